@@ -1,0 +1,103 @@
+//! The first CUDA device, opened once for the whole process.
+#![allow(unsafe_code)]
+
+use std::sync::{Arc, LazyLock};
+
+use cudarc::driver::{CudaContext, CudaFunction, CudaStream, DriverError, PinnedHostSlice, sys};
+use cudarc::nvrtc::Ptx;
+
+use crate::{DeviceError, Source, cache};
+
+impl From<DriverError> for DeviceError {
+    fn from(error: DriverError) -> Self {
+        Self::Driver(format!("{:?}", error.0))
+    }
+}
+
+/// An open GPU.
+///
+/// cudarc's tracking of buffers across streams is off, because it costs two events a buffer on
+/// every launch. Use each buffer only on the stream that allocated it.
+pub struct Gpu {
+    context: Arc<CudaContext>,
+    /// The model, such as `NVIDIA H100`.
+    pub name: String,
+    /// The compute capability, such as 90 for 9.0.
+    pub architecture: u32,
+    /// How many multiprocessors it has.
+    pub multiprocessors: u32,
+}
+
+impl Gpu {
+    /// Opens the device on the first call.
+    pub fn get() -> Result<&'static Self, DeviceError> {
+        static GPU: LazyLock<Result<Gpu, DeviceError>> = LazyLock::new(Gpu::open);
+        GPU.as_ref().map_err(Clone::clone)
+    }
+
+    fn open() -> Result<Self, DeviceError> {
+        // SAFETY: this only tries to load the driver, whose initialisers have no preconditions.
+        // Any other call into cudarc would panic without it.
+        if !unsafe { sys::is_culib_present() } {
+            return Err(DeviceError::NoDriver);
+        }
+        let context =
+            CudaContext::new(0).map_err(|error| DeviceError::NoDevice(format!("{:?}", error.0)))?;
+        // SAFETY: no buffer exists yet, and each will stay on one stream.
+        unsafe { context.disable_event_tracking() };
+        let (major, minor) = context.compute_capability()?;
+        let count = sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
+        Ok(Self {
+            name: context.name()?,
+            architecture: (10 * major + minor) as u32,
+            multiprocessors: context.attribute(count)? as u32,
+            context,
+        })
+    }
+
+    /// The kernel `name` of `source`, compiled for this device.
+    pub fn kernel(&self, source: Source, name: &str) -> Result<CudaFunction, DeviceError> {
+        let code = cache::machine_code(source, self.architecture)?;
+        Ok(self.context.load_module(Ptx::from_binary(code))?.load_function(name)?)
+    }
+
+    /// A new stream whose kernels go ahead of those on ordinary streams.
+    pub fn urgent_stream(&self) -> Result<Arc<CudaStream>, DeviceError> {
+        // Lower is sooner, and the driver clamps the number to what the device has.
+        Ok(self.context.new_stream_with_priority(-100)?)
+    }
+
+    /// `words` zeros in host memory that kernels can reach directly.
+    pub fn mapped(&self, words: usize) -> Result<Mapped, DeviceError> {
+        let mut address = 0;
+        // SAFETY: the memory is zeroed before it is read, and the pointer given to the driver is
+        // the start of that allocation.
+        let host = unsafe {
+            let flags = sys::CU_MEMHOSTALLOC_DEVICEMAP;
+            let mut host = self.context.alloc_pinned_with_flags::<u32>(words, flags)?;
+            let start = host.as_mut_ptr()?;
+            start.write_bytes(0, words);
+            sys::cuMemHostGetDevicePointer_v2(&mut address, start.cast(), 0).result()?;
+            host
+        };
+        Ok(Mapped { host, address })
+    }
+}
+
+/// Host memory that a kernel reads and writes with no copy, which suits a few small values.
+pub struct Mapped {
+    host: PinnedHostSlice<u32>,
+    address: u64,
+}
+
+impl Mapped {
+    /// The pointer to give a kernel. Wait for that kernel before calling [`Self::words`] again.
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+
+    /// The memory as the host sees it.
+    pub fn words(&mut self) -> Result<&mut [u32], DeviceError> {
+        Ok(self.host.as_mut_slice()?)
+    }
+}

@@ -1,0 +1,20 @@
+//! Chooses where work runs and, with the `cuda` feature, opens the GPU and compiles kernels.
+//!
+//! Building needs no CUDA: the driver and NVRTC are loaded when they are first used. This crate
+//! is internal.
+
+mod backend;
+#[cfg(feature = "cuda")]
+mod cache;
+#[cfg(feature = "cuda")]
+mod gpu;
+#[cfg(feature = "cuda")]
+mod nvrtc;
+
+pub use backend::{Backend, DeviceError};
+#[cfg(feature = "cuda")]
+pub use {
+    cudarc::driver,
+    gpu::{Gpu, Mapped},
+    nvrtc::{Nvrtc, Source},
+};

@@ -1,0 +1,89 @@
+//! The arithmetic that inference is written in, so that one body serves a scalar and a vector.
+//!
+//! Every operation is correctly rounded and none is fused, so each lane of any width, and each
+//! CUDA thread, gets the same bits.
+
+use core::ops::{Add, BitAnd, Div, Mul, Not, Sub};
+
+/// A way to compute on `LEN` rows at once.
+pub(crate) trait Lanes: Copy {
+    /// One `f32` for each row.
+    type F: Copy
+        + Add<Output = Self::F>
+        + Sub<Output = Self::F>
+        + Mul<Output = Self::F>
+        + Div<Output = Self::F>
+        + Add<f32, Output = Self::F>
+        + Sub<f32, Output = Self::F>
+        + Mul<f32, Output = Self::F>;
+    /// One truth value for each row.
+    type Mask: Copy + BitAnd<Output = Self::Mask> + Not<Output = Self::Mask>;
+    const LEN: usize;
+
+    fn splat(self, x: f32) -> Self::F;
+    /// Reads the `slot`th group of `LEN` values.
+    fn load(self, values: &[f32], slot: usize) -> Self::F;
+    fn store(self, values: &mut [f32], slot: usize, x: Self::F);
+    fn min(self, a: Self::F, b: Self::F) -> Self::F;
+    fn max(self, a: Self::F, b: Self::F) -> Self::F;
+    /// Rounds up a value from 0 to 2²⁴.
+    fn ceil(self, x: Self::F) -> Self::F;
+    /// Two to the power of `-n`, for a whole `n` from 0 to 126.
+    fn halve_times(self, n: Self::F) -> Self::F;
+    fn less(self, a: Self::F, b: Self::F) -> Self::Mask;
+    fn is_nan(self, x: Self::F) -> Self::Mask;
+    fn select(self, mask: Self::Mask, yes: Self::F, no: Self::F) -> Self::F;
+    fn any(self, mask: Self::Mask) -> bool;
+
+    /// The least whole number from 0 to `most` that is not below `x`.
+    #[inline(always)]
+    fn count(self, x: Self::F, most: Self::F) -> Self::F {
+        self.ceil(self.min(self.max(x, self.splat(0.0)), most))
+    }
+}
+
+/// One row at a time, on any processor.
+#[derive(Clone, Copy)]
+pub(crate) struct Scalar;
+
+// `f32::min`, `max` and `ceil` are library calls on a Cortex-M4, so they are spelt out here.
+impl Lanes for Scalar {
+    type F = f32;
+    type Mask = bool;
+    const LEN: usize = 1;
+
+    fn splat(self, x: f32) -> f32 {
+        x
+    }
+    fn load(self, values: &[f32], slot: usize) -> f32 {
+        values[slot]
+    }
+    fn store(self, values: &mut [f32], slot: usize, x: f32) {
+        values[slot] = x;
+    }
+    fn min(self, a: f32, b: f32) -> f32 {
+        if a < b { a } else { b }
+    }
+    fn max(self, a: f32, b: f32) -> f32 {
+        if a > b { a } else { b }
+    }
+    fn ceil(self, x: f32) -> f32 {
+        let whole = x as i32 as f32;
+        if whole < x { whole + 1.0 } else { whole }
+    }
+    fn halve_times(self, n: f32) -> f32 {
+        f32::from_bits(((127.0 - n) as u32) << 23)
+    }
+    fn less(self, a: f32, b: f32) -> bool {
+        a < b
+    }
+    fn is_nan(self, x: f32) -> bool {
+        x.is_nan()
+    }
+    fn select(self, mask: bool, yes: f32, no: f32) -> f32 {
+        if mask { yes } else { no }
+    }
+    fn any(self, mask: bool) -> bool {
+        mask
+    }
+}

@@ -1,0 +1,188 @@
+//! The cpu back end: a row in each SIMD lane, with the instruction set chosen at run time.
+
+use std::fmt;
+
+use fearless_simd::{Level, dispatch, prelude::*};
+use rayon::prelude::*;
+
+use crate::infer::Inference;
+use crate::lanes::Lanes;
+use crate::{Estimate, Program};
+
+/// The lanes of the widest instruction set.
+const MOST_LANES: usize = 16;
+
+/// The rows that a thread takes at once. A smaller batch stays on the caller's thread.
+const ROWS_A_TASK: usize = 2048;
+
+/// A SIMD instruction set that this processor has.
+#[derive(Clone, Copy, Debug)]
+pub struct Simd {
+    name: &'static str,
+    level: Level,
+}
+
+impl Simd {
+    /// Those that this processor has, widest first. There is always one.
+    pub fn available() -> Vec<Self> {
+        let level = Level::new();
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        let named = [
+            ("AVX-512", level.as_avx512().map(Level::Avx512)),
+            ("AVX2", level.as_avx2().map(Level::Avx2)),
+            ("SSE4.2", level.as_sse4_2().map(Level::Sse4_2)),
+        ];
+        #[cfg(target_arch = "aarch64")]
+        let named = [("NEON", level.as_neon().map(Level::Neon))];
+        #[cfg(not(any(target_arch = "x86", target_arch = "x86_64", target_arch = "aarch64")))]
+        let named = [("portable", Some(level))];
+        let found =
+            named.into_iter().filter_map(|(name, level)| Some(Self { name, level: level? }));
+        found.chain([Self { name: "baseline", level: Level::baseline() }]).collect()
+    }
+
+    /// The widest that this processor has.
+    pub fn best() -> Self {
+        Self::available()[0]
+    }
+}
+
+impl fmt::Display for Simd {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name)
+    }
+}
+
+/// Runs one program. Small batches allocate nothing.
+pub(crate) struct Cpu {
+    simd: Simd,
+    scratch: Vec<f32>,
+}
+
+impl Cpu {
+    pub fn new(program: &Program, simd: Simd) -> Self {
+        // One spare group lets the slots start on a cache line.
+        let groups = program.input_count() + program.scratch_len() + 1;
+        Self { simd, scratch: vec![0.0; groups * MOST_LANES] }
+    }
+
+    pub fn evaluate(
+        &mut self,
+        program: &Program,
+        rows: &[f32],
+        estimates: &mut [Estimate],
+        fired: &mut [u32],
+    ) {
+        if fired.len() <= ROWS_A_TASK {
+            return self.evaluate_here(program, rows, estimates, fired);
+        }
+        rows.par_chunks(ROWS_A_TASK * program.input_count())
+            .zip(estimates.par_chunks_mut(ROWS_A_TASK * program.output_count()))
+            .zip(fired.par_chunks_mut(ROWS_A_TASK))
+            .for_each_init(
+                || Self::new(program, self.simd),
+                |cpu, ((rows, estimates), fired)| {
+                    cpu.evaluate_here(program, rows, estimates, fired)
+                },
+            );
+    }
+
+    fn evaluate_here(
+        &mut self,
+        program: &Program,
+        rows: &[f32],
+        estimates: &mut [Estimate],
+        fired: &mut [u32],
+    ) {
+        let skip = self.scratch.as_ptr().align_offset(64).min(MOST_LANES);
+        let scratch = &mut self.scratch[skip..];
+        dispatch!(self.simd.level, simd => evaluate(Wide(simd), program, scratch, rows, estimates, fired));
+    }
+}
+
+#[inline(always)]
+fn evaluate<S: fearless_simd::Simd>(
+    lanes: Wide<S>,
+    program: &Program,
+    scratch: &mut [f32],
+    rows: &[f32],
+    estimates: &mut [Estimate],
+    fired: &mut [u32],
+) {
+    let (width, inputs, outputs) = (Wide::<S>::LEN, program.input_count(), program.output_count());
+    let (columns, scratch) = scratch.split_at_mut(inputs * width);
+    let mut inference = Inference::new(lanes, program, scratch);
+    let groups = rows.chunks(inputs * width).zip(estimates.chunks_mut(outputs * width));
+    for ((rows, estimates), fired) in groups.zip(fired.chunks_mut(width)) {
+        for (input, column) in columns.chunks_exact_mut(width).enumerate() {
+            // Spare lanes repeat the last row, so they never make a walk longer.
+            for (lane, value) in column.iter_mut().enumerate() {
+                *value = rows[lane.min(fired.len() - 1) * inputs + input];
+            }
+        }
+        let counts = inference.fire(columns);
+        for (fired, &count) in fired.iter_mut().zip(counts.as_slice()) {
+            *fired = count as u32;
+        }
+        for output in 0..outputs {
+            let Estimate { value, left, right } = inference.reduce(output);
+            for (lane, row) in estimates.chunks_exact_mut(outputs).enumerate() {
+                row[output] = Estimate { value: value[lane], left: left[lane], right: right[lane] };
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Wide<S>(S);
+
+impl<S: fearless_simd::Simd> Lanes for Wide<S> {
+    type F = S::f32s;
+    type Mask = S::mask32s;
+    const LEN: usize = S::f32s::LEN;
+
+    #[inline(always)]
+    fn splat(self, x: f32) -> Self::F {
+        S::f32s::splat(self.0, x)
+    }
+    #[inline(always)]
+    fn load(self, values: &[f32], slot: usize) -> Self::F {
+        S::f32s::from_slice(self.0, &values[slot * Self::LEN..][..Self::LEN])
+    }
+    #[inline(always)]
+    fn store(self, values: &mut [f32], slot: usize, x: Self::F) {
+        x.store_slice(&mut values[slot * Self::LEN..][..Self::LEN]);
+    }
+    #[inline(always)]
+    fn min(self, a: Self::F, b: Self::F) -> Self::F {
+        a.min(b)
+    }
+    #[inline(always)]
+    fn max(self, a: Self::F, b: Self::F) -> Self::F {
+        a.max(b)
+    }
+    #[inline(always)]
+    fn ceil(self, x: Self::F) -> Self::F {
+        x.ceil()
+    }
+    #[inline(always)]
+    fn halve_times(self, n: Self::F) -> Self::F {
+        S::f32s::from_bits((self.splat(127.0) - n).to_int::<S::u32s>() << 23)
+    }
+    #[inline(always)]
+    fn less(self, a: Self::F, b: Self::F) -> Self::Mask {
+        a.simd_lt(b)
+    }
+    #[inline(always)]
+    fn is_nan(self, x: Self::F) -> Self::Mask {
+        x.is_nan()
+    }
+    #[inline(always)]
+    fn select(self, mask: Self::Mask, yes: Self::F, no: Self::F) -> Self::F {
+        mask.select(yes, no)
+    }
+    #[inline(always)]
+    fn any(self, mask: Self::Mask) -> bool {
+        mask.any_true()
+    }
+}

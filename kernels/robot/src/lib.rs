@@ -1,0 +1,20 @@
+//! What a robot is, where it is and what it senses.
+//!
+//! Units are SI and frames are ROS's: x forward, y left, angles counter-clockwise. A robot's own
+//! frame has its origin midway between the driven wheels.
+//!
+//! Depend on `sidestep-protocol`, which re-exports the types that we keep stable. This crate is
+//! internal. Types that derive `Serialize` travel on the wire, so the order of their fields and
+//! variants is part of the protocol.
+#![no_std]
+#![forbid(unsafe_code)]
+
+mod footprint;
+mod geometry;
+mod robot;
+mod sensing;
+
+pub use footprint::Footprint;
+pub use geometry::{Frame, Point, Pose, Twist, wrap_angle};
+pub use robot::{Base, InvalidRobot, Lidar, Link, Robot, Sensor, Sonars};
+pub use sensing::{Range, SECTORS, Scan, Sector, Sectors};
