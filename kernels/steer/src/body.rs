@@ -1,0 +1,62 @@
+//! How a base follows commands: speed and turn rate each change at their own limited rate.
+
+use sidestep_robot::{Base, Twist};
+
+fn clamp(x: f32, limit: f32) -> f32 {
+    x.clamp(-limit, limit)
+}
+
+/// `wanted`, within the base's top speed and turn rate.
+pub fn limited(base: &Base, wanted: Twist) -> Twist {
+    Twist::new(clamp(wanted.v, base.top.v), clamp(wanted.w, base.top.w))
+}
+
+/// The velocity after `seconds` of following `command`, and the mean velocity over that time.
+pub fn follow(base: &Base, from: Twist, command: Twist, seconds: f32) -> (Twist, Twist) {
+    let slew = |from: f32, to: f32, rate: f32| {
+        let most = rate * seconds;
+        let end = if (to - from).abs() <= most { to } else { from + most.copysign(to - from) };
+        (end, end - (end - from) * (end - from).abs() / (2.0 * most))
+    };
+    let command = limited(base, command);
+    let v = slew(from.v, command.v, base.acceleration.v);
+    let w = slew(from.w, command.w, base.acceleration.w);
+    (Twist::new(v.0, w.0), Twist::new(v.1, w.1))
+}
+
+/// The least time in which the base can stop from `twist` without leaving its arc.
+pub fn stopping_time(base: &Base, twist: Twist) -> f32 {
+    (twist.v.abs() / base.acceleration.v).max(twist.w.abs() / base.acceleration.w)
+}
+
+/// The velocity after `seconds` of the hardest braking that stays on the arc of `twist`.
+pub fn braked(base: &Base, twist: Twist, seconds: f32) -> Twist {
+    let needed = stopping_time(base, twist);
+    if needed <= seconds { Twist::ZERO } else { between(twist, Twist::ZERO, seconds / needed) }
+}
+
+/// The velocity that is `share` of the way from `from` to `to`.
+pub fn between(from: Twist, to: Twist, share: f32) -> Twist {
+    Twist::new(from.v + (to.v - from.v) * share, from.w + (to.w - from.w) * share)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const BASE: Base = Base::new(0.4, Twist::new(2.0, 2.0), Twist::new(2.0, 8.0));
+
+    #[test]
+    fn each_part_changes_at_its_own_rate_and_stops_at_its_limit() {
+        let (end, mean) = follow(&BASE, Twist::ZERO, Twist::new(9.0, -9.0), 0.5);
+        assert_eq!(end, Twist::new(1.0, -2.0));
+        // The turn rate gets there halfway through, and holds.
+        assert_eq!(mean, Twist::new(0.5, -1.5));
+    }
+
+    #[test]
+    fn braking_keeps_the_curvature_and_ends_at_rest() {
+        assert_eq!(braked(&BASE, Twist::new(2.0, 1.0), 0.5), Twist::new(1.0, 0.5));
+        assert_eq!(braked(&BASE, Twist::new(2.0, 1.0), 1.0), Twist::ZERO);
+    }
+}

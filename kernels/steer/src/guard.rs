@@ -1,0 +1,195 @@
+//! The guard: the last word on every command.
+//!
+//! A command is safe if the robot can obey it for one tick and then brake along the same arc, with
+//! its footprint clear of every remembered hit and of all space that no sensor has covered. Each
+//! tick that holds for the command that goes out, so braking is always a way out. Obstacles are
+//! taken to stand still.
+
+use sidestep_robot::{Base, Footprint, Frame, Point, Pose, Robot, Twist};
+
+use crate::surroundings::{Region, Surroundings, USABLE_CELLS};
+use crate::{Sweep, body};
+
+/// The share of the base's stated braking that a stop is planned with. The rest is in reserve.
+const BRAKING_SHARE: f32 = 0.65;
+/// The memory's cells are no finer than the turning radius over this.
+const CELLS_A_RADIUS: f32 = 6.0;
+/// No part of the robot moves more than this many cells between checked poses.
+const STEP_CELLS: f32 = 0.5;
+/// The most poses that are checked. A longer stop would not fit in the memory, and is refused.
+const MAX_POSES: usize = 128;
+/// How often the way from a safe command to an unsafe one is halved.
+const HALVINGS: usize = 3;
+
+/// What the controller knows of the robot's movement at a tick.
+#[derive(Clone, Copy, Debug)]
+pub struct Motion {
+    /// Where it is, by odometry.
+    pub pose: Pose,
+    /// How it moves, by odometry.
+    pub twist: Twist,
+    /// The age of its oldest sensor's data. The robot is taken to react that much later.
+    pub sensor_age_s: f32,
+}
+
+/// Cuts commands that could end in a collision. Call [`Self::pass`] or [`Self::brake`] every tick.
+#[derive(Clone, Debug)]
+pub struct Guard {
+    footprint: Footprint,
+    base: Base,
+    tick_s: f32,
+    step_m: f32,
+    memory: Surroundings,
+    /// The commands that went out, newest first.
+    sent: [Twist; Base::MAX_DELAY_TICKS],
+}
+
+/// The poses that a stop passes through, in the frame of the robot at its start.
+type Path = heapless::Vec<Frame, MAX_POSES>;
+
+impl Guard {
+    /// The guard of a robot that stands at `start`.
+    ///
+    /// Whoever put the robot there is trusted to have left it room to turn: its turning circle
+    /// starts out covered, also where no sensor looks.
+    pub fn new(robot: &Robot, start: Pose) -> Self {
+        let Robot { footprint, base, .. } = *robot;
+        let radius_m = footprint.turning_radius();
+        let reaction_s = f32::from(base.delay_ticks + 1) * robot.tick_s()
+            + 1e-3 * f32::from(robot.sensor.period_ms());
+        let stop_m =
+            base.top.v * (reaction_s + 0.5 * body::stopping_time(&base, base.top) / BRAKING_SHARE);
+        let cell_m = (radius_m / CELLS_A_RADIUS).max((stop_m + radius_m) / USABLE_CELLS);
+        let mut memory = Surroundings::new(cell_m);
+        memory.centre_on(start.position());
+        memory.cover_under(Footprint::Disc { radius_m }, start, memory.frontier_slack_m());
+        let sent = [Twist::ZERO; Base::MAX_DELAY_TICKS];
+        Self { footprint, base, tick_s: robot.tick_s(), step_m: STEP_CELLS * cell_m, memory, sent }
+    }
+
+    /// Remembers what a sensor saw.
+    pub fn absorb(&mut self, sweep: &Sweep) {
+        self.memory.centre_on(sweep.body.position());
+        self.memory.absorb(sweep, self.footprint);
+    }
+
+    /// The next command of the hardest stop along the present arc.
+    pub fn brake(&mut self) -> Twist {
+        self.send(self.braking())
+    }
+
+    /// The safe command nearest to `wanted`, and whether safety made it differ.
+    pub fn pass(&mut self, wanted: Twist, motion: Motion) -> (Twist, bool) {
+        if !wanted.is_finite() {
+            return (self.brake(), true);
+        }
+        self.memory.centre_on(motion.pose.position());
+        if self.base.blind_speed > 0.0 {
+            self.memory.cover_under(self.footprint, motion.pose, 0.0);
+        }
+        // Commands change no faster than the base can follow, so its path is the predicted one.
+        let (wanted, _) = body::follow(&self.base, self.sent[0], wanted, self.tick_s);
+        if self.is_safe(wanted, motion) {
+            return (self.send(wanted), false);
+        }
+        // Keep the turn if possible, since that is how a pilot gets clear, or else the speed.
+        let braking = self.braking();
+        let compromises = [Twist::new(braking.v, wanted.w), Twist::new(wanted.v, braking.w)];
+        let usable =
+            |twist: &Twist| *twist != braking && *twist != wanted && self.is_safe(*twist, motion);
+        let (mut safe, mut risky) =
+            (compromises.into_iter().find(usable).unwrap_or(braking), wanted);
+        for _ in 0..HALVINGS {
+            let middle = body::between(safe, risky, 0.5);
+            *(if self.is_safe(middle, motion) { &mut safe } else { &mut risky }) = middle;
+        }
+        (self.send(safe), true)
+    }
+
+    fn braking(&self) -> Twist {
+        body::braked(&self.base, self.sent[0], self.tick_s)
+    }
+
+    fn send(&mut self, command: Twist) -> Twist {
+        self.sent.rotate_right(1);
+        self.sent[0] = command;
+        command
+    }
+
+    fn is_safe(&self, command: Twist, motion: Motion) -> bool {
+        let Some(path) = self.path(command, motion) else { return false };
+        let body = motion.pose.frame();
+        let clears =
+            |place: Point, margin_m: f32| self.clears(&path, body.to_inner(place), margin_m);
+        let hit_margin_m = self.memory.hit_slack_m() + self.base.margin_m;
+        let frontier_margin_m = self.memory.frontier_slack_m();
+        let region = self.region(&path, body, hit_margin_m.max(frontier_margin_m));
+        let creeping =
+            self.base.blind_speed > 0.0 && (0.0..=self.base.blind_speed).contains(&command.v);
+        self.memory.hits(region).all(|hit| clears(hit, hit_margin_m))
+            && (creeping
+                || self.memory.frontier(region).all(|edge| clears(edge, frontier_margin_m)))
+    }
+
+    /// Where the robot goes if it obeys the commands under way, then `command`, and then brakes.
+    fn path(&self, command: Twist, motion: Motion) -> Option<Path> {
+        let mut path = Path::new();
+        let mut twist = motion.twist;
+        for &command in
+            self.sent[..usize::from(self.base.delay_ticks)].iter().rev().chain([&command])
+        {
+            let mean;
+            (twist, mean) = body::follow(&self.base, twist, command, self.tick_s);
+            self.extend(&mut path, mean, self.tick_s)?;
+        }
+        // A steady stop covers what half its time at full speed would.
+        let braking_s = 0.5 * body::stopping_time(&self.base, twist) / BRAKING_SHARE;
+        self.extend(&mut path, twist, motion.sensor_age_s + braking_s)?;
+        Some(path)
+    }
+
+    /// Adds an arc to `path`, unless that makes it too long, or `twist` is not a number.
+    fn extend(&self, path: &mut Path, twist: Twist, seconds: f32) -> Option<()> {
+        let sweep_m = (twist.v.abs() + twist.w.abs() * self.footprint.turning_radius()) * seconds;
+        let steps = 1 + ((sweep_m / self.step_m) as usize).min(MAX_POSES);
+        let step = twist.arc(seconds / steps as f32).frame();
+        let mut at = path.last().copied().unwrap_or(Frame::IDENTITY);
+        for _ in 0..steps {
+            at = at.then(step);
+            path.push(at).ok()?;
+        }
+        at.origin.is_finite().then_some(())
+    }
+
+    /// A box in the odometry frame that holds all that comes within `margin_m` of the robot.
+    fn region(&self, path: &Path, body: Frame, margin_m: f32) -> Region {
+        let (mut low, mut high) = (body.origin, body.origin);
+        for at in path.iter().map(|frame| body.to_outer(frame.origin)) {
+            low = Point::new(low.x.min(at.x), low.y.min(at.y));
+            high = Point::new(high.x.max(at.x), high.y.max(at.y));
+        }
+        let reach = Point::new(1.0, 1.0) * (self.footprint.turning_radius() + margin_m);
+        Region(low - reach, high + reach)
+    }
+
+    /// Whether `point` stays `margin_m` away all along `path`. One that is nearer than that
+    /// already must come no nearer, which lets the robot leave it.
+    fn clears(&self, path: &Path, point: Point, margin_m: f32) -> bool {
+        let mut gap = self.footprint.gap(point);
+        let least = gap.min(margin_m);
+        let mut passed = 0;
+        loop {
+            // The gap shrinks by at most one step a pose, so poses within the slack need no check.
+            passed += 1 + ((gap - least) / self.step_m) as usize;
+            let Some(frame) = path.get(passed - 1) else { return true };
+            gap = self.footprint.gap(match self.footprint {
+                // Leaving out the turn, which cannot matter, keeps its rounding from pinning a disc.
+                Footprint::Disc { .. } => point - frame.origin,
+                _ => frame.to_inner(point),
+            });
+            if gap < least {
+                return false;
+            }
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! From range readings to a safe velocity, with no I/O and no allocator.
+//!
+//! A [`Sweep`] feeds both [`Sectoring`] and the [`Guard`]. The sectors become a [`Query`] for the
+//! rules, their answers meet in a [`Fusion`], and the [`Policy`] turns that into the velocity that
+//! it wants. The guard has the last word. This crate is internal.
+#![no_std]
+#![forbid(unsafe_code)]
+
+mod bindings;
+pub mod body;
+mod guard;
+mod policy;
+mod sectoring;
+mod surroundings;
+mod sweep;
+
+pub use bindings::{Bindings, BindingsError, Fusion, Query};
+pub use guard::{Guard, Motion};
+pub use policy::{Policy, Situation};
+pub use sectoring::Sectoring;
+pub use sweep::Sweep;

@@ -1,0 +1,174 @@
+//! The guard's memory: two bitmaps that scroll with the robot, aligned to the odometry frame.
+//!
+//! One marks the cells that a sensor has *covered*. The other, twice as fine, marks where beams
+//! *hit*. A hit stays until beams pass through its cell, so it outlasts a blind zone. Whatever
+//! scrolls off an edge is forgotten, and is uncovered when it comes back.
+
+use core::ops::{RangeInclusive, Shl, Shr};
+
+use sidestep_robot::{Footprint, Point, Pose};
+
+use crate::Sweep;
+use crate::sweep::Sight;
+
+const CELLS: usize = 64;
+
+/// How many cells from the robot are sure to be inside the bitmaps and clear of their rim.
+pub(crate) const USABLE_CELLS: f32 = 29.0;
+
+/// A box in the odometry frame, by its least and greatest corner.
+#[derive(Clone, Copy)]
+pub(crate) struct Region(pub Point, pub Point);
+
+#[derive(Clone, Debug)]
+pub(crate) struct Surroundings {
+    cell_m: f32,
+    /// The column and row, counted from the odometry origin, of the first cell.
+    corner: [i32; 2],
+    covered: [u64; CELLS],
+    hits: [u128; 2 * CELLS],
+}
+
+/// The indices of the set bits, from the lowest.
+fn ones(mut bits: u128) -> impl Iterator<Item = usize> {
+    core::iter::from_fn(move || {
+        let index = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        index
+    })
+}
+
+fn scroll<T>(rows: &mut [T], [right, up]: [i32; 2])
+where
+    T: Copy + Default + Shl<u32, Output = T> + Shr<u32, Output = T>,
+{
+    let (size, gone) = (rows.len(), up.unsigned_abs() as usize);
+    if gone >= size || right.unsigned_abs() as usize >= size {
+        return rows.fill(T::default());
+    }
+    if up >= 0 {
+        rows.copy_within(gone.., 0);
+        rows[size - gone..].fill(T::default());
+    } else {
+        rows.copy_within(..size - gone, gone);
+        rows[..gone].fill(T::default());
+    }
+    for row in rows {
+        *row = if right >= 0 { *row >> right.unsigned_abs() } else { *row << right.unsigned_abs() };
+    }
+}
+
+impl Surroundings {
+    /// An empty memory, centred on the odometry origin.
+    pub fn new(cell_m: f32) -> Self {
+        Self { cell_m, corner: [-(CELLS as i32) / 2; 2], covered: [0; CELLS], hits: [0; 2 * CELLS] }
+    }
+
+    /// How far a hit may lie from the point that stands for it: half its cell's diagonal.
+    pub fn hit_slack_m(&self) -> f32 {
+        0.25 * core::f32::consts::SQRT_2 * self.cell_m
+    }
+
+    /// How far uncovered space may reach past the points that stand for it: a cell's diagonal.
+    pub fn frontier_slack_m(&self) -> f32 {
+        core::f32::consts::SQRT_2 * self.cell_m
+    }
+
+    /// Scrolls so that `position` is in the middle.
+    pub fn centre_on(&mut self, position: Point) {
+        let cell = |x: f32| (libm::roundf(x / self.cell_m) as i32).saturating_sub(CELLS as i32 / 2);
+        let corner = [cell(position.x), cell(position.y)];
+        let shift = [0, 1].map(|axis| corner[axis].saturating_sub(self.corner[axis]));
+        if shift != [0, 0] {
+            scroll(&mut self.covered, shift);
+            scroll(&mut self.hits, shift.map(|cells| cells.saturating_mul(2)));
+            self.corner = corner;
+        }
+    }
+
+    fn origin(&self) -> Point {
+        Point::new(self.corner[0] as f32, self.corner[1] as f32) * self.cell_m
+    }
+
+    /// The centre of a cell in the bitmap whose cells are `size_m` wide.
+    fn centre(&self, column: usize, row: usize, size_m: f32) -> Point {
+        self.origin() + Point::new(column as f32 + 0.5, row as f32 + 0.5) * size_m
+    }
+
+    /// Covers every uncovered cell whose centre passes `test`.
+    fn cover(&mut self, test: impl Fn(Point) -> bool) {
+        for row in 0..CELLS {
+            for column in ones((!self.covered[row]).into()) {
+                if test(self.centre(column, row, self.cell_m)) {
+                    self.covered[row] |= 1 << column;
+                }
+            }
+        }
+    }
+
+    /// Takes the ground within `margin_m` of an outline at `body` to be covered.
+    pub fn cover_under(&mut self, outline: Footprint, body: Pose, margin_m: f32) {
+        let frame = body.frame();
+        self.cover(|centre| outline.gap(frame.to_inner(centre)) <= margin_m);
+    }
+
+    /// Covers what the sweep saw, forgets the hits that it saw past, and marks its own.
+    pub fn absorb(&mut self, sweep: &Sweep, footprint: Footprint) {
+        let (sight, fine_m) = (Sight::new(sweep), 0.5 * self.cell_m);
+        self.cover(|centre| sight.sees_past(centre, 0.0));
+        for row in 0..2 * CELLS {
+            for column in ones(self.hits[row]) {
+                if sight.sees_past(self.centre(column, row, fine_m), self.hit_slack_m()) {
+                    self.hits[row] &= !(1 << column);
+                }
+            }
+        }
+        let (frame, inside) = (sweep.body.frame(), 0.0..(2 * CELLS) as f32);
+        for ending in sweep.endings(footprint).filter(|ending| ending.gap_m.is_some()) {
+            let at = (frame.to_outer(ending.point) - self.origin()) * (1.0 / fine_m);
+            if inside.contains(&at.x) && inside.contains(&at.y) {
+                let (column, row) = (at.x as usize, at.y as usize);
+                self.hits[row] |= 1 << column;
+                self.covered[row / 2] |= 1 << (column / 2);
+            }
+        }
+    }
+
+    /// The centres of the set cells within `region`, in a bitmap of `size` rows.
+    fn within(
+        &self,
+        region: Region,
+        size: usize,
+        bits: impl Fn(usize) -> u128,
+    ) -> impl Iterator<Item = Point> {
+        let size_m = self.cell_m * (CELLS as f32 / size as f32);
+        let [low, high] =
+            [region.0, region.1].map(|corner| (corner - self.origin()) * (1.0 / size_m));
+        let span = |low: f32, high: f32| -> RangeInclusive<usize> {
+            (low as usize).min(size - 1)..=(high as usize).min(size - 1)
+        };
+        let columns = span(low.x, high.x);
+        let mask = (u128::MAX << columns.start()) & (u128::MAX >> (127 - columns.end()));
+        span(low.y, high.y).flat_map(move |row| {
+            ones(bits(row) & mask).map(move |column| self.centre(column, row, size_m))
+        })
+    }
+
+    /// The hits within `region`.
+    pub fn hits(&self, region: Region) -> impl Iterator<Item = Point> {
+        self.within(region, 2 * CELLS, |row| self.hits[row])
+    }
+
+    /// The uncovered cells within `region` that border on covered ones. The rim of the bitmap
+    /// counts as uncovered, so the frontier is closed.
+    pub fn frontier(&self, region: Region) -> impl Iterator<Item = Point> {
+        let covered = |row: usize| {
+            if (1..CELLS - 1).contains(&row) { self.covered[row] & (u64::MAX >> 2 << 1) } else { 0 }
+        };
+        self.within(region, CELLS, move |row| {
+            let here = covered(row);
+            (!here & (here << 1 | here >> 1 | covered(row.wrapping_sub(1)) | covered(row + 1)))
+                .into()
+        })
+    }
+}
