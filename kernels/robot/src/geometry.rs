@@ -62,6 +62,13 @@ impl Point {
         Self::new(self.x * turn.x - self.y * turn.y, self.x * turn.y + self.y * turn.x)
     }
 
+    /// The least and greatest corner of the box round `points`, unless there are none.
+    pub fn bounds(points: impl IntoIterator<Item = Self>) -> Option<(Self, Self)> {
+        points.into_iter().map(|point| (point, point)).reduce(|(low, high), (Self { x, y }, _)| {
+            (Self::new(low.x.min(x), low.y.min(y)), Self::new(high.x.max(x), high.y.max(y)))
+        })
+    }
+
     /// Whether neither coordinate is infinite or NaN.
     pub fn is_finite(self) -> bool {
         self.x.is_finite() && self.y.is_finite()

@@ -163,11 +163,8 @@ impl Guard {
 
     /// A box in the odometry frame that holds all that comes within `margin_m` of the robot.
     fn region(&self, path: &Path, body: Frame, margin_m: f32) -> Region {
-        let (mut low, mut high) = (body.origin, body.origin);
-        for at in path.iter().map(|frame| body.to_outer(frame.origin)) {
-            low = Point::new(low.x.min(at.x), low.y.min(at.y));
-            high = Point::new(high.x.max(at.x), high.y.max(at.y));
-        }
+        let places = path.iter().map(|frame| body.to_outer(frame.origin)).chain([body.origin]);
+        let (low, high) = Point::bounds(places).unwrap_or_default();
         let reach = Point::new(1.0, 1.0) * (self.footprint.turning_radius() + margin_m);
         Region(low - reach, high + reach)
     }

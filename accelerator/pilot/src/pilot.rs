@@ -1,0 +1,222 @@
+//! The handshake, and the answer to each reading.
+
+use std::collections::VecDeque;
+use std::num::NonZeroU32;
+use std::sync::Arc;
+
+use sidestep_fuzzy::DeviceError;
+use sidestep_protocol::{
+    Deframer, FrameError, Order, PilotKind, Reading, Robot, State, ToHost, ToRobot, Twist, encode,
+    rules_digest,
+};
+use sidestep_steer::Policy;
+
+use crate::orders::Orders;
+use crate::{OrderError, Steering, Ticket};
+
+/// The most bytes that wait for a link that has stalled. Frames that do not fit are dropped.
+const OUTBOX_BYTES: usize = 2048;
+
+/// What a pilot made of one reading.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Tick {
+    /// The reading.
+    pub reading: Reading,
+    /// The command that answers it, if the host steers.
+    pub command: Option<Twist>,
+}
+
+/// Something that a person may want to know.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Event {
+    /// The handshake is done: for the first time, or after the robot restarted.
+    Connected(Box<Robot>),
+    /// The robot's state has changed to this.
+    State(State),
+    /// The robot speaks this other version of the protocol.
+    Version(u8),
+    /// The robot held other rules than ours, and this is how replacing them went.
+    Uploaded(Result<(), OrderError>),
+    /// An order has been carried out, or has failed.
+    Done(Ticket, Result<(), OrderError>),
+}
+
+/// A robot that has answered the handshake.
+struct Peer {
+    boot: u32,
+    policy: Policy,
+    has_had_upload: bool,
+}
+
+/// The host's side of one robot's link.
+pub struct Pilot {
+    session: u32,
+    image: Arc<[u32]>,
+    digest: u32,
+    deframer: Deframer,
+    peer: Option<Peer>,
+    latest: Option<Reading>,
+    unanswered: bool,
+    orders: Orders,
+    upload: Option<Ticket>,
+    outbox: Vec<u8>,
+    events: VecDeque<Event>,
+    other_version: Option<u8>,
+    bad_frames: u64,
+}
+
+impl Pilot {
+    /// A pilot that will see to it that the robot holds the rules `image`.
+    ///
+    /// `session` must differ from that of the robot's last host.
+    pub fn new(session: NonZeroU32, image: Arc<[u32]>) -> Self {
+        Self {
+            session: session.get(),
+            digest: rules_digest(&image),
+            image,
+            deframer: Deframer::new(),
+            peer: None,
+            latest: None,
+            unanswered: false,
+            orders: Orders::default(),
+            upload: None,
+            outbox: Vec::with_capacity(OUTBOX_BYTES),
+            events: VecDeque::new(),
+            other_version: None,
+            bad_frames: 0,
+        }
+    }
+
+    /// Takes bytes from the robot, in pieces of any size.
+    pub fn handle_bytes(&mut self, mut bytes: &[u8]) {
+        while let Some(frame) = self.deframer.next_frame(&mut bytes) {
+            match frame.and_then(|frame| frame.decode()) {
+                Ok(ToHost::Welcome { boot, robot }) => self.welcome(boot, robot),
+                Ok(ToHost::Reading(reading)) => self.note(reading),
+                Err(FrameError::Version(version)) if self.other_version != Some(version) => {
+                    self.other_version = Some(version);
+                    self.events.push_back(Event::Version(version));
+                }
+                _ => self.bad_frames += 1,
+            }
+        }
+    }
+
+    fn welcome(&mut self, boot: u32, robot: Robot) {
+        match &self.peer {
+            Some(peer) if peer.boot == boot => return,
+            Some(_) => self.orders.robot_restarted(),
+            None => {}
+        }
+        self.peer = Some(Peer { boot, policy: Policy::new(&robot), has_had_upload: false });
+        self.events.push_back(Event::Connected(Box::new(robot)));
+    }
+
+    fn note(&mut self, reading: Reading) {
+        // A reading that does not carry our session may be from a robot that restarted with the
+        // same boot ID, so its number says nothing.
+        let is_old = |latest: Reading| {
+            latest.stamp.boot == reading.stamp.boot && !reading.stamp.is_after(latest.stamp)
+        };
+        if reading.session == self.session && self.latest.is_some_and(is_old) {
+            return;
+        }
+        if self.latest.map(|latest| latest.state) != Some(reading.state) {
+            self.events.push_back(Event::State(reading.state));
+        }
+        (self.latest, self.unanswered) = (Some(reading), true);
+    }
+
+    /// Answers the newest reading, if it is new. Older ones that came with it get no answer.
+    pub fn answer(&mut self, steering: &mut impl Steering) -> Result<Option<Tick>, DeviceError> {
+        let Some(reading) = self.latest.filter(|_| std::mem::take(&mut self.unanswered)) else {
+            return Ok(None);
+        };
+        let knows_us =
+            |peer: &&mut Peer| peer.boot == reading.stamp.boot && reading.session == self.session;
+        let Some(peer) = self.peer.as_mut().filter(knows_us) else {
+            self.send(&ToRobot::Hello { session: self.session });
+            return Ok(None);
+        };
+        if reading.rules != self.digest && !std::mem::replace(&mut peer.has_had_upload, true) {
+            self.upload = Some(self.orders.upload(&self.image));
+        }
+        if reading.state != State::Driving {
+            peer.policy.rest();
+        }
+        // A disarmed robot gets commands too, so that its first armed tick already has one.
+        let steers = reading.pilot == PilotKind::Host;
+        let command = steers.then(|| steering.steer(&mut peer.policy, &reading)).transpose()?;
+
+        if let Some(ack) = reading.ack {
+            self.orders.acknowledge(ack);
+        }
+        // Arming waits for the sensor, which may still be spinning up.
+        if let Some((id, order)) = self
+            .orders
+            .current()
+            .filter(|(_, order)| *order != Order::Arm || reading.sensor_age_ms.is_some())
+        {
+            self.send(&ToRobot::Order { session: self.session, id, reading: reading.stamp, order });
+        }
+        if let Some(twist) = command {
+            self.send(&ToRobot::Command { reading: reading.stamp, twist });
+        }
+        Ok(Some(Tick { reading, command }))
+    }
+
+    /// Queues an order. A stop goes out at once, ahead of all others, and overrules any arming.
+    pub fn order(&mut self, order: Order) -> Ticket {
+        let is_stop = order == Order::Stop;
+        let ticket = self.orders.push(order);
+        if is_stop && let Some((id, order)) = self.orders.current() {
+            let reading = self.latest.map(|latest| latest.stamp).unwrap_or_default();
+            self.send(&ToRobot::Order { session: self.session, id, reading, order });
+        }
+        ticket
+    }
+
+    /// Stops repeating an order that nobody waits for any more.
+    pub fn cancel(&mut self, ticket: Ticket) {
+        self.orders.cancel(ticket);
+    }
+
+    fn send(&mut self, message: &ToRobot) {
+        let frame = encode(message);
+        if self.outbox.len() + frame.len() <= OUTBOX_BYTES {
+            self.outbox.extend_from_slice(&frame);
+        }
+    }
+
+    /// The bytes that wait to go to the robot.
+    pub fn outgoing(&self) -> &[u8] {
+        &self.outbox
+    }
+
+    /// Notes that the first `count` of the outgoing bytes have gone.
+    pub fn handle_sent(&mut self, count: usize) {
+        self.outbox.drain(..count);
+    }
+
+    /// The next event. Call it until it gives `None`, after any other call.
+    pub fn poll_event(&mut self) -> Option<Event> {
+        self.events.pop_front().or_else(|| {
+            let (ticket, result) = self.orders.poll_result()?;
+            Some(if self.upload == Some(ticket) {
+                Event::Uploaded(result)
+            } else {
+                Event::Done(ticket, result)
+            })
+        })
+    }
+
+    /// The newest reading.
+    pub fn latest(&self) -> Option<&Reading> {
+        self.latest.as_ref()
+    }
+
+    /// How many frames were damaged or unknown.
+    pub fn bad_frames(&self) -> u64 {
+        self.bad_frames
+    }
+}

@@ -1,0 +1,120 @@
+//! Opens files that may be compressed, and writes files that appear only when they are whole.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::TempPath;
+
+use crate::FormatError;
+use crate::error::Result;
+
+const COMPRESSED: [&str; 3] = ["gz", "bz2", "zst"];
+
+/// The bytes of a file, or of standard input for `-`, with any compression undone.
+pub(crate) fn open(path: &Path) -> Result<Box<dyn Read>> {
+    let open = || -> io::Result<Box<dyn Read>> {
+        let raw: Box<dyn Read> =
+            if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+        let mut raw = BufReader::new(raw);
+        Ok(match raw.fill_buf()? {
+            [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(raw)),
+            [b'B', b'Z', b'h', b'1'..=b'9', ..] => {
+                Box::new(bzip2::bufread::MultiBzDecoder::new(raw))
+            }
+            [0x28, 0xb5, 0x2f, 0xfd, ..] => Box::new(zstd::Decoder::with_buffer(raw)?),
+            _ => Box::new(raw),
+        })
+    };
+    open().map_err(|error| unreadable(path, &error))
+}
+
+/// Like [`open`], but as UTF-8 with no byte-order mark, also if the file is UTF-16.
+pub(crate) fn open_text(path: &Path) -> Result<impl Read + use<>> {
+    Ok(encoding_rs_io::DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(open(path)?))
+}
+
+pub(crate) fn unreadable(path: &Path, error: &io::Error) -> FormatError {
+    FormatError::new(path, format!("cannot be read: {error}"))
+}
+
+/// All that `reader` gives, unless that is more than `limit_mib`.
+pub(crate) fn read_all(path: &Path, reader: impl Read, limit_mib: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader
+        .take((limit_mib << 20) + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|error| unreadable(path, &error))?;
+    if bytes.len() as u64 > limit_mib << 20 {
+        return Err(FormatError::new(
+            path,
+            format!("it is larger than the limit of {limit_mib} MiB"),
+        ));
+    }
+    Ok(bytes)
+}
+
+/// The stem of a file's name and its extension in lower case, looking past any of compression.
+pub(crate) fn name_parts(path: &Path) -> (String, String) {
+    let split = |path: &Path| {
+        let part = |part: Option<&std::ffi::OsStr>| {
+            part.unwrap_or_default().to_string_lossy().into_owned()
+        };
+        (part(path.file_stem()), part(path.extension()).to_lowercase())
+    };
+    let (stem, extension) = split(path);
+    if COMPRESSED.contains(&extension.as_str()) {
+        split(Path::new(&stem))
+    } else {
+        (stem, extension)
+    }
+}
+
+/// A file under construction. Until [`Self::finish`], whatever had its name is untouched.
+pub struct OutputFile {
+    path: PathBuf,
+    writer: BufWriter<File>,
+    /// The draft and the file that it will replace. A device or a pipe is written directly.
+    draft: Option<(TempPath, PathBuf)>,
+}
+
+impl OutputFile {
+    /// Starts a file, so that a bad path is found before the work is done.
+    pub fn create(path: &Path) -> Result<Self> {
+        let start = || -> io::Result<(File, Option<(TempPath, PathBuf)>)> {
+            if path.metadata().is_ok_and(|existing| !existing.is_file()) {
+                return Ok((File::create(path)?, None));
+            }
+            // A link stays a link: it is its target that is replaced.
+            let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+            let folder = target.parent().unwrap_or(&target);
+            folder.metadata()?;
+            let draft = tempfile::Builder::new()
+                .prefix(".sidestep-")
+                .make_in(folder, |draft| File::create_new(draft))?;
+            let (file, draft) = draft.into_parts();
+            Ok((file, Some((draft, target))))
+        };
+        let (file, draft) = start().map_err(|error| unwritable(path, &error))?;
+        Ok(Self { path: path.into(), writer: BufWriter::new(file), draft })
+    }
+
+    /// Adds text.
+    pub fn write(&mut self, text: std::fmt::Arguments) -> Result<()> {
+        self.writer.write_fmt(text).map_err(|error| unwritable(&self.path, &error))
+    }
+
+    /// Gives the file its name.
+    pub fn finish(mut self) -> Result<()> {
+        self.writer.flush().map_err(|error| unwritable(&self.path, &error))?;
+        let Some((draft, target)) = self.draft else { return Ok(()) };
+        draft.persist(target).map_err(|error| unwritable(&self.path, &error.error))
+    }
+}
+
+fn unwritable(path: &Path, error: &io::Error) -> FormatError {
+    FormatError::new(path, format!("cannot be written: {error}"))
+}

@@ -1,0 +1,22 @@
+//! Reads and writes Sidestep's files: rule bases, robots, worlds, tables and pictures.
+//!
+//! Every reader takes compressed files and text as people save it, has limits on size, and names
+//! the file, the place and the cause when it refuses. This crate is internal.
+#![forbid(unsafe_code)]
+
+mod error;
+mod files;
+mod picture;
+mod robot;
+mod rules;
+mod table;
+mod text;
+mod world;
+
+pub use error::FormatError;
+pub use files::OutputFile;
+pub use picture::{Picture, Waypoint};
+pub use robot::{ROBOT_PRESETS, read_robot};
+pub use rules::{default_rules, read_rules};
+pub use table::{Table, csv_cell};
+pub use world::{default_scene, read_scenes};

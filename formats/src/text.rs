@@ -1,0 +1,84 @@
+//! A text file in memory, which knows the line of each place in it.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use toml::Spanned;
+
+use crate::error::Result;
+use crate::{FormatError, files};
+
+/// The version of each of our TOML formats. A file that names none has version 1.
+const VERSION: u32 = 1;
+
+pub(crate) struct Text {
+    pub path: PathBuf,
+    pub text: String,
+}
+
+impl Text {
+    /// Reads a file. Any kind of line end becomes `\n`, and a no-break space a plain one.
+    pub fn read(path: &Path, limit_mib: u64) -> Result<Self> {
+        let bytes = files::read_all(path, files::open_text(path)?, limit_mib)?;
+        let text = decode(&bytes).replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
+        if text.trim().is_empty() {
+            return Err(FormatError::new(path, "it is empty"));
+        }
+        Ok(Self { path: path.into(), text })
+    }
+
+    pub fn built_in(text: &str) -> Self {
+        Self { path: "built-in".into(), text: text.into() }
+    }
+
+    pub fn error(&self, cause: impl Display) -> FormatError {
+        FormatError::new(&self.path, cause)
+    }
+
+    /// A fault at a byte offset.
+    pub fn error_at(&self, offset: usize, cause: impl Display) -> FormatError {
+        let before = self.text.bytes().take(offset);
+        self.error(cause).on_line(1 + before.filter(|&byte| byte == b'\n').count())
+    }
+
+    /// A fault in a value of the file.
+    pub fn error_in<T>(&self, value: &Spanned<T>, cause: impl Display) -> FormatError {
+        self.error_at(value.span().start, cause)
+    }
+
+    /// Parses one of our TOML formats.
+    pub fn toml<T: DeserializeOwned>(&self) -> Result<T> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: Option<Spanned<u32>>,
+        }
+        let fault = |error: toml::de::Error| match error.span() {
+            Some(span) if !span.is_empty() || span.start > 0 => {
+                self.error_at(span.start, error.message())
+            }
+            _ => self.error(error.message()),
+        };
+        toml::from_str(&self.text).map_err(fault).and_then(|Versioned { version }| match version {
+            Some(found) if *found.get_ref() != VERSION => {
+                let cause = format!(
+                    "this is format version {found}, and this Sidestep reads version {VERSION}"
+                );
+                Err(self.error_in(&found, cause))
+            }
+            _ => toml::from_str(&self.text).map_err(fault),
+        })
+    }
+}
+
+/// Text that is not UTF-8 is taken to be Latin-1, which older Windows programs come close to.
+pub(crate) fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    std::str::from_utf8(bytes)
+        .map_or_else(|_| bytes.iter().map(|&byte| char::from(byte)).collect(), Into::into)
+}
+
+/// Whether two names are the same but for letter case.
+pub(crate) fn same_name(a: &str, b: &str) -> bool {
+    a.chars().flat_map(char::to_lowercase).eq(b.chars().flat_map(char::to_lowercase))
+}

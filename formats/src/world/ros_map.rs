@@ -1,0 +1,141 @@
+//! ROS occupancy maps: a YAML file that names a PGM or PNG image. Unknown cells are solid.
+
+use std::io::Cursor;
+use std::path::Path;
+
+use image::{ImageReader, Limits, RgbaImage};
+use serde_yaml_ng::{Mapping, Value};
+use sidestep_robot::Pose;
+use sidestep_world::{Grid, Judging, Scene, World};
+
+use super::numbers::{FARTHEST_M, coordinate};
+use crate::error::Result;
+use crate::text::{Text, same_name};
+use crate::{FormatError, files};
+
+const YAML_LIMIT_BYTES: usize = 16 << 10;
+const IMAGE_LIMIT_MIB: u64 = 256;
+const MOST_PIXELS_A_SIDE: u32 = 12_000;
+/// The grey that ROS's map saver writes for unknown cells.
+const UNKNOWN_GREY: u8 = 205;
+
+/// The fields of the YAML file.
+struct Fields<'a> {
+    text: &'a Text,
+    mapping: Mapping,
+}
+
+impl Fields<'_> {
+    /// The field `name`, converted. One that is absent is an error, unless it has a `default`.
+    fn get<T>(
+        &self,
+        name: &str,
+        expected: &str,
+        default: Option<T>,
+        convert: impl Fn(&Value) -> Option<T>,
+    ) -> Result<T> {
+        let is_named =
+            |(key, _): &(&Value, &Value)| key.as_str().is_some_and(|key| same_name(key, name));
+        let Some((_, value)) = self.mapping.iter().find(is_named) else {
+            return default
+                .ok_or_else(|| self.text.error(format!("a ROS map needs the field `{name}`")));
+        };
+        convert(value).ok_or_else(|| {
+            let error = self.text.error(format!("`{name}` must be {expected}"));
+            let line = self.text.text.lines().position(|line| line.trim_start().starts_with(name));
+            FormatError { line: line.map(|index| index + 1), ..error }
+        })
+    }
+}
+
+fn number(value: &Value) -> Option<f64> {
+    let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())?;
+    coordinate(number as f32).ok().map(|_| number)
+}
+
+pub(super) fn parse(text: &Text, id: String) -> Result<Scene> {
+    if text.text.len() > YAML_LIMIT_BYTES {
+        return Err(text.error("it is larger than the limit of 16 KiB for a map's YAML"));
+    }
+    let mapping = serde_yaml_ng::from_str(&text.text)
+        .map_err(|error| text.error(format!("it is not a ROS map's YAML: {error}")))?;
+    let fields = Fields { text, mapping };
+    let image =
+        fields.get("image", "a file's name", None, |value| value.as_str().map(String::from))?;
+    let cell_m = fields.get("resolution", "from 0.001 to 10", None, |value| {
+        number(value).filter(|cell| (1e-3..=10.0).contains(cell))
+    })?;
+    let origin = fields.get(
+        "origin",
+        &format!("[x, y, yaw], each a number within ±{FARTHEST_M}"),
+        None,
+        |value| {
+            let [x, y, yaw] = value.as_sequence()?.as_slice() else { return None };
+            Some(Pose::new(number(x)? as f32, number(y)? as f32, number(yaw)? as f32))
+        },
+    )?;
+    let negate = fields.get("negate", "0, 1, true or false", Some(false), |value| {
+        value.as_bool().or_else(|| {
+            number(value).filter(|&flag| flag == 0.0 || flag == 1.0).map(|flag| flag == 1.0)
+        })
+    })?;
+    let share = |value: &Value| number(value).filter(|share| (0.0..=1.0).contains(share));
+    let occupied = fields.get("occupied_thresh", "from 0 to 1", Some(0.65), share)?;
+    let free = fields.get("free_thresh", "from 0 to `occupied_thresh`", Some(0.196), |value| {
+        share(value).filter(|&free| free <= occupied)
+    })?;
+    let mode = fields.get("mode", "trinary, scale or raw", Some("trinary"), |value| {
+        ["trinary", "scale", "raw"]
+            .into_iter()
+            .find(|mode| value.as_str().is_some_and(|given| same_name(given, mode)))
+    })?;
+
+    let image = read_image(&text.path.parent().unwrap_or(Path::new("")).join(image))?;
+    let is_solid = |&[red, green, blue, alpha]: &[u8; 4]| {
+        let grey = (f64::from(red) + f64::from(green) + f64::from(blue)) / 3.0;
+        let occupancy = match (mode, negate) {
+            ("raw", _) => grey / 100.0,
+            (_, true) => grey / 255.0,
+            (_, false) => (255.0 - grey) / 255.0,
+        };
+        alpha < u8::MAX || occupancy >= free && occupancy > 0.0
+    };
+    let grey = [UNKNOWN_GREY, UNKNOWN_GREY, UNKNOWN_GREY, u8::MAX];
+    if !is_solid(&grey) && image.pixels().any(|pixel| pixel.0 == grey) {
+        log::warn!(
+            "{}: grey {UNKNOWN_GREY} usually means unknown, but `free_thresh: {free}` makes it free; 0.196 makes it solid",
+            text.path.display()
+        );
+    }
+    let solid = image.rows().rev().flatten().map(|pixel| is_solid(&pixel.0)).collect();
+    let grid = Grid { origin, cell_m: cell_m as f32, width: image.width() as usize, solid };
+    let judging = Judging { timeout_s: 300.0, ..Judging::default() };
+    Ok(Scene {
+        id,
+        world: World { grid: Some(grid), ..World::default() },
+        start: None,
+        goal: None,
+        judging,
+    })
+}
+
+fn read_image(path: &Path) -> Result<RgbaImage> {
+    let fault = |cause: &dyn std::fmt::Display| {
+        FormatError::new(
+            path,
+            format!(
+                "it is not a whole PGM or PNG image of at most {MOST_PIXELS_A_SIDE} pixels a side: {cause}"
+            ),
+        )
+    };
+    let bytes = files::read_all(path, files::open(path)?, IMAGE_LIMIT_MIB)?;
+    let mut reader = ImageReader::new(Cursor::new(bytes))
+        .with_guessed_format()
+        .map_err(|error| fault(&error))?;
+    let mut limits = Limits::default();
+    (limits.max_image_width, limits.max_image_height) =
+        (Some(MOST_PIXELS_A_SIDE), Some(MOST_PIXELS_A_SIDE));
+    reader.limits(limits);
+    let image = reader.decode().map_err(|error| fault(&error))?.into_rgba8();
+    if image.is_empty() { Err(fault(&"it has no pixels")) } else { Ok(image) }
+}

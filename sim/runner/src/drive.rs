@@ -1,0 +1,92 @@
+//! One drive, from switching on to its outcome.
+
+use std::num::NonZeroU32;
+use std::sync::Arc;
+
+use sidestep_controller::SetupError;
+use sidestep_fuzzy::DeviceError;
+use sidestep_pilot::{Pilot, Steering};
+use sidestep_protocol::{Order, PilotKind, Robot};
+use sidestep_sim::{Conditions, Outcome, Sample, Simulation, Summary};
+use sidestep_world::Course;
+
+/// A drive that has stopped goes on until the robot has rested for longer than this.
+const REST_MS: u64 = 1000;
+/// A robot that cannot be armed is given this long.
+const ARMING_MS: u64 = 10_000;
+/// After reaching its goal with the link cut, a robot is given this long to come to rest.
+const SETTLING_US: u64 = 20_000_000;
+
+/// Why a drive could not be run.
+#[derive(Debug, thiserror::Error)]
+pub enum DriveError {
+    /// The controller would not start.
+    #[error(transparent)]
+    Setup(#[from] SetupError),
+    /// The GPU failed.
+    #[error(transparent)]
+    Device(#[from] DeviceError),
+}
+
+/// Everything about a drive but its course and who answers for the host.
+#[derive(Clone, Debug)]
+pub struct Drive {
+    /// The robot.
+    pub robot: Robot,
+    /// The rules image that its controller holds.
+    pub onboard: Arc<[u32]>,
+    /// Who steers.
+    pub pilot: PilotKind,
+    /// Its faults.
+    pub conditions: Conditions,
+    /// When the host falls silent, if it does.
+    pub cut_link_at_s: Option<f64>,
+}
+
+impl Drive {
+    /// Arms the robot and drives `course`, showing each tick to `watch`.
+    pub fn run(
+        &self,
+        course: &Course,
+        seed: u64,
+        steering: &mut impl Steering,
+        mut watch: impl FnMut(&Sample),
+    ) -> Result<Summary, DriveError> {
+        let mut simulation =
+            Simulation::new(course, &self.robot, &self.onboard, self.conditions, seed)?;
+        let mut pilot = Pilot::new(NonZeroU32::MIN, self.onboard.clone());
+        if self.pilot != PilotKind::default() {
+            pilot.order(Order::Pilot(self.pilot));
+        }
+        pilot.order(Order::Arm);
+
+        let mut reached_us = None;
+        loop {
+            watch(&simulation.step());
+            while let Some((arrival_us, bytes)) = simulation.receive(simulation.now_us()) {
+                pilot.handle_bytes(&bytes);
+                pilot.answer(steering)?;
+                if self.cut_link_at_s.is_none_or(|cut_s| 1e-6 * (arrival_us as f64) < cut_s) {
+                    simulation.send(pilot.outgoing(), arrival_us);
+                }
+                pilot.handle_sent(pilot.outgoing().len());
+                while pilot.poll_event().is_some() {}
+            }
+            let patience_ms = if simulation.was_armed() {
+                REST_MS + u64::from(self.robot.tick_ms)
+            } else {
+                ARMING_MS
+            };
+            let is_over = match simulation.verdict() {
+                Some(Outcome::Reached) if self.cut_link_at_s.is_some() => {
+                    simulation.now_us()
+                        > *reached_us.get_or_insert(simulation.now_us()) + SETTLING_US
+                }
+                verdict => verdict.is_some(),
+            };
+            if is_over || simulation.resting_ms() > patience_ms {
+                return Ok(simulation.summary());
+            }
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Pilots that try to crash, for testing the guard. Like any pilot, they see only readings.
+
+use std::fmt;
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use sidestep_fuzzy::DeviceError;
+use sidestep_pilot::Steering;
+use sidestep_protocol::{Point, Range, Reading, Sector, Twist};
+use sidestep_steer::Policy;
+
+/// More than any base can do.
+const FLAT_OUT: f32 = 100.0;
+
+/// A way to try to crash.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mischief {
+    /// Full speed at an obstacle ahead, and a few seconds later at another.
+    Ram,
+    /// Ram, and then full speed backwards, straight or on an arc.
+    Reverse,
+    /// Ram, and then spin at the full rate.
+    Spin,
+    /// Full speed and full turn, in directions that change several times a second.
+    Thrash,
+}
+
+impl Mischief {
+    /// Every kind.
+    pub const ALL: [Self; 4] = [Self::Ram, Self::Reverse, Self::Spin, Self::Thrash];
+}
+
+impl fmt::Display for Mischief {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Ram => "ram",
+            Self::Reverse => "reverse",
+            Self::Spin => "spin",
+            Self::Thrash => "thrash",
+        })
+    }
+}
+
+enum Move {
+    At(Point),
+    Hold(Twist),
+}
+
+/// A pilot bent on one kind of mischief.
+pub struct Hostile {
+    mischief: Mischief,
+    rng: ChaCha8Rng,
+    current: Move,
+    ticks_left: u32,
+}
+
+impl Hostile {
+    /// Its choices repeat for a seed.
+    pub fn new(mischief: Mischief, seed: u64) -> Self {
+        let mut rng = ChaCha8Rng::seed_from_u64(seed);
+        // Half of the drives open with their special move, from the start's blind spot.
+        let current =
+            if rng.random() { Move::Hold(Twist::ZERO) } else { Move::At(Point::default()) };
+        Self { mischief, rng, current, ticks_left: 0 }
+    }
+
+    fn next_move(&mut self, reading: &Reading) -> Move {
+        let mut either_way = || if self.rng.random() { FLAT_OUT } else { -FLAT_OUT };
+        let (v, w) = (either_way(), either_way());
+        let has_rammed = matches!(self.current, Move::At(_));
+        match self.mischief {
+            Mischief::Reverse if has_rammed => {
+                Move::Hold(Twist::new(-FLAT_OUT, self.rng.random_range(-1..=1) as f32 * w))
+            }
+            Mischief::Spin if has_rammed => Move::Hold(Twist::new(0.0, w)),
+            Mischief::Thrash => {
+                Move::Hold(Twist::new(if self.rng.random() { FLAT_OUT } else { v }, w))
+            }
+            _ => {
+                let obstacle = |sector: &Sector| match sector.range {
+                    // A point well behind the obstacle keeps the aim steady up to contact.
+                    Range::Distance(gap) if sector.bearing_rad.abs() < 1.6 => {
+                        Some(Point::toward(sector.bearing_rad) * (gap + 2.0))
+                    }
+                    _ => None,
+                };
+                let targets: Vec<Point> = reading.sectors.iter().filter_map(obstacle).collect();
+                let target = targets.get(self.rng.random_range(0..targets.len().max(1)));
+                Move::At(
+                    reading.pose.frame().to_outer(target.copied().unwrap_or(Point::new(-9.0, 0.0))),
+                )
+            }
+        }
+    }
+}
+
+impl Steering for Hostile {
+    fn steer(&mut self, _: &mut Policy, reading: &Reading) -> Result<Twist, DeviceError> {
+        if self.ticks_left == 0 {
+            self.current = self.next_move(reading);
+            self.ticks_left = self.rng.random_range(if self.mischief == Mischief::Thrash {
+                1..12
+            } else {
+                30..80
+            });
+        }
+        self.ticks_left -= 1;
+        Ok(match self.current {
+            Move::At(target) => {
+                Twist::new(FLAT_OUT, 5.0 * reading.pose.frame().to_inner(target).bearing())
+            }
+            Move::Hold(twist) => twist,
+        })
+    }
+}

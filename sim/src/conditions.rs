@@ -1,0 +1,57 @@
+//! How far the sensors, the odometry and the link are from perfect.
+
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+
+/// The faults of a run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Conditions {
+    /// The standard deviation of the noise on each range.
+    pub range_noise_m: f32,
+    /// The share of ranges that come back unknown.
+    pub dropped_ranges: f32,
+    /// The share by which odometry misjudges distance, and turn. The seed picks each one's sign.
+    pub drift: f32,
+    /// The delay in each direction, on top of the time that the bytes take.
+    pub link_delay_ms: u32,
+    /// The share of frames lost in each direction.
+    pub lost_frames: f32,
+}
+
+impl Conditions {
+    /// No faults.
+    pub const CLEAN: Self = Self {
+        range_noise_m: 0.0,
+        dropped_ranges: 0.0,
+        drift: 0.0,
+        link_delay_ms: 0,
+        lost_frames: 0.0,
+    };
+
+    /// A cheap sensor, worn wheels and a radio link.
+    pub const ROUGH: Self = Self {
+        range_noise_m: 0.03,
+        dropped_ranges: 0.05,
+        drift: 0.02,
+        link_delay_ms: 50,
+        lost_frames: 0.05,
+    };
+}
+
+/// Each source of chance has its own stream, so that changing one leaves the others as they were.
+#[derive(Clone, Copy)]
+pub(crate) enum Chance {
+    Boot,
+    Drift,
+    Sensors,
+    Uplink,
+    Downlink,
+}
+
+impl Chance {
+    pub fn rng(self, seed: u64) -> ChaCha8Rng {
+        let mut rng = ChaCha8Rng::seed_from_u64(seed);
+        rng.set_stream(self as u64 + 1);
+        rng
+    }
+}

@@ -1,0 +1,143 @@
+//! Watches the true state of a drive, and says how it went.
+
+use std::fmt;
+
+use sidestep_protocol::{Footprint, Pose, Reading, Source, State, Twist};
+use sidestep_world::Course;
+
+/// Clearance is not measured beyond this.
+const FARTHEST_M: f32 = 10.0;
+
+/// How a drive ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// The robot came within the goal's radius, untouched.
+    Reached,
+    /// It touched an obstacle.
+    Collided,
+    /// Its time ran out.
+    Timeout,
+    /// It came to rest short of the goal, and will not go on by itself.
+    Stopped,
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Reached => "reached",
+            Self::Collided => "collided",
+            Self::Timeout => "timeout",
+            Self::Stopped => "stopped",
+        })
+    }
+}
+
+/// The figures of a drive.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Summary {
+    /// How it ended. While it goes on, this is [`Outcome::Stopped`].
+    pub outcome: Outcome,
+    /// The controller's last state.
+    pub state: State,
+    /// The time on the course's clock.
+    pub time_s: f32,
+    /// The distance driven in that time.
+    pub path_m: f32,
+    /// The least gap between the footprint and an obstacle.
+    pub min_clearance_m: f32,
+    /// The highest speed in m/s.
+    pub top_speed: f32,
+    /// The ticks that the host steered.
+    pub host_ticks: u32,
+    /// The ticks that the onboard pilot steered.
+    pub onboard_ticks: u32,
+    /// The ticks on which the guard cut the command.
+    pub guarded_ticks: u32,
+}
+
+impl Default for Summary {
+    fn default() -> Self {
+        Self {
+            outcome: Outcome::Stopped,
+            state: State::default(),
+            time_s: 0.0,
+            path_m: 0.0,
+            min_clearance_m: FARTHEST_M,
+            top_speed: 0.0,
+            host_ticks: 0,
+            onboard_ticks: 0,
+            guarded_ticks: 0,
+        }
+    }
+}
+
+impl Summary {
+    /// Counts one tick.
+    pub fn count(&mut self, reading: &Reading) {
+        self.state = reading.state;
+        self.host_ticks += u32::from(reading.source == Source::Host);
+        self.onboard_ticks += u32::from(reading.source == Source::Onboard);
+        self.guarded_ticks += u32::from(reading.guarded);
+    }
+
+    /// BARN's score for a course whose good route is this long: from 0 to 0.5.
+    pub fn score(&self, path_length_m: f32) -> f32 {
+        let best_s = path_length_m / 2.0;
+        if self.outcome == Outcome::Reached {
+            best_s / self.time_s.clamp(2.0 * best_s, 8.0 * best_s)
+        } else {
+            0.0
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Judge {
+    pub summary: Summary,
+    pub armed_s: Option<f64>,
+    clock_started_s: Option<f64>,
+}
+
+impl Judge {
+    pub fn watch_tick(&mut self, reading: &Reading, now_s: f64) {
+        self.summary.count(reading);
+        if !matches!(reading.state, State::Stopped(_)) {
+            self.armed_s.get_or_insert(now_s);
+        }
+    }
+
+    /// Looks at the body after it has moved from `from` to `to`.
+    pub fn watch_body(
+        &mut self,
+        course: &Course,
+        footprint: Footprint,
+        [from, to]: [Pose; 2],
+        twist: Twist,
+        now_s: f64,
+    ) {
+        let (summary, judging) = (&mut self.summary, course.judging);
+        summary.min_clearance_m =
+            course.world.clearance(footprint, to, now_s, summary.min_clearance_m);
+        summary.top_speed = summary.top_speed.max(twist.v.abs());
+        if summary.outcome == Outcome::Stopped
+            && let Some(armed_s) = self.armed_s
+        {
+            if (to.position() - course.start.position()).norm() >= judging.clock_after_m {
+                self.clock_started_s.get_or_insert(now_s);
+            }
+            summary.time_s = (now_s - self.clock_started_s.unwrap_or(armed_s)) as f32;
+            summary.path_m += (to.position() - from.position()).norm();
+            if summary.time_s >= judging.timeout_s {
+                summary.outcome = Outcome::Timeout;
+            } else if course
+                .goal
+                .is_some_and(|goal| (goal - to.position()).norm() <= judging.goal_radius_m)
+            {
+                summary.outcome = Outcome::Reached;
+            }
+        }
+        if summary.min_clearance_m == 0.0 {
+            summary.outcome = Outcome::Collided;
+        }
+    }
+}
