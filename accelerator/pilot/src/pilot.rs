@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use sidestep_fuzzy::DeviceError;
 use sidestep_protocol::{
-    Deframer, FrameError, Order, PilotKind, Reading, Robot, State, ToHost, ToRobot, Twist, encode,
-    rules_digest,
+    Deframer, Footprint, FrameError, Order, PilotKind, Reading, Robot, State, ToHost, ToRobot,
+    Twist, encode, rules_digest,
 };
 use sidestep_steer::Policy;
 
@@ -24,6 +24,10 @@ pub struct Tick {
     pub reading: Reading,
     /// The command that answers it, if the host steers.
     pub command: Option<Twist>,
+    /// The robot's outline.
+    pub footprint: Footprint,
+    /// Whether some order had still to be carried out when the reading was taken.
+    pub orders_waiting: bool,
 }
 
 /// Something that a person may want to know.
@@ -44,6 +48,7 @@ pub enum Event {
 /// A robot that has answered the handshake.
 struct Peer {
     boot: u32,
+    footprint: Footprint,
     policy: Policy,
     has_had_upload: bool,
 }
@@ -108,7 +113,12 @@ impl Pilot {
             Some(_) => self.orders.robot_restarted(),
             None => {}
         }
-        self.peer = Some(Peer { boot, policy: Policy::new(&robot), has_had_upload: false });
+        self.peer = Some(Peer {
+            boot,
+            footprint: robot.footprint,
+            policy: Policy::new(&robot),
+            has_had_upload: false,
+        });
         self.events.push_back(Event::Connected(Box::new(robot)));
     }
 
@@ -145,24 +155,24 @@ impl Pilot {
             peer.policy.rest();
         }
         // A disarmed robot gets commands too, so that its first armed tick already has one.
-        let steers = reading.pilot == PilotKind::Host;
+        let (steers, footprint) = (reading.pilot == PilotKind::Host, peer.footprint);
         let command = steers.then(|| steering.steer(&mut peer.policy, &reading)).transpose()?;
 
         if let Some(ack) = reading.ack {
             self.orders.acknowledge(ack);
         }
+        let current = self.orders.current();
+        let orders_waiting = current.is_some();
         // Arming waits for the sensor, which may still be spinning up.
-        if let Some((id, order)) = self
-            .orders
-            .current()
-            .filter(|(_, order)| *order != Order::Arm || reading.sensor_age_ms.is_some())
+        if let Some((id, order)) =
+            current.filter(|(_, order)| *order != Order::Arm || reading.sensor_age_ms.is_some())
         {
             self.send(&ToRobot::Order { session: self.session, id, reading: reading.stamp, order });
         }
         if let Some(twist) = command {
             self.send(&ToRobot::Command { reading: reading.stamp, twist });
         }
-        Ok(Some(Tick { reading, command }))
+        Ok(Some(Tick { reading, command, footprint, orders_waiting }))
     }
 
     /// Queues an order. A stop goes out at once, ahead of all others, and overrules any arming.

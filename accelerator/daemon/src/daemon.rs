@@ -1,0 +1,134 @@
+//! Starting, running and ending.
+
+use std::io::{self, ErrorKind};
+use std::net::SocketAddr;
+use std::ops::ControlFlow;
+use std::rc::Rc;
+use std::time::Duration;
+
+use sidestep_fuzzy::DeviceError;
+use sidestep_pilot::{Rulebook, Tick};
+use sidestep_protocol::Order;
+use tokio::net::TcpListener;
+use tokio::runtime::Runtime;
+use tokio::task::{LocalSet, spawn_local};
+use tokio_serial::SerialStream;
+
+use crate::fleet::Fleet;
+use crate::{serial, socket};
+
+/// How long the robots have to acknowledge a stop when the daemon ends. Any that miss it time out.
+const FAREWELL: Duration = Duration::from_millis(500);
+/// How often the daemon asks whether it should end.
+const CHECK_EVERY: Duration = Duration::from_millis(50);
+
+/// What a daemon serves.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// Serial devices, each with one robot.
+    pub ports: Vec<String>,
+    /// Their baud rate.
+    pub baud: u32,
+    /// Where to listen for robots and operators.
+    pub listen: Option<SocketAddr>,
+    /// What each robot is told when it first connects, and not after either end restarts the link.
+    pub opening_orders: Vec<Order>,
+}
+
+/// Why a daemon cannot start, or cannot go on.
+#[derive(Debug, thiserror::Error)]
+pub enum DaemonError {
+    /// A serial device cannot be opened.
+    #[error("cannot open {path}: {cause}")]
+    Port {
+        /// The device.
+        path: String,
+        /// Why, and what to do.
+        cause: String,
+    },
+    /// Another program listens at the address.
+    #[error(
+        "cannot listen on {0}: the address is in use; stop the other daemon, or choose another with --listen"
+    )]
+    AddressInUse(SocketAddr),
+    /// The address cannot be listened on.
+    #[error("cannot listen on {0}: {1}")]
+    Listen(SocketAddr, io::Error),
+    /// The system would not give us an event loop.
+    #[error("cannot start: {0}")]
+    Runtime(io::Error),
+    /// The GPU failed.
+    #[error(transparent)]
+    Device(#[from] DeviceError),
+}
+
+/// A daemon that holds its ports and its socket, and has not said anything yet.
+pub struct Daemon {
+    ports: Vec<SerialStream>,
+    listener: Option<TcpListener>,
+    settings: Settings,
+    runtime: Runtime,
+}
+
+impl Daemon {
+    /// Opens everything in `settings`.
+    pub fn open(settings: Settings) -> Result<Self, DaemonError> {
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .map_err(DaemonError::Runtime)?;
+        let (ports, listener) = runtime.block_on(async {
+            let ports = settings
+                .ports
+                .iter()
+                .map(|path| serial::open(path, settings.baud))
+                .collect::<Result<_, _>>()?;
+            let Some(address) = settings.listen else { return Ok::<_, DaemonError>((ports, None)) };
+            let listener =
+                TcpListener::bind(address).await.map_err(|error| match error.kind() {
+                    ErrorKind::AddrInUse => DaemonError::AddressInUse(address),
+                    _ => DaemonError::Listen(address, error),
+                })?;
+            Ok((ports, Some(listener)))
+        })?;
+        Ok(Self { ports, listener, settings, runtime })
+    }
+
+    /// Where it listens.
+    pub fn address(&self) -> Option<SocketAddr> {
+        self.listener.as_ref()?.local_addr().ok()
+    }
+
+    /// Serves until `go_on` breaks, and then stops every robot. `watch` sees every tick. Neither
+    /// may block.
+    pub fn run(
+        self,
+        rulebook: Rulebook,
+        watch: impl FnMut(&Tick) + 'static,
+        mut go_on: impl FnMut() -> ControlFlow<()>,
+    ) -> Result<(), DaemonError> {
+        let Self { ports, listener, settings, runtime } = self;
+        let fleet = Rc::new(Fleet::new(rulebook, settings.opening_orders, Box::new(watch)));
+        LocalSet::new().block_on(&runtime, async {
+            for (port, path) in ports.into_iter().zip(settings.ports) {
+                spawn_local(serial::serve(
+                    fleet.clone(),
+                    fleet.new_id(),
+                    port,
+                    path,
+                    settings.baud,
+                ));
+            }
+            if let Some(listener) = listener {
+                spawn_local(socket::listen(fleet.clone(), listener));
+            }
+            while fleet.failure.borrow().is_none() && go_on().is_continue() {
+                tokio::time::sleep(CHECK_EVERY).await;
+            }
+            if let Err(reason) = fleet.order(None, Order::Stop, FAREWELL).await {
+                log::debug!("at the end: {reason}");
+            }
+            fleet.failure.take().map_or(Ok(()), |error| Err(error.into()))
+        })
+    }
+}

@@ -1,0 +1,15 @@
+//! The daemon: a pilot for each robot on a serial port or a socket, and a socket for operators.
+//!
+//! Everything runs on the caller's thread, so an answer waits for no lock and no other thread.
+//! Each robot has its own task, which never blocks and yields after every read, so a slow, dead or
+//! flooding robot delays no other. This crate is internal.
+#![forbid(unsafe_code)]
+
+mod daemon;
+mod fleet;
+mod link;
+mod serial;
+mod socket;
+
+pub use daemon::{Daemon, DaemonError, Settings};
+pub use serial::{Probe, list_ports, probe_port};

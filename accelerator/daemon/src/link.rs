@@ -1,0 +1,245 @@
+//! One robot's task: bytes in, a pilot's answer, bytes out.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::future::poll_fn;
+use std::io::{self, ErrorKind};
+use std::pin::Pin;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use hdrhistogram::Histogram;
+use sidestep_pilot::{Event, OrderError, Pilot, Ticket};
+use sidestep_protocol::operator::{RobotStatus, text};
+use sidestep_protocol::{Order, VERSION};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
+use tokio::sync::{Notify, oneshot};
+
+use crate::fleet::Fleet;
+
+/// The most that one robot may have read for it before the others get their turn.
+const READ_BYTES: usize = 4096;
+/// Opening a port reboots many boards, which then take up to three seconds.
+const WARN_OF_SILENCE: Duration = Duration::from_secs(4);
+const LONGEST_LATENCY_NS: u64 = 10_000_000_000;
+
+type Answer = Result<(), OrderError>;
+
+/// One connection to one robot.
+pub(crate) struct Link {
+    pub id: u32,
+    state: RefCell<State>,
+    /// Tells the task that an order has left it something to send.
+    wake: Notify,
+}
+
+struct State {
+    pilot: Pilot,
+    status: RobotStatus,
+    waiters: HashMap<Ticket, oneshot::Sender<Answer>>,
+    heard: Instant,
+    /// When the oldest reading arrived whose command has not all been written.
+    owed_since: Option<Instant>,
+    latency_ns: Histogram<u32>,
+}
+
+impl Link {
+    /// Adds a link to the fleet. It will serve the bytes `opening` first.
+    pub fn join(
+        fleet: &Fleet,
+        id: u32,
+        address: &str,
+        orders: &[Order],
+        opening: &[u8],
+    ) -> Rc<Self> {
+        let mut pilot = Pilot::new(rand::random(), fleet.rulebook.borrow().rules().image().clone());
+        pilot.handle_bytes(opening);
+        for order in orders {
+            pilot.order(order.clone());
+        }
+        let mut status = RobotStatus::default();
+        (status.id, status.link) = (id, text(address));
+        let latency_ns =
+            Histogram::new_with_bounds(100, LONGEST_LATENCY_NS, 2).expect("the bounds are valid");
+        let state = State {
+            pilot,
+            status,
+            waiters: HashMap::new(),
+            heard: Instant::now(),
+            owed_since: None,
+            latency_ns,
+        };
+        let link = Rc::new(Self { id, state: state.into(), wake: Notify::new() });
+        fleet.links.borrow_mut().insert(id, link.clone());
+        link
+    }
+
+    /// Serves the robot until its stream fails, and then leaves the fleet.
+    pub async fn serve(&self, fleet: &Fleet, stream: impl AsyncRead + AsyncWrite) {
+        let Err(error) = self.exchange(fleet, stream).await;
+        log::warn!("robot {}: the link is lost: {error}", self.id);
+        fleet.links.borrow_mut().remove(&self.id);
+        self.state.borrow_mut().waiters.clear();
+    }
+
+    async fn exchange(
+        &self,
+        fleet: &Fleet,
+        stream: impl AsyncRead + AsyncWrite,
+    ) -> io::Result<std::convert::Infallible> {
+        let (mut reader, mut writer) = tokio::io::split(stream);
+        let mut buffer = [0; READ_BYTES];
+        let mut watchdog = tokio::time::interval(WARN_OF_SILENCE / 4);
+        let mut has_warned = false;
+        loop {
+            let has_output = !self.state.borrow().pilot.outgoing().is_empty();
+            let write = poll_fn(|context| {
+                Pin::new(&mut writer).poll_write(context, self.state.borrow().pilot.outgoing())
+            });
+            tokio::select! {
+                biased;
+                written = write, if has_output => self.state.borrow_mut().sent(written?),
+                _ = watchdog.tick() => {
+                    let silent = self.state.borrow().heard.elapsed() > WARN_OF_SILENCE;
+                    if silent && !has_warned {
+                        log::warn!("robot {}: no readings are coming; check its power, its cable and the baud rate", self.id);
+                    }
+                    has_warned = silent;
+                }
+                () = self.wake.notified() => {}
+                length = reader.read(&mut buffer) => match length? {
+                    0 => return Err(ErrorKind::UnexpectedEof.into()),
+                    length => {
+                        self.state.borrow_mut().received(fleet, &buffer[..length]);
+                        // The answer goes out before the others have their turn.
+                        if let Some(written) = try_now(&mut writer, &self.state).await {
+                            self.state.borrow_mut().sent(written?);
+                        }
+                        tokio::task::yield_now().await;
+                    }
+                },
+            }
+            self.state.borrow_mut().report();
+        }
+    }
+
+    /// Queues an order. The receiver gets its result, or is dropped if the link is lost.
+    pub fn order(&self, order: Order) -> (Ticket, oneshot::Receiver<Answer>) {
+        let (sender, receiver) = oneshot::channel();
+        let state = &mut *self.state.borrow_mut();
+        let ticket = state.pilot.order(order);
+        state.waiters.insert(ticket, sender);
+        self.wake.notify_one();
+        (ticket, receiver)
+    }
+
+    /// Withdraws an order that got no answer, so that it cannot surprise anyone later. Says why.
+    pub fn give_up(&self, ticket: Ticket, order: &Order) -> &'static str {
+        let state = &mut *self.state.borrow_mut();
+        state.waiters.remove(&ticket);
+        if *order == Order::Stop {
+            return "it did not answer; the stop will be repeated until it does";
+        }
+        state.pilot.cancel(ticket);
+        match state.pilot.latest() {
+            Some(reading) if reading.sensor_age_ms.is_none() => "its sensor gives no data",
+            _ => "it did not answer",
+        }
+    }
+
+    pub fn status(&self) -> RobotStatus {
+        let state = self.state.borrow();
+        let latency_us = |quantile: f64| state.latency_ns.value_at_quantile(quantile) as f32 * 1e-3;
+        let mut status = state.status.clone();
+        (status.reading, status.bad_frames) =
+            (state.pilot.latest().copied(), state.pilot.bad_frames());
+        status.silent_ms = state.heard.elapsed().as_millis().try_into().unwrap_or(u32::MAX);
+        if !state.latency_ns.is_empty() {
+            (status.latency_us_p50, status.latency_us_p99) = (latency_us(0.5), latency_us(0.99));
+        }
+        status
+    }
+}
+
+/// Writes what the stream will take without waiting.
+async fn try_now(
+    writer: &mut (impl AsyncWrite + Unpin),
+    state: &RefCell<State>,
+) -> Option<io::Result<usize>> {
+    poll_fn(|context| {
+        let state = state.borrow();
+        let outgoing = Some(state.pilot.outgoing()).filter(|bytes| !bytes.is_empty());
+        std::task::Poll::Ready(
+            match outgoing.map(|bytes| Pin::new(&mut *writer).poll_write(context, bytes)) {
+                Some(std::task::Poll::Ready(written)) => Some(written),
+                _ => None,
+            },
+        )
+    })
+    .await
+}
+
+impl State {
+    fn received(&mut self, fleet: &Fleet, bytes: &[u8]) {
+        let arrival = Instant::now();
+        self.pilot.handle_bytes(bytes);
+        match self.pilot.answer(&mut *fleet.rulebook.borrow_mut()) {
+            Ok(Some(tick)) => {
+                self.heard = arrival;
+                if tick.command.is_some() {
+                    self.status.commands += 1;
+                    self.owed_since.get_or_insert(arrival);
+                }
+                fleet.watch.borrow_mut()(&tick);
+            }
+            Ok(None) => {}
+            Err(error) => *fleet.failure.borrow_mut() = Some(error),
+        }
+    }
+
+    fn sent(&mut self, count: usize) {
+        self.pilot.handle_sent(count);
+        if let Some(since) = self.owed_since.take_if(|_| self.pilot.outgoing().is_empty()) {
+            self.latency_ns.saturating_record(since.elapsed().as_nanos() as u64);
+        }
+    }
+
+    /// Logs the pilot's events, and hands results to whoever waits for them.
+    fn report(&mut self) {
+        let id = self.status.id;
+        while let Some(event) = self.pilot.poll_event() {
+            match event {
+                Event::Connected(robot) => {
+                    self.status.name = text(&robot.name.replace(char::is_control, " "));
+                    log::info!(
+                        "robot {id}: `{}` is connected on {}",
+                        self.status.name,
+                        self.status.link
+                    );
+                }
+                Event::State(state) => log::info!("robot {id}: {state}"),
+                Event::Version(theirs) => {
+                    let remedy = if theirs < VERSION {
+                        "reflash the robot from this release"
+                    } else {
+                        "update this host"
+                    };
+                    log::error!(
+                        "robot {id} speaks protocol version {theirs}, and this host speaks {VERSION}: {remedy}"
+                    );
+                }
+                Event::Uploaded(Ok(())) => {
+                    log::info!("robot {id}: its onboard rules now match the host's")
+                }
+                Event::Uploaded(Err(error)) => {
+                    log::warn!("robot {id} keeps its own onboard rules: {error}")
+                }
+                Event::Done(ticket, result) => match (self.waiters.remove(&ticket), result) {
+                    (Some(waiter), _) => waiter.send(result).unwrap_or(()),
+                    (None, Err(error)) => log::warn!("robot {id}: an order failed: {error}"),
+                    (None, Ok(())) => {}
+                },
+            }
+        }
+    }
+}

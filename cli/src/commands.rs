@@ -1,0 +1,13 @@
+//! One file for each command.
+
+pub mod bench_fuzzy;
+pub mod bench_guard;
+pub mod bench_nav;
+pub mod doctor;
+pub mod drive;
+mod drive_port;
+mod episodes;
+pub mod eval;
+pub mod operate;
+pub mod serve;
+pub mod sim;

@@ -1,0 +1,119 @@
+//! `sidestep bench nav`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde_json::json;
+use sidestep_pilot::Rulebook;
+use sidestep_sim::{Outcome, Summary};
+
+use super::episodes::{Worlds, episode_seed, run_all};
+use crate::Aim;
+use crate::flags::{Common, PilotChoice, RobotFlags, RulesFlag};
+use crate::output::{rounded, share};
+use crate::record::Recorder;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    worlds: Worlds,
+    #[command(flatten)]
+    robot: RobotFlags,
+    #[command(flatten)]
+    rules: RulesFlag,
+    /// Who steers
+    #[arg(long, default_value = "host", ignore_case = true)]
+    pilot: PilotChoice,
+    /// Write each world's trace to DIR/ID.csv
+    #[arg(long, value_name = "DIR")]
+    trace_dir: Option<PathBuf>,
+}
+
+fn mean(values: impl Iterator<Item = f32>) -> Option<f64> {
+    let (sum, count) =
+        values.fold((0.0, 0_u32), |(sum, count), value| (sum + f64::from(value), count + 1));
+    (count > 0).then(|| rounded(sum / f64::from(count)))
+}
+
+pub fn run(args: &Args, common: &Common) -> Result<Aim> {
+    let (rules, backend) = (args.rules.load_for_steering()?, common.steering_backend());
+    let drive = args.robot.drive(&rules, args.pilot.into())?;
+    let courses = args.worlds.load(&drive.robot, false, common.seed)?;
+    if let Some(folder) = &args.trace_dir {
+        std::fs::create_dir_all(folder)
+            .with_context(|| format!("cannot make the folder {}", folder.display()))?;
+    }
+    let summaries = run_all(
+        courses.len(),
+        || Ok(Rulebook::new(&rules, backend)?),
+        |rulebook, index| {
+            let course = &courses[index];
+            let trace =
+                args.trace_dir.as_ref().map(|folder| folder.join(format!("{}.csv", course.id)));
+            let mut recorder = Recorder::new(trace.as_deref(), None)?;
+            let summary =
+                drive.run(course, episode_seed(common.seed, index), rulebook, |sample| {
+                    recorder.add(sample)
+                })?;
+            recorder.finish(course, drive.robot.footprint, &summary).map(|_| summary)
+        },
+    )?;
+
+    let results = || courses.iter().zip(&summaries);
+    let ids = |outcome: Outcome| -> Vec<&str> {
+        results()
+            .filter(|(_, summary)| summary.outcome == outcome)
+            .map(|(course, _)| course.id.as_str())
+            .collect()
+    };
+    let [reached, collided, timeout, stopped] =
+        [Outcome::Reached, Outcome::Collided, Outcome::Timeout, Outcome::Stopped].map(ids);
+    let score = mean(
+        results()
+            .filter_map(|(course, summary)| Some(summary.score(course.judging.path_length_m?))),
+    );
+    let time_s = mean(
+        summaries
+            .iter()
+            .filter(|summary| summary.outcome == Outcome::Reached)
+            .map(|summary| summary.time_s),
+    );
+    let ticks = |count: fn(&Summary) -> u32| {
+        summaries.iter().map(|summary| u64::from(count(summary))).sum::<u64>()
+    };
+    let (host_ticks, onboard_ticks) =
+        (ticks(|summary| summary.host_ticks), ticks(|summary| summary.onboard_ticks));
+
+    let json = json!({
+        "backend": backend.to_string(),
+        "episodes": courses.len(),
+        "reached": reached.len(),
+        "collided": collided.len(),
+        "timeout": timeout.len(),
+        "stopped": stopped.len(),
+        "score": score,
+        "mean_time_s": time_s,
+        "host_ticks": host_ticks,
+        "onboard_ticks": onboard_ticks,
+        "failures": { "collided": collided, "timeout": timeout, "stopped": stopped },
+    });
+    let mut text = format!("Reached {}.\n", share(reached.len(), courses.len()));
+    for (name, ids) in [("collided", &collided), ("timed out", &timeout), ("stopped", &stopped)] {
+        let examples = if ids.is_empty() {
+            String::new()
+        } else {
+            format!(", such as world {}", ids[..ids.len().min(5)].join(", "))
+        };
+        text += &format!("  {name:<10} {}{examples}\n", ids.len());
+    }
+    text += &time_s
+        .map_or(String::new(), |time_s| format!("  mean time  {time_s:.1} s, where reached\n"));
+    text += &score.map_or(String::new(), |score| {
+        format!("  score      {score:.3} of 0.5, in 2D: not a Gazebo score\n")
+    });
+    text += &format!(
+        "  ticks      {host_ticks} steered by the host on {backend}, {onboard_ticks} on board\n"
+    );
+    common.print(&json, &text)?;
+    Ok(Aim::Met)
+}

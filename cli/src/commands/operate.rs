@@ -1,0 +1,143 @@
+//! `sidestep arm`, `stop`, `goal` and `status`, which talk to a running daemon.
+
+use std::net::SocketAddr;
+
+use anyhow::{Result, anyhow, ensure};
+use serde_json::{Value, json};
+use sidestep_client::{Client, DEFAULT_ADDRESS, RobotStatus};
+use sidestep_protocol::{Goal, Order, Point, State};
+
+use crate::Aim;
+use crate::flags::{Common, address, point};
+use crate::output::rounded;
+
+/// A robot that has sent nothing for this long is shown as silent.
+const SILENT_MS: u32 = 1000;
+
+#[derive(clap::Args)]
+pub struct Daemon {
+    /// Where the daemon listens
+    #[arg(long, value_name = "ADDRESS", env = "SIDESTEP_DAEMON", default_value = DEFAULT_ADDRESS, value_parser = address)]
+    via: SocketAddr,
+}
+
+#[derive(clap::Args)]
+pub struct Target {
+    /// The robot's number in `status`, if there are several
+    #[arg(long, value_name = "N")]
+    id: Option<u32>,
+    #[command(flatten)]
+    daemon: Daemon,
+}
+
+#[derive(clap::Args)]
+pub struct GoalArgs {
+    /// The place, in metres in the robot's odometry frame
+    #[arg(value_name = "X,Y", allow_hyphen_values = true, value_parser = point, required_unless_present = "wander")]
+    point: Option<Point>,
+    /// How near counts as there
+    #[arg(long, value_name = "METRES", default_value_t = 0.2)]
+    within: f32,
+    /// Keep moving, with no goal
+    #[arg(long, conflicts_with = "point")]
+    wander: bool,
+    #[command(flatten)]
+    target: Target,
+}
+
+impl Daemon {
+    fn connect(&self) -> Result<Client> {
+        Client::connect(self.via)
+            .map_err(|error| anyhow!("{}: {error}; start one with `sidestep serve`", self.via))
+    }
+}
+
+pub fn arm(target: &Target, common: &Common) -> Result<Aim> {
+    give(target, Order::Arm, common)
+}
+
+pub fn stop(target: &Target, common: &Common) -> Result<Aim> {
+    give(target, Order::Stop, common)
+}
+
+pub fn goal(args: &GoalArgs, common: &Common) -> Result<Aim> {
+    let goal =
+        args.point.map_or(Goal::Wander, |point| Goal::Reach { point, within_m: args.within });
+    ensure!(goal.is_valid(), "--within must be a distance above 0");
+    give(&args.target, Order::Goal(goal), common)
+}
+
+pub fn status(daemon: &Daemon, common: &Common) -> Result<Aim> {
+    show(&mut daemon.connect()?, None, common)
+}
+
+fn give(target: &Target, order: Order, common: &Common) -> Result<Aim> {
+    let mut client = target.daemon.connect()?;
+    client.order(target.id, order)?;
+    show(&mut client, target.id, common)
+}
+
+fn show(client: &mut Client, only: Option<u32>, common: &Common) -> Result<Aim> {
+    let mut status = client.status()?;
+    status.robots.retain(|robot| only.is_none_or(|id| id == robot.id));
+    let robots: Vec<Value> = status.robots.iter().map(to_json).collect();
+    let text: String = status.robots.iter().map(|robot| describe(robot, &status.backend)).collect();
+    common.print(
+        &json!({ "backend": status.backend, "robots": robots }),
+        if robots.is_empty() { "The daemon is running, and no robot is connected." } else { &text },
+    )?;
+    Ok(Aim::Met)
+}
+
+fn to_json(robot: &RobotStatus) -> Value {
+    let reading = robot.reading;
+    json!({
+        "id": robot.id,
+        "name": robot.name.as_str(),
+        "link": robot.link.as_str(),
+        "state": reading.map(|reading| match reading.state {
+            State::Idle => "idle",
+            State::Driving => "driving",
+            State::Arrived => "arrived",
+            _ => "stopped",
+        }),
+        "detail": reading.map(|reading| reading.state.to_string()),
+        "pilot": reading.map(|reading| reading.pilot.to_string()),
+        "pose": reading.map(|reading| [reading.pose.x, reading.pose.y, reading.pose.yaw].map(rounded)),
+        "twist": reading.map(|reading| [reading.twist.v, reading.twist.w].map(rounded)),
+        "goal": reading.and_then(|reading| reading.goal.point()).map(|goal| [goal.x, goal.y].map(rounded)),
+        "silent_ms": robot.silent_ms,
+        "commands": robot.commands,
+        "bad_frames": robot.bad_frames,
+        "latency_us_p50": rounded(robot.latency_us_p50),
+        "latency_us_p99": rounded(robot.latency_us_p99),
+    })
+}
+
+fn describe(robot: &RobotStatus, backend: &str) -> String {
+    let RobotStatus {
+        id, name, link, commands, bad_frames, latency_us_p50, latency_us_p99, ..
+    } = robot;
+    let Some(reading) = robot.reading else {
+        return format!("Robot {id} on {link}: nothing heard yet\n");
+    };
+    let silence = if robot.silent_ms > SILENT_MS {
+        format!("silent for {} s; it was ", robot.silent_ms / 1000)
+    } else {
+        String::new()
+    };
+    let goal = match reading.goal {
+        Goal::Reach { point, .. } => format!("{:.2}, {:.2}", point.x, point.y),
+        Goal::Wander => "wander".into(),
+        _ => "none; set one with `sidestep goal X,Y`".into(),
+    };
+    let (pose, twist) = (reading.pose, reading.twist);
+    format!(
+        "Robot {id} ({name}) on {link}: {silence}{}\n  \
+         at        {:.2}, {:.2}, facing {:.2} rad, moving at {:.2} m/s\n  \
+         goal      {goal}\n  \
+         pilot     {}\n  \
+         commands  {commands} on {backend}, in {latency_us_p50:.0} µs (p99 {latency_us_p99:.0} µs); {bad_frames} bad frames\n",
+        reading.state, pose.x, pose.y, pose.yaw, twist.v, reading.pilot
+    )
+}

@@ -1,0 +1,68 @@
+//! `sidestep serve`.
+
+use std::net::SocketAddr;
+use std::ops::ControlFlow;
+
+use anyhow::Result;
+use serde_json::json;
+use sidestep_daemon::{Daemon, Settings};
+use sidestep_pilot::Rulebook;
+use sidestep_protocol::Order;
+use sidestep_protocol::operator::DEFAULT_ADDRESS;
+
+use crate::Aim;
+use crate::flags::{Common, PilotChoice, RulesFlag, address};
+use crate::process::catch_interrupts;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A robot's serial port; give it once for each robot
+    #[arg(long, value_name = "DEVICE")]
+    port: Vec<String>,
+    /// The serial ports' baud rate
+    #[arg(long, default_value_t = 115_200)]
+    baud: u32,
+    /// Where robots, and commands such as `arm`, connect
+    #[arg(long, value_name = "ADDRESS", env = "SIDESTEP_DAEMON", default_value = DEFAULT_ADDRESS, value_parser = address)]
+    listen: SocketAddr,
+    /// Arm each robot when it first connects
+    #[arg(long)]
+    arm: bool,
+    /// Who steers
+    #[arg(long, default_value = "host", ignore_case = true)]
+    pilot: PilotChoice,
+    #[command(flatten)]
+    rules: RulesFlag,
+}
+
+pub fn run(args: &Args, common: &Common) -> Result<Aim> {
+    let backend = common.steering_backend();
+    let rulebook = Rulebook::new(&args.rules.load_for_steering()?, backend)?;
+    let opening_orders = [Order::Pilot(args.pilot.into())]
+        .into_iter()
+        .chain(args.arm.then_some(Order::Arm))
+        .collect();
+    let daemon = Daemon::open(Settings {
+        ports: args.port.clone(),
+        baud: args.baud,
+        listen: Some(args.listen),
+        opening_orders,
+    })?;
+    let interrupted = catch_interrupts()?;
+
+    let address = daemon.address().unwrap_or(args.listen);
+    if !address.ip().is_loopback() {
+        log::warn!("anyone who can reach {address} can connect as a robot");
+    }
+    let hint = if args.arm { "" } else { " Robots stay still until `sidestep arm`." };
+    common.print(
+        &json!({ "backend": backend.to_string(), "listen": address.to_string(), "ports": args.port }),
+        &format!("Serving on {address}, with the {backend} back end.{hint}"),
+    )?;
+    daemon.run(
+        rulebook,
+        |_| {},
+        || if interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) },
+    )?;
+    Ok(Aim::Met)
+}

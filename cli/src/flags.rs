@@ -1,0 +1,237 @@
+//! The flags that several commands share, and what they load.
+
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use clap::{Args, ValueEnum, value_parser};
+use sidestep_controller::Controller;
+use sidestep_formats::{default_rules, default_scene, read_robot, read_rules, read_scenes};
+use sidestep_fuzzy::{Backend, RuleBase};
+use sidestep_pilot::SteeringRules;
+use sidestep_protocol::{PilotKind, Point, Pose, Robot};
+use sidestep_runner::Drive;
+use sidestep_sim::Conditions;
+use sidestep_world::{Course, Scene, generate};
+
+#[derive(Args)]
+pub struct Common {
+    /// Where the rules are evaluated; auto picks by the size of the work
+    #[arg(long, global = true, default_value = "auto", ignore_case = true)]
+    backend: BackendChoice,
+    /// Print one JSON object instead of text
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// The seed of every random choice
+    #[arg(long, global = true, default_value_t = 0, value_name = "N")]
+    pub seed: u64,
+    /// The threads for batches and benchmarks [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum BackendChoice {
+    Auto,
+    Cuda,
+    Cpu,
+    Reference,
+}
+
+impl Common {
+    /// The back end for work whose largest batch would take `on_cpu` on the processor.
+    pub fn backend(&self, on_cpu: Duration) -> Backend {
+        match self.backend {
+            BackendChoice::Auto => Backend::for_work(on_cpu),
+            BackendChoice::Cuda => Backend::Cuda,
+            BackendChoice::Cpu => Backend::Cpu,
+            BackendChoice::Reference => Backend::Reference,
+        }
+    }
+
+    /// The back end for steering. A tick's few rows take less time than one trip to a GPU.
+    pub fn steering_backend(&self) -> Backend {
+        self.backend(Duration::ZERO)
+    }
+}
+
+#[derive(Args)]
+pub struct RulesFlag {
+    /// A rule base [default: the built-in 24 rules]
+    #[arg(long, value_name = "FILE")]
+    rules: Option<PathBuf>,
+}
+
+impl RulesFlag {
+    pub fn load(&self) -> Result<RuleBase> {
+        Ok(self.rules.as_deref().map_or_else(|| Ok(default_rules()), read_rules)?)
+    }
+
+    pub fn load_for_steering(&self) -> Result<SteeringRules> {
+        let path = self.rules.as_deref().unwrap_or(Path::new("built-in"));
+        SteeringRules::new(self.load()?).with_context(|| format!("{} cannot steer", path.display()))
+    }
+}
+
+/// The rules image for a simulated controller: that of `rules`, unless it is too large.
+pub fn onboard_image(rules: &SteeringRules, pilot: PilotKind) -> Result<Arc<[u32]>> {
+    match Controller::check_rules(rules.image()) {
+        Ok(()) => Ok(rules.image().clone()),
+        Err(refusal) if pilot == PilotKind::Onboard => {
+            bail!("{refusal}, so the onboard pilot cannot use them")
+        }
+        Err(refusal) => {
+            log::warn!("{refusal}, so the default rules will bridge late commands");
+            Ok(SteeringRules::new(default_rules())?.image().clone())
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum PilotChoice {
+    /// The host steers, and the controller bridges late commands
+    Host,
+    /// The controller steers, and needs no host once it is armed
+    Onboard,
+}
+
+impl From<PilotChoice> for PilotKind {
+    fn from(choice: PilotChoice) -> Self {
+        match choice {
+            PilotChoice::Host => Self::Host,
+            PilotChoice::Onboard => Self::Onboard,
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ConditionsChoice {
+    /// Exact sensors and odometry
+    Clean,
+    /// Noisy and dropped ranges, drifting odometry, and a slow, lossy link
+    Rough,
+}
+
+#[derive(Args)]
+pub struct RobotFlags {
+    /// jackal, burger, sonar-ring, three-sonar, or a robot file
+    #[arg(long, default_value = "jackal", value_name = "NAME|FILE")]
+    robot: PathBuf,
+    /// How well its sensors and link work
+    #[arg(long, default_value = "clean", ignore_case = true)]
+    conditions: ConditionsChoice,
+}
+
+impl RobotFlags {
+    pub fn load(&self) -> Result<(Robot, Conditions)> {
+        let conditions = match self.conditions {
+            ConditionsChoice::Clean => Conditions::CLEAN,
+            ConditionsChoice::Rough => Conditions::ROUGH,
+        };
+        Ok((read_robot(&self.robot)?, conditions))
+    }
+
+    pub fn drive(&self, rules: &SteeringRules, pilot: PilotKind) -> Result<Drive> {
+        let (robot, conditions) = self.load()?;
+        Ok(Drive {
+            robot,
+            onboard: onboard_image(rules, pilot)?,
+            pilot,
+            conditions,
+            cut_link_at_s: None,
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct CourseFlags {
+    /// A world: .toml, a ROS map's .yaml, or BARN's .world or .jsonl [default: a built-in room]
+    #[arg(long, value_name = "FILE")]
+    world: Option<PathBuf>,
+    /// Which of the file's worlds [default: the first]
+    #[arg(long, value_name = "N", requires = "world")]
+    id: Option<String>,
+    /// A cluttered room made from --seed, scaled to the robot
+    #[arg(long, conflicts_with = "world")]
+    generate: bool,
+    /// Where the robot starts, in metres and radians
+    #[arg(long, value_name = "X,Y,YAW", allow_hyphen_values = true, value_parser = pose)]
+    start: Option<Pose>,
+    /// Where it should go, in metres
+    #[arg(long, value_name = "X,Y", allow_hyphen_values = true, value_parser = point)]
+    pub goal: Option<Point>,
+    /// Keep moving, with no goal, until the time is up
+    #[arg(long, conflicts_with = "goal")]
+    pub wander: bool,
+    /// The time allowed [default: the world's own]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<f32>,
+}
+
+impl CourseFlags {
+    pub fn load(&self, robot: &Robot, seed: u64) -> Result<Course> {
+        let mut scene = match &self.world {
+            Some(path) => self.choose(path, read_scenes(path)?)?,
+            None if self.generate => generate(seed, robot.footprint.turning_radius()),
+            None => default_scene(),
+        };
+        if self.start.is_some() || self.goal.is_some() {
+            scene.judging.path_length_m = None;
+        }
+        (scene.start, scene.goal) = (self.start.or(scene.start), self.goal.or(scene.goal));
+        scene.judging.timeout_s = self.timeout.unwrap_or(scene.judging.timeout_s);
+        let name = self
+            .world
+            .as_ref()
+            .map_or(format!("world {}", scene.id), |path| path.display().to_string());
+        scene.into_course(robot.footprint, self.wander, seed).context(name)
+    }
+
+    fn choose(&self, path: &Path, scenes: Vec<Scene>) -> Result<Scene> {
+        let (count, first, last) =
+            (scenes.len(), scenes[0].id.clone(), scenes[scenes.len() - 1].id.clone());
+        let id = self.id.as_ref().unwrap_or(&first);
+        let known = if count == 1 {
+            format!("its only one is {first}")
+        } else {
+            format!("its {count} run from {first} to {last}")
+        };
+        scenes
+            .into_iter()
+            .find(|scene| scene.id == *id)
+            .ok_or_else(|| anyhow!("{} has no world {id}; {known}", path.display()))
+    }
+}
+
+fn numbers<const N: usize>(text: &str, form: &str) -> Result<[f32; N], String> {
+    let number = |word: &str| word.trim().parse().ok().filter(|number: &f32| number.abs() <= 1e4);
+    let numbers: Option<Vec<f32>> = text.split(',').map(number).collect();
+    numbers
+        .and_then(|numbers| numbers.try_into().ok())
+        .ok_or(format!("expected {form}, each a number within ±10000"))
+}
+
+pub fn point(text: &str) -> Result<Point, String> {
+    numbers(text, "X,Y").map(|[x, y]| Point::new(x, y))
+}
+
+fn pose(text: &str) -> Result<Pose, String> {
+    numbers(text, "X,Y,YAW").map(|[x, y, yaw]| Pose::new(x, y, yaw))
+}
+
+pub fn seconds(text: &str) -> Result<f32, String> {
+    text.parse()
+        .ok()
+        .filter(|seconds| (0.0..=86_400.0).contains(seconds))
+        .ok_or("expected from 0 to 86400 seconds".into())
+}
+
+/// `HOST:PORT`, or a bare port on loopback.
+pub fn address(text: &str) -> Result<SocketAddr, String> {
+    let text = text.parse::<u16>().map_or(text.into(), |port| format!("127.0.0.1:{port}"));
+    let addresses =
+        text.to_socket_addrs().map_err(|error| format!("expected HOST:PORT ({error})"))?;
+    addresses.min_by_key(SocketAddr::is_ipv6).ok_or("the name has no address".into())
+}

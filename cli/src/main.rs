@@ -1,0 +1,122 @@
+//! The `sidestep` command.
+#![forbid(unsafe_code)]
+
+mod commands;
+mod flags;
+mod output;
+mod process;
+mod record;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::commands::{
+    bench_fuzzy, bench_guard, bench_nav, doctor, drive, eval, operate, serve, sim,
+};
+use crate::flags::Common;
+
+/// Obstacle avoidance for wheeled robots by interval type-2 fuzzy rules.
+///
+/// Start with `sidestep drive`. The exit status is 0 when done, 1 when a run missed its aim, and 2
+/// for bad input or a missing device.
+#[derive(Parser)]
+#[command(name = "sidestep", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten, next_help_heading = "Everywhere")]
+    common: Common,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Drive a simulated robot, or one on a serial port, to its goal
+    Drive(drive::Args),
+    /// Run the daemon, which steers robots on serial ports and sockets
+    Serve(serve::Args),
+    /// Let a running daemon's robot move
+    Arm(operate::Target),
+    /// Stop a running daemon's robots until they are armed again
+    Stop(operate::Target),
+    /// Send a running daemon's robot somewhere
+    Goal(operate::GoalArgs),
+    /// Show a running daemon's robots
+    Status(operate::Daemon),
+    /// Run a simulated robot in real time, behind a serial device or a socket
+    Sim(sim::Args),
+    /// Evaluate a rule base for each row of a table
+    Eval(eval::Args),
+    /// Measure navigation, the guard or inference
+    #[command(subcommand)]
+    Bench(Bench),
+    /// Check the GPU, NVRTC, SIMD and serial ports
+    Doctor(doctor::Args),
+}
+
+#[derive(Subcommand)]
+enum Bench {
+    /// Drive many worlds, and count how many goals are reached
+    Nav(bench_nav::Args),
+    /// Try to crash in many worlds, and count how often the guard fails
+    Guard(bench_guard::Args),
+    /// Time a rule base, in batches and one row at a time
+    Fuzzy(bench_fuzzy::Args),
+}
+
+/// Whether a command that ran achieved its aim.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Aim {
+    Met,
+    Missed,
+}
+
+impl Aim {
+    fn met_if(met: bool) -> Self {
+        if met { Self::Met } else { Self::Missed }
+    }
+}
+
+fn run(Cli { command, common }: Cli) -> anyhow::Result<Aim> {
+    if let Some(threads) = common.threads {
+        rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
+    }
+    match command {
+        Command::Drive(args) => drive::run(&args, &common),
+        Command::Serve(args) => serve::run(&args, &common),
+        Command::Arm(target) => operate::arm(&target, &common),
+        Command::Stop(target) => operate::stop(&target, &common),
+        Command::Goal(args) => operate::goal(&args, &common),
+        Command::Status(daemon) => operate::status(&daemon, &common),
+        Command::Sim(args) => sim::run(&args, &common),
+        Command::Eval(args) => eval::run(&args, &common),
+        Command::Bench(Bench::Nav(args)) => bench_nav::run(&args, &common),
+        Command::Bench(Bench::Guard(args)) => bench_guard::run(&args, &common),
+        Command::Bench(Bench::Fuzzy(args)) => bench_fuzzy::run(&args, &common),
+        Command::Doctor(args) => doctor::run(&args, &common),
+    }
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let log = process::start_logging(matches!(cli.command, Command::Serve(_) | Command::Sim(_)));
+    let result = run(cli);
+    log.finish();
+    match result {
+        Ok(Aim::Met) => ExitCode::SUCCESS,
+        Ok(Aim::Missed) => ExitCode::from(1),
+        // Whoever reads our output, such as `head`, has had enough.
+        Err(error)
+            if error
+                .downcast_ref::<std::io::Error>()
+                .is_some_and(|io| io.kind() == std::io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            writeln!(std::io::stderr(), "error: {error:#}").unwrap_or(());
+            ExitCode::from(2)
+        }
+    }
+}

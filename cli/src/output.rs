@@ -1,0 +1,28 @@
+//! Standard output: one JSON object, or text for a person.
+
+use std::io::{self, Write};
+
+use serde_json::Value;
+
+use crate::flags::Common;
+
+impl Common {
+    /// Prints a command's result in the form that was asked for.
+    pub fn print(&self, json: &Value, text: &str) -> io::Result<()> {
+        if self.json {
+            writeln!(io::stdout(), "{json}")
+        } else {
+            writeln!(io::stdout(), "{}", text.trim_end())
+        }
+    }
+}
+
+/// `value` to four decimals, so that JSON does not show the noise of widening an `f32`.
+pub fn rounded(value: impl Into<f64>) -> f64 {
+    (value.into() * 1e4).round() / 1e4
+}
+
+/// `part` of `whole`, in words.
+pub fn share(part: usize, whole: usize) -> String {
+    format!("{part} of {whole} ({:.1}%)", 100.0 * part as f64 / whole as f64)
+}

@@ -1,0 +1,79 @@
+//! What belongs to the process as a whole: its log and its signals.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::time::Duration;
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+/// While this many lines wait for standard error, newer ones are dropped.
+const LOG_BACKLOG: usize = 1024;
+
+/// Hands lines to the thread that writes them, so that a stalled terminal never stalls a robot.
+struct Queue(SyncSender<Vec<u8>>);
+
+impl Write for Queue {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        if !line.is_empty() {
+            self.0.try_send(line.into()).unwrap_or(());
+        }
+        Ok(line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// The log on standard error. `RUST_LOG` chooses how much it says.
+pub struct Log {
+    lines: SyncSender<Vec<u8>>,
+    drained: Receiver<()>,
+}
+
+/// Starts the log. That of a command that runs for long has time stamps.
+pub fn start_logging(stamped: bool) -> Log {
+    let ((lines, queued), (done, drained)) =
+        (sync_channel::<Vec<u8>>(LOG_BACKLOG), sync_channel(1));
+    std::thread::spawn(move || {
+        for line in queued.iter().take_while(|line| !line.is_empty()) {
+            io::stderr().write_all(&line).unwrap_or(());
+        }
+        done.send(()).unwrap_or(());
+    });
+    env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("info"))
+        .target(env_logger::Target::Pipe(Box::new(Queue(lines.clone()))))
+        .format(move |line, record| {
+            if stamped {
+                write!(line, "{} ", line.timestamp_millis())?;
+            }
+            let level = match record.level() {
+                log::Level::Error => "error: ",
+                log::Level::Warn => "warning: ",
+                _ => "",
+            };
+            writeln!(line, "{level}{}", record.args())
+        })
+        .init();
+    Log { lines, drained }
+}
+
+impl Log {
+    /// Waits, but not for ever, until the lines so far are written.
+    pub fn finish(self) {
+        self.lines.try_send(Vec::new()).unwrap_or(());
+        self.drained.recv_timeout(Duration::from_secs(1)).unwrap_or(());
+    }
+}
+
+/// Catches Ctrl-C and SIGTERM, and returns a test of whether one has come. A second one kills.
+pub fn catch_interrupts() -> io::Result<impl Fn() -> bool> {
+    let interrupted = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register_conditional_default(signal, interrupted.clone())?;
+        signal_hook::flag::register(signal, interrupted.clone())?;
+    }
+    Ok(move || interrupted.load(Ordering::Relaxed))
+}

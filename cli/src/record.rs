@@ -1,0 +1,155 @@
+//! What a drive leaves behind: its trace, its picture and its summary.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use sidestep_formats::{OutputFile, Picture, Waypoint};
+use sidestep_protocol::{Footprint, Source};
+use sidestep_sim::{Outcome, Sample, Summary};
+use sidestep_world::Course;
+
+use crate::Aim;
+use crate::output::rounded;
+
+/// A CSV file with a row for each tick.
+pub struct Trace(OutputFile);
+
+impl Trace {
+    pub fn create(path: &Path) -> Result<Self> {
+        let mut file = OutputFile::create(path)?;
+        file.write(format_args!("t,x,y,yaw,v,w,command_v,command_w,source,guarded\n"))?;
+        Ok(Self(file))
+    }
+
+    pub fn add(&mut self, Sample { time_s, pose, twist, reading }: &Sample) -> Result<()> {
+        let source = match reading.source {
+            Source::Host => "host",
+            Source::Onboard => "onboard",
+            _ => "brake",
+        };
+        let numbers =
+            [pose.x, pose.y, pose.yaw, twist.v, twist.w, reading.applied.v, reading.applied.w];
+        self.0.write(format_args!("{time_s:.3},"))?;
+        numbers.iter().try_for_each(|number| self.0.write(format_args!("{number:.6},")))?;
+        Ok(self.0.write(format_args!("{source},{}\n", u8::from(reading.guarded)))?)
+    }
+
+    pub fn finish(self) -> Result<()> {
+        Ok(self.0.finish()?)
+    }
+}
+
+/// Collects a drive's ticks for its trace and its picture, if those are wanted.
+pub struct Recorder {
+    /// A trace that has failed keeps its error until the drive is over.
+    trace: Result<Option<Trace>>,
+    picture: Option<(PathBuf, OutputFile)>,
+    trail: Vec<Waypoint>,
+}
+
+impl Recorder {
+    pub fn new(trace: Option<&Path>, picture: Option<&Path>) -> Result<Self> {
+        let picture = picture
+            .map(|path| OutputFile::create(path).map(|file| (path.into(), file)))
+            .transpose()?;
+        Ok(Self { trace: Ok(trace.map(Trace::create).transpose()?), picture, trail: Vec::new() })
+    }
+
+    pub fn add(&mut self, sample: &Sample) {
+        if let Ok(Some(trace)) = &mut self.trace
+            && let Err(error) = trace.add(sample)
+        {
+            self.trace = Err(error);
+        }
+        if self.picture.is_some() {
+            self.trail.push(Waypoint {
+                time_s: sample.time_s,
+                pose: sample.pose,
+                guarded: sample.reading.guarded,
+            });
+        }
+    }
+
+    /// Finishes the files, and describes the drive.
+    pub fn finish(
+        self,
+        course: &Course,
+        footprint: Footprint,
+        summary: &Summary,
+    ) -> Result<Report> {
+        self.trace?.map_or(Ok(()), Trace::finish)?;
+        let mut report = Report::new(course, summary);
+        if let Some((path, mut file)) = self.picture {
+            let (caption, collided) = (
+                report.text.lines().next().unwrap_or_default(),
+                summary.outcome == Outcome::Collided,
+            );
+            file.write(format_args!(
+                "{}\n",
+                Picture { caption, course, footprint, trail: &self.trail, collided }.to_svg()
+            ))?;
+            file.finish()?;
+            report.add("picture", path.display());
+        }
+        Ok(report)
+    }
+}
+
+/// A drive's summary, in both forms.
+pub struct Report {
+    pub json: Value,
+    pub text: String,
+    pub aim: Aim,
+}
+
+impl Report {
+    fn new(course: &Course, summary: &Summary) -> Self {
+        let Summary {
+            outcome,
+            state,
+            time_s,
+            path_m,
+            min_clearance_m,
+            top_speed,
+            host_ticks,
+            onboard_ticks,
+            guarded_ticks,
+        } = *summary;
+        let wandered = outcome == Outcome::Timeout && course.goal.is_none();
+        let ending = match outcome {
+            Outcome::Timeout if wandered => "Wandered for".into(),
+            Outcome::Reached => "Reached the goal in".into(),
+            Outcome::Collided => "Collided after".into(),
+            Outcome::Timeout => "Ran out of time after".into(),
+            Outcome::Stopped => format!(
+                "Came to rest ({}) after",
+                state.to_string().trim_start_matches("stopped: ")
+            ),
+        };
+        let text = format!(
+            "{ending} {time_s:.1} s and {path_m:.1} m.\n  \
+             closest    {min_clearance_m:.2} m from an obstacle\n  \
+             top speed  {top_speed:.2} m/s\n  \
+             ticks      {host_ticks} steered by the host, {onboard_ticks} on board; the guard cut {guarded_ticks}\n"
+        );
+        let json = json!({
+            "outcome": outcome.to_string(),
+            "time_s": rounded(time_s),
+            "path_m": rounded(path_m),
+            "min_clearance_m": rounded(min_clearance_m),
+            "top_speed": rounded(top_speed),
+            "host_ticks": host_ticks,
+            "onboard_ticks": onboard_ticks,
+            "guarded_ticks": guarded_ticks,
+            "state": state.to_string(),
+        });
+        Self { json, text, aim: Aim::met_if(wandered || outcome == Outcome::Reached) }
+    }
+
+    /// Adds a field, and a line for it.
+    pub fn add(&mut self, name: &str, value: impl ToString) {
+        self.text += &format!("  {name:<10} {}\n", value.to_string());
+        self.json[name] = value.to_string().into();
+    }
+}
