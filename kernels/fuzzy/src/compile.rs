@@ -1,8 +1,11 @@
 //! Turns a [`RuleBase`] into the words of a [`Program`].
 
+use std::collections::HashMap;
+use std::ops::Range;
+
 use crate::membership::Shape;
-use crate::program::{Run, VERSION};
-use crate::runs::{Cut, Sampled};
+use crate::pieces::{Cuts, Layer, Piece, Sampled};
+use crate::program::{PIECE_WORDS, Run, VERSION};
 use crate::{Membership, Program, RuleBase, Variable};
 
 /// Stands in for the reciprocal of a slope of zero. It is finite, so zero times it is zero.
@@ -23,7 +26,9 @@ impl RuleBase {
     /// Compiles to the flat form.
     pub fn compile(&self) -> Compiled {
         let mut first_terms = Vec::new();
-        let mut sections = Sections::default();
+        let all_terms: usize =
+            self.inputs().iter().chain(self.outputs()).map(|variable| variable.terms().len()).sum();
+        let mut sections = Sections { grade_slots: 2 * all_terms, ..Sections::default() };
         let mut term_count = 0;
         for (index, variable) in self.inputs().iter().chain(self.outputs()).enumerate() {
             first_terms.push(term_count);
@@ -43,26 +48,26 @@ impl RuleBase {
                     .extend(pairs.iter().map(|&(at, term)| (first_terms[at] + term) as u32));
             }
         }
-        Compiled(sections.join(term_count))
+        Compiled(sections.join())
     }
 }
 
 /// The sections of a program, which [`Program`]'s fields explain.
 #[derive(Default)]
 struct Sections {
-    depth: usize,
+    grade_slots: usize,
     runs: Vec<[u32; 4]>,
-    outputs: Vec<[u32; 4]>,
+    outputs: Vec<[u32; 6]>,
     rules: Vec<u32>,
     inputs: Vec<u32>,
     kinds: Vec<u32>,
     links: Vec<u32>,
     layers: Vec<u32>,
-    lines: Vec<f64>,
+    blends: Vec<[u32; 3]>,
     scales: Vec<f64>,
     shapes: Vec<f64>,
-    ranges: Vec<f64>,
     table: Vec<f64>,
+    ranges: Vec<f64>,
 }
 
 impl Sections {
@@ -96,44 +101,72 @@ impl Sections {
     }
 
     fn add_output(&mut self, output: &Variable, samples: usize, first_term: usize) {
-        let sampled = Sampled::new(output, samples);
-        let (cuts, tabulated) = sampled.cut();
-        self.outputs
-            .push([samples, self.runs.len(), cuts.len(), tabulated.into()].map(|n| n as u32));
-        self.scales.extend([output.min, output.max, output.step(samples), output.default]);
-        for Cut { samples, terms } in cuts {
-            let run = Run {
-                samples: samples.len(),
-                first_layer: self.layers.len(),
-                uppers: terms[0].len(),
-                lowers: terms[1].len(),
-                table_offset: self.table.len(),
-            };
-            self.runs.push(run.pack());
-            let layers =
-                || (0..2).flat_map(|bound| terms[bound].iter().map(move |&term| (term, bound)));
-            let grade = |(term, bound): (usize, usize), at: usize| sampled.grades[term][at][bound];
-            for layer in layers() {
-                self.layers.push((2 * (first_term + layer.0) + layer.1) as u32);
-                let (left, right) = (grade(layer, samples.start), grade(layer, samples.end - 1));
-                let rise = (right - left).abs() / (run.samples - 1).max(1) as f64;
-                self.lines.extend([
-                    left.min(right),
-                    rise,
-                    rise.recip().min(STEEPEST),
-                    (right < left).into(),
-                ]);
+        let (sampled, first_run) = (Sampled::new(output, samples), self.runs.len());
+        let mut levels = Levels {
+            first_term,
+            first_slot: self.grade_slots,
+            blends: Vec::new(),
+            known: HashMap::new(),
+        };
+        let mut depth = 0;
+        match sampled.cut() {
+            Cuts::Linear(cuts) => {
+                for cut in cuts {
+                    self.add_run(
+                        cut.samples.len(),
+                        cut.parts.iter().map(|piece| (piece.layer, levels.of(piece))),
+                    );
+                    self.table.extend(
+                        cut.parts.iter().flat_map(|piece| numbers(&sampled, piece, &cut.samples)),
+                    );
+                    depth = depth.max(cut.parts.len());
+                }
             }
-            if tabulated {
-                self.table
-                    .extend(samples.flat_map(|at| layers().map(move |layer| grade(layer, at))));
-            } else {
-                self.depth = self.depth.max(run.uppers).max(run.lowers);
+            Cuts::Tabulated(cuts) => {
+                for cut in cuts {
+                    self.add_run(
+                        cut.samples.len(),
+                        cut.parts.iter().map(|&layer| (layer, levels.slot(layer))),
+                    );
+                    for sample in cut.samples {
+                        self.table
+                            .extend(cut.parts.iter().map(|&layer| sampled.grade(layer, sample)));
+                    }
+                }
+                // A GPU loads the next output's pieces four words at a time.
+                self.table.resize(self.table.len().next_multiple_of(4), 0.0);
             }
         }
+        let counts = [
+            samples,
+            depth,
+            first_run,
+            self.runs.len() - first_run,
+            self.blends.len(),
+            levels.blends.len(),
+        ];
+        self.outputs.push(counts.map(|count| count as u32));
+        self.scales.extend([output.min, output.max, output.step(samples), output.default]);
+        self.blends.extend(levels.blends);
     }
 
-    fn join(self, term_count: usize) -> Vec<u32> {
+    /// Adds a run whose numbers come next in the table.
+    fn add_run(&mut self, samples: usize, layers: impl Iterator<Item = (Layer, u32)>) {
+        let mut run = Run {
+            samples,
+            lowers: 0,
+            first_layer: self.layers.len(),
+            layers: 0,
+            numbers: self.table.len(),
+        };
+        for (layer, slot) in layers {
+            self.layers.push(slot);
+            (run.layers, run.lowers) = (run.layers + 1, run.lowers + layer.bound);
+        }
+        self.runs.push(run.pack());
+    }
+
+    fn join(self) -> Vec<u32> {
         let header = [
             VERSION as usize,
             self.inputs.len(),
@@ -141,21 +174,74 @@ impl Sections {
             self.rules.len() / 2,
             self.links.len(),
             self.outputs.len(),
-            term_count - self.kinds.len(),
+            self.grade_slots / 2 - self.kinds.len(),
             self.runs.len(),
             self.layers.len(),
+            self.blends.len(),
             self.table.len(),
-            self.depth,
-            0,
         ];
         let mut words: Vec<u32> = header.map(|count| count as u32).into();
-        words.extend([self.runs, self.outputs].into_iter().flatten().flatten());
+        words.resize(words.len().next_multiple_of(4), 0);
+        let (runs, outputs, blends) =
+            (self.runs.concat(), self.outputs.concat(), self.blends.concat());
         words.extend(
-            [self.rules, self.inputs, self.kinds, self.links, self.layers].into_iter().flatten(),
+            [runs, outputs, self.rules, self.inputs, self.kinds, self.links, self.layers, blends]
+                .concat(),
         );
         words.resize(words.len().next_multiple_of(4), 0);
-        let numbers = [self.lines, self.scales, self.shapes, self.ranges, self.table];
+        let numbers = [self.scales, self.shapes, self.table, self.ranges];
         words.extend(numbers.into_iter().flatten().map(|number| (number as f32).to_bits()));
         words
+    }
+}
+
+/// The numbers of a piece of the run over `run`. Its sign is that of its part in the run's gain.
+fn numbers(sampled: &Sampled, piece: &Piece, run: &Range<usize>) -> [f64; PIECE_WORDS] {
+    let Piece { layer, samples, hidden_by } = piece;
+    let (left, right) =
+        (sampled.grade(*layer, samples.start), sampled.grade(*layer, samples.end - 1));
+    let rise = (right - left).abs() / (samples.len() - 1).max(1) as f64;
+    let sign = if hidden_by.is_empty() == (layer.bound == 0) { 1.0 } else { -1.0 };
+    let [count, before, after] =
+        [samples.len(), samples.start - run.start, run.end - samples.end].map(|n| n as f64);
+    [
+        left.min(right),
+        rise,
+        rise.recip().min(STEEPEST),
+        count,
+        sign,
+        (right < left).into(),
+        before,
+        after,
+    ]
+}
+
+/// The slots of one output's levels, and the blends of them that its negative pieces need.
+struct Levels {
+    first_term: usize,
+    first_slot: usize,
+    blends: Vec<[u32; 3]>,
+    known: HashMap<[u32; 3], u32>,
+}
+
+impl Levels {
+    fn slot(&self, layer: Layer) -> u32 {
+        (2 * (self.first_term + layer.term) + layer.bound) as u32
+    }
+
+    /// The slot of the level that clips `piece`.
+    fn of(&mut self, piece: &Piece) -> u32 {
+        let own = self.slot(piece.layer);
+        let higher: Vec<u32> =
+            piece.hidden_by.iter().map(|&term| self.slot(Layer { term, ..piece.layer })).collect();
+        let cover = higher.into_iter().reduce(|a, b| self.blend(a, b, false));
+        cover.map_or(own, |cover| self.blend(own, cover, true))
+    }
+
+    fn blend(&mut self, a: u32, b: u32, is_min: bool) -> u32 {
+        *self.known.entry([a.min(b), a.max(b), is_min.into()]).or_insert_with_key(|&blend| {
+            self.blends.push(blend);
+            (self.first_slot + self.blends.len() - 1) as u32
+        })
     }
 }

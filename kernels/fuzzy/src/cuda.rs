@@ -31,7 +31,7 @@ const ROWS_A_TRIP: usize = 1 << 20;
 #[repr(C)]
 struct Sections {
     addresses: [u64; 12],
-    counts: [u32; 4],
+    counts: [u32; 6],
 }
 
 // SAFETY: it is `repr(C)`, holds only integers, and matches the kernel's struct field for field.
@@ -70,7 +70,8 @@ impl Cuda {
         let words = stream.clone_htod(program.words())?;
         let (inputs, outputs) = (program.input_count(), program.output_count());
 
-        let block_bytes = program.grade_slots() * THREADS * size_of::<f32>();
+        // A thread reads pieces where they lie, so it needs no slots for them.
+        let block_bytes = program.piece_slots() * THREADS * size_of::<f32>();
         let (name, shared_bytes, most_blocks, spill_floats) = if block_bytes <= SHARED_BYTES {
             ("infer_shared", block_bytes, i32::MAX as usize, 1)
         } else {
@@ -220,15 +221,21 @@ fn sections(program: &Program, base: u64) -> Sections {
         program.kinds,
         program.links,
         program.layers,
-        program.lines.as_flattened(),
+        program.blends.as_flattened(),
         program.scales.as_flattened(),
         program.shapes.as_flattened(),
-        program.ranges.as_flattened(),
         program.table,
+        program.ranges.as_flattened(),
     ];
     let offset = |section: &[u32]| section.as_ptr().addr() - program.words().as_ptr().addr();
-    let counts =
-        [program.inputs.len(), program.rules.len(), program.outputs.len(), program.grade_slots()];
+    let counts = [
+        program.inputs.len(),
+        program.rules.len(),
+        program.outputs.len(),
+        program.grade_slots(),
+        program.gain_slots(),
+        program.piece_slots(),
+    ];
     Sections {
         addresses: starts.map(|section| base + offset(section) as u64),
         counts: counts.map(|count| count as u32),

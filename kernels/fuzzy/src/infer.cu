@@ -1,8 +1,8 @@
 // Interval type-2 inference: one thread evaluates one row, from its inputs to every output.
 //
-// This mirrors infer.rs and centroid.rs, which explain the method, operation for operation, so
-// both give the same bits. program.rs explains the sections. The threads of a warp read the same
-// program words, so those loads are broadcasts. Each thread keeps its grades in scratch that is
+// This mirrors infer.rs, centroid.rs, linear.rs and tabulated.rs operation for operation, so both
+// give the same bits. Those explain the method, and program.rs the sections. The threads of a
+// warp mostly read the same program words, so those loads are broadcasts. Each thread's scratch is
 // laid out [slot][thread]: shared memory where that fits, and device memory where it does not.
 
 typedef unsigned int u32;
@@ -13,18 +13,18 @@ constexpr float TIE = 4e-6f;
 
 struct Program {
     const uint4* runs;
-    const uint4* outputs;
+    const uint2* outputs;
     const uint2* rules;
     const u32* inputs;
     const u32* kinds;
     const u32* links;
     const u32* layers;
-    const float4* lines;
+    const u32* blends;
     const float4* scales;
     const float4* shapes;
-    const float2* ranges;
     const float* table;
-    u32 input_count, rule_count, output_count, grade_slots;
+    const float2* ranges;
+    u32 input_count, rule_count, output_count, grade_slots, gain_slots, slots;
 };
 
 struct Scratch {
@@ -33,15 +33,32 @@ struct Scratch {
 };
 
 struct Run {
-    u32 samples, first_layer, uppers, lowers, table_offset;
+    u32 samples, lowers, first_layer, layers, numbers;
     __device__ explicit Run(uint4 w)
-        : samples(w.x), first_layer(w.y), uppers(w.z & 0xffff), lowers(w.z >> 16), table_offset(w.w) {}
+        : samples((w.x & 0xffff) + 1), lowers(w.x >> 16), first_layer(w.y), layers(w.z), numbers(w.w) {}
+};
+
+struct Output {
+    float samples;
+    bool is_linear;
+    const uint4* runs;
+    const u32* blends;
+    u32 run_count, blend_count;
+    __device__ Output(const Program& p, u32 index) {
+        uint2 size = __ldg(p.outputs + 3 * index);
+        uint2 run_span = __ldg(p.outputs + 3 * index + 1), blend_span = __ldg(p.outputs + 3 * index + 2);
+        samples = size.x, is_linear = size.y > 0;
+        runs = p.runs + run_span.x, run_count = run_span.y;
+        blends = p.blends + 3 * blend_span.x, blend_count = blend_span.y;
+    }
+    __device__ u32 nth(u32 step, bool backward) const { return backward ? run_count - 1 - step : step; }
+    __device__ Run run(u32 index) const { return Run(__ldg(runs + index)); }
 };
 
 struct Sums {
     float mass, moment;
     __device__ Sums operator+(Sums o) const { return {mass + o.mass, moment + o.moment}; }
-    __device__ Sums operator-(Sums o) const { return {mass - o.mass, moment - o.moment}; }
+    __device__ Sums scaled(float factor) const { return {mass * factor, moment * factor}; }
     __device__ Sums shifted(float offset) const { return {mass, moment + mass * offset}; }
     __device__ Sums mirrored(float last) const { return {mass, mass * last - moment}; }
 };
@@ -120,38 +137,81 @@ __device__ Sums clipped(float low, float4 line, float samples, float level) {
                 level * (all_positions - positions)};
 }
 
-// The sums of one bound over the first `taken` samples of a linear run.
+// Adds the layers `from` to `to` of a linear run: whole, or over the first `taken` samples of a walk.
 template <bool WHOLE>
-__device__ Sums bound_of_run(const Program& p, Scratch scratch, u32 first, u32 layers, float taken,
-                             float samples, bool backward) {
-    Sums sums = {0.0f, 0.0f};
-    float floor = 0.0f;
+__device__ Sums add_pieces(const Program& p, Scratch scratch, Sums total, Run run, u32 from, u32 to,
+                           float taken, bool backward) {
+    const float4* numbers = (const float4*)(p.table + run.numbers);
 #pragma unroll 1
-    for (u32 layer = first; layer < first + layers; layer++) {
-        float level = scratch[__ldg(p.layers + layer)];
-        if (level <= floor) continue;
-        float4 line = __ldg(p.lines + layer);
-        bool falls = (line.w != 0.0f) != backward;
-        float low = falls && !WHOLE ? line.x + line.y * (samples - taken) : line.x;
-        Sums band = clipped(low, line, taken, level);
-        if (floor > 0.0f) band = band - clipped(low, line, taken, floor);
-        sums = sums + (falls ? band.mirrored(taken - 1.0f) : band);
-        floor = level;
+    for (u32 layer = from; layer < to; layer++) {
+        float level = scratch[__ldg(p.layers + run.first_layer + layer)];
+        if (level <= 0.0f) continue;
+        float4 line = __ldg(numbers + 2 * layer), place = __ldg(numbers + 2 * layer + 1);
+        float sign = place.x, before = backward ? place.w : place.z;
+        bool falls = (place.y != 0.0f) != backward;
+        float samples = WHOLE ? line.w : fminf(fmaxf(taken - before, 0.0f), line.w);
+        float low = falls && !WHOLE ? line.x + line.y * (line.w - samples) : line.x;
+        Sums sums = clipped(low, line, samples, level);
+        total = total + (falls ? sums.mirrored(samples - 1.0f) : sums).shifted(before).scaled(sign);
     }
-    return sums;
+    return total;
 }
 
-// What raising the first `taken` samples of a linear run from lower to upper adds.
-template <bool WHOLE>
-__device__ Sums gain_of_run(const Program& p, Scratch scratch, Run run, float taken, bool backward) {
-    float samples = run.samples;
-    return bound_of_run<WHOLE>(p, scratch, run.first_layer, run.uppers, taken, samples, backward) -
-           bound_of_run<WHOLE>(p, scratch, run.first_layer + run.uppers, run.lowers, taken, samples, backward);
+__device__ Sums sum_runs(const Program& p, Scratch scratch, const Output& output) {
+#pragma unroll 1
+    for (u32 index = 0; index < output.blend_count; index++) {
+        const u32* blend = output.blends + 3 * index;
+        float a = scratch[__ldg(blend)], b = scratch[__ldg(blend + 1)];
+        scratch[p.grade_slots + index] = __ldg(blend + 2) ? fminf(a, b) : fmaxf(a, b);
+    }
+    Sums lower = {0.0f, 0.0f};
+    float start = 0.0f;
+    for (u32 index = 0; index < output.run_count; index++) {
+        Run run = output.run(index);
+        Sums loss = add_pieces<true>(p, scratch, {0.0f, 0.0f}, run, 0, run.lowers, 0.0f, false);
+        Sums gain = add_pieces<true>(p, scratch, loss, run, run.lowers, run.layers, 0.0f, false);
+        scratch[p.gain_slots + 2 * index] = gain.mass;
+        scratch[p.gain_slots + 2 * index + 1] = gain.moment;
+        lower = lower + loss.shifted(start);
+        start += run.samples;
+    }
+    return lower.scaled(-1.0f);
+}
+
+// Each walk returns false if the output has no shape at all.
+__device__ bool walk_runs(const Program& p, Scratch scratch, const Output& output, bool backward,
+                          Sums total, float& centroid) {
+    float start = 0.0f;
+    Sums raised;
+    u32 step = 0;
+    for (; step < output.run_count; step++) {
+        u32 index = output.nth(step, backward);
+        float samples = output.run(index).samples;
+        Sums gain = {scratch[p.gain_slots + 2 * index], scratch[p.gain_slots + 2 * index + 1]};
+        raised = total + (backward ? gain.mirrored(samples - 1.0f) : gain).shifted(start);
+        if (raised.moment < raised.mass * (start + samples)) break;
+        total = raised;
+        start += samples;
+    }
+    // The warp comes together here, and refines its different runs side by side.
+    if (step == output.run_count) return false;
+    Run run = output.run(output.nth(step, backward));
+    Sums before = total.shifted(-start), sums = before;
+    float least = raised.moment / raised.mass - start;
+    for (float taken = run.samples;;) {
+        if (sums.mass > 0.0f && sums.moment < sums.mass * least) least = sums.moment / sums.mass;
+        float helping = count(least - output.samples * TIE, taken);
+        if (helping >= taken) break;
+        taken = helping;
+        sums = add_pieces<false>(p, scratch, before, run, 0, run.layers, taken, backward);
+    }
+    centroid = start + least;
+    return true;
 }
 
 // The grade of one bound at one sample of a tabulated run, from its layers `from` to `to`.
-__device__ float tabulated(const Program& p, Scratch scratch, Run run, u32 sample, u32 from, u32 to) {
-    const float* row = p.table + run.table_offset + sample * (run.uppers + run.lowers);
+__device__ float grade_at(const Program& p, Scratch scratch, Run run, u32 sample, u32 from, u32 to) {
+    const float* row = p.table + run.numbers + sample * run.layers;
     float grade = 0.0f;
     for (u32 i = from; i < to; i++) {
         grade = fmaxf(grade, fminf(scratch[__ldg(p.layers + run.first_layer + i)], __ldg(row + i)));
@@ -159,72 +219,32 @@ __device__ float tabulated(const Program& p, Scratch scratch, Run run, u32 sampl
     return grade;
 }
 
-__device__ Sums lower_bound(const Program& p, Scratch scratch, uint4 output) {
+__device__ Sums sum_lower_samples(const Program& p, Scratch scratch, const Output& output) {
     Sums total = {0.0f, 0.0f};
     float start = 0.0f;
-    for (u32 index = 0; index < output.z; index++) {
-        Run run(__ldg(p.runs + output.y + index));
-        float samples = run.samples;
+    for (u32 index = 0; index < output.run_count; index++) {
+        Run run = output.run(index);
         Sums sums = {0.0f, 0.0f};
-        if (output.w) {
-            for (u32 sample = 0; sample < run.samples; sample++) {
-                float grade = tabulated(p, scratch, run, sample, run.uppers, run.uppers + run.lowers);
-                sums = sums + Sums{grade, grade * (start + sample)};
-            }
-        } else {
-            u32 first = run.first_layer + run.uppers;
-            sums = bound_of_run<true>(p, scratch, first, run.lowers, samples, samples, false).shifted(start);
+        for (u32 sample = 0; sample < run.samples; sample++) {
+            float grade = grade_at(p, scratch, run, sample, 0, run.lowers);
+            sums = sums + Sums{grade, grade * (start + sample)};
         }
         total = total + sums;
-        start += samples;
+        start += run.samples;
     }
     return total;
 }
 
-__device__ Run nth_run(const Program& p, uint4 output, u32 index, bool backward) {
-    return Run(__ldg(p.runs + output.y + (backward ? output.z - 1 - index : index)));
-}
-
-// Each walk returns false if the output has no shape at all.
-__device__ bool walk_runs(const Program& p, Scratch scratch, uint4 output, bool backward, Sums total,
-                          float& centroid) {
-    float start = 0.0f;
-    Sums gain;
-    u32 index = 0;
-    for (; index < output.z; index++) {
-        Run run = nth_run(p, output, index, backward);
-        gain = gain_of_run<true>(p, scratch, run, run.samples, backward);
-        Sums after = total + gain.shifted(start);
-        if (after.moment < after.mass * (start + run.samples)) break;
-        total = after;
-        start += run.samples;
-    }
-    // The warp comes together here, and refines its different runs side by side.
-    if (index == output.z) return false;
-    Run run = nth_run(p, output, index, backward);
-    Sums before = total.shifted(-start);
-    float least = (before.moment + gain.moment) / (before.mass + gain.mass);
-    for (float taken = run.samples;;) {
-        float helping = count(least - output.x * TIE, taken);
-        if (helping >= taken) break;
-        taken = helping;
-        Sums sums = before + gain_of_run<false>(p, scratch, run, taken, backward);
-        if (sums.mass > 0.0f && sums.moment < sums.mass * least) least = sums.moment / sums.mass;
-    }
-    centroid = start + least;
-    return true;
-}
-
-__device__ bool walk_samples(const Program& p, Scratch scratch, uint4 output, bool backward, Sums total,
-                             float& centroid) {
+__device__ bool walk_samples(const Program& p, Scratch scratch, const Output& output, bool backward,
+                             Sums total, float& centroid) {
     float position = 0.0f;
-    for (u32 index = 0; index < output.z; index++) {
-        Run run = nth_run(p, output, index, backward);
+    for (u32 index = 0; index < output.run_count; index++) {
+        Run run = output.run(output.nth(index, backward));
         Sums sums = {0.0f, 0.0f};
         for (u32 step = 0; step < run.samples; step++) {
             u32 sample = backward ? run.samples - 1 - step : step;
-            float gain = tabulated(p, scratch, run, sample, 0, run.uppers) -
-                         tabulated(p, scratch, run, sample, run.uppers, run.uppers + run.lowers);
+            float gain = grade_at(p, scratch, run, sample, run.lowers, run.layers) -
+                         grade_at(p, scratch, run, sample, 0, run.lowers);
             sums = sums + Sums{gain, gain * position};
             position += 1.0f;
             Sums after = total + sums;
@@ -244,17 +264,17 @@ __device__ void infer(const Program& p, Scratch scratch, const float* rows, size
     for (size_t row = (size_t)blockIdx.x * THREADS + threadIdx.x; row < row_count; row += stride) {
         fired[row] = fire(p, scratch, rows + row * p.input_count);
         for (u32 index = 0; index < p.output_count; index++) {
-            uint4 output = __ldg(p.outputs + index);
+            Output output(p, index);
             float4 scale = __ldg(p.scales + index);
-            Sums lower = lower_bound(p, scratch, output);
+            Sums lower = output.is_linear ? sum_runs(p, scratch, output) : sum_lower_samples(p, scratch, output);
             float ends[2];
 #pragma unroll
             for (int side = 0; side < 2; side++) {
                 float centroid = 0.0f;
-                bool found = output.w ? walk_samples(p, scratch, output, side, lower, centroid)
-                                      : walk_runs(p, scratch, output, side, lower, centroid);
+                bool found = output.is_linear ? walk_runs(p, scratch, output, side, lower, centroid)
+                                              : walk_samples(p, scratch, output, side, lower, centroid);
                 ends[side] = !found ? scale.w : side ? centroid * -scale.z + scale.y : centroid * scale.z + scale.x;
-                lower = lower.mirrored(output.x - 1.0f);
+                lower = lower.mirrored(output.samples - 1.0f);
             }
             float* estimate = estimates + 3 * (row * p.output_count + index);
             estimate[0] = (ends[0] + ends[1]) * 0.5f;
@@ -272,6 +292,6 @@ infer_shared(Program p, const float* rows, size_t row_count, float* estimates, u
 
 extern "C" __global__ void __launch_bounds__(THREADS)
 infer_spilled(Program p, const float* rows, size_t row_count, float* estimates, u32* fired, float* spill) {
-    float* block = spill + (size_t)blockIdx.x * p.grade_slots * THREADS;
+    float* block = spill + (size_t)blockIdx.x * p.slots * THREADS;
     infer(p, Scratch{block + threadIdx.x}, rows, row_count, estimates, fired);
 }

@@ -31,6 +31,12 @@ impl<'a, L: Lanes> Inference<'a, L> {
         self.lanes.store(self.scratch, slot, x);
     }
 
+    /// The values of `count` slots from `first`.
+    #[inline(always)]
+    pub fn slots(&mut self, first: usize, count: usize) -> &mut [f32] {
+        &mut self.scratch[first * L::LEN..][..count * L::LEN]
+    }
+
     /// Sets every level from `columns`, which holds `L::LEN` values for each input in turn.
     /// Returns how many rules fired.
     #[inline(always)]

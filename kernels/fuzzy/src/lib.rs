@@ -4,7 +4,9 @@
 mod centroid;
 mod infer;
 mod lanes;
+mod linear;
 mod program;
+mod tabulated;
 
 #[cfg(feature = "std")]
 mod compile;
@@ -15,11 +17,11 @@ mod engine;
 #[cfg(feature = "std")]
 mod membership;
 #[cfg(feature = "std")]
+mod pieces;
+#[cfg(feature = "std")]
 mod reference;
 #[cfg(feature = "std")]
 mod rules;
-#[cfg(feature = "std")]
-mod runs;
 #[cfg(feature = "std")]
 mod simd;
 

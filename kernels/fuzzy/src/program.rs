@@ -1,11 +1,12 @@
 //! The flat form of a rule base, which firmware, SIMD and CUDA all run.
 //!
 //! A program is one slice of 32-bit words: a header of counts, the structure (indices), then the
-//! numbers (`f32` bits). Sections follow the order of [`Program`]'s fields, and the numbers start
+//! numbers (`f32` bits). Sections follow the order of [`Program`]'s fields, and each half starts
 //! on a multiple of four words so that a GPU can load them four at a time.
 //!
 //! Terms are numbered through all inputs and then all outputs. While a row is evaluated, term `t`
-//! keeps its upper grade in scratch slot `2t` and its lower grade in slot `2t + 1`.
+//! keeps its upper grade in scratch slot `2t` and its lower grade in slot `2t + 1`. After those
+//! slots come one output's blends, the gains of its runs, and the pieces of one run.
 
 use core::ops::RangeInclusive;
 
@@ -15,10 +16,12 @@ use crate::lanes::Scalar;
 
 pub(crate) const VERSION: u32 = 1;
 pub(crate) const MAX_SAMPLES: u32 = 1 << 16;
-const HEADER_WORDS: usize = 12;
+const HEADER_WORDS: usize = 11;
 
-/// The scratch slots that one remembered layer takes: its line and its level.
-pub(crate) const SLOTS_A_LAYER: usize = 5;
+/// The numbers of a piece: its grade at its low end, its rise for each sample, the reciprocal of
+/// that, its samples, its sign, 1 if its low end is on the right, and the samples of its run that
+/// lie before it and after it.
+pub(crate) const PIECE_WORDS: usize = 8;
 
 /// Why some words are not a program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -39,14 +42,14 @@ pub enum ProgramError {
 #[derive(Clone, Copy, Debug)]
 pub struct Program<'a> {
     words: &'a [u32],
-    pub(crate) output_terms: usize,
-    /// The most layers that one bound of a linear run has.
-    pub(crate) depth: usize,
+    output_terms: usize,
+    /// The most blends, runs, and pieces in a run, that any linear output has.
+    most: [usize; 3],
 
     /// See [`Run`].
     pub(crate) runs: &'a [[u32; 4]],
-    /// Samples, first run, number of runs, and whether they are tabulated instead of linear.
-    pub(crate) outputs: &'a [[u32; 4]],
+    /// See [`Output`]: samples, depth, and the first and the number of its runs and of its blends.
+    pub(crate) outputs: &'a [[u32; 6]],
     /// How many conditions and conclusions each rule takes from `links`.
     pub(crate) rules: &'a [[u32; 2]],
     /// How many terms each input has.
@@ -55,51 +58,82 @@ pub struct Program<'a> {
     pub(crate) kinds: &'a [u32],
     /// The terms that rules name.
     pub(crate) links: &'a [u32],
-    /// The slot whose level clips each layer.
+    /// The slot whose level clips each layer of each run.
     pub(crate) layers: &'a [u32],
+    /// Levels made from others: two slots, and 1 for the lower of them or 0 for the higher.
+    pub(crate) blends: &'a [[u32; 3]],
 
-    /// For each layer: its grade at its low end, its rise for each sample, the reciprocal of
-    /// that, and 1 if the low end is on the right.
-    pub(crate) lines: &'a [[u32; 4]],
     /// For each output: its minimum, its maximum, the step between samples, and its default.
     pub(crate) scales: &'a [[u32; 4]],
     /// Each input term's upper and lower bound: four corners, two slopes, a height, and padding.
     pub(crate) shapes: &'a [[u32; 8]],
+    /// The numbers of each run.
+    pub(crate) table: &'a [u32],
     /// Each input's minimum and maximum.
     pub(crate) ranges: &'a [[u32; 2]],
-    /// The grades of tabulated runs: a row for each sample, and a column for each layer.
-    pub(crate) table: &'a [u32],
 }
 
-/// Neighbouring samples of an output over which the same terms are above zero.
+/// One output's share of a program.
+pub(crate) struct Output<'a> {
+    pub samples: f32,
+    /// The most pieces in a run of a linear output, or 0 for a tabulated one.
+    pub depth: usize,
+    pub runs: &'a [[u32; 4]],
+    pub blends: &'a [[u32; 3]],
+}
+
+impl<'a> Output<'a> {
+    #[inline(always)]
+    pub(crate) fn unpack(program: &Program<'a>, index: usize) -> Self {
+        let [samples, depth, first_run, runs, first_blend, blends] =
+            program.outputs[index].map(|word| word as usize);
+        Self {
+            samples: samples as f32,
+            depth,
+            runs: &program.runs[first_run..][..runs],
+            blends: &program.blends[first_blend..][..blends],
+        }
+    }
+
+    /// The run that a walk from either side comes to at `step`, and its index.
+    #[inline(always)]
+    pub(crate) fn nth_run(&self, step: usize, backward: bool) -> (usize, Run) {
+        let index = if backward { self.runs.len() - 1 - step } else { step };
+        (index, Run::unpack(&self.runs[index]))
+    }
+}
+
+/// Neighbouring samples of an output, and the *layers* that are summed over them: first those of
+/// the lower bound, and then those of the upper.
 ///
-/// Each such bound of a term is a *layer*. In a linear run every layer is a straight line, and the
-/// upper layers and the lower layers are each listed from the highest down.
+/// In a linear output a layer is a piece, with [`PIECE_WORDS`] numbers. In a tabulated one it is a
+/// term, and the numbers are grades: a row for each sample, with a column for each layer.
 #[derive(Clone, Copy)]
 pub(crate) struct Run {
     pub samples: usize,
-    pub first_layer: usize,
-    pub uppers: usize,
     pub lowers: usize,
-    pub table_offset: usize,
+    pub first_layer: usize,
+    pub layers: usize,
+    /// Where its numbers start in the table.
+    pub numbers: usize,
 }
 
 impl Run {
     #[inline(always)]
     pub(crate) fn unpack(words: &[u32; 4]) -> Self {
         Self {
-            samples: words[0] as usize,
+            samples: (words[0] & 0xffff) as usize + 1,
+            lowers: (words[0] >> 16) as usize,
             first_layer: words[1] as usize,
-            uppers: (words[2] & 0xffff) as usize,
-            lowers: (words[2] >> 16) as usize,
-            table_offset: words[3] as usize,
+            layers: words[2] as usize,
+            numbers: words[3] as usize,
         }
     }
 
     #[cfg(feature = "std")]
     pub(crate) fn pack(self) -> [u32; 4] {
-        let layers = self.uppers | self.lowers << 16;
-        [self.samples, self.first_layer, layers, self.table_offset].map(|word| word as u32)
+        [(self.samples - 1) | self.lowers << 16, self.first_layer, self.layers, self.numbers]
+            .map(|word| word as u32)
     }
 }
 
@@ -147,71 +181,89 @@ impl<'a> Program<'a> {
             output_terms,
             runs,
             layers,
+            blends,
             table,
-            depth,
-            _,
         ] = *header;
         if version != VERSION {
             return Err(ProgramError::Version(version));
         }
         let mut rest = Sections(body);
+        let align = |rest: &mut Sections| {
+            rest.flat(((words.len() - rest.0.len()).wrapping_neg() % 4) as u32).map(drop)
+        };
         let numbers;
-        let program = Self {
+        let mut program = Self {
             words,
             output_terms: output_terms as usize,
-            depth: depth as usize,
-            runs: rest.take(runs)?,
+            most: [0; 3],
+            runs: align(&mut rest).and_then(|()| rest.take(runs))?,
             outputs: rest.take(outputs)?,
             rules: rest.take(rules)?,
             inputs: rest.flat(inputs)?,
             kinds: rest.flat(terms)?,
             links: rest.flat(links)?,
             layers: rest.flat(layers)?,
-            lines: {
-                rest.flat(((words.len() - rest.0.len()).wrapping_neg() % 4) as u32)?;
+            blends: rest.take(blends)?,
+            scales: {
+                align(&mut rest)?;
                 numbers = rest.0;
-                rest.take(layers)?
+                rest.take(outputs)?
             },
-            scales: rest.take(outputs)?,
             shapes: rest.take(terms.saturating_mul(2))?,
-            ranges: rest.take(inputs)?,
             table: rest.flat(table)?,
+            ranges: rest.take(inputs)?,
         };
+        for &[_, depth, _, runs, _, blends] in program.outputs.iter().filter(|output| output[1] > 0)
+        {
+            for (most, count) in program.most.iter_mut().zip([blends, runs, depth]) {
+                *most = (count as usize).max(*most);
+            }
+        }
         if rest.0.is_empty() { Ok((program, numbers)) } else { Err(ProgramError::Length) }
     }
 
     fn is_consistent(&self) -> bool {
         let total = |counts: &[u32]| counts.iter().map(|&count| u64::from(count)).sum::<u64>();
         // These bounds keep every sum of counts within a 32-bit `usize`.
-        self.output_terms < 1 << 24
-            && self.depth < 1 << 16
+        self.most.iter().chain([&self.output_terms]).all(|&count| count < 1 << 24)
             && !self.inputs.is_empty()
             && !self.outputs.is_empty()
             && total(self.inputs) == self.kinds.len() as u64
             && total(self.rules.as_flattened()) == self.links.len() as u64
             && self.links.iter().all(|&term| (term as usize) < self.grade_slots() / 2)
-            && self.layers.iter().all(|&slot| (slot as usize) < self.grade_slots())
-            && self.outputs.iter().all(|output| self.output_is_consistent(output))
+            && (0..self.outputs.len()).all(|index| self.output_is_consistent(index))
     }
 
-    fn output_is_consistent(&self, &[samples, first, count, tabulated]: &[u32; 4]) -> bool {
-        let fits = |start: usize, length: u64, room: usize| start as u64 + length <= room as u64;
-        let valid = |run: Run| {
-            let layers = (run.uppers + run.lowers) as u64;
-            fits(run.first_layer, layers, self.layers.len())
-                && if tabulated == 0 {
-                    run.uppers.max(run.lowers) <= self.depth
-                } else {
-                    fits(run.table_offset, layers * run.samples as u64, self.table.len())
-                }
+    fn output_is_consistent(&self, index: usize) -> bool {
+        let fits = |start: u64, length: u64, room: usize| start + length <= room as u64;
+        let [samples, _, first_run, runs, first_blend, blends] = self.outputs[index].map(u64::from);
+        if !fits(first_run, runs, self.runs.len()) || !fits(first_blend, blends, self.blends.len())
+        {
+            return false;
+        }
+        let Output { depth, runs, blends, .. } = Output::unpack(self, index);
+        // A slot is read only after it has been written.
+        let written = self.grade_slots() + if depth > 0 { blends.len() } else { 0 };
+        let blend_is_valid =
+            |(slot, blend): (usize, &[u32; 3])| (blend[0].max(blend[1]) as usize) < slot;
+        let run_is_valid = |run: Run| {
+            let numbers_a_layer = if depth > 0 { PIECE_WORDS } else { run.samples };
+            run.lowers <= run.layers
+                && (depth == 0 || run.layers <= depth)
+                && fits(
+                    run.numbers as u64,
+                    run.layers as u64 * numbers_a_layer as u64,
+                    self.table.len(),
+                )
+                && fits(run.first_layer as u64, run.layers as u64, self.layers.len())
+                && self.layers[run.first_layer..][..run.layers]
+                    .iter()
+                    .all(|&slot| (slot as usize) < written)
         };
-        let runs = self.runs.get(first as usize..).and_then(|runs| runs.get(..count as usize));
-        runs.is_some_and(|runs| {
-            let runs = runs.iter().map(Run::unpack);
-            samples <= MAX_SAMPLES
-                && runs.clone().map(|run| run.samples as u64).sum::<u64>() == u64::from(samples)
-                && runs.clone().all(valid)
-        })
+        samples <= MAX_SAMPLES.into()
+            && runs.iter().map(|run| Run::unpack(run).samples as u64).sum::<u64>() == samples
+            && runs.iter().map(Run::unpack).all(run_is_valid)
+            && (self.grade_slots()..).zip(blends).all(blend_is_valid)
     }
 
     /// The words that it was made from.
@@ -236,12 +288,25 @@ impl<'a> Program<'a> {
 
     /// How many values of scratch [`Self::evaluate`] needs.
     pub fn scratch_len(&self) -> usize {
-        self.grade_slots() + 2 * self.depth * SLOTS_A_LAYER
+        self.piece_slots() + self.most[2] * PIECE_WORDS
     }
 
+    /// The number of grades, which is also where the blends start.
     #[inline(always)]
     pub(crate) fn grade_slots(&self) -> usize {
         2 * (self.kinds.len() + self.output_terms)
+    }
+
+    /// Where the gains of the runs start.
+    #[inline(always)]
+    pub(crate) fn gain_slots(&self) -> usize {
+        self.grade_slots() + self.most[0]
+    }
+
+    /// Where the pieces of one run start.
+    #[inline(always)]
+    pub(crate) fn piece_slots(&self) -> usize {
+        self.gain_slots() + 2 * self.most[1]
     }
 
     /// Evaluates one row into `estimates`, and returns how many rules fired. What `scratch` held
