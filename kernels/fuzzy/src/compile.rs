@@ -195,7 +195,7 @@ impl Sections {
     }
 }
 
-/// The numbers of a piece of the run over `run`. Its sign is that of its part in the run's gain.
+/// The numbers of a piece of the run over `run`.
 fn numbers(sampled: &Sampled, piece: &Piece, run: &Range<usize>) -> [f64; PIECE_WORDS] {
     let Piece { layer, samples, hidden_by } = piece;
     let (left, right) =
@@ -204,16 +204,9 @@ fn numbers(sampled: &Sampled, piece: &Piece, run: &Range<usize>) -> [f64; PIECE_
     let sign = if hidden_by.is_empty() == (layer.bound == 0) { 1.0 } else { -1.0 };
     let [count, before, after] =
         [samples.len(), samples.start - run.start, run.end - samples.end].map(|n| n as f64);
-    [
-        left.min(right),
-        rise,
-        rise.recip().min(STEEPEST),
-        count,
-        sign,
-        (right < left).into(),
-        before,
-        after,
-    ]
+    let [low, rise, per_rise] =
+        [left.min(right), rise, rise.recip().min(STEEPEST)].map(|number| sign * number);
+    [low, rise, per_rise, count, sign, (right < left).into(), before, after]
 }
 
 /// The slots of one output's levels, and the blends of them that its negative pieces need.

@@ -129,12 +129,10 @@ __device__ u32 fire(const Program& p, Scratch scratch, const float* row) {
 
 __device__ Sums clipped(float low, float4 line, float samples, float level) {
     float under = count((level - low) * line.z, samples);
-    float positions = under * (under - 1.0f) * 0.5f;
-    float all_positions = samples * (samples - 1.0f) * 0.5f;
-    float climb = line.y * positions;
-    return {low * under + climb + level * (samples - under),
-            low * positions + climb * (under * (2.0f / 3.0f) - 1.0f / 3.0f) +
-                level * (all_positions - positions)};
+    float middle = under * 0.5f - 0.5f, flat = level * (samples - under);
+    return {(low + line.y * middle) * under + flat,
+            (low + line.y * (under * (2.0f / 3.0f) - 1.0f / 3.0f)) * (middle * under) +
+                flat * (middle + samples * 0.5f)};
 }
 
 // Adds the layers `from` to `to` of a linear run: whole, or over the first `taken` samples of a walk.
@@ -151,8 +149,8 @@ __device__ Sums add_pieces(const Program& p, Scratch scratch, Sums total, Run ru
         bool falls = (place.y != 0.0f) != backward;
         float samples = WHOLE ? line.w : fminf(fmaxf(taken - before, 0.0f), line.w);
         float low = falls && !WHOLE ? line.x + line.y * (line.w - samples) : line.x;
-        Sums sums = clipped(low, line, samples, level);
-        total = total + (falls ? sums.mirrored(samples - 1.0f) : sums).shifted(before).scaled(sign);
+        Sums sums = clipped(low, line, samples, level * sign);
+        total = total + (falls ? sums.mirrored(samples - 1.0f) : sums).shifted(before);
     }
     return total;
 }

@@ -81,7 +81,7 @@ impl<'a, L: Lanes> Inference<'a, L> {
         {
             let (min, max) = (lanes.splat(f32::from_bits(min)), lanes.splat(f32::from_bits(max)));
             let x = lanes.load(columns, input);
-            let missing = lanes.is_nan(x);
+            let missing = !lanes.equal(x, x);
             let x = lanes.min(lanes.max(lanes.select(missing, min, x), min), max);
             for _ in 0..terms {
                 let kinds = program.kinds[term];
@@ -98,7 +98,9 @@ impl<'a, L: Lanes> Inference<'a, L> {
 
 #[inline(always)]
 fn grade<L: Lanes>(lanes: L, gaussian: bool, shape: &[u32; 8], x: L::F) -> L::F {
-    let [a, b, c, d, rise, fall, height, _] = shape.map(f32::from_bits);
+    let number = |index: usize| f32::from_bits(shape[index]);
+    let (a, b, c, d) = (number(0), number(1), number(2), number(3));
+    let (rise, fall, height) = (number(4), number(5), number(6));
     let (zero, one) = (lanes.splat(0.0), lanes.splat(1.0));
     let (b, c) = (lanes.splat(b), lanes.splat(c));
     let unit = if gaussian {

@@ -31,7 +31,7 @@ pub(crate) trait Lanes: Copy {
     /// Two to the power of `-n`, for a whole `n` from 0 to 126.
     fn halve_times(self, n: Self::F) -> Self::F;
     fn less(self, a: Self::F, b: Self::F) -> Self::Mask;
-    fn is_nan(self, x: Self::F) -> Self::Mask;
+    fn equal(self, a: Self::F, b: Self::F) -> Self::Mask;
     fn select(self, mask: Self::Mask, yes: Self::F, no: Self::F) -> Self::F;
     fn any(self, mask: Self::Mask) -> bool;
 
@@ -77,8 +77,8 @@ impl Lanes for Scalar {
     fn less(self, a: f32, b: f32) -> bool {
         a < b
     }
-    fn is_nan(self, x: f32) -> bool {
-        x.is_nan()
+    fn equal(self, a: f32, b: f32) -> bool {
+        a == b
     }
     fn select(self, mask: bool, yes: f32, no: f32) -> f32 {
         if mask { yes } else { no }

@@ -24,6 +24,8 @@ mod reference;
 mod rules;
 #[cfg(feature = "std")]
 mod simd;
+#[cfg(feature = "std")]
+mod wide;
 
 pub use program::{Program, ProgramError};
 #[cfg(feature = "std")]

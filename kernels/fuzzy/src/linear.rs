@@ -5,16 +5,20 @@
 //! line has sums in closed form. The walk takes a whole run at a time. Karnik-Mendel steps then
 //! find the switch point within the last run.
 
+use core::ops::Range;
+
 use crate::centroid::Sums;
 use crate::infer::Inference;
 use crate::lanes::Lanes;
+use crate::program::piece::{AFTER, BEFORE, FALLS, LOW, PER_RISE, RISE, SAMPLES, SIGN};
 use crate::program::{Output, PIECE_WORDS, Run};
 
 /// Karnik-Mendel steps leave out a sample that is this share of the range short of the centroid.
 /// It exceeds the centroid's rounding, so a heavy sample cannot hold the centroid on itself.
 const TIE: f32 = 4e-6;
 
-/// The sums of `min(low + rise * i, level)`, for each `i` below `samples`.
+/// The sums of `min(low + rise * i, level)`, for each `i` below `samples`. If the line and the
+/// level are all negated, so are the sums.
 #[inline(always)]
 fn clipped<L: Lanes>(
     lanes: L,
@@ -23,14 +27,11 @@ fn clipped<L: Lanes>(
     level: L::F,
 ) -> Sums<L::F> {
     let under = lanes.count((level - low) * per_rise, samples);
-    let positions = under * (under - 1.0) * 0.5;
-    let all_positions = samples * (samples - 1.0) * 0.5;
-    let climb = rise * positions;
+    let (middle, flat) = (under * 0.5 - 0.5, level * (samples - under));
     Sums {
-        mass: low * under + climb + level * (samples - under),
-        moment: low * positions
-            + climb * (under * (2.0 / 3.0) - 1.0 / 3.0)
-            + level * (all_positions - positions),
+        mass: (low + rise * middle) * under + flat,
+        moment: (low + rise * (under * (2.0 / 3.0) - 1.0 / 3.0)) * (middle * under)
+            + flat * (middle + samples * 0.5),
     }
 }
 
@@ -79,14 +80,18 @@ impl<'a, L: Lanes> Inference<'a, L> {
             if L::LEN == 1 && !lanes.any(lanes.less(lanes.splat(0.0), level)) {
                 continue;
             }
-            let [low, rise, per_rise, samples, sign, falls, before, _] =
-                numbers.map(f32::from_bits);
-            let line = [lanes.splat(low), lanes.splat(rise), lanes.splat(per_rise)];
-            let mut sums = clipped(lanes, line, lanes.splat(samples), level);
-            if falls != 0.0 {
-                sums = sums.mirrored(lanes.splat(samples - 1.0));
+            let number = |index: usize| f32::from_bits(numbers[index]);
+            let line = [
+                lanes.splat(number(LOW)),
+                lanes.splat(number(RISE)),
+                lanes.splat(number(PER_RISE)),
+            ];
+            let samples = lanes.splat(number(SAMPLES));
+            let mut sums = clipped(lanes, line, samples, level * number(SIGN));
+            if numbers[FALLS] != 0 {
+                sums = sums.mirrored(samples - 1.0);
             }
-            total = total + sums.shifted(lanes.splat(before)).scaled(lanes.splat(sign));
+            total = total + sums.shifted(lanes.splat(number(BEFORE)));
         }
         total
     }
@@ -103,9 +108,9 @@ impl<'a, L: Lanes> Inference<'a, L> {
         let zero = lanes.splat(0.0);
         let mut walking = !lanes.less(zero, zero);
         // Of the run in which each row's walk ends: the sums before it and after it, and its place.
-        let (mut before, mut after) = (self.nothing(), self.nothing());
-        let (mut last_start, mut last_samples) = (zero, zero);
-        let (mut start, mut remembered) = (0.0, 0);
+        let (mut before, mut after) = (total, total);
+        let (mut last_step, mut last_start, mut last_samples) = (zero, zero, zero);
+        let (mut start, mut steps) = (0.0, 0..0);
         for step in 0..output.runs.len() {
             let (index, run) = output.nth_run(step, backward);
             let samples = run.samples as f32;
@@ -113,28 +118,27 @@ impl<'a, L: Lanes> Inference<'a, L> {
                 Sums { mass: self.get(gains + 2 * index), moment: self.get(gains + 2 * index + 1) };
             let gain = if backward { gain.mirrored(lanes.splat(samples - 1.0)) } else { gain };
             let raised = total + gain.shifted(lanes.splat(start));
-            let ends = walking & lanes.less(raised.moment, raised.mass * (start + samples));
-            if lanes.any(ends) {
-                before = self.choose(ends, total, before);
-                after = self.choose(ends, raised, after);
-                last_start = lanes.select(ends, lanes.splat(start), last_start);
-                last_samples = lanes.select(ends, lanes.splat(samples), last_samples);
-                remembered = self.remember(ends, run, backward, remembered);
-                walking = walking & !ends;
-                if !lanes.any(walking) {
-                    break;
-                }
+            before = self.choose(walking, total, before);
+            after = self.choose(walking, raised, after);
+            last_step = lanes.select(walking, lanes.splat(step as f32), last_step);
+            last_start = lanes.select(walking, lanes.splat(start), last_start);
+            last_samples = lanes.select(walking, lanes.splat(samples), last_samples);
+            walking = walking & !lanes.less(raised.moment, raised.mass * (start + samples));
+            steps = if lanes.any(!walking) { steps.start..step + 1 } else { step + 1..step + 1 };
+            if !lanes.any(walking) {
+                break;
             }
             total = raised;
             start += samples;
         }
+        let pieces = self.gather(output, backward, steps, last_step);
         let first_guess =
             after.moment / lanes.select(walking, lanes.splat(1.0), after.mass) - last_start;
-        let before = before.shifted(zero - last_start);
+        let (before, samples) =
+            (before.shifted(zero - last_start), lanes.select(walking, zero, last_samples));
         (
             !walking,
-            last_start
-                + self.refine(before, first_guess, last_samples, remembered, output.samples * TIE),
+            last_start + self.refine(before, first_guess, samples, pieces, output.samples * TIE),
         )
     }
 
@@ -146,36 +150,52 @@ impl<'a, L: Lanes> Inference<'a, L> {
         }
     }
 
-    /// Copies `run`'s pieces to scratch for the rows in `mask`, so that rows whose walks end in
-    /// different runs can be refined together. Takes and returns the number of places in use.
-    /// A row's spare places hold pieces of sign 0.
+    /// Copies to scratch the pieces of each row's last run, which is one of `steps`, so that rows
+    /// whose walks end in different runs can be refined together. A piece's level takes the place
+    /// of its sign, and a row's spare places hold zeros. Returns the number of places.
     #[inline(always)]
-    fn remember(&mut self, mask: L::Mask, run: Run, backward: bool, in_use: usize) -> usize {
-        let (lanes, first) = (self.lanes, self.program.piece_slots());
-        let (slots, numbers) = self.pieces(run);
-        let (zero, mut place) = (lanes.splat(0.0), 0);
-        for (&slot, numbers) in slots.iter().zip(numbers) {
-            let level = self.get(slot as usize);
-            if !lanes.any(mask & lanes.less(zero, level)) {
-                continue;
+    fn gather(
+        &mut self,
+        output: &Output,
+        backward: bool,
+        steps: Range<usize>,
+        last_step: L::F,
+    ) -> usize {
+        let (lanes, program) = (self.lanes, self.program);
+        let depth =
+            steps.clone().map(|step| output.nth_run(step, backward).1.layers).max().unwrap_or(0);
+        let mut places = 0;
+        for layer in 0..depth {
+            let mut piece = [lanes.splat(0.0); AFTER];
+            for step in steps.clone() {
+                let (_, run) = output.nth_run(step, backward);
+                if layer >= run.layers {
+                    continue;
+                }
+                let numbers = &program.table[run.numbers + layer * PIECE_WORDS..][..PIECE_WORDS];
+                let number = |index: usize| f32::from_bits(numbers[index]);
+                let here = lanes.equal(last_step, lanes.splat(step as f32));
+                for index in [LOW, RISE, PER_RISE, SAMPLES, FALLS] {
+                    piece[index] = lanes.select(here, lanes.splat(number(index)), piece[index]);
+                }
+                let (before, level) = (
+                    number(if backward { AFTER } else { BEFORE }),
+                    self.get(program.layers[run.first_layer + layer] as usize),
+                );
+                piece[BEFORE] = lanes.select(here, lanes.splat(before), piece[BEFORE]);
+                piece[SIGN] = lanes.select(here, level * number(SIGN), piece[SIGN]);
             }
-            let [low, rise, per_rise, samples, sign, falls, before, after] =
-                numbers.map(f32::from_bits);
-            let (falls, before) = if backward { (1.0 - falls, after) } else { (falls, before) };
-            let piece = self.slots(first + place * PIECE_WORDS, PIECE_WORDS);
-            for (index, value) in
-                [low, rise, per_rise, samples, sign, falls, before, 0.0].into_iter().enumerate()
-            {
-                let value = if index == PIECE_WORDS - 1 { level } else { lanes.splat(value) };
-                let others = if place < in_use { lanes.load(piece, index) } else { zero };
-                lanes.store(piece, index, lanes.select(mask, value, others));
+            piece[FALLS] = if backward { lanes.splat(1.0) - piece[FALLS] } else { piece[FALLS] };
+            let place = self.slots(program.piece_slots() + places * PIECE_WORDS, PIECE_WORDS);
+            for (index, value) in piece.into_iter().enumerate() {
+                lanes.store(place, index, value);
             }
-            place += 1;
+            places += usize::from(lanes.any(!lanes.equal(piece[SIGN], lanes.splat(0.0))));
         }
-        place.max(in_use)
+        places
     }
 
-    /// The least centroid with a switch point in the remembered run, counted from its start.
+    /// The least centroid with a switch point in the gathered run, counted from its start.
     #[inline(always)]
     fn refine(
         &mut self,
@@ -207,17 +227,17 @@ impl<'a, L: Lanes> Inference<'a, L> {
     }
 }
 
-/// What a remembered piece gains over the first `taken` samples of its run.
+/// What a gathered piece gains over the first `taken` samples of its run.
 #[inline(always)]
 fn part_of_piece<L: Lanes>(lanes: L, piece: &[f32], taken: L::F) -> Sums<L::F> {
     let zero = lanes.splat(0.0);
-    let (low, rise, per_rise) = (lanes.load(piece, 0), lanes.load(piece, 1), lanes.load(piece, 2));
-    let (samples, sign, falls) =
-        (lanes.load(piece, 3), lanes.load(piece, 4), lanes.less(zero, lanes.load(piece, 5)));
-    let (before, level) = (lanes.load(piece, 6), lanes.load(piece, 7));
+    let (low, rise, per_rise) =
+        (lanes.load(piece, LOW), lanes.load(piece, RISE), lanes.load(piece, PER_RISE));
+    let (samples, falls) = (lanes.load(piece, SAMPLES), lanes.less(zero, lanes.load(piece, FALLS)));
+    let (before, level) = (lanes.load(piece, BEFORE), lanes.load(piece, SIGN));
     let taken = lanes.min(lanes.max(taken - before, zero), samples);
     let low = lanes.select(falls, low + rise * (samples - taken), low);
     let mut sums = clipped(lanes, [low, rise, per_rise], taken, level);
     sums.moment = lanes.select(falls, sums.mirrored(taken - 1.0).moment, sums.moment);
-    sums.shifted(before).scaled(sign)
+    sums.shifted(before)
 }

@@ -138,11 +138,19 @@ impl Sampled {
                 (!samples.is_empty()).then(|| Piece { samples, ..piece.clone() })
             };
             let parts: Vec<Piece> = pieces.iter().filter_map(within).collect();
-            match cuts.last_mut() {
-                Some(gap) if gap.parts.is_empty() && parts.is_empty() => gap.samples.end = end,
-                _ => cuts.push(Cut { samples: start..end, parts }),
-            }
+            cuts.push(Cut { samples: start..end, parts });
         }
+        // Each run is a step of every walk, so neighbours are joined while that makes no run the largest.
+        let most = cuts.iter().map(|cut| cut.parts.len()).max().unwrap_or(0);
+        cuts.dedup_by(|next, last| {
+            let joins = last.parts.len() + next.parts.len() <= most;
+            if joins {
+                last.samples.end = next.samples.end;
+                last.parts.append(&mut next.parts);
+                last.parts.sort_by_key(|piece| piece.layer.bound == 0);
+            }
+            joins
+        });
         cuts
     }
 

@@ -18,10 +18,27 @@ pub(crate) const VERSION: u32 = 1;
 pub(crate) const MAX_SAMPLES: u32 = 1 << 16;
 const HEADER_WORDS: usize = 11;
 
-/// The numbers of a piece: its grade at its low end, its rise for each sample, the reciprocal of
-/// that, its samples, its sign, 1 if its low end is on the right, and the samples of its run that
-/// lie before it and after it.
+/// How many numbers a piece has.
 pub(crate) const PIECE_WORDS: usize = 8;
+
+/// Where each of a piece's numbers is. The first three are multiplied by its sign.
+pub(crate) mod piece {
+    /// Its grade at its low end.
+    pub const LOW: usize = 0;
+    /// Its rise from one sample to the next.
+    pub const RISE: usize = 1;
+    /// The reciprocal of that.
+    pub const PER_RISE: usize = 2;
+    pub const SAMPLES: usize = 3;
+    /// 1 if it adds to what raising its run from the lower bound to the upper gains, or else -1.
+    pub const SIGN: usize = 4;
+    /// 1 if its low end is on the right, or else 0.
+    pub const FALLS: usize = 5;
+    /// The samples of its run to its left.
+    pub const BEFORE: usize = 6;
+    /// The samples of its run to its right.
+    pub const AFTER: usize = 7;
+}
 
 /// Why some words are not a program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

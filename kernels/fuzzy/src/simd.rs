@@ -2,15 +2,22 @@
 
 use std::fmt;
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use crate::infer::Inference;
-use crate::lanes::Lanes;
+use crate::lanes::{Lanes, Scalar};
+use crate::wide::Wide;
 use crate::{Estimate, Program};
 
-/// The lanes of the widest instruction set.
-const MOST_LANES: usize = 16;
+/// How many vectors are evaluated together. With AVX2, three beat two and four.
+const VECTORS: usize = 3;
+
+/// The lanes that this makes with the widest instruction set.
+const MOST_LANES: usize = 16 * VECTORS;
+
+/// So few rows are quicker one at a time, which skips the rules and terms that do not fire.
+const SCALAR_ROWS: usize = 2;
 
 /// The rows that a thread takes at once. A smaller batch stays on the caller's thread.
 const ROWS_A_TASK: usize = 2048;
@@ -96,22 +103,26 @@ impl Cpu {
     ) {
         let skip = self.scratch.as_ptr().align_offset(64).min(MOST_LANES);
         let scratch = &mut self.scratch[skip..];
-        dispatch!(self.simd.level, simd => evaluate(Wide(simd), program, scratch, rows, estimates, fired));
+        if fired.len() <= SCALAR_ROWS {
+            return evaluate(Scalar, program, scratch, rows, estimates, fired);
+        }
+        dispatch!(self.simd.level, simd => evaluate(Wide::<_, VECTORS>(simd), program, scratch, rows, estimates, fired));
     }
 }
 
 #[inline(always)]
-fn evaluate<S: fearless_simd::Simd>(
-    lanes: Wide<S>,
+fn evaluate<L: Lanes>(
+    lanes: L,
     program: &Program,
     scratch: &mut [f32],
     rows: &[f32],
     estimates: &mut [Estimate],
     fired: &mut [u32],
 ) {
-    let (width, inputs, outputs) = (Wide::<S>::LEN, program.input_count(), program.output_count());
+    let (width, inputs, outputs) = (L::LEN, program.input_count(), program.output_count());
     let (columns, scratch) = scratch.split_at_mut(inputs * width);
     let mut inference = Inference::new(lanes, program, scratch);
+    let mut results = [0.0; 3 * MOST_LANES];
     let groups = rows.chunks(inputs * width).zip(estimates.chunks_mut(outputs * width));
     for ((rows, estimates), fired) in groups.zip(fired.chunks_mut(width)) {
         for (input, column) in columns.chunks_exact_mut(width).enumerate() {
@@ -120,69 +131,22 @@ fn evaluate<S: fearless_simd::Simd>(
                 *value = rows[lane.min(fired.len() - 1) * inputs + input];
             }
         }
-        let counts = inference.fire(columns);
-        for (fired, &count) in fired.iter_mut().zip(counts.as_slice()) {
+        lanes.store(&mut results, 0, inference.fire(columns));
+        for (fired, &count) in fired.iter_mut().zip(&results) {
             *fired = count as u32;
         }
         for output in 0..outputs {
             let Estimate { value, left, right } = inference.reduce(output);
-            for (lane, row) in estimates.chunks_exact_mut(outputs).enumerate() {
-                row[output] = Estimate { value: value[lane], left: left[lane], right: right[lane] };
+            for (slot, result) in [value, left, right].into_iter().enumerate() {
+                lanes.store(&mut results, slot, result);
+            }
+            for (lane, row) in (0..width).zip(estimates.chunks_exact_mut(outputs)) {
+                row[output] = Estimate {
+                    value: results[lane],
+                    left: results[width + lane],
+                    right: results[2 * width + lane],
+                };
             }
         }
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Wide<S>(S);
-
-impl<S: fearless_simd::Simd> Lanes for Wide<S> {
-    type F = S::f32s;
-    type Mask = S::mask32s;
-    const LEN: usize = S::f32s::LEN;
-
-    #[inline(always)]
-    fn splat(self, x: f32) -> Self::F {
-        S::f32s::splat(self.0, x)
-    }
-    #[inline(always)]
-    fn load(self, values: &[f32], slot: usize) -> Self::F {
-        S::f32s::from_slice(self.0, &values[slot * Self::LEN..][..Self::LEN])
-    }
-    #[inline(always)]
-    fn store(self, values: &mut [f32], slot: usize, x: Self::F) {
-        x.store_slice(&mut values[slot * Self::LEN..][..Self::LEN]);
-    }
-    #[inline(always)]
-    fn min(self, a: Self::F, b: Self::F) -> Self::F {
-        a.min(b)
-    }
-    #[inline(always)]
-    fn max(self, a: Self::F, b: Self::F) -> Self::F {
-        a.max(b)
-    }
-    #[inline(always)]
-    fn ceil(self, x: Self::F) -> Self::F {
-        x.ceil()
-    }
-    #[inline(always)]
-    fn halve_times(self, n: Self::F) -> Self::F {
-        S::f32s::from_bits((self.splat(127.0) - n).to_int::<S::u32s>() << 23)
-    }
-    #[inline(always)]
-    fn less(self, a: Self::F, b: Self::F) -> Self::Mask {
-        a.simd_lt(b)
-    }
-    #[inline(always)]
-    fn is_nan(self, x: Self::F) -> Self::Mask {
-        x.is_nan()
-    }
-    #[inline(always)]
-    fn select(self, mask: Self::Mask, yes: Self::F, no: Self::F) -> Self::F {
-        mask.select(yes, no)
-    }
-    #[inline(always)]
-    fn any(self, mask: Self::Mask) -> bool {
-        mask.any_true()
     }
 }

@@ -121,7 +121,7 @@ fn matches_the_reference(make: MakeEngine, systems: u64, rows_each: usize) {
 
 fn gives_the_bits_of_the_scalar_program(make: MakeEngine) {
     // The sizes end inside a vector, and reach the threaded and the device-buffer paths.
-    for (seed, count) in (0..40).zip([0, 1, 23, 257, 2051].into_iter().cycle().skip(1)) {
+    for (seed, count) in (0..40).zip([0, 1, 23, 100, 257, 2051].into_iter().cycle()) {
         let (rules, rows) = random_case(seed, count);
         let compiled = rules.compile();
         let program = Program::new(compiled.program().words()).unwrap();
