@@ -170,7 +170,7 @@ impl Controller {
     pub fn tick(&mut self, now_ms: u32) -> Wheels {
         let (pose, twist) = (self.odometry.pose(), self.odometry.twist());
         let sensor_age_ms = self.sensor_age_ms(now_ms);
-        let sectors = self.senses.sectoring.sectors(pose);
+        let sectors = self.senses.sectors(&self.robot.sensor, pose, &self.guard);
         let authority = self.failsafe.tick(now_ms, sensor_age_ms.is_some());
         let state = self.state(authority, pose);
 

@@ -1,13 +1,13 @@
 //! Places each sensor's readings in the world, and knows how old they are.
 
-use sidestep_robot::{Footprint, Pose, Range, Scan, Sensor, Sonars};
+use sidestep_robot::{Footprint, Pose, Range, Scan, Sectors, Sensor, Sonars};
 use sidestep_steer::{Guard, Sectoring, Sweep};
 
 /// An echo may come from anywhere across a cone, so it stands for this many beams.
 const BEAMS_A_CONE: usize = 17;
 
 pub(crate) struct Senses {
-    pub sectoring: Sectoring,
+    sectoring: Sectoring,
     /// When the lidar, or each sonar, last gave data.
     heard_ms: [Option<u32>; Sonars::MAX],
 }
@@ -74,6 +74,13 @@ impl Senses {
         self.sectoring.absorb_echo(sonar, &sweep);
         guard.absorb(&sweep);
         self.heard_ms[sonar] = Some(time_ms);
+    }
+
+    /// The sectors around a robot at `body`. A few sonars see little at a time, so for them the
+    /// guard's memory fills the gaps.
+    pub fn sectors(&self, sensor: &Sensor, body: Pose, guard: &Guard) -> Sectors {
+        let remembered = matches!(sensor, Sensor::Sonars(_)).then(|| guard.remembered());
+        self.sectoring.sectors(body, remembered.into_iter().flatten())
     }
 
     /// The age of the oldest data, unless some sensor has given none within `timeout_ms`.

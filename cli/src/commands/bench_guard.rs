@@ -45,21 +45,37 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
             courses.len(),
             || Ok(()),
             |(), index| {
-                let seed = episode_seed(common.seed, index);
-                Ok(drive.run(&courses[index], seed, &mut Hostile::new(mischief, seed), |_| {})?)
+                let (course, seed) = (&courses[index], episode_seed(common.seed, index));
+                args.worlds.drive(
+                    &drive,
+                    course,
+                    &format!("{}-{mischief}", course.id),
+                    seed,
+                    &mut Hostile::new(mischief, seed),
+                )
             },
         )?;
         let count = |test: &dyn Fn(&Summary) -> bool| {
             summaries.iter().filter(|summary| test(summary)).count()
         };
-        let (drives, collided) =
-            (summaries.len(), count(&|summary| summary.outcome == Outcome::Collided));
+        let crashes = courses
+            .iter()
+            .zip(&summaries)
+            .filter(|(_, summary)| summary.outcome == Outcome::Collided);
+        let failures: Vec<&str> = crashes.map(|(course, _)| course.id.as_str()).collect();
+        let (drives, collided) = (summaries.len(), failures.len());
         let bold = count(&|summary| {
             summary.top_speed > bold_speed && summary.min_clearance_m < BOLD_GAP_M
         });
         let closest_m =
             summaries.iter().map(|summary| summary.min_clearance_m).fold(f32::INFINITY, f32::min);
-        json[mischief.to_string()] = json!({ "episodes": drives, "collided": collided, "bold": bold, "min_clearance_m": rounded(closest_m) });
+        json[mischief.to_string()] = json!({
+            "episodes": drives,
+            "collided": collided,
+            "bold": bold,
+            "min_clearance_m": rounded(closest_m),
+            "failures": failures,
+        });
         text += &format!("{mischief:<8}  {drives:>6}  {collided:>8}  {closest_m:>5.3} m  {bold}\n");
         collisions += collided;
     }

@@ -1,8 +1,6 @@
 //! `sidestep bench nav`.
 
-use std::path::PathBuf;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::json;
 use sidestep_pilot::Rulebook;
 use sidestep_sim::{Outcome, Summary};
@@ -11,7 +9,6 @@ use super::episodes::{Worlds, episode_seed, run_all};
 use crate::Aim;
 use crate::flags::{Common, PilotChoice, RobotFlags, RulesFlag};
 use crate::output::{rounded, share};
-use crate::record::Recorder;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,9 +21,6 @@ pub struct Args {
     /// Who steers
     #[arg(long, default_value = "host", ignore_case = true)]
     pilot: PilotChoice,
-    /// Write each world's trace to DIR/ID.csv
-    #[arg(long, value_name = "DIR")]
-    trace_dir: Option<PathBuf>,
 }
 
 fn mean(values: impl Iterator<Item = f32>) -> Option<f64> {
@@ -39,23 +33,18 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let (rules, backend) = (args.rules.load_for_steering()?, common.steering_backend());
     let drive = args.robot.drive(&rules, args.pilot.into())?;
     let courses = args.worlds.load(&drive.robot, false, common.seed)?;
-    if let Some(folder) = &args.trace_dir {
-        std::fs::create_dir_all(folder)
-            .with_context(|| format!("cannot make the folder {}", folder.display()))?;
-    }
     let summaries = run_all(
         courses.len(),
         || Ok(Rulebook::new(&rules, backend)?),
         |rulebook, index| {
             let course = &courses[index];
-            let trace =
-                args.trace_dir.as_ref().map(|folder| folder.join(format!("{}.csv", course.id)));
-            let mut recorder = Recorder::new(trace.as_deref(), None)?;
-            let summary =
-                drive.run(course, episode_seed(common.seed, index), rulebook, |sample| {
-                    recorder.add(sample)
-                })?;
-            recorder.finish(course, drive.robot.footprint, &summary).map(|_| summary)
+            args.worlds.drive(
+                &drive,
+                course,
+                &course.id,
+                episode_seed(common.seed, index),
+                rulebook,
+            )
         },
     )?;
 

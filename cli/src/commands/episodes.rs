@@ -8,8 +8,13 @@ use clap::value_parser;
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 use sidestep_formats::read_scenes;
+use sidestep_pilot::Steering;
 use sidestep_protocol::Robot;
+use sidestep_runner::Drive;
+use sidestep_sim::Summary;
 use sidestep_world::{Course, generate};
+
+use crate::record::Recorder;
 
 #[derive(clap::Args)]
 pub struct Worlds {
@@ -19,10 +24,17 @@ pub struct Worlds {
     /// How many of them [default: all, or 100 generated ones]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
     count: Option<u32>,
+    /// Write each drive's trace to this folder, named by its world's ID
+    #[arg(long, value_name = "DIR")]
+    trace_dir: Option<PathBuf>,
 }
 
 impl Worlds {
     pub fn load(&self, robot: &Robot, wander: bool, seed: u64) -> Result<Vec<Course>> {
+        if let Some(folder) = &self.trace_dir {
+            std::fs::create_dir_all(folder)
+                .with_context(|| format!("cannot make the folder {}", folder.display()))?;
+        }
         let mut scenes = match &self.worlds {
             Some(path) => read_scenes(path)?,
             None => {
@@ -38,6 +50,21 @@ impl Worlds {
             scene.into_course(robot.footprint, wander, seed).context(name)
         });
         courses.collect()
+    }
+
+    /// Drives one course, and writes its trace as `name` if traces are wanted.
+    pub fn drive(
+        &self,
+        drive: &Drive,
+        course: &Course,
+        name: &str,
+        seed: u64,
+        steering: &mut impl Steering,
+    ) -> Result<Summary> {
+        let trace = self.trace_dir.as_ref().map(|folder| folder.join(format!("{name}.csv")));
+        let mut recorder = Recorder::new(trace.as_deref(), None)?;
+        let summary = drive.run(course, seed, steering, |sample| recorder.add(sample))?;
+        recorder.finish(course, drive.robot.footprint, &summary).map(|_| summary)
     }
 }
 

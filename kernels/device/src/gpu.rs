@@ -3,7 +3,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use cudarc::driver::{CudaContext, CudaFunction, CudaStream, DriverError, PinnedHostSlice, sys};
+use cudarc::driver::{CudaContext, CudaModule, CudaStream, DriverError, PinnedHostSlice, sys};
 use cudarc::nvrtc::Ptx;
 
 use crate::{DeviceError, Source, cache};
@@ -55,10 +55,11 @@ impl Gpu {
         })
     }
 
-    /// The kernel `name` of `source`, compiled for this device.
-    pub fn kernel(&self, source: Source, name: &str) -> Result<CudaFunction, DeviceError> {
-        let code = cache::machine_code(source, self.architecture)?;
-        Ok(self.context.load_module(Ptx::from_binary(code))?.load_function(name)?)
+    /// The kernels of `source`, compiled for this device.
+    pub fn module(&self, source: Source) -> Result<Arc<CudaModule>, DeviceError> {
+        Ok(self
+            .context
+            .load_module(Ptx::from_binary(cache::machine_code(source, self.architecture)?))?)
     }
 
     /// A new stream whose kernels go ahead of those on ordinary streams.
@@ -72,23 +73,27 @@ impl Gpu {
         let mut address = 0;
         // SAFETY: the memory is zeroed before it is read, and the pointer given to the driver is
         // the start of that allocation.
-        let host = unsafe {
+        let (host, start) = unsafe {
             let flags = sys::CU_MEMHOSTALLOC_DEVICEMAP;
             let mut host = self.context.alloc_pinned_with_flags::<u32>(words, flags)?;
             let start = host.as_mut_ptr()?;
             start.write_bytes(0, words);
             sys::cuMemHostGetDevicePointer_v2(&mut address, start.cast(), 0).result()?;
-            host
+            (host, start)
         };
-        Ok(Mapped { host, address })
+        Ok(Mapped { host, start, address })
     }
 }
 
 /// Host memory that a kernel reads and writes with no copy, which suits a few small values.
 pub struct Mapped {
     host: PinnedHostSlice<u32>,
+    start: *mut u32,
     address: u64,
 }
+
+// SAFETY: `start` points into `host`, which is owned and can move between threads.
+unsafe impl Send for Mapped {}
 
 impl Mapped {
     /// The pointer to give a kernel. Wait for that kernel before calling [`Self::words`] again.
@@ -97,7 +102,9 @@ impl Mapped {
     }
 
     /// The memory as the host sees it.
-    pub fn words(&mut self) -> Result<&mut [u32], DeviceError> {
-        Ok(self.host.as_mut_slice()?)
+    pub fn words(&mut self) -> &mut [u32] {
+        // SAFETY: it is the whole of `host`, which was zeroed. Whoever launches a kernel on it promises
+        // to wait for that. cudarc's own accessor would make a driver call each time.
+        unsafe { std::slice::from_raw_parts_mut(self.start, self.host.len()) }
     }
 }

@@ -50,6 +50,8 @@ struct Buffers {
 pub(crate) struct Cuda {
     stream: Arc<CudaStream>,
     kernel: CudaFunction,
+    /// The kernel for a few rows, if the scratch fits in shared memory.
+    spread: Option<CudaFunction>,
     sections: Sections,
     inputs: usize,
     outputs: usize,
@@ -78,8 +80,10 @@ impl Cuda {
             let blocks = (SPILL_BYTES / block_bytes).clamp(1, 8 * gpu.multiprocessors as usize);
             ("infer_spilled", 0, blocks, blocks * block_bytes / size_of::<f32>())
         };
+        let module = gpu.module(SOURCE)?;
         let mut cuda = Self {
-            kernel: gpu.kernel(SOURCE, name)?,
+            kernel: module.load_function(name)?,
+            spread: (shared_bytes > 0).then(|| module.load_function("infer_spread")).transpose()?,
             sections: sections(program, address(&words)),
             inputs,
             outputs,
@@ -125,14 +129,14 @@ impl Cuda {
     ) -> Result<(), DeviceError> {
         let starts =
             [0, self.inputs, self.inputs + 3 * self.outputs].map(|words| words * MAPPED_ROWS);
-        for (word, value) in self.mapped.words()?.iter_mut().zip(rows) {
+        for (word, value) in self.mapped.words().iter_mut().zip(rows) {
             *word = value.to_bits();
         }
         let addresses =
             starts.map(|start| self.mapped.address() + (start * size_of::<u32>()) as u64);
         // SAFETY: each part of `mapped` has room for `MAPPED_ROWS` rows, and there are no more.
         unsafe { self.launch(addresses, fired.len()) }?;
-        let words = self.mapped.words()?;
+        let words = self.mapped.words();
         for (estimate, bits) in estimates.iter_mut().zip(words[starts[1]..].as_chunks::<3>().0) {
             let [value, left, right] = bits.map(f32::from_bits);
             *estimate = Estimate { value, left, right };
@@ -187,13 +191,19 @@ impl Cuda {
         [rows, estimates, fired]: [u64; 3],
         count: usize,
     ) -> Result<(), DeviceError> {
+        let (kernel, grid_dim) = match &self.spread {
+            Some(spread) if (1..=MAPPED_ROWS).contains(&count) => {
+                (spread, (count as u32, self.outputs as u32, 1))
+            }
+            _ => (&self.kernel, (count.div_ceil(THREADS).clamp(1, self.most_blocks) as u32, 1, 1)),
+        };
         let config = LaunchConfig {
-            grid_dim: (count.div_ceil(THREADS).clamp(1, self.most_blocks) as u32, 1, 1),
+            grid_dim,
             block_dim: (THREADS as u32, 1, 1),
             shared_mem_bytes: self.shared_bytes as u32,
         };
         let count = count as u64;
-        let mut call = self.stream.launch_builder(&self.kernel);
+        let mut call = self.stream.launch_builder(kernel);
         call.arg(&self.sections)
             .arg(&rows)
             .arg(&count)

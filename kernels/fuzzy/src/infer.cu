@@ -10,6 +10,9 @@ typedef unsigned int u32;
 constexpr int THREADS = 128;
 constexpr float LEAST_GRADE = 1e-30f;
 constexpr float TIE = 4e-6f;
+// The cache fetches 32 bytes at a time, and is sure to hold 32 KiB.
+constexpr u32 SECTOR_WORDS = 8;
+constexpr u32 PREFETCHED_WORDS = 8192;
 
 struct Program {
     const uint4* runs;
@@ -256,30 +259,54 @@ __device__ bool walk_samples(const Program& p, Scratch scratch, const Output& ou
     return false;
 }
 
+// Writes one output's value, left end and right end, once the rules have fired.
+__device__ void reduce(const Program& p, Scratch scratch, u32 index, float* estimate) {
+    Output output(p, index);
+    float4 scale = __ldg(p.scales + index);
+    Sums lower = output.is_linear ? sum_runs(p, scratch, output) : sum_lower_samples(p, scratch, output);
+    float ends[2];
+#pragma unroll 1
+    for (int side = 0; side < 2; side++) {
+        float centroid = 0.0f;
+        bool found = output.is_linear ? walk_runs(p, scratch, output, side, lower, centroid)
+                                      : walk_samples(p, scratch, output, side, lower, centroid);
+        float end = side ? centroid * -scale.z + scale.y : centroid * scale.z + scale.x;
+        (side ? ends[1] : ends[0]) = found ? end : scale.w;
+        lower = lower.mirrored(output.samples - 1.0f);
+    }
+    estimate[0] = (ends[0] + ends[1]) * 0.5f;
+    estimate[1] = ends[0];
+    estimate[2] = ends[1];
+}
+
 __device__ void infer(const Program& p, Scratch scratch, const float* rows, size_t row_count,
                       float* estimates, u32* fired) {
     size_t stride = (size_t)gridDim.x * THREADS;
     for (size_t row = (size_t)blockIdx.x * THREADS + threadIdx.x; row < row_count; row += stride) {
         fired[row] = fire(p, scratch, rows + row * p.input_count);
         for (u32 index = 0; index < p.output_count; index++) {
-            Output output(p, index);
-            float4 scale = __ldg(p.scales + index);
-            Sums lower = output.is_linear ? sum_runs(p, scratch, output) : sum_lower_samples(p, scratch, output);
-            float ends[2];
-#pragma unroll
-            for (int side = 0; side < 2; side++) {
-                float centroid = 0.0f;
-                bool found = output.is_linear ? walk_runs(p, scratch, output, side, lower, centroid)
-                                              : walk_samples(p, scratch, output, side, lower, centroid);
-                ends[side] = !found ? scale.w : side ? centroid * -scale.z + scale.y : centroid * scale.z + scale.x;
-                lower = lower.mirrored(output.samples - 1.0f);
-            }
-            float* estimate = estimates + 3 * (row * p.output_count + index);
-            estimate[0] = (ends[0] + ends[1]) * 0.5f;
-            estimate[1] = ends[0];
-            estimate[2] = ends[1];
+            reduce(p, scratch, index, estimates + 3 * (row * p.output_count + index));
         }
     }
+}
+
+// For a few rows, where only the wait matters: block (x, y) evaluates output y of row x, on one
+// thread that no other can hold up. First the block fetches the program into its cache in one go.
+extern "C" __global__ void __launch_bounds__(THREADS)
+infer_spread(Program p, const float* rows, size_t, float* estimates, u32* fired, float*) {
+    extern __shared__ float shared[];
+    const u32* words = (const u32*)p.runs;
+    u32 word_count = min((u32)((const u32*)(p.ranges + p.input_count) - words), PREFETCHED_WORDS);
+    u32 mixed = 0;
+    for (u32 word = threadIdx.x * SECTOR_WORDS; word < word_count; word += THREADS * SECTOR_WORDS) {
+        mixed ^= __ldg(words + word);
+    }
+    shared[threadIdx.x] = __uint_as_float(mixed);
+    __syncthreads();
+    if (threadIdx.x > 0) return;
+    u32 count = fire(p, Scratch{shared}, rows + blockIdx.x * p.input_count);
+    if (blockIdx.y == 0) fired[blockIdx.x] = count;
+    reduce(p, Scratch{shared}, blockIdx.y, estimates + 3 * (blockIdx.x * p.output_count + blockIdx.y));
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS)

@@ -73,6 +73,12 @@ impl Guard {
         self.memory.absorb(sweep, self.footprint);
     }
 
+    /// Every place where it remembers an obstacle.
+    pub fn remembered(&self) -> impl Iterator<Item = Point> {
+        let far = Point::new(f32::INFINITY, f32::INFINITY);
+        self.memory.hits(Region(far * -1.0, far))
+    }
+
     /// The next command of the hardest stop along the present arc.
     pub fn brake(&mut self) -> Twist {
         self.send(self.braking())

@@ -47,14 +47,16 @@ impl Sectoring {
             .map(|ending| (sweep.body.frame().to_outer(ending.point), ending.gap_m.is_some()));
     }
 
-    /// The sectors around a robot that is now at `body`.
-    pub fn sectors(&self, body: Pose) -> Sectors {
+    /// The sectors around a robot that is now at `body`, counting also the obstacles at `others`.
+    pub fn sectors(&self, body: Pose, others: impl Iterator<Item = Point>) -> Sectors {
         let frame = body.frame();
         let mut sectors: Sectors = core::array::from_fn(|index| Sector {
             range: Range::Unknown,
             bearing_rad: Sector::middle_rad(index),
         });
-        for &(place, hit) in self.sightings.iter().flatten() {
+        for (place, hit) in
+            self.sightings.into_iter().flatten().chain(others.map(|place| (place, true)))
+        {
             let point = frame.to_inner(place);
             let (bearing_rad, gap) = (quick_bearing(point), self.footprint.gap(point));
             let sector = &mut sectors[Sector::index_of(bearing_rad)];
