@@ -108,11 +108,10 @@ impl Pilot {
     }
 
     fn welcome(&mut self, boot: u32, robot: Robot) {
-        match &self.peer {
-            Some(peer) if peer.boot == boot => return,
-            Some(_) => self.orders.robot_restarted(),
-            None => {}
+        if self.peer.as_ref().is_some_and(|peer| peer.boot == boot) {
+            return;
         }
+        self.forget_peer();
         self.peer = Some(Peer {
             boot,
             footprint: robot.footprint,
@@ -120,6 +119,12 @@ impl Pilot {
             has_had_upload: false,
         });
         self.events.push_back(Event::Connected(Box::new(robot)));
+    }
+
+    fn forget_peer(&mut self) {
+        if self.peer.take().is_some() {
+            self.orders.robot_restarted();
+        }
     }
 
     fn note(&mut self, reading: Reading) {
@@ -130,6 +135,11 @@ impl Pilot {
         };
         if reading.session == self.session && self.latest.is_some_and(is_old) {
             return;
+        }
+        if reading.session != self.session
+            && self.latest.is_some_and(|latest| latest.session == self.session)
+        {
+            self.forget_peer();
         }
         if self.latest.map(|latest| latest.state) != Some(reading.state) {
             self.events.push_back(Event::State(reading.state));

@@ -18,6 +18,10 @@ const CELLS_A_RADIUS: f32 = 6.0;
 const STEP_CELLS: f32 = 0.5;
 /// The most poses that are checked. A longer stop would not fit in the memory, and is refused.
 const MAX_POSES: usize = 128;
+/// The share of its movement by which odometry is allowed to be wrong.
+const DRIFT: f32 = 0.02;
+/// Cover within this many turning radii never lapses, so the robot can always turn and back off.
+const KEPT_RADII: f32 = 1.7;
 /// How often the way from a safe command to an unsafe one is halved.
 const HALVINGS: usize = 3;
 
@@ -40,6 +44,8 @@ pub struct Guard {
     tick_s: f32,
     step_m: f32,
     memory: Surroundings,
+    /// How far the surroundings have moved, as seen from the robot, in the memory's present stage.
+    stage_m: f32,
     /// The commands that went out, newest first.
     sent: [Twist; Base::MAX_DELAY_TICKS],
 }
@@ -64,7 +70,15 @@ impl Guard {
         memory.centre_on(start.position());
         memory.cover_under(Footprint::Disc { radius_m }, start, memory.frontier_slack_m());
         let sent = [Twist::ZERO; Base::MAX_DELAY_TICKS];
-        Self { footprint, base, tick_s: robot.tick_s(), step_m: STEP_CELLS * cell_m, memory, sent }
+        Self {
+            footprint,
+            base,
+            tick_s: robot.tick_s(),
+            step_m: STEP_CELLS * cell_m,
+            memory,
+            stage_m: 0.0,
+            sent,
+        }
     }
 
     /// Remembers what a sensor saw.
@@ -89,10 +103,7 @@ impl Guard {
         if !wanted.is_finite() {
             return (self.brake(), true);
         }
-        self.memory.centre_on(motion.pose.position());
-        if self.base.blind_speed > 0.0 {
-            self.memory.cover_under(self.footprint, motion.pose, 0.0);
-        }
+        self.follow(motion);
         // Commands change no faster than the base can follow, so its path is the predicted one.
         let (wanted, _) = body::follow(&self.base, self.sent[0], wanted, self.tick_s);
         if self.is_safe(wanted, motion) {
@@ -112,6 +123,24 @@ impl Guard {
         (self.send(safe), true)
     }
 
+    /// Keeps the memory with the robot, and ends a stage before drift over two can use up the margin.
+    fn follow(&mut self, Motion { pose, twist, .. }: Motion) {
+        self.memory.centre_on(pose.position());
+        let kept_m = KEPT_RADII * self.footprint.turning_radius();
+        self.stage_m += (twist.v.abs() + twist.w.abs() * kept_m) * self.tick_s;
+        if 2.0 * DRIFT * self.stage_m >= self.hit_margin_m() {
+            self.memory.begin_stage(pose.position(), kept_m);
+            self.stage_m = 0.0;
+        }
+        if self.base.blind_speed > 0.0 {
+            self.memory.cover_under(self.footprint, pose, 0.0);
+        }
+    }
+
+    fn hit_margin_m(&self) -> f32 {
+        self.memory.hit_slack_m() + self.base.margin_m
+    }
+
     fn braking(&self) -> Twist {
         body::braked(&self.base, self.sent[0], self.tick_s)
     }
@@ -127,7 +156,7 @@ impl Guard {
         let body = motion.pose.frame();
         let clears =
             |place: Point, margin_m: f32| self.clears(&path, body.to_inner(place), margin_m);
-        let hit_margin_m = self.memory.hit_slack_m() + self.base.margin_m;
+        let hit_margin_m = self.hit_margin_m();
         let frontier_margin_m = self.memory.frontier_slack_m();
         let region = self.region(&path, body, hit_margin_m.max(frontier_margin_m));
         let creeping =

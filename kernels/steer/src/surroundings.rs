@@ -3,6 +3,9 @@
 //! One marks the cells that a sensor has *covered*. The other, twice as fine, marks where beams
 //! *hit*. A hit stays until beams pass through its cell, so it outlasts a blind zone. Whatever
 //! scrolls off an edge is forgotten, and is uncovered when it comes back.
+//!
+//! Odometry drifts, so cover also lapses: it is kept for the present *stage* of the robot's
+//! movement and the one before.
 
 use core::ops::{RangeInclusive, Shl, Shr};
 
@@ -25,7 +28,9 @@ pub(crate) struct Surroundings {
     cell_m: f32,
     /// The column and row, counted from the odometry origin, of the first cell.
     corner: [i32; 2],
+    /// What was covered in this stage, and in the last.
     covered: [u64; CELLS],
+    covered_before: [u64; CELLS],
     hits: [u128; 2 * CELLS],
 }
 
@@ -61,7 +66,13 @@ where
 impl Surroundings {
     /// An empty memory, centred on the odometry origin.
     pub fn new(cell_m: f32) -> Self {
-        Self { cell_m, corner: [-(CELLS as i32) / 2; 2], covered: [0; CELLS], hits: [0; 2 * CELLS] }
+        Self {
+            cell_m,
+            corner: [-(CELLS as i32) / 2; 2],
+            covered: [0; CELLS],
+            covered_before: [0; CELLS],
+            hits: [0; 2 * CELLS],
+        }
     }
 
     /// How far a hit may lie from the point that stands for it: half its cell's diagonal.
@@ -81,6 +92,7 @@ impl Surroundings {
         let shift = [0, 1].map(|axis| corner[axis].saturating_sub(self.corner[axis]));
         if shift != [0, 0] {
             scroll(&mut self.covered, shift);
+            scroll(&mut self.covered_before, shift);
             scroll(&mut self.hits, shift.map(|cells| cells.saturating_mul(2)));
             self.corner = corner;
         }
@@ -110,6 +122,19 @@ impl Surroundings {
     pub fn cover_under(&mut self, outline: Footprint, body: Pose, margin_m: f32) {
         let frame = body.frame();
         self.cover(|centre| outline.gap(frame.to_inner(centre)) <= margin_m);
+    }
+
+    /// Starts a stage. Cover from before the last one lapses, but for that within `keep_m` of `near`.
+    pub fn begin_stage(&mut self, near: Point, keep_m: f32) {
+        for row in 0..CELLS {
+            let older = core::mem::replace(&mut self.covered_before[row], self.covered[row]);
+            let is_near =
+                |&column: &usize| (self.centre(column, row, self.cell_m) - near).norm() <= keep_m;
+            self.covered[row] = ones((older | self.covered[row]).into())
+                .filter(is_near)
+                .map(|column| 1 << column)
+                .sum();
+        }
     }
 
     /// Covers what the sweep saw, forgets the hits that it saw past, and marks its own.
@@ -163,7 +188,11 @@ impl Surroundings {
     /// counts as uncovered, so the frontier is closed.
     pub fn frontier(&self, region: Region) -> impl Iterator<Item = Point> {
         let covered = |row: usize| {
-            if (1..CELLS - 1).contains(&row) { self.covered[row] & (u64::MAX >> 2 << 1) } else { 0 }
+            if (1..CELLS - 1).contains(&row) {
+                (self.covered[row] | self.covered_before[row]) & (u64::MAX >> 2 << 1)
+            } else {
+                0
+            }
         };
         self.within(region, CELLS, move |row| {
             let here = covered(row);

@@ -1,0 +1,117 @@
+//! The simulator and the daemon as separate processes, in real time.
+#![cfg(unix)]
+
+mod support;
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
+use sidestep_client::{Client, RobotStatus};
+use sidestep_protocol::{Reading, State, ToHost, encode};
+use support::{Folder, eventually};
+
+/// Waits until the daemon's robot `id` passes `test`.
+#[track_caller]
+fn wait_for(address: &str, id: u32, test: impl Fn(&RobotStatus, Reading) -> bool) -> RobotStatus {
+    let mut client = Client::connect(address).unwrap();
+    let passes = |robot: &RobotStatus| {
+        robot.id == id && robot.reading.is_some_and(|reading| test(robot, reading))
+    };
+    eventually(|| client.status().unwrap().robots.into_iter().find(passes))
+}
+
+#[test]
+fn a_daemon_drives_a_simulator_to_its_goal_over_a_pty() {
+    let folder = Folder::new();
+    let (robot, device) = folder.start("sim --pty --goal=4.5,3");
+    let _daemon = folder.serve(&format!("--arm --port {device}"));
+    let (status, summary) = robot.finish();
+    assert!(status == 0 && summary.starts_with("Reached the goal"), "{summary}");
+}
+
+#[test]
+fn the_robot_stops_when_its_daemon_is_killed_and_a_new_daemon_must_arm_it() {
+    let folder = Folder::new();
+    let (mut robot, device) =
+        folder.start("sim --pty --robot burger --wander --timeout 60 --trace t.csv");
+    let (daemon, address) = folder.serve(&format!("--arm --port {device}"));
+    wait_for(&address, 1, |_, reading| reading.twist.v > 0.2);
+    assert!(folder.run(&format!("serve --port {device}"), 2).1.contains("the port is busy"));
+    assert!(
+        folder.run(&format!("serve --listen {address}"), 2).1.contains("the address is in use")
+    );
+    drop(daemon);
+    robot.wait_for_log("the host fell silent, at rest");
+
+    let (daemon, address) = folder.serve(&format!("--port {device}"));
+    let still = wait_for(&address, 1, |robot, _| robot.commands > 10).reading.unwrap();
+    assert!(matches!(still.state, State::Stopped(_)) && still.twist.v == 0.0);
+    folder.run(&format!("arm --via {address}"), 0);
+    wait_for(&address, 1, |_, reading| reading.twist.v > 0.2);
+    daemon.interrupt();
+    robot.wait_for_log("told to stop, at rest");
+    robot.interrupt();
+    assert_eq!((daemon.finish().0, robot.finish().0), (0, 1));
+    assert_eq!(folder.trace("t.csv").last().unwrap()[4..], [0.0, 0.0]);
+}
+
+#[test]
+fn drive_and_doctor_work_on_a_port() {
+    let folder = Folder::new();
+    let (_robot, device) = folder.start("sim --pty --stay");
+    assert_eq!(folder.json(&format!("doctor --port {device}"), 0)["robot"]["ok"], true);
+    for (goal, pilot) in [("2,2.5", "host"), ("2,4", "onboard")] {
+        let json = folder.json(&format!("drive --port {device} --goal={goal} --pilot {pilot}"), 0);
+        assert!(
+            json["outcome"] == "reached" && json[format!("{pilot}_ticks")].as_u64() > Some(10),
+            "{json}"
+        );
+    }
+}
+
+#[test]
+fn an_operator_steers_one_of_several_robots_while_others_stall_and_flood() {
+    let folder = Folder::new();
+    let (_robot, device) = folder.start("sim --pty --stay");
+    let (_daemon, address) = folder.serve(&format!("--port {device}"));
+    wait_for(&address, 1, |robot, _| robot.name == "jackal");
+
+    // Robot 2 sends half a frame and no more. Robot 3 floods, and never reads its answers.
+    let frame = encode(&ToHost::Reading(Reading::default()));
+    let mut stalled = TcpStream::connect(&address).unwrap();
+    stalled.write_all(&[&frame[..], &frame[..20]].concat()).unwrap();
+    wait_for(&address, 2, |_, _| true);
+    let mut flood = TcpStream::connect(&address).unwrap();
+    std::thread::spawn(move || while flood.write_all(&frame.repeat(100)).is_ok() {});
+    wait_for(&address, 3, |_, _| true);
+
+    assert!(folder.run(&format!("arm --via {address}"), 2).1.contains("choose one of 1, 2, 3"));
+    assert!(folder.run(&format!("arm --id 9 --via {address}"), 2).1.contains("no robot 9"));
+    assert_eq!(
+        folder.json(&format!("goal 2,2.5 --id 1 --via {address}"), 0)["robots"][0]["goal"][1],
+        2.5
+    );
+    folder.run(&format!("arm --id 1 --via {address}"), 0);
+    wait_for(&address, 1, |_, reading| reading.state == State::Arrived);
+    assert_eq!(
+        folder.json(&format!("stop --id 1 --via {address}"), 0)["robots"][0]["state"],
+        "stopped"
+    );
+    assert!(
+        folder.run(&format!("stop --via {address}"), 2).1.contains("robot 2: it did not answer")
+    );
+}
+
+#[test]
+fn a_robot_on_a_socket_is_driven_and_a_web_request_is_not_heard() {
+    let folder = Folder::new();
+    let (_daemon, address) = folder.serve("--arm");
+    let mut browser = TcpStream::connect(&address).unwrap();
+    let request = encode(&sidestep_protocol::operator::Request::Status);
+    browser.write_all(&[b"POST / HTTP/1.1\r\n\r\n", &request[..]].concat()).unwrap();
+    assert_eq!(browser.read(&mut [0; 64]).unwrap_or(0), 0);
+    assert_eq!(
+        folder.json(&format!("sim --connect {address} --goal=2.2,2.6"), 0)["outcome"],
+        "reached"
+    );
+}

@@ -1,0 +1,268 @@
+//! Rule bases, robots and worlds: what they hold, and how their faults are reported.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use sidestep_formats::*;
+use sidestep_fuzzy::{Membership, Rule};
+use sidestep_robot::{Footprint, Point, Pose, Sensor};
+use tempfile::TempDir;
+
+const MAP: &str = "image: map.pgm\nresolution: 0.5\norigin: [1, 2, 1.5707964]\nnegate: 0\noccupied_thresh: 0.65\nfree_thresh: 0.196\n";
+const BARN_LINE: &str = r#"{"id":3,"radius":0.075,"start":[0,0,1.57],"goal":[0,9],"path_length":10.5,"cylinders":[[1,2]]}"#;
+const BARN_WORLD: &str = "<sdf><world><model name='a'><pose>1 2 0 0 0 0</pose>\n<link><collision><geometry>\
+    <cylinder><radius>0.075</radius></cylinder></geometry></collision></link></model></world></sdf>";
+
+fn fixture(name: &str) -> String {
+    std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name))
+        .unwrap()
+}
+
+/// Saves a file, beside an image whose top row is free, unknown and occupied.
+fn saved(name: &str, bytes: impl AsRef<[u8]>) -> (PathBuf, TempDir) {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(
+        folder.path().join("map.pgm"),
+        b"P5\n# comment\n3 2\n255\n\xfe\xcd\x00\xfe\xfe\xfe",
+    )
+    .unwrap();
+    std::fs::write(folder.path().join(name), bytes).unwrap();
+    (folder.path().join(name), folder)
+}
+
+/// Whatever the file holds, as text that can be compared.
+fn read(name: &str, bytes: impl AsRef<[u8]>) -> Result<String, FormatError> {
+    let (path, _folder) = saved(name, bytes);
+    match name.split(['-', '.']).next().unwrap() {
+        "rules" => read_rules(&path).map(|rules| format!("{:?}", (&rules, rules.compile()))),
+        "robot" => read_robot(&path).map(|robot| format!("{robot:?}")),
+        _ => read_scenes(&path).map(|scenes| format!("{scenes:?}")),
+    }
+}
+
+fn samples() -> Vec<(&'static str, String)> {
+    let fixtures = ["rules-v1.toml", "robot-v1.toml", "robot-sonars-v1.toml", "world-v1.toml"]
+        .map(|name| (name, fixture(name)));
+    let others = [("map.yaml", MAP), ("barn.jsonl", BARN_LINE), ("world_1.world", BARN_WORLD)];
+    fixtures.into_iter().chain(others.map(|(name, text)| (name, text.into()))).collect()
+}
+
+#[test]
+fn a_version_1_rule_base_opens_whole() {
+    let rules = read_rules(&saved("r.toml", fixture("rules-v1.toml")).0).unwrap();
+    let rule = |service, food, tip| Rule::new([(0, service), (1, food)], [(0, tip)]);
+    assert_eq!(rules.rules(), [rule(0, 0, 0), rule(0, 1, 1), rule(1, 0, 1), rule(1, 1, 2)]);
+    let (good, tasty) = (&rules.inputs()[0].terms()[1], &rules.inputs()[1].terms()[1]);
+    assert_eq!((good.upper.grade(7.5), good.lower.grade(6.0)), (1.0, (-0.5_f64).exp()));
+    let ramp = Membership::triangle(0.0, 10.0, 10.0).unwrap();
+    assert_eq!(
+        (tasty.upper, tasty.lower),
+        (ramp.with_height(0.9).unwrap(), ramp.with_height(0.5).unwrap())
+    );
+    assert_eq!((rules.samples(), rules.evaluate(&[f64::NAN, 5.0]).0[0].value), (101, 10.0));
+}
+
+#[test]
+fn the_default_is_24_mirrored_rules_that_turn_away_from_an_obstacle() {
+    let rules = default_rules();
+    assert_eq!((rules.rules().len(), rules.samples()), (24, 256));
+    for (direction, range) in [(0.1, 0.0), (0.5, 0.3), (1.2, 0.1), (1.75, 1.5)] {
+        let (left, right) =
+            (rules.evaluate(&[direction, range]).0, rules.evaluate(&[-direction, range]).0);
+        assert!(left[0].value < 0.0 && (left[0].value + right[0].value).abs() < 1e-9);
+        assert!(
+            (left[1].value - right[1].value).abs() + (left[2].value - right[2].value).abs() < 1e-9
+        );
+    }
+}
+
+#[test]
+fn version_1_robots_open_whole() {
+    let robot = read_robot(&saved("r.toml", fixture("robot-v1.toml")).0).unwrap();
+    assert_eq!((robot.name.as_str(), robot.tick_ms, robot.sensor_timeout_ms), ("rover", 40, 600));
+    assert_eq!(
+        robot.footprint,
+        Footprint::Rectangle { front_m: 0.125, rear_m: 0.375, width_m: 0.3 }
+    );
+    let (base, link) = (robot.base, robot.link);
+    assert_eq!(
+        [base.track_m, base.top.v, base.top.w, base.acceleration.v, base.acceleration.w],
+        [0.25, 1.0, 2.0, 1.5, 6.0]
+    );
+    assert_eq!((base.delay_ticks, base.blind_speed, base.margin_m), (2, 0.05, 0.03));
+    assert_eq!((link.baud, link.max_reading_age_ms, link.timeout_ms), (230_400, 150, 250));
+    let Sensor::Lidar(lidar) = robot.sensor else { panic!("{robot:?}") };
+    assert_eq!((lidar.mount, lidar.upside_down), (Pose::new(0.1, 0.0, std::f32::consts::PI), true));
+    assert_eq!(
+        (lidar.beams, lidar.min_range_m, lidar.max_range_m, lidar.period_ms),
+        (450, 0.05, 12.0, 125)
+    );
+
+    let robot = read_robot(&saved("r.toml", fixture("robot-sonars-v1.toml")).0).unwrap();
+    let Sensor::Sonars(sonars) = robot.sensor else { panic!("{robot:?}") };
+    assert_eq!(
+        (sonars.mounts[2], sonars.period_ms),
+        (Pose::new(0.082, 0.057, 35_f32.to_radians()), 150)
+    );
+}
+
+#[test]
+fn a_version_1_world_opens_whole() {
+    let scene = read_scenes(&saved("w.toml", fixture("world-v1.toml")).0).unwrap().remove(0);
+    assert_eq!(
+        (scene.start, scene.goal),
+        (Some(Pose::new(1.0, 2.0, 0.0)), Some(Point::new(7.0, 2.0)))
+    );
+    assert_eq!(
+        (scene.judging.goal_radius_m, scene.judging.timeout_s, scene.judging.path_length_m),
+        (0.4, 60.0, Some(6.5))
+    );
+    assert_eq!(
+        scene.world.polygons.iter().map(|polygon| polygon.0.len()).collect::<Vec<_>>(),
+        [3, 2, 2]
+    );
+    assert_eq!((scene.world.circles[0].radius_m, scene.world.movers[0].speed), (0.3, 0.3));
+}
+
+#[test]
+fn a_ros_map_is_flipped_turned_and_thresholded() {
+    let world = |yaml: &str| read_scenes(&saved("map.yaml", yaml).0).unwrap().remove(0).world;
+    let solid = |yaml: &str| {
+        world(yaml).grid.unwrap().solid.iter().map(|&solid| u8::from(solid)).collect::<Vec<_>>()
+    };
+    assert_eq!(solid(MAP), [0, 0, 0, 0, 1, 1]);
+    assert_eq!(solid(&MAP.replace("0.196", "0.25")), [0, 0, 0, 0, 0, 1]);
+    assert_eq!(solid(&MAP.replace("negate: 0", "negate: true")), [1, 1, 1, 1, 1, 0]);
+    assert_eq!(solid(&MAP.replace("negate: 0", "negate: 1")), [1, 1, 1, 1, 1, 0]);
+    // Turned a quarter, the rows run along y from (1, 2), and the top row is on the left.
+    let is_free = |x, y| {
+        world(MAP).clearance(Footprint::Disc { radius_m: 0.1 }, Pose::new(x, y, 0.0), 0.0, 1.0)
+            > 0.0
+    };
+    assert_eq!(
+        [is_free(0.75, 3.25), is_free(0.25, 2.25), is_free(0.25, 3.25), is_free(1.25, 2.25)],
+        [true, true, false, false]
+    );
+}
+
+#[test]
+fn files_read_the_same_however_they_were_saved() {
+    for (name, text) in samples() {
+        let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        let mut bzip = bzip2::write::BzEncoder::new(Vec::new(), bzip2::Compression::fast());
+        gzip.write_all(text.as_bytes()).and(bzip.write_all(text.as_bytes())).unwrap();
+        for (suffix, bytes) in [
+            ("", format!("\u{feff}\n{}\r\n\r\n", text.replace('\n', "\r\n")).into_bytes()),
+            ("", format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()),
+            (".gz", gzip.finish().unwrap()),
+            (".bz2", bzip.finish().unwrap()),
+            (".ZST", zstd::encode_all(text.as_bytes(), 1).unwrap()),
+        ] {
+            assert_eq!(
+                read(&format!("{name}{suffix}"), bytes).unwrap(),
+                read(name, &text).unwrap()
+            );
+        }
+    }
+}
+
+#[test]
+fn a_fault_is_reported_with_its_line_and_cause() {
+    let samples = samples();
+    for (sample, old, new, cause) in [
+        (0, "version = 1", "version = 2", "format version 2"),
+        (0, "samples = 101", "samples = 1", "from 2 to 65536"),
+        (0, "[0, 5, 10]", "[0, 11, 10]", "term `low`: points must not decrease"),
+        (0, "[0, 5, 10]", "[0, 5]", "3 points, not 2"),
+        (0, "[0, 0, 1, 5]", "[0, 0, 1, 9]", "lower bound is above"),
+        (0, "range = [0, 30]", "range = [30, 0]", "from low to high"),
+        (0, "default = 10", "defualt = 10", "unknown field `defualt`"),
+        (0, "IS tasty", "IS yummy", "`food` has no term `yummy`; its terms are `bad`, `tasty`"),
+        (0, "AND food", "OR food", "expected `and` or `then`, but found `OR`"),
+        (0, "fair  -", "fair", "1 cells for 2 columns"),
+        (0, "good  fair", "poor  fair", "appears twice"),
+        (1, "beams = 450", "beams = \"many\"", "expected u16"),
+        (1, "[0.1, 0, 180]", "[0.1, 0]", "[x, y, yaw in degrees]"),
+        (3, "2.2, 0.3", "2.2, -0.3", "radius -0.3 must be above 0"),
+        (3, "[7, 2]", "[7, nan]", "NaN is not a number"),
+        (3, ", [5.5, 1]", "", "at least 3 points"),
+        (4, "1.5707964", "-nan", "`origin` must be"),
+        (4, "resolution: 0.5", "resolution: 0", "`resolution` must be"),
+        (5, "[[1,2]]", "[[1]]", "expected [x, y]"),
+        (6, "0.075", "wide", "`wide` is not a number"),
+    ] {
+        let (name, text) = &samples[sample];
+        let error = read(name, text.replacen(old, new, 1)).unwrap_err();
+        let line = text.lines().position(|line| line.contains(old)).unwrap() + 1;
+        assert!(
+            error.path.ends_with(name) && error.line == Some(line) && error.cause.contains(cause),
+            "{error}"
+        );
+    }
+    let cause = |name, text: String| read(name, text).unwrap_err().to_string();
+    assert!(
+        cause("robot.toml", samples[1].1.replace("speed = 1.0", "speed = 0"))
+            .contains("`base.max_speed` is 0")
+    );
+    assert!(
+        cause("map.yaml", MAP.replace("map.pgm", "gone.pgm")).contains("gone.pgm: cannot be read")
+    );
+    assert!(cause("barn.jsonl", [BARN_LINE; 2].join("\n")).contains("two worlds have the ID 3"));
+    assert!(cause("robot.toml", " ".repeat(2 << 20)).contains("limit of 1 MiB"));
+    assert!(cause("world.toml", format!("walls = {}", "[".repeat(100_000))).contains("line 1"));
+    assert!(cause("world.world", "<a>".repeat(100_000)).contains("world.world"));
+}
+
+#[test]
+fn damaged_files_are_read_or_refused_and_never_panic() {
+    let rng = &mut ChaCha8Rng::seed_from_u64(0);
+    let junk =
+        ["", "-", "0", "1e39", "nan", "[", "]", "\"", "\n", "é", "\\n", "99999999999", "#", "<"];
+    for (name, text) in samples() {
+        let results = (0..300).map(|_| {
+            let (mut text, at) = (text.clone(), rng.random_range(0..text.len() - 3));
+            text.replace_range(
+                at..at + rng.random_range(0..3),
+                junk[rng.random_range(0..junk.len())],
+            );
+            read(name, text)
+        });
+        assert!((30..300).contains(&results.filter(Result::is_err).count()), "{name}");
+    }
+}
+
+#[test]
+fn an_output_replaces_a_file_only_once_it_is_finished() {
+    let (path, folder) = saved("out.csv", "old");
+    for (finish, expected) in [(false, "old"), (true, "new")] {
+        let mut file = OutputFile::create(&path).unwrap();
+        file.write(format_args!("new")).unwrap();
+        if finish {
+            file.finish().unwrap()
+        } else {
+            drop(file)
+        }
+        assert_eq!(std::fs::read_to_string(&path).unwrap(), expected);
+        assert_eq!(folder.path().read_dir().unwrap().count(), 2);
+    }
+}
+
+#[test]
+fn a_pictures_caption_stays_text() {
+    let footprint = Footprint::Disc { radius_m: 0.2 };
+    let course = &default_scene().into_course(footprint, false, 0).unwrap();
+    let svg =
+        Picture { caption: "<script>&", course, footprint, trail: &[], collided: false }.to_svg();
+    let document = roxmltree::Document::parse(&svg).unwrap();
+    assert!(
+        document
+            .descendants()
+            .any(|node| node.text().is_some_and(|text| text.trim() == "<script>&"))
+    );
+    assert!(
+        document.descendants().filter(|node| node.has_tag_name("circle")).count()
+            > course.world.circles.len()
+    );
+}

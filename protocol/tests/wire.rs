@@ -1,0 +1,242 @@
+//! The bytes on the wire, and what becomes of damaged ones.
+
+use std::fmt::Debug;
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use sidestep_protocol::operator::{Reply, Request, RobotStatus, text};
+use sidestep_protocol::*;
+
+const STAMP: Stamp = Stamp { boot: 7, sequence: 300, time_ms: 15_000 };
+
+fn receive<M: Message>(deframer: &mut Deframer, mut bytes: &[u8]) -> Vec<Result<M, FrameError>> {
+    std::iter::from_fn(|| deframer.next_frame(&mut bytes).map(|frame| frame?.decode())).collect()
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// Frames any bytes, by the specification and not by `encode`.
+fn frame(raw: &[u8]) -> Vec<u8> {
+    let checksum = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC).checksum(raw);
+    let mut stuffed = [0; 2000];
+    let length = cobs::encode(&[raw, &checksum.to_le_bytes()].concat(), &mut stuffed);
+    [&[0], &stuffed[..length], &[0]].concat()
+}
+
+/// Checks that `message` is `expected`, from its version to the end of its body, both ways.
+#[track_caller]
+fn pinned<M: Message + PartialEq + Debug>(message: M, expected: &str) {
+    let digits = expected.replace([' ', '\n'], "");
+    let raw: Vec<u8> = (0..digits.len())
+        .step_by(2)
+        .map(|at| u8::from_str_radix(&digits[at..at + 2], 16).unwrap())
+        .collect();
+    assert_eq!(hex(&encode(&message)), hex(&frame(&raw)));
+    assert_eq!(receive(&mut Deframer::new(), &frame(&raw)), [Ok(message)]);
+}
+
+fn robot(sensor: Sensor) -> Robot {
+    let base = Base::new(0.5, Twist::new(1.0, 2.0), Twist::new(2.0, 8.0));
+    Robot::new(Footprint::Disc { radius_m: 0.25 }, base, sensor)
+}
+
+fn order(order: Order) -> ToRobot {
+    ToRobot::Order { session: 9, id: 2, reading: STAMP, order }
+}
+
+#[test]
+fn the_example_in_the_specification_is_exact() {
+    let frame = hex(&encode(&ToRobot::Hello { session: 9 }));
+    assert!(include_str!("../../docs/protocol.md").replace(' ', "").contains(&frame), "{frame}");
+}
+
+#[test]
+fn messages_to_a_robot_keep_their_bytes() {
+    pinned(ToRobot::Hello { session: 9 }, "01 00 00 09");
+    pinned(
+        ToRobot::Command { reading: STAMP, twist: Twist::new(1.0, -0.5) },
+        "01 00 01 07ac029875 0000803f 000000bf",
+    );
+    let reach = Goal::Reach { point: Point::new(1.0, 2.0), within_m: 0.5 };
+    for (what, bytes) in [
+        (Order::Arm, "00"),
+        (Order::Stop, "01"),
+        (Order::Goal(Goal::None), "02 00"),
+        (Order::Goal(Goal::Wander), "02 01"),
+        (Order::Goal(reach), "02 02 0000803f 00000040 0000003f"),
+        (Order::Pilot(PilotKind::Host), "03 00"),
+        (Order::Pilot(PilotKind::Onboard), "03 01"),
+        (Order::Upload(Upload::Begin { words: 3 }), "04 00 03"),
+        (
+            Order::Upload(Upload::Chunk { offset: 1, words: [5, 128].into_iter().collect() }),
+            "04 01 01 02 05 8001",
+        ),
+        (Order::Upload(Upload::Commit { digest: 6 }), "04 02 06"),
+    ] {
+        pinned(order(what), &format!("01 00 02 09 02 07ac029875 {bytes}"));
+    }
+    assert_eq!(rules_digest(&[u32::from_le_bytes(*b"1234")]), 0x9be3_e0a3);
+}
+
+#[test]
+fn a_welcome_keeps_its_bytes() {
+    let base = "0000003f 0000803f 00000040 00000040 00000041 00 00000000 8fc2753c";
+    let link = "808407 c801 ac02 32 e807";
+    let mut lidar = robot(Sensor::Lidar(Lidar::new(360, 4.0, 0.125, 8.0)));
+    lidar.name = text("r2");
+    let sensor = "00 00000000 00000000 00000000 00 e802 00008040 0000003e 00000041 64";
+    pinned(
+        ToHost::Welcome { boot: 7, robot: lidar },
+        &format!("01 00 00 07 027232 00 0000803e {base} {sensor} {link}"),
+    );
+
+    let mut sonars = Sonars::new(0.5, 0.125, 4.0);
+    sonars.mounts.push(Pose::new(0.25, 0.0, 1.0)).unwrap();
+    let mut boxy = robot(Sensor::Sonars(sonars));
+    boxy.footprint = Footprint::Rectangle { front_m: 0.25, rear_m: 0.5, width_m: 1.0 };
+    let sensor = "01 01 0000803e 00000000 0000803f 0000003f 0000003e 00008040 64";
+    pinned(
+        ToHost::Welcome { boot: 7, robot: boxy },
+        &format!("01 00 00 07 00 01 0000803e 0000003f 0000803f {base} {sensor} {link}"),
+    );
+}
+
+#[test]
+fn a_reading_keeps_its_bytes() {
+    let stopped = [
+        StopCause::Boot,
+        StopCause::Ordered,
+        StopCause::HostSilent,
+        StopCause::SensorStale,
+        StopCause::NewHost,
+    ];
+    let states = stopped.map(State::Stopped).into_iter().chain([
+        State::Idle,
+        State::Driving,
+        State::Arrived,
+    ]);
+    let states = states.zip(["0000", "0001", "0002", "0003", "0004", "01", "02", "03"]);
+    let refusals =
+        [Refusal::SensorStale, Refusal::TooLarge, Refusal::BadRules, Refusal::Unsupported];
+    let results =
+        refusals.map(Err).into_iter().chain([Ok(())]).zip(["0100", "0101", "0102", "0103", "00"]);
+    let sources =
+        [Source::Brake, Source::Host, Source::Onboard].into_iter().zip(["00", "01", "02"]);
+    for ((state, result), source) in states.zip(results.cycle()).zip(sources.cycle()) {
+        let mut reading = Reading::default();
+        (reading.stamp, reading.session, reading.ack) =
+            (STAMP, 9, Some(Ack { id: 2, result: result.0 }));
+        (reading.state, reading.pilot, reading.goal, reading.rules) =
+            (state.0, PilotKind::Onboard, Goal::None, 5);
+        (reading.pose, reading.twist, reading.applied) =
+            (Pose::new(1.0, 2.0, 0.5), Twist::new(0.25, 4.0), Twist::new(8.0, 0.125));
+        (reading.source, reading.guarded, reading.sensor_age_ms) = (source.0, true, Some(20));
+        for (sector, range) in
+            reading.sectors.iter_mut().zip([Range::Clear, Range::TooClose, Range::Distance(2.0)])
+        {
+            *sector = Sector { range, bearing_rad: 1.0 };
+        }
+        let motion = "0000803f 00000040 0000003f 0000803e 00008040 00000041 0000003e";
+        let sectors =
+            format!("01 0000803f 02 0000803f 03 00000040 0000803f {}", "00 00000000".repeat(21));
+        let bytes = format!(
+            "01 00 01 07ac029875 09 0102{} {} 01 00 05 {motion} {} 01 0114 {sectors}",
+            result.1, state.1, source.1
+        );
+        pinned(ToHost::Reading(reading), &bytes);
+    }
+}
+
+#[test]
+fn operator_messages_keep_their_bytes() {
+    pinned(Request::Status, "01 04 00");
+    pinned(Request::Order { robot: Some(3), order: Order::Stop }, "01 04 01 0103 01");
+    pinned(Reply::Done, "01 04 00");
+    pinned(Reply::Failed(text("no")), "01 04 01 026e6f");
+    pinned(Reply::Daemon { backend: text("cpu") }, "01 04 02 03637075");
+    let mut robot = RobotStatus::default();
+    (robot.id, robot.link, robot.name, robot.silent_ms) = (1, text("a"), text("b"), 2);
+    (robot.commands, robot.bad_frames, robot.latency_us_p50, robot.latency_us_p99) =
+        (3, 4, 1.0, 2.0);
+    pinned(Reply::Robot(robot), "01 04 03 01 0161 0162 00 02 03 04 0000803f 00000040");
+}
+
+#[test]
+fn the_largest_messages_fit_a_frame_and_a_reading_fits_115_200_baud() {
+    let stamp = Stamp { boot: u32::MAX, sequence: u32::MAX, time_ms: u32::MAX };
+    let mut reading = Reading::default();
+    (reading.stamp, reading.session, reading.rules, reading.sensor_age_ms) =
+        (stamp, u32::MAX, u32::MAX, Some(u16::MAX));
+    reading.ack = Some(Ack { id: u32::MAX, result: Err(Refusal::BadRules) });
+    reading.goal = Goal::Reach { point: Point::default(), within_m: 1.0 };
+    reading.sectors.fill(Sector { range: Range::Distance(1.0), bearing_rad: 1.0 });
+    assert!(encode(&ToHost::Reading(reading)).len() * 10 * 20 < 115_200 * 6 / 10);
+
+    let long = "x".repeat(999);
+    let mut status = RobotStatus::default();
+    (status.id, status.link, status.name, status.reading) =
+        (u32::MAX, text(&long), text(&long), Some(reading));
+    (status.silent_ms, status.commands, status.bad_frames) = (u32::MAX, u64::MAX, u64::MAX);
+    let mut sonars = Sonars::new(0.5, 0.1, 4.0);
+    sonars.mounts.resize_default(Sonars::MAX).unwrap();
+    let mut robot = robot(Sensor::Sonars(sonars));
+    robot.name = text(&long);
+    let chunk =
+        Order::Upload(Upload::Chunk { offset: u32::MAX, words: [u32::MAX; CHUNK_WORDS].into() });
+    for frame in [
+        encode(&Reply::Robot(status)),
+        encode(&Reply::Failed(text(&long))),
+        encode(&ToHost::Welcome { boot: u32::MAX, robot }),
+        encode(&ToRobot::Order { session: u32::MAX, id: u32::MAX, reading: stamp, order: chunk }),
+    ] {
+        assert!(Deframer::new().next_frame(&mut &frame[..]).unwrap().is_ok());
+    }
+}
+
+#[test]
+fn each_kind_of_bad_frame_is_named() {
+    let nan = encode(&ToRobot::Command { reading: STAMP, twist: Twist::new(f32::NAN, 0.0) });
+    let hello = encode(&ToRobot::Hello { session: 9 });
+    for (bytes, error) in [
+        (frame(&[2, 0, 0, 9]), FrameError::Version(2)),
+        (frame(&[1, 4, 0]), FrameError::Channel(4)),
+        (frame(&[1, 0, 99]), FrameError::Unknown),
+        (frame(&[1, 0, 0, 9, 9]), FrameError::Unknown),
+        (frame(&[1, 0, 0, 0]), FrameError::Invalid),
+        (frame(&[1]), FrameError::Damaged),
+        (nan.to_vec(), FrameError::Invalid),
+        (hello[3..].to_vec(), FrameError::Damaged),
+        // The tail of an oversized frame is not a message, even if it looks like one.
+        ([&[1; MAX_FRAME - 2], &hello[1..]].concat(), FrameError::TooLong),
+    ] {
+        assert_eq!(receive::<ToRobot>(&mut Deframer::new(), &bytes), [Err(error)]);
+    }
+}
+
+#[test]
+fn damage_yields_no_other_message_and_the_next_frame_is_found() {
+    let (rng, mut deframer) = (&mut ChaCha8Rng::seed_from_u64(3), Deframer::new());
+    for session in 1..200_000 {
+        let sent =
+            ToRobot::Command { reading: STAMP, twist: Twist::new(rng.random(), rng.random()) };
+        let mut bytes = encode(&sent).to_vec();
+        for _ in 0..rng.random_range(1..4) {
+            let at = rng.random_range(0..bytes.len());
+            match rng.random_range(0..4) {
+                0 => bytes[at] ^= 1 << rng.random_range(0..8),
+                1 => bytes.insert(at, rng.random()),
+                2 => bytes[at] = 0,
+                _ => bytes.truncate(at + 1),
+            }
+        }
+        let next = ToRobot::Hello { session };
+        bytes.extend(encode(&next));
+        let pieces = bytes.chunks(rng.random_range(1..40));
+        let mut got: Vec<ToRobot> =
+            pieces.flat_map(|piece| receive(&mut deframer, piece)).flatten().collect();
+        assert_eq!(got.pop(), Some(next));
+        assert!(got.iter().all(|message| *message == sent));
+    }
+}
