@@ -4,7 +4,8 @@
 set -euo pipefail
 sidestep=$1 backend=$2 seconds=${3:-30}
 export RUST_LOG=warn
-trap 'kill $(jobs -p) 2>/dev/null; wait' EXIT
+# The daemon goes first, so that it does not report the robot as lost.
+trap 'for job in $(jobs -p | tac); do kill $job; wait $job || true; done' EXIT
 
 folder=$(mktemp -d)
 mkfifo "$folder/sim" "$folder/serve"

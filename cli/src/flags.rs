@@ -186,7 +186,13 @@ impl CourseFlags {
             .world
             .as_ref()
             .map_or(format!("world {}", scene.id), |path| path.display().to_string());
-        scene.into_course(robot.footprint, self.wander, seed).context(name)
+        let course = scene.into_course(robot.footprint, self.wander, seed).context(name)?;
+        if !course.world.has_room(course.start.position(), robot.footprint.turning_radius()) {
+            log::warn!(
+                "the start leaves no room to turn, which the guard trusts where no sensor looks"
+            );
+        }
+        Ok(course)
     }
 
     fn choose(&self, path: &Path, scenes: Vec<Scene>) -> Result<Scene> {

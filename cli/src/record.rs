@@ -44,15 +44,15 @@ impl Trace {
 pub struct Recorder {
     /// A trace that has failed keeps its error until the drive is over.
     trace: Result<Option<Trace>>,
-    picture: Option<(PathBuf, OutputFile)>,
+    picture: Option<PathBuf>,
     trail: Vec<Waypoint>,
 }
 
 impl Recorder {
     pub fn new(trace: Option<&Path>, picture: Option<&Path>) -> Result<Self> {
-        let picture = picture
-            .map(|path| OutputFile::create(path).map(|file| (path.into(), file)))
-            .transpose()?;
+        // A trial finds a bad path now, and leaves no draft to litter an interrupted run.
+        picture.map(OutputFile::create).transpose()?;
+        let picture = picture.map(PathBuf::from);
         Ok(Self { trace: Ok(trace.map(Trace::create).transpose()?), picture, trail: Vec::new() })
     }
 
@@ -80,7 +80,8 @@ impl Recorder {
     ) -> Result<Report> {
         self.trace?.map_or(Ok(()), Trace::finish)?;
         let mut report = Report::new(course, summary);
-        if let Some((path, mut file)) = self.picture {
+        if let Some(path) = self.picture {
+            let mut file = OutputFile::create(&path)?;
             let (caption, collided) = (
                 report.text.lines().next().unwrap_or_default(),
                 summary.outcome == Outcome::Collided,

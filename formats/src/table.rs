@@ -1,7 +1,7 @@
 //! Tables of numbers as people and spreadsheets save them, read a row at a time.
 //!
 //! The first lines settle the layout: the separator, and whether a header names the columns.
-//! Titles above the header, blank rows, `#` comments and columns that are not wanted are skipped.
+//! Titles above the header, blank rows, `# ` comments and columns that are not wanted are skipped.
 
 mod cells;
 mod layout;
@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use csv::{ByteRecord, Reader};
 
-use self::cells::{LineEnds, cells, number, reader};
+use self::cells::{LineEnds, cells, is_comment, number, reader};
 use self::layout::Layout;
 use crate::error::{Result, shortened};
 use crate::{FormatError, files};
@@ -70,9 +70,7 @@ impl Table {
             let cells = cells(&self.record, separator);
             if !more {
                 return Ok(false);
-            } else if cells.first().is_none_or(|first| {
-                first.starts_with('#') && columns.contains(&0) || first.starts_with("# ")
-            }) {
+            } else if cells.first().is_none_or(|first| is_comment(first.as_bytes())) {
                 continue;
             } else if cells.len() > most {
                 return Err(fault(format!(

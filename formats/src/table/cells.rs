@@ -57,6 +57,11 @@ pub(super) fn cells(record: &ByteRecord, separator: u8) -> Vec<Cow<'_, str>> {
     cells
 }
 
+/// A `#` with no space after it may be a spreadsheet's error, such as `#DIV/0!`.
+pub(super) fn is_comment(text: &[u8]) -> bool {
+    matches!(text, [b'#'] | [b'#', b' ' | b'\t', ..])
+}
+
 pub(super) fn number(cell: &str, separator: u8) -> Option<f32> {
     let cell = cell.trim().trim_matches('"');
     let parsed = cell.parse().ok().or_else(|| {

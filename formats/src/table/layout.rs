@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::cells::{cells, number, reader};
+use super::cells::{cells, is_comment, number, reader};
 use crate::FormatError;
 use crate::error::{Result, listed};
 use crate::text::same_name;
@@ -81,7 +81,7 @@ impl Split {
         // NumPy writes its header as a comment.
         let (text, is_comment) = (
             line.strip_prefix(b"#").unwrap_or(line),
-            line.starts_with(b"#") || line.starts_with(b"sep="),
+            is_comment(line) || line.starts_with(b"sep="),
         );
         let mut separators: Vec<u8> = SEPARATORS
             .into_iter()

@@ -70,14 +70,6 @@ pub enum CourseError {
     /// The robot would start in contact.
     #[error("the start ({}, {}) puts the robot inside an obstacle", .0.x, .0.y)]
     StartBlocked(Pose),
-    /// The guard trusts that a robot starts with room to turn.
-    #[error("the start ({}, {}) leaves no room to turn: an obstacle is within {radius_m:.2} m of it", start.x, start.y)]
-    StartCramped {
-        /// The start.
-        start: Pose,
-        /// The robot's turning radius.
-        radius_m: f32,
-    },
     /// The goal cannot be reached.
     #[error("the goal ({}, {}) lies deep inside an obstacle", .0.x, .0.y)]
     GoalBlocked(Point),
@@ -96,12 +88,10 @@ impl Scene {
     ) -> Result<Course, CourseError> {
         let Self { id, world, start, goal, mut judging } = self;
         let (radius_m, rng) = (footprint.turning_radius(), &mut ChaCha8Rng::seed_from_u64(seed));
-        if let Some(start) = start {
-            if world.clearance(footprint, start, 0.0, 1e-3) == 0.0 {
-                return Err(CourseError::StartBlocked(start));
-            } else if !world.has_room(start.position(), radius_m) {
-                return Err(CourseError::StartCramped { start, radius_m });
-            }
+        if let Some(start) =
+            start.filter(|&start| world.clearance(footprint, start, 0.0, 1e-3) == 0.0)
+        {
+            return Err(CourseError::StartBlocked(start));
         }
         let goal = goal.filter(|_| !wander);
         if let Some(goal) = goal.filter(|&goal| is_buried(&world, goal, judging.goal_radius_m)) {

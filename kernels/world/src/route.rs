@@ -13,7 +13,7 @@ const DIAGONAL: u32 = 99;
 
 impl World {
     /// Whether a disc at `centre` touches nothing at the start.
-    pub(crate) fn has_room(&self, centre: Point, radius_m: f32) -> bool {
+    pub fn has_room(&self, centre: Point, radius_m: f32) -> bool {
         self.clearance(Footprint::Disc { radius_m }, Pose::new(centre.x, centre.y, 0.0), 0.0, 1e-3)
             > 0.0
     }

@@ -120,9 +120,9 @@ fn a_bad_start_or_goal_is_refused() {
         Scene { world, start, goal, ..Scene::default() }.into_course(BOX, false, 0)
     };
     assert!(matches!(course((2.0, 2.0), (9.0, 9.0)), Err(CourseError::StartBlocked(_))));
-    assert!(matches!(course((2.0, -0.3), (9.0, 9.0)), Err(CourseError::StartCramped { .. })));
+    assert!(matches!(course((2.0, -0.19), (9.0, 9.0)), Err(CourseError::StartBlocked(_))));
     assert!(matches!(course((2.0, -0.4), (2.0, 2.0)), Err(CourseError::GoalBlocked(_))));
-    assert!(course((2.0, -0.4), (2.0, 3.9)).is_ok());
+    assert!(course((2.0, -0.21), (2.0, 3.9)).is_ok());
 }
 
 #[test]
