@@ -107,9 +107,16 @@ impl Sensors {
     }
 }
 
+/// The nearest surface that faces the sonar, or corner that points at it. A corner is the limit of
+/// a thin post, and shows as a ray that is shorter than both of its neighbours.
 fn first_echo(hits: &[Option<Hit>]) -> Option<f32> {
-    let echoes = hits.iter().flatten().filter(|hit| hit.squareness >= LEAST_SQUARENESS);
-    echoes.map(|hit| hit.distance_m).min_by(f32::total_cmp)
+    let faces = hits.iter().flatten().filter(|hit| hit.squareness >= LEAST_SQUARENESS);
+    let corners = hits.array_windows().filter_map(|&[left, middle, right]| {
+        middle.filter(|middle| {
+            [left, right].iter().flatten().all(|side| side.distance_m > middle.distance_m)
+        })
+    });
+    faces.copied().chain(corners).map(|hit| hit.distance_m).min_by(f32::total_cmp)
 }
 
 #[cfg(test)]
@@ -130,5 +137,16 @@ mod tests {
         assert!((echo(10.0).unwrap() - 1.0).abs() < 1e-4);
         assert!((echo(37.0).unwrap() - 1.0 / 22_f32.to_radians().cos()).abs() < 1e-4);
         assert_eq!(echo(38.0), None);
+    }
+
+    #[test]
+    fn a_sonar_hears_a_corner_whose_faces_it_cannot() {
+        let corners = [(1.0, 0.0), (2.0, 1.0), (2.0, -1.0)].map(|(x, y)| Point::new(x, y));
+        let world = World { polygons: vec![Polygon(corners.into())], ..World::default() };
+        let mut cone = Fan::new((-15_f32).to_radians(), 1_f32.to_radians(), RAYS_A_CONE, 4.0);
+        assert!(
+            (first_echo(cone.cast(&world, Pose::new(0.0, 0.0, 0.1), 0.0)).unwrap() - 1.0).abs()
+                < 0.01
+        );
     }
 }
