@@ -76,12 +76,9 @@ impl RulesFlag {
 }
 
 /// The rules image for a simulated controller: that of `rules`, unless it is too large.
-pub fn onboard_image(rules: &SteeringRules, pilot: PilotKind) -> Result<Arc<[u32]>> {
+pub fn onboard_image(rules: &SteeringRules) -> Result<Arc<[u32]>> {
     match Controller::check_rules(rules.image()) {
         Ok(()) => Ok(rules.image().clone()),
-        Err(refusal) if pilot == PilotKind::Onboard => {
-            bail!("{refusal}, so the onboard pilot cannot use them")
-        }
         Err(refusal) => {
             log::warn!("{refusal}, so the default rules will bridge late commands");
             Ok(SteeringRules::new(default_rules())?.image().clone())
@@ -97,11 +94,15 @@ pub enum PilotChoice {
     Onboard,
 }
 
-impl From<PilotChoice> for PilotKind {
-    fn from(choice: PilotChoice) -> Self {
-        match choice {
-            PilotChoice::Host => Self::Host,
-            PilotChoice::Onboard => Self::Onboard,
+impl PilotChoice {
+    /// The pilot, if it can steer by `rules`.
+    pub fn checked(self, rules: &SteeringRules) -> Result<PilotKind> {
+        match (self, Controller::check_rules(rules.image())) {
+            (Self::Host, _) => Ok(PilotKind::Host),
+            (Self::Onboard, Ok(())) => Ok(PilotKind::Onboard),
+            (Self::Onboard, Err(refusal)) => {
+                bail!("{refusal}, so the onboard pilot cannot use them")
+            }
         }
     }
 }
@@ -133,15 +134,9 @@ impl RobotFlags {
         Ok((read_robot(&self.robot)?, conditions))
     }
 
-    pub fn drive(&self, rules: &SteeringRules, pilot: PilotKind) -> Result<Drive> {
-        let (robot, conditions) = self.load()?;
-        Ok(Drive {
-            robot,
-            onboard: onboard_image(rules, pilot)?,
-            pilot,
-            conditions,
-            cut_link_at_s: None,
-        })
+    pub fn drive(&self, rules: &SteeringRules, pilot: PilotChoice) -> Result<Drive> {
+        let ((robot, conditions), pilot) = (self.load()?, pilot.checked(rules)?);
+        Ok(Drive { robot, onboard: onboard_image(rules)?, pilot, conditions, cut_link_at_s: None })
     }
 }
 

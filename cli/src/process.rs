@@ -69,8 +69,14 @@ impl Log {
 }
 
 /// Catches Ctrl-C and SIGTERM, and returns a test of whether one has come. A second one kills.
-pub fn catch_interrupts() -> io::Result<impl Fn() -> bool> {
+///
+/// The closing of the terminal counts too if `on_hang_up`, but catching that defeats `nohup`.
+pub fn catch_interrupts(on_hang_up: bool) -> io::Result<impl Fn() -> bool> {
     let interrupted = Arc::new(AtomicBool::new(false));
+    #[cfg(unix)]
+    if on_hang_up {
+        signal_hook::flag::register(signal_hook::consts::SIGHUP, interrupted.clone())?;
+    }
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register_conditional_default(signal, interrupted.clone())?;
         signal_hook::flag::register(signal, interrupted.clone())?;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use sidestep_formats::{OutputFile, Picture, Waypoint};
 use sidestep_protocol::{Footprint, Source};
@@ -50,6 +50,10 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn new(trace: Option<&Path>, picture: Option<&Path>) -> Result<Self> {
+        ensure!(
+            trace.is_none() || trace != picture,
+            "the trace and the picture cannot be the same file"
+        );
         // A trial finds a bad path now, and leaves no draft to litter an interrupted run.
         picture.map(OutputFile::create).transpose()?;
         let picture = picture.map(PathBuf::from);

@@ -3,11 +3,12 @@
 
 mod support;
 
-use std::io::{Read, Write};
-use std::net::TcpStream;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::thread::JoinHandle;
 
 use sidestep_client::{Client, RobotStatus};
-use sidestep_protocol::{Reading, State, ToHost, encode};
+use sidestep_protocol::{Reading, State, StopCause, ToHost, encode};
 use support::{Folder, eventually};
 
 /// Waits until the daemon's robot `id` passes `test`.
@@ -114,4 +115,44 @@ fn a_robot_on_a_socket_is_driven_and_a_web_request_is_not_heard() {
         folder.json(&format!("sim --connect {address} --goal=2.2,2.6"), 0)["outcome"],
         "reached"
     );
+}
+
+/// Joins a robot's connection to a new one to the daemon. Returns that, so that it can be cut,
+/// and the thread that reads from the robot.
+fn relay(robot: &TcpStream, address: &str) -> (TcpStream, JoinHandle<std::io::Result<()>>) {
+    let daemon = TcpStream::connect(address).unwrap();
+    // The daemon wants a connection to open with a whole frame.
+    let mut frames =
+        BufReader::new(robot.try_clone().unwrap()).split(0).map_while(Result::ok).skip(1);
+    let (mut up, mut down, mut robot) =
+        (daemon.try_clone().unwrap(), daemon.try_clone().unwrap(), robot.try_clone().unwrap());
+    let reader = std::thread::spawn(move || {
+        frames.try_for_each(|frame| up.write_all(&[&[0], &frame[..], &[0]].concat()))
+    });
+    std::thread::spawn(move || std::io::copy(&mut down, &mut robot));
+    (daemon, reader)
+}
+
+#[test]
+fn a_robot_that_comes_back_is_not_armed_again_and_gets_the_stop_that_it_missed() {
+    let folder = Folder::new();
+    let (mut daemon, address) = folder.serve("--arm --pilot onboard");
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let _robot = folder.spawn(&format!(
+        "sim --connect {} --robot burger --wander",
+        listener.local_addr().unwrap()
+    ));
+    let (robot, _) = listener.accept().unwrap();
+
+    let (link, reader) = relay(&robot, &address);
+    wait_for(&address, 1, |_, reading| reading.state == State::Driving);
+    link.shutdown(Shutdown::Both).unwrap();
+    reader.join().unwrap().unwrap_err();
+    daemon.wait_for_log("the link is lost");
+    assert!(folder.run(&format!("stop --via {address}"), 2).1.contains("no robot is connected"));
+
+    let _link = relay(&robot, &address);
+    wait_for(&address, 2, |_, reading| {
+        reading.state == State::Stopped(StopCause::Ordered) && reading.twist.v == 0.0
+    });
 }

@@ -84,6 +84,12 @@ pub struct OutputFile {
 impl OutputFile {
     /// Starts a file, so that a bad path is found before the work is done.
     pub fn create(path: &Path) -> Result<Self> {
+        if path
+            .extension()
+            .is_some_and(|end| COMPRESSED.iter().any(|other| end.eq_ignore_ascii_case(other)))
+        {
+            return Err(FormatError::new(path, "outputs are not compressed: choose another name"));
+        }
         let start = || -> io::Result<(File, Option<(TempPath, PathBuf)>)> {
             if path.metadata().is_ok_and(|existing| !existing.is_file()) {
                 return Ok((File::create(path)?, None));

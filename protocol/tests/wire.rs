@@ -164,7 +164,7 @@ fn operator_messages_keep_their_bytes() {
 }
 
 #[test]
-fn the_largest_messages_fit_a_frame_and_a_reading_fits_115_200_baud() {
+fn the_largest_messages_fit_a_frame_and_a_reading_fits_the_least_baud_rate() {
     let stamp = Stamp { boot: u32::MAX, sequence: u32::MAX, time_ms: u32::MAX };
     let mut reading = Reading::default();
     (reading.stamp, reading.session, reading.rules, reading.sensor_age_ms) =
@@ -172,7 +172,7 @@ fn the_largest_messages_fit_a_frame_and_a_reading_fits_115_200_baud() {
     reading.ack = Some(Ack { id: u32::MAX, result: Err(Refusal::BadRules) });
     reading.goal = Goal::Reach { point: Point::default(), within_m: 1.0 };
     reading.sectors.fill(Sector { range: Range::Distance(1.0), bearing_rad: 1.0 });
-    assert!(encode(&ToHost::Reading(reading)).len() * 10 * 20 < 115_200 * 6 / 10);
+    assert!(encode(&ToHost::Reading(reading)).len() * 10 * 11 / 10 <= 3400);
 
     let long = "x".repeat(999);
     let mut status = RobotStatus::default();

@@ -41,7 +41,6 @@ impl Conditions {
 /// Each source of chance has its own stream, so that changing one leaves the others as they were.
 #[derive(Clone, Copy)]
 pub(crate) enum Chance {
-    Boot,
     Drift,
     Sensors,
     Uplink,

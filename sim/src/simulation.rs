@@ -1,6 +1,5 @@
 //! One simulated robot on one course, a tick at a time.
 
-use rand::RngExt;
 use sidestep_controller::{Controller, SetupError};
 use sidestep_protocol::{Goal, Pose, Reading, Robot, State, Twist};
 use sidestep_world::Course;
@@ -47,16 +46,16 @@ pub struct Simulation<'a> {
 }
 
 impl<'a> Simulation<'a> {
-    /// Boots the controller with the rules image `onboard`.
+    /// Boots the controller with the rules image `onboard`, and the boot ID `boot`.
     pub fn new(
         course: &'a Course,
         robot: &'a Robot,
         onboard: &[u32],
         conditions: Conditions,
         seed: u64,
+        boot: u32,
     ) -> Result<Self, SetupError> {
-        let mut controller =
-            Controller::new(robot.clone(), onboard, course.start, Chance::Boot.rng(seed).random())?;
+        let mut controller = Controller::new(robot.clone(), onboard, course.start, boot)?;
         let within_m = AIM * course.judging.goal_radius_m;
         controller
             .set_goal(course.goal.map_or(Goal::Wander, |point| Goal::Reach { point, within_m }));

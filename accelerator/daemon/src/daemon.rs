@@ -31,7 +31,7 @@ pub struct Settings {
     pub baud: u32,
     /// Where to listen for robots and operators.
     pub listen: Option<SocketAddr>,
-    /// What each robot is told when it first connects, and not after either end restarts the link.
+    /// What each robot is told when it first connects, and not when it comes back.
     pub opening_orders: Vec<Order>,
 }
 
@@ -125,9 +125,10 @@ impl Daemon {
             while fleet.failure.borrow().is_none() && go_on().is_continue() {
                 tokio::time::sleep(CHECK_EVERY).await;
             }
-            if let Err(reason) = fleet.order(None, Order::Stop, FAREWELL).await {
-                log::debug!("at the end: {reason}");
-            }
+            let has_robots = !fleet.links.borrow().is_empty();
+if has_robots && fleet.order(None, Order::Stop, FAREWELL).await.is_err() {
+    log::warn!("not every robot acknowledged the last stop; one that steers itself may drive on");
+}
             fleet.failure.take().map_or(Ok(()), |error| Err(error.into()))
         })
     }

@@ -1,7 +1,7 @@
 //! The robots that are connected, and what their tasks share.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -12,12 +12,17 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::link::Link;
 
+/// The most robots to remember. Past that, the earliest is forgotten.
+const MOST_KNOWN: usize = 4096;
+
 pub(crate) type Watch = Box<dyn FnMut(&Tick)>;
 
 /// No borrow of any of this is held across an `await`.
 pub(crate) struct Fleet {
     pub rulebook: RefCell<Rulebook>,
-    pub opening_orders: Vec<Order>,
+    opening_orders: Vec<Order>,
+    /// The boot IDs of the robots that have connected, and whether the last word for each was stop.
+    known: RefCell<VecDeque<(u32, bool)>>,
     pub watch: RefCell<Watch>,
     pub links: RefCell<BTreeMap<u32, Rc<Link>>>,
     /// A fault that ends the daemon.
@@ -30,6 +35,7 @@ impl Fleet {
         Self {
             rulebook: rulebook.into(),
             opening_orders,
+            known: RefCell::default(),
             watch: watch.into(),
             links: RefCell::default(),
             failure: RefCell::default(),
@@ -42,6 +48,29 @@ impl Fleet {
         self.last_id.get()
     }
 
+    /// What to tell a robot that has just answered the handshake. Only one that is new to us, on a
+    /// link that has had no robot before, gets the opening orders.
+    pub fn greet(&self, boot: u32, link_is_new: bool) -> Vec<Order> {
+        let mut known = self.known.borrow_mut();
+        if let Some(&(_, must_stop)) = known.iter().find(|&&(other, _)| other == boot) {
+            return must_stop.then_some(Order::Stop).into_iter().collect();
+        }
+        known.truncate(MOST_KNOWN - 1);
+        known.push_front((boot, false));
+        if link_is_new { self.opening_orders.clone() } else { Vec::new() }
+    }
+
+    /// Notes who has been told to stop or to arm, so that a stop outlasts a lost link.
+    fn remember(&self, order: &Order, is_for: impl Fn(u32) -> bool) {
+        if let Order::Stop | Order::Arm = order {
+            for (_, must_stop) in
+                self.known.borrow_mut().iter_mut().filter(|(boot, _)| is_for(*boot))
+            {
+                *must_stop = *order == Order::Stop;
+            }
+        }
+    }
+
     /// Gives `order` to the robots that `robot` means, all at once, and waits for each.
     pub async fn order(
         &self,
@@ -50,7 +79,11 @@ impl Fleet {
         patience: Duration,
     ) -> Result<(), String> {
         let deadline = Instant::now() + patience;
+        if robot.is_none() && order == Order::Stop {
+            self.remember(&order, |_| true);
+        }
         let links = self.addressees(robot, &order)?;
+        self.remember(&order, |boot| links.iter().any(|link| link.boot() == Some(boot)));
         let given: Vec<_> = links.iter().map(|link| link.order(order.clone())).collect();
         let mut faults = Vec::new();
         for (link, (ticket, result)) in links.iter().zip(given) {

@@ -21,13 +21,24 @@ use crate::fleet::Fleet;
 const READ_BYTES: usize = 4096;
 /// Opening a port reboots many boards, which then take up to three seconds.
 const WARN_OF_SILENCE: Duration = Duration::from_secs(4);
+/// A socket whose other end has vanished gives no error, so one is closed after this much silence.
+const CLOSE_AFTER: Duration = Duration::from_secs(30);
 const LONGEST_LATENCY_NS: u64 = 10_000_000_000;
 
 type Answer = Result<(), OrderError>;
 
+/// What a link runs over.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Port,
+    ReopenedPort,
+    Socket,
+}
+
 /// One connection to one robot.
 pub(crate) struct Link {
     pub id: u32,
+    kind: Kind,
     state: RefCell<State>,
     /// Tells the task that an order has left it something to send.
     wake: Notify,
@@ -35,6 +46,9 @@ pub(crate) struct Link {
 
 struct State {
     pilot: Pilot,
+    boot: Option<u32>,
+    /// Whether no robot has been on this link, or on its port before it.
+    is_new: bool,
     status: RobotStatus,
     waiters: HashMap<Ticket, oneshot::Sender<Answer>>,
     heard: Instant,
@@ -45,31 +59,24 @@ struct State {
 
 impl Link {
     /// Adds a link to the fleet. It will serve the bytes `opening` first.
-    pub fn join(
-        fleet: &Fleet,
-        id: u32,
-        address: &str,
-        orders: &[Order],
-        opening: &[u8],
-    ) -> Rc<Self> {
+    pub fn join(fleet: &Fleet, id: u32, address: &str, kind: Kind, opening: &[u8]) -> Rc<Self> {
         let mut pilot = Pilot::new(rand::random(), fleet.rulebook.borrow().rules().image().clone());
         pilot.handle_bytes(opening);
-        for order in orders {
-            pilot.order(order.clone());
-        }
         let mut status = RobotStatus::default();
         (status.id, status.link) = (id, text(address));
         let latency_ns =
             Histogram::new_with_bounds(100, LONGEST_LATENCY_NS, 2).expect("the bounds are valid");
         let state = State {
             pilot,
+            boot: None,
+            is_new: kind != Kind::ReopenedPort,
             status,
             waiters: HashMap::new(),
             heard: Instant::now(),
             owed_since: None,
             latency_ns,
         };
-        let link = Rc::new(Self { id, state: state.into(), wake: Notify::new() });
+        let link = Rc::new(Self { id, kind, state: state.into(), wake: Notify::new() });
         fleet.links.borrow_mut().insert(id, link.clone());
         link
     }
@@ -100,7 +107,11 @@ impl Link {
                 biased;
                 written = write, if has_output => self.state.borrow_mut().sent(written?),
                 _ = watchdog.tick() => {
-                    let silent = self.state.borrow().heard.elapsed() > WARN_OF_SILENCE;
+                    let silence = self.state.borrow().heard.elapsed();
+                    if self.kind == Kind::Socket && (silence > CLOSE_AFTER || self.is_replaced(fleet)) {
+                        return Err(ErrorKind::TimedOut.into());
+                    }
+                    let silent = silence > WARN_OF_SILENCE;
                     if silent && !has_warned {
                         log::warn!("robot {}: no readings are coming; check its power, its cable and the baud rate", self.id);
                     }
@@ -119,8 +130,22 @@ impl Link {
                     }
                 },
             }
-            self.state.borrow_mut().report();
+            self.state.borrow_mut().report(fleet);
         }
+    }
+
+    /// The boot ID of its robot, once that has answered the handshake.
+    pub fn boot(&self) -> Option<u32> {
+        self.state.borrow().boot
+    }
+
+    /// Whether its robot has gone quiet here, and has connected again.
+    fn is_replaced(&self, fleet: &Fleet) -> bool {
+        let is_successor = |link: &Rc<Self>| {
+            link.id > self.id && link.boot().is_some() && link.boot() == self.boot()
+        };
+        self.state.borrow().heard.elapsed() > WARN_OF_SILENCE / 4
+            && fleet.links.borrow().values().any(is_successor)
     }
 
     /// Queues an order. The receiver gets its result, or is dropped if the link is lost.
@@ -141,10 +166,7 @@ impl Link {
             return "it did not answer; the stop will be repeated until it does";
         }
         state.pilot.cancel(ticket);
-        match state.pilot.latest() {
-            Some(reading) if reading.sensor_age_ms.is_none() => "its sensor gives no data",
-            _ => "it did not answer",
-        }
+        "it did not answer"
     }
 
     pub fn status(&self) -> RobotStatus {
@@ -205,11 +227,16 @@ impl State {
     }
 
     /// Logs the pilot's events, and hands results to whoever waits for them.
-    fn report(&mut self) {
+    fn report(&mut self, fleet: &Fleet) {
         let id = self.status.id;
         while let Some(event) = self.pilot.poll_event() {
             match event {
-                Event::Connected(robot) => {
+                Event::Connected { boot, robot } => {
+                    self.boot = Some(boot);
+                    for order in fleet.greet(boot, std::mem::take(&mut self.is_new)) {
+                        self.pilot.order(order);
+                    }
+
                     self.status.name = text(&robot.name.replace(char::is_control, " "));
                     log::info!(
                         "robot {id}: `{}` is connected on {}",

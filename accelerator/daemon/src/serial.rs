@@ -12,7 +12,7 @@ use tokio_serial::SerialStream;
 
 use crate::DaemonError;
 use crate::fleet::Fleet;
-use crate::link::Link;
+use crate::link::{Kind, Link};
 
 const REOPEN_EVERY: Duration = Duration::from_millis(500);
 /// Opening a port reboots many boards, which then take up to three seconds.
@@ -44,10 +44,14 @@ pub(crate) async fn serve(
     path: String,
     baud: u32,
 ) {
-    let mut orders = fleet.opening_orders.as_slice();
+    let mut kind = Kind::Port;
     loop {
-        Link::join(&fleet, id, &path, orders, &[]).serve(&fleet, &mut port).await;
-        orders = &[];
+        let link = Link::join(&fleet, id, &path, kind, &[]);
+        link.serve(&fleet, &mut port).await;
+        // Some USB boards vanish for a moment when their port is first opened.
+        if link.boot().is_some() {
+            kind = Kind::ReopenedPort;
+        }
         // Closing and opening can each block for long, so neither happens on the control thread.
         spawn_blocking(|| drop(port));
         // The next pseudo-terminal of this name would be somebody's terminal window.

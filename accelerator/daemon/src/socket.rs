@@ -15,7 +15,7 @@ use tokio::task::spawn_local;
 use tokio::time::timeout;
 
 use crate::fleet::Fleet;
-use crate::link::Link;
+use crate::link::{Kind, Link};
 
 /// More connections than this are closed at once.
 const MOST_CONNECTIONS: usize = 900;
@@ -52,7 +52,7 @@ async fn serve(fleet: &Fleet, mut stream: TcpStream, peer: SocketAddr) -> io::Re
     stream.set_nodelay(true)?;
     let (opening, is_operator) = timeout(FIRST_FRAME_WITHIN, introduction(&mut stream)).await??;
     if !is_operator {
-        Link::join(fleet, fleet.new_id(), &peer.to_string(), &fleet.opening_orders, &opening)
+        Link::join(fleet, fleet.new_id(), &peer.to_string(), Kind::Socket, &opening)
             .serve(fleet, stream)
             .await;
         Ok(())

@@ -17,6 +17,9 @@ use crate::{OrderError, Steering, Ticket};
 /// The most bytes that wait for a link that has stalled. Frames that do not fit are dropped.
 const OUTBOX_BYTES: usize = 2048;
 
+/// How long after the handshake a sensor may take to give its first data.
+const SPIN_UP_MS: u16 = 4000;
+
 /// What a pilot made of one reading.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tick {
@@ -34,7 +37,12 @@ pub struct Tick {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event {
     /// The handshake is done: for the first time, or after the robot restarted.
-    Connected(Box<Robot>),
+    Connected {
+        /// Its boot ID.
+        boot: u32,
+        /// Its description.
+        robot: Box<Robot>,
+    },
     /// The robot's state has changed to this.
     State(State),
     /// The robot speaks this other version of the protocol.
@@ -51,6 +59,8 @@ struct Peer {
     footprint: Footprint,
     policy: Policy,
     has_had_upload: bool,
+    /// For how many more readings an order to arm may wait for the sensor to spin up.
+    spin_up_ticks: u16,
 }
 
 /// The host's side of one robot's link.
@@ -117,8 +127,9 @@ impl Pilot {
             footprint: robot.footprint,
             policy: Policy::new(&robot),
             has_had_upload: false,
+            spin_up_ticks: SPIN_UP_MS / robot.tick_ms,
         });
-        self.events.push_back(Event::Connected(Box::new(robot)));
+        self.events.push_back(Event::Connected { boot, robot: Box::new(robot) });
     }
 
     fn forget_peer(&mut self) {
@@ -164,6 +175,8 @@ impl Pilot {
         if reading.state != State::Driving {
             peer.policy.rest();
         }
+        peer.spin_up_ticks = peer.spin_up_ticks.saturating_sub(1);
+        let may_arm = reading.sensor_age_ms.is_some() || peer.spin_up_ticks == 0;
         // A disarmed robot gets commands too, so that its first armed tick already has one.
         let (steers, footprint) = (reading.pilot == PilotKind::Host, peer.footprint);
         let command = steers.then(|| steering.steer(&mut peer.policy, &reading)).transpose()?;
@@ -173,10 +186,8 @@ impl Pilot {
         }
         let current = self.orders.current();
         let orders_waiting = current.is_some();
-        // Arming waits for the sensor, which may still be spinning up.
-        if let Some((id, order)) =
-            current.filter(|(_, order)| *order != Order::Arm || reading.sensor_age_ms.is_some())
-        {
+
+        if let Some((id, order)) = current.filter(|(_, order)| may_arm || *order != Order::Arm) {
             self.send(&ToRobot::Order { session: self.session, id, reading: reading.stamp, order });
         }
         if let Some(twist) = command {

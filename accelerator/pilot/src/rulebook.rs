@@ -27,6 +27,14 @@ impl SteeringRules {
         let [inputs, outputs] = [rules.inputs(), rules.outputs()]
             .map(|all| all.iter().map(Variable::name).collect::<Vec<_>>());
         let (bindings, compiled) = (Bindings::by_name(&inputs, &outputs)?, rules.compile());
+        let is_bound = |index: usize| {
+            [Some(bindings.deviation), bindings.speed, bindings.pull].contains(&Some(index as u8))
+        };
+        for (_, name) in outputs.iter().enumerate().filter(|&(index, _)| !is_bound(index)) {
+            log::warn!(
+                "the output `{name}` does not steer: only `deviation`, `speed` and `pull` do"
+            );
+        }
         let image = bindings.image(&compiled.program()).collect();
         Ok(Self { rules, compiled, bindings, image })
     }

@@ -5,13 +5,13 @@ use serde_json::json;
 use sidestep_formats::default_rules;
 use sidestep_fuzzy::Backend;
 use sidestep_pilot::SteeringRules;
-use sidestep_protocol::PilotKind;
+
 use sidestep_runner::{Hostile, Mischief};
 use sidestep_sim::{Outcome, Summary};
 
 use super::episodes::{Worlds, episode_seed, run_all};
 use crate::Aim;
-use crate::flags::{Common, RobotFlags, seconds};
+use crate::flags::{Common, PilotChoice, RobotFlags, seconds};
 use crate::output::rounded;
 
 /// A drive is bold if it passes this share of top speed, and comes this near an obstacle.
@@ -30,7 +30,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
-    let drive = args.robot.drive(&SteeringRules::new(default_rules())?, PilotKind::Host)?;
+    let drive = args.robot.drive(&SteeringRules::new(default_rules())?, PilotChoice::Host)?;
     let mut courses = args.worlds.load(&drive.robot, true, common.seed)?;
     courses.iter_mut().for_each(|course| course.judging.timeout_s = args.timeout);
     let bold_speed = BOLD_SPEED * drive.robot.base.top.v;

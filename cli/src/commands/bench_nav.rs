@@ -31,7 +31,7 @@ fn mean(values: impl Iterator<Item = f32>) -> Option<f64> {
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let (rules, backend) = (args.rules.load_for_steering()?, common.steering_backend());
-    let drive = args.robot.drive(&rules, args.pilot.into())?;
+    let drive = args.robot.drive(&rules, args.pilot)?;
     let courses = args.worlds.load(&drive.robot, false, common.seed)?;
     let summaries = run_all(
         courses.len(),

@@ -59,7 +59,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let mut report = if let Some(port) = &args.port {
         drive_port::run(args, port, rulebook, recorder)?
     } else {
-        let mut drive = args.robot.drive(&rules, args.pilot.into())?;
+        let mut drive = args.robot.drive(&rules, args.pilot)?;
         drive.cut_link_at_s = args.cut_link_at.map(f64::from);
         let course = args.course.load(&drive.robot, common.seed)?;
         let summary =

@@ -85,7 +85,7 @@ pub fn run(args: &Args, port: &str, rulebook: Rulebook, mut recorder: Recorder) 
     let opening_orders = goal
         .map(Order::Goal)
         .into_iter()
-        .chain([Order::Pilot(args.pilot.into()), Order::Arm])
+        .chain([Order::Pilot(args.pilot.checked(rulebook.rules())?), Order::Arm])
         .collect();
     let daemon = Daemon::open(Settings {
         ports: vec![port.into()],
@@ -104,7 +104,8 @@ pub fn run(args: &Args, port: &str, rulebook: Rulebook, mut recorder: Recorder) 
         heard: Instant::now(),
         is_over: false,
     };
-    let (interrupted, (sender, ticks), mut samples) = (catch_interrupts()?, channel(), Vec::new());
+    let (interrupted, (sender, ticks), mut samples) =
+        (catch_interrupts(true)?, channel(), Vec::new());
     daemon.run(
         rulebook,
         move |tick| sender.send(*tick).unwrap_or(()),

@@ -37,18 +37,18 @@ pub struct Args {
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let backend = common.steering_backend();
-    let rulebook = Rulebook::new(&args.rules.load_for_steering()?, backend)?;
-    let opening_orders = [Order::Pilot(args.pilot.into())]
-        .into_iter()
-        .chain(args.arm.then_some(Order::Arm))
-        .collect();
+    let rules = args.rules.load_for_steering()?;
+    let rulebook = Rulebook::new(&rules, backend)?;
+    let pilot = Order::Pilot(args.pilot.checked(&rules)?);
+    // A robot that steers itself may be moving already.
+    let opening_orders = if args.arm { vec![pilot, Order::Arm] } else { vec![Order::Stop, pilot] };
     let daemon = Daemon::open(Settings {
         ports: args.port.clone(),
         baud: args.baud,
         listen: Some(args.listen),
         opening_orders,
     })?;
-    let interrupted = catch_interrupts()?;
+    let interrupted = catch_interrupts(false)?;
 
     let address = daemon.address().unwrap_or(args.listen);
     if !address.ip().is_loopback() {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use sidestep_fuzzy::Backend;
-use sidestep_protocol::PilotKind;
+
 use sidestep_sim::{Outcome, Simulation, run_in_real_time};
 
 use crate::Aim;
@@ -75,10 +75,11 @@ fn open_pty(_: &Common) -> Result<Box<dyn Port>> {
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let (robot, conditions) = args.robot.load()?;
     let course = args.course.load(&robot, common.seed)?;
-    let onboard = onboard_image(&args.rules.load_for_steering()?, PilotKind::Host)?;
-    let mut simulation = Simulation::new(&course, &robot, &onboard, conditions, common.seed)?;
+    let onboard = onboard_image(&args.rules.load_for_steering()?)?;
+    let mut simulation =
+        Simulation::new(&course, &robot, &onboard, conditions, common.seed, rand::random())?;
     let mut recorder = Recorder::new(args.trace.as_deref(), args.picture.as_deref())?;
-    let interrupted = catch_interrupts()?;
+    let interrupted = catch_interrupts(false)?;
     let mut port = args.connect.map_or_else(|| open_pty(common), connect)?;
 
     let mut last = None;

@@ -59,11 +59,15 @@ impl Folder {
         serde_json::from_str(&self.run(&format!("{words} --json"), status).0).unwrap()
     }
 
-    /// Starts a command, and waits for its first line.
-    pub fn start(&self, words: &str) -> (Running, String) {
+    pub fn spawn(&self, words: &str) -> Running {
         let mut child =
             self.command(words).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let mut running = Running { output: BufReader::new(child.stdout.take().unwrap()), child };
+        Running { output: BufReader::new(child.stdout.take().unwrap()), child }
+    }
+
+    /// Starts a command, and waits for its first line.
+    pub fn start(&self, words: &str) -> (Running, String) {
+        let mut running = self.spawn(words);
         let mut line = String::new();
         running.output.read_line(&mut line).unwrap();
         (running, line.trim().into())

@@ -77,11 +77,12 @@ fn random_case(seed: u64, count: usize) -> (RuleBase, Vec<f32>) {
         (random_variables(rng, "x", most_terms), random_variables(rng, "y", most_terms));
     let some = |rng: &mut ChaCha8Rng, variables: &[Variable]| {
         let always = rng.random_range(0..variables.len());
-        let chosen = variables.iter().enumerate().filter_map(|(index, variable)| {
-            (index == always || rng.random_bool(0.8))
-                .then(|| (index, rng.random_range(0..variable.terms().len())))
-        });
-        chosen.collect::<Vec<_>>()
+        let all = variables.iter().enumerate();
+        let mut chosen: Vec<_> = all
+            .map(|(index, variable)| (index, rng.random_range(0..variable.terms().len())))
+            .collect();
+        chosen.retain(|&(index, _)| index == always || rng.random_bool(0.8));
+        chosen
     };
     let rules = (0..rng.random_range(1..60))
         .map(|_| Rule::new(some(rng, &inputs), some(rng, &outputs)))

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Footprint, Pose, Twist};
 
+/// What the link must carry on each tick: the largest reading, and a tenth to spare.
+const BITS_A_TICK: f32 = 3400.0;
+
 /// All that the controller and the host need to know about one robot.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -159,7 +162,7 @@ impl Robot {
         let period = f32::from(self.sensor.period_ms());
         within("tick_ms", tick, 10.0, 200.0)?;
         within("sensor_timeout_ms", self.sensor_timeout_ms.into(), period + tick, 5000.0)?;
-        within("link.baud", self.link.baud as f32, 9600.0, 1e8)?;
+        within("link.baud", self.link.baud as f32, libm::ceilf(BITS_A_TICK * 1e3 / tick), 1e8)?;
         within("link.max_reading_age_ms", self.link.max_reading_age_ms.into(), tick, 2000.0)?;
         within("link.timeout_ms", self.link.timeout_ms.into(), 2.0 * tick, 5000.0)
     }

@@ -12,8 +12,9 @@ use crate::{Sweep, body};
 
 /// The share of the base's stated braking that a stop is planned with. The rest is in reserve.
 const BRAKING_SHARE: f32 = 0.65;
-/// The memory's cells are no finer than the turning radius over this.
-const CELLS_A_RADIUS: f32 = 6.0;
+/// The fewest and the most of the memory's cells in a turning radius. If a stop from top speed
+/// does not fit the memory even so, the robot is held to a speed whose stop does.
+const CELLS_A_RADIUS: [f32; 2] = [4.0, 6.0];
 /// No part of the robot moves more than this many cells between checked poses.
 const STEP_CELLS: f32 = 0.5;
 /// The most poses that are checked. A longer stop would not fit in the memory, and is refused.
@@ -47,7 +48,7 @@ pub struct Guard {
     /// How far the surroundings have moved, as seen from the robot, in the memory's present stage.
     stage_m: f32,
     /// The commands that went out, newest first.
-    sent: [Twist; Base::MAX_DELAY_TICKS],
+    sent: [Twist; Base::MAX_DELAY_TICKS + 1],
 }
 
 /// The poses that a stop passes through, in the frame of the robot at its start.
@@ -65,11 +66,12 @@ impl Guard {
             + 1e-3 * f32::from(robot.sensor.period_ms());
         let stop_m =
             base.top.v * (reaction_s + 0.5 * body::stopping_time(&base, base.top) / BRAKING_SHARE);
-        let cell_m = (radius_m / CELLS_A_RADIUS).max((stop_m + radius_m) / USABLE_CELLS);
+        let cell_m = ((stop_m + radius_m) / USABLE_CELLS)
+            .clamp(radius_m / CELLS_A_RADIUS[1], radius_m / CELLS_A_RADIUS[0]);
         let mut memory = Surroundings::new(cell_m);
         memory.centre_on(start.position());
         memory.cover_under(Footprint::Disc { radius_m }, start, memory.frontier_slack_m());
-        let sent = [Twist::ZERO; Base::MAX_DELAY_TICKS];
+        let sent = [Twist::ZERO; Base::MAX_DELAY_TICKS + 1];
         Self {
             footprint,
             base,
@@ -169,7 +171,11 @@ impl Guard {
     /// Where the robot goes if it obeys the commands under way, then `command`, and then brakes.
     fn path(&self, command: Twist, motion: Motion) -> Option<Path> {
         let mut path = Path::new();
-        let mut twist = motion.twist;
+        // Encoders can fail, so the robot is taken to move no slower than it was told to.
+        let told = self.sent[usize::from(self.base.delay_ticks)];
+        let faster =
+            |measured: f32, told: f32| if told.abs() > measured.abs() { told } else { measured };
+        let mut twist = Twist::new(faster(motion.twist.v, told.v), faster(motion.twist.w, told.w));
         for &command in
             self.sent[..usize::from(self.base.delay_ticks)].iter().rev().chain([&command])
         {

@@ -140,7 +140,9 @@ impl Surroundings {
     /// Covers what the sweep saw, forgets the hits that it saw past, and marks its own.
     pub fn absorb(&mut self, sweep: &Sweep, footprint: Footprint) {
         let (sight, fine_m) = (Sight::new(sweep), 0.5 * self.cell_m);
-        self.cover(|centre| sight.sees_past(centre, 0.0));
+        // Where beams are further apart than a cell, an obstacle could hide between them.
+        let cell_m = self.cell_m;
+        self.cover(|centre| sight.resolves(centre, cell_m) && sight.sees_past(centre, 0.0));
         for row in 0..2 * CELLS {
             for column in ones(self.hits[row]) {
                 if sight.sees_past(self.centre(column, row, fine_m), self.hit_slack_m()) {

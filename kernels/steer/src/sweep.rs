@@ -76,6 +76,13 @@ impl<'a> Sight<'a> {
         }
     }
 
+    /// Whether neighbouring beams are within `gap_m` of each other at `place`.
+    #[inline]
+    pub fn resolves(&self, place: Point, gap_m: f32) -> bool {
+        let (offset, reach_m) = (place - self.origin, gap_m * self.beams_a_radian);
+        offset.dot(offset) <= reach_m * reach_m
+    }
+
     /// Whether the beams that span a disc all went past it. Unknown beams have no say, but one
     /// beam must be known.
     pub fn sees_past(&self, centre: Point, radius_m: f32) -> bool {

@@ -14,8 +14,11 @@ use sidestep_world::Course;
 const REST_MS: u64 = 1000;
 /// A robot that cannot be armed is given this long.
 const ARMING_MS: u64 = 10_000;
-/// After reaching its goal with the link cut, a robot is given this long to come to rest.
+/// With the link cut, a robot is given this long after its goal or time limit to come to rest.
 const SETTLING_US: u64 = 20_000_000;
+
+/// As long on the wire as a board's would be.
+const BOOT: u32 = u32::MAX;
 
 /// Why a drive could not be run.
 #[derive(Debug, thiserror::Error)]
@@ -53,14 +56,14 @@ impl Drive {
         mut watch: impl FnMut(&Sample),
     ) -> Result<Summary, DriveError> {
         let mut simulation =
-            Simulation::new(course, &self.robot, &self.onboard, self.conditions, seed)?;
+            Simulation::new(course, &self.robot, &self.onboard, self.conditions, seed, BOOT)?;
         let mut pilot = Pilot::new(NonZeroU32::MIN, self.onboard.clone());
         if self.pilot != PilotKind::default() {
             pilot.order(Order::Pilot(self.pilot));
         }
         pilot.order(Order::Arm);
 
-        let mut reached_us = None;
+        let mut ended_us = None;
         loop {
             watch(&simulation.step());
             while let Some((arrival_us, bytes)) = simulation.receive(simulation.now_us()) {
@@ -78,9 +81,8 @@ impl Drive {
                 ARMING_MS
             };
             let is_over = match simulation.verdict() {
-                Some(Outcome::Reached) if self.cut_link_at_s.is_some() => {
-                    simulation.now_us()
-                        > *reached_us.get_or_insert(simulation.now_us()) + SETTLING_US
+                Some(Outcome::Reached | Outcome::Timeout) if self.cut_link_at_s.is_some() => {
+                    simulation.now_us() > *ended_us.get_or_insert(simulation.now_us()) + SETTLING_US
                 }
                 verdict => verdict.is_some(),
             };

@@ -5,7 +5,7 @@ use std::path::Path;
 use sidestep_formats::{ROBOT_PRESETS, default_rules, default_scene, read_robot, read_scenes};
 use sidestep_fuzzy::Backend;
 use sidestep_pilot::{Rulebook, SteeringRules};
-use sidestep_protocol::{PilotKind, Source, State, StopCause, Twist};
+use sidestep_protocol::{PilotKind, Sensor, Source, State, StopCause, Twist};
 use sidestep_runner::{Drive, Hostile, Mischief};
 use sidestep_sim::{Conditions, Outcome, Sample, Summary};
 use sidestep_world::{Scene, generate};
@@ -142,6 +142,24 @@ fn hostile_commands_crash_no_lidar_robot_in_generated_rooms() {
             assert!(
                 attack(&drive, rooms, mischief).iter().any(|summary| summary.min_clearance_m < 0.1)
             );
+        }
+    }
+}
+
+#[test]
+fn the_sonar_ring_and_a_coarse_lidar_crash_in_no_generated_room() {
+    let mut coarse = preset("jackal");
+    let Sensor::Lidar(lidar) = &mut coarse.robot.sensor else { unreachable!() };
+    lidar.beams = 24;
+    for drive in [preset("sonar-ring"), coarse] {
+        for seed in 0..12 {
+            let (summary, _) = run(
+                &drive,
+                generate(seed, drive.robot.footprint.turning_radius()),
+                Backend::Cpu,
+                seed,
+            );
+            assert_ne!(summary.outcome, Outcome::Collided, "{} in room {seed}", drive.robot.name);
         }
     }
 }

@@ -20,7 +20,7 @@ fn rules(samples: usize) -> SteeringRules {
 }
 
 fn boot(conditions: Conditions, seed: u64) -> Simulation<'static> {
-    Simulation::new(&COURSE, &ROBOT, rules(256).image(), conditions, seed).unwrap()
+    Simulation::new(&COURSE, &ROBOT, rules(256).image(), conditions, seed, seed as u32).unwrap()
 }
 
 fn pilot(session: u32, image: &[u32]) -> Pilot {
@@ -87,7 +87,7 @@ fn the_handshake_carries_the_robot_even_after_half_a_frame() {
     pair.pilot.handle_bytes(b"boot log \x05\x01");
     pair.robot.send(b"AT\r\n", 0);
     assert_eq!(pair.run(6).state, State::Driving);
-    assert!(pair.events.contains(&Event::Connected(Box::new(ROBOT.clone()))));
+    assert!(pair.events.contains(&Event::Connected { boot: 0, robot: Box::new(ROBOT.clone()) }));
 }
 
 #[test]
