@@ -96,9 +96,19 @@ pub struct Mapped {
 unsafe impl Send for Mapped {}
 
 impl Mapped {
-    /// The pointer to give a kernel. Wait for that kernel before calling [`Self::words`] again.
+    /// The pointer to give a kernel. Call [`Self::words`] again only once that kernel has done with it.
     pub fn address(&self) -> u64 {
         self.address
+    }
+
+    /// Whether a kernel has overwritten all of these words, which held `blank`. It may be running.
+    pub fn is_filled(&self, words: std::ops::Range<usize>, blank: u32) -> bool {
+        assert!(words.end <= self.host.len());
+        // SAFETY: the words are within `host`. They are read as volatile, since the device writes them.
+        let filled =
+            words.into_iter().all(|word| unsafe { self.start.add(word).read_volatile() } != blank);
+        std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
+        filled
     }
 
     /// The memory as the host sees it.

@@ -5,6 +5,7 @@
 #![allow(unsafe_code)]
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use sidestep_device::driver::{
     CudaFunction, CudaSlice, CudaStream, DevicePtr, DeviceRepr, LaunchConfig, PushKernelArg,
@@ -26,6 +27,11 @@ const SPILL_BYTES: usize = 256 << 20;
 const MAPPED_ROWS: usize = 256;
 /// The most rows on the device at once in [`Cuda::evaluate`], which bounds its memory.
 const ROWS_A_TRIP: usize = 1 << 20;
+
+/// What mapped results hold until they are written. It is neither a count nor a NaN that a GPU makes.
+const BLANK: u32 = u32::MAX;
+/// How long to watch for them before waiting on the driver.
+const WATCH_FOR: Duration = Duration::from_millis(1);
 
 /// The kernel's `Program`.
 #[repr(C)]
@@ -132,10 +138,24 @@ impl Cuda {
         for (word, value) in self.mapped.words().iter_mut().zip(rows) {
             *word = value.to_bits();
         }
+        let results =
+            [starts[1]..starts[1] + 3 * estimates.len(), starts[2]..starts[2] + fired.len()];
+        for part in results.clone() {
+            self.mapped.words()[part].fill(BLANK);
+        }
         let addresses =
             starts.map(|start| self.mapped.address() + (start * size_of::<u32>()) as u64);
         // SAFETY: each part of `mapped` has room for `MAPPED_ROWS` rows, and there are no more.
         unsafe { self.launch(addresses, fired.len()) }?;
+        // Watching the results arrive is quicker than asking the driver, which is left to report faults.
+        let start = Instant::now();
+        while !results.iter().all(|part| self.mapped.is_filled(part.clone(), BLANK)) {
+            if start.elapsed() > WATCH_FOR {
+                self.stream.synchronize()?;
+                break;
+            }
+            std::hint::spin_loop();
+        }
         let words = self.mapped.words();
         for (estimate, bits) in estimates.iter_mut().zip(words[starts[1]..].as_chunks::<3>().0) {
             let [value, left, right] = bits.map(f32::from_bits);
@@ -168,7 +188,8 @@ impl Cuda {
     pub fn run_uploaded(&mut self, count: usize) -> Result<(), DeviceError> {
         let Buffers { rows, estimates, fired } = self.uploaded(count);
         // SAFETY: `uploaded` checked that the buffers have room for `count` rows.
-        unsafe { self.launch([address(rows), address(estimates), address(fired)], count) }
+        unsafe { self.launch([address(rows), address(estimates), address(fired)], count) }?;
+        Ok(self.stream.synchronize()?)
     }
 
     pub fn download(
@@ -182,10 +203,11 @@ impl Cuda {
         Ok(self.stream.synchronize()?)
     }
 
-    /// Evaluates `count` rows, and waits for that.
+    /// Starts to evaluate `count` rows.
     ///
     /// # Safety
     /// The three addresses must hold `count` rows, and have room for their estimates and counts.
+    /// The host must leave them alone until all of those have been written.
     unsafe fn launch(
         &self,
         [rows, estimates, fired]: [u64; 3],
@@ -213,7 +235,7 @@ impl Cuda {
         // SAFETY: the arguments match the kernel's. Every index in a `Program` is in range, the
         // scratch is sized for `most_blocks` blocks, and the caller vouches for the rest.
         unsafe { call.launch(config) }?;
-        Ok(self.stream.synchronize()?)
+        Ok(())
     }
 }
 
