@@ -136,7 +136,8 @@ impl Report {
             "{ending} {time_s:.1} s and {path_m:.1} m.\n  \
              closest    {min_clearance_m:.2} m from an obstacle\n  \
              top speed  {top_speed:.2} m/s\n  \
-             ticks      {host_ticks} steered by the host, {onboard_ticks} on board; the guard cut {guarded_ticks}\n"
+             ticks      {host_ticks} steered by the host, {onboard_ticks} on board; \
+             the guard cut {guarded_ticks}\n"
         );
         let json = json!({
             "outcome": outcome.to_string(),

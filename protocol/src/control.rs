@@ -299,7 +299,10 @@ impl Message for ToHost {
 
 impl Reading {
     pub(crate) fn is_valid(&self) -> bool {
-        let bad_gap = |range: Range| matches!(range, Range::Distance(gap) if !(gap >= 0.0 && gap.is_finite()));
+        let bad_gap = |range: Range| match range {
+            Range::Distance(gap) => gap < 0.0 || !gap.is_finite(),
+            _ => false,
+        };
         self.goal.is_valid()
             && self.pose.is_finite()
             && self.twist.is_finite()

@@ -52,6 +52,7 @@ struct State {
     status: RobotStatus,
     waiters: HashMap<Ticket, oneshot::Sender<Answer>>,
     heard: Instant,
+    was_silent: bool,
     /// When the oldest reading arrived whose command has not all been written.
     owed_since: Option<Instant>,
     latency_ns: Histogram<u32>,
@@ -73,6 +74,7 @@ impl Link {
             status,
             waiters: HashMap::new(),
             heard: Instant::now(),
+            was_silent: false,
             owed_since: None,
             latency_ns,
         };
@@ -97,7 +99,7 @@ impl Link {
         let (mut reader, mut writer) = tokio::io::split(stream);
         let mut buffer = [0; READ_BYTES];
         let mut watchdog = tokio::time::interval(WARN_OF_SILENCE / 4);
-        let mut has_warned = false;
+
         loop {
             let has_output = !self.state.borrow().pilot.outgoing().is_empty();
             let write = poll_fn(|context| {
@@ -106,17 +108,7 @@ impl Link {
             tokio::select! {
                 biased;
                 written = write, if has_output => self.state.borrow_mut().sent(written?),
-                _ = watchdog.tick() => {
-                    let silence = self.state.borrow().heard.elapsed();
-                    if self.kind == Kind::Socket && (silence > CLOSE_AFTER || self.is_replaced(fleet)) {
-                        return Err(ErrorKind::TimedOut.into());
-                    }
-                    let silent = silence > WARN_OF_SILENCE;
-                    if silent && !has_warned {
-                        log::warn!("robot {}: no readings are coming; check its power, its cable and the baud rate", self.id);
-                    }
-                    has_warned = silent;
-                }
+                _ = watchdog.tick() => self.check_silence(fleet)?,
                 () = self.wake.notified() => {}
                 length = reader.read(&mut buffer) => match length? {
                     0 => return Err(ErrorKind::UnexpectedEof.into()),
@@ -132,6 +124,19 @@ impl Link {
             }
             self.state.borrow_mut().report(fleet);
         }
+    }
+
+    /// Warns once of each silence, and gives up on a socket that has gone dead.
+    fn check_silence(&self, fleet: &Fleet) -> io::Result<()> {
+        let silence = self.state.borrow().heard.elapsed();
+        if self.kind == Kind::Socket && (silence > CLOSE_AFTER || self.is_replaced(fleet)) {
+            return Err(ErrorKind::TimedOut.into());
+        }
+        let is_silent = silence > WARN_OF_SILENCE;
+        if !std::mem::replace(&mut self.state.borrow_mut().was_silent, is_silent) && is_silent {
+            log::warn!("robot {} is silent: check its power, its cable and the baud rate", self.id);
+        }
+        Ok(())
     }
 
     /// The boot ID of its robot, once that has answered the handshake.
@@ -251,9 +256,7 @@ impl State {
                     } else {
                         "update this host"
                     };
-                    log::error!(
-                        "robot {id} speaks protocol version {theirs}, and this host speaks {VERSION}: {remedy}"
-                    );
+                    log::error!("robot {id} speaks protocol {theirs}, not {VERSION}: {remedy}");
                 }
                 Event::Uploaded(Ok(())) => {
                     log::info!("robot {id}: its onboard rules now match the host's")

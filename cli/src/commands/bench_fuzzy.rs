@@ -127,9 +127,17 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let (rule_count, outputs, samples) =
         (rules.rules().len(), rules.outputs().len(), rules.samples());
     let json = json!({
-        "backend": backend.to_string(), "device": device, "rules": rule_count, "outputs": outputs, "samples": samples,
-        "batch": count, "evals_per_s": resident, "evals_per_s_with_copies": with_copies,
-        "latency_us_p50": p50, "latency_us_p99": p99, "max_error": error,
+        "backend": backend.to_string(),
+        "device": device,
+        "rules": rule_count,
+        "outputs": outputs,
+        "samples": samples,
+        "batch": count,
+        "evals_per_s": resident,
+        "evals_per_s_with_copies": with_copies,
+        "latency_us_p50": p50,
+        "latency_us_p99": p99,
+        "max_error": error,
     });
     let copies = if backend == Backend::Cuda {
         format!(" with the data resident, {:.4} M/s with copies", with_copies / 1e6)

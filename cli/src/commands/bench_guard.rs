@@ -35,7 +35,8 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     courses.iter_mut().for_each(|course| course.judging.timeout_s = args.timeout);
     let bold_speed = BOLD_SPEED * drive.robot.base.top.v;
 
-    let mut json = json!({ "backend": Backend::Cpu.to_string(), "episodes": courses.len() * Mischief::ALL.len() });
+    let episodes = courses.len() * Mischief::ALL.len();
+    let mut json = json!({ "backend": Backend::Cpu.to_string(), "episodes": episodes });
     let mut text = format!(
         "commands  drives  collided  closest  over {bold_speed} m/s and within {BOLD_GAP_M} m\n"
     );

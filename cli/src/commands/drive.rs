@@ -12,6 +12,8 @@ use crate::flags::{Common, CourseFlags, PilotChoice, RobotFlags, RulesFlag, seco
 use crate::record::Recorder;
 
 const PICTURE: &str = "sidestep-drive.svg";
+const SIMULATED_ONLY: [&str; 6] =
+    ["world", "generate", "start", "robot", "conditions", "cut_link_at"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,7 +30,7 @@ pub struct Args {
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     cut_link_at: Option<f32>,
     /// Drive the robot on this serial port instead of a simulated one
-    #[arg(long, value_name = "DEVICE", conflicts_with_all = ["world", "generate", "start", "robot", "conditions", "cut_link_at"])]
+    #[arg(long, value_name = "DEVICE", conflicts_with_all = SIMULATED_ONLY)]
     port: Option<String>,
     /// The serial port's baud rate
     #[arg(long, default_value_t = 115_200, requires = "port")]

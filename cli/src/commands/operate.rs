@@ -17,7 +17,8 @@ const SILENT_MS: u32 = 1000;
 #[derive(clap::Args)]
 pub struct Daemon {
     /// Where the daemon listens
-    #[arg(long, value_name = "ADDRESS", env = "SIDESTEP_DAEMON", default_value = DEFAULT_ADDRESS, value_parser = address)]
+    #[arg(long, value_name = "ADDRESS", env = "SIDESTEP_DAEMON")]
+    #[arg(default_value = DEFAULT_ADDRESS, value_parser = address)]
     via: SocketAddr,
 }
 
@@ -33,7 +34,8 @@ pub struct Target {
 #[derive(clap::Args)]
 pub struct GoalArgs {
     /// The place, in metres in the robot's odometry frame
-    #[arg(value_name = "X,Y", allow_hyphen_values = true, value_parser = point, required_unless_present = "wander")]
+    #[arg(value_name = "X,Y", allow_hyphen_values = true, value_parser = point)]
+    #[arg(required_unless_present = "wander")]
     point: Option<Point>,
     /// How near counts as there
     #[arg(long, value_name = "METRES", default_value_t = 0.2)]
@@ -137,7 +139,8 @@ fn describe(robot: &RobotStatus, backend: &str) -> String {
          at        {:.2}, {:.2}, facing {:.2} rad, moving at {:.2} m/s\n  \
          goal      {goal}\n  \
          pilot     {}\n  \
-         commands  {commands} on {backend}, in {latency_us_p50:.0} µs (p99 {latency_us_p99:.0} µs); {bad_frames} bad frames\n",
+         commands  {commands} on {backend}, \
+         in {latency_us_p50:.0} µs (p99 {latency_us_p99:.0} µs); {bad_frames} bad frames\n",
         reading.state, pose.x, pose.y, pose.yaw, twist.v, reading.pilot
     )
 }

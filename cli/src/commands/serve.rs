@@ -23,7 +23,8 @@ pub struct Args {
     #[arg(long, default_value_t = 115_200)]
     baud: u32,
     /// Where robots, and commands such as `arm`, connect
-    #[arg(long, value_name = "ADDRESS", env = "SIDESTEP_DAEMON", default_value = DEFAULT_ADDRESS, value_parser = address)]
+    #[arg(long, value_name = "ADDRESS", env = "SIDESTEP_DAEMON")]
+    #[arg(default_value = DEFAULT_ADDRESS, value_parser = address)]
     listen: SocketAddr,
     /// Arm each robot when it first connects
     #[arg(long)]

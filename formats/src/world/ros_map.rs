@@ -103,7 +103,8 @@ pub(super) fn parse(text: &Text, id: String) -> Result<Scene> {
     let grey = [UNKNOWN_GREY, UNKNOWN_GREY, UNKNOWN_GREY, u8::MAX];
     if !is_solid(&grey) && image.pixels().any(|pixel| pixel.0 == grey) {
         log::warn!(
-            "{}: grey {UNKNOWN_GREY} usually means unknown, but `free_thresh: {free}` makes it free; 0.196 makes it solid",
+            "{}: grey {UNKNOWN_GREY} usually means unknown, but `free_thresh: {free}` \
+             makes it free; 0.196 makes it solid",
             text.path.display()
         );
     }

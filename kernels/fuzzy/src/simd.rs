@@ -106,7 +106,9 @@ impl Cpu {
         if fired.len() <= SCALAR_ROWS {
             return evaluate(Scalar, program, scratch, rows, estimates, fired);
         }
-        dispatch!(self.simd.level, simd => evaluate(Wide::<_, VECTORS>(simd), program, scratch, rows, estimates, fired));
+        dispatch!(self.simd.level, simd => {
+            evaluate(Wide::<_, VECTORS>(simd), program, scratch, rows, estimates, fired)
+        });
     }
 }
 
