@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    bench_fuzzy, bench_guard, bench_nav, doctor, drive, eval, operate, serve, sim,
+    bench_faults, bench_fuzzy, bench_guard, bench_nav, doctor, drive, eval, operate, serve, sim,
 };
 use crate::flags::Common;
 
@@ -48,7 +48,7 @@ enum Command {
     Sim(sim::Args),
     /// Evaluate a rule base for each row of a table
     Eval(eval::Args),
-    /// Measure navigation, the guard or inference
+    /// Measure navigation, the guard, the failsafe or inference
     #[command(subcommand)]
     Bench(Bench),
     /// Check the GPU, NVRTC, SIMD and serial ports
@@ -61,6 +61,8 @@ enum Bench {
     Nav(bench_nav::Args),
     /// Try to crash in many worlds, and count how often the guard fails
     Guard(bench_guard::Args),
+    /// Drive with a failing link, restarts and bad commands, and check the failsafe
+    Faults(bench_faults::Args),
     /// Time a rule base, in batches and one row at a time
     Fuzzy(bench_fuzzy::Args),
 }
@@ -93,6 +95,7 @@ fn run(Cli { command, common }: Cli) -> anyhow::Result<Aim> {
         Command::Eval(args) => eval::run(&args, &common),
         Command::Bench(Bench::Nav(args)) => bench_nav::run(&args, &common),
         Command::Bench(Bench::Guard(args)) => bench_guard::run(&args, &common),
+        Command::Bench(Bench::Faults(args)) => bench_faults::run(&args, &common),
         Command::Bench(Bench::Fuzzy(args)) => bench_fuzzy::run(&args, &common),
         Command::Doctor(args) => doctor::run(&args, &common),
     }

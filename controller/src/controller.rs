@@ -41,7 +41,7 @@ pub struct Controller {
 }
 
 impl Controller {
-    /// A disarmed controller whose odometry begins at `start`.
+    /// A disarmed controller whose odometry begins at `start`, where the robot has room to turn.
     ///
     /// `rules` is an image from [`Bindings::image`](crate::Bindings::image). `boot` must differ from
     /// that of the last start, so that commands from before it are refused.
@@ -49,6 +49,22 @@ impl Controller {
     /// # Errors
     /// If the robot is not valid, or the rules fail [`Self::check_rules`].
     pub fn new(robot: Robot, rules: &[u32], start: Pose, boot: u32) -> Result<Self, SetupError> {
+        let mut controller = Self::after_reset(robot, rules, start, boot)?;
+        controller.guard.trust_turning_circle(start);
+        Ok(controller)
+    }
+
+    /// Like [`Self::new`], for a start that no person brought about, such as a watchdog's. The robot
+    /// may be in a tight spot, so it will not turn or reverse into ground that it cannot see.
+    ///
+    /// # Errors
+    /// Those of [`Self::new`].
+    pub fn after_reset(
+        robot: Robot,
+        rules: &[u32],
+        start: Pose,
+        boot: u32,
+    ) -> Result<Self, SetupError> {
         robot.validate()?;
         Ok(Self {
             odometry: Odometry::new(robot.base.track_m, start),

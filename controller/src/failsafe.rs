@@ -1,4 +1,4 @@
-//! Who may move the robot, and until when. Every time limit is checked here and nowhere else.
+//! Who may move the robot, and until when. The link's time limits are all checked here.
 //!
 //! The robot boots disarmed. Once something has stopped it, only a new order to arm, from a host
 //! that has seen a reading taken since, lets it move again. Times wrap, so only ages are compared.

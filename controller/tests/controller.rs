@@ -3,7 +3,7 @@
 use std::f32::consts::{FRAC_PI_2, PI};
 
 use sidestep_controller::protocol::*;
-use sidestep_controller::{Bindings, Controller, Wheels};
+use sidestep_controller::{Bindings, Controller, SetupError, Wheels};
 use sidestep_fuzzy::{Membership, Rule, RuleBase, Term, Variable};
 
 const FULL_AHEAD: Twist = Twist::new(1.0, 0.0);
@@ -26,6 +26,8 @@ fn image(deviation: f64) -> Vec<u32> {
     bindings.image(&rules.unwrap().compile().program()).collect()
 }
 
+type Start = fn(Robot, &[u32], Pose, u32) -> Result<Controller, SetupError>;
+
 struct Bench {
     controller: Controller,
     lidar: Lidar,
@@ -37,6 +39,10 @@ struct Bench {
 impl Bench {
     /// A 0.4 m square robot, armed, whose lidar sees `fov_rad`.
     fn new(fov_rad: f32, change: impl FnOnce(&mut Lidar)) -> Self {
+        Self::started_by(Controller::new, fov_rad, change)
+    }
+
+    fn started_by(start: Start, fov_rad: f32, change: impl FnOnce(&mut Lidar)) -> Self {
         let mut lidar = Lidar::new(361, fov_rad, 0.05, 10.0);
         change(&mut lidar);
         let footprint = Footprint::Rectangle { front_m: 0.2, rear_m: 0.2, width_m: 0.4 };
@@ -45,7 +51,7 @@ impl Bench {
             Base::new(0.4, Twist::new(1.0, 2.0), Twist::new(2.0, 8.0)),
             Sensor::Lidar(lidar),
         );
-        let mut controller = Controller::new(robot, &image(0.0), Pose::default(), 77).unwrap();
+        let mut controller = start(robot, &image(0.0), Pose::default(), 77).unwrap();
         controller.set_goal(Goal::Wander);
         let mut bench = Self {
             controller,
@@ -144,6 +150,17 @@ fn it_does_not_reverse_into_ground_that_it_has_not_seen() {
     assert!(bench.drive(Twist::new(-1.0, 0.0), 60, open).pose.x > -0.15);
     let mut all_round = Bench::new(2.0 * PI, |_| {});
     assert!(all_round.drive(Twist::new(-1.0, 0.0), 60, open).pose.x < -2.0);
+}
+
+#[test]
+fn after_a_reset_it_turns_only_once_it_has_seen_behind_itself() {
+    let mut placed = Bench::new(4.7, |_| {});
+    assert!(placed.drive(Twist::new(0.0, 1.0), 20, open).pose.yaw > 0.8);
+
+    let mut reset = Bench::started_by(Controller::after_reset, 4.7, |_| {});
+    assert!(reset.drive(Twist::new(0.0, 1.0), 20, open).pose.yaw.abs() < 0.01);
+    assert!(reset.drive(FULL_AHEAD, 20, open).pose.x > 0.5);
+    assert!(reset.drive(Twist::new(0.0, 1.0), 30, open).pose.yaw > 0.8);
 }
 
 #[test]

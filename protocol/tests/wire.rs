@@ -216,9 +216,9 @@ fn each_kind_of_bad_frame_is_named() {
 }
 
 #[test]
-fn damage_yields_no_other_message_and_the_next_frame_is_found() {
+fn ten_million_corruptions_yield_no_other_message_and_the_next_frame_is_found() {
     let (rng, mut deframer) = (&mut ChaCha8Rng::seed_from_u64(3), Deframer::new());
-    for session in 1..200_000 {
+    for session in 1..=10_000_000 {
         let sent =
             ToRobot::Command { reading: STAMP, twist: Twist::new(rng.random(), rng.random()) };
         let mut bytes = encode(&sent).to_vec();

@@ -16,6 +16,14 @@ pub struct Conditions {
     pub link_delay_ms: u32,
     /// The share of frames lost in each direction.
     pub lost_frames: f32,
+    /// The share that arrive with a bit flipped.
+    pub damaged_frames: f32,
+    /// The share that arrive a second time, up to half a second later.
+    pub repeated_frames: f32,
+    /// The share that are held up for as long, so that others overtake them.
+    pub late_frames: f32,
+    /// What the controller's clock reads when the robot is switched on.
+    pub clock_start_ms: u32,
 }
 
 impl Conditions {
@@ -26,7 +34,16 @@ impl Conditions {
         drift: 0.0,
         link_delay_ms: 0,
         lost_frames: 0.0,
+        damaged_frames: 0.0,
+        repeated_frames: 0.0,
+        late_frames: 0.0,
+        clock_start_ms: 0,
     };
+
+    /// What the controller's clock reads this long after the robot was switched on.
+    pub(crate) fn clock_ms(&self, true_ms: u64) -> u32 {
+        self.clock_start_ms.wrapping_add(true_ms as u32)
+    }
 
     /// A cheap sensor, worn wheels and a radio link.
     pub const ROUGH: Self = Self {
@@ -35,6 +52,7 @@ impl Conditions {
         drift: 0.02,
         link_delay_ms: 50,
         lost_frames: 0.05,
+        ..Self::CLEAN
     };
 }
 

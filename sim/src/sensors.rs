@@ -68,6 +68,7 @@ impl Sensors {
 
     /// Hands `controller` whatever has fallen due by `now_ms`.
     pub fn sense(&mut self, world: &World, body: Pose, now_ms: u64, controller: &mut Controller) {
+        let clock_ms = self.noise.conditions.clock_ms(now_ms);
         let (time_s, period_ms) = (1e-3 * now_ms as f64, u64::from(self.sensor.period_ms()));
         match self.sensor {
             Sensor::Lidar(lidar @ Lidar { min_range_m, max_range_m, .. })
@@ -87,7 +88,7 @@ impl Sensors {
                     step_rad: mirror * step_rad,
                     ranges: &self.ranges,
                 };
-                controller.handle_scan(scan, now_ms as u32);
+                controller.handle_scan(scan, clock_ms);
             }
             Sensor::Sonars(Sonars { ref mounts, min_range_m, max_range_m, .. }) => {
                 let count = mounts.len() as u64;
@@ -97,7 +98,7 @@ impl Sensors {
                     controller.handle_echo(
                         sonar,
                         self.noise.measure(echo_m, min_range_m, max_range_m),
-                        now_ms as u32,
+                        clock_ms,
                     );
                     self.shots += 1;
                 }

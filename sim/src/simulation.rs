@@ -1,6 +1,6 @@
 //! One simulated robot on one course, a tick at a time.
 
-use sidestep_controller::{Controller, SetupError};
+use sidestep_controller::{Controller, SetupError, Wheels};
 use sidestep_protocol::{Goal, Pose, Reading, Robot, State, Twist};
 use sidestep_world::Course;
 
@@ -16,6 +16,9 @@ const PHYSICS_MS: u16 = 10;
 
 /// The controller aims for this share of the goal's radius, so that it arrives despite some drift.
 const AIM: f32 = 0.4;
+
+/// How long a controller takes to start after a reset.
+const BOOT_MS: u64 = 1000;
 
 /// The truth at one tick, and what the controller made of it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,9 +43,19 @@ pub struct Simulation<'a> {
     uplink: Wire,
     downlink: Wire,
     judge: Judge,
+    conditions: Conditions,
+    /// What reached the robot before the last tick, and when.
+    delivered: Vec<(u64, Vec<u8>)>,
+    /// Until when a controller that was reset is starting up.
+    booting_until_ms: u64,
     now_ms: u64,
     /// When it last moved, or was meant to.
     busy_ms: u64,
+}
+
+fn goal(course: &Course) -> Goal {
+    let within_m = AIM * course.judging.goal_radius_m;
+    course.goal.map_or(Goal::Wander, |point| Goal::Reach { point, within_m })
 }
 
 impl<'a> Simulation<'a> {
@@ -56,9 +69,7 @@ impl<'a> Simulation<'a> {
         boot: u32,
     ) -> Result<Self, SetupError> {
         let mut controller = Controller::new(robot.clone(), onboard, course.start, boot)?;
-        let within_m = AIM * course.judging.goal_radius_m;
-        controller
-            .set_goal(course.goal.map_or(Goal::Wander, |point| Goal::Reach { point, within_m }));
+        controller.set_goal(goal(course));
         Ok(Self {
             course,
             robot,
@@ -68,6 +79,9 @@ impl<'a> Simulation<'a> {
             uplink: Wire::new(robot.link.baud, &conditions, Chance::Uplink.rng(seed)),
             downlink: Wire::new(robot.link.baud, &conditions, Chance::Downlink.rng(seed)),
             judge: Judge::default(),
+            conditions,
+            delivered: Vec::new(),
+            booting_until_ms: 0,
             now_ms: 0,
             busy_ms: 0,
         })
@@ -90,16 +104,15 @@ impl<'a> Simulation<'a> {
 
     /// Runs the controller's tick, and then moves the world on to the next.
     pub fn step(&mut self) -> Sample {
-        let (now_us, time_s) = (self.now_us(), 1e-3 * self.now_ms as f64);
-        while let Some((arrival_us, bytes)) = self.downlink.receive(now_us) {
-            self.controller.handle_bytes(&bytes, (arrival_us / 1000) as u32);
-        }
+        let time_s = 1e-3 * self.now_ms as f64;
+        self.delivered = std::iter::from_fn(|| self.downlink.receive(1000 * self.now_ms)).collect();
         let (travelled_m, speeds) = self.plant.read_encoders();
         self.controller.handle_wheels(travelled_m, speeds);
-        self.sensors.sense(&self.course.world, self.plant.pose, self.now_ms, &mut self.controller);
-        self.plant.command(self.controller.tick(self.now_ms as u32));
-        while let Some(frame) = self.controller.poll_transmit() {
-            self.uplink.send(&frame, now_us);
+        if self.now_ms < self.booting_until_ms {
+            self.delivered.clear();
+            self.plant.command(Wheels::default());
+        } else {
+            self.run_controller();
         }
 
         let reading = *self.controller.reading();
@@ -110,6 +123,33 @@ impl<'a> Simulation<'a> {
             self.busy_ms = self.now_ms;
         }
         sample
+    }
+
+    fn run_controller(&mut self) {
+        for (arrival_us, bytes) in &self.delivered {
+            self.controller.handle_bytes(bytes, self.conditions.clock_ms(arrival_us / 1000));
+        }
+        self.sensors.sense(&self.course.world, self.plant.pose, self.now_ms, &mut self.controller);
+        self.plant.command(self.controller.tick(self.conditions.clock_ms(self.now_ms)));
+        while let Some(frame) = self.controller.poll_transmit() {
+            self.uplink.send(&frame, 1000 * self.now_ms);
+        }
+    }
+
+    /// What reached the robot just before the last tick, and when.
+    pub fn delivered(&self) -> &[(u64, Vec<u8>)] {
+        &self.delivered
+    }
+
+    /// Resets the controller, as a watchdog would. The motors stop, and for a while it is deaf and
+    /// silent. It is then told its pose and its goal again.
+    pub fn reset(&mut self, onboard: &[u32], boot: u32) -> Result<(), SetupError> {
+        self.controller =
+            Controller::after_reset(self.robot.clone(), onboard, self.plant.pose, boot)?;
+        self.controller.set_goal(goal(self.course));
+        self.plant.read_encoders();
+        self.booting_until_ms = self.now_ms + BOOT_MS;
+        Ok(())
     }
 
     fn advance(&mut self, mut time_s: f64) {

@@ -1,4 +1,4 @@
-//! One direction of a serial link, with a baud rate, delay and loss.
+//! One direction of a serial link, with a baud rate, delay, and frames that go wrong.
 
 use std::collections::VecDeque;
 
@@ -13,10 +13,12 @@ const BITS_A_BYTE: u64 = 10;
 /// A sender whose line is busy for longer than this has a full buffer, and its frame is dropped.
 const BACKLOG_US: u64 = 500_000;
 
+/// The longest that a late or repeated frame is held up.
+const LONGEST_HOLD_US: u64 = 500_000;
+
 pub(crate) struct Wire {
     baud: u64,
-    delay_us: u64,
-    loss: f32,
+    conditions: Conditions,
     rng: ChaCha8Rng,
     busy_until_us: u64,
     under_way: VecDeque<(u64, Vec<u8>)>,
@@ -24,11 +26,9 @@ pub(crate) struct Wire {
 
 impl Wire {
     pub fn new(baud: u32, conditions: &Conditions, rng: ChaCha8Rng) -> Self {
-        let (delay_us, loss) = (1000 * u64::from(conditions.link_delay_ms), conditions.lost_frames);
         Self {
             baud: baud.into(),
-            delay_us,
-            loss,
+            conditions: *conditions,
             rng,
             busy_until_us: 0,
             under_way: VecDeque::new(),
@@ -43,10 +43,31 @@ impl Wire {
             }
             self.busy_until_us = self.busy_until_us.max(now_us)
                 + piece.len() as u64 * BITS_A_BYTE * 1_000_000 / self.baud;
-            if self.rng.random::<f32>() >= self.loss {
-                self.under_way.push_back((self.busy_until_us + self.delay_us, piece.to_vec()));
+            if !self.happens(self.conditions.lost_frames) {
+                let is_late = self.happens(self.conditions.late_frames);
+                self.carry(piece, is_late);
+            }
+            if self.happens(self.conditions.repeated_frames) {
+                self.carry(piece, true);
             }
         }
+    }
+
+    fn happens(&mut self, share: f32) -> bool {
+        share > 0.0 && self.rng.random::<f32>() < share
+    }
+
+    fn carry(&mut self, piece: &[u8], is_late: bool) {
+        let mut piece = piece.to_vec();
+        if self.happens(self.conditions.damaged_frames) {
+            let bit = self.rng.random_range(0..8 * piece.len());
+            piece[bit / 8] ^= 1 << (bit % 8);
+        }
+        let held_us = if is_late { self.rng.random_range(0..LONGEST_HOLD_US) } else { 0 };
+        let arrival_us =
+            self.busy_until_us + 1000 * u64::from(self.conditions.link_delay_ms) + held_us;
+        let place = self.under_way.partition_point(|&(other_us, _)| other_us <= arrival_us);
+        self.under_way.insert(place, (arrival_us, piece));
     }
 
     /// The next bytes that have arrived by `now_us`, and when they did.

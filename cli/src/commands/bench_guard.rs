@@ -9,7 +9,7 @@ use sidestep_pilot::SteeringRules;
 use sidestep_runner::{Hostile, Mischief};
 use sidestep_sim::{Outcome, Summary};
 
-use super::episodes::{Worlds, episode_seed, run_all};
+use super::episodes::{Traces, Worlds, episode_seed, run_all};
 use crate::Aim;
 use crate::flags::{Common, PilotChoice, RobotFlags, seconds};
 use crate::output::rounded;
@@ -22,6 +22,8 @@ const BOLD_GAP_M: f32 = 0.3;
 pub struct Args {
     #[command(flatten)]
     worlds: Worlds,
+    #[command(flatten)]
+    traces: Traces,
     #[command(flatten)]
     robot: RobotFlags,
     /// How long each drive lasts
@@ -47,7 +49,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
             || Ok(()),
             |(), index| {
                 let (course, seed) = (&courses[index], episode_seed(common.seed, index));
-                args.worlds.drive(
+                args.traces.drive(
                     &drive,
                     course,
                     &format!("{}-{mischief}", course.id),

@@ -5,7 +5,7 @@ use serde_json::json;
 use sidestep_pilot::Rulebook;
 use sidestep_sim::{Outcome, Summary};
 
-use super::episodes::{Worlds, episode_seed, run_all};
+use super::episodes::{Traces, Worlds, episode_seed, run_all};
 use crate::Aim;
 use crate::flags::{Common, PilotChoice, RobotFlags, RulesFlag};
 use crate::output::{rounded, share};
@@ -14,6 +14,8 @@ use crate::output::{rounded, share};
 pub struct Args {
     #[command(flatten)]
     worlds: Worlds,
+    #[command(flatten)]
+    traces: Traces,
     #[command(flatten)]
     robot: RobotFlags,
     #[command(flatten)]
@@ -38,7 +40,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         || Ok(Rulebook::new(&rules, backend)?),
         |rulebook, index| {
             let course = &courses[index];
-            args.worlds.drive(
+            args.traces.drive(
                 &drive,
                 course,
                 &course.id,

@@ -1,4 +1,4 @@
-//! What `bench nav` and `bench guard` share: a set of courses, driven on all threads.
+//! What the driving benchmarks share: a set of courses, driven on all threads.
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -24,6 +24,10 @@ pub struct Worlds {
     /// How many of them [default: all, or 100 generated ones]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
     count: Option<u32>,
+}
+
+#[derive(clap::Args)]
+pub struct Traces {
     /// Write each drive's trace to this folder, named by its world's ID
     #[arg(long, value_name = "DIR")]
     trace_dir: Option<PathBuf>,
@@ -31,10 +35,6 @@ pub struct Worlds {
 
 impl Worlds {
     pub fn load(&self, robot: &Robot, wander: bool, seed: u64) -> Result<Vec<Course>> {
-        if let Some(folder) = &self.trace_dir {
-            std::fs::create_dir_all(folder)
-                .with_context(|| format!("cannot make the folder {}", folder.display()))?;
-        }
         let mut scenes = match &self.worlds {
             Some(path) => read_scenes(path)?,
             None => {
@@ -51,7 +51,9 @@ impl Worlds {
         });
         courses.collect()
     }
+}
 
+impl Traces {
     /// Drives one course, and writes its trace as `name` if traces are wanted.
     pub fn drive(
         &self,
@@ -61,6 +63,10 @@ impl Worlds {
         seed: u64,
         steering: &mut impl Steering,
     ) -> Result<Summary> {
+        if let Some(folder) = &self.trace_dir {
+            std::fs::create_dir_all(folder)
+                .with_context(|| format!("cannot make the folder {}", folder.display()))?;
+        }
         let trace = self.trace_dir.as_ref().map(|folder| folder.join(format!("{name}.csv")));
         let mut recorder = Recorder::new(trace.as_deref(), None)?;
         let summary = drive.run(course, seed, steering, |sample| recorder.add(sample))?;

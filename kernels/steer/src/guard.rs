@@ -4,6 +4,9 @@
 //! its footprint clear of every remembered hit and of all space that no sensor has covered. Each
 //! tick that holds for the command that goes out, so braking is always a way out. Obstacles are
 //! taken to stand still.
+//!
+//! The same must hold if the motors are simply told to stop, as a reset tells them. Speed and turn
+//! then die away at their own rates, which leaves the arc.
 
 use sidestep_robot::{Base, Footprint, Frame, Point, Pose, Robot, Twist};
 
@@ -23,6 +26,10 @@ const MAX_POSES: usize = 128;
 const DRIFT: f32 = 0.02;
 /// Cover within this many turning radii never lapses, so the robot can always turn and back off.
 const KEPT_RADII: f32 = 1.7;
+/// In how many arcs a stop by reset is followed.
+const RESET_ARCS: usize = 3;
+/// Below this speed or turn rate, such a stop stays on the arc to within millimetres.
+const SLIGHT: f32 = 0.05;
 /// How often the way from a safe command to an unsafe one is halved.
 const HALVINGS: usize = 3;
 
@@ -56,9 +63,6 @@ type Path = heapless::Vec<Frame, MAX_POSES>;
 
 impl Guard {
     /// The guard of a robot that stands at `start`.
-    ///
-    /// Whoever put the robot there is trusted to have left it room to turn: its turning circle
-    /// starts out covered, also where no sensor looks.
     pub fn new(robot: &Robot, start: Pose) -> Self {
         let Robot { footprint, base, .. } = *robot;
         let radius_m = footprint.turning_radius();
@@ -70,7 +74,7 @@ impl Guard {
             .clamp(radius_m / CELLS_A_RADIUS[1], radius_m / CELLS_A_RADIUS[0]);
         let mut memory = Surroundings::new(cell_m);
         memory.centre_on(start.position());
-        memory.cover_under(Footprint::Disc { radius_m }, start, memory.frontier_slack_m());
+        memory.cover_under(footprint, start, 0.0);
         let sent = [Twist::ZERO; Base::MAX_DELAY_TICKS + 1];
         Self {
             footprint,
@@ -81,6 +85,12 @@ impl Guard {
             stage_m: 0.0,
             sent,
         }
+    }
+
+    /// Takes the turning circle at `pose` to be free, also where no sensor looks.
+    pub fn trust_turning_circle(&mut self, pose: Pose) {
+        let circle = Footprint::Disc { radius_m: self.footprint.turning_radius() };
+        self.memory.cover_under(circle, pose, self.memory.frontier_slack_m());
     }
 
     /// Remembers what a sensor saw.
@@ -154,13 +164,35 @@ impl Guard {
     }
 
     fn is_safe(&self, command: Twist, motion: Motion) -> bool {
-        let Some(path) = self.path(command, motion) else { return false };
+        let Some((mut path, twist)) = self.lead_in(command, motion) else { return false };
+        let lead_in = path.len();
+        // A steady stop covers what half its time at full speed would.
+        let stopping_s = body::stopping_time(&self.base, twist);
+        let braked =
+            self.extend(&mut path, twist, motion.sensor_age_s + 0.5 * stopping_s / BRAKING_SHARE);
+        if braked.is_none() || !self.is_clear(&path, command, motion) {
+            return false;
+        }
+        if twist.v.abs() < SLIGHT || twist.w.abs() < SLIGHT {
+            return true;
+        }
+        path.truncate(lead_in);
+        let reset = self.follow_commands(
+            &mut path,
+            twist,
+            [Twist::ZERO; RESET_ARCS],
+            stopping_s / RESET_ARCS as f32,
+        );
+        reset.is_some() && self.is_clear(&path, command, motion)
+    }
+
+    fn is_clear(&self, path: &Path, command: Twist, motion: Motion) -> bool {
         let body = motion.pose.frame();
         let clears =
-            |place: Point, margin_m: f32| self.clears(&path, body.to_inner(place), margin_m);
+            |place: Point, margin_m: f32| self.clears(path, body.to_inner(place), margin_m);
         let hit_margin_m = self.hit_margin_m();
         let frontier_margin_m = self.memory.frontier_slack_m();
-        let region = self.region(&path, body, hit_margin_m.max(frontier_margin_m));
+        let region = self.region(path, body, hit_margin_m.max(frontier_margin_m));
         let creeping =
             self.base.blind_speed > 0.0 && (0.0..=self.base.blind_speed).contains(&command.v);
         self.memory.hits(region).all(|hit| clears(hit, hit_margin_m))
@@ -168,25 +200,32 @@ impl Guard {
                 || self.memory.frontier(region).all(|edge| clears(edge, frontier_margin_m)))
     }
 
-    /// Where the robot goes if it obeys the commands under way, then `command`, and then brakes.
-    fn path(&self, command: Twist, motion: Motion) -> Option<Path> {
+    /// Where the robot goes, and how fast, if it obeys the commands under way and then `command`.
+    fn lead_in(&self, command: Twist, motion: Motion) -> Option<(Path, Twist)> {
         let mut path = Path::new();
         // Encoders can fail, so the robot is taken to move no slower than it was told to.
         let told = self.sent[usize::from(self.base.delay_ticks)];
         let faster =
             |measured: f32, told: f32| if told.abs() > measured.abs() { told } else { measured };
-        let mut twist = Twist::new(faster(motion.twist.v, told.v), faster(motion.twist.w, told.w));
-        for &command in
-            self.sent[..usize::from(self.base.delay_ticks)].iter().rev().chain([&command])
-        {
-            let mean;
-            (twist, mean) = body::follow(&self.base, twist, command, self.tick_s);
-            self.extend(&mut path, mean, self.tick_s)?;
-        }
-        // A steady stop covers what half its time at full speed would.
-        let braking_s = 0.5 * body::stopping_time(&self.base, twist) / BRAKING_SHARE;
-        self.extend(&mut path, twist, motion.sensor_age_s + braking_s)?;
-        Some(path)
+        let twist = Twist::new(faster(motion.twist.v, told.v), faster(motion.twist.w, told.w));
+        let under_way = self.sent[..usize::from(self.base.delay_ticks)].iter().rev().copied();
+        let twist =
+            self.follow_commands(&mut path, twist, under_way.chain([command]), self.tick_s)?;
+        Some((path, twist))
+    }
+
+    /// Adds to `path` the following of each command for `seconds`. Returns the last velocity.
+    fn follow_commands(
+        &self,
+        path: &mut Path,
+        from: Twist,
+        commands: impl IntoIterator<Item = Twist>,
+        seconds: f32,
+    ) -> Option<Twist> {
+        commands.into_iter().try_fold(from, |twist, command| {
+            let (twist, mean) = body::follow(&self.base, twist, command, seconds);
+            self.extend(path, mean, seconds).map(|()| twist)
+        })
     }
 
     /// Adds an arc to `path`, unless that makes it too long, or `twist` is not a number.

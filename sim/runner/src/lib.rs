@@ -3,8 +3,12 @@
 //! This crate is internal.
 #![forbid(unsafe_code)]
 
+mod campaign;
 mod drive;
 mod hostile;
+mod referee;
 
+pub use campaign::Trial;
 pub use drive::{Drive, DriveError};
 pub use hostile::{Hostile, Mischief};
+pub use referee::Breach;

@@ -146,6 +146,35 @@ fn hostile_commands_crash_no_lidar_robot_in_generated_rooms() {
     }
 }
 
+fn campaign(scenes: impl IntoIterator<Item = Scene>) {
+    let (drive, mut rulebook) = (preset("jackal"), Rulebook::new(&rules(), Backend::Cpu).unwrap());
+    let (mut drives, mut reached, mut armings) = (0, 0, 0);
+    for (mut scene, seed) in scenes.into_iter().zip(0..) {
+        scene.judging.timeout_s = 40.0;
+        let course = scene.into_course(drive.robot.footprint, false, seed).unwrap();
+        let trial = drive.run_with_faults(&course, seed, &mut rulebook).unwrap();
+        assert!(
+            trial.breach.is_none() && trial.summary.outcome != Outcome::Collided,
+            "{seed}: {trial:?}"
+        );
+        drives += 1;
+        reached += u32::from(trial.summary.outcome == Outcome::Reached);
+        armings += trial.armings;
+    }
+    assert!(2 * reached >= drives && armings > 2 * drives, "{reached} reached, {armings} armings");
+}
+
+#[test]
+fn faults_cause_no_collision_and_no_breach_in_generated_rooms() {
+    campaign((0..40).map(|seed| generate(seed, 0.31)));
+}
+
+#[test]
+#[ignore = "needs public data"]
+fn faults_cause_no_collision_and_no_breach_in_barn() {
+    campaign(barn());
+}
+
 #[test]
 fn the_sonar_ring_and_a_coarse_lidar_crash_in_no_generated_room() {
     let mut coarse = preset("jackal");
