@@ -1,0 +1,39 @@
+//! No bytes make the deframer panic, hide the next frame, or give a message that changes when it
+//! is sent on.
+#![no_main]
+
+use std::fmt::Debug;
+
+use crc::{CRC_32_ISO_HDLC, Crc};
+use sidestep_protocol::operator::{Reply, Request};
+use sidestep_protocol::{Deframer, Frame, Message, ToHost, ToRobot, encode};
+
+fn check<M: Message + Debug>(frame: Frame) {
+    if let Ok(message) = frame.decode::<M>() {
+        let (bytes, mut deframer) = (encode(&message), Deframer::new());
+        let again: M = deframer.next_frame(&mut &bytes[..]).unwrap().unwrap().decode().unwrap();
+        assert_eq!(encode(&again), bytes, "{message:?}");
+    }
+}
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    // A fuzzer cannot guess a CRC, so the bytes go in twice: raw, and then soundly framed.
+    let checksum = Crc::<u32>::new(&CRC_32_ISO_HDLC).checksum(data).to_le_bytes();
+    let framed = cobs::encode_vec(&[data, &checksum].concat());
+    let hello = ToRobot::Hello { session: 1 };
+    let stream = [data, &[0], &framed, &encode(&hello)].concat();
+
+    let (mut deframer, mut last) = (Deframer::new(), None);
+    for mut piece in stream.chunks(1 + data.len() % 23) {
+        while let Some(frame) = deframer.next_frame(&mut piece) {
+            last = frame.and_then(|frame| frame.decode::<ToRobot>()).ok();
+            if let Ok(frame) = frame {
+                check::<ToRobot>(frame);
+                check::<ToHost>(frame);
+                check::<Request>(frame);
+                check::<Reply>(frame);
+            }
+        }
+    }
+    assert_eq!(last, Some(hello));
+});
