@@ -97,12 +97,12 @@ pub enum PilotChoice {
 impl PilotChoice {
     /// The pilot, if it can steer by `rules`.
     pub fn checked(self, rules: &SteeringRules) -> Result<PilotKind> {
-        match (self, Controller::check_rules(rules.image())) {
-            (Self::Host, _) => Ok(PilotKind::Host),
-            (Self::Onboard, Ok(())) => Ok(PilotKind::Onboard),
-            (Self::Onboard, Err(refusal)) => {
-                bail!("{refusal}, so the onboard pilot cannot use them")
-            }
+        match self {
+            Self::Host => Ok(PilotKind::Host),
+            Self::Onboard => match Controller::check_rules(rules.image()) {
+                Ok(()) => Ok(PilotKind::Onboard),
+                Err(refusal) => bail!("{refusal}, so the onboard pilot cannot use them"),
+            },
         }
     }
 }
@@ -172,9 +172,7 @@ impl CourseFlags {
             None if self.generate => generate(seed, robot.footprint.turning_radius()),
             None => default_scene(),
         };
-        if self.start.is_some() || self.goal.is_some() {
-            scene.judging.path_length_m = None;
-        }
+
         (scene.start, scene.goal) = (self.start.or(scene.start), self.goal.or(scene.goal));
         scene.judging.timeout_s = self.timeout.unwrap_or(scene.judging.timeout_s);
         let name = self

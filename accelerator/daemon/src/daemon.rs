@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
-use std::ops::ControlFlow;
+
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -99,13 +99,13 @@ impl Daemon {
         self.listener.as_ref()?.local_addr().ok()
     }
 
-    /// Serves until `go_on` breaks, and then stops every robot. `watch` sees every tick. Neither
+    /// Serves until `is_over`, and then stops every robot. `watch` sees every tick. Neither
     /// may block.
     pub fn run(
         self,
         rulebook: Rulebook,
         watch: impl FnMut(&Tick) + 'static,
-        mut go_on: impl FnMut() -> ControlFlow<()>,
+        mut is_over: impl FnMut() -> bool,
     ) -> Result<(), DaemonError> {
         let Self { ports, listener, settings, runtime } = self;
         let fleet = Rc::new(Fleet::new(rulebook, settings.opening_orders, Box::new(watch)));
@@ -122,7 +122,7 @@ impl Daemon {
             if let Some(listener) = listener {
                 spawn_local(socket::listen(fleet.clone(), listener));
             }
-            while fleet.failure.borrow().is_none() && go_on().is_continue() {
+            while fleet.failure.borrow().is_none() && !is_over() {
                 tokio::time::sleep(CHECK_EVERY).await;
             }
             let has_robots = !fleet.links.borrow().is_empty();

@@ -47,8 +47,7 @@ pub(crate) struct Link {
 struct State {
     pilot: Pilot,
     boot: Option<u32>,
-    /// Whether no robot has been on this link, or on its port before it.
-    is_new: bool,
+
     status: RobotStatus,
     waiters: HashMap<Ticket, oneshot::Sender<Answer>>,
     heard: Instant,
@@ -70,7 +69,7 @@ impl Link {
         let state = State {
             pilot,
             boot: None,
-            is_new: kind != Kind::ReopenedPort,
+
             status,
             waiters: HashMap::new(),
             heard: Instant::now(),
@@ -122,7 +121,7 @@ impl Link {
                     }
                 },
             }
-            self.state.borrow_mut().report(fleet);
+            self.state.borrow_mut().report(fleet, self.kind);
         }
     }
 
@@ -232,13 +231,13 @@ impl State {
     }
 
     /// Logs the pilot's events, and hands results to whoever waits for them.
-    fn report(&mut self, fleet: &Fleet) {
+    fn report(&mut self, fleet: &Fleet, kind: Kind) {
         let id = self.status.id;
         while let Some(event) = self.pilot.poll_event() {
             match event {
                 Event::Connected { boot, robot } => {
-                    self.boot = Some(boot);
-                    for order in fleet.greet(boot, std::mem::take(&mut self.is_new)) {
+                    let is_new = self.boot.replace(boot).is_none() && kind != Kind::ReopenedPort;
+                    for order in fleet.greet(boot, is_new) {
                         self.pilot.order(order);
                     }
 

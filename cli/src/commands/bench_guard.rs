@@ -35,6 +35,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let drive = args.robot.drive(&SteeringRules::new(default_rules())?, PilotChoice::Host)?;
     let mut courses = args.worlds.load(&drive.robot, true, common.seed)?;
     courses.iter_mut().for_each(|course| course.judging.timeout_s = args.timeout);
+    args.traces.prepare()?;
     let bold_speed = BOLD_SPEED * drive.robot.base.top.v;
 
     let episodes = courses.len() * Mischief::ALL.len();

@@ -35,6 +35,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let (rules, backend) = (args.rules.load_for_steering()?, common.steering_backend());
     let drive = args.robot.drive(&rules, args.pilot)?;
     let courses = args.worlds.load(&drive.robot, false, common.seed)?;
+    args.traces.prepare()?;
     let summaries = run_all(
         courses.len(),
         || Ok(Rulebook::new(&rules, backend)?),

@@ -1,6 +1,5 @@
 //! `sidestep drive --port`: a daemon for one robot and one drive, judged by its own readings.
 
-use std::ops::ControlFlow;
 use std::sync::mpsc::channel;
 use std::time::{Duration, Instant};
 
@@ -116,8 +115,7 @@ pub fn run(args: &Args, port: &str, rulebook: Rulebook, mut recorder: Recorder) 
                     .filter_map(|tick| if progress.is_over { None } else { progress.add(&tick) }),
             );
             let patience = if progress.span.is_some() { LOST_AFTER } else { ARMED_WITHIN };
-            let is_over = progress.is_over || progress.heard.elapsed() > patience || interrupted();
-            if is_over { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            progress.is_over || progress.heard.elapsed() > patience || interrupted()
         },
     )?;
 

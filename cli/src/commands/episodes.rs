@@ -54,6 +54,13 @@ impl Worlds {
 }
 
 impl Traces {
+    /// Makes the folder, if traces are wanted.
+    pub fn prepare(&self) -> Result<()> {
+        let Some(folder) = &self.trace_dir else { return Ok(()) };
+        std::fs::create_dir_all(folder)
+            .with_context(|| format!("cannot make the folder {}", folder.display()))
+    }
+
     /// Drives one course, and writes its trace as `name` if traces are wanted.
     pub fn drive(
         &self,
@@ -63,10 +70,6 @@ impl Traces {
         seed: u64,
         steering: &mut impl Steering,
     ) -> Result<Summary> {
-        if let Some(folder) = &self.trace_dir {
-            std::fs::create_dir_all(folder)
-                .with_context(|| format!("cannot make the folder {}", folder.display()))?;
-        }
         let trace = self.trace_dir.as_ref().map(|folder| folder.join(format!("{name}.csv")));
         let mut recorder = Recorder::new(trace.as_deref(), None)?;
         let summary = drive.run(course, seed, steering, |sample| recorder.add(sample))?;

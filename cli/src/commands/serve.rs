@@ -1,7 +1,6 @@
 //! `sidestep serve`.
 
 use std::net::SocketAddr;
-use std::ops::ControlFlow;
 
 use anyhow::Result;
 use serde_json::json;
@@ -60,10 +59,6 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         &json!({ "backend": backend.to_string(), "listen": address.to_string(), "ports": args.port }),
         &format!("Serving on {address}, with the {backend} back end.{hint}"),
     )?;
-    daemon.run(
-        rulebook,
-        |_| {},
-        || if interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) },
-    )?;
+    daemon.run(rulebook, |_| {}, interrupted)?;
     Ok(Aim::Met)
 }

@@ -7,7 +7,7 @@ fn clamp(x: f32, limit: f32) -> f32 {
 }
 
 /// `wanted`, within the base's top speed and turn rate.
-pub fn limited(base: &Base, wanted: Twist) -> Twist {
+fn limited(base: &Base, wanted: Twist) -> Twist {
     Twist::new(clamp(wanted.v, base.top.v), clamp(wanted.w, base.top.w))
 }
 

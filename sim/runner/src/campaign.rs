@@ -125,9 +125,9 @@ impl Drive {
                     pilot.handle_bytes(&bytes);
                 }
                 if let Some(tick) = pilot.answer(&mut host)? {
-                    tick.command
-                        .into_iter()
-                        .for_each(|twist| referee.note_command(tick.reading.stamp, twist));
+                    if let Some(twist) = tick.command {
+                        referee.note_command(tick.reading.stamp, twist);
+                    }
                     if matches!(tick.reading.state, State::Stopped(_)) && !tick.orders_waiting {
                         pilot.order(Order::Arm);
                         trial.armings += 1;

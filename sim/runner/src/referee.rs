@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use sidestep_protocol::{Robot, Source, Stamp, State, ToRobot, Twist, encode};
+use sidestep_protocol::{Reading, Robot, Source, Stamp, State, ToRobot, Twist, encode};
 use sidestep_sim::Sample;
 use sidestep_steer::body;
 
@@ -32,7 +32,8 @@ pub(crate) struct Referee<'a> {
     answered_ms: Option<u64>,
     /// When that command came, or the robot was armed.
     heard_ms: u64,
-    last: Option<Sample>,
+    /// The reading of the tick before, which after a boot is a disarmed one.
+    last: Reading,
 }
 
 impl<'a> Referee<'a> {
@@ -45,7 +46,7 @@ impl<'a> Referee<'a> {
             partial: Vec::new(),
             answered_ms: None,
             heard_ms: 0,
-            last: None,
+            last: Reading::default(),
         }
     }
 
@@ -57,7 +58,7 @@ impl<'a> Referee<'a> {
     pub fn note_reboot(&mut self) {
         self.taken_ms.clear();
         self.partial.clear();
-        self.last = None;
+        self.last = Reading::default();
     }
 
     /// The good commands among `delivered`: intact, finite, young, and newer than any obeyed.
@@ -86,7 +87,7 @@ impl<'a> Referee<'a> {
         let (reading, now_ms) = (sample.reading, (sample.time_s * 1e3).round() as u64);
         let good = self.good_commands(delivered);
         self.taken_ms.insert((reading.stamp.boot, reading.stamp.sequence), now_ms);
-        let last = self.last.replace(*sample).map(|last| last.reading).unwrap_or_default();
+        let last = std::mem::replace(&mut self.last, reading);
         if matches!(last.state, State::Stopped(_)) {
             self.heard_ms = now_ms;
         }
@@ -109,7 +110,7 @@ impl<'a> Referee<'a> {
 
 #[cfg(test)]
 mod tests {
-    use sidestep_protocol::{Pose, Reading};
+    use sidestep_protocol::Pose;
 
     use super::*;
 
