@@ -104,10 +104,12 @@ fn parse(text: &Text) -> Result<RuleBase> {
         );
     }
     let samples = file.samples.as_ref().map_or(DEFAULT_SAMPLES, |samples| *samples.get_ref());
-    RuleBase::new(inputs, outputs, rules, samples).map_err(|error| match (&error, &file.samples) {
-        (RulesError::Samples { .. }, Some(samples)) => text.error_in(samples, error),
-        _ => text.error(error),
-    })
+    RuleBase::new(inputs, outputs, rules).and_then(|rules| rules.with_samples(samples)).map_err(
+        |error| match (&error, &file.samples) {
+            (RulesError::Samples { .. }, Some(samples)) => text.error_in(samples, error),
+            _ => text.error(error),
+        },
+    )
 }
 
 /// A line of a multi-line string, and where it is in the file.

@@ -58,7 +58,7 @@ fn a_version_1_rule_base_opens_whole() {
     assert_eq!((good.upper.grade(7.5), good.lower.grade(6.0)), (1.0, (-0.5_f64).exp()));
     let ramp = Membership::triangle(0.0, 10.0, 10.0).unwrap();
     assert_eq!(
-        (tasty.upper, tasty.lower),
+        (tasty.upper.clone(), tasty.lower.clone()),
         (ramp.with_height(0.9).unwrap(), ramp.with_height(0.5).unwrap())
     );
     assert_eq!((rules.samples(), rules.evaluate(&[f64::NAN, 5.0]).0[0].value), (101, 10.0));

@@ -9,20 +9,18 @@ pub const FULL_AHEAD: Twist = Twist::new(1.0, 0.0);
 
 /// Rules that always turn by `deviation` for each sector.
 pub fn image(deviation: f64) -> Vec<u32> {
-    let variable = |name, shape| {
-        Variable::new(name, -4.0..=4.0, vec![Term::new("any", shape, shape)]).unwrap()
-    };
+    let variable =
+        |name, shape| Variable::new(name, -4.0..=4.0, vec![Term::type_1("any", shape)]).unwrap();
     let always = Membership::trapezoid(-4.0, -4.0, 4.0, 4.0).unwrap();
     let turn = Membership::triangle(deviation - 1.0, deviation, deviation + 1.0).unwrap();
-    let inputs = vec![variable("direction", always), variable("range", always)];
+    let inputs = vec![variable("direction", always.clone()), variable("range", always)];
     let rules = RuleBase::new(
         inputs,
         vec![variable("deviation", turn)],
         vec![Rule::new([(0, 0)], [(0, 0)])],
-        801,
     );
     let bindings = Bindings::by_name(&["direction", "range"], &["deviation"]).unwrap();
-    bindings.image(&rules.unwrap().compile().program()).collect()
+    bindings.image(&rules.unwrap().with_samples(801).unwrap().compile().program()).collect()
 }
 
 /// A 0.4 m square robot whose lidar sees `fov_rad`.

@@ -56,6 +56,9 @@ impl VariableSpec {
             term.map_err(|cause| text.error_in(name, format!("term `{name}`: {cause}")))
         };
         let terms = self.terms.iter().map(term).collect::<Result<_>>()?;
+        if self.terms.is_empty() {
+            return Err(text.error_in(name, format!("`{name}`: there are no terms")));
+        }
         let word = one_word(name.get_ref())
             .map_err(|cause| text.error_in(name, format!("`{name}`: {cause}")))?;
         let variable = Variable::new(word, min..=max, terms).map_err(|error| match error {
@@ -63,7 +66,9 @@ impl VariableSpec {
             _ => text.error_in(name, format!("`{name}`: {error}")),
         })?;
         let Some(default) = &self.default else { return Ok(variable) };
-        variable.with_default(*default.get_ref()).map_err(|error| text.error_in(default, error))
+        let mut inference = variable.inference();
+        inference.default = Some(*default.get_ref());
+        variable.with_inference(inference).map_err(|error| text.error_in(default, error))
     }
 }
 
@@ -129,6 +134,6 @@ impl BoundSpec {
             }
             _ => return Err("a bound has only one shape".into()),
         };
-        Ok(Some([shape; 2]))
+        Ok(Some([shape.clone(), shape]))
     }
 }

@@ -53,14 +53,14 @@ fn variable(kind: &str, variable: &Variable) -> String {
 
 fn term(Term { upper, lower, .. }: &Term) -> String {
     // What the reader takes the lower bound's shape to be, if it is not given.
-    let implied = match upper.shape() {
-        Shape::Gaussian { left, right, sigma } => {
-            Shape::Gaussian { left: right, right: left, sigma }
-        }
-        shape => shape,
+    let implied = match (upper.shape(), upper.parameters()) {
+        (Shape::GaussianFlanks, &[left, right, sigma]) => vec![right, left, sigma],
+        (_, parameters) => parameters.into(),
     };
-    let fields = |bound: &Membership, usual_shape: Option<Shape>, usual_height: f64| {
-        let shape = (usual_shape != Some(bound.shape())).then(|| shape(bound.shape()));
+    let implied = (upper.shape(), implied.as_slice());
+    let fields = |bound: &Membership, usual_shape: Option<(Shape, &[f64])>, usual_height: f64| {
+        let shape =
+            (usual_shape != Some((bound.shape(), bound.parameters()))).then(|| shape(bound));
         let height =
             (bound.height() != usual_height).then(|| format!("height = {}", bound.height()));
         shape.into_iter().chain(height).collect::<Vec<_>>().join(", ")
@@ -71,16 +71,15 @@ fn term(Term { upper, lower, .. }: &Term) -> String {
     }
 }
 
-fn shape(shape: Shape) -> String {
-    match shape {
-        Shape::Trapezoid([a, b, c, d]) if b == c => format!("triangle = [{a}, {b}, {d}]"),
-        Shape::Trapezoid([a, b, c, d]) => format!("trapezoid = [{a}, {b}, {c}, {d}]"),
-        Shape::Gaussian { left, right, sigma } => {
-            let mean = if left == right {
-                left.to_string()
-            } else {
-                format!("[{}, {}]", left.min(right), left.max(right))
-            };
+fn shape(bound: &Membership) -> String {
+    match (bound.shape(), bound.parameters()) {
+        (Shape::Triangle, [a, b, c]) => format!("triangle = [{a}, {b}, {c}]"),
+        (Shape::Trapezoid, [a, b, c, d]) => format!("trapezoid = [{a}, {b}, {c}, {d}]"),
+        (Shape::Gaussian, [mean, sigma]) => {
+            format!("gaussian = {{ mean = {mean}, sigma = {sigma} }}")
+        }
+        (Shape::GaussianFlanks, &[left, right, sigma]) => {
+            let mean = format!("[{}, {}]", left.min(right), left.max(right));
             format!("gaussian = {{ mean = {mean}, sigma = {sigma} }}")
         }
         _ => unreachable!("every shape is written"),
@@ -89,14 +88,15 @@ fn shape(shape: Shape) -> String {
 
 /// One table, if each rule has a cell of its own among the terms of the same two inputs.
 fn table(rules: &RuleBase) -> Option<String> {
-    let &[(side, _), (top, _)] = rules.rules()[0].conditions() else { return None };
+    let &[(side, _), (top, _)] = &rules.rules()[0].as_plain()?[0][..] else { return None };
     let mut cells: HashMap<[usize; 3], usize> = HashMap::new();
     let mut places = HashSet::new();
     for rule in rules.rules() {
-        let &[(first, row), (second, column)] = rule.conditions() else { return None };
+        let [conditions, conclusions] = rule.as_plain()?;
+        let &[(first, row), (second, column)] = &conditions[..] else { return None };
         ((first, second) == (side, top) && side != top && places.insert([row, column]))
             .then_some(())?;
-        for &(output, term) in rule.conclusions() {
+        for (output, term) in conclusions {
             cells.insert([output, row, column], term).is_none().then_some(())?;
         }
     }
@@ -136,10 +136,11 @@ fn in_words(rules: &RuleBase) -> String {
         escaped(&pairs.iter().map(clause).collect::<Vec<_>>().join(" and "))
     };
     let line = |rule: &Rule| {
+        let [conditions, conclusions] = rule.as_plain().expect("every rule is plain");
         format!(
             "if {} then {}\n",
-            clauses(rule.conditions(), rules.inputs()),
-            clauses(rule.conclusions(), rules.outputs())
+            clauses(&conditions, rules.inputs()),
+            clauses(&conclusions, rules.outputs())
         )
     };
     format!(

@@ -11,7 +11,7 @@
 use core::ops::{Add, Mul, Sub};
 
 use crate::Estimate;
-use crate::infer::Inference;
+use crate::infer::Evaluation;
 use crate::lanes::Lanes;
 use crate::program::Output;
 
@@ -50,7 +50,7 @@ impl<F: Copy + Add<Output = F> + Sub<Output = F> + Mul<Output = F>> Sums<F> {
     }
 }
 
-impl<L: Lanes> Inference<'_, L> {
+impl<L: Lanes> Evaluation<'_, L> {
     /// The estimate of one output, once the rules have fired.
     #[inline(always)]
     pub fn reduce(&mut self, index: usize) -> Estimate<L::F> {

@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use crate::membership::Shape;
 use crate::pieces::{Cuts, Layer, Piece, Sampled};
 use crate::program::{PIECE_WORDS, Run, VERSION};
-use crate::{Membership, Program, RuleBase, Variable};
+use crate::{Membership, Program, RuleBase, Shape, Variable};
 
 /// Stands in for the reciprocal of a slope of zero. It is finite, so zero times it is zero.
 const STEEPEST: f64 = 1e30;
@@ -35,13 +34,14 @@ impl RuleBase {
             if index < self.inputs().len() {
                 sections.add_input(variable);
             } else {
-                sections.add_output(variable, self.samples(), term_count);
+                sections.add_output(variable, variable.inference.samples, term_count);
             }
             term_count += variable.terms().len();
         }
         let (inputs, outputs) = first_terms.split_at(self.inputs().len());
         for rule in self.rules() {
-            for (pairs, first_terms) in [(&rule.conditions, inputs), (&rule.conclusions, outputs)] {
+            let plain = rule.as_plain().expect("only plain rules compile");
+            for (pairs, first_terms) in plain.into_iter().zip([inputs, outputs]) {
                 sections.rules.push(pairs.len() as u32);
                 sections
                     .links
@@ -75,15 +75,16 @@ impl Sections {
         self.inputs.push(input.terms().len() as u32);
         self.ranges.extend([input.min, input.max]);
         for term in input.terms() {
-            let (upper, lower) = (self.add_shape(term.upper), self.add_shape(term.lower));
+            let (upper, lower) = (self.add_shape(&term.upper), self.add_shape(&term.lower));
             self.kinds.push(upper | lower << 1);
         }
     }
 
     /// Returns 1 for a Gaussian, and 0 for a trapezoid.
-    fn add_shape(&mut self, Membership { shape, height }: Membership) -> u32 {
-        match shape {
-            Shape::Trapezoid([a, b, c, d]) => {
+    fn add_shape(&mut self, bound: &Membership) -> u32 {
+        let height = bound.height();
+        match (bound.shape(), bound.parameters()) {
+            (Shape::Trapezoid, &[a, b, c, d]) | (Shape::Triangle, &[a, b @ c, d]) => {
                 // An edge that is vertical in `f32` gets slope 0, which gives grade 0 outside it.
                 let slope = |from: f64, to: f64| {
                     if (from as f32) < to as f32 { (to - from).recip().min(STEEPEST) } else { 0.0 }
@@ -91,12 +92,14 @@ impl Sections {
                 self.shapes.extend([a, b, c, d, slope(a, b), slope(c, d), height, 0.0]);
                 0
             }
-            Shape::Gaussian { left, right, sigma } => {
+            (Shape::GaussianFlanks, &[left, right, sigma])
+            | (Shape::Gaussian, &[left @ right, sigma]) => {
                 // The grade is then 2 to the power of -(distance × scale)².
                 let scale = (0.5 * std::f64::consts::LOG2_E).sqrt() / sigma;
                 self.shapes.extend([0.0, left, right, 0.0, scale, 0.0, height, 0.0]);
                 1
             }
+            _ => unimplemented!("only trapezoids and Gaussians compile"),
         }
     }
 
@@ -146,7 +149,7 @@ impl Sections {
             levels.blends.len(),
         ];
         self.outputs.push(counts.map(|count| count as u32));
-        self.scales.extend([output.min, output.max, output.step(samples), output.default]);
+        self.scales.extend(output.grid().into_iter().chain([output.default_value()]));
         self.blends.extend(levels.blends);
     }
 

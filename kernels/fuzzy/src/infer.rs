@@ -9,13 +9,13 @@ use crate::lanes::Lanes;
 use crate::{LEAST_GRADE, Program};
 
 /// The evaluation of `L::LEN` rows.
-pub(crate) struct Inference<'a, L> {
+pub(crate) struct Evaluation<'a, L> {
     pub lanes: L,
     pub program: &'a Program<'a>,
     scratch: &'a mut [f32],
 }
 
-impl<'a, L: Lanes> Inference<'a, L> {
+impl<'a, L: Lanes> Evaluation<'a, L> {
     #[inline(always)]
     pub fn new(lanes: L, program: &'a Program<'a>, scratch: &'a mut [f32]) -> Self {
         Self { lanes, program, scratch: &mut scratch[..program.scratch_len() * L::LEN] }

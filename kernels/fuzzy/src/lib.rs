@@ -5,6 +5,7 @@ mod centroid;
 mod infer;
 mod lanes;
 mod linear;
+mod logic;
 mod program;
 mod tabulated;
 
@@ -15,18 +16,28 @@ mod cuda;
 #[cfg(feature = "std")]
 mod engine;
 #[cfg(feature = "std")]
+mod error;
+#[cfg(feature = "std")]
+mod inference;
+#[cfg(feature = "std")]
 mod membership;
 #[cfg(feature = "std")]
 mod pieces;
 #[cfg(feature = "std")]
 mod reference;
 #[cfg(feature = "std")]
+mod rule;
+#[cfg(feature = "std")]
 mod rules;
+#[cfg(feature = "std")]
+mod shape;
 #[cfg(feature = "std")]
 mod simd;
 #[cfg(feature = "cuda")]
 #[doc(hidden)]
 pub mod twin;
+#[cfg(feature = "std")]
+mod variable;
 #[cfg(feature = "std")]
 mod wide;
 
@@ -35,15 +46,25 @@ pub use program::{Program, ProgramError};
 pub use {
     compile::Compiled,
     engine::{Answers, Engine, Staged},
-    membership::{Membership, Shape},
-    rules::{Rule, RuleBase, RulesError, Term, Variable},
+    error::RulesError,
+    inference::{Defuzzifier, Inference, Reducer, Sampling},
+    logic::{Hedge, SNorm, TNorm},
+    membership::Membership,
+    rule::{Conclusion, Condition, Rule},
+    rules::RuleBase,
+    shape::Shape,
     sidestep_device::{Backend, DeviceError},
     simd::Simd,
+    variable::{Term, Variable},
 };
 
 /// A grade below this counts as zero on every back end. Sums of smaller ones would leave the
 /// normal range of `f32`.
 const LEAST_GRADE: f64 = 1e-30;
+
+/// Grades, and areas, that differ by less than this share are taken as equal where a defuzzifier
+/// must choose between them. It exceeds the rounding of `f32`.
+const NEAR: f64 = 2e-6;
 
 /// One output's answer.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -8,7 +8,7 @@
 use core::ops::Range;
 
 use crate::centroid::Sums;
-use crate::infer::Inference;
+use crate::infer::Evaluation;
 use crate::lanes::Lanes;
 use crate::program::piece::{AFTER, BEFORE, FALLS, LOW, PER_RISE, RISE, SAMPLES, SIGN};
 use crate::program::{Output, PIECE_WORDS, Run};
@@ -35,7 +35,7 @@ fn clipped<L: Lanes>(
     }
 }
 
-impl<'a, L: Lanes> Inference<'a, L> {
+impl<'a, L: Lanes> Evaluation<'a, L> {
     /// The slot of each piece's level, and its numbers.
     #[inline(always)]
     fn pieces(&self, run: Run) -> (&'a [u32], &'a [[u32; PIECE_WORDS]]) {

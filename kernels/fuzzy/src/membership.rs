@@ -1,88 +1,60 @@
 //! Type-1 membership functions, two of which bound each term.
 
-use crate::LEAST_GRADE;
-use crate::rules::{RulesError, checked};
+use crate::error::{RulesError, checked};
+use crate::{LEAST_GRADE, Shape};
 
-/// A type-1 membership function.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// A type-1 membership function, or one end of a Sugeno consequent.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Membership {
-    pub(crate) shape: Shape,
-    pub(crate) height: f64,
-}
-
-/// The outline of a membership function, before it is scaled to its height.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Shape {
-    /// Where it leaves 0, reaches 1, leaves 1 and reaches 0. A triangle's middle two are equal.
-    Trapezoid([f64; 4]),
-    /// The lower of two Gaussian flanks. With `left` and `right` in order it has a flat top, and
-    /// with them swapped, a peak below 1.
-    Gaussian {
-        /// The mean of the flank that rises.
-        left: f64,
-        /// The mean of the flank that falls.
-        right: f64,
-        /// The standard deviation of both.
-        sigma: f64,
-    },
+    shape: Shape,
+    parameters: Vec<f64>,
+    height: f64,
 }
 
 impl Membership {
-    /// This shape, with height 1.
+    /// A shape of height 1. [`Shape`] gives the order of each one's `parameters`.
     ///
     /// # Errors
-    /// If its numbers are not valid, as for [`Self::trapezoid`] and [`Self::gaussian`].
-    pub fn new(shape: Shape) -> Result<Self, RulesError> {
-        match shape {
-            Shape::Trapezoid([a, b, c, d]) => Self::trapezoid(a, b, c, d),
-            Shape::Gaussian { left, right, sigma } => Self::flanks(left, right, sigma),
-        }
+    /// If there are too few or too many, one is not finite, points are out of order, or a width is
+    /// not positive.
+    pub fn new(shape: Shape, parameters: &[f64]) -> Result<Self, RulesError> {
+        let parameters: Vec<f64> =
+            parameters.iter().copied().map(checked).collect::<Result<_, _>>()?;
+        shape.check(&parameters)?;
+        Ok(Self { shape, parameters, height: 1.0 })
     }
 
-    /// Rises from `a` to 1 at `b`, and falls to 0 at `c`. Equal points make a vertical edge.
+    /// A [`Shape::Triangle`].
     ///
     /// # Errors
     /// If the points are out of order or not finite.
     pub fn triangle(a: f64, b: f64, c: f64) -> Result<Self, RulesError> {
-        Self::trapezoid(a, b, b, c)
+        Self::new(Shape::Triangle, &[a, b, c])
     }
 
-    /// Rises from `a` to 1 at `b`, stays there until `c`, and falls to 0 at `d`.
+    /// A [`Shape::Trapezoid`].
     ///
     /// # Errors
     /// If the points are out of order or not finite.
     pub fn trapezoid(a: f64, b: f64, c: f64, d: f64) -> Result<Self, RulesError> {
-        let points = [checked(a)?, checked(b)?, checked(c)?, checked(d)?];
-        match points.windows(2).find(|pair| pair[0] > pair[1]) {
-            Some(pair) => Err(RulesError::Unordered { first: pair[0], second: pair[1] }),
-            None => Ok(Self { shape: Shape::Trapezoid(points), height: 1.0 }),
-        }
+        Self::new(Shape::Trapezoid, &[a, b, c, d])
     }
 
-    /// A bell of height 1.
+    /// A [`Shape::Gaussian`].
     ///
     /// # Errors
     /// If `sigma` is not positive, or a number is not finite.
     pub fn gaussian(mean: f64, sigma: f64) -> Result<Self, RulesError> {
-        Self::flanks(mean, mean, sigma)
-    }
-
-    pub(crate) fn flanks(left: f64, right: f64, sigma: f64) -> Result<Self, RulesError> {
-        if checked(sigma)? < 1.0 / crate::rules::LARGEST {
-            return Err(RulesError::Sigma(sigma));
-        }
-        let shape = Shape::Gaussian { left: checked(left)?, right: checked(right)?, sigma };
-        Ok(Self { shape, height: 1.0 })
+        Self::new(Shape::Gaussian, &[mean, sigma])
     }
 
     /// The same shape, scaled to `height`.
     ///
     /// # Errors
     /// If `height` is not from 0 to 1.
-    pub fn with_height(self, height: f64) -> Result<Self, RulesError> {
+    pub fn with_height(&self, height: f64) -> Result<Self, RulesError> {
         if (0.0..=1.0).contains(&height) {
-            Ok(Self { height, ..self })
+            Ok(Self { height, ..self.clone() })
         } else {
             Err(RulesError::Height(height))
         }
@@ -93,6 +65,11 @@ impl Membership {
         self.shape
     }
 
+    /// The numbers of its outline.
+    pub fn parameters(&self) -> &[f64] {
+        &self.parameters
+    }
+
     /// What its outline is scaled to.
     pub fn height(&self) -> f64 {
         self.height
@@ -100,28 +77,33 @@ impl Membership {
 
     /// The grade of `x`, from 0 to the height. That of NaN is 0.
     pub fn grade(&self, x: f64) -> f64 {
-        let unit = match self.shape {
-            _ if x.is_nan() => 0.0,
-            Shape::Trapezoid([a, _, _, d]) if x < a || x > d => 0.0,
-            Shape::Trapezoid([a, b, _, _]) if x < b => (x - a) / (b - a),
-            Shape::Trapezoid([_, _, c, d]) if x > c => (d - x) / (d - c),
-            Shape::Trapezoid(_) => 1.0,
-            Shape::Gaussian { left, right, sigma } => {
-                let z = (left - x).max(x - right).max(0.0) / sigma;
-                (-0.5 * z * z).exp()
-            }
-        };
-        let grade = unit * self.height;
-        if grade < LEAST_GRADE { 0.0 } else { grade }
+        let grade = self.height * self.shape.grade(&self.parameters, x);
+        if x.is_nan() || grade < LEAST_GRADE { 0.0 } else { grade }
     }
 
-    /// The grade at an output's sample. A sample that was meant to lie on a corner misses it by
-    /// rounding, which must neither leave a trace of a grade nor lose a vertical edge.
-    pub(crate) fn sampled(&self, y: f64, step: f64) -> f64 {
-        let corner = match self.shape {
-            Shape::Trapezoid(points) => points.into_iter().find(|p| (p - y).abs() <= 1e-9 * step),
-            Shape::Gaussian { .. } => None,
-        };
-        self.grade(corner.unwrap_or(y))
+    /// Whether it is a Sugeno consequent, and not a set.
+    pub(crate) fn is_sugeno(&self) -> bool {
+        matches!(self.shape, Shape::Constant | Shape::Linear)
+    }
+
+    /// Whether it is made of straight lines.
+    pub(crate) fn is_straight(&self) -> bool {
+        matches!(self.shape, Shape::Triangle | Shape::Trapezoid | Shape::Ramp | Shape::Points)
+    }
+
+    /// The grades at `count` samples, `step` apart. A sample that was meant to lie on a corner
+    /// misses it by rounding, which must neither leave a trace of a grade nor lose a vertical edge.
+    pub(crate) fn sampled(&self, first: f64, step: f64, count: usize) -> Vec<f64> {
+        let mut grades: Vec<f64> =
+            (0..count).map(|index| self.grade(first + step * index as f64)).collect();
+        for corner in self.shape.corners(&self.parameters).into_iter().rev() {
+            let index = ((corner - first) / step).round();
+            if (0.0..count as f64).contains(&index)
+                && (corner - (first + step * index)).abs() <= 1e-9 * step
+            {
+                grades[index as usize] = self.grade(corner);
+            }
+        }
+        grades
     }
 }

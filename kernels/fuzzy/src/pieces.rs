@@ -9,7 +9,6 @@
 use std::ops::Range;
 
 use crate::Variable;
-use crate::membership::Shape;
 
 /// Grades that differ by less than this are equal but for the rounding of `f64`.
 const ROUNDING: f64 = 1e-11;
@@ -62,11 +61,11 @@ pub(crate) struct Sampled {
 impl Sampled {
     pub fn new(output: &Variable, samples: usize) -> Self {
         let terms = output.terms().iter();
-        let mut bounds = terms.clone().flat_map(|term| [term.upper, term.lower]);
+        let mut bounds = terms.clone().flat_map(|term| [&term.upper, &term.lower]);
         Self {
-            grades: terms.map(|term| output.sample(term, samples).collect()).collect(),
+            grades: (0..terms.len()).map(|term| output.sample(term, false)).collect(),
             samples,
-            curved: bounds.any(|bound| !matches!(bound.shape, Shape::Trapezoid(_))),
+            curved: bounds.any(|bound| !bound.is_straight()),
         }
     }
 

@@ -11,7 +11,7 @@
 use core::ops::RangeInclusive;
 
 use crate::Estimate;
-use crate::infer::Inference;
+use crate::infer::Evaluation;
 use crate::lanes::Scalar;
 
 pub(crate) const VERSION: u32 = 1;
@@ -343,10 +343,10 @@ impl<'a> Program<'a> {
     // Inlined into firmware that is optimised for size, it would run a third slower.
     #[inline(never)]
     pub fn evaluate(&self, row: &[f32], scratch: &mut [f32], estimates: &mut [Estimate]) -> u32 {
-        let mut inference = Inference::new(Scalar, self, scratch);
-        let fired = inference.fire(row);
+        let mut evaluation = Evaluation::new(Scalar, self, scratch);
+        let fired = evaluation.fire(row);
         for (output, estimate) in estimates[..self.output_count()].iter_mut().enumerate() {
-            *estimate = inference.reduce(output);
+            *estimate = evaluation.reduce(output);
         }
         fired as u32
     }

@@ -1,64 +1,173 @@
-//! The definition of the right answer: plain `f64`, with no short cuts.
+//! The definition of the right answer: plain `f64`, with no short cuts. This half fires the rules.
 
-use crate::{Estimate, RuleBase, Variable};
+mod defuzzify;
+
+pub(crate) use self::defuzzify::centroid_of_term;
+use self::defuzzify::{Slice, defuzzify};
+use crate::error::LARGEST;
+use crate::{
+    Conclusion, Condition, Defuzzifier, Estimate, Hedge, LEAST_GRADE, Membership, RuleBase, SNorm,
+    Term, Variable,
+};
+
+/// An upper and a lower grade.
+type Grades = [f64; 2];
+
+/// What the rules make of one row.
+struct Firing<'a> {
+    rules: &'a RuleBase,
+    row: Vec<f64>,
+    strengths: Vec<Grades>,
+    /// For each output, the conclusions of the rules that fired, and how strong each is.
+    conclusions: Vec<Vec<(&'a Conclusion, Grades)>>,
+}
 
 impl RuleBase {
     /// Evaluates one row in `f64`. Returns each output's estimate, and how many rules fired.
     ///
-    /// Inputs are clamped to their range, and NaN belongs to no term.
+    /// NaN belongs to no term, and adds nothing to a linear consequent.
     ///
     /// # Panics
     /// If `row` does not hold one value for each input.
     pub fn evaluate(&self, row: &[f64]) -> (Vec<Estimate<f64>>, u32) {
-        assert_eq!(row.len(), self.inputs().len(), "a row holds one value for each input");
-        let mut shapes = vec![vec![[0.0_f64; 2]; self.samples()]; self.outputs().len()];
-        let mut fired = 0;
-        for rule in self.rules() {
-            let (mut upper, mut lower) = (1.0_f64, 1.0_f64);
-            for &(index, term) in &rule.conditions {
-                let input = &self.inputs()[index];
-                let (term, x) = (&input.terms()[term], row[index].clamp(input.min, input.max));
-                upper = upper.min(term.upper.grade(x));
-                lower = lower.min(term.lower.grade(x)).min(upper);
-            }
-            if upper == 0.0 {
-                continue;
-            }
-            fired += 1;
-            for &(index, term) in &rule.conclusions {
-                let output = &self.outputs()[index];
-                let grades = output.sample(&output.terms()[term], self.samples());
-                for (shape, grade) in shapes[index].iter_mut().zip(grades) {
-                    shape[0] = shape[0].max(grade[0].min(upper));
-                    shape[1] = shape[1].max(grade[1].min(lower));
-                }
-            }
-        }
-        let estimates =
-            self.outputs().iter().zip(&shapes).map(|(output, shape)| reduce(output, shape));
-        (estimates.collect(), fired)
+        let firing = Firing::new(self, row);
+        let estimate = |(index, output)| defuzzify(output, &firing.shape(index));
+        let fired = firing.strengths.iter().filter(|[upper, _]| *upper > 0.0).count();
+        (self.outputs().iter().enumerate().map(estimate).collect(), fired as u32)
+    }
+
+    /// How strongly each rule fires for one row, from its lower strength to its upper.
+    ///
+    /// # Panics
+    /// If `row` does not hold one value for each input.
+    pub fn strengths(&self, row: &[f64]) -> Vec<std::ops::RangeInclusive<f64>> {
+        Firing::new(self, row).strengths.into_iter().map(|[upper, lower]| lower..=upper).collect()
     }
 }
 
-/// The interval of centroids that fit between the `[upper, lower]` bounds of `shape`.
-fn reduce(output: &Variable, shape: &[[f64; 2]]) -> Estimate<f64> {
-    let step = output.step(shape.len());
-    let (left, right) = match (least_centroid(shape.iter()), least_centroid(shape.iter().rev())) {
-        (Some(left), Some(right)) => (output.min + step * left, output.max - step * right),
-        _ => (output.default, output.default),
-    };
-    Estimate { value: left.midpoint(right), left, right }
+fn hedged([upper, lower]: Grades, hedge: Hedge) -> Grades {
+    let ends = if hedge == Hedge::Not { [lower, upper] } else { [upper, lower] };
+    ends.map(|grade| hedge.apply(grade))
 }
 
-/// The least centroid, in samples, over every point at which to switch from upper to lower bound.
-fn least_centroid<'a>(shape: impl Iterator<Item = &'a [f64; 2]> + Clone) -> Option<f64> {
-    let indexed = shape.enumerate().map(|(index, &[upper, lower])| (index as f64, upper, lower));
-    let mut mass: f64 = indexed.clone().map(|(_, _, lower)| lower).sum();
-    let mut moment: f64 = indexed.clone().map(|(index, _, lower)| index * lower).sum();
-    let centroids = indexed.filter_map(|(index, upper, lower)| {
-        mass += upper - lower;
-        moment += index * (upper - lower);
-        (mass > 0.0).then(|| moment / mass)
-    });
-    centroids.min_by(f64::total_cmp)
+fn flushed(grades: Grades) -> Grades {
+    grades.map(|grade| if grade < LEAST_GRADE { 0.0 } else { grade })
+}
+
+fn joined(norm: SNorm, all: impl Iterator<Item = Grades>) -> Grades {
+    all.reduce(|a, b| [0, 1].map(|bound| norm.apply(a[bound], b[bound]))).unwrap_or_default()
+}
+
+impl<'a> Firing<'a> {
+    fn new(rules: &'a RuleBase, row: &[f64]) -> Self {
+        assert_eq!(row.len(), rules.inputs().len(), "a row holds one value for each input");
+        let clamp = |(x, input): (&f64, &Variable)| match input.is_clamped() {
+            true => x.clamp(input.min, input.max),
+            false => x.clamp(-LARGEST, LARGEST),
+        };
+        let mut firing = Self {
+            rules,
+            row: row.iter().zip(rules.inputs()).map(clamp).collect(),
+            strengths: Vec::new(),
+            conclusions: vec![Vec::new(); rules.outputs().len()],
+        };
+        for rule in rules.rules() {
+            let strength = flushed(firing.grade(&rule.condition).map(|grade| grade * rule.weight));
+            let fires = strength[0] > 0.0 && strength[0] >= rule.threshold;
+            firing.strengths.push(if fires { strength } else { [0.0; 2] });
+            for conclusion in rule.conclusions.iter().filter(|_| fires) {
+                let strength = flushed(conclusion.hedges.iter().copied().fold(strength, hedged));
+                firing.conclusions[conclusion.output].push((conclusion, strength));
+            }
+        }
+        firing
+    }
+
+    fn grade(&self, condition: &Condition) -> Grades {
+        let parts = condition.parts().iter().map(|part| self.grade(part));
+        match *condition {
+            Condition::Input(input, term) => {
+                self.rules.inputs()[input].terms()[term].grades(self.row[input])
+            }
+            Condition::Output(output, term) => self.level(output, (term, false)),
+            Condition::Hedged(hedge, ref part) => hedged(self.grade(part), hedge),
+            Condition::All(norm, _) => parts
+                .reduce(|a, b| [0, 1].map(|bound| norm.apply(a[bound], b[bound])))
+                .unwrap_or([1.0; 2]),
+            Condition::Any(norm, _) => joined(norm, parts),
+        }
+    }
+
+    /// How strongly the rules so far conclude on a term, or on its complement.
+    fn level(&self, output: usize, set: (usize, bool)) -> Grades {
+        let all = self.conclusions[output].iter();
+        let same = all.filter(|(then, _)| (then.term, then.is_complement) == set);
+        joined(self.rules.outputs()[output].inference.aggregation, same.map(|&(_, grades)| grades))
+    }
+
+    /// What the rules make of one output.
+    fn shape(&self, index: usize) -> Vec<Slice> {
+        let (output, conclusions) = (&self.rules.outputs()[index], &self.conclusions[index]);
+        let (inference, [first, _, step]) = (output.inference, output.grid());
+        if inference.defuzzifier.is_weighted() || inference.defuzzifier == Defuzzifier::CentreOfSets
+        {
+            return self.weighed(index);
+        }
+        let mut shape = vec![[0.0; 2]; inference.samples];
+        for (conclusion, strength) in conclusions {
+            for (joint, set) in
+                shape.iter_mut().zip(output.sample(conclusion.term, conclusion.is_complement))
+            {
+                let implied =
+                    [0, 1].map(|bound| inference.implication.apply(strength[bound], set[bound]));
+                *joint = joined(inference.aggregation, [*joint, flushed(implied)].into_iter());
+            }
+        }
+        let slice = |(sample, grades): (usize, Grades)| {
+            Slice::new([first + step * sample as f64; 2], grades)
+        };
+        shape.into_iter().enumerate().map(slice).collect()
+    }
+
+    /// The value and the weight of each term, or of each conclusion if they count by themselves.
+    fn weighed(&self, index: usize) -> Vec<Slice> {
+        let output = &self.rules.outputs()[index];
+        let all = self.conclusions[index].iter();
+        let mut sets: Vec<_> =
+            all.map(|&(then, grades)| ((then.term, then.is_complement), grades)).collect();
+        if output.inference.aggregation != SNorm::Sum {
+            sets.sort_by_key(|&(set, _)| set);
+            sets.dedup_by_key(|&mut (set, _)| set);
+            sets.iter_mut().for_each(|(set, grades)| *grades = self.level(index, *set));
+        }
+        let slice = |((term, is_complement), grades): (_, Grades)| {
+            let Term { upper, lower, .. } = &output.terms()[term];
+            let ends = match output.inference.defuzzifier {
+                Defuzzifier::CentreOfSets => centroid_of_term(output, term, is_complement)?,
+                _ => [upper, lower]
+                    .map(|bound| self.value(output, bound, grades[0].midpoint(grades[1]))),
+            };
+            Some(Slice::new(ends, grades))
+        };
+        sets.into_iter().filter(|(_, [upper, _])| *upper > 0.0).filter_map(slice).collect()
+    }
+
+    /// The value of a Sugeno or a Tsukamoto consequent.
+    fn value(&self, output: &Variable, bound: &Membership, strength: f64) -> f64 {
+        let (shape, parameters) = (bound.shape(), bound.parameters());
+        if let Some(value) = shape.inverse(parameters, strength / bound.height()) {
+            let [min, max] = output.inverse_limits(shape);
+            return value.clamp(min, max);
+        }
+        let (constant, factors) = parameters.split_last().expect("every shape has a parameter");
+        let products = factors.iter().zip(&self.row).filter(|(_, x)| !x.is_nan());
+        constant + products.map(|(factor, x)| factor * x).sum::<f64>()
+    }
+}
+
+impl Variable {
+    /// What the value of a Tsukamoto term is clamped to. A sigmoid's runs off to infinity.
+    pub(crate) fn inverse_limits(&self, shape: crate::Shape) -> [f64; 2] {
+        if shape == crate::Shape::Sigmoid { [self.min, self.max] } else { [-LARGEST, LARGEST] }
+    }
 }

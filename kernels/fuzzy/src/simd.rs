@@ -5,7 +5,7 @@ use std::fmt;
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use crate::infer::Inference;
+use crate::infer::Evaluation;
 use crate::lanes::{Lanes, Scalar};
 use crate::wide::Wide;
 use crate::{Estimate, Program};
@@ -123,7 +123,7 @@ fn evaluate<L: Lanes>(
 ) {
     let (width, inputs, outputs) = (L::LEN, program.input_count(), program.output_count());
     let (columns, scratch) = scratch.split_at_mut(inputs * width);
-    let mut inference = Inference::new(lanes, program, scratch);
+    let mut evaluation = Evaluation::new(lanes, program, scratch);
     let mut results = [0.0; 3 * MOST_LANES];
     let groups = rows.chunks(inputs * width).zip(estimates.chunks_mut(outputs * width));
     for ((rows, estimates), fired) in groups.zip(fired.chunks_mut(width)) {
@@ -133,12 +133,12 @@ fn evaluate<L: Lanes>(
                 *value = rows[lane.min(fired.len() - 1) * inputs + input];
             }
         }
-        lanes.store(&mut results, 0, inference.fire(columns));
+        lanes.store(&mut results, 0, evaluation.fire(columns));
         for (fired, &count) in fired.iter_mut().zip(&results) {
             *fired = count as u32;
         }
         for output in 0..outputs {
-            let Estimate { value, left, right } = inference.reduce(output);
+            let Estimate { value, left, right } = evaluation.reduce(output);
             for (slot, result) in [value, left, right].into_iter().enumerate() {
                 lanes.store(&mut results, slot, result);
             }

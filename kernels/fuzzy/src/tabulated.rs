@@ -1,11 +1,11 @@
 //! The walk over an output whose terms' grades are in a table, a sample at a time.
 
 use crate::centroid::Sums;
-use crate::infer::Inference;
+use crate::infer::Evaluation;
 use crate::lanes::Lanes;
 use crate::program::{Output, Run};
 
-impl<L: Lanes> Inference<'_, L> {
+impl<L: Lanes> Evaluation<'_, L> {
     /// The grade of one bound at one sample of a run, from the run's layers `from` to `to`.
     #[inline(always)]
     fn grade_at(&self, run: Run, sample: usize, from: usize, to: usize) -> L::F {

@@ -20,15 +20,18 @@ fn on(backend: Backend) -> impl Fn(&RuleBase) -> Engine {
 
 fn triangle(name: &str, a: f64, b: f64, c: f64) -> Term {
     let shape = Membership::triangle(a, b, c).unwrap();
-    Term::new(name, shape, shape)
+    Term::type_1(name, shape)
 }
 
 /// A system with one input on [0, 1] and one output on [0, 10]. Rule `i` joins their `i`th terms.
 fn pairs(inputs: Vec<Term>, outputs: Vec<Term>, samples: usize) -> RuleBase {
     let rules = (0..inputs.len()).map(|i| Rule::new([(0, i)], [(0, i % outputs.len())])).collect();
     let input = Variable::new("x", 0.0..=1.0, inputs).unwrap();
-    let output = Variable::new("y", 0.0..=10.0, outputs).unwrap().with_default(-1.0).unwrap();
-    RuleBase::new(vec![input], vec![output], rules, samples).unwrap()
+    let output = Variable::new("y", 0.0..=10.0, outputs).unwrap();
+    RuleBase::new(vec![input], vec![output], rules)
+        .unwrap()
+        .with_inference(|it| (it.samples, it.default) = (samples, Some(-1.0)))
+        .unwrap()
 }
 
 fn random_term(rng: &mut ChaCha8Rng, name: String, (min, max): (f64, f64), curved: bool) -> Term {
@@ -94,7 +97,7 @@ fn random_case(seed: u64, count: usize) -> (RuleBase, Vec<f32>) {
     let rows = rows.collect();
     let samples =
         if seed % 50 == 7 { 8192 } else { [2, 11, 101, 256, 256, 500][rng.random_range(0..6)] };
-    (RuleBase::new(inputs, outputs, rules, samples).unwrap(), rows)
+    (RuleBase::new(inputs, outputs, rules).unwrap().with_samples(samples).unwrap(), rows)
 }
 
 fn matches_the_reference(make: MakeEngine, systems: u64, rows_each: usize) {

@@ -57,10 +57,13 @@ fn drive(
 fn large_rules() -> RuleBase {
     let rules = default_rules();
     let bell = Membership::gaussian(0.0, 1.0).unwrap();
-    let spare = (0..40).map(|index| Term::new(format!("spare{index}"), bell, bell));
+    let spare = (0..40).map(|index| Term::type_1(format!("spare{index}"), bell.clone()));
     let terms = rules.inputs()[1].terms().iter().cloned().chain(spare).collect();
     let inputs = vec![rules.inputs()[0].clone(), Variable::new("range", 0.0..=1.2, terms).unwrap()];
-    RuleBase::new(inputs, rules.outputs().into(), rules.rules().into(), 101).unwrap()
+    RuleBase::new(inputs, rules.outputs().into(), rules.rules().into())
+        .unwrap()
+        .with_samples(101)
+        .unwrap()
 }
 
 #[test]

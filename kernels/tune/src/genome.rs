@@ -3,7 +3,7 @@
 //! A term has up to four genes: for its place, its width, and its lower bound's width and height.
 //! A conclusion has one, for how many terms up or down it moves. Mirror images share their genes.
 
-use sidestep_fuzzy::{Rule, RuleBase, Variable};
+use sidestep_fuzzy::{Conclusion, Rule, RuleBase, Variable};
 use sidestep_steer::Bindings;
 
 use crate::mirror::Mirror;
@@ -102,14 +102,14 @@ impl Genome {
         let mut conclusions: Vec<Vec<Tap>> = Vec::new();
         for (index, rule) in start.rules().iter().enumerate() {
             let image = mirror.as_ref().map(|mirror| mirror.rules[index]);
-            let tap = |&(output, _): &(usize, usize)| {
+            let tap = |&Conclusion { output, .. }: &Conclusion| {
                 let turns = output == usize::from(bindings.deviation);
                 match image {
                     Some(image) if image < index => {
                         let mut theirs =
-                            start.rules()[image].conclusions().iter().zip(&conclusions[image]);
+                            start.rules()[image].conclusions.iter().zip(&conclusions[image]);
                         let tap =
-                            theirs.find(|((other, _), _)| *other == output).map(|(_, tap)| *tap);
+                            theirs.find(|(other, _)| other.output == output).map(|(_, tap)| *tap);
                         tap.map(|tap| if turns { tap.mirrored() } else { tap }).unwrap_or_default()
                     }
                     _ if outputs[output].is_none() || turns && image == Some(index) => {
@@ -118,7 +118,7 @@ impl Genome {
                     _ => fresh(&mut len),
                 }
             };
-            let taps = rule.conclusions().iter().map(tap).collect();
+            let taps = rule.conclusions.iter().map(tap).collect();
             conclusions.push(taps);
         }
         Self { start: start.clone(), bindings, inputs, outputs, conclusions, len }
@@ -149,16 +149,15 @@ impl Genome {
         let outputs =
             self.outputs.iter().zip(self.start.outputs()).map(output).collect::<Option<_>>()?;
         let rule = |(rule, taps): (&Rule, &Vec<Tap>)| {
-            let conclusion = |(&(output, term), tap): (&(usize, usize), &Tap)| {
-                let moved = |part: &Part| part.moved(term, TERMS_A_UNIT * tap.read(genes));
-                (output, self.outputs[output].as_ref().map_or(term, moved))
-            };
-            Rule::new(
-                rule.conditions().iter().copied(),
-                rule.conclusions().iter().zip(taps).map(conclusion),
-            )
+            let mut rule = rule.clone();
+            for (conclusion, tap) in rule.conclusions.iter_mut().zip(taps) {
+                if let Some(part) = &self.outputs[conclusion.output] {
+                    conclusion.term = part.moved(conclusion.term, TERMS_A_UNIT * tap.read(genes));
+                }
+            }
+            rule
         };
         let rules = self.start.rules().iter().zip(&self.conclusions).map(rule).collect();
-        RuleBase::new(inputs, outputs, rules, self.start.samples()).ok()
+        RuleBase::new(inputs, outputs, rules).ok()
     }
 }

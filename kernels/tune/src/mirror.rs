@@ -21,7 +21,7 @@ fn is_mutual(images: &[usize]) -> bool {
 
 fn term_images(variable: &Variable) -> Option<Vec<usize>> {
     let reflects = |one: &Term, other: &Term| {
-        let bounds = [(one.upper, other.upper), (one.lower, other.lower)];
+        let bounds = [(&one.upper, &other.upper), (&one.lower, &other.lower)];
         across(variable)
             .all(|x| bounds.iter().all(|(a, b)| (a.grade(x) - b.grade(-x)).abs() < 1e-9))
     };
@@ -46,16 +46,14 @@ impl Mirror {
             pairs.sort_unstable();
             pairs
         };
-        let plain =
-            |rule: &Rule| [sorted(rule.conditions(), None), sorted(rule.conclusions(), None)];
-        let known: HashMap<_, usize> = rules.rules().iter().map(plain).zip(0..).collect();
-        let image = |rule: &Rule| {
-            let conditions = sorted(rule.conditions(), Some((direction, &directions)));
-            known
-                .get(&[conditions, sorted(rule.conclusions(), Some((deviation, &deviations)))])
-                .copied()
-        };
-        let rules: Vec<usize> = rules.rules().iter().map(image).collect::<Option<_>>()?;
+        let all: Vec<_> = rules.rules().iter().map(Rule::as_plain).collect::<Option<_>>()?;
+        let plain = all.iter().map(|[when, then]| [sorted(when, None), sorted(then, None)]);
+        let known: HashMap<_, usize> = plain.zip(0..).collect();
+        let images = all.iter().map(|[when, then]| {
+            let conditions = sorted(when, Some((direction, &directions)));
+            known.get(&[conditions, sorted(then, Some((deviation, &deviations)))]).copied()
+        });
+        let rules: Vec<usize> = images.collect::<Option<_>>()?;
         is_mutual(&rules).then_some(Self { directions, deviations, rules })
     }
 }

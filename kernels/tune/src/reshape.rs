@@ -36,14 +36,12 @@ pub(crate) enum Role {
 pub fn type_1(rules: &RuleBase) -> RuleBase {
     let sharpen = |variable: &Variable| {
         let terms =
-            variable.terms().iter().map(|term| Term::new(&term.name, term.upper, term.upper));
-        Variable::new(variable.name(), variable.range(), terms.collect())?
-            .with_default(variable.default_value())
+            variable.terms().iter().map(|term| Term::type_1(&term.name, term.upper.clone()));
+        variable.with_terms(variable.range(), terms.collect())
     };
     let [inputs, outputs] = [rules.inputs(), rules.outputs()]
         .map(|all| all.iter().map(sharpen).collect::<Result<_, _>>());
-    let sharp = inputs
-        .and_then(|inputs| RuleBase::new(inputs, outputs?, rules.rules().into(), rules.samples()));
+    let sharp = inputs.and_then(|inputs| RuleBase::new(inputs, outputs?, rules.rules().into()));
     sharp.expect("they were valid with their lower bounds")
 }
 
@@ -54,10 +52,11 @@ pub(crate) fn across(variable: &Variable) -> impl Iterator<Item = f64> + Clone +
 }
 
 /// Where a shape leaves 0, reaches its top, leaves that, and is back at 0.
-fn corners(bound: Membership) -> [f64; 4] {
-    match bound.shape() {
-        Shape::Trapezoid(corners) => corners,
-        Shape::Gaussian { left, right, sigma } => {
+fn corners(bound: &Membership) -> [f64; 4] {
+    match (bound.shape(), bound.parameters()) {
+        (Shape::Trapezoid, &[a, b, c, d]) | (Shape::Triangle, &[a, b @ c, d]) => [a, b, c, d],
+        (Shape::GaussianFlanks, &[left, right, sigma])
+        | (Shape::Gaussian, &[left @ right, sigma]) => {
             [left - TAIL * sigma, left, right, right + TAIL * sigma]
         }
         _ => unreachable!("every shape is tuned"),
@@ -66,31 +65,31 @@ fn corners(bound: Membership) -> [f64; 4] {
 
 /// A shape of the same kind as `like`.
 fn with_corners(
-    like: Membership,
+    like: &Membership,
     [a, b, c, d]: [f64; 4],
     height: f64,
     round: impl Fn(f64) -> f64,
 ) -> Option<Membership> {
-    let shape = match like.shape() {
-        Shape::Gaussian { .. } => Shape::Gaussian {
-            left: round(b),
-            right: round(c),
-            sigma: round((b - a + d - c) / (2.0 * TAIL)),
-        },
-        _ => Shape::Trapezoid([a, b, c, d].map(round)),
+    let (is_pointed, sigma) = (round(b) == round(c), (b - a + d - c) / (2.0 * TAIL));
+    let (shape, parameters) = match like.shape() {
+        Shape::Gaussian | Shape::GaussianFlanks if is_pointed => (Shape::Gaussian, vec![b, sigma]),
+        Shape::Gaussian | Shape::GaussianFlanks => (Shape::GaussianFlanks, vec![b, c, sigma]),
+        _ if is_pointed => (Shape::Triangle, vec![a, b, d]),
+        _ => (Shape::Trapezoid, vec![a, b, c, d]),
     };
-    Membership::new(shape).and_then(|bound| bound.with_height(height)).ok()
+    let parameters: Vec<f64> = parameters.into_iter().map(round).collect();
+    Membership::new(shape, &parameters).and_then(|bound| bound.with_height(height)).ok()
 }
 
 /// The widest lower bound that a rule file can put under `upper`.
-fn widest_under(upper: Membership, height: f64) -> Option<Membership> {
-    let shape = match upper.shape() {
-        Shape::Gaussian { left, right, sigma } => {
-            Shape::Gaussian { left: right, right: left, sigma }
+fn widest_under(upper: &Membership, height: f64) -> Option<Membership> {
+    let bound = match (upper.shape(), upper.parameters()) {
+        (Shape::GaussianFlanks, &[left, right, sigma]) => {
+            &Membership::new(Shape::GaussianFlanks, &[right, left, sigma]).ok()?
         }
-        shape => shape,
+        _ => upper,
     };
-    Membership::new(shape).and_then(|bound| bound.with_height(height)).ok()
+    bound.with_height(height).ok()
 }
 
 /// One variable as it was, and what stays the same however it is changed.
@@ -108,7 +107,7 @@ impl Mould {
     pub fn new(variable: &Variable, role: Role, images: Option<Vec<usize>>) -> Self {
         let (min, max) = variable.range().into_inner();
         // A shoulder's peak is where it begins to fall.
-        let peak = |term: usize| match corners(variable.terms()[term].upper) {
+        let peak = |term: usize| match corners(&variable.terms()[term].upper) {
             [_, b, c, _] if role == Role::Input && b <= min && c < max => c.max(min),
             [_, b, c, _] if role == Role::Input && c >= max && b > min => b.min(max),
             [_, b, c, _] => b.midpoint(c),
@@ -170,9 +169,9 @@ impl Mould {
         };
         let scales =
             [rank.wrapping_sub(1), rank + 1].map(|other| towards(other) * stretch(change.stretch));
-        let [_, top_left, top_right, _] = corners(term.upper);
-        let is_straight = matches!(term.upper.shape(), Shape::Trapezoid(_));
-        let moved = |bound: Membership, by: f64| {
+        let [_, top_left, top_right, _] = corners(&term.upper);
+        let is_straight = matches!(term.upper.shape(), Shape::Triangle | Shape::Trapezoid);
+        let moved = |bound: &Membership, by: f64| {
             let mut corners = corners(bound);
             for (index, x) in corners.iter_mut().enumerate() {
                 let is_shoulder = if index < 2 { top_left <= min } else { top_right >= max };
@@ -189,7 +188,7 @@ impl Mould {
         let least = term.lower.height().min(LEAST_LOWER * top);
         let height = ((1e6 * lifted).round() / 1e6).max(least).min(top);
         let (outer, mut inner) =
-            (moved(term.upper, 1.0), moved(term.lower, stretch(change.lower_stretch)));
+            (moved(&term.upper, 1.0), moved(&term.lower, stretch(change.lower_stretch)));
         if inner[0] < outer[0] || inner[3] > outer[3] {
             inner = [
                 inner[0].max(outer[0]),
@@ -198,13 +197,14 @@ impl Mould {
                 inner[3].min(outer[3]),
             ];
         }
-        let upper = with_corners(term.upper, outer, top, round)?;
+        let upper = with_corners(&term.upper, outer, top, round)?;
         let is_under = |lower: &Membership| {
-            let mut places = across(&self.variable).chain(corners(upper)).chain(corners(*lower));
+            let mut places = across(&self.variable).chain(corners(&upper)).chain(corners(lower));
             places.all(|x| lower.grade(x) <= upper.grade(x) + 1e-9)
         };
-        let lower = with_corners(term.lower, inner, height, round).filter(is_under);
-        Some(Term::new(&term.name, upper, lower.or_else(|| widest_under(upper, height))?))
+        let lower = with_corners(&term.lower, inner, height, round).filter(is_under);
+        let lower = lower.or_else(|| widest_under(&upper, height))?;
+        Some(Term::new(&term.name, upper, lower))
     }
 
     /// The variable with a change for each of its terms, unless that leaves a new gap between the
@@ -219,12 +219,12 @@ impl Mould {
         for (index, &image) in
             self.images.iter().flatten().enumerate().filter(|&(index, &image)| image < index)
         {
-            let reflect = |bound: Membership| {
+            let reflect = |bound: &Membership| {
                 let [a, b, c, d] = corners(bound);
                 with_corners(bound, [-d, -c, -b, -a], bound.height(), |x| self.round(x))
             };
             (terms[index].upper, terms[index].lower) =
-                (reflect(terms[image].upper)?, reflect(terms[image].lower)?);
+                (reflect(&terms[image].upper)?, reflect(&terms[image].lower)?);
         }
 
         let (mut min, mut max) = self.variable.range().into_inner();
@@ -237,19 +237,16 @@ impl Mould {
                 |terms: &[Term], x: f64| terms.iter().any(|term| term.upper.grade(x) > 0.0);
             let ends = terms
                 .iter()
-                .flat_map(|term| corners(term.upper))
+                .flat_map(|term| corners(&term.upper))
                 .filter(|x| (min..=max).contains(x));
             ends.chain([min, max]).all(|x| covers(&terms, x) || !covers(old, x)).then_some(())?;
         }
-        Variable::new(self.variable.name(), min..=max, terms)
-            .ok()?
-            .with_default(self.variable.default_value())
-            .ok()
+        self.variable.with_terms(min..=max, terms).ok()
     }
 }
 
 /// Where the first of `terms` begins, and the last ends.
 fn feet(terms: &[Term]) -> [f64; 2] {
-    let all = terms.iter().map(|term| corners(term.upper));
+    let all = terms.iter().map(|term| corners(&term.upper));
     all.fold([f64::MAX, f64::MIN], |[least, most], [a, _, _, d]| [least.min(a), most.max(d)])
 }

@@ -84,10 +84,9 @@ fn across(variable: &Variable) -> impl Iterator<Item = f64> + Clone {
 
 /// The terms' names, in the order of where each is highest.
 fn order(variable: &Variable) -> Vec<&str> {
-    let peak = |term: &Term| match term.upper.shape() {
-        Shape::Trapezoid([_, left, right, _]) | Shape::Gaussian { left, right, .. } => {
-            left.midpoint(right)
-        }
+    let peak = |term: &Term| match (term.upper.shape(), term.upper.parameters()) {
+        (Shape::Triangle, &[_, top, _]) | (Shape::Gaussian, &[top, _]) => top,
+        (_, &[_, left, right, _] | &[left, right, _]) => left.midpoint(right),
         _ => unreachable!(),
     };
     let mut terms: Vec<(f64, &str)> =
@@ -125,7 +124,7 @@ fn terms_keep_their_names_and_order_and_leave_no_gap() {
                     .rules()
                     .iter()
                     .zip(rules.rules())
-                    .all(|(was, is)| was.conditions() == is.conditions())
+                    .all(|(was, is)| was.condition == is.condition)
             );
         }
     }

@@ -95,7 +95,7 @@ impl Outcome<'_> {
     /// How many conclusions name another term than they did, and how many there are.
     fn changed_conclusions(&self) -> (usize, usize) {
         let [before, after] =
-            self.rules.map(|rules| rules.rules().iter().flat_map(|rule| rule.conclusions()));
+            self.rules.map(|rules| rules.rules().iter().flat_map(|rule| &rule.conclusions));
         (before.clone().zip(after).filter(|(was, is)| was != is).count(), before.count())
     }
 
