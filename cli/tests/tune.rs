@@ -7,15 +7,6 @@ use support::Folder;
 
 const SMALL: &str = "--population 6 --drives 3 --count 10 --conditions clean";
 
-/// Rules that only set a low speed.
-const TIMID: &str = r#"
-inputs.direction = { range = [-2, 2], terms.any = { trapezoid = [-2, -2, 2, 2] } }
-inputs.range = { range = [0, 1], terms.any = { trapezoid = [0, 0, 1, 1] } }
-outputs.deviation = { range = [-1, 1], terms.none = { triangle = [-0.5, 0, 0.5] } }
-outputs.speed = { range = [0, 1], terms.slow = { triangle = [0.2, 0.3, 0.4] } }
-rules.words = "if range is any then deviation is none and speed is slow"
-"#;
-
 fn data() -> String {
     std::env::var("SIDESTEP_DATA").expect("SIDESTEP_DATA names the folder of public data")
 }
@@ -23,7 +14,7 @@ fn data() -> String {
 #[test]
 fn tuned_rules_drive_on_board_and_their_command_writes_them_again() {
     let folder = Folder::new();
-    folder.write("timid.toml", TIMID);
+    folder.write("timid.toml", include_str!("../../kernels/tune/tests/fixtures/timid.toml"));
     folder.write("hall.toml", "walls = [[[0, 0], [7, 0], [7, 7], [0, 7], [0, 0]]]");
     let flags = "--rules timid.toml --worlds hall.toml --pairs 10 --pair-length 2,4";
     let json = folder.json(&format!("tune {flags} {SMALL} --generations 5 --out a.toml"), 0);

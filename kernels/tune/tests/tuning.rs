@@ -39,14 +39,7 @@ if direction is right and range is near then deviation is left
 """
 "#;
 
-/// Rules that only set a low speed.
-const TIMID: &str = r#"
-inputs.direction = { range = [-2, 2], terms.any = { trapezoid = [-2, -2, 2, 2] } }
-inputs.range = { range = [0, 1], terms.any = { trapezoid = [0, 0, 1, 1] } }
-outputs.deviation = { range = [-1, 1], terms.none = { triangle = [-0.5, 0, 0.5] } }
-outputs.speed = { range = [0, 1], terms.slow = { triangle = [0.2, 0.3, 0.4] } }
-rules.words = "if range is any then deviation is none and speed is slow"
-"#;
+const TIMID: &str = include_str!("fixtures/timid.toml");
 
 fn read(text: &str) -> RuleBase {
     let file = tempfile::NamedTempFile::new().unwrap();
