@@ -18,6 +18,7 @@ use sidestep_runner::Drive;
 use sidestep_sim::{Conditions, Fault};
 use sidestep_world::{Course, Scene, generate, generate_thicket};
 
+use crate::bind::BindFlag;
 use crate::movers::MoverFlags;
 pub use crate::pilots::PilotChoice;
 use crate::pilots::{PilotFlags, Time};
@@ -69,16 +70,23 @@ pub struct RulesFlag {
     /// robot's if it is a preset, or else untuned]
     #[arg(long, value_name = "NAME|FILE")]
     rules: Option<PathBuf>,
+    #[command(flatten)]
+    bind: BindFlag,
 }
 
 impl RulesFlag {
     /// As if the flag had this value.
     pub fn new(rules: Option<PathBuf>) -> Self {
-        Self { rules }
+        Self { rules, bind: BindFlag::default() }
+    }
+
+    /// As if `--bind` had this value too.
+    pub fn bound_by(self, bind: Option<PathBuf>) -> Self {
+        Self { bind: BindFlag { bind }, ..self }
     }
 
     pub fn is_given(&self) -> bool {
-        self.rules.is_some()
+        self.rules.is_some() || self.bind.is_given()
     }
 
     fn file(&self) -> Option<&Path> {
@@ -86,14 +94,16 @@ impl RulesFlag {
     }
 
     pub fn load(&self) -> Result<RuleBase> {
+        ensure!(!self.bind.is_given(), "--bind is for commands that steer a robot");
         Ok(self.file().map_or_else(|| Ok(default_rules()), read_rules)?)
     }
 
     /// The rules that steer the robot with this name.
     pub fn load_for_steering(&self, robot: &str) -> Result<SteeringRules> {
-        let Some(path) = self.file() else { return Ok(SteeringRules::new(rules_for(robot))?) };
-        SteeringRules::new(read_rules(path)?)
-            .with_context(|| format!("{} cannot steer", path.display()))
+        match self.file() {
+            Some(path) => self.bind.apply(read_rules(path)?, path),
+            None => self.bind.apply(rules_for(robot), Path::new(robot)),
+        }
     }
 
     /// What steers whichever robots connect. With no file, each preset has rules of its own.
@@ -111,7 +121,7 @@ pub fn onboard_image(rules: &SteeringRules) -> Result<Arc<[u32]>> {
     match check_rules(rules.image()) {
         Ok(()) => Ok(rules.image().clone()),
         Err(refusal) => {
-            log::warn!("{refusal}, so the default rules will bridge late commands");
+            log::warn!("{refusal}, so the untuned rules will bridge late commands");
             Ok(SteeringRules::new(default_rules())?.image().clone())
         }
     }

@@ -1,6 +1,7 @@
 //! The `sidestep` command.
 #![forbid(unsafe_code)]
 
+mod bind;
 mod board;
 mod commands;
 mod flags;

@@ -112,6 +112,16 @@ impl PilotFlags {
             self.effort(time).is_some() || self.rollouts.or(self.steps).is_none(),
             "--rollouts and --steps are for --pilot lookahead"
         );
-        Ok(Rulebook::with_method(rules, self.backend(common, time), self.method(time))?)
+        rulebook(rules, self.backend(common, time), self.method(time))
     }
+}
+
+/// What steers by `rules` and `method`, if those go together.
+pub fn rulebook(rules: &SteeringRules, backend: Backend, method: Method) -> Result<Rulebook> {
+    ensure!(
+        method.can_use(rules),
+        "look-ahead needs rules whose only inputs take `direction` and `range`, and whose outputs \
+         drive no turn rate, forward speed or wheel; these can steer as --pilot host or onboard"
+    );
+    Ok(Rulebook::with_method(rules, backend, method)?)
 }

@@ -25,6 +25,11 @@ pub fn remove_stale(path: &Path) -> Result<()> {
     }
 }
 
+/// The end of a line about ticks, if the rules had no answer for some.
+pub fn unfired_note(ticks: usize) -> String {
+    if ticks == 0 { String::new() } else { format!("; no rule fired on {ticks}") }
+}
+
 /// A CSV file with a row for each tick.
 pub struct Trace(OutputFile);
 
@@ -148,6 +153,7 @@ impl Report {
             host_ticks,
             onboard_ticks,
             guarded_ticks,
+            unfired_ticks,
         } = *summary;
         let wandered = outcome == Outcome::Timeout && course.goal.is_none();
         let ending = match outcome {
@@ -166,7 +172,8 @@ impl Report {
              closest    {min_clearance_m:.2} m from an obstacle\n  \
              top speed  {top_speed:.2} m/s\n  \
              ticks      {host_ticks} steered by the host, {onboard_ticks} on board; \
-             the guard cut {guarded_ticks}\n"
+             the guard cut {guarded_ticks}{}\n",
+            unfired_note(unfired_ticks as usize)
         );
         let json = json!({
             "outcome": outcome.to_string(),
@@ -178,6 +185,7 @@ impl Report {
             "host_ticks": host_ticks,
             "onboard_ticks": onboard_ticks,
             "guarded_ticks": guarded_ticks,
+            "unfired_ticks": unfired_ticks,
             "state": state.to_string(),
         });
         Self { json, text, aim: Aim::met_if(wandered || outcome == Outcome::Reached) }

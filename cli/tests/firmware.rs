@@ -38,6 +38,21 @@ fn the_firmware_does_exactly_as_the_controller_in_the_process_does() {
 }
 
 #[test]
+#[ignore = "needs QEMU"]
+fn the_firmware_steers_by_bound_rules_as_the_process_does() {
+    let whiskers = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/whiskers");
+    let flags = format!("--rules {whiskers}.toml --bind {whiskers}.bind.toml --robot sonar-ring");
+    let flags = format!("drive {flags} --pilot onboard {GOAL}");
+    let folder = Folder::new();
+    folder.run(&format!("{flags} --trace board.csv --firmware {}", image()), 0);
+    folder.run(&format!("{flags} --trace process.csv"), 0);
+    let [board, process] = ["board.csv", "process.csv"].map(|name| folder.trace(name));
+    // The board sets off later, since it is sent the rules first.
+    let end = |trace: &[Vec<f64>]| trace.last().unwrap()[1..3].to_vec();
+    assert!(end(&board).iter().zip(end(&process)).all(|(a, b)| (a - b).abs() < 0.1));
+}
+
+#[test]
 #[ignore = "needs QEMU and public data"]
 fn the_worst_tick_in_the_densest_barn_world_is_within_its_budget() {
     let worlds = std::env::var("SIDESTEP_DATA").unwrap() + "/barn/worlds.jsonl";

@@ -53,7 +53,7 @@ fn a_bad_file_is_refused_before_any_daemon_is_asked() {
     for (file, cause) in [
         ("fast.toml", "fast.toml: `base.max_speed` is 50"),
         ("slow-link.toml", "the link has 9600: 115200 baud would fit"),
-        ("other.toml", "other.toml was not uploaded: rules that steer have"),
+        ("other.toml", "other.toml cannot steer: rules that steer by their names have"),
         ("none.toml", "none.toml: cannot be read"),
     ] {
         let errors = folder.run(&format!("upload {file}"), 2).1;

@@ -145,7 +145,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         (reading.stamp, reading.pilot) = (self.failsafe.stamp(), self.failsafe.pilot());
         (reading.pose, reading.twist) = (pose, self.odometry.twist());
         reading.sectors = self.senses.sectors(&self.robot.sensor, pose, &self.guard);
-        reading.sensor_age_ms = sensor_age_ms;
+        (reading.sensor_age_ms, reading.unfired) = (sensor_age_ms, false);
         self.reading.state = self.state(authority);
         (self.reading.source, self.reading.applied, self.reading.guarded) = self.steer(authority);
         if self.reading.source != Source::Onboard {
@@ -180,9 +180,11 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         let (source, wanted) = match (state, authority) {
             (State::Driving, Authority::Host(wanted)) => (Source::Host, wanted),
             (State::Driving, _) => {
-                let fusion = self.rules.borrow().fuse(sectors, self.policy.skew_rad());
                 let situation = Situation { pose, goal: goal.point(), time_ms: stamp.time_ms };
-                (Source::Onboard, self.policy.steer(&fusion, &situation))
+                let (wanted, unfired) =
+                    self.rules.borrow().steer(&mut self.policy, sectors, &situation);
+                self.reading.unfired = unfired;
+                (Source::Onboard, wanted)
             }
             (_, Authority::Test(side)) => {
                 let speed = FASTEST_SPIN.min(SPIN_SHARE * self.robot.base.top.v);

@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod allowance;
+mod bindings;
 mod controller;
 mod failsafe;
 mod freeze;
@@ -16,10 +17,11 @@ mod setup;
 mod store;
 mod wheel_watch;
 
+pub use bindings::Bindings;
 pub use controller::Controller;
 pub use lease::Lease;
 pub use onboard::{RuleMemory, check_rules};
 pub use setup::{Setup, SetupError};
 pub use sidestep_protocol as protocol;
-pub use sidestep_steer::{Bindings, BindingsError};
+pub use sidestep_steer::BindingsError;
 pub use store::{Flash, Keep, Store};

@@ -1,7 +1,7 @@
 //! The onboard pilot's rules, and their replacement.
 
-use sidestep_protocol::{Refusal, Sectors, rules_digest};
-use sidestep_steer::{Bindings, Fusion, Query};
+use sidestep_protocol::{Refusal, Sectors, Twist, rules_digest};
+use sidestep_steer::{Bindings, Fusion, Policy, Query, Situation};
 
 /// The longest rules image that a controller holds.
 pub(crate) const RULE_WORDS: usize = 1536;
@@ -14,7 +14,7 @@ pub(crate) type Image = heapless::Vec<u32, RULE_WORDS>;
 /// # Errors
 /// If the image is not valid, is longer than 1,536 words, or needs more than 256 of scratch.
 pub fn check_rules(image: &[u32]) -> Result<(), Refusal> {
-    let (_, program) = Bindings::from_image(image).ok_or(Refusal::BadRules)?;
+    let program = Bindings::check_image(image).ok_or(Refusal::BadRules)?;
     let fits = image.len() <= RULE_WORDS && program.scratch_len() <= SCRATCH_FLOATS;
     if fits { Ok(()) } else { Err(Refusal::TooLarge) }
 }
@@ -51,12 +51,18 @@ impl RuleMemory {
         self.active.extend_from_slice(image).map_err(|_| Refusal::TooLarge)
     }
 
-    /// The rules' answers for all of `sectors`.
-    pub(crate) fn fuse(&self, sectors: &Sectors, skew_rad: f32) -> Fusion {
+    /// What `policy` asks for by these rules, and whether they gave no answer.
+    pub(crate) fn steer(
+        &self,
+        policy: &mut Policy,
+        sectors: &Sectors,
+        situation: &Situation,
+    ) -> (Twist, bool) {
         let (bindings, program) =
             Bindings::reopen_image(&self.active).expect("it was checked on arrival");
-        let query = Query::new(&program, &bindings, sectors, skew_rad);
-        Fusion::of(&program, &bindings, &query, &mut [0.0; SCRATCH_FLOATS])
+        let query = Query::new(&program, &bindings, sectors, policy.outlook(situation));
+        let fusion = Fusion::of(&program, bindings.controls(), &query, &mut [0.0; SCRATCH_FLOATS]);
+        (policy.steer(bindings.controls(), &fusion, situation), fusion.answered == 0)
     }
 
     pub(crate) fn begin(&mut self, words: u32) -> Result<(), Refusal> {

@@ -50,7 +50,7 @@ fn scans_come_only_while_the_present_host_asks_for_them() {
 #[test]
 fn each_chunk_places_its_own_beams_and_a_slower_link_gets_thinner_or_fewer_scans() {
     for (baud, strides, scans) in
-        [(921_600, 1..=1, 20..=20), (115_200, 2..=4, 10..=20), (69_000, 4..=4, 0..=19)]
+        [(921_600, 1..=1, 20..=20), (115_200, 2..=4, 10..=20), (69_120, 4..=4, 0..=19)]
     {
         let mut bench = fast_link();
         bench.send(&ToRobot::Scans { session: 5, baud });

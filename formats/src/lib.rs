@@ -4,6 +4,7 @@
 //! the file, the place and the cause when it refuses. This crate is internal.
 #![forbid(unsafe_code)]
 
+mod bind;
 mod error;
 mod files;
 mod picture;
@@ -15,6 +16,7 @@ mod text;
 mod upload;
 mod world;
 
+pub use bind::read_bindings;
 pub use error::FormatError;
 pub use files::OutputFile;
 pub use picture::{Picture, Waypoint};

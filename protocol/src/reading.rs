@@ -57,6 +57,8 @@ pub struct Reading {
     pub source: Source,
     /// Whether the guard cut it.
     pub guarded: bool,
+    /// Whether the onboard pilot asked to stop because its rules gave no answer.
+    pub unfired: bool,
     /// The age of the oldest sensor's data, unless one has given none within the time limit.
     pub sensor_age_ms: Option<u16>,
     /// The nearest thing in each direction.

@@ -29,6 +29,8 @@ pub struct Summary {
     pub onboard_ticks: u32,
     /// The ticks on which the guard cut the command.
     pub guarded_ticks: u32,
+    /// The ticks for which the rules had no answer. Only a host can add those of its own rules.
+    pub unfired_ticks: u32,
 }
 
 impl Default for Summary {
@@ -44,6 +46,7 @@ impl Default for Summary {
             host_ticks: 0,
             onboard_ticks: 0,
             guarded_ticks: 0,
+            unfired_ticks: 0,
         }
     }
 }
@@ -55,6 +58,7 @@ impl Summary {
         self.host_ticks += u32::from(reading.source == Source::Host);
         self.onboard_ticks += u32::from(reading.source == Source::Onboard);
         self.guarded_ticks += u32::from(reading.guarded);
+        self.unfired_ticks += u32::from(reading.unfired);
     }
 
     /// How the drive ended, if the robot has reached its goal, collided or run out of time.

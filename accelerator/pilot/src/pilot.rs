@@ -34,6 +34,9 @@ pub struct Tick {
     pub orders_waiting: bool,
     /// How many rollouts chose the command.
     pub rollouts: usize,
+    /// Whether the host's rules had no answer for a robot that is driving. A tick for which the
+    /// reading says the same of the robot's own is left to that, so that none is counted twice.
+    pub is_unfired: bool,
 }
 
 /// Something that a person may want to know.
@@ -213,6 +216,9 @@ impl Pilot {
         let command = (maps || steers && !keeps_its_own).then(|| steering.steer(memory, &reading));
         let (command, footprint) = (command.transpose()?, memory.robot.footprint);
         let rollouts = std::mem::take(&mut memory.rollouts);
+        let is_unfired = std::mem::take(&mut memory.is_unfired)
+            && reading.state == State::Driving
+            && !reading.unfired;
         let has_lidar = matches!(memory.robot.sensor, Sensor::Lidar(_));
         if maps && has_lidar && memory.scans.is_request_due() {
             let baud = self.terms.baud.unwrap_or(u32::MAX);
@@ -242,6 +248,7 @@ impl Pilot {
             footprint,
             orders_waiting,
             rollouts,
+            is_unfired,
         }))
     }
 

@@ -6,7 +6,7 @@ use std::time::Instant;
 use sidestep_fuzzy::{Answers, Backend, DeviceError, Engine};
 use sidestep_lookahead::{Planner, Rollouts, Work};
 use sidestep_protocol::{Reading, Robot, Sensor, Twist};
-use sidestep_steer::{Fusion, Policy, Query, Situation};
+use sidestep_steer::{Fusion, Query, Situation};
 
 use crate::seat::{MOST_SEATS, Seats, report};
 use crate::{Memory, Steering, SteeringRules};
@@ -26,6 +26,15 @@ pub enum Method {
     DynamicWindow,
 }
 
+impl Method {
+    /// Whether it can steer by `rules`. Look-ahead needs rules that speak of each sector and of
+    /// nothing else, and that give a deviation and a share of top speed.
+    pub fn can_use(self, rules: &SteeringRules) -> bool {
+        !matches!(self, Self::Lookahead(_) | Self::LookaheadWithoutRules(_))
+            || Rollouts::can_use(&rules.bindings)
+    }
+}
+
 /// How much looking ahead a tick does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Effort {
@@ -41,6 +50,7 @@ struct Page {
     robot: Option<String>,
     rules: SteeringRules,
     engine: Engine,
+    rows: Vec<f32>,
     answers: Answers,
     rollouts: Option<(Rollouts, Effort)>,
 }
@@ -60,7 +70,7 @@ impl Rulebook {
         Self::with_method(rules, backend, Method::Sectors)
     }
 
-    /// Makes `rules` ready on `backend`, to steer by `method`.
+    /// Makes `rules` ready on `backend`, to steer by `method`, which [can use](Method::can_use) them.
     pub fn with_method(
         rules: &SteeringRules,
         backend: Backend,
@@ -114,7 +124,7 @@ impl Steering for Rulebook {
         let (began, page) = (Instant::now(), self.own_page(&memory.robot).unwrap_or(0));
         let page = &mut self.pages[page];
         let Some(seat) = &mut memory.seat else {
-            return page.react(&mut memory.policy, reading, self.method == Method::Nearest);
+            return page.react(memory, reading, self.method == Method::Nearest);
         };
         while let (Some(scan), Sensor::Lidar(lidar)) = (memory.scans.poll(), &memory.robot.sensor) {
             let (stride, [_, time_ms]) = (scan.head.stride.into(), scan.head.taken_ms);
@@ -150,43 +160,41 @@ impl Page {
     ) -> Result<Self, DeviceError> {
         let rollouts = match method {
             Method::Lookahead(effort) => {
-                Some((Rollouts::new(&rules.rules, rules.bindings, backend)?, effort))
+                Some((Rollouts::new(&rules.rules, &rules.bindings, backend)?, effort))
             }
             Method::LookaheadWithoutRules(effort) => {
-                Some((Rollouts::without_rules(&rules.rules, rules.bindings, backend)?, effort))
+                Some((Rollouts::without_rules(&rules.rules, &rules.bindings, backend)?, effort))
             }
             Method::Sectors | Method::Nearest | Method::DynamicWindow => None,
         };
         let (engine, answers) = (Engine::new(&rules.rules, backend)?, Answers::default());
-        Ok(Self { robot, rules: rules.clone(), engine, answers, rollouts })
+        Ok(Self { robot, rules: rules.clone(), engine, rows: Vec::new(), answers, rollouts })
     }
 
     /// Steers by one batch of the reading's sectors, or by the `nearest` alone.
     fn react(
         &mut self,
-        policy: &mut Policy,
+        memory: &mut Memory,
         reading: &Reading,
         nearest: bool,
     ) -> Result<Twist, DeviceError> {
         let (program, bindings) = (self.rules.compiled.program(), &self.rules.bindings);
-        let query = Query::new(&program, bindings, &reading.sectors, policy.skew_rad());
-        let mut rows = query.rows();
-        if nearest {
-            // Among equals, as when all is clear, it is the one that is most in the way.
-            let rank = |row: &[f32; 2]| {
-                (row[usize::from(bindings.range)], row[usize::from(bindings.direction)].abs())
-            };
-            let row =
-                rows.iter().reduce(|best, row| if rank(row) < rank(best) { row } else { best });
-            rows = row.map_or(&[], std::slice::from_ref);
-        }
-        self.engine.evaluate(rows.as_flattened(), &mut self.answers)?;
-        let fusion = Fusion::of_batch(bindings, &self.answers.estimates, &self.answers.fired);
         let situation = Situation {
             pose: reading.pose,
             goal: reading.goal.point(),
             time_ms: reading.stamp.time_ms,
         };
-        Ok(policy.steer(&fusion, &situation))
+        let outlook = memory.policy.outlook(&situation);
+        let mut query = Query::new(&program, bindings, &reading.sectors, outlook);
+        if nearest {
+            query.keep_nearest();
+        }
+        self.rows.clear();
+        query.each_row(|row| self.rows.extend_from_slice(row));
+        self.engine.evaluate(&self.rows, &mut self.answers)?;
+        let controls = bindings.controls();
+        let fusion = Fusion::of_batch(controls, &self.answers.estimates, &self.answers.fired);
+        memory.is_unfired = fusion.answered == 0;
+        Ok(memory.policy.steer(controls, &fusion, &situation))
     }
 }

@@ -37,6 +37,8 @@ pub struct Memory {
     pub(crate) was_turned_away: bool,
     /// How many rollouts chose this tick's command.
     pub(crate) rollouts: usize,
+    /// Whether that is to stop because the rules gave no answer.
+    pub(crate) is_unfired: bool,
 }
 
 impl Memory {
@@ -53,6 +55,7 @@ impl Memory {
             seat: None,
             was_turned_away: false,
             rollouts: 0,
+            is_unfired: false,
         }
     }
 }

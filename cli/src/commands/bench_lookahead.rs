@@ -19,7 +19,7 @@ use super::episodes::episode_seed;
 use crate::Aim;
 use crate::flags::{Common, RulesFlag, onboard_image};
 use crate::output::rounded;
-use crate::pilots::rollouts_backend;
+use crate::pilots::{rollouts_backend, rulebook};
 
 /// The reference is slow, so it is asked about no more rollouts than this.
 const REFERENCE_ROLLOUTS: usize = 64;
@@ -60,7 +60,7 @@ struct Stopwatch {
 impl Stopwatch {
     fn new(rules: &SteeringRules, backend: Backend, rollouts: usize, steps: u32) -> Result<Self> {
         let method = Method::Lookahead(Effort { rollouts: Some(rollouts), steps });
-        let rulebook = Rulebook::with_method(rules, backend, method)?;
+        let rulebook = rulebook(rules, backend, method)?;
         Ok(Self { rulebook, times: Vec::new(), first_costs_m: Vec::new() })
     }
 }

@@ -33,6 +33,9 @@ pub struct Args {
     /// A rule base. Give more to compare each with the first [default: the built-in rules]
     #[arg(long, value_name = "FILE")]
     rules: Vec<PathBuf>,
+    /// What their variables mean: one bind file for all, or one for each [default: by-name]
+    #[arg(long, value_name = "FILE", requires = "rules")]
+    bind: Vec<PathBuf>,
     #[command(flatten)]
     steering: PilotFlags,
     /// How often each world is driven, with other noise each time
@@ -46,6 +49,13 @@ pub struct Args {
     out: Option<PathBuf>,
     #[command(flatten)]
     traces: Traces,
+}
+
+impl Args {
+    /// The bind file of the rule base with this index.
+    fn bind(&self, index: usize) -> Option<&PathBuf> {
+        self.bind.get(index).or(self.bind.first())
+    }
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {

@@ -49,6 +49,7 @@ impl Progress {
             return None;
         }
         summary.count(&reading);
+        summary.unfired_ticks += u32::from(tick.is_unfired);
         self.rollouts.push(tick.rollouts);
         summary.path_m += (reading.pose.position() - last.pose.position()).norm();
         summary.time_s = 1e-3 * reading.stamp.time_ms.wrapping_sub(first.stamp.time_ms) as f32;

@@ -31,7 +31,7 @@ pub struct Args {
     connect: Option<SocketAddr>,
     /// Have no controller: appear as a lidar and a motor board for `sidestep control`, and print
     /// their paths. The default robot is then the rover
-    #[arg(long, conflicts_with_all = ["pty", "connect", "rules", "firmware"])]
+    #[arg(long, conflicts_with_all = ["pty", "connect", "rules", "bind", "firmware"])]
     devices: bool,
     #[command(flatten)]
     course: CourseFlags,

@@ -8,12 +8,11 @@ mod worlds;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::ValueEnum;
 use indicatif::{ProgressBar, ProgressStyle};
 use sidestep_controller::check_rules;
 use sidestep_formats::{OutputFile, read_robot, read_rules, rules_to_toml};
-use sidestep_pilot::SteeringRules;
 use sidestep_rollout::Flaws;
 use sidestep_sim::Conditions;
 use sidestep_tune::{Genome, Plan, Tuner, type_1};
@@ -23,6 +22,7 @@ use self::report::{Outcome, Validation};
 use self::worlds::Tasks;
 use super::episodes::Worlds;
 use crate::Aim;
+use crate::bind::BindFlag;
 use crate::flags::Common;
 use crate::process::catch_interrupts;
 
@@ -39,6 +39,8 @@ pub struct Args {
     /// The rules to start from: a file, `untuned`, or a preset robot's name for its tuned ones
     #[arg(long, default_value = "untuned", value_name = "NAME|FILE")]
     rules: PathBuf,
+    #[command(flatten)]
+    bind: BindFlag,
     /// jackal, burger, rover, sonar-ring, three-sonar, or a robot file
     #[arg(long, default_value = "jackal", value_name = "NAME|FILE")]
     robot: PathBuf,
@@ -89,8 +91,7 @@ pub fn flaws(
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let began = Instant::now();
     let (robot, given) = (read_robot(&args.robot)?, read_rules(&args.rules)?);
-    let given = SteeringRules::new(given)
-        .with_context(|| format!("{} cannot steer", args.rules.display()))?;
+    let given = args.bind.apply(given, &args.rules)?;
     // A trial finds a bad path now, and leaves no draft to litter a run that is killed.
     OutputFile::create(&args.out)?;
     let (before, bindings) = given.parts();

@@ -3,15 +3,15 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use sidestep_client::{Client, RobotStatus};
 use sidestep_controller::check_rules;
 use sidestep_formats::{RobotOrRules, read_robot_or_rules};
-use sidestep_pilot::SteeringRules;
 use sidestep_protocol::{Order, Robot, Upload};
 
 use super::operate::{Target, show};
 use crate::Aim;
+use crate::bind::BindFlag;
 use crate::flags::Common;
 
 /// Long enough for a robot to restart, and for its port to be opened again.
@@ -22,6 +22,8 @@ pub struct Args {
     /// A rule base, a robot file, or a preset robot
     #[arg(value_name = "FILE")]
     file: PathBuf,
+    #[command(flatten)]
+    bind: BindFlag,
     #[command(flatten)]
     target: Target,
 }
@@ -52,16 +54,17 @@ fn describe(client: &mut Client, id: Option<u32>, robot: Robot) -> Result<()> {
     Ok(())
 }
 
-pub fn run(Args { file, target }: &Args, common: &Common) -> Result<Aim> {
+pub fn run(Args { file, bind, target }: &Args, common: &Common) -> Result<Aim> {
     let failed = || format!("{} was not uploaded", file.display());
     let mut client;
     match read_robot_or_rules(file)? {
         RobotOrRules::Robot(robot) => {
+            ensure!(!bind.is_given(), "{} is a robot, and --bind is for rules", file.display());
             client = target.daemon.connect()?;
             describe(&mut client, target.id, *robot).with_context(failed)?;
         }
         RobotOrRules::Rules(rules) => {
-            let rules = SteeringRules::new(rules).with_context(failed)?;
+            let rules = bind.apply(rules, file)?;
             check_rules(rules.image()).with_context(failed)?;
             client = target.daemon.connect()?;
             Upload::steps(rules.image(), true)

@@ -79,6 +79,7 @@ impl Crew {
     ) -> Result<(), DeviceError> {
         self.rollouts.clear();
         self.rollouts.extend(variants.iter().map(|variant| Rollout::new(scene, variant.hops())));
+        let controls = questions.bindings.controls();
         let outputs = clear.estimates.len() / clear.fired.len().max(1);
         for (step, seconds) in steps.seconds().enumerate() {
             self.ask(questions, scene)?;
@@ -87,16 +88,12 @@ impl Crew {
                 if rollout.has_arrived {
                     continue;
                 }
-                let mut fusion = Fusion::EMPTY;
+                let mut fusion = Fusion::empty(controls);
                 for sector in 0..questions.sectors.len() {
                     let row =
                         (self.sensed[index] >> sector & 1 == 1).then(|| asked.next()).flatten();
                     let (answers, row) = row.map_or((clear, sector), |row| (&self.answers, row));
-                    fusion.add(
-                        &questions.bindings,
-                        &answers.estimates[row * outputs..],
-                        answers.fired[row],
-                    );
+                    fusion.add(controls, &answers.estimates[row * outputs..], answers.fired[row]);
                 }
                 let wanted = variants[index].steer(scene, rollout, &fusion);
                 let command = rollout.guarded(scene, wanted, seconds);

@@ -10,7 +10,8 @@ use sidestep_device::{DeviceError, Gpu, Source, WARP_HEADERS, address};
 use sidestep_fuzzy::Program;
 use sidestep_fuzzy::twin::{SHARED_BYTES, Sections, THREADS, scratch_bytes};
 use sidestep_robot::{Point, Sector};
-use sidestep_steer::twin::Chassis;
+use sidestep_steer::Controls;
+use sidestep_steer::twin::{Chassis, SectorInputs};
 
 use crate::Work;
 use crate::movers::{MOST_MOVERS, Mover};
@@ -40,7 +41,8 @@ const SPILL_BYTES: usize = 64 << 20;
 struct Job {
     /// The variants, the outcomes and the spill.
     addresses: [u64; 3],
-    bindings: [u32; 5],
+    sector_inputs: SectorInputs,
+    controls: Controls,
     first_sector: u32,
     sector_count: u32,
     reach_m: f32,
@@ -178,14 +180,15 @@ impl Cuda {
     }
 
     fn job(&self, count: usize, steps: Steps) -> Job {
-        let Questions { bindings, ref sectors, reach_m } = self.questions;
+        let Questions { ref bindings, ref sectors, reach_m, .. } = self.questions;
         Job {
             addresses: [
                 address(&self.variants),
                 address(&self.outcomes),
                 self.spill.as_ref().map_or(0, address),
             ],
-            bindings: bindings.words(),
+            sector_inputs: SectorInputs::new(bindings),
+            controls: *bindings.controls(),
             first_sector: sectors.first().map_or(0, |&(at_rad, _)| Sector::index_of(at_rad) as u32),
             sector_count: sectors.len() as u32,
             reach_m,

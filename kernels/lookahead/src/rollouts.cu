@@ -4,8 +4,9 @@
 // sense and to infer, and pass the answers round. Each then takes the same step for itself, which
 // is quicker than waiting for one to. Every thread of a warp reaches every exchange.
 
-#include "bindings.cuh"
+#include "fusion.cuh"
 #include "infer.cuh"
+#include "query.cuh"
 #include "rollout.cuh"
 #include "warp.cuh"
 
@@ -18,7 +19,7 @@ struct Variant {
         Twist top = scene.chassis.base.top;
         bool is_opening = rollout.time_s < opening_s;
         auto raised = [&](float share) { return share + (1.0f - share) * boldness; };
-        float error = shyness * fusion.deviation_rad + raised(fusion.pull) * rollout.aim_rad() +
+        float error = shyness * fusion.turn + raised(fusion.pull) * rollout.aim_rad() +
                       (is_opening ? swerve_rad : 0.0f);
         float cruise = fminf(top.v * raised(fusion.speed), rollout.speed_limit(scene));
         float off = error / turn_only_rad;
@@ -37,7 +38,8 @@ struct Job {
     Outcome* outcomes;
     // Scratch for each block, unless it is in shared memory.
     float* spill;
-    Bindings bindings;
+    SectorInputs sector_inputs;
+    Controls controls;
     // The sectors that the rules speak of, which are neighbours.
     u32 first_sector, sector_count;
     float reach_m;
@@ -50,8 +52,10 @@ Fusion ask(const fuzzy::Program& program, fuzzy::Scratch scratch, const Job& job
            const Rollout& rollout, u32 sector) {
     float bearing_rad = Sector::middle_rad(job.first_sector + sector);
     float gap_m = rollout.sense(scene, Point::toward(bearing_rad), job.reach_m);
-    float2 row = job.bindings.direction == 0 ? float2{bearing_rad, gap_m} : float2{gap_m, bearing_rad};
-    return Fusion::answer(job.bindings, fuzzy::fire(program, scratch, &row.x), [&](u32 output) {
+    const SectorInputs& inputs = job.sector_inputs;
+    float2 row = inputs.row(inputs.direction_gauge(program.ranges).show(bearing_rad),
+                            inputs.range_gauge(program.ranges).show(gap_m));
+    return Fusion::answer(job.controls, fuzzy::fire(program, scratch, &row.x), [&](u32 output) {
         float estimate[3];
         fuzzy::reduce(program, scratch, output, estimate);
         return estimate[0];
@@ -70,11 +74,11 @@ extern "C" __global__ void __launch_bounds__(fuzzy::THREADS)
         Rollout rollout(scene, whole(variant.hops));
         Twist first_command{};
         for (u32 step = 0; step < job.steps; step++) {
-            Fusion fusion = Fusion::empty();
+            Fusion fusion = Fusion::empty(job.controls);
             for (u32 sector = member; sector - member < job.sector_count; sector += TEAM) {
                 bool is_asked = sector < job.sector_count && !rollout.has_arrived;
                 Fusion own = is_asked ? ask(program, {block + threadIdx.x}, job, scene, rollout, sector)
-                                      : Fusion::empty();
+                                      : Fusion::empty(job.controls);
                 for (u32 other = 0; other < TEAM; other++) fusion.add(warp::from(own, leader + other));
             }
             if (rollout.has_arrived) continue;

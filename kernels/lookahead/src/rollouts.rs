@@ -2,7 +2,7 @@
 
 use sidestep_fuzzy::{Backend, DeviceError, RuleBase};
 use sidestep_robot::{Point, SECTORS, Sector, Twist};
-use sidestep_steer::Bindings;
+use sidestep_steer::{Bindings, Gauge};
 
 use crate::cpu::Cpu;
 use crate::scene::Scene;
@@ -60,6 +60,8 @@ pub(crate) struct Outcome {
 #[derive(Clone)]
 pub(crate) struct Questions {
     pub bindings: Bindings,
+    /// The inputs for a bearing and a gap.
+    gauges: [Gauge; 2],
     /// The bearing of the middle of each sector that the rules speak of, and its unit vector.
     pub sectors: Vec<(f32, Point)>,
     /// The greatest gap that they tell from a clear sector.
@@ -70,12 +72,15 @@ impl Questions {
     /// The inputs for something at this bearing and gap.
     #[inline]
     pub fn row(&self, bearing_rad: f32, gap_m: f32) -> [f32; 2] {
-        if self.bindings.direction == 0 { [bearing_rad, gap_m] } else { [gap_m, bearing_rad] }
+        let ([direction, range], mut row) = (&self.gauges, [0.0; 2]);
+        direction.show(bearing_rad, &mut row);
+        range.show(gap_m, &mut row);
+        row
     }
 }
 
 enum Runner {
-    Cpu(Cpu),
+    Cpu(Box<Cpu>),
     #[cfg(feature = "cuda")]
     Cuda(Box<crate::cuda::Cuda>),
 }
@@ -88,11 +93,20 @@ pub struct Rollouts {
 }
 
 impl Rollouts {
+    /// Whether rules with these bindings can be rolled out. A rollout senses a sector at a time,
+    /// and its variants weigh a deviation and a share of top speed against the way to the goal.
+    pub fn can_use(bindings: &Bindings) -> bool {
+        bindings.sees_only_a_sector() && bindings.controls().are_advice()
+    }
+
     /// Makes `rules` ready on `backend`. `bindings` fit them. The `reference` back end is the
     /// `cpu` one with the reference's inference.
+    ///
+    /// # Panics
+    /// Unless it [can use](Self::can_use) those bindings.
     pub fn new(
         rules: &RuleBase,
-        bindings: Bindings,
+        bindings: &Bindings,
         backend: Backend,
     ) -> Result<Self, DeviceError> {
         Self::asking(rules, bindings, backend, SECTORS)
@@ -101,7 +115,7 @@ impl Rollouts {
     /// Rollouts in which the rules are never asked, for measuring what they add.
     pub fn without_rules(
         rules: &RuleBase,
-        bindings: Bindings,
+        bindings: &Bindings,
         backend: Backend,
     ) -> Result<Self, DeviceError> {
         Self::asking(rules, bindings, backend, 0)
@@ -109,23 +123,26 @@ impl Rollouts {
 
     fn asking(
         rules: &RuleBase,
-        bindings: Bindings,
+        bindings: &Bindings,
         backend: Backend,
         sectors: usize,
     ) -> Result<Self, DeviceError> {
         let compiled = rules.compile();
-        let [directions, gaps] = [bindings.direction, bindings.range]
-            .map(|input| compiled.program().input_range(input.into()).expect("the bindings fit"));
-        let bearings = (0..sectors).map(Sector::middle_rad).filter(|at| directions.contains(at));
+        let gauges = Gauge::of_sectors(&compiled.program(), bindings);
+        let gauges @ [direction, range] = gauges
+            .filter(|_| Self::can_use(bindings))
+            .expect("the caller has checked the bindings");
+        let bearings = (0..sectors).map(Sector::middle_rad).filter(|&at| direction.covers(at));
         let sectors =
             bearings.map(|bearing_rad| (bearing_rad, Point::toward(bearing_rad))).collect();
-        let questions = Questions { bindings, sectors, reach_m: *gaps.end() };
+        let (bindings, [_, reach_m]) = (bindings.clone(), range.span());
+        let questions = Questions { bindings, gauges, sectors, reach_m };
         let runner = match backend {
             #[cfg(feature = "cuda")]
             Backend::Cuda => {
                 Runner::Cuda(Box::new(crate::cuda::Cuda::new(&compiled.program(), questions)?))
             }
-            _ => Runner::Cpu(Cpu::new(rules, questions, backend)?),
+            _ => Runner::Cpu(Box::new(Cpu::new(rules, questions, backend)?)),
         };
         Ok(Self { runner, variants: Vec::new(), outcomes: Vec::new() })
     }

@@ -191,7 +191,7 @@ fn wild_numbers_from_a_robot_cause_no_panic() {
     let (rules, rng) = (sidestep_formats::default_rules(), &mut ChaCha8Rng::seed_from_u64(1));
     let bindings =
         Bindings::by_name(&["direction", "range"], &["deviation", "speed", "pull"]).unwrap();
-    let mut rollouts = Rollouts::new(&rules, bindings, Backend::Cpu).unwrap();
+    let mut rollouts = Rollouts::new(&rules, &bindings, Backend::Cpu).unwrap();
     let (mut navigator, mut planned) = (Navigator::new(&jackal()), 0);
     for sequence in 0..400 {
         // Most numbers are sane, so that the wild ones get past the search.

@@ -82,9 +82,8 @@ impl Variant {
         let is_opening = rollout.time_s < self.opening_s;
         let (swerve_rad, pace) = if is_opening { (self.swerve_rad, self.pace) } else { (0.0, 1.0) };
         let raised = |share: f32| share + (1.0 - share) * self.boldness;
-        let error = self.shyness * fusion.deviation_rad
-            + raised(fusion.pull) * rollout.aim_rad()
-            + swerve_rad;
+        let error =
+            self.shyness * fusion.turn + raised(fusion.pull) * rollout.aim_rad() + swerve_rad;
         let cruise = (top.v * raised(fusion.speed)).min(rollout.speed_limit(scene));
         let off = error / self.turn_only_rad;
         Twist::new((cruise * (1.0 - off * off).max(0.0)).min(top.v * pace), self.turn_gain * error)

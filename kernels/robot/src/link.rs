@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// What the link must carry on each tick: the largest reading, and a tenth to spare.
-const BITS_A_TICK: u32 = 3450;
+const BITS_A_TICK: u32 = 3456;
 const USUAL_BAUDS: [u32; 6] = [19_200, 38_400, 57_600, 115_200, 230_400, 460_800];
 
 /// The link to the host, and its time limits.

@@ -68,6 +68,7 @@ struct Drive {
 };
 
 static_assert(sizeof(Drive) <= 4096, "see DRIVE_BYTES");
+static_assert(sizeof(Sector) == 8, "see SECTOR_BYTES");
 
 struct Arena {
     Sensor sensor;
@@ -88,8 +89,12 @@ struct Arena {
     // One of no rule, then those of each program's clear sectors, and then those of the questions.
     Fusion* answers;
     float* spill;
+    // The sectors of each place. It is null for rules that see only a sector, which are sifted.
+    Sector* sectors;
+    const Feed* feeds;
     Chassis chassis;
-    Bindings bindings;
+    SectorInputs sector_inputs;
+    Controls controls;
     // The rules can speak only of `width` sectors, from this one.
     u32 first_sector, width;
     u32 program_count, trial_count, spill_floats, tick_ms, steps;
@@ -97,6 +102,10 @@ struct Arena {
 
     Drive& drive(u32 place) const { return drives[live[place].state]; }
     Range* ranges_of(u32 place) const { return ranges + (size_t)place * sensor.most_ranges; }
+    Situation situation(const Drive& drive) const {
+        const Course& course = courses[drive.course];
+        return {drive.plant.believed, course.has_goal != 0, course.goal, drive.judge.report.ticks * tick_ms};
+    }
     u32 clear_answer(u32 program, bool is_left, u32 column) const {
         return 1 + (2 * program + is_left) * width + column;
     }

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use sidestep_fuzzy::{Backend, Compiled, DeviceError, Engine, RuleBase};
 use sidestep_robot::{Pose, Robot};
-use sidestep_steer::Bindings;
+use sidestep_steer::{Bindings, reach_m};
 use sidestep_world::{Course, Outcome};
 
 use crate::Flaws;
@@ -86,15 +86,14 @@ impl<'a> Batch<'a> {
     pub fn run(
         &mut self,
         rules: &[RuleBase],
-        bindings: Bindings,
+        bindings: &Bindings,
         trials: &[Trial],
     ) -> Result<Vec<Report>, DeviceError> {
         assert!(trials.iter().all(|trial| (trial.course as usize) < self.courses.len()));
         let compiled: Vec<Compiled> = rules.par_iter().map(RuleBase::compile).collect();
-        let heeded =
-            |rules: &RuleBase| *rules.inputs()[usize::from(bindings.range)].range().end() as f32;
+        let heeded = |rules: &Compiled| reach_m(&rules.program(), bindings);
         let heed = Heed {
-            rules_m: rules.iter().map(heeded).fold(0.0, f32::max),
+            rules_m: compiled.iter().map(heeded).fold(0.0, f32::max),
             noise_m: trials.iter().map(|trial| trial.flaws.range_noise_m).fold(0.0, f32::max),
         };
         #[cfg(feature = "cuda")]
@@ -102,6 +101,11 @@ impl<'a> Batch<'a> {
             return cuda.run(self.robot, heed, &compiled, bindings, trials);
         }
         let (robot, courses, backend) = (self.robot, self.courses, self.backend);
+        // An engine's last answer may have been for another sector.
+        let forgetful = |rules: &RuleBase| {
+            rules.clone().with_inference(|inference| inference.holds = false).expect("it is valid")
+        };
+        let rules: Vec<RuleBase> = rules.iter().map(forgetful).collect();
         let drive = |index: usize| {
             let (which, trial) = (index / trials.len(), &trials[index % trials.len()]);
             let (program, engine) =

@@ -11,19 +11,21 @@ use sidestep_device::{DeviceError, Gpu, address};
 use sidestep_fuzzy::twin::{Sections, scratch_bytes};
 use sidestep_fuzzy::{Compiled, Program};
 use sidestep_robot::{Robot, SECTORS, Sector, Sensor};
-use sidestep_steer::Bindings;
-use sidestep_steer::twin::Chassis;
+use sidestep_steer::twin::{Chassis, Feed, SectorInputs};
+use sidestep_steer::{Bindings, Gauge};
 use sidestep_world::twin::Atlas;
 use sidestep_world::{Course, physics_steps};
 
-use self::arena::{Arena, Entry, FlatCourse, FlatReport, FlatSensor, Mount};
+use self::arena::{Arena, Entry, FlatCourse, FlatFeed, FlatReport, FlatSensor, Mount};
 use self::stages::{SOURCE, Stages};
 use crate::senses::{Heed, Senses, scan_lag_ms};
 use crate::{Report, Trial};
 
-/// The room for a drive's state, which the kernel asserts is enough, and for a question or an answer.
+/// The room for a drive's state, which the kernel asserts is enough, for a question or an answer,
+/// and for a sector.
 const DRIVE_BYTES: usize = 4096;
 const ROW_BYTES: usize = 16;
+const SECTOR_BYTES: usize = 8;
 /// How many drives are live at once, for each multiprocessor.
 const DRIVES_A_PROCESSOR: usize = 1024;
 /// After this many ticks, drives that have ended make way for others.
@@ -39,15 +41,16 @@ pub(crate) struct Cuda {
     drives: CudaSlice<u8>,
 }
 
-/// The first sector that any of `programs` can speak of, and how many from there.
-fn heeded_sectors(programs: &[Program], bindings: Bindings) -> (usize, usize) {
+/// The first sector that any of `programs` can speak of, and how many from there. Rules that are
+/// asked once a tick count as speaking of one.
+fn heeded_sectors(programs: &[Program], bindings: &Bindings) -> (usize, usize) {
     // Rounding can put a bearing a little outside its sector.
     let half_rad = 0.501 * Sector::WIDTH_RAD;
     let is_heeded = |&sector: &usize| {
         let middle = Sector::middle_rad(sector);
-        let mut ranges =
-            programs.iter().filter_map(|program| program.input_range(bindings.direction.into()));
-        ranges.any(|range| middle + half_rad >= *range.start() && middle - half_rad <= *range.end())
+        let gauges = programs.iter().filter_map(|program| Gauge::of_sectors(program, bindings));
+        let mut spans = gauges.map(|[direction, _]| direction.span());
+        spans.any(|[least, most]| middle + half_rad >= least && middle - half_rad <= most)
     };
     let [first, last] = [(0..SECTORS).find(is_heeded), (0..SECTORS).rfind(is_heeded)]
         .map(Option::unwrap_or_default);
@@ -77,7 +80,7 @@ impl Cuda {
         robot: &Robot,
         heed: Heed,
         rules: &[Compiled],
-        bindings: Bindings,
+        bindings: &Bindings,
         trials: &[Trial],
     ) -> Result<Vec<Report>, DeviceError> {
         let (total, stream) = (rules.len() * trials.len(), &self.stream);
@@ -99,11 +102,16 @@ impl Cuda {
             senses.fan.directions().iter().flat_map(|at| [at.x, at.y]).collect();
         let mounts: Vec<Mount> = senses.beams(robot.footprint).map(Mount::new).collect();
         let (directions, mounts) = (stream.clone_htod(&directions)?, stream.clone_htod(&mounts)?);
-        let stages = Stages::new(&self.module, is_lidar, directions.len() / 2, width, block_bytes)?;
+        let (rays, sifts) = (directions.len() / 2, bindings.sees_only_a_sector());
+        let stages = Stages::new(&self.module, is_lidar, rays, sifts, width, block_bytes)?;
+        let feeds: Vec<FlatFeed> = bindings.inputs().iter().map(Feed::new).map(FlatFeed).collect();
+        let feeds = stream.clone_htod(&feeds)?;
+        let sectors = (!sifts).then(|| stream.alloc_zeros::<u8>(SECTOR_BYTES * SECTORS * places));
+        let sectors = sectors.transpose()?;
 
         let pings =
             mounts.len() * usize::from(robot.tick_ms) / usize::from(robot.sensor.period_ms()) + 1;
-        let most_ranges = if is_lidar { directions.len() / 2 } else { pings }.next_multiple_of(4);
+        let most_ranges = if is_lidar { rays } else { pings }.next_multiple_of(4);
         let ranges = stream.alloc_zeros::<f32>(most_ranges * places)?;
         let rows =
             || stream.alloc_zeros::<u8>(ROW_BYTES * (1 + width * (places + 2 * programs.len())));
@@ -117,7 +125,7 @@ impl Cuda {
         let arena = Arena {
             sensor: FlatSensor {
                 directions: address(&directions),
-                rays: directions.len() as u32 / 2,
+                rays: rays as u32,
                 layout: senses.fan.layout(),
                 mounts: address(&mounts),
                 count: mounts.len() as u32,
@@ -139,8 +147,11 @@ impl Cuda {
             open_count: address(&open_count),
             answers: address(&answers),
             spill: address(&spill),
+            sectors: sectors.as_ref().map_or(0, address),
+            feeds: address(&feeds),
             chassis: Chassis::new(robot),
-            bindings: bindings.words(),
+            sector_inputs: SectorInputs::new(bindings),
+            controls: *bindings.controls(),
             first_sector: first_sector as u32,
             width: width as u32,
             program_count: programs.len() as u32,

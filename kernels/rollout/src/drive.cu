@@ -9,6 +9,9 @@
 //   move        a thread a drive   moves the body, and judges its progress
 //
 // A clear sector always asks the same, so `ask_clear` and `infer` answer those once at the start.
+// That does not hold for rules with other inputs. For them `absorb_*` only keeps the sectors, and
+// `consult`, with a thread for each row, stands in for `sift` and `infer`.
+//
 // Every kernel is told the places on the list that it is for. It skips drives that have ended.
 
 #include "arena.cuh"
@@ -41,11 +44,12 @@ extern "C" __global__ void __launch_bounds__(THREADS) ask_clear(Arena arena, u32
     if (at >= end * arena.width) return;
     Policy policy;
     policy.side = at / arena.width % 2 ? 1.0f : -1.0f;
-    Query query = arena.bindings.query(arena.programs[program].ranges, arena.first_sector + column,
-                                       {{Range::CLEAR}}, policy.skew_rad());
-    arena.open[at] = {query.row, program, arena.clear_answer(program, policy.side > 0.0f, column)};
+    Sighting clear = arena.sector_inputs.sighting(arena.programs[program].ranges, arena.first_sector + column,
+                                                  {{Range::CLEAR}}, policy.skew_rad());
+    arena.open[at] = {arena.sector_inputs.row(clear.direction, clear.range), program,
+                      arena.clear_answer(program, policy.side > 0.0f, column)};
     if (at == 0) {
-        arena.answers[0] = Fusion::empty();
+        arena.answers[0] = Fusion::empty(arena.controls);
         *arena.open_count = end * arena.width;
     }
 }
@@ -109,13 +113,18 @@ void absorb(const Arena& arena) {
     IS_LIDAR ? drive.senses.absorb_scan(now) : drive.senses.absorb_echoes(now);
     Sector sector = drive.senses.sectoring.sector(now.body, now.footprint, IS_LIDAR ? nullptr : &drive.memory,
                                                   workings.nearest);
-    Query query = arena.bindings.query(arena.programs[drive.program].ranges, warp::lane(), sector,
-                                       drive.policy.skew_rad());
+    if (arena.sectors) {
+        if (warp::lane() < SECTORS) arena.sectors[blockIdx.x * SECTORS + warp::lane()] = sector;
+        return;
+    }
+    Sighting seen = arena.sector_inputs.sighting(arena.programs[drive.program].ranges, warp::lane(), sector,
+                                                 drive.policy.skew_rad());
     u32 column = warp::lane() - arena.first_sector,
         clear = arena.clear_answer(drive.program, drive.policy.side > 0.0f, column);
-    u32 answer = !query.is_asked ? 0 : query.is_near ? arena.own_answer(blockIdx.x, column) : clear;
+    u32 answer = !seen.is_asked ? 0 : seen.is_near ? arena.own_answer(blockIdx.x, column) : clear;
+    float2 row = arena.sector_inputs.row(seen.direction, seen.range);
     if (column < arena.width)
-        arena.questions[blockIdx.x * arena.width + column] = {query.row, drive.program, answer};
+        arena.questions[blockIdx.x * arena.width + column] = {row, drive.program, answer};
 }
 
 extern "C" __global__ void __launch_bounds__(warp::LANES, 32) absorb_scan(Arena arena, u32, u32) {
@@ -142,16 +151,20 @@ extern "C" __global__ void __launch_bounds__(THREADS) sift(Arena arena, u32, u32
     if (is_open) arena.open[first + rank] = question;
 }
 
+__forceinline__ Fusion ask(const Arena& arena, const fuzzy::Program& program, fuzzy::Scratch scratch,
+                           const float* row) {
+    return Fusion::answer(arena.controls, fuzzy::fire(program, scratch, row), [&](u32 output) {
+        float estimate[3];
+        fuzzy::reduce(program, scratch, output, estimate);
+        return estimate[0];
+    });
+}
+
 void infer(const Arena& arena, fuzzy::Scratch scratch) {
     for (u32 at = thread_index(); at < *arena.open_count; at += gridDim.x * THREADS) {
         const Question& question = arena.open[at];
         const fuzzy::Program program = arena.programs[question.program];
-        arena.answers[question.answer] =
-            Fusion::answer(arena.bindings, fuzzy::fire(program, scratch, &question.row.x), [&](u32 output) {
-                float estimate[3];
-                fuzzy::reduce(program, scratch, output, estimate);
-                return estimate[0];
-            });
+        arena.answers[question.answer] = ask(arena, program, scratch, &question.row.x);
     }
 }
 
@@ -164,17 +177,40 @@ extern "C" __global__ void __launch_bounds__(THREADS) infer_spilled(Arena arena,
     infer(arena, {arena.spill + (size_t)blockIdx.x * arena.spill_floats + threadIdx.x});
 }
 
+void consult(const Arena& arena, u32 end, fuzzy::Scratch scratch) {
+    for (u32 at = thread_index(); at < end * arena.width; at += gridDim.x * THREADS) {
+        u32 place = at / arena.width, column = at % arena.width;
+        if (arena.has_ended[place]) continue;
+        const Drive& drive = arena.drive(place);
+        const fuzzy::Program program = arena.programs[drive.program];
+        Query query = {arena.feeds, program.ranges, program.input_count, arena.sector_inputs};
+        float row[MAX_INPUTS];
+        bool is_asked = query.fill(row, arena.sectors + place * SECTORS, arena.first_sector + column,
+                                   drive.policy.outlook(arena.situation(drive)));
+        u32 own = arena.own_answer(place, column);
+        arena.questions[at].answer = own;
+        arena.answers[own] = is_asked ? ask(arena, program, scratch, row) : Fusion::empty(arena.controls);
+    }
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS) consult_shared(Arena arena, u32, u32 end) {
+    extern __shared__ float shared[];
+    consult(arena, end, {shared + threadIdx.x});
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS) consult_spilled(Arena arena, u32, u32 end) {
+    consult(arena, end, {arena.spill + (size_t)blockIdx.x * arena.spill_floats + threadIdx.x});
+}
+
 extern "C" __global__ void __launch_bounds__(THREADS) steer(Arena arena, u32, u32 end) {
     if (thread_index() >= end || arena.has_ended[thread_index()]) return;
     Drive& drive = arena.drive(thread_index());
     u32 now_ms = drive.judge.report.ticks * arena.tick_ms;
     if ((drive.sensor_age_ms = drive.senses.age_ms(arena.sensor, now_ms)) == infinity()) return;
-    Fusion fusion = Fusion::empty();
+    Fusion fusion = Fusion::empty(arena.controls);
     for (u32 column = 0; column < arena.width; column++)
         fusion.add(arena.answers[arena.questions[thread_index() * arena.width + column].answer]);
-    const Course& course = arena.courses[drive.course];
-    Situation situation = {drive.plant.believed, course.has_goal != 0, course.goal, now_ms};
-    drive.wanted = drive.policy.steer(arena.chassis, fusion, situation);
+    drive.wanted = drive.policy.steer(arena.chassis, arena.controls, fusion, arena.situation(drive));
 }
 
 extern "C" __global__ void __launch_bounds__(warp::LANES, 32) guard(Arena arena, u32, u32) {

@@ -20,7 +20,7 @@ const STRIDE_RADII: f32 = 8.0;
 /// One rule base, ready to steer.
 pub(crate) struct Driver<'a> {
     pub robot: &'a Robot,
-    pub bindings: Bindings,
+    pub bindings: &'a Bindings,
     pub heed: Heed,
     pub program: Program<'a>,
     pub engine: Engine,
@@ -92,7 +92,8 @@ impl Driver<'_> {
         let mut plant = Plant::new(robot.base, course.start, flaws.brakes, flaws.misjudged(seed));
         let mut senses = Senses::new(robot, self.heed);
         let (mut guard, mut policy) = (Guard::new(robot, course.start, true), Policy::new(robot));
-        let mut answers = Answers::default();
+        let (mut rows, mut answers) = (Vec::new(), Answers::default());
+        let controls = self.bindings.controls();
         let (steps, step_s) = physics_steps(robot.tick_ms);
         let report = Report::at(course.start);
         let mut judge = Judge {
@@ -119,11 +120,13 @@ impl Driver<'_> {
             senses.sense(&course.world, poses, (&flaws, seed), now_ms, &mut guard);
             if let Some(age_ms) = senses.age_ms(now_ms) {
                 let sectors = senses.sectors(pose, &guard);
-                let query = Query::new(&self.program, &self.bindings, &sectors, policy.skew_rad());
-                self.engine.evaluate(query.rows().as_flattened(), &mut answers)?;
-                let fusion = Fusion::of_batch(&self.bindings, &answers.estimates, &answers.fired);
-                let wanted =
-                    policy.steer(&fusion, &Situation { pose, goal: course.goal, time_ms: now_ms });
+                let situation = Situation { pose, goal: course.goal, time_ms: now_ms };
+                rows.clear();
+                Query::new(&self.program, self.bindings, &sectors, policy.outlook(&situation))
+                    .each_row(|row| rows.extend_from_slice(row));
+                self.engine.evaluate(&rows, &mut answers)?;
+                let fusion = Fusion::of_batch(controls, &answers.estimates, &answers.fired);
+                let wanted = policy.steer(controls, &fusion, &situation);
                 let sensor_age_s = 1e-3 * age_ms as f32;
                 let (command, _) = guard.pass(wanted, Motion { pose, twist, sensor_age_s });
                 judge.report.swerving += (command.w - twist.w).abs();

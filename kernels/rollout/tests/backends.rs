@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use sidestep_formats::{ROBOT_PRESETS, default_rules, default_scene, read_robot};
+use sidestep_formats::{ROBOT_PRESETS, default_rules, default_scene, read_robot, read_rules};
 use sidestep_fuzzy::{Backend, Membership, RuleBase, Term, Variable};
 use sidestep_robot::{Point, Pose, Robot};
 use sidestep_rollout::{Batch, Flaws, Report, Trial};
-use sidestep_steer::Bindings;
+use sidestep_steer::{Bindings, Effect, Quantity, Scale, Wedge};
 use sidestep_world::{Course, Grid, Mover, Outcome, generate, generate_thicket};
 
 const ROUGH: Flaws = Flaws { range_noise_m: 0.03, dropped_ranges: 0.05, drift: 0.02, brakes: 0.8 };
@@ -40,7 +40,7 @@ fn bindings() -> Bindings {
 fn drive(
     robot: &Robot,
     courses: &[Course],
-    rules: &[RuleBase],
+    (rules, bindings): (&[RuleBase], &Bindings),
     limit_s: f32,
     backend: Backend,
 ) -> Vec<Report> {
@@ -49,7 +49,7 @@ fn drive(
     });
     Batch::new(robot, courses, backend)
         .unwrap()
-        .run(rules, bindings(), &trials.collect::<Vec<_>>())
+        .run(rules, bindings, &trials.collect::<Vec<_>>())
         .unwrap()
 }
 
@@ -66,13 +66,71 @@ fn large_rules() -> RuleBase {
         .unwrap()
 }
 
+/// Rules that are bound in every way, with enough terms in some to spill their scratch.
+fn bound_rules() -> Vec<(Vec<RuleBase>, Bindings)> {
+    use {Effect::*, Quantity::*};
+    let bind = |inputs: &[(Quantity, f32, f32)], outputs: &[(Effect, f32, f32)]| {
+        let mut bindings = Bindings::default();
+        for &(quantity, factor, offset) in inputs {
+            bindings.feed(quantity, Scale { factor, offset }).unwrap();
+        }
+        for &(effect, factor, offset) in outputs {
+            bindings.drive(effect, Scale { factor, offset }).unwrap();
+        }
+        bindings
+    };
+    let wedge = |first, count| Wedge::new(first, count).unwrap();
+    let [left, ahead, right] =
+        [(13, 4), (11, 2), (7, 4)].map(|(a, b)| (Nearest(wedge(a, b)), 90.0, 0.0));
+    let whiskers = read_rules(Path::new("../../examples/whiskers.toml")).unwrap();
+    let rates = [(ForwardSpeed, 0.03, -0.1), (TurnRate, 0.02, 0.0)];
+    let mut flagged = bind(
+        &[
+            (NearestBearing(wedge(20, 18)), 9.0, 40.0),
+            ahead,
+            (GoalDistance, 9.0, 0.0),
+            (Constant, 1.0, 5.0),
+        ],
+        &[(Go, 1.0, -10.0), (Deviation, 0.01, 0.0)],
+    );
+    flagged.set_cruise(0.6).unwrap();
+    flagged.never_back_off();
+    let (advice, sector) = (
+        [(Deviation, -0.9, 0.01), (Speed, 1.2, -0.3), (Pull, 1.0, -0.1)],
+        [(Direction, -1.2, 0.1), (Range, 0.8, 0.05)],
+    );
+    let wheels = [(LeftWheel, -0.3, 0.4), (Nothing, 1.0, 0.0), (RightWheel, 0.2, 0.2)];
+    let mixed = [(Range, -40.0, 60.0), ahead, (GoalDistance, 5.0, 0.0), (Direction, -50.0, 0.0)];
+    let around = [(NearestBearing(wedge(6, 12)), 1.0, 0.0), (Nearest(wedge(6, 12)), 1.0, 0.0)];
+    vec![
+        (vec![whiskers.clone()], bind(&[left, ahead, right, (GoalBearing, 57.0, 0.0)], &rates)),
+        (vec![whiskers.clone()], flagged),
+        (vec![whiskers], bind(&mixed, &rates)),
+        (vec![default_rules(), large_rules()], bind(&sector, &advice)),
+        (vec![default_rules()], bind(&sector, &wheels)),
+        (vec![default_rules(), large_rules()], bind(&around, &wheels)),
+    ]
+}
+
+#[test]
+fn rules_move_the_robot_however_they_are_bound() {
+    let jackal = robot("jackal");
+    let courses = courses(&jackal, 2);
+    for (rules, bindings) in bound_rules() {
+        assert_eq!(bindings.check(), Ok(()));
+        let report = drive(&jackal, &courses[..1], (&rules[..1], &bindings), 2.0, Backend::Cpu)[0];
+        assert_ne!(report.pose, courses[0].start, "{bindings:?}");
+    }
+}
+
 #[test]
 fn a_drive_ends_at_its_goal_its_limit_or_a_collision() {
     let jackal = robot("jackal");
     let room = default_scene().into_course(jackal.footprint, false, 0).unwrap();
     let courses = [room, courses(&jackal, 2).remove(1)];
     let outcomes = |limit_s| -> Vec<Outcome> {
-        let reports = drive(&jackal, &courses, &[default_rules()], limit_s, Backend::Cpu);
+        let reports =
+            drive(&jackal, &courses, (&[default_rules()], &bindings()), limit_s, Backend::Cpu);
         reports.iter().map(|report| report.outcome).collect()
     };
     assert_eq!(outcomes(30.0), [Outcome::Reached, Outcome::Collided].repeat(2));
@@ -82,7 +140,9 @@ fn a_drive_ends_at_its_goal_its_limit_or_a_collision() {
 #[test]
 fn reports_come_by_rule_base_and_repeat_exactly() {
     let jackal = robot("jackal");
-    let run = |rules: &[RuleBase]| drive(&jackal, &courses(&jackal, 2), rules, 3.0, Backend::Cpu);
+    let run = |rules: &[RuleBase]| {
+        drive(&jackal, &courses(&jackal, 2), (rules, &bindings()), 3.0, Backend::Cpu)
+    };
     let (one, other) = (run(&[default_rules()]), run(&[default_rules().with_samples(20).unwrap()]));
     assert_ne!(one, other);
     assert_ne!(one[0], one[2], "flaws change a drive");
@@ -93,7 +153,7 @@ fn reports_come_by_rule_base_and_repeat_exactly() {
 }
 
 /// A difference at any step would show in the last pose, and in the sum of the swerving.
-fn compare(robot: &Robot, count: u64, rules: &[RuleBase], limit_s: f32) {
+fn compare(robot: &Robot, count: u64, rules: (&[RuleBase], &Bindings), limit_s: f32) {
     let courses = courses(robot, count);
     let [cpu, cuda] = [Backend::Cpu, Backend::Cuda]
         .map(|backend| drive(robot, &courses, rules, limit_s, backend));
@@ -110,9 +170,20 @@ fn gpu_drives_give_the_same_bits_for_every_preset() {
         compare(
             &robot(name),
             40,
-            &[default_rules(), default_rules().with_samples(20).unwrap()],
+            (&[default_rules(), default_rules().with_samples(20).unwrap()], &bindings()),
             60.0,
         );
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_drives_give_the_same_bits_however_the_rules_are_bound() {
+    for (rules, bindings) in bound_rules() {
+        println!("{bindings:?}");
+        for name in ["jackal", "rover", "three-sonar"] {
+            compare(&robot(name), 6, (&rules, &bindings), 20.0);
+        }
     }
 }
 
@@ -125,7 +196,7 @@ fn gpu_short_drives_give_the_same_bits_with_large_rules_and_odd_robots() {
         if let sidestep_robot::Sensor::Lidar(lidar) = &mut robot.sensor {
             lidar.beams += 403;
         }
-        compare(&robot, 3, &[default_rules(), large_rules()], 4.0);
+        compare(&robot, 3, (&[default_rules(), large_rules()], &bindings()), 4.0);
     }
 }
 
@@ -143,7 +214,7 @@ fn gpu_drives_that_take_the_place_of_others_give_the_same_bits() {
     };
     let trials: Vec<Trial> = (0..400_000).map(trial).collect();
     let run = |backend, trials| {
-        Batch::new(&jackal, &courses, backend).unwrap().run(&rules, bindings(), trials).unwrap()
+        Batch::new(&jackal, &courses, backend).unwrap().run(&rules, &bindings(), trials).unwrap()
     };
     let (cpu, cuda) = (run(Backend::Cpu, &trials[..21]), run(Backend::Cuda, &trials));
     assert!(cuda.len() == trials.len() && cuda.iter().zip(cpu.iter().cycle()).all(|(a, b)| a == b));

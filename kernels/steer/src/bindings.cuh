@@ -1,60 +1,30 @@
-// The twin of bindings.rs.
+// The twin of bindings.rs, as twin.rs flattens it.
 #pragma once
 
 #include "geometry.cuh"
 
-// One sector's row, whether the rules speak of that sector, and whether something is within their range.
-struct Query {
-    float2 row;
-    bool is_asked, is_near;
+constexpr u32 MAX_INPUTS = 16;
+
+struct Scale {
+    float factor, offset;
+
+    float apply(float x) const { return offset + factor * x; }
 };
 
-struct Bindings {
-    u32 direction, range, deviation, speed, pull;
+struct Wedge {
+    u32 first, count;
 
-    static constexpr u32 UNBOUND = ~0u;
-
-    // `ranges` holds the least and greatest value of each input.
-    Query query(const float2* ranges, u32 index, Sector sector, float skew_rad) const {
-        float2 directions = ranges[direction];
-        float top = ranges[range].y, gap = sector.range.metres();
-        bool is_near = gap < top || sector.range.bits == Range::TOO_CLOSE;
-        float bearing_rad = is_near ? sector.bearing_rad : Sector::middle_rad(index);
-        gap = is_near ? gap : top;
-        return {
-            direction == 0 ? float2{bearing_rad + skew_rad, gap} : float2{gap, bearing_rad + skew_rad},
-            sector.range.bits != Range::UNKNOWN && directions.x <= bearing_rad && bearing_rad <= directions.y,
-            is_near};
+    float middle_rad() const {
+        float halves = (2 * first + count) % (2 * SECTORS);
+        return 0.5f * (halves - SECTORS) * Sector::WIDTH_RAD;
     }
 };
 
-struct alignas(16) Fusion {
-    float deviation_rad, speed, pull;
-    u32 answered;
+// What feeds one input. The quantities are numbered as in an image.
+struct Feed {
+    enum Quantity : u32 { DIRECTION, RANGE, NEAREST, NEAREST_BEARING, GOAL_BEARING, GOAL_DISTANCE, CONSTANT };
 
-    static Fusion empty() { return {0.0f, 1.0f, 1.0f, 0}; }
-
-    // One sector's answer. `value` gives that of an output.
-    template <class Value>
-    static Fusion answer(const Bindings& bindings, u32 fired, Value value) {
-        Fusion one = empty();
-        one.answered = fired > 0;
-#pragma unroll 1
-        for (u32 part = 0; part < 3 && fired > 0; part++) {
-            u32 output = part == 0 ? bindings.deviation : part == 1 ? bindings.speed : bindings.pull;
-            if (output == Bindings::UNBOUND) continue;
-            float found = value(output);
-            if (part == 0) one.deviation_rad = found;
-            if (part == 1) one.speed = fmaxf(found, 0.0f);
-            if (part == 2) one.pull = fmaxf(found, 0.0f);
-        }
-        return one;
-    }
-
-    void add(Fusion other) {
-        deviation_rad += other.deviation_rad;
-        speed = fminf(speed, other.speed);
-        pull = fminf(pull, other.pull);
-        answered += other.answered;
-    }
+    Quantity quantity;
+    Wedge wedge;
+    Scale scale;
 };

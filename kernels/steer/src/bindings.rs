@@ -1,181 +1,279 @@
-//! What a rule base's inputs and outputs mean, and how its answers for each sector are fused.
+//! What a rule base's inputs and outputs mean to a robot. `docs/binding.md` is the manual.
+//!
+//! Start from [`Bindings::default`], call [`feed`](Bindings::feed) for each input in turn and
+//! [`drive`](Bindings::drive) for each output, and then [`check`](Bindings::check).
 
-use sidestep_fuzzy::{Estimate, Program};
-use sidestep_robot::{Range, SECTORS, Sector, Sectors};
+use sidestep_robot::{SECTORS, Sector};
 
-const IMAGE_VERSION: u32 = 1;
-const UNBOUND: u32 = u32::MAX;
+use crate::fusion::{Controls, Tap, Turning};
 
-/// Which input takes each sensed quantity, and which output gives each part of the motion.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Bindings {
-    /// The input for an obstacle's bearing, in radians. Sectors outside its range are left out.
-    pub direction: u8,
-    /// The input for an obstacle's gap from the footprint, in metres.
-    pub range: u8,
-    /// The output for the turn away from it, in radians.
-    pub deviation: u8,
-    /// The output for the share of top speed. Without one, it is 1.
-    pub speed: Option<u8>,
-    /// The output for how much the goal still pulls, from 0 to 1. Without one, it is 1.
-    pub pull: Option<u8>,
+/// A change of units: `offset + factor * x`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
+pub struct Scale {
+    /// What a value is multiplied by. It is not 0.
+    pub factor: f32,
+    /// What is then added.
+    pub offset: f32,
 }
 
-/// Why a rule base cannot steer.
+impl Scale {
+    /// No change.
+    pub const SAME: Self = Self { factor: 1.0, offset: 0.0 };
+
+    #[inline]
+    pub(crate) fn apply(self, x: f32) -> f32 {
+        self.offset + self.factor * x
+    }
+
+    fn check(self) -> Result<(), Misfit> {
+        let is_sound = self.factor.is_normal() && self.offset.is_finite();
+        if is_sound { Ok(()) } else { Err(Misfit::Scale) }
+    }
+}
+
+/// Neighbouring sectors, counter-clockwise. They may pass straight behind the robot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Wedge {
+    pub(crate) first: u8,
+    pub(crate) count: u8,
+}
+
+impl Wedge {
+    /// Every sector.
+    pub const ALL: Self = Self { first: 0, count: SECTORS as u8 };
+
+    /// `count` sectors from the one with the index `first`, if there are such.
+    pub fn new(first: u8, count: u8) -> Option<Self> {
+        let is_sound = first < Self::ALL.count && (1..=Self::ALL.count).contains(&count);
+        is_sound.then_some(Self { first, count })
+    }
+
+    pub(crate) fn middle_rad(self) -> f32 {
+        let halves = (2 * self.first + self.count) % (2 * Self::ALL.count);
+        0.5 * (f32::from(halves) - SECTORS as f32) * Sector::WIDTH_RAD
+    }
+}
+
+/// What an input can be told. Distances are in metres, and bearings in radians to the left.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quantity {
+    /// The bearing of each sector's obstacle. Sectors outside the input's range are left out.
+    Direction,
+    /// That obstacle's gap from the footprint.
+    Range,
+    /// The least gap in these sectors.
+    Nearest(Wedge),
+    /// The bearing of what has that gap, or their middle if they are clear.
+    NearestBearing(Wedge),
+    /// The goal's bearing. With no goal, it is straight ahead.
+    GoalBearing,
+    /// The goal's distance. With no goal, it is as far as can be.
+    GoalDistance,
+    /// Zero, which leaves the offset of its scale.
+    Constant,
+}
+
+/// What an output can drive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// It does not steer.
+    Nothing,
+    /// The turn away from obstacles in radians, which the policy adds to the goal's bearing.
+    Deviation,
+    /// The share of top speed.
+    Speed,
+    /// How much the goal still pulls, from 0 to 1.
+    Pull,
+    /// The speed in m/s, which may be negative.
+    ForwardSpeed,
+    /// The turn rate in rad/s.
+    TurnRate,
+    /// The left wheel's speed in m/s.
+    LeftWheel,
+    /// The right wheel's.
+    RightWheel,
+    /// The robot only turns unless this is above 0.
+    Go,
+}
+
+/// Why bindings cannot steer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Misfit {
+    /// There are too many variables.
+    #[error(
+        "rules that steer have at most {} inputs and {} outputs",
+        Bindings::MAX_INPUTS,
+        Bindings::MAX_OUTPUTS
+    )]
+    TooMany,
+    /// A scale would lose its value, or make it infinite.
+    #[error("a scale must not be 0, and every number must be finite")]
+    Scale,
+    /// The quantities of a sector do not come as a pair.
+    #[error("one input takes `direction` and one takes `range`, or else none takes either")]
+    HalfASector,
+    /// Two outputs drive the same part of the motion.
+    #[error("another output drives that part of the motion already")]
+    Clash,
+    /// Only one wheel is driven.
+    #[error("`left_wheel` and `right_wheel` go together")]
+    OneWheel,
+    /// The goal's pull would have no effect.
+    #[error("`pull` goes with `deviation`, and not with a turn rate or wheels")]
+    IdlePull,
+    /// The cruising speed is out of range, or would have no effect.
+    #[error("`cruise` is above 0 and at most 1, and is for rules with no output for the speed")]
+    Cruise,
+    /// No output steers.
+    #[error("no output drives anything")]
+    Idle,
+}
+
+/// Why a rule base cannot steer by its names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
-    "rules that steer have the two inputs `direction` and `range`, the output `deviation`, \
-     and perhaps the outputs `speed` and `pull`"
+    "rules that steer by their names have the two inputs `direction` and `range`, the output \
+     `deviation`, and perhaps the outputs `speed` and `pull`"
 )]
 #[non_exhaustive]
 pub struct BindingsError;
 
+/// Which sensed quantity feeds each input, and which part of the motion each output drives.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Bindings {
+    inputs: heapless::Vec<(Quantity, Scale), { Self::MAX_INPUTS }>,
+    outputs: heapless::Vec<(Effect, Scale), { Self::MAX_OUTPUTS }>,
+    cruise: Option<f32>,
+    controls: Controls,
+}
+
 impl Bindings {
-    /// The most outputs that a rule base may have if it is to steer.
+    /// The most inputs that a rule base may have if it is to steer.
+    pub const MAX_INPUTS: usize = 16;
+    /// The most outputs, likewise.
     pub const MAX_OUTPUTS: usize = 8;
 
     /// Binds variables by their names, in any letter case. Other outputs are ignored.
-    ///
-    /// # Errors
-    /// If an input has another name, or `deviation` is missing.
     pub fn by_name(inputs: &[&str], outputs: &[&str]) -> Result<Self, BindingsError> {
-        let find = |names: &[&str], name: &str| {
-            names.iter().position(|other| other.eq_ignore_ascii_case(name)).map(|index| index as u8)
-        };
-        let bindings = Self {
-            direction: find(inputs, "direction").ok_or(BindingsError)?,
-            range: find(inputs, "range").ok_or(BindingsError)?,
-            deviation: find(outputs, "deviation").ok_or(BindingsError)?,
-            speed: find(outputs, "speed"),
-            pull: find(outputs, "pull"),
-        };
-        bindings.check(inputs.len(), outputs.len()).map(|()| bindings)
-    }
-
-    /// The *image* of steering rules, as a controller stores them: these bindings, then `program`.
-    pub fn image<'a>(&self, program: &Program<'a>) -> impl Iterator<Item = u32> + 'a {
-        [IMAGE_VERSION].into_iter().chain(self.words()).chain(program.words().iter().copied())
-    }
-
-    /// The bindings as an image holds them, and as a kernel takes them.
-    pub fn words(&self) -> [u32; 5] {
-        [Some(self.direction), Some(self.range), Some(self.deviation), self.speed, self.pull]
-            .map(|index| index.map_or(UNBOUND, u32::from))
-    }
-
-    /// The two parts of an image, if it is of this version and both are sound.
-    pub fn from_image(image: &[u32]) -> Option<(Self, Program<'_>)> {
-        Self::reopen_image(image).filter(|(_, program)| Program::new(program.words()).is_ok())
-    }
-
-    /// Likewise for an image that was found sound before, as [`Program::reopen`] is.
-    pub fn reopen_image(image: &[u32]) -> Option<(Self, Program<'_>)> {
-        let (&[version, direction, range, deviation, speed, pull], words) =
-            image.split_first_chunk()?;
-        let index = |word: u32| u8::try_from(word).ok();
-        let optional = |word: u32| if word == UNBOUND { Some(None) } else { index(word).map(Some) };
-        let bindings = Self {
-            direction: index(direction)?,
-            range: index(range)?,
-            deviation: index(deviation)?,
-            speed: optional(speed)?,
-            pull: optional(pull)?,
-        };
-        let program = Program::reopen(words).ok().filter(|_| version == IMAGE_VERSION)?;
-        bindings.check(program.input_count(), program.output_count()).ok()?;
-        Some((bindings, program))
-    }
-
-    fn check(&self, inputs: usize, outputs: usize) -> Result<(), BindingsError> {
-        let mut bound = [Some(self.deviation), self.speed, self.pull].into_iter().flatten();
-        let fits = inputs == 2
-            && matches!((self.direction, self.range), (0, 1) | (1, 0))
-            && outputs <= Self::MAX_OUTPUTS
-            && bound.all(|output| usize::from(output) < outputs);
-        if fits { Ok(()) } else { Err(BindingsError) }
-    }
-}
-
-/// The rows that one tick asks the rules to evaluate: one for each sector that they speak of.
-#[derive(Clone, Debug)]
-pub struct Query(heapless::Vec<[f32; 2], SECTORS>);
-
-impl Query {
-    /// The rows for `sectors`, with each bearing turned by `skew_rad`. `bindings` fit `program`.
-    ///
-    /// An obstacle beyond the rules' range is shown as a clear sector is, so it has no say.
-    pub fn new(program: &Program, bindings: &Bindings, sectors: &Sectors, skew_rad: f32) -> Self {
-        let [directions, ranges] = [bindings.direction, bindings.range]
-            .map(|input| program.input_range(input.into()).expect("the bindings were checked"));
-        let rows = sectors.iter().enumerate().filter_map(|(index, sector)| {
-            let (range, bearing_rad) = match sector.range {
-                Range::Unknown => return None,
-                Range::TooClose => (0.0, sector.bearing_rad),
-                Range::Distance(gap) if gap < *ranges.end() => (gap, sector.bearing_rad),
-                Range::Distance(_) | Range::Clear => (*ranges.end(), Sector::middle_rad(index)),
-            };
-            let mut row = [range; 2];
-            row[usize::from(bindings.direction)] = bearing_rad + skew_rad;
-            directions.contains(&bearing_rad).then_some(row)
-        });
-        Self(rows.collect())
-    }
-
-    /// The rows.
-    pub fn rows(&self) -> &[[f32; 2]] {
-        &self.0
-    }
-}
-
-/// The answers of every sector, taken together: deviations add, and the least speed and pull win.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Fusion {
-    /// The sum of the deviations.
-    pub deviation_rad: f32,
-    /// The least share of top speed.
-    pub speed: f32,
-    /// The least pull of the goal.
-    pub pull: f32,
-    /// For how many sectors some rule fired.
-    pub answered: u8,
-}
-
-impl Fusion {
-    /// Before any answer.
-    pub const EMPTY: Self = Self { deviation_rad: 0.0, speed: 1.0, pull: 1.0, answered: 0 };
-
-    /// The answers of `program` to `query`, a row at a time.
-    pub fn of(program: &Program, bindings: &Bindings, query: &Query, scratch: &mut [f32]) -> Self {
-        let mut estimates = [Estimate::default(); Bindings::MAX_OUTPUTS];
-        let mut fusion = Self::EMPTY;
-        for row in query.rows() {
-            let fired = program.evaluate(row, scratch, &mut estimates);
-            fusion.add(bindings, &estimates, fired);
+        fn named<T: Copy>(known: &[(&str, T)], name: &str) -> Option<T> {
+            known.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|&(_, it)| it)
         }
-        fusion
+        let quantities = [("direction", Quantity::Direction), ("range", Quantity::Range)];
+        let effects =
+            [("deviation", Effect::Deviation), ("speed", Effect::Speed), ("pull", Effect::Pull)];
+        let mut bindings = Self::default();
+        for name in inputs {
+            let quantity = named(&quantities, name).ok_or(BindingsError)?;
+            bindings.feed(quantity, Scale::SAME).map_err(|_| BindingsError)?;
+        }
+        for name in outputs {
+            let effect = named(&effects, name).unwrap_or(Effect::Nothing);
+            bindings.drive(effect, Scale::SAME).map_err(|_| BindingsError)?;
+        }
+        let steers = bindings.is_per_sector() && bindings.output(Effect::Deviation).is_some();
+        if steers && bindings.check().is_ok() { Ok(bindings) } else { Err(BindingsError) }
     }
 
-    /// The answers to a batch: for each row, all of its `estimates` and how many rules `fired`.
-    pub fn of_batch(bindings: &Bindings, estimates: &[Estimate], fired: &[u32]) -> Self {
-        let outputs = estimates.len().checked_div(fired.len()).unwrap_or(1);
-        let mut fusion = Self::EMPTY;
-        for (estimates, &fired) in estimates.chunks(outputs).zip(fired) {
-            fusion.add(bindings, estimates, fired);
+    /// Gives the next input `quantity`, scaled.
+    pub fn feed(&mut self, quantity: Quantity, scale: Scale) -> Result<(), Misfit> {
+        scale.check()?;
+        if matches!(quantity, Quantity::Direction | Quantity::Range)
+            && self.input(quantity).is_some()
+        {
+            return Err(Misfit::HalfASector);
         }
-        fusion
+        self.inputs.push((quantity, scale)).map_err(|_| Misfit::TooMany)
     }
 
-    /// Takes in one sector's answer, unless no rule fired for it.
-    pub fn add(&mut self, bindings: &Bindings, estimates: &[Estimate], fired: u32) {
-        if fired == 0 {
-            return;
+    /// Has the next output, scaled, drive `effect`.
+    pub fn drive(&mut self, effect: Effect, scale: Scale) -> Result<(), Misfit> {
+        scale.check()?;
+        let (controls, output) = (&mut self.controls, self.outputs.len() as u32);
+        self.outputs.push((effect, scale)).map_err(|_| Misfit::TooMany)?;
+        match effect {
+            Effect::TurnRate => controls.turning = Turning::Rate,
+            Effect::LeftWheel => controls.turning = Turning::Wheels,
+            Effect::ForwardSpeed | Effect::RightWheel => controls.speed_is_share = false,
+            _ => {}
         }
-        let share =
-            |output: Option<u8>| output.map_or(1.0, |at| estimates[usize::from(at)].value.max(0.0));
-        self.deviation_rad += estimates[usize::from(bindings.deviation)].value;
-        self.speed = self.speed.min(share(bindings.speed));
-        self.pull = self.pull.min(share(bindings.pull));
-        self.answered += 1;
+        let tap = match effect {
+            Effect::Nothing => return Ok(()),
+            Effect::Deviation | Effect::TurnRate | Effect::LeftWheel => &mut controls.turn,
+            Effect::Speed | Effect::ForwardSpeed | Effect::RightWheel => &mut controls.speed,
+            Effect::Pull => &mut controls.pull,
+            Effect::Go => &mut controls.go,
+        };
+        let old = core::mem::replace(tap, Tap { output, scale });
+        if old.is_bound() { Err(Misfit::Clash) } else { Ok(()) }
+    }
+
+    /// Sets the share of top speed, after every output has been bound and none to the speed.
+    pub fn set_cruise(&mut self, share: f32) -> Result<(), Misfit> {
+        if self.controls.speed.is_bound() || !(share > 0.0 && share <= 1.0) {
+            return Err(Misfit::Cruise);
+        }
+        (self.cruise, self.controls.speed) = (Some(share), Tap::constant(share));
+        Ok(())
+    }
+
+    /// Leaves a robot that is stuck to its rules, where the policy would back it off.
+    pub fn never_back_off(&mut self) {
+        self.controls.backs_off = false;
+    }
+
+    /// Whether they are whole.
+    pub fn check(&self) -> Result<(), Misfit> {
+        let Controls { turn, speed, pull, go, turning, .. } = self.controls;
+        if self.is_per_sector() != self.input(Quantity::Range).is_some() {
+            Err(Misfit::HalfASector)
+        } else if (turning == Turning::Wheels) != self.output(Effect::RightWheel).is_some() {
+            Err(Misfit::OneWheel)
+        } else if pull.is_bound() && turning != Turning::Deviation {
+            Err(Misfit::IdlePull)
+        } else if !(turn.is_bound() || speed.is_bound() || go.is_bound()) {
+            Err(Misfit::Idle)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// What feeds each input.
+    pub fn inputs(&self) -> &[(Quantity, Scale)] {
+        &self.inputs
+    }
+
+    /// What each output drives.
+    pub fn outputs(&self) -> &[(Effect, Scale)] {
+        &self.outputs
+    }
+
+    pub(crate) fn cruise(&self) -> Option<f32> {
+        self.cruise
+    }
+
+    /// The outputs, by the part of the motion that each drives.
+    pub fn controls(&self) -> &Controls {
+        &self.controls
+    }
+
+    /// The first input that takes `quantity`.
+    pub fn input(&self, quantity: Quantity) -> Option<usize> {
+        self.inputs.iter().position(|&(other, _)| other == quantity)
+    }
+
+    /// The first output that drives `effect`.
+    pub fn output(&self, effect: Effect) -> Option<usize> {
+        self.outputs.iter().position(|&(other, _)| other == effect)
+    }
+
+    /// Whether the rules are asked about each sector, and not once a tick.
+    pub fn is_per_sector(&self) -> bool {
+        self.input(Quantity::Direction).is_some()
+    }
+
+    /// Whether they are told of one sector and nothing else, so that a clear one always asks the same.
+    pub fn sees_only_a_sector(&self) -> bool {
+        self.is_per_sector() && self.inputs.len() == 2
     }
 }

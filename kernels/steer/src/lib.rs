@@ -1,23 +1,28 @@
 //! From range readings to a safe velocity, with no I/O and no allocator.
 //!
-//! A [`Sweep`] feeds both [`Sectoring`] and the [`Guard`]. The sectors become a [`Query`] for the
-//! rules, their answers meet in a [`Fusion`], and the [`Policy`] turns that into the velocity that
-//! it wants. The guard has the last word. This crate is internal.
+//! A [`Sweep`] feeds both [`Sectoring`] and the [`Guard`]. By the [`Bindings`], the sectors become
+//! a [`Query`] for the rules, their answers meet in a [`Fusion`], and the [`Policy`] turns that into
+//! the velocity that it wants. The guard has the last word. This crate is internal.
 #![no_std]
 #![forbid(unsafe_code)]
 
 mod bindings;
 pub mod body;
+mod fusion;
 mod guard;
+mod image;
 mod policy;
+mod query;
 mod sectoring;
 mod sight;
 mod surroundings;
 mod sweep;
 pub mod twin;
 
-pub use bindings::{Bindings, BindingsError, Fusion, Query};
+pub use bindings::{Bindings, BindingsError, Effect, Misfit, Quantity, Scale, Wedge};
+pub use fusion::{Controls, Fusion};
 pub use guard::{Guard, Motion};
 pub use policy::{Policy, Situation};
+pub use query::{Gauge, Outlook, Query, reach_m};
 pub use sectoring::Sectoring;
 pub use sweep::{Ending, Sweep};

@@ -1,8 +1,9 @@
 // The twin of policy.rs.
 #pragma once
 
-#include "bindings.cuh"
 #include "body.cuh"
+#include "fusion.cuh"
+#include "query.cuh"
 
 struct Situation {
     // The frame of the pose.
@@ -13,7 +14,7 @@ struct Situation {
 };
 
 struct Policy {
-    static constexpr float TURN_GAIN = 2.5f, TURN_ONLY_RAD = 1.2f, SKEW_RAD = 0.06f, CHANGE_SIDE_RAD = 0.15f;
+    static constexpr float TURN_GAIN = 2.5f, TURN_ONLY_RAD = 1.2f, SKEW_RAD = 0.06f, CHANGE_SIDE = 0.15f;
     static constexpr float APPROACH_S = 0.6f, BACK_OFF_TIME = 0.5f, BACK_OFF_SPEED = 0.25f;
     static constexpr float SAME_PLACE = 3.0f, TURN_AWAY_RAD = 0.9f, TURN_AWAY_RATE = 0.5f;
     static constexpr u32 MOST_RETRIES = 4;
@@ -25,21 +26,26 @@ struct Policy {
     Point headway = {}, snag = {};
     u32 headway_ms = 0, retries = 0, stuck_ms = 0;
 
-    void rest() { has_headway = has_snag = is_escaping = false; }
-
     float skew_rad() const { return -side * SKEW_RAD; }
 
-    Twist steer(const Chassis& chassis, Fusion fusion, const Situation& situation) {
+    Outlook outlook(const Situation& situation) const {
+        return {skew_rad(), situation.has_goal && !is_escaping, situation.body.to_inner(situation.goal)};
+    }
+
+    Twist steer(const Chassis& chassis, const Controls& controls, Fusion fusion, const Situation& situation) {
         if (fusion.answered == 0) return {};
         Twist top = chassis.base.top;
-        Escape stage = escape(chassis, situation);
+        Escape stage = controls.backs_off ? escape(chassis, situation) : NONE;
         if (stage == BACK_OFF) return {-BACK_OFF_SPEED * top.v, side * BACK_OFF_SPEED * top.w};
         if (stage == TURN_AWAY) return {0.0f, side * TURN_AWAY_RATE * top.w};
         bool has_goal = situation.has_goal && stage == NONE;
-        if (fabsf(fusion.deviation_rad) > CHANGE_SIDE_RAD) side = copysignf(1.0f, fusion.deviation_rad);
+        float turn = controls.turning == Controls::WHEELS ? fusion.turn / chassis.base.track_m : fusion.turn;
+        if (fabsf(turn) > CHANGE_SIDE) side = copysignf(1.0f, turn);
+        float speed = controls.speed_is_share ? top.v * fusion.speed : body::clamp(fusion.speed, top.v);
+        if (controls.turning != Controls::DEVIATION) return {speed, body::clamp(turn, top.w)};
         Point goal = situation.body.to_inner(situation.goal);
-        float error = fusion.deviation_rad + fusion.pull * (has_goal ? goal.bearing() : 0.0f);
-        float cruise = fminf(top.v * fusion.speed, has_goal ? goal.norm() / APPROACH_S : top.v);
+        float error = turn + fusion.pull * (has_goal ? goal.bearing() : 0.0f);
+        float cruise = fminf(speed, has_goal ? goal.norm() / APPROACH_S : top.v);
         return {cruise * fmaxf(1.0f - fabsf(error) / TURN_ONLY_RAD, 0.0f),
                 body::clamp(TURN_GAIN * error, top.w)};
     }

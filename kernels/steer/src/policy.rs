@@ -1,14 +1,18 @@
 //! From the fused answers and the goal to the velocity that a pilot asks for.
 //!
 //! The heading error is the sum of the deviations plus the goal's bearing times its pull. The robot
-//! turns to cancel that error, and slows as it grows. The policy keeps no map, so it cannot find
-//! its way out of a deep dead end. When it is stuck, it backs off and tries again. Each time that
-//! it is stuck in the same place, it also turns further away, and ignores the goal for longer.
+//! turns to cancel that error, and slows as it grows. Rules that give a turn rate or wheel speeds are
+//! obeyed as they are, within the base's limits.
+//!
+//! The policy keeps no map, so it cannot find its way out of a deep dead end. When it is stuck, it
+//! backs off and tries again. Each time that it is stuck in the same place, it also turns further
+//! away, and ignores the goal for longer.
 
 use sidestep_robot::{Base, Point, Pose, Robot, Twist};
 
-use crate::Fusion;
 use crate::body::clamp;
+use crate::fusion::Turning;
+use crate::{Controls, Fusion, Outlook};
 
 /// The turn rate for each radian of heading error.
 const TURN_GAIN: f32 = 2.5;
@@ -17,8 +21,8 @@ const TURN_ONLY_RAD: f32 = 1.2;
 /// Mirrored rules cancel for an obstacle dead ahead. So obstacles are shown this much further to
 /// the side on which the robot is already passing them.
 const SKEW_RAD: f32 = 0.06;
-/// The deviation that changes that side.
-const CHANGE_SIDE_RAD: f32 = 0.15;
+/// The deviation in radians, or the turn rate in rad/s, that changes that side.
+const CHANGE_SIDE: f32 = 0.15;
 /// The robot approaches the goal no faster than would take it there in this time.
 const APPROACH_S: f32 = 0.6;
 /// The robot is stuck if it takes this many times longer than at top speed to move one turning
@@ -92,18 +96,20 @@ impl Policy {
         (self.headway, self.snag, self.stuck_ms) = (None, None, None);
     }
 
-    /// What to add to each bearing in this tick's query.
-    pub fn skew_rad(&self) -> f32 {
-        -self.side * SKEW_RAD
+    /// How the rules should see this tick. While the robot is getting away, they see no goal.
+    pub fn outlook(&self, situation: &Situation) -> Outlook {
+        let goal = situation.goal.filter(|_| self.stuck_ms.is_none());
+        let goal = goal.map(|goal| situation.pose.frame().to_inner(goal));
+        Outlook { skew_rad: -self.side * SKEW_RAD, goal }
     }
 
-    /// The velocity to ask for. If no rule fired at all, that is to stop.
-    pub fn steer(&mut self, fusion: &Fusion, situation: &Situation) -> Twist {
+    /// The velocity to ask for. If the rules gave no answer at all, that is to stop.
+    pub fn steer(&mut self, controls: &Controls, fusion: &Fusion, situation: &Situation) -> Twist {
         if fusion.answered == 0 {
             return Twist::ZERO;
         }
         let top = self.base.top;
-        let goal = match self.escape(situation) {
+        let goal = match controls.backs_off.then(|| self.escape(situation)).flatten() {
             Some(Escape::BackOff) => {
                 return Twist::new(-BACK_OFF_SPEED * top.v, self.side * BACK_OFF_SPEED * top.w);
             }
@@ -111,13 +117,21 @@ impl Policy {
             Some(Escape::IgnoreGoal) => None,
             None => situation.goal,
         };
-        if fusion.deviation_rad.abs() > CHANGE_SIDE_RAD {
-            self.side = fusion.deviation_rad.signum();
+        let turn = match controls.turning {
+            Turning::Deviation | Turning::Rate => fusion.turn,
+            Turning::Wheels => fusion.turn / self.base.track_m,
+        };
+        if turn.abs() > CHANGE_SIDE {
+            self.side = turn.signum();
+        }
+        let speed =
+            if controls.speed_is_share { top.v * fusion.speed } else { clamp(fusion.speed, top.v) };
+        if controls.turning != Turning::Deviation {
+            return Twist::new(speed, clamp(turn, top.w));
         }
         let goal = goal.map(|goal| situation.pose.frame().to_inner(goal));
-        let error = fusion.deviation_rad + fusion.pull * goal.map_or(0.0, Point::bearing);
-        let cruise =
-            (top.v * fusion.speed).min(goal.map_or(top.v, |goal| goal.norm() / APPROACH_S));
+        let error = turn + fusion.pull * goal.map_or(0.0, Point::bearing);
+        let cruise = speed.min(goal.map_or(top.v, |goal| goal.norm() / APPROACH_S));
         Twist::new(
             cruise * (1.0 - error.abs() / TURN_ONLY_RAD).max(0.0),
             clamp(TURN_GAIN * error, top.w),
@@ -164,12 +178,13 @@ mod tests {
         let base = Base::new(0.3, Twist::new(1.0, 2.0), Twist::new(2.0, 8.0));
         let lidar = Sensor::Lidar(Lidar::new(360, TAU, 0.1, 9.0));
         let mut policy = Policy::new(&Robot::new(Footprint::Disc { radius_m: 0.2 }, base, lidar));
-        let (fusion, goal) = (Fusion { answered: 1, ..Fusion::EMPTY }, Some(Point::new(5.0, 1.0)));
+        let (controls, goal) = (Controls::default(), Some(Point::new(5.0, 1.0)));
+        let fusion = Fusion { answered: 1, ..Fusion::empty(&controls) };
         // For each time that it backs off: how far it then turns, and for how long it ignores the goal.
         let (mut escapes, mut was_backing) = (heapless::Vec::<[f32; 2], 8>::new(), false);
         for time_ms in (0..26_500).step_by(10) {
-            let Twist { v, w } =
-                policy.steer(&fusion, &Situation { pose: Pose::default(), goal, time_ms });
+            let situation = Situation { pose: Pose::default(), goal, time_ms };
+            let Twist { v, w } = policy.steer(&controls, &fusion, &situation);
             if v < 0.0 && !was_backing {
                 escapes.push([0.0; 2]).unwrap();
             } else if let Some([turned_rad, ignored_s]) = escapes.last_mut() {

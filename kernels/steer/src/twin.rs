@@ -1,25 +1,63 @@
 //! This crate for CUDA: a header beside each file, and the structs that those are handed.
 //!
-//! The headers give the same bits as the Rust does. `body`, `bindings` and `policy` run on one
-//! thread. The others share one robot's work among the threads of a block that is one warp.
+//! The headers give the same bits as the Rust does. `body`, `bindings`, `query`, `fusion` and
+//! `policy` run on one thread. The others share one robot's work among the threads of a block that
+//! is one warp.
 
 use sidestep_robot::{Footprint, Point, Robot};
 
 use crate::sight::HORIZON;
 use crate::sweep::MOST_BUNDLES;
-use crate::{Guard, Policy, Sweep};
+use crate::{Bindings, Guard, Policy, Quantity, Scale, Sweep};
 
 /// The name and text of each header. They include those of `sidestep_robot`.
 pub const HEADERS: &[(&str, &str)] = &[
     ("bindings.cuh", include_str!("bindings.cuh")),
     ("body.cuh", include_str!("body.cuh")),
+    ("fusion.cuh", include_str!("fusion.cuh")),
     ("guard.cuh", include_str!("guard.cuh")),
     ("policy.cuh", include_str!("policy.cuh")),
+    ("query.cuh", include_str!("query.cuh")),
     ("sectoring.cuh", include_str!("sectoring.cuh")),
     ("sight.cuh", include_str!("sight.cuh")),
     ("surroundings.cuh", include_str!("surroundings.cuh")),
     ("sweep.cuh", include_str!("sweep.cuh")),
 ];
+
+/// The `Feed` of `bindings.cuh`.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Feed {
+    /// The quantity, and the first and the count of its sectors.
+    code: [u32; 3],
+    scale: Scale,
+}
+
+impl Feed {
+    /// That of one of [`Bindings::inputs`].
+    pub fn new(&(quantity, scale): &(Quantity, Scale)) -> Self {
+        Self { code: quantity.code().map(u32::from), scale }
+    }
+}
+
+/// The `SectorInputs` of `query.cuh`.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct SectorInputs {
+    indices: [u32; 2],
+    scales: [Scale; 2],
+}
+
+impl SectorInputs {
+    /// Those of `bindings`, which may have none.
+    pub fn new(bindings: &Bindings) -> Self {
+        let inputs = [Quantity::Direction, Quantity::Range].map(|which| bindings.input(which));
+        Self {
+            indices: inputs.map(|at| at.map_or(u32::MAX, |at| at as u32)),
+            scales: inputs.map(|at| at.map_or(Scale::SAME, |at| bindings.inputs()[at].1)),
+        }
+    }
+}
 
 /// The `Chassis` of `body.cuh`: all that steering needs to know of a robot.
 #[derive(Clone, Copy, Debug)]

@@ -4,7 +4,7 @@
 //! A conclusion has one, for how many terms up or down it moves. Mirror images share their genes.
 
 use sidestep_fuzzy::{Conclusion, Rule, RuleBase, Variable};
-use sidestep_steer::Bindings;
+use sidestep_steer::{Bindings, Effect};
 
 use crate::mirror::Mirror;
 use crate::reshape::{Change, Mould, Role};
@@ -81,20 +81,19 @@ impl Part {
 
 impl Genome {
     /// The genome of `start`, which `bindings` fit. If it `is_type_1`, lower bounds get no genes.
-    pub fn new(start: &RuleBase, bindings: Bindings, is_type_1: bool) -> Self {
+    pub fn new(start: &RuleBase, bindings: &Bindings, is_type_1: bool) -> Self {
         let (mirror, mut len) = (Mirror::of(start, bindings), 0);
         let mut part = |variable: &Variable, role: Role, images: Option<&Vec<usize>>| {
             Part::new(Mould::new(variable, role, images.cloned()), is_type_1, &mut len)
         };
         let inputs = start.inputs().iter().zip(0..).map(|(input, index)| {
-            let mirror = mirror.as_ref().filter(|_| index == bindings.direction);
+            let mirror = mirror.as_ref().filter(|mirror| index == mirror.direction);
             part(input, Role::Input, mirror.map(|mirror| &mirror.directions))
         });
         let inputs = inputs.collect();
         let outputs = start.outputs().iter().zip(0..).map(|(output, index)| {
-            let mirror = mirror.as_ref().filter(|_| index == bindings.deviation);
-            let steers =
-                [Some(bindings.deviation), bindings.speed, bindings.pull].contains(&Some(index));
+            let mirror = mirror.as_ref().filter(|mirror| index == mirror.deviation);
+            let steers = bindings.outputs()[index].0 != Effect::Nothing;
             steers.then(|| part(output, Role::Output, mirror.map(|mirror| &mirror.deviations)))
         });
         let outputs: Vec<Option<Part>> = outputs.collect();
@@ -103,7 +102,7 @@ impl Genome {
         for (index, rule) in start.rules().iter().enumerate() {
             let image = mirror.as_ref().map(|mirror| mirror.rules[index]);
             let tap = |&Conclusion { output, .. }: &Conclusion| {
-                let turns = output == usize::from(bindings.deviation);
+                let turns = mirror.as_ref().is_some_and(|mirror| output == mirror.deviation);
                 match image {
                     Some(image) if image < index => {
                         let mut theirs =
@@ -121,7 +120,7 @@ impl Genome {
             let taps = rule.conclusions.iter().map(tap).collect();
             conclusions.push(taps);
         }
-        Self { start: start.clone(), bindings, inputs, outputs, conclusions, len }
+        Self { start: start.clone(), bindings: bindings.clone(), inputs, outputs, conclusions, len }
     }
 
     /// How many genes there are.
@@ -135,8 +134,8 @@ impl Genome {
     }
 
     /// What the variables mean.
-    pub fn bindings(&self) -> Bindings {
-        self.bindings
+    pub fn bindings(&self) -> &Bindings {
+        &self.bindings
     }
 
     /// The rule base that `genes` stand for, unless it would be unsound.

@@ -3,12 +3,15 @@
 use std::collections::HashMap;
 
 use sidestep_fuzzy::{Rule, RuleBase, Term, Variable};
-use sidestep_steer::Bindings;
+use sidestep_steer::{Bindings, Effect, Quantity};
 
 use crate::reshape::across;
 
 /// The mirror image of each direction, each deviation and each rule, by their indices.
 pub(crate) struct Mirror {
+    /// The input and the output that change sides.
+    pub direction: usize,
+    pub deviation: usize,
     pub directions: Vec<usize>,
     pub deviations: Vec<usize>,
     pub rules: Vec<usize>,
@@ -33,8 +36,9 @@ fn term_images(variable: &Variable) -> Option<Vec<usize>> {
 
 impl Mirror {
     /// That of `rules`, if every part of them has an image.
-    pub fn of(rules: &RuleBase, bindings: Bindings) -> Option<Self> {
-        let (direction, deviation) = (bindings.direction.into(), bindings.deviation.into());
+    pub fn of(rules: &RuleBase, bindings: &Bindings) -> Option<Self> {
+        let direction = bindings.input(Quantity::Direction)?;
+        let deviation = bindings.output(Effect::Deviation).or(bindings.output(Effect::TurnRate))?;
         let directions = term_images(&rules.inputs()[direction])?;
         let deviations = term_images(&rules.outputs()[deviation])?;
         let sorted = |pairs: &[(usize, usize)], flipped: Option<(usize, &[usize])>| {
@@ -54,6 +58,6 @@ impl Mirror {
             known.get(&[conditions, sorted(then, Some((deviation, &deviations)))]).copied()
         });
         let rules: Vec<usize> = images.collect::<Option<_>>()?;
-        is_mutual(&rules).then_some(Self { directions, deviations, rules })
+        is_mutual(&rules).then_some(Self { direction, deviation, directions, deviations, rules })
     }
 }

@@ -50,7 +50,7 @@ fn read(text: &str) -> RuleBase {
 fn genome(rules: &RuleBase, is_type_1: bool) -> Genome {
     let [inputs, outputs] = [rules.inputs(), rules.outputs()]
         .map(|all| all.iter().map(Variable::name).collect::<Vec<_>>());
-    Genome::new(rules, Bindings::by_name(&inputs, &outputs).unwrap(), is_type_1)
+    Genome::new(rules, &Bindings::by_name(&inputs, &outputs).unwrap(), is_type_1)
 }
 
 /// The sound ones among rule bases from near and far, of which there must be many.

@@ -76,12 +76,13 @@ impl Drive {
         }
         pilot.order(Order::Arm);
 
-        let mut ended_us = None;
+        let (mut ended_us, mut unfired_on_host) = (None, 0);
         loop {
             watch(&simulation.step()?);
             while let Some((arrival_us, bytes)) = simulation.receive(simulation.now_us()) {
                 pilot.handle_bytes(&bytes);
-                pilot.answer(steering)?;
+                let tick = pilot.answer(steering)?;
+                unfired_on_host += u32::from(tick.is_some_and(|tick| tick.is_unfired));
                 if self.cut_link_at_s.is_none_or(|cut_s| 1e-6 * (arrival_us as f64) < cut_s) {
                     simulation.send(pilot.outgoing(), arrival_us);
                 }
@@ -100,7 +101,9 @@ impl Drive {
                 verdict => verdict.is_some(),
             };
             if is_over || simulation.resting_ms() > patience_ms {
-                return Ok(simulation.summary());
+                let mut summary = simulation.summary();
+                summary.unfired_ticks += unfired_on_host;
+                return Ok(summary);
             }
         }
     }

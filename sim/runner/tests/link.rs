@@ -227,7 +227,7 @@ fn another_version_is_refused_by_saying_what_to_reflash() {
 
 #[test]
 fn a_link_that_cannot_carry_the_readings_is_refused_by_saying_what_would_fit() {
-    for (baud, state) in [(69_000, State::Driving), (57_600, State::Stopped(StopCause::Boot))] {
+    for (baud, state) in [(69_120, State::Driving), (57_600, State::Stopped(StopCause::Boot))] {
         let mut pair = Pair::new(Conditions::CLEAN, &[]);
         let terms = Terms { baud: Some(baud), ..Terms::new(rules(256).image().clone()) };
         pair.pilot = Pilot::new(NonZeroU32::MIN, terms);

@@ -100,7 +100,7 @@ fn a_small_robot_leaves_a_dead_end_whether_it_sends_scans_or_only_sectors() {
 #[test]
 fn a_link_with_no_room_for_scans_still_gives_a_map() {
     let mut drive = preset("jackal", Conditions::CLEAN);
-    drive.robot.link.baud = 69_000;
+    drive.robot.link.baud = 69_120;
     assert_eq!(run(&drive, dead_end(1.0, 30.0), LOOKAHEAD).outcome, Outcome::Reached);
 }
 

@@ -7,7 +7,7 @@ use crate::Cli;
 use crate::output::quoted;
 
 /// The flags of both commands that differ from run to run, or have no bearing on one.
-const NOT_SHARED: [&str; 5] = ["rules", "noise", "seed", "json", "threads"];
+const NOT_SHARED: [&str; 6] = ["rules", "bind", "noise", "seed", "json", "threads"];
 
 /// The flags that this process was given, and that `drive` takes too.
 pub struct Again(Vec<String>);

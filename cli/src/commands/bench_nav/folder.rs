@@ -49,7 +49,7 @@ impl Folder {
         file.write(format_args!(
             "run,world,rules,noise_m,repeat,seed,outcome,moving_towards,score,time_s,path_m,\
              route_m,min_clearance_m,turning_rad_per_m,jerk_m_s3,top_speed,host_ticks,\
-             onboard_ticks,guarded_ticks,picture,command\n"
+             onboard_ticks,guarded_ticks,unfired_ticks,picture,command\n"
         ))?;
         for (variant, index, run) in study.each_run() {
             let Run { summary, score, turning_rad_per_m, jerk_m_s3 } = *run;
@@ -70,7 +70,12 @@ impl Folder {
             cells.extend(
                 [Some(min_clearance_m), turning_rad_per_m, jerk_m_s3, Some(top_speed)].map(number),
             );
-            let ticks = [summary.host_ticks, summary.onboard_ticks, summary.guarded_ticks];
+            let ticks = [
+                summary.host_ticks,
+                summary.onboard_ticks,
+                summary.guarded_ticks,
+                summary.unfired_ticks,
+            ];
             cells.extend(ticks.map(|count| count.to_string()));
             cells.push(if run.has_reached() { String::new() } else { csv_cell(&picture(&name)) });
             cells.push(csv_cell(&plan.command(variant, index)));

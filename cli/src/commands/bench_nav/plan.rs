@@ -103,6 +103,8 @@ impl<'a> Plan<'a> {
         own.extend(
             rules.get(variant.rules_index).map(|path| format!("--rules={}", path.display())),
         );
+        let bind = self.args.bind(variant.rules_index);
+        own.extend(bind.map(|path| format!("--bind={}", path.display())));
         own.extend(
             robot.noise.get(variant.noise_index).map(|noise_m| format!("--noise={noise_m}")),
         );
@@ -123,13 +125,19 @@ impl<'a> Plan<'a> {
 fn variants(args: &Args) -> Result<Vec<Variant>> {
     check_list("--rules", &args.rules, MOST_RULE_BASES)?;
     check_list("--noise", &args.robot.noise, MOST_NOISE_LEVELS)?;
+    let (binds, rules) = (args.bind.len(), args.rules.len());
+    ensure!(
+        binds <= 1 || binds == rules,
+        "there are {binds} of --bind for {rules} of --rules: give one for all, or one for each"
+    );
     let mut robot = args.robot.clone();
     robot.noise.clear();
     let mut variants = Vec::new();
     for rules_index in 0..args.rules.len().max(1) {
         let path = args.rules.get(rules_index);
         let label = path.map_or("default".into(), |path| label(path, &args.rules));
-        let (drive, rules) = robot.drive(&RulesFlag::new(path.cloned()), args.steering.pilot)?;
+        let flag = RulesFlag::new(path.cloned()).bound_by(args.bind(rules_index).cloned());
+        let (drive, rules) = robot.drive(&flag, args.steering.pilot)?;
         for noise_index in 0..args.robot.noise.len().max(1) {
             let (label, rules, mut drive) = (label.clone(), rules.clone(), drive.clone());
             if let Some(&noise_m) = args.robot.noise.get(noise_index) {

@@ -9,6 +9,7 @@ use super::measures::{COLLISION, MEASURES, Measure, SCORE, SUCCESS, TIME};
 use super::plan::{Plan, Variant};
 use super::study::{Finding, Run, Study};
 use crate::output::{rounded, share};
+use crate::record::unfired_note;
 
 /// The commands of this many failures are in the JSON. `runs.csv` has them all.
 const MOST_COMMANDS: usize = 100;
@@ -80,6 +81,7 @@ fn with_figures(mut json: Value, runs: &[Run], worlds: usize) -> Value {
     json["mean_time_s"] = mean(TIME).into();
     json["host_ticks"] = total(runs, |summary| summary.host_ticks).into();
     json["onboard_ticks"] = total(runs, |summary| summary.onboard_ticks).into();
+    json["unfired_ticks"] = total(runs, |summary| summary.unfired_ticks).into();
     json["measures"] = measures(MEASURES.iter().map(|measure| measure.estimate(runs, worlds)));
     json
 }
@@ -111,8 +113,11 @@ pub fn text(study: &Study, backend: Backend) -> String {
     }
     let (host, onboard) =
         (total(runs, |summary| summary.host_ticks), total(runs, |summary| summary.onboard_ticks));
-    text +=
-        &format!("  {:<16} {host} steered by the host on {backend}, {onboard} on board\n", "ticks");
+    let unfired = unfired_note(total(runs, |summary| summary.unfired_ticks));
+    text += &format!(
+        "  {:<16} {host} steered by the host on {backend}, {onboard} on board{unfired}\n",
+        "ticks"
+    );
 
     text += &format!("\nMeans, with 95% intervals over {} worlds:\n", plan.courses.len());
     if let [only] = &study.levels[..] {

@@ -36,7 +36,7 @@ impl<'a> Validation<'a> {
         Ok(Self { robot, courses, conditions, batch: Batch::new(robot, courses, backend)? })
     }
 
-    pub fn run(&mut self, rules: &RuleBase, bindings: Bindings) -> Result<Tallies> {
+    pub fn run(&mut self, rules: &RuleBase, bindings: &Bindings) -> Result<Tallies> {
         let trials = self.conditions.iter().flat_map(|&(_, flaws)| {
             let trial = move |(course, index): (&Course, u32)| Trial {
                 course: index,

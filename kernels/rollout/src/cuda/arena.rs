@@ -2,7 +2,8 @@
 
 use sidestep_device::driver::{DeviceRepr, ValidAsZeroBits};
 use sidestep_robot::Pose;
-use sidestep_steer::twin::{Beams, Chassis};
+use sidestep_steer::Controls;
+use sidestep_steer::twin::{Beams, Chassis, Feed, SectorInputs};
 use sidestep_world::twin::Layout;
 use sidestep_world::{AIM, Course, Outcome};
 
@@ -26,8 +27,11 @@ pub(super) struct Arena {
     pub open_count: u64,
     pub answers: u64,
     pub spill: u64,
+    pub sectors: u64,
+    pub feeds: u64,
     pub chassis: Chassis,
-    pub bindings: [u32; 5],
+    pub sector_inputs: SectorInputs,
+    pub controls: Controls,
     pub first_sector: u32,
     pub width: u32,
     pub program_count: u32,
@@ -43,6 +47,9 @@ pub(super) struct Entry {
     pub number: u32,
     pub state: u32,
 }
+
+#[repr(C)]
+pub(super) struct FlatFeed(pub Feed);
 
 #[repr(C)]
 pub(super) struct FlatSensor {
@@ -121,6 +128,8 @@ impl From<&FlatReport> for Report {
 unsafe impl DeviceRepr for Arena {}
 // SAFETY: likewise.
 unsafe impl DeviceRepr for Entry {}
+// SAFETY: likewise.
+unsafe impl DeviceRepr for FlatFeed {}
 // SAFETY: likewise.
 unsafe impl DeviceRepr for Mount {}
 // SAFETY: likewise.

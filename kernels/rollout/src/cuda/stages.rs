@@ -70,20 +70,21 @@ impl Stage {
 
 pub(super) struct Stages {
     /// What answers for clear sectors, once.
-    pub prepare: [Stage; 2],
+    pub prepare: Vec<Stage>,
     pub start: Stage,
-    pub tick: [Stage; 7],
+    pub tick: Vec<Stage>,
     /// The device memory that inference needs for its scratch.
     pub spill_bytes: usize,
 }
 
 impl Stages {
     /// Those for a sensor with so many `rays`, and for rules that speak of `width` sectors and need
-    /// `scratch_bytes` for a block.
+    /// `scratch_bytes` for a block. It `sifts` out clear sectors if those always ask the same.
     pub fn new(
         module: &Arc<CudaModule>,
         is_lidar: bool,
         rays: usize,
+        sifts: bool,
         width: usize,
         scratch_bytes: usize,
     ) -> Result<Self, DeviceError> {
@@ -106,26 +107,25 @@ impl Stages {
             ("ping", "absorb_echoes", 2 * WARP)
         };
         let sense = Stage { shared_bytes: floats * size_of::<f32>(), ..by_drives(name)? };
+        let [shared, spilled] = if sifts {
+            ["infer_shared", "infer_spilled"]
+        } else {
+            ["consult_shared", "consult_spilled"]
+        };
         let (infer, spill_bytes) = if scratch_bytes <= SHARED_BYTES {
-            (Stage { shared_bytes: scratch_bytes, ..by_sectors("infer_shared")? }, 0)
+            (Stage { shared_bytes: scratch_bytes, ..by_sectors(shared)? }, 0)
         } else {
             let most_blocks = (SPILL_BYTES / scratch_bytes).max(1);
-            (Stage { most_blocks, ..by_sectors("infer_spilled")? }, most_blocks * scratch_bytes)
+            (Stage { most_blocks, ..by_sectors(spilled)? }, most_blocks * scratch_bytes)
         };
-        Ok(Self {
-            prepare: [by_sectors("ask_clear")?, infer.clone()],
-            start: by_drives("start")?,
-            tick: [
-                sense,
-                by_drives(absorb)?,
-                by_sectors("sift")?,
-                infer,
-                stage("steer", THREADS, THREADS, 1)?,
-                by_drives("guard")?,
-                stage("move", THREADS, THREADS, 1)?,
-            ],
-            spill_bytes,
-        })
+        let (mut prepare, mut tick) = (Vec::new(), vec![sense, by_drives(absorb)?]);
+        if sifts {
+            prepare = vec![by_sectors("ask_clear")?, infer.clone()];
+            tick.push(by_sectors("sift")?);
+        }
+        let by_threads = |name: &str| stage(name, THREADS, THREADS, 1);
+        tick.extend([infer, by_threads("steer")?, by_drives("guard")?, by_threads("move")?]);
+        Ok(Self { prepare, start: by_drives("start")?, tick, spill_bytes })
     }
 }
 

@@ -1,0 +1,70 @@
+// The twin of fusion.rs.
+#pragma once
+
+#include "bindings.cuh"
+
+struct Tap {
+    static constexpr u32 UNBOUND = ~0u;
+
+    u32 output;
+    Scale scale;
+
+    float apply(float found) const { return output == UNBOUND ? scale.offset : scale.apply(found); }
+};
+
+struct Controls {
+    enum Turning : u32 { DEVIATION, RATE, WHEELS };
+
+    Tap turn, speed, pull, go;
+    Turning turning;
+    bool speed_is_share, backs_off;
+};
+
+struct alignas(16) Fusion {
+    static constexpr float LARGEST = 1e30f;
+
+    float turn, speed, pull;
+    u32 answered;
+
+    static Fusion empty(const Controls& controls) {
+        return {0.0f, controls.speed_is_share ? 1.0f : LARGEST, 1.0f, 0};
+    }
+
+    // One row's answer. `value` gives that of an output.
+    template <class Value>
+    static Fusion answer(const Controls& controls, u32 fired, Value value) {
+        if (fired == 0) return empty(controls);
+        // The loop keeps to one copy of `value`, which is large. Its bytes name the outputs in turn.
+        u32 outputs = (controls.turn.output & 0xff) | (controls.speed.output & 0xff) << 8 |
+                      (controls.pull.output & 0xff) << 16 | controls.go.output << 24;
+        float turn = 0.0f, speed = 0.0f, pull = 0.0f, go = 0.0f;
+#pragma unroll 1
+        for (u32 part = 0; part < 4; part++) {
+            u32 output = outputs >> 8 * part & 0xff;
+            if (output == (Tap::UNBOUND & 0xff)) continue;
+            float found = value(output);
+            if (part == 0) turn = found;
+            if (part == 1) speed = found;
+            if (part == 2) pull = found;
+            if (part == 3) go = found;
+        }
+        turn = controls.turn.apply(turn), speed = controls.speed.apply(speed);
+        pull = controls.pull.apply(pull), go = controls.go.apply(go);
+        if (!(fabsf(turn) < LARGEST && fabsf(speed) < LARGEST && fabsf(pull) < LARGEST &&
+              fabsf(go) < LARGEST))
+            return empty(controls);
+        if (controls.turning == Controls::WHEELS) {
+            float left = turn, right = speed;
+            turn = right - left, speed = 0.5f * (left + right);
+        }
+        if (go <= 0.0f || (controls.speed_is_share && speed < 0.0f)) speed = 0.0f;
+        return {turn, speed, fmaxf(pull, 0.0f), 1};
+    }
+
+    void add(Fusion other) {
+        turn += other.turn;
+        speed = fminf(speed, other.speed);
+        pull = fminf(pull, other.pull);
+        answered += other.answered;
+    }
+};

@@ -1,0 +1,152 @@
+//! From the rules' answers for each row of a tick to one answer for the policy.
+
+use sidestep_fuzzy::{Estimate, Program};
+
+use crate::{Bindings, Query, Scale};
+
+const UNBOUND: u32 = u32::MAX;
+/// A value beyond this is no answer, as NaN is not. Sums of smaller ones stay finite.
+const LARGEST: f32 = 1e30;
+
+/// Where one part of the motion comes from: an output, scaled, or else the scale's offset.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
+pub(crate) struct Tap {
+    pub output: u32,
+    pub scale: Scale,
+}
+
+impl Tap {
+    pub fn constant(value: f32) -> Self {
+        Self { output: UNBOUND, scale: Scale { factor: 1.0, offset: value } }
+    }
+
+    pub fn is_bound(self) -> bool {
+        self.output != UNBOUND
+    }
+
+    #[inline]
+    fn read(self, estimates: &[Estimate]) -> Option<f32> {
+        let estimate = estimates.get(self.output as usize);
+        let value = estimate.map_or(self.scale.offset, |estimate| self.scale.apply(estimate.value));
+        (value.abs() < LARGEST).then_some(value)
+    }
+}
+
+/// What [`Fusion::turn`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub(crate) enum Turning {
+    /// An angle in radians, away from obstacles.
+    Deviation,
+    /// A turn rate in rad/s.
+    Rate,
+    /// How much faster the right wheel is than the left, in m/s.
+    Wheels,
+}
+
+/// The outputs that steer, and how. `fusion.cuh` has the same struct.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
+pub struct Controls {
+    /// With [`Turning::Wheels`], these two are the left wheel and the right.
+    pub(crate) turn: Tap,
+    pub(crate) speed: Tap,
+    pub(crate) pull: Tap,
+    pub(crate) go: Tap,
+    pub(crate) turning: Turning,
+    /// Whether the speed is a share of top speed, and not in m/s.
+    pub(crate) speed_is_share: bool,
+    pub(crate) backs_off: bool,
+}
+
+impl Default for Controls {
+    /// With no output bound, the robot makes for its goal at top speed.
+    fn default() -> Self {
+        let (turn, one) = (Tap::constant(0.0), Tap::constant(1.0));
+        let turning = Turning::Deviation;
+        Self {
+            turn,
+            speed: one,
+            pull: one,
+            go: one,
+            turning,
+            speed_is_share: true,
+            backs_off: true,
+        }
+    }
+}
+
+impl Controls {
+    /// Whether a [`Fusion`] holds a deviation and a share of top speed, and not a velocity.
+    pub fn are_advice(&self) -> bool {
+        self.turning == Turning::Deviation && self.speed_is_share
+    }
+}
+
+/// The answers for every row, taken together: turns add, and the least speed and pull win.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Fusion {
+    /// The sum of the turns to the left, in the unit of the [`Controls`].
+    pub turn: f32,
+    /// The least speed, likewise.
+    pub speed: f32,
+    /// The least pull of the goal.
+    pub pull: f32,
+    /// How many rows were answered.
+    pub answered: u8,
+}
+
+impl Fusion {
+    /// Before any answer.
+    pub fn empty(controls: &Controls) -> Self {
+        let speed = if controls.speed_is_share { 1.0 } else { LARGEST };
+        Self { turn: 0.0, speed, pull: 1.0, answered: 0 }
+    }
+
+    /// The answers of `program` to `query`, a row at a time.
+    pub fn of(program: &Program, controls: &Controls, query: &Query, scratch: &mut [f32]) -> Self {
+        let mut estimates = [Estimate::default(); Bindings::MAX_OUTPUTS];
+        let mut fusion = Self::empty(controls);
+        query.each_row(|row| {
+            let fired = program.evaluate(row, scratch, &mut estimates);
+            fusion.add(controls, &estimates, fired);
+        });
+        fusion
+    }
+
+    /// The answers to a batch: for each row, all of its `estimates` and how many rules `fired`.
+    pub fn of_batch(controls: &Controls, estimates: &[Estimate], fired: &[u32]) -> Self {
+        let outputs = estimates.len().checked_div(fired.len()).unwrap_or(1);
+        let mut fusion = Self::empty(controls);
+        for (estimates, &fired) in estimates.chunks(outputs).zip(fired) {
+            fusion.add(controls, estimates, fired);
+        }
+        fusion
+    }
+
+    /// Takes in one row's answer, unless no rule fired for it or an output that steers is no number.
+    #[inline]
+    pub fn add(&mut self, controls: &Controls, estimates: &[Estimate], fired: u32) {
+        let read = |tap: Tap| tap.read(estimates);
+        let (1.., Some(mut turn), Some(mut speed), Some(pull), Some(go)) = (
+            fired,
+            read(controls.turn),
+            read(controls.speed),
+            read(controls.pull),
+            read(controls.go),
+        ) else {
+            return;
+        };
+        if controls.turning == Turning::Wheels {
+            (turn, speed) = (speed - turn, 0.5 * (turn + speed));
+        }
+        if go <= 0.0 || controls.speed_is_share && speed < 0.0 {
+            speed = 0.0;
+        }
+        self.turn += turn;
+        self.speed = self.speed.min(speed);
+        self.pull = self.pull.min(pull.max(0.0));
+        self.answered += 1;
+    }
+}
