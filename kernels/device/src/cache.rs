@@ -12,15 +12,19 @@ use crate::{DeviceError, Nvrtc, Source};
 const CRC: Crc<u64> = Crc::<u64>::new(&CRC_64_XZ);
 
 /// The machine code of `source`, from the user's cache folder if it is there.
-pub(crate) fn machine_code(source: Source, architecture: u32) -> Result<Vec<u8>, DeviceError> {
+pub(crate) fn machine_code(
+    source: Source,
+    prelude: &str,
+    architecture: u32,
+) -> Result<Vec<u8>, DeviceError> {
     let nvrtc = Nvrtc::get()?;
-    let key = format!("{} {:?} {source:?}", nvrtc.version(), Nvrtc::OPTIONS);
+    let key = format!("{} {:?} {source:?} {prelude}", nvrtc.version(), Nvrtc::OPTIONS);
     let name = format!("{}-sm{architecture}-{:016x}", source.name, CRC.checksum(key.as_bytes()));
     let entry: Option<PathBuf> = dirs::cache_dir().map(|root| root.join("sidestep").join(name));
     if let Some(code) = entry.as_deref().and_then(load) {
         return Ok(code);
     }
-    let code = nvrtc.compile(source, architecture)?;
+    let code = nvrtc.compile(source, prelude, architecture)?;
     if let Some(Err(error)) = entry.map(|entry| store(&entry, &code)) {
         log::debug!("{} was not cached: {error}", source.name);
     }

@@ -57,11 +57,13 @@ impl Gpu {
         })
     }
 
-    /// The kernels of `source`, compiled for this device.
-    pub fn module(&self, source: Source) -> Result<Arc<CudaModule>, DeviceError> {
-        Ok(self
-            .context
-            .load_module(Ptx::from_binary(cache::machine_code(source, self.architecture)?))?)
+    /// The kernels of `source`, compiled for this device after a `prelude` of macros.
+    pub fn module(&self, source: Source, prelude: &str) -> Result<Arc<CudaModule>, DeviceError> {
+        Ok(self.context.load_module(Ptx::from_binary(cache::machine_code(
+            source,
+            prelude,
+            self.architecture,
+        )?))?)
     }
 
     /// A new stream whose kernels go ahead of those on ordinary streams.

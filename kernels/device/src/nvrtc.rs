@@ -33,6 +33,19 @@ pub struct Source {
     pub headers: &'static [&'static [(&'static str, &'static str)]],
 }
 
+impl Source {
+    /// Compiles it after each of `preludes`: for a Jetson Nano, a Jetson Orin and an H100.
+    pub fn check(self, preludes: &[&str]) -> Result<(), DeviceError> {
+        for prelude in preludes {
+            for architecture in [53, 87, 90] {
+                let code = Nvrtc::get()?.compile(self, prelude, architecture)?;
+                assert!(code.starts_with(b"\x7fELF"), "NVRTC gives machine code");
+            }
+        }
+        Ok(())
+    }
+}
+
 type Handle = *mut c_void;
 type Texts = *const *const c_char;
 type Create =
@@ -111,12 +124,19 @@ impl Nvrtc {
         format!("{}.{}", self.version.0, self.version.1)
     }
 
-    /// Compiles `source` to machine code for a compute capability, such as 90 for 9.0.
+    /// Compiles `source`, after a `prelude` of macros, to machine code for a compute capability,
+    /// such as 90 for 9.0.
     ///
     /// Unlike PTX, machine code also loads on a driver that is a minor version behind NVRTC.
-    pub fn compile(&self, source: Source, architecture: u32) -> Result<Vec<u8>, DeviceError> {
+    pub fn compile(
+        &self,
+        source: Source,
+        prelude: &str,
+        architecture: u32,
+    ) -> Result<Vec<u8>, DeviceError> {
         let c_string = |text: &str| CString::new(text).expect("our sources hold no NUL");
-        let (name, text) = (c_string(source.name), c_string(source.text));
+        let (name, text) =
+            (c_string(source.name), c_string(&format!("{prelude}\n#line 1\n{}", source.text)));
         let headers = source.headers.concat().into_iter();
         let headers: Vec<_> = headers.map(|(name, text)| [name, text].map(c_string)).collect();
         let [names, texts]: [Vec<*const c_char>; 2] =

@@ -1,4 +1,4 @@
-// For kernels whose block is one warp, all of whose threads make each of these calls together.
+// For kernels whose block is one warp wide, all of whose threads make each of these calls together.
 #pragma once
 
 namespace warp {

@@ -1,5 +1,6 @@
 //! Batches of rows, on any back end.
 
+use crate::holds::Holds;
 use crate::simd::Cpu;
 use crate::{Backend, Compiled, DeviceError, Estimate, RuleBase, Simd};
 
@@ -17,6 +18,7 @@ pub struct Answers {
 pub struct Engine {
     compiled: Compiled,
     runner: Runner,
+    holds: Holds,
 }
 
 enum Runner {
@@ -27,26 +29,28 @@ enum Runner {
 }
 
 impl Engine {
-    /// Compiles `rules`, and on the GPU also loads the kernel, so that no later call has to.
+    /// Compiles `rules`, and on the GPU also loads the kernel, so that no robot waits for it.
     ///
     /// # Errors
     /// If `backend` cannot run here. It never falls back to another.
     pub fn new(rules: &RuleBase, backend: Backend) -> Result<Self, DeviceError> {
+        let (holds, rules) = Holds::new(rules);
         let compiled = rules.compile();
         let runner = match backend {
-            Backend::Reference => Runner::Reference(rules.clone()),
+            Backend::Reference => Runner::Reference(rules.into_owned()),
             Backend::Cpu => Runner::Cpu(Cpu::new(&compiled.program(), Simd::best())),
             #[cfg(feature = "cuda")]
             Backend::Cuda => Runner::Cuda(Box::new(crate::cuda::Cuda::new(&compiled.program())?)),
             _ => return Err(DeviceError::NotBuilt),
         };
-        Ok(Self { compiled, runner })
+        Ok(Self { compiled, runner, holds })
     }
 
     /// The cpu back end, held to one instruction set.
     pub fn with_simd(rules: &RuleBase, simd: Simd) -> Self {
+        let (holds, rules) = Holds::new(rules);
         let compiled = rules.compile();
-        Self { runner: Runner::Cpu(Cpu::new(&compiled.program(), simd)), compiled }
+        Self { runner: Runner::Cpu(Cpu::new(&compiled.program(), simd)), compiled, holds }
     }
 
     /// Where it runs.
@@ -75,12 +79,18 @@ impl Engine {
             Runner::Reference(rules) => evaluate_reference(rules, rows, estimates, fired),
             Runner::Cpu(cpu) => cpu.evaluate(&self.compiled.program(), rows, estimates, fired),
             #[cfg(feature = "cuda")]
-            Runner::Cuda(cuda) => cuda.evaluate(rows, estimates, fired)?,
+            Runner::Cuda(cuda) => {
+                cuda.evaluate(&self.compiled.program(), rows, estimates, fired)?
+            }
         }
+        self.holds.apply(estimates);
         Ok(())
     }
 
     /// Moves `rows` to where the back end computes, so that a benchmark can time it without copies.
+    ///
+    /// On the GPU, a small rule base also gets a kernel of its own, which takes about a second to
+    /// compile. [`Self::evaluate`] does that only after a billion rows.
     ///
     /// # Errors
     /// If the GPU fails, or has no room.
@@ -92,7 +102,8 @@ impl Engine {
         self.make_room(rows, &mut answers);
         #[cfg(feature = "cuda")]
         if let Runner::Cuda(cuda) = &mut self.runner {
-            cuda.upload(rows)?;
+            cuda.batch.specialise(&self.compiled.program())?;
+            cuda.batch.upload(rows)?;
         }
         Ok(Staged { engine: self, rows, answers })
     }
@@ -123,7 +134,7 @@ impl Staged<'_> {
     pub fn run(&mut self) -> Result<(), DeviceError> {
         #[cfg(feature = "cuda")]
         if let Runner::Cuda(cuda) = &mut self.engine.runner {
-            return cuda.run_uploaded(self.answers.fired.len());
+            return cuda.batch.run(&self.engine.compiled.program(), self.answers.fired.len());
         }
         self.engine.evaluate(self.rows, &mut self.answers)
     }
@@ -135,7 +146,8 @@ impl Staged<'_> {
     pub fn answers(&mut self) -> Result<&Answers, DeviceError> {
         #[cfg(feature = "cuda")]
         if let Runner::Cuda(cuda) = &self.engine.runner {
-            cuda.download(&mut self.answers.estimates, &mut self.answers.fired)?;
+            cuda.batch.download(&mut self.answers.estimates, &mut self.answers.fired)?;
+            self.engine.holds.apply(&mut self.answers.estimates);
         }
         Ok(&self.answers)
     }

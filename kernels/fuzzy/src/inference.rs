@@ -54,6 +54,18 @@ impl Inference {
             ..Self::default()
         }
     }
+
+    /// Whether each term counts as one value, or one interval of them.
+    pub(crate) fn has_values(&self) -> bool {
+        self.defuzzifier.is_weighted() || self.defuzzifier == Defuzzifier::CentreOfSets
+    }
+
+    /// Whether the answer is the same if the strengths of rules that share a term are joined first.
+    pub(crate) fn folds(&self) -> bool {
+        self.has_values()
+            || self.aggregation == SNorm::Maximum
+            || (self.implication, self.aggregation) == (TNorm::Product, SNorm::Sum)
+    }
 }
 
 /// How an output's shape becomes a number.

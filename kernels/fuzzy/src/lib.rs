@@ -1,13 +1,9 @@
 #![doc = include_str!("../README.md")]
 #![cfg_attr(not(feature = "std"), no_std)]
 
-mod centroid;
-mod infer;
-mod lanes;
-mod linear;
+mod evaluation;
 mod logic;
 mod program;
-mod tabulated;
 
 #[cfg(feature = "std")]
 mod compile;
@@ -18,11 +14,11 @@ mod engine;
 #[cfg(feature = "std")]
 mod error;
 #[cfg(feature = "std")]
+mod holds;
+#[cfg(feature = "std")]
 mod inference;
 #[cfg(feature = "std")]
 mod membership;
-#[cfg(feature = "std")]
-mod pieces;
 #[cfg(feature = "std")]
 mod reference;
 #[cfg(feature = "std")]
@@ -38,9 +34,8 @@ mod simd;
 pub mod twin;
 #[cfg(feature = "std")]
 mod variable;
-#[cfg(feature = "std")]
-mod wide;
 
+pub use logic::{Hedge, SNorm, TNorm};
 pub use program::{Program, ProgramError};
 #[cfg(feature = "std")]
 pub use {
@@ -48,7 +43,6 @@ pub use {
     engine::{Answers, Engine, Staged},
     error::RulesError,
     inference::{Defuzzifier, Inference, Reducer, Sampling},
-    logic::{Hedge, SNorm, TNorm},
     membership::Membership,
     rule::{Conclusion, Condition, Rule},
     rules::RuleBase,

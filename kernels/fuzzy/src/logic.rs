@@ -63,18 +63,8 @@ pub enum Hedge {
 /// add up to exactly 1, and rounding must not decide on which side that lies.
 pub(crate) const JUMP: f64 = 1e-6;
 
+#[cfg(feature = "std")]
 impl TNorm {
-    pub(crate) const ALL: [Self; 7] = [
-        Self::Minimum,
-        Self::Product,
-        Self::BoundedDifference,
-        Self::DrasticProduct,
-        Self::EinsteinProduct,
-        Self::HamacherProduct,
-        Self::NilpotentMinimum,
-    ];
-
-    #[cfg(feature = "std")]
     pub(crate) fn apply(self, a: f64, b: f64) -> f64 {
         let (low, high) = (a.min(b).min(1.0), a.max(b).min(1.0));
         match self {
@@ -90,19 +80,8 @@ impl TNorm {
     }
 }
 
+#[cfg(feature = "std")]
 impl SNorm {
-    pub(crate) const ALL: [Self; 8] = [
-        Self::Maximum,
-        Self::ProbabilisticSum,
-        Self::BoundedSum,
-        Self::DrasticSum,
-        Self::EinsteinSum,
-        Self::HamacherSum,
-        Self::NilpotentMaximum,
-        Self::Sum,
-    ];
-
-    #[cfg(feature = "std")]
     pub(crate) fn apply(self, a: f64, b: f64) -> f64 {
         let (low, high) = (a.min(b).min(1.0), a.max(b).min(1.0));
         match self {
@@ -119,11 +98,8 @@ impl SNorm {
     }
 }
 
+#[cfg(feature = "std")]
 impl Hedge {
-    pub(crate) const ALL: [Self; 5] =
-        [Self::Not, Self::Very, Self::Somewhat, Self::Extremely, Self::Seldom];
-
-    #[cfg(feature = "std")]
     pub(crate) fn apply(self, grade: f64) -> f64 {
         let x = grade.min(1.0);
         match self {

@@ -5,40 +5,27 @@
 //! on a multiple of four words so that a GPU can load them four at a time.
 //!
 //! Terms are numbered through all inputs and then all outputs. While a row is evaluated, term `t`
-//! keeps its upper grade in scratch slot `2t` and its lower grade in slot `2t + 1`. After those
-//! slots come one output's blends, the gains of its runs, and the pieces of one run.
+//! keeps its upper grade in scratch slot `2t` and its lower grade in slot `2t + 1`, and steps may
+//! have further pairs. After those come one output's blends, the gains of its runs, and the pieces
+//! of one run.
+
+mod check;
+pub(crate) mod codes;
 
 use core::ops::RangeInclusive;
 
 use crate::Estimate;
-use crate::infer::Evaluation;
-use crate::lanes::Scalar;
+use crate::evaluation::Evaluation;
+use crate::evaluation::lanes::Scalar;
 
 pub(crate) const VERSION: u32 = 1;
 pub(crate) const MAX_SAMPLES: u32 = 1 << 16;
-const HEADER_WORDS: usize = 11;
+pub(crate) const HEADER_WORDS: usize = 12;
 
 /// How many numbers a piece has.
 pub(crate) const PIECE_WORDS: usize = 8;
-
-/// Where each of a piece's numbers is. The first three are multiplied by its sign.
-pub(crate) mod piece {
-    /// Its grade at its low end.
-    pub const LOW: usize = 0;
-    /// Its rise from one sample to the next.
-    pub const RISE: usize = 1;
-    /// The reciprocal of that.
-    pub const PER_RISE: usize = 2;
-    pub const SAMPLES: usize = 3;
-    /// 1 if it adds to what raising its run from the lower bound to the upper gains, or else -1.
-    pub const SIGN: usize = 4;
-    /// 1 if its low end is on the right, or else 0.
-    pub const FALLS: usize = 5;
-    /// The samples of its run to its left.
-    pub const BEFORE: usize = 6;
-    /// The samples of its run to its right.
-    pub const AFTER: usize = 7;
-}
+/// The samples in each run of a tabulated output but the last. A warp has a thread for each.
+pub(crate) const RUN_SAMPLES: usize = 32;
 
 /// Why some words are not a program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -59,57 +46,77 @@ pub enum ProgramError {
 #[derive(Clone, Copy, Debug)]
 pub struct Program<'a> {
     words: &'a [u32],
-    output_terms: usize,
-    /// The most blends, runs, and pieces in a run, that any linear output has.
+    /// The pairs of slots after those of the inputs' terms.
+    levels: usize,
+    /// The most blends, runs, and pieces in a run, that any output has.
     most: [usize; 3],
 
     /// See [`Run`].
     pub(crate) runs: &'a [[u32; 4]],
-    /// See [`Output`]: samples, depth, and the first and the number of its runs and of its blends.
-    pub(crate) outputs: &'a [[u32; 6]],
-    /// How many conditions and conclusions each rule takes from `links`.
+    /// See [`Output`]: samples; the most pieces in a run; the first and the number of its runs, and
+    /// of its blends; its form and method; and its implication and aggregation.
+    pub(crate) outputs: &'a [[u32; 8]],
+    /// See [`codes::step`]. A program with any has no `rules`.
+    pub(crate) steps: &'a [[u32; 2]],
+    /// Plain rules: where in `links` each one's conditions end, and where its conclusions do.
     pub(crate) rules: &'a [[u32; 2]],
     /// How many terms each input has.
     pub(crate) inputs: &'a [u32],
-    /// For each input term: bit 0 is set if its upper bound is Gaussian, and bit 1 if its lower is.
+    /// The [`codes::shape`] of each input term's upper bound, and in the high half, of its lower.
     pub(crate) kinds: &'a [u32],
     /// The terms that rules name.
     pub(crate) links: &'a [u32],
-    /// The slot whose level clips each layer of each run.
+    /// The slot of each layer of each run.
     pub(crate) layers: &'a [u32],
     /// Levels made from others: two slots, and 1 for the lower of them or 0 for the higher.
     pub(crate) blends: &'a [[u32; 3]],
 
-    /// For each output: its minimum, its maximum, the step between samples, and its default.
-    pub(crate) scales: &'a [[u32; 4]],
-    /// Each input term's upper and lower bound: four corners, two slopes, a height, and padding.
+    /// For each output: its first and last sample, the step between samples, the least and the
+    /// most that it answers, its method's two parameters, and its default.
+    pub(crate) scales: &'a [[u32; 8]],
+    /// The numbers of each input term's upper and lower bound.
     pub(crate) shapes: &'a [[u32; 8]],
-    /// The numbers of each run.
-    pub(crate) table: &'a [u32],
     /// Each input's minimum and maximum.
     pub(crate) ranges: &'a [[u32; 2]],
+    /// What each input is clamped to.
+    pub(crate) limits: &'a [[u32; 2]],
+    /// The numbers of runs, of steps, and of shapes that have points.
+    pub(crate) table: &'a [u32],
 }
 
 /// One output's share of a program.
 pub(crate) struct Output<'a> {
     pub samples: f32,
-    /// The most pieces in a run of a linear output, or 0 for a tabulated one.
-    pub depth: usize,
+    pub form: u32,
+    pub method: u32,
+    pub implication: u32,
+    pub aggregation: u32,
     pub runs: &'a [[u32; 4]],
     pub blends: &'a [[u32; 3]],
+    pub scale: &'a [u32; 8],
 }
 
 impl<'a> Output<'a> {
     #[inline(always)]
     pub(crate) fn unpack(program: &Program<'a>, index: usize) -> Self {
-        let [samples, depth, first_run, runs, first_blend, blends] =
-            program.outputs[index].map(|word| word as usize);
+        let [samples, _, first_run, runs, first_blend, blends, kind, norms] =
+            program.outputs[index];
         Self {
             samples: samples as f32,
-            depth,
-            runs: &program.runs[first_run..][..runs],
-            blends: &program.blends[first_blend..][..blends],
+            form: kind & 0xffff,
+            method: kind >> 16,
+            implication: norms & 0xffff,
+            aggregation: norms >> 16,
+            runs: &program.runs[first_run as usize..][..runs as usize],
+            blends: &program.blends[first_blend as usize..][..blends as usize],
+            scale: &program.scales[index],
         }
+    }
+
+    /// See [`codes::method`].
+    #[inline(always)]
+    pub(crate) fn parameters(&self) -> [f32; 2] {
+        [self.scale[5], self.scale[6]].map(f32::from_bits)
     }
 
     /// The run that a walk from either side comes to at `step`, and its index.
@@ -124,7 +131,8 @@ impl<'a> Output<'a> {
 /// the lower bound, and then those of the upper.
 ///
 /// In a linear output a layer is a piece, with [`PIECE_WORDS`] numbers. In a tabulated one it is a
-/// term, and the numbers are grades: a row for each sample, with a column for each layer.
+/// set: first come each one's least and greatest grade, padded to a multiple of four words, and
+/// then [`RUN_SAMPLES`] grades for each. A weighted output has one run, whose layers come in twos.
 #[derive(Clone, Copy)]
 pub(crate) struct Run {
     pub samples: usize,
@@ -175,13 +183,7 @@ impl<'a> Program<'a> {
     /// # Errors
     /// If the words are of another version, or are not a whole and consistent program.
     pub fn new(words: &'a [u32]) -> Result<Self, ProgramError> {
-        let (program, numbers) = Self::split(words)?;
-        let finite = numbers.iter().all(|&bits| f32::from_bits(bits).is_finite());
-        if finite && program.is_consistent() {
-            Ok(program)
-        } else {
-            Err(ProgramError::Inconsistent)
-        }
+        Some(Self::reopen(words)?).filter(Self::is_consistent).ok_or(ProgramError::Inconsistent)
     }
 
     /// Like [`Self::new`] for words that it has accepted before, at a fraction of the cost. With any
@@ -190,11 +192,6 @@ impl<'a> Program<'a> {
     /// # Errors
     /// If the words are of another version or length.
     pub fn reopen(words: &'a [u32]) -> Result<Self, ProgramError> {
-        Self::split(words).map(|(program, _)| program)
-    }
-
-    /// Finds the sections without checking what is in them. Also returns all of the numbers.
-    pub(crate) fn split(words: &'a [u32]) -> Result<(Self, &'a [u32]), ProgramError> {
         let (header, body) =
             words.split_first_chunk::<HEADER_WORDS>().ok_or(ProgramError::Length)?;
         let [
@@ -204,7 +201,8 @@ impl<'a> Program<'a> {
             rules,
             links,
             outputs,
-            output_terms,
+            levels,
+            steps,
             runs,
             layers,
             blends,
@@ -217,79 +215,31 @@ impl<'a> Program<'a> {
         let align = |rest: &mut Sections| {
             rest.flat(((words.len() - rest.0.len()).wrapping_neg() % 4) as u32).map(drop)
         };
-        let numbers;
         let mut program = Self {
             words,
-            output_terms: output_terms as usize,
+            levels: levels as usize,
             most: [0; 3],
             runs: align(&mut rest).and_then(|()| rest.take(runs))?,
             outputs: rest.take(outputs)?,
+            steps: rest.take(steps)?,
             rules: rest.take(rules)?,
             inputs: rest.flat(inputs)?,
             kinds: rest.flat(terms)?,
             links: rest.flat(links)?,
             layers: rest.flat(layers)?,
             blends: rest.take(blends)?,
-            scales: {
-                align(&mut rest)?;
-                numbers = rest.0;
-                rest.take(outputs)?
-            },
+            scales: align(&mut rest).and_then(|()| rest.take(outputs))?,
             shapes: rest.take(terms.saturating_mul(2))?,
-            table: rest.flat(table)?,
             ranges: rest.take(inputs)?,
+            limits: rest.take(inputs)?,
+            table: rest.flat(table)?,
         };
-        for &[_, depth, _, runs, _, blends] in program.outputs.iter().filter(|output| output[1] > 0)
-        {
+        for &[_, depth, _, runs, _, blends, ..] in program.outputs {
             for (most, count) in program.most.iter_mut().zip([blends, runs, depth]) {
                 *most = (count as usize).max(*most);
             }
         }
-        if rest.0.is_empty() { Ok((program, numbers)) } else { Err(ProgramError::Length) }
-    }
-
-    fn is_consistent(&self) -> bool {
-        let total = |counts: &[u32]| counts.iter().map(|&count| u64::from(count)).sum::<u64>();
-        // These bounds keep every sum of counts within a 32-bit `usize`.
-        self.most.iter().chain([&self.output_terms]).all(|&count| count < 1 << 24)
-            && !self.inputs.is_empty()
-            && !self.outputs.is_empty()
-            && total(self.inputs) == self.kinds.len() as u64
-            && total(self.rules.as_flattened()) == self.links.len() as u64
-            && self.links.iter().all(|&term| (term as usize) < self.grade_slots() / 2)
-            && (0..self.outputs.len()).all(|index| self.output_is_consistent(index))
-    }
-
-    fn output_is_consistent(&self, index: usize) -> bool {
-        let fits = |start: u64, length: u64, room: usize| start + length <= room as u64;
-        let [samples, _, first_run, runs, first_blend, blends] = self.outputs[index].map(u64::from);
-        if !fits(first_run, runs, self.runs.len()) || !fits(first_blend, blends, self.blends.len())
-        {
-            return false;
-        }
-        let Output { depth, runs, blends, .. } = Output::unpack(self, index);
-        // A slot is read only after it has been written.
-        let written = self.grade_slots() + if depth > 0 { blends.len() } else { 0 };
-        let blend_is_valid =
-            |(slot, blend): (usize, &[u32; 3])| (blend[0].max(blend[1]) as usize) < slot;
-        let run_is_valid = |run: Run| {
-            let numbers_a_layer = if depth > 0 { PIECE_WORDS } else { run.samples };
-            run.lowers <= run.layers
-                && (depth == 0 || run.layers <= depth)
-                && fits(
-                    run.numbers as u64,
-                    run.layers as u64 * numbers_a_layer as u64,
-                    self.table.len(),
-                )
-                && fits(run.first_layer as u64, run.layers as u64, self.layers.len())
-                && self.layers[run.first_layer..][..run.layers]
-                    .iter()
-                    .all(|&slot| (slot as usize) < written)
-        };
-        samples <= MAX_SAMPLES.into()
-            && runs.iter().map(|run| Run::unpack(run).samples as u64).sum::<u64>() == samples
-            && runs.iter().map(Run::unpack).all(run_is_valid)
-            && (self.grade_slots()..).zip(blends).all(blend_is_valid)
+        if rest.0.is_empty() { Ok(program) } else { Err(ProgramError::Length) }
     }
 
     /// The words that it was made from.
@@ -307,7 +257,7 @@ impl<'a> Program<'a> {
         self.outputs.len()
     }
 
-    /// The range that input `index` is clamped to, if there is such an input.
+    /// The range of input `index`, if there is such an input.
     pub fn input_range(&self, index: usize) -> Option<RangeInclusive<f32>> {
         self.ranges.get(index).map(|&[min, max]| f32::from_bits(min)..=f32::from_bits(max))
     }
@@ -317,10 +267,20 @@ impl<'a> Program<'a> {
         self.piece_slots() + self.most[2] * PIECE_WORDS
     }
 
+    #[cfg(feature = "cuda")]
+    pub(crate) fn outputs(&self) -> impl Iterator<Item = Output<'a>> {
+        (0..self.outputs.len()).map(|index| Output::unpack(self, index))
+    }
+
+    #[inline(always)]
+    pub(crate) fn slots_of(&self, run: Run) -> &'a [u32] {
+        &self.layers[run.first_layer..][..run.layers]
+    }
+
     /// The number of grades, which is also where the blends start.
     #[inline(always)]
     pub(crate) fn grade_slots(&self) -> usize {
-        2 * (self.kinds.len() + self.output_terms)
+        2 * (self.kinds.len() + self.levels)
     }
 
     /// Where the gains of the runs start.

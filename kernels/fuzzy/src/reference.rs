@@ -102,15 +102,17 @@ impl<'a> Firing<'a> {
     fn level(&self, output: usize, set: (usize, bool)) -> Grades {
         let all = self.conclusions[output].iter();
         let same = all.filter(|(then, _)| (then.term, then.is_complement) == set);
-        joined(self.rules.outputs()[output].inference.aggregation, same.map(|&(_, grades)| grades))
+        joined(
+            self.rules.outputs()[output].inference.aggregation,
+            [[0.0; 2]].into_iter().chain(same.map(|&(_, grades)| grades)),
+        )
     }
 
     /// What the rules make of one output.
     fn shape(&self, index: usize) -> Vec<Slice> {
         let (output, conclusions) = (&self.rules.outputs()[index], &self.conclusions[index]);
         let (inference, [first, _, step]) = (output.inference, output.grid());
-        if inference.defuzzifier.is_weighted() || inference.defuzzifier == Defuzzifier::CentreOfSets
-        {
+        if inference.has_values() {
             return self.weighed(index);
         }
         let mut shape = vec![[0.0; 2]; inference.samples];

@@ -2,7 +2,7 @@
 
 use crate::error::{RulesError, distinct};
 use crate::program::MAX_SAMPLES;
-use crate::{Condition, Defuzzifier, Inference, Rule, SNorm, Shape, TNorm, Term, Variable};
+use crate::{Condition, Inference, Membership, Rule, Shape, Term, Variable};
 
 /// The most sampled sets times samples. It bounds the time and memory that compiling takes.
 const MAX_GRADES: usize = 1 << 24;
@@ -24,7 +24,7 @@ impl RuleBase {
     ///
     /// # Errors
     /// - If a list is empty, or two variables share a name.
-    /// - If a term does not suit its variable: see [`Defuzzifier::WeightedAverage`].
+    /// - If a term does not suit its variable: see [`crate::Defuzzifier::WeightedAverage`].
     /// - If a rule names what is absent, concludes nothing, or nests more than 64 deep.
     /// - If samples are not from 2 to 65,536, or output terms times samples are over 2²⁴. Where
     ///   rules that share a term cannot be folded, as under a probabilistic sum, each conclusion
@@ -119,7 +119,7 @@ impl RuleBase {
         Term { upper, lower, .. }: &Term,
         is_weighted: bool,
     ) -> Result<(), &'static str> {
-        let is_misfit = |bound: &&crate::Membership| {
+        let is_misfit = |bound: &&Membership| {
             bound.shape() == Shape::Linear && bound.parameters().len() != self.inputs.len() + 1
         };
         match (is_weighted, upper.is_sugeno(), lower.is_sugeno()) {
@@ -190,16 +190,6 @@ impl RuleBase {
         samples
             .find(|samples| !(2..=max).contains(samples))
             .map_or(Ok(()), |found| Err(RulesError::Samples { found, max }))
-    }
-}
-
-impl Inference {
-    /// Whether the answer is the same if the strengths of rules that share a term are joined first.
-    pub(crate) fn folds(&self) -> bool {
-        self.defuzzifier.is_weighted()
-            || self.defuzzifier == Defuzzifier::CentreOfSets
-            || self.aggregation == SNorm::Maximum
-            || (self.implication, self.aggregation) == (TNorm::Product, SNorm::Sum)
     }
 }
 

@@ -5,9 +5,9 @@ use std::fmt;
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use crate::infer::Evaluation;
-use crate::lanes::{Lanes, Scalar};
-use crate::wide::Wide;
+use crate::evaluation::Evaluation;
+use crate::evaluation::lanes::{Lanes, Scalar};
+use crate::evaluation::wide::Wide;
 use crate::{Estimate, Program};
 
 /// How many vectors are evaluated together. With AVX2, three beat two and four.

@@ -4,26 +4,91 @@
 use sidestep_device::driver::DeviceRepr;
 
 use crate::Program;
+use crate::program::codes::{form, shape};
 
-/// The name and text of the header with `fuzzy::fire` and `fuzzy::reduce`.
-pub const HEADERS: &[(&str, &str)] = &[("infer.cuh", include_str!("infer.cuh"))];
+/// The name and text of `infer.cuh`, which has `fuzzy::fire` and `fuzzy::reduce`, and of its parts.
+pub const HEADERS: &[(&str, &str)] = &[
+    ("infer.cuh", include_str!("evaluation.cuh")),
+    ("fuzzy_program.cuh", include_str!("program.cuh")),
+    ("fuzzy_math.cuh", include_str!("evaluation/math.cuh")),
+    ("fuzzy_norms.cuh", include_str!("evaluation/norms.cuh")),
+    ("fuzzy_grades.cuh", include_str!("evaluation/grades.cuh")),
+    ("fuzzy_steps.cuh", include_str!("evaluation/steps.cuh")),
+    ("fuzzy_sums.cuh", include_str!("evaluation/sums.cuh")),
+    ("fuzzy_linear.cuh", include_str!("evaluation/linear.cuh")),
+    ("fuzzy_tabulated.cuh", include_str!("evaluation/tabulated.cuh")),
+    ("fuzzy_picks.cuh", include_str!("evaluation/picks.cuh")),
+    ("fuzzy_weighted.cuh", include_str!("evaluation/weighted.cuh")),
+    ("fuzzy_reduce.cuh", include_str!("evaluation/reduce.cuh")),
+];
 
 /// The threads in a block. The header has the same constant.
 pub const THREADS: usize = 128;
 /// The shared memory that every device gives a block without being asked.
-pub const SHARED_BYTES: usize = 48 << 10;
+pub(crate) const SHARED_BYTES: usize = 48 << 10;
 
-/// The scratch that a block needs. A thread reads pieces where they lie, so has no slots for them.
-pub fn scratch_bytes(program: &Program) -> usize {
-    program.piece_slots() * THREADS * size_of::<f32>()
+/// The preludes of a kernel that runs only plain programs, and so needs fewer registers, and of
+/// one that runs any.
+pub const PRELUDES: [&str; 2] = ["#define FUZZY_PLAIN", ""];
+
+/// The first of [`PRELUDES`] under which all of `programs` run.
+pub fn prelude(programs: &[Program]) -> &'static str {
+    let is_plain = |program: &Program| {
+        program.steps.is_empty()
+            && program.kinds.iter().all(|kinds| (kinds & 0xffff).max(kinds >> 16) <= shape::SAME)
+            && program.outputs().all(|output| output.form == form::LINEAR)
+    };
+    PRELUDES[usize::from(!programs.iter().all(is_plain))]
+}
+
+/// Where blocks keep their scratch: in shared memory if it fits, or else *spilled* to the device's.
+#[derive(Clone, Copy)]
+pub struct Room {
+    /// The values that one block needs.
+    pub block_floats: usize,
+    /// The shared memory to give each block.
+    pub shared_bytes: usize,
+    /// The values to allocate for all blocks, which is 0 unless they spill.
+    pub spill_floats: usize,
+    /// The most blocks to launch.
+    pub most_blocks: usize,
+}
+
+impl Room {
+    /// For blocks that may run any of `programs`, and spill to about `spill_bytes` at most.
+    pub fn new(programs: &[Program], spill_bytes: usize) -> Self {
+        // A thread reads pieces where they lie, so has no slots for them.
+        let block_floats = THREADS * programs.iter().map(Program::piece_slots).fold(1, usize::max);
+        let block_bytes = block_floats * size_of::<f32>();
+        if block_bytes <= SHARED_BYTES {
+            return Self {
+                block_floats,
+                shared_bytes: block_bytes,
+                spill_floats: 0,
+                most_blocks: i32::MAX as usize,
+            };
+        }
+        let most_blocks = (spill_bytes / block_bytes).max(1);
+        Self {
+            block_floats,
+            shared_bytes: 0,
+            spill_floats: most_blocks * block_floats,
+            most_blocks,
+        }
+    }
+
+    /// Whether the scratch is in the device's memory.
+    pub fn spills(&self) -> bool {
+        self.spill_floats > 0
+    }
 }
 
 /// The header's `Program`.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Sections {
-    addresses: [u64; 12],
-    counts: [u32; 6],
+    addresses: [u64; 14],
+    counts: [u32; 8],
 }
 
 // SAFETY: it is `repr(C)`, holds only integers, and matches the header's struct field for field.
@@ -36,6 +101,7 @@ impl Sections {
         let starts = [
             program.runs.as_flattened(),
             program.outputs.as_flattened(),
+            program.steps.as_flattened(),
             program.rules.as_flattened(),
             program.inputs,
             program.kinds,
@@ -44,12 +110,15 @@ impl Sections {
             program.blends.as_flattened(),
             program.scales.as_flattened(),
             program.shapes.as_flattened(),
-            program.table,
             program.ranges.as_flattened(),
+            program.limits.as_flattened(),
+            program.table,
         ];
         let offset = |section: &[u32]| section.as_ptr().addr() - program.words().as_ptr().addr();
         let counts = [
             program.inputs.len(),
+            program.kinds.len(),
+            program.steps.len(),
             program.rules.len(),
             program.outputs.len(),
             program.grade_slots(),
@@ -60,5 +129,15 @@ impl Sections {
             addresses: starts.map(|section| base + offset(section) as u64),
             counts: counts.map(|count| count as u32),
         }
+    }
+
+    /// The prelude under which `batch.cu` is a kernel for `program` alone.
+    pub(crate) fn fixed_prelude(program: &Program) -> String {
+        let Self { addresses, counts } = Self::new(program, 0);
+        let starts = addresses.iter().map(|address| format!("At{{{}}},", address / 4));
+        let sections: String =
+            starts.chain(counts.iter().map(|count| format!("{count},"))).collect();
+        let words: String = program.words().iter().map(|word| format!("{word}u,")).collect();
+        format!("#define FUZZY_SECTIONS {sections}\n#define FUZZY_WORDS {words}")
     }
 }

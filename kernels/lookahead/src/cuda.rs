@@ -8,7 +8,7 @@ use sidestep_device::driver::{
 };
 use sidestep_device::{DeviceError, Gpu, Source, WARP_HEADERS, address};
 use sidestep_fuzzy::Program;
-use sidestep_fuzzy::twin::{SHARED_BYTES, Sections, THREADS, scratch_bytes};
+use sidestep_fuzzy::twin::{Room, Sections, THREADS, prelude};
 use sidestep_robot::{Point, Sector};
 use sidestep_steer::Controls;
 use sidestep_steer::twin::{Chassis, SectorInputs};
@@ -95,8 +95,7 @@ pub(crate) struct Cuda {
     kernel: CudaFunction,
     questions: Questions,
     sections: Sections,
-    shared_bytes: usize,
-    most_blocks: usize,
+    room: Room,
     spill: Option<CudaSlice<f32>>,
     marks: CudaSlice<f32>,
     nearest: CudaSlice<u32>,
@@ -115,19 +114,14 @@ impl Cuda {
     pub fn new(program: &Program, questions: Questions) -> Result<Self, DeviceError> {
         let gpu = Gpu::get()?;
         let stream = gpu.urgent_stream()?;
-        let (words, block_bytes) = (stream.clone_htod(program.words())?, scratch_bytes(program));
-        let (shared_bytes, most_blocks, spill) = if block_bytes <= SHARED_BYTES {
-            (block_bytes, usize::MAX, None)
-        } else {
-            let blocks = (SPILL_BYTES / block_bytes).max(1);
-            (0, blocks, Some(stream.alloc_zeros(blocks * block_bytes / size_of::<f32>())?))
-        };
+        let (words, room) =
+            (stream.clone_htod(program.words())?, Room::new(&[*program], SPILL_BYTES));
+        let spill = room.spills().then(|| stream.alloc_zeros(room.spill_floats)).transpose()?;
         let cuda = Self {
-            kernel: gpu.module(SOURCE)?.load_function("roll_out")?,
+            kernel: gpu.module(SOURCE, prelude(&[*program]))?.load_function("roll_out")?,
             questions,
             sections: Sections::new(program, address(&words)),
-            shared_bytes,
-            most_blocks,
+            room,
             spill,
             marks: stream.alloc_zeros(2 * MOST_MARKS)?,
             nearest: stream.alloc_zeros(CELLS * CELLS)?,
@@ -166,11 +160,11 @@ impl Cuda {
     /// # Safety
     /// The buffers must hold the variants of `job` and, if there are any, the arrays of `scene`.
     unsafe fn launch(&self, job: &Job, scene: &FlatScene) -> Result<(), DeviceError> {
-        let blocks = (job.count as usize * TEAM).div_ceil(THREADS).clamp(1, self.most_blocks);
+        let blocks = (job.count as usize * TEAM).div_ceil(THREADS).clamp(1, self.room.most_blocks);
         let config = LaunchConfig {
             grid_dim: (blocks as u32, 1, 1),
             block_dim: (THREADS as u32, 1, 1),
-            shared_mem_bytes: self.shared_bytes as u32,
+            shared_mem_bytes: self.room.shared_bytes as u32,
         };
         let mut call = self.stream.launch_builder(&self.kernel);
         // SAFETY: the arguments match the kernel's, it clamps its indices into the scene, the
@@ -236,14 +230,9 @@ impl Cuda {
 
 #[cfg(test)]
 mod tests {
-    use sidestep_device::Nvrtc;
-
     #[test]
     #[ignore = "needs NVRTC"]
     fn the_kernel_compiles_for_jetsons_and_the_h100() {
-        for architecture in [53, 87, 90] {
-            let code = Nvrtc::get().unwrap().compile(super::SOURCE, architecture).unwrap();
-            assert!(code.starts_with(b"\x7fELF"));
-        }
+        super::SOURCE.check(&sidestep_fuzzy::twin::PRELUDES).unwrap();
     }
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use sidestep_device::driver::{CudaModule, CudaSlice, CudaStream};
 use sidestep_device::{DeviceError, Gpu, address};
-use sidestep_fuzzy::twin::{Sections, scratch_bytes};
+use sidestep_fuzzy::twin::{PRELUDES, Room, Sections, prelude};
 use sidestep_fuzzy::{Compiled, Program};
 use sidestep_robot::{Robot, SECTORS, Sector, Sensor};
 use sidestep_steer::twin::{Chassis, Feed, SectorInputs};
@@ -26,6 +26,8 @@ use crate::{Report, Trial};
 const DRIVE_BYTES: usize = 4096;
 const ROW_BYTES: usize = 16;
 const SECTOR_BYTES: usize = 8;
+/// The most device memory to take for scratch that does not fit in shared memory.
+const SPILL_BYTES: usize = 256 << 20;
 /// How many drives are live at once, for each multiprocessor.
 const DRIVES_A_PROCESSOR: usize = 1024;
 /// After this many ticks, drives that have ended make way for others.
@@ -34,6 +36,8 @@ const TICKS_A_ROUND: usize = 16;
 pub(crate) struct Cuda {
     stream: Arc<CudaStream>,
     module: Arc<CudaModule>,
+    /// Whether that runs only plain programs. It is replaced when others first come.
+    is_plain: bool,
     most_live: usize,
     atlas: CudaSlice<u32>,
     courses: CudaSlice<FlatCourse>,
@@ -66,7 +70,8 @@ impl Cuda {
         words.push(0);
         let courses: Vec<FlatCourse> = courses.iter().zip(layouts).map(FlatCourse::new).collect();
         Ok(Self {
-            module: gpu.module(SOURCE)?,
+            module: gpu.module(SOURCE, PRELUDES[0])?,
+            is_plain: true,
             most_live: DRIVES_A_PROCESSOR * gpu.multiprocessors as usize,
             atlas: stream.clone_htod(&words)?,
             courses: stream.clone_htod(&courses)?,
@@ -94,7 +99,10 @@ impl Cuda {
         let programs: Vec<Program> = rules.iter().map(Compiled::program).collect();
         let (_words, sections) = self.upload(&programs)?;
         let (first_sector, width) = heeded_sectors(&programs, bindings);
-        let block_bytes = programs.iter().map(scratch_bytes).fold(0, usize::max);
+        let room = Room::new(&programs, SPILL_BYTES);
+        if self.is_plain && prelude(&programs) != PRELUDES[0] {
+            (self.module, self.is_plain) = (Gpu::get()?.module(SOURCE, PRELUDES[1])?, false);
+        }
 
         let (senses, is_lidar) =
             (Senses::new(robot, heed), matches!(robot.sensor, Sensor::Lidar(_)));
@@ -103,7 +111,7 @@ impl Cuda {
         let mounts: Vec<Mount> = senses.beams(robot.footprint).map(Mount::new).collect();
         let (directions, mounts) = (stream.clone_htod(&directions)?, stream.clone_htod(&mounts)?);
         let (rays, sifts) = (directions.len() / 2, bindings.sees_only_a_sector());
-        let stages = Stages::new(&self.module, is_lidar, rays, sifts, width, block_bytes)?;
+        let stages = Stages::new(&self.module, is_lidar, rays, sifts, width, room)?;
         let feeds: Vec<FlatFeed> = bindings.inputs().iter().map(Feed::new).map(FlatFeed).collect();
         let feeds = stream.clone_htod(&feeds)?;
         let sectors = (!sifts).then(|| stream.alloc_zeros::<u8>(SECTOR_BYTES * SECTORS * places));
@@ -117,7 +125,7 @@ impl Cuda {
             || stream.alloc_zeros::<u8>(ROW_BYTES * (1 + width * (places + 2 * programs.len())));
         let (questions, open, answers) = (rows()?, rows()?, rows()?);
         let (open_count, spill) =
-            (stream.alloc_zeros::<u32>(1)?, stream.alloc_zeros::<u8>(stages.spill_bytes.max(1))?);
+            (stream.alloc_zeros::<u32>(1)?, stream.alloc_zeros::<f32>(room.spill_floats.max(1))?);
         let (trials, reports) =
             (stream.clone_htod(trials)?, stream.alloc_zeros::<FlatReport>(total)?);
         let (mut live, mut has_ended) = (stream.alloc_zeros(places)?, stream.alloc_zeros(places)?);
@@ -156,7 +164,7 @@ impl Cuda {
             width: width as u32,
             program_count: programs.len() as u32,
             trial_count: trials.len() as u32,
-            spill_floats: (block_bytes / size_of::<f32>()) as u32,
+            spill_floats: room.block_floats as u32,
             tick_ms: robot.tick_ms.into(),
             steps: steps.into(),
             step_s,

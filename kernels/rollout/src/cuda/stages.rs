@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use sidestep_device::driver::{CudaFunction, CudaModule, CudaStream, LaunchConfig, PushKernelArg};
 use sidestep_device::{DeviceError, Source, WARP_HEADERS};
-use sidestep_fuzzy::twin::{SHARED_BYTES, THREADS};
+use sidestep_fuzzy::twin::{Room, THREADS};
 
 use super::arena::Arena;
 
@@ -27,8 +27,6 @@ pub(super) const SOURCE: Source = Source {
 };
 
 const WARP: usize = 32;
-/// The most device memory to take for scratch that does not fit in shared memory.
-const SPILL_BYTES: usize = 256 << 20;
 
 /// One kernel.
 #[derive(Clone)]
@@ -73,20 +71,18 @@ pub(super) struct Stages {
     pub prepare: Vec<Stage>,
     pub start: Stage,
     pub tick: Vec<Stage>,
-    /// The device memory that inference needs for its scratch.
-    pub spill_bytes: usize,
 }
 
 impl Stages {
-    /// Those for a sensor with so many `rays`, and for rules that speak of `width` sectors and need
-    /// `scratch_bytes` for a block. It `sifts` out clear sectors if those always ask the same.
+    /// Those for a sensor with so many `rays`, and for rules that speak of `width` sectors and keep
+    /// their scratch in `room`. It `sifts` out clear sectors if those always ask the same.
     pub fn new(
         module: &Arc<CudaModule>,
         is_lidar: bool,
         rays: usize,
         sifts: bool,
         width: usize,
-        scratch_bytes: usize,
+        room: Room,
     ) -> Result<Self, DeviceError> {
         let stage = |name: &str, threads: usize, places: usize, blocks: usize| {
             let kernel = module.load_function(name)?;
@@ -112,12 +108,9 @@ impl Stages {
         } else {
             ["consult_shared", "consult_spilled"]
         };
-        let (infer, spill_bytes) = if scratch_bytes <= SHARED_BYTES {
-            (Stage { shared_bytes: scratch_bytes, ..by_sectors(shared)? }, 0)
-        } else {
-            let most_blocks = (SPILL_BYTES / scratch_bytes).max(1);
-            (Stage { most_blocks, ..by_sectors(spilled)? }, most_blocks * scratch_bytes)
-        };
+        let Room { shared_bytes, most_blocks, .. } = room;
+        let name = if room.spills() { spilled } else { shared };
+        let infer = Stage { shared_bytes, most_blocks, ..by_sectors(name)? };
         let (mut prepare, mut tick) = (Vec::new(), vec![sense, by_drives(absorb)?]);
         if sifts {
             prepare = vec![by_sectors("ask_clear")?, infer.clone()];
@@ -125,20 +118,15 @@ impl Stages {
         }
         let by_threads = |name: &str| stage(name, THREADS, THREADS, 1);
         tick.extend([infer, by_threads("steer")?, by_drives("guard")?, by_threads("move")?]);
-        Ok(Self { prepare, start: by_drives("start")?, tick, spill_bytes })
+        Ok(Self { prepare, start: by_drives("start")?, tick })
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use sidestep_device::Nvrtc;
-
     #[test]
     #[ignore = "needs NVRTC"]
     fn the_kernels_compile_for_jetsons_and_the_h100() {
-        for architecture in [53, 87, 90] {
-            let code = Nvrtc::get().unwrap().compile(super::SOURCE, architecture).unwrap();
-            assert!(code.starts_with(b"\x7fELF"));
-        }
+        super::SOURCE.check(&sidestep_fuzzy::twin::PRELUDES).unwrap();
     }
 }

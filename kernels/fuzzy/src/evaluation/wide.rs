@@ -3,11 +3,11 @@
 //! Inference spends much of its time reading the program, and waiting on long chains of dependent
 //! operations. Several vectors share the first cost, and fill each other's waits.
 
-use core::ops::{Add, BitAnd, Div, Mul, Not, Sub};
+use core::ops::{Add, BitAnd, BitOr, Div, Mul, Not, Sub};
 
 use fearless_simd::prelude::*;
 
-use crate::lanes::Lanes;
+use super::lanes::Lanes;
 
 /// `N` vectors, or their masks.
 #[derive(Clone, Copy)]
@@ -47,7 +47,7 @@ macro_rules! operators {
         }
     )*};
 }
-operators!(Add add, Sub sub, Mul mul, Div div, BitAnd bitand);
+operators!(Add add, Sub sub, Mul mul, Div div, BitAnd bitand, BitOr bitor);
 
 impl<V: Copy + Not<Output = V>, const N: usize> Not for Group<V, N> {
     type Output = Self;
@@ -98,6 +98,18 @@ impl<S: Simd, const N: usize> Lanes for Wide<S, N> {
     fn halve_times(self, n: Self::F) -> Self::F {
         let exponent = self.splat(127.0) - n;
         each!(i => S::f32s::from_bits(exponent.0[i].to_int::<S::u32s>() << 23))
+    }
+    #[inline(always)]
+    fn exponent(self, x: Self::F) -> Self::F {
+        each!(i => (x.0[i].bitcast::<S::u32s>() >> 23).to_float::<S::f32s>() - 127.0)
+    }
+    #[inline(always)]
+    fn sqrt(self, x: Self::F) -> Self::F {
+        each!(i => x.0[i].sqrt())
+    }
+    #[inline(never)]
+    fn apart<R>(self, work: impl FnOnce() -> R) -> R {
+        self.0.vectorize(work)
     }
     #[inline(always)]
     fn less(self, a: Self::F, b: Self::F) -> Self::Mask {

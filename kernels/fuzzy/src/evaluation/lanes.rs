@@ -3,7 +3,7 @@
 //! Every operation is correctly rounded and none is fused, so each lane of any width, and each
 //! CUDA thread, gets the same bits.
 
-use core::ops::{Add, BitAnd, Div, Mul, Not, Sub};
+use core::ops::{Add, BitAnd, BitOr, Div, Mul, Not, Sub};
 
 /// A way to compute on `LEN` rows at once.
 pub(crate) trait Lanes: Copy {
@@ -17,7 +17,10 @@ pub(crate) trait Lanes: Copy {
         + Sub<f32, Output = Self::F>
         + Mul<f32, Output = Self::F>;
     /// One truth value for each row.
-    type Mask: Copy + BitAnd<Output = Self::Mask> + Not<Output = Self::Mask>;
+    type Mask: Copy
+        + BitAnd<Output = Self::Mask>
+        + BitOr<Output = Self::Mask>
+        + Not<Output = Self::Mask>;
     const LEN: usize;
 
     fn splat(self, x: f32) -> Self::F;
@@ -28,12 +31,35 @@ pub(crate) trait Lanes: Copy {
     fn max(self, a: Self::F, b: Self::F) -> Self::F;
     /// Rounds up a value from 0 to 2²⁴.
     fn ceil(self, x: Self::F) -> Self::F;
-    /// Two to the power of `-n`, for a whole `n` from 0 to 126.
+    /// Two to the power of `-n`, for a whole `n` from -126 to 126.
     fn halve_times(self, n: Self::F) -> Self::F;
+    /// The power of two at or below a normal, positive `x`, as its logarithm.
+    fn exponent(self, x: Self::F) -> Self::F;
+    fn sqrt(self, x: Self::F) -> Self::F;
     fn less(self, a: Self::F, b: Self::F) -> Self::Mask;
     fn equal(self, a: Self::F, b: Self::F) -> Self::Mask;
     fn select(self, mask: Self::Mask, yes: Self::F, no: Self::F) -> Self::F;
     fn any(self, mask: Self::Mask) -> bool;
+
+    /// Runs `work`, which is marked `inline(always)`, in a function of its own. That keeps what is
+    /// rarely needed out of the common path, and out of a microcontroller's flash but for one copy.
+    fn apart<R>(self, work: impl FnOnce() -> R) -> R;
+
+    /// The mask that holds for every row.
+    #[inline(always)]
+    fn all(self) -> Self::Mask {
+        self.less(self.splat(0.0), self.splat(1.0))
+    }
+
+    #[inline(always)]
+    fn abs(self, x: Self::F) -> Self::F {
+        self.max(x, self.splat(0.0) - x)
+    }
+
+    #[inline(always)]
+    fn clamp(self, x: Self::F, least: f32, most: f32) -> Self::F {
+        self.min(self.max(x, self.splat(least)), self.splat(most))
+    }
 
     /// The least whole number from 0 to `most` that is not below `x`.
     #[inline(always)]
@@ -79,6 +105,16 @@ impl Lanes for Scalar {
     }
     fn halve_times(self, n: f32) -> f32 {
         f32::from_bits(((127.0 - n) as u32) << 23)
+    }
+    fn exponent(self, x: f32) -> f32 {
+        (x.to_bits() >> 23) as f32 - 127.0
+    }
+    fn sqrt(self, x: f32) -> f32 {
+        libm::sqrtf(x)
+    }
+    #[inline(never)]
+    fn apart<R>(self, work: impl FnOnce() -> R) -> R {
+        work()
     }
     fn less(self, a: f32, b: f32) -> bool {
         a < b

@@ -1,16 +1,14 @@
-//! The walk over an output that is made of straight lines, at a cost that does not grow with its
-//! samples.
+//! Outputs that are made of straight lines, at a cost that does not grow with their samples.
 //!
 //! `pieces.rs` writes each bound as a sum of clipped lines, some of them negative, and a clipped
-//! line has sums in closed form. The walk takes a whole run at a time. Karnik-Mendel steps then
-//! find the switch point within the last run.
+//! line has sums in closed form. Karnik-Mendel steps find the switch point within the last run.
 
 use core::ops::Range;
 
-use crate::centroid::Sums;
-use crate::infer::Evaluation;
-use crate::lanes::Lanes;
-use crate::program::piece::{AFTER, BEFORE, FALLS, LOW, PER_RISE, RISE, SAMPLES, SIGN};
+use super::Evaluation;
+use super::lanes::Lanes;
+use super::sums::{LastRun, Sums};
+use crate::program::codes::piece::{AFTER, BEFORE, FALLS, LOW, PER_RISE, RISE, SAMPLES, SIGN};
 use crate::program::{Output, PIECE_WORDS, Run};
 
 /// Karnik-Mendel steps leave out a sample that is this share of the range short of the centroid.
@@ -40,13 +38,13 @@ impl<'a, L: Lanes> Evaluation<'a, L> {
     #[inline(always)]
     fn pieces(&self, run: Run) -> (&'a [u32], &'a [[u32; PIECE_WORDS]]) {
         let numbers = &self.program.table[run.numbers..].as_chunks().0[..run.layers];
-        (&self.program.layers[run.first_layer..][..run.layers], numbers)
+        (self.program.slots_of(run), numbers)
     }
 
     /// Notes what raising each run from the lower bound to the upper gains. Returns the sums of
     /// the whole lower bound.
     #[inline(always)]
-    pub fn sum_runs(&mut self, output: &Output) -> Sums<L::F> {
+    pub(super) fn sum_pieces(&mut self, output: &Output) -> Sums<L::F> {
         let (lanes, program) = (self.lanes, self.program);
         for (slot, &[a, b, is_min]) in (program.grade_slots()..).zip(output.blends) {
             let (a, b) = (self.get(a as usize), self.get(b as usize));
@@ -59,8 +57,7 @@ impl<'a, L: Lanes> Evaluation<'a, L> {
             // The lower bound's pieces come first, and count against the gain.
             let loss = self.add_pieces(self.nothing(), &slots[..run.lowers], numbers);
             let gain = self.add_pieces(loss, &slots[run.lowers..], &numbers[run.lowers..]);
-            self.set(program.gain_slots() + 2 * index, gain.mass);
-            self.set(program.gain_slots() + 2 * index + 1, gain.moment);
+            self.set_gain(index, gain);
             lower = lower + loss.shifted(lanes.splat(start));
             start += run.samples as f32;
         }
@@ -96,64 +93,18 @@ impl<'a, L: Lanes> Evaluation<'a, L> {
         total
     }
 
-    /// Returns which rows have any shape at all, and their least centroid.
+    /// The least centroid with a switch point in each row's last run, counted from its start.
     #[inline(always)]
-    pub fn walk_runs(
+    pub(super) fn walk_pieces(
         &mut self,
         output: &Output,
         backward: bool,
-        mut total: Sums<L::F>,
-    ) -> (L::Mask, L::F) {
-        let (lanes, gains) = (self.lanes, self.program.gain_slots());
-        let zero = lanes.splat(0.0);
-        let mut walking = !lanes.less(zero, zero);
-        // Of the run in which each row's walk ends: the sums before it and after it, and its place.
-        let (mut before, mut after) = (total, total);
-        let (mut last_step, mut last_start, mut last_samples) = (zero, zero, zero);
-        let (mut start, mut steps) = (0.0, 0..0);
-        for step in 0..output.runs.len() {
-            let (index, run) = output.nth_run(step, backward);
-            let samples = run.samples as f32;
-            let gain =
-                Sums { mass: self.get(gains + 2 * index), moment: self.get(gains + 2 * index + 1) };
-            let gain = if backward { gain.mirrored(lanes.splat(samples - 1.0)) } else { gain };
-            let raised = total + gain.shifted(lanes.splat(start));
-            let is_past = lanes.less(raised.moment, raised.mass * (start + samples));
-            // A lone row that walks on has nothing to note.
-            if L::LEN == 1 && !lanes.any(is_past) {
-                (total, start) = (raised, start + samples);
-                continue;
-            }
-            before = self.choose(walking, total, before);
-            after = self.choose(walking, raised, after);
-            last_step = lanes.select(walking, lanes.splat(step as f32), last_step);
-            last_start = lanes.select(walking, lanes.splat(start), last_start);
-            last_samples = lanes.select(walking, lanes.splat(samples), last_samples);
-            walking = walking & !is_past;
-            steps = if lanes.any(!walking) { steps.start..step + 1 } else { step + 1..step + 1 };
-            if !lanes.any(walking) {
-                break;
-            }
-            total = raised;
-            start += samples;
-        }
-        let pieces = self.gather(output, backward, steps, last_step);
-        let first_guess =
-            after.moment / lanes.select(walking, lanes.splat(1.0), after.mass) - last_start;
-        let (before, samples) =
-            (before.shifted(zero - last_start), lanes.select(walking, zero, last_samples));
-        (
-            !walking,
-            last_start + self.refine(before, first_guess, samples, pieces, output.samples * TIE),
-        )
-    }
-
-    #[inline(always)]
-    fn choose(&self, mask: L::Mask, yes: Sums<L::F>, no: Sums<L::F>) -> Sums<L::F> {
-        Sums {
-            mass: self.lanes.select(mask, yes.mass, no.mass),
-            moment: self.lanes.select(mask, yes.moment, no.moment),
-        }
+        last: LastRun<L>,
+    ) -> L::F {
+        let pieces = self.gather(output, backward, last.steps, last.step);
+        let mass = self.lanes.select(last.found, last.after.mass, self.lanes.splat(1.0));
+        let first_guess = last.after.moment / mass - last.start;
+        self.refine(last.before, first_guess, last.samples, pieces, output.samples * TIE)
     }
 
     /// Copies to scratch the pieces of each row's last run, which is one of `steps`, so that rows

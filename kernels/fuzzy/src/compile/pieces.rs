@@ -1,4 +1,4 @@
-//! Takes an output's terms apart, into straight pieces or into stretches of a table.
+//! Takes an output's terms apart into straight pieces.
 //!
 //! A bound of the output is the greatest of its terms, each clipped at its level. At any sample,
 //! that is the sum over the terms of the term clipped at its own level, less the term clipped at
@@ -8,13 +8,11 @@
 
 use std::ops::Range;
 
-use crate::Variable;
-
 /// Grades that differ by less than this are equal but for the rounding of `f64`.
 const ROUNDING: f64 = 1e-11;
 
-/// A tabulated run is summed by itself, and a short one keeps the rounding of `f32` small.
-const LONGEST_TABULATED: usize = 64;
+/// With more pieces than this a table is no slower, and a GPU can share one row among its warps.
+const MOST_PIECES: usize = 1024;
 
 /// A piece takes about as long to sum as this many tabulated grades.
 const PIECE_COST: usize = 6;
@@ -24,14 +22,14 @@ const MOST_OVERLAPPING: usize = 24;
 
 /// The upper (0) or lower (1) bound of a term.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Layer {
+pub(super) struct Layer {
     pub term: usize,
     pub bound: usize,
 }
 
 /// Samples over which a layer is one straight line above zero.
 #[derive(Clone)]
-pub(crate) struct Piece {
+pub(super) struct Piece {
     pub layer: Layer,
     pub samples: Range<usize>,
     /// The terms that are higher there. With any, this is a negative piece.
@@ -39,85 +37,64 @@ pub(crate) struct Piece {
 }
 
 /// Neighbouring samples, and what is summed over them. The lower bound's parts come first.
-pub(crate) struct Cut<T> {
+pub(super) struct Cut<T> {
     pub samples: Range<usize>,
     pub parts: Vec<T>,
 }
 
-/// The two ways to cut an output into runs.
-pub(crate) enum Cuts {
-    Linear(Vec<Cut<Piece>>),
-    Tabulated(Vec<Cut<Layer>>),
-}
-
-/// Every term of one output, sampled.
-pub(crate) struct Sampled {
-    /// The upper and lower grade, by term and then by sample.
+/// Every set of one output, sampled.
+pub(super) struct Sampled {
+    /// The upper and lower grade, by set and then by sample.
     grades: Vec<Vec<[f64; 2]>>,
     samples: usize,
-    curved: bool,
+    /// A type-1 output has no lower bound, which halves its work.
+    bounds: &'static [usize],
 }
 
 impl Sampled {
-    pub fn new(output: &Variable, samples: usize) -> Self {
-        let terms = output.terms().iter();
-        let mut bounds = terms.clone().flat_map(|term| [&term.upper, &term.lower]);
-        Self {
-            grades: (0..terms.len()).map(|term| output.sample(term, false)).collect(),
-            samples,
-            curved: bounds.any(|bound| !bound.is_straight()),
-        }
+    pub fn new(grades: Vec<Vec<[f64; 2]>>, samples: usize, is_type_1: bool) -> Self {
+        Self { grades, samples, bounds: if is_type_1 { &[0] } else { &[1, 0] } }
     }
 
     pub fn grade(&self, layer: Layer, sample: usize) -> f64 {
         self.grades[layer.term][sample][layer.bound]
     }
 
-    fn layers(&self) -> impl Iterator<Item = Layer> {
-        [1, 0]
-            .into_iter()
-            .flat_map(|bound| (0..self.grades.len()).map(move |term| Layer { term, bound }))
+    /// The lower bounds, and then the upper ones.
+    pub fn layers(&self) -> impl Iterator<Item = Layer> {
+        self.bounds
+            .iter()
+            .flat_map(|&bound| (0..self.grades.len()).map(move |term| Layer { term, bound }))
     }
 
-    /// The cheaper way to cut the output.
-    pub fn cut(&self) -> Cuts {
-        let tabulated = self.tabulated();
-        if !self.curved && tabulated.iter().all(|cut| cut.parts.len() <= 2 * MOST_OVERLAPPING) {
-            let grades: usize =
-                tabulated.iter().map(|cut| cut.parts.len() * cut.samples.len()).sum();
-            let linear = self.linear(&tabulated);
-            if (1..=grades / PIECE_COST).contains(&linear.iter().map(|cut| cut.parts.len()).sum()) {
-                return Cuts::Linear(linear);
-            }
-        }
-        Cuts::Tabulated(tabulated)
+    /// Runs of pieces, for sets that are made of straight lines, unless a table would be quicker.
+    pub fn cut(&self) -> Option<Vec<Cut<Piece>>> {
+        let stretches = (self.layers().count() <= MOST_PIECES).then(|| self.stretches())?;
+        stretches.iter().all(|cut| cut.parts.len() <= 2 * MOST_OVERLAPPING).then_some(())?;
+        let grades: usize = stretches.iter().map(|cut| cut.parts.len() * cut.samples.len()).sum();
+        let linear = self.linear(&stretches);
+        let pieces = linear.iter().map(|cut| cut.parts.len()).sum();
+        (1..=MOST_PIECES.min(grades / PIECE_COST)).contains(&pieces).then_some(linear)
     }
 
-    /// Runs over which the same layers are above zero.
-    fn tabulated(&self) -> Vec<Cut<Layer>> {
+    /// Stretches over which the same layers are above zero.
+    fn stretches(&self) -> Vec<Cut<Layer>> {
         let mut cuts: Vec<Cut<Layer>> = Vec::new();
-        let mut start = 0;
-        while start < self.samples {
-            let is_present = |layer: Layer, sample: usize| self.grade(layer, sample) > 0.0;
-            let end =
-                self.layers().fold(self.samples.min(start + LONGEST_TABULATED), |end, layer| {
-                    (start..end)
-                        .find(|&sample| is_present(layer, sample) != is_present(layer, start))
-                        .unwrap_or(end)
-                });
-            cuts.push(Cut {
-                samples: start..end,
-                parts: self.layers().filter(|&layer| is_present(layer, start)).collect(),
-            });
-            start = end;
+        for sample in 0..self.samples {
+            let present = self.layers().filter(|&layer| self.grade(layer, sample) > 0.0);
+            let parts: Vec<Layer> = present.collect();
+            match cuts.last_mut().filter(|last| last.parts == parts) {
+                Some(last) => last.samples.end += 1,
+                None => cuts.push(Cut { samples: sample..sample + 1, parts }),
+            }
         }
         cuts
     }
 
     /// Runs that end at the terms' peaks and wherever no piece is cut, so each holds few pieces.
-    fn linear(&self, tabulated: &[Cut<Layer>]) -> Vec<Cut<Piece>> {
+    fn linear(&self, stretches: &[Cut<Layer>]) -> Vec<Cut<Piece>> {
         let pieces: Vec<Piece> =
-            self.layers().flat_map(|layer| self.pieces(layer, tabulated)).collect();
+            self.layers().flat_map(|layer| self.pieces(layer, stretches)).collect();
         let mut is_end = vec![true; self.samples + 1];
         for piece in &pieces {
             is_end[piece.samples.start + 1..piece.samples.end].fill(false);
@@ -154,9 +131,9 @@ impl Sampled {
     }
 
     /// A layer's own pieces, from left to right, and then its negative ones.
-    fn pieces(&self, layer: Layer, tabulated: &[Cut<Layer>]) -> Vec<Piece> {
+    fn pieces(&self, layer: Layer, stretches: &[Cut<Layer>]) -> Vec<Piece> {
         let (mut own, mut negative): (Vec<Piece>, Vec<Piece>) = (Vec::new(), Vec::new());
-        for cut in tabulated.iter().filter(|cut| cut.parts.contains(&layer)) {
+        for cut in stretches.iter().filter(|cut| cut.parts.contains(&layer)) {
             for sample in cut.samples.clone() {
                 // Of two equal terms, the earlier counts as the higher.
                 let is_higher = |other: &&Layer| {

@@ -1,0 +1,220 @@
+// Inference for a few rows, where only the wait matters. Block (x, y, z) works on output y of row z.
+//
+// A block's threads share the terms and the plain rules. A tabulated centroid is also shared among the blocks
+// along x: a warp takes one bound of one run, with a thread for each sample. The last block to finish then
+// walks the runs. Any other output is left to one thread. Sums are added in the order of a single thread's,
+// so the bits are the same.
+
+#define FUZZY_STRIDE 1
+#include "infer.cuh"
+#include "warp.cuh"
+
+using namespace fuzzy;
+using warp::lane;
+
+constexpr u32 WARPS = 8, BLOCK = WARPS * warp::LANES;
+// The cache fetches 32 bytes at a time, and is sure to hold 32 KiB.
+constexpr u32 SECTOR_WORDS = 8, PREFETCHED_WORDS = 8192;
+
+inline u32 thread() { return threadIdx.y * warp::LANES + lane(); }
+
+// Brings the start of the program into the cache in one go, and not by a chain of misses. It ends in a
+// barrier, whose vote only keeps the loads from being left out.
+void prefetch(const Program& p, u32 word_count) {
+    u32 mixed = 0, end = min(word_count, PREFETCHED_WORDS);
+    for (u32 word = thread() * SECTOR_WORDS; word < end; word += BLOCK * SECTOR_WORDS) {
+        mixed ^= fetch((const u32*)p.runs + word);
+    }
+    __syncthreads_or(mixed);
+}
+
+// Sets every level. Returns how many rules fired, to the first thread.
+u32 fire_together(const Program& p, Scratch scratch, float* row) {
+    for (u32 index = 0, first = 0; index < p.input_count; index++) {
+        u32 terms = fetch(p.inputs + index);
+        // Each input starts on another warp.
+        for (u32 term = (thread() + index * warp::LANES) % BLOCK; term < terms; term += BLOCK) {
+            grade_term(p, scratch, first + term, row[index], input(p, row[index], index));
+        }
+        first += terms;
+    }
+    for (u32 slot = 2 * p.term_count + thread(); slot < p.grade_slots; slot += BLOCK) scratch[slot] = 0.0f;
+    __syncthreads();
+
+    u32 fired = IS_GENERAL && thread() == 0 ? take_steps(p, scratch, row) : 0;
+    for (u32 first = 0; first < p.rule_count; first += BLOCK) {
+        u32 rule = first + thread();
+        float2 pair = {};
+        if (rule < p.rule_count) {
+            uint2 ends = fetch(p.rules + rule);
+            pair = strength(p, scratch, rule > 0 ? fetch(p.rules + rule - 1).y : 0, ends.x);
+            for (u32 link = ends.x; link < ends.y && pair.x > 0.0f; link++) {
+                // Grades are not negative, so their bits are in the same order as they are.
+                int* level = (int*)&scratch[2 * fetch(p.links + link)];
+                atomicMax(level, __float_as_int(pair.x));
+                atomicMax(level + 1, __float_as_int(pair.y));
+            }
+        }
+        fired += __syncthreads_count(pair.x > 0.0f);
+    }
+    __syncthreads();
+    return fired;
+}
+
+// `total` plus each lane's `own` in turn, as far as this lane's.
+Sums running(Sums total, Sums own) {
+    Sums mine;
+#pragma unroll
+    for (u32 other = 0; other < warp::LANES; other++) {
+        total = total + warp::from(own, other);
+        if (other == lane()) mine = total;
+    }
+    return mine;
+}
+
+Sums last_of(Sums sums) { return warp::from(sums, warp::LANES - 1); }
+
+// The grade of one bound at this lane's `sample` of a run. A lane looks at a layer of its own to find the
+// floor and those that show, and then the warp goes through those together.
+float outline_together(const Program& p, Scratch scratch, const Output& output, Run run, u32 bound,
+                       u32 sample) {
+    Layers layers(p, run, bound);
+    auto level_of = [&](u32 layer) {
+        return layer < layers.count ? scratch[fetch(layers.slots + layer)] : 0.0f;
+    };
+    auto extremes_of = [&](u32 layer) {
+        return layer < layers.count ? fetch(layers.extremes + layer) : float2{};
+    };
+    float floor = 0.0f;
+    u32 end = has_floor(output) ? 0 : layers.count;
+    while (end < layers.count) {
+        float2 near = extremes_of(end + lane()), far = extremes_of(end + warp::LANES + lane());
+        float least =
+            fmaxf(fminf(level_of(end + lane()), near.x), fminf(level_of(end + warp::LANES + lane()), far.x));
+        floor = fmaxf(floor, warp::greatest(least));
+        end += 2 * warp::LANES;
+        if (warp::any(far.y <= floor)) break;
+    }
+    float grade = floor;
+    for (u32 first = 0; first < end; first += warp::LANES) {
+        float own = level_of(first + lane());
+        for (u32 showing = warp::ballot(fminf(own, extremes_of(first + lane()).y) > floor); showing;) {
+            u32 other = warp::pop(showing);
+            float level = warp::from(own, other);
+            float there = fetch(layers.rows + (first + other) * RUN_SAMPLES + sample % RUN_SAMPLES);
+            grade = has_floor(output)
+                        ? fmaxf(grade, fminf(level, there))
+                        : aggregated(output.implication, output.aggregation, grade, level, there);
+        }
+    }
+    return sample < run.samples ? grade : 0.0f;
+}
+
+// A tabulated output's runs are whole but for the last.
+float samples_of(const Output& output, u32 run) {
+    return fminf(RUN_SAMPLES, output.samples - run * RUN_SAMPLES);
+}
+
+// `total` plus the sums of each run, which lie side by side.
+Sums sum_together(const Output& output, Sums total, const Sums* runs) {
+#pragma unroll 16
+    for (u32 run = 0; run < output.run_count; run++) total = total + runs[run].shifted(run * RUN_SAMPLES);
+    return total;
+}
+
+// The least centroid from one side, or NaN if the output has no shape at all.
+float walk_together(const Program& p, Scratch scratch, const Output& output, bool backward, Sums total,
+                    const Sums* gains) {
+    for (u32 first = 0; first < output.run_count; first += warp::LANES) {
+        bool is_run = first + lane() < output.run_count;
+        u32 index = is_run ? output.nth(first + lane(), backward) : 0;
+        float samples = samples_of(output, index);
+        float start = backward ? output.samples - index * RUN_SAMPLES - samples : index * RUN_SAMPLES;
+        Sums gain = (backward ? gains[index].mirrored(samples - 1.0f) : gains[index]).shifted(start);
+        Sums raised = running(total, gain);
+        u32 past = warp::ballot(is_run && raised.is_before(start + samples));
+        if (!past) {
+            total = last_of(raised);
+            continue;
+        }
+        u32 last = warp::pop(past);
+        if (last > 0) total = warp::from(raised, last - 1);
+        start = warp::from(start, last);
+        Run run = output.run(warp::from(index, last));
+        u32 sample = backward ? run.samples - 1 - lane() : lane();
+        float own = outline_together(p, scratch, output, run, 0, sample) -
+                    outline_together(p, scratch, output, run, 1, sample);
+        Sums sums = running(total.shifted(-start), Sums::at(lane(), own));
+        past = warp::ballot(lane() + 1 >= run.samples || sums.is_before(lane() + 1.0f));
+        return start + warp::from(sums, warp::pop(past)).centroid();
+    }
+    return __int_as_float(0x7fc00000);
+}
+
+// `sums` has room for both bounds of each run, and `arrived` is 0 before and after.
+void reduce_together(const Program& p, Scratch scratch, const Output& output, Sums* sums, u32* arrived,
+                     float* estimate) {
+    __shared__ float centroids[2];
+    for (u32 task = blockIdx.x * WARPS + threadIdx.y; task < 2 * output.run_count;
+         task += gridDim.x * WARPS) {
+        float grade = outline_together(p, scratch, output, output.run(task / 2), task % 2, lane());
+        Sums sum = running({}, Sums::at(lane(), grade));
+        if (lane() == warp::LANES - 1) sums[task] = sum;
+    }
+    __threadfence();
+    __syncthreads();
+    if (!__syncthreads_or(thread() == 0 && atomicInc(arrived, gridDim.x - 1) == gridDim.x - 1)) return;
+    __threadfence();
+
+    Sums* gains = (Sums*)&scratch[p.gain_slots];
+    Sums* lowers = gains + output.run_count;
+    for (u32 run = thread(); run < output.run_count; run += BLOCK) {
+        float4 both = __ldcg((const float4*)sums + run);
+        lowers[run] = {both.z, both.w};
+        gains[run] = Sums{both.x, both.y} + lowers[run].scaled(-1.0f);
+    }
+    __syncthreads();
+    Scale scale = output.scale();
+    if (output.method != Method::EXACT) {
+        if (thread() > 0) return;
+        Sums lower = sum_together(output, {}, lowers), upper = sum_together(output, lower, gains);
+        float value = blend(output, lower, upper, scale.first, scale.step);
+        return write_estimate(output, {upper.mass > 0.0f, value, value}, estimate);
+    }
+    if (u32 side = threadIdx.y; side < 2) {
+        Sums lower = sum_together(output, {}, lowers);
+        float centroid = walk_together(p, scratch, output, side,
+                                       side ? lower.mirrored(output.samples - 1.0f) : lower, gains);
+        if (lane() == 0) centroids[side] = centroid;
+    }
+    __syncthreads();
+    if (thread() > 0) return;
+    Ends ends = {!isnan(centroids[0] + centroids[1]), centroids[0] * scale.step + scale.first,
+                 centroids[1] * -scale.step + scale.last};
+    write_estimate(output, ends, estimate);
+}
+
+// For each row, `sums` has two for each of the program's runs, and `arrived` a count for each output. Shared
+// memory holds the row, the scratch, and as much again as the gains take.
+extern "C" __global__ void __launch_bounds__(BLOCK)
+    infer_spread(Program p, const float* rows, float* estimates, u32* fired, Sums* sums, u32* arrived,
+                 u32 word_count) {
+    extern __shared__ float shared[];
+    for (u32 index = thread(); index < p.input_count; index += BLOCK)
+        shared[index] = rows[blockIdx.z * p.input_count + index];
+    prefetch(p, word_count);
+    Output output(p, blockIdx.y);
+    bool is_shared = output.form == Form::TABULATED && output.method <= Method::BMM;
+    if (!is_shared && blockIdx.x > 0) return;
+
+    Scratch scratch = {shared + p.input_count};
+    u32 count = fire_together(p, scratch, shared), answer = blockIdx.z * p.output_count + blockIdx.y;
+    if (blockIdx.x + blockIdx.y + thread() == 0) fired[blockIdx.z] = count;
+    if (is_shared) {
+        u32 run_count = (const uint4*)p.outputs - p.runs;
+        sums += 2 * (blockIdx.z * run_count + (output.runs - p.runs));
+        reduce_together(p, scratch, output, sums, arrived + answer, estimates + 3 * answer);
+    } else if (thread() == 0) {
+        reduce(p, scratch, blockIdx.y, estimates + 3 * answer);
+    }
+}

@@ -1,0 +1,138 @@
+//! Launches `spread.cu`. Rows and answers go through mapped host memory, which saves three copies.
+
+use std::time::{Duration, Instant};
+
+use sidestep_device::driver::{CudaFunction, CudaSlice, LaunchConfig, PushKernelArg};
+use sidestep_device::{DeviceError, Gpu, Mapped, Source, WARP_HEADERS};
+
+use super::Loaded;
+use crate::program::codes::form;
+use crate::twin::{HEADERS, SHARED_BYTES, prelude};
+use crate::{Estimate, Program};
+
+const SOURCE: Source = Source {
+    name: "spread.cu",
+    text: include_str!("spread.cu"),
+    headers: &[HEADERS, WARP_HEADERS],
+};
+
+/// The warps in a block. The kernel has the same constant.
+const WARPS: usize = 8;
+/// The most rows, and the most rows times runs or outputs.
+const MOST_ROWS: usize = 256;
+const MOST_WORK: usize = 1 << 20;
+/// The most blocks along a grid's second side.
+const MOST_OUTPUTS: usize = 65_535;
+/// What the kernel declares of shared memory for itself.
+const OWN_SHARED_BYTES: usize = 16;
+
+/// What results hold until they are written. It is neither a count nor a NaN that a GPU makes.
+const BLANK: u32 = u32::MAX;
+/// How long to watch for them before waiting on the driver.
+const WATCH_FOR: Duration = Duration::from_millis(1);
+
+pub(super) struct Spread {
+    loaded: Loaded,
+    kernel: CudaFunction,
+    pub most_rows: usize,
+    shared_bytes: usize,
+    /// The blocks that give each bound of each run of an output a warp, and that fill the device.
+    parts: usize,
+    most_blocks: usize,
+    sums: CudaSlice<f32>,
+    arrived: CudaSlice<u32>,
+    /// `most_rows` rows, then their estimates, then their counts.
+    mapped: Mapped,
+}
+
+impl Spread {
+    pub fn new(program: &Program, loaded: Loaded) -> Result<Option<Self>, DeviceError> {
+        let (gpu, Loaded { inputs, outputs, .. }) = (Gpu::get()?, &loaded);
+        let floats = inputs + 2 * program.piece_slots() - program.gain_slots();
+        if floats * size_of::<f32>() + OWN_SHARED_BYTES > SHARED_BYTES || *outputs > MOST_OUTPUTS {
+            return Ok(None);
+        }
+        let most_rows = (MOST_WORK / program.runs.len()).clamp(1, MOST_ROWS);
+        let tabulated = program.outputs().filter(|output| output.form == form::TABULATED);
+        Ok(Some(Self {
+            kernel: gpu.module(SOURCE, prelude(&[*program]))?.load_function("infer_spread")?,
+            most_rows,
+            shared_bytes: floats * size_of::<f32>(),
+            parts: tabulated
+                .map(|output| (2 * output.runs.len()).div_ceil(WARPS))
+                .fold(1, usize::max),
+            most_blocks: 2 * gpu.multiprocessors as usize,
+            sums: loaded.stream.alloc_zeros(4 * most_rows * program.runs.len())?,
+            arrived: loaded.stream.alloc_zeros(most_rows * outputs)?,
+            mapped: gpu.mapped(most_rows * (inputs + 3 * outputs + 1))?,
+            loaded,
+        }))
+    }
+
+    /// Evaluates from one to `most_rows` rows.
+    pub fn evaluate(
+        &mut self,
+        rows: &[f32],
+        estimates: &mut [Estimate],
+        fired: &mut [u32],
+    ) -> Result<(), DeviceError> {
+        let Loaded { inputs, outputs, .. } = self.loaded;
+        let starts = [0, inputs, inputs + 3 * outputs].map(|words| words * self.most_rows);
+        for (word, value) in self.mapped.words().iter_mut().zip(rows) {
+            *word = value.to_bits();
+        }
+        let results =
+            [starts[1]..starts[1] + 3 * estimates.len(), starts[2]..starts[2] + fired.len()];
+        for part in results.clone() {
+            self.mapped.words()[part].fill(BLANK);
+        }
+        self.launch(starts, fired.len())?;
+        // Watching the results arrive is quicker than asking the driver, which is left to report faults.
+        let start = Instant::now();
+        while !results.iter().all(|part| self.mapped.is_filled(part.clone(), BLANK)) {
+            if start.elapsed() > WATCH_FOR {
+                self.loaded.stream.synchronize()?;
+                break;
+            }
+            std::hint::spin_loop();
+        }
+        let words = self.mapped.words();
+        for (estimate, bits) in estimates.iter_mut().zip(words[starts[1]..].as_chunks::<3>().0) {
+            let [value, left, right] = bits.map(f32::from_bits);
+            *estimate = Estimate { value, left, right };
+        }
+        fired.copy_from_slice(&words[starts[2]..][..fired.len()]);
+        Ok(())
+    }
+
+    fn launch(&self, starts: [usize; 3], count: usize) -> Result<(), DeviceError> {
+        assert!((1..=self.most_rows).contains(&count));
+        let Loaded { stream, sections, outputs, words, .. } = &self.loaded;
+        let parts = (self.most_blocks / (count * outputs)).clamp(1, self.parts);
+        let config = LaunchConfig {
+            grid_dim: (parts as u32, *outputs as u32, count as u32),
+            block_dim: (32, WARPS as u32, 1),
+            shared_mem_bytes: self.shared_bytes as u32,
+        };
+        let [rows, estimates, fired] =
+            starts.map(|start| self.mapped.address() + (start * size_of::<u32>()) as u64);
+        // The kernel counts from the end of the header.
+        let word_count = (words.len() - crate::program::HEADER_WORDS) as u32;
+        let mut call = stream.launch_builder(&self.kernel);
+        call.arg(sections).arg(&rows).arg(&estimates).arg(&fired);
+        call.arg(&self.sums).arg(&self.arrived).arg(&word_count);
+        // SAFETY: the arguments match the kernel's, every index in a `Program` is in range, and each
+        // buffer has room for `most_rows` rows. The caller waits for the results before it goes on.
+        unsafe { call.launch(config) }?;
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    #[ignore = "needs NVRTC"]
+    fn the_kernel_compiles_for_jetsons_and_the_h100() {
+        super::SOURCE.check(&crate::twin::PRELUDES).unwrap();
+    }
+}

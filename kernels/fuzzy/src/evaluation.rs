@@ -1,0 +1,137 @@
+//! Runs a [`Program`] on one row, or on a row in each SIMD lane.
+//!
+//! This file has the first half: grade the inputs, fire the rules, and fold them into a *level*
+//! for each bound of each output term. `reduce.rs` has the second. Each `.cuh` mirrors the file
+//! beside it, operation for operation.
+//!
+//! Everything is `inline(always)` and free of other closures over lanes, because it must be
+//! compiled inside a function that enables the SIMD instructions.
+
+/// Evaluates `$body` in a function of its own, on `$this`, a fresh borrow of `$evaluation`.
+macro_rules! apart {
+    ($this:ident = $evaluation:expr => $body:expr) => {{
+        let Evaluation { lanes, program, scratch } = $evaluation;
+        #[allow(unused_mut)]
+        let mut $this = Evaluation { lanes: *lanes, program, scratch };
+        lanes.apart(
+            #[inline(always)]
+            move || $body,
+        )
+    }};
+}
+
+mod grades;
+pub(crate) mod lanes;
+mod linear;
+mod math;
+mod norms;
+mod picks;
+mod reduce;
+mod steps;
+mod sums;
+mod tabulated;
+mod weighted;
+#[cfg(feature = "std")]
+pub(crate) mod wide;
+
+use self::grades::grade;
+use self::lanes::Lanes;
+use crate::Program;
+use crate::program::codes::shape;
+
+/// The evaluation of `L::LEN` rows.
+pub(crate) struct Evaluation<'a, L> {
+    lanes: L,
+    program: &'a Program<'a>,
+    scratch: &'a mut [f32],
+}
+
+impl<'a, L: Lanes> Evaluation<'a, L> {
+    #[inline(always)]
+    pub fn new(lanes: L, program: &'a Program<'a>, scratch: &'a mut [f32]) -> Self {
+        Self { lanes, program, scratch: &mut scratch[..program.scratch_len() * L::LEN] }
+    }
+
+    #[inline(always)]
+    fn get(&self, slot: usize) -> L::F {
+        self.lanes.load(self.scratch, slot)
+    }
+
+    #[inline(always)]
+    fn set(&mut self, slot: usize, x: L::F) {
+        self.lanes.store(self.scratch, slot, x);
+    }
+
+    /// The values of `count` slots from `first`.
+    #[inline(always)]
+    fn slots(&mut self, first: usize, count: usize) -> &mut [f32] {
+        &mut self.scratch[first * L::LEN..][..count * L::LEN]
+    }
+
+    /// Sets every level from `columns`, which holds `L::LEN` values for each input in turn.
+    /// Returns how many rules fired.
+    #[inline(always)]
+    pub fn fire(&mut self, columns: &[f32]) -> L::F {
+        let (lanes, program) = (self.lanes, self.program);
+        let (zero, one) = (lanes.splat(0.0), lanes.splat(1.0));
+        self.grade_inputs(columns);
+        for slot in 2 * program.kinds.len()..program.grade_slots() {
+            self.set(slot, zero);
+        }
+        if !program.steps.is_empty() {
+            return apart!(this = self => this.take_steps(columns));
+        }
+
+        let (mut fired, mut start) = (zero, 0);
+        for &[middle, end] in program.rules {
+            let (middle, end) = (middle as usize, end as usize);
+            let conditions = &program.links[core::mem::replace(&mut start, end)..middle];
+            let is_idle = |&term: &u32| !lanes.any(lanes.less(zero, self.get(2 * term as usize)));
+            if L::LEN == 1 && conditions.iter().any(is_idle) {
+                continue;
+            }
+            let (mut upper, mut lower) = (one, one);
+            for &term in conditions {
+                upper = lanes.min(upper, self.get(2 * term as usize));
+                lower = lanes.min(lower, self.get(2 * term as usize + 1));
+            }
+            fired = fired + lanes.select(lanes.less(zero, upper), one, zero);
+            for &term in &program.links[middle..end] {
+                let slot = 2 * term as usize;
+                self.set(slot, lanes.max(self.get(slot), upper));
+                self.set(slot + 1, lanes.max(self.get(slot + 1), lower));
+            }
+        }
+        fired
+    }
+
+    /// Which rows have NaN for an input, and its value within its limits, or 0 for those rows.
+    #[inline(always)]
+    fn input(&self, columns: &[f32], index: usize) -> (L::Mask, L::F) {
+        let (lanes, [least, most]) = (self.lanes, self.program.limits[index].map(f32::from_bits));
+        let x = lanes.load(columns, index);
+        let missing = !lanes.equal(x, x);
+        (missing, lanes.select(missing, lanes.splat(0.0), lanes.clamp(x, least, most)))
+    }
+
+    #[inline(always)]
+    fn grade_inputs(&mut self, columns: &[f32]) {
+        let (lanes, program) = (self.lanes, self.program);
+        let mut term = 0;
+        for (input, &terms) in program.inputs.iter().enumerate() {
+            let (missing, x) = self.input(columns, input);
+            for _ in 0..terms {
+                let (kinds, shapes) = (program.kinds[term], &program.shapes[2 * term..][..2]);
+                let upper = grade(lanes, kinds & 0xffff, &shapes[0], program.table, x);
+                let upper = lanes.select(missing, lanes.splat(0.0), upper);
+                let lower = match kinds >> 16 {
+                    shape::SAME => upper,
+                    kind => lanes.min(grade(lanes, kind, &shapes[1], program.table, x), upper),
+                };
+                self.set(2 * term, upper);
+                self.set(2 * term + 1, lower);
+                term += 1;
+            }
+        }
+    }
+}

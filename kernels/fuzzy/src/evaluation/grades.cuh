@@ -1,0 +1,83 @@
+// The twin of grades.rs.
+#pragma once
+
+#include "fuzzy_math.cuh"
+#include "fuzzy_norms.cuh"
+
+namespace fuzzy {
+
+// `corners` are a, b, c and d, and `rest` the rise, the fall and the height.
+inline float2 sides(float4 corners, float4 rest, float x) {
+    return {x < corners.y ? (x - corners.x) * rest.x : 1.0f, corners.z < x ? (corners.w - x) * rest.y : 1.0f};
+}
+
+inline float between(float4 corners, const float* table, float x) {
+    const float* point = table + __float_as_uint(corners.x);
+    float grade = corners.z;
+    for (u32 left = __float_as_uint(corners.y); left > 0; left--, point += 4) {
+        float at = fetch(point);
+        if (at < x) grade = (x - at) * fetch(point + 3) + fetch(point + 2);
+        if (at == x) grade = fetch(point + 1);
+    }
+    return grade;
+}
+
+FUZZY_RARE float curve(Shape kind, float4 corners, float4 rest, const float* table, float x) {
+    float first = (x - corners.y) * rest.x, second = (x - corners.z) * rest.y;
+    float left = fminf(first, 0.0f), right = fmaxf(second, 0.0f);
+    switch (kind) {
+        case Shape::FLANK_PRODUCT: return halve_smoothly(left * left + right * right);
+        case Shape::SPIKE: return halve_smoothly(fabsf(first));
+        case Shape::SPLINE: {
+            float2 both = sides(corners, rest, x);
+            return extremely(fmaxf(both.x, 0.0f)) * extremely(fmaxf(both.y, 0.0f));
+        }
+        case Shape::BELL: return logistic(logarithm(fabsf(first)) * rest.y).y;
+        case Shape::SIGMOID: return logistic(first).x;
+        case Shape::SIGMOID_PRODUCT: return logistic(first).x * logistic(second).x;
+        case Shape::SIGMOID_DIFFERENCE: {
+            float2 a = logistic(first), b = logistic(second);
+            return fabsf(a.x * b.y - b.x * a.y);
+        }
+        case Shape::CONCAVE: return 1.0f / (1.0f - left);
+        case Shape::COSINE: {
+            float sine = quarter_sine(fmaxf(1.0f - fabsf(first), 0.0f));
+            return sine * sine;
+        }
+        case Shape::POINTS: return between(corners, table, x);
+        default: return 0.0f;
+    }
+}
+
+FUZZY_STEP float grade(Shape kind, const float4* shape, const float* table, float x) {
+    float4 corners = fetch(shape), rest = fetch(shape + 1);
+    float unit;
+    if (kind == Shape::TRAPEZOID) {
+        float2 both = sides(corners, rest, x);
+        unit = fminf(both.x, both.y);
+    } else if (kind == Shape::FLANKS || !IS_GENERAL) {
+        float z = fmaxf(fmaxf((corners.y - x) * rest.x, (x - corners.z) * rest.y), 0.0f);
+        unit = halve_smoothly(z * z);
+    } else {
+        unit = curve(kind, corners, rest, table, x);
+    }
+    return flushed(unit * rest.z);
+}
+
+// An input within its limits, or 0 for NaN.
+FUZZY_STEP float input(const Program& p, float given, u32 index) {
+    float2 limits = fetch(p.limits + index);
+    return isnan(given) ? 0.0f : clamp(given, limits.x, limits.y);
+}
+
+// Sets the two grades of a term of the input that is `given`, and `x` within its limits.
+FUZZY_STEP void grade_term(const Program& p, Scratch scratch, u32 term, float given, float x) {
+    u32 kinds = fetch(p.kinds + term);
+    float upper = isnan(given) ? 0.0f : grade(Shape(kinds & 0xffff), p.shapes + 4 * term, p.table, x);
+    Shape kind = Shape(kinds >> 16);
+    scratch[2 * term] = upper;
+    scratch[2 * term + 1] =
+        kind == Shape::SAME ? upper : fminf(grade(kind, p.shapes + 4 * term + 2, p.table, x), upper);
+}
+
+}  // namespace fuzzy

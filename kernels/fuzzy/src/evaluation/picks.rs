@@ -1,0 +1,97 @@
+//! The defuzzifiers that pick out a place: bisectors and maxima.
+//!
+//! Each goes over the samples twice: for their total and their top, and then to pick.
+
+use super::Evaluation;
+use super::lanes::Lanes;
+use super::sums::Sums;
+use crate::NEAR;
+use crate::program::codes::method;
+use crate::program::{Output, RUN_SAMPLES, Run};
+
+/// What a pass has seen so far.
+struct Pick<L: Lanes> {
+    /// The area that has gone, in whole runs and in this one. Apart, they are rounded less.
+    gone: [L::F; 2],
+    top: L::F,
+    /// The samples that are picked: how many, and the sum of their places.
+    picked: Sums<L::F>,
+    /// For a bisector, the area of those samples. For an extreme, the best score.
+    measure: L::F,
+    /// Whether more may be picked.
+    is_open: L::Mask,
+}
+
+impl<L: Lanes> Evaluation<'_, L> {
+    /// Returns which rows have any shape at all, and the place that they pick, in samples.
+    #[inline(always)]
+    pub(super) fn pick(&self, output: &Output) -> (L::Mask, L::F) {
+        let (lanes, zero) = (self.lanes, self.lanes.splat(0.0));
+        let mut pick = Pick::<L> {
+            gone: [zero; 2],
+            top: zero,
+            picked: self.nothing(),
+            measure: zero,
+            is_open: lanes.all(),
+        };
+        let (mut bounds, mut total) = ([[zero; RUN_SAMPLES]; 2], zero);
+        for is_picking in [false, true] {
+            let mut place = 0.0;
+            (total, pick.gone) = (pick.gone[0], [zero; 2]);
+            for run in output.runs.iter().map(Run::unpack) {
+                for (bound, grades) in bounds.iter_mut().enumerate() {
+                    self.outline(output, run, bound, lanes.all(), grades);
+                }
+                for (&upper, &lower) in bounds[0].iter().zip(&bounds[1][..run.samples]) {
+                    let grade = upper + lower;
+                    pick.gone[1] = pick.gone[1] + grade;
+                    pick.top = lanes.max(pick.top, grade);
+                    if is_picking {
+                        pick.consider(lanes, output, total, place, grade);
+                    }
+                    place += 1.0;
+                }
+                pick.gone = [pick.gone[0] + pick.gone[1], zero];
+            }
+        }
+        let place = match output.method {
+            method::BISECTOR => pick.picked.mass,
+            method::INTERPOLATED_BISECTOR => pick.picked.mass - 1.0 + pick.measure / total,
+            _ => pick.picked.centroid(),
+        };
+        (lanes.less(zero, total), place)
+    }
+}
+
+impl<L: Lanes> Pick<L> {
+    #[inline(always)]
+    fn consider(&mut self, lanes: L, output: &Output, total: L::F, place: f32, grade: L::F) {
+        let (zero, one, near) = (lanes.splat(0.0), lanes.splat(1.0), NEAR as f32);
+        let gone = self.gone[0] + self.gone[1];
+        let is_top = !lanes.less(grade, self.top * (1.0 - near));
+        let is_first = lanes.equal(self.picked.mass, zero);
+        let takes = match output.method {
+            method::BISECTOR => lanes.less(gone * 2.0, total * (1.0 - near)),
+            method::INTERPOLATED_BISECTOR => {
+                self.is_open = self.is_open & !lanes.less(total * (1.0 + near), gone * 2.0 - grade);
+                self.measure = lanes.select(self.is_open, gone, self.measure);
+                self.is_open
+            }
+            method::MIDDLE_OF_FIRST_MAXIMUM => {
+                self.is_open = self.is_open & (is_top | is_first);
+                self.is_open & is_top
+            }
+            method::EXTREME_MAXIMUM => {
+                let [pivot, sign] = output.parameters();
+                let score = lanes.splat((place - pivot).abs() * sign);
+                // Of two that are equal but for rounding, the first wins.
+                let takes = is_top & (is_first | lanes.less(score + 0.01, self.measure));
+                self.measure = lanes.select(takes, score, self.measure);
+                self.picked = self.picked.scaled(lanes.select(takes, zero, one));
+                takes
+            }
+            _ => is_top,
+        };
+        self.picked = self.picked + Sums::at(lanes.splat(place), lanes.select(takes, one, zero));
+    }
+}

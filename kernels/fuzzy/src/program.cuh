@@ -1,0 +1,156 @@
+// The twin of program.rs and its codes.
+//
+// Three macros shape the code that includes this. FUZZY_PLAIN leaves out all that programs with only
+// plain rules, trapezoids, Gaussians and linear outputs do not need. FUZZY_WORDS holds one program as
+// constants, so that the compiler unrolls the loops over it and folds what they read. FUZZY_STRIDE is the
+// distance between a thread's scratch slots.
+#pragma once
+
+namespace fuzzy {
+
+typedef unsigned int u32;
+
+constexpr int THREADS = 128;
+constexpr u32 RUN_SAMPLES = 32;
+constexpr float LEAST_GRADE = 1e-30f, NEAR = 2e-6f, JUMP = 1e-6f, LARGEST_FLOAT = 3.40282347e38f;
+
+#ifdef FUZZY_PLAIN
+constexpr bool IS_GENERAL = false;
+#else
+constexpr bool IS_GENERAL = true;
+#endif
+
+#ifndef FUZZY_STRIDE
+#define FUZZY_STRIDE THREADS
+#endif
+
+#ifdef FUZZY_WORDS
+constexpr bool IS_FIXED = true;
+#define FUZZY_LOOP _Pragma("unroll")
+#define FUZZY_STEP __forceinline__
+#define FUZZY_RARE __forceinline__
+#else
+constexpr bool IS_FIXED = false;
+#define FUZZY_LOOP _Pragma("unroll 1")
+#define FUZZY_STEP inline
+#define FUZZY_RARE inline __noinline__
+#endif
+
+template <class T>
+T fetch(const T* word) {
+    if constexpr (IS_FIXED) return *word;
+    return __ldg(word);
+}
+
+enum class Shape : u32 {
+    TRAPEZOID,
+    FLANKS,
+    SAME,
+    FLANK_PRODUCT,
+    SPLINE,
+    BELL,
+    SIGMOID,
+    SIGMOID_DIFFERENCE,
+    SIGMOID_PRODUCT,
+    CONCAVE,
+    COSINE,
+    SPIKE,
+    POINTS
+};
+enum class Step : u32 { LOAD, STORE, JOIN, HEDGE, SET, WEIGH, FIRE, FOLD, SUM, INVERT };
+enum class Form : u32 { LINEAR, TABULATED, WEIGHTED };
+enum class Method : u32 {
+    EXACT,
+    NIE_TAN,
+    BMM,
+    WEIGHTED_SUM,
+    BISECTOR,
+    INTERPOLATED_BISECTOR,
+    MEAN_OF_MAXIMA,
+    MIDDLE_OF_FIRST_MAXIMUM,
+    EXTREME_MAXIMUM
+};
+enum class Norm : u32 {
+    MINIMUM,
+    PRODUCT,
+    BOUNDED_DIFFERENCE,
+    DRASTIC_PRODUCT,
+    EINSTEIN_PRODUCT,
+    HAMACHER_PRODUCT,
+    NILPOTENT_MINIMUM,
+    MAXIMUM,
+    PROBABILISTIC_SUM,
+    BOUNDED_SUM,
+    DRASTIC_SUM,
+    EINSTEIN_SUM,
+    HAMACHER_SUM,
+    NILPOTENT_MAXIMUM,
+    SUM
+};
+enum class Hedge : u32 { NOT, VERY, SOMEWHAT, EXTREMELY, SELDOM };
+
+struct Program {
+    const uint4* runs;
+    const uint4* outputs;
+    const uint2* steps;
+    const uint2* rules;
+    const u32* inputs;
+    const u32* kinds;
+    const u32* links;
+    const u32* layers;
+    const u32* blends;
+    const float4* scales;
+    const float4* shapes;
+    const float2* ranges;
+    const float2* limits;
+    const float* table;
+    u32 input_count, term_count, step_count, rule_count, output_count, grade_slots, gain_slots, slots;
+};
+
+struct Scratch {
+    float* first;
+    float& operator[](u32 slot) const { return first[slot * FUZZY_STRIDE]; }
+};
+
+struct Run {
+    u32 samples, lowers, first_layer, layers, numbers;
+    explicit Run(uint4 w)
+        : samples((w.x & 0xffff) + 1), lowers(w.x >> 16), first_layer(w.y), layers(w.z), numbers(w.w) {}
+};
+
+struct Scale {
+    float first, last, step, least, most, p, q, fallback;
+};
+
+struct Output {
+    float samples;
+    Form form;
+    Method method;
+    Norm implication, aggregation;
+    const uint4* runs;
+    const u32* blends;
+    const float4* numbers;
+    u32 run_count, blend_count;
+
+    FUZZY_STEP Output(const Program& p, u32 index) {
+        uint4 head = fetch(p.outputs + 2 * index), tail = fetch(p.outputs + 2 * index + 1);
+        samples = head.x;
+        runs = p.runs + head.z;
+        run_count = head.w;
+        blends = p.blends + 3 * tail.x;
+        blend_count = tail.y;
+        form = IS_GENERAL ? Form(tail.z & 0xffff) : Form::LINEAR;
+        method = Method(tail.z >> 16);
+        implication = Norm(tail.w & 0xffff);
+        aggregation = Norm(tail.w >> 16);
+        numbers = p.scales + 2 * index;
+    }
+    u32 nth(u32 step, bool backward) const { return backward ? run_count - 1 - step : step; }
+    Run run(u32 index) const { return Run(fetch(runs + index)); }
+    Scale scale() const {
+        float4 a = fetch(numbers), b = fetch(numbers + 1);
+        return {a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w};
+    }
+};
+
+}  // namespace fuzzy
