@@ -22,6 +22,11 @@ pub fn rounded(value: impl Into<f64>) -> f64 {
     (value.into() * 1e4).round() / 1e4
 }
 
+/// `value` to three significant digits.
+pub fn significant(value: f64) -> f64 {
+    format!("{value:.2e}").parse().unwrap_or(value)
+}
+
 /// `part` of `whole`, in words.
 pub fn share(part: usize, whole: usize) -> String {
     format!("{part} of {whole} ({:.1}%)", 100.0 * part as f64 / whole as f64)

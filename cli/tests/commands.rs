@@ -107,11 +107,35 @@ fn bench_nav_gives_the_same_figures_on_any_number_of_threads() {
 }
 
 #[test]
+fn the_papers_grid_is_a_table_and_a_plot() {
+    let folder = Folder::new();
+    let json = folder.json("bench fuzzy --paper --samples 64 --each-ms 1", 0);
+    let cells = json["cells"].as_array().unwrap();
+    assert!(cells.len() == 10 && cells[9]["rules"] == 512 && cells[9]["firing"] == "full");
+    assert!(
+        cells.iter().all(|cell| cell["paper_cpu_us"].is_number() && cell["cuda_call_us"].is_null())
+    );
+    let svg = folder.read("sidestep-paper.svg");
+    assert!(roxmltree::Document::parse(&svg).is_ok() && svg.contains("512 rules, all fire"));
+}
+
+#[test]
+fn a_benchmark_takes_its_inputs_from_a_table() {
+    let folder = Folder::new();
+    folder.write("rows.csv", "range,direction\n0.3,0.4\n1.1,-0.2\n0.1,0\n");
+    assert!(
+        folder.json("bench fuzzy --inputs rows.csv --each-ms 1", 0)["batch"].as_u64() > Some(0)
+    );
+    folder.write("none.csv", "range,direction\n");
+    assert!(folder.run("bench fuzzy --inputs none.csv", 2).1.contains("none.csv: it has no rows"));
+}
+
+#[test]
 fn the_other_benchmarks_and_the_doctor_report_their_fields() {
     let folder = Folder::new();
     let guard = folder.json("bench guard --count 1 --timeout 8", 0);
     assert!(guard["episodes"] == 4 && guard["collided"] == 0 && guard["ram"]["bold"] == 1);
-    let fuzzy = folder.json("bench fuzzy --threads 1 --samples 64", 0);
+    let fuzzy = folder.json("bench fuzzy --threads 1 --samples 64 --each-ms 20", 0);
     assert!(
         ["evals_per_s", "latency_us_p50", "latency_us_p99"]
             .iter()

@@ -20,7 +20,7 @@ pub use bind::read_bindings;
 pub use error::FormatError;
 pub use files::OutputFile;
 pub use picture::{Picture, Waypoint};
-pub use plot::{Mark, Plot, Series};
+pub use plot::{LogPanel, LogPlot, Mark, Plot, Series};
 pub use robot::{ROBOT_PRESETS, read_robot};
 pub use rules::{default_rules, read_rules, rules_for, rules_to_toml};
 pub use table::{Table, csv_cell};

@@ -1,5 +1,7 @@
 //! Estimates with their intervals, plotted as SVG at the size of a paper's column.
 
+mod log;
+
 use std::error::Error;
 use std::ops::Range;
 
@@ -8,6 +10,7 @@ use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
+pub use self::log::{LogPanel, LogPlot};
 use crate::picture::printable;
 
 /// Sizes are in pixels. At this width, text is about 8 points high in a column of 3.5 inches.
@@ -111,7 +114,9 @@ impl Plot {
         }
         let (key, body) = rest.split_vertically(key);
         match &self.setting {
-            Some(setting) => self.draw_key(&key).and_then(|()| self.draw_sweep(&body, setting))?,
+            Some(setting) => {
+                draw_key(&key, &self.key_lines()).and_then(|()| self.draw_sweep(&body, setting))?
+            }
             None => self.draw_rows(&body)?,
         }
         Ok(page.present()?)
@@ -136,18 +141,6 @@ impl Plot {
             }
         }
         lines
-    }
-
-    fn draw_key(&self, area: &Area) -> Drawn {
-        for (line, y) in self.key_lines().iter().zip((MIDLINE..).step_by(LINE as usize)) {
-            let mut x = (WIDTH + KEY_MARK - key_width(line)) as i32 / 2;
-            for series in line {
-                area.draw(&series.mark((x, y)))?;
-                area.draw_text(&shortened(&series.name), &anchored(HPos::Left), (x + 16, y))?;
-                x += key_width(&[series]) as i32;
-            }
-        }
-        Ok(())
     }
 
     fn draw_sweep(&self, area: &Area, setting: &str) -> Drawn {
@@ -251,6 +244,18 @@ impl Series {
         let shape = Polygon::new(MARKS[self.style % MARKS.len()], self.stroke().filled());
         (EmptyElement::at(at) + shape).into_dyn()
     }
+}
+
+fn draw_key(area: &Area, lines: &[Vec<&Series>]) -> Drawn {
+    for (line, y) in lines.iter().zip((MIDLINE..).step_by(LINE as usize)) {
+        let mut x = (area.dim_in_pixel().0 + KEY_MARK - key_width(line)) as i32 / 2;
+        for series in line {
+            area.draw(&series.mark((x, y)))?;
+            area.draw_text(&shortened(&series.name), &anchored(HPos::Left), (x + 16, y))?;
+            x += key_width(&[series]) as i32;
+        }
+    }
+    Ok(())
 }
 
 fn key_width(line: &[&Series]) -> u32 {

@@ -1,7 +1,9 @@
 //! The first CUDA device, opened once for the whole process.
 #![allow(unsafe_code)]
 
+use std::ops::Range;
 use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
 
 use cudarc::driver::{
     CudaContext, CudaModule, CudaSlice, CudaStream, DevicePtr, DriverError, PinnedHostSlice, sys,
@@ -110,19 +112,41 @@ pub struct Mapped {
 unsafe impl Send for Mapped {}
 
 impl Mapped {
+    /// What results hold until they are written. It is neither a count nor a NaN that a GPU makes.
+    const BLANK: u32 = u32::MAX;
+    /// How long to watch for them before waiting on the driver.
+    const WATCH_FOR: Duration = Duration::from_millis(1);
+
     /// The pointer to give a kernel. Call [`Self::words`] again only once that kernel has done with it.
     pub fn address(&self) -> u64 {
         self.address
     }
 
-    /// Whether a kernel has overwritten all of these words, which held `blank`. It may be running.
-    pub fn is_filled(&self, words: std::ops::Range<usize>, blank: u32) -> bool {
-        assert!(words.end <= self.host.len());
-        // SAFETY: the words are within `host`. They are read as volatile, since the device writes them.
-        let filled =
-            words.into_iter().all(|word| unsafe { self.start.add(word).read_volatile() } != blank);
+    /// Calls `launch`, and waits until its kernel has written every word of `results`.
+    ///
+    /// Watching them arrive is quicker than asking the driver, which is left to report faults.
+    pub fn collect(
+        &mut self,
+        stream: &CudaStream,
+        results: &[Range<usize>],
+        launch: impl FnOnce() -> Result<(), DeviceError>,
+    ) -> Result<(), DeviceError> {
+        results.iter().for_each(|part| self.words()[part.clone()].fill(Self::BLANK));
+        launch()?;
+        let (start, mut words) = (Instant::now(), results.iter().cloned().flatten());
+        // SAFETY: the words are within `host`, or filling them would have panicked. They are read as
+        // volatile, since the device writes them.
+        let is_blank = |word| unsafe { self.start.add(word).read_volatile() } == Self::BLANK;
+        while let Some(word) = words.find(|&word| is_blank(word)) {
+            while is_blank(word) {
+                if start.elapsed() > Self::WATCH_FOR {
+                    return Ok(stream.synchronize()?);
+                }
+                std::hint::spin_loop();
+            }
+        }
         std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
-        filled
+        Ok(())
     }
 
     /// The memory as the host sees it.

@@ -1,7 +1,5 @@
 //! Launches `spread.cu`. Rows and answers go through mapped host memory, which saves three copies.
 
-use std::time::{Duration, Instant};
-
 use sidestep_device::driver::{CudaFunction, CudaSlice, LaunchConfig, PushKernelArg};
 use sidestep_device::{DeviceError, Gpu, Mapped, Source, WARP_HEADERS};
 
@@ -25,11 +23,6 @@ const MOST_WORK: usize = 1 << 20;
 const MOST_OUTPUTS: usize = 65_535;
 /// What the kernel declares of shared memory for itself.
 const OWN_SHARED_BYTES: usize = 16;
-
-/// What results hold until they are written. It is neither a count nor a NaN that a GPU makes.
-const BLANK: u32 = u32::MAX;
-/// How long to watch for them before waiting on the driver.
-const WATCH_FOR: Duration = Duration::from_millis(1);
 
 pub(super) struct Spread {
     loaded: Loaded,
@@ -83,19 +76,19 @@ impl Spread {
         }
         let results =
             [starts[1]..starts[1] + 3 * estimates.len(), starts[2]..starts[2] + fired.len()];
-        for part in results.clone() {
-            self.mapped.words()[part].fill(BLANK);
-        }
-        self.launch(starts, fired.len())?;
-        // Watching the results arrive is quicker than asking the driver, which is left to report faults.
-        let start = Instant::now();
-        while !results.iter().all(|part| self.mapped.is_filled(part.clone(), BLANK)) {
-            if start.elapsed() > WATCH_FOR {
-                self.loaded.stream.synchronize()?;
-                break;
-            }
-            std::hint::spin_loop();
-        }
+        let (config, Loaded { stream, sections, words, .. }) =
+            (self.shape(fired.len()), &self.loaded);
+        let [first_row, first_estimate, first_count] =
+            starts.map(|start| self.mapped.address() + (start * size_of::<u32>()) as u64);
+        // The kernel counts from the end of the header.
+        let word_count = (words.len() - crate::program::HEADER_WORDS) as u32;
+        let mut call = stream.launch_builder(&self.kernel);
+        call.arg(sections).arg(&first_row).arg(&first_estimate).arg(&first_count);
+        call.arg(&self.sums).arg(&self.arrived).arg(&word_count);
+        // SAFETY: the arguments match the kernel's, every index in a `Program` is in range, and `shape`
+        // checked that each buffer has room for the rows. `collect` waits for the results.
+        self.mapped.collect(stream, &results, || Ok(unsafe { call.launch(config) }.map(drop)?))?;
+
         let words = self.mapped.words();
         for (estimate, bits) in estimates.iter_mut().zip(words[starts[1]..].as_chunks::<3>().0) {
             let [value, left, right] = bits.map(f32::from_bits);
@@ -105,26 +98,14 @@ impl Spread {
         Ok(())
     }
 
-    fn launch(&self, starts: [usize; 3], count: usize) -> Result<(), DeviceError> {
-        assert!((1..=self.most_rows).contains(&count));
-        let Loaded { stream, sections, outputs, words, .. } = &self.loaded;
-        let parts = (self.most_blocks / (count * outputs)).clamp(1, self.parts);
-        let config = LaunchConfig {
-            grid_dim: (parts as u32, *outputs as u32, count as u32),
+    fn shape(&self, rows: usize) -> LaunchConfig {
+        assert!((1..=self.most_rows).contains(&rows));
+        let parts = (self.most_blocks / (rows * self.loaded.outputs)).clamp(1, self.parts);
+        LaunchConfig {
+            grid_dim: (parts as u32, self.loaded.outputs as u32, rows as u32),
             block_dim: (32, WARPS as u32, 1),
             shared_mem_bytes: self.shared_bytes as u32,
-        };
-        let [rows, estimates, fired] =
-            starts.map(|start| self.mapped.address() + (start * size_of::<u32>()) as u64);
-        // The kernel counts from the end of the header.
-        let word_count = (words.len() - crate::program::HEADER_WORDS) as u32;
-        let mut call = stream.launch_builder(&self.kernel);
-        call.arg(sections).arg(&rows).arg(&estimates).arg(&fired);
-        call.arg(&self.sums).arg(&self.arrived).arg(&word_count);
-        // SAFETY: the arguments match the kernel's, every index in a `Program` is in range, and each
-        // buffer has room for `most_rows` rows. The caller waits for the results before it goes on.
-        unsafe { call.launch(config) }?;
-        Ok(())
+        }
     }
 }
 

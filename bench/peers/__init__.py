@@ -1,0 +1,1 @@
+"""Other fuzzy engines beside Sidestep, on the same systems and inputs."""
