@@ -7,7 +7,7 @@ use clap::value_parser;
 use serde_json::json;
 use sidestep_fuzzy::Backend;
 use sidestep_pilot::Rulebook;
-use sidestep_rollout::{Batch, Flaws, Report, Trial};
+use sidestep_rollout::{Batch, Entrant, Flaws, Report, Trial};
 use sidestep_sim::{Conditions, Summary};
 
 use super::episodes::{Worlds, episode_seed, run_all};
@@ -46,10 +46,10 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         (0..count).map(trial).collect()
     };
     let (rule_base, bindings) = rules.parts();
-    let rule_base = std::slice::from_ref(rule_base);
+    let entrants = [Entrant::new(rule_base)];
 
     let mut batch = Batch::new(&drive.robot, &courses, backend)?;
-    let clean = batch.run(rule_base, bindings, &trials(courses.len(), Flaws::NONE))?;
+    let clean = batch.run(&entrants, bindings, &trials(courses.len(), Flaws::NONE))?;
     let simulated = run_all(
         courses.len(),
         || Ok(Rulebook::new(&rules, Backend::Cpu)?),
@@ -66,7 +66,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let usual = if backend == Backend::Cuda { 1 << 21 } else { 512 };
     let timed = trials(args.drives.unwrap_or(usual) as usize, flaws(&conditions));
     let start = Instant::now();
-    let reports = batch.run(rule_base, bindings, &timed)?;
+    let reports = batch.run(&entrants, bindings, &timed)?;
     let seconds = start.elapsed().as_secs_f64();
     let steps: u64 = reports.iter().map(|report| u64::from(report.ticks)).sum();
 

@@ -117,8 +117,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let plan = Plan { population, drives, flaws, seed: common.seed, fits };
     let (interrupted, searching) = (catch_interrupts(false)?, Instant::now());
     log::info!("tuning on {backend}: {population} rule bases × {drives} drives in each generation");
-    let mut tuner =
-        Tuner::new(&robot, &training, Genome::new(&start, bindings, args.type_1), plan, backend)?;
+    let mut tuner = Tuner::new(&robot, &training, Genome::new(&start, bindings), plan, backend)?;
     let mut progress = Progress::new();
     while !interrupted() && budget.allows_another(tuner.generations()) {
         tuner.step()?;

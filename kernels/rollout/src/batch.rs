@@ -1,7 +1,7 @@
 //! Every rule base of a set, on every trial of another.
 
 use rayon::prelude::*;
-use sidestep_fuzzy::{Backend, Compiled, DeviceError, Engine, RuleBase};
+use sidestep_fuzzy::{Backend, Compiled, DeviceError, Engine, Program, RuleBase};
 use sidestep_robot::{Pose, Robot};
 use sidestep_steer::{Bindings, reach_m};
 use sidestep_world::{Course, Outcome};
@@ -51,6 +51,27 @@ impl Report {
     }
 }
 
+/// A rule base and its program, ready to enter any number of batches.
+pub struct Entrant {
+    rules: RuleBase,
+    compiled: Compiled,
+}
+
+impl Entrant {
+    /// Compiles `rules`.
+    pub fn new(rules: &RuleBase) -> Self {
+        // An engine's last answer may have been for another sector.
+        let rules = rules.clone().with_inference(|inference| inference.holds = false);
+        let rules = rules.expect("they are no less valid");
+        Self { compiled: rules.compile(), rules }
+    }
+
+    /// What a controller or a GPU runs.
+    pub fn program(&self) -> Program<'_> {
+        self.compiled.program()
+    }
+}
+
 /// One robot and its courses, ready on one back end.
 pub struct Batch<'a> {
     robot: &'a Robot,
@@ -78,41 +99,35 @@ impl<'a> Batch<'a> {
         })
     }
 
-    /// Drives all of `trials` by the first of `rules`, then by the second, and so on. `bindings` fit
-    /// each of those. The cpu back end uses the current `rayon` pool.
+    /// Drives all of `trials` by the first of `entrants`, then by the second, and so on. `bindings`
+    /// fit each of those. The cpu back end uses the current `rayon` pool.
     ///
     /// # Panics
     /// If a trial names no course.
     pub fn run(
         &mut self,
-        rules: &[RuleBase],
+        entrants: &[Entrant],
         bindings: &Bindings,
         trials: &[Trial],
     ) -> Result<Vec<Report>, DeviceError> {
         assert!(trials.iter().all(|trial| (trial.course as usize) < self.courses.len()));
-        let compiled: Vec<Compiled> = rules.par_iter().map(RuleBase::compile).collect();
-        let heeded = |rules: &Compiled| reach_m(&rules.program(), bindings);
+        let programs: Vec<Program> = entrants.iter().map(Entrant::program).collect();
         let heed = Heed {
-            rules_m: compiled.iter().map(heeded).fold(0.0, f32::max),
+            rules_m: programs.iter().map(|program| reach_m(program, bindings)).fold(0.0, f32::max),
             noise_m: trials.iter().map(|trial| trial.flaws.range_noise_m).fold(0.0, f32::max),
         };
         #[cfg(feature = "cuda")]
         if let Some(cuda) = &mut self.cuda {
-            return cuda.run(self.robot, heed, &compiled, bindings, trials);
+            return cuda.run(self.robot, heed, &programs, bindings, trials);
         }
         let (robot, courses, backend) = (self.robot, self.courses, self.backend);
-        // An engine's last answer may have been for another sector.
-        let forgetful = |rules: &RuleBase| {
-            rules.clone().with_inference(|inference| inference.holds = false).expect("it is valid")
-        };
-        let rules: Vec<RuleBase> = rules.iter().map(forgetful).collect();
         let drive = |index: usize| {
             let (which, trial) = (index / trials.len(), &trials[index % trials.len()]);
             let (program, engine) =
-                (compiled[which].program(), Engine::new(&rules[which], backend)?);
+                (entrants[which].program(), Engine::new(&entrants[which].rules, backend)?);
             Driver { robot, bindings, heed, program, engine }
                 .drive(&courses[trial.course as usize], trial)
         };
-        (0..rules.len() * trials.len()).into_par_iter().with_max_len(1).map(drive).collect()
+        (0..entrants.len() * trials.len()).into_par_iter().with_max_len(1).map(drive).collect()
     }
 }

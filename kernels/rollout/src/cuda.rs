@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use sidestep_device::driver::{CudaModule, CudaSlice, CudaStream};
 use sidestep_device::{DeviceError, Gpu, address};
+use sidestep_fuzzy::Program;
 use sidestep_fuzzy::twin::{PRELUDES, Room, Sections, prelude};
-use sidestep_fuzzy::{Compiled, Program};
 use sidestep_robot::{Robot, SECTORS, Sector, Sensor};
 use sidestep_steer::twin::{Chassis, Feed, SectorInputs};
 use sidestep_steer::{Bindings, Gauge};
@@ -84,11 +84,11 @@ impl Cuda {
         &mut self,
         robot: &Robot,
         heed: Heed,
-        rules: &[Compiled],
+        programs: &[Program],
         bindings: &Bindings,
         trials: &[Trial],
     ) -> Result<Vec<Report>, DeviceError> {
-        let (total, stream) = (rules.len() * trials.len(), &self.stream);
+        let (total, stream) = (programs.len() * trials.len(), &self.stream);
         let places = total.min(self.most_live);
         if total == 0 {
             return Ok(Vec::new());
@@ -96,11 +96,10 @@ impl Cuda {
         if self.drives.len() < places * DRIVE_BYTES {
             self.drives = stream.alloc_zeros(places * DRIVE_BYTES)?;
         }
-        let programs: Vec<Program> = rules.iter().map(Compiled::program).collect();
-        let (_words, sections) = self.upload(&programs)?;
-        let (first_sector, width) = heeded_sectors(&programs, bindings);
-        let room = Room::new(&programs, SPILL_BYTES);
-        if self.is_plain && prelude(&programs) != PRELUDES[0] {
+        let (_words, sections) = self.upload(programs)?;
+        let (first_sector, width) = heeded_sectors(programs, bindings);
+        let room = Room::new(programs, SPILL_BYTES);
+        if self.is_plain && prelude(programs) != PRELUDES[0] {
             (self.module, self.is_plain) = (Gpu::get()?.module(SOURCE, PRELUDES[1])?, false);
         }
 

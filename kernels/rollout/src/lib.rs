@@ -11,5 +11,5 @@ mod flaws;
 mod plant;
 mod senses;
 
-pub use batch::{Batch, Report, Trial};
+pub use batch::{Batch, Entrant, Report, Trial};
 pub use flaws::Flaws;

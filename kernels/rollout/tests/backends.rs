@@ -3,9 +3,12 @@
 use std::path::Path;
 
 use sidestep_formats::{ROBOT_PRESETS, default_rules, default_scene, read_robot, read_rules};
-use sidestep_fuzzy::{Backend, Membership, RuleBase, Term, Variable};
+use sidestep_fuzzy::{
+    Backend, Conclusion, Condition, Defuzzifier, Hedge, Inference, Membership, Rule, RuleBase,
+    SNorm, Shape, TNorm, Term, Variable,
+};
 use sidestep_robot::{Point, Pose, Robot};
-use sidestep_rollout::{Batch, Flaws, Report, Trial};
+use sidestep_rollout::{Batch, Entrant, Flaws, Report, Trial};
 use sidestep_steer::{Bindings, Effect, Quantity, Scale, Wedge};
 use sidestep_world::{Course, Grid, Mover, Outcome, generate, generate_thicket};
 
@@ -49,7 +52,11 @@ fn drive(
     });
     Batch::new(robot, courses, backend)
         .unwrap()
-        .run(rules, bindings, &trials.collect::<Vec<_>>())
+        .run(
+            &rules.iter().map(Entrant::new).collect::<Vec<_>>(),
+            bindings,
+            &trials.collect::<Vec<_>>(),
+        )
         .unwrap()
 }
 
@@ -64,6 +71,46 @@ fn large_rules() -> RuleBase {
         .unwrap()
         .with_samples(101)
         .unwrap()
+}
+
+/// Rules of no plain form, with Gaussians on a bearing and a gap, and two outputs of these `terms`.
+fn hedged_rules(terms: Vec<Term>, inference: Inference) -> RuleBase {
+    let input = |name, [low, high]: [f64; 2]| {
+        let term = |(name, mean): (_, f64)| Term::uncertain_mean(name, mean..=mean + 0.1, 0.6);
+        let terms = [("low", low), ("high", high)].map(|at| term(at).unwrap());
+        Variable::new(name, low..=high, terms.into()).unwrap()
+    };
+    let output = |name| Variable::new(name, -1.0..=1.0, terms.clone()).unwrap();
+    let outputs = ["turn", "speed"].map(|name| output(name).with_inference(inference).unwrap());
+    let then = |turn, speed| vec![Conclusion::new(0, turn), Conclusion::new(1, speed)];
+    let near = |side| vec![Condition::Input(0, side), Condition::Input(1, 0).hedged(Hedge::Very)];
+    let open = vec![Condition::Input(1, 1), Condition::Input(1, 0).hedged(Hedge::Not)];
+    let mut rules = vec![
+        Rule::when(Condition::All(TNorm::Product, near(0)), then(2, 1)),
+        Rule::when(Condition::All(TNorm::Product, near(1)), then(0, 1)),
+        Rule::when(Condition::Any(SNorm::ProbabilisticSum, open), then(1, 2)),
+    ];
+    rules[2].weight = 0.8;
+    let inputs = vec![input("bearing", [-1.5, 1.5]), input("gap", [0.0, 1.5])];
+    RuleBase::new(inputs, outputs.into(), rules).unwrap()
+}
+
+/// Such rules as Sugeno's with intervals of planes, as Tsukamoto's, and as Mamdani's with bells.
+fn rules_that_are_not_plain() -> Vec<RuleBase> {
+    let terms = |shape, bounds: fn(f64) -> [Vec<f64>; 2]| {
+        let term = |(name, x)| {
+            let [upper, lower] = bounds(x).map(|numbers| Membership::new(shape, &numbers).unwrap());
+            Term::new(name, upper, lower)
+        };
+        [("low", -0.7), ("middle", 0.05), ("high", 0.7)].map(term).to_vec()
+    };
+    let planes = terms(Shape::Linear, |x| [vec![0.02, 0.1, x], vec![0.0, 0.05, x - 0.1]]);
+    let ramps = terms(Shape::Ramp, |x| [0; 2].map(|_| vec![x - 0.1, x + 0.1]));
+    let bells = terms(Shape::Bell, |x| [vec![x, 0.2, 2.0], vec![x, 0.1, 2.0]]);
+    let mut mamdani = Inference::default();
+    (mamdani.aggregation, mamdani.defuzzifier) = (SNorm::ProbabilisticSum, Defuzzifier::Bisector);
+    let kinds = [(planes, Inference::sugeno()), (ramps, Inference::sugeno()), (bells, mamdani)];
+    kinds.map(|(terms, inference)| hedged_rules(terms, inference)).into()
 }
 
 /// Rules that are bound in every way, with enough terms in some to spill their scratch.
@@ -109,6 +156,8 @@ fn bound_rules() -> Vec<(Vec<RuleBase>, Bindings)> {
         (vec![default_rules(), large_rules()], bind(&sector, &advice)),
         (vec![default_rules()], bind(&sector, &wheels)),
         (vec![default_rules(), large_rules()], bind(&around, &wheels)),
+        (rules_that_are_not_plain(), bind(&around, &[(TurnRate, 2.0, 0.0), (Speed, 1.0, 0.0)])),
+        (rules_that_are_not_plain(), bind(&sector, &[(Deviation, 0.3, 0.0), (Speed, 1.0, 0.0)])),
     ]
 }
 
@@ -118,8 +167,8 @@ fn rules_move_the_robot_however_they_are_bound() {
     let courses = courses(&jackal, 2);
     for (rules, bindings) in bound_rules() {
         assert_eq!(bindings.check(), Ok(()));
-        let report = drive(&jackal, &courses[..1], (&rules[..1], &bindings), 2.0, Backend::Cpu)[0];
-        assert_ne!(report.pose, courses[0].start, "{bindings:?}");
+        let reports = drive(&jackal, &courses[..1], (&rules, &bindings), 2.0, Backend::Cpu);
+        assert!(reports.iter().all(|report| report.pose != courses[0].start), "{bindings:?}");
     }
 }
 
@@ -203,7 +252,7 @@ fn gpu_short_drives_give_the_same_bits_with_large_rules_and_odd_robots() {
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_drives_that_take_the_place_of_others_give_the_same_bits() {
-    let (jackal, rules) = (robot("jackal"), [default_rules()]);
+    let (jackal, rules) = (robot("jackal"), [Entrant::new(&default_rules())]);
     let courses = courses(&jackal, 3);
     // They end at different times, and are more than any GPU holds at once.
     let trial = |index: u32| Trial {

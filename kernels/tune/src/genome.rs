@@ -1,13 +1,14 @@
 //! What each number of the search means.
 //!
-//! A term has up to four genes: for its place, its width, and its lower bound's width and height.
-//! A conclusion has one, for how many terms up or down it moves. Mirror images share their genes.
+//! A term has a gene for each way in which it is free to [`Change`]. A conclusion has one, for how
+//! many terms up or down it moves. Mirror images share their genes.
 
 use sidestep_fuzzy::{Conclusion, Rule, RuleBase, Variable};
 use sidestep_steer::{Bindings, Effect};
 
+use crate::consequent::Domain;
 use crate::mirror::Mirror;
-use crate::reshape::{Change, Mould, Role};
+use crate::mould::{Change, Mould, Role};
 
 /// How many terms one unit of a gene moves a conclusion by.
 const TERMS_A_UNIT: f64 = 0.6;
@@ -17,8 +18,14 @@ const TERMS_A_UNIT: f64 = 0.6;
 struct Tap(usize, f64);
 
 impl Tap {
+    /// The next gene of the `len` so far, if one `is_wanted`.
+    fn fresh_if(is_wanted: bool, len: &mut usize) -> Self {
+        *len += usize::from(is_wanted);
+        if is_wanted { Self(*len - 1, 1.0) } else { Self::default() }
+    }
+
     fn read(self, genes: &[f64]) -> f64 {
-        self.1 * genes[self.0]
+        genes.get(self.0).map_or(0.0, |gene| self.1 * gene)
     }
 
     fn mirrored(self) -> Self {
@@ -26,100 +33,114 @@ impl Tap {
     }
 }
 
-/// A variable that is tuned, and the genes of each of its terms in the order of [`Change`].
+/// A variable that is tuned, and the genes of each of its terms.
 struct Part {
     mould: Mould,
-    taps: Vec<[Tap; 4]>,
+    is_mirrored: bool,
+    taps: Vec<Change<Tap>>,
+}
+
+impl Part {
+    fn new(mould: Mould, is_mirrored: bool, len: &mut usize) -> Self {
+        let mut taps: Vec<Change<Tap>> = Vec::new();
+        for term in 0..mould.order.len() {
+            let image = is_mirrored.then(|| mould.opposite(term));
+            let mut freedoms = mould.freedoms(term);
+            freedoms.shift &= image != Some(term);
+            taps.push(match image.and_then(|image| taps.get(image)) {
+                Some(theirs) => Change { shift: theirs.shift.mirrored(), ..theirs.clone() },
+                None => freedoms.map(|is_free| Tap::fresh_if(is_free, len)),
+            });
+        }
+        Self { mould, is_mirrored, taps }
+    }
+
+    fn express(&self, genes: &[f64]) -> Option<Variable> {
+        let changes = self.taps.iter().map(|taps| taps.map(|tap| tap.read(genes)));
+        self.mould.cast(&changes.collect::<Vec<_>>(), self.is_mirrored)
+    }
+
+    /// The term that lies `by` terms above `term`, or the last that way.
+    fn moved(&self, term: usize, by: f64) -> usize {
+        let order = &self.mould.order;
+        order[self.mould.rank(term).saturating_add_signed(by.round() as isize).min(order.len() - 1)]
+    }
 }
 
 /// Turns genes into rule bases. All zeros give the one that it began with, rounded.
 pub struct Genome {
     start: RuleBase,
     bindings: Bindings,
-    inputs: Vec<Part>,
-    /// Outputs that do not steer are left alone.
+    /// Variables with no terms are left alone, as are outputs that do not steer.
+    inputs: Vec<Option<Part>>,
     outputs: Vec<Option<Part>>,
     /// For each rule, the gene of each conclusion.
     conclusions: Vec<Vec<Tap>>,
     len: usize,
 }
 
-fn fresh(len: &mut usize) -> Tap {
-    *len += 1;
-    Tap(*len - 1, 1.0)
+/// Whether each rule has a value of its own for the output with this `index`. Its conclusion then
+/// needs no gene, since that value can go anywhere.
+fn has_own_values(rules: &RuleBase, index: usize) -> bool {
+    let output = &rules.outputs()[index];
+    let mut is_taken = vec![false; output.terms().len()];
+    let conclusions = rules.rules().iter().flat_map(|rule| &rule.conclusions);
+    output.inference().defuzzifier.is_weighted()
+        && conclusions
+            .filter(|then| then.output == index)
+            .all(|then| !std::mem::replace(&mut is_taken[then.term], true))
 }
 
-impl Part {
-    fn new(mould: Mould, is_type_1: bool, len: &mut usize) -> Self {
-        let mut taps: Vec<[Tap; 4]> = Vec::new();
-        for term in 0..mould.order.len() {
-            let image = mould.images.as_ref().map(|images| images[term]);
-            taps.push(match image.and_then(|image| taps.get(image)) {
-                Some(&[shift, a, b, c]) => [shift.mirrored(), a, b, c],
-                None => [image != Some(term), true, !is_type_1, !is_type_1]
-                    .map(|is_free| if is_free { fresh(len) } else { Tap::default() }),
-            });
-        }
-        Self { mould, taps }
-    }
-
-    fn express(&self, genes: &[f64]) -> Option<Variable> {
-        let change = |taps: &[Tap; 4]| {
-            let [shift, stretch, lower_stretch, lower_lift] = taps.map(|tap| tap.read(genes));
-            Change { shift, stretch, lower_stretch, lower_lift }
+/// The genes of each rule's conclusions. Those on an output that is not `movable` have none.
+fn conclusion_taps(
+    rules: &[Rule],
+    movable: &[bool],
+    mirror: Option<&Mirror>,
+    len: &mut usize,
+) -> Vec<Vec<Tap>> {
+    let mut taps: Vec<Vec<Tap>> = Vec::new();
+    for (index, rule) in rules.iter().enumerate() {
+        let image = mirror.map(|mirror| mirror.rules[index]);
+        let tap = |&Conclusion { output, .. }: &Conclusion| {
+            let turns = mirror.is_some_and(|mirror| output == mirror.turn);
+            let Some(image) = image.filter(|&image| image < index) else {
+                return Tap::fresh_if(movable[output] && !(turns && image == Some(index)), len);
+            };
+            let place = rules[image].conclusions.iter().position(|other| other.output == output);
+            let tap = taps[image][place.expect("an image concludes on the same outputs")];
+            if turns { tap.mirrored() } else { tap }
         };
-        self.mould.cast(&self.taps.iter().map(change).collect::<Vec<_>>())
+        let own = rule.conclusions.iter().map(tap).collect();
+        taps.push(own);
     }
-
-    /// The term that lies `by` terms above `term`, or the last that way.
-    fn moved(&self, term: usize, by: f64) -> usize {
-        let order = &self.mould.order;
-        let rank = order.iter().position(|&other| other == term).expect("rules name real terms");
-        order[rank.saturating_add_signed(by.round() as isize).min(order.len() - 1)]
-    }
+    taps
 }
 
 impl Genome {
-    /// The genome of `start`, which `bindings` fit. If it `is_type_1`, lower bounds get no genes.
-    pub fn new(start: &RuleBase, bindings: &Bindings, is_type_1: bool) -> Self {
-        let (mirror, mut len) = (Mirror::of(start, bindings), 0);
-        let mut part = |variable: &Variable, role: Role, images: Option<&Vec<usize>>| {
-            Part::new(Mould::new(variable, role, images.cloned()), is_type_1, &mut len)
+    /// The genome of `start`, which `bindings` fit. If that is type-1, so is all that it gives.
+    pub fn new(start: &RuleBase, bindings: &Bindings) -> Self {
+        let (domain, is_type_1) = (Domain::of(start.inputs()), start.is_type_1());
+        let mould = |variable: &Variable, role: Role| {
+            (!variable.terms().is_empty()).then(|| Mould::new(variable, role, &domain, is_type_1))
         };
-        let inputs = start.inputs().iter().zip(0..).map(|(input, index)| {
-            let mirror = mirror.as_ref().filter(|mirror| index == mirror.direction);
-            part(input, Role::Input, mirror.map(|mirror| &mirror.directions))
+        let inputs: Vec<_> = start.inputs().iter().map(|input| mould(input, Role::Input)).collect();
+        let outputs = start.outputs().iter().zip(bindings.outputs()).map(|(output, binding)| {
+            mould(output, Role::Output).filter(|_| binding.0 != Effect::Nothing)
         });
-        let inputs = inputs.collect();
-        let outputs = start.outputs().iter().zip(0..).map(|(output, index)| {
-            let mirror = mirror.as_ref().filter(|mirror| index == mirror.deviation);
-            let steers = bindings.outputs()[index].0 != Effect::Nothing;
-            steers.then(|| part(output, Role::Output, mirror.map(|mirror| &mirror.deviations)))
-        });
-        let outputs: Vec<Option<Part>> = outputs.collect();
+        let outputs: Vec<_> = outputs.collect();
+        let (mirror, mut len) = (Mirror::of(start, bindings, [&inputs, &outputs]), 0);
 
-        let mut conclusions: Vec<Vec<Tap>> = Vec::new();
-        for (index, rule) in start.rules().iter().enumerate() {
-            let image = mirror.as_ref().map(|mirror| mirror.rules[index]);
-            let tap = |&Conclusion { output, .. }: &Conclusion| {
-                let turns = mirror.as_ref().is_some_and(|mirror| output == mirror.deviation);
-                match image {
-                    Some(image) if image < index => {
-                        let mut theirs =
-                            start.rules()[image].conclusions.iter().zip(&conclusions[image]);
-                        let tap =
-                            theirs.find(|(other, _)| other.output == output).map(|(_, tap)| *tap);
-                        tap.map(|tap| if turns { tap.mirrored() } else { tap }).unwrap_or_default()
-                    }
-                    _ if outputs[output].is_none() || turns && image == Some(index) => {
-                        Tap::default()
-                    }
-                    _ => fresh(&mut len),
-                }
+        let mut parts = |moulds: Vec<Option<Mould>>, mirrored: Option<usize>| -> Vec<_> {
+            let part = |(index, mould): (usize, Option<Mould>)| {
+                Some(Part::new(mould?, mirrored == Some(index), &mut len))
             };
-            let taps = rule.conclusions.iter().map(tap).collect();
-            conclusions.push(taps);
-        }
+            moulds.into_iter().enumerate().map(part).collect()
+        };
+        let inputs = parts(inputs, mirror.as_ref().map(|mirror| mirror.direction));
+        let outputs = parts(outputs, mirror.as_ref().map(|mirror| mirror.turn));
+        let is_movable = |index: usize| outputs[index].is_some() && !has_own_values(start, index);
+        let movable: Vec<bool> = (0..outputs.len()).map(is_movable).collect();
+        let conclusions = conclusion_taps(start.rules(), &movable, mirror.as_ref(), &mut len);
         Self { start: start.clone(), bindings: bindings.clone(), inputs, outputs, conclusions, len }
     }
 
@@ -140,13 +161,15 @@ impl Genome {
 
     /// The rule base that `genes` stand for, unless it would be unsound.
     pub fn express(&self, genes: &[f64]) -> Option<RuleBase> {
-        let inputs = self.inputs.iter().map(|input| input.express(genes)).collect::<Option<_>>()?;
-        let output = |(part, old): (&Option<Part>, &Variable)| match part {
-            Some(part) => part.express(genes),
-            None => Some(old.clone()),
+        let variables = |parts: &[Option<Part>], old: &[Variable]| -> Option<Vec<Variable>> {
+            let variable = |(part, old): (&Option<Part>, &Variable)| match part {
+                Some(part) => part.express(genes),
+                None => Some(old.clone()),
+            };
+            parts.iter().zip(old).map(variable).collect()
         };
-        let outputs =
-            self.outputs.iter().zip(self.start.outputs()).map(output).collect::<Option<_>>()?;
+        let inputs = variables(&self.inputs, self.start.inputs())?;
+        let outputs = variables(&self.outputs, self.start.outputs())?;
         let rule = |(rule, taps): (&Rule, &Vec<Tap>)| {
             let mut rule = rule.clone();
             for (conclusion, tap) in rule.conclusions.iter_mut().zip(taps) {

@@ -4,14 +4,18 @@
 //! [`Tuner`] searches those vectors, a generation for each step. This crate is internal.
 #![forbid(unsafe_code)]
 
+mod consequent;
 mod cost;
+mod digits;
 mod genome;
 mod mirror;
-mod reshape;
+mod mould;
+mod outline;
 mod strategy;
 mod tuner;
+mod uncertainty;
 
 pub use cost::Tally;
 pub use genome::Genome;
-pub use reshape::type_1;
 pub use tuner::{Plan, Tuner};
+pub use uncertainty::type_1;

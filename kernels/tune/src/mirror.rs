@@ -1,63 +1,130 @@
 //! Finds out whether rules treat left and right alike, so that tuning can keep them so.
+//!
+//! They do if a mirrored sector gets the opposite turn, and the same from every other output. What
+//! is not sure to do that is taken not to, which only leaves the search more genes.
 
 use std::collections::HashMap;
 
-use sidestep_fuzzy::{Rule, RuleBase, Term, Variable};
-use sidestep_steer::{Bindings, Effect, Quantity};
+use sidestep_fuzzy::{
+    Conclusion, Condition, Defuzzifier, Membership, Rule, RuleBase, Sampling, Term, Variable,
+};
+use sidestep_steer::{Bindings, Effect, Quantity, Scale};
 
-use crate::reshape::across;
+use crate::consequent::{is_consequent, is_plane};
+use crate::mould::Mould;
+use crate::outline::reflected;
+use crate::uncertainty::probes;
 
-/// The mirror image of each direction, each deviation and each rule, by their indices.
+/// Grades, and shares of a range, that differ by less than this are the same.
+const SAME: f64 = 1e-9;
+
+/// The input and the output that change sides, and the mirror image of each rule, by their indices.
 pub(crate) struct Mirror {
-    /// The input and the output that change sides.
     pub direction: usize,
-    pub deviation: usize,
-    pub directions: Vec<usize>,
-    pub deviations: Vec<usize>,
+    pub turn: usize,
     pub rules: Vec<usize>,
 }
 
-/// Whether following `images` twice leads back to the start.
-fn is_mutual(images: &[usize]) -> bool {
-    images.iter().enumerate().all(|(index, &image)| images[image] == index)
+/// The upper and the lower bound of the mirror image of a set or a constant.
+pub(crate) fn image_of(term: &Term) -> Option<[Membership; 2]> {
+    let [upper, lower] = [reflected(&term.upper)?, reflected(&term.lower)?];
+    Some(if is_consequent(term) { [lower, upper] } else { [upper, lower] })
 }
 
-fn term_images(variable: &Variable) -> Option<Vec<usize>> {
-    let reflects = |one: &Term, other: &Term| {
-        let bounds = [(&one.upper, &other.upper), (&one.lower, &other.lower)];
-        across(variable)
-            .all(|x| bounds.iter().all(|(a, b)| (a.grade(x) - b.grade(-x)).abs() < 1e-9))
+/// Whether the variable is symmetric about a quantity of zero, each term the image of its opposite.
+fn is_symmetric(mould: &Mould, scale: Scale) -> bool {
+    let (terms, range) = (mould.variable.terms(), mould.variable.range());
+    let is_same_set = |one: &Membership, other: &Membership| {
+        probes(range.clone(), [one, other]).all(|x| (one.grade(x) - other.grade(x)).abs() < SAME)
     };
-    let (terms, range) = (variable.terms(), variable.range());
-    let image = |term: &Term| terms.iter().position(|other| reflects(term, other));
-    let images: Vec<usize> = terms.iter().map(image).collect::<Option<_>>()?;
-    (*range.start() == -range.end() && is_mutual(&images)).then_some(images)
+    let reflects = |term: &Term, other: &Term| match image_of(other) {
+        Some([upper, lower]) if is_consequent(term) || is_consequent(other) => {
+            term.upper == upper && term.lower == lower
+        }
+        Some([upper, lower]) => {
+            is_same_set(&term.upper, &upper) && is_same_set(&term.lower, &lower)
+        }
+        None => false,
+    };
+    let mut peaks = mould.peaks.iter().zip(mould.peaks.iter().rev());
+    scale.offset == 0.0
+        && *range.start() == -range.end()
+        && peaks.all(|(one, other)| (one + other).abs() < SAME * range.end())
+        && (0..terms.len()).all(|index| reflects(&terms[index], &terms[mould.opposite(index)]))
+}
+
+/// Whether mirrored terms give mirrored answers. Those that choose among samples favour a side.
+fn is_even_handed(output: &Variable) -> bool {
+    use Defuzzifier::{CentreOfSets, Centroid, MeanOfMaxima};
+    let (inference, default) = (output.inference(), output.default_value());
+    let is_fair = matches!(inference.defuzzifier, Centroid | CentreOfSets | MeanOfMaxima);
+    (inference.defuzzifier.is_weighted() || is_fair && inference.sampling != Sampling::Starts)
+        && (default == 0.0 || default.is_nan())
+}
+
+/// `condition` with each input's term replaced, and with its parts in a standard order. There is
+/// none if it reads an output, since the order of the rules then matters.
+fn standard(condition: &Condition, term_of: &impl Fn(usize, usize) -> usize) -> Option<Condition> {
+    let mut parts: Vec<Condition> =
+        condition.parts().iter().map(|part| standard(part, term_of)).collect::<Option<_>>()?;
+    parts.sort_by_cached_key(|part| format!("{part:?}"));
+    match *condition {
+        Condition::Input(input, term) => Some(Condition::Input(input, term_of(input, term))),
+        Condition::Hedged(hedge, _) => Some(parts.pop()?.hedged(hedge)),
+        Condition::All(norm, _) => Some(Condition::All(norm, parts)),
+        Condition::Any(norm, _) => Some(Condition::Any(norm, parts)),
+        _ => None,
+    }
+}
+
+/// A variable's index and mould, if its terms are to change sides.
+type Flip<'a> = Option<(usize, &'a Mould)>;
+
+/// What `rule` says, in a standard form, if it concludes at most once on each output.
+fn meaning(
+    rule: &Rule,
+    [input, output]: [Flip; 2],
+) -> Option<(Condition, Vec<Conclusion>, [u64; 2])> {
+    let flipped = |flip: Flip, variable: usize, term: usize| match flip {
+        Some((index, mould)) if index == variable => mould.opposite(term),
+        _ => term,
+    };
+    let condition = standard(&rule.condition, &|variable, term| flipped(input, variable, term))?;
+    let mut conclusions = rule.conclusions.clone();
+    conclusions.iter_mut().for_each(|then| then.term = flipped(output, then.output, then.term));
+    conclusions.sort_by_key(|then| then.output);
+    let is_distinct = conclusions.is_sorted_by(|a, b| a.output < b.output);
+    is_distinct.then_some((condition, conclusions, [rule.weight, rule.threshold].map(f64::to_bits)))
 }
 
 impl Mirror {
-    /// That of `rules`, if every part of them has an image.
-    pub fn of(rules: &RuleBase, bindings: &Bindings) -> Option<Self> {
+    /// That of `rules`, whose inputs and outputs have these moulds, if every part has an image.
+    pub fn of(
+        rules: &RuleBase,
+        bindings: &Bindings,
+        [inputs, outputs]: [&[Option<Mould>]; 2],
+    ) -> Option<Self> {
         let direction = bindings.input(Quantity::Direction)?;
-        let deviation = bindings.output(Effect::Deviation).or(bindings.output(Effect::TurnRate))?;
-        let directions = term_images(&rules.inputs()[direction])?;
-        let deviations = term_images(&rules.outputs()[deviation])?;
-        let sorted = |pairs: &[(usize, usize)], flipped: Option<(usize, &[usize])>| {
-            let flip = |&(variable, term): &(usize, usize)| match flipped {
-                Some((at, images)) if at == variable => (variable, images[term]),
-                _ => (variable, term),
-            };
-            let mut pairs: Vec<_> = pairs.iter().map(flip).collect();
-            pairs.sort_unstable();
-            pairs
+        let turn = bindings.output(Effect::Deviation).or(bindings.output(Effect::TurnRate))?;
+        let (directions, turns) = (inputs[direction].as_ref()?, outputs[turn].as_ref()?);
+        let may_have_a_side = |&(quantity, _): &(Quantity, Scale)| {
+            use Quantity::{Constant, Direction, GoalDistance, Range};
+            !matches!(quantity, Direction | Range | GoalDistance | Constant)
         };
-        let all: Vec<_> = rules.rules().iter().map(Rule::as_plain).collect::<Option<_>>()?;
-        let plain = all.iter().map(|[when, then]| [sorted(when, None), sorted(then, None)]);
-        let known: HashMap<_, usize> = plain.zip(0..).collect();
-        let images = all.iter().map(|[when, then]| {
-            let conditions = sorted(when, Some((direction, &directions)));
-            known.get(&[conditions, sorted(then, Some((deviation, &deviations)))]).copied()
-        });
-        let rules: Vec<usize> = images.collect::<Option<_>>()?;
-        is_mutual(&rules).then_some(Self { direction, deviation, directions, deviations, rules })
+        let is_alike = !bindings.inputs().iter().any(may_have_a_side)
+            && !rules.outputs().iter().flat_map(Variable::terms).any(is_plane)
+            && is_symmetric(directions, bindings.inputs()[direction].1)
+            && is_symmetric(turns, bindings.outputs()[turn].1)
+            && is_even_handed(&turns.variable);
+        is_alike.then_some(())?;
+
+        let meanings = |flips| rules.rules().iter().map(move |rule| meaning(rule, flips));
+        let known = meanings([None; 2]).zip(0..).map(|(meaning, index)| Some((meaning?, index)));
+        let known: HashMap<_, usize> = known.collect::<Option<_>>()?;
+        let images = meanings([Some((direction, directions)), Some((turn, turns))]);
+        let rules: Vec<usize> =
+            images.map(|image| known.get(&image?).copied()).collect::<Option<_>>()?;
+        let is_mutual = rules.iter().enumerate().all(|(index, &image)| rules[image] == index);
+        is_mutual.then_some(Self { direction, turn, rules })
     }
 }

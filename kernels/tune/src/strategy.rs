@@ -7,6 +7,10 @@ use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 
+/// With more dimensions, the matrix is left out. Its size and the generations that it takes to
+/// learn both grow as their square.
+const MOST_SHAPED: usize = 1024;
+
 /// A step from the mean, before and after the matrix has shaped it.
 struct Sample {
     white: Vec<f64>,
@@ -16,7 +20,7 @@ struct Sample {
 pub(crate) struct Strategy {
     mean: Vec<f64>,
     step_size: f64,
-    /// By rows.
+    /// By rows. With none, it is the identity.
     matrix: Vec<Vec<f64>>,
     /// A fading sum of the mean's white steps.
     path: Vec<f64>,
@@ -44,7 +48,7 @@ impl Strategy {
         Self {
             mean: vec![0.0; dimensions],
             step_size,
-            matrix: (0..dimensions).map(unit).collect(),
+            matrix: (0..dimensions).filter(|_| dimensions <= MOST_SHAPED).map(unit).collect(),
             path: vec![0.0; dimensions],
             weights: weights.into_iter().map(|weight| weight / total).collect(),
             samples: Vec::new(),
@@ -56,6 +60,9 @@ impl Strategy {
     }
 
     fn shape(&self, white: &[f64]) -> Vec<f64> {
+        if self.matrix.is_empty() {
+            return white.into();
+        }
         self.matrix.iter().map(|row| dot(row, white)).collect()
     }
 
@@ -125,5 +132,16 @@ mod tests {
             strategy.tell(&costs);
         }
         assert!(strategy.mean().iter().all(|x| (x - 1.0).abs() < 1e-3), "{:?}", strategy.mean());
+    }
+
+    #[test]
+    fn it_goes_downhill_in_more_dimensions_than_a_matrix_could_hold() {
+        let (mut strategy, rng) =
+            (Strategy::new(100_000, 16, 0.5), &mut ChaCha8Rng::seed_from_u64(1));
+        for _ in 0..5 {
+            let costs: Vec<f64> = strategy.ask(rng).iter().map(|at| at.iter().sum()).collect();
+            strategy.tell(&costs);
+        }
+        assert!(strategy.mean().iter().sum::<f64>() < -300.0);
     }
 }

@@ -9,7 +9,7 @@ use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 use sidestep_fuzzy::{Backend, DeviceError, RuleBase};
 use sidestep_robot::Robot;
-use sidestep_rollout::{Batch, Flaws, Report, Trial};
+use sidestep_rollout::{Batch, Entrant, Flaws, Report, Trial};
 use sidestep_world::Course;
 
 use crate::cost::training_limit_s;
@@ -52,6 +52,8 @@ pub struct Tuner<'a> {
     rng: ChaCha8Rng,
     exam: Vec<Trial>,
     best: (RuleBase, Tally),
+    /// The length of the program that it began with.
+    first_words: usize,
     generations: usize,
     examined: usize,
     ticks: u64,
@@ -67,6 +69,7 @@ impl<'a> Tuner<'a> {
         backend: Backend,
     ) -> Result<Self, DeviceError> {
         let first_step = FIRST_STEP * (plan.population as f64 / FULL_POPULATION).sqrt().min(1.0);
+        let first = Entrant::new(genome.start());
         let mut tuner = Self {
             robot,
             courses,
@@ -75,6 +78,7 @@ impl<'a> Tuner<'a> {
             rng: ChaCha8Rng::seed_from_u64(plan.seed),
             exam: Vec::new(),
             best: (genome.start().clone(), Tally::default()),
+            first_words: first.program().words().len(),
             generations: 0,
             examined: 0,
             ticks: 0,
@@ -83,7 +87,7 @@ impl<'a> Tuner<'a> {
         };
         let Plan { population, drives, ref flaws, .. } = tuner.plan;
         tuner.exam = tuner.draw((population * drives / 2).min(courses.len() * flaws.len()));
-        tuner.best.1 = tuner.drive(&[tuner.best.0.clone()], &tuner.exam.clone())?[0];
+        tuner.best.1 = tuner.drive(&[first], &tuner.exam.clone())?[0];
         Ok(tuner)
     }
 
@@ -106,8 +110,8 @@ impl<'a> Tuner<'a> {
         (0..count).map(trial).collect()
     }
 
-    fn drive(&mut self, rules: &[RuleBase], trials: &[Trial]) -> Result<Vec<Tally>, DeviceError> {
-        let reports = self.batch.run(rules, self.genome.bindings(), trials)?;
+    fn drive(&mut self, entrants: &[Entrant], trials: &[Trial]) -> Result<Vec<Tally>, DeviceError> {
+        let reports = self.batch.run(entrants, self.genome.bindings(), trials)?;
         let courses = || trials.iter().map(|trial| &self.courses[trial.course as usize]);
         let tally = |reports: &[Report]| Tally::of(self.robot, courses().zip(reports));
         let tallies: Vec<Tally> = reports.chunks(trials.len()).map(tally).collect();
@@ -120,14 +124,14 @@ impl<'a> Tuner<'a> {
         let (points, trials) = (self.strategy.ask(&mut self.rng), self.draw(self.plan.drives));
         let (genome, fits) = (&self.genome, self.plan.fits);
         let viable = points.par_iter().enumerate().filter_map(|(index, genes)| {
-            let (rules, words) = express(genome, fits, genes)?;
-            Some(((index, words), rules))
+            express(genome, fits, genes).map(|(_, entrant)| (index, entrant))
         });
-        let (places, rules): (Vec<(usize, usize)>, Vec<RuleBase>) = viable.unzip();
-        let first_words = genome.start().compile().program().words().len() as f64;
+        let (places, entrants): (Vec<usize>, Vec<Entrant>) = viable.unzip();
+        let tallies = self.drive(&entrants, &trials)?;
         let mut costs = vec![f64::INFINITY; points.len()];
-        for ((index, words), tally) in places.into_iter().zip(self.drive(&rules, &trials)?) {
-            costs[index] = tally.cost() + DOUBLE_LENGTH * words as f64 / first_words;
+        for ((index, entrant), tally) in places.into_iter().zip(&entrants).zip(tallies) {
+            let words = entrant.program().words().len();
+            costs[index] = tally.cost() + DOUBLE_LENGTH * words as f64 / self.first_words as f64;
         }
         self.strategy.tell(&costs);
         self.generations += 1;
@@ -137,9 +141,10 @@ impl<'a> Tuner<'a> {
     /// Makes sure that [`Self::best`] has taken account of the last generation.
     pub fn examine(&mut self) -> Result<(), DeviceError> {
         if std::mem::replace(&mut self.examined, self.generations) != self.generations
-            && let Some((rules, _)) = express(&self.genome, self.plan.fits, self.strategy.mean())
+            && let Some((rules, entrant)) =
+                express(&self.genome, self.plan.fits, self.strategy.mean())
         {
-            let tally = self.drive(std::slice::from_ref(&rules), &self.exam.clone())?[0];
+            let tally = self.drive(&[entrant], &self.exam.clone())?[0];
             if tally.cost() < self.best.1.cost() {
                 self.best = (rules, tally);
             }
@@ -163,10 +168,14 @@ impl<'a> Tuner<'a> {
     }
 }
 
-/// The rules of `genes` and the length of their program, if they are sound and fit.
-fn express(genome: &Genome, fits: fn(&[u32]) -> bool, genes: &[f64]) -> Option<(RuleBase, usize)> {
+/// The rules of `genes` and their program, if they are sound and fit.
+fn express(
+    genome: &Genome,
+    fits: fn(&[u32]) -> bool,
+    genes: &[f64],
+) -> Option<(RuleBase, Entrant)> {
     let rules = genome.express(genes)?;
-    let compiled = rules.compile();
-    let image: Vec<u32> = genome.bindings().image(&compiled.program()).collect();
-    fits(&image).then_some((rules, compiled.program().words().len()))
+    let entrant = Entrant::new(&rules);
+    let image: Vec<u32> = genome.bindings().image(&entrant.program()).collect();
+    fits(&image).then_some((rules, entrant))
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use sidestep_fuzzy::{Backend, RuleBase};
 use sidestep_protocol::Robot;
-use sidestep_rollout::{Batch, Flaws, Trial};
+use sidestep_rollout::{Batch, Entrant, Flaws, Trial};
 use sidestep_steer::Bindings;
 use sidestep_tune::Tally;
 use sidestep_world::Course;
@@ -47,7 +47,7 @@ impl<'a> Validation<'a> {
             self.courses.iter().zip(0..).map(trial)
         });
         let reports =
-            self.batch.run(std::slice::from_ref(rules), bindings, &trials.collect::<Vec<_>>())?;
+            self.batch.run(&[Entrant::new(rules)], bindings, &trials.collect::<Vec<_>>())?;
         let mut tallies = Tallies::new();
         for (has_goal, task) in [(true, ""), (false, "_wander")] {
             for ((name, _), reports) in

@@ -1,5 +1,7 @@
 //! What any genes make of a rule base, and that a search improves one.
 
+mod kinds;
+
 use std::path::Path;
 
 use rand::{RngExt, SeedableRng};
@@ -39,7 +41,7 @@ if direction is right and range is near then deviation is left
 """
 "#;
 
-const TIMID: &str = include_str!("fixtures/timid.toml");
+const TIMID: &str = include_str!("../fixtures/timid.toml");
 
 fn read(text: &str) -> RuleBase {
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -47,10 +49,10 @@ fn read(text: &str) -> RuleBase {
     read_rules(file.path()).unwrap()
 }
 
-fn genome(rules: &RuleBase, is_type_1: bool) -> Genome {
+fn genome(rules: &RuleBase) -> Genome {
     let [inputs, outputs] = [rules.inputs(), rules.outputs()]
         .map(|all| all.iter().map(Variable::name).collect::<Vec<_>>());
-    Genome::new(rules, &Bindings::by_name(&inputs, &outputs).unwrap(), is_type_1)
+    Genome::new(rules, &Bindings::by_name(&inputs, &outputs).unwrap())
 }
 
 /// The sound ones among rule bases from near and far, of which there must be many.
@@ -91,15 +93,35 @@ fn order(variable: &Variable) -> Vec<&str> {
 #[test]
 fn genes_of_zero_change_nothing() {
     for rules in [default_rules(), read(ODD)] {
-        let genome = genome(&rules, false);
+        let genome = genome(&rules);
         assert_eq!(genome.express(&vec![0.0; genome.genes()]), Some(rules));
     }
+}
+
+/// The commands at the head of the presets' rules write those again only while this holds.
+#[test]
+fn the_genes_of_the_untuned_rules_keep_their_meaning() {
+    let numbers = |rules: &RuleBase| -> Vec<f64> {
+        let terms = variables(rules).flat_map(Variable::terms);
+        let bounds = terms.flat_map(|term| [&term.upper, &term.lower]);
+        let conclusions = rules.rules().iter().flat_map(|rule| &rule.conclusions);
+        bounds
+            .flat_map(|bound| [bound.parameters(), &[bound.height()]].concat())
+            .chain(conclusions.map(|conclusion| conclusion.term as f64))
+            .collect()
+    };
+    let all = offspring(&genome(&default_rules()));
+    let digest = all
+        .iter()
+        .flat_map(numbers)
+        .fold(0_u64, |digest, number| digest.wrapping_mul(31).rotate_left(7) ^ number.to_bits());
+    assert_eq!(digest, 15_210_854_073_195_545_153);
 }
 
 #[test]
 fn terms_keep_their_names_and_order_and_leave_no_gap() {
     for start in [default_rules(), read(ODD)] {
-        for rules in offspring(&genome(&start, false)) {
+        for rules in offspring(&genome(&start)) {
             for (was, is) in variables(&start).zip(variables(&rules)) {
                 assert_eq!((was.name(), order(was)), (is.name(), order(is)), "{is:?}");
             }
@@ -125,7 +147,7 @@ fn terms_keep_their_names_and_order_and_leave_no_gap() {
 
 #[test]
 fn every_part_that_steers_can_change_and_nothing_else_does() {
-    let (start, all) = (read(ODD), offspring(&genome(&read(ODD), false)));
+    let (start, all) = (read(ODD), offspring(&genome(&read(ODD))));
     assert!(all.iter().all(|rules| rules.outputs()[0] == start.outputs()[0]));
     assert!(all.iter().any(|rules| rules.rules() != start.rules()));
     for (index, was) in variables(&start).enumerate().filter(|(_, was)| was.name() != "horn") {
@@ -141,7 +163,7 @@ fn every_part_that_steers_can_change_and_nothing_else_does() {
 #[test]
 fn what_is_written_reads_back_the_same() {
     for start in [default_rules(), read(ODD)] {
-        for rules in offspring(&genome(&start, false)) {
+        for rules in offspring(&genome(&start)) {
             assert_eq!(read(&rules_to_toml(&rules, "")), rules);
         }
     }
@@ -149,7 +171,7 @@ fn what_is_written_reads_back_the_same() {
 
 #[test]
 fn mirrored_rules_stay_mirrored() {
-    for rules in offspring(&genome(&default_rules(), false)) {
+    for rules in offspring(&genome(&default_rules())) {
         for row in [[0.1, 0.05], [0.6, 0.4], [1.3, 0.9]] {
             let [left, right] = [row, [-row[0], row[1]]].map(|row| rules.evaluate(&row).0);
             let gaps = [
@@ -164,7 +186,7 @@ fn mirrored_rules_stay_mirrored() {
 
 #[test]
 fn a_type_1_system_stays_one() {
-    for rules in offspring(&genome(&type_1(&default_rules()), true)) {
+    for rules in offspring(&genome(&type_1(&default_rules()))) {
         assert!(variables(&rules).flat_map(Variable::terms).all(|term| term.upper == term.lower));
     }
 }
@@ -183,7 +205,7 @@ fn search(
     };
     let courses = [scene.into_course(robot.footprint, false, 0).unwrap()];
     let plan = Plan { population: 8, drives: 1, flaws: vec![Flaws::NONE], seed: 0, fits };
-    let mut tuner = Tuner::new(&robot, &courses, genome(rules, false), plan, backend).unwrap();
+    let mut tuner = Tuner::new(&robot, &courses, genome(rules), plan, backend).unwrap();
     let before = tuner.best().1;
     (0..10).for_each(|_| tuner.step().unwrap());
     (before, tuner.best().clone())

@@ -1,0 +1,84 @@
+//! Sugeno consequents: constants and planes, each of which may be an end of an interval.
+//!
+//! A plane is moved and tilted about the middle of the inputs' ranges, so that neither change
+//! undoes the other.
+
+use sidestep_fuzzy::{Membership, Shape, Term, Variable};
+
+use crate::digits::rounded;
+use crate::outline::Warp;
+
+/// The share of its output's span by which one unit of a gene tilts a plane across an input.
+const TILT: f64 = 0.1;
+
+pub(crate) fn is_consequent(term: &Term) -> bool {
+    matches!(term.upper.shape(), Shape::Constant | Shape::Linear)
+}
+
+pub(crate) fn is_plane(term: &Term) -> bool {
+    [&term.upper, &term.lower].iter().any(|end| end.shape() == Shape::Linear)
+}
+
+/// The factors of `end`, of which a constant has none, and its constant.
+fn split(end: &Membership) -> (&[f64], f64) {
+    let (&constant, factors) = end.parameters().split_last().expect("it has a constant");
+    (factors, constant)
+}
+
+/// The consequent that lies halfway between the ends of `term`.
+pub(crate) fn halfway(term: &Term) -> Membership {
+    let [(upper, high), (lower, low)] = [&term.upper, &term.lower].map(split);
+    let factor = |factors: &[f64], input: usize| factors.get(input).copied().unwrap_or(0.0);
+    let factors = (0..upper.len().max(lower.len()))
+        .map(|input| factor(upper, input).midpoint(factor(lower, input)));
+    let numbers: Vec<f64> = factors.chain([high.midpoint(low)]).collect();
+    let shape = if is_plane(term) { Shape::Linear } else { Shape::Constant };
+    Membership::new(shape, &numbers).expect("it lies between two valid ones")
+}
+
+/// The middle and the width of each input's range.
+#[derive(Clone)]
+pub(crate) struct Domain(Vec<[f64; 2]>);
+
+impl Domain {
+    pub fn of(inputs: &[Variable]) -> Self {
+        let ranges = inputs.iter().map(|input| input.range().into_inner());
+        Self(ranges.map(|(min, max)| [min.midpoint(max), max - min]).collect())
+    }
+
+    pub fn inputs(&self) -> usize {
+        self.0.len()
+    }
+
+    /// What `factors` add to a plane's constant in the middle.
+    fn lift(&self, factors: &[f64]) -> f64 {
+        factors.iter().zip(&self.0).map(|(factor, [middle, _])| factor * middle).sum()
+    }
+
+    /// The least value of `term`, twice its value in the middle, and its greatest.
+    pub fn corners(&self, term: &Term) -> [f64; 4] {
+        let [(a, a_reach), (b, b_reach)] = [&term.upper, &term.lower].map(|end| {
+            let (factors, constant) = split(end);
+            let rises = factors.iter().zip(&self.0).map(|(factor, [_, width])| factor * width);
+            (constant + self.lift(factors), 0.5 * rises.map(f64::abs).sum::<f64>())
+        });
+        let middle = a.midpoint(b);
+        [(a - a_reach).min(b - b_reach), middle, middle, (a + a_reach).max(b + b_reach)]
+    }
+
+    /// `term`, with its values in the middle warped, and a tilt for each input if it is a plane.
+    pub fn reshape(&self, term: &Term, warp: &Warp, tilts: &[f64]) -> Option<Term> {
+        let end = |end: &Membership| {
+            let (factors, constant) = split(end);
+            let value = warp.place(constant + self.lift(factors));
+            let tilted = factors.iter().zip(tilts).zip(&self.0).map(|((factor, tilt), input)| {
+                let steepest = warp.span / input[1];
+                rounded(factor + TILT * steepest * tilt, steepest)
+            });
+            let mut numbers: Vec<f64> = tilted.collect();
+            numbers.push(rounded(value - self.lift(&numbers), warp.span));
+            Membership::new(end.shape(), &numbers).ok()
+        };
+        Some(Term::new(&term.name, end(&term.upper)?, end(&term.lower)?))
+    }
+}
