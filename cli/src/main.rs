@@ -10,6 +10,7 @@ mod output;
 mod pilots;
 mod process;
 mod record;
+mod rule_base;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -18,7 +19,7 @@ use clap::{Parser, Subcommand};
 
 use crate::commands::{
     bench_batch, bench_faults, bench_fleet, bench_fuzzy, bench_guard, bench_lookahead, bench_nav,
-    control, doctor, drive, eval, operate, serve, sim, tune, upload,
+    check, control, convert, doctor, drive, eval, explain, operate, plot, serve, sim, tune, upload,
 };
 use crate::flags::Common;
 
@@ -57,6 +58,14 @@ enum Command {
     Sim(sim::Args),
     /// Evaluate a rule base for each row of a table
     Eval(eval::Args),
+    /// Show which rules fire for some inputs, and how strongly
+    Explain(explain::Args),
+    /// Look for gaps, conflicts and unused terms in a rule base; the first two exit with 1
+    Check(check::Args),
+    /// Write a rule base in another format, unless that would change its answers
+    Convert(convert::Args),
+    /// Draw a rule base's terms and its control surface
+    Plot(plot::Args),
     /// Fit a rule base to a robot, by driving it through many worlds
     Tune(tune::Args),
     /// Measure navigation, the guard, the failsafe or inference
@@ -112,6 +121,11 @@ fn run(Cli { command, common }: Cli) -> anyhow::Result<Aim> {
         Command::Control(args) => control::run(&args, &common),
         Command::Sim(args) => sim::run(&args, &common),
         Command::Eval(args) => eval::run(&args, &common),
+        Command::Explain(args) => explain::run(&args, &common),
+        Command::Check(args) => check::run(&args, &common),
+        Command::Convert(args) => convert::run(&args, &common),
+        Command::Plot(args) => plot::run(&args, &common),
+
         Command::Tune(args) => tune::run(&args, &common),
         Command::Bench(Bench::Batch(args)) => bench_batch::run(&args, &common),
         Command::Bench(Bench::Nav(args)) => bench_nav::run(&args, &common),

@@ -40,3 +40,18 @@ pub fn quoted(word: &str) -> String {
         format!("'{}'", word.replace('\'', r"'\''"))
     }
 }
+
+/// The `f64` that is written with the same digits as `value`.
+pub fn widened(value: f32) -> f64 {
+    value.to_string().parse().expect("a printed float parses")
+}
+
+/// `value` to four significant digits.
+pub fn brief(value: f64) -> String {
+    let rounded: f64 = format!("{value:.3e}").parse().expect("a printed float parses");
+    if rounded == 0.0 || rounded.abs() >= 1e-4 {
+        rounded.to_string()
+    } else {
+        format!("{rounded:e}")
+    }
+}

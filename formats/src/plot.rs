@@ -1,6 +1,7 @@
 //! Estimates with their intervals, plotted as SVG at the size of a paper's column.
 
 mod log;
+mod rules;
 
 use std::error::Error;
 use std::ops::Range;
@@ -11,6 +12,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 pub use self::log::{LogPanel, LogPlot};
+pub use self::rules::RulesPlot;
 use crate::picture::printable;
 
 /// Sizes are in pixels. At this width, text is about 8 points high in a column of 3.5 inches.

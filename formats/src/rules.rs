@@ -1,47 +1,42 @@
-//! Rule bases in TOML. `docs/rules.md` describes the format.
+//! Rule bases, in our own TOML and in other tools' formats.
+//!
+//! Each reader fills in a `Draft`, with the settings under which the file's own tool would evaluate
+//! it. `docs/rules.md` describes our format, and `docs/formats.md` the others.
 
-mod grid;
+mod block;
+mod convert;
+mod draft;
+mod fcl;
+mod fis;
+mod fll;
+mod fuzzylite;
 mod names;
-mod terms;
-mod words;
-mod write;
+mod native;
+mod numbers;
+mod phrasing;
+mod probes;
+mod sampling;
+mod sentence;
+mod shapes;
+mod spelling;
 
 use std::path::Path;
 
-use indexmap::IndexMap;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-use sidestep_fuzzy::{RuleBase, RulesError};
-use toml::Spanned;
+use sidestep_fuzzy::RuleBase;
 
-use self::names::Names;
-use self::terms::VariableSpec;
-pub use self::write::rules_to_toml;
-use crate::FormatError;
+pub use self::convert::{Conversion, Shift, check_writable, rules_to_text};
+pub use self::native::rules_to_toml;
+pub use self::phrasing::rules_in_words;
+pub use self::probes::probes;
+pub use self::spelling::reducer_named;
 use crate::error::{Result, listed};
 use crate::text::{Text, same_name};
+use crate::{FormatError, files};
 
 const LIMIT_MIB: u64 = 16;
-const DEFAULT_SAMPLES: usize = 101;
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct File {
-    #[serde(rename = "version")]
-    _version: Option<IgnoredAny>,
-    samples: Option<Spanned<usize>>,
-    inputs: IndexMap<Spanned<String>, VariableSpec>,
-    outputs: IndexMap<Spanned<String>, VariableSpec>,
-    rules: Rules,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Rules {
-    words: Option<Spanned<String>>,
-    #[serde(default)]
-    table: Vec<grid::Table>,
-}
+/// A value, or the cause of a fault whose place the caller knows.
+type Checked<T> = std::result::Result<T, String>;
 
 /// The name and the file of the untuned rules, and then of those tuned for each preset robot.
 const BUILT_IN: [(&str, &str); 6] = [
@@ -55,7 +50,7 @@ const BUILT_IN: [(&str, &str); 6] = [
 
 fn built_in(name: &str) -> Option<RuleBase> {
     let (_, file) = BUILT_IN.into_iter().find(|(known, _)| same_name(known, name))?;
-    Some(parse(&Text::built_in(file)).expect("the built-in rules are valid"))
+    Some(native::parse(&Text::built_in(file)).expect("the built-in rules are valid").rules)
 }
 
 /// The 24 untuned rules, which suit any robot.
@@ -68,67 +63,94 @@ pub fn rules_for(robot: &str) -> RuleBase {
     built_in(robot).unwrap_or_else(default_rules)
 }
 
-/// The built-in rules that are called `untuned` or by a preset robot's name, or else a file.
+/// The built-in rules that are called `untuned` or by a preset robot's name, or else a file in any
+/// format. Its warnings are logged.
 pub fn read_rules(name_or_path: &Path) -> Result<RuleBase> {
-    match name_or_path.to_str().and_then(built_in) {
-        Some(rules) => Ok(rules),
-        None if name_or_path.extension().is_none()
-            && name_or_path != "-"
-            && !name_or_path.exists() =>
-        {
-            let names = listed(BUILT_IN.map(|(name, _)| name));
-            Err(FormatError::new(
-                name_or_path,
-                format!("there is no such file, and the built-in rules are {names}"),
-            ))
+    RulesFile::read(name_or_path).map(RulesFile::logged)
+}
+
+/// What a file of rules holds.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RulesFile {
+    /// The rule base.
+    pub rules: RuleBase,
+    /// Where its answers may not be those that its author meant.
+    pub warnings: Vec<FormatError>,
+}
+
+impl RulesFile {
+    /// Like [`read_rules`], but it keeps the warnings.
+    pub fn read(name_or_path: &Path) -> Result<Self> {
+        match name_or_path.to_str().and_then(built_in) {
+            Some(rules) => Ok(Self { rules, warnings: Vec::new() }),
+            None if name_or_path.extension().is_none()
+                && name_or_path != "-"
+                && !name_or_path.exists() =>
+            {
+                let names = listed(BUILT_IN.map(|(name, _)| name));
+                Err(FormatError::new(
+                    name_or_path,
+                    format!("there is no such file, and the built-in rules are {names}"),
+                ))
+            }
+            None => Self::of(&Text::read(name_or_path, LIMIT_MIB)?),
         }
-        None => parse(&Text::read(name_or_path, LIMIT_MIB)?),
+    }
+
+    /// Logs the warnings, and gives the rules.
+    pub fn logged(self) -> RuleBase {
+        self.warnings.iter().for_each(|warning| log::warn!("{warning}"));
+        self.rules
+    }
+
+    /// Reads `bytes` as if they were the file at `path`.
+    pub fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
+        Self::of(&Text::from_reader(path, bytes, LIMIT_MIB)?)
+    }
+
+    fn of(text: &Text) -> Result<Self> {
+        let (_, extension) = files::name_parts(&text.path);
+        match Format::named(&extension).unwrap_or_else(|| Format::of_content(&text.text)) {
+            Format::Toml => native::parse(text),
+            Format::Fis | Format::T2fis => fis::parse(text),
+            Format::Fll => fll::parse(text),
+            Format::Fcl => fcl::parse(text),
+        }
     }
 }
 
-fn parse(text: &Text) -> Result<RuleBase> {
-    let file: File = text.toml()?;
-    let build = |specs: &IndexMap<Spanned<String>, VariableSpec>| -> Result<Vec<_>> {
-        specs.iter().map(|(name, spec)| spec.build(text, name)).collect()
-    };
-    let (inputs, outputs) = (build(&file.inputs)?, build(&file.outputs)?);
-    let names = [Names::new("input", &inputs), Names::new("output", &outputs)];
-
-    let mut rules = Vec::new();
-    for table in &file.rules.table {
-        rules.extend(table.rules(text, &names)?);
-    }
-    for line in file.rules.words.iter().flat_map(|words| lines(text, words)) {
-        rules.push(
-            words::parse(line.text, &names).map_err(|cause| text.error_at(line.offset, cause))?,
-        );
-    }
-    let samples = file.samples.as_ref().map_or(DEFAULT_SAMPLES, |samples| *samples.get_ref());
-    RuleBase::new(inputs, outputs, rules).and_then(|rules| rules.with_samples(samples)).map_err(
-        |error| match (&error, &file.samples) {
-            (RulesError::Samples { .. }, Some(samples)) => text.error_in(samples, error),
-            _ => text.error(error),
-        },
-    )
+#[derive(Clone, Copy)]
+enum Format {
+    Toml,
+    Fis,
+    T2fis,
+    Fll,
+    Fcl,
 }
 
-/// A line of a multi-line string, and where it is in the file.
-struct Line<'a> {
-    text: &'a str,
-    offset: usize,
-}
+impl Format {
+    fn named(extension: &str) -> Option<Self> {
+        match extension {
+            "toml" => Some(Self::Toml),
+            "fis" => Some(Self::Fis),
+            "t2fis" => Some(Self::T2fis),
+            "fll" => Some(Self::Fll),
+            "fcl" => Some(Self::Fcl),
+            _ => None,
+        }
+    }
 
-/// The lines of `block` that say something, without their `#` comments.
-fn lines<'a>(file: &'a Text, block: &'a Spanned<String>) -> impl Iterator<Item = Line<'a>> {
-    let mut offset = block.span().start;
-    let mut literal = true;
-    block.get_ref().lines().filter_map(move |line| {
-        // Once an escape has made the value differ from the file, faults point at that place.
-        let found = literal.then(|| file.text[offset..block.span().end].find(line)).flatten();
-        literal = found.is_some();
-        let start = offset + found.unwrap_or(0);
-        offset = found.map_or(offset, |_| start + line.len());
-        let text = line.split('#').next().unwrap_or_default().trim();
-        (!text.is_empty()).then_some(Line { text, offset: start })
-    })
+    /// The first line that only one of the formats could have decides.
+    fn of_content(text: &str) -> Self {
+        let format = |line: &str| {
+            let word = line.split_whitespace().next()?.split_inclusive(':').next()?;
+            match word.to_lowercase().as_str() {
+                "[system]" => Some(Self::Fis),
+                "engine:" | "inputvariable:" => Some(Self::Fll),
+                "function_block" => Some(Self::Fcl),
+                word => word.starts_with("[inputs").then_some(Self::Toml),
+            }
+        };
+        text.lines().find_map(format).unwrap_or(Self::Toml)
+    }
 }

@@ -11,9 +11,10 @@ use std::path::{Path, PathBuf};
 
 use csv::{ByteRecord, Reader};
 
-use self::cells::{LineEnds, cells, is_comment, number, reader};
+use self::cells::{LineEnds, cells, is_comment, number, reader, width};
 use self::layout::Layout;
 use crate::error::{Result, shortened};
+use crate::text::decode;
 use crate::{FormatError, files};
 
 /// The layout is worked out from this many bytes.
@@ -33,7 +34,12 @@ pub struct Table {
 impl Table {
     /// Opens a table whose header has these `names`, or that has just these columns and no header.
     pub fn open(path: &Path, names: &[&str]) -> Result<Self> {
-        let mut source = LineEnds::new(files::open_text(path)?);
+        Self::from_reader(path, files::open_text(path)?, names)
+    }
+
+    /// Like [`Self::open`], for UTF-8 text that is already open. `path` is only for messages.
+    pub fn from_reader(path: &Path, text: impl Read + 'static, names: &[&str]) -> Result<Self> {
+        let mut source = LineEnds::new(text);
         let mut opening = files::read_all(path, source.by_ref().take(OPENING_BYTES), 1)?;
         let layout = Layout::find(path, &opening, names)?;
         let preamble = opening.split_inclusive(|&byte| byte == b'\n').take(layout.first_line);
@@ -67,24 +73,28 @@ impl Table {
                     "a row is longer than the limit of 1 MiB; is a quote left open?".into(),
                 ));
             }
-            let cells = cells(&self.record, separator);
             if !more {
                 return Ok(false);
-            } else if cells.first().is_none_or(|first| is_comment(first.as_bytes())) {
+            }
+            let (cells, width) = (cells(&self.record, separator), width(&self.record, separator));
+            if width == 0 || cells.clone().next().is_some_and(is_comment) {
                 continue;
-            } else if cells.len() > most {
+            } else if width > most {
                 return Err(fault(format!(
-                    "this row has {} cells, but the table has {most} columns",
-                    cells.len()
+                    "this row has {width} cells, but the table has {most} columns"
                 )));
             }
             for (&column, name) in columns.iter().zip(&self.names) {
-                let cell = cells.get(column).map_or("", |cell| &**cell);
-                values.push(number(cell, separator).ok_or_else(|| {
+                let cell = match separator {
+                    b' ' => cells.clone().nth(column),
+                    _ => self.record.get(column),
+                };
+                let cell = decode(cell.unwrap_or_default().trim_ascii());
+                values.push(number(&cell, separator).ok_or_else(|| {
                     let found = if cell.is_empty() {
                         "nothing".into()
                     } else {
-                        format!("`{}`", shortened(cell))
+                        format!("`{}`", shortened(&cell))
                     };
                     fault(format!("`{name}` needs a plain number, but has {found}"))
                 })?);

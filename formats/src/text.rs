@@ -1,6 +1,7 @@
 //! A text file in memory, which knows the line of each place in it.
 
 use std::fmt::Display;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -21,7 +22,12 @@ pub(crate) struct Text {
 impl Text {
     /// Reads a file. Any kind of line end becomes `\n`, and a no-break space a plain one.
     pub fn read(path: &Path, limit_mib: u64) -> Result<Self> {
-        let bytes = files::read_all(path, files::open_text(path)?, limit_mib)?;
+        Self::from_reader(path, files::open_text(path)?, limit_mib)
+    }
+
+    /// Like [`Self::read`], for a file that is already open.
+    pub fn from_reader(path: &Path, reader: impl Read, limit_mib: u64) -> Result<Self> {
+        let bytes = files::read_all(path, reader, limit_mib)?;
         let text = decode(&bytes).replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
         if text.trim().is_empty() {
             return Err(FormatError::new(path, "it is empty"));
@@ -46,6 +52,21 @@ impl Text {
     /// A fault in a value of the file.
     pub fn error_in<T>(&self, value: &Spanned<T>, cause: impl Display) -> FormatError {
         self.error_at(value.span().start, cause)
+    }
+
+    /// The slice of the file that holds a value.
+    pub fn place_of<T>(&self, value: &Spanned<T>) -> &str {
+        &self.text[value.span()]
+    }
+
+    /// A fault where `place`, a slice of this text, begins.
+    pub fn error_on(&self, place: &str, cause: impl Display) -> FormatError {
+        self.error_at(place.as_ptr().addr().wrapping_sub(self.text.as_ptr().addr()), cause)
+    }
+
+    /// [`Self::error_on`], for `map_err`.
+    pub fn fault_on<Cause: Display>(&self, place: &str) -> impl Fn(Cause) -> FormatError {
+        move |cause| self.error_on(place, cause)
     }
 
     /// Parses one of our TOML formats.

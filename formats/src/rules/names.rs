@@ -1,50 +1,89 @@
-//! Looks up variables and terms by name, in any letter case.
+//! Looks up variables and terms by name, and keeps names apart.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use sidestep_fuzzy::Variable;
-
+use super::Checked;
 use crate::error::{listed, shortened};
 
-/// The inputs, or the outputs, of a rule base.
-pub(super) struct Names<'a> {
-    kind: &'static str,
-    variables: &'a [Variable],
-    by_name: HashMap<String, usize>,
-    terms: Vec<HashMap<String, usize>>,
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Side {
+    Input,
+    Output,
 }
 
-fn index<'a>(names: impl Iterator<Item = &'a str>) -> HashMap<String, usize> {
-    names.map(str::to_lowercase).zip(0..).collect()
+/// The places of some names. One that matches in letter case is preferred to one that does not.
+pub(super) struct Index {
+    names: Vec<String>,
+    exact: HashMap<String, usize>,
+    folded: HashMap<String, usize>,
 }
 
-fn term_names(variable: &Variable) -> impl Iterator<Item = &str> {
-    variable.terms().iter().map(|term| term.name.as_str())
+impl Index {
+    pub fn new<'a>(names: impl Iterator<Item = &'a str>) -> Self {
+        let names: Vec<String> = names.map(Into::into).collect();
+        // In reverse, so that the first of a repeated name stays.
+        let places = || names.iter().enumerate().rev();
+        let exact = places().map(|(at, name)| (name.clone(), at)).collect();
+        let folded = places().map(|(at, name)| (name.to_lowercase(), at)).collect();
+        Self { names, exact, folded }
+    }
+
+    pub fn find(&self, name: &str) -> Option<usize> {
+        self.exact.get(name).or_else(|| self.folded.get(&name.to_lowercase())).copied()
+    }
+
+    fn listed(&self) -> String {
+        match self.names.is_empty() {
+            true => "none".into(),
+            false => listed(self.names.iter().map(String::as_str)),
+        }
+    }
 }
 
-impl<'a> Names<'a> {
-    pub fn new(kind: &'static str, variables: &'a [Variable]) -> Self {
-        let terms = variables.iter().map(|variable| index(term_names(variable))).collect();
-        Self { kind, variables, by_name: index(variables.iter().map(Variable::name)), terms }
+/// Every name of a rule base, as its file spells them. Each array is by [`Side`].
+pub(super) struct Names {
+    pub variables: [Index; 2],
+    pub terms: [Vec<Index>; 2],
+}
+
+impl Names {
+    pub fn variable(&self, side: Side, name: &str) -> Checked<usize> {
+        self.variables[side as usize].find(name).ok_or_else(|| self.no_variable(side, name))
     }
 
-    pub fn variable(&self, name: &str) -> Result<usize, String> {
-        self.by_name.get(&name.to_lowercase()).copied().ok_or_else(|| {
-            let known = listed(self.variables.iter().map(Variable::name));
-            format!("there is no {0} `{1}`; the {0}s are {known}", self.kind, shortened(name))
-        })
+    pub fn term(&self, side: Side, variable: usize, name: &str) -> Checked<usize> {
+        let found = self.terms[side as usize][variable].find(name);
+        found.ok_or_else(|| self.no_term(side, variable, name))
     }
 
-    /// The pair of indices by which a rule names a term of `variable`.
-    pub fn term(&self, variable: usize, name: &str) -> Result<(usize, usize), String> {
-        self.terms[variable].get(&name.to_lowercase()).map(|&term| (variable, term)).ok_or_else(
-            || {
-                let (owner, known) = (
-                    self.variables[variable].name(),
-                    listed(term_names(&self.variables[variable])),
-                );
-                format!("`{owner}` has no term `{}`; its terms are {known}", shortened(name))
-            },
-        )
+    pub fn no_variable(&self, side: Side, name: &str) -> String {
+        let (kind, known) = (["input", "output"][side as usize], &self.variables[side as usize]);
+        format!("there is no {kind} `{}`; the {kind}s are {}", shortened(name), known.listed())
     }
+
+    pub fn no_term(&self, side: Side, variable: usize, name: &str) -> String {
+        let owner = shortened(&self.variables[side as usize].names[variable]);
+        let known = self.terms[side as usize][variable].listed();
+        format!("`{owner}` has no term `{}`; its terms are {known}", shortened(name))
+    }
+}
+
+/// `names`, with `_2`, `_3` and so on added to those that repeat in any letter case.
+pub(super) fn made_distinct(names: Vec<String>) -> Vec<String> {
+    let mut taken: HashSet<String> = names.iter().map(|name| name.to_lowercase()).collect();
+    let mut counts: HashMap<String, usize> = HashMap::new();
+    let distinct = |name: String| {
+        let count = counts.entry(name.to_lowercase()).or_default();
+        loop {
+            *count += 1;
+            if *count == 1 {
+                return name;
+            }
+            let numbered = format!("{name}_{count}");
+            if taken.insert(numbered.to_lowercase()) {
+                return numbered;
+            }
+        }
+    };
+    names.into_iter().map(distinct).collect()
 }

@@ -1,9 +1,8 @@
 //! Splits rows into cells, and reads numbers from them.
 
-use std::borrow::Cow;
 use std::io::{self, Read};
 
-use csv::{ByteRecord, Reader, ReaderBuilder, Trim};
+use csv::{ByteRecord, Reader, ReaderBuilder};
 
 use crate::text::decode;
 
@@ -26,6 +25,10 @@ impl<R: Read> Read for LineEnds<R> {
             if length == 0 && !buffer.is_empty() && !b"\r\n".contains(&self.previous) {
                 (buffer[0], length) = (b'\n', 1);
             }
+            if length > 0 && self.previous != b'\r' && !buffer[..length].contains(&b'\r') {
+                self.previous = buffer[length - 1];
+                return Ok(length);
+            }
             for index in 0..length {
                 let byte = buffer[index];
                 if (std::mem::replace(&mut self.previous, byte), byte) != (b'\r', b'\n') {
@@ -41,20 +44,21 @@ impl<R: Read> Read for LineEnds<R> {
 }
 
 pub(super) fn reader<R: Read>(separator: u8, source: R) -> Reader<R> {
-    ReaderBuilder::new()
-        .delimiter(separator)
-        .has_headers(false)
-        .flexible(true)
-        .trim(Trim::All)
-        .from_reader(source)
+    ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(source)
 }
 
-/// A record's cells, without the empty ones at its end or, between spaces, anywhere.
-pub(super) fn cells(record: &ByteRecord, separator: u8) -> Vec<Cow<'_, str>> {
-    let mut cells: Vec<_> =
-        record.iter().filter(|cell| separator != b' ' || !cell.is_empty()).map(decode).collect();
-    while cells.pop_if(|cell| cell.trim().is_empty()).is_some() {}
-    cells
+/// A record's cells, trimmed. Between spaces, an empty one is no cell.
+pub(super) fn cells(record: &ByteRecord, separator: u8) -> impl Iterator<Item = &[u8]> + Clone {
+    record.iter().map(<[u8]>::trim_ascii).filter(move |cell| separator != b' ' || !cell.is_empty())
+}
+
+/// How many cells a record has, without the blank ones at its end.
+pub(super) fn width(record: &ByteRecord, separator: u8) -> usize {
+    let is_filled = |cell: &[u8]| {
+        cell.first().is_some_and(u8::is_ascii_graphic) || !decode(cell).trim().is_empty()
+    };
+    let filled = cells(record, separator).zip(1..).filter(|(cell, _)| is_filled(cell));
+    filled.last().map_or(0, |(_, count)| count)
 }
 
 /// A `#` with no space after it may be a spreadsheet's error, such as `#DIV/0!`.
@@ -63,8 +67,8 @@ pub(super) fn is_comment(text: &[u8]) -> bool {
 }
 
 pub(super) fn number(cell: &str, separator: u8) -> Option<f32> {
-    let cell = cell.trim().trim_matches('"');
     let parsed = cell.parse().ok().or_else(|| {
+        let cell = cell.trim().trim_matches('"');
         // `1,250` has a decimal comma where semicolons separate. Elsewhere it may mean thousands.
         let may_group = |(whole, rest): (&str, &str)| {
             rest.len() == 3 && !whole.trim_start_matches(['-', '−']).starts_with('0')

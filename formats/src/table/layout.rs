@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use super::cells::{cells, is_comment, number, reader};
+use super::cells::{cells, is_comment, number, reader, width};
 use crate::FormatError;
 use crate::error::{Result, listed};
-use crate::text::same_name;
+use crate::text::{decode, same_name};
 
 /// In order of preference.
 const SEPARATORS: [u8; 5] = *b";\t,| ";
@@ -92,8 +92,8 @@ impl Split {
         }
         let split = |separator: u8| {
             let record = reader(separator, text).byte_records().next()?.ok()?;
-            let cells: Vec<String> =
-                cells(&record, separator).into_iter().map(Into::into).collect();
+            let cells = cells(&record, separator).take(width(&record, separator));
+            let cells: Vec<String> = cells.map(|cell| decode(cell).into()).collect();
             (!cells.is_empty()).then_some(Self { index, separator, cells, is_comment })
         };
         separators.into_iter().filter_map(split).collect()

@@ -1,0 +1,141 @@
+//! The commands that work on a rule base.
+
+mod support;
+
+use serde_json::{Value, json};
+use support::Folder;
+
+const FIS: &str = include_str!("../../formats/tests/fixtures/fan.fis");
+const FLL: &str = include_str!("../../formats/tests/fixtures/fan.fll");
+
+fn folder() -> Folder {
+    let folder = Folder::new();
+    folder.write("fan.fis", FIS);
+    folder.write("fan.fll", FLL);
+    folder.write("brake.t2fis", include_str!("../../formats/tests/fixtures/brake.t2fis"));
+    folder
+}
+
+fn is_near(value: &Value, expected: f64) -> bool {
+    (value.as_f64().unwrap() - expected).abs() < 1e-5
+}
+
+#[test]
+fn eval_takes_each_reducer_by_its_name() {
+    let folder = folder();
+    folder.write("in.csv", "2\n");
+    // `hard` says 1 with a strength of 4/15 to 2/3, and `easing` 0.2 with 1/3 to 1/2.
+    let (exact, lower, upper) = (f64::midpoint(11.0 / 23.0, 11.0 / 15.0), 5.0 / 9.0, 23.0 / 35.0);
+    for (name, expected) in [
+        ("KM", exact),
+        ("ekm", exact),
+        ("IASC", exact),
+        ("eiasc", exact),
+        ("Nie-Tan", 33.0 / 53.0),
+        ("BMM", f64::midpoint(lower, upper)),
+        ("bmm(0.2,0.8)", 0.2 * lower + 0.8 * upper),
+    ] {
+        let json = folder.json(&format!("eval brake.t2fis in.csv --reducer {name}"), 0);
+        assert!(is_near(&json["rows"][0][0], expected), "{name}: {json}");
+    }
+}
+
+#[test]
+fn eval_gives_no_answer_as_null_and_holds_one_across_batches() {
+    let folder = folder();
+    folder.write("in.csv", "5,0\n50,0\n");
+    assert!(folder.run("eval fan.fll in.csv", 0).0.ends_with("\nNaN,NaN,NaN,NaN,NaN,NaN,0\n"));
+    folder.write("held.fll", &FLL.replace("lock-previous: false", "lock-previous: true"));
+    folder.write("in.csv", &format!("5,0\n{}", "50,0\n".repeat(70_000)));
+    let json = folder.json("eval held.fll in.csv", 0);
+    let (first, rows) = (&json["rows"][0][0], json["rows"].as_array().unwrap());
+    assert!(first.is_number() && rows.len() == 70_001);
+    assert_eq!(rows[70_000], json!([first, first, first, null, null, null, 0]));
+}
+
+#[test]
+fn explain_gives_the_rules_that_fired_with_the_strongest_first() {
+    let folder = folder();
+    let json = folder.json("explain fan.fis 28 -0.5", 0);
+    assert_eq!(json, folder.json("explain fan.fis DAMP=-0.5 heat=28", 0));
+    assert!(json["fired"] == 2 && json["rules"][0]["number"] == 3);
+    assert!(is_near(&json["rules"][0]["upper"], 0.8) && is_near(&json["rules"][1]["upper"], 0.1));
+    let text = folder.run("explain fan.fis 50 0", 0).0;
+    assert!(text.contains("outside its range") && text.contains("fan = 50, its default"), "{text}");
+    assert!(folder.run("explain brake.t2fis 2", 0).0.contains("0.2667 to 0.6667"));
+}
+
+#[test]
+fn check_finds_gaps_conflicts_repeats_and_unused_terms() {
+    let folder = folder();
+    assert_eq!(folder.json("check brake.t2fis", 0)["gaps"], json!([]));
+    folder.write(
+        "flawed.toml",
+        r#"inputs.a = { range = [0, 1], terms = { low.ramp = [0.4, 0], high.ramp = [0.6, 1] } }
+        inputs.b = { range = [0, 1], terms.some.ramp = [-1, 1] }
+        outputs.y = { range = [0, 1], terms = { off.constant = 0, on.constant = 1, idle.constant = 2 } }
+        rules.words = """
+        if a is low and b is some then y is off
+        if a is high then y is on
+        if b is some and a is low then y is on
+        if (a is high) then y is on
+        """"#,
+    );
+    let json = folder.json("check flawed.toml", 1);
+    assert!((json["gaps"][0]["share"].as_f64().unwrap() - 0.2).abs() < 0.01);
+    assert_eq!(json["gaps"][0]["places"][0]["terms"], json!([null, "some"]));
+    assert_eq!(json["conflicts"], json!([{ "rules": [1, 3], "output": "y" }]));
+    assert_eq!(json["repeats"], json!([{ "rules": [2, 4] }]));
+    assert_eq!(json["unused_terms"], json!([{ "variable": "y", "term": "idle" }]));
+
+    folder.write("edge.toml", &folder.read("flawed.toml").replace("0.6", "0.4"));
+    assert!(folder.run("check edge.toml", 1).0.contains("no answer on some edges"));
+}
+
+#[test]
+fn convert_keeps_the_answers_or_must_be_forced() {
+    let folder = folder();
+    folder.write("in.csv", "17,0.45\n");
+    assert_eq!(folder.json("convert fan.fll fan.toml", 0)["exact"], true);
+    assert_eq!(folder.run("eval fan.toml in.csv", 0), folder.run("eval fan.fll in.csv", 0));
+    assert!(folder.run("convert fan.fll fan.fis", 2).1.contains("--force"));
+    assert_eq!(folder.read("fan.fis"), FIS);
+    assert_eq!(folder.json("convert fan.fll fan.fis --force", 0)["exact"], false);
+    assert_ne!(folder.read("fan.fis"), FIS);
+}
+
+#[test]
+fn plot_draws_every_name_as_text() {
+    let folder = folder();
+    folder.write("fan.fis", &FIS.replace("'warm'", "'<warm&>'"));
+    for (command, over, label) in [
+        ("plot fan.fis a.svg", json!(["heat", "damp"]), "<warm&>"),
+        ("plot fan.fis a.svg --at heat=12", json!(["damp"]), "Held: heat = 12"),
+        ("plot brake.t2fis a.svg", json!(["gap"]), "brake"),
+    ] {
+        assert_eq!(folder.json(command, 0)["over"], over);
+        let svg = folder.read("a.svg");
+        let document = roxmltree::Document::parse(&svg).unwrap();
+        assert!(document.descendants().any(|node| node.text().map(str::trim) == Some(label)));
+    }
+}
+
+#[test]
+fn bad_input_exits_2_and_names_its_cause() {
+    let folder = folder();
+    folder.write("bad.fis", &FIS.replace("'smf'", "'mine'"));
+    for (command, cause) in [
+        ("check bad.fis", "bad.fis, line 27: term `wet`: the shape `mine` is not supported"),
+        ("eval fan.fis --reducer best", "`karnik-mendel`, `nie-tan`, `bmm`"),
+        ("explain fan.fis 1", "a value for each of `heat`, `damp`, but got 1"),
+        ("explain fan.fis 1 heat=2", "`heat` is given two values"),
+        ("explain fan.fis 1 nan", "expected a number"),
+        ("convert brake.t2fis a.fll --force", "cannot hold type-2 terms"),
+        ("plot fan.fis a.png", "written as .svg"),
+        ("plot fan.fis a.svg --over heat,mist", "there is no input `mist`"),
+        ("check fan.fis --backend cuda", "NVIDIA driver"),
+    ] {
+        let (output, errors) = folder.run(command, 2);
+        assert!(output.is_empty() && errors.contains(cause), "{command}: {errors}");
+    }
+}
