@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from .systems import System
 from .timing import CHECKED_ROWS
 
 ROWS = 1 << 16
+CORES = os.sched_getaffinity(0)
 # A share of the output's range.
 TOLERANCE = 1e-4
 
@@ -44,6 +46,7 @@ ON_GPU = [
 
 def play(match: Match, binary: Path, folder: Path) -> str:
     """One row of the table."""
+    os.sched_setaffinity(0, {max(CORES)} if match.backend == "cpu" else CORES)
     rows = np.random.default_rng(0).random((ROWS, 2)).round(6)
     ours = Sidestep(binary, match.system, folder)
     # A peer is imported only when it plays, so that the others need not be installed.

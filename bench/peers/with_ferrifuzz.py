@@ -1,6 +1,5 @@
-"""ferrifuzz's batch call, on one thread."""
+"""ferrifuzz's batch call."""
 
-import os
 from importlib.metadata import version
 from pathlib import Path
 
@@ -15,7 +14,6 @@ class Peer:
     name = f"ferrifuzz {version('ferrifuzz')}"
 
     def __init__(self, system: System, _: Path) -> None:
-        os.environ["RAYON_NUM_THREADS"] = "1"
         # Its resolution counts the gaps between samples.
         self.engine = engine = ferrifuzz.FuzzySystem(resolution=system.samples - 1)
         adds = (engine.add_input, engine.add_input, engine.add_output)
