@@ -3,13 +3,17 @@
 //! A plane is moved and tilted about the middle of the inputs' ranges, so that neither change
 //! undoes the other.
 
-use sidestep_fuzzy::{Membership, Shape, Term, Variable};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use sidestep_fuzzy::{Membership, RuleBase, Shape, Term, Variable};
 
 use crate::digits::rounded;
 use crate::outline::Warp;
 
 /// The share of its output's span by which one unit of a gene tilts a plane across an input.
 const TILT: f64 = 0.1;
+/// The spread of an output is that of its answers to this many rows.
+const ROWS: usize = 64;
 
 pub(crate) fn is_consequent(term: &Term) -> bool {
     matches!(term.upper.shape(), Shape::Constant | Shape::Linear)
@@ -34,6 +38,21 @@ pub(crate) fn halfway(term: &Term) -> Membership {
     let numbers: Vec<f64> = factors.chain([high.midpoint(low)]).collect();
     let shape = if is_plane(term) { Shape::Linear } else { Shape::Constant };
     Membership::new(shape, &numbers).expect("it lies between two valid ones")
+}
+
+/// About how far apart the answers of an `output` of `rules` lie.
+pub(crate) fn spread(rules: &RuleBase, output: usize) -> f64 {
+    let rng = &mut ChaCha8Rng::seed_from_u64(0);
+    let answer = |_| {
+        let row = rules.inputs().iter().map(|input| rng.random_range(input.range()));
+        let (estimates, fired) = rules.evaluate(&row.collect::<Vec<_>>());
+        (fired > 0).then(|| estimates[output].value)
+    };
+    let mut answers: Vec<f64> = (0..ROWS).filter_map(answer).filter(|x| x.is_finite()).collect();
+    answers.sort_by(f64::total_cmp);
+    // The outer quarters may come from corners that the rules were never meant for.
+    let inner = &answers[answers.len() / 4..answers.len() - answers.len() / 4];
+    inner.first().zip(inner.last()).map_or(0.0, |(least, most)| 2.0 * (most - least))
 }
 
 /// The middle and the width of each input's range.
@@ -67,13 +86,13 @@ impl Domain {
     }
 
     /// `term`, with its values in the middle warped, and a tilt for each input if it is a plane.
-    pub fn reshape(&self, term: &Term, warp: &Warp, tilts: &[f64]) -> Option<Term> {
+    /// Tilts are measured by `span`.
+    pub fn reshape(&self, term: &Term, warp: &Warp, tilts: &[f64], span: f64) -> Option<Term> {
         let end = |end: &Membership| {
             let (factors, constant) = split(end);
             let value = warp.place(constant + self.lift(factors));
             let tilted = factors.iter().zip(tilts).zip(&self.0).map(|((factor, tilt), input)| {
-                let steepest = warp.span / input[1];
-                rounded(factor + TILT * steepest * tilt, steepest)
+                rounded(factor + TILT * tilt * span / input[1], warp.span / input[1])
             });
             let mut numbers: Vec<f64> = tilted.collect();
             numbers.push(rounded(value - self.lift(&numbers), warp.span));

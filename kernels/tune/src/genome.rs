@@ -6,7 +6,7 @@
 use sidestep_fuzzy::{Conclusion, Rule, RuleBase, Variable};
 use sidestep_steer::{Bindings, Effect};
 
-use crate::consequent::Domain;
+use crate::consequent::{Domain, spread};
 use crate::mirror::Mirror;
 use crate::mould::{Change, Mould, Role};
 
@@ -124,8 +124,10 @@ impl Genome {
             (!variable.terms().is_empty()).then(|| Mould::new(variable, role, &domain, is_type_1))
         };
         let inputs: Vec<_> = start.inputs().iter().map(|input| mould(input, Role::Input)).collect();
-        let outputs = start.outputs().iter().zip(bindings.outputs()).map(|(output, binding)| {
-            mould(output, Role::Output).filter(|_| binding.0 != Effect::Nothing)
+        let outputs = start.outputs().iter().enumerate().map(|(index, output)| {
+            let steers = bindings.outputs()[index].0 != Effect::Nothing;
+            let mould = mould(output, Role::Output).filter(|_| steers)?;
+            Some(mould.measured_by(|| spread(start, index)))
         });
         let outputs: Vec<_> = outputs.collect();
         let (mirror, mut len) = (Mirror::of(start, bindings, [&inputs, &outputs]), 0);

@@ -19,6 +19,9 @@ const LEAST_APART: f64 = 0.005;
 /// Two terms only just meet if their feet are within this share of the distance between their peaks.
 const JUST_MEET: f64 = 0.05;
 
+/// Where no grade is above this, as far down a Gaussian's tail, there is as good as a gap already.
+const FAINT: f64 = 1e-6;
+
 /// How one term differs from what it was, or what stands for each part of that.
 #[derive(Clone, Debug)]
 pub(crate) struct Change<T> {
@@ -59,9 +62,9 @@ pub(crate) struct Mould {
     /// The terms from the lowest peak to the highest, and those peaks.
     pub order: Vec<usize>,
     pub peaks: Vec<f64>,
-    /// The width of its range or, since consequents need not lie in that, of their values.
+    /// What its changes are measured by, which for sets is the width of its range.
     span: f64,
-    /// What [`Self::gaps_in`] gives for it.
+    /// Between which peaks it has gaps, as [`Self::gaps_in`] counts them.
     gaps: Vec<usize>,
 }
 
@@ -89,14 +92,30 @@ impl Mould {
         let mut peaks: Vec<(usize, f64)> = terms.iter().map(peak).enumerate().collect();
         peaks.sort_by(|a, b| a.1.total_cmp(&b.1));
         (mould.order, mould.peaks) = peaks.into_iter().unzip();
+        // Consequents need not lie in the range.
         let [least, most] = mould.feet(terms);
         if mould.has_consequents() && least < most {
             mould.span = most - least;
         }
         if role == Role::Input {
-            mould.gaps = mould.gaps_in(terms, &mould.peaks);
+            mould.gaps = mould.gaps_in(terms, &mould.peaks, FAINT);
         }
         mould
+    }
+
+    /// Has its changes measured by the `spread` of the answers that it gives, if it has planes.
+    /// Those reach far beyond its answers where their rules do not fire.
+    pub fn measured_by(mut self, spread: impl FnOnce() -> f64) -> Self {
+        if self.variable.terms().iter().any(is_plane) {
+            self.span = Some(spread()).filter(|&spread| spread > 0.0).unwrap_or(self.span);
+        }
+        self
+    }
+
+    /// What its numbers are rounded to four digits of.
+    fn finest(&self) -> f64 {
+        let (min, max) = self.variable.range().into_inner();
+        self.span.min(max - min)
     }
 
     fn has_consequents(&self) -> bool {
@@ -189,10 +208,10 @@ impl Mould {
         let [_, top_left, top_right, _] = self.corners(term);
         let pinned = [top_left <= *range.start(), top_right >= *range.end()]
             .map(|is_shoulder| is_shoulder && is_input && is_cornered(&term.upper));
-        let warp = Warp { from, to, scales, spread: 1.0, pinned, span: self.span };
+        let warp = Warp { from, to, scales, spread: 1.0, pinned, span: self.finest() };
 
         if is_consequent(term) {
-            self.domain.reshape(term, &warp, &change.tilts)
+            self.domain.reshape(term, &warp, &change.tilts, self.span)
         } else if self.is_blurred {
             let lower = [stretch(change.lower_stretch), change.lower_lift];
             uncertainty::reshape(term, range, &warp, lower)
@@ -202,8 +221,9 @@ impl Mould {
         }
     }
 
-    /// For each place in the range that none of `terms` covers, how many of `peaks` are below it.
-    fn gaps_in(&self, terms: &[Term], peaks: &[f64]) -> Vec<usize> {
+    /// For each place in the range at which no grade of `terms` is above `level`, how many of
+    /// `peaks` are below it.
+    fn gaps_in(&self, terms: &[Term], peaks: &[f64], level: f64) -> Vec<usize> {
         let range = self.variable.range();
         let inside = terms.iter().flat_map(|term| landmarks(&term.upper));
         let inside = inside.filter(|x| range.contains(x));
@@ -213,7 +233,7 @@ impl Mould {
         let probes = places.windows(2).flat_map(|pair| [pair[0], pair[0].midpoint(pair[1])]);
         let bare = probes
             .chain([*range.end()])
-            .filter(|&x| terms.iter().all(|term| term.upper.grade(x) == 0.0));
+            .filter(|&x| terms.iter().all(|term| term.upper.grade(x) <= level));
         bare.map(|x| peaks.partition_point(|&peak| peak < x)).collect()
     }
 
@@ -235,9 +255,9 @@ impl Mould {
         let (mut min, mut max) = self.variable.range().into_inner();
         if self.role == Role::Output {
             let ([old_min, old_max], [new_min, new_max]) = (self.feet(old), self.feet(&terms));
-            min = min.min(rounded(new_min + (min - old_min).max(0.0), self.span));
-            max = max.max(rounded(new_max + (max - old_max).min(0.0), self.span));
-        } else if !self.gaps_in(&terms, &peaks).iter().all(|gap| self.gaps.contains(gap)) {
+            min = min.min(rounded(new_min + (min - old_min).max(0.0), self.finest()));
+            max = max.max(rounded(new_max + (max - old_max).min(0.0), self.finest()));
+        } else if !self.gaps_in(&terms, &peaks, 0.0).iter().all(|gap| self.gaps.contains(gap)) {
             return None;
         }
         self.variable.with_terms(min..=max, terms).ok()

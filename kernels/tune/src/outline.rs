@@ -125,8 +125,11 @@ impl Warp {
     pub fn apply(&self, bound: &Membership, within: Option<[f64; 4]>) -> Option<Membership> {
         if !is_cornered(bound) {
             let stretch = self.spread * self.scales[0].midpoint(self.scales[1]);
+            // A narrow curve needs finer digits than its variable does.
+            let [first, _, _, last] = corners(bound);
+            let span = if first < last { self.span.min(last - first) } else { self.span };
             let bent = |(x, kind)| match kind {
-                Kind::Place => rounded(self.place(x), self.span),
+                Kind::Place => rounded(self.place(x), span),
                 Kind::Width => significant(x * stretch),
                 Kind::Slope => significant(x / stretch),
                 Kind::Fixed => x,

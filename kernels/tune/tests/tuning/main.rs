@@ -1,5 +1,6 @@
 //! What any genes make of a rule base, and that a search improves one.
 
+mod corpus;
 mod kinds;
 
 use std::path::Path;
