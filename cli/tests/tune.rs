@@ -69,6 +69,9 @@ fn bad_input_is_refused_before_any_tuning_and_leaves_the_output_alone() {
         ("--rules absent.toml --out a.toml", "absent.toml"),
         ("--rules jackl --out a.toml", "`untuned`, `jackal`"),
         ("--out nowhere/a.toml", "nowhere/a.toml"),
+        ("--out a.fcl", "rules are written as .toml, .fis or .fll"),
+        ("--out a.fis", "a.fis: the answers would change"),
+        ("--out a.fll", "a.fll: .fll cannot hold"),
         ("--seconds 5 --generations 5 --out a.toml", "--generations"),
     ] {
         let (_, errors) = folder.run(&format!("tune {flags}"), 2);

@@ -2,6 +2,7 @@
 
 mod again;
 mod effort;
+mod out;
 mod report;
 mod worlds;
 
@@ -12,7 +13,7 @@ use anyhow::Result;
 use clap::ValueEnum;
 use indicatif::{ProgressBar, ProgressStyle};
 use sidestep_controller::check_rules;
-use sidestep_formats::{OutputFile, read_robot, read_rules, rules_to_toml};
+use sidestep_formats::{read_robot, read_rules};
 use sidestep_rollout::Flaws;
 use sidestep_sim::Conditions;
 use sidestep_tune::{Genome, Plan, Tuner, type_1};
@@ -33,7 +34,7 @@ const LINE_EVERY: Duration = Duration::from_secs(10);
 #[command(mut_arg("worlds", |arg| arg.help("A file of worlds, or a folder of such files [default: generated rooms, thickets and halls]")))]
 #[command(mut_arg("count", |arg| arg.help("How many of them [default: all, or as many generated ones as the search needs]")))]
 pub struct Args {
-    /// Where to write the tuned rules
+    /// Where to write the tuned rules: .toml, .fis or .fll
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     /// The rules to start from: a file, `untuned`, or a preset robot's name for its tuned ones
@@ -90,12 +91,12 @@ pub fn flaws(
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let began = Instant::now();
-    let (robot, given) = (read_robot(&args.robot)?, read_rules(&args.rules)?);
-    let given = args.bind.apply(given, &args.rules)?;
-    // A trial finds a bad path now, and leaves no draft to litter a run that is killed.
-    OutputFile::create(&args.out)?;
-    let (before, bindings) = given.parts();
-    let start = if args.type_1 { type_1(before) } else { before.clone() };
+    let (robot, before) = (read_robot(&args.robot)?, &read_rules(&args.rules)?);
+    let given = args.bind.apply(before.clone(), &args.rules)?;
+    let (_, bindings) = given.parts();
+    let genome = Genome::new(&if args.type_1 { type_1(before) } else { before.clone() }, bindings);
+    out::check(&genome, &args.out)?;
+    args.tasks.warn_if_beyond(bindings);
     let fits: fn(&[u32]) -> bool = match check_rules(given.image()) {
         Ok(()) => |image| check_rules(image).is_ok(),
         Err(refusal) => {
@@ -117,7 +118,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let plan = Plan { population, drives, flaws, seed: common.seed, fits };
     let (interrupted, searching) = (catch_interrupts(false)?, Instant::now());
     log::info!("tuning on {backend}: {population} rule bases × {drives} drives in each generation");
-    let mut tuner = Tuner::new(&robot, &training, Genome::new(&start, bindings), plan, backend)?;
+    let mut tuner = Tuner::new(&robot, &training, genome, plan, backend)?;
     let mut progress = Progress::new();
     while !interrupted() && budget.allows_another(tuner.generations()) {
         tuner.step()?;
@@ -129,13 +130,12 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let (after, size) = (&tuner.best().0, [tuner.generations(), population, drives]);
     let steps_per_s = tuner.ticks() as f64 / searching.elapsed().as_secs_f64();
     // The rules are written before they are validated, since a second Ctrl-C ends the process.
-    let (command, mut file) = (again::command(size, &args.out), OutputFile::create(&args.out)?);
+    let command = again::command(size, &args.out);
     let comment = format!(
         "Rules tuned for the robot `{}`. This command makes them again:\n{command}",
         robot.name
     );
-    file.write(format_args!("{}", rules_to_toml(after, &comment)))?;
-    file.finish()?;
+    out::write(after, &args.out, &comment)?;
 
     let outcome = Outcome {
         out: &args.out,

@@ -5,6 +5,7 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 use sidestep_protocol::Robot;
+use sidestep_steer::{Bindings, Effect, Quantity};
 use sidestep_world::{Course, generate, generate_hall, generate_thicket};
 
 use crate::commands::episodes::{Worlds, episode_seed};
@@ -31,6 +32,16 @@ impl Tasks {
     /// How many courses each world makes.
     pub fn count(self) -> usize {
         if matches!(self, Self::Both) { 2 } else { 1 }
+    }
+
+    /// Warns if they have goals, and rules with these `bindings` cannot head for one.
+    pub fn warn_if_beyond(self, bindings: &Bindings) {
+        let sets_the_turn =
+            bindings.output(Effect::TurnRate).or(bindings.output(Effect::LeftWheel));
+        let is_aimless = sets_the_turn.is_some() && bindings.input(Quantity::GoalBearing).is_none();
+        if is_aimless && !matches!(self, Self::Wander) {
+            log::warn!("no input tells these rules where the goal is, so try --tasks wander");
+        }
     }
 
     fn set_in(self, courses: Vec<Course>) -> Vec<Course> {
