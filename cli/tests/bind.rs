@@ -108,6 +108,99 @@ fn a_robot_keeps_bound_rules_and_steers_by_them() {
 }
 
 #[test]
+fn rules_too_large_for_a_controller_steer_from_the_host_with_a_warning() {
+    let folder = folder();
+    let (rules, line) = (folder.read("whiskers.toml"), "if left is near then speed is slow\n");
+    folder.write("whiskers.toml", &rules.replace("# Keep off", &(line.repeat(800) + "#")));
+    let drive = format!("drive {WHISKERS} --robot rover --goal=4.5,3");
+    let (_, warnings) = folder.run(&drive, 0);
+    assert!(warnings.contains("the untuned rules will bridge late commands"), "{warnings}");
+    let (_, errors) = folder.run(&format!("{drive} --pilot onboard"), 2);
+    assert!(errors.contains("the onboard pilot cannot use them"), "{errors}");
+}
+
+#[test]
+fn tuned_rules_are_written_in_the_format_that_is_named_if_it_can_hold_them() {
+    let folder = Folder::new();
+    let brake = include_str!("../../formats/tests/fixtures/brake.fis");
+    folder.write("brake.fis", brake);
+    folder.write("flat.fis", &brake.replace("[-1 0 1 4]", "[-1 0.5 1 4]"));
+    let bind = r#"
+        inputs.gap.from = "nearest"
+        outputs.brake = { to = "speed", scale = -1, offset = 1 }"#;
+    folder.write("bind.toml", bind);
+    folder.write("open.toml", "walls = [[[0, 0], [7, 0], [7, 7], [0, 7], [0, 0]]]");
+    let tune = "tune --bind bind.toml --worlds open.toml --pairs 5 --pair-length 2,4 \
+                --generations 5 --population 6 --drives 2 --conditions clean";
+    for (flags, out, begins) in [("", "a.fis", "[System]"), (" --type-1", "a.fll", "# Rules")] {
+        folder.run(&format!("{tune} --rules brake.fis --out {out}{flags}"), 0);
+        assert!(folder.read(out).starts_with(begins));
+        folder.run(&format!("drive --rules {out} --bind bind.toml --wander --timeout 1"), 0);
+    }
+    // MATLAB's lower bounds have the same top as their upper ones, and this one's would narrow.
+    let (_, errors) = folder.run(&format!("{tune} --rules flat.fis --out b.fis"), 2);
+    assert!(
+        errors.contains("once the rules are tuned") && !errors.contains("tuning on"),
+        "{errors}"
+    );
+}
+
+/// For each public controller that has a bind file in `examples`, a folder and the flags for it.
+fn public_controllers() -> [(Folder, String); 2] {
+    let data = std::env::var("SIDESTEP_DATA").expect("SIDESTEP_DATA names the public data");
+    [
+        (
+            "t2fis/zeryabmoussaoui+fuzzy-robot-type2",
+            "IT2_avoidance.t2fis",
+            include_str!("../../examples/IT2_avoidance.bind.toml"),
+        ),
+        (
+            "robot_type1/MatthewRasa+Collision-Avoidance-Fuzzy-Robot",
+            "FuzzyRobot.fis",
+            include_str!("../../examples/FuzzyRobot.bind.toml"),
+        ),
+    ]
+    .map(|(set, name, bind)| {
+        let folder = Folder::new();
+        std::fs::copy(format!("{data}/rules/{set}/{name}"), folder.path().join(name)).unwrap();
+        folder.write("bind.toml", bind);
+        (folder, format!("--rules {name} --bind bind.toml --robot rover"))
+    })
+}
+
+#[test]
+#[ignore = "needs public data"]
+fn public_controllers_wander_far_and_touch_nothing_under_either_pilot() {
+    for (folder, rules) in public_controllers() {
+        for pilot in ["host", "onboard"] {
+            let flags = format!("{rules} --pilot {pilot} --wander --timeout 120 --trace t.csv");
+            let json = folder.json(&format!("drive {flags}"), 0);
+            assert!(json["outcome"] == "timeout" && json["unfired_ticks"] == 0, "{json}");
+            assert!(json["path_m"].as_f64() > Some(30.0), "{json}");
+            // Going round in a small circle would make a long path too.
+            let trace = folder.trace("t.csv");
+            assert!(
+                trace.iter().any(|row| (row[1] - trace[0][1]).hypot(row[2] - trace[0][2]) > 3.0)
+            );
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs public data"]
+fn public_controllers_are_benchmarked_and_tuned() {
+    for (folder, rules) in public_controllers() {
+        let json = folder.json(&format!("bench nav {rules} --count 4 --timeout 30"), 0);
+        assert!(json["episodes"] == 4 && json["collided"] == 0, "{json}");
+        let size = "--count 20 --generations 5 --population 8 --drives 3 --conditions clean";
+        let json = folder.json(&format!("tune {rules} --tasks wander {size} --out a.toml"), 0);
+        let headway = |when: &str| json[when]["clean_wander"]["headway_m_s"].as_f64();
+        assert!(headway("after") > headway("before"), "{json}");
+        folder.run("drive --rules a.toml --bind bind.toml --robot rover --wander --timeout 9", 0);
+    }
+}
+
+#[test]
 fn what_cannot_steer_is_refused_with_the_remedy() {
     let folder = folder();
     let three = format!("{WHISKERS} --bind bind.toml --rules rover --rules burger");
