@@ -33,15 +33,16 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let conversion = Conversion::new(&rules, path, &format!("Converted from {source}."))?;
     if !args.force {
         let refusal =
-            |error| anyhow!("{error}. --force writes it anyway, and .toml holds everything");
+            |error| anyhow!("{error}\n--force writes it anyway, and .toml holds everything");
         conversion.check_exact(path).map_err(refusal)?;
     }
-    let Conversion { text, losses, rows, shifts } = conversion;
+    let Conversion { text, losses, warnings, rows, shifts } = conversion;
     let mut file = OutputFile::create(path)?;
     file.write(format_args!("{text}"))?;
     file.finish()?;
 
     losses.iter().for_each(|loss| log::warn!("{} does not hold {loss}", path.display()));
+    warnings.iter().for_each(|warning| log::warn!("{warning}"));
     shifts.iter().for_each(|shift| log::warn!("{shift}"));
     let verdict = match rows {
         0 => "reads back as the same rule base".into(),

@@ -17,8 +17,10 @@ const TOLERANCE: f64 = 1e-5;
 /// The share of its range by which an input is tried outside it, which shows up clamping.
 const OVERSHOOT: f64 = 0.2;
 /// Rows times rules times samples, which keeps a comparison to well under a second.
-const MOST_WORK: usize = 1 << 24;
-const ROWS: std::ops::RangeInclusive<usize> = 96..=2000;
+const MOST_WORK: usize = 1 << 23;
+const ROWS: std::ops::RangeInclusive<usize> = 96..=1000;
+/// A refusal names no more.
+const MOST_LOSSES: usize = 12;
 
 /// The text of `rules` in the format of `path`, under `comment`, unless that changes its answers.
 ///
@@ -29,6 +31,7 @@ pub fn rules_to_text(rules: &RuleBase, path: &Path, comment: &str) -> Result<Str
     for loss in &conversion.losses {
         log::warn!("{} cannot hold {loss}, but no answer was seen to move", path.display());
     }
+    conversion.warnings.iter().for_each(|warning| log::warn!("{warning}"));
     Ok(conversion.text)
 }
 
@@ -44,6 +47,8 @@ pub struct Conversion {
     pub text: String,
     /// What the format cannot hold, each as a noun phrase.
     pub losses: Vec<String>,
+    /// What the text warns of when it is read.
+    pub warnings: Vec<FormatError>,
     /// On how many rows the answers were compared. With none, it read back identical.
     pub rows: usize,
     /// The outputs whose answers moved.
@@ -86,19 +91,16 @@ impl Conversion {
         // A default of NaN is not equal to itself, but it prints the same.
         let is_same = back.rules == *rules || format!("{:?}", back.rules) == format!("{rules:?}");
         let (rows, shifts) = if is_same { (0, vec![]) } else { compare(rules, &back.rules) };
-        Ok(Self { text, losses, rows, shifts })
+        Ok(Self { text, losses, warnings: back.warnings, rows, shifts })
     }
 
     /// Fails if any answer moved, and says why and how far.
     pub fn check_exact(&self, path: &Path) -> Result<()> {
         let Some(shift) = self.shifts.first() else { return Ok(()) };
-        let cause = match &self.losses[..self.losses.len().min(4)] {
-            [] => format!("the answers would change: {shift}"),
-            losses => format!(
-                "the answers would change ({shift}): it cannot hold {}",
-                losses.join("; or ")
-            ),
-        };
+        let mut cause = format!("the answers would change: {shift}");
+        for loss in self.losses.iter().take(MOST_LOSSES) {
+            cause += &format!("\n  it cannot hold {loss}");
+        }
         Err(FormatError::new(path, cause))
     }
 }

@@ -143,9 +143,7 @@ impl System {
         let entry = |place| Entry::new(place).map_err(text.fault_on(place));
         if let Some(place) = fields.take(&format!("MF{number}")) {
             let entry = entry(place)?;
-            if entry.is_lagged_gaussian() {
-                let cause = "the width of a lagged lower Gaussian is inferred, and has not been \
-                             checked against MATLAB";
+            if let Some(cause) = entry.doubt() {
                 draft.warn(place, cause);
             }
             let term = entry.term(draft.inputs.len(), self.logic.tool == Tool::Fuzzylite);

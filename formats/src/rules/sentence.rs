@@ -204,6 +204,7 @@ impl<'a> Parser<'a> {
             let Some(output) = self.variable(Side::Output) else {
                 open += 1;
                 match self.take("(") {
+                    true if open > MAX_DEPTH => return Err(too_deep()),
                     true => continue,
                     false => return Err(self.no_subject(Side::Output)),
                 }
@@ -265,14 +266,17 @@ impl<'a> Parser<'a> {
     /// Takes a name. One with no quotes may hold parentheses, or be followed by a full stop.
     fn name(&mut self, known: &Index) -> Option<usize> {
         let (text, word) = (self.rest.trim_start(), self.peek());
+        if word == "(" {
+            return None;
+        }
         let bare = |name: &str| Some((known.find(name)?, &text[name.len()..]));
         let is_end = |letter: char| letter.is_whitespace() || ",;#".contains(letter);
-        // No name is longer, and a line of nothing but parentheses must not be searched for each.
+        // No name is longer, and a line with no spaces must not be searched whole for each word.
         let with_parentheses = || text[..text.floor_char_boundary(1024)].split(is_end).next();
         let found;
         (found, self.rest) = quoted(text)
             .and_then(|(name, rest)| Some((known.find(&name)?, rest)))
-            .or_else(|| bare(word).filter(|(_, rest)| word != "(" && !rest.starts_with('(')))
+            .or_else(|| bare(word).filter(|(_, rest)| !rest.starts_with('(')))
             .or_else(|| bare(with_parentheses()?))
             .or_else(|| bare(word.trim_end_matches('.')))?;
         Some(found)

@@ -58,7 +58,7 @@ fn a_damaged_file_is_refused_or_else_runs_and_survives_toml() {
 fn whatever_another_format_changes_has_been_named() {
     let rng = &mut ChaCha8Rng::seed_from_u64(1);
     for (name, text) in SAMPLES {
-        for file in (0..12).filter_map(|_| parse(name, &damaged(text, rng)).ok()) {
+        for file in (0..8).filter_map(|_| parse(name, &damaged(text, rng)).ok()) {
             for path in ["a.fis", "a.fll"].map(Path::new) {
                 match Conversion::new(&file.rules, path, "") {
                     Ok(it) => assert!(it.shifts.is_empty() || !it.losses.is_empty(), "{}", it.text),

@@ -145,10 +145,12 @@ fn a_fault_or_an_unsupported_feature_is_named_with_its_line() {
 #[test]
 fn an_answer_that_rests_on_a_guess_comes_with_a_warning() {
     for (name, text) in SAMPLES {
-        assert_eq!(parse(name, text).unwrap().warnings, []);
+        // Its trapezoid has a lag.
+        assert_eq!(parse(name, text).unwrap().warnings.len(), usize::from(name == "brake.fis"));
     }
     for (name, old, new, cause) in [
-        ("brake.fis", "'trimf',[0 4 8],[1],[0.25 0]", "'gaussmf',[1 4],[1],[0.2]", "is inferred"),
+        ("brake.fis", "[0.8]", "[1]", "only on triangles"),
+        ("brake.fis", "'trapmf',[-1 0 1 4],[0.8],[0 0.5]", "'gaussmf',[1 0],[1],[0.2]", "inferred"),
         ("brake.t2fis", "[0 4 8 1]", "[2 4 8 1]", "is cut down"),
         ("fan.fis", "2 0, 2 0", "2.2 0, 2 0", "fuzzylite's hedges"),
         ("fan.fis", "2 0, 2 0", "2 0, 0 0", "concludes nothing"),
@@ -164,10 +166,11 @@ fn an_answer_that_rests_on_a_guess_comes_with_a_warning() {
 
 #[test]
 fn each_limit_holds_from_both_sides() {
-    let nested = |depth: usize| {
-        let condition = format!("{}heat is warm{}", "(".repeat(depth), ")".repeat(depth));
-        edited("fan.fll", "heat is warm", &condition)
+    let wrapped = |clause: &str, depth: usize| {
+        edited("fan.fll", clause, &format!("{}{clause}{}", "(".repeat(depth), ")".repeat(depth)))
     };
+    let nested = |depth| wrapped("heat is warm", depth);
+    let concluding = |depth| wrapped("fan is steady", depth);
     let named = |letters| edited("fan.fis", "'warm'", &format!("'{}'", "a".repeat(letters)));
     let padded = |bytes: usize| {
         let text = crate::text("fan.fis");
@@ -176,6 +179,7 @@ fn each_limit_holds_from_both_sides() {
     for (within, beyond, cause) in [
         (nested(64), nested(65), "at most 64 deep"),
         (nested(64), nested(1 << 20), "at most 64 deep"),
+        (concluding(64), concluding(65), "at most 64 deep"),
         (named(255), named(256), "at most 255 letters"),
         (padded(16 << 20), padded((16 << 20) + 1), "limit of 16 MiB"),
     ] {

@@ -29,8 +29,9 @@ pub(super) fn draw(
     let chart = chart(&body, (across.name(), span(across)), (up.name(), span(up)))?;
     for (index, value) in values.enumerate() {
         let (column, row) = ((index % CELLS) as f64, (index / CELLS) as f64);
+        // Each cell reaches under the next, or the page would show through at the seams.
         let corners =
-            [0.0, 1.0].map(|far| (cell_place(across, column + far), cell_place(up, row + far)));
+            [0.0, 2.0].map(|far| (cell_place(across, column + far), cell_place(up, row + far)));
         chart.plotting_area().draw(&Rectangle::new(corners, colour(value)))?;
     }
 
@@ -48,7 +49,7 @@ pub(super) fn draw(
         .draw()?;
     let step = (end - start) / CELLS as f64;
     for low in (0..CELLS).map(|index| start + step * index as f64) {
-        let corners = [(0.0, low), (1.0, low + step)];
+        let corners = [(0.0, low), (1.0, end)];
         scale.plotting_area().draw(&Rectangle::new(corners, colour(low + 0.5 * step)))?;
     }
     Ok(())

@@ -77,7 +77,15 @@ fn outlines(variable: &Variable, Term { upper, lower, .. }: &Term) -> [Vec<(f64,
     // Every corner is among the parameters. A point on each side of it keeps an edge vertical.
     let parameters = upper.parameters().iter().chain(lower.parameters());
     let corners = parameters.flat_map(|&x| [x.next_down(), x, x.next_up()]);
-    let evenly = (0..POINTS).map(|index| point_place(variable, index));
+    // Points along a straight line would be rounded to pixels, and make it ragged.
+    let is_straight = |bound: &Membership| {
+        matches!(bound.shape(), Shape::Triangle | Shape::Trapezoid | Shape::Ramp | Shape::Points)
+    };
+    let is_cut = |x: f64| lower.grade(x) > upper.grade(x);
+    let needs_only_corners =
+        is_straight(upper) && is_straight(lower) && !corners.clone().any(is_cut);
+    let step = if needs_only_corners { POINTS - 1 } else { 1 };
+    let evenly = (0..POINTS).step_by(step).map(|index| point_place(variable, index));
     let mut places: Vec<f64> =
         evenly.chain(corners.filter(|x| variable.range().contains(x))).collect();
     places.sort_by(f64::total_cmp);

@@ -53,10 +53,21 @@ impl Entry {
         Ok(Term::new(&self.name, upper, lower))
     }
 
-    /// Whether its lower bound rests on [`narrowed`].
-    pub fn is_lagged_gaussian(&self) -> bool {
-        matches!(self.notation.shape(), Shape::Gaussian | Shape::GaussianProduct)
-            && self.lists.get(2).is_some_and(|lags| lags.iter().any(|&lag| lag != 0.0))
+    /// A warning, if its lower bound rests on a rule that MATLAB's own answers have not confirmed.
+    /// They have for triangles with a scale of 1.
+    pub fn doubt(&self) -> Option<&'static str> {
+        let [_, scale, lags] = &self.lists[..] else { return None };
+        match self.notation.shape() {
+            _ if lags.iter().all(|&lag| lag == 0.0) => None,
+            Shape::Triangle if scale[..] == [1.0] => None,
+            Shape::Gaussian | Shape::GaussianProduct => Some(
+                "the width of a lagged lower Gaussian is inferred, and has not been checked \
+                 against MATLAB",
+            ),
+            _ => Some(
+                "a lower lag has been checked against MATLAB only on triangles with a scale of 1",
+            ),
+        }
     }
 
     /// The term of a `.t2fis`, whose two bounds are often called `nameU` and `nameL`.

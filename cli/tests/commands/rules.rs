@@ -1,18 +1,17 @@
 //! The commands that work on a rule base.
 
-mod support;
-
 use serde_json::{Value, json};
-use support::Folder;
 
-const FIS: &str = include_str!("../../formats/tests/fixtures/fan.fis");
-const FLL: &str = include_str!("../../formats/tests/fixtures/fan.fll");
+use crate::support::Folder;
+
+const FIS: &str = include_str!("../../../formats/tests/fixtures/fan.fis");
+const FLL: &str = include_str!("../../../formats/tests/fixtures/fan.fll");
 
 fn folder() -> Folder {
     let folder = Folder::new();
     folder.write("fan.fis", FIS);
     folder.write("fan.fll", FLL);
-    folder.write("brake.t2fis", include_str!("../../formats/tests/fixtures/brake.t2fis"));
+    folder.write("brake.t2fis", include_str!("../../../formats/tests/fixtures/brake.t2fis"));
     folder
 }
 
@@ -98,10 +97,11 @@ fn convert_keeps_the_answers_or_must_be_forced() {
     folder.write("in.csv", "17,0.45\n");
     assert_eq!(folder.json("convert fan.fll fan.toml", 0)["exact"], true);
     assert_eq!(folder.run("eval fan.toml in.csv", 0), folder.run("eval fan.fll in.csv", 0));
+    folder.write("fan.fis", "old");
     assert!(folder.run("convert fan.fll fan.fis", 2).1.contains("--force"));
-    assert_eq!(folder.read("fan.fis"), FIS);
+    assert_eq!(folder.read("fan.fis"), "old");
     assert_eq!(folder.json("convert fan.fll fan.fis --force", 0)["exact"], false);
-    assert_ne!(folder.read("fan.fis"), FIS);
+    assert_eq!(folder.read("fan.fis"), FIS);
 }
 
 #[test]
