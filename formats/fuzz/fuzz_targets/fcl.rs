@@ -1,0 +1,4 @@
+//! Fuzzes the reader of `.fcl`.
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| sidestep_formats_fuzz::check_rules("fuzzed.fcl", data));

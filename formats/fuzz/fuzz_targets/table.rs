@@ -1,0 +1,20 @@
+//! No bytes make the table reader panic or hang, or give NaN or a row of the wrong length.
+#![no_main]
+
+use std::io::Cursor;
+use std::path::Path;
+
+use sidestep_formats::Table;
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    for names in [&["a"][..], &["a", "b"]] {
+        let text = Cursor::new(data.to_vec());
+        let Ok(mut table) = Table::from_reader(Path::new("fuzzed.csv"), text, names) else {
+            continue;
+        };
+        let mut row = Vec::new();
+        while table.read_row(&mut row) == Ok(true) {
+            assert_eq!(row.drain(..).filter(|value| !value.is_nan()).count(), names.len());
+        }
+    }
+});
