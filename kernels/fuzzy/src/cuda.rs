@@ -38,6 +38,8 @@ pub(crate) struct Cuda {
     /// There is none for a program whose scratch does not fit in shared memory.
     spread: Option<Spread>,
     pub batch: Batch,
+    inputs: usize,
+    outputs: usize,
 }
 
 impl Cuda {
@@ -55,26 +57,22 @@ impl Cuda {
         let mut cuda = Self {
             spread: Spread::new(program, loaded.clone())?,
             batch: Batch::new(program, loaded)?,
+            inputs,
+            outputs,
         };
         // The driver finishes loading a kernel at its first launch, which must not be a robot's.
-        cuda.evaluate(
-            program,
-            &vec![0.0; inputs],
-            &mut vec![Estimate::default(); outputs],
-            &mut [0],
-        )?;
+        cuda.evaluate(&vec![0.0; inputs], &mut vec![Estimate::default(); outputs], &mut [0])?;
         Ok(cuda)
     }
 
     pub fn evaluate(
         &mut self,
-        program: &Program,
         rows: &[f32],
         estimates: &mut [Estimate],
         fired: &mut [u32],
     ) -> Result<(), DeviceError> {
-        let trips = rows.chunks(ROWS_A_TRIP * program.input_count());
-        let trips = trips.zip(estimates.chunks_mut(ROWS_A_TRIP * program.output_count()));
+        let trips = rows.chunks(ROWS_A_TRIP * self.inputs);
+        let trips = trips.zip(estimates.chunks_mut(ROWS_A_TRIP * self.outputs));
         for ((rows, estimates), fired) in trips.zip(fired.chunks_mut(ROWS_A_TRIP)) {
             if let Some(spread) =
                 self.spread.as_mut().filter(|spread| fired.len() <= spread.most_rows)
@@ -82,7 +80,7 @@ impl Cuda {
                 spread.evaluate(rows, estimates, fired)?;
             } else {
                 self.batch.upload(rows)?;
-                self.batch.run(program, fired.len())?;
+                self.batch.run(fired.len())?;
                 self.batch.download(estimates, fired)?;
             }
         }

@@ -79,9 +79,7 @@ impl Engine {
             Runner::Reference(rules) => evaluate_reference(rules, rows, estimates, fired),
             Runner::Cpu(cpu) => cpu.evaluate(&self.compiled.program(), rows, estimates, fired),
             #[cfg(feature = "cuda")]
-            Runner::Cuda(cuda) => {
-                cuda.evaluate(&self.compiled.program(), rows, estimates, fired)?
-            }
+            Runner::Cuda(cuda) => cuda.evaluate(rows, estimates, fired)?,
         }
         self.holds.apply(estimates);
         Ok(())
@@ -89,8 +87,8 @@ impl Engine {
 
     /// Moves `rows` to where the back end computes, so that a benchmark can time it without copies.
     ///
-    /// On the GPU, a small rule base also gets a kernel of its own, which takes about a second to
-    /// compile. [`Self::evaluate`] does that only after a billion rows.
+    /// On the GPU, a small rule base of plain rules and straight-sided outputs also gets a kernel of
+    /// its own, which takes a few seconds to compile the first time.
     ///
     /// # Errors
     /// If the GPU fails, or has no room.
@@ -134,7 +132,7 @@ impl Staged<'_> {
     pub fn run(&mut self) -> Result<(), DeviceError> {
         #[cfg(feature = "cuda")]
         if let Runner::Cuda(cuda) = &mut self.engine.runner {
-            return cuda.batch.run(&self.engine.compiled.program(), self.answers.fired.len());
+            return cuda.batch.run(self.answers.fired.len());
         }
         self.engine.evaluate(self.rows, &mut self.answers)
     }

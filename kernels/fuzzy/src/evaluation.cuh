@@ -11,24 +11,24 @@
 namespace fuzzy {
 
 // The upper and lower strength of the plain rule whose conditions are these links.
-FUZZY_STEP float2 strength(const Program& p, Scratch scratch, u32 start, u32 end) {
+inline float2 strength(const Program& p, Scratch scratch, u32 start, u32 end) {
     float2 pair = {1.0f, 1.0f};
-    FUZZY_LOOP
+#pragma unroll 1
     for (u32 link = start; link < end; link++) {
-        u32 slot = 2 * fetch(p.links + link);
+        u32 slot = 2 * __ldg(p.links + link);
         pair = {fminf(pair.x, scratch[slot]), fminf(pair.y, scratch[slot + 1])};
     }
     return pair;
 }
 
 // Sets every level, and returns how many rules fired.
-FUZZY_STEP u32 fire(const Program& p, Scratch scratch, const float* row) {
+inline u32 fire(const Program& p, Scratch scratch, const float* row) {
     u32 first = 0;
-    FUZZY_LOOP
+#pragma unroll 1
     for (u32 index = 0; index < p.input_count; index++) {
         float given = row[index], x = input(p, given, index);
-        u32 terms = fetch(p.inputs + index);
-        FUZZY_LOOP
+        u32 terms = __ldg(p.inputs + index);
+#pragma unroll 1
         for (u32 term = 0; term < terms; term++) grade_term(p, scratch, first + term, given, x);
         first += terms;
     }
@@ -36,16 +36,16 @@ FUZZY_STEP u32 fire(const Program& p, Scratch scratch, const float* row) {
     if (IS_GENERAL && p.step_count > 0) return take_steps(p, scratch, row);
 
     u32 fired = 0, start = 0;
-    FUZZY_LOOP
+#pragma unroll 1
     for (u32 rule = 0; rule < p.rule_count; rule++) {
-        uint2 ends = fetch(p.rules + rule);
+        uint2 ends = __ldg(p.rules + rule);
         float2 pair = strength(p, scratch, start, ends.x);
         fired += pair.x > 0.0f;
         start = ends.y;
-        if (pair.x == 0.0f && !IS_FIXED) continue;
-        FUZZY_LOOP
+        if (pair.x == 0.0f) continue;
+#pragma unroll 1
         for (u32 link = ends.x; link < ends.y; link++) {
-            u32 slot = 2 * fetch(p.links + link);
+            u32 slot = 2 * __ldg(p.links + link);
             scratch[slot] = fmaxf(scratch[slot], pair.x);
             scratch[slot + 1] = fmaxf(scratch[slot + 1], pair.y);
         }

@@ -1,9 +1,8 @@
 // The twin of program.rs and its codes.
 //
-// Three macros shape the code that includes this. FUZZY_PLAIN leaves out all that programs with only
-// plain rules, trapezoids, Gaussians and linear outputs do not need. FUZZY_WORDS holds one program as
-// constants, so that the compiler unrolls the loops over it and folds what they read. FUZZY_STRIDE is the
-// distance between a thread's scratch slots.
+// Two macros shape the code that includes this. FUZZY_PLAIN leaves out all that programs with only plain
+// rules, trapezoids, Gaussians and linear outputs do not need. FUZZY_STRIDE is the distance between a
+// thread's scratch slots.
 #pragma once
 
 namespace fuzzy {
@@ -23,24 +22,6 @@ constexpr bool IS_GENERAL = true;
 #ifndef FUZZY_STRIDE
 #define FUZZY_STRIDE THREADS
 #endif
-
-#ifdef FUZZY_WORDS
-constexpr bool IS_FIXED = true;
-#define FUZZY_LOOP _Pragma("unroll")
-#define FUZZY_STEP __forceinline__
-#define FUZZY_RARE __forceinline__
-#else
-constexpr bool IS_FIXED = false;
-#define FUZZY_LOOP _Pragma("unroll 1")
-#define FUZZY_STEP inline
-#define FUZZY_RARE inline __noinline__
-#endif
-
-template <class T>
-T fetch(const T* word) {
-    if constexpr (IS_FIXED) return *word;
-    return __ldg(word);
-}
 
 enum class Shape : u32 {
     TRAPEZOID,
@@ -132,8 +113,8 @@ struct Output {
     const float4* numbers;
     u32 run_count, blend_count;
 
-    FUZZY_STEP Output(const Program& p, u32 index) {
-        uint4 head = fetch(p.outputs + 2 * index), tail = fetch(p.outputs + 2 * index + 1);
+    Output(const Program& p, u32 index) {
+        uint4 head = __ldg(p.outputs + 2 * index), tail = __ldg(p.outputs + 2 * index + 1);
         samples = head.x;
         runs = p.runs + head.z;
         run_count = head.w;
@@ -146,9 +127,9 @@ struct Output {
         numbers = p.scales + 2 * index;
     }
     u32 nth(u32 step, bool backward) const { return backward ? run_count - 1 - step : step; }
-    Run run(u32 index) const { return Run(fetch(runs + index)); }
+    Run run(u32 index) const { return Run(__ldg(runs + index)); }
     Scale scale() const {
-        float4 a = fetch(numbers), b = fetch(numbers + 1);
+        float4 a = __ldg(numbers), b = __ldg(numbers + 1);
         return {a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w};
     }
 };

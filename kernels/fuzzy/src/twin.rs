@@ -131,13 +131,18 @@ impl Sections {
         }
     }
 
-    /// The prelude under which `batch.cu` is a kernel for `program` alone.
-    pub(crate) fn fixed_prelude(program: &Program) -> String {
+    /// The prelude of `own.cu`: the words of a plain `program`, where its sections start, and its counts.
+    pub(crate) fn own_prelude(program: &Program) -> String {
+        const NAMES: &str = "RUNS OUTPUTS STEPS RULES INPUTS KINDS LINKS LAYERS BLENDS SCALES SHAPES RANGES \
+            LIMITS TABLE INPUT_COUNT TERM_COUNT STEP_COUNT RULE_COUNT OUTPUT_COUNT GRADE_SLOTS GAIN_SLOTS";
         let Self { addresses, counts } = Self::new(program, 0);
-        let starts = addresses.iter().map(|address| format!("At{{{}}},", address / 4));
-        let sections: String =
-            starts.chain(counts.iter().map(|count| format!("{count},"))).collect();
+        let values = addresses.map(|address| address as u32 / 4).into_iter().chain(counts);
+        let constants: String = NAMES
+            .split(' ')
+            .zip(values)
+            .map(|(name, value)| format!(", {name} = {value}"))
+            .collect();
         let words: String = program.words().iter().map(|word| format!("{word}u,")).collect();
-        format!("#define FUZZY_SECTIONS {sections}\n#define FUZZY_WORDS {words}")
+        format!("{}\nconstexpr unsigned WORDS[] = {{{words}}}{constants};", PRELUDES[0])
     }
 }

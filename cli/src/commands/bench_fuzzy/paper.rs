@@ -69,9 +69,10 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         "Microseconds for each evaluation. The paper's CPU pipeline has one thread.\nCPU: {cpu}\n"
     );
     match gpu.zip(floor) {
-        Some((gpu, floor)) => {
-            writeln!(text, "GPU: {gpu}, where an empty call takes {floor:.1} µs")?
-        }
+        Some((gpu, floor)) => writeln!(
+            text,
+            "GPU: {gpu}, where an empty call takes {floor:.1} µs.\nThe last column has the rows from which a call to it, with copies, beats the CPU."
+        )?,
         None => writeln!(text, "GPU: not used")?,
     }
     for (case, (.., title)) in cells.chunks(cells.len() / CASES.len()).zip(CASES) {
@@ -126,16 +127,16 @@ fn cell_json(cell: &Cell) -> Value {
 
 fn table(cells: &[Cell]) -> String {
     let titles = COLUMNS.iter().take(times(&cells[0]).len()).map(|column| column.1);
-    let last = cells[0].cuda.map(|_| "GPU from");
+    let last = cells[0].cuda.map(|_| "GPU wins at");
     let header = ["rules", "samples"].into_iter().chain(titles).chain(last).map(String::from);
     let rows = cells.iter().map(|cell| {
         let sizes = [cell.system.rules, cell.system.samples].map(|count| count.to_string());
-        let from = cell.cuda_wins_from_rows.map_or("never".into(), |rows| format!("{rows} rows"));
+        let from = cell.cuda_wins_from_rows.map_or("never".into(), |rows| rows.to_string());
         let times = times(cell).into_iter().map(|time| significant(time).to_string());
         sizes.into_iter().chain(times).chain(cell.cuda.map(|_| from)).collect::<Vec<String>>()
     });
     let line =
-        |row: Vec<String>| row.iter().map(|cell| format!("{cell:>11}")).collect::<String>() + "\n";
+        |row: Vec<String>| row.iter().map(|cell| format!("{cell:>12}")).collect::<String>() + "\n";
     [header.collect()].into_iter().chain(rows).map(line).collect()
 }
 

@@ -1,29 +1,29 @@
 //! Launches `batch.cu`, on device buffers that grow as they are needed.
 //!
-//! One kernel interprets any program. Compiling another for one small program takes about a second
-//! and runs several times as fast, so that is done once enough rows have gone by to pay for it.
+//! One kernel interprets any program. `own.cu` is quicker for a small, plain one, but takes seconds to
+//! compile. Copies to and from the device would hide that gain, so it is kept for staged batches.
 
 use sidestep_device::driver::{CudaFunction, CudaSlice, LaunchConfig, PushKernelArg};
 use sidestep_device::{DeviceError, Gpu, Source};
 
 use super::Loaded;
-use crate::program::codes::form;
-use crate::twin::{HEADERS, Room, Sections, THREADS, prelude};
+use crate::program::Run;
+use crate::twin::{HEADERS, PRELUDES, Room, Sections, THREADS, prelude};
 use crate::{Estimate, Program};
 
 const SOURCE: Source =
     Source { name: "batch.cu", text: include_str!("batch.cu"), headers: &[HEADERS] };
+const OWN_SOURCE: Source =
+    Source { name: "own.cu", text: include_str!("own.cu"), headers: &[HEADERS] };
 
 /// The most device memory to take for scratch that does not fit in shared memory.
 const SPILL_BYTES: usize = 1 << 30;
 /// More blocks than this for each multiprocessor would only wait for each other.
 const BLOCKS_A_PROCESSOR: usize = 8;
-/// The interpreter takes about a second for this many rows of a small program.
-const ROWS_THAT_PAY: u64 = 1 << 30;
-/// A program with more steps, links and pieces would unroll past the cache of instructions.
-const MOST_UNROLLED: usize = 1024;
-/// Its words go into the kernel's text.
-const MOST_FIXED_WORDS: usize = 1 << 16;
+/// With more links and pieces, `own.cu` would outgrow the cache of instructions.
+const MOST_UNROLLED: usize = 512;
+/// With more pieces in a run, it would outgrow the registers.
+const MOST_DEPTH: usize = 16;
 
 struct Buffers {
     rows: CudaSlice<f32>,
@@ -36,8 +36,8 @@ pub(crate) struct Batch {
     loaded: Loaded,
     kernel: CudaFunction,
     room: Room,
-    /// How many rows the interpreter has run, while a kernel of the program's own may yet replace it.
-    interpreted: Option<u64>,
+    /// Whether `own.cu` suits the program, and has yet to replace the interpreter.
+    may_specialise: bool,
     buffers: Option<Buffers>,
 }
 
@@ -49,25 +49,24 @@ impl Batch {
                 room.most_blocks.min(BLOCKS_A_PROCESSOR * gpu.multiprocessors as usize);
         }
         let name = if room.spills() { "infer_spilled" } else { "infer_shared" };
-        let unrolled = program.outputs().filter(|output| output.form != form::TABULATED);
-        let pieces: usize =
-            unrolled.flat_map(|output| output.runs).map(|run| run[2] as usize).sum();
-        let is_small = !room.spills()
-            && program.steps.len() + program.links.len() + pieces <= MOST_UNROLLED
-            && program.words().len() <= MOST_FIXED_WORDS;
+        let mut runs = program.runs.iter().map(Run::unpack);
+        let may_specialise = prelude(&[*program]) == PRELUDES[0]
+            && !room.spills()
+            && program.links.len() + program.layers.len() <= MOST_UNROLLED
+            && runs.all(|run| run.layers <= MOST_DEPTH);
         Ok(Self {
             kernel: gpu.module(SOURCE, prelude(&[*program]))?.load_function(name)?,
             loaded,
             room,
-            interpreted: is_small.then_some(0),
+            may_specialise,
             buffers: None,
         })
     }
 
     /// Changes to a kernel of the program's own, if it is small enough to have one.
     pub fn specialise(&mut self, program: &Program) -> Result<(), DeviceError> {
-        if self.interpreted.take().is_some() {
-            let module = Gpu::get()?.module(SOURCE, &Sections::fixed_prelude(program))?;
+        if std::mem::take(&mut self.may_specialise) {
+            let module = Gpu::get()?.module(OWN_SOURCE, &Sections::own_prelude(program))?;
             self.kernel = module.load_function("infer_shared")?;
         }
         Ok(())
@@ -100,11 +99,7 @@ impl Batch {
     }
 
     /// Evaluates the first `count` rows that were uploaded, and waits until that is done.
-    pub fn run(&mut self, program: &Program, count: usize) -> Result<(), DeviceError> {
-        self.interpreted = self.interpreted.map(|rows| rows + count as u64);
-        if self.interpreted > Some(ROWS_THAT_PAY) {
-            self.specialise(program)?;
-        }
+    pub fn run(&self, count: usize) -> Result<(), DeviceError> {
         let config = LaunchConfig {
             grid_dim: (self.blocks(count) as u32, 1, 1),
             block_dim: (THREADS as u32, 1, 1),
@@ -135,17 +130,17 @@ impl Batch {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::twin::PRELUDES;
     use crate::{Membership, Rule, RuleBase, Term, Variable};
 
     #[test]
     #[ignore = "needs NVRTC"]
     fn the_kernels_compile_for_jetsons_and_the_h100() {
-        let hill = || vec![Term::type_1("hill", Membership::triangle(0.0, 0.5, 1.0).unwrap())];
+        let upper = Membership::triangle(0.0, 0.5, 1.0).unwrap();
+        let hill = || vec![Term::new("hill", upper.clone(), upper.with_height(0.5).unwrap())];
         let [inputs, outputs] =
             ["x", "y"].map(|name| vec![Variable::new(name, 0.0..=1.0, hill()).unwrap()]);
         let rules = RuleBase::new(inputs, outputs, vec![Rule::new([(0, 0)], [(0, 0)])]).unwrap();
-        let fixed = Sections::fixed_prelude(&rules.compile().program());
-        SOURCE.check(&[PRELUDES[0], PRELUDES[1], &fixed]).unwrap();
+        SOURCE.check(&PRELUDES).unwrap();
+        OWN_SOURCE.check(&[&Sections::own_prelude(&rules.compile().program())]).unwrap();
     }
 }

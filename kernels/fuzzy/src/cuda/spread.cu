@@ -12,7 +12,7 @@
 using namespace fuzzy;
 using warp::lane;
 
-constexpr u32 WARPS = 8, BLOCK = WARPS * warp::LANES;
+constexpr u32 WARPS = 8, LOADS = 8, BLOCK = WARPS * warp::LANES;
 // The cache fetches 32 bytes at a time, and is sure to hold 32 KiB.
 constexpr u32 SECTOR_WORDS = 8, PREFETCHED_WORDS = 8192;
 
@@ -20,10 +20,10 @@ inline u32 thread() { return threadIdx.y * warp::LANES + lane(); }
 
 // Brings the start of the program into the cache in one go, and not by a chain of misses. It ends in a
 // barrier, whose vote only keeps the loads from being left out.
-void prefetch(const Program& p, u32 word_count) {
+void pre__ldg(const Program& p, u32 word_count) {
     u32 mixed = 0, end = min(word_count, PREFETCHED_WORDS);
     for (u32 word = thread() * SECTOR_WORDS; word < end; word += BLOCK * SECTOR_WORDS) {
-        mixed ^= fetch((const u32*)p.runs + word);
+        mixed ^= __ldg((const u32*)p.runs + word);
     }
     __syncthreads_or(mixed);
 }
@@ -31,7 +31,7 @@ void prefetch(const Program& p, u32 word_count) {
 // Sets every level. Returns how many rules fired, to the first thread.
 u32 fire_together(const Program& p, Scratch scratch, float* row) {
     for (u32 index = 0, first = 0; index < p.input_count; index++) {
-        u32 terms = fetch(p.inputs + index);
+        u32 terms = __ldg(p.inputs + index);
         // Each input starts on another warp.
         for (u32 term = (thread() + index * warp::LANES) % BLOCK; term < terms; term += BLOCK) {
             grade_term(p, scratch, first + term, row[index], input(p, row[index], index));
@@ -46,11 +46,11 @@ u32 fire_together(const Program& p, Scratch scratch, float* row) {
         u32 rule = first + thread();
         float2 pair = {};
         if (rule < p.rule_count) {
-            uint2 ends = fetch(p.rules + rule);
-            pair = strength(p, scratch, rule > 0 ? fetch(p.rules + rule - 1).y : 0, ends.x);
+            uint2 ends = __ldg(p.rules + rule);
+            pair = strength(p, scratch, rule > 0 ? __ldg(p.rules + rule - 1).y : 0, ends.x);
             for (u32 link = ends.x; link < ends.y && pair.x > 0.0f; link++) {
                 // Grades are not negative, so their bits are in the same order as they are.
-                int* level = (int*)&scratch[2 * fetch(p.links + link)];
+                int* level = (int*)&scratch[2 * __ldg(p.links + link)];
                 atomicMax(level, __float_as_int(pair.x));
                 atomicMax(level + 1, __float_as_int(pair.y));
             }
@@ -74,16 +74,15 @@ Sums running(Sums total, Sums own) {
 
 Sums last_of(Sums sums) { return warp::from(sums, warp::LANES - 1); }
 
-// The grade of one bound at this lane's `sample` of a run. A lane looks at a layer of its own to find the
+// The grade of one bound at this lane's sample of a run. A lane looks at a layer of its own to find the
 // floor and those that show, and then the warp goes through those together.
-float outline_together(const Program& p, Scratch scratch, const Output& output, Run run, u32 bound,
-                       u32 sample) {
+float outline_together(const Program& p, Scratch scratch, const Output& output, Run run, u32 bound) {
     Layers layers(p, run, bound);
     auto level_of = [&](u32 layer) {
-        return layer < layers.count ? scratch[fetch(layers.slots + layer)] : 0.0f;
+        return layer < layers.count ? scratch[__ldg(layers.slots + layer)] : 0.0f;
     };
     auto extremes_of = [&](u32 layer) {
-        return layer < layers.count ? fetch(layers.extremes + layer) : float2{};
+        return layer < layers.count ? __ldg(layers.extremes + layer) : float2{};
     };
     float floor = 0.0f;
     u32 end = has_floor(output) ? 0 : layers.count;
@@ -98,16 +97,23 @@ float outline_together(const Program& p, Scratch scratch, const Output& output, 
     float grade = floor;
     for (u32 first = 0; first < end; first += warp::LANES) {
         float own = level_of(first + lane());
-        for (u32 showing = warp::ballot(fminf(own, extremes_of(first + lane()).y) > floor); showing;) {
+        u32 showing = warp::ballot(fminf(own, extremes_of(first + lane()).y) > floor);
+        auto there = [&](u32 other) { return __ldg(layers.rows + (first + other) * RUN_SAMPLES + lane()); };
+        while (showing && !has_floor(output)) {
             u32 other = warp::pop(showing);
-            float level = warp::from(own, other);
-            float there = fetch(layers.rows + (first + other) * RUN_SAMPLES + sample % RUN_SAMPLES);
-            grade = has_floor(output)
-                        ? fmaxf(grade, fminf(level, there))
-                        : aggregated(output.implication, output.aggregation, grade, level, there);
+            grade = aggregated(output.implication, output.aggregation, grade, warp::from(own, other),
+                               there(other));
+        }
+        // These loads wait together. Taking a layer twice does not change a maximum.
+        for (u32 other = 0; showing;) {
+#pragma unroll
+            for (u32 load = 0; load < LOADS; load++) {
+                other = showing ? warp::pop(showing) : other;
+                grade = fmaxf(grade, fminf(warp::from(own, other), there(other)));
+            }
         }
     }
-    return sample < run.samples ? grade : 0.0f;
+    return lane() < run.samples ? grade : 0.0f;
 }
 
 // A tabulated output's runs are whole but for the last.
@@ -115,16 +121,15 @@ float samples_of(const Output& output, u32 run) {
     return fminf(RUN_SAMPLES, output.samples - run * RUN_SAMPLES);
 }
 
-// `total` plus the sums of each run, which lie side by side.
+// `total` plus the sums of each run, which are counted from the output's start.
 Sums sum_together(const Output& output, Sums total, const Sums* runs) {
 #pragma unroll 16
-    for (u32 run = 0; run < output.run_count; run++) total = total + runs[run].shifted(run * RUN_SAMPLES);
+    for (u32 run = 0; run < output.run_count; run++) total = total + runs[run];
     return total;
 }
 
 // The least centroid from one side, or NaN if the output has no shape at all.
-float walk_together(const Program& p, Scratch scratch, const Output& output, bool backward, Sums total,
-                    const Sums* gains) {
+float walk_together(const Output& output, bool backward, Sums total, const Sums* gains, const float* grades) {
     for (u32 first = 0; first < output.run_count; first += warp::LANES) {
         bool is_run = first + lane() < output.run_count;
         u32 index = is_run ? output.nth(first + lane(), backward) : 0;
@@ -140,24 +145,25 @@ float walk_together(const Program& p, Scratch scratch, const Output& output, boo
         u32 last = warp::pop(past);
         if (last > 0) total = warp::from(raised, last - 1);
         start = warp::from(start, last);
-        Run run = output.run(warp::from(index, last));
-        u32 sample = backward ? run.samples - 1 - lane() : lane();
-        float own = outline_together(p, scratch, output, run, 0, sample) -
-                    outline_together(p, scratch, output, run, 1, sample);
-        Sums sums = running(total.shifted(-start), Sums::at(lane(), own));
-        past = warp::ballot(lane() + 1 >= run.samples || sums.is_before(lane() + 1.0f));
+        samples = warp::from(samples, last);
+        u32 sample = (backward ? (u32)samples - 1 - lane() : lane()) % RUN_SAMPLES;
+        grades += 2 * RUN_SAMPLES * warp::from(index, last) + sample;
+        Sums sums =
+            running(total.shifted(-start), Sums::at(lane(), __ldcg(grades) - __ldcg(grades + RUN_SAMPLES)));
+        past = warp::ballot(lane() + 1.0f >= samples || sums.is_before(lane() + 1.0f));
         return start + warp::from(sums, warp::pop(past)).centroid();
     }
     return __int_as_float(0x7fc00000);
 }
 
-// `sums` has room for both bounds of each run, and `arrived` is 0 before and after.
-void reduce_together(const Program& p, Scratch scratch, const Output& output, Sums* sums, u32* arrived,
-                     float* estimate) {
+// `sums` and `grades` have room for both bounds of each run, and `arrived` is 0 before and after.
+void reduce_together(const Program& p, Scratch scratch, const Output& output, Sums* sums, float* grades,
+                     u32* arrived, float* estimate) {
     __shared__ float centroids[2];
     for (u32 task = blockIdx.x * WARPS + threadIdx.y; task < 2 * output.run_count;
          task += gridDim.x * WARPS) {
-        float grade = outline_together(p, scratch, output, output.run(task / 2), task % 2, lane());
+        float grade = outline_together(p, scratch, output, output.run(task / 2), task % 2);
+        grades[task * RUN_SAMPLES + lane()] = grade;
         Sums sum = running({}, Sums::at(lane(), grade));
         if (lane() == warp::LANES - 1) sums[task] = sum;
     }
@@ -170,8 +176,9 @@ void reduce_together(const Program& p, Scratch scratch, const Output& output, Su
     Sums* lowers = gains + output.run_count;
     for (u32 run = thread(); run < output.run_count; run += BLOCK) {
         float4 both = __ldcg((const float4*)sums + run);
-        lowers[run] = {both.z, both.w};
-        gains[run] = Sums{both.x, both.y} + lowers[run].scaled(-1.0f);
+        Sums lower = {both.z, both.w}, gain = Sums{both.x, both.y} + lower.scaled(-1.0f);
+        lowers[run] = lower.shifted(run * RUN_SAMPLES);
+        gains[run] = output.method == Method::EXACT ? gain : gain.shifted(run * RUN_SAMPLES);
     }
     __syncthreads();
     Scale scale = output.scale();
@@ -183,8 +190,8 @@ void reduce_together(const Program& p, Scratch scratch, const Output& output, Su
     }
     if (u32 side = threadIdx.y; side < 2) {
         Sums lower = sum_together(output, {}, lowers);
-        float centroid = walk_together(p, scratch, output, side,
-                                       side ? lower.mirrored(output.samples - 1.0f) : lower, gains);
+        float centroid =
+            walk_together(output, side, side ? lower.mirrored(output.samples - 1.0f) : lower, gains, grades);
         if (lane() == 0) centroids[side] = centroid;
     }
     __syncthreads();
@@ -194,15 +201,15 @@ void reduce_together(const Program& p, Scratch scratch, const Output& output, Su
     write_estimate(output, ends, estimate);
 }
 
-// For each row, `sums` has two for each of the program's runs, and `arrived` a count for each output. Shared
-// memory holds the row, the scratch, and as much again as the gains take.
+// For each row, `sums` and `grades` have two bounds of each of the program's runs, and `arrived` a count for
+// each output. Shared memory holds the row, the scratch, and as much again as the gains take.
 extern "C" __global__ void __launch_bounds__(BLOCK)
-    infer_spread(Program p, const float* rows, float* estimates, u32* fired, Sums* sums, u32* arrived,
-                 u32 word_count) {
+    infer_spread(Program p, const float* rows, float* estimates, u32* fired, Sums* sums, float* grades,
+                 u32* arrived, u32 word_count) {
     extern __shared__ float shared[];
     for (u32 index = thread(); index < p.input_count; index += BLOCK)
         shared[index] = rows[blockIdx.z * p.input_count + index];
-    prefetch(p, word_count);
+    pre__ldg(p, word_count);
     Output output(p, blockIdx.y);
     bool is_shared = output.form == Form::TABULATED && output.method <= Method::BMM;
     if (!is_shared && blockIdx.x > 0) return;
@@ -212,8 +219,9 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
     if (blockIdx.x + blockIdx.y + thread() == 0) fired[blockIdx.z] = count;
     if (is_shared) {
         u32 run_count = (const uint4*)p.outputs - p.runs;
-        sums += 2 * (blockIdx.z * run_count + (output.runs - p.runs));
-        reduce_together(p, scratch, output, sums, arrived + answer, estimates + 3 * answer);
+        u32 first = 2 * (blockIdx.z * run_count + (output.runs - p.runs));
+        reduce_together(p, scratch, output, sums + first, grades + first * RUN_SAMPLES, arrived + answer,
+                        estimates + 3 * answer);
     } else if (thread() == 0) {
         reduce(p, scratch, blockIdx.y, estimates + 3 * answer);
     }

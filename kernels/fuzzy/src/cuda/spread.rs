@@ -5,6 +5,7 @@ use sidestep_device::{DeviceError, Gpu, Mapped, Source, WARP_HEADERS};
 
 use super::Loaded;
 use crate::program::codes::form;
+use crate::program::{HEADER_WORDS, RUN_SAMPLES};
 use crate::twin::{HEADERS, SHARED_BYTES, prelude};
 use crate::{Estimate, Program};
 
@@ -18,7 +19,7 @@ const SOURCE: Source = Source {
 const WARPS: usize = 8;
 /// The most rows, and the most rows times runs or outputs.
 const MOST_ROWS: usize = 256;
-const MOST_WORK: usize = 1 << 20;
+const MOST_WORK: usize = 1 << 15;
 /// The most blocks along a grid's second side.
 const MOST_OUTPUTS: usize = 65_535;
 /// What the kernel declares of shared memory for itself.
@@ -33,6 +34,7 @@ pub(super) struct Spread {
     parts: usize,
     most_blocks: usize,
     sums: CudaSlice<f32>,
+    grades: CudaSlice<f32>,
     arrived: CudaSlice<u32>,
     /// `most_rows` rows, then their estimates, then their counts.
     mapped: Mapped,
@@ -56,6 +58,7 @@ impl Spread {
                 .fold(1, usize::max),
             most_blocks: 2 * gpu.multiprocessors as usize,
             sums: loaded.stream.alloc_zeros(4 * most_rows * program.runs.len())?,
+            grades: loaded.stream.alloc_zeros(2 * RUN_SAMPLES * most_rows * program.runs.len())?,
             arrived: loaded.stream.alloc_zeros(most_rows * outputs)?,
             mapped: gpu.mapped(most_rows * (inputs + 3 * outputs + 1))?,
             loaded,
@@ -81,10 +84,10 @@ impl Spread {
         let [first_row, first_estimate, first_count] =
             starts.map(|start| self.mapped.address() + (start * size_of::<u32>()) as u64);
         // The kernel counts from the end of the header.
-        let word_count = (words.len() - crate::program::HEADER_WORDS) as u32;
+        let word_count = (words.len() - HEADER_WORDS) as u32;
         let mut call = stream.launch_builder(&self.kernel);
         call.arg(sections).arg(&first_row).arg(&first_estimate).arg(&first_count);
-        call.arg(&self.sums).arg(&self.arrived).arg(&word_count);
+        call.arg(&self.sums).arg(&self.grades).arg(&self.arrived).arg(&word_count);
         // SAFETY: the arguments match the kernel's, every index in a `Program` is in range, and `shape`
         // checked that each buffer has room for the rows. `collect` waits for the results.
         self.mapped.collect(stream, &results, || Ok(unsafe { call.launch(config) }.map(drop)?))?;

@@ -15,14 +15,14 @@ inline float between(float4 corners, const float* table, float x) {
     const float* point = table + __float_as_uint(corners.x);
     float grade = corners.z;
     for (u32 left = __float_as_uint(corners.y); left > 0; left--, point += 4) {
-        float at = fetch(point);
-        if (at < x) grade = (x - at) * fetch(point + 3) + fetch(point + 2);
-        if (at == x) grade = fetch(point + 1);
+        float at = __ldg(point);
+        if (at < x) grade = (x - at) * __ldg(point + 3) + __ldg(point + 2);
+        if (at == x) grade = __ldg(point + 1);
     }
     return grade;
 }
 
-FUZZY_RARE float curve(Shape kind, float4 corners, float4 rest, const float* table, float x) {
+inline __noinline__ float curve(Shape kind, float4 corners, float4 rest, const float* table, float x) {
     float first = (x - corners.y) * rest.x, second = (x - corners.z) * rest.y;
     float left = fminf(first, 0.0f), right = fmaxf(second, 0.0f);
     switch (kind) {
@@ -49,8 +49,7 @@ FUZZY_RARE float curve(Shape kind, float4 corners, float4 rest, const float* tab
     }
 }
 
-FUZZY_STEP float grade(Shape kind, const float4* shape, const float* table, float x) {
-    float4 corners = fetch(shape), rest = fetch(shape + 1);
+inline float grade(Shape kind, float4 corners, float4 rest, const float* table, float x) {
     float unit;
     if (kind == Shape::TRAPEZOID) {
         float2 both = sides(corners, rest, x);
@@ -65,19 +64,21 @@ FUZZY_STEP float grade(Shape kind, const float4* shape, const float* table, floa
 }
 
 // An input within its limits, or 0 for NaN.
-FUZZY_STEP float input(const Program& p, float given, u32 index) {
-    float2 limits = fetch(p.limits + index);
+inline float input(const Program& p, float given, u32 index) {
+    float2 limits = __ldg(p.limits + index);
     return isnan(given) ? 0.0f : clamp(given, limits.x, limits.y);
 }
 
 // Sets the two grades of a term of the input that is `given`, and `x` within its limits.
-FUZZY_STEP void grade_term(const Program& p, Scratch scratch, u32 term, float given, float x) {
-    u32 kinds = fetch(p.kinds + term);
-    float upper = isnan(given) ? 0.0f : grade(Shape(kinds & 0xffff), p.shapes + 4 * term, p.table, x);
+inline void grade_term(const Program& p, Scratch scratch, u32 term, float given, float x) {
+    u32 kinds = __ldg(p.kinds + term);
+    auto bound = [&](Shape kind, const float4* shape) {
+        return grade(kind, __ldg(shape), __ldg(shape + 1), p.table, x);
+    };
+    float upper = isnan(given) ? 0.0f : bound(Shape(kinds & 0xffff), p.shapes + 4 * term);
     Shape kind = Shape(kinds >> 16);
     scratch[2 * term] = upper;
-    scratch[2 * term + 1] =
-        kind == Shape::SAME ? upper : fminf(grade(kind, p.shapes + 4 * term + 2, p.table, x), upper);
+    scratch[2 * term + 1] = kind == Shape::SAME ? upper : fminf(bound(kind, p.shapes + 4 * term + 2), upper);
 }
 
 }  // namespace fuzzy

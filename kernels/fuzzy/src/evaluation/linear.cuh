@@ -17,65 +17,87 @@ inline Sums clipped(float low, float4 line, float samples, float level) {
                 flat * (middle + samples * 0.5f)};
 }
 
-// Adds a piece of a run: whole, or over the first `taken` samples of a walk.
-template <bool WHOLE>
-FUZZY_STEP void add_piece(const Program& p, Scratch scratch, Sums& total, Run run, u32 layer, float taken,
-                          bool backward) {
-    float level = scratch[fetch(p.layers + run.first_layer + layer)];
-    // It would add zero. Where its numbers are constants, that is quicker than a branch.
-    if (level <= 0.0f && !(IS_FIXED && WHOLE)) return;
+// A piece's numbers, with its level in the place of its sign, as a walk from one side meets them.
+struct Piece {
+    float4 line;
+    float level, before;
+    bool falls;
+
+    static Piece of(float4 line, float4 place, float level, bool backward) {
+        return {line, level * place.x, backward ? place.w : place.z, (place.y != 0.0f) != backward};
+    }
+    // Its sums, counted from its own start.
+    Sums whole() const {
+        Sums sums = clipped(line.x, line, line.w, level);
+        return falls ? sums.mirrored(line.w - 1.0f) : sums;
+    }
+    // Those over the first `taken` samples of its run, counted from the run's start.
+    Sums part(float taken) const {
+        float samples = clamp(taken - before, 0.0f, line.w);
+        Sums sums = clipped(falls ? line.x + line.y * (line.w - samples) : line.x, line, samples, level);
+        return (falls ? sums.mirrored(samples - 1.0f) : sums).shifted(before);
+    }
+};
+
+inline Piece piece_of(const Program& p, Run run, u32 layer, float level, bool backward) {
     const float4* numbers = (const float4*)(p.table + run.numbers) + 2 * layer;
-    float4 line = fetch(numbers), place = fetch(numbers + 1);
-    float sign = place.x, before = backward ? place.w : place.z;
-    bool falls = (place.y != 0.0f) != backward;
-    float samples = WHOLE ? line.w : clamp(taken - before, 0.0f, line.w);
-    float low = falls && !WHOLE ? line.x + line.y * (line.w - samples) : line.x;
-    Sums sums = clipped(low, line, samples, level * sign);
-    total = total + (falls ? sums.mirrored(samples - 1.0f) : sums).shifted(before);
+    return Piece::of(__ldg(numbers), __ldg(numbers + 1), level, backward);
 }
 
-FUZZY_STEP Sums sum_pieces(const Program& p, Scratch scratch, const Output& output) {
-    FUZZY_LOOP
+// Calls `take` with each of these pieces of a run, but for those that would add zero.
+template <class Take>
+void each_piece(const Program& p, Scratch scratch, Run run, u32 first, u32 end, bool backward, Take take) {
+#pragma unroll 1
+    for (u32 layer = first; layer < end; layer++) {
+        float level = scratch[__ldg(p.layers + run.first_layer + layer)];
+        if (level > 0.0f) take(piece_of(p, run, layer, level, backward));
+    }
+}
+
+inline Sums sum_pieces(const Program& p, Scratch scratch, const Output& output) {
+#pragma unroll 1
     for (u32 index = 0; index < output.blend_count; index++) {
         const u32* blend = output.blends + 3 * index;
-        float a = scratch[fetch(blend)], b = scratch[fetch(blend + 1)];
-        scratch[p.grade_slots + index] = fetch(blend + 2) ? fminf(a, b) : fmaxf(a, b);
+        float a = scratch[__ldg(blend)], b = scratch[__ldg(blend + 1)];
+        scratch[p.grade_slots + index] = __ldg(blend + 2) ? fminf(a, b) : fmaxf(a, b);
     }
     Sums lower = {0.0f, 0.0f};
     float start = 0.0f;
-    FUZZY_LOOP
+#pragma unroll 1
     for (u32 index = 0; index < output.run_count; index++) {
         Run run = output.run(index);
         Sums gain = {};
-        FUZZY_LOOP
-        for (u32 layer = 0; layer < run.lowers; layer++)
-            add_piece<true>(p, scratch, gain, run, layer, 0.0f, false);
+        auto add = [&](Piece piece) { gain = gain + piece.whole().shifted(piece.before); };
+        each_piece(p, scratch, run, 0, run.lowers, false, add);
         lower = lower + gain.shifted(start);
-        FUZZY_LOOP
-        for (u32 layer = run.lowers; layer < run.layers; layer++)
-            add_piece<true>(p, scratch, gain, run, layer, 0.0f, false);
+        each_piece(p, scratch, run, run.lowers, run.layers, false, add);
         set_gain(p, scratch, index, gain);
         start += run.samples;
     }
     return lower.scaled(-1.0f);
 }
 
-// A warp comes together here, and refines its different runs side by side.
-FUZZY_STEP float walk_pieces(const Program& p, Scratch scratch, const Output& output, bool backward,
-                             LastRun last) {
-    Run run = output.run(last.index);
+// The least centroid with a switch point in the last run, which has so many `samples`. `pieces` shows each of
+// them to a function. A warp comes together here, and refines its different runs side by side.
+template <class Pieces>
+float refine(const Output& output, LastRun last, float samples, Pieces pieces) {
     Sums sums = last.before;
     float least = last.after.centroid() - last.start;
-    for (float taken = run.samples;;) {
+    for (float taken = samples;;) {
         if (sums.mass > 0.0f && sums.is_before(least)) least = sums.centroid();
         float helping = count(least - output.samples * TIE, taken);
         if (helping >= taken) return least;
         taken = helping;
         sums = last.before;
-#pragma unroll 1
-        for (u32 layer = 0; layer < run.layers; layer++)
-            add_piece<false>(p, scratch, sums, run, layer, taken, backward);
+        pieces([&](Piece piece) { sums = sums + piece.part(taken); });
     }
+}
+
+inline float walk_pieces(const Program& p, Scratch scratch, const Output& output, bool backward,
+                         LastRun last) {
+    Run run = output.run(last.index);
+    return refine(output, last, run.samples,
+                  [&](auto take) { each_piece(p, scratch, run, 0, run.layers, backward, take); });
 }
 
 }  // namespace fuzzy

@@ -5,7 +5,7 @@
 
 namespace fuzzy {
 
-FUZZY_RARE float join_rarely(Norm norm, float a, float b) {
+inline __noinline__ float join_rarely(Norm norm, float a, float b) {
     float low = fminf(fminf(a, b), 1.0f), high = fminf(fmaxf(a, b), 1.0f);
     float room = 1.0f - high, both = low * high, shared = high * (1.0f - low);
     switch (norm) {
@@ -23,7 +23,7 @@ FUZZY_RARE float join_rarely(Norm norm, float a, float b) {
     }
 }
 
-FUZZY_STEP float join(Norm norm, float a, float b) {
+inline float join(Norm norm, float a, float b) {
     if (norm == Norm::MINIMUM) return fminf(a, b);
     if (norm == Norm::PRODUCT) return a * b;
     if (norm == Norm::MAXIMUM) return fmaxf(a, b);
@@ -40,7 +40,7 @@ inline float seldom(float x) {
     return rest < x ? 1.0f - root : root;
 }
 
-FUZZY_RARE float hedged(Hedge hedge, float grade) {
+inline __noinline__ float hedged(Hedge hedge, float grade) {
     float x = fminf(grade, 1.0f);
     switch (hedge) {
         case Hedge::NOT: return 1.0f - x;
@@ -51,7 +51,7 @@ FUZZY_RARE float hedged(Hedge hedge, float grade) {
     }
 }
 
-FUZZY_STEP float2 hedged(Hedge hedge, float2 pair) {
+inline float2 hedged(Hedge hedge, float2 pair) {
     if (hedge == Hedge::NOT) pair = {pair.y, pair.x};
     return {hedged(hedge, pair.x), hedged(hedge, pair.y)};
 }

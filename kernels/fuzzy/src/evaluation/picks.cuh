@@ -10,7 +10,7 @@ struct Pick {
     Sums picked = {};
     bool is_open = true;
 
-    FUZZY_STEP void consider(const Output& output, float total, float place, float grade) {
+    void consider(const Output& output, float total, float place, float grade) {
         float gone = gone_before + gone_here;
         bool is_top = !(grade < top * (1.0f - NEAR)), is_first = picked.mass == 0.0f, takes = is_top;
         if (output.method == Method::BISECTOR) {
@@ -34,7 +34,7 @@ struct Pick {
     }
 };
 
-FUZZY_STEP Ends pick(const Program& p, Scratch scratch, const Output& output) {
+inline Ends pick(const Program& p, Scratch scratch, const Output& output) {
     Pick pick;
     float total = 0.0f;
 #pragma unroll 1

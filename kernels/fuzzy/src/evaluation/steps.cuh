@@ -5,33 +5,33 @@
 
 namespace fuzzy {
 
-FUZZY_RARE float inverse(Shape kind, const float* numbers, float grade) {
-    grade *= fetch(numbers + 2);
+inline __noinline__ float inverse(Shape kind, const float* numbers, float grade) {
+    grade *= __ldg(numbers + 2);
     float share = fminf(grade, 1.0f), along = grade;
     if (kind == Shape::SPLINE) along = seldom(share);
     if (kind == Shape::CONCAVE) along = 1.0f / grade - 1.0f;
     if (kind == Shape::SIGMOID) along = logarithm(share) - logarithm(1.0f - share);
-    return clamp(along * fetch(numbers + 1) + fetch(numbers), fetch(numbers + 3), fetch(numbers + 4));
+    return clamp(along * __ldg(numbers + 1) + __ldg(numbers), __ldg(numbers + 3), __ldg(numbers + 4));
 }
 
-FUZZY_STEP float2 sum(const Program& p, const float* row, const float* numbers, u32 factors) {
-    float a = fetch(numbers), b = fetch(numbers + 1);
-    FUZZY_LOOP
+inline float2 sum(const Program& p, const float* row, const float* numbers, u32 factors) {
+    float a = __ldg(numbers), b = __ldg(numbers + 1);
+#pragma unroll 1
     for (u32 index = 0; index < factors; index++) {
         float x = input(p, row[index], index);
-        a += x * fetch(numbers + 2 * index + 2);
-        b += x * fetch(numbers + 2 * index + 3);
+        a += x * __ldg(numbers + 2 * index + 2);
+        b += x * __ldg(numbers + 2 * index + 3);
     }
     return {fminf(a, b), fmaxf(a, b)};
 }
 
-FUZZY_STEP u32 take_steps(const Program& p, Scratch scratch, const float* row) {
+inline u32 take_steps(const Program& p, Scratch scratch, const float* row) {
     float2 pair = {};
     bool fires = false;
     u32 fired = 0;
-    FUZZY_LOOP
+#pragma unroll 1
     for (u32 index = 0; index < p.step_count; index++) {
-        uint2 words = fetch(p.steps + index);
+        uint2 words = __ldg(p.steps + index);
         u32 detail = words.x >> 8, at = words.y;
         float number = __uint_as_float(words.y);
         switch (Step(words.x & 0xff)) {

@@ -28,16 +28,16 @@ struct LastRun {
     Sums before, after;
 };
 
-FUZZY_STEP Sums gain_of(const Program& p, Scratch scratch, u32 run) {
+inline Sums gain_of(const Program& p, Scratch scratch, u32 run) {
     return {scratch[p.gain_slots + 2 * run], scratch[p.gain_slots + 2 * run + 1]};
 }
 
-FUZZY_STEP void set_gain(const Program& p, Scratch scratch, u32 run, Sums gain) {
+inline void set_gain(const Program& p, Scratch scratch, u32 run, Sums gain) {
     scratch[p.gain_slots + 2 * run] = gain.mass;
     scratch[p.gain_slots + 2 * run + 1] = gain.moment;
 }
 
-FUZZY_STEP float blend(const Output& output, Sums lower, Sums upper, float origin, float step) {
+inline float blend(const Output& output, Sums lower, Sums upper, float origin, float step) {
     if (output.method == Method::NIE_TAN) return (lower + upper).centroid() * step + origin;
     Scale scale = output.scale();
     return ((lower.mass > 0.0f ? lower : upper).centroid() * step + origin) * scale.p +

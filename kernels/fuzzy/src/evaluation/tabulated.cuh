@@ -27,33 +27,34 @@ inline bool has_floor(const Output& output) {
 }
 
 // A sample's grade with one more layer, under any norms.
-FUZZY_RARE float aggregated(Norm implication, Norm aggregation, float grade, float level, float own) {
+inline __noinline__ float aggregated(Norm implication, Norm aggregation, float grade, float level,
+                                     float own) {
     return join(aggregation, grade, flushed(join(implication, level, own)));
 }
 
 // Past the run's samples, `grades` are left at 0.
-FUZZY_STEP void outline(const Program& p, Scratch scratch, const Output& output, Run run, u32 bound,
-                        float (&grades)[RUN_SAMPLES]) {
+inline void outline(const Program& p, Scratch scratch, const Output& output, Run run, u32 bound,
+                    float (&grades)[RUN_SAMPLES]) {
     Layers layers(p, run, bound);
     float floor = 0.0f;
     u32 end = has_floor(output) ? 0 : layers.count;
 #pragma unroll 1
     for (; end < layers.count; end++) {
-        float2 extremes = fetch(layers.extremes + end);
+        float2 extremes = __ldg(layers.extremes + end);
         if (extremes.y <= floor) break;
-        floor = fmaxf(floor, fminf(scratch[fetch(layers.slots + end)], extremes.x));
+        floor = fmaxf(floor, fminf(scratch[__ldg(layers.slots + end)], extremes.x));
     }
 #pragma unroll
     for (u32 sample = 0; sample < RUN_SAMPLES; sample++) grades[sample] = sample < run.samples ? floor : 0.0f;
 #pragma unroll 1
     for (u32 layer = 0; layer < end; layer++) {
-        float level = scratch[fetch(layers.slots + layer)];
-        if (fminf(level, fetch(layers.extremes + layer).y) <= floor) continue;
+        float level = scratch[__ldg(layers.slots + layer)];
+        if (fminf(level, __ldg(layers.extremes + layer).y) <= floor) continue;
         const float4* row = (const float4*)(layers.rows + layer * RUN_SAMPLES);
         auto take = [&](auto joined) {
 #pragma unroll
             for (u32 at = 0; at < RUN_SAMPLES; at += 4) {
-                float4 own = fetch(row + at / 4);
+                float4 own = __ldg(row + at / 4);
                 grades[at] = joined(grades[at], own.x);
                 grades[at + 1] = joined(grades[at + 1], own.y);
                 grades[at + 2] = joined(grades[at + 2], own.z);
@@ -71,8 +72,8 @@ FUZZY_STEP void outline(const Program& p, Scratch scratch, const Output& output,
 }
 
 // Sets `grades` to the upper bound plus `sign` times the lower.
-FUZZY_STEP void outlines(const Program& p, Scratch scratch, const Output& output, Run run, float sign,
-                         float (&grades)[RUN_SAMPLES]) {
+inline void outlines(const Program& p, Scratch scratch, const Output& output, Run run, float sign,
+                     float (&grades)[RUN_SAMPLES]) {
 #pragma unroll 1
     for (u32 bound = 0; bound < 2; bound++) {
         float own[RUN_SAMPLES];
@@ -83,7 +84,7 @@ FUZZY_STEP void outlines(const Program& p, Scratch scratch, const Output& output
     }
 }
 
-FUZZY_STEP Sums sum_samples(const Program& p, Scratch scratch, const Output& output) {
+inline Sums sum_samples(const Program& p, Scratch scratch, const Output& output) {
     Sums lower = {};
     float start = 0.0f;
 #pragma unroll 1
@@ -107,8 +108,8 @@ FUZZY_STEP Sums sum_samples(const Program& p, Scratch scratch, const Output& out
     return lower;
 }
 
-FUZZY_STEP float walk_samples(const Program& p, Scratch scratch, const Output& output, bool backward,
-                              LastRun last) {
+inline float walk_samples(const Program& p, Scratch scratch, const Output& output, bool backward,
+                          LastRun last) {
     Run run = output.run(last.index);
     float gains[RUN_SAMPLES], taken = 0.0f;
     outlines(p, scratch, output, run, -1.0f, gains);

@@ -5,14 +5,14 @@
 
 namespace fuzzy {
 
-FUZZY_STEP float least_average(Scratch scratch, const u32* slots, u32 count, u32 side, float sign) {
+inline float least_average(Scratch scratch, const u32* slots, u32 count, u32 side, float sign) {
     for (float least = LARGEST_FLOAT, split = LARGEST_FLOAT;;) {
         Sums sums = {};
         float size = 0.0f;
-        FUZZY_LOOP
+#pragma unroll 1
         for (u32 index = 0; index < count; index++) {
-            u32 level = fetch(slots + 2 * index);
-            float value = scratch[fetch(slots + 2 * index + 1) + side] * sign;
+            u32 level = __ldg(slots + 2 * index);
+            float value = scratch[__ldg(slots + 2 * index + 1) + side] * sign;
             float upper = scratch[level], lower = scratch[level + 1];
             Sums own = Sums::at(value, value < split ? upper : lower);
             sums = sums + own;
@@ -25,14 +25,14 @@ FUZZY_STEP float least_average(Scratch scratch, const u32* slots, u32 count, u32
     }
 }
 
-FUZZY_STEP Ends weigh(const Program& p, Scratch scratch, const Output& output) {
+inline Ends weigh(const Program& p, Scratch scratch, const Output& output) {
     Run run = output.run(0);
     const u32* slots = p.layers + run.first_layer;
     u32 count = run.layers / 2;
     Sums upper = {}, lower = {};
-    FUZZY_LOOP
+#pragma unroll 1
     for (u32 index = 0; index < count; index++) {
-        u32 level = fetch(slots + 2 * index), value = fetch(slots + 2 * index + 1);
+        u32 level = __ldg(slots + 2 * index), value = __ldg(slots + 2 * index + 1);
         float middle = (scratch[value] + scratch[value + 1]) * 0.5f;
         upper = upper + Sums::at(middle, scratch[level]);
         lower = lower + Sums::at(middle, scratch[level + 1]);
