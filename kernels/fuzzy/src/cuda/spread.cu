@@ -12,7 +12,7 @@
 using namespace fuzzy;
 using warp::lane;
 
-constexpr u32 WARPS = 8, LOADS = 8, BLOCK = WARPS * warp::LANES;
+constexpr u32 GIVEN_VALUES = 64, WARPS = 8, BLOCK = WARPS * warp::LANES;
 // The cache fetches 32 bytes at a time, and is sure to hold 32 KiB.
 constexpr u32 SECTOR_WORDS = 8, PREFETCHED_WORDS = 8192;
 
@@ -20,7 +20,7 @@ inline u32 thread() { return threadIdx.y * warp::LANES + lane(); }
 
 // Brings the start of the program into the cache in one go, and not by a chain of misses. It ends in a
 // barrier, whose vote only keeps the loads from being left out.
-void pre__ldg(const Program& p, u32 word_count) {
+void prefetch(const Program& p, u32 word_count) {
     u32 mixed = 0, end = min(word_count, PREFETCHED_WORDS);
     for (u32 word = thread() * SECTOR_WORDS; word < end; word += BLOCK * SECTOR_WORDS) {
         mixed ^= __ldg((const u32*)p.runs + word);
@@ -94,23 +94,15 @@ float outline_together(const Program& p, Scratch scratch, const Output& output, 
         end += 2 * warp::LANES;
         if (warp::any(far.y <= floor)) break;
     }
+    auto shows = [&](u32 layer) { return fminf(level_of(layer), extremes_of(layer).y) > floor; };
     float grade = floor;
     for (u32 first = 0; first < end; first += warp::LANES) {
-        float own = level_of(first + lane());
-        u32 showing = warp::ballot(fminf(own, extremes_of(first + lane()).y) > floor);
-        auto there = [&](u32 other) { return __ldg(layers.rows + (first + other) * RUN_SAMPLES + lane()); };
-        while (showing && !has_floor(output)) {
-            u32 other = warp::pop(showing);
-            grade = aggregated(output.implication, output.aggregation, grade, warp::from(own, other),
-                               there(other));
-        }
-        // These loads wait together. Taking a layer twice does not change a maximum.
-        for (u32 other = 0; showing;) {
-#pragma unroll
-            for (u32 load = 0; load < LOADS; load++) {
-                other = showing ? warp::pop(showing) : other;
-                grade = fmaxf(grade, fminf(warp::from(own, other), there(other)));
-            }
+        for (u32 showing = warp::ballot(shows(first + lane())); showing;) {
+            u32 layer = first + warp::pop(showing);
+            float level = level_of(layer), there = __ldg(layers.rows + layer * RUN_SAMPLES + lane());
+            grade = has_floor(output)
+                        ? fmaxf(grade, fminf(level, there))
+                        : aggregated(output.implication, output.aggregation, grade, level, there);
         }
     }
     return lane() < run.samples ? grade : 0.0f;
@@ -156,6 +148,18 @@ float walk_together(const Output& output, bool backward, Sums total, const Sums*
     return __int_as_float(0x7fc00000);
 }
 
+// Whether the other blocks along x have all got here, in which case what they wrote can be read.
+bool is_last_block(u32* arrived) {
+    bool is_last = false;
+    __syncthreads();
+    if (thread() == 0) {
+        __threadfence();
+        is_last = atomicInc(arrived, gridDim.x - 1) == gridDim.x - 1;
+        __threadfence();
+    }
+    return __syncthreads_or(is_last);
+}
+
 // `sums` and `grades` have room for both bounds of each run, and `arrived` is 0 before and after.
 void reduce_together(const Program& p, Scratch scratch, const Output& output, Sums* sums, float* grades,
                      u32* arrived, float* estimate) {
@@ -167,10 +171,7 @@ void reduce_together(const Program& p, Scratch scratch, const Output& output, Su
         Sums sum = running({}, Sums::at(lane(), grade));
         if (lane() == warp::LANES - 1) sums[task] = sum;
     }
-    __threadfence();
-    __syncthreads();
-    if (!__syncthreads_or(thread() == 0 && atomicInc(arrived, gridDim.x - 1) == gridDim.x - 1)) return;
-    __threadfence();
+    if (!is_last_block(arrived)) return;
 
     Sums* gains = (Sums*)&scratch[p.gain_slots];
     Sums* lowers = gains + output.run_count;
@@ -201,18 +202,32 @@ void reduce_together(const Program& p, Scratch scratch, const Output& output, Su
     write_estimate(output, ends, estimate);
 }
 
+// A few values, which come with the launch sooner than they could be read from the host.
+struct Given {
+    float values[GIVEN_VALUES];
+};
+
+// The rows are `given` if `rows` is null.
+//
 // For each row, `sums` and `grades` have two bounds of each of the program's runs, and `arrived` a count for
 // each output. Shared memory holds the row, the scratch, and as much again as the gains take.
 extern "C" __global__ void __launch_bounds__(BLOCK)
-    infer_spread(Program p, const float* rows, float* estimates, u32* fired, Sums* sums, float* grades,
-                 u32* arrived, u32 word_count) {
+    infer_spread(Program p, Given given, const float* rows, float* estimates, u32* fired, Sums* sums,
+                 float* grades, u32* arrived, u32 word_count) {
     extern __shared__ float shared[];
-    for (u32 index = thread(); index < p.input_count; index += BLOCK)
-        shared[index] = rows[blockIdx.z * p.input_count + index];
-    pre__ldg(p, word_count);
     Output output(p, blockIdx.y);
+    for (u32 index = thread(), at = blockIdx.z * p.input_count; index < p.input_count; index += BLOCK) {
+        shared[index] = rows ? rows[at + index] : given.values[at + index];
+    }
+    prefetch(p, word_count);
     bool is_shared = output.form == Form::TABULATED && output.method <= Method::BMM;
     if (!is_shared && blockIdx.x > 0) return;
+    // What a warp looks at first does not depend on the row, so can arrive while the rules fire.
+    if (u32 task = blockIdx.x * WARPS + threadIdx.y; is_shared && task < 2 * output.run_count) {
+        Layers layers(p, output.run(task / 2), task % 2);
+        warp::prefetch(layers.slots, layers.count * sizeof(u32));
+        warp::prefetch(layers.extremes, layers.count * sizeof(float2));
+    }
 
     Scratch scratch = {shared + p.input_count};
     u32 count = fire_together(p, scratch, shared), answer = blockIdx.z * p.output_count + blockIdx.y;

@@ -1,6 +1,6 @@
 //! Launches `spread.cu`. Rows and answers go through mapped host memory, which saves three copies.
 
-use sidestep_device::driver::{CudaFunction, CudaSlice, LaunchConfig, PushKernelArg};
+use sidestep_device::driver::{CudaFunction, CudaSlice, DeviceRepr, LaunchConfig, PushKernelArg};
 use sidestep_device::{DeviceError, Gpu, Mapped, Source, WARP_HEADERS};
 
 use super::Loaded;
@@ -24,6 +24,16 @@ const MOST_WORK: usize = 1 << 15;
 const MOST_OUTPUTS: usize = 65_535;
 /// What the kernel declares of shared memory for itself.
 const OWN_SHARED_BYTES: usize = 16;
+
+/// Rows with no more values than this go as an argument. The kernel has the same constant.
+const GIVEN_VALUES: usize = 64;
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Given([f32; GIVEN_VALUES]);
+
+// SAFETY: it is `repr(C)`, holds only floats, and matches the kernel's struct.
+unsafe impl DeviceRepr for Given {}
 
 pub(super) struct Spread {
     loaded: Loaded,
@@ -83,10 +93,13 @@ impl Spread {
             (self.shape(fired.len()), &self.loaded);
         let [first_row, first_estimate, first_count] =
             starts.map(|start| self.mapped.address() + (start * size_of::<u32>()) as u64);
+        let mut given = Given([0.0; GIVEN_VALUES]);
+        let fits = given.0.get_mut(..rows.len()).map(|values| values.copy_from_slice(rows));
+        let first_row = fits.map_or(first_row, |()| 0);
         // The kernel counts from the end of the header.
         let word_count = (words.len() - HEADER_WORDS) as u32;
         let mut call = stream.launch_builder(&self.kernel);
-        call.arg(sections).arg(&first_row).arg(&first_estimate).arg(&first_count);
+        call.arg(sections).arg(&given).arg(&first_row).arg(&first_estimate).arg(&first_count);
         call.arg(&self.sums).arg(&self.grades).arg(&self.arrived).arg(&word_count);
         // SAFETY: the arguments match the kernel's, every index in a `Program` is in range, and `shape`
         // checked that each buffer has room for the rows. `collect` waits for the results.
