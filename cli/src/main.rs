@@ -10,6 +10,7 @@ mod output;
 mod pilots;
 mod process;
 mod record;
+mod recordings;
 mod rule_base;
 
 use std::io::Write;

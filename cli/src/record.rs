@@ -138,6 +138,8 @@ pub struct Report {
     pub json: Value,
     pub text: String,
     pub aim: Aim,
+    /// An output that failed, which is an error once the rest has been printed.
+    pub failure: Option<String>,
 }
 
 impl Report {
@@ -188,7 +190,12 @@ impl Report {
             "unfired_ticks": unfired_ticks,
             "state": state.to_string(),
         });
-        Self { json, text, aim: Aim::met_if(wandered || outcome == Outcome::Reached) }
+        Self {
+            json,
+            text,
+            aim: Aim::met_if(wandered || outcome == Outcome::Reached),
+            failure: None,
+        }
     }
 
     /// Adds a field, and a line for it.

@@ -76,6 +76,8 @@ pub(crate) enum Chance {
     Sensors,
     Uplink,
     Downlink,
+    UplinkScans,
+    DownlinkScans,
 }
 
 impl Chance {

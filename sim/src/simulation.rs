@@ -82,6 +82,13 @@ impl<'a> Simulation<'a> {
         (self.boot, self.boots_at_ms) = (boot, Some(self.rig.now_ms + BOOT_MS));
     }
 
+    /// Gives scans, and requests for them, luck of their own on the link. Every other frame then
+    /// fares as it would without them.
+    pub fn set_scans_apart(&mut self, seed: u64) {
+        self.uplink.scans_rng = Some(Chance::UplinkScans.rng(seed));
+        self.downlink.scans_rng = Some(Chance::DownlinkScans.rng(seed));
+    }
+
     /// The time of the next tick.
     pub fn now_us(&self) -> u64 {
         1000 * self.rig.now_ms

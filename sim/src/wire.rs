@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
+use sidestep_protocol::{Channel, Deframer, ToRobot};
 
 use crate::Conditions;
 
@@ -20,6 +21,8 @@ pub(crate) struct Wire {
     baud: u64,
     conditions: Conditions,
     rng: ChaCha8Rng,
+    /// What decides the fate of scans and of requests for them, if `rng` does not.
+    pub scans_rng: Option<ChaCha8Rng>,
     busy_until_us: u64,
     under_way: VecDeque<(u64, Vec<u8>)>,
 }
@@ -30,6 +33,7 @@ impl Wire {
             baud: baud.into(),
             conditions: *conditions,
             rng,
+            scans_rng: None,
             busy_until_us: 0,
             under_way: VecDeque::new(),
         }
@@ -37,19 +41,31 @@ impl Wire {
 
     pub fn send(&mut self, bytes: &[u8], now_us: u64) {
         // A piece that ends in a delimiter is a frame's body, or its harmless opening delimiter.
+        let mut rest = bytes;
         for piece in bytes.split_inclusive(|&byte| byte == 0) {
             if self.busy_until_us > now_us + BACKLOG_US {
                 return;
             }
-            self.busy_until_us = self.busy_until_us.max(now_us)
-                + piece.len() as u64 * BITS_A_BYTE * 1_000_000 / self.baud;
-            if !self.happens(self.conditions.lost_frames) {
-                let is_late = self.happens(self.conditions.late_frames);
-                self.carry(piece, is_late);
+            if let Some(scans_rng) = self.scans_rng.take_if(|_| is_about_scans(rest)) {
+                let rng = std::mem::replace(&mut self.rng, scans_rng);
+                self.send_piece(piece, now_us);
+                self.scans_rng = Some(std::mem::replace(&mut self.rng, rng));
+            } else {
+                self.send_piece(piece, now_us);
             }
-            if self.happens(self.conditions.repeated_frames) {
-                self.carry(piece, true);
-            }
+            rest = &rest[piece.len()..];
+        }
+    }
+
+    fn send_piece(&mut self, piece: &[u8], now_us: u64) {
+        self.busy_until_us = self.busy_until_us.max(now_us)
+            + piece.len() as u64 * BITS_A_BYTE * 1_000_000 / self.baud;
+        if !self.happens(self.conditions.lost_frames) {
+            let is_late = self.happens(self.conditions.late_frames);
+            self.carry(piece, is_late);
+        }
+        if self.happens(self.conditions.repeated_frames) {
+            self.carry(piece, true);
         }
     }
 
@@ -74,6 +90,13 @@ impl Wire {
     pub fn receive(&mut self, now_us: u64) -> Option<(u64, Vec<u8>)> {
         self.under_way.pop_front_if(|(arrival_us, _)| *arrival_us <= now_us)
     }
+}
+
+/// Whether the first frame of `bytes` is a chunk of a scan, or a request for those.
+fn is_about_scans(mut bytes: &[u8]) -> bool {
+    Deframer::new().next_frame(&mut bytes).and_then(Result::ok).is_some_and(|frame| {
+        frame.is_on(Channel::Scans) || matches!(frame.decode(), Ok(ToRobot::Scans { .. }))
+    })
 }
 
 #[cfg(test)]

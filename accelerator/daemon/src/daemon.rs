@@ -13,13 +13,16 @@ use tokio::runtime::Runtime;
 use tokio::task::{LocalSet, spawn_local};
 use tokio_serial::SerialStream;
 
-use crate::fleet::Fleet;
+use crate::fleet::{FindKeeper, Fleet};
 use crate::{serial, socket};
 
 /// How long the robots have to acknowledge a stop when the daemon ends. Any that miss it time out.
 const FAREWELL: Duration = Duration::from_millis(500);
 /// How often the daemon asks whether it should end.
 const CHECK_EVERY: Duration = Duration::from_millis(50);
+
+/// Takes each page of one connection's journal, and is dropped when that ends. It may not block.
+pub type Keeper = Box<dyn FnMut(&[u8])>;
 
 /// What a daemon serves.
 #[derive(Clone, Debug, Default)]
@@ -69,6 +72,7 @@ pub struct Daemon {
     listener: Option<TcpListener>,
     settings: Settings,
     runtime: Runtime,
+    find_keeper: FindKeeper,
 }
 
 impl Daemon {
@@ -92,7 +96,13 @@ impl Daemon {
                 })?;
             Ok((ports, Some(listener)))
         })?;
-        Ok(Self { ports, listener, settings, runtime })
+        Ok(Self { ports, listener, settings, runtime, find_keeper: Box::new(|_| None) })
+    }
+
+    /// Keeps a journal of each connection for which `find`, given the robot's number, has a keeper.
+    /// It may not block.
+    pub fn keep_journals(&mut self, find: impl FnMut(u32) -> Option<Keeper> + 'static) {
+        self.find_keeper = Box::new(find);
     }
 
     /// Where it listens.
@@ -108,8 +118,8 @@ impl Daemon {
         watch: impl FnMut(&Tick) + 'static,
         mut is_over: impl FnMut() -> bool,
     ) -> Result<(), DaemonError> {
-        let Self { ports, listener, settings, runtime } = self;
-        let fleet = Rc::new(Fleet::new(rulebook, settings, Box::new(watch)));
+        let Self { ports, listener, settings, runtime, find_keeper } = self;
+        let fleet = Rc::new(Fleet::new(rulebook, settings, Box::new(watch), find_keeper));
         LocalSet::new().block_on(&runtime, async {
             for (port, path) in ports.into_iter().zip(&fleet.settings.ports) {
                 spawn_local(serial::serve(fleet.clone(), fleet.new_id(), port, path.clone()));

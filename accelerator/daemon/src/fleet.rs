@@ -10,13 +10,14 @@ use sidestep_pilot::{Rulebook, Tick};
 use sidestep_protocol::Order;
 use tokio::time::{Instant, timeout_at};
 
-use crate::Settings;
 use crate::link::Link;
+use crate::{Keeper, Settings};
 
 /// The most robots to remember. Past that, the earliest is forgotten.
 const MOST_KNOWN: usize = 4096;
 
 pub(crate) type Watch = Box<dyn FnMut(&Tick)>;
+pub(crate) type FindKeeper = Box<dyn FnMut(u32) -> Option<Keeper>>;
 
 /// No borrow of any of this is held across an `await`.
 pub(crate) struct Fleet {
@@ -25,6 +26,7 @@ pub(crate) struct Fleet {
     /// The boot IDs of the robots that have connected, and whether the last word for each was stop.
     known: RefCell<VecDeque<(u32, bool)>>,
     pub watch: RefCell<Watch>,
+    pub find_keeper: RefCell<FindKeeper>,
     pub links: RefCell<BTreeMap<u32, Rc<Link>>>,
     /// A fault that ends the daemon.
     pub failure: RefCell<Option<DeviceError>>,
@@ -32,12 +34,18 @@ pub(crate) struct Fleet {
 }
 
 impl Fleet {
-    pub fn new(rulebook: Rulebook, settings: Settings, watch: Watch) -> Self {
+    pub fn new(
+        rulebook: Rulebook,
+        settings: Settings,
+        watch: Watch,
+        find_keeper: FindKeeper,
+    ) -> Self {
         Self {
             rulebook: rulebook.into(),
             settings,
             known: RefCell::default(),
             watch: watch.into(),
+            find_keeper: find_keeper.into(),
             links: RefCell::default(),
             failure: RefCell::default(),
             last_id: Cell::new(0),

@@ -16,6 +16,7 @@ use sidestep_protocol::operator::{RobotStatus, text};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::sync::{Notify, oneshot};
 
+use crate::Keeper;
 use crate::fleet::Fleet;
 
 /// The most that one robot may have read for it before the others get their turn.
@@ -54,6 +55,7 @@ pub(crate) struct Link {
 
 struct State {
     pilot: Pilot,
+    keeper: Option<Keeper>,
     boot: Option<u32>,
     status: RobotStatus,
     waiters: HashMap<Ticket, oneshot::Sender<Answer>>,
@@ -74,7 +76,9 @@ impl Link {
             overrides_kept_rules: fleet.settings.overrides_kept_rules,
             baud: (kind != Kind::Socket).then_some(fleet.settings.baud),
         };
-        let mut pilot = Pilot::new(rand::random(), terms);
+        let keeper = fleet.find_keeper.borrow_mut()(id);
+        let new_pilot = if keeper.is_some() { Pilot::with_journal } else { Pilot::new };
+        let mut pilot = new_pilot(rand::random(), terms);
         pilot.handle_bytes(opening);
         let mut status = RobotStatus::default();
         (status.id, status.link) = (id, text(address));
@@ -82,6 +86,7 @@ impl Link {
             Histogram::new_with_bounds(100, LONGEST_LATENCY_NS, 2).expect("the bounds are valid");
         let state = State {
             pilot,
+            keeper,
             boot: None,
             status,
             waiters: HashMap::new(),
@@ -101,7 +106,10 @@ impl Link {
         let Err(error) = self.exchange(fleet, stream).await;
         log::warn!("robot {}: the link is lost: {error}", self.id());
         fleet.links.borrow_mut().remove(&self.id());
-        self.state.borrow_mut().waiters.clear();
+        let state = &mut *self.state.borrow_mut();
+        state.waiters.clear();
+        state.turn_page();
+        state.keeper = None;
     }
 
     async fn exchange(
@@ -136,6 +144,7 @@ impl Link {
                 },
             }
             self.state.borrow_mut().report(fleet, &self.kind);
+            self.state.borrow_mut().turn_page();
         }
     }
 
@@ -270,6 +279,10 @@ impl State {
         if let Some(since) = self.owed_since.take_if(|_| self.pilot.outgoing().is_empty()) {
             self.latency_ns.saturating_record(since.elapsed().as_nanos() as u64);
         }
+    }
+
+    fn turn_page(&mut self) {
+        self.pilot.turn_page(|page| self.keeper.iter_mut().for_each(|keep| keep(page)));
     }
 
     fn greet(&mut self, fleet: &Fleet, kind: &Kind, boot: u32, name: &str) {

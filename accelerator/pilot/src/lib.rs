@@ -5,6 +5,7 @@
 //! a pilot needs no timers. Only look-ahead that is told to fit the tick reads the clock. This crate is internal.
 #![forbid(unsafe_code)]
 
+mod journal;
 mod orders;
 mod pilot;
 mod rulebook;
@@ -15,10 +16,12 @@ mod steering;
 mod terms;
 mod wheel_test;
 
+pub use journal::{BadEntry, Entry};
 pub use orders::{OrderError, Ticket};
 pub use pilot::{Event, Pilot, Tick};
-pub use rulebook::{Effort, Method, Rulebook};
+pub use rulebook::{Effort, Grant, Method, Rulebook};
 pub use rules::SteeringRules;
+pub use scans::{Scans, WholeScan};
 pub use steering::{Memory, Steering};
 pub use terms::{Mismatch, Terms};
 pub use wheel_test::WheelTest;

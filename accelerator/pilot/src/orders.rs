@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use serde::{Deserialize, Serialize};
 use sidestep_protocol::{Ack, Order, Refusal, Upload};
 
 use crate::Mismatch;
@@ -10,7 +11,7 @@ use crate::Mismatch;
 const MOST_WAITING: usize = 64;
 
 /// Names an order, so that its result can be told from others'.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Ticket(u64);
 
 /// Why an order was not carried out.

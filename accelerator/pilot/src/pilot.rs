@@ -10,8 +10,9 @@ use sidestep_protocol::{
     ToHost, ToRobot, Twist, Upload, encode, rules_digest, scans,
 };
 
+use crate::journal::Journal;
 use crate::orders::Orders;
-use crate::{Memory, Mismatch, OrderError, Steering, Terms, Ticket};
+use crate::{Entry, Grant, Memory, Mismatch, OrderError, Steering, Terms, Ticket};
 
 /// The most bytes that wait for a link that has stalled. Frames that do not fit are dropped.
 const OUTBOX_BYTES: usize = 2048;
@@ -87,6 +88,7 @@ pub struct Pilot {
     events: VecDeque<Event>,
     mismatch: Option<Mismatch>,
     bad_frames: u64,
+    journal: Option<Journal>,
 }
 
 impl Pilot {
@@ -105,11 +107,35 @@ impl Pilot {
             events: VecDeque::new(),
             mismatch: None,
             bad_frames: 0,
+            journal: None,
+        }
+    }
+
+    /// Like [`Self::new`], but it keeps a journal, and for that asks a lidar for its whole scans.
+    /// Call [`Self::turn_page`] after any other call.
+    pub fn with_journal(session: NonZeroU32, terms: Terms) -> Self {
+        let Terms { ref rules, overrides_kept_rules, baud } = terms;
+        let mut journal = Journal::new();
+        journal.write(&Entry::Began { session, rules: rules.to_vec(), overrides_kept_rules, baud });
+        Self { journal: Some(journal), ..Self::new(session, terms) }
+    }
+
+    /// Shows `keep` the [entries](Entry) of its journal since the last call, if there are any.
+    pub fn turn_page(&mut self, keep: impl FnOnce(&[u8])) {
+        if let Some(journal) = &mut self.journal {
+            journal.turn_page(keep);
+        }
+    }
+
+    fn write_down(&mut self, entry: &Entry) {
+        if let Some(journal) = &mut self.journal {
+            journal.write(entry);
         }
     }
 
     /// Takes bytes from the robot, in pieces of any size.
     pub fn handle_bytes(&mut self, mut bytes: &[u8]) {
+        self.write_down(&Entry::Received(bytes));
         while let Some(frame) = self.deframer.next_frame(&mut bytes) {
             if let Ok(frame) = frame
                 && frame.is_on(Channel::Log)
@@ -191,6 +217,23 @@ impl Pilot {
         let Some(reading) = self.latest.filter(|_| std::mem::take(&mut self.unanswered)) else {
             return Ok(None);
         };
+        let waiting = self.outbox.len();
+        let tick = self.respond(reading, steering)?;
+        if let Some(journal) = &mut self.journal {
+            let grant = Grant {
+                has_map: self.peer.as_ref().is_some_and(|peer| peer.memory.seat.is_some()),
+                rollouts: tick.map_or(0, |tick| tick.rollouts),
+            };
+            journal.write(&Entry::Answered { grant, frames: &self.outbox[waiting..] });
+        }
+        Ok(tick)
+    }
+
+    fn respond(
+        &mut self,
+        reading: Reading,
+        steering: &mut impl Steering,
+    ) -> Result<Option<Tick>, DeviceError> {
         let knows_us =
             |peer: &&mut Peer| peer.boot == reading.stamp.boot && reading.session == self.session;
         let Some(peer) = self.peer.as_mut().filter(knows_us) else {
@@ -220,9 +263,12 @@ impl Pilot {
             && reading.state == State::Driving
             && !reading.unfired;
         let has_lidar = matches!(memory.robot.sensor, Sensor::Lidar(_));
-        if maps && has_lidar && memory.scans.is_request_due() {
-            let baud = self.terms.baud.unwrap_or(u32::MAX);
-            self.send(&ToRobot::Scans { session: self.session, baud });
+        let wants_scans = has_lidar && (maps || is_welcome && self.journal.is_some());
+        let baud = self.terms.baud.unwrap_or(u32::MAX);
+        let mut request = (wants_scans && memory.scans.is_request_due())
+            .then_some(ToRobot::Scans { session: self.session, baud });
+        if let Some(request) = request.take_if(|_| maps) {
+            self.send(&request);
         }
 
         if let Some(ack) = reading.ack {
@@ -241,6 +287,10 @@ impl Pilot {
         } else if steers {
             self.send(&ToRobot::Proceed { reading: reading.stamp });
         }
+        // One that is only for the journal goes last, so that it holds nothing up.
+        if let Some(request) = request {
+            self.send(&request);
+        }
         Ok(Some(Tick {
             reading,
             is_commanded: steers,
@@ -254,13 +304,13 @@ impl Pilot {
 
     /// Queues an order. A stop goes out at once, ahead of all others, and overrules any arming.
     pub fn order(&mut self, order: Order) -> Ticket {
-        let is_stop = order == Order::Stop;
+        let (is_stop, waiting) = (order == Order::Stop, self.outbox.len());
         if let (Order::Upload(Upload::Commit { keep: true, .. }), Some(peer)) =
             (&order, &mut self.peer)
         {
             peer.may_use_kept_rules = true;
         }
-        let ticket = self.orders.push(order);
+        let ticket = self.orders.push(order.clone());
         if let Some(mismatch) = self.mismatch {
             self.orders.abandon(mismatch.into());
         }
@@ -268,12 +318,16 @@ impl Pilot {
             let reading = self.latest.map(|latest| latest.stamp).unwrap_or_default();
             self.send(&ToRobot::Order { session: self.session, id, reading, order });
         }
+        if let Some(journal) = &mut self.journal {
+            journal.write(&Entry::Ordered { order, frames: &self.outbox[waiting..] });
+        }
         ticket
     }
 
     /// Stops repeating an order that nobody waits for any more.
     pub fn cancel(&mut self, ticket: Ticket) {
         self.orders.cancel(ticket);
+        self.write_down(&Entry::Cancelled(ticket));
     }
 
     fn send(&mut self, message: &ToRobot) {
@@ -291,6 +345,9 @@ impl Pilot {
     /// Notes that the first `count` of the outgoing bytes have gone.
     pub fn handle_sent(&mut self, count: usize) {
         self.outbox.drain(..count);
+        if count > 0 {
+            self.write_down(&Entry::Sent { left: self.outbox.len() });
+        }
     }
 
     /// The next event. Call it until it gives `None`, after any other call.

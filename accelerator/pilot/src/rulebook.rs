@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use serde::{Deserialize, Serialize};
 use sidestep_fuzzy::{Answers, Backend, DeviceError, Engine};
 use sidestep_lookahead::{Planner, Rollouts, Work};
 use sidestep_protocol::{Reading, Robot, Sensor, Twist};
@@ -11,8 +12,9 @@ use sidestep_steer::{Fusion, Query, Situation};
 use crate::seat::{MOST_SEATS, Seats, report};
 use crate::{Memory, Steering, SteeringRules};
 
-/// How a rulebook steers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How a rulebook steers. Recordings hold the names of its variants and of their fields.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Method {
     /// By the rules' answers for all of a reading's sectors, fused.
     Sectors,
@@ -36,12 +38,21 @@ impl Method {
 }
 
 /// How much looking ahead a tick does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Effort {
     /// How many rollouts there are. With none given, there are as many as fit the tick by the clock.
     pub rollouts: Option<usize>,
     /// How many steps each has.
     pub steps: u32,
+}
+
+/// What one tick was given. It depends on the clock and on the other robots, so a journal holds it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Grant {
+    /// Whether the robot had a map.
+    pub has_map: bool,
+    /// How many rollouts it had.
+    pub rollouts: usize,
 }
 
 /// One rule base, ready to steer.
@@ -62,6 +73,8 @@ pub struct Rulebook {
     /// The first is for any robot that has none of its own.
     pages: Vec<Page>,
     seats: Seats,
+    /// What ticks are given, whatever the clock says and however many seats are free.
+    grant: Option<Grant>,
 }
 
 impl Rulebook {
@@ -77,7 +90,7 @@ impl Rulebook {
         method: Method,
     ) -> Result<Self, DeviceError> {
         let pages = vec![Page::new(None, rules, backend, method)?];
-        Ok(Self { method, backend, pages, seats: Seats::default() })
+        Ok(Self { method, backend, pages, seats: Seats::default(), grant: None })
     }
 
     /// Makes other `rules` ready, for the robots with this name.
@@ -89,6 +102,21 @@ impl Rulebook {
     /// The rules for a robot that has none of its own.
     pub fn rules(&self) -> &SteeringRules {
         &self.pages[0].rules
+    }
+
+    /// All of its rules, each with the name of the robots that it is for. The first is for any other.
+    pub fn all_rules(&self) -> impl Iterator<Item = (Option<&str>, &SteeringRules)> {
+        self.pages.iter().map(|page| (page.robot.as_deref(), &page.rules))
+    }
+
+    /// How it steers.
+    pub fn method(&self) -> Method {
+        self.method
+    }
+
+    /// Gives the next ticks what a recorded one was given, so that it can be repeated.
+    pub fn impose(&mut self, grant: Grant) {
+        self.grant = Some(grant);
     }
 
     /// Where it evaluates them.
@@ -107,7 +135,8 @@ impl Rulebook {
 
     /// Finds the robot a seat if it needs one, and says so once if there is none.
     fn seat(&mut self, memory: &mut Memory) {
-        if self.keeps_a_map() && memory.seat.is_none() {
+        let may_have_one = self.grant.is_none_or(|grant| grant.has_map);
+        if self.keeps_a_map() && may_have_one && memory.seat.is_none() {
             memory.seat = self.seats.take(&memory.robot);
             if memory.seat.is_none() && !std::mem::replace(&mut memory.was_turned_away, true) {
                 log::warn!(
@@ -133,10 +162,11 @@ impl Steering for Rulebook {
         let Some((rollouts, effort)) = &mut page.rollouts else {
             return seat.navigator.steer(&report(reading), Planner::DynamicWindow);
         };
-        let work = Work { rollouts: effort.rollouts.unwrap_or(seat.rollouts), steps: effort.steps };
+        let fixed = self.grant.map(|grant| grant.rollouts).or(effort.rollouts);
+        let work = Work { rollouts: fixed.unwrap_or(seat.rollouts), steps: effort.steps };
         let command = seat.navigator.steer(&report(reading), Planner::Rollouts(rollouts, work))?;
         memory.rollouts = seat.navigator.rollouts();
-        if effort.rollouts.is_none() && memory.rollouts > 0 {
+        if fixed.is_none() && memory.rollouts > 0 {
             seat.pace(began.elapsed(), self.seats.budget());
         }
         Ok(command)

@@ -14,9 +14,11 @@ const MOST_BEAMS: u16 = 8192;
 const ASK_EVERY: u8 = 4;
 
 /// One scan. Beams that were lost, or were never sent, are unknown.
-pub(crate) struct WholeScan {
+pub struct WholeScan {
+    /// What places it.
     pub head: Head,
-    ranges: Vec<Range>,
+    /// A range for each of the lidar's beams.
+    pub ranges: Vec<Range>,
 }
 
 impl WholeScan {
@@ -38,8 +40,9 @@ impl WholeScan {
     }
 }
 
+/// One robot's scans, from their first chunk until they are used.
 #[derive(Default)]
-pub(crate) struct Scans {
+pub struct Scans {
     partial: Option<WholeScan>,
     /// The number of the last scan that was finished.
     finished: Option<u16>,
@@ -86,7 +89,7 @@ impl Scans {
     }
 
     /// Counts a reading, and says whether a request should answer it.
-    pub fn is_request_due(&mut self) -> bool {
+    pub(crate) fn is_request_due(&mut self) -> bool {
         let left = self.readings_to_request.checked_sub(1);
         self.readings_to_request = left.unwrap_or(ASK_EVERY);
         left.is_none()

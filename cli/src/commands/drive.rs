@@ -1,10 +1,12 @@
 //! `sidestep drive`.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use serde_json::json;
 use sidestep_formats::OutputFile;
+use sidestep_runner::Keeper;
 use sidestep_sim::Sample;
 
 use super::drive_port;
@@ -13,6 +15,7 @@ use crate::board::BoardFlag;
 use crate::flags::{Common, CourseFlags, RobotFlags, RulesFlag, seconds};
 use crate::pilots::{PilotFlags, Time};
 use crate::record::{Recorder, Report};
+use crate::recordings::{Tape, setup};
 
 const PICTURE: &str = "sidestep-drive.svg";
 const SIMULATED_ONLY: [&str; 11] = [
@@ -53,6 +56,9 @@ pub struct Args {
     /// Write a row for each tick
     #[arg(long, value_name = "FILE.csv")]
     trace: Option<PathBuf>,
+    /// Record the drive, as a ROS 2 bag
+    #[arg(long, value_name = "FILE.mcap")]
+    pub record: Option<PathBuf>,
     /// Where to draw the drive [default: sidestep-drive.svg]
     #[arg(long, value_name = "FILE.svg")]
     picture: Option<PathBuf>,
@@ -74,12 +80,12 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         Some(port) => {
             let rulebook = args.rules.load_for_any_robot(&args.steering, common)?;
             let recorder = Recorder::new(args.trace.as_deref(), args.picture())?;
-            drive_port::run(args, port, rulebook, recorder)?
+            drive_port::run(args, port, rulebook, recorder, common)?
         }
         None => simulate(args, common)?,
     };
     common.print(&report.json, &report.text)?;
-    Ok(report.aim)
+    report.failure.map_or(Ok(report.aim), |failure| Err(anyhow!(failure)))
 }
 
 fn simulate(args: &Args, common: &Common) -> Result<Report> {
@@ -90,8 +96,16 @@ fn simulate(args: &Args, common: &Common) -> Result<Report> {
     let course = args.course.load(&drive.robot, common.seed)?;
     let mut board = args.board.start(drive.onboard.clone(), &drive.conditions)?;
     let watch = |sample: &Sample| recorder.add(sample);
-    let summary = drive.run_on(board.get(), &course, common.seed, &mut rulebook, watch)?;
-    let mut report = recorder.finish(&course, drive.robot.footprint, &summary)?;
+    let tape = args.record.as_deref().map(|path| Tape::create(path, setup(&rulebook, common)));
+    let (journal, tape) = tape.transpose()?.unzip();
+    let mut keep =
+        journal.map(|mut journal| move |time: Duration, page: &[u8]| journal.add(time, page));
+    let keeper = keep.as_mut().map(|keep| keep as Keeper);
+    let summary = drive.run_on(board.get(), &course, common.seed, &mut rulebook, keeper, watch);
+    drop(keep);
+    let recorded = tape.map(Tape::finish);
+    let mut report = recorder.finish(&course, drive.robot.footprint, &summary?)?;
+    recorded.iter().for_each(|recorded| recorded.describe(&mut report));
     board.describe(&mut report);
     add_rollouts(&mut report, args.steering.fixed_rollouts().into_iter().collect());
     report.add("backend", rulebook.backend());

@@ -11,8 +11,10 @@ use sidestep_sim::{Outcome, Sample, Summary};
 use sidestep_world::{Course, Judging, World};
 
 use super::drive::{Args, add_rollouts};
+use crate::flags::Common;
 use crate::process::catch_interrupts;
 use crate::record::{Recorder, Report};
+use crate::recordings::{Tape, keeper, setup};
 
 /// Long enough for a board to reboot, and to be sent the rules.
 const ARMED_WITHIN: Duration = Duration::from_secs(10);
@@ -80,7 +82,13 @@ impl Progress {
     }
 }
 
-pub fn run(args: &Args, port: &str, rulebook: Rulebook, mut recorder: Recorder) -> Result<Report> {
+pub fn run(
+    args: &Args,
+    port: &str,
+    rulebook: Rulebook,
+    mut recorder: Recorder,
+    common: &Common,
+) -> Result<Report> {
     let goal = args.course.goal.map(|point| Goal::Reach { point, within_m: GOAL_RADIUS_M });
     let goal = goal.or(args.course.wander.then_some(Goal::Wander));
     let opening_orders = goal
@@ -88,13 +96,16 @@ pub fn run(args: &Args, port: &str, rulebook: Rulebook, mut recorder: Recorder) 
         .into_iter()
         .chain([Order::Pilot(args.steering.pilot.checked(rulebook.rules())?), Order::Arm])
         .collect();
-    let daemon = Daemon::open(Settings {
+    let mut daemon = Daemon::open(Settings {
         ports: vec![port.into()],
         baud: args.baud,
         listen: None,
         opening_orders,
         overrides_kept_rules: args.rules.is_given(),
     })?;
+    let tape = args.record.as_deref().map(|path| Tape::create(path, setup(&rulebook, common)));
+    let (mut journal, tape) = tape.transpose()?.unzip();
+    daemon.keep_journals(move |_| journal.take().map(keeper));
 
     let judging = Judging { goal_radius_m: GOAL_RADIUS_M, ..Judging::default() };
     let timeout_s = args.course.timeout.unwrap_or(judging.timeout_s);
@@ -110,7 +121,7 @@ pub fn run(args: &Args, port: &str, rulebook: Rulebook, mut recorder: Recorder) 
     let (interrupted, (sender, ticks), mut samples) =
         (catch_interrupts(true)?, channel(), Vec::new());
     let backend = rulebook.backend();
-    daemon.run(
+    let served = daemon.run(
         rulebook,
         move |tick| sender.send(*tick).unwrap_or(()),
         || {
@@ -122,7 +133,9 @@ pub fn run(args: &Args, port: &str, rulebook: Rulebook, mut recorder: Recorder) 
             let patience = if progress.span.is_some() { LOST_AFTER } else { ARMED_WITHIN };
             progress.is_over || progress.heard.elapsed() > patience || interrupted()
         },
-    )?;
+    );
+    let recorded = tape.map(Tape::finish);
+    served?;
 
     let (Some((first, last)), Some(footprint)) = (progress.span, progress.footprint) else {
         bail!("no robot on {port} could be armed; try `sidestep doctor --port {port}`");
@@ -140,6 +153,7 @@ pub fn run(args: &Args, port: &str, rulebook: Rulebook, mut recorder: Recorder) 
         judging,
     };
     let mut report = recorder.finish(&course, footprint, &progress.summary)?;
+    recorded.iter().for_each(|recorded| recorded.describe(&mut report));
     add_rollouts(&mut report, progress.rollouts);
     report.add("backend", backend);
     Ok(report)

@@ -1,6 +1,7 @@
 //! `sidestep serve`.
 
 use std::net::SocketAddr;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::json;
@@ -12,6 +13,7 @@ use crate::Aim;
 use crate::flags::{Common, RulesFlag, address};
 use crate::pilots::PilotFlags;
 use crate::process::catch_interrupts;
+use crate::recordings::{Archive, setup};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,6 +30,9 @@ pub struct Args {
     /// Arm each robot when it first connects
     #[arg(long)]
     arm: bool,
+    /// Record each robot's connection, to a file of its own in this folder
+    #[arg(long, value_name = "DIR")]
+    record: Option<PathBuf>,
     #[command(flatten)]
     steering: PilotFlags,
     #[command(flatten)]
@@ -40,13 +45,19 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let pilot = Order::Pilot(args.steering.pilot.checked(rulebook.rules())?);
     // A robot that steers itself may be moving already.
     let opening_orders = if args.arm { vec![pilot, Order::Arm] } else { vec![Order::Stop, pilot] };
-    let daemon = Daemon::open(Settings {
+    let mut daemon = Daemon::open(Settings {
         ports: args.port.clone(),
         baud: args.baud,
         listen: Some(args.listen),
         opening_orders,
         overrides_kept_rules: args.rules.is_given(),
     })?;
+    let archive =
+        args.record.as_deref().map(|folder| Archive::create(folder, setup(&rulebook, common)));
+    let archive = archive.transpose()?;
+    if let Some(archive) = archive.clone() {
+        daemon.keep_journals(move |robot| archive.start(robot));
+    }
     let interrupted = catch_interrupts(false)?;
 
     let address = daemon.address().unwrap_or(args.listen);
@@ -58,6 +69,12 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         &json!({ "backend": backend.to_string(), "listen": address.to_string(), "ports": args.port }),
         &format!("Serving on {address}, with the {backend} back end.{hint}"),
     )?;
-    daemon.run(rulebook, |_| {}, interrupted)?;
+    let is_over = || {
+        archive.iter().for_each(|archive| archive.report());
+        interrupted()
+    };
+    let served = daemon.run(rulebook, |_| {}, is_over);
+    archive.iter().for_each(|archive| archive.finish());
+    served?;
     Ok(Aim::Met)
 }

@@ -57,7 +57,8 @@ pub struct Controls {
     pub(crate) turning: Turning,
     /// Whether the speed is a share of top speed, and not in m/s.
     pub(crate) speed_is_share: bool,
-    pub(crate) backs_off: bool,
+    /// Whether a robot that is stuck backs off and tries again.
+    pub backs_off: bool,
 }
 
 impl Default for Controls {

@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU32;
 use std::sync::Arc;
+use std::time::Duration;
 
 use sidestep_fuzzy::DeviceError;
 use sidestep_pilot::{Pilot, Steering, Terms};
@@ -20,6 +21,9 @@ const SETTLING_US: u64 = 20_000_000;
 
 /// As long on the wire as a board's would be.
 const BOOT: u32 = u32::MAX;
+
+/// Takes each page of a pilot's journal, and its time since the robot was switched on.
+pub type Keeper<'a> = &'a mut dyn FnMut(Duration, &[u8]);
 
 /// Why a drive could not be run.
 #[derive(Debug, thiserror::Error)]
@@ -56,21 +60,26 @@ impl Drive {
         steering: &mut impl Steering,
         watch: impl FnMut(&Sample),
     ) -> Result<Summary, DriveError> {
-        self.run_on(&mut LocalBoard::new(self.onboard.clone()), course, seed, steering, watch)
+        self.run_on(&mut LocalBoard::new(self.onboard.clone()), course, seed, steering, None, watch)
     }
 
-    /// Like [`Self::run`], with the controller on `board`.
+    /// Like [`Self::run`], with the controller on `board`. A `keeper` changes nothing in the drive.
     pub fn run_on(
         &self,
         board: &mut dyn Board,
         course: &Course,
         seed: u64,
         steering: &mut impl Steering,
+        mut keeper: Option<Keeper>,
         mut watch: impl FnMut(&Sample),
     ) -> Result<Summary, DriveError> {
         let mut simulation =
             Simulation::new(course, &self.robot, board, self.conditions, seed, BOOT)?;
-        let mut pilot = Pilot::new(NonZeroU32::MIN, Terms::new(self.onboard.clone()));
+        if !steering.keeps_a_map() && keeper.is_some() {
+            simulation.set_scans_apart(seed);
+        }
+        let new_pilot = if keeper.is_some() { Pilot::with_journal } else { Pilot::new };
+        let mut pilot = new_pilot(NonZeroU32::MIN, Terms::new(self.onboard.clone()));
         if self.pilot != PilotKind::default() {
             pilot.order(Order::Pilot(self.pilot));
         }
@@ -88,6 +97,9 @@ impl Drive {
                 }
                 pilot.handle_sent(pilot.outgoing().len());
                 while pilot.poll_event().is_some() {}
+                if let Some(keep) = &mut keeper {
+                    pilot.turn_page(|page| keep(Duration::from_micros(arrival_us), page));
+                }
             }
             let patience_ms = if simulation.was_armed() {
                 REST_MS + u64::from(self.robot.tick_ms)

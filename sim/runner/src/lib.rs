@@ -9,6 +9,6 @@ mod hostile;
 mod referee;
 
 pub use campaign::Trial;
-pub use drive::{Drive, DriveError};
+pub use drive::{Drive, DriveError, Keeper};
 pub use hostile::{Hostile, Mischief};
 pub use referee::Breach;

@@ -1,0 +1,96 @@
+//! A pilot's journal: all that it was handed and all that it said, in order.
+//!
+//! Another pilot that is handed the same says the same, which is how a recording is verified.
+//!
+//! A *page* is a run of entries in postcard. The order of fields and variants is the format of
+//! recordings: append variants, and change nothing else.
+
+use std::num::NonZeroU32;
+
+use serde::{Deserialize, Serialize};
+use sidestep_protocol::Order;
+
+use crate::{Grant, Ticket};
+
+/// Enough for the most that a host reads at once, and the answer to that.
+const PAGE_BYTES: usize = 8192;
+
+/// One thing that happened to a pilot.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[expect(clippy::large_enum_variant, reason = "entries are read one at a time")]
+pub enum Entry<'a> {
+    /// It was made, with this session and these [`Terms`](crate::Terms).
+    Began {
+        /// Its session.
+        session: NonZeroU32,
+        /// The image of the host's rules.
+        rules: Vec<u32>,
+        /// Whether those replace rules that the robot keeps.
+        overrides_kept_rules: bool,
+        /// The baud rate at the host's end.
+        baud: Option<u32>,
+    },
+    /// These bytes came from the robot.
+    Received(&'a [u8]),
+    /// It answered the newest reading.
+    Answered {
+        /// What the host could spare for that.
+        grant: Grant,
+        /// The frames of the answer.
+        frames: &'a [u8],
+    },
+    /// It was given an order for the robot.
+    Ordered {
+        /// The order.
+        order: Order,
+        /// The frames that went out for it at once.
+        frames: &'a [u8],
+    },
+    /// An order was withdrawn.
+    Cancelled(Ticket),
+    /// The link took some of its frames.
+    Sent {
+        /// How many bytes still waited.
+        left: usize,
+    },
+}
+
+/// Bytes of a page that are not an entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the journal is damaged, or has an entry that this version does not know")]
+pub struct BadEntry;
+
+impl<'a> Entry<'a> {
+    /// The entries of `page`, as far as the first that is bad.
+    pub fn all_of(mut page: &'a [u8]) -> impl Iterator<Item = Result<Self, BadEntry>> {
+        std::iter::from_fn(move || {
+            let rest = Some(std::mem::take(&mut page)).filter(|rest| !rest.is_empty())?;
+            let Ok((entry, rest)) = postcard::take_from_bytes(rest) else {
+                return Some(Err(BadEntry));
+            };
+            page = rest;
+            Some(Ok(entry))
+        })
+    }
+}
+
+/// The page that is being written.
+pub(crate) struct Journal(Vec<u8>);
+
+impl Journal {
+    pub fn new() -> Self {
+        Self(Vec::with_capacity(PAGE_BYTES))
+    }
+
+    pub fn write(&mut self, entry: &Entry) {
+        let page = std::mem::take(&mut self.0);
+        self.0 = postcard::to_extend(entry, page).expect("a vector takes any entry");
+    }
+
+    pub fn turn_page(&mut self, keep: impl FnOnce(&[u8])) {
+        if !self.0.is_empty() {
+            keep(&self.0);
+            self.0.clear();
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! The definitions of the message types, which a bag carries so that tools need no ROS.
+
+/// A message type.
+pub(crate) struct Schema {
+    pub name: &'static str,
+    fields: &'static str,
+    /// The name and the fields of each type that it holds, however deep.
+    parts: &'static [Part],
+}
+
+type Part = (&'static str, &'static str);
+
+impl Schema {
+    /// It and its parts, in the encoding `ros2msg`.
+    pub fn text(&self) -> String {
+        let rule = "=".repeat(80);
+        let part = |(name, fields): &Part| format!("\n{rule}\nMSG: {name}\n{fields}");
+        self.fields.to_owned() + &self.parts.iter().map(part).collect::<String>() + "\n"
+    }
+}
+
+const TIME: Part = ("builtin_interfaces/Time", "int32 sec\nuint32 nanosec");
+const HEADER: Part = ("std_msgs/Header", "builtin_interfaces/Time stamp\nstring frame_id");
+const VECTOR: Part = ("geometry_msgs/Vector3", "float64 x\nfloat64 y\nfloat64 z");
+const QUATERNION: Part = ("geometry_msgs/Quaternion", "float64 x\nfloat64 y\nfloat64 z\nfloat64 w");
+const TWIST: Part =
+    ("geometry_msgs/Twist", "geometry_msgs/Vector3 linear\ngeometry_msgs/Vector3 angular");
+
+pub(super) const STRING: Schema =
+    Schema { name: "std_msgs/msg/String", fields: "string data", parts: &[] };
+
+pub(super) const JOURNAL: Schema = Schema {
+    name: "sidestep_msgs/msg/Journal",
+    fields: "uint64 dropped\nuint8[] entries",
+    parts: &[],
+};
+
+pub(super) const LASER_SCAN: Schema = Schema {
+    name: "sensor_msgs/msg/LaserScan",
+    fields: "std_msgs/Header header\n\
+             float32 angle_min\nfloat32 angle_max\nfloat32 angle_increment\n\
+             float32 time_increment\nfloat32 scan_time\n\
+             float32 range_min\nfloat32 range_max\n\
+             float32[] ranges\nfloat32[] intensities",
+    parts: &[HEADER, TIME],
+};
+
+/// As it has been since Iron. Earlier readers pass over the `variance`.
+pub(super) const RANGE: Schema = Schema {
+    name: "sensor_msgs/msg/Range",
+    fields: "std_msgs/Header header\n\
+             uint8 ULTRASOUND=0\nuint8 INFRARED=1\nuint8 radiation_type\n\
+             float32 field_of_view\nfloat32 min_range\nfloat32 max_range\n\
+             float32 range\nfloat32 variance",
+    parts: &[HEADER, TIME],
+};
+
+pub(super) const TWIST_STAMPED: Schema = Schema {
+    name: "geometry_msgs/msg/TwistStamped",
+    fields: "std_msgs/Header header\ngeometry_msgs/Twist twist",
+    parts: &[HEADER, TIME, TWIST, VECTOR],
+};
+
+pub(super) const ODOMETRY: Schema = Schema {
+    name: "nav_msgs/msg/Odometry",
+    fields: "std_msgs/Header header\nstring child_frame_id\n\
+             geometry_msgs/PoseWithCovariance pose\ngeometry_msgs/TwistWithCovariance twist",
+    parts: &[
+        HEADER,
+        TIME,
+        ("geometry_msgs/PoseWithCovariance", "geometry_msgs/Pose pose\nfloat64[36] covariance"),
+        (
+            "geometry_msgs/Pose",
+            "geometry_msgs/Point position\ngeometry_msgs/Quaternion orientation",
+        ),
+        ("geometry_msgs/Point", VECTOR.1),
+        QUATERNION,
+        ("geometry_msgs/TwistWithCovariance", "geometry_msgs/Twist twist\nfloat64[36] covariance"),
+        TWIST,
+        VECTOR,
+    ],
+};
+
+pub(super) const TRANSFORMS: Schema = Schema {
+    name: "tf2_msgs/msg/TFMessage",
+    fields: "geometry_msgs/TransformStamped[] transforms",
+    parts: &[
+        (
+            "geometry_msgs/TransformStamped",
+            "std_msgs/Header header\nstring child_frame_id\ngeometry_msgs/Transform transform",
+        ),
+        HEADER,
+        TIME,
+        (
+            "geometry_msgs/Transform",
+            "geometry_msgs/Vector3 translation\ngeometry_msgs/Quaternion rotation",
+        ),
+        VECTOR,
+        QUATERNION,
+    ],
+};

@@ -1,0 +1,164 @@
+//! Makes the standard topics from the robot's bytes in a journal.
+
+use std::time::Duration;
+
+use sidestep_pilot::{Entry, Scans, WholeScan};
+use sidestep_protocol::{Deframer, Lidar, Range, Reading, Robot, Scan, Sensor, ToHost, scans};
+
+use super::{Message, sectors};
+
+/// When a lidar has sent no scan for this many of its periods, and for this long, the sectors stand
+/// in. The first scan takes a few round trips to come.
+const SCANLESS_PERIODS: u32 = 4;
+const SCANLESS_MS: u32 = 1000;
+/// A stamp moves towards a later arrival by one part in so many. That follows a slow clock, and
+/// passes over the link's jitter.
+const CATCH_UP: u32 = 64;
+
+/// Follows one connection.
+#[derive(Default)]
+pub(crate) struct Topics {
+    deframer: Deframer,
+    peer: Option<Peer>,
+}
+
+/// A robot, from its welcome until it restarts.
+struct Peer {
+    boot: u32,
+    robot: Robot,
+    scans: Scans,
+    /// Its newest reading, and when that was taken by the host's clock.
+    latest: Option<(Reading, Duration)>,
+    /// By its own clock, when a whole scan last came, and when the sectors last stood in.
+    scanned_ms: Option<u32>,
+    stood_in_ms: Option<u32>,
+}
+
+impl Topics {
+    /// The messages that a page with this `time` makes.
+    pub fn of_page(&mut self, time: Duration, entries: &[u8]) -> Vec<Message> {
+        let mut messages = Vec::new();
+        for entry in Entry::all_of(entries) {
+            if let Ok(Entry::Received(bytes)) = entry {
+                self.receive(time, bytes, &mut messages);
+            }
+        }
+        messages
+    }
+
+    fn receive(&mut self, time: Duration, mut bytes: &[u8], messages: &mut Vec<Message>) {
+        while let Some(frame) = self.deframer.next_frame(&mut bytes) {
+            let Ok(frame) = frame else { continue };
+            match (frame.decode(), &mut self.peer) {
+                (Ok(ToHost::Welcome { boot, robot }), peer) => {
+                    if peer.as_ref().is_none_or(|peer| peer.boot != boot) {
+                        messages.push(super::mounts(time, &robot.sensor));
+                        *peer = Some(Peer::new(boot, robot));
+                    }
+                }
+                (Ok(ToHost::Reading(reading)), Some(peer)) => peer.note(time, reading, messages),
+                (_, Some(peer)) => {
+                    if let Ok((head, beams)) = scans::unpack(frame) {
+                        peer.scans.handle_chunk(head, beams);
+                        while let Some(scan) = peer.scans.poll() {
+                            messages.extend(peer.whole_scan(&scan));
+                        }
+                    }
+                }
+                (_, None) => {}
+            }
+        }
+    }
+}
+
+impl Peer {
+    fn new(boot: u32, robot: Robot) -> Self {
+        let scans = Scans::default();
+        Self { boot, robot, scans, latest: None, scanned_ms: None, stood_in_ms: None }
+    }
+
+    /// A time on the robot's clock, on the host's.
+    fn stamp(&self, time_ms: u32) -> Option<Duration> {
+        let (reading, stamp) = self.latest?;
+        let later_ms = time_ms.wrapping_sub(reading.stamp.time_ms).cast_signed();
+        let apart = Duration::from_millis(later_ms.unsigned_abs().into());
+        Some(if later_ms < 0 { stamp.saturating_sub(apart) } else { stamp + apart })
+    }
+
+    fn note(&mut self, arrival: Duration, reading: Reading, messages: &mut Vec<Message>) {
+        let is_new = self.latest.is_none_or(|(latest, _)| reading.stamp.is_after(latest.stamp));
+        if reading.stamp.boot != self.boot || !is_new {
+            return;
+        }
+        let due = self.stamp(reading.stamp.time_ms).map_or(arrival, |due| due.min(arrival));
+        let stamp = due + (arrival - due) / CATCH_UP;
+        self.latest = Some((reading, stamp));
+        messages.extend([
+            super::body_transform(stamp, reading.pose),
+            super::odometry(stamp, reading.pose, reading.twist),
+            super::command(stamp, reading.applied),
+        ]);
+        if self.sectors_are_due(&reading) {
+            self.stand_in(stamp, &reading, messages);
+        }
+    }
+
+    /// Whether the sectors must speak for the sensor on this tick. They do so at its own rate.
+    fn sectors_are_due(&mut self, reading: &Reading) -> bool {
+        let (now_ms, period_ms) = (reading.stamp.time_ms, u32::from(self.robot.sensor.period_ms()));
+        let scanless_ms = now_ms.wrapping_sub(*self.scanned_ms.get_or_insert(now_ms));
+        let has_no_scans = !matches!(self.robot.sensor, Sensor::Lidar(_))
+            || scanless_ms >= SCANLESS_MS.max(SCANLESS_PERIODS * period_ms);
+        let is_due = has_no_scans
+            && reading.sensor_age_ms.is_some()
+            && self.stood_in_ms.is_none_or(|then_ms| now_ms / period_ms != then_ms / period_ms);
+        if is_due {
+            self.stood_in_ms = Some(now_ms);
+        }
+        is_due
+    }
+
+    fn stand_in(&self, stamp: Duration, reading: &Reading, messages: &mut Vec<Message>) {
+        let (sectors, footprint) = (&reading.sectors, self.robot.footprint);
+        match &self.robot.sensor {
+            Sensor::Lidar(lidar) => {
+                let (first_rad, step_rad) = lidar.fan_rad();
+                let scan = Scan {
+                    first_rad,
+                    step_rad,
+                    ranges: &sectors::beams(sectors, footprint, lidar),
+                };
+                messages.push(super::laser_scan(stamp, 0.0, lidar, scan));
+            }
+            Sensor::Sonars(sonars) => {
+                for (index, &mount) in sonars.mounts.iter().enumerate() {
+                    let range = sectors::echo(sectors, footprint, sonars, mount);
+                    messages.push(super::echo(stamp, sonars, index, range));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn whole_scan(&mut self, scan: &WholeScan) -> Option<Message> {
+        self.scanned_ms = Some(self.latest?.0.stamp.time_ms);
+        let Sensor::Lidar(lidar) = &self.robot.sensor else { return None };
+        Some(thinned(self.stamp(scan.head.taken_ms[0])?, lidar, scan))
+    }
+}
+
+/// The message of the beams that were sent, of a scan whose beam 0 was taken at `stamp`.
+fn thinned(stamp: Duration, lidar: &Lidar, WholeScan { head, ranges }: &WholeScan) -> Message {
+    let (stride, [first_ms, last_ms]) = (usize::from(head.stride), head.taken_ms);
+    let first = ranges.iter().position(|&range| range != Range::Unknown).unwrap_or(0) % stride;
+    let sent: Vec<Range> = ranges.iter().copied().skip(first).step_by(stride).collect();
+    let beam_time = Duration::from_millis(last_ms.wrapping_sub(first_ms).into())
+        / u32::from(head.beams.saturating_sub(1).max(1));
+    let scan = Scan {
+        first_rad: head.first_rad + head.step_rad * first as f32,
+        step_rad: head.step_rad * stride as f32,
+        ranges: &sent,
+    };
+    let step_s = beam_time.as_secs_f32() * stride as f32;
+    super::laser_scan(stamp + beam_time * first as u32, step_s, lidar, scan)
+}

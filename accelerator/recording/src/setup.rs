@@ -1,0 +1,89 @@
+//! What a recording says of its host. The names of fields are the format: add more, and rename none.
+
+use serde::{Deserialize, Serialize};
+use sidestep_fuzzy::RuleBase;
+use sidestep_pilot::{Method, Rulebook};
+use sidestep_steer::Bindings;
+
+/// All that decides a host's answers, and that is not in its pilot's journal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    /// The version of the recording's format.
+    pub format: u32,
+    /// The version of Sidestep that made it.
+    pub sidestep: String,
+    /// The command line.
+    pub arguments: Vec<String>,
+    /// The seed, which only a simulated robot uses.
+    pub seed: u64,
+    /// How the host steered.
+    pub method: Method,
+    /// The name of its back end.
+    pub backend: String,
+    /// Its rules. The first are for any robot that has none of its own.
+    pub rules: Vec<RecordedRules>,
+}
+
+/// One rule base of a host.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RecordedRules {
+    /// The name of the robots that it is for, unless it is for all others.
+    pub robot: Option<String>,
+    /// Its file.
+    pub toml: String,
+    /// Its image, which also holds its bindings.
+    pub image: Vec<u32>,
+}
+
+impl Setup {
+    /// The format that this version writes, and the newest that it reads.
+    pub const FORMAT: u32 = 1;
+
+    /// The setup of this process, which steers by `rulebook`.
+    pub fn new(rulebook: &Rulebook, seed: u64, to_toml: impl Fn(&RuleBase) -> String) -> Self {
+        let rules = rulebook.all_rules().map(|(robot, rules)| RecordedRules {
+            robot: robot.map(String::from),
+            toml: to_toml(rules.parts().0),
+            image: rules.image().to_vec(),
+        });
+        let arguments = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into());
+        Self {
+            format: Self::FORMAT,
+            sidestep: env!("CARGO_PKG_VERSION").into(),
+            arguments: arguments.collect(),
+            seed,
+            method: rulebook.method(),
+            backend: rulebook.backend().to_string(),
+            rules: rules.collect(),
+        }
+    }
+
+    /// Reads the JSON of a setup, or says what is wrong with it.
+    pub(crate) fn parse(json: &[u8]) -> Result<Self, String> {
+        /// The one field that every format has.
+        #[derive(Deserialize)]
+        struct Version {
+            format: u32,
+        }
+        let bad = |error| format!("the setup is not valid: {error}");
+        let Version { format } = serde_json::from_slice(json).map_err(bad)?;
+        if !(1..=Self::FORMAT).contains(&format) {
+            return Err(format!(
+                "the recording has format {format}, and this version of Sidestep reads up to {}",
+                Self::FORMAT
+            ));
+        }
+        serde_json::from_slice(json).map_err(bad)
+    }
+}
+
+impl RecordedRules {
+    /// What the variables of `rules` mean, if the image is sound and has as many.
+    pub fn bindings_for(&self, rules: &RuleBase) -> Option<Bindings> {
+        Bindings::check_image(&self.image)?;
+        let (bindings, _) = Bindings::reopen_image(&self.image)?;
+        let fit = bindings.inputs().len() == rules.inputs().len()
+            && bindings.outputs().len() == rules.outputs().len();
+        fit.then_some(bindings)
+    }
+}
