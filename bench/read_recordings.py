@@ -1,0 +1,166 @@
+"""Records drives, and reads them with Python's `mcap` and with `rosbags`.
+
+Usage: read_recordings.py SIDESTEP
+`mcap` decodes by the definitions in the file, and `rosbags` by its own of ROS 2 Jazzy. Both must
+give the same, and that must be the drive: exits with 1 if not.
+"""
+
+import csv
+import math
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from mcap.reader import make_reader
+from mcap_ros2.decoder import DecoderFactory
+from rosbags.rosbag2 import Reader
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+Topics = dict[str, list[Any]]
+Limits = tuple[float, float]
+
+# One long wall, whose face is at this x.
+WALL_M = 2.0
+WORLD = f"""
+version = 1
+start = [0, 0, 0.3]
+goal = [1, 0.6]
+walls = [[[{WALL_M}, -40], [{WALL_M}, 40]]]
+"""
+# A lidar that looks to one side and hangs upside down, so that a wrong transform shows.
+LIDAR_ROBOT = """
+version = 1
+footprint = {{ radius_m = 0.15 }}
+link = {{ baud = {baud} }}
+
+[base]
+track_m = 0.2
+max_speed = 0.5
+max_turn_rate = 2
+acceleration = 1
+turn_acceleration = 6
+
+[lidar]
+mount = [0.05, 0.02, 70]
+upside_down = true
+beams = 720
+fov_deg = 360
+min_range_m = 0.05
+max_range_m = 4
+period_ms = 100
+"""
+
+
+def by_mcap(path: Path) -> Topics:
+    topics: Topics = defaultdict(list)
+    with path.open("rb") as file:
+        reader = make_reader(file, validate_crcs=True, decoder_factories=[DecoderFactory()])
+        for _, channel, _, message in reader.iter_decoded_messages():
+            topics[channel.topic].append(message)
+    return topics
+
+
+def by_rosbags(path: Path) -> Topics:
+    topics: Topics = defaultdict(list)
+    store = get_typestore(Stores.ROS2_JAZZY)
+    with Reader(path) as reader:
+        for connection in reader.connections:
+            # This fails if a definition in the file differs from the standard one.
+            store.register(get_types_from_msg(connection.msgdef.data, connection.msgtype))
+        for connection, _, data in reader.messages():
+            topics[connection.topic].append(store.deserialize_cdr(data, connection.msgtype))
+    return topics
+
+
+def moved(transform: Any, x: float, y: float) -> tuple[float, float]:
+    """A point in the plane of a child frame, in its parent."""
+    q, t = transform.rotation, transform.translation
+    return (
+        t.x + (1 - 2 * (q.y**2 + q.z**2)) * x + 2 * (q.x * q.y - q.z * q.w) * y,
+        t.y + 2 * (q.x * q.y + q.z * q.w) * x + (1 - 2 * (q.x**2 + q.z**2)) * y,
+    )
+
+
+def seconds(message: Any) -> float:
+    return float(message.header.stamp.sec + 1e-9 * message.header.stamp.nanosec)
+
+
+def wall_errors_m(topics: Topics) -> list[float]:
+    """How far each return is short of the wall, once the recording's transforms have placed it."""
+    mounts = {each.child_frame_id: each.transform for each in topics["/tf_static"][0].transforms}
+    bodies = [message.transforms[0] for message in topics["/tf"]]
+    returns = [
+        (scan, scan.angle_min + beam * scan.angle_increment, range_m)
+        for scan in topics["/scan"]
+        for beam, range_m in enumerate(scan.ranges)
+    ] + [(echo, 0.0, echo.range) for echo in topics["/sonar_1"]]
+    errors_m = []
+    for message, bearing, range_m in filter(lambda each: math.isfinite(each[2]), returns):
+        body = min(bodies, key=lambda each: abs(seconds(each) - seconds(message))).transform
+        point = range_m * math.cos(bearing), range_m * math.sin(bearing)
+        x, _ = moved(body, *moved(mounts[message.header.frame_id], *point))
+        errors_m.append(WALL_M - x)
+    return errors_m
+
+
+def faults(topics: Topics, trace: list[dict[str, str]], limits_m: Limits) -> list[str]:
+    errors_m = wall_errors_m(topics)
+    least_m, most_m = min(errors_m), max(errors_m)
+    print(f"  {len(errors_m)} returns, from {least_m:.4f} to {most_m:.4f} m short of the wall")
+    ticks = list(
+        zip(reversed(trace), reversed(topics["/odom"]), reversed(topics["/cmd_vel"]), strict=False)
+    )
+    checks = {
+        "the returns are on the wall": limits_m[0] <= least_m and most_m <= limits_m[1],
+        "/odom has each tick": len(ticks) >= len(trace) - 3,
+        "/odom is the path": all(
+            math.dist((float(row["x"]), float(row["y"])), (at.x, at.y)) < 0.002
+            for row, at in ((row, odometry.pose.pose.position) for row, odometry, _ in ticks)
+        ),
+        "/cmd_vel went to the motors": all(
+            abs(float(row["command_v"]) - command.twist.linear.x) < 1e-5
+            and abs(float(row["command_w"]) - command.twist.angular.z) < 1e-5
+            for row, _, command in ticks
+        ),
+    }
+    return [name for name, holds in checks.items() if not holds]
+
+
+def main() -> int:
+    sidestep, failed = Path(sys.argv[1]).resolve(), False
+    # A sector or a sonar gives its nearest point for all of its width: 15° is 1 m at 4 m.
+    # Sectors are also seen from the robot's origin, and not from where its lidar is.
+    cases = [
+        ("whole scans", LIDAR_ROBOT.format(baud=921_600), (-0.001, 0.001)),
+        ("thinned scans", LIDAR_ROBOT.format(baud=115_200), (-0.001, 0.001)),
+        ("sectors", LIDAR_ROBOT.format(baud=69_120), (-0.2, 1.0)),
+        ("sonars", None, (0.0, 0.35)),
+    ]
+    for name, robot, limits_m in cases:
+        with tempfile.TemporaryDirectory() as temporary:
+            folder = Path(temporary)
+            (folder / "world.toml").write_text(WORLD)
+            (folder / "robot.toml").write_text(robot or "")
+            flags = "drive --world world.toml --record drive.mcap --trace trace.csv --robot"
+            command = [str(sidestep), *flags.split(), "robot.toml" if robot else "three-sonar"]
+            subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+            trace = list(csv.DictReader((folder / "trace.csv").read_text().splitlines()))
+            counts = []
+            for read in by_mcap, by_rosbags:
+                print(f"{name}, {read.__name__.replace('_', ' ')}:")
+                topics = read(folder / "drive.mcap")
+                counts.append({topic: len(messages) for topic, messages in topics.items()})
+                for fault in faults(topics, trace, limits_m):
+                    print(f"  it is not so that {fault}")
+                    failed = True
+            if counts[0] != counts[1]:
+                print(f"  the readers count differently: {counts}")
+                failed = True
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
