@@ -1,4 +1,4 @@
-//! Reads and writes Sidestep's files: rule bases, robots, worlds, tables, pictures and plots.
+//! Reads and writes Sidestep's files: rule bases, robots, worlds, logs, tables, pictures and plots.
 //!
 //! Every reader takes compressed files and text as people save it, has limits on size, and names
 //! the file, the place and the cause when it refuses. This crate is internal.
@@ -7,6 +7,8 @@
 mod bind;
 mod error;
 mod files;
+#[cfg(feature = "logs")]
+mod logs;
 mod picture;
 mod plot;
 mod robot;
@@ -19,6 +21,8 @@ mod world;
 pub use bind::read_bindings;
 pub use error::FormatError;
 pub use files::OutputFile;
+#[cfg(feature = "logs")]
+pub use logs::{Entry, Log, LogOptions, Tally};
 pub use picture::{Picture, Waypoint};
 pub use plot::{LogPanel, LogPlot, Mark, Plot, RulesPlot, Series};
 pub use robot::{ROBOT_PRESETS, read_robot};

@@ -3,7 +3,7 @@
 //! The first lines settle the layout: the separator, and whether a header names the columns.
 //! Titles above the header, blank rows, `# ` comments and columns that are not wanted are skipped.
 
-mod cells;
+pub(crate) mod cells;
 mod layout;
 
 use std::io::{self, Cursor, Read};

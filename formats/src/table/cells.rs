@@ -6,8 +6,13 @@ use csv::{ByteRecord, Reader, ReaderBuilder};
 
 use crate::text::decode;
 
+/// In order of preference.
+pub(crate) const SEPARATORS: [u8; 5] = *b";\t,| ";
+/// The header or the first row must be among this many lines.
+pub(crate) const OPENING_LINES: usize = 50;
+
 /// Ends every line in LF, also the last, so that lines are counted alike whatever a file has.
-pub(super) struct LineEnds<R> {
+pub(crate) struct LineEnds<R> {
     inner: R,
     previous: u8,
 }
@@ -43,17 +48,17 @@ impl<R: Read> Read for LineEnds<R> {
     }
 }
 
-pub(super) fn reader<R: Read>(separator: u8, source: R) -> Reader<R> {
+pub(crate) fn reader<R: Read>(separator: u8, source: R) -> Reader<R> {
     ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(source)
 }
 
 /// A record's cells, trimmed. Between spaces, an empty one is no cell.
-pub(super) fn cells(record: &ByteRecord, separator: u8) -> impl Iterator<Item = &[u8]> + Clone {
+pub(crate) fn cells(record: &ByteRecord, separator: u8) -> impl Iterator<Item = &[u8]> + Clone {
     record.iter().map(<[u8]>::trim_ascii).filter(move |cell| separator != b' ' || !cell.is_empty())
 }
 
 /// How many cells a record has, without the blank ones at its end.
-pub(super) fn width(record: &ByteRecord, separator: u8) -> usize {
+pub(crate) fn width(record: &ByteRecord, separator: u8) -> usize {
     let is_filled = |cell: &[u8]| {
         cell.first().is_some_and(u8::is_ascii_graphic) || !decode(cell).trim().is_empty()
     };
@@ -62,11 +67,11 @@ pub(super) fn width(record: &ByteRecord, separator: u8) -> usize {
 }
 
 /// A `#` with no space after it may be a spreadsheet's error, such as `#DIV/0!`.
-pub(super) fn is_comment(text: &[u8]) -> bool {
+pub(crate) fn is_comment(text: &[u8]) -> bool {
     matches!(text, [b'#'] | [b'#', b' ' | b'\t', ..])
 }
 
-pub(super) fn number(cell: &str, separator: u8) -> Option<f32> {
+pub(crate) fn number(cell: &str, separator: u8) -> Option<f32> {
     let parsed = cell.parse().ok().or_else(|| {
         let cell = cell.trim().trim_matches('"');
         // `1,250` has a decimal comma where semicolons separate. Elsewhere it may mean thousands.

@@ -2,15 +2,10 @@
 
 use std::path::Path;
 
-use super::cells::{cells, is_comment, number, reader, width};
+use super::cells::{OPENING_LINES, SEPARATORS, cells, is_comment, number, reader, width};
 use crate::FormatError;
 use crate::error::{Result, listed};
 use crate::text::{decode, same_name};
-
-/// In order of preference.
-const SEPARATORS: [u8; 5] = *b";\t,| ";
-/// The header or the first row must be among this many lines.
-const OPENING_LINES: usize = 50;
 
 /// Which cell of a row holds each wanted column.
 pub(super) struct Layout {
