@@ -18,6 +18,7 @@ pub mod eval;
 pub mod explain;
 pub mod operate;
 pub mod plot;
+pub mod replay;
 pub mod serve;
 pub mod sim;
 pub mod tune;

@@ -20,7 +20,8 @@ use clap::{Parser, Subcommand};
 
 use crate::commands::{
     bench_batch, bench_faults, bench_fleet, bench_fuzzy, bench_guard, bench_lookahead, bench_nav,
-    check, control, convert, doctor, drive, eval, explain, operate, plot, serve, sim, tune, upload,
+    check, control, convert, doctor, drive, eval, explain, operate, plot, replay, serve, sim, tune,
+    upload,
 };
 use crate::flags::Common;
 
@@ -41,6 +42,8 @@ struct Cli {
 enum Command {
     /// Drive a simulated robot, or one on a serial port, to its goal
     Drive(drive::Args),
+    /// Play a sensor log through the controller and the rules, and explain its near misses
+    Replay(replay::Args),
     /// Run the daemon, which steers robots on serial ports and sockets
     Serve(serve::Args),
     /// Let a running daemon's robot move
@@ -113,6 +116,7 @@ fn run(Cli { command, common }: Cli) -> anyhow::Result<Aim> {
     }
     match command {
         Command::Drive(args) => drive::run(&args, &common),
+        Command::Replay(args) => replay::run(&args, &common),
         Command::Serve(args) => serve::run(&args, &common),
         Command::Arm(target) => operate::arm(&target, &common),
         Command::Stop(target) => operate::stop(&target, &common),

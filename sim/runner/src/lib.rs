@@ -1,4 +1,5 @@
 //! Joins a pilot to a simulated robot in virtual time, through nothing but the link's bytes.
+//! It also plays logs through the controller.
 //!
 //! This crate is internal.
 #![forbid(unsafe_code)]
@@ -7,6 +8,7 @@ mod campaign;
 mod drive;
 mod hostile;
 mod referee;
+pub mod replay;
 
 pub use campaign::Trial;
 pub use drive::{Drive, DriveError, Keeper};

@@ -1,0 +1,123 @@
+//! `sidestep replay`.
+
+mod report;
+mod rows;
+
+use std::ops::{ControlFlow, RangeInclusive};
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use sidestep_formats::{Entry, Log, LogOptions, Tally, default_rules, read_robot};
+use sidestep_pilot::SteeringRules;
+use sidestep_protocol::Point;
+use sidestep_runner::replay::{Adviser, Findings, Replay, Step};
+
+use self::rows::Rows;
+use crate::Aim;
+use crate::flags::{Common, RulesFlag, point};
+
+/// Reading goes on this long after `--to`, since a log's times may be a little out of order.
+const OVERRUN_S: f64 = 2.0;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A ROS 2 bag (.mcap, .db3 or its folder), a ROS 1 bag, a CARMEN log, or a table of ranges
+    log: PathBuf,
+    /// The robot that it was recorded on: jackal, burger, rover, sonar-ring, three-sonar, or a file
+    #[arg(long, default_value = "jackal", value_name = "NAME|FILE")]
+    robot: PathBuf,
+    #[command(flatten)]
+    rules: RulesFlag,
+    /// Topics of scans, ranges, odometry or commands [default: /scan, /odom and /cmd_vel, or the
+    /// only ones]
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    topic: Vec<String>,
+    /// The range that the sensor's driver writes when nothing is in reach, such as 0
+    #[arg(long, value_name = "METRES", allow_hyphen_values = true)]
+    no_return: Option<f32>,
+    /// Write a row for each scan
+    #[arg(long, value_name = "FILE.csv")]
+    out: Option<PathBuf>,
+    /// Begin this long after the first scan
+    #[arg(long, value_name = "SECONDS", value_parser = time)]
+    from: Option<f64>,
+    /// End this long after the first scan
+    #[arg(long, value_name = "SECONDS", value_parser = time)]
+    to: Option<f64>,
+    /// The goal, in the log's odometry frame [default: straight ahead]
+    #[arg(long, value_name = "X,Y", allow_hyphen_values = true, value_parser = point)]
+    goal: Option<Point>,
+    /// Run these rules too, and show where the two disagree most
+    #[arg(long, value_name = "RULES")]
+    compare: Option<PathBuf>,
+    /// The bind file of those [default: by-name]
+    #[arg(long, value_name = "FILE", requires = "compare")]
+    compare_bind: Option<PathBuf>,
+}
+
+fn time(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|&seconds| seconds >= 0.0).ok_or("expected seconds, from 0 up")
+}
+
+impl Args {
+    fn window_s(&self) -> RangeInclusive<f64> {
+        self.from.unwrap_or(f64::NEG_INFINITY)..=self.to.unwrap_or(f64::INFINITY)
+    }
+
+    /// Our rules, and any that they are compared with.
+    fn advisers(&self, log: &Log, common: &Common) -> Result<Vec<Adviser>> {
+        let other = self.compare.clone().map(|rules| RulesFlag::new(Some(rules)));
+        let other = other.map(|flag| flag.bound_by(self.compare_bind.clone()));
+        let ready = |flag: &RulesFlag| {
+            let rules = flag.load_for_steering(&log.robot().name)?;
+            Ok(Adviser::new(&rules, log.robot(), common.steering_backend())?)
+        };
+        [&self.rules].into_iter().chain(&other).map(ready).collect()
+    }
+}
+
+pub fn run(args: &Args, common: &Common) -> Result<Aim> {
+    let window_s = args.window_s();
+    ensure!(!window_s.is_empty(), "--from is later than --to");
+    let options = LogOptions { topics: args.topic.clone(), no_return_m: args.no_return };
+    let log = Log::open(&args.log, &read_robot(&args.robot)?, &options)?;
+    let rows = args.out.as_deref().map(|out| Rows::create(out, &args.log, args.compare.is_some()));
+    let (mut rows, mut findings) = (rows.transpose()?, Findings::new(log.robot().base.top));
+    let tally = play(&log, args, common, |step| {
+        if window_s.contains(&step.time_s) {
+            findings.add(step);
+            rows.iter_mut().for_each(|rows| rows.add(step));
+        }
+    })?;
+    ensure!(findings.scans > 0, "{} has no scan between --from and --to", args.log.display());
+    rows.map(Rows::finish).transpose()?;
+
+    report::warn(&findings, &log);
+    let compares = args.compare.is_some();
+    let mut json = report::json(&findings, &tally, &log, compares);
+    json["backend"] = common.steering_backend().to_string().into();
+    common.print(&json, &report::text(&findings, &tally, &log, compares))?;
+    Ok(Aim::Met)
+}
+
+/// Plays the log from its start, so that the controller remembers what came before `--from`.
+fn play(log: &Log, args: &Args, common: &Common, watch: impl FnMut(&Step)) -> Result<Tally> {
+    let (advisers, onboard) = (args.advisers(log, common)?, SteeringRules::new(default_rules())?);
+    let mut replay = Replay::new(log.robot(), onboard.image(), advisers, args.goal, watch)?;
+    let (end_s, mut played) = (args.window_s().end() + OVERRUN_S, Ok(()));
+    let tally = log.read(|time_s, entry| {
+        match entry {
+            Entry::Scan { scan, .. } => played = replay.handle_scan(time_s, scan),
+            Entry::Echo { sonar, range, .. } => played = replay.handle_echo(time_s, sonar, range),
+            Entry::Odometry { pose, twist } => replay.handle_odometry(time_s, pose, twist),
+            Entry::Command(command) => replay.handle_command(time_s, command),
+        }
+        if played.is_ok() && time_s <= end_s {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
+    })?;
+    played.and_then(|()| replay.finish())?;
+    Ok(tally)
+}

@@ -1,0 +1,131 @@
+//! What a person wants to know of a whole replay. It takes the same room however long the log is.
+
+use sidestep_protocol::{Pose, StopCause, Twist};
+
+use super::{Advice, Proximity, Step, Verdict, apart};
+
+/// How many moments of each kind are kept.
+const MOST_MOMENTS: usize = 5;
+/// Moments closer in time than this are one event.
+const ONE_EVENT_S: f64 = 2.0;
+
+/// What is kept of a step.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Moment {
+    /// The log's time.
+    pub time_s: f64,
+    /// Where the log's robot was.
+    pub pose: Pose,
+    /// How it moved.
+    pub twist: Twist,
+    /// How near the returns were.
+    pub proximity: Proximity,
+    /// What the guard made of the log's command.
+    pub verdict: Option<Verdict>,
+    /// What the first two rule bases ask for.
+    pub advice: [Option<Advice>; 2],
+}
+
+impl From<&Step<'_>> for Moment {
+    fn from(&Step { time_s, pose, twist, proximity, verdict, advice, .. }: &Step) -> Self {
+        let advice = [0, 1].map(|index| advice.get(index).copied());
+        Self { time_s, pose, twist, proximity, verdict, advice }
+    }
+}
+
+/// The few gravest events of one kind.
+#[derive(Clone, Debug, Default)]
+pub struct Highlights {
+    /// How many steps were of that kind.
+    pub count: u64,
+    /// By their scores, the least first.
+    kept: Vec<(f32, Moment)>,
+}
+
+impl Highlights {
+    /// Each event's gravest moment, the gravest first.
+    pub fn moments(&self) -> impl Iterator<Item = &Moment> {
+        self.kept.iter().map(|(_, moment)| moment)
+    }
+
+    fn offer(&mut self, score: Option<f32>, step: &Step) {
+        let Some(score) = score else { return };
+        self.count += 1;
+        let is_same_event = |moment: &Moment| (moment.time_s - step.time_s).abs() < ONE_EVENT_S;
+        let place = self.kept.partition_point(|&(kept, _)| kept <= score);
+        if place < MOST_MOMENTS && !self.moments().take(place).any(is_same_event) {
+            self.kept.retain(|(_, moment)| !is_same_event(moment));
+            self.kept.insert(place, (score, step.into()));
+            self.kept.truncate(MOST_MOMENTS);
+        }
+    }
+}
+
+/// Counts and highlights of the steps that it has been shown.
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    /// The robot's top speed and turn rate, by which velocities are compared.
+    top: Twist,
+    /// How many steps there were.
+    pub scans: u64,
+    /// How many had no beams.
+    pub empty: u64,
+    /// How many had a return inside the footprint.
+    pub with_inside: u64,
+    /// How many had a command of the log's.
+    pub commanded: u64,
+    /// How many got no answer from the first rule base.
+    pub unfired: u64,
+    /// The earliest and the latest time.
+    pub span_s: Option<(f64, f64)>,
+    /// The step with the least range.
+    pub nearest: Option<Moment>,
+    /// The least gaps.
+    pub approaches: Highlights,
+    /// The shortest times to collision.
+    pub collisions: Highlights,
+    /// The deepest cuts of the log's commands.
+    pub cuts: Highlights,
+    /// Each cause for which the controller would have stopped, when it first did, and in how many steps.
+    pub stops: Vec<(StopCause, f64, u64)>,
+    /// Where the first two rule bases differ most.
+    pub disagreements: Highlights,
+}
+
+impl Findings {
+    /// Nothing yet, for a robot with this `top` speed and turn rate.
+    pub fn new(top: Twist) -> Self {
+        Self { top, ..Self::default() }
+    }
+
+    /// Takes the next step.
+    pub fn add(&mut self, step: &Step) {
+        let Step { time_s, proximity, verdict, advice, .. } = *step;
+        self.scans += 1;
+        self.empty += u64::from(step.is_empty);
+        self.with_inside += u64::from(proximity.has_inside);
+        self.commanded += u64::from(verdict.is_some());
+        self.unfired += u64::from(advice.first().is_some_and(|advice| advice.is_unfired));
+        let (first_s, last_s) = self.span_s.unwrap_or((time_s, time_s));
+        self.span_s = Some((first_s.min(time_s), last_s.max(time_s)));
+
+        let range_m = |of: Proximity| of.nearest.map_or(f32::INFINITY, |nearest| nearest.range_m);
+        if range_m(proximity) < self.nearest.map_or(f32::INFINITY, |it| range_m(it.proximity)) {
+            self.nearest = Some(step.into());
+        }
+        self.approaches.offer(proximity.gap_m, step);
+        self.collisions.offer(proximity.collision_s, step);
+        let cut = verdict.filter(|verdict| verdict.is_cut);
+        self.cuts.offer(cut.map(|cut| -apart(cut.asked, cut.allowed, self.top)), step);
+        if let Some(cause) = verdict.and_then(|verdict| verdict.stop) {
+            match self.stops.iter_mut().find(|(known, ..)| *known == cause) {
+                Some((.., count)) => *count += 1,
+                None => self.stops.push((cause, time_s, 1)),
+            }
+        }
+        if let [ours, other, ..] = advice {
+            let difference = apart(ours.command, other.command, self.top);
+            self.disagreements.offer((difference > 0.0).then_some(-difference), step);
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! The real controller, riding on the log's robot and commanded as that was.
+
+use std::f32::consts::{FRAC_PI_2, PI};
+
+use sidestep_controller::{Controller, RuleMemory, Setup, SetupError};
+use sidestep_protocol::{
+    Goal, Order, Pose, Range, Reading, Refusal, Robot, Scan, Source, State, StopCause, ToRobot,
+    Twist, Wheels, encode,
+};
+use sidestep_robot::wrap_angle;
+
+use super::apart;
+use super::track::Track;
+
+const SESSION: u32 = 1;
+/// The most that a robot may set.
+const LONGEST_STALL_MS: u16 = 2000;
+
+/// What the controller made of one of the log's commands.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Verdict {
+    /// The log's command.
+    pub asked: Twist,
+    /// What would have gone to the motors, within the robot's limits of speed and acceleration.
+    pub allowed: Twist,
+    /// Whether the guard cut it.
+    pub is_cut: bool,
+    /// Why the controller would have stopped the robot, if it would. It is armed again at once.
+    pub stop: Option<StopCause>,
+}
+
+pub(super) struct Passenger {
+    controller: Box<Controller>,
+    top: Twist,
+    track_m: f32,
+    tick_ms: u64,
+    ticked_ms: Option<u64>,
+    /// The log's pose that the wheels have been rolled to, and whether that was by odometry.
+    rolled_to: (Pose, bool),
+    orders: u32,
+    command: Option<Twist>,
+    verdict: Option<Verdict>,
+}
+
+impl Passenger {
+    pub fn new(robot: &Robot, onboard: &[u32]) -> Result<Self, SetupError> {
+        let mut setup = Setup::new(robot.clone(), onboard, 1);
+        // There is no link to be late on, and a tick may be drawn out to meet a scan.
+        let link = &mut setup.robot.link;
+        link.max_reading_age_ms = link.max_reading_age_ms.max(2 * robot.tick_ms);
+        // The wheels never heard our commands, so only a long stall says anything about them.
+        setup.robot.wheel_timeout_ms = LONGEST_STALL_MS;
+        let mut passenger = Self {
+            controller: Box::new(Controller::new(&setup, RuleMemory::new())?),
+            top: robot.base.top,
+            track_m: robot.base.track_m,
+            tick_ms: robot.tick_ms.into(),
+            ticked_ms: None,
+            rolled_to: Default::default(),
+            orders: 0,
+            command: None,
+            verdict: None,
+        };
+        passenger.controller.set_goal(Goal::Wander);
+        passenger.send(&ToRobot::Hello { session: SESSION }, 0);
+        Ok(passenger)
+    }
+
+    pub fn handle_command(&mut self, command: Twist) {
+        self.command = Some(command);
+    }
+
+    pub fn handle_scan(&mut self, scan: Scan, track: &Track, now_ms: u64) {
+        self.roll(track, now_ms);
+        self.controller.handle_scan(scan, [now_ms as u32; 2]);
+    }
+
+    pub fn handle_echo(&mut self, sonar: usize, range: Range, track: &Track, now_ms: u64) {
+        self.roll(track, now_ms);
+        self.controller.handle_echo(sonar, range, now_ms as u32);
+    }
+
+    /// Runs the ticks that are due, but for one within half a tick of now: a scan brings its own.
+    /// Between scans, only a command gives the controller anything to do.
+    pub fn catch_up(&mut self, track: &Track, now_ms: u64) {
+        while let Some(due_ms) = self.ticked_ms.map(|ticked_ms| ticked_ms + self.tick_ms)
+            && self.command.is_some()
+            && due_ms + self.tick_ms / 2 <= now_ms
+        {
+            self.tick(track, due_ms);
+        }
+    }
+
+    pub fn tick(&mut self, track: &Track, now_ms: u64) {
+        self.roll(track, now_ms);
+        let Reading { stamp: reading, state, .. } = *self.reading();
+        if let Some(twist) = self.command {
+            if !state.is_armed() {
+                self.orders += 1;
+                let (session, id) = (SESSION, self.orders);
+                self.send(&ToRobot::Order { session, id, reading, order: Order::Arm }, now_ms);
+            }
+            self.send(&ToRobot::Command { reading, twist }, now_ms);
+        }
+        self.controller.tick(now_ms as u32);
+        self.ticked_ms = Some(now_ms);
+        if let Some(asked) = self.command {
+            self.judge(asked);
+        }
+    }
+
+    fn judge(&mut self, asked: Twist) {
+        let Reading { applied, guarded, source, state, .. } = *self.reading();
+        let stop = match state {
+            State::Stopped(cause) if cause != StopCause::Boot => Some(cause),
+            _ => None,
+        };
+        let new =
+            Verdict { asked, allowed: applied, is_cut: guarded && source == Source::Host, stop };
+        let depth = |it: Verdict| it.is_cut.then(|| apart(it.asked, it.allowed, self.top));
+        let old = self.verdict.unwrap_or(new);
+        let deeper = if depth(old) > depth(new) { old } else { new };
+        self.verdict = Some(Verdict { stop: old.stop.or(stop), ..deeper });
+    }
+
+    /// The deepest cut since the last call, or else the latest verdict, with the first stop.
+    pub fn poll_verdict(&mut self) -> Option<Verdict> {
+        self.verdict.take()
+    }
+
+    pub fn reading(&self) -> &Reading {
+        self.controller.reading()
+    }
+
+    fn send(&mut self, message: &ToRobot, now_ms: u64) {
+        self.controller.handle_bytes(&encode(message), now_ms as u32, |_| Err(Refusal::Storage));
+    }
+
+    /// Rolls the wheels to where the log has the robot. No one arc leads to any pose, so they turn
+    /// towards it, go straight, and turn again.
+    fn roll(&mut self, track: &Track, now_ms: u64) {
+        let (pose, twist) = track.at(now_ms);
+        let (from, had_odometry) =
+            std::mem::replace(&mut self.rolled_to, (pose, track.has_odometry()));
+        // The first odometry says where the robot has been all along.
+        let from = if had_odometry == track.has_odometry() { from } else { pose };
+        let chord = from.frame().to_inner(pose.position());
+        let (aim_rad, metres) = match chord.bearing() {
+            ahead if ahead.abs() <= FRAC_PI_2 => (ahead, chord.norm()),
+            behind => (wrap_angle(behind + PI), -chord.norm()),
+        };
+        let rest_rad = wrap_angle(pose.yaw - from.yaw - aim_rad);
+        let wheels = |twist| Wheels::from_twist(twist, self.track_m);
+        for leg in [Twist::new(0.0, aim_rad), Twist::new(metres, 0.0), Twist::new(0.0, rest_rad)] {
+            self.controller.handle_wheels(wheels(leg), wheels(twist), now_ms as u32);
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! How near a scan's returns were to the robot, in metres and in seconds.
+
+use sidestep_protocol::{Footprint, Lidar, Point, Pose, Range, Scan, Sonars, Twist};
+
+/// A collision is looked for this far ahead.
+const HORIZON_S: f32 = 5.0;
+/// Its time is found to within this.
+const PRECISION_S: f32 = 0.01;
+
+/// Something that a sensor found, in the robot's frame.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Return {
+    /// The range that was measured. What is too close to measure is put at the least range.
+    pub range_m: f32,
+    /// The unit vector along the beam.
+    pub direction: Point,
+    /// Where the beam ended.
+    pub point: Point,
+}
+
+impl Return {
+    #[inline]
+    fn new(sensor: Pose, direction: Point, range: Range, min_range_m: f32) -> Option<Self> {
+        let range_m = match range {
+            Range::Distance(metres) => metres,
+            Range::TooClose => min_range_m,
+            Range::Clear | Range::Unknown => return None,
+        };
+        Some(Self { range_m, direction, point: sensor.position() + direction * range_m })
+    }
+
+    pub(super) fn of_scan(lidar: &Lidar, scan: Scan) -> impl Iterator<Item = Self> {
+        let mirror = if lidar.upside_down { -1.0 } else { 1.0 };
+        let mut next = Point::toward(lidar.mount.yaw + mirror * scan.first_rad);
+        let turn = Point::toward(mirror * scan.step_rad);
+        scan.ranges.iter().filter_map(move |&range| {
+            let direction = next;
+            next = next.rotated(turn);
+            Self::new(lidar.mount, direction, range, lidar.min_range_m)
+        })
+    }
+
+    /// An echo is put in the middle of its cone.
+    pub(super) fn of_echo(sonars: &Sonars, mount: Pose, range: Range) -> Option<Self> {
+        Self::new(mount, Point::toward(mount.yaw), range, sonars.min_range_m)
+    }
+}
+
+/// How near the returns of one scan were.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Proximity {
+    /// The one with the least range.
+    pub nearest: Option<Return>,
+    /// The least gap from the footprint to one outside it.
+    pub gap_m: Option<f32>,
+    /// When the footprint would meet one of those if the robot held its velocity, within 5 s.
+    pub collision_s: Option<f32>,
+    /// Whether any lies inside the footprint. The controller takes those for the robot itself.
+    pub has_inside: bool,
+}
+
+impl Proximity {
+    pub(super) fn new(returns: &[Return], footprint: Footprint, twist: Twist) -> Self {
+        let (mut nearest, mut gap_m, mut has_inside) = (returns.first(), f32::INFINITY, false);
+        // No part of the robot moves faster than this.
+        let speed = twist.v.abs() + twist.w.abs() * footprint.turning_radius();
+        let mut collision_s = HORIZON_S;
+        for found in returns {
+            if nearest.is_some_and(|nearest| found.range_m < nearest.range_m) {
+                nearest = Some(found);
+            }
+            let gap = footprint.gap(found.point);
+            if gap < 0.0 {
+                has_inside = true;
+                continue;
+            }
+            if gap < gap_m {
+                gap_m = gap;
+            }
+            if gap < speed * collision_s && is_swept(found.point, footprint, twist) {
+                collision_s = contact_s(found.point, footprint, twist, speed, collision_s);
+            }
+        }
+        Self {
+            nearest: nearest.copied(),
+            gap_m: gap_m.is_finite().then_some(gap_m),
+            collision_s: (collision_s < HORIZON_S).then_some(collision_s),
+            has_inside,
+        }
+    }
+}
+
+/// Whether `point` is within the turning radius of the circle, or line, that the robot follows.
+fn is_swept(point: Point, footprint: Footprint, Twist { v, w }: Twist) -> bool {
+    // Lengths are multiplied by `w`, so that a straight line is no special case.
+    let radius_m = footprint.turning_radius();
+    let across = w * point.dot(point) - 2.0 * v * point.y;
+    across.abs() <= radius_m * (2.0 * v.abs() + radius_m * w.abs())
+}
+
+/// When the footprint meets `point`, or `limit_s` if that is sooner.
+fn contact_s(point: Point, footprint: Footprint, twist: Twist, speed: f32, limit_s: f32) -> f32 {
+    let mut time_s = 0.0;
+    while time_s < limit_s {
+        let gap_m = footprint.gap(twist.arc(time_s).frame().to_inner(point));
+        if gap_m <= 0.0 {
+            return time_s;
+        }
+        time_s += (gap_m / speed).max(PRECISION_S);
+    }
+    limit_s
+}
