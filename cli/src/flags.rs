@@ -50,11 +50,16 @@ enum BackendChoice {
 impl Common {
     /// The back end for work whose largest batch would take `on_cpu` on the processor.
     pub fn backend(&self, on_cpu: Duration) -> Backend {
+        self.chosen_backend().unwrap_or_else(|| Backend::for_work(on_cpu))
+    }
+
+    /// The back end that was asked for by name.
+    pub fn chosen_backend(&self) -> Option<Backend> {
         match self.backend {
-            BackendChoice::Auto => Backend::for_work(on_cpu),
-            BackendChoice::Cuda => Backend::Cuda,
-            BackendChoice::Cpu => Backend::Cpu,
-            BackendChoice::Reference => Backend::Reference,
+            BackendChoice::Auto => None,
+            BackendChoice::Cuda => Some(Backend::Cuda),
+            BackendChoice::Cpu => Some(Backend::Cpu),
+            BackendChoice::Reference => Some(Backend::Reference),
         }
     }
 

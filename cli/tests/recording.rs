@@ -3,6 +3,8 @@
 #[path = "recording/disks.rs"]
 mod disks;
 mod support;
+#[path = "recording/verifying.rs"]
+mod verifying;
 
 use std::fs::File;
 

@@ -12,7 +12,7 @@ use crate::error::Result;
 const COMPRESSED: [&str; 3] = ["gz", "bz2", "zst"];
 
 /// The bytes of a file, or of standard input for `-`, with any compression undone.
-pub(crate) fn open(path: &Path) -> Result<Box<dyn Read>> {
+pub fn open(path: &Path) -> Result<Box<dyn Read>> {
     let open = || -> io::Result<Box<dyn Read>> {
         let raw: Box<dyn Read> =
             if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };

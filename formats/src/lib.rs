@@ -20,7 +20,7 @@ mod world;
 
 pub use bind::read_bindings;
 pub use error::FormatError;
-pub use files::OutputFile;
+pub use files::{OutputFile, open as open_input};
 #[cfg(feature = "logs")]
 pub use logs::{Entry, Log, LogOptions, Tally};
 pub use picture::{Picture, Waypoint};

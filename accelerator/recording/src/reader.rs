@@ -6,6 +6,8 @@ use std::time::Duration;
 use mcap::McapError;
 use mcap::records::op;
 use mcap::sans_io::linear_reader::{LinearReadEvent, LinearReader, LinearReaderOptions};
+use sidestep_pilot::Entry;
+use sidestep_protocol::{Deframer, Robot, ToHost};
 
 use crate::ros::cdr::Fields;
 use crate::{JOURNAL_TOPIC, SETUP_TOPIC, Setup};
@@ -98,6 +100,23 @@ impl<R: Read> Recording<R> {
             Some(Page { time, dropped: fields.u64()?, entries: fields.bytes()? })
         });
         page.map(Some).ok_or_else(|| self.damaged("a page of the journal is cut short"))
+    }
+
+    /// The robot, as it first described itself, if the file can be read that far.
+    pub fn robot(mut self) -> Option<Robot> {
+        let mut deframer = Deframer::new();
+        loop {
+            for entry in Entry::all_of(self.next_page().ok()??.entries) {
+                let Ok(Entry::Received(mut bytes)) = entry else { continue };
+                while let Some(frame) = deframer.next_frame(&mut bytes) {
+                    if let Ok(ToHost::Welcome { robot, .. }) =
+                        frame.and_then(|frame| frame.decode())
+                    {
+                        return Some(robot);
+                    }
+                }
+            }
+        }
     }
 
     /// Whether it has been found to end before its footer.

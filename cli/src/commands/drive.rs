@@ -56,7 +56,7 @@ pub struct Args {
     /// Write a row for each tick
     #[arg(long, value_name = "FILE.csv")]
     trace: Option<PathBuf>,
-    /// Record the drive, as a ROS 2 bag
+    /// Record the drive, as a ROS 2 bag that `replay --verify` can repeat
     #[arg(long, value_name = "FILE.mcap")]
     pub record: Option<PathBuf>,
     /// Where to draw the drive [default: sidestep-drive.svg]

@@ -2,14 +2,16 @@
 
 mod report;
 mod rows;
+mod verify;
 
 use std::ops::{ControlFlow, RangeInclusive};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use serde_json::{Value, json};
 use sidestep_formats::{Entry, Log, LogOptions, Tally, default_rules, read_robot};
 use sidestep_pilot::SteeringRules;
-use sidestep_protocol::Point;
+use sidestep_protocol::{Point, Robot};
 use sidestep_runner::replay::{Adviser, Findings, Replay, Step};
 
 use self::rows::Rows;
@@ -24,8 +26,9 @@ pub struct Args {
     /// A ROS 2 bag (.mcap, .db3 or its folder), a ROS 1 bag, a CARMEN log, or a table of ranges
     log: PathBuf,
     /// The robot that it was recorded on: jackal, burger, rover, sonar-ring, three-sonar, or a file
-    #[arg(long, default_value = "jackal", value_name = "NAME|FILE")]
-    robot: PathBuf,
+    /// [default: that of a recording of ours, or else jackal]
+    #[arg(long, value_name = "NAME|FILE")]
+    robot: Option<PathBuf>,
     #[command(flatten)]
     rules: RulesFlag,
     /// Topics of scans, ranges, odometry or commands [default: /scan, /odom and /cmd_vel, or the
@@ -47,6 +50,9 @@ pub struct Args {
     /// The goal, in the log's odometry frame [default: straight ahead]
     #[arg(long, value_name = "X,Y", allow_hyphen_values = true, value_parser = point)]
     goal: Option<Point>,
+    /// Repeat all of a recording of ours, and exit with 1 if any command differs
+    #[arg(long)]
+    verify: bool,
     /// Run these rules too, and show where the two disagree most
     #[arg(long, value_name = "RULES")]
     compare: Option<PathBuf>,
@@ -64,6 +70,12 @@ impl Args {
         self.from.unwrap_or(f64::NEG_INFINITY)..=self.to.unwrap_or(f64::INFINITY)
     }
 
+    fn robot(&self) -> Result<Robot> {
+        let recorded = self.robot.is_none().then(|| verify::recorded_robot(&self.log)).flatten();
+        let named = self.robot.as_deref().unwrap_or("jackal".as_ref());
+        Ok(recorded.map_or_else(|| read_robot(named), Ok)?)
+    }
+
     /// Our rules, and any that they are compared with.
     fn advisers(&self, log: &Log, common: &Common) -> Result<Vec<Adviser>> {
         let other = self.compare.clone().map(|rules| RulesFlag::new(Some(rules)));
@@ -77,10 +89,34 @@ impl Args {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
+    ensure!(!args.window_s().is_empty(), "--from is later than --to");
+    let robot = args.robot()?;
+    if !args.verify {
+        let (json, text) = explain(args, &robot, common)?;
+        common.print(&json, &text)?;
+        return Ok(Aim::Met);
+    }
+    let verified = verify::run(&args.log, &args.rules, common)?;
+    let (mut json, text) = match explain(args, &robot, common) {
+        // A recording that ends before its first scan still has a verdict.
+        Err(error) if args.out.is_none() && args.compare.is_none() => {
+            log::warn!("{error:#}");
+            (json!({ "scans": 0, "skipped": 0, "duration_s": 0.0 }), String::new())
+        }
+        explained => explained?,
+    };
+    for (name, value) in verified.json.as_object().into_iter().flatten() {
+        json[name] = value.clone();
+    }
+    common.print(&json, format!("{}\n\n{}", text.trim_end(), verified.text).trim_start())?;
+    Ok(verified.aim)
+}
+
+/// What the log's scans show, as JSON and as text.
+fn explain(args: &Args, robot: &Robot, common: &Common) -> Result<(Value, String)> {
     let window_s = args.window_s();
-    ensure!(!window_s.is_empty(), "--from is later than --to");
     let options = LogOptions { topics: args.topic.clone(), no_return_m: args.no_return };
-    let log = Log::open(&args.log, &read_robot(&args.robot)?, &options)?;
+    let log = Log::open(&args.log, robot, &options)?;
     let rows = args.out.as_deref().map(|out| Rows::create(out, &args.log, args.compare.is_some()));
     let (mut rows, mut findings) = (rows.transpose()?, Findings::new(log.robot().base.top));
     let tally = play(&log, args, common, |step| {
@@ -96,8 +132,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let compares = args.compare.is_some();
     let mut json = report::json(&findings, &tally, &log, compares);
     json["backend"] = common.steering_backend().to_string().into();
-    common.print(&json, &report::text(&findings, &tally, &log, compares))?;
-    Ok(Aim::Met)
+    Ok((json, report::text(&findings, &tally, &log, compares)))
 }
 
 /// Plays the log from its start, so that the controller remembers what came before `--from`.

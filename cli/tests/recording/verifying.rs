@@ -1,0 +1,225 @@
+//! `replay --verify`.
+
+use std::fs::File;
+
+use serde_json::Value;
+use sidestep_formats::{default_scene, read_robot, rules_for, rules_to_toml};
+use sidestep_fuzzy::Backend;
+use sidestep_pilot::{Entry, Grant, Method, Rulebook, SteeringRules};
+use sidestep_protocol::{Deframer, PilotKind, Source, ToHost, ToRobot, encode};
+use sidestep_recording::{Recorder, Setup};
+use sidestep_runner::{Drive, Keeper};
+use sidestep_sim::{Conditions, LocalBoard};
+
+use crate::support::{Folder, wait_for};
+use crate::{each_entry, readings};
+
+const ROUGH_DRIVE: &str = "drive --conditions rough --record d.mcap";
+
+impl Folder {
+    /// Verifies a recording that must repeat.
+    #[track_caller]
+    fn verified(&self, name: &str) -> Value {
+        let json = self.json(&format!("replay {name} --verify"), 0);
+        assert!(json["mismatches"] == 0 && json["answers"].as_u64() > Some(10), "{json}");
+        json
+    }
+
+    /// Writes `d.mcap` again as `changed.mcap`, with the first `from` replaced.
+    fn tamper(&self, from: &[u8], to: &[u8]) {
+        let mut file = self.bytes("d.mcap");
+        let start = file.windows(from.len()).position(|bytes| bytes == from).unwrap();
+        file[start..][..from.len()].copy_from_slice(to);
+        std::fs::write(self.path().join("changed.mcap"), file).unwrap();
+    }
+}
+
+#[test]
+fn each_pilot_verifies_over_a_faulty_link() {
+    let folder = Folder::new();
+    for pilot in ["host", "onboard", "lookahead", "nearest", "dynamic-window", "lookahead-no-rules"]
+    {
+        folder.run(&format!("{ROUGH_DRIVE} --wander --timeout 3 --pilot {pilot}"), 0);
+        let json = folder.verified("d.mcap");
+        assert!(json["truncated"] == false && json["dropped"] == 0);
+        assert!(pilot != "onboard" || json["onboard_checked"].as_u64() > Some(30), "{json}");
+    }
+}
+
+#[test]
+fn an_onboard_pilot_verifies_while_it_gets_out_of_being_stuck() {
+    let folder = Folder::new();
+    folder.write("pen.toml", "walls = [[[0, 0], [2, 0], [2, 2], [0, 2], [0, 0]]]");
+    let course = "--world pen.toml --start=1,1,0 --goal=5,1 --timeout 40";
+    folder.run(&format!("{ROUGH_DRIVE} --pilot onboard {course}"), 1);
+    assert!(readings(&folder.bytes("d.mcap")).iter().any(|reading| reading.applied.v < -0.2));
+    assert!(folder.verified("d.mcap")["onboard_checked"].as_u64() > Some(200));
+}
+
+#[test]
+fn bindings_and_the_back_end_come_from_the_recording() {
+    let folder = Folder::new();
+    folder.write("rules.toml", include_str!("../../../examples/whiskers.toml"));
+    folder.write("bind.toml", include_str!("../../../examples/whiskers.bind.toml"));
+    let flags = "--robot three-sonar --rules rules.toml --bind bind.toml --backend reference";
+    folder.run(&format!("{ROUGH_DRIVE} --wander --timeout 10 {flags}"), 0);
+    folder.write("rules.toml", "");
+    assert_eq!(folder.verified("d.mcap")["backend"], "reference");
+}
+
+#[test]
+fn other_rules_do_not_verify_under_any_pilot() {
+    let folder = Folder::new();
+    for pilot in ["host", "lookahead", "onboard"] {
+        folder.run(&format!("{ROUGH_DRIVE} --pilot {pilot} --timeout 3"), 1);
+        folder.run("replay d.mcap --verify --rules jackal", 0);
+        let json = folder.json("replay d.mcap --verify --rules untuned", 1);
+        let first = &json["first_mismatch"];
+        // The host steers only a few ticks before it has handed over to the onboard pilot.
+        assert!(json["mismatches"].as_u64() > Some(30), "{json}");
+        assert!(first["recorded"].as_str().unwrap().contains("m/s"), "{json}");
+    }
+}
+
+#[test]
+fn one_changed_bit_of_a_hosts_command_is_found() {
+    let folder = Folder::new();
+    folder.run(ROUGH_DRIVE, 0);
+    let mut commands = Vec::new();
+    each_entry(&folder.bytes("d.mcap"), |entry| {
+        if let Entry::Answered { mut frames, .. } = entry
+            && let Some(Ok(frame)) = Deframer::new().next_frame(&mut frames)
+            && let Ok(ToRobot::Command { reading, twist }) = frame.decode()
+        {
+            commands.push((reading, twist));
+        }
+    });
+    let (reading, mut twist) = commands[50];
+    let frame = encode(&ToRobot::Command { reading, twist });
+    twist.v = twist.v.next_up();
+    folder.tamper(&frame, &encode(&ToRobot::Command { reading, twist }));
+    let json = folder.json("replay changed.mcap --verify", 1);
+    assert!(
+        json["mismatches"] == 1 && json["first_mismatch"]["tick"] == reading.sequence,
+        "{json}"
+    );
+    assert!(folder.run("replay changed.mcap --verify", 1).0.contains(&twist.v.to_string()));
+}
+
+#[test]
+fn one_changed_bit_of_a_robots_own_command_is_found() {
+    let folder = Folder::new();
+    folder.run("drive --pilot onboard --record d.mcap", 0);
+    let mut reading = readings(&folder.bytes("d.mcap"))[50];
+    assert!(reading.source == Source::Onboard && !reading.guarded);
+    let frame = encode(&ToHost::Reading(reading));
+    reading.applied.w = reading.applied.w.next_up();
+    // The simulated link carries a frame's opening delimiter by itself.
+    folder.tamper(&frame[1..], &encode(&ToHost::Reading(reading))[1..]);
+    let first = &folder.json("replay changed.mcap --verify", 1)["first_mismatch"];
+    assert!(first["by"] == "robot" && first["tick"] == reading.stamp.sequence, "{first}");
+}
+
+#[test]
+fn a_daemon_verifies_for_each_robot_with_orders_and_rollouts_that_the_clock_sized() {
+    let folder = Folder::new();
+    let (daemon, address) = folder.serve("--pilot lookahead --record tapes");
+    let _robots = [(1, "burger"), (2, "sonar-ring")].map(|(id, robot)| {
+        let flags = format!("--connect {address} --robot {robot} --conditions rough --stay");
+        let robot = folder.spawn(&format!("sim {flags}"));
+        wait_for(&address, id, |robot, _| robot.commands > 0);
+        robot
+    });
+    for order in ["goal 3,2 --id 1", "arm --id 1", "arm --id 2"] {
+        folder.run(&format!("{order} --via {address}"), 0);
+    }
+    let commands = wait_for(&address, 2, |_, _| true).commands;
+    wait_for(&address, 2, |robot, _| robot.commands > commands + 15);
+    daemon.interrupt();
+    assert_eq!((daemon.finish().0, folder.tapes().len()), (0, 2));
+    for name in folder.tapes() {
+        let mut counts = std::collections::BTreeSet::new();
+        each_entry(&folder.bytes(&name), |entry| {
+            if let Entry::Answered { grant, .. } = entry {
+                counts.insert(grant.rollouts);
+            }
+        });
+        assert!(counts.len() > 2, "{counts:?}");
+        assert_eq!(folder.verified(&name)["truncated"], false);
+    }
+}
+
+#[test]
+fn a_robot_for_which_a_busy_daemon_had_no_map_has_none_when_it_is_verified() {
+    let (folder, robot) = (Folder::new(), read_robot("jackal".as_ref()).unwrap());
+    let rules = SteeringRules::new(rules_for(&robot.name)).unwrap();
+    let mut rulebook = Rulebook::with_method(&rules, Backend::Cpu, Method::DynamicWindow).unwrap();
+    rulebook.impose(Grant { has_map: false, rollouts: 0 });
+    let (setup, path) =
+        (Setup::new(&rulebook, 0, |rules| rules_to_toml(rules, "")), folder.path().join("d.mcap"));
+    let (mut recorder, writer) = Recorder::start("d", setup.into(), || File::create(path)).unwrap();
+
+    let course = default_scene().into_course(robot.footprint, false, 0).unwrap();
+    let (onboard, conditions) = (rules.image().clone(), Conditions::CLEAN);
+    let mut board = LocalBoard::new(onboard.clone());
+    let drive = Drive { robot, onboard, pilot: PilotKind::Host, conditions, cut_link_at_s: None };
+    let keeper: Keeper = &mut |time, page| recorder.add(time, page);
+    drive.run_on(&mut board, &course, 0, &mut rulebook, Some(keeper), |_| {}).unwrap();
+    drop(recorder);
+    assert_eq!(writer.finish().dropped, 0);
+    folder.verified("d.mcap");
+}
+
+#[test]
+fn a_recording_replays_as_a_bag_of_its_own_robot() {
+    let folder = Folder::new();
+    for robot in ["burger", "three-sonar"] {
+        folder.run(&format!("drive --record d.mcap --robot {robot} --wander --timeout 3"), 0);
+        let json = folder.verified("d.mcap");
+        assert!(json["scans"].as_u64() > Some(12) && json["skipped"] == 0, "{json}");
+        let named = folder.json(&format!("replay d.mcap --robot {robot}"), 0);
+        assert_eq!(json["approaches"], named["approaches"]);
+    }
+}
+
+#[test]
+fn a_cut_recording_verifies_as_far_as_it_goes_and_other_files_are_named() {
+    let folder = Folder::new();
+    folder.run(&format!("{ROUGH_DRIVE} --wander --timeout 3"), 0);
+    let file = folder.bytes("d.mcap");
+    std::fs::write(folder.path().join("cut.mcap"), &file[..file.len() / 2]).unwrap();
+    let json = folder.verified("cut.mcap");
+    assert!(json["truncated"] == true && json["scans"].as_u64() > Some(10), "{json}");
+
+    let huge = [&file[..9], &u64::MAX.to_le_bytes()[..]].concat();
+    let changes: [(&[u8], &[u8], &str); 4] = [
+        (b"MCAP0", b"MCAP9", "it is not a recording"),
+        (b"/sidestep/setup", b"/somebody/setup", "it is not a recording"),
+        (br#""format":1"#, br#""format":2"#, "has format 2, and this version"),
+        (&file[..huge.len()], &huge, "byte 8: "),
+    ];
+    for (from, to, cause) in changes {
+        folder.tamper(from, to);
+        let errors = folder.run("replay changed.mcap --verify", 2).1;
+        assert!(errors.contains("changed.mcap: ") && errors.contains(cause), "{errors}");
+    }
+}
+
+#[test]
+fn a_recording_of_format_1_is_still_read() {
+    let folder = Folder::new();
+    let fixture = include_bytes!("../fixtures/recording-v1.mcap.gz");
+    std::fs::write(folder.path().join("v1.mcap.gz"), fixture).unwrap();
+    folder.verified("v1.mcap.gz");
+}
+
+#[test]
+#[ignore = "needs QEMU"]
+fn the_firmwares_own_commands_verify() {
+    let (folder, image) = (Folder::new(), std::env::var("SIDESTEP_FIRMWARE").unwrap());
+    let flags = format!(
+        "--robot rover --rules untuned --pilot onboard --wander --timeout 1 --firmware {image}"
+    );
+    folder.run(&format!("{ROUGH_DRIVE} {flags}"), 0);
+    assert!(folder.verified("d.mcap")["onboard_checked"].as_u64() > Some(10));
+}
