@@ -333,7 +333,11 @@ fn a_robot_is_lent_and_steered_by_the_rules_for_its_name() {
     let mut rulebook = Rulebook::new(&rules(), Backend::Cpu).unwrap();
     rulebook.add("burger", &own).unwrap();
     for (name, expected) in [("burger", &own), ("rover", &rules())] {
-        let (drive, mut scene) = (preset(name), default_scene());
+        let (mut drive, mut scene) = (preset(name), default_scene());
+        // The upload delays the start, which must not move it within a slow lidar's period.
+        if let sidestep_protocol::Sensor::Lidar(lidar) = &mut drive.robot.sensor {
+            lidar.period_ms = drive.robot.tick_ms;
+        }
         scene.judging.timeout_s = 3.0;
         let course = scene.into_course(drive.robot.footprint, false, 0).unwrap();
         let trace = |drive: &Drive, rulebook: &mut Rulebook| {
