@@ -81,6 +81,7 @@ pub mod method {
     pub const WEIGHTED_SUM: u32 = 3;
     pub const BISECTOR: u32 = 4;
     pub const INTERPOLATED_BISECTOR: u32 = 5;
+    #[cfg_attr(not(feature = "std"), expect(dead_code, reason = "it is the last arm of a match"))]
     pub const MEAN_OF_MAXIMA: u32 = 6;
     pub const MIDDLE_OF_FIRST_MAXIMUM: u32 = 7;
     /// Of the highest samples, the one for which `q` times its distance from sample `p` is least.
