@@ -1,9 +1,11 @@
 //! `sidestep replay`.
 
+mod play;
 mod report;
 mod rows;
 mod verify;
 
+use std::net::SocketAddr;
 use std::ops::{ControlFlow, RangeInclusive};
 use std::path::PathBuf;
 
@@ -16,7 +18,7 @@ use sidestep_runner::replay::{Adviser, Findings, Replay, Step};
 
 use self::rows::Rows;
 use crate::Aim;
-use crate::flags::{Common, RulesFlag, point};
+use crate::flags::{Common, RulesFlag, address, point};
 
 /// Reading goes on this long after `--to`, since a log's times may be a little out of order.
 const OVERRUN_S: f64 = 2.0;
@@ -59,6 +61,11 @@ pub struct Args {
     /// The bind file of those [default: by-name]
     #[arg(long, value_name = "FILE", requires = "compare")]
     compare_bind: Option<PathBuf>,
+    /// Play it to a running daemon instead, as a robot, at the log's own pace [default: where
+    /// `serve` listens]
+    #[arg(long, value_name = "ADDRESS", value_parser = address)]
+    #[arg(conflicts_with_all = ["out", "verify", "compare"])]
+    play: Option<Option<SocketAddr>>,
 }
 
 fn time(text: &str) -> Result<f64, &'static str> {
@@ -76,6 +83,11 @@ impl Args {
         Ok(recorded.map_or_else(|| read_robot(named), Ok)?)
     }
 
+    fn open(&self, robot: &Robot) -> Result<Log> {
+        let options = LogOptions { topics: self.topic.clone(), no_return_m: self.no_return };
+        Ok(Log::open(&self.log, robot, &options)?)
+    }
+
     /// Our rules, and any that they are compared with.
     fn advisers(&self, log: &Log, common: &Common) -> Result<Vec<Adviser>> {
         let other = self.compare.clone().map(|rules| RulesFlag::new(Some(rules)));
@@ -91,6 +103,9 @@ impl Args {
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     ensure!(!args.window_s().is_empty(), "--from is later than --to");
     let robot = args.robot()?;
+    if let Some(daemon) = args.play {
+        return play::run(&args.open(&robot)?, daemon, args, common);
+    }
     if !args.verify {
         let (json, text) = explain(args, &robot, common)?;
         common.print(&json, &text)?;
@@ -115,8 +130,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
 /// What the log's scans show, as JSON and as text.
 fn explain(args: &Args, robot: &Robot, common: &Common) -> Result<(Value, String)> {
     let window_s = args.window_s();
-    let options = LogOptions { topics: args.topic.clone(), no_return_m: args.no_return };
-    let log = Log::open(&args.log, robot, &options)?;
+    let log = args.open(robot)?;
     let rows = args.out.as_deref().map(|out| Rows::create(out, &args.log, args.compare.is_some()));
     let (mut rows, mut findings) = (rows.transpose()?, Findings::new(log.robot().base.top));
     let tally = play(&log, args, common, |step| {

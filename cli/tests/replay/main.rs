@@ -3,6 +3,7 @@
 mod bag;
 mod explaining;
 mod field_faults;
+mod playing;
 mod public_data;
 mod reading;
 #[path = "../support/mod.rs"]

@@ -6,12 +6,15 @@
 //! would have asked for instead, from that controller's sectors.
 //!
 //! Hand a [`Replay`] the log's entries in the file's order. Times are in seconds, and may go back.
+//! A [`Player`] takes them likewise, but its controller has a real host.
 
 mod adviser;
 mod findings;
 mod passenger;
+mod player;
 mod proximity;
 mod track;
+mod wheels;
 
 use sidestep_controller::SetupError;
 use sidestep_fuzzy::DeviceError;
@@ -21,6 +24,7 @@ pub use self::adviser::{Advice, Adviser};
 pub use self::findings::{Findings, Highlights, Moment};
 use self::passenger::Passenger;
 pub use self::passenger::Verdict;
+pub use self::player::{Played, Player};
 pub use self::proximity::{Proximity, Return};
 use self::track::{Clock, Track};
 

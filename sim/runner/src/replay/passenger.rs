@@ -1,20 +1,15 @@
 //! The real controller, riding on the log's robot and commanded as that was.
 
-use std::f32::consts::{FRAC_PI_2, PI};
-
-use sidestep_controller::{Controller, RuleMemory, Setup, SetupError};
+use sidestep_controller::{Controller, RuleMemory, SetupError};
 use sidestep_protocol::{
     Goal, Order, Pose, Range, Reading, Refusal, Robot, Scan, Source, State, StopCause, ToRobot,
-    Twist, Wheels, encode,
+    Twist, encode,
 };
-use sidestep_robot::wrap_angle;
 
-use super::apart;
 use super::track::Track;
+use super::{apart, wheels};
 
 const SESSION: u32 = 1;
-/// The most that a robot may set.
-const LONGEST_STALL_MS: u16 = 2000;
 
 /// What the controller made of one of the log's commands.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,12 +39,10 @@ pub(super) struct Passenger {
 
 impl Passenger {
     pub fn new(robot: &Robot, onboard: &[u32]) -> Result<Self, SetupError> {
-        let mut setup = Setup::new(robot.clone(), onboard, 1);
+        let mut setup = wheels::setup(robot, onboard, 1);
         // There is no link to be late on, and a tick may be drawn out to meet a scan.
         let link = &mut setup.robot.link;
         link.max_reading_age_ms = link.max_reading_age_ms.max(2 * robot.tick_ms);
-        // The wheels never heard our commands, so only a long stall says anything about them.
-        setup.robot.wheel_timeout_ms = LONGEST_STALL_MS;
         let mut passenger = Self {
             controller: Box::new(Controller::new(&setup, RuleMemory::new())?),
             top: robot.base.top,
@@ -136,23 +129,13 @@ impl Passenger {
         self.controller.handle_bytes(&encode(message), now_ms as u32, |_| Err(Refusal::Storage));
     }
 
-    /// Rolls the wheels to where the log has the robot. No one arc leads to any pose, so they turn
-    /// towards it, go straight, and turn again.
+    /// Rolls the wheels to where the log has the robot.
     fn roll(&mut self, track: &Track, now_ms: u64) {
         let (pose, twist) = track.at(now_ms);
         let (from, had_odometry) =
             std::mem::replace(&mut self.rolled_to, (pose, track.has_odometry()));
         // The first odometry says where the robot has been all along.
         let from = if had_odometry == track.has_odometry() { from } else { pose };
-        let chord = from.frame().to_inner(pose.position());
-        let (aim_rad, metres) = match chord.bearing() {
-            ahead if ahead.abs() <= FRAC_PI_2 => (ahead, chord.norm()),
-            behind => (wrap_angle(behind + PI), -chord.norm()),
-        };
-        let rest_rad = wrap_angle(pose.yaw - from.yaw - aim_rad);
-        let wheels = |twist| Wheels::from_twist(twist, self.track_m);
-        for leg in [Twist::new(0.0, aim_rad), Twist::new(metres, 0.0), Twist::new(0.0, rest_rad)] {
-            self.controller.handle_wheels(wheels(leg), wheels(twist), now_ms as u32);
-        }
+        wheels::roll(&mut self.controller, self.track_m, from, (pose, twist), now_ms);
     }
 }

@@ -1,0 +1,198 @@
+//! The real controller, riding on the log's robot, with a host of its own at the end of a link.
+//!
+//! The robot is switched on at the first range that it is handed. Before each entry, run a
+//! [`Player::tick`] for as long as one [is due](Player::is_tick_due), a period after the last.
+
+use sidestep_controller::{Controller, RuleMemory, SetupError};
+use sidestep_protocol::{
+    Deframer, Encoded, Goal, PilotKind, Pose, Range, Reading, Refusal, Robot, Scan, Sonars, Source,
+    Stamp, ToRobot, Twist,
+};
+
+use super::track::{Clock, Track};
+use super::wheels;
+
+/// What was played, and what the host answered.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Played {
+    /// The scans, or rounds of the sonars.
+    pub scans: u64,
+    /// The ticks, each of which sent a reading.
+    pub ticks: u64,
+    /// The readings that called for a command: those after the handshake, while the host steers.
+    pub asked: u64,
+    /// How many of those got one.
+    pub commands: u64,
+    /// How many of the commands came after the tick that they were for.
+    pub late: u64,
+    /// The ticks on which the controller was armed, and took the host's command.
+    pub host_ticks: u64,
+    /// How many of those the guard cut.
+    pub guard_ticks: u64,
+}
+
+impl Played {
+    /// The readings whose command has not come.
+    pub fn missing(&self) -> u64 {
+        self.asked.saturating_sub(self.commands)
+    }
+}
+
+/// A log's robot, as a host sees it: protocol bytes, and nothing else.
+pub struct Player<'a> {
+    robot: &'a Robot,
+    onboard: &'a [u32],
+    boot: u32,
+    goal: Goal,
+    clock: Clock,
+    track: Track,
+    controller: Box<Controller>,
+    rolled_to: Pose,
+    /// The time of the next tick, once the robot is switched on.
+    due_ms: Option<u64>,
+    /// The sonars that have been heard in this round.
+    round: [bool; Sonars::MAX],
+    deframer: Deframer,
+    /// The newest reading that has a command.
+    answered: Stamp,
+    played: Played,
+}
+
+impl<'a> Player<'a> {
+    /// A player of a log of `robot`, whose controller holds the rules image `onboard`. `goal` is in
+    /// the log's odometry frame, and `boot` must differ from that of the host's other robots.
+    pub fn new(
+        robot: &'a Robot,
+        onboard: &'a [u32],
+        goal: Goal,
+        boot: u32,
+    ) -> Result<Self, SetupError> {
+        let setup = wheels::setup(robot, onboard, boot);
+        let controller = Box::new(Controller::new(&setup, RuleMemory::new())?);
+        Ok(Self {
+            robot,
+            onboard,
+            boot,
+            goal,
+            clock: Clock::default(),
+            track: Track::default(),
+            controller,
+            rolled_to: Pose::default(),
+            due_ms: None,
+            round: Default::default(),
+            deframer: Deframer::new(),
+            answered: Stamp::default(),
+            played: Played::default(),
+        })
+    }
+
+    /// Moves on to the time of the next entry.
+    pub fn handle_time(&mut self, time_s: f64) {
+        self.clock.advance(time_s);
+    }
+
+    /// Takes the robot's pose, and its velocity if the log has that.
+    pub fn handle_odometry(&mut self, pose: Pose, twist: Option<Twist>) {
+        self.track.handle_odometry(self.clock.now_ms(), pose, twist);
+    }
+
+    /// Takes one of the log's commands, which moves a robot that has no odometry.
+    pub fn handle_command(&mut self, command: Twist) {
+        self.track.handle_command(self.clock.now_ms(), command);
+    }
+
+    /// Takes a lidar's scan.
+    pub fn handle_scan(&mut self, scan: Scan) {
+        let now_ms = self.sense();
+        self.controller.handle_scan(scan, [now_ms; 2]);
+        self.played.scans += 1;
+    }
+
+    /// Takes a sonar's echo.
+    pub fn handle_echo(&mut self, sonar: usize, range: Range) {
+        let Some(&was_heard) = self.round.get(sonar) else { return };
+        let now_ms = self.sense();
+        self.controller.handle_echo(sonar, range, now_ms);
+        if was_heard || self.played.scans == 0 {
+            self.round.fill(false);
+            self.played.scans += 1;
+        }
+        self.round[sonar] = true;
+    }
+
+    /// Brings the robot to where it took a range, and returns the time.
+    fn sense(&mut self) -> u32 {
+        let now_ms = self.clock.now_ms();
+        if self.due_ms.is_none() {
+            let mut setup = wheels::setup(self.robot, self.onboard, self.boot);
+            setup.start = self.track.at(now_ms).0;
+            *self.controller = Controller::new(&setup, RuleMemory::new())
+                .expect("it has started from this before");
+            self.controller.set_goal(self.goal);
+            (self.rolled_to, self.due_ms) = (setup.start, Some(now_ms));
+        }
+        self.roll(now_ms);
+        now_ms as u32
+    }
+
+    fn roll(&mut self, now_ms: u64) {
+        let to = self.track.at(now_ms);
+        let from = std::mem::replace(&mut self.rolled_to, to.0);
+        wheels::roll(&mut self.controller, self.robot.base.track_m, from, to, now_ms);
+    }
+
+    /// Whether a tick comes before the entry whose time was last given.
+    pub fn is_tick_due(&self) -> bool {
+        self.due_ms.is_some_and(|due_ms| due_ms < self.clock.now_ms())
+    }
+
+    /// Runs the next tick, unless the robot is not switched on yet.
+    pub fn tick(&mut self) {
+        let Some(now_ms) = self.due_ms else { return };
+        self.roll(now_ms);
+        self.controller.tick(now_ms as u32);
+        self.due_ms = Some(now_ms + u64::from(self.robot.tick_ms));
+        let Reading { session, pilot, source, guarded, .. } = *self.controller.reading();
+        self.played.ticks += 1;
+        self.played.asked += u64::from(session != 0 && pilot == PilotKind::Host);
+        self.played.host_ticks += u64::from(source == Source::Host);
+        self.played.guard_ticks += u64::from(source == Source::Host && guarded);
+    }
+
+    /// The next frame for the host. Call it straight after each tick, until it gives `None`.
+    pub fn poll_transmit(&mut self) -> Option<Encoded> {
+        self.controller.poll_transmit()
+    }
+
+    /// Takes bytes that came from the host so long after the last tick.
+    pub fn handle_bytes(&mut self, mut bytes: &[u8], after_ms: u32) {
+        let newest = self.reading().stamp;
+        let now_ms = newest.time_ms.wrapping_add(after_ms.min(self.robot.tick_ms.into()));
+        self.controller.handle_bytes(bytes, now_ms, |_| Err(Refusal::Storage));
+        while let Some(frame) = self.deframer.next_frame(&mut bytes) {
+            if let Ok(ToRobot::Command { reading, .. } | ToRobot::Proceed { reading }) =
+                frame.and_then(|frame| frame.decode())
+                && reading.is_after(Stamp { boot: self.boot, ..self.answered })
+            {
+                self.answered = reading;
+                self.played.commands += 1;
+                self.played.late += u64::from(reading != newest);
+            }
+        }
+    }
+
+    /// Whether the last reading calls for a command that has not come.
+    pub fn is_waiting(&self) -> bool {
+        self.reading().pilot == PilotKind::Host && self.answered != self.reading().stamp
+    }
+
+    /// The reading of the last tick.
+    pub fn reading(&self) -> &Reading {
+        self.controller.reading()
+    }
+
+    /// The counts so far.
+    pub fn played(&self) -> Played {
+        self.played
+    }
+}
