@@ -141,6 +141,13 @@ impl Bag {
         self.add(("/tf_static", "tf2_msgs/msg/TFMessage"), 0.0, fields)
     }
 
+    /// A moving frame, `x` along its parent.
+    pub fn moved(&mut self, time_s: f64, [parent, child]: [&'static str; 2], x: f64) -> &mut Self {
+        let numbers = Doubles([&[x, 0.0, 0.0][..], &LEVEL].concat());
+        let fields = vec![Count(1), Header(parent), Text(child), numbers];
+        self.add(("/tf", "tf2_msgs/msg/TFMessage"), time_s, fields)
+    }
+
     /// A scan that reaches from 0.05 to 10 m.
     pub fn fan(
         &mut self,

@@ -198,3 +198,21 @@ fn a_header_that_claims_a_huge_size_allocates_nothing() {
         assert!(output.stderr.starts_with(b"error: log: "), "{output:?}");
     }
 }
+
+#[test]
+fn with_no_topic_of_odometry_the_sensors_robot_follows_tf() {
+    let mut bag = Bag::mounted(0.0, LEVEL);
+    bag.transform("base_footprint", "base_link", [0.0, 0.0, 0.1], LEVEL);
+    for time_s in [0.0, 0.5, 1.0] {
+        bag.moved(time_s, ["odom", "base_footprint"], 4.0 + 0.5 * time_s);
+        bag.moved(time_s, ["map", "odom"], 70.0).moved(time_s, ["b/odom", "b/base_link"], 9.0);
+        bag.scan(time_s, &[2.0; 360]);
+    }
+    let replayed = Replayed::of_bag(&bag, "");
+    assert_eq!(replayed.json["topics"], json!(["/scan", "/tf"]));
+    assert_eq!(replayed.column("x"), [4.0, 4.25, 4.5]);
+    assert_near(replayed.rows[2]["odom_v"], 0.5, 1e-4);
+
+    bag.odometry(1.5, 1.0, 0.0).scan(1.5, &[2.0; 360]);
+    assert_eq!(Replayed::of_bag(&bag, "").column("x"), [0.0, 0.0, 0.0, 1.0]);
+}

@@ -7,6 +7,7 @@ use sidestep_robot::{Range, Scan};
 use super::message::{Flow, Kind, Message, Reach, Sink, Stop, Topic};
 use super::ranges::Interpreter;
 use super::sensor::Columns;
+use super::transforms::Mount;
 use super::{Entry, Log, Tally};
 use crate::FormatError;
 
@@ -89,9 +90,8 @@ impl<V: FnMut(f64, Entry) -> ControlFlow<()>> Sink for Stream<'_, V> {
         let (chosen, name) = (&self.log.chosen, Some(&topic.name));
         match topic.kind {
             Kind::Scan | Kind::Echo => topic.kind == chosen.kind && self.sonar(topic).is_some(),
-            Kind::Odometry => name == chosen.odometry.as_ref(),
+            Kind::Odometry | Kind::Transforms => name == chosen.odometry.as_ref(),
             Kind::Command { .. } => name == chosen.commands.as_ref(),
-            Kind::Transforms => false,
         }
     }
 
@@ -121,7 +121,15 @@ impl<V: FnMut(f64, Entry) -> ControlFlow<()>> Sink for Stream<'_, V> {
                 flow((self.visit)(time_s, Entry::Odometry { pose, twist }))
             }
             Message::Command(twist) => flow((self.visit)(time_s, Entry::Command(twist))),
-            Message::Transforms(_) => Ok(()),
+            Message::Transforms(transforms) => {
+                let frame = self.log.chosen.moving_frame.as_deref();
+                let moved =
+                    transforms.iter().find(|it| it.is_odometry() && Some(it.child) == frame);
+                moved.map_or(Ok(()), |moved| {
+                    let pose = Mount::from(moved.isometry).pose;
+                    flow((self.visit)(time_s, Entry::Odometry { pose, twist: None }))
+                })
+            }
         }
     }
 

@@ -50,6 +50,8 @@ pub(super) struct Chosen {
     /// What those carry.
     pub kind: Kind,
     pub odometry: Option<String>,
+    /// If that is a topic of transforms, the frame that they move.
+    pub moving_frame: Option<String>,
     pub commands: Option<String>,
     /// The time of the first range.
     pub start_s: f64,
@@ -60,6 +62,8 @@ pub(super) struct Survey<'a> {
     is_bag: bool,
     topics: BTreeMap<String, Seen>,
     frames: Frames,
+    /// The robots' frames that tf puts in an odometry frame, and the topic on which it does.
+    moving: BTreeMap<String, String>,
     /// The first fault in a message of ranges.
     fault: Option<String>,
 }
@@ -92,7 +96,8 @@ fn is_same(one: &str, other: &str) -> bool {
 
 impl<'a> Survey<'a> {
     pub fn new(named: &'a [String], is_bag: bool) -> Self {
-        Self { named, is_bag, topics: BTreeMap::new(), frames: Frames::default(), fault: None }
+        let (topics, frames, moving) = Default::default();
+        Self { named, is_bag, topics, frames, moving, fault: None }
     }
 
     /// The first reading of a chosen topic of ranges.
@@ -164,14 +169,27 @@ impl<'a> Survey<'a> {
         }
         let ranges = self.ranges()?;
         let firsts = ranges.iter().filter_map(|&name| self.topics[name].first_s);
+        let (moving_frame, transforms) = self.moving_frame(self.sample(ranges[0])).unzip();
         Ok(Chosen {
             kind: self.topics[ranges[0]].kind,
             start_s: firsts.fold(f64::INFINITY, f64::min),
             ranges: ranges.into_iter().map(Into::into).collect(),
-            odometry: self.one(Role::Odometry, "", "odometry"),
+            odometry: self.one(Role::Odometry, "", "odometry").or(transforms.cloned()),
+            moving_frame: moving_frame.cloned(),
             // A robot may publish its measured velocity as a twist too.
             commands: self.one(Role::Commands, "cmd", "commands"),
         })
+    }
+
+    /// In a bag with no topic of odometry, the frame whose transforms stand in, and their topic. It
+    /// is the one that the sensor hangs from, or else the only one.
+    fn moving_frame(&self, sensor: &Sample) -> Option<(&String, &String)> {
+        if self.all(Role::Odometry).next().is_some() {
+            return None;
+        }
+        let mut lineage = self.frames.lineage(sensor.frame.as_deref()?);
+        let only = || self.moving.first_key_value().filter(|_| self.moving.len() == 1);
+        lineage.find_map(|frame| self.moving.get_key_value(frame)).or_else(only)
     }
 
     fn ranges(&self) -> Result<Vec<&str>, String> {
@@ -233,7 +251,17 @@ impl Sink for Survey<'_> {
 
     fn take(&mut self, topic: &Topic, time_s: f64, message: Message) -> Flow {
         if let Message::Transforms(transforms) = &message {
-            transforms.iter().for_each(|transform| self.frames.add(transform));
+            for transform in transforms {
+                self.frames.add(transform);
+                // A static transform only joins the tree, for a robot that has no odometry.
+                if transform.is_odometry()
+                    && !topic.name.ends_with("tf_static")
+                    && self.moving.len() < MOST_TOPICS
+                    && !self.moving.contains_key(transform.child)
+                {
+                    self.moving.insert(transform.child.into(), topic.name.clone());
+                }
+            }
         } else if let Some(seen) = self.seen(topic) {
             seen.first_s.get_or_insert(time_s);
             let sample = |place, shape| {

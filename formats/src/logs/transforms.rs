@@ -1,4 +1,4 @@
-//! Where a sensor sits on the robot, by a bag's tree of frames.
+//! Where a sensor sits on the robot, and where that is, by a bag's tree of frames.
 
 use std::collections::HashMap;
 
@@ -16,6 +16,23 @@ pub(super) struct Transform<'a> {
     pub parent: &'a str,
     pub child: &'a str,
     pub isometry: Isometry3<f32>,
+}
+
+impl Transform<'_> {
+    /// Whether it puts the robot in the frame that REP 105 calls `odom`, or in the likes of
+    /// `odom_combined`.
+    pub fn is_odometry(&self) -> bool {
+        is_body(self.child) && bare(self.parent).starts_with("odom")
+    }
+}
+
+/// A frame's name without its namespace.
+fn bare(frame: &str) -> &str {
+    frame.rsplit_once('/').map_or(frame, |(_, name)| name)
+}
+
+fn is_body(frame: &str) -> bool {
+    BODY_FRAMES.contains(&bare(frame))
 }
 
 /// A frame as seen from above.
@@ -51,12 +68,17 @@ impl Frames {
         }
     }
 
+    /// `frame`, and those that it hangs from.
+    pub fn lineage<'a>(&'a self, frame: &'a str) -> impl Iterator<Item = &'a str> {
+        let parent = |frame: &&str| Some(self.parents.get(*frame)?.0.as_str());
+        std::iter::successors(Some(frame), parent).take(LONGEST_CHAIN)
+    }
+
     /// Where `frame` lies in the robot's, which has a usual name or is the odometry's `body_frame`.
     pub fn mount<'a>(&'a self, mut frame: &'a str, body_frame: Option<&str>) -> Option<Mount> {
         let mut chain = Isometry3::identity();
         for _ in 0..LONGEST_CHAIN {
-            let is_usual = frame.rsplit('/').next().is_some_and(|name| BODY_FRAMES.contains(&name));
-            if is_usual || Some(frame) == body_frame {
+            if is_body(frame) || Some(frame) == body_frame {
                 return Some(chain.into());
             }
             let (parent, isometry) = self.parents.get(frame)?;
