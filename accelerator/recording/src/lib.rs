@@ -15,7 +15,7 @@ mod verify;
 pub use reader::{Page, ReadError, Recording};
 pub use recorder::{Recorder, Tally, Writer};
 pub use setup::{RecordedRules, Setup};
-pub use verify::{Difference, Verdict, VerifyError, verify};
+pub use verify::{Difference, OnboardTicks, Verdict, VerifyError, verify};
 
 /// The topic of a recording's first message, which is its [`Setup`].
 const SETUP_TOPIC: &str = "/sidestep/setup";

@@ -12,6 +12,7 @@ use sidestep_pilot::{Entry, Event, Memory, Pilot, Rulebook, Steering, Terms};
 use sidestep_protocol::{Reading, Robot, Twist};
 
 use self::onboard::Onboard;
+pub use self::onboard::OnboardTicks;
 use crate::{ReadError, Recording, Setup};
 
 /// Why a recording could not be repeated.
@@ -30,8 +31,8 @@ pub enum VerifyError {
 pub struct Verdict {
     /// How many of the host's answers to readings were repeated.
     pub answers: u64,
-    /// How many ticks the robot steered by itself, and how many of those could be checked.
-    pub onboard_ticks: (u64, u64),
+    /// The ticks that the robot steered by itself.
+    pub onboard_ticks: OnboardTicks,
     /// How many answers, orders and checked ticks differ.
     pub mismatches: u64,
     /// The first of those.
@@ -86,7 +87,8 @@ pub fn verify(
             Fault::Device(error) => error.into(),
         })?;
     }
-    Ok(Verdict { is_truncated: recording.is_truncated(), ..repeat.verdict })
+    let (is_truncated, onboard_ticks) = (recording.is_truncated(), repeat.onboard.ticks);
+    Ok(Verdict { is_truncated, onboard_ticks, ..repeat.verdict })
 }
 
 /// Why an entry could not be repeated.
@@ -111,14 +113,17 @@ impl Repeat {
         }
         let headless = || Fault::Journal("the journal has lost its beginning".into());
         let pilot = self.pilot.as_mut().ok_or_else(headless)?;
-        let (waiting, mut recorded, mut tick) = (pilot.outgoing().len(), None, None);
+        let (waiting, mut recorded, mut received) = (pilot.outgoing().len(), None, &[][..]);
         match entry {
             Entry::Began { .. } => unreachable!("it has been dealt with"),
-            Entry::Received(bytes) => pilot.handle_bytes(bytes),
+            Entry::Received(bytes) => {
+                pilot.handle_bytes(bytes);
+                received = bytes;
+            }
             Entry::Answered { grant, frames } => {
                 self.host.rulebook.impose(grant);
-                (tick, recorded) =
-                    (pilot.answer(&mut self.host).map_err(Fault::Device)?, Some(frames));
+                pilot.answer(&mut self.host).map_err(Fault::Device)?;
+                recorded = Some(frames);
                 self.verdict.answers += 1;
             }
             Entry::Ordered { order, frames } => {
@@ -135,14 +140,11 @@ impl Repeat {
             }
         }
 
-        let sequence = pilot.latest().map_or(0, |reading| reading.stamp.sequence);
-        if let Some(tick) = tick
-            && let Some(repeated) =
-                self.onboard.check(&tick.reading, &mut self.verdict.onboard_ticks)
-        {
-            self.verdict
-                .count(sequence, true, || [tick.reading.applied, repeated].map(words::of_twist));
+        while let Some((reading, repeated)) = self.onboard.next_mismatch(&mut received) {
+            let describe = || [reading.applied, repeated].map(words::of_twist);
+            self.verdict.count(reading.stamp.sequence, true, describe);
         }
+        let sequence = pilot.latest().map_or(0, |reading| reading.stamp.sequence);
         if let Some(recorded) = recorded
             && let repeated = &pilot.outgoing()[waiting..]
             && recorded != repeated
@@ -154,6 +156,11 @@ impl Repeat {
 }
 
 impl Verdict {
+    /// Whether all that the file holds was repeated, and came out the same.
+    pub fn is_verified(&self) -> bool {
+        self.mismatches == 0 && self.dropped == 0 && self.answers > 0
+    }
+
     /// Counts a mismatch. If it is the first, `describe` says what was recorded and what repeated.
     fn count(&mut self, tick: u32, is_onboard: bool, describe: impl FnOnce() -> [String; 2]) {
         self.mismatches += 1;

@@ -52,7 +52,7 @@ pub struct Args {
     /// The goal, in the log's odometry frame [default: straight ahead]
     #[arg(long, value_name = "X,Y", allow_hyphen_values = true, value_parser = point)]
     goal: Option<Point>,
-    /// Repeat all of a recording of ours, and exit with 1 if any command differs
+    /// Repeat all of a recording of ours, and exit with 1 if any command differs or it has a gap
     #[arg(long)]
     verify: bool,
     /// Run these rules too, and show where the two disagree most

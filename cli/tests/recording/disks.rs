@@ -7,7 +7,7 @@ use std::time::Duration;
 use sidestep_formats::{default_rules, rules_to_toml};
 use sidestep_fuzzy::Backend;
 use sidestep_pilot::{Rulebook, SteeringRules};
-use sidestep_recording::{Recorder, Recording, Setup, Writer, verify};
+use sidestep_recording::{Recorder, Recording, Setup, Writer};
 
 use crate::support::{Folder, eventually};
 
@@ -84,7 +84,7 @@ fn a_stalled_disk_holds_nothing_up_and_each_gap_is_marked() {
 }
 
 #[test]
-fn verifying_stops_at_a_gap() {
+fn verifying_stops_at_a_gap_and_does_not_pass() {
     let folder = Folder::new();
     folder.run("drive --rules untuned --record d.mcap --wander --timeout 60 --conditions rough", 0);
     let file = folder.bytes("d.mcap");
@@ -99,10 +99,11 @@ fn verifying_stops_at_a_gap() {
     }
     drop((stalled, recorder));
     let (tally, bytes) = (writer.finish(), disk.bytes.lock().unwrap());
-    let (mut recording, setup) = Recording::open(bytes.as_slice()).unwrap();
-    let verdict = verify(&mut recording, &setup, rulebook()).unwrap();
-    assert!(count > 6000 && tally.dropped > 0 && verdict.answers > 100, "{count} {verdict:?}");
-    assert_eq!((verdict.dropped, verdict.mismatches), (tally.dropped, 0));
+    std::fs::write(folder.path().join("gap.mcap"), &*bytes).unwrap();
+    let json = folder.json("replay gap.mcap --verify", 1);
+    assert!(count > 6000 && tally.dropped > 0 && json["answers"].as_u64() > Some(100), "{json}");
+    assert!(json["dropped"] == tally.dropped && json["mismatches"] == 0, "{json}");
+    assert_eq!(json["verified"], false);
 }
 
 #[test]

@@ -6,10 +6,11 @@ use serde_json::Value;
 use sidestep_formats::{default_scene, read_robot, rules_for, rules_to_toml};
 use sidestep_fuzzy::Backend;
 use sidestep_pilot::{Entry, Grant, Method, Rulebook, SteeringRules};
-use sidestep_protocol::{Deframer, PilotKind, Source, ToHost, ToRobot, encode};
-use sidestep_recording::{Recorder, Setup};
+use sidestep_protocol::{Deframer, PilotKind, Source, ToHost, ToRobot, Twist, encode};
+use sidestep_recording::{Recorder, Recording, Setup};
 use sidestep_runner::{Drive, Keeper};
 use sidestep_sim::{Conditions, LocalBoard};
+use sidestep_steer::body;
 
 use crate::support::{Folder, wait_for};
 use crate::{each_entry, readings};
@@ -54,6 +55,14 @@ fn an_onboard_pilot_verifies_while_it_gets_out_of_being_stuck() {
     folder.run(&format!("{ROUGH_DRIVE} --pilot onboard {course}"), 1);
     assert!(readings(&folder.bytes("d.mcap")).iter().any(|reading| reading.applied.v < -0.2));
     assert!(folder.verified("d.mcap")["onboard_checked"].as_u64() > Some(200));
+
+    // With no reading lost, its memory is followed all the way.
+    let course = course.replace("--timeout 40", "--timeout 20");
+    folder.run(&format!("drive --record d.mcap --pilot onboard {course}"), 1);
+    assert!(readings(&folder.bytes("d.mcap")).iter().any(|reading| reading.applied.v < -0.2));
+    let json = folder.verified("d.mcap");
+    assert!(json["onboard_followed"].as_u64() > Some(100), "{json}");
+    assert_eq!(json["onboard_followed"], json["onboard_checked"]);
 }
 
 #[test]
@@ -115,6 +124,19 @@ fn one_changed_bit_of_a_robots_own_command_is_found() {
     let frame = encode(&ToHost::Reading(reading));
     reading.applied.w = reading.applied.w.next_up();
     // The simulated link carries a frame's opening delimiter by itself.
+    folder.tamper(&frame[1..], &encode(&ToHost::Reading(reading))[1..]);
+    let first = &folder.json("replay changed.mcap --verify", 1)["first_mismatch"];
+    assert!(first["by"] == "robot" && first["tick"] == reading.stamp.sequence, "{first}");
+}
+
+#[test]
+fn a_robot_that_backs_off_without_being_stuck_is_found() {
+    let (folder, robot) = (Folder::new(), read_robot("jackal".as_ref()).unwrap());
+    folder.run("drive --pilot onboard --record d.mcap", 0);
+    let [last, mut reading] = readings(&folder.bytes("d.mcap"))[49..51].try_into().unwrap();
+    let frame = encode(&ToHost::Reading(reading));
+    let backing = Twist::new(-0.25 * robot.base.top.v, 0.25 * robot.base.top.w);
+    reading.applied = body::next_command(&robot.base, last.applied, backing, robot.tick_s());
     folder.tamper(&frame[1..], &encode(&ToHost::Reading(reading))[1..]);
     let first = &folder.json("replay changed.mcap --verify", 1)["first_mismatch"];
     assert!(first["by"] == "robot" && first["tick"] == reading.stamp.sequence, "{first}");
@@ -191,6 +213,12 @@ fn a_cut_recording_verifies_as_far_as_it_goes_and_other_files_are_named() {
     let json = folder.verified("cut.mcap");
     assert!(json["truncated"] == true && json["scans"].as_u64() > Some(10), "{json}");
 
+    let (mut first, _) = Recording::open(file.as_slice()).unwrap();
+    let first = first.next_page().unwrap().unwrap().entries;
+    let start = file.windows(first.len()).position(|bytes| bytes == first).unwrap();
+    std::fs::write(folder.path().join("bare.mcap"), &file[..start]).unwrap();
+    assert!(folder.run("replay bare.mcap --verify", 1).0.contains("Not verified"));
+
     let huge = [&file[..9], &u64::MAX.to_le_bytes()[..]].concat();
     let changes: [(&[u8], &[u8], &str); 4] = [
         (b"MCAP0", b"MCAP9", "it is not a recording"),
@@ -206,11 +234,15 @@ fn a_cut_recording_verifies_as_far_as_it_goes_and_other_files_are_named() {
 }
 
 #[test]
-fn a_recording_of_format_1_is_still_read() {
+fn a_recording_of_format_1_still_opens_whole() {
     let folder = Folder::new();
     let fixture = include_bytes!("../fixtures/recording-v1.mcap.gz");
     std::fs::write(folder.path().join("v1.mcap.gz"), fixture).unwrap();
-    folder.verified("v1.mcap.gz");
+    // A later version may steer otherwise, so whether the commands repeat is left open.
+    let (status, output) = folder.spawn("replay v1.mcap.gz --verify --json").finish();
+    let json: Value = serde_json::from_str(&output).unwrap();
+    assert!(status < 2 && json["truncated"] == false && json["skipped"] == 0, "{json}");
+    assert!(json["answers"] == 26 && json["scans"] == 4, "{json}");
 }
 
 #[test]

@@ -4,13 +4,17 @@
 //! the guard cut it, that is the pilot's wish, as far as the base could follow from the tick before.
 //!
 //! The wish also depends on the little that the [`Policy`] remembers: on which side it passes
-//! obstacles, and whether it is getting out of being stuck. One lost reading hides that from the
-//! host. So a command must be, to the bit, the wish of the policy in one of those few states.
+//! obstacles, and whether it is getting out of being stuck. Any tick that it does not steer clears
+//! all of that but the side, so from there on it is *followed*, reading by reading. A lost reading
+//! hides it again. Until the next such tick, a command may be that of any of its few states.
 
 use std::sync::Arc;
 
+use sidestep_fuzzy::Program;
 use sidestep_pilot::Rulebook;
-use sidestep_protocol::{Pose, Reading, Robot, Source, State, Twist, rules_digest};
+use sidestep_protocol::{
+    Deframer, Pose, Reading, Robot, Sectors, Source, State, ToHost, Twist, rules_digest,
+};
 use sidestep_steer::{Bindings, Controls, Fusion, Policy, Query, Situation, body};
 
 use crate::Setup;
@@ -19,11 +23,27 @@ use crate::Setup;
 const STUCK_STEP_MS: usize = 10;
 const LONGEST_STUCK_MS: u32 = 3_600_000;
 
+/// The ticks that a robot steered by itself.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct OnboardTicks {
+    /// How many there were.
+    pub steered: u64,
+    /// How many of those could be checked.
+    pub checked: u64,
+    /// For how many of those the policy's memory had been followed.
+    pub followed: u64,
+}
+
 pub(super) struct Onboard {
+    pub ticks: OnboardTicks,
+    /// A pilot passes over all but the newest of the readings that come together, and this does not.
+    deframer: Deframer,
     /// The digest of each recorded image, and the image that stands in for it.
     images: Vec<(u32, Arc<[u32]>)>,
     robot: Option<(Robot, [Habit; 2])>,
     last: Option<Reading>,
+    /// What the robot's policy may be after that reading, or nothing if that has been lost.
+    followed: Vec<Policy>,
     scratch: Vec<f32>,
 }
 
@@ -41,7 +61,15 @@ impl Onboard {
             let rules = own.map_or(rulebook.rules(), |(_, rules)| rules);
             (rules_digest(&recorded.image), rules.image().clone())
         });
-        Self { images: images.collect(), robot: None, last: None, scratch: Vec::new() }
+        Self {
+            ticks: OnboardTicks::default(),
+            deframer: Deframer::new(),
+            images: images.collect(),
+            robot: None,
+            last: None,
+            followed: Vec::new(),
+            scratch: Vec::new(),
+        }
     }
 
     /// Takes the description of a robot that has answered the handshake.
@@ -50,37 +78,91 @@ impl Onboard {
         (self.robot, self.last) = (Some((robot, habits)), None);
     }
 
-    /// Takes each reading, and counts those that the robot steered and those that can be checked.
-    /// If the command is none that the rules could have given, returns the nearest that is.
-    pub fn check(
-        &mut self,
-        reading: &Reading,
-        (steered, checked): &mut (u64, u64),
-    ) -> Option<Twist> {
-        let last = self.last.replace(*reading);
-        if reading.source != Source::Onboard {
+    /// Takes bytes from the robot, as far as the next reading whose command is none that the rules
+    /// could have given. Returns that, and the nearest command that is.
+    pub fn next_mismatch(&mut self, bytes: &mut &[u8]) -> Option<(Reading, Twist)> {
+        loop {
+            let frame = self.deframer.next_frame(bytes)?;
+            if let Ok(ToHost::Reading(reading)) = frame.and_then(|frame| frame.decode())
+                && let Some(nearest) = self.check(&reading)
+            {
+                return Some((reading, nearest));
+            }
+        }
+    }
+
+    fn check(&mut self, reading: &Reading) -> Option<Twist> {
+        let last = self.last.filter(|last| last.stamp.boot == reading.stamp.boot);
+        if last.is_some_and(|last| !reading.stamp.is_after(last.stamp)) {
             return None;
         }
-        *steered += 1;
-        // A wheel under test bypasses the guard, and it is the guard that limits a command's change.
-        let last = last.filter(|last| {
-            last.stamp.sequence.wrapping_add(1) == reading.stamp.sequence
-                && last.state != State::Spinning
-                && !reading.guarded
-        })?;
+        self.last = Some(*reading);
+        let last =
+            last.filter(|last| last.stamp.sequence.wrapping_add(1) == reading.stamp.sequence);
+        let mut policies = std::mem::take(&mut self.followed);
+        policies.retain(|_| last.is_some());
+        self.ticks.steered += u64::from(reading.source == Source::Onboard);
         let (robot, habits) = self.robot.as_ref()?;
-        let (_, image) = self.images.iter().find(|(digest, _)| *digest == reading.rules)?;
-        *checked += 1;
+        if reading.source != Source::Onboard {
+            if policies.is_empty() {
+                policies.extend(habits.iter().map(|habit| habit.policy.clone()));
+            }
+            policies.iter_mut().for_each(Policy::rest);
+            self.followed = policies;
+            return None;
+        }
 
-        let wishes =
-            habits.iter().flat_map(|habit| habit.wishes(image, reading, &mut self.scratch));
-        let commands =
-            wishes.map(|wish| body::next_command(&robot.base, last.applied, wish, robot.tick_s()));
+        let (_, image) = self.images.iter().find(|(digest, _)| *digest == reading.rules)?;
+        let mut rules = Rules::new(image, reading, &mut self.scratch);
+        let seeking = situation(reading);
+        let mut wishes: Vec<Twist> =
+            policies.iter_mut().map(|policy| rules.wish(policy, &seeking, &seeking)).collect();
+        self.followed = policies;
+        // A wheel under test bypasses the guard, and it is the guard that limits a command's change.
+        let last = last.filter(|last| last.state != State::Spinning && !reading.guarded)?;
+        self.ticks.checked += 1;
+        if wishes.is_empty() {
+            wishes.extend(habits.iter().flat_map(|habit| habit.wishes(&mut rules, &seeking)));
+        } else {
+            self.ticks.followed += 1;
+        }
+
+        let command = |&wish| body::next_command(&robot.base, last.applied, wish, robot.tick_s());
         let applied = reading.applied;
+        let mut fits = wishes.iter().map(|wish| command(wish) == applied);
+        self.followed.retain(|_| fits.next() == Some(true));
         let miss = |command: &Twist| (command.v - applied.v).abs() + (command.w - applied.w).abs();
-        commands
-            .min_by(|one, other| miss(one).total_cmp(&miss(other)))
-            .filter(|&nearest| nearest != applied)
+        let nearest =
+            wishes.iter().map(command).min_by(|one, other| miss(one).total_cmp(&miss(other)));
+        nearest.filter(|&nearest| nearest != applied)
+    }
+}
+
+fn situation(&Reading { pose, goal, stamp, .. }: &Reading) -> Situation {
+    Situation { pose, goal: goal.point(), time_ms: stamp.time_ms }
+}
+
+/// The robot's rules, at one reading.
+struct Rules<'a> {
+    bindings: Bindings,
+    program: Program<'a>,
+    sectors: &'a Sectors,
+    scratch: &'a mut [f32],
+}
+
+impl<'a> Rules<'a> {
+    fn new(image: &'a [u32], reading: &'a Reading, scratch: &'a mut Vec<f32>) -> Self {
+        let (bindings, program) =
+            Bindings::reopen_image(image).expect("a rulebook's images are sound");
+        scratch.resize(program.scratch_len(), 0.0);
+        Self { bindings, program, sectors: &reading.sectors, scratch }
+    }
+
+    /// What `policy` asks for in the situation that it `is_in`, if the rules are `shown` another.
+    fn wish(&mut self, policy: &mut Policy, shown: &Situation, is_in: &Situation) -> Twist {
+        let controls = self.bindings.controls();
+        let query = Query::new(&self.program, &self.bindings, self.sectors, policy.outlook(shown));
+        policy.steer(controls, &Fusion::of(&self.program, controls, &query, self.scratch), is_in)
     }
 }
 
@@ -106,24 +188,15 @@ impl Habit {
         Self { policy, escapes }
     }
 
-    /// All that the policy could ask for at `reading`.
-    fn wishes(&self, image: &[u32], reading: &Reading, scratch: &mut Vec<f32>) -> Vec<Twist> {
-        let (bindings, program) =
-            Bindings::reopen_image(image).expect("a rulebook's images are sound");
-        let controls = bindings.controls();
-        scratch.resize(program.scratch_len(), 0.0);
-        let Reading { pose, goal, stamp, ref sectors, .. } = *reading;
-        let seeking = Situation { pose, goal: goal.point(), time_ms: stamp.time_ms };
-        let mut wish = |shown: &Situation, followed: &Situation| {
-            let query = Query::new(&program, &bindings, sectors, self.policy.outlook(shown));
-            let fusion = Fusion::of(&program, controls, &query, scratch);
-            self.policy.clone().steer(controls, &fusion, followed)
-        };
-        let mut wishes = vec![wish(&seeking, &seeking)];
-        if controls.backs_off {
+    /// All that the policy could ask for.
+    fn wishes(&self, rules: &mut Rules, seeking: &Situation) -> Vec<Twist> {
+        let backs_off = rules.bindings.controls().backs_off;
+        let mut wish = |shown, is_in| rules.wish(&mut self.policy.clone(), shown, is_in);
+        let fleeing = Situation { goal: None, ..*seeking };
+        let mut wishes = vec![wish(seeking, seeking)];
+        if backs_off {
             // While it gets away it ignores the goal, and the rules see that again a tick late.
-            let fleeing = Situation { goal: None, ..seeking };
-            wishes.extend([wish(&fleeing, &fleeing), wish(&fleeing, &seeking)]);
+            wishes.extend([wish(&fleeing, &fleeing), wish(&fleeing, seeking)]);
             wishes.extend(&self.escapes);
         }
         wishes

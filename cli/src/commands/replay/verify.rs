@@ -9,7 +9,9 @@ use sidestep_formats::{RulesFile, open_input};
 use sidestep_fuzzy::Backend;
 use sidestep_pilot::{Rulebook, SteeringRules};
 use sidestep_protocol::Robot;
-use sidestep_recording::{Difference, RecordedRules, Recording, Setup, Verdict, verify};
+use sidestep_recording::{
+    Difference, OnboardTicks, RecordedRules, Recording, Setup, Verdict, verify,
+};
 
 use crate::flags::{Common, RulesFlag};
 use crate::output::rounded;
@@ -74,7 +76,7 @@ fn steering_rules(recorded: &RecordedRules) -> Result<SteeringRules> {
 fn describe(verdict: &Verdict) -> Report {
     let Verdict {
         answers,
-        onboard_ticks: (steered, checked),
+        onboard_ticks: OnboardTicks { steered, checked, followed },
         mismatches,
         dropped,
         is_truncated,
@@ -82,6 +84,10 @@ fn describe(verdict: &Verdict) -> Report {
     } = *verdict;
     let duration_s = verdict.duration.as_secs_f64();
     let mut text = match &verdict.first {
+        None if dropped > 0 => format!(
+            "Not verified: no command differs in the first {duration_s:.1} s, but the rest cannot be checked.\n"
+        ),
+        None if answers == 0 => "Not verified: it holds no answer of the host.\n".into(),
         None => format!("No command differs in {duration_s:.1} s.\n"),
         Some(Difference { time, tick, is_onboard, recorded, repeated }) => format!(
             "Mismatches: {mismatches} in {duration_s:.1} s. The first is the {}'s, at {:.2} s, on tick {tick}.\n  \
@@ -93,6 +99,12 @@ fn describe(verdict: &Verdict) -> Report {
     text += &format!(
         "  checked    {answers} answers of the host, and {checked} of {steered} ticks steered on board\n"
     );
+    if checked > followed {
+        let loose = checked - followed;
+        text += &format!(
+            "  loosely    {loose} of those ticks, since the onboard pilot's memory was not known\n"
+        );
+    }
     if dropped > 0 {
         text += &format!(
             "  gap        {dropped} pages were dropped, so only what came before them was checked\n"
@@ -111,16 +123,18 @@ fn describe(verdict: &Verdict) -> Report {
         })
     });
     let json = json!({
+        "verified": verdict.is_verified(),
         "mismatches": mismatches,
         "first_mismatch": first,
         "answers": answers,
         "onboard_ticks": steered,
         "onboard_checked": checked,
+        "onboard_followed": followed,
         "verified_s": rounded(duration_s),
         "dropped": dropped,
         "truncated": is_truncated,
     });
-    Report { json, text, aim: Aim::met_if(mismatches == 0), failure: None }
+    Report { json, text, aim: Aim::met_if(verdict.is_verified()), failure: None }
 }
 
 fn author(is_onboard: bool) -> &'static str {
