@@ -216,3 +216,13 @@ fn with_no_topic_of_odometry_the_sensors_robot_follows_tf() {
     bag.odometry(1.5, 1.0, 0.0).scan(1.5, &[2.0; 360]);
     assert_eq!(Replayed::of_bag(&bag, "").column("x"), [0.0, 0.0, 0.0, 1.0]);
 }
+
+#[test]
+fn a_damaged_cell_in_a_tables_first_row_does_not_turn_the_other_rows_beams() {
+    for first in ["n/a,2,3,4", "2,3,4,#DIV/0!"] {
+        let replayed = Replayed::of(format!("{first}\n2,3,4,1\n2,3,4,1\n"), "");
+        replayed.assert_warns("line 1: expected a range in metres");
+        assert_eq!(replayed.rows.len(), 2);
+        assert_near(replayed.rows[0]["nearest_rad"], FRAC_PI_2, 1e-4);
+    }
+}

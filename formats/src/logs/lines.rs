@@ -14,24 +14,36 @@ pub(super) struct Lines<R> {
     source: BufReader<LineEnds<R>>,
     line: Vec<u8>,
     number: u64,
+    /// The next line with its end, if that has been looked at.
+    ahead: Vec<u8>,
 }
 
 impl<R: Read> Lines<R> {
     pub fn new(text: R) -> Self {
         let source = BufReader::with_capacity(BUFFER_BYTES, LineEnds::new(text));
-        Self { source, line: Vec::new(), number: 0 }
+        Self { source, line: Vec::new(), number: 0, ahead: Vec::new() }
     }
 
     /// The next line, without its end.
     pub fn read(&mut self) -> Flow<Option<&[u8]>> {
-        self.line.clear();
+        self.peek()?;
+        std::mem::swap(&mut self.line, &mut self.ahead);
+        self.ahead.clear();
         self.number += 1;
-        let read = self.source.by_ref().take(LINE_BYTES).read_until(b'\n', &mut self.line);
-        match read.map_err(|error| self.broken(error.into()))? {
+        match self.line.len() {
             0 => Ok(None),
             _ if self.line.pop() == Some(b'\n') => Ok(Some(&self.line)),
             _ => Err(self.broken("it is longer than the limit of 1 MiB".into())),
         }
+    }
+
+    /// The line after the one that was last read, which is empty at the end of the log.
+    pub fn peek(&mut self) -> Flow<&[u8]> {
+        if self.ahead.is_empty() {
+            let read = self.source.by_ref().take(LINE_BYTES).read_until(b'\n', &mut self.ahead);
+            read.map_err(|error| Stop::from(error).at(format_args!("line {}", self.number + 1)))?;
+        }
+        Ok(&self.ahead)
     }
 
     /// The line that was last read.
@@ -41,7 +53,7 @@ impl<R: Read> Lines<R> {
 
     /// Passes over the line that was last read. If none follows, the log was cut there.
     pub fn reject(&mut self, topic: &Topic, cause: impl Display, sink: &mut dyn Sink) -> Flow {
-        if is_at_end(&mut self.source).unwrap_or(true) {
+        if self.ahead.is_empty() && is_at_end(&mut self.source).unwrap_or(true) {
             return Err(self.broken(Stop::Broken(cause.to_string())));
         }
         sink.skip(topic, format!("line {}: {cause}", self.number));

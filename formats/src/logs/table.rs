@@ -99,7 +99,9 @@ impl Layout {
                     (numbers >= 2 && 2 * numbers > filled).then_some((separator, row))
                 });
             if let Some((separator, row)) = found {
-                return Self::new(separator, &split(&above, separator), &row);
+                let below = Some(lines.peek()?).filter(|line| !is_comment(line));
+                let below = split(below.unwrap_or_default(), separator);
+                return Self::new(separator, &split(&above, separator), &row, &below);
             } else if line.iter().any(u8::is_ascii_alphanumeric) {
                 // NumPy writes its header as a comment.
                 above = line.strip_prefix(b"#").unwrap_or(line).into();
@@ -110,7 +112,8 @@ impl Layout {
             .into())
     }
 
-    fn new(separator: u8, above: &[String], row: &[String]) -> Flow<Self> {
+    /// The line `below` the first row tells a column of labels from a range that is damaged there.
+    fn new(separator: u8, above: &[String], row: &[String], below: &[String]) -> Flow<Self> {
         let filled = |cells: &[String]| cells.iter().rposition(|cell| !cell.is_empty());
         let is_header = above.len() == row.len() || filled(above) == filled(row);
         let names: Vec<String> =
@@ -124,7 +127,8 @@ impl Layout {
                 let is_named = names.get(column).is_some_and(|name| !name.is_empty());
                 let cell = row[column].as_str();
                 let is_gap = cell.is_empty() && (is_named || filled(row) > Some(column));
-                range(cell, separator).is_some() || is_gap
+                let is_number = |cell: &str| range(cell, separator).is_some();
+                is_number(cell) || is_gap || below.get(column).is_some_and(|cell| is_number(cell))
             };
             // Words between two ranges are a fault. To leave them out would turn the other beams.
             let columns = || (0..row.len()).filter(|&at| time.is_none_or(|(time, _)| time != at));
