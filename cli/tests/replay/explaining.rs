@@ -1,6 +1,6 @@
 //! What a replay says of a near miss, a goal and other rules.
 
-use crate::bag::{Bag, LEVEL, wall};
+use crate::bag::{Bag, LEVEL, all_round, wall};
 use crate::{Replayed, assert_near, assert_refused, holding};
 
 #[test]
@@ -72,4 +72,22 @@ fn compare_finds_where_two_rule_bases_differ_most() {
     });
     let (_, time_s) = differences.rev().max_by(|one, other| one.0.total_cmp(&other.0)).unwrap();
     assert_near(compared.json["disagreements"][0]["t"].as_f64().unwrap() as f32, time_s, 1e-3);
+}
+
+#[test]
+fn scans_that_are_evaluated_together_get_the_answers_that_they_would_singly() {
+    // A post wanders from side to side, and now and then jumps, over several stretches.
+    let mut bag = Bag::mounted(0.0, LEVEL);
+    for index in 0..150 {
+        let post = (0.2 * index as f32).sin() * if index % 11 == 0 { -0.6 } else { 0.6 };
+        let range = |bearing: f32| if (bearing - post).cos() > 0.99 { 0.8 } else { 9.0 };
+        bag.scan(0.1 * f64::from(index), &all_round(range));
+    }
+    // The reference back end takes one scan at a time.
+    let [together, singly] = ["cpu", "reference"]
+        .map(|backend| Replayed::of_bag(&bag, &format!("--backend {backend}")))
+        .map(|replayed| replayed.column("deviation_rad"));
+    assert!(singly.windows(2).filter(|pair| pair[0] * pair[1] < -0.03).count() > 10);
+    assert_eq!(together.len(), 150);
+    together.into_iter().zip(singly).for_each(|(one, other)| assert_near(one, other, 1e-3));
 }

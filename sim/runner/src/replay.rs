@@ -10,9 +10,11 @@
 
 mod adviser;
 mod findings;
+mod memo;
 mod passenger;
 mod player;
 mod proximity;
+mod ride;
 mod track;
 mod wheels;
 
@@ -26,10 +28,12 @@ use self::passenger::Passenger;
 pub use self::passenger::Verdict;
 pub use self::player::{Played, Player};
 pub use self::proximity::{Proximity, Return};
-use self::track::{Clock, Track};
+use self::ride::{Event, Ride, Sensed, Stretch};
 
 /// With no goal given, it is this far straight ahead of wherever the robot is.
 const AHEAD: Point = Point::new(10.0, 0.0);
+/// How many stretches the controller may have before it, so that it never waits for the reader.
+const STRETCHES_AHEAD: usize = 3;
 
 /// One scan, or one round of the sonars, and what was made of it.
 #[derive(Clone, Copy, Debug)]
@@ -55,18 +59,21 @@ pub struct Step<'a> {
     pub advice: &'a [Advice],
 }
 
-/// Plays a log's entries, and shows each [`Step`] to `watch`.
+/// Plays a log's entries, and shows each [`Step`] to `watch`. Steps come in order and on the
+/// caller's thread, but some way behind the entries, so end with [`Self::finish`].
 pub struct Replay<W> {
     robot: Robot,
     goal: Option<Point>,
-    clock: Clock,
-    track: Track,
-    passenger: Passenger,
+    ride: Ride,
+    /// The entries that have not gone to the controller yet.
+    stretch: Stretch,
     advisers: Vec<Adviser>,
-    advice: Vec<Advice>,
+    /// The returns since the last step.
     returns: Vec<Return>,
     /// The sonars that have been heard since the last step, and when the last was.
     round: ([bool; Sonars::MAX], f64),
+    /// What went wrong while an entry was taken that cannot fail itself.
+    failure: Option<DeviceError>,
     watch: W,
 }
 
@@ -83,38 +90,36 @@ impl<W: FnMut(&Step)> Replay<W> {
         Ok(Self {
             robot: robot.clone(),
             goal,
-            clock: Clock::default(),
-            track: Track::default(),
-            passenger: Passenger::new(robot, onboard)?,
+            ride: Ride::start(Passenger::new(robot, onboard)?),
+            stretch: Stretch::default(),
             advisers,
-            advice: Vec::new(),
             returns: Vec::new(),
             round: Default::default(),
+            failure: None,
             watch,
         })
     }
 
     /// Takes the robot's pose, and its velocity if the log has that.
     pub fn handle_odometry(&mut self, time_s: f64, pose: Pose, twist: Option<Twist>) {
-        let now_ms = self.advance(time_s);
-        self.track.handle_odometry(now_ms, pose, twist);
+        self.add(time_s, Event::Odometry(pose, twist));
     }
 
     /// Takes one of the log's commands, which holds until the next.
     pub fn handle_command(&mut self, time_s: f64, command: Twist) {
-        let now_ms = self.advance(time_s);
-        self.track.handle_command(now_ms, command);
-        self.passenger.handle_command(command);
+        self.add(time_s, Event::Command(command));
     }
 
     /// Takes a lidar's scan, which makes a step.
     pub fn handle_scan(&mut self, time_s: f64, scan: Scan) -> Result<(), DeviceError> {
-        let now_ms = self.advance(time_s);
-        self.passenger.handle_scan(scan, &self.track, now_ms);
+        let Scan { first_rad, step_rad, ranges } = scan;
+        self.stretch.ranges.extend_from_slice(ranges);
+        self.add(time_s, Event::Scan { first_rad, step_rad, beams: ranges.len() });
         if let Sensor::Lidar(lidar) = &self.robot.sensor {
             self.returns.extend(Return::of_scan(lidar, scan));
         }
-        self.step(time_s, scan.ranges.is_empty())
+        self.step(time_s, ranges.is_empty());
+        self.failure.take().map_or(Ok(()), Err)
     }
 
     /// Takes a sonar's echo. A step is made when all have been heard, or one is heard again.
@@ -128,50 +133,86 @@ impl<W: FnMut(&Step)> Replay<W> {
         let Some(&mount) = sonars.mounts.get(sonar) else { return Ok(()) };
         let (count, echo) = (sonars.mounts.len(), Return::of_echo(sonars, mount, range));
         if self.round.0[sonar] {
-            self.finish()?;
+            self.end_round();
         }
-        let now_ms = self.advance(time_s);
-        self.passenger.handle_echo(sonar, range, &self.track, now_ms);
+        self.add(time_s, Event::Echo(sonar, range));
         self.returns.extend(echo);
         (self.round.0[sonar], self.round.1) = (true, time_s);
-        if self.round.0[..count].contains(&false) { Ok(()) } else { self.finish() }
-    }
-
-    /// Makes a step of any round of the sonars that is under way. Call it at the end of the log.
-    pub fn finish(&mut self) -> Result<(), DeviceError> {
-        let (heard, time_s) = std::mem::take(&mut self.round);
-        if heard.contains(&true) { self.step(time_s, false) } else { Ok(()) }
-    }
-
-    /// Runs the ticks that come before an entry, and returns its time on the controller's clock.
-    fn advance(&mut self, time_s: f64) -> u64 {
-        let now_ms = self.clock.advance(time_s);
-        self.passenger.catch_up(&self.track, now_ms);
-        now_ms
-    }
-
-    fn step(&mut self, time_s: f64, is_empty: bool) -> Result<(), DeviceError> {
-        let now_ms = self.clock.now_ms();
-        self.passenger.tick(&self.track, now_ms);
-        let (verdict, reading) = (self.passenger.poll_verdict(), self.passenger.reading());
-        let (pose, twist) = self.track.at(now_ms);
-        let goal = self.goal.map_or(AHEAD, |goal| pose.frame().to_inner(goal));
-        self.advice.clear();
-        for adviser in &mut self.advisers {
-            self.advice.push(adviser.advise(&reading.sectors, goal)?);
+        if !self.round.0[..count].contains(&false) {
+            self.end_round();
         }
-        (self.watch)(&Step {
-            time_s,
-            is_empty,
-            pose,
-            twist,
-            returns: &self.returns,
-            proximity: Proximity::new(&self.returns, self.robot.footprint, twist),
-            reading,
-            verdict,
-            advice: &self.advice,
+        self.failure.take().map_or(Ok(()), Err)
+    }
+
+    /// Shows the steps that are still to come. Call it at the end of the log.
+    pub fn finish(&mut self) -> Result<(), DeviceError> {
+        self.end_round();
+        self.hand_over(0);
+        self.failure.take().map_or(Ok(()), Err)
+    }
+
+    fn end_round(&mut self) {
+        let (heard, time_s) = std::mem::take(&mut self.round);
+        if heard.contains(&true) {
+            self.step(time_s, false);
+        }
+    }
+
+    fn step(&mut self, time_s: f64, is_empty: bool) {
+        let returns = self.returns.len();
+        self.stretch.returns.append(&mut self.returns);
+        self.add(time_s, Event::Step { is_empty, returns });
+    }
+
+    fn add(&mut self, time_s: f64, event: Event) {
+        self.stretch.events.push((time_s, event));
+        if self.stretch.is_full() {
+            self.hand_over(STRETCHES_AHEAD);
+        }
+    }
+
+    /// Gives the controller the stretch, and shows those before it until only `ahead` are left.
+    fn hand_over(&mut self, ahead: usize) {
+        self.ride.send(std::mem::take(&mut self.stretch));
+        while let Some(mut ridden) = self.ride.receive(ahead) {
+            if self.failure.is_none() {
+                self.failure = self.show(&ridden).err();
+            }
+            ridden.clear();
+            self.stretch = ridden;
+        }
+    }
+
+    fn show(&mut self, stretch: &Stretch) -> Result<(), DeviceError> {
+        let goal = |pose: Pose| self.goal.map_or(AHEAD, |goal| pose.frame().to_inner(goal));
+        let scenes: Vec<_> =
+            stretch.sensed.iter().map(|it| (&it.reading.sectors, goal(it.pose))).collect();
+        let advised = self.advisers.iter_mut().map(|adviser| adviser.advise(&scenes));
+        let advised = advised.collect::<Result<Vec<_>, _>>()?;
+
+        let steps = stretch.events.iter().filter_map(|(time_s, event)| match *event {
+            Event::Step { is_empty, returns } => Some((*time_s, is_empty, returns)),
+            _ => None,
         });
-        self.returns.clear();
+        let (mut rest, mut advice) = (&stretch.returns[..], Vec::new());
+        for (index, (time_s, is_empty, count)) in steps.enumerate() {
+            let Sensed { pose, twist, ref reading, verdict } = stretch.sensed[index];
+            let returns;
+            (returns, rest) = rest.split_at(count);
+            advice.clear();
+            advice.extend(advised.iter().map(|all| all[index]));
+            (self.watch)(&Step {
+                time_s,
+                is_empty,
+                pose,
+                twist,
+                returns,
+                proximity: Proximity::new(returns, self.robot.footprint, twist),
+                reading,
+                verdict,
+                advice: &advice,
+            });
+        }
         Ok(())
     }
 }
