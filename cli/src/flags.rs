@@ -22,6 +22,7 @@ use crate::bind::BindFlag;
 use crate::movers::MoverFlags;
 pub use crate::pilots::PilotChoice;
 use crate::pilots::{PilotFlags, Time};
+use crate::showing::title;
 
 #[derive(Args)]
 pub struct Common {
@@ -241,6 +242,16 @@ impl CourseFlags {
             );
         }
         Ok(course)
+    }
+
+    /// What a page calls the `course` that these flags loaded.
+    pub fn title(&self, course: &Course) -> String {
+        match (&self.world, &self.id) {
+            (Some(path), Some(id)) => format!("{}, world {id}", title(path)),
+            (Some(path), None) => title(path),
+            (None, _) if self.generate => format!("Generated world {}", course.id),
+            (None, _) => "The built-in room".into(),
+        }
     }
 
     fn choose(&self, path: &Path, scenes: Vec<Scene>) -> Result<Scene> {

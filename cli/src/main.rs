@@ -12,6 +12,7 @@ mod process;
 mod record;
 mod recordings;
 mod rule_base;
+mod showing;
 
 use std::io::Write;
 use std::process::ExitCode;

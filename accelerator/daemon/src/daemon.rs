@@ -6,14 +6,15 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use sidestep_fuzzy::DeviceError;
-use sidestep_pilot::{Rulebook, Tick};
+use sidestep_pilot::{Errand, Insight, Rulebook, Tick};
 use sidestep_protocol::Order;
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::task::{LocalSet, spawn_local};
 use tokio_serial::SerialStream;
 
-use crate::fleet::{FindKeeper, Fleet};
+use crate::fleet::{Fleet, Hooks, ORDER_WITHIN};
 use crate::{serial, socket};
 
 /// How long the robots have to acknowledge a stop when the daemon ends. Any that miss it time out.
@@ -23,6 +24,10 @@ const CHECK_EVERY: Duration = Duration::from_millis(50);
 
 /// Takes each page of one connection's journal, and is dropped when that ends. It may not block.
 pub type Keeper = Box<dyn FnMut(&[u8])>;
+
+/// Takes what lay behind each tick of one connection, with its robot's number and the time from
+/// the reading to the answer. It is dropped when the connection ends, and may not block.
+pub type Watcher = Box<dyn FnMut(u32, Insight, Duration)>;
 
 /// What a daemon serves.
 #[derive(Clone, Debug, Default)]
@@ -72,7 +77,8 @@ pub struct Daemon {
     listener: Option<TcpListener>,
     settings: Settings,
     runtime: Runtime,
-    find_keeper: FindKeeper,
+    hooks: Hooks,
+    errands: Option<UnboundedReceiver<Errand>>,
 }
 
 impl Daemon {
@@ -96,13 +102,25 @@ impl Daemon {
                 })?;
             Ok((ports, Some(listener)))
         })?;
-        Ok(Self { ports, listener, settings, runtime, find_keeper: Box::new(|_| None) })
+        Ok(Self { ports, listener, settings, runtime, hooks: Hooks::default(), errands: None })
     }
 
     /// Keeps a journal of each connection for which `find`, given the robot's number, has a keeper.
     /// It may not block.
     pub fn keep_journals(&mut self, find: impl FnMut(u32) -> Option<Keeper> + 'static) {
-        self.find_keeper = Box::new(find);
+        self.hooks.find_keeper = Box::new(find);
+    }
+
+    /// Shows each connection for which `find` has a watcher. It may not block.
+    pub fn show(&mut self, find: impl FnMut() -> Option<Watcher> + 'static) {
+        self.hooks.find_watcher = Box::new(find);
+    }
+
+    /// A way for another thread to give orders, which are treated as an operator's.
+    pub fn take_errands(&mut self) -> impl Fn(Errand) + Send + Sync + use<> {
+        let (sender, errands) = unbounded_channel();
+        self.errands = Some(errands);
+        move |errand| sender.send(errand).unwrap_or(())
     }
 
     /// Where it listens.
@@ -118,8 +136,9 @@ impl Daemon {
         watch: impl FnMut(&Tick) + 'static,
         mut is_over: impl FnMut() -> bool,
     ) -> Result<(), DaemonError> {
-        let Self { ports, listener, settings, runtime, find_keeper } = self;
-        let fleet = Rc::new(Fleet::new(rulebook, settings, Box::new(watch), find_keeper));
+        let Self { ports, listener, settings, runtime, hooks, errands } = self;
+        let fleet =
+            Rc::new(Fleet::new(rulebook, settings, Hooks { watch: Box::new(watch), ..hooks }));
         LocalSet::new().block_on(&runtime, async {
             for (port, path) in ports.into_iter().zip(&fleet.settings.ports) {
                 spawn_local(serial::serve(fleet.clone(), fleet.new_id(), port, path.clone()));
@@ -127,14 +146,25 @@ impl Daemon {
             if let Some(listener) = listener {
                 spawn_local(socket::listen(fleet.clone(), listener));
             }
+            let errands = errands.map(|errands| spawn_local(run_errands(fleet.clone(), errands)));
             while fleet.failure.borrow().is_none() && !is_over() {
                 tokio::time::sleep(CHECK_EVERY).await;
             }
+            // No order may follow the last stop.
+            errands.inspect(|task| task.abort());
             let has_robots = !fleet.links.borrow().is_empty();
             if has_robots && fleet.order(None, Order::Stop, FAREWELL).await.is_err() {
                 log::warn!("a robot missed the last stop; if it steers itself, it may drive on");
             }
             fleet.failure.take().map_or(Ok(()), |error| Err(error.into()))
         })
+    }
+}
+
+/// Each errand has its own task, so that a stop waits for no other order.
+async fn run_errands(fleet: Rc<Fleet>, mut errands: UnboundedReceiver<Errand>) {
+    while let Some(Errand { robot, order, done }) = errands.recv().await {
+        let fleet = fleet.clone();
+        spawn_local(async move { done(fleet.order(robot, order, ORDER_WITHIN).await) });
     }
 }

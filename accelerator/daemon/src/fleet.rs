@@ -11,13 +11,29 @@ use sidestep_protocol::Order;
 use tokio::time::{Instant, timeout_at};
 
 use crate::link::Link;
-use crate::{Keeper, Settings};
+use crate::{Keeper, Settings, Watcher};
 
 /// The most robots to remember. Past that, the earliest is forgotten.
 const MOST_KNOWN: usize = 4096;
+/// How long an operator's order may take. An upload may be ahead of it, or a board may erase flash.
+pub(crate) const ORDER_WITHIN: Duration = Duration::from_secs(6);
 
-pub(crate) type Watch = Box<dyn FnMut(&Tick)>;
-pub(crate) type FindKeeper = Box<dyn FnMut(u32) -> Option<Keeper>>;
+/// Who is told what goes on.
+pub(crate) struct Hooks {
+    pub watch: Box<dyn FnMut(&Tick)>,
+    pub find_keeper: Box<dyn FnMut(u32) -> Option<Keeper>>,
+    pub find_watcher: Box<dyn FnMut() -> Option<Watcher>>,
+}
+
+impl Default for Hooks {
+    fn default() -> Self {
+        Self {
+            watch: Box::new(|_| {}),
+            find_keeper: Box::new(|_| None),
+            find_watcher: Box::new(|| None),
+        }
+    }
+}
 
 /// No borrow of any of this is held across an `await`.
 pub(crate) struct Fleet {
@@ -25,8 +41,7 @@ pub(crate) struct Fleet {
     pub settings: Settings,
     /// The boot IDs of the robots that have connected, and whether the last word for each was stop.
     known: RefCell<VecDeque<(u32, bool)>>,
-    pub watch: RefCell<Watch>,
-    pub find_keeper: RefCell<FindKeeper>,
+    pub hooks: RefCell<Hooks>,
     pub links: RefCell<BTreeMap<u32, Rc<Link>>>,
     /// A fault that ends the daemon.
     pub failure: RefCell<Option<DeviceError>>,
@@ -34,22 +49,21 @@ pub(crate) struct Fleet {
 }
 
 impl Fleet {
-    pub fn new(
-        rulebook: Rulebook,
-        settings: Settings,
-        watch: Watch,
-        find_keeper: FindKeeper,
-    ) -> Self {
+    pub fn new(rulebook: Rulebook, settings: Settings, hooks: Hooks) -> Self {
         Self {
             rulebook: rulebook.into(),
             settings,
             known: RefCell::default(),
-            watch: watch.into(),
-            find_keeper: find_keeper.into(),
+            hooks: hooks.into(),
             links: RefCell::default(),
             failure: RefCell::default(),
             last_id: Cell::new(0),
         }
+    }
+
+    /// What the rulebook gave. If that is a fault, it ends the daemon.
+    pub fn unless_failed<T>(&self, result: Result<Option<T>, DeviceError>) -> Option<T> {
+        result.map_err(|error| self.failure.replace(Some(error))).ok()?
     }
 
     pub fn new_id(&self) -> u32 {

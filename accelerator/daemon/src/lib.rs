@@ -12,6 +12,6 @@ mod probe;
 mod serial;
 mod socket;
 
-pub use daemon::{Daemon, DaemonError, Keeper, Settings};
+pub use daemon::{Daemon, DaemonError, Keeper, Settings, Watcher};
 pub use probe::{Heard, Probe};
 pub use serial::list_ports;

@@ -16,8 +16,8 @@ use sidestep_protocol::operator::{RobotStatus, text};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::sync::{Notify, oneshot};
 
-use crate::Keeper;
 use crate::fleet::Fleet;
+use crate::{Keeper, Watcher};
 
 /// The most that one robot may have read for it before the others get their turn.
 const READ_BYTES: usize = 4096;
@@ -56,6 +56,7 @@ pub(crate) struct Link {
 struct State {
     pilot: Pilot,
     keeper: Option<Keeper>,
+    watcher: Option<Watcher>,
     boot: Option<u32>,
     status: RobotStatus,
     waiters: HashMap<Ticket, oneshot::Sender<Answer>>,
@@ -76,9 +77,13 @@ impl Link {
             overrides_kept_rules: fleet.settings.overrides_kept_rules,
             baud: (kind != Kind::Socket).then_some(fleet.settings.baud),
         };
-        let keeper = fleet.find_keeper.borrow_mut()(id);
+        let keeper = (fleet.hooks.borrow_mut().find_keeper)(id);
+        let watcher = (fleet.hooks.borrow_mut().find_watcher)();
         let new_pilot = if keeper.is_some() { Pilot::with_journal } else { Pilot::new };
         let mut pilot = new_pilot(rand::random(), terms);
+        if watcher.is_some() {
+            pilot.watch();
+        }
         pilot.handle_bytes(opening);
         let mut status = RobotStatus::default();
         (status.id, status.link) = (id, text(address));
@@ -87,6 +92,7 @@ impl Link {
         let state = State {
             pilot,
             keeper,
+            watcher,
             boot: None,
             status,
             waiters: HashMap::new(),
@@ -109,7 +115,7 @@ impl Link {
         let state = &mut *self.state.borrow_mut();
         state.waiters.clear();
         state.turn_page();
-        state.keeper = None;
+        (state.keeper, state.watcher) = (None, None);
     }
 
     async fn exchange(
@@ -134,10 +140,13 @@ impl Link {
                 length = reader.read(&mut buffer) => match length? {
                     0 => return Err(ErrorKind::UnexpectedEof.into()),
                     length => {
-                        self.state.borrow_mut().received(fleet, &buffer[..length]);
+                        let tick = self.state.borrow_mut().received(fleet, &buffer[..length]);
                         // The answer goes out before the others have their turn.
                         if let Some(written) = try_now(&mut writer, &self.state).await {
                             self.state.borrow_mut().sent(written?);
+                        }
+                        if let Some(tick) = tick {
+                            self.state.borrow_mut().show(fleet, tick);
                         }
                         tokio::task::yield_now().await;
                     }
@@ -242,21 +251,27 @@ async fn try_now(
 }
 
 impl State {
-    fn received(&mut self, fleet: &Fleet, bytes: &[u8]) {
+    fn received(&mut self, fleet: &Fleet, bytes: &[u8]) -> Option<Tick> {
         let arrival = Instant::now();
         self.pilot.handle_bytes(bytes);
-        match self.pilot.answer(&mut *fleet.rulebook.borrow_mut()) {
-            Ok(Some(tick)) => {
-                self.heard = arrival;
-                if tick.is_commanded {
-                    self.status.commands += 1;
-                    self.owed_since.get_or_insert(arrival);
-                }
-                self.log_rollouts(&tick);
-                fleet.watch.borrow_mut()(&tick);
-            }
-            Ok(None) => {}
-            Err(error) => *fleet.failure.borrow_mut() = Some(error),
+        let tick = fleet.unless_failed(self.pilot.answer(&mut *fleet.rulebook.borrow_mut()))?;
+        self.heard = arrival;
+        if tick.is_commanded {
+            self.status.commands += 1;
+            self.owed_since.get_or_insert(arrival);
+        }
+        self.log_rollouts(&tick);
+        (fleet.hooks.borrow_mut().watch)(&tick);
+        Some(tick)
+    }
+
+    /// Call it before another robot is steered, which would replace this one's rollouts.
+    fn show(&mut self, fleet: &Fleet, tick: Tick) {
+        let Some(watcher) = &mut self.watcher else { return };
+        let took = self.heard.elapsed();
+        let insight = self.pilot.insight(tick, &mut *fleet.rulebook.borrow_mut());
+        if let Some(insight) = fleet.unless_failed(insight) {
+            watcher(self.status.id, insight, took);
         }
     }
 

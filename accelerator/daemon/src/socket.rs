@@ -14,15 +14,13 @@ use tokio::sync::Semaphore;
 use tokio::task::spawn_local;
 use tokio::time::timeout;
 
-use crate::fleet::Fleet;
+use crate::fleet::{Fleet, ORDER_WITHIN};
 use crate::link::{Kind, Link};
 
 /// More connections than this are closed at once.
 const MOST_CONNECTIONS: usize = 900;
 /// A connection that has not sent a whole frame by then is closed.
 const FIRST_FRAME_WITHIN: Duration = Duration::from_secs(10);
-/// How long an operator's order may take. An upload may be ahead of it, or a board may erase flash.
-const ORDER_WITHIN: Duration = Duration::from_secs(6);
 
 pub(crate) async fn listen(fleet: Rc<Fleet>, listener: TcpListener) {
     let room = Arc::new(Semaphore::new(MOST_CONNECTIONS));

@@ -5,6 +5,7 @@
 //! a pilot needs no timers. Only look-ahead that is told to fit the tick reads the clock. This crate is internal.
 #![forbid(unsafe_code)]
 
+mod insight;
 mod journal;
 mod orders;
 mod pilot;
@@ -16,6 +17,7 @@ mod steering;
 mod terms;
 mod wheel_test;
 
+pub use insight::{Errand, Insight};
 pub use journal::{BadEntry, Entry};
 pub use orders::{OrderError, Ticket};
 pub use pilot::{Event, Pilot, Tick};

@@ -12,7 +12,7 @@ use sidestep_protocol::{
 
 use crate::journal::Journal;
 use crate::orders::Orders;
-use crate::{Entry, Grant, Memory, Mismatch, OrderError, Steering, Terms, Ticket};
+use crate::{Entry, Grant, Insight, Memory, Mismatch, OrderError, Steering, Terms, Ticket};
 
 /// The most bytes that wait for a link that has stalled. Frames that do not fit are dropped.
 const OUTBOX_BYTES: usize = 2048;
@@ -89,6 +89,7 @@ pub struct Pilot {
     mismatch: Option<Mismatch>,
     bad_frames: u64,
     journal: Option<Journal>,
+    is_watched: bool,
 }
 
 impl Pilot {
@@ -108,6 +109,7 @@ impl Pilot {
             mismatch: None,
             bad_frames: 0,
             journal: None,
+            is_watched: false,
         }
     }
 
@@ -125,6 +127,28 @@ impl Pilot {
         if let Some(journal) = &mut self.journal {
             journal.turn_page(keep);
         }
+    }
+
+    /// Has it ask a lidar for whole scans, and keep them for [`Self::insight`].
+    pub fn watch(&mut self) {
+        self.is_watched = true;
+    }
+
+    /// What lay behind the `tick` that `steering` has just answered. Tracing rollouts takes time,
+    /// so send the answer first.
+    pub fn insight(
+        &mut self,
+        tick: Tick,
+        steering: &mut impl Steering,
+    ) -> Result<Option<Insight>, DeviceError> {
+        let Some(Peer { memory, .. }) = &mut self.peer else { return Ok(None) };
+        let returns = match (memory.scans.newest.take(), &memory.robot.sensor) {
+            (Some(scan), Sensor::Lidar(lidar)) => scan.returns(lidar),
+            _ => Vec::new(),
+        };
+        let paths = if tick.rollouts > 0 { steering.paths(memory)? } else { Vec::new() };
+        let (robot, outlook) = (memory.robot.clone(), memory.outlook.take());
+        Ok(Some(Insight { tick, robot, outlook, returns, paths }))
     }
 
     fn write_down(&mut self, entry: &Entry) {
@@ -263,7 +287,9 @@ impl Pilot {
             && reading.state == State::Driving
             && !reading.unfired;
         let has_lidar = matches!(memory.robot.sensor, Sensor::Lidar(_));
-        let wants_scans = has_lidar && (maps || is_welcome && self.journal.is_some());
+        memory.scans.are_watched = self.is_watched;
+        let is_shown = self.is_watched || self.journal.is_some();
+        let wants_scans = has_lidar && (maps || is_welcome && is_shown);
         let baud = self.terms.baud.unwrap_or(u32::MAX);
         let mut request = (wants_scans && memory.scans.is_request_due())
             .then_some(ToRobot::Scans { session: self.session, baud });
@@ -287,7 +313,7 @@ impl Pilot {
         } else if steers {
             self.send(&ToRobot::Proceed { reading: reading.stamp });
         }
-        // One that is only for the journal goes last, so that it holds nothing up.
+        // One that is only for the journal or a watcher goes last, so that it holds nothing up.
         if let Some(request) = request {
             self.send(&request);
         }

@@ -6,7 +6,7 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 use sidestep_fuzzy::{Answers, Backend, DeviceError, Engine};
 use sidestep_lookahead::{Planner, Rollouts, Work};
-use sidestep_protocol::{Reading, Robot, Sensor, Twist};
+use sidestep_protocol::{Point, Reading, Robot, Sensor, Twist};
 use sidestep_steer::{Fusion, Query, Situation};
 
 use crate::seat::{MOST_SEATS, Seats, report};
@@ -179,6 +179,14 @@ impl Steering for Rulebook {
     fn keeps_a_map(&self) -> bool {
         !matches!(self.method, Method::Sectors | Method::Nearest)
     }
+
+    fn paths(&mut self, memory: &Memory) -> Result<Vec<Vec<Point>>, DeviceError> {
+        let page = self.own_page(&memory.robot).unwrap_or(0);
+        match (&memory.seat, &mut self.pages[page].rollouts) {
+            (Some(seat), Some((rollouts, _))) => seat.navigator.paths(rollouts),
+            _ => Ok(Vec::new()),
+        }
+    }
 }
 
 impl Page {
@@ -224,7 +232,7 @@ impl Page {
         self.engine.evaluate(&self.rows, &mut self.answers)?;
         let controls = bindings.controls();
         let fusion = Fusion::of_batch(controls, &self.answers.estimates, &self.answers.fired);
-        memory.is_unfired = fusion.answered == 0;
+        (memory.is_unfired, memory.outlook) = (fusion.answered == 0, Some(outlook));
         Ok(memory.policy.steer(controls, &fusion, &situation))
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use sidestep_protocol::scans::Head;
-use sidestep_protocol::{Lidar, Range, Scan};
+use sidestep_protocol::{Lidar, Point, Range, Scan};
 use sidestep_steer::Sweep;
 
 /// While this many scans wait to be used, the oldest gives way.
@@ -14,6 +14,7 @@ const MOST_BEAMS: u16 = 8192;
 const ASK_EVERY: u8 = 4;
 
 /// One scan. Beams that were lost, or were never sent, are unknown.
+#[derive(Clone)]
 pub struct WholeScan {
     /// What places it.
     pub head: Head,
@@ -38,6 +39,19 @@ impl WholeScan {
             max_range_m: lidar.max_range_m,
         }
     }
+
+    /// Where its beams met something, by odometry.
+    pub(crate) fn returns(&self, lidar: &Lidar) -> Vec<Point> {
+        let Sweep { scan, bodies, mount, .. } = self.sweep(lidar);
+        let [first, last] = bodies.map(|body| body.then(mount).frame());
+        let place = |(beam, range): (usize, &Range)| {
+            let &Range::Distance(metres) = range else { return None };
+            let end = Point::toward(scan.first_rad + scan.step_rad * beam as f32) * metres;
+            let share = beam as f32 / scan.ranges.len() as f32;
+            Some(first.to_outer(end) * (1.0 - share) + last.to_outer(end) * share)
+        };
+        scan.ranges.iter().enumerate().filter_map(place).collect()
+    }
 }
 
 /// One robot's scans, from their first chunk until they are used.
@@ -48,6 +62,9 @@ pub struct Scans {
     finished: Option<u16>,
     waiting: VecDeque<WholeScan>,
     readings_to_request: u8,
+    /// Whether a copy of the newest is kept for a person to see, and that copy.
+    pub(crate) are_watched: bool,
+    pub(crate) newest: Option<WholeScan>,
 }
 
 impl Scans {
@@ -80,6 +97,7 @@ impl Scans {
             self.waiting.pop_front();
         }
         self.finished = Some(scan.head.number);
+        self.newest = self.are_watched.then(|| scan.clone());
         self.waiting.push_back(scan);
     }
 

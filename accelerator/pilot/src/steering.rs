@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use sidestep_fuzzy::DeviceError;
-use sidestep_protocol::{Reading, Robot, Twist};
-use sidestep_steer::Policy;
+use sidestep_protocol::{Point, Reading, Robot, Twist};
+use sidestep_steer::{Outlook, Policy};
 
 use crate::scans::Scans;
 use crate::seat::Seat;
@@ -24,6 +24,11 @@ pub trait Steering {
     fn keeps_a_map(&self) -> bool {
         false
     }
+
+    /// Where some rollouts went, for the robot that it has just steered. The chosen one is first.
+    fn paths(&mut self, _memory: &Memory) -> Result<Vec<Vec<Point>>, DeviceError> {
+        Ok(Vec::new())
+    }
 }
 
 /// What a host remembers of one robot, from its handshake until it restarts.
@@ -39,6 +44,8 @@ pub struct Memory {
     pub(crate) rollouts: usize,
     /// Whether that is to stop because the rules gave no answer.
     pub(crate) is_unfired: bool,
+    /// How the rules were shown this tick's sectors, if they steered by those.
+    pub(crate) outlook: Option<Outlook>,
 }
 
 impl Memory {
@@ -56,6 +63,7 @@ impl Memory {
             was_turned_away: false,
             rollouts: 0,
             is_unfired: false,
+            outlook: None,
         }
     }
 }

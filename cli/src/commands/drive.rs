@@ -6,8 +6,11 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use serde_json::json;
 use sidestep_formats::OutputFile;
-use sidestep_runner::Keeper;
-use sidestep_sim::Sample;
+use sidestep_pilot::Method;
+use sidestep_protocol::State;
+use sidestep_runner::{Audience, Keeper, Spectator};
+use sidestep_sim::{Outcome, Sample};
+use sidestep_view::{Origin, Stage};
 
 use super::drive_port;
 use crate::Aim;
@@ -16,6 +19,7 @@ use crate::flags::{Common, CourseFlags, RobotFlags, RulesFlag, seconds};
 use crate::pilots::{PilotFlags, Time};
 use crate::record::{Recorder, Report};
 use crate::recordings::{Tape, setup};
+use crate::showing::{Onlooker, ReportFile, ViewFlags, stage};
 
 const PICTURE: &str = "sidestep-drive.svg";
 const SIMULATED_ONLY: [&str; 11] = [
@@ -62,6 +66,11 @@ pub struct Args {
     /// Where to draw the drive [default: sidestep-drive.svg]
     #[arg(long, value_name = "FILE.svg")]
     picture: Option<PathBuf>,
+    /// Write a web page that plays the drive, and shows what the robot thought
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+    #[command(flatten)]
+    pub view: ViewFlags,
 }
 
 impl Args {
@@ -72,6 +81,17 @@ impl Args {
                 OutputFile::create(Path::new(PICTURE)).inspect_err(|error| log::warn!("{error}"));
             writable.is_ok().then_some(Path::new(PICTURE))
         })
+    }
+
+    pub fn report(&self) -> Result<Option<ReportFile>> {
+        let others = [&self.trace, &self.record, &self.picture].map(Option::as_deref);
+        let file = |path| ReportFile::new(path, others.into_iter().flatten());
+        self.report.as_deref().map(file).transpose()
+    }
+
+    /// The time allowed. Under a live view there is no limit, unless one is given.
+    pub fn timeout_s(&self, usual_s: f32) -> f32 {
+        self.course.timeout.unwrap_or(if self.view.view { f32::INFINITY } else { usual_s })
     }
 }
 
@@ -93,18 +113,32 @@ fn simulate(args: &Args, common: &Common) -> Result<Report> {
     drive.cut_link_at_s = args.cut_link_at.map(f64::from);
     let mut rulebook = args.steering.rulebook(&rules, common, Time::Virtual)?;
     let mut recorder = Recorder::new(args.trace.as_deref(), args.picture())?;
-    let course = args.course.load(&drive.robot, common.seed)?;
+    let mut course = args.course.load(&drive.robot, common.seed)?;
+    course.judging.timeout_s = args.timeout_s(course.judging.timeout_s);
     let mut board = args.board.start(drive.onboard.clone(), &drive.conditions)?;
-    let watch = |sample: &Sample| recorder.add(sample);
+    let stage = Stage {
+        asks_nearest: rulebook.method() == Method::Nearest,
+        ..stage(&args.course.title(&course), Origin::Simulation, &drive.robot, rules.into())
+    };
+    let mut onlooker = Onlooker::new(stage, &course.world, args.report()?, &args.view)?;
     let tape = args.record.as_deref().map(|path| Tape::create(path, setup(&rulebook, common)));
     let (journal, tape) = tape.transpose()?.unzip();
     let mut keep =
         journal.map(|mut journal| move |time: Duration, page: &[u8]| journal.add(time, page));
-    let keeper = keep.as_mut().map(|keep| keep as Keeper);
-    let summary = drive.run_on(board.get(), &course, common.seed, &mut rulebook, keeper, watch);
+    let audience = Audience {
+        keeper: keep.as_mut().map(|keep| keep as Keeper),
+        spectator: onlooker.as_mut().map(|onlooker| onlooker as &mut dyn Spectator),
+    };
+    let watch = |sample: &Sample| recorder.add(sample);
+    let summary = drive.run_on(board.get(), &course, common.seed, &mut rulebook, audience, watch);
     drop(keep);
-    let recorded = tape.map(Tape::finish);
-    let mut report = recorder.finish(&course, drive.robot.footprint, &summary?)?;
+    let (recorded, mut summary) = (tape.map(Tape::finish), summary?);
+    // The judge knows only the course's goal, and the page may have set another.
+    if args.view.view && (summary.outcome, summary.state) == (Outcome::Stopped, State::Arrived) {
+        summary.outcome = Outcome::Reached;
+    }
+    let mut report = recorder.finish(&course, drive.robot.footprint, &summary)?;
+    onlooker.map(|onlooker| onlooker.finish(&mut report)).transpose()?;
     recorded.iter().for_each(|recorded| recorded.describe(&mut report));
     board.describe(&mut report);
     add_rollouts(&mut report, args.steering.fixed_rollouts().into_iter().collect());

@@ -15,6 +15,7 @@ use crate::flags::Common;
 use crate::process::catch_interrupts;
 use crate::record::{Recorder, Report};
 use crate::recordings::{Tape, keeper, setup};
+use crate::showing::Gallery;
 
 /// Long enough for a board to reboot, and to be sent the rules.
 const ARMED_WITHIN: Duration = Duration::from_secs(10);
@@ -27,6 +28,8 @@ const AT_REST: f32 = 0.01;
 struct Progress {
     summary: Summary,
     timeout_s: f32,
+    /// Whether a live page may give it more orders, once it has come to rest.
+    stays: bool,
     /// The first armed reading, and the latest.
     span: Option<(Reading, Reading)>,
     footprint: Option<Footprint>,
@@ -72,7 +75,7 @@ impl Progress {
             _ => Outcome::Stopped,
         };
         self.is_over = summary.outcome == Outcome::Timeout
-            || reading.state != State::Driving && reading.twist.v.abs() < AT_REST;
+            || !self.stays && reading.state != State::Driving && reading.twist.v.abs() < AT_REST;
         Some(Sample {
             time_s: summary.time_s.into(),
             pose: reading.pose,
@@ -103,15 +106,16 @@ pub fn run(
         opening_orders,
         overrides_kept_rules: args.rules.is_given(),
     })?;
+    let gallery = Gallery::open(port, &mut daemon, &rulebook, args.report()?, &args.view)?;
     let tape = args.record.as_deref().map(|path| Tape::create(path, setup(&rulebook, common)));
     let (mut journal, tape) = tape.transpose()?.unzip();
     daemon.keep_journals(move |_| journal.take().map(keeper));
 
     let judging = Judging { goal_radius_m: GOAL_RADIUS_M, ..Judging::default() };
-    let timeout_s = args.course.timeout.unwrap_or(judging.timeout_s);
     let mut progress = Progress {
         summary: Summary::default(),
-        timeout_s,
+        timeout_s: args.timeout_s(judging.timeout_s),
+        stays: args.view.view,
         span: None,
         footprint: None,
         rollouts: Vec::new(),
@@ -140,7 +144,7 @@ pub fn run(
     let (Some((first, last)), Some(footprint)) = (progress.span, progress.footprint) else {
         bail!("no robot on {port} could be armed; try `sidestep doctor --port {port}`");
     };
-    if last.state == State::Idle {
+    if last.state == State::Idle && !progress.stays {
         bail!("the robot on {port} has no goal: give --goal or --wander");
     }
     // Files are written only now, so that a slow disk cannot delay a command.
@@ -153,6 +157,7 @@ pub fn run(
         judging,
     };
     let mut report = recorder.finish(&course, footprint, &progress.summary)?;
+    gallery.map(|gallery| gallery.finish(&mut report)).transpose()?;
     recorded.iter().for_each(|recorded| recorded.describe(&mut report));
     add_rollouts(&mut report, progress.rollouts);
     report.add("backend", backend);

@@ -14,6 +14,7 @@ use crate::flags::{Common, RulesFlag, address};
 use crate::pilots::PilotFlags;
 use crate::process::catch_interrupts;
 use crate::recordings::{Archive, setup};
+use crate::showing::{Gallery, ViewFlags};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,6 +34,8 @@ pub struct Args {
     /// Record each robot's connection, to a file of its own in this folder
     #[arg(long, value_name = "DIR")]
     record: Option<PathBuf>,
+    #[command(flatten)]
+    view: ViewFlags,
     #[command(flatten)]
     steering: PilotFlags,
     #[command(flatten)]
@@ -64,9 +67,16 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     if !address.ip().is_loopback() {
         log::warn!("anyone who can reach {address} can connect as a robot");
     }
+    let title = format!("Daemon on {address}");
+    let gallery = Gallery::open(&title, &mut daemon, &rulebook, None, &args.view)?;
     let hint = if args.arm { "" } else { " Robots stay still until `sidestep arm`." };
     common.print(
-        &json!({ "backend": backend.to_string(), "listen": address.to_string(), "ports": args.port }),
+        &json!({
+            "backend": backend.to_string(),
+            "listen": address.to_string(),
+            "ports": args.port,
+            "view": gallery.as_deref().and_then(Gallery::address),
+        }),
         &format!("Serving on {address}, with the {backend} back end.{hint}"),
     )?;
     let is_over = || {

@@ -8,7 +8,7 @@ use sidestep_fuzzy::Backend;
 use sidestep_pilot::{Entry, Grant, Method, Rulebook, SteeringRules};
 use sidestep_protocol::{Deframer, PilotKind, Source, ToHost, ToRobot, Twist, encode};
 use sidestep_recording::{Recorder, Recording, Setup};
-use sidestep_runner::{Drive, Keeper};
+use sidestep_runner::{Audience, Drive, Keeper};
 use sidestep_sim::{Conditions, LocalBoard};
 use sidestep_steer::body;
 
@@ -186,7 +186,8 @@ fn a_robot_for_which_a_busy_daemon_had_no_map_has_none_when_it_is_verified() {
     let mut board = LocalBoard::new(onboard.clone());
     let drive = Drive { robot, onboard, pilot: PilotKind::Host, conditions, cut_link_at_s: None };
     let keeper: Keeper = &mut |time, page| recorder.add(time, page);
-    drive.run_on(&mut board, &course, 0, &mut rulebook, Some(keeper), |_| {}).unwrap();
+    let audience = Audience { keeper: Some(keeper), spectator: None };
+    drive.run_on(&mut board, &course, 0, &mut rulebook, audience, |_| {}).unwrap();
     drop(recorder);
     assert_eq!(writer.finish().dropped, 0);
     folder.verified("d.mcap");

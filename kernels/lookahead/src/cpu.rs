@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 use sidestep_fuzzy::{Answers, Backend, DeviceError, Engine, RuleBase};
+use sidestep_robot::Point;
 use sidestep_steer::Fusion;
 
 use crate::rollout::Rollout;
@@ -59,13 +60,28 @@ impl Cpu {
         let share = variants.len().div_ceil(crews.len()).max(GROUP);
         let work = |crew: &mut Crew, variants: &[Variant], outcomes: &mut [Outcome]| {
             let mut groups = variants.chunks(GROUP).zip(outcomes.chunks_mut(GROUP));
-            groups.try_for_each(|group| crew.run((questions, clear), scene, steps, group))
+            groups
+                .try_for_each(|group| crew.run((questions, clear), scene, steps, group, |_, _| {}))
         };
         if variants.len() <= share {
             return work(&mut crews[0], variants, outcomes);
         }
         (crews.par_iter_mut().zip(variants.par_chunks(share)).zip(outcomes.par_chunks_mut(share)))
             .try_for_each(|((crew, variants), outcomes)| work(crew, variants, outcomes))
+    }
+
+    /// Where each of a few `variants` goes, in the odometry frame.
+    pub fn trace(
+        &mut self,
+        scene: &Scene,
+        steps: Steps,
+        variants: &[Variant],
+    ) -> Result<Vec<Vec<Point>>, DeviceError> {
+        let mut paths = vec![vec![scene.corner + scene.start.body.origin]; variants.len()];
+        let group = (variants, &mut vec![Outcome::default(); variants.len()][..]);
+        let visit = |index: usize, place: Point| paths[index].push(scene.corner + place);
+        self.crews[0].run((&self.questions, &self.clear), scene, steps, group, visit)?;
+        Ok(paths)
     }
 }
 
@@ -76,6 +92,7 @@ impl Crew {
         scene: &Scene,
         steps: Steps,
         (variants, outcomes): (&[Variant], &mut [Outcome]),
+        mut visit: impl FnMut(usize, Point),
     ) -> Result<(), DeviceError> {
         self.rollouts.clear();
         self.rollouts.extend(variants.iter().map(|variant| Rollout::new(scene, variant.hops())));
@@ -98,6 +115,7 @@ impl Crew {
                 let wanted = variants[index].steer(scene, rollout, &fusion);
                 let command = rollout.guarded(scene, wanted, seconds);
                 rollout.advance(scene, command, seconds, variants[index].hops());
+                visit(index, rollout.body.origin);
                 if step == 0 {
                     outcomes[index].command = [command.v, command.w];
                 }

@@ -146,6 +146,11 @@ impl Navigator {
         self.rollouts
     }
 
+    /// Where some of those went by odometry, the chosen one first. `rollouts` has run no others since.
+    pub fn paths(&self, rollouts: &mut Rollouts) -> Result<Vec<Vec<Point>>, DeviceError> {
+        if self.rollouts == 0 { Ok(Vec::new()) } else { rollouts.paths(&self.scene) }
+    }
+
     /// Takes a scan whose last beam was taken at `time_ms`, and of which every `stride`th is known.
     pub fn handle_scan(&mut self, sweep: &Sweep, stride: usize, time_ms: u32) {
         let reach_m = SCAN_REACH * self.model.radius_m;

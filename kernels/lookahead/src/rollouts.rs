@@ -8,6 +8,9 @@ use crate::cpu::Cpu;
 use crate::scene::Scene;
 use crate::variant::Variant;
 
+/// So many of a tick's rollouts are traced for a person to see.
+const MOST_PATHS: usize = 16;
+
 /// How much looking ahead one tick does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Work {
@@ -82,7 +85,8 @@ impl Questions {
 enum Runner {
     Cpu(Box<Cpu>),
     #[cfg(feature = "cuda")]
-    Cuda(Box<crate::cuda::Cuda>),
+    /// The processor traces the few rollouts that are drawn, since the GPU keeps no paths.
+    Cuda(Box<crate::cuda::Cuda>, Box<Cpu>),
 }
 
 /// A rule base that is ready to be rolled out on one back end.
@@ -90,6 +94,7 @@ pub struct Rollouts {
     runner: Runner,
     pub(crate) variants: Vec<Variant>,
     outcomes: Vec<Outcome>,
+    steps: Steps,
 }
 
 impl Rollouts {
@@ -140,11 +145,13 @@ impl Rollouts {
         let runner = match backend {
             #[cfg(feature = "cuda")]
             Backend::Cuda => {
-                Runner::Cuda(Box::new(crate::cuda::Cuda::new(&compiled.program(), questions)?))
+                let tracer = Cpu::new(rules, questions.clone(), Backend::Cpu)?;
+                let cuda = crate::cuda::Cuda::new(&compiled.program(), questions)?;
+                Runner::Cuda(Box::new(cuda), Box::new(tracer))
             }
             _ => Runner::Cpu(Box::new(Cpu::new(rules, questions, backend)?)),
         };
-        Ok(Self { runner, variants: Vec::new(), outcomes: Vec::new() })
+        Ok(Self { runner, variants: Vec::new(), outcomes: Vec::new(), steps: Steps::default() })
     }
 
     /// The cost of each of the last tick's rollouts, in metres of open ground.
@@ -159,15 +166,31 @@ impl Rollouts {
         scene: &Scene,
         steps: Steps,
     ) -> Result<(Variant, Twist), DeviceError> {
+        self.steps = steps;
         self.outcomes.resize(self.variants.len(), Outcome::default());
         match &mut self.runner {
             Runner::Cpu(cpu) => cpu.run(scene, steps, &self.variants, &mut self.outcomes)?,
             #[cfg(feature = "cuda")]
-            Runner::Cuda(cuda) => cuda.run(scene, steps, &self.variants, &mut self.outcomes)?,
+            Runner::Cuda(cuda, _) => cuda.run(scene, steps, &self.variants, &mut self.outcomes)?,
         }
         let (variant, Outcome { command: [v, w], .. }) = (self.variants.iter().zip(&self.outcomes))
             .reduce(|best, next| if next.1.cost_m < best.1.cost_m { next } else { best })
             .expect("there is a variant");
         Ok((*variant, Twist::new(*v, *w)))
+    }
+
+    /// The paths of the best of the last rollouts through `scene`, and of the first few others.
+    /// Those are a fair sample, since all but the first eight are drawn at random.
+    pub(crate) fn paths(&mut self, scene: &Scene) -> Result<Vec<Vec<Point>>, DeviceError> {
+        let cost_m = |index: &usize| self.outcomes[*index].cost_m;
+        let all = 0..self.variants.len();
+        let best = all.clone().min_by(|one, other| cost_m(one).total_cmp(&cost_m(other)));
+        let drawn = best.into_iter().chain(all.filter(|&index| Some(index) != best));
+        let variants: Vec<_> = drawn.take(MOST_PATHS).map(|index| self.variants[index]).collect();
+        match &mut self.runner {
+            Runner::Cpu(cpu) => cpu.trace(scene, self.steps, &variants),
+            #[cfg(feature = "cuda")]
+            Runner::Cuda(_, tracer) => tracer.trace(scene, self.steps, &variants),
+        }
     }
 }

@@ -170,6 +170,11 @@ impl Query {
         self.sightings = nearest.into_iter().collect();
     }
 
+    /// For each row, the bearing and the gap that it is told of, if the rows are of sectors.
+    pub fn sightings(&self) -> Option<&[[f32; 2]]> {
+        self.gauges.map(|_| self.sightings.as_slice())
+    }
+
     /// Hands each row in turn to `take`.
     pub fn each_row(&self, mut take: impl FnMut(&[f32])) {
         let mut row = self.row;

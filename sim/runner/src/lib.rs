@@ -6,11 +6,12 @@
 
 mod campaign;
 mod drive;
+mod errands;
 mod hostile;
 mod referee;
 pub mod replay;
 
 pub use campaign::Trial;
-pub use drive::{Drive, DriveError, Keeper};
+pub use drive::{Audience, Drive, DriveError, Keeper, Spectator};
 pub use hostile::{Hostile, Mischief};
 pub use referee::Breach;

@@ -1,0 +1,227 @@
+// The view from above: the ground or what has been sensed of it, the robot, its trail and its plans.
+
+/** So many of the latest returns are drawn. Older ones are astray, since odometry drifts. */
+const MOST_DOTS = 20000;
+/** A drive that spans more than this many metres is followed, and not shown whole. */
+const WIDEST_M = 32;
+/** A press that moves further than this many pixels is a drag, and not a click. */
+const SLOP = 4;
+
+/** The returns so far, with one in each small cell. A frame notes how many there were by its time. */
+class Dots {
+  dots = [];
+  dropped = 0;
+  /** The number of each cell's latest dot. */
+  cells = new Map();
+
+  add(frame) {
+    for (const dot of frame.scan) {
+      const count = this.dropped + this.dots.length;
+      const cell = Math.round(dot[0] * 25) * 1e6 + Math.round(dot[1] * 25);
+      if (count - (this.cells.get(cell) ?? -Infinity) < MOST_DOTS / 2) continue;
+      this.cells.set(cell, count);
+      this.dots.push(dot);
+    }
+    frame.dotCount = this.dropped + this.dots.length;
+    if (this.cells.size > 10 * MOST_DOTS) this.cells.clear();
+  }
+
+  upTo({ dotCount }) {
+    return this.dots.slice(Math.max(0, dotCount - this.dropped - MOST_DOTS), dotCount - this.dropped);
+  }
+
+  /** Lets go of those that no frame from this one on will draw. */
+  forgetBefore({ dotCount }) {
+    this.dropped += this.dots.splice(0, dotCount - this.dropped - MOST_DOTS).length;
+  }
+}
+
+/** A map's cells as a picture, with a pixel for each. */
+function cellPicture({ width, stretches }) {
+  const height = stretches.reduce((sum, length) => sum + length, 0) / width;
+  const canvas = make("canvas", { width, height });
+  const pen = Object.assign(canvas.getContext("2d"), { fillStyle: COLOUR.solid });
+  let at = 0;
+  stretches.forEach((length, index) => {
+    for (const end = at + length; at < end; ) {
+      const run = Math.min(end - at, width - (at % width));
+      if (index % 2) pen.fillRect(at % width, Math.floor(at / width), run, 1);
+      at += run;
+    }
+  });
+  return canvas;
+}
+
+class Chart {
+  dots = new Dots();
+  /** The least and the greatest x and y that the whole drive needs. */
+  bounds = [Infinity, Infinity, -Infinity, -Infinity];
+  /** "fit", "follow" or "free". With none, the size of the drive decides. */
+  mode = null;
+  centre = [0, 0];
+  /** Pixels for each metre. */
+  scale = null;
+
+  /** A click on the ground goes to `pick`. */
+  constructor(stage, redraw, pick) {
+    Object.assign(this, { stage, redraw, pick, canvas: byId("map") });
+    const { discs, polygons, cells } = stage.ground;
+    this.hasGround = Boolean(discs.length || polygons.length || cells);
+    this.picture = cells && cellPicture(cells);
+    discs.forEach(({ centre, radius_m }) => this.include([centre.x, centre.y], radius_m));
+    polygons.flat().forEach(({ x, y }) => this.include([x, y], 0));
+    this.listen();
+  }
+
+  include([x, y], room) {
+    const [left, bottom, right, top] = this.bounds;
+    this.bounds = [Math.min(left, x - room), Math.min(bottom, y - room), Math.max(right, x + room), Math.max(top, y + room)];
+  }
+
+  add(frame) {
+    // Sonars send no scans, so their sectors stand in for those.
+    const echoes = () =>
+      frame.sectors.filter((it) => it?.length).map(([bearing, distance]) => toOuter(frame.pose, toOuter([0, 0, bearing], [distance, 0])));
+    frame.scan = this.stage.robot.has_lidar ? places(frame, frame.returns) : echoes();
+    if (!this.hasGround) this.dots.add(frame);
+    const room = this.stage.robot.radius * (this.hasGround && !this.picture ? 2 : 14);
+    [frame.pose, frame.goal].forEach((place) => place && this.include(place, room));
+  }
+
+  listen() {
+    const { canvas } = this;
+    const choose = (mode) => {
+      this.mode = mode;
+      this.redraw();
+    };
+    byId("fit").onclick = () => choose("fit");
+    byId("follow").onclick = () => {
+      this.scale = null;
+      choose("follow");
+    };
+    let press = null;
+    canvas.onpointerdown = (event) => {
+      if (event.button !== 0) return;
+      press = { x: event.offsetX, y: event.offsetY, centre: this.centre, place: this.placeAt(event) };
+      canvas.setPointerCapture(event.pointerId);
+    };
+    canvas.onpointermove = (event) => {
+      if (!press) return;
+      const [right, down] = [event.offsetX - press.x, event.offsetY - press.y];
+      press.isDrag ||= Math.hypot(right, down) > SLOP;
+      if (!press.isDrag) return;
+      this.centre = [press.centre[0] - right / this.scale, press.centre[1] + down / this.scale];
+      choose("free");
+    };
+    canvas.onpointerup = () => {
+      if (press && !press.isDrag) this.pick(press.place);
+      press = null;
+    };
+    canvas.onpointercancel = () => (press = null);
+    canvas.onwheel = (event) => {
+      event.preventDefault();
+      const [place, before] = [this.placeAt(event), this.scale];
+      this.scale = clamp(before * Math.exp(-event.deltaY / 600), 0.1, 2000);
+      this.centre = place.map((at, axis) => at + ((this.centre[axis] - at) * before) / this.scale);
+      choose(this.currentMode() === "follow" ? "follow" : "free");
+    };
+  }
+
+  placeAt({ offsetX, offsetY }) {
+    const { clientWidth, clientHeight } = this.canvas;
+    return [this.centre[0] + (offsetX - clientWidth / 2) / this.scale, this.centre[1] - (offsetY - clientHeight / 2) / this.scale];
+  }
+
+  currentMode() {
+    const [left, bottom, right, top] = this.bounds;
+    return this.mode ?? (Math.max(right - left, top - bottom) > WIDEST_M ? "follow" : "fit");
+  }
+
+  aim(frame, width, height) {
+    const [mode, [left, bottom, right, top]] = [this.currentMode(), this.bounds];
+    if (mode === "fit") {
+      this.centre = [(left + right) / 2, (bottom + top) / 2];
+      this.scale = Math.max(0.1, Math.min((width - 40) / (right - left), (height - 84) / (top - bottom)));
+    } else if (mode === "follow") {
+      this.centre = frame.pose.slice(0, 2);
+    }
+    this.scale ??= height / (36 * this.stage.robot.radius);
+    for (const id of ["fit", "follow"]) byId(id).ariaPressed = mode === id;
+  }
+
+  show(frames, index, row) {
+    const [frame, { pen, width, height }] = [frames[index], blank(this.canvas)];
+    this.aim(frame, width, height);
+    const pixel = 1 / this.scale;
+    const step = 10 ** Math.ceil(Math.log10(25 * pixel));
+    pen.save();
+    pen.transform(this.scale, 0, 0, -this.scale, width / 2, height / 2);
+    pen.translate(-this.centre[0], -this.centre[1]);
+    this.drawGrid(pen, step, Math.max(width, height) * pixel, pixel);
+    this.drawGround(pen, frame, pixel);
+    this.drawTrail(pen, frames, index, pixel);
+    const scanned = frames.slice(Math.max(0, index - 10), index + 1).findLast((it) => it.scan.length);
+    drawDots(pen, scanned?.scan ?? [], COLOUR.scan, 2.4 * pixel);
+    this.drawPlans(pen, frame, pixel);
+    pen.translate(frame.pose[0], frame.pose[1]);
+    pen.rotate(frame.pose[2]);
+    drawSectors(pen, this.stage, frame, row, pixel, 0.3);
+    drawRobot(pen, this.stage, frame, pixel);
+    pen.restore();
+    const bar = [[width - 14 - step * this.scale, height - 14], [width - 14, height - 14]];
+    paint(pen, { stroke: COLOUR.faint, width: 2 }, () => traceLine(pen, bar));
+    Object.assign(pen, { fillStyle: COLOUR.faint, textAlign: "right" }).fillText(`${step} m`, width - 14, height - 20);
+  }
+
+  drawGrid(pen, step, span, pixel) {
+    const [x, y] = this.centre.map((at) => Math.round(at / step) * step);
+    paint(pen, { stroke: COLOUR.line, width: pixel, alpha: 0.45 }, () => {
+      for (let off = -Math.ceil(span / step) * step; off < span; off += step) {
+        traceLine(pen, [[x + off, y - span], [x + off, y + span]]);
+        traceLine(pen, [[x - span, y + off], [x + span, y + off]]);
+      }
+    });
+  }
+
+  drawGround(pen, frame, pixel) {
+    const { discs, polygons, cells } = this.stage.ground;
+    if (cells) {
+      pen.save();
+      pen.translate(cells.origin.x, cells.origin.y);
+      pen.rotate(cells.origin.yaw);
+      pen.scale(cells.cell_m, cells.cell_m);
+      Object.assign(pen, { imageSmoothingEnabled: cells.cell_m < pixel }).drawImage(this.picture, 0, 0);
+      pen.restore();
+    }
+    paint(pen, { fill: COLOUR.solid }, () => discs.forEach((it) => traceDisc(pen, it.centre.x, it.centre.y, it.radius_m)));
+    for (const corners of polygons) {
+      const look = { fill: COLOUR.solid, stroke: corners.length === 2 && COLOUR.solid, width: 3 * pixel };
+      paint(pen, look, () => traceLine(pen, corners.map(({ x, y }) => [x, y])));
+    }
+    paint(pen, { fill: COLOUR.other }, () => frame.movers.forEach((mover) => traceDisc(pen, ...mover)));
+    if (!this.hasGround) drawDots(pen, this.dots.upTo(frame), "#5b6b8c", 1.6 * pixel);
+  }
+
+  drawTrail(pen, frames, index, pixel) {
+    const trail = (part) => () => traceLine(pen, part.map((frame) => frame.pose));
+    const past = frames.slice(0, index + 1);
+    paint(pen, { stroke: COLOUR.robot, width: pixel, alpha: 0.25 }, trail(frames.slice(index)));
+    paint(pen, { stroke: COLOUR.robot, width: 2.5 * pixel, alpha: 0.9 }, trail(past));
+    paint(pen, { fill: COLOUR.guard }, () => past.forEach(({ guarded, pose: [x, y] }) => guarded && traceDisc(pen, x, y, 3 * pixel)));
+  }
+
+  drawPlans(pen, frame, pixel) {
+    frame.paths.forEach((path, rank) => {
+      const look = rank ? { width: 1.2 * pixel, alpha: 0.45 } : { width: 3.5 * pixel };
+      paint(pen, { stroke: COLOUR.rollout, ...look }, () => traceLine(pen, places(frame, path)));
+    });
+    if (!frame.goal) return;
+    paint(pen, { fill: COLOUR.goal, alpha: 0.25 }, () => traceDisc(pen, ...frame.goal, 13 * pixel));
+    paint(pen, { fill: COLOUR.goal }, () => traceDisc(pen, ...frame.goal, 4.5 * pixel));
+  }
+}
+
+function drawDots(pen, dots, fillStyle, side) {
+  Object.assign(pen, { fillStyle });
+  for (const [x, y] of dots) pen.fillRect(x - side / 2, y - side / 2, side, side);
+}

@@ -1,0 +1,95 @@
+//! A moment as the JSON that the page draws.
+
+use serde::Serialize;
+use sidestep_protocol::{Footprint, PilotKind, Point, Pose, Range, Sector, Source, Twist};
+
+use crate::thoughts::{Thinker, Thoughts};
+use crate::{Disc, Moment, Stage, Velocities, fine};
+
+/// Lengths are in metres, but lists of places are flat, and in centimetres from the robot.
+#[derive(Serialize)]
+pub(crate) struct Frame {
+    t: f64,
+    pose: [f32; 3],
+    odometry: [f32; 3],
+    goal: Option<[f32; 2]>,
+    gap: Option<f32>,
+    state: String,
+    armed: bool,
+    steering: Option<&'static str>,
+    guarded: bool,
+    /// Measured, asked, applied, and advised twice.
+    velocities: [Option<[f32; 2]>; 5],
+    /// The bearing and the distance of what is in each. A clear one is empty.
+    sectors: Vec<Option<Vec<f32>>>,
+    returns: Vec<i32>,
+    paths: Vec<Vec<i32>>,
+    rollouts: usize,
+    movers: Vec<[f32; 3]>,
+    /// The delay in ms, the readings missed, and the time to answer in µs.
+    link: Option<(Option<f32>, u32, Option<f32>)>,
+    thoughts: Option<Thoughts>,
+}
+
+/// Makes the frames of one stage.
+pub(crate) struct Framer {
+    footprint: Footprint,
+    thinker: Thinker,
+}
+
+impl Framer {
+    pub fn new(stage: &Stage) -> Self {
+        Self { footprint: stage.robot.footprint, thinker: Thinker::new(stage) }
+    }
+
+    pub fn frame(&mut self, moment: &Moment) -> Frame {
+        let Moment { pose, ref reading, .. } = *moment;
+        let Velocities { measured, asked, applied, advised: [ours, other] } = moment.velocities;
+        let [place, odometry] =
+            [pose, reading.pose].map(|Pose { x, y, yaw }| [x, y, yaw].map(fine));
+        let flat = |points: &Vec<Point>| {
+            let offsets = points.iter().map(|&point| (point - pose.position()) * 100.0);
+            offsets.flat_map(|Point { x, y }| [x.round() as i32, y.round() as i32]).collect()
+        };
+        let mover = |it: &Disc| [it.centre.x, it.centre.y, it.radius_m].map(fine);
+        Frame {
+            t: (moment.time_s * 1e3).round() / 1e3,
+            pose: place,
+            odometry,
+            goal: moment.goal.map(|Point { x, y }| [x, y].map(fine)),
+            gap: moment.gap_m.map(fine),
+            state: reading.state.to_string(),
+            armed: reading.state.is_armed(),
+            steering: match (reading.source, reading.pilot) {
+                (Source::Host, _) => Some("host"),
+                (Source::Onboard, PilotKind::Onboard) => Some("onboard"),
+                (Source::Onboard, _) => Some("bridged"),
+                _ => None,
+            },
+            guarded: reading.guarded,
+            velocities: [Some(measured), asked, applied, ours, other]
+                .map(|twist| twist.map(|Twist { v, w }| [v, w].map(fine))),
+            sectors: reading.sectors.iter().map(|sector| self.sector(sector)).collect(),
+            returns: flat(&moment.returns),
+            paths: moment.paths.iter().map(flat).collect(),
+            rollouts: moment.rollouts,
+            movers: moment.movers.iter().map(mover).collect(),
+            link: (moment.passage)
+                .map(|it| (it.delay_ms.map(fine), it.missed, it.answer_us.map(f32::round))),
+            thoughts: self.thinker.think(moment),
+        }
+    }
+
+    fn sector(&self, sector: &Sector) -> Option<Vec<f32>> {
+        let gap_m = match sector.range {
+            Range::Unknown => return None,
+            Range::Clear => return Some(Vec::new()),
+            Range::TooClose => 0.0,
+            Range::Distance(gap_m) => gap_m,
+        };
+        // Along a bearing, the gap grows no faster than the distance, so these steps close in on it.
+        let along = Point::toward(sector.bearing_rad);
+        let step = |metres: f32, _| metres + gap_m - self.footprint.gap(along * metres);
+        Some(vec![fine(sector.bearing_rad), fine((0..8).fold(gap_m, step))])
+    }
+}

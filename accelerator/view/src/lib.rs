@@ -1,0 +1,29 @@
+//! One web page that shows what a robot sensed, thought and did.
+//!
+//! A [`Stage`] is what stays the same through a drive, and a [`Moment`] is one tick. Collect moments
+//! in a [`Reel`] to make a report, or hand them to a [`Feed`] of a [`Live`] server. Either way they
+//! become JSON for the scripts in `page/`, which are joined as they stand. That JSON is no public
+//! format: a page carries its own scripts.
+//!
+//! This crate is internal.
+#![forbid(unsafe_code)]
+
+mod frame;
+mod link;
+mod live;
+mod moment;
+mod page;
+mod reel;
+mod stage;
+mod thoughts;
+
+pub use link::{LinkMeter, Passage};
+pub use live::{Feed, Live};
+pub use moment::{Moment, Velocities};
+pub use reel::{Bookmark, Reel};
+pub use stage::{Cells, Disc, Ground, Origin, Stage};
+
+/// Thousandths are fine enough to draw, and keep the JSON short.
+fn fine(value: f32) -> f32 {
+    (value * 1e3).round() / 1e3
+}

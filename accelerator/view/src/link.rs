@@ -1,0 +1,73 @@
+//! How readings fared on their way to the host.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use sidestep_protocol::Stamp;
+
+/// The quickest of this many readings is the measure of the rest. Two clocks drift apart by under
+/// a millisecond in that time.
+const RECENT: usize = 200;
+
+/// What the link did to one reading.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Passage {
+    /// How long it took, if it arrived.
+    pub delay_ms: Option<f32>,
+    /// How many readings the host has missed since the last moment.
+    pub missed: u32,
+    /// How long the host took to answer, in real time.
+    pub answer_us: Option<f32>,
+}
+
+/// Measures a link whose ends share no clock. A delay is then how much longer a reading took than
+/// the quickest recent one did.
+#[derive(Default)]
+pub struct LinkMeter {
+    last: Option<Stamp>,
+    /// The time since the first reading, by the robot's clock.
+    robot_ms: u64,
+    /// How far the host's clock was ahead of that at each arrival.
+    offsets_ms: VecDeque<f64>,
+}
+
+impl LinkMeter {
+    /// Takes a reading that came at `arrival` by the host's clock, and was answered in `took`.
+    pub fn measure(&mut self, stamp: Stamp, arrival: Duration, took: Duration) -> Passage {
+        let mut missed = 0;
+        match self.last.replace(stamp).filter(|&last| stamp.is_after(last)) {
+            Some(last) => {
+                missed = stamp.sequence.wrapping_sub(last.sequence) - 1;
+                self.robot_ms += u64::from(stamp.time_ms.wrapping_sub(last.time_ms));
+            }
+            None => self.offsets_ms.clear(),
+        }
+        let offset_ms = 1e3 * arrival.as_secs_f64() - self.robot_ms as f64;
+        self.offsets_ms.truncate(RECENT - 1);
+        self.offsets_ms.push_front(offset_ms);
+        let least_ms = self.offsets_ms.iter().copied().fold(offset_ms, f64::min);
+        let delay_ms = Some((offset_ms - least_ms) as f32);
+        Passage { delay_ms, missed, answer_us: Some(1e6 * took.as_secs_f32()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn delay_and_loss_are_measured_across_a_wrap_and_start_afresh_at_a_restart() {
+        let mut meter = LinkMeter::default();
+        let mut measure = |boot, tick: u32, arrival_ms| {
+            let (sequence, time_ms) = (tick.wrapping_sub(2), (50 * tick).wrapping_sub(60));
+            let arrival = Duration::from_millis(arrival_ms);
+            let passage = meter.measure(Stamp { boot, sequence, time_ms }, arrival, Duration::ZERO);
+            (passage.delay_ms.unwrap().round(), passage.missed)
+        };
+        assert_eq!(measure(1, 0, 1010), (0.0, 0));
+        assert_eq!(measure(1, 1, 1055), (0.0, 0));
+        assert_eq!(measure(1, 4, 1235), (30.0, 2));
+        assert_eq!(measure(2, 9, 9000), (0.0, 0));
+        assert_eq!(measure(2, 10, 9057), (7.0, 0));
+    }
+}

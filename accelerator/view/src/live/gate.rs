@@ -1,0 +1,55 @@
+//! Who may see the page, and so move the robot.
+//!
+//! The token keeps out other users of the machine, and other sites in the same browser. `Host`
+//! keeps out a site whose name has been pointed at loopback, and `Origin` one that has learnt the token.
+
+use hyper::Request;
+use hyper::header::{HOST, HeaderName, ORIGIN};
+
+/// Any port will do, since an SSH tunnel may have another at its near end.
+const OUR_NAMES: [&str; 3] = ["127.0.0.1", "localhost", "[::1]"];
+
+pub(super) struct Gate {
+    token: String,
+}
+
+/// The value of a field of the request's query. Ours are all digits and letters.
+pub(super) fn field<'a, B>(request: &'a Request<B>, name: &str) -> Option<&'a str> {
+    let mut fields = request.uri().query()?.split('&');
+    fields.find_map(|field| field.strip_prefix(name)?.strip_prefix('='))
+}
+
+/// Takes as long however many letters are right.
+fn is_same(given: &str, secret: &str) -> bool {
+    let differences = given.bytes().zip(secret.bytes()).fold(0, |all, (a, b)| all | (a ^ b));
+    std::hint::black_box(differences) == 0 && given.len() == secret.len()
+}
+
+impl Gate {
+    pub fn new() -> Self {
+        Self { token: format!("{:032x}", rand::random::<u128>()) }
+    }
+
+    pub fn token(&self) -> &str {
+        &self.token
+    }
+
+    /// Says why `request` is refused, if it is.
+    pub fn check<B>(&self, request: &Request<B>) -> Result<(), &'static str> {
+        let header = |name: HeaderName| {
+            request.headers().get(name).map(|value| value.to_str().unwrap_or_default())
+        };
+        let host = header(HOST).unwrap_or_default();
+        let port = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok());
+        if !OUR_NAMES.contains(&port.map_or(host, |(name, _)| name)) {
+            return Err("This page answers only as 127.0.0.1 or localhost.");
+        }
+        if header(ORIGIN).is_some_and(|origin| origin.strip_prefix("http://") != Some(host)) {
+            return Err("Requests from other sites are refused.");
+        }
+        if !field(request, "token").is_some_and(|token| is_same(token, &self.token)) {
+            return Err("Open the whole address that Sidestep printed, with its token.");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,107 @@
+//! One tick, as the page is told of it.
+
+use sidestep_pilot::Insight;
+use sidestep_protocol::{Point, Pose, Range, Reading, Twist};
+use sidestep_steer::Outlook;
+
+use crate::{Disc, Passage};
+
+/// A scan is thinned to this many returns, and a rollout to this many places.
+const MOST_RETURNS: usize = 240;
+const MOST_PLACES: usize = 24;
+
+/// The velocities that the page charts.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Velocities {
+    /// How the robot moved.
+    pub measured: Twist,
+    /// The host's command, or the log's.
+    pub asked: Option<Twist>,
+    /// What the controller let through.
+    pub applied: Option<Twist>,
+    /// In a replay, what the rules would have asked for, and those that they are compared with.
+    pub advised: [Option<Twist>; 2],
+}
+
+/// One tick. Its places are all in the frame of the stage's ground.
+#[derive(Clone, Debug, Default)]
+pub struct Moment {
+    /// Its time.
+    pub time_s: f64,
+    /// Where the robot was, as truly as is known.
+    pub pose: Pose,
+    /// What the controller sensed and did.
+    pub reading: Reading,
+    /// Where the robot took its goal to be.
+    pub goal: Option<Point>,
+    /// The gap from its footprint to the nearest thing that it sensed.
+    pub gap_m: Option<f32>,
+    /// What was asked for, and what came of it.
+    pub velocities: Velocities,
+    /// How the stage's rules were shown the sectors, if that is known.
+    pub outlook: Option<Outlook>,
+    /// How many rollouts chose the command.
+    pub rollouts: usize,
+    /// What the link did, if there is one.
+    pub passage: Option<Passage>,
+    /// The obstacles that move.
+    pub movers: Vec<Disc>,
+    pub(crate) returns: Vec<Point>,
+    pub(crate) paths: Vec<Vec<Point>>,
+}
+
+/// At most `most` of `points`, evenly spaced, and with the last among them.
+fn thinned(
+    points: impl DoubleEndedIterator<Item = Point> + ExactSizeIterator,
+    most: usize,
+) -> Vec<Point> {
+    let step = points.len().div_ceil(most).max(1);
+    points.rev().step_by(step).rev().collect()
+}
+
+impl Moment {
+    /// What `reading` says, of a robot that was at `pose` and moved at `twist`.
+    pub fn new(time_s: f64, pose: Pose, twist: Twist, reading: Reading) -> Self {
+        let gaps_m = reading.sectors.iter().filter_map(|sector| match sector.range {
+            Range::Distance(gap_m) => Some(gap_m),
+            Range::TooClose => Some(0.0),
+            Range::Clear | Range::Unknown => None,
+        });
+        let applied = Some(reading.applied);
+        let mut moment = Self {
+            time_s,
+            pose,
+            reading,
+            gap_m: gaps_m.reduce(f32::min),
+            velocities: Velocities { measured: twist, applied, ..Velocities::default() },
+            ..Self::default()
+        };
+        moment.goal = reading.goal.point().map(moment.placing());
+        moment
+    }
+
+    /// Adds what the host made of the reading.
+    pub fn add_insight(&mut self, insight: &Insight) {
+        let place = self.placing();
+        let placed = |points: &[Point], most| thinned(points.iter().copied().map(&place), most);
+        self.returns = placed(&insight.returns, MOST_RETURNS);
+        self.paths = insight.paths.iter().map(|path| placed(path, MOST_PLACES)).collect();
+        self.velocities.asked = insight.tick.command;
+        (self.outlook, self.rollouts) = (insight.outlook, insight.tick.rollouts);
+    }
+
+    /// Adds a scan's returns, which are in the robot's frame.
+    pub fn add_returns(
+        &mut self,
+        returns: impl DoubleEndedIterator<Item = Point> + ExactSizeIterator,
+    ) {
+        let body = self.pose.frame();
+        self.returns = thinned(returns.map(|point| body.to_outer(point)), MOST_RETURNS);
+    }
+
+    /// From the odometry frame, which drifts, to the ground's.
+    fn placing(&self) -> impl Fn(Point) -> Point + use<> {
+        let (body, believed) = (self.pose.frame(), self.reading.pose.frame());
+        move |point| body.to_outer(believed.to_inner(point))
+    }
+}

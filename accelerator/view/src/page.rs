@@ -1,0 +1,29 @@
+//! The page, joined from its parts.
+
+const PAGE: &str = include_str!("../page/page.html");
+const STYLE: &str = include_str!("../page/page.css");
+const SCRIPTS: [&str; 7] = [
+    include_str!("../page/tools.js"),
+    include_str!("../page/sectors.js"),
+    include_str!("../page/map.js"),
+    include_str!("../page/rules.js"),
+    include_str!("../page/outputs.js"),
+    include_str!("../page/strips.js"),
+    include_str!("../page/player.js"),
+];
+
+/// The page that asks a server for its frames.
+pub(crate) fn live() -> String {
+    join(include_str!("../page/live.js"), "")
+}
+
+/// The page that carries its frames. `packed` is base64, so no user's text in it can be markup.
+pub(crate) fn report(packed: &str) -> String {
+    join(include_str!("../page/report.js"), packed)
+}
+
+fn join(start: &str, packed: &str) -> String {
+    PAGE.replacen("{style}", STYLE, 1)
+        .replacen("{script}", &(SCRIPTS.join("\n") + start), 1)
+        .replacen("{packed}", packed, 1)
+}

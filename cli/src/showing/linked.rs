@@ -1,0 +1,122 @@
+//! Shows a daemon's robots, of which only their readings are known.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use sidestep_daemon::{Daemon, Watcher};
+use sidestep_pilot::{Insight, Method, Rulebook, SteeringRules};
+use sidestep_protocol::Robot;
+use sidestep_view::{Feed, LinkMeter, Live, Moment, Origin, Stage};
+
+use super::{ReportFile, ViewFlags, announce, stage};
+use crate::record::Report;
+
+/// More robots than this are served, but not shown.
+const MOST_SHOWN: usize = 16;
+
+/// Nothing here waits, until [`Self::finish`].
+pub struct Gallery {
+    title: String,
+    /// The rules for each name of robot, after those for all others.
+    rules: Vec<(Option<String>, Arc<SteeringRules>)>,
+    asks_nearest: bool,
+    began: Instant,
+    live: Option<Live>,
+    /// A report is of a daemon with one robot, so one stage will do.
+    report: RefCell<Option<(ReportFile, Option<Stage>)>>,
+}
+
+/// One connection.
+struct Seat {
+    gallery: Rc<Gallery>,
+    meter: LinkMeter,
+    /// Its robot's number and boot ID, and its feed if there is a page.
+    shown: Option<((u32, u32), Option<Feed>)>,
+}
+
+impl Gallery {
+    /// Has `daemon` show its robots, if a report or a view is wanted.
+    pub fn open(
+        title: &str,
+        daemon: &mut Daemon,
+        rulebook: &Rulebook,
+        report: Option<ReportFile>,
+        view: &ViewFlags,
+    ) -> Result<Option<Rc<Self>>> {
+        let live = view.start(daemon.take_errands())?;
+        if live.is_none() && report.is_none() {
+            return Ok(None);
+        }
+        live.iter().for_each(|live| announce(live, "Whoever has that address can move the robot."));
+        let rules =
+            rulebook.all_rules().map(|(name, it)| (name.map(Into::into), it.clone().into()));
+        let gallery = Rc::new(Self {
+            title: title.into(),
+            rules: rules.collect(),
+            asks_nearest: rulebook.method() == Method::Nearest,
+            began: Instant::now(),
+            live,
+            report: report.map(|file| (file, None)).into(),
+        });
+        let shared = gallery.clone();
+        daemon.show(move || -> Option<Watcher> {
+            // Our caller and this closure hold the gallery, and so does each seat.
+            let has_room = Rc::strong_count(&shared) - 2 < MOST_SHOWN;
+            let mut seat = has_room.then(|| Seat::new(shared.clone()))?;
+            Some(Box::new(move |robot, insight, took| seat.show(robot, &insight, took)))
+        });
+        Ok(Some(gallery))
+    }
+
+    /// The page's address, if there is one.
+    pub fn address(&self) -> Option<&str> {
+        self.live.as_ref().map(Live::address)
+    }
+
+    fn stage(&self, robot: &Robot) -> Stage {
+        let own = self.rules.iter().find(|(name, _)| name.as_deref() == Some(&robot.name));
+        let (_, rules) = own.unwrap_or(&self.rules[0]);
+        let stage = stage(&self.title, Origin::Link, robot, rules.clone());
+        Stage { asks_nearest: self.asks_nearest, ..stage }
+    }
+
+    /// Writes the report, if one is wanted and a robot was heard.
+    pub fn finish(&self, report: &mut Report) -> Result<()> {
+        match self.report.take() {
+            Some((file, Some(stage))) => file.write(&stage, &[], report),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Seat {
+    fn new(gallery: Rc<Gallery>) -> Self {
+        Self { gallery, meter: LinkMeter::default(), shown: None }
+    }
+
+    fn show(&mut self, robot: u32, insight: &Insight, took: Duration) {
+        let (gallery, reading) = (&self.gallery, insight.tick.reading);
+        let arrival = gallery.began.elapsed().saturating_sub(took);
+        let mut moment = Moment::new(arrival.as_secs_f64(), reading.pose, reading.twist, reading);
+        moment.passage = Some(self.meter.measure(reading.stamp, arrival, took));
+        moment.add_insight(insight);
+
+        // A robot that restarts has a new odometry frame, and perhaps a new description.
+        let identity = (robot, reading.stamp.boot);
+        self.shown.take_if(|(shown, _)| *shown != identity);
+        let (_, feed) = self.shown.get_or_insert_with(|| {
+            let feed = |live: &Live| live.feed(robot, gallery.stage(&insight.robot));
+            (identity, gallery.live.as_ref().map(feed))
+        });
+        if let Some((file, stage)) = &mut *gallery.report.borrow_mut() {
+            stage.get_or_insert_with(|| gallery.stage(&insight.robot));
+            file.reel.add(moment.clone());
+        }
+        if let Some(feed) = feed {
+            feed.show(moment);
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Shows a simulated drive: the truth at each tick, joined to what the host made of it.
+
+use std::collections::VecDeque;
+use std::ops::ControlFlow;
+use std::sync::mpsc::{Receiver, channel};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use sidestep_pilot::{Errand, Insight};
+use sidestep_runner::Spectator;
+use sidestep_sim::Sample;
+use sidestep_view::{Cells, Disc, Feed, Ground, Live, Moment, Passage, Stage};
+use sidestep_world::{Circle, Grid, Mover, World};
+
+use super::{ReportFile, ViewFlags, announce};
+use crate::process::catch_interrupts;
+use crate::record::Report;
+
+/// A reading that has not reached the host after this long is taken to be lost.
+const LOST_AFTER_S: f64 = 0.5;
+const POLL: Duration = Duration::from_millis(20);
+
+pub struct Onlooker {
+    stage: Stage,
+    movers: Vec<Mover>,
+    /// The ticks whose readings are on their way to the host.
+    under_way: VecDeque<Moment>,
+    /// Whether the handshake is done. The readings before that get no answer, but are not lost.
+    is_linked: bool,
+    report: Option<ReportFile>,
+    page: Option<Page>,
+}
+
+/// The live page, which holds the drive to the wall's clock.
+struct Page {
+    live: Live,
+    feed: Feed,
+    errands: Receiver<Errand>,
+    interrupted: Box<dyn Fn() -> bool>,
+    /// When the last tick was due, by the wall's clock and by the simulator's.
+    ticked: Option<(Instant, f64)>,
+}
+
+impl Onlooker {
+    /// There is none unless a report or a view is wanted.
+    pub fn new(
+        stage: Stage,
+        world: &World,
+        report: Option<ReportFile>,
+        view: &ViewFlags,
+    ) -> Result<Option<Self>> {
+        let (sender, errands) = channel();
+        let live = view.start(move |errand| sender.send(errand).unwrap_or(()))?;
+        if live.is_none() && report.is_none() {
+            return Ok(None);
+        }
+        let stage = Stage { ground: ground(world), ..stage };
+        let page = live.map(|live| -> Result<Page> {
+            let (feed, interrupted) = (live.feed(1, stage.clone()), catch_interrupts(true)?);
+            announce(&live, "The drive begins when the page opens, and goes on until Ctrl-C.");
+            Ok(Page { live, feed, errands, interrupted: Box::new(interrupted), ticked: None })
+        });
+        let (page, movers) = (page.transpose()?, world.movers.clone());
+        Ok(Some(Self { stage, movers, under_way: VecDeque::new(), is_linked: false, report, page }))
+    }
+
+    fn show(&mut self, moment: Moment) {
+        if let Some(page) = &self.page {
+            page.feed.show(moment.clone());
+        }
+        if let Some(report) = &mut self.report {
+            report.reel.add(moment);
+        }
+    }
+
+    /// Shows the oldest ticks as lost, for as long as they pass `test`.
+    fn give_up(&mut self, test: impl Fn(&Moment) -> bool) {
+        while let Some(mut moment) = self.under_way.pop_front_if(|moment| test(moment)) {
+            moment.passage = self.is_linked.then_some(Passage { missed: 1, ..Passage::default() });
+            self.show(moment);
+        }
+    }
+
+    /// Shows the last ticks, and writes the report.
+    pub fn finish(mut self, report: &mut Report) -> Result<()> {
+        std::mem::take(&mut self.under_way).into_iter().for_each(|moment| self.show(moment));
+        self.page.inspect(|page| page.live.linger());
+        self.report.map_or(Ok(()), |file| file.write(&self.stage, &[], report))
+    }
+}
+
+impl Spectator for Onlooker {
+    fn handle_sample(
+        &mut self,
+        &Sample { time_s, pose, twist, reading }: &Sample,
+    ) -> ControlFlow<()> {
+        self.give_up(|moment| moment.time_s < time_s - LOST_AFTER_S);
+        let mut moment = Moment::new(time_s, pose, twist, reading);
+        moment.movers = self.movers.iter().map(|mover| disc(&mover.at(time_s))).collect();
+        self.under_way.push_back(moment);
+        self.page.as_mut().map_or(ControlFlow::Continue(()), |page| page.wait_until(time_s))
+    }
+
+    fn handle_insight(&mut self, insight: Insight, arrival: Duration) {
+        let stamp = insight.tick.reading.stamp;
+        let is_its_tick = |moment: &Moment| moment.reading.stamp == stamp;
+        if !self.under_way.iter().any(is_its_tick) {
+            return;
+        }
+        self.give_up(|moment| !is_its_tick(moment));
+        self.is_linked = true;
+        let mut moment = self.under_way.pop_front().expect("its tick is the oldest now");
+        let delay_ms = Some(1e3 * (arrival.as_secs_f64() - moment.time_s) as f32);
+        moment.passage = Some(Passage { delay_ms, ..Passage::default() });
+        moment.add_insight(&insight);
+        self.show(moment);
+    }
+
+    fn is_live(&self) -> bool {
+        self.page.is_some()
+    }
+
+    fn poll_errand(&mut self) -> Option<Errand> {
+        self.page.as_ref()?.errands.try_recv().ok()
+    }
+}
+
+impl Page {
+    /// Waits until the tick at `time_s` is due. Time that a slow machine has lost is not made up.
+    fn wait_until(&mut self, time_s: f64) -> ControlFlow<()> {
+        while !self.live.has_been_opened() && !(self.interrupted)() {
+            std::thread::sleep(POLL);
+        }
+        let now = Instant::now();
+        let due = self.ticked.map(|(then, then_s)| then + Duration::from_secs_f64(time_s - then_s));
+        let due = due.map_or(now, |due| due.max(now));
+        std::thread::sleep(due - now);
+        self.ticked = Some((due, time_s));
+        if (self.interrupted)() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+}
+
+fn disc(&Circle { centre, radius_m }: &Circle) -> Disc {
+    Disc { centre, radius_m }
+}
+
+fn ground(world: &World) -> Ground {
+    let cells = |&Grid { origin, cell_m, width, ref solid }: &Grid| {
+        let no_free_start = (solid.first() == Some(&true)).then_some(0);
+        let stretches = solid.chunk_by(|one, next| one == next).map(<[bool]>::len);
+        Cells {
+            origin,
+            cell_m,
+            width,
+            stretches: no_free_start.into_iter().chain(stretches).collect(),
+        }
+    };
+    Ground {
+        discs: world.circles.iter().map(disc).collect(),
+        polygons: world.polygons.iter().map(|polygon| polygon.0.clone()).collect(),
+        cells: world.grid.as_ref().map(cells),
+    }
+}
