@@ -1,5 +1,6 @@
 //! `sidestep replay`.
 
+mod page;
 mod play;
 mod report;
 mod rows;
@@ -10,15 +11,18 @@ use std::ops::{ControlFlow, RangeInclusive};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use serde_json::{Value, json};
+use serde_json::json;
 use sidestep_formats::{Entry, Log, LogOptions, Tally, default_rules, read_robot};
 use sidestep_pilot::SteeringRules;
 use sidestep_protocol::{Point, Robot};
 use sidestep_runner::replay::{Adviser, Findings, Replay, Step};
+use sidestep_view::Origin;
 
 use self::rows::Rows;
 use crate::Aim;
 use crate::flags::{Common, RulesFlag, address, point};
+use crate::record::Report;
+use crate::showing::{ReportFile, stage, title};
 
 /// Reading goes on this long after `--to`, since a log's times may be a little out of order.
 const OVERRUN_S: f64 = 2.0;
@@ -43,6 +47,9 @@ pub struct Args {
     /// Write a row for each scan
     #[arg(long, value_name = "FILE.csv")]
     out: Option<PathBuf>,
+    /// Write a web page that plays the log, and shows what the rules made of it
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
     /// Begin this long after the first scan
     #[arg(long, value_name = "SECONDS", value_parser = time)]
     from: Option<f64>,
@@ -64,7 +71,7 @@ pub struct Args {
     /// Play it to a running daemon instead, as a robot, at the log's own pace [default: where
     /// `serve` listens]
     #[arg(long, value_name = "ADDRESS", value_parser = address)]
-    #[arg(conflicts_with_all = ["out", "verify", "compare"])]
+    #[arg(conflicts_with_all = ["out", "report", "verify", "compare"])]
     play: Option<Option<SocketAddr>>,
 }
 
@@ -107,18 +114,18 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         return play::run(&args.open(&robot)?, daemon, args, common);
     }
     if !args.verify {
-        let (json, text) = explain(args, &robot, common)?;
+        let Report { json, text, .. } = explain(args, &robot, common)?;
         common.print(&json, &text)?;
         return Ok(Aim::Met);
     }
     let verified = verify::run(&args.log, &args.rules, common)?;
     let (mut json, text) = match explain(args, &robot, common) {
         // A recording that ends before its first scan still has a verdict.
-        Err(error) if args.out.is_none() && args.compare.is_none() => {
+        Err(error) if args.out.is_none() && args.report.is_none() && args.compare.is_none() => {
             log::warn!("{error:#}");
             (json!({ "scans": 0, "skipped": 0, "duration_s": 0.0 }), String::new())
         }
-        explained => explained?,
+        explained => explained.map(|told| (told.json, told.text))?,
     };
     for (name, value) in verified.json.as_object().into_iter().flatten() {
         json[name] = value.clone();
@@ -127,16 +134,19 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     Ok(verified.aim)
 }
 
-/// What the log's scans show, as JSON and as text.
-fn explain(args: &Args, robot: &Robot, common: &Common) -> Result<(Value, String)> {
+/// What the log's scans show.
+fn explain(args: &Args, robot: &Robot, common: &Common) -> Result<Report> {
     let window_s = args.window_s();
     let log = args.open(robot)?;
+    let others = [args.log.as_path()].into_iter().chain(args.out.as_deref());
+    let mut page = args.report.as_deref().map(|path| ReportFile::new(path, others)).transpose()?;
     let rows = args.out.as_deref().map(|out| Rows::create(out, &args.log, args.compare.is_some()));
     let (mut rows, mut findings) = (rows.transpose()?, Findings::new(log.robot().base.top));
     let tally = play(&log, args, common, |step| {
         if window_s.contains(&step.time_s) {
             findings.add(step);
             rows.iter_mut().for_each(|rows| rows.add(step));
+            page.iter_mut().for_each(|file| file.reel.add(page::moment(step, args.goal)));
         }
     })?;
     ensure!(findings.scans > 0, "{} has no scan between --from and --to", args.log.display());
@@ -146,7 +156,15 @@ fn explain(args: &Args, robot: &Robot, common: &Common) -> Result<(Value, String
     let compares = args.compare.is_some();
     let mut json = report::json(&findings, &tally, &log, compares);
     json["backend"] = common.steering_backend().to_string().into();
-    Ok((json, report::text(&findings, &tally, &log, compares)))
+    let text = report::text(&findings, &tally, &log, compares);
+    let mut told = Report { json, text, aim: Aim::Met, failure: None };
+    if let Some(file) = page {
+        let rules = args.rules.load_for_steering(&log.robot().name)?;
+        let stage = stage(&title(&args.log), Origin::Log, log.robot(), rules.into());
+        told.text.push('\n');
+        file.write(&stage, &page::bookmarks(&findings), &mut told)?;
+    }
+    Ok(told)
 }
 
 /// Plays the log from its start, so that the controller remembers what came before `--from`.

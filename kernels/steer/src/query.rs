@@ -9,7 +9,7 @@ use crate::{Bindings, Quantity, Scale, Wedge};
 const CLEAR_M: f32 = f32::MAX;
 
 /// How the policy has the rules see a tick.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Outlook {
     /// What is added to the bearing of each sector.
     pub skew_rad: f32,

@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use sidestep_fuzzy::{Answers, Backend, Compiled, DeviceError, Engine};
 use sidestep_pilot::SteeringRules;
 use sidestep_protocol::{Point, Pose, Robot, Sectors, Twist};
-use sidestep_steer::{Bindings, Effect, Fusion, Policy, Query, Situation};
+use sidestep_steer::{Bindings, Effect, Fusion, Outlook, Policy, Query, Situation};
 
 use super::memo::Memo;
 
@@ -29,6 +29,8 @@ pub struct Advice {
     pub command: Twist,
     /// Whether that is to stop because the rules gave no answer.
     pub is_unfired: bool,
+    /// How the rules were shown the sectors.
+    pub outlook: Outlook,
 }
 
 /// The host pilot's policy, by one rule base.
@@ -72,7 +74,8 @@ impl Adviser {
         let mut advice = Vec::with_capacity(scenes.len());
         for (index, &(_, goal)) in scenes.iter().enumerate() {
             let situation = situation(goal);
-            let side = usize::from(self.policy.outlook(&situation).skew_rad > 0.0);
+            let outlook = self.policy.outlook(&situation);
+            let side = usize::from(outlook.skew_rad > 0.0);
             if known[side].is_empty() {
                 self.evaluate(&scenes[index..], &mut known[side])?;
             }
@@ -82,6 +85,7 @@ impl Adviser {
                 deviation_rad: deviates.then_some(fusion.turn),
                 command: self.policy.steer(self.bindings.controls(), &fusion, &situation),
                 is_unfired: fusion.answered == 0,
+                outlook,
             });
         }
         Ok(advice)

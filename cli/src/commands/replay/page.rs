@@ -1,0 +1,46 @@
+//! What `--report` shows of a replay.
+
+use sidestep_protocol::{Point, State};
+use sidestep_runner::replay::{self, Findings, Highlights, Step};
+use sidestep_view::{Bookmark, Moment, Velocities};
+
+/// `goal` is the one that was given, if any was.
+pub fn moment(step: &Step, goal: Option<Point>) -> Moment {
+    let Step { time_s, pose, twist, verdict, advice, .. } = *step;
+    // A verdict covers all the ticks since the last step, and a reading only the latest.
+    let mut reading = *step.reading;
+    reading.guarded = verdict.is_some_and(|verdict| verdict.is_cut);
+    reading.state = verdict.and_then(|it| it.stop).map_or(State::Driving, State::Stopped);
+    let mut moment = Moment::new(time_s, pose, twist, reading);
+    let (asked, applied) = verdict.map(|it| (it.asked, it.allowed)).unzip();
+    let advised = [0, 1].map(|index| advice.get(index).map(|advice| advice.command));
+    moment.velocities = Velocities { measured: twist, asked, applied, advised };
+    (moment.goal, moment.gap_m) = (goal, step.proximity.gap_m);
+    moment.outlook = Some(advice[0].outlook);
+    moment.add_returns(step.returns.iter().map(|found| found.point));
+    moment
+}
+
+pub fn bookmarks(findings: &Findings) -> Vec<Bookmark> {
+    type Words = fn(&replay::Moment) -> Option<String>;
+    let kinds: [(&str, &Highlights, Words); 4] = [
+        ("Closest approaches", &findings.approaches, |it| {
+            Some(format!("a gap of {:.3} m", it.proximity.gap_m?))
+        }),
+        ("Shortest times to collision", &findings.collisions, |it| {
+            Some(format!("{:.2} s from a collision", it.proximity.collision_s?))
+        }),
+        ("Deepest cuts by the guard", &findings.cuts, |it| {
+            it.verdict.map(|it| format!("{:.2} m/s cut to {:.2}", it.asked.v, it.allowed.v))
+        }),
+        ("Widest disagreements", &findings.disagreements, |it| {
+            let (ours, other) = (it.advice[0]?.command, it.advice[1]?.command);
+            Some(format!("{:+.2} rad/s against {:+.2}", ours.w, other.w))
+        }),
+    ];
+    let of_kind = kinds.into_iter().flat_map(|(kind, highlights, words)| {
+        let bookmark = move |it| Some(Bookmark { kind, text: words(it)?, time_s: it.time_s });
+        highlights.moments().filter_map(bookmark)
+    });
+    of_kind.collect()
+}

@@ -1,0 +1,125 @@
+//! Headless Chromium, driven by its DevTools protocol over a pipe.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::support::eventually;
+
+/// Chromium's end of the pipe is descriptors 3 and 4. It refuses to run as root in its sandbox.
+const LAUNCH: &str = r#"
+    [ "$(id -u)" = 0 ] && unconfined=--no-sandbox
+    exec "${SIDESTEP_CHROMIUM:-chromium}" $unconfined --headless --remote-debugging-pipe \
+        --disable-gpu --disable-quic --no-first-run --disable-background-networking \
+        --disable-component-update --disable-sync --window-size=1440,1000 \
+        --host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' \
+        --user-data-dir="$0" 3<&0 4>&1 >/dev/null 2>&1"#;
+
+pub struct Browser {
+    child: Child,
+    to: ChildStdin,
+    from: BufReader<ChildStdout>,
+    session: Value,
+    calls: u64,
+    _profile: tempfile::TempDir,
+}
+
+impl Browser {
+    /// Opens a page of ours, and waits until it has drawn a frame.
+    pub fn open(address: &str) -> Self {
+        let profile = tempfile::tempdir().unwrap();
+        let mut command = Command::new("sh");
+        command.args(["-c", LAUNCH]).arg(profile.path());
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let (to, from) =
+            (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()));
+        let mut browser =
+            Self { child, to, from, session: Value::Null, calls: 0, _profile: profile };
+        let target = browser.call("Target.createTarget", json!({ "url": "about:blank" }));
+        let attach = json!({ "targetId": target["targetId"], "flatten": true });
+        browser.session = browser.call("Target.attachToTarget", attach)["sessionId"].take();
+        browser.call("Runtime.enable", json!({}));
+        browser.call("Page.navigate", json!({ "url": address }));
+        browser.wait_until("Boolean(document.getElementById('clock')?.textContent)");
+        browser
+    }
+
+    /// Fails if the page has thrown an exception meanwhile.
+    fn call(&mut self, method: &str, params: Value) -> Value {
+        self.calls += 1;
+        let mut request = json!({ "id": self.calls, "method": method, "params": params });
+        if !self.session.is_null() {
+            request["sessionId"] = self.session.clone();
+        }
+        write!(self.to, "{request}\0").expect("`chromium` is installed");
+        loop {
+            let mut bytes = Vec::new();
+            self.from.read_until(0, &mut bytes).unwrap();
+            bytes.pop().expect("`chromium` is installed, and runs");
+            let mut message: Value = serde_json::from_slice(&bytes).unwrap();
+            assert!(message["method"] != "Runtime.exceptionThrown", "{message}");
+            if message["id"] == self.calls {
+                assert!(message["result"]["exceptionDetails"].is_null(), "{request}: {message}");
+                return message["result"].take();
+            }
+        }
+    }
+
+    pub fn value(&mut self, expression: &str) -> Value {
+        let params = json!({ "expression": expression, "returnByValue": true });
+        self.call("Runtime.evaluate", params)["result"]["value"].take()
+    }
+
+    pub fn text(&mut self, id: &str) -> String {
+        self.value(&format!("byId('{id}').textContent")).as_str().unwrap().into()
+    }
+
+    #[track_caller]
+    pub fn wait_until(&mut self, condition: &str) {
+        eventually(|| (self.value(condition) == true).then_some(()));
+    }
+
+    #[track_caller]
+    pub fn wait_for_text(&mut self, id: &str, words: &str) {
+        eventually(|| self.text(id).contains(words).then_some(()));
+    }
+
+    /// Clicks with the mouse on an element, at these shares of its width and its height.
+    pub fn click_at(&mut self, id: &str, [across, down]: [f64; 2]) {
+        let frame = self.value(&format!("byId('{id}').getBoundingClientRect().toJSON()"));
+        let of = |name: &str| frame[name].as_f64().unwrap();
+        let (x, y) = (of("left") + across * of("width"), of("top") + down * of("height"));
+        for kind in ["mouseMoved", "mousePressed", "mouseReleased"] {
+            let button = if kind == "mouseMoved" { "none" } else { "left" };
+            let event = json!({ "type": kind, "x": x, "y": y, "button": button, "clickCount": 1 });
+            self.call("Input.dispatchMouseEvent", event);
+        }
+    }
+
+    pub fn click(&mut self, id: &str) {
+        self.wait_until(&format!("!byId('{id}').disabled"));
+        self.click_at(id, [0.5; 2]);
+    }
+
+    /// Clicks on the map where it shows this place.
+    pub fn click_ground(&mut self, x: f64, y: f64) {
+        let shares = self.value(&format!(
+            "(({{ centre, scale, canvas }}) => [0.5 + ({x} - centre[0]) * scale / canvas.clientWidth,
+                0.5 - ({y} - centre[1]) * scale / canvas.clientHeight])(player.chart)"
+        ));
+        self.click_at("map", serde_json::from_value(shares).unwrap());
+    }
+
+    pub fn press(&mut self, key: &str) {
+        for kind in ["keyDown", "keyUp"] {
+            self.call("Input.dispatchKeyEvent", json!({ "type": kind, "key": key }));
+        }
+    }
+}
+
+impl Drop for Browser {
+    fn drop(&mut self) {
+        self.child.kill().and_then(|()| self.child.wait()).unwrap();
+    }
+}

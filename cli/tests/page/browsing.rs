@@ -1,0 +1,136 @@
+//! The page in a real browser.
+
+use serde_json::{Value, json};
+
+use crate::browser::Browser;
+use crate::support::{Folder, wait_for};
+use crate::{Page, unpack};
+
+const MARKUP: &str = "<img&src=x&onerror=hacked=1><!--<script>";
+const TERM: &str = "</script><b>near</b>";
+
+fn open(folder: &Folder, name: &str) -> Browser {
+    Browser::open(&format!("file://{}/{name}", folder.path().display()))
+}
+
+/// Writes rules with markup in a term's name, and a world with markup in its file's.
+fn write_markup(folder: &Folder) -> String {
+    let rules = include_str!("../../../formats/builtin/rules.toml");
+    let rules = rules.replace("\nnear     =", &format!("\n'{TERM}' ="));
+    folder.write("rules.toml", &rules.replace("\nnear  ", &format!("\n{TERM}  ")));
+    folder.write(&format!("{MARKUP}.toml"), include_str!("../../../formats/builtin/world.toml"));
+    format!("--rules rules.toml --world {MARKUP}.toml")
+}
+
+fn shows_markup_as_text(browser: &mut Browser) {
+    assert!(browser.text("title").contains(MARKUP) && browser.text("rules").contains(TERM));
+    let planted = "[document.querySelectorAll('img, #rules b').length, typeof hacked]";
+    assert_eq!(browser.value(planted), json!([0, "undefined"]));
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_report_plays_pauses_and_scrubs_and_shows_markup_as_text() {
+    let folder = Folder::new();
+    folder.run(&format!("drive {} --report r.html", write_markup(&folder)), 0);
+    let (_, frames) = unpack(&folder.read("r.html"));
+    let browser = &mut open(&folder, "r.html");
+    shows_markup_as_text(browser);
+
+    let mut pictures = Vec::new();
+    for share in [0.6, 0.3] {
+        browser.click_at("scrub", [share, 0.5]);
+        let index = browser.value("byId('scrub').valueAsNumber").as_u64().unwrap() as usize;
+        assert!((index as f64 / frames.len() as f64 - share).abs() < 0.02);
+        browser.wait_for_text("clock", &format!("{:.2} s", frames[index]["t"].as_f64().unwrap()));
+        assert_eq!(browser.text("play"), "Play");
+        assert!(browser.value("document.querySelectorAll('td.chosen').length").as_u64() > Some(0));
+        pictures.push(browser.value("byId('map').toDataURL()"));
+    }
+    assert!(pictures[0] != pictures[1]);
+
+    // The drawn footprint's own centroid lies in the interval that the engine reduced it to.
+    let strays = browser.value(
+        "player.frames.flatMap((frame) => frame.thoughts?.rows ?? []).slice(1000, 1200).map((row) => {
+            const [shape, [min, max]] = [footprint(player.stage, 0, row), player.stage.outputs[0].range];
+            const sum = (of) => shape.reduce((all, [lower, upper], at) => all + (lower + upper) * of(at), 0);
+            const centroid = min + (max - min) * sum((at) => at / (shape.length - 1)) / sum(() => 1);
+            return Math.max(row.intervals[0][0] - centroid, centroid - row.intervals[0][1]);
+        })",
+    );
+    let strays: Vec<f64> = serde_json::from_value(strays).unwrap();
+    assert!(strays.len() == 200 && strays.iter().all(|&stray| stray < 0.002), "{strays:?}");
+
+    browser.click_at("fan", [0.1, 0.45]);
+    browser.wait_for_text("facts", "° left");
+    browser.click_at("fan", [0.9, 0.45]);
+    browser.wait_until("/^The sector at \\d+° right/.test(byId('facts').textContent)");
+    let paused = browser.value("player.index");
+    browser.click("play");
+    browser.wait_until(&format!("player.index > {paused}"));
+    browser.press(" ");
+    browser.wait_for_text("play", "Play");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_replays_report_jumps_to_a_near_miss_and_lists_rules_that_make_no_table() {
+    let folder = Folder::new();
+    let whiskers = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/whiskers");
+    folder.run("drive --record d.mcap", 0);
+    let rules = format!("--rules {whiskers}.toml --bind {whiskers}.bind.toml");
+    let json = folder.json(&format!("replay d.mcap {rules} --report r.html"), 0);
+    let browser = &mut open(&folder, "r.html");
+    browser.value("Object.assign(byId('bookmarks'), { selectedIndex: 1 }).onchange()");
+    browser.wait_for_text("clock", &format!("{:.2}", json["approaches"][0]["t"].as_f64().unwrap()));
+    assert!(browser.text("rules").contains(" then "));
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_live_drive_goes_to_a_clicked_goal_and_obeys_stop_and_arm() {
+    let folder = Folder::new();
+    let flags = write_markup(&folder);
+    let mut drive = folder.spawn(&format!("drive {flags} --view --wander --trace t.csv --json"));
+    let browser = &mut Browser::open(&Page::of(&mut drive).address);
+    shows_markup_as_text(browser);
+    browser.wait_until("player.frames.at(-1).velocities[0][0] > 0.2");
+    browser.click("stop");
+    browser.wait_for_text("badges", "stopped: told to stop");
+    browser.wait_until("player.frames.at(-1).velocities[0][0] === 0");
+
+    browser.click_ground(2.0, 1.5);
+    browser.wait_for_text("legend", "goal");
+    assert!(browser.text("badges").contains("stopped"), "a goal does not arm the robot");
+    browser.click("arm");
+    browser.wait_for_text("badges", "at its goal");
+    drive.interrupt();
+    let (status, output) = drive.finish();
+    let outcome = &serde_json::from_str::<Value>(&output).unwrap()["outcome"];
+    assert!(status == 0 && outcome == "reached", "{output}");
+    let end = folder.trace("t.csv").pop().unwrap();
+    assert!((end[1] - 2.0).hypot(end[2] - 1.5) < 0.25, "{end:?}");
+    browser.wait_for_text("notice", "has ended");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_daemons_page_arms_the_chosen_robot_and_escape_stops_them_all() {
+    let folder = Folder::new();
+    let (mut daemon, address) = folder.serve("--view");
+    let _robots = [(1, "burger"), (2, "sonar-ring")].map(|(id, name)| {
+        let robot = folder.spawn(&format!("sim --connect {address} --robot {name} --wander"));
+        wait_for(&address, id, |robot, _| robot.commands > 5);
+        robot
+    });
+    folder.run(&format!("arm --id 1 --via {address}"), 0);
+    let browser = &mut Browser::open(&Page::of(&mut daemon).address);
+    browser.value("Object.assign(byId('robots'), { selectedIndex: 1 }).onchange()");
+    browser.wait_for_text("title", "sonar-ring");
+    browser.click("arm");
+    wait_for(&address, 2, |_, reading| reading.state.is_armed());
+    browser.press("Escape");
+    for id in [1, 2] {
+        wait_for(&address, id, |_, reading| reading.state.to_string().contains("told to stop"));
+    }
+}
