@@ -2,6 +2,8 @@
 
 /** So many of the latest returns are drawn. Older ones are astray, since odometry drifts. */
 const MOST_DOTS = 20000;
+/** So many seconds of the trail are bold. */
+const RECENT_S = 120;
 /** A drive that spans more than this many metres is followed, and not shown whole. */
 const WIDEST_M = 32;
 /** A press that moves further than this many pixels is a drag, and not a click. */
@@ -204,8 +206,8 @@ class Chart {
 
   drawTrail(pen, frames, index, pixel) {
     const trail = (part) => () => traceLine(pen, part.map((frame) => frame.pose));
-    const past = frames.slice(0, index + 1);
-    paint(pen, { stroke: COLOUR.robot, width: pixel, alpha: 0.25 }, trail(frames.slice(index)));
+    const past = frames.slice(0, index + 1).filter(({ clock }) => frames[index].clock - clock < RECENT_S);
+    paint(pen, { stroke: COLOUR.robot, width: pixel, alpha: 0.25 }, trail(frames));
     paint(pen, { stroke: COLOUR.robot, width: 2.5 * pixel, alpha: 0.9 }, trail(past));
     paint(pen, { fill: COLOUR.guard }, () => past.forEach(({ guarded, pose: [x, y] }) => guarded && traceDisc(pen, x, y, 3 * pixel)));
   }

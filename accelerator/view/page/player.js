@@ -132,8 +132,9 @@ class Player {
     Object.assign(byId("scrub"), { max: last, value: index });
     byId("playhead").style.left = `${(100 * index) / Math.max(1, last)}%`;
     byId("clock").textContent = `${figure(frame.t)} s`;
-    const resume = this.isLive ? "Live" : "Play";
-    const label = this.isFollowing || this.playing != null ? "Pause" : resume;
+    // A live page cannot pause the robot, so it does not use that word.
+    const [halt, resume] = this.isLive ? ["Look back", "Go live"] : ["Pause", "Play"];
+    const label = this.isFollowing || this.playing != null ? halt : resume;
     // Replacing a button's text between a press and its release would lose the click.
     if (byId("play").textContent !== label) byId("play").textContent = label;
     byId("map").className = this.isFollowing ? "aiming" : "";
@@ -150,7 +151,7 @@ class Player {
       return [frame.guarded && ["the guard would cut this command", "guard"], hasStopped && state];
     }
     return [
-      this.isLive && !this.isFollowing && ["paused: this is the past", "other"],
+      this.isLive && !this.isFollowing && ["this is the past: the robot has gone on", "other"],
       state,
       STEERING[frame.steering],
       frame.rollouts && [`${frame.rollouts} rollouts`, "rollout"],

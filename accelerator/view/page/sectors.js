@@ -45,8 +45,10 @@ function drawRobot(pen, { robot }, frame, pixel) {
     else traceDisc(pen, 0, 0, robot.radius);
     pen.closePath();
   });
-  const nose = 0.7 * (robot.corners?.[0].x ?? robot.radius);
-  const arrow = [[1, 0], [-0.4, 0.6], [-0.1, 0], [-0.4, -0.6]].map(([x, y]) => [x * nose, y * nose]);
+  const ends = robot.corners?.map(({ x }) => x) ?? [-robot.radius, robot.radius];
+  const [rear, front] = [Math.min(...ends), Math.max(...ends)];
+  const size = 0.35 * (front - rear);
+  const arrow = [[0.8, 0], [-0.6, 0.6], [-0.3, 0], [-0.6, -0.6]].map(([x, y]) => [(rear + front) / 2 + x * size, y * size]);
   paint(pen, { fill: stroke }, () => traceLine(pen, arrow));
 }
 
