@@ -1,6 +1,7 @@
 """Compares the simulator's lidar with ir-sim's, from seeded poses in one BARN world.
 
-Usage: ranges_vs_irsim.py WORLDS.jsonl [ID]
+Usage: ranges_vs_irsim.py SCANS WORLDS.jsonl [ID]
+SCANS is the example of that name, which `cargo test --workspace` builds.
 Exits with 1 if the 99th percentile of the difference is above 1 mm.
 """
 
@@ -45,12 +46,11 @@ def free_poses(world: World) -> list[Pose]:
     return poses
 
 
-def our_ranges(path: Path, world: World, poses: list[Pose]) -> NDArray[np.float64]:
+def our_ranges(scans: str, path: Path, world: World, poses: list[Pose]) -> NDArray[np.float64]:
     """A row of ranges for each pose, from Sidestep's ray caster."""
-    command = ["cargo", "run", "-q", "-p", "sidestep-formats", "--example", "scans", "--"]
-    command += [str(path.resolve()), str(world["id"]), "jackal"]
+    command = [scans, str(path), str(world["id"]), "jackal"]
     command += [str(number) for pose in poses for number in pose]
-    text = subprocess.check_output(command, cwd=Path(__file__).parent, text=True)
+    text = subprocess.check_output(command, text=True)
     return np.loadtxt(text.splitlines())
 
 
@@ -81,12 +81,12 @@ def irsim_ranges(world: World, poses: list[Pose]) -> NDArray[np.float64]:
 
 def main() -> int:
     """Prints the differences, and returns the exit status."""
-    path = Path(sys.argv[1])
-    wanted = int(sys.argv[2]) if len(sys.argv) > 2 else 151
+    scans, path = sys.argv[1], Path(sys.argv[2])
+    wanted = int(sys.argv[3]) if len(sys.argv) > 3 else 151
     worlds = map(json.loads, path.read_text().splitlines())
     world = next(world for world in worlds if world["id"] == wanted)
     poses = free_poses(world)
-    errors = np.abs(our_ranges(path, world, poses) - irsim_ranges(world, poses))
+    errors = np.abs(our_ranges(scans, path, world, poses) - irsim_ranges(world, poses))
     median, p99 = np.percentile(errors, [50, 99])
     print(
         f"world {wanted}, {errors.size} beams: median {median * 1e3:.3f} mm, "

@@ -94,12 +94,12 @@ impl Site {
 
     async fn serve(&self, stream: TcpStream) -> hyper::Result<()> {
         stream.set_nodelay(true).unwrap_or(());
-        let answer = async |request| Ok::<_, Infallible>(self.answer(request).await);
+        let answer = |request| async { Ok::<_, Infallible>(self.answer(request).await) };
         http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(PATIENCE)
             .max_buf_size(MOST_HEAD)
-            .serve_connection(TokioIo::new(stream), service_fn(|request| answer(request)))
+            .serve_connection(TokioIo::new(stream), service_fn(answer))
             .await
     }
 
