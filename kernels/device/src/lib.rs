@@ -10,8 +10,10 @@ mod cache;
 mod gpu;
 #[cfg(feature = "cuda")]
 mod nvrtc;
+mod workload;
 
 pub use backend::{Backend, DeviceError};
+pub use workload::{Progress, Workload};
 #[cfg(feature = "cuda")]
 pub use {
     cudarc::driver,
