@@ -5,30 +5,23 @@
 
 pub(crate) mod cells;
 mod layout;
+pub(crate) mod rows;
 
-use std::io::{self, Cursor, Read};
-use std::path::{Path, PathBuf};
+use std::io::Read;
+use std::path::Path;
 
-use csv::{ByteRecord, Reader};
-
-use self::cells::{LineEnds, cells, is_comment, number, reader, width};
+use self::cells::{cells, dialect, is_comment, number, quoted, width};
 use self::layout::Layout;
-use crate::error::{Result, shortened};
+use self::rows::{Opening, Rows};
+use crate::error::Result;
+use crate::files;
 use crate::text::decode;
-use crate::{FormatError, files};
-
-/// The layout is worked out from this many bytes.
-const OPENING_BYTES: u64 = 256 << 10;
-/// No row may be longer.
-const ROW_BYTES: u64 = 1 << 20;
 
 /// The wanted columns of a table.
 pub struct Table {
-    path: PathBuf,
     names: Vec<String>,
     layout: Layout,
-    reader: Reader<io::Take<Box<dyn Read>>>,
-    record: ByteRecord,
+    rows: Rows,
 }
 
 impl Table {
@@ -39,68 +32,41 @@ impl Table {
 
     /// Like [`Self::open`], for UTF-8 text that is already open. `path` is only for messages.
     pub fn from_reader(path: &Path, text: impl Read + 'static, names: &[&str]) -> Result<Self> {
-        let mut source = LineEnds::new(text);
-        let mut opening = files::read_all(path, source.by_ref().take(OPENING_BYTES), 1)?;
-        let layout = Layout::find(path, &opening, names)?;
-        let preamble = opening.split_inclusive(|&byte| byte == b'\n').take(layout.first_line);
-        let data = opening.split_off(preamble.map(<[u8]>::len).sum());
-        let source: Box<dyn Read> = Box::new(Cursor::new(data).chain(source));
+        let opening = Opening::read(path, text)?;
+        let layout = Layout::find(path, &opening.bytes, names)?;
         Ok(Self {
-            path: path.into(),
             names: names.iter().map(|&name| name.into()).collect(),
-            reader: reader(layout.separator, source.take(ROW_BYTES)),
+            rows: opening.into_rows(&dialect(layout.separator), layout.first_line),
             layout,
-            record: ByteRecord::new(),
         })
     }
 
     /// Appends the next row's wanted values to `values`. Returns false at the end of the table.
     pub fn read_row(&mut self, values: &mut Vec<f32>) -> Result<bool> {
-        let Layout { separator, ref columns, cells: most, first_line } = self.layout;
-        loop {
-            self.reader.get_mut().set_limit(ROW_BYTES);
-            let read = self.reader.read_byte_record(&mut self.record);
-            let more = read.map_err(|error| {
-                FormatError::new(&self.path, format!("cannot be read: {error}"))
-            })?;
-            let is_cut_short = self.reader.get_ref().limit() == 0;
-            // Unless it was cut short, the reader has passed the record's line end.
-            let line =
-                first_line + self.reader.position().line() as usize - usize::from(!is_cut_short);
-            let fault = |cause: String| FormatError::new(&self.path, cause).on_line(line);
-            if is_cut_short {
-                return Err(fault(
-                    "a row is longer than the limit of 1 MiB; is a quote left open?".into(),
-                ));
-            }
-            if !more {
-                return Ok(false);
-            }
-            let (cells, width) = (cells(&self.record, separator), width(&self.record, separator));
+        let Layout { separator, ref columns, cells: most, .. } = self.layout;
+        while self.rows.advance()? {
+            let record = &self.rows.record;
+            let (cells, width) = (cells(record, separator), width(record, separator));
             if width == 0 || cells.clone().next().is_some_and(is_comment) {
                 continue;
             } else if width > most {
-                return Err(fault(format!(
-                    "this row has {width} cells, but the table has {most} columns"
-                )));
+                let cause = format!("this row has {width} cells, but the table has {most} columns");
+                return Err(self.rows.fault(cause));
             }
             for (&column, name) in columns.iter().zip(&self.names) {
                 let cell = match separator {
                     b' ' => cells.clone().nth(column),
-                    _ => self.record.get(column),
+                    _ => record.get(column),
                 };
                 let cell = decode(cell.unwrap_or_default().trim_ascii());
                 values.push(number(&cell, separator).ok_or_else(|| {
-                    let found = if cell.is_empty() {
-                        "nothing".into()
-                    } else {
-                        format!("`{}`", shortened(&cell))
-                    };
-                    fault(format!("`{name}` needs a plain number, but has {found}"))
+                    let found = quoted(&cell);
+                    self.rows.fault(format!("`{name}` needs a plain number, but has {found}"))
                 })?);
             }
             return Ok(true);
         }
+        Ok(false)
     }
 }
 

@@ -4,6 +4,7 @@ use std::io::{self, Read};
 
 use csv::{ByteRecord, Reader, ReaderBuilder};
 
+use crate::error::shortened;
 use crate::text::decode;
 
 /// In order of preference.
@@ -48,8 +49,14 @@ impl<R: Read> Read for LineEnds<R> {
     }
 }
 
+pub(crate) fn dialect(separator: u8) -> ReaderBuilder {
+    let mut dialect = ReaderBuilder::new();
+    dialect.delimiter(separator).has_headers(false).flexible(true);
+    dialect
+}
+
 pub(crate) fn reader<R: Read>(separator: u8, source: R) -> Reader<R> {
-    ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(source)
+    dialect(separator).from_reader(source)
 }
 
 /// A record's cells, trimmed. Between spaces, an empty one is no cell.
@@ -82,4 +89,9 @@ pub(crate) fn number(cell: &str, separator: u8) -> Option<f32> {
         cell.replace(',', ".").replace('−', "-").parse().ok().filter(|_| !is_ambiguous)
     });
     parsed.filter(|number: &f32| !number.is_nan())
+}
+
+/// A cell's text for a message.
+pub(crate) fn quoted(cell: &str) -> String {
+    if cell.is_empty() { "nothing".into() } else { format!("`{}`", shortened(cell)) }
 }
