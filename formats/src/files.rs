@@ -31,10 +31,12 @@ pub fn open(path: &Path) -> Result<Box<dyn Read>> {
 
 /// Like [`open`], but as UTF-8 with no byte-order mark, also if the file is UTF-16.
 pub(crate) fn open_text(path: &Path) -> Result<impl Read + use<>> {
-    Ok(encoding_rs_io::DecodeReaderBytesBuilder::new()
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(open(path)?))
+    Ok(as_text(open(path)?))
+}
+
+/// What [`open_text`] does, for a file that is already open.
+pub(crate) fn as_text<R: Read>(bytes: R) -> impl Read + use<R> {
+    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
 }
 
 pub(crate) fn unreadable(path: &Path, error: &io::Error) -> FormatError {
@@ -111,6 +113,11 @@ impl OutputFile {
     /// Adds text.
     pub fn write(&mut self, text: std::fmt::Arguments) -> Result<()> {
         self.writer.write_fmt(text).map_err(|error| unwritable(&self.path, &error))
+    }
+
+    /// Adds bytes.
+    pub fn write_bytes(&mut self, bytes: &[u8]) -> Result<()> {
+        self.writer.write_all(bytes).map_err(|error| unwritable(&self.path, &error))
     }
 
     /// Gives the file its name.

@@ -1,4 +1,4 @@
-//! Reads and writes Sidestep's files: rule bases, robots, worlds, logs, tables, pictures and plots.
+//! Reads and writes Sidestep's files: rule bases, robots, worlds, logs, tables, points and plots.
 //!
 //! Every reader takes compressed files and text as people save it, has limits on size, and names
 //! the file, the place and the cause when it refuses. This crate is internal.
@@ -11,6 +11,7 @@ mod files;
 mod logs;
 mod picture;
 mod plot;
+mod points;
 mod robot;
 mod rules;
 mod table;
@@ -25,6 +26,7 @@ pub use files::{OutputFile, open as open_input};
 pub use logs::{Entry, Log, LogOptions, Tally};
 pub use picture::{Picture, Waypoint};
 pub use plot::{LogPanel, LogPlot, Mark, Plot, RulesPlot, Series};
+pub use points::{PointFormat, Points, read_points, write_points};
 pub use robot::{ROBOT_PRESETS, read_robot};
 pub use rules::{Conversion, RulesFile, Shift, check_writable, rules_to_text};
 pub use rules::{default_rules, read_rules, rules_for, rules_to_toml};

@@ -1,4 +1,6 @@
-//! Tables of numbers, as people save them.
+//! Tables of numbers and files of points, as people and programs save them.
+
+mod points;
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;

@@ -1,0 +1,100 @@
+//! Points in any number of dimensions, from the files that clustering and learning tools use.
+//!
+//! Memory is taken as data arrives, and never on a header's word.
+
+mod binary;
+mod element;
+mod npy;
+mod text;
+mod write;
+
+use std::io::{Cursor, Read};
+use std::path::Path;
+
+use self::binary::Source;
+use self::text::FirstColumn;
+pub use self::write::write_points;
+use crate::error::Result;
+use crate::{FormatError, files};
+
+/// This many bytes tell the formats apart.
+const TELLING_BYTES: u64 = 64;
+
+/// A row of coordinates for each point.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Points {
+    /// How many coordinates a point has.
+    pub columns: usize,
+    /// The rows, one after another.
+    pub values: Vec<f32>,
+}
+
+impl Points {
+    /// How many points there are.
+    pub fn rows(&self) -> usize {
+        self.values.len().checked_div(self.columns).unwrap_or(0)
+    }
+}
+
+/// How a file holds its points.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PointFormat {
+    /// Text in which every column is a coordinate.
+    Table,
+    /// Text in which each line begins with an ID, which is dropped.
+    RodiniaText,
+    /// The counts of rows and of columns as `i32`, and then `f32`s, all little-endian.
+    RodiniaBinary,
+    /// A NumPy array. Its first axis counts the points.
+    Npy,
+    /// For each point, its length as an `i32` and then `f32`s, all little-endian.
+    Fvecs,
+    /// The format of MNIST. Its first axis counts the points.
+    Idx,
+}
+
+/// Reads at least one point, all finite. With no `format`, the contents and the name tell it.
+///
+/// The first column of a text is then taken for IDs if it is mostly words, if it counts up by one
+/// over three rows or more, or if spaces separate and it is always `1`, as in Rodinia's `kdd_cup`.
+pub fn read_points(path: &Path, format: Option<PointFormat>) -> Result<Points> {
+    let mut rest = files::open(path)?;
+    let opening = files::read_all(path, rest.by_ref().take(TELLING_BYTES), 1)?;
+    let format = format.or_else(|| binary_format(path, &opening));
+    let bytes = Cursor::new(opening).chain(rest);
+    let points = match format {
+        None => text::read(path, files::as_text(bytes), FirstColumn::Unknown),
+        Some(PointFormat::Table) => text::read(path, files::as_text(bytes), FirstColumn::Values),
+        Some(PointFormat::RodiniaText) => text::read(path, files::as_text(bytes), FirstColumn::Ids),
+        Some(PointFormat::RodiniaBinary) => binary::read_rodinia(Source::new(path, bytes)),
+        Some(PointFormat::Npy) => npy::read(Source::new(path, bytes)),
+        Some(PointFormat::Fvecs) => binary::read_fvecs(Source::new(path, bytes)),
+        Some(PointFormat::Idx) => binary::read_idx(Source::new(path, bytes)),
+    }?;
+    if points.values.is_empty() {
+        return Err(FormatError::new(path, "it has no points"));
+    }
+    if let Some(at) = points.values.iter().position(|value| !value.is_finite()) {
+        let (row, column) = (at / points.columns + 1, at % points.columns + 1);
+        let found = if points.values[at].is_nan() { "NaN" } else { "infinite as an f32" };
+        return Err(FormatError::new(path, format!("row {row}, column {column} is {found}")));
+    }
+    Ok(points)
+}
+
+/// The format that a file's first bytes show, unless they are text.
+fn binary_format(path: &Path, opening: &[u8]) -> Option<PointFormat> {
+    match *opening {
+        _ if opening.starts_with(npy::MAGIC) => Some(PointFormat::Npy),
+        _ if files::name_parts(path).1 == "fvecs" => Some(PointFormat::Fvecs),
+        [0, 0, 0x08 | 0x09 | 0x0b..=0x0e, 1..=8, ..] => Some(PointFormat::Idx),
+        // The mark of UTF-16 is also how 65,279 or 65,534 begins, but in text no NUL follows it.
+        [0xff, 0xfe, a, b, ..] | [0xfe, 0xff, a, b, ..] if (a, b) != (0, 0) => None,
+        _ if !opening.contains(&0) => None,
+        // As a float, a count of columns would be subnormal, which no coordinate is in practice.
+        [_, _, _, _, a, b, c, d, ..] if !f32::from_le_bytes([a, b, c, d]).is_subnormal() => {
+            Some(PointFormat::Fvecs)
+        }
+        _ => Some(PointFormat::RodiniaBinary),
+    }
+}

@@ -1,0 +1,89 @@
+//! NumPy's `.npy` files.
+//!
+//! `npyz` would allocate whatever a header's length claims, and overflows on a false shape. So the
+//! header's three fields are picked out here.
+
+use super::Points;
+use super::binary::Source;
+use super::element::{Element, Endian};
+use crate::error::{Result, shortened};
+
+pub(super) const MAGIC: &[u8; 6] = b"\x93NUMPY";
+/// NumPy's own limit.
+const HEADER_BYTES: usize = 10_000;
+
+pub(super) fn read(mut source: Source) -> Result<Points> {
+    if source.field()? != *MAGIC {
+        return Err(source.fault("it does not begin as a .npy file does"));
+    }
+    let length = match source.field()? {
+        [1, _] => u16::from_le_bytes(source.field()?).into(),
+        [2 | 3, _] => u32::from_le_bytes(source.field()?) as usize,
+        [version, _] => return Err(source.fault(format!(".npy version {version} is unknown"))),
+    };
+    if length > HEADER_BYTES {
+        return Err(source.fault(format!("its header claims to be {length} bytes long")));
+    }
+    let header = String::from_utf8_lossy(source.up_to(length)?).replace('"', "'").replace(' ', "");
+    let field = |start: &str, end: char| Some(header.split_once(start)?.1.split_once(end)?.0);
+
+    let dtype = field("'descr':'", '\'');
+    let Some((element, endian)) = dtype.and_then(element) else {
+        let found = dtype.map_or("records".into(), |dtype| format!("`{}`", shortened(dtype)));
+        let cause = format!("it should hold integers or floats of up to 64 bits, but has {found}");
+        return Err(source.fault(cause));
+    };
+    let shape = field("'shape':(", ')').and_then(axes).filter(|shape| !shape.is_empty());
+    let shape = shape.ok_or_else(|| source.fault("its header gives no shape with an axis"))?;
+    let points = source.array(&shape, element, endian)?;
+    let is_fortran = header.contains("'fortran_order':True") && !points.values.is_empty();
+    Ok(if is_fortran { from_fortran_order(&points, &shape[1..]) } else { points })
+}
+
+/// The header of an array of little-endian `f32`s, padded to 64 bytes as NumPy's are.
+pub(super) fn header(rows: usize, columns: usize) -> Vec<u8> {
+    const TEXT_BYTES: u16 = 118;
+    let text =
+        format!("{{'descr': '<f4', 'fortran_order': False, 'shape': ({rows}, {columns}), }}");
+    let text = format!("{text:width$}\n", width = usize::from(TEXT_BYTES) - 1);
+    [MAGIC, &[1, 0][..], &TEXT_BYTES.to_le_bytes(), text.as_bytes()].concat()
+}
+
+fn element(dtype: &str) -> Option<(Element, Endian)> {
+    let element = match dtype.trim_start_matches(['<', '>', '|', '=']) {
+        "u1" | "b1" => Element::U8,
+        "i1" => Element::I8,
+        "u2" => Element::U16,
+        "i2" => Element::I16,
+        "u4" => Element::U32,
+        "i4" => Element::I32,
+        "u8" => Element::U64,
+        "i8" => Element::I64,
+        "f2" => Element::F16,
+        "f4" => Element::F32,
+        "f8" => Element::F64,
+        _ => return None,
+    };
+    Some((element, if dtype.starts_with('>') { Endian::Big } else { Endian::Little }))
+}
+
+fn axes(tuple: &str) -> Option<Vec<u64>> {
+    // Python 2 wrote `3L`.
+    tuple.split_terminator(',').map(|axis| axis.trim_end_matches('L').parse().ok()).collect()
+}
+
+/// Reorders values whose first axis varies fastest, and whose last varies slowest.
+fn from_fortran_order(stored: &Points, trailing_axes: &[u64]) -> Points {
+    let rows = stored.rows();
+    let (mut column_starts, mut stride) = (vec![0], rows);
+    for &axis in trailing_axes {
+        let along = |start: usize| (0..axis as usize).map(move |index| start + index * stride);
+        column_starts = column_starts.into_iter().flat_map(along).collect();
+        stride *= axis as usize;
+    }
+    let mut values = Vec::with_capacity(stored.values.len());
+    for row in 0..rows {
+        values.extend(column_starts.iter().map(|start| stored.values[start + row]));
+    }
+    Points { columns: stored.columns, values }
+}

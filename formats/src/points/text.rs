@@ -1,0 +1,145 @@
+//! Points as text: a line for each, perhaps with an ID first.
+
+mod ids;
+mod layout;
+
+use std::io::Read;
+use std::path::Path;
+
+use csv::{ByteRecord, ReaderBuilder};
+
+use self::ids::IdSigns;
+use self::layout::Layout;
+use super::Points;
+use crate::FormatError;
+use crate::error::Result;
+use crate::table::cells::{self, is_comment, number, quoted};
+use crate::table::rows::{Opening, Rows};
+use crate::text::decode;
+
+/// What the first cell of each line is.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum FirstColumn {
+    Ids,
+    Values,
+    Unknown,
+}
+
+pub(super) fn read(path: &Path, text: impl Read + 'static, first: FirstColumn) -> Result<Points> {
+    let opening = Opening::read(path, text)?;
+    let Layout { separator, first_line } = Layout::find(&opening.bytes)
+        .ok_or_else(|| FormatError::new(path, "it has no rows of numbers"))?;
+    let mut rows = opening.into_rows(&dialect(separator), first_line);
+    let mut points = Points { columns: 0, values: Vec::new() };
+    let (mut signs, mut first_word) = (IdSigns::default(), None);
+    while rows.advance()? {
+        let Some(leader) = append_row(&rows, separator, &mut points)? else { continue };
+        let value = points.values[points.values.len() - points.columns];
+        signs.note(leader, value);
+        if !value.is_finite() && first_word.is_none() {
+            first_word = Some(not_a_number(&rows, points.rows(), 1, leader));
+        }
+    }
+    let has_ids = match first {
+        FirstColumn::Unknown => points.columns > 1 && signs.show_ids(separator),
+        known => known == FirstColumn::Ids,
+    };
+    if !has_ids {
+        return first_word.map_or(Ok(points), Err);
+    }
+    // Between spaces IDs are the custom. Elsewhere the column may have been meant as a coordinate.
+    if first == FirstColumn::Unknown && separator != b' ' {
+        log::warn!("{}: the first column is taken for IDs, and left out", path.display());
+    }
+    Ok(without_first_column(points))
+}
+
+/// Between spaces a quote is not special, since it is one of the words that embeddings list.
+fn dialect(separator: u8) -> ReaderBuilder {
+    let mut dialect = cells::dialect(separator);
+    dialect.quoting(separator != b' ');
+    dialect
+}
+
+/// A record's cells, without the blank ones at its end. Where spaces separate, so do tabs.
+fn split(record: &ByteRecord, separator: u8) -> Vec<&[u8]> {
+    let mut cells = Vec::with_capacity(record.len());
+    if separator != b' ' {
+        cells.extend(cells::cells(record, separator).take(cells::width(record, separator)));
+    } else if record.as_slice().contains(&b'\t') {
+        let parts = record.iter().flat_map(|cell| cell.split(|&byte| byte == b'\t'));
+        cells.extend(parts.filter(|cell| !cell.is_empty()));
+    } else {
+        cells.extend(record.iter().filter(|cell| !cell.is_empty()));
+    }
+    cells
+}
+
+fn finite(cell: &[u8], separator: u8) -> Option<f32> {
+    short_decimal(cell).or_else(|| number(&decode(cell), separator).filter(|n| n.is_finite()))
+}
+
+/// Most cells are a few digits and a point. Those digits and their power of ten are both exact in
+/// `f32`, so one division rounds correctly.
+fn short_decimal(cell: &[u8]) -> Option<f32> {
+    if cell.len() > 7 || !cell.last()?.is_ascii_digit() {
+        return None;
+    }
+    let (mut digits, mut scale) = (0_u32, None);
+    for &byte in cell {
+        match byte {
+            b'0'..=b'9' => {
+                digits = digits * 10 + u32::from(byte - b'0');
+                scale = scale.map(|scale: u32| scale * 10);
+            }
+            b'.' if scale.is_none() => scale = Some(1),
+            _ => return None,
+        }
+    }
+    Some(digits as f32 / scale.unwrap_or(1) as f32)
+}
+
+/// Appends the present row, unless it is blank or a comment, and returns its first cell.
+/// If that is no number, NaN stands for it until the whole column shows what it is.
+fn append_row<'a>(rows: &'a Rows, separator: u8, points: &mut Points) -> Result<Option<&'a [u8]>> {
+    let cells = split(&rows.record, separator);
+    let Some((&leader, rest)) = cells.split_first() else { return Ok(None) };
+    // `#` is another of the words that embeddings list.
+    let is_whole_row = || {
+        (leader, cells.len()) == (b"#", points.columns)
+            && !rest.is_empty()
+            && rest.iter().all(|cell| finite(cell, separator).is_some())
+    };
+    if is_comment(leader) && !is_whole_row() {
+        return Ok(None);
+    }
+    if points.values.is_empty() {
+        points.columns = cells.len();
+    }
+    let (row, width, columns) = (points.rows() + 1, cells.len(), points.columns);
+    if width != columns {
+        return Err(rows.fault(format!("row {row} has {width} cells, but the first has {columns}")));
+    }
+    points.values.try_reserve(width).map_err(|_| rows.fault("it does not fit in memory"))?;
+    points.values.push(finite(leader, separator).unwrap_or(f32::NAN));
+    for (cell, column) in rest.iter().zip(2..) {
+        let value = finite(cell, separator).ok_or_else(|| not_a_number(rows, row, column, cell))?;
+        points.values.push(value);
+    }
+    Ok(Some(leader))
+}
+
+fn not_a_number(rows: &Rows, row: usize, column: usize, cell: &[u8]) -> FormatError {
+    let found = quoted(&decode(cell));
+    rows.fault(format!("row {row}, column {column} needs a plain, finite number, but has {found}"))
+}
+
+fn without_first_column(mut points: Points) -> Points {
+    let (rows, width) = (points.rows(), points.columns);
+    points.columns = width.saturating_sub(1);
+    for row in 0..rows {
+        points.values.copy_within(row * width + 1..(row + 1) * width, row * points.columns);
+    }
+    points.values.truncate(rows * points.columns);
+    points
+}

@@ -1,0 +1,38 @@
+//! Tells a column of IDs from a column of coordinates.
+
+/// Two rows would too often count up by chance.
+const LEAST_COUNTED_ROWS: u64 = 3;
+
+/// What the first cells have been so far.
+#[derive(Default)]
+pub(super) struct IdSigns {
+    rows: u64,
+    words: u64,
+    ones: u64,
+    /// Rows whose first cell was one more than the last.
+    steps: u64,
+    last: Option<u64>,
+}
+
+impl IdSigns {
+    /// Takes in a row's first cell, whose `value` is NaN if it is no number.
+    pub fn note(&mut self, cell: &[u8], value: f32) {
+        let text = str::from_utf8(cell).unwrap_or_default();
+        // An `f32` cannot count past 2²⁴.
+        let count: Option<u64> = text.trim_matches('"').parse().ok();
+        self.rows += 1;
+        // A column of NaNs is one of spoilt coordinates.
+        self.words += u64::from(value.is_nan() && text.parse::<f32>().is_err());
+        self.ones += u64::from(count == Some(1));
+        self.steps +=
+            u64::from(count.is_some() && count == self.last.and_then(|n| n.checked_add(1)));
+        self.last = count;
+    }
+
+    /// Some words of a vocabulary are numbers, but a few words among numbers are damage.
+    pub fn show_ids(&self, separator: u8) -> bool {
+        self.words > self.rows / 2
+            || self.rows >= LEAST_COUNTED_ROWS
+                && (self.steps == self.rows - 1 || separator == b' ' && self.ones == self.rows)
+    }
+}
