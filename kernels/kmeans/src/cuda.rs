@@ -1,0 +1,231 @@
+//! The cuda back end. Points, centres and sums stay on the device, and a pass brings back one count.
+#![allow(unsafe_code)]
+
+mod problem;
+mod weights;
+
+use std::ops::Range;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use sidestep_device::driver::sys::CUevent_flags::CU_EVENT_DEFAULT;
+use sidestep_device::driver::{
+    CudaEvent, CudaModule, CudaStream, CudaView, DeviceRepr, LaunchConfig, PushKernelArg,
+};
+use sidestep_device::{DeviceError, Gpu, Source};
+
+use self::problem::{Model, Table};
+use self::weights::DeviceWeights;
+use crate::Points;
+use crate::engine::{Lloyd, Weights};
+
+const SOURCE: Source = Source {
+    name: "kmeans.cu",
+    text: include_str!("cuda/kmeans.cu"),
+    headers: &[&[
+        ("direct.cuh", include_str!("cuda/direct.cuh")),
+        ("halves.cuh", include_str!("cuda/halves.cuh")),
+        ("ledger.cuh", include_str!("cuda/ledger.cuh")),
+        ("problem.cuh", include_str!("cuda/problem.cuh")),
+        ("tensor.cuh", include_str!("cuda/tensor.cuh")),
+    ]],
+};
+
+/// The threads of a block that uses tensor cores, and of any other.
+const TENSOR_THREADS: u32 = 128;
+const THREADS: u32 = 256;
+
+/// How a point's nearest centre is found.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Search {
+    /// By `direct.cuh`.
+    Direct,
+    /// By `tensor.cuh`, with so many parts of 32 columns in a slice, and tiles of 8 centres in a chunk.
+    Tensor { parts: usize, tiles: usize, is_sliced: bool },
+}
+
+impl Search {
+    fn choose(columns: usize, architecture: u32) -> Self {
+        if let Ok(it) = std::env::var("KM") { // TRIAL
+            let it: Vec<usize> = it.split(',').map(|x| x.parse().unwrap()).collect();
+            return if it[0] == 0 { Self::Direct } else { Self::Tensor { parts: it[0], tiles: it[1], is_sliced: columns > 32 * it[0] } };
+        }
+        match columns {
+            _ if architecture < 80 => Self::Direct,
+            // In few dimensions neighbouring centres are too alike for halves to tell apart.
+            ..8 => Self::Direct,
+            8..=128 => Self::Tensor { parts: columns.div_ceil(32), tiles: 8, is_sliced: false },
+            // Wide points are read again for each chunk, so theirs is larger.
+            _ => Self::Tensor { parts: 2, tiles: 16, is_sliced: true },
+        }
+    }
+
+    fn prelude(self) -> String {
+        let Self::Tensor { parts, tiles, is_sliced } = self else { return String::new() };
+        format!("#define PARTS {parts}\n#define TILES {tiles}\n#define IS_SLICED {is_sliced}")
+    }
+
+    /// How many columns it takes a point to have.
+    fn width(self, columns: usize) -> usize {
+        match self {
+            Self::Direct => columns,
+            Self::Tensor { parts, .. } => columns.next_multiple_of(32 * parts),
+        }
+    }
+
+    /// How many centres it takes at once.
+    fn group(self) -> usize {
+        match self {
+            Self::Direct => 16,
+            Self::Tensor { tiles, .. } => 8 * tiles,
+        }
+    }
+}
+
+fn shape(blocks: u32, threads: u32) -> LaunchConfig {
+    LaunchConfig { grid_dim: (blocks, 1, 1), block_dim: (threads, 1, 1), shared_mem_bytes: 0 }
+}
+
+/// The kernels, and the points that they work on.
+struct Device {
+    stream: Arc<CudaStream>,
+    module: Arc<CudaModule>,
+    multiprocessors: u32,
+    search: Search,
+    table: Table,
+}
+
+impl Device {
+    fn fetch<T: DeviceRepr>(&self, values: &CudaView<T>) -> Result<Vec<T>, DeviceError> {
+        let values = self.stream.clone_dtoh(values)?;
+        self.stream.synchronize()?;
+        Ok(values)
+    }
+
+    /// Launches a kernel of Lloyd's iteration. Each takes the table, and as many of the rest as it needs.
+    fn launch(
+        &self,
+        name: &str,
+        shape: LaunchConfig,
+        model: &Model,
+        points: &Range<u32>,
+    ) -> Result<(), DeviceError> {
+        let kernel = self.module.load_function(name)?;
+        let mut call = self.stream.launch_builder(&kernel);
+        call.arg(&self.table.arg).arg(&model.arg).arg(&points.start).arg(&points.end);
+        // SAFETY: the driver reads only the arguments that the kernel has. The table and the model
+        // sized their buffers by the counts that they hold, and `points` are rows of the table.
+        unsafe { call.launch(shape) }?;
+        Ok(())
+    }
+
+    fn mark(&self) -> Result<CudaEvent, DeviceError> {
+        Ok(self.stream.record_event(Some(CU_EVENT_DEFAULT))?)
+    }
+}
+
+struct Cuda {
+    device: Rc<Device>,
+    model: Option<Model>,
+    has_rounded_points: bool,
+    /// When the kernels began that have not been waited for yet.
+    began: Option<CudaEvent>,
+    kernel_time: Duration,
+}
+
+type Halves = (Box<dyn Lloyd>, Box<dyn Weights>);
+
+/// Compiles the kernels, and copies `points` to the device.
+pub(crate) fn open(points: &Points) -> Result<Halves, DeviceError> {
+    let gpu = Gpu::get()?;
+    let (stream, search) = (gpu.stream()?, Search::choose(points.columns(), gpu.architecture));
+    let (module, table) = (gpu.module(SOURCE, &search.prelude())?, Table::new(&stream, points, search)?);
+    let device = Rc::new(Device { stream, module, multiprocessors: gpu.multiprocessors, search, table });
+    let weights = DeviceWeights::new(device.clone())?;
+    device.stream.synchronize()?;
+    let cuda = Cuda { device, model: None, has_rounded_points: false, began: None, kernel_time: Duration::ZERO };
+    Ok((Box::new(cuda), Box::new(weights)))
+}
+
+impl Cuda {
+    /// Starts the kernels' clock, unless it is running.
+    fn work(&mut self) -> Result<(&Device, &mut Model), DeviceError> {
+        if self.began.is_none() {
+            self.began = Some(self.device.mark()?);
+        }
+        Ok((&self.device, self.model.as_mut().expect("a run has begun")))
+    }
+
+    fn round_centres(&mut self) -> Result<(), DeviceError> {
+        let (device, model) = self.work()?;
+        device.stream.memset_zeros(&mut model.extremes)?;
+        device.launch("round_centres", shape(model.places, 32), model, &(0..0))
+    }
+}
+
+impl Lloyd for Cuda {
+    fn terms_a_step(&self) -> u64 {
+        let each = if self.device.search == Search::Direct { 2_000_000_000 } else { 20_000_000_000 };
+        each * u64::from(self.device.multiprocessors)
+    }
+
+    fn begin(&mut self, centres: Vec<f64>) -> Result<(), DeviceError> {
+        let Device { stream, table, search, .. } = &*self.device;
+        self.model = Some(Model::new(stream, &table.arg, &centres, *search)?);
+        if *search != Search::Direct && !std::mem::replace(&mut self.has_rounded_points, true) {
+            let (device, model) = self.work()?;
+            let quads = shape(device.table.arg.rows.div_ceil(THREADS / 4), THREADS);
+            device.launch("round_points", quads, model, &(0..0))?;
+        }
+        self.round_centres()
+    }
+
+    fn assign(&mut self, points: Range<usize>) -> Result<u64, DeviceError> {
+        let each_point = |threads: u32| shape((points.len() as u32).div_ceil(threads), threads);
+        let (points, (device, model)) = (&(points.start as u32..points.end as u32), self.work()?);
+        device.stream.memset_zeros(&mut model.tally)?;
+        if device.search == Search::Direct {
+            device.launch("assign", each_point(THREADS), model, points)?;
+        } else {
+            // Only the device knows how many doubts there are, so `settle` gets enough blocks to fill it.
+            let filling = shape(16 * device.multiprocessors, TENSOR_THREADS);
+            device.launch("screen", each_point(TENSOR_THREADS), model, points)?;
+            device.launch("settle", filling, model, points)?;
+            device.launch("book", each_point(THREADS), model, points)?;
+        }
+        let (ended, tally) = (device.mark()?, device.fetch(&model.tally.as_view())?);
+        let began = self.began.take().expect("the clock is running");
+        if std::env::var_os("KM_LOG").is_some() { eprint!("{:?}:{:.3} ", tally, began.elapsed_ms(&ended)?); } // TRIAL
+        self.kernel_time += Duration::from_secs_f32(1e-3 * began.elapsed_ms(&ended)?);
+        Ok(tally[0].into())
+    }
+
+    fn update(&mut self) -> Result<(), DeviceError> {
+        let (device, model) = self.work()?;
+        let values = shape((model.centres.len() as u32).div_ceil(THREADS), THREADS);
+        device.launch("average", values, model, &(0..0))?;
+        self.round_centres()
+    }
+
+    fn end(&mut self) -> Result<(Vec<f64>, Vec<u32>), DeviceError> {
+        let Model { centres, labels, .. } = &self.model.take().expect("a run has begun");
+        Ok((self.device.fetch(&centres.as_view())?, self.device.fetch(&labels.as_view())?))
+    }
+
+    fn kernel_time(&self) -> Option<Duration> {
+        Some(self.kernel_time)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs NVRTC"]
+    fn the_kernels_compile_for_jetsons_and_the_h100() {
+        let preludes = [2, 32, 1024].map(|columns| Search::choose(columns, 90).prelude());
+        SOURCE.check(&preludes.each_ref().map(String::as_str)).unwrap();
+    }
+}

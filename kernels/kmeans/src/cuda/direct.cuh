@@ -1,0 +1,84 @@
+// The search for few columns, or with no tensor cores, fused with the update. A thread has a point.
+// The centres pass through shared memory in tiles, and the sums for a group of them stay in registers.
+#pragma once
+#include "ledger.cuh"
+
+constexpr unsigned GROUP = 16, BLOCK = 256;
+
+// Rounds the centres, with each column of a group together. A warp has a centre, or a spare place.
+extern "C" __global__ void round_centres(Table table, Model model) {
+    unsigned cluster = blockIdx.x;
+    float* group = (float*)model.rounded + size_t(cluster / GROUP) * table.columns * GROUP;
+    double norm = 0;
+    for (unsigned column = lane(); column < table.columns; column += 32) {
+        double value = cluster < model.clusters ? model.centres[size_t(cluster) * table.columns + column] : 3e38;
+        group[column * GROUP + cluster % GROUP] = value;
+        norm += square(value);
+    }
+    norm = warp_sum(norm);
+    if (lane() == 0) model.norms[cluster] = sqrt(norm);
+}
+
+// The bounds are those of `cpu/screen.rs`.
+inline bool is_sure(Leaders leaders, float norm, unsigned columns) {
+    constexpr float EPSILON = 0x1p-23f;
+    float share = (columns + 8) * EPSILON, moved = 2 * EPSILON * norm + 1e-19f;
+    return sqrtf(leaders.least) * (1 + share) + moved < sqrtf(leaders.next) * (1 - share) - moved;
+}
+
+// The first of the nearest centres to one point. The quads of a warp share the centres.
+inline unsigned nearest(const Table& table, const Model& model, unsigned point) {
+    double least = 1e300;
+    unsigned label = 0;
+    for (unsigned first = 0; first < model.clusters; first += 8) {
+        unsigned cluster = min(first + lane() / 4, model.clusters - 1);
+        const double* centre = model.centres + size_t(cluster) * table.columns;
+        double distance = squared_distance(row(table, point), centre, table.columns);
+        if (distance < least) least = distance, label = cluster;
+    }
+    for (unsigned apart = 4; apart < 32; apart *= 2) {
+        double other = __shfl_xor_sync(ALL, least, apart);
+        unsigned its = __shfl_xor_sync(ALL, label, apart);
+        if (other < least || (other == least && its < label)) least = other, label = its;
+    }
+    return label;
+}
+
+extern "C" __global__ __launch_bounds__(BLOCK) void assign(Table table, Model model, unsigned first, unsigned end) {
+    // Each line of a tile is one column of one group.
+    __shared__ float4 tile[BLOCK][GROUP / 4];
+    unsigned place = first + blockIdx.x * BLOCK + threadIdx.x, point = min(place, end - 1);
+    unsigned lines = (model.clusters + GROUP - 1) / GROUP * table.columns;
+    unsigned column = 0, cluster = 0, label = 0;
+    float sums[GROUP] = {};
+    Leaders leaders;
+    for (unsigned start = 0; start < lines; start += BLOCK) {
+        unsigned count = min(BLOCK, lines - start);
+        __syncthreads();
+        for (unsigned at = threadIdx.x; at < count * GROUP / 4; at += BLOCK)
+            tile[at / 4][at % 4] = ((const float4*)model.rounded)[size_t(start) * GROUP / 4 + at];
+        __syncthreads();
+        for (unsigned line = 0; line < count; ++line) {
+            float x = __ldg(row(table, point) + column);
+#pragma unroll
+            for (unsigned at = 0; at < GROUP; ++at) {
+                float apart = x - ((const float*)tile[line])[at];
+                sums[at] = fmaf(apart, apart, sums[at]);
+            }
+            if (++column < table.columns) continue;
+            column = 0;
+#pragma unroll
+            for (float& sum : sums) {
+                if (sum < leaders.least) label = cluster;
+                leaders.add(sum);
+                sum = 0, ++cluster;
+            }
+        }
+    }
+    bool is_doubtful = !is_sure(leaders, model.norms[label], table.columns);
+    for (unsigned doubts = __ballot_sync(ALL, is_doubtful); doubts; doubts &= doubts - 1) {
+        unsigned owner = __ffs(doubts) - 1, found = nearest(table, model, __shfl_sync(ALL, point, owner));
+        if (lane() == owner) label = found;
+    }
+    relabel(table, model, point, place < end ? label : UNLABELLED);
+}

@@ -1,0 +1,113 @@
+//! Greedy k-means++ (Arthur and Vassilvitskii, 2007), a centre at a time.
+
+use std::ops::Range;
+
+use rand::RngExt;
+use rand_chacha::ChaCha8Rng;
+use rayon::prelude::*;
+use sidestep_device::DeviceError;
+
+use crate::Points;
+use crate::engine::{BLOCK, Weights};
+use crate::points::squared_distance;
+
+/// The points that have been chosen as centres so far.
+#[derive(Default)]
+pub(crate) struct Seeding {
+    pub chosen: Vec<usize>,
+}
+
+/// The index of one of `weights`, each as likely as it is heavy. With no weight at all, any.
+fn draw(weights: &[f64], rng: &mut ChaCha8Rng) -> usize {
+    let mut left = rng.random::<f64>() * weights.iter().sum::<f64>();
+    let is_reached = |weight: &f64| {
+        left -= weight;
+        left < 0.0
+    };
+    weights.iter().position(is_reached).unwrap_or_else(|| rng.random_range(0..weights.len()))
+}
+
+impl Seeding {
+    /// Chooses one more, of `clusters` in all.
+    pub fn choose(
+        &mut self,
+        points: &Points,
+        clusters: usize,
+        weights: &mut dyn Weights,
+        rng: &mut ChaCha8Rng,
+    ) -> Result<(), DeviceError> {
+        let Some(&last) = self.chosen.last() else {
+            self.chosen.push(rng.random_range(0..points.len()));
+            return Ok(());
+        };
+        let blocks = weights.adopt(&points.widened(&[last]), self.chosen.len() == 1)?;
+        let mut candidates = Vec::new();
+        // The paper's count.
+        for _ in 0..2 + (clusters as f64).ln() as usize {
+            let first = BLOCK * draw(&blocks, rng);
+            candidates.push(first + draw(&weights.of(first..points.len().min(first + BLOCK))?, rng));
+        }
+        // Two that stand for each other tie but for rounding, which differs between back ends.
+        let totals = weights.try_out(&points.widened(&candidates))?;
+        let least = totals.iter().copied().fold(f64::INFINITY, f64::min);
+        let best = totals.iter().position(|&total| total <= least * (1.0 + 1e-9));
+        self.chosen.push(candidates[best.expect("one is the least")]);
+        Ok(())
+    }
+}
+
+/// The weights, on the processor.
+pub(crate) struct HostWeights<'a> {
+    points: &'a Points<'a>,
+    weights: Vec<f64>,
+}
+
+impl<'a> HostWeights<'a> {
+    pub fn new(points: &'a Points<'a>) -> Self {
+        Self { points, weights: Vec::new() }
+    }
+
+    fn blocks(points: &'a Points) -> impl IndexedParallelIterator<Item = std::slice::Chunks<'a, f32>> {
+        let columns = points.columns();
+        points.values().par_chunks(BLOCK * columns).map(move |block| block.chunks(columns))
+    }
+}
+
+fn lesser(one: f64, other: f64) -> f64 {
+    if one < other { one } else { other }
+}
+
+impl Weights for HostWeights<'_> {
+    fn adopt(&mut self, centre: &[f64], only: bool) -> Result<Vec<f64>, DeviceError> {
+        if only {
+            self.weights = vec![f64::INFINITY; self.points.len()];
+        }
+        let blocks = Self::blocks(self.points).zip(self.weights.par_chunks_mut(BLOCK));
+        let totals = blocks.map(|(rows, weights)| {
+            let lower = |(row, weight): (_, &mut f64)| {
+                *weight = lesser(*weight, squared_distance(row, centre));
+                *weight
+            };
+            rows.zip(weights).map(lower).sum()
+        });
+        Ok(totals.collect())
+    }
+
+    fn try_out(&mut self, candidates: &[f64]) -> Result<Vec<f64>, DeviceError> {
+        let candidates = candidates.chunks(self.points.columns());
+        let blocks = Self::blocks(self.points).zip(self.weights.par_chunks(BLOCK));
+        let totals = blocks.map(|(rows, weights)| {
+            let total = |candidate: &[f64]| -> f64 {
+                let lowered = |(row, &weight)| lesser(weight, squared_distance(row, candidate));
+                rows.clone().zip(weights).map(lowered).sum()
+            };
+            candidates.clone().map(total).collect()
+        });
+        let blocks: Vec<Vec<f64>> = totals.collect();
+        Ok((0..candidates.len()).map(|at| blocks.iter().map(|block| block[at]).sum()).collect())
+    }
+
+    fn of(&mut self, points: Range<usize>) -> Result<Vec<f64>, DeviceError> {
+        Ok(self.weights[points].into())
+    }
+}
