@@ -23,10 +23,16 @@ fn joined(words: [u32; POINTS / 32]) -> u128 {
     words.into_iter().rev().fold(0, |row, word| row << 32 | u128::from(word))
 }
 
+/// The whole part of `x`, or 0 below that. On x86-64, a cast to 64 unsigned bits takes twice as long.
+#[inline(always)]
+fn whole(x: f32) -> usize {
+    x as u32 as usize
+}
+
 /// The first whole number above `x`, kept from 0 to [`POINTS`].
 #[inline]
 fn next_line(x: f32) -> usize {
-    ((x + 1.0) as usize).min(POINTS)
+    whole(x + 1.0).min(POINTS)
 }
 
 /// Draws a polygon's edges, as a bit at the first point past each place where one crosses a row.
@@ -46,7 +52,7 @@ impl Pen<'_> {
             // No row's crossing follows from another's, so a GPU can find them all at once.
             let (start, mut rows) = (from.x + (first as f32 - from.y) * slope + 1.0, 0.0);
             for row in &mut self.crossings[first..self.row.max(to_row)] {
-                let column = (start + rows * slope) as usize;
+                let column = whole(start + rows * slope);
                 if let Some(word) = row.get_mut(column / 32) {
                     *word ^= 1 << (column % 32);
                 }
@@ -127,7 +133,7 @@ impl Sight {
 #[inline(always)]
 fn mark(hits: &mut Bitmap, at: Point) {
     // Casts round towards 0, so 1 is added first to keep what lies just off the grid outside it.
-    let [column, row] = [at.x, at.y].map(|x| ((x + 1.0) as usize).wrapping_sub(1));
+    let [column, row] = [at.x, at.y].map(|x| whole(x + 1.0).wrapping_sub(1));
     if column < POINTS && row < POINTS {
         hits[row][column / 32] |= 1 << (column % 32);
     }
