@@ -16,6 +16,7 @@ mod drive_port;
 mod episodes;
 pub mod eval;
 pub mod explain;
+pub mod kmeans;
 pub mod operate;
 pub mod plot;
 pub mod replay;

@@ -21,8 +21,8 @@ use clap::{Parser, Subcommand};
 
 use crate::commands::{
     bench_batch, bench_faults, bench_fleet, bench_fuzzy, bench_guard, bench_lookahead, bench_nav,
-    check, control, convert, doctor, drive, eval, explain, operate, plot, replay, serve, sim, tune,
-    upload,
+    check, control, convert, doctor, drive, eval, explain, kmeans, operate, plot, replay, serve,
+    sim, tune, upload,
 };
 use crate::flags::Common;
 
@@ -73,6 +73,8 @@ enum Command {
     Plot(plot::Args),
     /// Fit a rule base to a robot, by driving it through many worlds
     Tune(tune::Args),
+    /// Cluster points, or the obstacles of a log, by k-means
+    Kmeans(kmeans::Args),
     /// Measure navigation, the guard, the failsafe or inference
     #[command(subcommand)]
     Bench(Bench),
@@ -133,6 +135,7 @@ fn run(Cli { command, common }: Cli) -> anyhow::Result<Aim> {
         Command::Plot(args) => plot::run(&args, &common),
 
         Command::Tune(args) => tune::run(&args, &common),
+        Command::Kmeans(args) => kmeans::run(&args, &common),
         Command::Bench(Bench::Batch(args)) => bench_batch::run(&args, &common),
         Command::Bench(Bench::Nav(args)) => bench_nav::run(&args, &common),
         Command::Bench(Bench::Guard(args)) => bench_guard::run(&args, &common),

@@ -8,7 +8,7 @@ mod verify;
 
 use std::net::SocketAddr;
 use std::ops::{ControlFlow, RangeInclusive};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
@@ -84,12 +84,6 @@ impl Args {
         self.from.unwrap_or(f64::NEG_INFINITY)..=self.to.unwrap_or(f64::INFINITY)
     }
 
-    fn robot(&self) -> Result<Robot> {
-        let recorded = self.robot.is_none().then(|| verify::recorded_robot(&self.log)).flatten();
-        let named = self.robot.as_deref().unwrap_or("jackal".as_ref());
-        Ok(recorded.map_or_else(|| read_robot(named), Ok)?)
-    }
-
     fn open(&self, robot: &Robot) -> Result<Log> {
         let options = LogOptions { topics: self.topic.clone(), no_return_m: self.no_return };
         Ok(Log::open(&self.log, robot, &options)?)
@@ -107,9 +101,27 @@ impl Args {
     }
 }
 
+/// The robot that is `named`, or else that of a recording of ours, or else the usual one.
+fn robot_of(log: &Path, named: Option<&Path>) -> Result<Robot> {
+    let recorded = named.is_none().then(|| verify::recorded_robot(log)).flatten();
+    Ok(recorded.map_or_else(|| read_robot(named.unwrap_or("jackal".as_ref())), Ok)?)
+}
+
+/// Every place outside the robot that a log's scans hit, in its odometry frame.
+pub fn returns(path: &Path, robot: Option<&Path>, topics: &[String]) -> Result<Vec<Point>> {
+    let options = LogOptions { topics: topics.into(), no_return_m: None };
+    let (log, mut places) = (Log::open(path, &robot_of(path, robot)?, &options)?, Vec::new());
+    play(&log, Vec::new(), None, f64::INFINITY, |step| {
+        let (body, points) = (step.pose.frame(), step.returns.iter().map(|found| found.point));
+        let outside = points.filter(|&point| log.robot().footprint.gap(point) >= 0.0);
+        places.extend(outside.map(|point| body.to_outer(point)));
+    })?;
+    Ok(places)
+}
+
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     ensure!(!args.window_s().is_empty(), "--from is later than --to");
-    let robot = args.robot()?;
+    let robot = robot_of(&args.log, args.robot.as_deref())?;
     if let Some(daemon) = args.play {
         return play::run(&args.open(&robot)?, daemon, args, common);
     }
@@ -142,7 +154,7 @@ fn explain(args: &Args, robot: &Robot, common: &Common) -> Result<Report> {
     let mut page = args.report.as_deref().map(|path| ReportFile::new(path, others)).transpose()?;
     let rows = args.out.as_deref().map(|out| Rows::create(out, &args.log, args.compare.is_some()));
     let (mut rows, mut findings) = (rows.transpose()?, Findings::new(log.robot().base.top));
-    let tally = play(&log, args, common, |step| {
+    let tally = play(&log, args.advisers(&log, common)?, args.goal, *window_s.end(), |step| {
         if window_s.contains(&step.time_s) {
             findings.add(step);
             rows.iter_mut().for_each(|rows| rows.add(step));
@@ -168,10 +180,16 @@ fn explain(args: &Args, robot: &Robot, common: &Common) -> Result<Report> {
 }
 
 /// Plays the log from its start, so that the controller remembers what came before `--from`.
-fn play(log: &Log, args: &Args, common: &Common, watch: impl FnMut(&Step)) -> Result<Tally> {
-    let (advisers, onboard) = (args.advisers(log, common)?, SteeringRules::new(default_rules())?);
-    let mut replay = Replay::new(log.robot(), onboard.image(), advisers, args.goal, watch)?;
-    let (end_s, mut played) = (args.window_s().end() + OVERRUN_S, Ok(()));
+fn play(
+    log: &Log,
+    advisers: Vec<Adviser>,
+    goal: Option<Point>,
+    to_s: f64,
+    watch: impl FnMut(&Step),
+) -> Result<Tally> {
+    let onboard = SteeringRules::new(default_rules())?;
+    let mut replay = Replay::new(log.robot(), onboard.image(), advisers, goal, watch)?;
+    let (end_s, mut played) = (to_s + OVERRUN_S, Ok(()));
     let tally = log.read(|time_s, entry| {
         match entry {
             Entry::Scan { scan, .. } => played = replay.handle_scan(time_s, scan),

@@ -115,7 +115,8 @@ impl<'a> Cpu<'a> {
         let centres = self.centres.chunks_mut(self.points.columns()).enumerate();
         let drift = |(cluster, centre): (usize, &mut [f64])| {
             let mean = self.ledger.mean(&self.units, cluster).into_iter().flatten();
-            let squares = centre.iter_mut().zip(mean).map(|(old, new)| (replace(old, new) - new).powi(2));
+            let squares =
+                centre.iter_mut().zip(mean).map(|(old, new)| (replace(old, new) - new).powi(2));
             (squares.sum::<f64>().sqrt() as f32).next_up()
         };
         centres.map(drift).collect()
@@ -131,8 +132,10 @@ impl Lloyd for Cpu<'_> {
         let (columns, clusters) = (self.points.columns(), centres.len() / self.points.columns());
         self.screen = Screen::new(&centres, columns);
         self.standings = vec![Standing::default(); clusters];
-        self.sightings = vec![Sighting { label: UNLABELLED, near: 0.0, far: 0.0 }; self.points.len()];
-        (self.centres, self.ledger, self.desks) = (centres, Ledger::new(clusters, columns), Mutex::default());
+        self.sightings =
+            vec![Sighting { label: UNLABELLED, near: 0.0, far: 0.0 }; self.points.len()];
+        (self.centres, self.ledger, self.desks) =
+            (centres, Ledger::new(clusters, columns), Mutex::default());
         Ok(())
     }
 
@@ -155,10 +158,13 @@ impl Lloyd for Cpu<'_> {
         desks.iter_mut().for_each(|desk| self.ledger.absorb(&mut desk.changes));
         let drifts = self.move_centres();
         self.screen = Screen::new(&self.centres, self.points.columns());
-        let top_two = |[first, second]: [f32; 2], &it: &f32| [first.max(it), second.max(first.min(it))];
+        let top_two =
+            |[first, second]: [f32; 2], &it: &f32| [first.max(it), second.max(first.min(it))];
         let [most, next_most] = drifts.iter().fold([0.0; 2], top_two);
-        let standing = |(drift, realm): (f32, f32)| {
-            Standing { drift, others_drift: if drift == most { next_most } else { most }, realm }
+        let standing = |(drift, realm): (f32, f32)| Standing {
+            drift,
+            others_drift: if drift == most { next_most } else { most },
+            realm,
         };
         self.standings = drifts.into_iter().zip(self.screen.realms()).map(standing).collect();
         Ok(())

@@ -47,9 +47,14 @@ enum Search {
 
 impl Search {
     fn choose(columns: usize, architecture: u32) -> Self {
-        if let Ok(it) = std::env::var("KM") { // TRIAL
+        if let Ok(it) = std::env::var("KM") {
+            // TRIAL
             let it: Vec<usize> = it.split(',').map(|x| x.parse().unwrap()).collect();
-            return if it[0] == 0 { Self::Direct } else { Self::Tensor { parts: it[0], tiles: it[1], is_sliced: columns > 32 * it[0] } };
+            return if it[0] == 0 {
+                Self::Direct
+            } else {
+                Self::Tensor { parts: it[0], tiles: it[1], is_sliced: columns > 32 * it[0] }
+            };
         }
         match columns {
             _ if architecture < 80 => Self::Direct,
@@ -140,11 +145,19 @@ type Halves = (Box<dyn Lloyd>, Box<dyn Weights>);
 pub(crate) fn open(points: &Points) -> Result<Halves, DeviceError> {
     let gpu = Gpu::get()?;
     let (stream, search) = (gpu.stream()?, Search::choose(points.columns(), gpu.architecture));
-    let (module, table) = (gpu.module(SOURCE, &search.prelude())?, Table::new(&stream, points, search)?);
-    let device = Rc::new(Device { stream, module, multiprocessors: gpu.multiprocessors, search, table });
+    let (module, table) =
+        (gpu.module(SOURCE, &search.prelude())?, Table::new(&stream, points, search)?);
+    let device =
+        Rc::new(Device { stream, module, multiprocessors: gpu.multiprocessors, search, table });
     let weights = DeviceWeights::new(device.clone())?;
     device.stream.synchronize()?;
-    let cuda = Cuda { device, model: None, has_rounded_points: false, began: None, kernel_time: Duration::ZERO };
+    let cuda = Cuda {
+        device,
+        model: None,
+        has_rounded_points: false,
+        began: None,
+        kernel_time: Duration::ZERO,
+    };
     Ok((Box::new(cuda), Box::new(weights)))
 }
 
@@ -166,7 +179,8 @@ impl Cuda {
 
 impl Lloyd for Cuda {
     fn terms_a_step(&self) -> u64 {
-        let each = if self.device.search == Search::Direct { 2_000_000_000 } else { 20_000_000_000 };
+        let each =
+            if self.device.search == Search::Direct { 2_000_000_000 } else { 20_000_000_000 };
         each * u64::from(self.device.multiprocessors)
     }
 
@@ -196,7 +210,9 @@ impl Lloyd for Cuda {
         }
         let (ended, tally) = (device.mark()?, device.fetch(&model.tally.as_view())?);
         let began = self.began.take().expect("the clock is running");
-        if std::env::var_os("KM_LOG").is_some() { eprint!("{:?}:{:.3} ", tally, began.elapsed_ms(&ended)?); } // TRIAL
+        if std::env::var_os("KM_LOG").is_some() {
+            eprint!("{:?}:{:.3} ", tally, began.elapsed_ms(&ended)?);
+        } // TRIAL
         self.kernel_time += Duration::from_secs_f32(1e-3 * began.elapsed_ms(&ended)?);
         Ok(tally[0].into())
     }

@@ -61,7 +61,11 @@ impl Clusters {
 enum Stage {
     Seeding(Seeding),
     /// Pass number `pass` has come to the point `next`, and has changed so many labels.
-    Passing { pass: u32, next: usize, moved: u64 },
+    Passing {
+        pass: u32,
+        next: usize,
+        moved: u64,
+    },
 }
 
 /// A fit that is under way. Its progress is in passes, and its figure is the share of the points that
@@ -83,7 +87,11 @@ pub struct Fit<'a> {
 
 impl<'a> Fit<'a> {
     /// Checks `settings`, and makes `points` ready on `backend`.
-    pub fn new(points: &'a Points, settings: &Settings, backend: Backend) -> Result<Self, FitError> {
+    pub fn new(
+        points: &'a Points,
+        settings: &Settings,
+        backend: Backend,
+    ) -> Result<Self, FitError> {
         let plan = settings.plan(points)?;
         let on_host = Box::new(HostWeights::new(points));
         let (lloyd, weights): (Box<dyn Lloyd>, Box<dyn Weights>) = match backend {
@@ -155,7 +163,8 @@ impl<'a> Fit<'a> {
 
     fn end_run(&mut self, iterations: u32, is_converged: bool) -> Result<(), DeviceError> {
         let (centres, labels) = self.lloyd.end()?;
-        let (clusters, inertia) = (self.plan[self.runs.len()], self.points.inertia(&centres, &labels));
+        let (clusters, inertia) =
+            (self.plan[self.runs.len()], self.points.inertia(&centres, &labels));
         let run = Run { clusters, inertia, iterations, is_converged };
         self.runs.push(run);
         if self.best.as_ref().is_none_or(|(best, ..)| inertia < best.inertia * (1.0 - 1e-12)) {

@@ -23,7 +23,8 @@ pub(crate) fn scale_for(largest: f32, bits: i32) -> f32 {
 impl Units {
     pub fn new(points: &Points) -> Self {
         let bits = 62 - points.len().next_power_of_two().ilog2().cast_signed();
-        let largest = points.survey.iter().map(|column| column.least.abs().max(column.greatest.abs()));
+        let largest =
+            points.survey.iter().map(|column| column.least.abs().max(column.greatest.abs()));
         let scales = largest.map(|largest| scale_for(largest, bits)).collect();
         Self { scales, fraction: (1_u64 << bits) as f32 }
     }

@@ -14,6 +14,7 @@ mod cpu;
 mod cuda;
 mod engine;
 mod fit;
+mod generate;
 mod ledger;
 mod points;
 mod reference;
@@ -21,5 +22,6 @@ mod seeding;
 mod settings;
 
 pub use fit::{Clusters, Fit, Run};
+pub use generate::uniform;
 pub use points::Points;
 pub use settings::{FitError, Settings, Start};

@@ -12,7 +12,10 @@ const VALUES_A_TASK: usize = 1 << 18;
 pub(crate) struct Column {
     pub least: f32,
     pub greatest: f32,
-    #[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "only the GPU centres its points"))]
+    #[cfg_attr(
+        not(feature = "cuda"),
+        expect(dead_code, reason = "only the GPU centres its points")
+    )]
     pub mean: f32,
 }
 
@@ -34,7 +37,10 @@ impl Totals {
 
     fn add<T: Copy + Into<f64>>(&mut self, least: &[f32], greatest: &[f32], sums: &[T]) {
         self.0.iter_mut().zip(least).for_each(|(all, &x)| *all = if x < *all { x } else { *all });
-        self.1.iter_mut().zip(greatest).for_each(|(all, &x)| *all = if x > *all { x } else { *all });
+        self.1
+            .iter_mut()
+            .zip(greatest)
+            .for_each(|(all, &x)| *all = if x > *all { x } else { *all });
         self.2.iter_mut().zip(sums).for_each(|(all, &x)| *all += x.into());
     }
 }
@@ -98,7 +104,10 @@ impl<'a> Points<'a> {
         let (columns, rows) = (self.columns(), rows_a_task(self.columns()));
         let part = |(rows, labels): (&[f32], &[u32])| -> f64 {
             let centre = |label: u32| &centres[label as usize * columns..][..columns];
-            rows.chunks(columns).zip(labels).map(|(row, &it)| squared_distance(row, centre(it))).sum()
+            rows.chunks(columns)
+                .zip(labels)
+                .map(|(row, &it)| squared_distance(row, centre(it)))
+                .sum()
         };
         let tasks = self.values.par_chunks(rows * columns).zip(labels.par_chunks(rows));
         tasks.map(part).collect::<Vec<f64>>().iter().sum()
@@ -113,7 +122,8 @@ fn rows_a_task(columns: usize) -> usize {
 #[inline]
 pub(crate) fn squared_distance(point: &[f32], centre: &[f64]) -> f64 {
     let square = |x: f32, c: f64| (f64::from(x) - c) * (f64::from(x) - c);
-    let ((fours, rest), (centre_fours, centre_rest)) = (point.as_chunks::<4>(), centre.as_chunks::<4>());
+    let ((fours, rest), (centre_fours, centre_rest)) =
+        (point.as_chunks::<4>(), centre.as_chunks::<4>());
     let mut sums = [0.0; 4];
     for (x, c) in fours.iter().zip(centre_fours) {
         sums = std::array::from_fn(|at| sums[at] + square(x[at], c[at]));

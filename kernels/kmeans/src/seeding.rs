@@ -45,7 +45,8 @@ impl Seeding {
         // The paper's count.
         for _ in 0..2 + (clusters as f64).ln() as usize {
             let first = BLOCK * draw(&blocks, rng);
-            candidates.push(first + draw(&weights.of(first..points.len().min(first + BLOCK))?, rng));
+            candidates
+                .push(first + draw(&weights.of(first..points.len().min(first + BLOCK))?, rng));
         }
         // Two that stand for each other tie but for rounding, which differs between back ends.
         let totals = weights.try_out(&points.widened(&candidates))?;
@@ -67,7 +68,9 @@ impl<'a> HostWeights<'a> {
         Self { points, weights: Vec::new() }
     }
 
-    fn blocks(points: &'a Points) -> impl IndexedParallelIterator<Item = std::slice::Chunks<'a, f32>> {
+    fn blocks(
+        points: &'a Points,
+    ) -> impl IndexedParallelIterator<Item = std::slice::Chunks<'a, f32>> {
         let columns = points.columns();
         points.values().par_chunks(BLOCK * columns).map(move |block| block.chunks(columns))
     }

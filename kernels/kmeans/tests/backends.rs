@@ -20,8 +20,14 @@ fn first(clusters: usize) -> Settings {
 /// Points within 1 of each of `blobs` places, which are within `spread` of the origin.
 fn blobs(rows: usize, columns: usize, blobs: usize, spread: f32, seed: u64) -> Vec<f32> {
     let rng = &mut ChaCha8Rng::seed_from_u64(seed);
-    let places: Vec<f32> = (0..blobs * columns).map(|_| spread * rng.random_range(-1.0..1.0)).collect();
-    places.iter().cycle().take(rows * columns).map(|place| place + rng.random_range(-1.0..1.0)).collect()
+    let places: Vec<f32> =
+        (0..blobs * columns).map(|_| spread * rng.random_range(-1.0..1.0)).collect();
+    places
+        .iter()
+        .cycle()
+        .take(rows * columns)
+        .map(|place| place + rng.random_range(-1.0..1.0))
+        .collect()
 }
 
 #[track_caller]
@@ -39,12 +45,16 @@ fn gives_a_known_answer(backend: Backend) {
     let found = fit(&[0.0, 0.0, 0.0, 2.0, 10.0, 0.0, 10.0, 2.0, 0.0, 4.0], 2, &first(3), backend);
     assert_eq!((found.sizes(), &found.labels[..]), (vec![1, 2, 2], &[0, 1, 2, 2, 1][..]));
     assert_eq!(found.centres, [0.0, 0.0, 0.0, 3.0, 10.0, 1.0]);
-    assert_eq!((found.best.inertia, found.best.iterations, found.best.is_converged), (4.0, 2, true));
+    assert_eq!(
+        (found.best.inertia, found.best.iterations, found.best.is_converged),
+        (4.0, 2, true)
+    );
 }
 
 /// The sizes end inside vectors, tiles and slices. Far blobs make close calls of most points.
 fn matches_the_reference(backend: Backend) {
-    let shapes = [(1, 1, 1), (300, 1, 7), (5000, 2, 70), (999, 7, 17), (2001, 8, 65), (1500, 34, 5)];
+    let shapes =
+        [(1, 1, 1), (300, 1, 7), (5000, 2, 70), (999, 7, 17), (2001, 8, 65), (1500, 34, 5)];
     let wide = [(700, 96, 130), (900, 128, 64), (400, 129, 9), (300, 333, 140), (3, 2000, 3)];
     for ((rows, columns, clusters), seed) in shapes.into_iter().chain(wide).zip(0..) {
         for spread in [0.0, 10.0, 3000.0] {
@@ -59,7 +69,8 @@ fn matches_the_reference(backend: Backend) {
 fn is_not_misled_by_scale_or_place(backend: Backend) {
     for columns in [3, 40] {
         // These are exact however they are moved or scaled below.
-        let near: Vec<f32> = blobs(800, columns, 5, 2.0, 1).iter().map(|x| (x * 512.0).round()).collect();
+        let near: Vec<f32> =
+            blobs(800, columns, 5, 2.0, 1).iter().map(|x| (x * 512.0).round()).collect();
         let labels = agrees(&near, columns, &first(12), backend).labels;
         for (scale, shift) in [(1.0, 100.0), (1.0, 8e6), (2e-34_f32, 0.0), (3e26, 0.0)] {
             let scale = scale.log2().floor().exp2();
@@ -73,7 +84,9 @@ fn is_not_misled_by_scale_or_place(backend: Backend) {
 }
 
 fn ends_with_more_centres_than_distinct_points(backend: Backend) {
-    for (columns, start) in [(2, Start::First), (2, Start::Spread), (16, Start::First), (16, Start::Spread)] {
+    for (columns, start) in
+        [(2, Start::First), (2, Start::Spread), (16, Start::First), (16, Start::Spread)]
+    {
         let values: Vec<f32> = (0..60 * columns).map(|at| (at / columns / 20) as f32).collect();
         let found = agrees(&values, columns, &Settings { start, ..first(7) }, backend);
         assert!(found.best.is_converged && found.sizes().contains(&0));
@@ -118,7 +131,8 @@ fn gpu_gives_the_processors_bits_for_many_points() {
     adds_up_tens_of_millions_of_points(Backend::Cuda);
     for (columns, spread) in [(4, 0.0), (32, 0.0), (128, 10.0), (300, 10.0)] {
         let values = blobs(400_000, columns, 100, spread, 3);
-        let [gpu, cpu] = [Backend::Cuda, Backend::Cpu].map(|it| fit(&values, columns, &first(200), it));
+        let [gpu, cpu] =
+            [Backend::Cuda, Backend::Cpu].map(|it| fit(&values, columns, &first(200), it));
         assert!(gpu.labels == cpu.labels && gpu.centres == cpu.centres, "{columns} columns");
     }
 }
@@ -141,7 +155,8 @@ fn a_fit_repeats_for_its_seed_on_any_number_of_threads() {
     let values = blobs(20_000, 5, 30, 4.0, 4);
     let on = |threads, seed| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        let found = pool.install(|| fit(&values, 5, &Settings { seed, ..Settings::new(20) }, Backend::Cpu));
+        let found =
+            pool.install(|| fit(&values, 5, &Settings { seed, ..Settings::new(20) }, Backend::Cpu));
         (found.runs, found.centres, found.labels)
     };
     assert!(on(1, 7) == on(3, 7) && on(1, 7) != on(1, 8));
@@ -150,8 +165,12 @@ fn a_fit_repeats_for_its_seed_on_any_number_of_threads() {
 #[test]
 fn spread_starts_find_every_blob_and_a_sweep_keeps_its_best_run() {
     let values = blobs(1200, 4, 12, 100.0, 5);
-    let found = fit(&values, 4, &Settings { clusters: 10..=12, runs: 2, ..Settings::new(0) }, Backend::Cpu);
-    assert_eq!(found.runs.iter().map(|run| run.clusters).collect::<Vec<_>>(), [10, 10, 11, 11, 12, 12]);
+    let found =
+        fit(&values, 4, &Settings { clusters: 10..=12, runs: 2, ..Settings::new(0) }, Backend::Cpu);
+    assert_eq!(
+        found.runs.iter().map(|run| run.clusters).collect::<Vec<_>>(),
+        [10, 10, 11, 11, 12, 12]
+    );
     assert!(found.sizes() == [100; 12] && found.best == found.runs[4] && found.is_complete);
 }
 
@@ -159,7 +178,9 @@ fn spread_starts_find_every_blob_and_a_sweep_keeps_its_best_run() {
 fn a_run_ends_at_its_tolerance_at_its_limit_or_when_it_is_told_to() {
     let values = blobs(3000, 2, 1, 0.0, 6);
     let run = |tolerance, most_iterations| {
-        let best = fit(&values, 2, &Settings { tolerance, most_iterations, ..first(30) }, Backend::Cpu).best;
+        let best =
+            fit(&values, 2, &Settings { tolerance, most_iterations, ..first(30) }, Backend::Cpu)
+                .best;
         (best.iterations, best.is_converged)
     };
     let (all, early) = (run(0.0, 500), run(0.02, 500));

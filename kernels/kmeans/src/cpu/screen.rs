@@ -46,7 +46,8 @@ impl Screen {
             let value = |at: usize| group.get(at).copied().unwrap_or(f32::INFINITY);
             (0..columns).map(move |column| std::array::from_fn(|at| value(at * columns + column)))
         });
-        let norm = |centre: &[f64]| centre.iter().map(|value| value * value).sum::<f64>().sqrt() as f32;
+        let norm =
+            |centre: &[f64]| centre.iter().map(|value| value * value).sum::<f64>().sqrt() as f32;
         let (groups, norms) = (groups.collect(), centres.chunks(columns).map(norm).collect());
         Self { level: Level::new(), columns, rows, groups, norms }
     }

@@ -48,7 +48,11 @@ pub(super) struct Table {
 }
 
 impl Table {
-    pub fn new(stream: &Arc<CudaStream>, points: &Points, search: Search) -> Result<Self, DeviceError> {
+    pub fn new(
+        stream: &Arc<CudaStream>,
+        points: &Points,
+        search: Search,
+    ) -> Result<Self, DeviceError> {
         let (units, width) = (Units::new(points), search.width(points.columns()));
         let offsets: Vec<f32> = points.survey.iter().map(|column| column.mean).collect();
         let spans = points.survey.iter().map(|column| column.greatest - column.least);
@@ -97,7 +101,8 @@ impl Model {
         let clusters = centres.len() / columns;
         let places = clusters.next_multiple_of(search.group());
         let copies = (SUMS / centres.len()).clamp(1, MOST_COPIES);
-        let (words, sums) = (|count| stream.alloc_zeros::<u32>(count), copies * clusters * (columns + 1));
+        let (words, sums) =
+            (|count| stream.alloc_zeros::<u32>(count), copies * clusters * (columns + 1));
         let (centres, mut labels) = (stream.clone_htod(centres)?, words(rows)?);
         let [rounded, norms, found] = [words(places * width)?, words(places)?, words(rows)?];
         let (extremes, tally) = (words(2)?, words(2)?);
@@ -130,6 +135,7 @@ impl Model {
 fn fill(words: &mut CudaSlice<u32>, word: u32) -> Result<(), DeviceError> {
     let (start, stream) = (address(words), words.stream().cu_stream());
     // SAFETY: the range is the whole of `words`, on the stream that allocated it.
-    let status = unsafe { sidestep_device::driver::sys::cuMemsetD32Async(start, word, words.len(), stream) };
+    let status =
+        unsafe { sidestep_device::driver::sys::cuMemsetD32Async(start, word, words.len(), stream) };
     Ok(status.result()?)
 }

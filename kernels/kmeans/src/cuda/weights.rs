@@ -50,7 +50,8 @@ impl Weights for DeviceWeights {
     }
 
     fn try_out(&mut self, candidates: &[f64]) -> Result<Vec<f64>, DeviceError> {
-        let (totals, blocks) = (self.weigh(candidates, Keep::No)?, self.weights.len().div_ceil(BLOCK));
+        let (totals, blocks) =
+            (self.weigh(candidates, Keep::No)?, self.weights.len().div_ceil(BLOCK));
         Ok(totals.chunks(blocks).map(|totals| totals.iter().sum()).collect())
     }
 

@@ -1,0 +1,161 @@
+//! `sidestep kmeans`.
+
+mod report;
+mod source;
+
+use std::ops::{ControlFlow, RangeInclusive};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+use indicatif::ProgressBar;
+use sidestep_device::{Backend, Progress, Workload};
+use sidestep_formats::{OutputFile, Points};
+use sidestep_kmeans::{Clusters, Fit, Settings, Start};
+
+use self::source::Source;
+use crate::Aim;
+use crate::flags::Common;
+use crate::process::catch_interrupts;
+
+/// Rodinia's own default.
+const USUAL_CLUSTERS: usize = 5;
+/// About how many terms of distances a core gets through in a second, and the passes of a usual run.
+const TERMS_A_SECOND: f64 = 1e10;
+const USUAL_PASSES: f64 = 20.0;
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Init {
+    /// The first k rows
+    First,
+    /// Rows that are drawn to lie far apart
+    #[value(name = "kmeans++", alias = "k-means++")]
+    Spread,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    source: Source,
+    /// How many clusters, or a range such as 2..10 to sweep
+    #[arg(short, value_name = "K", value_parser = clusters, conflicts_with_all = ["least", "most"])]
+    #[arg(required_unless_present_any = ["input", "least", "most"])]
+    k: Option<RangeInclusive<usize>>,
+    /// Where the centres start [default: kmeans++, or first with -i]
+    #[arg(long, ignore_case = true)]
+    init: Option<Init>,
+    /// A run has converged when no more than this share of the points change their labels
+    #[arg(long, value_name = "X", default_value_t = 0.0)]
+    tol: f64,
+    /// The most times that a run moves its centres
+    #[arg(long, value_name = "N", default_value_t = 500)]
+    max_iters: u32,
+    /// The runs for each k, of which the best is kept
+    #[arg(short = 'l', long, value_name = "N", default_value_t = 1)]
+    runs: u32,
+    /// Write each point's label, one on a line
+    #[arg(long, value_name = "FILE")]
+    labels: Option<PathBuf>,
+    /// Write the centres, as CSV or as .npy
+    #[arg(long, value_name = "FILE", alias = "centres")]
+    centers: Option<PathBuf>,
+
+    /// The least k of a sweep [default: 5, or -m if that is less]
+    #[arg(short = 'n', value_name = "K", help_heading = "As in Rodinia")]
+    least: Option<usize>,
+    /// The greatest [default: 5, or -n if that is more]
+    #[arg(short = 'm', value_name = "K", help_heading = "As in Rodinia")]
+    most: Option<usize>,
+    /// Like --tol, but a count of points
+    #[arg(short, value_name = "COUNT", conflicts_with = "tol", help_heading = "As in Rodinia")]
+    threshold: Option<f64>,
+    /// Print the RMSE, as it always does
+    #[arg(short, help_heading = "As in Rodinia")]
+    rmse: bool,
+    /// Print the centres
+    #[arg(short = 'o', help_heading = "As in Rodinia")]
+    prints_centres: bool,
+}
+
+fn clusters(text: &str) -> Result<RangeInclusive<usize>, &'static str> {
+    let (least, most) = text.split_once("..").unwrap_or((text, text));
+    let ends = least.parse().ok().zip(most.parse().ok());
+    ends.map(|(least, most)| least..=most).ok_or("expected a count, or two as in 2..10")
+}
+
+impl Args {
+    fn settings(&self, rows: usize, seed: u64) -> Settings {
+        let least = self.least.unwrap_or(USUAL_CLUSTERS.min(self.most.unwrap_or(usize::MAX)));
+        let usual_init = if self.source.input.is_some() { Init::First } else { Init::Spread };
+        Settings {
+            clusters: self
+                .k
+                .clone()
+                .unwrap_or(least..=self.most.unwrap_or(USUAL_CLUSTERS.max(least))),
+            runs: self.runs,
+            start: match self.init.unwrap_or(usual_init) {
+                Init::First => Start::First,
+                Init::Spread => Start::Spread,
+            },
+            tolerance: self.threshold.map_or(self.tol, |count| (count / rows as f64).min(1.0)),
+            most_iterations: self.max_iters,
+            seed,
+        }
+    }
+}
+
+pub fn run(args: &Args, common: &Common) -> Result<Aim> {
+    // A trial finds a bad path before the work is done.
+    for path in [&args.labels, &args.centers].into_iter().flatten() {
+        OutputFile::create(path)?;
+    }
+    let (began, points) = (Instant::now(), args.source.load(common.seed)?);
+    let (read_time, settings) = (began.elapsed(), args.settings(points.rows(), common.seed));
+    let (found, backend) = fit(&points, &settings, common).with_context(|| args.source.name())?;
+    let Some(found) = found else {
+        log::warn!("it was interrupted before every point had a label");
+        return Ok(Aim::Missed);
+    };
+    let times = report::Times { read: read_time, fit: began.elapsed() - read_time };
+    args.labels.as_deref().map(|path| report::write_labels(path, &found)).transpose()?;
+    args.centers.as_deref().map(|path| report::write_centres(path, &found)).transpose()?;
+    let mut told = report::describe(&points, &found, times);
+    told.add("backend", backend);
+    if args.source.scans {
+        report::add_obstacles(&mut told, &points, &found);
+    } else if args.prints_centres {
+        report::add_centres(&mut told, &found);
+    }
+    common.print(&told.json, &told.text)?;
+    Ok(told.aim)
+}
+
+/// About how long the processor would take.
+fn cpu_time(points: &Points, settings: &Settings) -> Duration {
+    let (least, most) = (*settings.clusters.start() as f64, *settings.clusters.end() as f64);
+    let centres = f64::from(settings.runs) * (most - least + 1.0) * least.midpoint(most);
+    let terms = USUAL_PASSES * centres * points.values.len() as f64;
+    let seconds = terms / (TERMS_A_SECOND * rayon::current_num_threads() as f64);
+    Duration::try_from_secs_f64(seconds).unwrap_or_default()
+}
+
+/// Fits in this process, until it is done or is interrupted.
+fn fit(
+    points: &Points,
+    settings: &Settings,
+    common: &Common,
+) -> Result<(Option<Clusters>, Backend)> {
+    let backend = common.backend(cpu_time(points, settings));
+    let checked = sidestep_kmeans::Points::new(&points.values, points.columns)?;
+    let (fit, interrupted) = (Fit::new(&checked, settings, backend)?, catch_interrupts(false)?);
+    let spinner = ProgressBar::new_spinner();
+    let found = fit.run(|Progress { done, figure, .. }| {
+        let moved =
+            figure.map(|share| format!("pass {done} moved {:.3}% of the points", 100.0 * share));
+        spinner.set_message(moved.unwrap_or("starting".into()));
+        if interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    spinner.finish_and_clear();
+    Ok((found?, backend))
+}

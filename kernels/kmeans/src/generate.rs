@@ -1,0 +1,24 @@
+//! Benchmark data, of the kind that Rodinia's generator makes.
+
+use std::collections::TryReserveError;
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rayon::prelude::*;
+
+/// Each run of so many values has a stream of its own, so the threads change nothing.
+const VALUES_A_STREAM: usize = 1 << 20;
+
+/// `count` values that are uniform from 0 to 1. With no clusters to find, labels keep
+/// changing, so this is hard data.
+pub fn uniform(count: usize, seed: u64) -> Result<Vec<f32>, TryReserveError> {
+    let mut values = Vec::new();
+    values.try_reserve_exact(count)?;
+    values.par_extend(rayon::iter::repeat_n(0.0, count));
+    values.par_chunks_mut(VALUES_A_STREAM).enumerate().for_each(|(stream, values)| {
+        let mut rng = ChaCha8Rng::seed_from_u64(seed);
+        rng.set_stream(stream as u64);
+        values.fill_with(|| rng.random());
+    });
+    Ok(values)
+}
