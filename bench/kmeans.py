@@ -18,7 +18,12 @@ from typing import Any
 
 import numpy as np
 
-SHAPES = [(5_000_000, 32, 64), (1_000_000, 128, 256), (1_000_000, 128, 1024), (1_000_000, 1024, 256)]
+SHAPES = [
+    (5_000_000, 32, 64),
+    (1_000_000, 128, 256),
+    (1_000_000, 128, 1024),
+    (1_000_000, 1024, 256),
+]
 PASSES = 20
 REPEATS = 5
 
@@ -116,10 +121,13 @@ def on_gpu(sidestep: str, kinds: list[str]) -> None:
             line += f"; {name} {peer_ms:.3f} ({peer_ms / our_ms:.2f}x)"
         print(line, flush=True)
 
-    far, k = 100 + torch.randn(1_000_000, 128, device="cuda"), 256
-    print(f"misassigned of 1 M, 100 from the origin: ours {run_ours(sidestep, far, k, 1)[1]}")
-    for name, peer in peers().items():
-        print(f"  {name} {misassigned(far, far[:k], run_peer(peer, far, k, 1))}")
+    near, k = torch.randn(1_000_000, 128, device="cuda"), 256
+    for shift in [0, 100]:
+        points = near + shift
+        line = f"misassigned of 1 M round {shift}: ours {run_ours(sidestep, points, k, 1)[1]}"
+        for name, peer in peers().items():
+            line += f", {name} {misassigned(points, points[:k], run_peer(peer, points, k, 1))}"
+        print(line)
 
 
 def on_cpu(sidestep: str, data: Path) -> None:
@@ -141,7 +149,9 @@ def on_cpu(sidestep: str, data: Path) -> None:
                 with threadpool_limits(threads):
                     peer_s = median_s(partial(peer.fit, rows))
                 assert kind == "f4" or abs(peer.inertia_ / fit["inertia"] - 1) < 1e-6
-                line += f"; {algorithm} {kind} {peer_s:.3f} s, {peer.n_iter_} ({peer_s / our_s:.1f}x)"
+                line += (
+                    f"; {algorithm} {kind} {peer_s:.3f} s, {peer.n_iter_} ({peer_s / our_s:.1f}x)"
+                )
             print(line, flush=True)
 
 

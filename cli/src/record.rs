@@ -17,6 +17,14 @@ pub fn make_folder(path: &Path) -> Result<()> {
         .with_context(|| format!("cannot make the folder {}", path.display()))
 }
 
+/// Tries the path of an output before the work is done. It must not replace any of `others`.
+pub fn check_output<'a>(path: &Path, others: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+    let whole = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+    let is_apart = others.into_iter().all(|other| whole(other) != whole(path));
+    ensure!(is_apart, "{}: each output needs a file of its own", path.display());
+    Ok(OutputFile::create(path).map(drop)?)
+}
+
 /// Removes an earlier run's output of this name, which would pass for one of this run.
 pub fn remove_stale(path: &Path) -> Result<()> {
     match std::fs::remove_file(path) {

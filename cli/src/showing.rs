@@ -7,7 +7,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use sidestep_formats::{OutputFile, rules_in_words};
 use sidestep_pilot::{Errand, SteeringRules};
 use sidestep_protocol::Robot;
@@ -15,7 +15,7 @@ use sidestep_view::{Bookmark, Ground, Live, Origin, Reel, Stage};
 
 pub use self::linked::Gallery;
 pub use self::simulated::Onlooker;
-use crate::record::Report;
+use crate::record::{Report, check_output};
 
 #[derive(clap::Args)]
 pub struct ViewFlags {
@@ -68,10 +68,7 @@ pub struct ReportFile {
 impl ReportFile {
     /// Finds a bad path before the work is done. `others` are the files that it must not replace.
     pub fn new<'a>(path: &Path, others: impl IntoIterator<Item = &'a Path>) -> Result<Self> {
-        let whole = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-        let is_apart = others.into_iter().all(|other| whole(other) != whole(path));
-        ensure!(is_apart, "{}: --report needs a file of its own", path.display());
-        OutputFile::create(path)?;
+        check_output(path, others)?;
         Ok(Self { path: path.into(), reel: Reel::default() })
     }
 

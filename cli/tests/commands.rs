@@ -1,5 +1,7 @@
 //! The commands that run by themselves, as a script would use them.
 
+#[path = "commands/kmeans.rs"]
+mod kmeans;
 #[path = "commands/rules.rs"]
 mod rules;
 mod support;

@@ -4,20 +4,21 @@ mod report;
 mod source;
 
 use std::ops::{ControlFlow, RangeInclusive};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 use indicatif::ProgressBar;
 use sidestep_device::{Backend, Progress, Workload};
-use sidestep_formats::{OutputFile, Points};
+use sidestep_formats::Points;
 use sidestep_kmeans::{Clusters, Fit, Settings, Start};
 
 use self::source::Source;
 use crate::Aim;
 use crate::flags::Common;
 use crate::process::catch_interrupts;
+use crate::record::check_output;
 
 /// Rodinia's own default.
 const USUAL_CLUSTERS: usize = 5;
@@ -106,9 +107,10 @@ impl Args {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
-    // A trial finds a bad path before the work is done.
-    for path in [&args.labels, &args.centers].into_iter().flatten() {
-        OutputFile::create(path)?;
+    let mut files: Vec<&Path> = args.source.path().into_iter().collect();
+    for path in [&args.source.save, &args.labels, &args.centers].into_iter().flatten() {
+        check_output(path, files.clone())?;
+        files.push(path);
     }
     let (began, points) = (Instant::now(), args.source.load(common.seed)?);
     let (read_time, settings) = (began.elapsed(), args.settings(points.rows(), common.seed));

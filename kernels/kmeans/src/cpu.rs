@@ -101,10 +101,7 @@ impl<'a> Cpu<'a> {
             let old = replace(&mut sightings[unsure[index]], found).label;
             if old != found.label {
                 moved += 1;
-                changes.enter(&self.units, row(index), found.label as usize, 1);
-                if old != UNLABELLED {
-                    changes.enter(&self.units, row(index), old as usize, -1);
-                }
+                changes.transfer(&self.units, row(index), old, found.label);
             }
         });
         moved

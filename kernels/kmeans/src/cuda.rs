@@ -47,15 +47,6 @@ enum Search {
 
 impl Search {
     fn choose(columns: usize, architecture: u32) -> Self {
-        if let Ok(it) = std::env::var("KM") {
-            // TRIAL
-            let it: Vec<usize> = it.split(',').map(|x| x.parse().unwrap()).collect();
-            return if it[0] == 0 {
-                Self::Direct
-            } else {
-                Self::Tensor { parts: it[0], tiles: it[1], is_sliced: columns > 32 * it[0] }
-            };
-        }
         match columns {
             _ if architecture < 80 => Self::Direct,
             // In few dimensions neighbouring centres are too alike for halves to tell apart.
@@ -210,9 +201,6 @@ impl Lloyd for Cuda {
         }
         let (ended, tally) = (device.mark()?, device.fetch(&model.tally.as_view())?);
         let began = self.began.take().expect("the clock is running");
-        if std::env::var_os("KM_LOG").is_some() {
-            eprint!("{:?}:{:.3} ", tally, began.elapsed_ms(&ended)?);
-        } // TRIAL
         self.kernel_time += Duration::from_secs_f32(1e-3 * began.elapsed_ms(&ended)?);
         Ok(tally[0].into())
     }

@@ -4,7 +4,15 @@
 //! bits as leave room to add up all the points: 42 for a million. So a value is exact unless it is
 //! over 2⁶⁰ times smaller than its column's largest, and taking it out again is always exact.
 
+use fearless_simd::{Level, dispatch};
+
 use crate::Points;
+use crate::engine::UNLABELLED;
+
+/// Adding this rounds a number of up to so many bits, and leaves it in the last bits of the sum.
+/// Unlike a cast, that needs no AVX-512 to be done for several at once.
+const ROUNDER: f64 = (3_u64 << 51) as f64;
+const MOST_BITS: i32 = 50;
 
 /// How values become integers.
 pub(crate) struct Units {
@@ -22,7 +30,7 @@ pub(crate) fn scale_for(largest: f32, bits: i32) -> f32 {
 
 impl Units {
     pub fn new(points: &Points) -> Self {
-        let bits = 62 - points.len().next_power_of_two().ilog2().cast_signed();
+        let bits = (62 - points.len().next_power_of_two().ilog2().cast_signed()).min(MOST_BITS);
         let largest =
             points.survey.iter().map(|column| column.least.abs().max(column.greatest.abs()));
         let scales = largest.map(|largest| scale_for(largest, bits)).collect();
@@ -32,44 +40,73 @@ impl Units {
 
 /// The sums of some clusters, or changes to those.
 pub(crate) struct Ledger {
-    /// The whole part and the fraction, for each column of each cluster.
-    sums: Vec<[i64; 2]>,
+    level: Level,
+    /// For each cluster, the whole parts of its columns and then their fractions.
+    sums: Vec<i64>,
     sizes: Vec<i64>,
+    /// One point, in the same form.
+    entry: Vec<i64>,
+}
+
+/// The whole number nearest to `x`, and the rest of it.
+#[inline(always)]
+fn split(x: f64) -> (i64, f64) {
+    let shifted = x + ROUNDER;
+    (shifted.to_bits().wrapping_sub(ROUNDER.to_bits()).cast_signed(), x - (shifted - ROUNDER))
 }
 
 impl Ledger {
     pub fn new(clusters: usize, columns: usize) -> Self {
-        Self { sums: vec![[0; 2]; clusters * columns], sizes: vec![0; clusters] }
+        let (sums, sizes) = (vec![0; 2 * clusters * columns], vec![0; clusters]);
+        Self { level: Level::new(), sums, sizes, entry: vec![0; 2 * columns] }
     }
 
-    /// Adds a point to a cluster, or with a `sign` of -1 takes it out.
-    #[inline]
-    pub fn enter(&mut self, units: &Units, point: &[f32], cluster: usize, sign: i8) {
-        self.sizes[cluster] += i64::from(sign);
-        let sums = &mut self.sums[cluster * point.len()..][..point.len()];
-        for ((sum, value), scale) in sums.iter_mut().zip(point).zip(&units.scales) {
-            let scaled = f32::from(sign) * value * scale;
-            let whole = scaled as i64;
-            sum[0] += whole;
-            if whole as f32 != scaled {
-                sum[1] += ((scaled - whole as f32) * units.fraction) as i64;
+    /// Moves a point `to` a cluster, `from` the one that it was in unless it was unlabelled.
+    pub fn transfer(&mut self, units: &Units, point: &[f32], from: u32, to: u32) {
+        dispatch!(self.level, _ => {
+            self.convert(units, point);
+            self.book(to as usize, i64::wrapping_add);
+            if from != UNLABELLED {
+                self.book(from as usize, i64::wrapping_sub);
             }
+        });
+    }
+
+    #[inline(always)]
+    fn convert(&mut self, units: &Units, point: &[f32]) {
+        let (wholes, fractions) = self.entry.split_at_mut(point.len());
+        let (parts, unit) = (wholes.iter_mut().zip(fractions), f64::from(units.fraction));
+        for ((whole, fraction), (value, scale)) in parts.zip(point.iter().zip(&units.scales)) {
+            let rest;
+            (*whole, rest) = split((value * scale).into());
+            *fraction = split(rest * unit).0;
         }
+    }
+
+    #[inline(always)]
+    fn book(&mut self, cluster: usize, join: impl Fn(i64, i64) -> i64) {
+        self.sizes[cluster] = join(self.sizes[cluster], 1);
+        for (sum, &part) in self.sums[cluster * self.entry.len()..].iter_mut().zip(&self.entry) {
+            *sum = join(*sum, part);
+        }
+    }
+
+    fn all(&mut self) -> impl Iterator<Item = &mut i64> {
+        self.sums.iter_mut().chain(&mut self.sizes)
     }
 
     /// Takes over all that `other` holds.
     pub fn absorb(&mut self, other: &mut Self) {
-        let ours = self.sums.as_flattened_mut().iter_mut().chain(&mut self.sizes);
-        let theirs = other.sums.as_flattened_mut().iter_mut().chain(&mut other.sizes);
-        ours.zip(theirs).for_each(|(ours, theirs)| *ours += std::mem::take(theirs));
+        self.all().zip(other.all()).for_each(|(ours, theirs)| *ours += std::mem::take(theirs));
     }
 
     /// The mean of a cluster, unless it is empty.
     pub fn mean(&self, units: &Units, cluster: usize) -> Option<impl Iterator<Item = f64>> {
         let (size, columns) = (self.sizes[cluster] as f64, units.scales.len());
-        let mean = move |(&[whole, fraction], &scale): (&[i64; 2], &f32)| {
-            (whole as f64 + fraction as f64 / f64::from(units.fraction)) / f64::from(scale) / size
+        let mean = move |(at, &scale): (usize, &f32)| {
+            let fraction = self.sums[at + columns] as f64 / f64::from(units.fraction);
+            (self.sums[at] as f64 + fraction) / f64::from(scale) / size
         };
-        (size > 0.0).then(|| self.sums[cluster * columns..].iter().zip(&units.scales).map(mean))
+        (size > 0.0).then(|| (2 * cluster * columns..).zip(&units.scales).map(mean))
     }
 }

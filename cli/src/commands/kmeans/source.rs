@@ -41,7 +41,7 @@ pub struct Source {
     generate: Option<(usize, usize)>,
     /// Write the points, as .csv, .npy, or Rodinia's .txt or .bin
     #[arg(long, value_name = "FILE")]
-    save: Option<PathBuf>,
+    pub save: Option<PathBuf>,
 
     /// The file of points, for a start on its first rows
     #[arg(short, value_name = "FILE", help_heading = "As in Rodinia")]
@@ -60,7 +60,7 @@ fn size(text: &str) -> Result<(usize, usize), String> {
 }
 
 impl Source {
-    fn path(&self) -> Option<&Path> {
+    pub fn path(&self) -> Option<&Path> {
         self.data.as_deref().or(self.input.as_deref())
     }
 

@@ -11,7 +11,8 @@ extern "C" __global__ void round_centres(Table table, Model model) {
     float* group = (float*)model.rounded + size_t(cluster / GROUP) * table.columns * GROUP;
     double norm = 0;
     for (unsigned column = lane(); column < table.columns; column += 32) {
-        double value = cluster < model.clusters ? model.centres[size_t(cluster) * table.columns + column] : 3e38;
+        double value =
+            cluster < model.clusters ? model.centres[size_t(cluster) * table.columns + column] : 3e38;
         group[column * GROUP + cluster % GROUP] = value;
         norm += square(value);
     }
@@ -44,7 +45,8 @@ inline unsigned nearest(const Table& table, const Model& model, unsigned point) 
     return label;
 }
 
-extern "C" __global__ __launch_bounds__(BLOCK) void assign(Table table, Model model, unsigned first, unsigned end) {
+extern "C" __global__ __launch_bounds__(BLOCK) void assign(Table table, Model model, unsigned first,
+                                                           unsigned end) {
     // Each line of a tile is one column of one group.
     __shared__ float4 tile[BLOCK][GROUP / 4];
     unsigned place = first + blockIdx.x * BLOCK + threadIdx.x, point = min(place, end - 1);

@@ -53,7 +53,9 @@ extern "C" __global__ void round_points(Table table) {
     size_t place = (size_t(blockIdx.x) * blockDim.x + threadIdx.x) / 4;
     unsigned point = min(place, size_t(table.rows - 1));
     const float* values = row(table, point);
-    auto value = [&](unsigned at) { return (__ldg(values + at) - __ldg(table.offsets + at)) * table.half_scale; };
+    auto value = [&](unsigned at) {
+        return (__ldg(values + at) - __ldg(table.offsets + at)) * table.half_scale;
+    };
     Rounding rounding;
     for (unsigned at = lane() % 4; at < table.width / 8; at += 4) {
         uint4 eight = rounding.eight(8 * at, table.columns, value);
@@ -85,7 +87,8 @@ extern "C" __global__ void round_centres(Table table, Model model) {
 // With δ for what rounding added, a score is off by δc·(c - x) - δx·c, to first order. So the gap
 // between two scores is off by at most 2 |δc| |c - x| + |δx| |c₁ - c₂|, and by the tensor cores' own
 // error. Only centres as near as `label` matter, which bounds each of those lengths.
-inline float score_limit(const Table& table, const Model& model, unsigned point, unsigned label, float least) {
+inline float score_limit(const Table& table, const Model& model, unsigned point, unsigned label,
+                         float least) {
     // Each product of 16 columns is cut off at 23 bits or more, and the index takes a score's last 5.
     float noise = table.width * 0x1p-23f + 0x1p-17f, underflow = table.width * 0x1p-24f;
     float widest = __uint_as_float(model.extremes[0]), most_moved = __uint_as_float(model.extremes[1]);

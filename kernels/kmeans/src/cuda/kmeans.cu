@@ -10,8 +10,9 @@
 
 // The total weight of each block of 256 points, with each of `count` candidates as a further centre.
 // A quad has a point. If `keep` is 1 the weights stay so, and if 2, earlier ones are forgotten too.
-extern "C" __global__ __launch_bounds__(1024) void weigh(Table table, const double* candidates, unsigned count,
-                                                        unsigned keep, double* weights, double* totals) {
+extern "C" __global__ __launch_bounds__(1024) void weigh(Table table, const double* candidates,
+                                                         unsigned count, unsigned keep, double* weights,
+                                                         double* totals) {
     __shared__ double parts[32];
     unsigned place = blockIdx.x * 256 + threadIdx.x / 4, point = min(place, table.rows - 1);
     bool is_owner = place == point && lane() % 4 == 0;

@@ -23,9 +23,9 @@ inline void transfer(const Table& table, const Model& model, unsigned point, uns
 #pragma unroll 4
     for (unsigned column = first; column < table.columns; column += stride) {
         float scaled = __ldg(row(table, point) + column) * __ldg(table.scales + column);
-        book(model.wholes, column, (long long)scaled);
-        float rest = scaled - truncf(scaled);
-        if (rest != 0) book(model.fractions, column, (long long)(rest * table.fraction));
+        book(model.wholes, column, __float2ll_rn(scaled));
+        float rest = scaled - rintf(scaled);
+        if (rest != 0) book(model.fractions, column, __float2ll_rn(rest * table.fraction));
     }
     if (first == 0) book(model.wholes, table.columns, 1);
 }

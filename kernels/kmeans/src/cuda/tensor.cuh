@@ -19,7 +19,8 @@ inline unsigned cluster_of(unsigned chunk, unsigned index, unsigned thread) {
 
 // Adds the products of 16 columns of two points a quad with a tile of centres.
 inline void multiply(float* one, float* other, uint2 first, uint2 second, uint2 centres) {
-    asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+    asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
+        "{%0,%1,%2,%3};"
         : "+f"(one[0]), "+f"(one[1]), "+f"(other[0]), "+f"(other[1])
         : "r"(first.x), "r"(second.x), "r"(first.y), "r"(second.y), "r"(centres.x), "r"(centres.y));
 }
@@ -28,7 +29,10 @@ inline void start_copy(uint4* stage, const uint4* from) {
 #pragma unroll
     for (unsigned at = 0; at < STAGE; at += BLOCK) {
         unsigned to = __cvta_generic_to_shared(stage + at + threadIdx.x);
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" : : "r"(to), "l"(from + at + threadIdx.x) : "memory");
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;"
+                     :
+                     : "r"(to), "l"(from + at + threadIdx.x)
+                     : "memory");
     }
 }
 
@@ -83,7 +87,8 @@ void score(const Table& table, const Model& model, unsigned point, F take) {
     }
 }
 
-extern "C" __global__ __launch_bounds__(BLOCK) void screen(Table table, Model model, unsigned first, unsigned end) {
+extern "C" __global__ __launch_bounds__(BLOCK) void screen(Table table, Model model, unsigned first,
+                                                           unsigned end) {
     unsigned place = first + blockIdx.x * BLOCK + threadIdx.x, point = min(place, end - 1);
     // A score carries its index in its last bits, so that finding the least finds where it is too.
     constexpr unsigned INDEX = 2 * TILES - 1;
@@ -108,7 +113,8 @@ extern "C" __global__ __launch_bounds__(BLOCK) void screen(Table table, Model mo
         unsigned best = cluster_of(chunks[at], __float_as_uint(all.least) & INDEX, lane());
 #pragma unroll
         for (unsigned apart = 1; apart < 4; apart *= 2) {
-            float least = __shfl_xor_sync(ALL, all.least, apart), next = __shfl_xor_sync(ALL, all.next, apart);
+            float least = __shfl_xor_sync(ALL, all.least, apart),
+                  next = __shfl_xor_sync(ALL, all.next, apart);
             unsigned its = __shfl_xor_sync(ALL, best, apart);
             if (least < all.least) best = its;
             all.add(least);
@@ -124,8 +130,8 @@ extern "C" __global__ __launch_bounds__(BLOCK) void screen(Table table, Model mo
 
 // Measures the candidates of one chunk, of which each thread has a bit for each of its `scores`. The
 // quads take one each at a time. A thread keeps the `least` distance and the `label` of its own point.
-inline void measure(const Table& table, const Model& model, unsigned point, unsigned chunk, unsigned (&bits)[4],
-                    double& least, unsigned& label) {
+inline void measure(const Table& table, const Model& model, unsigned point, unsigned chunk,
+                    unsigned (&bits)[4], double& least, unsigned& label) {
     while (unsigned busy = __ballot_sync(ALL, bits[0] | bits[1] | bits[2] | bits[3])) {
         unsigned ours = busy >> (lane() & ~3) & 15, speaker = __ffs(ours | 8) - 1, offer = 0;
         bool has_offered = lane() % 4 != speaker;
