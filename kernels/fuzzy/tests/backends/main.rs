@@ -112,7 +112,9 @@ fn the_reference_is_right() {
 
 #[test]
 fn every_instruction_set_is_right() {
-    for simd in Simd::available() {
+    // On aarch64 the baseline is NEON again, and emulating that twice is slow.
+    let count = if cfg!(target_arch = "aarch64") { 1 } else { usize::MAX };
+    for simd in Simd::available().into_iter().take(count) {
         println!("checking {simd}");
         let make = |rules: &RuleBase| Engine::with_simd(rules, simd);
         gives_the_known_answers(&make);
