@@ -1,0 +1,131 @@
+//! The rules of the tabu search, which every back end follows to the move.
+//!
+//! An iteration makes the best move of one mark to a free place, even if that raises the cost. Only
+//! a mark that has a repeated difference may move, but not the one that moved last, and not to a
+//! place that was left lately.
+
+use super::Member;
+use crate::rulers::Shape;
+
+const PLACE_BITS: u32 = 11;
+/// The bits of a move's mark and place together.
+const NAME_BITS: u32 = 8 + PLACE_BITS;
+pub const MOST_LIMIT: u32 = (1 << PLACE_BITS) - 1;
+/// No move lowers the cost by this much.
+const BIAS: i32 = 1024;
+/// No move is made that raises the cost by this much. Back ends bar a place by giving it more.
+const MOST_RISE: i32 = 100;
+/// How many places are tabu. Each move overwrites one at random, since fixed terms let it cycle.
+const SLOTS: usize = 4;
+
+/// A search's size. The kernel has the same struct.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Tabu {
+    order: u32,
+    rulers: u32,
+    /// The last place that a mark may have.
+    pub limit: u32,
+    iterations: u32,
+}
+
+/// A move, which is less than another if it is better. It holds its change of the cost above its
+/// mark and its place, and those are scrambled to break ties at random.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Move(u32);
+
+impl Move {
+    /// The least that is too bad to make.
+    pub const NONE: Self = Self(((BIAS + MOST_RISE) as u32) << NAME_BITS);
+
+    pub fn change(self) -> i32 {
+        (self.0 >> NAME_BITS) as i32 - BIAS
+    }
+}
+
+/// What an iteration may do.
+#[derive(Default)]
+pub struct Turn {
+    /// The mark that moved last.
+    pub resting: Option<usize>,
+    /// Places that were left, each after its ruler.
+    left: [Option<(usize, u32)>; SLOTS],
+    scramble: u32,
+}
+
+impl Turn {
+    pub fn tabu_places(&self, ruler: usize) -> impl Iterator<Item = u32> {
+        self.left.iter().flatten().filter(move |left| left.0 == ruler).map(|left| left.1)
+    }
+
+    /// The move of the mark with index `mark` to `place`.
+    pub fn rate(&self, mark: usize, place: u32, change: i32) -> Move {
+        let name = (mark as u32) << PLACE_BITS | place;
+        Move(((BIAS + change) as u32) << NAME_BITS | name ^ self.scramble)
+    }
+
+    fn mark_and_place(&self, chosen: Move) -> (usize, u32) {
+        let name = (chosen.0 ^ self.scramble) % (1 << NAME_BITS);
+        ((name >> PLACE_BITS) as usize, name & MOST_LIMIT)
+    }
+}
+
+/// A back end's account of a member's differences.
+pub trait Board {
+    fn marks(&self) -> &[u32];
+    /// How many pairs of differences are equal.
+    fn cost(&self) -> u32;
+    /// The least of [`Move::NONE`] and the moves that `turn` allows.
+    fn best_move(&mut self, turn: &Turn) -> Move;
+    fn shift(&mut self, mark: usize, place: u32);
+}
+
+/// Steps the generator that the kernel has too: PCG's 32-bit one, with its RXS-M-XS output.
+fn draw(state: &mut u32) -> u32 {
+    *state = state.wrapping_mul(747_796_405).wrapping_add(2_891_336_453);
+    let word = (*state >> ((*state >> 28) + 4) ^ *state).wrapping_mul(277_803_737);
+    word >> 22 ^ word
+}
+
+impl Tabu {
+    pub fn new(shape: Shape, limit: u32, iterations: u32) -> Self {
+        let fits = shape.order <= 32 && shape.marks() <= 1 << (NAME_BITS - PLACE_BITS);
+        assert!(fits && limit <= MOST_LIMIT, "the settings are limited so that a move fits");
+        Self { order: shape.order as u32, rulers: shape.rulers as u32, limit, iterations }
+    }
+
+    pub fn shape(&self) -> Shape {
+        Shape { order: self.order as usize, rulers: self.rulers as usize }
+    }
+
+    /// Searches from `board`, and leaves in `member` the last of the best states that it saw.
+    ///
+    /// It is inlined so that a board's SIMD is compiled for the caller's instruction set.
+    #[inline(always)]
+    pub fn run(&self, mut board: impl Board, member: &mut Member) {
+        let (mut turn, mut state, mut cost) = (Turn::default(), member.seed, board.cost());
+        member.cost = cost;
+        for _ in 0..self.iterations {
+            if cost == 0 {
+                break;
+            }
+            let random = draw(&mut state);
+            let slot = (random >> NAME_BITS) as usize % SLOTS;
+            turn.scramble = random % (1 << NAME_BITS);
+            let chosen = board.best_move(&turn);
+            if chosen == Move::NONE {
+                (turn.resting, turn.left[slot]) = (None, None);
+                continue;
+            }
+            let (mark, place) = turn.mark_and_place(chosen);
+            turn.resting = Some(mark);
+            turn.left[slot] = Some((mark / self.order as usize, board.marks()[mark]));
+            board.shift(mark, place);
+            cost = cost.saturating_add_signed(chosen.change());
+            if cost <= member.cost {
+                member.cost = cost;
+                member.marks.copy_from_slice(board.marks());
+            }
+        }
+    }
+}
