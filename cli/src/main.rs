@@ -20,9 +20,9 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    bench_batch, bench_faults, bench_fleet, bench_fuzzy, bench_guard, bench_lookahead, bench_nav,
-    check, control, convert, doctor, drive, eval, explain, kmeans, operate, plot, replay, serve,
-    sim, tune, upload,
+    bench_batch, bench_faults, bench_fleet, bench_fuzzy, bench_golomb, bench_guard,
+    bench_lookahead, bench_nav, check, control, convert, doctor, drive, eval, explain, golomb,
+    kmeans, operate, plot, replay, serve, sim, tune, upload,
 };
 use crate::flags::Common;
 
@@ -75,6 +75,8 @@ enum Command {
     Tune(tune::Args),
     /// Cluster points, or the obstacles of a log, by k-means
     Kmeans(kmeans::Args),
+    /// Find a short Golomb ruler, or several with no difference in common
+    Golomb(golomb::Args),
     /// Measure navigation, the guard, the failsafe or inference
     #[command(subcommand)]
     Bench(Bench),
@@ -98,6 +100,8 @@ enum Bench {
     Fuzzy(bench_fuzzy::Args),
     /// Time whole ticks of the look-ahead pilot
     Lookahead(bench_lookahead::Args),
+    /// Time the memetic search for Golomb rulers, at the sizes of Pietroń et al.
+    Golomb,
 }
 
 /// Whether a command that ran achieved its aim.
@@ -136,6 +140,7 @@ fn run(Cli { command, common }: Cli) -> anyhow::Result<Aim> {
 
         Command::Tune(args) => tune::run(&args, &common),
         Command::Kmeans(args) => kmeans::run(&args, &common),
+        Command::Golomb(args) => golomb::run(&args, &common),
         Command::Bench(Bench::Batch(args)) => bench_batch::run(&args, &common),
         Command::Bench(Bench::Nav(args)) => bench_nav::run(&args, &common),
         Command::Bench(Bench::Guard(args)) => bench_guard::run(&args, &common),
@@ -143,6 +148,7 @@ fn run(Cli { command, common }: Cli) -> anyhow::Result<Aim> {
         Command::Bench(Bench::Fleet(args)) => bench_fleet::run(&args, &common),
         Command::Bench(Bench::Fuzzy(args)) => bench_fuzzy::run(&args, &common),
         Command::Bench(Bench::Lookahead(args)) => bench_lookahead::run(&args, &common),
+        Command::Bench(Bench::Golomb) => bench_golomb::run(&common),
         Command::Doctor(args) => doctor::run(&args, &common),
     }
 }

@@ -1,5 +1,7 @@
 //! The commands that run by themselves, as a script would use them.
 
+#[path = "commands/golomb.rs"]
+mod golomb;
 #[path = "commands/kmeans.rs"]
 mod kmeans;
 #[path = "commands/rules.rs"]

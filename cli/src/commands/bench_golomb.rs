@@ -1,0 +1,100 @@
+//! `sidestep bench golomb`: the timing tables of Pietroń et al., on this machine.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use serde_json::{Map, Value, json};
+use sidestep_device::Backend;
+use sidestep_golomb::paper::{ROWS, Row, Runner};
+
+use crate::Aim;
+use crate::flags::Common;
+use crate::output::significant;
+
+/// A time is the median of this many runs.
+const RUNS: usize = 5;
+/// The paper's processor has this many cores.
+const PAPER_CORES: usize = 4;
+
+/// A back end with a number of threads.
+struct Column {
+    name: String,
+    runner: Runner,
+    pool: ThreadPool,
+}
+
+impl Column {
+    fn new(backend: Backend, threads: usize) -> Result<Self> {
+        Ok(Self {
+            name: if backend == Backend::Cpu {
+                format!("cpu_{threads}")
+            } else {
+                backend.to_string()
+            },
+            runner: Runner::new(backend)?,
+            pool: ThreadPoolBuilder::new().num_threads(threads).build()?,
+        })
+    }
+
+    /// The milliseconds that `row` takes, once it has given the `expected` members.
+    fn time(&self, row: Row, seed: u64, expected: &[Vec<u32>]) -> Result<f64> {
+        self.pool.install(|| {
+            let members = self.runner.run(row, seed)?;
+            ensure!(members == expected, "{} differs from cpu in {row:?}", self.name);
+            let mut times = [Duration::ZERO; RUNS];
+            for time in &mut times {
+                let start = Instant::now();
+                self.runner.run(row, seed)?;
+                *time = start.elapsed();
+            }
+            times.sort_unstable();
+            Ok(significant(1e3 * times[RUNS / 2].as_secs_f64()))
+        })
+    }
+}
+
+/// The processor with one thread, with the paper's four and with all, and then the GPU.
+fn columns(backend: Backend) -> Result<Vec<Column>> {
+    if backend == Backend::Reference {
+        return Ok(vec![Column::new(backend, 1)?]);
+    }
+    let all = rayon::current_num_threads();
+    let mut threads = vec![1, PAPER_CORES.min(all), all];
+    threads.dedup();
+    let on_cpu = threads.into_iter().map(|threads| Column::new(Backend::Cpu, threads));
+    on_cpu.chain((backend == Backend::Cuda).then(|| Column::new(backend, 1))).collect()
+}
+
+pub fn run(common: &Common) -> Result<Aim> {
+    let backend = common.backend(Duration::MAX);
+    let (columns, on_cpu) = (columns(backend)?, Runner::new(Backend::Cpu)?);
+    let mut rows = Vec::new();
+    for row in ROWS {
+        let expected = on_cpu.run(row, common.seed)?;
+        let mut cells = Map::new();
+        cells.insert("order".into(), row.order.into());
+        cells.insert("population".into(), row.population.into());
+        for column in &columns {
+            let time = column.time(row, common.seed, &expected)?;
+            cells.insert(format!("{}_ms", column.name), time.into());
+        }
+        cells.insert("paper_cpu_1_ms".into(), row.one_core_ms.into());
+        cells.insert("paper_cpu_4_ms".into(), row.four_cores_ms.into());
+        cells.insert("paper_gpu_ms".into(), row.gpu_ms.into());
+        rows.push(cells);
+    }
+    common.print(&json!({ "backend": backend.to_string(), "rows": rows }), &table(&rows))?;
+    Ok(Aim::Met)
+}
+
+/// Each cell is as wide as its name.
+fn table(rows: &[Map<String, Value>]) -> String {
+    let names: Vec<&str> = rows[0].keys().map(String::as_str).collect();
+    let mut lines = vec![names.join("  ")];
+    for row in rows {
+        let cells = row.iter().map(|(name, cell)| format!("{:>1$}", cell.to_string(), name.len()));
+        lines.push(cells.collect::<Vec<_>>().join("  "));
+    }
+    lines.join("\n")
+}
