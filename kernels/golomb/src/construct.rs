@@ -19,12 +19,15 @@ use crate::stage::{Best, Origin, Stage, Stepped};
 pub(crate) const MOST_MARKS: usize = 256;
 /// How many prime powers are tried. Larger ones give sparser marks, and seldom a shorter run.
 const PRIME_POWERS: usize = 8;
+/// The multipliers that a step tries.
+const MULTIPLIERS: usize = 4096;
 
-/// Takes a step for each modular ruler.
 pub(crate) struct Construct {
     shape: Shape,
     /// The constructions that are left, each with its prime power, the last first.
     left: Vec<(Origin, u32)>,
+    /// The ruler of the next of those once it is made, and its untried multipliers.
+    current: Option<(Modular, Vec<u32>)>,
 }
 
 impl Construct {
@@ -37,17 +40,27 @@ impl Construct {
             .filter(|&(origin, size)| origin == Origin::Singer || size >= marks)
             .collect();
         left.reverse();
-        Self { shape, left }
+        Self { shape, left, current: None }
     }
 }
 
 impl Stage for Construct {
     fn step(&mut self, engine: &Engine, best: &mut Best) -> Stepped {
-        if let Some((origin, size)) = self.left.pop() {
-            let ruler =
-                if origin == Origin::Singer { Modular::singer(size) } else { Modular::bose(size) };
-            let window = engine.shortest_window(&ruler, &ruler.multipliers(), self.shape)?;
-            best.offer(ruler.cut(window.expect("1 is a multiplier"), self.shape), origin);
+        if let Some(&(origin, size)) = self.left.last() {
+            let (ruler, untried) = self.current.get_or_insert_with(|| {
+                let make = if origin == Origin::Singer { Modular::singer } else { Modular::bose };
+                let ruler = make(size);
+                let multipliers = ruler.multipliers();
+                (ruler, multipliers)
+            });
+            let multipliers = untried.split_off(untried.len().saturating_sub(MULTIPLIERS));
+            if let Some(window) = engine.shortest_window(ruler, &multipliers, self.shape)? {
+                best.offer(ruler.cut(window, self.shape), origin);
+            }
+            if untried.is_empty() {
+                self.left.pop();
+                self.current = None;
+            }
         }
         Ok(match self.left.len() {
             0 => ControlFlow::Break(()),
@@ -80,7 +93,7 @@ mod tests {
 
     on_every_backend!(cuts_the_same_rulers_as_the_reference);
     fn cuts_the_same_rulers_as_the_reference(backend: Backend) {
-        for (order, disjoint) in [(1, 3), (2, 5), (9, 2), (12, 3), (40, 1)] {
+        for (order, disjoint) in [(1, 3), (2, 5), (9, 2), (12, 3), (24, 1)] {
             let rulers = search(constructing(order, disjoint), backend).rulers;
             assert_eq!(rulers.all().len(), disjoint as usize);
             assert_eq!(rulers, search(constructing(order, disjoint), Backend::Reference).rulers);

@@ -43,10 +43,10 @@ impl Engine {
     /// The greatest order that exact search proves in a few seconds.
     pub fn provable_order(&self) -> usize {
         match self {
-            Self::Reference => exact::BRIEF_ORDER,
+            Self::Reference => exact::BRIEF_ORDER - 1,
             Self::Cpu => exact::BRIEF_ORDER + 1,
             #[cfg(feature = "cuda")]
-            Self::Cuda(_) => exact::BRIEF_ORDER + 3,
+            Self::Cuda(_) => exact::BRIEF_ORDER + 2,
         }
     }
 

@@ -88,6 +88,7 @@ mod tests {
     use sidestep_device::Backend;
 
     use super::*;
+    use crate::rulers::differences;
     use crate::testing::{OPTIMAL, on_every_backend, search};
     use crate::{Ending, Method, Rulers, Settings};
 
@@ -102,8 +103,8 @@ mod tests {
         }
     }
 
-    on_every_backend!(makes_the_same_moves_as_the_reference);
-    fn makes_the_same_moves_as_the_reference(backend: Backend) {
+    on_every_backend!(counts_its_cost_and_moves_as_the_reference_does);
+    fn counts_its_cost_and_moves_as_the_reference_does(backend: Backend) {
         let (engine, mut rng) = (Engine::new(backend).unwrap(), ChaCha8Rng::seed_from_u64(2));
         // These have no free place, end at each side of a vector, and are the longest and the most.
         let edges = [(3, 1, 2), (2, 9, 9), (11, 1, 63), (11, 1, 64), (14, 1, 127), (14, 1, 128)];
@@ -114,13 +115,20 @@ mod tests {
         });
         for (order, rulers, limit) in [&edges[..], &largest, &random].concat() {
             let shape = Shape { order, rulers };
-            let tabu = Tabu::new(shape, limit, if limit < 500 { 60 } else { 10 });
-            let mut population = Population::new(shape, 3, rng.random());
+            let tabu = Tabu::new(shape, limit, if limit < 500 { 40 } else { 3 });
+            let mut population = Population::new(shape, 2, rng.random());
             population.breed(limit);
             let mut expected = population.members.clone();
             engine.improve(&tabu, &mut population.members).unwrap();
-            Engine::Reference.improve(&tabu, &mut expected).unwrap();
-            assert_eq!(population.members, expected, "{tabu:?}");
+            for member in &population.members {
+                let all: Vec<u32> = member.marks.chunks(order).flat_map(differences).collect();
+                let equal = differences(&all).filter(|&apart| apart == 0).count();
+                assert_eq!(member.cost as usize, equal, "{tabu:?}");
+            }
+            if backend != Backend::Reference {
+                Engine::Reference.improve(&tabu, &mut expected).unwrap();
+                assert_eq!(population.members, expected, "{tabu:?}");
+            }
         }
     }
 

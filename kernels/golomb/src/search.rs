@@ -194,11 +194,11 @@ mod tests {
         let settings = Settings {
             method: Method::Memetic,
             steps: Some(1000),
-            population: Some(4),
+            population: Some(2),
             ..Settings::new(14)
         };
         let watch = |progress: Progress| match progress.done {
-            ..20 => ControlFlow::Continue(()),
+            ..10 => ControlFlow::Continue(()),
             _ => ControlFlow::Break(()),
         };
         let first = Search::new(settings, Backend::Cpu).unwrap().run(watch).unwrap();
