@@ -36,6 +36,8 @@ pub enum Channel {
     Log = 1,
     /// Between a board and the simulator that stands in for its sensors and motors.
     Plant = 2,
+    /// Between the daemon and a client that has a job for it.
+    Job = 3,
     /// Between a person's tools and the daemon.
     Operator = 4,
     /// The packed ranges of a scan.

@@ -5,6 +5,7 @@
 pub mod beams;
 mod control;
 mod frame;
+pub mod jobs;
 pub mod log;
 pub mod operator;
 mod order;

@@ -5,6 +5,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::frame::{Channel, Message, sealed::Sealed};
+use crate::jobs::JobStatus;
 use crate::{Order, Reading};
 
 /// Where the daemon listens unless it is told otherwise.
@@ -21,7 +22,8 @@ pub fn text<const N: usize>(words: &str) -> heapless::String<N> {
 #[non_exhaustive]
 #[expect(clippy::large_enum_variant, reason = "there is no allocator to box it with")]
 pub enum Request {
-    /// Asks for a [`Reply::Daemon`], and then a [`Reply::Robot`] for each robot.
+    /// Asks for a [`Reply::Daemon`], a [`Reply::Robot`] for each robot, and a [`Reply::Job`] for
+    /// each job.
     Status,
     /// Passes an order on, and waits until the robot has acknowledged it.
     Order {
@@ -48,6 +50,8 @@ pub enum Reply {
     },
     /// One robot's part of a status.
     Robot(RobotStatus),
+    /// One job's part of a status.
+    Job(JobStatus),
 }
 
 /// What the daemon knows of one robot.
@@ -88,6 +92,10 @@ impl Message for Reply {
     const CHANNEL: Channel = Channel::Operator;
 
     fn is_valid(&self) -> bool {
-        !matches!(self, Self::Robot(RobotStatus { reading: Some(reading), .. }) if !reading.is_valid())
+        match self {
+            Self::Robot(RobotStatus { reading: Some(reading), .. }) => reading.is_valid(),
+            Self::Job(job) => job.is_valid(),
+            _ => true,
+        }
     }
 }

@@ -4,6 +4,7 @@ use std::fmt::Debug;
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use sidestep_protocol::jobs::{Backend, Failure, JobStatus, Submission, ToClient, ToDaemon};
 use sidestep_protocol::log::{Level, Record};
 use sidestep_protocol::operator::{Reply, Request, RobotStatus, text};
 use sidestep_protocol::plant::{ToBoard, ToPlant};
@@ -309,6 +310,46 @@ fn operator_messages_keep_their_bytes() {
     (robot.commands, robot.bad_frames, robot.latency_us_p50, robot.latency_us_p99) =
         (3, 4, 1.0, 2.0);
     pinned(Reply::Robot(robot), "01 04 03 01 0161 0162 00 02 03 04 0000803f 00000040");
+}
+
+#[test]
+fn job_messages_keep_their_bytes() {
+    let sevens = "07".repeat(32);
+    let mut job = Submission::default();
+    (job.proof, job.kind, job.backend) = (Some([7; 32]), text("a"), Some(Backend::Cuda));
+    (job.threads, job.bytes) = (Some(4), 1 << 35);
+    pinned(ToDaemon::Hello, "01 03 00");
+    pinned(ToDaemon::Submit(job), &format!("01 03 01 01{sevens} 0161 0102 0104 808080808001"));
+    pinned(ToDaemon::Data(1 << 20), "01 03 02 808040");
+    pinned(ToDaemon::Cancel, "01 03 03");
+    pinned(ToDaemon::Waiting, "01 03 04");
+
+    let (mut status, mut progress) = (JobStatus::default(), jobs::Progress::default());
+    (progress.done, progress.total, progress.figure) = (3, Some(4), Some(0.5));
+    progress.note = text("b");
+    (status.id, status.kind, status.ahead, status.progress) = (1, text("a"), 2, Some(progress));
+    let fields = "01 0161 02 01 03 0104 01000000000000e03f 0162";
+    pinned(ToClient::Challenge([7; 32]), &format!("01 03 00 {sevens}"));
+    pinned(ToClient::Status(status.clone()), &format!("01 03 01 {fields}"));
+    pinned(Reply::Job(status), &format!("01 04 04 {fields}"));
+    pinned(ToClient::Ready, "01 03 02");
+    pinned(ToClient::Log(text("no")), "01 03 03 026e6f");
+    pinned(ToClient::Data(5), "01 03 04 05");
+    pinned(ToClient::Done(Backend::Reference), "01 03 05 00");
+    pinned(ToClient::Done(Backend::Cpu), "01 03 05 01");
+    use Failure::*;
+    let causes = [Key, Busy, TooLarge, Unsupported, Cancelled, Error, Crashed, Client];
+    for (cause, number) in causes.into_iter().zip(0..) {
+        pinned(ToClient::Failed { cause, reason: text("a") }, &format!("01 03 06 0{number} 0161"));
+    }
+}
+
+#[test]
+fn a_chunk_over_the_limit_is_invalid() {
+    let bytes = jobs::MAX_CHUNK as u32 + 1;
+    let (up, down) = (encode(&ToDaemon::Data(bytes)), encode(&ToClient::Data(bytes)));
+    assert_eq!(receive::<ToDaemon>(&mut Deframer::new(), &up), [Err(FrameError::Invalid)]);
+    assert_eq!(receive::<ToClient>(&mut Deframer::new(), &down), [Err(FrameError::Invalid)]);
 }
 
 #[test]

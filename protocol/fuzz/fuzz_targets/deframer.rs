@@ -5,6 +5,7 @@
 use std::fmt::Debug;
 
 use crc::{CRC_32_ISO_HDLC, Crc};
+use sidestep_protocol::jobs::{ToClient, ToDaemon};
 use sidestep_protocol::log::Record;
 use sidestep_protocol::operator::{Reply, Request};
 use sidestep_protocol::plant::{ToBoard, ToPlant};
@@ -34,6 +35,8 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
                 check::<ToHost>(frame);
                 check::<Request>(frame);
                 check::<Reply>(frame);
+                check::<ToDaemon>(frame);
+                check::<ToClient>(frame);
                 beams::unpack(frame, &mut [Range::Unknown; 64]);
                 if let Ok((head, beams)) = scans::unpack(frame) {
                     beams.for_each(|(beam, _)| assert!(beam < head.beams.into()));
