@@ -1,5 +1,6 @@
 //! What tuning minimises. A drive that misses its goal costs 1, and all else is weighed against that.
 
+use serde::{Deserialize, Serialize};
 use sidestep_robot::Robot;
 use sidestep_rollout::Report;
 use sidestep_world::{Course, Outcome};
@@ -33,7 +34,7 @@ pub(crate) fn training_limit_s(robot: &Robot, course: &Course) -> f32 {
 }
 
 /// What some drives came to.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
     /// How many there were.
     pub drives: usize,

@@ -4,6 +4,7 @@ use std::f32::consts::PI;
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use serde::{Deserialize, Serialize};
 use sidestep_robot::{Footprint, Point, Pose};
 
 use crate::{Pairing, World};
@@ -16,7 +17,7 @@ pub(crate) const START_ROOM: f32 = 2.0;
 const START_TRIES: usize = 20_000;
 
 /// How a drive is judged.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Judging {
     /// How near the goal counts as reaching it.
     pub goal_radius_m: f32,
@@ -35,7 +36,7 @@ impl Default for Judging {
 }
 
 /// What a world file holds. It may leave the start and the goal open.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Scene {
     /// Its number in a collection, or else its file's stem.
     pub id: String,

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Deserializer, Serialize};
 use sidestep_robot::{Footprint, Frame, Point, Pose};
 
 use crate::Hit;
 use crate::shapes::polygon_gap;
 
 /// Square cells that are each solid or free.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Grid {
     /// The outer corner of the first cell. Rows run along this pose's x axis.
     pub origin: Pose,
@@ -17,7 +18,12 @@ pub struct Grid {
     /// The cells in a row.
     pub width: usize,
     /// Whether each cell is solid, from the bottom row up. Copies of a grid share them.
+    #[serde(serialize_with = "<[bool]>::serialize", deserialize_with = "shared")]
     pub solid: Arc<[bool]>,
+}
+
+fn shared<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<[bool]>, D::Error> {
+    Vec::deserialize(deserializer).map(Arc::from)
 }
 
 impl Grid {

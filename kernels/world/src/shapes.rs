@@ -1,11 +1,12 @@
 //! Obstacles, and how far a footprint is from them.
 
+use serde::{Deserialize, Serialize};
 use sidestep_robot::{Footprint, Frame, Point, Pose};
 
 use crate::Grid;
 
 /// A round obstacle.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Circle {
     /// Its centre.
     pub centre: Point,
@@ -14,11 +15,11 @@ pub struct Circle {
 }
 
 /// A solid polygon. With two corners, it is a thin wall.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Polygon(pub Vec<Point>);
 
 /// A round obstacle that goes round a loop at a steady speed, heeding nothing.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mover {
     /// Its radius.
     pub radius_m: f32,
@@ -29,7 +30,7 @@ pub struct Mover {
 }
 
 /// Everything that a robot can hit.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct World {
     /// Round obstacles.
     pub circles: Vec<Circle>,
