@@ -1,14 +1,21 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
-use std::io::{self, BufRead, BufReader, ErrorKind, Write};
-use std::net::{TcpStream, ToSocketAddrs};
+mod connection;
+mod job;
+
+use std::io;
+use std::net::ToSocketAddrs;
 use std::time::Duration;
 
 pub use sidestep_protocol as protocol;
+pub use sidestep_protocol::jobs::{Backend, Failure, JobStatus, Progress};
 pub use sidestep_protocol::operator::{DEFAULT_ADDRESS, RobotStatus};
 use sidestep_protocol::operator::{Reply, Request};
-use sidestep_protocol::{Deframer, FrameError, Order, encode};
+use sidestep_protocol::{FrameError, Order};
+
+use self::connection::Connection;
+pub use self::job::{Event, Job, Outcome};
 
 /// Longer than the daemon waits for a robot, so that its own explanation arrives first.
 const PATIENCE: Duration = Duration::from_secs(8);
@@ -29,6 +36,15 @@ pub enum ClientError {
     /// The daemon or the robot said no, for this reason.
     #[error("{0}")]
     Refused(String),
+    /// A job was refused, or ended with no output.
+    #[error("{reason}")]
+    #[non_exhaustive]
+    Job {
+        /// For a program.
+        cause: Failure,
+        /// For a person.
+        reason: String,
+    },
 }
 
 /// What a daemon says of itself.
@@ -39,13 +55,14 @@ pub struct Status {
     pub backend: String,
     /// Its robots, by number.
     pub robots: Vec<RobotStatus>,
+    /// Its jobs, the one that runs first.
+    pub jobs: Vec<JobStatus>,
 }
 
 /// A connection to a daemon. Calls block until they are answered.
 #[derive(Debug)]
 pub struct Client {
-    stream: BufReader<TcpStream>,
-    deframer: Deframer,
+    connection: Connection,
 }
 
 impl Client {
@@ -54,10 +71,7 @@ impl Client {
     /// # Errors
     /// If nothing listens there.
     pub fn connect(address: impl ToSocketAddrs) -> Result<Self, ClientError> {
-        let stream = TcpStream::connect(address).map_err(ClientError::Connect)?;
-        stream.set_nodelay(true)?;
-        stream.set_read_timeout(Some(PATIENCE))?;
-        Ok(Self { stream: BufReader::new(stream), deframer: Deframer::new() })
+        Ok(Self { connection: Connection::open(address, PATIENCE)? })
     }
 
     /// Gives an order to the robot with this number, and waits until it has been carried out.
@@ -70,7 +84,7 @@ impl Client {
         self.request(&Request::Order { robot, order }).map(drop)
     }
 
-    /// Asks after the daemon and its robots.
+    /// Asks after the daemon, its robots and its jobs.
     ///
     /// # Errors
     /// If the daemon does not answer.
@@ -79,35 +93,16 @@ impl Client {
     }
 
     fn request(&mut self, request: &Request) -> Result<Status, ClientError> {
-        self.stream.get_mut().write_all(&encode(request))?;
+        self.connection.send(request)?;
         let mut status = Status::default();
         loop {
-            match self.reply()? {
-                Ok(Reply::Done) => return Ok(status),
-                Ok(Reply::Failed(reason)) => {
-                    return Err(ClientError::Refused(reason.as_str().into()));
-                }
-                Ok(Reply::Daemon { backend }) => status.backend = backend.as_str().into(),
-                Ok(Reply::Robot(robot)) => status.robots.push(robot),
-                // A later daemon may say more than we know how to read.
-                Ok(_) | Err(FrameError::Unknown) => {}
-                Err(error) => return Err(error.into()),
-            }
-        }
-    }
-
-    fn reply(&mut self) -> io::Result<Result<Reply, FrameError>> {
-        loop {
-            let received = self.stream.fill_buf()?;
-            if received.is_empty() {
-                return Err(ErrorKind::UnexpectedEof.into());
-            }
-            let mut rest = received;
-            let reply = self.deframer.next_frame(&mut rest).map(|frame| frame?.decode());
-            let used = received.len() - rest.len();
-            self.stream.consume(used);
-            if let Some(reply) = reply {
-                return Ok(reply);
+            match self.connection.receive()? {
+                Reply::Done => return Ok(status),
+                Reply::Failed(reason) => return Err(ClientError::Refused(reason.as_str().into())),
+                Reply::Daemon { backend } => status.backend = backend.as_str().into(),
+                Reply::Robot(robot) => status.robots.push(robot),
+                Reply::Job(job) => status.jobs.push(job),
+                _ => {}
             }
         }
     }

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use sidestep_fuzzy::DeviceError;
+use sidestep_jobs::Service;
 use sidestep_pilot::{Errand, Insight, Rulebook, Tick};
 use sidestep_protocol::Order;
 use tokio::net::TcpListener;
@@ -36,7 +37,7 @@ pub struct Settings {
     pub ports: Vec<String>,
     /// Their baud rate.
     pub baud: u32,
-    /// Where to listen for robots and operators.
+    /// Where to listen for robots, operators and jobs.
     pub listen: Option<SocketAddr>,
     /// What each robot is told when it first connects. One that comes back is told only who steers.
     pub opening_orders: Vec<Order>,
@@ -79,6 +80,7 @@ pub struct Daemon {
     runtime: Runtime,
     hooks: Hooks,
     errands: Option<UnboundedReceiver<Errand>>,
+    jobs: Option<Service>,
 }
 
 impl Daemon {
@@ -102,7 +104,15 @@ impl Daemon {
                 })?;
             Ok((ports, Some(listener)))
         })?;
-        Ok(Self { ports, listener, settings, runtime, hooks: Hooks::default(), errands: None })
+        Ok(Self {
+            ports,
+            listener,
+            settings,
+            runtime,
+            hooks: Hooks::default(),
+            errands: None,
+            jobs: None,
+        })
     }
 
     /// Keeps a journal of each connection for which `find`, given the robot's number, has a keeper.
@@ -123,6 +133,11 @@ impl Daemon {
         move |errand| sender.send(errand).unwrap_or(())
     }
 
+    /// Hands the connections of clients with jobs to `service`. With none, they are closed.
+    pub fn take_jobs(&mut self, service: Service) {
+        self.jobs = Some(service);
+    }
+
     /// Where it listens.
     pub fn address(&self) -> Option<SocketAddr> {
         self.listener.as_ref()?.local_addr().ok()
@@ -136,7 +151,7 @@ impl Daemon {
         watch: impl FnMut(&Tick) + 'static,
         mut is_over: impl FnMut() -> bool,
     ) -> Result<(), DaemonError> {
-        let Self { ports, listener, settings, runtime, hooks, errands } = self;
+        let Self { ports, listener, settings, runtime, hooks, errands, jobs } = self;
         let fleet =
             Rc::new(Fleet::new(rulebook, settings, Hooks { watch: Box::new(watch), ..hooks }));
         LocalSet::new().block_on(&runtime, async {
@@ -144,7 +159,7 @@ impl Daemon {
                 spawn_local(serial::serve(fleet.clone(), fleet.new_id(), port, path.clone()));
             }
             if let Some(listener) = listener {
-                spawn_local(socket::listen(fleet.clone(), listener));
+                spawn_local(socket::listen(fleet.clone(), jobs.map(Rc::new), listener));
             }
             let errands = errands.map(|errands| spawn_local(run_errands(fleet.clone(), errands)));
             while fleet.failure.borrow().is_none() && !is_over() {

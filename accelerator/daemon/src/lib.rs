@@ -1,6 +1,7 @@
-//! The daemon: a pilot for each robot on a serial port or a socket, and a socket for operators.
+//! The daemon: a pilot for each robot on a serial port or a socket, and a socket for operators
+//! and for jobs.
 //!
-//! Everything runs on the caller's thread, so an answer waits for no lock and no other thread.
+//! All but jobs runs on the caller's thread, so an answer waits for no lock and no other thread.
 //! Each robot has its own task, which never blocks and yields after every read, so a slow, dead or
 //! flooding robot delays no other. This crate is internal.
 #![forbid(unsafe_code)]

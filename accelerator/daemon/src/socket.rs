@@ -1,4 +1,4 @@
-//! The listening socket. A connection's first frame says whether it is a robot or an operator.
+//! The listening socket. A connection's first frame says who is calling.
 
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
@@ -6,6 +6,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
+use sidestep_jobs::Service;
+use sidestep_protocol::jobs::JobStatus;
 use sidestep_protocol::operator::{Reply, Request, text};
 use sidestep_protocol::{Channel, Deframer, FrameError, MAX_FRAME, encode};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -22,14 +24,20 @@ const MOST_CONNECTIONS: usize = 900;
 /// A connection that has not sent a whole frame by then is closed.
 const FIRST_FRAME_WITHIN: Duration = Duration::from_secs(10);
 
-pub(crate) async fn listen(fleet: Rc<Fleet>, listener: TcpListener) {
+enum Caller {
+    Robot,
+    Operator,
+    Job,
+}
+
+pub(crate) async fn listen(fleet: Rc<Fleet>, jobs: Option<Rc<Service>>, listener: TcpListener) {
     let room = Arc::new(Semaphore::new(MOST_CONNECTIONS));
     loop {
         match (listener.accept().await, room.clone().try_acquire_owned()) {
             (Ok((stream, peer)), Ok(permit)) => {
-                let fleet = fleet.clone();
+                let (fleet, jobs) = (fleet.clone(), jobs.clone());
                 spawn_local(async move {
-                    if let Err(error) = serve(&fleet, stream, peer).await {
+                    if let Err(error) = serve(&fleet, jobs.as_deref(), stream, peer).await {
                         log::debug!("{peer}: {error}");
                     }
                     drop(permit);
@@ -46,37 +54,44 @@ pub(crate) async fn listen(fleet: Rc<Fleet>, listener: TcpListener) {
     }
 }
 
-async fn serve(fleet: &Fleet, mut stream: TcpStream, peer: SocketAddr) -> io::Result<()> {
+async fn serve(
+    fleet: &Fleet,
+    jobs: Option<&Service>,
+    mut stream: TcpStream,
+    peer: SocketAddr,
+) -> io::Result<()> {
     stream.set_nodelay(true)?;
-    let (opening, is_operator) = timeout(FIRST_FRAME_WITHIN, introduction(&mut stream)).await??;
-    if !is_operator {
-        Link::join(fleet, fleet.new_id(), &peer.to_string(), Kind::Socket, &opening)
-            .serve(fleet, stream)
-            .await;
-        Ok(())
-    } else if !peer.ip().to_canonical().is_loopback() {
-        stream
-            .write_all(&encode(&Reply::Failed(text(
-                "the daemon takes orders only from its own machine",
-            ))))
-            .await
-    } else {
-        serve_operator(fleet, stream, opening).await
+    let (opening, caller) = timeout(FIRST_FRAME_WITHIN, introduction(&mut stream)).await??;
+    match caller {
+        Caller::Robot => {
+            let link = Link::join(fleet, fleet.new_id(), &peer.to_string(), Kind::Socket, &opening);
+            link.serve(fleet, stream).await;
+        }
+        Caller::Operator if peer.ip().to_canonical().is_loopback() => {
+            serve_operator(fleet, jobs, stream, opening).await?;
+        }
+        Caller::Operator => {
+            let refusal = Reply::Failed(text("the daemon takes orders only from its own machine"));
+            stream.write_all(&encode(&refusal)).await?;
+        }
+        Caller::Job => jobs.ok_or(ErrorKind::Unsupported)?.adopt(stream.into_std()?, opening),
     }
+    Ok(())
 }
 
-/// Reads until a frame is whole. Returns the bytes so far, and whether they are an operator's.
-async fn introduction(stream: &mut TcpStream) -> io::Result<(Vec<u8>, bool)> {
+/// Reads until a frame is whole. Returns the bytes so far, and whose they are.
+async fn introduction(stream: &mut TcpStream) -> io::Result<(Vec<u8>, Caller)> {
     let mut bytes = Vec::with_capacity(MAX_FRAME);
     loop {
         if stream.read_buf(&mut bytes).await? == 0 {
             return Err(ErrorKind::UnexpectedEof.into());
         }
         // A frame opens with a delimiter and HTTP cannot, so no web page can pass for an operator.
-        let is_operator =
+        let caller =
             match Deframer::new().next_frame(&mut bytes.as_slice()).filter(|_| bytes[0] == 0) {
-                Some(Ok(frame)) => frame.is_on(Channel::Operator),
-                Some(Err(FrameError::Version(_))) => false,
+                Some(Ok(frame)) if frame.is_on(Channel::Operator) => Caller::Operator,
+                Some(Ok(frame)) if frame.is_on(Channel::Job) => Caller::Job,
+                Some(Ok(_) | Err(FrameError::Version(_))) => Caller::Robot,
                 None if bytes[0] == 0 && bytes.len() < MAX_FRAME => continue,
                 _ => {
                     return Err(io::Error::new(
@@ -85,12 +100,13 @@ async fn introduction(stream: &mut TcpStream) -> io::Result<(Vec<u8>, bool)> {
                     ));
                 }
             };
-        return Ok((bytes, is_operator));
+        return Ok((bytes, caller));
     }
 }
 
 async fn serve_operator(
     fleet: &Fleet,
+    jobs: Option<&Service>,
     mut stream: TcpStream,
     mut buffer: Vec<u8>,
 ) -> io::Result<()> {
@@ -98,7 +114,8 @@ async fn serve_operator(
     while !buffer.is_empty() {
         let mut bytes = buffer.as_slice();
         while let Some(request) = deframer.next_frame(&mut bytes).map(|frame| frame?.decode()) {
-            let frames: Vec<u8> = answer(fleet, request).await.iter().flat_map(encode).collect();
+            let frames: Vec<u8> =
+                answer(fleet, jobs, request).await.iter().flat_map(encode).collect();
             stream.write_all(&frames).await?;
             tokio::task::yield_now().await;
         }
@@ -108,7 +125,11 @@ async fn serve_operator(
     Ok(())
 }
 
-async fn answer(fleet: &Fleet, request: Result<Request, FrameError>) -> Vec<Reply> {
+async fn answer(
+    fleet: &Fleet,
+    jobs: Option<&Service>,
+    request: Result<Request, FrameError>,
+) -> Vec<Reply> {
     let mut replies = Vec::new();
     let result = match request {
         Ok(Request::Status) => {
@@ -116,6 +137,9 @@ async fn answer(fleet: &Fleet, request: Result<Request, FrameError>) -> Vec<Repl
                 backend: text(&fleet.rulebook.borrow().backend().to_string()),
             });
             replies.extend(fleet.links.borrow().values().map(|link| Reply::Robot(link.status())));
+            if let Some(jobs) = jobs {
+                replies.extend(list(jobs).await.into_iter().map(Reply::Job));
+            }
             Ok(())
         }
         Ok(Request::Order { robot, order }) => fleet.order(robot, order, ORDER_WITHIN).await,
@@ -124,4 +148,14 @@ async fn answer(fleet: &Fleet, request: Result<Request, FrameError>) -> Vec<Repl
     };
     replies.push(result.map_or_else(|reason| Reply::Failed(text(&reason)), |()| Reply::Done));
     replies
+}
+
+/// The jobs' threads share the list. While one holds it, this thread serves its robots.
+async fn list(jobs: &Service) -> Vec<JobStatus> {
+    loop {
+        match jobs.try_list() {
+            Some(list) => return list,
+            None => tokio::time::sleep(Duration::from_millis(1)).await,
+        }
+    }
 }
