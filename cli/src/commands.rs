@@ -18,6 +18,7 @@ mod episodes;
 pub mod eval;
 pub mod explain;
 pub mod golomb;
+pub mod job;
 pub mod kmeans;
 pub mod operate;
 pub mod plot;

@@ -5,6 +5,7 @@ mod bind;
 mod board;
 mod commands;
 mod flags;
+mod jobs;
 mod movers;
 mod output;
 mod pilots;
@@ -21,7 +22,7 @@ use clap::{Parser, Subcommand};
 
 use crate::commands::{
     bench_batch, bench_faults, bench_fleet, bench_fuzzy, bench_golomb, bench_guard,
-    bench_lookahead, bench_nav, check, control, convert, doctor, drive, eval, explain, golomb,
+    bench_lookahead, bench_nav, check, control, convert, doctor, drive, eval, explain, golomb, job,
     kmeans, operate, plot, replay, serve, sim, tune, upload,
 };
 use crate::flags::Common;
@@ -45,7 +46,7 @@ enum Command {
     Drive(drive::Args),
     /// Play a sensor log through the controller and the rules, and explain its near misses
     Replay(replay::Args),
-    /// Run the daemon, which steers robots on serial ports and sockets
+    /// Run the daemon, which steers robots on serial ports and sockets, and runs jobs
     Serve(serve::Args),
     /// Let a running daemon's robot move
     Arm(operate::Target),
@@ -55,7 +56,7 @@ enum Command {
     Goal(operate::GoalArgs),
     /// Have a running daemon's robot keep a rule base or a robot file
     Upload(upload::Args),
-    /// Show a running daemon's robots
+    /// Show a running daemon's robots and jobs
     Status(operate::Daemon),
     /// Be the controller of a robot with a USB lidar and motor board
     Control(control::Args),
@@ -82,6 +83,9 @@ enum Command {
     Bench(Bench),
     /// Check the GPU, NVRTC, SIMD and serial ports, and a robot and its wiring
     Doctor(doctor::Args),
+    /// Run one job for the daemon that has started this process
+    #[command(hide = true)]
+    Job(job::Args),
 }
 
 #[derive(Subcommand)]
@@ -150,6 +154,7 @@ fn run(Cli { command, common }: Cli) -> anyhow::Result<Aim> {
         Command::Bench(Bench::Lookahead(args)) => bench_lookahead::run(&args, &common),
         Command::Bench(Bench::Golomb) => bench_golomb::run(&common),
         Command::Doctor(args) => doctor::run(&args, &common),
+        Command::Job(args) => job::run(&args, &common),
     }
 }
 

@@ -1,10 +1,11 @@
 //! The flags that add moving obstacles to a course.
 
 use clap::value_parser;
+use serde::{Deserialize, Serialize};
 use sidestep_protocol::Footprint;
 use sidestep_world::{Course, CourseError};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone, Serialize, Deserialize)]
 pub struct MoverFlags {
     /// Add this many discs that walk back and forth across the robot's way, heeding nothing
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(..=100))]

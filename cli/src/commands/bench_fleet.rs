@@ -6,6 +6,7 @@
 mod daemon;
 mod figures;
 mod fleet;
+mod load;
 mod member;
 mod tally;
 
@@ -24,6 +25,7 @@ use sidestep_world::{Course, generate};
 use self::daemon::ChildDaemon;
 use self::figures::Figures;
 use self::fleet::Fleet;
+use self::load::Load;
 use self::member::Member;
 use super::episodes::episode_seed;
 use crate::Aim;
@@ -43,6 +45,9 @@ pub struct Args {
     /// Who steers; the onboard pilot gets no commands to time
     #[arg(long, default_value = "host", ignore_case = true)]
     pilot: PilotChoice,
+    /// A command for the daemon to run meanwhile, on the same back end, again whenever it ends
+    #[arg(last = true, value_name = "JOB")]
+    job: Vec<String>,
 }
 
 fn rooms(robot: &Robot, count: u32, seed: u64) -> Result<Vec<Course>> {
@@ -64,6 +69,9 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let mut boards: Vec<_> =
         courses.iter().map(|_| LocalBoard::new(rules.image().clone())).collect();
     let daemon = ChildDaemon::start(common.steering_backend(), args.pilot)?;
+    let load = (!args.job.is_empty())
+        .then(|| Load::start(&args.job, daemon.address(), common.steering_backend()))
+        .transpose()?;
     let mut members = Vec::new();
     for ((course, board), boot) in courses.iter().zip(&mut boards).zip(1..) {
         let simulation =
@@ -78,10 +86,12 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let before = daemon.usage();
     let span = fleet.measure(Duration::from_secs(args.seconds.into()))?;
     let usage = before.zip(daemon.usage());
+    let job_share = load.map(Load::finish).transpose()?;
     // It goes before the robots do, or it would warn of each link that it loses.
     drop(daemon);
 
-    let figures = Figures { args, tick, warm_up_ticks, span, tally: &fleet.tally, usage };
+    let figures =
+        Figures { args, tick, warm_up_ticks, span, tally: &fleet.tally, usage, job_share };
     let backend = common.steering_backend().to_string();
     common.print(&figures.json(&backend), &figures.text(&backend))?;
     Ok(figures.aim())

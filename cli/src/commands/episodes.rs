@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use clap::value_parser;
 use indicatif::ProgressBar;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use sidestep_formats::read_scenes;
 use sidestep_pilot::Steering;
 use sidestep_protocol::{Footprint, Point, Pose, Robot};
@@ -22,11 +23,15 @@ const MOST_COURSES: i64 = 100_000;
 /// Each `--seed` has this many seeds for episodes to itself.
 pub const SEEDS_A_RUN: u64 = 1_000_000;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone, Serialize, Deserialize)]
 pub struct Worlds {
     /// A file of worlds, or a folder of such files [default: generated rooms]
     #[arg(long, value_name = "FILE|DIR")]
+    #[serde(skip)]
     worlds: Option<PathBuf>,
+    /// What that held, if it has been read ahead. These travel to a daemon, and the path does not.
+    #[arg(skip)]
+    scenes: Option<Vec<Scene>>,
     /// Generate thickets of thin posts in place of rooms
     #[arg(long, conflicts_with = "worlds")]
     pub thickets: bool,
@@ -54,6 +59,11 @@ pub struct Traces {
 }
 
 impl Worlds {
+    /// The same worlds, which then need no file.
+    pub fn read_ahead(&self) -> Result<Self> {
+        Ok(Self { scenes: self.worlds.as_deref().map(read_scenes).transpose()?, ..self.clone() })
+    }
+
     pub fn load(&self, robot: &Robot, wander: bool, seed: u64) -> Result<Vec<Course>> {
         let kind = if self.thickets { generate_thicket } else { generate };
         let room = |index| kind(episode_seed(seed, index), robot.footprint.turning_radius());
@@ -69,9 +79,10 @@ impl Worlds {
         seed: u64,
     ) -> Result<Vec<Course>> {
         let count = self.count.map_or(usual, |count| count as usize);
-        let mut scenes = match &self.worlds {
-            Some(path) => read_scenes(path)?,
-            None => (0..count).into_par_iter().map(generate).collect(),
+        let mut scenes = match (&self.scenes, &self.worlds) {
+            (Some(scenes), _) => scenes.clone(),
+            (None, Some(path)) => read_scenes(path)?,
+            (None, None) => (0..count).into_par_iter().map(generate).collect(),
         };
         scenes.truncate(self.count.map_or(usize::MAX, |count| count as usize));
         let total = scenes.len() * self.pairs.unwrap_or(1) as usize;

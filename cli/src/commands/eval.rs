@@ -1,17 +1,21 @@
 //! `sidestep eval`.
 
+mod job;
 mod printer;
 
 use std::io;
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use sidestep_formats::Table;
-use sidestep_fuzzy::{Answers, Variable};
+use sidestep_formats::{FormatError, Table};
+use sidestep_fuzzy::{Answers, RuleBase, Variable};
 
+pub use self::job::Evaluation;
 use self::printer::Printer;
 use crate::Aim;
 use crate::flags::Common;
+use crate::jobs::Via;
 use crate::rule_base::{RuleBaseArgs, engine};
 
 /// The inputs and answers that are in memory at once, however long or wide the table is.
@@ -26,29 +30,57 @@ pub struct Args {
     /// A table with a column for each input, or - for standard input
     #[arg(value_name = "INPUTS.csv", default_value = "-")]
     inputs: PathBuf,
+    #[command(flatten)]
+    via: Via,
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let rules = args.rules.load()?;
     let names: Vec<&str> = rules.inputs().iter().map(Variable::name).collect();
-    let bytes = args.inputs.metadata().map_or(0, |file| file.len());
-    let mut engine = engine(&rules, bytes / (BYTES_A_CELL * names.len() as u64), common)?;
-    let mut table = Table::open(&args.inputs, &names)?;
-    let mut printer = Printer::start(io::stdout().lock(), &rules, engine.backend(), common.json)?;
+    let evaluate = if args.via.is_given() { on_daemon } else { as_they_come };
+    evaluate(args, &rules, &names, common)?;
+    Ok(Aim::Met)
+}
 
-    let rows_a_batch = NUMBERS_A_BATCH.div_ceil(names.len() + 3 * rules.outputs().len());
+fn as_they_come(args: &Args, rules: &RuleBase, names: &[&str], common: &Common) -> Result<()> {
+    let bytes = args.inputs.metadata().map_or(0, |file| file.len());
+    let mut engine = engine(rules, bytes / (BYTES_A_CELL * names.len() as u64), common)?;
+    let mut table = Table::open(&args.inputs, names)?;
+    let mut printer = Printer::start(io::stdout().lock(), rules, engine.backend(), common.json)?;
     let (mut rows, mut answers, mut more) = (Vec::new(), Answers::default(), Ok(true));
     while more == Ok(true) {
-        rows.clear();
-        while more == Ok(true) && rows.len() < rows_a_batch * names.len() {
-            more = table.read_row(&mut rows);
-        }
-        // The rows before a bad one are still answered.
-        rows.truncate(rows.len() - rows.len() % names.len());
+        more = read_rows(&mut table, rows_a_batch(rules), &mut rows);
         engine.evaluate(&rows, &mut answers)?;
         printer.print(&answers)?;
     }
     printer.finish()?;
-    more?;
-    Ok(Aim::Met)
+    Ok(more.map(drop)?)
+}
+
+fn on_daemon(args: &Args, rules: &RuleBase, names: &[&str], common: &Common) -> Result<()> {
+    let mut rows = Vec::new();
+    let more = read_rows(&mut Table::open(&args.inputs, names)?, usize::MAX, &mut rows);
+    let job = Evaluation { rules: rules.clone(), rows };
+    let (evaluated, backend) = args.via.run(job, common, &mut |_, _| ControlFlow::Continue(()))?;
+    let mut printer = Printer::start(io::stdout().lock(), rules, backend, common.json)?;
+    evaluated.batches(rules).try_for_each(|answers| printer.print(&answers))?;
+    printer.finish()?;
+    Ok(more.map(drop)?)
+}
+
+fn rows_a_batch(rules: &RuleBase) -> usize {
+    NUMBERS_A_BATCH.div_ceil(rules.inputs().len() + 3 * rules.outputs().len())
+}
+
+/// Fills `rows` with up to `most` rows, and says whether there may be more. The rows before a bad
+/// one are kept, so that they are still answered.
+fn read_rows(table: &mut Table, most: usize, rows: &mut Vec<f32>) -> Result<bool, FormatError> {
+    rows.clear();
+    for _ in 0..most {
+        let whole = rows.len();
+        if !table.read_row(rows).inspect_err(|_| rows.truncate(whole))? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }

@@ -4,12 +4,12 @@ use std::net::SocketAddr;
 
 use anyhow::{Result, anyhow, ensure};
 use serde_json::{Value, json};
-use sidestep_client::{Client, DEFAULT_ADDRESS, RobotStatus};
+use sidestep_client::{Client, DEFAULT_ADDRESS, JobStatus, RobotStatus};
 use sidestep_protocol::{Goal, Order, Point, State};
 
 use crate::Aim;
 use crate::flags::{Common, address, point};
-use crate::output::rounded;
+use crate::output::{brief, rounded};
 
 /// A robot that has sent nothing for this long is shown as silent.
 const SILENT_MS: u32 = 1000;
@@ -79,16 +79,19 @@ fn give(target: &Target, order: Order, common: &Common) -> Result<Aim> {
     show(&mut client, target.id, common)
 }
 
-/// Prints the status of one robot, or of all.
+/// Prints the status of one robot, or of all, and that of the jobs.
 pub fn show(client: &mut Client, only: Option<u32>, common: &Common) -> Result<Aim> {
     let mut status = client.status()?;
     status.robots.retain(|robot| only.is_none_or(|id| id == robot.id));
     let robots: Vec<Value> = status.robots.iter().map(to_json).collect();
-    let text: String = status.robots.iter().map(|robot| describe(robot, &status.backend)).collect();
-    common.print(
-        &json!({ "backend": status.backend, "robots": robots }),
-        if robots.is_empty() { "The daemon is running, and no robot is connected." } else { &text },
-    )?;
+    let jobs: Vec<Value> = status.jobs.iter().map(job_to_json).collect();
+    let mut text: String =
+        status.robots.iter().map(|robot| describe(robot, &status.backend)).collect();
+    if robots.is_empty() {
+        text += "The daemon is running, and no robot is connected.\n";
+    }
+    text.extend(status.jobs.iter().map(describe_job));
+    common.print(&json!({ "backend": status.backend, "robots": robots, "jobs": jobs }), &text)?;
     Ok(Aim::Met)
 }
 
@@ -147,4 +150,37 @@ fn describe(robot: &RobotStatus, backend: &str) -> String {
          in {latency_us_p50:.0} µs (p99 {latency_us_p99:.0} µs); {bad_frames} bad frames\n",
         reading.state, pose.x, pose.y, pose.yaw, twist.v, reading.pilot
     )
+}
+
+fn job_state(job: &JobStatus) -> &'static str {
+    match (job.ahead, &job.progress) {
+        (1.., _) => "queued",
+        (0, None) => "starting",
+        (0, Some(_)) => "running",
+    }
+}
+
+fn job_to_json(job: &JobStatus) -> Value {
+    let progress = job.progress.as_ref();
+    json!({
+        "id": job.id,
+        "kind": job.kind.as_str(),
+        "state": job_state(job),
+        "done": progress.map(|progress| progress.done),
+        "total": progress.and_then(|progress| progress.total),
+        "figure": progress.and_then(|progress| progress.figure),
+    })
+}
+
+fn describe_job(job: &JobStatus) -> String {
+    let detail = job.progress.as_ref().map_or(String::new(), |progress| {
+        if !progress.note.is_empty() {
+            return format!("; {}", progress.note);
+        }
+        let total = progress.total.map_or(String::new(), |total| format!(" of {total}"));
+        let figure =
+            progress.figure.map_or(String::new(), |figure| format!(", at {}", brief(figure)));
+        format!("; {}{total} done{figure}", progress.done)
+    });
+    format!("Job {} ({}): {}{detail}\n", job.id, job.kind, job_state(job))
 }

@@ -3,14 +3,17 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
+use clap::value_parser;
 use serde_json::json;
 use sidestep_daemon::{Daemon, Settings};
+use sidestep_jobs::{Service, Terms};
 use sidestep_protocol::Order;
 use sidestep_protocol::operator::DEFAULT_ADDRESS;
 
 use crate::Aim;
 use crate::flags::{Common, RulesFlag, address};
+use crate::jobs::{KINDS, KeyFlag};
 use crate::pilots::PilotFlags;
 use crate::process::catch_interrupts;
 use crate::recordings::{Archive, setup};
@@ -24,7 +27,7 @@ pub struct Args {
     /// The serial ports' baud rate
     #[arg(long, default_value_t = 115_200)]
     baud: u32,
-    /// Where robots, and commands such as `arm`, connect
+    /// Where robots, jobs and commands such as `arm` connect; beyond loopback, it needs --key-file
     #[arg(long, value_name = "ADDRESS", env = "SIDESTEP_DAEMON")]
     #[arg(default_value = DEFAULT_ADDRESS, value_parser = address)]
     listen: SocketAddr,
@@ -40,9 +43,31 @@ pub struct Args {
     steering: PilotFlags,
     #[command(flatten)]
     rules: RulesFlag,
+    #[command(flatten)]
+    key: KeyFlag,
+    /// The most jobs to hold, with the one that runs; 0 refuses them all
+    #[arg(long, value_name = "N", default_value_t = 8, value_parser = value_parser!(u16).range(..=32))]
+    job_queue: u16,
+    /// The largest input of a job, in MiB
+    #[arg(long, value_name = "N", default_value_t = 4096)]
+    job_mib: u32,
+}
+
+fn job_terms(args: &Args) -> Result<Terms> {
+    let key = args.key.load()?;
+    ensure!(
+        key.is_some() || args.listen.ip().to_canonical().is_loopback(),
+        "listening on {} needs a shared key: make one with `openssl rand -hex 32 > sidestep.key`, \
+         and name it with --key-file",
+        args.listen
+    );
+    let program = std::env::current_exe().context("cannot find this program, which runs jobs")?;
+    let kinds = KINDS.iter().map(|kind| kind.name).collect();
+    Ok(Terms { program, kinds, key, most_jobs: args.job_queue, most_mib: args.job_mib })
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
+    let job_terms = job_terms(args)?;
     let rulebook = args.rules.load_for_any_robot(&args.steering, common)?;
     let backend = rulebook.backend();
     let pilot = Order::Pilot(args.steering.pilot.checked(rulebook.rules())?);
@@ -55,6 +80,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         opening_orders,
         overrides_kept_rules: args.rules.is_given(),
     })?;
+    daemon.take_jobs(Service::start(job_terms).context("cannot start the queue of jobs")?);
     let archive =
         args.record.as_deref().map(|folder| Archive::create(folder, setup(&rulebook, common)));
     let archive = archive.transpose()?;
@@ -65,7 +91,9 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
 
     let address = daemon.address().unwrap_or(args.listen);
     if !address.ip().is_loopback() {
-        log::warn!("anyone who can reach {address} can connect as a robot");
+        log::warn!(
+            "anyone who can reach {address} can connect as a robot, and nothing is encrypted"
+        );
     }
     let title = format!("Daemon on {address}");
     let gallery = Gallery::open(&title, &mut daemon, &rulebook, None, &args.view)?;

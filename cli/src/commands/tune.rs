@@ -4,6 +4,7 @@ mod again;
 mod effort;
 mod out;
 mod report;
+mod search;
 mod worlds;
 
 use std::path::PathBuf;
@@ -12,23 +13,27 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use clap::ValueEnum;
 use indicatif::{ProgressBar, ProgressStyle};
-use sidestep_controller::check_rules;
+use serde::{Deserialize, Serialize};
+use sidestep_device::Progress;
 use sidestep_formats::{read_robot, read_rules};
+use sidestep_fuzzy::RuleBase;
 use sidestep_rollout::Flaws;
 use sidestep_sim::Conditions;
-use sidestep_tune::{Genome, Plan, Tuner, type_1};
 
-use self::effort::{Budget, EffortFlags};
-use self::report::{Outcome, Validation};
+use self::effort::EffortFlags;
+use self::report::Outcome;
+pub use self::search::Search;
 use self::worlds::Tasks;
 use super::episodes::Worlds;
 use crate::Aim;
 use crate::bind::BindFlag;
 use crate::flags::Common;
-use crate::process::catch_interrupts;
+use crate::jobs::{Interrupt, Via};
 
 /// Where there is no terminal for a progress bar, a line is logged this often.
 const LINE_EVERY: Duration = Duration::from_secs(10);
+/// Progress is counted in so many parts of the time or of the generations.
+const STEPS: u64 = 1000;
 
 #[derive(clap::Args)]
 #[command(mut_arg("worlds", |arg| arg.help("A file of worlds, or a folder of such files [default: generated rooms, thickets and halls]")))]
@@ -58,9 +63,11 @@ pub struct Args {
     type_1: bool,
     #[command(flatten)]
     effort: EffortFlags,
+    #[command(flatten)]
+    via: Via,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, ValueEnum, Serialize, Deserialize)]
 enum Mix {
     /// Exact
     Clean,
@@ -94,59 +101,53 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let (robot, before) = (read_robot(&args.robot)?, &read_rules(&args.rules)?);
     let given = args.bind.apply(before.clone(), &args.rules)?;
     let (_, bindings) = given.parts();
-    let genome = Genome::new(&if args.type_1 { type_1(before) } else { before.clone() }, bindings);
-    out::check(&genome, &args.out)?;
-    args.tasks.warn_if_beyond(bindings);
-    let fits: fn(&[u32]) -> bool = match check_rules(given.image()) {
-        Ok(()) => |image| check_rules(image).is_ok(),
-        Err(refusal) => {
-            log::warn!("{refusal}, so the tuned ones may steer only from a host");
-            |_| true
-        }
+    let search = Search {
+        robot: robot.clone(),
+        rules: before.clone(),
+        image: given.image().to_vec(),
+        worlds: args.worlds.read_ahead()?,
+        conditions: args.conditions,
+        tasks: args.tasks,
+        type_1: args.type_1,
+        effort: args.effort.clone(),
+        seed: common.seed,
     };
+    out::check(&search.genome(bindings), &args.out)?;
+    args.tasks.warn_if_beyond(bindings);
 
-    let backend = common.backend(args.effort.duration());
-    let (population, drives) = args.effort.size(backend);
-    let (training, held_out) = worlds::load(&args.worlds, args.tasks, &robot, drives, common.seed)?;
-    let conditions = args.conditions.conditions();
-    let validating = Instant::now();
-    let mut validation = Validation::new(&robot, &held_out, &conditions, backend)?;
-    let was = validation.run(before, bindings)?;
-    let mut budget = Budget::new(&args.effort, began, validating.elapsed());
-
-    let flaws = conditions.iter().map(|&(_, flaws)| flaws).collect();
-    let plan = Plan { population, drives, flaws, seed: common.seed, fits };
-    let (interrupted, searching) = (catch_interrupts(false)?, Instant::now());
-    log::info!("tuning on {backend}: {population} rule bases × {drives} drives in each generation");
-    let mut tuner = Tuner::new(&robot, &training, genome, plan, backend)?;
-    let mut progress = Progress::new();
-    while !interrupted() && budget.allows_another(tuner.generations()) {
-        tuner.step()?;
-        progress.show(budget.spent(tuner.generations()), &tuner);
-    }
-    tuner.examine()?;
-    progress.0.finish_and_clear();
-
-    let (after, size) = (&tuner.best().0, [tuner.generations(), population, drives]);
-    let steps_per_s = tuner.ticks() as f64 / searching.elapsed().as_secs_f64();
-    // The rules are written before they are validated, since a second Ctrl-C ends the process.
-    let command = again::command(size, &args.out);
-    let comment = format!(
-        "Rules tuned for the robot `{}`. This command makes them again:\n{command}",
-        robot.name
-    );
-    out::write(after, &args.out, &comment)?;
+    let (interrupt, mut bar) = (Interrupt::default(), Bar::new());
+    let watch = &mut |progress, note: &str| {
+        bar.show(progress, note);
+        interrupt.check()
+    };
+    let keep = |rules: &RuleBase, size| {
+        let comment = format!(
+            "Rules tuned for the robot `{}`. This command makes them again:\n{}",
+            robot.name,
+            again::command(size, &args.out)
+        );
+        out::write(rules, &args.out, &comment)
+    };
+    let (found, backend) = if args.via.is_given() {
+        let (found, backend) = args.via.run(search, common, watch)?;
+        keep(&found.rules, found.size)?;
+        (found, backend)
+    } else {
+        // The rules are written before they are validated, since a second Ctrl-C ends the process.
+        search.run_and_keep(began, common, watch, keep)?
+    };
+    bar.0.finish_and_clear();
 
     let outcome = Outcome {
         out: &args.out,
-        command,
+        command: again::command(found.size, &args.out),
         backend,
-        size,
-        worlds: [&training, &held_out].map(|courses| courses.len() / args.tasks.count()),
-        rules: [before, after],
-        tallies: [was, validation.run(after, bindings)?],
-        was_interrupted: interrupted(),
-        steps_per_s,
+        size: found.size,
+        worlds: found.worlds,
+        rules: [before, &found.rules],
+        tallies: found.tallies,
+        was_interrupted: interrupt.check().is_break(),
+        steps_per_s: found.steps_per_s,
         seconds: began.elapsed().as_secs_f64(),
     };
     common.print(&outcome.json(), &outcome.text())?;
@@ -154,31 +155,24 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
 }
 
 /// A bar, and when a line was last logged in its place.
-struct Progress(ProgressBar, Instant);
+struct Bar(ProgressBar, Instant);
 
-impl Progress {
-    const STEPS: u64 = 1000;
-
+impl Bar {
     fn new() -> Self {
         let style = ProgressStyle::with_template("{bar:30} {percent:>3}% {wide_msg}");
-        Self(ProgressBar::new(Self::STEPS).with_style(style.expect("it is valid")), Instant::now())
+        Self(ProgressBar::new(STEPS).with_style(style.expect("it is valid")), Instant::now())
     }
 
-    fn show(&mut self, spent: f64, tuner: &Tuner) {
-        let best = tuner.best().1;
-        let reach = best
-            .success()
-            .map_or(String::new(), |share| format!(", and reach {:.1}% of goals", 100.0 * share));
-        let line = format!(
-            "generation {}: the best rules cost {:.3}{reach}",
-            tuner.generations(),
-            best.cost()
-        );
+    /// It shows nothing until there is a note, which the first generation brings.
+    fn show(&mut self, progress: Progress, note: &str) {
+        if note.is_empty() {
+            return;
+        }
         if self.0.is_hidden() && self.1.elapsed() >= LINE_EVERY {
-            log::info!("{line}");
+            log::info!("{note}");
             self.1 = Instant::now();
         }
-        self.0.set_position((spent * Self::STEPS as f64) as u64);
-        self.0.set_message(line);
+        self.0.set_position(progress.done);
+        self.0.set_message(note.to_owned());
     }
 }

@@ -55,6 +55,7 @@ impl Folder {
         command.args(words.split(' ')).current_dir(self.path()).stdin(Stdio::null());
         // No test may find a GPU, or a daemon that it did not start.
         command.env("CUDA_VISIBLE_DEVICES", "").env("SIDESTEP_DAEMON", "127.0.0.1:0");
+        command.env_remove("SIDESTEP_KEY_FILE");
         command
     }
 

@@ -18,7 +18,7 @@ const PROC_TICK: Duration = Duration::from_millis(10);
 const USER_TIME_AT: usize = 11;
 
 /// A process that is killed when this is dropped.
-struct Owned(Child);
+pub struct Owned(pub Child);
 
 impl Drop for Owned {
     fn drop(&mut self) {

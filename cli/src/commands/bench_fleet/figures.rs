@@ -14,6 +14,8 @@ use crate::output::rounded;
 const LATE_SHARE: f64 = 0.001;
 /// A run shows nothing unless the host has steered this share of the ticks that were due.
 const LEAST_LOAD: f64 = 0.99;
+/// Nor does it unless its job, which is idle while its input travels, worked for this share of it.
+const LEAST_JOB_SHARE: f64 = 0.5;
 
 pub struct Figures<'a> {
     pub args: &'a Args,
@@ -23,6 +25,8 @@ pub struct Figures<'a> {
     pub tally: &'a Tally,
     /// The daemon's, before and after, where the system tells.
     pub usage: Option<(Usage, Usage)>,
+    /// The share of the time for which the job was taking steps, if there was one.
+    pub job_share: Option<f64>,
 }
 
 impl Figures<'_> {
@@ -39,8 +43,14 @@ impl Figures<'_> {
         self.tally.host_ticks as f64 >= LEAST_LOAD * self.readings_due() as f64
     }
 
+    fn was_job_idle(&self) -> bool {
+        self.job_share.is_some_and(|share| share < LEAST_JOB_SHARE)
+    }
+
     pub fn aim(&self) -> Aim {
-        Aim::met_if(self.is_loaded() && self.tally.late_share() < LATE_SHARE)
+        Aim::met_if(
+            self.is_loaded() && !self.was_job_idle() && self.tally.late_share() < LATE_SHARE,
+        )
     }
 
     pub fn json(&self, backend: &str) -> Value {
@@ -63,6 +73,7 @@ impl Figures<'_> {
             "rss_start_kib": usage.map(|(before, _)| before.rss_kib),
             "rss_end_kib": usage.map(|(_, after)| after.rss_kib),
             "daemon_cpu_share": usage.map(|(before, after)| rounded(after.cpu_share_since(before))),
+            "job_share": self.job_share.map(rounded),
         })
     }
 
@@ -90,6 +101,12 @@ impl Figures<'_> {
                 before.rss_kib,
                 after.rss_kib
             );
+        }
+        if let Some(share) = self.job_share {
+            text += &format!("  job       at work for {:.0}% of the time\n", 100.0 * share);
+        }
+        if self.was_job_idle() {
+            text += "The job was mostly idle, so this run does not count: give it more to do.\n";
         }
         if !self.is_loaded() {
             text += "The robots fell behind or were not all driven, so this run does not count.\n";

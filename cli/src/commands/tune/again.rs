@@ -5,8 +5,17 @@ use std::path::Path;
 use crate::output::quoted;
 
 /// The flags that it does without, or has anew. Each takes a value.
-const REPLACED: [&str; 7] =
-    ["--seconds", "--generations", "--population", "--drives", "--backend", "--threads", "--out"];
+const REPLACED: [&str; 9] = [
+    "--seconds",
+    "--generations",
+    "--population",
+    "--drives",
+    "--backend",
+    "--threads",
+    "--out",
+    "--via",
+    "--key-file",
+];
 
 /// That of this process, whose search came to this size.
 pub fn command([generations, population, drives]: [usize; 3], out: &Path) -> String {

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use clap::value_parser;
+use serde::{Deserialize, Serialize};
 use sidestep_fuzzy::Backend;
 
 use crate::flags::seconds;
@@ -15,7 +16,7 @@ const THREAD_RATE: f64 = 100.0;
 const LONGEST_GENERATION_S: f64 = 5.0;
 const SIDES: [f64; 2] = [8.0, 512.0];
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone, Serialize, Deserialize)]
 pub struct EffortFlags {
     /// The time to take, validation included [default: 60]
     #[arg(long, value_name = "N", value_parser = seconds)]

@@ -16,7 +16,7 @@ use crate::output::rounded;
 type Named = (&'static str, Flaws);
 
 /// Each condition and task by its name, and what the drives of that kind came to.
-type Tallies = Vec<(String, Tally)>;
+pub type Tallies = Vec<(String, Tally)>;
 
 /// Drives each held-out course under each condition, with the world's own time limit.
 pub struct Validation<'a> {

@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
+use serde::{Deserialize, Serialize};
 use sidestep_protocol::Robot;
 use sidestep_steer::{Bindings, Effect, Quantity};
 use sidestep_world::{Course, generate, generate_hall, generate_thicket};
@@ -18,7 +19,7 @@ const GENERATED: [usize; 2] = [100, 5000];
 /// Set in the seed of each generated world, so that no benchmark drives the same one.
 const FOR_TUNING: u64 = 1 << 63;
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, clap::ValueEnum, Serialize, Deserialize)]
 pub enum Tasks {
     /// Reach its goal
     Goals,

@@ -1,0 +1,88 @@
+//! Work that runs in this process, or on a daemon with `--via`. `docs/jobs.md` describes it.
+//!
+//! A command reads its files, makes a [`Job`] of their contents, hands that to [`Via::run`], and
+//! writes the output. So the daemon's side sees no path. Each kind has a line in [`KINDS`].
+
+mod interrupt;
+mod key;
+pub mod rules_as_toml;
+mod via;
+
+use std::ops::ControlFlow;
+
+use anyhow::{Context, Result, bail};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sidestep_device::{Backend, Progress};
+use sidestep_protocol::jobs as wire;
+
+pub use self::interrupt::Interrupt;
+pub use self::key::KeyFlag;
+pub use self::via::Via;
+use crate::commands::{eval, tune};
+use crate::flags::Common;
+
+/// The jobs that a daemon runs.
+pub const KINDS: &[Kind] = &[Kind::of::<eval::Evaluation>(), Kind::of::<tune::Search>()];
+
+/// Is told of each step, perhaps with a note for a person. When it breaks, the work ends early.
+pub type Watch<'a> = &'a mut dyn FnMut(Progress, &str) -> ControlFlow<()>;
+
+/// All that some work needs. It travels as postcard, which keeps every bit of a number.
+pub trait Job: Serialize + DeserializeOwned {
+    /// Its name and the version of its layout, which rises with any change to the order or the
+    /// types of the fields, here or in the output.
+    const KIND: &str;
+    type Output: Serialize + DeserializeOwned;
+
+    /// Does the work, on the back end that `common` picks. Its seed is not the client's.
+    fn run(self, common: &Common, watch: Watch) -> Result<(Self::Output, Backend)>;
+}
+
+/// A kind of job, from bytes to bytes.
+pub struct Kind {
+    pub name: &'static str,
+    pub run: fn(Vec<u8>, &Common, Watch) -> Result<Encoded>,
+}
+
+/// A job's output, and where it was worked out.
+type Encoded = (Vec<u8>, wire::Backend);
+
+impl Kind {
+    const fn of<J: Job>() -> Self {
+        let run = |input, common: &Common, watch: Watch| {
+            let (output, backend) = decode::<J>(input, J::KIND)?.run(common, watch)?;
+            Ok((encode(&output)?, to_wire(backend)))
+        };
+        Self { name: J::KIND, run }
+    }
+}
+
+fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
+    postcard::to_extend(value, Vec::new()).context("the job cannot be encoded")
+}
+
+/// It takes the bytes, so that they are freed before the work begins.
+fn decode<T: DeserializeOwned>(bytes: Vec<u8>, kind: &str) -> Result<T> {
+    match postcard::take_from_bytes(&bytes) {
+        Ok((value, [])) => Ok(value),
+        Ok(_) => bail!("the bytes are not in the layout of {kind}: some are left over"),
+        Err(error) => bail!("the bytes are not in the layout of {kind}: {error}"),
+    }
+}
+
+fn to_wire(backend: Backend) -> wire::Backend {
+    match backend {
+        Backend::Reference => wire::Backend::Reference,
+        Backend::Cuda => wire::Backend::Cuda,
+        _ => wire::Backend::Cpu,
+    }
+}
+
+fn from_wire(backend: wire::Backend) -> Backend {
+    match backend {
+        wire::Backend::Reference => Backend::Reference,
+        wire::Backend::Cuda => Backend::Cuda,
+        _ => Backend::Cpu,
+    }
+}
