@@ -123,6 +123,21 @@ fn tune_writes_the_same_rules_from_worlds_that_only_the_client_has() {
 }
 
 #[test]
+fn kmeans_finds_the_same_clusters_with_a_daemon() {
+    let bench = Bench::new("");
+    let fit = |words: &str| {
+        let mut json = bench.folder.json(&format!("{words} --labels labels"), 0);
+        json.as_object_mut().unwrap().retain(|name, _| !name.ends_with("_s"));
+        (json, bench.folder.read("labels"))
+    };
+    let words = "kmeans --generate 200x3 -k 3..4 --seed 5";
+    assert_eq!(fit(&bench.via(words)), fit(words));
+    let words = "kmeans in.csv -k 0";
+    let reason = bench.folder.run(words, 2).1.replace("error: in.csv: ", "");
+    assert!(bench.folder.run(&bench.via(words), 2).1.ends_with(&reason), "{reason}");
+}
+
+#[test]
 fn the_published_layout_of_eval_carries_many_chunks_each_way() {
     let bench = Bench::new("");
     let printed = bench.folder.json("eval rules.toml in.csv", 0);

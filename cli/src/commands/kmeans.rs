@@ -1,30 +1,28 @@
 //! `sidestep kmeans`.
 
+mod job;
 mod report;
 mod source;
 
-use std::ops::{ControlFlow, RangeInclusive};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 use indicatif::ProgressBar;
-use sidestep_device::{Backend, Progress, Workload};
-use sidestep_formats::Points;
-use sidestep_kmeans::{Clusters, Fit, Settings, Start};
+use sidestep_device::{Backend, Progress};
+use sidestep_kmeans::{Clusters, Settings, Start};
 
+pub use self::job::Clustering;
 use self::source::Source;
 use crate::Aim;
 use crate::flags::Common;
-use crate::process::catch_interrupts;
+use crate::jobs::{Interrupt, Via};
 use crate::record::check_output;
 
 /// Rodinia's own default.
 const USUAL_CLUSTERS: usize = 5;
-/// About how many terms of distances a core gets through in a second, and the passes of a usual run.
-const TERMS_A_SECOND: f64 = 1e10;
-const USUAL_PASSES: f64 = 20.0;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Init {
@@ -61,6 +59,8 @@ pub struct Args {
     /// Write the centres, as CSV or as .npy
     #[arg(long, value_name = "FILE", alias = "centres")]
     centers: Option<PathBuf>,
+    #[command(flatten)]
+    via: Via,
 
     /// The least k of a sweep [default: 5, or -m if that is less]
     #[arg(short = 'n', value_name = "K", help_heading = "As in Rodinia")]
@@ -114,7 +114,8 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     }
     let (began, points) = (Instant::now(), args.source.load(common.seed)?);
     let (read_time, settings) = (began.elapsed(), args.settings(points.rows(), common.seed));
-    let (found, backend) = fit(&points, &settings, common).with_context(|| args.source.name())?;
+    let job = Clustering { settings, columns: points.columns, values: (&points.values).into() };
+    let (found, backend) = fit(job, &args.via, common).with_context(|| args.source.name())?;
     let Some(found) = found else {
         log::warn!("it was interrupted before every point had a label");
         return Ok(Aim::Missed);
@@ -133,31 +134,15 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     Ok(told.aim)
 }
 
-/// About how long the processor would take.
-fn cpu_time(points: &Points, settings: &Settings) -> Duration {
-    let (least, most) = (*settings.clusters.start() as f64, *settings.clusters.end() as f64);
-    let centres = f64::from(settings.runs) * (most - least + 1.0) * least.midpoint(most);
-    let terms = USUAL_PASSES * centres * points.values.len() as f64;
-    let seconds = terms / (TERMS_A_SECOND * rayon::current_num_threads() as f64);
-    Duration::try_from_secs_f64(seconds).unwrap_or_default()
-}
-
-/// Fits in this process, until it is done or is interrupted.
-fn fit(
-    points: &Points,
-    settings: &Settings,
-    common: &Common,
-) -> Result<(Option<Clusters>, Backend)> {
-    let backend = common.backend(cpu_time(points, settings));
-    let checked = sidestep_kmeans::Points::new(&points.values, points.columns)?;
-    let (fit, interrupted) = (Fit::new(&checked, settings, backend)?, catch_interrupts(false)?);
-    let spinner = ProgressBar::new_spinner();
-    let found = fit.run(|Progress { done, figure, .. }| {
+/// Fits until it is done or is interrupted.
+fn fit(job: Clustering, via: &Via, common: &Common) -> Result<(Option<Clusters>, Backend)> {
+    let (interrupt, spinner) = (Interrupt::default(), ProgressBar::new_spinner());
+    let found = via.run(job, common, &mut |Progress { done, figure, .. }, _| {
         let moved =
             figure.map(|share| format!("pass {done} moved {:.3}% of the points", 100.0 * share));
         spinner.set_message(moved.unwrap_or("starting".into()));
-        if interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        interrupt.check()
     });
     spinner.finish_and_clear();
-    Ok((found?, backend))
+    found
 }
