@@ -23,8 +23,12 @@ use crate::commands::{eval, kmeans, tune};
 use crate::flags::Common;
 
 /// The jobs that a daemon runs.
-pub const KINDS: &[Kind] =
-    &[Kind::of::<eval::Evaluation>(), Kind::of::<kmeans::Clustering>(), Kind::of::<tune::Search>()];
+pub const KINDS: &[Kind] = &[
+    Kind::of::<eval::Evaluation>(),
+    Kind::of::<sidestep_golomb::Settings>(),
+    Kind::of::<kmeans::Clustering>(),
+    Kind::of::<tune::Search>(),
+];
 
 /// Is told of each step, perhaps with a note for a person. When it breaks, the work ends early.
 pub type Watch<'a> = &'a mut dyn FnMut(Progress, &str) -> ControlFlow<()>;

@@ -138,6 +138,21 @@ fn kmeans_finds_the_same_clusters_with_a_daemon() {
 }
 
 #[test]
+fn golomb_finds_the_same_rulers_with_a_daemon() {
+    let bench = Bench::new("");
+    let search = |words: &str| {
+        let mut json = bench.folder.json(words, 0);
+        json["seconds"].take();
+        json
+    };
+    for words in
+        ["golomb 7 --method exact", "golomb 5 --disjoint 2 --steps 1 --population 4 --seed 2"]
+    {
+        assert_eq!(search(&bench.via(words)), search(words), "{words}");
+    }
+}
+
+#[test]
 fn the_published_layout_of_eval_carries_many_chunks_each_way() {
     let bench = Bench::new("");
     let printed = bench.folder.json("eval rules.toml in.csv", 0);

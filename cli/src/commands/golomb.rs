@@ -1,7 +1,5 @@
 //! `sidestep golomb`. `docs/golomb.md` describes it.
 
-use std::ops::ControlFlow;
-
 use anyhow::Result;
 use clap::ValueEnum;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -11,8 +9,8 @@ use sidestep_golomb::{Ending, Method, Outcome, Search, Settings};
 
 use crate::Aim;
 use crate::flags::Common;
+use crate::jobs::{Interrupt, Job, Via, Watch};
 use crate::output::rounded;
-use crate::process::catch_interrupts;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,6 +34,8 @@ pub struct Args {
     /// The members of the memetic search [default: 64, or 32 for each multiprocessor of a GPU]
     #[arg(long, value_name = "N")]
     population: Option<u32>,
+    #[command(flatten)]
+    via: Via,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -52,7 +52,7 @@ enum MethodChoice {
 
 impl Args {
     fn settings(&self, seed: u64) -> Settings {
-        let &Self { order, method, disjoint, seconds, steps, target, population } = self;
+        let &Self { order, method, disjoint, seconds, steps, target, population, .. } = self;
         let method = match method {
             MethodChoice::Auto => Method::Auto,
             MethodChoice::Memetic => Method::Memetic,
@@ -67,16 +67,16 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let settings = args.settings(common.seed);
     settings.validate()?;
 
-    let interrupted = catch_interrupts(false)?;
+    let interrupt = Interrupt::default();
     let style = ProgressStyle::with_template("{bar:30} {percent:>3}% {wide_msg}");
     let bar = ProgressBar::no_length().with_style(style.expect("it is valid"));
-    let watch = |Progress { done, total, figure }| {
+    let watch = &mut |Progress { done, total, figure }, _: &str| {
         total.inspect(|&total| bar.set_length(total));
         figure.inspect(|length| bar.set_message(format!("the shortest so far is {length}")));
         bar.set_position(done);
-        if interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        interrupt.check()
     };
-    let searched = search(settings, common, watch);
+    let searched = args.via.run(settings, common, watch);
     bar.finish_and_clear();
 
     let (outcome, backend) = searched?;
@@ -87,18 +87,21 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     }))
 }
 
-/// Runs the search in this process, and says on which back end.
-fn search(
-    settings: Settings,
-    common: &Common,
-    watch: impl FnMut(Progress) -> ControlFlow<()>,
-) -> Result<(Outcome, Backend)> {
-    let backend = common.backend(settings.time_on_cpu());
-    let search = Search::new(settings, backend)?;
-    if !settings.time_on_cpu().is_zero() {
-        log::info!("searching on {backend}; Ctrl-C gives the best so far");
+impl Job for Settings {
+    const KIND: &str = "golomb/1";
+    type Output = Outcome;
+
+    fn run(self, common: &Common, watch: Watch) -> Result<(Outcome, Backend)> {
+        self.validate()?;
+        let backend = common.backend(self.time_on_cpu());
+        let search = Search::new(self, backend)?;
+        // Ctrl-C is caught from the first report on.
+        let wish = watch(Progress::default(), "");
+        if wish.is_continue() && !self.time_on_cpu().is_zero() {
+            log::info!("searching on {backend}; Ctrl-C gives the best so far");
+        }
+        Ok((search.run(|progress| watch(progress, ""))?, backend))
     }
-    Ok((search.run(watch)?, backend))
 }
 
 fn json(outcome: &Outcome, backend: Backend) -> Value {
