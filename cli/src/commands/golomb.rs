@@ -125,10 +125,8 @@ fn text(outcome: &Outcome, backend: Backend) -> String {
     let mut lines: Vec<String> = rulers.all().iter().map(line).collect();
     let subject = if lines.len() > 1 { "The longest has length" } else { "Length" };
     let proof = if outcome.proven_optimal { "proven" } else { "not proven" };
-    lines.push(format!(
-        "{subject} {}, {proof} optimal. Found by {origin}; the run took {seconds:.2} s on {backend}.",
-        rulers.length()
-    ));
+    let (length, how) = (rulers.length(), format!("{origin}; {seconds:.2} s on {backend}"));
+    lines.push(format!("{subject} {length}, {proof} optimal (found by {how})."));
     if matches!(outcome.ending, Ending::Limit | Ending::Interrupted) {
         let population = outcome.population.map(|size| format!(" --population {size}"));
         let population = population.unwrap_or_default();

@@ -14,7 +14,7 @@ fn a_small_order_is_proven() {
     assert_eq!((&json["length"], &json["proven_optimal"]), (&34.into(), &true.into()));
     assert_eq!(json["backend"], "cpu");
     let text = folder.run("golomb 4 --method exact --backend reference", 0).0;
-    assert!(text.starts_with("0 1 4 6\nLength 6, proven optimal."), "{text}");
+    assert!(text.starts_with("0 1 4 6\nLength 6, proven optimal"), "{text}");
 }
 
 #[test]

@@ -1,7 +1,8 @@
 //! Short Golomb rulers: sets of marks in which no two pairs are the same distance apart.
 //!
 //! Make [`Settings`], then a [`Search`] for them, and step it as a `Workload`. It holds a valid
-//! answer from the start, so it can be ended at any step. This crate is internal.
+//! answer from the start, so it can be ended at any step. Each method is a stage of that search,
+//! and leaves its inner loop to an engine, which is one of the back ends. This crate is internal.
 
 mod construct;
 #[cfg(feature = "cuda")]

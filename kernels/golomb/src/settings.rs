@@ -138,10 +138,8 @@ impl Settings {
             Method::Construct => true,
             Method::Memetic => false,
             Method::Exact => shape.order <= exact::BRIEF_ORDER,
-            Method::Auto if shape.rulers > 1 => !memetic::can_beat_constructions(shape),
-            Method::Auto => {
-                shape.order <= exact::BRIEF_ORDER || !memetic::can_beat_constructions(shape)
-            }
+            Method::Auto if shape.rulers == 1 && shape.order <= exact::BRIEF_ORDER => true,
+            Method::Auto => !memetic::can_beat_constructions(shape),
         };
         if is_brief { Duration::ZERO } else { self.time_limit().unwrap_or(Duration::MAX) }
     }

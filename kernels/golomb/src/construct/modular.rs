@@ -9,7 +9,7 @@ pub struct Modular {
     pub marks: Vec<u32>,
 }
 
-/// A run of a multiplied ruler's marks. The kernel has the same order of fields, and compares so.
+/// A run of a multiplied ruler's marks. The least is the best, and the kernel ranks them alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Window {
     /// The length of the longest ruler in it.

@@ -15,11 +15,14 @@
 //!
 //! So one sum serves every mark, and each then needs five loads, whatever the order. Each table is
 //! laid out so that the entries for consecutive p are consecutive.
+//!
+//! Bytes are wide enough, since the limit is never less than the number of differences. A count is
+//! then about 1, and a sum about the order.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x64};
 
-use super::tabu::{Board, Move, Turn};
+use super::tabu::{Board, MOST_ORDER, Move, Turn};
 use super::{Member, Tabu};
 use crate::rulers::differences;
 
@@ -148,7 +151,7 @@ impl<S: Simd> Tables<S> {
         }
         // At a mark, the sum has counted each of the mark's own differences. It has also counted a
         // pair that the mark is midway between twice, and then once more in `middles`.
-        let mut reliefs = [0; u32::BITS as usize];
+        let mut reliefs = [0; MOST_ORDER];
         for (relief, &mark) in reliefs.iter_mut().zip(&self.marks[first..first + self.order]) {
             let added = std::mem::replace(&mut self.added[mark as usize], BARRED);
             let middles = self.middles[mark as usize];

@@ -11,6 +11,8 @@ const PLACE_BITS: u32 = 11;
 /// The bits of a move's mark and place together.
 const NAME_BITS: u32 = 8 + PLACE_BITS;
 pub const MOST_LIMIT: u32 = (1 << PLACE_BITS) - 1;
+/// A warp has a thread for each mark of a ruler.
+pub const MOST_ORDER: usize = 32;
 /// No move lowers the cost by this much.
 const BIAS: i32 = 1024;
 /// No move is made that raises the cost by this much. Back ends bar a place by giving it more.
@@ -89,7 +91,7 @@ fn draw(state: &mut u32) -> u32 {
 
 impl Tabu {
     pub fn new(shape: Shape, limit: u32, iterations: u32) -> Self {
-        let fits = shape.order <= 32 && shape.marks() <= 1 << (NAME_BITS - PLACE_BITS);
+        let fits = shape.order <= MOST_ORDER && shape.marks() <= 1 << (NAME_BITS - PLACE_BITS);
         assert!(fits && limit <= MOST_LIMIT, "the settings are limited so that a move fits");
         Self { order: shape.order as u32, rulers: shape.rulers as u32, limit, iterations }
     }
