@@ -46,7 +46,7 @@ impl Engine {
             Self::Reference => exact::BRIEF_ORDER - 1,
             Self::Cpu => exact::BRIEF_ORDER + 1,
             #[cfg(feature = "cuda")]
-            Self::Cuda(_) => exact::BRIEF_ORDER + 2,
+            Self::Cuda(_) => exact::BRIEF_ORDER + 3,
         }
     }
 

@@ -18,7 +18,7 @@ use crate::engine::Engine;
 use crate::rulers::Shape;
 use crate::stage::{Best, Origin, Stage, Stepped};
 
-/// A core proves this order in under a second. Each further one takes over ten times as long.
+/// A core proves this order in under a second. Each further one takes five to twelve times as long.
 pub(crate) const BRIEF_ORDER: usize = 12;
 
 pub(crate) struct Exact {
