@@ -3,34 +3,42 @@
 //! Every reader takes compressed files and text as people save it, has limits on size, and names
 //! the file, the place and the cause when it refuses. This crate is internal.
 #![forbid(unsafe_code)]
+#![cfg_attr(not(feature = "all"), allow(dead_code, reason = "the other readers share these files"))]
 
 mod bind;
 mod error;
 mod files;
-#[cfg(feature = "logs")]
+#[cfg(feature = "all")]
 mod logs;
+#[cfg(feature = "all")]
 mod picture;
+#[cfg(feature = "all")]
 mod plot;
+#[cfg(feature = "all")]
 mod points;
 mod robot;
 mod rules;
+#[cfg(feature = "all")]
 mod table;
 mod text;
 mod upload;
+#[cfg(feature = "all")]
 mod world;
 
 pub use bind::read_bindings;
 pub use error::FormatError;
 pub use files::{OutputFile, open as open_input};
-#[cfg(feature = "logs")]
-pub use logs::{Entry, Log, LogOptions, Tally};
-pub use picture::{Picture, Waypoint};
-pub use plot::{LogPanel, LogPlot, Mark, Plot, RulesPlot, Series};
-pub use points::{PointFormat, Points, read_points, write_points};
 pub use robot::{ROBOT_PRESETS, read_robot};
 pub use rules::{Conversion, RulesFile, Shift, check_writable, rules_to_text};
 pub use rules::{default_rules, read_rules, rules_for, rules_to_toml};
 pub use rules::{probes, reducer_named, rules_in_words};
-pub use table::{Table, csv_cell};
 pub use upload::{RobotOrRules, read_robot_or_rules};
-pub use world::{default_scene, read_scenes};
+#[cfg(feature = "all")]
+pub use {
+    logs::{Entry, Log, LogOptions, Tally},
+    picture::{Picture, Waypoint},
+    plot::{LogPanel, LogPlot, Mark, Plot, RulesPlot, Series},
+    points::{PointFormat, Points, read_points, write_points},
+    table::{Table, csv_cell},
+    world::{default_scene, read_scenes},
+};

@@ -34,10 +34,12 @@ pub struct Source {
 }
 
 impl Source {
-    /// Compiles it after each of `preludes`: for a Jetson Nano, a Jetson Orin and an H100.
+    /// Compiles it for an H100 after each of `preludes`. After the last, which should leave out the
+    /// least, it is compiled for a Jetson Nano and a Jetson Orin too.
     pub fn check(self, preludes: &[&str]) -> Result<(), DeviceError> {
-        for prelude in preludes {
-            for architecture in [53, 87, 90] {
+        for (index, prelude) in (1..).zip(preludes) {
+            let architectures: &[u32] = if index == preludes.len() { &[53, 87, 90] } else { &[90] };
+            for &architecture in architectures {
                 let code = Nvrtc::get()?.compile(self, prelude, architecture)?;
                 assert!(code.starts_with(b"\x7fELF"), "NVRTC gives machine code");
             }

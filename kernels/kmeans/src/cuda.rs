@@ -229,7 +229,9 @@ mod tests {
     #[test]
     #[ignore = "needs NVRTC"]
     fn the_kernels_compile_for_jetsons_and_the_h100() {
-        let preludes = [2, 32, 1024].map(|columns| Search::choose(columns, 90).prelude());
-        SOURCE.check(&preludes.each_ref().map(String::as_str)).unwrap();
+        let [direct, narrow, wide] =
+            [2, 32, 1024].map(|columns| Search::choose(columns, 90).prelude());
+        SOURCE.check(&[&direct]).unwrap();
+        SOURCE.check(&[&narrow, &wide]).unwrap();
     }
 }
