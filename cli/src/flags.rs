@@ -26,7 +26,7 @@ use crate::showing::title;
 
 #[derive(Args)]
 pub struct Common {
-    /// Where the rules are evaluated; auto picks by the size of the work
+    /// Where the work runs; auto picks by the size of the work
     #[arg(long, global = true, default_value = "auto", ignore_case = true)]
     backend: BackendChoice,
     /// Print one JSON object instead of text
