@@ -1,0 +1,240 @@
+//! The cpu back end. Threads meet twice in a step: each first runs the whole chain for a band of
+//! the batch's rows, and then finds and takes the ascent for a band of the weights.
+
+mod fourier;
+mod links;
+mod model;
+mod product;
+mod transpose;
+mod units;
+
+use std::mem::take;
+
+use rayon::prelude::*;
+use sidestep_device::DeviceError;
+
+use self::fourier::Fourier;
+pub(crate) use self::links::Links;
+use self::links::Phase;
+use self::model::Model;
+use crate::engine::{Engine, Output};
+use crate::noise::Noise;
+use crate::{Parameters, Rates, Settings, Shape, State, Units};
+
+/// A band needs about so many runs side by side to repay packing the weights. More would only crowd
+/// the cache.
+const RUNS_A_BAND: usize = 192;
+/// A band of the weights has a multiple of so many taps, which fill whole tiles.
+const TAPS: usize = 8;
+
+pub(crate) struct Cpu {
+    model: Model,
+    velocity: Parameters,
+    /// That of the weights. It is zero between steps.
+    ascent: Vec<f32>,
+    chains: Vec<f32>,
+    steps: u64,
+    rows: Vec<f32>,
+    /// The visible and hidden rows of the positive phase, and those of the negative.
+    scratch: [Vec<f32>; 4],
+}
+
+impl Cpu {
+    pub fn new(shape: Shape, state: State) -> Self {
+        Self::with_way_down(shape, state, Self::prefers_fft(&shape))
+    }
+
+    pub fn prefers_fft(shape: &Shape) -> bool {
+        Fourier::is_quicker(shape)
+    }
+
+    pub fn with_way_down(shape: Shape, state: State, by_fft: bool) -> Self {
+        let State { parameters, velocity, chains, steps } = state;
+        let (model, ascent) = (Model::new(shape, parameters, by_fft), vec![0.0; shape.weights()]);
+        Self { model, velocity, ascent, chains, steps, rows: Vec::new(), scratch: <_>::default() }
+    }
+
+    /// The rows of a band, when there are so many in all.
+    fn band(&self, rows: usize) -> usize {
+        let most = RUNS_A_BAND.div_ceil(self.model.shape.hidden_width());
+        rows.div_ceil(rows.div_ceil(most).next_multiple_of(rayon::current_num_threads()))
+    }
+
+    /// Rows of `to` values from `rows` of `from` values.
+    fn in_bands(
+        &self,
+        rows: &[f32],
+        [from, to]: [usize; 2],
+        pass: impl Fn(&[f32], &mut [f32]) + Sync,
+    ) -> Vec<f32> {
+        let (mut results, band) = (vec![0.0; rows.len() / from * to], self.band(rows.len() / from));
+        let bands = rows.par_chunks(band * from).zip(results.par_chunks_mut(band * to));
+        bands.for_each(|(rows, results)| pass(rows, results));
+        results
+    }
+
+    fn step(&mut self, batch: &[u32], settings: &Settings) {
+        let (shape, band, mut scratch) =
+            (self.model.shape, self.band(batch.len()), take(&mut self.scratch));
+        for (rows, columns) in scratch.iter_mut().zip([shape.visible(), shape.hidden()].repeat(2)) {
+            rows.resize(batch.len() * columns, 0.0);
+        }
+        let [data, positive, fantasy, negative] = &mut scratch;
+        let (visible, hidden) = (band * shape.visible(), band * shape.hidden());
+        let mut chains = self.chains.chunks_mut(hidden).filter(|_| settings.persistent);
+        let phases = data.chunks_mut(visible).zip(positive.chunks_mut(hidden));
+        let phases = phases.zip(fantasy.chunks_mut(visible).zip(negative.chunks_mut(hidden)));
+        let bands = phases.enumerate().map(|(index, ((data, positive), (fantasy, negative)))| {
+            Band { first: index * band, data, positive, fantasy, negative, chains: chains.next() }
+        });
+        let model = self.model.ready();
+        bands.collect::<Vec<_>>().into_par_iter().for_each(|band| {
+            for (row, &index) in band.data.chunks_mut(shape.visible()).zip(&batch[band.first..]) {
+                row.copy_from_slice(&self.rows[index as usize * row.len()..][..row.len()]);
+            }
+            band.run(model, settings, self.steps);
+        });
+
+        let scale = 1.0 / (batch.len() * shape.positions()) as f32;
+        let phases = [
+            Phase { scale, visible: data, hidden: positive },
+            Phase { scale: -scale, visible: fantasy, hidden: negative },
+        ];
+        self.climb(&phases, &settings.rates, true);
+        (self.scratch, self.steps) = (scratch, self.steps.wrapping_add(1));
+    }
+
+    fn climb(&mut self, phases: &[Phase], rates: &Rates, moves_visible_bias: bool) {
+        let (shape, level) = (self.model.shape, self.model.level);
+        let ((parameters, links), velocity) = (self.model.edit(), &mut self.velocity);
+        let corners = links.corners(phases[0].visible.len() / shape.visible());
+        let taps = shape.patch().div_ceil(rayon::current_num_threads()).next_multiple_of(TAPS);
+        let [weights, velocities, ascents] =
+            [&mut parameters.weights, &mut velocity.weights, &mut self.ascent]
+                .map(|values| values.par_chunks_mut(taps * shape.filters));
+        let climb_weights = || {
+            (weights, velocities, ascents).into_par_iter().enumerate().for_each(
+                |(band, (weights, velocities, ascents))| {
+                    phases
+                        .iter()
+                        .for_each(|phase| links.add_ascent(phase, &corners, band * taps, ascents));
+                    units::climb(level, weights, velocities, ascents, *rates);
+                },
+            );
+        };
+        let climb_biases = |biases: &mut [f32],
+                            velocities,
+                            side: for<'a> fn(&Phase<'a>) -> &'a [f32]| {
+            let mut ascents =
+                column_sums(phases.iter().map(|it| (it.scale, side(it))), biases.len());
+            units::climb(level, biases, velocities, &mut ascents, Rates { decay: 0.0, ..*rates });
+        };
+        rayon::join(climb_weights, || {
+            climb_biases(&mut parameters.hidden_bias, &mut velocity.hidden_bias, |it| it.hidden);
+            if moves_visible_bias {
+                climb_biases(&mut parameters.visible_bias, &mut velocity.visible_bias, |it| {
+                    it.visible
+                });
+            }
+        });
+    }
+}
+
+/// Some rows of a batch, from `first` on.
+struct Band<'a> {
+    first: usize,
+    data: &'a mut [f32],
+    positive: &'a mut [f32],
+    fantasy: &'a mut [f32],
+    negative: &'a mut [f32],
+    /// Their persistent chains, and perhaps more.
+    chains: Option<&'a mut [f32]>,
+}
+
+impl Band<'_> {
+    /// Fills in the rest from the data.
+    fn run(self, model: &Model, settings: &Settings, step: u64) {
+        let (Self { first, data, positive, fantasy, negative, chains }, seed) =
+            (self, settings.seed);
+        let (shape, chains) = (&model.shape, chains.map(|chains| &mut chains[..positive.len()]));
+        let sample_hidden = |values: &mut [f32], sweeps| {
+            let noise = Noise::for_hidden(seed, step, sweeps);
+            units::sample(model.level, values, first * shape.hidden(), Units::Binary, noise);
+        };
+        model.up(data, positive, Output::Mean);
+        negative.copy_from_slice(chains.as_deref().unwrap_or(positive));
+        for sweep in 0..settings.gibbs_steps {
+            if sweep > 0 || chains.is_none() {
+                sample_hidden(negative, sweep);
+            }
+            model.down(negative, fantasy, Output::Mean);
+            if settings.sample_visible {
+                let noise = Noise::for_visible(seed, step, sweep);
+                units::sample(model.level, fantasy, first * shape.visible(), shape.units, noise);
+            }
+            model.up(fantasy, negative, Output::Mean);
+        }
+        if let Some(chains) = chains {
+            chains.copy_from_slice(negative);
+            sample_hidden(chains, settings.gibbs_steps);
+        }
+    }
+}
+
+/// Of some scaled tables together. The phases nearly cancel, so the sums are in `f64`.
+fn column_sums<'a>(tables: impl Iterator<Item = (f32, &'a [f32])>, columns: usize) -> Vec<f32> {
+    // Narrow rows are added several at a time, to fill the vectors.
+    let mut sums = vec![0.0; 64_usize.next_multiple_of(columns)];
+    for (scale, table) in tables {
+        for row in table.chunks(sums.len()) {
+            sums.iter_mut().zip(row).for_each(|(sum, &value)| *sum += f64::from(scale * value));
+        }
+    }
+    (0..columns).map(|column| sums[column..].iter().step_by(columns).sum::<f64>() as f32).collect()
+}
+
+impl Engine for Cpu {
+    fn load(&mut self, rows: Vec<f32>) -> Result<(), DeviceError> {
+        self.rows = rows;
+        Ok(())
+    }
+
+    fn train(&mut self, order: &[u32], settings: &Settings) -> Result<(), DeviceError> {
+        if settings.persistent {
+            self.chains.resize(settings.batch * self.model.shape.hidden(), 0.0);
+        }
+        // Within the pool, a step's tasks start without waking it.
+        rayon::scope(|_| order.chunks(settings.batch).for_each(|batch| self.step(batch, settings)));
+        Ok(())
+    }
+
+    fn up(&mut self, visible: &[f32], output: Output) -> Result<Vec<f32>, DeviceError> {
+        let sides = [self.model.shape.visible(), self.model.shape.hidden()];
+        Ok(self.in_bands(visible, sides, |from, to| self.model.up(from, to, output)))
+    }
+
+    fn down(&mut self, hidden: &[f32], output: Output) -> Result<Vec<f32>, DeviceError> {
+        let sides = [self.model.shape.hidden(), self.model.shape.visible()];
+        self.model.ready();
+        Ok(self.in_bands(hidden, sides, |from, to| self.model.down(from, to, output)))
+    }
+
+    fn descend(
+        &mut self,
+        visible: &[f32],
+        deltas: &[f32],
+        rates: &Rates,
+    ) -> Result<(), DeviceError> {
+        self.climb(&[Phase { scale: -1.0, visible, hidden: deltas }], rates, false);
+        Ok(())
+    }
+
+    fn state(&mut self) -> Result<State, DeviceError> {
+        Ok(State {
+            parameters: self.model.parameters().clone(),
+            velocity: self.velocity.clone(),
+            chains: self.chains.clone(),
+            steps: self.steps,
+        })
+    }
+}

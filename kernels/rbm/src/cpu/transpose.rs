@@ -1,0 +1,20 @@
+//! Columns into rows.
+
+/// So many rows are read together. Their cache lines stay while each of their columns is taken.
+const ROWS: usize = 8;
+
+/// Begins each row of `to` with a column of `from`. Their rows are so many values apart, and the last
+/// of `from` may stop after the columns that are taken.
+pub(super) fn transpose<T: Copy>(from: &[T], from_stride: usize, to: &mut [T], to_stride: usize) {
+    let (rows, columns) = (from.len().div_ceil(from_stride), to.len() / to_stride);
+    let row = |index: usize| &from[index * from_stride..][..columns];
+    for first in (0..rows - rows % ROWS).step_by(ROWS) {
+        let block: [&[T]; ROWS] = std::array::from_fn(|index| row(first + index));
+        for (column, to) in (0..columns).zip(to.chunks_exact_mut(to_stride)) {
+            to[first..][..ROWS].iter_mut().zip(block).for_each(|(to, row)| *to = row[column]);
+        }
+    }
+    for index in rows - rows % ROWS..rows {
+        to.chunks_exact_mut(to_stride).zip(row(index)).for_each(|(to, &value)| to[index] = value);
+    }
+}

@@ -1,0 +1,100 @@
+//! What is done to each unit by itself, in loops that the compiler vectorises.
+
+use fearless_simd::{Level, dispatch};
+
+use crate::engine::Output;
+use crate::noise::Noise;
+use crate::{Rates, Units};
+
+/// Readies `rows` of `columns` for their weighted sums to be added.
+pub(super) fn begin(rows: &mut [f32], columns: usize, biases: &[f32], output: Output) {
+    if output == Output::Sum {
+        return rows.fill(0.0);
+    }
+    let (first, rest) = rows.split_at_mut(columns);
+    first.iter_mut().zip(biases.iter().cycle()).for_each(|(unit, &bias)| *unit = bias);
+    rest.chunks_exact_mut(columns).for_each(|row| row.copy_from_slice(first));
+}
+
+/// Takes activations as far as `output`.
+pub(super) fn finish(level: Level, values: &mut [f32], units: Units, output: Output) {
+    if (output, units) == (Output::Mean, Units::Binary) {
+        dispatch!(level, _ => {
+            for value in values {
+                *value = sigmoid(*value);
+            }
+        });
+    }
+}
+
+/// Replaces the means of the units from `first` on by samples.
+pub(super) fn sample(level: Level, values: &mut [f32], first: usize, units: Units, noise: Noise) {
+    dispatch!(level, _ => match units {
+        // Each arm gets a loop of its own, so that the first has no call in it.
+        Units::Binary => sample_each(values, first, Units::Binary, noise),
+        Units::Gaussian => sample_each(values, first, Units::Gaussian, noise),
+    });
+}
+
+#[inline(always)]
+fn sample_each(values: &mut [f32], first: usize, units: Units, noise: Noise) {
+    let mut unit = first as u32;
+    for value in values {
+        *value = noise.sample(units, unit as usize, *value);
+        unit = unit.wrapping_add(1);
+    }
+}
+
+/// Takes a step, and leaves the `ascents` at zero for the next.
+pub(super) fn climb(
+    level: Level,
+    values: &mut [f32],
+    velocities: &mut [f32],
+    ascents: &mut [f32],
+    Rates { learning, momentum, decay }: Rates,
+) {
+    dispatch!(level, _ => {
+        for ((value, velocity), ascent) in values.iter_mut().zip(velocities).zip(ascents) {
+            let change = momentum * *velocity + learning * (*ascent - decay * *value);
+            // What never moves, such as a blank pixel's weight, would fade into slow subnormals.
+            *velocity = if change.abs() < 1e-30 { 0.0 } else { change };
+            (*value, *ascent) = (*value + *velocity, 0.0);
+        }
+    });
+}
+
+#[inline(always)]
+fn sigmoid(x: f32) -> f32 {
+    // The limit keeps products of two means clear of subnormals.
+    1.0 / (1.0 + exp((-x).clamp(-40.0, 40.0)))
+}
+
+/// 2ⁿ eʳ, where n is the nearest whole number to x / ln 2, and eʳ is Taylor's series.
+#[inline(always)]
+fn exp(x: f32) -> f32 {
+    // Adding this rounds to a whole number, and leaves the exponent of 2ⁿ in the lowest bits.
+    const ROUNDER: f32 = (3 << 22 | 127) as f32;
+    // The first part of ln 2 has so few bits that n times it is exact.
+    const LN_2: [f32; 2] = [355.0 / 512.0, -2.121_944_4e-4];
+    let rounded = x * std::f32::consts::LOG2_E + ROUNDER;
+    let n = rounded - ROUNDER;
+    let r = x - n * LN_2[0] - n * LN_2[1];
+    let tail = 1.0 / 6.0 + r * (1.0 / 24.0 + r * (1.0 / 120.0 + r * (1.0 / 720.0)));
+    (1.0 + r * (1.0 + r * (0.5 + r * tail))) * f32::from_bits(rounded.to_bits() << 23)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_sigmoid_is_within_a_few_roundings() {
+        for x in (-40_000..=40_000).map(|step| step as f32 / 1000.0) {
+            let exact = 1.0 / (1.0 + f64::from(-x).exp());
+            assert!((f64::from(sigmoid(x)) / exact - 1.0).abs() < 4e-7, "at {x}");
+        }
+        assert!(
+            sigmoid(f32::MIN) < 1e-17 && sigmoid(f32::MAX) == 1.0 && sigmoid(f32::NAN).is_nan()
+        );
+    }
+}
