@@ -15,22 +15,19 @@ pub struct Progress {
     pub figure: Option<f64>,
 }
 
-/// Work that is done a step at a time.
-pub trait Workload {
+/// Work that is done a step at a time, and fails with `E`.
+pub trait Workload<E = DeviceError> {
     /// What it gives.
     type Output;
 
     /// Does a part that usually takes well under a second. It breaks when none is left.
-    fn step(&mut self) -> Result<ControlFlow<(), Progress>, DeviceError>;
+    fn step(&mut self) -> Result<ControlFlow<(), Progress>, E>;
 
     /// The result so far, which says if it is not final.
-    fn finish(self) -> Result<Self::Output, DeviceError>;
+    fn finish(self) -> Result<Self::Output, E>;
 
     /// Steps until it is done, or until `watch` breaks.
-    fn run(
-        mut self,
-        mut watch: impl FnMut(Progress) -> ControlFlow<()>,
-    ) -> Result<Self::Output, DeviceError>
+    fn run(mut self, mut watch: impl FnMut(Progress) -> ControlFlow<()>) -> Result<Self::Output, E>
     where
         Self: Sized,
     {
