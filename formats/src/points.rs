@@ -9,7 +9,7 @@ mod text;
 mod write;
 
 use std::io::{Cursor, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use self::binary::Source;
 use self::text::FirstColumn;
@@ -58,28 +58,68 @@ pub enum PointFormat {
 /// The first column of a text is then taken for IDs if it is mostly words, if it counts up by one
 /// over three rows or more, or if spaces separate and it is always `1`, as in Rodinia's `kdd_cup`.
 pub fn read_points(path: &Path, format: Option<PointFormat>) -> Result<Points> {
-    let mut rest = files::open(path)?;
-    let opening = files::read_all(path, rest.by_ref().take(TELLING_BYTES), 1)?;
-    let format = format.or_else(|| binary_format(path, &opening));
-    let bytes = Cursor::new(opening).chain(rest);
-    let points = match format {
-        None => text::read(path, files::as_text(bytes), FirstColumn::Unknown),
-        Some(PointFormat::Table) => text::read(path, files::as_text(bytes), FirstColumn::Values),
-        Some(PointFormat::RodiniaText) => text::read(path, files::as_text(bytes), FirstColumn::Ids),
-        Some(PointFormat::RodiniaBinary) => binary::read_rodinia(Source::new(path, bytes)),
-        Some(PointFormat::Npy) => npy::read(Source::new(path, bytes)),
-        Some(PointFormat::Fvecs) => binary::read_fvecs(Source::new(path, bytes)),
-        Some(PointFormat::Idx) => binary::read_idx(Source::new(path, bytes)),
-    }?;
-    if points.values.is_empty() {
-        return Err(FormatError::new(path, "it has no points"));
+    PointReader::open(path, format)?.read(usize::MAX)
+}
+
+/// What follows a file's header.
+trait Body {
+    /// The next whole rows, until they hold `enough` values. At the file's end there are none.
+    fn read(&mut self, enough: usize) -> Result<Points>;
+
+    /// The lengths of a point's axes, if a header gives them.
+    fn axes(&self) -> Option<&[usize]> {
+        None
     }
-    if let Some(at) = points.values.iter().position(|value| !value.is_finite()) {
-        let (row, column) = (at / points.columns + 1, at % points.columns + 1);
-        let found = if points.values[at].is_nan() { "NaN" } else { "infinite as an f32" };
-        return Err(FormatError::new(path, format!("row {row}, column {column} is {found}")));
+}
+
+/// Reads a file a block of points at a time.
+pub(crate) struct PointReader {
+    path: PathBuf,
+    body: Box<dyn Body>,
+    rows_read: usize,
+}
+
+impl PointReader {
+    pub fn open(path: &Path, format: Option<PointFormat>) -> Result<Self> {
+        let mut rest = files::open(path)?;
+        let opening = files::read_all(path, rest.by_ref().take(TELLING_BYTES), 1)?;
+        let format = format.or_else(|| binary_format(path, &opening));
+        let bytes = Cursor::new(opening).chain(rest);
+        let text = |bytes, first| text::open(path, files::as_text(bytes), first);
+        let body: Box<dyn Body> = match format {
+            None => Box::new(text(bytes, FirstColumn::Unknown)?),
+            Some(PointFormat::Table) => Box::new(text(bytes, FirstColumn::Values)?),
+            Some(PointFormat::RodiniaText) => Box::new(text(bytes, FirstColumn::Ids)?),
+            Some(PointFormat::RodiniaBinary) => {
+                Box::new(binary::rodinia(Source::new(path, bytes))?)
+            }
+            Some(PointFormat::Npy) => npy::open(Source::new(path, bytes))?,
+            Some(PointFormat::Fvecs) => Box::new(binary::Fvecs::new(Source::new(path, bytes))),
+            Some(PointFormat::Idx) => Box::new(binary::idx(Source::new(path, bytes))?),
+        };
+        Ok(Self { path: path.into(), body, rows_read: 0 })
     }
-    Ok(points)
+
+    pub fn axes(&self) -> Option<&[usize]> {
+        self.body.axes()
+    }
+
+    /// The next whole rows, until they hold `enough` values. At the file's end there are none.
+    /// The first block settles whether a text has IDs.
+    pub fn read(&mut self, enough: usize) -> Result<Points> {
+        let points = self.body.read(enough)?;
+        if points.values.is_empty() && self.rows_read == 0 {
+            return Err(FormatError::new(&self.path, "it has no points"));
+        }
+        if let Some(at) = points.values.iter().position(|value| !value.is_finite()) {
+            let (row, column) = (self.rows_read + at / points.columns + 1, at % points.columns + 1);
+            let found = if points.values[at].is_nan() { "NaN" } else { "infinite as an f32" };
+            let cause = format!("row {row}, column {column} is {found}");
+            return Err(FormatError::new(&self.path, cause));
+        }
+        self.rows_read += points.rows();
+        Ok(points)
+    }
 }
 
 /// The format that a file's first bytes show, unless they are text.

@@ -2,10 +2,10 @@
 
 use std::fmt::Display;
 use std::io::{BufRead, BufReader, ErrorKind, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::Points;
 use super::element::{Element, Endian};
+use super::{Body, Points};
 use crate::error::Result;
 use crate::{FormatError, files};
 
@@ -13,26 +13,32 @@ use crate::{FormatError, files};
 const BATCH: usize = 1 << 15;
 
 /// A binary file that is being read.
-pub(super) struct Source<'a> {
-    path: &'a Path,
+pub(super) struct Source {
+    path: PathBuf,
+    /// A format with no signature to speak of, so that a fault may mean that the file has another.
+    taken_for: Option<&'static str>,
     reader: BufReader<Box<dyn Read>>,
     batch: Vec<u8>,
 }
 
-impl<'a> Source<'a> {
-    pub fn new(path: &'a Path, bytes: impl Read + 'static) -> Self {
-        Self { path, reader: BufReader::new(Box::new(bytes)), batch: Vec::new() }
+impl Source {
+    pub fn new(path: &Path, bytes: impl Read + 'static) -> Self {
+        let reader = BufReader::new(Box::new(bytes) as Box<dyn Read>);
+        Self { path: path.into(), taken_for: None, reader, batch: Vec::new() }
     }
 
     pub fn fault(&self, cause: impl Display) -> FormatError {
-        FormatError::new(self.path, cause)
+        match self.taken_for {
+            Some(format) => FormatError::new(&self.path, format!("read as {format}, {cause}")),
+            None => FormatError::new(&self.path, cause),
+        }
     }
 
     /// The next `length` bytes, or those that are left.
     pub fn up_to(&mut self, length: usize) -> Result<&mut [u8]> {
         self.batch.clear();
         let read = self.reader.by_ref().take(length as u64).read_to_end(&mut self.batch);
-        read.map_err(|error| files::unreadable(self.path, &error))?;
+        read.map_err(|error| files::unreadable(&self.path, &error))?;
         Ok(&mut self.batch)
     }
 
@@ -44,29 +50,8 @@ impl<'a> Source<'a> {
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
                 Err(self.fault("it ends within a header"))
             }
-            Err(error) => Err(files::unreadable(self.path, &error)),
+            Err(error) => Err(files::unreadable(&self.path, &error)),
         }
-    }
-
-    /// The rest of the file, as an array whose first axis counts the points.
-    pub fn array(mut self, shape: &[u64], element: Element, endian: Endian) -> Result<Points> {
-        let axes: Vec<String> = shape.iter().map(u64::to_string).collect();
-        let claim = format!("its header says {} numbers", axes.join(" × "));
-        let product = |axes: &[u64]| {
-            axes.iter().try_fold(1_usize, |all, &axis| all.checked_mul(axis.try_into().ok()?))
-        };
-        let (Some(count), Some(columns)) = (product(shape), shape.get(1..).and_then(product))
-        else {
-            return Err(self.fault(format!("{claim}, which no file holds")));
-        };
-        let mut values = Vec::new();
-        if !self.append(count, element, endian, &mut values)? {
-            return Err(self.fault(format!("{claim}, but it ends after {}", values.len())));
-        }
-        if !self.is_at_end()? {
-            return Err(self.fault(format!("{claim}, but more follows them")));
-        }
-        Ok(Points { columns, values })
     }
 
     /// Appends `count` numbers to `values`. Returns false if the file ends first.
@@ -90,17 +75,69 @@ impl<'a> Source<'a> {
     }
 
     fn is_at_end(&mut self) -> Result<bool> {
-        let ahead = self.reader.fill_buf().map_err(|error| files::unreadable(self.path, &error))?;
+        let ahead =
+            self.reader.fill_buf().map_err(|error| files::unreadable(&self.path, &error))?;
         Ok(ahead.is_empty())
     }
 }
 
-pub(super) fn read_rodinia(mut source: Source) -> Result<Points> {
-    let shape = [source.field()?, source.field()?].map(|count| u32::from_le_bytes(count).into());
-    source.array(&shape, Element::F32, Endian::Little).map_err(taken_for("Rodinia's binary format"))
+/// The rest of a file, as an array whose first axis counts the points.
+pub(super) struct Array {
+    source: Source,
+    element: Element,
+    endian: Endian,
+    /// What the header says, in words.
+    claim: String,
+    axes: Vec<usize>,
+    columns: usize,
+    count: usize,
+    done: usize,
 }
 
-pub(super) fn read_idx(mut source: Source) -> Result<Points> {
+impl Array {
+    pub fn new(source: Source, shape: &[u64], element: Element, endian: Endian) -> Result<Self> {
+        let lengths: Vec<String> = shape.iter().map(u64::to_string).collect();
+        let claim = format!("its header says {} numbers", lengths.join(" × "));
+        let product = |axes: &[u64]| {
+            axes.iter().try_fold(1_usize, |all, &axis| all.checked_mul(axis.try_into().ok()?))
+        };
+        let (Some(count), Some(columns)) = (product(shape), shape.get(1..).and_then(product))
+        else {
+            return Err(source.fault(format!("{claim}, which no file holds")));
+        };
+        let axes = shape[1..].iter().map(|&axis| axis as usize).collect();
+        Ok(Self { source, element, endian, claim, axes, columns, count, done: 0 })
+    }
+}
+
+impl Body for Array {
+    fn read(&mut self, enough: usize) -> Result<Points> {
+        let Self { source, claim, .. } = self;
+        let whole_rows = enough.checked_next_multiple_of(self.columns).unwrap_or(usize::MAX);
+        let (count, mut values) = (whole_rows.min(self.count - self.done), Vec::new());
+        let is_whole = source.append(count, self.element, self.endian, &mut values)?;
+        self.done += values.len();
+        if !is_whole {
+            return Err(source.fault(format!("{claim}, but it ends after {}", self.done)));
+        }
+        if self.done == self.count && !source.is_at_end()? {
+            return Err(source.fault(format!("{claim}, but more follows them")));
+        }
+        Ok(Points { columns: self.columns, values })
+    }
+
+    fn axes(&self) -> Option<&[usize]> {
+        Some(&self.axes)
+    }
+}
+
+pub(super) fn rodinia(mut source: Source) -> Result<Array> {
+    let shape = [source.field()?, source.field()?].map(|count| u32::from_le_bytes(count).into());
+    source.taken_for = Some("Rodinia's binary format");
+    Array::new(source, &shape, Element::F32, Endian::Little)
+}
+
+pub(super) fn idx(mut source: Source) -> Result<Array> {
     let (element, axes) = match source.field()? {
         [0, 0, 0x08, axes @ 1..=255] => (Element::U8, axes),
         [0, 0, 0x09, axes @ 1..=255] => (Element::I8, axes),
@@ -112,33 +149,43 @@ pub(super) fn read_idx(mut source: Source) -> Result<Points> {
     };
     let shape = (0..axes).map(|_| Ok(u32::from_be_bytes(source.field()?).into()));
     let shape: Vec<u64> = shape.collect::<Result<_>>()?;
-    source.array(&shape, element, Endian::Big).map_err(taken_for("IDX"))
+    source.taken_for = Some("IDX");
+    Array::new(source, &shape, element, Endian::Big)
 }
 
-pub(super) fn read_fvecs(mut source: Source) -> Result<Points> {
-    let mut points = Points { columns: 0, values: Vec::new() };
-    let mut row = 0_u64;
-    while !source.is_at_end()? {
-        row += 1;
-        let length = u32::from_le_bytes(source.field()?) as usize;
-        if row == 1 {
-            points.columns = length;
-        }
-        let cause = if length == 0 {
-            format!("row {row} has no numbers")
-        } else if length != points.columns {
-            format!("row {row} has {length} numbers, but the first has {}", points.columns)
-        } else if !source.append(length, Element::F32, Endian::Little, &mut points.values)? {
-            format!("it ends within row {row}, which should have {length} numbers")
-        } else {
-            continue;
-        };
-        return Err(taken_for(".fvecs")(source.fault(cause)));
+/// Rows that each begin with their length.
+pub(super) struct Fvecs {
+    source: Source,
+    columns: usize,
+    rows_read: u64,
+}
+
+impl Fvecs {
+    pub fn new(source: Source) -> Self {
+        Self { source: Source { taken_for: Some(".fvecs"), ..source }, columns: 0, rows_read: 0 }
     }
-    Ok(points)
 }
 
-/// These formats have no signature to speak of, so a fault may mean that the file has another.
-fn taken_for(format: &str) -> impl Fn(FormatError) -> FormatError {
-    move |error| FormatError { cause: format!("read as {format}, {}", error.cause), ..error }
+impl Body for Fvecs {
+    fn read(&mut self, enough: usize) -> Result<Points> {
+        let (Self { source, columns, rows_read: row }, mut values) = (self, Vec::new());
+        while values.len() < enough && !source.is_at_end()? {
+            *row += 1;
+            let length = u32::from_le_bytes(source.field()?) as usize;
+            if *row == 1 {
+                *columns = length;
+            }
+            let cause = if length == 0 {
+                format!("row {row} has no numbers")
+            } else if length != *columns {
+                format!("row {row} has {length} numbers, but the first has {columns}")
+            } else if !source.append(length, Element::F32, Endian::Little, &mut values)? {
+                format!("it ends within row {row}, which should have {length} numbers")
+            } else {
+                continue;
+            };
+            return Err(source.fault(cause));
+        }
+        Ok(Points { columns: *columns, values })
+    }
 }

@@ -3,16 +3,16 @@
 //! `npyz` would allocate whatever a header's length claims, and overflows on a false shape. So the
 //! header's three fields are picked out here.
 
-use super::Points;
-use super::binary::Source;
+use super::binary::{Array, Source};
 use super::element::{Element, Endian};
+use super::{Body, Points};
 use crate::error::{Result, shortened};
 
 pub(super) const MAGIC: &[u8; 6] = b"\x93NUMPY";
 /// NumPy's own limit.
 const HEADER_BYTES: usize = 10_000;
 
-pub(super) fn read(mut source: Source) -> Result<Points> {
+pub(super) fn open(mut source: Source) -> Result<Box<dyn Body>> {
     if source.field()? != *MAGIC {
         return Err(source.fault("it does not begin as a .npy file does"));
     }
@@ -35,9 +35,24 @@ pub(super) fn read(mut source: Source) -> Result<Points> {
     };
     let shape = field("'shape':(", ')').and_then(axes).filter(|shape| !shape.is_empty());
     let shape = shape.ok_or_else(|| source.fault("its header gives no shape with an axis"))?;
-    let points = source.array(&shape, element, endian)?;
-    let is_fortran = header.contains("'fortran_order':True") && !points.values.is_empty();
-    Ok(if is_fortran { from_fortran_order(&points, &shape[1..]) } else { points })
+    let array = Array::new(source, &shape, element, endian)?;
+    let is_fortran = header.contains("'fortran_order':True");
+    Ok(if is_fortran { Box::new(FortranOrder(array)) } else { Box::new(array) })
+}
+
+/// An array whose first axis varies fastest. No row is whole until nearly all of it has been read.
+struct FortranOrder(Array);
+
+impl Body for FortranOrder {
+    fn read(&mut self, _: usize) -> Result<Points> {
+        let stored = self.0.read(usize::MAX)?;
+        let axes = self.axes().filter(|_| !stored.values.is_empty());
+        Ok(axes.map(|axes| from_fortran_order(&stored, axes)).unwrap_or(stored))
+    }
+
+    fn axes(&self) -> Option<&[usize]> {
+        self.0.axes()
+    }
 }
 
 /// The header of an array of little-endian `f32`s, padded to 64 bytes as NumPy's are.
@@ -73,13 +88,13 @@ fn axes(tuple: &str) -> Option<Vec<u64>> {
 }
 
 /// Reorders values whose first axis varies fastest, and whose last varies slowest.
-fn from_fortran_order(stored: &Points, trailing_axes: &[u64]) -> Points {
+fn from_fortran_order(stored: &Points, trailing_axes: &[usize]) -> Points {
     let rows = stored.rows();
     let (mut column_starts, mut stride) = (vec![0], rows);
     for &axis in trailing_axes {
-        let along = |start: usize| (0..axis as usize).map(move |index| start + index * stride);
+        let along = |start: usize| (0..axis).map(move |index| start + index * stride);
         column_starts = column_starts.into_iter().flat_map(along).collect();
-        stride *= axis as usize;
+        stride *= axis;
     }
     let mut values = Vec::with_capacity(stored.values.len());
     for row in 0..rows {

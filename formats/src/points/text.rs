@@ -4,13 +4,13 @@ mod ids;
 mod layout;
 
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use csv::{ByteRecord, ReaderBuilder};
 
 use self::ids::IdSigns;
 use self::layout::Layout;
-use super::Points;
+use super::{Body, Points};
 use crate::FormatError;
 use crate::error::Result;
 use crate::table::cells::{self, is_comment, number, quoted};
@@ -25,33 +25,56 @@ pub(super) enum FirstColumn {
     Unknown,
 }
 
-pub(super) fn read(path: &Path, text: impl Read + 'static, first: FirstColumn) -> Result<Points> {
+/// A text, from its first point on.
+pub(super) struct Text {
+    path: PathBuf,
+    rows: Rows,
+    separator: u8,
+    first: FirstColumn,
+    /// How many cells a row has, with any ID.
+    width: usize,
+    rows_read: usize,
+}
+
+pub(super) fn open(path: &Path, text: impl Read + 'static, first: FirstColumn) -> Result<Text> {
     let opening = Opening::read(path, text)?;
     let Layout { separator, first_line } = Layout::find(&opening.bytes)
         .ok_or_else(|| FormatError::new(path, "it has no rows of numbers"))?;
-    let mut rows = opening.into_rows(&dialect(separator), first_line);
-    let mut points = Points { columns: 0, values: Vec::new() };
-    let (mut signs, mut first_word) = (IdSigns::default(), None);
-    while rows.advance()? {
-        let Some(leader) = append_row(&rows, separator, &mut points)? else { continue };
-        let value = points.values[points.values.len() - points.columns];
-        signs.note(leader, value);
-        if !value.is_finite() && first_word.is_none() {
-            first_word = Some(not_a_number(&rows, points.rows(), 1, leader));
+    let rows = opening.into_rows(&dialect(separator), first_line);
+    Ok(Text { path: path.into(), rows, separator, first, width: 0, rows_read: 0 })
+}
+
+impl Body for Text {
+    fn read(&mut self, enough: usize) -> Result<Points> {
+        let Self { rows, separator, rows_read, .. } = self;
+        let mut points = Points { columns: self.width, values: Vec::new() };
+        let (mut signs, mut first_word) = (IdSigns::default(), None);
+        while points.values.len() < enough && rows.advance()? {
+            let row = *rows_read + 1;
+            let Some(leader) = append_row(rows, row, *separator, &mut points)? else { continue };
+            *rows_read = row;
+            let value = points.values[points.values.len() - points.columns];
+            signs.note(leader, value);
+            if !value.is_finite() && first_word.is_none() {
+                first_word = Some(not_a_number(rows, row, 1, leader));
+            }
+        }
+        self.width = points.columns;
+        if self.first == FirstColumn::Unknown {
+            let has_ids = self.width > 1 && signs.show_ids(*separator);
+            self.first = if has_ids { FirstColumn::Ids } else { FirstColumn::Values };
+            // Between spaces IDs are the custom. Elsewhere they may have been meant as coordinates.
+            if has_ids && *separator != b' ' {
+                let path = self.path.display();
+                log::warn!("{path}: the first column is taken for IDs, and left out");
+            }
+        }
+        if self.first == FirstColumn::Ids {
+            Ok(without_first_column(points))
+        } else {
+            first_word.map_or(Ok(points), Err)
         }
     }
-    let has_ids = match first {
-        FirstColumn::Unknown => points.columns > 1 && signs.show_ids(separator),
-        known => known == FirstColumn::Ids,
-    };
-    if !has_ids {
-        return first_word.map_or(Ok(points), Err);
-    }
-    // Between spaces IDs are the custom. Elsewhere the column may have been meant as a coordinate.
-    if first == FirstColumn::Unknown && separator != b' ' {
-        log::warn!("{}: the first column is taken for IDs, and left out", path.display());
-    }
-    Ok(without_first_column(points))
 }
 
 /// Between spaces a quote is not special, since it is one of the words that embeddings list.
@@ -101,7 +124,12 @@ fn short_decimal(cell: &[u8]) -> Option<f32> {
 
 /// Appends the present row, unless it is blank or a comment, and returns its first cell.
 /// If that is no number, NaN stands for it until the whole column shows what it is.
-fn append_row<'a>(rows: &'a Rows, separator: u8, points: &mut Points) -> Result<Option<&'a [u8]>> {
+fn append_row<'a>(
+    rows: &'a Rows,
+    row: usize,
+    separator: u8,
+    points: &mut Points,
+) -> Result<Option<&'a [u8]>> {
     let cells = split(&rows.record, separator);
     let Some((&leader, rest)) = cells.split_first() else { return Ok(None) };
     // `#` is another of the words that embeddings list.
@@ -113,10 +141,10 @@ fn append_row<'a>(rows: &'a Rows, separator: u8, points: &mut Points) -> Result<
     if is_comment(leader) && !is_whole_row() {
         return Ok(None);
     }
-    if points.values.is_empty() {
+    if row == 1 {
         points.columns = cells.len();
     }
-    let (row, width, columns) = (points.rows() + 1, cells.len(), points.columns);
+    let (width, columns) = (cells.len(), points.columns);
     if width != columns {
         return Err(rows.fault(format!("row {row} has {width} cells, but the first has {columns}")));
     }
