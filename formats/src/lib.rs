@@ -6,10 +6,14 @@
 #![cfg_attr(not(feature = "all"), allow(dead_code, reason = "the other readers share these files"))]
 
 mod bind;
+#[cfg(feature = "all")]
+mod dataset;
 mod error;
 mod files;
 #[cfg(feature = "all")]
 mod logs;
+#[cfg(feature = "all")]
+mod model;
 #[cfg(feature = "all")]
 mod picture;
 #[cfg(feature = "all")]
@@ -21,6 +25,8 @@ mod rules;
 #[cfg(feature = "all")]
 mod table;
 mod text;
+#[cfg(feature = "all")]
+mod tiles;
 mod upload;
 #[cfg(feature = "all")]
 mod world;
@@ -35,10 +41,13 @@ pub use rules::{probes, reducer_named, rules_in_words};
 pub use upload::{RobotOrRules, read_robot_or_rules};
 #[cfg(feature = "all")]
 pub use {
+    dataset::{Dataset, read_labels},
     logs::{Entry, Log, LogOptions, Tally},
+    model::{read_model, write_model},
     picture::{Picture, Waypoint},
     plot::{LogPanel, LogPlot, Mark, Plot, RulesPlot, Series},
     points::{PointFormat, Points, read_points, write_points},
     table::{Table, csv_cell},
+    tiles::Tiles,
     world::{default_scene, read_scenes},
 };

@@ -1,5 +1,7 @@
 //! Tables of numbers and files of points, as people and programs save them.
 
+mod datasets;
+mod models;
 mod points;
 
 use rand::{RngExt, SeedableRng};
