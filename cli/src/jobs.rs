@@ -19,7 +19,7 @@ use sidestep_protocol::jobs as wire;
 pub use self::interrupt::Interrupt;
 pub use self::key::KeyFlag;
 pub use self::via::Via;
-use crate::commands::{eval, kmeans, tune};
+use crate::commands::{eval, kmeans, rbm, tune};
 use crate::flags::Common;
 
 /// The jobs that a daemon runs.
@@ -27,6 +27,10 @@ pub const KINDS: &[Kind] = &[
     Kind::of::<eval::Evaluation>(),
     Kind::of::<sidestep_golomb::Settings>(),
     Kind::of::<kmeans::Clustering>(),
+    Kind::of::<rbm::Lesson>(),
+    Kind::of::<rbm::Drawing>(),
+    Kind::of::<rbm::Rating>(),
+    Kind::of::<rbm::Labelling>(),
     Kind::of::<tune::Search>(),
 ];
 

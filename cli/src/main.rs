@@ -22,8 +22,8 @@ use clap::{Parser, Subcommand};
 
 use crate::commands::{
     bench_batch, bench_faults, bench_fleet, bench_fuzzy, bench_golomb, bench_guard,
-    bench_lookahead, bench_nav, check, control, convert, doctor, drive, eval, explain, golomb, job,
-    kmeans, operate, plot, replay, serve, sim, tune, upload,
+    bench_lookahead, bench_nav, bench_sensors, check, control, convert, doctor, drive, eval,
+    explain, golomb, job, kmeans, operate, plot, rbm, replay, serve, sim, tune, upload,
 };
 use crate::flags::Common;
 
@@ -78,6 +78,9 @@ enum Command {
     Kmeans(kmeans::Args),
     /// Find a short Golomb ruler, or several with no difference in common
     Golomb(golomb::Args),
+    /// Train and use restricted Boltzmann machines, or have one watch a robot's sensors
+    #[command(subcommand)]
+    Rbm(rbm::Command),
     /// Measure navigation, the guard, the failsafe or inference
     #[command(subcommand)]
     Bench(Bench),
@@ -104,6 +107,8 @@ enum Bench {
     Fuzzy(bench_fuzzy::Args),
     /// Time whole ticks of the look-ahead pilot
     Lookahead(bench_lookahead::Args),
+    /// Put faults in a log's sensors, and compare `rbm repair` with median filters
+    Sensors(bench_sensors::Args),
     /// Time the memetic search for Golomb rulers, at the sizes of Pietroń et al.
     Golomb,
 }
@@ -145,6 +150,7 @@ fn run(Cli { command, common }: Cli) -> anyhow::Result<Aim> {
         Command::Tune(args) => tune::run(&args, &common),
         Command::Kmeans(args) => kmeans::run(&args, &common),
         Command::Golomb(args) => golomb::run(&args, &common),
+        Command::Rbm(command) => rbm::run(&command, &common),
         Command::Bench(Bench::Batch(args)) => bench_batch::run(&args, &common),
         Command::Bench(Bench::Nav(args)) => bench_nav::run(&args, &common),
         Command::Bench(Bench::Guard(args)) => bench_guard::run(&args, &common),
@@ -152,6 +158,7 @@ fn run(Cli { command, common }: Cli) -> anyhow::Result<Aim> {
         Command::Bench(Bench::Fleet(args)) => bench_fleet::run(&args, &common),
         Command::Bench(Bench::Fuzzy(args)) => bench_fuzzy::run(&args, &common),
         Command::Bench(Bench::Lookahead(args)) => bench_lookahead::run(&args, &common),
+        Command::Bench(Bench::Sensors(args)) => bench_sensors::run(&args, &common),
         Command::Bench(Bench::Golomb) => bench_golomb::run(&common),
         Command::Doctor(args) => doctor::run(&args, &common),
         Command::Job(args) => job::run(&args, &common),

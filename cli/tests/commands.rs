@@ -4,6 +4,8 @@
 mod golomb;
 #[path = "commands/kmeans.rs"]
 mod kmeans;
+#[path = "commands/rbm.rs"]
+mod rbm;
 #[path = "commands/rules.rs"]
 mod rules;
 mod support;

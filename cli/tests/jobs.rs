@@ -138,6 +138,28 @@ fn kmeans_finds_the_same_clusters_with_a_daemon() {
 }
 
 #[test]
+fn rbm_writes_the_same_files_with_a_daemon() {
+    let bench = Bench::new("");
+    bench.folder.write("labels", "4\n6\n");
+    bench.folder.write("log.csv", "1,2\n1.5,nan\n2,inf\n");
+    for (words, out) in [
+        ("train in.csv --labels labels --epochs 3 --fine-epochs 3 --seed 2", "m"),
+        ("train log.csv --scans --epochs 3", "sensors"),
+        ("sample m --steps 9 --seed 3", "s.npy"),
+        ("score m in.csv", "s.csv"),
+        ("classify m in.csv", "found"),
+    ] {
+        let written = |words: &str| {
+            bench.folder.write(out, "");
+            bench.folder.run(words, 0);
+            std::fs::read(bench.folder.path().join(out)).unwrap()
+        };
+        let words = format!("rbm {words} --out {out}");
+        assert!(written(&bench.via(&words)) == written(&words), "{words}");
+    }
+}
+
+#[test]
 fn golomb_finds_the_same_rulers_with_a_daemon() {
     let bench = Bench::new("");
     let search = |words: &str| {

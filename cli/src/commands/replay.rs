@@ -102,7 +102,7 @@ impl Args {
 }
 
 /// The robot that is `named`, or else that of a recording of ours, or else the usual one.
-fn robot_of(log: &Path, named: Option<&Path>) -> Result<Robot> {
+pub fn robot_of(log: &Path, named: Option<&Path>) -> Result<Robot> {
     let recorded = named.is_none().then(|| verify::recorded_robot(log)).flatten();
     Ok(recorded.map_or_else(|| read_robot(named.unwrap_or("jackal".as_ref())), Ok)?)
 }

@@ -1,0 +1,130 @@
+//! `sidestep rbm`, and what its commands share.
+
+mod classify;
+mod repair;
+mod sample;
+pub mod scans;
+mod score;
+mod train;
+
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressStyle};
+use sidestep_dbn::Model;
+use sidestep_device::{Backend, Progress};
+use sidestep_formats::{Dataset, read_model};
+
+pub use self::classify::Labelling;
+pub use self::sample::Drawing;
+pub use self::score::Rating;
+pub use self::train::Lesson;
+use crate::Aim;
+use crate::flags::Common;
+use crate::jobs::{Job, Via};
+
+/// Data that takes more than this goes to a temporary file.
+const MOST_HELD_BYTES: usize = 256 << 20;
+/// A pass up a layer is one of the five matrix products in a step of training.
+const PASSES_A_STEP: u32 = 5;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Train an RBM or a stack of them, and fine-tune it if there are labels
+    Train(train::Args),
+    /// Draw new rows from a model, as a picture or as a table
+    Sample(sample::Args),
+    /// Measure how well a model explains some rows
+    Score(score::Args),
+    /// Label rows with a fine-tuned model
+    Classify(classify::Args),
+    /// Flag the faulty sensors of a log, and fill in their ranges
+    Repair(repair::Args),
+}
+
+pub fn run(command: &Command, common: &Common) -> Result<Aim> {
+    match command {
+        Command::Train(args) => train::run(args, common),
+        Command::Sample(args) => sample::run(args, common),
+        Command::Score(args) => score::run(args, common),
+        Command::Classify(args) => classify::run(args, common),
+        Command::Repair(args) => repair::run(args, common),
+    }
+}
+
+/// A model, and the rows that it is to be used on.
+#[derive(clap::Args)]
+struct Subject {
+    /// What `rbm train` wrote
+    model: PathBuf,
+    /// Rows like those that it learnt from: IDX, .npy or CSV
+    data: PathBuf,
+}
+
+impl Subject {
+    fn paths(&self) -> impl Iterator<Item = &Path> {
+        [self.model.as_path(), &self.data].into_iter()
+    }
+
+    /// What a message calls them.
+    fn name(&self) -> String {
+        format!("{} with {}", self.data.display(), self.model.display())
+    }
+}
+
+/// Reads a model to use it.
+fn open_model(path: &Path) -> Result<Model> {
+    let model = read_model(path)?;
+    if !model.is_trained() {
+        log::warn!(
+            "{}: its training is not finished; `rbm train --resume` goes on",
+            path.display()
+        );
+    }
+    Ok(model)
+}
+
+/// Rows for a daemon stay in memory, since they are all sent to it.
+fn open_rows(path: &Path, via: &Via) -> Result<Dataset> {
+    let rows = Dataset::open(path, if via.is_given() { usize::MAX } else { MOST_HELD_BYTES })?;
+    if rows.is_on_disk() {
+        log::info!("{}: its rows are kept in a temporary file, and not in memory", path.display());
+    }
+    Ok(rows)
+}
+
+/// The back end for passing so many rows through `model`.
+fn backend_for_passes(model: &Model, rows: usize, common: &Common) -> Backend {
+    let times = model.layers.iter().map(|tier| tier.shape.training_time(rows as u64));
+    common.backend(times.fold(Duration::ZERO, Duration::saturating_add) / PASSES_A_STEP)
+}
+
+/// Runs a job behind a progress bar, until it is done or `wish` breaks.
+fn run_shown<J: Job>(
+    job: J,
+    via: &Via,
+    common: &Common,
+    wish: impl Fn() -> ControlFlow<()>,
+) -> Result<(J::Output, Backend)> {
+    let style = ProgressStyle::with_template("{bar:30} {percent:>3}% {wide_msg}");
+    let bar = ProgressBar::no_length().with_style(style.expect("it is valid"));
+    let result = via.run(job, common, &mut |Progress { done, total, .. }, note| {
+        total.inspect(|&total| bar.set_length(total));
+        bar.set_message(note.to_owned());
+        bar.set_position(done);
+        wish()
+    });
+    bar.finish_and_clear();
+    result
+}
+
+/// Runs a job of which a part would be of no use, so that Ctrl-C just ends it.
+fn run_whole<J: Job>(job: J, via: &Via, common: &Common) -> Result<(J::Output, Backend)> {
+    run_shown(job, via, common, || ControlFlow::Continue(()))
+}
+
+fn is_png(path: &Path) -> bool {
+    path.extension().is_some_and(|end| end.eq_ignore_ascii_case("png"))
+}

@@ -1,0 +1,123 @@
+//! `sidestep rbm repair`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+use serde_json::json;
+use sidestep_dbn::sensors::{Code, Fault, Monitor};
+use sidestep_device::Backend;
+use sidestep_formats::OutputFile;
+
+use super::open_model;
+use super::scans::{LogFlags, Scans};
+use crate::Aim;
+use crate::flags::Common;
+use crate::output::{rounded, share};
+use crate::record::check_output;
+
+/// A person is shown only so many faults.
+const MOST_LISTED: usize = 30;
+/// Flags on one sensor that are no more scans apart than this are told as one fault.
+const LONGEST_LULL: usize = 10;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What `rbm train --scans` wrote
+    model: PathBuf,
+    /// A log of the same robot, in any format that `replay` takes
+    log: PathBuf,
+    /// Write the ranges, with those of faulty sensors filled in
+    #[arg(long, value_name = "FILE.csv")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    flags: LogFlags,
+}
+
+/// A time for which a sensor was flagged.
+#[derive(Serialize)]
+struct Spell {
+    sensor: usize,
+    kind: &'static str,
+    from_s: f64,
+    to_s: f64,
+    /// How many were filled in.
+    scans: usize,
+    #[serde(skip)]
+    last_scan: usize,
+}
+
+pub fn run(args: &Args, common: &Common) -> Result<Aim> {
+    args.out.as_deref().map(|out| check_output(out, [&*args.model, &args.log])).transpose()?;
+    // A scan depends on the verdicts on the last one, which leaves a GPU nothing to do.
+    let is_on_cpu = common.chosen_backend().is_none_or(|backend| backend == Backend::Cpu);
+    ensure!(is_on_cpu, "`rbm repair` has only the cpu back end");
+    let (model, mut scans) = (open_model(&args.model)?, args.flags.read(&args.log)?);
+    Code::of(&model, &scans.ranges).with_context(|| args.model.display().to_string())?;
+    let (mut monitor, mut spells) = (Monitor::new(&model)?, Vec::new());
+    let rows = scans.ranges.values.chunks_mut(scans.ranges.columns).zip(&scans.times_s);
+    for (index, (scan, &time_s)) in rows.enumerate() {
+        for (sensor, verdict) in monitor.handle_scan(scan).into_iter().enumerate() {
+            if let Some(fault) = verdict.fault {
+                scan[sensor] = (1e3 * verdict.estimate_m).round() / 1e3;
+                note(&mut spells, sensor, fault, index, rounded(time_s));
+            }
+        }
+    }
+    args.out.as_deref().map(|out| write(out, &scans)).transpose()?;
+
+    let filled: usize = spells.iter().map(|spell| spell.scans).sum();
+    let json = json!({
+        "scans": scans.times_s.len(),
+        "sensors": scans.ranges.columns,
+        "filled": filled,
+        "faults": spells,
+        "backend": Backend::Cpu.to_string(),
+    });
+    common.print(&json, &text(&spells, filled, &scans))?;
+    Ok(Aim::Met)
+}
+
+fn note(spells: &mut Vec<Spell>, sensor: usize, fault: Fault, scan: usize, time_s: f64) {
+    let kind = fault.name();
+    match spells.iter_mut().rfind(|spell| spell.sensor == sensor) {
+        Some(spell) if spell.kind == kind && scan - spell.last_scan <= LONGEST_LULL => {
+            (spell.to_s, spell.scans, spell.last_scan) = (time_s, spell.scans + 1, scan);
+        }
+        _ => spells.push(Spell {
+            sensor,
+            kind,
+            from_s: time_s,
+            to_s: time_s,
+            scans: 1,
+            last_scan: scan,
+        }),
+    }
+}
+
+fn text(spells: &[Spell], filled: usize, Scans { times_s, ranges }: &Scans) -> String {
+    if spells.is_empty() {
+        return format!("No fault in {} scans of {} sensors.", times_s.len(), ranges.columns);
+    }
+    let mut text = format!("{} readings are faulty.\n", share(filled, ranges.values.len()));
+    for Spell { sensor, kind, from_s, to_s, .. } in spells.iter().take(MOST_LISTED) {
+        text += &format!("  r{sensor:<3} {kind:<6} from {from_s:.1} s to {to_s:.1} s\n");
+    }
+    if let more @ 1.. = spells.len().saturating_sub(MOST_LISTED) {
+        text += &format!("  and {more} more, which --json lists");
+    }
+    text
+}
+
+/// Writes a table that `replay` reads.
+fn write(path: &Path, Scans { times_s, ranges }: &Scans) -> Result<()> {
+    let mut file = OutputFile::create(path)?;
+    let names: String = (0..ranges.columns).map(|sensor| format!(",r{sensor}")).collect();
+    file.write(format_args!("t{names}\n"))?;
+    for (time_s, scan) in times_s.iter().zip(ranges.values.chunks(ranges.columns)) {
+        file.write(format_args!("{}", rounded(*time_s)))?;
+        scan.iter().try_for_each(|metres| file.write(format_args!(",{metres}")))?;
+        file.write_bytes(b"\n")?;
+    }
+    Ok(file.finish()?)
+}

@@ -1,0 +1,79 @@
+//! `sidestep rbm sample`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::value_parser;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use sidestep_dbn::{Draw, Matrix, Model, Sampling};
+use sidestep_device::{Backend, Workload};
+use sidestep_formats::{Points, Tiles, write_points};
+
+use super::{backend_for_passes, is_png, open_model, run_whole};
+use crate::Aim;
+use crate::flags::Common;
+use crate::jobs::{Job, Via, Watch};
+use crate::record::check_output;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What `rbm train` wrote
+    model: PathBuf,
+    /// Where to write them: a .png, a .csv or a .npy
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    /// How many
+    #[arg(long, value_name = "N", default_value_t = 64, value_parser = value_parser!(u32).range(1..))]
+    count: u32,
+    /// The Gibbs steps that each takes from its random start
+    #[arg(long, value_name = "N", default_value_t = 1000)]
+    steps: u32,
+    #[command(flatten)]
+    via: Via,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Drawing {
+    model: Model,
+    draw: Draw,
+}
+
+impl Job for Drawing {
+    const KIND: &str = "rbm-sample/1";
+    type Output = Matrix;
+
+    fn run(self, common: &Common, watch: Watch) -> Result<(Matrix, Backend)> {
+        let Self { model, draw } = self;
+        model.check()?;
+        let backend =
+            backend_for_passes(&model, draw.count.saturating_mul(draw.steps as usize), common);
+        Ok((Sampling::new(&model, draw, backend)?.run(|progress| watch(progress, ""))?, backend))
+    }
+}
+
+pub fn run(args: &Args, common: &Common) -> Result<Aim> {
+    let Args { out, count, steps, .. } = args;
+    let is_known = |end: &str| out.extension().is_some_and(|own| own.eq_ignore_ascii_case(end));
+    ensure!(
+        ["png", "csv", "npy"].into_iter().any(is_known),
+        "--out must end in .png, .csv or .npy"
+    );
+    check_output(out, [&*args.model])?;
+    let model = open_model(&args.model)?;
+    let draw =
+        Draw { count: *count as usize, steps: *steps, gives_means: is_png(out), seed: common.seed };
+    let (samples, backend) = run_whole(Drawing { model: model.clone(), draw }, &args.via, common)?;
+    if is_png(out) {
+        Tiles::of_samples(&model, &samples).write(out)?;
+    } else {
+        write_points(out, &Points { columns: samples.columns, values: samples.values })?;
+    }
+    let json = json!({ "samples": count, "steps": steps, "backend": backend.to_string() });
+    let out = out.display();
+    common.print(
+        &json,
+        &format!("Wrote {count} samples to {out}, after {steps} Gibbs steps on {backend}."),
+    )?;
+    Ok(Aim::Met)
+}

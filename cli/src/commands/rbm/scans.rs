@@ -1,0 +1,104 @@
+//! A log's ranges, as a row for each scan and a column for each sensor.
+
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use sidestep_dbn::Matrix;
+use sidestep_dbn::sensors::Code;
+use sidestep_formats::{Entry, Log, LogOptions};
+use sidestep_protocol::{Range, Sensor};
+
+use crate::commands::replay::robot_of;
+
+/// A scan with too many beams is cut into this many sectors, each of which has its nearest range.
+const SECTORS: usize = 36;
+
+#[derive(clap::Args)]
+pub struct LogFlags {
+    /// The robot of the log, as for `replay`
+    #[arg(long, value_name = "NAME|FILE")]
+    robot: Option<PathBuf>,
+    /// Its topics, likewise
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    topic: Vec<String>,
+}
+
+pub struct Scans {
+    pub times_s: Vec<f64>,
+    /// In metres. NaN is no reading, +∞ is clear and -∞ is too close.
+    pub ranges: Matrix,
+}
+
+impl LogFlags {
+    pub fn is_given(&self) -> bool {
+        self.robot.is_some() || !self.topic.is_empty()
+    }
+
+    pub fn read(&self, path: &Path) -> Result<Scans> {
+        let options = LogOptions { topics: self.topic.clone(), no_return_m: None };
+        let log = Log::open(path, &robot_of(path, self.robot.as_deref())?, &options)?;
+        let sonars = match &log.robot().sensor {
+            Sensor::Sonars(sonars) => sonars.mounts.len(),
+            _ => 0,
+        };
+        let mut scans =
+            Scans { times_s: Vec::new(), ranges: Matrix { columns: sonars, values: Vec::new() } };
+        let mut have_fired = vec![true; sonars];
+        log.read(|time_s, entry| {
+            match entry {
+                Entry::Scan { scan, .. } => scans.add_beams(time_s, scan.ranges),
+                Entry::Echo { sonar, range, .. } => {
+                    // Sonars fire in turn, so a scan is over when one of them fires again.
+                    if have_fired[sonar] {
+                        have_fired.fill(false);
+                        scans.begin(time_s);
+                    }
+                    have_fired[sonar] = true;
+                    scans.last()[sonar] = metres(range);
+                }
+                _ => {}
+            }
+            ControlFlow::Continue(())
+        })?;
+        ensure!(!scans.times_s.is_empty(), "{}: it has no ranges", path.display());
+        Ok(scans)
+    }
+}
+
+impl Scans {
+    fn begin(&mut self, time_s: f64) {
+        self.times_s.push(time_s);
+        self.ranges.values.extend(std::iter::repeat_n(f32::NAN, self.ranges.columns));
+    }
+
+    fn last(&mut self) -> &mut [f32] {
+        let start = self.ranges.values.len() - self.ranges.columns;
+        &mut self.ranges.values[start..]
+    }
+
+    /// The first scan that has any beams settles the columns.
+    fn add_beams(&mut self, time_s: f64, beams: &[Range]) {
+        if self.ranges.columns == 0 {
+            self.ranges.columns =
+                if beams.len() > Code::MOST_SENSORS { SECTORS } else { beams.len() };
+        }
+        if self.ranges.columns > 0 {
+            self.begin(time_s);
+        }
+        let row = self.last();
+        for (beam, &range) in beams.iter().enumerate() {
+            let nearest = &mut row[beam * row.len() / beams.len()];
+            *nearest = nearest.min(metres(range));
+        }
+    }
+}
+
+fn metres(range: Range) -> f32 {
+    match range {
+        Range::Unknown => f32::NAN,
+        Range::Clear => f32::INFINITY,
+        Range::TooClose => f32::NEG_INFINITY,
+        Range::Distance(metres) => metres,
+    }
+}
