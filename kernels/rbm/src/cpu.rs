@@ -1,6 +1,8 @@
 //! The cpu back end. Threads meet twice in a step: each first runs the whole chain for a band of
 //! the batch's rows, and then finds and takes the ascent for a band of the weights.
+//! Large dense layers are trained in [`Blocks`] instead.
 
+mod blocks;
 mod fourier;
 mod links;
 mod model;
@@ -13,6 +15,7 @@ use std::mem::take;
 use rayon::prelude::*;
 use sidestep_device::DeviceError;
 
+use self::blocks::Blocks;
 use self::fourier::Fourier;
 pub(crate) use self::links::Links;
 use self::links::Phase;
@@ -122,21 +125,30 @@ impl Cpu {
                 },
             );
         };
-        let climb_biases = |biases: &mut [f32],
-                            velocities,
-                            side: for<'a> fn(&Phase<'a>) -> &'a [f32]| {
-            let mut ascents =
-                column_sums(phases.iter().map(|it| (it.scale, side(it))), biases.len());
-            units::climb(level, biases, velocities, &mut ascents, Rates { decay: 0.0, ..*rates });
+        let climb_biases = |biases: &mut [f32], velocities, sides: Vec<(f32, &[f32])>| {
+            let mut ascents = units::column_sums(level, &sides, biases.len());
+            units::climb(level, biases, velocities, &mut ascents, rates.for_biases());
         };
         rayon::join(climb_weights, || {
-            climb_biases(&mut parameters.hidden_bias, &mut velocity.hidden_bias, |it| it.hidden);
+            let hidden = phases.iter().map(|it| (it.scale, it.hidden)).collect();
+            climb_biases(&mut parameters.hidden_bias, &mut velocity.hidden_bias, hidden);
             if moves_visible_bias {
-                climb_biases(&mut parameters.visible_bias, &mut velocity.visible_bias, |it| {
-                    it.visible
-                });
+                let visible = phases.iter().map(|it| (it.scale, it.visible)).collect();
+                climb_biases(&mut parameters.visible_bias, &mut velocity.visible_bias, visible);
             }
         });
+    }
+
+    fn train_in_blocks(&mut self, order: &[u32], settings: &Settings) {
+        let (shape, most) = (self.model.shape, settings.batch.min(order.len()));
+        let chains = &mut self.chains[..if settings.persistent { most * shape.filters } else { 0 }];
+        let mut blocks =
+            Blocks::new(shape, [self.model.parameters(), &self.velocity], chains, most);
+        for batch in order.chunks(most) {
+            blocks.step(&self.rows, batch, settings, self.steps);
+            self.steps = self.steps.wrapping_add(1);
+        }
+        blocks.finish([self.model.edit().0, &mut self.velocity], chains);
     }
 }
 
@@ -159,7 +171,7 @@ impl Band<'_> {
         let (shape, chains) = (&model.shape, chains.map(|chains| &mut chains[..positive.len()]));
         let sample_hidden = |values: &mut [f32], sweeps| {
             let noise = Noise::for_hidden(seed, step, sweeps);
-            units::sample(model.level, values, first * shape.hidden(), Units::Binary, noise);
+            units::sample(model.level, values, [first * shape.hidden(), 1], Units::Binary, noise);
         };
         model.up(data, positive, Output::Mean);
         negative.copy_from_slice(chains.as_deref().unwrap_or(positive));
@@ -170,7 +182,13 @@ impl Band<'_> {
             model.down(negative, fantasy, Output::Mean);
             if settings.sample_visible {
                 let noise = Noise::for_visible(seed, step, sweep);
-                units::sample(model.level, fantasy, first * shape.visible(), shape.units, noise);
+                units::sample(
+                    model.level,
+                    fantasy,
+                    [first * shape.visible(), 1],
+                    shape.units,
+                    noise,
+                );
             }
             model.up(fantasy, negative, Output::Mean);
         }
@@ -179,18 +197,6 @@ impl Band<'_> {
             sample_hidden(chains, settings.gibbs_steps);
         }
     }
-}
-
-/// Of some scaled tables together. The phases nearly cancel, so the sums are in `f64`.
-fn column_sums<'a>(tables: impl Iterator<Item = (f32, &'a [f32])>, columns: usize) -> Vec<f32> {
-    // Narrow rows are added several at a time, to fill the vectors.
-    let mut sums = vec![0.0; 64_usize.next_multiple_of(columns)];
-    for (scale, table) in tables {
-        for row in table.chunks(sums.len()) {
-            sums.iter_mut().zip(row).for_each(|(sum, &value)| *sum += f64::from(scale * value));
-        }
-    }
-    (0..columns).map(|column| sums[column..].iter().step_by(columns).sum::<f64>() as f32).collect()
 }
 
 impl Engine for Cpu {
@@ -204,7 +210,13 @@ impl Engine for Cpu {
             self.chains.resize(settings.batch * self.model.shape.hidden(), 0.0);
         }
         // Within the pool, a step's tasks start without waking it.
-        rayon::scope(|_| order.chunks(settings.batch).for_each(|batch| self.step(batch, settings)));
+        rayon::scope(|_| {
+            if Blocks::suit(&self.model.shape) {
+                self.train_in_blocks(order, settings);
+            } else {
+                order.chunks(settings.batch).for_each(|batch| self.step(batch, settings));
+            }
+        });
         Ok(())
     }
 

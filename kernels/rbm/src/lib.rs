@@ -3,8 +3,8 @@
 //! Make a [`Layer`] of some [`Shape`] from a [`State`], [load](Layer::load) rows into it, and
 //! [train](Layer::train) it.
 //!
-//! A dense layer is a convolutional one whose image is a single pixel, so each back end has one
-//! path for both. Hidden units are binary. Random numbers are a function of the seed, the step and
+//! A dense layer is a convolutional one whose image is a single pixel, so they share most of their
+//! code. Hidden units are binary. Random numbers are a function of the seed, the step and
 //! the unit, so every back end draws the same ones, and a resumed run equals an unbroken one.
 //!
 //! This crate is internal.

@@ -99,7 +99,7 @@ impl Reference {
         let ascent = self.ascent(&[(share, data, &positive), (-share, &fantasy, &negative)]);
         self.move_hidden_side(&ascent, &settings.rates);
         let State { parameters, velocity, .. } = &mut self.state;
-        let rates = Rates { decay: 0.0, ..settings.rates };
+        let rates = settings.rates.for_biases();
         climb(
             &mut parameters.visible_bias,
             &mut velocity.visible_bias,
@@ -112,7 +112,7 @@ impl Reference {
     fn move_hidden_side(&mut self, ascent: &Ascent, rates: &Rates) {
         let State { parameters, velocity, .. } = &mut self.state;
         climb(&mut parameters.weights, &mut velocity.weights, &ascent.weights, rates);
-        let rates = Rates { decay: 0.0, ..*rates };
+        let rates = rates.for_biases();
         climb(&mut parameters.hidden_bias, &mut velocity.hidden_bias, &ascent.hidden_bias, &rates);
     }
 }

@@ -22,6 +22,10 @@ impl Default for Rates {
 }
 
 impl Rates {
+    pub(crate) fn for_biases(&self) -> Self {
+        Self { decay: 0.0, ..*self }
+    }
+
     pub(crate) fn check(&self) -> Result<(), RbmError> {
         let is_sound = |rate| (0.0..f32::INFINITY).contains(&rate);
         require(is_sound(self.learning), "the learning rate", "a finite number, 0 or more")?;

@@ -102,8 +102,6 @@ pub(crate) struct Phase<'a> {
     pub hidden: &'a [f32],
 }
 
-/// Rows from these places, whose sums lie one after another.
 fn rows(starts: &[u32], columns: usize) -> Vec<Row> {
-    let row = |(index, &from): (usize, &u32)| Row { from: from as usize, to: index * columns };
-    starts.iter().enumerate().map(row).collect()
+    Row::all(starts.iter().map(|&from| from as usize), columns)
 }

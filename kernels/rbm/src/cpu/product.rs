@@ -22,6 +22,13 @@ pub(super) struct Row {
     pub to: usize,
 }
 
+impl Row {
+    /// Rows from these places, whose sums are `stride` apart.
+    pub fn all(starts: impl Iterator<Item = usize>, stride: usize) -> Vec<Self> {
+        starts.enumerate().map(|(index, from)| Self { from, to: index * stride }).collect()
+    }
+}
+
 /// `sums[row.to + column] += scale * Σ left[row.from + terms[term]] * right[term][column]`
 pub(super) struct Product<'a> {
     pub left: &'a [f32],

@@ -6,8 +6,23 @@ const ROWS: usize = 8;
 /// Begins each row of `to` with a column of `from`. Their rows are so many values apart, and the last
 /// of `from` may stop after the columns that are taken.
 pub(super) fn transpose<T: Copy>(from: &[T], from_stride: usize, to: &mut [T], to_stride: usize) {
-    let (rows, columns) = (from.len().div_ceil(from_stride), to.len() / to_stride);
-    let row = |index: usize| &from[index * from_stride..][..columns];
+    transpose_rows(
+        from.len().div_ceil(from_stride),
+        |row| &from[row * from_stride..],
+        to,
+        to_stride,
+    );
+}
+
+/// The same, for so many rows that lie anywhere.
+pub(super) fn transpose_rows<'a, T: Copy + 'a>(
+    rows: usize,
+    row: impl Fn(usize) -> &'a [T],
+    to: &mut [T],
+    to_stride: usize,
+) {
+    let columns = to.len() / to_stride;
+    let row = |index: usize| &row(index)[..columns];
     for first in (0..rows - rows % ROWS).step_by(ROWS) {
         let block: [&[T]; ROWS] = std::array::from_fn(|index| row(first + index));
         for (column, to) in (0..columns).zip(to.chunks_exact_mut(to_stride)) {

@@ -1,10 +1,14 @@
-//! What is done to each unit by itself, in loops that the compiler vectorises.
+//! What is done to units apart from products, in loops that the compiler vectorises.
 
 use fearless_simd::{Level, dispatch};
+use rayon::prelude::*;
 
 use crate::engine::Output;
 use crate::noise::Noise;
 use crate::{Rates, Units};
+
+/// Fewer would not repay handing them to another thread.
+const VALUES_A_TASK: usize = 1 << 16;
 
 /// Readies `rows` of `columns` for their weighted sums to be added.
 pub(super) fn begin(rows: &mut [f32], columns: usize, biases: &[f32], output: Output) {
@@ -27,22 +31,64 @@ pub(super) fn finish(level: Level, values: &mut [f32], units: Units, output: Out
     }
 }
 
-/// Replaces the means of the units from `first` on by samples.
-pub(super) fn sample(level: Level, values: &mut [f32], first: usize, units: Units, noise: Noise) {
+/// Replaces means by samples. `which` has the first one's unit, and how far apart the units are.
+pub(super) fn sample(
+    level: Level,
+    values: &mut [f32],
+    which: [usize; 2],
+    units: Units,
+    noise: Noise,
+) {
     dispatch!(level, _ => match units {
         // Each arm gets a loop of its own, so that the first has no call in it.
-        Units::Binary => sample_each(values, first, Units::Binary, noise),
-        Units::Gaussian => sample_each(values, first, Units::Gaussian, noise),
+        Units::Binary => sample_each(values, which, Units::Binary, noise),
+        Units::Gaussian => sample_each(values, which, Units::Gaussian, noise),
     });
 }
 
 #[inline(always)]
-fn sample_each(values: &mut [f32], first: usize, units: Units, noise: Noise) {
+fn sample_each(values: &mut [f32], [first, apart]: [usize; 2], units: Units, noise: Noise) {
     let mut unit = first as u32;
     for value in values {
         *value = noise.sample(units, unit as usize, *value);
-        unit = unit.wrapping_add(1);
+        unit = unit.wrapping_add(apart as u32);
     }
+}
+
+/// Of some scaled tables together. The phases nearly cancel, so the sums are in `f64`.
+pub(super) fn column_sums(level: Level, tables: &[(f32, &[f32])], columns: usize) -> Vec<f32> {
+    // Narrow rows are added several at a time, to fill the vectors.
+    let width = 64_usize.next_multiple_of(columns);
+    let piece = VALUES_A_TASK.next_multiple_of(width).max(32 * width);
+    let pieces =
+        tables.iter().flat_map(|&(scale, table)| table.chunks(piece).map(move |it| (scale, it)));
+    let sum = |(scale, piece): (f32, &[f32])| {
+        let mut sums = vec![0.0; width];
+        dispatch!(level, _ => {
+            for row in piece.chunks(width) {
+                for (sum, &value) in sums.iter_mut().zip(row) {
+                    *sum += f64::from(scale * value);
+                }
+            }
+        });
+        sums
+    };
+    let mut totals = vec![0.0; columns];
+    for sums in pieces.collect::<Vec<_>>().into_par_iter().map(sum).collect::<Vec<_>>() {
+        for row in sums.chunks(columns) {
+            totals.iter_mut().zip(row).for_each(|(total, sum)| *total += sum);
+        }
+    }
+    totals.into_iter().map(|total| total as f32).collect()
+}
+
+/// The mean of `left` less `right`.
+pub(super) fn mean_gap(left: &[f32], right: &[f32]) -> f32 {
+    let mut sums = [0.0; 16];
+    for (left, right) in left.chunks(sums.len()).zip(right.chunks(sums.len())) {
+        sums.iter_mut().zip(left).zip(right).for_each(|((sum, left), right)| *sum += left - right);
+    }
+    sums.iter().sum::<f32>() / left.len() as f32
 }
 
 /// Takes a step, and leaves the `ascents` at zero for the next.

@@ -62,28 +62,31 @@ struct Side {
     static void fill(float* stage, uint2 items, uint2 terms, Locate locate) {
         constexpr unsigned WIDE = LENGTH / COUNT < THREADS ? LENGTH / COUNT : THREADS, TALL = THREADS / WIDE;
         if (THREADS % WIDE && threadIdx.x >= WIDE * TALL) return;
+        unsigned own_line = threadIdx.x / WIDE, own_place = threadIdx.x % WIDE * COUNT;
+        float* own = stage + (own_line * STRIDE + own_place);
 #pragma unroll
         for (unsigned left = 0; left < LENGTH; left += WIDE * COUNT) {
 #pragma unroll
             for (unsigned top = 0; top < LINES; top += TALL) {
-                unsigned line = top + threadIdx.x / WIDE, place = left + threadIdx.x % WIDE * COUNT;
+                unsigned line = top + own_line, place = left + own_place;
                 if (top + TALL > LINES && line >= LINES) continue;
                 if (left + WIDE * COUNT > LENGTH && place >= LENGTH) continue;
                 unsigned item = items.x + (BY_ITEM ? line : place), term = terms.x + (BY_ITEM ? place : line);
-                start_copy<COUNT>(stage + line * STRIDE + place, locate(item, term),
-                                  item < items.y && term < terms.y);
+                start_copy<COUNT>(own + (top * STRIDE + left), locate(item, term), item < items.y && term < terms.y);
             }
         }
     }
 
-    // A thread's values for four terms from `first` on.
-    static void read(const float* stage, unsigned seat, unsigned first, float (&values)[EACH][4]) {
+    // Where an item's term is in a stage. It is linear, so the constant part of a sum goes in the instruction.
+    static unsigned at(unsigned item, unsigned term) { return BY_ITEM ? item * STRIDE + term : term * STRIDE + item; }
+
+    // A thread's values for four terms from `first` on. `own` is its first item's first term.
+    static void read(const float* own, unsigned first, float (&values)[EACH][4]) {
 #pragma unroll
         for (unsigned index = 0; index < EACH; ++index) {
             unsigned four = index / 4 * 4, term = index % 4;
-            unsigned at =
-                BY_ITEM ? item(seat, index) * STRIDE + first : (first + term) * STRIDE + item(seat, four);
-            float4 vector = *reinterpret_cast<const float4*>(stage + at);
+            unsigned offset = BY_ITEM ? at(item(0, index), first) : at(item(0, four), first + term);
+            float4 vector = *reinterpret_cast<const float4*>(own + offset);
             float parts[] = {vector.x, vector.y, vector.z, vector.w};
 #pragma unroll
             for (unsigned part = 0; part < 4; ++part)
@@ -136,8 +139,8 @@ struct Tile {
 #pragma unroll
             for (unsigned four = 0; four < DEPTH; four += 4) {
                 float lefts[EACH_DOWN][4], rights[EACH_ACROSS][4];
-                L::read(stage(index), down, team * DEPTH + four, lefts);
-                R::read(stage(index) + L::SIZE, across, team * DEPTH + four, rights);
+                L::read(stage(index) + L::at(L::item(down, 0), team * DEPTH), four, lefts);
+                R::read(stage(index) + L::SIZE + R::at(R::item(across, 0), team * DEPTH), four, rights);
 #pragma unroll
                 for (unsigned each = 0; each < 4 * EACH_DOWN * EACH_ACROSS; ++each) {
                     unsigned x = each % EACH_ACROSS, y = each / EACH_ACROSS % EACH_DOWN,
@@ -148,10 +151,11 @@ struct Tile {
         }
 
         await_stages<0>();
+        float* own = shared() + ((team * TILE_ROWS + L::item(down, 0)) * TILE_COLUMNS + R::item(across, 0));
 #pragma unroll
         for (unsigned each = 0; each < EACH_DOWN * EACH_ACROSS; ++each) {
             unsigned x = each % EACH_ACROSS, y = each / EACH_ACROSS;
-            shared()[(team * TILE_ROWS + L::item(down, y)) * TILE_COLUMNS + R::item(across, x)] = sums[y][x];
+            own[L::item(0, y) * TILE_COLUMNS + R::item(0, x)] = sums[y][x];
         }
         __syncthreads();
     }
@@ -179,7 +183,7 @@ struct Tile {
             visit([&](unsigned turn, unsigned at, unsigned row, unsigned column) {
                 float sum = shared()[at];
 #pragma unroll
-                for (unsigned team = 1; team < TEAMS; ++team) sum += shared()[team * SUMS + at];
+                for (unsigned team = 1; team < TEAMS; ++team) sum += (shared() + at)[team * SUMS];
                 finish(row, column, sum, fetched[turn]);
             });
         }

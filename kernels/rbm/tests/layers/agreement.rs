@@ -13,7 +13,8 @@ use crate::{assert_close, flat, shares, signed, some_state, with_both_units};
 const SHAPES: [Shape; 8] = [
     Shape::dense(1, 1),
     Shape::dense(301, 67),
-    Shape::dense(72, 300),
+    // The cpu back end trains this one in blocks.
+    Shape::dense(140, 204),
     Shape::convolutional([9, 11, 1], [4, 3], 10),
     Shape::convolutional([8, 7, 12], [3, 5], 40),
     Shape::convolutional([5, 4, 3], [5, 4], 8),
@@ -118,7 +119,7 @@ fn threads_change_no_bit() {
 
 pub fn a_resumed_run_equals_an_unbroken_one(backend: Backend) {
     const BATCH: usize = 3;
-    for shape in with_both_units([SHAPES[1], SHAPES[3]]) {
+    for shape in with_both_units([SHAPES[2], SHAPES[3]]) {
         for settings in methods(&shape, BATCH) {
             let run = |state, order: &[u32]| {
                 let mut layer = loaded(backend, shape, state, BATCH);
