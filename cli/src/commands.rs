@@ -8,6 +8,7 @@ pub mod bench_golomb;
 pub mod bench_guard;
 pub mod bench_lookahead;
 pub mod bench_nav;
+pub mod bench_rbm;
 pub mod bench_sensors;
 pub mod check;
 pub mod control;

@@ -22,8 +22,8 @@ use clap::{Parser, Subcommand};
 
 use crate::commands::{
     bench_batch, bench_faults, bench_fleet, bench_fuzzy, bench_golomb, bench_guard,
-    bench_lookahead, bench_nav, bench_sensors, check, control, convert, doctor, drive, eval,
-    explain, golomb, job, kmeans, operate, plot, rbm, replay, serve, sim, tune, upload,
+    bench_lookahead, bench_nav, bench_rbm, bench_sensors, check, control, convert, doctor, drive,
+    eval, explain, golomb, job, kmeans, operate, plot, rbm, replay, serve, sim, tune, upload,
 };
 use crate::flags::Common;
 
@@ -111,6 +111,8 @@ enum Bench {
     Sensors(bench_sensors::Args),
     /// Time the memetic search for Golomb rulers, at the sizes of Pietroń et al.
     Golomb,
+    /// Time the training of RBMs, on the networks of Wicht et al.
+    Rbm(bench_rbm::Args),
 }
 
 /// Whether a command that ran achieved its aim.
@@ -160,6 +162,7 @@ fn run(Cli { command, common }: Cli) -> anyhow::Result<Aim> {
         Command::Bench(Bench::Lookahead(args)) => bench_lookahead::run(&args, &common),
         Command::Bench(Bench::Sensors(args)) => bench_sensors::run(&args, &common),
         Command::Bench(Bench::Golomb) => bench_golomb::run(&common),
+        Command::Bench(Bench::Rbm(args)) => bench_rbm::run(&args, &common),
         Command::Doctor(args) => doctor::run(&args, &common),
         Command::Job(args) => job::run(&args, &common),
     }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::flags::Common;
 
@@ -25,6 +25,24 @@ pub fn rounded(value: impl Into<f64>) -> f64 {
 /// `value` to three significant digits.
 pub fn significant(value: f64) -> f64 {
     format!("{value:.2e}").parse().unwrap_or(value)
+}
+
+/// Rows with the same fields, in columns under the fields' names.
+pub fn table(rows: &[Map<String, Value>]) -> String {
+    let cell = |value: &Value| match value {
+        Value::String(text) => text.clone(),
+        Value::Null => "-".into(),
+        other => other.to_string(),
+    };
+    let names = rows.first().map(|row| row.keys().cloned().collect());
+    let cells = rows.iter().map(|row| row.values().map(cell).collect());
+    let lines: Vec<Vec<String>> = names.into_iter().chain(cells).collect();
+    let width = |column: usize| lines.iter().map(|line| line[column].len()).max().unwrap_or(0);
+    let aligned = lines.iter().map(|line| {
+        let cells = line.iter().enumerate().map(|(at, cell)| format!("{cell:>0$}", width(at)));
+        cells.collect::<Vec<_>>().join("  ")
+    });
+    aligned.collect::<Vec<_>>().join("\n")
 }
 
 /// `part` of `whole`, in words.

@@ -4,13 +4,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, json};
 use sidestep_device::Backend;
 use sidestep_golomb::paper::{ROWS, Row, Runner};
 
 use crate::Aim;
 use crate::flags::Common;
-use crate::output::significant;
+use crate::output::{significant, table};
 
 /// A time is the median of this many runs.
 const RUNS: usize = 5;
@@ -86,15 +86,4 @@ pub fn run(common: &Common) -> Result<Aim> {
     }
     common.print(&json!({ "backend": backend.to_string(), "rows": rows }), &table(&rows))?;
     Ok(Aim::Met)
-}
-
-/// Each cell is as wide as its name.
-fn table(rows: &[Map<String, Value>]) -> String {
-    let names: Vec<&str> = rows[0].keys().map(String::as_str).collect();
-    let mut lines = vec![names.join("  ")];
-    for row in rows {
-        let cells = row.iter().map(|(name, cell)| format!("{:>1$}", cell.to_string(), name.len()));
-        lines.push(cells.collect::<Vec<_>>().join("  "));
-    }
-    lines.join("\n")
 }
