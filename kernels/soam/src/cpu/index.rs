@@ -1,0 +1,104 @@
+//! A hash index of the cubes that units are in.
+//!
+//! The paper's looks only in the cubes next to the signal. This one looks further until it is sure.
+
+use super::nearest::{Finder, Podium};
+use crate::net::{Unit, mean_edge};
+use crate::signals::SIZE;
+use crate::space::{Place, distance_squared};
+
+/// The side of a cube, and how far the first look goes, in mean edges.
+const SIDE: f32 = 2.0;
+const FIRST_REACH: f32 = 1.0;
+/// Rounding moves a coordinate or a distance by less than this.
+const SLACK: f32 = 1e-3;
+
+pub(crate) struct Index {
+    cubes_a_length: f32,
+    first_reach: f32,
+    /// The units in each bucket. Cubes share buckets by their coordinates' low bits, `bits` of each.
+    buckets: Vec<Vec<(Place, u32)>>,
+    bits: u32,
+    /// For each unit, its bucket and its place in that.
+    homes: Vec<(u32, u32)>,
+}
+
+impl Index {
+    #[inline]
+    fn cube(&self, coordinate: f32) -> u32 {
+        (coordinate.min(SIZE) * self.cubes_a_length) as u32
+    }
+
+    #[inline]
+    fn bucket(&self, cube: [u32; 3]) -> u32 {
+        cube.iter().fold(0, |bucket, along| bucket << self.bits | along & ((1 << self.bits) - 1))
+    }
+
+    /// The best of some units, among which are all within `reach`.
+    #[inline]
+    fn look(&self, signal: Place, reach: f32) -> Podium {
+        let [xs, ys, zs] = signal.map(|along| {
+            let [low, high] = [along - reach, along + reach].map(|end| self.cube(end));
+            // Beyond this the same buckets would come round again.
+            low..(high + 1).min(low + (1 << self.bits))
+        });
+        let mut podium = Podium::EMPTY;
+        for x in xs {
+            for y in ys.clone() {
+                for z in zs.clone() {
+                    for &(place, index) in &self.buckets[self.bucket([x, y, z]) as usize] {
+                        podium.offer(distance_squared(signal, place), index);
+                    }
+                }
+            }
+        }
+        podium
+    }
+}
+
+impl Finder for Index {
+    fn new(units: &[Unit]) -> Self {
+        let edge = mean_edge(units).unwrap_or(SIZE).max(SIZE * 1e-5);
+        let bits = (2 * units.len()).ilog2().div_ceil(3);
+        let mut index = Self {
+            cubes_a_length: 1.0 / (SIDE * edge),
+            first_reach: FIRST_REACH * edge,
+            buckets: vec![Vec::new(); 1 << (3 * bits)],
+            bits,
+            homes: Vec::new(),
+        };
+        (0..).zip(units).for_each(|(at, unit)| index.put(at, unit.place));
+        index
+    }
+
+    #[inline]
+    fn put(&mut self, index: u32, place: Place) {
+        let bucket = self.bucket(place.map(|along| self.cube(along)));
+        match self.homes.get(index as usize) {
+            Some(&(old, slot)) if old == bucket => {
+                return self.buckets[old as usize][slot as usize].0 = place;
+            }
+            Some(&(old, slot)) => {
+                let old = &mut self.buckets[old as usize];
+                self.homes[old[old.len() - 1].1 as usize].1 = slot;
+                old.swap_remove(slot as usize);
+            }
+            None => self.homes.push((0, 0)),
+        }
+        let members = &mut self.buckets[bucket as usize];
+        self.homes[index as usize] = (bucket, members.len() as u32);
+        members.push((place, index));
+    }
+
+    fn nearest(&self, signal: Place) -> [u32; 3] {
+        let mut reach = self.first_reach;
+        loop {
+            let podium = self.look(signal, reach);
+            let needed = podium.bar().sqrt() + SLACK;
+            if needed <= reach {
+                return podium.indices();
+            }
+            reach = needed.min(2.0 * reach);
+        }
+    }
+}

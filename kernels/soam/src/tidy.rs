@@ -1,0 +1,73 @@
+//! The last step for curves that may have ends. A false gap or a false bridge leaves those as much
+//! a manifold as before, so growth may stop with some.
+
+use crate::Shape;
+use crate::cpu::{Finder, Index};
+use crate::net::{Unit, drop_idle, edges};
+use crate::signals::Signals;
+use crate::space::{Place, distance_squared};
+
+/// So many signals for each unit show where the input is.
+const SIGNALS_A_UNIT: u64 = 128;
+/// Input in the middle of an edge that is so many times the spacing would have split it.
+const LONGEST_EDGE: f32 = 3.0;
+
+pub(crate) fn tidy(units: &mut Vec<Unit>, signals: &Signals, shape: Shape, spacing: f32) {
+    drop_stranded_units(units, signals, spacing);
+    // A bridge can take the place of a true edge.
+    drop_needless_edges(units, spacing);
+    join_neighbours(units, signals, shape);
+    drop_needless_edges(units, spacing);
+}
+
+/// Signals from all over the input, each with its nearest units.
+fn survey<'a>(
+    units: &[Unit],
+    signals: &'a Signals,
+) -> impl Iterator<Item = (Place, [u32; 3])> + use<'a> {
+    let index = Index::new(units);
+    let drawn = (0..SIGNALS_A_UNIT * units.len() as u64).map(|number| signals.draw(number));
+    drawn.map(move |signal| (signal, index.nearest(signal)))
+}
+
+/// A young net leaves units between the parts of its input.
+fn drop_stranded_units(units: &mut Vec<Unit>, signals: &Signals, spacing: f32) {
+    units.iter_mut().for_each(|unit| unit.idle = f32::INFINITY);
+    for (signal, nearest) in survey(units, signals) {
+        for index in nearest {
+            let unit = &mut units[index as usize];
+            if distance_squared(unit.place, signal) <= spacing * spacing {
+                unit.idle = 0.0;
+            }
+        }
+    }
+    drop_idle(units, 0);
+}
+
+fn join_neighbours(units: &mut [Unit], signals: &Signals, shape: Shape) {
+    let has_room =
+        |unit: &Unit| if shape == Shape::Network { unit.has_room() } else { unit.degree < 2 };
+    for (_, [a, b, _]) in survey(units, signals) {
+        let ends = [a, b].map(|end| &units[end as usize]);
+        if ends.into_iter().all(has_room) && !ends[0].is_joined_to(b) {
+            units[a as usize].attach(b);
+            units[b as usize].attach(a);
+        }
+    }
+}
+
+/// A signal joins its two nearest units even across a gap, such as a doorway. And where the input
+/// is thick, units make triangles, of which the two shorter sides are enough.
+fn drop_needless_edges(units: &mut [Unit], spacing: f32) {
+    let unit = |index: u32| &units[index as usize];
+    let length = |a: u32, b: u32| distance_squared(unit(a).place, unit(b).place).sqrt();
+    let is_needless = |&[a, b]: &[u32; 2]| {
+        let mut apexes = unit(a).neighbours().iter().filter(|&&apex| unit(b).is_joined_to(apex));
+        length(a, b) > LONGEST_EDGE * spacing
+            || apexes.any(|&apex| length(a, apex).max(length(b, apex)) < length(a, b))
+    };
+    for [a, b] in edges(units).filter(is_needless).collect::<Vec<_>>() {
+        units[a as usize].detach(b);
+        units[b as usize].detach(a);
+    }
+}
