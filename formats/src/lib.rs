@@ -13,6 +13,8 @@ mod files;
 #[cfg(feature = "all")]
 mod logs;
 #[cfg(feature = "all")]
+mod mesh;
+#[cfg(feature = "all")]
 mod model;
 #[cfg(feature = "all")]
 mod picture;
@@ -43,6 +45,7 @@ pub use upload::{RobotOrRules, read_robot_or_rules};
 pub use {
     dataset::{Dataset, read_labels},
     logs::{Entry, Log, LogOptions, Tally},
+    mesh::{MeshFile, MeshPicture, read_mesh},
     model::{read_model, write_model},
     picture::{Picture, Waypoint},
     plot::{LogPanel, LogPlot, Mark, Plot, RulesPlot, Series},

@@ -5,13 +5,14 @@
 mod binary;
 mod element;
 mod npy;
-mod text;
+pub(crate) mod text;
 mod write;
 
 use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 
 use self::binary::Source;
+pub(crate) use self::element::{Element, Endian};
 use self::text::FirstColumn;
 pub use self::write::write_points;
 use crate::error::Result;

@@ -2,7 +2,7 @@
 
 /// A kind of number, named as in Rust.
 #[derive(Clone, Copy)]
-pub(super) enum Element {
+pub(crate) enum Element {
     U8,
     I8,
     U16,
@@ -17,7 +17,7 @@ pub(super) enum Element {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Endian {
+pub(crate) enum Endian {
     Little,
     Big,
 }
@@ -29,6 +29,25 @@ impl Element {
             Self::U16 | Self::I16 | Self::F16 => 2,
             Self::U32 | Self::I32 | Self::F32 => 4,
             Self::U64 | Self::I64 | Self::F64 => 8,
+        }
+    }
+
+    /// The one number that is `bytes`, with all the digits that `f64` holds.
+    pub fn value(self, endian: Endian, bytes: &[u8]) -> f64 {
+        let append = |bits: u64, &byte: &u8| bits << 8 | u64::from(byte);
+        let bits = match endian {
+            Endian::Big => bytes.iter().fold(0, append),
+            Endian::Little => bytes.iter().rfold(0, append),
+        };
+        let spare = 64 - 8 * bytes.len();
+        match self {
+            Self::U8 | Self::U16 | Self::U32 | Self::U64 => bits as f64,
+            Self::I8 | Self::I16 | Self::I32 | Self::I64 => {
+                ((bits << spare) as i64 >> spare) as f64
+            }
+            Self::F16 => from_half(bits as u16).into(),
+            Self::F32 => f32::from_bits(bits as u32).into(),
+            Self::F64 => f64::from_bits(bits),
         }
     }
 

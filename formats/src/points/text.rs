@@ -37,10 +37,7 @@ pub(super) struct Text {
 }
 
 pub(super) fn open(path: &Path, text: impl Read + 'static, first: FirstColumn) -> Result<Text> {
-    let opening = Opening::read(path, text)?;
-    let Layout { separator, first_line } = Layout::find(&opening.bytes)
-        .ok_or_else(|| FormatError::new(path, "it has no rows of numbers"))?;
-    let rows = opening.into_rows(&dialect(separator), first_line);
+    let (rows, separator) = rows_of_numbers(path, text)?;
     Ok(Text { path: path.into(), rows, separator, first, width: 0, rows_read: 0 })
 }
 
@@ -77,6 +74,14 @@ impl Body for Text {
     }
 }
 
+/// The rows below any title and header, and what separates their cells.
+pub(crate) fn rows_of_numbers(path: &Path, text: impl Read + 'static) -> Result<(Rows, u8)> {
+    let opening = Opening::read(path, text)?;
+    let Layout { separator, first_line } = Layout::find(&opening.bytes)
+        .ok_or_else(|| FormatError::new(path, "it has no rows of numbers"))?;
+    Ok((opening.into_rows(&dialect(separator), first_line), separator))
+}
+
 /// Between spaces a quote is not special, since it is one of the words that embeddings list.
 fn dialect(separator: u8) -> ReaderBuilder {
     let mut dialect = cells::dialect(separator);
@@ -85,7 +90,7 @@ fn dialect(separator: u8) -> ReaderBuilder {
 }
 
 /// A record's cells, without the blank ones at its end. Where spaces separate, so do tabs.
-fn split(record: &ByteRecord, separator: u8) -> Vec<&[u8]> {
+pub(crate) fn split(record: &ByteRecord, separator: u8) -> Vec<&[u8]> {
     let mut cells = Vec::with_capacity(record.len());
     if separator != b' ' {
         cells.extend(cells::cells(record, separator).take(cells::width(record, separator)));

@@ -1,6 +1,7 @@
 //! Splits rows into cells, and reads numbers from them.
 
 use std::io::{self, Read};
+use std::str::FromStr;
 
 use csv::{ByteRecord, Reader, ReaderBuilder};
 
@@ -79,7 +80,12 @@ pub(crate) fn is_comment(text: &[u8]) -> bool {
 }
 
 pub(crate) fn number(cell: &str, separator: u8) -> Option<f32> {
-    let parsed = cell.parse().ok().or_else(|| {
+    parse(cell, separator).filter(|number: &f32| !number.is_nan())
+}
+
+/// A number of any precision, which may be NaN.
+pub(crate) fn parse<T: FromStr>(cell: &str, separator: u8) -> Option<T> {
+    cell.parse().ok().or_else(|| {
         let cell = cell.trim().trim_matches('"');
         // `1,250` has a decimal comma where semicolons separate. Elsewhere it may mean thousands.
         let may_group = |(whole, rest): (&str, &str)| {
@@ -87,8 +93,7 @@ pub(crate) fn number(cell: &str, separator: u8) -> Option<f32> {
         };
         let is_ambiguous = separator != b';' && cell.split_once(',').is_some_and(may_group);
         cell.replace(',', ".").replace('−', "-").parse().ok().filter(|_| !is_ambiguous)
-    });
-    parsed.filter(|number: &f32| !number.is_nan())
+    })
 }
 
 /// A cell's text for a message.

@@ -1,6 +1,7 @@
 //! Tables of numbers and files of points, as people and programs save them.
 
 mod datasets;
+mod meshes;
 mod models;
 mod points;
 

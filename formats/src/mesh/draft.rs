@@ -1,0 +1,48 @@
+//! A mesh as it is being read. Its faults are in words, to which the reader adds the place.
+
+use sidestep_soam::Mesh;
+
+#[derive(Default)]
+pub(super) struct Draft {
+    vertices: Vec<[f64; 3]>,
+    faces: Vec<[u32; 3]>,
+}
+
+impl Draft {
+    pub fn vertices(&self) -> usize {
+        self.vertices.len()
+    }
+
+    pub fn add_vertex(&mut self, vertex: [f64; 3]) -> Result<(), String> {
+        if let Some(bad) = vertex.iter().find(|&&along| !(along as f32).is_finite()) {
+            return Err(format!("point {} has the coordinate {bad:e}", self.vertices.len() + 1));
+        }
+        self.vertices.push(vertex);
+        Ok(())
+    }
+
+    /// Adds a polygon as a fan of triangles. Its corners count from 0, and there are `vertices`.
+    pub fn add_face(&mut self, corners: &[f64], vertices: usize) -> Result<(), String> {
+        let exists =
+            |corner: f64| (0.0..vertices as f64).contains(&corner) && corner.fract() == 0.0;
+        if let Some(at) = corners.iter().position(|&corner| !exists(corner)) {
+            return Err(format!("corner {} of a face is none of the {vertices} points", at + 1));
+        }
+        let fan = corners.windows(2).skip(1).map(|side| [corners[0], side[0], side[1]]);
+        self.faces.extend(fan.map(|face| face.map(|corner| corner as u32)));
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<Mesh, &'static str> {
+        let Self { vertices, faces } = self;
+        let first = *vertices.first().ok_or("it has no points")?;
+        let reaches =
+            vertices.iter().flat_map(|it| (0..3).map(|axis| (it[axis] - first[axis]).abs()));
+        // Near the origin nothing is gained, and the numbers stay as they were written.
+        let near = 16.0 * reaches.fold(0.0, f64::max);
+        let origin = first.map(|along| if along.abs() > near { along } else { 0.0 });
+        let offsets =
+            vertices.iter().map(|it| [0, 1, 2].map(|axis| (it[axis] - origin[axis]) as f32));
+        Ok(Mesh { origin, faces, ..Mesh::cloud(offsets.collect()) })
+    }
+}
