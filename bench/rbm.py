@@ -87,7 +87,9 @@ class Machine:
         if self.is_dense:
             fantasy = torch.addmm(visible_bias, sample(positive), weights).sigmoid_()
         else:
-            fantasy = functional.conv_transpose2d(sample(positive), weights, visible_bias).sigmoid_()
+            fantasy = functional.conv_transpose2d(
+                sample(positive), weights, visible_bias
+            ).sigmoid_()
         negative = up(fantasy, weights, hidden_bias).sigmoid_()
 
         rate = LEARNING * len(hidden_bias) / positive.numel()
@@ -181,11 +183,15 @@ def main(sidestep: str, where: str, *rest: str) -> None:
     torch.set_grad_enabled(False)
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
     torch.backends.cudnn.benchmark = True
-    device, threads, networks = ("cuda", 16, rest) if where == "gpu" else ("cpu", int(rest[0]), rest[1:])
+    device, threads, networks = (
+        ("cuda", 16, rest) if where == "gpu" else ("cpu", int(rest[0]), rest[1:])
+    )
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)
     print(f"PyTorch {torch.__version__} on {device}, {threads} threads")
-    for network in networks or [f"{kind}-{letter}" for kind in ["rbm", "crbm"] for letter in "abcd"]:
+    for network in networks or [
+        f"{kind}-{letter}" for kind in ["rbm", "crbm"] for letter in "abcd"
+    ]:
         flags = [f"--backend={device}", f"--threads={threads}", f"--network={network}"]
         compare(ours(sidestep, *flags)[0], device, threads)
 

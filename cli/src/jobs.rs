@@ -19,7 +19,7 @@ use sidestep_protocol::jobs as wire;
 pub use self::interrupt::Interrupt;
 pub use self::key::KeyFlag;
 pub use self::via::Via;
-use crate::commands::{eval, kmeans, rbm, tune};
+use crate::commands::{eval, kmeans, rbm, soam, tune};
 use crate::flags::Common;
 
 /// The jobs that a daemon runs.
@@ -31,6 +31,7 @@ pub const KINDS: &[Kind] = &[
     Kind::of::<rbm::Drawing>(),
     Kind::of::<rbm::Rating>(),
     Kind::of::<rbm::Labelling>(),
+    Kind::of::<soam::Reconstruction>(),
     Kind::of::<tune::Search>(),
 ];
 

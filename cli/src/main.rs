@@ -22,8 +22,9 @@ use clap::{Parser, Subcommand};
 
 use crate::commands::{
     bench_batch, bench_faults, bench_fleet, bench_fuzzy, bench_golomb, bench_guard,
-    bench_lookahead, bench_nav, bench_rbm, bench_sensors, check, control, convert, doctor, drive,
-    eval, explain, golomb, job, kmeans, operate, plot, rbm, replay, serve, sim, tune, upload,
+    bench_lookahead, bench_nav, bench_rbm, bench_sensors, bench_soam, check, control, convert,
+    doctor, drive, eval, explain, golomb, job, kmeans, operate, plot, rbm, replay, serve, sim,
+    soam, tune, upload,
 };
 use crate::flags::Common;
 
@@ -81,6 +82,8 @@ enum Command {
     /// Train and use restricted Boltzmann machines, or have one watch a robot's sensors
     #[command(subcommand)]
     Rbm(rbm::Command),
+    /// Grow a mesh over points, or outline the walls of a log
+    Soam(soam::Args),
     /// Measure navigation, the guard, the failsafe or inference
     #[command(subcommand)]
     Bench(Bench),
@@ -113,6 +116,8 @@ enum Bench {
     Golomb,
     /// Time the training of RBMs, on the networks of Wicht et al.
     Rbm(bench_rbm::Args),
+    /// Time each phase of surface reconstruction, in the forms of Parigi et al.
+    Soam(bench_soam::Args),
 }
 
 /// Whether a command that ran achieved its aim.
@@ -153,6 +158,7 @@ fn run(Cli { command, common }: Cli) -> anyhow::Result<Aim> {
         Command::Kmeans(args) => kmeans::run(&args, &common),
         Command::Golomb(args) => golomb::run(&args, &common),
         Command::Rbm(command) => rbm::run(&command, &common),
+        Command::Soam(args) => soam::run(&args, &common),
         Command::Bench(Bench::Batch(args)) => bench_batch::run(&args, &common),
         Command::Bench(Bench::Nav(args)) => bench_nav::run(&args, &common),
         Command::Bench(Bench::Guard(args)) => bench_guard::run(&args, &common),
@@ -163,6 +169,7 @@ fn run(Cli { command, common }: Cli) -> anyhow::Result<Aim> {
         Command::Bench(Bench::Sensors(args)) => bench_sensors::run(&args, &common),
         Command::Bench(Bench::Golomb) => bench_golomb::run(&common),
         Command::Bench(Bench::Rbm(args)) => bench_rbm::run(&args, &common),
+        Command::Bench(Bench::Soam(args)) => bench_soam::run(&args, &common),
         Command::Doctor(args) => doctor::run(&args, &common),
         Command::Job(args) => job::run(&args, &common),
     }

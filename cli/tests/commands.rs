@@ -8,6 +8,8 @@ mod kmeans;
 mod rbm;
 #[path = "commands/rules.rs"]
 mod rules;
+#[path = "commands/soam.rs"]
+mod soam;
 mod support;
 
 use support::Folder;

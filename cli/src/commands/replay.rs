@@ -5,9 +5,10 @@ mod play;
 mod report;
 mod rows;
 mod verify;
+mod window;
 
 use std::net::SocketAddr;
-use std::ops::{ControlFlow, RangeInclusive};
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -19,6 +20,7 @@ use sidestep_runner::replay::{Adviser, Findings, Replay, Step};
 use sidestep_view::Origin;
 
 use self::rows::Rows;
+pub use self::window::Window;
 use crate::Aim;
 use crate::flags::{Common, RulesFlag, address, point};
 use crate::record::Report;
@@ -50,12 +52,8 @@ pub struct Args {
     /// Write a web page that plays the log, and shows what the rules made of it
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
-    /// Begin this long after the first scan
-    #[arg(long, value_name = "SECONDS", value_parser = time)]
-    from: Option<f64>,
-    /// End this long after the first scan
-    #[arg(long, value_name = "SECONDS", value_parser = time)]
-    to: Option<f64>,
+    #[command(flatten)]
+    window: Window,
     /// The goal, in the log's odometry frame [default: straight ahead]
     #[arg(long, value_name = "X,Y", allow_hyphen_values = true, value_parser = point)]
     goal: Option<Point>,
@@ -75,15 +73,7 @@ pub struct Args {
     play: Option<Option<SocketAddr>>,
 }
 
-fn time(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|&seconds| seconds >= 0.0).ok_or("expected seconds, from 0 up")
-}
-
 impl Args {
-    fn window_s(&self) -> RangeInclusive<f64> {
-        self.from.unwrap_or(f64::NEG_INFINITY)..=self.to.unwrap_or(f64::INFINITY)
-    }
-
     fn open(&self, robot: &Robot) -> Result<Log> {
         let options = LogOptions { topics: self.topic.clone(), no_return_m: self.no_return };
         Ok(Log::open(&self.log, robot, &options)?)
@@ -108,10 +98,19 @@ pub fn robot_of(log: &Path, named: Option<&Path>) -> Result<Robot> {
 }
 
 /// Every place outside the robot that a log's scans hit, in its odometry frame.
-pub fn returns(path: &Path, robot: Option<&Path>, topics: &[String]) -> Result<Vec<Point>> {
+pub fn returns(
+    path: &Path,
+    robot: Option<&Path>,
+    topics: &[String],
+    window: &Window,
+) -> Result<Vec<Point>> {
+    let window_s = window.times_s()?;
     let options = LogOptions { topics: topics.into(), no_return_m: None };
     let (log, mut places) = (Log::open(path, &robot_of(path, robot)?, &options)?, Vec::new());
-    play(&log, Vec::new(), None, f64::INFINITY, |step| {
+    play(&log, Vec::new(), None, *window_s.end(), |step| {
+        if !window_s.contains(&step.time_s) {
+            return;
+        }
         let (body, points) = (step.pose.frame(), step.returns.iter().map(|found| found.point));
         let outside = points.filter(|&point| log.robot().footprint.gap(point) >= 0.0);
         places.extend(outside.map(|point| body.to_outer(point)));
@@ -120,7 +119,7 @@ pub fn returns(path: &Path, robot: Option<&Path>, topics: &[String]) -> Result<V
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
-    ensure!(!args.window_s().is_empty(), "--from is later than --to");
+    args.window.times_s()?;
     let robot = robot_of(&args.log, args.robot.as_deref())?;
     if let Some(daemon) = args.play {
         return play::run(&args.open(&robot)?, daemon, args, common);
@@ -148,7 +147,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
 
 /// What the log's scans show.
 fn explain(args: &Args, robot: &Robot, common: &Common) -> Result<Report> {
-    let window_s = args.window_s();
+    let window_s = args.window.times_s()?;
     let log = args.open(robot)?;
     let others = [args.log.as_path()].into_iter().chain(args.out.as_deref());
     let mut page = args.report.as_deref().map(|path| ReportFile::new(path, others)).transpose()?;

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use clap::{ArgGroup, ValueEnum};
 use sidestep_formats::{PointFormat, Points, read_points, write_points};
 
-use crate::commands::replay::returns;
+use crate::commands::replay::{Window, returns};
 
 /// 20 GiB, which holds Rodinia's largest set.
 const MOST_GENERATED: usize = 5 << 30;
@@ -78,7 +78,7 @@ impl Source {
         };
         let points = match (self.path(), self.generate.unwrap_or_default()) {
             (Some(log), _) if self.scans => {
-                let places = returns(log, self.robot.as_deref(), &self.topic)?;
+                let places = returns(log, self.robot.as_deref(), &self.topic, &Window::default())?;
                 ensure!(!places.is_empty(), "{}: its scans hit nothing", log.display());
                 Points { columns: 2, values: places.iter().flat_map(|it| [it.x, it.y]).collect() }
             }

@@ -125,7 +125,7 @@ pub fn run(log: &Log, daemon: Option<SocketAddr>, args: &Args, common: &Common) 
     let interrupted = catch_interrupts(false)?;
     let mut link = Link { socket, interrupted, period, ticked: now, due: now, state: None };
 
-    let (window_s, mut ended) = (args.window_s(), Ok(()));
+    let (window_s, mut ended) = (args.window.times_s()?, Ok(()));
     let tally = log.read(|time_s, entry| {
         if (link.interrupted)() {
             ended = Err(Halt::Interrupted);

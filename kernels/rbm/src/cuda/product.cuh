@@ -72,13 +72,17 @@ struct Side {
                 if (top + TALL > LINES && line >= LINES) continue;
                 if (left + WIDE * COUNT > LENGTH && place >= LENGTH) continue;
                 unsigned item = items.x + (BY_ITEM ? line : place), term = terms.x + (BY_ITEM ? place : line);
-                start_copy<COUNT>(own + (top * STRIDE + left), locate(item, term), item < items.y && term < terms.y);
+                start_copy<COUNT>(own + (top * STRIDE + left), locate(item, term),
+                                  item < items.y && term < terms.y);
             }
         }
     }
 
-    // Where an item's term is in a stage. It is linear, so the constant part of a sum goes in the instruction.
-    static unsigned at(unsigned item, unsigned term) { return BY_ITEM ? item * STRIDE + term : term * STRIDE + item; }
+    // Where an item's term is in a stage. It is linear, so the constant part of a sum goes in the
+    // instruction.
+    static unsigned at(unsigned item, unsigned term) {
+        return BY_ITEM ? item * STRIDE + term : term * STRIDE + item;
+    }
 
     // A thread's values for four terms from `first` on. `own` is its first item's first term.
     static void read(const float* own, unsigned first, float (&values)[EACH][4]) {
