@@ -5,7 +5,7 @@ use crate::Shape;
 use crate::cpu::{Finder, Index};
 use crate::net::{Unit, drop_idle, edges};
 use crate::signals::Signals;
-use crate::space::{Place, distance_squared};
+use crate::space::distance_squared;
 
 /// So many signals for each unit show where the input is.
 const SIGNALS_A_UNIT: u64 = 128;
@@ -13,33 +13,25 @@ const SIGNALS_A_UNIT: u64 = 128;
 const LONGEST_EDGE: f32 = 3.0;
 
 pub(crate) fn tidy(units: &mut Vec<Unit>, signals: &Signals, shape: Shape, spacing: f32) {
-    drop_stranded_units(units, signals, spacing);
+    drop_stranded_units(units, signals);
     // A bridge can take the place of a true edge.
     drop_needless_edges(units, spacing);
     join_neighbours(units, signals, shape);
     drop_needless_edges(units, spacing);
 }
 
-/// Signals from all over the input, each with its nearest units.
-fn survey<'a>(
-    units: &[Unit],
-    signals: &'a Signals,
-) -> impl Iterator<Item = (Place, [u32; 3])> + use<'a> {
+/// The two nearest units to each of many signals.
+fn survey<'a>(units: &[Unit], signals: &'a Signals) -> impl Iterator<Item = [u32; 2]> + use<'a> {
     let index = Index::new(units);
     let drawn = (0..SIGNALS_A_UNIT * units.len() as u64).map(|number| signals.draw(number));
-    drawn.map(move |signal| (signal, index.nearest(signal)))
+    drawn.map(move |signal| index.nearest(signal)).map(|[winner, second, _]| [winner, second])
 }
 
-/// A young net leaves units between the parts of its input.
-fn drop_stranded_units(units: &mut Vec<Unit>, signals: &Signals, spacing: f32) {
+/// A young net leaves units beside its input, which never win again.
+fn drop_stranded_units(units: &mut Vec<Unit>, signals: &Signals) {
     units.iter_mut().for_each(|unit| unit.idle = f32::INFINITY);
-    for (signal, nearest) in survey(units, signals) {
-        for index in nearest {
-            let unit = &mut units[index as usize];
-            if distance_squared(unit.place, signal) <= spacing * spacing {
-                unit.idle = 0.0;
-            }
-        }
+    for [winner, _] in survey(units, signals) {
+        units[winner as usize].idle = 0.0;
     }
     drop_idle(units, 0);
 }
@@ -47,7 +39,7 @@ fn drop_stranded_units(units: &mut Vec<Unit>, signals: &Signals, spacing: f32) {
 fn join_neighbours(units: &mut [Unit], signals: &Signals, shape: Shape) {
     let has_room =
         |unit: &Unit| if shape == Shape::Network { unit.has_room() } else { unit.degree < 2 };
-    for (_, [a, b, _]) in survey(units, signals) {
+    for [a, b] in survey(units, signals) {
         let ends = [a, b].map(|end| &units[end as usize]);
         if ends.into_iter().all(has_room) && !ends[0].is_joined_to(b) {
             units[a as usize].attach(b);
