@@ -148,15 +148,27 @@ fn sixteen_hidden_units_reach_a_likelihood_of_minus_165_on_mnist() {
     assert!(json["log_likelihood"].as_f64().unwrap() >= -165.0, "{json}");
 }
 
+/// How many of MNIST's test images a stack that is trained with these flags gets right.
+fn correct_on_mnist(flags: &str) -> u64 {
+    let labels = |images: &str| images.replace("images-idx3", "labels-idx1");
+    let (folder, flags) = (Folder::new(), format!("--labels {} {flags}", labels(TRAINING)));
+    on_public_data(&folder, &format!("rbm train {TRAINING} {flags} --out m"));
+    let json = on_public_data(&folder, &format!("rbm classify m {TEST} --labels {}", labels(TEST)));
+    json["correct"].as_u64().unwrap()
+}
+
 #[test]
 #[ignore = "needs public data"]
 fn a_stack_classifies_94_percent_of_mnist() {
-    let labels = |images: &str| images.replace("images-idx3", "labels-idx1");
-    let (folder, flags) =
-        (Folder::new(), format!("--labels {} --layers 500,200", labels(TRAINING)));
-    on_public_data(&folder, &format!("rbm train {TRAINING} {flags} --out m"));
-    let json = on_public_data(&folder, &format!("rbm classify m {TEST} --labels {}", labels(TEST)));
-    assert!(json["correct"].as_u64().unwrap() >= 9400, "{json}");
+    let correct = correct_on_mnist("--layers 500,200");
+    assert!(correct >= 9400, "{correct}");
+}
+
+#[test]
+#[ignore = "needs public data"]
+fn the_usual_rates_suit_the_wide_and_bright_output_of_filters() {
+    let correct = correct_on_mnist("--layers 16c5p2,50 --epochs 1 --fine-epochs 2");
+    assert!(correct >= 7000, "{correct}");
 }
 
 #[test]

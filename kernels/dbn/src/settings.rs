@@ -16,6 +16,17 @@ const LEAST_PERSISTENT_STEPS: usize = 15_000;
 /// Gaussian units are not bounded, and diverge at the rates that suit binary ones.
 const GAUSSIAN_RATE_SHARE: f32 = 0.1;
 
+/// The squared length of input up to which a layer takes its whole rate. A digit of MNIST has 88.
+const MOST_ENERGY: f64 = 100.0;
+
+/// The share of its rate that a layer can take on such `visible` rows. A step moves a hidden unit's
+/// sum by the squared length of its input, so wide or bright rows would drive it into saturation.
+pub(crate) fn safe_share(shape: &Shape, visible: &[f32]) -> f32 {
+    let squares: f64 = visible.iter().map(|&value| f64::from(value * value)).sum();
+    let energy = squares / visible.len() as f64 * (shape.weights() / shape.filters) as f64;
+    (MOST_ENERGY / energy).min(1.0) as f32
+}
+
 /// How a model is trained. The names of its fields are part of the file format.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Settings {

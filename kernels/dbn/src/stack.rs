@@ -5,6 +5,7 @@ use sidestep_rbm::{Layer, Rates, State};
 
 use crate::error::Result;
 use crate::pool::Pool;
+use crate::settings::safe_share;
 use crate::{Motion, Tier};
 
 /// A step holds no more units of any layer than this.
@@ -93,17 +94,22 @@ impl Stack {
         for index in (1..self.levels.len()).rev() {
             let (layer, hidden) = (&mut self.levels[index].0, &hiddens[index - 1]);
             let gradients = layer.backward(&deltas)?;
-            layer.descend(&inputs[index], &deltas, rates)?;
+            descend(layer, &inputs[index], &deltas, rates)?;
             deltas = self.levels[index - 1].1.backward(hidden, &inputs[index], gradients);
             deltas.iter_mut().zip(hidden).for_each(|(delta, on)| *delta *= on * (1.0 - on));
         }
-        self.bottom().descend(&inputs[0], &deltas, rates)?;
+        descend(self.bottom(), &inputs[0], &deltas, rates)?;
         Ok(loss)
     }
 }
 
 fn up(levels: &mut [(Layer, Pool)], visible: Vec<f32>) -> Result<Vec<f32>> {
     levels.iter_mut().try_fold(visible, |units, (layer, pool)| Ok(pool.up(&layer.up(&units)?)))
+}
+
+fn descend(layer: &mut Layer, visible: &[f32], deltas: &[f32], rates: &Rates) -> Result<()> {
+    let learning = rates.learning * safe_share(&layer.shape(), visible);
+    Ok(layer.descend(visible, deltas, &Rates { learning, ..*rates })?)
 }
 
 fn softmax(head: &mut Layer, features: &[f32]) -> Result<Vec<f32>> {

@@ -5,7 +5,7 @@ use sidestep_rbm::Units;
 
 use super::Stage;
 use crate::error::Result;
-use crate::settings::Purpose;
+use crate::settings::{Purpose, safe_share};
 use crate::shuffle::Shuffle;
 use crate::stack::{Stack, mean_squared_gap, rows_a_step};
 use crate::{Checkpoint, Model, Rows, Tier};
@@ -21,6 +21,7 @@ pub(super) struct Greedy<'a> {
     has_all: bool,
     /// Its input for a few rows from all over the data.
     probe: Vec<f32>,
+    rate_share: f32,
 }
 
 impl<'a> Greedy<'a> {
@@ -52,7 +53,8 @@ impl<'a> Greedy<'a> {
             }
             learner.bottom().load(all)?;
         }
-        Ok(Self { rows, below, learner, has_all, probe })
+        let rate_share = safe_share(&tier.shape, &probe);
+        Ok(Self { rows, below, learner, has_all, probe, rate_share })
     }
 }
 
@@ -72,7 +74,8 @@ impl Stage for Greedy<'_> {
     fn learn(&mut self, model: &Model, order: &[u32]) -> Result<f64> {
         let (Checkpoint { settings, place, .. }, layer) =
             (&model.checkpoint, self.learner.bottom());
-        let settings = settings.of_layer(layer.shape().units, *place, self.rows.count());
+        let mut settings = settings.of_layer(layer.shape().units, *place, self.rows.count());
+        settings.rates.learning *= self.rate_share;
         if self.has_all {
             layer.train(order, &settings)?;
         } else {
