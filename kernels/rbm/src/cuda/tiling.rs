@@ -135,7 +135,8 @@ impl Tiling {
         4 * (self.stages * stage).max(self.teams * rows * columns)
     }
 
-    /// How long the busiest multiprocessor takes.
+    /// How long the busiest multiprocessor takes. A stage is bound by the issue of instructions, by
+    /// shared memory, or by loads; a block and a second launch each have a fixed cost.
     pub fn cycles(&self, work: &Work, chip: Chip) -> f64 {
         let [tiles, products] = self.grid(work);
         let blocks = (tiles * products).div_ceil(chip.multiprocessors);
@@ -162,7 +163,11 @@ impl Tiling {
         } else {
             0.0
         };
-        round * blocks as f64 / together as f64 + 1500.0 * blocks.div_ceil(together) as f64 + sliced
+        let rounds = round * blocks as f64 / together as f64;
+        // On an H100, each of these cost about 8% more than the rest of the model says.
+        let flaws = [self.teams == 1, together * warps < 12, !warps.is_multiple_of(4)];
+        let penalty = 1.08_f64.powi(flaws.into_iter().map(i32::from).sum());
+        penalty * (rounds + 1500.0 * blocks.div_ceil(together) as f64 + sliced)
     }
 
     pub fn prelude(&self, sum: Sum) -> String {
