@@ -4,6 +4,7 @@
 
 mod blocks;
 mod fourier;
+mod lanes;
 mod links;
 mod model;
 mod product;

@@ -179,7 +179,7 @@ impl Blocks {
             }
             let rows = &Row::all((first..).take(biases.len()).map(|unit| unit * width), stride);
             Product { left, rows, terms: &terms, right: &self.states, columns: batch, scale: 1.0 }
-                .add_to(level, &mut visible[count..]);
+                .add_to(&mut visible[count..]);
             for (unit, line) in (first..).zip(visible.chunks_mut(stride)) {
                 let fantasies = &mut line[count..2 * count];
                 units::finish(level, fantasies, units, Output::Mean);
@@ -211,8 +211,7 @@ impl Block<'_> {
         let Sizes { level, width: columns, .. } = sizes;
         let means = &mut self.hidden[top * columns..][..rows.len() * columns];
         units::begin(means, columns, self.biases.0, Output::Mean);
-        Product { left, rows, terms, right: self.weights.0, columns, scale: 1.0 }
-            .add_to(level, means);
+        Product { left, rows, terms, right: self.weights.0, columns, scale: 1.0 }.add_to(means);
         units::finish(level, means, Units::Binary, Output::Mean);
     }
 
@@ -239,8 +238,7 @@ impl Block<'_> {
         let parts = self.weights.0.chunks_mut(length).zip(self.weights.1.chunks_mut(length));
         for ((weights, velocities), left) in parts.zip(visible.chunks(UNITS_AN_ASCENT * stride)) {
             let rows = &rows[..weights.len() / columns];
-            Product { left, rows, terms: &terms, right, columns, scale }
-                .add_to(level, &mut ascents);
+            Product { left, rows, terms: &terms, right, columns, scale }.add_to(&mut ascents);
             units::climb(level, weights, velocities, &mut ascents, rates);
         }
     }

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use rustfft::num_complex::Complex32;
 use rustfft::{Fft, FftPlanner};
 
+use super::lanes;
 use super::transpose::transpose;
 use crate::Shape;
 
@@ -40,9 +41,9 @@ impl Fourier {
         let (pairs, channels) = (shape.filters.div_ceil(2) as f64, shape.channels as f64);
         let points = (padded(shape.height) * padded(shape.width)) as f64;
         let by_fft = points * (8.0 * points.log2() * (pairs + channels) + 16.0 * pairs * channels);
-        let lanes = shape.filter_height * shape.run().next_multiple_of(8) * shape.filters;
+        let vectors = shape.filter_height * shape.run().div_ceil(lanes::widest()) * shape.filters;
         let spectra_fit = points * pairs * channels <= Shape::MOST_VALUES as f64;
-        spectra_fit && by_fft < shape.positions() as f64 * lanes as f64
+        spectra_fit && by_fft < shape.positions() as f64 * 8.0 * vectors as f64
     }
 
     pub fn new(shape: Shape, level: Level) -> Self {

@@ -2,7 +2,6 @@
 //!
 //! A *run* is the part of a patch that lies in one row of the image, where it is contiguous.
 
-use fearless_simd::Level;
 use rayon::prelude::*;
 
 use super::product::{Product, Row};
@@ -14,7 +13,6 @@ const FILTERS_A_TASK: usize = 16;
 
 pub(crate) struct Links {
     shape: Shape,
-    level: Level,
     /// Where each unit of a patch is, from the patch's corner.
     pub taps: Vec<u32>,
     /// Where each filter of each of the hidden rows that cover a run is, from the first.
@@ -22,14 +20,14 @@ pub(crate) struct Links {
 }
 
 impl Links {
-    pub fn new(shape: Shape, level: Level) -> Self {
+    pub fn new(shape: Shape) -> Self {
         let offsets = |length: usize, stride: usize| {
             let line = |line: usize| (line * stride..).take(length).map(|offset| offset as u32);
             (0..shape.filter_height).flat_map(line).collect::<Vec<_>>()
         };
         let taps = offsets(shape.run(), shape.width * shape.channels);
         let covers = offsets(shape.filters, shape.hidden_width() * shape.filters);
-        Self { shape, level, taps, covers }
+        Self { shape, taps, covers }
     }
 
     /// Where each patch of so many images begins.
@@ -48,7 +46,7 @@ impl Links {
         let columns = self.shape.filters;
         let rows = &rows(&self.corners(visible.len() / self.shape.visible()), columns);
         Product { left: visible, rows, terms: &self.taps, right: weights, columns, scale: 1.0 }
-            .add_to(self.level, hidden);
+            .add_to(hidden);
     }
 
     /// Writes the weights as `[filter_height][filters][run]`, with the filters' rows from the bottom up.
@@ -82,7 +80,7 @@ impl Links {
             let terms = &self.covers[..(bottom + 1 - top) * filters];
             let right = &turned[(filter_height - 1 - (y - top)) * filters * columns..];
             Product { left: hidden, rows: &rows, terms, right, columns, scale: 1.0 }
-                .add_to(self.level, visible);
+                .add_to(visible);
         }
     }
 
@@ -91,7 +89,7 @@ impl Links {
         let (&Phase { scale, visible, hidden }, columns) = (phase, self.shape.filters);
         let rows = &rows(&self.taps[first..][..ascents.len() / columns], columns);
         Product { left: visible, rows, terms: corners, right: hidden, columns, scale }
-            .add_to(self.level, ascents);
+            .add_to(ascents);
     }
 }
 

@@ -29,14 +29,7 @@ impl Model {
         let level = Level::new();
         let way_down =
             if by_fft { Way::Fourier(Fourier::new(shape, level)) } else { Way::Direct(Vec::new()) };
-        Self {
-            shape,
-            level,
-            links: Links::new(shape, level),
-            parameters,
-            way_down,
-            is_ready: false,
-        }
+        Self { shape, level, links: Links::new(shape), parameters, way_down, is_ready: false }
     }
 
     pub fn parameters(&self) -> &Parameters {

@@ -6,11 +6,14 @@
 
 use std::array::from_fn;
 
-use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 
+use super::lanes::{self, Lanes, Work};
+
+/// The most values of a vector.
+const WIDEST: usize = 16;
 /// The terms of a panel, and the most vectors across it.
-const TERMS: usize = 128;
+const TERMS: usize = 256;
 const VECTORS: usize = 3;
 /// The rows that go past one panel before the next. Their part of the left side fits the second cache.
 const ROWS: usize = 384;
@@ -42,25 +45,43 @@ pub(super) struct Product<'a> {
 
 /// It has room for the widest vectors, and none of them straddles a cache line.
 #[repr(align(64))]
-struct Panel([f32; TERMS * VECTORS * 16]);
+struct Panel([f32; TERMS * VECTORS * WIDEST]);
+
+/// A part of a product whose terms fit one panel.
+struct Block<'a> {
+    product: Product<'a>,
+    panel: &'a mut [f32],
+    sums: &'a mut [f32],
+}
+
+impl Work for Block<'_> {
+    #[inline(always)]
+    fn run<S: Lanes>(self, simd: S) {
+        self.product.add_block(simd, self.panel, self.sums);
+    }
+}
 
 impl Product<'_> {
     /// A row's sums do not depend on the other rows, so neither do they on how threads share them.
-    pub fn add_to(&self, level: Level, sums: &mut [f32]) {
+    pub fn add_to(&self, sums: &mut [f32]) {
+        self.add_within(None, sums);
+    }
+
+    fn add_within(&self, limit: Option<Level>, sums: &mut [f32]) {
         let mut panel = Panel([0.0; _]);
         for rows in self.rows.chunks(ROWS) {
             for (terms, right) in
                 self.terms.chunks(TERMS).zip(self.right.chunks(TERMS * self.columns))
             {
                 let block = Product { rows, terms, right, ..*self };
-                dispatch!(level, simd => block.add_block(simd, &mut panel.0, sums));
+                lanes::run(limit, Block { product: block, panel: &mut panel.0, sums });
             }
         }
     }
 
     #[inline(always)]
-    fn add_block<S: Simd>(&self, simd: S, panel: &mut [f32], sums: &mut [f32]) {
-        let lanes = S::f32s::LEN;
+    fn add_block<S: Lanes>(&self, simd: S, panel: &mut [f32], sums: &mut [f32]) {
+        let lanes = S::COUNT;
         let has_32_registers = lanes == 16 || cfg!(target_arch = "aarch64");
         for first in (0..self.columns).step_by(VECTORS * lanes) {
             match ((self.columns - first).div_ceil(lanes), has_32_registers) {
@@ -75,21 +96,21 @@ impl Product<'_> {
 
     /// Does the columns from `first` on, in tiles of `DOWN` rows and `ACROSS` vectors.
     #[inline(always)]
-    fn add_panel<S: Simd, const DOWN: usize, const ACROSS: usize>(
+    fn add_panel<S: Lanes, const DOWN: usize, const ACROSS: usize>(
         &self,
         simd: S,
         first: usize,
         panel: &mut [f32],
         sums: &mut [f32],
     ) {
-        let (lanes, width) = (S::f32s::LEN, ACROSS * S::f32s::LEN);
+        let (lanes, width) = (S::COUNT, ACROSS * S::COUNT);
         let used = width.min(self.columns - first);
         for (term, packed) in panel.chunks_exact_mut(width).take(self.terms.len()).enumerate() {
             // A copy of fixed length is quicker. What it takes from beyond the row is never stored.
             let right = &self.right[term * self.columns + first..];
             match right.get(..width) {
                 Some(right) => packed.copy_from_slice(right),
-                None => packed[..used].copy_from_slice(&right[..used]),
+                None => copy_part(packed, &right[..used]),
             }
         }
         for rows in self.rows.chunks(DOWN) {
@@ -97,29 +118,29 @@ impl Product<'_> {
             for (row, vectors) in rows.iter().zip(tile) {
                 let sums = &mut sums[row.to + first..][..used];
                 for (index, vector) in vectors.into_iter().enumerate() {
-                    add(simd, &mut sums[index * lanes..], vector * self.scale);
+                    simd.add_to(&mut sums[index * lanes..], vector, self.scale);
                 }
             }
         }
     }
 
     #[inline(always)]
-    fn tile<S: Simd, const DOWN: usize, const ACROSS: usize>(
+    fn tile<S: Lanes, const DOWN: usize, const ACROSS: usize>(
         &self,
         simd: S,
         rows: &[Row],
         panel: &[f32],
-    ) -> [[S::f32s; ACROSS]; DOWN] {
-        let (lanes, span) = (S::f32s::LEN, self.terms[self.terms.len() - 1] as usize + 1);
+    ) -> [[S::Vector; ACROSS]; DOWN] {
+        let (lanes, span) = (S::COUNT, self.terms[self.terms.len() - 1] as usize + 1);
         // Slices of one length share one check of bounds. A short tile repeats its last row.
         let left: [&[f32]; DOWN] =
             from_fn(|index| &self.left[rows[index.min(rows.len() - 1)].from..][..span]);
-        let mut tile = [[S::f32s::splat(simd, 0.0); ACROSS]; DOWN];
+        let mut tile = [[simd.splat(0.0); ACROSS]; DOWN];
         for (&term, right) in self.terms.iter().zip(panel.chunks_exact(ACROSS * lanes)) {
             for (sums, left) in tile.iter_mut().zip(left) {
-                let left = S::f32s::splat(simd, left[term as usize]);
+                let left = simd.splat(left[term as usize]);
                 for (sum, right) in sums.iter_mut().zip(right.chunks_exact(lanes)) {
-                    *sum = S::f32s::from_slice(simd, right).mul_add(left, *sum);
+                    *sum = simd.mul_add(simd.load(right), left, *sum);
                 }
             }
         }
@@ -127,13 +148,11 @@ impl Product<'_> {
     }
 }
 
-/// Adds as much of `vector` as `sums` has room for.
-#[inline(always)]
-fn add<S: Simd>(simd: S, sums: &mut [f32], vector: S::f32s) {
-    match sums.get_mut(..S::f32s::LEN) {
-        Some(sums) => (S::f32s::from_slice(simd, sums) + vector).store_slice(sums),
-        None => sums.iter_mut().zip(vector.as_slice()).for_each(|(sum, term)| *sum += term),
-    }
+/// Apart, so that the compiler does not merge it with the copy of fixed length.
+#[cold]
+#[inline(never)]
+fn copy_part(to: &mut [f32], from: &[f32]) {
+    to[..from.len()].copy_from_slice(from);
 }
 
 #[cfg(test)]
@@ -173,9 +192,9 @@ mod tests {
                 columns,
                 scale: -1.0,
             };
-            for level in levels() {
+            for level in levels().into_iter().map(Some).chain([None]) {
                 let mut sums = values(expected.len());
-                product.add_to(level, &mut sums);
+                product.add_within(level, &mut sums);
                 assert_eq!(sums, expected, "{columns} columns on {level:?}");
             }
         }

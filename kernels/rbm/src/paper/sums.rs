@@ -19,7 +19,7 @@ pub enum Sums {
 
 /// For each place in so many rows, where its patch begins; and where each unit is from there.
 fn offsets(shape: &Shape, rows: usize) -> [Vec<usize>; 2] {
-    let links = Links::new(*shape, Level::new());
+    let links = Links::new(*shape);
     [&links.corners(rows), &links.taps]
         .map(|offsets| offsets.iter().map(|&it| it as usize).collect())
 }
