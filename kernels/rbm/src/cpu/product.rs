@@ -50,7 +50,7 @@ struct Panel([f32; TERMS * VECTORS * WIDEST]);
 /// A part of a product whose terms fit one panel.
 struct Block<'a> {
     product: Product<'a>,
-    panel: &'a mut [f32],
+    panel: &'a mut Option<Panel>,
     sums: &'a mut [f32],
 }
 
@@ -68,19 +68,19 @@ impl Product<'_> {
     }
 
     fn add_within(&self, limit: Option<Level>, sums: &mut [f32]) {
-        let mut panel = Panel([0.0; _]);
+        let mut panel = None;
         for rows in self.rows.chunks(ROWS) {
             for (terms, right) in
                 self.terms.chunks(TERMS).zip(self.right.chunks(TERMS * self.columns))
             {
                 let block = Product { rows, terms, right, ..*self };
-                lanes::run(limit, Block { product: block, panel: &mut panel.0, sums });
+                lanes::run(limit, Block { product: block, panel: &mut panel, sums });
             }
         }
     }
 
     #[inline(always)]
-    fn add_block<S: Lanes>(&self, simd: S, panel: &mut [f32], sums: &mut [f32]) {
+    fn add_block<S: Lanes>(&self, simd: S, panel: &mut Option<Panel>, sums: &mut [f32]) {
         let lanes = S::COUNT;
         let has_32_registers = lanes == 16 || cfg!(target_arch = "aarch64");
         for first in (0..self.columns).step_by(VECTORS * lanes) {
@@ -100,19 +100,12 @@ impl Product<'_> {
         &self,
         simd: S,
         first: usize,
-        panel: &mut [f32],
+        panel: &mut Option<Panel>,
         sums: &mut [f32],
     ) {
         let (lanes, width) = (S::COUNT, ACROSS * S::COUNT);
         let used = width.min(self.columns - first);
-        for (term, packed) in panel.chunks_exact_mut(width).take(self.terms.len()).enumerate() {
-            // A copy of fixed length is quicker. What it takes from beyond the row is never stored.
-            let right = &self.right[term * self.columns + first..];
-            match right.get(..width) {
-                Some(right) => packed.copy_from_slice(right),
-                None => copy_part(packed, &right[..used]),
-            }
-        }
+        let panel = if self.columns == width { self.right } else { self.pack(first, width, panel) };
         for rows in self.rows.chunks(DOWN) {
             let tile = self.tile::<S, DOWN, ACROSS>(simd, rows, panel);
             for (row, vectors) in rows.iter().zip(tile) {
@@ -122,6 +115,21 @@ impl Product<'_> {
                 }
             }
         }
+    }
+
+    /// Lays `width` columns of the right side, from `first` on, side by side.
+    #[inline(always)]
+    fn pack<'p>(&self, first: usize, width: usize, panel: &'p mut Option<Panel>) -> &'p [f32] {
+        let Panel(panel) = panel.get_or_insert_with(|| Panel([0.0; _]));
+        for (term, packed) in panel.chunks_exact_mut(width).take(self.terms.len()).enumerate() {
+            // A copy of fixed length is quicker. What it takes from beyond the row is never stored.
+            let right = &self.right[term * self.columns + first..];
+            match right.get(..width) {
+                Some(right) => packed.copy_from_slice(right),
+                None => copy_part(packed, right),
+            }
+        }
+        panel
     }
 
     #[inline(always)]
