@@ -37,7 +37,7 @@ pub(super) struct Text {
 }
 
 pub(super) fn open(path: &Path, text: impl Read + 'static, first: FirstColumn) -> Result<Text> {
-    let (rows, separator) = rows_of_numbers(path, text)?;
+    let (rows, separator, _) = rows_of_numbers(path, text)?;
     Ok(Text { path: path.into(), rows, separator, first, width: 0, rows_read: 0 })
 }
 
@@ -74,12 +74,18 @@ impl Body for Text {
     }
 }
 
-/// The rows below any title and header, and what separates their cells.
-pub(crate) fn rows_of_numbers(path: &Path, text: impl Read + 'static) -> Result<(Rows, u8)> {
+/// The rows below any title and header, what separates their cells, and the last line above them.
+pub(crate) fn rows_of_numbers(
+    path: &Path,
+    text: impl Read + 'static,
+) -> Result<(Rows, u8, String)> {
     let opening = Opening::read(path, text)?;
     let Layout { separator, first_line } = Layout::find(&opening.bytes)
         .ok_or_else(|| FormatError::new(path, "it has no rows of numbers"))?;
-    Ok((opening.into_rows(&dialect(separator), first_line), separator))
+    let above = opening.bytes.split(|&byte| byte == b'\n').take(first_line);
+    let header = above.filter(|line| line.iter().any(u8::is_ascii_alphabetic)).last();
+    let header = decode(header.unwrap_or_default()).to_string();
+    Ok((opening.into_rows(&dialect(separator), first_line), separator, header))
 }
 
 /// Between spaces a quote is not special, since it is one of the words that embeddings list.

@@ -78,6 +78,13 @@ fn each_formats_dialects_are_read() {
     ] {
         assert_eq!(read(&text).unwrap().vertices, square().vertices, "{text}");
     }
+    for text in [
+        "t,Z (m),\"y\",x_m\n0,3,2,1\n1,6,5,4\n",
+        "# id x (m) y (m) z (m)\n0 1 2 3\n1 4 5 6\n",
+        "# Points as x y z\n1 2 3\n4 5 6\n",
+    ] {
+        assert_eq!(read(text).unwrap().vertices, [[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]], "{text}");
+    }
     assert_eq!(read("x,y\n1,2\n-3,4\n").unwrap().vertices, [[1.0, 2.0, 0.0], [-3.0, 4.0, 0.0]]);
 }
 
