@@ -1,4 +1,4 @@
-//! The full convolution by FFT, which pays for large filters on few channels.
+//! The full convolution by FFT, which pays where there are few channels.
 //!
 //! Two filters share each complex transform: the real part of (g + ih) ∗ (v − iw) is g ∗ v + h ∗ w.
 
@@ -42,8 +42,11 @@ impl Fourier {
         let points = (padded(shape.height) * padded(shape.width)) as f64;
         let by_fft = points * (8.0 * points.log2() * (pairs + channels) + 16.0 * pairs * channels);
         let vectors = shape.filter_height * shape.run().div_ceil(lanes::widest()) * shape.filters;
+        // Each run is added to the image apart, and waits for the one that it overlaps.
+        let runs = shape.height * shape.hidden_width();
+        let direct = 8.0 * shape.positions() as f64 * vectors as f64 + 1500.0 * runs as f64;
         let spectra_fit = points * pairs * channels <= Shape::MOST_VALUES as f64;
-        spectra_fit && by_fft < shape.positions() as f64 * 8.0 * vectors as f64
+        spectra_fit && by_fft < direct
     }
 
     pub fn new(shape: Shape, level: Level) -> Self {

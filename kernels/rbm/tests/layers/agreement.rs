@@ -19,7 +19,7 @@ const SHAPES: [Shape; 8] = [
     Shape::convolutional([8, 7, 12], [3, 5], 40),
     Shape::convolutional([5, 4, 3], [5, 4], 8),
     Shape::convolutional([1, 30, 4], [1, 1], 5),
-    // The cpu back end takes this one down by FFT.
+    // The cpu back end takes this one down by FFT, and those of many channels directly.
     Shape::convolutional([47, 48, 1], [23, 24], 3),
 ];
 
