@@ -86,6 +86,18 @@ fn a_logs_scans_give_the_outline_of_the_room() {
 }
 
 #[test]
+#[ignore = "needs public data"]
+fn part_of_a_real_log_gives_outlines_although_its_walls_are_smeared() {
+    let data = std::env::var("SIDESTEP_DATA").expect("SIDESTEP_DATA names the public data");
+    let lines = |window: &str| {
+        let words = format!("soam {data}/logs/carmen/intel.clf.bz2 --scans {window} --out w.obj");
+        Folder::new().json(&words, 0)["lines"].as_u64().unwrap()
+    };
+    let (part, more) = (lines("--from 80 --to 120"), lines("--to 120"));
+    assert!(part > 50 && more > part, "{part} and {more}");
+}
+
+#[test]
 fn a_daemon_grows_the_same_mesh() {
     let folder = folder();
     let (_daemon, address) = folder.serve("");

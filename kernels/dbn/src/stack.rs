@@ -108,7 +108,7 @@ fn up(levels: &mut [(Layer, Pool)], visible: Vec<f32>) -> Result<Vec<f32>> {
 }
 
 fn descend(layer: &mut Layer, visible: &[f32], deltas: &[f32], rates: &Rates) -> Result<()> {
-    let learning = rates.learning * safe_share(&layer.shape(), visible);
+    let learning = rates.learning * safe_share(layer.shape(), visible);
     Ok(layer.descend(visible, deltas, &Rates { learning, ..*rates })?)
 }
 

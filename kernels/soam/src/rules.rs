@@ -90,11 +90,11 @@ impl Rules {
         let splits = is_far && winner.firing < HABITUATED && winner.has_room() && second.has_room();
         let is_surrounded = around().all(State::is_regular);
         let is_stable = is_surrounded && winner.state.suits(self.shape);
+        let would_cross = || is_stable && is_across_an_edge(units, winner, second);
         let win = Win {
             signal,
             nearest,
-            joins: !winner.is_joined_to(nearest[1])
-                && !(is_stable && is_across_an_edge(units, winner, second)),
+            joins: !winner.is_joined_to(nearest[1]) && !would_cross(),
             closes: !self.shape.is_curve()
                 && three.into_iter().all(lacks_faces)
                 && third.is_joined_to(nearest[0]) != third.is_joined_to(nearest[1]),
