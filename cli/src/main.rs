@@ -84,7 +84,7 @@ enum Command {
     Rbm(rbm::Command),
     /// Grow a mesh over points, or outline the walls of a log
     Soam(soam::Args),
-    /// Measure navigation, the guard, the failsafe or inference
+    /// Measure navigation, the guard, the failsafe, inference or another workload
     #[command(subcommand)]
     Bench(Bench),
     /// Check the GPU, NVRTC, SIMD and serial ports, and a robot and its wiring
