@@ -113,7 +113,8 @@ fn sonar_frame(index: usize) -> String {
     format!("sonar_{index}")
 }
 
-fn metres(range: Range) -> f32 {
+/// A range as REP 117 writes it: NaN is no reading, +∞ is clear and -∞ is too close.
+pub fn metres(range: Range) -> f32 {
     match range {
         Range::Unknown => f32::NAN,
         Range::Clear => f32::INFINITY,

@@ -69,6 +69,15 @@ impl Unit {
     }
 }
 
+/// Makes an edge, unless it is there already or an end has no room.
+pub(crate) fn connect(units: &mut [Unit], a: u32, b: u32) {
+    let [end_a, end_b] = [a, b].map(|end| &units[end as usize]);
+    if end_a.has_room() && end_b.has_room() && !end_a.is_joined_to(b) {
+        units[a as usize].attach(b);
+        units[b as usize].attach(a);
+    }
+}
+
 /// Each edge once, with its lower end first.
 pub(crate) fn edges(units: &[Unit]) -> impl Iterator<Item = [u32; 2]> {
     (0..).zip(units).flat_map(|(low, unit)| {

@@ -11,7 +11,7 @@
 
 use crate::Shape;
 use crate::mending::{is_across_an_edge, notch};
-use crate::net::Unit;
+use crate::net::{Unit, connect};
 use crate::space::{Place, distance_squared, towards};
 use crate::state::State;
 
@@ -120,17 +120,10 @@ impl Rules {
     /// Makes the edges of a win that does not split.
     pub fn join(units: &mut [Unit], win: &Win) {
         let [winner, second, third] = win.nearest;
-        let mut join = |a: u32, b: u32| {
-            let [end_a, end_b] = [a, b].map(|end| &units[end as usize]);
-            if end_a.has_room() && end_b.has_room() && !end_a.is_joined_to(b) {
-                units[a as usize].attach(b);
-                units[b as usize].attach(a);
-            }
-        };
-        join(winner, second);
+        connect(units, winner, second);
         if win.closes {
-            join(winner, third);
-            join(second, third);
+            connect(units, winner, third);
+            connect(units, second, third);
         }
     }
 

@@ -3,7 +3,7 @@
 
 use crate::Shape;
 use crate::cpu::{Finder, Index};
-use crate::net::{Unit, drop_idle, edges};
+use crate::net::{Unit, connect, drop_idle, edges};
 use crate::signals::Signals;
 use crate::space::distance_squared;
 
@@ -37,13 +37,9 @@ fn drop_stranded_units(units: &mut Vec<Unit>, signals: &Signals) {
 }
 
 fn join_neighbours(units: &mut [Unit], signals: &Signals, shape: Shape) {
-    let has_room =
-        |unit: &Unit| if shape == Shape::Network { unit.has_room() } else { unit.degree < 2 };
-    for [a, b] in survey(units, signals) {
-        let ends = [a, b].map(|end| &units[end as usize]);
-        if ends.into_iter().all(has_room) && !ends[0].is_joined_to(b) {
-            units[a as usize].attach(b);
-            units[b as usize].attach(a);
+    for ends @ [a, b] in survey(units, signals) {
+        if shape == Shape::Network || ends.iter().all(|&end| units[end as usize].degree < 2) {
+            connect(units, a, b);
         }
     }
 }

@@ -8,6 +8,7 @@ use sidestep_dbn::Matrix;
 use sidestep_dbn::sensors::Code;
 use sidestep_formats::{Entry, Log, LogOptions};
 use sidestep_protocol::{Range, Sensor};
+use sidestep_recording::metres;
 
 use crate::commands::replay::robot_of;
 
@@ -91,14 +92,5 @@ impl Scans {
             let nearest = &mut row[beam * row.len() / beams.len()];
             *nearest = nearest.min(metres(range));
         }
-    }
-}
-
-fn metres(range: Range) -> f32 {
-    match range {
-        Range::Unknown => f32::NAN,
-        Range::Clear => f32::INFINITY,
-        Range::TooClose => f32::NEG_INFINITY,
-        Range::Distance(metres) => metres,
     }
 }
