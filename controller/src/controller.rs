@@ -5,8 +5,8 @@ mod link;
 use core::borrow::BorrowMut;
 
 use sidestep_protocol::{
-    Deframer, Goal, Range, Reading, Robot, Scan, Sensor, Source, State, StopCause, Twist, Wheels,
-    rules_digest,
+    Deframer, Goal, Pose, Range, Reading, Robot, Scan, Sensor, Source, State, StopCause, Twist,
+    Wheels, rules_digest,
 };
 use sidestep_steer::{Guard, Motion, Policy, Situation};
 
@@ -53,7 +53,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
     /// # Errors
     /// If the robot is not valid, or the rules fail [`check_rules`](crate::check_rules).
     pub fn new(setup: &Setup, mut memory: M) -> Result<Self, SetupError> {
-        let Setup { ref robot, rules, boot, start, has_room, rules_are_kept } = *setup;
+        let Setup { ref robot, rules, boot, start, has_room, is_obeyed, rules_are_kept } = *setup;
         robot.validate()?;
         memory.borrow_mut().load(rules)?;
         let mut reading = Reading::default();
@@ -63,7 +63,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
             rules: memory,
             odometry: Odometry::new(robot.base.track_m, start),
             senses: Senses::new(robot.footprint),
-            wheel_watch: WheelWatch::new(robot),
+            wheel_watch: if is_obeyed { WheelWatch::new(robot) } else { WheelWatch::idle(robot) },
             guard: Guard::new(robot, start, has_room),
             failsafe: Failsafe::new(robot.link, boot),
             policy: Policy::new(robot),
@@ -89,6 +89,12 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
     /// Takes how far each wheel has rolled since the last call, and how fast it rolls now.
     pub fn handle_wheels(&mut self, travelled_m: Wheels, speeds: Wheels, now_ms: u32) {
         self.odometry.advance(travelled_m, speeds, now_ms);
+    }
+
+    /// Takes the pose and the velocity from a base that keeps its own odometry, in place of
+    /// [`Self::handle_wheels`]. The first must be near [`Setup::start`], and none may jump.
+    pub fn handle_odometry(&mut self, pose: Pose, twist: Twist, now_ms: u32) {
+        self.odometry.place(pose, twist, now_ms);
     }
 
     /// Takes a lidar's scan, and when its first and its last beam were taken. Each beam is placed

@@ -1,4 +1,4 @@
-//! Dead reckoning from the two driven wheels.
+//! Where the robot is and was: by dead reckoning from the two driven wheels, or as its base says.
 
 use nalgebra::{Isometry2, Translation2, UnitComplex};
 use sidestep_robot::{Point, Pose, Twist, Wheels, wrap_angle};
@@ -53,8 +53,20 @@ impl Odometry {
         self.isometry *= isometry(travel.arc(1.0));
         self.isometry.rotation.renormalize_fast();
         let (at, turn) = (self.isometry.translation, self.isometry.rotation);
-        self.pose = Pose::new(at.x, at.y, Point::new(turn.cos_angle(), turn.sin_angle()).bearing());
-        (self.speeds, self.heard_ms) = (speeds, Some(now_ms));
+        let yaw = Point::new(turn.cos_angle(), turn.sin_angle()).bearing();
+        self.arrive(Pose::new(at.x, at.y, yaw), speeds, now_ms);
+    }
+
+    /// Moves to `pose`, unless a number is not finite.
+    pub fn place(&mut self, pose: Pose, twist: Twist, now_ms: u32) {
+        if pose.is_finite() && twist.is_finite() {
+            self.isometry = isometry(pose);
+            self.arrive(pose, Wheels::from_twist(twist, self.track_m), now_ms);
+        }
+    }
+
+    fn arrive(&mut self, pose: Pose, speeds: Wheels, now_ms: u32) {
+        (self.pose, self.speeds, self.heard_ms) = (pose, speeds, Some(now_ms));
         if self
             .trail
             .front()
@@ -124,6 +136,16 @@ mod tests {
         {
             assert!((odometry.pose_at(time(ms)).x - x).abs() < 1e-4, "{ms}");
         }
+    }
+
+    #[test]
+    fn wheels_roll_on_from_a_given_pose_and_one_that_is_no_number_is_ignored() {
+        let mut odometry = Odometry::new(0.4, Pose::default());
+        odometry.place(Pose::new(3.0, 4.0, core::f32::consts::FRAC_PI_2), Twist::new(1.0, 0.0), 0);
+        odometry.place(Pose::new(f32::NAN, 0.0, 0.0), Twist::ZERO, 50);
+        assert_eq!(odometry.twist(), Twist::new(1.0, 0.0));
+        odometry.advance(Wheels::from_fn(|_| 0.5), Wheels::ZERO, 100);
+        assert!((odometry.pose().position() - Point::new(3.0, 4.5)).norm() < 1e-5);
     }
 
     #[test]

@@ -19,13 +19,17 @@ pub struct Setup<'a> {
     /// Whether the robot has room to turn there. Clear this for a start that no person brought
     /// about, such as a watchdog's: the robot then keeps off ground that it cannot see.
     pub has_room: bool,
+    /// Whether the motors get the controller's speeds. Clear this for a dry run: a wheel that does
+    /// not follow them is then no fault.
+    pub is_obeyed: bool,
     pub(crate) rules_are_kept: bool,
 }
 
 impl<'a> Setup<'a> {
     /// A start at the origin, with room to turn.
     pub fn new(robot: Robot, rules: &'a [u32], boot: u32) -> Self {
-        Self { robot, rules, boot, start: Pose::default(), has_room: true, rules_are_kept: false }
+        let start = Pose::default();
+        Self { robot, rules, boot, start, has_room: true, is_obeyed: true, rules_are_kept: false }
     }
 
     /// Takes the robot and the rules from `store` instead, as far as it holds them.

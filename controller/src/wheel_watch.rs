@@ -40,6 +40,11 @@ impl WheelWatch {
         }
     }
 
+    /// A watch that any speed satisfies.
+    pub fn idle(robot: &Robot) -> Self {
+        Self { least_gain: f32::NEG_INFINITY, ..Self::new(robot) }
+    }
+
     /// Takes the last tick's command and the speeds now. Names a wheel that is at fault, once.
     pub fn tick(&mut self, told: Wheels, speeds: Wheels) -> Option<Side> {
         let faults = Side::BOTH.map(|side| self.is_at_fault(side, told.on(side), speeds.on(side)));
