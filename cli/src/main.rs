@@ -12,6 +12,7 @@ mod pilots;
 mod process;
 mod record;
 mod recordings;
+mod ros2;
 mod rule_base;
 mod showing;
 
@@ -22,9 +23,9 @@ use clap::{Parser, Subcommand};
 
 use crate::commands::{
     bench_batch, bench_faults, bench_fleet, bench_fuzzy, bench_golomb, bench_guard,
-    bench_lookahead, bench_nav, bench_rbm, bench_sensors, bench_soam, check, control, convert,
-    doctor, drive, eval, explain, golomb, job, kmeans, operate, plot, rbm, replay, serve, sim,
-    soam, tune, upload,
+    bench_lookahead, bench_nav, bench_rbm, bench_sensors, bench_soam, check, completions, control,
+    convert, doctor, drive, eval, explain, golomb, job, kmeans, operate, plot, rbm, replay, serve,
+    sim, soam, tune, upload,
 };
 use crate::flags::Common;
 
@@ -43,11 +44,11 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Drive a simulated robot, or one on a serial port, to its goal
+    /// Drive a simulated robot, or a real one by a serial port or ROS 2, to its goal
     Drive(drive::Args),
     /// Play a sensor log through the controller and the rules, and explain its near misses
     Replay(replay::Args),
-    /// Run the daemon, which steers robots on serial ports and sockets, and runs jobs
+    /// Run the daemon, which steers robots on serial ports, sockets and ROS 2, and runs jobs
     Serve(serve::Args),
     /// Let a running daemon's robot move
     Arm(operate::Target),
@@ -61,7 +62,7 @@ enum Command {
     Status(operate::Daemon),
     /// Be the controller of a robot with a USB lidar and motor board
     Control(control::Args),
-    /// Run a simulated robot in real time, behind a serial device or a socket
+    /// Run a simulated robot in real time, behind a serial device, a socket or ROS 2
     Sim(sim::Args),
     /// Evaluate a rule base for each row of a table
     Eval(eval::Args),
@@ -89,6 +90,8 @@ enum Command {
     Bench(Bench),
     /// Check the GPU, NVRTC, SIMD and serial ports, and a robot and its wiring
     Doctor(doctor::Args),
+    /// Print a script that completes this command in a shell
+    Completions(completions::Args),
     /// Run one job for the daemon that has started this process
     #[command(hide = true)]
     Job(job::Args),
@@ -153,7 +156,6 @@ fn run(Cli { command, common }: Cli) -> anyhow::Result<Aim> {
         Command::Check(args) => check::run(&args, &common),
         Command::Convert(args) => convert::run(&args, &common),
         Command::Plot(args) => plot::run(&args, &common),
-
         Command::Tune(args) => tune::run(&args, &common),
         Command::Kmeans(args) => kmeans::run(&args, &common),
         Command::Golomb(args) => golomb::run(&args, &common),
@@ -171,6 +173,7 @@ fn run(Cli { command, common }: Cli) -> anyhow::Result<Aim> {
         Command::Bench(Bench::Rbm(args)) => bench_rbm::run(&args, &common),
         Command::Bench(Bench::Soam(args)) => bench_soam::run(&args, &common),
         Command::Doctor(args) => doctor::run(&args, &common),
+        Command::Completions(args) => completions::run(&args),
         Command::Job(args) => job::run(&args, &common),
     }
 }

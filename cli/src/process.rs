@@ -43,7 +43,10 @@ pub fn start_logging(stamped: bool) -> Log {
         }
         done.send(()).unwrap_or(());
     });
-    env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("info"))
+    // The DDS library reports much that is in order as an error. `RUST_LOG` can still name it.
+    env_logger::Builder::new()
+        .filter_module("rustdds", log::LevelFilter::Off)
+        .parse_env(env_logger::Env::default().default_filter_or("info"))
         .target(env_logger::Target::Pipe(Box::new(Queue(lines.clone()))))
         .format(move |line, record| {
             if stamped {

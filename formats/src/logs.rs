@@ -8,7 +8,6 @@ mod container;
 mod lines;
 mod mcap;
 mod message;
-mod ranges;
 mod records;
 mod ros;
 mod ros1;
@@ -17,7 +16,6 @@ mod sqlite;
 mod stream;
 mod survey;
 mod table;
-mod transforms;
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};

@@ -36,6 +36,18 @@ pub enum DevicesError {
     FaultOfABoard,
 }
 
+impl DevicesError {
+    /// Whether a robot with no controller can be in these `conditions`.
+    pub(crate) fn check(conditions: &Conditions) -> Result<(), Self> {
+        match conditions.fault {
+            Some((Fault::EmergencyStop | Fault::Hang | Fault::Panic, _)) => {
+                Err(Self::FaultOfABoard)
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
 /// A robot's body, lidar and motor board, switched on and at rest.
 pub struct Devices<'a> {
     rig: Rig<'a>,
@@ -53,9 +65,7 @@ impl<'a> Devices<'a> {
     ) -> Result<Self, DevicesError> {
         let lidar = LidarHead::new(&robot.sensor).ok_or(DevicesError::NoLidarModel)?;
         let drivetrain = robot.drivetrain.ok_or(DevicesError::NoWheels)?;
-        if let Some((Fault::EmergencyStop | Fault::Hang | Fault::Panic, _)) = conditions.fault {
-            return Err(DevicesError::FaultOfABoard);
-        }
+        DevicesError::check(&conditions)?;
         let mut rig = Rig::new(course, robot, conditions, seed);
         let optics = Sensor::Lidar(lidar.optics());
         rig.sensors = Sensors::new(optics, conditions, Chance::Sensors.rng(seed));

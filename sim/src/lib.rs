@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod board;
+mod chassis;
 mod conditions;
 mod devices;
 mod fault;
@@ -23,6 +24,7 @@ mod simulation;
 mod wire;
 
 pub use board::{Board, BoardError, Inputs, LocalBoard, Outputs, Start};
+pub use chassis::{Chassis, Coupling};
 pub use conditions::Conditions;
 pub use devices::{Devices, DevicesError};
 pub use fault::Fault;

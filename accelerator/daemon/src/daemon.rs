@@ -9,6 +9,7 @@ use sidestep_fuzzy::DeviceError;
 use sidestep_jobs::Service;
 use sidestep_pilot::{Errand, Insight, Rulebook, Tick};
 use sidestep_protocol::Order;
+use tokio::io::DuplexStream;
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
@@ -16,7 +17,7 @@ use tokio::task::{LocalSet, spawn_local};
 use tokio_serial::SerialStream;
 
 use crate::fleet::{Fleet, Hooks, ORDER_WITHIN};
-use crate::{serial, socket};
+use crate::{LocalPort, local, serial, socket};
 
 /// How long the robots have to acknowledge a stop when the daemon ends. Any that miss it time out.
 const FAREWELL: Duration = Duration::from_millis(500);
@@ -75,6 +76,7 @@ pub enum DaemonError {
 /// A daemon that holds its ports and its socket, and has not said anything yet.
 pub struct Daemon {
     ports: Vec<SerialStream>,
+    locals: Vec<(String, DuplexStream)>,
     listener: Option<TcpListener>,
     settings: Settings,
     runtime: Runtime,
@@ -106,6 +108,7 @@ impl Daemon {
         })?;
         Ok(Self {
             ports,
+            locals: Vec::new(),
             listener,
             settings,
             runtime,
@@ -113,6 +116,13 @@ impl Daemon {
             errands: None,
             jobs: None,
         })
+    }
+
+    /// Adds a robot whose controller runs in this process, and returns its end of the link.
+    pub fn attach(&mut self, name: &str) -> LocalPort {
+        let (ours, theirs) = local::pair();
+        self.locals.push((name.into(), ours));
+        theirs
     }
 
     /// Keeps a journal of each connection for which `find`, given the robot's number, has a keeper.
@@ -151,12 +161,15 @@ impl Daemon {
         watch: impl FnMut(&Tick) + 'static,
         mut is_over: impl FnMut() -> bool,
     ) -> Result<(), DaemonError> {
-        let Self { ports, listener, settings, runtime, hooks, errands, jobs } = self;
+        let Self { ports, locals, listener, settings, runtime, hooks, errands, jobs } = self;
         let fleet =
             Rc::new(Fleet::new(rulebook, settings, Hooks { watch: Box::new(watch), ..hooks }));
         LocalSet::new().block_on(&runtime, async {
             for (port, path) in ports.into_iter().zip(&fleet.settings.ports) {
                 spawn_local(serial::serve(fleet.clone(), fleet.new_id(), port, path.clone()));
+            }
+            for (name, stream) in locals {
+                spawn_local(local::serve(fleet.clone(), fleet.new_id(), stream, name));
             }
             if let Some(listener) = listener {
                 spawn_local(socket::listen(fleet.clone(), jobs.map(Rc::new), listener));
@@ -167,7 +180,7 @@ impl Daemon {
             }
             // No order may follow the last stop.
             errands.inspect(|task| task.abort());
-            let has_robots = !fleet.links.borrow().is_empty();
+            let has_robots = fleet.links.borrow().values().any(|link| link.needs_farewell());
             if has_robots && fleet.order(None, Order::Stop, FAREWELL).await.is_err() {
                 log::warn!("a robot missed the last stop; if it steers itself, it may drive on");
             }

@@ -9,10 +9,12 @@
 mod daemon;
 mod fleet;
 mod link;
+mod local;
 mod probe;
 mod serial;
 mod socket;
 
 pub use daemon::{Daemon, DaemonError, Keeper, Settings, Watcher};
+pub use local::LocalPort;
 pub use probe::{Heard, Probe};
 pub use serial::list_ports;

@@ -36,6 +36,8 @@ pub(crate) enum Kind {
     /// A port that has had this robot on it before.
     ReopenedPort(Identity),
     Socket,
+    /// Memory, to a controller in this process, which reports its own troubles.
+    Local,
 }
 
 /// What tells one robot from another.
@@ -75,7 +77,7 @@ impl Link {
         let terms = Terms {
             rules: fleet.rulebook.borrow().rules().image().clone(),
             overrides_kept_rules: fleet.settings.overrides_kept_rules,
-            baud: (kind != Kind::Socket).then_some(fleet.settings.baud),
+            baud: (!matches!(kind, Kind::Socket | Kind::Local)).then_some(fleet.settings.baud),
         };
         let keeper = (fleet.hooks.borrow_mut().find_keeper)(id);
         let watcher = (fleet.hooks.borrow_mut().find_watcher)();
@@ -110,7 +112,9 @@ impl Link {
     /// Serves the robot until its stream fails, and then leaves the fleet.
     pub async fn serve(&self, fleet: &Fleet, stream: impl AsyncRead + AsyncWrite) {
         let Err(error) = self.exchange(fleet, stream).await;
-        log::warn!("robot {}: the link is lost: {error}", self.id());
+        if self.kind != Kind::Local {
+            log::warn!("robot {}: the link is lost: {error}", self.id());
+        }
         fleet.links.borrow_mut().remove(&self.id());
         let state = &mut *self.state.borrow_mut();
         state.waiters.clear();
@@ -163,7 +167,7 @@ impl Link {
         if self.kind == Kind::Socket && (silence > CLOSE_AFTER || self.is_replaced(fleet)) {
             return Err(ErrorKind::TimedOut.into());
         }
-        let is_silent = silence > WARN_OF_SILENCE;
+        let is_silent = silence > WARN_OF_SILENCE && self.kind != Kind::Local;
         if !std::mem::replace(&mut self.state.borrow_mut().was_silent, is_silent) && is_silent {
             log::warn!(
                 "robot {} is silent: check its power, its cable and the baud rate",
@@ -171,6 +175,11 @@ impl Link {
             );
         }
         Ok(())
+    }
+
+    /// Whether its robot must be told to stop when the daemon ends. One in this process ends too.
+    pub fn needs_farewell(&self) -> bool {
+        self.kind != Kind::Local
     }
 
     /// Its robot's number.

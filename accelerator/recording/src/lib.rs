@@ -14,7 +14,6 @@ mod verify;
 
 pub use reader::{Page, ReadError, Recording};
 pub use recorder::{Recorder, Tally, Writer};
-pub use ros::metres;
 pub use setup::{RecordedRules, Setup};
 pub use verify::{Difference, OnboardTicks, Verdict, VerifyError, verify};
 

@@ -9,7 +9,7 @@ use mcap::sans_io::linear_reader::{LinearReadEvent, LinearReader, LinearReaderOp
 use sidestep_pilot::Entry;
 use sidestep_protocol::{Deframer, Robot, ToHost};
 
-use crate::ros::cdr::Fields;
+use crate::ros::fields::Fields;
 use crate::{JOURNAL_TOPIC, SETUP_TOPIC, Setup};
 
 /// The longest record is the setup, which holds rule bases of up to 16 MiB and their images.

@@ -1,5 +1,7 @@
 //! `sidestep drive`.
 
+mod real;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -12,21 +14,22 @@ use sidestep_runner::{Audience, Keeper, Spectator};
 use sidestep_sim::{Outcome, Sample};
 use sidestep_view::{Origin, Stage};
 
-use super::drive_port;
 use crate::Aim;
 use crate::board::BoardFlag;
 use crate::flags::{Common, CourseFlags, RobotFlags, RulesFlag, seconds};
 use crate::pilots::{PilotFlags, Time};
 use crate::record::{Recorder, Report};
 use crate::recordings::{Tape, setup};
+use crate::ros2::{DutyFlags, TopicFlags};
 use crate::showing::{Onlooker, ReportFile, ViewFlags, stage};
 
 const PICTURE: &str = "sidestep-drive.svg";
-const SIMULATED_ONLY: [&str; 11] = [
+/// How near to its goal a real robot must come.
+pub const GOAL_RADIUS_M: f32 = 0.2;
+const SIMULATED_ONLY: [&str; 10] = [
     "world",
     "generate",
     "start",
-    "robot",
     "conditions",
     "noise",
     "movers",
@@ -37,32 +40,33 @@ const SIMULATED_ONLY: [&str; 11] = [
 ];
 
 #[derive(clap::Args)]
+#[command(mut_arg("guard_only", |flag| flag.conflicts_with_all(["goal", "wander"])))]
 pub struct Args {
     #[command(flatten)]
-    pub course: CourseFlags,
+    course: CourseFlags,
     #[command(flatten)]
     robot: RobotFlags,
     #[command(flatten)]
-    pub rules: RulesFlag,
+    rules: RulesFlag,
     #[command(flatten)]
     board: BoardFlag,
     #[command(flatten)]
-    pub steering: PilotFlags,
+    steering: PilotFlags,
     /// Silence the host from this simulated time on
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     cut_link_at: Option<f32>,
     /// Drive the robot on this serial port instead of a simulated one
-    #[arg(long, value_name = "DEVICE", conflicts_with_all = SIMULATED_ONLY)]
+    #[arg(long, value_name = "DEVICE", conflicts_with_all = SIMULATED_ONLY, conflicts_with = "robot")]
     port: Option<String>,
     /// The serial port's baud rate
     #[arg(long, default_value_t = 115_200, requires = "port")]
-    pub baud: u32,
+    baud: u32,
     /// Write a row for each tick
     #[arg(long, value_name = "FILE.csv")]
     trace: Option<PathBuf>,
     /// Record the drive, as a ROS 2 bag that `replay --verify` can repeat
     #[arg(long, value_name = "FILE.mcap")]
-    pub record: Option<PathBuf>,
+    record: Option<PathBuf>,
     /// Where to draw the drive [default: sidestep-drive.svg]
     #[arg(long, value_name = "FILE.svg")]
     picture: Option<PathBuf>,
@@ -70,7 +74,14 @@ pub struct Args {
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
     #[command(flatten)]
-    pub view: ViewFlags,
+    view: ViewFlags,
+    /// Drive a ROS 2 robot, which --robot describes. With no goal, it waits for one from RViz
+    #[arg(long, help_heading = "ROS 2", conflicts_with_all = SIMULATED_ONLY, conflicts_with = "port")]
+    ros2: bool,
+    #[command(flatten)]
+    duty: DutyFlags,
+    #[command(flatten)]
+    topics: TopicFlags,
 }
 
 impl Args {
@@ -83,27 +94,22 @@ impl Args {
         })
     }
 
-    pub fn report(&self) -> Result<Option<ReportFile>> {
+    fn report(&self) -> Result<Option<ReportFile>> {
         let others = [&self.trace, &self.record, &self.picture].map(Option::as_deref);
         let file = |path| ReportFile::new(path, others.into_iter().flatten());
         self.report.as_deref().map(file).transpose()
     }
 
-    /// The time allowed. Under a live view there is no limit, unless one is given.
-    pub fn timeout_s(&self, usual_s: f32) -> f32 {
-        self.course.timeout.unwrap_or(if self.view.view { f32::INFINITY } else { usual_s })
+    /// The time allowed. Where a person is at the controls there is no limit, unless one is given.
+    fn timeout_s(&self, usual_s: f32) -> f32 {
+        let is_open = self.view.view || self.duty.is_passive();
+        self.course.timeout.unwrap_or(if is_open { f32::INFINITY } else { usual_s })
     }
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
-    let report = match &args.port {
-        Some(port) => {
-            let rulebook = args.rules.load_for_any_robot(&args.steering, common)?;
-            let recorder = Recorder::new(args.trace.as_deref(), args.picture())?;
-            drive_port::run(args, port, rulebook, recorder, common)?
-        }
-        None => simulate(args, common)?,
-    };
+    let is_real = args.ros2 || args.port.is_some();
+    let report = if is_real { real::run(args, common)? } else { simulate(args, common)? };
     common.print(&report.json, &report.text)?;
     report.failure.map_or(Ok(report.aim), |failure| Err(anyhow!(failure)))
 }
@@ -147,7 +153,7 @@ fn simulate(args: &Args, common: &Common) -> Result<Report> {
 }
 
 /// Says how many rollouts the ticks had, if any had some.
-pub fn add_rollouts(report: &mut Report, mut counts: Vec<usize>) {
+fn add_rollouts(report: &mut Report, mut counts: Vec<usize>) {
     counts.retain(|&count| count > 0);
     counts.sort_unstable();
     if let (Some(least), Some(most)) = (counts.first(), counts.last()) {

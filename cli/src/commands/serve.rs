@@ -17,6 +17,7 @@ use crate::jobs::{KINDS, KeyFlag};
 use crate::pilots::PilotFlags;
 use crate::process::catch_interrupts;
 use crate::recordings::{Archive, setup};
+use crate::ros2::{DutyFlags, Node, TopicFlags};
 use crate::showing::{Gallery, ViewFlags};
 
 #[derive(clap::Args)]
@@ -51,6 +52,17 @@ pub struct Args {
     /// The largest input of a job, in MiB
     #[arg(long, value_name = "N", default_value_t = 4096)]
     job_mib: u32,
+    /// Serve a ROS 2 robot too, whenever it turns up
+    #[arg(long, help_heading = "ROS 2")]
+    ros2: bool,
+    /// That robot: a preset, or a robot file
+    #[arg(long, help_heading = "ROS 2", default_value = "jackal", value_name = "NAME|FILE")]
+    #[arg(requires = "ros2")]
+    robot: PathBuf,
+    #[command(flatten)]
+    duty: DutyFlags,
+    #[command(flatten)]
+    topics: TopicFlags,
 }
 
 fn job_terms(args: &Args) -> Result<Terms> {
@@ -87,7 +99,11 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     if let Some(archive) = archive.clone() {
         daemon.keep_journals(move |robot| archive.start(robot));
     }
-    let interrupted = catch_interrupts(false)?;
+    // A ROS 2 robot has no failsafe of ours outside this process, so a hang-up must stop it too.
+    let interrupted = catch_interrupts(args.ros2)?;
+    let start =
+        || Node::start((&args.topics, &args.duty), &args.robot, &args.rules, None, &mut daemon);
+    let node = args.ros2.then(start).transpose()?;
 
     let address = daemon.address().unwrap_or(args.listen);
     if !address.ip().is_loopback() {
@@ -109,10 +125,12 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     )?;
     let is_over = || {
         archive.iter().for_each(|archive| archive.report());
-        interrupted()
+        interrupted() || node.as_ref().is_some_and(Node::has_failed)
     };
     let served = daemon.run(rulebook, |_| {}, is_over);
+    let left = node.map(Node::finish);
     archive.iter().for_each(|archive| archive.finish());
     served?;
+    left.transpose()?;
     Ok(Aim::Met)
 }

@@ -7,8 +7,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use sidestep_fuzzy::Backend;
-use sidestep_protocol::{Goal, Robot, State};
-use sidestep_sim::{Conditions, Devices, Outcome, Sample, Simulation, Summary, run_in_real_time};
+use sidestep_protocol::{Goal, Point, Robot, State};
+use sidestep_sim::{
+    Chassis, Conditions, Devices, Outcome, Sample, Simulation, Summary, run_in_real_time,
+};
 use sidestep_world::Course;
 
 use crate::Aim;
@@ -16,6 +18,7 @@ use crate::board::BoardFlag;
 use crate::flags::{Common, CourseFlags, RobotFlags, RulesFlag, address, onboard_image};
 use crate::process::catch_interrupts;
 use crate::record::{Recorder, Report};
+use crate::ros2::{TopicFlags, offer};
 
 /// A robot that has reached its goal stays this long at rest, so that its host sees that.
 const LINGER_MS: u64 = 500;
@@ -24,7 +27,7 @@ const LINGER_MS: u64 = 500;
 #[command(mut_arg("robot", |robot| robot.default_value_if("devices", "true", "rover")))]
 pub struct Args {
     /// Appear as a serial device, and print its path
-    #[arg(long, required_unless_present_any = ["connect", "devices"])]
+    #[arg(long, required_unless_present_any = ["connect", "devices", "ros2"])]
     pty: bool,
     /// Connect to a daemon's socket instead
     #[arg(long, value_name = "ADDRESS", conflicts_with = "pty", value_parser = address)]
@@ -50,6 +53,12 @@ pub struct Args {
     /// Draw the drive
     #[arg(long, value_name = "FILE.svg")]
     picture: Option<PathBuf>,
+    /// Have no controller: appear as a ROS 2 robot, with ranges, odometry, tf and /clock
+    #[arg(long, help_heading = "ROS 2")]
+    #[arg(conflicts_with_all = ["pty", "connect", "devices", "rules", "bind", "firmware"])]
+    ros2: bool,
+    #[command(flatten)]
+    topics: TopicFlags,
 }
 
 trait Port: Read + Write {}
@@ -130,7 +139,11 @@ impl Watcher {
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let (robot, conditions) = args.robot.load()?;
     let course = args.course.load(&robot, common.seed)?;
-    let simulate = if args.devices { as_devices } else { with_controller };
+    let simulate = match (args.devices, args.ros2) {
+        (true, _) => as_devices,
+        (_, true) => as_ros2,
+        _ => with_controller,
+    };
     let mut report = simulate(args, common, &course, &robot, conditions)?;
     // A controller has only its own processor, whatever the host uses.
     report.json["backend"] = Backend::Cpu.to_string().into();
@@ -184,11 +197,7 @@ fn as_devices(
         "control it with: sidestep control --robot {name} --lidar {lidar} --motors {motors}"
     );
     let goal = match devices.goal() {
-        Goal::Reach { point, within_m } => {
-            // Adding 0 turns -0 into 0.
-            let [x, y] = [point.x, point.y].map(|metres| (100.0 * metres).round() / 100.0 + 0.0);
-            format!("{x},{y} --within {within_m:.2}")
-        }
+        Goal::Reach { point, within_m } => format!("{} --within {within_m:.2}", as_flag(point)),
         _ => "--wander".into(),
     };
     log::info!("its goal, as seen from its start: sidestep goal {goal}");
@@ -199,6 +208,34 @@ fn as_devices(
     let mut report = watcher.recorder.finish(course, robot.footprint, &summary)?;
     omit_ticks(&mut report);
     Ok(report)
+}
+
+fn as_ros2(
+    args: &Args,
+    common: &Common,
+    course: &Course,
+    robot: &Robot,
+    conditions: Conditions,
+) -> Result<Report> {
+    let mut chassis = Chassis::new(course, robot, conditions, common.seed)?;
+    let (mut watcher, mut topics) = (Watcher::new(args)?, offer(&args.topics, robot)?);
+    let goal = course.goal.map_or("--wander".into(), |goal| format!("--goal={}", as_flag(goal)));
+    let name = args.robot.robot.display();
+    log::info!("drive it with: sidestep drive --ros2 --robot {name} {goal}");
+
+    let summary = chassis.run_in_real_time(&mut topics, |chassis, sample| {
+        watcher.watch(&sample, chassis.summary(), chassis.resting_ms())
+    });
+    let mut report = watcher.recorder.finish(course, robot.footprint, &summary)?;
+    omit_ticks(&mut report);
+    Ok(report)
+}
+
+/// A point as `X,Y`, to the centimetre.
+fn as_flag(point: Point) -> String {
+    // Adding 0 turns -0 into 0.
+    let [x, y] = [point.x, point.y].map(|metres| (100.0 * metres).round() / 100.0 + 0.0);
+    format!("{x},{y}")
 }
 
 /// Who steered, and what the guard cut, only the controller knows.

@@ -3,35 +3,15 @@
 use std::io;
 
 use sidestep_robot::{Pose, Twist};
-
-use super::transforms::Transform;
-
-/// No coordinate or speed is larger. Beyond it, `f32` cannot tell one metre from the next.
-const LARGEST: f64 = 1e7;
+use sidestep_ros_messages::Transform;
+pub(super) use sidestep_ros_messages::{Kind, Reach, plausible};
 
 /// No time is later, in any unit.
 pub(super) const LATEST: f64 = 1e20;
 
-/// What a topic carries.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
-    Scan,
-    Echo,
-    Odometry,
-    Command { is_stamped: bool },
-    Transforms,
-}
-
 pub(super) struct Topic {
     pub name: String,
     pub kind: Kind,
-}
-
-/// The least and the greatest distance that a sensor says that it measures.
-#[derive(Clone, Copy)]
-pub(super) struct Reach {
-    pub min_m: f32,
-    pub max_m: f32,
 }
 
 /// Where a sensor is.
@@ -116,13 +96,4 @@ pub(super) trait Sink {
 
     /// Notes a message that cannot be read. `fault` says where it is, and why.
     fn skip(&mut self, topic: &Topic, fault: String);
-}
-
-/// `numbers` in single precision, if they can be coordinates or speeds.
-pub(super) fn plausible<const N: usize>(numbers: [f64; N]) -> Result<[f32; N], &'static str> {
-    if numbers.iter().all(|number| number.abs() <= LARGEST) {
-        Ok(numbers.map(|number| number as f32))
-    } else {
-        Err("a position, an angle or a speed is not a number within ±1e7")
-    }
 }

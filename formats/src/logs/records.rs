@@ -7,7 +7,7 @@ use super::message::{Flow, Kind, Stop, Topic};
 
 /// The longest record that is kept in memory. One that is not wanted may have any length.
 pub(super) const RECORD_BYTES: u64 = 4 << 20;
-/// The most topics of use to us that a bag may have, and the longest name of one or of a frame.
+/// The most topics of use to us that a bag may have, and the longest name of one.
 pub(super) const MOST_TOPICS: usize = 4096;
 pub(super) const NAME_BYTES: usize = 256;
 

@@ -1,41 +1,19 @@
-//! The few ROS messages that a replay needs, as ROS 1 and ROS 2 serialise them.
-//!
-//! Both put the same fields in the same order. ROS 2's CDR aligns numbers and may be big-endian,
-//! and a ROS 1 header begins with a counter. Fields after the last that we need are not read, so
-//! a `Range` may have a variance or not.
+//! The ROS messages of a bag that a replay needs.
 
 use std::io::Read;
 
-use nalgebra::{Isometry3, Quaternion, UnitQuaternion};
-use sidestep_robot::Twist;
+pub(super) use sidestep_ros_messages::Encoding;
+use sidestep_ros_messages::{Message as RosMessage, decode};
 
-use super::message::{Flow, Kind, Message, Place, Reach, Sink, Topic, plausible};
-use super::records::{NAME_BYTES, RECORD_BYTES};
-use super::transforms::{Mount, Transform};
+use super::message::{Flow, Kind, Message, Place, Sink, Topic};
+use super::records::RECORD_BYTES;
 
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
-/// The numbers in the covariance of a pose.
-const COVARIANCE: usize = 36;
 
-type Decoded<T> = Result<T, &'static str>;
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Encoding {
-    Ros1,
-    Cdr,
-}
-
-/// The kind of the messages whose type has this name, if we read them.
+/// The kind of the messages whose type has this name, if a replay reads them.
 pub(super) fn kind_of(type_name: &[u8]) -> Option<Kind> {
-    Some(match str::from_utf8(type_name).ok()?.replace("/msg/", "/").as_str() {
-        "sensor_msgs/LaserScan" => Kind::Scan,
-        "sensor_msgs/Range" => Kind::Echo,
-        "nav_msgs/Odometry" => Kind::Odometry,
-        "geometry_msgs/Twist" => Kind::Command { is_stamped: false },
-        "geometry_msgs/TwistStamped" => Kind::Command { is_stamped: true },
-        "tf2_msgs/TFMessage" | "tf/tfMessage" => Kind::Transforms,
-        _ => return None,
-    })
+    let kind = Kind::named(str::from_utf8(type_name).ok()?);
+    kind.filter(|kind| !matches!(kind, Kind::Goal | Kind::Clock))
 }
 
 /// Room that is used again for each message.
@@ -68,7 +46,7 @@ impl Decoder {
         kind: Kind,
         encoding: Encoding,
         mut bytes: &'a [u8],
-    ) -> Decoded<Message<'a>> {
+    ) -> Result<Message<'a>, &'static str> {
         // rosbag2 can compress each message by itself.
         if encoding == Encoding::Cdr && bytes.starts_with(&ZSTD_MAGIC) {
             self.unpacked.clear();
@@ -77,136 +55,20 @@ impl Decoder {
                 .map_err(|_| "its compression is damaged")?;
             bytes = &self.unpacked;
         }
-        Fields::new(encoding, bytes)?.message(kind, &mut self.metres)
-    }
-}
-
-/// One message, read a field at a time.
-struct Fields<'a> {
-    bytes: &'a [u8],
-    offset: usize,
-    encoding: Encoding,
-    is_big_endian: bool,
-    /// The most that a number is aligned to.
-    alignment: usize,
-}
-
-impl<'a> Fields<'a> {
-    fn new(encoding: Encoding, bytes: &'a [u8]) -> Decoded<Self> {
-        let (bytes, is_big_endian, alignment) = match (encoding, bytes) {
-            (Encoding::Ros1, _) => (bytes, false, 1),
-            (_, [0, form @ (0 | 1), _, _, rest @ ..]) => (rest, *form == 0, 8),
-            // CDR's second version.
-            (_, [0, form @ (6 | 7), _, _, rest @ ..]) => (rest, *form == 6, 4),
-            _ => return Err("it is not in plain CDR"),
-        };
-        Ok(Self { bytes, offset: 0, encoding, is_big_endian, alignment })
-    }
-
-    fn take(&mut self, length: usize) -> Decoded<&'a [u8]> {
-        let taken = self.bytes.get(self.offset..).and_then(|rest| rest.get(..length));
-        let taken = taken.ok_or("it is shorter than its fields")?;
-        self.offset += length;
-        Ok(taken)
-    }
-
-    /// The bytes of a number, the least significant first.
-    fn number<const N: usize>(&mut self) -> Decoded<[u8; N]> {
-        self.offset = self.offset.next_multiple_of(N.min(self.alignment));
-        let mut bytes: [u8; N] = self.take(N)?.try_into().expect("so many were taken");
-        if self.is_big_endian {
-            bytes.reverse();
-        }
-        Ok(bytes)
-    }
-
-    fn count(&mut self) -> Decoded<usize> {
-        Ok(u32::from_le_bytes(self.number()?) as usize)
-    }
-
-    fn single(&mut self) -> Decoded<f32> {
-        self.number().map(f32::from_le_bytes)
-    }
-
-    fn doubles<const N: usize>(&mut self) -> Decoded<[f64; N]> {
-        let mut numbers = [0.0; N];
-        for number in &mut numbers {
-            *number = f64::from_le_bytes(self.number()?);
-        }
-        Ok(numbers)
-    }
-
-    fn frame(&mut self) -> Decoded<&'a str> {
-        let length = self.count()?;
-        let name = str::from_utf8(self.take(length)?).ok().filter(|_| length <= NAME_BYTES);
-        let name = name.ok_or("a frame's name is not text of up to 256 bytes")?;
-        Ok(name.trim_end_matches('\0').trim_start_matches('/'))
-    }
-
-    /// Reads a header, and returns its frame.
-    fn header(&mut self) -> Decoded<&'a str> {
-        if self.encoding == Encoding::Ros1 {
-            self.count()?;
-        }
-        let (_seconds, _nanoseconds) = (self.count()?, self.count()?);
-        self.frame()
-    }
-
-    fn reach(&mut self) -> Decoded<Reach> {
-        Ok(Reach { min_m: self.single()?, max_m: self.single()? })
-    }
-
-    fn twist(&mut self) -> Decoded<Twist> {
-        let [forward, _, _, _, _, turn] = self.doubles()?;
-        plausible([forward, turn]).map(|[v, w]| Twist::new(v, w))
-    }
-
-    /// A position and a rotation. One that is all zeros, as a lazy driver leaves it, is none.
-    fn isometry(&mut self) -> Decoded<Isometry3<f32>> {
-        let (position, [x, y, z, w]) =
-            (plausible::<3>(self.doubles()?)?, plausible(self.doubles()?)?);
-        let rotation = UnitQuaternion::try_new(Quaternion::new(w, x, y, z), 1e-6);
-        Ok(Isometry3::from_parts(position.into(), rotation.unwrap_or_default()))
-    }
-
-    fn message(mut self, kind: Kind, metres: &'a mut Vec<f32>) -> Decoded<Message<'a>> {
-        Ok(match kind {
-            Kind::Scan => {
-                let place = Place::Frame(self.header()?);
-                let (first, _last, step) = (self.single()?, self.single()?, self.single()?);
-                let [first_rad, step_rad] = plausible([first, step].map(f64::from))?;
-                let (_beam_s, _scan_s, reach) = (self.single()?, self.single()?, self.reach()?);
-                metres.clear();
-                for _ in 0..self.count()? {
-                    metres.push(self.single()?);
-                }
+        Ok(match decode(kind, encoding, bytes, &mut self.metres)? {
+            RosMessage::Scan { header, first_rad, step_rad, reach, metres, .. } => {
+                let place = Place::Frame(header.frame);
                 Message::Scan { place, first_rad, step_rad, reach, metres }
             }
-            Kind::Echo => {
-                let (frame, _radiation) = (self.header()?, self.take(1)?);
-                let (cone_rad, reach) = (self.single()?, self.reach()?);
-                Message::Echo { frame, cone_rad, reach, metres: self.single()? }
+            RosMessage::Echo { header, cone_rad, reach, metres } => {
+                Message::Echo { frame: header.frame, cone_rad, reach, metres }
             }
-            Kind::Odometry => {
-                let (_, body_frame) = (self.header()?, self.frame()?);
-                let pose = Mount::from(self.isometry()?).pose;
-                self.doubles::<COVARIANCE>()?;
-                Message::Odometry { body_frame, pose, twist: Some(self.twist()?) }
+            RosMessage::Odometry { body_frame, pose, twist, .. } => {
+                Message::Odometry { body_frame, pose, twist: Some(twist) }
             }
-            Kind::Command { is_stamped } => {
-                if is_stamped {
-                    self.header()?;
-                }
-                Message::Command(self.twist()?)
-            }
-            Kind::Transforms => {
-                let mut transforms = Vec::new();
-                for _ in 0..self.count()? {
-                    let (parent, child) = (self.header()?, self.frame()?);
-                    transforms.push(Transform { parent, child, isometry: self.isometry()? });
-                }
-                Message::Transforms(transforms)
-            }
+            RosMessage::Command(twist) => Message::Command(twist),
+            RosMessage::Transforms(transforms) => Message::Transforms(transforms),
+            RosMessage::Goal { .. } | RosMessage::Clock(_) => return Err("a replay cannot use it"),
         })
     }
 }

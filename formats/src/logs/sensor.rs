@@ -1,20 +1,17 @@
 //! Gives a robot the sensor that a log was recorded with. What the log does not say is taken from
 //! the robot's own, with a warning.
 
-use std::f32::consts::{FRAC_PI_2, PI, TAU};
+use std::f32::consts::{PI, TAU};
 
-use sidestep_robot::{Footprint, Lidar, Point, Pose, Robot, Sensor, Sonars};
+use sidestep_robot::{Footprint, Point, Pose, Robot, Sensor};
+use sidestep_ros_messages::{fit_lidar, fit_sonars};
 
 use super::message::Reach;
 use super::survey::{Chosen, Sample, Shape, Survey};
 use crate::error::shortened;
 
-/// A scan that is tilted by more than this meets the floor or the ceiling within a room.
-const LEVEL_RAD: f32 = 0.1;
 /// The UCI table's sonars give this, or a little more, for no return.
 const UCI_REACH: Reach = Reach { min_m: 0.0, max_m: 5.0 };
-/// The longest period that a lidar may have.
-const SLOWEST_LIDAR_MS: u16 = 1000;
 
 /// What the columns of a table stand for.
 #[derive(Clone, Copy)]
@@ -49,42 +46,10 @@ impl Fitted {
     }
 }
 
-impl Reach {
-    fn of(sensor: &Sensor) -> Self {
-        match sensor {
-            Sensor::Lidar(it) => Self { min_m: it.min_range_m, max_m: it.max_range_m },
-            Sensor::Sonars(it) => Self { min_m: it.min_range_m, max_m: it.max_range_m },
-            _ => Self { min_m: 0.0, max_m: f32::INFINITY },
-        }
-    }
-
-    /// The nearest that a robot file could say, where `most_m` is the limit for the sensor's kind.
-    fn allowed(self, most_m: f32) -> (f32, f32) {
-        let min_m = if self.min_m > 0.0 { self.min_m.min(1.0) } else { 0.0 };
-        (min_m, if self.max_m > min_m { self.max_m.clamp(min_m + 0.1, most_m) } else { most_m })
-    }
-}
-
-/// The robot's own lidar, or else one at its origin, with this reach.
-fn own_lidar(robot: &Robot, reach: Reach) -> Lidar {
-    let mut lidar = match robot.sensor {
-        Sensor::Lidar(lidar) => lidar,
-        _ => Lidar::new(360, TAU, 0.0, 1.0),
-    };
-    (lidar.min_range_m, lidar.max_range_m) = reach.allowed(300.0);
-    lidar.period_ms = robot.sensor.period_ms().min(SLOWEST_LIDAR_MS);
-    lidar
-}
-
 fn lidar(robot: &Robot, sample: &Sample, reach: Reach, survey: &Survey) -> Sensor {
-    let mut lidar = own_lidar(robot, reach);
-    if let Some(mount) = survey.mount(sample) {
-        (lidar.mount, lidar.upside_down) = (mount.pose, mount.is_upside_down);
-        if mount.tilt_rad > LEVEL_RAD {
-            let degrees = mount.tilt_rad.to_degrees();
-            log::warn!("the lidar is tilted by {degrees:.0}°, but its scans are taken as level");
-        }
-    } else {
+    let mount = survey.mount(sample);
+    let lidar = fit_lidar(robot, reach, mount);
+    if mount.is_none() {
         let (frame, Pose { x, y, yaw }) = (sample.frame.as_deref().unwrap_or("laser"), lidar.mount);
         log::warn!(
             "the log does not say where `{}` is on the robot, so its mount is taken from the robot \
@@ -96,23 +61,15 @@ fn lidar(robot: &Robot, sample: &Sample, reach: Reach, survey: &Survey) -> Senso
     Sensor::Lidar(lidar)
 }
 
-/// Sonars that differ are all given the widest cone and the shortest reach.
 fn sonars(robot: &Robot, topics: &[String], survey: &Survey) -> Sensor {
     let own = match &robot.sensor {
         Sensor::Sonars(own) if own.mounts.len() == topics.len() => Some(&own.mounts),
         _ => None,
     };
-    let mut sonars = Sonars::new(1_f32.to_radians(), 0.0, f32::INFINITY);
-    sonars.period_ms = robot.sensor.period_ms();
     let mut guesses = Vec::new();
-    for (index, topic) in topics.iter().enumerate() {
+    let each = topics.iter().enumerate().filter_map(|(index, topic)| {
         let sample = survey.sample(topic);
-        if let Shape::Cone(cone_rad, reach) = sample.shape {
-            let (min_m, max_m) = reach.allowed(20.0);
-            sonars.cone_rad = sonars.cone_rad.max(cone_rad).min(FRAC_PI_2);
-            sonars.min_range_m = sonars.min_range_m.max(min_m);
-            sonars.max_range_m = sonars.max_range_m.min(max_m).max(sonars.min_range_m + 0.1);
-        }
+        let Shape::Cone(cone_rad, reach) = sample.shape else { return None };
         let mount = survey.mount(sample).map(|mount| mount.pose).unwrap_or_else(|| {
             let leftward = 0.5 - (index + 1) as f32 / (topics.len() + 1) as f32;
             let mount =
@@ -120,8 +77,9 @@ fn sonars(robot: &Robot, topics: &[String], survey: &Survey) -> Sensor {
             guesses.push(format!("`{topic}` faces {:.0}°", mount.yaw.to_degrees()));
             mount
         });
-        sonars.mounts.push(mount).expect("no more are chosen than fit");
-    }
+        Some((mount, cone_rad, reach))
+    });
+    let sonars = fit_sonars(robot, each);
     if !guesses.is_empty() {
         let source = match own {
             Some(_) => "taken from the robot file, in order",
@@ -160,7 +118,7 @@ fn table(robot: &Robot, columns: usize, is_uci: bool) -> (Sensor, Columns, Reach
         ),
     }
     // This is also how the UCI table's sonars point, whatever its description says.
-    let mut ring = own_lidar(robot, reach);
+    let mut ring = fit_lidar(robot, reach, None);
     (ring.mount, ring.upside_down) = (Pose::default(), false);
     (Sensor::Lidar(ring), Columns::Beams { first_rad: -PI, step_rad: TAU / columns as f32 }, reach)
 }

@@ -3,11 +3,10 @@
 use std::ops::ControlFlow;
 
 use sidestep_robot::{Range, Scan};
+use sidestep_ros_messages::Interpreter;
 
 use super::message::{Flow, Kind, Message, Reach, Sink, Stop, Topic};
-use super::ranges::Interpreter;
 use super::sensor::Columns;
-use super::transforms::Mount;
 use super::{Entry, Log, Tally};
 use crate::FormatError;
 
@@ -92,6 +91,7 @@ impl<V: FnMut(f64, Entry) -> ControlFlow<()>> Sink for Stream<'_, V> {
             Kind::Scan | Kind::Echo => topic.kind == chosen.kind && self.sonar(topic).is_some(),
             Kind::Odometry | Kind::Transforms => name == chosen.odometry.as_ref(),
             Kind::Command { .. } => name == chosen.commands.as_ref(),
+            Kind::Goal | Kind::Clock => false,
         }
     }
 
@@ -126,8 +126,7 @@ impl<V: FnMut(f64, Entry) -> ControlFlow<()>> Sink for Stream<'_, V> {
                 let moved =
                     transforms.iter().find(|it| it.is_odometry() && Some(it.child) == frame);
                 moved.map_or(Ok(()), |moved| {
-                    let pose = Mount::from(moved.isometry).pose;
-                    flow((self.visit)(time_s, Entry::Odometry { pose, twist: None }))
+                    flow((self.visit)(time_s, Entry::Odometry { pose: moved.pose(), twist: None }))
                 })
             }
         }

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use sidestep_robot::Sonars;
+use sidestep_ros_messages::{Frames, Mount};
 
 use super::message::{Flow, Kind, Message, Place, Reach, Sink, Stop, Topic};
 use super::records::MOST_TOPICS;
-use super::transforms::{Frames, Mount};
 use crate::error::{listed, shortened};
 
 /// What is known of a sensor from its first reading.
@@ -75,7 +75,7 @@ impl Role {
             Kind::Echo => Some(Self::Echoes),
             Kind::Odometry => Some(Self::Odometry),
             Kind::Command { .. } => Some(Self::Commands),
-            Kind::Transforms => None,
+            Kind::Transforms | Kind::Goal | Kind::Clock => None,
         }
     }
 
@@ -244,7 +244,7 @@ impl Sink for Survey<'_> {
     fn wants(&self, topic: &Topic) -> bool {
         self.topics.get(&topic.name).is_none_or(|seen| match topic.kind {
             Kind::Scan | Kind::Echo => seen.sample.is_none(),
-            Kind::Odometry | Kind::Command { .. } => false,
+            Kind::Odometry | Kind::Command { .. } | Kind::Goal | Kind::Clock => false,
             Kind::Transforms => true,
         })
     }

@@ -8,7 +8,7 @@ use sidestep_dbn::Matrix;
 use sidestep_dbn::sensors::Code;
 use sidestep_formats::{Entry, Log, LogOptions};
 use sidestep_protocol::{Range, Sensor};
-use sidestep_recording::metres;
+use sidestep_ros_messages::metres;
 
 use crate::commands::replay::robot_of;
 

@@ -1,8 +1,8 @@
-//! Where a sensor sits on the robot, and where that is, by a bag's tree of frames.
+//! Where a sensor sits on the robot, and where that is, by the tree of frames.
 
 use std::collections::HashMap;
 
-use nalgebra::{Isometry3, Vector3};
+use nalgebra::{Isometry3, Point3, Vector3};
 use sidestep_robot::{Point, Pose};
 
 /// The most frames that are kept, and the longest chain that is followed.
@@ -11,11 +11,14 @@ const LONGEST_CHAIN: usize = 32;
 /// What REP 105 and REP 120 call the robot's own frame. A namespace may stand before either.
 const BODY_FRAMES: [&str; 2] = ["base_link", "base_footprint"];
 
-/// Where the frame `child` lies in `parent`.
-pub(super) struct Transform<'a> {
+/// Where one frame lies in another.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Transform<'a> {
+    /// The outer frame.
     pub parent: &'a str,
+    /// The inner one.
     pub child: &'a str,
-    pub isometry: Isometry3<f32>,
+    pub(crate) isometry: Isometry3<f32>,
 }
 
 impl Transform<'_> {
@@ -23,6 +26,11 @@ impl Transform<'_> {
     /// `odom_combined`.
     pub fn is_odometry(&self) -> bool {
         is_body(self.child) && bare(self.parent).starts_with("odom")
+    }
+
+    /// The child as seen from above.
+    pub fn pose(&self) -> Pose {
+        Mount::from(self.isometry).pose
     }
 }
 
@@ -37,8 +45,10 @@ fn is_body(frame: &str) -> bool {
 
 /// A frame as seen from above.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Mount {
+pub struct Mount {
+    /// Where it is, and which way it faces.
     pub pose: Pose,
+    /// Whether its z axis points down.
     pub is_upside_down: bool,
     /// How far its plane is from level.
     pub tilt_rad: f32,
@@ -55,17 +65,39 @@ impl From<Isometry3<f32>> for Mount {
     }
 }
 
-/// The first transform that was seen for each frame.
+/// One transform for each frame.
 #[derive(Default)]
-pub(super) struct Frames {
+pub struct Frames {
     parents: HashMap<String, (String, Isometry3<f32>)>,
 }
 
 impl Frames {
+    /// Takes a transform, unless its child has one.
     pub fn add(&mut self, &Transform { parent, child, isometry }: &Transform) {
         if self.parents.len() < MOST_FRAMES && !self.parents.contains_key(child) {
             self.parents.insert(child.into(), (parent.into(), isometry));
         }
+    }
+
+    /// Takes a transform, in place of any that its child has.
+    pub fn update(&mut self, transform: &Transform) {
+        self.parents.remove(transform.child);
+        self.add(transform);
+    }
+
+    /// The frame that `frame` hangs from in the end, and where it lies in that.
+    fn root<'a>(&'a self, frame: &'a str) -> (&'a str, Isometry3<f32>) {
+        let links = self.lineage(frame).filter_map(|frame| self.parents.get(frame));
+        links.fold((frame, Isometry3::identity()), |(_, chain), (parent, isometry)| {
+            (parent, isometry * chain)
+        })
+    }
+
+    /// A point of the frame `from` in the frame `to`, if transforms join them.
+    pub fn carry(&self, point: Point, from: &str, to: &str) -> Option<Point> {
+        let ((root, from), (other_root, to)) = (self.root(from), self.root(to));
+        let point = to.inverse() * from * Point3::new(point.x, point.y, 0.0);
+        (root == other_root).then_some(Point::new(point.x, point.y))
     }
 
     /// `frame`, and those that it hangs from.

@@ -1,26 +1,29 @@
-//! `sidestep drive --port`: a daemon for one robot and one drive, judged by its own readings.
+//! `drive --port` and `--ros2`: a daemon for one robot and one drive, judged by its own readings.
 
 use std::sync::mpsc::channel;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use sidestep_daemon::{Daemon, Settings};
-use sidestep_pilot::{Rulebook, Tick};
-use sidestep_protocol::{Footprint, Goal, Order, Range, Reading, State};
+use sidestep_pilot::Tick;
+use sidestep_protocol::{Footprint, Goal, Order, Range, Reading, State, StopCause};
 use sidestep_sim::{Outcome, Sample, Summary};
 use sidestep_world::{Course, Judging, World};
 
-use super::drive::{Args, add_rollouts};
+use super::{Args, GOAL_RADIUS_M, add_rollouts};
+use crate::Aim;
 use crate::flags::Common;
 use crate::process::catch_interrupts;
 use crate::record::{Recorder, Report};
 use crate::recordings::{Tape, keeper, setup};
+use crate::ros2::{self, Node};
 use crate::showing::Gallery;
 
 /// Long enough for a board to reboot, and to be sent the rules.
 const ARMED_WITHIN: Duration = Duration::from_secs(10);
 const LOST_AFTER: Duration = Duration::from_secs(2);
-const GOAL_RADIUS_M: f32 = 0.2;
+/// Long enough for discovery, and for transforms that never come.
+const FOUND_WITHIN: Duration = Duration::from_secs(10);
 /// Below this speed in m/s, a robot that has been told to stop has done so.
 const AT_REST: f32 = 0.01;
 
@@ -30,6 +33,8 @@ struct Progress {
     timeout_s: f32,
     /// Whether a live page may give it more orders, once it has come to rest.
     stays: bool,
+    /// Whether the drive begins only when a goal comes.
+    awaits_goal: bool,
     /// The first armed reading, and the latest.
     span: Option<(Reading, Reading)>,
     footprint: Option<Footprint>,
@@ -40,6 +45,18 @@ struct Progress {
 }
 
 impl Progress {
+    /// Whether it is no use waiting. A `node` says so itself, since its simulator may be paused.
+    fn is_lost(&self, node: Option<&Node>) -> bool {
+        match (node, self.span) {
+            (Some(node), None) => {
+                node.has_failed() || self.heard.elapsed() > FOUND_WITHIN + ARMED_WITHIN
+            }
+            (Some(node), Some(_)) => node.has_failed(),
+            (None, None) => self.heard.elapsed() > ARMED_WITHIN,
+            (None, Some(_)) => self.heard.elapsed() > LOST_AFTER,
+        }
+    }
+
     fn add(&mut self, tick: &Tick) -> Option<Sample> {
         let (reading, summary) = (tick.reading, &mut self.summary);
         summary.state = reading.state;
@@ -53,6 +70,14 @@ impl Progress {
             self.is_over = true;
             return None;
         }
+        if self.awaits_goal && reading.state == State::Idle {
+            if first.stamp == reading.stamp {
+                log::info!("waiting for a goal from RViz; --goal or --wander needs none");
+            }
+            (*first, *last) = (reading, reading);
+            return None;
+        }
+        self.awaits_goal = false;
         summary.count(&reading);
         summary.unfired_ticks += u32::from(tick.is_unfired);
         self.rollouts.push(tick.rollouts);
@@ -74,8 +99,11 @@ impl Progress {
             _ if summary.time_s >= self.timeout_s => Outcome::Timeout,
             _ => Outcome::Stopped,
         };
+        // With no odometry, the last speed stands for ever.
+        let is_at_rest = reading.twist.v.abs() < AT_REST
+            || reading.state == State::Stopped(StopCause::EncodersStale);
         self.is_over = summary.outcome == Outcome::Timeout
-            || !self.stays && reading.state != State::Driving && reading.twist.v.abs() < AT_REST;
+            || !self.stays && reading.state != State::Driving && is_at_rest;
         Some(Sample {
             time_s: summary.time_s.into(),
             pose: reading.pose,
@@ -85,13 +113,10 @@ impl Progress {
     }
 }
 
-pub fn run(
-    args: &Args,
-    port: &str,
-    rulebook: Rulebook,
-    mut recorder: Recorder,
-    common: &Common,
-) -> Result<Report> {
+pub fn run(args: &Args, common: &Common) -> Result<Report> {
+    let rulebook = args.rules.load_for_any_robot(&args.steering, common)?;
+    let mut recorder = Recorder::new(args.trace.as_deref(), args.picture())?;
+    let port = args.port.as_deref().unwrap_or(ros2::LINK);
     let goal = args.course.goal.map(|point| Goal::Reach { point, within_m: GOAL_RADIUS_M });
     let goal = goal.or(args.course.wander.then_some(Goal::Wander));
     let opening_orders = goal
@@ -100,12 +125,16 @@ pub fn run(
         .chain([Order::Pilot(args.steering.pilot.checked(rulebook.rules())?), Order::Arm])
         .collect();
     let mut daemon = Daemon::open(Settings {
-        ports: vec![port.into()],
+        ports: args.port.iter().cloned().collect(),
         baud: args.baud,
         listen: None,
         opening_orders,
         overrides_kept_rules: args.rules.is_given(),
     })?;
+    let interrupted = catch_interrupts(true)?;
+    let (flags, robot) = ((&args.topics, &args.duty), &args.robot.robot);
+    let start = || Node::start(flags, robot, &args.rules, Some(FOUND_WITHIN), &mut daemon);
+    let node = args.ros2.then(start).transpose()?;
     let gallery = Gallery::open(port, &mut daemon, &rulebook, args.report()?, &args.view)?;
     let tape = args.record.as_deref().map(|path| Tape::create(path, setup(&rulebook, common)));
     let (mut journal, tape) = tape.transpose()?.unzip();
@@ -116,14 +145,14 @@ pub fn run(
         summary: Summary::default(),
         timeout_s: args.timeout_s(judging.timeout_s),
         stays: args.view.view,
+        awaits_goal: args.ros2,
         span: None,
         footprint: None,
         rollouts: Vec::new(),
         heard: Instant::now(),
         is_over: false,
     };
-    let (interrupted, (sender, ticks), mut samples) =
-        (catch_interrupts(true)?, channel(), Vec::new());
+    let ((sender, ticks), mut samples) = (channel(), Vec::new());
     let backend = rulebook.backend();
     let served = daemon.run(
         rulebook,
@@ -134,15 +163,16 @@ pub fn run(
                     .try_iter()
                     .filter_map(|tick| if progress.is_over { None } else { progress.add(&tick) }),
             );
-            let patience = if progress.span.is_some() { LOST_AFTER } else { ARMED_WITHIN };
-            progress.is_over || progress.heard.elapsed() > patience || interrupted()
+            progress.is_over || progress.is_lost(node.as_ref()) || interrupted()
         },
     );
-    let recorded = tape.map(Tape::finish);
+    let (left, recorded) = (node.map(Node::finish), tape.map(Tape::finish));
     served?;
+    left.transpose()?;
 
     let (Some((first, last)), Some(footprint)) = (progress.span, progress.footprint) else {
-        bail!("no robot on {port} could be armed; try `sidestep doctor --port {port}`");
+        let hint = args.port.as_ref().map(|port| format!("; try `sidestep doctor --port {port}`"));
+        bail!("no robot on {port} could be armed{}", hint.unwrap_or_default());
     };
     if last.state == State::Idle && !progress.stays {
         bail!("the robot on {port} has no goal: give --goal or --wander");
@@ -157,6 +187,10 @@ pub fn run(
         judging,
     };
     let mut report = recorder.finish(&course, footprint, &progress.summary)?;
+    // With somebody else at the controls, only a fault is a miss.
+    if args.duty.is_passive() && progress.summary.state.is_armed() {
+        report.aim = Aim::Met;
+    }
     gallery.map(|gallery| gallery.finish(&mut report)).transpose()?;
     recorded.iter().for_each(|recorded| recorded.describe(&mut report));
     add_rollouts(&mut report, progress.rollouts);

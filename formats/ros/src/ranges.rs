@@ -1,8 +1,6 @@
 //! What the numbers that a driver writes mean. They follow REP 117, where drivers do.
 
-use sidestep_robot::Range;
-
-use super::message::Reach;
+use sidestep_robot::{Range, Sensor};
 
 /// A hit within this share of the sensor's reach cannot have left it by the next scan.
 const WELL_WITHIN: f32 = 0.95;
@@ -11,11 +9,43 @@ const DOUBT_S: f64 = 1.0;
 /// If this share of the ranges is 0 and none is clear, 0 may be how the driver says clear.
 const MANY_ZEROS: f64 = 0.01;
 
+/// The least and the greatest distance that a sensor says that it measures.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reach {
+    /// The least.
+    pub min_m: f32,
+    /// The greatest.
+    pub max_m: f32,
+}
+
+impl Reach {
+    /// That of a robot's own sensor.
+    pub fn of(sensor: &Sensor) -> Self {
+        match sensor {
+            Sensor::Lidar(it) => Self { min_m: it.min_range_m, max_m: it.max_range_m },
+            Sensor::Sonars(it) => Self { min_m: it.min_range_m, max_m: it.max_range_m },
+            _ => Self { min_m: 0.0, max_m: f32::INFINITY },
+        }
+    }
+}
+
+/// A range as REP 117 writes it: NaN is no reading, +∞ is clear and -∞ is too close.
+pub fn metres(range: Range) -> f32 {
+    match range {
+        Range::Unknown => f32::NAN,
+        Range::Clear => f32::INFINITY,
+        Range::TooClose => f32::NEG_INFINITY,
+        Range::Distance(metres) => metres,
+    }
+}
+
+/// Turns one sensor's numbers into ranges.
 #[derive(Default)]
-pub(super) struct Interpreter {
+pub struct Interpreter {
     no_return_m: Option<f32>,
     /// When a scan last had a hit well within reach.
     hit_s: Option<f64>,
+    /// How many scans were suddenly empty.
     pub dropouts: u64,
     readings: u64,
     zeros: u64,
@@ -23,10 +53,12 @@ pub(super) struct Interpreter {
 }
 
 impl Interpreter {
+    /// For a driver that may have a number of its own for nothing in reach.
     pub fn new(no_return_m: Option<f32>) -> Self {
         Self { no_return_m, ..Self::default() }
     }
 
+    /// What one number means.
     #[inline]
     pub fn range(&mut self, metres: f32, Reach { min_m, max_m }: Reach) -> Range {
         self.readings += 1;

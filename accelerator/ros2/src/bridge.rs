@@ -1,0 +1,164 @@
+//! Between a robot's messages and its controller. It is handed messages, bytes and the time.
+//!
+//! It surveys the topics until it knows the sensor, and then boots a controller. When the clock goes
+//! back or the odometry jumps, all that the controller remembers is wrong, so a new one is booted,
+//! which is disarmed.
+
+mod clock;
+mod filter;
+mod goals;
+mod ride;
+mod survey;
+mod track;
+
+use std::time::Duration;
+
+use sidestep_protocol::{Robot, Twist};
+use sidestep_ros_messages::{Frames, Message};
+
+use self::clock::Clock;
+use self::goals::Goals;
+use self::ride::Ride;
+use self::survey::Survey;
+use self::track::Fix;
+use crate::{Duty, RosError, Topic};
+
+/// What a topic is read for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Feed {
+    /// The lidar, or the sonar with this index.
+    Ranges(usize),
+    Odometry,
+    /// Something that a drive can do without.
+    Extra,
+}
+
+pub(crate) struct Bridge {
+    duty: Duty,
+    clock: Clock,
+    frames: Frames,
+    survey: Survey,
+    /// The robot with the sensor that the survey has found.
+    robot: Option<Robot>,
+    /// The newest odometry that a controller could start from.
+    fix: Option<Fix>,
+    goals: Goals,
+    ride: Option<Ride>,
+    boot: u32,
+    owes_stop: bool,
+}
+
+impl Bridge {
+    /// `boot` must differ from that of any earlier run.
+    pub fn new(duty: Duty, ranges: Vec<Topic>, boot: u32) -> Self {
+        Self {
+            clock: Clock::default(),
+            frames: Frames::default(),
+            survey: Survey::new(ranges),
+            robot: None,
+            fix: None,
+            goals: Goals::new(duty.within_m),
+            ride: None,
+            boot,
+            owes_stop: false,
+            duty,
+        }
+    }
+
+    /// Takes the wall's time, from any start. All that follows happens then.
+    pub fn handle_time(&mut self, wall: Duration) {
+        self.clock.handle_wall(wall);
+    }
+
+    /// Takes whether anybody publishes `/clock`.
+    pub fn handle_clock_publisher(&mut self, is_there: bool) {
+        self.clock.handle_publisher(is_there);
+    }
+
+    pub fn handle_message(&mut self, feed: Feed, message: Message) {
+        self.survey.note(feed, &message);
+        match (message, feed) {
+            (Message::Clock(time), _) => {
+                if self.clock.handle_ros(time) {
+                    self.restart("/clock has gone back");
+                }
+            }
+            (Message::Transforms(all), _) => all.iter().for_each(|one| self.frames.update(one)),
+            (Message::Goal { frame, point }, _) => self.goals.handle_goal(frame, point),
+            (Message::Odometry { header, pose, twist, .. }, _) => {
+                self.clock.handle_stamp(header.stamp);
+                let fix = Fix { pose, twist, taken_ms: self.clock.taken_ms(header.stamp) };
+                if self.ride.as_mut().is_some_and(|ride| !ride.handle_fix(fix)) {
+                    self.restart("the odometry has jumped");
+                }
+                self.fix = Some(fix);
+            }
+            (message, feed) => {
+                if let Some(ride) = &mut self.ride {
+                    ride.handle_message(feed, message, &self.clock);
+                }
+            }
+        }
+    }
+
+    fn restart(&mut self, cause: &str) {
+        self.fix = None;
+        if self.ride.take().is_some() {
+            log::warn!("{cause}, so the robot is stopped and has no goal");
+            self.goals = Goals::new(self.duty.within_m);
+            self.owes_stop = true;
+        }
+    }
+
+    /// Takes bytes from the host.
+    pub fn handle_bytes(&mut self, bytes: &[u8]) {
+        if let Some(ride) = &mut self.ride {
+            ride.handle_bytes(bytes, self.clock.now_ms());
+        }
+    }
+
+    /// Runs what is due, and gives the velocity to publish, if there is one.
+    pub fn poll_command(&mut self) -> Result<Option<Twist>, RosError> {
+        if self.robot.is_none() {
+            self.robot = self.survey.conclude(&self.duty.robot, &self.frames, &mut self.clock)?;
+            // Its time may be by the other clock.
+            self.fix = None;
+        }
+        if let (None, Some(robot), Some(fix)) = (&self.ride, &self.robot, self.fix) {
+            self.boot = self.boot.wrapping_add(1);
+            self.ride = Some(Ride::new(robot, &self.duty, fix, self.boot)?);
+        }
+        let has_paused = self.clock.poll_pause(self.duty.robot.sensor_timeout_ms);
+        let must_stop = std::mem::take(&mut self.owes_stop) || has_paused;
+        let command = self.ride.as_mut().and_then(|ride| {
+            self.goals.steer(&mut ride.controller, &self.frames, &self.survey.odometry_frame);
+            ride.poll_command(self.clock.now_ms(), self.clock.is_ros())
+        });
+        Ok(if must_stop { Some(Twist::ZERO) } else { command }.filter(|_| !self.duty.is_shadow))
+    }
+
+    /// The bytes for the host.
+    pub fn poll_transmit(&mut self) -> Vec<u8> {
+        self.ride.as_mut().map(Ride::poll_transmit).unwrap_or_default()
+    }
+
+    /// The time by the robot's clock, and its own frame.
+    pub fn header(&self) -> (Duration, &str) {
+        (self.clock.stamp(), &self.survey.body_frame)
+    }
+
+    /// Whether a controller has had fresh data, so that it can be armed.
+    pub fn is_ready(&self) -> bool {
+        self.ride.as_ref().is_some_and(Ride::is_ready)
+    }
+
+    /// Why it is not ready, although every topic has been heard.
+    pub fn explain_wait(&self) -> String {
+        self.ride
+            .as_ref()
+            .map_or("the robot's topics have fallen silent".into(), Ride::explain_wait)
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,133 @@
+//! The controller's time, which is the wall's or that of `/clock`, and what a stamp means in it.
+//!
+//! A robot's clock is seldom set exactly like ours. So on the wall's time, its stamps are shifted by
+//! the least delay with which its odometry has lately come.
+
+use std::time::Duration;
+
+/// `/clock` is the robot's if its stamps are this near. Otherwise it is that of a bag, or a simulator.
+const AGREE_MS: i64 = 5000;
+/// Gazebo publishes the time at 10 Hz, so stamps may carry it on for this long in between.
+const FILL_MS: i64 = 200;
+/// The least delay is that of the last one or two spans of this length.
+const SPAN_MS: i64 = 2000;
+
+fn millis(time: Duration) -> i64 {
+    time.as_millis() as i64
+}
+
+#[derive(Default)]
+pub(super) struct Clock {
+    wall_ms: i64,
+    is_ros: bool,
+    has_publisher: bool,
+    /// The last time on `/clock`, and that as it has been carried on.
+    published_ms: Option<i64>,
+    ros_ms: i64,
+    /// The wall's time when that last moved, unless a pause has been reported since.
+    moved_ms: Option<i64>,
+    /// The odometry's last stamp.
+    stamp_ms: i64,
+    /// When the present span began, and the least delays in it and in the one before.
+    delays_ms: Option<(i64, [i64; 2])>,
+}
+
+impl Clock {
+    pub fn handle_wall(&mut self, wall: Duration) {
+        let passed_ms = millis(wall) - std::mem::replace(&mut self.wall_ms, millis(wall));
+        // Once a simulator has ended, time must go on, or no time-out would ever run out.
+        if self.is_ros && !self.has_publisher {
+            self.advance(self.ros_ms + passed_ms);
+        }
+    }
+
+    pub fn handle_publisher(&mut self, is_there: bool) {
+        self.has_publisher = is_there;
+    }
+
+    /// Takes a time from `/clock`. Says whether the controller's time has gone back.
+    pub fn handle_ros(&mut self, time: Duration) -> bool {
+        let time_ms = millis(time);
+        let has_gone_back = time_ms + FILL_MS < self.ros_ms;
+        if has_gone_back {
+            self.ros_ms = time_ms;
+        }
+        self.published_ms = Some(time_ms);
+        self.advance(time_ms);
+        has_gone_back && self.is_ros
+    }
+
+    fn advance(&mut self, time_ms: i64) {
+        if time_ms > self.ros_ms {
+            (self.ros_ms, self.moved_ms) = (time_ms, Some(self.wall_ms));
+        }
+    }
+
+    /// Takes the stamp of odometry that has just come.
+    pub fn handle_stamp(&mut self, stamp: Duration) {
+        self.stamp_ms = millis(stamp);
+        if self.published_ms.is_some_and(|time_ms| self.stamp_ms <= time_ms + FILL_MS) {
+            self.advance(self.stamp_ms);
+        }
+        if !stamp.is_zero() {
+            let delay_ms = self.wall_ms - self.stamp_ms;
+            let (began_ms, least) = self.delays_ms.get_or_insert((self.wall_ms, [delay_ms; 2]));
+            if self.wall_ms - *began_ms >= SPAN_MS {
+                (*began_ms, *least) = (self.wall_ms, [delay_ms, least[0]]);
+            }
+            least[0] = least[0].min(delay_ms);
+        }
+    }
+
+    /// Whether `/clock` has a publisher that has not been heard yet.
+    pub fn is_awaited(&self) -> bool {
+        self.has_publisher && self.published_ms.is_none()
+    }
+
+    /// Chooses which time to keep, for good.
+    pub fn settle(&mut self) {
+        let agrees =
+            |time_ms: i64| self.stamp_ms == 0 || (time_ms - self.stamp_ms).abs() <= AGREE_MS;
+        self.is_ros = self.published_ms.is_some_and(agrees);
+        if self.is_ros {
+            log::info!("time follows /clock");
+        } else if self.has_publisher {
+            log::warn!("/clock is not the time of the robot's stamps, so it is ignored");
+        }
+    }
+
+    pub fn is_ros(&self) -> bool {
+        self.is_ros
+    }
+
+    pub fn now_ms(&self) -> i64 {
+        if self.is_ros { self.ros_ms } else { self.wall_ms }
+    }
+
+    /// What must be added to a stamp.
+    fn shift_ms(&self) -> Option<i64> {
+        if self.is_ros { Some(0) } else { self.delays_ms.map(|(_, [new, old])| new.min(old)) }
+    }
+
+    /// When something that has just come with this stamp was sensed. One with none was sensed now.
+    pub fn taken_ms(&self, stamp: Duration) -> i64 {
+        let shift_ms = self.shift_ms().filter(|_| !stamp.is_zero());
+        shift_ms.map_or(self.now_ms(), |shift_ms| self.now_ms().min(millis(stamp) + shift_ms))
+    }
+
+    /// The time by the robot's clock, since its base may refuse a command that seems old.
+    pub fn stamp(&self) -> Duration {
+        let time_ms = self.shift_ms().map_or(0, |shift_ms| self.now_ms() - shift_ms);
+        Duration::from_millis(time_ms.max(0) as u64)
+    }
+
+    /// Whether `/clock` has now stood still for `timeout_ms`. No tick will then stop the robot.
+    pub fn poll_pause(&mut self, timeout_ms: u16) -> bool {
+        let is_long = |moved_ms: &mut i64| self.wall_ms - *moved_ms >= timeout_ms.into();
+        let has_paused = self.is_ros && self.moved_ms.take_if(is_long).is_some();
+        if has_paused {
+            log::warn!("/clock stands still, so the robot is told to stop until it goes on");
+        }
+        has_paused
+    }
+}

@@ -1,0 +1,43 @@
+//! Puts somebody else's commands in place of the host's, so that only the guard acts on them.
+
+use sidestep_protocol::{Deframer, Encoded, Order, PilotKind, Stamp, ToRobot, Twist, encode};
+
+pub(super) struct Filter {
+    deframer: Deframer,
+    timeout_ms: i64,
+    /// The newest command, and when it came.
+    input: Option<(Twist, i64)>,
+}
+
+impl Filter {
+    /// A command holds for `timeout_ms`.
+    pub fn new(timeout_ms: u16) -> Self {
+        Self { deframer: Deframer::new(), timeout_ms: timeout_ms.into(), input: None }
+    }
+
+    pub fn handle_input(&mut self, twist: Twist, now_ms: i64) {
+        self.input = Some((twist, now_ms));
+    }
+
+    /// The host's frames, without whatever would have a pilot steer.
+    pub fn sift(&mut self, mut bytes: &[u8]) -> Vec<u8> {
+        let mut sifted = Vec::new();
+        while let Some(frame) = self.deframer.next_frame(&mut bytes) {
+            let mut message = match frame.and_then(|frame| frame.decode()) {
+                Ok(ToRobot::Command { .. } | ToRobot::Proceed { .. }) | Err(_) => continue,
+                Ok(message) => message,
+            };
+            if let ToRobot::Order { order: Order::Pilot(pilot), .. } = &mut message {
+                *pilot = PilotKind::Host;
+            }
+            sifted.extend_from_slice(&encode(&message));
+        }
+        sifted
+    }
+
+    /// The frame that answers `reading`.
+    pub fn command(&self, reading: Stamp, now_ms: i64) -> Encoded {
+        let fresh = self.input.filter(|&(_, came_ms)| now_ms - came_ms <= self.timeout_ms);
+        encode(&ToRobot::Command { reading, twist: fresh.map_or(Twist::ZERO, |(twist, _)| twist) })
+    }
+}

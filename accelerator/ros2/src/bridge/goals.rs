@@ -1,0 +1,55 @@
+//! Goals from a topic, which are given in any frame and must be put in the odometry's.
+
+use sidestep_controller::Controller;
+use sidestep_protocol::{Goal, Point, State};
+use sidestep_ros_messages::Frames;
+
+/// A goal on the map is given again once localisation has shifted it by this much.
+const SHIFT_M: f32 = 0.02;
+
+struct Wish {
+    frame: String,
+    point: Point,
+    /// What the controller has been given for it.
+    given: Option<Point>,
+}
+
+pub(super) struct Goals {
+    within_m: f32,
+    wish: Option<Wish>,
+}
+
+impl Goals {
+    pub fn new(within_m: f32) -> Self {
+        Self { within_m, wish: None }
+    }
+
+    pub fn handle_goal(&mut self, frame: &str, point: Point) {
+        self.wish = Some(Wish { frame: frame.into(), point, given: None });
+    }
+
+    /// Gives the controller a new goal, or keeps one on the map up to date until it is reached or
+    /// an order replaces it.
+    pub fn steer(&mut self, controller: &mut Controller, frames: &Frames, odometry_frame: &str) {
+        let Some(mut wish) = self.wish.take() else { return };
+        let frame = if wish.frame.is_empty() { odometry_frame } else { &wish.frame };
+        let (shown, odometry) = (frame.escape_debug(), odometry_frame.escape_debug());
+        let Some(point) = frames.carry(wish.point, frame, odometry_frame) else {
+            return log::warn!("a goal is ignored: tf does not join `{shown}` to `{odometry}`");
+        };
+        let reading = controller.reading();
+        match wish.given {
+            None => log::info!("the goal is {:.2}, {:.2} in `{shown}`", wish.point.x, wish.point.y),
+            given if given != reading.goal.point() || reading.state == State::Arrived => return,
+            Some(_) => {}
+        }
+        if wish.given.is_none_or(|given| (given - point).norm() >= SHIFT_M) {
+            controller.set_goal(Goal::Reach { point, within_m: self.within_m });
+            wish.given = Some(point);
+        }
+        // A goal in a frame that moves with the robot would never be reached.
+        if frames.lineage(odometry_frame).skip(1).any(|above| above == frame) {
+            self.wish = Some(wish);
+        }
+    }
+}

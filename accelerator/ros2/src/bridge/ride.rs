@@ -1,0 +1,197 @@
+//! One boot of the controller: its sensors' data, its ticks, and which of its commands go out.
+
+use sidestep_controller::{Controller, RuleMemory, Setup, SetupError};
+use sidestep_protocol::{Goal, Range, Reading, Refusal, Robot, Scan, Source, State, Twist};
+use sidestep_ros_messages::{Interpreter, Message};
+
+use super::Feed;
+use super::clock::Clock;
+use super::filter::Filter;
+use super::track::{Fix, Track};
+use crate::Duty;
+
+/// The host is in this process, so whole scans always fit.
+const BAUD: u32 = 10_000_000;
+/// Zero is published for this long after a drive. The topic is then left to others, such as a joystick.
+const HOLD_MS: i64 = 1000;
+/// A simulator's time may move on by several ticks at once. So many are made up, or commands would
+/// change more slowly than the guard plans.
+const MOST_TICKS_AT_ONCE: i64 = 4;
+const SHOW_EVERY_MS: i64 = 1000;
+
+/// The newest scan, which waits for the odometry that comes before the next tick.
+#[derive(Default)]
+struct Held {
+    ranges: Vec<Range>,
+    /// Its first bearing and its step, and when its first and last beam were taken.
+    head: Option<(f32, f32, [i64; 2])>,
+}
+
+pub(super) struct Ride {
+    pub controller: Box<Controller>,
+    track: Track,
+    interpreter: Interpreter,
+    held: Held,
+    filter: Option<Filter>,
+    is_shadow: bool,
+    tick_ms: i64,
+    sensor_timeout_ms: i64,
+    due_ms: i64,
+    /// When it last drove, and when it last said what it would do.
+    drove_ms: Option<i64>,
+    shown_ms: i64,
+    /// How old the last range was when it came.
+    lag_ms: i64,
+    /// Whether it has ever had fresh data. Until then it is silent, since it could not be armed.
+    is_ready: bool,
+    outgoing: Vec<u8>,
+}
+
+impl Ride {
+    pub fn new(robot: &Robot, duty: &Duty, fix: Fix, boot: u32) -> Result<Self, SetupError> {
+        let mut setup = Setup::new(robot.clone(), &duty.rules, boot);
+        (setup.start, setup.is_obeyed, setup.robot.link.baud) = (fix.pose, !duty.is_shadow, BAUD);
+        // For zero to arrive within the time-out, one tick must notice it and one carry it.
+        let least_ms = robot.sensor.period_ms() + robot.tick_ms;
+        setup.robot.sensor_timeout_ms =
+            robot.sensor_timeout_ms.saturating_sub(2 * robot.tick_ms).max(least_ms);
+        let mut controller = Box::new(Controller::new(&setup, RuleMemory::new())?);
+        if duty.is_shadow || duty.input.is_some() {
+            controller.set_goal(Goal::Wander);
+        }
+        Ok(Self {
+            controller,
+            track: Track::new(robot, fix),
+            interpreter: Interpreter::new(duty.no_return_m),
+            held: Held::default(),
+            filter: duty.input.as_ref().map(|_| Filter::new(robot.link.timeout_ms)),
+            is_shadow: duty.is_shadow,
+            tick_ms: robot.tick_ms.into(),
+            sensor_timeout_ms: setup.robot.sensor_timeout_ms.into(),
+            due_ms: fix.taken_ms,
+            drove_ms: None,
+            shown_ms: fix.taken_ms,
+            lag_ms: 0,
+            is_ready: false,
+            outgoing: Vec::new(),
+        })
+    }
+
+    /// Takes odometry, unless it has jumped. Says whether it did.
+    pub fn handle_fix(&mut self, fix: Fix) -> bool {
+        self.track.follow(fix, &mut self.controller)
+    }
+
+    /// Takes ranges, or a command to filter.
+    pub fn handle_message(&mut self, feed: Feed, message: Message, clock: &Clock) {
+        let now_ms = clock.now_ms();
+        match (message, feed, &mut self.filter) {
+            (Message::Scan { header, first_rad, step_rad, step_s, reach, metres }, ..) => {
+                let first_ms = clock.taken_ms(header.stamp);
+                let span_ms = 1e3 * step_s.max(0.0) * metres.len().saturating_sub(1) as f32;
+                let last_ms = first_ms.saturating_add(span_ms as i64).min(now_ms);
+                self.interpreter.scan(1e-3 * now_ms as f64, metres, reach, &mut self.held.ranges);
+                self.held.head = self.is_fresh(now_ms - first_ms).then_some((
+                    first_rad,
+                    step_rad,
+                    [first_ms, last_ms],
+                ));
+            }
+            (Message::Echo { header, reach, metres, .. }, Feed::Ranges(sonar), _) => {
+                let (range, taken_ms) =
+                    (self.interpreter.range(metres, reach), clock.taken_ms(header.stamp));
+                if self.is_fresh(now_ms - taken_ms) {
+                    self.controller.handle_echo(sonar, range, taken_ms as u32);
+                }
+            }
+            (Message::Command(twist), _, Some(filter)) => filter.handle_input(twist, now_ms),
+            _ => {}
+        }
+    }
+
+    /// Notes the age of a range. One that is stale could seem fresh on the controller's short clock.
+    fn is_fresh(&mut self, lag_ms: i64) -> bool {
+        self.lag_ms = lag_ms;
+        lag_ms <= self.sensor_timeout_ms
+    }
+
+    pub fn handle_bytes(&mut self, bytes: &[u8], now_ms: i64) {
+        if self.is_ready {
+            let sifted = self.filter.as_mut().map(|filter| filter.sift(bytes));
+            self.receive(sifted.as_deref().unwrap_or(bytes), now_ms);
+        }
+    }
+
+    fn receive(&mut self, bytes: &[u8], now_ms: i64) {
+        self.controller.handle_bytes(bytes, now_ms as u32, |_| Err(Refusal::Unsupported));
+    }
+
+    /// Runs the ticks that are due, and gives the velocity to publish, if there is one.
+    pub fn poll_command(&mut self, now_ms: i64, is_simulated: bool) -> Option<Twist> {
+        let late_ms = Some(now_ms - self.due_ms).filter(|&late_ms| late_ms >= 0)?;
+        let due = 1 + late_ms / self.tick_ms;
+        // On the wall's time, a burst of ticks would ramp the speed faster than the base can follow.
+        let (ticks, keeps_beat) = match is_simulated {
+            true => (due.min(MOST_TICKS_AT_ONCE), true),
+            false => (1, late_ms <= self.tick_ms / 2),
+        };
+        self.due_ms =
+            if keeps_beat { self.due_ms + due * self.tick_ms } else { now_ms + self.tick_ms };
+        (0..ticks).for_each(|_| self.tick(now_ms));
+
+        let Reading { state, source, applied, .. } = *self.controller.reading();
+        if state == State::Driving || applied != Twist::ZERO {
+            self.drove_ms = Some(now_ms);
+        }
+        // The guard plans for a stop at once too, which is what a disarmed robot is told.
+        let is_foreign = self.filter.is_some() && source == Source::Onboard;
+        let twist =
+            if matches!(state, State::Stopped(_)) || is_foreign { Twist::ZERO } else { applied };
+        self.drove_ms.filter(|drove_ms| now_ms - drove_ms <= HOLD_MS)?;
+        self.show(twist, now_ms);
+        Some(twist)
+    }
+
+    fn tick(&mut self, now_ms: i64) {
+        if let Some((first_rad, step_rad, taken_ms)) = self.held.head.take() {
+            let scan = Scan { first_rad, step_rad, ranges: &self.held.ranges };
+            self.controller.handle_scan(scan, taken_ms.map(|time_ms| time_ms as u32));
+        }
+        self.track.place(&mut self.controller, now_ms);
+        if let Some(filter) = &self.filter {
+            self.receive(&filter.command(self.controller.reading().stamp, now_ms), now_ms);
+        }
+        self.controller.tick(now_ms as u32);
+        self.is_ready |= self.controller.reading().sensor_age_ms.is_some();
+        while let Some(frame) = self.controller.poll_transmit().filter(|_| self.is_ready) {
+            self.outgoing.extend_from_slice(&frame);
+        }
+    }
+
+    fn show(&mut self, Twist { v, w }: Twist, now_ms: i64) {
+        if self.is_shadow && now_ms - self.shown_ms >= SHOW_EVERY_MS {
+            self.shown_ms = now_ms;
+            let cut = if self.controller.reading().guarded { ", as cut by the guard" } else { "" };
+            log::info!("it would send {v:+.2} m/s and {w:+.2} rad/s{cut}");
+        }
+    }
+
+    pub fn poll_transmit(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.outgoing)
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.is_ready
+    }
+
+    pub fn explain_wait(&self) -> String {
+        if self.lag_ms > self.sensor_timeout_ms {
+            let lag_s = 1e-3 * self.lag_ms as f64;
+            format!("by their stamps, ranges come {lag_s:.1} s late: check their driver's clock")
+        } else if self.interpreter.suspect_zeros().is_some() {
+            "the ranges are 0. If that means nothing in reach, pass --no-return 0".into()
+        } else {
+            "the sensor has fallen silent, or gives no valid range".into()
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! The robot's odometry, carried on from its last message to each tick.
+
+use sidestep_controller::Controller;
+use sidestep_protocol::{Point, Pose, Robot, Twist};
+
+/// Odometry has jumped if it moves this much further than twice the top speed allows.
+const JUMP_M: f32 = 0.25;
+const JUMP_RAD: f32 = 0.35;
+
+/// One message of odometry.
+#[derive(Clone, Copy)]
+pub(super) struct Fix {
+    pub pose: Pose,
+    pub twist: Twist,
+    pub taken_ms: i64,
+}
+
+pub(super) struct Track {
+    top: Twist,
+    timeout_ms: i64,
+    fix: Fix,
+    /// The latest time for which the controller has been given a pose.
+    placed_ms: i64,
+}
+
+impl Track {
+    pub fn new(robot: &Robot, fix: Fix) -> Self {
+        let timeout_ms = robot.wheel_timeout_ms.into();
+        Self { top: robot.base.top, timeout_ms, fix, placed_ms: fix.taken_ms }
+    }
+
+    /// Takes the next fix, unless the robot cannot have come there. Says whether it did.
+    pub fn follow(&mut self, fix: Fix, controller: &mut Controller) -> bool {
+        let seconds = 1e-3 * (fix.taken_ms - self.fix.taken_ms).abs() as f32;
+        // Somebody else may drive it faster than we would.
+        let [v, w] = [self.top.v.max(fix.twist.v.abs()), self.top.w.max(fix.twist.w.abs())];
+        let moved_m = (fix.pose.position() - self.fix.pose.position()).norm();
+        let turned_rad = Point::toward(fix.pose.yaw - self.fix.pose.yaw).bearing().abs();
+        if moved_m > JUMP_M + 2.0 * v * seconds || turned_rad > JUMP_RAD + 2.0 * w * seconds {
+            return false;
+        }
+        self.fix = fix;
+        self.place(controller, fix.taken_ms);
+        true
+    }
+
+    /// Tells the controller where the robot is at `time_ms`. A fix that is too old to carry on is
+    /// given with its own time, by which the controller knows that it is stale.
+    pub fn place(&mut self, controller: &mut Controller, time_ms: i64) {
+        let Fix { pose, twist, taken_ms } = self.fix;
+        self.placed_ms = self.placed_ms.max(time_ms);
+        let is_fresh = self.placed_ms - taken_ms <= self.timeout_ms;
+        let time_ms = if is_fresh { self.placed_ms } else { taken_ms };
+        let ahead = twist.arc(1e-3 * (time_ms - taken_ms) as f32);
+        controller.handle_odometry(pose.then(ahead), twist, time_ms as u32);
+    }
+}

@@ -1,0 +1,179 @@
+//! DDS as ROS 2 uses it: its names, its usual qualities of service, and messages as plain bytes.
+
+use std::convert::Infallible;
+use std::net::Ipv4Addr;
+use std::time::Duration;
+
+use rustdds::bytes::Bytes;
+use rustdds::no_key::{
+    DataWriter, Decode, DefaultDecoder, DeserializerAdapter, SerializerAdapter, SimpleDataReader,
+};
+use rustdds::policy::{Durability, History, Reliability};
+use rustdds::{
+    DomainParticipant, DomainParticipantBuilder, Publisher, QosPolicies, QosPolicyBuilder,
+    RepresentationIdentifier as Form, Subscriber, TopicKind,
+};
+use sidestep_ros_messages::{Cdr, Kind};
+
+use crate::graph::{Endpoint, Graph};
+use crate::{Network, RosError, Topic};
+
+/// How many messages of a topic may wait to be read or sent. Past that, the oldest is dropped.
+const DEPTH: i32 = 64;
+
+/// How a topic's messages travel.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Delivery {
+    /// Lost ones stay lost. Such a reader hears every kind of writer.
+    BestEffort,
+    /// Lost ones are sent again. Such a writer is heard by every reader of volatile data.
+    Reliable,
+    /// Those from before a reader came are sent too.
+    Latched,
+}
+
+impl Delivery {
+    fn qos(self, depth: i32) -> QosPolicies {
+        let reliable = Reliability::Reliable { max_blocking_time: rustdds::Duration::ZERO };
+        let (reliability, durability) = match self {
+            Self::BestEffort => (Reliability::BestEffort, Durability::Volatile),
+            Self::Reliable => (reliable, Durability::Volatile),
+            Self::Latched => (reliable, Durability::TransientLocal),
+        };
+        let builder = QosPolicyBuilder::new().reliability(reliability).durability(durability);
+        builder.history(History::KeepLast { depth }).build()
+    }
+}
+
+fn failed(error: impl std::fmt::Display) -> RosError {
+    RosError::Dds(error.to_string())
+}
+
+/// Our place in a domain.
+pub(crate) struct Bus {
+    publisher: Publisher,
+    subscriber: Subscriber,
+    participant: DomainParticipant,
+}
+
+impl Bus {
+    pub fn join(Network { domain, is_local }: Network) -> Result<Self, RosError> {
+        let mut builder = DomainParticipantBuilder::new(domain);
+        if is_local {
+            builder = builder.with_only_networks([Ipv4Addr::LOCALHOST]);
+        }
+        let (participant, qos) = (builder.build().map_err(failed)?, QosPolicies::qos_none());
+        Ok(Self {
+            publisher: participant.create_publisher(&qos).map_err(failed)?,
+            subscriber: participant.create_subscriber(&qos).map_err(failed)?,
+            participant,
+        })
+    }
+
+    fn topic(&self, topic: &Topic, kind: Kind) -> Result<rustdds::Topic, RosError> {
+        let ((package, name), qos) = (kind.name(), QosPolicies::qos_none());
+        let type_name = format!("{package}::msg::dds_::{name}_");
+        self.participant
+            .create_topic(topic.to_dds(), type_name, &qos, TopicKind::NoKey)
+            .map_err(failed)
+    }
+
+    pub fn reader(&self, topic: &Topic, kind: Kind, how: Delivery) -> Result<Reader, RosError> {
+        let (topic, qos) = (self.topic(topic, kind)?, Some(how.qos(DEPTH)));
+        self.subscriber.create_simple_datareader_no_key(&topic, qos).map(Reader).map_err(failed)
+    }
+
+    /// A writer that keeps only its newest message, so that no old one is ever sent again.
+    pub fn writer(&self, topic: &Topic, kind: Kind, how: Delivery) -> Result<Writer, RosError> {
+        let (topic, qos) = (self.topic(topic, kind)?, Some(how.qos(1)));
+        self.publisher.create_datawriter_no_key(&topic, qos).map(Writer).map_err(failed)
+    }
+
+    /// What the others in the domain read and write.
+    pub fn graph(&self) -> Graph {
+        let own = rustdds::RTPSEntity::guid(&self.participant).prefix;
+        let endpoint = |key: rustdds::GUID, topic: &str, type_name: &str| {
+            let type_name = type_name.strip_suffix('_')?.replace("::msg::dds_::", "/");
+            let endpoint =
+                Endpoint { topic: Topic::from_dds(topic)?, kind: Kind::named(&type_name) };
+            (key.prefix != own).then_some(endpoint)
+        };
+        let readers = self.participant.discovered_readers().into_iter().filter_map(|reader| {
+            let it = reader.subscription_topic_data;
+            endpoint(it.key(), it.topic_name(), it.type_name())
+        });
+        let writers = self.participant.discovered_writers().into_iter().filter_map(|writer| {
+            let it = writer.publication_topic_data;
+            endpoint(it.key, &it.topic_name, &it.type_name)
+        });
+        Graph { readers: readers.collect(), writers: writers.collect() }
+    }
+}
+
+pub(crate) struct Reader(SimpleDataReader<Vec<u8>, Verbatim>);
+
+impl Reader {
+    /// The messages that have come, the oldest first.
+    pub fn take(&self) -> impl Iterator<Item = Vec<u8>> {
+        self.0.drain_read_notifications();
+        std::iter::from_fn(|| Some(self.0.try_take_one().ok()??.into_value())).take(DEPTH as usize)
+    }
+}
+
+pub(crate) struct Writer(DataWriter<Vec<u8>, Verbatim>);
+
+impl Writer {
+    /// It never waits. A message for which there is no room is lost.
+    pub fn write(&self, message: Cdr) {
+        if let Err(error) = self.0.write(message.into_bytes(), None) {
+            log::debug!("a message was lost: {error}");
+        }
+    }
+
+    /// Waits until every reliable reader has what was written. Says whether that was in time.
+    pub fn flush(&self, patience: Duration) -> bool {
+        self.0.wait_for_acknowledgments(patience).unwrap_or(false)
+    }
+}
+
+/// Leaves messages as bytes, with the head that says how they are laid out, as a bag has them.
+#[derive(Clone)]
+struct Verbatim;
+
+impl SerializerAdapter<Vec<u8>> for Verbatim {
+    type Error = Infallible;
+
+    fn output_encoding() -> Form {
+        Form::CDR_LE
+    }
+
+    fn to_bytes(message: &Vec<u8>) -> Result<Bytes, Infallible> {
+        Ok(Bytes::copy_from_slice(&message[Cdr::HEAD.len()..]))
+    }
+}
+
+impl DeserializerAdapter<Vec<u8>> for Verbatim {
+    type Error = Infallible;
+    type Decoded = Vec<u8>;
+
+    fn supported_encodings() -> &'static [Form] {
+        &[Form::CDR_BE, Form::CDR_LE, Form::XCDR2_BE, Form::XCDR2_LE]
+    }
+
+    fn transform_decoded(message: Vec<u8>) -> Vec<u8> {
+        message
+    }
+}
+
+impl DefaultDecoder<Vec<u8>> for Verbatim {
+    type Decoder = Self;
+    const DECODER: Self = Self;
+}
+
+impl Decode<'_, Vec<u8>> for Verbatim {
+    type Error = Infallible;
+
+    fn decode_bytes(self, fields: &[u8], form: Form) -> Result<Vec<u8>, Infallible> {
+        Ok([&form.to_bytes(), &[0, 0], fields].concat())
+    }
+}

@@ -1,0 +1,35 @@
+//! Why a ROS 2 robot cannot be driven.
+
+use sidestep_controller::SetupError;
+use sidestep_protocol::InvalidRobot;
+
+use crate::Topic;
+
+/// Why a ROS 2 robot cannot be driven.
+#[derive(Debug, thiserror::Error)]
+pub enum RosError {
+    /// A topic's name, or its namespace, breaks ROS's rules.
+    #[error(
+        "`{0}` is no ROS name: that has up to 240 letters, digits and underscores, in words between \
+         slashes, and no word begins with a digit"
+    )]
+    Name(String),
+    /// One topic is given for two things.
+    #[error("the topic {0} is named twice")]
+    Repeated(Topic),
+    /// The DDS library failed.
+    #[error("DDS failed: {0}")]
+    Dds(String),
+    /// Something that a drive needs has not turned up in time. This says what.
+    #[error("{0}")]
+    Absent(String),
+    /// The sensor's topics cannot be used together. This says why.
+    #[error("{0}")]
+    Sensor(String),
+    /// The sensor that the topics describe is not one that the robot could have.
+    #[error("the sensor does not fit the robot: {0}. Describe yours with --robot")]
+    Unfit(#[from] InvalidRobot),
+    /// The controller refused its rules.
+    #[error(transparent)]
+    Setup(#[from] SetupError),
+}

@@ -1,0 +1,210 @@
+//! The thread that carries messages between DDS, the bridge and the host.
+
+use std::io::{Read, Write};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use sidestep_ros_messages::Kind;
+
+use crate::bridge::{Bridge, Feed};
+use crate::bus::{Bus, Delivery};
+use crate::graph::{COMMANDS, Graph};
+use crate::inlet::Inlet;
+use crate::outlet::Outlet;
+use crate::{Duty, Network, RosError, Topics};
+
+/// How often the topics and the host are served, and how often we look who else is there.
+const POLL: Duration = Duration::from_millis(2);
+const LOOK_EVERY: Duration = Duration::from_millis(200);
+/// Discovery takes a moment, so only after this long is anything said to be missing.
+const COMPLAIN_AFTER: Duration = Duration::from_secs(5);
+
+/// A controller that runs for a ROS 2 robot. Dropping it stops the robot, and waits for that.
+pub struct Node(Option<(Sender<()>, JoinHandle<Result<(), RosError>>)>);
+
+impl Node {
+    /// Joins the domain, and starts to look for the robot. `host` must not block.
+    pub fn start(
+        network: Network,
+        topics: Topics,
+        duty: Duty,
+        host: impl Read + Write + Send + 'static,
+    ) -> Result<Self, RosError> {
+        let (relay, (keep_on, is_over)) = (Relay::new(network, topics, duty)?, channel());
+        Ok(Self(Some((keep_on, std::thread::spawn(move || relay.run(host, &is_over))))))
+    }
+
+    /// Whether it has failed. [`Self::finish`] then says why.
+    pub fn has_failed(&self) -> bool {
+        self.0.as_ref().is_none_or(|(_, thread)| thread.is_finished())
+    }
+
+    /// Stops the robot, and leaves the domain.
+    pub fn finish(mut self) -> Result<(), RosError> {
+        let ended = self.join().expect("only this and a drop end it");
+        ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
+
+    fn join(&mut self) -> Option<std::thread::Result<Result<(), RosError>>> {
+        let (keep_on, thread) = self.0.take()?;
+        drop(keep_on);
+        Some(thread.join())
+    }
+}
+
+impl Drop for Node {
+    fn drop(&mut self) {
+        self.join();
+    }
+}
+
+struct Relay {
+    // Fields are dropped in this order, so the last stop goes out while the bus is there.
+    outlet: Option<Outlet>,
+    inlets: Vec<(Feed, Inlet)>,
+    bus: Bus,
+    bridge: Bridge,
+    network: Network,
+    topics: Topics,
+    duty: Duty,
+    /// Whether the robot has ever had all that a drive needs.
+    was_ready: bool,
+    /// What was last said to be missing.
+    complaint: String,
+    has_rival: bool,
+}
+
+/// Sensors are often best-effort, and a reliable reader would not hear those.
+fn inlets(topics: &Topics, duty: &Duty) -> Vec<(Feed, Inlet)> {
+    use Delivery::{BestEffort, Latched, Reliable};
+    let sensor = |(index, topic)| {
+        (Feed::Ranges(index), Inlet::new(topic, &[Kind::Scan, Kind::Echo], BestEffort))
+    };
+    let mut inlets: Vec<_> = topics.ranges.iter().enumerate().map(sensor).collect();
+    let mut add = |feed, topic, kinds, how| inlets.push((feed, Inlet::new(topic, kinds, how)));
+    add(Feed::Odometry, &topics.odometry, &[Kind::Odometry], BestEffort);
+    for [moving, fixed] in &topics.transforms {
+        add(Feed::Extra, moving, &[Kind::Transforms], BestEffort);
+        add(Feed::Extra, fixed, &[Kind::Transforms], Latched);
+    }
+    match &duty.input {
+        Some(input) => add(Feed::Extra, input, &COMMANDS, BestEffort),
+        None => add(Feed::Extra, &topics.goals, &[Kind::Goal], Reliable),
+    }
+    // A simulator sends the time with what it sensed then, so a tick should see both or neither.
+    add(Feed::Extra, &topics.clock, &[Kind::Clock], BestEffort);
+    inlets.reverse();
+    inlets
+}
+
+impl Relay {
+    fn new(network: Network, topics: Topics, duty: Duty) -> Result<Self, RosError> {
+        Ok(Self {
+            outlet: None,
+            inlets: inlets(&topics, &duty),
+            bus: Bus::join(network)?,
+            bridge: Bridge::new(duty.clone(), topics.ranges.clone(), rand::random()),
+            network,
+            topics,
+            duty,
+            was_ready: false,
+            complaint: String::new(),
+            has_rival: false,
+        })
+    }
+
+    fn run(mut self, mut host: impl Read + Write, is_over: &Receiver<()>) -> Result<(), RosError> {
+        let (start, mut next_look, mut buffer) = (Instant::now(), Duration::ZERO, [0; 4096]);
+        while is_over.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
+            if start.elapsed() >= next_look {
+                self.look_around(start.elapsed())?;
+                next_look = start.elapsed() + LOOK_EVERY;
+            }
+            let bridge = &mut self.bridge;
+            bridge.handle_time(start.elapsed());
+            for (feed, inlet) in &mut self.inlets {
+                inlet.read(|message| bridge.handle_message(*feed, message));
+            }
+            if let Ok(length) = host.read(&mut buffer) {
+                bridge.handle_bytes(&buffer[..length]);
+            }
+            if self.outlet.is_none() && !self.duty.is_shadow {
+                continue;
+            }
+            let command = bridge.poll_command()?;
+            if let Some(outlet) = &mut self.outlet {
+                let (stamp, frame) = bridge.header();
+                outlet.stamp = stamp;
+                frame.clone_into(&mut outlet.frame);
+                command.into_iter().for_each(|twist| outlet.publish(twist));
+            }
+            // Like a UART, it loses what the host will not take.
+            host.write_all(&bridge.poll_transmit()).unwrap_or(());
+        }
+        Ok(())
+    }
+
+    /// Opens what can now be opened, and says what is missing.
+    fn look_around(&mut self, waited: Duration) -> Result<(), RosError> {
+        let graph = self.bus.graph();
+        for (_, inlet) in &mut self.inlets {
+            inlet.open(&self.bus, &graph)?;
+        }
+        self.bridge
+            .handle_clock_publisher(graph.published(&self.topics.clock, &[Kind::Clock]).is_some());
+        let unheard = self.find_listener(&graph)?;
+        self.was_ready |= self.bridge.is_ready();
+        let complaint = if self.was_ready {
+            unheard.unwrap_or_default()
+        } else if waited >= COMPLAIN_AFTER {
+            self.explain_wait(&graph, unheard)
+        } else {
+            return Ok(());
+        };
+        match self.duty.patience.filter(|_| !self.was_ready) {
+            Some(patience) if waited >= patience => return Err(RosError::Absent(complaint)),
+            None if complaint != self.complaint && !complaint.is_empty() => {
+                log::warn!("{complaint}");
+            }
+            _ => {}
+        }
+        self.complaint = complaint;
+        Ok(())
+    }
+
+    /// Opens the outlet once its type is known. Says why commands would not be heard, if so.
+    fn find_listener(&mut self, graph: &Graph) -> Result<Option<String>, RosError> {
+        if self.duty.is_shadow {
+            return Ok(None);
+        }
+        let topic = &self.topics.commands;
+        if graph.published(topic, &COMMANDS).is_some()
+            && !std::mem::replace(&mut self.has_rival, true)
+        {
+            log::warn!("something else publishes on {topic} too, and its commands pass no guard");
+        }
+        let chosen = self.outlet.as_ref().map(|it| it.is_stamped).or(self.topics.is_stamped);
+        let wants_stamps = graph.wants_stamps(topic, chosen);
+        if let (None, &Ok(is_stamped)) = (&self.outlet, &wants_stamps) {
+            log::info!("commands go to {topic}, as {}", Kind::Command { is_stamped }.name().1);
+            self.outlet = Some(Outlet::open(&self.bus, topic, is_stamped)?);
+        }
+        Ok(wants_stamps.err())
+    }
+
+    fn explain_wait(&self, graph: &Graph, unheard: Option<String>) -> String {
+        if graph.is_empty() {
+            let Network { domain, is_local } = self.network;
+            let place = match is_local {
+                true => "on this machine; for a robot elsewhere, add --subnet",
+                false => "on this network",
+            };
+            return format!("there is no ROS 2 node in domain {domain} {place}");
+        }
+        let needed = self.inlets.iter().rev().filter(|(feed, _)| *feed != Feed::Extra);
+        let silent = needed.filter_map(|(_, inlet)| inlet.explain_silence(graph));
+        let reasons: Vec<_> = silent.chain(unheard).collect();
+        if reasons.is_empty() { self.bridge.explain_wait() } else { reasons.join("; ") }
+    }
+}

@@ -1,0 +1,163 @@
+//! Where a robot is found, and what is done with it.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use sidestep_protocol::{Robot, Sensor, Sonars};
+use sidestep_ros_messages::write::sonar_name;
+
+use crate::RosError;
+
+/// With its prefix, a topic's name must fit the 255 bytes of DDS.
+const LONGEST_NAME: usize = 240;
+
+/// Whom we talk to.
+#[derive(Clone, Copy, Debug)]
+pub struct Network {
+    /// The DDS domain.
+    pub domain: u16,
+    /// Whether to look for others on this machine alone.
+    pub is_local: bool,
+}
+
+/// A topic's whole name, which is valid.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Topic(String);
+
+impl Topic {
+    /// Puts `name` in `namespace`, unless it begins with a slash.
+    pub fn new(namespace: &str, name: &str) -> Result<Self, RosError> {
+        let whole = match (namespace.trim_matches('/'), name.strip_prefix('/')) {
+            (_, Some(absolute)) => format!("/{absolute}"),
+            ("", None) => format!("/{name}"),
+            (namespace, None) => format!("/{namespace}/{name}"),
+        };
+        let is_word = |word: &str| {
+            word.starts_with(|first: char| !first.is_ascii_digit())
+                && word.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+        };
+        if whole.len() <= LONGEST_NAME && whole.split('/').skip(1).all(is_word) {
+            Ok(Self(whole))
+        } else {
+            Err(RosError::Name(whole.escape_debug().take(LONGEST_NAME).collect()))
+        }
+    }
+
+    /// The topic that DDS calls this, if it is one of ROS's.
+    pub(crate) fn from_dds(name: &str) -> Option<Self> {
+        Self::new("", name.strip_prefix("rt/")?).ok()
+    }
+
+    pub(crate) fn to_dds(&self) -> String {
+        format!("rt{self}")
+    }
+}
+
+impl fmt::Display for Topic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// One robot's topics.
+#[derive(Clone, Debug)]
+pub struct Topics {
+    /// A lidar's, or one for each sonar.
+    pub ranges: Vec<Topic>,
+    /// Its odometry.
+    pub odometry: Topic,
+    /// The velocities that it obeys.
+    pub commands: Topic,
+    /// Whether those are `TwistStamped` and not `Twist`, if that is not left to be found out.
+    pub is_stamped: Option<bool>,
+    /// Where goals come from.
+    pub goals: Topic,
+    /// The moving and the static transforms of its namespace, and then those outside it.
+    pub(crate) transforms: Vec<[Topic; 2]>,
+    pub(crate) clock: Topic,
+}
+
+impl Topics {
+    /// Those that a robot with this sensor has by custom.
+    pub fn usual(namespace: &str, sensor: &Sensor) -> Result<Self, RosError> {
+        let topic = |name: &str| Topic::new(namespace, name);
+        let ranges = match sensor {
+            Sensor::Sonars(sonars) => (0..sonars.mounts.len()).map(sonar_name).collect(),
+            _ => vec!["scan".to_owned()],
+        };
+        let mut transforms =
+            vec![[topic("tf")?, topic("tf_static")?], [topic("/tf")?, topic("/tf_static")?]];
+        transforms.dedup();
+        Ok(Self {
+            ranges: ranges.iter().map(|name| topic(name)).collect::<Result<_, _>>()?,
+            odometry: topic("odom")?,
+            commands: topic("cmd_vel")?,
+            is_stamped: None,
+            goals: topic("goal_pose")?,
+            transforms,
+            clock: topic("/clock")?,
+        })
+    }
+
+    /// Refuses more topics of ranges than a robot can have sensors, and one that has two uses.
+    pub fn check(&self) -> Result<(), RosError> {
+        if self.ranges.len() > Sonars::MAX {
+            return Err(RosError::Sensor(format!("the most sonars are {}", Sonars::MAX)));
+        }
+        let others = [&self.odometry, &self.commands, &self.goals, &self.clock];
+        let all: Vec<_> = self.ranges.iter().chain(others).collect();
+        match (0..all.len()).find(|&at| all[..at].contains(&all[at])) {
+            Some(at) => Err(RosError::Repeated(all[at].clone())),
+            None => Ok(()),
+        }
+    }
+}
+
+/// What a [`Node`](crate::Node) does for its robot.
+#[derive(Clone, Debug)]
+pub struct Duty {
+    /// The robot. Its topics overrule what this says of its sensor.
+    pub robot: Robot,
+    /// The image of its onboard rules.
+    pub rules: Arc<[u32]>,
+    /// The number that the sensor's driver writes when nothing is in reach.
+    pub no_return_m: Option<f32>,
+    /// How near to a goal from the topic counts as there.
+    pub within_m: f32,
+    /// Whether to publish nothing, and only log what would have gone out.
+    pub is_shadow: bool,
+    /// Somebody else's commands, to pass through the guard in place of any pilot's.
+    pub input: Option<Topic>,
+    /// How long the robot may take to turn up. With no limit, what is missing is only logged.
+    pub patience: Option<Duration>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_goes_in_its_namespace_unless_it_is_absolute() {
+        for (namespace, name, whole) in [
+            ("", "scan", "/scan"),
+            ("/", "scan", "/scan"),
+            ("tb_1", "scan", "/tb_1/scan"),
+            ("/fleet/tb_1/", "front/scan", "/fleet/tb_1/front/scan"),
+            ("tb_1", "/scan", "/scan"),
+        ] {
+            let topic = Topic::new(namespace, name).unwrap();
+            assert_eq!(topic.to_string(), whole);
+            assert_eq!(Topic::from_dds(&topic.to_dds()), Some(topic));
+        }
+    }
+
+    #[test]
+    fn a_name_that_ros_would_refuse_is_refused() {
+        assert!(Topic::new("", &"a".repeat(239)).is_ok());
+        for name in ["", "/", "a//b", "scan/", "1st", "a/2", "cmd-vel", "é", &"a".repeat(240)] {
+            assert!(Topic::new("", name).is_err(), "{name}");
+        }
+        assert_eq!(Topic::from_dds("rq/serviceRequest"), None);
+    }
+}

@@ -1,0 +1,85 @@
+//! The flags for ROS 2. A build without the feature takes them too, and says what it lacks.
+
+#[cfg(not(feature = "ros2"))]
+mod absent;
+#[cfg(feature = "ros2")]
+mod present;
+
+use clap::{Args, ValueEnum, value_parser};
+
+#[cfg(not(feature = "ros2"))]
+pub use self::absent::{Node, offer};
+#[cfg(feature = "ros2")]
+pub use self::present::{Node, offer};
+
+/// What a robot's link is called, in place of a port.
+pub const LINK: &str = "ROS 2";
+/// Beyond it, DDS has no port numbers left.
+const LAST_DOMAIN: u16 = 232;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum TwistChoice {
+    /// Twist
+    Plain,
+    /// TwistStamped
+    Stamped,
+}
+
+/// Where a robot's topics are.
+#[derive(Args)]
+#[command(next_help_heading = "ROS 2")]
+#[group(multiple = true, requires = "ros2")]
+#[cfg_attr(not(feature = "ros2"), expect(dead_code, reason = "it only parses them"))]
+pub struct TopicFlags {
+    /// The DDS domain [default: ROS_DOMAIN_ID, or else 0]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(..=i64::from(LAST_DOMAIN)))]
+    domain: Option<u16>,
+    /// Look for ROS nodes on the whole network, and not only on this machine
+    #[arg(long)]
+    subnet: bool,
+    /// The namespace of every topic whose name begins with no slash
+    #[arg(long, value_name = "NAME")]
+    namespace: Option<String>,
+    /// One LaserScan topic, or a Range topic for each sonar [default: scan, or sonar_0 and so on]
+    #[arg(long, value_name = "TOPIC", value_delimiter = ',')]
+    scan_topic: Vec<String>,
+    /// The Odometry topic [default: odom]
+    #[arg(long, value_name = "TOPIC")]
+    odom_topic: Option<String>,
+    /// The topic of velocities for the base [default: cmd_vel]
+    #[arg(long, value_name = "TOPIC")]
+    cmd_topic: Option<String>,
+    /// Their type [default: what the robot listens for; plain for `sim`]
+    #[arg(long, ignore_case = true)]
+    twist: Option<TwistChoice>,
+}
+
+/// What is done for a robot.
+#[derive(Args)]
+#[command(next_help_heading = "ROS 2")]
+#[group(multiple = true, requires = "ros2")]
+#[cfg_attr(not(feature = "ros2"), expect(dead_code, reason = "it only parses them"))]
+pub struct DutyFlags {
+    /// Publish nothing, and only show what would be sent
+    #[arg(long)]
+    shadow: bool,
+    /// Do not steer: pass the commands of --input-topic through the guard
+    #[arg(long, conflicts_with = "pilot")]
+    guard_only: bool,
+    /// The commands of Nav2 or a joystick, of either type [default: cmd_vel_in]
+    #[arg(long, value_name = "TOPIC", requires = "guard_only")]
+    input_topic: Option<String>,
+    /// The PoseStamped topic of RViz's goals [default: goal_pose]
+    #[arg(long, value_name = "TOPIC", conflicts_with = "guard_only")]
+    goal_topic: Option<String>,
+    /// The number that the sensor's driver writes when nothing is in reach
+    #[arg(long, value_name = "METRES", allow_hyphen_values = true)]
+    no_return: Option<f32>,
+}
+
+impl DutyFlags {
+    /// Whether something other than Sidestep decides where the robot goes.
+    pub fn is_passive(&self) -> bool {
+        self.shadow || self.guard_only
+    }
+}

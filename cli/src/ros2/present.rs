@@ -1,0 +1,119 @@
+//! What the flags for ROS 2 start.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use sidestep_daemon::Daemon;
+use sidestep_formats::read_robot;
+use sidestep_protocol::{Pose, Robot, Twist};
+use sidestep_ros2::{Body, Duty, Network, Topic, Topics};
+use sidestep_sim::{Coupling, Sightings};
+
+use super::{DutyFlags, LAST_DOMAIN, LINK, TopicFlags, TwistChoice};
+use crate::commands::drive::GOAL_RADIUS_M;
+use crate::flags::{RulesFlag, onboard_image};
+
+/// Where the simulator's clock begins. ROS takes a stamp of 0 for none.
+const EPOCH: Duration = Duration::from_secs(1);
+
+impl TopicFlags {
+    fn network(&self) -> Result<Network> {
+        let variable = std::env::var("ROS_DOMAIN_ID").ok().filter(|text| !text.trim().is_empty());
+        let by_variable = || variable.map_or(Some(0), |text| text.trim().parse().ok());
+        let domain = self.domain.or_else(by_variable).filter(|&domain| domain <= LAST_DOMAIN);
+        let domain = domain.with_context(|| format!("ROS_DOMAIN_ID must be 0 to {LAST_DOMAIN}"))?;
+        Ok(Network { domain, is_local: !self.subnet })
+    }
+
+    fn topic(&self, name: &str) -> Result<Topic> {
+        Ok(Topic::new(self.namespace.as_deref().unwrap_or_default(), name)?)
+    }
+
+    fn topics(&self, robot: &Robot) -> Result<Topics> {
+        let mut topics =
+            Topics::usual(self.namespace.as_deref().unwrap_or_default(), &robot.sensor)?;
+        if !self.scan_topic.is_empty() {
+            topics.ranges =
+                self.scan_topic.iter().map(|it| self.topic(it)).collect::<Result<_>>()?;
+        }
+        let named =
+            |name: &Option<String>, usual| name.as_ref().map_or(Ok(usual), |it| self.topic(it));
+        topics.odometry = named(&self.odom_topic, topics.odometry)?;
+        topics.commands = named(&self.cmd_topic, topics.commands)?;
+        topics.is_stamped = self.twist.map(|twist| twist == TwistChoice::Stamped);
+        topics.check()?;
+        Ok(topics)
+    }
+}
+
+/// The controller of a ROS 2 robot, joined to a daemon.
+pub struct Node(sidestep_ros2::Node);
+
+impl Node {
+    /// It fails if the robot has not turned up within `patience`.
+    pub fn start(
+        (place, flags): (&TopicFlags, &DutyFlags),
+        robot: &Path,
+        rules: &RulesFlag,
+        patience: Option<Duration>,
+        daemon: &mut Daemon,
+    ) -> Result<Self> {
+        let robot = read_robot(robot)?;
+        let (network, mut topics) = (place.network()?, place.topics(&robot)?);
+        if let Some(name) = &flags.goal_topic {
+            topics.goals = place.topic(name)?;
+        }
+        let input = flags.guard_only.then(|| flags.input_topic.as_deref().unwrap_or("cmd_vel_in"));
+        let input = input.map(|name| place.topic(name)).transpose()?;
+        ensure!(
+            flags.shadow || input.as_ref() != Some(&topics.commands),
+            "the guard cannot both read and write {}: remap the topic of whatever steers",
+            topics.commands
+        );
+        let (name, speed) = (&robot.name, robot.base.top.v);
+        log::info!("looking for a `{name}` (see --robot), to go at up to {speed} m/s");
+        let duty = Duty {
+            rules: onboard_image(&rules.load_for_steering(name)?)?,
+            robot,
+            no_return_m: flags.no_return,
+            within_m: GOAL_RADIUS_M,
+            is_shadow: flags.shadow,
+            input,
+            patience,
+        };
+        Ok(Self(sidestep_ros2::Node::start(network, topics, duty, daemon.attach(LINK))?))
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.0.has_failed()
+    }
+
+    /// Stops the robot.
+    pub fn finish(self) -> Result<()> {
+        Ok(self.0.finish()?)
+    }
+}
+
+struct Offer(Body);
+
+impl Coupling for Offer {
+    fn take_command(&mut self) -> Option<Twist> {
+        self.0.take_command()
+    }
+
+    fn sense(&mut self, time: Duration, sightings: Sightings, pose: Pose, twist: Twist) {
+        if let Some((scan, taken_ms)) = sightings.scan {
+            self.0.publish_scan(scan, taken_ms.map(|ms| EPOCH + Duration::from_millis(ms.into())));
+        }
+        for &(sonar, range) in sightings.echoes {
+            self.0.publish_echo(sonar, range, EPOCH + time);
+        }
+        self.0.publish_motion(pose, twist, EPOCH + time);
+    }
+}
+
+/// Offers the topics of a simulated `robot`.
+pub fn offer(place: &TopicFlags, robot: &Robot) -> Result<impl Coupling + use<>> {
+    Ok(Offer(Body::open(place.network()?, &place.topics(robot)?, &robot.sensor)?))
+}

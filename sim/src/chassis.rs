@@ -1,0 +1,111 @@
+//! A simulated robot with no controller, as ROS sees one: it takes velocities, and gives ranges and
+//! odometry.
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use sidestep_protocol::{Pose, Reading, Robot, Source, State, StopCause, Twist, Wheels};
+use sidestep_world::Course;
+
+use crate::plant::wiring;
+use crate::real_time::Pace;
+use crate::rig::Rig;
+use crate::{Conditions, DevicesError, Sample, Sightings, Summary};
+
+/// With no command for this long it stops, as `ros2_control`'s differential drive does.
+const COMMAND_LASTS_MS: u64 = 500;
+
+/// What a chassis is joined to.
+pub trait Coupling {
+    /// The newest velocity that has come since the last call.
+    fn take_command(&mut self) -> Option<Twist>;
+    /// Takes what has been sensed by `time`: the ranges, and the pose and velocity by odometry.
+    fn sense(&mut self, time: Duration, sightings: Sightings, pose: Pose, twist: Twist);
+}
+
+/// A robot's body and sensors, switched on and at rest. Its odometry begins at its true pose.
+pub struct Chassis<'a> {
+    rig: Rig<'a>,
+    odometry: Pose,
+    /// The last command, and when it came.
+    command: Option<(Twist, u64)>,
+}
+
+impl<'a> Chassis<'a> {
+    /// Of the `conditions`, those of the link do not apply.
+    pub fn new(
+        course: &'a Course,
+        robot: &'a Robot,
+        conditions: Conditions,
+        seed: u64,
+    ) -> Result<Self, DevicesError> {
+        DevicesError::check(&conditions)?;
+        let rig = Rig::new(course, robot, conditions, seed);
+        Ok(Self { rig, odometry: course.start, command: None })
+    }
+
+    /// Runs by the wall clock, or as near as the machine allows, until `watch` breaks.
+    pub fn run_in_real_time<B>(
+        &mut self,
+        coupling: &mut impl Coupling,
+        mut watch: impl FnMut(&Self, Sample) -> ControlFlow<B>,
+    ) -> B {
+        let mut pace = Pace::start();
+        loop {
+            self.sense(coupling);
+            // An answer that comes within the tick counts as made at its start, as on a board.
+            let due_us = 1000 * (self.rig.now_ms + u64::from(self.rig.robot.tick_ms));
+            std::thread::sleep(Duration::from_micros(due_us.saturating_sub(pace.now_us(due_us))));
+            let sample = self.step(coupling.take_command());
+            if let ControlFlow::Break(result) = watch(self, sample) {
+                return result;
+            }
+        }
+    }
+
+    fn sense(&mut self, coupling: &mut impl Coupling) {
+        let (fault, rig) = (self.rig.fault(), &mut self.rig);
+        let as_twist = |at| wiring(rig.robot).1.to_wheels(at).to_twist(rig.robot.base.track_m);
+        let [travel, twist] = rig.plant.read_encoders(fault).map(as_twist);
+        self.odometry = self.odometry.then(travel.arc(1.0));
+        let sightings = rig.sensors.sense(&rig.course.world, rig.plant.pose, rig.now_ms);
+        coupling.sense(Duration::from_millis(rig.now_ms), sightings, self.odometry, twist);
+    }
+
+    /// Moves the world on by a tick. The reading is that of a base whose host is the controller.
+    fn step(&mut self, command: Option<Twist>) -> Sample {
+        let (fault, rig, mut reading) = (self.rig.fault(), &mut self.rig, Reading::default());
+        self.command = command.map(|twist| (twist, rig.now_ms)).or(self.command);
+        (reading.state, reading.source, reading.applied) = match self.command {
+            None => (State::default(), Source::Brake, Twist::ZERO),
+            Some((twist, _)) if twist == Twist::ZERO => {
+                (State::Stopped(StopCause::Ordered), Source::Brake, twist)
+            }
+            Some((_, came_ms)) if rig.now_ms - came_ms > COMMAND_LASTS_MS => {
+                (State::Stopped(StopCause::HostSilent), Source::Brake, Twist::ZERO)
+            }
+            Some((Twist { v, w }, _)) => {
+                let top = rig.robot.base.top;
+                let twist = Twist::new(v.clamp(-top.v, top.v), w.clamp(-top.w, top.w));
+                (State::Driving, Source::Host, twist)
+            }
+        };
+        let wheels = Wheels::from_twist(reading.applied, rig.robot.base.track_m);
+        rig.plant.command(wiring(rig.robot).0.to_connectors(wheels), fault);
+        rig.judge.watch_tick(&reading, rig.time_s());
+        let sample =
+            Sample { time_s: rig.time_s(), pose: rig.plant.pose, twist: rig.plant.twist, reading };
+        rig.advance(rig.robot.tick_ms, reading.state == State::Driving, |_, _| {});
+        sample
+    }
+
+    /// The figures so far. The clock starts when it is first told to move.
+    pub fn summary(&self) -> Summary {
+        self.rig.judge.summary
+    }
+
+    /// For how long it has been at rest, and not told to move.
+    pub fn resting_ms(&self) -> u64 {
+        self.rig.now_ms - self.rig.busy_ms
+    }
+}
