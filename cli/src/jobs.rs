@@ -1,4 +1,5 @@
-//! Work that runs in this process, or on a daemon with `--via`. `docs/jobs.md` describes it.
+//! Work that runs in this process, or on a daemon with `--via`.
+//! `docs/reference/jobs.md` describes it.
 //!
 //! A command reads its files, makes a [`Job`] of their contents, hands that to [`Via::run`], and
 //! writes the output. So the daemon's side sees no path. Each kind has a line in [`KINDS`].

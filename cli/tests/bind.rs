@@ -32,7 +32,7 @@ fn the_host_and_the_controller_drive_alike_by_bound_rules() {
 
 #[test]
 fn the_manuals_bind_file_wanders_at_its_cruising_speed() {
-    let (folder, page) = (folder(), include_str!("../../docs/binding.md"));
+    let (folder, page) = (folder(), include_str!("../../docs/reference/binding.md"));
     folder.write("bind.toml", page.split_once("```toml").unwrap().1.split_once("```").unwrap().0);
     let json = folder.json(&format!("drive {WHISKERS} --robot rover --wander --timeout 30"), 0);
     assert!(json["top_speed"] == 0.25 && json["path_m"].as_f64() > Some(5.0), "{json}");

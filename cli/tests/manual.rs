@@ -8,9 +8,9 @@ use support::Folder;
 fn the_manuals_rule_base_robot_and_world_drive_together() {
     let folder = Folder::new();
     for (name, page) in [
-        ("rules", include_str!("../../docs/rules.md")),
-        ("robot", include_str!("../../docs/robots.md")),
-        ("world", include_str!("../../docs/worlds.md")),
+        ("rules", include_str!("../../docs/reference/rules.md")),
+        ("robot", include_str!("../../docs/reference/robots.md")),
+        ("world", include_str!("../../docs/reference/worlds.md")),
     ] {
         let example = page.split_once("```toml").unwrap().1.split_once("```").unwrap().0;
         folder.write(&format!("{name}.toml"), example);

@@ -1,4 +1,5 @@
-//! Bind files, which say what a rule base's variables mean. `docs/binding.md` describes the format.
+//! Bind files, which say what a rule base's variables mean. `docs/reference/binding.md` describes
+//! the format.
 
 mod unit;
 

@@ -1,4 +1,4 @@
-//! RBMs and their stacks, as safetensors. `docs/rbm.md` lists the tensors.
+//! RBMs and their stacks, as safetensors. `docs/reference/rbm.md` lists the tensors.
 //!
 //! All that is not a tensor is JSON, under the one key `sidestep` of the metadata. The library
 //! writes several keys in any order, and then equal models would not be equal files.

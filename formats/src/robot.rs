@@ -1,4 +1,4 @@
-//! Robots in TOML, and the presets. `docs/robots.md` describes the format.
+//! Robots in TOML, and the presets. `docs/reference/robots.md` describes the format.
 
 use std::path::Path;
 

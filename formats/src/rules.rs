@@ -1,7 +1,7 @@
 //! Rule bases, in our own TOML and in other tools' formats.
 //!
 //! Each reader fills in a `Draft`, with the settings under which the file's own tool would evaluate
-//! it. `docs/rules.md` describes our format, and `docs/formats.md` the others.
+//! it. `docs/reference/rules.md` describes our format, and `docs/reference/formats.md` the others.
 
 mod block;
 mod convert;

@@ -1,4 +1,4 @@
-//! Worlds of every kind, told apart by their extensions. `docs/worlds.md` describes them.
+//! Worlds of every kind, told apart by their extensions. `docs/reference/worlds.md` describes them.
 
 mod barn;
 mod numbers;

@@ -13,7 +13,8 @@ use sidestep_protocol::operator::text;
 use crate::ClientError;
 use crate::connection::Connection;
 
-/// Work for a daemon. `docs/jobs.md` in the repository lists the kinds, and what each takes.
+/// Work for a daemon. `docs/reference/jobs.md` in the repository lists the kinds, and what each
+/// takes.
 #[derive(Clone, Copy)]
 #[non_exhaustive]
 pub struct Job<'a> {

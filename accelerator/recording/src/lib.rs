@@ -2,7 +2,7 @@
 //!
 //! A [`Recorder`] takes the journal's pages, and a thread of its own writes them, together with the
 //! ROS messages that it makes of them. [`Recording`] reads one back, and [`verify()`] repeats it.
-//! `docs/recording.md` has the format. This crate is internal.
+//! `docs/reference/recording.md` has the format. This crate is internal.
 #![forbid(unsafe_code)]
 
 mod bag;

@@ -1,4 +1,4 @@
-//! `sidestep bench nav`. `docs/comparing.md` describes what it measures and writes.
+//! `sidestep bench nav`. `docs/reference/comparing.md` describes what it measures and writes.
 
 mod again;
 mod folder;

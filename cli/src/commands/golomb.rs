@@ -1,4 +1,4 @@
-//! `sidestep golomb`. `docs/golomb.md` describes it.
+//! `sidestep golomb`. `docs/reference/golomb.md` describes it.
 
 use anyhow::Result;
 use clap::ValueEnum;

@@ -1,4 +1,4 @@
-//! `sidestep soam`. `docs/soam.md` describes it.
+//! `sidestep soam`. `docs/reference/soam.md` describes it.
 
 mod report;
 mod walls;

@@ -1,4 +1,4 @@
-//! `sidestep tune`. `docs/tuning.md` describes it.
+//! `sidestep tune`. `docs/reference/tuning.md` describes it.
 
 mod again;
 mod effort;

@@ -1,4 +1,4 @@
-//! The Sidestep controller on an STM32F405. `docs/hardware.md` has the wiring.
+//! The Sidestep controller on an STM32F405. `docs/reference/hardware.md` has the wiring.
 //!
 //! | Priority | Task | Does |
 //! |---|---|---|

@@ -1,8 +1,8 @@
 //! Means with 95% confidence intervals, for observations that come in clusters.
 //!
 //! A [`Cluster`] holds the repeats of one world. Those are not independent of each other, so every
-//! interval here takes the number of clusters as the size of the sample. `docs/comparing.md` states
-//! the methods. This crate is internal.
+//! interval here takes the number of clusters as the size of the sample.
+//! `docs/reference/comparing.md` states the methods. This crate is internal.
 #![forbid(unsafe_code)]
 
 use statrs::distribution::{ContinuousCDF, StudentsT};

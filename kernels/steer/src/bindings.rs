@@ -1,4 +1,5 @@
-//! What a rule base's inputs and outputs mean to a robot. `docs/binding.md` is the manual.
+//! What a rule base's inputs and outputs mean to a robot. `docs/reference/binding.md` is the
+//! manual.
 //!
 //! Start from [`Bindings::default`], call [`feed`](Bindings::feed) for each input in turn and
 //! [`drive`](Bindings::drive) for each output, and then [`check`](Bindings::check).

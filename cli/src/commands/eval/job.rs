@@ -13,7 +13,7 @@ use crate::flags::Common;
 use crate::jobs::{Job, Watch, rules_as_toml};
 use crate::rule_base::engine;
 
-/// `docs/jobs.md` publishes this layout, and that of [`Evaluated`].
+/// `docs/reference/jobs.md` publishes this layout, and that of [`Evaluated`].
 #[derive(Serialize, Deserialize)]
 pub struct Evaluation {
     #[serde(with = "rules_as_toml")]
