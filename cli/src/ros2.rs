@@ -34,7 +34,7 @@ pub struct TopicFlags {
     /// The DDS domain [default: ROS_DOMAIN_ID, or else 0]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(..=i64::from(LAST_DOMAIN)))]
     domain: Option<u16>,
-    /// Look for ROS nodes on the whole network, and not only on this machine
+    /// Look for ROS nodes on every network, and not only on loopback [default: as ROS's variables say]
     #[arg(long)]
     subnet: bool,
     /// The namespace of every topic whose name begins with no slash

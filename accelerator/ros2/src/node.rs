@@ -197,8 +197,8 @@ impl Relay {
         if graph.is_empty() {
             let Network { domain, is_local } = self.network;
             let place = match is_local {
-                true => "on this machine; for a robot elsewhere, add --subnet",
-                false => "on this network",
+                true => "on loopback; to look on this machine's networks, add --subnet",
+                false => "on this machine's networks",
             };
             return format!("there is no ROS 2 node in domain {domain} {place}");
         }

@@ -17,7 +17,7 @@ const LONGEST_NAME: usize = 240;
 pub struct Network {
     /// The DDS domain.
     pub domain: u16,
-    /// Whether to look for others on this machine alone.
+    /// Whether to look for others on loopback alone.
     pub is_local: bool,
 }
 

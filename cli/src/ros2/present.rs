@@ -17,13 +17,22 @@ use crate::flags::{RulesFlag, onboard_image};
 /// Where the simulator's clock begins. ROS takes a stamp of 0 for none.
 const EPOCH: Duration = Duration::from_secs(1);
 
+fn variable(name: &str) -> Option<String> {
+    Some(std::env::var(name).ok()?.trim().to_owned()).filter(|text| !text.is_empty())
+}
+
 impl TopicFlags {
     fn network(&self) -> Result<Network> {
-        let variable = std::env::var("ROS_DOMAIN_ID").ok().filter(|text| !text.trim().is_empty());
-        let by_variable = || variable.map_or(Some(0), |text| text.trim().parse().ok());
+        let by_variable = || variable("ROS_DOMAIN_ID").map_or(Some(0), |text| text.parse().ok());
         let domain = self.domain.or_else(by_variable).filter(|&domain| domain <= LAST_DOMAIN);
         let domain = domain.with_context(|| format!("ROS_DOMAIN_ID must be 0 to {LAST_DOMAIN}"))?;
-        Ok(Network { domain, is_local: !self.subnet })
+        let is_told =
+            match (variable("ROS_LOCALHOST_ONLY"), variable("ROS_AUTOMATIC_DISCOVERY_RANGE")) {
+                (Some(flag), _) if flag == "1" => false,
+                (_, Some(range)) => range == "SUBNET",
+                (flag, None) => flag.is_some_and(|flag| flag == "0"),
+            };
+        Ok(Network { domain, is_local: !(self.subnet || is_told) })
     }
 
     fn topic(&self, name: &str) -> Result<Topic> {
@@ -72,7 +81,7 @@ impl Node {
             topics.commands
         );
         let (name, speed) = (&robot.name, robot.base.top.v);
-        log::info!("looking for a `{name}` (see --robot), to go at up to {speed} m/s");
+        log::info!("looking for the robot `{name}` (see --robot), to go at up to {speed} m/s");
         let duty = Duty {
             rules: onboard_image(&rules.load_for_steering(name)?)?,
             robot,

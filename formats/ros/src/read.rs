@@ -173,3 +173,68 @@ impl<'a> Fields<'a> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use sidestep_robot::{Lidar, Pose, Range, Scan, Sonars};
+
+    use super::*;
+    use crate::write;
+
+    #[test]
+    fn what_is_written_is_read_and_no_cut_or_damaged_copy_panics() {
+        let (stamp, twist) = (Duration::new(12, 345), Twist::new(0.5, -0.25));
+        let (pose, ranges) = (Pose::new(1.0, -2.0, 0.0), &[Range::Distance(2.5), Range::Clear]);
+        let (header, reach) = (|frame| Header { stamp, frame }, Reach { min_m: 0.5, max_m: 4.0 });
+        let (first_rad, step_rad, metres) = (-1.0, 0.5, &[2.5, f32::INFINITY]);
+        let (lidar, scan) = (Lidar::new(2, 1.0, 0.5, 4.0), Scan { first_rad, step_rad, ranges });
+        let cases = [
+            (
+                Kind::Scan,
+                write::laser_scan(stamp, 0.01, &lidar, scan),
+                Message::Scan {
+                    header: header("laser"),
+                    first_rad,
+                    step_rad,
+                    step_s: 0.01,
+                    reach,
+                    metres,
+                },
+            ),
+            (
+                Kind::Echo,
+                write::echo(stamp, &Sonars::new(0.5, 0.5, 4.0), 3, ranges[0]),
+                Message::Echo { header: header("sonar_3"), cone_rad: 0.5, reach, metres: 2.5 },
+            ),
+            (
+                Kind::Odometry,
+                write::odometry(stamp, pose, twist),
+                Message::Odometry { header: header("odom"), body_frame: "base_link", pose, twist },
+            ),
+            (Kind::Command { is_stamped: false }, write::command(twist), Message::Command(twist)),
+            (
+                Kind::Command { is_stamped: true },
+                write::stamped_command(stamp, "base", twist),
+                Message::Command(twist),
+            ),
+            (Kind::Clock, write::clock(stamp), Message::Clock(stamp)),
+        ];
+        for (kind, written, expected) in cases {
+            let (bytes, mut room) = (written.into_bytes(), Vec::new());
+            assert_eq!(decode(kind, Encoding::Cdr, &bytes, &mut room).as_ref(), Ok(&expected));
+            for at in 0..bytes.len() {
+                let cut = decode(kind, Encoding::Cdr, &bytes[..at], &mut room);
+                assert!(cut.is_err() || cut.as_ref() == Ok(&expected));
+                let mut damaged = bytes.clone();
+                damaged[at..].iter_mut().take(2).for_each(|byte| *byte = 0xff);
+                match decode(kind, Encoding::Cdr, &damaged, &mut room) {
+                    Ok(Message::Command(twist)) => assert!(twist.is_finite()),
+                    Ok(Message::Odometry { pose, twist, .. }) => {
+                        assert!(pose.is_finite() && twist.is_finite());
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+}

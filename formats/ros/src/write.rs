@@ -22,9 +22,14 @@ pub fn odometry(stamp: Duration, pose: Pose, twist: Twist) -> Cdr {
     cdr.pose(pose, 0.0).f64s(COVARIANCE).twist(twist).f64s(COVARIANCE)
 }
 
-/// The `TFMessage` that says where the body is by odometry.
+/// The `TFMessage` that says where one frame lies in another.
+pub fn transform(stamp: Duration, [parent, child]: [&str; 2], pose: Pose) -> Cdr {
+    Cdr::new().u32(1).header(stamp, parent).string(child).pose(pose, 0.0)
+}
+
+/// The one that says where the body is by odometry.
 pub fn body_transform(stamp: Duration, pose: Pose) -> Cdr {
-    Cdr::new().u32(1).header(stamp, ODOMETRY_FRAME).string(BODY_FRAME).pose(pose, 0.0)
+    transform(stamp, [ODOMETRY_FRAME, BODY_FRAME], pose)
 }
 
 /// The `TFMessage` that says where the lidar or each sonar is on the body.

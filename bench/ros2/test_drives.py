@@ -1,0 +1,195 @@
+"""Sidestep drives ROS 2 robots over real DDS.
+
+From the `bench` folder, with SIDESTEP naming a binary that has the `ros2` feature:
+unshare -rn sh -c 'ip link set lo up && python3 -m unittest ros2.test_drives'
+"""
+
+import itertools
+import json
+import math
+import os
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+from .messages import Header, Pose, PoseStamped, TFMessage, Time, TransformStamped, Twist
+from .robot import GOAL, LATCHED, POSTS, RELIABLE, START, Robot
+
+ROBOT = f"--ros2 --robot {Path(__file__).with_name('robot.toml')}"
+SENSOR_TIMEOUT_S = 1.0
+# It only keeps a failure from hanging.
+PATIENCE_S = 120
+DOMAINS = itertools.count(1)
+
+
+def setUpModule():
+    interfaces = [name for _, name in socket.if_nameindex()]
+    assert interfaces == ["lo"], "DDS would reach real robots: run this under `unshare -rn`"
+
+
+class Case(unittest.TestCase):
+    """Each test has a domain and a folder of its own."""
+
+    def setUp(self):
+        self.domain = next(DOMAINS)
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.logs = {}
+
+    def start(self, words):
+        log = self.folder / f"{len(self.logs)}.log"
+        process = subprocess.Popen(
+            [os.environ["SIDESTEP"], *words.split(), "--json"],
+            cwd=self.folder,
+            env={"ROS_DOMAIN_ID": str(self.domain), "SIDESTEP_DAEMON": f"{7000 + self.domain}"},
+            stdout=subprocess.PIPE,
+            stderr=self.enterContext(log.open("w")),
+        )
+        self.logs[process] = log
+        self.enterContext(process)
+        self.addCleanup(process.kill)
+        return process
+
+    def log(self, process):
+        return self.logs[process].read_text()
+
+    def step_until(self, robot, is_done):
+        deadline = time.monotonic() + PATIENCE_S
+        while not is_done():
+            self.assertLess(time.monotonic(), deadline, list(map(self.log, self.logs)))
+            self.assertFalse(robot and robot.has_collided())
+            robot.step() if robot else time.sleep(0.05)
+
+    def step_for(self, robot, seconds):
+        end_s = robot.time_s + seconds
+        self.step_until(robot, lambda: robot.time_s >= end_s)
+
+    def wait_for_log(self, robot, process, words):
+        self.step_until(robot, lambda: words in self.log(process))
+
+    def finish(self, robot, process, status):
+        self.step_until(robot, lambda: process.poll() is not None)
+        self.assertEqual(process.returncode, status, self.log(process))
+        if robot:
+            robot.listen()
+        return json.loads(process.stdout.read() or "{}")
+
+    def assert_told_zero(self, robot):
+        self.assertEqual((robot.commands[-1].v, robot.commands[-1].w), (0, 0))
+
+
+class IrSim(Case):
+    def reach_the_goal(self, robot, drive):
+        self.assertEqual(self.finish(robot, drive, 0)["outcome"], "reached")
+        self.assertLess(math.dist(robot.pose()[:2], GOAL), 0.25)
+        self.assert_told_zero(robot)
+
+    def test_it_reaches_the_goal_through_clutter_with_twist(self):
+        robot = Robot(self.domain)
+        drive = self.start(f"drive {ROBOT} --goal={GOAL[0]},{GOAL[1]}")
+        self.reach_the_goal(robot, drive)
+        self.assertIn("time follows /clock", self.log(drive))
+
+    def test_it_reaches_rvizs_goal_on_the_map_with_twist_stamped_in_a_namespace(self):
+        robot = Robot(self.domain, stamped=True, namespace="/fleet/one", has_clock=False)
+        # The map is turned by a quarter, and its origin is at (-20, 10) by odometry.
+        odometry = TransformStamped(Header(Time(), "map"), "odom", Pose.of(10, 20, math.pi / 2))
+        tf = robot.writer("tf_static", TFMessage, LATCHED)
+        tf.write(TFMessage([odometry]))
+        goals = robot.writer("goal_pose", PoseStamped, RELIABLE)
+        drive = self.start(f"drive {ROBOT} --namespace fleet/one")
+        self.wait_for_log(robot, drive, "waiting for a goal")
+        self.step_for(robot, 0.5)
+        self.assertEqual(robot.commands, [])
+
+        goals.write(PoseStamped(Header(Time(), "map"), Pose.of(10 - GOAL[1], 20 + GOAL[0], 0)))
+        self.reach_the_goal(robot, drive)
+        self.assertTrue(all(abs(it.stamp_s - it.time_s) < 2 for it in robot.commands))
+
+    def test_it_commands_zero_within_its_time_out_when_scans_stop(self):
+        for stamped in [False, True]:
+            with self.subTest(stamped=stamped):
+                self.domain = next(DOMAINS)
+                self.stop_the_scans(Robot(self.domain, stamped))
+
+    def stop_the_scans(self, robot):
+        drive = self.start(f"drive {ROBOT} --wander")
+        self.step_until(robot, lambda: robot.velocity()[0] > 0.3)
+        robot.is_scanning = False
+        self.assertEqual(self.finish(robot, drive, 1)["state"], "stopped: the sensor fell silent")
+        stops = list(itertools.takewhile(lambda it: it.v == it.w == 0, reversed(robot.commands)))
+        delay_s = stops[-1].time_s - robot.scanned_s
+        print(f"zero came {delay_s:.2f} s after the last scan")
+        self.assertLessEqual(delay_s, SENSOR_TIMEOUT_S + 1e-6)
+
+    def test_the_daemon_waits_to_be_armed_and_publishes_zero_when_it_ends(self):
+        robot = Robot(self.domain)
+        daemon = self.start(f"serve {ROBOT}")
+        self.wait_for_log(robot, daemon, "is connected")
+        self.finish(robot, self.start("goal 7,3"), 0)
+        self.step_for(robot, 0.5)
+        self.assertEqual(robot.commands, [])
+
+        self.finish(robot, self.start("arm"), 0)
+        self.step_until(robot, lambda: robot.velocity()[0] > 0.3)
+        daemon.send_signal(signal.SIGTERM)
+        self.finish(robot, daemon, 0)
+        self.assert_told_zero(robot)
+        self.assertGreater(robot.commands[-2].v, 0)
+
+    def test_a_shadow_says_what_it_would_do_and_publishes_nothing(self):
+        robot = Robot(self.domain)
+        drive = self.start(f"drive {ROBOT} --shadow --timeout 3")
+        self.assertGreater(self.finish(robot, drive, 0)["host_ticks"], 20)
+        self.assertRegex(self.log(drive), r"it would send \+0\.[1-9]")
+        self.assertEqual((robot.commands, robot.pose()), ([], START))
+        self.assertEqual(robot.cmd_vel.get_subscription_matched_status().total_count, 0)
+
+    def test_the_guard_alone_stops_a_joystick_short_of_a_post(self):
+        robot = Robot(self.domain, stamped=True)
+        joystick = robot.writer("cmd_vel_in", Twist, RELIABLE)
+        drive = self.start(f"drive {ROBOT} --guard-only")
+        self.wait_for_log(robot, drive, "driving")
+        for _ in range(90):
+            joystick.write(Twist.of(0.6, 0))
+            robot.step()
+        drive.send_signal(signal.SIGINT)
+        self.assertGreater(self.finish(robot, drive, 0)["guarded_ticks"], 0)
+        self.assertAlmostEqual(max(it.v for it in robot.commands), 0.6, 5)
+        self.assertEqual({it.w for it in robot.commands}, {0})
+        x, y, radius = POSTS[0]
+        self.assertTrue(0 < math.dist(robot.pose()[:2], (x, y)) - radius - 0.2 < 0.2)
+
+
+class Complaints(Case):
+    def test_it_says_when_nobody_listens_and_when_a_best_effort_scan_is_silent(self):
+        robot = Robot(self.domain, stamped=True)
+        robot.is_scanning = False
+        cases = {
+            "--twist plain": "nobody listens for Twist on /cmd_vel: the robot wants TwistStamped",
+            "--cmd-topic go": "nobody listens on /go (but there is /cmd_vel)",
+            "--shadow": "/scan has a publisher, but is silent",
+            "--shadow --scan-topic laser": "on /laser (but there is /scan)",
+            "--domain 99": "no ROS 2 node in domain 99",
+        }
+        drives = {self.start(f"drive {ROBOT} {flags}"): words for flags, words in cases.items()}
+        for drive, words in drives.items():
+            self.finish(robot, drive, 2)
+            self.assertIn(words, self.log(drive))
+        self.assertEqual(robot.commands, [])
+
+
+class OurSimulator(Case):
+    def test_it_is_driven_to_its_goal_by_lidar_and_by_sonars(self):
+        world = "version = 1\nstart = [1, 1, 0]\ngoal = [3, 1]\ncircles = [[2, 1.3, 0.15]]\n"
+        (self.folder / "world.toml").write_text(world)
+        runs = []
+        for robot, twist in [("rover", "stamped"), ("sonar-ring", "plain")]:
+            flags = f"--ros2 --robot {robot} --domain {next(DOMAINS)}"
+            runs.append(self.start(f"sim {flags} --world world.toml --twist {twist}"))
+            runs.append(self.start(f"drive {flags} --goal=3,1 --picture {robot}.svg"))
+        for run in runs:
+            self.assertEqual(self.finish(None, run, 0)["outcome"], "reached")
