@@ -20,6 +20,7 @@ impl Backend {
     const GPU_START_UP: Duration = Duration::from_secs(1);
 
     /// The quicker back end for work that would take `on_cpu` on the processor.
+    #[doc(hidden)]
     pub fn for_work(on_cpu: Duration) -> Self {
         if on_cpu > Self::GPU_START_UP && cuda_works() { Self::Cuda } else { Self::Cpu }
     }
@@ -70,6 +71,7 @@ pub enum DeviceError {
     NoCompiler(String),
     /// A kernel did not compile.
     #[error("NVRTC could not compile {kernel} for sm_{architecture}: {log}")]
+    #[non_exhaustive]
     Compile {
         /// The kernel's file.
         kernel: &'static str,

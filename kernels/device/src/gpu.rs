@@ -12,6 +12,7 @@ use cudarc::nvrtc::Ptx;
 
 use crate::{DeviceError, Source, cache};
 
+#[doc(hidden)]
 impl From<DriverError> for DeviceError {
     fn from(error: DriverError) -> Self {
         Self::Driver(format!("{:?}", error.0))

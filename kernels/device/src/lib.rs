@@ -1,7 +1,7 @@
 //! Chooses where work runs and, with the `cuda` feature, opens the GPU and compiles kernels.
 //!
 //! Building needs no CUDA: the driver and NVRTC are loaded when they are first used. This crate
-//! is internal.
+//! is internal, but for [`Backend`] and [`DeviceError`], which `sidestep-fuzzy` re-exports.
 
 mod backend;
 #[cfg(feature = "cuda")]

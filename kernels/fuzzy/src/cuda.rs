@@ -18,8 +18,10 @@ use crate::{Estimate, Program};
 /// The most rows on the device at once in [`Cuda::evaluate`], which bounds its memory.
 const ROWS_A_TRIP: usize = 1 << 20;
 
+#[doc(hidden)]
 // SAFETY: it is `repr(C)` and holds three floats, which is how the kernels write it.
 unsafe impl DeviceRepr for Estimate {}
+#[doc(hidden)]
 // SAFETY: all-zero floats are 0.0.
 unsafe impl ValidAsZeroBits for Estimate {}
 

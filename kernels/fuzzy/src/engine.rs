@@ -47,6 +47,7 @@ impl Engine {
     }
 
     /// The cpu back end, held to one instruction set.
+    #[doc(hidden)]
     pub fn with_simd(rules: &RuleBase, simd: Simd) -> Self {
         let (holds, rules) = Holds::new(rules);
         let compiled = rules.compile();
@@ -95,6 +96,7 @@ impl Engine {
     ///
     /// # Panics
     /// If `rows` ends in the middle of a row.
+    #[doc(hidden)]
     pub fn stage<'a>(&'a mut self, rows: &'a [f32]) -> Result<Staged<'a>, DeviceError> {
         let mut answers = Answers::default();
         self.make_room(rows, &mut answers);
@@ -118,6 +120,7 @@ impl Engine {
 }
 
 /// A batch that stays in the back end's own memory.
+#[doc(hidden)]
 pub struct Staged<'a> {
     engine: &'a mut Engine,
     rows: &'a [f32],

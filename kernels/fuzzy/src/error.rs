@@ -17,6 +17,7 @@ pub enum RulesError {
     Number(f64),
     /// A shape has too few parameters, or too many.
     #[error("its parameters are {}, but {found} numbers are given", shape.parameters())]
+    #[non_exhaustive]
     Parameters {
         /// The shape.
         shape: Shape,
@@ -25,6 +26,7 @@ pub enum RulesError {
     },
     /// Two points of a shape are the wrong way round.
     #[error("points must not decrease, but {first} comes before {second}")]
+    #[non_exhaustive]
     Unordered {
         /// The earlier point.
         first: f64,
@@ -48,6 +50,7 @@ pub enum RulesError {
     Missing(&'static str),
     /// A term does not suit its variable.
     #[error("the term `{term}` of `{variable}` {fault}")]
+    #[non_exhaustive]
     Term {
         /// The variable's name.
         variable: String,
@@ -58,6 +61,7 @@ pub enum RulesError {
     },
     /// A rule is not valid.
     #[error("rule {} {fault}", index + 1)]
+    #[non_exhaustive]
     Rule {
         /// Its index, from 0.
         index: usize,
@@ -66,6 +70,7 @@ pub enum RulesError {
     },
     /// There are too few or too many samples.
     #[error("samples must be from 2 to {max} for these outputs, not {found}")]
+    #[non_exhaustive]
     Samples {
         /// The number asked for.
         found: usize,

@@ -1,4 +1,6 @@
 //! The ways to join and to qualify grades. A program names each by its number here.
+//!
+//! Both kinds of norm share one run of numbers, so a new t-norm must take one after [`SNorm::Sum`].
 
 /// A meaning of *and*, or of implication.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -191,6 +191,7 @@ impl<'a> Program<'a> {
     ///
     /// # Errors
     /// If the words are of another version or length.
+    #[doc(hidden)]
     pub fn reopen(words: &'a [u32]) -> Result<Self, ProgramError> {
         let (header, body) =
             words.split_first_chunk::<HEADER_WORDS>().ok_or(ProgramError::Length)?;

@@ -103,6 +103,7 @@ impl Rule {
 
     /// The conditions and conclusions from which [`Self::new`] makes a rule with this meaning, if
     /// there are any.
+    #[doc(hidden)]
     pub fn as_plain(&self) -> Option<[Vec<(usize, usize)>; 2]> {
         let mut conditions = Vec::new();
         self.condition.flatten(&mut conditions)?;

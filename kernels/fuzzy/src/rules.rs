@@ -88,6 +88,7 @@ impl RuleBase {
     }
 
     /// The most samples that an output has.
+    #[doc(hidden)]
     pub fn samples(&self) -> usize {
         self.outputs.iter().map(|output| output.inference.samples).max().unwrap_or(0)
     }

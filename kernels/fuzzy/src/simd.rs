@@ -24,6 +24,7 @@ const ROWS_A_TASK: usize = 2048;
 
 /// A SIMD instruction set that this processor has.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct Simd {
     name: &'static str,
     level: Level,
