@@ -19,11 +19,13 @@ impl Millimetres {
     const MOST: u32 = 0x1f_ffff;
 
     /// The number that stands for it.
+    #[doc(hidden)]
     pub const fn to_bits(self) -> u32 {
         self.0
     }
 
     /// The range that the low 21 of `bits` stand for.
+    #[doc(hidden)]
     pub const fn from_bits(bits: u32) -> Self {
         Self(bits & Self::MOST)
     }

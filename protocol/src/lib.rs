@@ -2,6 +2,7 @@
 #![no_std]
 #![forbid(unsafe_code)]
 
+#[doc(hidden)]
 pub mod beams;
 mod control;
 mod frame;
@@ -9,6 +10,7 @@ pub mod jobs;
 pub mod log;
 pub mod operator;
 mod order;
+#[doc(hidden)]
 pub mod plant;
 mod reading;
 pub mod scans;

@@ -12,6 +12,7 @@ use crate::{Order, Reading};
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:7433";
 
 /// As much of `words` as fits in `N` bytes.
+#[doc(hidden)]
 pub fn text<const N: usize>(words: &str) -> heapless::String<N> {
     words[..words.floor_char_boundary(N)].try_into().unwrap_or_default()
 }

@@ -1,14 +1,15 @@
 //! The scans channel: a lidar's whole scans, for a host that has asked for them.
 //!
-//! A frame is one *chunk*: a postcard [`Head`], the number of its first beam, and then ranges as
-//! [`beams`] packs them. Each chunk stands alone, so one that is lost loses only its own beams.
+//! A frame is one *chunk*: a postcard [`Head`], the number of its first beam, and then packed
+//! ranges. Each chunk stands alone, so one that is lost loses only its own beams.
 //!
 //! The order of fields is the wire format: change nothing.
 
 use serde::{Deserialize, Serialize};
 use sidestep_robot::{Pose, Range};
 
-use crate::beams::{self, Millimetres};
+use crate::beams;
+pub use crate::beams::Millimetres;
 use crate::frame::{Channel, Encoded, Frame, FrameError, MAX_FRAME, MAX_MESSAGE, encode_with};
 
 /// The most bytes that a [`Head`] and a beam's number take.

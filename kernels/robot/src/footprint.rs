@@ -27,6 +27,7 @@ pub enum Footprint {
 impl Footprint {
     /// The distance from the outline to `point`, which is negative inside it.
     #[inline]
+    #[doc(hidden)]
     pub fn gap(self, point: Point) -> f32 {
         match self {
             Self::Disc { radius_m } => point.norm() - radius_m,
@@ -46,6 +47,7 @@ impl Footprint {
 
     /// The least and greatest corner of the box round the outline of a robot at `body`.
     #[inline]
+    #[doc(hidden)]
     pub fn bounds(self, body: Frame) -> (Point, Point) {
         let (middle, half) = match self {
             Self::Disc { radius_m } => (body.origin, Point::new(radius_m, radius_m)),
@@ -70,6 +72,7 @@ impl Footprint {
     }
 
     /// The corners, counter-clockwise from the front left. A disc has none.
+    #[doc(hidden)]
     pub fn corners(self) -> Option<[Point; 4]> {
         let Self::Rectangle { front_m, rear_m, width_m } = self else { return None };
         let side = 0.5 * width_m;

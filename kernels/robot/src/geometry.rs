@@ -28,6 +28,7 @@ impl Point {
     }
 
     /// The point one metre from the origin along `bearing`.
+    #[doc(hidden)]
     pub fn toward(bearing: f32) -> Self {
         let (y, x) = sin_cos(wrap_angle(bearing));
         Self { x, y }
@@ -46,23 +47,27 @@ impl Point {
 
     /// The dot product.
     #[inline]
+    #[doc(hidden)]
     pub fn dot(self, other: Self) -> f32 {
         self.x * other.x + self.y * other.y
     }
 
     /// The cross product, which is positive when `other` lies to the left.
     #[inline]
+    #[doc(hidden)]
     pub fn cross(self, other: Self) -> f32 {
         self.x * other.y - self.y * other.x
     }
 
     /// This point turned about the origin by the bearing of the unit vector `turn`.
     #[inline]
+    #[doc(hidden)]
     pub fn rotated(self, turn: Self) -> Self {
         Self::new(self.x * turn.x - self.y * turn.y, self.x * turn.y + self.y * turn.x)
     }
 
     /// The least and greatest corner of the box round `points`, unless there are none.
+    #[doc(hidden)]
     pub fn bounds(points: impl IntoIterator<Item = Self>) -> Option<(Self, Self)> {
         points.into_iter().map(|point| (point, point)).reduce(|(low, high), (Self { x, y }, _)| {
             (Self::new(low.x.min(x), low.y.min(y)), Self::new(high.x.max(x), high.y.max(y)))
@@ -122,6 +127,7 @@ impl Pose {
     }
 
     /// The frame that this pose carries, for moving many points in or out of it.
+    #[doc(hidden)]
     pub fn frame(self) -> Frame {
         Frame { origin: self.position(), heading: Point::toward(self.yaw) }
     }
@@ -190,6 +196,7 @@ impl Twist {
     }
 
     /// Where holding this velocity for `seconds` leads, in the frame that it started from.
+    #[doc(hidden)]
     pub fn arc(self, seconds: f32) -> Pose {
         let half_turn = 0.5 * self.w * seconds;
         let along = Point::toward(half_turn);

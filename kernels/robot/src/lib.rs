@@ -4,8 +4,8 @@
 //! frame has its origin midway between the driven wheels.
 //!
 //! Depend on `sidestep-protocol`, which re-exports the types that we keep stable. This crate is
-//! internal. Types that derive `Serialize` travel on the wire, so the order of their fields and
-//! variants is part of the protocol.
+//! internal, and so are the hidden methods of those types. Types that derive `Serialize` travel on
+//! the wire, so the order of their fields and variants is part of the protocol.
 #![no_std]
 
 mod footprint;

@@ -40,7 +40,7 @@ pub struct Base {
     pub top: Twist,
     /// How much the speed and the turn rate can change in a second, also in braking.
     pub acceleration: Twist,
-    /// How many ticks pass before the motors act on a command.
+    /// How many ticks pass before the motors act on a command. It is at most 4.
     pub delay_ticks: u8,
     /// The speed in m/s up to which the robot may creep forward, or turn, into space that no
     /// sensor has covered. A robot whose sensors leave gaps ahead needs it above 0.
@@ -155,6 +155,7 @@ impl Robot {
     }
 
     /// The control period in seconds.
+    #[doc(hidden)]
     pub fn tick_s(&self) -> f32 {
         f32::from(self.tick_ms) * 1e-3
     }
@@ -189,6 +190,7 @@ impl Robot {
 
 impl Base {
     /// The most that `delay_ticks` may be.
+    #[doc(hidden)]
     pub const MAX_DELAY_TICKS: usize = 4;
 
     /// A base that acts on commands at once, and never moves blind.

@@ -50,6 +50,7 @@ impl Sector {
 
     /// The sector that holds `bearing_rad`, which lies within -π to π.
     #[inline]
+    #[doc(hidden)]
     pub fn index_of(bearing_rad: f32) -> usize {
         (((bearing_rad + PI) * (1.0 / Self::WIDTH_RAD)) as u32 as usize).min(SECTORS - 1)
     }
