@@ -111,6 +111,8 @@ pub struct Mapped {
 
 // SAFETY: `start` points into `host`, which is owned and can move between threads.
 unsafe impl Send for Mapped {}
+// SAFETY: only methods that take `&mut self` touch the memory.
+unsafe impl Sync for Mapped {}
 
 impl Mapped {
     /// What results hold until they are written. It is neither a count nor a NaN that a GPU makes.

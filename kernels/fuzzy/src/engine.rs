@@ -21,6 +21,12 @@ pub struct Engine {
     holds: Holds,
 }
 
+// Turning on `cuda` must not take these away from a crate that relies on them.
+const _: () = {
+    const fn is_shareable<T: Send + Sync>() {}
+    is_shareable::<Engine>();
+};
+
 enum Runner {
     Reference(RuleBase),
     Cpu(Cpu),
