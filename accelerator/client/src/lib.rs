@@ -63,6 +63,8 @@ pub struct Status {
 #[derive(Debug)]
 pub struct Client {
     connection: Connection,
+    /// How many answers have yet to end. A request that failed half-way leaves one.
+    unanswered: usize,
 }
 
 impl Client {
@@ -71,7 +73,7 @@ impl Client {
     /// # Errors
     /// If nothing listens there.
     pub fn connect(address: impl ToSocketAddrs) -> Result<Self, ClientError> {
-        Ok(Self { connection: Connection::open(address, PATIENCE)? })
+        Ok(Self { connection: Connection::open(address, PATIENCE)?, unanswered: 0 })
     }
 
     /// Gives an order to the robot with this number, and waits until it has been carried out.
@@ -94,9 +96,13 @@ impl Client {
 
     fn request(&mut self, request: &Request) -> Result<Status, ClientError> {
         self.connection.send(request)?;
+        self.unanswered += 1;
         let mut status = Status::default();
         loop {
-            match self.connection.receive()? {
+            let (reply, is_ours) = (self.connection.receive()?, self.unanswered == 1);
+            self.unanswered -= usize::from(matches!(reply, Reply::Done | Reply::Failed(_)));
+            match reply {
+                _ if !is_ours => {}
                 Reply::Done => return Ok(status),
                 Reply::Failed(reason) => return Err(ClientError::Refused(reason.as_str().into())),
                 Reply::Daemon { backend } => status.backend = backend.as_str().into(),
@@ -105,5 +111,32 @@ impl Client {
                 _ => {}
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+    use std::net::TcpListener;
+
+    use sidestep_protocol::encode;
+    use sidestep_protocol::operator::text;
+
+    use super::*;
+
+    #[test]
+    fn the_rest_of_a_failed_answer_is_not_taken_for_the_next() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let mut client = Client::connect(listener.local_addr().unwrap()).unwrap();
+        let (mut daemon, _) = listener.accept().unwrap();
+        daemon.write_all(b"damaged").unwrap();
+        let robot = Reply::Robot(RobotStatus::default());
+        for reply in [robot, Reply::Done, Reply::Failed(text("no")), Reply::Done] {
+            daemon.write_all(&encode(&reply)).unwrap();
+        }
+
+        assert!(matches!(client.status(), Err(ClientError::Protocol(_))));
+        assert!(matches!(client.order(None, Order::Stop), Err(ClientError::Refused(_))));
+        assert_eq!(client.status().unwrap(), Status::default());
     }
 }
