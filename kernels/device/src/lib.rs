@@ -10,9 +10,11 @@ mod cache;
 mod gpu;
 #[cfg(feature = "cuda")]
 mod nvrtc;
+mod random;
 mod workload;
 
 pub use backend::{Backend, DeviceError};
+pub use random::split_mix;
 pub use workload::{Progress, Workload};
 #[cfg(feature = "cuda")]
 pub use {

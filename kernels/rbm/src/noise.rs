@@ -4,6 +4,8 @@
 
 use std::f32::consts::TAU;
 
+use sidestep_device::split_mix;
+
 use crate::Units;
 
 /// The numbers of one draw, for all the units of a batch.
@@ -28,7 +30,7 @@ impl Noise {
     }
 
     fn new(seed: u64, step: u64, draw: u64) -> Self {
-        let key = split_mix(split_mix(split_mix(seed) ^ step) ^ draw);
+        let key = [seed, step, draw].into_iter().fold(0, |key, part| split_mix(key ^ part, 1));
         Self([key as u32, (key >> 32) as u32])
     }
 
@@ -53,14 +55,6 @@ impl Noise {
             Units::Gaussian => mean + self.normal(unit),
         }
     }
-}
-
-/// The first output of SplitMix64 (Steele et al., 2014) from the state `x`.
-fn split_mix(x: u64) -> u64 {
-    let x = x.wrapping_add(0x9e37_79b9_7f4a_7c15);
-    let x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    x ^ (x >> 31)
 }
 
 /// Wellons's `lowbias32`.

@@ -4,6 +4,8 @@
 
 use std::array::from_fn;
 
+use sidestep_device::split_mix;
+
 use crate::space::{Place, distance_squared, dot, minus};
 use crate::{GrowthError, Mesh};
 
@@ -32,15 +34,6 @@ pub(crate) struct Face {
     alias: u32,
 }
 
-/// Output `index` of Steele, Lea and Flood's SplitMix64.
-#[inline]
-fn random(key: u64, index: u64) -> u64 {
-    let bits = key.wrapping_add(index.wrapping_mul(0x9e37_79b9_7f4a_7c15));
-    let bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    bits ^ bits >> 31
-}
-
 impl Signals {
     pub fn new(mut mesh: Mesh, seed: u64) -> Result<Self, GrowthError> {
         let Mesh { vertices, faces, .. } = &mesh;
@@ -60,12 +53,12 @@ impl Signals {
         }
         let (faces, Mesh { vertices, origin, .. }) = (alias_table(&mesh)?, mesh);
         let points = if faces.is_empty() { vertices } else { Vec::new() };
-        Ok(Self { points, faces, key: random(seed, 1), corner, origin, scale })
+        Ok(Self { points, faces, key: split_mix(seed, 1), corner, origin, scale })
     }
 
     #[inline]
     pub fn draw(&self, number: u64) -> Place {
-        let bits = random(self.key, 2 * number);
+        let bits = split_mix(self.key, 2 * number);
         let one_of = |count: usize| (((bits >> 32) * count as u64) >> 32) as usize;
         if self.faces.is_empty() {
             return self.points[one_of(self.points.len())];
@@ -73,7 +66,7 @@ impl Signals {
         let drawn = one_of(self.faces.len());
         let Face { kept, alias, .. } = self.faces[drawn];
         let face = std::hint::select_unpredictable((bits as u32) < kept, drawn, alias as usize);
-        let ([a, b, c], bits) = (self.faces[face].corners, random(self.key, 2 * number + 1));
+        let ([a, b, c], bits) = (self.faces[face].corners, split_mix(self.key, 2 * number + 1));
         let [u, v] = [bits as u16, (bits >> 16) as u16].map(|part| f32::from(part) / 65536.0);
         // The far half of the parallelogram folds back onto the triangle.
         let (u, v) = if u + v > 1.0 { (1.0 - u, 1.0 - v) } else { (u, v) };
