@@ -4,13 +4,11 @@
 //! `rollout.cuh` is its twin, operation for operation.
 
 use sidestep_robot::{Frame, Point, Twist};
-use sidestep_steer::body;
+use sidestep_steer::{BRAKING_SHARE, body};
 
 use crate::model::Model;
 use crate::scene::{Guidance, LURKER_M, Scene};
 
-/// The share of the stated braking with which the guard plans a stop.
-const BRAKING_SHARE: f32 = 0.65;
 /// No part of the robot moves more than this many cells between the checked poses of a stop.
 const STOP_CELLS: f32 = 1.5;
 const MOST_POSES: u32 = 48;

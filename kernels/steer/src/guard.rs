@@ -15,7 +15,7 @@ use crate::sweep::Bundle;
 use crate::{Sweep, body};
 
 /// The share of the base's stated braking that a stop is planned with. Commands ask for more.
-const BRAKING_SHARE: f32 = 0.65;
+pub const BRAKING_SHARE: f32 = 0.65;
 /// The fewest and the most of the memory's cells in a turning radius. If a stop from top speed
 /// does not fit the memory even so, the robot is held to a speed whose stop does.
 const CELLS_A_RADIUS: [f32; 2] = [4.0, 6.0];

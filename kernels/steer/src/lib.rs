@@ -22,7 +22,7 @@ pub mod twin;
 
 pub use bindings::{Bindings, BindingsError, Effect, Misfit, Quantity, Scale, Wedge};
 pub use fusion::{Controls, Fusion};
-pub use guard::{Guard, Motion};
+pub use guard::{BRAKING_SHARE, Guard, Motion};
 pub use policy::{Policy, Situation};
 pub use query::{Gauge, Outlook, Query, reach_m};
 pub use sectoring::Sectoring;
