@@ -136,11 +136,6 @@ impl Navigator {
         }
     }
 
-    /// The ticks from a reading to the one that applies its answer, as measured.
-    pub fn lag_ticks(&self) -> usize {
-        self.delay.lag()
-    }
-
     /// How many rollouts chose the last command. A robot that is to stay still needs none.
     pub fn rollouts(&self) -> usize {
         self.rollouts
