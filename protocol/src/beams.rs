@@ -1,9 +1,10 @@
 //! The beams channel: the ranges of a scan, packed. A frame holds no postcard message but a run of
 //! ranges, so that a board can unpack it where it lies.
 //!
-//! A range is one byte: 128 plus its [`Millimetres`] less those of the range before it in the frame,
-//! or less 0. If that is not from 2 to 255, it is 1 and then the millimetres in three bytes of seven
-//! bits, lowest first, each plus 128. No byte is 0, since each would slow the frame's unstuffing.
+//! A range is one byte: 128 plus its [`Millimetres`] less those of the range before it in the
+//! frame, or less 0. If that is not from 2 to 255, it is 1 and then the millimetres in three bytes
+//! of seven bits, lowest first, each plus 128. No byte is 0, since each would slow the frame's
+//! unstuffing.
 
 use serde::{Deserialize, Serialize};
 use sidestep_robot::Range;

@@ -1,4 +1,5 @@
-//! Framing: `00`, then COBS of the version, the channel, a postcard message and a CRC-32, then `00`.
+//! Framing: `00`, then COBS of the version, the channel, a postcard message and a CRC-32, then
+//! `00`.
 //!
 //! A frame is checked in this order: COBS, CRC, version, channel, decoding with nothing left over,
 //! and the message's own validity. So postcard never sees damaged bytes.

@@ -1,7 +1,7 @@
 //! The plant channel, on which a simulator stands in for a board's sensors and motors.
 //!
-//! The two go in step. The simulator sends what was sensed and then [`ToBoard::Tick`], and moves its
-//! world on when [`ToPlant::Motors`] comes back. So a slow emulator changes no result.
+//! The two go in step. The simulator sends what was sensed and then [`ToBoard::Tick`], and moves
+//! its world on when [`ToPlant::Motors`] comes back. So a slow emulator changes no result.
 //!
 //! The order of fields and variants is the wire format: append variants, and change nothing else.
 

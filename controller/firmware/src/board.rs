@@ -115,7 +115,8 @@ pub fn start(
     setup.restore(&store);
     let (robot, fit) = (&setup.robot, sensors::check(&setup.robot, simulator.is_some()));
 
-    // A robot that does not fit gets no parts, but does get its link, so that another can be uploaded.
+    // A robot that does not fit gets no parts, but does get its link, so that another can be
+    // uploaded.
     let (mut motors, mut plant_rx, mut lidar_port, mut sonars) = (Motors::None, None, None, None);
     if let Some(mut port) = simulator {
         answer_start(&mut port, robot, fit);

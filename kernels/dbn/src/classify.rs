@@ -8,7 +8,8 @@ use crate::error::Result;
 use crate::stack::{Stack, rows_a_step};
 use crate::{DbnError, Input, Model, Rows};
 
-/// Classifying that is under way. Its progress is in rows, and it gives the likeliest label of each.
+/// Classifying that is under way. Its progress is in rows, and it gives the likeliest label of
+/// each.
 pub struct Classifying<'a> {
     input: &'a Input,
     classes: &'a [i32],

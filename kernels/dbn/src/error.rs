@@ -39,7 +39,10 @@ pub enum DbnError {
         labels: usize,
     },
     /// The labels are all alike, or nearly all different.
-    #[error("the labels must name from 2 to {most} classes, but name {0}", most = crate::Classifier::MOST_CLASSES)]
+    #[error(
+        "the labels must name from 2 to {most} classes, but name {0}",
+        most = crate::Classifier::MOST_CLASSES
+    )]
     Classes(usize),
     /// Training would go on with other data than it began with.
     #[error("the model's training was under way on other rows or labels, and needs the same")]

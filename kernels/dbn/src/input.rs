@@ -87,7 +87,8 @@ impl Input {
         require(are_sound, "input has a scale or an offset that is out of range")
     }
 
-    /// Rows of data as rows of visible units. Binary units take values beyond their range as its end.
+    /// Rows of data as rows of visible units. Binary units take values beyond their range as its
+    /// end.
     pub(crate) fn encode(&self, mut values: Vec<f32>) -> Vec<f32> {
         self.map(&mut values, |value, offset, scale| (value - offset) / scale);
         match self.visible {

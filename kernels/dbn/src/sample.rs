@@ -29,7 +29,8 @@ pub struct Draw {
     pub seed: u64,
 }
 
-/// Sampling that is under way. Its progress is in Gibbs steps, and it gives rows in the data's units.
+/// Sampling that is under way. Its progress is in Gibbs steps, and it gives rows in the data's
+/// units.
 pub struct Sampling<'a> {
     input: &'a Input,
     draw: Draw,

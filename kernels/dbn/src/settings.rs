@@ -119,8 +119,8 @@ impl Settings {
         self.rates(self.fine_rate, epoch, self.usual_epochs(rows, false))
     }
 
-    /// A rate falls to a third over the usual epochs. It does not depend on how many are to come, so
-    /// a run that is made longer equals one that was planned so.
+    /// A rate falls to a third over the usual epochs. It does not depend on how many are to come,
+    /// so a run that is made longer equals one that was planned so.
     fn rates(&self, first: f32, epoch: u32, usual_epochs: u32) -> Rates {
         let learning = first / (1.0 + 2.0 * epoch as f32 / usual_epochs as f32);
         Rates { learning, momentum: self.momentum, decay: self.decay }

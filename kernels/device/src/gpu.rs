@@ -120,7 +120,8 @@ impl Mapped {
     /// How long to watch for them before waiting on the driver.
     const WATCH_FOR: Duration = Duration::from_millis(1);
 
-    /// The pointer to give a kernel. Call [`Self::words`] again only once that kernel has done with it.
+    /// The pointer to give a kernel. Call [`Self::words`] again only once that kernel has done with
+    /// it.
     pub fn address(&self) -> u64 {
         self.address
     }
@@ -137,8 +138,8 @@ impl Mapped {
         results.iter().for_each(|part| self.words()[part.clone()].fill(Self::BLANK));
         launch()?;
         let (start, mut words) = (Instant::now(), results.iter().cloned().flatten());
-        // SAFETY: the words are within `host`, or filling them would have panicked. They are read as
-        // volatile, since the device writes them.
+        // SAFETY: the words are within `host`, or filling them would have panicked. They are read
+        // as volatile, since the device writes them.
         let is_blank = |word| unsafe { self.start.add(word).read_volatile() } == Self::BLANK;
         while let Some(word) = words.find(|&word| is_blank(word)) {
             while is_blank(word) {
@@ -154,8 +155,8 @@ impl Mapped {
 
     /// The memory as the host sees it.
     pub fn words(&mut self) -> &mut [u32] {
-        // SAFETY: it is the whole of `host`, which was zeroed. Whoever launches a kernel on it promises
-        // to wait for that. cudarc's own accessor would make a driver call each time.
+        // SAFETY: it is the whole of `host`, which was zeroed. Whoever launches a kernel on it
+        // promises to wait for that. cudarc's own accessor would make a driver call each time.
         unsafe { std::slice::from_raw_parts_mut(self.start, self.host.len()) }
     }
 }

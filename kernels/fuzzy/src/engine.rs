@@ -94,8 +94,8 @@ impl Engine {
 
     /// Moves `rows` to where the back end computes, so that a benchmark can time it without copies.
     ///
-    /// On the GPU, a small rule base of plain rules and straight-sided outputs also gets a kernel of
-    /// its own, which takes a few seconds to compile the first time.
+    /// On the GPU, a small rule base of plain rules and straight-sided outputs also gets a kernel
+    /// of its own, which takes a few seconds to compile the first time.
     ///
     /// # Errors
     /// If the GPU fails, or has no room.

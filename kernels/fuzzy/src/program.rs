@@ -186,8 +186,8 @@ impl<'a> Program<'a> {
         Some(Self::reopen(words)?).filter(Self::is_consistent).ok_or(ProgramError::Inconsistent)
     }
 
-    /// Like [`Self::new`] for words that it has accepted before, at a fraction of the cost. With any
-    /// others, evaluation may panic.
+    /// Like [`Self::new`] for words that it has accepted before, at a fraction of the cost. With
+    /// any others, evaluation may panic.
     ///
     /// # Errors
     /// If the words are of another version or length.

@@ -131,10 +131,12 @@ impl Sections {
         }
     }
 
-    /// The prelude of `own.cu`: the words of a plain `program`, where its sections start, and its counts.
+    /// The prelude of `own.cu`: the words of a plain `program`, where its sections start, and its
+    /// counts.
     pub(crate) fn own_prelude(program: &Program) -> String {
-        const NAMES: &str = "RUNS OUTPUTS STEPS RULES INPUTS KINDS LINKS LAYERS BLENDS SCALES SHAPES RANGES \
-            LIMITS TABLE INPUT_COUNT TERM_COUNT STEP_COUNT RULE_COUNT OUTPUT_COUNT GRADE_SLOTS GAIN_SLOTS";
+        const NAMES: &str = "RUNS OUTPUTS STEPS RULES INPUTS KINDS LINKS LAYERS BLENDS SCALES \
+            SHAPES RANGES LIMITS TABLE INPUT_COUNT TERM_COUNT STEP_COUNT RULE_COUNT OUTPUT_COUNT \
+            GRADE_SLOTS GAIN_SLOTS";
         let Self { addresses, counts } = Self::new(program, 0);
         let values = addresses.map(|address| address as u32 / 4).into_iter().chain(counts);
         let constants: String = NAMES

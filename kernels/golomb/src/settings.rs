@@ -58,7 +58,10 @@ pub enum SettingsError {
         given: u64,
     },
     /// The time is no time, or too long.
-    #[error("the seconds must be above 0 and at most {most}, but are {0}", most = Settings::MOST_SECONDS)]
+    #[error(
+        "the seconds must be above 0 and at most {most}, but are {0}",
+        most = Settings::MOST_SECONDS
+    )]
     Seconds(f64),
     /// Exact search was asked for several rulers.
     #[error("exact search finds one ruler, not {0} disjoint ones: use another method")]

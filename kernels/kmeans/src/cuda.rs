@@ -1,4 +1,5 @@
-//! The cuda back end. Points, centres and sums stay on the device, and a pass brings back one count.
+//! The cuda back end. Points, centres and sums stay on the device, and a pass brings back one
+//! count.
 #![allow(unsafe_code)]
 
 mod problem;
@@ -41,7 +42,8 @@ const THREADS: u32 = 256;
 enum Search {
     /// By `direct.cuh`.
     Direct,
-    /// By `tensor.cuh`, with so many parts of 32 columns in a slice, and tiles of 8 centres in a chunk.
+    /// By `tensor.cuh`, with so many parts of 32 columns in a slice, and tiles of 8 centres in a
+    /// chunk.
     Tensor { parts: usize, tiles: usize, is_sliced: bool },
 }
 
@@ -99,7 +101,8 @@ impl Device {
         Ok(values)
     }
 
-    /// Launches a kernel of Lloyd's iteration. Each takes the table, and as many of the rest as it needs.
+    /// Launches a kernel of Lloyd's iteration. Each takes the table, and as many of the rest as it
+    /// needs.
     fn launch(
         &self,
         name: &str,
@@ -193,7 +196,8 @@ impl Lloyd for Cuda {
         if device.search == Search::Direct {
             device.launch("assign", each_point(THREADS), model, points)?;
         } else {
-            // Only the device knows how many doubts there are, so `settle` gets enough blocks to fill it.
+            // Only the device knows how many doubts there are, so `settle` gets enough blocks to
+            // fill it.
             let filling = shape(16 * device.multiprocessors, TENSOR_THREADS);
             device.launch("screen", each_point(TENSOR_THREADS), model, points)?;
             device.launch("settle", filling, model, points)?;

@@ -68,8 +68,8 @@ enum Stage {
     },
 }
 
-/// A fit that is under way. Its progress is in passes, and its figure is the share of the points that
-/// the last one moved. It gives nothing if it is ended before its first pass is over.
+/// A fit that is under way. Its progress is in passes, and its figure is the share of the points
+/// that the last one moved. It gives nothing if it is ended before its first pass is over.
 pub struct Fit<'a> {
     points: &'a Points<'a>,
     settings: Settings,

@@ -1,8 +1,8 @@
 //! The sums of each cluster's points, as integers. `ledger.cuh` is its twin.
 //!
-//! A value is scaled by a power of two, and split into a whole part and a fraction. Each has as many
-//! bits as leave room to add up all the points: 42 for a million. So a value is exact unless it is
-//! over 2⁶⁰ times smaller than its column's largest, and taking it out again is always exact.
+//! A value is scaled by a power of two, and split into a whole part and a fraction. Each has as
+//! many bits as leave room to add up all the points: 42 for a million. So a value is exact unless
+//! it is over 2⁶⁰ times smaller than its column's largest, and taking it out again is always exact.
 
 use fearless_simd::{Level, dispatch};
 

@@ -4,7 +4,8 @@ use rayon::prelude::*;
 
 use crate::FitError;
 
-/// About how many values a thread takes at once. It is fixed, so that no sum depends on the threads.
+/// About how many values a thread takes at once. It is fixed, so that no sum depends on the
+/// threads.
 const VALUES_A_TASK: usize = 1 << 18;
 
 /// What the values of one column are like.

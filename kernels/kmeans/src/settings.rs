@@ -39,7 +39,8 @@ pub struct Settings {
 pub enum FitError {
     /// The values are no table, or too large a one.
     #[error(
-        "expected from 1 to {} whole rows of 1 to {} columns, but got {values} values in {columns} columns",
+        "expected from 1 to {} whole rows of 1 to {} columns, but got {values} values in \
+         {columns} columns",
         Points::MOST_ROWS,
         Points::MOST_COLUMNS
     )]

@@ -74,7 +74,8 @@ impl Delay {
         remember(&mut self.sent, sequence, command);
     }
 
-    /// Rolls the robot of `report` on, through the commands in its motors and then those on the link.
+    /// Rolls the robot of `report` on, through the commands in its motors and then those on the
+    /// link.
     pub fn start(&self, model: &Model, report: &Report) -> Start {
         let Model { base, tick_s, .. } = *model;
         let (mut frame, mut moving, mut ahead_s) = (report.pose.frame(), report.twist, 0.0);

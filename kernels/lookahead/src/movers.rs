@@ -1,7 +1,8 @@
 //! Finds and follows things that move, as discs.
 //!
 //! A run of neighbouring hits is a *blob*. One starts a track if it lies where a recent scan saw
-//! nothing, or beside where one saw something that has gone. A track takes the blob nearest to where it should be, and keeps its hits off the map.
+//! nothing, or beside where one saw something that has gone. A track takes the blob nearest to
+//! where it should be, and keeps its hits off the map.
 
 use std::collections::VecDeque;
 use std::ops::Range;

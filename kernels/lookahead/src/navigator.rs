@@ -141,7 +141,8 @@ impl Navigator {
         self.rollouts
     }
 
-    /// Where some of those went by odometry, the chosen one first. `rollouts` has run no others since.
+    /// Where some of those went by odometry, the chosen one first. `rollouts` has run no others
+    /// since.
     pub fn paths(&self, rollouts: &mut Rollouts) -> Result<Vec<Vec<Point>>, DeviceError> {
         if self.rollouts == 0 { Ok(Vec::new()) } else { rollouts.paths(&self.scene) }
     }

@@ -26,7 +26,8 @@ const MOVER_NOTICE_S: f32 = 0.25;
 /// stands off for the time that it needs to turn aside.
 const IN_LINE: f32 = 0.6;
 const STAND_OFF_S: f32 = 1.0;
-/// A corner may swing towards it down to this share of that gap, so that the robot can turn to flee.
+/// A corner may swing towards it down to this share of that gap, so that the robot can turn to
+/// flee.
 const SWING_SHARE: f32 = 0.6;
 /// With a mover this near in time, a stop ends its turn first.
 const TOUCH_S: f32 = 0.5;

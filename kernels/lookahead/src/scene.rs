@@ -133,7 +133,8 @@ impl Scene {
         times_s.find(is_blocked).unwrap_or(f32::INFINITY)
     }
 
-    /// Notes where, ahead of the start, something that moves at `speed` could be hidden from `view`.
+    /// Notes where, ahead of the start, something that moves at `speed` could be hidden from
+    /// `view`.
     pub fn set_lurkers(&mut self, view: Option<&View>, speed: f32) {
         let (body, mut lurkers) = (self.start.body, std::mem::take(&mut self.lurkers));
         let has_room = |place: Point| {

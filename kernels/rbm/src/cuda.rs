@@ -1,5 +1,5 @@
-//! The cuda back end. Rows, parameters and chains stay on the device, and training waits for it only
-//! once a call. A step of CD-1 is four launches, or six for a convolution.
+//! The cuda back end. Rows, parameters and chains stay on the device, and training waits for it
+//! only once a call. A step of CD-1 is four launches, or six for a convolution.
 #![allow(unsafe_code)]
 
 mod arguments;
@@ -17,7 +17,8 @@ use crate::engine::{Engine, Output};
 use crate::noise::Noise;
 use crate::{Parameters, Rates, Settings, Shape, State};
 
-/// The rows of up to so many batches are gathered at once, as long as they are few enough to stay in the cache.
+/// The rows of up to so many batches are gathered at once, as long as they are few enough to stay
+/// in the cache.
 const BATCHES_A_GATHER: usize = 16;
 const UNITS_A_GATHER: usize = 1 << 21;
 
@@ -123,7 +124,8 @@ impl Cuda {
         if !persistent {
             (first_up.samples, first_up.noise) = (states, Noise::for_hidden(seed, self.steps, 0));
         }
-        // SAFETY: the hidden rows have room for both phases and the states, and the caller vouches for the visible.
+        // SAFETY: the hidden rows have room for both phases and the states, and the caller vouches
+        // for the visible.
         unsafe { self.kernels.up(batch, first_up) }?;
         for sweep in 0..gibbs_steps {
             let mut down =
@@ -182,7 +184,8 @@ impl Engine for Cuda {
         let indices = self.stream.clone_htod(order)?;
         for (first, part) in (0..).step_by(together * batch).zip(order.chunks(together * batch)) {
             let (order, count) = (offset(address(&indices), first), part.len() as u32);
-            // SAFETY: the layer has checked the order against the rows, and each batch has twice its room.
+            // SAFETY: the layer has checked the order against the rows, and each batch has twice
+            // its room.
             unsafe {
                 self.kernels.gather(Gather { rows, order, batches, count, batch: batch as u32 })?;
                 for (index, rows) in part.chunks(batch).enumerate() {

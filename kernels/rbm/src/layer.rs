@@ -58,7 +58,8 @@ impl Layer {
         Ok(())
     }
 
-    /// Takes a step for each mini-batch of `order`, which indexes the loaded rows. The last may be short.
+    /// Takes a step for each mini-batch of `order`, which indexes the loaded rows. The last may be
+    /// short.
     pub fn train(&mut self, order: &[u32], settings: &Settings) -> Result<(), RbmError> {
         settings.check(&self.shape)?;
         let rows = self.loaded_rows;

@@ -20,7 +20,8 @@ pub enum Units {
 ///
 /// Channels come last. A visible row is `[height][width][channels]`, a hidden row is
 /// `[hidden_height][hidden_width][filters]`, and weights are
-/// `[filter_height][filter_width][channels][filters]`. So one layer's output is the next one's input.
+/// `[filter_height][filter_width][channels][filters]`. So one layer's output is the next one's
+/// input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shape {
     /// The image's rows of pixels.

@@ -54,7 +54,8 @@ pub struct State {
     pub parameters: Parameters,
     /// The last change to each.
     pub velocity: Parameters,
-    /// The hidden rows at which persistent chains stand. A chain that is not here starts from zeros.
+    /// The hidden rows at which persistent chains stand. A chain that is not here starts from
+    /// zeros.
     pub chains: Vec<f32>,
     /// How many mini-batches it has been trained on.
     pub steps: u64,

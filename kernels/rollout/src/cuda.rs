@@ -168,8 +168,8 @@ impl Cuda {
             steps: steps.into(),
             step_s,
         };
-        // SAFETY: `arena` points at the buffers above, which are sized for it. They are freed on the
-        // same stream, and so only after its kernels have ended.
+        // SAFETY: `arena` points at the buffers above, which are sized for it. They are freed on
+        // the same stream, and so only after its kernels have ended.
         unsafe { self.drive(&arena, &stages, total, &mut live, &mut has_ended) }?;
         Ok(stream.clone_dtoh(&reports)?.iter().map(Report::from).collect())
     }

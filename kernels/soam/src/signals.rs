@@ -1,6 +1,7 @@
 //! Random places on the input, which is scaled so that its longest side is [`SIZE`].
 //!
-//! Each is a function of its number alone, so any thread can draw it. `cuda/signals.cuh` is the twin.
+//! Each is a function of its number alone, so any thread can draw it. `cuda/signals.cuh` is the
+//! twin.
 
 use std::array::from_fn;
 

@@ -8,7 +8,8 @@ use crate::Shape;
 use crate::net::{MOST_NEIGHBOURS, Unit};
 use crate::rules::HABITUATED;
 
-/// Piastra's *patch* is a disk whose neighbours are all regular, and his *boundary* such a half-disk.
+/// Piastra's *patch* is a disk whose neighbours are all regular, and his *boundary* such a
+/// half-disk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
 pub(crate) enum State {

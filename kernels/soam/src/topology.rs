@@ -32,7 +32,8 @@ pub(crate) fn read(units: &[Unit], shape: Shape) -> (Mesh, Option<Topology>) {
     let is_whole = add_faces(&mut mesh, units);
     let topology = (is_manifold && is_whole).then(|| {
         let rim = || edges(units).filter(|&edge| apexes(units, edge).count() == 1);
-        // Each unit off the rims is a part by itself, and each on one has one edge of it to its name.
+        // Each unit off the rims is a part by itself, and each on one has one edge of it to its
+        // name.
         let boundaries = count_parts(units.len(), rim()) - (units.len() - rim().count());
         let twice_genus =
             2 * parts + edges(units).count() - units.len() - mesh.faces.len() - boundaries;

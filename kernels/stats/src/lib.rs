@@ -79,7 +79,8 @@ pub fn rate_difference(clusters: &[Cluster]) -> Option<Estimate> {
 /// The greatest difference that Tango's score test does not reject.
 fn tango_high(gains: f64, losses: f64, pairs: f64) -> f64 {
     let is_rejected = |difference: f64| {
-        // The likeliest chance of a loss, given this difference, is the greater root of a quadratic.
+        // The likeliest chance of a loss, given this difference, is the greater root of a
+        // quadratic.
         let spread = difference * (1.0 - difference);
         let linear = (2.0 * pairs - gains + losses) * difference - gains - losses;
         let root = (linear * linear + 8.0 * pairs * losses * spread).max(0.0).sqrt();

@@ -273,7 +273,8 @@ impl Bindings {
         self.input(Quantity::Direction).is_some()
     }
 
-    /// Whether they are told of one sector and nothing else, so that a clear one always asks the same.
+    /// Whether they are told of one sector and nothing else, so that a clear one always asks the
+    /// same.
     pub fn sees_only_a_sector(&self) -> bool {
         self.is_per_sector() && self.inputs.len() == 2
     }

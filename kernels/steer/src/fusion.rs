@@ -126,7 +126,8 @@ impl Fusion {
         fusion
     }
 
-    /// Takes in one row's answer, unless no rule fired for it or an output that steers is no number.
+    /// Takes in one row's answer, unless no rule fired for it or an output that steers is no
+    /// number.
     #[inline]
     pub fn add(&mut self, controls: &Controls, estimates: &[Estimate], fired: u32) {
         let read = |tap: Tap| tap.read(estimates);

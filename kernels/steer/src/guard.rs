@@ -63,8 +63,8 @@ pub struct Guard {
 type Path = heapless::Vec<Frame, MAX_POSES>;
 
 impl Guard {
-    /// The guard of a robot that stands at `start`. If it `has_room`, its turning circle is taken to
-    /// be free, also where no sensor looks.
+    /// The guard of a robot that stands at `start`. If it `has_room`, its turning circle is taken
+    /// to be free, also where no sensor looks.
     pub fn new(robot: &Robot, start: Pose, has_room: bool) -> Self {
         let Robot { footprint, base, .. } = *robot;
         let radius_m = footprint.turning_radius();
@@ -150,7 +150,8 @@ impl Guard {
         (self.send(safe), true)
     }
 
-    /// Keeps the memory with the robot, and ends a stage before drift over two can use up the margin.
+    /// Keeps the memory with the robot, and ends a stage before drift over two can use up the
+    /// margin.
     fn follow(&mut self, Motion { pose, twist, .. }: Motion) {
         self.memory.centre_on(pose.position());
         let kept_m = KEPT_RADII * self.footprint.turning_radius();
@@ -291,7 +292,8 @@ impl Guard {
             passed += 1 + ((gap - least) / self.step_m) as usize;
             let Some(frame) = path.get(passed - 1) else { return true };
             gap = self.footprint.gap(match self.footprint {
-                // Leaving out the turn, which cannot matter, keeps its rounding from pinning a disc.
+                // Leaving out the turn, which cannot matter, keeps its rounding from pinning a
+                // disc.
                 Footprint::Disc { .. } => point - frame.origin,
                 _ => frame.to_inner(point),
             });

@@ -1,8 +1,8 @@
 //! From the fused answers and the goal to the velocity that a pilot asks for.
 //!
 //! The heading error is the sum of the deviations plus the goal's bearing times its pull. The robot
-//! turns to cancel that error, and slows as it grows. Rules that give a turn rate or wheel speeds are
-//! obeyed as they are, within the base's limits.
+//! turns to cancel that error, and slows as it grows. Rules that give a turn rate or wheel speeds
+//! are obeyed as they are, within the base's limits.
 //!
 //! The policy keeps no map, so it cannot find its way out of a deep dead end. When it is stuck, it
 //! backs off and tries again. Each time that it is stuck in the same place, it also turns further
@@ -180,7 +180,8 @@ mod tests {
         let mut policy = Policy::new(&Robot::new(Footprint::Disc { radius_m: 0.2 }, base, lidar));
         let (controls, goal) = (Controls::default(), Some(Point::new(5.0, 1.0)));
         let fusion = Fusion { answered: 1, ..Fusion::empty(&controls) };
-        // For each time that it backs off: how far it then turns, and for how long it ignores the goal.
+        // For each time that it backs off: how far it then turns, and for how long it ignores the
+        // goal.
         let (mut escapes, mut was_backing) = (heapless::Vec::<[f32; 2], 8>::new(), false);
         for time_ms in (0..26_500).step_by(10) {
             let situation = Situation { pose: Pose::default(), goal, time_ms };

@@ -1,8 +1,8 @@
 //! What a sweep saw on a grid: which points it saw past, and which cells it hit.
 //!
 //! Each bundle of beams saw the wedge from its first beam to the next bundle's, as far as the
-//! shortest of those went. The wedges make one polygon, which is filled a row at a time. So the cost
-//! follows the number of beams, and not the number of points.
+//! shortest of those went. The wedges make one polygon, which is filled a row at a time. So the
+//! cost follows the number of beams, and not the number of points.
 
 use sidestep_robot::{Frame, Point};
 
@@ -23,7 +23,8 @@ fn joined(words: [u32; POINTS / 32]) -> u128 {
     words.into_iter().rev().fold(0, |row, word| row << 32 | u128::from(word))
 }
 
-/// The whole part of `x`, or 0 below that. On x86-64, a cast to 64 unsigned bits takes twice as long.
+/// The whole part of `x`, or 0 below that. On x86-64, a cast to 64 unsigned bits takes twice as
+/// long.
 #[inline(always)]
 fn whole(x: f32) -> usize {
     x as u32 as usize
@@ -75,7 +76,8 @@ impl Sight {
         Self { crossings: [[0; POINTS / 32]; POINTS], hits: [[0; POINTS / 32]; POINTS] };
 
     /// Draws the `bundles` of `sweep` on a grid whose first point is at `corner`. Beams see only as
-    /// far as they are within two spacings of each other, since an obstacle could hide between them.
+    /// far as they are within two spacings of each other, since an obstacle could hide between
+    /// them.
     pub fn draw(
         &mut self,
         sweep: &Sweep,
@@ -114,7 +116,8 @@ impl Sight {
         pen.line_to(start);
     }
 
-    /// A bit for each point of a row that it saw past, which has an odd number of edges to its left.
+    /// A bit for each point of a row that it saw past, which has an odd number of edges to its
+    /// left.
     pub fn seen(&self, row: usize) -> u128 {
         let mut carry = 0;
         joined(self.crossings[row].map(|word| {

@@ -162,7 +162,8 @@ impl Surroundings {
         }
     }
 
-    /// Starts a stage. Cover from before the last one lapses, but for that within `keep_m` of `near`.
+    /// Starts a stage. Cover from before the last one lapses, but for that within `keep_m` of
+    /// `near`.
     pub fn begin_stage(&mut self, near: Point, keep_m: f32) {
         for row in 0..CELLS {
             let older = core::mem::replace(&mut self.covered_before[row], self.covered[row]);
@@ -190,8 +191,8 @@ impl Surroundings {
         }
     }
 
-    /// Whether `test` holds for the centre of each set cell in `region`, given in the region's frame.
-    /// The bitmap has `size` rows.
+    /// Whether `test` holds for the centre of each set cell in `region`, given in the region's
+    /// frame. The bitmap has `size` rows.
     #[inline]
     fn all_within(
         &self,
@@ -252,8 +253,8 @@ impl Surroundings {
         self.all_within(region, 2 * CELLS, |row| self.hits[row], test)
     }
 
-    /// Whether it holds for every uncovered cell there that borders on a covered one. The rim of the
-    /// bitmap counts as uncovered, so this frontier is closed.
+    /// Whether it holds for every uncovered cell there that borders on a covered one. The rim of
+    /// the bitmap counts as uncovered, so this frontier is closed.
     pub fn all_of_frontier(&self, region: Region, test: impl Fn(Point) -> bool) -> bool {
         let covered = |row: usize| {
             if (1..CELLS - 1).contains(&row) {

@@ -1,4 +1,5 @@
-//! What tuning minimises. A drive that misses its goal costs 1, and all else is weighed against that.
+//! What tuning minimises. A drive that misses its goal costs 1, and all else is weighed against
+//! that.
 
 use serde::{Deserialize, Serialize};
 use sidestep_robot::Robot;

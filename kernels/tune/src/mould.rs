@@ -16,7 +16,8 @@ const STRETCH: f64 = 0.25;
 const MOST_STRETCH: f64 = 1.2;
 /// Peaks stay this share of the span apart, unless they began nearer.
 const LEAST_APART: f64 = 0.005;
-/// Two terms only just meet if their feet are within this share of the distance between their peaks.
+/// Two terms only just meet if their feet are within this share of the distance between their
+/// peaks.
 const JUST_MEET: f64 = 0.05;
 
 /// Where no grade is above this, as far down a Gaussian's tail, there is as good as a gap already.

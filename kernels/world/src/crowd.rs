@@ -16,8 +16,8 @@ const RADIUS: f32 = 0.8;
 /// A walk reaches at most this far to each side of the way, and is at least this long.
 const REACH: f32 = 10.0;
 const SHORTEST_WALK: f32 = 6.0;
-/// A walk is checked for room at points this far apart, which need this much for the stretch between
-/// them to be free: √(RADIUS² + STRIDE² / 4) is 0.81.
+/// A walk is checked for room at points this far apart, which need this much for the stretch
+/// between them to be free: √(RADIUS² + STRIDE² / 4) is 0.81.
 const STRIDE: f32 = 0.25;
 const STRIDE_ROOM: f32 = 0.85;
 /// A walk meets the way at no sharper an angle.

@@ -1,7 +1,8 @@
 //! Launches `batch.cu`, on device buffers that grow as they are needed.
 //!
-//! One kernel interprets any program. `own.cu` is quicker for a small, plain one, but takes seconds to
-//! compile. Copies to and from the device would hide that gain, so it is kept for staged batches.
+//! One kernel interprets any program. `own.cu` is quicker for a small, plain one, but takes seconds
+//! to compile. Copies to and from the device would hide that gain, so it is kept for staged
+//! batches.
 
 use sidestep_device::driver::{CudaFunction, CudaSlice, LaunchConfig, PushKernelArg};
 use sidestep_device::{DeviceError, Gpu, Source};

@@ -101,8 +101,8 @@ impl Spread {
         let mut call = stream.launch_builder(&self.kernel);
         call.arg(sections).arg(&given).arg(&first_row).arg(&first_estimate).arg(&first_count);
         call.arg(&self.sums).arg(&self.grades).arg(&self.arrived).arg(&word_count);
-        // SAFETY: the arguments match the kernel's, every index in a `Program` is in range, and `shape`
-        // checked that each buffer has room for the rows. `collect` waits for the results.
+        // SAFETY: the arguments match the kernel's, every index in a `Program` is in range, and
+        // `shape` checked that each buffer has room for the rows. `collect` waits for the results.
         self.mapped.collect(stream, &results, || Ok(unsafe { call.launch(config) }.map(drop)?))?;
 
         let words = self.mapped.words();

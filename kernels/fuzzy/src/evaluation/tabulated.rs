@@ -1,8 +1,8 @@
 //! Outputs whose terms' grades are in a table.
 //!
-//! Under min and max, few of many overlapping terms show. The compiler lists a run's layers from the
-//! highest down, with each one's least and greatest grade. The least grades make a floor under the
-//! whole run, and only a layer that can rise above that floor has its samples read.
+//! Under min and max, few of many overlapping terms show. The compiler lists a run's layers from
+//! the highest down, with each one's least and greatest grade. The least grades make a floor under
+//! the whole run, and only a layer that can rise above that floor has its samples read.
 
 use core::ops::Range;
 

@@ -29,7 +29,8 @@ impl Program<'_> {
             && numbers.iter().all(|section| section.iter().all(is_finite))
             // The last is the default, which may be NaN.
             && self.scales.iter().all(|scale| scale[..7].iter().all(is_finite))
-            && self.inputs.iter().map(|&count| u64::from(count)).sum::<u64>() == self.kinds.len() as u64
+            && self.inputs.iter().map(|&count| u64::from(count)).sum::<u64>()
+                == self.kinds.len() as u64
             && ends.is_sorted()
             && ends.last().map_or(0, |&end| end as usize) == self.links.len()
             && self.links.iter().all(|&term| (term as usize) < self.grade_slots() / 2)

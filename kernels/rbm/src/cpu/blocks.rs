@@ -1,5 +1,5 @@
-//! Training for a dense layer whose weights outgrow the cache, so that threads share out the weights
-//! and not the rows of a batch.
+//! Training for a dense layer whose weights outgrow the cache, so that threads share out the
+//! weights and not the rows of a batch.
 //!
 //! While it lasts, the weights lie in blocks of hidden units. A task takes the whole batch up
 //! through one block, or finds and takes that block's ascent. On the way down a task has a band of

@@ -49,7 +49,8 @@ impl Links {
             .add_to(hidden);
     }
 
-    /// Writes the weights as `[filter_height][filters][run]`, with the filters' rows from the bottom up.
+    /// Writes the weights as `[filter_height][filters][run]`, with the filters' rows from the
+    /// bottom up.
     pub fn turn(&self, weights: &[f32], turned: &mut Vec<f32>) {
         let (run, filters) = (self.shape.run(), self.shape.filters);
         turned.resize(weights.len(), 0.0);
@@ -62,8 +63,8 @@ impl Links {
         });
     }
 
-    /// The full convolution, with no padding: each run gets the hidden rows that cover it, times the
-    /// `turned` weights. Runs overlap, so their sums add up to the image's.
+    /// The full convolution, with no padding: each run gets the hidden rows that cover it, times
+    /// the `turned` weights. Runs overlap, so their sums add up to the image's.
     pub fn add_down(&self, hidden: &[f32], turned: &[f32], visible: &mut [f32]) {
         let shape @ Shape { height, width, channels, filter_height, filters, .. } = self.shape;
         let (images, columns, mut rows) = (hidden.len() / shape.hidden(), shape.run(), Vec::new());
@@ -84,7 +85,8 @@ impl Links {
         }
     }
 
-    /// Adds to the `ascents` of the weights from tap `first` on: patches, transposed, times hidden units.
+    /// Adds to the `ascents` of the weights from tap `first` on: patches, transposed, times hidden
+    /// units.
     pub fn add_ascent(&self, phase: &Phase, corners: &[u32], first: usize, ascents: &mut [f32]) {
         let (&Phase { scale, visible, hidden }, columns) = (phase, self.shape.filters);
         let rows = &rows(&self.taps[first..][..ascents.len() / columns], columns);

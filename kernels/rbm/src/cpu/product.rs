@@ -15,7 +15,8 @@ const WIDEST: usize = 16;
 /// The terms of a panel, and the most vectors across it.
 const TERMS: usize = 256;
 const VECTORS: usize = 3;
-/// The rows that go past one panel before the next. Their part of the left side fits the second cache.
+/// The rows that go past one panel before the next. Their part of the left side fits the second
+/// cache.
 const ROWS: usize = 384;
 
 /// Where a row of the left side begins, and where its sums go. Rows may overlap in either.

@@ -3,8 +3,8 @@
 /// So many rows are read together. Their cache lines stay while each of their columns is taken.
 const ROWS: usize = 8;
 
-/// Begins each row of `to` with a column of `from`. Their rows are so many values apart, and the last
-/// of `from` may stop after the columns that are taken.
+/// Begins each row of `to` with a column of `from`. Their rows are so many values apart, and the
+/// last of `from` may stop after the columns that are taken.
 pub(super) fn transpose<T: Copy>(from: &[T], from_stride: usize, to: &mut [T], to_stride: usize) {
     transpose_rows(
         from.len().div_ceil(from_stride),

@@ -1,4 +1,5 @@
-//! What kernels are handed, as `layer.cuh` and `chores.cu` have it. A `u64` is an address on the device.
+//! What kernels are handed, as `layer.cuh` and `chores.cu` have it. A `u64` is an address on the
+//! device.
 
 use crate::engine::Output;
 use crate::noise::Noise;

@@ -164,12 +164,13 @@ impl Kernels {
     ) -> Result<(), DeviceError> {
         let ((function, tiling), sum) = (&self.products[&key], key.0);
         let grid = tiling.grid(&Work::new(sum, &self.shape, rows as usize));
-        // SAFETY: these are the sizes that it was compiled for, and the caller vouches for the argument.
+        // SAFETY: these are the sizes that it was compiled for, and the caller vouches for the
+        // argument.
         unsafe { self.launch(function, grid, tiling.threads(), tiling.shared_bytes(sum), argument) }
     }
 
-    /// On Hopper and later, the kernel may start before the last has ended, and waits in `await_turn`.
-    /// cudarc's own launch cannot ask for that.
+    /// On Hopper and later, the kernel may start before the last has ended, and waits in
+    /// `await_turn`. cudarc's own launch cannot ask for that.
     unsafe fn launch<T>(
         &self,
         function: &CudaFunction,

@@ -1,6 +1,7 @@
 //! How the threads of `product.cuh` divide a product, chosen by a model of its time.
 //!
-//! Timing the choices would be as good, but the choice decides the order of a sum, and a run has to repeat.
+//! Timing the choices would be as good, but the choice decides the order of a sum, and a run has to
+//! repeat.
 
 use crate::Shape;
 
@@ -185,8 +186,9 @@ impl Tiling {
             Sum::Ascent => "ASCENT",
         };
         format!(
-            "#define {name}\nconstexpr unsigned EACH_DOWN = {each_down}, EACH_ACROSS = {each_across}, \
-             DOWN = {down}, ACROSS = {across}, TEAMS = {teams}, DEPTH = {depth}, STAGES = {stages};\n\
+            "#define {name}\nconstexpr unsigned EACH_DOWN = {each_down}, \
+             EACH_ACROSS = {each_across}, DOWN = {down}, ACROSS = {across}, TEAMS = {teams}, \
+             DEPTH = {depth}, STAGES = {stages};\n\
              constexpr bool IS_SLICED = {};\n",
             self.slices > 1
         )

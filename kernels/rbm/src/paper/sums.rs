@@ -94,7 +94,11 @@ impl Sums {
         dispatch!(Level::new(), _ => {
             for (corner, hidden) in corners.iter().zip(hidden.chunks_exact(filters)) {
                 for (tap, weights) in taps.iter().zip(weights.chunks_exact(filters)) {
-                    visible[corner + tap] += if self == Self::Loops { dot::<1>(hidden, weights) } else { dot::<8>(hidden, weights) };
+                    visible[corner + tap] += if self == Self::Loops {
+                        dot::<1>(hidden, weights)
+                    } else {
+                        dot::<8>(hidden, weights)
+                    };
                 }
             }
         });

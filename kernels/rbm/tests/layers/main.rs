@@ -19,7 +19,11 @@ macro_rules! on_every_backend {
             $(#[test] fn $body() { crate::$module::$body(crate::Backend::Cpu) })*
         }
         mod gpu_cuda {
-            $(#[test] #[ignore = "needs a GPU"] fn $body() { crate::$module::$body(crate::Backend::Cuda) })*
+            $(
+                #[test]
+                #[ignore = "needs a GPU"]
+                fn $body() { crate::$module::$body(crate::Backend::Cuda) }
+            )*
         }
     };
 }

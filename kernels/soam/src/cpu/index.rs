@@ -16,7 +16,8 @@ const SLACK: f32 = 1e-3;
 pub(crate) struct Index {
     cubes_a_length: f32,
     first_reach: f32,
-    /// The units in each bucket. Cubes share buckets by their coordinates' low bits, `bits` of each.
+    /// The units in each bucket. Cubes share buckets by their coordinates' low bits, `bits` of
+    /// each.
     buckets: Vec<Vec<(Place, u32)>>,
     bits: u32,
     /// For each unit, its bucket and its place in that.
