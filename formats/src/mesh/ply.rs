@@ -7,10 +7,13 @@ use std::path::Path;
 use self::header::{Element, Header, Property};
 use super::draft::Draft;
 use super::{LIMIT_MIB, number};
-use crate::error::{Result, shortened};
+use crate::error::{Result, listed, shortened};
 use crate::points::{Element as Kind, Endian};
 use crate::text::Text;
 use crate::{FormatError, files};
+
+/// The names that a face's list of corners goes by.
+const CORNERS: [&str; 2] = ["vertex_indices", "vertex_index"];
 
 pub(super) fn read(path: &Path, file: &[u8]) -> Result<Draft> {
     let as_text = || Text::from_reader(path, files::as_text(file), LIMIT_MIB);
@@ -113,6 +116,11 @@ fn read_elements(path: &Path, header: &Header, mut body: impl Body) -> Result<Dr
         if name == "vertex" && !(has("x") && has("y")) {
             return Err(refuse("a vertex needs the properties `x` and `y`".into()));
         }
+        let is_corners = |it: &Property| CORNERS.contains(&&*it.name) && it.length.is_some();
+        if name == "face" && *count > 0 && !properties.iter().any(is_corners) {
+            let (list, found) = (CORNERS[0], listed(properties.iter().map(|it| &*it.name)));
+            return Err(refuse(format!("a face needs the list `{list}`, but has only {found}")));
+        }
         let mut corners = Vec::new();
         for row in 1..=*count {
             read_row(&mut body, properties, &mut corners)
@@ -149,7 +157,7 @@ fn read_row(
                 "x" => place[0] = value,
                 "y" => place[1] = value,
                 "z" => place[2] = value,
-                "vertex_indices" | "vertex_index" => corners.push(value),
+                name if CORNERS.contains(&name) => corners.push(value),
                 _ => {}
             }
         }

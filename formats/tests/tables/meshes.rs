@@ -68,12 +68,14 @@ fn each_formats_dialects_are_read() {
         OBJ.replace("1/1 2/1/1 3//1 4", "-4 -3 \\\n-2 -1"),
         OFF.replace("OFF\n# a square\n", "OFF"),
         OFF.replace("OFF", "COFF"),
+        PLY.replace("vertex_indices", "vertex_index"),
         PLY.replace("end_header", "element camera 1\nproperty double x\nend_header") + "7\n",
     ] {
         assert_eq!(read(&text), Ok(square()), "{text}");
     }
     for text in [
         format!("4\n{XYZ}"),
+        PLY.replace("face 1", "face 0").replace("vertex_indices", "any").replace("4 0 1 2 3\n", ""),
         format!("Scan\nx;y;z;i\n{}", XYZ.replace(' ', ";").replace('\n', ";7\n")),
     ] {
         assert_eq!(read(&text).unwrap().vertices, square().vertices, "{text}");
@@ -123,6 +125,8 @@ fn false_sizes_and_other_faults_are_reported_with_their_line_and_cause() {
         (PLY.replace("face 1", "face 0"), 15, "more follows"),
         (PLY.replace("float y", "quad y"), 6, "`quad` is no type"),
         (PLY.replace("float y", "float w"), 4, "`x` and `y`"),
+        (PLY.replace("_indices", "_indexes"), 9, "`vertex_indices`, but has only `vertex_indexes`"),
+        (PLY.replace("list uchar int", "int"), 9, "a face needs the list"),
         (PLY.replace("1.5 2", "1.5 nan"), 14, "point 3 has the coordinate NaN"),
         (OFF.replace("4 1 0", &format!("{huge} 1 0")), 3, "but the file ends after 5"),
         (OFF.replace("4 1 0", &format!("4 {huge} 0")), 3, "but the file ends after 1"),
