@@ -159,6 +159,22 @@ fn a_ros_map_is_flipped_turned_and_thresholded() {
 }
 
 #[test]
+fn a_barn_worlds_path_is_measured_and_one_with_a_false_header_is_refused() {
+    let (world, folder) = saved("world_1.world", BARN_WORLD);
+    let path = folder.path().join("path_files/path_1.npy");
+    std::fs::create_dir(path.parent().unwrap()).unwrap();
+    // The one cell lies on the straight line from the start to the goal.
+    write_points(&path, &Points { columns: 2, values: vec![15.5, 20.0] }).unwrap();
+    let length_m = read_scenes(&world).unwrap()[0].judging.path_length_m.unwrap();
+    assert!((length_m - 10.0).abs() < 1e-4, "{length_m}");
+
+    write_points(&path, &Points { columns: 3, values: vec![0.0; 3] }).unwrap();
+    assert!(read_scenes(&world).unwrap_err().cause.contains("but this has 3"));
+    std::fs::write(&path, b"\x93NUMPY\x02\x00\xff\xff\xff\xff").unwrap();
+    assert!(read_scenes(&world).unwrap_err().cause.contains("its header claims"));
+}
+
+#[test]
 fn files_read_the_same_however_they_were_saved() {
     for (name, text) in samples() {
         let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());

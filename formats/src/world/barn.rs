@@ -10,7 +10,7 @@ use sidestep_world::{Circle, Judging, Scene, World};
 use super::numbers::{Positive, Xy, XyYaw, coordinate};
 use crate::error::Result;
 use crate::text::Text;
-use crate::{FormatError, files};
+use crate::{FormatError, PointFormat, Points, read_points};
 
 const START: Pose = Pose::new(-2.25, 3.0, 1.57);
 const GOAL: Point = Point::new(-2.25, 13.0);
@@ -141,25 +141,13 @@ fn cylinder<'a>(shape: Node<'a, 'a>) -> std::result::Result<Circle, (Node<'a, 'a
 }
 
 fn path_length(path: &Path) -> Result<f32> {
-    let bytes = files::read_all(path, files::open(path)?, 1)?;
-    let fault = |cause: &dyn std::fmt::Display| {
-        FormatError::new(path, format!("it is not an n × 2 array of int64: {cause}"))
-    };
-    let array = npyz::NpyFile::new(bytes.as_slice()).map_err(|error| fault(&error))?;
-    if !matches!(*array.shape(), [rows, 2] if rows < bytes.len() as u64)
-        || array.order() != npyz::Order::C
-    {
-        return Err(fault(&format!(
-            "its shape is {:?}, in {:?} order",
-            array.shape(),
-            array.order()
-        )));
+    let Points { columns, values } = read_points(path, Some(PointFormat::Npy))?;
+    if columns != 2 {
+        let cause = format!("a path has 2 numbers in each row, but this has {columns}");
+        return Err(FormatError::new(path, cause));
     }
-    let cells: Vec<i64> = array.into_vec().map_err(|error| fault(&error))?;
-    let cells =
-        cells.as_chunks().0.iter().map(|&[row, column]| {
-            PATH_CORNER + Point::new(row as f32, column as f32) * PATH_CELL_M
-        });
+    let place = |&[row, column]: &[f32; 2]| PATH_CORNER + Point::new(row, column) * PATH_CELL_M;
+    let cells = values.as_chunks().0.iter().map(place);
     let points: Vec<Point> = [START.position()].into_iter().chain(cells).chain([GOAL]).collect();
     Ok(points.windows(2).map(|pair| (pair[1] - pair[0]).norm()).sum())
 }
