@@ -126,17 +126,16 @@ struct LinkSpec {
     carry_on: bool,
 }
 
-fn preset(name: &Path) -> Option<&'static str> {
+pub(crate) fn preset(name: &Path) -> Option<&'static str> {
     let is_named = |(known, _): &(&str, &str)| same_name(known, &name.to_string_lossy());
     ROBOT_PRESETS.into_iter().find(is_named).map(|(_, file)| file)
 }
 
-/// Whether this is a preset's name, or a file with a part that only a robot's has.
-pub(crate) fn is_robot(name_or_path: &Path) -> bool {
+/// Whether `text` has a part that only a robot's file has.
+pub(crate) fn is_robot(text: &Text) -> bool {
     let has_part =
         |file: toml::Table| ["footprint", "base"].iter().any(|part| file.contains_key(*part));
-    preset(name_or_path).is_some()
-        || Text::read(name_or_path, LIMIT_MIB).and_then(|text| text.toml()).is_ok_and(has_part)
+    text.toml().is_ok_and(has_part)
 }
 
 /// The preset with this name, or else the robot in this file.
@@ -154,7 +153,7 @@ pub fn read_robot(name_or_path: &Path) -> Result<Robot> {
     }
 }
 
-fn parse(text: &Text) -> Result<Robot> {
+pub(crate) fn parse(text: &Text) -> Result<Robot> {
     let file: File = text.toml()?;
     let sensor = match (&file.lidar, &file.sonars) {
         (Some(lidar), None) => lidar.build(text)?,

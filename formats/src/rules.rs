@@ -33,7 +33,7 @@ use crate::error::{Result, listed};
 use crate::text::{Text, same_name};
 use crate::{FormatError, files};
 
-const LIMIT_MIB: u64 = 16;
+pub(crate) const LIMIT_MIB: u64 = 16;
 
 /// A value, or the cause of a fault whose place the caller knows.
 type Checked<T> = std::result::Result<T, String>;
@@ -48,7 +48,7 @@ const BUILT_IN: [(&str, &str); 6] = [
     ("three-sonar", include_str!("../builtin/tuned/three-sonar.toml")),
 ];
 
-fn built_in(name: &str) -> Option<RuleBase> {
+pub(crate) fn built_in(name: &str) -> Option<RuleBase> {
     let (_, file) = BUILT_IN.into_iter().find(|(known, _)| same_name(known, name))?;
     Some(native::parse(&Text::built_in(file)).expect("the built-in rules are valid").rules)
 }
@@ -108,7 +108,7 @@ impl RulesFile {
         Self::of(&Text::from_reader(path, bytes, LIMIT_MIB)?)
     }
 
-    fn of(text: &Text) -> Result<Self> {
+    pub(crate) fn of(text: &Text) -> Result<Self> {
         let (_, extension) = files::name_parts(&text.path);
         match Format::named(&extension).unwrap_or_else(|| Format::of_content(&text.text)) {
             Format::Toml => native::parse(text),

@@ -6,8 +6,8 @@ use sidestep_fuzzy::RuleBase;
 use sidestep_robot::Robot;
 
 use crate::error::Result;
-use crate::robot::is_robot;
-use crate::{read_robot, read_rules};
+use crate::text::Text;
+use crate::{RulesFile, read_robot, read_rules, robot, rules};
 
 /// What a robot can be told to keep.
 #[derive(Clone, Debug)]
@@ -20,9 +20,18 @@ pub enum RobotOrRules {
 
 /// A preset robot, or else the robot or the rule base in this file, whichever it holds.
 pub fn read_robot_or_rules(name_or_path: &Path) -> Result<RobotOrRules> {
-    Ok(if is_robot(name_or_path) {
-        RobotOrRules::Robot(read_robot(name_or_path)?.into())
+    if robot::preset(name_or_path).is_some() {
+        return Ok(RobotOrRules::Robot(read_robot(name_or_path)?.into()));
+    }
+    let is_file = name_or_path == "-" || name_or_path.exists();
+    if !is_file || name_or_path.to_str().and_then(rules::built_in).is_some() {
+        return Ok(RobotOrRules::Rules(read_rules(name_or_path)?));
+    }
+    // It may be a pipe, so it is read only once.
+    let text = Text::read(name_or_path, rules::LIMIT_MIB)?;
+    Ok(if robot::is_robot(&text) {
+        RobotOrRules::Robot(robot::parse(&text)?.into())
     } else {
-        RobotOrRules::Rules(read_rules(name_or_path)?)
+        RobotOrRules::Rules(RulesFile::of(&text)?.logged())
     })
 }

@@ -320,3 +320,20 @@ fn each_preset_has_rules_of_its_own_and_any_other_robot_the_untuned_ones() {
     }
     assert_eq!(rules_for("mine"), read_rules(Path::new("untuned")).unwrap());
 }
+
+#[cfg(unix)]
+#[test]
+fn a_robot_is_told_from_rules_even_in_a_pipe() {
+    let piped = |name: &str| {
+        let (reader, mut writer) = std::io::pipe().unwrap();
+        writer.write_all(fixture(name).as_bytes()).unwrap();
+        drop(writer);
+        let path = format!("/dev/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&reader));
+        read_robot_or_rules(Path::new(&path)).unwrap()
+    };
+    assert!(matches!(piped("robot-v1.toml"), RobotOrRules::Robot(_)));
+    assert!(matches!(piped("rules-v1.toml"), RobotOrRules::Rules(_)));
+    let named = |name: &str| read_robot_or_rules(Path::new(name)).unwrap();
+    assert!(matches!(named("rover"), RobotOrRules::Robot(_)));
+    assert!(matches!(named("untuned"), RobotOrRules::Rules(_)));
+}
