@@ -1,0 +1,59 @@
+//! Parsers for the values of flags. Each error says what was expected.
+
+use std::net::{SocketAddr, ToSocketAddrs};
+
+use sidestep_protocol::{Point, Pose};
+use sidestep_sim::Fault;
+
+fn numbers<const N: usize>(text: &str, form: &str) -> Result<[f32; N], String> {
+    let number = |word: &str| word.trim().parse().ok().filter(|number: &f32| number.abs() <= 1e4);
+    let numbers: Option<Vec<f32>> = text.split(',').map(number).collect();
+    numbers
+        .and_then(|numbers| numbers.try_into().ok())
+        .ok_or(format!("expected {form}, each a number within ±10000"))
+}
+
+pub fn point(text: &str) -> Result<Point, String> {
+    numbers(text, "X,Y").map(|[x, y]| Point::new(x, y))
+}
+
+pub(super) fn pose(text: &str) -> Result<Pose, String> {
+    numbers(text, "X,Y,YAW").map(|[x, y, yaw]| Pose::new(x, y, yaw))
+}
+
+pub fn seconds(text: &str) -> Result<f32, String> {
+    text.parse()
+        .ok()
+        .filter(|seconds| (0.0..=86_400.0).contains(seconds))
+        .ok_or("expected from 0 to 86400 seconds".into())
+}
+
+pub(super) fn share(text: &str) -> Result<f32, String> {
+    text.parse()
+        .ok()
+        .filter(|share| (0.1..=1.0).contains(share))
+        .ok_or("expected from 0.1 to 1".into())
+}
+
+pub(super) fn noise(text: &str) -> Result<f32, String> {
+    let noise_m = text.trim().parse().ok().filter(|noise_m| (0.0..=1.0).contains(noise_m));
+    noise_m.map(f32::abs).ok_or("expected from 0 to 1 m".into())
+}
+
+/// A fault, and the millisecond at which it begins.
+pub(super) fn fault(text: &str) -> Result<(Fault, u64), String> {
+    let (name, from) = text.split_once('@').unwrap_or((text, "0"));
+    let known = Fault::NAMED.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
+    let (_, fault) = known.ok_or_else(|| {
+        format!("the faults are {}", Fault::NAMED.map(|(name, _)| name).join(", "))
+    })?;
+    Ok((fault, (1e3 * seconds(from)?).round() as u64))
+}
+
+/// `HOST:PORT`, or a bare port on loopback.
+pub fn address(text: &str) -> Result<SocketAddr, String> {
+    let text = text.parse::<u16>().map_or(text.into(), |port| format!("127.0.0.1:{port}"));
+    let addresses =
+        text.to_socket_addrs().map_err(|error| format!("expected HOST:PORT ({error})"))?;
+    addresses.min_by_key(SocketAddr::is_ipv6).ok_or("the name has no address".into())
+}
