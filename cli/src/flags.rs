@@ -19,7 +19,7 @@ use sidestep_runner::Drive;
 use sidestep_sim::{Conditions, Fault};
 use sidestep_world::{Course, Scene, generate, generate_thicket};
 
-pub use self::values::{address, point, seconds};
+pub use self::values::{address, point, seconds, usual_daemon};
 use self::values::{fault, noise, pose, share};
 use crate::bind::BindFlag;
 use crate::movers::MoverFlags;

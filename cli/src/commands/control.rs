@@ -3,15 +3,14 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use serde_json::json;
 use sidestep_formats::read_robot;
 use sidestep_fuzzy::Backend;
 use sidestep_linux::{Control, Host, Settings, check_robot, default_store};
-use sidestep_protocol::operator::DEFAULT_ADDRESS;
 
 use crate::Aim;
-use crate::flags::{Common, RulesFlag, address, onboard_image};
+use crate::flags::{Common, RulesFlag, address, onboard_image, usual_daemon};
 use crate::process::catch_interrupts;
 
 #[derive(clap::Args)]
@@ -43,11 +42,8 @@ impl Args {
         Ok(match (&self.link, self.connect) {
             (Some(device), _) => Host::Serial(device.clone()),
             (None, Some(address)) => Host::Socket(address),
-            // Were clap to read the variable, it would be in conflict with --link.
-            (None, None) => {
-                let text = std::env::var("SIDESTEP_DAEMON").unwrap_or(DEFAULT_ADDRESS.into());
-                Host::Socket(address(&text).map_err(|cause| anyhow!("SIDESTEP_DAEMON: {cause}"))?)
-            }
+            // Were clap to read SIDESTEP_DAEMON, it would be in conflict with --link.
+            (None, None) => Host::Socket(usual_daemon()?),
         })
     }
 }

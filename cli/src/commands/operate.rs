@@ -13,6 +13,8 @@ use crate::output::{brief, rounded};
 
 /// A robot that has sent nothing for this long is shown as silent.
 const SILENT_MS: u32 = 1000;
+/// How near a goal usually counts as there.
+pub const WITHIN_M: f32 = 0.2;
 
 #[derive(clap::Args)]
 pub struct Daemon {
@@ -38,7 +40,7 @@ pub struct GoalArgs {
     #[arg(required_unless_present = "wander")]
     point: Option<Point>,
     /// How near counts as there
-    #[arg(long, value_name = "METRES", default_value_t = 0.2)]
+    #[arg(long, value_name = "METRES", default_value_t = WITHIN_M)]
     within: f32,
     /// Keep moving, with no goal
     #[arg(long, conflicts_with = "point")]

@@ -2,6 +2,8 @@
 
 use std::net::{SocketAddr, ToSocketAddrs};
 
+use anyhow::anyhow;
+use sidestep_protocol::operator::DEFAULT_ADDRESS;
 use sidestep_protocol::{Point, Pose};
 use sidestep_sim::Fault;
 
@@ -56,4 +58,10 @@ pub fn address(text: &str) -> Result<SocketAddr, String> {
     let addresses =
         text.to_socket_addrs().map_err(|error| format!("expected HOST:PORT ({error})"))?;
     addresses.min_by_key(SocketAddr::is_ipv6).ok_or("the name has no address".into())
+}
+
+/// Where `serve` listens unless it is told otherwise, for a flag that clap cannot fill in.
+pub fn usual_daemon() -> anyhow::Result<SocketAddr> {
+    let named = std::env::var("SIDESTEP_DAEMON").unwrap_or(DEFAULT_ADDRESS.into());
+    address(&named).map_err(|cause| anyhow!("SIDESTEP_DAEMON: {cause}"))
 }

@@ -5,17 +5,17 @@ use std::net::{SocketAddr, TcpStream};
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use sidestep_formats::{Entry, Log};
 use sidestep_fuzzy::Backend;
-use sidestep_protocol::operator::DEFAULT_ADDRESS;
 use sidestep_protocol::{Goal, State};
 use sidestep_runner::replay::{Played, Player};
 
 use super::{Args, OVERRUN_S};
 use crate::Aim;
-use crate::flags::{Common, address, onboard_image};
+use crate::commands::operate::WITHIN_M;
+use crate::flags::{Common, onboard_image, usual_daemon};
 use crate::output::{rounded, share};
 use crate::process::catch_interrupts;
 
@@ -26,8 +26,6 @@ const POLL: Duration = Duration::from_millis(1);
 const MOST_LAG: Duration = Duration::from_millis(5);
 /// How long the last reading may wait for its command.
 const LAST_WAIT: Duration = Duration::from_secs(1);
-/// How near the goal counts as there, as for `sidestep goal`.
-const WITHIN_M: f32 = 0.2;
 
 /// Why playing ends before the log does.
 enum Halt {
@@ -98,12 +96,6 @@ impl<F: Fn() -> bool> Link<F> {
 fn unless_busy(error: io::Error) -> Result<(), Halt> {
     let is_busy = matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted);
     if is_busy { Ok(()) } else { Err(Halt::Lost(error)) }
-}
-
-/// Where `serve` listens, unless it is told otherwise.
-fn usual_daemon() -> Result<SocketAddr> {
-    let named = std::env::var("SIDESTEP_DAEMON").unwrap_or(DEFAULT_ADDRESS.into());
-    address(&named).map_err(|cause| anyhow!("SIDESTEP_DAEMON: {cause}"))
 }
 
 fn connect(daemon: SocketAddr) -> io::Result<TcpStream> {
