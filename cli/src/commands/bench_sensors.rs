@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use sidestep_dbn::sensors::{self, Detection, Fault, Outcome, Trial};
 use sidestep_dbn::{Matrix, Rows, Settings, Training};
 
-use super::rbm::scans::LogFlags;
+use super::rbm::scans::Scans;
+use super::replay::LogFlags;
 use crate::Aim;
 use crate::flags::Common;
 use crate::output::rounded;
@@ -25,7 +26,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
-    let scans = args.flags.read(&args.log)?.ranges;
+    let scans = Scans::read(&args.log, &args.flags)?.ranges;
     let (json, text) = measure(scans, common).with_context(|| args.log.display().to_string())?;
     common.print(&json, &text)?;
     Ok(Aim::Met)

@@ -1,5 +1,6 @@
 //! `sidestep replay`.
 
+mod log_flags;
 mod page;
 mod play;
 mod report;
@@ -19,6 +20,7 @@ use sidestep_protocol::{Point, Robot};
 use sidestep_runner::replay::{Adviser, Findings, Replay, Step};
 use sidestep_view::Origin;
 
+pub use self::log_flags::LogFlags;
 use self::rows::Rows;
 pub use self::window::Window;
 use crate::Aim;
@@ -92,21 +94,15 @@ impl Args {
 }
 
 /// The robot that is `named`, or else that of a recording of ours, or else the usual one.
-pub fn robot_of(log: &Path, named: Option<&Path>) -> Result<Robot> {
+fn robot_of(log: &Path, named: Option<&Path>) -> Result<Robot> {
     let recorded = named.is_none().then(|| verify::recorded_robot(log)).flatten();
     Ok(recorded.map_or_else(|| read_robot(named.unwrap_or("jackal".as_ref())), Ok)?)
 }
 
 /// Every place outside the robot that a log's scans hit, in its odometry frame.
-pub fn returns(
-    path: &Path,
-    robot: Option<&Path>,
-    topics: &[String],
-    window: &Window,
-) -> Result<Vec<Point>> {
+pub fn returns(path: &Path, flags: &LogFlags, window: &Window) -> Result<Vec<Point>> {
     let window_s = window.times_s()?;
-    let options = LogOptions { topics: topics.into(), no_return_m: None };
-    let (log, mut places) = (Log::open(path, &robot_of(path, robot)?, &options)?, Vec::new());
+    let (log, mut places) = (flags.open(path)?, Vec::new());
     play(&log, Vec::new(), None, *window_s.end(), |step| {
         if !window_s.contains(&step.time_s) {
             return;

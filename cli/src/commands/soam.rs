@@ -14,7 +14,7 @@ use sidestep_device::{Backend, Workload};
 use sidestep_formats::{MeshFile, MeshPicture, OutputFile, read_mesh};
 use sidestep_soam::{Ending, Form, Growth, Mesh, Outcome, Settings, Shape};
 
-use super::replay::{Window, returns};
+use super::replay::{LogFlags, Window, returns};
 use crate::Aim;
 use crate::flags::Common;
 use crate::jobs::{Interrupt, Job, Via, Watch};
@@ -22,6 +22,7 @@ use crate::record::check_output;
 
 #[derive(clap::Args)]
 #[command(mut_group("Window", |group| group.requires("scans")))]
+#[command(mut_group("LogFlags", |group| group.requires("scans")))]
 pub struct Args {
     /// A PLY, OBJ, OFF or XYZ file; or with --scans, a log
     points: PathBuf,
@@ -53,12 +54,8 @@ pub struct Args {
     /// Outline the walls that the log's scans hit
     #[arg(long)]
     scans: bool,
-    /// The robot of that log, as for `replay`
-    #[arg(long, value_name = "NAME|FILE", requires = "scans")]
-    robot: Option<PathBuf>,
-    /// Its topics, likewise
-    #[arg(long, value_name = "NAME", value_delimiter = ',', requires = "scans")]
-    topic: Vec<String>,
+    #[command(flatten)]
+    log: LogFlags,
     #[command(flatten)]
     window: Window,
     #[command(flatten)]
@@ -93,7 +90,7 @@ impl Args {
     fn load(&self, seed: u64) -> Result<Reconstruction> {
         let (mut input, spacing) = if self.scans {
             let spacing = self.spacing.unwrap_or(walls::USUAL_SPACING_M);
-            let hits = returns(&self.points, self.robot.as_deref(), &self.topic, &self.window)?;
+            let hits = returns(&self.points, &self.log, &self.window)?;
             let cloud = walls::cloud(&hits, spacing);
             ensure!(!cloud.vertices.is_empty(), "{}: its scans hit no wall", self.points.display());
             (cloud, Some(spacing))

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use clap::{ArgGroup, ValueEnum};
 use sidestep_formats::{PointFormat, Points, read_points, write_points};
 
-use crate::commands::replay::{Window, returns};
+use crate::commands::replay::{LogFlags, Window, returns};
 
 /// 20 GiB, which holds Rodinia's largest set.
 const MOST_GENERATED: usize = 5 << 30;
@@ -21,6 +21,7 @@ enum Ids {
 
 #[derive(clap::Args)]
 #[command(group(ArgGroup::new("points").args(["data", "input", "generate"]).required(true)))]
+#[command(mut_group("LogFlags", |group| group.requires("scans")))]
 pub struct Source {
     /// A table, Rodinia's text or binary, .npy, .fvecs or IDX; or with --scans, a log
     data: Option<PathBuf>,
@@ -30,12 +31,8 @@ pub struct Source {
     /// Cluster the places that the log's scans hit, and list them as obstacles
     #[arg(long, requires = "data")]
     pub scans: bool,
-    /// The robot of that log, as for `replay`
-    #[arg(long, value_name = "NAME|FILE", requires = "scans")]
-    robot: Option<PathBuf>,
-    /// Its topics, likewise
-    #[arg(long, value_name = "NAME", value_delimiter = ',', requires = "scans")]
-    topic: Vec<String>,
+    #[command(flatten)]
+    log: LogFlags,
     /// Make points that are uniform from 0 to 1, such as 1000000x32
     #[arg(long, value_name = "ROWSxCOLUMNS", value_parser = size)]
     generate: Option<(usize, usize)>,
@@ -78,7 +75,7 @@ impl Source {
         };
         let points = match (self.path(), self.generate.unwrap_or_default()) {
             (Some(log), _) if self.scans => {
-                let places = returns(log, self.robot.as_deref(), &self.topic, &Window::default())?;
+                let places = returns(log, &self.log, &Window::default())?;
                 ensure!(!places.is_empty(), "{}: its scans hit nothing", log.display());
                 Points { columns: 2, values: places.iter().flat_map(|it| [it.x, it.y]).collect() }
             }

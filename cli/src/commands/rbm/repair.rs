@@ -10,8 +10,9 @@ use sidestep_device::Backend;
 use sidestep_formats::OutputFile;
 
 use super::open_model;
-use super::scans::{LogFlags, Scans};
+use super::scans::Scans;
 use crate::Aim;
+use crate::commands::replay::LogFlags;
 use crate::flags::Common;
 use crate::output::{rounded, share};
 use crate::record::check_output;
@@ -52,7 +53,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     // A scan depends on the verdicts on the last one, which leaves a GPU nothing to do.
     let is_on_cpu = common.chosen_backend().is_none_or(|backend| backend == Backend::Cpu);
     ensure!(is_on_cpu, "`rbm repair` has only the cpu back end");
-    let (model, mut scans) = (open_model(&args.model)?, args.flags.read(&args.log)?);
+    let (model, mut scans) = (open_model(&args.model)?, Scans::read(&args.log, &args.flags)?);
     Code::of(&model, &scans.ranges).with_context(|| args.model.display().to_string())?;
     let (mut monitor, mut spells) = (Monitor::new(&model)?, Vec::new());
     let rows = scans.ranges.values.chunks_mut(scans.ranges.columns).zip(&scans.times_s);

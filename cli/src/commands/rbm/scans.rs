@@ -1,29 +1,19 @@
 //! A log's ranges, as a row for each scan and a column for each sensor.
 
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use sidestep_dbn::Matrix;
 use sidestep_dbn::sensors::Code;
-use sidestep_formats::{Entry, Log, LogOptions};
+use sidestep_formats::Entry;
 use sidestep_protocol::{Range, Sensor};
 use sidestep_ros_messages::metres;
 
-use crate::commands::replay::robot_of;
+use crate::commands::replay::LogFlags;
 
 /// A scan with too many beams is cut into this many sectors, each of which has its nearest range.
 const SECTORS: usize = 36;
-
-#[derive(clap::Args)]
-pub struct LogFlags {
-    /// The robot of the log, as for `replay`
-    #[arg(long, value_name = "NAME|FILE")]
-    robot: Option<PathBuf>,
-    /// Its topics, likewise
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    topic: Vec<String>,
-}
 
 pub struct Scans {
     pub times_s: Vec<f64>,
@@ -31,20 +21,15 @@ pub struct Scans {
     pub ranges: Matrix,
 }
 
-impl LogFlags {
-    pub fn is_given(&self) -> bool {
-        self.robot.is_some() || !self.topic.is_empty()
-    }
-
-    pub fn read(&self, path: &Path) -> Result<Scans> {
-        let options = LogOptions { topics: self.topic.clone(), no_return_m: None };
-        let log = Log::open(path, &robot_of(path, self.robot.as_deref())?, &options)?;
+impl Scans {
+    pub fn read(path: &Path, flags: &LogFlags) -> Result<Self> {
+        let log = flags.open(path)?;
         let sonars = match &log.robot().sensor {
             Sensor::Sonars(sonars) => sonars.mounts.len(),
             _ => 0,
         };
         let mut scans =
-            Scans { times_s: Vec::new(), ranges: Matrix { columns: sonars, values: Vec::new() } };
+            Self { times_s: Vec::new(), ranges: Matrix { columns: sonars, values: Vec::new() } };
         let mut have_fired = vec![true; sonars];
         log.read(|time_s, entry| {
             match entry {
@@ -65,9 +50,7 @@ impl LogFlags {
         ensure!(!scans.times_s.is_empty(), "{}: it has no ranges", path.display());
         Ok(scans)
     }
-}
 
-impl Scans {
     fn begin(&mut self, time_s: f64) {
         self.times_s.push(time_s);
         self.ranges.values.extend(std::iter::repeat_n(f32::NAN, self.ranges.columns));

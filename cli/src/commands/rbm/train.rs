@@ -14,14 +14,16 @@ use sidestep_formats::{Tiles, read_labels, read_model, write_model};
 use self::flags::{Epochs, Recipe};
 use self::job::Data;
 pub use self::job::Lesson;
-use super::scans::LogFlags;
+use super::scans::Scans;
 use super::{is_png, open_rows, run_shown};
 use crate::Aim;
+use crate::commands::replay::LogFlags;
 use crate::flags::{Common, seconds};
 use crate::jobs::{Interrupt, Via};
 use crate::record::check_output;
 
 #[derive(clap::Args)]
+#[command(mut_group("LogFlags", |group| group.requires("scans")))]
 pub struct Args {
     /// The rows or images to learn from: IDX, .npy or CSV; or with --scans, a log
     data: PathBuf,
@@ -55,7 +57,6 @@ pub struct Args {
 
 impl Args {
     fn check(&self) -> Result<()> {
-        ensure!(self.scans || !self.log.is_given(), "--robot and --topic are for --scans");
         ensure!(
             self.filters.as_deref().is_none_or(is_png),
             "--filters needs a name that ends in .png"
@@ -71,7 +72,7 @@ impl Args {
 
     fn load(&self) -> Result<Data> {
         if self.scans {
-            return Ok(Data::Scans(self.log.read(&self.data)?.ranges));
+            return Ok(Data::Scans(Scans::read(&self.data, &self.log)?.ranges));
         }
         let labels = self.labels.as_deref().map(read_labels).transpose()?;
         Ok(Data::Rows { rows: open_rows(&self.data, &self.via)?, labels })
