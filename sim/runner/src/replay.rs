@@ -16,9 +16,8 @@ mod player;
 mod proximity;
 mod ride;
 mod track;
-mod wheels;
 
-use sidestep_controller::SetupError;
+use sidestep_controller::{Setup, SetupError};
 use sidestep_fuzzy::DeviceError;
 use sidestep_protocol::{Point, Pose, Range, Reading, Robot, Scan, Sensor, Sonars, Twist};
 
@@ -34,6 +33,8 @@ use self::ride::{Event, Ride, Sensed, Stretch};
 const AHEAD: Point = Point::new(10.0, 0.0);
 /// How many stretches the controller may have before it, so that it never waits for the reader.
 const STRETCHES_AHEAD: usize = 3;
+/// The longest `wheel_timeout_ms` that a robot may set.
+const LONGEST_STALL_MS: u16 = 2000;
 
 /// One scan, or one round of the sonars, and what was made of it.
 #[derive(Clone, Copy, Debug)]
@@ -215,6 +216,14 @@ impl<W: FnMut(&Step)> Replay<W> {
         }
         Ok(())
     }
+}
+
+/// What a controller that rides on a log starts from.
+fn riding_setup<'a>(robot: &Robot, onboard: &'a [u32], boot: u32) -> Setup<'a> {
+    let mut setup = Setup::new(robot.clone(), onboard, boot);
+    // The wheels never heard our commands, so only a long stall says anything about them.
+    setup.robot.wheel_timeout_ms = LONGEST_STALL_MS;
+    setup
 }
 
 /// How far apart two velocities are, in shares of the robot's `top` speed and turn rate.

@@ -7,7 +7,7 @@ use sidestep_protocol::{
 };
 
 use super::track::Track;
-use super::{apart, wheels};
+use super::{apart, riding_setup};
 
 const SESSION: u32 = 1;
 
@@ -27,11 +27,12 @@ pub struct Verdict {
 pub(super) struct Passenger {
     controller: Box<Controller>,
     top: Twist,
-    track_m: f32,
     tick_ms: u64,
     ticked_ms: Option<u64>,
-    /// The log's pose that the wheels have been rolled to, and whether that was by odometry.
-    rolled_to: (Pose, bool),
+    /// Where the controller was last put.
+    placed: Pose,
+    /// Where it was when the log's odometry began, in its own frame and in the log's.
+    anchor: Option<[Pose; 2]>,
     orders: u32,
     command: Option<Twist>,
     verdict: Option<Verdict>,
@@ -39,17 +40,17 @@ pub(super) struct Passenger {
 
 impl Passenger {
     pub fn new(robot: &Robot, onboard: &[u32]) -> Result<Self, SetupError> {
-        let mut setup = wheels::setup(robot, onboard, 1);
+        let mut setup = riding_setup(robot, onboard, 1);
         // There is no link to be late on, and a tick may be drawn out to meet a scan.
         let link = &mut setup.robot.link;
         link.max_reading_age_ms = link.max_reading_age_ms.max(2 * robot.tick_ms);
         let mut passenger = Self {
             controller: Box::new(Controller::new(&setup, RuleMemory::new())?),
             top: robot.base.top,
-            track_m: robot.base.track_m,
             tick_ms: robot.tick_ms.into(),
             ticked_ms: None,
-            rolled_to: Default::default(),
+            placed: Pose::default(),
+            anchor: None,
             orders: 0,
             command: None,
             verdict: None,
@@ -64,12 +65,12 @@ impl Passenger {
     }
 
     pub fn handle_scan(&mut self, scan: Scan, track: &Track, now_ms: u64) {
-        self.roll(track, now_ms);
+        self.place(track, now_ms);
         self.controller.handle_scan(scan, [now_ms as u32; 2]);
     }
 
     pub fn handle_echo(&mut self, sonar: usize, range: Range, track: &Track, now_ms: u64) {
-        self.roll(track, now_ms);
+        self.place(track, now_ms);
         self.controller.handle_echo(sonar, range, now_ms as u32);
     }
 
@@ -85,7 +86,7 @@ impl Passenger {
     }
 
     pub fn tick(&mut self, track: &Track, now_ms: u64) {
-        self.roll(track, now_ms);
+        self.place(track, now_ms);
         let Reading { stamp: reading, state, .. } = *self.reading();
         if let Some(twist) = self.command {
             if !state.is_armed() {
@@ -129,13 +130,17 @@ impl Passenger {
         self.controller.handle_bytes(&encode(message), now_ms as u32, |_| Err(Refusal::Storage));
     }
 
-    /// Rolls the wheels to where the log has the robot.
-    fn roll(&mut self, track: &Track, now_ms: u64) {
+    /// Puts the controller where the log has the robot. The first odometry says where that has been
+    /// all along, so it does not move the controller, whose guard would lose what it remembers.
+    fn place(&mut self, track: &Track, now_ms: u64) {
         let (pose, twist) = track.at(now_ms);
-        let (from, had_odometry) =
-            std::mem::replace(&mut self.rolled_to, (pose, track.has_odometry()));
-        // The first odometry says where the robot has been all along.
-        let from = if had_odometry == track.has_odometry() { from } else { pose };
-        wheels::roll(&mut self.controller, self.track_m, from, (pose, twist), now_ms);
+        self.placed = if track.has_odometry() {
+            let [own, logged] = *self.anchor.get_or_insert([self.placed, pose]);
+            let since = logged.frame().to_inner(pose.position());
+            own.then(Pose::new(since.x, since.y, pose.yaw - logged.yaw))
+        } else {
+            pose
+        };
+        self.controller.handle_odometry(self.placed, twist, now_ms as u32);
     }
 }

@@ -9,8 +9,8 @@ use sidestep_protocol::{
     Stamp, ToRobot, Twist,
 };
 
+use super::riding_setup;
 use super::track::{Clock, Track};
-use super::wheels;
 
 /// What was played, and what the host answered.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,7 +47,6 @@ pub struct Player<'a> {
     clock: Clock,
     track: Track,
     controller: Box<Controller>,
-    rolled_to: Pose,
     /// The time of the next tick, once the robot is switched on.
     due_ms: Option<u64>,
     /// The sonars that have been heard in this round.
@@ -67,7 +66,7 @@ impl<'a> Player<'a> {
         goal: Goal,
         boot: u32,
     ) -> Result<Self, SetupError> {
-        let setup = wheels::setup(robot, onboard, boot);
+        let setup = riding_setup(robot, onboard, boot);
         let controller = Box::new(Controller::new(&setup, RuleMemory::new())?);
         Ok(Self {
             robot,
@@ -77,7 +76,6 @@ impl<'a> Player<'a> {
             clock: Clock::default(),
             track: Track::default(),
             controller,
-            rolled_to: Pose::default(),
             due_ms: None,
             round: Default::default(),
             deframer: Deframer::new(),
@@ -124,21 +122,20 @@ impl<'a> Player<'a> {
     fn sense(&mut self) -> u32 {
         let now_ms = self.clock.now_ms();
         if self.due_ms.is_none() {
-            let mut setup = wheels::setup(self.robot, self.onboard, self.boot);
+            let mut setup = riding_setup(self.robot, self.onboard, self.boot);
             setup.start = self.track.at(now_ms).0;
             *self.controller = Controller::new(&setup, RuleMemory::new())
                 .expect("it has started from this before");
             self.controller.set_goal(self.goal);
-            (self.rolled_to, self.due_ms) = (setup.start, Some(now_ms));
+            self.due_ms = Some(now_ms);
         }
-        self.roll(now_ms);
+        self.place(now_ms);
         now_ms as u32
     }
 
-    fn roll(&mut self, now_ms: u64) {
-        let to = self.track.at(now_ms);
-        let from = std::mem::replace(&mut self.rolled_to, to.0);
-        wheels::roll(&mut self.controller, self.robot.base.track_m, from, to, now_ms);
+    fn place(&mut self, now_ms: u64) {
+        let (pose, twist) = self.track.at(now_ms);
+        self.controller.handle_odometry(pose, twist, now_ms as u32);
     }
 
     /// Whether a tick comes before the entry whose time was last given.
@@ -149,7 +146,7 @@ impl<'a> Player<'a> {
     /// Runs the next tick, unless the robot is not switched on yet.
     pub fn tick(&mut self) {
         let Some(now_ms) = self.due_ms else { return };
-        self.roll(now_ms);
+        self.place(now_ms);
         self.controller.tick(now_ms as u32);
         self.due_ms = Some(now_ms + u64::from(self.robot.tick_ms));
         let Reading { session, pilot, source, guarded, .. } = *self.controller.reading();
