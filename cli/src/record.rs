@@ -22,7 +22,7 @@ pub fn check_output<'a>(path: &Path, others: impl IntoIterator<Item = &'a Path>)
     let whole = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
     let is_apart = others.into_iter().all(|other| whole(other) != whole(path));
     ensure!(is_apart, "{}: each output needs a file of its own", path.display());
-    Ok(OutputFile::create(path).map(drop)?)
+    Ok(OutputFile::check(path)?)
 }
 
 /// Removes an earlier run's output of this name, which would pass for one of this run.
@@ -82,8 +82,7 @@ impl Recorder {
             trace.is_none() || trace != picture,
             "the trace and the picture cannot be the same file"
         );
-        // A trial finds a bad path now, and leaves no draft to litter an interrupted run.
-        picture.map(OutputFile::create).transpose()?;
+        picture.map(OutputFile::check).transpose()?;
         let picture = picture.map(PathBuf::from);
         Ok(Self {
             trace: Ok(trace.map(Trace::create).transpose()?),

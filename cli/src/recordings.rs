@@ -102,7 +102,7 @@ impl Archive {
     pub fn create(folder: &Path, setup: Arc<Setup>) -> Result<Rc<Self>> {
         make_folder(folder)?;
         // A trial finds a folder that cannot be written now, and not when a robot comes.
-        OutputFile::create(&folder.join("robot.mcap"))?;
+        OutputFile::check(&folder.join("robot.mcap"))?;
         Ok(Self { folder: folder.into(), setup, tapes: RefCell::default() }.into())
     }
 

@@ -110,6 +110,13 @@ impl OutputFile {
         Ok(Self { path: path.into(), writer: BufWriter::new(file), draft })
     }
 
+    /// Finds a bad path before work that may be interrupted, and leaves no draft to litter it.
+    pub fn check(path: &Path) -> Result<()> {
+        // Opening and closing a named pipe would end its reader, and writing would then wait for ever.
+        let is_stream = path.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir());
+        if is_stream { Ok(()) } else { Self::create(path).map(drop) }
+    }
+
     /// Adds text.
     pub fn write(&mut self, text: std::fmt::Arguments) -> Result<()> {
         self.writer.write_fmt(text).map_err(|error| unwritable(&self.path, &error))

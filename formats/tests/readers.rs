@@ -276,6 +276,24 @@ fn an_output_replaces_a_file_only_once_it_is_finished() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn checking_an_output_leaves_no_draft_and_does_not_open_a_named_pipe() {
+    let folder = tempfile::tempdir().unwrap();
+    OutputFile::check(&folder.path().join("new.csv")).unwrap();
+    MeshFile::check(&folder.path().join("new.ply")).unwrap();
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+    assert!(OutputFile::check(folder.path()).is_err());
+    assert!(OutputFile::check(&folder.path().join("no/new.csv")).is_err());
+    assert!(MeshFile::check(&folder.path().join("new.stl")).is_err());
+
+    // With no reader, opening it would never return.
+    let (pipe, (sender, checked)) = (folder.path().join("pipe"), std::sync::mpsc::channel());
+    assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    std::thread::spawn(move || sender.send(OutputFile::check(&pipe)));
+    assert_eq!(checked.recv_timeout(std::time::Duration::from_secs(30)), Ok(Ok(())));
+}
+
 #[test]
 fn a_pictures_caption_stays_text() {
     let footprint = Footprint::Disc { radius_m: 0.2 };

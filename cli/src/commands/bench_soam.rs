@@ -14,7 +14,6 @@ use sidestep_soam::{Effort, Ending, Form, Growth, Mesh, Outcome, Settings, latti
 use crate::Aim;
 use crate::flags::Common;
 use crate::output::{significant, table};
-use crate::record::check_output;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -82,7 +81,6 @@ fn row(name: &str, effort: Effort, units: usize, wall: Option<Duration>) -> Map<
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     if let Some(path) = &args.save {
-        check_output(path, [])?;
         MeshFile::create(path)?.finish(&lattice(args.slenderness))?;
         common.print(&json!({ "backend": "cpu" }), &format!("Wrote {}.", path.display()))?;
         return Ok(Aim::Met);

@@ -127,9 +127,8 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let is_svg = picture.extension().is_none_or(|it| it.eq_ignore_ascii_case("svg"));
     ensure!(is_svg, "{}: the picture is written as .svg", picture.display());
     check_output(&args.out, [args.points.as_path()])?;
-    let mesh_file = MeshFile::create(&args.out)?;
+    MeshFile::check(&args.out)?;
     check_output(&picture, [args.points.as_path(), &args.out])?;
-    let mut picture_file = OutputFile::create(&picture)?;
 
     let job = args.load(common.seed)?;
     let (shape, input) = (job.settings.shape, job.input.vertices.clone());
@@ -142,8 +141,9 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let (outcome, backend) = grown.with_context(|| args.points.display().to_string())?;
 
     let Outcome { mesh, faults, .. } = &outcome;
-    mesh_file.finish(mesh)?;
+    MeshFile::create(&args.out)?.finish(mesh)?;
     let caption = &report::headline(&outcome, shape);
+    let mut picture_file = OutputFile::create(&picture)?;
     picture_file
         .write_bytes(MeshPicture { caption, input: &input, mesh, faults }.to_svg().as_bytes())?;
     picture_file.finish()?;

@@ -14,7 +14,18 @@ enum Format {
     Off,
 }
 
-/// A mesh's file, begun before there is a mesh so that a bad name is found early.
+impl Format {
+    fn of(path: &Path) -> Result<Self> {
+        match files::name_parts(path).1.as_str() {
+            "ply" => Ok(Self::Ply),
+            "obj" => Ok(Self::Obj),
+            "off" => Ok(Self::Off),
+            _ => Err(FormatError::new(path, "a mesh is written as .ply, .obj or .off")),
+        }
+    }
+}
+
+/// A mesh's file.
 pub struct MeshFile {
     file: OutputFile,
     format: Format,
@@ -23,13 +34,12 @@ pub struct MeshFile {
 impl MeshFile {
     /// Starts a `.ply`, `.obj` or `.off`.
     pub fn create(path: &Path) -> Result<Self> {
-        let format = match files::name_parts(path).1.as_str() {
-            "ply" => Format::Ply,
-            "obj" => Format::Obj,
-            "off" => Format::Off,
-            _ => return Err(FormatError::new(path, "a mesh is written as .ply, .obj or .off")),
-        };
-        Ok(Self { file: OutputFile::create(path)?, format })
+        Ok(Self { format: Format::of(path)?, file: OutputFile::create(path)? })
+    }
+
+    /// Like [`OutputFile::check`], and the name must also ask for a format.
+    pub fn check(path: &Path) -> Result<()> {
+        Format::of(path).and_then(|_| OutputFile::check(path))
     }
 
     /// Writes `mesh`. Lines are PLY's `edge`, OBJ's `l`, and in OFF faces with two corners.

@@ -50,10 +50,11 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let gpu = (backend == Backend::Cuda).then(|| device(backend)).transpose()?;
     let (cpu, path) =
         (device(Backend::Cpu)?, args.picture.as_deref().unwrap_or(Path::new(PICTURE)));
-    let mut picture = OutputFile::create(path)?;
+    OutputFile::check(path)?;
 
     let cells = measure(args, gpu.is_some(), common.seed, each)?;
     let floor = gpu.as_ref().map(|_| empty_call_us(each)).transpose()?;
+    let mut picture = OutputFile::create(path)?;
     picture.write(format_args!("{}", plot(&cells).to_svg()))?;
     picture.finish()?;
 

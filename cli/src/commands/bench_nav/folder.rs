@@ -23,7 +23,7 @@ impl Folder {
     /// Makes the folder, so that a bad path is found before the work is done.
     pub fn create(path: &Path) -> Result<Self> {
         [FAILURES, PLOTS].iter().try_for_each(|inner| make_folder(&path.join(inner)))?;
-        OutputFile::create(&path.join(RUNS))?;
+        OutputFile::check(&path.join(RUNS))?;
         Ok(Self(path.into()))
     }
 

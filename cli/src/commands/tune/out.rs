@@ -15,8 +15,7 @@ const DRAWS: usize = 64;
 
 /// Finds out, before any time is spent, whether `path` can take what `genome` gives.
 pub fn check(genome: &Genome, path: &Path) -> Result<()> {
-    // The trial leaves no draft to litter a run that is killed.
-    OutputFile::create(path)?;
+    OutputFile::check(path)?;
     check_writable(genome.start(), path)?;
     let rng = &mut ChaCha8Rng::seed_from_u64(0);
     let draw = |_| {
