@@ -125,15 +125,11 @@ impl Recorder {
             if self.name.is_some() && report.aim == Aim::Met {
                 return remove_stale(&path).map(|()| report);
             }
-            let mut file = OutputFile::create(&path)?;
             let ending = report.text.lines().next().unwrap_or_default();
             let caption = &self.name.map_or(ending.into(), |name| format!("{name}: {ending}"));
             let collided = summary.outcome == Outcome::Collided;
-            file.write(format_args!(
-                "{}\n",
-                Picture { caption, course, footprint, trail: &self.trail, collided }.to_svg()
-            ))?;
-            file.finish()?;
+            let picture = Picture { caption, course, footprint, trail: &self.trail, collided };
+            OutputFile::save(&path, picture.to_svg() + "\n")?;
             report.add("picture", path.display());
         }
         Ok(report)

@@ -75,9 +75,7 @@ impl ReportFile {
     /// Writes the page under the first line of `report`, and adds it to that.
     pub fn write(self, stage: &Stage, bookmarks: &[Bookmark], report: &mut Report) -> Result<()> {
         let summary = report.text.lines().next().unwrap_or_default();
-        let mut file = OutputFile::create(&self.path)?;
-        file.write(format_args!("{}", self.reel.into_html(stage, summary, bookmarks)))?;
-        file.finish()?;
+        OutputFile::save(&self.path, self.reel.into_html(stage, summary, bookmarks))?;
         report.add("report", self.path.display());
         Ok(())
     }

@@ -117,6 +117,13 @@ impl OutputFile {
         if is_stream { Ok(()) } else { Self::create(path).map(drop) }
     }
 
+    /// Writes a whole file at once.
+    pub fn save(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+        let mut file = Self::create(path)?;
+        file.write_bytes(contents.as_ref())?;
+        file.finish()
+    }
+
     /// Adds text.
     pub fn write(&mut self, text: std::fmt::Arguments) -> Result<()> {
         self.writer.write_fmt(text).map_err(|error| unwritable(&self.path, &error))

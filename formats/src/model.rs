@@ -72,9 +72,7 @@ pub fn write_model(path: &Path, model: &Model) -> Result<()> {
         tensors.add(format!("chains.{index}"), axes, &motion.chains);
     }
     let text = serde_json::to_string(&description).expect("its keys are all strings");
-    let mut file = OutputFile::create(path)?;
-    file.write_bytes(&tensors.finish(text).map_err(|cause| FormatError::new(path, cause))?)?;
-    file.finish()
+    OutputFile::save(path, tensors.finish(text).map_err(|cause| FormatError::new(path, cause))?)
 }
 
 /// Reads a model, which has passed [`Model::check`].

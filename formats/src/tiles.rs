@@ -74,9 +74,7 @@ impl Tiles {
         }
         let mut bytes = Cursor::new(Vec::new());
         picture.write_to(&mut bytes, ImageFormat::Png).map_err(|it| FormatError::new(path, it))?;
-        let mut file = OutputFile::create(path)?;
-        file.write_bytes(bytes.get_ref())?;
-        file.finish()
+        OutputFile::save(path, bytes.get_ref())
     }
 }
 

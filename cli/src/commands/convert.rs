@@ -37,9 +37,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         conversion.check_exact(path).map_err(refusal)?;
     }
     let Conversion { text, losses, warnings, rows, shifts } = conversion;
-    let mut file = OutputFile::create(path)?;
-    file.write(format_args!("{text}"))?;
-    file.finish()?;
+    OutputFile::save(path, text)?;
 
     losses.iter().for_each(|loss| log::warn!("{} does not hold {loss}", path.display()));
     warnings.iter().for_each(|warning| log::warn!("{warning}"));

@@ -33,10 +33,9 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     ensure!(is_svg, "{path}: a plot is written as .svg");
     let rules = args.rules.load()?;
     let plot = args.plot(&rules)?;
-    let mut file = OutputFile::create(&args.output)?;
+    OutputFile::check(&args.output)?;
     let (answers, backend) = evaluate(&showing_gaps(&rules), &plot.rows(), common)?;
-    file.write(format_args!("{}", plot.to_svg(&answers.estimates)))?;
-    file.finish()?;
+    OutputFile::save(&args.output, plot.to_svg(&answers.estimates))?;
 
     let over = [Some(plot.across), plot.up].into_iter().flatten();
     let over: Vec<&str> = over.map(|input| rules.inputs()[input].name()).collect();

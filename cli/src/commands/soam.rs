@@ -143,10 +143,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let Outcome { mesh, faults, .. } = &outcome;
     MeshFile::create(&args.out)?.finish(mesh)?;
     let caption = &report::headline(&outcome, shape);
-    let mut picture_file = OutputFile::create(&picture)?;
-    picture_file
-        .write_bytes(MeshPicture { caption, input: &input, mesh, faults }.to_svg().as_bytes())?;
-    picture_file.finish()?;
+    OutputFile::save(&picture, MeshPicture { caption, input: &input, mesh, faults }.to_svg())?;
     let wrote = format!("Wrote {} and {}.", args.out.display(), picture.display());
     let text = format!("{}\n{wrote}", report::text(&outcome, shape, backend));
     common.print(&report::json(&outcome, backend), &text)?;

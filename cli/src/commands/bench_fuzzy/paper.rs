@@ -54,9 +54,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
 
     let cells = measure(args, gpu.is_some(), common.seed, each)?;
     let floor = gpu.as_ref().map(|_| empty_call_us(each)).transpose()?;
-    let mut picture = OutputFile::create(path)?;
-    picture.write(format_args!("{}", plot(&cells).to_svg()))?;
-    picture.finish()?;
+    OutputFile::save(path, plot(&cells).to_svg())?;
 
     let json = json!({
         "backend": backend.to_string(),

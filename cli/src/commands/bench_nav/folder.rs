@@ -104,9 +104,7 @@ impl Folder {
     fn write_plot(&self, name: &str, plot: Option<Plot>) -> Result<()> {
         let path = self.0.join(format!("{PLOTS}/{name}.svg"));
         let Some(plot) = plot else { return remove_stale(&path) };
-        let mut file = OutputFile::create(&path)?;
-        file.write(format_args!("{}", plot.to_svg()))?;
-        Ok(file.finish()?)
+        Ok(OutputFile::save(&path, plot.to_svg())?)
     }
 }
 

@@ -33,16 +33,11 @@ pub fn check(genome: &Genome, path: &Path) -> Result<()> {
 
 /// Writes `rules`. Should the format fail them after all, they are kept beside it as TOML.
 pub fn write(rules: &RuleBase, path: &Path, comment: &str) -> Result<()> {
-    let save = |path: &Path, text: String| {
-        let mut file = OutputFile::create(path)?;
-        file.write(format_args!("{text}"))?;
-        file.finish()
-    };
     match rules_to_text(rules, path, comment) {
-        Ok(text) => Ok(save(path, text)?),
+        Ok(text) => Ok(OutputFile::save(path, text)?),
         Err(error) => {
             let spare = path.with_added_extension("toml");
-            save(&spare, rules_to_toml(rules, comment))?;
+            OutputFile::save(&spare, rules_to_toml(rules, comment))?;
             Err(anyhow!("{error}. The tuned rules are in {} instead", spare.display()))
         }
     }
