@@ -1,4 +1,6 @@
-//! Standard output: one JSON object, or text for a person.
+//! What a command puts out: one JSON object or text for a person, and [`files`].
+
+pub mod files;
 
 use std::io::{self, Write};
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use sidestep_formats::{OutputFile, Picture, Waypoint};
 use sidestep_protocol::{Footprint, Source};
@@ -10,28 +10,8 @@ use sidestep_sim::{Outcome, Sample, Summary};
 use sidestep_world::Course;
 
 use crate::Aim;
+use crate::output::files::remove_stale;
 use crate::output::rounded;
-
-pub fn make_folder(path: &Path) -> Result<()> {
-    std::fs::create_dir_all(path)
-        .with_context(|| format!("cannot make the folder {}", path.display()))
-}
-
-/// Tries the path of an output before the work is done. It must not replace any of `others`.
-pub fn check_output<'a>(path: &Path, others: impl IntoIterator<Item = &'a Path>) -> Result<()> {
-    let whole = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-    let is_apart = others.into_iter().all(|other| whole(other) != whole(path));
-    ensure!(is_apart, "{}: each output needs a file of its own", path.display());
-    Ok(OutputFile::check(path)?)
-}
-
-/// Removes an earlier run's output of this name, which would pass for one of this run.
-pub fn remove_stale(path: &Path) -> Result<()> {
-    match std::fs::remove_file(path) {
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
-        removed => removed.with_context(|| format!("cannot remove {}", path.display())),
-    }
-}
 
 /// The end of a line about ticks, if the rules had no answer for some.
 pub fn unfired_note(ticks: usize) -> String {
@@ -136,7 +116,7 @@ impl Recorder {
     }
 }
 
-/// A drive's summary, in both forms.
+/// What a drive or other work came to, in both forms.
 pub struct Report {
     pub json: Value,
     pub text: String,

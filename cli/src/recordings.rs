@@ -16,7 +16,8 @@ use sidestep_pilot::Rulebook;
 use sidestep_recording::{Recorder, Setup, Tally, Writer};
 
 use crate::flags::Common;
-use crate::record::{Report, make_folder};
+use crate::output::files::{make_folder, may_hold};
+use crate::record::Report;
 
 /// With the daemon's 900 connections, this many files stay within the usual limit of 1,024.
 const MOST_AT_ONCE: usize = 100;
@@ -41,10 +42,7 @@ impl Tape {
     /// Replaces the file at once, since a recording must be of use however its process ends.
     pub fn create(path: &Path, setup: Arc<Setup>) -> Result<(Recorder, Self)> {
         let name = path.display().to_string();
-        ensure!(
-            path.extension().is_none_or(|end| end.eq_ignore_ascii_case("mcap")),
-            "{name}: a recording's name ends in .mcap"
-        );
+        ensure!(may_hold(path, "mcap"), "{name}: a recording's name ends in .mcap");
         let file = File::create(path).with_context(|| format!("{name}: cannot be written"))?;
         let (recorder, writer) = Recorder::start(&name, setup, || Ok(file))?;
         Ok((recorder, Self { path: path.into(), writer }))

@@ -15,7 +15,8 @@ use sidestep_view::{Bookmark, Ground, Live, Origin, Reel, Stage};
 
 pub use self::linked::Gallery;
 pub use self::simulated::Onlooker;
-use crate::record::{Report, check_output};
+use crate::output::files::check_output;
+use crate::record::Report;
 
 #[derive(clap::Args)]
 pub struct ViewFlags {

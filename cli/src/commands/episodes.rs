@@ -16,7 +16,8 @@ use sidestep_sim::Summary;
 use sidestep_world::{Course, Pairing, Scene, generate, generate_thicket};
 
 use crate::movers::MoverFlags;
-use crate::record::{Recorder, make_folder};
+use crate::output::files::make_folder;
+use crate::record::Recorder;
 
 /// All courses are held in memory at once.
 const MOST_COURSES: i64 = 100_000;

@@ -19,7 +19,7 @@ use self::source::Source;
 use crate::Aim;
 use crate::flags::Common;
 use crate::jobs::{Interrupt, Via};
-use crate::record::check_output;
+use crate::output::files::{check_output, write_labels};
 
 /// Rodinia's own default.
 const USUAL_CLUSTERS: usize = 5;
@@ -121,7 +121,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         return Ok(Aim::Missed);
     };
     let times = report::Times { read: read_time, fit: began.elapsed() - read_time };
-    args.labels.as_deref().map(|path| report::write_labels(path, &found)).transpose()?;
+    args.labels.as_deref().map(|path| write_labels(path, &found.labels)).transpose()?;
     args.centers.as_deref().map(|path| report::write_centres(path, &found)).transpose()?;
     let mut told = report::describe(&points, &found, times);
     told.add("backend", backend);

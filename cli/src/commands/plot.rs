@@ -9,6 +9,7 @@ use sidestep_fuzzy::{RuleBase, Variable};
 
 use crate::Aim;
 use crate::flags::Common;
+use crate::output::files::may_hold;
 use crate::rule_base::{InputValue, RuleBaseArgs, evaluate, input_named, showing_gaps};
 
 #[derive(clap::Args)]
@@ -29,8 +30,7 @@ pub struct Args {
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let path = args.output.display();
-    let is_svg = args.output.extension().is_none_or(|end| end.eq_ignore_ascii_case("svg"));
-    ensure!(is_svg, "{path}: a plot is written as .svg");
+    ensure!(may_hold(&args.output, "svg"), "{path}: a plot is written as .svg");
     let rules = args.rules.load()?;
     let plot = args.plot(&rules)?;
     OutputFile::check(&args.output)?;

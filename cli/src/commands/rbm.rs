@@ -124,7 +124,3 @@ fn run_shown<J: Job>(
 fn run_whole<J: Job>(job: J, via: &Via, common: &Common) -> Result<(J::Output, Backend)> {
     run_shown(job, via, common, || ControlFlow::Continue(()))
 }
-
-fn is_png(path: &Path) -> bool {
-    path.extension().is_some_and(|end| end.eq_ignore_ascii_case("png"))
-}

@@ -18,7 +18,7 @@ use super::replay::{LogFlags, Window, returns};
 use crate::Aim;
 use crate::flags::Common;
 use crate::jobs::{Interrupt, Job, Via, Watch};
-use crate::record::check_output;
+use crate::output::files::{check_output, may_hold};
 
 #[derive(clap::Args)]
 #[command(mut_group("Window", |group| group.requires("scans")))]
@@ -124,8 +124,7 @@ impl Args {
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let picture = args.picture.clone().unwrap_or_else(|| args.out.with_added_extension("svg"));
-    let is_svg = picture.extension().is_none_or(|it| it.eq_ignore_ascii_case("svg"));
-    ensure!(is_svg, "{}: the picture is written as .svg", picture.display());
+    ensure!(may_hold(&picture, "svg"), "{}: the picture is written as .svg", picture.display());
     check_output(&args.out, [args.points.as_path()])?;
     MeshFile::check(&args.out)?;
     check_output(&picture, [args.points.as_path(), &args.out])?;

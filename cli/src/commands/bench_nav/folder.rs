@@ -11,7 +11,7 @@ use super::measures::MEASURES;
 use super::plan::Variant;
 use super::plots;
 use super::study::{Finding, Run, Study};
-use crate::record::{make_folder, remove_stale};
+use crate::output::files::{make_folder, remove_stale};
 
 const RUNS: &str = "runs.csv";
 const FAILURES: &str = "failures";

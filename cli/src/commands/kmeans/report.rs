@@ -9,6 +9,7 @@ use sidestep_formats::{OutputFile, Points, write_points};
 use sidestep_kmeans::{Clusters, Run};
 
 use crate::Aim;
+use crate::output::files::has_extension;
 use crate::output::{brief, rounded, significant};
 use crate::record::Report;
 
@@ -29,17 +30,8 @@ fn joined(numbers: &[impl ToString], between: &str) -> String {
     numbers.iter().map(ToString::to_string).collect::<Vec<_>>().join(between)
 }
 
-pub fn write_labels(path: &Path, found: &Clusters) -> Result<()> {
-    let (mut file, mut digits) = (OutputFile::create(path)?, itoa::Buffer::new());
-    found
-        .labels
-        .iter()
-        .try_for_each(|&label| file.write(format_args!("{}\n", digits.format(label))))?;
-    Ok(file.finish()?)
-}
-
 pub fn write_centres(path: &Path, found: &Clusters) -> Result<()> {
-    if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("npy")) {
+    if has_extension(path, "npy") {
         let values = found.centres.iter().map(|&value| value as f32).collect();
         let columns = found.centres.len() / found.best.clusters;
         return Ok(write_points(path, &Points { columns, values })?);

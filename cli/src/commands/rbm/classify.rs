@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sidestep_dbn::{Classifying, Model, Rows};
 use sidestep_device::{Backend, Workload};
-use sidestep_formats::{Dataset, OutputFile, read_labels};
+use sidestep_formats::{Dataset, read_labels};
 
 use super::{Subject, backend_for_passes, open_model, open_rows, run_whole};
 use crate::Aim;
 use crate::flags::Common;
 use crate::jobs::{Job, Via, Watch};
+use crate::output::files::{check_output, write_labels};
 use crate::output::share;
-use crate::record::check_output;
 
 /// A person is shown the counts of only so many classes.
 const MOST_LISTED: usize = 20;
@@ -62,7 +62,7 @@ pub fn run(Args { subject, labels, out, via }: &Args, common: &Common) -> Result
     let truth = labels.as_deref().map(|path| right_labels(path, rows.count())).transpose()?;
     let (found, backend) =
         run_whole(Labelling { model, rows }, via, common).with_context(|| subject.name())?;
-    out.as_deref().map(|out| write(out, &found)).transpose()?;
+    out.as_deref().map(|out| write_labels(out, &found)).transpose()?;
 
     let mut counts = BTreeMap::<i32, usize>::new();
     found.iter().for_each(|&label| *counts.entry(label).or_default() += 1);
@@ -92,10 +92,4 @@ fn right_labels(path: &Path, rows: usize) -> Result<Vec<i32>> {
     let count = labels.len();
     ensure!(count == rows, "{}: it has {count} labels, but there are {rows} rows", path.display());
     Ok(labels)
-}
-
-fn write(path: &Path, labels: &[i32]) -> Result<()> {
-    let mut file = OutputFile::create(path)?;
-    labels.iter().try_for_each(|label| file.write(format_args!("{label}\n")))?;
-    Ok(file.finish()?)
 }

@@ -14,8 +14,8 @@ use super::scans::Scans;
 use crate::Aim;
 use crate::commands::replay::LogFlags;
 use crate::flags::Common;
+use crate::output::files::check_output;
 use crate::output::{rounded, share};
-use crate::record::check_output;
 
 /// A person is shown only so many faults.
 const MOST_LISTED: usize = 30;

@@ -10,11 +10,11 @@ use sidestep_dbn::{Draw, Matrix, Model, Sampling};
 use sidestep_device::{Backend, Workload};
 use sidestep_formats::{Points, Tiles, write_points};
 
-use super::{backend_for_passes, is_png, open_model, run_whole};
+use super::{backend_for_passes, open_model, run_whole};
 use crate::Aim;
 use crate::flags::Common;
 use crate::jobs::{Job, Via, Watch};
-use crate::record::check_output;
+use crate::output::files::{check_output, has_extension};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -54,17 +54,14 @@ impl Job for Drawing {
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let Args { out, count, steps, .. } = args;
-    let is_known = |end: &str| out.extension().is_some_and(|own| own.eq_ignore_ascii_case(end));
-    ensure!(
-        ["png", "csv", "npy"].into_iter().any(is_known),
-        "--out must end in .png, .csv or .npy"
-    );
+    let is_known = ["png", "csv", "npy"].iter().any(|end| has_extension(out, end));
+    ensure!(is_known, "--out must end in .png, .csv or .npy");
     check_output(out, [&*args.model])?;
-    let model = open_model(&args.model)?;
+    let (model, is_png) = (open_model(&args.model)?, has_extension(out, "png"));
     let draw =
-        Draw { count: *count as usize, steps: *steps, gives_means: is_png(out), seed: common.seed };
+        Draw { count: *count as usize, steps: *steps, gives_means: is_png, seed: common.seed };
     let (samples, backend) = run_whole(Drawing { model: model.clone(), draw }, &args.via, common)?;
-    if is_png(out) {
+    if is_png {
         Tiles::of_samples(&model, &samples).write(out)?;
     } else {
         write_points(out, &Points { columns: samples.columns, values: samples.values })?;

@@ -14,7 +14,7 @@ use crate::Aim;
 use crate::flags::Common;
 use crate::jobs::{Job, Via, Watch};
 use crate::output::brief;
-use crate::record::check_output;
+use crate::output::files::check_output;
 
 #[derive(clap::Args)]
 pub struct Args {

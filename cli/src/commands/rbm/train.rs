@@ -15,12 +15,12 @@ use self::flags::{Epochs, Recipe};
 use self::job::Data;
 pub use self::job::Lesson;
 use super::scans::Scans;
-use super::{is_png, open_rows, run_shown};
+use super::{open_rows, run_shown};
 use crate::Aim;
 use crate::commands::replay::LogFlags;
 use crate::flags::{Common, seconds};
 use crate::jobs::{Interrupt, Via};
-use crate::record::check_output;
+use crate::output::files::{check_output, has_extension};
 
 #[derive(clap::Args)]
 #[command(mut_group("LogFlags", |group| group.requires("scans")))]
@@ -58,7 +58,7 @@ pub struct Args {
 impl Args {
     fn check(&self) -> Result<()> {
         ensure!(
-            self.filters.as_deref().is_none_or(is_png),
+            self.filters.as_deref().is_none_or(|path| has_extension(path, "png")),
             "--filters needs a name that ends in .png"
         );
         let mut files: Vec<&Path> =
