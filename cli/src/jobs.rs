@@ -12,6 +12,7 @@ mod via;
 use std::ops::ControlFlow;
 
 use anyhow::{Context, Result, bail};
+use indicatif::ProgressStyle;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sidestep_device::{Backend, Progress};
@@ -38,6 +39,11 @@ pub const KINDS: &[Kind] = &[
 
 /// Is told of each step, perhaps with a note for a person. When it breaks, the work ends early.
 pub type Watch<'a> = &'a mut dyn FnMut(Progress, &str) -> ControlFlow<()>;
+
+/// How a job's progress and its note are shown.
+pub fn bar_style() -> ProgressStyle {
+    ProgressStyle::with_template("{bar:30} {percent:>3}% {wide_msg}").expect("it is valid")
+}
 
 /// All that some work needs. It travels as postcard, which keeps every bit of a number.
 pub trait Job: Serialize + DeserializeOwned {

@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 use clap::ValueEnum;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use serde_json::{Value, json};
 use sidestep_device::{Backend, Progress, Workload};
 use sidestep_golomb::{Ending, Method, Outcome, Search, Settings};
 
 use crate::Aim;
 use crate::flags::Common;
-use crate::jobs::{Interrupt, Job, Via, Watch};
+use crate::jobs::{Interrupt, Job, Via, Watch, bar_style};
 use crate::output::rounded;
 
 #[derive(clap::Args)]
@@ -68,8 +68,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     settings.validate()?;
 
     let interrupt = Interrupt::default();
-    let style = ProgressStyle::with_template("{bar:30} {percent:>3}% {wide_msg}");
-    let bar = ProgressBar::no_length().with_style(style.expect("it is valid"));
+    let bar = ProgressBar::no_length().with_style(bar_style());
     let watch = &mut |Progress { done, total, figure }, _: &str| {
         total.inspect(|&total| bar.set_length(total));
         figure.inspect(|length| bar.set_message(format!("the shortest so far is {length}")));

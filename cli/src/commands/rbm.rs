@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use sidestep_dbn::Model;
 use sidestep_device::{Backend, Progress};
 use sidestep_formats::{Dataset, read_model};
@@ -23,7 +23,7 @@ pub use self::score::Rating;
 pub use self::train::Lesson;
 use crate::Aim;
 use crate::flags::Common;
-use crate::jobs::{Job, Via};
+use crate::jobs::{Job, Via, bar_style};
 
 /// Data that takes more than this goes to a temporary file.
 const MOST_HELD_BYTES: usize = 256 << 20;
@@ -108,8 +108,7 @@ fn run_shown<J: Job>(
     common: &Common,
     wish: impl Fn() -> ControlFlow<()>,
 ) -> Result<(J::Output, Backend)> {
-    let style = ProgressStyle::with_template("{bar:30} {percent:>3}% {wide_msg}");
-    let bar = ProgressBar::no_length().with_style(style.expect("it is valid"));
+    let bar = ProgressBar::no_length().with_style(bar_style());
     let result = via.run(job, common, &mut |Progress { done, total, .. }, note| {
         total.inspect(|&total| bar.set_length(total));
         bar.set_message(note.to_owned());

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::ValueEnum;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use serde::{Deserialize, Serialize};
 use sidestep_device::Progress;
 use sidestep_formats::{read_robot, read_rules};
@@ -28,7 +28,7 @@ use super::episodes::Worlds;
 use crate::Aim;
 use crate::bind::BindFlag;
 use crate::flags::Common;
-use crate::jobs::{Interrupt, Via};
+use crate::jobs::{Interrupt, Via, bar_style};
 
 /// Where there is no terminal for a progress bar, a line is logged this often.
 const LINE_EVERY: Duration = Duration::from_secs(10);
@@ -159,8 +159,7 @@ struct Bar(ProgressBar, Instant);
 
 impl Bar {
     fn new() -> Self {
-        let style = ProgressStyle::with_template("{bar:30} {percent:>3}% {wide_msg}");
-        Self(ProgressBar::new(STEPS).with_style(style.expect("it is valid")), Instant::now())
+        Self(ProgressBar::new(STEPS).with_style(bar_style()), Instant::now())
     }
 
     /// It shows nothing until there is a note, which the first generation brings.
