@@ -50,7 +50,8 @@ impl ChosenBoard {
             report.json["firmware"] =
                 json!({ "instructions": instructions, "stack_bytes": stack_bytes });
             report.text += &format!(
-                "  firmware   at most {instructions} instructions a tick, and {stack_bytes} bytes of stack\n"
+                "  firmware   at most {instructions} instructions a tick, and {stack_bytes} bytes \
+                 of stack\n"
             );
         }
     }

@@ -11,7 +11,8 @@ pub struct MoverFlags {
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(..=100))]
     movers: Option<u8>,
     /// Their speed
-    #[arg(long, value_name = "M/S", default_value_t = 0.5, requires = "movers", value_parser = speed)]
+    #[arg(long, value_name = "M/S", default_value_t = 0.5, requires = "movers")]
+    #[arg(value_parser = speed)]
     mover_speed: f32,
 }
 

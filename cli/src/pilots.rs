@@ -62,11 +62,14 @@ pub struct PilotFlags {
     /// Who steers
     #[arg(long, default_value = "host", ignore_case = true)]
     pub pilot: PilotChoice,
-    /// The rollouts on each tick of lookahead [default: 32 in virtual time, and else as many as fit]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=Work::MOST.rollouts as i64))]
+    /// The rollouts on each tick of lookahead [default: 32 in virtual time, and else as many as
+    /// fit]
+    #[arg(long, value_name = "N")]
+    #[arg(value_parser = value_parser!(u32).range(1..=Work::MOST.rollouts as i64))]
     rollouts: Option<u32>,
     /// The steps of each [default: 20]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(Work::MOST.steps)))]
+    #[arg(long, value_name = "N")]
+    #[arg(value_parser = value_parser!(u32).range(1..=i64::from(Work::MOST.steps)))]
     steps: Option<u32>,
 }
 

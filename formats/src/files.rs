@@ -112,7 +112,7 @@ impl OutputFile {
 
     /// Finds a bad path before work that may be interrupted, and leaves no draft to litter it.
     pub fn check(path: &Path) -> Result<()> {
-        // Opening and closing a named pipe would end its reader, and writing would then wait for ever.
+        // Opening and closing a named pipe would end its reader.
         let is_stream = path.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir());
         if is_stream { Ok(()) } else { Self::create(path).map(drop) }
     }

@@ -19,7 +19,8 @@ use crate::picture::printable;
 const WIDTH: u32 = 720;
 const SWEEP_HEIGHT: u32 = 460;
 const FONT: (&str, u32) = ("Helvetica, Arial, sans-serif", 27);
-/// Room for one letter of that font, for a line of it and to its middle, and for an axis with its numbers and title.
+/// Room for one letter of that font, for a line of it and to its middle, and for an axis with its
+/// numbers and title.
 const LETTER: u32 = 12;
 const LINE: u32 = 32;
 const MIDLINE: i32 = 20;

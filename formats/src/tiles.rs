@@ -24,8 +24,8 @@ pub struct Tiles {
 }
 
 impl Tiles {
-    /// The weights of each hidden unit or filter of the first layer. Zero is grey, and each is scaled
-    /// by its own largest.
+    /// The weights of each hidden unit or filter of the first layer. Zero is grey, and each is
+    /// scaled by its own largest.
     pub fn of_filters(model: &Model) -> Self {
         let (shape, weights) = (model.layers[0].shape, &model.layers[0].parameters.weights);
         let filter = |index: usize| {

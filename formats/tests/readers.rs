@@ -10,10 +10,15 @@ use sidestep_fuzzy::{Membership, Rule};
 use sidestep_robot::{Footprint, LidarModel, Point, Pose, Sensor, Wiring};
 use tempfile::TempDir;
 
-const MAP: &str = "image: map.pgm\nresolution: 0.5\norigin: [1, 2, 1.5707964]\nnegate: 0\noccupied_thresh: 0.65\nfree_thresh: 0.196\n";
-const BARN_LINE: &str = r#"{"id":3,"radius":0.075,"start":[0,0,1.57],"goal":[0,9],"path_length":10.5,"cylinders":[[1,2]]}"#;
-const BARN_WORLD: &str = "<sdf><world><model name='a'><pose>1 2 0 0 0 0</pose>\n<link><collision><geometry>\
-    <cylinder><radius>0.075</radius></cylinder></geometry></collision></link></model></world></sdf>";
+const MAP: &str = "image: map.pgm\nresolution: 0.5\norigin: [1, 2, 1.5707964]\nnegate: 0\n\
+    occupied_thresh: 0.65\nfree_thresh: 0.196\n";
+const BARN_LINE: &str = concat!(
+    r#"{"id":3,"radius":0.075,"start":[0,0,1.57],"goal":[0,9],"#,
+    r#""path_length":10.5,"cylinders":[[1,2]]}"#,
+);
+const BARN_WORLD: &str = "<sdf><world><model name='a'><pose>1 2 0 0 0 0</pose>\n\
+    <link><collision><geometry><cylinder><radius>0.075</radius></cylinder></geometry>\
+    </collision></link></model></world></sdf>";
 
 fn fixture(name: &str) -> String {
     std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name))

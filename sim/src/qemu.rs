@@ -13,7 +13,8 @@ use std::time::{Duration, Instant};
 pub(crate) const PATIENCE: Duration = Duration::from_secs(15);
 /// Past this many, the emulator is left to stall.
 const MOST_READS_WAITING: usize = 4096;
-/// How an ELF file for a 32-bit, little-endian processor begins, and where it says that this is Arm.
+/// How an ELF file for a 32-bit, little-endian processor begins, and where it says that this is
+/// Arm.
 const ELF_MAGIC: &[u8] = b"\x7fELF\x01\x01";
 const ELF_MACHINE: (usize, u8) = (18, 40);
 

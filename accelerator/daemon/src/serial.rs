@@ -31,8 +31,8 @@ pub(crate) fn explain(path: &str, error: &serialport::Error) -> DaemonError {
     DaemonError::Port { path: path.into(), cause }
 }
 
-/// Some USB adapters hold bytes back for 16 ms. Has `write` ask the one at `path`, if it is such, to
-/// hold them for 1 ms, and says what to do if that fails.
+/// Some USB adapters hold bytes back for 16 ms. Has `write` ask the one at `path`, if it is such,
+/// to hold them for 1 ms, and says what to do if that fails.
 fn ask_for_low_latency(
     adapters: &Path,
     path: &str,
@@ -65,7 +65,8 @@ pub(crate) async fn serve(fleet: Rc<Fleet>, mut id: u32, mut port: SerialStream,
     loop {
         let link = Link::join(&fleet, id, &path, kind.clone(), &[]);
         link.serve(&fleet, &mut port).await;
-        // Some USB boards vanish for a moment when their port is first opened, before any handshake.
+        // Some USB boards vanish for a moment when their port is first opened, before any
+        // handshake.
         (id, kind) = (link.id(), link.identity().map_or(kind, Kind::ReopenedPort));
         // Closing and opening can each block for long, so neither happens on the control thread.
         spawn_blocking(|| drop(port));

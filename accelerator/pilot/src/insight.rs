@@ -22,7 +22,8 @@ pub struct Insight {
 
 /// An order from a person, who waits to hear how it went.
 pub struct Errand {
-    /// The robot's number. With none, a stop goes to every robot, and another order to the only one.
+    /// The robot's number. With none, a stop goes to every robot, and another order to the only
+    /// one.
     pub robot: Option<u32>,
     /// What to do.
     pub order: Order,

@@ -2,7 +2,8 @@
 //!
 //! A [`Pilot`] is handed the robot's bytes and something that does the [`Steering`], which is
 //! normally a [`Rulebook`]. A robot sends a reading every tick, and every retry waits for one, so
-//! a pilot needs no timers. Only look-ahead that is told to fit the tick reads the clock. This crate is internal.
+//! a pilot needs no timers. Only look-ahead that is told to fit the tick reads the clock. This
+//! crate is internal.
 #![forbid(unsafe_code)]
 
 mod insight;

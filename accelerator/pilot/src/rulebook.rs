@@ -40,7 +40,8 @@ impl Method {
 /// How much looking ahead a tick does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Effort {
-    /// How many rollouts there are. With none given, there are as many as fit the tick by the clock.
+    /// How many rollouts there are. With none given, there are as many as fit the tick by the
+    /// clock.
     pub rollouts: Option<usize>,
     /// How many steps each has.
     pub steps: u32,
@@ -83,7 +84,8 @@ impl Rulebook {
         Self::with_method(rules, backend, Method::Sectors)
     }
 
-    /// Makes `rules` ready on `backend`, to steer by `method`, which [can use](Method::can_use) them.
+    /// Makes `rules` ready on `backend`, to steer by `method`, which [can use](Method::can_use)
+    /// them.
     pub fn with_method(
         rules: &SteeringRules,
         backend: Backend,
@@ -104,7 +106,8 @@ impl Rulebook {
         &self.pages[0].rules
     }
 
-    /// All of its rules, each with the name of the robots that it is for. The first is for any other.
+    /// All of its rules, each with the name of the robots that it is for. The first is for any
+    /// other.
     pub fn all_rules(&self) -> impl Iterator<Item = (Option<&str>, &SteeringRules)> {
         self.pages.iter().map(|page| (page.robot.as_deref(), &page.rules))
     }

@@ -19,7 +19,8 @@ pub struct WheelTest {
 }
 
 impl WheelTest {
-    /// Takes a reading of a robot whose wheels are `track_m` apart. Gives the next order, if it is due.
+    /// Takes a reading of a robot whose wheels are `track_m` apart. Gives the next order, if it is
+    /// due.
     pub fn watch(
         &mut self,
         reading: &Reading,
@@ -54,14 +55,16 @@ impl WheelTest {
             |side: Side| answers[side as usize].is_some_and(|(other, _)| other != side);
         if Side::BOTH.into_iter().any(is_crossed) {
             faults += "each command reaches the other wheel's encoder. If the right wheel turned \
-                       first, flip `swapped` in `wheels.motors`, and otherwise in `wheels.encoders`. ";
+                       first, flip `swapped` in `wheels.motors`, and otherwise in \
+                       `wheels.encoders`. ";
         } else {
             for (side, answer) in Side::BOTH.into_iter().zip(answers) {
                 match answer {
                     None => write!(
                         faults,
                         "the {side} encoder shows no movement. If that wheel turned, check the \
-                         encoder's plug and `wheels.counts_a_metre`, and otherwise the motor's plug and power. "
+                         encoder's plug and `wheels.counts_a_metre`, and otherwise the motor's \
+                         plug and power. "
                     ),
                     Some((_, ..0.0)) => write!(
                         faults,
@@ -75,8 +78,9 @@ impl WheelTest {
         }
         (self.still >= SETTLED).then(|| {
             if faults.is_empty() {
-                Ok("each encoder follows its motor. The left wheel should have turned forwards, and \
-                    then the right: if not, flip the same setting in both `wheels.motors` and `wheels.encoders`"
+                Ok("each encoder follows its motor. The left wheel should have turned forwards, \
+                    and then the right: if not, flip the same setting in both `wheels.motors` and \
+                    `wheels.encoders`"
                     .into())
             } else {
                 Err(faults + "Then upload the robot's file, and test again")

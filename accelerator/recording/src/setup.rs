@@ -1,4 +1,5 @@
-//! What a recording says of its host. The names of fields are the format: add more, and rename none.
+//! What a recording says of its host. The names of fields are the format: add more, and rename
+//! none.
 
 use serde::{Deserialize, Serialize};
 use sidestep_fuzzy::RuleBase;

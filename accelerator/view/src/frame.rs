@@ -87,7 +87,8 @@ impl Framer {
             Range::TooClose => 0.0,
             Range::Distance(gap_m) => gap_m,
         };
-        // Along a bearing, the gap grows no faster than the distance, so these steps close in on it.
+        // Along a bearing, the gap grows no faster than the distance, so these steps close in on
+        // it.
         let along = Point::toward(sector.bearing_rad);
         let step = |metres: f32, _| metres + gap_m - self.footprint.gap(along * metres);
         Some(vec![fine(sector.bearing_rad), fine((0..8).fold(gap_m, step))])

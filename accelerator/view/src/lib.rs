@@ -1,9 +1,9 @@
 //! One web page that shows what a robot sensed, thought and did.
 //!
-//! A [`Stage`] is what stays the same through a drive, and a [`Moment`] is one tick. Collect moments
-//! in a [`Reel`] to make a report, or hand them to a [`Feed`] of a [`Live`] server. Either way they
-//! become JSON for the scripts in `page/`, which are joined as they stand. That JSON is no public
-//! format: a page carries its own scripts.
+//! A [`Stage`] is what stays the same through a drive, and a [`Moment`] is one tick. Collect
+//! moments in a [`Reel`] to make a report, or hand them to a [`Feed`] of a [`Live`] server. Either
+//! way they become JSON for the scripts in `page/`, which are joined as they stand. That JSON is no
+//! public format: a page carries its own scripts.
 //!
 //! This crate is internal.
 #![forbid(unsafe_code)]

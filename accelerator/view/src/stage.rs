@@ -129,7 +129,8 @@ fn output(output: &Variable) -> Value {
 fn rule((rule, words): (&Rule, String)) -> Value {
     let conclusion = |then: &Conclusion| {
         let hedges: Value = then.hedges.iter().map(|hedge| format!("{hedge:?}")).collect();
-        json!({ "output": then.output, "term": then.term, "not": then.is_complement, "hedges": hedges })
+        let Conclusion { output, term, is_complement, .. } = then;
+        json!({ "output": output, "term": term, "not": is_complement, "hedges": hedges })
     };
     json!({ "words": words, "then": rule.conclusions.iter().map(conclusion).collect::<Value>() })
 }

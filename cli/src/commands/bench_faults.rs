@@ -21,7 +21,8 @@ pub struct Args {
     #[command(flatten)]
     rules: RulesFlag,
     /// How often each world is driven, with other faults each time
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(value_parser = value_parser!(u16).range(1..))]
     repeats: u16,
     /// The time allowed for each drive
     #[arg(long, value_name = "SECONDS", default_value_t = 40.0, value_parser = seconds)]

@@ -34,10 +34,12 @@ use crate::flags::{Common, PilotChoice};
 #[derive(clap::Args)]
 pub struct Args {
     /// How many robots
-    #[arg(long, value_name = "N", default_value_t = 200, value_parser = value_parser!(u32).range(1..=900))]
+    #[arg(long, value_name = "N", default_value_t = 200)]
+    #[arg(value_parser = value_parser!(u32).range(1..=900))]
     robots: u32,
     /// For how long they are measured
-    #[arg(long, value_name = "S", default_value_t = 60, value_parser = value_parser!(u32).range(1..=86_400))]
+    #[arg(long, value_name = "S", default_value_t = 60)]
+    #[arg(value_parser = value_parser!(u32).range(1..=86_400))]
     seconds: u32,
     /// A preset or a robot file, of which that many must fit in one core
     #[arg(long, default_value = "burger", value_name = "NAME|FILE")]

@@ -41,7 +41,8 @@ pub struct Args {
     #[arg(value_parser = value_parser!(u32).range(1..=i64::from(Work::MOST.steps)))]
     steps: u32,
     /// How many ticks to time, at least
-    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u32).range(1..=1_000_000))]
+    #[arg(long, value_name = "N", default_value_t = 1000)]
+    #[arg(value_parser = value_parser!(u32).range(1..=1_000_000))]
     ticks: u32,
     /// jackal, burger, rover, sonar-ring, three-sonar, or a robot file
     #[arg(long, default_value = "jackal", value_name = "NAME|FILE")]

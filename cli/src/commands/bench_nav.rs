@@ -39,7 +39,8 @@ pub struct Args {
     #[command(flatten)]
     steering: PilotFlags,
     /// How often each world is driven, with other noise each time
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(value_parser = value_parser!(u16).range(1..))]
     repeats: u16,
     /// The time allowed for each drive [default: the world's own]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]

@@ -26,7 +26,8 @@ const UNITS_ON_GPU: usize = 1 << 27;
 #[derive(clap::Args)]
 pub struct Args {
     /// Time only this network; may be repeated
-    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(NETWORKS.map(|it| it.name)))]
+    #[arg(long, value_name = "NAME")]
+    #[arg(value_parser = PossibleValuesParser::new(NETWORKS.map(|it| it.name)))]
     network: Vec<String>,
     /// Time each rung from plain loops to the tuned path, on the processor
     #[arg(long, conflicts_with = "fft")]

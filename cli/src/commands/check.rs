@@ -108,7 +108,8 @@ fn overlap(rules: &RuleBase, words: &[String], overlap: &Overlap) -> Finding {
         Some(output) => (
             json!({ "rules": numbers, "output": output }),
             format!(
-                "rules {first} and {second} disagree on `{output}`:\n  {first_words}\n  {second_words}"
+                "rules {first} and {second} disagree on `{output}`:\n  \
+                 {first_words}\n  {second_words}"
             ),
         ),
         None => (json!({ "rules": numbers }), format!("rules {first} and {second}: {first_words}")),

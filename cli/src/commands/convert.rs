@@ -49,7 +49,14 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         }
         _ => "gives other answers".into(),
     };
-    let shift = |Shift { output, within, beyond, unanswered }: &Shift| json!({ "output": output, "within": within, "beyond": beyond, "unanswered": unanswered });
+    let shift = |Shift { output, within, beyond, unanswered }: &Shift| {
+        json!({
+            "output": output,
+            "within": within,
+            "beyond": beyond,
+            "unanswered": unanswered,
+        })
+    };
     common.print(
         &json!({
             "backend": Backend::Reference.to_string(),

@@ -112,7 +112,13 @@ fn output(output: &Variable, estimate: Estimate) -> Entry {
         false => format!(", the middle of {left} to {right}"),
     };
     (
-        json!({ "name": name, "value": value, "left": left, "right": right, "default": is_default }),
+        json!({
+            "name": name,
+            "value": value,
+            "left": left,
+            "right": right,
+            "default": is_default,
+        }),
         format!("{name} = {value}{remark}\n"),
     )
 }

@@ -130,7 +130,8 @@ fn text(outcome: &Outcome, backend: Backend) -> String {
         let population = outcome.population.map(|size| format!(" --population {size}"));
         let population = population.unwrap_or_default();
         lines.push(format!(
-            "To repeat it, give no --seconds, and add: --backend {backend} --steps {steps}{population}"
+            "To repeat it, give no --seconds, and add: --backend {backend} --steps \
+             {steps}{population}"
         ));
     }
     lines.join("\n")

@@ -99,6 +99,8 @@ pub fn show(client: &mut Client, only: Option<u32>, common: &Common) -> Result<A
 
 fn to_json(robot: &RobotStatus) -> Value {
     let reading = robot.reading;
+    let pose = reading.map(|reading| [reading.pose.x, reading.pose.y, reading.pose.yaw]);
+    let goal = reading.and_then(|reading| reading.goal.point());
     json!({
         "id": robot.id,
         "name": robot.name.as_str(),
@@ -113,9 +115,9 @@ fn to_json(robot: &RobotStatus) -> Value {
         "pilot": reading.map(|reading| reading.pilot.to_string()),
         "rules": reading.map(|reading| format!("{:08x}", reading.rules)),
         "rules_are_kept": reading.map(|reading| reading.rules_are_kept),
-        "pose": reading.map(|reading| [reading.pose.x, reading.pose.y, reading.pose.yaw].map(rounded)),
+        "pose": pose.map(|pose| pose.map(rounded)),
         "twist": reading.map(|reading| [reading.twist.v, reading.twist.w].map(rounded)),
-        "goal": reading.and_then(|reading| reading.goal.point()).map(|goal| [goal.x, goal.y].map(rounded)),
+        "goal": goal.map(|goal| [goal.x, goal.y].map(rounded)),
         "silent_ms": robot.silent_ms,
         "commands": robot.commands,
         "bad_frames": robot.bad_frames,

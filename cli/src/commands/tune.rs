@@ -36,8 +36,12 @@ const LINE_EVERY: Duration = Duration::from_secs(10);
 const STEPS: u64 = 1000;
 
 #[derive(clap::Args)]
-#[command(mut_arg("worlds", |arg| arg.help("A file of worlds, or a folder of such files [default: generated rooms, thickets and halls]")))]
-#[command(mut_arg("count", |arg| arg.help("How many of them [default: all, or as many generated ones as the search needs]")))]
+#[command(mut_arg("worlds", |arg| arg.help(
+    "A file of worlds, or a folder of such files [default: generated rooms, thickets and halls]"
+)))]
+#[command(mut_arg("count", |arg| arg.help(
+    "How many of them [default: all, or as many generated ones as the search needs]"
+)))]
 pub struct Args {
     /// Where to write the tuned rules: .toml, .fis or .fll
     #[arg(long, value_name = "FILE")]

@@ -1,4 +1,5 @@
-//! Rows of small plots on the same logarithmic axes, for figures that span many orders of magnitude.
+//! Rows of small plots on the same logarithmic axes, for figures that span many orders of
+//! magnitude.
 
 use std::ops::Range;
 

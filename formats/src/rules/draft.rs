@@ -1,5 +1,5 @@
-//! A rule base that is being read. Each part keeps its *place*, a slice of the file, so that a fault
-//! which shows only in the whole is still reported on its line.
+//! A rule base that is being read. Each part keeps its *place*, a slice of the file, so that a
+//! fault which shows only in the whole is still reported on its line.
 
 use std::collections::HashSet;
 

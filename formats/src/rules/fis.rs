@@ -172,7 +172,8 @@ impl System {
             };
         if self.is_hybrid && !draft.outputs.is_empty() {
             let cause = format!(
-                "a .fis keeps only the first output's defuzzifier, so this one's is taken to be `{}`",
+                "a .fis keeps only the first output's defuzzifier, so this one's is taken to be \
+                 `{}`",
                 DEFUZZIFIERS.our_name(defuzzifier)
             );
             draft.warn(output.place, &cause);

@@ -1,4 +1,5 @@
-//! Reads fuzzylite's `.fll`: a `key: value` on each line, under the heading of a variable or a block.
+//! Reads fuzzylite's `.fll`: a `key: value` on each line, under the heading of a variable or a
+//! block.
 
 mod write;
 
@@ -191,7 +192,8 @@ fn threshold(activation: &str) -> Checked<f64> {
         ["threshold", ">=", least] => number(least),
         ["threshold", ">", most] => Ok(number(most)? + fuzzylite::TOLERANCE),
         _ => Err(format!(
-            "the activation `{}` is not supported; there are `General`, and `Threshold` with > or >=",
+            "the activation `{}` is not supported; there are `General`, and `Threshold` with > or \
+             >=",
             shortened(activation)
         )),
     }

@@ -73,7 +73,8 @@ fn is(word: &str, keyword: &str) -> bool {
     word.split(':').next().is_some_and(|bare| bare.eq_ignore_ascii_case(keyword))
 }
 
-/// The name between single quotes at the start of `text`, in which a quote is doubled, and the rest.
+/// The name between single quotes at the start of `text`, in which a quote is doubled, and the
+/// rest.
 fn quoted(text: &str) -> Option<(String, &str)> {
     let (mut name, mut rest) = (String::new(), text.strip_prefix('\'')?);
     loop {

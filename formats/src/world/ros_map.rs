@@ -125,7 +125,8 @@ fn read_image(path: &Path) -> Result<RgbaImage> {
         FormatError::new(
             path,
             format!(
-                "it is not a whole PGM or PNG image of at most {MOST_PIXELS_A_SIDE} pixels a side: {cause}"
+                "it is not a whole PGM or PNG image of at most {MOST_PIXELS_A_SIDE} pixels a \
+                 side: {cause}"
             ),
         )
     };

@@ -39,7 +39,8 @@ fn all_144_of_matlabs_outputs_are_matched(backend: Backend) {
 fn the_tippers_and_wus_example_are_matched(backend: Backend) {
     let matlab = "mixed/lucaferranti+FuzzyLogic.jl/test/test_parsers/data/tipper.fis";
     let jfuzzylogic = "fcl/pcingola+jFuzzyLogic/fcl/tipper.fcl";
-    let wu = "t2fis/ahmettaskin+type-2-fuzzy-logic-systems-matlab-toolbox/Examples/ExampleFiles/WuTest.t2fis";
+    let wu = "t2fis/ahmettaskin+type-2-fuzzy-logic-systems-matlab-toolbox/\
+              Examples/ExampleFiles/WuTest.t2fis";
     let answer = |file, row: [f32; 2]| answers(&load(&public(file)), backend, &row).estimates[0];
     // Each tolerance is the rounding of the published figure, and that of `f32`.
     for (got, expected, tolerance) in [

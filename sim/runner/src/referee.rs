@@ -1,7 +1,7 @@
 //! Checks a controller's conduct against the safety contract, from outside it.
 //!
-//! The referee decodes nothing. It knows the exact bytes of each command that a host sent, and looks
-//! for them among the bytes that reached the robot.
+//! The referee decodes nothing. It knows the exact bytes of each command that a host sent, and
+//! looks for them among the bytes that reached the robot.
 
 use std::collections::HashMap;
 

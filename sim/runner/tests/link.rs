@@ -234,7 +234,10 @@ fn a_link_that_cannot_carry_the_readings_is_refused_by_saying_what_would_fit() {
         pair.pilot.order(Order::Arm);
         assert_eq!(pair.run(10).state, state);
         let advice = "the link has 57600: 115200 baud would fit, and so would a `tick_ms` of 60";
-        let advises = |event: &Event| matches!(event, Event::Refused(why) if why.to_string().ends_with(advice));
+        let advises = |event: &Event| match event {
+            Event::Refused(why) => why.to_string().ends_with(advice),
+            _ => false,
+        };
         assert_eq!(pair.events.iter().any(advises), state != State::Driving);
     }
 }

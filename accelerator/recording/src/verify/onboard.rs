@@ -1,7 +1,8 @@
 //! Checks the commands that a robot gave itself.
 //!
 //! A reading holds all that the onboard pilot saw, and the command that went to the motors. Unless
-//! the guard cut it, that is the pilot's wish, as far as the base could follow from the tick before.
+//! the guard cut it, that is the pilot's wish, as far as the base could follow from the tick
+//! before.
 //!
 //! The wish also depends on the little that the [`Policy`] remembers: on which side it passes
 //! obstacles, and whether it is getting out of being stuck. Any tick that it does not steer clears
@@ -36,7 +37,8 @@ pub struct OnboardTicks {
 
 pub(super) struct Onboard {
     pub ticks: OnboardTicks,
-    /// A pilot passes over all but the newest of the readings that come together, and this does not.
+    /// A pilot passes over all but the newest of the readings that come together, and this does
+    /// not.
     deframer: Deframer,
     /// The digest of each recorded image, and the image that stands in for it.
     images: Vec<(u32, Arc<[u32]>)>,
@@ -118,7 +120,8 @@ impl Onboard {
         let mut wishes: Vec<Twist> =
             policies.iter_mut().map(|policy| rules.wish(policy, &seeking, &seeking)).collect();
         self.followed = policies;
-        // A wheel under test bypasses the guard, and it is the guard that limits a command's change.
+        // A wheel under test bypasses the guard, and it is the guard that limits a command's
+        // change.
         let last = last.filter(|last| last.state != State::Spinning && !reading.guarded)?;
         self.ticks.checked += 1;
         if wishes.is_empty() {

@@ -1,7 +1,8 @@
 //! Who may see the page, and so move the robot.
 //!
 //! The token keeps out other users of the machine, and other sites in the same browser. `Host`
-//! keeps out a site whose name has been pointed at loopback, and `Origin` one that has learnt the token.
+//! keeps out a site whose name has been pointed at loopback, and `Origin` one that has learnt the
+//! token.
 
 use hyper::Request;
 use hyper::header::{HOST, HeaderName, ORIGIN};

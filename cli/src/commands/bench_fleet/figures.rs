@@ -85,7 +85,8 @@ impl Figures<'_> {
             "Served {robots} robots for {seconds} s on {backend}, with {:.3}% of commands late.\n  \
              late      {} of {readings}: {} missing, and the rest over {} ms\n  \
              latency   {p50:.2} ms (p99 {p99:.2} ms, at most {max:.2} ms), timed at the robot\n  \
-             readings  {readings} of {} due, at {:.2} Hz, after {warm_up_ticks} ticks of warm-up\n  \
+             readings  {readings} of {} due, at {:.2} Hz, \
+             after {warm_up_ticks} ticks of warm-up\n  \
              steered   {host_ticks} ticks by the host\n",
             100.0 * tally.late_share(),
             tally.late(),

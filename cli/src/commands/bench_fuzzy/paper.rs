@@ -70,7 +70,8 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     match gpu.zip(floor) {
         Some((gpu, floor)) => writeln!(
             text,
-            "GPU: {gpu}, where an empty call takes {floor:.1} µs.\nThe last column has the rows from which a call to it, with copies, beats the CPU."
+            "GPU: {gpu}, where an empty call takes {floor:.1} µs.\nThe last column has the rows \
+             from which a call to it, with copies, beats the CPU."
         )?,
         None => writeln!(text, "GPU: not used")?,
     }

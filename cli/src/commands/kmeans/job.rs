@@ -11,7 +11,8 @@ use sidestep_kmeans::{Clusters, Fit, Points, Settings};
 use crate::flags::Common;
 use crate::jobs::{Job, Watch};
 
-/// About how many terms of distances a core gets through in a second, and the passes of a usual run.
+/// About how many terms of distances a core gets through in a second, and the passes of a usual
+/// run.
 const TERMS_A_SECOND: f64 = 1e10;
 const USUAL_PASSES: f64 = 20.0;
 

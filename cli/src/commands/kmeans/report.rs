@@ -55,7 +55,8 @@ pub fn describe(points: &Points, found: &Clusters, times: Times) -> Report {
     let in_kernels =
         found.kernel_time.map(|time| format!(", and {} s of that in kernels", seconds(time)));
     let mut text = format!(
-        "{ending} {iterations} iterations: {clusters} clusters of {rows} points in {columns} dimensions.\n  \
+        "{ending} {iterations} iterations: {clusters} clusters of {rows} points in {columns} \
+         dimensions.\n  \
          inertia    {inertia:.7e}, an RMSE of {}\n  \
          sizes      {}{more}\n  \
          time       {} s to read and {} s to fit; {} passes took {} s{}\n",

@@ -67,7 +67,8 @@ pub fn run(Args { subject, out, via }: &Args, common: &Common) -> Result<Aim> {
     let likelihood = match likelihood {
         Some(nats) => format!("{nats:.2}, exactly"),
         None => format!(
-            "unknown: it takes one dense layer of up to {MOST_ENUMERATED}, on binary or gaussian values"
+            "unknown: it takes one dense layer of up to {MOST_ENUMERATED}, on binary or gaussian \
+             values"
         ),
     };
     let text = format!(

@@ -85,19 +85,22 @@ fn describe(verdict: &Verdict) -> Report {
     let duration_s = verdict.duration.as_secs_f64();
     let mut text = match &verdict.first {
         None if dropped > 0 => format!(
-            "Not verified: no command differs in the first {duration_s:.1} s, but the rest cannot be checked.\n"
+            "Not verified: no command differs in the first {duration_s:.1} s, but the rest cannot \
+             be checked.\n"
         ),
         None if answers == 0 => "Not verified: it holds no answer of the host.\n".into(),
         None => format!("No command differs in {duration_s:.1} s.\n"),
         Some(Difference { time, tick, is_onboard, recorded, repeated }) => format!(
-            "Mismatches: {mismatches} in {duration_s:.1} s. The first is the {}'s, at {:.2} s, on tick {tick}.\n  \
+            "Mismatches: {mismatches} in {duration_s:.1} s. The first is the {}'s, at {:.2} s, on \
+             tick {tick}.\n  \
              recorded   {recorded}\n  repeated   {repeated}\n",
             author(*is_onboard),
             time.as_secs_f64(),
         ),
     };
     text += &format!(
-        "  checked    {answers} answers of the host, and {checked} of {steered} ticks steered on board\n"
+        "  checked    {answers} answers of the host, and {checked} of {steered} ticks steered on \
+         board\n"
     );
     if checked > followed {
         let loose = checked - followed;

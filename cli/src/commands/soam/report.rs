@@ -78,7 +78,8 @@ pub fn text(outcome: &Outcome, shape: Shape, backend: Backend) -> String {
     };
     let Census { unsettled, connected, singular, half_disk, disk } = outcome.census;
     lines.push(format!(
-        "Units: {disk} disk, {half_disk} half-disk, {connected} connected, {singular} singular, {unsettled} unsettled."
+        "Units: {disk} disk, {half_disk} half-disk, {connected} connected, {singular} singular, \
+         {unsettled} unsettled."
     ));
     lines.push(advice.into());
     lines.join("\n")

@@ -48,8 +48,8 @@ impl Logic {
             );
         }
         if rule.condition.parts().is_empty() && self.tool == Tool::Fuzzylite {
-            let cause = "this rule has lost its condition, since .fis cannot hold one on an output, \
-                         so it never fires: use the .fll";
+            let cause = "this rule has lost its condition, since .fis cannot hold one on an \
+                         output, so it never fires: use the .fll";
             draft.warn(line, cause);
             rule.condition = never();
         }

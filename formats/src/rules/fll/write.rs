@@ -18,8 +18,9 @@ use crate::rules::spelling::{S_NORMS, Spellings, T_NORMS, Tool, reducer_name};
 use crate::rules::{Checked, fuzzylite};
 
 /// fuzzylite reads a condition as a formula, in which these are functions.
-const FUNCTIONS: &str = "abs acos acosh asin asinh atan atan2 atanh ceil cos cosh eq exp fabs floor \
-                         fmod ge gt le log log10 log1p lt max min neq pow round sin sinh sqrt tan tanh";
+const FUNCTIONS: &str = "abs acos acosh asin asinh atan atan2 atanh ceil cos cosh eq exp fabs \
+                         floor fmod ge gt le log log10 log1p lt max min neq pow round sin sinh \
+                         sqrt tan tanh";
 
 /// The text, or else a phrase for what the format has nothing like.
 pub fn write(

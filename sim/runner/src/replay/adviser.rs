@@ -2,7 +2,8 @@
 //!
 //! One scan's rows fill only a part of the SIMD lanes, and are not worth a trip to a GPU. But the
 //! next scan's rows depend on this one's answer, which may change the side on which the policy
-//! passes obstacles. So the scans ahead are evaluated as if that side stayed, and again if it does not.
+//! passes obstacles. So the scans ahead are evaluated as if that side stayed, and again if it does
+//! not.
 
 use std::collections::VecDeque;
 

@@ -86,7 +86,8 @@ pub struct Findings {
     pub collisions: Highlights,
     /// The deepest cuts of the log's commands.
     pub cuts: Highlights,
-    /// Each cause for which the controller would have stopped, when it first did, and in how many steps.
+    /// Each cause for which the controller would have stopped, when it first did, and in how many
+    /// steps.
     pub stops: Vec<(StopCause, f64, u64)>,
     /// Where the first two rule bases differ most.
     pub disagreements: Highlights,

@@ -67,7 +67,8 @@ impl Stretch {
     }
 }
 
-/// The thread, which hands stretches back in the order that it got them. It ends when this is dropped.
+/// The thread, which hands stretches back in the order that it got them. It ends when this is
+/// dropped.
 pub(super) struct Ride {
     ahead: Sender<Stretch>,
     ridden: Receiver<Stretch>,
@@ -120,7 +121,8 @@ impl Rider {
     fn ride(&mut self, Stretch { events, ranges, sensed, .. }: &mut Stretch) {
         let (Self { clock, track, passenger }, mut rest) = (self, &ranges[..]);
         for &(time_s, ref event) in &*events {
-            // A step may end a round of the sonars after later entries, and takes no time of its own.
+            // A step may end a round of the sonars after later entries, and takes no time of its
+            // own.
             if !matches!(event, Event::Step { .. }) {
                 passenger.catch_up(track, clock.advance(time_s));
             }

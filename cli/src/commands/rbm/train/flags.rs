@@ -80,7 +80,8 @@ pub struct Epochs {
     #[arg(long, value_name = "N")]
     epochs: Option<u32>,
     /// Those of fine-tuning [default: 20, or more for few rows]
-    #[arg(long, value_name = "N", requires = "labels", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", requires = "labels")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     fine_epochs: Option<u32>,
 }
 
