@@ -22,8 +22,11 @@ use crate::flags::{Common, seconds};
 use crate::jobs::{Interrupt, Via};
 use crate::output::files::{check_output, has_extension};
 
+const NOT_FOR_SCANS: [&str; 2] = ["labels", "visible"];
+
 #[derive(clap::Args)]
-#[command(mut_group("LogFlags", |group| group.requires("scans")))]
+// Clap excuses a required flag that is in conflict with a given one.
+#[command(mut_group("LogFlags", |it| it.requires("scans").conflicts_with_all(NOT_FOR_SCANS)))]
 pub struct Args {
     /// The rows or images to learn from: IDX, .npy or CSV; or with --scans, a log
     data: PathBuf,
@@ -49,7 +52,7 @@ pub struct Args {
     #[command(flatten)]
     recipe: Recipe,
     /// Learn a robot's normal ranges from a log, for `rbm repair`
-    #[arg(long, conflicts_with_all = ["labels", "visible"], help_heading = "Sensors")]
+    #[arg(long, conflicts_with_all = NOT_FOR_SCANS, help_heading = "Sensors")]
     scans: bool,
     #[command(flatten, next_help_heading = "Sensors")]
     log: LogFlags,

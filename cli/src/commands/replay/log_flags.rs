@@ -42,5 +42,7 @@ mod tests {
                 assert_eq!(fault(&format!("{words} --scans")), None, "{words}");
             }
         }
+        let words = "sidestep rbm train rows --out m --labels l --robot rover";
+        assert_eq!(fault(words), Some(ErrorKind::ArgumentConflict));
     }
 }
