@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import Annotated
 
 from cyclonedds.idl import IdlStruct
 from cyclonedds.idl.types import array, float32, float64, int32, sequence, uint32
@@ -38,7 +39,7 @@ class Pose(IdlStruct, typename="geometry_msgs::msg::dds_::Pose_"):
     """A `Transform` is laid out alike."""
 
     position: Vector3
-    quaternion: array[float64, 4]
+    quaternion: Annotated[list[float], array(float64, 4)]
 
     @classmethod
     def of(cls, x: float, y: float, yaw: float) -> "Pose":
@@ -76,7 +77,7 @@ class TransformStamped(IdlStruct, typename="geometry_msgs::msg::dds_::TransformS
 
 @dataclass
 class TFMessage(IdlStruct, typename="tf2_msgs::msg::dds_::TFMessage_"):
-    transforms: sequence[TransformStamped]
+    transforms: Annotated[list[TransformStamped], sequence(TransformStamped)]
 
 
 @dataclass
@@ -84,9 +85,9 @@ class Odometry(IdlStruct, typename="nav_msgs::msg::dds_::Odometry_"):
     header: Header
     child_frame_id: str
     pose: Pose
-    pose_covariance: array[float64, 36]
+    pose_covariance: Annotated[list[float], array(float64, 36)]
     twist: Twist
-    twist_covariance: array[float64, 36]
+    twist_covariance: Annotated[list[float], array(float64, 36)]
 
 
 @dataclass
@@ -99,8 +100,8 @@ class LaserScan(IdlStruct, typename="sensor_msgs::msg::dds_::LaserScan_"):
     scan_time: float32
     range_min: float32
     range_max: float32
-    ranges: sequence[float32]
-    intensities: sequence[float32] = field(default_factory=list)
+    ranges: Annotated[list[float], sequence(float32)]
+    intensities: Annotated[list[float], sequence(float32)] = field(default_factory=list)
 
 
 @dataclass

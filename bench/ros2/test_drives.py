@@ -80,6 +80,9 @@ class Case(unittest.TestCase):
     def assert_told_zero(self, robot):
         self.assertEqual((robot.commands[-1].v, robot.commands[-1].w), (0, 0))
 
+    def assert_never_told_to_move(self, robot):
+        self.assertEqual([it for it in robot.commands if it.v or it.w], [])
+
 
 class IrSim(Case):
     def reach_the_goal(self, robot, drive):
@@ -103,11 +106,11 @@ class IrSim(Case):
         drive = self.start(f"drive {ROBOT} --namespace fleet/one")
         self.wait_for_log(robot, drive, "waiting for a goal")
         self.step_for(robot, 0.5)
-        self.assertEqual(robot.commands, [])
+        self.assert_never_told_to_move(robot)
 
         goals.write(PoseStamped(Header(Time(), "map"), Pose.of(10 - GOAL[1], 20 + GOAL[0], 0)))
         self.reach_the_goal(robot, drive)
-        self.assertTrue(all(abs(it.stamp_s - it.time_s) < 2 for it in robot.commands))
+        self.assertTrue(all(abs(it.stamp_s - it.time_s) < 2 for it in robot.commands if it.v))
 
     def test_it_commands_zero_within_its_time_out_when_scans_stop(self):
         for stamped in [False, True]:
@@ -131,7 +134,7 @@ class IrSim(Case):
         self.wait_for_log(robot, daemon, "is connected")
         self.finish(robot, self.start("goal 7,3"), 0)
         self.step_for(robot, 0.5)
-        self.assertEqual(robot.commands, [])
+        self.assert_never_told_to_move(robot)
 
         self.finish(robot, self.start("arm"), 0)
         self.step_until(robot, lambda: robot.velocity()[0] > 0.3)
@@ -179,7 +182,16 @@ class Complaints(Case):
         for drive, words in drives.items():
             self.finish(robot, drive, 2)
             self.assertIn(words, self.log(drive))
-        self.assertEqual(robot.commands, [])
+        self.assert_never_told_to_move(robot)
+
+    def test_a_robot_is_not_connected_while_its_acknowledgements_cannot_reach_us(self):
+        # RTPS gives a participant two ports. With the second taken, Sidestep still announces it.
+        for participant in range(4):
+            taken = self.enterContext(socket.socket(type=socket.SOCK_DGRAM))
+            taken.bind(("127.0.0.1", 7411 + 250 * self.domain + 2 * participant))
+        robot, daemon = Robot(self.domain), self.start(f"serve {ROBOT}")
+        self.wait_for_log(robot, daemon, "a listener on /cmd_vel has not acknowledged a stop")
+        self.assertNotIn("is connected", self.log(daemon))
 
 
 class OurSimulator(Case):

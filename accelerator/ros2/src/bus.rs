@@ -8,7 +8,7 @@ use rustdds::bytes::Bytes;
 use rustdds::no_key::{
     DataWriter, Decode, DefaultDecoder, DeserializerAdapter, SerializerAdapter, SimpleDataReader,
 };
-use rustdds::policy::{Durability, History, Reliability};
+use rustdds::policy::{Durability, History, Reliability, ResourceLimits};
 use rustdds::{
     DomainParticipant, DomainParticipantBuilder, Publisher, QosPolicies, QosPolicyBuilder,
     RepresentationIdentifier as Form, Subscriber, TopicKind,
@@ -18,7 +18,7 @@ use sidestep_ros_messages::{Cdr, Kind};
 use crate::graph::{Endpoint, Graph};
 use crate::{Network, RosError, Topic};
 
-/// How many messages of a topic may wait to be read or sent. Past that, the oldest is dropped.
+/// How many messages of a topic may wait to be read. Past that, the oldest is dropped.
 const DEPTH: i32 = 64;
 
 /// How a topic's messages travel.
@@ -33,7 +33,7 @@ pub(crate) enum Delivery {
 }
 
 impl Delivery {
-    fn qos(self, depth: i32) -> QosPolicies {
+    fn qos(self, depth: i32) -> QosPolicyBuilder {
         let reliable = Reliability::Reliable { max_blocking_time: rustdds::Duration::ZERO };
         let (reliability, durability) = match self {
             Self::BestEffort => (Reliability::BestEffort, Durability::Volatile),
@@ -41,7 +41,7 @@ impl Delivery {
             Self::Latched => (reliable, Durability::TransientLocal),
         };
         let builder = QosPolicyBuilder::new().reliability(reliability).durability(durability);
-        builder.history(History::KeepLast { depth }).build()
+        builder.history(History::KeepLast { depth })
     }
 }
 
@@ -79,13 +79,19 @@ impl Bus {
     }
 
     pub fn reader(&self, topic: &Topic, kind: Kind, how: Delivery) -> Result<Reader, RosError> {
-        let (topic, qos) = (self.topic(topic, kind)?, Some(how.qos(DEPTH)));
+        let (topic, qos) = (self.topic(topic, kind)?, Some(how.qos(DEPTH).build()));
         self.subscriber.create_simple_datareader_no_key(&topic, qos).map(Reader).map_err(failed)
     }
 
-    /// A writer that keeps only its newest message, so that no old one is ever sent again.
     pub fn writer(&self, topic: &Topic, kind: Kind, how: Delivery) -> Result<Writer, RosError> {
-        let (topic, qos) = (self.topic(topic, kind)?, Some(how.qos(1)));
+        // With a limit, one reader that acknowledges nothing would at last silence us for them all.
+        let unlimited = ResourceLimits {
+            max_samples: i32::MAX,
+            max_instances: i32::MAX,
+            max_samples_per_instance: i32::MAX,
+        };
+        let qos = Some(how.qos(1).resource_limits(unlimited).build());
+        let topic = self.topic(topic, kind)?;
         self.publisher.create_datawriter_no_key(&topic, qos).map(Writer).map_err(failed)
     }
 

@@ -129,7 +129,7 @@ impl Relay {
             if let Ok(length) = host.read(&mut buffer) {
                 bridge.handle_bytes(&buffer[..length]);
             }
-            if self.outlet.is_none() && !self.duty.is_shadow {
+            if !self.duty.is_shadow && !self.outlet.as_ref().is_some_and(|it| it.is_heard) {
                 continue;
             }
             let command = bridge.poll_command()?;
@@ -162,12 +162,11 @@ impl Relay {
         } else {
             return Ok(());
         };
-        match self.duty.patience.filter(|_| !self.was_ready) {
-            Some(patience) if waited >= patience => return Err(RosError::Absent(complaint)),
-            None if complaint != self.complaint && !complaint.is_empty() => {
-                log::warn!("{complaint}");
-            }
-            _ => {}
+        if !self.was_ready && self.duty.patience.is_some_and(|patience| waited >= patience) {
+            return Err(RosError::Absent(complaint));
+        }
+        if complaint != self.complaint && !complaint.is_empty() {
+            log::warn!("{complaint}");
         }
         self.complaint = complaint;
         Ok(())
@@ -185,12 +184,19 @@ impl Relay {
             log::warn!("something else publishes on {topic} too, and its commands pass no guard");
         }
         let chosen = self.outlet.as_ref().map(|it| it.is_stamped).or(self.topics.is_stamped);
-        let wants_stamps = graph.wants_stamps(topic, chosen);
-        if let (None, &Ok(is_stamped)) = (&self.outlet, &wants_stamps) {
-            log::info!("commands go to {topic}, as {}", Kind::Command { is_stamped }.name().1);
-            self.outlet = Some(Outlet::open(&self.bus, topic, is_stamped)?);
-        }
-        Ok(wants_stamps.err())
+        Ok(match (&mut self.outlet, graph.wants_stamps(topic, chosen)) {
+            (_, Err(reason)) => Some(reason),
+            (Some(outlet), Ok(_)) => {
+                outlet.check_heard();
+                let reason = "has not acknowledged a stop; if it is running, start Sidestep again";
+                (!outlet.is_heard).then(|| format!("a listener on {topic} {reason}"))
+            }
+            (None, Ok(is_stamped)) => {
+                log::info!("commands go to {topic}, as {}", Kind::Command { is_stamped }.name().1);
+                self.outlet = Some(Outlet::open(&self.bus, topic, is_stamped)?);
+                Some(format!("a listener on {topic} has only just been found"))
+            }
+        })
     }
 
     fn explain_wait(&self, graph: &Graph, unheard: Option<String>) -> String {

@@ -18,12 +18,23 @@ pub(crate) struct Outlet {
     /// The robot's own frame, and the time by its clock.
     pub frame: String,
     pub stamp: Duration,
+    /// Whether the first stop has been acknowledged. Until then, no later one can be counted on.
+    pub is_heard: bool,
 }
 
 impl Outlet {
+    /// It begins with a stop, for the listeners to acknowledge.
     pub fn open(bus: &Bus, topic: &Topic, is_stamped: bool) -> Result<Self, RosError> {
         let writer = bus.writer(topic, Kind::Command { is_stamped }, Delivery::Reliable)?;
-        Ok(Self { writer, is_stamped, frame: write::BODY_FRAME.into(), stamp: Duration::ZERO })
+        let frame = write::BODY_FRAME.into();
+        let outlet = Self { writer, is_stamped, frame, stamp: Duration::ZERO, is_heard: false };
+        outlet.publish(Twist::ZERO);
+        Ok(outlet)
+    }
+
+    /// Looks for the acknowledgement. Straight after opening, no listener is known to owe one.
+    pub fn check_heard(&mut self) {
+        self.is_heard = self.is_heard || self.writer.flush(Duration::ZERO);
     }
 
     pub fn publish(&self, twist: Twist) {

@@ -24,8 +24,6 @@ use crate::ros2::{DutyFlags, TopicFlags};
 use crate::showing::{Onlooker, ReportFile, ViewFlags, stage};
 
 const PICTURE: &str = "sidestep-drive.svg";
-/// How near to its goal a real robot must come.
-pub const GOAL_RADIUS_M: f32 = 0.2;
 const SIMULATED_ONLY: [&str; 10] = [
     "world",
     "generate",
@@ -89,7 +87,7 @@ impl Args {
     fn picture(&self) -> Option<&Path> {
         self.picture.as_deref().or_else(|| {
             let writable =
-                OutputFile::create(Path::new(PICTURE)).inspect_err(|error| log::warn!("{error}"));
+                OutputFile::check(Path::new(PICTURE)).inspect_err(|error| log::warn!("{error}"));
             writable.is_ok().then_some(Path::new(PICTURE))
         })
     }

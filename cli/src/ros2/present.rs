@@ -11,7 +11,7 @@ use sidestep_ros2::{Body, Duty, Network, Topic, Topics};
 use sidestep_sim::{Coupling, Sightings};
 
 use super::{DutyFlags, LAST_DOMAIN, LINK, TopicFlags, TwistChoice};
-use crate::commands::drive::GOAL_RADIUS_M;
+use crate::commands::operate::WITHIN_M;
 use crate::flags::{RulesFlag, onboard_image};
 
 /// Where the simulator's clock begins. ROS takes a stamp of 0 for none.
@@ -86,7 +86,7 @@ impl Node {
             rules: onboard_image(&rules.load_for_steering(name)?)?,
             robot,
             no_return_m: flags.no_return,
-            within_m: GOAL_RADIUS_M,
+            within_m: WITHIN_M,
             is_shadow: flags.shadow,
             input,
             patience,

@@ -10,8 +10,9 @@ use sidestep_protocol::{Footprint, Goal, Order, Range, Reading, State, StopCause
 use sidestep_sim::{Outcome, Sample, Summary};
 use sidestep_world::{Course, Judging, World};
 
-use super::{Args, GOAL_RADIUS_M, add_rollouts};
+use super::{Args, add_rollouts};
 use crate::Aim;
+use crate::commands::operate::WITHIN_M;
 use crate::flags::Common;
 use crate::process::catch_interrupts;
 use crate::record::{Recorder, Report};
@@ -22,8 +23,9 @@ use crate::showing::Gallery;
 /// Long enough for a board to reboot, and to be sent the rules.
 const ARMED_WITHIN: Duration = Duration::from_secs(10);
 const LOST_AFTER: Duration = Duration::from_secs(2);
-/// Long enough for discovery, and for transforms that never come.
-const FOUND_WITHIN: Duration = Duration::from_secs(10);
+/// Long enough for a missed announcement to come again, after 8 or 10 s, and for transforms that
+/// never come.
+const FOUND_WITHIN: Duration = Duration::from_secs(20);
 /// Below this speed in m/s, a robot that has been told to stop has done so.
 const AT_REST: f32 = 0.01;
 
@@ -117,7 +119,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let rulebook = args.rules.load_for_any_robot(&args.steering, common)?;
     let mut recorder = Recorder::new(args.trace.as_deref(), args.picture())?;
     let port = args.port.as_deref().unwrap_or(ros2::LINK);
-    let goal = args.course.goal.map(|point| Goal::Reach { point, within_m: GOAL_RADIUS_M });
+    let goal = args.course.goal.map(|point| Goal::Reach { point, within_m: WITHIN_M });
     let goal = goal.or(args.course.wander.then_some(Goal::Wander));
     let opening_orders = goal
         .map(Order::Goal)
@@ -140,7 +142,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let (mut journal, tape) = tape.transpose()?.unzip();
     daemon.keep_journals(move |_| journal.take().map(keeper));
 
-    let judging = Judging { goal_radius_m: GOAL_RADIUS_M, ..Judging::default() };
+    let judging = Judging { goal_radius_m: WITHIN_M, ..Judging::default() };
     let mut progress = Progress {
         summary: Summary::default(),
         timeout_s: args.timeout_s(judging.timeout_s),
