@@ -19,6 +19,7 @@ fn a_near_miss_shows_the_gap_the_time_to_collision_and_the_guards_cuts() {
         assert_near(row["collision_s"], row["gap_m"], 0.011);
         assert_eq!([row["log_v"], row["odom_v"], row["x"]], [1.0, 1.0, row["t"]]);
     }
+    assert!(replayed.rows[0]["allowed_v"] > 0.0, "the first command is judged too");
     let (far, near) = (&replayed.rows[10], &replayed.rows[27]);
     assert_eq!([far["cut"], far["allowed_v"], near["cut"]], [0.0, 1.0, 1.0]);
     assert!(near["allowed_v"] < 0.6 && near["v"] < far["v"], "{near:?}");

@@ -17,11 +17,14 @@ fn duration_s(findings: &Findings) -> f64 {
 pub fn warn(findings: &Findings, log: &Log) {
     let Findings { scans, with_inside, unfired, .. } = *findings;
     if with_inside > 0 {
+        // A stray return or two says nothing about whose log it is.
+        let is_common = 100 * with_inside >= scans;
         log::warn!(
             "{} scans have returns inside the footprint of `{}`, which are taken for the robot \
-             itself. If the log is another robot's, pass --robot",
+             itself{}",
             share(with_inside as usize, scans as usize),
-            log.robot().name
+            log.robot().name,
+            if is_common { ". If the log is another robot's, pass --robot" } else { "" }
         );
     }
     if unfired > 0 {

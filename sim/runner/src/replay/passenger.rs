@@ -87,6 +87,10 @@ impl Passenger {
 
     pub fn tick(&mut self, track: &Track, now_ms: u64) {
         self.place(track, now_ms);
+        // An order to arm must name a reading, so the first command needs a tick before its own.
+        if self.ticked_ms.is_none() && self.command.is_some() {
+            self.controller.tick(now_ms as u32);
+        }
         let Reading { stamp: reading, state, .. } = *self.reading();
         if let Some(twist) = self.command {
             if !state.is_armed() {
