@@ -25,6 +25,7 @@ pub mod job;
 pub mod kmeans;
 pub mod operate;
 pub mod plot;
+pub mod preset;
 pub mod rbm;
 pub mod replay;
 pub mod serve;

@@ -24,8 +24,8 @@ use clap::{Parser, Subcommand};
 use crate::commands::{
     bench_batch, bench_faults, bench_fleet, bench_fuzzy, bench_golomb, bench_guard,
     bench_lookahead, bench_nav, bench_rbm, bench_sensors, bench_soam, check, completions, control,
-    convert, doctor, drive, eval, explain, golomb, job, kmeans, operate, plot, rbm, replay, serve,
-    sim, soam, tune, upload,
+    convert, doctor, drive, eval, explain, golomb, job, kmeans, operate, plot, preset, rbm, replay,
+    serve, sim, soam, tune, upload,
 };
 use crate::flags::Common;
 
@@ -64,6 +64,8 @@ enum Command {
     Control(control::Args),
     /// Run a simulated robot in real time, behind a serial device, a socket or ROS 2
     Sim(sim::Args),
+    /// Print a preset robot's file, to start your own from
+    Preset(preset::Args),
     /// Evaluate a rule base for each row of a table
     Eval(eval::Args),
     /// Show which rules fire for some inputs, and how strongly
@@ -151,6 +153,7 @@ fn run(Cli { command, common }: Cli) -> anyhow::Result<Aim> {
         Command::Status(daemon) => operate::status(&daemon, &common),
         Command::Control(args) => control::run(&args, &common),
         Command::Sim(args) => sim::run(&args, &common),
+        Command::Preset(args) => preset::run(&args, &common),
         Command::Eval(args) => eval::run(&args, &common),
         Command::Explain(args) => explain::run(&args, &common),
         Command::Check(args) => check::run(&args, &common),
@@ -173,7 +176,7 @@ fn run(Cli { command, common }: Cli) -> anyhow::Result<Aim> {
         Command::Bench(Bench::Rbm(args)) => bench_rbm::run(&args, &common),
         Command::Bench(Bench::Soam(args)) => bench_soam::run(&args, &common),
         Command::Doctor(args) => doctor::run(&args, &common),
-        Command::Completions(args) => completions::run(&args),
+        Command::Completions(args) => completions::run(&args, &common),
         Command::Job(args) => job::run(&args, &common),
     }
 }

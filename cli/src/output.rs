@@ -47,6 +47,12 @@ pub fn table(rows: &[Map<String, Value>]) -> String {
     aligned.collect::<Vec<_>>().join("\n")
 }
 
+/// A count and its noun, such as "1 epoch" or "2 epochs".
+pub fn counted(count: impl ToString, noun: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}
+
 /// `part` of `whole`, in words.
 pub fn share(part: usize, whole: usize) -> String {
     format!("{part} of {whole} ({:.1}%)", 100.0 * part as f64 / whole as f64)

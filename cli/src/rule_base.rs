@@ -1,6 +1,6 @@
 //! The rule base that `eval`, `explain`, `check`, `convert` and `plot` work on.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
@@ -27,8 +27,7 @@ pub struct RuleBaseArgs {
 impl RuleBaseArgs {
     /// The rules as the flags change them, and the file's warnings.
     pub fn read(&self) -> Result<RulesFile> {
-        let name = if self.rules == *"default" { Path::new("untuned") } else { &self.rules };
-        let RulesFile { mut rules, warnings } = RulesFile::read(name)?;
+        let RulesFile { mut rules, warnings } = RulesFile::read(&self.rules)?;
         if let Some(samples) = self.samples {
             rules = rules.with_samples(samples).context("--samples")?;
         }

@@ -2,6 +2,8 @@
 
 #[path = "commands/golomb.rs"]
 mod golomb;
+#[path = "commands/installed.rs"]
+mod installed;
 #[path = "commands/kmeans.rs"]
 mod kmeans;
 #[path = "commands/rbm.rs"]
@@ -77,6 +79,20 @@ fn bad_input_exits_2_and_names_its_cause() {
         3,
         "a failed run leaves no file behind"
     );
+}
+
+#[test]
+fn a_map_whose_unknown_grey_loads_as_free_is_driven_with_a_warning() {
+    let folder = Folder::new();
+    folder.write("map.pgm", &format!("P2 8 8 255\n{}", "205 ".repeat(64)));
+    let drive = |free_thresh, status| {
+        let fields = "image: map.pgm\nresolution: 1\norigin: [0, 0, 0]\nfree_thresh";
+        folder.write("map.yaml", &format!("{fields}: {free_thresh}\n"));
+        folder.run("drive --world map.yaml --start=2,4,0 --goal=5,4", status).1
+    };
+    assert!(drive(0.25, 0).contains("warning: map.yaml: grey 205 usually means unknown"));
+    let errors = drive(0.196, 2);
+    assert!(errors.contains("inside an obstacle") && !errors.contains("warning"), "{errors}");
 }
 
 #[test]

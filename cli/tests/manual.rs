@@ -26,9 +26,6 @@ use rayon::prelude::*;
 use sidestep_client::DEFAULT_ADDRESS;
 use support::{Folder, eventually};
 
-/// Commands with these words are in the manual, but not yet in the binary.
-const NOT_BUILT_YET: [&str; 2] = ["--ros2", "completions"];
-
 /// These begin in an empty folder. Other pages may name the checkout's files.
 const WALK_THROUGHS: [&str; 5] =
     ["docs/simulator.md", "docs/robot.md", "docs/rules.md", "docs/replay.md", "docs/workloads.md"];
@@ -370,8 +367,7 @@ fn the_flags_of_other_commands_parse() {
         let unrun = ["sh no-run", "sh public-data"].into_iter().flat_map(|fence| page.lines(fence));
         for text in unrun.map(|line| line.command).chain(quoted) {
             let Some(command) = text.strip_prefix("sidestep ") else { continue };
-            let is_exempt = |word| word == "COMMAND" || NOT_BUILT_YET.contains(&word);
-            if !command.split(' ').any(is_exempt) {
+            if !command.contains("COMMAND") {
                 assert!(parses(command), "{}: `{text}` does not parse", page.name);
                 count += 1;
             }

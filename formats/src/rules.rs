@@ -49,6 +49,7 @@ const BUILT_IN: [(&str, &str); 6] = [
 ];
 
 pub(crate) fn built_in(name: &str) -> Option<RuleBase> {
+    let name = if name == "default" { "untuned" } else { name };
     let (_, file) = BUILT_IN.into_iter().find(|(known, _)| same_name(known, name))?;
     Some(native::parse(&Text::built_in(file)).expect("the built-in rules are valid").rules)
 }

@@ -15,9 +15,13 @@ use sidestep_fuzzy::{Backend, Engine, RuleBase, Simd};
 use self::workload::Workload;
 use crate::Aim;
 use crate::flags::{Common, RulesFlag};
-use crate::output::rounded;
+use crate::output::{counted, rounded};
+
+const RULES_HELP: &str =
+    "A rule base: a file, or a preset robot's name for its tuned rules [default: untuned]";
 
 #[derive(clap::Args)]
+#[command(mut_arg("rules", |flag| flag.help(RULES_HELP)), mut_arg("bind", |flag| flag.hide(true)))]
 pub struct Args {
     #[command(flatten)]
     rules: RulesFlag,
@@ -108,8 +112,9 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     } else {
         String::new()
     };
+    let (rule_count, outputs) = (counted(rule_count, "rule"), counted(outputs, "output"));
     let text = format!(
-        "{rule_count} rules, {outputs} outputs of {samples} samples, on {backend} ({device})\n  \
+        "{rule_count}, {outputs} of {samples} samples, on {backend} ({device})\n  \
          batches  {:.4} M evaluations/s{copies}\n  \
          one row  {p50:.2} µs (p99 {p99:.2} µs)\n  \
          checked  within {:.1e} of the range of the reference",

@@ -30,8 +30,8 @@ pub struct Args {
     worlds: Worlds,
     #[command(flatten)]
     robot: RobotFlags,
-    /// A rule base. Give more to compare each with the first [default: the built-in rules]
-    #[arg(long, value_name = "FILE")]
+    /// A rule base, as for `drive`, or `default`. Give more to compare each with the first
+    #[arg(long, value_name = "NAME|FILE")]
     rules: Vec<PathBuf>,
     /// What their variables mean: one bind file for all, or one for each [default: by-name]
     #[arg(long, value_name = "FILE", requires = "rules")]

@@ -1,11 +1,11 @@
 //! `sidestep completions`.
 
-use std::io::Write;
-
 use anyhow::Result;
 use clap::CommandFactory;
 use clap_complete::{Shell, generate};
+use serde_json::json;
 
+use crate::flags::Common;
 use crate::{Aim, Cli};
 
 #[derive(clap::Args)]
@@ -15,10 +15,11 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn run(args: &Args) -> Result<Aim> {
+pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     // Writing straight to a pipe that has been closed would panic.
     let mut script = Vec::new();
     generate(args.shell, &mut Cli::command(), "sidestep", &mut script);
-    std::io::stdout().write_all(&script)?;
+    let script = String::from_utf8(script)?;
+    common.print(&json!({ "script": script }), &script)?;
     Ok(Aim::Met)
 }

@@ -5,12 +5,16 @@ use super::*;
 /// The tick that finds a stall: one for the command to take hold, and six for the 300 ms time-out.
 const PROMPTLY: Option<u8> = Some(7);
 
-/// The watch of a base that can gain 0.1 m/s in each tick of 50 ms.
-fn watch(delay_ticks: u8) -> WheelWatch {
+/// A robot that can gain 0.1 m/s in each tick of 50 ms.
+fn robot(delay_ticks: u8) -> Robot {
     let mut base = Base::new(0.4, Twist::new(2.0, 2.0), Twist::new(2.0, 8.0));
     base.delay_ticks = delay_ticks;
     let sensor = Sensor::Lidar(Lidar::new(360, 6.0, 0.1, 10.0));
-    WheelWatch::new(&Robot::new(Footprint::Disc { radius_m: 0.2 }, base, sensor))
+    Robot::new(Footprint::Disc { radius_m: 0.2 }, base, sensor)
+}
+
+fn watch(delay_ticks: u8) -> WheelWatch {
+    WheelWatch::new(&robot(delay_ticks))
 }
 
 /// The tick, from 1, that first finds fault with a wheel whose command and speed `story` gives for
@@ -81,4 +85,10 @@ fn a_fault_is_named_once() {
     let (mut watch, go, rest) = (watch(0), Wheels { left: 1.0, right: 1.0 }, Wheels::default());
     assert_eq!((0..7).find_map(|_| watch.tick(go, rest)), Some(Side::Left));
     assert_eq!(watch.tick(rest, rest), None);
+}
+
+#[test]
+fn an_idle_watch_finds_no_fault() {
+    let (mut watch, told) = (WheelWatch::idle(&robot(0)), Wheels { left: 1.0, right: 1.0 });
+    assert!((0..100).all(|_| watch.tick(told, Wheels { left: 0.0, right: -1.0 }).is_none()));
 }

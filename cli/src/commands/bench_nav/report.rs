@@ -107,7 +107,7 @@ pub fn text(study: &Study, backend: Backend) -> String {
                 let towards = total(runs, |summary| summary.moving_towards.into());
                 text += &format!(" ({towards} while moving towards what it touched)");
             }
-            text += &format!(", such as world {}", examples.join(", "));
+            text += &format!(", such as {}", examples.join(", "));
         }
         text += "\n";
     }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use sidestep_device::Backend;
 use sidestep_soam::{Census, Effort, Ending, Outcome, Shape, Topology};
 
-use crate::output::rounded;
+use crate::output::{counted, rounded};
 
 fn topology(outcome: &Outcome) -> Option<Topology> {
     if let Ending::Converged(topology) = outcome.ending { Some(topology) } else { None }
@@ -27,10 +27,6 @@ pub fn json(outcome: &Outcome, backend: Backend) -> Value {
         "signals": effort.signals,
         "seconds": rounded(effort.total.as_secs_f64()),
     })
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// What grew, in one line.

@@ -6,7 +6,7 @@ use serde_json::json;
 use sidestep_dbn::{Place, Trained};
 
 use crate::Aim;
-use crate::output::{brief, significant};
+use crate::output::{brief, counted, significant};
 use crate::record::Report;
 
 pub fn describe(trained: &Trained, rows: usize, time: Duration) -> Report {
@@ -40,13 +40,17 @@ pub fn describe(trained: &Trained, rows: usize, time: Duration) -> Report {
     let mut text = match (is_complete, figure) {
         (true, Some(_)) => format!("Trained on {rows} {data} in {seconds} s.\n"),
         (true, None) => "It has had all its epochs.\n".into(),
-        (false, _) => format!("Stopped after {epoch} epochs of {stage}. To go on, use --resume.\n"),
+        (false, _) => format!(
+            "Stopped after {} of {stage}. To go on, use --resume.\n",
+            counted(epoch, "epoch")
+        ),
     };
     let mut line = |name: &str, value: String| text += &format!("  {name:<10} {value}\n");
-    line("layers", format!("{}, with {} epochs for each", layers.join(", "), model.epochs(0)));
+    let epochs = |stage| counted(model.epochs(stage), "epoch");
+    line("layers", format!("{}, with {} for each", layers.join(", "), epochs(0)));
     if let Some(classes) = classes {
-        let epochs = model.epochs(layers.len());
-        line("classes", format!("{}, with {epochs} epochs of fine-tuning", classes.len()));
+        let epochs = epochs(layers.len());
+        line("classes", format!("{}, with {epochs} of fine-tuning", classes.len()));
     }
     error.inspect(|&error| {
         line("error", format!("{}, as {stage} reconstructs its input", brief(error)))
