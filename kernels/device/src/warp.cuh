@@ -1,4 +1,5 @@
-// For kernels whose block is one warp wide, all of whose threads make each of these calls together.
+// All threads of a warp make each exchange together. `lane`, `below` and `prefetch` also need a block
+// that is one warp wide.
 #pragma once
 
 namespace warp {
@@ -21,6 +22,12 @@ T from(T value, unsigned source) {
     for (unsigned& word : words) word = __shfl_sync(ALL, word, source);
     memcpy(&value, words, sizeof(T));
     return value;
+}
+
+template <class T>
+T sum(T x) {
+    for (unsigned apart = LANES / 2; apart > 0; apart /= 2) x += __shfl_xor_sync(ALL, x, apart);
+    return x;
 }
 
 inline float least(float x) {

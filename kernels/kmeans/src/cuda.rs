@@ -14,7 +14,7 @@ use sidestep_device::driver::sys::CUevent_flags::CU_EVENT_DEFAULT;
 use sidestep_device::driver::{
     CudaEvent, CudaModule, CudaStream, CudaView, DeviceRepr, LaunchConfig, PushKernelArg,
 };
-use sidestep_device::{DeviceError, Gpu, Source};
+use sidestep_device::{DeviceError, Gpu, Source, WARP_HEADERS};
 
 use self::problem::{Model, Table};
 use self::weights::DeviceWeights;
@@ -24,13 +24,16 @@ use crate::engine::{Lloyd, Weights};
 const SOURCE: Source = Source {
     name: "kmeans.cu",
     text: include_str!("cuda/kmeans.cu"),
-    headers: &[&[
-        ("direct.cuh", include_str!("cuda/direct.cuh")),
-        ("halves.cuh", include_str!("cuda/halves.cuh")),
-        ("ledger.cuh", include_str!("cuda/ledger.cuh")),
-        ("problem.cuh", include_str!("cuda/problem.cuh")),
-        ("tensor.cuh", include_str!("cuda/tensor.cuh")),
-    ]],
+    headers: &[
+        WARP_HEADERS,
+        &[
+            ("direct.cuh", include_str!("cuda/direct.cuh")),
+            ("halves.cuh", include_str!("cuda/halves.cuh")),
+            ("ledger.cuh", include_str!("cuda/ledger.cuh")),
+            ("problem.cuh", include_str!("cuda/problem.cuh")),
+            ("tensor.cuh", include_str!("cuda/tensor.cuh")),
+        ],
+    ],
 };
 
 /// The threads of a block that uses tensor cores, and of any other.

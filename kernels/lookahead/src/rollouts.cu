@@ -55,11 +55,7 @@ Fusion ask(const fuzzy::Program& program, fuzzy::Scratch scratch, const Job& job
     const SectorInputs& inputs = job.sector_inputs;
     float2 row = inputs.row(inputs.direction_gauge(program.ranges).show(bearing_rad),
                             inputs.range_gauge(program.ranges).show(gap_m));
-    return Fusion::answer(job.controls, fuzzy::fire(program, scratch, &row.x), [&](u32 output) {
-        float estimate[3];
-        fuzzy::reduce(program, scratch, output, estimate);
-        return estimate[0];
-    });
+    return Fusion::ask(job.controls, program, scratch, &row.x);
 }
 
 extern "C" __global__ void __launch_bounds__(fuzzy::THREADS)

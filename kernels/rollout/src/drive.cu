@@ -151,20 +151,11 @@ extern "C" __global__ void __launch_bounds__(THREADS) sift(Arena arena, u32, u32
     if (is_open) arena.open[first + rank] = question;
 }
 
-__forceinline__ Fusion ask(const Arena& arena, const fuzzy::Program& program, fuzzy::Scratch scratch,
-                           const float* row) {
-    return Fusion::answer(arena.controls, fuzzy::fire(program, scratch, row), [&](u32 output) {
-        float estimate[3];
-        fuzzy::reduce(program, scratch, output, estimate);
-        return estimate[0];
-    });
-}
-
 void infer(const Arena& arena, fuzzy::Scratch scratch) {
     for (u32 at = thread_index(); at < *arena.open_count; at += gridDim.x * THREADS) {
         const Question& question = arena.open[at];
         const fuzzy::Program program = arena.programs[question.program];
-        arena.answers[question.answer] = ask(arena, program, scratch, &question.row.x);
+        arena.answers[question.answer] = Fusion::ask(arena.controls, program, scratch, &question.row.x);
     }
 }
 
@@ -189,7 +180,8 @@ void consult(const Arena& arena, u32 end, fuzzy::Scratch scratch) {
                                    drive.policy.outlook(arena.situation(drive)));
         u32 own = arena.own_answer(place, column);
         arena.questions[at].answer = own;
-        arena.answers[own] = is_asked ? ask(arena, program, scratch, row) : Fusion::empty(arena.controls);
+        arena.answers[own] =
+            is_asked ? Fusion::ask(arena.controls, program, scratch, row) : Fusion::empty(arena.controls);
     }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bindings.cuh"
+#include "infer.cuh"
 
 struct Tap {
     static constexpr u32 UNBOUND = ~0u;
@@ -28,6 +29,16 @@ struct alignas(16) Fusion {
 
     static Fusion empty(const Controls& controls) {
         return {0.0f, controls.speed_is_share ? 1.0f : LARGEST, 1.0f, 0};
+    }
+
+    // What the rules answer for one row.
+    __forceinline__ static Fusion ask(const Controls& controls, const fuzzy::Program& program,
+                                      fuzzy::Scratch scratch, const float* row) {
+        return answer(controls, fuzzy::fire(program, scratch, row), [&](u32 output) {
+            float estimate[3];
+            fuzzy::reduce(program, scratch, output, estimate);
+            return estimate[0];
+        });
     }
 
     // One row's answer. `value` gives that of an output.

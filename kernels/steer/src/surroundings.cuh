@@ -1,5 +1,5 @@
 // The twin of surroundings.rs. It lives in device memory, and each thread takes a row at a time.
-// Every method leaves the warp synchronised.
+// Every method that changes it leaves the warp synchronised.
 #pragma once
 
 #include "sight.cuh"

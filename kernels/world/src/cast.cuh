@@ -6,7 +6,6 @@
 
 #include "shapes.cuh"
 
-constexpr u32 RAYS_A_CONE = 31;
 constexpr float LEAST_SQUARENESS = 0.92388f;
 
 struct Hit {

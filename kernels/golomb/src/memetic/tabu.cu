@@ -49,11 +49,6 @@ u32 least_in_warp(u32 value) {
 #endif
 }
 
-u32 sum_in_warp(u32 value) {
-    for (u32 apart = warp::LANES / 2; apart > 0; apart /= 2) value += warp::from(value, warp::lane() ^ apart);
-    return value;
-}
-
 class Tables {
     const Tabu tabu;
     const u32 width;
@@ -176,7 +171,7 @@ public:
         u32 twice = 0;
         for (u32 at = all + warp::lane(); at < all + width; at += warp::LANES)
             twice += byte(at) * (byte(at) - 1);
-        return sum_in_warp(twice) / 2;
+        return warp::sum(twice) / 2;
     }
 
     u32 best_move(const Turn& turn) {

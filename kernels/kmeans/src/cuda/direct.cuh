@@ -16,7 +16,7 @@ extern "C" __global__ void round_centres(Table table, Model model) {
         group[column * GROUP + cluster % GROUP] = value;
         norm += square(value);
     }
-    norm = warp_sum(norm);
+    norm = warp::sum(norm);
     if (lane() == 0) model.norms[cluster] = sqrt(norm);
 }
 

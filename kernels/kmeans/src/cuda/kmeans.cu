@@ -1,4 +1,5 @@
-// Lloyd's iteration by one of two searches, and the weights of k-means++.
+// Lloyd's iteration by one of two searches, and the weights of k-means++. `direct.cuh` gives each
+// point a thread, `tensor.cuh` gives a warp 32 points, and `weigh` gives each point a quad.
 #ifdef PARTS
 #if __CUDA_ARCH__ >= 800
 #include "tensor.cuh"
@@ -21,10 +22,10 @@ extern "C" __global__ __launch_bounds__(1024) void weigh(Table table, const doub
         const double* candidate = candidates + size_t(at) * table.columns;
         double weight = fmin(before, squared_distance(row(table, point), candidate, table.columns));
         if (keep && is_owner) weights[point] = weight;
-        double part = warp_sum(weight);
+        double part = warp::sum(weight);
         if (lane() == 0) parts[threadIdx.x / 32] = part;
         __syncthreads();
-        double total = warp_sum(parts[lane()]);
+        double total = warp::sum(parts[lane()]);
         if (threadIdx.x == 0) totals[size_t(at) * gridDim.x + blockIdx.x] = total;
         __syncthreads();
     }

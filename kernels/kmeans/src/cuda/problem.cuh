@@ -1,8 +1,11 @@
 // What every kernel is told, and the distance that defines the right answer.
 #pragma once
 
+#include "warp.cuh"
+
+using warp::ALL;
 typedef unsigned long long Count;
-constexpr unsigned UNLABELLED = ~0u, ALL = ~0u;
+constexpr unsigned UNLABELLED = ~0u;
 
 // What one pass has counted.
 struct Tally {
@@ -69,12 +72,6 @@ inline double squared_distance(const float* point, const double* centre, unsigne
     }
     sum += __shfl_xor_sync(ALL, sum, 1);
     return sum + __shfl_xor_sync(ALL, sum, 2);
-}
-
-template <class T>
-T warp_sum(T x) {
-    for (unsigned apart = 16; apart > 0; apart /= 2) x += __shfl_xor_sync(ALL, x, apart);
-    return x;
 }
 
 // The two least of the numbers that it has been shown.

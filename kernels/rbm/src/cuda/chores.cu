@@ -1,4 +1,6 @@
-// What goes before and after the products. A block has THREADS threads.
+// What goes before and after the products. `gather` copies rows into batches and `fold` adds up overlapping
+// runs, with a thread for each unit. `climb` adds up the ascent's slices and takes the step, with a block for
+// 32 parameters. A block has THREADS threads.
 
 #include "layer.cuh"
 
