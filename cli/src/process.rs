@@ -71,18 +71,41 @@ impl Log {
     }
 }
 
-/// Catches Ctrl-C and SIGTERM, and returns a test of whether one has come. A second one kills.
-///
-/// The closing of the terminal counts too if `on_hang_up`, but catching that defeats `nohup`.
-pub fn catch_interrupts(on_hang_up: bool) -> io::Result<impl Fn() -> bool> {
-    let interrupted = Arc::new(AtomicBool::new(false));
+/// Which signals ask for an orderly end.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Interrupts {
+    /// Ctrl-C and SIGTERM. A second one kills.
+    Usual,
+    /// The closing of the terminal too, although catching that defeats `nohup`.
+    AndHangUp,
+    /// Ctrl-Z and Ctrl-\ too, and no repeat kills. It is for motors that would run on without us.
+    All,
+}
+
+impl Interrupts {
+    /// Catches them, and returns a test of whether one has come.
+    pub fn catch(self) -> io::Result<impl Fn() -> bool> {
+        let interrupted = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM] {
+            if self != Self::All {
+                signal_hook::flag::register_conditional_default(signal, interrupted.clone())?;
+            }
+            signal_hook::flag::register(signal, interrupted.clone())?;
+        }
+        #[cfg(unix)]
+        for &signal in self.others() {
+            signal_hook::flag::register(signal, interrupted.clone())?;
+        }
+        Ok(move || interrupted.load(Ordering::Relaxed))
+    }
+
     #[cfg(unix)]
-    if on_hang_up {
-        signal_hook::flag::register(signal_hook::consts::SIGHUP, interrupted.clone())?;
+    fn others(self) -> &'static [i32] {
+        use signal_hook::consts::{SIGHUP, SIGQUIT, SIGTSTP};
+        match self {
+            Self::Usual => &[],
+            Self::AndHangUp => &[SIGHUP],
+            Self::All => &[SIGHUP, SIGQUIT, SIGTSTP],
+        }
     }
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_conditional_default(signal, interrupted.clone())?;
-        signal_hook::flag::register(signal, interrupted.clone())?;
-    }
-    Ok(move || interrupted.load(Ordering::Relaxed))
 }

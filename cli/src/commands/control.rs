@@ -11,7 +11,7 @@ use sidestep_linux::{Control, Host, Settings, check_robot, default_store};
 
 use crate::Aim;
 use crate::flags::{Common, RulesFlag, address, onboard_image, usual_daemon};
-use crate::process::catch_interrupts;
+use crate::process::Interrupts;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -53,7 +53,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     check_robot(&robot).with_context(|| format!("cannot control {}", args.robot.display()))?;
     let store = args.store.clone().or_else(default_store);
     let store = store.context("you have no data folder: give --store")?;
-    let interrupted = catch_interrupts(true)?;
+    let interrupted = Interrupts::All.catch()?;
     let control = Control::open(Settings {
         rules: onboard_image(&args.rules.load_for_steering(&robot.name)?)?,
         robot,

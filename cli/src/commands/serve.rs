@@ -15,7 +15,7 @@ use crate::Aim;
 use crate::flags::{Common, RulesFlag, address};
 use crate::jobs::{KINDS, KeyFlag};
 use crate::pilots::PilotFlags;
-use crate::process::catch_interrupts;
+use crate::process::Interrupts;
 use crate::recordings::{Archive, setup};
 use crate::ros2::{DutyFlags, Node, TopicFlags};
 use crate::showing::{Gallery, ViewFlags};
@@ -100,7 +100,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         daemon.keep_journals(move |robot| archive.start(robot));
     }
     // A ROS 2 robot has no failsafe of ours outside this process, so a hang-up must stop it too.
-    let interrupted = catch_interrupts(args.ros2)?;
+    let interrupted = if args.ros2 { Interrupts::All } else { Interrupts::Usual }.catch()?;
     let start =
         || Node::start((&args.topics, &args.duty), &args.robot, &args.rules, None, &mut daemon);
     let node = args.ros2.then(start).transpose()?;

@@ -16,7 +16,7 @@ use sidestep_world::Course;
 use crate::Aim;
 use crate::board::BoardFlag;
 use crate::flags::{Common, CourseFlags, RobotFlags, RulesFlag, address, onboard_image};
-use crate::process::catch_interrupts;
+use crate::process::Interrupts;
 use crate::record::{Recorder, Report};
 use crate::ros2::{TopicFlags, offer};
 
@@ -103,7 +103,7 @@ struct Watcher {
 impl Watcher {
     fn new(args: &Args) -> Result<Self> {
         let recorder = Recorder::new(args.trace.as_deref(), args.picture.as_deref())?;
-        let interrupted = Box::new(catch_interrupts(false)?);
+        let interrupted = Box::new(Interrupts::Usual.catch()?);
         Ok(Self { recorder, stay: args.stay, interrupted, last: None })
     }
 

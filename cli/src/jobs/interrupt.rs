@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::ops::ControlFlow;
 
-use crate::process::catch_interrupts;
+use crate::process::Interrupts;
 
 /// Until the first check there is no result to keep, and Ctrl-C ends the process as usual.
 #[derive(Default)]
@@ -12,7 +12,7 @@ pub struct Interrupt(OnceCell<Box<dyn Fn() -> bool>>);
 impl Interrupt {
     /// Breaks once one has come.
     pub fn check(&self) -> ControlFlow<()> {
-        let has_come = self.0.get_or_init(|| match catch_interrupts(false) {
+        let has_come = self.0.get_or_init(|| match Interrupts::Usual.catch() {
             Ok(has_come) => Box::new(has_come),
             Err(error) => {
                 log::warn!("Ctrl-C cannot be caught, so it would lose the result: {error}");

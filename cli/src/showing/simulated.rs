@@ -13,7 +13,7 @@ use sidestep_view::{Cells, Disc, Feed, Ground, Live, Moment, Passage, Stage};
 use sidestep_world::{Circle, Grid, Mover, World};
 
 use super::{ReportFile, ViewFlags, announce};
-use crate::process::catch_interrupts;
+use crate::process::Interrupts;
 use crate::record::Report;
 
 /// A reading that has not reached the host after this long is taken to be lost.
@@ -56,7 +56,7 @@ impl Onlooker {
         }
         let stage = Stage { ground: ground(world), ..stage };
         let page = live.map(|live| -> Result<Page> {
-            let (feed, interrupted) = (live.feed(1, stage.clone()), catch_interrupts(true)?);
+            let (feed, interrupted) = (live.feed(1, stage.clone()), Interrupts::AndHangUp.catch()?);
             announce(&live, "The drive begins when the page opens, and goes on until Ctrl-C.");
             Ok(Page { live, feed, errands, interrupted: Box::new(interrupted), ticked: None })
         });

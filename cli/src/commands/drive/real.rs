@@ -14,7 +14,7 @@ use super::{Args, add_rollouts};
 use crate::Aim;
 use crate::commands::operate::WITHIN_M;
 use crate::flags::Common;
-use crate::process::catch_interrupts;
+use crate::process::Interrupts;
 use crate::record::{Recorder, Report};
 use crate::recordings::{Tape, keeper, setup};
 use crate::ros2::{self, Node};
@@ -133,7 +133,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
         opening_orders,
         overrides_kept_rules: args.rules.is_given(),
     })?;
-    let interrupted = catch_interrupts(true)?;
+    let interrupted = if args.ros2 { Interrupts::All } else { Interrupts::AndHangUp }.catch()?;
     let (flags, robot) = ((&args.topics, &args.duty), &args.robot.robot);
     let start = || Node::start(flags, robot, &args.rules, Some(FOUND_WITHIN), &mut daemon);
     let node = args.ros2.then(start).transpose()?;

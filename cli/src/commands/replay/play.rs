@@ -17,7 +17,7 @@ use crate::Aim;
 use crate::commands::operate::WITHIN_M;
 use crate::flags::{Common, onboard_image, usual_daemon};
 use crate::output::{rounded, share};
-use crate::process::catch_interrupts;
+use crate::process::Interrupts;
 
 /// How often the socket is read between ticks.
 const POLL: Duration = Duration::from_millis(1);
@@ -114,7 +114,7 @@ pub fn run(log: &Log, daemon: Option<SocketAddr>, args: &Args, common: &Common) 
         format!("no daemon answers at {daemon}; start one with `sidestep serve`")
     })?;
     let (period, now) = (Duration::from_millis(robot.tick_ms.into()), Instant::now());
-    let interrupted = catch_interrupts(false)?;
+    let interrupted = Interrupts::Usual.catch()?;
     let mut link = Link { socket, interrupted, period, ticked: now, due: now, state: None };
 
     let (window_s, mut ended) = (args.window.times_s()?, Ok(()));
