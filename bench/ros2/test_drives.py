@@ -138,7 +138,9 @@ class IrSim(Case):
 
         self.finish(robot, self.start("arm"), 0)
         self.step_until(robot, lambda: robot.velocity()[0] > 0.3)
-        daemon.send_signal(signal.SIGTERM)
+        # Neither Ctrl-Z nor a repeat, as `timeout` sends, may leave the robot moving.
+        for ending in [signal.SIGTSTP, signal.SIGTERM, signal.SIGINT]:
+            daemon.send_signal(ending)
         self.finish(robot, daemon, 0)
         self.assert_told_zero(robot)
         self.assertGreater(robot.commands[-2].v, 0)

@@ -1,8 +1,8 @@
 //! Between a robot's messages and its controller. It is handed messages, bytes and the time.
 //!
 //! It surveys the topics until it knows the sensor, and then boots a controller. When the clock goes
-//! back or the odometry jumps, all that the controller remembers is wrong, so a new one is booted,
-//! which is disarmed.
+//! back, the odometry jumps or tf comes late, all that the controller remembers is wrong, so a new
+//! one is booted, which is disarmed.
 
 mod clock;
 mod filter;
@@ -119,6 +119,10 @@ impl Bridge {
 
     /// Runs what is due, and gives the velocity to publish, if there is one.
     pub fn poll_command(&mut self) -> Result<Option<Twist>, RosError> {
+        if self.survey.is_outdated(&self.frames) {
+            self.robot = None;
+            self.restart("tf has only now said where the sensor is");
+        }
         if self.robot.is_none() {
             self.robot = self.survey.conclude(&self.duty.robot, &self.frames, &mut self.clock)?;
             // Its time may be by the other clock.

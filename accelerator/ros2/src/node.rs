@@ -20,8 +20,10 @@ const LOOK_EVERY: Duration = Duration::from_millis(200);
 /// Discovery takes a moment, so only after this long is anything said to be missing.
 const COMPLAIN_AFTER: Duration = Duration::from_secs(5);
 
+type Thread = JoinHandle<Result<(), RosError>>;
+
 /// A controller that runs for a ROS 2 robot. Dropping it stops the robot, and waits for that.
-pub struct Node(Option<(Sender<()>, JoinHandle<Result<(), RosError>>)>);
+pub struct Node(Option<(Sender<()>, Thread)>);
 
 impl Node {
     /// Joins the domain, and starts to look for the robot. `host` must not block.
@@ -31,6 +33,9 @@ impl Node {
         duty: Duty,
         host: impl Read + Write + Send + 'static,
     ) -> Result<Self, RosError> {
+        if !network.is_local {
+            log::info!("looking in domain {} on every network of this machine", network.domain);
+        }
         let (relay, (keep_on, is_over)) = (Relay::new(network, topics, duty)?, channel());
         Ok(Self(Some((keep_on, std::thread::spawn(move || relay.run(host, &is_over))))))
     }

@@ -106,11 +106,12 @@ impl Frames {
         std::iter::successors(Some(frame), parent).take(LONGEST_CHAIN)
     }
 
-    /// Where `frame` lies in the robot's, which has a usual name or is the odometry's `body_frame`.
+    /// Where `frame` lies in the robot's: the odometry's `body_frame`, or else one with a usual name.
     pub fn mount<'a>(&'a self, mut frame: &'a str, body_frame: Option<&str>) -> Option<Mount> {
+        let body_frame = body_frame.filter(|&body| self.lineage(frame).any(|it| it == body));
         let mut chain = Isometry3::identity();
         for _ in 0..LONGEST_CHAIN {
-            if is_body(frame) || Some(frame) == body_frame {
+            if body_frame.map_or_else(|| is_body(frame), |body| body == frame) {
                 return Some(chain.into());
             }
             let (parent, isometry) = self.parents.get(frame)?;

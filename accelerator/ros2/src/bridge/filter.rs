@@ -35,9 +35,13 @@ impl Filter {
         sifted
     }
 
+    /// The command that holds now, if any does.
+    pub fn input(&self, now_ms: i64) -> Option<Twist> {
+        self.input.filter(|&(_, came_ms)| now_ms - came_ms <= self.timeout_ms).map(|it| it.0)
+    }
+
     /// The frame that answers `reading`.
     pub fn command(&self, reading: Stamp, now_ms: i64) -> Encoded {
-        let fresh = self.input.filter(|&(_, came_ms)| now_ms - came_ms <= self.timeout_ms);
-        encode(&ToRobot::Command { reading, twist: fresh.map_or(Twist::ZERO, |(twist, _)| twist) })
+        encode(&ToRobot::Command { reading, twist: self.input(now_ms).unwrap_or(Twist::ZERO) })
     }
 }

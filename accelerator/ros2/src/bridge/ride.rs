@@ -1,8 +1,8 @@
 //! One boot of the controller: its sensors' data, its ticks, and which of its commands go out.
 
 use sidestep_controller::{Controller, RuleMemory, Setup, SetupError};
-use sidestep_protocol::{Goal, Range, Reading, Refusal, Robot, Scan, Source, State, Twist};
-use sidestep_ros_messages::{Interpreter, Message};
+use sidestep_protocol::{Goal, Range, Reading, Refusal, Robot, Scan, Sensor, Source, State, Twist};
+use sidestep_ros_messages::{Interpreter, Message, Reach};
 
 use super::Feed;
 use super::clock::Clock;
@@ -18,6 +18,7 @@ const HOLD_MS: i64 = 1000;
 /// change more slowly than the guard plans.
 const MOST_TICKS_AT_ONCE: i64 = 4;
 const SHOW_EVERY_MS: i64 = 1000;
+const ZEROS_HINT: &str = "many ranges are 0. If that means nothing in reach, pass --no-return 0";
 
 /// The newest scan, which waits for the odometry that comes before the next tick.
 #[derive(Default)]
@@ -44,7 +45,22 @@ pub(super) struct Ride {
     lag_ms: i64,
     /// Whether it has ever had fresh data. Until then it is silent, since it could not be armed.
     is_ready: bool,
+    has_hinted: bool,
     outgoing: Vec<u8>,
+}
+
+/// A driver whose number for no return is under its least range writes that for what is too close
+/// as well. That would seem to have gone, so the guard must keep it from coming so close.
+fn margin_m(robot: &Robot, no_return_m: Option<f32>) -> f32 {
+    let min_m = Reach::of(&robot.sensor).min_m;
+    let mounts = match &robot.sensor {
+        _ if !no_return_m.is_some_and(|metres| metres < min_m) => &[],
+        Sensor::Lidar(lidar) => std::slice::from_ref(&lidar.mount),
+        Sensor::Sonars(sonars) => &sonars.mounts[..],
+        _ => &[],
+    };
+    let overhangs = mounts.iter().map(|mount| min_m + robot.footprint.gap(mount.position()));
+    robot.base.margin_m + overhangs.fold(0.0, f32::max)
 }
 
 impl Ride {
@@ -55,6 +71,7 @@ impl Ride {
         let least_ms = robot.sensor.period_ms() + robot.tick_ms;
         setup.robot.sensor_timeout_ms =
             robot.sensor_timeout_ms.saturating_sub(2 * robot.tick_ms).max(least_ms);
+        setup.robot.base.margin_m = margin_m(robot, duty.no_return_m);
         let mut controller = Box::new(Controller::new(&setup, RuleMemory::new())?);
         if duty.is_shadow || duty.input.is_some() {
             controller.set_goal(Goal::Wander);
@@ -73,6 +90,7 @@ impl Ride {
             shown_ms: fix.taken_ms,
             lag_ms: 0,
             is_ready: false,
+            has_hinted: false,
             outgoing: Vec::new(),
         })
     }
@@ -140,7 +158,8 @@ impl Ride {
         (0..ticks).for_each(|_| self.tick(now_ms));
 
         let Reading { state, source, applied, .. } = *self.controller.reading();
-        if state == State::Driving || applied != Twist::ZERO {
+        let is_wanted = self.filter.as_ref().is_none_or(|filter| filter.input(now_ms).is_some());
+        if state == State::Driving && is_wanted || applied != Twist::ZERO {
             self.drove_ms = Some(now_ms);
         }
         // The guard plans for a stop at once too, which is what a disarmed robot is told.
@@ -163,6 +182,10 @@ impl Ride {
         }
         self.controller.tick(now_ms as u32);
         self.is_ready |= self.controller.reading().sensor_age_ms.is_some();
+        if self.is_ready && !self.has_hinted && self.interpreter.suspect_zeros().is_some() {
+            self.has_hinted = true;
+            log::warn!("{ZEROS_HINT}");
+        }
         while let Some(frame) = self.controller.poll_transmit().filter(|_| self.is_ready) {
             self.outgoing.extend_from_slice(&frame);
         }
@@ -189,7 +212,7 @@ impl Ride {
             let lag_s = 1e-3 * self.lag_ms as f64;
             format!("by their stamps, ranges come {lag_s:.1} s late: check their driver's clock")
         } else if self.interpreter.suspect_zeros().is_some() {
-            "the ranges are 0. If that means nothing in reach, pass --no-return 0".into()
+            ZEROS_HINT.into()
         } else {
             "the sensor has fallen silent, or gives no valid range".into()
         }

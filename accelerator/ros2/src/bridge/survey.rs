@@ -24,6 +24,8 @@ pub(super) struct Survey {
     has_odometry: bool,
     /// When the sensors and the odometry had all been heard.
     heard_ms: Option<i64>,
+    /// The sensors' frames that tf had not placed at the conclusion.
+    unplaced: Vec<String>,
 }
 
 impl Survey {
@@ -34,6 +36,7 @@ impl Survey {
             body_frame: write::BODY_FRAME.into(),
             has_odometry: false,
             heard_ms: None,
+            unplaced: Vec::new(),
         }
     }
 
@@ -78,8 +81,15 @@ impl Survey {
             _ => sonars(robot, &placed)?,
         };
         fitted.validate()?;
+        let unplaced = placed.iter().filter(|(.., mount)| mount.is_none());
+        self.unplaced = unplaced.map(|(_, sample, _)| sample.frame.clone()).collect();
         clock.settle();
         Ok(Some(fitted))
+    }
+
+    /// Whether tf now places a sensor that the robot file had to.
+    pub fn is_outdated(&self, frames: &Frames) -> bool {
+        self.unplaced.iter().any(|frame| frames.mount(frame, Some(&self.body_frame)).is_some())
     }
 }
 

@@ -13,7 +13,6 @@ use super::*;
 const STEP_MS: u64 = 10;
 /// A wall stands across the way, at this x.
 const WALL_M: f32 = 6.0;
-const REACH: Reach = Reach { min_m: 0.1, max_m: 30.0 };
 
 fn ms(count: u64) -> Duration {
     Duration::from_millis(count)
@@ -29,6 +28,9 @@ struct Bench {
     /// How far the scans' stamps lie behind, unless there are no scans.
     scan_lag_ms: Option<u64>,
     has_odometry: bool,
+    scan_frame: &'static str,
+    /// Outside it, the lidar writes 0.
+    reach: Reach,
     pose: Pose,
     twist: Twist,
     orders: u32,
@@ -58,6 +60,8 @@ impl Bench {
             has_clock: false,
             scan_lag_ms: Some(0),
             has_odometry: true,
+            scan_frame: "base_link",
+            reach: Reach { min_m: 0.1, max_m: 30.0 },
             pose: Pose::new(1.0, 0.0, 0.0),
             twist: Twist::ZERO,
             orders: 0,
@@ -107,9 +111,11 @@ impl Bench {
             let ahead_m = if along.x > 0.0 { (WALL_M - self.pose.x) / along.x } else { 99.0 };
             ahead_m.min((4.0_f32.copysign(along.y) - self.pose.y) / along.y)
         };
-        let (header, metres) = (Header { stamp, frame: "base_link" }, (0..=120).map(beam));
-        let metres = &metres.collect::<Vec<_>>();
-        let scan = Message::Scan { header, first_rad, step_rad, step_s: 0.0, reach: REACH, metres };
+        let (header, reach) = (Header { stamp, frame: self.scan_frame }, self.reach);
+        let written =
+            |metres| if (reach.min_m..reach.max_m).contains(&metres) { metres } else { 0.0 };
+        let metres = &(0..=120).map(beam).map(written).collect::<Vec<_>>();
+        let scan = Message::Scan { header, first_rad, step_rad, step_s: 0.0, reach, metres };
         self.bridge.handle_message(Feed::Ranges(0), scan);
     }
 
@@ -137,6 +143,25 @@ impl Bench {
                 self.twist = twist;
             }
         }
+    }
+
+    /// Holds a joystick forward for so many tenths of a second, while the host asks for a turn.
+    fn push(&mut self, tenths: u32) {
+        for _ in 0..tenths {
+            self.send(Kind::Command { is_stamped: false }, write::command(Twist::new(1.0, 0.0)));
+            let (reading, twist) = (self.reading().stamp, Twist::new(0.0, 1.0));
+            self.bridge.handle_bytes(&encode(&ToRobot::Command { reading, twist }));
+            self.run(100);
+        }
+    }
+
+    fn join(&mut self, frames: [&str; 2], x: f32) {
+        self.send(Kind::Transforms, write::transform(ms(0), frames, Pose::new(x, 0.0, 0.0)));
+    }
+
+    fn mount_x(&self) -> Option<f32> {
+        let Sensor::Lidar(lidar) = self.bridge.robot.as_ref()?.sensor else { panic!("no lidar") };
+        Some(lidar.mount.x)
     }
 
     /// When the zeros with which its commands end began.
@@ -272,44 +297,47 @@ fn a_shadow_goes_on_steering_a_robot_that_ignores_it() {
 fn the_guard_alone_never_steers_and_forgets_a_command_that_is_not_repeated() {
     let input = Topic::new("", "in").ok();
     let mut bench = Bench::new(Duty { input, ..duty() }).armed();
-    let push = |bench: &mut Bench, times| {
-        for _ in 0..times {
-            bench.send(Kind::Command { is_stamped: false }, write::command(Twist::new(1.0, 0.0)));
-            let (reading, twist) = (bench.reading().stamp, Twist::new(0.0, 1.0));
-            bench.bridge.handle_bytes(&encode(&ToRobot::Command { reading, twist }));
-            bench.run(100);
-        }
-    };
-    push(&mut bench, 10);
+    bench.push(10);
     assert_eq!(bench.twist, Twist::new(1.0, 0.0));
     bench.run(700);
     assert_eq!(bench.twist, Twist::ZERO);
+    bench.run(2000);
+    assert!(bench.time_ms - bench.published.last().unwrap().0 > 900, "it leaves the topic alone");
 
-    push(&mut bench, 60);
+    bench.push(60);
     assert!((0.229..0.4).contains(&(WALL_M - bench.pose.x)), "{:?}", bench.pose);
     assert!(bench.published.iter().all(|(_, twist)| twist.w == 0.0));
 }
 
 #[test]
-fn a_mount_is_waited_for_and_then_taken_from_the_robot_file() {
-    let mount_after = |tf_after_ms| {
-        let mut bench = Bench { scan_lag_ms: None, ..Bench::new(duty()) };
-        let (header, metres) = (Header { stamp: ms(0), frame: "laser" }, &[1.0]);
-        let scan = Message::Scan {
-            header,
-            first_rad: 0.0,
-            step_rad: 0.1,
-            step_s: 0.0,
-            reach: REACH,
-            metres,
-        };
-        bench.bridge.handle_message(Feed::Ranges(0), scan);
-        bench.run(tf_after_ms);
-        let transform = write::transform(ms(0), ["base_link", "laser"], Pose::new(0.2, 0.0, 0.0));
-        bench.send(Kind::Transforms, transform);
-        bench.run(100);
-        let Sensor::Lidar(lidar) = bench.bridge.robot.unwrap().sensor else { panic!("no lidar") };
-        lidar.mount.x
-    };
-    assert_eq!((mount_after(2900), mount_after(3200)), (0.2, 0.055));
+fn a_lidar_that_writes_0_for_far_and_for_near_never_has_a_wall_come_that_near() {
+    let (robot, input) = (read_robot("burger".as_ref()).unwrap(), Topic::new("", "in").ok());
+    let bench = Bench::new(Duty { robot, input, no_return_m: Some(0.0), ..duty() });
+    let (reach, pose) = (Reach { min_m: 0.12, max_m: 5.0 }, Pose::new(WALL_M - 0.5, 0.0, 0.0));
+    let mut bench = Bench { reach, pose, ..bench }.armed();
+    bench.push(60);
+    assert!((0.12..0.2).contains(&(WALL_M - bench.pose.x)), "{:?}", bench.pose);
+}
+
+#[test]
+fn a_mount_is_waited_for_then_taken_from_the_robot_file_and_a_late_one_stops_the_robot() {
+    let mut bench = Bench { scan_frame: "laser", ..Bench::new(duty()) };
+    bench.run(2900);
+    assert_eq!(bench.mount_x(), None);
+    let mut bench = bench.driving();
+    assert_eq!(bench.mount_x(), Some(0.055));
+
+    bench.join(["base_link", "laser"], 0.2);
+    bench.run(200);
+    let found = (bench.mount_x(), bench.twist, bench.reading().state);
+    assert_eq!(found, (Some(0.2), Twist::ZERO, State::default()));
+}
+
+#[test]
+fn a_mount_is_measured_from_the_frame_that_the_odometry_moves() {
+    let mut bench = Bench { scan_frame: "laser", ..Bench::new(duty()) };
+    bench.join([write::BODY_FRAME, "base_footprint"], 0.125);
+    bench.join(["base_footprint", "laser"], 0.0625);
+    bench.run(200);
+    assert_eq!(bench.mount_x(), Some(0.1875));
 }
