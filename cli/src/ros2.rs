@@ -29,7 +29,6 @@ enum TwistChoice {
 #[derive(Args)]
 #[command(next_help_heading = "ROS 2")]
 #[group(multiple = true, requires = "ros2")]
-#[cfg_attr(not(feature = "ros2"), expect(dead_code, reason = "it only parses them"))]
 pub struct TopicFlags {
     /// The DDS domain [default: ROS_DOMAIN_ID, or else 0]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(..=i64::from(LAST_DOMAIN)))]
@@ -58,7 +57,6 @@ pub struct TopicFlags {
 #[derive(Args)]
 #[command(next_help_heading = "ROS 2")]
 #[group(multiple = true, requires = "ros2")]
-#[cfg_attr(not(feature = "ros2"), expect(dead_code, reason = "it only parses them"))]
 pub struct DutyFlags {
     /// Publish nothing, and only show what would be sent
     #[arg(long)]
