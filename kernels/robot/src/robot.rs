@@ -219,6 +219,15 @@ impl Sensor {
         }
     }
 
+    /// Where the lidar, or each sonar, sits.
+    #[doc(hidden)]
+    pub fn mounts(&self) -> &[Pose] {
+        match self {
+            Self::Lidar(lidar) => core::slice::from_ref(&lidar.mount),
+            Self::Sonars(sonars) => &sonars.mounts,
+        }
+    }
+
     fn validate(&self, turning_radius_m: f32) -> Result<(), InvalidRobot> {
         let mounted = |setting: &'static str, mount: &Pose| {
             within(setting, mount.position().norm(), 0.0, turning_radius_m + 0.05)?;

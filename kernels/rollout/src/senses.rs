@@ -48,15 +48,6 @@ pub(crate) fn scan_lag_ms(sensor: &Sensor) -> u32 {
     }
 }
 
-/// Where each of a robot's sensors sits.
-fn mounts(sensor: &Sensor) -> &[Pose] {
-    match sensor {
-        Sensor::Lidar(lidar) => std::slice::from_ref(&lidar.mount),
-        Sensor::Sonars(sonars) => &sonars.mounts,
-        _ => unreachable!("every kind of sensor is simulated"),
-    }
-}
-
 /// The sweep of the sensor at `mount`. A sonar's `ranges` are all the same.
 fn sweep<'a>(sensor: &Sensor, mount: Pose, body: Pose, ranges: &'a [Range]) -> Sweep<'a> {
     match sensor {
@@ -103,7 +94,7 @@ impl<'a> Senses<'a> {
             ranges: vec![Range::Clear; beams],
             sectoring: Sectoring::new(robot.footprint),
             shots: 0,
-            heard_ms: vec![None; mounts(&robot.sensor).len()],
+            heard_ms: vec![None; robot.sensor.mounts().len()],
         }
     }
 
@@ -113,7 +104,7 @@ impl<'a> Senses<'a> {
         &self,
         footprint: sidestep_robot::Footprint,
     ) -> impl Iterator<Item = (Pose, sidestep_steer::twin::Beams)> {
-        mounts(self.sensor).iter().map(move |&mount| {
+        self.sensor.mounts().iter().map(move |&mount| {
             let sweep = sweep(self.sensor, mount, Pose::default(), &self.ranges);
             (mount, sidestep_steer::twin::Beams::new(&sweep, footprint))
         })

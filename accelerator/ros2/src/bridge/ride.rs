@@ -1,7 +1,7 @@
 //! One boot of the controller: its sensors' data, its ticks, and which of its commands go out.
 
 use sidestep_controller::{Controller, RuleMemory, Setup, SetupError};
-use sidestep_protocol::{Goal, Range, Reading, Refusal, Robot, Scan, Sensor, Source, State, Twist};
+use sidestep_protocol::{Goal, Range, Reading, Refusal, Robot, Scan, Source, State, Twist};
 use sidestep_ros_messages::{Interpreter, Message, Reach};
 
 use super::Feed;
@@ -53,13 +53,11 @@ pub(super) struct Ride {
 /// as well. That would seem to have gone, so the guard must keep it from coming so close.
 fn margin_m(robot: &Robot, no_return_m: Option<f32>) -> f32 {
     let min_m = Reach::of(&robot.sensor).min_m;
-    let mounts = match &robot.sensor {
-        _ if !no_return_m.is_some_and(|metres| metres < min_m) => &[],
-        Sensor::Lidar(lidar) => std::slice::from_ref(&lidar.mount),
-        Sensor::Sonars(sonars) => &sonars.mounts[..],
-        _ => &[],
-    };
-    let overhangs = mounts.iter().map(|mount| min_m + robot.footprint.gap(mount.position()));
+    if !no_return_m.is_some_and(|metres| metres < min_m) {
+        return robot.base.margin_m;
+    }
+    let overhangs =
+        robot.sensor.mounts().iter().map(|mount| min_m + robot.footprint.gap(mount.position()));
     robot.base.margin_m + overhangs.fold(0.0, f32::max)
 }
 
