@@ -80,8 +80,8 @@ class Case(unittest.TestCase):
     def assert_told_zero(self, robot):
         self.assertEqual((robot.commands[-1].v, robot.commands[-1].w), (0, 0))
 
-    def assert_never_told_to_move(self, robot):
-        self.assertEqual([it for it in robot.commands if it.v or it.w], [])
+    def assert_told_at_most_the_opening_stop(self, robot):
+        self.assertIn([(it.v, it.w) for it in robot.commands], [[], [(0, 0)]])
 
 
 class IrSim(Case):
@@ -106,11 +106,13 @@ class IrSim(Case):
         drive = self.start(f"drive {ROBOT} --namespace fleet/one")
         self.wait_for_log(robot, drive, "waiting for a goal")
         self.step_for(robot, 0.5)
-        self.assert_never_told_to_move(robot)
+        self.assert_told_at_most_the_opening_stop(robot)
+        # That one goes out before the robot's time is known.
+        robot.commands.clear()
 
         goals.write(PoseStamped(Header(Time(), "map"), Pose.of(10 - GOAL[1], 20 + GOAL[0], 0)))
         self.reach_the_goal(robot, drive)
-        self.assertTrue(all(abs(it.stamp_s - it.time_s) < 2 for it in robot.commands if it.v))
+        self.assertTrue(all(abs(it.stamp_s - it.time_s) < 2 for it in robot.commands))
 
     def test_it_commands_zero_within_its_time_out_when_scans_stop(self):
         for stamped in [False, True]:
@@ -134,7 +136,7 @@ class IrSim(Case):
         self.wait_for_log(robot, daemon, "is connected")
         self.finish(robot, self.start("goal 7,3"), 0)
         self.step_for(robot, 0.5)
-        self.assert_never_told_to_move(robot)
+        self.assert_told_at_most_the_opening_stop(robot)
 
         self.finish(robot, self.start("arm"), 0)
         self.step_until(robot, lambda: robot.velocity()[0] > 0.3)
@@ -184,7 +186,7 @@ class Complaints(Case):
         for drive, words in drives.items():
             self.finish(robot, drive, 2)
             self.assertIn(words, self.log(drive))
-        self.assert_never_told_to_move(robot)
+        self.assertEqual(robot.commands, [])
 
     def test_a_robot_is_not_connected_while_its_acknowledgements_cannot_reach_us(self):
         # RTPS gives a participant two ports. With the second taken, Sidestep still announces it.

@@ -321,10 +321,18 @@ fn a_lidar_that_writes_0_for_far_and_for_near_never_has_a_wall_come_that_near() 
 
 #[test]
 fn a_mount_is_waited_for_then_taken_from_the_robot_file_and_a_late_one_stops_the_robot() {
-    let mut bench = Bench { scan_frame: "laser", ..Bench::new(duty()) };
-    bench.run(2900);
-    assert_eq!(bench.mount_x(), None);
-    let mut bench = bench.driving();
+    let waiting = || {
+        let mut bench = Bench { scan_frame: "laser", ..Bench::new(duty()) };
+        bench.run(2900);
+        assert_eq!(bench.mount_x(), None);
+        bench
+    };
+    let mut bench = waiting();
+    bench.join(["base_link", "laser"], 0.2);
+    bench.run(100);
+    assert_eq!(bench.mount_x(), Some(0.2));
+
+    let mut bench = waiting().driving();
     assert_eq!(bench.mount_x(), Some(0.055));
 
     bench.join(["base_link", "laser"], 0.2);
