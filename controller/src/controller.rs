@@ -37,6 +37,7 @@ pub struct Controller<M = RuleMemory> {
     logbook: Logbook,
     relay: Relay,
     allowance: Allowance,
+    is_described: bool,
     emergency_stop: bool,
     arrived: bool,
     /// For how many more ticks it reports that a new description has been kept.
@@ -53,7 +54,8 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
     /// # Errors
     /// If the robot is not valid, or the rules fail [`check_rules`](crate::check_rules).
     pub fn new(setup: &Setup, mut memory: M) -> Result<Self, SetupError> {
-        let Setup { ref robot, rules, boot, start, has_room, is_obeyed, rules_are_kept } = *setup;
+        let Setup { ref robot, rules, boot, start, has_room, is_obeyed, rules_are_kept, .. } =
+            *setup;
         robot.validate()?;
         memory.borrow_mut().load(rules)?;
         let mut reading = Reading::default();
@@ -71,6 +73,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
             logbook: Logbook::default(),
             relay: Relay::default(),
             allowance: Allowance::new(robot),
+            is_described: setup.is_described,
             emergency_stop: false,
             arrived: false,
             ticks_to_restart: None,
@@ -130,6 +133,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         self.emergency_stop
             .then_some(StopCause::EmergencyStop)
             .or(self.ticks_to_restart.and(Some(StopCause::Restarting)))
+            .or((!self.is_described).then_some(StopCause::Undescribed))
             .or((!has_odometry).then_some(StopCause::EncodersStale))
             .or(self.senses.age_ms(&self.robot, now_ms).err())
     }

@@ -22,6 +22,9 @@ pub struct Setup<'a> {
     /// Whether the motors get the controller's speeds. Clear this for a dry run: a wheel that does
     /// not follow them is then no fault.
     pub is_obeyed: bool,
+    /// Whether a person has said that this is the robot. Clear this for one that is built into an
+    /// image for any robot: it then cannot be armed until it has kept a description.
+    pub is_described: bool,
     pub(crate) rules_are_kept: bool,
 }
 
@@ -29,13 +32,22 @@ impl<'a> Setup<'a> {
     /// A start at the origin, with room to turn.
     pub fn new(robot: Robot, rules: &'a [u32], boot: u32) -> Self {
         let start = Pose::default();
-        Self { robot, rules, boot, start, has_room: true, is_obeyed: true, rules_are_kept: false }
+        Self {
+            robot,
+            rules,
+            boot,
+            start,
+            has_room: true,
+            is_obeyed: true,
+            is_described: true,
+            rules_are_kept: false,
+        }
     }
 
     /// Takes the robot and the rules from `store` instead, as far as it holds them.
     pub fn restore(&mut self, store: &'a Store<impl Flash>) {
         if let Some(robot) = store.robot() {
-            self.robot = robot;
+            (self.robot, self.is_described) = (robot, true);
         }
         if let Some(rules) = store.rules() {
             (self.rules, self.rules_are_kept) = (rules, true);

@@ -122,3 +122,20 @@ fn a_robot_that_has_kept_a_description_cannot_be_armed_until_it_has_restarted() 
     bench.drive(Twist::ZERO, 1, open);
     assert!(bench.controller.must_restart() && bench.store.robot() == Some(robot(4.0)));
 }
+
+#[test]
+fn a_robot_that_nobody_has_described_cannot_move_until_it_has_kept_a_description() {
+    let boot = |store: Store<[Vec<u32>; 2]>| {
+        let rules = support::image(0.0);
+        let mut setup = sidestep_controller::Setup::new(robot(4.7), &rules, 77);
+        setup.is_described = false;
+        setup.restore(&store);
+        Bench::unarmed(setup)
+    };
+    let mut bench = boot(support::blank_store());
+    for order in [Order::Arm, Order::Spin(Side::Left)] {
+        assert_eq!(bench.order(order), Err(Refusal::Unsafe(StopCause::Undescribed)));
+    }
+    assert_eq!(bench.order(Order::Robot(robot(4.0))), Ok(()));
+    assert_eq!(boot(bench.store).order(Order::Arm), Ok(()));
+}

@@ -118,6 +118,8 @@ pub enum StopCause {
     EncodersStale,
     /// It has kept a new description of itself, and is about to start again with that.
     Restarting,
+    /// Nobody has told it which robot it is.
+    Undescribed,
 }
 
 /// Who is meant to steer.
@@ -223,6 +225,7 @@ impl fmt::Display for StopCause {
             }
             Self::EncodersStale => "the encoders fell silent",
             Self::Restarting => "it is about to restart",
+            Self::Undescribed => "it has no robot file; give it one with `sidestep upload`",
         })
     }
 }

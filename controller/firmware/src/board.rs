@@ -109,7 +109,7 @@ pub fn start(
     } else {
         let mut bytes = [0; 4];
         chip.RNG.constrain(rcc).read(&mut bytes).sure();
-        setup.boot = u32::from_le_bytes(bytes);
+        (setup.boot, setup.is_described) = (u32::from_le_bytes(bytes), false);
     }
     setup.has_room = cause.is_none();
     setup.restore(&store);

@@ -58,6 +58,12 @@ impl Bench {
         let rules = image(0.0);
         let mut setup = Setup::new(robot(fov_rad), &rules, 77);
         change(&mut setup);
+        let mut bench = Self::unarmed(setup);
+        assert_eq!(bench.order(Order::Arm), Ok(()));
+        bench
+    }
+
+    pub fn unarmed(mut setup: Setup) -> Self {
         let mut controller = Controller::new(&setup, RuleMemory::new()).unwrap();
         controller.set_goal(Goal::Wander);
         let mut bench = Self {
@@ -71,7 +77,6 @@ impl Bench {
         };
         bench.send(&ToRobot::Hello { session: 5 });
         bench.tick(|_| Range::Clear);
-        assert_eq!(bench.order(Order::Arm), Ok(()));
         bench
     }
 
