@@ -17,7 +17,7 @@ use self::tensors::{Reader, Writer};
 use crate::error::Result;
 use crate::{FormatError, OutputFile, files};
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// What every version has.
 #[derive(Deserialize)]
@@ -87,9 +87,10 @@ fn parse(bytes: impl std::io::Read) -> Parsed<Model> {
     let (text, tensors) = Reader::new(bytes)?;
     let damaged = |error| format!("its description is damaged: {error}");
     let Versioned { version } = serde_json::from_str(&text).map_err(damaged)?;
-    if version != VERSION {
-        let cause =
-            format!("it has version {version} of the format, and this Sidestep reads {VERSION}");
+    if !(1..=VERSION).contains(&version) {
+        let cause = format!(
+            "it has version {version} of the format, and this Sidestep reads up to {VERSION}"
+        );
         return Err(cause.into());
     }
     let Description {

@@ -130,6 +130,44 @@ fn a_stuck_sonar_is_flagged_and_filled_in() {
     assert_eq!(folder.json("replay mended.csv --robot three-sonar", 0)["skipped"], 0);
 }
 
+/// The share of the readings in `log` that the model `m` flags.
+fn flagged_share(folder: &Folder, log: &str) -> f64 {
+    let json = folder.json(&format!("rbm repair m {log}"), 0);
+    let [filled, scans, sensors] =
+        ["filled", "scans", "sensors"].map(|it| json[it].as_f64().unwrap());
+    filled / (scans * sensors)
+}
+
+#[test]
+fn another_drive_in_the_same_room_is_sound_unless_it_is_noisy() {
+    for robot in ["jackal", "sonar-ring"] {
+        let folder = Folder::new();
+        let record = |flags: &str, name: &str| {
+            folder.run(&format!("drive --robot {robot} --wander {flags} --record {name}.mcap"), 0);
+        };
+        record("--timeout 15", "first");
+        record("--timeout 30 --start=12,5,3", "other");
+        record("--timeout 30 --start=12,5,3 --noise 0.2", "noisy");
+        folder.run("rbm train first.mcap --scans --epochs 40 --out m", 0);
+        let [sound, noisy] = ["other.mcap", "noisy.mcap"].map(|log| flagged_share(&folder, log));
+        assert!(sound < 0.01 && noisy > 0.2, "{robot}: {sound} and {noisy}");
+    }
+}
+
+#[test]
+#[ignore = "needs public data"]
+fn one_half_of_a_real_log_is_sound_to_a_model_of_the_other() {
+    let data = std::env::var("SIDESTEP_DATA").expect("SIDESTEP_DATA names the public data");
+    let log = std::fs::File::open(format!("{data}/logs/carmen/mit-csail.clf.bz2")).unwrap();
+    let log = std::io::read_to_string(bzip2::read::BzDecoder::new(log)).unwrap();
+    let (lines, folder) = (Vec::from_iter(log.split_inclusive('\n')), Folder::new());
+    let (first, second) = lines.split_at(lines.len() / 2);
+    folder.write("first.clf", &first.concat());
+    folder.write("second.clf", &second.concat());
+    folder.run("rbm train first.clf --scans --out m", 0);
+    assert!(flagged_share(&folder, "second.clf") < 0.01);
+}
+
 /// Runs a command in which `DATA` stands for the folder of public data.
 fn on_public_data(folder: &Folder, words: &str) -> Value {
     let data = std::env::var("SIDESTEP_DATA").expect("SIDESTEP_DATA names the public data");
@@ -176,11 +214,11 @@ fn the_usual_rates_suit_the_wide_and_bright_output_of_filters() {
 fn faults_in_the_uci_sonars_are_found_and_filled_in_better_than_by_medians() {
     let json =
         on_public_data(&Folder::new(), "bench sensors DATA/logs/uci/sensor_readings_24.data");
-    assert!(json["false_flags"]["rbm"].as_u64().unwrap() < 200, "{json}");
+    assert!(json["false_flags"]["rbm"].as_u64().unwrap() < 40, "{json}");
     for fault in ["stuck", "dead", "noisy"] {
         let outcome = &json["faults"][fault];
         let error_m = |way: &str| outcome["error_m"][way].as_f64().unwrap();
-        assert!(outcome["found"]["rbm"].as_u64().unwrap() >= 20, "{json}");
+        assert!(outcome["found"]["rbm"].as_u64().unwrap() >= 22, "{json}");
         assert!(error_m("rbm") < error_m("median_of_neighbours"), "{json}");
     }
 }

@@ -10,6 +10,7 @@ use crate::datasets::saved;
 /// A convolutional stack that is being fine-tuned, and a model of two sensors.
 const STACK: &[u8] = include_bytes!("../fixtures/stack-v1.safetensors");
 const SENSORS: &[u8] = include_bytes!("../fixtures/sensors-v1.safetensors");
+const SENSORS_2: &[u8] = include_bytes!("../fixtures/sensors-v2.safetensors");
 
 fn read(bytes: &[u8]) -> Result<Model, FormatError> {
     read_model(saved(bytes).path())
@@ -26,7 +27,7 @@ fn edited(file: &[u8], from: &str, to: &str) -> Vec<u8> {
 }
 
 #[test]
-fn version_1_is_read_and_written_back_byte_for_byte() {
+fn each_version_is_read_whole_and_the_latest_is_written_back_byte_for_byte() {
     let (stack, sensors) = (read(STACK).unwrap(), read(SENSORS).unwrap());
     assert_eq!((stack.input.visible, stack.input.image), (Visible::Grey, [4, 4, 1]));
     assert_eq!(stack.designs(), ["2c2p2", "3"].map(|layer| layer.parse().unwrap()));
@@ -36,11 +37,16 @@ fn version_1_is_read_and_written_back_byte_for_byte() {
     assert_eq!(stack.layers[0].parameters.weights[..2], [0.000_511_213, -0.001_889_188_5]);
     assert_eq!(sensors.sensors.as_ref().unwrap().sensors, 2);
     assert_eq!(sensors.checkpoint.motions[0].chains.len(), 4 * 2);
-    for (model, bytes) in [(stack, STACK), (sensors, SENSORS)] {
+    let latest = read(SENSORS_2).unwrap();
+    assert_eq!(latest.sensors.as_ref().unwrap().jitter_m, 0.02);
+    let written = |model: &Model| {
         let file = saved("");
-        write_model(file.path(), &model).unwrap();
-        assert!(std::fs::read(file).unwrap() == bytes);
-    }
+        write_model(file.path(), model).unwrap();
+        std::fs::read(file).unwrap()
+    };
+    assert!(written(&latest) == SENSORS_2);
+    assert!(written(&stack) == edited(STACK, r#"version\":1"#, r#"version\":2"#));
+    assert!(read(&written(&sensors)).unwrap() == sensors);
 }
 
 #[test]
@@ -60,7 +66,7 @@ fn false_sizes_and_other_files_are_refused() {
         (claiming(1 << 60), "which no model has"),
         (claiming(1 << 32), "4294967296 bytes of tensors, but it ends after 0"),
         (edited(STACK, "sidestep", "other"), "not those of `sidestep rbm train`"),
-        (edited(STACK, r#"version\":1"#, r#"version\":2"#), "version 2"),
+        (edited(STACK, r#"version\":1"#, r#"version\":3"#), "version 3"),
         (edited(STACK, "2c2p2", "9000c2p2"), "`layers.0.weights` should be F32 [2, 2, 1, 9000]"),
         (edited(STACK, "[4,4,1]", "[4294967296,4294967296,1]"), "too many visible units"),
         (edited(STACK, r#"stage\":2"#, r#"stage\":9"#), "a stage that it does not have"),

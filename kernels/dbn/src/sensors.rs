@@ -2,12 +2,14 @@
 //!
 //! Scans are the rows of a [`Matrix`], in metres, with a column for each sensor. As in REP 117, NaN
 //! is no reading, +∞ is clear and -∞ is too close. An RBM learns what each sensor reads, and how
-//! much that changes, together with all the others. A [`Monitor`] asks it what each should read.
+//! much that changes, together with all the others. A [`Monitor`] tests each sensor for the signs
+//! of a fault, and asks the RBM which of those are normal and what the sensor should read.
 
 mod belief;
 mod code;
 mod median;
 mod monitor;
+mod signs;
 mod trial;
 
 use std::ops::ControlFlow;

@@ -8,6 +8,7 @@ use std::io;
 use serde::{Deserialize, Serialize};
 
 use super::Fault;
+use super::signs::jitter_m;
 use crate::error::{Result, require};
 use crate::{DbnError, Matrix, Model, Rows};
 
@@ -30,8 +31,16 @@ pub struct Code {
     pub nearest_m: f32,
     /// Where the last one ends.
     pub farthest_m: f32,
+    /// How far a sound sensor may be from what its last readings suggest.
+    #[serde(default = "jitter_of_version_1")]
+    pub jitter_m: f32,
     /// The evidence, in nats, at which each of [`Fault::ALL`] is flagged.
     pub thresholds: [f32; Fault::ALL.len()],
+}
+
+/// Those models did not measure it. This is enough for any usual sonar or lidar.
+fn jitter_of_version_1() -> f32 {
+    0.06
 }
 
 /// What one sensor reads, as the model sees it.
@@ -54,7 +63,8 @@ impl Code {
             return Err(DbnError::NoRanges);
         }
         let thresholds = Fault::ALL.map(|_| Fault::LEAST_EVIDENCE);
-        Ok(Self { sensors: scans.columns, nearest_m, farthest_m, thresholds })
+        let jitter_m = jitter_m(scans);
+        Ok(Self { sensors: scans.columns, nearest_m, farthest_m, jitter_m, thresholds })
     }
 
     /// That of `model`, if it is a model of such `scans`.
@@ -66,13 +76,14 @@ impl Code {
     }
 
     pub(crate) fn check(&self, model: &Model) -> Result<()> {
-        let Self { sensors, nearest_m, farthest_m, thresholds } = *self;
+        let Self { sensors, nearest_m, farthest_m, jitter_m, thresholds } = *self;
         require((1..=Self::MOST_SENSORS).contains(&sensors), "sensors must number from 1 to 64")?;
         let is_plain = matches!(&model.layers[..], [only] if only.shape.is_dense());
         require(is_plain, "sensors need a single layer, which is dense")?;
         let is_sound = model.input.columns() == self.units()
             && 0.0 < nearest_m
             && nearest_m < farthest_m
+            && jitter_m > 0.0
             && thresholds.iter().all(|&threshold| threshold > 0.0);
         require(is_sound, "description of its sensors is damaged")
     }

@@ -1,20 +1,20 @@
 //! Weighs the evidence that each sensor is faulty, one scan at a time.
 //!
-//! Each kind of fault has Page's CUSUM test, of the odds of a reading under that fault against
-//! those that the model gives it. A verdict depends on no later scan.
+//! Each kind of fault has Page's CUSUM test of its [signs](super::signs). A verdict depends on no
+//! later scan.
 
 use super::Code;
 use super::belief::{Belief, Expectation};
-use super::code::{CHANGES, CLEAR, Symbol, UNKNOWN};
+use super::code::Symbol;
+use super::median::median;
+use super::signs::{Recent, Signs};
 use crate::error::Result;
 use crate::{DbnError, Model};
 
-/// The chance of each change, for a noisy sensor.
-const NOISY_CHANGES: [f32; CHANGES] = [0.01, 0.03, 0.08, 0.23, 0.35, 0.3];
-/// No reading is taken to be less likely than this, so that none decides alone.
-const LEAST_CHANCE: f32 = 0.01;
 /// A threshold is this far above the most evidence in the scans that the model has learnt from.
 pub(super) const MARGIN: f32 = 1.5;
+/// The model knows a place if it foresees the ranges there to within this factor.
+const FAMILIAR: f32 = 1.2;
 /// Evidence stops at this multiple of its threshold, so that a mended sensor is soon trusted again.
 const MOST_EVIDENCE: f32 = 1.5;
 
@@ -46,19 +46,6 @@ impl Fault {
             Self::Noisy => "noisy",
         }
     }
-
-    /// The logarithm of the odds that `symbol` gives for it.
-    fn evidence(self, symbol: Symbol, belief: &Belief) -> f32 {
-        let of_level = belief.of_level(symbol.level).max(f32::MIN_POSITIVE);
-        let of_change = belief.of(symbol) / of_level;
-        let (if_faulty, if_sound) = match (self, symbol.level) {
-            (Self::Dead, level) => (f32::from(level == UNKNOWN), of_level),
-            (Self::Blind, level) => (f32::from(level == CLEAR), of_level),
-            (Self::Stuck, level) => (f32::from(level < CLEAR && symbol.change == 0), of_change),
-            (Self::Noisy, _) => (NOISY_CHANGES[symbol.change], of_change),
-        };
-        (if_faulty / if_sound.max(LEAST_CHANCE)).ln()
-    }
 }
 
 /// What is made of one reading.
@@ -66,12 +53,13 @@ impl Fault {
 pub struct Verdict {
     /// What is wrong with its sensor, if anything.
     pub fault: Option<Fault>,
-    /// The median of what the other sensors suggest that it should be.
+    /// What it should be. That is what the model expects, but in a place that it does not know, the
+    /// median of that and the neighbours' readings. For a noisy sensor it is that of its last ones.
     pub estimate_m: f32,
 }
 
 struct Sensor {
-    last_m: f32,
+    recent: Recent,
     evidence: [f32; Fault::ALL.len()],
     /// What was expected of it in the last scan, if it was faulty then.
     stand_in: Option<Belief>,
@@ -89,7 +77,8 @@ impl<'a> Monitor<'a> {
     pub fn new(model: &'a Model) -> Result<Self> {
         model.check()?;
         let code = model.sensors.clone().ok_or(DbnError::NoSensors)?;
-        let sensor = |_| Sensor { last_m: f32::NAN, evidence: Default::default(), stand_in: None };
+        let sensor =
+            |_| Sensor { recent: Recent::NONE, evidence: Default::default(), stand_in: None };
         let sensors = (0..code.sensors).map(sensor).collect();
         Ok(Self { code, expectation: Expectation::new(&model.layers[0]), sensors })
     }
@@ -99,21 +88,42 @@ impl<'a> Monitor<'a> {
         let Self { code, sensors, .. } = self;
         assert_eq!(scan.len(), sensors.len(), "`Code::of` checks the scans");
         let symbol = |(sensor, &metres): (&mut Sensor, &f32)| {
-            code.symbol(std::mem::replace(&mut sensor.last_m, metres), metres)
+            sensor.recent.push(metres);
+            code.symbol(sensor.recent.0[1], metres)
         };
         let symbols: Vec<Symbol> = sensors.iter_mut().zip(scan).map(symbol).collect();
         // A faulty sensor must not mislead the judging of the others.
+        let sound: Vec<_> =
+            sensors.iter().map(|it| it.stand_in.is_none().then_some(it.recent)).collect();
         let known = |(sensor, &symbol): (&mut Sensor, &Symbol)| {
             sensor.stand_in.take().unwrap_or_else(|| Belief::certain(symbol))
         };
         let known: Vec<Belief> = sensors.iter_mut().zip(&symbols).map(known).collect();
-        let judge = |((sensor, symbol), belief): ((&mut Sensor, Symbol), Belief)| {
-            let fault = sensor.weigh(symbol, &belief, code);
-            let estimate_m = code.metres(belief.median());
+        let beliefs = self.expectation.of_each(&known);
+        let expected_m: Vec<f32> = beliefs.iter().map(|it| code.metres(it.median())).collect();
+        let judge = |(at, (sensor, belief)): (usize, (&mut Sensor, Belief))| {
+            let sides = [1, sound.len() - 1].map(|step| (at + step) % sound.len());
+            let (own, neighbours) = (sensor.recent, sides.map(|side| sound[side]));
+            let (symbol, jitter_m) = (symbols[at], code.jitter_m);
+            let fault =
+                sensor.weigh(&Signs { own, neighbours, symbol, belief: &belief, jitter_m }, code);
+            let is_foreseen = |side: usize| {
+                let (expected_m, metres) = (expected_m[side], scan[side]);
+                sound[side].is_none() || expected_m.max(metres) <= FAMILIAR * expected_m.min(metres)
+            };
+            let mut votes = match fault {
+                Some(Fault::Noisy) => own.0.into(),
+                _ if sides.into_iter().all(is_foreseen) => Vec::new(),
+                _ => {
+                    neighbours.iter().flatten().map(|it| it.0[0]).chain([expected_m[at]]).collect()
+                }
+            };
+            votes.retain(|metres| !metres.is_nan());
+            let estimate_m = median(votes).unwrap_or(expected_m[at]);
             sensor.stand_in = fault.map(|_| belief);
             Verdict { fault, estimate_m }
         };
-        sensors.iter_mut().zip(symbols).zip(self.expectation.of_each(&known)).map(judge).collect()
+        sensors.iter_mut().zip(beliefs).enumerate().map(judge).collect()
     }
 
     /// Thresholds that these sound scans stay well below.
@@ -137,12 +147,12 @@ impl<'a> Monitor<'a> {
 
 impl Sensor {
     /// Adds what a reading shows, and returns the first fault that has enough evidence.
-    fn weigh(&mut self, symbol: Symbol, belief: &Belief, code: &Code) -> Option<Fault> {
+    fn weigh(&mut self, signs: &Signs, code: &Code) -> Option<Fault> {
         let mut found = None;
         for ((fault, sum), threshold) in
             Fault::ALL.into_iter().zip(&mut self.evidence).zip(code.thresholds)
         {
-            *sum = (*sum + fault.evidence(symbol, belief)).max(0.0).min(MOST_EVIDENCE * threshold);
+            *sum = (*sum + signs.evidence(fault)).max(0.0).min(MOST_EVIDENCE * threshold);
             found = found.or((*sum >= threshold).then_some(fault));
         }
         found
