@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Args, ValueEnum, value_parser};
-use sidestep_controller::check_rules;
 use sidestep_formats::{
     ROBOT_PRESETS, default_rules, default_scene, read_robot, read_rules, read_scenes, rules_for,
 };
@@ -23,6 +22,7 @@ pub use self::values::{address, point, seconds, usual_daemon};
 use self::values::{fault, noise, pose, share};
 use crate::bind::BindFlag;
 use crate::movers::MoverFlags;
+use crate::onboard::check_fit;
 pub use crate::pilots::PilotChoice;
 use crate::pilots::{PilotFlags, Time};
 use crate::showing::title;
@@ -127,10 +127,10 @@ impl RulesFlag {
 
 /// The rules image for a simulated controller: that of `rules`, unless it is too large.
 pub fn onboard_image(rules: &SteeringRules) -> Result<Arc<[u32]>> {
-    match check_rules(rules.image()) {
+    match check_fit(rules.image()) {
         Ok(()) => Ok(rules.image().clone()),
         Err(refusal) => {
-            log::warn!("{refusal}, so the untuned rules will bridge late commands");
+            log::warn!("{refusal}. The untuned rules will bridge late commands");
             Ok(SteeringRules::new(default_rules())?.image().clone())
         }
     }

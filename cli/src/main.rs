@@ -7,6 +7,7 @@ mod commands;
 mod flags;
 mod jobs;
 mod movers;
+mod onboard;
 mod output;
 mod pilots;
 mod process;
@@ -19,7 +20,8 @@ mod showing;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
+use sidestep_formats::claims;
 
 use crate::commands::{
     bench_batch, bench_faults, bench_fleet, bench_fuzzy, bench_golomb, bench_guard,
@@ -28,6 +30,7 @@ use crate::commands::{
     serve, sim, soam, tune, upload,
 };
 use crate::flags::Common;
+use crate::output::files::claim_arguments;
 
 /// Obstacle avoidance for wheeled robots by interval type-2 fuzzy rules.
 ///
@@ -97,6 +100,9 @@ enum Command {
     /// Run one job for the daemon that has started this process
     #[command(hide = true)]
     Job(job::Args),
+    /// Stop the motors when the controller that has started this process falls silent
+    #[command(hide = true, name = sidestep_linux::WATCHDOG_COMMAND)]
+    Watchdog,
 }
 
 #[derive(Subcommand)]
@@ -138,7 +144,18 @@ impl Aim {
     }
 }
 
-fn run(Cli { command, common }: Cli) -> anyhow::Result<Aim> {
+fn run(
+    Cli { command, common }: Cli,
+    parser: &clap::Command,
+    matches: &ArgMatches,
+) -> anyhow::Result<Aim> {
+    claims::begin(match &command {
+        Command::Tune(args) => args.rewritten(),
+        Command::Rbm(rbm::Command::Train(args)) => args.rewritten(),
+        _ => None,
+    });
+    claim_arguments(parser, matches)?;
+    process::survive_file_size_limit()?;
     if let Some(threads) = common.threads {
         rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
     }
@@ -178,16 +195,19 @@ fn run(Cli { command, common }: Cli) -> anyhow::Result<Aim> {
         Command::Doctor(args) => doctor::run(&args, &common),
         Command::Completions(args) => completions::run(&args, &common),
         Command::Job(args) => job::run(&args, &common),
+        Command::Watchdog => control::watch(),
     }
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let mut parser = Cli::command();
+    let matches = parser.get_matches_mut();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let log = process::start_logging(matches!(
         cli.command,
         Command::Serve(_) | Command::Control(_) | Command::Sim(_)
     ));
-    let result = run(cli);
+    let result = run(cli, &parser, &matches);
     log.finish();
     match result {
         Ok(Aim::Met) => ExitCode::SUCCESS,

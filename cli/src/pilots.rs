@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum, value_parser};
-use sidestep_controller::check_rules;
 use sidestep_fuzzy::Backend;
 use sidestep_lookahead::Work;
 use sidestep_pilot::{Effort, Method, Rulebook, SteeringRules};
 use sidestep_protocol::PilotKind;
 
 use crate::flags::Common;
+use crate::onboard::check_fit;
 
 /// About what one step of one rollout takes on a core, and the ticks of a short drive.
 const STEP_TIME: Duration = Duration::from_micros(2);
@@ -35,10 +35,10 @@ pub enum PilotChoice {
 impl PilotChoice {
     /// The pilot as the robot knows it, if it can steer by `rules`.
     pub fn checked(self, rules: &SteeringRules) -> Result<PilotKind> {
-        match (self, check_rules(rules.image())) {
+        match (self, check_fit(rules.image())) {
             (Self::Onboard, Ok(())) => Ok(PilotKind::Onboard),
             (Self::Onboard, Err(refusal)) => {
-                bail!("{refusal}, so the onboard pilot cannot use them")
+                bail!("the onboard pilot cannot steer: {refusal}")
             }
             _ => Ok(PilotKind::Host),
         }

@@ -6,7 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::Duration;
 
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{
+    SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ,
+};
 
 /// While this many lines wait for standard error, newer ones are dropped.
 const LOG_BACKLOG: usize = 1024;
@@ -71,14 +73,20 @@ impl Log {
     }
 }
 
+/// Makes a write past the limit on a file's size fail like any other, and not end the process.
+pub fn survive_file_size_limit() -> io::Result<()> {
+    signal_hook::flag::register(SIGXFSZ, Arc::default()).map(drop)
+}
+
 /// Which signals ask for an orderly end.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Interrupts {
     /// Ctrl-C and SIGTERM. A second one kills.
     Usual,
-    /// The closing of the terminal too, although catching that defeats `nohup`.
+    /// The closing of the terminal too.
     AndHangUp,
-    /// Ctrl-Z and Ctrl-\ too, and no repeat kills. It is for motors that would run on without us.
+    /// Whatever else would end or suspend the process too, and no repeat kills. It is for motors
+    /// that would run on without us.
     All,
 }
 
@@ -92,20 +100,25 @@ impl Interrupts {
             }
             signal_hook::flag::register(signal, interrupted.clone())?;
         }
-        #[cfg(unix)]
-        for &signal in self.others() {
+        for &signal in self.others().iter().filter(|&&it| it != SIGHUP || !is_under_nohup()) {
             signal_hook::flag::register(signal, interrupted.clone())?;
         }
         Ok(move || interrupted.load(Ordering::Relaxed))
     }
 
-    #[cfg(unix)]
     fn others(self) -> &'static [i32] {
-        use signal_hook::consts::{SIGHUP, SIGQUIT, SIGTSTP};
         match self {
             Self::Usual => &[],
             Self::AndHangUp => &[SIGHUP],
-            Self::All => &[SIGHUP, SIGQUIT, SIGTSTP],
+            Self::All => &[SIGHUP, SIGQUIT, SIGTSTP, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU],
         }
     }
+}
+
+/// Whether SIGHUP is being ignored. Such a process stays in control when its terminal closes.
+fn is_under_nohup() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    let mask = ignored.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
+    mask.is_some_and(|mask| mask & 1 << (SIGHUP - 1) != 0)
 }

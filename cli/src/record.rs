@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde_json::{Value, json};
 use sidestep_formats::{OutputFile, Picture, Waypoint};
 use sidestep_protocol::{Footprint, Source};
@@ -58,10 +58,6 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn new(trace: Option<&Path>, picture: Option<&Path>) -> Result<Self> {
-        ensure!(
-            trace.is_none() || trace != picture,
-            "the trace and the picture cannot be the same file"
-        );
         picture.map(OutputFile::check).transpose()?;
         let picture = picture.map(PathBuf::from);
         Ok(Self {

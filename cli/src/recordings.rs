@@ -1,17 +1,21 @@
 //! `--record`: the file of a drive, and the folder of a daemon.
 
 use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::fs::File;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
+use std::thread::JoinHandle;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
+use nix::sys::statvfs::statvfs;
 use serde_json::json;
 use sidestep_daemon::Keeper;
-use sidestep_formats::{OutputFile, rules_to_toml};
+use sidestep_formats::{Draft, OutputFile, rules_to_toml};
 use sidestep_pilot::Rulebook;
 use sidestep_recording::{Recorder, Setup, Tally, Writer};
 
@@ -19,8 +23,26 @@ use crate::flags::Common;
 use crate::output::files::{make_folder, may_hold};
 use crate::record::Report;
 
-/// With the daemon's 900 connections, this many files stay within the usual limit of 1,024.
+/// The daemon sets aside enough open files for this many.
 const MOST_AT_ONCE: usize = 100;
+/// A recording in real time leaves a tenth of its disk free, or this much if that is less.
+const MAX_RESERVE_BYTES: u64 = 4 << 30;
+/// A status lists the latest of the recordings that have failed.
+const MAX_FAULTS: usize = 8;
+
+/// Fails once the disk that holds `folder` is down to its reserve.
+#[allow(clippy::useless_conversion, reason = "they have 32 bits on some systems")]
+fn check_room(folder: &Path) -> io::Result<()> {
+    let disk = statvfs(folder)?;
+    let bytes = |blocks| u64::from(blocks) * u64::from(disk.fragment_size());
+    let reserve = (bytes(disk.blocks()) / 10).min(MAX_RESERVE_BYTES);
+    if bytes(disk.blocks_available()) < reserve {
+        let mib = reserve.div_ceil(1 << 20);
+        let cause = format!("the disk is nearly full, and its last {mib} MiB are left free");
+        return Err(io::Error::new(ErrorKind::StorageFull, cause));
+    }
+    Ok(())
+}
 
 pub fn setup(rulebook: &Rulebook, common: &Common) -> Arc<Setup> {
     Setup::new(rulebook, common.seed, |rules| rules_to_toml(rules, "")).into()
@@ -36,21 +58,51 @@ pub fn keeper(mut recorder: Recorder) -> Keeper {
 pub struct Tape {
     path: PathBuf,
     writer: Writer,
+    /// What it is written to while an older file has its name.
+    draft: Option<Draft>,
+    renaming: Option<JoinHandle<io::Result<()>>>,
 }
 
 impl Tape {
-    /// Replaces the file at once, since a recording must be of use however its process ends.
-    pub fn create(path: &Path, setup: Arc<Setup>) -> Result<(Recorder, Self)> {
-        let name = path.display().to_string();
+    /// That of a simulated drive.
+    pub fn simulated(path: &Path, setup: Arc<Setup>) -> Result<(Recorder, Self)> {
+        Self::create(path, setup, false)
+    }
+
+    /// That of a real drive, which may have no end, and so must not fill the disk.
+    pub fn real(path: &Path, setup: Arc<Setup>) -> Result<(Recorder, Self)> {
+        Self::create(path, setup, true)
+    }
+
+    fn create(path: &Path, setup: Arc<Setup>, spares_disk: bool) -> Result<(Recorder, Self)> {
+        let (name, replaces) = (path.display().to_string(), path.exists());
         ensure!(may_hold(path, "mcap"), "{name}: a recording's name ends in .mcap");
-        let file = File::create(path).with_context(|| format!("{name}: cannot be written"))?;
-        let (recorder, writer) = Recorder::start(&name, setup, || Ok(file))?;
-        Ok((recorder, Self { path: path.into(), writer }))
+        let (file, draft) = OutputFile::create(path)?.into_parts();
+        let folder = draft.as_ref().filter(|_| spares_disk).map(|draft| draft.folder().to_owned());
+        let check = move || folder.as_deref().map_or(Ok(()), check_room);
+        check().map_err(|error| anyhow::anyhow!("{name}: cannot be written: {error}"))?;
+        let (recorder, writer) = Recorder::start(&name, setup, || Ok(file), check)?;
+        let mut tape = Self { path: path.into(), writer, draft, renaming: None };
+        if !replaces {
+            tape.keep();
+        }
+        Ok((recorder, tape))
+    }
+
+    /// Has it replace an older file, now that there is a drive. That cannot wait for the end, since
+    /// a recording must be of use however its process ends. It does not wait for the disk.
+    pub fn keep(&mut self) {
+        if let Some(draft) = self.draft.take() {
+            self.renaming = Some(std::thread::spawn(|| draft.persist()));
+        }
     }
 
     /// Waits for the rest to be written. Drop its recorder first.
     pub fn finish(self) -> Recorded {
-        Recorded { name: self.path.display().to_string(), tally: self.writer.finish() }
+        let mut tally = self.writer.finish();
+        let renamed = self.renaming.map(|thread| thread.join().expect("renaming does not panic"));
+        tally.error = tally.error.or(renamed.and_then(Result::err));
+        Recorded { name: self.path.display().to_string(), tally }
     }
 }
 
@@ -69,13 +121,18 @@ impl Recorded {
         report.failure = error.as_ref().map(|error| format!("{name}: cannot be written: {error}"));
     }
 
-    fn log(&self) {
+    /// Logs how it went, and says what is wrong if it is not whole.
+    fn log(&self) -> Option<String> {
         let (name, loss) = (&self.name, self.loss());
-        match &self.tally.error {
-            Some(error) => log::error!("{name}: cannot be written: {error}{loss}"),
-            None if loss.is_empty() => log::info!("{name} is written"),
-            None => log::warn!("{name} is written{loss}"),
+        let fault = match &self.tally.error {
+            Some(error) => Some(format!("{name}: cannot be written: {error}{loss}")),
+            None => (!loss.is_empty()).then(|| format!("{name} is written{loss}")),
+        };
+        match &fault {
+            Some(fault) => log::error!("{fault}"),
+            None => log::info!("{name} is written"),
         }
+        fault
     }
 
     /// The end of a line about it, if it has lost anything.
@@ -94,6 +151,7 @@ pub struct Archive {
     folder: PathBuf,
     setup: Arc<Setup>,
     tapes: RefCell<Vec<Tape>>,
+    faults: RefCell<VecDeque<String>>,
 }
 
 impl Archive {
@@ -101,40 +159,63 @@ impl Archive {
         make_folder(folder)?;
         // A trial finds a folder that cannot be written now, and not when a robot comes.
         OutputFile::check(&folder.join("robot.mcap"))?;
-        Ok(Self { folder: folder.into(), setup, tapes: RefCell::default() }.into())
+        let (tapes, faults) = Default::default();
+        Ok(Self { folder: folder.into(), setup, tapes, faults }.into())
     }
 
     /// Starts the recording of a robot that has just connected.
     pub fn start(&self, robot: u32) -> Option<Keeper> {
+        let started = self.try_start(robot).map_err(|cause| {
+            let fault = format!("robot {robot} is not recorded: {cause}");
+            log::error!("{fault}");
+            self.add_fault(fault);
+        });
+        started.ok().map(keeper)
+    }
+
+    fn try_start(&self, robot: u32) -> Result<Recorder> {
         let mut tapes = self.tapes.borrow_mut();
-        if tapes.len() >= MOST_AT_ONCE {
-            log::warn!("robot {robot} is not recorded: {MOST_AT_ONCE} recordings are under way");
-            return None;
-        }
+        ensure!(tapes.len() < MOST_AT_ONCE, "{MOST_AT_ONCE} recordings are under way");
         let now = Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ");
         let path = self.folder.join(format!("{now}-robot{robot}.mcap"));
-        let (name, target) = (path.display().to_string(), path.clone());
-        let (recorder, writer) =
-            Recorder::start(&name, self.setup.clone(), || File::create_new(target))
-                .inspect_err(|error| log::warn!("robot {robot} is not recorded: {error}"))
-                .ok()?;
+        let (name, target, folder) =
+            (path.display().to_string(), path.clone(), self.folder.clone());
+        let check = move || check_room(&folder);
+        let check_first = check.clone();
+        let open = move || check_first().and_then(|()| File::create_new(target));
+        let (recorder, writer) = Recorder::start(&name, self.setup.clone(), open, check)?;
         log::info!("robot {robot}: recording to {name}");
-        tapes.push(Tape { path, writer });
-        Some(keeper(recorder))
+        tapes.push(Tape { path, writer, draft: None, renaming: None });
+        Ok(recorder)
+    }
+
+    fn add_fault(&self, fault: String) {
+        let mut faults = self.faults.borrow_mut();
+        faults.truncate(MAX_FAULTS - 1);
+        faults.push_front(fault);
+    }
+
+    /// What has not been recorded, the latest first.
+    pub fn faults(&self) -> Vec<String> {
+        self.faults.borrow().iter().cloned().collect()
     }
 
     /// Logs how the recordings went that have ended.
     pub fn report(&self) {
         let mut tapes = self.tapes.borrow_mut();
-        tapes.extract_if(.., |tape| tape.writer.is_finished()).for_each(|tape| tape.finish().log());
+        let ended = tapes.extract_if(.., |tape| tape.writer.is_finished());
+        ended.filter_map(|tape| tape.finish().log()).for_each(|fault| self.add_fault(fault));
     }
 
-    /// Waits for the others, all at once, so that a stalled disk is waited for only once.
-    pub fn finish(&self) {
-        std::thread::scope(|scope| {
-            for tape in self.tapes.take() {
-                scope.spawn(|| tape.finish().log());
-            }
-        });
+    /// Waits for the others, all at once, so that a stalled disk is waited for only once. It fails
+    /// if anything has not been recorded.
+    pub fn finish(&self) -> Result<()> {
+        let finish = |tape: Tape| std::thread::spawn(|| tape.finish().log());
+        let threads: Vec<_> = self.tapes.take().into_iter().map(finish).collect();
+        let faults = threads.into_iter().filter_map(|it| it.join().expect("it does not panic"));
+        faults.for_each(|fault| self.add_fault(fault));
+        let faults = self.faults();
+        ensure!(faults.is_empty(), "not everything was recorded: {}", faults.join("; "));
+        Ok(())
     }
 }

@@ -15,7 +15,6 @@ use sidestep_view::{Bookmark, Ground, Live, Origin, Reel, Stage};
 
 pub use self::linked::Gallery;
 pub use self::simulated::Onlooker;
-use crate::output::files::check_output;
 use crate::record::Report;
 
 #[derive(clap::Args)]
@@ -67,9 +66,9 @@ pub struct ReportFile {
 }
 
 impl ReportFile {
-    /// Finds a bad path before the work is done. `others` are the files that it must not replace.
-    pub fn new<'a>(path: &Path, others: impl IntoIterator<Item = &'a Path>) -> Result<Self> {
-        check_output(path, others)?;
+    /// Finds a bad path before the work is done.
+    pub fn new(path: &Path) -> Result<Self> {
+        OutputFile::check(path)?;
         Ok(Self { path: path.into(), reel: Reel::default() })
     }
 

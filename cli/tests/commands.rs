@@ -1,5 +1,7 @@
 //! The commands that run by themselves, as a script would use them.
 
+#[path = "commands/files.rs"]
+mod files;
 #[path = "commands/golomb.rs"]
 mod golomb;
 #[path = "commands/installed.rs"]

@@ -103,7 +103,8 @@ fn the_robot_stops_when_its_daemon_is_killed_and_comes_back_disarmed_to_the_next
     let folder = Folder::new();
     let (_sim, ports) = devices(&folder, "--wander --stay");
     let (daemon, address) = folder.serve("");
-    let (mut control, _) = folder.start(&format!("control {ports} --connect {address} --store s"));
+    let (mut control, _) =
+        folder.start(&format!("control --robot rover {ports} --connect {address} --store s"));
     wander(&address);
     let boot = wait_for(&address, |_, _| true).stamp.boot;
     drop(daemon);
@@ -116,21 +117,20 @@ fn the_robot_stops_when_its_daemon_is_killed_and_comes_back_disarmed_to_the_next
 }
 
 #[test]
-fn ctrl_c_stops_the_motors_and_after_a_kill_the_board_has_to() {
+fn the_motors_stop_however_the_controller_ends_or_freezes() {
     let folder = Folder::new();
     let (mut sim, ports) = devices(&folder, "--wander --timeout 90");
     let (_daemon, address) = folder.serve("");
-    let command = format!("control {ports} --connect {address} --store s");
-    let (control, _) = folder.start(&command);
-    wander(&address);
-    control.interrupt();
-    assert_eq!(control.finish().0, 0);
-    sim.wait_for_log("told to stop, at rest");
-
-    let control = folder.start(&command);
-    wander(&address);
-    drop(control);
-    sim.wait_for_log("the host fell silent");
+    let command = format!("control --robot rover {ports} --connect {address} --store s");
+    for signal in ["INT", "KILL", "STOP"] {
+        let (control, _) = folder.start(&command);
+        wander(&address);
+        sim.wait_for_log("driving, moving");
+        control.signal(signal);
+        // Left to itself, the board would say that the host fell silent.
+        let rest = sim.wait_for_log("at rest");
+        assert!(rest.contains("told to stop"), "{signal}: {rest}");
+    }
 }
 
 /// All that has been written to `pty`, once that holds `words`.
@@ -151,7 +151,7 @@ fn a_silent_motor_board_is_asked_on_and_one_that_is_plugged_in_again_is_stopped_
     let plug = folder.path().join("ttyUSB0");
     symlink(motors.path(), &plug).unwrap();
     let (mut control, _) = folder.start(&format!(
-        "control --lidar {} --motors ttyUSB0 --link {} --store s",
+        "control --robot rover --lidar {} --motors ttyUSB0 --link {} --store s",
         lidar.path(),
         link.path()
     ));
@@ -174,7 +174,8 @@ fn the_host_can_be_behind_a_serial_device() {
     let folder = Folder::new();
     let (_sim, ports) = devices(&folder, "--wander --stay");
     let mut cable = [(); 2].map(|()| Pty::open().unwrap());
-    let _control = folder.start(&format!("control {ports} --link {} --store s", cable[0].path()));
+    let _control = folder
+        .start(&format!("control --robot rover {ports} --link {} --store s", cable[0].path()));
     let (_daemon, address) = folder.serve(&format!("--port {}", cable[1].path()));
     let driver = std::thread::spawn(move || wander(&address));
     eventually(|| {
@@ -195,7 +196,7 @@ fn uploads_outlast_a_kill_and_a_robot_that_is_unfit_is_refused() {
     folder.write("rules.toml", RULES);
     let (_sim, ports) = devices(&folder, "--stay");
     let (mut daemon, address) = folder.serve("");
-    let command = format!("control {ports} --connect {address} --store kept/s");
+    let command = format!("control --robot rover {ports} --connect {address} --store kept/s");
     let control = folder.start(&command);
     let first = wait_for(&address, |_, reading| reading.sensor_age_ms.is_some());
 
@@ -212,11 +213,16 @@ fn uploads_outlast_a_kill_and_a_robot_that_is_unfit_is_refused() {
     upload("rules.toml", 0);
     drop(control);
 
+    let (alone, banner) = folder.start(&command.replace(" --robot rover", ""));
+    assert!(banner.starts_with("Controlling `mine`"));
+    wait_for(&address, |robot, _| robot.id == 2);
+    drop(alone);
+
     let (mut control, _) = folder.start(&command);
     control.wait_for_log("`mine` wins over --robot; to undo that, delete kept/s");
     control.wait_for_log("rules win over --rules");
     wait_for(&address, |robot, reading| {
-        robot.id == 2 && robot.name == "mine" && reading.rules_are_kept
+        robot.id == 3 && robot.name == "mine" && reading.rules_are_kept
     });
 }
 
@@ -228,9 +234,18 @@ fn bad_input_is_refused_with_its_cause() {
     let pty = Pty::open().unwrap();
     let (control, port) = ("control --lidar nowhere --motors", pty.path());
     for (command, cause) in [
-        (format!("{control} {port} --store s"), "cannot open nowhere: there is no such device"),
-        (format!("{control} notes --store s"), "notes: it does not work as a serial port"),
-        (format!("control --lidar {port} --motors {port} --store s"), "the port is busy"),
+        (
+            format!("{control} {port} --store s --robot rover"),
+            "cannot open nowhere: there is no such device",
+        ),
+        (
+            format!("{control} notes --store s --robot rover"),
+            "notes: it does not work as a serial port",
+        ),
+        (
+            format!("control --lidar {port} --motors {port} --store s --robot rover"),
+            "the port is busy",
+        ),
         (
             format!("{control} {port} --store s --robot bare.toml"),
             "bare.toml: it has no `[wheels]`",

@@ -11,6 +11,7 @@
 //!
 //! A command must exit with 0, unless its comment begins `# exits with N`. One whose comment begins
 //! `# keeps running` goes on until a line that begins `# Press Ctrl-C`, or to the end of its block.
+//! One whose comment is `# until it says "WORDS"` is repeated until it prints them.
 #![cfg(unix)]
 
 mod support;
@@ -162,6 +163,8 @@ impl<'a> Shell<'a> {
                 self.interrupt_latest();
             } else if comment.starts_with("keeps running") {
                 self.start(&command);
+            } else if let Some(words) = comment.strip_prefix("until it says ") {
+                self.repeat_until(&command, words.trim_matches('"'));
             } else if let Some(status) = comment.strip_prefix("exits with ") {
                 self.run(&command, status[..1].parse().unwrap());
             } else {
@@ -206,7 +209,7 @@ impl<'a> Shell<'a> {
         command.args(["-c", &words.join(" ")]).current_dir(self.folder.path()).stdin(Stdio::null());
         command.env("PATH", path).env("HOME", self.folder.path()).env_remove("XDG_DATA_HOME");
         command.env("CUDA_VISIBLE_DEVICES", "").env("SIDESTEP_DAEMON", &self.daemon);
-        command.env_remove("SIDESTEP_KEY_FILE");
+        command.env_remove("SIDESTEP_KEY_FILE").env_remove("XDG_STATE_HOME");
         command
     }
 
@@ -228,6 +231,17 @@ impl<'a> Shell<'a> {
             );
             std::thread::sleep(Duration::from_millis(200));
         }
+    }
+
+    /// A busy machine can starve a process for long enough to disarm its robot, as it should.
+    fn repeat_until(&self, text: &str, words: &str) {
+        eventually(|| {
+            let output = String::from_utf8(self.command(text).output().unwrap().stdout).unwrap();
+            if output.contains("fell silent") {
+                self.command("sidestep arm").output().unwrap();
+            }
+            output.contains(words).then_some(())
+        });
     }
 
     /// Starts a command, and waits until it says that it is ready.

@@ -1,6 +1,10 @@
 //! The simulator and the daemon as separate processes, in real time.
 #![cfg(unix)]
 
+#[path = "processes/authority.rs"]
+mod authority;
+#[path = "processes/stops.rs"]
+mod stops;
 mod support;
 
 use std::io::{BufRead, BufReader, Read, Write};

@@ -85,7 +85,8 @@ fn a_recording_that_is_cut_at_any_byte_gives_its_intact_part() {
     let (file, bare) = (folder.bytes("d.mcap"), folder.path().join("bare.mcap"));
     let (mut recording, setup) = Recording::open(file.as_slice()).unwrap();
     let setup = Setup { rules: Vec::new(), ..setup }.into();
-    let (mut recorder, writer) = Recorder::start("bare", setup, || File::create(bare)).unwrap();
+    let (mut recorder, writer) =
+        Recorder::start("bare", setup, || File::create(bare), || Ok(())).unwrap();
     while let Some(page) = recording.next_page().unwrap() {
         recorder.add(page.time, page.entries);
     }

@@ -36,7 +36,7 @@ fn tuned_rules_drive_on_board_and_their_command_writes_them_again() {
 }
 
 #[test]
-fn rules_that_are_no_better_are_written_all_the_same_and_said_to_be_so() {
+fn rules_that_are_no_better_are_never_written() {
     let folder = Folder::new();
     let flags = "--robot three-sonar --tasks both --count 5 --generations 0";
     let (text, _) = folder.run(&format!("tune {flags} --out a.toml"), 1);
@@ -44,6 +44,19 @@ fn rules_that_are_no_better_are_written_all_the_same_and_said_to_be_so() {
     let answers = |rules: &str| folder.run(&format!("eval {rules} rows.csv"), 0).0;
     folder.write("rows.csv", "0.3,0.2\n");
     assert_eq!(answers("a.toml"), answers("untuned"));
+
+    let good = format!("# Mine.\n{}", include_str!("../../formats/builtin/tuned/jackal.toml"));
+    let command = format!("tune --rules good.toml --out good.toml {SMALL} --generations 1 --json");
+    let kept = (0..6).filter(|seed| {
+        folder.write("good.toml", &good);
+        let (status, json) = folder.spawn(&format!("{command} --seed {seed}")).finish();
+        let json: Value = serde_json::from_str(&json).unwrap();
+        let [before, after] = ["before", "after"].map(|when| json[when]["clean"]["cost"].as_f64());
+        let is_kept = folder.read("good.toml") == good;
+        assert!(is_kept == (status == 1) && (is_kept || after < before), "{json}");
+        is_kept
+    });
+    assert!(kept.count() > 0);
 }
 
 #[test]

@@ -38,6 +38,8 @@ fn uploaded_rules_and_a_robot_file_are_kept_through_a_restart_of_either_end() {
     upload("slow.toml", 0);
     drop(daemon);
     let (_daemon, address) = folder.serve(&format!("--arm --port {device}"));
+    wait_for(&address, 1, |robot, _| robot.commands > 0);
+    folder.run(&format!("arm --via {address}"), 0);
     let after = wait_for(&address, 1, |_, reading| reading.pose.x > 2.0).reading.unwrap();
     assert!((0.1..=0.3).contains(&after.twist.v), "{after:?}");
     assert!(after.stamp.boot != before.stamp.boot && after.rules != before.rules);

@@ -20,7 +20,7 @@ mod wheel_watch;
 pub use bindings::Bindings;
 pub use controller::Controller;
 pub use lease::Lease;
-pub use onboard::{RuleMemory, check_rules};
+pub use onboard::{RULE_WORDS, RuleMemory, SCRATCH_FLOATS, check_rules};
 pub use setup::{Setup, SetupError};
 pub use sidestep_protocol as protocol;
 pub use sidestep_steer::BindingsError;

@@ -4,8 +4,11 @@ use sidestep_protocol::{Refusal, Sectors, Twist, rules_digest};
 use sidestep_steer::{Bindings, Fusion, Policy, Query, Situation};
 
 /// The longest rules image that a controller holds.
-pub(crate) const RULE_WORDS: usize = 1536;
-const SCRATCH_FLOATS: usize = 256;
+#[doc(hidden)]
+pub const RULE_WORDS: usize = 1536;
+/// The most working memory that its program may need.
+#[doc(hidden)]
+pub const SCRATCH_FLOATS: usize = 256;
 
 pub(crate) type Image = heapless::Vec<u32, RULE_WORDS>;
 

@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
-use crate::FormatError;
 use crate::error::Result;
+use crate::{FormatError, claims};
 
 const COMPRESSED: [&str; 3] = ["gz", "bz2", "zst"];
 
 /// The bytes of a file, or of standard input for `-`, with any compression undone.
 pub fn open(path: &Path) -> Result<Box<dyn Read>> {
+    claims::input(path)?;
     let open = || -> io::Result<Box<dyn Read>> {
         let raw: Box<dyn Read> =
             if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
@@ -75,12 +76,30 @@ pub(crate) fn name_parts(path: &Path) -> (String, String) {
     }
 }
 
+/// A file with a name of its own, and the file that it will replace. Dropping it removes it.
+pub struct Draft {
+    name: TempPath,
+    target: PathBuf,
+}
+
+impl Draft {
+    /// The folder that holds both.
+    pub fn folder(&self) -> &Path {
+        self.target.parent().unwrap_or(&self.target)
+    }
+
+    /// Puts it in its target's place.
+    pub fn persist(self) -> io::Result<()> {
+        self.name.persist(self.target).map_err(|error| error.error)
+    }
+}
+
 /// A file under construction. Until [`Self::finish`], whatever had its name is untouched.
 pub struct OutputFile {
     path: PathBuf,
     writer: BufWriter<File>,
-    /// The draft and the file that it will replace. A device or a pipe is written directly.
-    draft: Option<(TempPath, PathBuf)>,
+    /// A device or a pipe has none, and is written directly.
+    draft: Option<Draft>,
 }
 
 impl OutputFile {
@@ -92,8 +111,10 @@ impl OutputFile {
         {
             return Err(FormatError::new(path, "outputs are not compressed: choose another name"));
         }
-        let start = || -> io::Result<(File, Option<(TempPath, PathBuf)>)> {
-            if path.metadata().is_ok_and(|existing| !existing.is_file()) {
+        claims::check_replaceable(path)?;
+        let start = || -> io::Result<(File, Option<Draft>)> {
+            let existing = path.metadata().ok();
+            if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
                 return Ok((File::create(path)?, None));
             }
             // A link stays a link: it is its target that is replaced.
@@ -103,8 +124,10 @@ impl OutputFile {
             let draft = tempfile::Builder::new()
                 .prefix(".sidestep-")
                 .make_in(folder, |draft| File::create_new(draft))?;
-            let (file, draft) = draft.into_parts();
-            Ok((file, Some((draft, target))))
+            let (file, name) = draft.into_parts();
+            // A private file stays private. Some file systems have no permissions to set.
+            existing.map(|existing| file.set_permissions(existing.permissions()));
+            Ok((file, Some(Draft { name, target })))
         };
         let (file, draft) = start().map_err(|error| unwritable(path, &error))?;
         Ok(Self { path: path.into(), writer: BufWriter::new(file), draft })
@@ -137,8 +160,15 @@ impl OutputFile {
     /// Gives the file its name.
     pub fn finish(mut self) -> Result<()> {
         self.writer.flush().map_err(|error| unwritable(&self.path, &error))?;
-        let Some((draft, target)) = self.draft else { return Ok(()) };
-        draft.persist(target).map_err(|error| unwritable(&self.path, &error.error))
+        let Some(draft) = self.draft else { return Ok(()) };
+        // Otherwise a loss of power could leave neither the old contents nor the new.
+        let synced = if draft.target.exists() { self.writer.get_ref().sync_data() } else { Ok(()) };
+        synced.and_then(|()| draft.persist()).map_err(|error| unwritable(&self.path, &error))
+    }
+
+    /// For a file that must have its name before it is whole. Nothing may have been written.
+    pub fn into_parts(self) -> (File, Option<Draft>) {
+        (self.writer.into_parts().0, self.draft)
     }
 }
 

@@ -6,6 +6,7 @@
 #![cfg_attr(not(feature = "all"), allow(dead_code, reason = "the other readers share these files"))]
 
 mod bind;
+pub mod claims;
 #[cfg(feature = "all")]
 mod dataset;
 mod error;
@@ -35,7 +36,7 @@ mod world;
 
 pub use bind::read_bindings;
 pub use error::FormatError;
-pub use files::{OutputFile, open as open_input};
+pub use files::{Draft, OutputFile, open as open_input};
 pub use robot::{ROBOT_PRESETS, read_robot};
 pub use rules::{Conversion, RulesFile, Shift, check_writable, rules_to_text};
 pub use rules::{default_rules, read_rules, rules_for, rules_to_toml};
@@ -49,7 +50,9 @@ pub use {
     model::{read_model, write_model},
     picture::{Picture, Waypoint},
     plot::{LogPanel, LogPlot, Mark, Plot, RulesPlot, Series},
-    points::{PointFormat, Points, read_points, write_points},
+    points::{
+        PointFormat, Points, read_points, read_shifted_points, write_points, write_shifted_points,
+    },
     table::{Table, csv_cell},
     tiles::Tiles,
     world::{default_scene, read_scenes},

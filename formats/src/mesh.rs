@@ -36,7 +36,7 @@ pub fn read_mesh(path: &Path) -> Result<Mesh> {
     let first = keywords.peek().copied().unwrap_or_default();
     let bytes = Cursor::new(opening).chain(rest);
     let whole = |bytes| Text::from_reader(path, files::as_text(bytes), LIMIT_MIB);
-    let draft = if first.eq_ignore_ascii_case("ply") {
+    let mut draft = if first.eq_ignore_ascii_case("ply") {
         ply::read(path, &files::read_all(path, bytes, LIMIT_MIB)?)
     } else if off::counts_after(first).is_some() {
         off::read(&whole(bytes)?)
@@ -50,6 +50,10 @@ pub fn read_mesh(path: &Path) -> Result<Mesh> {
             _ => xyz::read(path, bytes),
         }
     }?;
+    if let missing @ 1.. = draft.drop_missing() {
+        let (path, all) = (path.display(), missing + draft.vertices());
+        log::warn!("{path}: {missing} of its {all} points are not finite, and are skipped");
+    }
     draft.finish().map_err(|cause| FormatError::new(path, cause))
 }
 

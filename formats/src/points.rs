@@ -5,6 +5,7 @@
 mod binary;
 mod element;
 mod npy;
+mod origin;
 pub(crate) mod text;
 mod write;
 
@@ -14,7 +15,7 @@ use std::path::{Path, PathBuf};
 use self::binary::Source;
 pub(crate) use self::element::{Element, Endian};
 use self::text::FirstColumn;
-pub use self::write::write_points;
+pub use self::write::{write_points, write_shifted_points};
 use crate::error::Result;
 use crate::{FormatError, files};
 
@@ -58,8 +59,18 @@ pub enum PointFormat {
 ///
 /// The first column of a text is then taken for IDs if it is mostly words, if it counts up by one
 /// over three rows or more, or if spaces separate and it is always `1`, as in Rodinia's `kdd_cup`.
+/// Any other column that is mostly words is left out.
 pub fn read_points(path: &Path, format: Option<PointFormat>) -> Result<Points> {
     PointReader::open(path, format)?.read(usize::MAX)
+}
+
+/// Like [`read_points`], but as offsets from an origin, which it returns too. That is 0 but in
+/// columns that lie so far from zero that an `f32` would lose their detail.
+pub fn read_shifted_points(path: &Path, format: Option<PointFormat>) -> Result<(Points, Vec<f64>)> {
+    let mut reader = PointReader::open_as(path, format, true)?;
+    let (points, mut origin) = (reader.read(usize::MAX)?, reader.body.origin());
+    origin.resize(points.columns, 0.0);
+    Ok((points, origin))
 }
 
 /// What follows a file's header.
@@ -70,6 +81,11 @@ trait Body {
     /// The lengths of a point's axes, if a header gives them.
     fn axes(&self) -> Option<&[usize]> {
         None
+    }
+
+    /// What has been taken from each column of the rows so far. It is empty if nothing has.
+    fn origin(&self) -> Vec<f64> {
+        Vec::new()
     }
 }
 
@@ -82,21 +98,24 @@ pub(crate) struct PointReader {
 
 impl PointReader {
     pub fn open(path: &Path, format: Option<PointFormat>) -> Result<Self> {
+        Self::open_as(path, format, false)
+    }
+
+    fn open_as(path: &Path, format: Option<PointFormat>, may_shift: bool) -> Result<Self> {
         let mut rest = files::open(path)?;
         let opening = files::read_all(path, rest.by_ref().take(TELLING_BYTES), 1)?;
         let format = format.or_else(|| binary_format(path, &opening));
         let bytes = Cursor::new(opening).chain(rest);
-        let text = |bytes, first| text::open(path, files::as_text(bytes), first);
+        let text = |bytes, first| text::open(path, files::as_text(bytes), first, may_shift);
+        let source = |bytes| Source::new(path, bytes, may_shift);
         let body: Box<dyn Body> = match format {
             None => Box::new(text(bytes, FirstColumn::Unknown)?),
             Some(PointFormat::Table) => Box::new(text(bytes, FirstColumn::Values)?),
             Some(PointFormat::RodiniaText) => Box::new(text(bytes, FirstColumn::Ids)?),
-            Some(PointFormat::RodiniaBinary) => {
-                Box::new(binary::rodinia(Source::new(path, bytes))?)
-            }
-            Some(PointFormat::Npy) => npy::open(Source::new(path, bytes))?,
-            Some(PointFormat::Fvecs) => Box::new(binary::Fvecs::new(Source::new(path, bytes))),
-            Some(PointFormat::Idx) => Box::new(binary::idx(Source::new(path, bytes))?),
+            Some(PointFormat::RodiniaBinary) => Box::new(binary::rodinia(source(bytes))?),
+            Some(PointFormat::Npy) => npy::open(source(bytes))?,
+            Some(PointFormat::Fvecs) => Box::new(binary::Fvecs::new(source(bytes))),
+            Some(PointFormat::Idx) => Box::new(binary::idx(source(bytes))?),
         };
         Ok(Self { path: path.into(), body, rows_read: 0 })
     }

@@ -110,6 +110,12 @@ impl RulesFile {
     }
 
     pub(crate) fn of(text: &Text) -> Result<Self> {
+        let start = text.text.trim_start();
+        if start.starts_with('<') {
+            let cause = "it is XML, such as the Fuzzy Markup Language (FML), which Sidestep does not \
+                         read: export it as .fis, .fcl or .fll";
+            return Err(text.error_on(start, cause));
+        }
         let (_, extension) = files::name_parts(&text.path);
         match Format::named(&extension).unwrap_or_else(|| Format::of_content(&text.text)) {
             Format::Toml => native::parse(text),

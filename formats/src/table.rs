@@ -10,7 +10,7 @@ pub(crate) mod rows;
 use std::io::Read;
 use std::path::Path;
 
-use self::cells::{cells, dialect, is_comment, number, quoted, width};
+use self::cells::{cells, dialect, is_comment, number_or_gap, quoted, width};
 use self::layout::Layout;
 use self::rows::{Opening, Rows};
 use crate::error::Result;
@@ -41,7 +41,8 @@ impl Table {
         })
     }
 
-    /// Appends the next row's wanted values to `values`. Returns false at the end of the table.
+    /// Appends the next row's wanted values to `values`, with NaN for any that is missing. Returns
+    /// false at the end of the table.
     pub fn read_row(&mut self, values: &mut Vec<f32>) -> Result<bool> {
         let Layout { separator, ref columns, cells: most, .. } = self.layout;
         while self.rows.advance()? {
@@ -58,9 +59,10 @@ impl Table {
                     b' ' => cells.clone().nth(column),
                     _ => record.get(column),
                 };
-                let cell = decode(cell.unwrap_or_default().trim_ascii());
-                values.push(number(&cell, separator).ok_or_else(|| {
-                    let found = quoted(&cell);
+                let cell = cell.map(|cell| decode(cell.trim_ascii()));
+                let value = cell.as_ref().and_then(|cell| number_or_gap(cell, separator));
+                values.push(value.ok_or_else(|| {
+                    let found = quoted(&cell.unwrap_or_default());
                     self.rows.fault(format!("`{name}` needs a plain number, but has {found}"))
                 })?);
             }

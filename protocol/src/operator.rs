@@ -23,10 +23,11 @@ pub fn text<const N: usize>(words: &str) -> heapless::String<N> {
 #[non_exhaustive]
 #[expect(clippy::large_enum_variant, reason = "there is no allocator to box it with")]
 pub enum Request {
-    /// Asks for a [`Reply::Daemon`], a [`Reply::Robot`] for each robot, and a [`Reply::Job`] for
-    /// each job.
+    /// Asks for a [`Reply::Daemon`], a [`Reply::Robot`] for each robot, any [`Reply::Warning`],
+    /// and a [`Reply::Job`] for each job.
     Status,
-    /// Passes an order on, and waits until the robot has acknowledged it.
+    /// Passes an order on, and waits until the robot has acknowledged it. Anyone may send a stop.
+    /// Other orders are taken only from the daemon's own user and from its group, if it has one.
     Order {
         /// The robot's number. With none, a stop goes to every robot, and any other order to the
         /// only one.
@@ -53,6 +54,9 @@ pub enum Reply {
     Robot(RobotStatus),
     /// One job's part of a status.
     Job(JobStatus),
+    /// Part of a status: something that a person should know, such as a stop that a robot has not
+    /// confirmed.
+    Warning(heapless::String<400>),
 }
 
 /// What the daemon knows of one robot.

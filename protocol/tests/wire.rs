@@ -136,6 +136,7 @@ fn a_reading_keeps_its_bytes() {
         StopCause::Wheel(Side::Right),
         StopCause::EncodersStale,
         StopCause::Restarting,
+        StopCause::Undescribed,
     ];
     let states = stopped.map(State::Stopped).into_iter().chain([
         State::Idle,
@@ -143,8 +144,8 @@ fn a_reading_keeps_its_bytes() {
         State::Arrived,
         State::Spinning,
     ]);
-    let states =
-        states.zip("0000 0001 0002 0003 0004 0005 0006 000701 0008 0009 01 02 03 04".split(' '));
+    let states = states
+        .zip("0000 0001 0002 0003 0004 0005 0006 000701 0008 0009 000a 01 02 03 04".split(' '));
     let refusals = {
         use Refusal::*;
         [
@@ -304,6 +305,7 @@ fn operator_messages_keep_their_bytes() {
     pinned(Request::Order { robot: Some(3), order: Order::Stop }, "01 04 01 0103 01");
     pinned(Reply::Done, "01 04 00");
     pinned(Reply::Failed(text("no")), "01 04 01 026e6f");
+    pinned(Reply::Warning(text("no")), "01 04 05 026e6f");
     pinned(Reply::Daemon { backend: text("cpu") }, "01 04 02 03637075");
     let mut robot = RobotStatus::default();
     (robot.id, robot.link, robot.name, robot.silent_ms) = (1, text("a"), text("b"), 2);

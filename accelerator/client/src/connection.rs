@@ -1,7 +1,7 @@
 //! Frames and raw chunks on a blocking socket.
 
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
-use std::net::{TcpStream, ToSocketAddrs};
+use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
 use std::time::Duration;
 
 use sidestep_protocol::{Deframer, FrameError, Message, encode};
@@ -22,6 +22,10 @@ impl Connection {
         stream.set_read_timeout(Some(patience))?;
         stream.set_write_timeout(Some(patience))?;
         Ok(Self { stream: BufReader::new(stream), deframer: Deframer::new() })
+    }
+
+    pub fn peer_address(&self) -> io::Result<SocketAddr> {
+        self.stream.get_ref().peer_addr()
     }
 
     pub fn send(&mut self, message: &impl Message) -> io::Result<()> {

@@ -4,8 +4,8 @@
 mod connection;
 mod job;
 
-use std::io;
-use std::net::ToSocketAddrs;
+use std::io::{self, ErrorKind};
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::time::Duration;
 
 pub use sidestep_protocol as protocol;
@@ -19,6 +19,8 @@ pub use self::job::{Event, Job, Outcome};
 
 /// Longer than the daemon waits for a robot, so that its own explanation arrives first.
 const PATIENCE: Duration = Duration::from_secs(8);
+/// A daemon that is short of room closes idle connections, so a stop may need a new one.
+const STOP_RECONNECTS: usize = 3;
 
 /// Why a request failed.
 #[derive(Debug, thiserror::Error)]
@@ -55,6 +57,8 @@ pub struct Status {
     pub backend: String,
     /// Its robots, by number.
     pub robots: Vec<RobotStatus>,
+    /// What a person should know, such as a stop that a robot has not confirmed.
+    pub warnings: Vec<String>,
     /// Its jobs, the one that runs first.
     pub jobs: Vec<JobStatus>,
 }
@@ -63,27 +67,40 @@ pub struct Status {
 #[derive(Debug)]
 pub struct Client {
     connection: Connection,
+    address: SocketAddr,
     /// How many answers have yet to end. A request that failed half-way leaves one.
     unanswered: usize,
 }
 
 impl Client {
-    /// Connects to the daemon at `address`, which must be on this machine.
+    /// Connects to the daemon at `address`. From another machine it takes only a stop.
     ///
     /// # Errors
     /// If nothing listens there.
     pub fn connect(address: impl ToSocketAddrs) -> Result<Self, ClientError> {
-        Ok(Self { connection: Connection::open(address, PATIENCE)?, unanswered: 0 })
+        let connection = Connection::open(address, PATIENCE)?;
+        Ok(Self { address: connection.peer_address()?, connection, unanswered: 0 })
     }
 
     /// Gives an order to the robot with this number, and waits until it has been carried out.
     ///
-    /// With no number, a stop goes to every robot, and any other order to the only one.
+    /// With no number, a stop goes to every robot, and any other order to the only one. Anyone
+    /// may send a stop. Other orders must come from the daemon's own user, or from its group.
     ///
     /// # Errors
-    /// If there is no such robot, or it refuses or does not answer.
+    /// If this user may not give it, or there is no such robot, or that refuses or does not answer.
     pub fn order(&mut self, robot: Option<u32>, order: Order) -> Result<(), ClientError> {
-        self.request(&Request::Order { robot, order }).map(drop)
+        let reconnects = if order == Order::Stop { STOP_RECONNECTS } else { 0 };
+        let request = Request::Order { robot, order };
+        for _ in 0..reconnects {
+            match self.request(&request) {
+                Err(ClientError::Io(error)) if is_closed(&error) => {
+                    *self = Self::connect(self.address)?;
+                }
+                answer => return answer.map(drop),
+            }
+        }
+        self.request(&request).map(drop)
     }
 
     /// Asks after the daemon, its robots and its jobs.
@@ -107,11 +124,17 @@ impl Client {
                 Reply::Failed(reason) => return Err(ClientError::Refused(reason.as_str().into())),
                 Reply::Daemon { backend } => status.backend = backend.as_str().into(),
                 Reply::Robot(robot) => status.robots.push(robot),
+                Reply::Warning(warning) => status.warnings.push(warning.as_str().into()),
                 Reply::Job(job) => status.jobs.push(job),
                 _ => {}
             }
         }
     }
+}
+
+fn is_closed(error: &io::Error) -> bool {
+    use ErrorKind::{BrokenPipe, ConnectionReset, UnexpectedEof};
+    matches!(error.kind(), BrokenPipe | ConnectionReset | UnexpectedEof)
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -16,11 +17,9 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::task::{LocalSet, spawn_local};
 use tokio_serial::SerialStream;
 
-use crate::fleet::{Fleet, Hooks, ORDER_WITHIN};
-use crate::{LocalPort, local, serial, socket};
+use crate::fleet::{Fleet, Hooks};
+use crate::{Authority, LocalPort, local, serial, socket};
 
-/// How long the robots have to acknowledge a stop when the daemon ends. Any that miss it time out.
-const FAREWELL: Duration = Duration::from_millis(500);
 /// How often the daemon asks whether it should end.
 const CHECK_EVERY: Duration = Duration::from_millis(50);
 
@@ -40,7 +39,12 @@ pub struct Settings {
     pub baud: u32,
     /// Where to listen for robots, operators and jobs.
     pub listen: Option<SocketAddr>,
-    /// What each robot is told when it first connects. One that comes back is told only who steers.
+    /// Who may give other orders there than a stop.
+    pub authority: Authority,
+    /// The folder in which stops outlast the daemon. With none, they end with it.
+    pub stops_folder: Option<PathBuf>,
+    /// What each robot is told when it first connects. One that comes back is told only who steers,
+    /// and none is armed while a stop holds for it.
     pub opening_orders: Vec<Order>,
     /// Whether the daemon's rules replace those that a robot was told to keep, until it restarts.
     pub overrides_kept_rules: bool,
@@ -65,6 +69,12 @@ pub enum DaemonError {
     /// The address cannot be listened on.
     #[error("cannot listen on {0}: {1}")]
     Listen(SocketAddr, io::Error),
+    /// No group has this name.
+    #[error("there is no group `{0}`")]
+    NoGroup(String),
+    /// These robots may not have had the last stop.
+    #[error("the last stop was not confirmed: {0}")]
+    MissedStop(String),
     /// The system would not give us an event loop.
     #[error("cannot start: {0}")]
     Runtime(io::Error),
@@ -136,6 +146,11 @@ impl Daemon {
         self.hooks.find_watcher = Box::new(find);
     }
 
+    /// Adds what `list` gives to the warnings of each status. It may not block.
+    pub fn add_warnings(&mut self, list: impl Fn() -> Vec<String> + 'static) {
+        self.hooks.list_warnings = Box::new(list);
+    }
+
     /// A way for another thread to give orders, which are treated as an operator's.
     pub fn take_errands(&mut self) -> impl Fn(Errand) + Send + Sync + use<> {
         let (sender, errands) = unbounded_channel();
@@ -161,7 +176,9 @@ impl Daemon {
         watch: impl FnMut(&Tick) + 'static,
         mut is_over: impl FnMut() -> bool,
     ) -> Result<(), DaemonError> {
+        let listen = self.address();
         let Self { ports, locals, listener, settings, runtime, hooks, errands, jobs } = self;
+        let settings = Settings { listen, ..settings };
         let fleet =
             Rc::new(Fleet::new(rulebook, settings, Hooks { watch: Box::new(watch), ..hooks }));
         LocalSet::new().block_on(&runtime, async {
@@ -174,17 +191,16 @@ impl Daemon {
             if let Some(listener) = listener {
                 spawn_local(socket::listen(fleet.clone(), jobs.map(Rc::new), listener));
             }
-            let errands = errands.map(|errands| spawn_local(run_errands(fleet.clone(), errands)));
+            if let Some(errands) = errands {
+                spawn_local(run_errands(fleet.clone(), errands));
+            }
             while fleet.failure.borrow().is_none() && !is_over() {
                 tokio::time::sleep(CHECK_EVERY).await;
             }
-            // No order may follow the last stop.
-            errands.inspect(|task| task.abort());
-            let has_robots = fleet.links.borrow().values().any(|link| link.needs_farewell());
-            if has_robots && fleet.order(None, Order::Stop, FAREWELL).await.is_err() {
-                log::warn!("a robot missed the last stop; if it steers itself, it may drive on");
-            }
-            fleet.failure.take().map_or(Ok(()), |error| Err(error.into()))
+            let stopped = fleet.shut_down().await.map_err(DaemonError::MissedStop);
+            let Some(failure) = fleet.failure.take() else { return stopped };
+            stopped.unwrap_or_else(|error| log::error!("{error}"));
+            Err(failure.into())
         })
     }
 }
@@ -192,7 +208,7 @@ impl Daemon {
 /// Each errand has its own task, so that a stop waits for no other order.
 async fn run_errands(fleet: Rc<Fleet>, mut errands: UnboundedReceiver<Errand>) {
     while let Some(Errand { robot, order, done }) = errands.recv().await {
-        let fleet = fleet.clone();
-        spawn_local(async move { done(fleet.order(robot, order, ORDER_WITHIN).await) });
+        let (fleet, stops) = (fleet.clone(), fleet.stop_count());
+        spawn_local(async move { done(fleet.order(robot, order, stops).await) });
     }
 }

@@ -1,28 +1,46 @@
 //! The robots that are connected, and what their tasks share.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
 
 use sidestep_fuzzy::DeviceError;
-use sidestep_pilot::{Rulebook, Tick};
+use sidestep_pilot::{OrderError, Rulebook, Tick};
 use sidestep_protocol::Order;
 use tokio::time::{Instant, timeout_at};
 
 use crate::link::Link;
+use crate::roster::Roster;
+use crate::stop_store::{Change, StopStore};
 use crate::{Keeper, Settings, Watcher};
 
-/// The most robots to remember. Past that, the earliest is forgotten.
-const MOST_KNOWN: usize = 4096;
 /// How long an operator's order may take. An upload may be ahead of it, or a board may erase flash.
-pub(crate) const ORDER_WITHIN: Duration = Duration::from_secs(6);
+const ORDER_WITHIN: Duration = Duration::from_secs(6);
+/// How long the robots have to acknowledge a stop when the daemon ends.
+const LAST_STOP_WITHIN: Duration = Duration::from_secs(2);
+
+/// A robot that has just answered the handshake.
+pub(crate) struct Newcomer<'a> {
+    pub id: u32,
+    pub boot: u32,
+    pub name: &'a str,
+    /// Where it connects, if that would be the same after a restart of either end.
+    pub place: Option<&'a str>,
+    /// The boot ID of the robot that was on its link before.
+    pub former_boot: Option<u32>,
+    /// Whether an operator has stopped its link, which may be before the handshake.
+    pub link_is_stopped: bool,
+    /// Whether its state is that it was told to stop.
+    pub says_it_was_stopped: bool,
+}
 
 /// Who is told what goes on.
 pub(crate) struct Hooks {
     pub watch: Box<dyn FnMut(&Tick)>,
     pub find_keeper: Box<dyn FnMut(u32) -> Option<Keeper>>,
     pub find_watcher: Box<dyn FnMut() -> Option<Watcher>>,
+    pub list_warnings: Box<dyn Fn() -> Vec<String>>,
 }
 
 impl Default for Hooks {
@@ -31,6 +49,7 @@ impl Default for Hooks {
             watch: Box::new(|_| {}),
             find_keeper: Box::new(|_| None),
             find_watcher: Box::new(|| None),
+            list_warnings: Box::new(Vec::new),
         }
     }
 }
@@ -39,8 +58,12 @@ impl Default for Hooks {
 pub(crate) struct Fleet {
     pub rulebook: RefCell<Rulebook>,
     pub settings: Settings,
-    /// The boot IDs of the robots that have connected, and whether the last word for each was stop.
-    known: RefCell<VecDeque<(u32, bool)>>,
+    pub roster: RefCell<Roster>,
+    /// Where stops are filed, or why they cannot be.
+    stop_store: Option<Result<StopStore, String>>,
+    stop_count: Cell<u64>,
+    /// Whether the last stop has been given, which no order may follow.
+    is_ending: Cell<bool>,
     pub hooks: RefCell<Hooks>,
     pub links: RefCell<BTreeMap<u32, Rc<Link>>>,
     /// A fault that ends the daemon.
@@ -50,10 +73,25 @@ pub(crate) struct Fleet {
 
 impl Fleet {
     pub fn new(rulebook: Rulebook, settings: Settings, hooks: Hooks) -> Self {
+        let mut keys = Vec::new();
+        let stop_store = settings.stops_folder.as_ref().map(|folder| {
+            let (store, found) = StopStore::open(folder.clone()).map_err(|error| {
+                format!("stops cannot be kept in {}: {error}; set XDG_STATE_HOME", folder.display())
+            })?;
+            keys = found;
+            Ok(store)
+        });
+        if let Some(Err(cause)) = &stop_store {
+            log::warn!("{cause}");
+        }
+        let address = settings.listen.map(|address| address.to_string()).unwrap_or_default();
         Self {
             rulebook: rulebook.into(),
             settings,
-            known: RefCell::default(),
+            roster: Roster::new(&address, keys).into(),
+            stop_store,
+            stop_count: Cell::new(0),
+            is_ending: Cell::new(false),
             hooks: hooks.into(),
             links: RefCell::default(),
             failure: RefCell::default(),
@@ -71,22 +109,35 @@ impl Fleet {
         self.last_id.get()
     }
 
-    /// Whether a robot has connected with this boot ID.
-    pub fn knows(&self, boot: u32) -> bool {
-        self.known.borrow().iter().any(|&(other, _)| other == boot)
-    }
-
-    /// What to tell a robot that has just answered the handshake. Only one that is new to us, on a
-    /// link that has had no robot before, gets all of the opening orders.
-    pub fn greet(&self, boot: u32, link_is_new: bool) -> Vec<Order> {
-        let mut known = self.known.borrow_mut();
-        if let Some(&(_, must_stop)) = known.iter().find(|&&(other, _)| other == boot) {
-            return must_stop.then_some(Order::Stop).into_iter().collect();
+    /// What to tell a newcomer. Only one that is new to us, on a link that has had no robot before,
+    /// gets all of the opening orders.
+    pub fn greet(&self, robot: &Newcomer) -> Vec<Order> {
+        let roster = &mut *self.roster.borrow_mut();
+        if let Some(must_stop) = roster.get(robot.boot).map(|known| known.must_stop) {
+            roster.set_runaway(robot.boot, None);
+            return (must_stop || self.is_ending.get())
+                .then_some(Order::Stop)
+                .into_iter()
+                .collect();
         }
-        known.truncate(MOST_KNOWN - 1);
-        known.push_front((boot, false));
-        let is_due = |order: &&Order| link_is_new || matches!(order, Order::Pilot(_));
-        self.settings.opening_orders.iter().filter(is_due).cloned().collect()
+        let former = robot.former_boot.and_then(|boot| roster.get(boot));
+        let was_held = former.is_some_and(|former| former.must_stop) || robot.link_is_stopped;
+        let is_on_file = roster.add(robot.boot, robot.name, robot.place);
+        // Where nothing can be filed, the robot's own word is all that is left of an earlier stop.
+        let is_unfiled = robot.says_it_was_stopped && matches!(self.stop_store, Some(Err(_)));
+        let is_held = was_held || is_on_file || is_unfiled;
+        let must_stop = is_held || self.is_ending.get();
+        let is_due = |order: &&Order| match order {
+            Order::Pilot(_) => true,
+            Order::Arm | Order::Stop if must_stop => false,
+            _ => robot.former_boot.is_none(),
+        };
+        if is_held {
+            log::info!("robot {}: a stop holds until `sidestep arm`", robot.id);
+            drop(self.file(Change::Add(roster.stop(&[robot.boot], false))));
+        }
+        let opening = self.settings.opening_orders.iter().filter(is_due).cloned();
+        must_stop.then_some(Order::Stop).into_iter().chain(opening).collect()
     }
 
     /// Moves a link to a number that no robot has had, and returns that.
@@ -98,41 +149,93 @@ impl Fleet {
         new_id
     }
 
-    /// Notes who has been told to stop or to arm, so that a stop outlasts a lost link.
-    fn remember(&self, order: &Order, is_for: impl Fn(u32) -> bool) {
-        if let Order::Stop | Order::Arm = order {
-            for (_, must_stop) in
-                self.known.borrow_mut().iter_mut().filter(|(boot, _)| is_for(*boot))
-            {
-                *must_stop = *order == Order::Stop;
+    /// How many stops there have been.
+    pub fn stop_count(&self) -> u64 {
+        self.stop_count.get()
+    }
+
+    /// Gives `order` to the robots that `robot` means, and waits for each. `stops` is the
+    /// [`Self::stop_count`] of when it arrived, since a later stop overrules an order to move.
+    pub async fn order(&self, robot: Option<u32>, order: Order, stops: u64) -> Result<(), String> {
+        let deadline = Instant::now() + ORDER_WITHIN;
+        if order == Order::Stop {
+            return self.stop(robot, deadline).await;
+        }
+        if self.is_ending.get() {
+            return Err("the daemon is ending".into());
+        }
+        if matches!(order, Order::Arm | Order::Spin(_)) && self.stop_count() != stops {
+            return Err(OrderError::Overruled.to_string());
+        }
+        let links = self.addressees(robot, &order)?;
+        give(&links, &order, deadline).await?;
+        // A stop that has come meanwhile stays on file.
+        if order == Order::Arm
+            && let Some(boot) = links[0].boot().filter(|_| !links[0].was_last_told_to_stop())
+        {
+            let connected = boots(self.links.borrow().values());
+            let keys = self.roster.borrow_mut().arm(boot, &connected);
+            if let Ok(Err(cause)) = timeout_at(deadline, self.file(Change::Remove(keys))).await {
+                log::warn!("the robot is armed, but its stop is still on file: {cause}");
             }
+        }
+        Ok(())
+    }
+
+    async fn stop(&self, robot: Option<u32>, deadline: Instant) -> Result<(), String> {
+        self.stop_count.update(|count| count + 1);
+        let links = self.addressees(robot, &Order::Stop);
+        let keys = self.roster.borrow_mut().stop(&boots(links.iter().flatten()), robot.is_none());
+        let filing = self.file(Change::Add(keys));
+        let given = async { give(&links?, &Order::Stop, deadline).await }.await;
+        let filed = timeout_at(deadline, filing).await;
+        given?;
+        filed
+            .unwrap_or(Err("the disk has stalled".into()))
+            .map_err(|cause| format!("it has stopped, but a restart may forget that: {cause}"))
+    }
+
+    /// Starts a change to the stops on file, if there is a file.
+    fn file(&self, change: Change) -> impl Future<Output = Result<(), String>> + use<> {
+        let store = self.stop_store.as_ref().and_then(|store| store.as_ref().ok());
+        let done = store.map(|store| store.change(change));
+        async move {
+            let Some(done) = done else { return Ok(()) };
+            done.await.map_err(|error| error.to_string())?
         }
     }
 
-    /// Gives `order` to the robots that `robot` means, all at once, and waits for each.
-    pub async fn order(
-        &self,
-        robot: Option<u32>,
-        order: Order,
-        patience: Duration,
-    ) -> Result<(), String> {
-        let deadline = Instant::now() + patience;
-        if robot.is_none() && order == Order::Stop {
-            self.remember(&order, |_| true);
-        }
-        let links = self.addressees(robot, &order)?;
-        self.remember(&order, |boot| links.iter().any(|link| link.boot() == Some(boot)));
-        let given: Vec<_> = links.iter().map(|link| link.order(order.clone())).collect();
-        let mut faults = Vec::new();
-        for (link, (ticket, result)) in links.iter().zip(given) {
-            let fault = match timeout_at(deadline, result).await {
-                Ok(Ok(Ok(()))) => continue,
-                Ok(Ok(Err(error))) => error.to_string(),
-                _ => link.give_up(ticket, &order).into(),
-            };
-            faults.push(format!("robot {}: {fault}", link.id()));
-        }
+    /// Stops every robot for the last time. Says which of them may not have heard.
+    pub async fn shut_down(&self) -> Result<(), String> {
+        self.is_ending.set(true);
+        let (remote, others): (Vec<_>, _) =
+            self.links.borrow().values().cloned().partition(|link| link.must_confirm_last_stop());
+        others.iter().for_each(|link| drop(link.order(Order::Stop)));
+        let given = give(&remote, &Order::Stop, Instant::now() + LAST_STOP_WITHIN).await;
+        let faults: Vec<_> = given.err().into_iter().chain(self.runaways()).collect();
         if faults.is_empty() { Ok(()) } else { Err(faults.join("; ")) }
+    }
+
+    fn runaways(&self) -> Vec<String> {
+        let warn = |id| format!("robot {id} was driving by itself when its link was lost");
+        self.roster.borrow().runaways().map(warn).collect()
+    }
+
+    /// What an operator should know, beyond each robot's state.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = self.runaways();
+        let arms = self.settings.opening_orders.contains(&Order::Arm);
+        let is_held = |boot| self.roster.borrow().get(boot).is_some_and(|robot| robot.must_stop);
+        for (id, link) in &*self.links.borrow() {
+            if link.owes_a_stop() {
+                warnings.push(format!("robot {id} has not confirmed a stop, and may be moving"));
+            } else if arms && link.boot().is_some_and(is_held) {
+                warnings.push(format!("robot {id}: a stop holds until `sidestep arm`"));
+            }
+        }
+        warnings.extend(self.stop_store.iter().filter_map(|store| store.as_ref().err().cloned()));
+        warnings.extend((self.hooks.borrow().list_warnings)());
+        warnings
     }
 
     fn addressees(&self, robot: Option<u32>, order: &Order) -> Result<Vec<Rc<Link>>, String> {
@@ -150,4 +253,26 @@ impl Fleet {
             None => Err(format!("several robots are connected: choose one of {}", numbers())),
         }
     }
+}
+
+fn boots<'a>(links: impl Iterator<Item = &'a Rc<Link>>) -> Vec<u32> {
+    links.filter_map(|link| link.boot()).collect()
+}
+
+/// Gives `order` to all of `links` at once, and waits for each.
+async fn give(links: &[Rc<Link>], order: &Order, deadline: Instant) -> Result<(), String> {
+    let given: Vec<_> = links.iter().map(|link| link.order(order.clone())).collect();
+    let mut faults = Vec::new();
+    for (link, (ticket, result)) in links.iter().zip(given) {
+        let fault = match timeout_at(deadline, result).await {
+            Ok(Ok(Ok(()))) => continue,
+            Ok(Ok(Err(error))) => error.to_string(),
+            _ => {
+                link.give_up(ticket);
+                "it did not answer".into()
+            }
+        };
+        faults.push(format!("robot {}: {fault}", link.id()));
+    }
+    if faults.is_empty() { Ok(()) } else { Err(faults.join("; ")) }
 }

@@ -6,14 +6,20 @@
 //! flooding robot delays no other. This crate is internal.
 #![forbid(unsafe_code)]
 
+mod authority;
 mod daemon;
 mod fleet;
 mod link;
 mod local;
+mod operator;
 mod probe;
+mod roster;
 mod serial;
 mod socket;
+mod stop_store;
+mod visitors;
 
+pub use authority::{Authority, Unauthorized};
 pub use daemon::{Daemon, DaemonError, Keeper, Settings, Watcher};
 pub use local::LocalPort;
 pub use probe::{Heard, Probe};

@@ -10,13 +10,14 @@ use std::time::{Duration, Instant};
 
 use hdrhistogram::Histogram;
 use sidestep_pilot::{Event, OrderError, Pilot, Terms, Tick, Ticket};
-use sidestep_protocol::Order;
 use sidestep_protocol::log::{Level, Record};
 use sidestep_protocol::operator::{RobotStatus, text};
+use sidestep_protocol::{Order, PilotKind, Robot, StopCause};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::sync::{Notify, oneshot};
 
-use crate::fleet::Fleet;
+use crate::fleet::{Fleet, Newcomer};
+use crate::serial::is_pseudo_terminal;
 use crate::{Keeper, Watcher};
 
 /// The most that one robot may have read for it before the others get their turn.
@@ -25,6 +26,8 @@ const READ_BYTES: usize = 4096;
 const WARN_OF_SILENCE: Duration = Duration::from_secs(4);
 /// A socket whose other end has vanished gives no error, so one is closed after this much silence.
 const CLOSE_AFTER: Duration = Duration::from_secs(30);
+/// A stop that has not been acknowledged by then is worth a warning.
+const STOP_OVERDUE: Duration = Duration::from_millis(500);
 const LONGEST_LATENCY_NS: u64 = 10_000_000_000;
 
 type Answer = Result<(), OrderError>;
@@ -60,8 +63,16 @@ struct State {
     keeper: Option<Keeper>,
     watcher: Option<Watcher>,
     boot: Option<u32>,
+    /// Where its robots connect, if that would be the same after a restart of either end.
+    place: Option<String>,
+    /// Whether its robot drives on when the host falls silent, under any pilot.
+    carries_on: bool,
     status: RobotStatus,
-    waiters: HashMap<Ticket, oneshot::Sender<Answer>>,
+    waiters: HashMap<Ticket, Vec<oneshot::Sender<Answer>>>,
+    /// The operators' stop that has not been acknowledged, and when it was first given.
+    pending_stop: Option<(Ticket, Instant)>,
+    /// Whether an operator has stopped it since one last tried to arm it.
+    was_last_told_to_stop: bool,
     heard: Instant,
     was_silent: bool,
     /// When the oldest reading arrived whose command has not all been written.
@@ -96,8 +107,12 @@ impl Link {
             keeper,
             watcher,
             boot: None,
+            place: lasting_place(fleet, address, &kind),
+            carries_on: false,
             status,
             waiters: HashMap::new(),
+            pending_stop: None,
+            was_last_told_to_stop: false,
             heard: Instant::now(),
             was_silent: false,
             owed_since: None,
@@ -117,6 +132,11 @@ impl Link {
         }
         fleet.links.borrow_mut().remove(&self.id());
         let state = &mut *self.state.borrow_mut();
+        if let Some(boot) = state.boot.filter(|_| self.kind != Kind::Local && state.drives_alone())
+        {
+            let is_back = fleet.links.borrow().values().any(|link| link.boot() == Some(boot));
+            fleet.roster.borrow_mut().set_runaway(boot, (!is_back).then_some(state.status.id));
+        }
         state.waiters.clear();
         state.turn_page();
         (state.keeper, state.watcher) = (None, None);
@@ -177,9 +197,18 @@ impl Link {
         Ok(())
     }
 
-    /// Whether its robot must be told to stop when the daemon ends. One in this process ends too.
-    pub fn needs_farewell(&self) -> bool {
-        self.kind != Kind::Local
+    /// Whether it has a robot that would outlive the daemon. One in this process ends too.
+    pub fn must_confirm_last_stop(&self) -> bool {
+        self.kind != Kind::Local && self.state.borrow().pilot.latest().is_some()
+    }
+
+    /// Whether a stop should have been acknowledged by now.
+    pub fn owes_a_stop(&self) -> bool {
+        self.state.borrow().pending_stop.is_some_and(|(_, since)| since.elapsed() > STOP_OVERDUE)
+    }
+
+    pub fn was_last_told_to_stop(&self) -> bool {
+        self.state.borrow().was_last_told_to_stop
     }
 
     /// Its robot's number.
@@ -210,21 +239,33 @@ impl Link {
     pub fn order(&self, order: Order) -> (Ticket, oneshot::Receiver<Answer>) {
         let (sender, receiver) = oneshot::channel();
         let state = &mut *self.state.borrow_mut();
+        let (is_stop, mut waiters, mut since) =
+            (order == Order::Stop, vec![sender], Instant::now());
+        if is_stop || order == Order::Arm {
+            state.was_last_told_to_stop = is_stop;
+        }
+        // Anyone may send stops, so each replaces the last, or they could pile up without end.
+        if let Some((earlier, first_given)) = state.pending_stop.take_if(|_| is_stop) {
+            state.pilot.cancel(earlier);
+            waiters.extend(state.waiters.remove(&earlier).into_iter().flatten());
+            waiters.retain(|waiter| !waiter.is_closed());
+            since = first_given;
+        }
         let ticket = state.pilot.order(order);
-        state.waiters.insert(ticket, sender);
+        state.pending_stop = is_stop.then_some((ticket, since)).or(state.pending_stop);
+        state.waiters.insert(ticket, waiters);
         self.wake.notify_one();
         (ticket, receiver)
     }
 
-    /// Withdraws an order that got no answer, so that it cannot surprise anyone later. Says why.
-    pub fn give_up(&self, ticket: Ticket, order: &Order) -> &'static str {
+    /// Withdraws an order that got no answer, so that it cannot surprise anyone later. A stop is
+    /// repeated until it gets one.
+    pub fn give_up(&self, ticket: Ticket) {
         let state = &mut *self.state.borrow_mut();
-        state.waiters.remove(&ticket);
-        if *order == Order::Stop {
-            return "it did not answer; the stop will be repeated until it does";
+        let is_stop = state.pending_stop.is_some_and(|(stop, _)| stop == ticket);
+        if !is_stop && state.waiters.remove(&ticket).is_some() {
+            state.pilot.cancel(ticket);
         }
-        state.pilot.cancel(ticket);
-        "it did not answer"
     }
 
     pub fn status(&self) -> RobotStatus {
@@ -238,6 +279,15 @@ impl Link {
             (status.latency_us_p50, status.latency_us_p99) = (latency_us(0.5), latency_us(0.99));
         }
         status
+    }
+}
+
+fn lasting_place(fleet: &Fleet, address: &str, kind: &Kind) -> Option<String> {
+    match kind {
+        Kind::Socket => Some(format!("{} {}", address.rsplit_once(':')?.0, fleet.settings.listen?)),
+        Kind::Local => Some(address.into()),
+        _ if is_pseudo_terminal(address) => None,
+        _ => Some(std::path::absolute(address).ok()?.display().to_string()),
     }
 }
 
@@ -309,24 +359,43 @@ impl State {
         self.pilot.turn_page(|page| self.keeper.iter_mut().for_each(|keep| keep(page)));
     }
 
-    fn greet(&mut self, fleet: &Fleet, kind: &Kind, boot: u32, name: &str) {
-        let is_first = self.boot.replace(boot).is_none();
-        self.status.name = text(&printable(name));
+    /// Whether its robot was last heard driving, with no need of a host.
+    fn drives_alone(&self) -> bool {
+        self.pilot.latest().is_some_and(|reading| {
+            reading.state == sidestep_protocol::State::Driving
+                && (self.carries_on || reading.pilot == PilotKind::Onboard)
+        })
+    }
+
+    fn greet(&mut self, fleet: &Fleet, kind: &Kind, boot: u32, robot: &Robot) {
+        let mut former_boot = self.boot.replace(boot);
+        (self.status.name, self.carries_on) = (text(&printable(&robot.name)), robot.link.carry_on);
         // Device names go to whoever is plugged in first, and an order must not follow the name.
-        if let Kind::ReopenedPort(former) = kind
-            && is_first
-            && (former.name != self.status.name.as_str()
-                || former.boot != boot && fleet.knows(boot))
-        {
-            log::warn!("{} now leads to another robot, which is being stopped", self.status.link);
-            self.status.id = fleet.renumber(self.status.id);
-            self.pilot.order(Order::Stop);
+        if let (Kind::ReopenedPort(former), None) = (kind, former_boot) {
+            former_boot = Some(former.boot);
+            let is_known = fleet.roster.borrow().get(boot).is_some();
+            if former.name != self.status.name.as_str() || former.boot != boot && is_known {
+                let port = &self.status.link;
+                log::warn!("{port} now leads to another robot, which is being stopped");
+                self.status.id = fleet.renumber(self.status.id);
+                self.pilot.order(Order::Stop);
+            }
         }
-        for order in fleet.greet(boot, is_first && !matches!(kind, Kind::ReopenedPort(_))) {
-            self.pilot.order(order);
-        }
+        let stopped = sidestep_protocol::State::Stopped(StopCause::Ordered);
+        let newcomer = Newcomer {
+            id: self.status.id,
+            boot,
+            name: &robot.name,
+            place: self.place.as_deref(),
+            former_boot,
+            link_is_stopped: self.was_last_told_to_stop,
+            says_it_was_stopped: self.pilot.latest().is_some_and(|it| it.state == stopped),
+        };
         let RobotStatus { id, name, link, .. } = &self.status;
         log::info!("robot {id}: `{name}` is connected on {link}");
+        for order in fleet.greet(&newcomer) {
+            self.pilot.order(order);
+        }
     }
 
     /// Logs the pilot's events, and hands results to whoever waits for them.
@@ -334,7 +403,7 @@ impl State {
         while let Some(event) = self.pilot.poll_event() {
             let id = self.status.id;
             match event {
-                Event::Connected { boot, robot } => self.greet(fleet, kind, boot, &robot.name),
+                Event::Connected { boot, robot } => self.greet(fleet, kind, boot, &robot),
                 Event::State(state) => log::info!("robot {id}: {state}"),
                 Event::Refused(mismatch) => log::error!("robot {id} is refused: {mismatch}"),
                 Event::Log(record) => pass_on(id, &record),
@@ -344,11 +413,14 @@ impl State {
                 Event::Uploaded(Err(error)) => {
                     log::warn!("robot {id} keeps its own onboard rules: {error}")
                 }
-                Event::Done(ticket, result) => match (self.waiters.remove(&ticket), result) {
-                    (Some(waiter), _) => waiter.send(result).unwrap_or(()),
-                    (None, Err(error)) => log::warn!("robot {id}: an order failed: {error}"),
-                    (None, Ok(())) => {}
-                },
+                Event::Done(ticket, result) => {
+                    self.pending_stop.take_if(|(stop, _)| *stop == ticket);
+                    let waiters = self.waiters.remove(&ticket).unwrap_or_default();
+                    if let (Err(error), []) = (result, &waiters[..]) {
+                        log::warn!("robot {id}: an order failed: {error}");
+                    }
+                    waiters.into_iter().for_each(|waiter| waiter.send(result).unwrap_or(()));
+                }
             }
         }
     }

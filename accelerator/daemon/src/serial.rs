@@ -59,6 +59,11 @@ pub(crate) fn open(path: &str, baud: u32) -> Result<SerialStream, DaemonError> {
     Ok(port)
 }
 
+/// Such a name does not last: the next device to have it may be somebody's terminal window.
+pub(crate) fn is_pseudo_terminal(path: &str) -> bool {
+    path.starts_with("/dev/pts/") || path.starts_with("/dev/ttys")
+}
+
 /// Serves the robot on `port`, and again whenever its device comes back.
 pub(crate) async fn serve(fleet: Rc<Fleet>, mut id: u32, mut port: SerialStream, path: String) {
     let (mut kind, baud) = (Kind::Port, fleet.settings.baud);
@@ -70,8 +75,7 @@ pub(crate) async fn serve(fleet: Rc<Fleet>, mut id: u32, mut port: SerialStream,
         (id, kind) = (link.id(), link.identity().map_or(kind, Kind::ReopenedPort));
         // Closing and opening can each block for long, so neither happens on the control thread.
         spawn_blocking(|| drop(port));
-        // The next pseudo-terminal of this name would be somebody's terminal window.
-        if path.starts_with("/dev/pts/") || path.starts_with("/dev/ttys") {
+        if is_pseudo_terminal(&path) {
             return;
         }
         port = loop {

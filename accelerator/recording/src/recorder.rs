@@ -54,17 +54,20 @@ pub struct Writer {
 
 impl Recorder {
     /// Starts a thread, which writes to what `open` gives it. The log calls that `name`.
+    ///
+    /// Before each page it calls `check_room`, whose error ends the recording as a whole file.
     pub fn start<W: Write>(
         name: &str,
         setup: Arc<Setup>,
         open: impl FnOnce() -> io::Result<W> + Send + 'static,
+        check_room: impl Fn() -> io::Result<()> + Send + 'static,
     ) -> io::Result<(Self, Writer)> {
         let ((queue, pages), (end, ended)) = (sync_channel(MOST_WAITING), sync_channel(1));
         let counts = Arc::new(Counts::default());
         let recorder = Self { name: name.into(), queue, counts: counts.clone(), has_warned: false };
         let shared = counts.clone();
         let thread = std::thread::Builder::new().name("recorder".into()).spawn(move || {
-            let result = open().and_then(|file| write(file, &setup, pages, &shared));
+            let result = open().and_then(|file| write(file, &setup, pages, &shared, check_room));
             end.send(result).unwrap_or(());
         })?;
         Ok((recorder, Writer { counts, ended, thread }))
@@ -127,12 +130,16 @@ fn write(
     setup: &Setup,
     pages: Receiver<Queued>,
     counts: &Counts,
+    check_room: impl Fn() -> io::Result<()>,
 ) -> io::Result<()> {
     let (mut bag, mut topics) = (Bag::new(file)?, Topics::default());
     let (mut next, mut last_time) = (0, Duration::ZERO);
     for (number, time, entries) in pages {
         if next == 0 {
             bag.write_setup(time, setup)?;
+        }
+        if let Err(error) = check_room() {
+            return bag.finish().and(Err(error));
         }
         bag.write_page(&Page { time, dropped: number - next, entries: &entries })?;
         for message in topics.of_page(time, &entries) {

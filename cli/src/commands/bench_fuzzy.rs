@@ -15,6 +15,7 @@ use sidestep_fuzzy::{Backend, Engine, RuleBase, Simd};
 use self::workload::Workload;
 use crate::Aim;
 use crate::flags::{Common, RulesFlag};
+use crate::output::files::Output;
 use crate::output::{counted, rounded};
 
 const RULES_HELP: &str =
@@ -42,7 +43,7 @@ pub struct Args {
     paper: bool,
     /// Where to plot that [default: sidestep-paper.svg]
     #[arg(long, value_name = "FILE.svg", requires = "paper")]
-    picture: Option<PathBuf>,
+    picture: Option<Output>,
 }
 
 impl Args {

@@ -13,6 +13,7 @@ use sidestep_soam::{Effort, Ending, Form, Growth, Mesh, Outcome, Settings, latti
 
 use crate::Aim;
 use crate::flags::Common;
+use crate::output::files::Output;
 use crate::output::{significant, table};
 
 #[derive(clap::Args)]
@@ -25,7 +26,7 @@ pub struct Args {
     slenderness: u8,
     /// Write the lattice, as .ply, .obj or .off, and time nothing
     #[arg(long, value_name = "MESH", conflicts_with = "points")]
-    save: Option<PathBuf>,
+    save: Option<Output>,
 }
 
 /// The forms that would be slow over a whole run are timed on this many signals, or a few more.

@@ -2,22 +2,30 @@
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde_json::json;
+use sidestep_daemon::{Authority, Unauthorized};
 use sidestep_formats::read_robot;
 use sidestep_fuzzy::Backend;
-use sidestep_linux::{Control, Host, Settings, check_robot, default_store};
+use sidestep_linux::{Control, Host, Settings, check_robot, default_store, run_watchdog};
+use sidestep_protocol::Robot;
 
 use crate::Aim;
 use crate::flags::{Common, RulesFlag, address, onboard_image, usual_daemon};
+use crate::output::files::Output;
 use crate::process::Interrupts;
+
+/// A connection has no owner until the daemon has accepted it.
+const ACCEPTED_WITHIN: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// rover, or a robot file with `lidar.model` and `[wheels]`
-    #[arg(long, default_value = "rover", value_name = "NAME|FILE")]
-    robot: PathBuf,
+    /// rover, or a robot file with `lidar.model` and `[wheels]`; needed unless one was uploaded
+    #[arg(long, value_name = "NAME|FILE")]
+    robot: Option<PathBuf>,
     /// The lidar's serial port
     #[arg(long, value_name = "DEVICE")]
     lidar: String,
@@ -30,32 +38,72 @@ pub struct Args {
     /// Reach the daemon over this serial port instead, at the robot's `link.baud`
     #[arg(long, value_name = "DEVICE", conflicts_with = "connect")]
     link: Option<String>,
+    /// Obey a daemon on this machine that a member of this group runs, beside one of your own
+    #[arg(long, value_name = "NAME", conflicts_with = "link")]
+    group: Option<String>,
     /// Where uploads are kept [default: sidestep/controller.store in your data folder]
     #[arg(long, value_name = "FILE")]
-    store: Option<PathBuf>,
+    store: Option<Output>,
     #[command(flatten)]
     rules: RulesFlag,
 }
 
 impl Args {
     fn host(&self) -> Result<Host> {
-        Ok(match (&self.link, self.connect) {
-            (Some(device), _) => Host::Serial(device.clone()),
-            (None, Some(address)) => Host::Socket(address),
-            // Were clap to read SIDESTEP_DAEMON, it would be in conflict with --link.
-            (None, None) => Host::Socket(usual_daemon()?),
-        })
+        if let Some(device) = &self.link {
+            return Ok(Host::Serial(device.clone()));
+        }
+        // Were clap to read SIDESTEP_DAEMON, it would be in conflict with --link.
+        let address = self.connect.map_or_else(usual_daemon, Ok)?;
+        let authority = Authority::new(self.group.as_deref())?;
+        Ok(Host::Socket(
+            address,
+            Arc::new(move |ours, theirs| check_host(&authority, ours, theirs)),
+        ))
+    }
+
+    fn robot(&self) -> Result<Option<Robot>> {
+        let Some(path) = &self.robot else { return Ok(None) };
+        let robot = read_robot(path)?;
+        check_robot(&robot).with_context(|| format!("cannot control {}", path.display()))?;
+        Ok(Some(robot))
     }
 }
 
+/// Any user could listen at the daemon's address while it is free, and so get the robot.
+fn check_host(authority: &Authority, ours: SocketAddr, theirs: SocketAddr) -> Result<(), String> {
+    let start = Instant::now();
+    loop {
+        match authority.check(ours, theirs) {
+            Ok(()) | Err(Unauthorized::Remote) => return Ok(()),
+            Err(Unauthorized::Unknown) if start.elapsed() < ACCEPTED_WITHIN => {
+                std::thread::sleep(ACCEPTED_WITHIN / 20);
+            }
+            Err(cause) => {
+                let trusted = authority.describe();
+                return Err(format!(
+                    "{cause}; this robot obeys {trusted}, and --group adds a group"
+                ));
+            }
+        }
+    }
+}
+
+/// Is the process that outlives a controller.
+pub fn watch() -> Result<Aim> {
+    // A service manager signals every process of a service, and this one must end last.
+    let _ignored = Interrupts::All.catch()?;
+    Ok(run_watchdog().map(|()| Aim::Met)?)
+}
+
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
-    let robot = read_robot(&args.robot)?;
-    check_robot(&robot).with_context(|| format!("cannot control {}", args.robot.display()))?;
-    let store = args.store.clone().or_else(default_store);
+    let robot = args.robot()?;
+    let store = args.store.as_deref().map(PathBuf::from).or_else(default_store);
     let store = store.context("you have no data folder: give --store")?;
     let interrupted = Interrupts::All.catch()?;
+    let name = robot.as_ref().map_or("", |robot| &robot.name);
     let control = Control::open(Settings {
-        rules: onboard_image(&args.rules.load_for_steering(&robot.name)?)?,
+        rules: onboard_image(&args.rules.load_for_steering(name)?)?,
         robot,
         store: store.clone(),
         lidar: args.lidar.clone(),

@@ -1,6 +1,5 @@
 //! `sidestep convert`.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
@@ -10,6 +9,7 @@ use sidestep_fuzzy::Backend;
 
 use crate::Aim;
 use crate::flags::Common;
+use crate::output::files::Output;
 use crate::rule_base::RuleBaseArgs;
 
 #[derive(clap::Args)]
@@ -17,7 +17,7 @@ pub struct Args {
     #[command(flatten)]
     rules: RuleBaseArgs,
     /// The file to write: .toml, .fis or .fll
-    output: PathBuf,
+    output: Output,
     /// Write the nearest that the format can hold, even if that changes the answers
     #[arg(long)]
     force: bool,

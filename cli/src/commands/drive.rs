@@ -2,12 +2,12 @@
 
 mod real;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use serde_json::json;
-use sidestep_formats::OutputFile;
+use sidestep_formats::{OutputFile, claims};
 use sidestep_pilot::Method;
 use sidestep_protocol::State;
 use sidestep_runner::{Audience, Keeper, Spectator};
@@ -17,6 +17,7 @@ use sidestep_view::{Origin, Stage};
 use crate::Aim;
 use crate::board::BoardFlag;
 use crate::flags::{Common, CourseFlags, RobotFlags, RulesFlag, seconds};
+use crate::output::files::Output;
 use crate::pilots::{PilotFlags, Time};
 use crate::record::{Recorder, Report};
 use crate::recordings::{Tape, setup};
@@ -61,20 +62,21 @@ pub struct Args {
     baud: u32,
     /// Write a row for each tick
     #[arg(long, value_name = "FILE.csv")]
-    trace: Option<PathBuf>,
+    trace: Option<Output>,
     /// Record the drive, as a ROS 2 bag that `replay --verify` can repeat
     #[arg(long, value_name = "FILE.mcap")]
-    record: Option<PathBuf>,
+    record: Option<Output>,
     /// Where to draw the drive [default: sidestep-drive.svg]
     #[arg(long, value_name = "FILE.svg")]
-    picture: Option<PathBuf>,
+    picture: Option<Output>,
     /// Write a web page that plays the drive, and shows what the robot thought
     #[arg(long, value_name = "FILE.html")]
-    report: Option<PathBuf>,
+    report: Option<Output>,
     #[command(flatten)]
     view: ViewFlags,
     /// Drive a ROS 2 robot, which --robot describes. With no goal, it waits for one from RViz
     #[arg(long, help_heading = "ROS 2", conflicts_with_all = SIMULATED_ONLY, conflicts_with = "port")]
+    #[arg(requires = "robot")]
     ros2: bool,
     #[command(flatten)]
     duty: DutyFlags,
@@ -84,18 +86,18 @@ pub struct Args {
 
 impl Args {
     /// A picture that nobody asked for is no reason to refuse a drive in a read-only folder.
-    fn picture(&self) -> Option<&Path> {
-        self.picture.as_deref().or_else(|| {
-            let writable =
-                OutputFile::check(Path::new(PICTURE)).inspect_err(|error| log::warn!("{error}"));
-            writable.is_ok().then_some(Path::new(PICTURE))
-        })
+    fn picture(&self) -> Result<Option<&Path>> {
+        if let Some(path) = &self.picture {
+            return Ok(Some(path));
+        }
+        let path = Path::new(PICTURE);
+        claims::output(path, "the default of --picture")?;
+        let writable = OutputFile::check(path).inspect_err(|error| log::warn!("{error}"));
+        Ok(writable.is_ok().then_some(path))
     }
 
     fn report(&self) -> Result<Option<ReportFile>> {
-        let others = [&self.trace, &self.record, &self.picture].map(Option::as_deref);
-        let file = |path| ReportFile::new(path, others.into_iter().flatten());
-        self.report.as_deref().map(file).transpose()
+        self.report.as_deref().map(ReportFile::new).transpose()
     }
 
     /// The time allowed. Where a person is at the controls there is no limit, unless one is given.
@@ -116,7 +118,7 @@ fn simulate(args: &Args, common: &Common) -> Result<Report> {
     let (mut drive, rules) = args.robot.drive(&args.rules, args.steering.pilot)?;
     drive.cut_link_at_s = args.cut_link_at.map(f64::from);
     let mut rulebook = args.steering.rulebook(&rules, common, Time::Virtual)?;
-    let mut recorder = Recorder::new(args.trace.as_deref(), args.picture())?;
+    let mut recorder = Recorder::new(args.trace.as_deref(), args.picture()?)?;
     let mut course = args.course.load(&drive.robot, common.seed)?;
     course.judging.timeout_s = args.timeout_s(course.judging.timeout_s);
     let mut board = args.board.start(drive.onboard.clone(), &drive.conditions)?;
@@ -125,15 +127,18 @@ fn simulate(args: &Args, common: &Common) -> Result<Report> {
         ..stage(&args.course.title(&course), Origin::Simulation, &drive.robot, rules.into())
     };
     let mut onlooker = Onlooker::new(stage, &course.world, args.report()?, &args.view)?;
-    let tape = args.record.as_deref().map(|path| Tape::create(path, setup(&rulebook, common)));
-    let (journal, tape) = tape.transpose()?.unzip();
+    let tape = args.record.as_deref().map(|path| Tape::simulated(path, setup(&rulebook, common)));
+    let (journal, mut tape) = tape.transpose()?.unzip();
     let mut keep =
         journal.map(|mut journal| move |time: Duration, page: &[u8]| journal.add(time, page));
     let audience = Audience {
         keeper: keep.as_mut().map(|keep| keep as Keeper),
         spectator: onlooker.as_mut().map(|onlooker| onlooker as &mut dyn Spectator),
     };
-    let watch = |sample: &Sample| recorder.add(sample);
+    let watch = |sample: &Sample| {
+        tape.iter_mut().for_each(Tape::keep);
+        recorder.add(sample);
+    };
     let summary = drive.run_on(board.get(), &course, common.seed, &mut rulebook, audience, watch);
     drop(keep);
     let (recorded, mut summary) = (tape.map(Tape::finish), summary?);

@@ -1,5 +1,6 @@
 //! `sidestep eval`.
 
+mod gaps;
 mod job;
 mod printer;
 
@@ -16,6 +17,7 @@ use self::printer::Printer;
 use crate::Aim;
 use crate::flags::Common;
 use crate::jobs::Via;
+use crate::output::counted;
 use crate::rule_base::{RuleBaseArgs, engine};
 
 /// The inputs and answers that are in memory at once, however long or wide the table is.
@@ -48,24 +50,39 @@ fn as_they_come(args: &Args, rules: &RuleBase, names: &[&str], common: &Common) 
     let mut table = Table::open(&args.inputs, names)?;
     let mut printer = Printer::start(io::stdout().lock(), rules, engine.backend(), common.json)?;
     let (mut rows, mut answers, mut more) = (Vec::new(), Answers::default(), Ok(true));
+    let mut gap_count = 0;
     while more == Ok(true) {
         more = read_rows(&mut table, rows_a_batch(rules), &mut rows);
-        engine.evaluate(&rows, &mut answers)?;
+        gap_count += count_gaps(&rows, names);
+        gaps::evaluate(&mut engine, rules, &rows, &mut answers)?;
         printer.print(&answers)?;
     }
     printer.finish()?;
+    warn_of_gaps(args, gap_count);
     Ok(more.map(drop)?)
 }
 
 fn on_daemon(args: &Args, rules: &RuleBase, names: &[&str], common: &Common) -> Result<()> {
     let mut rows = Vec::new();
     let more = read_rows(&mut Table::open(&args.inputs, names)?, usize::MAX, &mut rows);
+    warn_of_gaps(args, count_gaps(&rows, names));
     let job = Evaluation { rules: rules.clone(), rows };
     let (evaluated, backend) = args.via.run(job, common, &mut |_, _| ControlFlow::Continue(()))?;
     let mut printer = Printer::start(io::stdout().lock(), rules, backend, common.json)?;
     evaluated.batches(rules).try_for_each(|answers| printer.print(&answers))?;
     printer.finish()?;
     Ok(more.map(drop)?)
+}
+
+fn count_gaps(rows: &[f32], names: &[&str]) -> usize {
+    rows.chunks(names.len()).filter(|row| gaps::has_gap(row)).count()
+}
+
+fn warn_of_gaps(args: &Args, count: usize) {
+    if count > 0 {
+        let (path, rows) = (args.inputs.display(), counted(count, "row"));
+        log::warn!("{path}: an input is missing in {rows}, for which the answer is NaN");
+    }
 }
 
 fn rows_a_batch(rules: &RuleBase) -> usize {

@@ -5,7 +5,6 @@ mod report;
 mod source;
 
 use std::ops::RangeInclusive;
-use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result};
@@ -19,10 +18,12 @@ use self::source::Source;
 use crate::Aim;
 use crate::flags::Common;
 use crate::jobs::{Interrupt, Via};
-use crate::output::files::{check_output, write_labels};
+use crate::output::files::{Output, check_outputs, write_labels};
 
 /// Rodinia's own default.
 const USUAL_CLUSTERS: usize = 5;
+/// Such discs along the two sides of a doorway still leave a way between them.
+const USUAL_RADIUS_M: f64 = 0.2;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Init {
@@ -39,8 +40,12 @@ pub struct Args {
     source: Source,
     /// How many clusters, or a range such as 2..10 to sweep
     #[arg(short, value_name = "K", value_parser = clusters, conflicts_with_all = ["least", "most"])]
-    #[arg(required_unless_present_any = ["input", "least", "most"])]
+    #[arg(required_unless_present_any = ["input", "least", "most", "scans"])]
     k: Option<RangeInclusive<usize>>,
+    /// With --scans and no -k, the largest radius of a disc
+    #[arg(long, value_name = "METRES", default_value_t = USUAL_RADIUS_M, value_parser = radius)]
+    #[arg(requires = "scans", conflicts_with_all = ["k", "least", "most"])]
+    radius: f64,
     /// Where the centres start [default: kmeans++, or first with -i]
     #[arg(long, ignore_case = true)]
     init: Option<Init>,
@@ -55,10 +60,10 @@ pub struct Args {
     runs: u32,
     /// Write each point's label, one on a line
     #[arg(long, value_name = "FILE")]
-    labels: Option<PathBuf>,
+    labels: Option<Output>,
     /// Write the centres, as CSV or as .npy
     #[arg(long, value_name = "FILE", alias = "centres")]
-    centers: Option<PathBuf>,
+    centers: Option<Output>,
     #[command(flatten)]
     via: Via,
 
@@ -85,7 +90,17 @@ fn clusters(text: &str) -> Result<RangeInclusive<usize>, &'static str> {
     ends.map(|(least, most)| least..=most).ok_or("expected a count, or two as in 2..10")
 }
 
+fn radius(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|it| (0.01..=100.0).contains(it)).ok_or("expected from 0.01 to 100 m")
+}
+
 impl Args {
+    /// The largest radius of a cluster, if that is what decides their number.
+    fn max_radius(&self) -> Option<f64> {
+        let has_count = self.k.is_some() || self.least.or(self.most).is_some();
+        (self.source.scans && !has_count).then_some(self.radius)
+    }
+
     fn settings(&self, rows: usize, seed: u64) -> Settings {
         let least = self.least.unwrap_or(USUAL_CLUSTERS.min(self.most.unwrap_or(usize::MAX)));
         let usual_init = if self.source.input.is_some() { Init::First } else { Init::Spread };
@@ -107,28 +122,30 @@ impl Args {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
-    let mut files: Vec<&Path> = args.source.path().into_iter().collect();
-    for path in [&args.source.save, &args.labels, &args.centers].into_iter().flatten() {
-        check_output(path, files.clone())?;
-        files.push(path);
-    }
-    let (began, points) = (Instant::now(), args.source.load(common.seed)?);
+    check_outputs([&args.source.save, &args.labels, &args.centers])?;
+    let (began, (points, origin)) = (Instant::now(), args.source.load(common.seed)?);
     let (read_time, settings) = (began.elapsed(), args.settings(points.rows(), common.seed));
-    let job = Clustering { settings, columns: points.columns, values: (&points.values).into() };
+    let (columns, values) = (points.columns, (&points.values).into());
+    let job = Clustering { settings, max_radius: args.max_radius(), columns, values };
     let (found, backend) = fit(job, &args.via, common).with_context(|| args.source.name())?;
-    let Some(found) = found else {
+    let Some(mut found) = found else {
         log::warn!("it was interrupted before every point had a label");
         return Ok(Aim::Missed);
     };
+    found
+        .centres
+        .iter_mut()
+        .zip(origin.iter().cycle())
+        .for_each(|(along, origin)| *along += origin);
     let times = report::Times { read: read_time, fit: began.elapsed() - read_time };
     args.labels.as_deref().map(|path| write_labels(path, &found.labels)).transpose()?;
-    args.centers.as_deref().map(|path| report::write_centres(path, &found)).transpose()?;
+    args.centers.as_deref().map(|path| report::write_centres(path, &found, &origin)).transpose()?;
     let mut told = report::describe(&points, &found, times);
     told.add("backend", backend);
     if args.source.scans {
-        report::add_obstacles(&mut told, &points, &found);
+        report::add_obstacles(&mut told, &points, &found, 2.0 * args.radius);
     } else if args.prints_centres {
-        report::add_centres(&mut told, &found);
+        report::add_centres(&mut told, &found, &origin);
     }
     common.print(&told.json, &told.text)?;
     Ok(told.aim)

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use anyhow::{Result, anyhow, ensure};
 use serde_json::{Value, json};
-use sidestep_client::{Client, DEFAULT_ADDRESS, JobStatus, RobotStatus};
+use sidestep_client::{Client, DEFAULT_ADDRESS, JobStatus, RobotStatus, Status};
 use sidestep_protocol::{Goal, Order, Point, State};
 
 use crate::Aim;
@@ -61,7 +61,13 @@ pub fn arm(target: &Target, common: &Common) -> Result<Aim> {
 }
 
 pub fn stop(target: &Target, common: &Common) -> Result<Aim> {
-    give(target, Order::Stop, common)
+    let mut client = target.daemon.connect()?;
+    client.order(target.id, Order::Stop)?;
+    // The stop is confirmed, even for a caller who cannot have the status.
+    match client.status() {
+        Ok(status) => print(status, target.id, common),
+        Err(_) => Ok(common.print(&json!({}), "The stop is confirmed.").map(|()| Aim::Met)?),
+    }
 }
 
 pub fn goal(args: &GoalArgs, common: &Common) -> Result<Aim> {
@@ -83,7 +89,10 @@ fn give(target: &Target, order: Order, common: &Common) -> Result<Aim> {
 
 /// Prints the status of one robot, or of all, and that of the jobs.
 pub fn show(client: &mut Client, only: Option<u32>, common: &Common) -> Result<Aim> {
-    let mut status = client.status()?;
+    print(client.status()?, only, common)
+}
+
+fn print(mut status: Status, only: Option<u32>, common: &Common) -> Result<Aim> {
     status.robots.retain(|robot| only.is_none_or(|id| id == robot.id));
     let robots: Vec<Value> = status.robots.iter().map(to_json).collect();
     let jobs: Vec<Value> = status.jobs.iter().map(job_to_json).collect();
@@ -93,7 +102,10 @@ pub fn show(client: &mut Client, only: Option<u32>, common: &Common) -> Result<A
         text += "The daemon is running, and no robot is connected.\n";
     }
     text.extend(status.jobs.iter().map(describe_job));
-    common.print(&json!({ "backend": status.backend, "robots": robots, "jobs": jobs }), &text)?;
+    text.extend(status.warnings.iter().map(|warning| format!("Warning: {warning}\n")));
+    let Status { backend, warnings, .. } = status;
+    let json = json!({ "backend": backend, "robots": robots, "jobs": jobs, "warnings": warnings });
+    common.print(&json, &text)?;
     Ok(Aim::Met)
 }
 

@@ -1,7 +1,5 @@
 //! `sidestep plot`.
 
-use std::path::PathBuf;
-
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use sidestep_formats::{OutputFile, RulesPlot};
@@ -9,7 +7,7 @@ use sidestep_fuzzy::{RuleBase, Variable};
 
 use crate::Aim;
 use crate::flags::Common;
-use crate::output::files::may_hold;
+use crate::output::files::{Output, may_hold};
 use crate::rule_base::{InputValue, RuleBaseArgs, evaluate, input_named, showing_gaps};
 
 #[derive(clap::Args)]
@@ -18,7 +16,7 @@ pub struct Args {
     rules: RuleBaseArgs,
     /// The picture to write
     #[arg(value_name = "OUTPUT.svg")]
-    output: PathBuf,
+    output: Output,
     /// The input or the two inputs that the surface is drawn over [default: the first two that
     /// --at does not hold]
     #[arg(long, value_name = "X[,Y]", value_delimiter = ',')]

@@ -64,10 +64,6 @@ struct Subject {
 }
 
 impl Subject {
-    fn paths(&self) -> impl Iterator<Item = &Path> {
-        [self.model.as_path(), &self.data].into_iter()
-    }
-
     /// What a message calls them.
     fn name(&self) -> String {
         format!("{} with {}", self.data.display(), self.model.display())

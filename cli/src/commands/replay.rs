@@ -25,6 +25,7 @@ use self::rows::Rows;
 pub use self::window::Window;
 use crate::Aim;
 use crate::flags::{Common, RulesFlag, address, point};
+use crate::output::files::Output;
 use crate::record::Report;
 use crate::showing::{ReportFile, stage, title};
 
@@ -50,10 +51,10 @@ pub struct Args {
     no_return: Option<f32>,
     /// Write a row for each scan
     #[arg(long, value_name = "FILE.csv")]
-    out: Option<PathBuf>,
+    out: Option<Output>,
     /// Write a web page that plays the log, and shows what the rules made of it
     #[arg(long, value_name = "FILE.html")]
-    report: Option<PathBuf>,
+    report: Option<Output>,
     #[command(flatten)]
     window: Window,
     /// The goal, in the log's odometry frame [default: straight ahead]
@@ -145,9 +146,8 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
 fn explain(args: &Args, robot: &Robot, common: &Common) -> Result<Report> {
     let window_s = args.window.times_s()?;
     let log = args.open(robot)?;
-    let others = [args.log.as_path()].into_iter().chain(args.out.as_deref());
-    let mut page = args.report.as_deref().map(|path| ReportFile::new(path, others)).transpose()?;
-    let rows = args.out.as_deref().map(|out| Rows::create(out, &args.log, args.compare.is_some()));
+    let mut page = args.report.as_deref().map(ReportFile::new).transpose()?;
+    let rows = args.out.as_deref().map(|out| Rows::create(out, args.compare.is_some()));
     let (mut rows, mut findings) = (rows.transpose()?, Findings::new(log.robot().base.top));
     let tally = play(&log, args.advisers(&log, common)?, args.goal, *window_s.end(), |step| {
         if window_s.contains(&step.time_s) {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::value_parser;
 use serde_json::json;
-use sidestep_daemon::{Daemon, Settings};
+use sidestep_daemon::{Authority, Daemon, Settings};
 use sidestep_jobs::{Service, Terms};
 use sidestep_protocol::Order;
 use sidestep_protocol::operator::DEFAULT_ADDRESS;
@@ -32,7 +32,10 @@ pub struct Args {
     #[arg(long, value_name = "ADDRESS", env = "SIDESTEP_DAEMON")]
     #[arg(default_value = DEFAULT_ADDRESS, value_parser = address)]
     listen: SocketAddr,
-    /// Arm each robot when it first connects
+    /// Let this group's members arm, steer and upload, beside the daemon's own user
+    #[arg(long, value_name = "NAME")]
+    group: Option<String>,
+    /// Arm each robot when it first connects, unless a stop holds for it
     #[arg(long)]
     arm: bool,
     /// Record each robot's connection, to a file of its own in this folder
@@ -53,12 +56,11 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 4096)]
     job_mib: u32,
     /// Serve a ROS 2 robot too, whenever it turns up
-    #[arg(long, help_heading = "ROS 2")]
+    #[arg(long, help_heading = "ROS 2", requires = "robot")]
     ros2: bool,
     /// That robot: a preset, or a robot file
-    #[arg(long, help_heading = "ROS 2", default_value = "jackal", value_name = "NAME|FILE")]
-    #[arg(requires = "ros2")]
-    robot: PathBuf,
+    #[arg(long, help_heading = "ROS 2", value_name = "NAME|FILE", requires = "ros2")]
+    robot: Option<PathBuf>,
     #[command(flatten)]
     duty: DutyFlags,
     #[command(flatten)]
@@ -89,6 +91,8 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         ports: args.port.clone(),
         baud: args.baud,
         listen: Some(args.listen),
+        authority: Authority::new(args.group.as_deref())?,
+        stops_folder: Some(dirs::state_dir().unwrap_or_default().join("sidestep/stops")),
         opening_orders,
         overrides_kept_rules: args.rules.is_given(),
     })?;
@@ -96,14 +100,15 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let archive =
         args.record.as_deref().map(|folder| Archive::create(folder, setup(&rulebook, common)));
     let archive = archive.transpose()?;
-    if let Some(archive) = archive.clone() {
-        daemon.keep_journals(move |robot| archive.start(robot));
+    if let Some(archive) = &archive {
+        let (keeper, witness) = (archive.clone(), archive.clone());
+        daemon.keep_journals(move |robot| keeper.start(robot));
+        daemon.add_warnings(move || witness.faults());
     }
-    // A ROS 2 robot has no failsafe of ours outside this process, so a hang-up must stop it too.
-    let interrupted = if args.ros2 { Interrupts::All } else { Interrupts::Usual }.catch()?;
+    let interrupted = Interrupts::All.catch()?;
     let start =
-        || Node::start((&args.topics, &args.duty), &args.robot, &args.rules, None, &mut daemon);
-    let node = args.ros2.then(start).transpose()?;
+        |robot| Node::start((&args.topics, &args.duty), robot, &args.rules, None, &mut daemon);
+    let node = args.robot.as_deref().map(start).transpose()?;
 
     let address = daemon.address().unwrap_or(args.listen);
     if !address.ip().is_loopback() {
@@ -129,8 +134,9 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     };
     let served = daemon.run(rulebook, |_| {}, is_over);
     let left = node.map(Node::finish);
-    archive.iter().for_each(|archive| archive.finish());
+    let recorded = archive.map(|archive| archive.finish());
     served?;
     left.transpose()?;
+    recorded.transpose()?;
     Ok(Aim::Met)
 }

@@ -3,7 +3,6 @@
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::ops::ControlFlow;
-use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use sidestep_fuzzy::Backend;
@@ -16,6 +15,7 @@ use sidestep_world::Course;
 use crate::Aim;
 use crate::board::BoardFlag;
 use crate::flags::{Common, CourseFlags, RobotFlags, RulesFlag, address, onboard_image};
+use crate::output::files::Output;
 use crate::process::Interrupts;
 use crate::record::{Recorder, Report};
 use crate::ros2::{TopicFlags, offer};
@@ -49,10 +49,10 @@ pub struct Args {
     stay: bool,
     /// Write a row for each tick
     #[arg(long, value_name = "FILE.csv")]
-    trace: Option<PathBuf>,
+    trace: Option<Output>,
     /// Draw the drive
     #[arg(long, value_name = "FILE.svg")]
-    picture: Option<PathBuf>,
+    picture: Option<Output>,
     /// Have no controller: appear as a ROS 2 robot, with ranges, odometry, tf and /clock
     #[arg(long, help_heading = "ROS 2")]
     #[arg(conflicts_with_all = ["pty", "connect", "devices", "rules", "bind", "firmware"])]

@@ -11,14 +11,14 @@ use clap::ValueEnum;
 use indicatif::ProgressBar;
 use serde::{Deserialize, Serialize};
 use sidestep_device::{Backend, Workload};
-use sidestep_formats::{MeshFile, MeshPicture, OutputFile, read_mesh};
+use sidestep_formats::{MeshFile, MeshPicture, OutputFile, claims, read_mesh};
 use sidestep_soam::{Ending, Form, Growth, Mesh, Outcome, Settings, Shape};
 
 use super::replay::{LogFlags, Window, returns};
 use crate::Aim;
 use crate::flags::Common;
 use crate::jobs::{Interrupt, Job, Via, Watch};
-use crate::output::files::{check_output, may_hold};
+use crate::output::files::{Output, may_hold};
 
 #[derive(clap::Args)]
 #[command(mut_group("Window", |group| group.requires("scans")))]
@@ -28,10 +28,10 @@ pub struct Args {
     points: PathBuf,
     /// Write the mesh, as .ply, .obj or .off
     #[arg(long, value_name = "MESH")]
-    out: PathBuf,
+    out: Output,
     /// Draw it there [default: the mesh's name with .svg added]
     #[arg(long, value_name = "FILE.svg")]
-    picture: Option<PathBuf>,
+    picture: Option<Output>,
     /// What the points lie on [default: closed, or a network if they are all at one height]
     #[arg(long, ignore_case = true)]
     shape: Option<ShapeChoice>,
@@ -123,11 +123,16 @@ impl Args {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
-    let picture = args.picture.clone().unwrap_or_else(|| args.out.with_added_extension("svg"));
-    ensure!(may_hold(&picture, "svg"), "{}: the picture is written as .svg", picture.display());
-    check_output(&args.out, [args.points.as_path()])?;
+    let usual_picture = args.out.with_added_extension("svg");
+    let picture = match args.picture.as_deref() {
+        Some(path) => path,
+        None => {
+            claims::output(&usual_picture, "the default of --picture").map(|()| &usual_picture)?
+        }
+    };
+    ensure!(may_hold(picture, "svg"), "{}: the picture is written as .svg", picture.display());
     MeshFile::check(&args.out)?;
-    check_output(&picture, [args.points.as_path(), &args.out])?;
+    OutputFile::check(picture)?;
 
     let job = args.load(common.seed)?;
     let (shape, input) = (job.settings.shape, job.input.vertices.clone());
@@ -142,7 +147,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let Outcome { mesh, faults, .. } = &outcome;
     MeshFile::create(&args.out)?.finish(mesh)?;
     let caption = &report::headline(&outcome, shape);
-    OutputFile::save(&picture, MeshPicture { caption, input: &input, mesh, faults }.to_svg())?;
+    OutputFile::save(picture, MeshPicture { caption, input: &input, mesh, faults }.to_svg())?;
     let wrote = format!("Wrote {} and {}.", args.out.display(), picture.display());
     let text = format!("{}\n{wrote}", report::text(&outcome, shape, backend));
     common.print(&report::json(&outcome, backend), &text)?;

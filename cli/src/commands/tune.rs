@@ -7,7 +7,7 @@ mod report;
 mod search;
 mod worlds;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -16,7 +16,6 @@ use indicatif::ProgressBar;
 use serde::{Deserialize, Serialize};
 use sidestep_device::Progress;
 use sidestep_formats::{read_robot, read_rules};
-use sidestep_fuzzy::RuleBase;
 use sidestep_rollout::Flaws;
 use sidestep_sim::Conditions;
 
@@ -29,6 +28,7 @@ use crate::Aim;
 use crate::bind::BindFlag;
 use crate::flags::Common;
 use crate::jobs::{Interrupt, Via, bar_style};
+use crate::output::files::Output;
 
 /// Where there is no terminal for a progress bar, a line is logged this often.
 const LINE_EVERY: Duration = Duration::from_secs(10);
@@ -45,7 +45,7 @@ const STEPS: u64 = 1000;
 pub struct Args {
     /// Where to write the tuned rules: .toml, .fis or .fll
     #[arg(long, value_name = "FILE")]
-    out: PathBuf,
+    out: Output,
     /// The rules to start from: a file, `untuned`, or a preset robot's name for its tuned ones
     #[arg(long, default_value = "untuned", value_name = "NAME|FILE")]
     rules: PathBuf,
@@ -69,6 +69,13 @@ pub struct Args {
     effort: EffortFlags,
     #[command(flatten)]
     via: Via,
+}
+
+impl Args {
+    /// The one input that may be the output too, since only better rules replace it.
+    pub fn rewritten(&self) -> Option<&Path> {
+        Some(&self.rules)
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum, Serialize, Deserialize)]
@@ -102,12 +109,12 @@ pub fn flaws(
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let began = Instant::now();
-    let (robot, before) = (read_robot(&args.robot)?, &read_rules(&args.rules)?);
-    let given = args.bind.apply(before.clone(), &args.rules)?;
+    let (robot, rules) = (read_robot(&args.robot)?, read_rules(&args.rules)?);
+    let given = args.bind.apply(rules.clone(), &args.rules)?;
     let (_, bindings) = given.parts();
     let search = Search {
         robot: robot.clone(),
-        rules: before.clone(),
+        rules,
         image: given.image().to_vec(),
         worlds: args.worlds.read_ahead()?,
         conditions: args.conditions,
@@ -116,7 +123,8 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         effort: args.effort.clone(),
         seed: common.seed,
     };
-    out::check(&search.genome(bindings), &args.out)?;
+    let genome = search.genome(bindings);
+    out::check(&genome, &args.out)?;
     args.tasks.warn_if_beyond(bindings);
 
     let (interrupt, mut bar) = (Interrupt::default(), Bar::new());
@@ -124,21 +132,10 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         bar.show(progress, note);
         interrupt.check()
     };
-    let keep = |rules: &RuleBase, size| {
-        let comment = format!(
-            "Rules tuned for the robot `{}`. This command makes them again:\n{}",
-            robot.name,
-            again::command(size, &args.out)
-        );
-        out::write(rules, &args.out, &comment)
-    };
     let (found, backend) = if args.via.is_given() {
-        let (found, backend) = args.via.run(search, common, watch)?;
-        keep(&found.rules, found.size)?;
-        (found, backend)
+        args.via.run(search, common, watch)?
     } else {
-        // The rules are written before they are validated, since a second Ctrl-C ends the process.
-        search.run_and_keep(began, common, watch, keep)?
+        search.run_since(began, common, watch)?
     };
     bar.0.finish_and_clear();
 
@@ -148,12 +145,20 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         backend,
         size: found.size,
         worlds: found.worlds,
-        rules: [before, &found.rules],
+        rules: [genome.start(), &found.rules],
+        out_existed: args.out.is_file(),
         tallies: found.tallies,
         was_interrupted: interrupt.check().is_break(),
         steps_per_s: found.steps_per_s,
         seconds: began.elapsed().as_secs_f64(),
     };
+    if let Some(rules) = outcome.rules_to_write() {
+        let comment = format!(
+            "Rules tuned for the robot `{}`. This command makes them again:\n{}",
+            robot.name, outcome.command
+        );
+        out::write(rules, &args.out, &comment)?;
+    }
     common.print(&outcome.json(), &outcome.text())?;
     Ok(Aim::met_if(outcome.has_improved()))
 }

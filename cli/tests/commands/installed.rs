@@ -46,7 +46,7 @@ fn the_systemd_units_command_is_one_that_the_binary_takes() {
 #[test]
 fn a_build_without_ros_says_how_to_get_it() {
     for command in ["drive", "serve", "sim"] {
-        let errors = Folder::new().run(&format!("{command} --ros2"), 2).1;
+        let errors = Folder::new().run(&format!("{command} --ros2 --robot burger"), 2).1;
         assert!(errors.contains("--features ros2"), "{errors}");
     }
 }

@@ -72,6 +72,56 @@ fn a_logs_scans_cluster_into_the_posts_that_they_hit() {
     }
 }
 
+#[test]
+fn with_no_k_a_logs_discs_hug_its_walls_and_posts() {
+    let folder = Folder::new();
+    folder.write(
+        "w.toml",
+        "circles = [[3, 1, 0.1]]\nwalls = [[[0, 0], [6, 0], [6, 4], [0, 4], [0, 0]]]",
+    );
+    folder.run("drive --world w.toml --start=1,2,0 --goal=5,2 --record d.mcap", 0);
+    let json = folder.json("kmeans d.mcap --scans --save hits.csv", 0);
+    let disc = |it: &Value| ["x", "y", "radius_m"].map(|name| it[name].as_f64().unwrap());
+    let discs: Vec<_> = json["obstacles"].as_array().unwrap().iter().map(disc).collect();
+    assert!((50..200).contains(&discs.len()), "{}", discs.len());
+    for &[x, y, radius_m] in &discs {
+        let gaps = [x, y, 6.0 - x, 4.0 - y, (x - 3.0).hypot(y - 1.0)];
+        assert!(radius_m <= 0.2 && gaps.iter().any(|gap| gap.abs() < 0.15), "{x} {y} {radius_m}");
+    }
+    for hit in folder.trace("hits.csv") {
+        assert!(
+            discs.iter().any(|[x, y, radius_m]| (hit[0] - x).hypot(hit[1] - y) < radius_m + 1e-3)
+        );
+    }
+    assert!(folder.run("kmeans d.mcap --scans -k 4", 0).0.contains("With no -k"));
+}
+
+#[test]
+fn posts_in_a_surveys_coordinates_keep_their_millimetres() {
+    let folder = Folder::new();
+    folder.write("p.csv", include_str!("../fixtures/points/posts_utm.csv"));
+    let json = folder.json("kmeans p.csv -k 2 -o --centers c.npy", 0);
+    assert_eq!(json["sizes"], json!([50, 50]));
+    assert!((json["inertia"].as_f64().unwrap() - 0.01818).abs() < 5e-6, "{json}");
+    let again = folder.json("kmeans c.npy -k 2 -o --init first", 0);
+    for (label, axis) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
+        let [first, second] =
+            [&json, &again].map(|it| it["centers"][label][axis].as_f64().unwrap());
+        assert!((first - [5e5, 5.4e6][axis]).abs() < 1.0 && (first - second).abs() < 1e-6);
+    }
+}
+
+#[test]
+fn a_column_of_text_is_skipped_and_named_here_and_by_rbm() {
+    let folder = Folder::new();
+    folder.write("p.csv", "x,y,kind\n0,0,a\n0,2,a\n10,0,b\n10,2,b\n");
+    for command in ["kmeans p.csv -k 2", "rbm train p.csv --epochs 1 --out m"] {
+        let errors = folder.run(command, 0).1;
+        assert!(errors.contains("p.csv: column 3 holds text, and is skipped"), "{errors}");
+    }
+    assert_eq!(folder.json("kmeans p.csv -k 2", 0)["inertia"], 4.0);
+}
+
 fn gives_scikit_learns_answers(backend: &str) {
     let data = std::env::var("SIDESTEP_DATA").unwrap();
     let expected = std::fs::read_to_string(format!("{data}/kmeans/expected.json")).unwrap();

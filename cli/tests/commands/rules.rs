@@ -139,3 +139,41 @@ fn bad_input_exits_2_and_names_its_cause() {
         assert!(output.is_empty() && errors.contains(cause), "{command}: {errors}");
     }
 }
+
+#[test]
+fn a_row_with_a_missing_input_gets_nan_and_the_others_their_answers() {
+    let folder = Folder::new();
+    folder.write("whole.csv", "0.3,0.2\n-0.3,0.5\n");
+    let whole = folder.run("eval untuned whole.csv", 0).0;
+    let [header, first, last] = whole.lines().collect::<Vec<_>>()[..] else { panic!("{whole}") };
+    let gap = format!("{}0", "NaN,".repeat(header.matches(',').count()));
+    let (_daemon, address) = folder.serve("");
+    for row in ["nan,0.2", "0.3,NaN", ",0.2", "0.3,", "NA,NA"] {
+        folder.write("gaps.csv", &format!("direction,range\n0.3,0.2\n{row}\n-0.3,0.5\n"));
+        for via in [String::new(), format!(" --via {address}")] {
+            let (answers, errors) = folder.run(&format!("eval untuned gaps.csv{via}"), 0);
+            assert_eq!(answers.lines().collect::<Vec<_>>(), [header, first, &gap, last], "{row}");
+            assert!(errors.contains("missing in 1 row"), "{errors}");
+        }
+    }
+    folder.write("only.csv", "nan,nan\n");
+    assert_eq!(folder.run("eval untuned only.csv", 0).0, format!("{header}\n{gap}\n"));
+}
+
+#[test]
+fn rules_that_cannot_be_used_are_refused_with_the_real_cause() {
+    let folder = Folder::new();
+    for name in ["rules.xml", "rules.fml", "rules.toml"] {
+        folder
+            .write(name, "<?xml version=\"1.0\"?>\n<fuzzySystem name=\"tipper\"></fuzzySystem>\n");
+        assert!(folder.run(&format!("check {name}"), 2).1.contains("(FML)"), "{name}");
+    }
+    let rules = include_str!("../../../formats/builtin/rules.toml");
+    let curved =
+        rules.replace("{ triangle = [0.15, 0.25, 0.35], lower =", "{ gaussian = [0.25, 0.05] } #");
+    folder.write("large.toml", &curved.replace("samples = 256", "samples = 8000"));
+    for command in ["upload large.toml", "drive --pilot onboard --rules large.toml"] {
+        let errors = folder.run(command, 2).1;
+        assert!(errors.contains("room for 6144") && errors.contains("Fewer rules"), "{errors}");
+    }
+}

@@ -113,3 +113,13 @@ fn the_benchmark_times_each_phase_of_each_form() {
     assert!(json["genus"] == 0 && rows.len() == 4 && rows[3]["converged_s"].is_number());
     assert!(rows.iter().all(|row| row["find_ns"].is_number() && row["update_ns"].is_number()));
 }
+
+#[test]
+fn a_scanners_missing_points_are_skipped_and_counted() {
+    let folder = Folder::new();
+    let cloud = include_bytes!("../fixtures/points/torus_nan.ply");
+    std::fs::write(folder.path().join("torus.ply"), cloud).unwrap();
+    let (json, errors) = folder.run("soam torus.ply --out mesh.ply --json", 0);
+    assert!(errors.contains("of its 4000 points are not finite, and are skipped"), "{errors}");
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&json).unwrap()["genus"], 1);
+}

@@ -43,7 +43,8 @@ impl Disk {
         let disk = Self { bytes: Arc::default(), room };
         let (file, setup) =
             (disk.clone(), Setup::new(&rulebook(), 0, |rules| rules_to_toml(rules, "")));
-        let (recorder, writer) = Recorder::start("disk", setup.into(), || Ok(file)).unwrap();
+        let (recorder, writer) =
+            Recorder::start("disk", setup.into(), || Ok(file), || Ok(())).unwrap();
         (disk, recorder, writer)
     }
 

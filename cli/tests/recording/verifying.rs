@@ -179,7 +179,8 @@ fn a_robot_for_which_a_busy_daemon_had_no_map_has_none_when_it_is_verified() {
     rulebook.impose(Grant { has_map: false, rollouts: 0 });
     let (setup, path) =
         (Setup::new(&rulebook, 0, |rules| rules_to_toml(rules, "")), folder.path().join("d.mcap"));
-    let (mut recorder, writer) = Recorder::start("d", setup.into(), || File::create(path)).unwrap();
+    let (mut recorder, writer) =
+        Recorder::start("d", setup.into(), || File::create(path), || Ok(())).unwrap();
 
     let course = default_scene().into_course(robot.footprint, false, 0).unwrap();
     let (onboard, conditions) = (rules.image().clone(), Conditions::CLEAN);

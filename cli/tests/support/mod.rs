@@ -1,6 +1,7 @@
 //! Runs the binary in a folder of its own.
 #![allow(dead_code, reason = "each test file uses its own part")]
 
+use std::ffi::OsStr;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
@@ -50,12 +51,27 @@ impl Folder {
         self.write(name, &text.replace(from, to));
     }
 
-    fn command(&self, words: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_sidestep"));
-        command.args(words.split(' ')).current_dir(self.path()).stdin(Stdio::null());
-        // No test may find a GPU, or a daemon that it did not start.
+    /// A program that runs in this folder.
+    pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.path()).stdin(Stdio::null());
+        // No test may find a GPU, a daemon that it did not start, or another's stops.
         command.env("CUDA_VISIBLE_DEVICES", "").env("SIDESTEP_DAEMON", "127.0.0.1:0");
-        command.env_remove("SIDESTEP_KEY_FILE");
+        command.env("XDG_STATE_HOME", self.path().join("state")).env_remove("SIDESTEP_KEY_FILE");
+        command
+    }
+
+    fn command(&self, words: &str) -> Command {
+        let mut command = self.program(env!("CARGO_BIN_EXE_sidestep"));
+        command.args(words.split(' '));
+        command
+    }
+
+    /// A command that takes the place of a shell, once that has run `prelude`.
+    pub fn command_after(&self, prelude: &str, words: &str) -> Command {
+        let mut command = self.program("sh");
+        command.args(["-c", &format!("{prelude} && exec \"$@\""), "-"]);
+        command.arg(env!("CARGO_BIN_EXE_sidestep")).args(words.split(' '));
         command
     }
 
@@ -75,13 +91,7 @@ impl Folder {
     }
 
     pub fn spawn(&self, words: &str) -> Running {
-        let mut child =
-            self.command(words).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let ((sender, log), errors) = (channel(), BufReader::new(child.stderr.take().unwrap()));
-        std::thread::spawn(move || {
-            errors.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
-        });
-        Running { output: BufReader::new(child.stdout.take().unwrap()), child, log }
+        Running::new(&mut self.command(words))
     }
 
     /// Starts a command, and waits for its first line.
@@ -93,8 +103,9 @@ impl Folder {
 
     /// Starts a daemon on a free port, and returns its address.
     pub fn serve(&self, flags: &str) -> (Running, String) {
-        let (daemon, banner) = self.start(format!("serve --json {flags}").trim());
-        (daemon, serde_json::from_str::<Value>(&banner).unwrap()["listen"].as_str().unwrap().into())
+        let mut daemon = self.spawn(format!("serve --json {flags}").trim());
+        let address = daemon.read_address();
+        (daemon, address)
     }
 }
 
@@ -106,6 +117,24 @@ pub struct Running {
 }
 
 impl Running {
+    pub fn new(command: &mut Command) -> Self {
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let ((sender, log), errors) = (channel(), BufReader::new(child.stderr.take().unwrap()));
+        std::thread::spawn(move || {
+            errors.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+        });
+        Self { output: BufReader::new(child.stdout.take().unwrap()), child, log }
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// Waits until `serve --json` says where it listens.
+    pub fn read_address(&mut self) -> String {
+        serde_json::from_str::<Value>(&self.read_line()).unwrap()["listen"].as_str().unwrap().into()
+    }
+
     /// Waits for the next line of its output.
     pub fn read_line(&mut self) -> String {
         let mut line = String::new();

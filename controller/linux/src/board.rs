@@ -21,8 +21,13 @@ pub(crate) struct Board {
 
 impl Board {
     /// Starts with `robot` and `rules`, unless `store` holds others.
-    pub fn boot(robot: &Robot, rules: &[u32], store: &FileStore) -> Result<Self, ControlError> {
-        let mut setup = Setup::new(robot.clone(), rules, rand::random());
+    pub fn boot(
+        robot: Option<&Robot>,
+        rules: &[u32],
+        store: &FileStore,
+    ) -> Result<Self, ControlError> {
+        let robot = robot.cloned().or_else(|| store.memory().robot());
+        let mut setup = Setup::new(robot.ok_or(ControlError::NoRobot)?, rules, rand::random());
         setup.restore(store.memory());
         let controller = Controller::new(&setup, RuleMemory::new())?;
         let (parts, mut lidar) = (Parts::of(&setup.robot)?, Box::<LidarDriver>::default());
@@ -100,7 +105,8 @@ mod tests {
         let mut store = FileStore::open(&folder.path().join("store")).unwrap();
         let rover = read_robot("rover".as_ref()).unwrap();
         let rules = SteeringRules::new(default_rules()).unwrap();
-        let tuning = |store: &_| Board::boot(&rover, rules.image(), store).unwrap().lidar_tuning();
+        let tuning =
+            |store: &_| Board::boot(Some(&rover), rules.image(), store).unwrap().lidar_tuning();
         assert_eq!(tuning(&store), Tuning { baud: 230_400, dtr: true });
 
         let mut other = rover.clone();

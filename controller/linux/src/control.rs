@@ -22,20 +22,23 @@ use crate::stream::Tuning;
 /// The most reads that wait for a tick. USB gives each device about one a millisecond.
 const MOST_ARRIVALS: usize = 1024;
 
+/// Given our end of a connection and the daemon's, says why that daemon may not be obeyed.
+pub type HostCheck = Arc<dyn Fn(SocketAddr, SocketAddr) -> Result<(), String> + Send + Sync>;
+
 /// Where the host is.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub enum Host {
     /// Its daemon listens at this address, or will.
-    Socket(SocketAddr),
+    Socket(SocketAddr, HostCheck),
     /// It is behind this serial device, at the robot's `link.baud`.
     Serial(String),
 }
 
 /// What a controller runs with.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Settings {
     /// The robot, unless the store holds another.
-    pub robot: Robot,
+    pub robot: Option<Robot>,
     /// The image of its onboard rules, likewise.
     pub rules: Arc<[u32]>,
     /// The file that keeps what the host uploads.
@@ -49,6 +52,8 @@ pub struct Settings {
 }
 
 /// A controller that holds its devices. Dropping it, as a panic does too, stops the motors.
+///
+/// Its program must answer [`WATCHDOG_COMMAND`](crate::WATCHDOG_COMMAND).
 pub struct Control {
     // Fields are dropped in this order, so the motors wait for no other line.
     _motor_line: Line,
@@ -69,13 +74,13 @@ impl Control {
     pub fn open(settings: Settings) -> Result<Self, ControlError> {
         let store = FileStore::open(&settings.store)?;
         announce(&store, &settings);
-        let board = Board::boot(&settings.robot, &settings.rules, &store)?;
+        let board = Board::boot(settings.robot.as_ref(), &settings.rules, &store)?;
         let (clock, (sender, arrivals)) = (Clock::start(), sync_channel(MOST_ARRIVALS));
         let inbox = |from| Inbox { from, clock, arrivals: sender.clone() };
 
         // The motors come first, since a controller that was killed may have left them running.
         let motors = Motors::new(&board.robot, &board.parts.drivetrain);
-        let place = Place::Device(settings.motors.clone(), Tuning::new(arduino::BAUD));
+        let place = Place::Motors(settings.motors.clone(), Tuning::new(arduino::BAUD));
         let motor_line = Line::open(place, motors.speaker(clock), inbox(Peer::Motors))?;
 
         let (to_lidar, requests) = outbox();
@@ -84,7 +89,7 @@ impl Control {
 
         let (to_host, frames) = outbox();
         let place = match &settings.host {
-            Host::Socket(address) => Place::Socket(*address),
+            Host::Socket(address, check) => Place::Socket(*address, check.clone()),
             Host::Serial(path) => Place::Device(path.clone(), board.link_tuning()),
         };
         let host_line = Line::open(place, frames, inbox(Peer::Host))?;
@@ -143,7 +148,7 @@ impl Control {
 
     /// Boots with the description that has just been kept. Every line stays open.
     fn restart(&mut self) -> Result<(), ControlError> {
-        self.board = Board::boot(&self.settings.robot, &self.settings.rules, &self.store)?;
+        self.board = Board::boot(self.settings.robot.as_ref(), &self.settings.rules, &self.store)?;
         self.motors.configure(&self.board.robot, &self.board.parts.drivetrain);
         self.lidar_line.tune(self.board.lidar_tuning());
         self.host_line.tune(self.board.link_tuning());
@@ -155,7 +160,7 @@ impl Control {
 /// Says what the store overrules, since an edit to a robot file would otherwise seem to be ignored.
 fn announce(store: &FileStore, settings: &Settings) {
     let path = settings.store.display();
-    if let Some(Robot { name, .. }) = store.memory().robot() {
+    if let (Some(Robot { name, .. }), Some(_)) = (store.memory().robot(), &settings.robot) {
         log::info!("the uploaded robot `{name}` wins over --robot; to undo that, delete {path}");
     }
     if store.memory().rules().is_some() {

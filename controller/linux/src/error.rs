@@ -18,6 +18,12 @@ pub enum ControlError {
         /// Why, and what to do.
         cause: String,
     },
+    /// Neither the settings nor the store describe the robot.
+    #[error("the store holds no robot, so say which this is with --robot")]
+    NoRobot,
+    /// The process that would stop the motors cannot be started.
+    #[error("cannot start the motors' watchdog: {0}")]
+    Watchdog(io::Error),
     /// The store's file is there, and cannot be read.
     #[error("cannot read the store {0}: {1}")]
     UnreadableStore(PathBuf, io::Error),

@@ -16,8 +16,10 @@ mod outbox;
 mod parts;
 mod store;
 mod stream;
+mod watchdog;
 
-pub use control::{Control, Host, Settings};
+pub use control::{Control, Host, HostCheck, Settings};
 pub use error::ControlError;
 pub use parts::{Unfit, check_robot};
 pub use store::default_store;
+pub use watchdog::{WATCHDOG_COMMAND, run_watchdog};

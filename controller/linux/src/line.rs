@@ -8,9 +8,9 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, TryRecvError, channel}
 use std::time::Duration;
 use std::{fmt, io, thread};
 
-use crate::ControlError;
 use crate::inbox::Inbox;
 use crate::stream::{Stream, Tuning};
+use crate::{ControlError, HostCheck};
 
 const REOPEN_EVERY: Duration = Duration::from_millis(500);
 /// How long a line has for its last words. One that is stuck must not keep the process alive.
@@ -32,21 +32,26 @@ pub(crate) trait Speaker: Send + 'static {
 /// Where a line leads.
 pub(crate) enum Place {
     Device(String, Tuning),
-    Socket(SocketAddr),
+    /// A device that has a [watchdog](crate::watchdog).
+    Motors(String, Tuning),
+    Socket(SocketAddr, HostCheck),
 }
 
 impl Place {
     fn reach(&self) -> io::Result<Stream> {
         match self {
             Self::Device(path, tuning) => Stream::open(path, *tuning).map_err(io::Error::other),
-            Self::Socket(address) => Stream::connect(*address),
+            Self::Motors(path, tuning) => {
+                Stream::open_watched(path, *tuning).map_err(io::Error::other)
+            }
+            Self::Socket(address, check) => Stream::connect(*address, check),
         }
     }
 
     /// The next pseudo-terminal of the same name would be somebody's terminal window.
     fn may_reopen(&self) -> bool {
         let is_pty = |path: &str| path.starts_with("/dev/pts/") || path.starts_with("/dev/ttys");
-        !matches!(self, Self::Device(path, _) if is_pty(path))
+        !matches!(self, Self::Device(path, _) | Self::Motors(path, _) if is_pty(path))
     }
 
     fn retune(&mut self, wanted: Tuning) {
@@ -59,8 +64,8 @@ impl Place {
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Device(path, _) => write!(f, "on {path}"),
-            Self::Socket(address) => write!(f, "at {address}"),
+            Self::Device(path, _) | Self::Motors(path, _) => write!(f, "on {path}"),
+            Self::Socket(address, _) => write!(f, "at {address}"),
         }
     }
 }
@@ -82,7 +87,8 @@ impl Line {
     pub fn open(place: Place, speaker: impl Speaker, inbox: Inbox) -> Result<Self, ControlError> {
         let stream = match &place {
             Place::Device(path, tuning) => Some(Stream::open(path, *tuning)?),
-            Place::Socket(_) => None,
+            Place::Motors(path, tuning) => Some(Stream::open_watched(path, *tuning)?),
+            Place::Socket(..) => None,
         };
         let ((wishes, wished), (done, closed)) = (channel(), channel());
         thread::spawn(move || {
@@ -116,7 +122,7 @@ struct Keeper<S> {
 impl<S: Speaker> Keeper<S> {
     fn run(mut self, mut first: Option<Stream>) {
         let peer = self.inbox.from;
-        let mut is_missed = false;
+        let mut last_cause = String::new();
         loop {
             match first.take().map_or_else(|| self.place.reach(), Ok) {
                 Ok(stream) => {
@@ -124,12 +130,12 @@ impl<S: Speaker> Keeper<S> {
                     let Err(error) = self.converse(stream) else { return };
                     log::warn!("{peer} {} is lost: {error}", self.place);
                 }
-                Err(error) if !is_missed => {
+                Err(error) if error.to_string() != last_cause => {
                     log::warn!("waiting for {peer} {}: {error}", self.place);
+                    last_cause = error.to_string();
                 }
                 Err(_) => {}
             }
-            is_missed = true;
             if !self.place.may_reopen() {
                 return;
             }
@@ -200,6 +206,7 @@ impl Drop for Connection {
 mod tests {
     use std::io::Read;
     use std::net::TcpListener;
+    use std::sync::Arc;
     use std::sync::mpsc::sync_channel;
 
     use super::*;
@@ -221,7 +228,8 @@ mod tests {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let inbox =
             Inbox { from: Peer::Motors, clock: Clock::start(), arrivals: sync_channel(1).0 };
-        let _line = Line::open(Place::Socket(listener.local_addr().unwrap()), Panicker, inbox);
+        let place = Place::Socket(listener.local_addr().unwrap(), Arc::new(|_, _| Ok(())));
+        let _line = Line::open(place, Panicker, inbox);
         let mut said = String::new();
         listener.accept().unwrap().0.read_to_string(&mut said).unwrap();
         assert_eq!(said, "stop;stop;");

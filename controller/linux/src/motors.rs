@@ -13,6 +13,7 @@ use crate::clock::{Clock, Metronome};
 use crate::line::Speaker;
 
 const LOOP: Duration = Duration::from_micros(1_000_000 / arduino::LOOPS_A_SECOND as u64);
+pub(crate) const STOP: &[u8] = b"m 0 0\r";
 
 struct Orders {
     lease: Lease,
@@ -66,7 +67,7 @@ struct Driver {
 }
 
 impl Speaker for Driver {
-    const AT_EITHER_END: &'static [u8] = b"m 0 0\r";
+    const AT_EITHER_END: &'static [u8] = STOP;
 
     fn next(&mut self) -> Vec<u8> {
         self.metronome.wait(LOOP);

@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use serialport::{ClearBuffer, SerialPort};
 
-use crate::ControlError;
+use crate::watchdog::Watchdog;
+use crate::{ControlError, HostCheck};
 
 /// How long a thread waits for bytes, or for room, before it looks whether it should end.
 pub(crate) const PATIENCE: Duration = Duration::from_millis(100);
@@ -31,6 +32,8 @@ impl Tuning {
 
 pub(crate) enum Stream {
     Serial(Box<dyn SerialPort>),
+    /// A motor board. Each write feeds its watchdog.
+    Watched(Box<dyn SerialPort>, Watchdog),
     Socket(TcpStream),
 }
 
@@ -48,16 +51,30 @@ fn explain(path: &str, error: &serialport::Error) -> ControlError {
     ControlError::Port { path: path.into(), cause }
 }
 
+fn open_port(
+    path: &str,
+    Tuning { baud, dtr }: Tuning,
+) -> Result<Box<dyn SerialPort>, ControlError> {
+    let port = serialport::new(path, baud).timeout(PATIENCE).dtr_on_open(dtr).open();
+    // Bytes that have been waiting would be stamped as new.
+    let port = port.and_then(|port| port.clear(ClearBuffer::Input).map(|()| port));
+    port.map_err(|error| explain(path, &error))
+}
+
 impl Stream {
-    pub fn open(path: &str, Tuning { baud, dtr }: Tuning) -> Result<Self, ControlError> {
-        let port = serialport::new(path, baud).timeout(PATIENCE).dtr_on_open(dtr).open();
-        // Bytes that have been waiting would be stamped as new.
-        let port = port.and_then(|port| port.clear(ClearBuffer::Input).map(|()| port));
-        port.map(Self::Serial).map_err(|error| explain(path, &error))
+    pub fn open(path: &str, tuning: Tuning) -> Result<Self, ControlError> {
+        open_port(path, tuning).map(Self::Serial)
     }
 
-    pub fn connect(address: SocketAddr) -> io::Result<Self> {
+    pub fn open_watched(path: &str, tuning: Tuning) -> Result<Self, ControlError> {
+        // The serial port's own error is the clearer one.
+        let (spare, port) = (Watchdog::open_port(path), open_port(path, tuning)?);
+        Ok(Self::Watched(port, spare.and_then(Watchdog::start).map_err(ControlError::Watchdog)?))
+    }
+
+    pub fn connect(address: SocketAddr, check: &HostCheck) -> io::Result<Self> {
         let socket = TcpStream::connect_timeout(&address, CONNECT_WITHIN)?;
+        check(socket.local_addr()?, socket.peer_addr()?).map_err(io::Error::other)?;
         socket.set_nodelay(true)?;
         socket.set_read_timeout(Some(PATIENCE))?;
         socket.set_write_timeout(Some(GIVE_UP_AFTER))?;
@@ -66,7 +83,7 @@ impl Stream {
 
     pub fn try_clone(&self) -> io::Result<Self> {
         Ok(match self {
-            Self::Serial(port) => Self::Serial(port.try_clone()?),
+            Self::Serial(port) | Self::Watched(port, _) => Self::Serial(port.try_clone()?),
             Self::Socket(socket) => Self::Socket(socket.try_clone()?),
         })
     }
@@ -83,7 +100,7 @@ impl Stream {
     /// The bytes that have come, which may be none.
     pub fn receive<'a>(&mut self, buffer: &'a mut [u8]) -> io::Result<&'a [u8]> {
         let read = match self {
-            Self::Serial(port) => port.read(buffer),
+            Self::Serial(port) | Self::Watched(port, _) => port.read(buffer),
             Self::Socket(socket) => socket.read(buffer),
         };
         match read {
@@ -100,11 +117,13 @@ impl Stream {
     ///
     /// Its time-out covers only the wait for some room, so a long write could block.
     pub fn send(&mut self, bytes: &[u8]) -> io::Result<()> {
+        let write = |port: &mut dyn SerialPort| match port.write_all(bytes) {
+            Err(error) if error.kind() == ErrorKind::TimedOut => Ok(()),
+            written => written,
+        };
         match self {
-            Self::Serial(port) => match port.write_all(bytes) {
-                Err(error) if error.kind() == ErrorKind::TimedOut => Ok(()),
-                written => written,
-            },
+            Self::Serial(port) => write(port.as_mut()),
+            Self::Watched(port, watchdog) => write(port.as_mut()).and_then(|()| watchdog.feed()),
             Self::Socket(socket) => socket.write_all(bytes),
         }
     }

@@ -3,15 +3,19 @@
 
 use std::io::Write;
 
-use sidestep_formats::{PointFormat, Points, read_points};
+use sidestep_formats::{PointFormat, read_points, read_shifted_points};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(data).unwrap();
     for format in [None, Some(PointFormat::RodiniaText), Some(PointFormat::RodiniaBinary)] {
-        if let Ok(Points { columns, values }) = read_points(file.path(), format) {
-            assert!(!values.is_empty() && values.len() % columns == 0);
-            assert!(values.iter().all(|value| value.is_finite()));
+        let shifted = read_shifted_points(file.path(), format).ok();
+        if let Some((points, origin)) = &shifted {
+            assert!(origin.len() == points.columns && origin.iter().all(|it| it.is_finite()));
+        }
+        for points in shifted.map(|it| it.0).into_iter().chain(read_points(file.path(), format)) {
+            assert!(!points.values.is_empty() && points.values.len() % points.columns == 0);
+            assert!(points.values.iter().all(|value| value.is_finite()));
         }
     }
 });

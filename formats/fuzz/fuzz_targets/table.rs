@@ -1,4 +1,4 @@
-//! No bytes make the table reader panic or hang, or give NaN or a row of the wrong length.
+//! No bytes make the table reader panic or hang, or give a row of the wrong length.
 #![no_main]
 
 use std::io::Cursor;
@@ -14,7 +14,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         };
         let mut row = Vec::new();
         while table.read_row(&mut row) == Ok(true) {
-            assert_eq!(row.drain(..).filter(|value| !value.is_nan()).count(), names.len());
+            assert_eq!(row.drain(..).count(), names.len());
         }
     }
 });

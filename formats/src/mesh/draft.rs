@@ -14,7 +14,8 @@ impl Draft {
     }
 
     pub fn add_vertex(&mut self, vertex: [f64; 3]) -> Result<(), String> {
-        if let Some(bad) = vertex.iter().find(|&&along| !(along as f32).is_finite()) {
+        let is_too_large = |along: &&f64| along.is_finite() && (**along as f32).is_infinite();
+        if let Some(bad) = vertex.iter().find(is_too_large) {
             return Err(format!("point {} has the coordinate {bad:e}", self.vertices.len() + 1));
         }
         self.vertices.push(vertex);
@@ -31,6 +32,19 @@ impl Draft {
         let fan = corners.windows(2).skip(1).map(|side| [corners[0], side[0], side[1]]);
         self.faces.extend(fan.map(|face| face.map(|corner| corner as u32)));
         Ok(())
+    }
+
+    /// Leaves out the points that are not finite, which is how scanners mark a missing return, and
+    /// the faces that use them. Returns how many points that was.
+    pub fn drop_missing(&mut self) -> usize {
+        let (count, mut kept) = (self.vertices.len(), 0..);
+        let is_present = |vertex: &[f64; 3]| vertex.iter().all(|along| along.is_finite());
+        let renumber = |vertex| if is_present(vertex) { kept.next() } else { None };
+        let numbers: Vec<Option<u32>> = self.vertices.iter().map(renumber).collect();
+        let faces = self.faces.iter().map(|face| face.map(|corner| numbers[corner as usize]));
+        self.faces = faces.filter_map(|[a, b, c]| Some([a?, b?, c?])).collect();
+        self.vertices.retain(is_present);
+        count - self.vertices.len()
     }
 
     pub fn finish(self) -> Result<Mesh, &'static str> {

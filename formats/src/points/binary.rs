@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use super::element::{Element, Endian};
-use super::{Body, Points};
+use super::{Body, Points, origin};
 use crate::error::Result;
 use crate::{FormatError, files};
 
@@ -19,12 +19,13 @@ pub(super) struct Source {
     taken_for: Option<&'static str>,
     reader: BufReader<Box<dyn Read>>,
     batch: Vec<u8>,
+    may_shift: bool,
 }
 
 impl Source {
-    pub fn new(path: &Path, bytes: impl Read + 'static) -> Self {
+    pub fn new(path: &Path, bytes: impl Read + 'static, may_shift: bool) -> Self {
         let reader = BufReader::new(Box::new(bytes) as Box<dyn Read>);
-        Self { path: path.into(), taken_for: None, reader, batch: Vec::new() }
+        Self { path: path.into(), taken_for: None, reader, batch: Vec::new(), may_shift }
     }
 
     pub fn fault(&self, cause: impl Display) -> FormatError {
@@ -54,19 +55,20 @@ impl Source {
         }
     }
 
-    /// Appends `count` numbers to `values`. Returns false if the file ends first.
+    /// Appends `count` numbers to `values`, as `decode` makes them of a batch of bytes. Returns
+    /// false if the file ends first.
     fn append(
         &mut self,
         count: usize,
         element: Element,
-        endian: Endian,
         values: &mut Vec<f32>,
+        mut decode: impl FnMut(&mut [u8], &mut Vec<f32>),
     ) -> Result<bool> {
         for done in (0..count).step_by(BATCH) {
             let batch = BATCH.min(count - done);
             values.try_reserve(batch).map_err(|_| self.fault("it does not fit in memory"))?;
             let bytes = self.up_to(batch * element.bytes())?;
-            element.decode(endian, bytes, values);
+            decode(bytes, values);
             if bytes.len() < batch * element.bytes() {
                 return Ok(false);
             }
@@ -92,6 +94,7 @@ pub(super) struct Array {
     columns: usize,
     count: usize,
     done: usize,
+    origin: Vec<f64>,
 }
 
 impl Array {
@@ -106,28 +109,76 @@ impl Array {
             return Err(source.fault(format!("{claim}, which no file holds")));
         };
         let axes = shape[1..].iter().map(|&axis| axis as usize).collect();
-        Ok(Self { source, element, endian, claim, axes, columns, count, done: 0 })
+        Ok(Self {
+            source,
+            element,
+            endian,
+            claim,
+            axes,
+            columns,
+            count,
+            done: 0,
+            origin: Vec::new(),
+        })
     }
-}
 
-impl Body for Array {
-    fn read(&mut self, enough: usize) -> Result<Points> {
-        let Self { source, claim, .. } = self;
-        let whole_rows = enough.checked_next_multiple_of(self.columns).unwrap_or(usize::MAX);
-        let (count, mut values) = (whole_rows.min(self.count - self.done), Vec::new());
-        let is_whole = source.append(count, self.element, self.endian, &mut values)?;
-        self.done += values.len();
+    /// Reads all of an array that is stored a column at a time, in that order.
+    pub fn read_columns(&mut self) -> Result<Points> {
+        let (mut values, mut origin) = (Vec::new(), Vec::new());
+        while self.done < self.count {
+            self.append(self.count / self.columns, 1, &mut values)?;
+            origin.append(&mut self.origin);
+        }
+        if !origin.is_empty() {
+            self.origin = origin;
+        }
+        Ok(Points { columns: self.columns, values })
+    }
+
+    /// Appends `count` numbers, which are whole rows of `width`. The first settle the origin.
+    fn append(&mut self, count: usize, width: usize, values: &mut Vec<f32>) -> Result<()> {
+        let Self { ref mut source, ref mut origin, ref claim, element, endian, .. } = *self;
+        let shifts = source.may_shift && element.is_wide() && width <= BATCH;
+        let decode = |bytes: &mut [u8], values: &mut Vec<f32>| {
+            let numbers =
+                || bytes.chunks_exact(element.bytes()).map(|it| element.value(endian, it));
+            if shifts && origin.is_empty() {
+                let sample = |column| numbers().skip(column).step_by(width).collect();
+                origin.extend((0..width).map(|column| origin::choose(sample(column))));
+            }
+            if origin.iter().all(|&along| along == 0.0) {
+                return element.decode(endian, bytes, values);
+            }
+            let origins = origin.iter().cycle().skip(values.len() % width);
+            values.extend(numbers().zip(origins).map(|(number, origin)| (number - origin) as f32));
+        };
+        let before = values.len();
+        let is_whole = source.append(count, element, values, decode)?;
+        self.done += values.len() - before;
         if !is_whole {
             return Err(source.fault(format!("{claim}, but it ends after {}", self.done)));
         }
         if self.done == self.count && !source.is_at_end()? {
             return Err(source.fault(format!("{claim}, but more follows them")));
         }
+        Ok(())
+    }
+}
+
+impl Body for Array {
+    fn read(&mut self, enough: usize) -> Result<Points> {
+        let whole_rows = enough.checked_next_multiple_of(self.columns).unwrap_or(usize::MAX);
+        let mut values = Vec::new();
+        self.append(whole_rows.min(self.count - self.done), self.columns, &mut values)?;
         Ok(Points { columns: self.columns, values })
     }
 
     fn axes(&self) -> Option<&[usize]> {
         Some(&self.axes)
+    }
+
+    fn origin(&self) -> Vec<f64> {
+        self.origin.clone()
     }
 }
 
@@ -169,6 +220,7 @@ impl Fvecs {
 impl Body for Fvecs {
     fn read(&mut self, enough: usize) -> Result<Points> {
         let (Self { source, columns, rows_read: row }, mut values) = (self, Vec::new());
+        let decode = |bytes: &mut [u8], to: &mut _| Element::F32.decode(Endian::Little, bytes, to);
         while values.len() < enough && !source.is_at_end()? {
             *row += 1;
             let length = u32::from_le_bytes(source.field()?) as usize;
@@ -179,7 +231,7 @@ impl Body for Fvecs {
                 format!("row {row} has no numbers")
             } else if length != *columns {
                 format!("row {row} has {length} numbers, but the first has {columns}")
-            } else if !source.append(length, Element::F32, Endian::Little, &mut values)? {
+            } else if !source.append(length, Element::F32, &mut values, decode)? {
                 format!("it ends within row {row}, which should have {length} numbers")
             } else {
                 continue;

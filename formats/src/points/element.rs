@@ -32,6 +32,11 @@ impl Element {
         }
     }
 
+    /// Whether it can have more digits than an `f32`.
+    pub fn is_wide(self) -> bool {
+        self.bytes() >= 4 && !matches!(self, Self::F32)
+    }
+
     /// The one number that is `bytes`, with all the digits that `f64` holds.
     pub fn value(self, endian: Endian, bytes: &[u8]) -> f64 {
         let append = |bits: u64, &byte: &u8| bits << 8 | u64::from(byte);

@@ -45,7 +45,7 @@ struct FortranOrder(Array);
 
 impl Body for FortranOrder {
     fn read(&mut self, _: usize) -> Result<Points> {
-        let stored = self.0.read(usize::MAX)?;
+        let stored = self.0.read_columns()?;
         let axes = self.axes().filter(|_| !stored.values.is_empty());
         Ok(axes.map(|axes| from_fortran_order(&stored, axes)).unwrap_or(stored))
     }
@@ -53,13 +53,20 @@ impl Body for FortranOrder {
     fn axes(&self) -> Option<&[usize]> {
         self.0.axes()
     }
+
+    fn origin(&self) -> Vec<f64> {
+        let stored = self.0.origin();
+        let axes = self.axes().filter(|_| !stored.is_empty());
+        axes.map(|axes| stored_columns(axes).iter().map(|&at| stored[at]).collect())
+            .unwrap_or(stored)
+    }
 }
 
-/// The header of an array of little-endian `f32`s, padded to 64 bytes as NumPy's are.
-pub(super) fn header(rows: usize, columns: usize) -> Vec<u8> {
+/// The header of an array of little-endian floats of `bytes`, padded to 64 bytes as NumPy's are.
+pub(super) fn header(rows: usize, columns: usize, bytes: usize) -> Vec<u8> {
     const TEXT_BYTES: u16 = 118;
     let text =
-        format!("{{'descr': '<f4', 'fortran_order': False, 'shape': ({rows}, {columns}), }}");
+        format!("{{'descr': '<f{bytes}', 'fortran_order': False, 'shape': ({rows}, {columns}), }}");
     let text = format!("{text:width$}\n", width = usize::from(TEXT_BYTES) - 1);
     [MAGIC, &[1, 0][..], &TEXT_BYTES.to_le_bytes(), text.as_bytes()].concat()
 }
@@ -87,18 +94,23 @@ fn axes(tuple: &str) -> Option<Vec<u64>> {
     tuple.split_terminator(',').map(|axis| axis.trim_end_matches('L').parse().ok()).collect()
 }
 
-/// Reorders values whose first axis varies fastest, and whose last varies slowest.
-fn from_fortran_order(stored: &Points, trailing_axes: &[usize]) -> Points {
-    let rows = stored.rows();
-    let (mut column_starts, mut stride) = (vec![0], rows);
+/// For each column, its place among those of an array whose last axis varies slowest.
+fn stored_columns(trailing_axes: &[usize]) -> Vec<usize> {
+    let (mut places, mut stride) = (vec![0], 1);
     for &axis in trailing_axes {
         let along = |start: usize| (0..axis).map(move |index| start + index * stride);
-        column_starts = column_starts.into_iter().flat_map(along).collect();
+        places = places.into_iter().flat_map(along).collect();
         stride *= axis;
     }
+    places
+}
+
+/// Reorders values whose first axis varies fastest, and whose last varies slowest.
+fn from_fortran_order(stored: &Points, trailing_axes: &[usize]) -> Points {
+    let (rows, places) = (stored.rows(), stored_columns(trailing_axes));
     let mut values = Vec::with_capacity(stored.values.len());
     for row in 0..rows {
-        values.extend(column_starts.iter().map(|start| stored.values[start + row]));
+        values.extend(places.iter().map(|place| stored.values[place * rows + row]));
     }
     Points { columns: stored.columns, values }
 }

@@ -1,5 +1,6 @@
 //! Points as text: a line for each, perhaps with an ID first.
 
+mod columns;
 mod ids;
 mod layout;
 
@@ -8,12 +9,13 @@ use std::path::{Path, PathBuf};
 
 use csv::{ByteRecord, ReaderBuilder};
 
+use self::columns::Column;
 use self::ids::IdSigns;
 use self::layout::Layout;
 use super::{Body, Points};
 use crate::FormatError;
 use crate::error::Result;
-use crate::table::cells::{self, is_comment, number, quoted};
+use crate::table::cells::{self, is_comment, number, parse, quoted};
 use crate::table::rows::{Opening, Rows};
 use crate::text::decode;
 
@@ -31,24 +33,60 @@ pub(super) struct Text {
     rows: Rows,
     separator: u8,
     first: FirstColumn,
-    /// How many cells a row has, with any ID.
-    width: usize,
+    /// Those of a row, with any ID.
+    columns: Vec<Column>,
     rows_read: usize,
 }
 
-pub(super) fn open(path: &Path, text: impl Read + 'static, first: FirstColumn) -> Result<Text> {
-    let (rows, separator, _) = rows_of_numbers(path, text)?;
-    Ok(Text { path: path.into(), rows, separator, first, width: 0, rows_read: 0 })
+pub(super) fn open(
+    path: &Path,
+    text: impl Read + 'static,
+    first: FirstColumn,
+    may_shift: bool,
+) -> Result<Text> {
+    let opening = Opening::read(path, text)?;
+    let Layout { separator, first_line } = Layout::of(path, &opening)?;
+    let columns = columns::survey(opening.starting_at(first_line), separator, may_shift);
+    let skipped = columns.iter().zip(1..).filter(|&(&column, _)| column == Column::Text);
+    match skipped.map(|(_, number)| number).collect::<Vec<usize>>()[..] {
+        [] => {}
+        [only] => log::warn!("{}: column {only} holds text, and is skipped", path.display()),
+        ref all => {
+            let (path, count, first) = (path.display(), all.len(), all[0]);
+            log::warn!(
+                "{path}: {count} columns hold text, from column {first} on, and are skipped"
+            );
+        }
+    }
+    let rows = opening.into_rows(&dialect(separator), first_line);
+    Ok(Text { path: path.into(), rows, separator, first, columns, rows_read: 0 })
+}
+
+impl Text {
+    /// The origin of each column that is read, with any ID's.
+    fn origins(&self) -> impl Iterator<Item = f64> {
+        self.columns.iter().filter_map(|column| match *column {
+            Column::Numbers(origin) => Some(origin),
+            Column::Text => None,
+        })
+    }
 }
 
 impl Body for Text {
+    fn origin(&self) -> Vec<f64> {
+        self.origins().skip(usize::from(self.first == FirstColumn::Ids)).collect()
+    }
+
     fn read(&mut self, enough: usize) -> Result<Points> {
-        let Self { rows, separator, rows_read, .. } = self;
-        let mut points = Points { columns: self.width, values: Vec::new() };
+        let mut points = Points { columns: self.origins().count(), values: Vec::new() };
+        let Self { rows, separator, columns, rows_read, .. } = self;
         let (mut signs, mut first_word) = (IdSigns::default(), None);
         while points.values.len() < enough && rows.advance()? {
             let row = *rows_read + 1;
-            let Some(leader) = append_row(rows, row, *separator, &mut points)? else { continue };
+            let Some(leader) = append_row(rows, row, *separator, columns, &mut points.values)?
+            else {
+                continue;
+            };
             *rows_read = row;
             let value = points.values[points.values.len() - points.columns];
             signs.note(leader, value);
@@ -56,9 +94,8 @@ impl Body for Text {
                 first_word = Some(not_a_number(rows, row, 1, leader));
             }
         }
-        self.width = points.columns;
         if self.first == FirstColumn::Unknown {
-            let has_ids = self.width > 1 && signs.show_ids(*separator);
+            let has_ids = points.columns > 1 && signs.show_ids(*separator);
             self.first = if has_ids { FirstColumn::Ids } else { FirstColumn::Values };
             // Between spaces IDs are the custom. Elsewhere they may have been meant as coordinates.
             if has_ids && *separator != b' ' {
@@ -80,8 +117,7 @@ pub(crate) fn rows_of_numbers(
     text: impl Read + 'static,
 ) -> Result<(Rows, u8, String)> {
     let opening = Opening::read(path, text)?;
-    let Layout { separator, first_line } = Layout::find(&opening.bytes)
-        .ok_or_else(|| FormatError::new(path, "it has no rows of numbers"))?;
+    let Layout { separator, first_line } = Layout::of(path, &opening)?;
     let above = opening.bytes.split(|&byte| byte == b'\n').take(first_line);
     let header = above.filter(|line| line.iter().any(u8::is_ascii_alphabetic)).last();
     let header = decode(header.unwrap_or_default()).to_string();
@@ -113,6 +149,11 @@ fn finite(cell: &[u8], separator: u8) -> Option<f32> {
     short_decimal(cell).or_else(|| number(&decode(cell), separator).filter(|n| n.is_finite()))
 }
 
+fn offset(cell: &[u8], separator: u8, origin: f64) -> Option<f32> {
+    let number: f64 = parse(&decode(cell), separator)?;
+    Some((number - origin) as f32).filter(|offset| offset.is_finite())
+}
+
 /// Most cells are a few digits and a point. Those digits and their power of ten are both exact in
 /// `f32`, so one division rounds correctly.
 fn short_decimal(cell: &[u8]) -> Option<f32> {
@@ -139,31 +180,34 @@ fn append_row<'a>(
     rows: &'a Rows,
     row: usize,
     separator: u8,
-    points: &mut Points,
+    columns: &[Column],
+    values: &mut Vec<f32>,
 ) -> Result<Option<&'a [u8]>> {
     let cells = split(&rows.record, separator);
     let Some((&leader, rest)) = cells.split_first() else { return Ok(None) };
     // `#` is another of the words that embeddings list.
     let is_whole_row = || {
-        (leader, cells.len()) == (b"#", points.columns)
+        (leader, cells.len()) == (b"#", columns.len())
             && !rest.is_empty()
             && rest.iter().all(|cell| finite(cell, separator).is_some())
     };
     if is_comment(leader) && !is_whole_row() {
         return Ok(None);
     }
-    if row == 1 {
-        points.columns = cells.len();
+    // Text at the end of a row may be blank.
+    let (found, width) = (cells.len(), columns.len());
+    if columns.get(found..).is_none_or(|blank| blank.iter().any(|&it| it != Column::Text)) {
+        return Err(rows.fault(format!("row {row} has {found} cells, but the table has {width}")));
     }
-    let (width, columns) = (cells.len(), points.columns);
-    if width != columns {
-        return Err(rows.fault(format!("row {row} has {width} cells, but the first has {columns}")));
-    }
-    points.values.try_reserve(width).map_err(|_| rows.fault("it does not fit in memory"))?;
-    points.values.push(finite(leader, separator).unwrap_or(f32::NAN));
-    for (cell, column) in rest.iter().zip(2..) {
-        let value = finite(cell, separator).ok_or_else(|| not_a_number(rows, row, column, cell))?;
-        points.values.push(value);
+    values.try_reserve(width).map_err(|_| rows.fault("it does not fit in memory"))?;
+    for ((cell, column), number) in cells.iter().zip(columns).zip(1..) {
+        let value = match *column {
+            Column::Text => continue,
+            Column::Numbers(0.0) => finite(cell, separator),
+            Column::Numbers(origin) => offset(cell, separator, origin),
+        };
+        let value = value.or((number == 1).then_some(f32::NAN));
+        values.push(value.ok_or_else(|| not_a_number(rows, row, number, cell))?);
     }
     Ok(Some(leader))
 }

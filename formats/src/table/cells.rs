@@ -83,6 +83,11 @@ pub(crate) fn number(cell: &str, separator: u8) -> Option<f32> {
     parse(cell, separator).filter(|number: &f32| !number.is_nan())
 }
 
+/// A number, or NaN for a cell that NumPy, pandas or R would write for a missing one.
+pub(crate) fn number_or_gap(cell: &str, separator: u8) -> Option<f32> {
+    parse(cell, separator).or_else(|| matches!(cell, "" | "NA").then_some(f32::NAN))
+}
+
 /// A number of any precision, which may be NaN.
 pub(crate) fn parse<T: FromStr>(cell: &str, separator: u8) -> Option<T> {
     cell.parse().ok().or_else(|| {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::cells::{OPENING_LINES, SEPARATORS, cells, is_comment, number, reader, width};
+use super::cells::{OPENING_LINES, SEPARATORS, cells, is_comment, number_or_gap, reader, width};
 use crate::FormatError;
 use crate::error::{Result, listed};
 use crate::text::{decode, same_name};
@@ -112,7 +112,7 @@ impl Split {
     }
 
     fn is_all_numbers(&self) -> bool {
-        self.cells.iter().all(|cell| number(cell, self.separator).is_some())
+        self.cells.iter().all(|cell| number_or_gap(cell, self.separator).is_some())
     }
 
     /// A title is words with only spaces between them, and not one for each column.

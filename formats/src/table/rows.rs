@@ -1,7 +1,7 @@
 //! Hands out a table's rows one at a time, and knows the line of each.
 
 use std::fmt::Display;
-use std::io::{self, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
 
 use csv::{ByteRecord, Reader, ReaderBuilder};
@@ -10,7 +10,7 @@ use super::cells::LineEnds;
 use crate::error::Result;
 use crate::{FormatError, files};
 
-/// The layout is worked out from this many bytes.
+/// The layout is worked out from this many bytes, and the rest of their last line.
 const OPENING_BYTES: u64 = 256 << 10;
 /// No row may be longer.
 const ROW_BYTES: u64 = 1 << 20;
@@ -25,14 +25,24 @@ pub(crate) struct Opening {
 impl Opening {
     pub fn read(path: &Path, text: impl Read + 'static) -> Result<Self> {
         let mut rest = LineEnds::new(text);
-        let bytes = files::read_all(path, rest.by_ref().take(OPENING_BYTES), 1)?;
+        let mut bytes = files::read_all(path, rest.by_ref().take(OPENING_BYTES), 1)?;
+        let mut rest = BufReader::new(rest);
+        if bytes.last() != Some(&b'\n') {
+            let ended = rest.by_ref().take(ROW_BYTES).read_until(b'\n', &mut bytes);
+            ended.map_err(|error| files::unreadable(path, &error))?;
+        }
         Ok(Self { bytes, path: path.into(), rest: Box::new(rest) })
     }
 
+    /// Its bytes from the line with this index on.
+    pub fn starting_at(&self, line: usize) -> &[u8] {
+        let preamble = self.bytes.split_inclusive(|&byte| byte == b'\n').take(line);
+        &self.bytes[preamble.map(<[u8]>::len).sum()..]
+    }
+
     /// The rows from the line with the index `first_line` on.
-    pub fn into_rows(mut self, dialect: &ReaderBuilder, first_line: usize) -> Rows {
-        let preamble = self.bytes.split_inclusive(|&byte| byte == b'\n').take(first_line);
-        let data = self.bytes.split_off(preamble.map(<[u8]>::len).sum());
+    pub fn into_rows(self, dialect: &ReaderBuilder, first_line: usize) -> Rows {
+        let data = self.starting_at(first_line).to_vec();
         let source: Box<dyn Read> = Box::new(Cursor::new(data).chain(self.rest));
         let reader = dialect.from_reader(source.take(ROW_BYTES));
         Rows { record: ByteRecord::new(), path: self.path, first_line, reader }

@@ -127,7 +127,7 @@ fn false_sizes_and_other_faults_are_reported_with_their_line_and_cause() {
         (PLY.replace("float y", "float w"), 4, "`x` and `y`"),
         (PLY.replace("_indices", "_indexes"), 9, "`vertex_indices`, but has only `vertex_indexes`"),
         (PLY.replace("list uchar int", "int"), 9, "a face needs the list"),
-        (PLY.replace("1.5 2", "1.5 nan"), 14, "point 3 has the coordinate NaN"),
+        (PLY.replace("1.5 2", "1.5 1e39"), 14, "point 3 has the coordinate 1e39"),
         (OFF.replace("4 1 0", &format!("{huge} 1 0")), 3, "but the file ends after 5"),
         (OFF.replace("4 1 0", &format!("4 {huge} 0")), 3, "but the file ends after 1"),
         (OFF.replace("\n4 0", &format!("\n{huge} 0")), 8, "expected a number"),
@@ -135,7 +135,7 @@ fn false_sizes_and_other_faults_are_reported_with_their_line_and_cause() {
         (OBJ.replace("f 1/1", "f 0"), 8, "corner 1"),
         (OBJ.replace("1.5 2 0", "1.5 2"), 6, "expected a number"),
         (XYZ.replace("1.5 2 0", "1.5 2"), 3, "2 cells, but the first has 3"),
-        (XYZ.replace("-1", "inf"), 4, "point 4"),
+        (XYZ.replace("-1", "-1e39"), 4, "point 4"),
     ] {
         let error = read(&text).unwrap_err();
         assert!(error.line == Some(line) && error.cause.contains(cause), "{error}\n{text}");
@@ -184,4 +184,14 @@ fn a_picture_has_each_face_in_both_views_and_its_caption_stays_text() {
     assert!(document.descendants().any(|node| node.text().map(str::trim) == Some(caption)));
     let is_face = |node: &roxmltree::Node| node.attribute("d").is_some_and(|it| it.ends_with('z'));
     assert_eq!(document.descendants().filter(is_face).count(), 4);
+}
+
+#[test]
+fn a_missing_point_takes_its_faces_with_it_and_no_others() {
+    let file = crate::datasets::saved(
+        "v nan 0 0\nv 0 0 0\nv 1 0 0\nv 0 inf 0\nv 0 1 0\nf 1 2 3\nf 2 3 5\n",
+    );
+    let mesh = read_mesh(file.path()).unwrap();
+    assert_eq!(mesh.vertices, [[0.0, 0.0, 0.0], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0]]);
+    assert_eq!(mesh.faces, [[0, 1, 2]]);
 }

@@ -5,7 +5,10 @@ use std::path::PathBuf;
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use sidestep_formats::{FormatError, PointFormat, Points, read_points, write_points};
+use sidestep_formats::{
+    FormatError, PointFormat, Points, read_points, read_shifted_points, write_points,
+    write_shifted_points,
+};
 
 const VALUES: [f32; 6] = [0.5, -2.0, 3.0, 4.0, 7.0, 8.0];
 
@@ -64,6 +67,10 @@ fn every_layout_of_text_gives_the_same_points() {
         "1 0.5 -2\n1 3 4\n1 7 8\n",
         "\" 0.5 -2\n# 3 4\n1999 7 8\n",
         "name,x,y\n\"Smith, J\",0.5,-2\nJo Ann,3,4\nnan,7,8\n",
+        "x,kind,y\n0.5,post,-2\n3,\"wall, low\",4\n7,,8\n",
+        "x;y;seen;note\n0,5;-2;2024-01-02;\n3;4;2024-01-03;moved\n7;8;2024-01-04;\n",
+        "0.5 -2 setosa\n3 4 setosa\n7 8 virginica\n",
+        "id,when,kind,x,place,y\n1,10:00,a,0.5,hall,-2\n2,10:01,b,3,yard,4\n3,10:02,c,7,hall,8\n",
         ",0,1\n0,0.5,-2\n1,3,4\n2,7,8\n",
     ] {
         assert_eq!(read(text), points(2, &VALUES), "{text:?}");
@@ -93,8 +100,9 @@ fn a_faulty_text_is_refused_with_its_line_and_row() {
         ("1,oops\n3,4\n", 1, "has `oops`"),
         ("oops,1\n3,4\n9,9\n", 1, "has `oops`"),
         ("1,,3\n4,5,6\n", 1, "has nothing"),
-        ("1 2 3\n4 5\n", 2, "row 2 has 2 cells, but the first has 3"),
-        ("5.1,3.5,setosa\n4.9,3,setosa\n", 1, "column 3"),
+        ("1 2 3\n4 5\n", 2, "row 2 has 2 cells, but the table has 3"),
+        ("1\t1,250\n7\t2,500\n", 1, "has `1,250`"),
+        ("1,2\n3,4,5\n6,7,8\n", 2, "row 2 has 3 cells"),
     ] {
         let error = read(text).unwrap_err();
         assert!(error.line == Some(line) && error.cause.contains(cause), "{text:?}: {error}");
@@ -192,6 +200,42 @@ fn what_is_written_reads_back_exactly() {
     let array = npyz::NpyFile::new(std::fs::File::open(folder.path().join("a.npy")).unwrap());
     assert!(array.unwrap().into_vec::<f32>().unwrap() == written.values);
     assert!(write_points(&folder.path().join("a.xls"), &written).is_err());
+}
+
+#[test]
+fn columns_far_from_zero_keep_their_digits_in_every_format_that_has_them() {
+    let rng = &mut ChaCha8Rng::seed_from_u64(0);
+    let mut rows: Vec<[f64; 3]> = (0..12_000)
+        .map(|_| [5.4e6, 0.0, -1.7e9].map(|centre| centre + rng.random_range(-0.1..0.1)))
+        .collect();
+    // A receiver writes zeros until it has a fix.
+    rows[0] = [0.0; 3];
+    let text: String = rows.iter().map(|[x, y, t]| format!("{x},{y},post,{t}\n")).collect();
+    let by_rows: Vec<u8> = rows.iter().flatten().flat_map(|it| it.to_le_bytes()).collect();
+    let column = |at: usize| rows.iter().flat_map(move |row| row[at].to_be_bytes());
+    let by_columns: Vec<u8> = (0..3).flat_map(column).collect();
+    let folder = tempfile::tempdir().unwrap();
+    let check = |name: &str| {
+        let (points, origin) = read_shifted_points(&folder.path().join(name), None).unwrap();
+        assert!(origin[1] == 0.0 && points.rows() == rows.len(), "{name}");
+        let read = points.values.iter().zip(origin.iter().cycle());
+        for ((&offset, origin), right) in read.zip(rows.as_flattened()).skip(3) {
+            assert!((origin + f64::from(offset) - right).abs() < 1e-6, "{name}");
+        }
+        (points, origin)
+    };
+    for bytes in [
+        text.into_bytes(),
+        npy("'<f8'", "False", "(12000, 3)", &by_rows),
+        npy("'>f8'", "True", "(12000, 3)", &by_columns),
+    ] {
+        std::fs::write(folder.path().join("given"), bytes).unwrap();
+        let (points, origin) = check("given");
+        for name in ["a.csv", "a.npy", "a.txt"] {
+            write_shifted_points(&folder.path().join(name), &points, &origin).unwrap();
+            check(name);
+        }
+    }
 }
 
 #[test]

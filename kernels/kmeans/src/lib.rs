@@ -1,6 +1,7 @@
 //! Lloyd's k-means, with the same answers on every back end.
 //!
-//! Make a [`Fit`] of some [`Points`], and run it as a [`Workload`](sidestep_device::Workload).
+//! Make a [`Fit`] of some [`Points`], and run it as a [`Workload`](sidestep_device::Workload). A
+//! [`Cover`] finds the number of clusters too, from their greatest radius.
 //!
 //! A point's label is that of its nearest centre by `f64` distances, and the lowest among equals.
 //! The quick back ends only screen in lower precision: each knows how wrong it can be, and measures
@@ -9,6 +10,7 @@
 //!
 //! This crate is internal.
 
+mod cover;
 mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
@@ -21,6 +23,7 @@ mod reference;
 mod seeding;
 mod settings;
 
+pub use cover::Cover;
 pub use fit::{Clusters, Fit, Run};
 pub use generate::uniform;
 pub use points::Points;

@@ -4,7 +4,7 @@ use std::sync::mpsc::channel;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use sidestep_daemon::{Daemon, Settings};
+use sidestep_daemon::{Daemon, DaemonError, Settings};
 use sidestep_pilot::Tick;
 use sidestep_protocol::{Footprint, Goal, Order, Range, Reading, State, StopCause};
 use sidestep_sim::{Outcome, Sample, Summary};
@@ -117,7 +117,7 @@ impl Progress {
 
 pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let rulebook = args.rules.load_for_any_robot(&args.steering, common)?;
-    let mut recorder = Recorder::new(args.trace.as_deref(), args.picture())?;
+    let mut recorder = Recorder::new(args.trace.as_deref(), args.picture()?)?;
     let port = args.port.as_deref().unwrap_or(ros2::LINK);
     let goal = args.course.goal.map(|point| Goal::Reach { point, within_m: WITHIN_M });
     let goal = goal.or(args.course.wander.then_some(Goal::Wander));
@@ -129,17 +129,17 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let mut daemon = Daemon::open(Settings {
         ports: args.port.iter().cloned().collect(),
         baud: args.baud,
-        listen: None,
         opening_orders,
         overrides_kept_rules: args.rules.is_given(),
+        ..Settings::default()
     })?;
-    let interrupted = if args.ros2 { Interrupts::All } else { Interrupts::AndHangUp }.catch()?;
+    let interrupted = Interrupts::All.catch()?;
     let (flags, robot) = ((&args.topics, &args.duty), &args.robot.robot);
     let start = || Node::start(flags, robot, &args.rules, Some(FOUND_WITHIN), &mut daemon);
     let node = args.ros2.then(start).transpose()?;
     let gallery = Gallery::open(port, &mut daemon, &rulebook, args.report()?, &args.view)?;
-    let tape = args.record.as_deref().map(|path| Tape::create(path, setup(&rulebook, common)));
-    let (mut journal, tape) = tape.transpose()?.unzip();
+    let tape = args.record.as_deref().map(|path| Tape::real(path, setup(&rulebook, common)));
+    let (mut journal, mut tape) = tape.transpose()?.unzip();
     daemon.keep_journals(move |_| journal.take().map(keeper));
 
     let judging = Judging { goal_radius_m: WITHIN_M, ..Judging::default() };
@@ -165,11 +165,19 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
                     .try_iter()
                     .filter_map(|tick| if progress.is_over { None } else { progress.add(&tick) }),
             );
+            if samples.last().is_some_and(|it| it.reading.state != State::Idle || progress.stays) {
+                tape.iter_mut().for_each(Tape::keep);
+            }
             progress.is_over || progress.is_lost(node.as_ref()) || interrupted()
         },
     );
     let (left, recorded) = (node.map(Node::finish), tape.map(Tape::finish));
-    served?;
+    // The drive's files are still written.
+    let missed_stop = match served {
+        Err(error @ DaemonError::MissedStop(_)) => Some(error.to_string()),
+        served => served.map(|()| None)?,
+    };
+    missed_stop.iter().for_each(|error| log::error!("{error}"));
     left.transpose()?;
 
     let (Some((first, last)), Some(footprint)) = (progress.span, progress.footprint) else {
@@ -192,6 +200,9 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     // With somebody else at the controls, only a fault is a miss.
     if args.duty.is_passive() && progress.summary.state.is_armed() {
         report.aim = Aim::Met;
+    }
+    if missed_stop.is_some() {
+        report.aim = Aim::Missed;
     }
     gallery.map(|gallery| gallery.finish(&mut report)).transpose()?;
     recorded.iter().for_each(|recorded| recorded.describe(&mut report));

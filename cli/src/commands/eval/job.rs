@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use sidestep_device::{Backend, DeviceError, Progress, Workload};
 use sidestep_fuzzy::{Answers, Engine, Estimate, RuleBase};
 
-use super::rows_a_batch;
+use super::{gaps, rows_a_batch};
 use crate::flags::Common;
 use crate::jobs::{Job, Watch, rules_as_toml};
 use crate::rule_base::engine;
@@ -36,12 +36,11 @@ impl Job for Evaluation {
         let Self { rules, rows } = &self;
         let inputs = rules.inputs().len();
         ensure!(rows.len() % inputs == 0, "{} numbers are not rows of {inputs}", rows.len());
-        ensure!(!rows.iter().any(|value| value.is_nan()), "an input is NaN");
         let total = (rows.len() / inputs) as u64;
         let engine = engine(rules, total, common)?;
         let (backend, batches) = (engine.backend(), rows.chunks(rows_a_batch(rules) * inputs));
         let (answers, evaluated) = Default::default();
-        let work = Batches { engine, batches, total, answers, evaluated };
+        let work = Batches { engine, rules, batches, total, answers, evaluated };
         Ok((work.run(|progress| watch(progress, ""))?, backend))
     }
 }
@@ -67,6 +66,7 @@ impl Evaluated {
 
 struct Batches<'a> {
     engine: Engine,
+    rules: &'a RuleBase,
     batches: Chunks<'a, f32>,
     /// How many rows there are.
     total: u64,
@@ -79,7 +79,7 @@ impl Workload for Batches<'_> {
 
     fn step(&mut self) -> Result<ControlFlow<(), Progress>, DeviceError> {
         let Some(batch) = self.batches.next() else { return Ok(ControlFlow::Break(())) };
-        self.engine.evaluate(batch, &mut self.answers)?;
+        gaps::evaluate(&mut self.engine, self.rules, batch, &mut self.answers)?;
         let Evaluated { estimates, fired } = &mut self.evaluated;
         estimates.extend(self.answers.estimates.iter().map(|it| [it.value, it.left, it.right]));
         fired.extend(&self.answers.fired);

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use sidestep_device::{Backend, Workload};
-use sidestep_kmeans::{Clusters, Fit, Points, Settings};
+use sidestep_kmeans::{Clusters, Cover, Fit, Points, Settings};
 
 use crate::flags::Common;
 use crate::jobs::{Job, Watch};
@@ -19,17 +19,26 @@ const USUAL_PASSES: f64 = 20.0;
 #[derive(Serialize, Deserialize)]
 pub struct Clustering<'a> {
     pub settings: Settings,
+    /// If there is one, it decides the number of clusters, and only the seed of the settings counts.
+    pub max_radius: Option<f64>,
     pub columns: usize,
     pub values: Cow<'a, [f32]>,
 }
 
 impl Job for Clustering<'_> {
-    const KIND: &'static str = "kmeans/1";
+    const KIND: &'static str = "kmeans/2";
     type Output = Option<Clusters>;
 
     fn run(self, common: &Common, watch: Watch) -> Result<(Self::Output, Backend)> {
-        let backend = common.backend(self.cpu_time());
         let points = Points::new(&self.values, self.columns)?;
+        if let Some(radius) = self.max_radius {
+            let backend = common.backend(Duration::ZERO);
+            ensure!(backend != Backend::Cuda, "the cuda back end needs -k");
+            ensure!(radius > 0.0, "the radius must be above 0");
+            let cover = Cover::new(&points, radius, self.settings.seed, backend);
+            return Ok((cover.run(|progress| watch(progress, ""))?, backend));
+        }
+        let backend = common.backend(self.cpu_time());
         let fit = Fit::new(&points, &self.settings, backend)?;
         Ok((fit.run(|progress| watch(progress, ""))?, backend))
     }

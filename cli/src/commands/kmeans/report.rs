@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use sidestep_formats::{OutputFile, Points, write_points};
+use sidestep_formats::{OutputFile, Points, write_shifted_points};
 use sidestep_kmeans::{Clusters, Run};
 
 use crate::Aim;
@@ -30,11 +30,12 @@ fn joined(numbers: &[impl ToString], between: &str) -> String {
     numbers.iter().map(ToString::to_string).collect::<Vec<_>>().join(between)
 }
 
-pub fn write_centres(path: &Path, found: &Clusters) -> Result<()> {
+/// `origin` is that of the points, and keeps the centres' digits as it kept theirs.
+pub fn write_centres(path: &Path, found: &Clusters, origin: &[f64]) -> Result<()> {
     if has_extension(path, "npy") {
-        let values = found.centres.iter().map(|&value| value as f32).collect();
-        let columns = found.centres.len() / found.best.clusters;
-        return Ok(write_points(path, &Points { columns, values })?);
+        let offsets = found.centres.iter().zip(origin.iter().cycle());
+        let values = offsets.map(|(value, origin)| (value - origin) as f32).collect();
+        return Ok(write_shifted_points(path, &Points { columns: origin.len(), values }, origin)?);
     }
     let mut file = OutputFile::create(path)?;
     centres(found).try_for_each(|centre| file.write(format_args!("{}\n", joined(centre, ","))))?;
@@ -101,22 +102,29 @@ pub fn describe(points: &Points, found: &Clusters, times: Times) -> Report {
     Report { json, text, aim: Aim::met_if(found.is_complete && is_converged), failure: None }
 }
 
-pub fn add_centres(report: &mut Report, found: &Clusters) {
+pub fn add_centres(report: &mut Report, found: &Clusters, origin: &[f64]) {
     report.json["centers"] = centres(found).map(Value::from).collect();
     report.text.push('\n');
     for (label, centre) in centres(found).enumerate() {
-        let values: Vec<String> = centre.iter().copied().map(brief).collect();
+        let digits = |(&value, &origin): (&f64, &f64)| match origin {
+            0.0 => brief(value),
+            _ => value.to_string(),
+        };
+        let values: Vec<String> = centre.iter().zip(origin).map(digits).collect();
         report.text += &format!("{label}: {}\n", values.join(" "));
     }
 }
 
-/// Lists each cluster of places as the disc that holds it.
-pub fn add_obstacles(report: &mut Report, points: &Points, found: &Clusters) {
+/// Lists each cluster of places as the disc that holds it. One over `hugging_m` gets a remark.
+pub fn add_obstacles(report: &mut Report, points: &Points, found: &Clusters, hugging_m: f64) {
     let (centres, _) = found.centres.as_chunks::<2>();
     let mut radii_m = vec![0.0_f64; centres.len()];
     for (place, &label) in points.values.chunks(2).zip(&found.labels) {
         let ([x, y], radius_m) = (centres[label as usize], &mut radii_m[label as usize]);
         *radius_m = radius_m.max((f64::from(place[0]) - x).hypot(f64::from(place[1]) - y));
+    }
+    if radii_m.iter().any(|&radius_m| radius_m > hugging_m) {
+        report.text += "\nSome discs hold more than one thing. With no -k, they hug the returns.\n";
     }
     report.text += "\nObstacles, in metres in the log's odometry frame\n";
     report.text += &format!("{:>9}{:>9}{:>9}{:>10}\n", "x", "y", "radius", "returns");

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::{ArgGroup, ValueEnum};
-use sidestep_formats::{PointFormat, Points, read_points, write_points};
+use sidestep_formats::{PointFormat, Points, read_shifted_points, write_shifted_points};
 
 use crate::commands::replay::{LogFlags, Window, returns};
+use crate::output::files::Output;
 
 /// 20 GiB, which holds Rodinia's largest set.
 const MOST_GENERATED: usize = 5 << 30;
@@ -38,7 +39,7 @@ pub struct Source {
     generate: Option<(usize, usize)>,
     /// Write the points, as .csv, .npy, or Rodinia's .txt or .bin
     #[arg(long, value_name = "FILE")]
-    pub save: Option<PathBuf>,
+    pub save: Option<Output>,
 
     /// The file of points, for a start on its first rows
     #[arg(short, value_name = "FILE", help_heading = "As in Rodinia")]
@@ -66,25 +67,31 @@ impl Source {
         self.path().map_or("the generated points".into(), |path| path.display().to_string())
     }
 
-    pub fn load(&self, seed: u64) -> Result<Points> {
+    /// The points, as offsets from the origin that follows them.
+    pub fn load(&self, seed: u64) -> Result<(Points, Vec<f64>)> {
         let format = match self.first_column {
             Some(Ids::Ids) => Some(PointFormat::RodiniaText),
             Some(Ids::Values) => Some(PointFormat::Table),
             None if self.binary => Some(PointFormat::RodiniaBinary),
             None => None,
         };
-        let points = match (self.path(), self.generate.unwrap_or_default()) {
+        let (points, origin) = match (self.path(), self.generate.unwrap_or_default()) {
             (Some(log), _) if self.scans => {
                 let places = returns(log, &self.log, &Window::default())?;
                 ensure!(!places.is_empty(), "{}: its scans hit nothing", log.display());
-                Points { columns: 2, values: places.iter().flat_map(|it| [it.x, it.y]).collect() }
+                let values = places.iter().flat_map(|it| [it.x, it.y]).collect();
+                (Points { columns: 2, values }, vec![0.0; 2])
             }
-            (Some(path), _) => read_points(path, format)?,
+            (Some(path), _) => read_shifted_points(path, format)?,
             (None, (rows, columns)) => {
-                Points { columns, values: sidestep_kmeans::uniform(rows * columns, seed)? }
+                let values = sidestep_kmeans::uniform(rows * columns, seed)?;
+                (Points { columns, values }, vec![0.0; columns])
             }
         };
-        self.save.as_deref().map(|path| write_points(path, &points)).transpose()?;
-        Ok(points)
+        self.save
+            .as_deref()
+            .map(|path| write_shifted_points(path, &points, &origin))
+            .transpose()?;
+        Ok((points, origin))
     }
 }

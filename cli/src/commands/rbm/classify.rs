@@ -14,7 +14,7 @@ use super::{Subject, backend_for_passes, open_model, open_rows, run_whole};
 use crate::Aim;
 use crate::flags::Common;
 use crate::jobs::{Job, Via, Watch};
-use crate::output::files::{check_output, write_labels};
+use crate::output::files::{Output, check_outputs, write_labels};
 use crate::output::share;
 
 /// A person is shown the counts of only so many classes.
@@ -29,7 +29,7 @@ pub struct Args {
     labels: Option<PathBuf>,
     /// Write each row's label, one on a line
     #[arg(long, value_name = "FILE")]
-    out: Option<PathBuf>,
+    out: Option<Output>,
     #[command(flatten)]
     via: Via,
 }
@@ -41,7 +41,7 @@ pub struct Labelling {
 }
 
 impl Job for Labelling {
-    const KIND: &str = "rbm-classify/1";
+    const KIND: &str = "rbm-classify/2";
     type Output = Vec<i32>;
 
     fn run(self, common: &Common, watch: Watch) -> Result<(Vec<i32>, Backend)> {
@@ -56,8 +56,7 @@ impl Job for Labelling {
 }
 
 pub fn run(Args { subject, labels, out, via }: &Args, common: &Common) -> Result<Aim> {
-    let inputs = subject.paths().chain(labels.as_deref());
-    out.as_deref().map(|out| check_output(out, inputs)).transpose()?;
+    check_outputs([out])?;
     let (model, rows) = (open_model(&subject.model)?, open_rows(&subject.data, via)?);
     let truth = labels.as_deref().map(|path| right_labels(path, rows.count())).transpose()?;
     let (found, backend) =

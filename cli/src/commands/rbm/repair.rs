@@ -14,7 +14,7 @@ use super::scans::Scans;
 use crate::Aim;
 use crate::commands::replay::LogFlags;
 use crate::flags::Common;
-use crate::output::files::check_output;
+use crate::output::files::{Output, check_outputs};
 use crate::output::{rounded, share};
 
 /// A person is shown only so many faults.
@@ -30,7 +30,7 @@ pub struct Args {
     log: PathBuf,
     /// Write the ranges, with those of faulty sensors filled in
     #[arg(long, value_name = "FILE.csv")]
-    out: Option<PathBuf>,
+    out: Option<Output>,
     #[command(flatten)]
     flags: LogFlags,
 }
@@ -49,7 +49,7 @@ struct Spell {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
-    args.out.as_deref().map(|out| check_output(out, [&*args.model, &args.log])).transpose()?;
+    check_outputs([&args.out])?;
     // A scan depends on the verdicts on the last one, which leaves a GPU nothing to do.
     let is_on_cpu = common.chosen_backend().is_none_or(|backend| backend == Backend::Cpu);
     ensure!(is_on_cpu, "`rbm repair` has only the cpu back end");

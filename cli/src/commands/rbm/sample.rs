@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sidestep_dbn::{Draw, Matrix, Model, Sampling};
 use sidestep_device::{Backend, Workload};
-use sidestep_formats::{Points, Tiles, write_points};
+use sidestep_formats::{OutputFile, Points, Tiles, write_points};
 
 use super::{backend_for_passes, open_model, run_whole};
 use crate::Aim;
 use crate::flags::Common;
 use crate::jobs::{Job, Via, Watch};
-use crate::output::files::{check_output, has_extension};
+use crate::output::files::{Output, has_extension};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,7 +22,7 @@ pub struct Args {
     model: PathBuf,
     /// Where to write them: a .png, a .csv or a .npy
     #[arg(long, value_name = "FILE")]
-    out: PathBuf,
+    out: Output,
     /// How many
     #[arg(long, value_name = "N", default_value_t = 64)]
     #[arg(value_parser = value_parser!(u32).range(1..))]
@@ -41,7 +41,7 @@ pub struct Drawing {
 }
 
 impl Job for Drawing {
-    const KIND: &str = "rbm-sample/1";
+    const KIND: &str = "rbm-sample/2";
     type Output = Matrix;
 
     fn run(self, common: &Common, watch: Watch) -> Result<(Matrix, Backend)> {
@@ -57,7 +57,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let Args { out, count, steps, .. } = args;
     let is_known = ["png", "csv", "npy"].iter().any(|end| has_extension(out, end));
     ensure!(is_known, "--out must end in .png, .csv or .npy");
-    check_output(out, [&*args.model])?;
+    OutputFile::check(out)?;
     let (model, is_png) = (open_model(&args.model)?, has_extension(out, "png"));
     let draw =
         Draw { count: *count as usize, steps: *steps, gives_means: is_png, seed: common.seed };

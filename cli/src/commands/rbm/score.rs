@@ -1,6 +1,6 @@
 //! `sidestep rbm score`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,7 @@ use crate::Aim;
 use crate::flags::Common;
 use crate::jobs::{Job, Via, Watch};
 use crate::output::brief;
-use crate::output::files::check_output;
+use crate::output::files::{Output, check_outputs};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,7 +22,7 @@ pub struct Args {
     subject: Subject,
     /// Write the figures of each row
     #[arg(long, value_name = "FILE.csv")]
-    out: Option<PathBuf>,
+    out: Option<Output>,
     #[command(flatten)]
     via: Via,
 }
@@ -34,7 +34,7 @@ pub struct Rating {
 }
 
 impl Job for Rating {
-    const KIND: &str = "rbm-score/1";
+    const KIND: &str = "rbm-score/2";
     type Output = Scores;
 
     fn run(self, common: &Common, watch: Watch) -> Result<(Scores, Backend)> {
@@ -46,7 +46,7 @@ impl Job for Rating {
 }
 
 pub fn run(Args { subject, out, via }: &Args, common: &Common) -> Result<Aim> {
-    out.as_deref().map(|out| check_output(out, subject.paths())).transpose()?;
+    check_outputs([out])?;
     let model = open_model(&subject.model)?;
     ensure!(model.sensors.is_none(), "{} is for `rbm repair`", subject.model.display());
     let rating = Rating { model, rows: open_rows(&subject.data, via)? };

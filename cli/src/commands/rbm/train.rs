@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use sidestep_dbn::{Design, Input, Model, Rows, sensors};
-use sidestep_formats::{Tiles, read_labels, read_model, write_model};
+use sidestep_formats::{OutputFile, Tiles, read_labels, read_model, write_model};
 
 use self::flags::{Epochs, Recipe};
 use self::job::Data;
@@ -20,7 +20,7 @@ use crate::Aim;
 use crate::commands::replay::LogFlags;
 use crate::flags::{Common, seconds};
 use crate::jobs::{Interrupt, Via};
-use crate::output::files::{check_output, has_extension};
+use crate::output::files::{Output, check_outputs, has_extension};
 
 const NOT_FOR_SCANS: [&str; 2] = ["labels", "visible"];
 
@@ -32,13 +32,13 @@ pub struct Args {
     data: PathBuf,
     /// The model to write
     #[arg(long, value_name = "FILE.safetensors")]
-    out: PathBuf,
+    out: Output,
     /// A whole number for each row, to fine-tune a classifier on
     #[arg(long, value_name = "FILE")]
     labels: Option<PathBuf>,
     /// Draw the first layer's weights
     #[arg(long, value_name = "FILE.png")]
-    filters: Option<PathBuf>,
+    filters: Option<Output>,
     /// Go on training the model that --out names, with its own settings and seed
     #[arg(long, conflicts_with = "Recipe")]
     resume: bool,
@@ -59,18 +59,18 @@ pub struct Args {
 }
 
 impl Args {
+    /// The model that --resume both reads and writes.
+    pub fn rewritten(&self) -> Option<&Path> {
+        self.resume.then_some(&self.out)
+    }
+
     fn check(&self) -> Result<()> {
         ensure!(
             self.filters.as_deref().is_none_or(|path| has_extension(path, "png")),
             "--filters needs a name that ends in .png"
         );
-        let mut files: Vec<&Path> =
-            self.labels.as_deref().into_iter().chain([&*self.data]).collect();
-        for path in self.filters.iter().chain([&self.out]) {
-            check_output(path, files.clone())?;
-            files.push(path);
-        }
-        Ok(())
+        OutputFile::check(&self.out)?;
+        check_outputs([&self.filters])
     }
 
     fn load(&self) -> Result<Data> {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use sidestep_formats::{FormatError, OutputFile};
 use sidestep_runner::replay::{Advice, Step};
 
@@ -18,10 +18,7 @@ pub struct Rows {
 }
 
 impl Rows {
-    pub fn create(path: &Path, log: &Path, compares: bool) -> Result<Self> {
-        let is_the_log =
-            path.canonicalize().is_ok_and(|path| log.canonicalize().ok() == Some(path));
-        ensure!(!is_the_log, "--out would replace the log itself");
+    pub fn create(path: &Path, compares: bool) -> Result<Self> {
         let mut file = OutputFile::create(path)?;
         file.write(format_args!("{COLUMNS}{}\n", if compares { COMPARED } else { "" }))?;
         Ok(Self { file, row: String::new(), written: Ok(()) })

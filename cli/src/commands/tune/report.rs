@@ -69,6 +69,7 @@ impl<'a> Validation<'a> {
 /// What a run came to. Pairs are before and after.
 pub struct Outcome<'a> {
     pub out: &'a Path,
+    pub out_existed: bool,
     /// What repeats the run.
     pub command: String,
     pub backend: Backend,
@@ -84,18 +85,28 @@ pub struct Outcome<'a> {
 }
 
 impl Outcome<'_> {
+    /// Whether the new rules cost less, with no fewer goals and no more collisions.
     pub fn has_improved(&self) -> bool {
-        let [before, after] = self
-            .tallies
-            .each_ref()
-            .map(|all| all.iter().map(|(_, tally)| tally.cost()).sum::<f64>());
-        after < before
+        let totals = |figure: fn(&Tally) -> f64| {
+            self.tallies.each_ref().map(|all| all.iter().map(|(_, it)| figure(it)).sum::<f64>())
+        };
+        let [cost, reached, collided] =
+            [Tally::cost, |it: &Tally| it.reached as f64, |it: &Tally| it.collided as f64]
+                .map(totals);
+        cost[1] < cost[0] && reached[1] >= reached[0] && collided[1] <= collided[0]
+    }
+
+    /// The better rules of the two. Only an improvement replaces a file.
+    pub fn rules_to_write(&self) -> Option<&RuleBase> {
+        let [before, after] = self.rules;
+        if self.has_improved() { Some(after) } else { (!self.out_existed).then_some(before) }
     }
 
     /// How many conclusions name another term than they did, and how many there are.
     fn changed_conclusions(&self) -> (usize, usize) {
+        let written = [self.rules[0], self.rules_to_write().unwrap_or(self.rules[0])];
         let [before, after] =
-            self.rules.map(|rules| rules.rules().iter().flat_map(|rule| &rule.conclusions));
+            written.map(|rules| rules.rules().iter().flat_map(|rule| &rule.conclusions));
         (before.clone().zip(after).filter(|(was, is)| was != is).count(), before.count())
     }
 
@@ -118,6 +129,7 @@ impl Outcome<'_> {
             "backend": self.backend.to_string(),
             "out": self.out.display().to_string(),
             "improved": self.has_improved(),
+            "written": self.rules_to_write().is_some(),
             "interrupted": self.was_interrupted,
             "before": before,
             "after": after,
@@ -163,14 +175,17 @@ impl Outcome<'_> {
                 ]);
             }
         }
-        text += &format!(
-            "Wrote {}, in which {changed} of {conclusions} conclusions have changed.\n",
-            self.out.display()
-        );
-        if !self.has_improved() {
-            text +=
-                "They are no better than those that it began with: give it more time or worlds.\n";
+        let out = self.out.display();
+        if self.has_improved() {
+            return text
+                + &format!(
+                    "Wrote {out}, in which {changed} of {conclusions} conclusions have changed.\n"
+                );
         }
-        text
+        let fate = if self.out_existed { "is left as it was" } else { "holds the latter" };
+        text + &format!(
+            "The new rules are no better than those that it began with, so {out} {fate}.\n\
+             Give it more time or worlds.\n"
+        )
     }
 }

@@ -18,6 +18,7 @@ use super::{Mix, STEPS};
 use crate::commands::episodes::Worlds;
 use crate::flags::Common;
 use crate::jobs::{Job, Watch, rules_as_toml};
+use crate::onboard::check_fit;
 
 #[derive(Serialize, Deserialize)]
 pub struct Search {
@@ -52,7 +53,7 @@ impl Job for Search {
     type Output = Found;
 
     fn run(self, common: &Common, watch: Watch) -> Result<(Found, Backend)> {
-        self.run_and_keep(Instant::now(), common, watch, |_, _| Ok(()))
+        self.run_since(Instant::now(), common, watch)
     }
 }
 
@@ -61,13 +62,12 @@ impl Search {
         Genome::new(&if self.type_1 { type_1(&self.rules) } else { self.rules.clone() }, bindings)
     }
 
-    /// Its time runs from `began`. `keep` gets the rules and the search's size before validation.
-    pub(super) fn run_and_keep(
+    /// Its time runs from `began`.
+    pub(super) fn run_since(
         &self,
         began: Instant,
         common: &Common,
         watch: Watch,
-        keep: impl FnOnce(&RuleBase, [usize; 3]) -> Result<()>,
     ) -> Result<(Found, Backend)> {
         let Self { robot, tasks, effort, seed, .. } = self;
         robot.validate()?;
@@ -80,7 +80,8 @@ impl Search {
         let conditions = self.conditions.conditions();
         let validating = Instant::now();
         let mut validation = Validation::new(robot, &held_out, &conditions, backend)?;
-        let was = validation.run(&self.rules, bindings)?;
+        let genome = self.genome(bindings);
+        let was = validation.run(genome.start(), bindings)?;
         let mut budget = Budget::new(effort, began, validating.elapsed());
 
         let flaws = conditions.iter().map(|&(_, flaws)| flaws).collect();
@@ -89,7 +90,7 @@ impl Search {
         log::info!(
             "tuning on {backend}: {population} rule bases × {drives} drives in each generation"
         );
-        let mut tuner = Tuner::new(robot, &training, self.genome(bindings), plan, backend)?;
+        let mut tuner = Tuner::new(robot, &training, genome, plan, backend)?;
         while wish.is_continue() && budget.allows_another(tuner.generations()) {
             tuner.step()?;
             let done = (budget.spent(tuner.generations()).min(1.0) * STEPS as f64) as u64;
@@ -100,7 +101,6 @@ impl Search {
 
         let (rules, size) = (tuner.best().0.clone(), [tuner.generations(), population, drives]);
         let steps_per_s = tuner.ticks() as f64 / searching.elapsed().as_secs_f64();
-        keep(&rules, size)?;
         let tallies = [was, validation.run(&rules, bindings)?];
         let worlds = [&training, &held_out].map(|courses| courses.len() / tasks.count());
         Ok((Found { rules, size, worlds, tallies, steps_per_s }, backend))
@@ -108,10 +108,10 @@ impl Search {
 
     /// The test that tuned rules must pass: to fit a board, if those that they began as do.
     fn fits(&self) -> fn(&[u32]) -> bool {
-        match check_rules(&self.image) {
+        match check_fit(&self.image) {
             Ok(()) => |image| check_rules(image).is_ok(),
             Err(refusal) => {
-                log::warn!("{refusal}, so the tuned ones may steer only from a host");
+                log::warn!("{refusal}. The tuned ones may be too large as well");
                 |_| true
             }
         }

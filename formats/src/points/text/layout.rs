@@ -1,7 +1,12 @@
 //! Works out from a text's first lines what separates its cells, and where its points begin.
 
+use std::path::Path;
+
 use super::{dialect, split};
-use crate::table::cells::{OPENING_LINES, SEPARATORS, is_comment, number};
+use crate::FormatError;
+use crate::error::Result;
+use crate::table::cells::{OPENING_LINES, SEPARATORS, is_comment, parse};
+use crate::table::rows::Opening;
 use crate::text::decode;
 
 pub(super) struct Layout {
@@ -23,9 +28,14 @@ struct Line {
 }
 
 impl Layout {
+    pub fn of(path: &Path, opening: &Opening) -> Result<Self> {
+        Self::find(&opening.bytes)
+            .ok_or_else(|| FormatError::new(path, "it has no rows of numbers"))
+    }
+
     /// The separator that reveals the most numbers wins. Lines above the points are a title or a
     /// header only if they are mostly words: skipping a damaged row would lose data.
-    pub fn find(opening: &[u8]) -> Option<Self> {
+    fn find(opening: &[u8]) -> Option<Self> {
         let ways = SEPARATORS.map(|separator| (separator, Line::all(opening, separator)));
         let numbers = |lines: &[Line]| {
             let in_rows = lines.iter().filter(|line| line.is_row).map(|line| line.numbers);
@@ -58,8 +68,8 @@ impl Line {
     fn new(index: usize, line: &[u8], separator: u8) -> Option<Self> {
         let record = dialect(separator).from_reader(line).byte_records().next()?.ok()?;
         let cells: Vec<_> = split(&record, separator).into_iter().map(decode).collect();
-        // NaN counts, so that its row is refused rather than skipped.
-        let value = |cell: &str| number(cell, separator).or_else(|| cell.parse().ok());
+        // NaN and `1,250` count, so that their rows are refused rather than skipped or split.
+        let value = |cell: &str| parse(cell, b';');
         let values: Vec<Option<f32>> = cells.iter().map(|cell| value(cell)).collect();
         let names = &cells[usize::from(cells.first()?.is_empty())..];
         Some(Self {

@@ -36,7 +36,7 @@ pub struct Lesson {
 }
 
 impl Job for Lesson {
-    const KIND: &str = "rbm-train/1";
+    const KIND: &str = "rbm-train/2";
     type Output = Trained;
 
     fn run(self, common: &Common, watch: Watch) -> Result<(Trained, Backend)> {

@@ -1,0 +1,75 @@
+//! Room for connections, such that there is always some for one more stop.
+//!
+//! A *visitor* is any connection but a robot's. None is turned away: the one that has been idle for
+//! longest is closed instead. Robots have a limit of their own.
+
+use std::cell::{Cell, RefCell};
+use std::rc::{Rc, Weak};
+use std::time::Instant;
+
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use tokio::sync::Notify;
+
+/// The most robots, and the most visitors.
+const MAX_CONNECTIONS: u64 = 900;
+/// The open files that are left for ports, recordings and jobs.
+const OTHER_FILES: u64 = 256;
+
+/// Raises the limit on open files, and returns how many connections of each kind fit within it.
+pub(crate) fn connection_limit() -> usize {
+    let wanted = 2 * MAX_CONNECTIONS + OTHER_FILES;
+    let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE).unwrap_or((wanted, wanted));
+    let raised = wanted.clamp(soft, hard);
+    let files = setrlimit(Resource::RLIMIT_NOFILE, raised, hard).map_or(soft, |()| raised);
+    ((files - OTHER_FILES.min(files / 2)) / 2).min(MAX_CONNECTIONS) as usize
+}
+
+/// One visitor's place. Dropping it makes room.
+pub(crate) struct Visit {
+    active_at: Cell<Instant>,
+    eviction: Notify,
+}
+
+impl Visit {
+    /// Notes that it has made a request.
+    pub fn touch(&self) {
+        self.active_at.set(Instant::now());
+    }
+
+    /// Does `work`, unless its place is needed first.
+    pub async fn unless_evicted<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            biased;
+            done = work => Some(done),
+            () = self.eviction.notified() => None,
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Visitors(RefCell<Vec<Weak<Visit>>>);
+
+impl Visitors {
+    /// Finds a place among at most `limit`.
+    pub fn admit(&self, limit: usize) -> Rc<Visit> {
+        self.0.borrow_mut().retain(|visit| visit.strong_count() > 0);
+        if self.0.borrow().len() >= limit {
+            self.evict();
+        }
+        let visit = Rc::new(Visit { active_at: Instant::now().into(), eviction: Notify::new() });
+        self.0.borrow_mut().push(Rc::downgrade(&visit));
+        visit
+    }
+
+    /// Has the visitor leave that has been idle for longest. Says whether there was one.
+    pub fn evict(&self) -> bool {
+        let mut visits = self.0.borrow_mut();
+        let present = visits.iter().enumerate().filter_map(|(at, it)| Some((at, it.upgrade()?)));
+        let Some((at, idlest)) = present.min_by_key(|(_, visit)| visit.active_at.get()) else {
+            return false;
+        };
+        visits.swap_remove(at);
+        idlest.eviction.notify_one();
+        true
+    }
+}

@@ -1,0 +1,103 @@
+//! The files that one command reads and writes, so that no output replaces an input or another
+//! output.
+//!
+//! A command calls [`begin`], and claims the files that its arguments name. From then on every file
+//! that this crate opens is claimed too, such as a map's image or a part of a bag. Files are told
+//! apart by their identity, so another spelling or a link is the same file. Until [`begin`], as in a
+//! program that does one thing after another, nothing is refused.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use crate::FormatError;
+use crate::error::Result;
+
+static CLAIMS: Mutex<Option<HashMap<Identity, Claim>>> = Mutex::new(None);
+
+/// The device and inode of a file. For one that is yet to be made, those of the nearest folder that
+/// exists, and the names from there.
+#[derive(PartialEq, Eq, Hash)]
+struct Identity(u64, u64, Vec<OsString>);
+
+impl Identity {
+    /// A folder, a device or a pipe has none: writing to it replaces nothing.
+    fn of(path: &Path) -> Option<Self> {
+        let path = std::path::absolute(path).ok()?;
+        let (known, found) = path.ancestors().find_map(|it| Some((it, it.metadata().ok()?)))?;
+        let names: Vec<_> = path.strip_prefix(known).ok()?.iter().map(Into::into).collect();
+        (found.is_file() || !names.is_empty()).then(|| Self(found.dev(), found.ino(), names))
+    }
+}
+
+enum Claim {
+    /// It is read, by this name.
+    Input(PathBuf),
+    /// It is written, as what these words name.
+    Output(String),
+    /// It is read, and may then be replaced.
+    Rewritten,
+}
+
+/// Starts to keep claims. The file `rewritten` may be both read and written.
+pub fn begin(rewritten: Option<&Path>) {
+    let claim = rewritten.filter(|path| path.exists()).and_then(Identity::of);
+    let claims = claim.map(|file| (file, Claim::Rewritten)).into_iter().collect();
+    *CLAIMS.lock().unwrap_or_else(PoisonError::into_inner) = Some(claims);
+}
+
+/// Claims a file that is read, which is standard input for `-`.
+pub fn input(path: &Path) -> Result<()> {
+    let file = if path == "-" { Path::new("/dev/stdin") } else { path };
+    claim(file, file.exists().then(|| Claim::Input(path.into())), |earlier| match earlier {
+        Claim::Output(role) => Some(replaced(path, role)),
+        _ => None,
+    })
+}
+
+/// Claims a file that will be written as `role`, such as `--trace`.
+pub fn output(path: &Path, role: &str) -> Result<()> {
+    claim(path, Some(Claim::Output(role.into())), |earlier| match earlier {
+        Claim::Input(input) => Some(replaced(input, role)),
+        Claim::Output(other) => {
+            let cause = format!("it is both {other} and {role}; each needs a file of its own");
+            Some(FormatError::new(path, cause))
+        }
+        Claim::Rewritten => None,
+    })
+}
+
+/// Checks that a file which is about to be replaced or removed is no input.
+pub fn check_replaceable(path: &Path) -> Result<()> {
+    claim(path, None, |earlier| match earlier {
+        Claim::Input(input) => Some(replaced(input, &path.display().to_string())),
+        _ => None,
+    })
+}
+
+fn replaced(input: &Path, role: &str) -> FormatError {
+    let cause = format!("it is an input, which {role} would replace; each needs a file of its own");
+    FormatError::new(input, cause)
+}
+
+/// Adds `new`, unless there is an earlier claim. Then `clash` says whether that is an error.
+fn claim(
+    path: &Path,
+    new: Option<Claim>,
+    clash: impl FnOnce(&Claim) -> Option<FormatError>,
+) -> Result<()> {
+    let mut claims = CLAIMS.lock().unwrap_or_else(PoisonError::into_inner);
+    let Some((claims, file)) = claims.as_mut().and_then(|it| Some((it, Identity::of(path)?)))
+    else {
+        return Ok(());
+    };
+    match claims.get(&file) {
+        Some(earlier) => clash(earlier).map_or(Ok(()), Err),
+        None => {
+            claims.extend(new.map(|new| (file, new)));
+            Ok(())
+        }
+    }
+}
