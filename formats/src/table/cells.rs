@@ -101,6 +101,16 @@ pub(crate) fn parse<T: FromStr>(cell: &str, separator: u8) -> Option<T> {
     })
 }
 
+/// Whether a cell is a number with its thousands apart, as in `1,250` or `5.400.000,25`. Such a cell
+/// must be refused, and not skipped as text or split in two.
+pub(crate) fn has_thousands(cell: &str) -> bool {
+    let is_mark = |letter: char| ",.'".contains(letter) || letter.is_whitespace();
+    let groups: Vec<&str> = cell.trim().trim_start_matches(['-', '−']).split(is_mark).collect();
+    let is_digits = |group: &&str| group.bytes().all(|byte| byte.is_ascii_digit());
+    matches!(groups[..], [first, second, ..] if (1..=3).contains(&first.len()) && second.len() == 3)
+        && groups.iter().all(is_digits)
+}
+
 /// A cell's text for a message.
 pub(crate) fn quoted(cell: &str) -> String {
     if cell.is_empty() { "nothing".into() } else { format!("`{}`", shortened(cell)) }

@@ -102,6 +102,7 @@ fn a_faulty_text_is_refused_with_its_line_and_row() {
         ("1,,3\n4,5,6\n", 1, "has nothing"),
         ("1 2 3\n4 5\n", 2, "row 2 has 2 cells, but the table has 3"),
         ("1\t1,250\n7\t2,500\n", 1, "has `1,250`"),
+        ("x;y;kind\n500.000,1;5.400.000,25;a\n500.000,2;5.400.000,5;b\n", 2, "has `5.400.000,25`"),
         ("1,2\n3,4,5\n6,7,8\n", 2, "row 2 has 3 cells"),
     ] {
         let error = read(text).unwrap_err();

@@ -2,7 +2,7 @@
 
 use super::{dialect, split};
 use crate::points::origin;
-use crate::table::cells::{is_comment, parse};
+use crate::table::cells::{has_thousands, is_comment, parse};
 use crate::text::decode;
 
 /// How a column is read.
@@ -31,11 +31,9 @@ pub(super) fn survey(opening: &[u8], separator: u8, may_shift: bool) -> Vec<Colu
         first_width.get_or_insert(cells.len());
         samples.resize(samples.len().max(cells.len()), Sample::default());
         for (sample, cell) in samples.iter_mut().zip(cells.into_iter().map(decode)) {
-            // A number that is ambiguous, such as `1,250`, must be refused and not left out.
-            let is_word = |letter: char| !letter.is_ascii_digit() && !",.' \"".contains(letter);
             match parse(&cell, separator) {
                 Some(number) => sample.numbers.push(number),
-                None => sample.words += usize::from(cell.trim_start_matches('-').contains(is_word)),
+                None => sample.words += usize::from(!cell.is_empty() && !has_thousands(&cell)),
             }
         }
     }

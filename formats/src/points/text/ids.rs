@@ -1,5 +1,7 @@
 //! Tells a column of IDs from a column of coordinates.
 
+use crate::table::cells::has_thousands;
+
 /// Two rows would too often count up by chance.
 const LEAST_COUNTED_ROWS: u64 = 3;
 
@@ -22,7 +24,8 @@ impl IdSigns {
         let count: Option<u64> = text.trim_matches('"').parse().ok();
         self.rows += 1;
         // A column of NaNs is one of spoilt coordinates.
-        self.words += u64::from(value.is_nan() && text.parse::<f32>().is_err());
+        self.words +=
+            u64::from(value.is_nan() && text.parse::<f32>().is_err() && !has_thousands(text));
         self.ones += u64::from(count == Some(1));
         self.steps +=
             u64::from(count.is_some() && count == self.last.and_then(|n| n.checked_add(1)));

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::{dialect, split};
 use crate::FormatError;
 use crate::error::Result;
-use crate::table::cells::{OPENING_LINES, SEPARATORS, is_comment, parse};
+use crate::table::cells::{OPENING_LINES, SEPARATORS, has_thousands, is_comment, parse};
 use crate::table::rows::Opening;
 use crate::text::decode;
 
@@ -69,7 +69,7 @@ impl Line {
         let record = dialect(separator).from_reader(line).byte_records().next()?.ok()?;
         let cells: Vec<_> = split(&record, separator).into_iter().map(decode).collect();
         // NaN and `1,250` count, so that their rows are refused rather than skipped or split.
-        let value = |cell: &str| parse(cell, b';');
+        let value = |cell: &str| parse(cell, separator).or(has_thousands(cell).then_some(0.0));
         let values: Vec<Option<f32>> = cells.iter().map(|cell| value(cell)).collect();
         let names = &cells[usize::from(cells.first()?.is_empty())..];
         Some(Self {
