@@ -4,6 +4,7 @@ mod barn;
 mod numbers;
 mod ros_map;
 mod shapes;
+mod toml_stream;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};

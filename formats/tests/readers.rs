@@ -143,6 +143,48 @@ fn a_version_1_world_opens_whole() {
 }
 
 #[test]
+fn a_world_reads_the_same_in_every_spelling_that_toml_has() {
+    let plain = "goal = [1000, -0.5]\ncircles = [[16, 2, 0.25]]\n\
+        [[movers]]\nradius_m = 1\nspeed = 2\npath = [[0, 0], [1, 1]]";
+    let ornate = "# A room.\n\n\"goal\"=[ +1_000 ,-5e-1, ] # Far.\n\
+        'circles' = [ # One.\n\t[0x10, 2.0, 25E-2],\n]\n\
+        movers = [{ path = [[0,0],\n[1,1]], speed = 2, radius_m = 1 }]\n";
+    assert_eq!(read("world.toml", ornate).unwrap(), read("world.toml", plain).unwrap());
+    let cause = |text: String| read("world.toml", text).unwrap_err().cause;
+    assert_eq!(cause(plain.replace("speed = 2", "")), "a mover needs `speed`");
+    assert!(cause(format!("movers = []\n{plain}")).contains("as a list already"));
+}
+
+#[test]
+fn a_maps_cells_are_those_that_nav2_makes_free_in_each_kind_of_image() {
+    let solid = |fields: &str, name: &str, image: image::DynamicImage| {
+        let yaml = format!("image: {name}\nresolution: 1\norigin: [0, 0, .nan]\n{fields}");
+        let (path, folder) = saved("map.yaml", yaml);
+        image.save(folder.path().join(name)).unwrap();
+        let grid = read_scenes(&path).unwrap().remove(0).world.grid.unwrap();
+        assert_eq!(grid.origin.yaw, 0.0);
+        grid.solid.iter().map(|&solid| u8::from(solid)).collect::<Vec<_>>()
+    };
+    let greys = |greys: [u8; 2]| image::GrayImage::from_vec(2, 1, greys.into()).unwrap().into();
+    for name in ["m.pgm", "m.png", "m.bmp"] {
+        assert_eq!(solid("free_thresh: 0.2", name, greys([204, 203])), [0, 1]);
+        assert_eq!(solid("free_thresh: 0.6", name, greys([102, 101])), [0, 1]);
+        assert_eq!(solid("free_thresh: 0.2\nnegate: 1", name, greys([51, 52])), [0, 1]);
+        assert_eq!(solid("free_thresh: 0", name, greys([255, 254])), [0, 1]);
+        assert_eq!(solid("mode: raw", name, greys([0, 255])), [0, 1]);
+    }
+    assert_eq!(solid("", "m.jpg", greys([254, 0])), [0, 1]);
+    let deep = image::DynamicImage::into_luma16(greys([254, 205]));
+    assert_eq!(solid("", "m.png", deep.into()), [0, 1]);
+    // Yellow is light, magenta is dark, and what is not opaque is unknown.
+    let colours = vec![255, 255, 0, 255, 255, 0, 255, 255, 255, 255, 255, 254];
+    assert_eq!(
+        solid("", "m.png", image::RgbaImage::from_vec(3, 1, colours).unwrap().into()),
+        [0, 1, 1]
+    );
+}
+
+#[test]
 fn a_ros_map_is_flipped_turned_and_thresholded() {
     let world = |yaml: &str| read_scenes(&saved("map.yaml", yaml).0).unwrap().remove(0).world;
     let solid = |yaml: &str| {
@@ -220,7 +262,15 @@ fn a_fault_is_reported_with_its_line_and_cause() {
         (3, "2.2, 0.3", "2.2, -0.3", "radius -0.3 must be above 0"),
         (3, "[7, 2]", "[7, nan]", "NaN is not a number"),
         (3, ", [5.5, 1]", "", "at least 3 points"),
-        (4, "1.5707964", "-nan", "`origin` must be"),
+        (3, "[7, 2]", "[7, 2.]", "`2.` is not a TOML number"),
+        (3, "[7, 2]", "[7 2]", "expected `,` or `]`, but found `2`"),
+        (3, "[7, 2]", "\"7, 2\"", "expected a list"),
+        (3, "[7, 2]", "[7, 2] 3", "expected the end of the line"),
+        (3, "version = 1", "version = 2", "format version 2"),
+        (3, "goal =", "gaol =", "unknown field `gaol`"),
+        (3, "goal =", "start =", "`start` appears twice"),
+        (3, "[[movers]]", "[movers]", "the only header is `[[movers]]`"),
+        (4, "[1, 2,", "[-nan, 2,", "`origin` must be"),
         (4, "resolution: 0.5", "resolution: 0", "`resolution` must be"),
         (5, "[[1,2]]", "[[1]]", "expected [x, y]"),
         (6, "0.075", "wide", "`wide` is not a number"),

@@ -1,9 +1,10 @@
-//! ROS occupancy maps: a YAML file that names a PGM or PNG image. Unknown cells are solid.
+//! ROS occupancy maps: a YAML file that names an image. A cell is free if Nav2's map server makes
+//! it so, and otherwise solid.
 
 use std::io::Cursor;
 use std::path::Path;
 
-use image::{ImageReader, Limits, RgbaImage};
+use image::{DynamicImage, ImageReader, Limits};
 use serde_yaml_ng::{Mapping, Value};
 use sidestep_robot::Pose;
 use sidestep_world::{Grid, Judging, Scene, World};
@@ -15,9 +16,9 @@ use crate::{FormatError, files};
 
 const YAML_LIMIT_BYTES: usize = 16 << 10;
 const IMAGE_LIMIT_MIB: u64 = 256;
-const MOST_PIXELS_A_SIDE: u32 = 12_000;
+const MAX_PIXELS_A_SIDE: u32 = 12_000;
 /// The grey that ROS's map saver writes for unknown cells.
-const UNKNOWN_GREY: u8 = 205;
+const UNKNOWN_GREY: usize = 205;
 
 /// The fields of the YAML file.
 struct Fields<'a> {
@@ -48,9 +49,17 @@ impl Fields<'_> {
     }
 }
 
+fn float(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())
+}
+
 fn number(value: &Value) -> Option<f64> {
-    let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())?;
-    coordinate(number as f32).ok().map(|_| number)
+    float(value).filter(|&number| coordinate(number as f32).is_ok())
+}
+
+/// The map savers write this as the yaw of a map whose orientation was never set.
+fn is_nan(value: &Value) -> bool {
+    float(value).is_some_and(f64::is_nan)
 }
 
 pub(super) fn parse(text: &Text, id: String) -> Result<Scene> {
@@ -71,7 +80,8 @@ pub(super) fn parse(text: &Text, id: String) -> Result<Scene> {
         None,
         |value| {
             let [x, y, yaw] = value.as_sequence()?.as_slice() else { return None };
-            Some(Pose::new(number(x)? as f32, number(y)? as f32, number(yaw)? as f32))
+            let yaw = if is_nan(yaw) { 0.0 } else { number(yaw)? };
+            Some(Pose::new(number(x)? as f32, number(y)? as f32, yaw as f32))
         },
     )?;
     let negate = fields.get("negate", "0, 1, true or false", Some(false), |value| {
@@ -90,26 +100,25 @@ pub(super) fn parse(text: &Text, id: String) -> Result<Scene> {
             .find(|mode| value.as_str().is_some_and(|given| same_name(given, mode)))
     })?;
 
-    let image = read_image(&text.path.parent().unwrap_or(Path::new("")).join(image))?;
-    let is_solid = |&[red, green, blue, alpha]: &[u8; 4]| {
-        let grey = (f64::from(red) + f64::from(green) + f64::from(blue)) / 3.0;
+    let is_free = std::array::from_fn(|grey| {
         let occupancy = match (mode, negate) {
-            ("raw", _) => grey / 100.0,
-            (_, true) => grey / 255.0,
-            (_, false) => (255.0 - grey) / 255.0,
+            ("raw", _) => grey as f32 / 100.0,
+            (_, true) => grey as f32 / 255.0,
+            (_, false) => (255 - grey) as f32 / 255.0,
         };
-        alpha < u8::MAX || occupancy >= free && occupancy > 0.0
-    };
-    let grey = [UNKNOWN_GREY, UNKNOWN_GREY, UNKNOWN_GREY, u8::MAX];
-    if !is_solid(&grey) && image.pixels().any(|pixel| pixel.0 == grey) {
+        occupancy <= free as f32
+    });
+    let image = read_image(&text.path.parent().unwrap_or(Path::new("")).join(image))?;
+    let width = image.width() as usize;
+    let (solid, has_free_unknown) = threshold(image, is_free, mode != "raw");
+    if has_free_unknown {
         log::warn!(
             "{}: grey {UNKNOWN_GREY} usually means unknown, but `free_thresh: {free}` \
-             makes it free; 0.196 makes it solid",
+             makes it free, as it does in Nav2; 0.196 makes it solid",
             text.path.display()
         );
     }
-    let solid = image.rows().rev().flatten().map(|pixel| is_solid(&pixel.0)).collect();
-    let grid = Grid { origin, cell_m: cell_m as f32, width: image.width() as usize, solid };
+    let grid = Grid { origin, cell_m: cell_m as f32, width, solid: solid.into() };
     let judging = Judging { timeout_s: 300.0, ..Judging::default() };
     Ok(Scene {
         id,
@@ -120,13 +129,40 @@ pub(super) fn parse(text: &Text, id: String) -> Result<Scene> {
     })
 }
 
-fn read_image(path: &Path) -> Result<RgbaImage> {
+/// Whether each cell is solid, from the bottom row up, and whether any of the unknown grey is free.
+fn threshold(image: DynamicImage, is_free: [bool; 256], heeds_alpha: bool) -> (Vec<bool>, bool) {
+    let (width, colour) = (image.width() as usize, image.color());
+    let (channels, bytes) = match colour.channel_count() {
+        1 => (1, image.into_luma8().into_raw()),
+        2 => (2, image.into_luma_alpha8().into_raw()),
+        3 => (3, image.into_rgb8().into_raw()),
+        _ => (4, image.into_rgba8().into_raw()),
+    };
+    let (heeds_alpha, mut has_free_unknown) = (heeds_alpha && colour.has_alpha(), false);
+    let mut solid = Vec::with_capacity(bytes.len() / channels);
+    for pixel in bytes.rchunks(width * channels).flat_map(|row| row.chunks(channels)) {
+        let grey = match *pixel {
+            // The luma of Rec. 601, as GraphicsMagick has it.
+            [red, green, blue, ..] => {
+                let [red, green, blue] = [red, green, blue].map(usize::from);
+                (299 * red + 587 * green + 114 * blue + 500) / 1000
+            }
+            _ => pixel[0].into(),
+        };
+        let is_free = is_free[grey] && !(heeds_alpha && pixel[channels - 1] < u8::MAX);
+        has_free_unknown |= is_free && grey == UNKNOWN_GREY;
+        solid.push(!is_free);
+    }
+    (solid, has_free_unknown)
+}
+
+fn read_image(path: &Path) -> Result<DynamicImage> {
     let fault = |cause: &dyn std::fmt::Display| {
         FormatError::new(
             path,
             format!(
-                "it is not a whole PGM or PNG image of at most {MOST_PIXELS_A_SIDE} pixels a \
-                 side: {cause}"
+                "it is not a whole PGM, PNG, BMP or JPEG image of at most {MAX_PIXELS_A_SIDE} \
+                 pixels a side: {cause}"
             ),
         )
     };
@@ -136,8 +172,8 @@ fn read_image(path: &Path) -> Result<RgbaImage> {
         .map_err(|error| fault(&error))?;
     let mut limits = Limits::default();
     (limits.max_image_width, limits.max_image_height) =
-        (Some(MOST_PIXELS_A_SIDE), Some(MOST_PIXELS_A_SIDE));
+        (Some(MAX_PIXELS_A_SIDE), Some(MAX_PIXELS_A_SIDE));
     reader.limits(limits);
-    let image = reader.decode().map_err(|error| fault(&error))?.into_rgba8();
-    if image.is_empty() { Err(fault(&"it has no pixels")) } else { Ok(image) }
+    let image = reader.decode().map_err(|error| fault(&error))?;
+    if image.as_bytes().is_empty() { Err(fault(&"it has no pixels")) } else { Ok(image) }
 }
