@@ -2,6 +2,7 @@
 
 use nalgebra::{Isometry2, Translation2, UnitComplex};
 use sidestep_robot::{Point, Pose, Twist, Wheels, wrap_angle};
+use sidestep_steer::StepSum;
 
 /// Past poses are kept at least this far apart, and there are enough for the slowest lidar's turn.
 const TRAIL_STEP_MS: u32 = 40;
@@ -17,6 +18,7 @@ pub(crate) fn apart_ms(one_ms: u32, other_ms: u32) -> u32 {
 pub(crate) struct Odometry {
     track_m: f32,
     isometry: Isometry2<f32>,
+    steps: StepSum,
     pose: Pose,
     speeds: Wheels,
     /// When the encoders were last read, unless that is too long ago.
@@ -37,6 +39,7 @@ impl Odometry {
         Self {
             track_m,
             isometry: isometry(start),
+            steps: StepSum::default(),
             pose: start,
             speeds: Wheels::ZERO,
             heard_ms: None,
@@ -50,9 +53,12 @@ impl Odometry {
         if !(travel.is_finite() && speeds.to_twist(self.track_m).is_finite()) {
             return;
         }
-        self.isometry *= isometry(travel.arc(1.0));
+        let step = self.isometry.rotation * isometry(travel.arc(1.0));
+        let shift = Point::new(step.translation.x, step.translation.y);
+        let at = self.steps.add(self.pose.position(), shift);
+        self.isometry = Isometry2::from_parts(Translation2::new(at.x, at.y), step.rotation);
         self.isometry.rotation.renormalize_fast();
-        let (at, turn) = (self.isometry.translation, self.isometry.rotation);
+        let turn = self.isometry.rotation;
         let yaw = Point::new(turn.cos_angle(), turn.sin_angle()).bearing();
         self.arrive(Pose::new(at.x, at.y, yaw), speeds, now_ms);
     }

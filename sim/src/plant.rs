@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 use sidestep_protocol::{Base, Pose, Robot, Twist, Wheels, Wiring};
-use sidestep_steer::body;
+use sidestep_steer::{StepSum, body};
 
 use crate::{Conditions, Fault};
 
@@ -47,6 +47,7 @@ pub(crate) struct Plant {
     brakes: f32,
     harness: Harness,
     pub pose: Pose,
+    steps: StepSum,
     pub twist: Twist,
     /// The command that the motors follow, then those that they have not acted on yet.
     commands: VecDeque<Twist>,
@@ -66,6 +67,7 @@ impl Plant {
             brakes: conditions.brakes,
             harness: Harness { motors, encoders, ..Harness::default() },
             pose: start,
+            steps: StepSum::default(),
             twist: Twist::ZERO,
             commands: vec![Twist::ZERO; usize::from(robot.base.delay_ticks) + 1].into(),
             misjudged: Twist::new(scale(), scale()),
@@ -86,7 +88,7 @@ impl Plant {
         let base = body::with_brakes(self.base, self.brakes, self.twist, command);
         let mean;
         (self.twist, mean) = body::follow(&base, self.twist, command, seconds);
-        self.pose = self.pose.then(mean.arc(seconds));
+        self.pose = self.steps.then(self.pose, mean.arc(seconds));
         self.travel =
             Twist::new(self.travel.v + mean.v * seconds, self.travel.w + mean.w * seconds);
     }
