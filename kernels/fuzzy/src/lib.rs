@@ -44,6 +44,7 @@ pub use {
     error::RulesError,
     inference::{Defuzzifier, Inference, Reducer, Sampling},
     membership::Membership,
+    reference::Consequent,
     rule::{Conclusion, Condition, Rule},
     rules::RuleBase,
     shape::Shape,

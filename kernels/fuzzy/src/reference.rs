@@ -2,6 +2,8 @@
 
 mod defuzzify;
 
+use std::ops::RangeInclusive;
+
 pub(crate) use self::defuzzify::centroid_of_term;
 use self::defuzzify::{Slice, defuzzify};
 use crate::error::LARGEST;
@@ -12,6 +14,18 @@ use crate::{
 
 /// An upper and a lower grade.
 type Grades = [f64; 2];
+
+/// One of the values that a Sugeno, Tsukamoto or centre-of-sets output is made from.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Consequent {
+    /// The number of its term.
+    pub term: usize,
+    /// Its value, which for a type-2 term is an interval.
+    pub value: RangeInclusive<f64>,
+    /// From its lower weight to its upper.
+    pub weight: RangeInclusive<f64>,
+}
 
 /// What the rules make of one row.
 struct Firing<'a> {
@@ -40,8 +54,20 @@ impl RuleBase {
     ///
     /// # Panics
     /// If `row` does not hold one value for each input.
-    pub fn strengths(&self, row: &[f64]) -> Vec<std::ops::RangeInclusive<f64>> {
+    pub fn strengths(&self, row: &[f64]) -> Vec<RangeInclusive<f64>> {
         Firing::new(self, row).strengths.into_iter().map(|[upper, lower]| lower..=upper).collect()
+    }
+
+    /// The values that each output weighs for one row. An output that is a sampled shape has none.
+    ///
+    /// # Panics
+    /// If `row` does not hold one value for each input.
+    pub fn consequents(&self, row: &[f64]) -> Vec<Vec<Consequent>> {
+        let firing = Firing::new(self, row);
+        let of_output = |(index, output): (usize, &Variable)| {
+            if output.inference.has_values() { firing.weighed(index) } else { Vec::new() }
+        };
+        self.outputs().iter().enumerate().map(of_output).collect()
     }
 }
 
@@ -113,7 +139,10 @@ impl<'a> Firing<'a> {
         let (output, conclusions) = (&self.rules.outputs()[index], &self.conclusions[index]);
         let (inference, [first, _, step]) = (output.inference, output.grid());
         if inference.has_values() {
-            return self.weighed(index);
+            let slice = |Consequent { value, weight, .. }| {
+                Slice::new([*value.start(), *value.end()], [*weight.end(), *weight.start()])
+            };
+            return self.weighed(index).into_iter().map(slice).collect();
         }
         let mut shape = vec![[0.0; 2]; inference.samples];
         for (conclusion, strength) in conclusions {
@@ -132,7 +161,7 @@ impl<'a> Firing<'a> {
     }
 
     /// The value and the weight of each term, or of each conclusion if they count by themselves.
-    fn weighed(&self, index: usize) -> Vec<Slice> {
+    fn weighed(&self, index: usize) -> Vec<Consequent> {
         let output = &self.rules.outputs()[index];
         let all = self.conclusions[index].iter();
         let mut sets: Vec<_> =
@@ -142,16 +171,17 @@ impl<'a> Firing<'a> {
             sets.dedup_by_key(|&mut (set, _)| set);
             sets.iter_mut().for_each(|(set, grades)| *grades = self.level(index, *set));
         }
-        let slice = |((term, is_complement), grades): (_, Grades)| {
+        let consequent = |((term, is_complement), grades): (_, Grades)| {
             let Term { upper, lower, .. } = &output.terms()[term];
-            let ends = match output.inference.defuzzifier {
+            let [one, other] = match output.inference.defuzzifier {
                 Defuzzifier::CentreOfSets => centroid_of_term(output, term, is_complement)?,
                 _ => [upper, lower]
                     .map(|bound| self.value(output, bound, grades[0].midpoint(grades[1]))),
             };
-            Some(Slice::new(ends, grades))
+            let value = one.min(other)..=one.max(other);
+            Some(Consequent { term, value, weight: grades[1]..=grades[0] })
         };
-        sets.into_iter().filter(|(_, [upper, _])| *upper > 0.0).filter_map(slice).collect()
+        sets.into_iter().filter(|(_, [upper, _])| *upper > 0.0).filter_map(consequent).collect()
     }
 
     /// The value of a Sugeno or a Tsukamoto consequent.
