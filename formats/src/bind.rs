@@ -14,6 +14,7 @@ use sidestep_steer::{Bindings, Effect, Quantity, Scale, Wedge};
 use toml::Spanned;
 
 use self::unit::Units;
+pub use self::unit::unit_names;
 use crate::error::{Result, listed, shortened};
 use crate::text::{Text, same_name};
 

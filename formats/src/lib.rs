@@ -33,7 +33,7 @@ mod upload;
 #[cfg(feature = "all")]
 mod world;
 
-pub use bind::read_bindings;
+pub use bind::{read_bindings, unit_names};
 pub use error::FormatError;
 pub use files::{OutputFile, open as open_input};
 pub use robot::{ROBOT_PRESETS, read_robot};

@@ -1,5 +1,7 @@
 //! The units that a bind file may name.
 
+use sidestep_steer::{Bindings, Effect, Quantity, Scale};
+
 /// The name of each unit of one kind, and its size in SI.
 pub(super) type Units = &'static [(&'static str, f64)];
 
@@ -11,3 +13,31 @@ pub(super) const DISTANCE: Units = &[("m", 1.0), ("cm", 0.01), ("mm", 0.001), ("
 pub(super) const ANGLE: Units = &[("rad", 1.0), ("deg", DEGREE)];
 pub(super) const SPEED: Units = &[("m/s", 1.0), ("cm/s", 0.01), ("mm/s", 0.001)];
 pub(super) const TURN_RATE: Units = &[("rad/s", 1.0), ("deg/s", DEGREE)];
+
+/// The unit of each input and of each output. It is empty for a share of 1, and for a variable that
+/// is shifted, or is scaled to no unit that has a name.
+pub fn unit_names(bindings: &Bindings) -> [Vec<&'static str>; 2] {
+    let name = |units: Units, size: f32, offset: f32| {
+        let fits = |known: f64| offset == 0.0 && (f64::from(size.abs()) / known - 1.0).abs() < 1e-4;
+        units.iter().find(|&&(_, known)| fits(known)).map_or("", |&(name, _)| name)
+    };
+    let input = |&(quantity, Scale { factor, offset }): &(Quantity, Scale)| {
+        let units = match quantity {
+            Quantity::Direction | Quantity::NearestBearing(_) | Quantity::GoalBearing => ANGLE,
+            Quantity::Range | Quantity::Nearest(_) | Quantity::GoalDistance => DISTANCE,
+            Quantity::Constant => NONE,
+        };
+        name(units, factor.recip(), offset)
+    };
+    let output = |&(effect, Scale { factor, offset }): &(Effect, Scale)| {
+        let units = match effect {
+            Effect::Deviation => ANGLE,
+            Effect::Speed | Effect::Pull => SHARE,
+            Effect::ForwardSpeed | Effect::LeftWheel | Effect::RightWheel => SPEED,
+            Effect::TurnRate => TURN_RATE,
+            Effect::Go | Effect::Nothing => NONE,
+        };
+        name(units, factor, offset)
+    };
+    [bindings.inputs().iter().map(input).collect(), bindings.outputs().iter().map(output).collect()]
+}
