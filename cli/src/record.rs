@@ -1,11 +1,12 @@
 //! What a drive leaves behind: its trace, its picture and its summary.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use sidestep_formats::{OutputFile, Picture, Waypoint};
-use sidestep_protocol::{Footprint, Source};
+use sidestep_protocol::{Footprint, Source, State};
 use sidestep_sim::{Outcome, Sample, Summary};
 use sidestep_world::Course;
 
@@ -54,6 +55,7 @@ pub struct Recorder {
     trail: Vec<Waypoint>,
     /// The drive's name in a benchmark.
     name: Option<String>,
+    has_lost_robot: bool,
 }
 
 impl Recorder {
@@ -69,12 +71,18 @@ impl Recorder {
             picture,
             trail: Vec::new(),
             name: None,
+            has_lost_robot: false,
         })
     }
 
     /// Makes this one drive of many, which is drawn only if it fails, and under its name.
     pub fn of_benchmark(self, name: String) -> Self {
         Self { name: Some(name), ..self }
+    }
+
+    /// Notes that the drive ended because its robot was no longer heard.
+    pub fn note_lost_robot(&mut self) {
+        self.has_lost_robot = true;
     }
 
     pub fn add(&mut self, sample: &Sample) {
@@ -100,12 +108,16 @@ impl Recorder {
         summary: &Summary,
     ) -> Result<Report> {
         self.trace?.map_or(Ok(()), Trace::finish)?;
-        let mut report = Report::new(course, summary);
+        let course = &match summary.new_goal {
+            Some(goal) => Cow::Owned(Course { goal: goal.point(), ..course.clone() }),
+            None => Cow::Borrowed(course),
+        };
+        let mut report = Report::new(course, summary, self.has_lost_robot);
         if let Some(path) = self.picture {
             if self.name.is_some() && report.aim == Aim::Met {
                 return remove_stale(&path).map(|()| report);
             }
-            let ending = report.text.lines().next().unwrap_or_default();
+            let ending = report.headline();
             let caption = &self.name.map_or(ending.into(), |name| format!("{name}: {ending}"));
             let collided = summary.outcome == Outcome::Collided;
             let picture = Picture { caption, course, footprint, trail: &self.trail, collided };
@@ -126,9 +138,8 @@ pub struct Report {
 }
 
 impl Report {
-    fn new(course: &Course, summary: &Summary) -> Self {
+    fn new(course: &Course, summary: &Summary, has_lost_robot: bool) -> Self {
         let Summary {
-            outcome,
             moving_towards,
             state,
             time_s,
@@ -139,21 +150,11 @@ impl Report {
             onboard_ticks,
             guarded_ticks,
             unfired_ticks,
+            ..
         } = *summary;
-        let wandered = outcome == Outcome::Timeout && course.goal.is_none();
-        let ending = match outcome {
-            Outcome::Timeout if wandered => "Wandered for".into(),
-            Outcome::Reached => "Reached the goal in".into(),
-            Outcome::Collided if moving_towards => "Collided after".into(),
-            Outcome::Collided => "Was run into after".into(),
-            Outcome::Timeout => "Ran out of time after".into(),
-            Outcome::Stopped => format!(
-                "Came to rest ({}) after",
-                state.to_string().trim_start_matches("stopped: ")
-            ),
-        };
+        let Ending { outcome, words, is_met } = Ending::new(course, summary, has_lost_robot);
         let text = format!(
-            "{ending} {time_s:.1} s and {path_m:.1} m.\n  \
+            "{words} {time_s:.1} s and {path_m:.1} m.\n  \
              closest    {min_clearance_m:.2} m from an obstacle\n  \
              top speed  {top_speed:.2} m/s\n  \
              ticks      {host_ticks} steered by the host, {onboard_ticks} on board; \
@@ -161,7 +162,7 @@ impl Report {
             unfired_note(unfired_ticks as usize)
         );
         let json = json!({
-            "outcome": outcome.to_string(),
+            "outcome": outcome,
             "moving_towards": moving_towards,
             "time_s": rounded(time_s),
             "path_m": rounded(path_m),
@@ -173,17 +174,66 @@ impl Report {
             "unfired_ticks": unfired_ticks,
             "state": state.to_string(),
         });
-        Self {
-            json,
-            text,
-            aim: Aim::met_if(wandered || outcome == Outcome::Reached),
-            failure: None,
-        }
+        Self { json, text, aim: Aim::met_if(is_met), failure: None }
+    }
+
+    /// The first line, which says how it ended.
+    pub fn headline(&self) -> &str {
+        self.text.lines().next().unwrap_or_default()
     }
 
     /// Adds a field, and a line for it.
     pub fn add(&mut self, name: &str, value: impl ToString) {
         self.text += &format!("  {name:<10} {}\n", value.to_string());
         self.json[name] = value.to_string().into();
+    }
+}
+
+/// How a drive ended, for people and for scripts.
+struct Ending {
+    outcome: String,
+    /// What comes before the drive's time and distance.
+    words: String,
+    is_met: bool,
+}
+
+impl Ending {
+    fn new(course: &Course, summary: &Summary, has_lost_robot: bool) -> Self {
+        let (wanders, judged) = (course.goal.is_none(), summary.outcome.to_string());
+        let ending = |outcome: &str, words: &str, is_met| Self {
+            outcome: outcome.into(),
+            words: words.into(),
+            is_met,
+        };
+        match (summary.outcome, summary.state) {
+            _ if has_lost_robot => ending("lost", "Lost the link to the robot after", false),
+            (Outcome::Reached, _) if course.judging.is_open_ended => {
+                ending(&judged, "Reached the goal, and ended there after", true)
+            }
+            (Outcome::Reached, _) => ending(&judged, "Reached the goal in", true),
+            (Outcome::Collided, _) if summary.moving_towards => {
+                ending(&judged, "Collided after", false)
+            }
+            (Outcome::Collided, _) => ending(&judged, "Was run into after", false),
+            (Outcome::Timeout, _) if wanders => ending(&judged, "Wandered for", true),
+            (Outcome::Timeout, _) => ending(&judged, "Ran out of time after", false),
+            // Nothing else ends a drive that is still under way.
+            (Outcome::Stopped, State::Driving | State::Spinning) => ending(
+                "interrupted",
+                "Interrupted while driving, after",
+                wanders && course.judging.is_open_ended,
+            ),
+            (Outcome::Stopped, State::Arrived) => ending(
+                &judged,
+                "Came to rest (arrived by odometry, but not at the goal) after",
+                false,
+            ),
+            (Outcome::Stopped, state) => {
+                let state = state.to_string();
+                let words =
+                    format!("Came to rest ({}) after", state.trim_start_matches("stopped: "));
+                ending(&judged, &words, false)
+            }
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! A drive, drawn from above as SVG.
 
 use sidestep_robot::{Footprint, Point, Pose};
-use sidestep_world::{Course, Grid, World};
+use sidestep_world::{Course, Excerpt, Grid, Mover, World};
 use svg::node::element::{Circle, Group, Line, Path, Polygon, Polyline, Rectangle, Text};
 use svg::{Document, Node};
 
@@ -14,6 +14,9 @@ const LEAST_WIDTH: f32 = 640.0;
 const LETTER: f32 = 8.5;
 /// A map is shown only this far round the drive.
 const MAP_MARGIN_M: f32 = 4.0;
+/// More of a map's cells a side, or of a mover's corners, would be finer than the pixels.
+const MAX_CELLS: usize = 1024;
+const MAX_MOVER_CORNERS: usize = 1024;
 
 const OBSTACLE: &str = "#4b5563";
 const MOVER: &str = "#a78bfa";
@@ -76,7 +79,8 @@ fn disc(centre: Point, radius_m: f32) -> Circle {
 impl Picture<'_> {
     /// The SVG document.
     pub fn to_svg(&self) -> String {
-        let (low, high) = self.extent();
+        let Excerpt { world, is_partial } = self.excerpt();
+        let (low, high) = self.extent(&world);
         let size = high - low;
         let scale = (BOX.x / size.x).min(BOX.y / size.y);
         let caption_width = LETTER * self.caption.chars().count() as f32;
@@ -87,9 +91,8 @@ impl Picture<'_> {
         let pixel_m = 1.0 / scale;
         let mut plan = Group::new()
             .set("transform", format!("scale({scale} -{scale}) translate({} {})", -low.x, -high.y));
-        let end_s = self.trail.last().map_or(0.0, |last| last.time_s);
-        plan.append(obstacles(&self.course.world, end_s, pixel_m));
-        if let Some(grid) = &self.course.world.grid {
+        plan.append(obstacles(&world, self.end_s(), pixel_m));
+        if let Some(grid) = &world.grid {
             plan.append(map(grid, low, high));
         }
         if let Some(goal) = self.course.goal {
@@ -124,33 +127,48 @@ impl Picture<'_> {
             )
             .add(plan)
             .add(
-                legend(&self.course.world, scale, width)
+                legend(&world, is_partial && world.grid.is_none(), scale, width)
                     .set("transform", format!("translate(0 {})", height - MARGIN)),
             )
             .to_string()
     }
 
-    /// The corners of the ground to show.
-    fn extent(&self) -> (Point, Point) {
-        let (course, world) = (self.course, &self.course.world);
+    fn end_s(&self) -> f64 {
+        self.trail.last().map_or(0.0, |last| last.time_s)
+    }
+
+    /// The start, the goal and the trail.
+    fn places(&self) -> impl Iterator<Item = Point> {
+        let trail = self.trail.iter().map(|at| at.pose.position());
+        [self.course.start.position()].into_iter().chain(self.course.goal).chain(trail)
+    }
+
+    /// As much of the world as the picture can hold, with its movers.
+    fn excerpt(&self) -> Excerpt {
+        let (whole, mut places) = (&self.course.world, self.places().collect::<Vec<_>>());
+        let end = *places.last().expect("there is a start");
+        if whole.grid.is_some() {
+            places = corners(self.extent(whole)).into();
+        }
+        let mut excerpt = whole.excerpt(&places, MAX_CELLS);
+        excerpt.world.movers = whole.drawn_movers(end, self.end_s()).into_iter().cloned().collect();
+        excerpt
+    }
+
+    /// The corners of the ground to show of `world`.
+    fn extent(&self, world: &World) -> (Point, Point) {
         let room_m = if world.grid.is_some() {
             MAP_MARGIN_M
         } else {
-            self.footprint.turning_radius().max(course.judging.goal_radius_m)
+            self.footprint.turning_radius().max(self.course.judging.goal_radius_m)
         };
-        let places = self
-            .trail
-            .iter()
-            .map(|at| at.pose.position())
-            .chain([course.start.position()])
-            .chain(course.goal);
         let shapes = world
             .bounds()
             .filter(|_| world.grid.is_none())
             .into_iter()
             .flat_map(|(low, high)| [low, high]);
         let around =
-            places.flat_map(|place| [-room_m, room_m].map(|by| place + Point::new(by, by)));
+            self.places().flat_map(|place| [-room_m, room_m].map(|by| place + Point::new(by, by)));
         let (low, high) = Point::bounds(around.chain(shapes)).expect("there is a start");
         let border = Point::new(1.0, 1.0) * (0.01 * (high - low).norm());
         (low - border, high + border)
@@ -223,19 +241,23 @@ fn obstacles(world: &World, time_s: f64, pixel_m: f32) -> Group {
                 .set("stroke-width", if polygon.0.len() == 2 { 3.0 * pixel_m } else { 0.0 }),
         );
     }
-    for mover in &world.movers {
-        let path =
-            Polygon::new().set("points", points(mover.path.iter().copied())).set("fill", "none");
+    for mover @ Mover { path, .. } in &world.movers {
+        let corners = path.iter().copied().step_by(path.len().div_ceil(MAX_MOVER_CORNERS));
+        let path = Polygon::new().set("points", points(corners)).set("fill", "none");
         group.append(path.set("stroke", MOVER).set("stroke-width", pixel_m));
         group.append(disc(mover.at(time_s).centre, mover.radius_m).set("fill", MOVER));
     }
     group
 }
 
+fn corners((low, high): (Point, Point)) -> [Point; 4] {
+    [low, Point::new(low.x, high.y), high, Point::new(high.x, low.y)]
+}
+
 /// One rectangle for each stretch of solid cells in a row, over the ground from `low` to `high`.
 fn map(grid: &Grid, low: Point, high: Point) -> Path {
-    let corners = [low, Point::new(low.x, high.y), high, Point::new(high.x, low.y)];
-    let cells = corners.map(|corner| grid.origin.frame().to_inner(corner) * (1.0 / grid.cell_m));
+    let cells = corners((low, high))
+        .map(|corner| grid.origin.frame().to_inner(corner) * (1.0 / grid.cell_m));
     let (first, last) = Point::bounds(cells).expect("there are corners");
     let span = |from: f32, to: f32, count: usize| {
         (from as usize).min(count)..(to.ceil() as usize).min(count)
@@ -259,7 +281,7 @@ fn map(grid: &Grid, low: Point, high: Point) -> Path {
 }
 
 /// The key, and a bar of a round length at `scale` pixels a metre.
-fn legend(world: &World, scale: f32, width: f32) -> Group {
+fn legend(world: &World, lacks_shapes: bool, scale: f32, width: f32) -> Group {
     let mut group = Group::new();
     let mut x = MARGIN;
     let always =
@@ -271,6 +293,10 @@ fn legend(world: &World, scale: f32, width: f32) -> Group {
             .append(Circle::new().set("cx", x + 5.0).set("cy", -4).set("r", 5).set("fill", colour));
         group.append(Text::new(meaning).set("x", x + 15.0));
         x += 28.0 + 6.8 * meaning.len() as f32;
+    }
+    if lacks_shapes {
+        let note = Text::new("Only the obstacles nearest to the drive are drawn.");
+        group.append(note.set("x", MARGIN).set("y", 17));
     }
     let decade = 10_f32.powf((80.0 / scale).log10().floor());
     let bar_m = [5.0, 2.0, 1.0]

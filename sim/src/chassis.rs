@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use sidestep_protocol::{Pose, Reading, Robot, Source, State, StopCause, Twist, Wheels};
+use sidestep_steer::StepSum;
 use sidestep_world::Course;
 
 use crate::plant::wiring;
@@ -27,6 +28,7 @@ pub trait Coupling {
 pub struct Chassis<'a> {
     rig: Rig<'a>,
     odometry: Pose,
+    steps: StepSum,
     /// The last command, and when it came.
     command: Option<(Twist, u64)>,
 }
@@ -41,7 +43,7 @@ impl<'a> Chassis<'a> {
     ) -> Result<Self, DevicesError> {
         DevicesError::check(&conditions)?;
         let rig = Rig::new(course, robot, conditions, seed);
-        Ok(Self { rig, odometry: course.start, command: None })
+        Ok(Self { rig, odometry: course.start, steps: StepSum::default(), command: None })
     }
 
     /// Runs by the wall clock, or as near as the machine allows, until `watch` breaks.
@@ -67,8 +69,8 @@ impl<'a> Chassis<'a> {
         let (fault, rig) = (self.rig.fault(), &mut self.rig);
         let as_twist = |at| wiring(rig.robot).1.to_wheels(at).to_twist(rig.robot.base.track_m);
         let [travel, twist] = rig.plant.read_encoders(fault).map(as_twist);
-        self.odometry = self.odometry.then(travel.arc(1.0));
-        let sightings = rig.sensors.sense(&rig.course.world, rig.plant.pose, rig.now_ms);
+        self.odometry = self.steps.then(self.odometry, travel.arc(1.0));
+        let sightings = rig.sensors.sense(&rig.vicinity.world, rig.plant.pose, rig.now_ms);
         coupling.sense(Duration::from_millis(rig.now_ms), sightings, self.odometry, twist);
     }
 

@@ -1,10 +1,10 @@
 //! Watches the true state of a drive, and says how it went.
 
-use sidestep_protocol::{Footprint, Pose, Reading, Source, State, Twist};
-use sidestep_world::{Course, Outcome};
+use sidestep_protocol::{Footprint, Goal, Pose, Reading, Source, State, Twist};
+use sidestep_world::{AIM, Course, Outcome, World};
 
 /// Clearance is not measured beyond this.
-const FARTHEST_M: f32 = 10.0;
+pub(crate) const MAX_CLEARANCE_M: f32 = 10.0;
 
 /// The figures of a drive.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,6 +15,8 @@ pub struct Summary {
     pub moving_towards: bool,
     /// The controller's last state.
     pub state: State,
+    /// The goal that took the place of an open-ended course's own, in the world's frame.
+    pub new_goal: Option<Goal>,
     /// The time on the course's clock.
     pub time_s: f32,
     /// The distance driven in that time.
@@ -39,9 +41,10 @@ impl Default for Summary {
             outcome: Outcome::Stopped,
             moving_towards: false,
             state: State::default(),
+            new_goal: None,
             time_s: 0.0,
             path_m: 0.0,
-            min_clearance_m: FARTHEST_M,
+            min_clearance_m: MAX_CLEARANCE_M,
             top_speed: 0.0,
             host_ticks: 0,
             onboard_ticks: 0,
@@ -82,6 +85,8 @@ pub(crate) struct Judge {
     pub summary: Summary,
     pub armed_s: Option<f64>,
     clock_started_s: Option<f64>,
+    /// The goal that the controller last had, in its odometry frame.
+    last_goal: Option<Goal>,
 }
 
 impl Judge {
@@ -92,39 +97,58 @@ impl Judge {
         }
     }
 
-    /// Looks at the body after it has moved from `from` to `to`.
+    /// Notes a new goal in the `reading` of a robot that is truly at `pose`.
+    pub fn watch_goal(&mut self, course: &Course, reading: &Reading, pose: Pose) {
+        // A controller that is starting again has no goal for a while.
+        if !course.judging.is_open_ended || reading.goal == Goal::None {
+            return;
+        }
+        if self.last_goal.replace(reading.goal).is_some_and(|last| last != reading.goal) {
+            let mut goal = reading.goal;
+            if let Goal::Reach { point, .. } = &mut goal {
+                *point = pose.frame().to_outer(reading.pose.frame().to_inner(*point));
+            }
+            self.summary.new_goal = Some(goal);
+        }
+    }
+
+    /// Looks at the body after it has moved from `from` to `to`. `nearby` is the part of the
+    /// course's world that is around it.
     pub fn watch_body(
         &mut self,
-        course: &Course,
+        (course, nearby): (&Course, &World),
         footprint: Footprint,
         [from, to]: [Pose; 2],
         twist: Twist,
         now_s: f64,
     ) {
         let (summary, judging) = (&mut self.summary, course.judging);
-        summary.min_clearance_m =
-            course.world.clearance(footprint, to, now_s, summary.min_clearance_m);
+        summary.min_clearance_m = nearby.clearance(footprint, to, now_s, summary.min_clearance_m);
         summary.top_speed = summary.top_speed.max(twist.v.abs());
-        if summary.outcome == Outcome::Stopped
-            && let Some(armed_s) = self.armed_s
-        {
+        let is_under_way = summary.outcome == Outcome::Stopped
+            || judging.is_open_ended && summary.outcome == Outcome::Reached;
+        if is_under_way && let Some(armed_s) = self.armed_s {
             if (to.position() - course.start.position()).norm() >= judging.clock_after_m {
                 self.clock_started_s.get_or_insert(now_s);
             }
             summary.time_s = (now_s - self.clock_started_s.unwrap_or(armed_s)) as f32;
             summary.path_m += (to.position() - from.position()).norm();
-            if summary.time_s >= judging.timeout_s {
-                summary.outcome = Outcome::Timeout;
-            } else if course
-                .goal
-                .is_some_and(|goal| (goal - to.position()).norm() <= judging.goal_radius_m)
-            {
-                summary.outcome = Outcome::Reached;
-            }
+            let goal = match summary.new_goal {
+                None => course.goal.map(|point| (point, judging.goal_radius_m)),
+                Some(Goal::Reach { point, within_m }) => Some((point, within_m / AIM)),
+                Some(_) => None,
+            };
+            let is_there =
+                goal.is_some_and(|(at, radius_m)| (at - to.position()).norm() <= radius_m);
+            summary.outcome = match (is_there, summary.time_s >= judging.timeout_s) {
+                (true, is_late) if !is_late || judging.is_open_ended => Outcome::Reached,
+                (_, true) => Outcome::Timeout,
+                _ => Outcome::Stopped,
+            };
         }
         if summary.min_clearance_m == 0.0 && summary.outcome != Outcome::Collided {
             summary.outcome = Outcome::Collided;
-            summary.moving_towards = course.world.is_run_into(footprint, to, twist, now_s);
+            summary.moving_towards = nearby.is_run_into(footprint, to, twist, now_s);
         }
     }
 }

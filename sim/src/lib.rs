@@ -21,6 +21,7 @@ mod real_time;
 mod rig;
 mod sensors;
 mod simulation;
+mod vicinity;
 mod wire;
 
 pub use board::{Board, BoardError, Inputs, LocalBoard, Outputs, Start};

@@ -7,10 +7,12 @@ use crate::conditions::Chance;
 use crate::judge::Judge;
 use crate::plant::Plant;
 use crate::sensors::Sensors;
+use crate::vicinity::Vicinity;
 use crate::{Conditions, Fault};
 
 pub(crate) struct Rig<'a> {
     pub course: &'a Course,
+    pub vicinity: Vicinity,
     pub robot: &'a Robot,
     pub conditions: Conditions,
     pub plant: Plant,
@@ -26,6 +28,7 @@ impl<'a> Rig<'a> {
     pub fn new(course: &'a Course, robot: &'a Robot, conditions: Conditions, seed: u64) -> Self {
         Self {
             course,
+            vicinity: Vicinity::new(&course.world, robot, course.start.position()),
             robot,
             conditions,
             plant: Plant::new(robot, course.start, &conditions, Chance::Drift.rng(seed)),
@@ -56,12 +59,14 @@ impl<'a> Rig<'a> {
         let step_ms = f64::from(span_ms) / f64::from(steps);
         for step in 0..steps {
             let start_ms = self.now_ms as f64 + f64::from(step) * step_ms;
-            let (from, world) = (self.plant.pose, &self.course.world);
+            let from = self.plant.pose;
+            self.vicinity.follow(&self.course.world, from.position());
+            let world = &self.vicinity.world;
             self.plant.advance(step_s);
             let (to, twist, end_ms) = (self.plant.pose, self.plant.twist, start_ms + step_ms);
             self.sensors.sweep(world, (from, twist), start_ms..end_ms, &mut watch);
             self.judge.watch_body(
-                self.course,
+                (self.course, world),
                 self.robot.footprint,
                 [from, to],
                 twist,

@@ -122,6 +122,7 @@ impl<'a> Simulation<'a> {
         let sample =
             Sample { time_s: rig.time_s(), pose: rig.plant.pose, twist: rig.plant.twist, reading };
         rig.judge.watch_tick(&reading, sample.time_s);
+        rig.judge.watch_goal(rig.course, &reading, sample.pose);
         rig.advance(self.tick_ms, reading.state == State::Driving, |_, _| {});
         Ok(sample)
     }
@@ -130,7 +131,7 @@ impl<'a> Simulation<'a> {
         let (fault, rig) = (self.rig.fault(), &mut self.rig);
         let [travelled_m, speeds] =
             rig.plant.read_encoders(fault).map(|at| self.wiring.1.to_wheels(at));
-        let sightings = rig.sensors.sense(&rig.course.world, rig.plant.pose, rig.now_ms);
+        let sightings = rig.sensors.sense(&rig.vicinity.world, rig.plant.pose, rig.now_ms);
         if self.boots_at_ms.is_some() {
             self.delivered.clear();
             return Ok(Outputs::default());

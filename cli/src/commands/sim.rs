@@ -126,7 +126,7 @@ impl Watcher {
         let is_over = match summary.verdict() {
             Some(Outcome::Collided) => true,
             Some(Outcome::Reached) => !self.stay && resting_ms >= LINGER_MS,
-            verdict => !self.stay && verdict.is_some(),
+            verdict => verdict.is_some(),
         };
         if is_over || (self.interrupted)() {
             ControlFlow::Break(summary)
@@ -138,7 +138,10 @@ impl Watcher {
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let (robot, conditions) = args.robot.load()?;
-    let course = args.course.load(&robot, common.seed)?;
+    let mut course = args.course.load(&robot, common.seed)?;
+    if args.stay {
+        (course.judging.is_open_ended, course.judging.timeout_s) = (true, f32::INFINITY);
+    }
     let simulate = match (args.devices, args.ros2) {
         (true, _) => as_devices,
         (_, true) => as_ros2,

@@ -25,8 +25,13 @@ fn scene(
     goal: Point,
     path_length_m: Option<f32>,
 ) -> Scene {
-    let judging =
-        Judging { goal_radius_m: 1.0, timeout_s: 100.0, clock_after_m: 0.1, path_length_m };
+    let judging = Judging {
+        goal_radius_m: 1.0,
+        timeout_s: 100.0,
+        clock_after_m: 0.1,
+        path_length_m,
+        ..Judging::default()
+    };
     Scene {
         id,
         world: World { circles, ..World::default() },
@@ -131,7 +136,8 @@ fn cylinder<'a>(shape: Node<'a, 'a>) -> std::result::Result<Circle, (Node<'a, 'a
     };
     // The collision, the link and the model may each have a pose within the next.
     let mut centre = Point::default();
-    for pose in shape.ancestors().flat_map(|node| children(node, "pose")) {
+    let holders = shape.ancestors().take_while(|node| !node.has_tag_name("world"));
+    for pose in holders.flat_map(|node| children(node, "pose")) {
         let &[x, y, _, _, _, yaw] = numbers(pose)?.as_slice() else {
             return Err((pose, "a <pose> has six numbers".into()));
         };

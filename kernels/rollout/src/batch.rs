@@ -1,9 +1,11 @@
 //! Every rule base of a set, on every trial of another.
 
+use std::borrow::Cow;
+
 use rayon::prelude::*;
 use sidestep_fuzzy::{Backend, Compiled, DeviceError, Engine, Program, RuleBase};
-use sidestep_robot::{Pose, Robot};
-use sidestep_steer::{Bindings, reach_m};
+use sidestep_robot::{Point, Pose, Robot};
+use sidestep_steer::{Bindings, StepSum, reach_m};
 use sidestep_world::{Course, Outcome};
 
 use crate::Flaws;
@@ -75,10 +77,19 @@ impl Entrant {
 /// One robot and its courses, ready on one back end.
 pub struct Batch<'a> {
     robot: &'a Robot,
-    courses: &'a [Course],
+    courses: Cow<'a, [Course]>,
+    /// Where the origin of each of those lies in the course that it was made from.
+    origins: Vec<Point>,
     backend: Backend,
     #[cfg(feature = "cuda")]
     cuda: Option<crate::cuda::Cuda>,
+}
+
+/// A batch adds up its steps plainly, so a course that starts far out is driven about its start.
+fn local_origin(course: &Course) -> Point {
+    let start = course.start.position();
+    let is_far = start.x.abs().max(start.y.abs()) >= StepSum::MAX_PLAIN_M;
+    if is_far { start } else { Point::default() }
 }
 
 impl<'a> Batch<'a> {
@@ -88,14 +99,22 @@ impl<'a> Batch<'a> {
         courses: &'a [Course],
         backend: Backend,
     ) -> Result<Self, DeviceError> {
+        let origins: Vec<Point> = courses.iter().map(local_origin).collect();
+        let mut courses = Cow::from(courses);
+        if origins.iter().any(|&origin| origin != Point::default()) {
+            let moved =
+                |(course, &origin): (&Course, &Point)| course.clone().translated(origin * -1.0);
+            courses = courses.iter().zip(&origins).map(moved).collect();
+        }
         Ok(Self {
             robot,
-            courses,
+            origins,
             backend,
             #[cfg(feature = "cuda")]
             cuda: (backend == Backend::Cuda)
-                .then(|| crate::cuda::Cuda::new(courses))
+                .then(|| crate::cuda::Cuda::new(&courses))
                 .transpose()?,
+            courses,
         })
     }
 
@@ -111,6 +130,20 @@ impl<'a> Batch<'a> {
         trials: &[Trial],
     ) -> Result<Vec<Report>, DeviceError> {
         assert!(trials.iter().all(|trial| (trial.course as usize) < self.courses.len()));
+        let mut reports = self.drive_all(entrants, bindings, trials)?;
+        for (Report { pose, .. }, trial) in reports.iter_mut().zip(trials.iter().cycle()) {
+            let origin = self.origins[trial.course as usize];
+            (pose.x, pose.y) = (pose.x + origin.x, pose.y + origin.y);
+        }
+        Ok(reports)
+    }
+
+    fn drive_all(
+        &mut self,
+        entrants: &[Entrant],
+        bindings: &Bindings,
+        trials: &[Trial],
+    ) -> Result<Vec<Report>, DeviceError> {
         let programs: Vec<Program> = entrants.iter().map(Entrant::program).collect();
         let heed = Heed {
             rules_m: programs.iter().map(|program| reach_m(program, bindings)).fold(0.0, f32::max),
@@ -120,7 +153,7 @@ impl<'a> Batch<'a> {
         if let Some(cuda) = &mut self.cuda {
             return cuda.run(self.robot, heed, &programs, bindings, trials);
         }
-        let (robot, courses, backend) = (self.robot, self.courses, self.backend);
+        let (robot, courses, backend) = (self.robot, &*self.courses, self.backend);
         let drive = |index: usize| {
             let (which, trial) = (index / trials.len(), &trials[index % trials.len()]);
             let (program, engine) =

@@ -268,3 +268,14 @@ fn gpu_drives_that_take_the_place_of_others_give_the_same_bits() {
     let (cpu, cuda) = (run(Backend::Cpu, &trials[..21]), run(Backend::Cuda, &trials));
     assert!(cuda.len() == trials.len() && cuda.iter().zip(cpu.iter().cycle()).all(|(a, b)| a == b));
 }
+
+#[test]
+fn a_course_far_from_the_origin_is_driven_as_it_is_near_it() {
+    let (robot, by) = (robot("burger"), Point::new(9000.0, -9000.0));
+    let near = default_scene().into_course(robot.footprint, false, 0).unwrap();
+    let courses = [near.clone().translated(by), near];
+    let reports = drive(&robot, &courses, (&[default_rules()], &bindings()), 200.0, Backend::Cpu);
+    let [far, near] = [reports[0], reports[1]];
+    assert_eq!([far.outcome, near.outcome], [Outcome::Reached; 2]);
+    assert!((far.pose.position() - by - near.pose.position()).norm() < 0.3, "{far:?} {near:?}");
+}

@@ -27,11 +27,21 @@ pub struct Judging {
     pub clock_after_m: f32,
     /// The length of a good route, which a score needs.
     pub path_length_m: Option<f32>,
+    /// Whether the drive goes on past its goal, as when a person gives it more. It is then judged
+    /// as a whole, and by the goal that it has when it ends.
+    #[serde(skip)]
+    pub is_open_ended: bool,
 }
 
 impl Default for Judging {
     fn default() -> Self {
-        Self { goal_radius_m: 0.5, timeout_s: 100.0, clock_after_m: 0.0, path_length_m: None }
+        Self {
+            goal_radius_m: 0.5,
+            timeout_s: 100.0,
+            clock_after_m: 0.0,
+            path_length_m: None,
+            is_open_ended: false,
+        }
     }
 }
 
@@ -132,6 +142,22 @@ impl Scene {
     }
 }
 
+impl Course {
+    /// The same course, with everything moved `by` so much.
+    pub fn translated(mut self, by: Point) -> Self {
+        let World { circles, polygons, movers, grid } = &mut self.world;
+        let points = (circles.iter_mut().map(|circle| &mut circle.centre))
+            .chain(polygons.iter_mut().flat_map(|polygon| &mut polygon.0))
+            .chain(movers.iter_mut().flat_map(|mover| &mut mover.path))
+            .chain(&mut self.goal);
+        points.for_each(|point| *point = *point + by);
+        for pose in grid.iter_mut().map(|grid| &mut grid.origin).chain([&mut self.start]) {
+            (pose.x, pose.y) = (pose.x + by.x, pose.y + by.y);
+        }
+        self
+    }
+}
+
 /// Whether the goal and the whole rim of its circle are inside obstacles.
 fn is_buried(world: &World, goal: Point, radius_m: f32) -> bool {
     let rim = (0..32).map(|step| goal + Point::toward(step as f32 * PI / 16.0) * radius_m);
@@ -155,6 +181,7 @@ fn random_goal(
     radius_m: f32,
     rng: &mut ChaCha8Rng,
 ) -> Option<(Point, f32)> {
+    let world = world.around(start, (ROUTE_LENGTH + 2.0 * ROUTE_CLEARANCE) * radius_m);
     let places = world.reachable(start, ROUTE_CLEARANCE * radius_m);
     let places: Vec<_> =
         places.take_while(|&(_, length_m)| length_m <= ROUTE_LENGTH * radius_m).collect();

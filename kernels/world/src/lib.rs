@@ -7,6 +7,7 @@ mod cast;
 mod contact;
 mod course;
 mod crowd;
+mod excerpt;
 mod generate;
 mod grid;
 mod lattice;
@@ -19,6 +20,7 @@ pub mod twin;
 
 pub use cast::{Fan, Hit};
 pub use course::{Course, CourseError, Judging, Scene};
+pub use excerpt::Excerpt;
 pub use generate::{generate, generate_hall, generate_thicket};
 pub use grid::Grid;
 pub use outcome::{AIM, Outcome, physics_steps};

@@ -138,3 +138,52 @@ fn a_scene_with_no_start_or_goal_gets_a_pair_with_a_route_between() {
         Err(CourseError::NoRoute)
     );
 }
+
+/// Posts a metre apart over 200 m square, inside a ring with 4,000 corners.
+fn orchard() -> World {
+    let place = |at: u16| Point::new(f32::from(at % 200), f32::from(at / 200));
+    let circles = (0..40_000).map(|at| Circle { centre: place(at), radius_m: 0.05 }).collect();
+    let corner =
+        |at: u16| Point::new(-300.0, 0.0) + Point::toward(f32::from(at) * TAU / 4e3) * 299.0;
+    World { circles, polygons: vec![Polygon((0..4000).map(corner).collect())], ..World::default() }
+}
+
+#[test]
+fn rays_and_gaps_are_the_same_in_the_part_of_a_world_that_is_around_them() {
+    let (world, mut fan) = (orchard(), Fan::new(-PI, TAU / 720.0, 720, 8.0));
+    for pose in [Pose::new(0.5, 0.4, 1.0), Pose::new(90.5, 70.5, 0.0), Pose::new(-300.0, 0.0, 0.0)]
+    {
+        let part = world.around(pose.position(), 8.0);
+        assert!(part.circles.len() < 400);
+        assert_eq!(fan.cast(&part, pose, 0.0).to_vec(), fan.cast(&world, pose, 0.0));
+        assert_eq!(part.clearance(BOX, pose, 0.0, 7.0), world.clearance(BOX, pose, 0.0, 7.0));
+    }
+}
+
+#[test]
+fn an_excerpt_has_the_shapes_that_are_nearest_to_the_drive() {
+    let (world, ends) = (orchard(), [Point::new(0.5, 0.5), Point::new(199.0, 199.0)]);
+    let Excerpt { world: part, is_partial } = world.excerpt(&ends, 1);
+    assert!(is_partial && part.circles.len() + part.polygons.len() == 20_000);
+    assert!(part.polygons.len() > 100 && part.polygons.iter().all(|wall| wall.0.len() == 2));
+    assert!(
+        ends.iter().all(|&end| part.around(end, 50.0).circles == world.around(end, 50.0).circles)
+    );
+    let small = polygon(&[(0.0, 0.0), (1.0, 0.0), (1.0, 1.0)]);
+    assert_eq!(small.excerpt(&ends, 1), Excerpt { world: small, is_partial: false });
+}
+
+#[test]
+fn an_excerpt_of_a_map_is_a_window_on_it_whose_cells_are_merged_only_to_cover_the_drive() {
+    let world = speckled(&mut ChaCha8Rng::seed_from_u64(3));
+    let frame = world.grid.as_ref().unwrap().origin.frame();
+    let cell =
+        |x: u8, y: u8| frame.to_outer(Point::new(f32::from(x) + 0.5, f32::from(y) + 0.5) * 0.2);
+    let window = world.excerpt(&[cell(30, 20)], 16).world;
+    let merged = world.excerpt(&[cell(0, 0), cell(39, 39)], 16).world;
+    assert_eq!([&window, &merged].map(|it| it.grid.as_ref().unwrap().width), [16, 14]);
+    for place in (23..37).flat_map(|x| (13..27).map(move |y| cell(x, y))) {
+        assert_eq!(window.has_room(place, 0.01), world.has_room(place, 0.01));
+        assert!(world.has_room(place, 0.01) || !merged.has_room(place, 0.01));
+    }
+}

@@ -1,0 +1,39 @@
+//! A cache of the obstacles near a robot, so that a tick costs no more in a large world.
+
+use sidestep_protocol::{Point, Robot, Sensor};
+use sidestep_world::World;
+
+use crate::judge::MAX_CLEARANCE_M;
+
+/// The cache is filled again when the robot is this far from where it was last filled.
+const REFILL_AFTER_M: f32 = 4.0;
+/// Covers a step's movement, and rounding.
+const MARGIN_M: f32 = 1.0;
+
+pub(crate) struct Vicinity {
+    /// All that the sensors and the judge can meet.
+    pub world: World,
+    centre: Point,
+    reach_m: f32,
+}
+
+impl Vicinity {
+    pub fn new(world: &World, robot: &Robot, centre: Point) -> Self {
+        let range_m = match &robot.sensor {
+            Sensor::Lidar(lidar) => lidar.max_range_m,
+            Sensor::Sonars(sonars) => sonars.max_range_m,
+            _ => f32::INFINITY,
+        };
+        let mounts = robot.sensor.mounts().iter().map(|mount| mount.position().norm());
+        let body_m = mounts.fold(robot.footprint.turning_radius(), f32::max);
+        let reach_m = body_m + range_m.max(MAX_CLEARANCE_M) + REFILL_AFTER_M + MARGIN_M;
+        Self { world: world.around(centre, reach_m), centre, reach_m }
+    }
+
+    /// Keeps up with a robot that is now at `place` in `world`.
+    pub fn follow(&mut self, world: &World, place: Point) {
+        if (place - self.centre).norm() > REFILL_AFTER_M {
+            (self.world, self.centre) = (world.around(place, self.reach_m), place);
+        }
+    }
+}
