@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use sidestep_formats::{OutputFile, rules_in_words};
-use sidestep_pilot::{Errand, SteeringRules};
+use sidestep_formats::{OutputFile, rules_in_words, unit_names};
+use sidestep_pilot::{Errand, Method, SteeringRules};
 use sidestep_protocol::Robot;
 use sidestep_view::{Bookmark, Ground, Live, Origin, Reel, Stage};
 
@@ -42,15 +42,16 @@ pub fn announce(live: &Live, hint: &str) {
     writeln!(std::io::stderr(), "Open {}\n{hint}", live.address()).unwrap_or(());
 }
 
-/// A stage with no ground.
+/// A stage with no ground, whose host steers by the sectors.
 pub fn stage(title: &str, origin: Origin, robot: &Robot, rules: Arc<SteeringRules>) -> Stage {
     Stage {
         title: title.into(),
         origin,
         robot: robot.clone(),
+        units: unit_names(rules.parts().1),
         rules,
         phrase: rules_in_words,
-        asks_nearest: false,
+        method: Method::Sectors,
         ground: Ground::default(),
     }
 }
@@ -75,8 +76,7 @@ impl ReportFile {
 
     /// Writes the page under the first line of `report`, and adds it to that.
     pub fn write(self, stage: &Stage, bookmarks: &[Bookmark], report: &mut Report) -> Result<()> {
-        let summary = report.text.lines().next().unwrap_or_default();
-        OutputFile::save(&self.path, self.reel.into_html(stage, summary, bookmarks))?;
+        OutputFile::save(&self.path, self.reel.into_html(stage, report.headline(), bookmarks))?;
         report.add("report", self.path.display());
         Ok(())
     }

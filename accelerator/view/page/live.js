@@ -1,111 +1,178 @@
-// Starts a live view, which polls the server for frames and sends it orders.
+// Starts a live view. It polls the server for news, and shows a robot's state only while that is fresh.
 
 const POLL_MS = 40;
-const RETRY_MS = 1000;
-const SILENT_MS = 1000;
-const REFUSAL_MS = 5000;
-const MOST_FRAMES = 2400;
+const POLL_RETRY_MS = 300;
+const POLL_TIMEOUT_MS = 2000;
+/** A state that may be older than this is withdrawn. That is checked this often. */
+const MAX_AGE_MS = 1500;
+const CHECK_MS = 100;
+const NO_ANSWER = "Sidestep does not answer: it has ended or hung, or the connection has stalled.";
 
-const token = new URLSearchParams(location.search).get("token");
-/** The feed that is shown, the number of its next frame, and when its last came. */
+/**
+ * One robot, from its start until it restarts or disconnects.
+ * @typedef {object} Feed
+ * @property {number} key
+ * @property {number} robot Its number, which orders name.
+ * @property {string} name
+ * @property {string | null} gone Why it has gone, if it has.
+ * @property {number} age_ms The age of its newest frame.
+ *
+ * @typedef {object} News
+ * @property {number} now_ms The server's time.
+ * @property {string | null} ending How the run ended, if it has.
+ * @property {Feed[]} feeds
+ * @property {Stage | null} [stage] That of the feed that was asked for, the first time.
+ * @property {Frame[]} [frames] Its new frames.
+ * @property {number} [next] The number of its next.
+ *
+ * Why the robot's present state is not known.
+ * @typedef {object} Doubt
+ * @property {string} badge
+ * @property {string} text
+ */
+
+/** The last news, when it was asked for, and why the poll after it failed, if that did. */
+const heard = { news: /** @type {News | null} */ (null), askedAt: 0, failure: "" };
+/**
+ * The feed that is shown, and the number of its next frame.
+ * @type {{feed: Feed, next?: number} | null}
+ */
 let shown = null;
+/** @type {Player | null} */
 let player = null;
-/** What is wrong with the link to the robot, and why the last order failed. */
-const notices = { link: "", order: "" };
-let isOrdering = false;
+const orders = new Orders(showStatus);
 
-/** Throws the server's reason if it refuses. Fields with no value are left out. */
-async function ask(path, fields, options) {
-  const query = Object.entries({ token, ...fields }).filter(([, value]) => value != null);
-  const response = await fetch(`${path}?${new URLSearchParams(query)}`, options);
-  if (!response.ok) throw new Error(await response.text());
-  return response;
+/** @param {Feed} feed */
+const robotName = ({ robot, name }) => `robot ${robot} (${name})`;
+
+/** @returns {Doubt | null} */
+function doubt() {
+  const { news, askedAt, failure } = heard;
+  const sinceMs = performance.now() - askedAt;
+  if (news?.ending) return { badge: "ended", text: `Sidestep has ended. ${news.ending}` };
+  if (!news && !failure && sinceMs < MAX_AGE_MS) return { badge: "connecting", text: "Connecting…" };
+  if (!news || failure || sinceMs > MAX_AGE_MS) {
+    const cause = failure || NO_ANSWER;
+    return { badge: "no contact", text: `${cause} The robot's state is unknown, and it may be moving.` };
+  }
+  if (!shown) return { badge: "no robot", text: "No robot is connected yet." };
+  const [{ gone, age_ms }, name] = [shown.feed, robotName(shown.feed)];
+  if (gone) return { badge: "gone", text: `The shown ${name} has gone: ${gone}. Its state is unknown.` };
+  if (age_ms + sinceMs > MAX_AGE_MS) {
+    return { badge: "silent", text: `The shown ${name} is silent. Its state is unknown, and it may be moving.` };
+  }
+  return player ? null : { badge: "loading", text: `Loading ${name}…` };
 }
 
-function notify(kind, text) {
-  notices[kind] = text;
-  const all = `${notices.order} ${notices.link}`.trim();
-  if (byId("notice").textContent !== all) Object.assign(byId("notice"), { textContent: all, hidden: !all });
+const mayMove = () => !doubt() && !orders.waiting && heard.askedAt > orders.settledAt;
+
+function showStatus() {
+  const now = doubt();
+  player?.withdraw(now?.badge ?? null);
+  document.body.classList.toggle("not-live", Boolean(now));
+  document.body.classList.toggle("stale", Boolean(now) && (player?.isFollowing ?? true));
+  setText(byId("summary"), now ? `Not live: ${now.badge}.` : "Live. Click the ground to set a goal. Space or Esc stops.");
+  /** @type {[string, Notice | null][]} */
+  const notices = [["link-notice", now && { text: now.text, colour: "alarm" }], ["order-notice", orders.notice]];
+  for (const [id, notice] of notices) {
+    setText(byId(id), notice?.text ?? "");
+    byId(id).style.borderColor = notice ? COLOUR[notice.colour] : "";
+  }
   for (const id of ["arm", "wander"]) byId(id).disabled = !mayMove();
 }
 
-/** Only one order waits at a time, so the browser always has a connection free for a stop. */
-const mayMove = () => Boolean(player && !notices.link && !isOrdering);
+const stop = () => orders.stop(() => shown?.feed);
 
-async function send(wish, robot, failure) {
-  try {
-    await ask("order", { robot }, { method: "POST", body: JSON.stringify(wish) });
-    notify("order", "");
-  } catch (error) {
-    const text = `${failure}: ${error.message}.`;
-    notify("order", text);
-    setTimeout(() => notices.order === text && notify("order", ""), REFUSAL_MS);
-  }
+/** @param {Parameters<Orders["move"]>[0]} order */
+function move(order) {
+  if (shown && heard.news && mayMove()) orders.move(order, shown.feed, heard.news.now_ms);
 }
 
-async function move(wish) {
-  if (!mayMove()) return;
-  isOrdering = true;
-  await send(wish, shown.robot, "Not done");
-  isOrdering = false;
-}
-
-const stop = () => send("stop", null, "The stop was not confirmed");
-
-/** Sends the robot to a place on the ground, which its odometry may put elsewhere. */
+/**
+ * Sends the robot to a place on the ground, which its odometry may put elsewhere.
+ * @param {Place} place
+ */
 function sendTo(place) {
-  const { pose, odometry } = player.frames.at(-1);
-  const [x, y] = toOuter(odometry, toInner(pose, place));
+  const frame = player?.recent.at(-1);
+  if (!frame) return;
+  const [x, y] = toOuter(frame.odometry, toInner(frame.pose, place));
   move({ goal: { x, y } });
 }
 
+/** @param {Feed} feed */
 function choose(feed) {
   player?.close();
-  [shown, player] = [{ ...feed, next: null, heard: performance.now() }, null];
+  [shown, player] = [{ feed }, null];
+  byId("badges").replaceChildren();
+  setText(byId("title"), robotName(feed));
+  showStatus();
 }
 
-/** Keeps to the same robot through a restart. Another is shown unasked only if it is alone. */
+/**
+ * Keeps to the same robot, through a restart too. Once one is shown, only a person chooses another.
+ * @param {Feed[]} feeds
+ */
 function list(feeds) {
-  const robots = Object.assign(byId("robots"), { hidden: feeds.length < 2 });
-  if (!feeds.some(({ key }) => key === shown?.key)) {
-    const next = feeds.find(({ robot }) => robot === shown?.robot) ?? (!shown || feeds.length === 1 ? feeds[0] : null);
-    if (next) choose(next);
-  }
-  const keys = feeds.map(({ key }) => key).join();
-  if (robots.dataset.keys !== keys) {
-    robots.replaceChildren(...feeds.map(({ key, robot, name }) => make("option", { value: key }, `Robot ${robot}: ${name}`)));
-    Object.assign(robots, { value: shown?.key }).dataset.keys = keys;
-  }
-  robots.onchange = () => choose(feeds[robots.selectedIndex]);
+  const same = feeds.find(({ robot, gone }) => (shown ? robot === shown.feed.robot : !gone));
+  if (same && same.key !== shown?.feed.key) choose(same);
+  if (!shown) return;
+  const feed = (shown.feed = same ?? { ...shown.feed, gone: shown.feed.gone ?? "it is no longer listed" });
+  const listed = same ? feeds : [feed, ...feeds];
+  /** @param {Feed} it */
+  const label = (it) => `Robot ${it.robot}${it.gone ? ", gone" : it.age_ms > MAX_AGE_MS ? ", silent" : ""}: ${it.name}`;
+  const [robots, labels] = [byId("robots"), listed.map(label)];
+  // Replacing the options would close an open list.
+  if (robots.textContent !== labels.join("")) robots.replaceChildren(...labels.map((text) => make("option", {}, text)));
+  if (robots.selectedIndex !== listed.indexOf(feed)) robots.selectedIndex = listed.indexOf(feed);
+  robots.hidden = false;
+  robots.onchange = () => choose(listed[robots.selectedIndex]);
 }
 
+/** @param {News} news */
 function take({ stage, next, frames }) {
-  if (!frames) return notify("link", shown ? "The robot has disconnected." : "No robot is connected yet.");
-  if (stage) player = new Player(stage, { pick: sendTo });
+  if (!shown || !frames) return;
+  if (stage) player = new Player(stage, { pick: sendTo, robot: robotName(shown.feed) });
   shown.next = next;
-  if (frames.length) {
-    shown.heard = performance.now();
-    player.add(frames);
-    player.keep(MOST_FRAMES);
-  }
-  notify("link", performance.now() - shown.heard > SILENT_MS ? "The robot is silent." : "");
+  if (frames.length) player?.add(frames);
 }
 
 async function poll() {
-  const asked = shown;
-  const request = ask("frames", { feed: asked?.key, from: asked?.next });
-  const news = await request.then((response) => response.json()).catch(() => null);
-  setTimeout(poll, news ? POLL_MS : RETRY_MS);
-  if (!news) return notify("link", "Sidestep has ended, or cannot be reached.");
-  if (asked === shown) take(news);
-  list(news.feeds);
+  const [asked, askedAt] = [shown, performance.now()];
+  const answer = await request("frames", { feed: asked?.feed.key, from: asked?.next }, POLL_TIMEOUT_MS);
+  if (answer?.ok) {
+    /** @type {News} */
+    const news = JSON.parse(answer.text);
+    Object.assign(heard, { news, askedAt, failure: "" });
+    if (asked === shown) take(news);
+    list(news.feeds);
+  } else {
+    heard.failure = answer?.text ?? NO_ANSWER;
+  }
+  if (!heard.news?.ending) setTimeout(poll, answer?.ok ? POLL_MS : POLL_RETRY_MS);
+  showStatus();
+}
+
+function listen() {
+  byId("arm").onclick = () => move("arm");
+  byId("wander").onclick = () => move("wander");
+  // A finger that slides, or is one of two, makes no click. Only a key makes one with no `detail`.
+  byId("stop").onpointerdown = () => stop();
+  byId("stop").onclick = (/** @type {MouseEvent} */ { detail }) => detail || stop();
+  /** @param {KeyboardEvent} event */
+  const onKey = (event) => {
+    if (event.key !== " " && event.key !== "Escape") return;
+    // Wherever the focus is, Space stops and presses nothing, least of all Arm.
+    if (event.key === " ") event.preventDefault();
+    if (event.type === "keydown" && !event.repeat) stop();
+  };
+  addEventListener("keydown", onKey, { capture: true });
+  addEventListener("keyup", onKey, { capture: true });
 }
 
 byId("orders").hidden = false;
 byId("pace").hidden = true;
-byId("summary").textContent = "Live. Click the ground to set a goal. Esc stops the robot.";
-byId("arm").onclick = () => move("arm");
-byId("wander").onclick = () => move("wander");
-byId("stop").onclick = stop;
-addEventListener("keydown", ({ key, repeat }) => key === "Escape" && !repeat && stop());
+byId("play").title = "";
+heard.askedAt = performance.now();
+listen();
+setInterval(showStatus, CHECK_MS);
 poll();

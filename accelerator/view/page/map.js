@@ -1,15 +1,17 @@
 // The view from above: the ground or what has been sensed of it, the robot, its trail and its plans.
 
 /** So many of the latest returns are drawn. Older ones are astray, since odometry drifts. */
-const MOST_DOTS = 20000;
+const MAX_DOTS = 20000;
 /** So many seconds of the trail are bold. */
 const RECENT_S = 120;
 /** A drive that spans more than this many metres is followed, and not shown whole. */
 const WIDEST_M = 32;
-/** A press that moves further than this many pixels is a drag, and not a click. */
-const SLOP = 4;
+/** The least and the greatest pixels for each metre, and the factor of one press of a zoom button. */
+const MIN_SCALE = 0.1;
+const MAX_SCALE = 2000;
+const ZOOM_STEP = 1.6;
 
-/** The returns so far, with one in each small cell. A frame notes how many there were by its time. */
+/** The returns so far, with one in each small cell. Each frame keeps the list as it was by its time. */
 class Dots {
   dots = [];
   dropped = 0;
@@ -17,40 +19,35 @@ class Dots {
   cells = new Map();
 
   add(frame) {
+    if (this.dots.length > 2 * MAX_DOTS) {
+      this.dropped += this.dots.length - MAX_DOTS;
+      this.dots = this.dots.slice(-MAX_DOTS);
+    }
     for (const dot of frame.scan) {
       const count = this.dropped + this.dots.length;
       const cell = Math.round(dot[0] * 25) * 1e6 + Math.round(dot[1] * 25);
-      if (count - (this.cells.get(cell) ?? -Infinity) < MOST_DOTS / 2) continue;
+      if (count - (this.cells.get(cell) ?? -Infinity) < MAX_DOTS / 2) continue;
       this.cells.set(cell, count);
       this.dots.push(dot);
     }
-    frame.dotCount = this.dropped + this.dots.length;
-    if (this.cells.size > 10 * MOST_DOTS) this.cells.clear();
-  }
-
-  upTo({ dotCount }) {
-    return this.dots.slice(Math.max(0, dotCount - this.dropped - MOST_DOTS), dotCount - this.dropped);
-  }
-
-  /** Lets go of those that no frame from this one on will draw. */
-  forgetBefore({ dotCount }) {
-    this.dropped += this.dots.splice(0, dotCount - this.dropped - MOST_DOTS).length;
+    [frame.dots, frame.dotCount] = [this.dots, this.dots.length];
+    if (this.cells.size > 10 * MAX_DOTS) this.cells.clear();
   }
 }
 
-/** A map's cells as a picture, with a pixel for each. */
-function cellPicture({ width, stretches }) {
-  const height = stretches.reduce((sum, length) => sum + length, 0) / width;
-  const canvas = make("canvas", { width, height });
-  const pen = Object.assign(canvas.getContext("2d"), { fillStyle: COLOUR.solid });
-  let at = 0;
-  stretches.forEach((length, index) => {
-    for (const end = at + length; at < end; ) {
-      const run = Math.min(end - at, width - (at % width));
-      if (index % 2) pen.fillRect(at % width, Math.floor(at / width), run, 1);
-      at += run;
-    }
-  });
+/**
+ * A map's cells as a picture, with a pixel for each.
+ * @param {{width: number, height: number, solid: string}} cells `solid` is base64 of a bit for each.
+ * @returns {HTMLCanvasElement}
+ */
+function cellPicture({ width, height, solid }) {
+  const [bits, image, canvas] = [atob(solid), new ImageData(width, height), make("canvas", { width, height })];
+  for (let cell = 0; cell < width * height; cell++) {
+    if ((bits.charCodeAt(cell >> 3) >> (cell & 7)) & 1) image.data[4 * cell + 3] = 255;
+  }
+  const pen = canvas.getContext("2d");
+  pen.putImageData(image, 0, 0);
+  Object.assign(pen, { globalCompositeOperation: "source-in", fillStyle: COLOUR.solid }).fillRect(0, 0, width, height);
   return canvas;
 }
 
@@ -68,7 +65,7 @@ class Chart {
   constructor(stage, redraw, pick) {
     Object.assign(this, { stage, redraw, pick, canvas: byId("map") });
     const { discs, polygons, cells } = stage.ground;
-    this.hasGround = Boolean(discs.length || polygons.length || cells);
+    this.hasGround = Boolean(discs.length || polygons.length || cells) && !stage.ground.is_partial;
     this.picture = cells && cellPicture(cells);
     discs.forEach(({ centre, radius_m }) => this.include([centre.x, centre.y], radius_m));
     polygons.flat().forEach(({ x, y }) => this.include([x, y], 0));
@@ -88,62 +85,59 @@ class Chart {
     if (!this.hasGround) this.dots.add(frame);
     const room = this.stage.robot.radius * (this.hasGround && !this.picture ? 2 : 14);
     [frame.pose, frame.goal].forEach((place) => place && this.include(place, room));
+    frame.bounds = this.bounds;
   }
 
   listen() {
-    const { canvas } = this;
-    const choose = (mode) => {
-      this.mode = mode;
-      this.redraw();
-    };
-    byId("fit").onclick = () => choose("fit");
+    const middle = () => [this.canvas.clientWidth / 2, this.canvas.clientHeight / 2];
+    byId("fit").onclick = () => this.choose("fit");
     byId("follow").onclick = () => {
       this.scale = null;
-      choose("follow");
+      this.choose("follow");
     };
-    let press = null;
-    canvas.onpointerdown = (event) => {
-      if (event.button !== 0) return;
-      press = { x: event.offsetX, y: event.offsetY, centre: this.centre, place: this.placeAt(event) };
-      canvas.setPointerCapture(event.pointerId);
-    };
-    canvas.onpointermove = (event) => {
-      if (!press) return;
-      const [right, down] = [event.offsetX - press.x, event.offsetY - press.y];
-      press.isDrag ||= Math.hypot(right, down) > SLOP;
-      if (!press.isDrag) return;
-      this.centre = [press.centre[0] - right / this.scale, press.centre[1] + down / this.scale];
-      choose("free");
-    };
-    canvas.onpointerup = () => {
-      if (press && !press.isDrag) this.pick(press.place);
-      press = null;
-    };
-    canvas.onpointercancel = () => (press = null);
-    canvas.onwheel = (event) => {
-      event.preventDefault();
-      const [place, before] = [this.placeAt(event), this.scale];
-      this.scale = clamp(before * Math.exp(-event.deltaY / 600), 0.1, 2000);
-      this.centre = place.map((at, axis) => at + ((this.centre[axis] - at) * before) / this.scale);
-      choose(this.currentMode() === "follow" ? "follow" : "free");
-    };
+    byId("zoom-in").onclick = () => this.zoom(middle(), ZOOM_STEP);
+    byId("zoom-out").onclick = () => this.zoom(middle(), 1 / ZOOM_STEP);
+    onGestures(this.canvas, {
+      tap: (at) => this.pick(this.placeAt(at)),
+      pan: ([right, down]) => {
+        this.centre = [this.centre[0] - right / this.scale, this.centre[1] + down / this.scale];
+        this.choose("free");
+      },
+      zoom: (about, factor) => this.zoom(about, factor),
+    });
   }
 
-  placeAt({ offsetX, offsetY }) {
+  /** @param {"fit" | "follow" | "free"} mode */
+  choose(mode) {
+    this.mode = mode;
+    this.redraw();
+  }
+
+  /**
+   * @param {Place} about The pixel that keeps its place on the ground.
+   * @param {number} factor
+   */
+  zoom(about, factor) {
+    const [place, before] = [this.placeAt(about), this.scale];
+    this.scale = clamp(before * factor, MIN_SCALE, MAX_SCALE);
+    this.centre = place.map((at, axis) => at + ((this.centre[axis] - at) * before) / this.scale);
+    this.choose(this.currentMode(this.bounds) === "follow" ? "follow" : "free");
+  }
+
+  placeAt([x, y]) {
     const { clientWidth, clientHeight } = this.canvas;
-    return [this.centre[0] + (offsetX - clientWidth / 2) / this.scale, this.centre[1] - (offsetY - clientHeight / 2) / this.scale];
+    return [this.centre[0] + (x - clientWidth / 2) / this.scale, this.centre[1] - (y - clientHeight / 2) / this.scale];
   }
 
-  currentMode() {
-    const [left, bottom, right, top] = this.bounds;
+  currentMode([left, bottom, right, top]) {
     return this.mode ?? (Math.max(right - left, top - bottom) > WIDEST_M ? "follow" : "fit");
   }
 
-  aim(frame, width, height) {
-    const [mode, [left, bottom, right, top]] = [this.currentMode(), this.bounds];
+  aim(frame, bounds, width, height) {
+    const [mode, [left, bottom, right, top]] = [this.currentMode(bounds), bounds];
     if (mode === "fit") {
       this.centre = [(left + right) / 2, (bottom + top) / 2];
-      this.scale = Math.max(0.1, Math.min((width - 40) / (right - left), (height - 84) / (top - bottom)));
+      this.scale = Math.max(MIN_SCALE, Math.min((width - 40) / (right - left), (height - 84) / (top - bottom)));
     } else if (mode === "follow") {
       this.centre = frame.pose.slice(0, 2);
     }
@@ -151,9 +145,9 @@ class Chart {
     for (const id of ["fit", "follow"]) byId(id).ariaPressed = mode === id;
   }
 
-  show(frames, index, row) {
+  show(frames, index, sector) {
     const [frame, { pen, width, height }] = [frames[index], blank(this.canvas)];
-    this.aim(frame, width, height);
+    this.aim(frame, frames.at(-1).bounds, width, height);
     const pixel = 1 / this.scale;
     const step = 10 ** Math.ceil(Math.log10(25 * pixel));
     pen.save();
@@ -167,7 +161,7 @@ class Chart {
     this.drawPlans(pen, frame, pixel);
     pen.translate(frame.pose[0], frame.pose[1]);
     pen.rotate(frame.pose[2]);
-    drawSectors(pen, this.stage, frame, row, pixel, 0.3);
+    drawSectors(pen, this.stage, frame, sector, pixel, 0.3);
     drawRobot(pen, this.stage, frame, pixel);
     pen.restore();
     const bar = [[width - 14 - step * this.scale, height - 14], [width - 14, height - 14]];
@@ -201,7 +195,7 @@ class Chart {
       paint(pen, look, () => traceLine(pen, corners.map(({ x, y }) => [x, y])));
     }
     paint(pen, { fill: COLOUR.other }, () => frame.movers.forEach((mover) => traceDisc(pen, ...mover)));
-    if (!this.hasGround) drawDots(pen, this.dots.upTo(frame), "#5b6b8c", 1.6 * pixel);
+    if (!this.hasGround) drawDots(pen, frame.dots.slice(Math.max(0, frame.dotCount - MAX_DOTS), frame.dotCount), "#5b6b8c", 1.6 * pixel);
   }
 
   drawTrail(pen, frames, index, pixel) {

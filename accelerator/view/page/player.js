@@ -2,14 +2,14 @@
 
 /** A pause in the frames plays for no longer than this many seconds. */
 const LONGEST_PAUSE_S = 10;
-const STEERING = {
-  host: ["steered by the host", "faint"],
-  onboard: ["steered on board", "faint"],
-  bridged: ["no fresh command: steered on board", "guard"],
-};
+/** A live player keeps this many frames. */
+const MAX_LIVE_FRAMES = 2400;
 
 class Player {
-  frames = [];
+  /** The newest frames. */
+  recent = [];
+  /** Those that can be shown. While a live player looks back, they are a copy that stays as it is. */
+  frames = this.recent;
   index = 0;
   /** The time that is being played, on a clock that never goes back. It is null in a pause. */
   playing = null;
@@ -17,10 +17,18 @@ class Player {
   isFollowing = false;
   /** The latest time of any frame. A log's times may step back. */
   latest = -Infinity;
+  /**
+   * Why the newest frame of a live player does not show the present, if it does not.
+   * @type {string | null}
+   */
+  doubt = null;
 
-  /** A live player has a `pick`, which takes a click on the ground. Each frame stands for `stride` ticks. */
-  constructor(stage, { pick, stride = 1 }) {
-    Object.assign(this, { stage, stride, isLive: Boolean(pick), isFollowing: Boolean(pick) });
+  /**
+   * A live player has a `pick`, which takes a click on the ground. Each frame stands for `stride`
+   * ticks. A report's `ending` takes the place of the state on its last frame.
+   */
+  constructor(stage, { pick, stride = 1, ending = "", robot = stage.robot.name }) {
+    Object.assign(this, { stage, stride, ending, isLive: Boolean(pick), isFollowing: Boolean(pick) });
     const redraw = () => this.redraw();
     this.chart = new Chart(stage, redraw, (place) => this.isFollowing && pick(place));
     this.senses = new Senses(stage, redraw);
@@ -30,7 +38,7 @@ class Player {
       redraw();
     });
     this.strips = new Strips(stage);
-    byId("title").textContent = `${stage.title} · ${stage.robot.name}`;
+    byId("title").textContent = `${stage.title} · ${robot}`;
     document.title = `${stage.title} · Sidestep`;
     this.listen();
   }
@@ -39,56 +47,66 @@ class Player {
     const track = byId("track");
     byId("play").onclick = () => this.toggle();
     byId("scrub").oninput = ({ target }) => this.seek(target.valueAsNumber);
-    track.onpointerdown = track.onpointermove = ({ buttons, clientX, pointerId }) => {
-      if (buttons !== 1) return;
+    track.onclick = ({ clientX }) => {
       const { left, width } = track.getBoundingClientRect();
-      track.setPointerCapture(pointerId);
       this.seek(Math.round(((clientX - left) / width) * (this.frames.length - 1)));
+    };
+    // A finger that moves here may be scrolling the page.
+    track.onpointerdown = track.onpointermove = (event) => {
+      if (event.buttons !== 1 || event.pointerType === "touch") return;
+      track.setPointerCapture(event.pointerId);
+      track.onclick(event);
     };
     document.onkeydown = (event) => {
       const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-      if (event.target.tagName === "SELECT" || (event.key !== " " && !step)) return;
-      // Space must never press the Arm button just because that was clicked last.
+      const toggles = event.key === " " && !this.isLive;
+      if (event.target.tagName === "SELECT" || !(step || toggles)) return;
       event.preventDefault();
       event.target.blur?.();
       if (step) this.seek(this.index + step * (event.shiftKey ? 10 : 1));
       else this.toggle();
     };
-    window.onresize = () => {
+    this.resizes = new ResizeObserver(() => {
       this.isPlotted = false;
       this.redraw();
-    };
+    });
+    for (const id of ["track", "map"]) this.resizes.observe(byId(id));
   }
 
   add(frames) {
     for (const frame of frames) {
       const passed = frame.t - this.latest;
       if (passed > 0 || passed < -LONGEST_PAUSE_S) this.latest = frame.t;
-      frame.clock = this.frames.length && this.frames.at(-1).clock + clamp(passed, 0, LONGEST_PAUSE_S * this.stride);
+      frame.clock = this.recent.length && this.recent.at(-1).clock + clamp(passed, 0, LONGEST_PAUSE_S * this.stride);
       this.chart.add(frame);
-      this.strips.add(frame, this.stride);
-      this.frames.push(frame);
+      this.strips.add(frame);
+      this.recent.push(frame);
       this.hasPaths ||= frame.paths.length > 0;
     }
-    this.isPlotted = false;
+    if (this.isLive) this.recent.splice(0, this.recent.length - MAX_LIVE_FRAMES);
+    if (this.frames === this.recent) this.isPlotted = false;
     this.redraw();
   }
 
-  /** Lets go of all but the newest `count` frames. */
-  keep(count) {
-    const dropped = this.frames.splice(0, this.frames.length - count).length;
-    this.index = Math.max(0, this.index - dropped);
-    if (dropped) this.chart.dots.forgetBefore(this.frames[0]);
+  /**
+   * Takes the robot's state off the page, or with null puts it back. It waits for no animation frame.
+   * @param {string | null} doubt
+   */
+  withdraw(doubt) {
+    if (doubt === this.doubt) return;
+    this.doubt = doubt;
+    this.showBadges();
   }
 
   seek(index) {
+    if (this.isFollowing) this.frames = [...this.recent];
     Object.assign(this, { index: clamp(index, 0, this.frames.length - 1), playing: null, isFollowing: false });
     this.redraw();
   }
 
   toggle() {
     if (this.isFollowing || this.playing != null) return this.seek(this.index);
-    if (this.isLive) this.isFollowing = true;
+    if (this.isLive) Object.assign(this, { isFollowing: true, frames: this.recent, isPlotted: false });
     else if (this.frames.length) {
       if (this.index === this.frames.length - 1) this.index = 0;
       [this.playing, this.playedAt] = [this.frames[this.index].clock, performance.now()];
@@ -108,6 +126,9 @@ class Player {
   /** Leaves the page to another player. */
   close() {
     cancelAnimationFrame(this.request);
+    this.resizes.disconnect();
+    // A pending request keeps the handlers that are left from drawing again.
+    this.request = 0;
   }
 
   advance() {
@@ -122,10 +143,10 @@ class Player {
   show() {
     const { frames, index } = this;
     const [frame, last] = [frames[index], frames.length - 1];
-    const row = this.senses.show(frame);
-    this.chart.show(frames, index, row);
+    const { sector, row } = this.senses.show(frame);
+    this.chart.show(frames, index, sector);
     this.rules.show(frame, row);
-    this.outputs.show(row);
+    this.outputs.show(frame, row);
     this.strips.show(frame);
     if (!this.isPlotted) this.strips.plot(frames);
     this.isPlotted = true;
@@ -134,29 +155,46 @@ class Player {
     byId("clock").textContent = `${figure(frame.t)} s`;
     // A live page cannot pause the robot, so it does not use that word.
     const [halt, resume] = this.isLive ? ["Look back", "Go live"] : ["Pause", "Play"];
-    const label = this.isFollowing || this.playing != null ? halt : resume;
-    // Replacing a button's text between a press and its release would lose the click.
-    if (byId("play").textContent !== label) byId("play").textContent = label;
-    byId("map").className = this.isFollowing ? "aiming" : "";
-    const badge = ([text, colour]) => make("span", { style: { color: COLOUR[colour] } }, text);
-    byId("badges").replaceChildren(...this.badges(frame).filter(Boolean).map(badge));
+    setText(byId("play"), this.isFollowing || this.playing != null ? halt : resume);
+    byId("map").className = this.isFollowing && !this.doubt ? "aiming" : "";
+    this.showBadges();
     const entry = ([text, colour]) => make("li", {}, make("i", { className: "dot", style: { background: COLOUR[colour] } }), text);
     byId("legend").replaceChildren(...this.legend(frame).filter(Boolean).map(entry));
+  }
+
+  showBadges() {
+    const frame = this.isFollowing ? this.recent.at(-1) : this.frames[this.index];
+    const badge = ([text, colour]) => make("span", { style: { color: COLOUR[colour] } }, text);
+    const badges = frame ? (this.isLive ? this.liveBadges(frame) : this.badges(frame)) : [];
+    byId("badges").replaceChildren(...badges.map(badge));
+  }
+
+  /**
+   * Only what is true now has its colour.
+   * @param {Frame} frame
+   * @returns {[string, string][]} The text and the colour of each.
+   */
+  liveBadges(frame) {
+    const present = this.doubt ? [[this.doubt, "alarm"]] : this.badges(this.recent.at(-1));
+    if (this.isFollowing) return present;
+    const [text, colour] = present[0];
+    return [[`now: ${text}`, colour], ["this is the past:", "other"], ...this.badges(frame).map(([past]) => [past, "faint"])];
   }
 
   badges(frame) {
     const state = [frame.state, frame.armed ? "goal" : "alarm"];
     if (this.stage.origin === "log") {
       const hasStopped = frame.velocities[1] && !frame.armed;
-      return [frame.guarded && ["the guard would cut this command", "guard"], hasStopped && state];
+      return [frame.guarded && ["the guard would cut this command", "guard"], hasStopped && state].filter(Boolean);
     }
+    const hasOwnRules = frame.no_thoughts === "own_rules" && frame.steering === "onboard";
     return [
-      this.isLive && !this.isFollowing && ["this is the past: the robot has gone on", "other"],
-      state,
-      STEERING[frame.steering],
+      this.ending && frame === this.frames.at(-1) ? [this.ending, "ink"] : state,
+      [hasOwnRules ? "pilot: onboard, by its own rules" : `pilot: ${frame.pilot}`, "faint"],
       frame.rollouts && [`${frame.rollouts} rollouts`, "rollout"],
+      frame.steering === "bridged" && ["no fresh command: steered on board", "guard"],
       frame.guarded && ["the guard stepped in", "guard"],
-    ];
+    ].filter(Boolean);
   }
 
   legend(frame) {
@@ -167,6 +205,7 @@ class Player {
       this.hasPaths && ["rollouts; the bold one won", "rollout"],
       frame.movers.length && ["mover", "other"],
       frame.goal && ["goal", "goal"],
+      this.stage.ground.is_partial && ["obstacles: only those near the drive are drawn", "solid"],
     ];
   }
 }

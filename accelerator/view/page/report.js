@@ -7,17 +7,16 @@ async function unpack(base64) {
   return (await new Response(stream).text()).split("\n").map((line) => JSON.parse(line));
 }
 
-/** Lists the bookmarks by their kinds. Choosing one goes to the frame that is nearest in time. */
+/** Lists the bookmarks by their kinds. Choosing one goes to its frame. */
 function offer(bookmarks, player) {
   const groups = [...new Set(bookmarks.map(({ kind }) => kind))].map((label) => {
-    const option = ({ time_s, text }) => make("option", { value: time_s }, `${figure(time_s, 1)} s: ${text}`);
+    const option = ({ frame, time_s, text }) => make("option", { value: frame }, `${figure(time_s, 1)} s: ${text}`);
     return make("optgroup", { label }, ...bookmarks.filter(({ kind }) => kind === label).map(option));
   });
   const list = Object.assign(byId("bookmarks"), { hidden: !bookmarks.length });
   list.replaceChildren(make("option", { disabled: true, selected: true }, "Jump to a near miss"), ...groups);
   list.onchange = () => {
-    const away = (index) => Math.abs(player.frames[index].t - list.value);
-    player.seek([...player.frames.keys()].reduce((best, index) => (away(index) < away(best) ? index : best)));
+    player.seek(Number(list.value));
     list.blur();
   };
 }
@@ -26,7 +25,7 @@ let player;
 
 async function start() {
   const [{ stage, summary, bookmarks, stride }, ...frames] = await unpack(byId("packed").textContent);
-  player = new Player(stage, { stride });
+  player = new Player(stage, { stride, ending: summary });
   player.add(frames);
   offer(bookmarks, player);
   const thinning = stride > 1 ? ` · each frame is the gravest of ${stride}` : "";

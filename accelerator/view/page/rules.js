@@ -2,6 +2,16 @@
 
 const strengthText = ([, lower, upper]) => (lower === upper ? figure(upper) : `${figure(lower)} to ${figure(upper)}`);
 
+/**
+ * Why a frame shows no rules.
+ * @param {Frame} frame
+ * @returns {string}
+ */
+const whyNoRules = ({ no_thoughts, pilot }) =>
+  no_thoughts === "unused"
+    ? `The ${pilot} pilot steers, and it asks no rules.`
+    : "The robot steers by rules of its own, which the host does not have.";
+
 class Rules {
   constructor(stage) {
     this.stage = stage;
@@ -11,23 +21,34 @@ class Rules {
   /** Fills the table with what the rules conclude for one output. */
   layOut(output) {
     const { table, inputs, outputs, rules } = this.stage;
-    byId("rules-note").textContent = table
-      ? `for ${outputs[output].name}; outlined for this sector, dim for the others`
-      : "those that fired, the strongest first";
+    this.note = table ? `for ${outputs[output].name}; outlined for this sector, dim for the others` : "those that fired, the strongest first";
     if (!table) return;
     const cell = (numbers) => {
       const thens = numbers.flatMap((number) => rules[number].then).filter((then) => then.output === output);
       const terms = thens.map((then) => outputs[output].terms[then.term]);
-      return Object.assign(make("td", {}, terms.join(", ")), { numbers });
+      return Object.assign(make("td", {}, ...wrappable(terms.join(", "))), { numbers });
     };
-    const head = (text) => make("th", { title: text }, text);
-    const rows = table.map((row, term) => make("tr", {}, head(inputs[1].terms[term]), ...row.map(cell)));
-    byId("rules").replaceChildren(make("table", {}, make("tr", {}, head(""), ...inputs[0].terms.map(head)), ...rows));
+    const head = (text, properties) => make("th", properties, ...wrappable(text));
+    const [across, down] = inputs;
+    const axis = (input, properties) => head(input.name, { className: "axis", ...properties });
+    this.table = make(
+      "table",
+      {},
+      make("tr", {}, head(""), axis(across, { scope: "colgroup", colSpan: across.terms.length })),
+      make("tr", {}, axis(down, { scope: "col" }), ...across.terms.map((term) => head(term, { scope: "col" }))),
+      ...table.map((row, term) => make("tr", {}, head(down.terms[term], { scope: "row" }), ...row.map(cell))),
+    );
   }
 
   show(frame, row) {
     const words = ([number]) => this.stage.rules[number].words;
-    if (!this.stage.table) {
+    const notes = {
+      lookahead: `${this.note}. The rollouts ask these rules at each step, and the best rollout steers`,
+      nearest: `${this.note}. This pilot asks about the nearest obstacle only`,
+    };
+    setText(byId("rules-note"), frame.thoughts ? (notes[frame.pilot] ?? this.note) : "");
+    if (!frame.thoughts) return byId("rules").replaceChildren(whyNoRules(frame));
+    if (!this.table) {
       const lines = (row?.fired ?? []).map((fired) => {
         const line = make("div", { className: "rule" }, make("b", {}, strengthText(fired)), words(fired));
         line.style.setProperty("--strength", fired[2]);
@@ -36,8 +57,9 @@ class Rules {
       byId("rules").replaceChildren(...(lines.length ? lines : ["No rule fired."]));
       return;
     }
-    const anywhere = (frame.thoughts?.rows ?? []).flatMap((other) => other.fired);
-    for (const cell of byId("rules").querySelectorAll("td")) {
+    if (!this.table.isConnected) byId("rules").replaceChildren(this.table);
+    const anywhere = frame.thoughts.rows.flatMap((other) => other.fired);
+    for (const cell of this.table.querySelectorAll("td")) {
       const isHere = ([number]) => cell.numbers.includes(number);
       const chosen = row?.fired.find(isHere);
       const strengths = (chosen ? [chosen] : anywhere.filter(isHere)).map((fired) => fired[2]);

@@ -6,23 +6,26 @@ const fanRadius = (stage) => stage.robot.radius + Math.min(stage.reach ?? Infini
 const sectorAt = (frame, bearing) =>
   clamp(Math.floor((bearing / TAU + 0.5) * frame.sectors.length), 0, frame.sectors.length - 1);
 
-/** The row of the sector `pointed` at, or else the one that turns the robot most. */
-function chosenRow(frame, pointed) {
+/**
+ * The sector that is `pointed` at, or else the one that turns the robot most, and the rules' row for
+ * it. Rules that take all sectors at once have one row, whichever is chosen.
+ * @param {Frame} frame
+ * @param {number | null} pointed
+ * @returns {{sector: number | null, row: Row | undefined}}
+ */
+function choice(frame, pointed) {
   const rows = frame.thoughts?.rows ?? [];
-  const weight = (row) => Math.abs(row.turn);
-  return (
-    rows.find((row) => row.bearing != null && sectorAt(frame, row.bearing) === pointed) ??
-    rows.reduce((best, row) => (weight(row) > weight(best) ? row : best), rows[0])
-  );
+  const sectorOf = (row) => (row?.bearing == null ? null : sectorAt(frame, row.bearing));
+  if (pointed != null) return { sector: pointed, row: rows.find((row) => (sectorOf(row) ?? pointed) === pointed) };
+  const row = rows.reduce((best, row) => (Math.abs(row.turn) > Math.abs(best.turn) ? row : best), rows[0]);
+  return { sector: sectorOf(row), row };
 }
 
 /** Draws in the robot's frame, where a pixel is `pixel` metres. */
-function drawSectors(pen, stage, frame, row, pixel, alpha) {
+function drawSectors(pen, stage, frame, chosen, pixel, alpha) {
   const [radius, span] = [fanRadius(stage), TAU / frame.sectors.length];
-  const chosen = row?.bearing == null ? null : sectorAt(frame, row.bearing);
   frame.sectors.forEach((sector, index) => {
-    if (!sector) return;
-    const [bearing, distance = Infinity] = sector;
+    const [bearing, distance = Infinity] = sector ?? [];
     const from = index * span - Math.PI;
     const wedge = () => {
       pen.moveTo(0, 0);
@@ -31,7 +34,7 @@ function drawSectors(pen, stage, frame, row, pixel, alpha) {
     };
     const nearness = clamp((radius - distance) / (radius - stage.robot.radius), 0, 1);
     const fill = `color-mix(in oklab, ${COLOUR.alarm} ${100 * Math.sqrt(nearness)}%, ${COLOUR.robot})`;
-    paint(pen, { fill, alpha: alpha * (0.3 + 0.7 * nearness) }, wedge);
+    if (sector) paint(pen, { fill, alpha: alpha * (0.3 + 0.7 * nearness) }, wedge);
     if (index === chosen) paint(pen, { stroke: COLOUR.ink, width: pixel, alpha: 0.8 }, wedge);
     if (distance > radius) return;
     paint(pen, { fill: COLOUR.ink }, () => traceDisc(pen, ...toOuter([0, 0, bearing], [distance, 0]), 1.8 * pixel));
@@ -61,47 +64,61 @@ class Senses {
   constructor(stage, redraw) {
     this.stage = stage;
     const fan = byId("fan");
-    const bearing = ({ offsetX, offsetY }) => Math.atan2(fan.clientWidth / 2 - offsetX, fan.clientHeight / 2 - offsetY);
+    const sectorOf = ({ offsetX, offsetY }) =>
+      this.frame ? sectorAt(this.frame, Math.atan2(fan.clientWidth / 2 - offsetX, fan.clientHeight / 2 - offsetY)) : null;
     const hover = (sector) => {
       this.hovered = sector;
       redraw();
     };
-    fan.onpointermove = (event) => hover(this.frame ? sectorAt(this.frame, bearing(event)) : null);
+    fan.onpointermove = (event) => hover(event.pointerType === "touch" ? null : sectorOf(event));
     fan.onpointerleave = () => hover(null);
-    fan.onclick = () => (this.pinned = this.pinned === this.hovered ? null : this.hovered);
+    fan.onclick = (event) => {
+      this.pinned = this.pinned === sectorOf(event) ? null : sectorOf(event);
+      redraw();
+    };
   }
 
-  /** Draws `frame`, and returns the row that the other panels should explain. */
+  /** Draws `frame`, and returns the sector and the row that the other panels should explain. */
   show(frame) {
     this.frame = frame;
-    const row = chosenRow(frame, this.hovered ?? this.pinned);
+    const chosen = choice(frame, this.hovered ?? this.pinned);
     const { pen, width, height } = blank(byId("fan"));
     const scale = (width / 2 - 2) / fanRadius(this.stage);
     pen.transform(0, -scale, -scale, 0, width / 2, height / 2);
     paint(pen, { stroke: COLOUR.line, width: 1 / scale }, () => traceDisc(pen, 0, 0, fanRadius(this.stage)));
-    drawSectors(pen, this.stage, frame, row, 1 / scale, 0.9);
+    drawSectors(pen, this.stage, frame, chosen.sector, 1 / scale, 0.9);
     drawRobot(pen, this.stage, frame, 1 / scale);
-    byId("facts").replaceChildren(...this.facts(frame, row).flat());
-    return row;
+    byId("facts").replaceChildren(...this.facts(frame, chosen).flat());
+    return chosen;
   }
 
-  facts({ thoughts }, row) {
+  facts({ sectors, thoughts }, { sector, row }) {
     const heading = (text) => make("dt", { className: "heading" }, text);
-    const fact = (name, value) => [make("dt", {}, name), make("dd", {}, value)];
-    if (!thoughts) return [heading("The robot steers by rules of its own.")];
-    if (!row) return [heading("The rules had nothing to go on.")];
+    const fact = (name, value) => [make("dt", {}, ...wrappable(name)), make("dd", {}, value)];
     const side = (angle) => `${figure((Math.abs(angle) * 360) / TAU, 0)}° ${angle < 0 ? "right" : "left"}`;
+    const facts = [];
+    if (sector != null) {
+      const [bearing = ((sector + 0.5) / sectors.length - 0.5) * TAU, distance] = sectors[sector] ?? [];
+      const holds = !sectors[sector] ? "not sensed" : distance == null ? "clear" : figure(distance, 2, " m");
+      facts.push(heading(`The sector at ${side(bearing)}`));
+      if (row?.bearing == null) facts.push(fact(distance == null ? "it is" : "from the robot's origin", holds));
+    }
+    if (!thoughts) return facts;
+    if (!thoughts.rows.length) return [...facts, heading("The rules had nothing to go on.")];
+    if (!row) facts.push(fact("the rules", "were not asked"));
+    else if (row.bearing == null) facts.push(heading("What the rules were told"));
+    for (const [input, value] of row?.inputs.entries() ?? []) {
+      const { name, unit } = this.stage.inputs[input];
+      facts.push(fact(name, figure(value, 2, unit && ` ${unit}`)));
+    }
+    if (!this.stage.advises) return facts;
     const [turn, speed, pull] = thoughts.fused;
-    const together = [
-      heading(row.bearing == null ? "What they advise" : "All sectors together"),
+    return [
+      ...facts,
+      heading(thoughts.rows[0].bearing == null ? "What they advise" : "All sectors together"),
       fact("turn away", side(turn)),
       fact("share of top speed", figure(100 * speed, 0, "%")),
       fact("pull of the goal", figure(100 * pull, 0, "%")),
-    ];
-    return [
-      heading(row.bearing == null ? "What the rules were told" : `The sector at ${side(row.bearing)}`),
-      ...row.inputs.map((value, input) => fact(this.stage.inputs[input].name, figure(value))),
-      ...(this.stage.advises ? together : []),
     ];
   }
 }

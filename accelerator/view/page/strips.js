@@ -25,22 +25,12 @@ function stripsOf({ origin, robot }) {
 }
 
 class Strips {
-  /** The counts so far, which each frame notes as they were by its time. */
-  totals = { readings: 0, missed: 0, bridged: 0 };
-
   constructor(stage) {
     this.strips = stripsOf(stage);
     byId("labels").replaceChildren(...this.strips.map(() => make("div")));
   }
 
-  add(frame, stride) {
-    const [, missed = 0, answer] = frame.link ?? [];
-    frame.totals = this.totals = {
-      // The simulator has a frame for a lost reading too, and a real link has none.
-      readings: this.totals.readings + stride + (answer == null ? 0 : missed),
-      missed: this.totals.missed + missed,
-      bridged: this.totals.bridged + (frame.steering === "bridged" ? stride : 0),
-    };
+  add(frame) {
     for (const line of this.strips.flatMap((strip) => strip.lines)) line.isUsed ||= line.of(frame) != null;
   }
 
@@ -49,7 +39,7 @@ class Strips {
     const { pen, width, height } = blank(byId("strips"));
     const [tall, wide] = [height / this.strips.length, width / Math.max(1, frames.length - 1)];
     const mark = (test, top, length, look) =>
-      paint(pen, look, () => frames.forEach((frame, at) => test(frame) && pen.rect((at - 0.5) * wide, top, Math.max(wide, 1), length)));
+      paint(pen, look, () => frames.forEach((frame, at) => test(frame, at) && pen.rect((at - 0.5) * wide, top, Math.max(wide, 1), length)));
     mark((frame) => frame.guarded, 0, height, { fill: COLOUR.guard, alpha: 0.22 });
     this.strips.forEach(({ lines, most = Infinity, isLink }, index) => {
       const top = index * tall;
@@ -59,7 +49,7 @@ class Strips {
       const high = Math.min(most, known.reduce((greatest, value) => Math.max(greatest, value), isLink ? 10 : 0.1));
       const y = (value) => top + tall - 3 - ((tall - 7) * (Math.min(value, high) - low)) / (high - low);
       paint(pen, { stroke: COLOUR.line }, () => traceLine(pen, [[0, top + 0.5], [width, top + 0.5]]));
-      if (isLink) mark((frame) => frame.link?.[1] > 0, top + 2, tall - 2, { fill: COLOUR.alarm, alpha: 0.6 });
+      if (isLink) mark((frame, at) => frame.totals.lost > (frames[at - 1]?.totals.lost ?? frame.totals.lost), top + 2, tall - 2, { fill: COLOUR.alarm, alpha: 0.6 });
       // The first line goes on top, and a gap in the values is a gap in the line.
       for (const at of [...lines.keys()].reverse()) {
         const step = (value, index, all) => value != null && (all[index - 1] == null ? pen.moveTo : pen.lineTo).call(pen, index * wide, y(value));
@@ -74,9 +64,9 @@ class Strips {
       const used = lines.filter((line) => line.isUsed);
       const parts = used.map((line) => part(line.colour, `${line.name} ${figure(line.of(frame), line.decimals)}`));
       if (isLink) {
-        const { readings, missed, bridged } = frame.totals;
-        parts.push(part(missed ? "alarm" : "faint", `${missed} readings lost (${figure((100 * missed) / readings, 1)}%)`));
-        parts.push(part(bridged ? "guard" : "faint", `${bridged} commands missed`));
+        const { readings, lost, missed } = frame.totals;
+        parts.push(part(lost ? "alarm" : "faint", `${lost} readings lost (${figure((100 * lost) / (readings || 1), 1)}%)`));
+        parts.push(part(missed ? "guard" : "faint", `${missed} commands missed`));
       }
       const answer = isLink && frame.link?.[2] != null ? ` · answer ${frame.link[2]} µs` : "";
       byId("labels").children[index].replaceChildren(make("b", {}, title, make("small", {}, answer)), ...parts);

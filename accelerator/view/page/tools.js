@@ -1,5 +1,12 @@
 // What every part of the page uses. Names from users reach it only as text nodes or canvas text.
 
+/**
+ * @typedef {[number, number]} Place
+ * @typedef {Record<string, any>} Stage The JSON of `stage.rs`.
+ * @typedef {Record<string, any>} Frame The JSON of `frame.rs`.
+ * @typedef {Record<string, any>} Row What the rules made of one sector, from `thoughts.rs`.
+ */
+
 const TAU = 2 * Math.PI;
 const byId = (id) => document.getElementById(id);
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
@@ -18,6 +25,28 @@ function make(tag, { style, ...properties } = {}, ...children) {
   element.append(...children);
   return element;
 }
+
+/**
+ * Leaves a text that is the same alone: replacing it would lose a click, or be read aloud again.
+ * @param {HTMLElement} element
+ * @param {string} text
+ */
+function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+/**
+ * A user's name as nodes, with a chance to wrap after each underscore.
+ * @param {string} name
+ * @returns {(string | HTMLElement)[]}
+ */
+const wrappable = (name) => name.split(/(?<=_)/).flatMap((part) => [part, make("wbr")]);
+
+/**
+ * @param {{name: string, unit: string}} variable
+ * @returns {string}
+ */
+const nameAndUnit = ({ name, unit }) => (unit ? `${name}, ${unit}` : name);
 
 /** `value` with a true minus sign and a unit, or a dash if there is none. */
 function figure(value, decimals = 2, unit = "") {

@@ -1,9 +1,11 @@
 //! A moment as the JSON that the page draws.
 
 use serde::Serialize;
+use sidestep_pilot::Method;
 use sidestep_protocol::{Footprint, PilotKind, Point, Pose, Range, Sector, Source, Twist};
 
-use crate::thoughts::{Thinker, Thoughts};
+use crate::thoughts::{NoThoughts, Thinker, Thoughts};
+use crate::totals::Totals;
 use crate::{Disc, Moment, Stage, Velocities, fine};
 
 /// Lengths are in metres, but lists of places are flat, and in centimetres from the robot.
@@ -16,6 +18,9 @@ pub(crate) struct Frame {
     gap: Option<f32>,
     state: String,
     armed: bool,
+    /// The pilot that is meant to steer, by its name for `--pilot`.
+    pilot: &'static str,
+    /// Who did.
     steering: Option<&'static str>,
     guarded: bool,
     /// Measured, asked, applied, and advised twice.
@@ -28,18 +33,25 @@ pub(crate) struct Frame {
     movers: Vec<[f32; 3]>,
     /// The delay in ms, the readings missed, and the time to answer in µs.
     link: Option<(Option<f32>, u32, Option<f32>)>,
+    totals: Totals,
     thoughts: Option<Thoughts>,
+    no_thoughts: Option<NoThoughts>,
 }
 
 /// Makes the frames of one stage.
 pub(crate) struct Framer {
     footprint: Footprint,
+    method: Method,
     thinker: Thinker,
 }
 
 impl Framer {
     pub fn new(stage: &Stage) -> Self {
-        Self { footprint: stage.robot.footprint, thinker: Thinker::new(stage) }
+        Self {
+            footprint: stage.robot.footprint,
+            method: stage.method,
+            thinker: Thinker::new(stage),
+        }
     }
 
     pub fn frame(&mut self, moment: &Moment) -> Frame {
@@ -52,6 +64,7 @@ impl Framer {
             offsets.flat_map(|Point { x, y }| [x.round() as i32, y.round() as i32]).collect()
         };
         let mover = |it: &Disc| [it.centre.x, it.centre.y, it.radius_m].map(fine);
+        let thoughts = self.thinker.think(moment);
         Frame {
             t: (moment.time_s * 1e3).round() / 1e3,
             pose: place,
@@ -60,10 +73,11 @@ impl Framer {
             gap: moment.gap_m.map(fine),
             state: reading.state.to_string(),
             armed: reading.state.is_armed(),
-            steering: match (reading.source, reading.pilot) {
-                (Source::Host, _) => Some("host"),
-                (Source::Onboard, PilotKind::Onboard) => Some("onboard"),
-                (Source::Onboard, _) => Some("bridged"),
+            pilot: self.pilot(moment),
+            steering: match reading.source {
+                Source::Host => Some("host"),
+                Source::Onboard if moment.is_missed => Some("bridged"),
+                Source::Onboard => Some("onboard"),
                 _ => None,
             },
             guarded: reading.guarded,
@@ -76,7 +90,22 @@ impl Framer {
             movers: moment.movers.iter().map(mover).collect(),
             link: (moment.passage)
                 .map(|it| (it.delay_ms.map(fine), it.missed, it.answer_us.map(f32::round))),
-            thoughts: self.thinker.think(moment),
+            totals: moment.totals,
+            no_thoughts: thoughts.as_ref().err().copied(),
+            thoughts: thoughts.ok(),
+        }
+    }
+
+    fn pilot(&self, moment: &Moment) -> &'static str {
+        match self.method {
+            _ if moment.reading.pilot == PilotKind::Onboard => "onboard",
+            Method::Nearest => "nearest",
+            Method::Sectors => "host",
+            // A robot for which the host has no room for a map is steered by its sectors.
+            _ if moment.outlook.is_some() => "host",
+            Method::Lookahead(_) => "lookahead",
+            Method::LookaheadWithoutRules(_) => "lookahead-no-rules",
+            Method::DynamicWindow => "dynamic-window",
         }
     }
 

@@ -14,8 +14,10 @@ mod live;
 mod moment;
 mod page;
 mod reel;
+mod rule_base;
 mod stage;
 mod thoughts;
+mod totals;
 
 pub use link::{LinkMeter, Passage};
 pub use live::{Feed, Live};

@@ -3,43 +3,51 @@
 //! Control only ever offers a moment to a queue, so no browser can delay it. Nor can making frames
 //! delay a stop.
 
+mod connections;
 mod gate;
+mod orders;
 mod server;
 mod shelf;
 
+use std::cell::Cell;
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::sync::mpsc::{SyncSender, sync_channel};
-use std::time::Duration;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
 
 use sidestep_pilot::Errand;
 
 use self::gate::Gate;
+use self::orders::Orders;
 use self::server::Site;
-use self::shelf::{Shelf, Source};
+use self::shelf::{Input, Shelf, Source};
+use crate::totals::Counter;
 use crate::{Moment, Stage};
 
 /// While this many moments wait to become frames, newer ones are dropped.
-const MOST_WAITING: usize = 256;
-/// A few of the page's polls.
+const MAX_WAITING: usize = 256;
+/// A page that has not polled for this long is taken to be closed.
+const MAX_POLL_INTERVAL: Duration = Duration::from_millis(1500);
+/// The longest wait for a page to ask how the run ended.
+const MAX_ENDING_WAIT: Duration = Duration::from_secs(3);
+/// A few polls, in which that answer goes out and any other page gets it too.
 const LINGER: Duration = Duration::from_millis(250);
 
-type Queue = SyncSender<(Arc<Source>, Moment)>;
-
-/// A server on loopback, which runs until the process ends.
-#[derive(Clone)]
+/// A server on loopback, which runs until the process ends. Call [`Self::end`] before that.
 pub struct Live {
     address: String,
-    site: Arc<Site>,
-    queue: Queue,
+    shelf: Arc<Shelf>,
+    queue: SyncSender<Input>,
+    has_ended: Cell<bool>,
 }
 
-/// Takes one robot's moments. The page lists the robot until this is dropped.
+/// Takes one robot's moments. Once this is dropped, the page shows the robot as gone.
 pub struct Feed {
     source: Arc<Source>,
-    queue: Queue,
+    counter: Counter,
+    queue: SyncSender<Input>,
 }
 
 impl Live {
@@ -48,11 +56,10 @@ impl Live {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
         let (gate, shelf) = (Gate::new(), Arc::new(Shelf::default()));
         let address = format!("http://{}/?token={}", listener.local_addr()?, gate.token());
-        let site = Arc::new(Site::new(gate, shelf.clone(), Box::new(send)));
-        server::spawn(site.clone(), listener)?;
-        let (queue, moments) = sync_channel(MOST_WAITING);
-        std::thread::Builder::new().name("frames".into()).spawn(move || shelf.fill(moments))?;
-        Ok(Self { address, site, queue })
+        server::spawn(Site::new(gate, shelf.clone(), Orders::new(Box::new(send))), listener)?;
+        let ((queue, inputs), filled) = (sync_channel(MAX_WAITING), shelf.clone());
+        std::thread::Builder::new().name("frames".into()).spawn(move || filled.fill(inputs))?;
+        Ok(Self { address, shelf, queue, has_ended: Cell::new(false) })
     }
 
     /// What to open in a browser. It holds the token, so whoever has it can move the robot.
@@ -62,25 +69,56 @@ impl Live {
 
     /// Whether a page has asked for frames.
     pub fn has_been_opened(&self) -> bool {
-        self.site.has_been_polled.load(Ordering::Relaxed)
+        self.shelf.last_poll().is_some()
     }
 
     /// Starts to show the robot that orders know by the number `robot`.
     pub fn feed(&self, robot: u32, stage: Stage) -> Feed {
-        Feed { source: Source::new(robot, stage), queue: self.queue.clone() }
+        let source = Source::new(robot, stage);
+        Feed { source, counter: Counter::default(), queue: self.queue.clone() }
     }
 
-    /// Gives an open page time to fetch the last frames.
-    pub fn linger(&self) {
-        if self.has_been_opened() {
-            std::thread::sleep(LINGER);
+    /// Tells the page how the run ended, in a sentence, and gives an open page time to hear that.
+    /// Only the first call counts.
+    pub fn end(&self, ending: &str) {
+        if self.has_ended.replace(true) || self.queue.send(Input::Ending(ending.into())).is_err() {
+            return;
         }
+        let deadline = Instant::now() + MAX_ENDING_WAIT;
+        while let Some((polled, has_heard)) = self.shelf.last_poll()
+            && polled.elapsed() < MAX_POLL_INTERVAL
+            && Instant::now() < deadline
+        {
+            sleep(LINGER);
+            if has_heard {
+                return;
+            }
+        }
+    }
+}
+
+impl Drop for Live {
+    fn drop(&mut self) {
+        self.end("It failed, and its terminal says why.");
     }
 }
 
 impl Feed {
     /// Offers the next moment. It never waits.
-    pub fn show(&self, moment: Moment) {
-        self.queue.try_send((self.source.clone(), moment)).unwrap_or(());
+    pub fn show(&mut self, mut moment: Moment) {
+        self.counter.count(&mut moment);
+        let input = Input::Moment(self.source.clone(), moment.into(), Instant::now());
+        self.queue.try_send(input).unwrap_or(());
+    }
+
+    /// Says why the robot has gone.
+    pub fn end(self, cause: &str) {
+        self.source.gone.get_or_init(|| cause.into());
+    }
+}
+
+impl Drop for Feed {
+    fn drop(&mut self) {
+        self.source.gone.get_or_init(|| "its connection was closed or lost".into());
     }
 }

@@ -4,6 +4,7 @@ use sidestep_pilot::Insight;
 use sidestep_protocol::{Point, Pose, Range, Reading, Twist};
 use sidestep_steer::Outlook;
 
+use crate::totals::Totals;
 use crate::{Disc, Passage};
 
 /// A scan is thinned to this many returns, and a rollout to this many places.
@@ -48,6 +49,11 @@ pub struct Moment {
     pub movers: Vec<Disc>,
     pub(crate) returns: Vec<Point>,
     pub(crate) paths: Vec<Vec<Point>>,
+    /// Whether the host's answer left the robot to rules of its own, if the reading got an answer.
+    pub(crate) host_defers: Option<bool>,
+    /// Whether the robot steered on board for want of a command.
+    pub(crate) is_missed: bool,
+    pub(crate) totals: Totals,
 }
 
 /// At most `most` of `points`, evenly spaced, and with the last among them.
@@ -87,6 +93,7 @@ impl Moment {
         self.returns = placed(&insight.returns, MOST_RETURNS);
         self.paths = insight.paths.iter().map(|path| placed(path, MOST_PLACES)).collect();
         self.velocities.asked = insight.tick.command;
+        self.host_defers = Some(insight.tick.is_commanded && insight.tick.command.is_none());
         (self.outlook, self.rollouts) = (insight.outlook, insight.tick.rollouts);
     }
 

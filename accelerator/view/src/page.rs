@@ -2,8 +2,9 @@
 
 const PAGE: &str = include_str!("../page/page.html");
 const STYLE: &str = include_str!("../page/page.css");
-const SCRIPTS: [&str; 7] = [
+const SCRIPTS: [&str; 8] = [
     include_str!("../page/tools.js"),
+    include_str!("../page/gestures.js"),
     include_str!("../page/sectors.js"),
     include_str!("../page/map.js"),
     include_str!("../page/rules.js"),
@@ -11,10 +12,15 @@ const SCRIPTS: [&str; 7] = [
     include_str!("../page/strips.js"),
     include_str!("../page/player.js"),
 ];
+const LIVE_SCRIPTS: [&str; 3] = [
+    include_str!("../page/requests.js"),
+    include_str!("../page/orders.js"),
+    include_str!("../page/live.js"),
+];
 
 /// The page that asks a server for its frames.
 pub(crate) fn live() -> String {
-    join(include_str!("../page/live.js"), "")
+    join(&LIVE_SCRIPTS.join("\n"), "")
 }
 
 /// The page that carries its frames. `packed` is base64, so no user's text in it can be markup.

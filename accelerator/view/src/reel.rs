@@ -7,16 +7,18 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde::Serialize;
 use serde_json::json;
+use sidestep_protocol::Point;
 
 use crate::frame::Framer;
+use crate::totals::Counter;
 use crate::{Moment, Passage, Stage, page};
 
 /// Past this many moments, each two become one. It is five minutes at 20 ticks a second.
-const MOST_MOMENTS: usize = 6000;
+const MAX_MOMENTS: usize = 6000;
 /// Likewise past this many bytes of packed frames, which base64 makes 18 MB.
-const MOST_BYTES: usize = 13_500_000;
+const MAX_BYTES: usize = 13_500_000;
 
-/// A moment that a person may want to jump to.
+/// A moment that a person may want to jump to. No two of a kind have the same time.
 #[derive(Clone, Debug, Serialize)]
 pub struct Bookmark {
     /// What kind it is.
@@ -28,16 +30,28 @@ pub struct Bookmark {
 }
 
 /// The moments for a report. Each that it keeps is the gravest of the same number of neighbours.
+/// Beside those it has the last one, and any that are pinned.
 pub struct Reel {
     kept: Vec<Moment>,
     /// How many moments each stands for, and how many the last still lacks.
     stride: usize,
     lacking: usize,
+    latest: Option<Moment>,
+    /// Each with the kind of its bookmark.
+    pinned: Vec<(&'static str, Moment)>,
+    counter: Counter,
 }
 
 impl Default for Reel {
     fn default() -> Self {
-        Self { kept: Vec::new(), stride: 1, lacking: 0 }
+        let (kept, latest, pinned, counter) = Default::default();
+        Self { kept, stride: 1, lacking: 0, latest, pinned, counter }
+    }
+}
+
+impl Bookmark {
+    fn is_of(&self, (kind, moment): &(&str, Moment)) -> bool {
+        (self.kind, self.time_s) == (kind, moment.time_s)
     }
 }
 
@@ -50,17 +64,17 @@ fn merge(kept: &mut Moment, mut other: Moment) {
     if kept.returns.is_empty() {
         kept.returns = other.returns;
     }
-    if let (Some(kept), Some(Passage { delay_ms, missed, .. })) = (&mut kept.passage, other.passage)
-    {
+    if let (Some(kept), Some(Passage { delay_ms, .. })) = (&mut kept.passage, other.passage) {
         kept.delay_ms = kept.delay_ms.into_iter().chain(delay_ms).reduce(f32::max);
-        kept.missed = kept.missed.saturating_add(missed);
     }
 }
 
 impl Reel {
     /// Takes the next moment.
-    pub fn add(&mut self, moment: Moment) {
-        if self.lacking == 0 && self.kept.len() == MOST_MOMENTS {
+    pub fn add(&mut self, mut moment: Moment) {
+        self.counter.count(&mut moment);
+        let Some(moment) = self.latest.replace(moment) else { return };
+        if self.lacking == 0 && self.kept.len() == MAX_MOMENTS {
             self.halve();
         }
         match self.kept.last_mut().filter(|_| self.lacking > 0) {
@@ -75,6 +89,31 @@ impl Reel {
         }
     }
 
+    /// Keeps the latest moment for its bookmark of this `kind`, however the rest are thinned. Lets
+    /// go of those that are no longer among `bookmarks`.
+    pub fn pin(&mut self, kind: &'static str, bookmarks: &[Bookmark]) {
+        let Some(latest) = self.latest.clone() else { return };
+        self.pinned.retain(|pin| {
+            (pin.0, pin.1.time_s) != (kind, latest.time_s)
+                && bookmarks.iter().any(|bookmark| bookmark.is_of(pin))
+        });
+        self.pinned.push((kind, latest));
+    }
+
+    /// Where the robot was at each moment that the report will show.
+    pub fn trail(&self) -> impl Iterator<Item = Point> {
+        self.shown().into_iter().map(|moment| moment.pose.position())
+    }
+
+    fn shown(&self) -> Vec<&Moment> {
+        let pinned = self.pinned.iter().map(|(_, moment)| moment);
+        let mut shown: Vec<_> = pinned.chain(&self.latest).chain(&self.kept).collect();
+        // The sort is stable, so a pinned moment stays, and not its merged copy.
+        shown.sort_by_key(|moment| moment.totals.moments);
+        shown.dedup_by_key(|moment| moment.totals.moments);
+        shown
+    }
+
     fn halve(&mut self) {
         let mut is_second = false;
         self.kept.dedup_by(|next, kept| {
@@ -87,11 +126,11 @@ impl Reel {
         self.stride *= 2;
     }
 
-    /// The page, with `summary` under its title.
+    /// The page, with `summary` under its title. Bookmarks that were not pinned are left out.
     pub fn into_html(mut self, stage: &Stage, summary: &str, bookmarks: &[Bookmark]) -> String {
         loop {
             let packed = self.pack(stage, summary, bookmarks).expect("memory takes any JSON");
-            if packed.len() <= MOST_BYTES || self.kept.len() <= 1 {
+            if packed.len() <= MAX_BYTES || self.kept.len() <= 1 {
                 return page::report(&BASE64_STANDARD.encode(packed));
             }
             self.halve();
@@ -101,15 +140,22 @@ impl Reel {
     /// Gzipped lines of JSON: a head, and then a frame on each.
     fn pack(&self, stage: &Stage, summary: &str, bookmarks: &[Bookmark]) -> io::Result<Vec<u8>> {
         let mut lines = BufWriter::new(GzEncoder::new(Vec::new(), Compression::new(4)));
+        let shown = self.shown();
+        let with_frame = |bookmark: &Bookmark| {
+            let (_, pinned) = self.pinned.iter().find(|pin| bookmark.is_of(pin))?;
+            let mut json = json!(bookmark);
+            json["frame"] = shown.iter().position(|it| it.totals == pinned.totals)?.into();
+            Some(json)
+        };
         let head = json!({
             "stage": stage.to_json(),
             "summary": summary,
-            "bookmarks": bookmarks,
+            "bookmarks": bookmarks.iter().filter_map(with_frame).collect::<Vec<_>>(),
             "stride": self.stride,
         });
         serde_json::to_writer(&mut lines, &head)?;
         let mut framer = Framer::new(stage);
-        for moment in &self.kept {
+        for moment in shown {
             lines.write_all(b"\n")?;
             serde_json::to_writer(&mut lines, &framer.frame(moment))?;
         }
@@ -119,26 +165,62 @@ impl Reel {
 
 #[cfg(test)]
 mod tests {
+    use sidestep_protocol::Source;
+
     use super::*;
 
+    const COUNT: usize = 10 * MAX_MOMENTS + 5;
+
+    fn moment(tick: usize) -> Moment {
+        let mut moment = Moment { time_s: tick as f64, ..Moment::default() };
+        moment.gap_m = Some(if tick == 777 { 0.1 } else { 1.0 });
+        moment.reading.guarded = tick == 40_001;
+        moment.reading.source = if tick % 11 == 3 { Source::Onboard } else { Source::Host };
+        let missed = u32::from(tick.is_multiple_of(7));
+        moment.passage = Some(Passage { delay_ms: Some(1.0), missed, answer_us: None });
+        moment
+    }
+
     #[test]
-    fn a_long_reel_stays_small_and_even_and_keeps_its_gravest_moments_and_all_its_losses() {
-        let (mut reel, count) = (Reel::default(), 10 * MOST_MOMENTS + 5);
-        for tick in 0..count {
-            let mut moment = Moment { time_s: tick as f64, ..Moment::default() };
-            moment.gap_m = Some(if tick == 777 { 0.1 } else { 1.0 });
-            moment.reading.guarded = tick == 40_001;
-            moment.passage =
-                Some(Passage { missed: u32::from(tick % 7 == 0), ..Passage::default() });
-            reel.add(moment);
-            assert!(reel.kept.len() <= MOST_MOMENTS);
+    fn a_long_reel_stays_small_and_even_and_keeps_its_gravest_moments() {
+        let mut reel = Reel::default();
+        for tick in 0..COUNT {
+            reel.add(moment(tick));
+            assert!(reel.kept.len() <= MAX_MOMENTS);
         }
         let times: Vec<usize> = reel.kept.iter().map(|moment| moment.time_s as usize).collect();
         assert!(times.iter().enumerate().all(|(index, time)| time / 16 == index));
         assert!(
-            times.len() == count.div_ceil(16) && times.contains(&777) && times.contains(&40_001)
+            times.len() == COUNT.div_ceil(16) && times.contains(&777) && times.contains(&40_001)
         );
-        let missed: u32 = reel.kept.iter().map(|moment| moment.passage.unwrap().missed).sum();
-        assert_eq!(missed as usize, count.div_ceil(7));
+    }
+
+    #[test]
+    fn each_moment_of_a_thinned_reel_has_exact_counts_and_the_last_is_shown() {
+        let mut reel = Reel::default();
+        (0..COUNT).for_each(|tick| reel.add(moment(tick)));
+        for Moment { time_s, totals, .. } in reel.shown() {
+            let ticks = *time_s as u64 + 1;
+            assert_eq!((totals.missed, totals.lost), ((ticks + 7) / 11, ticks.div_ceil(7)));
+            assert_eq!(totals.readings, ticks + totals.lost);
+        }
+        assert_eq!(reel.shown().last().unwrap().time_s, (COUNT - 1) as f64);
+    }
+
+    #[test]
+    fn a_pinned_moment_outlasts_a_graver_neighbour_until_its_bookmark_goes() {
+        let mark = |time_s| Bookmark { kind: "near", time_s, text: String::new() };
+        let mut reel = Reel::default();
+        for tick in 0..COUNT {
+            reel.add(moment(tick));
+            match tick {
+                101 => reel.pin("near", &[mark(101.0)]),
+                778 => reel.pin("near", &[mark(101.0), mark(778.0)]),
+                903 => reel.pin("near", &[mark(778.0), mark(903.0)]),
+                _ => {}
+            }
+        }
+        let is_shown = |time_s| reel.shown().iter().any(|moment| moment.time_s == time_s);
+        assert_eq!([101.0, 777.0, 778.0, 903.0].map(is_shown), [false, true, true, true]);
     }
 }

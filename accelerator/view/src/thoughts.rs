@@ -3,15 +3,27 @@
 use std::sync::Arc;
 
 use serde::Serialize;
-use sidestep_fuzzy::{Answers, Backend, Compiled, Engine, Estimate, Variable};
-use sidestep_pilot::SteeringRules;
-use sidestep_protocol::rules_digest;
+use sidestep_fuzzy::{
+    Answers, Backend, Compiled, Consequent, Engine, Estimate, RuleBase, Variable,
+};
+use sidestep_pilot::{Method, SteeringRules};
+use sidestep_protocol::{PilotKind, rules_digest};
 use sidestep_steer::{Fusion, Outlook, Query};
 
 use crate::{Moment, Stage, fine};
 
 /// Only this many of the rules that fired for a row are shown, the strongest.
-const MOST_FIRED: usize = 32;
+const MAX_FIRED: usize = 32;
+
+/// Why a tick has no thoughts.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum NoThoughts {
+    /// The robot steers by rules of its own, which the host does not have.
+    OwnRules,
+    /// The pilot never asks the rules.
+    Unused,
+}
 
 /// What the rules made of one tick.
 #[derive(Serialize)]
@@ -31,23 +43,29 @@ struct Row {
     fired: Vec<(usize, f32, f32)>,
     /// The ends of each output's type-reduced interval.
     intervals: Vec<[f64; 2]>,
+    /// For each output whose terms are values, those that it weighs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    bars: Vec<Vec<Bar>>,
     /// What it adds to the turn.
     turn: f32,
 }
 
+/// A term's number, the ends of its value, and its lower and upper weight.
+type Bar = (usize, [f64; 2], [f32; 2]);
+
 pub(crate) struct Thinker {
     rules: Arc<SteeringRules>,
     digest: u32,
-    asks_nearest: bool,
+    method: Method,
     compiled: Compiled,
     engine: Engine,
 }
 
 /// `value` to four digits of the variable's range.
-fn rounded(value: f32, variable: &Variable) -> f64 {
+fn rounded(value: impl Into<f64>, variable: &Variable) -> f64 {
     let (min, max) = variable.range().into_inner();
     let scale = 10_f64.powi(4 - (max - min).log10().ceil() as i32);
-    (f64::from(value) * scale).round() / scale
+    (value.into() * scale).round() / scale
 }
 
 impl Thinker {
@@ -56,26 +74,27 @@ impl Thinker {
         Self {
             rules: stage.rules.clone(),
             digest: rules_digest(stage.rules.image()),
-            asks_nearest: stage.asks_nearest,
+            method: stage.method,
             compiled: rules.compile(),
             engine: Engine::new(rules, Backend::Cpu).expect("there is always a processor"),
         }
     }
 
-    /// There are none if the robot steers by other rules.
-    pub fn think(&mut self, moment: &Moment) -> Option<Thoughts> {
+    pub fn think(&mut self, moment: &Moment) -> Result<Thoughts, NoThoughts> {
         let (rules, bindings) = self.rules.parts();
-        let are_ours = moment.reading.rules == self.digest || moment.velocities.asked.is_some();
-        let goal = moment.goal.map(|goal| moment.pose.frame().to_inner(goal));
-        let outlook = moment.outlook.or(are_ours.then_some(Outlook { skew_rad: 0.0, goal }))?;
+        let is_onboard = moment.reading.pilot == PilotKind::Onboard;
+        let outlook = match moment.outlook {
+            Some(outlook) => outlook,
+            None => self.plain_outlook(moment, is_onboard)?,
+        };
         let mut query =
             Query::new(&self.compiled.program(), bindings, &moment.reading.sectors, outlook);
-        if self.asks_nearest {
+        if self.method == Method::Nearest && !is_onboard {
             query.keep_nearest();
         }
         let (mut inputs, mut answers) = (Vec::new(), Answers::default());
         query.each_row(|row| inputs.extend_from_slice(row));
-        self.engine.evaluate(&inputs, &mut answers).ok()?;
+        self.engine.evaluate(&inputs, &mut answers).expect("only a GPU can fail");
 
         let asked = inputs.chunks(rules.inputs().len());
         let answered = answers.estimates.chunks(rules.outputs().len()).zip(&answers.fired);
@@ -84,21 +103,38 @@ impl Thinker {
             Row { bearing, ..self.row(inputs, estimates, fired) }
         });
         let fused = Fusion::of_batch(bindings.controls(), &answers.estimates, &answers.fired);
-        Some(Thoughts {
+        Ok(Thoughts {
             rows: rows.collect(),
             fused: [fused.turn, fused.speed, fused.pull].map(fine),
         })
     }
 
+    /// How to show the rules the sectors of a tick for which the host did not, if they steer at all.
+    fn plain_outlook(&self, moment: &Moment, is_onboard: bool) -> Result<Outlook, NoThoughts> {
+        let is_left_to_robot = match self.method {
+            _ if is_onboard => true,
+            Method::Sectors | Method::Nearest => true,
+            Method::Lookahead(_) => false,
+            Method::LookaheadWithoutRules(_) | Method::DynamicWindow => {
+                return Err(NoThoughts::Unused);
+            }
+        };
+        if is_left_to_robot && moment.reading.rules != self.digest {
+            return Err(NoThoughts::OwnRules);
+        }
+        let goal = moment.goal.map(|goal| moment.pose.frame().to_inner(goal));
+        Ok(Outlook { skew_rad: 0.0, goal })
+    }
+
     fn row(&self, inputs: &[f32], estimates: &[Estimate], count: u32) -> Row {
         let (rules, bindings) = self.rules.parts();
-        let strengths = rules.strengths(&inputs.iter().copied().map(f64::from).collect::<Vec<_>>());
-        let mut fired: Vec<_> = (strengths.into_iter().enumerate())
+        let row: Vec<f64> = inputs.iter().copied().map(f64::from).collect();
+        let mut fired: Vec<_> = (rules.strengths(&row).into_iter().enumerate())
             .filter(|(_, strength)| *strength.end() > 0.0)
             .map(|(rule, it)| (rule, fine(*it.start() as f32), fine(*it.end() as f32)))
             .collect();
         fired.sort_by(|(.., one), (.., other)| other.total_cmp(one));
-        fired.truncate(MOST_FIRED);
+        fired.truncate(MAX_FIRED);
         let interval =
             |(it, output): (&Estimate, _)| [it.left, it.right].map(|end| rounded(end, output));
         Row {
@@ -110,7 +146,23 @@ impl Thinker {
                 .collect(),
             fired,
             intervals: estimates.iter().zip(rules.outputs()).map(interval).collect(),
+            bars: bars(rules, &row),
             turn: fine(Fusion::of_batch(bindings.controls(), estimates, &[count]).turn),
         }
     }
+}
+
+fn bars(rules: &RuleBase, row: &[f64]) -> Vec<Vec<Bar>> {
+    if !rules.outputs().iter().any(|output| output.inference().defuzzifier.is_weighted()) {
+        return Vec::new();
+    }
+    let of_output = |(mut all, output): (Vec<Consequent>, &Variable)| {
+        all.sort_by(|one, other| other.weight.end().total_cmp(one.weight.end()));
+        let bar = |Consequent { term, value, weight, .. }: Consequent| {
+            let value = <[f64; 2]>::from(value.into_inner()).map(|end| rounded(end, output));
+            (term, value, <[f64; 2]>::from(weight.into_inner()).map(|end| fine(end as f32)))
+        };
+        all.into_iter().take(MAX_FIRED).map(bar).collect()
+    };
+    rules.consequents(row).into_iter().zip(rules.outputs()).map(of_output).collect()
 }

@@ -8,10 +8,8 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use serde_json::json;
 use sidestep_formats::OutputFile;
-use sidestep_pilot::Method;
-use sidestep_protocol::State;
 use sidestep_runner::{Audience, Keeper, Spectator};
-use sidestep_sim::{Outcome, Sample};
+use sidestep_sim::Sample;
 use sidestep_view::{Origin, Stage};
 
 use crate::Aim;
@@ -119,12 +117,13 @@ fn simulate(args: &Args, common: &Common) -> Result<Report> {
     let mut recorder = Recorder::new(args.trace.as_deref(), args.picture())?;
     let mut course = args.course.load(&drive.robot, common.seed)?;
     course.judging.timeout_s = args.timeout_s(course.judging.timeout_s);
+    course.judging.is_open_ended = args.view.view;
     let mut board = args.board.start(drive.onboard.clone(), &drive.conditions)?;
     let stage = Stage {
-        asks_nearest: rulebook.method() == Method::Nearest,
+        method: rulebook.method(),
         ..stage(&args.course.title(&course), Origin::Simulation, &drive.robot, rules.into())
     };
-    let mut onlooker = Onlooker::new(stage, &course.world, args.report()?, &args.view)?;
+    let mut onlooker = Onlooker::new(stage, &course, args.report()?, &args.view)?;
     let tape = args.record.as_deref().map(|path| Tape::create(path, setup(&rulebook, common)));
     let (journal, tape) = tape.transpose()?.unzip();
     let mut keep =
@@ -136,11 +135,7 @@ fn simulate(args: &Args, common: &Common) -> Result<Report> {
     let watch = |sample: &Sample| recorder.add(sample);
     let summary = drive.run_on(board.get(), &course, common.seed, &mut rulebook, audience, watch);
     drop(keep);
-    let (recorded, mut summary) = (tape.map(Tape::finish), summary?);
-    // The judge knows only the course's goal, and the page may have set another.
-    if args.view.view && (summary.outcome, summary.state) == (Outcome::Stopped, State::Arrived) {
-        summary.outcome = Outcome::Reached;
-    }
+    let (recorded, summary) = (tape.map(Tape::finish), summary?);
     let mut report = recorder.finish(&course, drive.robot.footprint, &summary)?;
     onlooker.map(|onlooker| onlooker.finish(&mut report)).transpose()?;
     recorded.iter().for_each(|recorded| recorded.describe(&mut report));

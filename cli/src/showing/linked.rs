@@ -1,6 +1,7 @@
 //! Shows a daemon's robots, of which only their readings are known.
 
 use std::cell::RefCell;
+use std::fmt::Display;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -17,12 +18,12 @@ use crate::record::Report;
 /// More robots than this are served, but not shown.
 const MOST_SHOWN: usize = 16;
 
-/// Nothing here waits, until [`Self::finish`].
+/// Nothing here waits, until [`Self::end`] or [`Self::finish`].
 pub struct Gallery {
     title: String,
     /// The rules for each name of robot, after those for all others.
     rules: Vec<(Option<String>, Arc<SteeringRules>)>,
-    asks_nearest: bool,
+    method: Method,
     began: Instant,
     live: Option<Live>,
     /// A report is of a daemon with one robot, so one stage will do.
@@ -56,7 +57,7 @@ impl Gallery {
         let gallery = Rc::new(Self {
             title: title.into(),
             rules: rules.collect(),
-            asks_nearest: rulebook.method() == Method::Nearest,
+            method: rulebook.method(),
             began: Instant::now(),
             live,
             report: report.map(|file| (file, None)).into(),
@@ -80,11 +81,21 @@ impl Gallery {
         let own = self.rules.iter().find(|(name, _)| name.as_deref() == Some(&robot.name));
         let (_, rules) = own.unwrap_or(&self.rules[0]);
         let stage = stage(&self.title, Origin::Link, robot, rules.clone());
-        Stage { asks_nearest: self.asks_nearest, ..stage }
+        Stage { method: self.method, ..stage }
     }
 
-    /// Writes the report, if one is wanted and a robot was heard.
+    /// Tells the page how the daemon's run ended.
+    pub fn end(&self, served: &Result<(), impl Display>) {
+        let ending = match served {
+            Ok(()) => "The daemon was shut down.".into(),
+            Err(error) => format!("The daemon failed: {error}."),
+        };
+        self.live.iter().for_each(|live| live.end(&ending));
+    }
+
+    /// Tells the page how a drive ended. Writes the report, if one is wanted and a robot was heard.
     pub fn finish(&self, report: &mut Report) -> Result<()> {
+        self.live.iter().for_each(|live| live.end(report.headline()));
         match self.report.take() {
             Some((file, Some(stage))) => file.write(&stage, &[], report),
             _ => Ok(()),
@@ -106,7 +117,9 @@ impl Seat {
 
         // A robot that restarts has a new odometry frame, and perhaps a new description.
         let identity = (robot, reading.stamp.boot);
-        self.shown.take_if(|(shown, _)| *shown != identity);
+        if let Some((_, Some(feed))) = self.shown.take_if(|(shown, _)| *shown != identity) {
+            feed.end("it restarted, or another robot took its place");
+        }
         let (_, feed) = self.shown.get_or_insert_with(|| {
             let feed = |live: &Live| live.feed(robot, gallery.stage(&insight.robot));
             (identity, gallery.live.as_ref().map(feed))

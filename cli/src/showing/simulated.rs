@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use sidestep_pilot::{Errand, Insight};
+use sidestep_protocol::Point;
 use sidestep_runner::Spectator;
 use sidestep_sim::Sample;
 use sidestep_view::{Cells, Disc, Feed, Ground, Live, Moment, Passage, Stage};
-use sidestep_world::{Circle, Grid, Mover, World};
+use sidestep_world::{Circle, Course, Excerpt, Grid};
 
 use super::{ReportFile, ViewFlags, announce};
 use crate::process::Interrupts;
@@ -20,9 +21,9 @@ use crate::record::Report;
 const LOST_AFTER_S: f64 = 0.5;
 const POLL: Duration = Duration::from_millis(20);
 
-pub struct Onlooker {
+pub struct Onlooker<'a> {
     stage: Stage,
-    movers: Vec<Mover>,
+    course: &'a Course,
     /// The ticks whose readings are on their way to the host.
     under_way: VecDeque<Moment>,
     /// Whether the handshake is done. The readings before that get no answer, but are not lost.
@@ -41,11 +42,11 @@ struct Page {
     ticked: Option<(Instant, f64)>,
 }
 
-impl Onlooker {
+impl<'a> Onlooker<'a> {
     /// There is none unless a report or a view is wanted.
     pub fn new(
         stage: Stage,
-        world: &World,
+        course: &'a Course,
         report: Option<ReportFile>,
         view: &ViewFlags,
     ) -> Result<Option<Self>> {
@@ -54,18 +55,19 @@ impl Onlooker {
         if live.is_none() && report.is_none() {
             return Ok(None);
         }
-        let stage = Stage { ground: ground(world), ..stage };
         let page = live.map(|live| -> Result<Page> {
-            let (feed, interrupted) = (live.feed(1, stage.clone()), Interrupts::AndHangUp.catch()?);
+            let ground = ground(course, []);
+            let feed = live.feed(1, Stage { ground, ..stage.clone() });
+            let interrupted = Interrupts::AndHangUp.catch()?;
             announce(&live, "The drive begins when the page opens, and goes on until Ctrl-C.");
             Ok(Page { live, feed, errands, interrupted: Box::new(interrupted), ticked: None })
         });
-        let (page, movers) = (page.transpose()?, world.movers.clone());
-        Ok(Some(Self { stage, movers, under_way: VecDeque::new(), is_linked: false, report, page }))
+        let page = page.transpose()?;
+        Ok(Some(Self { stage, course, under_way: VecDeque::new(), is_linked: false, report, page }))
     }
 
     fn show(&mut self, moment: Moment) {
-        if let Some(page) = &self.page {
+        if let Some(page) = &mut self.page {
             page.feed.show(moment.clone());
         }
         if let Some(report) = &mut self.report {
@@ -81,22 +83,25 @@ impl Onlooker {
         }
     }
 
-    /// Shows the last ticks, and writes the report.
+    /// Shows the last ticks and how the drive ended, and writes the report.
     pub fn finish(mut self, report: &mut Report) -> Result<()> {
         std::mem::take(&mut self.under_way).into_iter().for_each(|moment| self.show(moment));
-        self.page.inspect(|page| page.live.linger());
-        self.report.map_or(Ok(()), |file| file.write(&self.stage, &[], report))
+        self.page.iter().for_each(|page| page.live.end(report.headline()));
+        let Some(file) = self.report else { return Ok(()) };
+        let ground = ground(self.course, file.reel.trail());
+        file.write(&Stage { ground, ..self.stage }, &[], report)
     }
 }
 
-impl Spectator for Onlooker {
+impl Spectator for Onlooker<'_> {
     fn handle_sample(
         &mut self,
         &Sample { time_s, pose, twist, reading }: &Sample,
     ) -> ControlFlow<()> {
         self.give_up(|moment| moment.time_s < time_s - LOST_AFTER_S);
         let mut moment = Moment::new(time_s, pose, twist, reading);
-        moment.movers = self.movers.iter().map(|mover| disc(&mover.at(time_s))).collect();
+        let movers = self.course.world.drawn_movers(pose.position(), time_s);
+        moment.movers = movers.iter().map(|mover| disc(&mover.at(time_s))).collect();
         self.under_way.push_back(moment);
         self.page.as_mut().map_or(ControlFlow::Continue(()), |page| page.wait_until(time_s))
     }
@@ -114,10 +119,6 @@ impl Spectator for Onlooker {
         moment.passage = Some(Passage { delay_ms, ..Passage::default() });
         moment.add_insight(&insight);
         self.show(moment);
-    }
-
-    fn is_live(&self) -> bool {
-        self.page.is_some()
     }
 
     fn poll_errand(&mut self) -> Option<Errand> {
@@ -144,20 +145,19 @@ fn disc(&Circle { centre, radius_m }: &Circle) -> Disc {
     Disc { centre, radius_m }
 }
 
-fn ground(world: &World) -> Ground {
-    let cells = |&Grid { origin, cell_m, width, ref solid }: &Grid| {
-        let no_free_start = (solid.first() == Some(&true)).then_some(0);
-        let stretches = solid.chunk_by(|one, next| one == next).map(<[bool]>::len);
-        Cells {
-            origin,
-            cell_m,
-            width,
-            stretches: no_free_start.into_iter().chain(stretches).collect(),
-        }
+/// As much of the world as the page can draw, around the start, the goal and the `trail`.
+fn ground(course: &Course, trail: impl IntoIterator<Item = Point>) -> Ground {
+    let ends = [course.start.position()].into_iter().chain(course.goal);
+    let places: Vec<Point> = ends.chain(trail).collect();
+    let Excerpt { world, is_partial } = course.world.excerpt(&places, Cells::MAX_SIDE);
+    let cells = |grid: Grid| {
+        let (height, Grid { origin, cell_m, width, solid }) = (grid.height(), grid);
+        Cells { origin, cell_m, width, height, solid }
     };
     Ground {
         discs: world.circles.iter().map(disc).collect(),
-        polygons: world.polygons.iter().map(|polygon| polygon.0.clone()).collect(),
-        cells: world.grid.as_ref().map(cells),
+        polygons: world.polygons.into_iter().map(|polygon| polygon.0).collect(),
+        cells: world.grid.map(cells),
+        is_partial,
     }
 }

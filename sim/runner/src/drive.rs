@@ -11,7 +11,7 @@ use sidestep_protocol::{Order, PilotKind, Robot};
 use sidestep_sim::{
     Board, BoardError, Conditions, LocalBoard, Outcome, Sample, Simulation, Summary,
 };
-use sidestep_world::Course;
+use sidestep_world::{Course, Judging};
 
 use crate::errands::Errands;
 
@@ -35,9 +35,6 @@ pub trait Spectator {
 
     /// Takes what the host made of a reading, and when that arrived.
     fn handle_insight(&mut self, insight: Insight, arrival: Duration);
-
-    /// Whether it may give orders. A robot that has arrived or stopped then waits for more.
-    fn is_live(&self) -> bool;
 
     /// Its next order.
     fn poll_errand(&mut self) -> Option<Errand>;
@@ -116,7 +113,7 @@ impl Drive {
         }
         pilot.order(Order::Arm);
 
-        let is_live = spectator.as_ref().is_some_and(|spectator| spectator.is_live());
+        let Judging { is_open_ended, timeout_s, .. } = course.judging;
         let (mut ended_us, mut unfired_on_host, mut errands) = (None, 0, Errands::default());
         loop {
             let sample = simulation.step()?;
@@ -152,13 +149,13 @@ impl Drive {
                 ARMING_MS
             };
             let is_over = match simulation.verdict() {
-                Some(Outcome::Reached) if is_live => false,
+                Some(Outcome::Reached) if is_open_ended => simulation.summary().time_s >= timeout_s,
                 Some(Outcome::Reached | Outcome::Timeout) if self.cut_link_at_s.is_some() => {
                     simulation.now_us() > *ended_us.get_or_insert(simulation.now_us()) + SETTLING_US
                 }
                 verdict => verdict.is_some(),
             };
-            if is_over || has_left || !is_live && simulation.resting_ms() > patience_ms {
+            if is_over || has_left || !is_open_ended && simulation.resting_ms() > patience_ms {
                 let mut summary = simulation.summary();
                 summary.unfired_ticks += unfired_on_host;
                 return Ok(summary);

@@ -1,97 +1,152 @@
-//! The latest frames of each robot, ready to be served.
+//! The latest frames of each robot, ready to be served, and how each robot and the whole run ended.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::Receiver;
-use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::time::Instant;
 
 use serde_json::{Value, json};
 
 use crate::frame::Framer;
 use crate::{Moment, Stage};
 
-/// A page that is opened late gets this many of a robot's frames, so many at a time.
-const MOST_FRAMES: usize = 1200;
-const MOST_AT_ONCE: usize = 200;
+/// A page that chooses a robot gets this many of its frames. One that has fallen behind gets this
+/// many of the newest, and does without the others.
+const MAX_FRAMES: usize = 1200;
+const MAX_NEW_FRAMES: usize = 200;
+/// This many robots are still listed after they have gone.
+const MAX_GONE: usize = 8;
 
 /// One feed. A robot that restarts or connects again has a new one.
 pub(super) struct Source {
     key: u64,
     robot: u32,
     stage: Stage,
+    /// Why its robot has gone, once it has.
+    pub gone: OnceLock<String>,
 }
 
 impl Source {
     pub fn new(robot: u32, stage: Stage) -> Arc<Self> {
         static KEYS: AtomicU64 = AtomicU64::new(0);
-        Arc::new(Self { key: KEYS.fetch_add(1, Ordering::Relaxed), robot, stage })
+        let key = KEYS.fetch_add(1, Ordering::Relaxed);
+        Arc::new(Self { key, robot, stage, gone: OnceLock::new() })
     }
+}
+
+/// What the shelf is filled from.
+pub(super) enum Input {
+    /// A moment, and when it was offered.
+    Moment(Arc<Source>, Box<Moment>, Instant),
+    /// How the run ended.
+    Ending(String),
 }
 
 /// One feed's JSON.
 struct Row {
-    source: Weak<Source>,
-    label: Value,
+    source: Arc<Source>,
     stage: String,
     frames: VecDeque<String>,
     /// How many older frames have gone.
     dropped: usize,
+    /// When the moment of the newest was offered.
+    heard: Instant,
 }
 
 #[derive(Default)]
-pub(super) struct Shelf(Mutex<BTreeMap<u64, Row>>);
+struct Contents {
+    rows: BTreeMap<u64, Row>,
+    ending: Option<String>,
+    /// When a page last asked for news, and whether that had the ending.
+    last_poll: Option<(Instant, bool)>,
+}
+
+#[derive(Default)]
+pub(super) struct Shelf(Mutex<Contents>);
 
 impl Shelf {
-    /// The rows of the feeds that still exist.
-    fn rows(&self) -> MutexGuard<'_, BTreeMap<u64, Row>> {
-        let mut rows = self.0.lock().expect("nothing panics while it holds the shelf");
-        rows.retain(|_, row| row.source.strong_count() > 0);
-        rows
+    fn contents(&self) -> MutexGuard<'_, Contents> {
+        self.0.lock().expect("nothing panics while it holds the shelf")
     }
 
     /// Makes a frame of each moment that comes.
-    pub fn fill(&self, moments: Receiver<(Arc<Source>, Moment)>) {
+    pub fn fill(&self, inputs: Receiver<Input>) {
         let mut framers: BTreeMap<u64, Framer> = BTreeMap::new();
-        for (source, moment) in moments {
-            let framer = framers.entry(source.key).or_insert_with(|| self.open(&source));
+        for input in inputs {
+            let (source, moment, heard) = match input {
+                Input::Moment(source, moment, heard) => (source, moment, heard),
+                Input::Ending(ending) => {
+                    self.contents().ending = Some(ending);
+                    continue;
+                }
+            };
+            let is_new = !framers.contains_key(&source.key);
+            let stage = is_new.then(|| source.stage.to_json().to_string());
+            let framer = framers.entry(source.key).or_insert_with(|| Framer::new(&source.stage));
             let frame = serde_json::to_string(&framer.frame(&moment)).expect("a frame is JSON");
-            let mut rows = self.rows();
-            framers.retain(|key, _| rows.contains_key(key));
-            let row = rows.get_mut(&source.key).expect("its source is held here");
-            if row.frames.len() == MOST_FRAMES {
-                row.frames.pop_front();
-                row.dropped += 1;
+
+            let rows = &mut self.contents().rows;
+            if let Some(stage) = stage {
+                make_room(rows, source.robot);
+                let (source, frames) = (source.clone(), VecDeque::new());
+                rows.insert(source.key, Row { source, stage, frames, dropped: 0, heard });
+                framers.retain(|key, _| rows.contains_key(key));
             }
-            row.frames.push_back(frame);
+            rows.get_mut(&source.key).expect("each framer has a row").push(frame, heard);
         }
     }
 
-    fn open(&self, source: &Arc<Source>) -> Framer {
-        let Source { key, robot, stage } = &**source;
-        let row = Row {
-            source: Arc::downgrade(source),
-            label: json!({ "key": key, "robot": robot, "name": stage.robot.name.as_str() }),
-            stage: stage.to_json().to_string(),
-            frames: VecDeque::new(),
-            dropped: 0,
-        };
-        self.rows().insert(*key, row);
-        Framer::new(stage)
+    /// When a page last asked for news, and whether that had the ending.
+    pub fn last_poll(&self) -> Option<(Instant, bool)> {
+        self.contents().last_poll
     }
 
     /// The list of feeds, and the frames of the feed `key` from the number `from` on. A page that
     /// gives no number has just chosen the feed, and gets its stage too.
-    pub fn news(&self, key: Option<u64>, from: Option<usize>) -> String {
-        let rows = self.rows();
-        let feeds: Value = rows.values().map(|row| row.label.clone()).collect();
+    pub fn news(&self, now_ms: u64, key: Option<u64>, from: Option<usize>) -> String {
+        let Contents { rows, ending, last_poll } = &mut *self.contents();
+        *last_poll = Some((Instant::now(), ending.is_some()));
+        let (feeds, ending) = (rows.values().map(Row::label).collect::<Value>(), json!(ending));
+        let head = format!(r#""now_ms":{now_ms},"ending":{ending},"feeds":{feeds}"#);
         let Some(row) = key.and_then(|key| rows.get(&key)) else {
-            return format!(r#"{{"feeds":{feeds}}}"#);
+            return format!("{{{head}}}");
         };
-        let skipped = from.unwrap_or(0).saturating_sub(row.dropped).min(row.frames.len());
-        let frames: Vec<&str> =
-            row.frames.iter().skip(skipped).take(MOST_AT_ONCE).map(String::as_str).collect();
-        let (next, frames) = (row.dropped + skipped + frames.len(), frames.join(","));
+        let next = row.dropped + row.frames.len();
+        let count = from.map_or(MAX_FRAMES, |from| next.saturating_sub(from).min(MAX_NEW_FRAMES));
+        let frames = row.frames.range(row.frames.len().saturating_sub(count)..);
+        let frames = frames.map(String::as_str).collect::<Vec<_>>().join(",");
         let stage = if from.is_none() { &row.stage } else { "null" };
-        format!(r#"{{"feeds":{feeds},"stage":{stage},"next":{next},"frames":[{frames}]}}"#)
+        format!(r#"{{{head},"stage":{stage},"next":{next},"frames":[{frames}]}}"#)
+    }
+}
+
+/// Forgets the former feed of `robot`, and the earliest of too many robots that have gone.
+fn make_room(rows: &mut BTreeMap<u64, Row>, robot: u32) {
+    rows.retain(|_, row| row.source.robot != robot);
+    let gone = rows.values().filter(|row| row.source.gone.get().is_some());
+    let keys: Vec<u64> = gone.rev().skip(MAX_GONE).map(|row| row.source.key).collect();
+    rows.retain(|key, _| !keys.contains(key));
+}
+
+impl Row {
+    fn push(&mut self, frame: String, heard: Instant) {
+        if self.frames.len() == MAX_FRAMES {
+            self.frames.pop_front();
+            self.dropped += 1;
+        }
+        self.frames.push_back(frame);
+        self.heard = heard;
+    }
+
+    fn label(&self) -> Value {
+        let Source { key, robot, stage, gone } = &*self.source;
+        json!({
+            "key": key,
+            "robot": robot,
+            "name": stage.robot.name.as_str(),
+            "gone": gone.get(),
+            "age_ms": self.heard.elapsed().as_millis() as u64,
+        })
     }
 }

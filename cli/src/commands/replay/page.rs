@@ -2,10 +2,22 @@
 
 use sidestep_protocol::{Point, State};
 use sidestep_runner::replay::{self, Findings, Highlights, Step};
-use sidestep_view::{Bookmark, Moment, Velocities};
+use sidestep_view::{Bookmark, Moment, Reel, Velocities};
 
-/// `goal` is the one that was given, if any was.
-pub fn moment(step: &Step, goal: Option<Point>) -> Moment {
+type Words = fn(&replay::Moment) -> Option<String>;
+
+/// Adds a step that `findings` has just taken. `goal` is the one that was given, if any was.
+pub fn add(reel: &mut Reel, step: &Step, findings: &Findings, goal: Option<Point>) {
+    reel.add(moment(step, goal));
+    let latest = replay::Moment::from(step);
+    for (kind, highlights, _) in kinds(findings) {
+        if highlights.moments().any(|moment| *moment == latest) {
+            reel.pin(kind, &bookmarks(findings));
+        }
+    }
+}
+
+fn moment(step: &Step, goal: Option<Point>) -> Moment {
     let Step { time_s, pose, twist, verdict, advice, .. } = *step;
     // A verdict covers all the ticks since the last step, and a reading only the latest.
     let mut reading = *step.reading;
@@ -21,9 +33,9 @@ pub fn moment(step: &Step, goal: Option<Point>) -> Moment {
     moment
 }
 
-pub fn bookmarks(findings: &Findings) -> Vec<Bookmark> {
-    type Words = fn(&replay::Moment) -> Option<String>;
-    let kinds: [(&str, &Highlights, Words); 4] = [
+/// Each kind of bookmark: its name, its moments, and what to say of one.
+fn kinds(findings: &Findings) -> [(&'static str, &Highlights, Words); 4] {
+    [
         ("Closest approaches", &findings.approaches, |it| {
             Some(format!("a gap of {:.3} m", it.proximity.gap_m?))
         }),
@@ -37,8 +49,11 @@ pub fn bookmarks(findings: &Findings) -> Vec<Bookmark> {
             let (ours, other) = (it.advice[0]?.command, it.advice[1]?.command);
             Some(format!("{:+.2} rad/s against {:+.2}", ours.w, other.w))
         }),
-    ];
-    let of_kind = kinds.into_iter().flat_map(|(kind, highlights, words)| {
+    ]
+}
+
+pub fn bookmarks(findings: &Findings) -> Vec<Bookmark> {
+    let of_kind = kinds(findings).into_iter().flat_map(|(kind, highlights, words)| {
         let bookmark = move |it| Some(Bookmark { kind, text: words(it)?, time_s: it.time_s });
         highlights.moments().filter_map(bookmark)
     });

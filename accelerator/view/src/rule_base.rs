@@ -1,0 +1,75 @@
+//! A rule base as the JSON that the page draws.
+
+use serde_json::{Value, json};
+use sidestep_fuzzy::{Conclusion, Rule, RuleBase, Shape, Term, Variable};
+
+use crate::{Stage, fine};
+
+/// An output's terms are drawn through this many samples.
+const SAMPLES: u32 = 241;
+/// With more terms than this in an input, rules are listed and not laid out as a table.
+const MAX_TABLE_TERMS: usize = 12;
+
+/// The `inputs`, `outputs`, `rules` and `table` of the stage's rules.
+pub(crate) fn to_json(stage: &Stage) -> Value {
+    let ((rules, _), [input_units, output_units]) = (stage.rules.parts(), &stage.units);
+    json!({
+        "inputs": rules.inputs().iter().zip(input_units).map(names).collect::<Value>(),
+        "outputs": rules.outputs().iter().zip(output_units).map(output).collect::<Value>(),
+        "rules": rules.rules().iter().zip((stage.phrase)(rules)).map(rule).collect::<Value>(),
+        "table": table(rules),
+    })
+}
+
+fn names((variable, unit): (&Variable, &&str)) -> Value {
+    let terms: Value = variable.terms().iter().map(|term| term.name.as_str()).collect();
+    json!({ "name": variable.name(), "unit": unit, "terms": terms })
+}
+
+fn output((output, unit): (&Variable, &&str)) -> Value {
+    let ((min, max), inference) = (output.range().into_inner(), output.inference());
+    let curves = |term: &Term| -> Value {
+        let at = |sample: u32| min + (max - min) * f64::from(sample) / f64::from(SAMPLES - 1);
+        let grades = |x: f64| [term.lower.grade(x).min(term.upper.grade(x)), term.upper.grade(x)];
+        json!((0..SAMPLES).map(|it| grades(at(it)).map(|it| fine(it as f32))).collect::<Vec<_>>())
+    };
+    let constant = |Term { upper, lower, .. }: &Term| {
+        let is_constant = [upper, lower].iter().all(|bound| bound.shape() == Shape::Constant);
+        json!(is_constant.then(|| [upper, lower].map(|bound| bound.parameters()[0])))
+    };
+    let has_shapes = !inference.defuzzifier.is_weighted();
+    let mut json = names((output, unit));
+    json["range"] = json!([min, max]);
+    json["implication"] = format!("{:?}", inference.implication).into();
+    json["aggregation"] = format!("{:?}", inference.aggregation).into();
+    json["constants"] = output.terms().iter().map(constant).collect();
+    json["curves"] =
+        has_shapes.then(|| output.terms().iter().map(curves).collect::<Value>()).into();
+    json
+}
+
+fn rule((rule, words): (&Rule, String)) -> Value {
+    let conclusion = |then: &Conclusion| {
+        let hedges: Value = then.hedges.iter().map(|hedge| format!("{hedge:?}")).collect();
+        let Conclusion { output, term, is_complement, .. } = then;
+        json!({ "output": output, "term": term, "not": is_complement, "hedges": hedges })
+    };
+    json!({ "words": words, "then": rule.conclusions.iter().map(conclusion).collect::<Value>() })
+}
+
+/// For each term of the second input and each of the first, the rules that have just those two
+/// conditions. There is no table unless every rule has a place in it.
+fn table(rules: &RuleBase) -> Option<Vec<Vec<Vec<usize>>>> {
+    let [columns, rows] = rules.inputs() else { return None };
+    let [columns, rows] = [columns, rows].map(|input| input.terms().len());
+    (columns.max(rows) <= MAX_TABLE_TERMS).then_some(())?;
+    let mut table = vec![vec![Vec::new(); columns]; rows];
+    for (index, rule) in rules.rules().iter().enumerate() {
+        let [conditions, _] = rule.as_plain()?;
+        let ([(0, column), (1, row)] | [(1, row), (0, column)]) = conditions[..] else {
+            return None;
+        };
+        table[row][column].push(index);
+    }
+    Some(table)
+}

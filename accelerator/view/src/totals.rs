@@ -1,0 +1,44 @@
+//! Running counts of what the link lost. They are made before any moment is thinned out or dropped,
+//! so each moment that is shown has the exact counts up to its own tick.
+
+use serde::Serialize;
+use sidestep_protocol::{PilotKind, Source};
+
+use crate::Moment;
+
+/// The counts up to one moment, and with it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub(crate) struct Totals {
+    /// The moments, which also gives each its number.
+    #[serde(skip)]
+    pub moments: u64,
+    /// The readings that the robot sent, and how many of those never arrived.
+    pub readings: u64,
+    pub lost: u64,
+    /// The ticks that it steered on board for want of a command.
+    pub missed: u64,
+}
+
+/// Takes every moment of one robot, in order.
+#[derive(Default)]
+pub(crate) struct Counter {
+    totals: Totals,
+    /// Whether the host's last answer left the robot to rules of its own.
+    host_defers: bool,
+}
+
+impl Counter {
+    pub fn count(&mut self, moment: &mut Moment) {
+        let (totals, reading) = (&mut self.totals, &moment.reading);
+        self.host_defers = moment.host_defers.unwrap_or(self.host_defers);
+        moment.is_missed = (reading.source, reading.pilot) == (Source::Onboard, PilotKind::Host)
+            && !self.host_defers;
+        totals.moments += 1;
+        totals.missed += u64::from(moment.is_missed);
+        if let Some(passage) = moment.passage {
+            totals.lost += u64::from(passage.missed);
+            totals.readings += u64::from(passage.missed) + u64::from(passage.delay_ms.is_some());
+        }
+        moment.totals = *totals;
+    }
+}
