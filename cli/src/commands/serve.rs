@@ -129,6 +129,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     };
     let served = daemon.run(rulebook, |_| {}, is_over);
     let left = node.map(Node::finish);
+    gallery.iter().for_each(|gallery| gallery.end(&served));
     archive.iter().for_each(|archive| archive.finish());
     served?;
     left.transpose()?;

@@ -142,7 +142,8 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let (mut journal, tape) = tape.transpose()?.unzip();
     daemon.keep_journals(move |_| journal.take().map(keeper));
 
-    let judging = Judging { goal_radius_m: WITHIN_M, ..Judging::default() };
+    let judging =
+        Judging { goal_radius_m: WITHIN_M, is_open_ended: args.view.view, ..Judging::default() };
     let mut progress = Progress {
         summary: Summary::default(),
         timeout_s: args.timeout_s(judging.timeout_s),
@@ -165,7 +166,11 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
                     .try_iter()
                     .filter_map(|tick| if progress.is_over { None } else { progress.add(&tick) }),
             );
-            progress.is_over || progress.is_lost(node.as_ref()) || interrupted()
+            let is_lost = !progress.is_over && progress.is_lost(node.as_ref());
+            if is_lost {
+                recorder.note_lost_robot();
+            }
+            progress.is_over || is_lost || interrupted()
         },
     );
     let (left, recorded) = (node.map(Node::finish), tape.map(Tape::finish));
