@@ -81,7 +81,8 @@ function showStatus() {
   for (const id of ["arm", "wander"]) byId(id).disabled = !mayMove();
 }
 
-const stop = () => orders.stop(() => shown?.feed);
+/** @returns {Promise<void>} */
+const stopAll = () => orders.stop(() => shown?.feed);
 
 /** @param {Parameters<Orders["move"]>[0]} order */
 function move(order) {
@@ -156,14 +157,14 @@ function listen() {
   byId("arm").onclick = () => move("arm");
   byId("wander").onclick = () => move("wander");
   // A finger that slides, or is one of two, makes no click. Only a key makes one with no `detail`.
-  byId("stop").onpointerdown = () => stop();
-  byId("stop").onclick = (/** @type {MouseEvent} */ { detail }) => detail || stop();
+  byId("stop").onpointerdown = () => stopAll();
+  byId("stop").onclick = (/** @type {MouseEvent} */ { detail }) => detail || stopAll();
   /** @param {KeyboardEvent} event */
   const onKey = (event) => {
     if (event.key !== " " && event.key !== "Escape") return;
     // Wherever the focus is, Space stops and presses nothing, least of all Arm.
     if (event.key === " ") event.preventDefault();
-    if (event.type === "keydown" && !event.repeat) stop();
+    if (event.type === "keydown" && !event.repeat) stopAll();
   };
   addEventListener("keydown", onKey, { capture: true });
   addEventListener("keyup", onKey, { capture: true });
