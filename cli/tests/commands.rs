@@ -1,5 +1,7 @@
 //! The commands that run by themselves, as a script would use them.
 
+#[path = "commands/endings.rs"]
+mod endings;
 #[path = "commands/golomb.rs"]
 mod golomb;
 #[path = "commands/installed.rs"]
@@ -13,6 +15,8 @@ mod rules;
 #[path = "commands/soam.rs"]
 mod soam;
 mod support;
+#[path = "commands/worlds.rs"]
+mod worlds;
 
 use support::Folder;
 

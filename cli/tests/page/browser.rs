@@ -5,7 +5,7 @@ use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::support::eventually;
+use crate::support::{Folder, eventually};
 
 /// Chromium's end of the pipe is descriptors 3 and 4. It refuses to run as root in its sandbox.
 const LAUNCH: &str = r#"
@@ -45,6 +45,21 @@ impl Browser {
         browser
     }
 
+    pub fn open_file(folder: &Folder, name: &str) -> Self {
+        Self::open(&format!("file://{}/{name}", folder.path().display()))
+    }
+
+    /// Gives the page a touch screen of this width and height.
+    pub fn emulate_phone(&mut self, [width, height]: [u32; 2]) {
+        let screen = json!({
+            "width": width, "height": height, "screenWidth": width, "screenHeight": height,
+            "deviceScaleFactor": 1, "mobile": true,
+        });
+        self.call("Emulation.setDeviceMetricsOverride", screen);
+        let touch = json!({ "enabled": true, "maxTouchPoints": 5 });
+        self.call("Emulation.setTouchEmulationEnabled", touch);
+    }
+
     /// Fails if the page has thrown an exception meanwhile.
     fn call(&mut self, method: &str, params: Value) -> Value {
         self.calls += 1;
@@ -66,8 +81,10 @@ impl Browser {
         }
     }
 
+    /// The value of `expression`, or of the promise that it gives.
     pub fn value(&mut self, expression: &str) -> Value {
-        let params = json!({ "expression": expression, "returnByValue": true });
+        let params =
+            json!({ "expression": expression, "returnByValue": true, "awaitPromise": true });
         self.call("Runtime.evaluate", params)["result"]["value"].take()
     }
 
@@ -85,11 +102,31 @@ impl Browser {
         eventually(|| self.text(id).contains(words).then_some(()));
     }
 
-    /// Clicks with the mouse on an element, at these shares of its width and its height.
-    pub fn click_at(&mut self, id: &str, [across, down]: [f64; 2]) {
+    /// The place at these shares of an element's width and its height.
+    fn place(&mut self, id: &str, [across, down]: [f64; 2]) -> (f64, f64) {
         let frame = self.value(&format!("byId('{id}').getBoundingClientRect().toJSON()"));
         let of = |name: &str| frame[name].as_f64().unwrap();
-        let (x, y) = (of("left") + across * of("width"), of("top") + down * of("height"));
+        (of("left") + across * of("width"), of("top") + down * of("height"))
+    }
+
+    /// Puts fingers on an element at the first of `steps`, moves them through the rest, and lifts
+    /// them. Places are shares of its size.
+    pub fn touch(&mut self, id: &str, steps: &[&[[f64; 2]]]) {
+        for (step, fingers) in steps.iter().enumerate() {
+            let point = |(finger, &shares)| {
+                let (x, y) = self.place(id, shares);
+                json!({ "id": finger, "x": x, "y": y })
+            };
+            let points: Value = fingers.iter().enumerate().map(point).collect();
+            let kind = if step == 0 { "touchStart" } else { "touchMove" };
+            self.call("Input.dispatchTouchEvent", json!({ "type": kind, "touchPoints": points }));
+        }
+        self.call("Input.dispatchTouchEvent", json!({ "type": "touchEnd", "touchPoints": [] }));
+    }
+
+    /// Clicks with the mouse on an element, at these shares of its width and its height.
+    pub fn click_at(&mut self, id: &str, shares: [f64; 2]) {
+        let (x, y) = self.place(id, shares);
         for kind in ["mouseMoved", "mousePressed", "mouseReleased"] {
             let button = if kind == "mouseMoved" { "none" } else { "left" };
             let event = json!({ "type": kind, "x": x, "y": y, "button": button, "clickCount": 1 });
@@ -112,8 +149,12 @@ impl Browser {
     }
 
     pub fn press(&mut self, key: &str) {
+        // With its text and its code, a key also does what the browser itself has it do.
+        let (text, code) = if key == " " { (key, 32) } else { ("", 0) };
         for kind in ["keyDown", "keyUp"] {
-            self.call("Input.dispatchKeyEvent", json!({ "type": kind, "key": key }));
+            let event =
+                json!({ "type": kind, "key": key, "text": text, "windowsVirtualKeyCode": code });
+            self.call("Input.dispatchKeyEvent", event);
         }
     }
 }

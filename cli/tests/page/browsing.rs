@@ -4,14 +4,10 @@ use serde_json::{Value, json};
 
 use crate::browser::Browser;
 use crate::support::{Folder, wait_for};
-use crate::{Page, unpack};
+use crate::{Fleet, Page, unpack};
 
 const MARKUP: &str = "<img&src=x&onerror=hacked=1><!--<script>";
 const TERM: &str = "</script><b>near</b>";
-
-fn open(folder: &Folder, name: &str) -> Browser {
-    Browser::open(&format!("file://{}/{name}", folder.path().display()))
-}
 
 /// Writes rules with markup in a term's name, and a world with markup in its file's.
 fn write_markup(folder: &Folder) -> String {
@@ -34,7 +30,7 @@ fn a_report_plays_pauses_and_scrubs_and_shows_markup_as_text() {
     let folder = Folder::new();
     folder.run(&format!("drive {} --report r.html", write_markup(&folder)), 0);
     let (_, frames) = unpack(&folder.read("r.html"));
-    let browser = &mut open(&folder, "r.html");
+    let browser = &mut Browser::open_file(&folder, "r.html");
     shows_markup_as_text(browser);
 
     let mut pictures = Vec::new();
@@ -80,7 +76,7 @@ fn a_replays_report_jumps_to_a_near_miss_and_lists_rules_that_make_no_table() {
     folder.run("drive --record d.mcap", 0);
     let rules = format!("--rules {whiskers}.toml --bind {whiskers}.bind.toml");
     let json = folder.json(&format!("replay d.mcap {rules} --report r.html"), 0);
-    let browser = &mut open(&folder, "r.html");
+    let browser = &mut Browser::open_file(&folder, "r.html");
     browser.value("Object.assign(byId('bookmarks'), { selectedIndex: 1 }).onchange()");
     browser.wait_for_text("clock", &format!("{:.2}", json["approaches"][0]["t"].as_f64().unwrap()));
     assert!(browser.text("rules").contains(" then "));
@@ -91,16 +87,17 @@ fn a_replays_report_jumps_to_a_near_miss_and_lists_rules_that_make_no_table() {
 fn a_live_drive_goes_to_a_clicked_goal_and_obeys_stop_and_arm() {
     let folder = Folder::new();
     let flags = write_markup(&folder);
-    let mut drive = folder.spawn(&format!("drive {flags} --view --wander --trace t.csv --json"));
+    let mut drive = folder.spawn(&format!("drive {flags} --view --goal=2,3 --trace t.csv --json"));
     let browser = &mut Browser::open(&Page::of(&mut drive).address);
     shows_markup_as_text(browser);
-    browser.wait_until("player.frames.at(-1).velocities[0][0] > 0.2");
+    browser.wait_until("player.frames.some((frame) => frame.velocities[0][0] > 0.2)");
     browser.click("stop");
     browser.wait_for_text("badges", "stopped: told to stop");
     browser.wait_until("player.frames.at(-1).velocities[0][0] === 0");
 
     browser.click_ground(2.0, 1.5);
-    browser.wait_for_text("legend", "goal");
+    browser.wait_for_text("notice", "The goal for robot 1 (jackal) is confirmed");
+    browser.wait_until("player.frames.at(-1).goal[1] < 2");
     assert!(browser.text("badges").contains("stopped"), "a goal does not arm the robot");
     browser.click("arm");
     browser.wait_for_text("badges", "at its goal");
@@ -116,21 +113,13 @@ fn a_live_drive_goes_to_a_clicked_goal_and_obeys_stop_and_arm() {
 #[test]
 #[ignore = "needs Chromium"]
 fn a_daemons_page_arms_the_chosen_robot_and_escape_stops_them_all() {
-    let folder = Folder::new();
-    let (mut daemon, address) = folder.serve("--view");
-    let _robots = [(1, "burger"), (2, "sonar-ring")].map(|(id, name)| {
-        let robot = folder.spawn(&format!("sim --connect {address} --robot {name} --wander"));
-        wait_for(&address, id, |robot, _| robot.commands > 5);
-        robot
-    });
+    let fleet @ Fleet { folder, address, page, .. } = &Fleet::new(&["burger", "sonar-ring"], "");
     folder.run(&format!("arm --id 1 --via {address}"), 0);
-    let browser = &mut Browser::open(&Page::of(&mut daemon).address);
+    let browser = &mut Browser::open(&page.address);
     browser.value("Object.assign(byId('robots'), { selectedIndex: 1 }).onchange()");
     browser.wait_for_text("title", "sonar-ring");
     browser.click("arm");
-    wait_for(&address, 2, |_, reading| reading.state.is_armed());
+    wait_for(address, 2, |_, reading| reading.state.is_armed());
     browser.press("Escape");
-    for id in [1, 2] {
-        wait_for(&address, id, |_, reading| reading.state.to_string().contains("told to stop"));
-    }
+    (1..=2).for_each(|id| fleet.wait_until_stopped(id));
 }

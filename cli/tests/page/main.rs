@@ -3,8 +3,13 @@
 
 mod browser;
 mod browsing;
+mod drawing;
+mod liveness;
+mod phone;
+mod stopping;
 #[path = "../support/mod.rs"]
 mod support;
+mod tunnel;
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -64,6 +69,44 @@ impl Page {
             from = news["next"].as_u64()?;
             news["frames"].as_array()?.iter().find(|frame| test(frame)).cloned()
         })
+    }
+}
+
+/// A daemon with a page, and its wandering robots, which are numbered from 1.
+struct Fleet {
+    robots: Vec<Running>,
+    daemon: Running,
+    address: String,
+    page: Page,
+    folder: Folder,
+}
+
+impl Fleet {
+    fn new(presets: &[&str], flags: &str) -> Self {
+        let folder = Folder::new();
+        let (mut daemon, address) = folder.serve(&format!("--view {flags}"));
+        let robot = |(id, preset)| {
+            let robot = folder.spawn(&format!("sim --connect {address} --robot {preset} --wander"));
+            wait_for(&address, id, |robot, reading| robot.commands > 5 || reading.state.is_armed());
+            robot
+        };
+        let robots = (1..).zip(presets).map(robot).collect();
+        Self { robots, page: Page::of(&mut daemon), daemon, address, folder }
+    }
+
+    /// They steer themselves, so a busy machine does not stop them.
+    fn driving(presets: &[&str]) -> Self {
+        let fleet = Self::new(presets, "--arm --pilot onboard");
+        for id in 1..=presets.len() as u32 {
+            wait_for(&fleet.address, id, |_, reading| reading.state.is_armed());
+        }
+        fleet
+    }
+
+    fn wait_until_stopped(&self, id: u32) {
+        wait_for(&self.address, id, |_, reading| {
+            reading.state.to_string().contains("told to stop")
+        });
     }
 }
 
