@@ -139,8 +139,9 @@ impl Browser {
         self.click_at(id, [0.5; 2]);
     }
 
-    /// Clicks on the map where it shows this place.
+    /// Clicks on the map where it shows this place, once the page takes orders.
     pub fn click_ground(&mut self, x: f64, y: f64) {
+        self.wait_until("!byId('arm').disabled");
         let shares = self.value(&format!(
             "(({{ centre, scale, canvas }}) => [0.5 + ({x} - centre[0]) * scale / canvas.clientWidth,
                 0.5 - ({y} - centre[1]) * scale / canvas.clientHeight])(player.chart)"

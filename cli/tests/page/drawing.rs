@@ -100,7 +100,7 @@ fn a_thinned_report_counts_missed_commands_exactly_and_each_bookmark_opens_its_o
     // Neighbouring scans differ, so the one that thinning keeps is not each kind's bookmark.
     let ranges = |scan: u32| {
         let gap = 0.5 + f64::from(scan % 997) / 500.0;
-        let left = if scan % 2 == 0 { 0.9 * gap } else { 3.0 };
+        let left = if scan.is_multiple_of(2) { 0.9 * gap } else { 3.0 };
         format!("{},{left:.3},{gap:.3},3\n", f64::from(scan) / 10.0)
     };
     folder.write("log.csv", &format!("t,a,b,c\n{}", (0..6100).map(ranges).collect::<String>()));
