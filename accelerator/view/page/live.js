@@ -87,6 +87,7 @@ const stopAll = () => orders.stop(() => shown?.feed);
 /** @param {Parameters<Orders["move"]>[0]} order */
 function move(order) {
   if (shown && heard.news && mayMove()) orders.move(order, shown.feed, heard.news.now_ms);
+  else if (!orders.notice) orders.flash({ text: "Nothing was sent: the robot's state is not known.", colour: "guard" });
 }
 
 /**

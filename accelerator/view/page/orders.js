@@ -6,8 +6,8 @@ const CONFIRM_WITHIN_MS = 1000;
 const ORDER_TIMEOUT_MS = 8000;
 /** A stop with no answer is sent again this often, on a new connection. */
 const STOP_REPEAT_MS = 500;
-/** A confirmation is shown for this long. Anything else stays until the next order. */
-const CONFIRMATION_MS = 4000;
+/** A confirmation is shown for this long. A failure stays until the next order. */
+const FLASH_MS = 4000;
 
 /**
  * @typedef {object} Notice
@@ -91,9 +91,13 @@ class Orders {
     waiting.abort();
     [this.waiting, this.settledAt] = [null, performance.now()];
     if (!answer?.ok) return this.tell(unconfirmed(answer?.text ?? "no answer came"));
-    const notice = /** @type {const} */ ({ text: `${name} is confirmed.`, colour: "goal" });
+    this.flash({ text: `${name} is confirmed.`, colour: "goal" });
+  }
+
+  /** @param {Notice} notice One that goes away by itself. */
+  async flash(notice) {
     this.tell(notice);
-    await sleep(CONFIRMATION_MS);
+    await sleep(FLASH_MS);
     if (this.notice === notice) this.tell(null);
   }
 

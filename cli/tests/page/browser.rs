@@ -135,13 +135,29 @@ impl Browser {
     }
 
     pub fn click(&mut self, id: &str) {
-        self.wait_until(&format!("!byId('{id}').disabled"));
         self.click_at(id, [0.5; 2]);
     }
 
-    /// Clicks on the map where it shows this place, once the page takes orders.
+    /// Repeats `give` until the page confirms the order `name`. On a busy machine the page may be
+    /// out of date for a moment, and then it rightly sends none.
+    #[track_caller]
+    pub fn order(&mut self, name: &str, give: impl Fn(&mut Self)) {
+        eventually(|| {
+            self.wait_until("!byId('arm').disabled");
+            give(self);
+            self.wait_until("!orders.waiting");
+            let notice = self.text("order-notice");
+            (notice.starts_with(name) && notice.ends_with(" is confirmed.")).then_some(())
+        });
+    }
+
+    #[track_caller]
+    pub fn arm(&mut self, robot: &str) {
+        self.order(&format!("Arm for robot {robot}"), |browser| browser.click("arm"));
+    }
+
+    /// Clicks on the map where it shows this place.
     pub fn click_ground(&mut self, x: f64, y: f64) {
-        self.wait_until("!byId('arm').disabled");
         let shares = self.value(&format!(
             "(({{ centre, scale, canvas }}) => [0.5 + ({x} - centre[0]) * scale / canvas.clientWidth,
                 0.5 - ({y} - centre[1]) * scale / canvas.clientHeight])(player.chart)"

@@ -95,11 +95,10 @@ fn a_live_drive_goes_to_a_clicked_goal_and_obeys_stop_and_arm() {
     browser.wait_for_text("badges", "stopped: told to stop");
     browser.wait_until("player.frames.at(-1).velocities[0][0] === 0");
 
-    browser.click_ground(2.0, 1.5);
-    browser.wait_for_text("notice", "The goal for robot 1 (jackal) is confirmed");
+    browser.order("The goal for robot 1 (jackal)", |browser| browser.click_ground(2.0, 1.5));
     browser.wait_until("player.frames.at(-1).goal[1] < 2");
-    assert!(browser.text("badges").contains("stopped"), "a goal does not arm the robot");
-    browser.click("arm");
+    assert_eq!(browser.value("player.frames.at(-1).armed"), false, "a goal does not arm the robot");
+    browser.arm("1 (jackal)");
     browser.wait_for_text("badges", "at its goal");
     drive.interrupt();
     let (status, output) = drive.finish();
@@ -118,7 +117,7 @@ fn a_daemons_page_arms_the_chosen_robot_and_escape_stops_them_all() {
     let browser = &mut Browser::open(&page.address);
     browser.value("Object.assign(byId('robots'), { selectedIndex: 1 }).onchange()");
     browser.wait_for_text("title", "sonar-ring");
-    browser.click("arm");
+    browser.arm("2 (sonar-ring)");
     wait_for(address, 2, |_, reading| reading.state.is_armed());
     browser.press("Escape");
     (1..=2).for_each(|id| fleet.wait_until_stopped(id));

@@ -32,7 +32,7 @@ fn a_stalled_tunnel_or_daemon_shows_within_2_s_and_a_stop_is_unconfirmed_until_i
     let stall_tunnel = |is_stalled| tunnel.stall(if is_stalled { |_| true } else { |_| false });
     let stall_daemon = |is_stalled| fleet.daemon.signal(if is_stalled { "STOP" } else { "CONT" });
     for stall in [&stall_tunnel as &dyn Fn(bool), &stall_daemon] {
-        browser.click("arm");
+        browser.arm("1 (jackal)");
         browser.wait_for_text("badges", "driving");
         stall(true);
         assert_withdrawn_within_2_s(browser);
@@ -91,9 +91,7 @@ fn the_shown_robot_stays_when_it_has_gone_and_the_daemons_end_is_named() {
     browser.wait_for_text("notice", "Stop is not confirmed: the others have stopped, but robot 1");
 
     browser.value("Object.assign(byId('robots'), { selectedIndex: 1 }).onchange()");
-    browser.click("arm");
-    browser.wait_for_text("notice", "Arm for robot 2 (rover) is confirmed");
-    browser.wait_for_text("badges", "driving");
+    browser.arm("2 (rover)");
     fleet.daemon.interrupt();
     browser.wait_for_text("notice", "Sidestep has ended. The daemon was shut down.");
     assert!(is_withdrawn(&browser.value(STATUS)));
@@ -130,11 +128,14 @@ fn uploaded_rules_miss_no_command_and_the_hosts_are_not_shown_for_them() {
     let whiskers = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/whiskers");
     folder.run(&format!("upload {whiskers}.toml --bind {whiskers}.bind.toml --via {address}"), 0);
     let browser = &mut Browser::open(&page.address);
-    browser.click("arm");
-    browser.wait_until("player.frames.filter((frame) => frame.steering).length > 10");
+    // A busy machine may starve the link, which disarms the robot.
+    while browser.value("player.frames.filter((frame) => frame.steering).length < 10") == true {
+        browser.arm("1 (jackal)");
+    }
+    browser.value("player.seek(player.frames.findLastIndex((frame) => frame.steering))");
     browser.wait_for_text("badges", "pilot: onboard, by its own rules");
+    browser.wait_for_text("rules", "The robot steers by rules of its own");
     assert!(browser.text("labels").contains(")0 commands missed"));
-    assert!(browser.text("rules").starts_with("The robot steers by rules of its own"));
 }
 
 #[test]

@@ -35,9 +35,7 @@ fn on_a_phone_stop_is_in_reach_two_fingers_zoom_and_one_sets_a_goal_or_picks_a_s
     browser.wait_until(&format!("Math.abs(player.chart.scale / {scale} - 3) < 0.5"));
     browser.touch("map", &[&[[0.4, 0.5], [0.6, 0.5]]]);
     assert_eq!(browser.text("order-notice"), "");
-    browser.wait_until("!byId('arm').disabled");
-    browser.touch("map", &[&[[0.5, 0.4]]]);
-    browser.wait_for_text("notice", "The goal for robot 1 (sonar-ring) is confirmed");
+    browser.order("The goal for robot 1 (sonar-ring)", |it| it.touch("map", &[&[[0.5, 0.4]]]));
     wait_for(&fleet.address, 1, |_, reading| reading.goal.point().is_some());
 
     browser.value("byId('fan').scrollIntoView({ block: 'center' })");

@@ -71,8 +71,7 @@ fn space_stops_wherever_the_focus_is_and_neither_arms_nor_freezes_the_picture() 
     let mut drive = folder.spawn("drive --view --wander");
     let browser = &mut Browser::open(&Page::of(&mut drive).address);
     for id in ["stop", "arm", "play", "robots"] {
-        browser.click("arm");
-        browser.wait_for_text("notice", "Arm for robot 1 (jackal) is confirmed");
+        browser.arm("1 (jackal)");
         browser.wait_for_text("badges", "driving");
         browser
             .wait_until(&format!("(byId('{id}').focus(), document.activeElement.id === '{id}')"));
