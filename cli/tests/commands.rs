@@ -1,5 +1,7 @@
 //! The commands that run by themselves, as a script would use them.
 
+#[path = "commands/endings.rs"]
+mod endings;
 #[path = "commands/files.rs"]
 mod files;
 #[path = "commands/golomb.rs"]
@@ -15,6 +17,8 @@ mod rules;
 #[path = "commands/soam.rs"]
 mod soam;
 mod support;
+#[path = "commands/worlds.rs"]
+mod worlds;
 
 use support::Folder;
 

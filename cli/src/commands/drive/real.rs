@@ -142,7 +142,8 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let (mut journal, mut tape) = tape.transpose()?.unzip();
     daemon.keep_journals(move |_| journal.take().map(keeper));
 
-    let judging = Judging { goal_radius_m: WITHIN_M, ..Judging::default() };
+    let judging =
+        Judging { goal_radius_m: WITHIN_M, is_open_ended: args.view.view, ..Judging::default() };
     let mut progress = Progress {
         summary: Summary::default(),
         timeout_s: args.timeout_s(judging.timeout_s),
@@ -168,7 +169,11 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
             if samples.last().is_some_and(|it| it.reading.state != State::Idle || progress.stays) {
                 tape.iter_mut().for_each(Tape::keep);
             }
-            progress.is_over || progress.is_lost(node.as_ref()) || interrupted()
+            let is_lost = !progress.is_over && progress.is_lost(node.as_ref());
+            if is_lost {
+                recorder.note_lost_robot();
+            }
+            progress.is_over || is_lost || interrupted()
         },
     );
     let (left, recorded) = (node.map(Node::finish), tape.map(Tape::finish));
@@ -203,6 +208,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     }
     if missed_stop.is_some() {
         report.aim = Aim::Missed;
+        report.text.insert_str(0, "The last stop was not confirmed, so the robot may be moving. ");
     }
     gallery.map(|gallery| gallery.finish(&mut report)).transpose()?;
     recorded.iter().for_each(|recorded| recorded.describe(&mut report));
