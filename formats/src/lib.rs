@@ -44,7 +44,7 @@ pub use upload::{RobotOrRules, read_robot_or_rules};
 #[cfg(feature = "all")]
 pub use {
     dataset::{Dataset, read_labels},
-    logs::{Entry, Log, LogOptions, Tally},
+    logs::{Entry, Log, LogOptions, TableOptions, Tally, Unit},
     mesh::{MeshFile, MeshPicture, read_mesh},
     model::{read_model, write_model},
     picture::{Picture, Waypoint},

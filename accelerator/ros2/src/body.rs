@@ -35,7 +35,7 @@ impl Body {
             let given = topics.ranges.len();
             return Err(RosError::Sensor(format!("its sensor needs {count} topics, not {given}")));
         }
-        let (bus, [moving, fixed]) = (Bus::join(network)?, &topics.transforms[0]);
+        let (bus, [moving, fixed]) = (Bus::join(network)?, &topics.transforms);
         let mounts = bus.writer(fixed, Kind::Transforms, Delivery::Latched)?;
         mounts.write(write::mounts(Duration::ZERO, sensor));
         let taken = usize::from(topics.is_stamped.unwrap_or(false));

@@ -1,8 +1,8 @@
 //! Between a robot's messages and its controller. It is handed messages, bytes and the time.
 //!
 //! It surveys the topics until it knows the sensor, and then boots a controller. When the clock goes
-//! back, the odometry jumps or tf comes late, all that the controller remembers is wrong, so a new
-//! one is booted, which is disarmed.
+//! back, the odometry jumps or tf corrects a mount, all that the controller remembers is wrong, so a
+//! new one is booted, which is disarmed.
 
 mod clock;
 mod filter;
@@ -13,8 +13,8 @@ mod track;
 
 use std::time::Duration;
 
-use sidestep_protocol::{Robot, Twist};
-use sidestep_ros_messages::{Frames, Message};
+use sidestep_protocol::Twist;
+use sidestep_ros_messages::{Frames, Message, Odometer, Odometry, Rig, TfTopic};
 
 use self::clock::Clock;
 use self::goals::Goals;
@@ -26,9 +26,10 @@ use crate::{Duty, RosError, Topic};
 /// What a topic is read for.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Feed {
-    /// The lidar, or the sonar with this index.
+    /// The topic of ranges with this index.
     Ranges(usize),
     Odometry,
+    Transforms(TfTopic),
     /// Something that a drive can do without.
     Extra,
 }
@@ -38,8 +39,9 @@ pub(crate) struct Bridge {
     clock: Clock,
     frames: Frames,
     survey: Survey,
-    /// The robot with the sensor that the survey has found.
-    robot: Option<Robot>,
+    /// The sensors that the survey has found.
+    rig: Option<Rig>,
+    odometer: Odometer,
     /// The newest odometry that a controller could start from.
     fix: Option<Fix>,
     goals: Goals,
@@ -55,7 +57,8 @@ impl Bridge {
             clock: Clock::default(),
             frames: Frames::default(),
             survey: Survey::new(ranges),
-            robot: None,
+            rig: None,
+            odometer: Odometer::default(),
             fix: None,
             goals: Goals::new(duty.within_m),
             ride: None,
@@ -76,33 +79,46 @@ impl Bridge {
     }
 
     pub fn handle_message(&mut self, feed: Feed, message: Message) {
-        self.survey.note(feed, &message);
+        let source = self.survey.note(feed, &message);
         match (message, feed) {
             (Message::Clock(time), _) => {
                 if self.clock.handle_ros(time) {
                     self.restart("/clock has gone back");
                 }
             }
-            (Message::Transforms(all), _) => all.iter().for_each(|one| self.frames.update(one)),
-            (Message::Goal { frame, point }, _) => self.goals.handle_goal(frame, point),
-            (Message::Odometry { header, pose, twist, .. }, _) => {
-                self.clock.handle_stamp(header.stamp);
-                let fix = Fix { pose, twist, taken_ms: self.clock.taken_ms(header.stamp) };
-                if self.ride.as_mut().is_some_and(|ride| !ride.handle_fix(fix)) {
-                    self.restart("the odometry has jumped");
-                }
-                self.fix = Some(fix);
+            (Message::Transforms(all), Feed::Transforms(topic)) => {
+                let time_s = self.clock.wall_s();
+                all.iter().for_each(|one| self.frames.update(topic, time_s, one));
             }
-            (message, feed) => {
+            (Message::Goal { frame, point }, _) => self.goals.handle_goal(frame, point),
+            (Message::Odometry(odometry), _) => self.handle_odometry(&odometry),
+            (message, _) => {
                 if let Some(ride) = &mut self.ride {
-                    ride.handle_message(feed, message, &self.clock);
+                    let mount = message
+                        .header()
+                        .and_then(|it| self.frames.mount(it, &self.survey.body_frame));
+                    ride.handle_message(message, source, mount, &self.clock);
                 }
             }
         }
     }
 
+    fn handle_odometry(&mut self, odometry: &Odometry) {
+        let stamp = odometry.header.stamp;
+        self.clock.handle_stamp(stamp);
+        let taken_ms = self.clock.taken_ms(stamp);
+        let time_s = if stamp.is_zero() { 1e-3 * taken_ms as f64 } else { stamp.as_secs_f64() };
+        let (pose, twist) =
+            self.odometer.follow(time_s, odometry, &self.frames, &self.survey.body_frame);
+        let fix = Fix { pose, twist, taken_ms };
+        self.fix = Some(fix);
+        if self.ride.as_mut().is_some_and(|ride| !ride.handle_fix(fix)) {
+            self.restart("the odometry has jumped");
+        }
+    }
+
     fn restart(&mut self, cause: &str) {
-        self.fix = None;
+        (self.fix, self.odometer) = (None, Odometer::default());
         if self.ride.take().is_some() {
             log::warn!("{cause}, so the robot is stopped and has no goal");
             self.goals = Goals::new(self.duty.within_m);
@@ -119,18 +135,20 @@ impl Bridge {
 
     /// Runs what is due, and gives the velocity to publish, if there is one.
     pub fn poll_command(&mut self) -> Result<Option<Twist>, RosError> {
-        if self.survey.is_outdated(&self.frames) {
-            self.robot = None;
-            self.restart("tf has only now said where the sensor is");
+        if self.rig.is_some()
+            && let Some(change) = self.survey.change(&self.frames)?
+        {
+            self.rig = None;
+            self.restart(&change);
         }
-        if self.robot.is_none() {
-            self.robot = self.survey.conclude(&self.duty.robot, &self.frames, &mut self.clock)?;
-            // Its time may be by the other clock.
-            self.fix = None;
+        if self.rig.is_none() {
+            self.rig = self.survey.conclude(&self.duty, &self.frames, &mut self.clock)?;
+            // The odometry so far may be of another frame, and its time by the other clock.
+            (self.fix, self.odometer) = (None, Odometer::default());
         }
-        if let (None, Some(robot), Some(fix)) = (&self.ride, &self.robot, self.fix) {
+        if let (None, Some(rig), Some(fix)) = (&self.ride, &self.rig, self.fix) {
             self.boot = self.boot.wrapping_add(1);
-            self.ride = Some(Ride::new(robot, &self.duty, fix, self.boot)?);
+            self.ride = Some(Ride::new(rig.clone(), &self.duty, fix, self.boot)?);
         }
         let has_paused = self.clock.poll_pause(self.duty.robot.sensor_timeout_ms);
         let must_stop = std::mem::take(&mut self.owes_stop) || has_paused;
@@ -158,9 +176,12 @@ impl Bridge {
 
     /// Why it is not ready, although every topic has been heard.
     pub fn explain_wait(&self) -> String {
+        let silence = || "the robot's topics have fallen silent".into();
         self.ride
             .as_ref()
-            .map_or("the robot's topics have fallen silent".into(), Ride::explain_wait)
+            .map(Ride::explain_wait)
+            .or_else(|| self.survey.explain_wait(&self.frames))
+            .unwrap_or_else(silence)
     }
 }
 

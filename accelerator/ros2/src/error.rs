@@ -1,7 +1,7 @@
 //! Why a ROS 2 robot cannot be driven.
 
 use sidestep_controller::SetupError;
-use sidestep_protocol::InvalidRobot;
+use sidestep_ros_messages::RigError;
 
 use crate::Topic;
 
@@ -26,9 +26,9 @@ pub enum RosError {
     /// The sensor's topics cannot be used together. This says why.
     #[error("{0}")]
     Sensor(String),
-    /// The sensor that the topics describe is not one that the robot could have.
-    #[error("the sensor does not fit the robot: {0}. Describe yours with --robot")]
-    Unfit(#[from] InvalidRobot),
+    /// The sensors that the topics describe cannot be used.
+    #[error(transparent)]
+    Rig(#[from] RigError),
     /// The controller refused its rules.
     #[error(transparent)]
     Setup(#[from] SetupError),

@@ -5,14 +5,14 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use sidestep_ros_messages::Kind;
+use sidestep_ros_messages::{Kind, TfTopic};
 
 use crate::bridge::{Bridge, Feed};
 use crate::bus::{Bus, Delivery};
 use crate::graph::{COMMANDS, Graph};
 use crate::inlet::Inlet;
 use crate::outlet::Outlet;
-use crate::{Duty, Network, RosError, Topics};
+use crate::{Duty, Network, RosError, Topic, Topics};
 
 /// How often the topics and the host are served, and how often we look who else is there.
 const POLL: Duration = Duration::from_millis(2);
@@ -84,14 +84,23 @@ struct Relay {
 fn inlets(topics: &Topics, duty: &Duty) -> Vec<(Feed, Inlet)> {
     use Delivery::{BestEffort, Latched, Reliable};
     let sensor = |(index, topic)| {
-        (Feed::Ranges(index), Inlet::new(topic, &[Kind::Scan, Kind::Echo], BestEffort))
+        (
+            Feed::Ranges(index),
+            Inlet::new(topic, &[Kind::Scan, Kind::MultiEchoScan, Kind::Echo], BestEffort),
+        )
     };
     let mut inlets: Vec<_> = topics.ranges.iter().enumerate().map(sensor).collect();
-    let mut add = |feed, topic, kinds, how| inlets.push((feed, Inlet::new(topic, kinds, how)));
+    let mut add =
+        |feed, topic: &Topic, kinds, how| inlets.push((feed, Inlet::new(topic, kinds, how)));
     add(Feed::Odometry, &topics.odometry, &[Kind::Odometry], BestEffort);
-    for [moving, fixed] in &topics.transforms {
-        add(Feed::Extra, moving, &[Kind::Transforms], BestEffort);
-        add(Feed::Extra, fixed, &[Kind::Transforms], Latched);
+    for topic in topics.all_transforms() {
+        let tf = TfTopic::named(&topic.to_string());
+        add(
+            Feed::Transforms(tf),
+            &topic,
+            &[Kind::Transforms],
+            if tf.is_static() { Latched } else { BestEffort },
+        );
     }
     match &duty.input {
         Some(input) => add(Feed::Extra, input, &COMMANDS, BestEffort),
@@ -213,7 +222,8 @@ impl Relay {
             };
             return format!("there is no ROS 2 node in domain {domain} {place}");
         }
-        let needed = self.inlets.iter().rev().filter(|(feed, _)| *feed != Feed::Extra);
+        let is_needed = |feed: &Feed| matches!(feed, Feed::Ranges(_) | Feed::Odometry);
+        let needed = self.inlets.iter().rev().filter(|(feed, _)| is_needed(feed));
         let silent = needed.filter_map(|(_, inlet)| inlet.explain_silence(graph));
         let reasons: Vec<_> = silent.chain(unheard).collect();
         if reasons.is_empty() { self.bridge.explain_wait() } else { reasons.join("; ") }

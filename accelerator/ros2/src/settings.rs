@@ -1,10 +1,12 @@
 //! Where a robot is found, and what is done with it.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use sidestep_protocol::{Robot, Sensor, Sonars};
+use sidestep_ros_messages::namespace;
 use sidestep_ros_messages::write::sonar_name;
 
 use crate::RosError;
@@ -63,7 +65,7 @@ impl fmt::Display for Topic {
 /// One robot's topics.
 #[derive(Clone, Debug)]
 pub struct Topics {
-    /// A lidar's, or one for each sonar.
+    /// Its lidars' or its sonars'. Several frames may share one.
     pub ranges: Vec<Topic>,
     /// Its odometry.
     pub odometry: Topic,
@@ -73,8 +75,8 @@ pub struct Topics {
     pub is_stamped: Option<bool>,
     /// Where goals come from.
     pub goals: Topic,
-    /// The moving and the static transforms of its namespace, and then those outside it.
-    pub(crate) transforms: Vec<[Topic; 2]>,
+    /// The moving and the static transforms of its namespace.
+    pub(crate) transforms: [Topic; 2],
     pub(crate) clock: Topic,
 }
 
@@ -86,18 +88,25 @@ impl Topics {
             Sensor::Sonars(sonars) => (0..sonars.mounts.len()).map(sonar_name).collect(),
             _ => vec!["scan".to_owned()],
         };
-        let mut transforms =
-            vec![[topic("tf")?, topic("tf_static")?], [topic("/tf")?, topic("/tf_static")?]];
-        transforms.dedup();
         Ok(Self {
             ranges: ranges.iter().map(|name| topic(name)).collect::<Result<_, _>>()?,
             odometry: topic("odom")?,
             commands: topic("cmd_vel")?,
             is_stamped: None,
             goals: topic("goal_pose")?,
-            transforms,
+            transforms: [topic("tf")?, topic("tf_static")?],
             clock: topic("/clock")?,
         })
+    }
+
+    /// Each topic that may have the robot's transforms: those of every namespace that holds its
+    /// ranges, its odometry or its own tf.
+    pub(crate) fn all_transforms(&self) -> Vec<Topic> {
+        let own = self.ranges.iter().chain([&self.odometry, &self.transforms[0]]);
+        let namespaces: BTreeSet<_> =
+            own.flat_map(|topic| namespace::enclosing(&topic.0)).collect();
+        let both = |namespace| ["tf", "tf_static"].map(|name| Topic::new(namespace, name));
+        namespaces.into_iter().flat_map(both).flatten().collect()
     }
 
     /// Refuses more topics of ranges than a robot can have sensors, and one that has two uses.
@@ -150,6 +159,15 @@ mod tests {
             assert_eq!(topic.to_string(), whole);
             assert_eq!(Topic::from_dds(&topic.to_dds()), Some(topic));
         }
+    }
+
+    #[test]
+    fn transforms_are_read_in_each_namespace_of_the_robots_topics() {
+        let robot = sidestep_formats::read_robot("burger".as_ref()).unwrap();
+        let mut topics = Topics::usual("", &robot.sensor).unwrap();
+        topics.ranges = vec![Topic::new("r2", "scan").unwrap()];
+        let names = Vec::from_iter(topics.all_transforms().iter().map(Topic::to_string));
+        assert_eq!(names, ["/tf", "/tf_static", "/r2/tf", "/r2/tf_static"]);
     }
 
     #[test]

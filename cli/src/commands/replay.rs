@@ -14,9 +14,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use sidestep_formats::{Entry, Log, LogOptions, Tally, default_rules, read_robot};
+use sidestep_formats::{Entry, Log, Tally, default_rules};
 use sidestep_pilot::SteeringRules;
-use sidestep_protocol::{Point, Robot};
+use sidestep_protocol::Point;
 use sidestep_runner::replay::{Adviser, Findings, Replay, Step};
 use sidestep_view::Origin;
 
@@ -33,21 +33,12 @@ const OVERRUN_S: f64 = 2.0;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A ROS 2 bag (.mcap, .db3 or its folder), a ROS 1 bag, a CARMEN log, or a table of ranges
+    /// A ROS 1 or ROS 2 bag (.bag, .mcap, .db3 or a folder of parts), a CARMEN log, or a table of ranges
     log: PathBuf,
-    /// The robot that it was recorded on: jackal, burger, rover, sonar-ring, three-sonar, or a file
-    /// [default: that of a recording of ours, or else jackal]
-    #[arg(long, value_name = "NAME|FILE")]
-    robot: Option<PathBuf>,
+    #[command(flatten)]
+    reading: LogFlags,
     #[command(flatten)]
     rules: RulesFlag,
-    /// Topics of scans, ranges, odometry or commands [default: /scan, /odom and /cmd_vel, or the
-    /// only ones]
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    topic: Vec<String>,
-    /// The range that the sensor's driver writes when nothing is in reach, such as 0
-    #[arg(long, value_name = "METRES", allow_hyphen_values = true)]
-    no_return: Option<f32>,
     /// Write a row for each scan
     #[arg(long, value_name = "FILE.csv")]
     out: Option<PathBuf>,
@@ -76,11 +67,6 @@ pub struct Args {
 }
 
 impl Args {
-    fn open(&self, robot: &Robot) -> Result<Log> {
-        let options = LogOptions { topics: self.topic.clone(), no_return_m: self.no_return };
-        Ok(Log::open(&self.log, robot, &options)?)
-    }
-
     /// Our rules, and any that they are compared with.
     fn advisers(&self, log: &Log, common: &Common) -> Result<Vec<Adviser>> {
         let other = self.compare.clone().map(|rules| RulesFlag::new(Some(rules)));
@@ -93,12 +79,6 @@ impl Args {
     }
 }
 
-/// The robot that is `named`, or else that of a recording of ours, or else the usual one.
-fn robot_of(log: &Path, named: Option<&Path>) -> Result<Robot> {
-    let recorded = named.is_none().then(|| verify::recorded_robot(log)).flatten();
-    Ok(recorded.map_or_else(|| read_robot(named.unwrap_or("jackal".as_ref())), Ok)?)
-}
-
 /// Every place outside the robot that a log's scans hit, in its odometry frame.
 pub fn returns(path: &Path, flags: &LogFlags, window: &Window) -> Result<Vec<Point>> {
     let window_s = window.times_s()?;
@@ -108,7 +88,8 @@ pub fn returns(path: &Path, flags: &LogFlags, window: &Window) -> Result<Vec<Poi
             return;
         }
         let (body, points) = (step.pose.frame(), step.returns.iter().map(|found| found.point));
-        let outside = points.filter(|&point| log.robot().footprint.gap(point) >= 0.0);
+        let outside =
+            points.filter(|&point| !log.knows_robot() || log.robot().footprint.gap(point) >= 0.0);
         places.extend(outside.map(|point| body.to_outer(point)));
     })?;
     Ok(places)
@@ -116,17 +97,16 @@ pub fn returns(path: &Path, flags: &LogFlags, window: &Window) -> Result<Vec<Poi
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     args.window.times_s()?;
-    let robot = robot_of(&args.log, args.robot.as_deref())?;
     if let Some(daemon) = args.play {
-        return play::run(&args.open(&robot)?, daemon, args, common);
+        return play::run(&args.reading.open(&args.log)?, daemon, args, common);
     }
     if !args.verify {
-        let Report { json, text, .. } = explain(args, &robot, common)?;
+        let Report { json, text, .. } = explain(args, common)?;
         common.print(&json, &text)?;
         return Ok(Aim::Met);
     }
     let verified = verify::run(&args.log, &args.rules, common)?;
-    let (mut json, text) = match explain(args, &robot, common) {
+    let (mut json, text) = match explain(args, common) {
         // A recording that ends before its first scan still has a verdict.
         Err(error) if args.out.is_none() && args.report.is_none() && args.compare.is_none() => {
             log::warn!("{error:#}");
@@ -142,13 +122,15 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
 }
 
 /// What the log's scans show.
-fn explain(args: &Args, robot: &Robot, common: &Common) -> Result<Report> {
+fn explain(args: &Args, common: &Common) -> Result<Report> {
     let window_s = args.window.times_s()?;
-    let log = args.open(robot)?;
+    let log = args.reading.open(&args.log)?;
     let others = [args.log.as_path()].into_iter().chain(args.out.as_deref());
     let mut page = args.report.as_deref().map(|path| ReportFile::new(path, others)).transpose()?;
-    let rows = args.out.as_deref().map(|out| Rows::create(out, &args.log, args.compare.is_some()));
-    let (mut rows, mut findings) = (rows.transpose()?, Findings::new(log.robot().base.top));
+    let rows =
+        args.out.as_deref().map(|out| Rows::create(out, (&args.log, &log), args.compare.is_some()));
+    let (mut rows, mut findings) =
+        (rows.transpose()?, Findings::new(log.robot().base.top, log.knows_robot()));
     let tally = play(&log, args.advisers(&log, common)?, args.goal, *window_s.end(), |step| {
         if window_s.contains(&step.time_s) {
             findings.add(step);
@@ -183,12 +165,15 @@ fn play(
     watch: impl FnMut(&Step),
 ) -> Result<Tally> {
     let onboard = SteeringRules::new(default_rules())?;
-    let mut replay = Replay::new(log.robot(), onboard.image(), advisers, goal, watch)?;
+    let mut replay =
+        Replay::new(log.robot(), log.knows_robot(), onboard.image(), advisers, goal, watch)?;
     let (end_s, mut played) = (to_s + OVERRUN_S, Ok(()));
     let tally = log.read(|time_s, entry| {
         match entry {
-            Entry::Scan { scan, .. } => played = replay.handle_scan(time_s, scan),
-            Entry::Echo { sonar, range, .. } => played = replay.handle_echo(time_s, sonar, range),
+            Entry::Scan { scan, beams, .. } => played = replay.handle_scan(time_s, scan, beams),
+            Entry::Echo { sonar, mount, range, .. } => {
+                played = replay.handle_echo(time_s, sonar, mount, range)
+            }
             Entry::Odometry { pose, twist } => replay.handle_odometry(time_s, pose, twist),
             Entry::Command(command) => replay.handle_command(time_s, command),
         }

@@ -5,8 +5,11 @@ use std::io::Write;
 use std::path::Path;
 
 /// The time of every bag's start.
-const EPOCH_NS: u64 = 1_700_000_000_000_000_000;
+pub const EPOCH_NS: u64 = 1_700_000_000_000_000_000;
 pub const LEVEL: [f64; 4] = [0.0, 0.0, 0.0, 1.0];
+
+/// A position, and a rotation as a quaternion.
+pub type Place = ([f64; 3], [f64; 4]);
 
 #[derive(Clone)]
 enum Field {
@@ -23,8 +26,17 @@ use Field::*;
 pub struct Bag {
     /// Names and types.
     topics: Vec<(&'static str, &'static str)>,
-    /// Topics, times and contents.
-    messages: Vec<(usize, u64, Vec<Field>)>,
+    pub messages: Vec<Message>,
+}
+
+#[derive(Clone)]
+pub struct Message {
+    /// Its topic's place in the bag, and name.
+    id: usize,
+    pub topic: &'static str,
+    pub time_ns: u64,
+    pub stamp_ns: u64,
+    fields: Vec<Field>,
 }
 
 /// `bytes`, after their length in 32 bits.
@@ -65,7 +77,14 @@ pub fn packed(compression: &str, bytes: &[u8]) -> Vec<u8> {
     }
 }
 
-fn encode(fields: &[Field], is_cdr: bool) -> Vec<u8> {
+/// A time as ROS stores it.
+fn ros_time(time_ns: u64) -> Vec<u8> {
+    [time_ns / 1_000_000_000, time_ns % 1_000_000_000]
+        .map(|part| (part as u32).to_le_bytes())
+        .concat()
+}
+
+fn encode(Message { fields, stamp_ns, .. }: &Message, is_cdr: bool) -> Vec<u8> {
     let mut bytes = Vec::new();
     let mut put = |alignment: usize, more: &[u8]| {
         bytes.resize(bytes.len().next_multiple_of(if is_cdr { alignment } else { 1 }), 0);
@@ -74,7 +93,10 @@ fn encode(fields: &[Field], is_cdr: bool) -> Vec<u8> {
     let text = |text: &str| sized(format!("{text}{}", if is_cdr { "\0" } else { "" }).as_bytes());
     for field in fields {
         match field {
-            Header(frame) => put(4, &[vec![0; if is_cdr { 8 } else { 12 }], text(frame)].concat()),
+            Header(frame) => put(
+                4,
+                &[vec![0; if is_cdr { 0 } else { 4 }], ros_time(*stamp_ns), text(frame)].concat(),
+            ),
             Text(words) => put(4, &text(words)),
             Byte(byte) => put(1, &[*byte]),
             Count(count) => put(4, &(*count as u32).to_le_bytes()),
@@ -83,6 +105,10 @@ fn encode(fields: &[Field], is_cdr: bool) -> Vec<u8> {
         }
     }
     if is_cdr { [&[0, 1, 0, 0], &bytes[..]].concat() } else { bytes }
+}
+
+fn scan_head([first, step]: [f32; 2], ranges: &[f32]) -> Field {
+    Singles(vec![first, first + step * (ranges.len() as f32 - 1.0), step, 0.0, 0.1, 0.05, 10.0])
 }
 
 /// The `range` at each bearing of a full scan of 360 beams, the first straight ahead.
@@ -125,7 +151,8 @@ impl Bag {
             self.topics.push(topic);
         }
         let id = self.topics.iter().position(|known| *known == topic).unwrap();
-        self.messages.push((id, EPOCH_NS + (time_s * 1e9).round() as u64, fields));
+        let time_ns = EPOCH_NS + (time_s * 1e9).round() as u64;
+        self.messages.push(Message { id, topic: topic.0, time_ns, stamp_ns: time_ns, fields });
         self
     }
 
@@ -136,31 +163,64 @@ impl Bag {
         at: [f64; 3],
         rotation: [f64; 4],
     ) -> &mut Self {
-        let fields =
-            vec![Count(1), Header(parent), Text(child), Doubles([&at[..], &rotation].concat())];
-        self.add(("/tf_static", "tf2_msgs/msg/TFMessage"), 0.0, fields)
+        self.tf("/tf_static", 0.0, [parent, child], (at, rotation))
     }
 
     /// A moving frame, `x` along its parent.
-    pub fn moved(&mut self, time_s: f64, [parent, child]: [&'static str; 2], x: f64) -> &mut Self {
-        let numbers = Doubles([&[x, 0.0, 0.0][..], &LEVEL].concat());
-        let fields = vec![Count(1), Header(parent), Text(child), numbers];
-        self.add(("/tf", "tf2_msgs/msg/TFMessage"), time_s, fields)
+    pub fn moved(&mut self, time_s: f64, frames: [&'static str; 2], x: f64) -> &mut Self {
+        self.tf("/tf", time_s, frames, ([x, 0.0, 0.0], LEVEL))
     }
 
-    /// A scan that reaches from 0.05 to 10 m.
+    pub fn tf(
+        &mut self,
+        topic: &'static str,
+        time_s: f64,
+        [parent, child]: [&'static str; 2],
+        (at, rotation): Place,
+    ) -> &mut Self {
+        let fields =
+            vec![Count(1), Header(parent), Text(child), Doubles([&at[..], &rotation].concat())];
+        self.add((topic, "tf2_msgs/msg/TFMessage"), time_s, fields)
+    }
+
+    /// A scan in the frame `laser`.
     pub fn fan(
         &mut self,
         topic: &'static str,
         time_s: f64,
-        [first, step]: [f32; 2],
+        fan: [f32; 2],
         ranges: &[f32],
     ) -> &mut Self {
-        let last = first + step * (ranges.len() as f32 - 1.0);
-        let head = Singles(vec![first, last, step, 0.0, 0.1, 0.05, 10.0]);
-        let fields =
-            vec![Header("laser"), head, Count(ranges.len()), Singles(ranges.into()), Count(0)];
+        self.laser([topic, "laser"], time_s, fan, ranges)
+    }
+
+    /// A scan that reaches from 0.05 to 10 m.
+    pub fn laser(
+        &mut self,
+        [topic, frame]: [&'static str; 2],
+        time_s: f64,
+        fan: [f32; 2],
+        ranges: &[f32],
+    ) -> &mut Self {
+        let fields = vec![
+            Header(frame),
+            scan_head(fan, ranges),
+            Count(ranges.len()),
+            Singles(ranges.into()),
+            Count(0),
+        ];
         self.add((topic, "sensor_msgs/msg/LaserScan"), time_s, fields)
+    }
+
+    /// Likewise on `/echoes`, where each beam has a farther echo before its nearest, or else none.
+    pub fn multi_echo(&mut self, time_s: f64, fan: [f32; 2], ranges: &[f32]) -> &mut Self {
+        let mut fields = vec![Header("laser"), scan_head(fan, ranges), Count(ranges.len())];
+        for &metres in ranges {
+            let echoes = if metres.is_finite() { vec![metres + 1.0, metres] } else { Vec::new() };
+            fields.extend([Count(echoes.len()), Singles(echoes)]);
+        }
+        fields.push(Count(0));
+        self.add(("/echoes", "sensor_msgs/msg/MultiEchoLaserScan"), time_s, fields)
     }
 
     /// A full turn on `/scan`, from straight ahead.
@@ -170,19 +230,46 @@ impl Bag {
 
     /// The echo of a sonar that reaches 2 m, and whose frame is named as its topic.
     pub fn echo(&mut self, topic: &'static str, time_s: f64, metres: f32) -> &mut Self {
-        let fields = vec![Header(topic), Byte(0), Singles(vec![0.5, 0.02, 2.0, metres])];
+        self.sonar([topic, topic], time_s, metres)
+    }
+
+    pub fn sonar(
+        &mut self,
+        [topic, frame]: [&'static str; 2],
+        time_s: f64,
+        metres: f32,
+    ) -> &mut Self {
+        let fields = vec![Header(frame), Byte(0), Singles(vec![0.5, 0.02, 2.0, metres])];
         self.add((topic, "sensor_msgs/msg/Range"), time_s, fields)
     }
 
     pub fn odometry(&mut self, time_s: f64, x: f64, speed: f64) -> &mut Self {
-        let numbers = [&[x, 0.0, 0.0][..], &LEVEL, &[0.0; 36], &[speed], &[0.0; 41]].concat();
-        let fields = vec![Header("odom"), Text("base_link"), Doubles(numbers)];
-        self.add(("/odom", "nav_msgs/msg/Odometry"), time_s, fields)
+        self.tracked(["/odom", "base_link"], time_s, ([x, 0.0, 0.0], LEVEL), [speed, 0.0, 0.0])
+    }
+
+    /// The odometry of any frame, with its linear velocity.
+    pub fn tracked(
+        &mut self,
+        [topic, frame]: [&'static str; 2],
+        time_s: f64,
+        (at, rotation): Place,
+        linear: [f64; 3],
+    ) -> &mut Self {
+        let numbers = [&at[..], &rotation, &[0.0; 36], &linear, &[0.0; 39]].concat();
+        self.add(
+            (topic, "nav_msgs/msg/Odometry"),
+            time_s,
+            vec![Header("odom"), Text(frame), Doubles(numbers)],
+        )
     }
 
     pub fn command(&mut self, time_s: f64, speed: f64) -> &mut Self {
+        self.command_on("/cmd_vel", time_s, speed)
+    }
+
+    pub fn command_on(&mut self, topic: &'static str, time_s: f64, speed: f64) -> &mut Self {
         let twist = Doubles(vec![speed, 0.0, 0.0, 0.0, 0.0, 0.0]);
-        self.add(("/cmd_vel", "geometry_msgs/msg/Twist"), time_s, vec![twist])
+        self.add((topic, "geometry_msgs/msg/Twist"), time_s, vec![twist])
     }
 
     pub fn stamped_command(&mut self, topic: &'static str, time_s: f64, turn: f64) -> &mut Self {
@@ -211,9 +298,9 @@ impl Bag {
             records.extend(mcap_record(3, &[&id, &kind, &sized(b"ros2msg"), &none]));
             records.extend(mcap_record(4, &[&id, &id, &name, &sized(b"cdr"), &none]));
         }
-        for (topic, time_ns, fields) in &self.messages {
-            let (id, time) = ((*topic as u16 + 1).to_le_bytes(), time_ns.to_le_bytes());
-            records.extend(mcap_record(5, &[&id, &[0; 4], &time, &time, &encode(fields, true)]));
+        for message in &self.messages {
+            let (id, time) = ((message.id as u16 + 1).to_le_bytes(), message.time_ns.to_le_bytes());
+            records.extend(mcap_record(5, &[&id, &[0; 4], &time, &time, &encode(message, true)]));
         }
         let (mut crc, contents) = (flate2::Crc::new(), packed(compression, &records));
         crc.update(&records);
@@ -235,12 +322,11 @@ impl Bag {
             let kind = kind.replace("/msg/", "/");
             records.extend(ros1_record(&header, &ros1_fields(&[("type", kind.as_bytes())])));
         }
-        for (topic, time_ns, fields) in &self.messages {
-            let time = [time_ns / 1_000_000_000, time_ns % 1_000_000_000];
-            let time = time.map(|part| (part as u32).to_le_bytes()).concat();
+        for message in &self.messages {
+            let time = ros_time(message.time_ns);
             let header =
-                [("op", &[2][..]), ("conn", &(*topic as u32).to_le_bytes()), ("time", &time)];
-            records.extend(ros1_record(&header, &encode(fields, false)));
+                [("op", &[2][..]), ("conn", &(message.id as u32).to_le_bytes()), ("time", &time)];
+            records.extend(ros1_record(&header, &encode(message, false)));
         }
         let header = [("op", &[5][..]), ("compression", compression.as_bytes())];
         let chunk = ros1_record(&header, &packed(compression, &records));
@@ -271,8 +357,12 @@ impl Bag {
         for (id, (name, kind)) in (0..).zip(&self.topics) {
             bag.execute("INSERT INTO topics VALUES (?, ?, ?)", (id, name, kind)).unwrap();
         }
-        for (topic, time_ns, fields) in &self.messages {
-            let row = (*topic as i64, *time_ns as i64, packed(compression, &encode(fields, true)));
+        for message in &self.messages {
+            let row = (
+                message.id as i64,
+                message.time_ns as i64,
+                packed(compression, &encode(message, true)),
+            );
             bag.execute("INSERT INTO messages VALUES (NULL, ?, ?, ?)", row).unwrap();
         }
     }

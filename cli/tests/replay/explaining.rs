@@ -8,7 +8,7 @@ fn a_near_miss_shows_the_gap_the_time_to_collision_and_the_guards_cuts() {
     let replayed = Replayed::of_bag(&Bag::near_miss(), "");
     let first = "t,nearest_m,nearest_rad,deviation_rad,v,w,";
     let folder = holding(Bag::near_miss().mcap(""));
-    let (text, _) = folder.run("replay log --out out.csv", 0);
+    let (text, _) = folder.run("replay log --robot jackal --out out.csv", 0);
     assert!(folder.read("out.csv").starts_with(first));
     for words in ["Closest approaches", "Shortest times to collision", "Deepest cuts"] {
         assert!(text.contains(words), "{text}");
@@ -91,4 +91,39 @@ fn scans_that_are_evaluated_together_get_the_answers_that_they_would_singly() {
     assert!(singly.windows(2).filter(|pair| pair[0] * pair[1] < -0.03).count() > 10);
     assert_eq!(together.len(), 150);
     together.into_iter().zip(singly).for_each(|(one, other)| assert_near(one, other, 1e-3));
+}
+
+#[test]
+fn with_no_robot_all_that_depends_on_the_body_is_left_out() {
+    let folder = holding(Bag::near_miss().mcap(""));
+    let (unknown, known) = (Replayed::new(&folder, "log"), Replayed::of_bag(&Bag::near_miss(), ""));
+    for column in ["gap_m", "collision_s", "allowed_v", "allowed_w", "cut"] {
+        assert!(unknown.column(column).iter().all(|number| number.is_nan()), "{column}");
+    }
+    for column in ["nearest_m", "x", "odom_v", "log_v", "v"] {
+        assert_eq!(unknown.column(column), known.column(column), "{column}");
+    }
+    let json = &unknown.json;
+    assert!(
+        [&json["robot"], &json["cut_scans"], &json["approaches"][0]["gap_m"]]
+            .iter()
+            .all(|it| it.is_null())
+    );
+    assert!(
+        ["cuts", "stops", "collision_times"].iter().all(|list| json[list] == serde_json::json!([]))
+    );
+    assert_eq!(
+        (&json["approaches"][0]["t"], &known.json["robot"]),
+        (&2.7.into(), &"jackal".into())
+    );
+    let (text, _) = folder.run("replay log --report report.html", 0);
+    assert!(
+        text.contains("pass --robot")
+            && !text.contains("gap m")
+            && !text.contains("would have cut"),
+        "{text}"
+    );
+
+    let large = holding(Bag::mounted(0.9, LEVEL).scan(0.0, &wall(1.0)).mcap(""));
+    assert_eq!(Replayed::new(&large, "log").column("nearest_m"), [1.0]);
 }

@@ -1,15 +1,21 @@
 //! `sidestep replay` and its readers, on logs that the tests write, and on other people's.
 
+mod approach;
 mod bag;
 mod explaining;
 mod field_faults;
+mod frames;
+mod parts;
 mod playing;
 mod public_data;
 mod reading;
 #[path = "../support/mod.rs"]
 mod support;
+mod tables;
+mod times;
 
 use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
@@ -34,10 +40,18 @@ impl Replayed {
         Self { json, warnings, rows }
     }
 
-    /// The replay of a file with these contents.
+    /// The replay of a file with these contents, as a Jackal's unless `flags` name a robot.
     #[track_caller]
     fn of(contents: impl AsRef<[u8]>, flags: &str) -> Self {
-        Self::new(&holding(contents), format!("log {flags}").trim_end())
+        Self::new(&holding(contents), &format!("log {}", with_robot(flags)))
+    }
+
+    /// Likewise for a log among the fixtures.
+    #[track_caller]
+    fn of_fixture(name: &str, flags: &str) -> Self {
+        let folder = Folder::new();
+        std::os::unix::fs::symlink(fixture(name), folder.path().join("log")).unwrap();
+        Self::new(&folder, &format!("log {}", with_robot(flags)))
     }
 
     #[track_caller]
@@ -55,6 +69,18 @@ impl Replayed {
     }
 }
 
+fn with_robot(flags: &str) -> String {
+    if flags.contains("--robot") {
+        flags.into()
+    } else {
+        format!("--robot jackal {flags}").trim_end().into()
+    }
+}
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/logs").join(name)
+}
+
 /// A folder with a file called `log`.
 fn holding(contents: impl AsRef<[u8]>) -> Folder {
     let folder = Folder::new();
@@ -64,7 +90,7 @@ fn holding(contents: impl AsRef<[u8]>) -> Folder {
 
 #[track_caller]
 fn assert_refused(contents: impl AsRef<[u8]>, flags: &str, words: &str) {
-    let (_, error) = holding(contents).run(format!("replay log {flags}").trim_end(), 2);
+    let (_, error) = holding(contents).run(&format!("replay log {}", with_robot(flags)), 2);
     assert!(error.contains(words), "{error}");
 }
 

@@ -22,7 +22,8 @@ fn replay(folder: &Folder, name: &str) -> Replayed {
 
 /// Checks one topic of a log against what other readers made of it.
 fn check(name: &str, topic: Option<&str>, expected: &Value) {
-    let options = LogOptions { topics: Vec::from_iter(topic.map(Into::into)), no_return_m: None };
+    let options =
+        LogOptions { topics: Vec::from_iter(topic.map(Into::into)), ..LogOptions::default() };
     let log = Log::open(&data(name), &read_robot("jackal".as_ref()).unwrap(), &options).unwrap();
     let (mut scans, mut readings, mut sum, mut last_s) = (0, 0, 0.0, 0.0);
     let tally = log.read(|time_s, entry| {

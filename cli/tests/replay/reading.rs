@@ -1,4 +1,4 @@
-//! Containers, topics, tables, and files that are damaged.
+//! Containers, topics, and files that are damaged.
 
 use std::f32::consts::{FRAC_PI_2, FRAC_PI_4};
 use std::ops::ControlFlow;
@@ -27,18 +27,6 @@ fn every_container_and_compression_gives_the_same_rows() {
     for contents in [&mcap[..], &ros1, &sqlite, &whole].concat() {
         assert_eq!(rows_of(&holding(contents), "log"), expected);
     }
-}
-
-#[test]
-fn a_folders_parts_are_joined_in_the_order_of_their_numbers() {
-    let (folder, bag) = (Folder::new(), Bag::near_miss());
-    let expected = rows_of(&holding(bag.mcap("")), "log");
-    for (name, part) in ["run_9.db3", "run_10.db3"].into_iter().zip(bag.split(20)) {
-        std::fs::write(folder.path().join(name), part.sqlite("")).unwrap();
-    }
-    assert_eq!(rows_of(&folder, "."), expected);
-    folder.write("other_0.mcap", "");
-    assert!(folder.run("replay .", 2).1.contains("several bags"));
 }
 
 #[test]
@@ -107,32 +95,12 @@ fn a_carmen_logs_speed_is_worked_out_from_its_poses() {
 }
 
 #[test]
-fn a_tables_times_and_ranges_are_found_by_its_header() {
-    for table in [
-        "t,r1,r2,r3,speed\n10,1.5,0.5,inf,0.1\n10.5,,nan,0.75,0.1\n",
-        "Hall run\r\n\r\nTime (ms);Right;Front;Left\r\n0;1,5;0,5;9\r\n500;;;\"0,75\"\r\n",
-        "# time a b c\n3 1.5  0.5 9\n3.5 9 9 0.75",
-    ] {
-        let replayed = Replayed::of(table, "--robot three-sonar");
-        assert_eq!(replayed.column("nearest_m"), [0.5, 0.75]);
-        assert_eq!((replayed.column("t"), replayed.warnings.as_str()), (vec![0.0, 0.5], ""));
-    }
-    let rows = |table| Replayed::of(table, "--robot three-sonar").column("nearest_rad");
-    assert_eq!(rows("r10,r8,r9\n1,2,3\n"), rows("2,3,1\n"));
-    assert_eq!(rows("at-45,at0,at45\n1,2,3\n"), rows("1,2,3\n"));
-    assert_eq!(rows("1,n/a,3\n1,2,3\n"), rows("1,2,3\n"));
-    Replayed::of("1,2,3,4\n", "").assert_warns("full circle");
-    assert_refused("a (cm),b (cm)\n10,20\n", "", "must be in metres");
-    assert_refused("Dear reader,\nthis is no log.\n", "", "it is not an MCAP file");
-}
-
-#[test]
 fn a_message_that_cannot_be_read_is_skipped_and_named() {
     let carmen = [flaser(0.0, 0.0, 2.0), flaser(0.1, 0.0, 2.0).replace("2.00", "2.O0")];
     let bag = Bag::default().scan(0.0, &[1.0]).boastful_scan(0.5).scan(1.0, &[1.0]).mcap("");
     for (contents, words) in [
         ((carmen.concat() + &carmen[0]).into(), "line 2: expected a number, but found `2.O0`"),
-        ("1,2\n1,x\n1,2\n".into(), "line 2: expected a range in metres, but found `x`"),
+        ("1,2\n1,x\n1,2\n".into(), "line 2: expected a range, but found `x`"),
         (bag, "`/scan` at 1700000000.500: it is shorter than its fields"),
     ] {
         let replayed = Replayed::of(contents, "");
@@ -142,11 +110,15 @@ fn a_message_that_cannot_be_read_is_skipped_and_named() {
 }
 
 #[test]
-fn a_chunk_that_fails_its_checksum_is_reported() {
-    let mut contents = Bag::near_miss().mcap("");
-    let wall = contents.windows(4).rposition(|bytes| bytes == f32::INFINITY.to_le_bytes()).unwrap();
-    contents[wall] ^= 1;
-    Replayed::of(contents, "").assert_warns("fails its checksum");
+fn a_chunk_that_fails_its_checksum_is_left_out_and_the_next_is_read() {
+    let [mut damaged, intact] = Bag::near_miss().split(23).map(|part| part.mcap(""));
+    let wall = damaged.windows(4).rposition(|bytes| bytes == f32::INFINITY.to_le_bytes()).unwrap();
+    damaged[wall] ^= 1;
+    assert_refused(&damaged, "", "the chunk at byte 29: it fails its checksum");
+    // The first loses its 50 bytes of footer, and the second its header.
+    let replayed = Replayed::of([&damaged[..damaged.len() - 50], &intact[29..]].concat(), "");
+    replayed.assert_warns("fails its checksum");
+    assert_eq!((replayed.rows.len(), replayed.rows[0]["x"]), (18, 1.0));
 }
 
 #[test]
@@ -218,11 +190,7 @@ fn with_no_topic_of_odometry_the_sensors_robot_follows_tf() {
 }
 
 #[test]
-fn a_damaged_cell_in_a_tables_first_row_does_not_turn_the_other_rows_beams() {
-    for first in ["n/a,2,3,4", "2,3,4,#DIV/0!"] {
-        let replayed = Replayed::of(format!("{first}\n2,3,4,1\n2,3,4,1\n"), "");
-        replayed.assert_warns("line 1: expected a range in metres");
-        assert_eq!(replayed.rows.len(), 2);
-        assert_near(replayed.rows[0]["nearest_rad"], FRAC_PI_2, 1e-4);
-    }
+fn a_bag_of_an_old_version_is_refused_for_that() {
+    assert_refused("#ROSRECORD V1.2\n", "", "a ROS bag of version 1.2");
+    assert_refused("#ROSBAG V1.3\n", "", "a ROS bag of version 1.3");
 }

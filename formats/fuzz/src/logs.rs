@@ -21,19 +21,19 @@ pub fn check_log(magic: &[u8], bytes: &[u8]) {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(&[magic, bytes.strip_prefix(magic).unwrap_or(bytes)].concat()).unwrap();
     let robot = &ROBOTS[bytes.len() % ROBOTS.len()];
-    let Ok(log) = Log::open(file.path(), robot, &LogOptions::default()) else { return };
+    let options =
+        LogOptions { is_stand_in: bytes.len().is_multiple_of(3), ..LogOptions::default() };
+    let Ok(log) = Log::open(file.path(), robot, &options) else { return };
     log.robot().validate().unwrap();
     let check = |time_s: f64, entry: Entry| {
         let is_sound = match entry {
-            Entry::Scan { scan, logged } => {
+            Entry::Scan { scan, beams, logged } => [scan, beams.scan].iter().all(|scan| {
                 (scan.first_rad + scan.step_rad).is_finite()
-                    && scan.ranges.len() == logged.len()
+                    && scan.ranges.is_empty() == logged.is_empty()
                     && scan.ranges.iter().copied().all(is_sound)
-            }
-            Entry::Echo { range, .. } => is_sound(range),
-            Entry::Odometry { pose, twist } => {
-                pose.is_finite() && twist.is_none_or(|twist| twist.is_finite())
-            }
+            }),
+            Entry::Echo { mount, range, .. } => mount.is_finite() && is_sound(range),
+            Entry::Odometry { pose, twist } => pose.is_finite() && twist.is_finite(),
             Entry::Command(twist) => twist.is_finite(),
         };
         assert!(is_sound && time_s.is_finite(), "{entry:?} at {time_s}");

@@ -1,20 +1,35 @@
 //! The few ROS messages that Sidestep reads and writes, for bags and for live topics alike.
 //!
-//! [`decode`] one, and [`Frames`] and an [`Interpreter`] say what it means. [`write`](mod@write)
-//! makes them. Frames follow REP 105, and ranges REP 117. This crate is internal.
+//! [`decode`] a message, and three types say what it means. [`Frames`] is the robot's tf tree. An
+//! [`Odometer`] gives the body's pose and velocity. A [`Rig`] turns the ranges of each frame into
+//! those of the one sensor that a controller has. [`write`](mod@write) makes messages.
+//!
+//! Frames follow REP 105, and ranges REP 117. This crate is internal.
 #![forbid(unsafe_code)]
 
 mod cdr;
 mod frames;
 mod message;
+mod mount;
+pub mod namespace;
+mod odometry;
+mod placement;
+mod projection;
 mod ranges;
 mod read;
-mod sensor;
+mod rig;
+mod sides;
+mod velocity;
 pub mod write;
 
 pub use cdr::Cdr;
-pub use frames::{Frames, Mount, Transform};
+pub use frames::{Frames, TfTopic, Transform};
 pub use message::{Header, Kind, Message, plausible};
-pub use ranges::{Interpreter, Reach, metres};
-pub use read::{Encoding, decode};
-pub use sensor::{fit_lidar, fit_sonars};
+pub use mount::Mount;
+pub use odometry::{Odometer, Odometry};
+pub use placement::{Source, natural_order, on_rim, place_by_bearing, spread};
+pub use ranges::{Reach, metres};
+pub use read::{Encoding, decode, decode_prefix};
+pub use rig::{Beams, Echo, LaserScan, Rig, RigError, Sweep};
+pub use sides::{named_bearings, side_bearing, words};
+pub use velocity::VelocityFilter;

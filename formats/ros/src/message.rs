@@ -2,18 +2,20 @@
 
 use std::time::Duration;
 
-use sidestep_robot::{Point, Pose, Twist};
+use sidestep_robot::{Point, Twist};
 
-use crate::{Reach, Transform};
+use crate::{LaserScan, Odometry, Reach, Transform};
 
 /// No coordinate or speed is larger. Beyond it, `f32` cannot tell one metre from the next.
-const LARGEST: f64 = 1e7;
+const MAX_MAGNITUDE: f64 = 1e7;
 
 /// What a topic carries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     /// A `LaserScan`.
     Scan,
+    /// A `MultiEchoLaserScan`, which is read as a scan of each beam's nearest echo.
+    MultiEchoScan,
     /// A `Range`.
     Echo,
     /// An `Odometry`.
@@ -32,8 +34,9 @@ pub enum Kind {
 }
 
 impl Kind {
-    const ALL: [Self; 8] = [
+    const ALL: [Self; 9] = [
         Self::Scan,
+        Self::MultiEchoScan,
         Self::Echo,
         Self::Odometry,
         Self::Command { is_stamped: false },
@@ -47,6 +50,7 @@ impl Kind {
     pub fn name(self) -> (&'static str, &'static str) {
         match self {
             Self::Scan => ("sensor_msgs", "LaserScan"),
+            Self::MultiEchoScan => ("sensor_msgs", "MultiEchoLaserScan"),
             Self::Echo => ("sensor_msgs", "Range"),
             Self::Odometry => ("nav_msgs", "Odometry"),
             Self::Command { is_stamped: false } => ("geometry_msgs", "Twist"),
@@ -75,43 +79,35 @@ pub struct Header<'a> {
     pub frame: &'a str,
 }
 
-/// A message of one of the [`Kind`]s, as seen from above.
+/// A message of one of the [`Kind`]s.
 #[derive(Clone, Debug, PartialEq)]
 #[expect(missing_docs, reason = "the variants are those of `Kind`, and the fields those of ROS")]
 pub enum Message<'a> {
-    Scan {
-        header: Header<'a>,
-        first_rad: f32,
-        step_rad: f32,
-        step_s: f32,
-        reach: Reach,
-        metres: &'a [f32],
-    },
-    Echo {
-        header: Header<'a>,
-        cone_rad: f32,
-        reach: Reach,
-        metres: f32,
-    },
-    Odometry {
-        header: Header<'a>,
-        body_frame: &'a str,
-        pose: Pose,
-        twist: Twist,
-    },
+    Scan { header: Header<'a>, step_s: f32, scan: LaserScan<'a> },
+    Echo { header: Header<'a>, cone_rad: f32, reach: Reach, metres: f32 },
+    Odometry(Odometry<'a>),
     Command(Twist),
     Transforms(Vec<Transform<'a>>),
-    Goal {
-        frame: &'a str,
-        point: Point,
-    },
+    Goal { frame: &'a str, point: Point },
     Clock(Duration),
 }
 
-/// `numbers` in single precision, if they can be coordinates or speeds.
-pub fn plausible<const N: usize>(numbers: [f64; N]) -> Result<[f32; N], &'static str> {
-    if numbers.iter().all(|number| number.abs() <= LARGEST) {
-        Ok(numbers.map(|number| number as f32))
+impl<'a> Message<'a> {
+    /// The header of a range, of odometry, or of the first transform.
+    pub fn header(&self) -> Option<Header<'a>> {
+        match self {
+            Self::Scan { header, .. } | Self::Echo { header, .. } => Some(*header),
+            Self::Odometry(odometry) => Some(odometry.header),
+            Self::Transforms(transforms) => Some(transforms.first()?.header),
+            Self::Command(_) | Self::Goal { .. } | Self::Clock(_) => None,
+        }
+    }
+}
+
+/// `numbers`, if they can be coordinates or speeds.
+pub fn plausible<const N: usize>(numbers: [f64; N]) -> Result<[f64; N], &'static str> {
+    if numbers.iter().all(|number| number.abs() <= MAX_MAGNITUDE) {
+        Ok(numbers)
     } else {
         Err("a position, an angle or a speed is not a number within ±1e7")
     }

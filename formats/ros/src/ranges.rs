@@ -19,12 +19,15 @@ pub struct Reach {
 }
 
 impl Reach {
+    /// That of a sensor which does not say.
+    pub const UNLIMITED: Self = Self { min_m: 0.0, max_m: f32::INFINITY };
+
     /// That of a robot's own sensor.
     pub fn of(sensor: &Sensor) -> Self {
         match sensor {
             Sensor::Lidar(it) => Self { min_m: it.min_range_m, max_m: it.max_range_m },
             Sensor::Sonars(it) => Self { min_m: it.min_range_m, max_m: it.max_range_m },
-            _ => Self { min_m: 0.0, max_m: f32::INFINITY },
+            _ => Self::UNLIMITED,
         }
     }
 }
@@ -40,8 +43,8 @@ pub fn metres(range: Range) -> f32 {
 }
 
 /// Turns one sensor's numbers into ranges.
-#[derive(Default)]
-pub struct Interpreter {
+#[derive(Clone, Default)]
+pub(crate) struct Interpreter {
     no_return_m: Option<f32>,
     /// When a scan last had a hit well within reach.
     hit_s: Option<f64>,
@@ -97,9 +100,12 @@ impl Interpreter {
         }
     }
 
-    /// The share of the ranges that are 0, if that may well mean no return.
-    pub fn suspect_zeros(&self) -> Option<f64> {
-        let share = self.zeros as f64 / self.readings as f64;
-        (!self.has_clear && share >= MANY_ZEROS).then_some(share)
+    /// The share of all their ranges that are 0, if that may well mean no return.
+    pub fn suspect_zeros<'a>(all: impl Iterator<Item = &'a Self>) -> Option<f64> {
+        let (zeros, readings, has_clear) = all.fold((0, 0, false), |sum, one| {
+            (sum.0 + one.zeros, sum.1 + one.readings, sum.2 || one.has_clear)
+        });
+        let share = zeros as f64 / readings as f64;
+        (!has_clear && share >= MANY_ZEROS).then_some(share)
     }
 }

@@ -7,12 +7,12 @@
 use std::time::Duration;
 
 use nalgebra::{Isometry3, Quaternion, UnitQuaternion};
-use sidestep_robot::Twist;
+use sidestep_robot::{Point, Twist};
 
-use crate::{Header, Kind, Message, Mount, Reach, Transform, plausible};
+use crate::{Header, Kind, LaserScan, Message, Odometry, Reach, Transform, plausible};
 
 /// The longest name of a frame.
-const NAME_BYTES: usize = 256;
+const MAX_NAME_BYTES: usize = 256;
 /// The numbers in the covariance of a pose.
 const COVARIANCE: usize = 36;
 
@@ -34,7 +34,19 @@ pub fn decode<'a>(
     bytes: &'a [u8],
     room: &'a mut Vec<f32>,
 ) -> Decoded<Message<'a>> {
-    Fields::new(encoding, bytes)?.message(kind, room)
+    decode_prefix(kind, encoding, bytes, room).map(|(message, _)| message)
+}
+
+/// Like [`decode`], and also the start of `bytes` that would decode alike, with no intensities.
+pub fn decode_prefix<'a>(
+    kind: Kind,
+    encoding: Encoding,
+    bytes: &'a [u8],
+    room: &'a mut Vec<f32>,
+) -> Decoded<(Message<'a>, &'a [u8])> {
+    let mut fields = Fields::new(encoding, bytes)?;
+    let message = fields.message(kind, room)?;
+    Ok((message, &bytes[..bytes.len() - fields.bytes.len() + fields.offset]))
 }
 
 /// One message, read a field at a time.
@@ -85,16 +97,15 @@ impl<'a> Fields<'a> {
     }
 
     fn doubles<const N: usize>(&mut self) -> Decoded<[f64; N]> {
-        let mut numbers = [0.0; N];
-        for number in &mut numbers {
-            *number = f64::from_le_bytes(self.number()?);
-        }
-        Ok(numbers)
+        self.offset = self.offset.next_multiple_of(self.alignment);
+        let (all, _) = self.take(N * size_of::<f64>())?.as_chunks();
+        let read = if self.is_big_endian { f64::from_be_bytes } else { f64::from_le_bytes };
+        Ok(std::array::from_fn(|index| read(all[index])))
     }
 
     fn frame(&mut self) -> Decoded<&'a str> {
         let length = self.count()?;
-        let name = str::from_utf8(self.take(length)?).ok().filter(|_| length <= NAME_BYTES);
+        let name = str::from_utf8(self.take(length)?).ok().filter(|_| length <= MAX_NAME_BYTES);
         let name = name.ok_or("a frame's name is not text of up to 256 bytes")?;
         Ok(name.trim_end_matches('\0').trim_start_matches('/'))
     }
@@ -116,29 +127,59 @@ impl<'a> Fields<'a> {
 
     fn twist(&mut self) -> Decoded<Twist> {
         let [forward, _, _, _, _, turn] = self.doubles()?;
-        plausible([forward, turn]).map(|[v, w]| Twist::new(v, w))
+        plausible([forward, turn]).map(|[v, w]| Twist::new(v as f32, w as f32))
     }
 
     /// A position and a rotation. One that is all zeros, as a lazy driver leaves it, is none.
-    fn isometry(&mut self) -> Decoded<Isometry3<f32>> {
+    fn isometry(&mut self) -> Decoded<Isometry3<f64>> {
         let (position, [x, y, z, w]) =
             (plausible::<3>(self.doubles()?)?, plausible(self.doubles()?)?);
         let rotation = UnitQuaternion::try_new(Quaternion::new(w, x, y, z), 1e-6);
         Ok(Isometry3::from_parts(position.into(), rotation.unwrap_or_default()))
     }
 
-    fn message(mut self, kind: Kind, metres: &'a mut Vec<f32>) -> Decoded<Message<'a>> {
+    /// Adds a `float32[]` to `numbers`.
+    fn singles(&mut self, numbers: &mut Vec<f32>) -> Decoded<()> {
+        let length = self.count()?.saturating_mul(size_of::<f32>());
+        let (all, _) = self.take(length)?.as_chunks();
+        match self.is_big_endian {
+            true => numbers.extend(all.iter().copied().map(f32::from_be_bytes)),
+            false => numbers.extend(all.iter().copied().map(f32::from_le_bytes)),
+        }
+        Ok(())
+    }
+
+    /// Adds the nearest echo of each beam to `metres`. A beam with none had no return.
+    fn nearest_echoes(&mut self, reach: Reach, metres: &mut Vec<f32>) -> Decoded<()> {
+        let mut echoes = Vec::new();
+        for _ in 0..self.count()? {
+            echoes.clear();
+            self.singles(&mut echoes)?;
+            let is_valid =
+                |&echo: &f32| echo > 0.0 && echo >= reach.min_m || echo == f32::NEG_INFINITY;
+            let nearest = echoes.iter().copied().filter(is_valid).reduce(f32::min);
+            metres.push(nearest.or(echoes.first().copied()).unwrap_or(f32::INFINITY));
+        }
+        Ok(())
+    }
+
+    fn message(&mut self, kind: Kind, metres: &'a mut Vec<f32>) -> Decoded<Message<'a>> {
         Ok(match kind {
-            Kind::Scan => {
+            Kind::Scan | Kind::MultiEchoScan => {
                 let header = self.header()?;
-                let (first, _last, step) = (self.single()?, self.single()?, self.single()?);
-                let [first_rad, step_rad] = plausible([first, step].map(f64::from))?;
+                let (first_rad, _last, step_rad) = (self.single()?, self.single()?, self.single()?);
+                plausible([first_rad, step_rad].map(f64::from))?;
                 let (step_s, _scan_s, reach) = (self.single()?, self.single()?, self.reach()?);
                 metres.clear();
-                for _ in 0..self.count()? {
-                    metres.push(self.single()?);
+                match kind {
+                    Kind::Scan => self.singles(metres)?,
+                    _ => self.nearest_echoes(reach, metres)?,
                 }
-                Message::Scan { header, first_rad, step_rad, step_s, reach, metres }
+                Message::Scan {
+                    header,
+                    step_s,
+                    scan: LaserScan { first_rad, step_rad, reach, metres },
+                }
             }
             Kind::Echo => {
                 let (header, _radiation) = (self.header()?, self.take(1)?);
@@ -146,10 +187,12 @@ impl<'a> Fields<'a> {
                 Message::Echo { header, cone_rad, reach, metres: self.single()? }
             }
             Kind::Odometry => {
-                let (header, body_frame) = (self.header()?, self.frame()?);
-                let pose = Mount::from(self.isometry()?).pose;
-                self.doubles::<COVARIANCE>()?;
-                Message::Odometry { header, body_frame, pose, twist: self.twist()? }
+                let (header, tracked, pose) = (self.header()?, self.frame()?, self.isometry()?);
+                self.take(COVARIANCE * size_of::<f64>())?;
+                // The poses do without a twist that is no number.
+                let (linear, angular) = (plausible(self.doubles()?), plausible(self.doubles()?));
+                let twist = linear.and_then(|linear| Ok([linear.into(), angular?.into()])).ok();
+                Message::Odometry(Odometry { header, tracked, pose, twist })
             }
             Kind::Command { is_stamped } => {
                 if is_stamped {
@@ -160,14 +203,14 @@ impl<'a> Fields<'a> {
             Kind::Transforms => {
                 let mut transforms = Vec::new();
                 for _ in 0..self.count()? {
-                    let (parent, child) = (self.header()?.frame, self.frame()?);
-                    transforms.push(Transform { parent, child, isometry: self.isometry()? });
+                    let (header, child) = (self.header()?, self.frame()?);
+                    transforms.push(Transform { header, child, isometry: self.isometry()? });
                 }
                 Message::Transforms(transforms)
             }
             Kind::Goal => {
-                let frame = self.header()?.frame;
-                Message::Goal { frame, point: Mount::from(self.isometry()?).pose.position() }
+                let (frame, at) = (self.header()?.frame, self.isometry()?.translation);
+                Message::Goal { frame, point: Point::new(at.x as f32, at.y as f32) }
             }
             Kind::Clock => Message::Clock(self.time()?),
         })
@@ -179,7 +222,7 @@ mod tests {
     use sidestep_robot::{Lidar, Pose, Range, Scan, Sonars};
 
     use super::*;
-    use crate::write;
+    use crate::{Cdr, Frames, Odometer, write};
 
     #[test]
     fn what_is_written_is_read_and_no_cut_or_damaged_copy_panics() {
@@ -194,11 +237,8 @@ mod tests {
                 write::laser_scan(stamp, 0.01, &lidar, scan),
                 Message::Scan {
                     header: header("laser"),
-                    first_rad,
-                    step_rad,
                     step_s: 0.01,
-                    reach,
-                    metres,
+                    scan: LaserScan { first_rad, step_rad, reach, metres },
                 },
             ),
             (
@@ -209,7 +249,12 @@ mod tests {
             (
                 Kind::Odometry,
                 write::odometry(stamp, pose, twist),
-                Message::Odometry { header: header("odom"), body_frame: "base_link", pose, twist },
+                Message::Odometry(Odometry {
+                    header: header("odom"),
+                    tracked: "base_link",
+                    pose: Isometry3::translation(1.0, -2.0, 0.0),
+                    twist: Some([[0.5, 0.0, 0.0].into(), [0.0, 0.0, -0.25].into()]),
+                }),
             ),
             (Kind::Command { is_stamped: false }, write::command(twist), Message::Command(twist)),
             (
@@ -222,19 +267,38 @@ mod tests {
         for (kind, written, expected) in cases {
             let (bytes, mut room) = (written.into_bytes(), Vec::new());
             assert_eq!(decode(kind, Encoding::Cdr, &bytes, &mut room).as_ref(), Ok(&expected));
+            let (_, prefix) = decode_prefix(kind, Encoding::Cdr, &bytes, &mut room).unwrap();
+            let needed = prefix.len();
             for at in 0..bytes.len() {
                 let cut = decode(kind, Encoding::Cdr, &bytes[..at], &mut room);
-                assert!(cut.is_err() || cut.as_ref() == Ok(&expected));
+                assert_eq!(cut.ok().as_ref(), (at >= needed).then_some(&expected));
                 let mut damaged = bytes.clone();
                 damaged[at..].iter_mut().take(2).for_each(|byte| *byte = 0xff);
                 match decode(kind, Encoding::Cdr, &damaged, &mut room) {
                     Ok(Message::Command(twist)) => assert!(twist.is_finite()),
-                    Ok(Message::Odometry { pose, twist, .. }) => {
+                    Ok(Message::Odometry(odometry)) => {
+                        let (pose, twist) = Odometer::default().follow(
+                            0.0,
+                            &odometry,
+                            &Frames::default(),
+                            "base_link",
+                        );
                         assert!(pose.is_finite() && twist.is_finite());
                     }
                     _ => {}
                 }
             }
         }
+    }
+
+    #[test]
+    fn a_beam_with_several_echoes_has_the_nearest_that_is_valid() {
+        let beams: [&[f32]; 5] = [&[3.0, 1.0], &[0.0, f32::NAN, 2.0], &[0.01, 2.5], &[0.0], &[]];
+        let head =
+            Cdr::new().u32(1).u32(0).string("laser").f32s([0.0, 1.0, 0.25, 0.0, 0.1, 0.1, 9.0]);
+        let add = |cdr: Cdr, echoes: &&[f32]| cdr.u32(echoes.len() as u32).f32s(echoes.to_vec());
+        let (bytes, mut room) = (beams.iter().fold(head.u32(5), add).into_bytes(), Vec::new());
+        decode(Kind::MultiEchoScan, Encoding::Cdr, &bytes, &mut room).unwrap();
+        assert_eq!(room, [1.0, 2.0, 2.5, 0.0, f32::INFINITY]);
     }
 }

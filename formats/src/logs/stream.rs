@@ -1,59 +1,104 @@
-//! Turns the chosen topics' messages into entries, and keeps count of what is amiss.
+//! Turns any log's messages into entries, and keeps count of what is amiss.
 
 use std::ops::ControlFlow;
 
-use sidestep_robot::{Range, Scan};
-use sidestep_ros_messages::Interpreter;
+use sidestep_robot::{Pose, Twist};
+use sidestep_ros_messages::{Echo, LaserScan, Mount, Reach, Rig, Sweep};
 
-use super::message::{Flow, Kind, Message, Reach, Sink, Stop, Topic};
-use super::sensor::Columns;
+use super::flow::{Flow, Stop};
 use super::{Entry, Log, Tally};
 use crate::FormatError;
 
-pub(super) struct Stream<'a, V> {
+/// The furthest that a pose is carried on from the odometry.
+const MAX_AHEAD_S: f64 = 0.5;
+
+/// What a sensor wrote.
+#[derive(Clone, Copy)]
+pub(super) enum Ranges<'a> {
+    Scan(LaserScan<'a>),
+    Echo { cone_rad: f32, reach: Reach, metres: f32 },
+}
+
+/// Times are in seconds from the first range.
+pub(super) struct Stream<'a> {
     log: &'a Log,
-    visit: V,
-    interpreter: Interpreter,
-    ranges: Vec<Range>,
-    /// The time of the last range.
-    last_s: f64,
+    visit: &'a mut dyn FnMut(f64, Entry) -> ControlFlow<()>,
+    rig: Rig,
+    /// The last odometry, and its time.
+    motion: (f64, Pose, Twist),
+    /// How often the first sensor has been heard.
+    rounds: u64,
+    /// The last range's sensor and time.
+    last: (usize, f64),
     tally: Tally,
     first_fault: Option<String>,
 }
 
-impl<'a, V: FnMut(f64, Entry) -> ControlFlow<()>> Stream<'a, V> {
-    pub fn new(log: &'a Log, visit: V) -> Self {
-        Self {
-            log,
-            visit,
-            interpreter: Interpreter::new(log.no_return_m),
-            ranges: Vec::new(),
-            last_s: 0.0,
-            tally: Tally::default(),
-            first_fault: None,
-        }
+impl<'a> Stream<'a> {
+    pub fn new(log: &'a Log, visit: &'a mut dyn FnMut(f64, Entry) -> ControlFlow<()>) -> Self {
+        let (motion, rounds, last, tally, first_fault) = Default::default();
+        Self { log, visit, rig: log.rig.clone(), motion, rounds, last, tally, first_fault }
     }
 
-    fn sonar(&self, topic: &Topic) -> Option<usize> {
-        self.log.chosen.ranges.iter().position(|name| *name == topic.name)
+    /// The time of odometry or a command. In a log with none, it is that of the next scan.
+    pub fn time_s(&self, logged_s: f64) -> f64 {
+        self.log.period_s.map_or(logged_s, |period_s| period_s * self.rounds as f64)
     }
 
-    fn scan(&mut self, time_s: f64, fan: (f32, f32), reach: Reach, logged: &[f32]) -> Flow {
-        self.interpreter.scan(time_s, logged, reach, &mut self.ranges);
-        let scan = Scan { first_rad: fan.0, step_rad: fan.1, ranges: &self.ranges };
-        flow((self.visit)(time_s, Entry::Scan { scan, logged }))
+    /// Takes the ranges of one of the survey's sources, with its mount if that is known anew.
+    pub fn ranges(
+        &mut self,
+        time_s: f64,
+        source: usize,
+        mount: Option<Mount>,
+        ranges: Ranges,
+    ) -> Flow {
+        self.rounds += u64::from(source == 0);
+        let round = self.rounds.saturating_sub(1) as f64;
+        let time_s = self.log.period_s.map_or(time_s, |period_s| period_s * round);
+        let (last_source, last_s) = std::mem::replace(&mut self.last, (source, time_s));
+        self.tally.backsteps += u64::from(time_s < last_s && source == last_source);
+        let entry = match ranges {
+            Ranges::Scan(written) => {
+                let (then_s, pose, twist) = self.motion;
+                let body = pose.then(twist.arc((time_s - then_s).clamp(0.0, MAX_AHEAD_S) as f32));
+                let sweep = self.rig.scan(source, mount, (time_s, body), written);
+                sweep.map(|Sweep { scan, beams, .. }| Entry::Scan {
+                    scan,
+                    beams,
+                    logged: written.metres,
+                })
+            }
+            Ranges::Echo { reach, metres: logged, .. } => {
+                let echo = self.rig.echo(source, mount, reach, logged);
+                echo.map(|Echo { sonar, mount, range }| Entry::Echo { sonar, mount, range, logged })
+            }
+        };
+        entry.map_or(Ok(()), |entry| flow((self.visit)(time_s, entry)))
     }
 
-    fn echo(&mut self, time_s: f64, sonar: usize, reach: Reach, logged: f32) -> Flow {
-        let range = self.interpreter.range(logged, reach);
-        flow((self.visit)(time_s, Entry::Echo { sonar, range, logged }))
+    pub fn odometry(&mut self, time_s: f64, pose: Pose, twist: Twist) -> Flow {
+        let twist = if self.log.has_times { twist } else { Twist::ZERO };
+        self.motion = (time_s, pose, twist);
+        flow((self.visit)(time_s, Entry::Odometry { pose, twist }))
+    }
+
+    /// With no times, nothing says how long a command held, so it is left out.
+    pub fn command(&mut self, time_s: f64, twist: Twist) -> Flow {
+        if self.log.has_times { flow((self.visit)(time_s, Entry::Command(twist))) } else { Ok(()) }
+    }
+
+    /// Notes a message that cannot be read. `fault` says where it is, and why.
+    pub fn skip(&mut self, fault: String) {
+        self.tally.unreadable += 1;
+        self.first_fault.get_or_insert(fault);
     }
 
     /// Warns once of each thing that was amiss.
     pub fn finish(self, breaks: &[FormatError]) -> Tally {
         let path = self.log.path.display();
         let Tally { unreadable, backsteps, .. } = self.tally;
-        let dropouts = self.interpreter.dropouts;
+        let dropouts = self.rig.dropouts();
         if let Some(fault) = self.first_fault {
             log::warn!("{path}, {fault}. It is skipped; {unreadable} in all cannot be read");
         }
@@ -63,7 +108,7 @@ impl<'a, V: FnMut(f64, Entry) -> ControlFlow<()>> Stream<'a, V> {
         if dropouts > 0 {
             log::warn!("{path}: {dropouts} scans are suddenly empty, and are taken as unknown");
         }
-        if let Some(share) = self.interpreter.suspect_zeros() {
+        if let Some(share) = self.rig.suspect_zeros() {
             log::warn!(
                 "{path}: {:.0}% of the ranges are 0, and are taken as unknown. If that is how the \
                  driver says that nothing is in reach, pass --no-return 0",
@@ -71,10 +116,7 @@ impl<'a, V: FnMut(f64, Entry) -> ControlFlow<()>> Stream<'a, V> {
             );
         }
         for broken in breaks {
-            log::warn!(
-                "{broken}. What comes before it is read; the last scan is at {:.2} s",
-                self.last_s
-            );
+            log::warn!("{broken}. The rest is read; the last scan is at {:.2} s", self.last.1);
         }
         Tally { dropouts, is_truncated: !breaks.is_empty(), ..self.tally }
     }
@@ -82,58 +124,4 @@ impl<'a, V: FnMut(f64, Entry) -> ControlFlow<()>> Stream<'a, V> {
 
 fn flow(visited: ControlFlow<()>) -> Flow {
     visited.continue_value().ok_or(Stop::Enough)
-}
-
-impl<V: FnMut(f64, Entry) -> ControlFlow<()>> Sink for Stream<'_, V> {
-    fn wants(&self, topic: &Topic) -> bool {
-        let (chosen, name) = (&self.log.chosen, Some(&topic.name));
-        match topic.kind {
-            Kind::Scan | Kind::Echo => topic.kind == chosen.kind && self.sonar(topic).is_some(),
-            Kind::Odometry | Kind::Transforms => name == chosen.odometry.as_ref(),
-            Kind::Command { .. } => name == chosen.commands.as_ref(),
-            Kind::Goal | Kind::Clock => false,
-        }
-    }
-
-    fn take(&mut self, topic: &Topic, time_s: f64, message: Message) -> Flow {
-        let time_s = time_s - self.log.chosen.start_s;
-        if matches!(topic.kind, Kind::Scan | Kind::Echo) {
-            self.tally.backsteps += u64::from(time_s < self.last_s);
-            self.last_s = time_s;
-        }
-        match message {
-            Message::Scan { first_rad, step_rad, reach, metres, .. } => {
-                self.scan(time_s, (first_rad, step_rad), reach, metres)
-            }
-            Message::Echo { reach, metres, .. } => {
-                self.sonar(topic).map_or(Ok(()), |sonar| self.echo(time_s, sonar, reach, metres))
-            }
-            Message::Row { metres, .. } => match self.log.fitted.table {
-                Some((Columns::Beams { first_rad, step_rad }, reach)) => {
-                    self.scan(time_s, (first_rad, step_rad), reach, metres)
-                }
-                Some((Columns::Sonars, reach)) => (0..)
-                    .zip(metres)
-                    .try_for_each(|(sonar, &metres)| self.echo(time_s, sonar, reach, metres)),
-                None => Ok(()),
-            },
-            Message::Odometry { pose, twist, .. } => {
-                flow((self.visit)(time_s, Entry::Odometry { pose, twist }))
-            }
-            Message::Command(twist) => flow((self.visit)(time_s, Entry::Command(twist))),
-            Message::Transforms(transforms) => {
-                let frame = self.log.chosen.moving_frame.as_deref();
-                let moved =
-                    transforms.iter().find(|it| it.is_odometry() && Some(it.child) == frame);
-                moved.map_or(Ok(()), |moved| {
-                    flow((self.visit)(time_s, Entry::Odometry { pose: moved.pose(), twist: None }))
-                })
-            }
-        }
-    }
-
-    fn skip(&mut self, _: &Topic, fault: String) {
-        self.tally.unreadable += 1;
-        self.first_fault.get_or_insert(fault);
-    }
 }

@@ -5,7 +5,7 @@
 //! its guard shows which of those it would have cut. At each scan, each rule base says what it
 //! would have asked for instead, from that controller's sectors.
 //!
-//! Hand a [`Replay`] the log's entries in the file's order. Times are in seconds, and may go back.
+//! Hand a [`Replay`] the log's entries in their order. Times are in seconds, and may go back.
 //! A [`Player`] takes them likewise, but its controller has a real host.
 
 mod adviser;
@@ -20,6 +20,7 @@ mod track;
 use sidestep_controller::{Setup, SetupError};
 use sidestep_fuzzy::DeviceError;
 use sidestep_protocol::{Point, Pose, Range, Reading, Robot, Scan, Sensor, Sonars, Twist};
+use sidestep_ros_messages::{Beams, Mount};
 
 pub use self::adviser::{Advice, Adviser};
 pub use self::findings::{Findings, Highlights, Moment};
@@ -36,7 +37,7 @@ const STRETCHES_AHEAD: usize = 3;
 /// The longest `wheel_timeout_ms` that a robot may set.
 const LONGEST_STALL_MS: u16 = 2000;
 
-/// One scan, or one round of the sonars, and what was made of it.
+/// One scan, or one round of the lidars or sonars, and what was made of it.
 #[derive(Clone, Copy, Debug)]
 pub struct Step<'a> {
     /// The log's time.
@@ -53,17 +54,29 @@ pub struct Step<'a> {
     pub proximity: Proximity,
     /// What the controller sensed.
     pub reading: &'a Reading,
-    /// What its guard made of the log's command, once there is one. Of the ticks since the last
-    /// step, this is the one with the deepest cut, or else the latest.
+    /// The log's command, once there is one: that of the verdict, or else the latest.
+    pub command: Option<Twist>,
+    /// What the guard made of it, if the robot's body is known. Of the ticks since the last step,
+    /// this is the one with the deepest cut, or else the latest.
     pub verdict: Option<Verdict>,
     /// What each rule base asks for.
     pub advice: &'a [Advice],
+}
+
+/// The sensors that have been heard since the last step.
+#[derive(Default)]
+struct Round {
+    heard: [bool; Sonars::MAX],
+    /// When the last was.
+    time_s: f64,
+    has_ranges: bool,
 }
 
 /// Plays a log's entries, and shows each [`Step`] to `watch`. Steps come in order and on the
 /// caller's thread, but some way behind the entries, so end with [`Self::finish`].
 pub struct Replay<W> {
     robot: Robot,
+    knows_body: bool,
     goal: Option<Point>,
     ride: Ride,
     /// The entries that have not gone to the controller yet.
@@ -71,8 +84,7 @@ pub struct Replay<W> {
     advisers: Vec<Adviser>,
     /// The returns since the last step.
     returns: Vec<Return>,
-    /// The sonars that have been heard since the last step, and when the last was.
-    round: ([bool; Sonars::MAX], f64),
+    round: Round,
     /// What went wrong while an entry was taken that cannot fail itself.
     failure: Option<DeviceError>,
     watch: W,
@@ -80,9 +92,12 @@ pub struct Replay<W> {
 
 impl<W: FnMut(&Step)> Replay<W> {
     /// A replay on `robot`, whose sensor is the log's. Its controller holds the rules image
-    /// `onboard`, which never steers. `goal` is in the log's odometry frame.
+    /// `onboard`, which never steers. `goal` is in the log's odometry frame. Unless it
+    /// `knows_body`, the robot only stands in for the log's, and no step has a gap, a time to
+    /// collision or a verdict.
     pub fn new(
         robot: &Robot,
+        knows_body: bool,
         onboard: &[u32],
         advisers: Vec<Adviser>,
         goal: Option<Point>,
@@ -90,8 +105,9 @@ impl<W: FnMut(&Step)> Replay<W> {
     ) -> Result<Self, SetupError> {
         Ok(Self {
             robot: robot.clone(),
+            knows_body,
             goal,
-            ride: Ride::start(Passenger::new(robot, onboard)?),
+            ride: Ride::start(Passenger::new(robot, onboard)?, knows_body),
             stretch: Stretch::default(),
             advisers,
             returns: Vec::new(),
@@ -101,8 +117,8 @@ impl<W: FnMut(&Step)> Replay<W> {
         })
     }
 
-    /// Takes the robot's pose, and its velocity if the log has that.
-    pub fn handle_odometry(&mut self, time_s: f64, pose: Pose, twist: Option<Twist>) {
+    /// Takes the robot's pose and velocity.
+    pub fn handle_odometry(&mut self, time_s: f64, pose: Pose, twist: Twist) {
         self.add(time_s, Event::Odometry(pose, twist));
     }
 
@@ -111,35 +127,51 @@ impl<W: FnMut(&Step)> Replay<W> {
         self.add(time_s, Event::Command(command));
     }
 
-    /// Takes a lidar's scan, which makes a step.
-    pub fn handle_scan(&mut self, time_s: f64, scan: Scan) -> Result<(), DeviceError> {
+    /// Takes one lidar's `beams`, and the `scan` that the controller is to have for them.
+    pub fn handle_scan(
+        &mut self,
+        time_s: f64,
+        scan: Scan,
+        beams: Beams,
+    ) -> Result<(), DeviceError> {
+        let Sensor::Lidar(lidar) = self.robot.sensor else { return Ok(()) };
         let Scan { first_rad, step_rad, ranges } = scan;
+        self.begin(beams.lidar);
         self.stretch.ranges.extend_from_slice(ranges);
         self.add(time_s, Event::Scan { first_rad, step_rad, beams: ranges.len() });
-        if let Sensor::Lidar(lidar) = &self.robot.sensor {
-            self.returns.extend(Return::of_scan(lidar, scan));
-        }
-        self.step(time_s, ranges.is_empty());
-        self.failure.take().map_or(Ok(()), Err)
+        self.returns.extend(Return::of_scan(beams, lidar.min_range_m));
+        self.round.has_ranges |= !ranges.is_empty();
+        self.end(time_s, beams.lidar, beams.lidars)
     }
 
-    /// Takes a sonar's echo. A step is made when all have been heard, or one is heard again.
+    /// Takes the echo of a sonar that is at `mount`.
     pub fn handle_echo(
         &mut self,
         time_s: f64,
         sonar: usize,
+        mount: Pose,
         range: Range,
     ) -> Result<(), DeviceError> {
         let Sensor::Sonars(sonars) = &self.robot.sensor else { return Ok(()) };
-        let Some(&mount) = sonars.mounts.get(sonar) else { return Ok(()) };
         let (count, echo) = (sonars.mounts.len(), Return::of_echo(sonars, mount, range));
-        if self.round.0[sonar] {
+        self.begin(sonar);
+        self.add(time_s, Event::Echo { sonar, mount, range });
+        self.returns.extend(echo);
+        self.round.has_ranges = true;
+        self.end(time_s, sonar, count)
+    }
+
+    /// Makes a step if this sensor is heard again.
+    fn begin(&mut self, sensor: usize) {
+        if self.round.heard[sensor] {
             self.end_round();
         }
-        self.add(time_s, Event::Echo(sonar, range));
-        self.returns.extend(echo);
-        (self.round.0[sonar], self.round.1) = (true, time_s);
-        if !self.round.0[..count].contains(&false) {
+    }
+
+    /// Makes a step if, with this sensor, all `count` have been heard.
+    fn end(&mut self, time_s: f64, sensor: usize, count: usize) -> Result<(), DeviceError> {
+        (self.round.heard[sensor], self.round.time_s) = (true, time_s);
+        if !self.round.heard[..count].contains(&false) {
             self.end_round();
         }
         self.failure.take().map_or(Ok(()), Err)
@@ -153,16 +185,12 @@ impl<W: FnMut(&Step)> Replay<W> {
     }
 
     fn end_round(&mut self) {
-        let (heard, time_s) = std::mem::take(&mut self.round);
+        let Round { heard, time_s, has_ranges } = std::mem::take(&mut self.round);
         if heard.contains(&true) {
-            self.step(time_s, false);
+            let returns = self.returns.len();
+            self.stretch.returns.append(&mut self.returns);
+            self.add(time_s, Event::Step { is_empty: !has_ranges, returns });
         }
-    }
-
-    fn step(&mut self, time_s: f64, is_empty: bool) {
-        let returns = self.returns.len();
-        self.stretch.returns.append(&mut self.returns);
-        self.add(time_s, Event::Step { is_empty, returns });
     }
 
     fn add(&mut self, time_s: f64, event: Event) {
@@ -197,7 +225,7 @@ impl<W: FnMut(&Step)> Replay<W> {
         });
         let (mut rest, mut advice) = (&stretch.returns[..], Vec::new());
         for (index, (time_s, is_empty, count)) in steps.enumerate() {
-            let Sensed { pose, twist, ref reading, verdict } = stretch.sensed[index];
+            let Sensed { pose, twist, ref reading, command, verdict } = stretch.sensed[index];
             let returns;
             (returns, rest) = rest.split_at(count);
             advice.clear();
@@ -208,8 +236,12 @@ impl<W: FnMut(&Step)> Replay<W> {
                 pose,
                 twist,
                 returns,
-                proximity: Proximity::new(returns, self.robot.footprint, twist),
+                proximity: match self.knows_body {
+                    true => Proximity::new(returns, self.robot.footprint, twist),
+                    false => Proximity::of_ranges(returns, self.robot.footprint),
+                },
                 reading,
+                command,
                 verdict,
                 advice: &advice,
             });
@@ -224,6 +256,19 @@ fn riding_setup<'a>(robot: &Robot, onboard: &'a [u32], boot: u32) -> Setup<'a> {
     // The wheels never heard our commands, so only a long stall says anything about them.
     setup.robot.wheel_timeout_ms = LONGEST_STALL_MS;
     setup
+}
+
+/// Moves a sonar of `robot` to `mount`, if that is elsewhere and the robot could have it there. Says
+/// whether it did. A controller's mounts are fixed, so it must then start again.
+fn remount(robot: &mut Robot, sonar: usize, mount: Pose) -> bool {
+    let Sensor::Sonars(sonars) = &robot.sensor else { return false };
+    if Mount::level(mount, false).is_near(sonars.mounts[sonar]) {
+        return false;
+    }
+    let (mut sonars, mut moved) = (sonars.clone(), robot.clone());
+    sonars.mounts[sonar] = mount;
+    moved.sensor = Sensor::Sonars(sonars);
+    moved.validate().map(|()| *robot = moved).is_ok()
 }
 
 /// How far apart two velocities are, in shares of the robot's `top` speed and turn rate.

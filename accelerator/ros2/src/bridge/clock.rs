@@ -100,6 +100,10 @@ impl Clock {
         self.is_ros
     }
 
+    pub fn wall_s(&self) -> f64 {
+        1e-3 * self.wall_ms as f64
+    }
+
     pub fn now_ms(&self) -> i64 {
         if self.is_ros { self.ros_ms } else { self.wall_ms }
     }

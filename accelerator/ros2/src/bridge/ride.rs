@@ -1,10 +1,9 @@
 //! One boot of the controller: its sensors' data, its ticks, and which of its commands go out.
 
 use sidestep_controller::{Controller, RuleMemory, Setup, SetupError};
-use sidestep_protocol::{Goal, Range, Reading, Refusal, Robot, Scan, Source, State, Twist};
-use sidestep_ros_messages::{Interpreter, Message, Reach};
+use sidestep_protocol::{Goal, Range, Reading, Refusal, Scan, Source, State, Twist};
+use sidestep_ros_messages::{Echo, LaserScan, Message, Mount, Reach, Rig};
 
-use super::Feed;
 use super::clock::Clock;
 use super::filter::Filter;
 use super::track::{Fix, Track};
@@ -21,18 +20,19 @@ const SHOW_EVERY_MS: i64 = 1000;
 const ZEROS_HINT: &str = "many ranges are 0. If that means nothing in reach, pass --no-return 0";
 
 /// The newest scan, which waits for the odometry that comes before the next tick.
-#[derive(Default)]
 struct Held {
+    first_rad: f32,
+    step_rad: f32,
     ranges: Vec<Range>,
-    /// Its first bearing and its step, and when its first and last beam were taken.
-    head: Option<(f32, f32, [i64; 2])>,
+    /// When its first and its last beam were taken.
+    taken_ms: [i64; 2],
 }
 
 pub(super) struct Ride {
     pub controller: Box<Controller>,
     track: Track,
-    interpreter: Interpreter,
-    held: Held,
+    rig: Rig,
+    held: Option<Held>,
     filter: Option<Filter>,
     is_shadow: bool,
     tick_ms: i64,
@@ -43,6 +43,9 @@ pub(super) struct Ride {
     shown_ms: i64,
     /// How old the last range was when it came.
     lag_ms: i64,
+    /// When the last scan that was held was taken, and whether a lidar has been silent since.
+    round_s: f64,
+    lacks_a_lidar: bool,
     /// Whether it has ever had fresh data. Until then it is silent, since it could not be armed.
     is_ready: bool,
     has_hinted: bool,
@@ -51,25 +54,26 @@ pub(super) struct Ride {
 
 /// A driver whose number for no return is under its least range writes that for what is too close
 /// as well. That would seem to have gone, so the guard must keep it from coming so close.
-fn margin_m(robot: &Robot, no_return_m: Option<f32>) -> f32 {
+fn margin_m(rig: &Rig, no_return_m: Option<f32>) -> f32 {
+    let robot = rig.robot();
     let min_m = Reach::of(&robot.sensor).min_m;
     if !no_return_m.is_some_and(|metres| metres < min_m) {
         return robot.base.margin_m;
     }
-    let overhangs =
-        robot.sensor.mounts().iter().map(|mount| min_m + robot.footprint.gap(mount.position()));
+    let overhangs = rig.mounts().map(|mount| min_m + robot.footprint.gap(mount.pose.position()));
     robot.base.margin_m + overhangs.fold(0.0, f32::max)
 }
 
 impl Ride {
-    pub fn new(robot: &Robot, duty: &Duty, fix: Fix, boot: u32) -> Result<Self, SetupError> {
+    pub fn new(rig: Rig, duty: &Duty, fix: Fix, boot: u32) -> Result<Self, SetupError> {
+        let robot = rig.robot();
         let mut setup = Setup::new(robot.clone(), &duty.rules, boot);
         (setup.start, setup.is_obeyed, setup.robot.link.baud) = (fix.pose, !duty.is_shadow, BAUD);
         // For zero to arrive within the time-out, one tick must notice it and one carry it.
         let least_ms = robot.sensor.period_ms() + robot.tick_ms;
         setup.robot.sensor_timeout_ms =
             robot.sensor_timeout_ms.saturating_sub(2 * robot.tick_ms).max(least_ms);
-        setup.robot.base.margin_m = margin_m(robot, duty.no_return_m);
+        setup.robot.base.margin_m = margin_m(&rig, duty.no_return_m);
         let mut controller = Box::new(Controller::new(&setup, RuleMemory::new())?);
         if duty.is_shadow || duty.input.is_some() {
             controller.set_goal(Goal::Wander);
@@ -77,8 +81,7 @@ impl Ride {
         Ok(Self {
             controller,
             track: Track::new(robot, fix),
-            interpreter: Interpreter::new(duty.no_return_m),
-            held: Held::default(),
+            held: None,
             filter: duty.input.as_ref().map(|_| Filter::new(robot.link.timeout_ms)),
             is_shadow: duty.is_shadow,
             tick_ms: robot.tick_ms.into(),
@@ -87,9 +90,12 @@ impl Ride {
             drove_ms: None,
             shown_ms: fix.taken_ms,
             lag_ms: 0,
+            round_s: f64::NEG_INFINITY,
+            lacks_a_lidar: false,
             is_ready: false,
             has_hinted: false,
             outgoing: Vec::new(),
+            rig,
         })
     }
 
@@ -98,30 +104,49 @@ impl Ride {
         self.track.follow(fix, &mut self.controller)
     }
 
-    /// Takes ranges, or a command to filter.
-    pub fn handle_message(&mut self, feed: Feed, message: Message, clock: &Clock) {
+    /// Takes a command to filter, or the ranges of a `source` that tf puts at `mount`.
+    pub fn handle_message(
+        &mut self,
+        message: Message,
+        source: Option<usize>,
+        mount: Option<Mount>,
+        clock: &Clock,
+    ) {
         let now_ms = clock.now_ms();
-        match (message, feed, &mut self.filter) {
-            (Message::Scan { header, first_rad, step_rad, step_s, reach, metres }, ..) => {
+        match (message, source, &mut self.filter) {
+            (Message::Scan { header, step_s, scan }, Some(source), _) => {
                 let first_ms = clock.taken_ms(header.stamp);
-                let span_ms = 1e3 * step_s.max(0.0) * metres.len().saturating_sub(1) as f32;
-                let last_ms = first_ms.saturating_add(span_ms as i64).min(now_ms);
-                self.interpreter.scan(1e-3 * now_ms as f64, metres, reach, &mut self.held.ranges);
-                self.held.head = self.is_fresh(now_ms - first_ms).then_some((
-                    first_rad,
-                    step_rad,
-                    [first_ms, last_ms],
-                ));
+                let span_ms = 1e3 * step_s.max(0.0) * scan.metres.len().saturating_sub(1) as f32;
+                if self.is_fresh(now_ms - first_ms) {
+                    let last_ms = first_ms.saturating_add(span_ms as i64).min(now_ms);
+                    self.hold(source, mount, scan, [first_ms, last_ms]);
+                }
             }
-            (Message::Echo { header, reach, metres, .. }, Feed::Ranges(sonar), _) => {
-                let (range, taken_ms) =
-                    (self.interpreter.range(metres, reach), clock.taken_ms(header.stamp));
-                if self.is_fresh(now_ms - taken_ms) {
+            (Message::Echo { header, reach, metres, .. }, Some(source), _) => {
+                let taken_ms = clock.taken_ms(header.stamp);
+                if let Some(Echo { sonar, range, .. }) = self.rig.echo(source, mount, reach, metres)
+                    && self.is_fresh(now_ms - taken_ms)
+                {
                     self.controller.handle_echo(sonar, range, taken_ms as u32);
                 }
             }
             (Message::Command(twist), _, Some(filter)) => filter.handle_input(twist, now_ms),
             _ => {}
+        }
+    }
+
+    /// Keeps a scan for the next tick. `taken_ms` are the times of its first and its last beam.
+    /// Of several lidars it keeps only whole rounds, so that none can fall silent unnoticed.
+    fn hold(&mut self, source: usize, mount: Option<Mount>, scan: LaserScan, taken_ms: [i64; 2]) {
+        let middle_ms = taken_ms[0].midpoint(taken_ms[1]);
+        let (time_s, body) = (1e-3 * middle_ms as f64, self.track.pose_at(middle_ms));
+        let Some(sweep) = self.rig.scan(source, mount, (time_s, body), scan) else { return };
+        let Scan { first_rad, step_rad, ranges } = sweep.scan;
+        let taken_ms = if sweep.is_binned { [middle_ms; 2] } else { taken_ms };
+        let held = Held { first_rad, step_rad, ranges: ranges.into(), taken_ms };
+        self.lacks_a_lidar = !self.rig.has_heard_all_since(self.round_s);
+        if !self.lacks_a_lidar {
+            (self.held, self.round_s) = (Some(held), time_s);
         }
     }
 
@@ -170,8 +195,8 @@ impl Ride {
     }
 
     fn tick(&mut self, now_ms: i64) {
-        if let Some((first_rad, step_rad, taken_ms)) = self.held.head.take() {
-            let scan = Scan { first_rad, step_rad, ranges: &self.held.ranges };
+        if let Some(Held { first_rad, step_rad, ranges, taken_ms }) = self.held.take() {
+            let scan = Scan { first_rad, step_rad, ranges: &ranges };
             self.controller.handle_scan(scan, taken_ms.map(|time_ms| time_ms as u32));
         }
         self.track.place(&mut self.controller, now_ms);
@@ -180,7 +205,7 @@ impl Ride {
         }
         self.controller.tick(now_ms as u32);
         self.is_ready |= self.controller.reading().sensor_age_ms.is_some();
-        if self.is_ready && !self.has_hinted && self.interpreter.suspect_zeros().is_some() {
+        if self.is_ready && !self.has_hinted && self.rig.suspect_zeros().is_some() {
             self.has_hinted = true;
             log::warn!("{ZEROS_HINT}");
         }
@@ -209,7 +234,9 @@ impl Ride {
         if self.lag_ms > self.sensor_timeout_ms {
             let lag_s = 1e-3 * self.lag_ms as f64;
             format!("by their stamps, ranges come {lag_s:.1} s late: check their driver's clock")
-        } else if self.interpreter.suspect_zeros().is_some() {
+        } else if self.lacks_a_lidar {
+            "one of its lidars has fallen silent, or gives no valid range".into()
+        } else if self.rig.suspect_zeros().is_some() {
             ZEROS_HINT.into()
         } else {
             "the sensor has fallen silent, or gives no valid range".into()

@@ -1,130 +1,173 @@
-//! What the first messages say about the sensor, and where it is on the robot.
+//! Which sensors the topics have, and where tf puts them and the odometry's frame on the robot.
 
-use sidestep_protocol::{Pose, Robot, Sensor};
-use sidestep_ros_messages::{Frames, Message, Mount, Reach, fit_lidar, fit_sonars, write};
+use std::time::Duration;
+
+use sidestep_protocol::{Pose, Sonars};
+use sidestep_ros_messages::{Frames, Header, Message, Mount, Rig, Source, natural_order, write};
 
 use super::Feed;
 use super::clock::Clock;
-use crate::{RosError, Topic};
+use crate::{Duty, RosError, Topic};
 
 /// How long transforms and `/clock` are waited for, once all else has been heard.
 const GRACE_MS: i64 = 3000;
+/// When one frame of a topic has come so often, any others that share the topic have come too.
+const MIN_ROUNDS: u32 = 3;
 
-struct Sample {
-    frame: String,
-    reach: Reach,
-    /// For a sonar, the width of its cone.
-    cone_rad: Option<f32>,
+/// A sensor, with its mount as of the last conclusion.
+struct Heard {
+    /// The index of its topic.
+    topic: usize,
+    source: Source,
+    count: u32,
 }
 
 pub(super) struct Survey {
-    sensors: Vec<(Topic, Option<Sample>)>,
+    topics: Vec<String>,
+    /// Those of the last conclusion, in the order of the rig's sources, and then any that are newer.
+    sensors: Vec<Heard>,
+    concluded: usize,
     pub odometry_frame: String,
     pub body_frame: String,
-    has_odometry: bool,
+    /// The frame that odometry gives the pose of, and its mount as of the last conclusion.
+    tracked: Option<(String, Option<Mount>)>,
     /// When the sensors and the odometry had all been heard.
     heard_ms: Option<i64>,
-    /// The sensors' frames that tf had not placed at the conclusion.
-    unplaced: Vec<String>,
 }
 
 impl Survey {
     pub fn new(ranges: Vec<Topic>) -> Self {
         Self {
-            sensors: ranges.into_iter().map(|topic| (topic, None)).collect(),
+            topics: ranges.iter().map(Topic::to_string).collect(),
+            sensors: Vec::new(),
+            concluded: 0,
             odometry_frame: String::new(),
             body_frame: write::BODY_FRAME.into(),
-            has_odometry: false,
+            tracked: None,
             heard_ms: None,
-            unplaced: Vec::new(),
         }
     }
 
-    pub fn note(&mut self, feed: Feed, message: &Message) {
-        let (header, reach, cone_rad) = match *message {
-            Message::Scan { header, reach, .. } => (header, reach, None),
-            Message::Echo { header, reach, cone_rad, .. } => (header, reach, Some(cone_rad)),
-            Message::Odometry { header, body_frame, .. } if !self.has_odometry => {
-                (self.odometry_frame, self.body_frame) = (header.frame.into(), body_frame.into());
-                self.has_odometry = true;
-                return;
+    /// Takes any message. For one of ranges, it returns which of the rig's sources sent it.
+    pub fn note(&mut self, feed: Feed, message: &Message) -> Option<usize> {
+        if let (Message::Odometry(odometry), None) = (message, &self.tracked) {
+            self.odometry_frame = odometry.header.frame.into();
+            self.tracked = Some((odometry.tracked.into(), None));
+        }
+        let (Feed::Ranges(topic), frame) = (feed, message.header()?.frame) else { return None };
+        let known =
+            self.sensors.iter().position(|it| it.topic == topic && it.source.frame == frame);
+        match known {
+            Some(index) => self.sensors[index].count = self.sensors[index].count.saturating_add(1),
+            // That leaves room for cliff sensors, and is enough for a rig to refuse.
+            None if self.sensors.len() > 2 * Sonars::MAX => {}
+            None => {
+                let source = Source::of(&self.topics[topic], message)?;
+                self.sensors.push(Heard { topic, source, count: 1 });
             }
-            _ => return,
-        };
-        if let Feed::Ranges(index) = feed {
-            let sample = || Sample { frame: header.frame.into(), reach, cone_rad };
-            self.sensors[index].1.get_or_insert_with(sample);
         }
+        known
     }
 
-    /// `robot` with the sensor that the topics describe, once that is known. It settles the clock.
+    /// The first topic that has not had a whole round of its frames.
+    fn unheard(&self) -> Option<&String> {
+        let is_heard =
+            |topic| self.sensors.iter().any(|it| it.topic == topic && it.count >= MIN_ROUNDS);
+        self.topics.iter().enumerate().find(|&(index, _)| !is_heard(index)).map(|(_, topic)| topic)
+    }
+
+    pub fn explain_wait(&self, frames: &Frames) -> Option<String> {
+        if let Some(topic) = self.unheard() {
+            return Some(format!("{topic} has had fewer than {MIN_ROUNDS} messages with ranges"));
+        }
+        let (tracked, _) =
+            self.tracked.as_ref().filter(|it| !frames.places_tracked(&it.0, &self.body_frame))?;
+        let (tracked, body) = (tracked.escape_debug(), self.body_frame.escape_debug());
+        Some(format!("the odometry is that of `{tracked}`, which tf does not join to `{body}`"))
+    }
+
+    fn mount(&self, frames: &Frames, frame: &str) -> Option<Mount> {
+        frames.mount(Header { stamp: Duration::ZERO, frame }, &self.body_frame)
+    }
+
+    /// The sensors that the topics describe, once they are known. It settles the clock.
     pub fn conclude(
         &mut self,
-        robot: &Robot,
+        duty: &Duty,
         frames: &Frames,
         clock: &mut Clock,
-    ) -> Result<Option<Robot>, RosError> {
-        let placed = self.sensors.iter().map(|(topic, sample)| {
-            let sample = sample.as_ref()?;
-            Some((topic, sample, frames.mount(&sample.frame, Some(&self.body_frame))))
-        });
-        let placed = placed.collect::<Option<Vec<_>>>().filter(|_| self.has_odometry);
-        let Some(placed) = placed else { return Ok(None) };
+    ) -> Result<Option<Rig>, RosError> {
+        let (Some((tracked, _)), None) = (self.tracked.clone(), self.unheard()) else {
+            return Ok(None);
+        };
+        self.sensors.sort_by_cached_key(|it| (it.topic, natural_order(&it.source.frame)));
+        self.body_frame = frames.body(&self.sensors[0].source.frame, &tracked).into();
+        let placed = |it: &Heard| Source {
+            mount: self.mount(frames, &it.source.frame),
+            ..it.source.clone()
+        };
+        let sources: Vec<_> = self.sensors.iter().map(placed).collect();
+        if !frames.places_tracked(&tracked, &self.body_frame) {
+            return Ok(None);
+        }
         let waited_ms = clock.now_ms() - *self.heard_ms.get_or_insert(clock.now_ms());
-        let awaits_more = clock.is_awaited() || placed.iter().any(|(.., mount)| mount.is_none());
+        let awaits_more = clock.is_awaited() || sources.iter().any(|it| it.mount.is_none());
         if awaits_more && waited_ms < GRACE_MS {
             return Ok(None);
         }
-        let mut fitted = robot.clone();
-        fitted.sensor = match placed[..] {
-            [(_, sample @ Sample { cone_rad: None, .. }, mount)] => lidar(robot, sample, mount),
-            _ => sonars(robot, &placed)?,
-        };
-        fitted.validate()?;
-        let unplaced = placed.iter().filter(|(.., mount)| mount.is_none());
-        self.unplaced = unplaced.map(|(_, sample, _)| sample.frame.clone()).collect();
+        let rig = Rig::new(&duty.robot, &sources, duty.no_return_m)?;
+        sources.iter().for_each(describe_lidar);
+        self.concluded = sources.len();
+        self.sensors.iter_mut().zip(sources).for_each(|(heard, source)| heard.source = source);
+        self.tracked = Some((tracked.clone(), self.mount(frames, &tracked)));
+        self.heard_ms = None;
         clock.settle();
-        Ok(Some(fitted))
+        Ok(Some(rig))
     }
 
-    /// Whether tf now places a sensor that the robot file had to.
-    pub fn is_outdated(&self, frames: &Frames) -> bool {
-        self.unplaced.iter().any(|frame| frames.mount(frame, Some(&self.body_frame)).is_some())
-    }
-}
-
-fn lidar(robot: &Robot, sample: &Sample, mount: Option<Mount>) -> Sensor {
-    let lidar = fit_lidar(robot, sample.reach, mount);
-    let (frame, Pose { x, y, yaw }) = (sample.frame.escape_debug(), lidar.mount);
-    let side = if lidar.upside_down { ", upside down" } else { "" };
-    let place = format!("at {x:.3}, {y:.3}, facing {:.0}°{side}", yaw.to_degrees());
-    match mount {
-        Some(_) => log::info!("the lidar is {place}"),
-        None => {
-            log::warn!("tf does not say where `{frame}` is, so by the robot file it is {place}")
+    /// What has made the last conclusion wrong, if anything has. A joint may move a lidar or a
+    /// camera, but a static transform that changes was wrong.
+    pub fn change(&self, frames: &Frames) -> Result<Option<String>, RosError> {
+        if let Some(Heard { source, .. }) = self.sensors.get(self.concluded) {
+            return Ok(Some(format!(
+                "{} now has the frame `{}`",
+                source.topic,
+                source.frame.escape_debug()
+            )));
         }
+        let sensors = self.sensors.iter().map(|Heard { source, .. }| {
+            (&source.frame, source.mount, source.cone_rad.is_some() && !source.is_steep())
+        });
+        let taken_as_body = Mount::level(Pose::default(), false);
+        let tracked =
+            self.tracked.iter().map(|(frame, mount)| (frame, mount.or(Some(taken_as_body)), false));
+        for (frame, before, is_sonar) in sensors.chain(tracked) {
+            let (Some(now), frame) = (self.mount(frames, frame), frame.escape_debug()) else {
+                continue;
+            };
+            match before {
+                None => return Ok(Some(format!("tf has only now said where `{frame}` is"))),
+                Some(before) if now.is_like(&before) => {}
+                Some(_) if now.is_static => {
+                    return Ok(Some(format!("tf has corrected where `{frame}` is")));
+                }
+                Some(_) if is_sonar => {
+                    return Err(RosError::Sensor(format!(
+                        "tf moves the sonar `{frame}`, but only a lidar may move"
+                    )));
+                }
+                Some(_) => {}
+            }
+        }
+        Ok(None)
     }
-    Sensor::Lidar(lidar)
 }
 
-fn sonars(robot: &Robot, placed: &[(&Topic, &Sample, Option<Mount>)]) -> Result<Sensor, RosError> {
-    let own = match &robot.sensor {
-        Sensor::Sonars(own) if own.mounts.len() == placed.len() => &own.mounts[..],
-        _ => &[],
-    };
-    let each = placed.iter().enumerate().map(|(index, &(topic, sample, mount))| {
-        let cone_rad = sample.cone_rad.ok_or_else(|| {
-            RosError::Sensor(format!("{topic} is a lidar's, which must be the only sensor"))
-        })?;
-        let frame = sample.frame.escape_debug();
-        let by_file = || {
-            let pose = own.get(index).copied();
-            pose.inspect(|_| log::warn!("tf does not say where `{frame}` is; the robot file does"))
-        };
-        let pose = mount.map(|mount| mount.pose).or_else(by_file).ok_or_else(|| {
-            RosError::Sensor(format!("neither tf nor the robot file says where `{frame}` is"))
-        })?;
-        Ok((pose, cone_rad, sample.reach))
-    });
-    Ok(Sensor::Sonars(fit_sonars(robot, each.collect::<Result<Vec<_>, RosError>>()?)))
+fn describe_lidar(source: &Source) {
+    if let (None, Some(Mount { pose: Pose { x, y, yaw }, is_upside_down, .. })) =
+        (source.cone_rad, source.mount)
+    {
+        let side = if is_upside_down { ", upside down" } else { "" };
+        log::info!("the lidar is at {x:.3}, {y:.3}, facing {:.0}°{side}", yaw.to_degrees());
+    }
 }

@@ -6,7 +6,7 @@ use sidestep_pilot::SteeringRules;
 use sidestep_protocol::{
     Goal, Order, PilotKind, Point, Pose, Reading, Sensor, State, StopCause, ToRobot, encode,
 };
-use sidestep_ros_messages::{Cdr, Encoding, Header, Kind, Reach, decode, write};
+use sidestep_ros_messages::{Cdr, Encoding, Header, Kind, LaserScan, Reach, decode, write};
 
 use super::*;
 
@@ -28,7 +28,10 @@ struct Bench {
     /// How far the scans' stamps lie behind, unless there are no scans.
     scan_lag_ms: Option<u64>,
     has_odometry: bool,
-    scan_frame: &'static str,
+    /// The frame of each lidar, and where it really is.
+    lidars: Vec<(&'static str, Pose)>,
+    /// What the odometry gives for the true twist.
+    stated: fn(Twist) -> Twist,
     /// Outside it, the lidar writes 0.
     reach: Reach,
     pose: Pose,
@@ -60,7 +63,8 @@ impl Bench {
             has_clock: false,
             scan_lag_ms: Some(0),
             has_odometry: true,
-            scan_frame: "base_link",
+            lidars: vec![("base_link", Pose::default())],
+            stated: |twist| twist,
             reach: Reach { min_m: 0.1, max_m: 30.0 },
             pose: Pose::new(1.0, 0.0, 0.0),
             twist: Twist::ZERO,
@@ -101,21 +105,31 @@ impl Bench {
     fn send(&mut self, kind: Kind, message: Cdr) {
         let (bytes, mut room) = (message.into_bytes(), Vec::new());
         let message = decode(kind, Encoding::Cdr, &bytes, &mut room).unwrap();
-        self.bridge.handle_message(Feed::Extra, message);
+        let feed = if kind == Kind::Transforms {
+            Feed::Transforms(TfTopic::named("/tf_static"))
+        } else {
+            Feed::Extra
+        };
+        self.bridge.handle_message(feed, message);
     }
 
-    fn scan(&mut self, stamp: Duration) {
+    fn scan(&mut self, stamp: Duration, (frame, mount): (&str, Pose)) {
+        let at = self.pose.then(mount);
         let (first_rad, step_rad) = (-3.0, 6.0 / 120.0);
         let beam = |index: u8| {
-            let along = Point::toward(self.pose.yaw + first_rad + step_rad * f32::from(index));
-            let ahead_m = if along.x > 0.0 { (WALL_M - self.pose.x) / along.x } else { 99.0 };
-            ahead_m.min((4.0_f32.copysign(along.y) - self.pose.y) / along.y)
+            let along = Point::toward(at.yaw + first_rad + step_rad * f32::from(index));
+            let ahead_m = if along.x > 0.0 { (WALL_M - at.x) / along.x } else { 99.0 };
+            ahead_m.min((4.0_f32.copysign(along.y) - at.y) / along.y)
         };
-        let (header, reach) = (Header { stamp, frame: self.scan_frame }, self.reach);
+        let (header, reach) = (Header { stamp, frame }, self.reach);
         let written =
             |metres| if (reach.min_m..reach.max_m).contains(&metres) { metres } else { 0.0 };
         let metres = &(0..=120).map(beam).map(written).collect::<Vec<_>>();
-        let scan = Message::Scan { header, first_rad, step_rad, step_s: 0.0, reach, metres };
+        let scan = Message::Scan {
+            header,
+            step_s: 0.0,
+            scan: LaserScan { first_rad, step_rad, reach, metres },
+        };
         self.bridge.handle_message(Feed::Ranges(0), scan);
     }
 
@@ -131,11 +145,14 @@ impl Bench {
             }
             if self.wall_ms.is_multiple_of(5 * STEP_MS) {
                 if self.has_odometry {
-                    let odometry = write::odometry(ms(self.time_ms), self.pose, self.twist);
+                    let odometry =
+                        write::odometry(ms(self.time_ms), self.pose, (self.stated)(self.twist));
                     self.send(Kind::Odometry, odometry);
                 }
                 if let Some(lag_ms) = self.scan_lag_ms {
-                    self.scan(ms(self.time_ms - lag_ms));
+                    for lidar in self.lidars.clone() {
+                        self.scan(ms(self.time_ms - lag_ms), lidar);
+                    }
                 }
             }
             if let Some(twist) = self.bridge.poll_command().unwrap() {
@@ -159,8 +176,32 @@ impl Bench {
         self.send(Kind::Transforms, write::transform(ms(0), frames, Pose::new(x, 0.0, 0.0)));
     }
 
+    /// Tells the bridge where each lidar really is.
+    fn publish_mounts(&mut self) {
+        for (frame, mount) in self.lidars.clone() {
+            self.send(Kind::Transforms, write::transform(ms(0), [write::BODY_FRAME, frame], mount));
+        }
+    }
+
+    /// One whose guard alone acts, with these lidars.
+    fn guarding(lidars: &[(&'static str, Pose)]) -> Self {
+        let input = Topic::new("", "in").ok();
+        let mut bench = Self { lidars: lidars.into(), ..Self::new(Duty { input, ..duty() }) };
+        bench.publish_mounts();
+        bench
+    }
+
+    #[track_caller]
+    fn assert_stops_short_of_the_wall(&mut self) {
+        self.push(70);
+        assert!((0.229..0.4).contains(&(WALL_M - self.pose.x)), "{:?}", self.reading());
+        assert_eq!(self.reading().state, State::Driving);
+    }
+
     fn mount_x(&self) -> Option<f32> {
-        let Sensor::Lidar(lidar) = self.bridge.robot.as_ref()?.sensor else { panic!("no lidar") };
+        let Sensor::Lidar(lidar) = self.bridge.rig.as_ref()?.robot().sensor else {
+            panic!("no lidar")
+        };
         Some(lidar.mount.x)
     }
 
@@ -322,8 +363,8 @@ fn a_lidar_that_writes_0_for_far_and_for_near_never_has_a_wall_come_that_near() 
 #[test]
 fn a_mount_is_waited_for_then_taken_from_the_robot_file_and_a_late_one_stops_the_robot() {
     let waiting = || {
-        let mut bench = Bench { scan_frame: "laser", ..Bench::new(duty()) };
-        bench.run(2900);
+        let mut bench = Bench { lidars: vec![("laser", Pose::default())], ..Bench::new(duty()) };
+        bench.run(3000);
         assert_eq!(bench.mount_x(), None);
         bench
     };
@@ -343,9 +384,66 @@ fn a_mount_is_waited_for_then_taken_from_the_robot_file_and_a_late_one_stops_the
 
 #[test]
 fn a_mount_is_measured_from_the_frame_that_the_odometry_moves() {
-    let mut bench = Bench { scan_frame: "laser", ..Bench::new(duty()) };
+    let mut bench = Bench { lidars: vec![("laser", Pose::default())], ..Bench::new(duty()) };
     bench.join([write::BODY_FRAME, "base_footprint"], 0.125);
     bench.join(["base_footprint", "laser"], 0.0625);
     bench.run(200);
     assert_eq!(bench.mount_x(), Some(0.1875));
+}
+
+#[test]
+fn a_corrected_static_transform_stops_the_robot_and_holds_from_then_on() {
+    let mut bench = Bench::guarding(&[("laser", Pose::default())]).armed();
+    bench.push(5);
+    bench.lidars[0].1.yaw = 2.0;
+    bench.publish_mounts();
+    bench.run(100);
+    assert_eq!((bench.twist, bench.reading().state), (Twist::ZERO, State::default()));
+    bench.armed().assert_stops_short_of_the_wall();
+}
+
+#[test]
+fn a_lidar_on_a_joint_is_followed_with_no_stop() {
+    let mut bench = Bench { lidars: vec![("laser", Pose::default())], ..Bench::guarding(&[]) };
+    let swing = |bench: &mut Bench, mount| {
+        let bytes =
+            write::transform(ms(bench.time_ms), [write::BODY_FRAME, "laser"], mount).into_bytes();
+        let mut room = Vec::new();
+        let message = decode(Kind::Transforms, Encoding::Cdr, &bytes, &mut room).unwrap();
+        bench.bridge.handle_message(Feed::Transforms(TfTopic::named("/tf")), message);
+        bench.lidars[0].1 = mount;
+    };
+    swing(&mut bench, Pose::new(0.15, 0.0, 0.0));
+    let mut bench = bench.armed();
+    swing(&mut bench, Pose::new(-0.15, 0.1, 2.0));
+    bench.assert_stops_short_of_the_wall();
+}
+
+#[test]
+fn lidars_that_share_a_topic_each_have_their_mount_and_neither_may_fall_silent() {
+    let lidars = [("rear", Pose::new(-0.2, 0.0, 3.1)), ("front", Pose::new(0.2, 0.0, 0.0))];
+    let mut bench = Bench::guarding(&lidars).armed();
+    bench.assert_stops_short_of_the_wall();
+    bench.lidars.remove(0);
+    bench.run(1100);
+    assert_eq!(bench.reading().state, State::Stopped(StopCause::SensorStale));
+    assert!(bench.bridge.explain_wait().contains("one of its lidars"));
+}
+
+#[test]
+fn a_twist_that_is_zero_or_reversed_is_no_stall() {
+    let faults: [fn(Twist) -> Twist; 2] = [|_| Twist::ZERO, |it| Twist::new(-it.v, -it.w)];
+    for stated in faults {
+        let bench = Bench { stated, ..Bench::guarding(&[("laser", Pose::default())]) };
+        bench.armed().assert_stops_short_of_the_wall();
+    }
+}
+
+#[test]
+fn a_sonar_robots_file_does_not_place_a_lidar() {
+    let duty = Duty { robot: read_robot("three-sonar".as_ref()).unwrap(), ..duty() };
+    let mut bench = Bench { lidars: vec![("laser", Pose::default())], ..Bench::new(duty) };
+    bench.run(2900);
+    bench.bridge.handle_time(ms(4000));
+    assert!(bench.bridge.poll_command().unwrap_err().to_string().contains("where `laser` is"));
 }

@@ -32,8 +32,9 @@ impl Track {
     /// Takes the next fix, unless the robot cannot have come there. Says whether it did.
     pub fn follow(&mut self, fix: Fix, controller: &mut Controller) -> bool {
         let seconds = 1e-3 * (fix.taken_ms - self.fix.taken_ms).abs() as f32;
-        // Somebody else may drive it faster than we would.
-        let [v, w] = [self.top.v.max(fix.twist.v.abs()), self.top.w.max(fix.twist.w.abs())];
+        // Somebody else may drive it faster than we would. The new velocity has any jump in it.
+        let (top, before) = (self.top, self.fix.twist);
+        let [v, w] = [top.v.max(before.v.abs()), top.w.max(before.w.abs())];
         let moved_m = (fix.pose.position() - self.fix.pose.position()).norm();
         let turned_rad = Point::toward(fix.pose.yaw - self.fix.pose.yaw).bearing().abs();
         if moved_m > JUMP_M + 2.0 * v * seconds || turned_rad > JUMP_RAD + 2.0 * w * seconds {
@@ -44,14 +45,19 @@ impl Track {
         true
     }
 
+    /// Where the robot is at `time_ms`, by its last fix.
+    pub fn pose_at(&self, time_ms: i64) -> Pose {
+        let Fix { pose, twist, taken_ms } = self.fix;
+        pose.then(twist.arc(1e-3 * (time_ms - taken_ms) as f32))
+    }
+
     /// Tells the controller where the robot is at `time_ms`. A fix that is too old to carry on is
     /// given with its own time, by which the controller knows that it is stale.
     pub fn place(&mut self, controller: &mut Controller, time_ms: i64) {
-        let Fix { pose, twist, taken_ms } = self.fix;
+        let Fix { twist, taken_ms, .. } = self.fix;
         self.placed_ms = self.placed_ms.max(time_ms);
         let is_fresh = self.placed_ms - taken_ms <= self.timeout_ms;
         let time_ms = if is_fresh { self.placed_ms } else { taken_ms };
-        let ahead = twist.arc(1e-3 * (time_ms - taken_ms) as f32);
-        controller.handle_odometry(pose.then(ahead), twist, time_ms as u32);
+        controller.handle_odometry(self.pose_at(time_ms), twist, time_ms as u32);
     }
 }

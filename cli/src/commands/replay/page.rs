@@ -12,7 +12,7 @@ pub fn moment(step: &Step, goal: Option<Point>) -> Moment {
     reading.guarded = verdict.is_some_and(|verdict| verdict.is_cut);
     reading.state = verdict.and_then(|it| it.stop).map_or(State::Driving, State::Stopped);
     let mut moment = Moment::new(time_s, pose, twist, reading);
-    let (asked, applied) = verdict.map(|it| (it.asked, it.allowed)).unzip();
+    let (asked, applied) = (step.command, verdict.map(|it| it.allowed));
     let advised = [0, 1].map(|index| advice.get(index).map(|advice| advice.command));
     moment.velocities = Velocities { measured: twist, asked, applied, advised };
     (moment.goal, moment.gap_m) = (goal, step.proximity.gap_m);
@@ -25,7 +25,8 @@ pub fn bookmarks(findings: &Findings) -> Vec<Bookmark> {
     type Words = fn(&replay::Moment) -> Option<String>;
     let kinds: [(&str, &Highlights, Words); 4] = [
         ("Closest approaches", &findings.approaches, |it| {
-            Some(format!("a gap of {:.3} m", it.proximity.gap_m?))
+            let by_range = || Some(format!("a range of {:.3} m", it.proximity.nearest?.range_m));
+            it.proximity.gap_m.map(|gap_m| format!("a gap of {gap_m:.3} m")).or_else(by_range)
         }),
         ("Shortest times to collision", &findings.collisions, |it| {
             Some(format!("{:.2} s from a collision", it.proximity.collision_s?))

@@ -165,12 +165,12 @@ pub fn run(log: &Log, daemon: Option<SocketAddr>, args: &Args, common: &Common) 
         "late": played.late,
         "missing": played.missing(),
         "host_ticks": played.host_ticks,
-        "guard_ticks": played.guard_ticks,
+        "guard_ticks": log.knows_robot().then_some(played.guard_ticks),
         // A controller has only its own processor, whatever the daemon uses.
         "backend": Backend::Cpu.to_string(),
     });
     let title = format!("Played {} scans over {duration_s:.1} s to {daemon}", played.scans);
-    common.print(&json, &format!("{title}: {outcome}\n{}", describe(&played)))?;
+    common.print(&json, &format!("{title}: {outcome}\n{}", describe(&played, log)))?;
     Ok(Aim::met_if(matches!(outcome, "finished" | "interrupted")))
 }
 
@@ -189,19 +189,19 @@ fn take(
     }
     match entry {
         Entry::Scan { .. } | Entry::Echo { .. } if !is_in_window => {}
-        Entry::Scan { scan, .. } => player.handle_scan(scan),
-        Entry::Echo { sonar, range, .. } => player.handle_echo(sonar, range),
+        Entry::Scan { scan, beams, .. } => player.handle_scan(beams.lidar, scan),
+        Entry::Echo { sonar, mount, range, .. } => player.handle_echo(sonar, mount, range),
         Entry::Odometry { pose, twist } => player.handle_odometry(pose, twist),
         Entry::Command(command) => player.handle_command(command),
     }
     Ok(())
 }
 
-fn describe(played: &Played) -> String {
+fn describe(played: &Played, log: &Log) -> String {
     let Played { ticks, asked, commands, late, host_ticks, guard_ticks, .. } = *played;
     let mut text = format!("  readings   {ticks}, of which {asked} called for a command\n");
     text += &format!("  commands   {commands}; {late} late, {} missing\n", played.missing());
-    if host_ticks > 0 {
+    if host_ticks > 0 && log.knows_robot() {
         let cut = share(guard_ticks as usize, host_ticks as usize);
         text += &format!("  guard      cut {cut} commands while armed\n");
     }

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use sidestep_formats::{FormatError, OutputFile};
+use sidestep_formats::{FormatError, Log, OutputFile};
+use sidestep_protocol::Twist;
 use sidestep_runner::replay::{Advice, Step};
 
 const COLUMNS: &str = "t,nearest_m,nearest_rad,deviation_rad,v,w,gap_m,collision_s,\
@@ -13,34 +14,46 @@ const COMPARED: &str = ",other_deviation_rad,other_v,other_w";
 pub struct Rows {
     file: OutputFile,
     row: String,
+    knows_robot: bool,
+    has_times: bool,
     /// The first failure to write, which waits for the end.
     written: Result<(), FormatError>,
 }
 
 impl Rows {
-    pub fn create(path: &Path, log: &Path, compares: bool) -> Result<Self> {
+    pub fn create(path: &Path, (log, opened): (&Path, &Log), compares: bool) -> Result<Self> {
         let is_the_log =
             path.canonicalize().is_ok_and(|path| log.canonicalize().ok() == Some(path));
         ensure!(!is_the_log, "--out would replace the log itself");
         let mut file = OutputFile::create(path)?;
         file.write(format_args!("{COLUMNS}{}\n", if compares { COMPARED } else { "" }))?;
-        Ok(Self { file, row: String::new(), written: Ok(()) })
+        let (knows_robot, has_times) = (opened.knows_robot(), opened.has_times());
+        Ok(Self { file, row: String::new(), knows_robot, has_times, written: Ok(()) })
     }
 
     pub fn add(&mut self, step: &Step) {
-        let Step { time_s, pose, twist, proximity, verdict, advice, .. } = *step;
+        let Step { time_s, pose, twist, proximity, command, verdict, advice, .. } = *step;
         let answer = |advice: &Advice| {
             [advice.deviation_rad.unwrap_or(f32::NAN), advice.command.v, advice.command.w]
         };
         let nearest = proximity.nearest.map(|it| [it.range_m, it.direction.bearing()]);
-        let guarded = verdict.map(|it| [it.asked.v, it.asked.w, it.allowed.v, it.allowed.w]);
+        let velocity = |twist: Option<Twist>| twist.map_or([f32::NAN; 2], |it| [it.v, it.w]);
+        let nothing = |is_known| if is_known { f32::INFINITY } else { f32::NAN };
         self.row.clear();
         self.push(nearest.unwrap_or([f32::INFINITY, f32::NAN]));
         self.push(answer(&advice[0]));
-        self.push([proximity.gap_m, proximity.collision_s].map(|it| it.unwrap_or(f32::INFINITY)));
-        self.push([pose.x, pose.y, pose.yaw, twist.v, twist.w]);
-        self.push(guarded.unwrap_or([f32::NAN; 4]));
-        self.row += if verdict.is_some_and(|verdict| verdict.is_cut) { ",1" } else { ",0" };
+        self.push([
+            proximity.gap_m.unwrap_or(nothing(self.knows_robot)),
+            proximity.collision_s.unwrap_or(nothing(self.knows_robot && self.has_times)),
+        ]);
+        self.push([pose.x, pose.y, pose.yaw]);
+        let twists = [self.has_times.then_some(twist), command, verdict.map(|it| it.allowed)];
+        self.push(twists.into_iter().flat_map(velocity));
+        self.row += match verdict {
+            Some(verdict) if verdict.is_cut => ",1",
+            _ if self.knows_robot => ",0",
+            _ => ",NaN",
+        };
         self.push(advice[1..].iter().flat_map(answer));
         if self.written.is_ok() {
             self.written = self.file.write(format_args!("{time_s:.4}{}\n", self.row));

@@ -20,16 +20,18 @@ pub struct Moment {
     pub twist: Twist,
     /// How near the returns were.
     pub proximity: Proximity,
-    /// What the guard made of the log's command.
+    /// The log's command.
+    pub command: Option<Twist>,
+    /// What the guard made of it.
     pub verdict: Option<Verdict>,
     /// What the first two rule bases ask for.
     pub advice: [Option<Advice>; 2],
 }
 
 impl From<&Step<'_>> for Moment {
-    fn from(&Step { time_s, pose, twist, proximity, verdict, advice, .. }: &Step) -> Self {
+    fn from(&Step { time_s, pose, twist, proximity, command, verdict, advice, .. }: &Step) -> Self {
         let advice = [0, 1].map(|index| advice.get(index).copied());
-        Self { time_s, pose, twist, proximity, verdict, advice }
+        Self { time_s, pose, twist, proximity, command, verdict, advice }
     }
 }
 
@@ -66,6 +68,7 @@ impl Highlights {
 pub struct Findings {
     /// The robot's top speed and turn rate, by which velocities are compared.
     top: Twist,
+    knows_body: bool,
     /// How many steps there were.
     pub scans: u64,
     /// How many had no beams.
@@ -80,7 +83,7 @@ pub struct Findings {
     pub span_s: Option<(f64, f64)>,
     /// The step with the least range.
     pub nearest: Option<Moment>,
-    /// The least gaps.
+    /// The least gaps, or if the robot's body is not known, the least ranges.
     pub approaches: Highlights,
     /// The shortest times to collision.
     pub collisions: Highlights,
@@ -95,8 +98,8 @@ pub struct Findings {
 
 impl Findings {
     /// Nothing yet, for a robot with this `top` speed and turn rate.
-    pub fn new(top: Twist) -> Self {
-        Self { top, ..Self::default() }
+    pub fn new(top: Twist, knows_body: bool) -> Self {
+        Self { top, knows_body, ..Self::default() }
     }
 
     /// Takes the next step.
@@ -105,7 +108,7 @@ impl Findings {
         self.scans += 1;
         self.empty += u64::from(step.is_empty);
         self.with_inside += u64::from(proximity.has_inside);
-        self.commanded += u64::from(verdict.is_some());
+        self.commanded += u64::from(step.command.is_some());
         self.unfired += u64::from(advice.first().is_some_and(|advice| advice.is_unfired));
         let (first_s, last_s) = self.span_s.unwrap_or((time_s, time_s));
         self.span_s = Some((first_s.min(time_s), last_s.max(time_s)));
@@ -114,7 +117,8 @@ impl Findings {
         if range_m(proximity) < self.nearest.map_or(f32::INFINITY, |it| range_m(it.proximity)) {
             self.nearest = Some(step.into());
         }
-        self.approaches.offer(proximity.gap_m, step);
+        let nearest_m = proximity.nearest.map(|nearest| nearest.range_m);
+        self.approaches.offer(if self.knows_body { proximity.gap_m } else { nearest_m }, step);
         self.collisions.offer(proximity.collision_s, step);
         let cut = verdict.filter(|verdict| verdict.is_cut);
         self.cuts.offer(cut.map(|cut| -apart(cut.asked, cut.allowed, self.top)), step);

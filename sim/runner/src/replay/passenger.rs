@@ -2,12 +2,12 @@
 
 use sidestep_controller::{Controller, RuleMemory, SetupError};
 use sidestep_protocol::{
-    Goal, Order, Pose, Range, Reading, Refusal, Robot, Scan, Source, State, StopCause, ToRobot,
-    Twist, encode,
+    Goal, Order, Pose, Range, Reading, Refusal, Robot, Scan, Sonars, Source, State, StopCause,
+    ToRobot, Twist, encode,
 };
 
 use super::track::Track;
-use super::{apart, riding_setup};
+use super::{apart, remount, riding_setup};
 
 const SESSION: u32 = 1;
 
@@ -26,7 +26,10 @@ pub struct Verdict {
 
 pub(super) struct Passenger {
     controller: Box<Controller>,
-    top: Twist,
+    robot: Robot,
+    onboard: Vec<u32>,
+    /// Each sonar's last echo, and its time.
+    echoes: [Option<(Range, u32)>; Sonars::MAX],
     tick_ms: u64,
     ticked_ms: Option<u64>,
     /// Where the controller was last put.
@@ -38,15 +41,32 @@ pub(super) struct Passenger {
     verdict: Option<Verdict>,
 }
 
+/// A controller that has been greeted, and wanders.
+fn boot(
+    robot: &Robot,
+    onboard: &[u32],
+    start: Pose,
+    now_ms: u32,
+) -> Result<Box<Controller>, SetupError> {
+    let mut setup = riding_setup(robot, onboard, 1);
+    setup.start = start;
+    // There is no link to be late on, and a tick may be drawn out to meet a scan.
+    let link = &mut setup.robot.link;
+    link.max_reading_age_ms = link.max_reading_age_ms.max(2 * robot.tick_ms);
+    let mut controller = Box::new(Controller::new(&setup, RuleMemory::new())?);
+    controller.set_goal(Goal::Wander);
+    let hello = encode(&ToRobot::Hello { session: SESSION });
+    controller.handle_bytes(&hello, now_ms, |_| Err(Refusal::Storage));
+    Ok(controller)
+}
+
 impl Passenger {
     pub fn new(robot: &Robot, onboard: &[u32]) -> Result<Self, SetupError> {
-        let mut setup = riding_setup(robot, onboard, 1);
-        // There is no link to be late on, and a tick may be drawn out to meet a scan.
-        let link = &mut setup.robot.link;
-        link.max_reading_age_ms = link.max_reading_age_ms.max(2 * robot.tick_ms);
-        let mut passenger = Self {
-            controller: Box::new(Controller::new(&setup, RuleMemory::new())?),
-            top: robot.base.top,
+        Ok(Self {
+            controller: boot(robot, onboard, Pose::default(), 0)?,
+            robot: robot.clone(),
+            onboard: onboard.into(),
+            echoes: Default::default(),
             tick_ms: robot.tick_ms.into(),
             ticked_ms: None,
             placed: Pose::default(),
@@ -54,10 +74,7 @@ impl Passenger {
             orders: 0,
             command: None,
             verdict: None,
-        };
-        passenger.controller.set_goal(Goal::Wander);
-        passenger.send(&ToRobot::Hello { session: SESSION }, 0);
-        Ok(passenger)
+        })
     }
 
     pub fn handle_command(&mut self, command: Twist) {
@@ -69,9 +86,27 @@ impl Passenger {
         self.controller.handle_scan(scan, [now_ms as u32; 2]);
     }
 
-    pub fn handle_echo(&mut self, sonar: usize, range: Range, track: &Track, now_ms: u64) {
+    pub fn handle_echo(
+        &mut self,
+        sonar: usize,
+        mount: Pose,
+        range: Range,
+        track: &Track,
+        now_ms: u64,
+    ) {
         self.place(track, now_ms);
-        self.controller.handle_echo(sonar, range, now_ms as u32);
+        self.echoes[sonar] = Some((range, now_ms as u32));
+        let mut sonars = sonar..=sonar;
+        if remount(&mut self.robot, sonar, mount) {
+            let booted = boot(&self.robot, &self.onboard, self.placed, now_ms as u32);
+            (self.controller, self.ticked_ms) = (booted.expect("the robot is valid"), None);
+            self.place(track, now_ms);
+            // The other sonars have not fallen silent.
+            sonars = 0..=Sonars::MAX - 1;
+        }
+        for (sonar, (range, taken_ms)) in sonars.filter_map(|it| Some((it, self.echoes[it]?))) {
+            self.controller.handle_echo(sonar, range, taken_ms);
+        }
     }
 
     /// Runs the ticks that are due, but for one within half a tick of now: a scan brings its own.
@@ -115,7 +150,8 @@ impl Passenger {
         };
         let new =
             Verdict { asked, allowed: applied, is_cut: guarded && source == Source::Host, stop };
-        let depth = |it: Verdict| it.is_cut.then(|| apart(it.asked, it.allowed, self.top));
+        let depth =
+            |it: Verdict| it.is_cut.then(|| apart(it.asked, it.allowed, self.robot.base.top));
         let old = self.verdict.unwrap_or(new);
         let deeper = if depth(old) > depth(new) { old } else { new };
         self.verdict = Some(Verdict { stop: old.stop.or(stop), ..deeper });

@@ -9,13 +9,13 @@ use sidestep_protocol::{
     Stamp, ToRobot, Twist,
 };
 
-use super::riding_setup;
 use super::track::{Clock, Track};
+use super::{remount, riding_setup};
 
 /// What was played, and what the host answered.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Played {
-    /// The scans, or rounds of the sonars.
+    /// The scans, or rounds of the lidars or sonars.
     pub scans: u64,
     /// The ticks, each of which sent a reading.
     pub ticks: u64,
@@ -40,7 +40,7 @@ impl Played {
 
 /// A log's robot, as a host sees it: protocol bytes, and nothing else.
 pub struct Player<'a> {
-    robot: &'a Robot,
+    robot: Robot,
     onboard: &'a [u32],
     boot: u32,
     goal: Goal,
@@ -49,7 +49,7 @@ pub struct Player<'a> {
     controller: Box<Controller>,
     /// The time of the next tick, once the robot is switched on.
     due_ms: Option<u64>,
-    /// The sonars that have been heard in this round.
+    /// The sensors that have been heard in this round.
     round: [bool; Sonars::MAX],
     deframer: Deframer,
     /// The newest reading that has a command.
@@ -61,7 +61,7 @@ impl<'a> Player<'a> {
     /// A player of a log of `robot`, whose controller holds the rules image `onboard`. `goal` is in
     /// the log's odometry frame, and `boot` must differ from that of the host's other robots.
     pub fn new(
-        robot: &'a Robot,
+        robot: &Robot,
         onboard: &'a [u32],
         goal: Goal,
         boot: u32,
@@ -69,7 +69,7 @@ impl<'a> Player<'a> {
         let setup = riding_setup(robot, onboard, boot);
         let controller = Box::new(Controller::new(&setup, RuleMemory::new())?);
         Ok(Self {
-            robot,
+            robot: robot.clone(),
             onboard,
             boot,
             goal,
@@ -89,8 +89,8 @@ impl<'a> Player<'a> {
         self.clock.advance(time_s);
     }
 
-    /// Takes the robot's pose, and its velocity if the log has that.
-    pub fn handle_odometry(&mut self, pose: Pose, twist: Option<Twist>) {
+    /// Takes the robot's pose and velocity.
+    pub fn handle_odometry(&mut self, pose: Pose, twist: Twist) {
         self.track.handle_odometry(self.clock.now_ms(), pose, twist);
     }
 
@@ -99,30 +99,38 @@ impl<'a> Player<'a> {
         self.track.handle_command(self.clock.now_ms(), command);
     }
 
-    /// Takes a lidar's scan.
-    pub fn handle_scan(&mut self, scan: Scan) {
+    /// Takes the scan that the lidar with this index has brought.
+    pub fn handle_scan(&mut self, lidar: usize, scan: Scan) {
         let now_ms = self.sense();
         self.controller.handle_scan(scan, [now_ms; 2]);
-        self.played.scans += 1;
+        self.count(lidar);
     }
 
-    /// Takes a sonar's echo.
-    pub fn handle_echo(&mut self, sonar: usize, range: Range) {
-        let Some(&was_heard) = self.round.get(sonar) else { return };
+    /// Takes the echo of a sonar that is at `mount`. If it has moved, the robot restarts.
+    pub fn handle_echo(&mut self, sonar: usize, mount: Pose, range: Range) {
+        if remount(&mut self.robot, sonar, mount) {
+            (self.boot, self.due_ms, self.answered) =
+                (self.boot.wrapping_add(1), None, Stamp::default());
+        }
         let now_ms = self.sense();
         self.controller.handle_echo(sonar, range, now_ms);
-        if was_heard || self.played.scans == 0 {
+        self.count(sonar);
+    }
+
+    /// A round begins when a sensor is heard again.
+    fn count(&mut self, sensor: usize) {
+        if self.round[sensor] || self.played.scans == 0 {
             self.round.fill(false);
             self.played.scans += 1;
         }
-        self.round[sonar] = true;
+        self.round[sensor] = true;
     }
 
     /// Brings the robot to where it took a range, and returns the time.
     fn sense(&mut self) -> u32 {
         let now_ms = self.clock.now_ms();
         if self.due_ms.is_none() {
-            let mut setup = riding_setup(self.robot, self.onboard, self.boot);
+            let mut setup = riding_setup(&self.robot, self.onboard, self.boot);
             setup.start = self.track.at(now_ms).0;
             *self.controller = Controller::new(&setup, RuleMemory::new())
                 .expect("it has started from this before");

@@ -1,6 +1,7 @@
 //! How near a scan's returns were to the robot, in metres and in seconds.
 
-use sidestep_protocol::{Footprint, Lidar, Point, Pose, Range, Scan, Sonars, Twist};
+use sidestep_protocol::{Footprint, Point, Pose, Range, Sonars, Twist};
+use sidestep_ros_messages::Beams;
 
 /// A collision is looked for this far ahead.
 const HORIZON_S: f32 = 5.0;
@@ -10,7 +11,8 @@ const PRECISION_S: f32 = 0.01;
 /// Something that a sensor found, in the robot's frame.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Return {
-    /// The range that was measured. What is too close to measure is put at the least range.
+    /// The range that was measured, as seen from above. What is too close to measure is put at
+    /// the least range.
     pub range_m: f32,
     /// The unit vector along the beam.
     pub direction: Point,
@@ -20,29 +22,30 @@ pub struct Return {
 
 impl Return {
     #[inline]
-    fn new(sensor: Pose, direction: Point, range: Range, min_range_m: f32) -> Option<Self> {
+    fn new(origin: Point, direction: Point, range: Range, min_range_m: f32) -> Option<Self> {
         let range_m = match range {
             Range::Distance(metres) => metres,
             Range::TooClose => min_range_m,
             Range::Clear | Range::Unknown => return None,
         };
-        Some(Self { range_m, direction, point: sensor.position() + direction * range_m })
+        Some(Self { range_m, direction, point: origin + direction * range_m })
     }
 
-    pub(super) fn of_scan(lidar: &Lidar, scan: Scan) -> impl Iterator<Item = Self> {
-        let mirror = if lidar.upside_down { -1.0 } else { 1.0 };
-        let mut next = Point::toward(lidar.mount.yaw + mirror * scan.first_rad);
-        let turn = Point::toward(mirror * scan.step_rad);
+    pub(super) fn of_scan(
+        Beams { origin, scan, .. }: Beams,
+        min_range_m: f32,
+    ) -> impl Iterator<Item = Self> {
+        let (mut next, turn) = (Point::toward(scan.first_rad), Point::toward(scan.step_rad));
         scan.ranges.iter().filter_map(move |&range| {
             let direction = next;
             next = next.rotated(turn);
-            Self::new(lidar.mount, direction, range, lidar.min_range_m)
+            Self::new(origin, direction, range, min_range_m)
         })
     }
 
     /// An echo is put in the middle of its cone.
     pub(super) fn of_echo(sonars: &Sonars, mount: Pose, range: Range) -> Option<Self> {
-        Self::new(mount, Point::toward(mount.yaw), range, sonars.min_range_m)
+        Self::new(mount.position(), Point::toward(mount.yaw), range, sonars.min_range_m)
     }
 }
 
@@ -60,6 +63,11 @@ pub struct Proximity {
 }
 
 impl Proximity {
+    /// What can be said of a robot for whose outline `footprint` only stands in.
+    pub(super) fn of_ranges(returns: &[Return], footprint: Footprint) -> Self {
+        Self { gap_m: None, ..Self::new(returns, footprint, Twist::ZERO) }
+    }
+
     pub(super) fn new(returns: &[Return], footprint: Footprint, twist: Twist) -> Self {
         let (mut nearest, mut gap_m, mut has_inside) = (returns.first(), f32::INFINITY, false);
         // No part of the robot moves faster than this.

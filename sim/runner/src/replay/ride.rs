@@ -18,7 +18,7 @@ const MOST_BEAMS: usize = 1 << 14;
 
 /// What happens to the controller.
 pub(super) enum Event {
-    Odometry(Pose, Option<Twist>),
+    Odometry(Pose, Twist),
     Command(Twist),
     /// Its ranges are the next so many of the stretch's.
     Scan {
@@ -26,7 +26,11 @@ pub(super) enum Event {
         step_rad: f32,
         beams: usize,
     },
-    Echo(usize, Range),
+    Echo {
+        sonar: usize,
+        mount: Pose,
+        range: Range,
+    },
     /// The end of a scan or a round. Its returns are the next so many of the stretch's.
     Step {
         is_empty: bool,
@@ -39,6 +43,7 @@ pub(super) struct Sensed {
     pub pose: Pose,
     pub twist: Twist,
     pub reading: Reading,
+    pub command: Option<Twist>,
     pub verdict: Option<Verdict>,
 }
 
@@ -77,9 +82,16 @@ pub(super) struct Ride {
 }
 
 impl Ride {
-    pub fn start(passenger: Passenger) -> Self {
+    /// The controller is given the log's commands only if it `judges` them.
+    pub fn start(passenger: Passenger, judges: bool) -> Self {
         let ((ahead, waiting), (done, ridden)) = (channel::<Stretch>(), channel());
-        let mut rider = Rider { clock: Clock::default(), track: Track::default(), passenger };
+        let mut rider = Rider {
+            clock: Clock::default(),
+            track: Track::default(),
+            passenger,
+            judges,
+            command: None,
+        };
         let thread = std::thread::spawn(move || {
             for mut stretch in waiting {
                 rider.ride(&mut stretch);
@@ -115,11 +127,13 @@ struct Rider {
     clock: Clock,
     track: Track,
     passenger: Passenger,
+    judges: bool,
+    command: Option<Twist>,
 }
 
 impl Rider {
     fn ride(&mut self, Stretch { events, ranges, sensed, .. }: &mut Stretch) {
-        let (Self { clock, track, passenger }, mut rest) = (self, &ranges[..]);
+        let (Self { clock, track, passenger, judges, command }, mut rest) = (self, &ranges[..]);
         for &(time_s, ref event) in &*events {
             // A step may end a round of the sonars after later entries, and takes no time of its
             // own.
@@ -129,20 +143,32 @@ impl Rider {
             let now_ms = clock.now_ms();
             match *event {
                 Event::Odometry(pose, twist) => track.handle_odometry(now_ms, pose, twist),
-                Event::Command(command) => {
-                    track.handle_command(now_ms, command);
-                    passenger.handle_command(command);
+                Event::Command(twist) => {
+                    track.handle_command(now_ms, twist);
+                    *command = Some(twist);
+                    if *judges {
+                        passenger.handle_command(twist);
+                    }
                 }
                 Event::Scan { first_rad, step_rad, beams } => {
                     let ranges;
                     (ranges, rest) = rest.split_at(beams);
                     passenger.handle_scan(Scan { first_rad, step_rad, ranges }, track, now_ms);
                 }
-                Event::Echo(sonar, range) => passenger.handle_echo(sonar, range, track, now_ms),
+                Event::Echo { sonar, mount, range } => {
+                    passenger.handle_echo(sonar, mount, range, track, now_ms);
+                }
                 Event::Step { .. } => {
                     passenger.tick(track, now_ms);
                     let ((pose, twist), verdict) = (track.at(now_ms), passenger.poll_verdict());
-                    sensed.push(Sensed { pose, twist, reading: *passenger.reading(), verdict });
+                    let command = verdict.map(|verdict| verdict.asked).or(*command);
+                    sensed.push(Sensed {
+                        pose,
+                        twist,
+                        reading: *passenger.reading(),
+                        command,
+                        verdict,
+                    });
                 }
             }
         }

@@ -1,15 +1,11 @@
 //! Streams of records that each begin with their length, which is never trusted.
 
-use std::collections::HashMap;
 use std::io::{self, BufRead, Read};
 
-use super::message::{Flow, Kind, Stop, Topic};
+use crate::logs::flow::{Flow, Stop};
 
 /// The longest record that is kept in memory. One that is not wanted may have any length.
-pub(super) const RECORD_BYTES: u64 = 4 << 20;
-/// The most topics of use to us that a bag may have, and the longest name of one.
-pub(super) const MOST_TOPICS: usize = 4096;
-pub(super) const NAME_BYTES: usize = 256;
+pub(super) const MAX_RECORD_BYTES: u64 = 4 << 20;
 
 pub(super) fn array<const N: usize>(source: &mut dyn BufRead) -> io::Result<[u8; N]> {
     let mut bytes = [0; N];
@@ -22,7 +18,7 @@ pub(super) fn is_at_end(source: &mut dyn BufRead) -> io::Result<bool> {
 
 /// Puts the next `length` bytes in `buffer`, which grows only as they really arrive.
 pub(super) fn load(source: &mut dyn BufRead, length: u64, buffer: &mut Vec<u8>) -> Flow {
-    if length > RECORD_BYTES {
+    if length > MAX_RECORD_BYTES {
         return Err(Stop::Broken(format!("it claims {length} bytes, and the limit is 4 MiB")));
     }
     buffer.clear();
@@ -30,7 +26,13 @@ pub(super) fn load(source: &mut dyn BufRead, length: u64, buffer: &mut Vec<u8>) 
 }
 
 pub(super) fn skip(source: &mut dyn BufRead, length: u64) -> Flow {
-    whole(io::copy(&mut source.take(length), &mut io::sink())?, length)
+    let mut left = length;
+    while left > 0 && !is_at_end(source)? {
+        let count = left.min(source.fill_buf()?.len() as u64);
+        source.consume(count as usize);
+        left -= count;
+    }
+    whole(length - left, length)
 }
 
 fn whole(found: u64, length: u64) -> Flow {
@@ -55,24 +57,4 @@ pub(super) fn unpacked<'a>(
         b"bz2" => Box::new(bzip2::bufread::BzDecoder::new(packed)),
         _ => return Err("its compression is none of zstd, lz4 and bz2".into()),
     })
-}
-
-/// A bag's topics of the kinds that we read, by the numbers that its messages know them by.
-#[derive(Default)]
-pub(super) struct Topics(HashMap<i64, Topic>);
-
-impl Topics {
-    pub fn add(&mut self, id: i64, name: &[u8], kind: Option<Kind>) -> Flow {
-        let Some(kind) = kind else { return Ok(()) };
-        if name.len() > NAME_BYTES || self.0.len() >= MOST_TOPICS && self.get(id).is_none() {
-            return Err("the limits are 4096 topics, with names of 256 bytes".into());
-        }
-        let name = String::from_utf8_lossy(name).replace(char::is_control, " ");
-        self.0.insert(id, Topic { name, kind });
-        Ok(())
-    }
-
-    pub fn get(&self, id: i64) -> Option<&Topic> {
-        self.0.get(&id)
-    }
 }

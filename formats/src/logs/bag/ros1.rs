@@ -2,12 +2,12 @@
 
 use std::io::{BufRead, BufReader, Read};
 
-use super::message::{Flow, Sink, Stop};
-use super::records::{Topics, array, field, is_at_end, load, skip, unpacked};
-use super::ros::{Decoder, Encoding, kind_of};
+use sidestep_ros_messages::Encoding;
 
-pub(super) const MAGIC: &[u8] = b"#ROSBAG V";
-const VERSION: [u8; 4] = *b"2.0\n";
+use super::intake::{Intake, kind_of};
+use super::records::{array, field, is_at_end, load, skip, unpacked};
+use crate::logs::flow::{Flow, Stop};
+use crate::logs::format::ROS1_MAGIC;
 
 const MESSAGE: u8 = 0x02;
 const BAG_HEADER: u8 = 0x03;
@@ -38,34 +38,27 @@ impl<'a> Fields<'a> {
 }
 
 struct Walk<'a> {
-    sink: &'a mut dyn Sink,
-    topics: Topics,
-    decoder: Decoder,
+    intake: &'a mut Intake,
     header: Vec<u8>,
     data: Vec<u8>,
     /// Where the messages end. It is 0 in a bag that was never closed.
     index_offset: u64,
 }
 
-pub(super) fn walk(mut source: impl BufRead, sink: &mut dyn Sink) -> Flow {
-    skip(&mut source, MAGIC.len() as u64)?;
-    if array(&mut source)? != VERSION {
-        return Err("only bags of version 2.0 are read: run `rosbag fix` on it".into());
-    }
-    let (topics, decoder) = (Topics::default(), Decoder::default());
-    let mut walk =
-        Walk { sink, topics, decoder, header: Vec::new(), data: Vec::new(), index_offset: 0 };
-    let mut offset = (MAGIC.len() + VERSION.len()) as u64;
+pub(super) fn walk(mut source: impl BufRead, intake: &mut Intake) -> Flow {
+    let mut offset = ROS1_MAGIC.len() as u64;
+    skip(&mut source, offset)?;
+    let mut walk = Walk { intake, header: Vec::new(), data: Vec::new(), index_offset: 0 };
     while offset != walk.index_offset {
-        let length = walk.record(&mut source, false);
+        let length = walk.record(&mut source, Some(offset));
         offset += length.map_err(|stop| stop.at(format_args!("the record at byte {offset}")))?;
     }
     Ok(())
 }
 
 impl Walk<'_> {
-    /// Reads one record, and returns its length.
-    fn record(&mut self, source: &mut dyn BufRead, is_in_chunk: bool) -> Flow<u64> {
+    /// Reads one record, and returns its length. One in a chunk has no `offset`.
+    fn record(&mut self, source: &mut dyn BufRead, offset: Option<u64>) -> Flow<u64> {
         let header_length = u32::from_le_bytes(array(source)?).into();
         load(source, header_length, &mut self.header)?;
         let (header, stated) = (Fields(&self.header), u32::from_le_bytes(array(source)?));
@@ -74,36 +67,50 @@ impl Walk<'_> {
             [INDEX] => INDEX_ENTRY_BYTES * u64::from(u32::from_le_bytes(header.array("count")?)),
             _ => stated.into(),
         };
-        let mut body = source.take(length);
+        let (mut body, mut chunk) = (source.take(length), None);
         match header.array("op")? {
             [BAG_HEADER] => self.index_offset = u64::from_le_bytes(header.array("index_pos")?),
             // A chunk that was never closed has a length of 0. If it is not compressed, its
             // records follow as if they stood by themselves.
-            [CHUNK] if !is_in_chunk && length > 0 => {
-                let mut records = BufReader::new(unpacked(header.get("compression")?, &mut body)?);
-                while !is_at_end(&mut records)? {
-                    self.record(&mut records, true)?;
-                }
+            [CHUNK] if length > 0 => {
+                let compression = header.get("compression")?.to_vec();
+                chunk = offset.map(|offset| (offset, self.chunk(&compression, &mut body)));
             }
             [CONNECTION] => {
                 load(&mut body, length, &mut self.data)?;
                 let id = u32::from_le_bytes(header.array("conn")?);
-                let kind = kind_of(Fields(&self.data).get("type")?);
-                self.topics.add(id.into(), header.get("topic")?, kind)?;
+                if let Some(kind) = kind_of(Fields(&self.data).get("type")?) {
+                    self.intake.add_channel(
+                        id.into(),
+                        header.get("topic")?,
+                        kind,
+                        Encoding::Ros1,
+                    )?;
+                }
             }
             [MESSAGE] => {
-                let topic = self.topics.get(u32::from_le_bytes(header.array("conn")?).into());
-                if let Some(topic) = topic.filter(|topic| self.sink.wants(topic)) {
+                let id = u32::from_le_bytes(header.array("conn")?);
+                if let Some(channel) = self.intake.wanted(id.into()) {
                     load(&mut body, length, &mut self.data)?;
                     // Seconds come first, and then nanoseconds.
                     let time = u64::from_le_bytes(header.array("time")?);
                     let time_ns = (time & 0xffff_ffff) * 1_000_000_000 + (time >> 32);
-                    self.decoder.deliver(topic, time_ns, Encoding::Ros1, &self.data, self.sink)?;
+                    self.intake.take(channel, time_ns, &self.data)?;
                 }
             }
             _ => {}
         }
         let rest = body.limit();
-        skip(&mut body, rest).map(|()| 4 + header_length + 4 + length)
+        skip(&mut body, rest)?;
+        chunk.map_or(Ok(()), |(offset, ended)| self.intake.end_chunk(offset, ended))?;
+        Ok(4 + header_length + 4 + length)
+    }
+
+    fn chunk(&mut self, compression: &[u8], body: &mut dyn BufRead) -> Flow {
+        let mut records = BufReader::new(unpacked(compression, body)?);
+        while !is_at_end(&mut records)? {
+            self.record(&mut records, None)?;
+        }
+        Ok(())
     }
 }

@@ -7,13 +7,12 @@ use std::path::Path;
 
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
+use sidestep_ros_messages::Encoding;
 use tempfile::NamedTempFile;
 
-use super::message::{Flow, Sink, Stop};
-use super::records::{RECORD_BYTES, Topics, array};
-use super::ros::{Decoder, Encoding, kind_of};
-
-pub(super) const MAGIC: &[u8] = b"SQLite format 3\0";
+use super::intake::{Intake, kind_of};
+use super::records::{MAX_RECORD_BYTES, array};
+use crate::logs::flow::{Flow, Stop};
 
 impl From<rusqlite::Error> for Stop {
     fn from(error: rusqlite::Error) -> Self {
@@ -28,7 +27,7 @@ impl From<rusqlite::types::FromSqlError> for Stop {
 }
 
 /// `unpacked` gives the bytes of the file at `path`, with any compression undone.
-pub(super) fn walk(path: &Path, mut unpacked: impl BufRead, sink: &mut dyn Sink) -> Flow {
+pub(super) fn walk(path: &Path, mut unpacked: impl BufRead, intake: &mut Intake) -> Flow {
     let header: [u8; 18] = array(&mut unpacked)?;
     let page_bytes = match u16::from_be_bytes([header[16], header[17]]) {
         0 | 1 => 1 << 16,
@@ -36,14 +35,14 @@ pub(super) fn walk(path: &Path, mut unpacked: impl BufRead, sink: &mut dyn Sink)
     };
     let is_plain = array(&mut BufReader::new(File::open(path)?))? == header;
     if is_plain && path.metadata()?.len().is_multiple_of(page_bytes) {
-        return read(&open(path)?, sink);
+        return read(&open(path)?, intake);
     }
     let mut copy = NamedTempFile::new()?;
     let copied = io::copy(&mut header.chain(unpacked), &mut copy);
     // SQLite would fill a page that is cut with zeros, and give those as ranges.
     let length = copy.as_file().metadata()?.len();
     copy.as_file().set_len(length - length % page_bytes)?;
-    read(&open(copy.path())?, sink)?;
+    read(&open(copy.path())?, intake)?;
     Ok(copied.map(drop)?)
 }
 
@@ -69,37 +68,35 @@ fn open(path: &Path) -> Flow<Connection> {
     Ok(bag)
 }
 
-fn read(bag: &Connection, sink: &mut dyn Sink) -> Flow {
-    let topics = topics(bag).map_err(|stop| stop.at("its table of topics"))?;
+fn read(bag: &Connection, intake: &mut Intake) -> Flow {
+    topics(bag, intake).map_err(|stop| stop.at("its table of topics"))?;
     let mut count = 0;
-    messages(bag, &topics, &mut count, sink)
-        .map_err(|stop| stop.at(format_args!("after message {count}")))
+    messages(bag, &mut count, intake).map_err(|stop| stop.at(format_args!("after message {count}")))
 }
 
-fn topics(bag: &Connection) -> Flow<Topics> {
-    let mut topics = Topics::default();
+fn topics(bag: &Connection, intake: &mut Intake) -> Flow {
     let mut query = bag.prepare("SELECT id, name, type FROM topics")?;
     let mut rows = query.query([])?;
     while let Some(row) = rows.next()? {
-        let kind = kind_of(row.get_ref(2)?.as_bytes()?);
-        topics.add(row.get(0)?, row.get_ref(1)?.as_bytes()?, kind)?;
+        if let Some(kind) = kind_of(row.get_ref(2)?.as_bytes()?) {
+            intake.add_channel(row.get(0)?, row.get_ref(1)?.as_bytes()?, kind, Encoding::Cdr)?;
+        }
     }
-    Ok(topics)
+    Ok(())
 }
 
-fn messages(bag: &Connection, topics: &Topics, count: &mut u64, sink: &mut dyn Sink) -> Flow {
-    let mut decoder = Decoder::default();
+fn messages(bag: &Connection, count: &mut u64, intake: &mut Intake) -> Flow {
     // `length` does not load a blob, so one that is too long stays in the file.
     let mut query = bag.prepare(
         "SELECT topic_id, timestamp, iif(length(data) <= ?, data, NULL) FROM messages ORDER BY rowid",
     )?;
-    let mut rows = query.query([RECORD_BYTES.cast_signed()])?;
+    let mut rows = query.query([MAX_RECORD_BYTES.cast_signed()])?;
     while let Some(row) = rows.next()? {
-        if let Some(topic) = topics.get(row.get(0)?).filter(|topic| sink.wants(topic)) {
+        if let Some(channel) = intake.wanted(row.get(0)?) {
             let bytes = row.get_ref(2)?.as_blob_or_null()?;
             let bytes = bytes.ok_or("the next is missing, or longer than the limit of 4 MiB")?;
             let time_ns = row.get::<_, i64>(1)?.max(0).cast_unsigned();
-            decoder.deliver(topic, time_ns, Encoding::Cdr, bytes, sink)?;
+            intake.take(channel, time_ns, bytes)?;
         }
         *count += 1;
     }

@@ -7,12 +7,12 @@ use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read};
 
 use flate2::CrcReader;
+use sidestep_ros_messages::{Encoding, Kind};
 
-use super::message::{Flow, Kind, Sink};
-use super::records::{Topics, array, is_at_end, load, skip, unpacked};
-use super::ros::{Decoder, Encoding, kind_of};
-
-pub(super) const MAGIC: &[u8] = b"\x89MCAP0\r\n";
+use super::intake::{Intake, kind_of};
+use super::records::{array, is_at_end, load, skip, unpacked};
+use crate::logs::flow::Flow;
+use crate::logs::format::MCAP_MAGIC;
 
 const FOOTER: u8 = 0x02;
 const SCHEMA: u8 = 0x03;
@@ -21,32 +21,24 @@ const MESSAGE: u8 = 0x05;
 const CHUNK: u8 = 0x06;
 /// An opcode and a length.
 const RECORD_HEAD_BYTES: u64 = 9;
+/// A chunk up to this size is checked before it is read. Recorders make them of 1 to 4 MiB.
+const MAX_CHECKED_BYTES: u64 = 8 << 20;
 
 struct Walk<'a> {
-    sink: &'a mut dyn Sink,
+    intake: &'a mut Intake,
     schemas: HashMap<u16, (Kind, Encoding)>,
-    topics: Topics,
-    encodings: HashMap<u16, Encoding>,
-    decoder: Decoder,
     buffer: Vec<u8>,
 }
 
-pub(super) fn walk(mut source: impl BufRead, sink: &mut dyn Sink) -> Flow {
+pub(super) fn walk(mut source: impl BufRead, intake: &mut Intake) -> Flow {
     if is_at_end(&mut source)? {
         return Err("it is empty".into());
     }
-    let mut offset = MAGIC.len() as u64;
+    let mut offset = MCAP_MAGIC.len() as u64;
     skip(&mut source, offset)?;
-    let mut walk = Walk {
-        sink,
-        schemas: HashMap::new(),
-        topics: Topics::default(),
-        encodings: HashMap::new(),
-        decoder: Decoder::default(),
-        buffer: Vec::new(),
-    };
+    let mut walk = Walk { intake, schemas: HashMap::new(), buffer: Vec::new() };
     loop {
-        match walk.record(&mut source, false) {
+        match walk.record(&mut source, Some(offset)) {
             Ok((FOOTER, _)) => return Ok(()),
             Ok((_, length)) => offset += RECORD_HEAD_BYTES + length,
             Err(stop) => return Err(stop.at(format_args!("the record at byte {offset}"))),
@@ -55,8 +47,8 @@ pub(super) fn walk(mut source: impl BufRead, sink: &mut dyn Sink) -> Flow {
 }
 
 impl Walk<'_> {
-    /// Reads one record, and returns its opcode and length.
-    fn record(&mut self, source: &mut dyn BufRead, is_in_chunk: bool) -> Flow<(u8, u64)> {
+    /// Reads one record, and returns its opcode and length. One in a chunk has no `offset`.
+    fn record(&mut self, source: &mut dyn BufRead, offset: Option<u64>) -> Flow<(u8, u64)> {
         let ([opcode], length) = (array(source)?, u64::from_le_bytes(array(source)?));
         let mut body = source.take(length);
         match opcode {
@@ -65,11 +57,14 @@ impl Walk<'_> {
             SCHEMA => self.schema(&mut body)?,
             CHANNEL => self.channel(&mut body)?,
             MESSAGE => self.message(&mut body, length)?,
-            CHUNK if !is_in_chunk => self.chunk(&mut body)?,
             _ => {}
         }
+        let chunk =
+            offset.filter(|_| opcode == CHUNK).map(|offset| (offset, self.chunk(&mut body)));
         let rest = body.limit();
-        skip(&mut body, rest).map(|()| (opcode, length))
+        skip(&mut body, rest)?;
+        chunk.map_or(Ok(()), |(offset, ended)| self.intake.end_chunk(offset, ended))?;
+        Ok((opcode, length))
     }
 
     fn text(&mut self, body: &mut dyn BufRead) -> Flow<&[u8]> {
@@ -93,19 +88,16 @@ impl Walk<'_> {
         let (id, schema) = (u16::from_le_bytes(array(body)?), u16::from_le_bytes(array(body)?));
         let Some(&(kind, encoding)) = self.schemas.get(&schema) else { return Ok(()) };
         self.text(body)?;
-        self.encodings.insert(id, encoding);
-        self.topics.add(id.into(), &self.buffer, Some(kind))
+        self.intake.add_channel(id.into(), &self.buffer, kind, encoding)
     }
 
     fn message(&mut self, body: &mut dyn BufRead, length: u64) -> Flow {
         let id = u16::from_le_bytes(array(body)?);
         let (_sequence, logged_ns, _published_ns) =
             (array::<4>(body)?, u64::from_le_bytes(array(body)?), array::<8>(body)?);
-        let Some(topic) = self.topics.get(id.into()).filter(|topic| self.sink.wants(topic)) else {
-            return Ok(());
-        };
+        let Some(channel) = self.intake.wanted(id.into()) else { return Ok(()) };
         load(body, length - (2 + 4 + 8 + 8), &mut self.buffer)?;
-        self.decoder.deliver(topic, logged_ns, self.encodings[&id], &self.buffer, self.sink)
+        self.intake.take(channel, logged_ns, &self.buffer)
     }
 
     fn chunk(&mut self, body: &mut dyn BufRead) -> Flow {
@@ -114,14 +106,28 @@ impl Walk<'_> {
         let compression = self.text(body)?.to_vec();
         let packed_size = u64::from_le_bytes(array(body)?);
         let contents = unpacked(&compression, body.take(packed_size))?;
-        let mut records = BufReader::new(CrcReader::new(contents.take(size)));
+        let (mut contents, mut held) = (CrcReader::new(contents.take(size)), Vec::new());
+        let has_failed = |contents: &CrcReader<_>| {
+            contents.crc().amount() == size as u32 && crc != 0 && crc != contents.crc().sum()
+        };
+        // What comes before a cut is still read.
+        let unpacked = contents
+            .by_ref()
+            .take(if crc == 0 { 0 } else { MAX_CHECKED_BYTES })
+            .read_to_end(&mut held);
+        if has_failed(&contents) {
+            return Err("it fails its checksum, so it is left out".into());
+        }
+        let rest = BufReader::new(contents.by_ref().take(if unpacked.is_ok() { size } else { 0 }));
+        let mut records = held.as_slice().chain(rest);
         while !is_at_end(&mut records)? {
-            self.record(&mut records, true)?;
+            self.record(&mut records, None)?;
         }
-        let found = records.get_ref().crc();
-        if found.amount() == size as u32 && crc != 0 && crc != found.sum() {
-            return Err("the chunk fails its checksum, so its messages may be wrong".into());
+        unpacked?;
+        if has_failed(&contents) {
+            Err("it fails its checksum, so its messages may be wrong".into())
+        } else {
+            Ok(())
         }
-        Ok(())
     }
 }

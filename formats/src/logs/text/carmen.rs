@@ -13,10 +13,12 @@ use std::f32::consts::PI;
 use std::io::Read;
 
 use sidestep_robot::{Pose, wrap_angle};
+use sidestep_ros_messages::{LaserScan, Mount, Reach, plausible};
 
 use super::lines::Lines;
-use super::message::{Flow, Kind, LATEST, Message, Place, Reach, Sink, Topic, plausible};
+use super::{MAX_TIME, Ranges, Reading, Sink};
 use crate::error::shortened;
+use crate::logs::flow::Flow;
 use crate::text::decode;
 
 const FLASER: &str = "FLASER";
@@ -24,40 +26,53 @@ const ROBOTLASER: &str = "ROBOTLASER1";
 /// SICK's lidars write 81.83 or 81.91 for no return, and measure no further than this.
 const REACH_M: f32 = 80.0;
 /// A laser's pose that is further than this from the robot's has been corrected by SLAM.
-const FURTHEST_MOUNT_M: f32 = 1.0;
+const MAX_MOUNT_M: f32 = 1.0;
 
 type Parsed<T> = Result<T, String>;
 
 /// Whether `opening` is the start of such a log.
-pub(super) fn is_in(opening: &[u8]) -> bool {
+pub(in crate::logs) fn is_in(opening: &[u8]) -> bool {
     opening.split(|byte| b"\r\n".contains(byte)).any(|line| {
         let name = Words(line).next();
         [FLASER, ROBOTLASER, "PARAM", "ODOM"].iter().any(|known| name == known.as_bytes())
     })
 }
 
-pub(super) fn walk(text: impl Read, sink: &mut dyn Sink) -> Flow {
-    let scans = [FLASER, ROBOTLASER].map(|name| Topic { name: name.into(), kind: Kind::Scan });
-    let odometry = Topic { name: "poses".into(), kind: Kind::Odometry };
-    let (mut lines, mut metres) = (Lines::new(text), Vec::new());
-    while let Some(line) = lines.read()? {
-        let mut words = Words(line);
-        let name = words.next();
-        let Some(topic) =
-            scans.iter().find(|topic| topic.name.as_bytes() == name && sink.wants(topic))
-        else {
-            continue;
-        };
-        match words.scan(topic.name == ROBOTLASER, &mut metres) {
-            Ok((time_s, pose, scan)) => {
-                let message = Message::Odometry { body_frame: "", pose, twist: None };
-                sink.take(&odometry, time_s, message)?;
-                sink.take(topic, time_s, scan)?;
-            }
-            Err(cause) => lines.reject(topic, cause, sink)?,
-        }
+/// How to read a log.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Carmen {
+    /// The name of the lines to read. With none, it is that of the first scan.
+    pub name: Option<&'static str>,
+    /// Whether to take the logger's time, which ends each line, in place of the sender's.
+    pub by_logger: bool,
+}
+
+impl Carmen {
+    /// One that reads the lines that `topics` name, if they name any.
+    pub fn new(topics: &[String]) -> Self {
+        let name = [FLASER, ROBOTLASER].into_iter().find(|name| topics.iter().any(|it| it == name));
+        Self { name, by_logger: false }
     }
-    Ok(())
+
+    pub fn walk(self, text: impl Read, sink: &mut dyn Sink) -> Flow {
+        let (mut lines, mut metres, mut chosen) = (Lines::new(text), Vec::new(), self.name);
+        while let Some(line) = lines.read()? {
+            let mut words = Words(line);
+            let first = words.next();
+            let name = [FLASER, ROBOTLASER].into_iter().find(|name| name.as_bytes() == first);
+            let Some(name) = name.filter(|&name| chosen.is_none_or(|it| it == name)) else {
+                continue;
+            };
+            match words.scan(name, self.by_logger, &mut metres) {
+                Ok(reading) => {
+                    chosen = Some(name);
+                    sink.take(reading)?;
+                }
+                Err(cause) => lines.reject(cause, sink)?,
+            }
+        }
+        Ok(())
+    }
 }
 
 /// The rest of a line.
@@ -116,16 +131,18 @@ impl<'a> Words<'a> {
     }
 
     fn pose(&mut self) -> Parsed<Pose> {
-        let [x, y, yaw] = plausible(self.numbers()?)?;
+        let [x, y, yaw] = plausible(self.numbers()?)?.map(|number| number as f32);
         Ok(Pose::new(x, y, wrap_angle(yaw)))
     }
 
-    /// The time, the robot's pose and the scan.
+    /// What follows the `name` of a line.
     fn scan<'m>(
         mut self,
-        has_geometry: bool,
+        name: &'m str,
+        by_logger: bool,
         metres: &'m mut Vec<f32>,
-    ) -> Parsed<(f64, Pose, Message<'m>)> {
+    ) -> Parsed<Reading<'m>> {
+        let has_geometry = name == ROBOTLASER;
         let geometry = has_geometry.then(|| self.numbers::<7>()).transpose()?;
         metres.clear();
         for _ in 0..self.parse::<u64>("a count of ranges")? {
@@ -136,7 +153,7 @@ impl<'a> Words<'a> {
                 for _ in 0..self.parse::<u64>("a count of remissions")? {
                     self.number()?;
                 }
-                plausible([first, step, max])?
+                plausible([first, step, max])?.map(|number| number as f32)
             }
             // Half a turn has 181 or 361 beams, of which some loggers drop the last.
             None => [-0.5 * PI, PI / (metres.len() & !1).max(1) as f32, REACH_M],
@@ -145,16 +162,18 @@ impl<'a> Words<'a> {
         if has_geometry {
             self.numbers::<5>()?;
         }
-        let time_s = self.number()?;
+        let sent_s = self.number()?;
         // A host's name after it shows that the time is whole, and that the counts were right.
-        let (host, _logger_time, rest) = (self.next(), self.next(), self.next());
-        if host.is_empty() || !rest.is_empty() || !(-LATEST..LATEST).contains(&time_s) {
+        let (host, logged, rest) = (self.next(), self.next(), self.next());
+        let time_s = if by_logger { Words(logged).number()? } else { sent_s };
+        if host.is_empty() || !rest.is_empty() || !(-MAX_TIME..MAX_TIME).contains(&time_s) {
             return Err("it does not end in a time, a host and another time".into());
         }
         let at = robot.frame().to_inner(laser.position());
         let mount = Pose::new(at.x, at.y, wrap_angle(laser.yaw - robot.yaw));
-        let place = Place::Mount((at.norm() <= FURTHEST_MOUNT_M).then_some(mount));
+        let mount = (at.norm() <= MAX_MOUNT_M).then(|| Mount::level(mount, false));
         let reach = Reach { min_m: 0.0, max_m: max_m.min(REACH_M) };
-        Ok((time_s, robot, Message::Scan { place, first_rad, step_rad, reach, metres }))
+        let ranges = Ranges::Scan(LaserScan { first_rad, step_rad, reach, metres });
+        Ok(Reading { time_s, topic: name, frame: "laser", mount, pose: Some(robot), ranges })
     }
 }

@@ -1,0 +1,110 @@
+//! What the times and the stamps of one topic's messages show, in whatever order they are stored.
+
+use std::time::Duration;
+
+pub(super) const SECOND_NS: i64 = 1_000_000_000;
+/// A time that is further back than this is a clock that was set, and not a message that was late.
+pub(super) const MAX_LATENESS_NS: i64 = 2 * SECOND_NS;
+/// Likewise for a stamp that is further ahead than this of where it was expected.
+pub(super) const MAX_JUMP_NS: i64 = 10 * SECOND_NS;
+/// Messages that are further apart than this have a gap between them.
+const MAX_PERIOD_NS: i64 = SECOND_NS / 2;
+/// If the delay from stamp to recorder varies by more than this, the two keep different times.
+const MAX_JITTER_NS: i64 = SECOND_NS / 10;
+/// So many steps are needed to judge a clock.
+const MIN_STEPS: u64 = 4;
+
+/// A stamp has 32 bits of seconds, so it fits.
+pub(super) fn nanoseconds(stamp: Duration) -> i64 {
+    stamp.as_nanos() as i64
+}
+
+pub(super) fn seconds(time_ns: i64) -> f64 {
+    time_ns as f64 / 1e9
+}
+
+/// The least and the greatest of some times.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Span {
+    pub first: i64,
+    pub last: i64,
+}
+
+impl Span {
+    /// Widens `span` to hold `time`.
+    pub fn cover(span: &mut Option<Self>, time: i64) {
+        let instant = Self { first: time, last: time };
+        *span = Some(span.map_or(instant, |span| span.join(instant)));
+    }
+
+    pub fn join(self, other: Self) -> Self {
+        Self { first: self.first.min(other.first), last: self.last.max(other.last) }
+    }
+
+    pub fn length(self) -> i64 {
+        self.last.saturating_sub(self.first)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Timing {
+    pub count: u64,
+    /// By the recorder's clock.
+    pub span: Option<Span>,
+    /// The time and the stamp of the earliest message that has both.
+    pub anchor: Option<(i64, i64)>,
+    /// From each stamp to its time.
+    delays: Option<Span>,
+    /// The last message that was stored.
+    previous: Option<(i64, Option<i64>)>,
+    /// How often the stamp changed from one message to the next, and how far time and stamp went.
+    ticks: u64,
+    travel: [f64; 2],
+    /// How often time went back at all, and how often by much.
+    backsteps: u64,
+    pub rewinds: u64,
+    /// How much time it went through with no gap.
+    covered_ns: i64,
+}
+
+impl Timing {
+    pub fn add(&mut self, time_ns: i64, stamp_ns: Option<i64>) {
+        self.count += 1;
+        Span::cover(&mut self.span, time_ns);
+        if let Some(stamp_ns) = stamp_ns {
+            Span::cover(&mut self.delays, time_ns.saturating_sub(stamp_ns));
+            self.anchor = self.anchor.into_iter().chain([(time_ns, stamp_ns)]).min();
+        }
+        let Some((then_ns, then_stamp_ns)) = self.previous.replace((time_ns, stamp_ns)) else {
+            return;
+        };
+        let step_ns = time_ns.saturating_sub(then_ns);
+        self.backsteps += u64::from(step_ns < 0);
+        self.rewinds += u64::from(step_ns < -MAX_LATENESS_NS);
+        self.covered_ns += if (0..=MAX_PERIOD_NS).contains(&step_ns) { step_ns } else { 0 };
+        let tick_ns = stamp_ns.zip(then_stamp_ns).map(|(now, then)| (now - then).abs());
+        if let Some(tick_ns) = tick_ns.filter(|&tick_ns| tick_ns <= MAX_JUMP_NS) {
+            self.ticks += u64::from(tick_ns > 0);
+            self.travel[0] += seconds(step_ns).abs();
+            self.travel[1] += seconds(tick_ns);
+        }
+    }
+
+    /// Whether its stamps are those of a clock. Some drivers leave them at 0, or set only seconds.
+    pub fn has_stamps(&self) -> bool {
+        self.ticks >= MIN_STEPS && 2 * (self.ticks + 1) >= self.count
+    }
+
+    /// How fast its stamps go by the recorder's clock, if the two do not keep step.
+    pub fn drift(&self) -> Option<f64> {
+        let [recorded_s, stamped_s] = self.travel;
+        let rate = if recorded_s > 0.0 { stamped_s / recorded_s } else { 1.0 };
+        self.delays.filter(|delays| delays.length() > MAX_JITTER_NS).map(|_| rate)
+    }
+
+    /// Whether it goes steadily through some times more than once, as after a simulator's reset.
+    pub fn repeats_time(&self) -> bool {
+        let length_ns = self.span.map_or(0, Span::length);
+        10 * self.backsteps <= self.count && self.covered_ns - length_ns > SECOND_NS
+    }
+}
