@@ -1,1 +1,1 @@
-"""An ir-sim robot on DDS, and the tests that drive it."""
+"""Robots on DDS, and the tests that drive them."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Annotated
 
 from cyclonedds.idl import IdlStruct
-from cyclonedds.idl.types import array, float32, float64, int32, sequence, uint32
+from cyclonedds.idl.types import array, float32, float64, int32, sequence, uint8, uint32
 
 
 @dataclass
@@ -42,8 +42,10 @@ class Pose(IdlStruct, typename="geometry_msgs::msg::dds_::Pose_"):
     quaternion: Annotated[list[float], array(float64, 4)]
 
     @classmethod
-    def of(cls, x: float, y: float, yaw: float) -> "Pose":
-        return cls(Vector3(x, y), [0.0, 0.0, math.sin(yaw / 2), math.cos(yaw / 2)])
+    def of(cls, x: float, y: float, yaw: float, pitch: float = 0.0) -> "Pose":
+        sin, cos = math.sin(yaw / 2), math.cos(yaw / 2)
+        nod, level = math.sin(pitch / 2), math.cos(pitch / 2)
+        return cls(Vector3(x, y), [-sin * nod, cos * nod, sin * level, cos * level])
 
 
 @dataclass
@@ -102,6 +104,18 @@ class LaserScan(IdlStruct, typename="sensor_msgs::msg::dds_::LaserScan_"):
     range_max: float32
     ranges: Annotated[list[float], sequence(float32)]
     intensities: Annotated[list[float], sequence(float32)] = field(default_factory=list)
+
+
+@dataclass
+class Range(IdlStruct, typename="sensor_msgs::msg::dds_::Range_"):
+    """As Humble has it, with no variance."""
+
+    header: Header
+    radiation_type: uint8
+    field_of_view: float32
+    min_range: float32
+    max_range: float32
+    range: float32
 
 
 @dataclass

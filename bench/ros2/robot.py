@@ -104,27 +104,16 @@ def make_world() -> Any:
         return irsim.make(str(file), display=False, disable_all_plot=True, log_level="ERROR")
 
 
-class Robot:
-    """Call `step` again and again. With no `/clock`, its stamps are an hour off the wall's time."""
+class Base:
+    """A robot's place in a domain, and the commands that it has been sent."""
 
-    def __init__(
-        self, domain: int = 0, stamped: bool = False, namespace: str = "", has_clock: bool = True
-    ) -> None:
-        self.env = make_world()
+    def __init__(self, domain: int, namespace: str, stamped: bool) -> None:
         self.participant = DomainParticipant(domain)
         self.namespace = namespace
-        self.scan = self.writer("scan", LaserScan, BEST_EFFORT)
-        self.odom = self.writer("odom", Odometry, RELIABLE)
-        self.clock = self.writer("/clock", Clock, BEST_EFFORT) if has_clock else None
-        self.tf_static = self.writer("/tf_static", TFMessage, LATCHED)
-        mount = TransformStamped(Header(Time(), "base_link"), "laser", Pose.of(*LIDAR_MOUNT))
-        self.tf_static.write(TFMessage([mount]))
         topic = self.topic("cmd_vel", TwistStamped if stamped else Twist)
         self.cmd_vel: DataReader[Any] = DataReader(self.participant, topic, RELIABLE)
         self.commands: list[Command] = []
-        self.is_scanning = True
-        self.steps = 0
-        self.time_s = self.scanned_s = 1.0
+        self.time_s = 1.0
         self.due_s = time.monotonic()
 
     def topic(self, name: str, kind: type[Any]) -> Topic[Any]:
@@ -133,6 +122,43 @@ class Robot:
 
     def writer(self, name: str, kind: type[Any], qos: Qos) -> DataWriter[Any]:
         return DataWriter(self.participant, self.topic(name, kind), qos)
+
+    def next_command(self) -> tuple[float, float]:
+        """Waits for the next step, which is never quicker than the wall, and gives the velocity."""
+        self.due_s = max(self.due_s + STEP_S, time.monotonic())
+        time.sleep(max(0.0, self.due_s - time.monotonic()))
+        self.listen()
+        return (self.commands[-1].v, self.commands[-1].w) if self.commands else (0.0, 0.0)
+
+    def listen(self) -> None:
+        """Adds the commands that have come to `commands`."""
+        for message in self.cmd_vel.take(100):
+            if isinstance(message, TwistStamped):
+                twist, stamp_s = message.twist, message.header.stamp.seconds()
+            elif isinstance(message, Twist):
+                twist, stamp_s = message, None
+            else:
+                continue
+            self.commands.append(Command(self.time_s, twist.linear.x, twist.angular.z, stamp_s))
+
+
+class Robot(Base):
+    """Call `step` again and again. With no `/clock`, its stamps are an hour off the wall's time."""
+
+    def __init__(
+        self, domain: int = 0, stamped: bool = False, namespace: str = "", has_clock: bool = True
+    ) -> None:
+        self.env = make_world()
+        super().__init__(domain, namespace, stamped)
+        self.scan = self.writer("scan", LaserScan, BEST_EFFORT)
+        self.odom = self.writer("odom", Odometry, RELIABLE)
+        self.clock = self.writer("/clock", Clock, BEST_EFFORT) if has_clock else None
+        self.tf_static = self.writer("/tf_static", TFMessage, LATCHED)
+        mount = TransformStamped(Header(Time(), "base_link"), "laser", Pose.of(*LIDAR_MOUNT))
+        self.tf_static.write(TFMessage([mount]))
+        self.is_scanning = True
+        self.steps = 0
+        self.scanned_s = self.time_s
 
     def pose(self) -> tuple[float, float, float]:
         x, y, yaw = map(float, self.env.robot.state[:3, 0])
@@ -146,26 +172,12 @@ class Robot:
         return bool(self.env.robot.collision)
 
     def step(self) -> None:
-        """Obeys the last command for a step, and publishes. It is never quicker than the wall."""
-        self.due_s = max(self.due_s + STEP_S, time.monotonic())
-        time.sleep(max(0.0, self.due_s - time.monotonic()))
-        self.listen()
-        v, w = (self.commands[-1].v, self.commands[-1].w) if self.commands else (0.0, 0.0)
+        """Obeys the last command for a step, and publishes."""
+        v, w = self.next_command()
         self.env.step(np.array([[v], [w]]))
         self.steps += 1
         self.time_s = self.time_s + STEP_S if self.clock else time.time() - 3600
         self.publish(Time.of(self.time_s))
-
-    def listen(self) -> None:
-        """Adds the commands that have come to `commands`."""
-        for message in self.cmd_vel.take(100):
-            if isinstance(message, TwistStamped):
-                twist, stamp_s = message.twist, message.header.stamp.seconds()
-            elif isinstance(message, Twist):
-                twist, stamp_s = message, None
-            else:
-                continue
-            self.commands.append(Command(self.time_s, twist.linear.x, twist.angular.z, stamp_s))
 
     def publish(self, stamp: Time) -> None:
         if self.is_scanning and self.steps % STEPS_A_SCAN == 0:

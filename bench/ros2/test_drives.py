@@ -16,10 +16,12 @@ import time
 import unittest
 from pathlib import Path
 
+from .cart import BACKWARD, WALL_M, Cart, Mount
 from .messages import Header, Pose, PoseStamped, TFMessage, Time, TransformStamped, Twist
 from .robot import GOAL, LATCHED, POSTS, RELIABLE, START, Robot
 
-ROBOT = f"--ros2 --robot {Path(__file__).with_name('robot.toml')}"
+ROBOT_FILE = Path(__file__).with_name("robot.toml")
+ROBOT = f"--ros2 --robot {ROBOT_FILE}"
 SENSOR_TIMEOUT_S = 1.0
 # It only keeps a failure from hanging.
 PATIENCE_S = 120
@@ -169,6 +171,91 @@ class IrSim(Case):
         self.assertEqual({it.w for it in robot.commands}, {0})
         x, y, radius = POSTS[0]
         self.assertTrue(0 < math.dist(robot.pose()[:2], (x, y)) - radius - 0.2 < 0.2)
+
+
+class Frames(Case):
+    """A joystick pushes a cart at a wall. It must get close, and neither touch it nor stall."""
+
+    def push(self, cart: Cart, flags: str = "") -> str:
+        joystick = cart.writer("cmd_vel_in", Twist, RELIABLE)
+        # Two sonars leave gaps, through which their robot must be allowed to creep.
+        robot = ROBOT_FILE.read_text().replace("[base]", "[base]\nblind_speed = 0.4")
+        (self.folder / "robot.toml").write_text(robot if cart.sonars else ROBOT_FILE.read_text())
+        drive = self.start(f"drive --ros2 --robot robot.toml --guard-only {flags}")
+        self.wait_for_log(cart, drive, "driving")
+
+        def is_held() -> bool:
+            joystick.write(Twist.of(0.5, 0))
+            self.assertIsNone(drive.poll(), self.log(drive))
+            return WALL_M - cart.x < 0.35 and cart.v == 0
+
+        self.step_until(cart, is_held)
+        drive.send_signal(signal.SIGINT)
+        self.assertGreater(self.finish(cart, drive, 0)["guarded_ticks"], 0)
+        return self.log(drive)
+
+    def test_a_static_transform_that_has_been_replaced_is_not_used(self) -> None:
+        cart = Cart(self.domain, lidars={"laser": BACKWARD})
+        cart.place({"laser": Mount()})
+        cart.place(cart.lidars)
+        self.push(cart)
+
+    def test_of_two_publishers_of_a_static_transform_the_later_counts(self) -> None:
+        cart = Cart(self.domain, lidars={"laser": BACKWARD})
+        cart.place(cart.lidars)
+        earlier = TransformStamped(Header(Time.of(0.5), "base_link"), "laser", Pose.of(0, 0, 0))
+        other = cart.writer("/tf_static", TFMessage, LATCHED)
+        other.write(TFMessage([earlier]))
+        self.push(cart)
+
+    def test_a_static_transform_that_is_replaced_during_a_drive_stops_it(self) -> None:
+        cart = Cart(self.domain, lidars={"laser": BACKWARD})
+        cart.place({"laser": Mount()})
+        drive = self.start(f"drive {ROBOT} --goal=5,0")
+        self.step_until(cart, lambda: cart.v > 0)
+        cart.place(cart.lidars)
+        self.finish(cart, drive, 1)
+        self.assertIn("tf has corrected where `laser` is", self.log(drive))
+        self.assert_told_zero(cart)
+
+    def test_sonars_that_share_a_topic_each_have_their_own_mount(self) -> None:
+        sonars = {"a": Mount(yaw=math.pi / 2), "b": Mount(x=0.15)}
+        cart = Cart(self.domain, sonars=sonars)
+        cart.place(sonars)
+        self.push(cart)
+
+    def test_lidars_that_share_a_topic_each_have_their_own_mount(self) -> None:
+        lidars = {"a": Mount(x=-0.15, yaw=math.pi), "b": Mount(x=0.15)}
+        cart = Cart(self.domain, lidars=lidars, fov_rad=math.radians(240))
+        cart.place(lidars)
+        self.push(cart)
+
+    def test_a_robot_has_the_tf_of_its_own_namespace(self) -> None:
+        cart = Cart(self.domain, lidars={"laser": BACKWARD}, namespace="/r2")
+        cart.place(cart.lidars, "/r2/tf_static")
+        cart.every_step = lambda: cart.place({"laser": Mount()}, "/tf_static")
+        topics = "--scan-topic /r2/scan --odom-topic /r2/odom --cmd-topic /r2/cmd_vel"
+        self.push(cart, f"{topics} --input-topic /r2/cmd_vel_in")
+
+    def test_the_odometry_of_a_rear_camera_is_carried_to_the_body(self) -> None:
+        camera = Mount(x=-0.1, yaw=math.pi)
+        cart = Cart(self.domain, lidars={"laser": Mount()}, tracked=("camera", camera))
+        cart.place({**cart.lidars, "camera": camera})
+        self.push(cart)
+
+    def test_the_poses_overrule_a_twist_that_is_zero_or_reversed(self) -> None:
+        for gain in [0, -1]:
+            with self.subTest(gain=gain):
+                self.domain = next(DOMAINS)
+                cart = Cart(self.domain, lidars={"laser": Mount()}, twist_gain=gain)
+                cart.place(cart.lidars)
+                self.push(cart)
+
+    def test_a_cliff_sensor_is_no_obstacle(self) -> None:
+        sonars = {"cliff": Mount(x=0.2, pitch=math.pi / 2), "front": Mount(x=0.15)}
+        cart = Cart(self.domain, sonars=sonars)
+        cart.place(sonars)
+        self.assertIn("`cliff` points at the floor", self.push(cart))
 
 
 class Complaints(Case):
