@@ -1,8 +1,9 @@
 """Records drives, and reads them with Python's `mcap` and with `rosbags`.
 
 Usage: read_recordings.py SIDESTEP
-`mcap` decodes by the definitions in the file, and `rosbags` by its own of ROS 2 Jazzy. Both must
-give the same, and that must be the drive: exits with 1 if not.
+`mcap` decodes by the definitions in the file, and `rosbags` by its own of ROS 2 Jazzy, and by those in
+the file where Humble's differ. All must give the same, and that must be the drive: exits with 1
+if not.
 """
 
 import csv
@@ -16,6 +17,7 @@ from typing import Any
 
 from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
+from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import Reader
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
@@ -72,6 +74,15 @@ def by_rosbags(path: Path) -> Topics:
             store.register(get_types_from_msg(connection.msgdef.data, connection.msgtype))
         for connection, _, data in reader.messages():
             topics[connection.topic].append(store.deserialize_cdr(data, connection.msgtype))
+    return topics
+
+
+def by_rosbags_on_humble(path: Path) -> Topics:
+    """Humble's own Range has no variance, but this reader prefers the definitions in the file."""
+    topics: Topics = defaultdict(list)
+    with AnyReader([path], default_typestore=get_typestore(Stores.ROS2_HUMBLE)) as reader:
+        for connection, _, data in reader.messages():
+            topics[connection.topic].append(reader.deserialize(data, connection.msgtype))
     return topics
 
 
@@ -149,14 +160,14 @@ def main() -> int:
             subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
             trace = list(csv.DictReader((folder / "trace.csv").read_text().splitlines()))
             counts = []
-            for read in by_mcap, by_rosbags:
+            for read in by_mcap, by_rosbags, by_rosbags_on_humble:
                 print(f"{name}, {read.__name__.replace('_', ' ')}:")
                 topics = read(folder / "drive.mcap")
                 counts.append({topic: len(messages) for topic, messages in topics.items()})
                 for fault in faults(topics, trace, limits_m):
                     print(f"  it is not so that {fault}")
                     failed = True
-            if counts[0] != counts[1]:
+            if any(count != counts[0] for count in counts):
                 print(f"  the readers count differently: {counts}")
                 failed = True
     return int(failed)

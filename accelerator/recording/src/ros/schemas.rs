@@ -45,7 +45,7 @@ pub(super) const LASER_SCAN: Schema = Schema {
     parts: &[HEADER, TIME],
 };
 
-/// As it has been since Iron. Earlier readers pass over the `variance`.
+/// As it has been since Iron. Humble's has no `variance`, so its readers must go by this definition.
 pub(super) const RANGE: Schema = Schema {
     name: "sensor_msgs/msg/Range",
     fields: "std_msgs/Header header\n\
