@@ -83,6 +83,11 @@ pub(crate) fn number(cell: &str, separator: u8) -> Option<f32> {
     parse(cell, separator).filter(|number: &f32| !number.is_nan())
 }
 
+/// A number, or NaN for a cell that NumPy, pandas or R would write for a missing one.
+pub(crate) fn number_or_gap(cell: &str, separator: u8) -> Option<f32> {
+    parse(cell, separator).or_else(|| matches!(cell, "" | "NA").then_some(f32::NAN))
+}
+
 /// A number of any precision, which may be NaN.
 pub(crate) fn parse<T: FromStr>(cell: &str, separator: u8) -> Option<T> {
     cell.parse().ok().or_else(|| {
@@ -94,6 +99,16 @@ pub(crate) fn parse<T: FromStr>(cell: &str, separator: u8) -> Option<T> {
         let is_ambiguous = separator != b';' && cell.split_once(',').is_some_and(may_group);
         cell.replace(',', ".").replace('−', "-").parse().ok().filter(|_| !is_ambiguous)
     })
+}
+
+/// Whether a cell is a number with its thousands apart, as in `1,250` or `5.400.000,25`. Such a cell
+/// must be refused, and not skipped as text or split in two.
+pub(crate) fn has_thousands(cell: &str) -> bool {
+    let is_mark = |letter: char| ",.'".contains(letter) || letter.is_whitespace();
+    let groups: Vec<&str> = cell.trim().trim_start_matches(['-', '−']).split(is_mark).collect();
+    let is_digits = |group: &&str| group.bytes().all(|byte| byte.is_ascii_digit());
+    matches!(groups[..], [first, second, ..] if (1..=3).contains(&first.len()) && second.len() == 3)
+        && groups.iter().all(is_digits)
 }
 
 /// A cell's text for a message.

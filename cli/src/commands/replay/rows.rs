@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use sidestep_formats::{FormatError, Log, OutputFile};
 use sidestep_protocol::Twist;
 use sidestep_runner::replay::{Advice, Step};
@@ -21,13 +21,10 @@ pub struct Rows {
 }
 
 impl Rows {
-    pub fn create(path: &Path, (log, opened): (&Path, &Log), compares: bool) -> Result<Self> {
-        let is_the_log =
-            path.canonicalize().is_ok_and(|path| log.canonicalize().ok() == Some(path));
-        ensure!(!is_the_log, "--out would replace the log itself");
+    pub fn create(path: &Path, log: &Log, compares: bool) -> Result<Self> {
         let mut file = OutputFile::create(path)?;
         file.write(format_args!("{COLUMNS}{}\n", if compares { COMPARED } else { "" }))?;
-        let (knows_robot, has_times) = (opened.knows_robot(), opened.has_times());
+        let (knows_robot, has_times) = (log.knows_robot(), log.has_times());
         Ok(Self { file, row: String::new(), knows_robot, has_times, written: Ok(()) })
     }
 
