@@ -58,7 +58,7 @@ fn a_window_has_the_same_rows_as_the_whole() {
     assert_eq!(part.json["duration_s"], 0.3);
     assert_refused(bag.mcap(""), "--from 9", "no scan between");
     assert_refused(bag.mcap(""), "--from 2 --to 1", "later than");
-    assert_refused(bag.mcap(""), "--out log", "replace the log");
+    assert_refused(bag.mcap(""), "--out log", "it is an input");
 }
 
 #[test]

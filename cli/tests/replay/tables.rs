@@ -144,6 +144,7 @@ fn with_no_header_a_first_column_that_rises_is_the_time_or_is_asked_about() {
     assert_refused(table, "", "--time-column");
     assert_eq!(Replayed::of(table, "--time-column 1").column("t"), [0.0, 0.25, 0.5]);
     Replayed::of(table, "--time-column none").assert_nearest(0.3, FRAC_PI_2);
+    Replayed::of("1,3,2,0.3\n1.1,3,2,0.3\n4,3,2,0.3\n", "").assert_nearest(0.3, FRAC_PI_2);
     Replayed::of("1,3,2,0.3\n2,3,2,0.3\n3,3,2,0.3\n", SONARS).assert_nearest(0.3, LEFT_RAD);
 }
 

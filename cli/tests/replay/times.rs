@@ -86,6 +86,12 @@ fn a_message_at_time_zero_goes_where_its_stamp_says_or_is_left_out() {
     replayed.assert_is_the_approach(0.0);
     replayed.assert_warns("it has no time");
 
+    for topic in ["/scan", "/odom"] {
+        let early = |it: &mut Message, index| {
+            it.time_ns /= if (it.topic, index) == (topic, 0) { 1000 } else { 1 }
+        };
+        changed(early).assert_is_the_approach("", 0.0);
+    }
     let from_zero = changed(|it, _| [it.time_ns, it.stamp_ns] = [it.stamp_ns - EPOCH_NS; 2]);
     from_zero.assert_is_the_approach("", 0.0);
 }

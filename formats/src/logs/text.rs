@@ -51,7 +51,7 @@ trait Sink {
 
 enum Syntax {
     Carmen(Carmen),
-    Table(Table),
+    Table(Box<Table>),
 }
 
 pub(super) struct TextLog {
@@ -74,9 +74,9 @@ impl TextLog {
         let refuse = |cause| FormatError::new(path, cause);
         let syntax = match format {
             Format::Carmen => Syntax::Carmen(Carmen::new(&options.topics)),
-            _ => {
-                Syntax::Table(Table::open(files::open_text(path)?, robot, options).map_err(refuse)?)
-            }
+            _ => Syntax::Table(
+                Table::open(files::open_text(path)?, robot, options).map_err(refuse)?.into(),
+            ),
         };
         let mut log = Self {
             path: path.into(),

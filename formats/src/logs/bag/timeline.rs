@@ -9,6 +9,9 @@ use std::time::Duration;
 use super::timing::{MAX_JUMP_NS, MAX_LATENESS_NS, SECOND_NS, nanoseconds};
 use super::topic::Topic;
 
+/// If the delay from stamp to recorder varies by more than this, the two keep different times.
+const MAX_JITTER_NS: i64 = SECOND_NS / 10;
+
 #[derive(Clone)]
 pub(super) struct Timeline(Option<StampClock>);
 
@@ -26,13 +29,18 @@ struct StampClock {
 }
 
 impl Timeline {
-    /// The first of `candidates` that has stamps decides which clock is kept.
-    pub fn new(topics: &[Topic], mut candidates: impl Iterator<Item = usize>) -> Self {
-        Self(candidates.find(|&topic| topics[topic].timing.has_stamps()).and_then(|topic| {
-            let timing = &topics[topic].timing;
-            let (rate, (recorded_ns, time_ns)) = (timing.drift()?, timing.anchor?);
-            Some(StampClock { topic, rate, recorded_ns, time_ns, offset_ns: 0 })
-        }))
+    /// The first of `candidates` that has stamps is the one that would set the clock. The others
+    /// may have been filtered or queued, so only a jump in their times counts against the recorder.
+    pub fn new(topics: &[Topic], candidates: impl Iterator<Item = usize>) -> Self {
+        let mut stamped =
+            candidates.map(|it| (it, &topics[it].timing)).filter(|(_, it)| it.has_stamps());
+        let clock = stamped.next().and_then(|(topic, timing)| {
+            let drifts = timing.drift_ns() > MAX_JITTER_NS
+                || stamped.any(|(_, other)| other.drift_ns() > MAX_JUMP_NS);
+            let (recorded_ns, time_ns) = timing.anchor.filter(|_| drifts)?;
+            Some(StampClock { topic, rate: timing.rate(), recorded_ns, time_ns, offset_ns: 0 })
+        });
+        Self(clock)
     }
 
     pub fn follows_stamps(&self) -> bool {
@@ -49,8 +57,9 @@ impl Timeline {
         let own_ns = nanoseconds(stamp).saturating_add(clock.offset_ns);
         let slack_ns = if topic == clock.topic { MAX_JUMP_NS } else { SECOND_NS };
         let earliest_ns = expected_ns.min(clock.time_ns).saturating_sub(MAX_LATENESS_NS);
-        let latest_ns =
-            expected_ns.max(clock.time_ns.saturating_add(passed_ns)).saturating_add(slack_ns);
+        let latest_ns = expected_ns
+            .max(clock.time_ns.saturating_add(passed_ns.max(0)))
+            .saturating_add(slack_ns);
         let is_plausible = !stamp.is_zero() && (earliest_ns..=latest_ns).contains(&own_ns);
         let time_ns = if is_plausible { own_ns } else { expected_ns };
         if topic == clock.topic && !stamp.is_zero() {

@@ -9,8 +9,6 @@ pub(super) const MAX_LATENESS_NS: i64 = 2 * SECOND_NS;
 pub(super) const MAX_JUMP_NS: i64 = 10 * SECOND_NS;
 /// Messages that are further apart than this have a gap between them.
 const MAX_PERIOD_NS: i64 = SECOND_NS / 2;
-/// If the delay from stamp to recorder varies by more than this, the two keep different times.
-const MAX_JITTER_NS: i64 = SECOND_NS / 10;
 /// So many steps are needed to judge a clock.
 const MIN_STEPS: u64 = 4;
 
@@ -95,11 +93,15 @@ impl Timing {
         self.ticks >= MIN_STEPS && 2 * (self.ticks + 1) >= self.count
     }
 
-    /// How fast its stamps go by the recorder's clock, if the two do not keep step.
-    pub fn drift(&self) -> Option<f64> {
+    /// By how much the delay from stamp to recorder varies.
+    pub fn drift_ns(&self) -> i64 {
+        self.delays.map_or(0, Span::length)
+    }
+
+    /// How fast its stamps go by the recorder's clock.
+    pub fn rate(&self) -> f64 {
         let [recorded_s, stamped_s] = self.travel;
-        let rate = if recorded_s > 0.0 { stamped_s / recorded_s } else { 1.0 };
-        self.delays.filter(|delays| delays.length() > MAX_JITTER_NS).map(|_| rate)
+        if recorded_s > 0.0 { stamped_s / recorded_s } else { 1.0 }
     }
 
     /// Whether it goes steadily through some times more than once, as after a simulator's reset.

@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use crate::logs::flow::Flow;
 use crate::logs::text::MAX_TIME;
 use crate::logs::text::lines::Lines;
-use crate::table::cells::parse;
+use crate::table::cells::{has_thousands, parse};
 use crate::text::decode;
 
 /// Reads the next row, unless the table has ended. NumPy breaks a quoted list into many lines.
@@ -54,12 +54,13 @@ fn split_nested(row: &[u8], separator: u8) -> impl Iterator<Item = &[u8]> {
 
 /// A number, or one of the ways in which programs write that there is none.
 pub(super) fn range(cell: &str, separator: u8) -> Option<f32> {
-    parse(cell, separator).or_else(|| match cell {
+    let spelt = || match cell {
         "None" | "null" | "NA" | ".nan" => Some(f32::NAN),
         ".inf" => Some(f32::INFINITY),
         "-.inf" => Some(f32::NEG_INFINITY),
         _ => None,
-    })
+    };
+    parse(cell, separator).or_else(spelt)
 }
 
 /// The items of a cell such as `[1.0, 2.0]`, `array('f', [1.0, 2.0])` or `1.0 2.0`, unless it is cut.
@@ -101,11 +102,5 @@ pub(super) fn clock_time(cell: &str) -> Option<SignedDuration> {
 
 /// Whether a cell is meant as a number, even if its spelling leaves open which.
 pub(super) fn is_numeric(cell: &str, separator: u8) -> bool {
-    let is_grouped = || {
-        let mut groups =
-            cell.split(|letter: char| ",.'".contains(letter) || letter.is_whitespace());
-        groups.next().is_some_and(|it| it.parse::<u16>().is_ok())
-            && groups.all(|it| it.len() == 3 && it.parse::<u16>().is_ok())
-    };
-    range(cell, separator).is_some() || is_grouped()
+    range(cell, separator).is_some() || has_thousands(cell)
 }

@@ -109,7 +109,12 @@ fn first_column(opening: &Opening, own: Option<&Sensor>) -> Parsed<First> {
     let (width, count) = (filled(&opening.rows[0]), own.map(count_of));
     let is_never_a_range =
         values.iter().filter(|value| **value > MAX_RANGE).count() * 2 > values.len();
-    let rises = steps().all(|step| step > 0.0);
+    // Times may repeat. But a few ranges may well rise by chance, and so they must do it evenly.
+    let mean = steps().sum::<f64>() / steps().len() as f64;
+    let is_even = steps().all(|step| step > 0.0 && (step - mean).abs() <= 0.5 * mean);
+    let mostly_rises = 2 * steps().filter(|&step| step > 0.0).count() > values.len();
+    let rises = is_even
+        || values.len() > 2 * MIN_RISING_ROWS && mostly_rises && steps().all(|step| step >= 0.0);
     let has_list = opening.rows[0].iter().skip(1).any(|cell| list_length(cell).is_some());
     Ok(if opening.column(0).any(|cell| clock_time(cell).is_some()) || is_never_a_range {
         First::Time
