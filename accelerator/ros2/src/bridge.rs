@@ -1,8 +1,8 @@
 //! Between a robot's messages and its controller. It is handed messages, bytes and the time.
 //!
-//! It surveys the topics until it knows the sensor, and then boots a controller. When the clock goes
-//! back, the odometry jumps or tf corrects a mount, all that the controller remembers is wrong, so a
-//! new one is booted, which is disarmed.
+//! It surveys the topics until it knows the sensor, and then boots a controller. When the clock
+//! goes back, the odometry jumps or tf corrects a mount, all that the controller remembers is
+//! wrong, so a new one is booted, which is disarmed.
 
 mod clock;
 mod filter;

@@ -34,7 +34,8 @@ const OVERRUN_S: f64 = 2.0;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A ROS 1 or ROS 2 bag (.bag, .mcap, .db3 or a folder of parts), a CARMEN log, or a table of ranges
+    /// A ROS 1 or ROS 2 bag (.bag, .mcap, .db3 or a folder of parts), a CARMEN log, or a table of
+    /// ranges
     log: PathBuf,
     #[command(flatten)]
     reading: LogFlags,

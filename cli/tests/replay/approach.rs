@@ -71,7 +71,8 @@ impl Replayed {
         assert_eq!(self.json["cut_scans"], 0);
     }
 
-    /// All but that the guard cuts nothing: it holds a Jackal back from what sonars have not covered.
+    /// All but that the guard cuts nothing: it holds a Jackal back from what sonars have not
+    /// covered.
     #[track_caller]
     pub fn assert_sees_the_approach(&self, ahead_m: f32) {
         let (json, last) = (&self.json, self.rows.last().unwrap());

@@ -4,7 +4,8 @@ use crate::Replayed;
 use crate::bag::{Bag, packed};
 use crate::support::Folder;
 
-/// A folder with a third of the approach under each name, in the container and packing that it says.
+/// A folder with a third of the approach under each name, in the container and packing that it
+/// says.
 fn thirds(names: [&str; 3]) -> Folder {
     let ([first, rest], folder) = (Bag::control().split(32), Folder::new());
     let [second, third] = rest.split(30);

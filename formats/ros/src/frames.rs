@@ -19,7 +19,8 @@ const MAX_DEPTH: usize = 32;
 const MAX_HISTORY: usize = 128;
 /// A stamp that is older than all of those by this much is of another clock, or was left at 0.
 const MAX_AGE: Duration = Duration::from_secs(1);
-/// The static transforms of several publishers reach a new subscriber in any order, within this time.
+/// The static transforms of several publishers reach a new subscriber in any order, within this
+/// time.
 const DISCOVERY_S: f64 = 2.0;
 /// What REP 120 calls the frame on the floor beneath the robot.
 const FLOOR_FRAME: &str = "base_footprint";

@@ -67,8 +67,8 @@ impl Odometer {
     }
 }
 
-/// No wheeled robot leans by 45°, so one that seems to has an odometry frame whose z axis is not up:
-/// that of a camera's first picture, or north-east-down.
+/// No wheeled robot leans by 45°, so one that seems to has an odometry frame whose z axis is not
+/// up: that of a camera's first picture, or north-east-down.
 fn upright(body: UnitQuaternion<f64>) -> UnitQuaternion<f64> {
     let up = body * Vector3::z();
     if up.z >= FRAC_1_SQRT_2 {

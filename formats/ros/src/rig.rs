@@ -1,8 +1,8 @@
 //! A robot's lidars or sonars, as the one sensor that a controller has.
 //!
 //! A controller knows one level lidar, or level sonars, that never move. So each message is
-//! projected from where its own frame is at its own time. Scans from elsewhere than the controller's
-//! lidar are binned into one about that, with the latest of every other lidar.
+//! projected from where its own frame is at its own time. Scans from elsewhere than the
+//! controller's lidar are binned into one about that, with the latest of every other lidar.
 
 use std::f32::consts::{FRAC_PI_2, TAU};
 

@@ -1,7 +1,7 @@
 //! A velocity that agrees with the poses.
 //!
-//! Drivers leave the twist of their odometry at zero, or give it in the wrong frame or unit. But one
-//! that is right has less lag and noise than a difference of poses. So the stated twist is
+//! Drivers leave the twist of their odometry at zero, or give it in the wrong frame or unit. But
+//! one that is right has less lag and noise than a difference of poses. So the stated twist is
 //! integrated beside the poses, and is used for as long as the two agree. Speed and turn rate are
 //! judged apart.
 

@@ -73,8 +73,8 @@ pub fn laser_scan(stamp: Duration, step_s: f32, lidar: &Lidar, scan: Scan) -> Cd
         .u32(no_intensities)
 }
 
-/// The `Range` of the sonar with this index, as it has been since Iron: it ends in a variance, which
-/// Humble's lacks. No one layout suits a strict reader of each.
+/// The `Range` of the sonar with this index, as it has been since Iron: it ends in a variance,
+/// which Humble's lacks. No one layout suits a strict reader of each.
 pub fn echo(stamp: Duration, sonars: &Sonars, index: usize, range: Range) -> Cdr {
     let unknown_variance = 0.0;
     Cdr::new().header(stamp, &sonar_name(index)).u8(ULTRASOUND).f32s([

@@ -50,8 +50,8 @@ impl Format {
                 let version = opening.splitn(2, |&byte| byte == b'V').last().unwrap_or_default();
                 let version = version[..version.len().min(3)].escape_ascii();
                 let cause = format!(
-                    "it is a ROS bag of version {version}, and only version 2.0 is read: convert it \
-                     with `rosbag fix`"
+                    "it is a ROS bag of version {version}, and only version 2.0 is read: convert \
+                     it with `rosbag fix`"
                 );
                 return Err(FormatError::new(path, cause));
             }

@@ -1,4 +1,5 @@
-//! Logs with a line for each reading: CARMEN's, and tables. They are read in the order of their lines.
+//! Logs with a line for each reading: CARMEN's, and tables. They are read in the order of their
+//! lines.
 
 pub(super) mod carmen;
 mod lines;

@@ -258,8 +258,8 @@ fn riding_setup<'a>(robot: &Robot, onboard: &'a [u32], boot: u32) -> Setup<'a> {
     setup
 }
 
-/// Moves a sonar of `robot` to `mount`, if that is elsewhere and the robot could have it there. Says
-/// whether it did. A controller's mounts are fixed, so it must then start again.
+/// Moves a sonar of `robot` to `mount`, if that is elsewhere and the robot could have it there.
+/// Says whether it did. A controller's mounts are fixed, so it must then start again.
 fn remount(robot: &mut Robot, sonar: usize, mount: Pose) -> bool {
     let Sensor::Sonars(sonars) = &robot.sensor else { return false };
     if Mount::level(mount, false).is_near(sonars.mounts[sonar]) {

@@ -45,7 +45,8 @@ pub(super) const LASER_SCAN: Schema = Schema {
     parts: &[HEADER, TIME],
 };
 
-/// As it has been since Iron. Humble's has no `variance`, so its readers must go by this definition.
+/// As it has been since Iron. Humble's has no `variance`, so its readers must go by this
+/// definition.
 pub(super) const RANGE: Schema = Schema {
     name: "sensor_msgs/msg/Range",
     fields: "std_msgs/Header header\n\

@@ -1,11 +1,12 @@
 //! The controller's time, which is the wall's or that of `/clock`, and what a stamp means in it.
 //!
-//! A robot's clock is seldom set exactly like ours. So on the wall's time, its stamps are shifted by
-//! the least delay with which its odometry has lately come.
+//! A robot's clock is seldom set exactly like ours. So on the wall's time, its stamps are shifted
+//! by the least delay with which its odometry has lately come.
 
 use std::time::Duration;
 
-/// `/clock` is the robot's if its stamps are this near. Otherwise it is that of a bag, or a simulator.
+/// `/clock` is the robot's if its stamps are this near. Otherwise it is that of a bag, or a
+/// simulator.
 const AGREE_MS: i64 = 5000;
 /// Gazebo publishes the time at 10 Hz, so stamps may carry it on for this long in between.
 const FILL_MS: i64 = 200;

@@ -11,7 +11,8 @@ use crate::Duty;
 
 /// The host is in this process, so whole scans always fit.
 const BAUD: u32 = 10_000_000;
-/// Zero is published for this long after a drive. The topic is then left to others, such as a joystick.
+/// Zero is published for this long after a drive. The topic is then left to others, such as a
+/// joystick.
 const HOLD_MS: i64 = 1000;
 /// A simulator's time may move on by several ticks at once. So many are made up, or commands would
 /// change more slowly than the guard plans.
@@ -150,7 +151,8 @@ impl Ride {
         }
     }
 
-    /// Notes the age of a range. One that is stale could seem fresh on the controller's short clock.
+    /// Notes the age of a range. One that is stale could seem fresh on the controller's short
+    /// clock.
     fn is_fresh(&mut self, lag_ms: i64) -> bool {
         self.lag_ms = lag_ms;
         lag_ms <= self.sensor_timeout_ms
@@ -171,7 +173,8 @@ impl Ride {
     pub fn poll_command(&mut self, now_ms: i64, is_simulated: bool) -> Option<Twist> {
         let late_ms = Some(now_ms - self.due_ms).filter(|&late_ms| late_ms >= 0)?;
         let due = 1 + late_ms / self.tick_ms;
-        // On the wall's time, a burst of ticks would ramp the speed faster than the base can follow.
+        // On the wall's time, a burst of ticks would ramp the speed faster than the base can
+        // follow.
         let (ticks, keeps_beat) = match is_simulated {
             true => (due.min(MOST_TICKS_AT_ONCE), true),
             false => (1, late_ms <= self.tick_ms / 2),

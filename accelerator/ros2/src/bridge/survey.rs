@@ -24,7 +24,8 @@ struct Heard {
 
 pub(super) struct Survey {
     topics: Vec<String>,
-    /// Those of the last conclusion, in the order of the rig's sources, and then any that are newer.
+    /// Those of the last conclusion, in the order of the rig's sources, and then any that are
+    /// newer.
     sensors: Vec<Heard>,
     concluded: usize,
     pub odometry_frame: String,

@@ -23,11 +23,12 @@ pub struct LogFlags {
     /// The range that the sensor's driver writes when nothing is in reach, such as 0
     #[arg(long, value_name = "METRES", allow_hyphen_values = true)]
     no_return: Option<f32>,
-    /// From one scan to the next, in a log with no times [default: the period of the robot's sensor]
+    /// From one scan to the next, in a log with no times [default: the period of the robot's
+    /// sensor]
     #[arg(long, value_name = "SECONDS", value_parser = period)]
     period: Option<f64>,
-    /// A table's columns of ranges, in the order of the robot's beams or sonars: names, numbers from
-    /// 1, or runs such as 2-9 [default: by its header]
+    /// A table's columns of ranges, in the order of the robot's beams or sonars: names, numbers
+    /// from 1, or runs such as 2-9 [default: by its header]
     #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
     range_columns: Vec<String>,
     /// The unit of a table's ranges: m, cm, mm, in or ft [default: by its header, or else m]

@@ -19,11 +19,13 @@ pub fn warn(findings: &Findings, log: &Log) {
     let (inside, name) = (share(with_inside as usize, scans as usize), &log.robot().name);
     if with_inside > 0 && log.knows_robot() {
         log::warn!(
-            "{inside} scans have returns inside the footprint of `{name}`, which are taken for the robot itself"
+            "{inside} scans have returns inside the footprint of `{name}`, which are taken for the \
+             robot itself"
         );
     } else if with_inside > 0 {
         log::warn!(
-            "{inside} scans have returns that the rules of a `{name}` take for its own body: pass --robot"
+            "{inside} scans have returns that the rules of a `{name}` take for its own body: pass \
+             --robot"
         );
     }
     if unfired > 0 {

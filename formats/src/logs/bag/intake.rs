@@ -113,7 +113,8 @@ impl Intake {
         Ok(())
     }
 
-    /// Takes how reading the chunk at `offset` ended. The chunks after a damaged one are still read.
+    /// Takes how reading the chunk at `offset` ended. The chunks after a damaged one are still
+    /// read.
     pub fn end_chunk(&mut self, offset: u64, ended: Flow) -> Flow {
         match ended {
             Err(stop @ Stop::Broken(_)) => {

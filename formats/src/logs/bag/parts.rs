@@ -45,7 +45,8 @@ fn part_name(path: &Path) -> Option<String> {
     let name = path.file_name()?.to_string_lossy().to_lowercase();
     let name =
         SUFFIXES.iter().fold(name.as_str(), |name, end| name.strip_suffix(end).unwrap_or(name));
-    // `rosbag reindex` keeps the original, and macOS leaves a hidden file beside each that it copies.
+    // `rosbag reindex` keeps the original, and macOS leaves a hidden file beside each that it
+    // copies.
     let is_part = CONTAINERS.iter().any(|end| name.ends_with(end)) && !name.starts_with("._");
     is_part.then(|| name.replace(".orig.bag", ".bag"))
 }

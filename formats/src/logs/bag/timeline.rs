@@ -1,8 +1,8 @@
 //! The time of each message of a bag.
 //!
-//! It is the recorder's, which every message has. But the robot's own time is that of its stamps, and
-//! the two part when a simulator is slow or paused, or a link stalls. The stamps of one topic then
-//! set the clock. Other messages keep their own stamps if those are of the same clock.
+//! It is the recorder's, which every message has. But the robot's own time is that of its stamps,
+//! and the two part when a simulator is slow or paused, or a link stalls. The stamps of one topic
+//! then set the clock. Other messages keep their own stamps if those are of the same clock.
 
 use std::time::Duration;
 

@@ -55,7 +55,8 @@ impl Untimed {
             let time_ns = match topic.kind {
                 Kind::Transforms => Some(by_stamp.filter(|_| !topic.is_static).unwrap_or(0)),
                 Kind::Command { .. } => known.or(span.map(|span| span.first)),
-                // One sensor has one reading at a time, so this is a copy of the first that has one.
+                // One sensor has one reading at a time, so this is a copy of the first that has
+                // one.
                 _ if topic.sources.len() <= 1 && anchor.is_some_and(|it| it.1 == stamp_ns) => {
                     return Ok(());
                 }

@@ -99,7 +99,8 @@ impl Table {
             if is_uci { options.period_s.unwrap_or(UCI_PERIOD_S) } else { options.period_s(robot) };
         if layout.columns.time.is_none() && options.period_s.is_none() && own.is_none() && !is_uci {
             log::warn!(
-                "the table has no times, so `t` counts {period_s} s for each row. Give their period with --period"
+                "the table has no times, so `t` counts {period_s} s for each row. Give their \
+                 period with --period"
             );
         }
         let is_time_of_day = layout

@@ -63,7 +63,8 @@ pub(super) fn range(cell: &str, separator: u8) -> Option<f32> {
     parse(cell, separator).or_else(spelt)
 }
 
-/// The items of a cell such as `[1.0, 2.0]`, `array('f', [1.0, 2.0])` or `1.0 2.0`, unless it is cut.
+/// The items of a cell such as `[1.0, 2.0]`, `array('f', [1.0, 2.0])` or `1.0 2.0`, unless it is
+/// cut.
 pub(super) fn list(cell: &str) -> Option<impl Iterator<Item = &str>> {
     let items = match cell.rsplit_once(['[', '(', '{']) {
         Some((_, rest)) => rest.split_once([']', ')', '}'])?.0,

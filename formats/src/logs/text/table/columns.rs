@@ -126,8 +126,8 @@ fn first_column(opening: &Opening, own: Option<&Sensor>) -> Parsed<First> {
     } else if has_list || count == Some(width - 1) || values.len() > 1 && values[0] == 0.0 {
         First::Time
     } else if values.len() >= MIN_RISING_ROWS {
-        return Err("it has no header, and its first column rises as a time would: pass --time-column 1, or \
-                    --time-column none if those are ranges"
+        return Err("it has no header, and its first column rises as a time would: pass \
+                    --time-column 1, or --time-column none if those are ranges"
             .into());
     } else {
         First::Range

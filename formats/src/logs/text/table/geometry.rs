@@ -105,8 +105,9 @@ impl Geometry {
             (None, Some(sensor)) => sonars(sensor.mounts().iter().copied().map(level).collect()),
             (None, None) => {
                 log::warn!(
-                    "nothing says which way the table's {count} ranges point, so they are taken as a full \
-                     circle, counter-clockwise from straight behind. Name a --robot with as many beams or sonars"
+                    "nothing says which way the table's {count} ranges point, so they are taken as \
+                     a full circle, counter-clockwise from straight behind. Name a --robot with as \
+                     many beams or sonars"
                 );
                 Self::Circle(reach)
             }

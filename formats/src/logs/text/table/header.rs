@@ -10,7 +10,8 @@ use super::opening::{Opening, REST, filled};
 use crate::error::{listed, shortened};
 use crate::logs::Unit;
 
-/// The name of a column of times has one of the first words or a unit, and otherwise only the second.
+/// The name of a column of times has one of the first words or a unit, and otherwise only the
+/// second.
 const TIME_WORDS: [&str; 9] =
     ["t", "time", "ts", "elapsed", "epoch", "uptime", "datetime", "clock", "when"];
 const TIME_QUALIFIERS: [&str; 14] = [
@@ -198,8 +199,8 @@ impl<'a> Header<'a> {
         } else if sides.len() >= family.len().max(2) && sides.iter().any(|at| !family.contains(at))
         {
             return Err(format!(
-                "the names {} do not say which sensor is which: list the ranges with --range-columns, in the \
-                 order of the robot's sonars",
+                "the names {} do not say which sensor is which: list the ranges with \
+                 --range-columns, in the order of the robot's sonars",
                 listed(names(&sides))
             ));
         } else if !family.is_empty() {
@@ -240,8 +241,8 @@ impl<'a> Header<'a> {
             .any(|cell| cell.is_empty() || is_numeric(cell, self.opening.separator))
     }
 
-    /// Those of `free` from the first that holds numbers to the last. Words between two ranges are a
-    /// fault, since to leave them out would turn the other beams.
+    /// Those of `free` from the first that holds numbers to the last. Words between two ranges are
+    /// a fault, since to leave them out would turn the other beams.
     fn numeric(&self, mut free: Vec<usize>) -> Vec<usize> {
         let opening = self.opening;
         let is_range = |&column: &usize| {

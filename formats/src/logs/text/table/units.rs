@@ -92,7 +92,8 @@ pub(super) fn of_ranges(
     let is_whole = least < most && returns.iter().all(|number| number.fract() == 0.0);
     if least >= NEAR_M && usual > reach_m.max(FAR_WHOLE_M) || is_whole && usual > FAR_WHOLE_M {
         return Err(format!(
-            "its ranges begin from {least} to {most}, which hardly can be metres: pass --range-unit mm, cm or m"
+            "its ranges begin from {least} to {most}, which hardly can be metres: pass \
+             --range-unit mm, cm or m"
         ));
     }
     Ok(vec![Unit::BASE])
