@@ -120,7 +120,8 @@ fn ranges_that_can_hardly_be_metres_need_a_unit() {
     assert_refused(&millimetres, "", "--range-unit");
     let settled = Replayed::of(millimetres, "--range-unit mm");
     assert_eq!((settled.column("nearest_m"), settled.rows[4]["t"]), (vec![0.5; 5], 0.4));
-    for table in ["left,front,right\n30,200,300\n", "300.5,200.5,30.25\n"] {
+    let glitch = "0.5,200.5,30.25\n".to_owned() + &"300.5,200.5,130.25\n".repeat(9);
+    for table in ["left,front,right\n30,200,300\n", "300.5,200.5,30.25\n", &glitch] {
         assert_refused(table, SONARS, "--range-unit");
     }
     for table in
@@ -162,6 +163,7 @@ fn a_scan_that_was_saved_as_a_table_keeps_its_angles_its_reach_and_its_stamps() 
     for (header, cells) in [
         (String::new(), "0.1,3,inf,0.5,3,0.2,0.2,0.2,0.2,0.2"),
         (String::new(), "0.1,3,inf,0.5,3"),
+        (String::new(), "array('f', [0.1, 3, inf, 0.5, 3]),array('f', [0.2, 0.2, 0.2, 0.2, 0.2])"),
         (numbered("ranges_") + &numbered("intensities_"), "0.1,3,inf,0.5,3,0.2,0.2,0.2,0.2,0.2"),
         (",ranges,intensities".into(), r#""[0.1, 3, inf, 0.5, 3]","[0.2, 0.2, 0.2, 0.2, 0.2]""#),
         (",ranges,intensities".into(), r#""array('f', [0.1, 3, inf, 0.5, 3])",array('f')"#),
@@ -181,6 +183,7 @@ fn a_scan_that_was_saved_as_a_table_keeps_its_angles_its_reach_and_its_stamps() 
         assert_eq!(replayed.column("t"), [0.0, 0.2], "{cells}");
     }
     assert_refused(format!("9,0,laser,{fields},3,3,...\n").repeat(2), "", "--full-length");
+    assert_refused("header:\n  frame_id: laser\nranges: [1.0, 2.0, 3.0]\n", "", "in YAML");
     assert_refused(
         "%time,field.header.frame_id,field.x,field.z\n1,odom,2,3\n",
         "",

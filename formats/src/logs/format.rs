@@ -55,6 +55,11 @@ impl Format {
                 );
                 return Err(FormatError::new(path, cause));
             }
+            None if opening.starts_with(b"header:") => {
+                let cause = "it is a topic in YAML: save it with `rostopic echo -p`, or with \
+                             `ros2 topic echo --csv --full-length`";
+                return Err(FormatError::new(path, cause));
+            }
             None if carmen::is_in(&opening) => Self::Carmen,
             None if opening.starts_with(b"rosbag2_bagfile_information") => Self::Metadata,
             None => Self::Table,

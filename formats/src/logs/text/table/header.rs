@@ -189,7 +189,7 @@ impl<'a> Header<'a> {
             |columns: &[usize]| columns.iter().map(|&at| opening.name(at)).collect::<Vec<_>>();
         let bearings = named_bearings(names(&sides));
         let cells = if let Some(column) = opening.names.iter().position(|name| name == REST) {
-            RangeCells::From(column)
+            if self.is_list(column) { RangeCells::List(column) } else { RangeCells::From(column) }
         } else if let Some(column) = fields.field_of_view.and(self.bare_range()) {
             RangeCells::Each(vec![column])
         } else if let Some(&column) = free.iter().find(|&&column| self.is_list(column)) {

@@ -68,7 +68,10 @@ fn header(above: &[Vec<u8>; 2], row: &[String], separator: u8) -> Vec<String> {
     let fits = |names: &[String]| {
         filled(names) == filled(row) || names.len() == row.len() && filled(names) > 1
     };
-    let is_unit = |cell: &String| matches!(&words(cell)[..], [word] if Unit::of_length(word).or(Unit::of_time(word)).is_some());
+    let is_unit = |cell: &String| match &words(cell)[..] {
+        [word] => Unit::of_length(word).or(Unit::of_time(word)).is_some(),
+        _ => false,
+    };
     if fits(&upper)
         && lower.len() <= upper.len()
         && 2 * lower.iter().filter(|it| is_unit(it)).count() >= filled(&lower)

@@ -90,9 +90,11 @@ pub(super) fn of_ranges(
     let usual = returns[returns.partition_point(|&number| number < most) / 2];
     let reach_m = own.map_or(FAR_M, |sensor| Reach::of(sensor).max_m);
     let is_whole = least < most && returns.iter().all(|number| number.fract() == 0.0);
-    if least >= NEAR_M && usual > reach_m.max(FAR_WHOLE_M) || is_whole && usual > FAR_WHOLE_M {
+    // One in twenty may be a glitch.
+    let is_distant = returns[returns.len() / 20] >= NEAR_M;
+    if is_distant && usual > reach_m.max(FAR_WHOLE_M) || is_whole && usual > FAR_WHOLE_M {
         return Err(format!(
-            "its ranges begin from {least} to {most}, which hardly can be metres: pass \
+            "its first ranges, from {least} to {most}, can hardly be metres: pass \
              --range-unit mm, cm or m"
         ));
     }
@@ -127,6 +129,9 @@ pub(super) fn of_times(
     let is_period = |count: &f64| PERIODS_S.contains(&(step / count)) || step < PERIODS_S.start;
     let count = TIME_UNITS.into_iter().find(is_unix).or(TIME_UNITS.into_iter().find(is_period));
     count.map(|count| Unit { count }).ok_or_else(|| {
-        format!("its times go in steps of {step}, which leaves their unit open: pass --time-unit s, ms, us or ns")
+        format!(
+            "its times go in steps of {step}, which leaves their unit open: pass --time-unit s, \
+             ms, us or ns"
+        )
     })
 }
