@@ -132,6 +132,21 @@ class IrSim(Case):
         print(f"zero came {delay_s:.2f} s after the last scan")
         self.assertLessEqual(delay_s, SENSOR_TIMEOUT_S + 1e-6)
 
+    def test_a_robot_is_told_zero_when_sidestep_is_killed_or_frozen(self):
+        for stamped, ending in [(False, signal.SIGKILL), (True, signal.SIGSTOP)]:
+            with self.subTest(ending=ending):
+                self.domain = next(DOMAINS)
+                self.end_abruptly(Robot(self.domain, stamped), ending)
+
+    def end_abruptly(self, robot, ending):
+        drive = self.start(f"drive {ROBOT} --wander")
+        self.step_until(robot, lambda: robot.velocity()[0] > 0.3)
+        drive.send_signal(ending)
+        ended = time.monotonic()
+        self.step_until(None, lambda: robot.listen() or robot.commands[-1].v == 0)
+        print(f"zero came {time.monotonic() - ended:.2f} s after {ending.name}")
+        self.assert_told_zero(robot)
+
     def test_the_daemon_waits_to_be_armed_and_publishes_zero_when_it_ends(self):
         robot = Robot(self.domain)
         daemon = self.start(f"serve {ROBOT}")

@@ -103,6 +103,10 @@ enum Command {
     /// Stop the motors when the controller that has started this process falls silent
     #[command(hide = true, name = sidestep_linux::WATCHDOG_COMMAND)]
     Watchdog,
+    /// Stop a ROS 2 robot likewise
+    #[cfg(feature = "ros2")]
+    #[command(hide = true, name = sidestep_ros2::WATCHDOG_COMMAND)]
+    Ros2Watchdog(ros2::WatchdogArgs),
 }
 
 #[derive(Subcommand)]
@@ -196,6 +200,8 @@ fn run(
         Command::Completions(args) => completions::run(&args, &common),
         Command::Job(args) => job::run(&args, &common),
         Command::Watchdog => control::watch(),
+        #[cfg(feature = "ros2")]
+        Command::Ros2Watchdog(args) => ros2::watch(&args),
     }
 }
 

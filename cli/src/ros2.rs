@@ -10,7 +10,7 @@ use clap::{Args, ValueEnum, value_parser};
 #[cfg(not(feature = "ros2"))]
 pub use self::absent::{Node, offer};
 #[cfg(feature = "ros2")]
-pub use self::present::{Node, offer};
+pub use self::present::{Node, WatchdogArgs, offer, watch};
 
 /// What a robot's link is called, in place of a port.
 pub const LINK: &str = "ROS 2";

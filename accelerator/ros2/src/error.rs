@@ -29,6 +29,12 @@ pub enum RosError {
     /// The sensors that the topics describe cannot be used.
     #[error(transparent)]
     Rig(#[from] RigError),
+    /// The process that would stop the robot after us cannot be started, or has died.
+    #[error("the robot cannot be driven: {0}")]
+    Watchdog(std::io::Error),
+    /// The robot was moving, and has acknowledged no stop since.
+    #[error("the last stop was not confirmed: the ROS 2 robot did not acknowledge it")]
+    MissedStop,
     /// The controller refused its rules.
     #[error(transparent)]
     Setup(#[from] SetupError),

@@ -14,8 +14,10 @@ mod inlet;
 mod node;
 mod outlet;
 mod settings;
+mod watchdog;
 
 pub use body::Body;
 pub use error::RosError;
 pub use node::Node;
 pub use settings::{Duty, Network, Topic, Topics};
+pub use watchdog::{WATCHDOG_COMMAND, run_watchdog};

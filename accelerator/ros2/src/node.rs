@@ -5,6 +5,8 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use sidestep_linux::Watchdog;
+use sidestep_protocol::Twist;
 use sidestep_ros_messages::{Kind, TfTopic};
 
 use crate::bridge::{Bridge, Feed};
@@ -12,6 +14,7 @@ use crate::bus::{Bus, Delivery};
 use crate::graph::{COMMANDS, Graph};
 use crate::inlet::Inlet;
 use crate::outlet::Outlet;
+use crate::watchdog::{self, heartbeat};
 use crate::{Duty, Network, RosError, Topic, Topics};
 
 /// How often the topics and the host are served, and how often we look who else is there.
@@ -23,6 +26,8 @@ const COMPLAIN_AFTER: Duration = Duration::from_secs(5);
 type Thread = JoinHandle<Result<(), RosError>>;
 
 /// A controller that runs for a ROS 2 robot. Dropping it stops the robot, and waits for that.
+///
+/// Its program must answer [`WATCHDOG_COMMAND`](crate::WATCHDOG_COMMAND).
 pub struct Node(Option<(Sender<()>, Thread)>);
 
 impl Node {
@@ -65,8 +70,9 @@ impl Drop for Node {
 }
 
 struct Relay {
-    // Fields are dropped in this order, so the last stop goes out while the bus is there.
     outlet: Option<Outlet>,
+    /// A shadow has none.
+    watchdog: Option<Watchdog>,
     inlets: Vec<(Feed, Inlet)>,
     bus: Bus,
     bridge: Bridge,
@@ -112,12 +118,21 @@ fn inlets(topics: &Topics, duty: &Duty) -> Vec<(Feed, Inlet)> {
     inlets
 }
 
+/// That is after an error or a panic, and while the bus is still there.
+impl Drop for Relay {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
 impl Relay {
     fn new(network: Network, topics: Topics, duty: Duty) -> Result<Self, RosError> {
+        let start_watchdog = || watchdog::start(network, &topics.commands);
         Ok(Self {
             outlet: None,
             inlets: inlets(&topics, &duty),
             bus: Bus::join(network)?,
+            watchdog: (!duty.is_shadow).then(start_watchdog).transpose()?,
             bridge: Bridge::new(duty.clone(), topics.ranges.clone(), rand::random()),
             network,
             topics,
@@ -128,7 +143,27 @@ impl Relay {
         })
     }
 
-    fn run(mut self, mut host: impl Read + Write, is_over: &Receiver<()>) -> Result<(), RosError> {
+    fn run(mut self, host: impl Read + Write, is_over: &Receiver<()>) -> Result<(), RosError> {
+        self.serve(host, is_over)?;
+        if self.stop() { Ok(()) } else { Err(RosError::MissedStop) }
+    }
+
+    /// Gives the last stop, and says whether the robot is known to be stopping. If not, the
+    /// watchdog has one more try.
+    fn stop(&mut self) -> bool {
+        let Some((mut outlet, mut watchdog)) = self.outlet.take().zip(self.watchdog.take()) else {
+            return true;
+        };
+        outlet.stop();
+        watchdog.feed(heartbeat(&outlet, false)).unwrap_or(());
+        !outlet.may_be_moving
+    }
+
+    fn serve(
+        &mut self,
+        mut host: impl Read + Write,
+        is_over: &Receiver<()>,
+    ) -> Result<(), RosError> {
         let (start, mut next_look, mut buffer) = (Instant::now(), Duration::ZERO, [0; 4096]);
         while is_over.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
             if start.elapsed() >= next_look {
@@ -147,10 +182,12 @@ impl Relay {
                 continue;
             }
             let command = bridge.poll_command()?;
-            if let Some(outlet) = &mut self.outlet {
+            if let (Some(outlet), Some(watchdog)) = (&mut self.outlet, &mut self.watchdog) {
                 let (stamp, frame) = bridge.header();
                 outlet.stamp = stamp;
                 frame.clone_into(&mut outlet.frame);
+                let will_move = command.is_some_and(|twist| twist != Twist::ZERO);
+                watchdog.feed(heartbeat(outlet, will_move)).map_err(RosError::Watchdog)?;
                 command.into_iter().for_each(|twist| outlet.publish(twist));
             }
             // Like a UART, it loses what the host will not take.

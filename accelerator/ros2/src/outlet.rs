@@ -11,7 +11,6 @@ use crate::{RosError, Topic};
 /// How long the robot has to acknowledge the last command.
 const FAREWELL: Duration = Duration::from_millis(500);
 
-/// Dropping it, as a panic does too, tells the robot to stop.
 pub(crate) struct Outlet {
     writer: Writer,
     pub is_stamped: bool,
@@ -20,6 +19,9 @@ pub(crate) struct Outlet {
     pub stamp: Duration,
     /// Whether the first stop has been acknowledged. Until then, no later one can be counted on.
     pub is_heard: bool,
+    /// Whether no stop has been acknowledged since the last command to move.
+    pub may_be_moving: bool,
+    is_stopping: bool,
 }
 
 impl Outlet {
@@ -27,30 +29,40 @@ impl Outlet {
     pub fn open(bus: &Bus, topic: &Topic, is_stamped: bool) -> Result<Self, RosError> {
         let writer = bus.writer(topic, Kind::Command { is_stamped }, Delivery::Reliable)?;
         let frame = write::BODY_FRAME.into();
-        let outlet = Self { writer, is_stamped, frame, stamp: Duration::ZERO, is_heard: false };
+        let mut outlet = Self {
+            writer,
+            is_stamped,
+            frame,
+            stamp: Duration::ZERO,
+            is_heard: false,
+            may_be_moving: false,
+            is_stopping: true,
+        };
         outlet.publish(Twist::ZERO);
         Ok(outlet)
     }
 
-    /// Looks for the acknowledgement. Straight after opening, no listener is known to owe one.
+    /// Looks for acknowledgements. Straight after opening, no listener is known to owe one.
     pub fn check_heard(&mut self) {
-        self.is_heard = self.is_heard || self.writer.flush(Duration::ZERO);
+        let awaits_one = self.is_stopping && (self.may_be_moving || !self.is_heard);
+        if awaits_one && self.writer.flush(Duration::ZERO) {
+            (self.is_heard, self.may_be_moving) = (true, false);
+        }
     }
 
-    pub fn publish(&self, twist: Twist) {
+    /// Tells the robot to stop, and waits for it to acknowledge that.
+    pub fn stop(&mut self) {
+        self.publish(Twist::ZERO);
+        self.may_be_moving &= !self.writer.flush(FAREWELL);
+    }
+
+    pub fn publish(&mut self, twist: Twist) {
+        self.is_stopping = twist == Twist::ZERO;
+        self.may_be_moving |= !self.is_stopping;
         self.writer.write(if self.is_stamped {
             write::stamped_command(self.stamp, &self.frame, twist)
         } else {
             write::command(twist)
         });
-    }
-}
-
-impl Drop for Outlet {
-    fn drop(&mut self) {
-        self.publish(Twist::ZERO);
-        if !self.writer.flush(FAREWELL) {
-            log::warn!("the robot did not acknowledge the last stop");
-        }
     }
 }

@@ -16,7 +16,7 @@ use sidestep_protocol::Robot;
 use crate::Aim;
 use crate::flags::{Common, RulesFlag, address, onboard_image, usual_daemon};
 use crate::output::files::Output;
-use crate::process::Interrupts;
+use crate::process::{Interrupts, outlive_signals};
 
 /// A connection has no owner until the daemon has accepted it.
 const ACCEPTED_WITHIN: Duration = Duration::from_millis(500);
@@ -91,8 +91,7 @@ fn check_host(authority: &Authority, ours: SocketAddr, theirs: SocketAddr) -> Re
 
 /// Is the process that outlives a controller.
 pub fn watch() -> Result<Aim> {
-    // A service manager signals every process of a service, and this one must end last.
-    let _ignored = Interrupts::All.catch()?;
+    outlive_signals()?;
     Ok(run_watchdog().map(|()| Aim::Met)?)
 }
 

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::value_parser;
 use serde_json::json;
 use sidestep_daemon::{Authority, Daemon, Settings};
@@ -137,7 +137,9 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     gallery.iter().for_each(|gallery| gallery.end(&served));
     let recorded = archive.map(|archive| archive.finish());
     served?;
-    left.transpose()?;
+    if let Some(missed_stop) = left.transpose()?.flatten() {
+        bail!(missed_stop);
+    }
     recorded.transpose()?;
     Ok(Aim::Met)
 }

@@ -31,7 +31,7 @@ impl Node {
         match *self {}
     }
 
-    pub fn finish(self) -> Result<()> {
+    pub fn finish(self) -> Result<Option<String>> {
         match self {}
     }
 }

@@ -4,15 +4,18 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use clap::ArgAction;
 use sidestep_daemon::Daemon;
 use sidestep_formats::read_robot;
 use sidestep_protocol::{Pose, Robot, Twist};
-use sidestep_ros2::{Body, Duty, Network, Topic, Topics};
+use sidestep_ros2::{Body, Duty, Network, RosError, Topic, Topics};
 use sidestep_sim::{Coupling, Sightings};
 
 use super::{DutyFlags, LAST_DOMAIN, LINK, TopicFlags, TwistChoice};
+use crate::Aim;
 use crate::commands::operate::WITHIN_M;
 use crate::flags::{RulesFlag, onboard_image};
+use crate::process::outlive_signals;
 
 /// Where the simulator's clock begins. ROS takes a stamp of 0 for none.
 const EPOCH: Duration = Duration::from_secs(1);
@@ -98,10 +101,28 @@ impl Node {
         self.0.has_failed()
     }
 
-    /// Stops the robot.
-    pub fn finish(self) -> Result<()> {
-        Ok(self.0.finish()?)
+    /// Stops the robot. If that is not confirmed, it returns what to tell the user.
+    pub fn finish(self) -> Result<Option<String>> {
+        match self.0.finish() {
+            Err(missed @ RosError::MissedStop) => Ok(Some(missed.to_string())),
+            ended => Ok(ended.map(|()| None)?),
+        }
     }
+}
+
+#[derive(clap::Args)]
+pub struct WatchdogArgs {
+    domain: u16,
+    #[arg(action = ArgAction::Set)]
+    is_local: bool,
+    topic: String,
+}
+
+/// Is the process that outlives a [`Node`].
+pub fn watch(&WatchdogArgs { domain, is_local, ref topic }: &WatchdogArgs) -> Result<Aim> {
+    outlive_signals()?;
+    sidestep_ros2::run_watchdog(Network { domain, is_local }, &Topic::new("", topic)?)?;
+    Ok(Aim::Met)
 }
 
 struct Offer(Body);

@@ -20,6 +20,7 @@ mod watchdog;
 
 pub use control::{Control, Host, HostCheck, Settings};
 pub use error::ControlError;
+pub use motors::{WATCHDOG_COMMAND, run_watchdog};
 pub use parts::{Unfit, check_robot};
 pub use store::default_store;
-pub use watchdog::{WATCHDOG_COMMAND, run_watchdog};
+pub use watchdog::Watchdog;

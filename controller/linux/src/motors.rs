@@ -1,7 +1,9 @@
 //! What the motor board is told: on each of its loops, the speeds of a [`Lease`].
 //!
 //! It is told from its line's own thread, so the motors stop even if the thread that ticks hangs.
+//! If the whole process dies, a [`Watchdog`] that has the board's port for its output stops them.
 
+use std::io::{self, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -9,11 +11,22 @@ use sidestep_controller::Lease;
 use sidestep_drivers::{ArduinoBridge, arduino};
 use sidestep_protocol::{Drivetrain, Robot, Wheels};
 
+use crate::Watchdog;
 use crate::clock::{Clock, Metronome};
 use crate::line::Speaker;
 
 const LOOP: Duration = Duration::from_micros(1_000_000 / arduino::LOOPS_A_SECOND as u64);
-pub(crate) const STOP: &[u8] = b"m 0 0\r";
+const STOP: &[u8] = b"m 0 0\r";
+/// The subcommand of this program that calls [`run_watchdog`].
+pub const WATCHDOG_COMMAND: &str = "motor-watchdog";
+/// Five of the board's loops, each of which has a heartbeat.
+const WATCHDOG_TIMEOUT: Duration = Duration::from_millis(170);
+
+/// Is the motor board's watchdog.
+pub fn run_watchdog() -> io::Result<()> {
+    let stop = |_| io::stdout().write_all(STOP).and_then(|()| io::stdout().flush());
+    Watchdog::run(WATCHDOG_TIMEOUT, stop)
+}
 
 struct Orders {
     lease: Lease,

@@ -1,14 +1,16 @@
 //! A serial device or a socket, behind one face. No read waits for longer than [`PATIENCE`].
 
+use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{SocketAddr, TcpStream};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::Duration;
 
+use nix::fcntl::OFlag;
 use serialport::{ClearBuffer, SerialPort};
 
-use crate::watchdog::Watchdog;
-use crate::{ControlError, HostCheck};
+use crate::{ControlError, HostCheck, WATCHDOG_COMMAND, Watchdog};
 
 /// How long a thread waits for bytes, or for room, before it looks whether it should end.
 pub(crate) const PATIENCE: Duration = Duration::from_millis(100);
@@ -67,9 +69,13 @@ impl Stream {
     }
 
     pub fn open_watched(path: &str, tuning: Tuning) -> Result<Self, ControlError> {
-        // The serial port's own error is the clearer one.
-        let (spare, port) = (Watchdog::open_port(path), open_port(path, tuning)?);
-        Ok(Self::Watched(port, spare.and_then(Watchdog::start).map_err(ControlError::Watchdog)?))
+        // The watchdog's end is opened first, since a serial port is then made exclusive. If that
+        // fails, the port's own error is the clearer one.
+        let flags = OFlag::O_NOCTTY | OFlag::O_NONBLOCK;
+        let output = File::options().write(true).custom_flags(flags.bits()).open(path);
+        let port = open_port(path, tuning)?;
+        let watchdog = output.and_then(|it| Watchdog::start(WATCHDOG_COMMAND, &[], it.into()));
+        Ok(Self::Watched(port, watchdog.map_err(ControlError::Watchdog)?))
     }
 
     pub fn connect(address: SocketAddr, check: &HostCheck) -> io::Result<Self> {
@@ -123,7 +129,9 @@ impl Stream {
         };
         match self {
             Self::Serial(port) => write(port.as_mut()),
-            Self::Watched(port, watchdog) => write(port.as_mut()).and_then(|()| watchdog.feed()),
+            Self::Watched(port, watchdog) => {
+                write(port.as_mut()).and_then(|()| watchdog.feed(!Watchdog::AT_REST))
+            }
             Self::Socket(socket) => socket.write_all(bytes),
         }
     }

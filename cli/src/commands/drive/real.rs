@@ -183,7 +183,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
         served => served.map(|()| None)?,
     };
     missed_stop.iter().for_each(|error| log::error!("{error}"));
-    left.transpose()?;
+    let missed_by_ros = left.transpose()?.flatten().inspect(|error| log::error!("{error}"));
 
     let (Some((first, last)), Some(footprint)) = (progress.span, progress.footprint) else {
         let hint = args.port.as_ref().map(|port| format!("; try `sidestep doctor --port {port}`"));
@@ -206,7 +206,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     if args.duty.is_passive() && progress.summary.state.is_armed() {
         report.aim = Aim::Met;
     }
-    if missed_stop.is_some() {
+    if missed_stop.or(missed_by_ros).is_some() {
         report.aim = Aim::Missed;
         report.text.insert_str(0, "The last stop was not confirmed, so the robot may be moving. ");
     }

@@ -1,0 +1,61 @@
+//! The process that stops a ROS 2 robot when its controller is killed or frozen. Many bases obey
+//! their last command for ever.
+//!
+//! It joins the domain at once, since discovery can take seconds. It opens the topic only when it
+//! must, so until then nobody sees a second publisher.
+
+use std::io;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use sidestep_linux::Watchdog;
+use sidestep_protocol::Twist;
+
+use crate::bus::Bus;
+use crate::outlet::Outlet;
+use crate::{Network, RosError, Topic};
+
+/// The subcommand of this program that calls [`run_watchdog`].
+pub const WATCHDOG_COMMAND: &str = "ros2-watchdog";
+const TIMEOUT: Duration = Duration::from_millis(300);
+/// Long enough for a missed announcement to come again.
+const FIND_WITHIN: Duration = Duration::from_secs(12);
+const REPEAT_EVERY: Duration = Duration::from_millis(20);
+/// The stops that are sent once a listener is known, which may find us a little later than we it.
+const REPEATS: u32 = 25;
+
+/// The heartbeats of a robot that may be moving, by the type of its commands.
+const PLAIN: u8 = 1;
+const STAMPED: u8 = 2;
+
+/// Call it straight after joining the domain, so that both hear the robot's next announcement.
+pub(crate) fn start(network: Network, topic: &Topic) -> Result<Watchdog, RosError> {
+    let arguments = [network.domain.to_string(), network.is_local.to_string(), topic.to_string()];
+    Watchdog::start(WATCHDOG_COMMAND, &arguments, Stdio::null()).map_err(RosError::Watchdog)
+}
+
+/// The heartbeat for the robot behind `outlet`, which `will_move` if it is about to be told to.
+pub(crate) fn heartbeat(outlet: &Outlet, will_move: bool) -> u8 {
+    match (outlet.may_be_moving || will_move, outlet.is_stamped) {
+        (false, _) => Watchdog::AT_REST,
+        (true, false) => PLAIN,
+        (true, true) => STAMPED,
+    }
+}
+
+/// Is that process. Its arguments are the fields of `network`, and then `topic`.
+pub fn run_watchdog(network: Network, topic: &Topic) -> io::Result<()> {
+    let bus = Bus::join(network).map_err(io::Error::other)?;
+    Watchdog::run(TIMEOUT, |code| stop(&bus, topic, code == STAMPED).map_err(io::Error::other))
+}
+
+fn stop(bus: &Bus, topic: &Topic, is_stamped: bool) -> Result<(), RosError> {
+    let (mut outlet, start, mut repeats) =
+        (Outlet::open(bus, topic, is_stamped)?, Instant::now(), 0);
+    while repeats < REPEATS && start.elapsed() < FIND_WITHIN {
+        outlet.publish(Twist::ZERO);
+        repeats += u32::from(bus.graph().wants_stamps(topic, Some(is_stamped)).is_ok());
+        std::thread::sleep(REPEAT_EVERY);
+    }
+    Ok(())
+}
