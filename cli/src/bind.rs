@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 use clap::Args;
-use sidestep_formats::read_bindings;
+use sidestep_formats::{SteeringRules, read_bindings};
 use sidestep_fuzzy::RuleBase;
-use sidestep_pilot::SteeringRules;
 
 #[derive(Args, Default)]
 pub struct BindFlag {

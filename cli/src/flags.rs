@@ -9,14 +9,14 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Args, ValueEnum, value_parser};
 use sidestep_formats::{
-    ROBOT_PRESETS, default_rules, default_scene, read_robot, read_rules, read_scenes, rules_for,
+    ROBOT_PRESETS, SteeringRules, default_rules, read_robot, read_rules, rules_for,
 };
 use sidestep_fuzzy::{Backend, RuleBase};
-use sidestep_pilot::{Rulebook, SteeringRules};
+use sidestep_pilot::Rulebook;
 use sidestep_protocol::{Point, Pose, Robot};
-use sidestep_runner::Drive;
+use sidestep_sim::runner::Drive;
 use sidestep_sim::{Conditions, Fault};
-use sidestep_world::{Course, Scene, generate, generate_thicket};
+use sidestep_world::{Course, Scene, default_scene, generate, generate_thicket, read_scenes};
 
 pub use self::values::{address, point, seconds, usual_daemon};
 use self::values::{fault, noise, pose, share};

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum, value_parser};
+use sidestep_formats::SteeringRules;
 use sidestep_fuzzy::Backend;
-use sidestep_lookahead::Work;
-use sidestep_pilot::{Effort, Method, Rulebook, SteeringRules};
+use sidestep_navigation::Work;
+use sidestep_pilot::{Effort, Method, Rulebook};
 use sidestep_protocol::PilotKind;
 
 use crate::flags::Common;

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use sidestep_formats::{OutputFile, Picture, Waypoint};
+use sidestep_formats::OutputFile;
 use sidestep_protocol::{Footprint, Source, State};
 use sidestep_sim::{Outcome, Sample, Summary};
-use sidestep_world::Course;
+use sidestep_world::{Course, Picture, Waypoint};
 
 use crate::Aim;
 use crate::output::files::remove_stale;

@@ -17,7 +17,7 @@ use serde_json::json;
 use sidestep_daemon::Keeper;
 use sidestep_formats::{Draft, OutputFile, rules_to_toml};
 use sidestep_pilot::Rulebook;
-use sidestep_recording::{Recorder, Setup, Tally, Writer};
+use sidestep_replay::recording::{Recorder, Setup, Tally, Writer};
 
 use crate::flags::Common;
 use crate::output::files::{make_folder, may_hold};

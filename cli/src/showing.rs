@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use sidestep_formats::{OutputFile, rules_in_words, unit_names};
-use sidestep_pilot::{Errand, Method, SteeringRules};
+use sidestep_formats::{OutputFile, SteeringRules, rules_in_words, unit_names};
+use sidestep_pilot::{Errand, Method};
 use sidestep_protocol::Robot;
 use sidestep_view::{Bookmark, Ground, Live, Origin, Reel, Stage};
 

@@ -1,9 +1,8 @@
 //! Rules that steer by a bind file.
 
-mod support;
-
 use serde_json::Value;
-use support::{Folder, wait_for};
+
+use crate::support::{Folder, wait_for};
 
 const BIND: &str = include_str!("../../examples/whiskers.bind.toml");
 const WHISKERS: &str = "--rules whiskers.toml --bind bind.toml";

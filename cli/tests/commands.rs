@@ -1,26 +1,16 @@
 //! The commands that run by themselves, as a script would use them.
 
-#[path = "commands/endings.rs"]
 mod endings;
-#[path = "commands/files.rs"]
 mod files;
-#[path = "commands/golomb.rs"]
 mod golomb;
-#[path = "commands/installed.rs"]
 mod installed;
-#[path = "commands/kmeans.rs"]
 mod kmeans;
-#[path = "commands/rbm.rs"]
 mod rbm;
-#[path = "commands/rules.rs"]
 mod rules;
-#[path = "commands/soam.rs"]
 mod soam;
-mod support;
-#[path = "commands/worlds.rs"]
 mod worlds;
 
-use support::Folder;
+use crate::support::Folder;
 
 #[test]
 fn drive_reaches_the_goal_and_says_where_its_picture_is() {

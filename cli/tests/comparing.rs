@@ -1,10 +1,8 @@
 //! `bench nav`: its pairs and movers, its comparisons, and the folder that it writes.
 
-mod support;
-
 use std::collections::{HashMap, HashSet};
 
-use support::Folder;
+use crate::support::Folder;
 
 type Row = HashMap<String, String>;
 

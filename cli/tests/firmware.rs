@@ -1,10 +1,9 @@
 //! The real firmware image, in QEMU. `SIDESTEP_FIRMWARE` names its ELF file.
 #![cfg(unix)]
 
-mod support;
-
 use sidestep_protocol::{State, StopCause};
-use support::{Folder, wait_for};
+
+use crate::support::{Folder, wait_for};
 
 /// A short way that passes an obstacle of the built-in room.
 const GOAL: &str = "--goal=4.5,3";
@@ -56,7 +55,7 @@ fn the_firmware_steers_by_bound_rules_as_the_process_does() {
 #[ignore = "needs QEMU and public data"]
 fn the_worst_tick_in_the_densest_barn_world_is_within_its_budget() {
     let worlds = std::env::var("SIDESTEP_DATA").unwrap() + "/barn/worlds.jsonl";
-    let scenes = sidestep_formats::read_scenes(worlds.as_ref()).unwrap();
+    let scenes = sidestep_world::read_scenes(worlds.as_ref()).unwrap();
     let densest = scenes.iter().max_by_key(|scene| scene.world.circles.len()).unwrap();
     // Noise makes the worst ticks. Under look-ahead a tick also packs a whole scan, and may have to
     // bridge a lost command.

@@ -1,13 +1,12 @@
 //! `sidestep bench fleet`. A busy machine decides its timings, so only its counts are checked.
 #![cfg(unix)]
 
-mod support;
-
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
-use support::{Folder, eventually};
+
+use crate::support::{Folder, eventually};
 
 #[test]
 fn every_reading_of_a_small_fleet_is_accounted_for() {

@@ -1,8 +1,6 @@
 //! Jobs, on daemons that listen on loopback.
 #![cfg(target_os = "linux")]
 
-mod support;
-
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::ops::ControlFlow;
@@ -13,7 +11,8 @@ use sidestep_client::{Client, ClientError, Event, Failure, Job, JobStatus, Outco
 use sidestep_protocol::jobs::{Submission, ToClient, ToDaemon};
 use sidestep_protocol::operator::text;
 use sidestep_protocol::{Deframer, State, encode};
-use support::{Folder, Running, eventually, wait_for};
+
+use crate::support::{Folder, Running, eventually, wait_for};
 
 const RULES: &str = include_str!("../../formats/tests/fixtures/rules-v1.toml");
 const SMALL: &str = "--population 4 --drives 1 --count 5 --conditions clean";

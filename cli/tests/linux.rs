@@ -1,15 +1,14 @@
 //! The controller on Linux, the simulator's devices and the daemon, as separate processes.
 #![cfg(unix)]
 
-mod support;
-
 use std::io::{Read, Write};
 use std::os::unix::fs::symlink;
 
 use sidestep_client::{Client, RobotStatus};
 use sidestep_protocol::{Goal, Order, Reading, State, StopCause};
 use sidestep_sim::Pty;
-use support::{Folder, Running, eventually};
+
+use crate::support::{Folder, Running, eventually};
 
 const ROVER: &str = include_str!("../../formats/builtin/rover.toml");
 const RULES: &str = include_str!("../../formats/builtin/rules.toml");

@@ -1,8 +1,6 @@
 //! The look-ahead pilot from the command line, in virtual time and in real time.
 
-mod support;
-
-use support::Folder;
+use crate::support::Folder;
 
 #[test]
 fn in_virtual_time_the_count_of_rollouts_is_fixed_and_reported() {

@@ -14,8 +14,6 @@
 //! One whose comment is `# until it says "WORDS"` is repeated until it prints them.
 #![cfg(unix)]
 
-mod support;
-
 use std::collections::HashMap;
 use std::fs::File;
 use std::os::unix::fs::symlink;
@@ -25,7 +23,8 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 use sidestep_client::DEFAULT_ADDRESS;
-use support::{Folder, eventually};
+
+use crate::support::{Folder, eventually};
 
 /// These begin in an empty folder. Other pages may name the checkout's files.
 const WALK_THROUGHS: [&str; 5] =

@@ -1,18 +1,16 @@
 //! The simulator and the daemon as separate processes, in real time.
 #![cfg(unix)]
 
-#[path = "processes/authority.rs"]
 mod authority;
-#[path = "processes/stops.rs"]
 mod stops;
-mod support;
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::thread::JoinHandle;
 
 use sidestep_protocol::{Reading, State, StopCause, ToHost, encode};
-use support::{Folder, wait_for};
+
+use crate::support::{Folder, wait_for};
 
 #[test]
 fn a_daemon_drives_a_simulator_to_its_goal_over_a_pty() {

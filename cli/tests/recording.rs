@@ -1,17 +1,15 @@
 //! Recordings: what they hold, what they survive, and that they repeat.
 
-#[path = "recording/disks.rs"]
 mod disks;
-mod support;
-#[path = "recording/verifying.rs"]
 mod verifying;
 
 use std::fs::File;
 
 use sidestep_pilot::Entry;
 use sidestep_protocol::{Deframer, Reading, ToHost};
-use sidestep_recording::{Recorder, Recording, Setup};
-use support::Folder;
+use sidestep_replay::recording::{Recorder, Recording, Setup};
+
+use crate::support::Folder;
 
 impl Folder {
     fn bytes(&self, name: &str) -> Vec<u8> {
@@ -126,7 +124,8 @@ fn killing_the_daemon_loses_at_most_the_last_200_ms() {
     let folder = Folder::new();
     let (_robot, device) = folder.start("sim --pty --wander");
     let (daemon, address) = folder.serve(&format!("--arm --port {device} --record tapes"));
-    let seen = support::wait_for(&address, 1, |robot, _| robot.commands > 15).reading.unwrap();
+    let seen =
+        crate::support::wait_for(&address, 1, |robot, _| robot.commands > 15).reading.unwrap();
     drop(daemon);
     let file = folder.bytes(&folder.tapes()[0]);
     let last = readings(&file).pop().unwrap();

@@ -1,9 +1,8 @@
 //! `sidestep tune` and `sidestep bench batch`, and the rules that tuning made.
 
-mod support;
-
 use serde_json::Value;
-use support::Folder;
+
+use crate::support::Folder;
 
 const SMALL: &str = "--population 6 --drives 3 --count 10 --conditions clean";
 
@@ -14,7 +13,7 @@ fn data() -> String {
 #[test]
 fn tuned_rules_drive_on_board_and_their_command_writes_them_again() {
     let folder = Folder::new();
-    folder.write("timid.toml", include_str!("../../kernels/tune/tests/fixtures/timid.toml"));
+    folder.write("timid.toml", include_str!("../../sim/tune/tests/fixtures/timid.toml"));
     folder.write("hall.toml", "walls = [[[0, 0], [7, 0], [7, 7], [0, 7], [0, 0]]]");
     let flags = "--rules timid.toml --worlds hall.toml --pairs 10 --pair-length 2,4";
     let json = folder.json(&format!("tune {flags} {SMALL} --generations 5 --out a.toml"), 0);

@@ -1,10 +1,9 @@
 //! Looking after a robot on a port: uploads, the wheel test, and cables that come out.
 #![cfg(unix)]
 
-mod support;
-
 use sidestep_protocol::{Source, State, StopCause};
-use support::{Folder, wait_for};
+
+use crate::support::{Folder, wait_for};
 
 const RULES: &str = include_str!("../../formats/builtin/rules.toml");
 

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use sidestep_controller::{Keep, Store};
-use sidestep_formats::{read_robot, rules_for};
-use sidestep_pilot::SteeringRules;
+use sidestep_formats::{SteeringRules, read_robot, rules_for};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let mut store = Store([(); 2].map(|()| vec![0; Store::SLOT_WORDS]));

@@ -1,8 +1,8 @@
 //! Notices a lidar, or a driver, that hands out one scan again and again with fresh time stamps.
 
 use sidestep_protocol::{Footprint, Pose, Range};
-use sidestep_robot::wrap_angle;
 use sidestep_steer::Sweep;
+use sidestep_types::wrap_angle;
 
 /// After moving this far, or turning this far and two beams, a robot must see something else.
 const MOVED_M: f32 = 0.03;

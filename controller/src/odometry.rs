@@ -1,8 +1,8 @@
 //! Where the robot is and was: by dead reckoning from the two driven wheels, or as its base says.
 
 use nalgebra::{Isometry2, Translation2, UnitComplex};
-use sidestep_robot::{Point, Pose, Twist, Wheels, wrap_angle};
 use sidestep_steer::StepSum;
+use sidestep_types::{Point, Pose, Twist, Wheels, wrap_angle};
 
 /// Past poses are kept at least this far apart, and there are enough for the slowest lidar's turn.
 const TRAIL_STEP_MS: u32 = 40;

@@ -1,11 +1,10 @@
 //! The controller by itself, with scans made by hand and wheels that do as they are told.
 
-mod support;
-
 use std::f32::consts::{FRAC_PI_2, PI};
 
 use sidestep_controller::protocol::*;
-use support::*;
+
+use crate::support::*;
 
 #[test]
 fn in_the_open_a_command_passes_within_the_bases_limits() {

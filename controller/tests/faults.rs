@@ -1,10 +1,9 @@
 //! Parts that fail, and a log that floods.
 
-mod support;
-
 use sidestep_controller::protocol::log::{Level, Record};
 use sidestep_controller::protocol::*;
-use support::*;
+
+use crate::support::*;
 
 #[test]
 fn a_frozen_scan_does_not_push_the_wall_along_and_stops_the_robot() {

@@ -1,10 +1,9 @@
 //! Whole scans, and the room that they take on the link.
 
-mod support;
-
 use sidestep_controller::protocol::scans::{self, Head};
 use sidestep_controller::protocol::*;
-use support::{Bench, FULL_AHEAD, wall};
+
+use crate::support::{Bench, FULL_AHEAD, wall};
 
 type Chunk = (Head, Vec<(usize, Range)>);
 
@@ -78,7 +77,7 @@ fn each_chunk_places_its_own_beams_and_a_slower_link_gets_thinner_or_fewer_scans
 
 #[test]
 fn scans_pause_for_an_upload_and_do_it_no_harm() {
-    let (mut bench, image) = (fast_link(), support::image(0.1));
+    let (mut bench, image) = (fast_link(), crate::support::image(0.1));
     bench.send(&ToRobot::Scans { session: 5, baud: u32::MAX });
     for step in Upload::steps(&image, false) {
         let is_last = matches!(step, Upload::Commit { .. });

@@ -1,12 +1,11 @@
 //! What a robot is told to keep, and cuts of power while it does.
 
-mod support;
-
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sidestep_controller::protocol::*;
 use sidestep_controller::{Controller, Flash, Keep, RuleMemory, Setup, Store};
-use support::*;
+
+use crate::support::*;
 
 /// NOR flash whose power is cut partway through some step, which leaves random bits behind.
 struct Failing {
@@ -126,13 +125,13 @@ fn a_robot_that_has_kept_a_description_cannot_be_armed_until_it_has_restarted() 
 #[test]
 fn a_robot_that_nobody_has_described_cannot_move_until_it_has_kept_a_description() {
     let boot = |store: Store<[Vec<u32>; 2]>| {
-        let rules = support::image(0.0);
+        let rules = crate::support::image(0.0);
         let mut setup = sidestep_controller::Setup::new(robot(4.7), &rules, 77);
         setup.is_described = false;
         setup.restore(&store);
         Bench::unarmed(setup)
     };
-    let mut bench = boot(support::blank_store());
+    let mut bench = boot(crate::support::blank_store());
     for order in [Order::Arm, Order::Spin(Side::Left)] {
         assert_eq!(bench.order(order), Err(Refusal::Unsafe(StopCause::Undescribed)));
     }

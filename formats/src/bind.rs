@@ -9,8 +9,8 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use sidestep_fuzzy::{RuleBase, Variable};
-use sidestep_robot::SECTORS;
 use sidestep_steer::{Bindings, Effect, Quantity, Scale, Wedge};
+use sidestep_types::SECTORS;
 use toml::Spanned;
 
 use self::unit::Units;

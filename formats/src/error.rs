@@ -15,11 +15,13 @@ pub struct FormatError {
 }
 
 impl FormatError {
-    pub(crate) fn new(path: &Path, cause: impl fmt::Display) -> Self {
+    /// A fault of the file as a whole.
+    pub fn new(path: &Path, cause: impl fmt::Display) -> Self {
         Self { path: path.into(), line: None, cause: cause.to_string() }
     }
 
-    pub(crate) fn on_line(self, line: usize) -> Self {
+    /// The same fault, on this line.
+    pub fn on_line(self, line: usize) -> Self {
         Self { line: Some(line), ..self }
     }
 }
@@ -35,10 +37,11 @@ impl fmt::Display for FormatError {
 
 impl std::error::Error for FormatError {}
 
-pub(crate) type Result<T> = std::result::Result<T, FormatError>;
+/// What reading or writing a file gives.
+pub type Result<T> = std::result::Result<T, FormatError>;
 
 /// Names for a message: the first few, each in backticks.
-pub(crate) fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+pub fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     let mut names = names.into_iter();
     let first: Vec<String> =
         names.by_ref().take(12).map(|name| format!("`{}`", shortened(name))).collect();
@@ -46,7 +49,7 @@ pub(crate) fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
 }
 
 /// Enough of a user's text to recognise it in a message, with nothing that a terminal would obey.
-pub(crate) fn shortened(text: &str) -> String {
+pub fn shortened(text: &str) -> String {
     let shown = &text[..text.floor_char_boundary(40)];
     shown.replace(char::is_control, " ") + if shown.len() < text.len() { "…" } else { "" }
 }

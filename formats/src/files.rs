@@ -31,21 +31,22 @@ pub fn open(path: &Path) -> Result<Box<dyn Read>> {
 }
 
 /// Like [`open`], but as UTF-8 with no byte-order mark, also if the file is UTF-16.
-pub(crate) fn open_text(path: &Path) -> Result<impl Read + use<>> {
+pub fn open_text(path: &Path) -> Result<impl Read + use<>> {
     Ok(as_text(open(path)?))
 }
 
 /// What [`open_text`] does, for a file that is already open.
-pub(crate) fn as_text<R: Read>(bytes: R) -> impl Read + use<R> {
+pub fn as_text<R: Read>(bytes: R) -> impl Read + use<R> {
     encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
 }
 
-pub(crate) fn unreadable(path: &Path, error: &io::Error) -> FormatError {
+/// The fault of a file that the system could not read.
+pub fn unreadable(path: &Path, error: &io::Error) -> FormatError {
     FormatError::new(path, format!("cannot be read: {error}"))
 }
 
 /// All that `reader` gives, unless that is more than `limit_mib`.
-pub(crate) fn read_all(path: &Path, reader: impl Read, limit_mib: u64) -> Result<Vec<u8>> {
+pub fn read_all(path: &Path, reader: impl Read, limit_mib: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     reader
         .take((limit_mib << 20) + 1)
@@ -61,7 +62,7 @@ pub(crate) fn read_all(path: &Path, reader: impl Read, limit_mib: u64) -> Result
 }
 
 /// The stem of a file's name and its extension in lower case, looking past any of compression.
-pub(crate) fn name_parts(path: &Path) -> (String, String) {
+pub fn name_parts(path: &Path) -> (String, String) {
     let split = |path: &Path| {
         let part = |part: Option<&std::ffi::OsStr>| {
             part.unwrap_or_default().to_string_lossy().into_owned()

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use sidestep_robot::{
+use sidestep_types::{
     Base, Drivetrain, Footprint, Lidar, LidarModel, Pose, Robot, Sensor, Sonars, Twist, Wiring,
     check_link,
 };

@@ -14,8 +14,11 @@ use crate::{FormatError, files};
 /// The version of each of our TOML formats. A file that names none has version 1.
 const VERSION: u32 = 1;
 
-pub(crate) struct Text {
+/// A whole text, and where it came from.
+pub struct Text {
+    /// What messages call it.
     pub path: PathBuf,
+    /// Its contents.
     pub text: String,
 }
 
@@ -35,10 +38,12 @@ impl Text {
         Ok(Self { path: path.into(), text })
     }
 
+    /// A text that is part of this program.
     pub fn built_in(text: &str) -> Self {
         Self { path: "built-in".into(), text: text.into() }
     }
 
+    /// A fault with no place.
     pub fn error(&self, cause: impl Display) -> FormatError {
         FormatError::new(&self.path, cause)
     }
@@ -94,12 +99,20 @@ impl Text {
 }
 
 /// Text that is not UTF-8 is taken to be Latin-1, which older Windows programs come close to.
-pub(crate) fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+pub fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     std::str::from_utf8(bytes)
         .map_or_else(|_| bytes.iter().map(|&byte| char::from(byte)).collect(), Into::into)
 }
 
 /// Whether two names are the same but for letter case.
-pub(crate) fn same_name(a: &str, b: &str) -> bool {
+pub fn same_name(a: &str, b: &str) -> bool {
     a.chars().flat_map(char::to_lowercase).eq(b.chars().flat_map(char::to_lowercase))
+}
+
+/// `text` on one line, without the characters that XML cannot hold.
+pub fn printable(text: &str) -> String {
+    text.replace(
+        |letter: char| letter.is_control() || matches!(letter, '\u{fffe}' | '\u{ffff}'),
+        " ",
+    )
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use sidestep_fuzzy::RuleBase;
-use sidestep_robot::Robot;
+use sidestep_types::Robot;
 
 use crate::error::Result;
 use crate::text::Text;

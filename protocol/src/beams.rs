@@ -7,7 +7,7 @@
 //! unstuffing.
 
 use serde::{Deserialize, Serialize};
-use sidestep_robot::Range;
+use sidestep_types::Range;
 
 use crate::frame::{Channel, Encoded, Frame, encode_with};
 

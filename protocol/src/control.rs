@@ -3,9 +3,10 @@
 //! The order of fields and variants is the wire format: append variants, and change nothing else.
 
 use serde::{Deserialize, Serialize};
-use sidestep_robot::{Robot, Twist};
+use sidestep_types::{Robot, Twist};
 
-use crate::frame::{Channel, Message, sealed::Sealed};
+use crate::frame::sealed::Sealed;
+use crate::frame::{Channel, Message};
 use crate::{Order, Reading, Stamp};
 
 /// From a robot to its host.

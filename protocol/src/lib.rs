@@ -21,7 +21,7 @@ pub use frame::{
 };
 pub use order::{Ack, CHUNK_WORDS, Order, Refusal, Upload, rules_digest};
 pub use reading::{Goal, PilotKind, Reading, Source, Stamp, State, StopCause};
-pub use sidestep_robot::{
+pub use sidestep_types::{
     Base, Drivetrain, Footprint, InvalidRobot, Lidar, LidarModel, Link, Point, Pose, Range, Robot,
     SECTORS, Scan, Sector, Sectors, Sensor, Side, SlowLink, Sonars, Twist, Wheels, Wiring,
     check_link,

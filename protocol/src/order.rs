@@ -3,7 +3,7 @@
 //! The order of fields and variants is the wire format: append variants, and change nothing else.
 
 use serde::{Deserialize, Serialize};
-use sidestep_robot::{Robot, Side, check_link};
+use sidestep_types::{Robot, Side, check_link};
 
 use crate::frame::CRC;
 use crate::{Goal, PilotKind, StopCause};

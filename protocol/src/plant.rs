@@ -6,10 +6,11 @@
 //! The order of fields and variants is the wire format: append variants, and change nothing else.
 
 use serde::{Deserialize, Serialize};
-use sidestep_robot::{Pose, Robot, Wheels};
+use sidestep_types::{Pose, Robot, Wheels};
 
 use crate::beams::Millimetres;
-use crate::frame::{Channel, Message, sealed::Sealed};
+use crate::frame::sealed::Sealed;
+use crate::frame::{Channel, Message};
 use crate::{Goal, Reading};
 
 /// From the simulator to the board. Times are those of the controller's clock.

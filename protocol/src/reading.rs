@@ -5,7 +5,7 @@
 use core::fmt;
 
 use serde::{Deserialize, Serialize};
-use sidestep_robot::{Point, Pose, Range, Sectors, Side, Twist};
+use sidestep_types::{Point, Pose, Range, Sectors, Side, Twist};
 
 use crate::Ack;
 

@@ -6,7 +6,7 @@
 //! The order of fields is the wire format: change nothing.
 
 use serde::{Deserialize, Serialize};
-use sidestep_robot::{Pose, Range};
+use sidestep_types::{Pose, Range};
 
 use crate::beams;
 pub use crate::beams::Millimetres;

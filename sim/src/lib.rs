@@ -19,8 +19,10 @@ mod pty;
 mod qemu;
 mod real_time;
 mod rig;
+pub mod runner;
 mod sensors;
 mod simulation;
+pub mod stats;
 mod vicinity;
 mod wire;
 

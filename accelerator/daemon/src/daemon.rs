@@ -7,7 +7,6 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use sidestep_fuzzy::DeviceError;
-use sidestep_jobs::Service;
 use sidestep_pilot::{Errand, Insight, Rulebook, Tick};
 use sidestep_protocol::Order;
 use tokio::io::DuplexStream;
@@ -18,6 +17,7 @@ use tokio::task::{LocalSet, spawn_local};
 use tokio_serial::SerialStream;
 
 use crate::fleet::{Fleet, Hooks};
+use crate::jobs::Service;
 use crate::{Authority, LocalPort, local, serial, socket};
 
 /// How often the daemon asks whether it should end.

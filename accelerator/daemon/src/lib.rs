@@ -9,6 +9,7 @@
 mod authority;
 mod daemon;
 mod fleet;
+pub mod jobs;
 mod link;
 mod local;
 mod operator;

@@ -4,7 +4,6 @@ use std::io;
 use std::rc::Rc;
 use std::time::Duration;
 
-use sidestep_jobs::Service;
 use sidestep_protocol::jobs::JobStatus;
 use sidestep_protocol::operator::{Reply, Request, text};
 use sidestep_protocol::{Deframer, FrameError, Order, encode};
@@ -13,6 +12,7 @@ use tokio::net::TcpStream;
 use tokio::task::{spawn_blocking, spawn_local};
 
 use crate::fleet::Fleet;
+use crate::jobs::Service;
 use crate::visitors::Visit;
 
 pub(crate) struct Operator {

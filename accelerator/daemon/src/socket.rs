@@ -5,7 +5,6 @@ use std::net::SocketAddr;
 use std::rc::Rc;
 use std::time::Duration;
 
-use sidestep_jobs::Service;
 use sidestep_protocol::{Channel, Deframer, FrameError, MAX_FRAME};
 use tokio::io::AsyncReadExt;
 use tokio::net::{TcpListener, TcpStream};
@@ -13,6 +12,7 @@ use tokio::task::{spawn_local, yield_now};
 use tokio::time::timeout;
 
 use crate::fleet::Fleet;
+use crate::jobs::Service;
 use crate::link::{Kind, Link};
 use crate::operator::Operator;
 use crate::visitors::{Visit, Visitors, connection_limit};

@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
+use sidestep_formats::SteeringRules;
 use sidestep_fuzzy::{Answers, Backend, DeviceError, Engine};
-use sidestep_lookahead::{Planner, Rollouts, Work};
+use sidestep_navigation::{Planner, Rollouts, Work};
 use sidestep_protocol::{Point, Reading, Robot, Sensor, Twist};
 use sidestep_steer::{Fusion, Query, Situation};
 
 use crate::seat::{MOST_SEATS, Seats, report};
-use crate::{Memory, Steering, SteeringRules};
+use crate::{Memory, Steering};
 
 /// How a rulebook steers. Recordings hold the names of its variants and of their fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,7 +34,7 @@ impl Method {
     /// nothing else, and that give a deviation and a share of top speed.
     pub fn can_use(self, rules: &SteeringRules) -> bool {
         !matches!(self, Self::Lookahead(_) | Self::LookaheadWithoutRules(_))
-            || Rollouts::can_use(&rules.bindings)
+            || Rollouts::can_use(rules.parts().1)
     }
 }
 
@@ -201,14 +202,14 @@ impl Page {
     ) -> Result<Self, DeviceError> {
         let rollouts = match method {
             Method::Lookahead(effort) => {
-                Some((Rollouts::new(&rules.rules, &rules.bindings, backend)?, effort))
+                Some((Rollouts::new(rules.parts().0, rules.parts().1, backend)?, effort))
             }
             Method::LookaheadWithoutRules(effort) => {
-                Some((Rollouts::without_rules(&rules.rules, &rules.bindings, backend)?, effort))
+                Some((Rollouts::without_rules(rules.parts().0, rules.parts().1, backend)?, effort))
             }
             Method::Sectors | Method::Nearest | Method::DynamicWindow => None,
         };
-        let (engine, answers) = (Engine::new(&rules.rules, backend)?, Answers::default());
+        let (engine, answers) = (Engine::new(rules.parts().0, backend)?, Answers::default());
         Ok(Self { robot, rules: rules.clone(), engine, rows: Vec::new(), answers, rollouts })
     }
 
@@ -219,7 +220,7 @@ impl Page {
         reading: &Reading,
         nearest: bool,
     ) -> Result<Twist, DeviceError> {
-        let (program, bindings) = (self.rules.compiled.program(), &self.rules.bindings);
+        let (program, bindings) = (self.rules.compiled().program(), self.rules.parts().1);
         let situation = Situation {
             pose: reading.pose,
             goal: reading.goal.point(),

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use sidestep_lookahead::{Navigator, Report, Target, Work};
+use sidestep_navigation::{Navigator, Report, Target, Work};
 use sidestep_protocol::{Goal, Reading, Robot, Source, State};
 
 /// The most robots that have a navigator at once, which bounds the memory and the time.

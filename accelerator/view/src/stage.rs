@@ -5,8 +5,9 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
+use sidestep_formats::SteeringRules;
 use sidestep_fuzzy::RuleBase;
-use sidestep_pilot::{Method, SteeringRules};
+use sidestep_pilot::Method;
 use sidestep_protocol::{Point, Pose, Robot, Sensor};
 use sidestep_steer::reach_m;
 

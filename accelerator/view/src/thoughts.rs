@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use serde::Serialize;
+use sidestep_formats::SteeringRules;
 use sidestep_fuzzy::{
     Answers, Backend, Compiled, Consequent, Engine, Estimate, RuleBase, Variable,
 };
-use sidestep_pilot::{Method, SteeringRules};
+use sidestep_pilot::Method;
 use sidestep_protocol::{PilotKind, rules_digest};
 use sidestep_steer::{Fusion, Outlook, Query};
 

@@ -7,8 +7,8 @@ use clap::value_parser;
 use serde_json::json;
 use sidestep_fuzzy::Backend;
 use sidestep_pilot::Rulebook;
-use sidestep_rollout::{Batch, Entrant, Flaws, Report, Trial};
 use sidestep_sim::{Conditions, Summary};
+use sidestep_tune::batch::{Batch, Entrant, Flaws, Report, Trial};
 
 use super::episodes::{Worlds, episode_seed, run_all};
 use super::tune::flaws;

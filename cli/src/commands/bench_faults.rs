@@ -4,8 +4,8 @@ use anyhow::Result;
 use clap::value_parser;
 use serde_json::json;
 use sidestep_pilot::Rulebook;
-use sidestep_runner::Trial;
 use sidestep_sim::Outcome;
+use sidestep_sim::runner::Trial;
 
 use super::episodes::{Worlds, episode_seed, run_all};
 use crate::Aim;

@@ -3,8 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 use sidestep_fuzzy::Backend;
-
-use sidestep_runner::{Hostile, Mischief};
+use sidestep_sim::runner::{Hostile, Mischief};
 use sidestep_sim::{Outcome, Summary};
 
 use super::episodes::{Traces, Worlds, episode_seed, run_all};

@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use clap::value_parser;
 use serde_json::json;
-use sidestep_formats::read_robot;
+use sidestep_formats::{SteeringRules, read_robot};
 use sidestep_fuzzy::{Backend, DeviceError};
-use sidestep_lookahead::Work;
-use sidestep_pilot::{Effort, Memory, Method, Rulebook, Steering, SteeringRules};
+use sidestep_navigation::Work;
+use sidestep_pilot::{Effort, Memory, Method, Rulebook, Steering};
 use sidestep_protocol::{PilotKind, Reading, Twist};
-use sidestep_runner::Drive;
+use sidestep_sim::runner::Drive;
 use sidestep_sim::{Conditions, Outcome};
 use sidestep_world::{Course, generate_thicket};
 

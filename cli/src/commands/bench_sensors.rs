@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use sidestep_dbn::sensors::{self, Detection, Fault, Outcome, Trial};
-use sidestep_dbn::{Matrix, Rows, Settings, Training};
+use sidestep_rbm::dbn::sensors::{self, Detection, Fault, Outcome, Trial};
+use sidestep_rbm::dbn::{Matrix, Rows, Settings, Training};
 
 use super::rbm::scans::Scans;
 use super::replay::LogFlags;

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail, ensure};
 use clap::value_parser;
 use serde_json::{Map, Value, json};
+use sidestep_data::{MeshFile, read_mesh};
 use sidestep_device::{Backend, Workload};
-use sidestep_formats::{MeshFile, read_mesh};
 use sidestep_soam::{Effort, Ending, Form, Growth, Mesh, Outcome, Settings, lattice};
 
 use crate::Aim;

@@ -6,9 +6,9 @@ use anyhow::Result;
 use serde_json::json;
 use sidestep_daemon::{Heard, Probe, list_ports};
 use sidestep_device::{Gpu, Nvrtc};
-use sidestep_formats::default_rules;
+use sidestep_formats::{SteeringRules, default_rules};
 use sidestep_fuzzy::{Answers, Backend, Engine, Simd};
-use sidestep_pilot::{Rulebook, SteeringRules};
+use sidestep_pilot::Rulebook;
 
 use crate::Aim;
 use crate::flags::Common;

@@ -8,8 +8,8 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use serde_json::json;
 use sidestep_formats::{OutputFile, claims};
-use sidestep_runner::{Audience, Keeper, Spectator};
 use sidestep_sim::Sample;
+use sidestep_sim::runner::{Audience, Keeper, Spectator};
 use sidestep_view::{Origin, Stage};
 
 use crate::Aim;

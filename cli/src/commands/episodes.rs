@@ -8,12 +8,11 @@ use clap::value_parser;
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use sidestep_formats::read_scenes;
 use sidestep_pilot::Steering;
 use sidestep_protocol::{Footprint, Point, Pose, Robot};
-use sidestep_runner::Drive;
 use sidestep_sim::Summary;
-use sidestep_world::{Course, Pairing, Scene, generate, generate_thicket};
+use sidestep_sim::runner::Drive;
+use sidestep_world::{Course, Pairing, Scene, generate, generate_thicket, read_scenes};
 
 use crate::movers::MoverFlags;
 use crate::output::files::make_folder;

@@ -9,7 +9,8 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use sidestep_formats::{FormatError, Table};
+use sidestep_data::Table;
+use sidestep_formats::FormatError;
 use sidestep_fuzzy::{Answers, RuleBase, Variable};
 
 pub use self::job::Evaluation;

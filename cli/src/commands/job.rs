@@ -19,7 +19,7 @@ pub struct Args {
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let kind = KINDS.iter().find(|kind| kind.name == args.kind);
     let kind = kind.with_context(|| format!("there is no job `{}`", args.kind))?;
-    sidestep_jobs::work(args.bytes, |input, reporter| {
+    sidestep_daemon::jobs::work(args.bytes, |input, reporter| {
         let mut watch = |Progress { done, total, figure }, note: &str| {
             let mut progress = wire::Progress::default();
             (progress.done, progress.total, progress.figure) = (done, total, figure);

@@ -2,7 +2,8 @@
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use sidestep_formats::{OutputFile, RulesPlot};
+use sidestep_data::RulesPlot;
+use sidestep_formats::OutputFile;
 use sidestep_fuzzy::{RuleBase, Variable};
 
 use crate::Aim;

@@ -13,9 +13,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use indicatif::ProgressBar;
-use sidestep_dbn::Model;
+use sidestep_data::{Dataset, read_model};
 use sidestep_device::{Backend, Progress};
-use sidestep_formats::{Dataset, read_model};
+use sidestep_rbm::dbn::Model;
 
 pub use self::classify::Labelling;
 pub use self::sample::Drawing;

@@ -14,10 +14,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use sidestep_formats::{Entry, Log, Tally, default_rules};
-use sidestep_pilot::SteeringRules;
+use sidestep_data::{Entry, Log, Tally};
+use sidestep_formats::{SteeringRules, default_rules};
 use sidestep_protocol::Point;
-use sidestep_runner::replay::{Adviser, Findings, Replay, Step};
+use sidestep_replay::{Adviser, Findings, Replay, Step};
 use sidestep_view::Origin;
 
 pub use self::log_flags::LogFlags;

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use clap::value_parser;
 use serde_json::json;
+use sidestep_daemon::jobs::{Service, Terms};
 use sidestep_daemon::{Authority, Daemon, Settings};
-use sidestep_jobs::{Service, Terms};
 use sidestep_protocol::Order;
 use sidestep_protocol::operator::DEFAULT_ADDRESS;
 

@@ -10,8 +10,9 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use indicatif::ProgressBar;
 use serde::{Deserialize, Serialize};
+use sidestep_data::{MeshFile, MeshPicture, read_mesh};
 use sidestep_device::{Backend, Workload};
-use sidestep_formats::{MeshFile, MeshPicture, OutputFile, claims, read_mesh};
+use sidestep_formats::{OutputFile, claims};
 use sidestep_soam::{Ending, Form, Growth, Mesh, Outcome, Settings, Shape};
 
 use super::replay::{LogFlags, Window, returns};

@@ -16,8 +16,8 @@ use indicatif::ProgressBar;
 use serde::{Deserialize, Serialize};
 use sidestep_device::Progress;
 use sidestep_formats::{read_robot, read_rules};
-use sidestep_rollout::Flaws;
 use sidestep_sim::Conditions;
+use sidestep_tune::batch::Flaws;
 
 use self::effort::EffortFlags;
 use self::report::Outcome;

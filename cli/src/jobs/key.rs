@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use sidestep_jobs::Key;
+use sidestep_daemon::jobs::Key;
 
 /// A larger file is not a key, and may have no end.
 const MOST_BYTES: u64 = 4096;

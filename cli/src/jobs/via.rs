@@ -6,8 +6,8 @@ use std::ops::ControlFlow;
 
 use anyhow::{Result, anyhow};
 use sidestep_client::{ClientError, Event, Failure, JobStatus};
+use sidestep_daemon::jobs::Key;
 use sidestep_device::{Backend, Progress};
-use sidestep_jobs::Key;
 
 use super::{Job, KeyFlag, Watch, decode, encode, from_wire, to_wire};
 use crate::flags::{Common, address};

@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use sidestep_daemon::{Daemon, Watcher};
-use sidestep_pilot::{Insight, Method, Rulebook, SteeringRules};
+use sidestep_formats::SteeringRules;
+use sidestep_pilot::{Insight, Method, Rulebook};
 use sidestep_protocol::Robot;
 use sidestep_view::{Feed, LinkMeter, Live, Moment, Origin, Stage};
 

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use sidestep_pilot::{Errand, Insight};
 use sidestep_protocol::Point;
-use sidestep_runner::Spectator;
 use sidestep_sim::Sample;
+use sidestep_sim::runner::Spectator;
 use sidestep_view::{Cells, Disc, Feed, Ground, Live, Moment, Passage, Stage};
 use sidestep_world::{Circle, Course, Excerpt, Grid};
 

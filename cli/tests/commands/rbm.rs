@@ -71,7 +71,7 @@ fn ctrl_c_keeps_a_model_that_resumes() {
     running.wait_for_log("training on cpu");
     running.interrupt();
     assert_eq!(running.finish().0, 1);
-    let place = || sidestep_formats::read_model(&folder.path().join("m")).unwrap().checkpoint.place;
+    let place = || sidestep_data::read_model(&folder.path().join("m")).unwrap().checkpoint.place;
     let before = place().epoch;
     folder.run(&format!("rbm train bars.csv --out m --resume --epochs {}", before + 2), 0);
     assert!(before > 0 && place().epoch == before + 2);

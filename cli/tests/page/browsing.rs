@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::browser::Browser;
+use crate::page::browser::Browser;
+use crate::page::{Fleet, Page, unpack};
 use crate::support::{Folder, wait_for};
-use crate::{Fleet, Page, unpack};
 
 const MARKUP: &str = "<img&src=x&onerror=hacked=1><!--<script>";
 const TERM: &str = "</script><b>near</b>";

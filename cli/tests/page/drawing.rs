@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use crate::browser::Browser;
+use crate::page::browser::Browser;
+use crate::page::{number, unpack};
 use crate::support::Folder;
-use crate::{number, unpack};
 
 /// Both inputs have the same terms. Those of the outputs are out of order, and unevenly spaced.
 const SUGENO: &str = r#"

@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use crate::browser::Browser;
+use crate::page::browser::Browser;
+use crate::page::tunnel::Tunnel;
+use crate::page::{Fleet, Page};
 use crate::support::{Folder, wait_for};
-use crate::tunnel::Tunnel;
-use crate::{Fleet, Page};
 
 /// What the page says of the robot's state.
 const STATUS: &str = "byId('summary').textContent + byId('badges').textContent";

@@ -1,7 +1,7 @@
 //! The live page at a phone's size, by touch.
 
-use crate::Fleet;
-use crate::browser::Browser;
+use crate::page::Fleet;
+use crate::page::browser::Browser;
 use crate::support::wait_for;
 
 /// Whether a finger on the middle or a corner of Stop would press it, and nothing is cut short.

@@ -5,10 +5,10 @@ use std::net::TcpStream;
 
 use serde_json::Value;
 
-use crate::browser::Browser;
+use crate::page::browser::Browser;
+use crate::page::tunnel::Tunnel;
+use crate::page::{Fleet, Page};
 use crate::support::{Folder, eventually, wait_for};
-use crate::tunnel::Tunnel;
-use crate::{Fleet, Page};
 
 const STOP: &str = r#""stop""#;
 

@@ -5,7 +5,7 @@ use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread::spawn;
 
-use crate::Page;
+use crate::page::Page;
 
 /// Says of some bytes from the browser whether they must wait.
 type Stall = fn(&str) -> bool;

@@ -8,7 +8,7 @@ use sidestep_client::Client;
 use sidestep_protocol::operator::Request;
 use sidestep_protocol::{Order, Reading, State, ToHost, encode};
 
-use crate::relay;
+use crate::processes::relay;
 use crate::support::{Folder, Running, eventually, wait_for};
 
 const WANDERER: &str = "--robot burger --wander --stay";

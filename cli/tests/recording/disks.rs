@@ -4,10 +4,10 @@ use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use sidestep_formats::{default_rules, rules_to_toml};
+use sidestep_formats::{SteeringRules, default_rules, rules_to_toml};
 use sidestep_fuzzy::Backend;
-use sidestep_pilot::{Rulebook, SteeringRules};
-use sidestep_recording::{Recorder, Recording, Setup, Writer};
+use sidestep_pilot::Rulebook;
+use sidestep_replay::recording::{Recorder, Recording, Setup, Writer};
 
 use crate::support::{Folder, eventually};
 

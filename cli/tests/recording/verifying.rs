@@ -3,17 +3,18 @@
 use std::fs::File;
 
 use serde_json::Value;
-use sidestep_formats::{default_scene, read_robot, rules_for, rules_to_toml};
+use sidestep_formats::{SteeringRules, read_robot, rules_for, rules_to_toml};
 use sidestep_fuzzy::Backend;
-use sidestep_pilot::{Entry, Grant, Method, Rulebook, SteeringRules};
+use sidestep_pilot::{Entry, Grant, Method, Rulebook};
 use sidestep_protocol::{Deframer, PilotKind, Source, ToHost, ToRobot, Twist, encode};
-use sidestep_recording::{Recorder, Recording, Setup};
-use sidestep_runner::{Audience, Drive, Keeper};
+use sidestep_replay::recording::{Recorder, Recording, Setup};
+use sidestep_sim::runner::{Audience, Drive, Keeper};
 use sidestep_sim::{Conditions, LocalBoard};
 use sidestep_steer::body;
+use sidestep_world::default_scene;
 
+use crate::recording::{each_entry, readings};
 use crate::support::{Folder, wait_for};
-use crate::{each_entry, readings};
 
 const ROUGH_DRIVE: &str = "drive --conditions rough --record d.mcap";
 

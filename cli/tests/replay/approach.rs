@@ -4,8 +4,8 @@ use std::f32::consts::{PI, TAU};
 
 use nalgebra::{UnitQuaternion, Vector3};
 
-use crate::bag::{Bag, LEVEL, Place};
-use crate::{Replayed, assert_near};
+use crate::replay::bag::{Bag, LEVEL, Place};
+use crate::replay::{Replayed, assert_near};
 
 pub const SPEED: f64 = 0.5;
 const WALL_M: f64 = 2.0;

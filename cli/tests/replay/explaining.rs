@@ -1,7 +1,7 @@
 //! What a replay says of a near miss, a goal and other rules.
 
-use crate::bag::{Bag, LEVEL, all_round, wall};
-use crate::{Replayed, assert_near, assert_refused, holding};
+use crate::replay::bag::{Bag, LEVEL, all_round, wall};
+use crate::replay::{Replayed, assert_near, assert_refused, holding};
 
 #[test]
 fn a_near_miss_shows_the_gap_the_time_to_collision_and_the_guards_cuts() {

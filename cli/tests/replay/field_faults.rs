@@ -3,11 +3,12 @@
 use std::f32::consts::{FRAC_PI_2, FRAC_PI_4, PI};
 use std::ops::ControlFlow;
 
-use sidestep_formats::{Entry, Log, LogOptions, read_robot};
+use sidestep_data::{Entry, Log, LogOptions};
+use sidestep_formats::read_robot;
 use sidestep_protocol::Range;
 
-use crate::bag::{Bag, LEVEL, all_round, wall};
-use crate::{Replayed, assert_near, flaser, holding};
+use crate::replay::bag::{Bag, LEVEL, all_round, wall};
+use crate::replay::{Replayed, assert_near, flaser, holding};
 
 const CLEAR: f32 = f32::INFINITY;
 

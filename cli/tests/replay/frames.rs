@@ -4,9 +4,9 @@ use std::f64::consts::{FRAC_PI_2, PI};
 
 use serde_json::json;
 
-use crate::approach::{FAN, ORIGIN, SPEED, measure, place, scan, times_s};
-use crate::bag::{Bag, LEVEL, Place};
-use crate::{Replayed, assert_near, assert_refused};
+use crate::replay::approach::{FAN, ORIGIN, SPEED, measure, place, scan, times_s};
+use crate::replay::bag::{Bag, LEVEL, Place};
+use crate::replay::{Replayed, assert_near, assert_refused};
 
 const LASER: [&str; 2] = ["base_link", "laser"];
 

@@ -1,7 +1,7 @@
 //! Bags that are split into several files.
 
-use crate::Replayed;
-use crate::bag::{Bag, packed};
+use crate::replay::Replayed;
+use crate::replay::bag::{Bag, packed};
 use crate::support::Folder;
 
 /// A folder with a third of the approach under each name, in the container and packing that it

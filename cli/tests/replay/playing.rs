@@ -6,9 +6,9 @@ use std::net::TcpListener;
 use serde_json::Value;
 use sidestep_protocol::{Deframer, Range, Reading, ToHost};
 
-use crate::bag::{Bag, LEVEL, wall};
+use crate::replay::bag::{Bag, LEVEL, wall};
+use crate::replay::{assert_near, holding};
 use crate::support::wait_for;
-use crate::{assert_near, holding};
 
 #[test]
 fn a_daemon_steers_a_log_as_it_would_a_robot() {

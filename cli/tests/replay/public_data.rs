@@ -4,10 +4,11 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use serde_json::{Map, Value};
-use sidestep_formats::{Entry, Log, LogOptions, read_robot};
+use sidestep_data::{Entry, Log, LogOptions};
+use sidestep_formats::read_robot;
 
+use crate::replay::{Replayed, assert_near};
 use crate::support::Folder;
-use crate::{Replayed, assert_near};
 
 fn data(name: &str) -> PathBuf {
     let folder = std::env::var_os("SIDESTEP_DATA");

@@ -5,11 +5,12 @@ use std::ops::ControlFlow;
 use std::process::Command;
 
 use serde_json::json;
-use sidestep_formats::{Log, LogOptions, read_robot};
+use sidestep_data::{Log, LogOptions};
+use sidestep_formats::read_robot;
 
-use crate::bag::{Bag, LEVEL, mcap_record, packed, ros1_record, wall};
+use crate::replay::bag::{Bag, LEVEL, mcap_record, packed, ros1_record, wall};
+use crate::replay::{Replayed, assert_near, assert_refused, flaser, holding};
 use crate::support::Folder;
-use crate::{Replayed, assert_near, assert_refused, flaser, holding};
 
 fn rows_of(folder: &Folder, log: &str) -> String {
     assert_eq!(Replayed::new(folder, log).warnings, "");

@@ -6,9 +6,10 @@ use std::ops::ControlFlow;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use sidestep_formats::{Entry, Log, LogOptions, read_robot};
+use sidestep_data::{Entry, Log, LogOptions};
+use sidestep_formats::read_robot;
 
-use crate::{Replayed, assert_near, assert_refused, fixture, holding};
+use crate::replay::{Replayed, assert_near, assert_refused, fixture, holding};
 
 const SONARS: &str = "--robot three-sonar";
 /// Which way that robot's left sonar faces.

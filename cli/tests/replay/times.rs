@@ -6,9 +6,9 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
-use crate::approach::SPEED;
-use crate::bag::{Bag, EPOCH_NS, LEVEL, Message};
-use crate::{Replayed, assert_near, flaser, holding};
+use crate::replay::approach::SPEED;
+use crate::replay::bag::{Bag, EPOCH_NS, LEVEL, Message};
+use crate::replay::{Replayed, assert_near, flaser, holding};
 
 const SECOND_NS: u64 = 1_000_000_000;
 

@@ -6,7 +6,7 @@
 
 use core::fmt::Write;
 
-use sidestep_robot::{Drivetrain, Side, Wheels};
+use sidestep_types::{Drivetrain, Side, Wheels};
 
 use crate::encoders::{rolled_m, speeds};
 

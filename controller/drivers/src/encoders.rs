@@ -3,7 +3,7 @@
 //! Call [`Encoders::update`] at a steady rate. The counters wrap at 16 bits, so neither may move
 //! by more than 32,767 between calls.
 
-use sidestep_robot::{Drivetrain, Wheels};
+use sidestep_types::{Drivetrain, Wheels};
 
 /// The encoders of both wheels.
 pub struct Encoders {
@@ -39,7 +39,7 @@ pub(crate) fn speeds(rolled_m: Wheels, seconds: f32) -> Wheels {
 
 #[cfg(test)]
 mod tests {
-    use sidestep_robot::Wiring;
+    use sidestep_types::Wiring;
 
     use super::*;
 

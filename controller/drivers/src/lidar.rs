@@ -10,9 +10,8 @@ mod sample;
 mod sweep;
 
 use heapless::Deque;
-use sidestep_robot::{Lidar, LidarModel};
-
 use sample::Sample;
+use sidestep_types::{Lidar, LidarModel};
 use sweep::Sweep;
 pub use sweep::Turn;
 

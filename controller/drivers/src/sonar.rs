@@ -4,7 +4,7 @@
 //! 3.4 mm. Echo pins must be pulled down, so that an unplugged sonar stays silent. Times wrap.
 
 use embedded_hal::digital::{InputPin, OutputPin};
-use sidestep_robot::{Range, Sonars};
+use sidestep_types::{Range, Sonars};
 
 /// The data sheet's least trigger pulse.
 const TRIGGER_US: u32 = 10;

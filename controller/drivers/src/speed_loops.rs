@@ -4,7 +4,7 @@
 //! comes from the wanted speed alone, which assumes that speed is roughly proportional to duty. A
 //! PI term makes up for friction, load and the battery.
 
-use sidestep_robot::{Drivetrain, Side, Wheels};
+use sidestep_types::{Drivetrain, Side, Wheels};
 
 /// The most duty that feedback may add or take away.
 ///

@@ -3,7 +3,7 @@
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sidestep_drivers::ArduinoBridge;
-use sidestep_robot::{Drivetrain, Wheels, Wiring};
+use sidestep_types::{Drivetrain, Wheels, Wiring};
 
 /// At 1 m/s it makes 100 counts a loop.
 fn drivetrain() -> Drivetrain {

@@ -3,9 +3,9 @@
 use std::f32::consts::PI;
 
 use sidestep_drivers::{SerialLidar, UnsupportedLidar, ld06, rplidar};
-use sidestep_robot::LidarModel::{Ld06, RplidarA1};
-use sidestep_robot::Range::{Clear, Distance, TooClose, Unknown};
-use sidestep_robot::{Lidar, LidarModel, Range};
+use sidestep_types::LidarModel::{Ld06, RplidarA1};
+use sidestep_types::Range::{Clear, Distance, TooClose, Unknown};
+use sidestep_types::{Lidar, LidarModel, Range};
 
 /// The clock wraps during the first whole turn.
 const START_MS: u32 = u32::MAX - 99;

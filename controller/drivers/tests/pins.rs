@@ -6,7 +6,7 @@ use std::ops::Range as Span;
 
 use embedded_hal::{digital, pwm};
 use sidestep_drivers::{HBridge, Quadrature, SonarRing, UnsupportedSonars};
-use sidestep_robot::{Pose, Range, Sonars};
+use sidestep_types::{Pose, Range, Sonars};
 
 struct Pin<'a>(&'a Cell<bool>);
 

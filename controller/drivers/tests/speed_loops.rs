@@ -1,7 +1,7 @@
 //! The speed loops and the encoders, closed around a model of a small geared motor.
 
 use sidestep_drivers::{Encoders, SpeedLoops};
-use sidestep_robot::{Drivetrain, Wheels, Wiring};
+use sidestep_types::{Drivetrain, Wheels, Wiring};
 
 const PERIOD_S: f32 = 0.01;
 /// From a light robot on low gearing to a heavy one.

@@ -93,8 +93,7 @@ fn keep(item: Keep, store: &mut FileStore) -> Result<(), (Refusal, String)> {
 
 #[cfg(test)]
 mod tests {
-    use sidestep_formats::{default_rules, read_robot};
-    use sidestep_pilot::SteeringRules;
+    use sidestep_formats::{SteeringRules, default_rules, read_robot};
     use sidestep_protocol::Sensor;
 
     use super::*;

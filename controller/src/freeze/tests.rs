@@ -1,6 +1,6 @@
 use core::array::from_fn;
 
-use sidestep_robot::{Point, Scan};
+use sidestep_types::{Point, Scan};
 
 use super::*;
 

@@ -6,7 +6,7 @@ use std::io::Write;
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(data).unwrap();
-    if let Ok(model) = sidestep_formats::read_model(file.path()) {
+    if let Ok(model) = sidestep_data::read_model(file.path()) {
         model.check().unwrap();
     }
 });

@@ -3,7 +3,7 @@
 
 use std::io::Write;
 
-use sidestep_formats::{PointFormat, read_points, read_shifted_points};
+use sidestep_data::{PointFormat, read_points, read_shifted_points};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let mut file = tempfile::NamedTempFile::new().unwrap();

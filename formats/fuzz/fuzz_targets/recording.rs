@@ -5,10 +5,10 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::LazyLock;
 
-use sidestep_formats::default_rules;
+use sidestep_formats::{SteeringRules, default_rules};
 use sidestep_fuzzy::Backend;
-use sidestep_pilot::{Rulebook, SteeringRules};
-use sidestep_recording::{Recording, verify};
+use sidestep_pilot::Rulebook;
+use sidestep_replay::recording::{Recording, verify};
 
 /// Longer inputs are passed over, so that no honest allocation comes near the limit.
 const INPUT_BYTES: usize = 64 << 10;

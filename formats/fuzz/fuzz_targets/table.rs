@@ -4,7 +4,7 @@
 use std::io::Cursor;
 use std::path::Path;
 
-use sidestep_formats::Table;
+use sidestep_data::Table;
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     for names in [&["a"][..], &["a", "b"]] {

@@ -10,7 +10,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     for (name, bytes) in worlds.into_iter().chain([("map.yaml", MAP.as_bytes())]) {
         let path = folder.path().join(name);
         std::fs::write(&path, bytes).unwrap();
-        for scene in sidestep_formats::read_scenes(&path).unwrap_or_default() {
+        for scene in sidestep_world::read_scenes(&path).unwrap_or_default() {
             let world = scene.world;
             assert!(world.bounds().is_none_or(|(low, high)| low.is_finite() && high.is_finite()));
             assert!(world.grid.is_none_or(|grid| grid.solid.len() == grid.width * grid.height()));

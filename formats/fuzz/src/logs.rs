@@ -5,8 +5,9 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use sidestep_formats::{Entry, Log, LogOptions, read_robot};
-use sidestep_robot::{Range, Robot};
+use sidestep_data::{Entry, Log, LogOptions};
+use sidestep_formats::read_robot;
+use sidestep_types::{Range, Robot};
 
 static ROBOTS: LazyLock<[Robot; 2]> =
     LazyLock::new(|| ["jackal", "three-sonar"].map(|name| read_robot(Path::new(name)).unwrap()));

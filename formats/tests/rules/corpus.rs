@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use sidestep_formats::{RulesFile, probes, read_rules, rules_to_text};
 use sidestep_fuzzy::{Backend, RuleBase, Shape};
 
-use crate::{answers, error, files_under, public};
+use crate::rules::{answers, error, files_under, public};
 
 /// The files that are refused, and a part of what each is told.
 const REFUSED: [(&str, &str); 7] = [

@@ -3,7 +3,7 @@
 use sidestep_formats::probes;
 use sidestep_fuzzy::{Backend, Estimate, RuleBase};
 
-use crate::{SAMPLES, answers, edited, error, on_every_back_end, parse, sample, values};
+use crate::rules::{SAMPLES, answers, edited, error, on_every_back_end, parse, sample, values};
 
 on_every_back_end!(
     rules_that_share_a_consequent_give_their_maximum_in_any_order,

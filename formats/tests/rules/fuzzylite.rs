@@ -4,7 +4,7 @@ use std::path::Path;
 
 use sidestep_fuzzy::{Backend, RuleBase};
 
-use crate::{answers, error, files_under, load, on_every_back_end, public};
+use crate::rules::{answers, error, files_under, load, on_every_back_end, public};
 
 on_every_back_end!(
     #[ignore = "needs public data"]

@@ -8,7 +8,7 @@ use rand_chacha::ChaCha8Rng;
 use sidestep_formats::{Conversion, probes, rules_to_toml};
 use sidestep_fuzzy::Backend;
 
-use crate::{SAMPLES, parse, values};
+use crate::rules::{SAMPLES, parse, values};
 
 const JUNK: [&str; 20] = [
     "", "-", "0", "7", "1e39", "nan", "inf", "(", ")", "[", "]", "'", "\"", "\n", "é", "#", ":",

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use sidestep_formats::Table;
+use sidestep_data::Table;
 use sidestep_fuzzy::{Backend, Variable};
 
-use crate::{answers, load, on_every_back_end, parse, public};
+use crate::rules::{answers, load, on_every_back_end, parse, public};
 
 on_every_back_end!(
     #[ignore = "needs public data"]

@@ -3,7 +3,7 @@
 use sidestep_formats::{probes, rules_in_words};
 use sidestep_fuzzy::{Backend, Defuzzifier, Inference, Reducer, RuleBase, SNorm, Sampling, TNorm};
 
-use crate::{SAMPLES, edited, on_every_back_end, parse, sample, values};
+use crate::rules::{SAMPLES, edited, on_every_back_end, parse, sample, values};
 
 on_every_back_end!(the_samples_give_their_known_answers);
 
@@ -58,7 +58,8 @@ fn each_format_has_the_habits_of_its_own_tool() {
     let carried = "inversely slow and vent is inversely shut";
     assert!(last("fan.fll", "is slow", "is not slow").ends_with(carried));
     let smallest = |version: &str| {
-        let text = crate::text("fan.fis").replace("centroid", "som").replace("=2.0", version);
+        let text =
+            crate::rules::text("fan.fis").replace("centroid", "som").replace("=2.0", version);
         parse("a.fis", &text).unwrap().rules.outputs()[0].inference().defuzzifier
     };
     assert_eq!(smallest("=2.0"), Defuzzifier::InnermostMaximum);
@@ -68,7 +69,7 @@ fn each_format_has_the_habits_of_its_own_tool() {
 #[test]
 fn a_general_version_1_rule_base_opens_whole() {
     let (name, rules) = ("rules-v1-general.toml", sample("rules-v1-general.toml"));
-    let written = crate::text(name).lines().filter(|line| line.starts_with("if "));
+    let written = crate::rules::text(name).lines().filter(|line| line.starts_with("if "));
     assert_eq!(rules_in_words(&rules), written.collect::<Vec<_>>());
     let thresholds: Vec<f64> = rules.rules().iter().map(|rule| rule.threshold).collect();
     assert_eq!(thresholds[..3], [0.001, 0.2, 0.001]);
@@ -102,7 +103,7 @@ fn letter_case_indents_and_the_files_name_do_not_matter() {
 }
 
 fn line_of(name: &str, part: &str) -> Option<usize> {
-    crate::text(name).lines().position(|line| line.contains(part)).map(|index| index + 1)
+    crate::rules::text(name).lines().position(|line| line.contains(part)).map(|index| index + 1)
 }
 
 #[test]
@@ -173,7 +174,7 @@ fn each_limit_holds_from_both_sides() {
     let concluding = |depth| wrapped("fan is steady", depth);
     let named = |letters| edited("fan.fis", "'warm'", &format!("'{}'", "a".repeat(letters)));
     let padded = |bytes: usize| {
-        let text = crate::text("fan.fis");
+        let text = crate::rules::text("fan.fis");
         parse("a.fis", &(text.to_string() + &" ".repeat(bytes - text.len())))
     };
     for (within, beyond, cause) in [

@@ -5,7 +5,7 @@ use std::path::Path;
 use sidestep_formats::{Conversion, probes, rules_to_text};
 use sidestep_fuzzy::RuleBase;
 
-use crate::{SAMPLES, edited, parse, sample};
+use crate::rules::{SAMPLES, edited, parse, sample};
 
 fn written(rules: &RuleBase, name: &str) -> RuleBase {
     parse(name, &rules_to_text(rules, Path::new(name), "A comment").unwrap()).unwrap().rules

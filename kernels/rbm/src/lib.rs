@@ -12,6 +12,7 @@
 mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
+pub mod dbn;
 mod engine;
 mod error;
 mod layer;

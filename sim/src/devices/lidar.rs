@@ -175,10 +175,10 @@ mod tests {
     #[test]
     fn an_rplidar_speaks_only_between_scan_and_stop() {
         let mut head = LidarHead::new(&Sensor::Lidar(described(LidarModel::RplidarA1))).unwrap();
-        assert_eq!(turns(&mut head, 1.0, false), []);
+        assert!(turns(&mut head, 1.0, false).is_empty());
         rplidar::SCAN.chunks(1).for_each(|byte| head.handle_bytes(byte));
         assert!(turns(&mut head, 1.0, false).starts_with(rplidar::DESCRIPTOR));
         head.handle_bytes(rplidar::STOP);
-        assert_eq!(turns(&mut head, 1.0, false), []);
+        assert!(turns(&mut head, 1.0, false).is_empty());
     }
 }

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use sidestep_baselines::{Pipeline, System};
 use sidestep_fuzzy::{Answers, Engine};
-use sidestep_fuzzy_paper::{Pipeline, System};
 
 use super::measure::{self, CALL_ROWS, Times};
 use super::workload::Workload;

@@ -7,9 +7,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 use serde_json::{Value, json};
-use sidestep_formats::{LogPanel, LogPlot, OutputFile, default_rules};
+use sidestep_baselines::{EmptyCall, Firing, RULES, SAMPLES, System};
+use sidestep_data::{LogPanel, LogPlot};
+use sidestep_formats::{OutputFile, default_rules};
 use sidestep_fuzzy::Backend;
-use sidestep_fuzzy_paper::{EmptyCall, Firing, RULES, SAMPLES, System};
 
 use super::Args;
 use super::grid::{Cell, Timing, race};

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use sidestep_formats::Table;
+use sidestep_data::Table;
 use sidestep_fuzzy::{Answers, Defuzzifier, Estimate, RuleBase, Variable};
 
 /// The most rows in a batch, and the most values in it or in its answers.

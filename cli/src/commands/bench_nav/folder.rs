@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use sidestep_formats::{OutputFile, Plot, csv_cell};
+use sidestep_data::{Plot, csv_cell};
+use sidestep_formats::OutputFile;
 use sidestep_sim::Summary;
-use sidestep_stats::Estimate;
+use sidestep_sim::stats::Estimate;
 
 use super::measures::MEASURES;
 use super::plan::Variant;

@@ -1,7 +1,7 @@
 //! What is measured of each run, and how the runs of many worlds are summed up.
 
 use sidestep_sim::Outcome;
-use sidestep_stats::{Cluster, Estimate};
+use sidestep_sim::stats::{Cluster, Estimate};
 
 use super::study::Run;
 
@@ -104,8 +104,8 @@ impl Measure {
     /// The mean over `runs`, which go through this many `worlds` in turn.
     pub fn estimate(&self, runs: &[Run], worlds: usize) -> Option<Estimate> {
         let clusters = clusters(runs.len(), worlds, |index| self.of(&runs[index]));
-        let Kind::Amount(most) = self.kind else { return sidestep_stats::rate(&clusters) };
-        let mut estimate = sidestep_stats::mean(&clusters)?;
+        let Kind::Amount(most) = self.kind else { return sidestep_sim::stats::rate(&clusters) };
+        let mut estimate = sidestep_sim::stats::mean(&clusters)?;
         estimate.interval = estimate.interval.map(|ends| ends.map(|end| end.clamp(0.0, most)));
         Some(estimate)
     }
@@ -115,8 +115,8 @@ impl Measure {
         let difference = |index: usize| Some(self.of(&runs[index])? - self.of(&baseline[index])?);
         let clusters = clusters(runs.len(), worlds, difference);
         match self.kind {
-            Kind::Rate => sidestep_stats::rate_difference(&clusters),
-            Kind::Amount(_) => sidestep_stats::mean(&clusters),
+            Kind::Rate => sidestep_sim::stats::rate_difference(&clusters),
+            Kind::Amount(_) => sidestep_sim::stats::mean(&clusters),
         }
     }
 

@@ -5,8 +5,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use sidestep_pilot::SteeringRules;
-use sidestep_runner::Drive;
+use sidestep_formats::SteeringRules;
+use sidestep_sim::runner::Drive;
 use sidestep_world::Course;
 
 use super::Args;

@@ -1,6 +1,6 @@
 //! Lays out a benchmark's findings as plots.
 
-use sidestep_formats::{Mark, Plot, Series};
+use sidestep_data::{Mark, Plot, Series};
 
 use super::measures::Measure;
 use super::study::{Finding, Study};

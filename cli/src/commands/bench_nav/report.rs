@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value, json};
 use sidestep_fuzzy::Backend;
+use sidestep_sim::stats::Estimate;
 use sidestep_sim::{Outcome, Summary};
-use sidestep_stats::Estimate;
 
 use super::measures::{COLLISION, MEASURES, Measure, SCORE, SUCCESS, TIME};
 use super::plan::{Plan, Variant};

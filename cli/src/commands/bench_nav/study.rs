@@ -1,7 +1,7 @@
 //! The results of a benchmark: its runs, each variant's estimates, and the paired differences.
 
+use sidestep_sim::stats::Estimate;
 use sidestep_sim::{Outcome, Summary};
-use sidestep_stats::Estimate;
 
 use super::measures::{MEASURES, Measure};
 use super::plan::{Plan, Variant};

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use rayon::prelude::*;
 use serde_json::json;
-use sidestep_formats::csv_cell;
+use sidestep_data::csv_cell;
 use sidestep_fuzzy::{Answers, Backend, Estimate, RuleBase, Variable};
 
 /// Writing numbers out takes longer than working them out, so threads share it in such pieces.

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use sidestep_formats::{OutputFile, Points, write_shifted_points};
+use sidestep_data::{Points, write_shifted_points};
+use sidestep_formats::OutputFile;
 use sidestep_kmeans::{Clusters, Run};
 
 use crate::Aim;

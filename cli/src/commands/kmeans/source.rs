@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::{ArgGroup, ValueEnum};
-use sidestep_formats::{PointFormat, Points, read_shifted_points, write_shifted_points};
+use sidestep_data::{PointFormat, Points, read_shifted_points, write_shifted_points};
 
 use crate::commands::replay::{LogFlags, Window, returns};
 use crate::output::files::Output;

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use sidestep_dbn::{Classifying, Model, Rows};
+use sidestep_data::{Dataset, read_labels};
 use sidestep_device::{Backend, Workload};
-use sidestep_formats::{Dataset, read_labels};
+use sidestep_rbm::dbn::{Classifying, Model, Rows};
 
 use super::{Subject, backend_for_passes, open_model, open_rows, run_whole};
 use crate::Aim;

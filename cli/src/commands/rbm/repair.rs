@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use serde_json::json;
-use sidestep_dbn::sensors::{Code, Fault, Monitor};
 use sidestep_device::Backend;
 use sidestep_formats::OutputFile;
+use sidestep_rbm::dbn::sensors::{Code, Fault, Monitor};
 
 use super::open_model;
 use super::scans::Scans;

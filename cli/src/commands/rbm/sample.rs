@@ -6,9 +6,10 @@ use anyhow::{Result, ensure};
 use clap::value_parser;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use sidestep_dbn::{Draw, Matrix, Model, Sampling};
+use sidestep_data::{Points, Tiles, write_points};
 use sidestep_device::{Backend, Workload};
-use sidestep_formats::{OutputFile, Points, Tiles, write_points};
+use sidestep_formats::OutputFile;
+use sidestep_rbm::dbn::{Draw, Matrix, Model, Sampling};
 
 use super::{backend_for_passes, open_model, run_whole};
 use crate::Aim;

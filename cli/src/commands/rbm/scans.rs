@@ -4,10 +4,10 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use sidestep_dbn::Matrix;
-use sidestep_dbn::sensors::Code;
-use sidestep_formats::Entry;
+use sidestep_data::Entry;
 use sidestep_protocol::{Range, Sensor};
+use sidestep_rbm::dbn::Matrix;
+use sidestep_rbm::dbn::sensors::Code;
 use sidestep_ros_messages::metres;
 
 use crate::commands::replay::LogFlags;

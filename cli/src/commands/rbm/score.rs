@@ -5,9 +5,10 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use sidestep_dbn::{MOST_ENUMERATED, Model, Rows, Scores, Scoring};
+use sidestep_data::Dataset;
 use sidestep_device::{Backend, Workload};
-use sidestep_formats::{Dataset, OutputFile};
+use sidestep_formats::OutputFile;
+use sidestep_rbm::dbn::{MOST_ENUMERATED, Model, Rows, Scores, Scoring};
 
 use super::{Subject, backend_for_passes, open_model, open_rows, run_whole};
 use crate::Aim;

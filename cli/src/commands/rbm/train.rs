@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use sidestep_dbn::{Design, Input, Model, Rows, sensors};
-use sidestep_formats::{OutputFile, Tiles, read_labels, read_model, write_model};
+use sidestep_data::{Tiles, read_labels, read_model, write_model};
+use sidestep_formats::OutputFile;
+use sidestep_rbm::dbn::{Design, Input, Model, Rows, sensors};
 
 use self::flags::{Epochs, Recipe};
 use self::job::Data;

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use sidestep_formats::{Log, LogOptions, TableOptions, Unit, read_robot};
+use sidestep_data::{Log, LogOptions, TableOptions, Unit};
+use sidestep_formats::read_robot;
 
 use super::verify::recorded_robot;
 

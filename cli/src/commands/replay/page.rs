@@ -1,7 +1,7 @@
 //! What `--report` shows of a replay.
 
 use sidestep_protocol::{Point, State};
-use sidestep_runner::replay::{self, Findings, Highlights, Step};
+use sidestep_replay::{self as replay, Findings, Highlights, Step};
 use sidestep_view::{Bookmark, Moment, Reel, Velocities};
 
 type Words = fn(&replay::Moment) -> Option<String>;

@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use sidestep_formats::{Entry, Log};
+use sidestep_data::{Entry, Log};
 use sidestep_fuzzy::Backend;
 use sidestep_protocol::{Goal, State};
-use sidestep_runner::replay::{Played, Player};
+use sidestep_replay::{Played, Player};
 
 use super::{Args, OVERRUN_S};
 use crate::Aim;

@@ -1,9 +1,9 @@
 //! What a replay found, for a person and as JSON.
 
 use serde_json::{Value, json};
-use sidestep_formats::{Log, Tally};
+use sidestep_data::{Log, Tally};
 use sidestep_protocol::Twist;
-use sidestep_runner::replay::{Findings, Highlights, Moment};
+use sidestep_replay::{Findings, Highlights, Moment};
 
 use crate::output::{rounded, share};
 

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use anyhow::Result;
-use sidestep_formats::{FormatError, Log, OutputFile};
+use sidestep_data::Log;
+use sidestep_formats::{FormatError, OutputFile};
 use sidestep_protocol::Twist;
-use sidestep_runner::replay::{Advice, Step};
+use sidestep_replay::{Advice, Step};
 
 const COLUMNS: &str = "t,nearest_m,nearest_rad,deviation_rad,v,w,gap_m,collision_s,\
     x,y,yaw,odom_v,odom_w,log_v,log_w,allowed_v,allowed_w,cut";

@@ -5,11 +5,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use sidestep_formats::{RulesFile, open_input};
+use sidestep_formats::{RulesFile, SteeringRules, open_input};
 use sidestep_fuzzy::Backend;
-use sidestep_pilot::{Rulebook, SteeringRules};
+use sidestep_pilot::Rulebook;
 use sidestep_protocol::Robot;
-use sidestep_recording::{
+use sidestep_replay::recording::{
     Difference, OnboardTicks, RecordedRules, Recording, Setup, Verdict, verify,
 };
 

@@ -6,9 +6,9 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use sidestep_fuzzy::{Backend, RuleBase};
 use sidestep_protocol::Robot;
-use sidestep_rollout::{Batch, Entrant, Flaws, Trial};
 use sidestep_steer::Bindings;
 use sidestep_tune::Tally;
+use sidestep_tune::batch::{Batch, Entrant, Flaws, Trial};
 use sidestep_world::Course;
 
 use crate::output::rounded;

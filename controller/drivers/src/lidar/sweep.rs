@@ -5,7 +5,7 @@
 //! be a little out of order. One that falls back across the seam is kept for the end of the new
 //! turn, since an obstacle is better seen late than never.
 
-use sidestep_robot::{Lidar, Range, Scan};
+use sidestep_types::{Lidar, Range, Scan};
 
 use super::sample::{MAX_DISORDER_CDEG, Sample, TURN_CDEG, clockwise_cdeg};
 

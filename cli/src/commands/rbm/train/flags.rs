@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
-use sidestep_dbn::{Design, Model, Settings, Visible};
+use sidestep_rbm::dbn::{Design, Model, Settings, Visible};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum VisibleChoice {

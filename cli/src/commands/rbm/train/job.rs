@@ -5,9 +5,9 @@ use std::time::Instant;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use sidestep_dbn::{Matrix, Model, Rows, Trained, Training, sensors};
+use sidestep_data::Dataset;
 use sidestep_device::{Backend, Progress, Workload};
-use sidestep_formats::Dataset;
+use sidestep_rbm::dbn::{Matrix, Model, Rows, Trained, Training, sensors};
 
 use crate::flags::Common;
 use crate::jobs::{Job, Watch};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::json;
-use sidestep_dbn::{Place, Trained};
+use sidestep_rbm::dbn::{Place, Trained};
 
 use crate::Aim;
 use crate::output::{brief, counted, significant};

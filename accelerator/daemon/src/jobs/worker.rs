@@ -1,0 +1,83 @@
+//! The child's side. Its standard input and output carry the job channel's own messages.
+
+use std::io::{self, stdin, stdout};
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use sidestep_protocol::jobs::{
+    Backend, Failure, JobStatus, MAX_CHUNK, Progress, ToClient, ToDaemon,
+};
+use sidestep_protocol::operator::text;
+
+use crate::jobs::wire;
+
+const REPORT_EVERY: Duration = Duration::from_millis(50);
+
+static IS_CANCELLED: AtomicBool = AtomicBool::new(false);
+
+/// Tells the daemon how far the job has come.
+pub struct Reporter {
+    due: Instant,
+}
+
+impl Reporter {
+    /// Call it after each step. It breaks once the job has been cancelled.
+    pub fn report(&mut self, mut progress: Progress) -> ControlFlow<()> {
+        if Instant::now() >= self.due {
+            self.due = Instant::now() + REPORT_EVERY;
+            progress.figure = progress.figure.filter(|figure| figure.is_finite());
+            let mut status = JobStatus::default();
+            status.progress = Some(progress);
+            // If the daemon has gone, the thread that reads from it ends the process.
+            wire::send(stdout(), &ToClient::Status(status), &[]).unwrap_or(());
+        }
+        if IS_CANCELLED.load(Ordering::Relaxed) {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    }
+}
+
+/// Hands an input of this many `bytes` to `job`, and sends back its output or its error.
+/// The process ends as soon as the daemon does, even in the middle of a step.
+pub fn work(
+    bytes: usize,
+    job: impl FnOnce(Vec<u8>, &mut Reporter) -> Result<(Vec<u8>, Backend), String>,
+) -> io::Result<()> {
+    // If memory runs out, Linux is to kill this process and not the daemon.
+    std::fs::write("/proc/self/oom_score_adj", "1000").unwrap_or(());
+    let input = receive_input(bytes).map_err(|error| format!("the input is not whole: {error}"));
+    let result = input.and_then(|input| {
+        std::thread::spawn(|| {
+            while let Ok(message) = wire::receive::<ToDaemon>(&mut stdin().lock()) {
+                IS_CANCELLED.fetch_or(message == ToDaemon::Cancel, Ordering::Relaxed);
+            }
+            std::process::exit(2);
+        });
+        job(input, &mut Reporter { due: Instant::now() })
+    });
+    let last = match result {
+        Ok((output, backend)) => {
+            for chunk in output.chunks(MAX_CHUNK) {
+                wire::send(stdout(), &ToClient::Data(chunk.len() as u32), chunk)?;
+            }
+            ToClient::Done(backend)
+        }
+        Err(reason) => ToClient::Failed { cause: Failure::Error, reason: text(&reason) },
+    };
+    wire::send(stdout(), &last, &[])
+}
+
+fn receive_input(bytes: usize) -> io::Result<Vec<u8>> {
+    let (mut stdin, mut input) = (stdin().lock(), Vec::new());
+    input.try_reserve_exact(bytes)?;
+    while input.len() < bytes {
+        let ToDaemon::Data(length) = wire::receive(&mut stdin)? else {
+            return Err(io::ErrorKind::InvalidData.into());
+        };
+        wire::receive_chunk(&mut stdin, length, &mut input)?;
+    }
+    Ok(input)
+}

@@ -1,0 +1,191 @@
+//! The cost-to-go field: for each square, the cheapest way to the goal and its first hop.
+//!
+//! It is an A* search outwards from the goal, which goes on past the robot until the ways near the
+//! best are known too. A search takes as many ticks as it needs, a bounded slice on each, and
+//! meanwhile the last one's field is in use. Hops go in 16 directions, so a length is within 3%.
+
+use sidestep_types::Point;
+
+use crate::terrain::{OPEN, SQUARES, TIGHT, Terrain};
+
+/// The columns and rows of each hop. A hop and its opposite are 8 apart.
+pub(crate) const HOPS: [[i32; 2]; 16] = [
+    [1, 0],
+    [2, 1],
+    [1, 1],
+    [1, 2],
+    [0, 1],
+    [-1, 2],
+    [-1, 1],
+    [-2, 1],
+    [-1, 0],
+    [-2, -1],
+    [-1, -1],
+    [-1, -2],
+    [0, -1],
+    [1, -2],
+    [1, -1],
+    [2, -1],
+];
+/// The cost of crossing one open square, and those of each four hops, rounded up.
+pub(crate) const SQUARE_COST: u32 = 32;
+const HOP_COSTS: [u32; 4] = [SQUARE_COST, 72, 46, 72];
+/// More than a hop can add to a cost and its estimate together.
+const BUCKETS: usize = (HOP_COSTS[1] * (TIGHT + 2)).next_power_of_two() as usize;
+/// The squares that are settled on one tick, which takes about half a millisecond.
+const SQUARES_A_TICK: usize = 12_000;
+/// Ways that are longer than the best by up to this many open squares are found too.
+const DETOUR_SQUARES: u32 = 40;
+/// The search keeps within this many squares of the box round all marks, the robot and the goal.
+const BORDER_SQUARES: usize = 48;
+
+/// A square's cost, times 16, plus its hop. It is 0 where the search has not come.
+pub(crate) type Way = u32;
+/// That of the goal's own square.
+pub(crate) const AT_GOAL: Way = 1 << 4;
+
+/// One search's ways, row by row, and the columns and rows that it kept within.
+struct Ways {
+    squares: Vec<Way>,
+    bounds: [[usize; 2]; 2],
+}
+
+impl Ways {
+    fn new() -> Self {
+        Self { squares: vec![0; SQUARES * SQUARES], bounds: [[0; 2]; 2] }
+    }
+
+    fn clear(&mut self) {
+        let [[left, bottom], [right, top]] = self.bounds;
+        (bottom..=top).for_each(|row| self.squares[row * SQUARES..][left..=right].fill(0));
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Search {
+    goal: [usize; 2],
+    /// Within this many squares of the goal, a way may lead where the robot does not fit.
+    goal_squares: f32,
+    robot: [usize; 2],
+    /// The cost plus estimate that is being settled, and that at which the search ends.
+    level: u32,
+    last_level: u32,
+    waiting: usize,
+}
+
+pub(crate) struct Field {
+    ready: Ways,
+    next: Ways,
+    search: Option<Search>,
+    /// The squares that wait to be settled, by their cost plus estimate, modulo the length.
+    buckets: Vec<Vec<u32>>,
+}
+
+fn apart([x, y]: [usize; 2], [other_x, other_y]: [usize; 2]) -> f32 {
+    Point::new(x as f32 - other_x as f32, y as f32 - other_y as f32).norm()
+}
+
+impl Search {
+    fn estimate(&self, square: [usize; 2]) -> u32 {
+        (SQUARE_COST as f32 * apart(square, self.robot)) as u32
+    }
+}
+
+impl Field {
+    pub fn new() -> Self {
+        let buckets = vec![Vec::new(); BUCKETS];
+        Self { ready: Ways::new(), next: Ways::new(), search: None, buckets }
+    }
+
+    /// The ways of the last whole search, row by row.
+    pub fn ways(&self) -> &[Way] {
+        &self.ready.squares
+    }
+
+    pub fn is_searching(&self) -> bool {
+        self.search.is_some()
+    }
+
+    /// Begins a search for the way from `position` to within `within_m` of `goal`. A goal that is
+    /// off the terrain is taken to be at its edge.
+    pub fn begin(&mut self, terrain: &Terrain, position: Point, goal: Point, within_m: f32) {
+        // Hops from within these stay on the terrain.
+        let inside = |at: usize| at.clamp(2, SQUARES - 3);
+        let [robot, goal] = [position, goal].map(|place| terrain.square_at(place).map(inside));
+        let [low, high] = terrain.extent.unwrap_or([robot; 2]);
+        self.next.clear();
+        self.next.bounds = [
+            [0, 1].map(|axis| {
+                low[axis].min(robot[axis]).min(goal[axis]).saturating_sub(BORDER_SQUARES)
+            }),
+            [0, 1].map(|axis| {
+                (high[axis].max(robot[axis]).max(goal[axis]) + BORDER_SQUARES).min(SQUARES - 1)
+            }),
+        ];
+        let goal_squares = within_m / terrain.square_m;
+        let mut search =
+            Search { goal, goal_squares, robot, level: 0, last_level: u32::MAX, waiting: 1 };
+        search.level = (AT_GOAL >> 4) + search.estimate(goal);
+        let square = goal[1] * SQUARES + goal[0];
+        self.next.squares[square] = AT_GOAL;
+        self.buckets.iter_mut().for_each(Vec::clear);
+        self.buckets[search.level as usize % BUCKETS].push(square as u32);
+        self.search = Some(search);
+    }
+
+    /// Does one tick's slice of the search. If that ends it, says whether it found a way.
+    pub fn advance(&mut self, terrain: &Terrain) -> Option<bool> {
+        let mut search = self.search?;
+        let mut settled = 0;
+        while search.waiting > 0 && search.level <= search.last_level {
+            if settled == SQUARES_A_TICK {
+                self.search = Some(search);
+                return None;
+            }
+            let Some(square) = self.buckets[search.level as usize % BUCKETS].pop() else {
+                search.level += 1;
+                continue;
+            };
+            search.waiting -= 1;
+            settled += usize::from(self.settle(&mut search, terrain, square as usize));
+        }
+        self.search = None;
+        std::mem::swap(&mut self.ready, &mut self.next);
+        Some(search.last_level < u32::MAX)
+    }
+
+    /// Offers the way through `square` to its neighbours, unless it was settled at a lower level.
+    fn settle(&mut self, search: &mut Search, terrain: &Terrain, square: usize) -> bool {
+        let (at, cost) = ([square % SQUARES, square / SQUARES], self.next.squares[square] >> 4);
+        if cost + search.estimate(at) < search.level {
+            return false;
+        }
+        if at == search.robot {
+            search.last_level = search.level + DETOUR_SQUARES * SQUARE_COST;
+        }
+        let [low, high] = self.next.bounds;
+        if (0..2).any(|axis| at[axis] < low[axis] + 2 || at[axis] + 2 > high[axis]) {
+            return true;
+        }
+        // A square where the robot does not fit is only a way out of one that is tighter still.
+        let here = terrain.crowding(square);
+        let is_blocked = here >= terrain.blocked && apart(at, search.goal) > search.goal_squares;
+        let weight = terrain.weight(here);
+        for (hop, [right, up]) in HOPS.into_iter().enumerate() {
+            let from = square.wrapping_add_signed((up * SQUARES as i32 + right) as isize);
+            let known = self.next.squares[from] >> 4;
+            if known != 0 && known <= cost + HOP_COSTS[hop % 4] {
+                continue;
+            }
+            let there = terrain.crowding(from);
+            let offer = cost + HOP_COSTS[hop % 4] * (weight + terrain.weight(there)) / (2 * OPEN);
+            if (known == 0 || offer < known) && (!is_blocked || there > here) {
+                self.next.squares[from] = offer << 4 | (hop as u32 ^ 8);
+                let level = offer + search.estimate([from % SQUARES, from / SQUARES]);
+                self.buckets[level.max(search.level) as usize % BUCKETS].push(from as u32);
+                search.waiting += 1;
+            }
+        }
+        true
+    }
+}

@@ -1,0 +1,78 @@
+//! Notices a robot that is getting nowhere, though its plans say that it can.
+//!
+//! That happens where the guard knows better than the map: it has other rounding, and keeps off
+//! ground that no sensor has covered. The robot then makes a short move at random. If it sticks in
+//! the same place again, the way ahead is taken to be shut.
+
+use rand::RngExt;
+use rand_chacha::ChaCha8Rng;
+use sidestep_types::{Point, Twist};
+
+use crate::model::Model;
+use crate::seconds_since;
+
+/// The robot is stuck if it has not moved this many turning radii within the plans' horizon.
+const MOVED: f32 = 0.5;
+/// Its move lasts this share of that time, at up to this share of top speed and turn rate.
+const MOVE_TIME: f32 = 0.3;
+const MOVE_SPEED: f32 = 0.25;
+/// Sticking again within this many turning radii is sticking in the same place.
+const SAME_PLACE: f32 = 2.0;
+/// On each this many-th time there, the way is shut.
+const TRIES: u32 = 2;
+
+/// What to do about it.
+pub(crate) enum Remedy {
+    Move(Twist),
+    ShutTheWay,
+}
+
+#[derive(Default)]
+pub(crate) struct Headway {
+    /// Where and when the robot last made some.
+    last: Option<(Point, u32)>,
+    /// The move under way, and when it began.
+    moving: Option<(Twist, u32)>,
+    /// Where the robot last stuck, and how often it has.
+    stuck: Option<(Point, u32)>,
+}
+
+impl Headway {
+    /// Call this on ticks when the robot has a reason to stand still.
+    pub fn rest(&mut self) {
+        (self.last, self.moving) = (None, None);
+    }
+
+    pub fn watch(
+        &mut self,
+        model: &Model,
+        position: Point,
+        now_ms: u32,
+        rng: &mut ChaCha8Rng,
+    ) -> Option<Remedy> {
+        if let Some((twist, since_ms)) = self.moving {
+            if seconds_since(since_ms, now_ms) < MOVE_TIME * model.horizon_s {
+                return Some(Remedy::Move(twist));
+            }
+            self.rest();
+        }
+        let is_within =
+            |place: Point, radii: f32| (position - place).norm() < radii * model.radius_m;
+        self.last.take_if(|&mut (place, _)| !is_within(place, MOVED));
+        let (_, since_ms) = *self.last.get_or_insert((position, now_ms));
+        if seconds_since(since_ms, now_ms) < model.horizon_s {
+            return None;
+        }
+        self.stuck.take_if(|&mut (place, _)| !is_within(place, SAME_PLACE));
+        let (_, count) = self.stuck.get_or_insert((position, 0));
+        *count += 1;
+        let top = model.base.top;
+        let forwards = if *count > 1 && rng.random() { 1.0 } else { -1.0 };
+        let twist = Twist::new(
+            forwards * MOVE_SPEED * top.v,
+            rng.random_range(-MOVE_SPEED..MOVE_SPEED) * top.w,
+        );
+        self.moving = Some((twist, now_ms));
+        Some(if count.is_multiple_of(TRIES) { Remedy::ShutTheWay } else { Remedy::Move(twist) })
+    }
+}

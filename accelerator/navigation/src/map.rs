@@ -1,0 +1,193 @@
+//! The occupancy map: a square of cells round the robot, of which only the occupied are stored.
+//!
+//! Each holds a *mark*: the mean of the hits in it, which is finer than the cell. A mark gains
+//! weight when it is hit, and is forgotten once scans have seen past it. So go things that have
+//! moved, stray ranges, and the doubles of walls that drift leaves. Space with no mark is passable,
+//! whether it is empty or unknown.
+
+use std::ops::Range;
+
+use sidestep_types::Point;
+
+use crate::seconds_since;
+use crate::view::View;
+
+/// The cells along a tile's side, and the tiles along the map's.
+pub(crate) const TILE_CELLS: usize = 32;
+pub(crate) const TILES: usize = 64;
+/// A tile takes no more marks. Half of its cells are far more than walls fill, even noisy ones.
+const MOST_MARKS: usize = TILE_CELLS * TILE_CELLS / 2;
+/// The map moves when the robot comes within this many tiles of its edge.
+const RIM_TILES: usize = 6;
+/// A hit adds 1 to a mark's weight, up to this, and a scan that sees past it takes [`MISS`] away.
+const HEAVIEST: u8 = 6;
+const MISS: u8 = 2;
+/// A mark that has been hit over this long a time is not part of something that moves.
+const SETTLED_S: f32 = 0.8;
+
+#[derive(Clone, Copy)]
+struct Mark {
+    place: Point,
+    /// When it was first hit, and last.
+    born_ms: u32,
+    hit_ms: u32,
+    /// Its cell's number within its tile.
+    cell: u16,
+    weight: u8,
+}
+
+impl Mark {
+    fn is_settled(&self) -> bool {
+        seconds_since(self.born_ms, self.hit_ms).abs() >= SETTLED_S
+    }
+}
+
+pub(crate) struct Map {
+    pub cell_m: f32,
+    /// The least corner, in the odometry frame.
+    pub corner: Point,
+    /// Row by row. The marks of each are in the order of their cells.
+    tiles: Vec<Vec<Mark>>,
+    /// The tiles that have gained or lost a mark since [`Self::take_changes`].
+    changed: Vec<bool>,
+}
+
+impl Map {
+    /// An empty map, centred on `middle`.
+    pub fn new(cell_m: f32, middle: Point) -> Self {
+        let half_m = 0.5 * cell_m * (TILES * TILE_CELLS) as f32;
+        Self {
+            cell_m,
+            corner: middle - Point::new(half_m, half_m),
+            tiles: vec![Vec::new(); TILES * TILES],
+            changed: vec![false; TILES * TILES],
+        }
+    }
+
+    /// A map that is centred on `position` and has the marks that fit, if that is near the edge.
+    pub fn moved_to(&self, position: Point) -> Option<Self> {
+        let inner = (RIM_TILES * TILE_CELLS) as f32..((TILES - RIM_TILES) * TILE_CELLS) as f32;
+        let at = self.in_cells(position);
+        if inner.contains(&at.x) && inner.contains(&at.y) {
+            return None;
+        }
+        let mut map = Self::new(self.cell_m, position);
+        for mark in self.tiles.iter().flatten() {
+            map.hit(mark.place, mark.born_ms);
+            map.hit(mark.place, mark.hit_ms);
+        }
+        Some(map)
+    }
+
+    fn in_cells(&self, place: Point) -> Point {
+        (place - self.corner) * (1.0 / self.cell_m)
+    }
+
+    /// The tile and the cell in it that hold `place`, if it is on the map.
+    fn locate(&self, place: Point) -> Option<(usize, u16)> {
+        let (at, span) = (self.in_cells(place), 0.0..(TILES * TILE_CELLS) as f32);
+        (span.contains(&at.x) && span.contains(&at.y)).then(|| {
+            let (column, row) = (at.x as usize, at.y as usize);
+            let cell = row % TILE_CELLS * TILE_CELLS + column % TILE_CELLS;
+            (row / TILE_CELLS * TILES + column / TILE_CELLS, cell as u16)
+        })
+    }
+
+    /// The tiles that a square of `reach_m` each way from `middle` touches.
+    fn tiles_near(&self, middle: Point, reach_m: f32) -> impl Iterator<Item = usize> + use<> {
+        let (at, reach) = (self.in_cells(middle), reach_m / self.cell_m);
+        let tile = |cells: f32| (cells as usize / TILE_CELLS).min(TILES - 1);
+        let span = |at: f32| -> Range<usize> { tile(at - reach)..tile(at + reach) + 1 };
+        let columns = span(at.x);
+        span(at.y).flat_map(move |row| columns.clone().map(move |column| row * TILES + column))
+    }
+
+    /// Every mark within `reach_m` of `middle` along both axes, and some beyond.
+    pub fn marks_near(&self, middle: Point, reach_m: f32) -> impl Iterator<Item = Point> {
+        self.tiles_near(middle, reach_m).flat_map(|tile| &self.tiles[tile]).map(|mark| mark.place)
+    }
+
+    /// Whether something has long stood at `place`.
+    pub fn is_settled(&self, place: Point) -> bool {
+        self.locate(place).is_some_and(|(tile, cell)| {
+            let marks = &self.tiles[tile];
+            let found = marks.binary_search_by_key(&cell, |mark| mark.cell);
+            found.is_ok_and(|at| marks[at].is_settled())
+        })
+    }
+
+    fn hit(&mut self, place: Point, now_ms: u32) {
+        let Some((tile, cell)) = self.locate(place) else { return };
+        let marks = &mut self.tiles[tile];
+        match marks.binary_search_by_key(&cell, |mark| mark.cell) {
+            Ok(at) => {
+                let mark = &mut marks[at];
+                mark.weight = HEAVIEST.min(mark.weight + u8::from(mark.hit_ms != now_ms));
+                mark.place = mark.place + (place - mark.place) * (1.0 / f32::from(mark.weight + 1));
+                mark.hit_ms = now_ms;
+            }
+            Err(at) if marks.len() < MOST_MARKS => {
+                marks.insert(at, Mark { place, born_ms: now_ms, hit_ms: now_ms, cell, weight: 1 });
+                self.changed[tile] = true;
+            }
+            Err(_) => {}
+        }
+    }
+
+    /// Marks `hits`, and wears away what `view` saw past, as far as `reach_m`.
+    pub fn absorb(&mut self, view: &View, hits: impl Iterator<Item = Point>, reach_m: f32) {
+        hits.for_each(|place| self.hit(place, view.time_ms));
+        let doubt_m = 0.5 * self.cell_m;
+        self.retain_near(view.eye.origin, reach_m, |mark| {
+            if mark.hit_ms != view.time_ms && view.sees_past(mark.place, doubt_m, 0.0) {
+                mark.weight = mark.weight.saturating_sub(MISS);
+            }
+            mark.weight > 0
+        });
+    }
+
+    /// Forgets the marks within `radius_m` of `middle` that have not settled.
+    pub fn forget_recent(&mut self, middle: Point, radius_m: f32) {
+        self.retain_near(middle, radius_m, |mark| {
+            mark.is_settled() || (mark.place - middle).norm() > radius_m
+        });
+    }
+
+    /// Forgets the marks that never settled, and have not been hit for `age_s`.
+    pub fn forget_glimpses(&mut self, now_ms: u32, age_s: f32) {
+        self.retain_near(self.corner, f32::INFINITY, |mark| {
+            mark.is_settled() || seconds_since(mark.hit_ms, now_ms) < age_s
+        });
+    }
+
+    /// Forgets all but what is within `radius_m` of `middle`.
+    pub fn forget_beyond(&mut self, middle: Point, radius_m: f32) {
+        self.retain_near(middle, f32::INFINITY, |mark| (mark.place - middle).norm() <= radius_m);
+    }
+
+    fn retain_near(
+        &mut self,
+        middle: Point,
+        reach_m: f32,
+        mut keep: impl FnMut(&mut Mark) -> bool,
+    ) {
+        for tile in self.tiles_near(middle, reach_m) {
+            let before = self.tiles[tile].len();
+            self.tiles[tile].retain_mut(&mut keep);
+            self.changed[tile] |= self.tiles[tile].len() != before;
+        }
+    }
+
+    /// Has the tile at `place` count as changed.
+    pub fn touch(&mut self, place: Point) {
+        if let Some((tile, _)) = self.locate(place) {
+            self.changed[tile] = true;
+        }
+    }
+
+    /// The column and row of each tile that has changed since the last call.
+    pub fn take_changes(&mut self) -> Vec<[usize; 2]> {
+        let changed = self.changed.iter_mut().map(std::mem::take).enumerate();
+        changed.filter(|&(_, is)| is).map(|(tile, _)| [tile % TILES, tile / TILES]).collect()
+    }
+}

@@ -1,0 +1,103 @@
+//! The robot as the planners take it, and the sizes that follow from its description.
+
+use sidestep_types::{Base, Footprint, Point, Robot, Sensor};
+
+/// The map's cells in a turning radius.
+const CELLS_A_RADIUS: f32 = 6.0;
+/// The guard keeps the robot's margin and up to 0.09 radii more from where it has rounded a hit to.
+/// Plans keep this many radii more than the margin, so that the guard seldom has to cut them.
+const EXTRA_MARGIN: f32 = 0.12;
+/// A plan is long enough to cover this many turning radii at top speed, within these times.
+const HORIZON_RADII: f32 = 13.0;
+const HORIZON_S: [f32; 2] = [2.0, 5.0];
+
+/// How far a robot trusts its sensor. Lengths are in turning radii.
+struct Trust {
+    /// The share of top speed that it uses.
+    speed: f32,
+    /// The greatest heading error at which it drives. With more, it turns first, and so looks.
+    turn_only_rad: f32,
+    /// A gap of under this costs up to this multiple of top speed for each second.
+    close: f32,
+    close_cost: f32,
+    /// How far sectors are mapped. Further off, they are too coarse to tell a gap from a wall.
+    sector_reach: f32,
+}
+
+const LIDAR: Trust = Trust {
+    speed: 1.0,
+    turn_only_rad: f32::INFINITY,
+    close: 0.5,
+    close_cost: 0.3,
+    sector_reach: 12.0,
+};
+/// Sonars hear only the nearest point of a thing, smear it over their cones, and lose echoes.
+const SONARS: Trust =
+    Trust { speed: 0.6, turn_only_rad: 0.35, close: 1.2, close_cost: 1.0, sector_reach: 4.0 };
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Model {
+    pub footprint: Footprint,
+    pub base: Base,
+    #[cfg(feature = "cuda")]
+    pub chassis: sidestep_steer::twin::Chassis,
+    pub tick_s: f32,
+    /// The turning radius.
+    pub radius_m: f32,
+    pub half_width_m: f32,
+    /// The side of a cell of the map.
+    pub cell_m: f32,
+    /// The gap that plans keep from what stands still.
+    pub margin_m: f32,
+    /// The gap under which a plan costs more, and the most that it does.
+    pub close_m: f32,
+    pub close_cost: f32,
+    /// The highest speed that plans ask for.
+    pub cruise_speed: f32,
+    /// The greatest heading error at which they drive.
+    pub turn_only_rad: f32,
+    /// How far sectors are mapped.
+    pub sector_reach_m: f32,
+    /// How far ahead plans look.
+    pub horizon_s: f32,
+}
+
+impl Model {
+    pub fn new(robot: &Robot) -> Self {
+        let Robot { footprint, base, .. } = *robot;
+        let radius_m = footprint.turning_radius();
+        let (trust, range_m) = match &robot.sensor {
+            Sensor::Lidar(lidar) => (LIDAR, lidar.max_range_m),
+            Sensor::Sonars(sonars) => (SONARS, sonars.max_range_m),
+            _ => (SONARS, f32::INFINITY),
+        };
+        Self {
+            footprint,
+            base,
+            #[cfg(feature = "cuda")]
+            chassis: sidestep_steer::twin::Chassis::new(robot),
+            tick_s: robot.tick_s(),
+            radius_m,
+            half_width_m: footprint.corners().map_or(radius_m, |[front_left, ..]| front_left.y),
+            cell_m: radius_m / CELLS_A_RADIUS,
+            margin_m: base.margin_m + EXTRA_MARGIN * radius_m,
+            close_m: trust.close * radius_m,
+            close_cost: trust.close_cost,
+            cruise_speed: trust.speed * base.top.v,
+            turn_only_rad: trust.turn_only_rad,
+            sector_reach_m: range_m.min(trust.sector_reach * radius_m),
+            horizon_s: (HORIZON_RADII * radius_m / base.top.v).clamp(HORIZON_S[0], HORIZON_S[1]),
+        }
+    }
+
+    /// The point of a rectangle that is nearest to `point`, or the centre of a disc. The way from
+    /// there to `point` is square to the outline.
+    #[inline]
+    pub fn nearest_inside(&self, point: Point) -> Point {
+        let [front_left, _, rear_right, _] = self.footprint.corners().unwrap_or_default();
+        Point::new(
+            point.x.max(rear_right.x).min(front_left.x),
+            point.y.max(rear_right.y).min(front_left.y),
+        )
+    }
+}

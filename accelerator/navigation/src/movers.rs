@@ -1,0 +1,269 @@
+//! Finds and follows things that move, as discs.
+//!
+//! A run of neighbouring hits is a *blob*. One starts a track if it lies where a recent scan saw
+//! nothing, or beside where one saw something that has gone. A track takes the blob nearest to
+//! where it should be, and keeps its hits off the map.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use sidestep_types::Point;
+
+use crate::map::Map;
+use crate::seconds_since;
+use crate::view::View;
+
+/// The most that are followed at once.
+pub(crate) const MOST_MOVERS: usize = 8;
+/// Earlier views are kept this far apart, and there are this many.
+const VIEWS_APART_S: f32 = 0.1;
+const VIEWS: usize = 8;
+/// Hits further apart than this are on different things.
+const BREAK_M: f32 = 0.15;
+/// A blob has at least this many hits, and is no wider than two people.
+const LEAST_HITS: usize = 4;
+const WIDEST_M: f32 = 1.2;
+/// How many of a blob's hits are tried against earlier views, and how many must be new.
+const TRIED_HITS: usize = 6;
+const NEW_HITS: usize = 2;
+/// A place has changed if one view saw this far past another's hit, and this many times its noise.
+const CHANGE_M: f32 = 0.03;
+const CHANGE_NOISES: f32 = 3.5;
+/// What has gone is looked for in the view that is this many before, at every this many-th hit.
+const GONE_VIEW: usize = 2;
+const GONE_STRIDE: usize = 2;
+/// The share of the movement since that view by which odometry may be wrong.
+const DRIFT: f32 = 0.03;
+/// A blob belongs to a track whose disc is within this of it.
+const GATE_M: f32 = 0.25;
+/// The time constants in which a track takes up a new place, and a new velocity.
+const PLACE_S: f32 = 0.05;
+const VELOCITY_S: f32 = 0.2;
+/// A track that has not been seen for this long takes only a blob that could start one.
+const FRESH_S: f32 = 0.25;
+/// A track that has come this far is beyond doubt.
+const CERTAIN_M: f32 = 0.4;
+/// A track ends when it has not been seen for this long, or has been slower than [`STILL`] m/s.
+const LOST_S: f32 = 2.5;
+const STILL_S: f32 = 1.0;
+const STILL: f32 = 0.1;
+/// Until it has shown its speed, a thing is taken to walk at this, in m/s. None is above the most.
+const FIRST_SPEED: f32 = 0.5;
+const MOST_SPEED: f32 = 3.0;
+/// The time constant in which a track's speed and radius fall to what is seen of them.
+const FADE_S: f32 = 3.0;
+
+/// A disc that moves.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Mover {
+    pub centre: Point,
+    pub velocity: Point,
+    pub radius_m: f32,
+    /// How fast it may go in any direction, should it turn.
+    pub speed: f32,
+    /// How long it can go on before something is in its way.
+    pub free_s: f32,
+}
+
+impl Mover {
+    /// Where it should be in `seconds`. Where its way ends, it is taken to turn back.
+    #[inline]
+    pub fn centre_after(&self, seconds: f32) -> Point {
+        self.centre + self.velocity * seconds.min(2.0 * self.free_s - seconds)
+    }
+}
+
+struct Track {
+    /// As it was when it was last seen.
+    mover: Mover,
+    first_centre: Point,
+    seen_ms: u32,
+    moved_ms: u32,
+}
+
+#[derive(Default)]
+pub(crate) struct Movers {
+    tracks: Vec<Track>,
+    /// Newest first.
+    earlier: VecDeque<View>,
+    /// When something was last seen to move, beyond doubt.
+    pub certain_ms: Option<u32>,
+}
+
+/// The share of the way to a new value that `seconds` bring, for this time constant.
+fn blend(seconds: f32, constant_s: f32) -> f32 {
+    seconds / (seconds + constant_s)
+}
+
+fn half_width_m(hits: &[Point]) -> f32 {
+    0.5 * (hits[hits.len() - 1] - hits[0]).norm()
+}
+
+/// The point that is `radius_m` from `from`, on the way to `to`.
+fn towards(from: Point, to: Point, radius_m: f32) -> Point {
+    from + (to - from) * (radius_m / (to - from).norm().max(1e-6))
+}
+
+/// Where a disc of `radius_m` would be, if the middle of `hits` were its nearest point to `eye`.
+fn behind(hits: &[Point], radius_m: f32, eye: Point) -> Point {
+    towards(hits[hits.len() / 2], eye, -radius_m)
+}
+
+/// Moves `guess` to the centre of a circle of `radius_m` that fits `hits`. A short arc, such as is
+/// left at the edge of the view, says little of where along it that is, so there the guess stands.
+fn fit(hits: &[Point], radius_m: f32, guess: Point) -> Point {
+    const ROUNDS: usize = 8;
+    (0..ROUNDS).fold(guess, |centre, _| {
+        let sum =
+            hits.iter().fold(Point::default(), |sum, &hit| sum + towards(hit, centre, radius_m));
+        sum * (1.0 / hits.len() as f32)
+    })
+}
+
+impl Track {
+    fn at(&self, time_ms: u32) -> Mover {
+        let centre = self.mover.centre + self.mover.velocity * seconds_since(self.seen_ms, time_ms);
+        Mover { centre, ..self.mover }
+    }
+
+    /// How far `hits` are from its rim, whether it has gone on or turned back since it was seen.
+    fn miss_m(&self, hits: &[Point], time_ms: u32) -> f32 {
+        let Mover { centre, radius_m, speed, .. } = self.mover;
+        let strayed_m = speed * seconds_since(self.seen_ms, time_ms);
+        (hits[hits.len() / 2] - centre).norm() - radius_m - strayed_m
+    }
+
+    fn update(&mut self, hits: &[Point], view: &View) {
+        let seconds = seconds_since(self.seen_ms, view.time_ms).max(1e-3);
+        let (expected, mover) = (self.at(view.time_ms).centre, &mut self.mover);
+        let fade = |old: f32, new: f32| new.max(old + (new - old) * blend(seconds, FADE_S));
+        let radius_m = fade(mover.radius_m, half_width_m(hits));
+        let guess =
+            if seconds < FRESH_S { expected } else { behind(hits, radius_m, view.eye.origin) };
+        let surprise = fit(hits, radius_m, guess) - expected;
+        let taken = surprise * blend(seconds, PLACE_S);
+        mover.velocity = mover.velocity + taken * (blend(seconds, VELOCITY_S) / seconds);
+        let speed = mover.velocity.norm();
+        mover.velocity = mover.velocity * (MOST_SPEED / speed.max(MOST_SPEED));
+        (mover.centre, mover.radius_m) = (expected + taken, radius_m);
+        mover.speed = fade(mover.speed, speed.min(MOST_SPEED));
+        self.seen_ms = view.time_ms;
+        if speed > STILL {
+            self.moved_ms = view.time_ms;
+        }
+    }
+}
+
+impl Movers {
+    /// Each as it should be at `time_ms`.
+    pub fn at(&self, time_ms: u32) -> impl Iterator<Item = Mover> {
+        let is_recent = move |track: &&Track| seconds_since(track.seen_ms, time_ms) < LOST_S;
+        self.tracks.iter().filter(is_recent).map(move |track| track.at(time_ms))
+    }
+
+    /// Follows what moves in `view`. Returns the hits that are left for the map.
+    pub fn absorb(&mut self, view: &View, map: &mut Map) -> Vec<Point> {
+        let now_ms = view.time_ms;
+        let mut is_taken = vec![false; view.hits.len()];
+        let mut blobs = blobs(view, map);
+        let gone = self.earlier.get(GONE_VIEW).map_or(Vec::new(), |then| {
+            let hits = then.hits.iter().copied().step_by(GONE_STRIDE);
+            hits.filter(|&hit| has_changed(hit, then, view)).collect()
+        });
+        let moves = |hits: &[Point]| is_new(hits, view, &self.earlier) || has_left(hits, &gone);
+        // A track that has long been out of sight could claim anything, so the freshest go first.
+        self.tracks.sort_by_key(|track| now_ms.wrapping_sub(track.seen_ms));
+        for track in &mut self.tracks {
+            let is_fresh = seconds_since(track.seen_ms, now_ms) < FRESH_S;
+            let misses = blobs.iter().map(|blob| &view.hits[blob.clone()]).enumerate();
+            let nearest = (misses.map(|(index, hits)| (index, hits, track.miss_m(hits, now_ms))))
+                .filter(|&(_, hits, miss_m)| miss_m < GATE_M && (is_fresh || moves(hits)))
+                .min_by(|one, other| one.2.total_cmp(&other.2));
+            if let Some((index, hits, _)) = nearest {
+                track.update(hits, view);
+                if is_fresh && (track.mover.centre - track.first_centre).norm() > CERTAIN_M {
+                    self.certain_ms = Some(now_ms);
+                }
+                is_taken[blobs.swap_remove(index)].fill(true);
+            }
+        }
+        self.tracks.retain(|track| {
+            let Mover { centre, radius_m, .. } = track.at(now_ms);
+            let is_gone = track.seen_ms != now_ms && view.sees_past(centre, radius_m, 0.0);
+            (0.0..LOST_S).contains(&seconds_since(track.seen_ms, now_ms))
+                && seconds_since(track.moved_ms, track.seen_ms) < STILL_S
+                && !is_gone
+        });
+        for blob in blobs {
+            let hits = &view.hits[blob.clone()];
+            if self.tracks.len() < MOST_MOVERS && moves(hits) {
+                let (radius_m, velocity) = (half_width_m(hits), Point::default());
+                let centre = fit(hits, radius_m, behind(hits, radius_m, view.eye.origin));
+                let mover =
+                    Mover { centre, velocity, radius_m, speed: FIRST_SPEED, free_s: f32::INFINITY };
+                self.tracks.push(Track {
+                    mover,
+                    first_centre: centre,
+                    seen_ms: now_ms,
+                    moved_ms: now_ms,
+                });
+                map.forget_recent(centre, radius_m + 2.0 * GATE_M);
+                is_taken[blob].fill(true);
+            }
+        }
+        self.keep(view);
+        view.hits
+            .iter()
+            .zip(is_taken)
+            .filter(|&(_, is_taken)| !is_taken)
+            .map(|(&hit, _)| hit)
+            .collect()
+    }
+
+    fn keep(&mut self, view: &View) {
+        let is_due = |last: &View| seconds_since(last.time_ms, view.time_ms).abs() >= VIEWS_APART_S;
+        if self.earlier.front().is_none_or(is_due) {
+            self.earlier.truncate(VIEWS - 1);
+            self.earlier.push_front(view.clone());
+        }
+    }
+}
+
+/// The runs of hits that could be something that moves. What has long stood is no part of one.
+fn blobs(view: &View, map: &Map) -> Vec<Range<usize>> {
+    let (mut blobs, mut start) = (Vec::new(), 0);
+    for end in 0..=view.hits.len() {
+        let is_settled = view.hits.get(end).is_none_or(|&hit| map.is_settled(hit));
+        if is_settled || end > start && (view.hits[end] - view.hits[end - 1]).norm() > BREAK_M {
+            let hits = &view.hits[start..end];
+            if hits.len() >= LEAST_HITS && 2.0 * half_width_m(hits) <= WIDEST_M {
+                blobs.push(start..end);
+            }
+            start = end + usize::from(is_settled);
+        }
+    }
+    blobs
+}
+
+/// Whether `other` saw past a hit of `view`, by more than noise and drift explain.
+fn has_changed(hit: Point, view: &View, other: &View) -> bool {
+    let moved_m = (view.eye.origin - other.eye.origin).norm();
+    // The chord stands for the angle.
+    let turned_rad = (view.eye.heading - other.eye.heading).norm();
+    let doubt_m = CHANGE_M + CHANGE_NOISES * view.noise_m + DRIFT * moved_m;
+    let aside_rad = 0.5 * doubt_m / (hit - other.eye.origin).norm();
+    other.sees_past(hit, doubt_m, aside_rad + DRIFT * turned_rad)
+}
+
+/// Whether `hits` lie where one of the `earlier` views saw nothing.
+fn is_new(hits: &[Point], view: &View, earlier: &VecDeque<View>) -> bool {
+    let was_empty = |&&hit: &&Point| earlier.iter().any(|then| has_changed(hit, view, then));
+    hits.iter().step_by(hits.len().div_ceil(TRIED_HITS)).filter(was_empty).count() >= NEW_HITS
+}
+
+/// Whether `hits` lie beside places from which something has `gone`.
+fn has_left(hits: &[Point], gone: &[Point]) -> bool {
+    let is_beside =
+        |&&place: &&Point| (place - hits[hits.len() / 2]).norm() < half_width_m(hits) + GATE_M;
+    gone.iter().filter(is_beside).count() >= NEW_HITS
+}

@@ -1,0 +1,288 @@
+//! One robot's memory, and its tick.
+
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+use sidestep_fuzzy::DeviceError;
+use sidestep_steer::{Sweep, body};
+use sidestep_types::{Point, Pose, Robot, Sectors, Twist};
+
+use crate::delay::Delay;
+use crate::field::Field;
+use crate::headway::{Headway, Remedy};
+use crate::map::Map;
+use crate::model::Model;
+use crate::movers::Movers;
+use crate::rollout::Rollout;
+use crate::rollouts::Steps;
+use crate::scene::Scene;
+use crate::terrain::Terrain;
+use crate::variant::Variant;
+use crate::view::View;
+use crate::wander::Wander;
+use crate::{Rollouts, Work, seconds_since, window};
+
+/// Scans are mapped as far as this many turning radii.
+const SCAN_REACH: f32 = 32.0;
+/// With no scan for this many of the sensor's periods, the sectors are mapped instead.
+const SCANLESS_PERIODS: f32 = 4.0;
+/// A search begins no sooner than this after the last did.
+const SEARCH_EVERY_S: f32 = 0.15;
+/// A way that is shut gets a snag this many hops along it. Only so many snags are kept.
+const SNAG_HOPS: u32 = 3;
+const MOST_SNAGS: usize = 32;
+/// With no way to the goal, all is forgotten but what is within this many turning radii.
+const TRUSTED: f32 = 4.0;
+/// Standing still within this many turning radii of a mover is waiting, and not being stuck.
+const WAITING: f32 = 6.0;
+/// For this long after something has been seen to move, the robot is wary: it expects more.
+const WARY_S: f32 = 60.0;
+/// The speed in m/s at which it allows for something to step out of hiding, if wary and if not.
+const WARY_LURKER_SPEED: f32 = 0.55;
+const LURKER_SPEED: f32 = 0.3;
+/// If wary, it forgets after this long what it only glimpsed, which may have been passing by.
+const GLIMPSE_S: f32 = 4.0;
+
+/// Where a robot should go.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Target {
+    /// The place, by odometry.
+    pub point: Point,
+    /// How near counts as there.
+    pub within_m: f32,
+}
+
+/// What a robot says of one tick.
+#[derive(Clone, Copy, Debug)]
+pub struct Report<'a> {
+    /// The tick's number, which wraps.
+    pub sequence: u32,
+    /// The controller's clock, which wraps too.
+    pub time_ms: u32,
+    /// Where it is, by odometry.
+    pub pose: Pose,
+    /// How it moves, by odometry.
+    pub twist: Twist,
+    /// The command that went to the motors.
+    pub applied: Twist,
+    /// Whether that was one of the host's, which the guard did not cut.
+    pub is_obeying: bool,
+    /// Whether it is armed and on its way.
+    pub is_driving: bool,
+    /// Where it should go. With no goal it wanders.
+    pub goal: Option<Target>,
+    /// The age of its sensor's data.
+    pub sensor_age_s: f32,
+    /// The nearest thing in each direction.
+    pub sectors: &'a Sectors,
+}
+
+/// What chooses a command.
+pub enum Planner<'a> {
+    /// Rollouts of variants of the fuzzy policy.
+    Rollouts(&'a mut Rollouts, Work),
+    /// The dynamic window approach, as a baseline.
+    DynamicWindow,
+}
+
+/// All that the look-ahead pilot remembers of one robot. It takes at most 56 MiB.
+pub struct Navigator {
+    model: Model,
+    sensor_period_s: f32,
+    map: Map,
+    terrain: Terrain,
+    field: Field,
+    movers: Movers,
+    /// The last view, and when the last scan was taken.
+    view: Option<View>,
+    scanned_ms: Option<u32>,
+    /// The goal of the last search and when it began, and the goal that the field leads to.
+    searched: Option<(Target, u32)>,
+    guided: Option<Target>,
+    /// Places that the robot could not pass, though the map says that it can.
+    snags: Vec<Point>,
+    delay: Delay,
+    headway: Headway,
+    wander: Wander,
+    scene: Scene,
+    best: Variant,
+    rollouts: usize,
+    rng: ChaCha8Rng,
+}
+
+impl Navigator {
+    /// One that has seen nothing. Its choices depend on nothing but what it is handed.
+    pub fn new(robot: &Robot) -> Self {
+        let model = Model::new(robot);
+        let map = Map::new(model.cell_m, Point::default());
+        Self {
+            model,
+            sensor_period_s: 1e-3 * f32::from(robot.sensor.period_ms().max(robot.tick_ms)),
+            terrain: Terrain::new(&model, &map),
+            map,
+            field: Field::new(),
+            movers: Movers::default(),
+            view: None,
+            scanned_ms: None,
+            searched: None,
+            guided: None,
+            snags: Vec::new(),
+            delay: Delay::default(),
+            headway: Headway::default(),
+            wander: Wander::default(),
+            scene: Scene::new(model),
+            best: Variant::PLAIN,
+            rollouts: 0,
+            rng: ChaCha8Rng::seed_from_u64(0),
+        }
+    }
+
+    /// How many rollouts chose the last command. A robot that is to stay still needs none.
+    pub fn rollouts(&self) -> usize {
+        self.rollouts
+    }
+
+    /// Where some of those went by odometry, the chosen one first. `rollouts` has run no others
+    /// since.
+    pub fn paths(&self, rollouts: &mut Rollouts) -> Result<Vec<Vec<Point>>, DeviceError> {
+        if self.rollouts == 0 { Ok(Vec::new()) } else { rollouts.paths(&self.scene) }
+    }
+
+    /// Takes a scan whose last beam was taken at `time_ms`, and of which every `stride`th is known.
+    pub fn handle_scan(&mut self, sweep: &Sweep, stride: usize, time_ms: u32) {
+        let reach_m = SCAN_REACH * self.model.radius_m;
+        let view = View::of_sweep(sweep, stride, time_ms, self.model.footprint, reach_m);
+        self.keep_up_with(view.eye.origin);
+        let hits = self.movers.absorb(&view, &mut self.map);
+        self.map.absorb(&view, hits.into_iter(), reach_m);
+        (self.view, self.scanned_ms) = (Some(view), Some(time_ms));
+    }
+
+    fn keep_up_with(&mut self, position: Point) {
+        if let Some(map) = self.map.moved_to(position) {
+            (self.terrain, self.field) = (Terrain::new(&self.model, &map), Field::new());
+            (self.map, self.searched, self.guided) = (map, None, None);
+        }
+    }
+
+    /// The command that answers `report`.
+    pub fn steer(&mut self, report: &Report, planner: Planner) -> Result<Twist, DeviceError> {
+        self.rollouts = 0;
+        self.delay.observe(&self.model, report);
+        self.keep_up_with(report.pose.position());
+        self.movers
+            .certain_ms
+            .take_if(|then_ms| seconds_since(*then_ms, report.time_ms).abs() > WARY_S);
+        let goal = self.look(report);
+        let command = if report.is_driving {
+            self.search(report, goal);
+            self.plan(report, planner)?
+        } else {
+            self.headway.rest();
+            Twist::ZERO
+        };
+        self.delay.note_sent(report.sequence, command);
+        Ok(command)
+    }
+
+    /// Maps the sectors if there are no scans. Returns the goal, or one to wander to.
+    fn look(&mut self, report: &Report) -> Target {
+        let Report { sectors, pose, time_ms, .. } = *report;
+        let patience_s =
+            SCANLESS_PERIODS * self.sensor_period_s + self.model.tick_s * self.delay.lag() as f32;
+        self.scanned_ms.take_if(|then_ms| seconds_since(*then_ms, time_ms).abs() > patience_s);
+        let view = match &mut self.view {
+            Some(view) if self.scanned_ms.is_some() => view,
+            view => {
+                let reach_m = self.model.sector_reach_m;
+                let view = view.insert(View::of_sectors(
+                    sectors,
+                    pose,
+                    time_ms,
+                    self.model.footprint,
+                    reach_m,
+                ));
+                self.map.absorb(view, view.hits.iter().copied(), reach_m + self.model.radius_m);
+                view
+            }
+        };
+        report.goal.unwrap_or_else(|| self.wander.goal(&self.model, view, &mut self.rng))
+    }
+
+    /// Does this tick's part in keeping the field up to date.
+    fn search(&mut self, report: &Report, goal: Target) {
+        let position = report.pose.position();
+        let is_due = self.searched.is_none_or(|(searched, since_ms)| {
+            let is_old = seconds_since(since_ms, report.time_ms).abs() >= SEARCH_EVERY_S;
+            searched != goal || is_old && !self.field.is_searching()
+        });
+        if is_due {
+            if self.movers.certain_ms.is_some() {
+                self.map.forget_glimpses(report.time_ms, GLIMPSE_S);
+            }
+            self.terrain.refresh(&mut self.map, &self.snags);
+            let within_m = goal.within_m.max(self.model.radius_m);
+            self.field.begin(&self.terrain, position, goal.point, within_m);
+            self.searched = Some((goal, report.time_ms));
+        }
+        let Some(is_found) = self.field.advance(&self.terrain) else { return };
+        self.guided = Some(goal);
+        if is_found {
+            return;
+        }
+        // Something that is remembered must be wrong, or have moved.
+        self.wander.give_up();
+        if self.snags.is_empty() {
+            self.map.forget_beyond(position, TRUSTED * self.model.radius_m);
+        }
+        self.snags.drain(..).for_each(|snag| self.map.touch(snag));
+    }
+
+    fn plan(&mut self, report: &Report, planner: Planner) -> Result<Twist, DeviceError> {
+        let Model { base, tick_s, radius_m, .. } = self.model;
+        let start = self.delay.start(&self.model, report);
+        // One who wanders may go on to the last goal while the way to the next is being found.
+        let Some(goal) = self.guided.filter(|&goal| report.goal.is_none_or(|given| given == goal))
+        else {
+            return Ok(body::braked(&base, start.twist, tick_s));
+        };
+        let movers = self.movers.at(report.time_ms.wrapping_add((1e3 * start.ahead_s) as u32));
+        self.scene.set((&self.map, &self.terrain, self.field.ways()), start, goal, movers);
+        self.scene.sensor_age_s = report.sensor_age_s;
+        let speed = if self.movers.certain_ms.is_some() { WARY_LURKER_SPEED } else { LURKER_SPEED };
+        self.scene.set_lurkers(self.scanned_ms.and(self.view.as_ref()), speed);
+
+        let here = self.scene.start.body.origin;
+        if self.scene.movers.iter().any(|mover| (mover.centre - here).norm() < WAITING * radius_m) {
+            self.headway.rest();
+        }
+        match self.headway.watch(&self.model, report.pose.position(), report.time_ms, &mut self.rng)
+        {
+            Some(Remedy::Move(twist)) => {
+                return Ok(Rollout::new(&self.scene, 0).guarded(&self.scene, twist, tick_s));
+            }
+            Some(Remedy::ShutTheWay) => {
+                self.add_snag(self.scene.corner + self.scene.guidance(here, SNAG_HOPS).aim)
+            }
+            None => {}
+        }
+        let Planner::Rollouts(rollouts, work) = planner else {
+            return Ok(window::choose(&self.scene));
+        };
+        let variants = Variant::draw(self.best.after(tick_s), &self.model, &mut self.rng);
+        rollouts.variants.clear();
+        rollouts.variants.extend(variants.take(work.rollouts.clamp(1, Work::MOST.rollouts)));
+        self.rollouts = rollouts.variants.len();
+        let command;
+        (self.best, command) = rollouts.best(&self.scene, Steps::new(&self.scene, work.steps))?;
+        Ok(command)
+    }
+
+    fn add_snag(&mut self, snag: Point) {
+        if self.snags.len() == MOST_SNAGS {
+            self.map.touch(self.snags.remove(0));
+        }
+        self.snags.push(snag);
+        self.map.touch(snag);
+        self.wander.give_up();
+    }
+}

@@ -1,0 +1,254 @@
+//! One imagined drive through a scene: what it senses, what the guard would let it do, and what
+//! it costs. Whoever runs it says on each step what velocity is wanted.
+//!
+//! `rollout.cuh` is its twin, operation for operation.
+
+use sidestep_steer::{BRAKING_SHARE, body};
+use sidestep_types::{Frame, Point, Twist};
+
+use crate::model::Model;
+use crate::scene::{Guidance, LURKER_M, Scene};
+
+/// No part of the robot moves more than this many cells between the checked poses of a stop.
+const STOP_CELLS: f32 = 1.5;
+const MOST_POSES: u32 = 48;
+/// What rounding may take off a gap that has not shrunk.
+const ROUNDING_M: f32 = 1e-4;
+/// A sector is a cone that widens by this on each side, for each metre: the tangent of 7.5°.
+const CONE: f32 = 0.132;
+const MOST_PROBES: u32 = 10;
+
+/// The robot does not close on a mover that could be this many turning radii from it, having
+/// turned this long before the scene showed it.
+const MOVER_MARGIN: f32 = 0.3;
+const MOVER_NOTICE_S: f32 = 0.25;
+/// From one that is straight ahead, with this share of its speed along the robot's heading, it
+/// stands off for the time that it needs to turn aside.
+const IN_LINE: f32 = 0.6;
+const STAND_OFF_S: f32 = 1.0;
+/// A corner may swing towards it down to this share of that gap, so that the robot can turn to
+/// flee.
+const SWING_SHARE: f32 = 0.6;
+/// With a mover this near in time, a stop ends its turn first.
+const TOUCH_S: f32 = 0.5;
+/// It must be able to stop short of a hiding place too. That holds only for the first part of a
+/// drive, since it will see more by then, and only above a speed in m/s that lets it go and look.
+const LURKER_S: f32 = 0.6;
+const PEERING_SPEED: f32 = 0.4;
+
+// Costs are in metres of open ground. Those for each second are multiples of top speed.
+/// The share of the cost to go that is taken at the end. The rest is its mean, which favours haste.
+const END_SHARE: f32 = 0.5;
+/// The share of the time to turn to the way, at the end, that counts as lost.
+const TURN_SHARE: f32 = 0.5;
+/// A gap of under this many turning radii to where a mover is expected costs up to this a second.
+const CROWDED_RADII: f32 = 2.0;
+const CROWDED_COST: f32 = 1.2;
+/// What each second in contact with a mover costs.
+const STRUCK_COST: f32 = 30.0;
+/// The end of a drive should be clear of the line that a mover covers in this time, either way.
+const LANE_S: f32 = 2.5;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Rollout {
+    pub body: Frame,
+    pub twist: Twist,
+    pub time_s: f32,
+    /// What the field says where it is.
+    pub guidance: Guidance,
+    pub has_arrived: bool,
+    gap_m: f32,
+    /// The integral over time of the cost to go, and the sum of all other costs.
+    to_go_ms: f32,
+    extra_m: f32,
+}
+
+/// From 0 where `gap_m` is `wide_m` or more, to 1 where there is none.
+#[inline]
+fn closeness(gap_m: f32, wide_m: f32) -> f32 {
+    let share = (1.0 - gap_m / wide_m).clamp(0.0, 1.0);
+    share * share
+}
+
+impl Rollout {
+    /// A drive from the scene's start, which aims `hops` along the way.
+    pub fn new(scene: &Scene, hops: u32) -> Self {
+        let body = scene.start.body;
+        Self {
+            body,
+            twist: scene.start.twist,
+            time_s: 0.0,
+            guidance: scene.guidance(body.origin, hops),
+            has_arrived: false,
+            gap_m: scene.gap_m(body, scene.model.close_m),
+            to_go_ms: 0.0,
+            extra_m: 0.0,
+        }
+    }
+
+    /// The gap to what lies in the sector along the unit vector `middle`, if it is under `reach_m`.
+    #[inline]
+    pub fn sense(&self, scene: &Scene, middle: Point, reach_m: f32) -> Option<f32> {
+        let Model { footprint, radius_m, half_width_m, cell_m, .. } = scene.model;
+        let (along, mut out_m) = (middle.rotated(self.body.heading), half_width_m);
+        for _ in 0..MOST_PROBES {
+            let probe = self.body.origin + along * out_m;
+            let mark = scene.nearest(probe);
+            let free_m =
+                mark.map_or(scene.reach_m(), |mark| (mark - probe).norm().min(scene.reach_m()));
+            if let Some(mark) = mark.filter(|_| free_m <= CONE * out_m + cell_m) {
+                let gap_m = footprint.gap(self.body.to_inner(mark)).max(0.0);
+                return (gap_m < reach_m).then_some(gap_m);
+            }
+            out_m += free_m;
+            if out_m > reach_m + radius_m {
+                break;
+            }
+        }
+        None
+    }
+
+    /// The bearing of the place that it aims at.
+    #[inline]
+    pub fn aim_rad(&self) -> f32 {
+        self.body.to_inner(self.guidance.aim).bearing()
+    }
+
+    /// The highest speed that it may ask for. From that, it can stop at the goal.
+    #[inline]
+    pub fn speed_limit(&self, scene: &Scene) -> f32 {
+        let left_m = (scene.goal.point - self.body.origin).norm();
+        (2.0 * BRAKING_SHARE * scene.model.base.acceleration.v * left_m)
+            .sqrt()
+            .min(scene.model.cruise_speed)
+    }
+
+    /// Whether it can obey `command` for `seconds` and then stop along the same arc, clear of the
+    /// marks and without closing on anything that a mover could reach by then.
+    pub fn can_stop(&self, scene: &Scene, command: Twist, seconds: f32) -> bool {
+        let Model { base, radius_m, cell_m, margin_m, .. } = scene.model;
+        let braking_s = body::stopping_time(&base, command) / BRAKING_SHARE;
+        // A steady stop covers what half its time at full speed would.
+        let arc_s = seconds + scene.sensor_age_s + 0.5 * braking_s;
+        let sweep_m = (command.v.abs() + command.w.abs() * radius_m) * arc_s;
+        let poses = 1 + ((sweep_m / (STOP_CELLS * cell_m)) as u32).min(MOST_POSES);
+        let (step, step_m) = (command.arc(arc_s / poses as f32).frame(), sweep_m / poses as f32);
+        // From something that is too near already, it may move away but no closer.
+        let least_m = margin_m.min(self.gap_m - ROUNDING_M);
+        let (mut body, mut slack_m) = (self.body, self.gap_m - least_m);
+        let minds_lurkers = self.time_s < LURKER_S && command.v > PEERING_SPEED;
+        for pose in 1..=poses {
+            body = body.then(step);
+            slack_m -= step_m;
+            if slack_m < 0.0 {
+                slack_m = scene.gap_m(body, margin_m + step_m) - least_m;
+            }
+            let after_s = (arc_s + 0.5 * braking_s) * (pose as f32 / poses as f32);
+            if slack_m < 0.0 || self.closes_on_a_mover(scene, body, command, after_s) {
+                return false;
+            }
+            if minds_lurkers && Self::closes_on_a_lurker(scene, body, after_s) {
+                return false;
+            }
+        }
+        true
+    }
+
+    #[inline]
+    fn closes_on_a_mover(&self, scene: &Scene, body: Frame, twist: Twist, after_s: f32) -> bool {
+        let Model { footprint, radius_m, .. } = scene.model;
+        scene.movers.iter().any(|mover| {
+            let centre = body.to_inner(mover.centre_after(self.time_s));
+            let strays_m = mover.speed * (MOVER_NOTICE_S + scene.start.ahead_s + after_s);
+            let (gap_m, near_m) =
+                (footprint.gap(centre) - mover.radius_m, MOVER_MARGIN * radius_m + strays_m);
+            let towards = centre - scene.model.nearest_inside(centre);
+            let (driving, swinging) = (twist.v * towards.x, twist.w * centre.cross(towards));
+            let along = body.heading.dot(mover.velocity).abs();
+            let is_in_line = along > IN_LINE * mover.speed && towards.y.abs() < mover.radius_m;
+            let stand_off_m = if is_in_line { mover.speed * STAND_OFF_S } else { 0.0 };
+            gap_m < near_m + stand_off_m && driving > 0.0
+                || gap_m < SWING_SHARE * near_m && driving + swinging > 0.0
+        })
+    }
+
+    #[inline]
+    fn closes_on_a_lurker(scene: &Scene, body: Frame, after_s: f32) -> bool {
+        let reach_m =
+            LURKER_M + scene.lurker_speed * (MOVER_NOTICE_S + scene.start.ahead_s + after_s);
+        let mut centres = scene.lurkers.iter().map(|&lurker| body.to_inner(lurker));
+        centres.any(|centre| centre.x > 0.0 && scene.model.footprint.gap(centre) < reach_m)
+    }
+
+    #[inline]
+    fn is_about_to_be_touched(&self, scene: &Scene) -> bool {
+        scene.movers.iter().any(|mover| {
+            let gap_m =
+                scene.model.footprint.gap(self.body.to_inner(mover.centre_after(self.time_s)));
+            gap_m - mover.radius_m < mover.speed * TOUCH_S
+        })
+    }
+
+    /// The command on the way to `wanted` that the guard would pass. Like the guard, it keeps the
+    /// turn if it must brake, and failing that the speed.
+    #[inline]
+    pub fn guarded(&self, scene: &Scene, wanted: Twist, seconds: f32) -> Twist {
+        let base = &scene.model.base;
+        let wanted = body::next_command(base, self.twist, wanted, seconds);
+        let mut braking = body::braked(base, self.twist, seconds);
+        if self.is_about_to_be_touched(scene) {
+            // A stop along the arc would swing a corner out for longer.
+            braking.w = body::next_command(base, self.twist, Twist::ZERO, seconds).w;
+        }
+        let held = if wanted.v.abs() > self.twist.v.abs() { self.twist.v } else { wanted.v };
+        let tries = [
+            wanted,
+            Twist::new(held, wanted.w),
+            Twist::new(braking.v, wanted.w),
+            Twist::new(wanted.v, braking.w),
+        ];
+        let is_safe = |&(index, &twist): &(usize, &Twist)| {
+            (index == 0 || twist != tries[index - 1]) && self.can_stop(scene, twist, seconds)
+        };
+        tries.iter().enumerate().find(is_safe).map_or(braking, |(_, &twist)| twist)
+    }
+
+    /// Obeys `command` for `seconds`.
+    pub fn advance(&mut self, scene: &Scene, command: Twist, seconds: f32, hops: u32) {
+        let Model { base, footprint, radius_m, .. } = scene.model;
+        self.body = self.body.then(body::between(self.twist, command, 0.5).arc(seconds).frame());
+        (self.twist, self.time_s) = (command, self.time_s + seconds);
+        self.gap_m = scene.gap_m(self.body, scene.model.close_m);
+        self.guidance = scene.guidance(self.body.origin, hops);
+        self.has_arrived = (scene.goal.point - self.body.origin).norm() <= scene.goal.within_m;
+
+        let mut rate = scene.model.close_cost * closeness(self.gap_m, scene.model.close_m);
+        for mover in &scene.movers {
+            let centre = self.body.to_inner(mover.centre_after(self.time_s));
+            let gap_m = footprint.gap(centre) - mover.radius_m;
+            rate += CROWDED_COST * closeness(gap_m, CROWDED_RADII * radius_m);
+            rate += if gap_m < 0.0 { STRUCK_COST } else { 0.0 };
+        }
+        self.extra_m += rate * base.top.v * seconds;
+        self.to_go_ms += self.guidance.cost_m * seconds;
+    }
+
+    /// What the drive has cost, as one of `horizon_s`.
+    pub fn cost_m(&self, scene: &Scene, horizon_s: f32) -> f32 {
+        let Model { base, radius_m, .. } = scene.model;
+        let mut end_m = 0.0;
+        if !self.has_arrived {
+            end_m =
+                self.guidance.cost_m + TURN_SHARE * base.top.v * self.aim_rad().abs() / base.top.w;
+            for mover in &scene.movers {
+                let offset = self.body.origin - mover.centre_after(self.time_s);
+                let nearest_s =
+                    offset.dot(mover.velocity) / mover.velocity.dot(mover.velocity).max(1e-6);
+                let miss = offset - mover.velocity * nearest_s.clamp(-LANE_S, LANE_S);
+                let gap_m = miss.norm() - mover.radius_m - radius_m;
+                end_m += CROWDED_COST * base.top.v * closeness(gap_m, radius_m);
+            }
+        }
+        END_SHARE * end_m + (1.0 - END_SHARE) * self.to_go_ms / horizon_s + self.extra_m
+    }
+}

@@ -1,0 +1,236 @@
+//! All that a plan needs to know on one tick, in flat arrays that a GPU can take.
+//!
+//! A scene is a window of the map round the robot, and has its least corner as its origin. Its
+//! distance field holds, for each cell, which mark is nearest. A distance is then measured to the
+//! mark itself, and is finer than a cell. `scene.cuh` is the twin of the questions asked of it.
+
+use sidestep_types::{Frame, Point};
+
+use crate::Target;
+use crate::delay::Start;
+use crate::field::{AT_GOAL, HOPS, SQUARE_COST, Way};
+use crate::map::Map;
+use crate::model::Model;
+use crate::movers::Mover;
+use crate::terrain::{SQUARES, Terrain};
+use crate::view::View;
+
+/// The cells along the window's side, and the squares.
+pub(crate) const CELLS: usize = 256;
+pub(crate) const WAYS: usize = CELLS / 2;
+/// A mark is entered in the cells within this many of it.
+const REACH: usize = 16;
+/// The low bits of a cell hold the number of its mark, and the rest the square of its distance.
+pub(crate) const MOST_MARKS: usize = 1 << 14;
+const NUMBER_BITS: u32 = MOST_MARKS as u32 - 1;
+/// A cell with no mark in reach. Its number is 0, which no mark has.
+const EMPTY: u32 = f32::MAX.to_bits() & !NUMBER_BITS;
+/// The outline is probed from this share of the way to each corner.
+const PROBE_SHARE: f32 = 0.75;
+/// What may step out from behind an edge is as large as a person. Only the nearest few count.
+pub(crate) const LURKER_M: f32 = 0.25;
+pub(crate) const MOST_LURKERS: usize = 16;
+/// A hiding place with a mark within this share of that radius is too small.
+const LURKER_FIT: f32 = 0.7;
+/// At how many times a mover's way is checked.
+const FREE_STEPS: u32 = 20;
+/// What a place from which no way is known costs, on top of its distance from the goal.
+const NO_WAY_M: f32 = 1000.0;
+
+pub(crate) struct Scene {
+    pub model: Model,
+    /// Where its origin is, in the odometry frame.
+    pub corner: Point,
+    pub start: Start,
+    pub goal: Target,
+    /// The age of the sensor's data, which the guard adds to each stop.
+    pub sensor_age_s: f32,
+    /// As they will be at the start.
+    pub movers: Vec<Mover>,
+    /// Where something could be about to step out from, and at what speed.
+    pub lurkers: Vec<Point>,
+    pub lurker_speed: f32,
+    pub marks: Vec<Point>,
+    pub nearest: Vec<u32>,
+    pub ways: Vec<Way>,
+}
+
+/// What the field says at a place.
+#[derive(Clone, Copy)]
+pub(crate) struct Guidance {
+    /// The cost to go, in metres of open ground.
+    pub cost_m: f32,
+    /// A place further along the way.
+    pub aim: Point,
+}
+
+/// The line of a grid that is nearest to `x`.
+#[inline]
+fn line(x: f32, lines: usize) -> usize {
+    (x as u32 as usize).min(lines - 1)
+}
+
+impl Scene {
+    pub fn new(model: Model) -> Self {
+        Self {
+            model,
+            corner: Point::default(),
+            start: Start { body: Frame::IDENTITY, twist: Default::default(), ahead_s: 0.0 },
+            goal: Target { point: Point::default(), within_m: 0.0 },
+            sensor_age_s: 0.0,
+            movers: Vec::new(),
+            lurkers: Vec::new(),
+            lurker_speed: 0.0,
+            marks: Vec::new(),
+            nearest: vec![EMPTY; CELLS * CELLS],
+            ways: vec![0; WAYS * WAYS],
+        }
+    }
+
+    /// Centres the window on `start`, and fills it in. All is given in the odometry frame.
+    pub fn set(
+        &mut self,
+        (map, terrain, ways): (&Map, &Terrain, &[Way]),
+        start: Start,
+        goal: Target,
+        movers: impl Iterator<Item = Mover>,
+    ) {
+        let [left, bottom] = (terrain.square_at(start.body.origin))
+            .map(|middle| middle.saturating_sub(WAYS / 2).min(SQUARES - WAYS));
+        let corner = terrain.corner + Point::new(left as f32, bottom as f32) * terrain.square_m;
+        for (row, line) in self.ways.chunks_exact_mut(WAYS).enumerate() {
+            line.copy_from_slice(&ways[(bottom + row) * SQUARES + left..][..WAYS]);
+        }
+        let body = Frame { origin: start.body.origin - corner, ..start.body };
+        (self.corner, self.start) = (corner, Start { body, ..start });
+        self.goal = Target { point: goal.point - corner, ..goal };
+
+        self.nearest.fill(EMPTY);
+        self.marks.clear();
+        self.marks.push(Point::default());
+        let half_m = 0.5 * CELLS as f32 * map.cell_m;
+        for mark in map.marks_near(corner + Point::new(half_m, half_m), half_m) {
+            self.enter(mark - corner);
+        }
+        self.movers.clear();
+        for mover in movers {
+            let mover = Mover { centre: mover.centre - corner, ..mover };
+            self.movers.push(Mover { free_s: self.free_s(&mover), ..mover });
+        }
+    }
+
+    /// How long `mover` can go on, if it would meet a mark within a plan's horizon.
+    fn free_s(&self, mover: &Mover) -> f32 {
+        let is_blocked = |&seconds: &f32| {
+            let centre = mover.centre_after(seconds);
+            self.nearest(centre).is_some_and(|mark| {
+                (mark - centre).norm() < mover.radius_m + self.model.cell_m
+                    && (mark - centre).dot(mover.velocity) > 0.0
+            })
+        };
+        let mut times_s =
+            (0..=FREE_STEPS).map(|step| self.model.horizon_s * step as f32 / FREE_STEPS as f32);
+        times_s.find(is_blocked).unwrap_or(f32::INFINITY)
+    }
+
+    /// Notes where, ahead of the start, something that moves at `speed` could be hidden from
+    /// `view`.
+    pub fn set_lurkers(&mut self, view: Option<&View>, speed: f32) {
+        let (body, mut lurkers) = (self.start.body, std::mem::take(&mut self.lurkers));
+        let has_room = |place: Point| {
+            self.nearest(place).is_none_or(|mark| (mark - place).norm() > LURKER_FIT * LURKER_M)
+        };
+        // The shadow of a mover has gone by the time that the robot gets there.
+        let is_fixed = |edge: Point| {
+            self.movers
+                .iter()
+                .all(|mover| (edge - self.corner - mover.centre).norm() > mover.radius_m + LURKER_M)
+        };
+        let places = view.into_iter().flat_map(|view| view.hiding_places(LURKER_M));
+        let places =
+            places.filter(|&(edge, _)| is_fixed(edge)).map(|(_, place)| place - self.corner);
+        lurkers.clear();
+        lurkers.extend(places.filter(|&place| body.to_inner(place).x > 0.0 && has_room(place)));
+        let away_m = |&place: &Point| (place - body.origin).norm();
+        lurkers.sort_by(|one, other| away_m(one).total_cmp(&away_m(other)));
+        lurkers.truncate(MOST_LURKERS);
+        (self.lurkers, self.lurker_speed) = (lurkers, speed);
+    }
+
+    fn enter(&mut self, mark: Point) {
+        let (at, span) = (mark * (1.0 / self.model.cell_m), 0.0..CELLS as f32);
+        if !(span.contains(&at.x) && span.contains(&at.y)) || self.marks.len() == MOST_MARKS {
+            return;
+        }
+        let number = self.marks.len() as u32;
+        self.marks.push(mark);
+        let [left, bottom] = [at.x, at.y]
+            .map(|at| ((at + 0.5) as usize).saturating_sub(REACH).min(CELLS - 2 * REACH));
+        // The 1 keeps every key a normal float, and floats compare more quickly than integers.
+        let square = |line: usize, at: f32| (line as f32 + 0.5 - at).powi(2) + 1.0;
+        let across: [f32; 2 * REACH] = std::array::from_fn(|column| square(left + column, at.x));
+        for row in bottom..bottom + 2 * REACH {
+            let (cells, up) =
+                (&mut self.nearest[row * CELLS + left..][..2 * REACH], square(row, at.y));
+            for (cell, across) in cells.iter_mut().zip(&across) {
+                let key = f32::from_bits((across + up).to_bits() & !NUMBER_BITS | number);
+                let old = f32::from_bits(*cell);
+                *cell = if key < old { key } else { old }.to_bits();
+            }
+        }
+    }
+
+    /// How far a place with no [nearest](Self::nearest) mark is from all of them, at least.
+    #[inline]
+    pub fn reach_m(&self) -> f32 {
+        (REACH - 1) as f32 * self.model.cell_m
+    }
+
+    /// The mark that is nearest to `place`, if one is in reach.
+    #[inline]
+    pub fn nearest(&self, place: Point) -> Option<Point> {
+        let at = place * (1.0 / self.model.cell_m);
+        let number = self.nearest[line(at.y, CELLS) * CELLS + line(at.x, CELLS)] & NUMBER_BITS;
+        (number != 0).then(|| self.marks[number as usize])
+    }
+
+    /// The gap between a robot at `body` and the marks. One above `enough_m` may be understated.
+    #[inline]
+    pub fn gap_m(&self, body: Frame, enough_m: f32) -> f32 {
+        let Model { footprint, radius_m, .. } = self.model;
+        let Some(mark) = self.nearest(body.origin) else { return self.reach_m() - radius_m };
+        let least_m = (mark - body.origin).norm().min(self.reach_m()) - radius_m;
+        let Some(corners) = footprint.corners().filter(|_| least_m <= enough_m) else {
+            return least_m;
+        };
+        let probed = corners.map(|corner| self.nearest(body.to_outer(corner * PROBE_SHARE)));
+        probed.into_iter().fold(footprint.gap(body.to_inner(mark)), |gap_m, other| {
+            gap_m.min(footprint.gap(body.to_inner(other.unwrap_or(mark))))
+        })
+    }
+
+    /// The cost to go from `place`, and where `hops` along the way lead.
+    #[inline]
+    pub fn guidance(&self, place: Point, hops: u32) -> Guidance {
+        let square_m = 2.0 * self.model.cell_m;
+        let middle = |[x, y]: [usize; 2]| Point::new(x as f32 + 0.5, y as f32 + 0.5) * square_m;
+        let first = [place.x, place.y].map(|at| line(at * (1.0 / square_m), WAYS));
+        let way = |[column, row]: [usize; 2]| self.ways[row * WAYS + column];
+        if way(first) == 0 {
+            let cost_m = NO_WAY_M + (self.goal.point - place).norm();
+            return Guidance { cost_m, aim: self.goal.point };
+        }
+        let mut at = first;
+        for _ in 0..hops {
+            let hop = HOPS[way(at) as usize % HOPS.len()];
+            let next = [0, 1].map(|axis| at[axis].wrapping_add_signed(hop[axis] as isize));
+            if way(at) == AT_GOAL || next[0] >= WAYS || next[1] >= WAYS {
+                break;
+            }
+            at = next;
+        }
+        let aim = if way(at) == AT_GOAL { self.goal.point } else { middle(at) };
+        let cost_m = (way(first) >> 4) as f32 * (square_m / SQUARE_COST as f32);
+        Guidance { cost_m: cost_m + (aim - place).norm() - (aim - middle(first)).norm(), aim }
+    }
+}

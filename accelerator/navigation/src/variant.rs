@@ -1,0 +1,146 @@
+//! Variants of the fuzzy policy, and how each tick's are drawn.
+//!
+//! The policy turns to cancel the sum of the rules' deviations and the pull of its goal, and slows
+//! as that grows. A variant's goal is a place along the way that the field shows. It weighs the
+//! rules in its own way, and may open with a swerve or a wait. None reverses, since few robots
+//! see behind them.
+
+use std::ops::RangeInclusive;
+
+use rand::RngExt;
+use rand_chacha::ChaCha8Rng;
+use sidestep_steer::Fusion;
+use sidestep_types::Twist;
+
+use crate::model::Model;
+use crate::rollout::Rollout;
+use crate::scene::Scene;
+
+/// The fields are in the order of those of the kernel's `Variant`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
+pub(crate) struct Variant {
+    /// What the rules' deviation is multiplied by.
+    shyness: f32,
+    /// How far the rules' speed and pull are raised towards 1.
+    boldness: f32,
+    /// The turn rate for each radian of heading error, and the error at which it only turns.
+    turn_gain: f32,
+    turn_only_rad: f32,
+    /// How many of the field's hops ahead it aims.
+    hops: f32,
+    /// For so long, it adds this to its heading error, and keeps to this share of top speed.
+    opening_s: f32,
+    swerve_rad: f32,
+    pace: f32,
+}
+
+/// What each field is drawn from. The opening is drawn as a share of the horizon.
+const SHYNESS: RangeInclusive<f32> = 0.05..=1.0;
+const BOLDNESS: RangeInclusive<f32> = 0.0..=0.95;
+const TURN_GAIN: RangeInclusive<f32> = 1.5..=6.0;
+const TURN_ONLY_RAD: RangeInclusive<f32> = 0.6..=3.0;
+const HOPS: RangeInclusive<f32> = 2.0..=12.0;
+const OPENING: RangeInclusive<f32> = 0.0..=1.0;
+const SWERVE_RAD: RangeInclusive<f32> = -2.8..=2.8;
+const PACE: RangeInclusive<f32> = 0.0..=1.0;
+/// The swerves that are always tried, since one may be the only way out of a mover's path.
+const FLIGHTS_RAD: [f32; 4] = [-2.6, -1.4, 1.4, 2.6];
+/// A variant that is drawn near the last best differs by up to this share of each range.
+const NUDGE: f32 = 0.3;
+
+impl Variant {
+    /// The rules as they stand.
+    pub const PLAIN: Self = Self {
+        shyness: 1.0,
+        boldness: 0.0,
+        turn_gain: 2.5,
+        turn_only_rad: 1.2,
+        hops: 6.0,
+        opening_s: 0.0,
+        swerve_rad: 0.0,
+        pace: 1.0,
+    };
+    /// The rules at their faintest.
+    const BOLD: Self = Self {
+        shyness: *SHYNESS.start(),
+        boldness: *BOLDNESS.end(),
+        turn_gain: 4.0,
+        turn_only_rad: 1.8,
+        ..Self::PLAIN
+    };
+
+    #[inline]
+    pub fn hops(&self) -> u32 {
+        self.hops as u32
+    }
+
+    /// The velocity that it wants on a step of `rollout`, for which the rules answered `fusion`.
+    #[inline]
+    pub fn steer(&self, scene: &Scene, rollout: &Rollout, fusion: &Fusion) -> Twist {
+        let top = scene.model.base.top;
+        let is_opening = rollout.time_s < self.opening_s;
+        let (swerve_rad, pace) = if is_opening { (self.swerve_rad, self.pace) } else { (0.0, 1.0) };
+        let raised = |share: f32| share + (1.0 - share) * self.boldness;
+        let error =
+            self.shyness * fusion.turn + raised(fusion.pull) * rollout.aim_rad() + swerve_rad;
+        let cruise = (top.v * raised(fusion.speed)).min(rollout.speed_limit(scene));
+        let off = error / self.turn_only_rad;
+        Twist::new((cruise * (1.0 - off * off).max(0.0)).min(top.v * pace), self.turn_gain * error)
+    }
+
+    /// The same plan, `seconds` later.
+    pub fn after(self, seconds: f32) -> Self {
+        Self { opening_s: (self.opening_s - seconds).max(0.0), ..self }
+    }
+
+    /// One that differs from this by up to `share` of each range.
+    fn nudged(self, share: f32, horizon_s: f32, rng: &mut ChaCha8Rng) -> Self {
+        let mut nudge = |value: f32, range: RangeInclusive<f32>| {
+            let (low, high) = range.into_inner();
+            (value + share * (high - low) * (2.0 * rng.random::<f32>() - 1.0)).clamp(low, high)
+        };
+        Self {
+            shyness: nudge(self.shyness, SHYNESS),
+            boldness: nudge(self.boldness, BOLDNESS),
+            turn_gain: nudge(self.turn_gain, TURN_GAIN),
+            turn_only_rad: nudge(self.turn_only_rad, TURN_ONLY_RAD),
+            hops: nudge(self.hops, HOPS),
+            opening_s: horizon_s * nudge(self.opening_s / horizon_s, OPENING),
+            swerve_rad: nudge(self.swerve_rad, SWERVE_RAD),
+            pace: nudge(self.pace, PACE),
+        }
+    }
+
+    fn random(horizon_s: f32, rng: &mut ChaCha8Rng) -> Self {
+        Self {
+            shyness: rng.random_range(SHYNESS),
+            boldness: rng.random_range(BOLDNESS),
+            turn_gain: rng.random_range(TURN_GAIN),
+            turn_only_rad: rng.random_range(TURN_ONLY_RAD),
+            hops: rng.random_range(HOPS),
+            opening_s: horizon_s * rng.random_range(OPENING),
+            swerve_rad: rng.random_range(SWERVE_RAD),
+            pace: if rng.random() { *PACE.end() } else { rng.random_range(PACE) },
+        }
+    }
+
+    /// One tick's variants, without end: the last `best`, a few that are always worth a try, and
+    /// then by turns one near the best, one near the boldest, and one from anywhere.
+    pub fn draw(best: Self, model: &Model, rng: &mut ChaCha8Rng) -> impl Iterator<Item = Self> {
+        let Model { horizon_s, turn_only_rad: most_rad, .. } = *model;
+        let wait = Self { opening_s: horizon_s, pace: 0.0, ..Self::BOLD };
+        let drawn = (0..3).cycle().map(move |turn| match turn {
+            0 => best.nudged(NUDGE * rng.random::<f32>(), horizon_s, rng),
+            1 => Self::BOLD.nudged(NUDGE, horizon_s, rng),
+            _ => Self::random(horizon_s, rng),
+        });
+        let flights = FLIGHTS_RAD.map(|swerve_rad| Self {
+            opening_s: 0.7 * horizon_s,
+            swerve_rad,
+            ..Self::BOLD
+        });
+        let all = [best, Self::BOLD, Self::PLAIN, wait].into_iter().chain(flights).chain(drawn);
+        all.map(move |one| Self { turn_only_rad: one.turn_only_rad.min(most_rad), ..one })
+    }
+}

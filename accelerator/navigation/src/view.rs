@@ -1,0 +1,153 @@
+//! What one scan showed: where it hit something, and which places it saw past.
+
+use std::f32::consts::{PI, TAU};
+
+use sidestep_steer::Sweep;
+use sidestep_types::{Footprint, Frame, Point, Pose, Range, SECTORS, Sectors, wrap_angle};
+
+/// A bin holds this many beams, so that one dropped range leaves no gap.
+const BEAMS_A_BIN: f32 = 2.0;
+const MOST_BINS: usize = 1024;
+/// How many hiding places are given along one shadow, from its near end.
+const HIDDEN_IN_A_ROW: usize = 3;
+/// How often the way to a sector's obstacle is corrected for the footprint's shape.
+const CORRECTIONS: usize = 4;
+
+/// A scan, placed in the odometry frame.
+#[derive(Clone)]
+pub(crate) struct View {
+    /// The sensor, at the last beam.
+    pub eye: Frame,
+    pub time_ms: u32,
+    /// In the order of their beams.
+    pub hits: Vec<Point>,
+    /// About the standard deviation of its ranges.
+    pub noise_m: f32,
+    /// For equal bins of bearing from straight behind, how far all is empty. NaN is unknown.
+    depths_m: Vec<f32>,
+    /// How far to each side of a place the view must be empty too, for it to have seen past it.
+    spread_rad: f32,
+}
+
+impl View {
+    /// The view of a sweep in which every `stride`th beam was sent, as far as `reach_m`.
+    pub fn of_sweep(
+        sweep: &Sweep,
+        stride: usize,
+        time_ms: u32,
+        footprint: Footprint,
+        reach_m: f32,
+    ) -> Self {
+        let Sweep { bodies: [first, last], mount, scan, .. } = *sweep;
+        let bin_rad = BEAMS_A_BIN * stride as f32 * scan.step_rad.abs();
+        let bins = ((TAU / bin_rad) as usize).clamp(SECTORS, MOST_BINS);
+        let mut view = Self::blank(last.then(mount), time_ms, bins, 0.5 * TAU / bins as f32);
+        let (chord, turn_rad) =
+            (last.position() - first.position(), wrap_angle(last.yaw - first.yaw));
+        for (beam, &range) in scan.ranges.iter().enumerate() {
+            let distance_m = match range {
+                Range::Unknown => continue,
+                Range::Clear => sweep.max_range_m,
+                Range::TooClose => sweep.min_range_m,
+                Range::Distance(distance_m) => distance_m,
+            };
+            let share = beam as f32 / (scan.ranges.len().max(2) - 1) as f32;
+            let heading = Point::toward(first.yaw + turn_rad * share);
+            let body = Frame { origin: first.position() + chord * share, heading };
+            let along = Point::toward(mount.yaw + scan.first_rad + scan.step_rad * beam as f32);
+            let end = mount.position() + along * distance_m.min(reach_m);
+            let is_hit = range != Range::Clear && distance_m < reach_m && footprint.gap(end) > 0.0;
+            view.add(body.to_outer(end), is_hit);
+        }
+        view.noise_m = noise_m(&view.hits);
+        view
+    }
+
+    /// The view of a reading's sectors, for a robot at `body`, as far as `reach_m`.
+    pub fn of_sectors(
+        sectors: &Sectors,
+        body: Pose,
+        time_ms: u32,
+        footprint: Footprint,
+        reach_m: f32,
+    ) -> Self {
+        let mut view = Self::blank(body, time_ms, SECTORS, 0.0);
+        for sector in sectors {
+            let gap_m = match sector.range {
+                Range::Unknown => continue,
+                Range::Clear => reach_m,
+                Range::TooClose => 0.0,
+                Range::Distance(gap_m) => gap_m.min(reach_m),
+            };
+            let along = Point::toward(sector.bearing_rad);
+            let distance_m = (0..CORRECTIONS)
+                .fold(gap_m + footprint.turning_radius(), |at_m, _| {
+                    at_m + gap_m - footprint.gap(along * at_m)
+                });
+            view.add(view.eye.to_outer(along * distance_m), gap_m < reach_m);
+        }
+        view
+    }
+
+    fn blank(eye: Pose, time_ms: u32, bins: usize, spread_rad: f32) -> Self {
+        let depths_m = vec![f32::NAN; bins];
+        Self { eye: eye.frame(), time_ms, hits: Vec::new(), noise_m: 0.0, depths_m, spread_rad }
+    }
+
+    /// The bin of `bearing_rad`, plus one whole turn of bins.
+    fn bin(&self, bearing_rad: f32) -> usize {
+        ((bearing_rad + PI + TAU) * (self.depths_m.len() as f32 / TAU)) as usize
+    }
+
+    fn add(&mut self, end: Point, is_hit: bool) {
+        let seen = self.eye.to_inner(end);
+        let bin = self.bin(seen.bearing()) % self.depths_m.len();
+        self.depths_m[bin] = self.depths_m[bin].min(seen.norm());
+        if is_hit && end.is_finite() {
+            self.hits.push(end);
+        }
+    }
+
+    /// Each edge that casts a shadow, with the middle of each disc of `radius_m` that could hide
+    /// just inside that.
+    pub fn hiding_places(&self, radius_m: f32) -> impl Iterator<Item = (Point, Point)> {
+        let bins = self.depths_m.len();
+        (0..bins).flat_map(move |bin| {
+            let (right_m, left_m) = (self.depths_m[bin], self.depths_m[(bin + 1) % bins]);
+            let fitting = ((left_m - right_m).abs() / (2.0 * radius_m)) as usize;
+            (0..fitting.min(HIDDEN_IN_A_ROW)).map(move |index| {
+                let out_m = left_m.min(right_m) + (2 * index + 1) as f32 * radius_m;
+                let place = Point::new(out_m, radius_m.copysign(right_m - left_m));
+                let along = Point::toward((bin + 1) as f32 * TAU / bins as f32 - PI);
+                (
+                    self.eye.to_outer(along * left_m.min(right_m)),
+                    self.eye.to_outer(place.rotated(along)),
+                )
+            })
+        })
+    }
+
+    /// How far all is known to be empty within `doubt_rad` of a bearing from the eye.
+    pub fn depth_m(&self, bearing_rad: f32, doubt_rad: f32) -> f32 {
+        let spread_rad = (self.spread_rad + doubt_rad).min(PI);
+        let bins = self.bin(bearing_rad - spread_rad)..=self.bin(bearing_rad + spread_rad);
+        let depths_m = bins.map(|bin| self.depths_m[bin % self.depths_m.len()]);
+        depths_m
+            .fold(f32::INFINITY, |least, depth| if depth > 0.0 { least.min(depth) } else { 0.0 })
+    }
+
+    /// Whether it saw more than `doubt_m` past `place`, whose bearing may be off by `doubt_rad`.
+    pub fn sees_past(&self, place: Point, doubt_m: f32, doubt_rad: f32) -> bool {
+        let seen = self.eye.to_inner(place);
+        self.depth_m(seen.bearing(), doubt_rad) > seen.norm() + doubt_m
+    }
+}
+
+/// On a smooth surface, a hit lies between its neighbours but for the noise. The median passes over
+/// the edges, and is 0.83 standard deviations.
+fn noise_m(hits: &[Point]) -> f32 {
+    let kink_m = |&[before, hit, after]: &[Point; 3]| (hit - (before + after) * 0.5).norm();
+    let mut kinks_m: Vec<f32> = hits.array_windows().map(kink_m).collect();
+    let middle = kinks_m.len() / 2;
+    if middle == 0 { 0.0 } else { *kinks_m.select_nth_unstable_by(middle, f32::total_cmp).1 / 0.83 }
+}

@@ -1,0 +1,281 @@
+//! A log, played through the controller and the rules.
+//!
+//! The log's robot went where it went, so nothing here moves it. The real controller rides along:
+//! it is handed the log's ranges and odometry, and its host is whoever gave the log's commands. So
+//! its guard shows which of those it would have cut. At each scan, each rule base says what it
+//! would have asked for instead, from that controller's sectors.
+//!
+//! Hand a [`Replay`] the log's entries in their order. Times are in seconds, and may go back.
+//! A [`Player`] takes them likewise, but its controller has a real host.
+//!
+//! [`recording`] writes the logs of our own drives, and repeats them. This crate is internal.
+#![forbid(unsafe_code)]
+
+mod adviser;
+mod findings;
+mod memo;
+mod passenger;
+mod player;
+mod proximity;
+pub mod recording;
+mod ride;
+mod track;
+
+use sidestep_controller::{Setup, SetupError};
+use sidestep_fuzzy::DeviceError;
+use sidestep_protocol::{Point, Pose, Range, Reading, Robot, Scan, Sensor, Sonars, Twist};
+use sidestep_ros_messages::{Beams, Mount};
+
+pub use crate::adviser::{Advice, Adviser};
+pub use crate::findings::{Findings, Highlights, Moment};
+use crate::passenger::Passenger;
+pub use crate::passenger::Verdict;
+pub use crate::player::{Played, Player};
+pub use crate::proximity::{Proximity, Return};
+use crate::ride::{Event, Ride, Sensed, Stretch};
+
+/// With no goal given, it is this far straight ahead of wherever the robot is.
+const AHEAD: Point = Point::new(10.0, 0.0);
+/// How many stretches the controller may have before it, so that it never waits for the reader.
+const STRETCHES_AHEAD: usize = 3;
+/// The longest `wheel_timeout_ms` that a robot may set.
+const LONGEST_STALL_MS: u16 = 2000;
+
+/// One scan, or one round of the lidars or sonars, and what was made of it.
+#[derive(Clone, Copy, Debug)]
+pub struct Step<'a> {
+    /// The log's time.
+    pub time_s: f64,
+    /// Whether the scan has no beams.
+    pub is_empty: bool,
+    /// Where the log's robot was.
+    pub pose: Pose,
+    /// How it moved.
+    pub twist: Twist,
+    /// Every return.
+    pub returns: &'a [Return],
+    /// How near they were.
+    pub proximity: Proximity,
+    /// What the controller sensed.
+    pub reading: &'a Reading,
+    /// The log's command, once there is one: that of the verdict, or else the latest.
+    pub command: Option<Twist>,
+    /// What the guard made of it, if the robot's body is known. Of the ticks since the last step,
+    /// this is the one with the deepest cut, or else the latest.
+    pub verdict: Option<Verdict>,
+    /// What each rule base asks for.
+    pub advice: &'a [Advice],
+}
+
+/// The sensors that have been heard since the last step.
+#[derive(Default)]
+struct Round {
+    heard: [bool; Sonars::MAX],
+    /// When the last was.
+    time_s: f64,
+    has_ranges: bool,
+}
+
+/// Plays a log's entries, and shows each [`Step`] to `watch`. Steps come in order and on the
+/// caller's thread, but some way behind the entries, so end with [`Self::finish`].
+pub struct Replay<W> {
+    robot: Robot,
+    knows_body: bool,
+    goal: Option<Point>,
+    ride: Ride,
+    /// The entries that have not gone to the controller yet.
+    stretch: Stretch,
+    advisers: Vec<Adviser>,
+    /// The returns since the last step.
+    returns: Vec<Return>,
+    round: Round,
+    /// What went wrong while an entry was taken that cannot fail itself.
+    failure: Option<DeviceError>,
+    watch: W,
+}
+
+impl<W: FnMut(&Step)> Replay<W> {
+    /// A replay on `robot`, whose sensor is the log's. Its controller holds the rules image
+    /// `onboard`, which never steers. `goal` is in the log's odometry frame. Unless it
+    /// `knows_body`, the robot only stands in for the log's, and no step has a gap, a time to
+    /// collision or a verdict.
+    pub fn new(
+        robot: &Robot,
+        knows_body: bool,
+        onboard: &[u32],
+        advisers: Vec<Adviser>,
+        goal: Option<Point>,
+        watch: W,
+    ) -> Result<Self, SetupError> {
+        Ok(Self {
+            robot: robot.clone(),
+            knows_body,
+            goal,
+            ride: Ride::start(Passenger::new(robot, onboard)?, knows_body),
+            stretch: Stretch::default(),
+            advisers,
+            returns: Vec::new(),
+            round: Default::default(),
+            failure: None,
+            watch,
+        })
+    }
+
+    /// Takes the robot's pose and velocity.
+    pub fn handle_odometry(&mut self, time_s: f64, pose: Pose, twist: Twist) {
+        self.add(time_s, Event::Odometry(pose, twist));
+    }
+
+    /// Takes one of the log's commands, which holds until the next.
+    pub fn handle_command(&mut self, time_s: f64, command: Twist) {
+        self.add(time_s, Event::Command(command));
+    }
+
+    /// Takes one lidar's `beams`, and the `scan` that the controller is to have for them.
+    pub fn handle_scan(
+        &mut self,
+        time_s: f64,
+        scan: Scan,
+        beams: Beams,
+    ) -> Result<(), DeviceError> {
+        let Sensor::Lidar(lidar) = self.robot.sensor else { return Ok(()) };
+        let Scan { first_rad, step_rad, ranges } = scan;
+        self.begin(beams.lidar);
+        self.stretch.ranges.extend_from_slice(ranges);
+        self.add(time_s, Event::Scan { first_rad, step_rad, beams: ranges.len() });
+        self.returns.extend(Return::of_scan(beams, lidar.min_range_m));
+        self.round.has_ranges |= !ranges.is_empty();
+        self.end(time_s, beams.lidar, beams.lidars)
+    }
+
+    /// Takes the echo of a sonar that is at `mount`.
+    pub fn handle_echo(
+        &mut self,
+        time_s: f64,
+        sonar: usize,
+        mount: Pose,
+        range: Range,
+    ) -> Result<(), DeviceError> {
+        let Sensor::Sonars(sonars) = &self.robot.sensor else { return Ok(()) };
+        let (count, echo) = (sonars.mounts.len(), Return::of_echo(sonars, mount, range));
+        self.begin(sonar);
+        self.add(time_s, Event::Echo { sonar, mount, range });
+        self.returns.extend(echo);
+        self.round.has_ranges = true;
+        self.end(time_s, sonar, count)
+    }
+
+    /// Makes a step if this sensor is heard again.
+    fn begin(&mut self, sensor: usize) {
+        if self.round.heard[sensor] {
+            self.end_round();
+        }
+    }
+
+    /// Makes a step if, with this sensor, all `count` have been heard.
+    fn end(&mut self, time_s: f64, sensor: usize, count: usize) -> Result<(), DeviceError> {
+        (self.round.heard[sensor], self.round.time_s) = (true, time_s);
+        if !self.round.heard[..count].contains(&false) {
+            self.end_round();
+        }
+        self.failure.take().map_or(Ok(()), Err)
+    }
+
+    /// Shows the steps that are still to come. Call it at the end of the log.
+    pub fn finish(&mut self) -> Result<(), DeviceError> {
+        self.end_round();
+        self.hand_over(0);
+        self.failure.take().map_or(Ok(()), Err)
+    }
+
+    fn end_round(&mut self) {
+        let Round { heard, time_s, has_ranges } = std::mem::take(&mut self.round);
+        if heard.contains(&true) {
+            let returns = self.returns.len();
+            self.stretch.returns.append(&mut self.returns);
+            self.add(time_s, Event::Step { is_empty: !has_ranges, returns });
+        }
+    }
+
+    fn add(&mut self, time_s: f64, event: Event) {
+        self.stretch.events.push((time_s, event));
+        if self.stretch.is_full() {
+            self.hand_over(STRETCHES_AHEAD);
+        }
+    }
+
+    /// Gives the controller the stretch, and shows those before it until only `ahead` are left.
+    fn hand_over(&mut self, ahead: usize) {
+        self.ride.send(std::mem::take(&mut self.stretch));
+        while let Some(mut ridden) = self.ride.receive(ahead) {
+            if self.failure.is_none() {
+                self.failure = self.show(&ridden).err();
+            }
+            ridden.clear();
+            self.stretch = ridden;
+        }
+    }
+
+    fn show(&mut self, stretch: &Stretch) -> Result<(), DeviceError> {
+        let goal = |pose: Pose| self.goal.map_or(AHEAD, |goal| pose.frame().to_inner(goal));
+        let scenes: Vec<_> =
+            stretch.sensed.iter().map(|it| (&it.reading.sectors, goal(it.pose))).collect();
+        let advised = self.advisers.iter_mut().map(|adviser| adviser.advise(&scenes));
+        let advised = advised.collect::<Result<Vec<_>, _>>()?;
+
+        let steps = stretch.events.iter().filter_map(|(time_s, event)| match *event {
+            Event::Step { is_empty, returns } => Some((*time_s, is_empty, returns)),
+            _ => None,
+        });
+        let (mut rest, mut advice) = (&stretch.returns[..], Vec::new());
+        for (index, (time_s, is_empty, count)) in steps.enumerate() {
+            let Sensed { pose, twist, ref reading, command, verdict } = stretch.sensed[index];
+            let returns;
+            (returns, rest) = rest.split_at(count);
+            advice.clear();
+            advice.extend(advised.iter().map(|all| all[index]));
+            (self.watch)(&Step {
+                time_s,
+                is_empty,
+                pose,
+                twist,
+                returns,
+                proximity: match self.knows_body {
+                    true => Proximity::new(returns, self.robot.footprint, twist),
+                    false => Proximity::of_ranges(returns, self.robot.footprint),
+                },
+                reading,
+                command,
+                verdict,
+                advice: &advice,
+            });
+        }
+        Ok(())
+    }
+}
+
+/// What a controller that rides on a log starts from.
+fn riding_setup<'a>(robot: &Robot, onboard: &'a [u32], boot: u32) -> Setup<'a> {
+    let mut setup = Setup::new(robot.clone(), onboard, boot);
+    // The wheels never heard our commands, so only a long stall says anything about them.
+    setup.robot.wheel_timeout_ms = LONGEST_STALL_MS;
+    setup
+}
+
+/// Moves a sonar of `robot` to `mount`, if that is elsewhere and the robot could have it there.
+/// Says whether it did. A controller's mounts are fixed, so it must then start again.
+fn remount(robot: &mut Robot, sonar: usize, mount: Pose) -> bool {
+    let Sensor::Sonars(sonars) = &robot.sensor else { return false };
+    if Mount::level(mount, false).is_near(sonars.mounts[sonar]) {
+        return false;
+    }
+    let (mut sonars, mut moved) = (sonars.clone(), robot.clone());
+    sonars.mounts[sonar] = mount;
+    moved.sensor = Sensor::Sonars(sonars);
+    moved.validate().map(|()| *robot = moved).is_ok()
+}
+
+/// How far apart two velocities are, in shares of the robot's `top` speed and turn rate.
+fn apart(one: Twist, other: Twist, top: Twist) -> f32 {
+    (one.v - other.v).abs() / top.v + (one.w - other.w).abs() / top.w
+}

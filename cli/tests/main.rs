@@ -1,0 +1,18 @@
+//! This crate's tests, as one binary so that it is linked only once.
+
+mod bind;
+mod commands;
+mod comparing;
+mod firmware;
+mod fleet;
+mod jobs;
+mod linux;
+mod lookahead;
+mod manual;
+mod page;
+mod processes;
+mod recording;
+mod replay;
+mod support;
+mod tune;
+mod upkeep;

@@ -1,0 +1,281 @@
+//! What a rule base's inputs and outputs mean to a robot. `docs/reference/binding.md` is the
+//! manual.
+//!
+//! Start from [`Bindings::default`], call [`feed`](Bindings::feed) for each input in turn and
+//! [`drive`](Bindings::drive) for each output, and then [`check`](Bindings::check).
+
+use sidestep_types::{SECTORS, Sector};
+
+use crate::fusion::{Controls, Tap, Turning};
+
+/// A change of units: `offset + factor * x`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
+pub struct Scale {
+    /// What a value is multiplied by. It is not 0.
+    pub factor: f32,
+    /// What is then added.
+    pub offset: f32,
+}
+
+impl Scale {
+    /// No change.
+    pub const SAME: Self = Self { factor: 1.0, offset: 0.0 };
+
+    #[inline]
+    pub(crate) fn apply(self, x: f32) -> f32 {
+        self.offset + self.factor * x
+    }
+
+    fn check(self) -> Result<(), Misfit> {
+        let is_sound = self.factor.is_normal() && self.offset.is_finite();
+        if is_sound { Ok(()) } else { Err(Misfit::Scale) }
+    }
+}
+
+/// Neighbouring sectors, counter-clockwise. They may pass straight behind the robot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Wedge {
+    pub(crate) first: u8,
+    pub(crate) count: u8,
+}
+
+impl Wedge {
+    /// Every sector.
+    pub const ALL: Self = Self { first: 0, count: SECTORS as u8 };
+
+    /// `count` sectors from the one with the index `first`, if there are such.
+    pub fn new(first: u8, count: u8) -> Option<Self> {
+        let is_sound = first < Self::ALL.count && (1..=Self::ALL.count).contains(&count);
+        is_sound.then_some(Self { first, count })
+    }
+
+    pub(crate) fn middle_rad(self) -> f32 {
+        let halves = (2 * self.first + self.count) % (2 * Self::ALL.count);
+        0.5 * (f32::from(halves) - SECTORS as f32) * Sector::WIDTH_RAD
+    }
+}
+
+/// What an input can be told. Distances are in metres, and bearings in radians to the left.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quantity {
+    /// The bearing of each sector's obstacle. Sectors outside the input's range are left out.
+    Direction,
+    /// That obstacle's gap from the footprint.
+    Range,
+    /// The least gap in these sectors.
+    Nearest(Wedge),
+    /// The bearing of what has that gap, or their middle if they are clear.
+    NearestBearing(Wedge),
+    /// The goal's bearing. With no goal, it is straight ahead.
+    GoalBearing,
+    /// The goal's distance. With no goal, it is as far as can be.
+    GoalDistance,
+    /// Zero, which leaves the offset of its scale.
+    Constant,
+}
+
+/// What an output can drive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// It does not steer.
+    Nothing,
+    /// The turn away from obstacles in radians, which the policy adds to the goal's bearing.
+    Deviation,
+    /// The share of top speed.
+    Speed,
+    /// How much the goal still pulls, from 0 to 1.
+    Pull,
+    /// The speed in m/s, which may be negative.
+    ForwardSpeed,
+    /// The turn rate in rad/s.
+    TurnRate,
+    /// The left wheel's speed in m/s.
+    LeftWheel,
+    /// The right wheel's.
+    RightWheel,
+    /// The robot only turns unless this is above 0.
+    Go,
+}
+
+/// Why bindings cannot steer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Misfit {
+    /// There are too many variables.
+    #[error(
+        "rules that steer have at most {} inputs and {} outputs",
+        Bindings::MAX_INPUTS,
+        Bindings::MAX_OUTPUTS
+    )]
+    TooMany,
+    /// A scale would lose its value, or make it infinite.
+    #[error("a scale must not be 0, and every number must be finite")]
+    Scale,
+    /// The quantities of a sector do not come as a pair.
+    #[error("one input takes `direction` and one takes `range`, or else none takes either")]
+    HalfASector,
+    /// Two outputs drive the same part of the motion.
+    #[error("another output drives that part of the motion already")]
+    Clash,
+    /// Only one wheel is driven.
+    #[error("`left_wheel` and `right_wheel` go together")]
+    OneWheel,
+    /// The goal's pull would have no effect.
+    #[error("`pull` goes with `deviation`, and not with a turn rate or wheels")]
+    IdlePull,
+    /// The cruising speed is out of range, or would have no effect.
+    #[error("`cruise` is above 0 and at most 1, and is for rules with no output for the speed")]
+    Cruise,
+    /// No output steers.
+    #[error("no output drives anything")]
+    Idle,
+}
+
+/// Why a rule base cannot steer by its names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "rules that steer by their names have the two inputs `direction` and `range`, the output \
+     `deviation`, and perhaps the outputs `speed` and `pull`"
+)]
+#[non_exhaustive]
+pub struct BindingsError;
+
+/// Which sensed quantity feeds each input, and which part of the motion each output drives.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Bindings {
+    inputs: heapless::Vec<(Quantity, Scale), { Self::MAX_INPUTS }>,
+    outputs: heapless::Vec<(Effect, Scale), { Self::MAX_OUTPUTS }>,
+    cruise: Option<f32>,
+    controls: Controls,
+}
+
+impl Bindings {
+    /// The most inputs that a rule base may have if it is to steer.
+    pub const MAX_INPUTS: usize = 16;
+    /// The most outputs, likewise.
+    pub const MAX_OUTPUTS: usize = 8;
+
+    /// Binds variables by their names, in any letter case. Other outputs are ignored.
+    pub fn by_name(inputs: &[&str], outputs: &[&str]) -> Result<Self, BindingsError> {
+        fn named<T: Copy>(known: &[(&str, T)], name: &str) -> Option<T> {
+            known.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|&(_, it)| it)
+        }
+        let quantities = [("direction", Quantity::Direction), ("range", Quantity::Range)];
+        let effects =
+            [("deviation", Effect::Deviation), ("speed", Effect::Speed), ("pull", Effect::Pull)];
+        let mut bindings = Self::default();
+        for name in inputs {
+            let quantity = named(&quantities, name).ok_or(BindingsError)?;
+            bindings.feed(quantity, Scale::SAME).map_err(|_| BindingsError)?;
+        }
+        for name in outputs {
+            let effect = named(&effects, name).unwrap_or(Effect::Nothing);
+            bindings.drive(effect, Scale::SAME).map_err(|_| BindingsError)?;
+        }
+        let steers = bindings.is_per_sector() && bindings.output(Effect::Deviation).is_some();
+        if steers && bindings.check().is_ok() { Ok(bindings) } else { Err(BindingsError) }
+    }
+
+    /// Gives the next input `quantity`, scaled.
+    pub fn feed(&mut self, quantity: Quantity, scale: Scale) -> Result<(), Misfit> {
+        scale.check()?;
+        if matches!(quantity, Quantity::Direction | Quantity::Range)
+            && self.input(quantity).is_some()
+        {
+            return Err(Misfit::HalfASector);
+        }
+        self.inputs.push((quantity, scale)).map_err(|_| Misfit::TooMany)
+    }
+
+    /// Has the next output, scaled, drive `effect`.
+    pub fn drive(&mut self, effect: Effect, scale: Scale) -> Result<(), Misfit> {
+        scale.check()?;
+        let (controls, output) = (&mut self.controls, self.outputs.len() as u32);
+        self.outputs.push((effect, scale)).map_err(|_| Misfit::TooMany)?;
+        match effect {
+            Effect::TurnRate => controls.turning = Turning::Rate,
+            Effect::LeftWheel => controls.turning = Turning::Wheels,
+            Effect::ForwardSpeed | Effect::RightWheel => controls.speed_is_share = false,
+            _ => {}
+        }
+        let tap = match effect {
+            Effect::Nothing => return Ok(()),
+            Effect::Deviation | Effect::TurnRate | Effect::LeftWheel => &mut controls.turn,
+            Effect::Speed | Effect::ForwardSpeed | Effect::RightWheel => &mut controls.speed,
+            Effect::Pull => &mut controls.pull,
+            Effect::Go => &mut controls.go,
+        };
+        let old = core::mem::replace(tap, Tap { output, scale });
+        if old.is_bound() { Err(Misfit::Clash) } else { Ok(()) }
+    }
+
+    /// Sets the share of top speed, after every output has been bound and none to the speed.
+    pub fn set_cruise(&mut self, share: f32) -> Result<(), Misfit> {
+        if self.controls.speed.is_bound() || !(share > 0.0 && share <= 1.0) {
+            return Err(Misfit::Cruise);
+        }
+        (self.cruise, self.controls.speed) = (Some(share), Tap::constant(share));
+        Ok(())
+    }
+
+    /// Leaves a robot that is stuck to its rules, where the policy would back it off.
+    pub fn never_back_off(&mut self) {
+        self.controls.backs_off = false;
+    }
+
+    /// Whether they are whole.
+    pub fn check(&self) -> Result<(), Misfit> {
+        let Controls { turn, speed, pull, go, turning, .. } = self.controls;
+        if self.is_per_sector() != self.input(Quantity::Range).is_some() {
+            Err(Misfit::HalfASector)
+        } else if (turning == Turning::Wheels) != self.output(Effect::RightWheel).is_some() {
+            Err(Misfit::OneWheel)
+        } else if pull.is_bound() && turning != Turning::Deviation {
+            Err(Misfit::IdlePull)
+        } else if !(turn.is_bound() || speed.is_bound() || go.is_bound()) {
+            Err(Misfit::Idle)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// What feeds each input.
+    pub fn inputs(&self) -> &[(Quantity, Scale)] {
+        &self.inputs
+    }
+
+    /// What each output drives.
+    pub fn outputs(&self) -> &[(Effect, Scale)] {
+        &self.outputs
+    }
+
+    pub(crate) fn cruise(&self) -> Option<f32> {
+        self.cruise
+    }
+
+    /// The outputs, by the part of the motion that each drives.
+    pub fn controls(&self) -> &Controls {
+        &self.controls
+    }
+
+    /// The first input that takes `quantity`.
+    pub fn input(&self, quantity: Quantity) -> Option<usize> {
+        self.inputs.iter().position(|&(other, _)| other == quantity)
+    }
+
+    /// The first output that drives `effect`.
+    pub fn output(&self, effect: Effect) -> Option<usize> {
+        self.outputs.iter().position(|&(other, _)| other == effect)
+    }
+
+    /// Whether the rules are asked about each sector, and not once a tick.
+    pub fn is_per_sector(&self) -> bool {
+        self.input(Quantity::Direction).is_some()
+    }
+
+    /// Whether they are told of one sector and nothing else, so that a clear one always asks the
+    /// same.
+    pub fn sees_only_a_sector(&self) -> bool {
+        self.is_per_sector() && self.inputs.len() == 2
+    }
+}

@@ -1,0 +1,206 @@
+//! From the fused answers and the goal to the velocity that a pilot asks for.
+//!
+//! The heading error is the sum of the deviations plus the goal's bearing times its pull. The robot
+//! turns to cancel that error, and slows as it grows. Rules that give a turn rate or wheel speeds
+//! are obeyed as they are, within the base's limits.
+//!
+//! The policy keeps no map, so it cannot find its way out of a deep dead end. When it is stuck, it
+//! backs off and tries again. Each time that it is stuck in the same place, it also turns further
+//! away, and ignores the goal for longer.
+
+use sidestep_types::{Base, Point, Pose, Robot, Twist};
+
+use crate::body::clamp;
+use crate::fusion::Turning;
+use crate::{Controls, Fusion, Outlook};
+
+/// The turn rate for each radian of heading error.
+const TURN_GAIN: f32 = 2.5;
+/// The heading error at which the robot only turns.
+const TURN_ONLY_RAD: f32 = 1.2;
+/// Mirrored rules cancel for an obstacle dead ahead. So obstacles are shown this much further to
+/// the side on which the robot is already passing them.
+const SKEW_RAD: f32 = 0.06;
+/// The deviation in radians, or the turn rate in rad/s, that changes that side.
+const CHANGE_SIDE: f32 = 0.15;
+/// The robot approaches the goal no faster than would take it there in this time.
+const APPROACH_S: f32 = 0.6;
+/// The robot is stuck if it takes this many times longer than at top speed to move one turning
+/// radius, and longer than [`LEAST_PATIENCE_S`].
+const PATIENCE: f32 = 8.0;
+const LEAST_PATIENCE_S: f32 = 2.0;
+/// Backing off lasts this share of that time, at this share of top speed and turn rate.
+const BACK_OFF_TIME: f32 = 0.5;
+const BACK_OFF_SPEED: f32 = 0.25;
+/// Within this many turning radii, the robot is stuck in the same place as before.
+const SAME_PLACE: f32 = 3.0;
+/// For each earlier time, it then turns on the spot by this much, at this share of its top rate.
+const TURN_AWAY_RAD: f32 = 0.9;
+const TURN_AWAY_RATE: f32 = 0.5;
+/// After this many earlier times it has turned right round, and starts again from none.
+const MOST_RETRIES: u8 = 4;
+
+/// What a pilot knows at a tick, besides its sectors.
+#[derive(Clone, Copy, Debug)]
+pub struct Situation {
+    /// Where the robot is, by odometry.
+    pub pose: Pose,
+    /// Where it should go, by odometry. With no goal it wanders.
+    pub goal: Option<Point>,
+    /// The controller's clock.
+    pub time_ms: u32,
+}
+
+/// The little that the policy remembers between ticks.
+#[derive(Clone, Debug)]
+pub struct Policy {
+    base: Base,
+    radius_m: f32,
+    pub(crate) patience_ms: u32,
+    /// 1 while the robot is turning left to pass obstacles, and -1 while it is turning right.
+    side: f32,
+    /// Where and when the robot last made headway.
+    headway: Option<(Point, u32)>,
+    /// Where it was last stuck, and how often before that it was stuck there.
+    snag: Option<(Point, u8)>,
+    /// When that was, while it is still getting away.
+    stuck_ms: Option<u32>,
+}
+
+/// The stages of getting away.
+enum Escape {
+    BackOff,
+    TurnAway,
+    IgnoreGoal,
+}
+
+impl Policy {
+    /// A policy that has not steered yet.
+    pub fn new(robot: &Robot) -> Self {
+        let radius_m = robot.footprint.turning_radius();
+        let patience_ms =
+            (1e3 * (PATIENCE * radius_m / robot.base.top.v).max(LEAST_PATIENCE_S)) as u32;
+        Self {
+            base: robot.base,
+            radius_m,
+            patience_ms,
+            side: 1.0,
+            headway: None,
+            snag: None,
+            stuck_ms: None,
+        }
+    }
+
+    /// Call this on ticks when the robot is not meant to move, so that it does not seem stuck.
+    pub fn rest(&mut self) {
+        (self.headway, self.snag, self.stuck_ms) = (None, None, None);
+    }
+
+    /// How the rules should see this tick. While the robot is getting away, they see no goal.
+    pub fn outlook(&self, situation: &Situation) -> Outlook {
+        let goal = situation.goal.filter(|_| self.stuck_ms.is_none());
+        let goal = goal.map(|goal| situation.pose.frame().to_inner(goal));
+        Outlook { skew_rad: -self.side * SKEW_RAD, goal }
+    }
+
+    /// The velocity to ask for. If the rules gave no answer at all, that is to stop.
+    pub fn steer(&mut self, controls: &Controls, fusion: &Fusion, situation: &Situation) -> Twist {
+        if fusion.answered == 0 {
+            return Twist::ZERO;
+        }
+        let top = self.base.top;
+        let goal = match controls.backs_off.then(|| self.escape(situation)).flatten() {
+            Some(Escape::BackOff) => {
+                return Twist::new(-BACK_OFF_SPEED * top.v, self.side * BACK_OFF_SPEED * top.w);
+            }
+            Some(Escape::TurnAway) => return Twist::new(0.0, self.side * TURN_AWAY_RATE * top.w),
+            Some(Escape::IgnoreGoal) => None,
+            None => situation.goal,
+        };
+        let turn = match controls.turning {
+            Turning::Deviation | Turning::Rate => fusion.turn,
+            Turning::Wheels => fusion.turn / self.base.track_m,
+        };
+        if turn.abs() > CHANGE_SIDE {
+            self.side = turn.signum();
+        }
+        let speed =
+            if controls.speed_is_share { top.v * fusion.speed } else { clamp(fusion.speed, top.v) };
+        if controls.turning != Turning::Deviation {
+            return Twist::new(speed, clamp(turn, top.w));
+        }
+        let goal = goal.map(|goal| situation.pose.frame().to_inner(goal));
+        let error = turn + fusion.pull * goal.map_or(0.0, Point::bearing);
+        let cruise = speed.min(goal.map_or(top.v, |goal| goal.norm() / APPROACH_S));
+        Twist::new(
+            cruise * (1.0 - error.abs() / TURN_ONLY_RAD).max(0.0),
+            clamp(TURN_GAIN * error, top.w),
+        )
+    }
+
+    fn escape(&mut self, &Situation { pose, time_ms, .. }: &Situation) -> Option<Escape> {
+        let here = pose.position();
+        let (place, since_ms) = *self.headway.get_or_insert((here, time_ms));
+        if (here - place).norm() > self.radius_m {
+            self.headway = Some((here, time_ms));
+        } else if time_ms.wrapping_sub(since_ms) > self.patience_ms {
+            let again =
+                self.snag.filter(|&(then, _)| (here - then).norm() < SAME_PLACE * self.radius_m);
+            self.snag =
+                Some((here, again.map_or(0, |(_, retries)| (retries + 1) % (MOST_RETRIES + 1))));
+            self.stuck_ms = Some(time_ms);
+        }
+
+        let (spent_ms, retries) =
+            (time_ms.wrapping_sub(self.stuck_ms?) as f32, f32::from(self.snag?.1));
+        let backed_ms = BACK_OFF_TIME * self.patience_ms as f32;
+        let turned_ms =
+            backed_ms + retries * (1e3 * TURN_AWAY_RAD / TURN_AWAY_RATE) / self.base.top.w;
+        if spent_ms < turned_ms {
+            self.headway = None;
+            return Some(if spent_ms < backed_ms { Escape::BackOff } else { Escape::TurnAway });
+        }
+        self.stuck_ms.take_if(|_| spent_ms >= turned_ms + retries * backed_ms);
+        self.stuck_ms.and(Some(Escape::IgnoreGoal))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use core::f32::consts::TAU;
+
+    use sidestep_types::{Footprint, Lidar, Sensor};
+
+    use super::*;
+
+    #[test]
+    fn a_robot_that_stays_stuck_turns_further_away_each_time_and_then_starts_afresh() {
+        let base = Base::new(0.3, Twist::new(1.0, 2.0), Twist::new(2.0, 8.0));
+        let lidar = Sensor::Lidar(Lidar::new(360, TAU, 0.1, 9.0));
+        let mut policy = Policy::new(&Robot::new(Footprint::Disc { radius_m: 0.2 }, base, lidar));
+        let (controls, goal) = (Controls::default(), Some(Point::new(5.0, 1.0)));
+        let fusion = Fusion { answered: 1, ..Fusion::empty(&controls) };
+        // For each time that it backs off: how far it then turns, and for how long it ignores the
+        // goal.
+        let (mut escapes, mut was_backing) = (heapless::Vec::<[f32; 2], 8>::new(), false);
+        for time_ms in (0..26_500).step_by(10) {
+            let situation = Situation { pose: Pose::default(), goal, time_ms };
+            let Twist { v, w } = policy.steer(&controls, &fusion, &situation);
+            if v < 0.0 && !was_backing {
+                escapes.push([0.0; 2]).unwrap();
+            } else if let Some([turned_rad, ignored_s]) = escapes.last_mut() {
+                *turned_rad += if v == 0.0 { 0.01 * w } else { 0.0 };
+                *ignored_s += if w == 0.0 { 0.01 } else { 0.0 };
+            }
+            was_backing = v < 0.0;
+        }
+        // Being stuck again after 2 s cuts the ignoring short.
+        let expected = [[0.0, 0.0], [0.9, 1.0], [1.8, 2.0], [2.7, 2.0], [3.6, 2.0], [0.0, 0.0]];
+        let near = |(a, b): (&f32, &f32)| (a - b).abs() < 0.02;
+        assert!(
+            escapes.as_flattened().iter().zip(expected.as_flattened()).all(near),
+            "{escapes:?}"
+        );
+        assert_eq!(escapes.len(), expected.len());
+    }
+}

@@ -1,0 +1,201 @@
+//! One sensor's readings, placed in the world.
+
+use core::f32::consts::{FRAC_PI_2, PI, TAU};
+
+use sidestep_types::{Footprint, Frame, Point, Pose, Range, Scan, Sonars, wrap_angle};
+
+/// A scan, with where it was taken from. A sonar's echo is a fan of equal beams across its cone.
+#[derive(Clone, Copy, Debug)]
+pub struct Sweep<'a> {
+    /// The robot's pose by odometry, at the first beam and at the last. It moves steadily between.
+    pub bodies: [Pose; 2],
+    /// The sensor's pose on the robot.
+    pub mount: Pose,
+    /// The beams, as seen from above.
+    pub scan: Scan<'a>,
+    /// The least distance that the sensor measures.
+    pub min_range_m: f32,
+    /// The greatest distance that the sensor measures.
+    pub max_range_m: f32,
+}
+
+/// A scan is taken in at most this many bundles, which bounds what it costs a microcontroller.
+pub(crate) const MOST_BUNDLES: usize = 180;
+
+/// A few neighbouring beams. The shortest stands for them all.
+#[derive(Clone, Copy)]
+pub(crate) struct Bundle {
+    /// Where the robot was.
+    pub body: Frame,
+    /// The unit vector along the first beam, in the robot's frame.
+    pub direction: Point,
+    /// How far the wedge from there to the next bundle's first beam was seen to be empty. An
+    /// unknown beam has no say in that, but two together leave a gap.
+    pub seen_m: f32,
+    /// Where the shortest beam ended, unless all are unknown or it hit the robot itself.
+    pub ending: Option<Ending>,
+}
+
+/// Where a beam ended.
+#[derive(Clone, Copy)]
+pub struct Ending {
+    /// The place, in the robot's frame.
+    pub point: Point,
+    /// The gap from the footprint to what it hit, if it hit anything.
+    pub gap_m: Option<f32>,
+}
+
+/// The length of a beam that says nothing. The bits of numbers from 0 up are in the same order as
+/// the numbers, and those of infinity, NaN and negative numbers are this or more.
+const UNKNOWN: u32 = f32::INFINITY.to_bits();
+
+impl<'a> Sweep<'a> {
+    /// An echo may come from anywhere across a cone, so it stands for this many equal beams.
+    pub const BEAMS_A_CONE: usize = 17;
+
+    /// The echo of the sonar at `mount`, on a robot at `body`.
+    pub fn echo(
+        sonars: &Sonars,
+        mount: Pose,
+        body: Pose,
+        ranges: &'a [Range; Sweep::BEAMS_A_CONE],
+    ) -> Self {
+        let step_rad = sonars.cone_rad / (Self::BEAMS_A_CONE - 1) as f32;
+        Self {
+            bodies: [body; 2],
+            mount,
+            scan: Scan { first_rad: -0.5 * sonars.cone_rad, step_rad, ranges },
+            min_range_m: sonars.min_range_m,
+            max_range_m: sonars.max_range_m,
+        }
+    }
+
+    /// How many beams make a bundle.
+    #[inline]
+    pub(crate) fn bundle_size(&self) -> usize {
+        self.scan.ranges.len().div_ceil(MOST_BUNDLES).max(1)
+    }
+
+    fn turn_rad(&self) -> f32 {
+        wrap_angle(self.bodies[1].yaw - self.bodies[0].yaw)
+    }
+
+    /// Whether the last beam is next to the first.
+    pub(crate) fn wraps(&self) -> bool {
+        let Scan { step_rad, ranges, .. } = self.scan;
+        let swept_rad = step_rad * (ranges.len() as f32 - 1.0) + self.turn_rad();
+        (TAU - swept_rad.abs()).abs() <= 1.5 * step_rad.abs()
+    }
+
+    #[inline]
+    pub(crate) fn bundles(&self, footprint: Footprint) -> impl Iterator<Item = Bundle> {
+        let Scan { first_rad, step_rad, ranges } = self.scan;
+        let (mut body, turn_rad) = (self.bodies[0].frame(), self.turn_rad());
+        let size = self.bundle_size();
+        let share = size as f32 / (ranges.len().max(2) - 1) as f32;
+        // An arc sets off half of its turn to one side of its chord.
+        let chord = body.to_inner(self.bodies[1].position());
+        let step = Frame {
+            origin: chord.rotated(Point::toward(-0.5 * turn_rad)) * share,
+            heading: Point::toward(turn_rad * share),
+        };
+        let [turn, stride] = [1, size].map(|beams| Point::toward(step_rad * beams as f32));
+        let mut direction = Point::toward(self.mount.yaw + first_rad);
+        let wraps = self.wraps();
+        ranges.chunks(size).enumerate().map(
+            #[inline(always)]
+            move |(index, beams)| {
+                let (mut least, mut shortest, mut last, mut has_gap) = (UNKNOWN, 0, 0, false);
+                for (beam, &range) in beams.iter().enumerate() {
+                    let length = self.length_bits(range);
+                    if length < least {
+                        (least, shortest) = (length, beam);
+                    }
+                    has_gap |= length.min(last) >= UNKNOWN;
+                    last = length;
+                }
+                let next = ranges.get(size * (index + 1)).or(ranges.first().filter(|_| wraps));
+                let next = next.map_or(0, |&range| self.length_bits(range));
+                has_gap |= next.min(last) >= UNKNOWN;
+                let along = (0..shortest).fold(direction, |along, _| along.rotated(turn));
+                let bundle = Bundle {
+                    body,
+                    direction,
+                    seen_m: if has_gap { 0.0 } else { f32::from_bits(least.min(next)) },
+                    ending: self
+                        .ending(along, beams[shortest], footprint)
+                        .filter(|_| least < UNKNOWN),
+                };
+                (body, direction) = (body.then(step), direction.rotated(stride));
+                bundle
+            },
+        )
+    }
+
+    /// How far a beam is known to have gone. Integers compare in a third of the instructions.
+    #[inline]
+    fn length_bits(&self, range: Range) -> u32 {
+        if let Range::Distance(metres) = range {
+            return metres.to_bits();
+        }
+        core::hint::cold_path();
+        match range {
+            Range::Clear => self.max_range_m.to_bits(),
+            Range::TooClose => 0,
+            _ => UNKNOWN,
+        }
+    }
+
+    #[inline(always)]
+    fn ending(&self, direction: Point, range: Range, footprint: Footprint) -> Option<Ending> {
+        let at = |distance: f32| self.mount.position() + direction * distance;
+        let (point, gap) = match range {
+            Range::Distance(distance) => (at(distance), footprint.gap(at(distance))),
+            Range::TooClose => {
+                // It may be anywhere within the least range, so take it to touch the robot.
+                let room = footprint.gap(at(self.min_range_m));
+                (at(self.min_range_m - room), room.min(0.0))
+            }
+            Range::Clear => return Some(Ending { point: at(self.max_range_m), gap_m: None }),
+            Range::Unknown => return None,
+        };
+        (gap >= 0.0).then_some(Ending { point, gap_m: Some(gap) })
+    }
+
+    /// Where the beams ended, or for a fine scan the shortest of each few.
+    pub fn endings(&self, footprint: Footprint) -> impl Iterator<Item = Ending> {
+        self.bundles(footprint).filter_map(|bundle| bundle.ending)
+    }
+}
+
+/// The bearing of `point`, to within 2e-5 rad, in less time than [`Point::bearing`] takes.
+#[inline]
+pub(crate) fn quick_bearing(point: Point) -> f32 {
+    let (x, y) = (point.x.abs(), point.y.abs());
+    let slope = if y > x {
+        x / y
+    } else if x > 0.0 {
+        y / x
+    } else {
+        0.0
+    };
+    // Abramowitz and Stegun, formula 4.4.47.
+    let series = [-0.085_133, 0.180_141, -0.330_299_5, 0.999_866];
+    let octant = slope * series.iter().fold(0.020_835_1, |sum, term| sum * (slope * slope) + term);
+    let quadrant = if y > x { FRAC_PI_2 - octant } else { octant };
+    (if point.x < 0.0 { PI - quadrant } else { quadrant }).copysign(point.y)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_quick_bearing_is_close_all_the_way_round() {
+        for step in -3141..=3141 {
+            let bearing = step as f32 * 1e-3;
+            assert!((quick_bearing(Point::toward(bearing) * 3.0) - bearing).abs() < 2e-5);
+        }
+        assert_eq!(quick_bearing(Point::default()), 0.0);
+    }
+}

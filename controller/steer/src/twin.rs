@@ -1,0 +1,148 @@
+//! This crate for CUDA: a header beside each file, and the structs that those are handed.
+//!
+//! The headers give the same bits as the Rust does. `body`, `bindings`, `query`, `fusion` and
+//! `policy` run on one thread. The others share one robot's work among the threads of a block that
+//! is one warp.
+
+use sidestep_types::{Footprint, Point, Robot};
+
+use crate::sight::HORIZON;
+use crate::sweep::MOST_BUNDLES;
+use crate::{Bindings, Guard, Policy, Quantity, Scale, Sweep};
+
+/// The name and text of each header. They include those of `sidestep_types`.
+pub const HEADERS: &[(&str, &str)] = &[
+    ("bindings.cuh", include_str!("bindings.cuh")),
+    ("body.cuh", include_str!("body.cuh")),
+    ("fusion.cuh", include_str!("fusion.cuh")),
+    ("guard.cuh", include_str!("guard.cuh")),
+    ("policy.cuh", include_str!("policy.cuh")),
+    ("query.cuh", include_str!("query.cuh")),
+    ("sectoring.cuh", include_str!("sectoring.cuh")),
+    ("sight.cuh", include_str!("sight.cuh")),
+    ("surroundings.cuh", include_str!("surroundings.cuh")),
+    ("sweep.cuh", include_str!("sweep.cuh")),
+];
+
+/// The `Feed` of `bindings.cuh`.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Feed {
+    /// The quantity, and the first and the count of its sectors.
+    code: [u32; 3],
+    scale: Scale,
+}
+
+impl Feed {
+    /// That of one of [`Bindings::inputs`].
+    pub fn new(&(quantity, scale): &(Quantity, Scale)) -> Self {
+        Self { code: quantity.code().map(u32::from), scale }
+    }
+}
+
+/// The `SectorInputs` of `query.cuh`.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct SectorInputs {
+    indices: [u32; 2],
+    scales: [Scale; 2],
+}
+
+impl SectorInputs {
+    /// Those of `bindings`, which may have none.
+    pub fn new(bindings: &Bindings) -> Self {
+        let inputs = [Quantity::Direction, Quantity::Range].map(|which| bindings.input(which));
+        Self {
+            indices: inputs.map(|at| at.map_or(u32::MAX, |at| at as u32)),
+            scales: inputs.map(|at| at.map_or(Scale::SAME, |at| bindings.inputs()[at].1)),
+        }
+    }
+}
+
+/// The `Chassis` of `body.cuh`: all that steering needs to know of a robot.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Chassis {
+    is_disc: u32,
+    /// The turning radius, and a rectangle's middle, half length and half width.
+    outline: [f32; 4],
+    /// The top speed and turn rate, and their accelerations.
+    limits: [f32; 4],
+    track_m: f32,
+    blind_speed: f32,
+    margin_m: f32,
+    tick_s: f32,
+    cell_m: f32,
+    delay_ticks: u32,
+    patience_ms: u32,
+}
+
+impl Chassis {
+    /// That of `robot`.
+    pub fn new(robot: &Robot) -> Self {
+        let (base, radius_m) = (robot.base, robot.footprint.turning_radius());
+        let (is_disc, outline) = match robot.footprint {
+            Footprint::Rectangle { front_m, rear_m, width_m } => {
+                (0, [radius_m, 0.5 * (front_m - rear_m), 0.5 * (front_m + rear_m), 0.5 * width_m])
+            }
+            _ => (1, [radius_m, 0.0, 0.0, 0.0]),
+        };
+        Self {
+            is_disc,
+            outline,
+            limits: [base.top.v, base.top.w, base.acceleration.v, base.acceleration.w],
+            track_m: base.track_m,
+            blind_speed: base.blind_speed,
+            margin_m: base.margin_m,
+            tick_s: robot.tick_s(),
+            cell_m: Guard::cell_m(robot),
+            delay_ticks: base.delay_ticks.into(),
+            patience_ms: Policy::new(robot).patience_ms,
+        }
+    }
+}
+
+/// How far from a sensor at `mount` the guard of `robot` heeds a sweep that takes no time.
+pub fn guard_reach_m(robot: &Robot, mount: Point) -> f32 {
+    // The robot is within a cell of the middle of the memory, and a cell is two spacings.
+    Guard::cell_m(robot) * (0.5 * HORIZON + 1.0) + mount.norm()
+}
+
+/// The `Beams` of `sweep.cuh`: what all sweeps of one sensor share, if they take no time.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Beams {
+    mount: [f32; 2],
+    turn: [f32; 2],
+    step_rad: f32,
+    min_range_m: f32,
+    max_range_m: f32,
+    count: u32,
+    bundle_size: u32,
+    bundles: u32,
+    wraps: u32,
+    directions: [[f32; 2]; MOST_BUNDLES],
+}
+
+impl Beams {
+    /// Those of any sweep like `sweep`.
+    pub fn new(sweep: &Sweep, footprint: Footprint) -> Self {
+        let pair = |Point { x, y }: Point| [x, y];
+        let (mut directions, mut bundles) = ([[0.0; 2]; MOST_BUNDLES], 0);
+        for (direction, bundle) in directions.iter_mut().zip(sweep.bundles(footprint)) {
+            (*direction, bundles) = (pair(bundle.direction), bundles + 1);
+        }
+        Self {
+            mount: pair(sweep.mount.position()),
+            turn: pair(Point::toward(sweep.scan.step_rad)),
+            step_rad: sweep.scan.step_rad,
+            min_range_m: sweep.min_range_m,
+            max_range_m: sweep.max_range_m,
+            count: sweep.scan.ranges.len() as u32,
+            bundle_size: sweep.bundle_size() as u32,
+            bundles,
+            wraps: sweep.wraps().into(),
+            directions,
+        }
+    }
+}

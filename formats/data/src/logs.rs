@@ -1,0 +1,192 @@
+//! Other people's sensor logs, as one stream of scans, odometry and commands.
+//!
+//! [`Log::open`] settles the topics, the clock and the sensor, and [`Log::read`] then goes through
+//! the log from its start. Memory does not grow with the log.
+
+mod bag;
+mod flow;
+mod format;
+mod options;
+mod stream;
+mod text;
+
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use sidestep_formats::FormatError;
+use sidestep_formats::error::{Result, shortened};
+use sidestep_ros_messages::{Beams, Mount, Rig, RigError, Source, spread};
+use sidestep_types::{Footprint, Pose, Range, Robot, Scan, Sensor, Twist};
+
+use self::bag::Bag;
+use self::format::Format;
+pub use self::options::{LogOptions, TableOptions, Unit};
+use self::stream::Stream;
+use self::text::TextLog;
+
+/// One thing that happened.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Entry<'a> {
+    /// A lidar's scan, which may have no beams.
+    Scan {
+        /// What the lidar of [`Log::robot`] would have seen.
+        scan: Scan<'a>,
+        /// The beams of the lidar that made it, from where that was.
+        beams: Beams<'a>,
+        /// The numbers that the log has.
+        logged: &'a [f32],
+    },
+    /// One sonar's reading.
+    Echo {
+        /// Its place among the mounts of [`Log::robot`].
+        sonar: usize,
+        /// Where it was, which differs from that mount if tf has moved it.
+        mount: Pose,
+        /// What it found.
+        range: Range,
+        /// The number that the log has for that.
+        logged: f32,
+    },
+    /// Where the robot's body was.
+    Odometry {
+        /// Its pose, in the log's odometry frame.
+        pose: Pose,
+        /// Its velocity, which is zero unless the log [has times](Log::has_times).
+        twist: Twist,
+    },
+    /// What the robot was told to do.
+    Command(Twist),
+}
+
+/// What was amiss in a log. Each has also been given as a warning.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    /// How many messages could not be read.
+    pub unreadable: u64,
+    /// How often a scan's time lay before that of the one before it.
+    pub backsteps: u64,
+    /// How many scans were suddenly empty, and were taken as unknown.
+    pub dropouts: u64,
+    /// Whether a file is missing, cut short or damaged, so that only a part was read.
+    pub is_truncated: bool,
+}
+
+/// What opening a log finds out.
+struct Survey {
+    /// The names of the topics that are read.
+    topics: Vec<String>,
+    sources: Vec<Source>,
+    /// Whether time passes in it.
+    has_times: bool,
+}
+
+enum Reader {
+    Bag(Box<Bag>),
+    Text(Box<TextLog>),
+}
+
+/// A ROS 2 or ROS 1 bag, a CARMEN log, or a table of ranges.
+pub struct Log {
+    path: PathBuf,
+    reader: Reader,
+    topics: Vec<String>,
+    /// The sensors, before their first message.
+    rig: Rig,
+    /// From one scan to the next, in a log that does not say.
+    period_s: Option<f64>,
+    has_times: bool,
+    knows_robot: bool,
+}
+
+impl Log {
+    /// Opens a file, or the folder of a bag, that was recorded on `robot`.
+    pub fn open(path: &Path, robot: &Robot, options: &LogOptions) -> Result<Self> {
+        let (reader, mut survey) = match Format::of(path)? {
+            format @ (Format::Carmen | Format::Table) => {
+                let (text, survey) = TextLog::open(path, format, robot, options)?;
+                (Reader::Text(text.into()), survey)
+            }
+            _ => {
+                let (bag, survey) = Bag::open(path, &options.topics)?;
+                (Reader::Bag(bag.into()), survey)
+            }
+        };
+        let rig = fit(robot, &mut survey.sources, options);
+        let rig = rig.map_err(|cause| FormatError::new(path, cause))?;
+        let period_s = (!survey.has_times).then(|| options.period_s(robot));
+        let has_times = survey.has_times || options.period_s.is_some();
+        if !has_times {
+            log::warn!(
+                "{}: time does not pass in it, so its speeds are unknown, and `t` counts {} ms for \
+                 each scan. Give their period with --period",
+                path.display(),
+                robot.sensor.period_ms()
+            );
+        }
+        let (path, topics, knows_robot) = (path.into(), survey.topics, !options.is_stand_in);
+        Ok(Self { path, reader, topics, rig, period_s, has_times, knows_robot })
+    }
+
+    /// The robot, with the log's sensor in place of its own.
+    pub fn robot(&self) -> &Robot {
+        self.rig.robot()
+    }
+
+    /// Whether that is the log's own robot, and no [stand-in](LogOptions::is_stand_in).
+    pub fn knows_robot(&self) -> bool {
+        self.knows_robot
+    }
+
+    /// Whether its times are real. If not, they only number the scans, and no speed is known.
+    pub fn has_times(&self) -> bool {
+        self.has_times
+    }
+
+    /// The topics that are read: those of ranges, then any of odometry and of commands.
+    pub fn topics(&self) -> impl Iterator<Item = &str> {
+        self.topics.iter().map(String::as_str)
+    }
+
+    /// Shows `visit` each entry, with its time in seconds from the first scan. A bag's come in the
+    /// order in which they were recorded, and a text's in that of its lines.
+    pub fn read(&self, mut visit: impl FnMut(f64, Entry) -> ControlFlow<()>) -> Result<Tally> {
+        let mut stream = Stream::new(self, &mut visit);
+        let breaks = match &self.reader {
+            Reader::Bag(bag) => bag.read(&mut stream)?,
+            Reader::Text(text) => text.read(&mut stream)?,
+        };
+        Ok(stream.finish(&breaks))
+    }
+}
+
+/// Gives `robot` the log's sensors.
+fn fit(
+    robot: &Robot,
+    sources: &mut [Source],
+    options: &LogOptions,
+) -> std::result::Result<Rig, RigError> {
+    let mut robot = robot.clone();
+    let has_own_lidar = !options.is_stand_in && matches!(robot.sensor, Sensor::Lidar(_));
+    if let ([lidar @ Source { cone_rad: None, mount: None, .. }], false) =
+        (&mut *sources, has_own_lidar)
+    {
+        log::warn!(
+            "the log does not say where `{}` is, so it is taken to face ahead from the robot's \
+             origin. Give its mount with --robot",
+            shortened(&lidar.frame)
+        );
+        lidar.mount = Some(Mount::level(Pose::default(), false));
+    }
+    if options.is_stand_in {
+        // A stand-in must be large enough to carry the sensors.
+        let placed = sources.iter().filter(|it| !it.is_steep()).filter_map(|it| it.mount);
+        let radius_m = placed.map(|mount| mount.pose.position().norm()).fold(0.0, f32::max);
+        if radius_m > robot.footprint.turning_radius() {
+            robot.footprint = Footprint::Disc { radius_m };
+        }
+    }
+    if sources.iter().all(|source| source.cone_rad.is_some()) {
+        spread(&robot, sources);
+    }
+    Rig::new(&robot, sources, options.no_return_m)
+}

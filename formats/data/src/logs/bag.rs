@@ -1,0 +1,108 @@
+//! A ROS 1 or ROS 2 bag, as one stream in time order.
+//!
+//! Its files are read once, whatever their container and packing. The [`Intake`] takes stock of the
+//! topics, and hands the messages that may be of use to a [`Spool`], which sorts them. The topics
+//! are then [chosen](Choice), and a [`Timeline`] gives each message its time.
+
+mod choice;
+mod intake;
+mod mcap;
+mod opening;
+mod parts;
+mod playback;
+mod records;
+mod ros1;
+mod spool;
+mod sqlite;
+mod timeline;
+mod timing;
+mod topic;
+mod untimed;
+
+use std::path::{Path, PathBuf};
+
+use sidestep_formats::FormatError;
+use sidestep_formats::error::Result;
+use sidestep_ros_messages::{Message, decode};
+
+use self::choice::{Choice, Role};
+use self::intake::Intake;
+use self::opening::Opening;
+use self::parts::Parts;
+use self::playback::Playback;
+use self::spool::Spool;
+use self::timeline::Timeline;
+use self::topic::Topic;
+use super::Survey;
+use super::flow::{Flow, Stop};
+use super::stream::Stream;
+
+pub(super) struct Bag {
+    path: PathBuf,
+    topics: Vec<Topic>,
+    choice: Choice,
+    spool: Spool,
+    timeline: Timeline,
+    /// Where its files break off.
+    breaks: Vec<FormatError>,
+    opening: Opening,
+}
+
+/// A message of a chosen topic.
+struct Item<'a> {
+    topic: &'a Topic,
+    role: Role,
+    time_ns: i64,
+    message: std::result::Result<Message<'a>, &'static str>,
+}
+
+impl Bag {
+    /// `named` are the topics that the user has chosen.
+    pub fn open(path: &Path, named: &[String]) -> Result<(Self, Survey)> {
+        let parts = Parts::find(path)?;
+        let mut intake = Intake::read(&parts, named, false)?;
+        if intake.has_restarted() {
+            log::warn!("{}: its clock is set back, so each run follows the last", path.display());
+            intake = Intake::read(&parts, named, true)?;
+        }
+        let (topics, spool, breaks) = intake.finish(&parts)?;
+        let choice = Choice::new(&topics, named).map_err(|cause| match breaks.first() {
+            Some(broken) if topics.iter().all(|topic| topic.sources.is_empty()) => broken.clone(),
+            _ => FormatError::new(path, cause),
+        })?;
+        let timeline =
+            Timeline::new(&topics, choice.odometry.into_iter().chain(choice.ranges.clone()));
+        let (path, opening) = (path.into(), Opening::default());
+        let bag = Self { path, topics, choice, spool, timeline, breaks, opening };
+        let (opening, survey) = Opening::find(&bag)?;
+        Ok((Self { opening, ..bag }, survey))
+    }
+
+    /// Shows `visit` the chosen topics' messages in order.
+    fn walk(&self, mut visit: impl FnMut(Item) -> Flow) -> Result<()> {
+        let (mut timeline, mut room) = (self.timeline.clone(), Vec::new());
+        let walked = self.spool.read(|head, bytes| {
+            let (topic, role) = (&self.topics[head.topic], self.choice.roles[head.topic]);
+            let Some(role) = role else { return Ok(()) };
+            let message = decode(topic.kind, head.encoding, bytes, &mut room);
+            let header = message.as_ref().ok().and_then(Message::header);
+            let time_ns = timeline.time_ns(head.topic, head.time_ns, header.map(|it| it.stamp));
+            visit(Item { topic, role, time_ns, message })
+        });
+        match walked {
+            Err(Stop::Broken(cause)) => Err(FormatError::new(&self.path, spool::failure(cause))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Hands `stream` the whole bag. Returns where any of its files broke off.
+    pub fn read(&self, stream: &mut Stream) -> Result<Vec<FormatError>> {
+        let mut playback = Playback::new(self, stream);
+        self.walk(|item| playback.take(item))?;
+        let chosen = self.topics.iter().zip(&self.choice.roles).filter(|(_, role)| role.is_some());
+        for (topic, _) in chosen {
+            (0..topic.timeless).for_each(|_| stream.skip(topic.fault(0, "it has no time")));
+        }
+        Ok(self.breaks.clone())
+    }
+}

@@ -1,0 +1,221 @@
+//! Which of a bag's topics are read, and what for. They must all be one robot's.
+
+use sidestep_formats::error::{listed, shortened};
+use sidestep_ros_messages::{Kind, TfTopic, namespace, natural_order};
+use sidestep_types::Sonars;
+
+use super::topic::Topic;
+
+/// What a topic is read for.
+#[derive(Clone, Copy)]
+pub(super) enum Role {
+    /// Its sources are the bag's from this index on.
+    Ranges(usize),
+    Odometry,
+    Commands,
+    Transforms(TfTopic),
+}
+
+pub(super) struct Choice {
+    /// One for each of the bag's topics.
+    pub roles: Vec<Option<Role>>,
+    /// The index of the lidar's topic, or of each sonar's.
+    pub ranges: Vec<usize>,
+    pub odometry: Option<usize>,
+    /// What to ask, if there are several topics of odometry and tf has none.
+    pub odometry_doubt: Option<String>,
+    pub commands: Option<String>,
+}
+
+pub(super) fn is_same(one: &str, other: &str) -> bool {
+    one.trim_start_matches('/') == other.trim_start_matches('/')
+}
+
+/// A topic that has messages, and its index.
+type Candidate<'a> = (usize, &'a Topic);
+
+fn names(topics: &[Candidate]) -> String {
+    listed(topics.iter().map(|(_, topic)| topic.name.as_str()))
+}
+
+fn of_kind<'a>(topics: &[Candidate<'a>], is_wanted: impl Fn(Kind) -> bool) -> Vec<Candidate<'a>> {
+    topics.iter().copied().filter(|(_, topic)| is_wanted(topic.kind)).collect()
+}
+
+/// How many namespaces hold both topics.
+fn affinity(one: &Topic, other: &Topic) -> usize {
+    namespace::enclosing(&one.name).filter(|outer| namespace::holds(outer, &other.name)).count()
+}
+
+struct Chooser<'a> {
+    /// In the order of their names.
+    all: Vec<Candidate<'a>>,
+    /// Those that the user has named, in that order.
+    asked: Vec<Candidate<'a>>,
+}
+
+impl Choice {
+    pub fn new(topics: &[Topic], named: &[String]) -> Result<Self, String> {
+        let chooser = Chooser::new(topics, named)?;
+        let ranges = chooser.ranges()?;
+        let (mut roles, mut sources) = (vec![None; topics.len()], 0);
+        for &(index, topic) in &ranges {
+            roles[index] = Some(Role::Ranges(sources));
+            sources += topic.sources.len();
+        }
+        // There is room for as many cliff sensors, which tf has yet to tell from the others.
+        if sources > 2 * Sonars::MAX {
+            return Err(format!("choose up to {} with --topic: {}", Sonars::MAX, names(&ranges)));
+        }
+        let odometry = chooser.one(&ranges, |kind| kind == Kind::Odometry, "odom", "");
+        let odometry_doubt =
+            odometry.as_ref().err().map(|all| format!("choose its odometry with --topic: {all}"));
+        let odometry = odometry.unwrap_or_default();
+        // A robot may publish its measured velocity as a twist too.
+        let is_command = |kind| matches!(kind, Kind::Command { .. });
+        let commands = chooser.one(&ranges, is_command, "cmd_vel", "cmd").unwrap_or_default();
+        let commands = commands.map(|(_, topic)| topic.name.clone());
+        let twists = of_kind(&chooser.all, is_command);
+        if commands.is_none() && !twists.is_empty() {
+            log::warn!("to use the log's commands, choose with --topic: {}", names(&twists));
+        }
+        for (index, _) in twists.iter().filter(|(_, topic)| Some(&topic.name) == commands.as_ref())
+        {
+            roles[*index] = Some(Role::Commands);
+        }
+        let own: Vec<_> = ranges.iter().copied().chain(odometry).collect();
+        for (index, topic) in chooser.transforms(&own) {
+            roles[index] = Some(Role::Transforms(TfTopic::named(&topic.name)));
+        }
+        let odometry =
+            odometry.map(|(index, _)| index).inspect(|&it| roles[it] = Some(Role::Odometry));
+        let ranges = ranges.iter().map(|&(index, _)| index).collect();
+        Ok(Self { roles, ranges, odometry, odometry_doubt, commands })
+    }
+
+    /// Whether the odometry, or else tf, has stamps to work out a velocity by.
+    pub fn odometry_has_stamps(&self, topics: &[Topic]) -> bool {
+        let is_source = |role: &Option<Role>| match role {
+            Some(Role::Transforms(tf)) => self.odometry.is_none() && !tf.is_static(),
+            _ => matches!(role, Some(Role::Odometry)),
+        };
+        topics
+            .iter()
+            .zip(&self.roles)
+            .any(|(topic, role)| is_source(role) && topic.timing.has_stamps())
+    }
+}
+
+impl<'a> Chooser<'a> {
+    fn new(topics: &'a [Topic], named: &[String]) -> Result<Self, String> {
+        if topics.iter().all(|topic| topic.sources.is_empty()) {
+            let ranges = topics.iter().filter(|topic| topic.has_ranges());
+            return Err(match ranges.filter_map(|topic| topic.first_fault.as_ref()).next() {
+                Some(fault) => format!("none of its scans can be read; the first is {fault}"),
+                None => "it has no scans: no LaserScan, MultiEchoLaserScan or Range".into(),
+            });
+        }
+        let is_usable = |topic: &Topic| {
+            if topic.has_ranges() { !topic.sources.is_empty() } else { topic.is_heard }
+        };
+        let mut all: Vec<_> = topics.iter().enumerate().filter(|(_, it)| is_usable(it)).collect();
+        all.sort_by_cached_key(|(_, topic)| (!topic.has_ranges(), natural_order(&topic.name)));
+        let mut choices = all.clone();
+        choices.retain(|(_, topic)| topic.kind != Kind::Transforms);
+        let find = |name: &String| {
+            choices.iter().copied().find(|(_, topic)| is_same(&topic.name, name)).ok_or_else(|| {
+                let (name, choices) = (shortened(name), names(&choices));
+                format!("it has no topic `{name}` that can be used, but has {choices}")
+            })
+        };
+        Ok(Self { asked: named.iter().map(find).collect::<Result<_, _>>()?, all })
+    }
+
+    fn ranges(&self) -> Result<Vec<Candidate<'a>>, String> {
+        let asked: Vec<_> = self.asked.iter().copied().filter(|(_, it)| it.has_ranges()).collect();
+        let is_new = |at: usize| asked[..at].iter().all(|other| other.0 != asked[at].0);
+        if asked.len() == 1
+            || asked.len() > 1
+                && (0..asked.len()).all(|at| asked[at].1.kind == Kind::Echo && is_new(at))
+        {
+            return Ok(asked);
+        } else if !asked.is_empty() {
+            return Err("--topic takes one LaserScan, or Range topics that differ".into());
+        }
+        let kinds = [Kind::Scan, Kind::MultiEchoScan, Kind::Echo];
+        let mut found = kinds.into_iter().map(|kind| of_kind(&self.all, |it| it == kind));
+        let found = found.find(|topics| !topics.is_empty()).expect("some topic has a source");
+        let first = found[0].1;
+        if first.kind == Kind::Echo {
+            return match found.iter().all(|(_, sonar)| self.robot_of(sonar) == self.robot_of(first))
+            {
+                true => Ok(found),
+                false => Err(format!("choose one robot's sonars with --topic: {}", names(&found))),
+            };
+        }
+        match found.iter().find(|(_, topic)| is_same(&topic.name, "scan") || found.len() == 1) {
+            Some(&lidar) => Ok(vec![lidar]),
+            None => Err(format!("choose one of its lidars with --topic: {}", names(&found))),
+        }
+    }
+
+    /// The innermost namespace of `sensor` that has odometry, commands or tf of its own.
+    fn robot_of(&self, sensor: &'a Topic) -> Option<&'a str> {
+        let others = || self.all.iter().filter(|(_, topic)| !topic.has_ranges());
+        namespace::enclosing(&sensor.name)
+            .find(|&outer| others().any(|(_, it)| namespace::of(&it.name) == outer))
+    }
+
+    /// The topic of some kind that goes with `ranges`: the one that was asked for, or else in the
+    /// nearest namespace the `usual` one, or the only one with `hint` in its name. The error lists
+    /// those that cannot be told apart.
+    fn one(
+        &self,
+        ranges: &[Candidate],
+        is_wanted: impl Fn(Kind) -> bool + Copy,
+        usual: &str,
+        hint: &str,
+    ) -> Result<Option<Candidate<'a>>, String> {
+        if let Some(&asked) = of_kind(&self.asked, is_wanted).first() {
+            return Ok(Some(asked));
+        }
+        let (sensor, mut found) = (ranges[0].1, of_kind(&self.all, is_wanted));
+        // One that is nearer to a sensor of the same name is another robot's.
+        let is_foreign = |topic: &Topic| {
+            self.all.iter().any(|(_, other)| {
+                namespace::bare(&other.name) == namespace::bare(&sensor.name)
+                    && affinity(topic, other) > affinity(topic, sensor)
+            })
+        };
+        found.retain(|(_, topic)| topic.name.contains(hint) && !is_foreign(topic));
+        found.dedup_by_key(|(_, topic)| &topic.name);
+        let nearest = found.iter().map(|(_, topic)| affinity(topic, sensor)).max();
+        found.retain(|(_, topic)| Some(affinity(topic, sensor)) == nearest);
+        let is_usual = |topic: &Topic| {
+            namespace::bare(&topic.name) == usual
+                && namespace::holds(namespace::of(&topic.name), &sensor.name)
+        };
+        match found.iter().find(|(_, topic)| is_usual(topic) || found.len() == 1) {
+            None if !found.is_empty() => Err(names(&found)),
+            topic => Ok(topic.copied()),
+        }
+    }
+
+    /// The topics of tf in the namespaces of the robot's `own` topics. With none, those of another
+    /// will do, if it is the only one and no other robot lives there.
+    fn transforms(&self, own: &[Candidate]) -> Vec<Candidate<'a>> {
+        let mut found = of_kind(&self.all, |kind| kind == Kind::Transforms);
+        let holds = |tf: &Topic, topics: &[Candidate]| {
+            topics.iter().any(|(_, topic)| namespace::holds(namespace::of(&tf.name), &topic.name))
+        };
+        let robots =
+            of_kind(&self.all, |kind| !matches!(kind, Kind::Transforms | Kind::Command { .. }));
+        let is_spare = |tf: &Topic| {
+            namespace::of(&tf.name) == namespace::of(&found[0].1.name) && !holds(tf, &robots)
+        };
+        if !found.iter().all(|(_, tf)| is_spare(tf)) {
+            found.retain(|(_, tf)| holds(tf, own));
+        }
+        found
+    }
+}

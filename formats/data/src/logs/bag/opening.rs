@@ -1,0 +1,122 @@
+//! What holds from the start of a bag. tf may be recorded after the first scans, so this reads on
+//! until it has placed the sensors and the odometry, or else to the end.
+
+use std::time::Duration;
+
+use sidestep_formats::FormatError;
+use sidestep_formats::error::{Result, shortened};
+use sidestep_ros_messages::{Frames, Header, Message, Mount, Source};
+
+use super::choice::Role;
+use super::timing::seconds;
+use super::topic::Topic;
+use super::{Bag, Item};
+use crate::logs::Survey;
+use crate::logs::flow::{Flow, Stop};
+
+#[derive(Default)]
+pub(super) struct Opening {
+    pub frames: Frames,
+    /// The robot's own frame.
+    pub body: String,
+    /// With no topic of odometry, the frame whose transforms stand in.
+    pub tracked_by_tf: Option<String>,
+    /// The time of the first range.
+    pub start_ns: i64,
+}
+
+struct Search<'a> {
+    sources: Vec<Source>,
+    odometry: Option<&'a Topic>,
+    has_tf: bool,
+    frames: Frames,
+    /// Whether those have changed since they were last found to lack something.
+    has_changed: bool,
+    /// The topic whose transforms stand in for odometry.
+    stand_in: Option<String>,
+    start_ns: Option<i64>,
+}
+
+impl Search<'_> {
+    fn take(&mut self, Item { topic, role, time_ns, message }: Item) -> Flow {
+        match (role, message) {
+            (Role::Transforms(tf), Ok(Message::Transforms(all))) => {
+                all.iter().for_each(|one| self.frames.update(tf, seconds(time_ns), one));
+                if self.odometry.is_none() && self.stand_in.is_none() && self.tracked().is_some() {
+                    self.stand_in = Some(topic.name.clone());
+                }
+                self.has_changed = true;
+            }
+            (Role::Ranges(_), Ok(_)) => {
+                self.start_ns.get_or_insert(time_ns);
+                if !self.has_tf || std::mem::take(&mut self.has_changed) && self.is_complete() {
+                    return Err(Stop::Enough);
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The frame that odometry gives the pose of.
+    fn tracked(&self) -> Option<&str> {
+        let by_topic = self.odometry.map(|topic| topic.tracked.as_str());
+        by_topic.or_else(|| self.frames.tracked(&self.sources[0].frame))
+    }
+
+    fn body(&self) -> &str {
+        self.frames.body(&self.sources[0].frame, self.tracked().unwrap_or_default())
+    }
+
+    fn mount(&self, source: &Source) -> Option<Mount> {
+        self.frames.mount(Header { stamp: Duration::ZERO, frame: &source.frame }, self.body())
+    }
+
+    fn is_complete(&self) -> bool {
+        self.tracked().is_some_and(|tracked| self.frames.places_tracked(tracked, self.body()))
+            && self.sources.iter().all(|source| self.mount(source).is_some())
+    }
+}
+
+impl Opening {
+    pub fn find(bag: &Bag) -> Result<(Self, Survey)> {
+        let Bag { topics, choice, .. } = bag;
+        let ranges = || choice.ranges.iter().map(|&index| &topics[index]);
+        let odometry = choice.odometry.map(|index| &topics[index]);
+        let mut search = Search {
+            sources: ranges().flat_map(|topic| topic.sources.clone()).collect(),
+            odometry,
+            has_tf: choice.roles.iter().any(|role| matches!(role, Some(Role::Transforms(_)))),
+            frames: Frames::default(),
+            has_changed: true,
+            stand_in: None,
+            start_ns: None,
+        };
+        bag.walk(|item| search.take(item))?;
+
+        let (tracked, body) = (search.tracked(), search.body());
+        match (tracked, &choice.odometry_doubt) {
+            (None, Some(doubt)) => return Err(FormatError::new(&bag.path, doubt)),
+            (Some(tracked), _) if !search.frames.places_tracked(tracked, body) => log::warn!(
+                "tf does not join the odometry's `{}` to `{}`, so they are taken as one",
+                shortened(tracked),
+                shortened(body)
+            ),
+            _ => {}
+        }
+        let placed = |source: &Source| Source { mount: search.mount(source), ..source.clone() };
+        let sources: Vec<_> = search.sources.iter().map(placed).collect();
+        let is_used =
+            |topic: &&Topic| sources.iter().any(|it| it.topic == topic.name && !it.is_steep());
+        let names = ranges().filter(is_used).chain(odometry).map(|topic| topic.name.clone());
+        let topics = names.chain(search.stand_in.clone()).chain(choice.commands.clone()).collect();
+        let has_times = bag.timeline.follows_stamps() || !ranges().all(Topic::stands_still);
+        let opening = Self {
+            body: body.into(),
+            tracked_by_tf: tracked.filter(|_| odometry.is_none()).map(Into::into),
+            start_ns: search.start_ns.unwrap_or_default(),
+            frames: search.frames,
+        };
+        Ok((opening, Survey { topics, sources, has_times }))
+    }
+}

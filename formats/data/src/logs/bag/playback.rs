@@ -1,0 +1,97 @@
+//! Hands a stream a bag's messages, each placed by tf as it stands then.
+
+use std::collections::VecDeque;
+
+use sidestep_ros_messages::{Frames, Message, Odometer, Odometry, TfTopic, Transform};
+use sidestep_types::{Pose, Twist};
+
+use super::choice::Role;
+use super::opening::Opening;
+use super::timing::{nanoseconds, seconds};
+use super::{Bag, Item};
+use crate::logs::flow::Flow;
+use crate::logs::stream::{Ranges, Stream};
+
+/// How many poses from tf may wait for their time.
+const MAX_WAITING: usize = 1024;
+
+pub(super) struct Playback<'a, 'b> {
+    opening: &'a Opening,
+    stream: &'a mut Stream<'b>,
+    frames: Frames,
+    odometer: Odometer,
+    /// How far the odometry's stamps are ahead of the stream's time, if they are of any use.
+    lead_s: Option<f64>,
+    /// Moving transforms are read ahead of their time, and so are the poses among them.
+    waiting: VecDeque<(f64, (Pose, Twist))>,
+}
+
+impl<'a, 'b> Playback<'a, 'b> {
+    pub fn new(bag: &'a Bag, stream: &'a mut Stream<'b>) -> Self {
+        Self {
+            opening: &bag.opening,
+            stream,
+            frames: bag.opening.frames.clone(),
+            odometer: Odometer::default(),
+            lead_s: bag.choice.odometry_has_stamps(&bag.topics).then_some(0.0),
+            waiting: VecDeque::new(),
+        }
+    }
+
+    pub fn take(&mut self, Item { topic, role, time_ns, message }: Item) -> Flow {
+        let time_s = self.stream.time_s(seconds(time_ns.saturating_sub(self.opening.start_ns)));
+        if !matches!(role, Role::Transforms(_)) || self.waiting.len() >= MAX_WAITING {
+            while let Some((due_s, (pose, twist))) = self.waiting.pop_front_if(|it| it.0 <= time_s)
+            {
+                self.stream.odometry(due_s, pose, twist)?;
+            }
+        }
+        let (first, header, ranges) = match (role, message) {
+            (Role::Ranges(first), Ok(Message::Scan { header, scan, .. })) => {
+                (first, header, Ranges::Scan(scan))
+            }
+            (Role::Ranges(first), Ok(Message::Echo { header, cone_rad, reach, metres })) => {
+                (first, header, Ranges::Echo { cone_rad, reach, metres })
+            }
+            (Role::Transforms(tf), Ok(Message::Transforms(all))) => {
+                all.into_iter()
+                    .for_each(|one| self.take_transform(tf, [seconds(time_ns), time_s], one));
+                return Ok(());
+            }
+            (_, Ok(Message::Odometry(odometry))) => {
+                let (pose, twist) = self.follow(time_s, &odometry);
+                return self.stream.odometry(time_s, pose, twist);
+            }
+            (_, Ok(Message::Command(twist))) => return self.stream.command(time_s, twist),
+            (_, Ok(_)) => return Ok(()),
+            (_, Err(cause)) => {
+                self.stream.skip(topic.fault(time_ns, cause));
+                return Ok(());
+            }
+        };
+        // Only a scan with no beams has a frame that is no source.
+        let source = topic.sources.iter().position(|source| source.frame == header.frame);
+        let mount = source.and_then(|_| self.frames.mount(header, &self.opening.body));
+        self.stream.ranges(time_s, first + source.unwrap_or(0), mount, ranges)
+    }
+
+    /// The times are the bag's and the stream's.
+    fn take_transform(&mut self, tf: TfTopic, [heard_s, time_s]: [f64; 2], transform: Transform) {
+        self.frames.update(tf, heard_s, &transform);
+        if Some(transform.child) == self.opening.tracked_by_tf.as_deref() && !tf.is_static() {
+            let motion = self.follow(time_s, &transform.into());
+            self.waiting.truncate(MAX_WAITING);
+            self.waiting.push_back((time_s, motion));
+        }
+    }
+
+    /// A velocity is worked out by stamps where it can be, since the recorder's times jitter.
+    fn follow(&mut self, time_s: f64, odometry: &Odometry) -> (Pose, Twist) {
+        let stamp = odometry.header.stamp;
+        if let Some(lead_s) = self.lead_s.as_mut().filter(|_| !stamp.is_zero()) {
+            *lead_s = seconds(nanoseconds(stamp)) - time_s;
+        }
+        let sensed_s = time_s + self.lead_s.unwrap_or(0.0);
+        self.odometer.follow(sensed_s, odometry, &self.frames, &self.opening.body)
+    }
+}

@@ -1,0 +1,94 @@
+//! What is known of a topic once all of its messages have been seen.
+
+use sidestep_ros_messages::{Encoding, Kind, Message, Source, TfTopic};
+use sidestep_types::Sonars;
+
+use super::spool::Head;
+use super::timing::{SECOND_NS, Span, Timing, seconds};
+
+/// Moving transforms are sorted this much early, so that a scan has those on both sides of it.
+const TF_LEAD_NS: i64 = SECOND_NS / 10;
+
+pub(super) struct Topic {
+    pub name: String,
+    pub kind: Kind,
+    /// Whether it has static transforms.
+    pub is_static: bool,
+    /// Whether it has had any message.
+    pub is_heard: bool,
+    /// A sensor for each frame that its ranges have.
+    pub sources: Vec<Source>,
+    /// The frame that its odometry gives the pose of.
+    pub tracked: String,
+    pub timing: Timing,
+    /// What is wrong with the first message that cannot be read.
+    pub first_fault: Option<String>,
+    /// How many messages have no time at all, and are left out.
+    pub timeless: u64,
+    /// Its times in each file that has it, with that file's index.
+    pub spans: Vec<(usize, Option<Span>)>,
+}
+
+impl Topic {
+    pub fn new(name: String, kind: Kind) -> Self {
+        let (is_heard, sources, tracked, timing, first_fault, timeless, spans) = Default::default();
+        let is_static = kind == Kind::Transforms && TfTopic::named(&name).is_static();
+        Self {
+            name,
+            kind,
+            is_static,
+            is_heard,
+            sources,
+            tracked,
+            timing,
+            first_fault,
+            timeless,
+            spans,
+        }
+    }
+
+    pub fn has_ranges(&self) -> bool {
+        matches!(self.kind, Kind::Scan | Kind::MultiEchoScan | Kind::Echo)
+    }
+
+    /// Whether a sensor's messages all have one time.
+    pub fn stands_still(&self) -> bool {
+        self.timing.count > self.sources.len() as u64
+            && self.timing.span.is_some_and(|span| span.length() == 0)
+    }
+
+    /// Says where a message is that cannot be read, and why.
+    pub fn fault(&self, time_ns: i64, cause: &str) -> String {
+        format!("`{}` at {:.3}: {cause}", self.name, seconds(time_ns))
+    }
+
+    pub fn note(&mut self, message: &Message) {
+        let is_new = |frame| self.sources.iter().all(|source| source.frame != frame);
+        if let Message::Odometry(odometry) = message {
+            odometry.tracked.clone_into(&mut self.tracked);
+        } else if self.sources.len() <= Sonars::MAX
+            && message.header().is_some_and(|it| is_new(it.frame))
+        {
+            self.sources.extend(Source::of(&self.name, message));
+        }
+    }
+
+    pub fn add_time(&mut self, part: usize, time_ns: i64, stamp_ns: Option<i64>) {
+        self.timing.add(time_ns, stamp_ns);
+        if self.spans.last().is_none_or(|&(last, _)| last != part) {
+            self.spans.push((part, None));
+        }
+        Span::cover(&mut self.spans.last_mut().expect("one was pushed").1, time_ns);
+    }
+
+    /// What one of its messages is spooled with. `topic` is its own index.
+    pub fn head(&self, topic: usize, encoding: Encoding, time_ns: i64, has_stamp: bool) -> Head {
+        let leads = self.kind == Kind::Transforms && has_stamp && !self.is_static;
+        Head {
+            key: time_ns.saturating_sub(if leads { TF_LEAD_NS } else { 0 }),
+            time_ns,
+            topic,
+            encoding,
+        }
+    }
+}

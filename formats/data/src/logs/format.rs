@@ -1,0 +1,69 @@
+//! Tells from a file's first bytes how to read it.
+
+use std::io::Read;
+use std::path::Path;
+
+use sidestep_formats::error::Result;
+use sidestep_formats::{FormatError, files};
+
+use super::text::carmen;
+
+pub(super) const MCAP_MAGIC: &[u8] = b"\x89MCAP0\r\n";
+pub(super) const ROS1_MAGIC: &[u8] = b"#ROSBAG V2.0\n";
+const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
+/// A text log is told from a table by this many bytes.
+const OPENING_BYTES: u64 = 64 << 10;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Format {
+    /// The folder of a bag.
+    Folder,
+    /// The `metadata.yaml` in one.
+    Metadata,
+    Mcap,
+    Sqlite,
+    Ros1,
+    Carmen,
+    Table,
+}
+
+impl Format {
+    pub fn of(path: &Path) -> Result<Self> {
+        if path.is_dir() {
+            return Ok(Self::Folder);
+        } else if path == "-" || path.metadata().is_ok_and(|found| !found.is_file()) {
+            return Err(FormatError::new(path, "a log is read twice, so it cannot be a pipe"));
+        }
+        let mut opening = Vec::new();
+        let read = files::open_text(path)?.take(OPENING_BYTES).read_to_end(&mut opening);
+        // What goes wrong further in is for the walk to find, and to say where.
+        if let (Err(error), true) = (read, opening.is_empty()) {
+            return Err(files::unreadable(path, &error));
+        }
+        let magics =
+            [(MCAP_MAGIC, Self::Mcap), (SQLITE_MAGIC, Self::Sqlite), (ROS1_MAGIC, Self::Ros1)];
+        let agrees = |magic: &[u8]| magic.iter().zip(&opening).all(|(one, other)| one == other);
+        let is_old = |magic: &&[u8]| opening.starts_with(magic);
+        // A bag's last part may be empty, if the power failed just as it was begun.
+        Ok(match magics.into_iter().find(|(magic, _)| agrees(magic)) {
+            Some((_, format)) => format,
+            None if [&b"#ROSBAG V"[..], b"#ROSRECORD V", b"#ROSLOG V"].iter().any(is_old) => {
+                let version = opening.splitn(2, |&byte| byte == b'V').last().unwrap_or_default();
+                let version = version[..version.len().min(3)].escape_ascii();
+                let cause = format!(
+                    "it is a ROS bag of version {version}, and only version 2.0 is read: convert \
+                     it with `rosbag fix`"
+                );
+                return Err(FormatError::new(path, cause));
+            }
+            None if opening.starts_with(b"header:") => {
+                let cause = "it is a topic in YAML: save it with `rostopic echo -p`, or with \
+                             `ros2 topic echo --csv --full-length`";
+                return Err(FormatError::new(path, cause));
+            }
+            None if carmen::is_in(&opening) => Self::Carmen,
+            None if opening.starts_with(b"rosbag2_bagfile_information") => Self::Metadata,
+            None => Self::Table,
+        })
+    }
+}

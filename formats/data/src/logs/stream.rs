@@ -1,0 +1,127 @@
+//! Turns any log's messages into entries, and keeps count of what is amiss.
+
+use std::ops::ControlFlow;
+
+use sidestep_formats::FormatError;
+use sidestep_ros_messages::{Echo, LaserScan, Mount, Reach, Rig, Sweep};
+use sidestep_types::{Pose, Twist};
+
+use super::flow::{Flow, Stop};
+use super::{Entry, Log, Tally};
+
+/// The furthest that a pose is carried on from the odometry.
+const MAX_AHEAD_S: f64 = 0.5;
+
+/// What a sensor wrote.
+#[derive(Clone, Copy)]
+pub(super) enum Ranges<'a> {
+    Scan(LaserScan<'a>),
+    Echo { cone_rad: f32, reach: Reach, metres: f32 },
+}
+
+/// Times are in seconds from the first range.
+pub(super) struct Stream<'a> {
+    log: &'a Log,
+    visit: &'a mut dyn FnMut(f64, Entry) -> ControlFlow<()>,
+    rig: Rig,
+    /// The last odometry, and its time.
+    motion: (f64, Pose, Twist),
+    /// How often the first sensor has been heard.
+    rounds: u64,
+    /// The last range's sensor and time.
+    last: (usize, f64),
+    tally: Tally,
+    first_fault: Option<String>,
+}
+
+impl<'a> Stream<'a> {
+    pub fn new(log: &'a Log, visit: &'a mut dyn FnMut(f64, Entry) -> ControlFlow<()>) -> Self {
+        let (motion, rounds, last, tally, first_fault) = Default::default();
+        Self { log, visit, rig: log.rig.clone(), motion, rounds, last, tally, first_fault }
+    }
+
+    /// The time of odometry or a command. In a log with none, it is that of the next scan.
+    pub fn time_s(&self, logged_s: f64) -> f64 {
+        self.log.period_s.map_or(logged_s, |period_s| period_s * self.rounds as f64)
+    }
+
+    /// Takes the ranges of one of the survey's sources, with its mount if that is known anew.
+    pub fn ranges(
+        &mut self,
+        time_s: f64,
+        source: usize,
+        mount: Option<Mount>,
+        ranges: Ranges,
+    ) -> Flow {
+        self.rounds += u64::from(source == 0);
+        let round = self.rounds.saturating_sub(1) as f64;
+        let time_s = self.log.period_s.map_or(time_s, |period_s| period_s * round);
+        let (last_source, last_s) = std::mem::replace(&mut self.last, (source, time_s));
+        self.tally.backsteps += u64::from(time_s < last_s && source == last_source);
+        let entry = match ranges {
+            Ranges::Scan(written) => {
+                let (then_s, pose, twist) = self.motion;
+                let body = pose.then(twist.arc((time_s - then_s).clamp(0.0, MAX_AHEAD_S) as f32));
+                let sweep = self.rig.scan(source, mount, (time_s, body), written);
+                sweep.map(|Sweep { scan, beams, .. }| Entry::Scan {
+                    scan,
+                    beams,
+                    logged: written.metres,
+                })
+            }
+            Ranges::Echo { reach, metres: logged, .. } => {
+                let echo = self.rig.echo(source, mount, reach, logged);
+                echo.map(|Echo { sonar, mount, range }| Entry::Echo { sonar, mount, range, logged })
+            }
+        };
+        entry.map_or(Ok(()), |entry| flow((self.visit)(time_s, entry)))
+    }
+
+    pub fn odometry(&mut self, time_s: f64, pose: Pose, twist: Twist) -> Flow {
+        let twist = if self.log.has_times { twist } else { Twist::ZERO };
+        self.motion = (time_s, pose, twist);
+        flow((self.visit)(time_s, Entry::Odometry { pose, twist }))
+    }
+
+    /// With no times, nothing says how long a command held, so it is left out.
+    pub fn command(&mut self, time_s: f64, twist: Twist) -> Flow {
+        if self.log.has_times { flow((self.visit)(time_s, Entry::Command(twist))) } else { Ok(()) }
+    }
+
+    /// Notes a message that cannot be read. `fault` says where it is, and why.
+    pub fn skip(&mut self, fault: String) {
+        self.tally.unreadable += 1;
+        self.first_fault.get_or_insert(fault);
+    }
+
+    /// Warns once of each thing that was amiss.
+    pub fn finish(self, breaks: &[FormatError]) -> Tally {
+        let path = self.log.path.display();
+        let Tally { unreadable, backsteps, .. } = self.tally;
+        let dropouts = self.rig.dropouts();
+        if let Some(fault) = self.first_fault {
+            log::warn!("{path}, {fault}. It is skipped; {unreadable} in all cannot be read");
+        }
+        if backsteps > 0 {
+            log::warn!("{path}: time steps backwards {backsteps} times; every scan is kept");
+        }
+        if dropouts > 0 {
+            log::warn!("{path}: {dropouts} scans are suddenly empty, and are taken as unknown");
+        }
+        if let Some(share) = self.rig.suspect_zeros() {
+            log::warn!(
+                "{path}: {:.0}% of the ranges are 0, and are taken as unknown. If that is how the \
+                 driver says that nothing is in reach, pass --no-return 0",
+                100.0 * share
+            );
+        }
+        for broken in breaks {
+            log::warn!("{broken}. The rest is read; the last scan is at {:.2} s", self.last.1);
+        }
+        Tally { dropouts, is_truncated: !breaks.is_empty(), ..self.tally }
+    }
+}
+
+fn flow(visited: ControlFlow<()>) -> Flow {
+    visited.continue_value().ok_or(Stop::Enough)
+}

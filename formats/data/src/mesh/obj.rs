@@ -1,0 +1,36 @@
+//! Wavefront's OBJ. Only its `v` and `f` lines matter.
+
+use sidestep_formats::error::Result;
+use sidestep_formats::text::Text;
+
+use super::draft::Draft;
+use super::{lines, number, vertex};
+
+pub(super) fn read(file: &Text) -> Result<Draft> {
+    let (mut draft, mut lines) = (Draft::default(), lines(&file.text));
+    while let Some(line) = lines.next() {
+        let mut words: Vec<&str> = line.split_whitespace().collect();
+        while let Some(last) = words.last().and_then(|last| last.strip_suffix('\\')) {
+            words.pop();
+            words.extend(
+                last.split_whitespace().chain(lines.next().unwrap_or("").split_whitespace()),
+            );
+        }
+        add(&mut draft, &words).map_err(file.fault_on(line))?;
+    }
+    Ok(draft)
+}
+
+fn add(draft: &mut Draft, words: &[&str]) -> std::result::Result<(), String> {
+    match words {
+        ["v" | "V", rest @ ..] => draft.add_vertex(vertex(&mut rest.iter().copied())?),
+        ["f" | "F", rest @ ..] => {
+            // A corner is `v/vt/vn`. It counts from 1, or back from the latest vertex.
+            let index =
+                |count: f64| count + if count < 0.0 { draft.vertices() as f64 } else { -1.0 };
+            let corners = rest.iter().map(|corner| number(corner.split('/').next()).map(index));
+            draft.add_face(&corners.collect::<std::result::Result<Vec<_>, _>>()?, draft.vertices())
+        }
+        _ => Ok(()),
+    }
+}

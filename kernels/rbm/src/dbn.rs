@@ -1,0 +1,39 @@
+//! Stacks of restricted Boltzmann machines, dense or convolutional: training them, and using them.
+//!
+//! Make a [`Model`] for some [`Rows`], and run its [`Training`]. A model holds the place that its
+//! training has come to, so one that was ended early goes on as if it had not been. [`Scoring`],
+//! [`Sampling`] and [`Classifying`] use it, and [`sensors`] has one watch a robot's ranges. Each is
+//! a [`Workload`](sidestep_device::Workload), whose layers run on a back end of `sidestep-rbm`.
+#![forbid(unsafe_code)]
+
+mod classify;
+mod design;
+mod error;
+mod input;
+mod likelihood;
+mod model;
+mod pool;
+mod rows;
+mod sample;
+mod score;
+pub mod sensors;
+mod settings;
+mod shuffle;
+mod stack;
+#[cfg(test)]
+mod tests;
+mod train;
+
+pub use classify::Classifying;
+pub use design::Design;
+pub use error::DbnError;
+pub use input::{Input, Visible};
+pub use likelihood::MOST_ENUMERATED;
+pub use model::{Checkpoint, Classifier, Model, Motion, Place, Tier};
+pub use rows::{Matrix, Rows};
+pub use sample::{Draw, Sampling};
+pub use score::{Scores, Scoring};
+pub use settings::Settings;
+pub use train::{Trained, Training};
+
+pub use crate::{Parameters, Shape, Units};

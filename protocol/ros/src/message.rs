@@ -1,0 +1,114 @@
+//! The kinds of message, and what we keep of each.
+
+use std::time::Duration;
+
+use sidestep_types::{Point, Twist};
+
+use crate::{LaserScan, Odometry, Reach, Transform};
+
+/// No coordinate or speed is larger. Beyond it, `f32` cannot tell one metre from the next.
+const MAX_MAGNITUDE: f64 = 1e7;
+
+/// What a topic carries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// A `LaserScan`.
+    Scan,
+    /// A `MultiEchoLaserScan`, which is read as a scan of each beam's nearest echo.
+    MultiEchoScan,
+    /// A `Range`.
+    Echo,
+    /// An `Odometry`.
+    Odometry,
+    /// A `Twist` or a `TwistStamped`.
+    Command {
+        /// Whether it is the latter.
+        is_stamped: bool,
+    },
+    /// A `TFMessage`.
+    Transforms,
+    /// A `PoseStamped`.
+    Goal,
+    /// A `Clock`.
+    Clock,
+}
+
+impl Kind {
+    const ALL: [Self; 9] = [
+        Self::Scan,
+        Self::MultiEchoScan,
+        Self::Echo,
+        Self::Odometry,
+        Self::Command { is_stamped: false },
+        Self::Command { is_stamped: true },
+        Self::Transforms,
+        Self::Goal,
+        Self::Clock,
+    ];
+
+    /// Its package, and its name there.
+    pub fn name(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Scan => ("sensor_msgs", "LaserScan"),
+            Self::MultiEchoScan => ("sensor_msgs", "MultiEchoLaserScan"),
+            Self::Echo => ("sensor_msgs", "Range"),
+            Self::Odometry => ("nav_msgs", "Odometry"),
+            Self::Command { is_stamped: false } => ("geometry_msgs", "Twist"),
+            Self::Command { is_stamped: true } => ("geometry_msgs", "TwistStamped"),
+            Self::Transforms => ("tf2_msgs", "TFMessage"),
+            Self::Goal => ("geometry_msgs", "PoseStamped"),
+            Self::Clock => ("rosgraph_msgs", "Clock"),
+        }
+    }
+
+    /// The kind whose type ROS 1 or ROS 2 calls this.
+    pub fn named(type_name: &str) -> Option<Self> {
+        match type_name.replace("/msg/", "/").split_once('/')? {
+            ("tf", "tfMessage") => Some(Self::Transforms),
+            name => Self::ALL.into_iter().find(|kind| kind.name() == name),
+        }
+    }
+}
+
+/// When and where a message holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Header<'a> {
+    /// The time by its sender's clock. Some drivers leave it at 0.
+    pub stamp: Duration,
+    /// Its frame.
+    pub frame: &'a str,
+}
+
+/// A message of one of the [`Kind`]s.
+#[derive(Clone, Debug, PartialEq)]
+#[expect(missing_docs, reason = "the variants are those of `Kind`, and the fields those of ROS")]
+pub enum Message<'a> {
+    Scan { header: Header<'a>, step_s: f32, scan: LaserScan<'a> },
+    Echo { header: Header<'a>, cone_rad: f32, reach: Reach, metres: f32 },
+    Odometry(Odometry<'a>),
+    Command(Twist),
+    Transforms(Vec<Transform<'a>>),
+    Goal { frame: &'a str, point: Point },
+    Clock(Duration),
+}
+
+impl<'a> Message<'a> {
+    /// The header of a range, of odometry, or of the first transform.
+    pub fn header(&self) -> Option<Header<'a>> {
+        match self {
+            Self::Scan { header, .. } | Self::Echo { header, .. } => Some(*header),
+            Self::Odometry(odometry) => Some(odometry.header),
+            Self::Transforms(transforms) => Some(transforms.first()?.header),
+            Self::Command(_) | Self::Goal { .. } | Self::Clock(_) => None,
+        }
+    }
+}
+
+/// `numbers`, if they can be coordinates or speeds.
+pub fn plausible<const N: usize>(numbers: [f64; N]) -> Result<[f64; N], &'static str> {
+    if numbers.iter().all(|number| number.abs() <= MAX_MAGNITUDE) {
+        Ok(numbers)
+    } else {
+        Err("a position, an angle or a speed is not a number within ±1e7")
+    }
+}

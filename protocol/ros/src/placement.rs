@@ -1,0 +1,154 @@
+//! Where sensors are taken to be, if tf does not say.
+
+use std::f32::consts::{FRAC_PI_2, PI};
+
+use sidestep_types::{Footprint, Point, Pose, Robot, Sensor, wrap_angle};
+
+use crate::{Message, Mount, Reach, RigError, named_bearings, projection};
+
+/// One lidar or sonar: the messages of one frame on one topic.
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// Its topic.
+    pub topic: String,
+    /// Its frame.
+    pub frame: String,
+    /// What it can measure.
+    pub reach: Reach,
+    /// For a sonar, the width of its cone.
+    pub cone_rad: Option<f32>,
+    /// Where it is, if that is known.
+    pub mount: Option<Mount>,
+}
+
+impl Source {
+    /// The one that sent `message`, if that has any range.
+    pub fn of(topic: &str, message: &Message) -> Option<Self> {
+        let (header, reach, cone_rad) = match *message {
+            Message::Scan { header, scan, .. } if !scan.metres.is_empty() => {
+                (header, scan.reach, None)
+            }
+            Message::Echo { header, reach, cone_rad, .. } => (header, reach, Some(cone_rad)),
+            _ => return None,
+        };
+        Some(Self { topic: topic.into(), frame: header.frame.into(), reach, cone_rad, mount: None })
+    }
+
+    /// Whether it is a sonar that points at the floor or the ceiling, as a cliff sensor does.
+    pub fn is_steep(&self) -> bool {
+        self.cone_rad.is_some() && self.mount.is_some_and(|mount| projection::is_steep(&mount))
+    }
+
+    /// Its topic, or its frame if `others` share the topic.
+    pub fn name<'a>(&'a self, others: &[Self]) -> &'a str {
+        let is_shared = others.iter().filter(|other| other.topic == self.topic).count() > 1;
+        if is_shared { &self.frame } else { &self.topic }
+    }
+}
+
+/// A key by which `sonar_2` comes before `sonar_10`.
+pub fn natural_order(name: &str) -> (String, usize, String) {
+    (name.replace(|letter: char| letter.is_ascii_digit(), ""), name.len(), name.into())
+}
+
+/// The bearings that the sonars' names say, by their topics or else by their frames.
+fn bearings(sonars: &[&Source]) -> Option<Vec<f32>> {
+    let by_topic = named_bearings(sonars.iter().map(|it| it.topic.as_str()));
+    by_topic.or_else(|| named_bearings(sonars.iter().map(|it| it.frame.as_str())))
+}
+
+/// The robot's own mount for each of these bearings, if it has a sonar to each of those sides.
+pub fn place_by_bearing(robot: &Robot, bearings: &[f32]) -> Option<Vec<Pose>> {
+    // Straight behind sorts last, whichever sign it has.
+    let order = |bearing_rad: f32| wrap_angle(bearing_rad - 0.01);
+    let mut own = own_sonars(robot, bearings.len())?.to_vec();
+    own.sort_by(|one, other| {
+        let key = |mount: &Pose| (order(mount.yaw), mount.y);
+        key(one).partial_cmp(&key(other)).expect("a robot's mounts are finite")
+    });
+    let place = |&bearing: &f32| {
+        let mount = own[bearings.iter().filter(|&&other| order(other) < order(bearing)).count()];
+        (wrap_angle(mount.yaw - bearing).abs() <= FRAC_PI_2 + 0.01).then_some(mount)
+    };
+    bearings.iter().map(place).collect()
+}
+
+fn own_sonars(robot: &Robot, count: usize) -> Option<&[Pose]> {
+    match &robot.sensor {
+        Sensor::Sonars(own) if own.mounts.len() == count => Some(&own.mounts),
+        _ => None,
+    }
+}
+
+/// The robot file's mount for each of `sources`, if it has just those sensors. Sonars are matched
+/// by the sides that their names say, or else in order.
+pub(crate) fn from_file(robot: &Robot, sources: &[&Source]) -> Option<Vec<Mount>> {
+    let poses = match (sources, &robot.sensor) {
+        ([Source { cone_rad: None, .. }], Sensor::Lidar(own)) => {
+            return Some(vec![Mount::level(own.mount, own.upside_down)]);
+        }
+        ([Source { cone_rad: None, .. }, ..], _) => return None,
+        _ => match bearings(sources) {
+            Some(bearings) => place_by_bearing(robot, &bearings)?,
+            None => own_sonars(robot, sources.len())?.into(),
+        },
+    };
+    Some(poses.into_iter().map(|pose| Mount::level(pose, false)).collect())
+}
+
+/// Gives each of `sources` a mount: its own, or else the robot file's, with a warning.
+pub(crate) fn complete(robot: &Robot, sources: &[&Source]) -> Result<Vec<Mount>, RigError> {
+    let by_file = from_file(robot, sources);
+    let place = |(index, source): (usize, &&Source)| {
+        let frame = source.frame.escape_debug();
+        let fall_back = || {
+            let mount =
+                by_file.as_ref().ok_or_else(|| RigError::Unplaced(frame.to_string()))?[index];
+            let Pose { x, y, yaw } = mount.pose;
+            log::warn!(
+                "tf does not say where `{frame}` is, so its mount is taken from the robot file: \
+                 ({x}, {y}), facing {:.0}°",
+                yaw.to_degrees()
+            );
+            Ok(mount)
+        };
+        source.mount.map_or_else(fall_back, Ok)
+    };
+    sources.iter().enumerate().map(place).collect()
+}
+
+/// Guesses a mount on the outline for each sonar that neither tf nor the robot file places, with a
+/// warning. That will do for a log, but never for a drive.
+pub fn spread(robot: &Robot, sonars: &mut [Source]) {
+    let used: Vec<_> = sonars.iter().filter(|it| !it.is_steep()).collect();
+    if used.iter().all(|it| it.mount.is_some()) || from_file(robot, &used).is_some() {
+        return;
+    }
+    let fanned = |rank: usize| PI * (0.5 - (rank + 1) as f32 / (used.len() + 1) as f32);
+    let mut guesses = bearings(&used).unwrap_or_else(|| (0..used.len()).map(fanned).collect());
+    // On a robot that has them in pairs at its front, `left` seldom means at a right angle.
+    if guesses.iter().all(|bearing| bearing.abs() < 2.0 && guesses.contains(&-bearing)) {
+        let rank = |bearing: &f32| guesses.iter().filter(|&other| other > bearing).count();
+        guesses = guesses.iter().map(rank).map(fanned).collect();
+    }
+    let unplaced = used.iter().zip(&guesses).filter(|(sonar, _)| sonar.mount.is_none());
+    let told = unplaced.map(|(sonar, bearing)| {
+        format!("`{}` faces {:.0}°", sonar.name(sonars).escape_debug(), bearing.to_degrees())
+    });
+    log::warn!(
+        "neither the log nor a robot file says where the sensors are, so they are put on the \
+         outline: {}. Give their mounts with --robot",
+        told.collect::<Vec<_>>().join(", ")
+    );
+    for (sonar, bearing) in sonars.iter_mut().filter(|it| !it.is_steep()).zip(guesses) {
+        sonar.mount.get_or_insert(on_rim(robot.footprint, bearing));
+    }
+}
+
+/// The place on the outline at `bearing_rad`, facing outward.
+pub fn on_rim(footprint: Footprint, bearing_rad: f32) -> Mount {
+    let along = Point::toward(bearing_rad);
+    // A step as long as the gap never crosses the outline.
+    let metres = (0..32).fold(0.0, |metres, _| metres - footprint.gap(along * metres));
+    Mount::level(Pose::new(along.x * metres, along.y * metres, bearing_rad), false)
+}

@@ -1,0 +1,115 @@
+//! Projects ranges onto the floor, and bins them into a level scan about another point.
+
+use std::f32::consts::{PI, TAU};
+
+use nalgebra::Vector3;
+use sidestep_types::{Point, Range, Scan};
+
+use crate::{Mount, metres};
+
+/// The sines of the steepest sonar, and the steepest beam of a lidar, that can find an obstacle.
+/// They are just under 30°, at which cliff sensors begin, and 60°.
+const MAX_SONAR_SINE: f32 = 0.49;
+const MAX_BEAM_SINE: f32 = 0.87;
+/// The sine of the greatest tilt that counts as level. A calibration leaves less.
+const MAX_LEVEL_SINE: f32 = 0.05;
+/// A sensor that tf puts lower than this has been given no height, so the floor could be anywhere.
+const MIN_HEIGHT_M: f32 = 0.02;
+/// A hit is the floor if its range is within this share of the floor's.
+const FLOOR_TOLERANCE: f32 = 0.1;
+/// How many beams a binned scan may have.
+const MIN_BINS: usize = 8;
+const MAX_BINS: usize = 1440;
+
+pub(crate) fn is_steep(sonar: &Mount) -> bool {
+    sonar.beam(0.0).z.abs() > MAX_SONAR_SINE
+}
+
+pub(crate) fn is_level(lidar: &Mount) -> bool {
+    lidar.tilt_sine() <= MAX_LEVEL_SINE
+}
+
+/// The least distance, as seen from above, at which a sensor meets the floor.
+pub(crate) fn floor_m(mount: &Mount, is_sonar: bool) -> Option<f32> {
+    let sine = if is_sonar { -mount.beam(0.0).z } else { mount.tilt_sine().min(MAX_BEAM_SINE) };
+    (sine > MAX_LEVEL_SINE && mount.height_m > MIN_HEIGHT_M)
+        .then(|| mount.height_m * (1.0 - sine * sine).sqrt() / sine)
+}
+
+/// What a range along `beam` is as seen from above, to a controller whose sensor reaches `reach_m`.
+///
+/// A hit on the floor shows that the way is clear, but no further. One that is well below the floor
+/// stays, since that may be lower than tf says.
+pub(crate) fn flatten(mount: &Mount, beam: Vector3<f32>, range: Range, reach_m: f32) -> Range {
+    let Range::Distance(metres) = range else { return range };
+    let is_floor = mount.height_m > MIN_HEIGHT_M
+        && (mount.height_m + metres * beam.z).abs() <= FLOOR_TOLERANCE * mount.height_m;
+    match metres * beam.xy().norm() {
+        flat_m if !is_floor => distance(flat_m),
+        flat_m if flat_m >= (1.0 - 2.0 * FLOOR_TOLERANCE) * reach_m => Range::Clear,
+        _ => Range::Unknown,
+    }
+}
+
+/// Likewise for an echo. A level sonar's stays as it is.
+pub(crate) fn flatten_echo(mount: &Mount, range: Range, reach_m: f32) -> Range {
+    match mount.beam(0.0) {
+        axis if axis.z.abs() <= MAX_LEVEL_SINE => range,
+        axis if axis.z.abs() <= MAX_SONAR_SINE => flatten(mount, axis, range, reach_m),
+        _ => Range::Unknown,
+    }
+}
+
+/// The range that [`metres`] writes as this number.
+fn distance(metres: f32) -> Range {
+    match metres {
+        f32::INFINITY => Range::Clear,
+        _ if metres.is_nan() => Range::Unknown,
+        _ if metres > 0.0 => Range::Distance(metres),
+        _ => Range::TooClose,
+    }
+}
+
+/// A full turn of beams, each of which has the nearest of the ranges that fell in it.
+#[derive(Clone, Default)]
+pub(crate) struct Bins(Vec<Range>);
+
+impl Bins {
+    /// Starts again, with beams about `step_rad` apart. One of them is at the bearing 0.
+    pub fn reset(&mut self, step_rad: f32) {
+        let count = 2 * ((PI / step_rad.abs()).round() as usize).clamp(MIN_BINS / 2, MAX_BINS / 2);
+        self.0.clear();
+        self.0.resize(count, Range::Unknown);
+    }
+
+    /// Adds a range at a bearing from -π to π.
+    pub fn add(&mut self, bearing_rad: f32, range: Range) {
+        let count = self.0.len();
+        let bin = &mut self.0[((bearing_rad + PI) / TAU * count as f32).round() as usize % count];
+        *bin = distance(metres(*bin).min(metres(range)));
+    }
+
+    /// Adds the end of a beam, which hit something there or was clear.
+    pub fn add_end(&mut self, end: Point, is_hit: bool) {
+        self.add(end.bearing(), if is_hit { distance(end.norm()) } else { Range::Clear });
+    }
+
+    /// Starts again with a tilted lidar's `scan`, at bearings from the way that it faces.
+    pub fn flatten(&mut self, mount: &Mount, scan: Scan, reach_m: f32) {
+        self.reset(scan.step_rad);
+        let facing = mount.pose.frame().heading;
+        for (index, &range) in scan.ranges.iter().enumerate() {
+            let beam = mount.beam(scan.first_rad + scan.step_rad * index as f32);
+            let along = Point::new(beam.x, beam.y);
+            if beam.z.abs() <= MAX_BEAM_SINE {
+                let bearing_rad = Point::new(facing.dot(along), facing.cross(along)).bearing();
+                self.add(bearing_rad, flatten(mount, beam, range, reach_m));
+            }
+        }
+    }
+
+    /// The beams, counter-clockwise from straight behind.
+    pub fn scan(&self) -> Scan<'_> {
+        Scan { first_rad: -PI, step_rad: TAU / self.0.len() as f32, ranges: &self.0 }
+    }
+}

@@ -1,0 +1,111 @@
+//! What the numbers that a driver writes mean. They follow REP 117, where drivers do.
+
+use sidestep_types::{Range, Sensor};
+
+/// A hit within this share of the sensor's reach cannot have left it by the next scan.
+const WELL_WITHIN: f32 = 0.95;
+/// For how long after such a hit an empty scan is not believed.
+const DOUBT_S: f64 = 1.0;
+/// If this share of the ranges is 0 and none is clear, 0 may be how the driver says clear.
+const MANY_ZEROS: f64 = 0.01;
+
+/// The least and the greatest distance that a sensor says that it measures.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reach {
+    /// The least.
+    pub min_m: f32,
+    /// The greatest.
+    pub max_m: f32,
+}
+
+impl Reach {
+    /// That of a sensor which does not say.
+    pub const UNLIMITED: Self = Self { min_m: 0.0, max_m: f32::INFINITY };
+
+    /// That of a robot's own sensor.
+    pub fn of(sensor: &Sensor) -> Self {
+        match sensor {
+            Sensor::Lidar(it) => Self { min_m: it.min_range_m, max_m: it.max_range_m },
+            Sensor::Sonars(it) => Self { min_m: it.min_range_m, max_m: it.max_range_m },
+            _ => Self::UNLIMITED,
+        }
+    }
+}
+
+/// A range as REP 117 writes it: NaN is no reading, +∞ is clear and -∞ is too close.
+pub fn metres(range: Range) -> f32 {
+    match range {
+        Range::Unknown => f32::NAN,
+        Range::Clear => f32::INFINITY,
+        Range::TooClose => f32::NEG_INFINITY,
+        Range::Distance(metres) => metres,
+    }
+}
+
+/// Turns one sensor's numbers into ranges.
+#[derive(Clone, Default)]
+pub(crate) struct Interpreter {
+    no_return_m: Option<f32>,
+    /// When a scan last had a hit well within reach.
+    hit_s: Option<f64>,
+    /// How many scans were suddenly empty.
+    pub dropouts: u64,
+    readings: u64,
+    zeros: u64,
+    has_clear: bool,
+}
+
+impl Interpreter {
+    /// For a driver that may have a number of its own for nothing in reach.
+    pub fn new(no_return_m: Option<f32>) -> Self {
+        Self { no_return_m, ..Self::default() }
+    }
+
+    /// What one number means.
+    #[inline]
+    pub fn range(&mut self, metres: f32, Reach { min_m, max_m }: Reach) -> Range {
+        self.readings += 1;
+        // Some drivers leave the reach at 0, or NaN.
+        let is_beyond = metres == f32::INFINITY || metres >= max_m && max_m > min_m.max(0.0);
+        if is_beyond || Some(metres) == self.no_return_m {
+            self.has_clear = true;
+            Range::Clear
+        } else if metres == f32::NEG_INFINITY {
+            Range::TooClose
+        } else if metres.is_nan() || metres <= 0.0 || metres < min_m {
+            // Hokuyo's lidars write their error codes as millimetres.
+            self.zeros += u64::from(metres == 0.0);
+            Range::Unknown
+        } else {
+            Range::Distance(metres)
+        }
+    }
+
+    /// Puts a whole scan in `ranges`. One that is suddenly empty is a fault, and says nothing.
+    pub fn scan(&mut self, time_s: f64, metres: &[f32], reach: Reach, ranges: &mut Vec<Range>) {
+        ranges.clear();
+        ranges.extend(metres.iter().map(|&metres| self.range(metres, reach)));
+        let is_near = |range: &Range| match *range {
+            Range::Distance(metres) => metres < WELL_WITHIN * reach.max_m,
+            other => other == Range::TooClose,
+        };
+        if ranges.iter().any(is_near) {
+            self.hit_s = Some(time_s);
+        } else if self.hit_s.is_some_and(|hit_s| (time_s - hit_s).abs() <= DOUBT_S)
+            && ranges.contains(&Range::Clear)
+            && ranges.iter().all(|range| matches!(range, Range::Clear | Range::Unknown))
+        {
+            ranges.fill(Range::Unknown);
+            self.dropouts += 1;
+        }
+    }
+
+    /// The share of all their ranges that are 0, if that may well mean no return.
+    pub fn suspect_zeros<'a>(all: impl Iterator<Item = &'a Self>) -> Option<f64> {
+        let (zeros, readings, has_clear) = all.fold((0, 0, false), |sum, one| {
+            (sum.0 + one.zeros, sum.1 + one.readings, sum.2 || one.has_clear)
+        });
+        let share = zeros as f64 / readings as f64;
+        (!has_clear && share >= MANY_ZEROS).then_some(share)
+    }
+}

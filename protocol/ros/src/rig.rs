@@ -1,0 +1,311 @@
+//! A robot's lidars or sonars, as the one sensor that a controller has.
+//!
+//! A controller knows one level lidar, or level sonars, that never move. So each message is
+//! projected from where its own frame is at its own time. Scans from elsewhere than the
+//! controller's lidar are binned into one about that, with the latest of every other lidar.
+
+use std::f32::consts::{FRAC_PI_2, TAU};
+
+use sidestep_types::{InvalidRobot, Lidar, Point, Pose, Range, Robot, Scan, Sensor, Sonars};
+
+use crate::mount::mirror;
+use crate::projection::{self, Bins};
+use crate::ranges::Interpreter;
+use crate::{Mount, Reach, Source, placement};
+
+/// The most that a robot file may say.
+const MAX_LIDAR_PERIOD_MS: u16 = 1000;
+const MAX_LIDAR_RANGE_M: f32 = 300.0;
+const MAX_SONAR_RANGE_M: f32 = 20.0;
+
+/// Why a robot's sensors cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum RigError {
+    /// Nothing says where the sensor with this frame is.
+    #[error("neither tf nor the robot file says where `{0}` is")]
+    Unplaced(String),
+    /// This topic is a lidar's, and another is a sonar's.
+    #[error("{0} is a lidar's, which cannot be used together with sonars")]
+    Mixed(String),
+    /// No sensor could find an obstacle.
+    #[error("by tf, each of its range sensors points at the floor or the ceiling")]
+    Steep,
+    /// There are more than a controller can take.
+    #[error("it has {0} range sensors, so choose topics with up to {max}", max = Sonars::MAX)]
+    TooMany(usize),
+    /// The robot could not have them.
+    #[error("the sensor does not fit the robot: {0}. Describe yours with --robot")]
+    Unfit(#[from] InvalidRobot),
+}
+
+/// A scan as its driver wrote it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LaserScan<'a> {
+    /// The bearing of the first beam, in the lidar's own frame.
+    pub first_rad: f32,
+    /// From one beam to the next.
+    pub step_rad: f32,
+    /// What the lidar can measure.
+    pub reach: Reach,
+    /// A number for each beam.
+    pub metres: &'a [f32],
+}
+
+/// One lidar's scan as seen from above.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Beams<'a> {
+    /// Which of the robot's lidars it is.
+    pub lidar: usize,
+    /// How many there are.
+    pub lidars: usize,
+    /// Where on the robot its beams start.
+    pub origin: Point,
+    /// The beams, at bearings from the robot's heading.
+    pub scan: Scan<'a>,
+}
+
+/// What a scan means.
+#[derive(Clone, Copy, Debug)]
+pub struct Sweep<'a> {
+    /// Its own beams.
+    pub beams: Beams<'a>,
+    /// What the lidar of [`Rig::robot`] would have seen.
+    pub scan: Scan<'a>,
+    /// Whether that is binned, so that its beams are not in the order of their times.
+    pub is_binned: bool,
+}
+
+/// What an echo means.
+#[derive(Clone, Copy, Debug)]
+pub struct Echo {
+    /// Which of the sonars of [`Rig::robot`] it is.
+    pub sonar: usize,
+    /// Where that is now.
+    pub mount: Pose,
+    /// What it found, as seen from above.
+    pub range: Range,
+}
+
+/// A sensor that is used.
+#[derive(Clone)]
+struct Slot {
+    /// Its place among the sources.
+    source: usize,
+    /// Where it was last known to be.
+    mount: Mount,
+    interpreter: Interpreter,
+    /// For a lidar that is binned: when it last said anything, and where the robot was.
+    seen: Option<(f64, Pose)>,
+    /// Where each beam then ended on the robot, and whether it hit something.
+    ends: Vec<(Point, bool)>,
+}
+
+/// A robot's range sensors. A `source` is an index of those that it was made from.
+#[derive(Clone)]
+pub struct Rig {
+    robot: Robot,
+    slots: Vec<Slot>,
+    ranges: Vec<Range>,
+    flattened: Bins,
+    merged: Bins,
+}
+
+impl Rig {
+    /// Gives `robot` these sensors in place of its own. `no_return_m` is what their driver writes
+    /// when nothing is in reach.
+    pub fn new(
+        robot: &Robot,
+        sources: &[Source],
+        no_return_m: Option<f32>,
+    ) -> Result<Self, RigError> {
+        let (steep, used): (Vec<_>, Vec<_>) =
+            sources.iter().enumerate().partition(|(_, it)| it.is_steep());
+        let (indices, used): (Vec<_>, Vec<_>) = used.into_iter().unzip();
+        let lidar = used.iter().find(|source| source.cone_rad.is_none());
+        if used.is_empty() {
+            return Err(RigError::Steep);
+        } else if used.len() > Sonars::MAX {
+            return Err(RigError::TooMany(used.len()));
+        } else if let Some(lidar) = lidar.filter(|_| used.iter().any(|it| it.cone_rad.is_some())) {
+            return Err(RigError::Mixed(lidar.topic.clone()));
+        }
+        for (_, source) in steep {
+            let name = source.name(sources).escape_debug();
+            log::warn!("`{name}` points at the floor or the ceiling, so it is not used");
+        }
+        let (mounts, mut robot) = (placement::complete(robot, &used)?, robot.clone());
+        robot.sensor = match lidar {
+            Some(_) => Sensor::Lidar(fit_lidar(&robot, &used, &mounts)),
+            None => Sensor::Sonars(fit_sonars(&robot, &used, &mounts)),
+        };
+        robot.validate()?;
+        let slots = indices.into_iter().zip(mounts).map(|(source, mount)| {
+            let interpreter = Interpreter::new(no_return_m);
+            Slot { source, mount, interpreter, seen: None, ends: Vec::new() }
+        });
+        let (ranges, flattened, merged) = Default::default();
+        Ok(Self { robot, slots: slots.collect(), ranges, flattened, merged })
+    }
+
+    /// The robot, with the sensor that its controller is to have.
+    pub fn robot(&self) -> &Robot {
+        &self.robot
+    }
+
+    /// Where each sensor that is used was last known to be.
+    pub fn mounts(&self) -> impl Iterator<Item = &Mount> {
+        self.slots.iter().map(|slot| &slot.mount)
+    }
+
+    /// The slot of `source`, moved to `mount` if that is known.
+    fn slot(&mut self, source: usize, mount: Option<Mount>) -> Option<usize> {
+        let index = self.slots.iter().position(|slot| slot.source == source)?;
+        self.slots[index].mount = mount.unwrap_or(self.slots[index].mount);
+        Some(index)
+    }
+
+    /// Takes the echo of a sonar, unless that is not used.
+    pub fn echo(
+        &mut self,
+        source: usize,
+        mount: Option<Mount>,
+        reach: Reach,
+        metres: f32,
+    ) -> Option<Echo> {
+        let sonar = self.slot(source, mount)?;
+        let Slot { mount, interpreter, .. } = &mut self.slots[sonar];
+        let reach_m = Reach::of(&self.robot.sensor).max_m;
+        let range = projection::flatten_echo(mount, interpreter.range(metres, reach), reach_m);
+        Some(Echo { sonar, mount: mount.pose, range })
+    }
+
+    /// Takes a scan that was made at `time_s`, when the robot was at `body` by its odometry.
+    pub fn scan(
+        &mut self,
+        source: usize,
+        mount: Option<Mount>,
+        (time_s, body): (f64, Pose),
+        LaserScan { first_rad, step_rad, reach, metres }: LaserScan,
+    ) -> Option<Sweep<'_>> {
+        let (lidar, lidars) = (self.slot(source, mount)?, self.slots.len());
+        let Sensor::Lidar(own) = &self.robot.sensor else { return None };
+        let Slot { mount, interpreter, .. } = &mut self.slots[lidar];
+        interpreter.scan(time_s, metres, reach, &mut self.ranges);
+        let (mut scan, mut sign) =
+            (Scan { first_rad, step_rad, ranges: &self.ranges }, mirror(mount.is_upside_down));
+        let is_tilted = !projection::is_level(mount) && !metres.is_empty();
+        if is_tilted {
+            self.flattened.flatten(mount, scan, own.max_range_m);
+            (scan, sign) = (self.flattened.scan(), 1.0);
+        }
+        let origin = mount.pose.position();
+        let beams = Beams { lidar, lidars, origin, scan: turned(scan, sign, mount.pose.yaw) };
+        let own_sign = mirror(own.upside_down);
+        if metres.is_empty() || lidars == 1 && mount.is_at(own.mount.position()) {
+            let scan = turned(scan, sign * own_sign, own_sign * (mount.pose.yaw - own.mount.yaw));
+            return Some(Sweep { beams, scan, is_binned: is_tilted });
+        }
+        self.slots[lidar].remember(beams, own, (time_s, body));
+        self.merged.reset(scan.step_rad);
+        for slot in &self.slots {
+            let Some(then) = slot.fresh_pose(time_s, &self.robot) else { continue };
+            let (then, now) = (then.frame(), body.frame());
+            // What one lidar sees of the robot itself would hide what another sees beyond it.
+            for &(end, is_hit) in
+                slot.ends.iter().filter(|it| self.robot.footprint.gap(it.0) >= 0.0)
+            {
+                self.merged
+                    .add_end(now.to_inner(then.to_outer(end)) - own.mount.position(), is_hit);
+            }
+        }
+        let scan = turned(self.merged.scan(), own_sign, -own_sign * own.mount.yaw);
+        Some(Sweep { beams, scan, is_binned: true })
+    }
+
+    /// Whether each of several lidars has said something since `time_s`.
+    pub fn has_heard_all_since(&self, time_s: f64) -> bool {
+        self.slots.len() == 1
+            || self.slots.iter().all(|slot| slot.seen.is_some_and(|it| it.0 > time_s))
+    }
+
+    /// How many scans were suddenly empty.
+    pub fn dropouts(&self) -> u64 {
+        self.slots.iter().map(|slot| slot.interpreter.dropouts).sum()
+    }
+
+    /// The share of the ranges that are 0, if that may well be how the driver says no return.
+    pub fn suspect_zeros(&self) -> Option<f64> {
+        Interpreter::suspect_zeros(self.slots.iter().map(|slot| &slot.interpreter))
+    }
+}
+
+impl Slot {
+    fn remember(&mut self, Beams { origin, scan, .. }: Beams, own: &Lidar, seen: (f64, Pose)) {
+        self.ends.clear();
+        self.ends.extend(scan.ranges.iter().enumerate().filter_map(|(index, &range)| {
+            let (metres, is_hit) = match range {
+                Range::Distance(metres) => (metres, true),
+                Range::TooClose => (own.min_range_m, true),
+                Range::Clear => (own.max_range_m, false),
+                Range::Unknown => return None,
+            };
+            let along = Point::toward(scan.first_rad + scan.step_rad * index as f32);
+            Some((origin + along * metres, is_hit))
+        }));
+        if !self.ends.is_empty() {
+            self.seen = Some(seen);
+        }
+    }
+
+    /// Where the robot was at its last scan, unless that is stale.
+    fn fresh_pose(&self, time_s: f64, robot: &Robot) -> Option<Pose> {
+        let (then_s, pose) = self.seen?;
+        ((time_s - then_s).abs() <= 1e-3 * f64::from(robot.sensor_timeout_ms)).then_some(pose)
+    }
+}
+
+/// `scan` with each bearing multiplied by `sign`, and then turned.
+fn turned(scan: Scan, sign: f32, turn_rad: f32) -> Scan {
+    Scan { first_rad: turn_rad + sign * scan.first_rad, step_rad: sign * scan.step_rad, ..scan }
+}
+
+/// The reach that all of `sources` have, as near as a robot file could say it. It ends
+/// where one meets the floor, since the guard takes a clear range to be clear for all of it.
+fn shared_reach(sources: &[&Source], mounts: &[Mount], limit_m: f32) -> (f32, f32) {
+    let min_m = sources.iter().map(|it| it.reach.min_m).fold(0.0, f32::max).min(1.0);
+    // Some drivers leave it at 0, or NaN.
+    let stated = sources.iter().map(|it| it.reach).filter(|it| it.max_m > it.min_m.max(0.0));
+    let floors = sources
+        .iter()
+        .zip(mounts)
+        .filter_map(|(it, mount)| projection::floor_m(mount, it.cone_rad.is_some()));
+    (min_m, stated.map(|it| it.max_m).chain(floors).fold(limit_m, f32::min).max(min_m + 0.1))
+}
+
+/// Several lidars make one at the robot's origin.
+fn fit_lidar(robot: &Robot, sources: &[&Source], mounts: &[Mount]) -> Lidar {
+    let mut lidar = match robot.sensor {
+        Sensor::Lidar(lidar) => lidar,
+        _ => Lidar::new(360, TAU, 0.0, 1.0),
+    };
+    (lidar.min_range_m, lidar.max_range_m) = shared_reach(sources, mounts, MAX_LIDAR_RANGE_M);
+    lidar.period_ms = robot.sensor.period_ms().min(MAX_LIDAR_PERIOD_MS);
+    (lidar.mount, lidar.upside_down) = match mounts {
+        [only] => (only.pose, only.is_upside_down),
+        _ => (Pose::default(), false),
+    };
+    lidar
+}
+
+/// All are given the widest cone.
+fn fit_sonars(robot: &Robot, sources: &[&Source], mounts: &[Mount]) -> Sonars {
+    let cone_rad = sources.iter().filter_map(|it| it.cone_rad).fold(1_f32.to_radians(), f32::max);
+    let (min_m, max_m) = shared_reach(sources, mounts, MAX_SONAR_RANGE_M);
+    let mut sonars = Sonars::new(cone_rad.min(FRAC_PI_2), min_m, max_m);
+    sonars.period_ms = robot.sensor.period_ms();
+    sonars.mounts.extend(mounts.iter().map(|mount| mount.pose));
+    sonars
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,144 @@
+//! The structs of `arena.cuh`, field for field.
+
+use sidestep_device::driver::{DeviceRepr, ValidAsZeroBits};
+use sidestep_steer::Controls;
+use sidestep_steer::twin::{Beams, Chassis, Feed, SectorInputs};
+use sidestep_types::Pose;
+use sidestep_world::twin::Layout;
+use sidestep_world::{AIM, Course, Outcome};
+
+use crate::batch::{Report, Trial};
+
+/// Fields of 64 bits are addresses on the device.
+#[repr(C)]
+pub(super) struct Arena {
+    pub sensor: FlatSensor,
+    pub atlas: u64,
+    pub courses: u64,
+    pub trials: u64,
+    pub programs: u64,
+    pub drives: u64,
+    pub reports: u64,
+    pub live: u64,
+    pub has_ended: u64,
+    pub ranges: u64,
+    pub questions: u64,
+    pub open: u64,
+    pub open_count: u64,
+    pub answers: u64,
+    pub spill: u64,
+    pub sectors: u64,
+    pub feeds: u64,
+    pub chassis: Chassis,
+    pub sector_inputs: SectorInputs,
+    pub controls: Controls,
+    pub first_sector: u32,
+    pub width: u32,
+    pub program_count: u32,
+    pub trial_count: u32,
+    pub spill_floats: u32,
+    pub tick_ms: u32,
+    pub steps: u32,
+    pub step_s: f32,
+}
+
+#[repr(C)]
+pub(super) struct Entry {
+    pub number: u32,
+    pub state: u32,
+}
+
+#[repr(C)]
+pub(super) struct FlatFeed(pub Feed);
+
+#[repr(C)]
+pub(super) struct FlatSensor {
+    pub directions: u64,
+    pub rays: u32,
+    pub layout: [f32; 3],
+    pub mounts: u64,
+    pub count: u32,
+    pub period_ms: u32,
+    pub lag_ms: u32,
+    pub most_ranges: u32,
+}
+
+#[repr(C)]
+pub(super) struct Mount {
+    pose: [f32; 3],
+    beams: Beams,
+}
+
+impl Mount {
+    pub fn new((Pose { x, y, yaw }, beams): (Pose, Beams)) -> Self {
+        Self { pose: [x, y, yaw], beams }
+    }
+}
+
+#[repr(C)]
+pub(super) struct FlatCourse {
+    layout: Layout,
+    start: [f32; 3],
+    goal: [f32; 2],
+    has_goal: u32,
+    goal_radius_m: f32,
+    within_m: f32,
+    clock_after_m: f32,
+    movers_speed: f32,
+}
+
+impl FlatCourse {
+    pub fn new((course, layout): (&Course, Layout)) -> Self {
+        let (Course { start, judging, .. }, goal) = (course, course.goal.unwrap_or_default());
+        Self {
+            layout,
+            start: [start.x, start.y, start.yaw],
+            goal: [goal.x, goal.y],
+            has_goal: course.goal.is_some().into(),
+            goal_radius_m: judging.goal_radius_m,
+            within_m: AIM * judging.goal_radius_m,
+            clock_after_m: judging.clock_after_m,
+            movers_speed: course.world.movers_speed(),
+        }
+    }
+}
+
+#[repr(C)]
+pub(super) struct FlatReport {
+    outcome: u32,
+    ticks: u32,
+    time_s: f32,
+    nearest_m: f32,
+    headway_m: f32,
+    swerving: f32,
+    pose: [f32; 3],
+}
+
+impl From<&FlatReport> for Report {
+    fn from(
+        &FlatReport { outcome, ticks, time_s, nearest_m, headway_m, swerving, pose }: &FlatReport,
+    ) -> Self {
+        let outcomes = [Outcome::Reached, Outcome::Collided, Outcome::Timeout, Outcome::Stopped];
+        let (outcome, pose) = (outcomes[outcome as usize], Pose::new(pose[0], pose[1], pose[2]));
+        Self { outcome, ticks, time_s, nearest_m, headway_m, swerving, pose }
+    }
+}
+
+// SAFETY: it is `repr(C)`, holds only numbers, and matches the kernel's struct.
+unsafe impl DeviceRepr for Arena {}
+// SAFETY: likewise.
+unsafe impl DeviceRepr for Entry {}
+// SAFETY: likewise.
+unsafe impl DeviceRepr for FlatFeed {}
+// SAFETY: likewise.
+unsafe impl DeviceRepr for Mount {}
+// SAFETY: likewise.
+unsafe impl DeviceRepr for FlatCourse {}
+// SAFETY: likewise.
+unsafe impl DeviceRepr for Trial {}
+// SAFETY: likewise.
+unsafe impl DeviceRepr for FlatReport {}
+// SAFETY: zero is a valid value of each of its numbers.
+unsafe impl ValidAsZeroBits for FlatReport {}
+// SAFETY: likewise.
+unsafe impl ValidAsZeroBits for Entry {}

@@ -1,0 +1,132 @@
+//! The kernels of `drive.cu`, and the shapes that they are launched in.
+
+use std::sync::Arc;
+
+use sidestep_device::driver::{CudaFunction, CudaModule, CudaStream, LaunchConfig, PushKernelArg};
+use sidestep_device::{DeviceError, Source, WARP_HEADERS};
+use sidestep_fuzzy::twin::{Room, THREADS};
+
+use super::arena::Arena;
+
+pub(super) const SOURCE: Source = Source {
+    name: "drive.cu",
+    text: include_str!("../drive.cu"),
+    headers: &[
+        WARP_HEADERS,
+        sidestep_types::CUDA_HEADERS,
+        sidestep_fuzzy::twin::HEADERS,
+        sidestep_steer::twin::HEADERS,
+        sidestep_world::twin::HEADERS,
+        &[
+            ("arena.cuh", include_str!("../arena.cuh")),
+            ("flaws.cuh", include_str!("../flaws.cuh")),
+            ("plant.cuh", include_str!("../plant.cuh")),
+            ("senses.cuh", include_str!("../senses.cuh")),
+        ],
+    ],
+};
+
+const WARP: usize = 32;
+
+/// One kernel.
+#[derive(Clone)]
+pub(super) struct Stage {
+    kernel: CudaFunction,
+    threads: usize,
+    shared_bytes: usize,
+    /// So many places on the list take so many blocks, up to a limit.
+    places: usize,
+    blocks: usize,
+    most_blocks: usize,
+}
+
+impl Stage {
+    /// Starts the kernel for `places` of the list, which are not none.
+    ///
+    /// # Safety
+    /// Every buffer of `arena` must be sized for those places, and live until the kernel has ended.
+    pub unsafe fn launch(
+        &self,
+        stream: &CudaStream,
+        arena: &Arena,
+        places: std::ops::Range<usize>,
+    ) -> Result<(), DeviceError> {
+        let blocks = (places.len().div_ceil(self.places) * self.blocks).min(self.most_blocks);
+        let config = LaunchConfig {
+            grid_dim: (blocks as u32, 1, 1),
+            block_dim: (self.threads as u32, 1, 1),
+            shared_mem_bytes: self.shared_bytes as u32,
+        };
+        let [first, end] = [places.start, places.end].map(|place| place as u32);
+        // SAFETY: every kernel takes these three arguments, and the caller vouches for `arena`.
+        unsafe {
+            stream.launch_builder(&self.kernel).arg(arena).arg(&first).arg(&end).launch(config)
+        }?;
+        Ok(())
+    }
+}
+
+pub(super) struct Stages {
+    /// What answers for clear sectors, once.
+    pub prepare: Vec<Stage>,
+    pub start: Stage,
+    pub tick: Vec<Stage>,
+}
+
+impl Stages {
+    /// Those for a sensor with so many `rays`, and for rules that speak of `width` sectors and keep
+    /// their scratch in `room`. It `sifts` out clear sectors if those always ask the same.
+    pub fn new(
+        module: &Arc<CudaModule>,
+        is_lidar: bool,
+        rays: usize,
+        sifts: bool,
+        width: usize,
+        room: Room,
+    ) -> Result<Self, DeviceError> {
+        let stage = |name: &str, threads: usize, places: usize, blocks: usize| {
+            let kernel = module.load_function(name)?;
+            Ok::<_, DeviceError>(Stage {
+                kernel,
+                threads,
+                shared_bytes: 0,
+                places,
+                blocks,
+                most_blocks: usize::MAX,
+            })
+        };
+        let by_drives = |name: &str| stage(name, WARP, 1, 1);
+        let by_sectors = |name: &str| stage(name, THREADS, THREADS, width);
+        let (name, absorb, floats) = if is_lidar {
+            ("scan", "absorb_scan", rays.next_multiple_of(4))
+        } else {
+            ("ping", "absorb_echoes", 2 * WARP)
+        };
+        let sense = Stage { shared_bytes: floats * size_of::<f32>(), ..by_drives(name)? };
+        let [shared, spilled] = if sifts {
+            ["infer_shared", "infer_spilled"]
+        } else {
+            ["consult_shared", "consult_spilled"]
+        };
+        let Room { shared_bytes, most_blocks, .. } = room;
+        let name = if room.spills() { spilled } else { shared };
+        let infer = Stage { shared_bytes, most_blocks, ..by_sectors(name)? };
+        let (mut prepare, mut tick) = (Vec::new(), vec![sense, by_drives(absorb)?]);
+        if sifts {
+            prepare = vec![by_sectors("ask_clear")?, infer.clone()];
+            tick.push(by_sectors("sift")?);
+        }
+        let by_threads = |name: &str| stage(name, THREADS, THREADS, 1);
+        tick.extend([infer, by_threads("steer")?, by_drives("guard")?, by_threads("move")?]);
+        Ok(Self { prepare, start: by_drives("start")?, tick })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    #[ignore = "needs NVRTC"]
+    fn the_kernels_compile_for_jetsons_and_the_h100() {
+        super::SOURCE.check(&sidestep_fuzzy::twin::PRELUDES).unwrap();
+    }
+}

@@ -1,0 +1,84 @@
+//! What is wrong with a robot's sensor, odometry and brakes. `flaws.cuh` is its twin.
+//!
+//! Chance is a hash of where it is needed, so that threads need not draw it in any order.
+
+use sidestep_types::{Range, Twist};
+use sidestep_world::measure;
+
+/// The mean and the standard deviation of the sum of eight random bytes.
+const EIGHT_BYTES: (f32, f32) = (1020.0, 209.02);
+
+/// The faults of one drive.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
+pub struct Flaws {
+    /// The standard deviation of the noise on each range.
+    pub range_noise_m: f32,
+    /// The share of ranges that come back unknown.
+    pub dropped_ranges: f32,
+    /// The share by which odometry misjudges distance, and turn. The seed picks each one's sign.
+    pub drift: f32,
+    /// The share of its stated braking that the base really has.
+    pub brakes: f32,
+}
+
+/// A number that has no plain relation to `key` or `index`.
+pub(crate) fn chance(key: u32, index: u32) -> u32 {
+    // The multipliers are the golden ratio's and MurmurHash3's.
+    let mixed = key.wrapping_add(index.wrapping_add(1).wrapping_mul(0x9e37_79b9));
+    let mixed = (mixed ^ mixed >> 16).wrapping_mul(0x85eb_ca6b);
+    let mixed = (mixed ^ mixed >> 13).wrapping_mul(0xc2b2_ae35);
+    mixed ^ mixed >> 16
+}
+
+impl Flaws {
+    /// None.
+    pub const NONE: Self =
+        Self { range_noise_m: 0.0, dropped_ranges: 0.0, drift: 0.0, brakes: 1.0 };
+
+    /// What odometry multiplies the true distance and turn by.
+    pub(crate) fn misjudged(&self, seed: u32) -> Twist {
+        let scale = |bit: u32| if chance(!seed, 0) & bit == 0 { -self.drift } else { self.drift };
+        Twist::new(1.0 + scale(1), 1.0 + scale(2))
+    }
+
+    /// What a sensor with these limits reports for one beam of the shot whose chance is `key`.
+    pub(crate) fn measure(
+        &self,
+        (key, beam): (u32, u32),
+        mut distance_m: Option<f32>,
+        [min_m, max_m]: [f32; 2],
+    ) -> Range {
+        if self.range_noise_m > 0.0 || self.dropped_ranges > 0.0 {
+            let [drop, one, other] = [0, 1, 2].map(|draw| chance(key, 3 * beam + draw));
+            if (drop as f32) < self.dropped_ranges * u32::MAX as f32 {
+                return Range::Unknown;
+            }
+            let sum: u32 = [one, other].into_iter().flat_map(u32::to_le_bytes).map(u32::from).sum();
+            let error_m = (sum as f32 - EIGHT_BYTES.0) * (self.range_noise_m / EIGHT_BYTES.1);
+            distance_m = distance_m.map(|distance_m| distance_m + error_m);
+        }
+        measure(distance_m, min_m, max_m)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_noise_and_the_dropped_share_are_as_stated() {
+        let flaws = Flaws { range_noise_m: 0.03, dropped_ranges: 0.05, ..Flaws::NONE };
+        let places = (0..100).flat_map(|shot| (0..1000).map(move |beam| (chance(7, shot), beam)));
+        let errors: Vec<f32> = places
+            .filter_map(|place| match flaws.measure(place, Some(2.0), [0.1, 9.0]) {
+                Range::Distance(metres) => Some(metres - 2.0),
+                _ => None,
+            })
+            .collect();
+        let mean = |of: fn(&f32) -> f32| errors.iter().map(of).sum::<f32>() / errors.len() as f32;
+        assert!((94_700..95_300).contains(&errors.len()));
+        assert!(mean(|error| *error).abs() < 3e-4);
+        assert!((mean(|error| error * error).sqrt() - 0.03).abs() < 3e-4);
+    }
+}

@@ -1,0 +1,166 @@
+//! Every rule base of a set, on every trial of another.
+
+use std::borrow::Cow;
+
+use rayon::prelude::*;
+use sidestep_fuzzy::{Backend, Compiled, DeviceError, Engine, Program, RuleBase};
+use sidestep_steer::{Bindings, StepSum, reach_m};
+use sidestep_types::{Point, Pose, Robot};
+use sidestep_world::{Course, Outcome};
+
+use crate::batch::Flaws;
+use crate::batch::drive::Driver;
+use crate::batch::senses::Heed;
+
+/// One drive, but for its rules.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
+pub struct Trial {
+    /// The index of its course.
+    pub course: u32,
+    /// The seed of its chance.
+    pub seed: u32,
+    /// The time allowed.
+    pub limit_s: f32,
+    /// Its faults.
+    pub flaws: Flaws,
+}
+
+/// How a drive went.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Report {
+    /// How it ended. It has stopped if its odometry wrongly put it at the goal.
+    pub outcome: Outcome,
+    /// The control ticks that it took.
+    pub ticks: u32,
+    /// The time on the course's clock.
+    pub time_s: f32,
+    /// The nearest that it came to the goal. With no goal, that is infinite.
+    pub nearest_m: f32,
+    /// How far it got, counted in straight strides of eight turning radii, so that neither
+    /// dithering nor circling counts.
+    pub headway_m: f32,
+    /// The sum over the ticks of the change in turn rate that was asked of the base, in rad/s.
+    pub swerving: f32,
+    /// Where it ended.
+    pub pose: Pose,
+}
+
+impl Report {
+    pub(crate) fn at(pose: Pose) -> Self {
+        let (outcome, nearest_m) = (Outcome::Stopped, f32::INFINITY);
+        Self { outcome, ticks: 0, time_s: 0.0, nearest_m, headway_m: 0.0, swerving: 0.0, pose }
+    }
+}
+
+/// A rule base and its program, ready to enter any number of batches.
+pub struct Entrant {
+    rules: RuleBase,
+    compiled: Compiled,
+}
+
+impl Entrant {
+    /// Compiles `rules`.
+    pub fn new(rules: &RuleBase) -> Self {
+        // An engine's last answer may have been for another sector.
+        let rules = rules.clone().with_inference(|inference| inference.holds = false);
+        let rules = rules.expect("they are no less valid");
+        Self { compiled: rules.compile(), rules }
+    }
+
+    /// What a controller or a GPU runs.
+    pub fn program(&self) -> Program<'_> {
+        self.compiled.program()
+    }
+}
+
+/// One robot and its courses, ready on one back end.
+pub struct Batch<'a> {
+    robot: &'a Robot,
+    courses: Cow<'a, [Course]>,
+    /// Where the origin of each of those lies in the course that it was made from.
+    origins: Vec<Point>,
+    backend: Backend,
+    #[cfg(feature = "cuda")]
+    cuda: Option<crate::batch::cuda::Cuda>,
+}
+
+/// A batch adds up its steps plainly, so a course that starts far out is driven about its start.
+fn local_origin(course: &Course) -> Point {
+    let start = course.start.position();
+    let is_far = start.x.abs().max(start.y.abs()) >= StepSum::MAX_PLAIN_M;
+    if is_far { start } else { Point::default() }
+}
+
+impl<'a> Batch<'a> {
+    /// Makes `courses` ready for a valid `robot`.
+    pub fn new(
+        robot: &'a Robot,
+        courses: &'a [Course],
+        backend: Backend,
+    ) -> Result<Self, DeviceError> {
+        let origins: Vec<Point> = courses.iter().map(local_origin).collect();
+        let mut courses = Cow::from(courses);
+        if origins.iter().any(|&origin| origin != Point::default()) {
+            let moved =
+                |(course, &origin): (&Course, &Point)| course.clone().translated(origin * -1.0);
+            courses = courses.iter().zip(&origins).map(moved).collect();
+        }
+        Ok(Self {
+            robot,
+            origins,
+            backend,
+            #[cfg(feature = "cuda")]
+            cuda: (backend == Backend::Cuda)
+                .then(|| crate::batch::cuda::Cuda::new(&courses))
+                .transpose()?,
+            courses,
+        })
+    }
+
+    /// Drives all of `trials` by the first of `entrants`, then by the second, and so on. `bindings`
+    /// fit each of those. The cpu back end uses the current `rayon` pool.
+    ///
+    /// # Panics
+    /// If a trial names no course.
+    pub fn run(
+        &mut self,
+        entrants: &[Entrant],
+        bindings: &Bindings,
+        trials: &[Trial],
+    ) -> Result<Vec<Report>, DeviceError> {
+        assert!(trials.iter().all(|trial| (trial.course as usize) < self.courses.len()));
+        let mut reports = self.drive_all(entrants, bindings, trials)?;
+        for (Report { pose, .. }, trial) in reports.iter_mut().zip(trials.iter().cycle()) {
+            let origin = self.origins[trial.course as usize];
+            (pose.x, pose.y) = (pose.x + origin.x, pose.y + origin.y);
+        }
+        Ok(reports)
+    }
+
+    fn drive_all(
+        &mut self,
+        entrants: &[Entrant],
+        bindings: &Bindings,
+        trials: &[Trial],
+    ) -> Result<Vec<Report>, DeviceError> {
+        let programs: Vec<Program> = entrants.iter().map(Entrant::program).collect();
+        let heed = Heed {
+            rules_m: programs.iter().map(|program| reach_m(program, bindings)).fold(0.0, f32::max),
+            noise_m: trials.iter().map(|trial| trial.flaws.range_noise_m).fold(0.0, f32::max),
+        };
+        #[cfg(feature = "cuda")]
+        if let Some(cuda) = &mut self.cuda {
+            return cuda.run(self.robot, heed, &programs, bindings, trials);
+        }
+        let (robot, courses, backend) = (self.robot, &*self.courses, self.backend);
+        let drive = |index: usize| {
+            let (which, trial) = (index / trials.len(), &trials[index % trials.len()]);
+            let (program, engine) =
+                (entrants[which].program(), Engine::new(&entrants[which].rules, backend)?);
+            Driver { robot, bindings, heed, program, engine }
+                .drive(&courses[trial.course as usize], trial)
+        };
+        (0..entrants.len() * trials.len()).into_par_iter().with_max_len(1).map(drive).collect()
+    }
+}

@@ -1,0 +1,21 @@
+//! Fits a rule base to a robot, by an evolution strategy over simulated drives.
+//!
+//! A [`Genome`] turns a vector of numbers into a rule base like the one that tuning began with. A
+//! [`Tuner`] searches those vectors, a generation for each step. This crate is internal.
+
+pub mod batch;
+mod consequent;
+mod cost;
+mod digits;
+mod genome;
+mod mirror;
+mod mould;
+mod outline;
+mod strategy;
+mod tuner;
+mod uncertainty;
+
+pub use cost::Tally;
+pub use genome::Genome;
+pub use tuner::{Plan, Tuner};
+pub use uncertainty::type_1;

@@ -1,0 +1,181 @@
+//! The search, a generation at a time.
+//!
+//! All of a generation drive the same few trials, which are drawn anew for the next. So nothing
+//! can be learnt by heart, but a generation's costs say little of which rules are best of all. For
+//! that, the middle of the search is *examined* now and then on many trials that never change.
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rayon::prelude::*;
+use sidestep_fuzzy::{Backend, DeviceError, RuleBase};
+use sidestep_types::Robot;
+use sidestep_world::Course;
+
+use crate::batch::{Batch, Entrant, Flaws, Report, Trial};
+use crate::cost::training_limit_s;
+use crate::strategy::Strategy;
+use crate::{Genome, Tally};
+
+/// The spread of the first generation, in units of a gene, for a population of at least this many.
+/// A smaller one averages less chance out of each step, so its steps are shorter.
+const FIRST_STEP: f64 = 0.7;
+const FULL_POPULATION: f64 = 96.0;
+/// An examination comes after this many generations, and is half as much work as one.
+const GENERATIONS_AN_EXAM: usize = 5;
+/// The cost of a program that is twice as long as the first. Outputs whose terms overlap compile to
+/// more, and are slower on a board and harder to read.
+const DOUBLE_LENGTH: f64 = 0.02;
+
+/// The size of a search. With the same plan, it repeats exactly on the cpu and cuda back ends.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// The rule bases in a generation. It is even.
+    pub population: usize,
+    /// The drives of each.
+    pub drives: usize,
+    /// The conditions, which the drives take in turn. There is at least one.
+    pub flaws: Vec<Flaws>,
+    /// The seed of every random choice.
+    pub seed: u64,
+    /// Whether a controller can hold the rules with this image. Only such rules are tried.
+    pub fits: fn(&[u32]) -> bool,
+}
+
+/// A search for better rules.
+pub struct Tuner<'a> {
+    robot: &'a Robot,
+    courses: &'a [Course],
+    batch: Batch<'a>,
+    genome: Genome,
+    plan: Plan,
+    strategy: Strategy,
+    rng: ChaCha8Rng,
+    exam: Vec<Trial>,
+    best: (RuleBase, Tally),
+    /// The length of the program that it began with.
+    first_words: usize,
+    generations: usize,
+    examined: usize,
+    ticks: u64,
+}
+
+impl<'a> Tuner<'a> {
+    /// A search over `courses`, of which there is at least one.
+    pub fn new(
+        robot: &'a Robot,
+        courses: &'a [Course],
+        genome: Genome,
+        plan: Plan,
+        backend: Backend,
+    ) -> Result<Self, DeviceError> {
+        let first_step = FIRST_STEP * (plan.population as f64 / FULL_POPULATION).sqrt().min(1.0);
+        let first = Entrant::new(genome.start());
+        let mut tuner = Self {
+            robot,
+            courses,
+            batch: Batch::new(robot, courses, backend)?,
+            strategy: Strategy::new(genome.genes(), plan.population, first_step),
+            rng: ChaCha8Rng::seed_from_u64(plan.seed),
+            exam: Vec::new(),
+            best: (genome.start().clone(), Tally::default()),
+            first_words: first.program().words().len(),
+            generations: 0,
+            examined: 0,
+            ticks: 0,
+            genome,
+            plan,
+        };
+        let Plan { population, drives, ref flaws, .. } = tuner.plan;
+        tuner.exam = tuner.draw((population * drives / 2).min(courses.len() * flaws.len()));
+        tuner.best.1 = tuner.drive(&[first], &tuner.exam.clone())?[0];
+        Ok(tuner)
+    }
+
+    /// Trials that repeat no course under the same conditions, for as long as that can be avoided.
+    fn draw(&mut self, count: usize) -> Vec<Trial> {
+        let (flaws, courses) = (&self.plan.flaws, self.courses);
+        let order =
+            rand::seq::index::sample(&mut self.rng, courses.len(), count.min(courses.len()));
+        let trial = |index: usize| {
+            let (round, place) = (index / order.len(), index % order.len());
+            let course = order.index(place);
+            let limit_s = training_limit_s(self.robot, &courses[course]);
+            Trial {
+                course: course as u32,
+                seed: self.rng.random(),
+                limit_s,
+                flaws: flaws[(round + place) % flaws.len()],
+            }
+        };
+        (0..count).map(trial).collect()
+    }
+
+    fn drive(&mut self, entrants: &[Entrant], trials: &[Trial]) -> Result<Vec<Tally>, DeviceError> {
+        let reports = self.batch.run(entrants, self.genome.bindings(), trials)?;
+        let courses = || trials.iter().map(|trial| &self.courses[trial.course as usize]);
+        let tally = |reports: &[Report]| Tally::of(self.robot, courses().zip(reports));
+        let tallies: Vec<Tally> = reports.chunks(trials.len()).map(tally).collect();
+        self.ticks += tallies.iter().map(|tally| tally.ticks).sum::<u64>();
+        Ok(tallies)
+    }
+
+    /// Tries one generation.
+    pub fn step(&mut self) -> Result<(), DeviceError> {
+        let (points, trials) = (self.strategy.ask(&mut self.rng), self.draw(self.plan.drives));
+        let (genome, fits) = (&self.genome, self.plan.fits);
+        let viable = points.par_iter().enumerate().filter_map(|(index, genes)| {
+            express(genome, fits, genes).map(|(_, entrant)| (index, entrant))
+        });
+        let (places, entrants): (Vec<usize>, Vec<Entrant>) = viable.unzip();
+        let tallies = self.drive(&entrants, &trials)?;
+        let mut costs = vec![f64::INFINITY; points.len()];
+        for ((index, entrant), tally) in places.into_iter().zip(&entrants).zip(tallies) {
+            let words = entrant.program().words().len();
+            costs[index] = tally.cost() + DOUBLE_LENGTH * words as f64 / self.first_words as f64;
+        }
+        self.strategy.tell(&costs);
+        self.generations += 1;
+        if self.generations.is_multiple_of(GENERATIONS_AN_EXAM) { self.examine() } else { Ok(()) }
+    }
+
+    /// Makes sure that [`Self::best`] has taken account of the last generation.
+    pub fn examine(&mut self) -> Result<(), DeviceError> {
+        if std::mem::replace(&mut self.examined, self.generations) != self.generations
+            && let Some((rules, entrant)) =
+                express(&self.genome, self.plan.fits, self.strategy.mean())
+        {
+            let tally = self.drive(&[entrant], &self.exam.clone())?[0];
+            if tally.cost() < self.best.1.cost() {
+                self.best = (rules, tally);
+            }
+        }
+        Ok(())
+    }
+
+    /// The rules that have done best in an examination, and how they did.
+    pub fn best(&self) -> &(RuleBase, Tally) {
+        &self.best
+    }
+
+    /// The generations so far.
+    pub fn generations(&self) -> usize {
+        self.generations
+    }
+
+    /// The control ticks of all drives so far.
+    pub fn ticks(&self) -> u64 {
+        self.ticks
+    }
+}
+
+/// The rules of `genes` and their program, if they are sound and fit.
+fn express(
+    genome: &Genome,
+    fits: fn(&[u32]) -> bool,
+    genes: &[f64],
+) -> Option<(RuleBase, Entrant)> {
+    let rules = genome.express(genes)?;
+    let entrant = Entrant::new(&rules);
+    let image: Vec<u32> = genome.bindings().image(&entrant.program()).collect();
+    fits(&image).then_some((rules, entrant))
+}

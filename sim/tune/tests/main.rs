@@ -1,0 +1,4 @@
+//! This crate's tests, as one binary so that it is linked only once.
+
+mod batch;
+mod tuning;

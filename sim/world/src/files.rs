@@ -1,0 +1,77 @@
+//! Worlds of every kind, told apart by their extensions. `docs/reference/worlds.md` describes them.
+
+mod barn;
+mod numbers;
+mod ros_map;
+mod shapes;
+mod toml_stream;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use sidestep_formats::error::Result;
+use sidestep_formats::text::Text;
+use sidestep_formats::{FormatError, files};
+
+use crate::Scene;
+
+const LIMIT_MIB: u64 = 64;
+const KINDS: &str = ".toml, .jsonl (BARN), .world (BARN) or .yaml (a ROS map)";
+
+type Reader = fn(&Text, String) -> Result<Vec<Scene>>;
+
+fn reader(path: &Path) -> Option<Reader> {
+    match files::name_parts(path).1.as_str() {
+        "toml" => Some(|text, id| Ok(vec![shapes::parse(text, id)?])),
+        "jsonl" | "ndjson" => Some(|text, _| barn::parse_lines(text)),
+        "world" | "sdf" => Some(|text, id| Ok(vec![barn::parse_published(text, id)?])),
+        "yaml" | "yml" => Some(|text, id| Ok(vec![ros_map::parse(text, id)?])),
+        _ => None,
+    }
+}
+
+/// The store room that `drive` uses unless it is given a world.
+pub fn default_scene() -> Scene {
+    shapes::parse(
+        &Text::built_in(include_str!("../../../formats/builtin/world.toml")),
+        "built-in".into(),
+    )
+    .expect("it is valid")
+}
+
+/// Every world in a file, or in the files of a folder. There is at least one, and no ID repeats.
+pub fn read_scenes(path: &Path) -> Result<Vec<Scene>> {
+    let mut scenes = Vec::new();
+    let mut ids = HashSet::new();
+    for file in if path.is_dir() { world_files(path)? } else { vec![path.into()] } {
+        let read = reader(&file).ok_or_else(|| {
+            FormatError::new(&file, format!("a world is a folder, or a file that ends in {KINDS}"))
+        })?;
+        for scene in read(&Text::read(&file, LIMIT_MIB)?, files::name_parts(&file).0)? {
+            if !ids.insert(scene.id.clone()) {
+                return Err(FormatError::new(
+                    &file,
+                    format!("two worlds have the ID {}", scene.id),
+                ));
+            }
+            scenes.push(scene);
+        }
+    }
+    if scenes.is_empty() {
+        return Err(FormatError::new(
+            path,
+            format!("it holds no world: none of its files ends in {KINDS}"),
+        ));
+    }
+    Ok(scenes)
+}
+
+/// A folder's world files, with `world_2` before `world_10`.
+fn world_files(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries =
+        folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<PathBuf> = entries.map_err(|error| files::unreadable(folder, &error))?;
+    paths.retain(|path| reader(path).is_some() && !files::name_parts(path).0.starts_with('.'));
+    paths.sort_by_key(|path| (path.as_os_str().len(), path.clone()));
+    Ok(paths)
+}

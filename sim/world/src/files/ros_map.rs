@@ -1,0 +1,179 @@
+//! ROS occupancy maps: a YAML file that names an image. A cell is free if Nav2's map server makes
+//! it so, and otherwise solid.
+
+use std::io::Cursor;
+use std::path::Path;
+
+use image::{DynamicImage, ImageReader, Limits};
+use serde_yaml_ng::{Mapping, Value};
+use sidestep_formats::error::Result;
+use sidestep_formats::text::{Text, same_name};
+use sidestep_formats::{FormatError, files};
+use sidestep_types::Pose;
+
+use super::numbers::{FARTHEST_M, coordinate};
+use crate::{Grid, Judging, Scene, World};
+
+const YAML_LIMIT_BYTES: usize = 16 << 10;
+const IMAGE_LIMIT_MIB: u64 = 256;
+const MAX_PIXELS_A_SIDE: u32 = 12_000;
+/// The grey that ROS's map saver writes for unknown cells.
+const UNKNOWN_GREY: usize = 205;
+
+/// The fields of the YAML file.
+struct Fields<'a> {
+    text: &'a Text,
+    mapping: Mapping,
+}
+
+impl Fields<'_> {
+    /// The field `name`, converted. One that is absent is an error, unless it has a `default`.
+    fn get<T>(
+        &self,
+        name: &str,
+        expected: &str,
+        default: Option<T>,
+        convert: impl Fn(&Value) -> Option<T>,
+    ) -> Result<T> {
+        let is_named =
+            |(key, _): &(&Value, &Value)| key.as_str().is_some_and(|key| same_name(key, name));
+        let Some((_, value)) = self.mapping.iter().find(is_named) else {
+            return default
+                .ok_or_else(|| self.text.error(format!("a ROS map needs the field `{name}`")));
+        };
+        convert(value).ok_or_else(|| {
+            let error = self.text.error(format!("`{name}` must be {expected}"));
+            let line = self.text.text.lines().position(|line| line.trim_start().starts_with(name));
+            FormatError { line: line.map(|index| index + 1), ..error }
+        })
+    }
+}
+
+fn float(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())
+}
+
+fn number(value: &Value) -> Option<f64> {
+    float(value).filter(|&number| coordinate(number as f32).is_ok())
+}
+
+/// The map savers write this as the yaw of a map whose orientation was never set.
+fn is_nan(value: &Value) -> bool {
+    float(value).is_some_and(f64::is_nan)
+}
+
+pub(super) fn parse(text: &Text, id: String) -> Result<Scene> {
+    if text.text.len() > YAML_LIMIT_BYTES {
+        return Err(text.error("it is larger than the limit of 16 KiB for a map's YAML"));
+    }
+    let mapping = serde_yaml_ng::from_str(&text.text)
+        .map_err(|error| text.error(format!("it is not a ROS map's YAML: {error}")))?;
+    let fields = Fields { text, mapping };
+    let image =
+        fields.get("image", "a file's name", None, |value| value.as_str().map(String::from))?;
+    let cell_m = fields.get("resolution", "from 0.001 to 10", None, |value| {
+        number(value).filter(|cell| (1e-3..=10.0).contains(cell))
+    })?;
+    let origin = fields.get(
+        "origin",
+        &format!("[x, y, yaw], each a number within ±{FARTHEST_M}"),
+        None,
+        |value| {
+            let [x, y, yaw] = value.as_sequence()?.as_slice() else { return None };
+            let yaw = if is_nan(yaw) { 0.0 } else { number(yaw)? };
+            Some(Pose::new(number(x)? as f32, number(y)? as f32, yaw as f32))
+        },
+    )?;
+    let negate = fields.get("negate", "0, 1, true or false", Some(false), |value| {
+        value.as_bool().or_else(|| {
+            number(value).filter(|&flag| flag == 0.0 || flag == 1.0).map(|flag| flag == 1.0)
+        })
+    })?;
+    let share = |value: &Value| number(value).filter(|share| (0.0..=1.0).contains(share));
+    let occupied = fields.get("occupied_thresh", "from 0 to 1", Some(0.65), share)?;
+    let free = fields.get("free_thresh", "from 0 to `occupied_thresh`", Some(0.196), |value| {
+        share(value).filter(|&free| free <= occupied)
+    })?;
+    let mode = fields.get("mode", "trinary, scale or raw", Some("trinary"), |value| {
+        ["trinary", "scale", "raw"]
+            .into_iter()
+            .find(|mode| value.as_str().is_some_and(|given| same_name(given, mode)))
+    })?;
+
+    let is_free = std::array::from_fn(|grey| {
+        let occupancy = match (mode, negate) {
+            ("raw", _) => grey as f32 / 100.0,
+            (_, true) => grey as f32 / 255.0,
+            (_, false) => (255 - grey) as f32 / 255.0,
+        };
+        occupancy <= free as f32
+    });
+    let image = read_image(&text.path.parent().unwrap_or(Path::new("")).join(image))?;
+    let width = image.width() as usize;
+    let (solid, has_free_unknown) = threshold(image, is_free, mode != "raw");
+    if has_free_unknown {
+        log::warn!(
+            "{}: grey {UNKNOWN_GREY} usually means unknown, but `free_thresh: {free}` \
+             makes it free, as it does in Nav2; 0.196 makes it solid",
+            text.path.display()
+        );
+    }
+    let grid = Grid { origin, cell_m: cell_m as f32, width, solid: solid.into() };
+    let judging = Judging { timeout_s: 300.0, ..Judging::default() };
+    Ok(Scene {
+        id,
+        world: World { grid: Some(grid), ..World::default() },
+        start: None,
+        goal: None,
+        judging,
+    })
+}
+
+/// Whether each cell is solid, from the bottom row up, and whether any of the unknown grey is free.
+fn threshold(image: DynamicImage, is_free: [bool; 256], heeds_alpha: bool) -> (Vec<bool>, bool) {
+    let (width, colour) = (image.width() as usize, image.color());
+    let (channels, bytes) = match colour.channel_count() {
+        1 => (1, image.into_luma8().into_raw()),
+        2 => (2, image.into_luma_alpha8().into_raw()),
+        3 => (3, image.into_rgb8().into_raw()),
+        _ => (4, image.into_rgba8().into_raw()),
+    };
+    let (heeds_alpha, mut has_free_unknown) = (heeds_alpha && colour.has_alpha(), false);
+    let mut solid = Vec::with_capacity(bytes.len() / channels);
+    for pixel in bytes.rchunks(width * channels).flat_map(|row| row.chunks(channels)) {
+        let grey = match *pixel {
+            // The luma of Rec. 601, as GraphicsMagick has it.
+            [red, green, blue, ..] => {
+                let [red, green, blue] = [red, green, blue].map(usize::from);
+                (299 * red + 587 * green + 114 * blue + 500) / 1000
+            }
+            _ => pixel[0].into(),
+        };
+        let is_free = is_free[grey] && !(heeds_alpha && pixel[channels - 1] < u8::MAX);
+        has_free_unknown |= is_free && grey == UNKNOWN_GREY;
+        solid.push(!is_free);
+    }
+    (solid, has_free_unknown)
+}
+
+fn read_image(path: &Path) -> Result<DynamicImage> {
+    let fault = |cause: &dyn std::fmt::Display| {
+        FormatError::new(
+            path,
+            format!(
+                "it is not a whole PGM, PNG, BMP or JPEG image of at most {MAX_PIXELS_A_SIDE} \
+                 pixels a side: {cause}"
+            ),
+        )
+    };
+    let bytes = files::read_all(path, files::open(path)?, IMAGE_LIMIT_MIB)?;
+    let mut reader = ImageReader::new(Cursor::new(bytes))
+        .with_guessed_format()
+        .map_err(|error| fault(&error))?;
+    let mut limits = Limits::default();
+    (limits.max_image_width, limits.max_image_height) =
+        (Some(MAX_PIXELS_A_SIDE), Some(MAX_PIXELS_A_SIDE));
+    reader.limits(limits);
+    let image = reader.decode().map_err(|error| fault(&error))?;
+    if image.as_bytes().is_empty() { Err(fault(&"it has no pixels")) } else { Ok(image) }
+}

@@ -1,0 +1,129 @@
+//! Our own worlds in TOML: circles, polygons, walls and moving obstacles.
+
+use sidestep_formats::error::Result;
+use sidestep_formats::text::Text;
+use sidestep_types::Point;
+
+use super::numbers::{Positive, Xy, XyYaw, exactly};
+use super::toml_stream::{Keys, TomlStream};
+use crate::{Circle, Mover, Polygon, Scene};
+
+const VERSION: f32 = 1.0;
+const WORLD_KEYS: &[&str] = &[
+    "version",
+    "start",
+    "goal",
+    "goal_radius_m",
+    "timeout_s",
+    "path_length_m",
+    "circles",
+    "polygons",
+    "walls",
+    "movers",
+];
+const MOVER_KEYS: &[&str] = &["radius_m", "speed", "path"];
+
+pub(super) fn parse(text: &Text, id: String) -> Result<Scene> {
+    let (mut scene, mut walls) = (Scene { id, ..Scene::default() }, Vec::new());
+    let (mut stream, mut keys) = (TomlStream::new(text), Keys::new(WORLD_KEYS));
+    let Scene { world, start, goal, judging, .. } = &mut scene;
+    stream.lines(&mut keys, |stream, key| {
+        match key {
+            "version" => checked(stream, TomlStream::number, version)?,
+            "start" => *start = Some(checked(stream, numbers, XyYaw::try_from)?.0),
+            "goal" => *goal = Some(point(stream)?),
+            "goal_radius_m" => judging.goal_radius_m = positive(stream)?,
+            "timeout_s" => judging.timeout_s = positive(stream)?,
+            "path_length_m" => judging.path_length_m = Some(positive(stream)?),
+            "circles" => world.circles = stream.list(|it| checked(it, numbers, circle))?,
+            "polygons" => {
+                world.polygons = stream.list(|it| points(it, 3, "a polygon").map(Polygon))?;
+            }
+            "walls" => walls = stream.list(|it| points(it, 2, "a wall"))?,
+            _ => world.movers = stream.list(|it| mover(it, Form::Inline))?,
+        }
+        Ok(())
+    })?;
+    while stream.header("movers")? {
+        if keys.has_seen("movers") {
+            let offset = stream.offset();
+            return Err(stream.error_at(offset, "`movers` is given as a list already"));
+        }
+        world.movers.push(mover(&mut stream, Form::Lines)?);
+    }
+    for wall in walls {
+        world.polygons.extend(wall.windows(2).map(|ends| Polygon(ends.into())));
+    }
+    Ok(scene)
+}
+
+/// What `check` makes of the value that `read` takes. A fault is placed where that begins.
+fn checked<'a, Raw, T>(
+    stream: &mut TomlStream<'a>,
+    read: impl FnOnce(&mut TomlStream<'a>) -> Result<Raw>,
+    check: impl FnOnce(Raw) -> std::result::Result<T, String>,
+) -> Result<T> {
+    let offset = stream.offset();
+    check(read(stream)?).map_err(|cause| stream.error_at(offset, cause))
+}
+
+fn version(found: f32) -> std::result::Result<(), String> {
+    let cause =
+        || format!("this is format version {found}, and this Sidestep reads version {VERSION}");
+    (found == VERSION).then_some(()).ok_or_else(cause)
+}
+
+fn numbers(stream: &mut TomlStream) -> Result<Vec<f32>> {
+    stream.list(TomlStream::number)
+}
+
+fn positive(stream: &mut TomlStream) -> Result<f32> {
+    Ok(checked(stream, TomlStream::number, Positive::try_from)?.0)
+}
+
+fn point(stream: &mut TomlStream) -> Result<Point> {
+    Ok(checked(stream, numbers, Xy::try_from)?.0)
+}
+
+fn points(stream: &mut TomlStream, min: usize, what: &str) -> Result<Vec<Point>> {
+    let are_enough = |points: Vec<Point>| match points.len() >= min {
+        true => Ok(points),
+        false => Err(format!("{what} needs at least {min} points")),
+    };
+    checked(stream, |stream| stream.list(point), are_enough)
+}
+
+fn circle(numbers: Vec<f32>) -> std::result::Result<Circle, String> {
+    let [x, y, radius_m] =
+        exactly(numbers, "[x, y, radius]").map_err(|cause| format!("a circle: {cause}"))?;
+    let Positive(radius_m) =
+        radius_m.try_into().map_err(|cause| format!("a circle: its radius {cause}"))?;
+    Ok(Circle { centre: Point::new(x, y), radius_m })
+}
+
+/// How a table is written.
+enum Form {
+    Inline,
+    Lines,
+}
+
+fn mover(stream: &mut TomlStream, form: Form) -> Result<Mover> {
+    let (offset, mut keys) = (stream.offset(), Keys::new(MOVER_KEYS));
+    let mut mover = Mover { radius_m: 0.0, speed: 0.0, path: Vec::new() };
+    let value = |stream: &mut TomlStream, key: &str| {
+        match key {
+            "radius_m" => mover.radius_m = positive(stream)?,
+            "speed" => mover.speed = positive(stream)?,
+            _ => mover.path = points(stream, 2, "a mover's path")?,
+        }
+        Ok(())
+    };
+    match form {
+        Form::Inline => stream.inline_table(&mut keys, value)?,
+        Form::Lines => stream.lines(&mut keys, value)?,
+    }
+    match MOVER_KEYS.iter().find(|key| !keys.has_seen(key)) {
+        Some(key) => Err(stream.error_at(offset, format!("a mover needs `{key}`"))),
+        None => Ok(mover),
+    }
+}

@@ -1,0 +1,118 @@
+//! Many tasks in one world: seeded starts and goals that a route of a given length joins.
+
+use std::f32::consts::PI;
+
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use sidestep_types::{Footprint, Point, Pose};
+
+use crate::course::START_ROOM;
+use crate::lattice::Lattice;
+use crate::{CourseError, Judging, Scene};
+
+/// The usual route, in turning radii. For a Jackal it has 0.41 m of clearance, and is 10 to 40 m.
+const CLEARANCE: f32 = 1.325;
+const SHORTEST: f32 = 32.3;
+const LONGEST: f32 = 129.3;
+
+/// The search for one pair ends after this many draws of a start, or once it has reached this many
+/// nodes: under a second's work either way.
+const MOST_DRAWS: usize = 50_000;
+const MOST_WORK: usize = 3_000_000;
+/// Apart from the streams that a generated room and a simulated robot draw from the same seed.
+const STREAM: u64 = u64::MAX;
+
+/// What must join a start and its goal.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Pairing {
+    /// How far a route keeps from every fixed obstacle. It is positive.
+    pub clearance_m: f32,
+    /// The least length of the shortest such route.
+    pub shortest_m: f32,
+    /// Its greatest length.
+    pub longest_m: f32,
+}
+
+impl Pairing {
+    /// The usual terms, scaled to a robot.
+    pub fn for_robot(footprint: Footprint) -> Self {
+        let radius_m = footprint.turning_radius();
+        Self {
+            clearance_m: (CLEARANCE * radius_m * 100.0).ceil() / 100.0,
+            shortest_m: (SHORTEST * radius_m * 10.0).round() / 10.0,
+            longest_m: (LONGEST * radius_m * 10.0).round() / 10.0,
+        }
+    }
+}
+
+impl Scene {
+    /// This world `count` times, each with its own start, goal and path length, and with `-0`, `-1`
+    /// and so on after its ID. Asking for more leaves the first ones as they were.
+    pub fn pairs(
+        &self,
+        footprint: Footprint,
+        pairing: Pairing,
+        count: usize,
+        seed: u64,
+    ) -> Result<Vec<Self>, CourseError> {
+        let mut lattice = Lattice::new(&self.world, &[], pairing.clearance_m)?;
+        let mut rng = ChaCha8Rng::seed_from_u64(seed);
+        rng.set_stream(STREAM);
+        let room_m = START_ROOM * footprint.turning_radius();
+        let scene = |index: usize| {
+            let pair = self.draw_pair(&mut lattice, pairing, room_m, &mut rng);
+            let (start, goal, length_m) = pair.ok_or(CourseError::NoPair(pairing))?;
+            Ok(Self {
+                id: format!("{}-{index}", self.id),
+                world: self.world.clone(),
+                start: Some(start),
+                goal: Some(goal),
+                judging: Judging { path_length_m: Some(length_m), ..self.judging },
+            })
+        };
+        (0..count).map(scene).collect()
+    }
+
+    /// Any start with `room_m` round it, any goal at a fit distance from that, and that distance.
+    fn draw_pair(
+        &self,
+        lattice: &mut Lattice,
+        Pairing { shortest_m, longest_m, .. }: Pairing,
+        room_m: f32,
+        rng: &mut ChaCha8Rng,
+    ) -> Option<(Pose, Point, f32)> {
+        let (low, high) = self.world.bounds()?;
+        let mut work = 0;
+        for _ in 0..MOST_DRAWS {
+            let (x, y) = (rng.random_range(low.x..=high.x), rng.random_range(low.y..=high.y));
+            let node = lattice.node(Point::new(x, y));
+            let start = tidy_point(lattice.place(node));
+            if !lattice.has_room(node) || !self.world.has_room(start, room_m) {
+                continue;
+            }
+            lattice.search(node, |_, length_m| length_m > longest_m);
+            let reached = lattice.reached();
+            let first = reached.partition_point(|&node| lattice.length_m(node) < shortest_m);
+            let end = reached.partition_point(|&node| lattice.length_m(node) <= longest_m);
+            if let Some(&goal) = reached.get(first..end)?.choose(rng) {
+                let start = Pose::new(start.x, start.y, tidy(rng.random_range(-PI..PI)));
+                return Some((start, tidy_point(lattice.place(goal)), lattice.length_m(goal)));
+            }
+            work += reached.len();
+            if work > MOST_WORK {
+                break;
+            }
+        }
+        None
+    }
+}
+
+/// To three decimals, which are short enough to type.
+fn tidy(value: f32) -> f32 {
+    (value * 1e3).round() / 1e3
+}
+
+fn tidy_point(point: Point) -> Point {
+    Point::new(tidy(point.x), tidy(point.y))
+}

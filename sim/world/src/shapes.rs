@@ -1,0 +1,143 @@
+//! Obstacles, and how far a footprint is from them.
+
+use serde::{Deserialize, Serialize};
+use sidestep_types::{Footprint, Frame, Point, Pose};
+
+use crate::Grid;
+
+/// A round obstacle.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Circle {
+    /// Its centre.
+    pub centre: Point,
+    /// Its radius.
+    pub radius_m: f32,
+}
+
+/// A solid polygon. With two corners, it is a thin wall.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Polygon(pub Vec<Point>);
+
+/// A round obstacle that goes round a loop at a steady speed, heeding nothing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mover {
+    /// Its radius.
+    pub radius_m: f32,
+    /// Its speed in m/s.
+    pub speed: f32,
+    /// The corners of the loop, from where it starts. With two, it goes back and forth.
+    pub path: Vec<Point>,
+}
+
+/// Everything that a robot can hit.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct World {
+    /// Round obstacles.
+    pub circles: Vec<Circle>,
+    /// Polygons and walls.
+    pub polygons: Vec<Polygon>,
+    /// Moving obstacles.
+    pub movers: Vec<Mover>,
+    /// A map.
+    pub grid: Option<Grid>,
+}
+
+/// The sides of the closed loop through `corners`.
+pub(crate) fn sides(corners: &[Point]) -> impl Iterator<Item = (Point, Point)> + Clone {
+    corners.iter().copied().zip(corners.iter().copied().cycle().skip(1))
+}
+
+impl Polygon {
+    /// Its sides. A wall has only one.
+    pub(crate) fn sides(&self) -> impl Iterator<Item = (Point, Point)> {
+        sides(&self.0).take(if self.0.len() == 2 { 1 } else { usize::MAX })
+    }
+}
+
+impl Mover {
+    /// Where it is at `time_s`.
+    pub fn at(&self, time_s: f64) -> Circle {
+        let lap_m: f32 = sides(&self.path).map(|(from, to)| (to - from).norm()).sum();
+        let mut left_m = (time_s * f64::from(self.speed)).rem_euclid(lap_m.into()) as f32;
+        let centre = sides(&self.path).find_map(|(from, to)| {
+            let length_m = (to - from).norm();
+            left_m -= length_m;
+            (left_m < 0.0).then(|| to + (to - from) * (left_m / length_m))
+        });
+        Circle { centre: centre.unwrap_or(self.path[0]), radius_m: self.radius_m }
+    }
+}
+
+impl World {
+    /// Every round obstacle, moving or not, as it is at `time_s`.
+    pub fn circles_at(&self, time_s: f64) -> impl Iterator<Item = Circle> {
+        self.circles.iter().copied().chain(self.movers.iter().map(move |mover| mover.at(time_s)))
+    }
+
+    /// The speed of the quickest mover, or 0.
+    pub fn movers_speed(&self) -> f32 {
+        self.movers.iter().map(|mover| mover.speed).fold(0.0, f32::max)
+    }
+
+    /// The gap between a footprint at `pose` and the nearest obstacle, from 0 at contact to
+    /// `at_most_m`. A small limit makes the search of a map quick.
+    pub fn clearance(&self, footprint: Footprint, pose: Pose, time_s: f64, at_most_m: f32) -> f32 {
+        let body = pose.frame();
+        let circles = self
+            .circles_at(time_s)
+            .map(|circle| footprint.gap(body.to_inner(circle.centre)) - circle.radius_m);
+        let polygons = self.polygons.iter().map(|polygon| polygon_gap(footprint, body, &polygon.0));
+        let nearest = circles.chain(polygons).fold(at_most_m, f32::min);
+        self.grid.as_ref().map_or(nearest, |grid| grid.clearance(footprint, body, nearest)).max(0.0)
+    }
+
+    /// The least and greatest corner of a box round everything, unless there is nothing.
+    pub fn bounds(&self) -> Option<(Point, Point)> {
+        let around = |centre: Point, radius_m: f32| {
+            [-radius_m, radius_m].map(|by| centre + Point::new(by, by))
+        };
+        let circles = self.circles.iter().flat_map(|circle| around(circle.centre, circle.radius_m));
+        let movers = self
+            .movers
+            .iter()
+            .flat_map(|mover| mover.path.iter().flat_map(|&at| around(at, mover.radius_m)));
+        let corners = self.polygons.iter().flat_map(|polygon| polygon.0.iter().copied());
+        Point::bounds(
+            circles.chain(movers).chain(corners).chain(self.grid.iter().flat_map(Grid::corners)),
+        )
+    }
+}
+
+pub(crate) fn distance_to_side(point: Point, (from, to): (Point, Point)) -> f32 {
+    let along = to - from;
+    let share =
+        ((point - from).dot(along) / along.dot(along).max(f32::MIN_POSITIVE)).clamp(0.0, 1.0);
+    (point - from - along * share).norm()
+}
+
+fn crosses((a, b): (Point, Point), (c, d): (Point, Point)) -> bool {
+    let apart = |from: Point, to: Point, p: Point, q: Point| {
+        (to - from).cross(p - from) * (to - from).cross(q - from) < 0.0
+    };
+    apart(a, b, c, d) && apart(c, d, a, b)
+}
+
+/// The gap from a footprint to a solid polygon. It is not positive when they overlap.
+pub(crate) fn polygon_gap(footprint: Footprint, body: Frame, corners: &[Point]) -> f32 {
+    let edges = sides(corners).map(|(from, to)| (body.to_inner(from), body.to_inner(to)));
+    // The robot's origin is inside if its x axis leaves the polygon an odd number of times.
+    let leaves =
+        |&(a, b): &(Point, Point)| (a.y > 0.0) != (b.y > 0.0) && a.cross(b) * (b.y - a.y) > 0.0;
+    if edges.clone().filter(leaves).count() % 2 == 1 {
+        return 0.0;
+    }
+    let gap = |edge: (Point, Point)| match footprint.corners() {
+        None => distance_to_side(Point::default(), edge) - footprint.turning_radius(),
+        Some(own) if sides(&own).any(|side| crosses(side, edge)) => 0.0,
+        Some(own) => own
+            .iter()
+            .map(|&corner| distance_to_side(corner, edge))
+            .fold(footprint.gap(edge.0), f32::min),
+    };
+    edges.map(gap).fold(f32::INFINITY, f32::min)
+}
