@@ -7,7 +7,7 @@ from .systems import Floats
 
 # Each peer is checked on so many rows.
 CHECKED_ROWS = 32
-LEAST_SECONDS = 0.2
+MIN_SECONDS = 0.2
 REPEATS = 5
 
 
@@ -20,6 +20,6 @@ def seconds_of(call: Callable[[], object]) -> float:
 def seconds_each(seconds_for: Callable[[Floats], float], rows: Floats) -> float:
     """For each row, in the quickest of a few batches that are long enough to time."""
     count = 4
-    while count < len(rows) and seconds_for(rows[:count]) < LEAST_SECONDS:
+    while count < len(rows) and seconds_for(rows[:count]) < MIN_SECONDS:
         count *= 2
     return min(seconds_for(rows[:count]) for _ in range(REPEATS)) / count

@@ -66,11 +66,11 @@ pub struct PilotFlags {
     /// The rollouts on each tick of lookahead [default: 32 in virtual time, and else as many as
     /// fit]
     #[arg(long, value_name = "N")]
-    #[arg(value_parser = value_parser!(u32).range(1..=Work::MOST.rollouts as i64))]
+    #[arg(value_parser = value_parser!(u32).range(1..=Work::MAX.rollouts as i64))]
     rollouts: Option<u32>,
     /// The steps of each [default: 20]
     #[arg(long, value_name = "N")]
-    #[arg(value_parser = value_parser!(u32).range(1..=i64::from(Work::MOST.steps)))]
+    #[arg(value_parser = value_parser!(u32).range(1..=i64::from(Work::MAX.steps)))]
     steps: Option<u32>,
 }
 
@@ -107,7 +107,7 @@ impl PilotFlags {
         let Some(Effort { rollouts, steps }) = self.effort(time) else {
             return common.steering_backend();
         };
-        rollouts_backend(common, rollouts.unwrap_or(Work::MOST.rollouts) as u32, steps)
+        rollouts_backend(common, rollouts.unwrap_or(Work::MAX.rollouts) as u32, steps)
     }
 
     /// What steers by `rules`.

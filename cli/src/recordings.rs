@@ -24,7 +24,7 @@ use crate::output::files::{make_folder, may_hold};
 use crate::record::Report;
 
 /// The daemon sets aside enough open files for this many.
-const MOST_AT_ONCE: usize = 100;
+const MAX_AT_ONCE: usize = 100;
 /// A recording in real time leaves a tenth of its disk free, or this much if that is less.
 const MAX_RESERVE_BYTES: u64 = 4 << 30;
 /// A status lists the latest of the recordings that have failed.
@@ -175,7 +175,7 @@ impl Archive {
 
     fn try_start(&self, robot: u32) -> Result<Recorder> {
         let mut tapes = self.tapes.borrow_mut();
-        ensure!(tapes.len() < MOST_AT_ONCE, "{MOST_AT_ONCE} recordings are under way");
+        ensure!(tapes.len() < MAX_AT_ONCE, "{MAX_AT_ONCE} recordings are under way");
         let now = Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ");
         let path = self.folder.join(format!("{now}-robot{robot}.mcap"));
         let (name, target, folder) =

@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use sidestep_formats::{OutputFile, SteeringRules, rules_in_words, unit_names};
-use sidestep_pilot::{Errand, Method};
+use sidestep_pilot::{Method, PendingOrder};
 use sidestep_protocol::Robot;
-use sidestep_view::{Bookmark, Ground, Live, Origin, Reel, Stage};
+use sidestep_view::{Bookmark, Ground, Live, Origin, ReportFrames, Stage};
 
 pub use self::linked::Gallery;
 pub use self::simulated::Onlooker;
@@ -29,7 +29,10 @@ pub struct ViewFlags {
 
 impl ViewFlags {
     /// Starts the page if it is wanted. Its orders go to `send`.
-    pub fn start(&self, send: impl Fn(Errand) + Send + Sync + 'static) -> Result<Option<Live>> {
+    pub fn start(
+        &self,
+        send: impl Fn(PendingOrder) + Send + Sync + 'static,
+    ) -> Result<Option<Live>> {
         let port = self.view_port.unwrap_or(0);
         let live = self.view.then(|| Live::start(port, send)).transpose();
         live.with_context(|| format!("cannot serve the page on port {port}"))
@@ -63,19 +66,22 @@ pub fn title(path: &Path) -> String {
 /// The report that is being collected.
 pub struct ReportFile {
     path: PathBuf,
-    pub reel: Reel,
+    pub report_frames: ReportFrames,
 }
 
 impl ReportFile {
     /// Finds a bad path before the work is done.
     pub fn new(path: &Path) -> Result<Self> {
         OutputFile::check(path)?;
-        Ok(Self { path: path.into(), reel: Reel::default() })
+        Ok(Self { path: path.into(), report_frames: ReportFrames::default() })
     }
 
     /// Writes the page under the first line of `report`, and adds it to that.
     pub fn write(self, stage: &Stage, bookmarks: &[Bookmark], report: &mut Report) -> Result<()> {
-        OutputFile::save(&self.path, self.reel.into_html(stage, report.headline(), bookmarks))?;
+        OutputFile::save(
+            &self.path,
+            self.report_frames.into_html(stage, report.headline(), bookmarks),
+        )?;
         report.add("report", self.path.display());
         Ok(())
     }

@@ -132,7 +132,7 @@ fn a_report_holds_each_tick_of_a_drive_and_changes_nothing_in_it() {
         assert!((1..frames.len() / 5).contains(&count(&|frame| frame["link"][1] == 1)));
         assert!(count(&|frame| frame["link"][0].as_f64() > Some(50.0)) > frames.len() / 2);
         assert!(count(&|frame| frame["returns"][0].is_number()) > frames.len() / 2);
-        assert!(count(&|frame| frame["thoughts"]["rows"][0].is_object()) > frames.len() / 2);
+        assert!(count(&|frame| frame["rule_trace"]["rows"][0].is_object()) > frames.len() / 2);
         assert_eq!(count(&|frame| frame["paths"][15].is_array()) > 0, pilot == "lookahead");
     }
 }
@@ -164,7 +164,7 @@ fn a_replays_report_shows_the_rules_answers_for_the_chosen_scans() {
     let ((head, frames), rows) = (unpack(&folder.read("r.html")), folder.trace("o.csv"));
     assert_eq!(json["scans"], frames.len());
     for (frame, row) in frames.iter().zip(rows) {
-        assert!((number(&frame["thoughts"]["fused"][0]) - row[3]).abs() < 1e-3);
+        assert!((number(&frame["rule_trace"]["fused"][0]) - row[3]).abs() < 1e-3);
         assert!((number(&frame["velocities"][3][0]) - row[4]).abs() < 1e-3);
         assert!(frame["velocities"][1].is_array() && frame["velocities"][4].is_array());
     }

@@ -13,7 +13,7 @@ use sidestep_formats::ROBOT_PRESETS;
 use sidestep_protocol::Reading;
 
 /// How long another process may take over anything. It only keeps a failure from hanging.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 pub struct Folder(tempfile::TempDir);
 
@@ -144,7 +144,7 @@ impl Running {
     /// Reads the log until a line holds `words`, and returns that line.
     #[track_caller]
     pub fn wait_for_log(&mut self, words: &str) -> String {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         let next =
             || self.log.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok();
         let line = std::iter::from_fn(next)
@@ -185,7 +185,7 @@ pub fn eventually<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
         if let Some(value) = attempt() {
             return value;
         }
-        assert!(start.elapsed() < PATIENCE, "it never happened");
+        assert!(start.elapsed() < TIMEOUT, "it never happened");
         std::thread::sleep(Duration::from_millis(30));
     }
 }

@@ -1,4 +1,4 @@
-//! The tick, which joins the senses, the pilots, the failsafe and the guard.
+//! The tick, which joins the sensors, the pilots, the failsafe and the guard.
 
 mod link;
 
@@ -10,25 +10,25 @@ use sidestep_protocol::{
 };
 use sidestep_steer::{Guard, Motion, Policy, Situation};
 
-use crate::allowance::Allowance;
 use crate::failsafe::{Authority, Failsafe};
+use crate::link_budget::LinkBudget;
 use crate::logbook::Logbook;
 use crate::odometry::Odometry;
 use crate::relay::Relay;
-use crate::senses::Senses;
+use crate::sensors::Sensors;
 use crate::wheel_watch::WheelWatch;
 use crate::{RuleMemory, Setup, SetupError};
 
 /// The speed of a wheel under test, as a share of top speed, and at most in m/s.
 const SPIN_SHARE: f32 = 0.4;
-const FASTEST_SPIN: f32 = 0.2;
+const MAX_SPIN_SPEED: f32 = 0.2;
 
 /// One robot's controller. Times are in milliseconds, from any clock that wraps at 2³².
 pub struct Controller<M = RuleMemory> {
     robot: Robot,
     rules: M,
     odometry: Odometry,
-    senses: Senses,
+    sensors: Sensors,
     wheel_watch: WheelWatch,
     guard: Guard,
     failsafe: Failsafe,
@@ -36,7 +36,7 @@ pub struct Controller<M = RuleMemory> {
     deframer: Deframer,
     logbook: Logbook,
     relay: Relay,
-    allowance: Allowance,
+    link_budget: LinkBudget,
     is_described: bool,
     emergency_stop: bool,
     arrived: bool,
@@ -64,7 +64,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
             robot: robot.clone(),
             rules: memory,
             odometry: Odometry::new(robot.base.track_m, start),
-            senses: Senses::new(robot.footprint),
+            sensors: Sensors::new(robot.footprint),
             wheel_watch: if is_obeyed { WheelWatch::new(robot) } else { WheelWatch::idle(robot) },
             guard: Guard::new(robot, start, has_room),
             failsafe: Failsafe::new(robot.link, boot),
@@ -72,7 +72,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
             deframer: Deframer::new(),
             logbook: Logbook::default(),
             relay: Relay::default(),
-            allowance: Allowance::new(robot),
+            link_budget: LinkBudget::new(robot),
             is_described: setup.is_described,
             emergency_stop: false,
             arrived: false,
@@ -104,7 +104,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
     /// where the robot was at the time, so hand over the wheels first.
     pub fn handle_scan(&mut self, scan: Scan, taken_ms: [u32; 2]) {
         if let Sensor::Lidar(lidar) = &self.robot.sensor {
-            self.senses.absorb_scan(lidar, scan, taken_ms, &self.odometry, &mut self.guard);
+            self.sensors.absorb_scan(lidar, scan, taken_ms, &self.odometry, &mut self.guard);
             let ticks = (lidar.period_ms / self.robot.tick_ms).max(1);
             let held = self.rules.borrow_mut().spare();
             self.relay.offer(held, scan, taken_ms, &self.odometry, ticks);
@@ -115,7 +115,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
     pub fn handle_echo(&mut self, sonar: usize, range: Range, taken_ms: u32) {
         if let Sensor::Sonars(sonars) = &self.robot.sensor {
             let echo = (sonar, range);
-            self.senses.absorb_echo(sonars, echo, taken_ms, &self.odometry, &mut self.guard);
+            self.sensors.absorb_echo(sonars, echo, taken_ms, &self.odometry, &mut self.guard);
         }
     }
 
@@ -135,7 +135,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
             .or(self.ticks_to_restart.and(Some(StopCause::Restarting)))
             .or((!self.is_described).then_some(StopCause::Undescribed))
             .or((!has_odometry).then_some(StopCause::EncodersStale))
-            .or(self.senses.age_ms(&self.robot, now_ms).err())
+            .or(self.sensors.age_ms(&self.robot, now_ms).err())
     }
 
     /// Runs one control period, and returns the speeds that the wheels should now have.
@@ -150,11 +150,11 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         let authority = self.failsafe.tick(now_ms, hazard);
 
         let (pose, sensor_age_ms) =
-            (self.odometry.pose(), self.senses.age_ms(&self.robot, now_ms).ok());
+            (self.odometry.pose(), self.sensors.age_ms(&self.robot, now_ms).ok());
         let reading = &mut self.reading;
         (reading.stamp, reading.pilot) = (self.failsafe.stamp(), self.failsafe.pilot());
         (reading.pose, reading.twist) = (pose, self.odometry.twist());
-        reading.sectors = self.senses.sectors(&self.robot.sensor, pose, &self.guard);
+        reading.sectors = self.sensors.sectors(&self.robot.sensor, pose, &self.guard);
         (reading.sensor_age_ms, reading.unfired) = (sensor_age_ms, false);
         self.reading.state = self.state(authority);
         (self.reading.source, self.reading.applied, self.reading.guarded) = self.steer(authority);
@@ -164,7 +164,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
 
         self.ticks_to_restart = self.ticks_to_restart.map(|ticks| ticks.saturating_sub(1));
         self.owes_reading = true;
-        self.allowance.begin_tick();
+        self.link_budget.begin_tick();
         Wheels::from_twist(self.reading.applied, track_m)
     }
 
@@ -197,7 +197,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
                 (Source::Onboard, wanted)
             }
             (_, Authority::Test(side)) => {
-                let speed = FASTEST_SPIN.min(SPIN_SHARE * self.robot.base.top.v);
+                let speed = MAX_SPIN_SPEED.min(SPIN_SHARE * self.robot.base.top.v);
                 let wheels = Wheels::from_fn(|other| if other == side { speed } else { 0.0 });
                 return (Source::Host, wheels.to_twist(self.robot.base.track_m), false);
             }

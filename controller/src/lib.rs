@@ -2,17 +2,17 @@
 #![no_std]
 #![forbid(unsafe_code)]
 
-mod allowance;
 mod bindings;
 mod controller;
 mod failsafe;
 mod freeze;
 mod lease;
+mod link_budget;
 mod logbook;
 mod odometry;
 mod onboard;
 mod relay;
-mod senses;
+mod sensors;
 mod setup;
 mod store;
 mod wheel_watch;

@@ -6,11 +6,11 @@ use sidestep_protocol::log::{Level, Record};
 use sidestep_protocol::{Encoded, encode};
 
 /// While this many wait, newer ones are dropped and counted.
-const MOST_WAITING: usize = 4;
+const MAX_WAITING: usize = 4;
 
 #[derive(Default)]
 pub(crate) struct Logbook {
-    waiting: heapless::Deque<Record, MOST_WAITING>,
+    waiting: heapless::Deque<Record, MAX_WAITING>,
     dropped: u32,
 }
 

@@ -8,7 +8,7 @@ use sidestep_types::{Point, Pose, Twist, Wheels, wrap_angle};
 const TRAIL_STEP_MS: u32 = 40;
 const TRAIL_POSES: usize = 32;
 /// The furthest that a pose is guessed ahead of the encoders.
-const MOST_AHEAD_MS: u32 = 100;
+const MAX_AHEAD_MS: u32 = 100;
 
 /// How far apart two times are. Inputs are handed over in no set order, so either may be the later.
 pub(crate) fn apart_ms(one_ms: u32, other_ms: u32) -> u32 {
@@ -98,7 +98,7 @@ impl Odometry {
         let Some(heard_ms) = self.heard_ms else { return self.pose };
         let ahead_ms = time_ms.wrapping_sub(heard_ms);
         if ahead_ms.cast_signed() >= 0 {
-            return self.pose.then(self.twist().arc(1e-3 * ahead_ms.min(MOST_AHEAD_MS) as f32));
+            return self.pose.then(self.twist().arc(1e-3 * ahead_ms.min(MAX_AHEAD_MS) as f32));
         }
         let mut later = (heard_ms, self.pose);
         for &(then_ms, then) in &self.trail {

@@ -7,7 +7,7 @@ use sidestep_protocol::{Base, Robot, Side, Wheels};
 /// acceleration towards it.
 const SHARE: f32 = 0.25;
 /// A wheel is at fault only when it has also missed this distance, since a slow one starts late.
-const LEAST_MISSED_M: f32 = 0.02;
+const MIN_MISSED_M: f32 = 0.02;
 /// The commands that a wheel may be acting on: those under way, the one in force, and the last.
 const WINDOW: usize = Base::MAX_DELAY_TICKS + 2;
 
@@ -68,7 +68,7 @@ impl WheelWatch {
             wheel.missed_ms = wheel.missed_ms.saturating_add(self.tick_ms);
             wheel.missed_m += least * 1e-3 * f32::from(self.tick_ms);
         }
-        wheel.missed_ms >= self.timeout_ms && wheel.missed_m >= LEAST_MISSED_M
+        wheel.missed_ms >= self.timeout_ms && wheel.missed_m >= MIN_MISSED_M
     }
 }
 

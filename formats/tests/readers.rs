@@ -3,11 +3,8 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use rand::{RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
 use sidestep_formats::*;
-use sidestep_fuzzy::{Membership, Rule};
-use sidestep_types::{Footprint, LidarModel, Point, Pose, Sensor, Wiring};
+use sidestep_types::{Footprint, LidarModel, Pose, Sensor, Wiring};
 use tempfile::TempDir;
 
 fn fixture(name: &str) -> String {
@@ -84,11 +81,9 @@ fn an_output_replaces_a_file_only_once_it_is_finished() {
 fn checking_an_output_leaves_no_draft_and_does_not_open_a_named_pipe() {
     let folder = tempfile::tempdir().unwrap();
     OutputFile::check(&folder.path().join("new.csv")).unwrap();
-    MeshFile::check(&folder.path().join("new.ply")).unwrap();
     assert_eq!(folder.path().read_dir().unwrap().count(), 0);
     assert!(OutputFile::check(folder.path()).is_err());
     assert!(OutputFile::check(&folder.path().join("no/new.csv")).is_err());
-    assert!(MeshFile::check(&folder.path().join("new.stl")).is_err());
 
     // With no reader, opening it would never return.
     let (pipe, (sender, checked)) = (folder.path().join("pipe"), std::sync::mpsc::channel());

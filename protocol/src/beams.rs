@@ -17,7 +17,7 @@ pub struct Millimetres(u32);
 
 impl Millimetres {
     /// The most that 21 bits hold, which is over 2 km.
-    const MOST: u32 = 0x1f_ffff;
+    const MAX: u32 = 0x1f_ffff;
 
     /// The number that stands for it.
     #[doc(hidden)]
@@ -28,7 +28,7 @@ impl Millimetres {
     /// The range that the low 21 of `bits` stand for.
     #[doc(hidden)]
     pub const fn from_bits(bits: u32) -> Self {
-        Self(bits & Self::MOST)
+        Self(bits & Self::MAX)
     }
 }
 
@@ -38,7 +38,7 @@ impl From<Range> for Millimetres {
             Range::Unknown => 0,
             Range::Clear => 1,
             Range::TooClose => 2,
-            Range::Distance(metres) => ((1e3 * metres + 0.5) as u32).clamp(3, Self::MOST),
+            Range::Distance(metres) => ((1e3 * metres + 0.5) as u32).clamp(3, Self::MAX),
         })
     }
 }

@@ -13,9 +13,9 @@ pub use crate::beams::Millimetres;
 use crate::frame::{Channel, Encoded, Frame, FrameError, MAX_FRAME, MAX_MESSAGE, encode_with};
 
 /// The most bytes that a [`Head`] and a beam's number take.
-const LONGEST_HEAD: usize = 52;
+const MAX_HEAD: usize = 52;
 /// A chunk with less room than this for its ranges is not worth its head.
-const LEAST_RANGES: usize = 24;
+const MIN_RANGES: usize = 24;
 
 /// What places a scan. Each of its chunks has the same.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -45,7 +45,7 @@ pub fn pack(
     room: usize,
 ) -> Option<(Encoded, usize)> {
     let room = room.min(MAX_FRAME).checked_sub(MAX_FRAME - MAX_MESSAGE)?;
-    if room < LONGEST_HEAD + LEAST_RANGES {
+    if room < MAX_HEAD + MIN_RANGES {
         return None;
     }
     let count = ranges.len();

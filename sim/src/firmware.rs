@@ -7,7 +7,7 @@ use std::time::Instant;
 use sidestep_protocol::plant::{ToBoard, ToPlant};
 use sidestep_protocol::{Deframer, FrameError, Robot, Scan, beams, encode};
 
-use crate::qemu::{PATIENCE, Qemu};
+use crate::qemu::{Qemu, TIMEOUT};
 use crate::{Board, BoardError, Fault, Inputs, Outputs, Start};
 
 /// The emulator runs an instruction each nanosecond, and its processor's clock is 168 MHz.
@@ -109,7 +109,7 @@ impl Firmware {
     }
 
     fn try_boot(&mut self, Start { robot, pose, goal, boot }: Start) -> io::Result<Robot> {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         while !std::mem::take(&mut self.is_waiting) && self.receive(deadline)? != ToPlant::Booted {}
         self.qemu.plant.write(&encode(&ToBoard::Start {
             robot: robot.clone(),
@@ -127,7 +127,7 @@ impl Firmware {
     }
 
     fn try_tick(&mut self, inputs: &Inputs) -> io::Result<Outputs> {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         // The host's bytes go in first, so that it is certain which tick finds them.
         inputs.received.iter().try_for_each(|(_, bytes)| self.qemu.link.write(bytes))?;
         self.qemu.drain_link(deadline)?;

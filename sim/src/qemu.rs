@@ -10,9 +10,9 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::time::{Duration, Instant};
 
 /// How long the firmware may take over anything, even on a busy machine.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(15);
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(15);
 /// Past this many, the emulator is left to stall.
-const MOST_READS_WAITING: usize = 4096;
+const MAX_READS_WAITING: usize = 4096;
 /// How an ELF file for a 32-bit, little-endian processor begins, and where it says that this is
 /// Arm.
 const ELF_MAGIC: &[u8] = b"\x7fELF\x01\x01";
@@ -27,9 +27,9 @@ pub(crate) struct Uart {
 
 impl Uart {
     fn new(socket: UnixStream) -> io::Result<Self> {
-        socket.set_write_timeout(Some(PATIENCE))?;
+        socket.set_write_timeout(Some(TIMEOUT))?;
         let ((sender, received), mut reader) =
-            (sync_channel(MOST_READS_WAITING), socket.try_clone()?);
+            (sync_channel(MAX_READS_WAITING), socket.try_clone()?);
         std::thread::spawn(move || {
             let mut buffer = [0; 1024];
             while let Ok(length @ 1..) = reader.read(&mut buffer)
@@ -45,9 +45,8 @@ impl Uart {
 
     /// Waits for some bytes, but not past `deadline`.
     pub fn read(&mut self, deadline: Instant) -> io::Result<Vec<u8>> {
-        let patience =
-            deadline.checked_duration_since(Instant::now()).ok_or(ErrorKind::TimedOut)?;
-        self.received.recv_timeout(patience).map_err(|error| match error {
+        let timeout = deadline.checked_duration_since(Instant::now()).ok_or(ErrorKind::TimedOut)?;
+        self.received.recv_timeout(timeout).map_err(|error| match error {
             RecvTimeoutError::Timeout => ErrorKind::TimedOut.into(),
             RecvTimeoutError::Disconnected => ErrorKind::UnexpectedEof.into(),
         })

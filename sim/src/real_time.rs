@@ -11,7 +11,7 @@ pub(crate) const POLL: Duration = Duration::from_millis(1);
 
 /// A tick that ends later than this after it was due does not make the next come early. So a slow
 /// machine or emulator slows the robot's time, and leaves the host most of a tick to answer in.
-const MOST_LAG_US: u64 = 5000;
+const MAX_LAG_US: u64 = 5000;
 
 /// A clock that follows the wall's, but waits for a simulation that cannot keep up.
 pub(crate) struct Pace(Instant);
@@ -24,7 +24,7 @@ impl Pace {
     /// The time, which is put back if it has run too far past `due_us`.
     pub fn now_us(&mut self, due_us: u64) -> u64 {
         let now_us = self.0.elapsed().as_micros() as u64;
-        let excess_us = now_us.saturating_sub(due_us + MOST_LAG_US);
+        let excess_us = now_us.saturating_sub(due_us + MAX_LAG_US);
         self.0 += Duration::from_micros(excess_us);
         now_us - excess_us
     }

@@ -2,8 +2,8 @@
 
 mod campaign;
 mod drive;
-mod errands;
 mod hostile;
+mod pending_orders;
 mod referee;
 
 pub use campaign::Trial;

@@ -15,7 +15,7 @@ const BITS_A_BYTE: u64 = 10;
 const BACKLOG_US: u64 = 500_000;
 
 /// The longest that a late or repeated frame is held up.
-const LONGEST_HOLD_US: u64 = 500_000;
+const MAX_HOLD_US: u64 = 500_000;
 
 pub(crate) struct Wire {
     baud: u64,
@@ -79,7 +79,7 @@ impl Wire {
             let bit = self.rng.random_range(0..8 * piece.len());
             piece[bit / 8] ^= 1 << (bit % 8);
         }
-        let held_us = if is_late { self.rng.random_range(0..LONGEST_HOLD_US) } else { 0 };
+        let held_us = if is_late { self.rng.random_range(0..MAX_HOLD_US) } else { 0 };
         let arrival_us =
             self.busy_until_us + 1000 * u64::from(self.conditions.link_delay_ms) + held_us;
         let place = self.under_way.partition_point(|&(other_us, _)| other_us <= arrival_us);

@@ -15,12 +15,12 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
-    /// Each read and each write fails once it has waited for `patience`.
-    pub fn open(address: impl ToSocketAddrs, patience: Duration) -> Result<Self, ClientError> {
+    /// Each read and each write fails once it has waited for `timeout`.
+    pub fn open(address: impl ToSocketAddrs, timeout: Duration) -> Result<Self, ClientError> {
         let stream = TcpStream::connect(address).map_err(ClientError::Connect)?;
         stream.set_nodelay(true)?;
-        stream.set_read_timeout(Some(patience))?;
-        stream.set_write_timeout(Some(patience))?;
+        stream.set_read_timeout(Some(timeout))?;
+        stream.set_write_timeout(Some(timeout))?;
         Ok(Self { stream: BufReader::new(stream), deframer: Deframer::new() })
     }
 

@@ -18,7 +18,7 @@ use self::connection::Connection;
 pub use self::job::{Event, Job, Outcome};
 
 /// Longer than the daemon waits for a robot, so that its own explanation arrives first.
-const PATIENCE: Duration = Duration::from_secs(8);
+const TIMEOUT: Duration = Duration::from_secs(8);
 /// A daemon that is short of room closes idle connections, so a stop may need a new one.
 const STOP_RECONNECTS: usize = 3;
 
@@ -78,7 +78,7 @@ impl Client {
     /// # Errors
     /// If nothing listens there.
     pub fn connect(address: impl ToSocketAddrs) -> Result<Self, ClientError> {
-        let connection = Connection::open(address, PATIENCE)?;
+        let connection = Connection::open(address, TIMEOUT)?;
         Ok(Self { address: connection.peer_address()?, connection, unanswered: 0 })
     }
 

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use sidestep_fuzzy::DeviceError;
-use sidestep_pilot::{Errand, Insight, Rulebook, Tick};
+use sidestep_pilot::{Insight, PendingOrder, Rulebook, Tick};
 use sidestep_protocol::Order;
 use tokio::io::DuplexStream;
 use tokio::net::TcpListener;
@@ -91,7 +91,7 @@ pub struct Daemon {
     settings: Settings,
     runtime: Runtime,
     hooks: Hooks,
-    errands: Option<UnboundedReceiver<Errand>>,
+    pending_orders: Option<UnboundedReceiver<PendingOrder>>,
     jobs: Option<Service>,
 }
 
@@ -123,7 +123,7 @@ impl Daemon {
             settings,
             runtime,
             hooks: Hooks::default(),
-            errands: None,
+            pending_orders: None,
             jobs: None,
         })
     }
@@ -152,10 +152,10 @@ impl Daemon {
     }
 
     /// A way for another thread to give orders, which are treated as an operator's.
-    pub fn take_errands(&mut self) -> impl Fn(Errand) + Send + Sync + use<> {
-        let (sender, errands) = unbounded_channel();
-        self.errands = Some(errands);
-        move |errand| sender.send(errand).unwrap_or(())
+    pub fn take_pending_orders(&mut self) -> impl Fn(PendingOrder) + Send + Sync + use<> {
+        let (sender, pending_orders) = unbounded_channel();
+        self.pending_orders = Some(pending_orders);
+        move |pending_order| sender.send(pending_order).unwrap_or(())
     }
 
     /// Hands the connections of clients with jobs to `service`. With none, they are closed.
@@ -177,7 +177,7 @@ impl Daemon {
         mut is_over: impl FnMut() -> bool,
     ) -> Result<(), DaemonError> {
         let listen = self.address();
-        let Self { ports, locals, listener, settings, runtime, hooks, errands, jobs } = self;
+        let Self { ports, locals, listener, settings, runtime, hooks, pending_orders, jobs } = self;
         let settings = Settings { listen, ..settings };
         let fleet =
             Rc::new(Fleet::new(rulebook, settings, Hooks { watch: Box::new(watch), ..hooks }));
@@ -191,8 +191,8 @@ impl Daemon {
             if let Some(listener) = listener {
                 spawn_local(socket::listen(fleet.clone(), jobs.map(Rc::new), listener));
             }
-            if let Some(errands) = errands {
-                spawn_local(run_errands(fleet.clone(), errands));
+            if let Some(pending_orders) = pending_orders {
+                spawn_local(run_pending_orders(fleet.clone(), pending_orders));
             }
             while fleet.failure.borrow().is_none() && !is_over() {
                 tokio::time::sleep(CHECK_EVERY).await;
@@ -205,9 +205,9 @@ impl Daemon {
     }
 }
 
-/// Each errand has its own task, so that a stop waits for no other order.
-async fn run_errands(fleet: Rc<Fleet>, mut errands: UnboundedReceiver<Errand>) {
-    while let Some(Errand { robot, order, done }) = errands.recv().await {
+/// Each order has its own task, so that a stop waits for no other order.
+async fn run_pending_orders(fleet: Rc<Fleet>, mut pending_orders: UnboundedReceiver<PendingOrder>) {
+    while let Some(PendingOrder { robot, order, done }) = pending_orders.recv().await {
         let (fleet, stops) = (fleet.clone(), fleet.stop_count());
         spawn_local(async move { done(fleet.order(robot, order, stops).await) });
     }

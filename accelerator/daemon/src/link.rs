@@ -28,7 +28,7 @@ const WARN_OF_SILENCE: Duration = Duration::from_secs(4);
 const CLOSE_AFTER: Duration = Duration::from_secs(30);
 /// A stop that has not been acknowledged by then is worth a warning.
 const STOP_OVERDUE: Duration = Duration::from_millis(500);
-const LONGEST_LATENCY_NS: u64 = 10_000_000_000;
+const MAX_LATENCY_NS: u64 = 10_000_000_000;
 
 type Answer = Result<(), OrderError>;
 
@@ -101,7 +101,7 @@ impl Link {
         let mut status = RobotStatus::default();
         (status.id, status.link) = (id, text(address));
         let latency_ns =
-            Histogram::new_with_bounds(100, LONGEST_LATENCY_NS, 2).expect("the bounds are valid");
+            Histogram::new_with_bounds(100, MAX_LATENCY_NS, 2).expect("the bounds are valid");
         let state = State {
             pilot,
             keeper,

@@ -14,9 +14,9 @@ use sidestep_steer::twin::{Chassis, SectorInputs};
 use sidestep_types::{Point, Sector};
 
 use crate::Work;
-use crate::movers::{MOST_MOVERS, Mover};
+use crate::movers::{MAX_MOVERS, Mover};
 use crate::rollouts::{Outcome, Questions, Steps};
-use crate::scene::{CELLS, MOST_LURKERS, MOST_MARKS, Scene, WAYS};
+use crate::scene::{CELLS, MAX_LURKERS, MAX_MARKS, Scene, WAYS};
 use crate::variant::Variant;
 
 const SOURCE: Source = Source {
@@ -71,10 +71,10 @@ struct FlatScene {
     goal: [f32; 2],
     within_m: f32,
     mover_count: u32,
-    movers: [[f32; 7]; MOST_MOVERS],
+    movers: [[f32; 7]; MAX_MOVERS],
     lurker_speed: f32,
     lurker_count: u32,
-    lurkers: [[f32; 2]; MOST_LURKERS],
+    lurkers: [[f32; 2]; MAX_LURKERS],
 }
 
 // SAFETY: it is `repr(C)`, holds only numbers, and matches the kernel's struct field for field.
@@ -123,11 +123,11 @@ impl Cuda {
             sections: Sections::new(program, address(&words)),
             room,
             spill,
-            marks: stream.alloc_zeros(2 * MOST_MARKS)?,
+            marks: stream.alloc_zeros(2 * MAX_MARKS)?,
             nearest: stream.alloc_zeros(CELLS * CELLS)?,
             ways: stream.alloc_zeros(WAYS * WAYS)?,
-            variants: stream.alloc_zeros(Work::MOST.rollouts)?,
-            outcomes: stream.alloc_zeros(Work::MOST.rollouts)?,
+            variants: stream.alloc_zeros(Work::MAX.rollouts)?,
+            outcomes: stream.alloc_zeros(Work::MAX.rollouts)?,
             _words: words,
             stream,
         };
@@ -194,7 +194,7 @@ impl Cuda {
 
     fn flatten(&self, scene: &Scene) -> FlatScene {
         let Scene { model, start, goal, .. } = scene;
-        let mut movers = [[0.0; 7]; MOST_MOVERS];
+        let mut movers = [[0.0; 7]; MAX_MOVERS];
         for (flat, &Mover { centre, velocity, radius_m, speed, free_s }) in
             movers.iter_mut().zip(&scene.movers)
         {
@@ -217,10 +217,10 @@ impl Cuda {
             sensor_age_s: scene.sensor_age_s,
             goal: pair(goal.point),
             within_m: goal.within_m,
-            mover_count: scene.movers.len().min(MOST_MOVERS) as u32,
+            mover_count: scene.movers.len().min(MAX_MOVERS) as u32,
             movers,
             lurker_speed: scene.lurker_speed,
-            lurker_count: scene.lurkers.len().min(MOST_LURKERS) as u32,
+            lurker_count: scene.lurkers.len().min(MAX_LURKERS) as u32,
             lurkers: std::array::from_fn(|at| {
                 pair(scene.lurkers.get(at).copied().unwrap_or_default())
             }),

@@ -12,7 +12,7 @@ use crate::Report;
 use crate::model::Model;
 
 /// The longest lag that is looked for.
-const MOST_LAG: usize = 12;
+const MAX_LAG: usize = 12;
 /// The weight of each tick's evidence beside that of all before it.
 const NEWEST_SHARE: f32 = 0.1;
 
@@ -33,7 +33,7 @@ pub(crate) struct Delay {
     sent: VecDeque<(u32, Twist)>,
     applied: VecDeque<(u32, Twist)>,
     /// For each lag from 1 up, how far off it has lately been.
-    errors: [f32; MOST_LAG],
+    errors: [f32; MAX_LAG],
 }
 
 fn find(history: &VecDeque<(u32, Twist)>, sequence: u32, ticks_before: usize) -> Option<Twist> {
@@ -42,7 +42,7 @@ fn find(history: &VecDeque<(u32, Twist)>, sequence: u32, ticks_before: usize) ->
 }
 
 fn remember(history: &mut VecDeque<(u32, Twist)>, sequence: u32, twist: Twist) {
-    history.truncate(MOST_LAG);
+    history.truncate(MAX_LAG);
     history.push_front((sequence, twist));
 }
 

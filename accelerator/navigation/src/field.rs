@@ -6,7 +6,7 @@
 
 use sidestep_types::Point;
 
-use crate::terrain::{OPEN, SQUARES, TIGHT, Terrain};
+use crate::costmap::{Costmap, OPEN, SQUARES, TIGHT};
 
 /// The columns and rows of each hop. A hop and its opposite are 8 apart.
 pub(crate) const HOPS: [[i32; 2]; 16] = [
@@ -107,12 +107,12 @@ impl Field {
     }
 
     /// Begins a search for the way from `position` to within `within_m` of `goal`. A goal that is
-    /// off the terrain is taken to be at its edge.
-    pub fn begin(&mut self, terrain: &Terrain, position: Point, goal: Point, within_m: f32) {
-        // Hops from within these stay on the terrain.
+    /// off the costmap is taken to be at its edge.
+    pub fn begin(&mut self, costmap: &Costmap, position: Point, goal: Point, within_m: f32) {
+        // Hops from within these stay on the costmap.
         let inside = |at: usize| at.clamp(2, SQUARES - 3);
-        let [robot, goal] = [position, goal].map(|place| terrain.square_at(place).map(inside));
-        let [low, high] = terrain.extent.unwrap_or([robot; 2]);
+        let [robot, goal] = [position, goal].map(|place| costmap.square_at(place).map(inside));
+        let [low, high] = costmap.extent.unwrap_or([robot; 2]);
         self.next.clear();
         self.next.bounds = [
             [0, 1].map(|axis| {
@@ -122,7 +122,7 @@ impl Field {
                 (high[axis].max(robot[axis]).max(goal[axis]) + BORDER_SQUARES).min(SQUARES - 1)
             }),
         ];
-        let goal_squares = within_m / terrain.square_m;
+        let goal_squares = within_m / costmap.square_m;
         let mut search =
             Search { goal, goal_squares, robot, level: 0, last_level: u32::MAX, waiting: 1 };
         search.level = (AT_GOAL >> 4) + search.estimate(goal);
@@ -134,7 +134,7 @@ impl Field {
     }
 
     /// Does one tick's slice of the search. If that ends it, says whether it found a way.
-    pub fn advance(&mut self, terrain: &Terrain) -> Option<bool> {
+    pub fn advance(&mut self, costmap: &Costmap) -> Option<bool> {
         let mut search = self.search?;
         let mut settled = 0;
         while search.waiting > 0 && search.level <= search.last_level {
@@ -147,7 +147,7 @@ impl Field {
                 continue;
             };
             search.waiting -= 1;
-            settled += usize::from(self.settle(&mut search, terrain, square as usize));
+            settled += usize::from(self.settle(&mut search, costmap, square as usize));
         }
         self.search = None;
         std::mem::swap(&mut self.ready, &mut self.next);
@@ -155,7 +155,7 @@ impl Field {
     }
 
     /// Offers the way through `square` to its neighbours, unless it was settled at a lower level.
-    fn settle(&mut self, search: &mut Search, terrain: &Terrain, square: usize) -> bool {
+    fn settle(&mut self, search: &mut Search, costmap: &Costmap, square: usize) -> bool {
         let (at, cost) = ([square % SQUARES, square / SQUARES], self.next.squares[square] >> 4);
         if cost + search.estimate(at) < search.level {
             return false;
@@ -168,17 +168,17 @@ impl Field {
             return true;
         }
         // A square where the robot does not fit is only a way out of one that is tighter still.
-        let here = terrain.crowding(square);
-        let is_blocked = here >= terrain.blocked && apart(at, search.goal) > search.goal_squares;
-        let weight = terrain.weight(here);
+        let here = costmap.crowding(square);
+        let is_blocked = here >= costmap.blocked && apart(at, search.goal) > search.goal_squares;
+        let weight = costmap.weight(here);
         for (hop, [right, up]) in HOPS.into_iter().enumerate() {
             let from = square.wrapping_add_signed((up * SQUARES as i32 + right) as isize);
             let known = self.next.squares[from] >> 4;
             if known != 0 && known <= cost + HOP_COSTS[hop % 4] {
                 continue;
             }
-            let there = terrain.crowding(from);
-            let offer = cost + HOP_COSTS[hop % 4] * (weight + terrain.weight(there)) / (2 * OPEN);
+            let there = costmap.crowding(from);
+            let offer = cost + HOP_COSTS[hop % 4] * (weight + costmap.weight(there)) / (2 * OPEN);
             if (known == 0 || offer < known) && (!is_blocked || there > here) {
                 self.next.squares[from] = offer << 4 | (hop as u32 ^ 8);
                 let level = offer + search.estimate([from % SQUARES, from / SQUARES]);

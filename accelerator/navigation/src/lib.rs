@@ -3,7 +3,7 @@
 //! A [`Navigator`] is one robot's memory. Hand it each scan, and on each tick a [`Report`]:
 //!
 //! ```text
-//! scan ─► view ─┬─► map ─► terrain ─► field ─┐
+//! scan ─► view ─┬─► map ─► costmap ─► field ─┐
 //!               └─► movers ──────────────────┼─► scene ─► rollouts ─► command
 //! report ─► delay ───────────────────────────┘
 //! ```
@@ -11,6 +11,7 @@
 //! The [`Rollouts`] run on the processor or the GPU, and any number of navigators can share them.
 //! Lengths scale with the robot's turning radius. This crate is internal.
 
+mod costmap;
 mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
@@ -24,7 +25,6 @@ mod navigator;
 mod rollout;
 mod rollouts;
 mod scene;
-mod terrain;
 #[cfg(test)]
 mod tests;
 mod variant;

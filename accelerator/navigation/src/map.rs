@@ -16,7 +16,7 @@ use crate::view::View;
 pub(crate) const TILE_CELLS: usize = 32;
 pub(crate) const TILES: usize = 64;
 /// A tile takes no more marks. Half of its cells are far more than walls fill, even noisy ones.
-const MOST_MARKS: usize = TILE_CELLS * TILE_CELLS / 2;
+const MAX_MARKS: usize = TILE_CELLS * TILE_CELLS / 2;
 /// The map moves when the robot comes within this many tiles of its edge.
 const RIM_TILES: usize = 6;
 /// A hit adds 1 to a mark's weight, up to this, and a scan that sees past it takes [`MISS`] away.
@@ -126,7 +126,7 @@ impl Map {
                 mark.place = mark.place + (place - mark.place) * (1.0 / f32::from(mark.weight + 1));
                 mark.hit_ms = now_ms;
             }
-            Err(at) if marks.len() < MOST_MARKS => {
+            Err(at) if marks.len() < MAX_MARKS => {
                 marks.insert(at, Mark { place, born_ms: now_ms, hit_ms: now_ms, cell, weight: 1 });
                 self.changed[tile] = true;
             }

@@ -14,14 +14,14 @@ use crate::seconds_since;
 use crate::view::View;
 
 /// The most that are followed at once.
-pub(crate) const MOST_MOVERS: usize = 8;
+pub(crate) const MAX_MOVERS: usize = 8;
 /// Earlier views are kept this far apart, and there are this many.
 const VIEWS_APART_S: f32 = 0.1;
 const VIEWS: usize = 8;
 /// Hits further apart than this are on different things.
 const BREAK_M: f32 = 0.15;
 /// A blob has at least this many hits, and is no wider than two people.
-const LEAST_HITS: usize = 4;
+const MIN_HITS: usize = 4;
 const WIDEST_M: f32 = 1.2;
 /// How many of a blob's hits are tried against earlier views, and how many must be new.
 const TRIED_HITS: usize = 6;
@@ -49,7 +49,7 @@ const STILL_S: f32 = 1.0;
 const STILL: f32 = 0.1;
 /// Until it has shown its speed, a thing is taken to walk at this, in m/s. None is above the most.
 const FIRST_SPEED: f32 = 0.5;
-const MOST_SPEED: f32 = 3.0;
+const MAX_SPEED: f32 = 3.0;
 /// The time constant in which a track's speed and radius fall to what is seen of them.
 const FADE_S: f32 = 3.0;
 
@@ -144,9 +144,9 @@ impl Track {
         let taken = surprise * blend(seconds, PLACE_S);
         mover.velocity = mover.velocity + taken * (blend(seconds, VELOCITY_S) / seconds);
         let speed = mover.velocity.norm();
-        mover.velocity = mover.velocity * (MOST_SPEED / speed.max(MOST_SPEED));
+        mover.velocity = mover.velocity * (MAX_SPEED / speed.max(MAX_SPEED));
         (mover.centre, mover.radius_m) = (expected + taken, radius_m);
-        mover.speed = fade(mover.speed, speed.min(MOST_SPEED));
+        mover.speed = fade(mover.speed, speed.min(MAX_SPEED));
         self.seen_ms = view.time_ms;
         if speed > STILL {
             self.moved_ms = view.time_ms;
@@ -196,7 +196,7 @@ impl Movers {
         });
         for blob in blobs {
             let hits = &view.hits[blob.clone()];
-            if self.tracks.len() < MOST_MOVERS && moves(hits) {
+            if self.tracks.len() < MAX_MOVERS && moves(hits) {
                 let (radius_m, velocity) = (half_width_m(hits), Point::default());
                 let centre = fit(hits, radius_m, behind(hits, radius_m, view.eye.origin));
                 let mover =
@@ -236,7 +236,7 @@ fn blobs(view: &View, map: &Map) -> Vec<Range<usize>> {
         let is_settled = view.hits.get(end).is_none_or(|&hit| map.is_settled(hit));
         if is_settled || end > start && (view.hits[end] - view.hits[end - 1]).norm() > BREAK_M {
             let hits = &view.hits[start..end];
-            if hits.len() >= LEAST_HITS && 2.0 * half_width_m(hits) <= WIDEST_M {
+            if hits.len() >= MIN_HITS && 2.0 * half_width_m(hits) <= WIDEST_M {
                 blobs.push(start..end);
             }
             start = end + usize::from(is_settled);

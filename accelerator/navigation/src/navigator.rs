@@ -6,6 +6,7 @@ use sidestep_fuzzy::DeviceError;
 use sidestep_steer::{Sweep, body};
 use sidestep_types::{Point, Pose, Robot, Sectors, Twist};
 
+use crate::costmap::Costmap;
 use crate::delay::Delay;
 use crate::field::Field;
 use crate::headway::{Headway, Remedy};
@@ -15,7 +16,6 @@ use crate::movers::Movers;
 use crate::rollout::Rollout;
 use crate::rollouts::Steps;
 use crate::scene::Scene;
-use crate::terrain::Terrain;
 use crate::variant::Variant;
 use crate::view::View;
 use crate::wander::Wander;
@@ -29,7 +29,7 @@ const SCANLESS_PERIODS: f32 = 4.0;
 const SEARCH_EVERY_S: f32 = 0.15;
 /// A way that is shut gets a snag this many hops along it. Only so many snags are kept.
 const SNAG_HOPS: u32 = 3;
-const MOST_SNAGS: usize = 32;
+const MAX_SNAGS: usize = 32;
 /// With no way to the goal, all is forgotten but what is within this many turning radii.
 const TRUSTED: f32 = 4.0;
 /// Standing still within this many turning radii of a mover is waiting, and not being stuck.
@@ -89,7 +89,7 @@ pub struct Navigator {
     model: Model,
     sensor_period_s: f32,
     map: Map,
-    terrain: Terrain,
+    costmap: Costmap,
     field: Field,
     movers: Movers,
     /// The last view, and when the last scan was taken.
@@ -117,7 +117,7 @@ impl Navigator {
         Self {
             model,
             sensor_period_s: 1e-3 * f32::from(robot.sensor.period_ms().max(robot.tick_ms)),
-            terrain: Terrain::new(&model, &map),
+            costmap: Costmap::new(&model, &map),
             map,
             field: Field::new(),
             movers: Movers::default(),
@@ -159,7 +159,7 @@ impl Navigator {
 
     fn keep_up_with(&mut self, position: Point) {
         if let Some(map) = self.map.moved_to(position) {
-            (self.terrain, self.field) = (Terrain::new(&self.model, &map), Field::new());
+            (self.costmap, self.field) = (Costmap::new(&self.model, &map), Field::new());
             (self.map, self.searched, self.guided) = (map, None, None);
         }
     }
@@ -187,9 +187,9 @@ impl Navigator {
     /// Maps the sectors if there are no scans. Returns the goal, or one to wander to.
     fn look(&mut self, report: &Report) -> Target {
         let Report { sectors, pose, time_ms, .. } = *report;
-        let patience_s =
+        let timeout_s =
             SCANLESS_PERIODS * self.sensor_period_s + self.model.tick_s * self.delay.lag() as f32;
-        self.scanned_ms.take_if(|then_ms| seconds_since(*then_ms, time_ms).abs() > patience_s);
+        self.scanned_ms.take_if(|then_ms| seconds_since(*then_ms, time_ms).abs() > timeout_s);
         let view = match &mut self.view {
             Some(view) if self.scanned_ms.is_some() => view,
             view => {
@@ -219,12 +219,12 @@ impl Navigator {
             if self.movers.certain_ms.is_some() {
                 self.map.forget_glimpses(report.time_ms, GLIMPSE_S);
             }
-            self.terrain.refresh(&mut self.map, &self.snags);
+            self.costmap.refresh(&mut self.map, &self.snags);
             let within_m = goal.within_m.max(self.model.radius_m);
-            self.field.begin(&self.terrain, position, goal.point, within_m);
+            self.field.begin(&self.costmap, position, goal.point, within_m);
             self.searched = Some((goal, report.time_ms));
         }
-        let Some(is_found) = self.field.advance(&self.terrain) else { return };
+        let Some(is_found) = self.field.advance(&self.costmap) else { return };
         self.guided = Some(goal);
         if is_found {
             return;
@@ -246,7 +246,7 @@ impl Navigator {
             return Ok(body::braked(&base, start.twist, tick_s));
         };
         let movers = self.movers.at(report.time_ms.wrapping_add((1e3 * start.ahead_s) as u32));
-        self.scene.set((&self.map, &self.terrain, self.field.ways()), start, goal, movers);
+        self.scene.set((&self.map, &self.costmap, self.field.ways()), start, goal, movers);
         self.scene.sensor_age_s = report.sensor_age_s;
         let speed = if self.movers.certain_ms.is_some() { WARY_LURKER_SPEED } else { LURKER_SPEED };
         self.scene.set_lurkers(self.scanned_ms.and(self.view.as_ref()), speed);
@@ -270,7 +270,7 @@ impl Navigator {
         };
         let variants = Variant::draw(self.best.after(tick_s), &self.model, &mut self.rng);
         rollouts.variants.clear();
-        rollouts.variants.extend(variants.take(work.rollouts.clamp(1, Work::MOST.rollouts)));
+        rollouts.variants.extend(variants.take(work.rollouts.clamp(1, Work::MAX.rollouts)));
         self.rollouts = rollouts.variants.len();
         let command;
         (self.best, command) = rollouts.best(&self.scene, Steps::new(&self.scene, work.steps))?;
@@ -278,7 +278,7 @@ impl Navigator {
     }
 
     fn add_snag(&mut self, snag: Point) {
-        if self.snags.len() == MOST_SNAGS {
+        if self.snags.len() == MAX_SNAGS {
             self.map.touch(self.snags.remove(0));
         }
         self.snags.push(snag);

@@ -4,7 +4,7 @@
 #include "scene.cuh"
 
 constexpr float BRAKING_SHARE = 0.65f, STOP_CELLS = 1.5f, ROUNDING_M = 1e-4f, CONE = 0.132f;
-constexpr u32 MOST_POSES = 48, MOST_PROBES = 10;
+constexpr u32 MAX_POSES = 48, MAX_PROBES = 10;
 constexpr float MOVER_MARGIN = 0.3f, MOVER_NOTICE_S = 0.25f, SWING_SHARE = 0.6f;
 constexpr float IN_LINE = 0.6f, STAND_OFF_S = 1.0f, TOUCH_S = 0.5f, LURKER_S = 0.6f, PEERING_SPEED = 0.4f;
 constexpr float END_SHARE = 0.5f, TURN_SHARE = 0.5f;
@@ -35,7 +35,7 @@ struct Rollout {
         const Footprint& footprint = scene.chassis.footprint;
         Point along = middle.rotated(body.heading);
         float out_m = scene.half_width_m;
-        for (u32 count = 0; count < MOST_PROBES; count++) {
+        for (u32 count = 0; count < MAX_PROBES; count++) {
             Point probe = body.origin + along * out_m, mark;
             bool is_found = scene.nearest(probe, mark);
             float free_m = is_found ? fminf((mark - probe).norm(), scene.reach_m()) : scene.reach_m();
@@ -60,7 +60,7 @@ struct Rollout {
         float braking_s = body::stopping_time(scene.chassis.base, command) / BRAKING_SHARE;
         float arc_s = seconds + scene.sensor_age_s + 0.5f * braking_s;
         float sweep_m = (fabsf(command.v) + fabsf(command.w) * scene.chassis.footprint.radius_m) * arc_s;
-        u32 poses = 1 + min(whole(sweep_m / (STOP_CELLS * scene.cell_m)), MOST_POSES);
+        u32 poses = 1 + min(whole(sweep_m / (STOP_CELLS * scene.cell_m)), MAX_POSES);
         Frame step = command.arc(arc_s / poses).frame(), at = body;
         float step_m = sweep_m / poses, least_m = fminf(scene.margin_m, gap_m - ROUNDING_M);
         float slack_m = gap_m - least_m;

@@ -11,12 +11,12 @@ use crate::scene::{Guidance, LURKER_M, Scene};
 
 /// No part of the robot moves more than this many cells between the checked poses of a stop.
 const STOP_CELLS: f32 = 1.5;
-const MOST_POSES: u32 = 48;
+const MAX_POSES: u32 = 48;
 /// What rounding may take off a gap that has not shrunk.
 const ROUNDING_M: f32 = 1e-4;
 /// A sector is a cone that widens by this on each side, for each metre: the tangent of 7.5°.
 const CONE: f32 = 0.132;
-const MOST_PROBES: u32 = 10;
+const MAX_PROBES: u32 = 10;
 
 /// The robot does not close on a mover that could be this many turning radii from it, having
 /// turned this long before the scene showed it.
@@ -91,7 +91,7 @@ impl Rollout {
     pub fn sense(&self, scene: &Scene, middle: Point, reach_m: f32) -> Option<f32> {
         let Model { footprint, radius_m, half_width_m, cell_m, .. } = scene.model;
         let (along, mut out_m) = (middle.rotated(self.body.heading), half_width_m);
-        for _ in 0..MOST_PROBES {
+        for _ in 0..MAX_PROBES {
             let probe = self.body.origin + along * out_m;
             let mark = scene.nearest(probe);
             let free_m =
@@ -131,7 +131,7 @@ impl Rollout {
         // A steady stop covers what half its time at full speed would.
         let arc_s = seconds + scene.sensor_age_s + 0.5 * braking_s;
         let sweep_m = (command.v.abs() + command.w.abs() * radius_m) * arc_s;
-        let poses = 1 + ((sweep_m / (STOP_CELLS * cell_m)) as u32).min(MOST_POSES);
+        let poses = 1 + ((sweep_m / (STOP_CELLS * cell_m)) as u32).min(MAX_POSES);
         let (step, step_m) = (command.arc(arc_s / poses as f32).frame(), sweep_m / poses as f32);
         // From something that is too near already, it may move away but no closer.
         let least_m = margin_m.min(self.gap_m - ROUNDING_M);

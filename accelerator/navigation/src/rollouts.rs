@@ -9,7 +9,7 @@ use crate::scene::Scene;
 use crate::variant::Variant;
 
 /// So many of a tick's rollouts are traced for a person to see.
-const MOST_PATHS: usize = 16;
+const MAX_PATHS: usize = 16;
 
 /// How much looking ahead one tick does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +24,7 @@ impl Work {
     /// What one core does in a millisecond or two, and is enough to drive well.
     pub const USUAL: Self = Self { rollouts: 32, steps: 20 };
     /// The limits, which bound the memory.
-    pub const MOST: Self = Self { rollouts: 1 << 16, steps: 200 };
+    pub const MAX: Self = Self { rollouts: 1 << 16, steps: 200 };
 }
 
 /// The steps of a drive. The first is one tick, since its command is the one that is sent.
@@ -37,7 +37,7 @@ pub(crate) struct Steps {
 
 impl Steps {
     pub fn new(scene: &Scene, count: u32) -> Self {
-        let (count, first_s) = (count.clamp(1, Work::MOST.steps), scene.model.tick_s);
+        let (count, first_s) = (count.clamp(1, Work::MAX.steps), scene.model.tick_s);
         Self { count, first_s, later_s: first_s.max(scene.model.horizon_s / count as f32) }
     }
 
@@ -186,7 +186,7 @@ impl Rollouts {
         let all = 0..self.variants.len();
         let best = all.clone().min_by(|one, other| cost_m(one).total_cmp(&cost_m(other)));
         let drawn = best.into_iter().chain(all.filter(|&index| Some(index) != best));
-        let variants: Vec<_> = drawn.take(MOST_PATHS).map(|index| self.variants[index]).collect();
+        let variants: Vec<_> = drawn.take(MAX_PATHS).map(|index| self.variants[index]).collect();
         match &mut self.runner {
             Runner::Cpu(cpu) => cpu.trace(scene, self.steps, &variants),
             #[cfg(feature = "cuda")]

@@ -4,7 +4,7 @@
 #include "body.cuh"
 
 constexpr u32 CELLS = 256, WAYS = CELLS / 2, REACH = 16, NUMBER_BITS = (1 << 14) - 1;
-constexpr u32 MOST_MOVERS = 8, MOST_LURKERS = 16, AT_GOAL = 1 << 4, SQUARE_COST = 32;
+constexpr u32 MAX_MOVERS = 8, MAX_LURKERS = 16, AT_GOAL = 1 << 4, SQUARE_COST = 32;
 constexpr float PROBE_SHARE = 0.75f, LURKER_M = 0.25f, NO_WAY_M = 1000.0f;
 
 // The columns of the 16 hops of field.rs, each plus 2 in a digit, from the last. A hop's rows are
@@ -38,10 +38,10 @@ struct Scene {
     Point goal;
     float within_m;
     u32 mover_count;
-    Mover movers[MOST_MOVERS];
+    Mover movers[MAX_MOVERS];
     float lurker_speed;
     u32 lurker_count;
-    Point lurkers[MOST_LURKERS];
+    Point lurkers[MAX_LURKERS];
 
     Point nearest_inside(Point point) const {
         return {fminf(fmaxf(point.x, corners[2].x), corners[0].x),

@@ -7,12 +7,12 @@
 use sidestep_types::{Frame, Point};
 
 use crate::Target;
+use crate::costmap::{Costmap, SQUARES};
 use crate::delay::Start;
 use crate::field::{AT_GOAL, HOPS, SQUARE_COST, Way};
 use crate::map::Map;
 use crate::model::Model;
 use crate::movers::Mover;
-use crate::terrain::{SQUARES, Terrain};
 use crate::view::View;
 
 /// The cells along the window's side, and the squares.
@@ -21,15 +21,15 @@ pub(crate) const WAYS: usize = CELLS / 2;
 /// A mark is entered in the cells within this many of it.
 const REACH: usize = 16;
 /// The low bits of a cell hold the number of its mark, and the rest the square of its distance.
-pub(crate) const MOST_MARKS: usize = 1 << 14;
-const NUMBER_BITS: u32 = MOST_MARKS as u32 - 1;
+pub(crate) const MAX_MARKS: usize = 1 << 14;
+const NUMBER_BITS: u32 = MAX_MARKS as u32 - 1;
 /// A cell with no mark in reach. Its number is 0, which no mark has.
 const EMPTY: u32 = f32::MAX.to_bits() & !NUMBER_BITS;
 /// The outline is probed from this share of the way to each corner.
 const PROBE_SHARE: f32 = 0.75;
 /// What may step out from behind an edge is as large as a person. Only the nearest few count.
 pub(crate) const LURKER_M: f32 = 0.25;
-pub(crate) const MOST_LURKERS: usize = 16;
+pub(crate) const MAX_LURKERS: usize = 16;
 /// A hiding place with a mark within this share of that radius is too small.
 const LURKER_FIT: f32 = 0.7;
 /// At how many times a mover's way is checked.
@@ -90,14 +90,14 @@ impl Scene {
     /// Centres the window on `start`, and fills it in. All is given in the odometry frame.
     pub fn set(
         &mut self,
-        (map, terrain, ways): (&Map, &Terrain, &[Way]),
+        (map, costmap, ways): (&Map, &Costmap, &[Way]),
         start: Start,
         goal: Target,
         movers: impl Iterator<Item = Mover>,
     ) {
-        let [left, bottom] = (terrain.square_at(start.body.origin))
+        let [left, bottom] = (costmap.square_at(start.body.origin))
             .map(|middle| middle.saturating_sub(WAYS / 2).min(SQUARES - WAYS));
-        let corner = terrain.corner + Point::new(left as f32, bottom as f32) * terrain.square_m;
+        let corner = costmap.corner + Point::new(left as f32, bottom as f32) * costmap.square_m;
         for (row, line) in self.ways.chunks_exact_mut(WAYS).enumerate() {
             line.copy_from_slice(&ways[(bottom + row) * SQUARES + left..][..WAYS]);
         }
@@ -153,13 +153,13 @@ impl Scene {
         lurkers.extend(places.filter(|&place| body.to_inner(place).x > 0.0 && has_room(place)));
         let away_m = |&place: &Point| (place - body.origin).norm();
         lurkers.sort_by(|one, other| away_m(one).total_cmp(&away_m(other)));
-        lurkers.truncate(MOST_LURKERS);
+        lurkers.truncate(MAX_LURKERS);
         (self.lurkers, self.lurker_speed) = (lurkers, speed);
     }
 
     fn enter(&mut self, mark: Point) {
         let (at, span) = (mark * (1.0 / self.model.cell_m), 0.0..CELLS as f32);
-        if !(span.contains(&at.x) && span.contains(&at.y)) || self.marks.len() == MOST_MARKS {
+        if !(span.contains(&at.x) && span.contains(&at.y)) || self.marks.len() == MAX_MARKS {
             return;
         }
         let number = self.marks.len() as u32;

@@ -9,13 +9,13 @@ use sidestep_fuzzy::Backend;
 use sidestep_steer::{Bindings, Sweep, body};
 use sidestep_types::{Point, Pose, Range, Robot, SECTORS, Scan, Sector, Sectors, Twist};
 
+use crate::costmap::Costmap;
 use crate::delay::{Delay, Start};
 use crate::field::Field;
 use crate::map::Map;
 use crate::model::Model;
 use crate::movers::Movers;
 use crate::scene::Scene;
-use crate::terrain::Terrain;
 use crate::view::View;
 use crate::{Navigator, Planner, Report, Rollouts, Target, Work};
 
@@ -93,13 +93,13 @@ fn scene(discs: &[Point]) -> Scene {
     let (mut map, goal) =
         (Map::new(model.cell_m, here), Target { point: Point::new(4.0, 0.0), within_m: 0.3 });
     absorb(&mut map, &view(here, discs, 0.0, 0));
-    let (mut terrain, mut field, mut scene) =
-        (Terrain::new(&model, &map), Field::new(), Scene::new(model));
-    terrain.refresh(&mut map, &[]);
-    field.begin(&terrain, here, goal.point, goal.within_m);
-    assert_eq!((0..100).find_map(|_| field.advance(&terrain)), Some(true));
+    let (mut costmap, mut field, mut scene) =
+        (Costmap::new(&model, &map), Field::new(), Scene::new(model));
+    costmap.refresh(&mut map, &[]);
+    field.begin(&costmap, here, goal.point, goal.within_m);
+    assert_eq!((0..100).find_map(|_| field.advance(&costmap)), Some(true));
     let start = Start { body: Pose::default().frame(), twist: Twist::ZERO, ahead_s: 0.0 };
-    scene.set((&map, &terrain, field.ways()), start, goal, std::iter::empty());
+    scene.set((&map, &costmap, field.ways()), start, goal, std::iter::empty());
     scene
 }
 

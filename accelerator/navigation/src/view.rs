@@ -7,7 +7,7 @@ use sidestep_types::{Footprint, Frame, Point, Pose, Range, SECTORS, Sectors, wra
 
 /// A bin holds this many beams, so that one dropped range leaves no gap.
 const BEAMS_A_BIN: f32 = 2.0;
-const MOST_BINS: usize = 1024;
+const MAX_BINS: usize = 1024;
 /// How many hiding places are given along one shadow, from its near end.
 const HIDDEN_IN_A_ROW: usize = 3;
 /// How often the way to a sector's obstacle is corrected for the footprint's shape.
@@ -40,7 +40,7 @@ impl View {
     ) -> Self {
         let Sweep { bodies: [first, last], mount, scan, .. } = *sweep;
         let bin_rad = BEAMS_A_BIN * stride as f32 * scan.step_rad.abs();
-        let bins = ((TAU / bin_rad) as usize).clamp(SECTORS, MOST_BINS);
+        let bins = ((TAU / bin_rad) as usize).clamp(SECTORS, MAX_BINS);
         let mut view = Self::blank(last.then(mount), time_ms, bins, 0.5 * TAU / bins as f32);
         let (chord, turn_rad) =
             (last.position() - first.position(), wrap_angle(last.yaw - first.yaw));

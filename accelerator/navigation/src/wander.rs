@@ -14,12 +14,12 @@ use crate::{Target, seconds_since};
 /// The directions that are tried for each goal.
 const TRIES: usize = 48;
 /// A goal is at most this many turning radii off, and this many short of what is seen behind it.
-const FARTHEST: f32 = 20.0;
+const MAX_GOAL_DISTANCE: f32 = 20.0;
 const SHORT_OF: f32 = 2.0;
 /// The next is chosen this many turning radii before it, or after this many times the time that
 /// the farthest would take at top speed.
 const NEAR: f32 = 3.0;
-const PATIENCE: f32 = 3.0;
+const GOAL_TIMEOUT: f32 = 3.0;
 /// What each radian of turn takes off a goal's worth, in turning radii.
 const TURN_COST: f32 = 2.0;
 /// How many past places a goal should be far from.
@@ -41,19 +41,20 @@ impl Wander {
     /// The goal for a robot that has just seen `view`.
     pub fn goal(&mut self, model: &Model, view: &View, rng: &mut ChaCha8Rng) -> Target {
         let (radius_m, here) = (model.radius_m, view.eye.origin);
-        let patience_s = PATIENCE * FARTHEST * radius_m / model.base.top.v;
+        let timeout_s = GOAL_TIMEOUT * MAX_GOAL_DISTANCE * radius_m / model.base.top.v;
         self.goal.take_if(|&mut (goal, since_ms)| {
             (goal - here).norm() < NEAR * radius_m
-                || seconds_since(since_ms, view.time_ms) > patience_s
+                || seconds_since(since_ms, view.time_ms) > timeout_s
         });
         let (point, _) = *self.goal.get_or_insert_with(|| {
             self.visited.truncate(REMEMBERED - 1);
             self.visited.push_front(here);
             let candidate = |_| {
                 let bearing_rad: f32 = rng.random_range(-PI..PI);
-                let open_m = view.depth_m(bearing_rad, 1.0 / FARTHEST) - SHORT_OF * radius_m;
+                let open_m =
+                    view.depth_m(bearing_rad, 1.0 / MAX_GOAL_DISTANCE) - SHORT_OF * radius_m;
                 // Where nothing is seen to be open, the way to a goal just out of sight may be.
-                let out_m = open_m.clamp(2.0 * NEAR * radius_m, FARTHEST * radius_m);
+                let out_m = open_m.clamp(2.0 * NEAR * radius_m, MAX_GOAL_DISTANCE * radius_m);
                 let place = view.eye.to_outer(Point::toward(bearing_rad) * out_m);
                 let apart_m = self.visited.iter().map(|&past| (past - place).norm());
                 let worth_m =

@@ -21,7 +21,7 @@ pub struct Insight {
 }
 
 /// An order from a person, who waits to hear how it went.
-pub struct Errand {
+pub struct PendingOrder {
     /// The robot's number. With none, a stop goes to every robot, and another order to the only
     /// one.
     pub robot: Option<u32>,

@@ -10,14 +10,14 @@ mod insight;
 mod journal;
 mod orders;
 mod pilot;
+mod planner_slot;
 mod rulebook;
 mod scans;
-mod seat;
 mod steering;
 mod terms;
 mod wheel_test;
 
-pub use insight::{Errand, Insight};
+pub use insight::{Insight, PendingOrder};
 pub use journal::{BadEntry, Entry};
 pub use orders::{OrderError, Ticket};
 pub use pilot::{Event, Pilot, Tick};

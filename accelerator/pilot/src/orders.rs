@@ -8,7 +8,7 @@ use sidestep_protocol::{Ack, Order, Refusal, Upload};
 use crate::Mismatch;
 
 /// More orders than this are refused. A stop always has room.
-const MOST_WAITING: usize = 64;
+const MAX_WAITING: usize = 64;
 
 /// Names an order, so that its result can be told from others'.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -64,7 +64,7 @@ impl Orders {
                 OrderError::Overruled,
             );
             self.insert(0, ticket, [order]);
-        } else if self.waiting.len() < MOST_WAITING {
+        } else if self.waiting.len() < MAX_WAITING {
             self.waiting.push_back(Waiting { ticket, order, id: None });
         } else {
             self.results.push_back((ticket, Err(OrderError::Backlog)));

@@ -245,7 +245,7 @@ impl Pilot {
         let tick = self.respond(reading, steering)?;
         if let Some(journal) = &mut self.journal {
             let grant = Grant {
-                has_map: self.peer.as_ref().is_some_and(|peer| peer.memory.seat.is_some()),
+                has_map: self.peer.as_ref().is_some_and(|peer| peer.memory.planner_slot.is_some()),
                 rollouts: tick.map_or(0, |tick| tick.rollouts),
             };
             journal.write(&Entry::Answered { grant, frames: &self.outbox[waiting..] });

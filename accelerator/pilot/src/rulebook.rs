@@ -10,7 +10,7 @@ use sidestep_navigation::{Planner, Rollouts, Work};
 use sidestep_protocol::{Point, Reading, Robot, Sensor, Twist};
 use sidestep_steer::{Fusion, Query, Situation};
 
-use crate::seat::{MOST_SEATS, Seats, report};
+use crate::planner_slot::{MAX_PLANNER_SLOTS, PlannerSlots, report};
 use crate::{Memory, Steering};
 
 /// How a rulebook steers. Recordings hold the names of its variants and of their fields.
@@ -58,7 +58,7 @@ pub struct Grant {
 }
 
 /// One rule base, ready to steer.
-struct Page {
+struct LoadedRules {
     /// The name of the robots that it is for, unless it is for all others.
     robot: Option<String>,
     rules: SteeringRules,
@@ -73,9 +73,9 @@ pub struct Rulebook {
     method: Method,
     backend: Backend,
     /// The first is for any robot that has none of its own.
-    pages: Vec<Page>,
-    seats: Seats,
-    /// What ticks are given, whatever the clock says and however many seats are free.
+    rule_sets: Vec<LoadedRules>,
+    planner_slots: PlannerSlots,
+    /// What ticks are given, whatever the clock says and however many planner slots are free.
     grant: Option<Grant>,
 }
 
@@ -92,25 +92,30 @@ impl Rulebook {
         backend: Backend,
         method: Method,
     ) -> Result<Self, DeviceError> {
-        let pages = vec![Page::new(None, rules, backend, method)?];
-        Ok(Self { method, backend, pages, seats: Seats::default(), grant: None })
+        let rule_sets = vec![LoadedRules::new(None, rules, backend, method)?];
+        Ok(Self { method, backend, rule_sets, planner_slots: PlannerSlots::default(), grant: None })
     }
 
     /// Makes other `rules` ready, for the robots with this name.
     pub fn add(&mut self, robot: &str, rules: &SteeringRules) -> Result<(), DeviceError> {
-        self.pages.push(Page::new(Some(robot.into()), rules, self.backend, self.method)?);
+        self.rule_sets.push(LoadedRules::new(
+            Some(robot.into()),
+            rules,
+            self.backend,
+            self.method,
+        )?);
         Ok(())
     }
 
     /// The rules for a robot that has none of its own.
     pub fn rules(&self) -> &SteeringRules {
-        &self.pages[0].rules
+        &self.rule_sets[0].rules
     }
 
     /// All of its rules, each with the name of the robots that it is for. The first is for any
     /// other.
     pub fn all_rules(&self) -> impl Iterator<Item = (Option<&str>, &SteeringRules)> {
-        self.pages.iter().map(|page| (page.robot.as_deref(), &page.rules))
+        self.rule_sets.iter().map(|rule_set| (rule_set.robot.as_deref(), &rule_set.rules))
     }
 
     /// How it steers.
@@ -130,21 +135,23 @@ impl Rulebook {
 
     /// What each of the last rollouts of [those rules](Self::rules) cost.
     pub fn costs_m(&self) -> impl Iterator<Item = f32> {
-        self.pages[0].rollouts.iter().flat_map(|(rollouts, _)| rollouts.costs_m())
+        self.rule_sets[0].rollouts.iter().flat_map(|(rollouts, _)| rollouts.costs_m())
     }
 
     fn own_page(&self, robot: &Robot) -> Option<usize> {
-        self.pages.iter().position(|page| page.robot.as_deref() == Some(&robot.name))
+        self.rule_sets.iter().position(|rule_set| rule_set.robot.as_deref() == Some(&robot.name))
     }
 
-    /// Finds the robot a seat if it needs one, and says so once if there is none.
-    fn seat(&mut self, memory: &mut Memory) {
+    /// Finds the robot a planner slot if it needs one, and says so once if there is none.
+    fn planner_slot(&mut self, memory: &mut Memory) {
         let may_have_one = self.grant.is_none_or(|grant| grant.has_map);
-        if self.keeps_a_map() && may_have_one && memory.seat.is_none() {
-            memory.seat = self.seats.take(&memory.robot);
-            if memory.seat.is_none() && !std::mem::replace(&mut memory.was_turned_away, true) {
+        if self.keeps_a_map() && may_have_one && memory.planner_slot.is_none() {
+            memory.planner_slot = self.planner_slots.take(&memory.robot);
+            if memory.planner_slot.is_none()
+                && !std::mem::replace(&mut memory.was_turned_away, true)
+            {
                 log::warn!(
-                    "{MOST_SEATS} robots have a map already, so the next steers by its sectors"
+                    "{MAX_PLANNER_SLOTS} robots have a map already, so the next steers by its sectors"
                 );
             }
         }
@@ -153,31 +160,32 @@ impl Rulebook {
 
 impl Steering for Rulebook {
     fn steer(&mut self, memory: &mut Memory, reading: &Reading) -> Result<Twist, DeviceError> {
-        self.seat(memory);
-        let (began, page) = (Instant::now(), self.own_page(&memory.robot).unwrap_or(0));
-        let page = &mut self.pages[page];
-        let Some(seat) = &mut memory.seat else {
-            return page.react(memory, reading, self.method == Method::Nearest);
+        self.planner_slot(memory);
+        let (began, rule_set) = (Instant::now(), self.own_page(&memory.robot).unwrap_or(0));
+        let rule_set = &mut self.rule_sets[rule_set];
+        let Some(planner_slot) = &mut memory.planner_slot else {
+            return rule_set.react(memory, reading, self.method == Method::Nearest);
         };
         while let (Some(scan), Sensor::Lidar(lidar)) = (memory.scans.poll(), &memory.robot.sensor) {
             let (stride, [_, time_ms]) = (scan.head.stride.into(), scan.head.taken_ms);
-            seat.navigator.handle_scan(&scan.sweep(lidar), stride, time_ms);
+            planner_slot.navigator.handle_scan(&scan.sweep(lidar), stride, time_ms);
         }
-        let Some((rollouts, effort)) = &mut page.rollouts else {
-            return seat.navigator.steer(&report(reading), Planner::DynamicWindow);
+        let Some((rollouts, effort)) = &mut rule_set.rollouts else {
+            return planner_slot.navigator.steer(&report(reading), Planner::DynamicWindow);
         };
         let fixed = self.grant.map(|grant| grant.rollouts).or(effort.rollouts);
-        let work = Work { rollouts: fixed.unwrap_or(seat.rollouts), steps: effort.steps };
-        let command = seat.navigator.steer(&report(reading), Planner::Rollouts(rollouts, work))?;
-        memory.rollouts = seat.navigator.rollouts();
+        let work = Work { rollouts: fixed.unwrap_or(planner_slot.rollouts), steps: effort.steps };
+        let command =
+            planner_slot.navigator.steer(&report(reading), Planner::Rollouts(rollouts, work))?;
+        memory.rollouts = planner_slot.navigator.rollouts();
         if fixed.is_none() && memory.rollouts > 0 {
-            seat.pace(began.elapsed(), self.seats.budget());
+            planner_slot.pace(began.elapsed(), self.planner_slots.budget());
         }
         Ok(command)
     }
 
     fn rules_for(&self, robot: &Robot) -> Option<&Arc<[u32]>> {
-        self.own_page(robot).map(|page| self.pages[page].rules.image())
+        self.own_page(robot).map(|rule_set| self.rule_sets[rule_set].rules.image())
     }
 
     fn keeps_a_map(&self) -> bool {
@@ -185,15 +193,15 @@ impl Steering for Rulebook {
     }
 
     fn paths(&mut self, memory: &Memory) -> Result<Vec<Vec<Point>>, DeviceError> {
-        let page = self.own_page(&memory.robot).unwrap_or(0);
-        match (&memory.seat, &mut self.pages[page].rollouts) {
-            (Some(seat), Some((rollouts, _))) => seat.navigator.paths(rollouts),
+        let rule_set = self.own_page(&memory.robot).unwrap_or(0);
+        match (&memory.planner_slot, &mut self.rule_sets[rule_set].rollouts) {
+            (Some(planner_slot), Some((rollouts, _))) => planner_slot.navigator.paths(rollouts),
             _ => Ok(Vec::new()),
         }
     }
 }
 
-impl Page {
+impl LoadedRules {
     fn new(
         robot: Option<String>,
         rules: &SteeringRules,

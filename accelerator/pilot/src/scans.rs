@@ -7,9 +7,9 @@ use sidestep_protocol::{Lidar, Point, Range, Scan};
 use sidestep_steer::Sweep;
 
 /// While this many scans wait to be used, the oldest gives way.
-const MOST_WAITING: usize = 2;
+const MAX_WAITING: usize = 2;
 /// No robot's lidar may have more beams, so a scan that claims to is dropped.
-const MOST_BEAMS: u16 = 8192;
+const MAX_BEAMS: u16 = 8192;
 /// A request is repeated after this many readings with no chunk.
 const ASK_EVERY: u8 = 4;
 
@@ -74,7 +74,7 @@ impl Scans {
         // A chunk that was overtaken is at most this many scans behind. Further back is a wrap.
         let is_behind = |newer: u16| newer.wrapping_sub(head.number) < u16::from(u8::MAX);
         let newest = self.partial.as_ref().map(|scan| scan.head.number.wrapping_sub(1));
-        if head.beams > MOST_BEAMS || newest.or(self.finished).is_some_and(is_behind) {
+        if head.beams > MAX_BEAMS || newest.or(self.finished).is_some_and(is_behind) {
             return;
         }
         if self.partial.as_ref().is_some_and(|scan| scan.head != head) {
@@ -93,7 +93,7 @@ impl Scans {
 
     fn finish(&mut self) {
         let Some(scan) = self.partial.take() else { return };
-        if self.waiting.len() == MOST_WAITING {
+        if self.waiting.len() == MAX_WAITING {
             self.waiting.pop_front();
         }
         self.finished = Some(scan.head.number);

@@ -6,8 +6,8 @@ use sidestep_fuzzy::DeviceError;
 use sidestep_protocol::{Point, Reading, Robot, Twist};
 use sidestep_steer::{Outlook, Policy};
 
+use crate::planner_slot::PlannerSlot;
 use crate::scans::Scans;
-use crate::seat::Seat;
 
 /// Answers readings, for any number of robots.
 pub trait Steering {
@@ -37,8 +37,8 @@ pub struct Memory {
     pub(crate) policy: Policy,
     pub(crate) scans: Scans,
     /// The look-ahead pilot's part, once the robot has one.
-    pub(crate) seat: Option<Box<Seat>>,
-    /// Whether it has been told that there is no seat for it.
+    pub(crate) planner_slot: Option<Box<PlannerSlot>>,
+    /// Whether it has been told that there is no planner slot for it.
     pub(crate) was_turned_away: bool,
     /// How many rollouts chose this tick's command.
     pub(crate) rollouts: usize,
@@ -59,7 +59,7 @@ impl Memory {
             robot: robot.clone(),
             policy: Policy::new(robot),
             scans: Scans::default(),
-            seat: None,
+            planner_slot: None,
             was_turned_away: false,
             rollouts: 0,
             is_unfired: false,

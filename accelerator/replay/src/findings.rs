@@ -5,7 +5,7 @@ use sidestep_protocol::{Pose, StopCause, Twist};
 use super::{Advice, Proximity, Step, Verdict, apart};
 
 /// How many moments of each kind are kept.
-const MOST_MOMENTS: usize = 5;
+const MAX_MOMENTS: usize = 5;
 /// Moments closer in time than this are one event.
 const ONE_EVENT_S: f64 = 2.0;
 
@@ -55,10 +55,10 @@ impl Highlights {
         self.count += 1;
         let is_same_event = |moment: &Moment| (moment.time_s - step.time_s).abs() < ONE_EVENT_S;
         let place = self.kept.partition_point(|&(kept, _)| kept <= score);
-        if place < MOST_MOMENTS && !self.moments().take(place).any(is_same_event) {
+        if place < MAX_MOMENTS && !self.moments().take(place).any(is_same_event) {
             self.kept.retain(|(_, moment)| !is_same_event(moment));
             self.kept.insert(place, (score, step.into()));
-            self.kept.truncate(MOST_MOMENTS);
+            self.kept.truncate(MAX_MOMENTS);
         }
     }
 }

@@ -14,11 +14,11 @@
 mod adviser;
 mod findings;
 mod memo;
-mod passenger;
 mod player;
 mod proximity;
 pub mod recording;
-mod ride;
+mod session;
+mod shadow_controller;
 mod track;
 
 use sidestep_controller::{Setup, SetupError};
@@ -28,18 +28,18 @@ use sidestep_ros_messages::{Beams, Mount};
 
 pub use crate::adviser::{Advice, Adviser};
 pub use crate::findings::{Findings, Highlights, Moment};
-use crate::passenger::Passenger;
-pub use crate::passenger::Verdict;
 pub use crate::player::{Played, Player};
 pub use crate::proximity::{Proximity, Return};
-use crate::ride::{Event, Ride, Sensed, Stretch};
+use crate::session::{Event, Sensed, Session, Stretch};
+use crate::shadow_controller::ShadowController;
+pub use crate::shadow_controller::Verdict;
 
 /// With no goal given, it is this far straight ahead of wherever the robot is.
 const AHEAD: Point = Point::new(10.0, 0.0);
 /// How many stretches the controller may have before it, so that it never waits for the reader.
 const STRETCHES_AHEAD: usize = 3;
 /// The longest `wheel_timeout_ms` that a robot may set.
-const LONGEST_STALL_MS: u16 = 2000;
+const MAX_STALL_MS: u16 = 2000;
 
 /// One scan, or one round of the lidars or sonars, and what was made of it.
 #[derive(Clone, Copy, Debug)]
@@ -82,7 +82,7 @@ pub struct Replay<W> {
     robot: Robot,
     knows_body: bool,
     goal: Option<Point>,
-    ride: Ride,
+    session: Session,
     /// The entries that have not gone to the controller yet.
     stretch: Stretch,
     advisers: Vec<Adviser>,
@@ -111,7 +111,7 @@ impl<W: FnMut(&Step)> Replay<W> {
             robot: robot.clone(),
             knows_body,
             goal,
-            ride: Ride::start(Passenger::new(robot, onboard)?, knows_body),
+            session: Session::start(ShadowController::new(robot, onboard)?, knows_body),
             stretch: Stretch::default(),
             advisers,
             returns: Vec::new(),
@@ -206,8 +206,8 @@ impl<W: FnMut(&Step)> Replay<W> {
 
     /// Gives the controller the stretch, and shows those before it until only `ahead` are left.
     fn hand_over(&mut self, ahead: usize) {
-        self.ride.send(std::mem::take(&mut self.stretch));
-        while let Some(mut ridden) = self.ride.receive(ahead) {
+        self.session.send(std::mem::take(&mut self.stretch));
+        while let Some(mut ridden) = self.session.receive(ahead) {
             if self.failure.is_none() {
                 self.failure = self.show(&ridden).err();
             }
@@ -258,7 +258,7 @@ impl<W: FnMut(&Step)> Replay<W> {
 fn riding_setup<'a>(robot: &Robot, onboard: &'a [u32], boot: u32) -> Setup<'a> {
     let mut setup = Setup::new(robot.clone(), onboard, boot);
     // The wheels never heard our commands, so only a long stall says anything about them.
-    setup.robot.wheel_timeout_ms = LONGEST_STALL_MS;
+    setup.robot.wheel_timeout_ms = MAX_STALL_MS;
     setup
 }
 

@@ -73,8 +73,8 @@ class Outputs {
   }
 
   show(frame, row) {
-    byId("answers").hidden = !frame.thoughts;
-    if (!frame.thoughts) return;
+    byId("answers").hidden = !frame.rule_trace;
+    if (!frame.rule_trace) return;
     this.panels.forEach(({ value, interval, canvas }, number) => {
       const { range } = this.stage.outputs[number];
       const decimals = clamp(3 - Math.floor(Math.log10(range[1] - range[0])), 0, 6);

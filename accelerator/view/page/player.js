@@ -1,7 +1,7 @@
 // Holds one stage's frames, and shows one of them in every panel.
 
 /** A pause in the frames plays for no longer than this many seconds. */
-const LONGEST_PAUSE_S = 10;
+const MAX_PAUSE_S = 10;
 /** A live player keeps this many frames. */
 const MAX_LIVE_FRAMES = 2400;
 
@@ -76,8 +76,8 @@ class Player {
   add(frames) {
     for (const frame of frames) {
       const passed = frame.t - this.latest;
-      if (passed > 0 || passed < -LONGEST_PAUSE_S) this.latest = frame.t;
-      frame.clock = this.recent.length && this.recent.at(-1).clock + clamp(passed, 0, LONGEST_PAUSE_S * this.stride);
+      if (passed > 0 || passed < -MAX_PAUSE_S) this.latest = frame.t;
+      frame.clock = this.recent.length && this.recent.at(-1).clock + clamp(passed, 0, MAX_PAUSE_S * this.stride);
       this.chart.add(frame);
       this.strips.add(frame);
       this.recent.push(frame);
@@ -187,7 +187,7 @@ class Player {
       const hasStopped = frame.velocities[1] && !frame.armed;
       return [frame.guarded && ["the guard would cut this command", "guard"], hasStopped && state].filter(Boolean);
     }
-    const hasOwnRules = frame.no_thoughts === "own_rules" && frame.steering === "onboard";
+    const hasOwnRules = frame.no_rule_trace === "own_rules" && frame.steering === "onboard";
     return [
       this.ending && frame === this.frames.at(-1) ? [this.ending, "ink"] : state,
       [hasOwnRules ? "pilot: onboard, by its own rules" : `pilot: ${frame.pilot}`, "faint"],

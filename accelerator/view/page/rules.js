@@ -7,8 +7,8 @@ const strengthText = ([, lower, upper]) => (lower === upper ? figure(upper) : `$
  * @param {Frame} frame
  * @returns {string}
  */
-const whyNoRules = ({ no_thoughts, pilot }) =>
-  no_thoughts === "unused"
+const whyNoRules = ({ no_rule_trace, pilot }) =>
+  no_rule_trace === "unused"
     ? `The ${pilot} pilot steers, and it asks no rules.`
     : "The robot steers by rules of its own, which the host does not have.";
 
@@ -46,8 +46,8 @@ class Rules {
       lookahead: `${this.note}. The rollouts ask these rules at each step, and the best rollout steers`,
       nearest: `${this.note}. This pilot asks about the nearest obstacle only`,
     };
-    setText(byId("rules-note"), frame.thoughts ? (notes[frame.pilot] ?? this.note) : "");
-    if (!frame.thoughts) return byId("rules").replaceChildren(whyNoRules(frame));
+    setText(byId("rules-note"), frame.rule_trace ? (notes[frame.pilot] ?? this.note) : "");
+    if (!frame.rule_trace) return byId("rules").replaceChildren(whyNoRules(frame));
     if (!this.table) {
       const lines = (row?.fired ?? []).map((fired) => {
         const line = make("div", { className: "rule" }, make("b", {}, strengthText(fired)), words(fired));
@@ -58,7 +58,7 @@ class Rules {
       return;
     }
     if (!this.table.isConnected) byId("rules").replaceChildren(this.table);
-    const anywhere = frame.thoughts.rows.flatMap((other) => other.fired);
+    const anywhere = frame.rule_trace.rows.flatMap((other) => other.fired);
     for (const cell of this.table.querySelectorAll("td")) {
       const isHere = ([number]) => cell.numbers.includes(number);
       const chosen = row?.fired.find(isHere);

@@ -14,7 +14,7 @@ const sectorAt = (frame, bearing) =>
  * @returns {{sector: number | null, row: Row | undefined}}
  */
 function choice(frame, pointed) {
-  const rows = frame.thoughts?.rows ?? [];
+  const rows = frame.rule_trace?.rows ?? [];
   const sectorOf = (row) => (row?.bearing == null ? null : sectorAt(frame, row.bearing));
   if (pointed != null) return { sector: pointed, row: rows.find((row) => (sectorOf(row) ?? pointed) === pointed) };
   const row = rows.reduce((best, row) => (Math.abs(row.turn) > Math.abs(best.turn) ? row : best), rows[0]);
@@ -92,7 +92,7 @@ class Senses {
     return chosen;
   }
 
-  facts({ sectors, thoughts }, { sector, row }) {
+  facts({ sectors, rule_trace }, { sector, row }) {
     const heading = (text) => make("dt", { className: "heading" }, text);
     const fact = (name, value) => [make("dt", {}, ...wrappable(name)), make("dd", {}, value)];
     const side = (angle) => `${figure((Math.abs(angle) * 360) / TAU, 0)}° ${angle < 0 ? "right" : "left"}`;
@@ -103,8 +103,8 @@ class Senses {
       facts.push(heading(`The sector at ${side(bearing)}`));
       if (row?.bearing == null) facts.push(fact(distance == null ? "it is" : "from the robot's origin", holds));
     }
-    if (!thoughts) return facts;
-    if (!thoughts.rows.length) return [...facts, heading("The rules had nothing to go on.")];
+    if (!rule_trace) return facts;
+    if (!rule_trace.rows.length) return [...facts, heading("The rules had nothing to go on.")];
     if (!row) facts.push(fact("the rules", "were not asked"));
     else if (row.bearing == null) facts.push(heading("What the rules were told"));
     for (const [input, value] of row?.inputs.entries() ?? []) {
@@ -112,10 +112,10 @@ class Senses {
       facts.push(fact(name, figure(value, 2, unit && ` ${unit}`)));
     }
     if (!this.stage.advises) return facts;
-    const [turn, speed, pull] = thoughts.fused;
+    const [turn, speed, pull] = rule_trace.fused;
     return [
       ...facts,
-      heading(thoughts.rows[0].bearing == null ? "What they advise" : "All sectors together"),
+      heading(rule_trace.rows[0].bearing == null ? "What they advise" : "All sectors together"),
       fact("turn away", side(turn)),
       fact("share of top speed", figure(100 * speed, 0, "%")),
       fact("pull of the goal", figure(100 * pull, 0, "%")),

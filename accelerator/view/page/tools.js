@@ -4,7 +4,7 @@
  * @typedef {[number, number]} Place
  * @typedef {Record<string, any>} Stage The JSON of `stage.rs`.
  * @typedef {Record<string, any>} Frame The JSON of `frame.rs`.
- * @typedef {Record<string, any>} Row What the rules made of one sector, from `thoughts.rs`.
+ * @typedef {Record<string, any>} Row What the rules made of one sector, from `rule_trace.rs`.
  */
 
 const TAU = 2 * Math.PI;

@@ -4,7 +4,7 @@ use serde::Serialize;
 use sidestep_pilot::Method;
 use sidestep_protocol::{Footprint, PilotKind, Point, Pose, Range, Sector, Source, Twist};
 
-use crate::thoughts::{NoThoughts, Thinker, Thoughts};
+use crate::rule_trace::{NoRuleTrace, RuleTrace, Thinker};
 use crate::totals::Totals;
 use crate::{Disc, Moment, Stage, Velocities, fine};
 
@@ -34,8 +34,8 @@ pub(crate) struct Frame {
     /// The delay in ms, the readings missed, and the time to answer in µs.
     link: Option<(Option<f32>, u32, Option<f32>)>,
     totals: Totals,
-    thoughts: Option<Thoughts>,
-    no_thoughts: Option<NoThoughts>,
+    rule_trace: Option<RuleTrace>,
+    no_rule_trace: Option<NoRuleTrace>,
 }
 
 /// Makes the frames of one stage.
@@ -64,7 +64,7 @@ impl Framer {
             offsets.flat_map(|Point { x, y }| [x.round() as i32, y.round() as i32]).collect()
         };
         let mover = |it: &Disc| [it.centre.x, it.centre.y, it.radius_m].map(fine);
-        let thoughts = self.thinker.think(moment);
+        let rule_trace = self.thinker.think(moment);
         Frame {
             t: (moment.time_s * 1e3).round() / 1e3,
             pose: place,
@@ -91,8 +91,8 @@ impl Framer {
             link: (moment.passage)
                 .map(|it| (it.delay_ms.map(fine), it.missed, it.answer_us.map(f32::round))),
             totals: moment.totals,
-            no_thoughts: thoughts.as_ref().err().copied(),
-            thoughts: thoughts.ok(),
+            no_rule_trace: rule_trace.as_ref().err().copied(),
+            rule_trace: rule_trace.ok(),
         }
     }
 

@@ -1,7 +1,7 @@
-//! One web page that shows what a robot sensed, thought and did.
+//! One web page that shows what a robot sensed, which rules fired, and what it did.
 //!
 //! A [`Stage`] is what stays the same through a drive, and a [`Moment`] is one tick. Collect
-//! moments in a [`Reel`] to make a report, or hand them to a [`Feed`] of a [`Live`] server. Either
+//! moments in a [`ReportFrames`] to make a report, or hand them to a [`Feed`] of a [`Live`] server. Either
 //! way they become JSON for the scripts in `page/`, which are joined as they stand. That JSON is no
 //! public format: a page carries its own scripts.
 //!
@@ -13,16 +13,16 @@ mod link;
 mod live;
 mod moment;
 mod page;
-mod reel;
+mod report;
 mod rule_base;
+mod rule_trace;
 mod stage;
-mod thoughts;
 mod totals;
 
 pub use link::{LinkMeter, Passage};
 pub use live::{Feed, Live};
 pub use moment::{Moment, Velocities};
-pub use reel::{Bookmark, Reel};
+pub use report::{Bookmark, ReportFrames};
 pub use stage::{Cells, Disc, Ground, Origin, Stage};
 
 /// Thousandths are fine enough to draw, and keep the JSON short.

@@ -3,11 +3,11 @@
 //! Control only ever offers a moment to a queue, so no browser can delay it. Nor can making frames
 //! delay a stop.
 
+mod auth;
 mod connections;
-mod gate;
+mod frame_cache;
 mod orders;
 mod server;
-mod shelf;
 
 use std::cell::Cell;
 use std::io;
@@ -17,12 +17,12 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use sidestep_pilot::Errand;
+use sidestep_pilot::PendingOrder;
 
-use self::gate::Gate;
+use self::auth::Auth;
+use self::frame_cache::{FrameCache, Input, Source};
 use self::orders::Orders;
 use self::server::Site;
-use self::shelf::{Input, Shelf, Source};
 use crate::totals::Counter;
 use crate::{Moment, Stage};
 
@@ -38,7 +38,7 @@ const LINGER: Duration = Duration::from_millis(250);
 /// A server on loopback, which runs until the process ends. Call [`Self::end`] before that.
 pub struct Live {
     address: String,
-    shelf: Arc<Shelf>,
+    frame_cache: Arc<FrameCache>,
     queue: SyncSender<Input>,
     has_ended: Cell<bool>,
 }
@@ -52,14 +52,17 @@ pub struct Feed {
 
 impl Live {
     /// Listens on `port`, or on a free one for 0. The page's orders go to `send`.
-    pub fn start(port: u16, send: impl Fn(Errand) + Send + Sync + 'static) -> io::Result<Self> {
+    pub fn start(
+        port: u16,
+        send: impl Fn(PendingOrder) + Send + Sync + 'static,
+    ) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
-        let (gate, shelf) = (Gate::new(), Arc::new(Shelf::default()));
-        let address = format!("http://{}/?token={}", listener.local_addr()?, gate.token());
-        server::spawn(Site::new(gate, shelf.clone(), Orders::new(Box::new(send))), listener)?;
-        let ((queue, inputs), filled) = (sync_channel(MAX_WAITING), shelf.clone());
+        let (auth, frame_cache) = (Auth::new(), Arc::new(FrameCache::default()));
+        let address = format!("http://{}/?token={}", listener.local_addr()?, auth.token());
+        server::spawn(Site::new(auth, frame_cache.clone(), Orders::new(Box::new(send))), listener)?;
+        let ((queue, inputs), filled) = (sync_channel(MAX_WAITING), frame_cache.clone());
         std::thread::Builder::new().name("frames".into()).spawn(move || filled.fill(inputs))?;
-        Ok(Self { address, shelf, queue, has_ended: Cell::new(false) })
+        Ok(Self { address, frame_cache, queue, has_ended: Cell::new(false) })
     }
 
     /// What to open in a browser. It holds the token, so whoever has it can move the robot.
@@ -69,7 +72,7 @@ impl Live {
 
     /// Whether a page has asked for frames.
     pub fn has_been_opened(&self) -> bool {
-        self.shelf.last_poll().is_some()
+        self.frame_cache.last_poll().is_some()
     }
 
     /// Starts to show the robot that orders know by the number `robot`.
@@ -85,7 +88,7 @@ impl Live {
             return;
         }
         let deadline = Instant::now() + MAX_ENDING_WAIT;
-        while let Some((polled, has_heard)) = self.shelf.last_poll()
+        while let Some((polled, has_heard)) = self.frame_cache.last_poll()
             && polled.elapsed() < MAX_POLL_INTERVAL
             && Instant::now() < deadline
         {

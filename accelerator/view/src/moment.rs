@@ -8,8 +8,8 @@ use crate::totals::Totals;
 use crate::{Disc, Passage};
 
 /// A scan is thinned to this many returns, and a rollout to this many places.
-const MOST_RETURNS: usize = 240;
-const MOST_PLACES: usize = 24;
+const MAX_RETURNS: usize = 240;
+const MAX_PLACES: usize = 24;
 
 /// The velocities that the page charts.
 #[derive(Clone, Copy, Debug, Default)]
@@ -90,8 +90,8 @@ impl Moment {
     pub fn add_insight(&mut self, insight: &Insight) {
         let place = self.placing();
         let placed = |points: &[Point], most| thinned(points.iter().copied().map(&place), most);
-        self.returns = placed(&insight.returns, MOST_RETURNS);
-        self.paths = insight.paths.iter().map(|path| placed(path, MOST_PLACES)).collect();
+        self.returns = placed(&insight.returns, MAX_RETURNS);
+        self.paths = insight.paths.iter().map(|path| placed(path, MAX_PLACES)).collect();
         self.velocities.asked = insight.tick.command;
         self.host_defers = Some(insight.tick.is_commanded && insight.tick.command.is_none());
         (self.outlook, self.rollouts) = (insight.outlook, insight.tick.rollouts);
@@ -103,7 +103,7 @@ impl Moment {
         returns: impl DoubleEndedIterator<Item = Point> + ExactSizeIterator,
     ) {
         let body = self.pose.frame();
-        self.returns = thinned(returns.map(|point| body.to_outer(point)), MOST_RETURNS);
+        self.returns = thinned(returns.map(|point| body.to_outer(point)), MAX_RETURNS);
     }
 
     /// From the odometry frame, which drifts, to the ground's.

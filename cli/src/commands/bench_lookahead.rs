@@ -34,11 +34,11 @@ const CHECKED_TICKS: f32 = 5.0;
 pub struct Args {
     /// The rollouts on each tick
     #[arg(long, value_name = "N", default_value_t = Work::USUAL.rollouts as u32)]
-    #[arg(value_parser = value_parser!(u32).range(1..=Work::MOST.rollouts as i64))]
+    #[arg(value_parser = value_parser!(u32).range(1..=Work::MAX.rollouts as i64))]
     rollouts: u32,
     /// The steps of each
     #[arg(long, value_name = "N", default_value_t = Work::USUAL.steps)]
-    #[arg(value_parser = value_parser!(u32).range(1..=i64::from(Work::MOST.steps)))]
+    #[arg(value_parser = value_parser!(u32).range(1..=i64::from(Work::MAX.steps)))]
     steps: u32,
     /// How many ticks to time, at least
     #[arg(long, value_name = "N", default_value_t = 1000)]

@@ -17,7 +17,7 @@ use crate::output::{significant, table};
 
 /// A time is the median of up to so many runs, but no run starts after so long.
 const RUNS: usize = 5;
-const PATIENCE: Duration = Duration::from_secs(1);
+const TIME_BUDGET: Duration = Duration::from_secs(1);
 /// On the processor, a run has the whole batches that should take about so long.
 const RUN_S: f64 = 0.1;
 /// On the GPU, it has as many rows as make so many units of the larger side.
@@ -69,10 +69,10 @@ fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> Result<T> + Send) 
     ThreadPoolBuilder::new().num_threads(threads).build()?.install(work)
 }
 
-/// The first run warms up, and counts only if it has used up all the patience.
+/// The first run warms up, and counts only if it has used up all the time.
 fn median_s(mut work: impl FnMut() -> Result<()>) -> Result<f64> {
     let (began, mut times) = (Instant::now(), Vec::new());
-    while times.len() <= RUNS && began.elapsed() < PATIENCE {
+    while times.len() <= RUNS && began.elapsed() < TIME_BUDGET {
         let start = Instant::now();
         work()?;
         times.push(start.elapsed());

@@ -18,7 +18,7 @@ use crate::output::brief;
 use crate::rule_base::RuleBaseArgs;
 
 /// A person is shown this many findings of each kind. JSON has them all.
-const MOST_SHOWN: usize = 10;
+const MAX_SHOWN: usize = 10;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -71,9 +71,9 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
 }
 
 fn listed(lines: &[String], indent: &str) -> String {
-    let more = lines.len().checked_sub(MOST_SHOWN).filter(|&more| more > 0);
+    let more = lines.len().checked_sub(MAX_SHOWN).filter(|&more| more > 0);
     let more = more.map(|more| format!("and {more} more"));
-    let lines = lines.iter().take(MOST_SHOWN).chain(&more);
+    let lines = lines.iter().take(MAX_SHOWN).chain(&more);
     lines.flat_map(|entry| entry.lines()).map(|line| format!("{indent}{line}\n")).collect()
 }
 

@@ -67,7 +67,7 @@ pub struct Args {
     /// Where to draw the drive [default: sidestep-drive.svg]
     #[arg(long, value_name = "FILE.svg")]
     picture: Option<Output>,
-    /// Write a web page that plays the drive, and shows what the robot thought
+    /// Write a web page that plays the drive, and shows which rules fired
     #[arg(long, value_name = "FILE.html")]
     report: Option<Output>,
     #[command(flatten)]

@@ -19,7 +19,7 @@ use crate::output::files::make_folder;
 use crate::record::Recorder;
 
 /// All courses are held in memory at once.
-const MOST_COURSES: i64 = 100_000;
+const MAX_COURSES: i64 = 100_000;
 /// Each `--seed` has this many seeds for episodes to itself.
 pub const SEEDS_A_RUN: u64 = 1_000_000;
 
@@ -36,13 +36,13 @@ pub struct Worlds {
     #[arg(long, conflicts_with = "worlds")]
     pub thickets: bool,
     /// How many of them [default: all, or 100 generated ones]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=MOST_COURSES))]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=MAX_COURSES))]
     count: Option<u32>,
     /// Drive this many seeded pairs of a start and a goal in each world, in place of its own
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=MOST_COURSES))]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=MAX_COURSES))]
     pairs: Option<u32>,
     /// The length in metres of a pair's shortest route [default: 10,40 for a Jackal, and to scale]
-    #[arg(long, value_name = "LEAST,MOST", requires = "pairs", value_parser = lengths)]
+    #[arg(long, value_name = "LEAST,MAX", requires = "pairs", value_parser = lengths)]
     pair_length: Option<(f32, f32)>,
     /// That route's distance from obstacles [default: 0.41 for a Jackal, and to scale]
     #[arg(long, value_name = "METRES", requires = "pairs", value_parser = clearance)]
@@ -87,8 +87,8 @@ impl Worlds {
         scenes.truncate(self.count.map_or(usize::MAX, |count| count as usize));
         let total = scenes.len() * self.pairs.unwrap_or(1) as usize;
         ensure!(
-            self.pairs.is_none() || total <= MOST_COURSES as usize,
-            "that makes {total} pairs in all, and the limit is {MOST_COURSES}"
+            self.pairs.is_none() || total <= MAX_COURSES as usize,
+            "that makes {total} pairs in all, and the limit is {MAX_COURSES}"
         );
         let footprint = robot.footprint;
         let courses = scenes.into_par_iter().enumerate().map(|(index, scene)| {
@@ -149,7 +149,7 @@ fn lengths(text: &str) -> Result<(f32, f32), String> {
     text.split_once(',')
         .and_then(|(least, most)| metres(least).zip(metres(most)))
         .filter(|(least, most)| least < most)
-        .ok_or("expected LEAST,MOST in rising order, each from 0.01 to 10000 m".into())
+        .ok_or("expected LEAST,MAX in rising order, each from 0.01 to 10000 m".into())
 }
 
 impl Traces {

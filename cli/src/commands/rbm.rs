@@ -26,7 +26,7 @@ use crate::flags::Common;
 use crate::jobs::{Job, Via, bar_style};
 
 /// Data that takes more than this goes to a temporary file.
-const MOST_HELD_BYTES: usize = 256 << 20;
+const MAX_HELD_BYTES: usize = 256 << 20;
 /// A pass up a layer is one of the five matrix products in a step of training.
 const PASSES_A_STEP: u32 = 5;
 
@@ -84,7 +84,7 @@ fn open_model(path: &Path) -> Result<Model> {
 
 /// Rows for a daemon stay in memory, since they are all sent to it.
 fn open_rows(path: &Path, via: &Via) -> Result<Dataset> {
-    let rows = Dataset::open(path, if via.is_given() { usize::MAX } else { MOST_HELD_BYTES })?;
+    let rows = Dataset::open(path, if via.is_given() { usize::MAX } else { MAX_HELD_BYTES })?;
     if rows.is_on_disk() {
         log::info!("{}: its rows are kept in a temporary file, and not in memory", path.display());
     }

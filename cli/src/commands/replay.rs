@@ -135,7 +135,8 @@ fn explain(args: &Args, common: &Common) -> Result<Report> {
         if window_s.contains(&step.time_s) {
             findings.add(step);
             rows.iter_mut().for_each(|rows| rows.add(step));
-            page.iter_mut().for_each(|file| page::add(&mut file.reel, step, &findings, args.goal));
+            page.iter_mut()
+                .for_each(|file| page::add(&mut file.report_frames, step, &findings, args.goal));
         }
     })?;
     ensure!(findings.scans > 0, "{} has no scan between --from and --to", args.log.display());

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use sidestep_daemon::jobs::Key;
 
 /// A larger file is not a key, and may have no end.
-const MOST_BYTES: u64 = 4096;
+const MAX_BYTES: u64 = 4096;
 
 #[derive(clap::Args)]
 pub struct KeyFlag {
@@ -26,9 +26,9 @@ impl KeyFlag {
 
 fn read(path: &Path) -> Result<Key> {
     let mut contents = Vec::new();
-    File::open(path)?.take(MOST_BYTES + 1).read_to_end(&mut contents)?;
-    ensure!(contents.len() as u64 <= MOST_BYTES, "a key has at most {MOST_BYTES} bytes");
+    File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut contents)?;
+    ensure!(contents.len() as u64 <= MAX_BYTES, "a key has at most {MAX_BYTES} bytes");
     Key::new(&contents).with_context(|| {
-        format!("a key needs {} bytes or more; `openssl rand -hex 32` makes one", Key::LEAST_BYTES)
+        format!("a key needs {} bytes or more; `openssl rand -hex 32` makes one", Key::MIN_BYTES)
     })
 }

@@ -63,12 +63,12 @@ impl TopicFlags {
 pub struct Node(sidestep_ros2::Node);
 
 impl Node {
-    /// It fails if the robot has not turned up within `patience`.
+    /// It fails if the robot has not turned up within `timeout`.
     pub fn start(
         (place, flags): (&TopicFlags, &DutyFlags),
         robot: &Path,
         rules: &RulesFlag,
-        patience: Option<Duration>,
+        timeout: Option<Duration>,
         daemon: &mut Daemon,
     ) -> Result<Self> {
         let robot = read_robot(robot)?;
@@ -92,7 +92,7 @@ impl Node {
             within_m: WITHIN_M,
             is_shadow: flags.shadow,
             input,
-            patience,
+            timeout,
         };
         Ok(Self(sidestep_ros2::Node::start(network, topics, duty, daemon.attach(LINK))?))
     }

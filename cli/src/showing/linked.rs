@@ -17,7 +17,7 @@ use super::{ReportFile, ViewFlags, announce, stage};
 use crate::record::Report;
 
 /// More robots than this are served, but not shown.
-const MOST_SHOWN: usize = 16;
+const MAX_SHOWN: usize = 16;
 
 /// Nothing here waits, until [`Self::end`] or [`Self::finish`].
 pub struct Gallery {
@@ -32,7 +32,7 @@ pub struct Gallery {
 }
 
 /// One connection.
-struct Seat {
+struct Connection {
     gallery: Rc<Gallery>,
     meter: LinkMeter,
     /// Its robot's number and boot ID, and its feed if there is a page.
@@ -48,7 +48,7 @@ impl Gallery {
         report: Option<ReportFile>,
         view: &ViewFlags,
     ) -> Result<Option<Rc<Self>>> {
-        let live = view.start(daemon.take_errands())?;
+        let live = view.start(daemon.take_pending_orders())?;
         if live.is_none() && report.is_none() {
             return Ok(None);
         }
@@ -65,10 +65,10 @@ impl Gallery {
         });
         let shared = gallery.clone();
         daemon.show(move || -> Option<Watcher> {
-            // Our caller and this closure hold the gallery, and so does each seat.
-            let has_room = Rc::strong_count(&shared) - 2 < MOST_SHOWN;
-            let mut seat = has_room.then(|| Seat::new(shared.clone()))?;
-            Some(Box::new(move |robot, insight, took| seat.show(robot, &insight, took)))
+            // Our caller and this closure hold the gallery, and so does each connection.
+            let has_room = Rc::strong_count(&shared) - 2 < MAX_SHOWN;
+            let mut connection = has_room.then(|| Connection::new(shared.clone()))?;
+            Some(Box::new(move |robot, insight, took| connection.show(robot, &insight, took)))
         });
         Ok(Some(gallery))
     }
@@ -104,7 +104,7 @@ impl Gallery {
     }
 }
 
-impl Seat {
+impl Connection {
     fn new(gallery: Rc<Gallery>) -> Self {
         Self { gallery, meter: LinkMeter::default(), shown: None }
     }
@@ -127,7 +127,7 @@ impl Seat {
         });
         if let Some((file, stage)) = &mut *gallery.report.borrow_mut() {
             stage.get_or_insert_with(|| gallery.stage(&insight.robot));
-            file.reel.add(moment.clone());
+            file.report_frames.add(moment.clone());
         }
         if let Some(feed) = feed {
             feed.show(moment);

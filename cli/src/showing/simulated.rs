@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use sidestep_pilot::{Errand, Insight};
+use sidestep_pilot::{Insight, PendingOrder};
 use sidestep_protocol::Point;
 use sidestep_sim::Sample;
 use sidestep_sim::runner::Spectator;
@@ -36,7 +36,7 @@ pub struct Onlooker<'a> {
 struct Page {
     live: Live,
     feed: Feed,
-    errands: Receiver<Errand>,
+    pending_orders: Receiver<PendingOrder>,
     interrupted: Box<dyn Fn() -> bool>,
     /// When the last tick was due, by the wall's clock and by the simulator's.
     ticked: Option<(Instant, f64)>,
@@ -50,8 +50,8 @@ impl<'a> Onlooker<'a> {
         report: Option<ReportFile>,
         view: &ViewFlags,
     ) -> Result<Option<Self>> {
-        let (sender, errands) = channel();
-        let live = view.start(move |errand| sender.send(errand).unwrap_or(()))?;
+        let (sender, pending_orders) = channel();
+        let live = view.start(move |pending_order| sender.send(pending_order).unwrap_or(()))?;
         if live.is_none() && report.is_none() {
             return Ok(None);
         }
@@ -60,7 +60,13 @@ impl<'a> Onlooker<'a> {
             let feed = live.feed(1, Stage { ground, ..stage.clone() });
             let interrupted = Interrupts::AndHangUp.catch()?;
             announce(&live, "The drive begins when the page opens, and goes on until Ctrl-C.");
-            Ok(Page { live, feed, errands, interrupted: Box::new(interrupted), ticked: None })
+            Ok(Page {
+                live,
+                feed,
+                pending_orders,
+                interrupted: Box::new(interrupted),
+                ticked: None,
+            })
         });
         let page = page.transpose()?;
         Ok(Some(Self { stage, course, under_way: VecDeque::new(), is_linked: false, report, page }))
@@ -71,7 +77,7 @@ impl<'a> Onlooker<'a> {
             page.feed.show(moment.clone());
         }
         if let Some(report) = &mut self.report {
-            report.reel.add(moment);
+            report.report_frames.add(moment);
         }
     }
 
@@ -88,7 +94,7 @@ impl<'a> Onlooker<'a> {
         std::mem::take(&mut self.under_way).into_iter().for_each(|moment| self.show(moment));
         self.page.iter().for_each(|page| page.live.end(report.headline()));
         let Some(file) = self.report else { return Ok(()) };
-        let ground = ground(self.course, file.reel.trail());
+        let ground = ground(self.course, file.report_frames.trail());
         file.write(&Stage { ground, ..self.stage }, &[], report)
     }
 }
@@ -121,8 +127,8 @@ impl Spectator for Onlooker<'_> {
         self.show(moment);
     }
 
-    fn poll_errand(&mut self) -> Option<Errand> {
-        self.page.as_ref()?.errands.try_recv().ok()
+    fn poll_pending_order(&mut self) -> Option<PendingOrder> {
+        self.page.as_ref()?.pending_orders.try_recv().ok()
     }
 }
 

@@ -47,7 +47,7 @@ fn a_report_plays_pauses_and_scrubs_and_shows_markup_as_text() {
 
     // The drawn footprint's own centroid lies in the interval that the engine reduced it to.
     let strays = browser.value(
-        "player.frames.flatMap((frame) => frame.thoughts?.rows ?? []).slice(1000, 1200).map((row) => {
+        "player.frames.flatMap((frame) => frame.rule_trace?.rows ?? []).slice(1000, 1200).map((row) => {
             const [shape, [min, max]] = [footprint(player.stage, 0, row), player.stage.outputs[0].range];
             const sum = (of) => shape.reduce((all, [lower, upper], at) => all + (lower + upper) * of(at), 0);
             const centroid = min + (max - min) * sum((at) => at / (shape.length - 1)) / sum(() => 1);

@@ -59,7 +59,7 @@ fn sugeno_bars_stand_at_their_values_and_the_table_and_figures_name_their_axes_a
     );
     assert_eq!(bars, json!([[9, 9], [10, 10]]));
     assert_eq!(
-        browser.value("player.frames.at(-1).thoughts.rows[0].bars[1]"),
+        browser.value("player.frames.at(-1).rule_trace.rows[0].bars[1]"),
         json!([[0, [60, 60], [1, 1]]])
     );
     let axes =

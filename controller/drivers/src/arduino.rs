@@ -19,8 +19,8 @@ pub const AUTO_STOP_MS: u32 = 2000;
 /// The request for both encoders' counts.
 pub const READ_COUNTS: &[u8] = b"e\r";
 
-const LONGEST_COMMAND: usize = "m -32768 -32768\r".len();
-const LONGEST_REPLY: usize = "-2147483648 -2147483648\r".len();
+const MAX_COMMAND: usize = "m -32768 -32768\r".len();
+const MAX_REPLY: usize = "-2147483648 -2147483648\r".len();
 
 /// No wheel rolls faster than this many times its speed at full duty, even downhill.
 const MAX_OVERSPEED: f32 = 2.0;
@@ -36,7 +36,7 @@ pub struct ArduinoBridge {
     drivetrain: Drivetrain,
     /// What rounding has left over at each connector, in counts a loop.
     remainders: [f32; 2],
-    line: heapless::Vec<u8, LONGEST_REPLY>,
+    line: heapless::Vec<u8, MAX_REPLY>,
     line_is_too_long: bool,
     /// The last counts, and when they came.
     baseline: Option<([i32; 2], u32)>,
@@ -59,7 +59,7 @@ impl ArduinoBridge {
     /// The line that asks for the `wanted` speeds. One that is not finite counts as 0.
     ///
     /// What rounding leaves over goes into the next call, so that slow speeds are right on average.
-    pub fn speed_command(&mut self, wanted: Wheels) -> heapless::String<LONGEST_COMMAND> {
+    pub fn speed_command(&mut self, wanted: Wheels) -> heapless::String<MAX_COMMAND> {
         let wanted = self.drivetrain.motors.to_connectors(wanted);
         let [left, right] = Side::BOTH.map(|side| self.counts_a_loop(side, wanted.on(side)));
         let mut command = heapless::String::new();

@@ -20,7 +20,7 @@ use crate::store::FileStore;
 use crate::stream::Tuning;
 
 /// The most reads that wait for a tick. USB gives each device about one a millisecond.
-const MOST_ARRIVALS: usize = 1024;
+const MAX_ARRIVALS: usize = 1024;
 
 /// Given our end of a connection and the daemon's, says why that daemon may not be obeyed.
 pub type HostCheck = Arc<dyn Fn(SocketAddr, SocketAddr) -> Result<(), String> + Send + Sync>;
@@ -75,7 +75,7 @@ impl Control {
         let store = FileStore::open(&settings.store)?;
         announce(&store, &settings);
         let board = Board::boot(settings.robot.as_ref(), &settings.rules, &store)?;
-        let (clock, (sender, arrivals)) = (Clock::start(), sync_channel(MOST_ARRIVALS));
+        let (clock, (sender, arrivals)) = (Clock::start(), sync_channel(MAX_ARRIVALS));
         let inbox = |from| Inbox { from, clock, arrivals: sender.clone() };
 
         // The motors come first, since a controller that was killed may have left them running.
@@ -128,7 +128,7 @@ impl Control {
     }
 
     fn tick(&mut self) {
-        for arrival in self.arrivals.try_iter().take(MOST_ARRIVALS) {
+        for arrival in self.arrivals.try_iter().take(MAX_ARRIVALS) {
             self.board.handle_arrival(&arrival, &mut self.store);
         }
         // The clock is read only now, so that no arrival is later than the tick.

@@ -3,10 +3,10 @@
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
 use crate::line::Speaker;
-use crate::stream::PATIENCE;
+use crate::stream::TIMEOUT;
 
 /// While this many wait, newer ones are dropped whole. It is more than one tick sends.
-const MOST_WAITING: usize = 12;
+const MAX_WAITING: usize = 12;
 
 /// The end that is filled. It never blocks.
 pub(crate) struct Outbox(SyncSender<Vec<u8>>);
@@ -15,7 +15,7 @@ pub(crate) struct Outbox(SyncSender<Vec<u8>>);
 pub(crate) struct Outgoing(Receiver<Vec<u8>>);
 
 pub(crate) fn outbox() -> (Outbox, Outgoing) {
-    let (sender, receiver) = sync_channel(MOST_WAITING);
+    let (sender, receiver) = sync_channel(MAX_WAITING);
     (Outbox(sender), Outgoing(receiver))
 }
 
@@ -32,7 +32,7 @@ impl Speaker for Outgoing {
     }
 
     fn next(&mut self) -> Vec<u8> {
-        self.0.recv_timeout(PATIENCE).unwrap_or_default()
+        self.0.recv_timeout(TIMEOUT).unwrap_or_default()
     }
 }
 
@@ -44,7 +44,7 @@ mod tests {
     fn a_stalled_line_costs_whole_frames_and_a_new_one_gets_none_that_are_stale() {
         let (outbox, mut outgoing) = outbox();
         (0..100).for_each(|frame| outbox.put(&[0, frame, 0]));
-        assert_eq!(outgoing.0.try_iter().flatten().count(), 3 * MOST_WAITING);
+        assert_eq!(outgoing.0.try_iter().flatten().count(), 3 * MAX_WAITING);
 
         outbox.put(b"stale");
         outgoing.begin();

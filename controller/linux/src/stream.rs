@@ -1,4 +1,4 @@
-//! A serial device or a socket, behind one face. No read waits for longer than [`PATIENCE`].
+//! A serial device or a socket, behind one face. No read waits for longer than [`TIMEOUT`].
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
@@ -13,7 +13,7 @@ use serialport::{ClearBuffer, SerialPort};
 use crate::{ControlError, HostCheck, WATCHDOG_COMMAND, Watchdog};
 
 /// How long a thread waits for bytes, or for room, before it looks whether it should end.
-pub(crate) const PATIENCE: Duration = Duration::from_millis(100);
+pub(crate) const TIMEOUT: Duration = Duration::from_millis(100);
 const CONNECT_WITHIN: Duration = Duration::from_secs(2);
 /// A socket whose other end has vanished gives no error, so one that stays full is given up.
 const GIVE_UP_AFTER: Duration = Duration::from_secs(5);
@@ -57,7 +57,7 @@ fn open_port(
     path: &str,
     Tuning { baud, dtr }: Tuning,
 ) -> Result<Box<dyn SerialPort>, ControlError> {
-    let port = serialport::new(path, baud).timeout(PATIENCE).dtr_on_open(dtr).open();
+    let port = serialport::new(path, baud).timeout(TIMEOUT).dtr_on_open(dtr).open();
     // Bytes that have been waiting would be stamped as new.
     let port = port.and_then(|port| port.clear(ClearBuffer::Input).map(|()| port));
     port.map_err(|error| explain(path, &error))
@@ -82,7 +82,7 @@ impl Stream {
         let socket = TcpStream::connect_timeout(&address, CONNECT_WITHIN)?;
         check(socket.local_addr()?, socket.peer_addr()?).map_err(io::Error::other)?;
         socket.set_nodelay(true)?;
-        socket.set_read_timeout(Some(PATIENCE))?;
+        socket.set_read_timeout(Some(TIMEOUT))?;
         socket.set_write_timeout(Some(GIVE_UP_AFTER))?;
         Ok(Self::Socket(socket))
     }

@@ -7,7 +7,7 @@
 mod clock;
 mod filter;
 mod goals;
-mod ride;
+mod session;
 mod survey;
 mod track;
 
@@ -18,7 +18,7 @@ use sidestep_ros_messages::{Frames, Message, Odometer, Odometry, Rig, TfTopic};
 
 use self::clock::Clock;
 use self::goals::Goals;
-use self::ride::Ride;
+use self::session::Session;
 use self::survey::Survey;
 use self::track::Fix;
 use crate::{Duty, RosError, Topic};
@@ -45,7 +45,7 @@ pub(crate) struct Bridge {
     /// The newest odometry that a controller could start from.
     fix: Option<Fix>,
     goals: Goals,
-    ride: Option<Ride>,
+    session: Option<Session>,
     boot: u32,
     owes_stop: bool,
 }
@@ -61,7 +61,7 @@ impl Bridge {
             odometer: Odometer::default(),
             fix: None,
             goals: Goals::new(duty.within_m),
-            ride: None,
+            session: None,
             boot,
             owes_stop: false,
             duty,
@@ -93,11 +93,11 @@ impl Bridge {
             (Message::Goal { frame, point }, _) => self.goals.handle_goal(frame, point),
             (Message::Odometry(odometry), _) => self.handle_odometry(&odometry),
             (message, _) => {
-                if let Some(ride) = &mut self.ride {
+                if let Some(session) = &mut self.session {
                     let mount = message
                         .header()
                         .and_then(|it| self.frames.mount(it, &self.survey.body_frame));
-                    ride.handle_message(message, source, mount, &self.clock);
+                    session.handle_message(message, source, mount, &self.clock);
                 }
             }
         }
@@ -112,14 +112,14 @@ impl Bridge {
             self.odometer.follow(time_s, odometry, &self.frames, &self.survey.body_frame);
         let fix = Fix { pose, twist, taken_ms };
         self.fix = Some(fix);
-        if self.ride.as_mut().is_some_and(|ride| !ride.handle_fix(fix)) {
+        if self.session.as_mut().is_some_and(|session| !session.handle_fix(fix)) {
             self.restart("the odometry has jumped");
         }
     }
 
     fn restart(&mut self, cause: &str) {
         (self.fix, self.odometer) = (None, Odometer::default());
-        if self.ride.take().is_some() {
+        if self.session.take().is_some() {
             log::warn!("{cause}, so the robot is stopped and has no goal");
             self.goals = Goals::new(self.duty.within_m);
             self.owes_stop = true;
@@ -128,8 +128,8 @@ impl Bridge {
 
     /// Takes bytes from the host.
     pub fn handle_bytes(&mut self, bytes: &[u8]) {
-        if let Some(ride) = &mut self.ride {
-            ride.handle_bytes(bytes, self.clock.now_ms());
+        if let Some(session) = &mut self.session {
+            session.handle_bytes(bytes, self.clock.now_ms());
         }
     }
 
@@ -146,22 +146,22 @@ impl Bridge {
             // The odometry so far may be of another frame, and its time by the other clock.
             (self.fix, self.odometer) = (None, Odometer::default());
         }
-        if let (None, Some(rig), Some(fix)) = (&self.ride, &self.rig, self.fix) {
+        if let (None, Some(rig), Some(fix)) = (&self.session, &self.rig, self.fix) {
             self.boot = self.boot.wrapping_add(1);
-            self.ride = Some(Ride::new(rig.clone(), &self.duty, fix, self.boot)?);
+            self.session = Some(Session::new(rig.clone(), &self.duty, fix, self.boot)?);
         }
         let has_paused = self.clock.poll_pause(self.duty.robot.sensor_timeout_ms);
         let must_stop = std::mem::take(&mut self.owes_stop) || has_paused;
-        let command = self.ride.as_mut().and_then(|ride| {
-            self.goals.steer(&mut ride.controller, &self.frames, &self.survey.odometry_frame);
-            ride.poll_command(self.clock.now_ms(), self.clock.is_ros())
+        let command = self.session.as_mut().and_then(|session| {
+            self.goals.steer(&mut session.controller, &self.frames, &self.survey.odometry_frame);
+            session.poll_command(self.clock.now_ms(), self.clock.is_ros())
         });
         Ok(if must_stop { Some(Twist::ZERO) } else { command }.filter(|_| !self.duty.is_shadow))
     }
 
     /// The bytes for the host.
     pub fn poll_transmit(&mut self) -> Vec<u8> {
-        self.ride.as_mut().map(Ride::poll_transmit).unwrap_or_default()
+        self.session.as_mut().map(Session::poll_transmit).unwrap_or_default()
     }
 
     /// The time by the robot's clock, and its own frame.
@@ -171,15 +171,15 @@ impl Bridge {
 
     /// Whether a controller has had fresh data, so that it can be armed.
     pub fn is_ready(&self) -> bool {
-        self.ride.as_ref().is_some_and(Ride::is_ready)
+        self.session.as_ref().is_some_and(Session::is_ready)
     }
 
     /// Why it is not ready, although every topic has been heard.
     pub fn explain_wait(&self) -> String {
         let silence = || "the robot's topics have fallen silent".into();
-        self.ride
+        self.session
             .as_ref()
-            .map(Ride::explain_wait)
+            .map(Session::explain_wait)
             .or_else(|| self.survey.explain_wait(&self.frames))
             .unwrap_or_else(silence)
     }

@@ -137,8 +137,8 @@ impl Writer {
     }
 
     /// Waits until every reliable reader has what was written. Says whether that was in time.
-    pub fn flush(&self, patience: Duration) -> bool {
-        self.0.wait_for_acknowledgments(patience).unwrap_or(false)
+    pub fn flush(&self, timeout: Duration) -> bool {
+        self.0.wait_for_acknowledgments(timeout).unwrap_or(false)
     }
 }
 

@@ -7,7 +7,7 @@ use crate::Topic;
 pub(crate) const COMMANDS: [Kind; 2] =
     [Kind::Command { is_stamped: false }, Kind::Command { is_stamped: true }];
 /// The most topics that one message offers as choices.
-const MOST_NAMED: usize = 8;
+const MAX_NAMED: usize = 8;
 
 pub(crate) struct Endpoint {
     pub topic: Topic,
@@ -35,7 +35,7 @@ fn others(endpoints: &[Endpoint], kinds: &[Kind]) -> String {
     let mut topics: Vec<_> = endpoints.iter().filter(fits).map(|it| it.topic.to_string()).collect();
     topics.sort();
     topics.dedup();
-    topics.truncate(MOST_NAMED);
+    topics.truncate(MAX_NAMED);
     if topics.is_empty() { String::new() } else { format!(" (but there is {})", topics.join(", ")) }
 }
 

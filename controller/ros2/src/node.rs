@@ -213,7 +213,7 @@ impl Relay {
         } else {
             return Ok(());
         };
-        if !self.was_ready && self.duty.patience.is_some_and(|patience| waited >= patience) {
+        if !self.was_ready && self.duty.timeout.is_some_and(|timeout| waited >= timeout) {
             return Err(RosError::Absent(complaint));
         }
         if complaint != self.complaint && !complaint.is_empty() {

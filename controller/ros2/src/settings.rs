@@ -12,7 +12,7 @@ use sidestep_ros_messages::write::sonar_name;
 use crate::RosError;
 
 /// With its prefix, a topic's name must fit the 255 bytes of DDS.
-const LONGEST_NAME: usize = 240;
+const MAX_NAME: usize = 240;
 
 /// Whom we talk to.
 #[derive(Clone, Copy, Debug)]
@@ -39,10 +39,10 @@ impl Topic {
             word.starts_with(|first: char| !first.is_ascii_digit())
                 && word.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
         };
-        if whole.len() <= LONGEST_NAME && whole.split('/').skip(1).all(is_word) {
+        if whole.len() <= MAX_NAME && whole.split('/').skip(1).all(is_word) {
             Ok(Self(whole))
         } else {
-            Err(RosError::Name(whole.escape_debug().take(LONGEST_NAME).collect()))
+            Err(RosError::Name(whole.escape_debug().take(MAX_NAME).collect()))
         }
     }
 
@@ -139,7 +139,7 @@ pub struct Duty {
     /// Somebody else's commands, to pass through the guard in place of any pilot's.
     pub input: Option<Topic>,
     /// How long the robot may take to turn up. With no limit, what is missing is only logged.
-    pub patience: Option<Duration>,
+    pub timeout: Option<Duration>,
 }
 
 #[cfg(test)]

@@ -65,7 +65,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
 
     fn ask_for_scans(&mut self, baud: u32) {
         self.relay.is_wanted = baud > 0;
-        self.allowance.limit(&self.robot, if baud > 0 { baud } else { u32::MAX });
+        self.link_budget.limit(&self.robot, if baud > 0 { baud } else { u32::MAX });
     }
 
     fn is_our_host(&self, session: u32) -> bool {
@@ -140,7 +140,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
     /// The next frame for the host. Call it straight after each tick, until it gives `None`. The
     /// frames of one tick come to at most 2,048 bytes.
     pub fn poll_transmit(&mut self) -> Option<Encoded> {
-        let room = self.allowance.room();
+        let room = self.link_budget.room();
         let frame = if core::mem::take(&mut self.owes_welcome) {
             encode(&ToHost::Welcome { boot: self.failsafe.stamp().boot, robot: self.robot.clone() })
         } else if core::mem::take(&mut self.owes_reading) {
@@ -153,7 +153,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
             let held = self.rules.borrow_mut().spare();
             self.logbook.poll_transmit(room).or_else(|| self.relay.poll_transmit(held?, room))?
         };
-        self.allowance.spend(&frame);
+        self.link_budget.spend(&frame);
         Some(frame)
     }
 }

@@ -14,7 +14,7 @@ struct Chassis {
     Footprint footprint;
     Base base;
     float tick_s, cell_m;
-    u32 delay_ticks, patience_ms;
+    u32 delay_ticks, timeout_ms;
 };
 
 namespace body {

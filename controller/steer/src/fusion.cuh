@@ -22,13 +22,13 @@ struct Controls {
 };
 
 struct alignas(16) Fusion {
-    static constexpr float LARGEST = 1e30f;
+    static constexpr float MAX_MAGNITUDE = 1e30f;
 
     float turn, speed, pull;
     u32 answered;
 
     static Fusion empty(const Controls& controls) {
-        return {0.0f, controls.speed_is_share ? 1.0f : LARGEST, 1.0f, 0};
+        return {0.0f, controls.speed_is_share ? 1.0f : MAX_MAGNITUDE, 1.0f, 0};
     }
 
     // What the rules answer for one row.
@@ -61,8 +61,8 @@ struct alignas(16) Fusion {
         }
         turn = controls.turn.apply(turn), speed = controls.speed.apply(speed);
         pull = controls.pull.apply(pull), go = controls.go.apply(go);
-        if (!(fabsf(turn) < LARGEST && fabsf(speed) < LARGEST && fabsf(pull) < LARGEST &&
-              fabsf(go) < LARGEST))
+        if (!(fabsf(turn) < MAX_MAGNITUDE && fabsf(speed) < MAX_MAGNITUDE && fabsf(pull) < MAX_MAGNITUDE &&
+              fabsf(go) < MAX_MAGNITUDE))
             return empty(controls);
         if (controls.turning == Controls::WHEELS) {
             float left = turn, right = speed;

@@ -6,7 +6,7 @@ use crate::{Bindings, Query, Scale};
 
 const UNBOUND: u32 = u32::MAX;
 /// A value beyond this is no answer, as NaN is not. Sums of smaller ones stay finite.
-const LARGEST: f32 = 1e30;
+const MAX_MAGNITUDE: f32 = 1e30;
 
 /// Where one part of the motion comes from: an output, scaled, or else the scale's offset.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,7 +29,7 @@ impl Tap {
     fn read(self, estimates: &[Estimate]) -> Option<f32> {
         let estimate = estimates.get(self.output as usize);
         let value = estimate.map_or(self.scale.offset, |estimate| self.scale.apply(estimate.value));
-        (value.abs() < LARGEST).then_some(value)
+        (value.abs() < MAX_MAGNITUDE).then_some(value)
     }
 }
 
@@ -101,7 +101,7 @@ pub struct Fusion {
 impl Fusion {
     /// Before any answer.
     pub fn empty(controls: &Controls) -> Self {
-        let speed = if controls.speed_is_share { 1.0 } else { LARGEST };
+        let speed = if controls.speed_is_share { 1.0 } else { MAX_MAGNITUDE };
         Self { turn: 0.0, speed, pull: 1.0, answered: 0 }
     }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "body.cuh"
-#include "surroundings.cuh"
+#include "local_grid.cuh"
 
 struct Motion {
     Frame body;
@@ -59,7 +59,7 @@ struct Guard {
 
     const Chassis& chassis;
     GuardState& state;
-    Surroundings& memory;
+    LocalGrid& memory;
     Stops& stops;
 
     // How many poses both stops share, where the braked one ends, and where the other does.
@@ -67,7 +67,7 @@ struct Guard {
         u32 shared, braked, reset;
     };
 
-    static void start(const Chassis& chassis, Surroundings& memory, Frame body) {
+    static void start(const Chassis& chassis, LocalGrid& memory, Frame body) {
         memory.clear(chassis.cell_m);
         memory.centre_on(body.origin);
         memory.cover_under(chassis.footprint, body, 0.0f);

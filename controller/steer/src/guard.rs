@@ -10,7 +10,7 @@
 
 use sidestep_types::{Base, Footprint, Frame, Point, Pose, Robot, Twist};
 
-use crate::surroundings::{Region, Surroundings, USABLE_CELLS};
+use crate::local_grid::{LocalGrid, Region, USABLE_CELLS};
 use crate::sweep::Bundle;
 use crate::{Sweep, body};
 
@@ -52,7 +52,7 @@ pub struct Guard {
     base: Base,
     tick_s: f32,
     step_m: f32,
-    memory: Surroundings,
+    memory: LocalGrid,
     /// How far the surroundings have moved, as seen from the robot, in the memory's present stage.
     stage_m: f32,
     /// The commands that went out, newest first.
@@ -69,7 +69,7 @@ impl Guard {
         let Robot { footprint, base, .. } = *robot;
         let radius_m = footprint.turning_radius();
         let cell_m = Self::cell_m(robot);
-        let mut memory = Surroundings::new(cell_m);
+        let mut memory = LocalGrid::new(cell_m);
         memory.centre_on(start.position());
         memory.cover_under(footprint, start, 0.0);
         if has_room {

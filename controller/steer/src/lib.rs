@@ -12,12 +12,12 @@ pub mod body;
 mod fusion;
 mod guard;
 mod image;
+mod local_grid;
 mod policy;
 mod query;
 mod sectoring;
 mod sight;
 mod step_sum;
-mod surroundings;
 mod sweep;
 pub mod twin;
 

@@ -17,7 +17,7 @@ struct Policy {
     static constexpr float TURN_GAIN = 2.5f, TURN_ONLY_RAD = 1.2f, SKEW_RAD = 0.06f, CHANGE_SIDE = 0.15f;
     static constexpr float APPROACH_S = 0.6f, BACK_OFF_TIME = 0.5f, BACK_OFF_SPEED = 0.25f;
     static constexpr float SAME_PLACE = 3.0f, TURN_AWAY_RAD = 0.9f, TURN_AWAY_RATE = 0.5f;
-    static constexpr u32 MOST_RETRIES = 4;
+    static constexpr u32 MAX_RETRIES = 4;
 
     enum Escape { NONE, BACK_OFF, TURN_AWAY, IGNORE_GOAL };
 
@@ -55,16 +55,16 @@ struct Policy {
         u32 time_ms = situation.time_ms;
         if (!has_headway || (here - headway).norm() > chassis.footprint.radius_m) {
             has_headway = true, headway = here, headway_ms = time_ms;
-        } else if (time_ms - headway_ms > chassis.patience_ms) {
+        } else if (time_ms - headway_ms > chassis.timeout_ms) {
             bool again = has_snag && (here - snag).norm() < SAME_PLACE * chassis.footprint.radius_m;
-            retries = again ? (retries + 1) % (MOST_RETRIES + 1) : 0;
+            retries = again ? (retries + 1) % (MAX_RETRIES + 1) : 0;
             has_snag = is_escaping = true;
             snag = here;
             stuck_ms = time_ms;
         }
         if (!is_escaping) return NONE;
 
-        float spent_ms = time_ms - stuck_ms, backed_ms = BACK_OFF_TIME * chassis.patience_ms;
+        float spent_ms = time_ms - stuck_ms, backed_ms = BACK_OFF_TIME * chassis.timeout_ms;
         float turned_ms = backed_ms + retries * (1e3f * TURN_AWAY_RAD / TURN_AWAY_RATE) / chassis.base.top.w;
         if (spent_ms < turned_ms) {
             has_headway = false;

@@ -26,9 +26,9 @@ const CHANGE_SIDE: f32 = 0.15;
 /// The robot approaches the goal no faster than would take it there in this time.
 const APPROACH_S: f32 = 0.6;
 /// The robot is stuck if it takes this many times longer than at top speed to move one turning
-/// radius, and longer than [`LEAST_PATIENCE_S`].
-const PATIENCE: f32 = 8.0;
-const LEAST_PATIENCE_S: f32 = 2.0;
+/// radius, and longer than [`MIN_STUCK_TIMEOUT_S`].
+const STUCK_TIMEOUT: f32 = 8.0;
+const MIN_STUCK_TIMEOUT_S: f32 = 2.0;
 /// Backing off lasts this share of that time, at this share of top speed and turn rate.
 const BACK_OFF_TIME: f32 = 0.5;
 const BACK_OFF_SPEED: f32 = 0.25;
@@ -38,7 +38,7 @@ const SAME_PLACE: f32 = 3.0;
 const TURN_AWAY_RAD: f32 = 0.9;
 const TURN_AWAY_RATE: f32 = 0.5;
 /// After this many earlier times it has turned right round, and starts again from none.
-const MOST_RETRIES: u8 = 4;
+const MAX_RETRIES: u8 = 4;
 
 /// What a pilot knows at a tick, besides its sectors.
 #[derive(Clone, Copy, Debug)]
@@ -56,7 +56,7 @@ pub struct Situation {
 pub struct Policy {
     base: Base,
     radius_m: f32,
-    pub(crate) patience_ms: u32,
+    pub(crate) timeout_ms: u32,
     /// 1 while the robot is turning left to pass obstacles, and -1 while it is turning right.
     side: f32,
     /// Where and when the robot last made headway.
@@ -78,12 +78,12 @@ impl Policy {
     /// A policy that has not steered yet.
     pub fn new(robot: &Robot) -> Self {
         let radius_m = robot.footprint.turning_radius();
-        let patience_ms =
-            (1e3 * (PATIENCE * radius_m / robot.base.top.v).max(LEAST_PATIENCE_S)) as u32;
+        let timeout_ms =
+            (1e3 * (STUCK_TIMEOUT * radius_m / robot.base.top.v).max(MIN_STUCK_TIMEOUT_S)) as u32;
         Self {
             base: robot.base,
             radius_m,
-            patience_ms,
+            timeout_ms,
             side: 1.0,
             headway: None,
             snag: None,
@@ -143,17 +143,17 @@ impl Policy {
         let (place, since_ms) = *self.headway.get_or_insert((here, time_ms));
         if (here - place).norm() > self.radius_m {
             self.headway = Some((here, time_ms));
-        } else if time_ms.wrapping_sub(since_ms) > self.patience_ms {
+        } else if time_ms.wrapping_sub(since_ms) > self.timeout_ms {
             let again =
                 self.snag.filter(|&(then, _)| (here - then).norm() < SAME_PLACE * self.radius_m);
             self.snag =
-                Some((here, again.map_or(0, |(_, retries)| (retries + 1) % (MOST_RETRIES + 1))));
+                Some((here, again.map_or(0, |(_, retries)| (retries + 1) % (MAX_RETRIES + 1))));
             self.stuck_ms = Some(time_ms);
         }
 
         let (spent_ms, retries) =
             (time_ms.wrapping_sub(self.stuck_ms?) as f32, f32::from(self.snag?.1));
-        let backed_ms = BACK_OFF_TIME * self.patience_ms as f32;
+        let backed_ms = BACK_OFF_TIME * self.timeout_ms as f32;
         let turned_ms =
             backed_ms + retries * (1e3 * TURN_AWAY_RAD / TURN_AWAY_RATE) / self.base.top.w;
         if spent_ms < turned_ms {

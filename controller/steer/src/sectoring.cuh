@@ -1,7 +1,7 @@
 // The twin of sectoring.rs. Thread `i` looks after sighting `i`, and ends up with sector `i`.
 #pragma once
 
-#include "surroundings.cuh"
+#include "local_grid.cuh"
 
 // The nearest of the things that are offered for each sector. It lives in shared memory.
 //
@@ -51,13 +51,12 @@ struct Sectoring {
         if (warp::lane() < SECTORS) sightings[warp::lane()] = {{}, {Range::UNKNOWN}};
     }
 
-    void absorb_scan(const Sweep& sweep, const Footprint& footprint, Surroundings& memory,
-                     Workings& workings) {
+    void absorb_scan(const Sweep& sweep, const Footprint& footprint, LocalGrid& memory, Workings& workings) {
         Nearest& nearest = workings.nearest;
         nearest.clear();
         memory.centre_on(sweep.body.origin);
         // Each thread keeps its own offers. They queue through its registers, which cannot be indexed.
-        constexpr u32 ROUNDS = MOST_BUNDLES / warp::LANES + 1;
+        constexpr u32 ROUNDS = MAX_BUNDLES / warp::LANES + 1;
         Nearest::Offer offers[ROUNDS];
         for (auto& offer : offers) offer = {0, {Range::UNKNOWN}};
         u32 last;
@@ -76,7 +75,7 @@ struct Sectoring {
         sightings[warp::lane()] = {sweep.body.to_outer(ending.point), ending.gap};
     }
 
-    void absorb_echo(u32 sonar, const Sweep& sweep, const Footprint& footprint, Surroundings& memory,
+    void absorb_echo(u32 sonar, const Sweep& sweep, const Footprint& footprint, LocalGrid& memory,
                      Workings& workings) {
         Ending own = {{}, {Range::UNKNOWN}};
         memory.centre_on(sweep.body.origin);
@@ -89,8 +88,7 @@ struct Sectoring {
     }
 
     // This thread's sector. The hits in `memory` count too, if it is given.
-    Sector sector(Frame body, const Footprint& footprint, const Surroundings* memory,
-                  Nearest& nearest) const {
+    Sector sector(Frame body, const Footprint& footprint, const LocalGrid* memory, Nearest& nearest) const {
         auto point = [&](u32 number) {
             u32 cell = number - SECTORS;
             return body.to_inner(number < SECTORS

@@ -3,13 +3,13 @@
 
 #include "geometry.cuh"
 
-constexpr u32 MOST_BUNDLES = 180, BEAMS_A_CONE = 17;
+constexpr u32 MAX_BUNDLES = 180, BEAMS_A_CONE = 17;
 
 struct Beams {
     Point mount, turn;
     float step_rad, min_range_m, max_range_m;
     u32 count, bundle_size, bundles, wraps;
-    Point directions[MOST_BUNDLES];
+    Point directions[MAX_BUNDLES];
 };
 
 // Where a beam ended, in the robot's frame. Its gap from the footprint is clear if it hit nothing,

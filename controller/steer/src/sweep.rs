@@ -20,7 +20,7 @@ pub struct Sweep<'a> {
 }
 
 /// A scan is taken in at most this many bundles, which bounds what it costs a microcontroller.
-pub(crate) const MOST_BUNDLES: usize = 180;
+pub(crate) const MAX_BUNDLES: usize = 180;
 
 /// A few neighbouring beams. The shortest stands for them all.
 #[derive(Clone, Copy)]
@@ -73,7 +73,7 @@ impl<'a> Sweep<'a> {
     /// How many beams make a bundle.
     #[inline]
     pub(crate) fn bundle_size(&self) -> usize {
-        self.scan.ranges.len().div_ceil(MOST_BUNDLES).max(1)
+        self.scan.ranges.len().div_ceil(MAX_BUNDLES).max(1)
     }
 
     fn turn_rad(&self) -> f32 {

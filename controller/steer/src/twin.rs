@@ -7,7 +7,7 @@
 use sidestep_types::{Footprint, Point, Robot};
 
 use crate::sight::HORIZON;
-use crate::sweep::MOST_BUNDLES;
+use crate::sweep::MAX_BUNDLES;
 use crate::{Bindings, Guard, Policy, Quantity, Scale, Sweep};
 
 /// The name and text of each header. They include those of `sidestep_types`.
@@ -20,7 +20,7 @@ pub const HEADERS: &[(&str, &str)] = &[
     ("query.cuh", include_str!("query.cuh")),
     ("sectoring.cuh", include_str!("sectoring.cuh")),
     ("sight.cuh", include_str!("sight.cuh")),
-    ("surroundings.cuh", include_str!("surroundings.cuh")),
+    ("local_grid.cuh", include_str!("local_grid.cuh")),
     ("sweep.cuh", include_str!("sweep.cuh")),
 ];
 
@@ -74,7 +74,7 @@ pub struct Chassis {
     tick_s: f32,
     cell_m: f32,
     delay_ticks: u32,
-    patience_ms: u32,
+    timeout_ms: u32,
 }
 
 impl Chassis {
@@ -97,7 +97,7 @@ impl Chassis {
             tick_s: robot.tick_s(),
             cell_m: Guard::cell_m(robot),
             delay_ticks: base.delay_ticks.into(),
-            patience_ms: Policy::new(robot).patience_ms,
+            timeout_ms: Policy::new(robot).timeout_ms,
         }
     }
 }
@@ -121,14 +121,14 @@ pub struct Beams {
     bundle_size: u32,
     bundles: u32,
     wraps: u32,
-    directions: [[f32; 2]; MOST_BUNDLES],
+    directions: [[f32; 2]; MAX_BUNDLES],
 }
 
 impl Beams {
     /// Those of any sweep like `sweep`.
     pub fn new(sweep: &Sweep, footprint: Footprint) -> Self {
         let pair = |Point { x, y }: Point| [x, y];
-        let (mut directions, mut bundles) = ([[0.0; 2]; MOST_BUNDLES], 0);
+        let (mut directions, mut bundles) = ([[0.0; 2]; MAX_BUNDLES], 0);
         for (direction, bundle) in directions.iter_mut().zip(sweep.bundles(footprint)) {
             (*direction, bundles) = (pair(bundle.direction), bundles + 1);
         }

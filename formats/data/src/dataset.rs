@@ -17,9 +17,9 @@ use crate::read_points;
 
 /// A file is read about this many values at a time.
 const BLOCK_VALUES: usize = 1 << 20;
-const MOST_COLUMNS: usize = 1 << 24;
+const MAX_COLUMNS: usize = 1 << 24;
 /// Beyond this, an `f32` cannot tell whole numbers apart.
-const LARGEST_LABEL: f32 = ((1 << 24) - 1) as f32;
+const MAX_LABEL: f32 = ((1 << 24) - 1) as f32;
 
 /// The rows of a file. Only those in memory can be serialised.
 #[derive(Serialize, Deserialize)]
@@ -36,8 +36,8 @@ impl Dataset {
     pub fn open(path: &Path, most_bytes: usize) -> Result<Self> {
         let mut reader = PointReader::open(path, None)?;
         let check_width = |columns: usize| {
-            let cause = format!("its rows have {columns} values, and the limit is {MOST_COLUMNS}");
-            if columns <= MOST_COLUMNS { Ok(()) } else { Err(FormatError::new(path, cause)) }
+            let cause = format!("its rows have {columns} values, and the limit is {MAX_COLUMNS}");
+            if columns <= MAX_COLUMNS { Ok(()) } else { Err(FormatError::new(path, cause)) }
         };
         let stated = reader.axes().map(Vec::from);
         check_width(stated.iter().flatten().fold(1, |all, &axis| all.saturating_mul(axis)))?;
@@ -145,11 +145,10 @@ pub fn read_labels(path: &Path) -> Result<Vec<i32>> {
         return Err(FormatError::new(path, cause));
     }
     let label = |(&value, row): (&f32, u64)| {
-        let is_label = value.fract() == 0.0 && value.abs() <= LARGEST_LABEL;
+        let is_label = value.fract() == 0.0 && value.abs() <= MAX_LABEL;
         is_label.then_some(value as i32).ok_or_else(|| {
-            let cause = format!(
-                "row {row} is {value}, but a label is a whole number within ±{LARGEST_LABEL}"
-            );
+            let cause =
+                format!("row {row} is {value}, but a label is a whole number within ±{MAX_LABEL}");
             FormatError::new(path, cause)
         })
     };

@@ -31,7 +31,7 @@ const KEY_MARK: u32 = 56;
 /// Half the width of the stroke that ends an interval.
 const CAP: i32 = 6;
 /// A longer name is cut in the middle.
-const MOST_LETTERS: usize = 24;
+const MAX_LETTERS: usize = 24;
 /// Series stand this share of an axis apart, so that their intervals do not hide each other.
 const DODGE: f64 = 0.016;
 
@@ -286,10 +286,10 @@ fn number(value: &f64) -> String {
 
 fn shortened(name: &str) -> String {
     let letters: Vec<char> = printable(name).chars().collect();
-    if letters.len() <= MOST_LETTERS {
+    if letters.len() <= MAX_LETTERS {
         return letters.into_iter().collect();
     }
     let (head, tail) =
-        (&letters[..MOST_LETTERS / 2 - 1], &letters[letters.len() - MOST_LETTERS / 2..]);
+        (&letters[..MAX_LETTERS / 2 - 1], &letters[letters.len() - MAX_LETTERS / 2..]);
     head.iter().chain(&['…']).chain(tail).collect()
 }

@@ -11,7 +11,7 @@ use sidestep_rbm::dbn::{Matrix, Model, Visible};
 /// Tiles are enlarged by a whole factor, to make the picture about this many pixels across.
 const USUAL_SIDE: usize = 900;
 /// Tiles are left out once the others have this many values.
-const MOST_VALUES: usize = 1 << 22;
+const MAX_VALUES: usize = 1 << 22;
 const GAP: usize = 2;
 const GAP_COLOUR: Rgb<u8> = Rgb([70, 90, 120]);
 
@@ -55,7 +55,7 @@ impl Tiles {
     pub fn write(&self, path: &Path) -> Result<()> {
         let [height, width, channels] = self.image;
         let size = height * width * channels;
-        let count = (self.values.len() / size).min(MOST_VALUES.div_ceil(size));
+        let count = (self.values.len() / size).min(MAX_VALUES.div_ceil(size));
         let across = (count * height / width).isqrt().clamp(1, count.max(1));
         let down = count.div_ceil(across);
         let zoom = (USUAL_SIDE / (across * width).max(down * height)).max(1);

@@ -6,7 +6,7 @@ use sidestep_formats::{Conversion, RulesFile, probes};
 use sidestep_fuzzy::{Estimate, Program};
 
 /// A rule base with more rules times samples is only read, so that the fuzzer stays quick.
-const MOST_WORK: usize = 1 << 16;
+const MAX_WORK: usize = 1 << 16;
 
 /// No file makes its reader panic or hang. What it accepts runs, and can be written as TOML that
 /// reads back the same.
@@ -14,7 +14,7 @@ pub fn check_rules(name: &str, bytes: &[u8]) {
     let Ok(RulesFile { rules, .. }) = RulesFile::parse(Path::new(name), bytes) else { return };
     let toml = Conversion::new(&rules, Path::new("written.toml"), "").unwrap();
     assert_eq!(toml.shifts, [], "{}", toml.text);
-    if rules.rules().len() * rules.samples() > MOST_WORK {
+    if rules.rules().len() * rules.samples() > MAX_WORK {
         return;
     }
     let compiled = rules.compile();

@@ -17,10 +17,10 @@ const TOLERANCE: f64 = 1e-5;
 /// The share of its range by which an input is tried outside it, which shows up clamping.
 const OVERSHOOT: f64 = 0.2;
 /// Rows times rules times samples, which keeps a comparison to well under a second.
-const MOST_WORK: usize = 1 << 23;
+const MAX_WORK: usize = 1 << 23;
 const ROWS: std::ops::RangeInclusive<usize> = 96..=1000;
 /// A refusal names no more.
-const MOST_LOSSES: usize = 12;
+const MAX_LOSSES: usize = 12;
 
 /// The text of `rules` in the format of `path`, under `comment`, unless that changes its answers.
 ///
@@ -98,7 +98,7 @@ impl Conversion {
     pub fn check_exact(&self, path: &Path) -> Result<()> {
         let Some(shift) = self.shifts.first() else { return Ok(()) };
         let mut cause = format!("the answers would change: {shift}");
-        for loss in self.losses.iter().take(MOST_LOSSES) {
+        for loss in self.losses.iter().take(MAX_LOSSES) {
             cause += &format!("\n  it cannot hold {loss}");
         }
         Err(FormatError::new(path, cause))
@@ -134,7 +134,7 @@ fn compare(before: &RuleBase, after: &RuleBase) -> (usize, Vec<Shift>) {
     let sampled = before.outputs().iter().filter(|at| !at.inference().defuzzifier.is_weighted());
     let work =
         before.rules().len() * sampled.map(|at| at.inference().samples).sum::<usize>().max(8);
-    let mut rows = probes(before, (MOST_WORK / work).clamp(*ROWS.start(), *ROWS.end()));
+    let mut rows = probes(before, (MAX_WORK / work).clamp(*ROWS.start(), *ROWS.end()));
     let within = rows.len() * 3 / 4;
     for (index, row) in rows.iter_mut().enumerate().skip(within) {
         let at = index / 2 % row.len();

@@ -13,9 +13,9 @@ use crate::FormatError;
 use crate::error::{Result, shortened};
 use crate::text::Text;
 
-const MOST_WARNINGS: usize = 20;
+const MAX_WARNINGS: usize = 20;
 /// Every rule that is written out repeats its names, so a long one could swell a file without end.
-const LONGEST_NAME: usize = 255;
+const MAX_NAME: usize = 255;
 
 pub(super) struct VariableDraft<'a> {
     pub place: &'a str,
@@ -78,7 +78,7 @@ impl<'a> Draft<'a> {
     /// Each cause is reported once, at its first place.
     pub fn warn(&mut self, place: &str, cause: &str) {
         let is_new = self.warnings.iter().all(|warning| warning.cause != cause);
-        if is_new && self.warnings.len() < MOST_WARNINGS {
+        if is_new && self.warnings.len() < MAX_WARNINGS {
             self.warnings.push(self.text.error_on(place, cause));
         }
     }
@@ -148,7 +148,7 @@ impl<'a> Draft<'a> {
             .trim()
         {
             "" => Ok(unnamed(at)),
-            name if name.chars().count() <= LONGEST_NAME => Ok(name.into()),
+            name if name.chars().count() <= MAX_NAME => Ok(name.into()),
             _ => Err(self.text.error_on(place, "a name may have at most 255 letters")),
         };
         let wanted: Vec<String> = names.iter().enumerate().map(printable).collect::<Result<_>>()?;

@@ -19,7 +19,7 @@ pub use self::system::{Firing, RULES, SAMPLES, System};
 use self::tables::Tables;
 
 /// Rounding can make the switch point swing between two samples for ever.
-const MOST_ITERATIONS: usize = 32;
+const MAX_ITERATIONS: usize = 32;
 
 /// Which grade each sample has in a centroid.
 #[derive(Clone, Copy)]
@@ -64,7 +64,7 @@ impl Pipeline {
         self.stages.aggregate(row)?;
         let mut ends = [self.stages.centroid(Weights::Mean)?; 2];
         for (end, weights) in ends.iter_mut().zip([Weights::UpperBefore, Weights::LowerBefore]) {
-            for _ in 0..MOST_ITERATIONS {
+            for _ in 0..MAX_ITERATIONS {
                 let next = self.stages.centroid(weights(*end as u32 + 1))?;
                 if std::mem::replace(end, next) == next {
                     break;

@@ -3,7 +3,7 @@
 use crate::Shape;
 
 /// No number may be larger, so that differences, products and reciprocals stay finite in `f32`.
-pub(crate) const LARGEST: f64 = 1e15;
+pub(crate) const MAX_MAGNITUDE: f64 = 1e15;
 
 /// Why a rule base, or a part of one, is not valid.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -80,7 +80,7 @@ pub enum RulesError {
 }
 
 pub(crate) fn checked(number: f64) -> Result<f64, RulesError> {
-    if number.abs() <= LARGEST { Ok(number) } else { Err(RulesError::Number(number)) }
+    if number.abs() <= MAX_MAGNITUDE { Ok(number) } else { Err(RulesError::Number(number)) }
 }
 
 pub(crate) fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Result<(), RulesError> {

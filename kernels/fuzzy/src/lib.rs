@@ -55,7 +55,7 @@ pub use {
 
 /// A grade below this counts as zero on every back end. Sums of smaller ones would leave the
 /// normal range of `f32`.
-const LEAST_GRADE: f64 = 1e-30;
+const MIN_GRADE: f64 = 1e-30;
 
 /// Grades, and areas, that differ by less than this share are taken as equal where a defuzzifier
 /// must choose between them. It exceeds the rounding of `f32`.

@@ -1,7 +1,7 @@
 //! Type-1 membership functions, two of which bound each term.
 
 use crate::error::{RulesError, checked};
-use crate::{LEAST_GRADE, Shape};
+use crate::{MIN_GRADE, Shape};
 
 /// A type-1 membership function, or one end of a Sugeno consequent.
 #[derive(Clone, Debug, PartialEq)]
@@ -78,7 +78,7 @@ impl Membership {
     /// The grade of `x`, from 0 to the height. That of NaN is 0.
     pub fn grade(&self, x: f64) -> f64 {
         let grade = self.height * self.shape.grade(&self.parameters, x);
-        if x.is_nan() || grade < LEAST_GRADE { 0.0 } else { grade }
+        if x.is_nan() || grade < MIN_GRADE { 0.0 } else { grade }
     }
 
     /// Whether it is a Sugeno consequent, and not a set.

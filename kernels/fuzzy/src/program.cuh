@@ -11,7 +11,7 @@ typedef unsigned int u32;
 
 constexpr int THREADS = 128;
 constexpr u32 RUN_SAMPLES = 32;
-constexpr float LEAST_GRADE = 1e-30f, NEAR = 2e-6f, JUMP = 1e-6f, LARGEST_FLOAT = 3.40282347e38f;
+constexpr float MIN_GRADE = 1e-30f, NEAR = 2e-6f, JUMP = 1e-6f, MAX_FLOAT = 3.40282347e38f;
 
 #ifdef FUZZY_PLAIN
 constexpr bool IS_GENERAL = false;

@@ -6,9 +6,9 @@ use std::ops::RangeInclusive;
 
 pub(crate) use self::defuzzify::centroid_of_term;
 use self::defuzzify::{Slice, defuzzify};
-use crate::error::LARGEST;
+use crate::error::MAX_MAGNITUDE;
 use crate::{
-    Conclusion, Condition, Defuzzifier, Estimate, Hedge, LEAST_GRADE, Membership, RuleBase, SNorm,
+    Conclusion, Condition, Defuzzifier, Estimate, Hedge, MIN_GRADE, Membership, RuleBase, SNorm,
     Term, Variable,
 };
 
@@ -77,7 +77,7 @@ fn hedged([upper, lower]: Grades, hedge: Hedge) -> Grades {
 }
 
 fn flushed(grades: Grades) -> Grades {
-    grades.map(|grade| if grade < LEAST_GRADE { 0.0 } else { grade })
+    grades.map(|grade| if grade < MIN_GRADE { 0.0 } else { grade })
 }
 
 fn joined(norm: SNorm, all: impl Iterator<Item = Grades>) -> Grades {
@@ -89,7 +89,7 @@ impl<'a> Firing<'a> {
         assert_eq!(row.len(), rules.inputs().len(), "a row holds one value for each input");
         let clamp = |(x, input): (&f64, &Variable)| match input.is_clamped() {
             true => x.clamp(input.min, input.max),
-            false => x.clamp(-LARGEST, LARGEST),
+            false => x.clamp(-MAX_MAGNITUDE, MAX_MAGNITUDE),
         };
         let mut firing = Self {
             rules,
@@ -200,6 +200,10 @@ impl<'a> Firing<'a> {
 impl Variable {
     /// What the value of a Tsukamoto term is clamped to. A sigmoid's runs off to infinity.
     pub(crate) fn inverse_limits(&self, shape: crate::Shape) -> [f64; 2] {
-        if shape == crate::Shape::Sigmoid { [self.min, self.max] } else { [-LARGEST, LARGEST] }
+        if shape == crate::Shape::Sigmoid {
+            [self.min, self.max]
+        } else {
+            [-MAX_MAGNITUDE, MAX_MAGNITUDE]
+        }
     }
 }

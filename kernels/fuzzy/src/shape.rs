@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use crate::Hedge;
-use crate::error::{LARGEST, RulesError};
+use crate::error::{MAX_MAGNITUDE, RulesError};
 
 /// The outline of a [`Membership`](crate::Membership). Each lists its parameters in order.
 ///
@@ -75,7 +75,7 @@ impl Shape {
     }
 
     pub(crate) fn check(self, parameters: &[f64]) -> Result<(), RulesError> {
-        let wide = |width: f64| match width >= 1.0 / LARGEST {
+        let wide = |width: f64| match width >= 1.0 / MAX_MAGNITUDE {
             true => Ok(()),
             false => Err(RulesError::Width(width)),
         };
@@ -159,7 +159,7 @@ impl Shape {
             (Self::S, &[a, b]) => along(a, b, Hedge::Seldom.apply(share)),
             (Self::Z, &[c, d]) => along(d, c, Hedge::Seldom.apply(share)),
             (Self::Concave, &[inflection, end]) => along(end, inflection, 1.0 / grade - 1.0),
-            (Self::Sigmoid, &[centre, slope]) if slope.abs() >= 1.0 / LARGEST => {
+            (Self::Sigmoid, &[centre, slope]) if slope.abs() >= 1.0 / MAX_MAGNITUDE => {
                 Some(centre + (share / (1.0 - share)).ln() / slope)
             }
             _ => None,

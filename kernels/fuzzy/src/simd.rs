@@ -14,7 +14,7 @@ use crate::{Estimate, Program};
 const VECTORS: usize = 3;
 
 /// The lanes that this makes with the widest instruction set.
-const MOST_LANES: usize = 16 * VECTORS;
+const MAX_LANES: usize = 16 * VECTORS;
 
 /// So few rows are quicker one at a time, which skips the rules and terms that do not fire.
 const SCALAR_ROWS: usize = 2;
@@ -71,7 +71,7 @@ impl Cpu {
     pub fn new(program: &Program, simd: Simd) -> Self {
         // One spare group lets the slots start on a cache line.
         let groups = program.input_count() + program.scratch_len() + 1;
-        Self { simd, scratch: vec![0.0; groups * MOST_LANES] }
+        Self { simd, scratch: vec![0.0; groups * MAX_LANES] }
     }
 
     pub fn evaluate(
@@ -102,7 +102,7 @@ impl Cpu {
         estimates: &mut [Estimate],
         fired: &mut [u32],
     ) {
-        let skip = self.scratch.as_ptr().align_offset(64).min(MOST_LANES);
+        let skip = self.scratch.as_ptr().align_offset(64).min(MAX_LANES);
         let scratch = &mut self.scratch[skip..];
         if fired.len() <= SCALAR_ROWS {
             return evaluate(Scalar, program, scratch, rows, estimates, fired);
@@ -125,7 +125,7 @@ fn evaluate<L: Lanes>(
     let (width, inputs, outputs) = (L::LEN, program.input_count(), program.output_count());
     let (columns, scratch) = scratch.split_at_mut(inputs * width);
     let mut evaluation = Evaluation::new(lanes, program, scratch);
-    let mut results = [0.0; 3 * MOST_LANES];
+    let mut results = [0.0; 3 * MAX_LANES];
     let groups = rows.chunks(inputs * width).zip(estimates.chunks_mut(outputs * width));
     for ((rows, estimates), fired) in groups.zip(fired.chunks_mut(width)) {
         for (input, column) in columns.chunks_exact_mut(width).enumerate() {

@@ -16,7 +16,7 @@ use crate::rulers::Shape;
 use crate::stage::{Best, Origin, Stage, Stepped};
 
 /// The work grows with the cube of the marks, and is a few seconds here.
-pub(crate) const MOST_MARKS: usize = 256;
+pub(crate) const MAX_MARKS: usize = 256;
 /// How many prime powers are tried. Larger ones give sparser marks, and seldom a shorter run.
 const PRIME_POWERS: usize = 8;
 /// The multipliers that a step tries.

@@ -12,7 +12,7 @@ mod tree;
 use std::ops::ControlFlow;
 
 use self::sweep::Sweep;
-pub(crate) use self::tree::{MOST_ORDER, Tree, Walk};
+pub(crate) use self::tree::{MAX_ORDER, Tree, Walk};
 use crate::construct::Construct;
 use crate::engine::Engine;
 use crate::rulers::Shape;
@@ -141,7 +141,7 @@ mod tests {
 
     #[test]
     fn the_constructed_limits_fit_the_bitmaps() {
-        for order in 2..=MOST_ORDER {
+        for order in 2..=MAX_ORDER {
             assert!(tree::fits_bitmaps(&OPTIMAL[..order], constructed_length(order)));
         }
     }

@@ -21,20 +21,20 @@ use crate::rulers::Shape;
 use crate::stage::{Best, Origin, Stage, Stepped};
 
 /// With no more pairs of marks than this, answers are easily found within the places of [`Tabu`].
-pub(crate) const MOST_DIFFERENCES: usize = 512;
+pub(crate) const MAX_DIFFERENCES: usize = 512;
 /// A generation scores about this many moves for each member, which keeps a step short.
 const MOVES: usize = 1 << 23;
-const MOST_ITERATIONS: usize = 2048;
-const LEAST_USUAL_POPULATION: usize = 64;
+const MAX_ITERATIONS: usize = 2048;
+const MIN_USUAL_POPULATION: usize = 64;
 
 /// Whether searching is worth its time after the constructions. From 17 marks on, those give the
 /// best single rulers that anyone knows.
 pub(crate) fn can_beat_constructions(shape: Shape) -> bool {
-    shape.differences() <= MOST_DIFFERENCES && (shape.rulers > 1 || shape.order < 17)
+    shape.differences() <= MAX_DIFFERENCES && (shape.rulers > 1 || shape.order < 17)
 }
 
 pub(crate) fn usual_population(engine: &Engine) -> usize {
-    engine.width().max(LEAST_USUAL_POPULATION)
+    engine.width().max(MIN_USUAL_POPULATION)
 }
 
 pub(crate) struct Memetic {
@@ -57,8 +57,8 @@ impl Stage for Memetic {
             return Ok(ControlFlow::Break(()));
         }
         let (tabu, improved) = self.generation.get_or_insert_with(|| {
-            let limit = (best.length() - 1).min(tabu::MOST_LIMIT);
-            let iterations = (MOVES / (shape.marks() * limit as usize)).min(MOST_ITERATIONS);
+            let limit = (best.length() - 1).min(tabu::MAX_LIMIT);
+            let iterations = (MOVES / (shape.marks() * limit as usize)).min(MAX_ITERATIONS);
             self.population.breed(limit);
             (Tabu::new(shape, limit, iterations as u32), 0)
         });
@@ -151,7 +151,7 @@ mod tests {
 
     #[test]
     fn starts_from_a_greedy_answer_that_is_too_long_for_its_tables() {
-        assert!(Rulers::greedy(Shape { order: 23, rulers: 2 }).length() > tabu::MOST_LIMIT);
-        assert_eq!(search(aiming(23, 2, tabu::MOST_LIMIT), Backend::Cpu).ending, Ending::Target);
+        assert!(Rulers::greedy(Shape { order: 23, rulers: 2 }).length() > tabu::MAX_LIMIT);
+        assert_eq!(search(aiming(23, 2, tabu::MAX_LIMIT), Backend::Cpu).ending, Ending::Target);
     }
 }

@@ -60,7 +60,7 @@ pub enum SettingsError {
     /// The time is no time, or too long.
     #[error(
         "the seconds must be above 0 and at most {most}, but are {0}",
-        most = Settings::MOST_SECONDS
+        most = Settings::MAX_SECONDS
     )]
     Seconds(f64),
     /// Exact search was asked for several rulers.
@@ -71,9 +71,9 @@ pub enum SettingsError {
 impl Settings {
     /// The time that a search with no end of its own takes by default.
     pub const USUAL_TIME: Duration = Duration::from_secs(10);
-    const MOST_SECONDS: f64 = 1e6;
-    const MOST_RULERS: usize = 32;
-    const MOST_MEMBERS: usize = 1 << 16;
+    const MAX_SECONDS: f64 = 1e6;
+    const MAX_RULERS: usize = 32;
+    const MAX_MEMBERS: usize = 1 << 16;
 
     /// The defaults, for one ruler of `order` marks.
     pub fn new(order: u32) -> Self {
@@ -96,28 +96,28 @@ impl Settings {
             most => Err(SettingsError::Count { name, least, most, given }),
         };
         let (order, shape) = (self.order.into(), self.shape());
-        within("the order", order, 1, construct::MOST_MARKS)?;
-        within("the number of disjoint rulers", self.disjoint.into(), 1, Self::MOST_RULERS)?;
-        within("the marks of all the rulers", shape.marks() as u64, 1, construct::MOST_MARKS)?;
+        within("the order", order, 1, construct::MAX_MARKS)?;
+        within("the number of disjoint rulers", self.disjoint.into(), 1, Self::MAX_RULERS)?;
+        within("the marks of all the rulers", shape.marks() as u64, 1, construct::MAX_MARKS)?;
         match self.method {
             Method::Exact if self.disjoint > 1 => {
                 return Err(SettingsError::ExactDisjoint(self.disjoint));
             }
-            Method::Exact => within("the order of an exact search", order, 1, exact::MOST_ORDER)?,
+            Method::Exact => within("the order of an exact search", order, 1, exact::MAX_ORDER)?,
             Method::Memetic => {
                 let name = "the pairs of marks in a memetic search";
-                within(name, shape.differences() as u64, 0, memetic::MOST_DIFFERENCES)?;
+                within(name, shape.differences() as u64, 0, memetic::MAX_DIFFERENCES)?;
             }
             Method::Auto | Method::Construct => {}
         }
         if let Some(population) = self.population {
-            within("the population", population.into(), 2, Self::MOST_MEMBERS)?;
+            within("the population", population.into(), 2, Self::MAX_MEMBERS)?;
         }
         if let Some(steps) = self.steps {
             within("the steps", steps, 1, u32::MAX as usize)?;
         }
         match self.seconds {
-            Some(seconds) if !(seconds > 0.0 && seconds <= Self::MOST_SECONDS) => {
+            Some(seconds) if !(seconds > 0.0 && seconds <= Self::MAX_SECONDS) => {
                 Err(SettingsError::Seconds(seconds))
             }
             _ => Ok(()),

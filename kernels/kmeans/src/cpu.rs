@@ -12,8 +12,8 @@ use sidestep_device::DeviceError;
 
 use self::screen::{Screen, Sighting};
 use crate::Points;
+use crate::cluster_sums::{ClusterSums, Units};
 use crate::engine::{Lloyd, UNLABELLED};
-use crate::ledger::{Ledger, Units};
 use crate::points::nearest;
 
 /// What covers the rounding of one sum of bounds.
@@ -33,7 +33,7 @@ struct Standing {
 
 /// What one thread works with.
 struct Desk {
-    changes: Ledger,
+    changes: ClusterSums,
     /// The places in its task of the points that need a search.
     unsure: Vec<usize>,
     scratch: Vec<f32>,
@@ -46,7 +46,7 @@ pub(crate) struct Cpu<'a> {
     screen: Screen,
     standings: Vec<Standing>,
     sightings: Vec<Sighting>,
-    ledger: Ledger,
+    cluster_sums: ClusterSums,
     desks: Mutex<Vec<Desk>>,
 }
 
@@ -59,7 +59,7 @@ impl<'a> Cpu<'a> {
             screen: Screen::new(&[], points.columns()),
             standings: Vec::new(),
             sightings: Vec::new(),
-            ledger: Ledger::new(0, 0),
+            cluster_sums: ClusterSums::new(0, 0),
             desks: Mutex::default(),
         }
     }
@@ -68,7 +68,7 @@ impl<'a> Cpu<'a> {
         let desks = || self.desks.lock().expect("nothing panics while it holds the desks");
         let free = desks().pop();
         let mut desk = free.unwrap_or_else(|| Desk {
-            changes: Ledger::new(self.standings.len(), self.points.columns()),
+            changes: ClusterSums::new(self.standings.len(), self.points.columns()),
             unsure: Vec::new(),
             scratch: Vec::new(),
         });
@@ -111,7 +111,7 @@ impl<'a> Cpu<'a> {
     fn move_centres(&mut self) -> Vec<f32> {
         let centres = self.centres.chunks_mut(self.points.columns()).enumerate();
         let drift = |(cluster, centre): (usize, &mut [f64])| {
-            let mean = self.ledger.mean(&self.units, cluster).into_iter().flatten();
+            let mean = self.cluster_sums.mean(&self.units, cluster).into_iter().flatten();
             let squares =
                 centre.iter_mut().zip(mean).map(|(old, new)| (replace(old, new) - new).powi(2));
             (squares.sum::<f64>().sqrt() as f32).next_up()
@@ -131,8 +131,8 @@ impl Lloyd for Cpu<'_> {
         self.standings = vec![Standing::default(); clusters];
         self.sightings =
             vec![Sighting { label: UNLABELLED, near: 0.0, far: 0.0 }; self.points.len()];
-        (self.centres, self.ledger, self.desks) =
-            (centres, Ledger::new(clusters, columns), Mutex::default());
+        (self.centres, self.cluster_sums, self.desks) =
+            (centres, ClusterSums::new(clusters, columns), Mutex::default());
         Ok(())
     }
 
@@ -152,7 +152,7 @@ impl Lloyd for Cpu<'_> {
 
     fn update(&mut self) -> Result<(), DeviceError> {
         let desks = self.desks.get_mut().expect("nothing panics while it holds the desks");
-        desks.iter_mut().for_each(|desk| self.ledger.absorb(&mut desk.changes));
+        desks.iter_mut().for_each(|desk| self.cluster_sums.absorb(&mut desk.changes));
         let drifts = self.move_centres();
         self.screen = Screen::new(&self.centres, self.points.columns());
         let top_two =

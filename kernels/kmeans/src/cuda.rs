@@ -29,7 +29,7 @@ const SOURCE: Source = Source {
         &[
             ("direct.cuh", include_str!("cuda/direct.cuh")),
             ("halves.cuh", include_str!("cuda/halves.cuh")),
-            ("ledger.cuh", include_str!("cuda/ledger.cuh")),
+            ("cluster_sums.cuh", include_str!("cuda/cluster_sums.cuh")),
             ("problem.cuh", include_str!("cuda/problem.cuh")),
             ("tensor.cuh", include_str!("cuda/tensor.cuh")),
         ],

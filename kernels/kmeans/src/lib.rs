@@ -10,6 +10,7 @@
 //!
 //! This crate is internal.
 
+mod cluster_sums;
 mod cover;
 mod cpu;
 #[cfg(feature = "cuda")]
@@ -17,7 +18,6 @@ mod cuda;
 mod engine;
 mod fit;
 mod generate;
-mod ledger;
 mod points;
 mod reference;
 mod seeding;

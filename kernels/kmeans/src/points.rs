@@ -47,14 +47,14 @@ impl Totals {
 }
 
 impl<'a> Points<'a> {
-    pub(crate) const MOST_ROWS: usize = (1 << 31) - 1;
-    pub(crate) const MOST_COLUMNS: usize = 1 << 20;
-    pub(crate) const LARGEST: f32 = 1e30;
+    pub(crate) const MAX_ROWS: usize = (1 << 31) - 1;
+    pub(crate) const MAX_COLUMNS: usize = 1 << 20;
+    pub(crate) const MAX_MAGNITUDE: f32 = 1e30;
 
     /// Checks `values`, which are one row after another.
     pub fn new(values: &'a [f32], columns: usize) -> Result<Self, FitError> {
         let rows = values.len().checked_div(columns).unwrap_or(0);
-        let fits = (1..=Self::MOST_ROWS).contains(&rows) && columns <= Self::MOST_COLUMNS;
+        let fits = (1..=Self::MAX_ROWS).contains(&rows) && columns <= Self::MAX_COLUMNS;
         if !fits || rows * columns != values.len() {
             return Err(FitError::Shape { values: values.len(), columns });
         }
@@ -63,7 +63,7 @@ impl<'a> Points<'a> {
         let mut all = parts.pop().expect("there is a row");
         parts.iter().for_each(|part| all.add(&part.0, &part.1, &part.2));
 
-        let is_sound = |value: &f32| value.abs() <= Self::LARGEST;
+        let is_sound = |value: &f32| value.abs() <= Self::MAX_MAGNITUDE;
         if !(all.0.iter().chain(&all.1).all(is_sound) && all.2.iter().all(|sum| sum.is_finite())) {
             let at = values.iter().position(|value| !is_sound(value)).expect("one is to blame");
             let (row, column) = (at / columns + 1, at % columns + 1);

@@ -41,8 +41,8 @@ pub enum FitError {
     #[error(
         "expected from 1 to {} whole rows of 1 to {} columns, but got {values} values in \
          {columns} columns",
-        Points::MOST_ROWS,
-        Points::MOST_COLUMNS
+        Points::MAX_ROWS,
+        Points::MAX_COLUMNS
     )]
     Shape {
         /// How many values there are.
@@ -51,7 +51,10 @@ pub enum FitError {
         columns: usize,
     },
     /// A value is NaN, infinite or too large.
-    #[error("row {row}, column {column} is {value:e}, but must be within ±{:e}", Points::LARGEST)]
+    #[error(
+        "row {row}, column {column} is {value:e}, but must be within ±{:e}",
+        Points::MAX_MAGNITUDE
+    )]
     Value {
         /// Its row, from 1.
         row: usize,
@@ -67,7 +70,7 @@ pub enum FitError {
         most: usize,
     },
     /// There are no runs, or too many.
-    #[error("there must be from 1 to {} runs in all", Settings::MOST_RUNS)]
+    #[error("there must be from 1 to {} runs in all", Settings::MAX_RUNS)]
     Runs,
     /// The tolerance is no share.
     #[error("the tolerance must be from 0 to 1")]
@@ -78,10 +81,10 @@ pub enum FitError {
 }
 
 impl Settings {
-    const MOST_CLUSTERS: usize = 1 << 20;
+    const MAX_CLUSTERS: usize = 1 << 20;
     /// The most values in all centres together. Each takes up to 40 bytes.
-    const MOST_VALUES: usize = 1 << 27;
-    const MOST_RUNS: usize = 100_000;
+    const MAX_VALUES: usize = 1 << 27;
+    const MAX_RUNS: usize = 100_000;
 
     /// One run with `clusters` centres from k-means++, until no label changes.
     pub fn new(clusters: usize) -> Self {
@@ -91,12 +94,12 @@ impl Settings {
 
     /// The k of each run.
     pub(crate) fn plan(&self, points: &Points) -> Result<Vec<usize>, FitError> {
-        let most = points.len().min(Self::MOST_CLUSTERS).min(Self::MOST_VALUES / points.columns());
+        let most = points.len().min(Self::MAX_CLUSTERS).min(Self::MAX_VALUES / points.columns());
         let (first, last) = self.clusters.clone().into_inner();
         if first == 0 || first > last || last > most {
             return Err(FitError::Clusters { most });
         }
-        if !(1..=Self::MOST_RUNS).contains(&(last + 1 - first).saturating_mul(self.runs as usize)) {
+        if !(1..=Self::MAX_RUNS).contains(&(last + 1 - first).saturating_mul(self.runs as usize)) {
             return Err(FitError::Runs);
         }
         if !(0.0..=1.0).contains(&self.tolerance) {

@@ -28,7 +28,7 @@ pub use classify::Classifying;
 pub use design::Design;
 pub use error::DbnError;
 pub use input::{Input, Visible};
-pub use likelihood::MOST_ENUMERATED;
+pub use likelihood::MAX_ENUMERATED;
 pub use model::{Checkpoint, Classifier, Model, Motion, Place, Tier};
 pub use rows::{Matrix, Rows};
 pub use sample::{Draw, Sampling};

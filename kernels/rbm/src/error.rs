@@ -12,7 +12,7 @@ pub enum RbmError {
     #[error("a layer needs at least one unit on each side, and filters no larger than its image")]
     Shape,
     /// There is too much of something.
-    #[error("there are too many {0}: the most is {most}", most = Shape::MOST_VALUES)]
+    #[error("there are too many {0}: the most is {most}", most = Shape::MAX_VALUES)]
     TooMany(&'static str),
     /// A part of a state does not suit the shape, or deltas do not suit their rows.
     #[error("expected {expected} {what}, but got {got}")]

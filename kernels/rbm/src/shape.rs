@@ -42,7 +42,7 @@ pub struct Shape {
 
 impl Shape {
     /// The most weights, and the most units in a batch. Kernels index them with 32 bits.
-    pub const MOST_VALUES: usize = 1 << 28;
+    pub const MAX_VALUES: usize = 1 << 28;
 
     /// Binary units, each joined to all those on the other side.
     pub const fn dense(visible: usize, hidden: usize) -> Self {
@@ -137,5 +137,5 @@ impl Shape {
 
 fn check_product(what: &'static str, factors: &[usize]) -> Result<(), RbmError> {
     let product = factors.iter().fold(1, |product: usize, &factor| product.saturating_mul(factor));
-    if product <= Shape::MOST_VALUES { Ok(()) } else { Err(RbmError::TooMany(what)) }
+    if product <= Shape::MAX_VALUES { Ok(()) } else { Err(RbmError::TooMany(what)) }
 }

@@ -22,18 +22,18 @@ const USUAL_SPACING_OF_CURVES: f32 = 5.0;
 const FINEST_SHARE: f32 = 0.01;
 /// It stays above a cloud's gaps, or each point would get a unit and no edge would be asked for.
 const FINEST_IN_GAPS: f32 = 1.5;
-const LEAST_SPACING: f32 = SIZE / 2048.0;
+const MIN_SPACING: f32 = SIZE / 2048.0;
 /// A stretch has about this many signals for each unit, or twice that.
 const ROUNDS: u32 = 32;
 /// The sequential forms take long over a signal, and must still report often.
-const MOST_SINGLE_SIGNALS: u32 = 1 << 16;
-const MOST_UNITS: usize = 1 << 18;
+const MAX_SINGLE_SIGNALS: u32 = 1 << 16;
+const MAX_UNITS: usize = 1 << 18;
 /// An attempt's usual budget is the greater of these.
-const LEAST_BUDGET: u64 = 5_000_000;
+const MIN_BUDGET: u64 = 5_000_000;
 const BUDGET_A_UNIT: u64 = 4_000;
 /// A finished net is tried on so many fresh signals, of which so many may ask for a change.
 const TRIALS: u64 = 4096;
-const MOST_OBJECTIONS: usize = 40;
+const MAX_OBJECTIONS: usize = 40;
 /// About how long the processor takes for each unit that it grows.
 const TIME_A_UNIT: Duration = Duration::from_micros(300);
 
@@ -96,8 +96,8 @@ impl Growth {
         let signals = Signals::new(input, settings.seed)?;
         let usual = if settings.shape.is_curve() { USUAL_SPACING_OF_CURVES } else { USUAL_SPACING };
         let coarsest = settings.spacing.map_or(usual, |spacing| spacing / signals.scale);
-        if !(LEAST_SPACING..=SIZE).contains(&coarsest) {
-            let [least, most] = [LEAST_SPACING, SIZE].map(|length| length * signals.scale);
+        if !(MIN_SPACING..=SIZE).contains(&coarsest) {
+            let [least, most] = [MIN_SPACING, SIZE].map(|length| length * signals.scale);
             return Err(GrowthError::Spacing { least, most });
         }
         if settings.attempts == 0 || settings.signals == Some(0) {
@@ -167,17 +167,17 @@ impl Growth {
     }
 
     fn budget(&self) -> u64 {
-        self.settings.signals.unwrap_or(LEAST_BUDGET.max(BUDGET_A_UNIT * self.units.len() as u64))
+        self.settings.signals.unwrap_or(MIN_BUDGET.max(BUDGET_A_UNIT * self.units.len() as u64))
     }
 
     fn run_stretch(&mut self) -> Result<u64, DeviceError> {
         let above_units = (self.units.len() as u32 + 1).next_power_of_two();
         let (rounds, width) = match self.settings.form {
             Form::MultiSignal => (ROUNDS, above_units),
-            _ => ((ROUNDS * above_units).min(MOST_SINGLE_SIGNALS), 1),
+            _ => ((ROUNDS * above_units).min(MAX_SINGLE_SIGNALS), 1),
         };
         let (signals, rules, first) = (&self.signals, self.rules, self.effort.signals);
-        let room = (2 * above_units as usize).min(MOST_UNITS);
+        let room = (2 * above_units as usize).min(MAX_UNITS);
         let stretch = Stretch { signals, rules, first, rounds, width, room };
         let effort = self.engine.run(&mut self.units, &stretch)?;
         self.effort += effort;
@@ -197,7 +197,7 @@ impl Growth {
         self.effort.signals += TRIALS;
         let signals = (first..first + TRIALS).map(|number| self.signals.draw(number));
         let wins = signals.map(|it| self.rules.plan(&self.units, it, index.nearest(it)));
-        wins.filter(|win| win.joins || win.splits).count() <= MOST_OBJECTIONS
+        wins.filter(|win| win.joins || win.splits).count() <= MAX_OBJECTIONS
     }
 
     fn drop_idle_units(&mut self, signals: u64) {
@@ -223,7 +223,7 @@ impl Growth {
             return Ok(Some(Ending::Converged(found)));
         }
         self.drop_idle_units(signals);
-        if self.units.len() == MOST_UNITS {
+        if self.units.len() == MAX_UNITS {
             return Ok(Some(Ending::TooLarge));
         }
         if is_finished || self.effort.signals - self.attempt_began >= self.budget() {

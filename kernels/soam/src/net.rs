@@ -4,9 +4,9 @@ use crate::space::{Place, distance_squared};
 use crate::state::State;
 
 /// A unit of a surface has about six. An edge that would make more is not made.
-pub(crate) const MOST_NEIGHBOURS: usize = 14;
+pub(crate) const MAX_NEIGHBOURS: usize = 14;
 /// A unit goes once the net has had this many signals for each of its units, and it has won none.
-const MOST_IDLE: f32 = 100.0;
+const MAX_IDLE: f32 = 100.0;
 /// Nothing goes from a net as small as this.
 const SMALL_NET: usize = 8;
 
@@ -22,8 +22,8 @@ pub(crate) struct Unit {
     pub idle: f32,
     pub state: State,
     pub degree: u8,
-    pub ages: [u8; MOST_NEIGHBOURS],
-    pub neighbours: [u32; MOST_NEIGHBOURS],
+    pub ages: [u8; MAX_NEIGHBOURS],
+    pub neighbours: [u32; MAX_NEIGHBOURS],
 }
 
 impl Unit {
@@ -43,7 +43,7 @@ impl Unit {
     }
 
     pub fn has_room(&self) -> bool {
-        usize::from(self.degree) < MOST_NEIGHBOURS
+        usize::from(self.degree) < MAX_NEIGHBOURS
     }
 
     /// Adds its end of an edge.
@@ -100,7 +100,7 @@ pub(crate) fn drop_idle(units: &mut Vec<Unit>, signals: u64) {
     let (more, mut gone) = (signals as f32 / count as f32, Vec::new());
     let mut indices = 0_u32..;
     units.retain_mut(|unit| {
-        let (index, stays) = (indices.next(), unit.idle <= MOST_IDLE || count <= SMALL_NET);
+        let (index, stays) = (indices.next(), unit.idle <= MAX_IDLE || count <= SMALL_NET);
         unit.idle += more;
         if !stays {
             count -= 1;

@@ -16,10 +16,10 @@ use crate::space::{Place, distance_squared, towards};
 use crate::state::State;
 
 /// The firing counter falls towards this, at these rates. A winner is habituated after nine wins.
-const LEAST_FIRING: f32 = 1.0 - 1.0 / 1.3;
+const MIN_FIRING: f32 = 1.0 - 1.0 / 1.3;
 const WINNER_TIRING: f32 = 1.3 / 3.33;
 const NEIGHBOUR_TIRING: f32 = 1.3 / 14.33;
-pub(crate) const HABITUATED: f32 = 1.05 * LEAST_FIRING;
+pub(crate) const HABITUATED: f32 = 1.05 * MIN_FIRING;
 /// How far units move towards a signal, before they habituate.
 const WINNER_PULL: f32 = 0.5;
 const STABLE_PULL: f32 = 0.01;
@@ -39,7 +39,7 @@ pub(crate) fn prelude() -> String {
                 .concat()
         };
     }
-    define!("float": LEAST_FIRING, WINNER_TIRING, NEIGHBOUR_TIRING, HABITUATED, WINNER_PULL)
+    define!("float": MIN_FIRING, WINNER_TIRING, NEIGHBOUR_TIRING, HABITUATED, WINNER_PULL)
         + &define!("float": STABLE_PULL, NEIGHBOUR_PULL, REFINING, RECOVERING, WIDEST_NOTCH)
         + &define!("unsigned": OLDEST_EDGE)
 }
@@ -152,14 +152,14 @@ impl Rules {
                 State::Disk => RECOVERING * (self.coarsest - unit.threshold),
                 _ => 0.0,
             };
-            firing += WINNER_TIRING * (LEAST_FIRING - firing);
+            firing += WINNER_TIRING * (MIN_FIRING - firing);
             let pull = if win.is_stable { STABLE_PULL } else { WINNER_PULL };
             place = towards(place, win.signal, pull * firing);
         }
         unit.revise(|neighbour, mut age| {
             let theirs = win_of(neighbour);
             if let Some(win) = theirs {
-                firing += NEIGHBOUR_TIRING * (LEAST_FIRING - firing);
+                firing += NEIGHBOUR_TIRING * (MIN_FIRING - firing);
                 if !win.is_stable {
                     place = towards(place, win.signal, NEIGHBOUR_PULL * firing);
                 }

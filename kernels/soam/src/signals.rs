@@ -12,7 +12,7 @@ use crate::{GrowthError, Mesh};
 
 pub(crate) const SIZE: f32 = 256.0;
 /// Differences of such coordinates still fit `f32`.
-const LARGEST: f32 = 1e30;
+const MAX_MAGNITUDE: f32 = 1e30;
 
 pub(crate) struct Signals {
     /// A cloud's points, or else a mesh's faces, over which signals are spread evenly.
@@ -38,7 +38,9 @@ pub(crate) struct Face {
 impl Signals {
     pub fn new(mut mesh: Mesh, seed: u64) -> Result<Self, GrowthError> {
         let Mesh { vertices, faces, .. } = &mesh;
-        if let Some(at) = vertices.iter().position(|it| !it.iter().all(|x| x.abs() <= LARGEST)) {
+        if let Some(at) =
+            vertices.iter().position(|it| !it.iter().all(|x| x.abs() <= MAX_MAGNITUDE))
+        {
             return Err(GrowthError::Coordinate(at + 1));
         }
         let is_missing = |&corner: &u32| corner as usize >= vertices.len();

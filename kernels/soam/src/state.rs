@@ -5,7 +5,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Shape;
-use crate::net::{MOST_NEIGHBOURS, Unit};
+use crate::net::{MAX_NEIGHBOURS, Unit};
 use crate::rules::HABITUATED;
 
 /// Piastra's *patch* is a disk whose neighbours are all regular, and his *boundary* such a
@@ -68,7 +68,7 @@ impl State {
 }
 
 /// For each neighbour, a bit for each other that it is joined to.
-pub(crate) fn link(unit: &Unit, units: &[Unit]) -> [u16; MOST_NEIGHBOURS] {
+pub(crate) fn link(unit: &Unit, units: &[Unit]) -> [u16; MAX_NEIGHBOURS] {
     let mut link = [0; _];
     for (a, &neighbour) in unit.neighbours().iter().enumerate() {
         for b in 0..a {

@@ -10,7 +10,7 @@ use crate::space::distance_squared;
 /// So many signals for each unit show where the input is.
 const SIGNALS_A_UNIT: u64 = 128;
 /// Input in the middle of an edge that is so many times the spacing would have split it.
-const LONGEST_EDGE: f32 = 3.0;
+const MAX_EDGE: f32 = 3.0;
 
 pub(crate) fn tidy(units: &mut Vec<Unit>, signals: &Signals, shape: Shape, spacing: f32) {
     drop_stranded_units(units, signals);
@@ -51,7 +51,7 @@ fn drop_needless_edges(units: &mut [Unit], spacing: f32) {
     let length = |a: u32, b: u32| distance_squared(unit(a).place, unit(b).place).sqrt();
     let is_needless = |&[a, b]: &[u32; 2]| {
         let mut apexes = unit(a).neighbours().iter().filter(|&&apex| unit(b).is_joined_to(apex));
-        length(a, b) > LONGEST_EDGE * spacing
+        length(a, b) > MAX_EDGE * spacing
             || apexes.any(|&apex| length(a, apex).max(length(b, apex)) < length(a, b))
     };
     for [a, b] in edges(units).filter(is_needless).collect::<Vec<_>>() {

@@ -7,7 +7,7 @@ use sidestep_drivers::arduino::{AUTO_STOP_MS, BAUD, LOOPS_A_SECOND};
 use sidestep_protocol::{State, StopCause, Wheels};
 
 /// The rest of a longer line is dropped.
-const LONGEST_LINE: usize = 64;
+const MAX_LINE: usize = 64;
 
 pub(super) struct MotorBoard {
     counts_a_metre: f32,
@@ -41,7 +41,7 @@ impl MotorBoard {
                 let line = std::mem::take(&mut self.line);
                 let reply = self.obey(&String::from_utf8_lossy(&line), now_ms);
                 self.outgoing.extend(reply.bytes().chain(*b"\r\n"));
-            } else if self.line.len() < LONGEST_LINE {
+            } else if self.line.len() < MAX_LINE {
                 self.line.push(byte);
             }
         }

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sidestep_fuzzy::DeviceError;
-use sidestep_pilot::{Errand, Insight, Pilot, Steering, Terms};
+use sidestep_pilot::{Insight, PendingOrder, Pilot, Steering, Terms};
 use sidestep_protocol::{Order, PilotKind, Robot};
 use sidestep_world::{Course, Judging};
 
-use crate::runner::errands::Errands;
+use crate::runner::pending_orders::PendingOrders;
 use crate::{Board, BoardError, Conditions, LocalBoard, Outcome, Sample, Simulation, Summary};
 
 /// A drive that has stopped goes on until the robot has rested for longer than this.
@@ -35,7 +35,7 @@ pub trait Spectator {
     fn handle_insight(&mut self, insight: Insight, arrival: Duration);
 
     /// Its next order.
-    fn poll_errand(&mut self) -> Option<Errand>;
+    fn poll_pending_order(&mut self) -> Option<PendingOrder>;
 }
 
 /// Who follows a drive.
@@ -112,14 +112,17 @@ impl Drive {
         pilot.order(Order::Arm);
 
         let Judging { is_open_ended, timeout_s, .. } = course.judging;
-        let (mut ended_us, mut unfired_on_host, mut errands) = (None, 0, Errands::default());
+        let (mut ended_us, mut unfired_on_host, mut pending_orders) =
+            (None, 0, PendingOrders::default());
         loop {
             let sample = simulation.step()?;
             watch(&sample);
             let has_left =
                 spectator.as_mut().is_some_and(|it| it.handle_sample(&sample).is_break());
-            while let Some(errand) = spectator.as_mut().and_then(|it| it.poll_errand()) {
-                errands.give(errand, &mut pilot, simulation.now_us());
+            while let Some(pending_order) =
+                spectator.as_mut().and_then(|it| it.poll_pending_order())
+            {
+                pending_orders.give(pending_order, &mut pilot, simulation.now_us());
             }
             while let Some((arrival_us, bytes)) = simulation.receive(simulation.now_us()) {
                 pilot.handle_bytes(&bytes);
@@ -129,7 +132,8 @@ impl Drive {
                     simulation.send(pilot.outgoing(), arrival_us);
                 }
                 pilot.handle_sent(pilot.outgoing().len());
-                std::iter::from_fn(|| pilot.poll_event()).for_each(|event| errands.settle(event));
+                std::iter::from_fn(|| pilot.poll_event())
+                    .for_each(|event| pending_orders.settle(event));
                 let arrival = Duration::from_micros(arrival_us);
                 if let (Some(spectator), Some(tick)) = (&mut spectator, tick)
                     && let Some(insight) = pilot.insight(tick, steering)?
@@ -140,8 +144,8 @@ impl Drive {
                     pilot.turn_page(|page| keep(arrival, page));
                 }
             }
-            errands.give_up(&mut pilot, simulation.now_us());
-            let patience_ms = if simulation.was_armed() {
+            pending_orders.give_up(&mut pilot, simulation.now_us());
+            let timeout_ms = if simulation.was_armed() {
                 REST_MS + u64::from(self.robot.tick_ms)
             } else {
                 ARMING_MS
@@ -153,7 +157,7 @@ impl Drive {
                 }
                 verdict => verdict.is_some(),
             };
-            if is_over || has_left || !is_open_ended && simulation.resting_ms() > patience_ms {
+            if is_over || has_left || !is_open_ended && simulation.resting_ms() > timeout_ms {
                 let mut summary = simulation.summary();
                 summary.unfired_ticks += unfired_on_host;
                 return Ok(summary);

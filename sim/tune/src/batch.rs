@@ -8,7 +8,7 @@ mod cuda;
 mod drive;
 mod flaws;
 mod plant;
-mod senses;
+mod sensors;
 mod trials;
 
 pub use flaws::Flaws;

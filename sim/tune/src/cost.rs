@@ -8,7 +8,7 @@ use sidestep_world::{Course, Outcome};
 use crate::batch::Report;
 
 /// A drive has this many times as long as a good route takes at top speed, and this much more.
-const PATIENCE: f32 = 6.0;
+const TIME_LIMIT_FACTOR: f32 = 6.0;
 const SPARE_S: f32 = 5.0;
 
 const MISS: f64 = 1.0;
@@ -32,7 +32,7 @@ pub(crate) fn training_limit_s(robot: &Robot, course: &Course) -> f32 {
     else {
         return course.judging.timeout_s;
     };
-    course.judging.timeout_s.min(PATIENCE * route_m / robot.base.top.v + SPARE_S)
+    course.judging.timeout_s.min(TIME_LIMIT_FACTOR * route_m / robot.base.top.v + SPARE_S)
 }
 
 /// What some drives came to.

@@ -8,7 +8,7 @@ use sidestep_steer::{Bindings, Effect};
 
 use crate::consequent::{Domain, spread};
 use crate::mirror::Mirror;
-use crate::mould::{Change, Mould, Role};
+use crate::term_genes::{Change, Role, TermGenes};
 
 /// How many terms one unit of a gene moves a conclusion by.
 const TERMS_A_UNIT: f64 = 0.6;
@@ -35,35 +35,39 @@ impl Tap {
 
 /// A variable that is tuned, and the genes of each of its terms.
 struct Part {
-    mould: Mould,
+    term_genes: TermGenes,
     is_mirrored: bool,
     taps: Vec<Change<Tap>>,
 }
 
 impl Part {
-    fn new(mould: Mould, is_mirrored: bool, len: &mut usize) -> Self {
+    fn new(term_genes: TermGenes, is_mirrored: bool, len: &mut usize) -> Self {
         let mut taps: Vec<Change<Tap>> = Vec::new();
-        for term in 0..mould.order.len() {
-            let image = is_mirrored.then(|| mould.opposite(term));
-            let mut freedoms = mould.freedoms(term);
+        for term in 0..term_genes.order.len() {
+            let image = is_mirrored.then(|| term_genes.opposite(term));
+            let mut freedoms = term_genes.freedoms(term);
             freedoms.shift &= image != Some(term);
             taps.push(match image.and_then(|image| taps.get(image)) {
                 Some(theirs) => Change { shift: theirs.shift.mirrored(), ..theirs.clone() },
                 None => freedoms.map(|is_free| Tap::fresh_if(is_free, len)),
             });
         }
-        Self { mould, is_mirrored, taps }
+        Self { term_genes, is_mirrored, taps }
     }
 
     fn express(&self, genes: &[f64]) -> Option<Variable> {
         let changes = self.taps.iter().map(|taps| taps.map(|tap| tap.read(genes)));
-        self.mould.cast(&changes.collect::<Vec<_>>(), self.is_mirrored)
+        self.term_genes.cast(&changes.collect::<Vec<_>>(), self.is_mirrored)
     }
 
     /// The term that lies `by` terms above `term`, or the last that way.
     fn moved(&self, term: usize, by: f64) -> usize {
-        let order = &self.mould.order;
-        order[self.mould.rank(term).saturating_add_signed(by.round() as isize).min(order.len() - 1)]
+        let order = &self.term_genes.order;
+        order[self
+            .term_genes
+            .rank(term)
+            .saturating_add_signed(by.round() as isize)
+            .min(order.len() - 1)]
     }
 }
 
@@ -120,24 +124,27 @@ impl Genome {
     /// The genome of `start`, which `bindings` fit. If that is type-1, so is all that it gives.
     pub fn new(start: &RuleBase, bindings: &Bindings) -> Self {
         let (domain, is_type_1) = (Domain::of(start.inputs()), start.is_type_1());
-        let mould = |variable: &Variable, role: Role| {
-            (!variable.terms().is_empty()).then(|| Mould::new(variable, role, &domain, is_type_1))
+        let term_genes = |variable: &Variable, role: Role| {
+            (!variable.terms().is_empty())
+                .then(|| TermGenes::new(variable, role, &domain, is_type_1))
         };
-        let inputs: Vec<_> = start.inputs().iter().map(|input| mould(input, Role::Input)).collect();
+        let inputs: Vec<_> =
+            start.inputs().iter().map(|input| term_genes(input, Role::Input)).collect();
         let outputs = start.outputs().iter().enumerate().map(|(index, output)| {
             let steers = bindings.outputs()[index].0 != Effect::Nothing;
-            let mould = mould(output, Role::Output).filter(|_| steers)?;
-            Some(mould.measured_by(|| spread(start, index)))
+            let term_genes = term_genes(output, Role::Output).filter(|_| steers)?;
+            Some(term_genes.measured_by(|| spread(start, index)))
         });
         let outputs: Vec<_> = outputs.collect();
         let (mirror, mut len) = (Mirror::of(start, bindings, [&inputs, &outputs]), 0);
 
-        let mut parts = |moulds: Vec<Option<Mould>>, mirrored: Option<usize>| -> Vec<_> {
-            let part = |(index, mould): (usize, Option<Mould>)| {
-                Some(Part::new(mould?, mirrored == Some(index), &mut len))
+        let mut parts =
+            |all_term_genes: Vec<Option<TermGenes>>, mirrored: Option<usize>| -> Vec<_> {
+                let part = |(index, term_genes): (usize, Option<TermGenes>)| {
+                    Some(Part::new(term_genes?, mirrored == Some(index), &mut len))
+                };
+                all_term_genes.into_iter().enumerate().map(part).collect()
             };
-            moulds.into_iter().enumerate().map(part).collect()
-        };
         let inputs = parts(inputs, mirror.as_ref().map(|mirror| mirror.direction));
         let outputs = parts(outputs, mirror.as_ref().map(|mirror| mirror.turn));
         let is_movable = |index: usize| outputs[index].is_some() && !has_own_values(start, index);

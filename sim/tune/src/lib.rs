@@ -9,9 +9,9 @@ mod cost;
 mod digits;
 mod genome;
 mod mirror;
-mod mould;
 mod outline;
 mod strategy;
+mod term_genes;
 mod tuner;
 mod uncertainty;
 

@@ -11,8 +11,8 @@ use sidestep_fuzzy::{
 use sidestep_steer::{Bindings, Effect, Quantity, Scale};
 
 use crate::consequent::{is_consequent, is_plane};
-use crate::mould::Mould;
 use crate::outline::reflected;
+use crate::term_genes::TermGenes;
 use crate::uncertainty::probes;
 
 /// Grades, and shares of a range, that differ by less than this are the same.
@@ -32,8 +32,8 @@ pub(crate) fn image_of(term: &Term) -> Option<[Membership; 2]> {
 }
 
 /// Whether the variable is symmetric about a quantity of zero, each term the image of its opposite.
-fn is_symmetric(mould: &Mould, scale: Scale) -> bool {
-    let (terms, range) = (mould.variable.terms(), mould.variable.range());
+fn is_symmetric(term_genes: &TermGenes, scale: Scale) -> bool {
+    let (terms, range) = (term_genes.variable.terms(), term_genes.variable.range());
     let is_same_set = |one: &Membership, other: &Membership| {
         probes(range.clone(), [one, other]).all(|x| (one.grade(x) - other.grade(x)).abs() < SAME)
     };
@@ -46,11 +46,11 @@ fn is_symmetric(mould: &Mould, scale: Scale) -> bool {
         }
         None => false,
     };
-    let mut peaks = mould.peaks.iter().zip(mould.peaks.iter().rev());
+    let mut peaks = term_genes.peaks.iter().zip(term_genes.peaks.iter().rev());
     scale.offset == 0.0
         && *range.start() == -range.end()
         && peaks.all(|(one, other)| (one + other).abs() < SAME * range.end())
-        && (0..terms.len()).all(|index| reflects(&terms[index], &terms[mould.opposite(index)]))
+        && (0..terms.len()).all(|index| reflects(&terms[index], &terms[term_genes.opposite(index)]))
 }
 
 /// Whether mirrored terms give mirrored answers. Those that choose among samples favour a side.
@@ -77,8 +77,8 @@ fn standard(condition: &Condition, term_of: &impl Fn(usize, usize) -> usize) -> 
     }
 }
 
-/// A variable's index and mould, if its terms are to change sides.
-type Flip<'a> = Option<(usize, &'a Mould)>;
+/// A variable's index and term genes, if its terms are to change sides.
+type Flip<'a> = Option<(usize, &'a TermGenes)>;
 
 /// What `rule` says, in a standard form, if it concludes at most once on each output.
 fn meaning(
@@ -86,7 +86,7 @@ fn meaning(
     [input, output]: [Flip; 2],
 ) -> Option<(Condition, Vec<Conclusion>, [u64; 2])> {
     let flipped = |flip: Flip, variable: usize, term: usize| match flip {
-        Some((index, mould)) if index == variable => mould.opposite(term),
+        Some((index, term_genes)) if index == variable => term_genes.opposite(term),
         _ => term,
     };
     let condition = standard(&rule.condition, &|variable, term| flipped(input, variable, term))?;
@@ -98,11 +98,11 @@ fn meaning(
 }
 
 impl Mirror {
-    /// That of `rules`, whose inputs and outputs have these moulds, if every part has an image.
+    /// That of `rules`, whose inputs and outputs have these term genes, if every part has an image.
     pub fn of(
         rules: &RuleBase,
         bindings: &Bindings,
-        [inputs, outputs]: [&[Option<Mould>]; 2],
+        [inputs, outputs]: [&[Option<TermGenes>]; 2],
     ) -> Option<Self> {
         let direction = bindings.input(Quantity::Direction)?;
         let turn = bindings.output(Effect::Deviation).or(bindings.output(Effect::TurnRate))?;

@@ -9,7 +9,7 @@ use rand_distr::StandardNormal;
 
 /// With more dimensions, the matrix is left out. Its size and the generations that it takes to
 /// learn both grow as their square.
-const MOST_SHAPED: usize = 1024;
+const MAX_SHAPED: usize = 1024;
 
 /// A step from the mean, before and after the matrix has shaped it.
 struct Sample {
@@ -48,7 +48,7 @@ impl Strategy {
         Self {
             mean: vec![0.0; dimensions],
             step_size,
-            matrix: (0..dimensions).filter(|_| dimensions <= MOST_SHAPED).map(unit).collect(),
+            matrix: (0..dimensions).filter(|_| dimensions <= MAX_SHAPED).map(unit).collect(),
             path: vec![0.0; dimensions],
             weights: weights.into_iter().map(|weight| weight / total).collect(),
             samples: Vec::new(),

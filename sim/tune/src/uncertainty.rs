@@ -10,7 +10,7 @@ use crate::outline::{Warp, is_cornered, landmarks};
 /// What one unit of a gene adds to a lower bound's height.
 const LIFT: f64 = 0.15;
 /// A lower bound keeps this share of its term's height.
-const LEAST_LOWER: f64 = 0.1;
+const MIN_LOWER: f64 = 0.1;
 
 /// The same rules with no uncertainty: each set is just its upper bound, and each interval of
 /// consequents its middle.
@@ -67,7 +67,7 @@ pub(crate) fn reshape(
     let (top, old) = (term.upper.height(), term.lower.height());
     let upper = warp.apply(&term.upper, None)?.with_height(top).ok()?;
     let lifted = (1e6 * (old + (100.0 * LIFT * lift).round() / 100.0)).round() / 1e6;
-    let height = lifted.max(old.min(LEAST_LOWER * top)).min(top.max(old));
+    let height = lifted.max(old.min(MIN_LOWER * top)).min(top.max(old));
 
     let was_under =
         !excesses(range.clone(), [&term.upper, &term.lower]).any(|x| range.contains(&x));

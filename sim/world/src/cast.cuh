@@ -6,7 +6,7 @@
 
 #include "shapes.cuh"
 
-constexpr float LEAST_SQUARENESS = 0.92388f;
+constexpr float MIN_SQUARENESS = 0.92388f;
 
 struct Hit {
     float distance_m, squareness;
@@ -190,7 +190,7 @@ struct Cast {
         bool is_corner =
             ray > 0 && ray + 1 < fan.rays && distances_m[ray - 1] > own && distances_m[ray + 1] > own;
         return warp::least(
-            own < fan.reach_m && (is_corner || squarenesses[ray] >= LEAST_SQUARENESS) ? own : infinity());
+            own < fan.reach_m && (is_corner || squarenesses[ray] >= MIN_SQUARENESS) ? own : infinity());
     }
 };
 

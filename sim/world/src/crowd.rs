@@ -15,7 +15,7 @@ use crate::{Course, CourseError, Mover, World};
 const RADIUS: f32 = 0.8;
 /// A walk reaches at most this far to each side of the way, and is at least this long.
 const REACH: f32 = 10.0;
-const SHORTEST_WALK: f32 = 6.0;
+const MIN_WALK: f32 = 6.0;
 /// A walk is checked for room at points this far apart, which need this much for the stretch
 /// between them to be free: √(RADIUS² + STRIDE² / 4) is 0.81.
 const STRIDE: f32 = 0.25;
@@ -31,7 +31,7 @@ const BEGINS_FROM_START: f32 = 6.0;
 /// half the width of a square robot.
 const WAY_CLEARANCES: [f32; 3] = [ROUTE_CLEARANCE, 1.0, 0.7];
 /// The draws of a walk before the way is held to have no room for one.
-const MOST_DRAWS: usize = 2000;
+const MAX_DRAWS: usize = 2000;
 
 impl Course {
     /// Adds `count` movers that cross the shortest way to the goal at `speed` in m/s, and touch no
@@ -59,7 +59,7 @@ impl Course {
         for index in 0..count {
             // Each tries its own stretch of the way first, or all would gather where it is widest.
             let own = index as f32 / count as f32..(index + 1) as f32 / count as f32;
-            let mut draws = repeat_n(own, MOST_DRAWS / 10).chain(repeat_n(0.0..1.0, MOST_DRAWS));
+            let mut draws = repeat_n(own, MAX_DRAWS / 10).chain(repeat_n(0.0..1.0, MAX_DRAWS));
             let path = draws.find_map(|part| ground.draw_walk(rng.random_range(part), &mut rng));
             let path = path.ok_or(CourseError::NoCrossing)?;
             self.world.movers.push(Mover { radius_m: RADIUS * radius_m, speed, path });
@@ -111,7 +111,7 @@ impl Ground {
         let first = ends[0] + (ends[1] - ends[0]) * rng.random();
         let is_aside =
             |&end: &Point| self.way.iter().all(|&place| self.apart(end, place) >= STANDS_ASIDE);
-        let is_fit = self.apart(ends[0], ends[1]) >= SHORTEST_WALK
+        let is_fit = self.apart(ends[0], ends[1]) >= MIN_WALK
             && self.apart(first, self.start) >= BEGINS_FROM_START
             && ends.iter().any(is_aside);
         is_fit.then(|| vec![first, ends[0], ends[1]])

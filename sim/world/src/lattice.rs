@@ -19,7 +19,7 @@ const BORDER: f32 = 3.0;
 /// No step is longer than this many nodes, so a closed rim as wide keeps each inside the lattice.
 const RIM: usize = 2;
 /// With more nodes, the searches would take too much time and memory.
-const MOST_NODES: f32 = 16e6;
+const MAX_NODES: f32 = 16e6;
 
 /// The costs of a step along the lattice, of a diagonal one, and of a knight's move. With all
 /// three, a route is at most 3% longer than a straight line between the same nodes.
@@ -58,8 +58,8 @@ impl Lattice {
         let (low, high) = Point::bounds(corners.chain(places.iter().copied())).unwrap_or_default();
         let border = Point::new(1.0, 1.0) * (BORDER * radius_m);
         let size = (high - low + border * 2.0) * (1.0 / (SPACING * radius_m));
-        if size.x * size.y > MOST_NODES {
-            let most_m2 = MOST_NODES * (SPACING * radius_m).powi(2);
+        if size.x * size.y > MAX_NODES {
+            let most_m2 = MAX_NODES * (SPACING * radius_m).powi(2);
             return Err(CourseError::TooLarge { clearance_m: radius_m, most_m2 });
         }
         let (columns, rows) = (size.x as usize + 1, size.y as usize + 1);

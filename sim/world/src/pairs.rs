@@ -13,13 +13,13 @@ use crate::{CourseError, Judging, Scene};
 
 /// The usual route, in turning radii. For a Jackal it has 0.41 m of clearance, and is 10 to 40 m.
 const CLEARANCE: f32 = 1.325;
-const SHORTEST: f32 = 32.3;
-const LONGEST: f32 = 129.3;
+const MIN_LENGTH: f32 = 32.3;
+const MAX_LENGTH: f32 = 129.3;
 
 /// The search for one pair ends after this many draws of a start, or once it has reached this many
 /// nodes: under a second's work either way.
-const MOST_DRAWS: usize = 50_000;
-const MOST_WORK: usize = 3_000_000;
+const MAX_DRAWS: usize = 50_000;
+const MAX_WORK: usize = 3_000_000;
 /// Apart from the streams that a generated room and a simulated robot draw from the same seed.
 const STREAM: u64 = u64::MAX;
 
@@ -40,8 +40,8 @@ impl Pairing {
         let radius_m = footprint.turning_radius();
         Self {
             clearance_m: (CLEARANCE * radius_m * 100.0).ceil() / 100.0,
-            shortest_m: (SHORTEST * radius_m * 10.0).round() / 10.0,
-            longest_m: (LONGEST * radius_m * 10.0).round() / 10.0,
+            shortest_m: (MIN_LENGTH * radius_m * 10.0).round() / 10.0,
+            longest_m: (MAX_LENGTH * radius_m * 10.0).round() / 10.0,
         }
     }
 }
@@ -84,7 +84,7 @@ impl Scene {
     ) -> Option<(Pose, Point, f32)> {
         let (low, high) = self.world.bounds()?;
         let mut work = 0;
-        for _ in 0..MOST_DRAWS {
+        for _ in 0..MAX_DRAWS {
             let (x, y) = (rng.random_range(low.x..=high.x), rng.random_range(low.y..=high.y));
             let node = lattice.node(Point::new(x, y));
             let start = tidy_point(lattice.place(node));
@@ -100,7 +100,7 @@ impl Scene {
                 return Some((start, tidy_point(lattice.place(goal)), lattice.length_m(goal)));
             }
             work += reached.len();
-            if work > MOST_WORK {
+            if work > MAX_WORK {
                 break;
             }
         }

@@ -11,7 +11,7 @@ use crate::{Course, Excerpt, Grid, Mover, World};
 const BOX: Point = Point::new(900.0, 760.0);
 const MARGIN: f32 = 24.0;
 const CAPTION: f32 = 30.0;
-const LEAST_WIDTH: f32 = 640.0;
+const MIN_WIDTH: f32 = 640.0;
 /// Room for a letter of the caption.
 const LETTER: f32 = 8.5;
 /// A map is shown only this far round the drive.
@@ -78,7 +78,7 @@ impl Picture<'_> {
         let size = high - low;
         let scale = (BOX.x / size.x).min(BOX.y / size.y);
         let caption_width = LETTER * self.caption.chars().count() as f32;
-        let width = ((size.x * scale).max(caption_width) + 2.0 * MARGIN).max(LEAST_WIDTH).round();
+        let width = ((size.x * scale).max(caption_width) + 2.0 * MARGIN).max(MIN_WIDTH).round();
         let height = (size.y * scale + 2.0 * (MARGIN + CAPTION)).round();
         let corner = Point::new(0.5 * (width - size.x * scale), MARGIN + CAPTION);
 

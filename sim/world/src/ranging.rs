@@ -7,7 +7,7 @@ use crate::{Fan, Hit};
 const RAYS_A_CONE: usize = 31;
 
 /// The cosine of 22.5°. Past that incidence, a smooth surface sends the echo elsewhere.
-const LEAST_SQUARENESS: f32 = 0.923_88;
+const MIN_SQUARENESS: f32 = 0.923_88;
 
 /// What a sensor with these limits reports of a distance, or of none. It counts whole millimetres,
 /// from the 3 that are the least that the link carries.
@@ -29,7 +29,7 @@ pub fn cone(width_rad: f32, reach_m: f32) -> Fan {
 /// The nearest surface that faces the sonar, or corner that points at it. A corner is the limit of
 /// a thin post, and shows as a ray that is shorter than both of its neighbours.
 pub fn first_echo(hits: &[Option<Hit>]) -> Option<f32> {
-    let faces = hits.iter().flatten().filter(|hit| hit.squareness >= LEAST_SQUARENESS);
+    let faces = hits.iter().flatten().filter(|hit| hit.squareness >= MIN_SQUARENESS);
     let corners = hits.array_windows().filter_map(|&[left, middle, right]| {
         middle.filter(|middle| {
             [left, right].iter().flatten().all(|side| side.distance_m > middle.distance_m)

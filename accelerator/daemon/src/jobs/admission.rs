@@ -25,12 +25,12 @@ pub struct Key(Vec<u8>);
 
 impl Key {
     /// Whoever overhears a handshake can try keys against it at leisure.
-    pub const LEAST_BYTES: usize = 16;
+    pub const MIN_BYTES: usize = 16;
 
     /// The key in a file with these contents, unless it is too short. Space around it is ignored.
     pub fn new(contents: &[u8]) -> Option<Self> {
         let key = contents.trim_ascii();
-        (key.len() >= Self::LEAST_BYTES).then(|| Self(key.into()))
+        (key.len() >= Self::MIN_BYTES).then(|| Self(key.into()))
     }
 
     /// The secret itself.

@@ -13,7 +13,7 @@ use crate::recording::ros::fields::Fields;
 use crate::recording::{JOURNAL_TOPIC, SETUP_TOPIC, Setup};
 
 /// The longest record is the setup, which holds rule bases of up to 16 MiB and their images.
-const LONGEST_RECORD: usize = 128 << 20;
+const MAX_RECORD: usize = 128 << 20;
 /// The most that is read at once, so that memory follows the bytes that are there, and no claim.
 const READ_BYTES: usize = 1 << 16;
 /// A record's kind and its length.
@@ -73,7 +73,7 @@ impl<R: Read> Recording<R> {
     pub fn open(file: R) -> Result<(Self, Setup), ReadError> {
         let options = LinearReaderOptions::default()
             .with_emit_chunks(true)
-            .with_record_length_limit(LONGEST_RECORD);
+            .with_record_length_limit(MAX_RECORD);
         let mut recording = Self {
             file,
             records: LinearReader::new_with_options(options),

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use serde::Deserialize;
-use sidestep_pilot::Errand;
+use sidestep_pilot::PendingOrder;
 use sidestep_protocol::{Goal, Order, Point};
 use tokio::sync::oneshot;
 
@@ -41,14 +41,14 @@ pub(super) fn parse(body: &[u8]) -> Result<Order, String> {
 }
 
 pub(super) struct Orders {
-    send: Box<dyn Fn(Errand) + Send + Sync>,
+    send: Box<dyn Fn(PendingOrder) + Send + Sync>,
     began: Instant,
     /// News from before this time does not know of the last stop.
     stopped_ms: AtomicU64,
 }
 
 impl Orders {
-    pub fn new(send: Box<dyn Fn(Errand) + Send + Sync>) -> Self {
+    pub fn new(send: Box<dyn Fn(PendingOrder) + Send + Sync>) -> Self {
         Self { send, began: Instant::now(), stopped_ms: AtomicU64::new(0) }
     }
 
@@ -77,7 +77,7 @@ impl Orders {
         }
         let (sender, answer) = oneshot::channel();
         let done = Box::new(move |result| sender.send(result).unwrap_or(()));
-        (self.send)(Errand { robot, order, done });
+        (self.send)(PendingOrder { robot, order, done });
         answer.await.unwrap_or_else(|_| Err("the drive is over".into()))
     }
 }

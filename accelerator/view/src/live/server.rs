@@ -14,10 +14,10 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use sidestep_protocol::Order;
 use tokio::net::{TcpListener, TcpStream};
 
+use super::auth::{Auth, field};
 use super::connections::{Connection, Connections};
-use super::gate::{Gate, field};
+use super::frame_cache::FrameCache;
 use super::orders::{self, Orders};
-use super::shelf::Shelf;
 use crate::page;
 
 /// A request has this long to arrive, and this many bytes for its head and for its body. Other
@@ -35,8 +35,8 @@ const TEXT: &str = "text/plain; charset=utf-8";
 type Refusal = (StatusCode, String);
 
 pub(super) struct Site {
-    gate: Gate,
-    shelf: Arc<Shelf>,
+    auth: Auth,
+    frame_cache: Arc<FrameCache>,
     orders: Orders,
     connections: Connections,
 }
@@ -77,8 +77,8 @@ async fn listen(site: Arc<Site>, listener: TcpListener) {
 }
 
 impl Site {
-    pub fn new(gate: Gate, shelf: Arc<Shelf>, orders: Orders) -> Self {
-        Self { gate, shelf, orders, connections: Connections::default() }
+    pub fn new(auth: Auth, frame_cache: Arc<FrameCache>, orders: Orders) -> Self {
+        Self { auth, frame_cache, orders, connections: Connections::default() }
     }
 
     async fn serve(&self, stream: TcpStream, connection: &Connection) -> hyper::Result<()> {
@@ -100,7 +100,7 @@ impl Site {
         request: Request<Incoming>,
         connection: &Connection,
     ) -> Response<Full<Bytes>> {
-        let routed = match self.gate.check(&request) {
+        let routed = match self.auth.check(&request) {
             Ok(()) => {
                 self.connections.trust(connection);
                 self.route(request).await
@@ -132,7 +132,7 @@ impl Site {
             (&Method::GET, "/") => Ok((HTML, page::live())),
             (&Method::GET, "/frames") => {
                 let (feed, from) = (number(&request, "feed")?, number(&request, "from")?);
-                Ok((JSON, self.shelf.news(self.orders.now_ms(), feed, from)))
+                Ok((JSON, self.frame_cache.news(self.orders.now_ms(), feed, from)))
             }
             (&Method::POST, "/order") => {
                 let (robot, news_ms) = (number(&request, "robot")?, number(&request, "news_ms")?);

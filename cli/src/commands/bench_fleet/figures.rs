@@ -13,9 +13,9 @@ use crate::output::rounded;
 /// The aim is missed if this share of commands is late.
 const LATE_SHARE: f64 = 0.001;
 /// A run shows nothing unless the host has steered this share of the ticks that were due.
-const LEAST_LOAD: f64 = 0.99;
+const MIN_LOAD: f64 = 0.99;
 /// Nor does it unless its job, which is idle while its input travels, worked for this share of it.
-const LEAST_JOB_SHARE: f64 = 0.5;
+const MIN_JOB_SHARE: f64 = 0.5;
 
 pub struct Figures<'a> {
     pub args: &'a Args,
@@ -40,11 +40,11 @@ impl Figures<'_> {
 
     /// Robots that fall behind, or stand disarmed, would flatter the daemon.
     fn is_loaded(&self) -> bool {
-        self.tally.host_ticks as f64 >= LEAST_LOAD * self.readings_due() as f64
+        self.tally.host_ticks as f64 >= MIN_LOAD * self.readings_due() as f64
     }
 
     fn was_job_idle(&self) -> bool {
-        self.job_share.is_some_and(|share| share < LEAST_JOB_SHARE)
+        self.job_share.is_some_and(|share| share < MIN_JOB_SHARE)
     }
 
     pub fn aim(&self) -> Aim {

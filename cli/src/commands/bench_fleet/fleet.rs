@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use super::member::Member;
 use super::tally::{DEADLINE, Tally};
 
-const MOST_WARM_UP_TICKS: u32 = 400;
+const MAX_WARM_UP_TICKS: u32 = 400;
 /// How often the robots that wait for a command look for it, which limits the precision.
 const POLL: Duration = Duration::from_micros(100);
 
@@ -51,7 +51,7 @@ impl<'a> Fleet<'a> {
         let mut ticks = 0;
         while !self.members.iter().all(Member::has_been_steered) {
             ensure!(
-                ticks < MOST_WARM_UP_TICKS,
+                ticks < MAX_WARM_UP_TICKS,
                 "the daemon had not armed every robot after {ticks} ticks"
             );
             self.tick()?;

@@ -10,7 +10,7 @@ use super::measure::{self, CALL_ROWS, Times};
 use super::workload::Workload;
 
 /// A GPU that has not overtaken by so many rows never will.
-const MOST_RACED_ROWS: usize = 1 << 20;
+const MAX_RACED_ROWS: usize = 1 << 20;
 
 /// The microseconds that one evaluation takes on one back end.
 #[derive(Clone, Copy)]
@@ -52,7 +52,7 @@ impl Timing {
 /// The value of [`Cell::cuda_wins_from_rows`].
 pub fn race(cpu: &mut Engine, cuda: &mut Engine, workload: &mut Workload) -> Result<Option<usize>> {
     let mut answers = Answers::default();
-    for count in (0..=MOST_RACED_ROWS.ilog2()).map(|power| 1 << power) {
+    for count in (0..=MAX_RACED_ROWS.ilog2()).map(|power| 1 << power) {
         let rows = workload.rows(count);
         let mut time = |engine: &mut Engine| {
             Times::of(Duration::from_millis(2), |_| engine.evaluate(rows, &mut answers))

@@ -12,8 +12,8 @@ pub const CALL_ROWS: usize = 256;
 /// A batch is doubled until it takes this share of the time for a figure.
 const BATCHES_A_FIGURE: u32 = 20;
 /// With fewer rows, lanes or multiprocessors stand idle.
-const LEAST_CPU_ROWS: usize = 1 << 9;
-const LEAST_GPU_ROWS: usize = 1 << 18;
+const MIN_CPU_ROWS: usize = 1 << 9;
+const MIN_GPU_ROWS: usize = 1 << 18;
 
 /// How long each repeat of a call took, in rising order.
 pub struct Times(Vec<Duration>);
@@ -57,7 +57,7 @@ pub fn batches(engine: &mut Engine, workload: &mut Workload, each: Duration) -> 
     while 2 * count <= workload.most_rows() {
         let (rows, start) = (workload.rows(count), Instant::now());
         engine.evaluate(rows, &mut answers)?;
-        let is_too_few = count < if is_gpu { LEAST_GPU_ROWS } else { LEAST_CPU_ROWS };
+        let is_too_few = count < if is_gpu { MIN_GPU_ROWS } else { MIN_CPU_ROWS };
         if start.elapsed() >= if is_too_few { each } else { each / BATCHES_A_FIGURE } {
             break;
         }

@@ -10,8 +10,8 @@ use sidestep_data::Table;
 use sidestep_fuzzy::{Answers, Defuzzifier, Estimate, RuleBase, Variable};
 
 /// The most rows in a batch, and the most values in it or in its answers.
-const MOST_ROWS: usize = 1 << 22;
-const MOST_VALUES: usize = 1 << 26;
+const MAX_ROWS: usize = 1 << 22;
+const MAX_VALUES: usize = 1 << 26;
 /// Up to so many rows of a batch are checked, while the reference needs no more grades than this.
 const CHECKED_ROWS: usize = 256;
 const CHECKED_GRADES: usize = 1 << 25;
@@ -47,7 +47,7 @@ impl<'a> Workload<'a> {
 
     pub fn most_rows(&self) -> usize {
         let width = self.rules.inputs().len().max(3 * self.rules.outputs().len());
-        (MOST_VALUES / width).clamp(1, MOST_ROWS)
+        (MAX_VALUES / width).clamp(1, MAX_ROWS)
     }
 
     /// The values of the first `count` rows.

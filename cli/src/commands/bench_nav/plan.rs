@@ -15,8 +15,8 @@ use crate::commands::episodes::{SEEDS_A_RUN, episode_seed};
 use crate::flags::RulesFlag;
 
 /// A plot has a colour for each of this many rule bases.
-const MOST_RULE_BASES: usize = 8;
-const MOST_NOISE_LEVELS: usize = 32;
+const MAX_RULE_BASES: usize = 8;
+const MAX_NOISE_LEVELS: usize = 32;
 
 /// One rule base at one level of noise.
 pub struct Variant {
@@ -123,8 +123,8 @@ impl<'a> Plan<'a> {
 }
 
 fn variants(args: &Args) -> Result<Vec<Variant>> {
-    check_list("--rules", &args.rules, MOST_RULE_BASES)?;
-    check_list("--noise", &args.robot.noise, MOST_NOISE_LEVELS)?;
+    check_list("--rules", &args.rules, MAX_RULE_BASES)?;
+    check_list("--noise", &args.robot.noise, MAX_NOISE_LEVELS)?;
     let (binds, rules) = (args.bind.len(), args.rules.len());
     ensure!(
         binds <= 1 || binds == rules,

@@ -12,9 +12,9 @@ use crate::output::{rounded, share};
 use crate::record::unfired_note;
 
 /// The commands of this many failures are in the JSON. `runs.csv` has them all.
-const MOST_COMMANDS: usize = 100;
+const MAX_COMMANDS: usize = 100;
 /// The text names this many failures of each kind.
-const MOST_EXAMPLES: usize = 3;
+const MAX_EXAMPLES: usize = 3;
 
 const FAILURES: [(Outcome, &str); 3] = [
     (Outcome::Collided, "collided"),
@@ -51,7 +51,7 @@ pub fn json(study: &Study, backend: Backend) -> Value {
     for (outcome, _) in FAILURES {
         json["failures"][outcome.to_string()] = names(study, outcome).collect();
     }
-    json["commands"] = commands(study).take(MOST_COMMANDS).collect();
+    json["commands"] = commands(study).take(MAX_COMMANDS).collect();
     let variants = study.plan.variants.iter().zip(study.by_variant());
     json["variants"] =
         variants.map(|(variant, runs)| with_figures(identity(variant), runs, worlds)).collect();
@@ -101,7 +101,7 @@ pub fn text(study: &Study, backend: Backend) -> String {
     let mut text = format!("Reached {}.\n", share(count(runs, Outcome::Reached), runs.len()));
     for (outcome, title) in FAILURES {
         text += &format!("  {title:<16} {}", count(runs, outcome));
-        let examples: Vec<String> = names(study, outcome).take(MOST_EXAMPLES).collect();
+        let examples: Vec<String> = names(study, outcome).take(MAX_EXAMPLES).collect();
         if !examples.is_empty() {
             if outcome == Outcome::Collided {
                 let towards = total(runs, |summary| summary.moving_towards.into());

@@ -18,7 +18,7 @@ use crate::rule_base::{evaluate, showing_gaps};
 /// The rows in each half. A rule base of many variables or terms gets fewer.
 const ROWS: std::ops::RangeInclusive<usize> = 100..=20_000;
 /// Those rows times its variables and terms, which bounds memory and time.
-const MOST_WORK: usize = 1 << 22;
+const MAX_WORK: usize = 1 << 22;
 
 pub struct Survey {
     pub backend: Backend,
@@ -47,7 +47,7 @@ impl Survey {
     pub fn new(rules: &RuleBase, common: &Common) -> Result<Self> {
         let (inputs, outputs) = (rules.inputs(), rules.outputs().len());
         let size = outputs * inputs.iter().map(|input| 1 + input.terms().len()).sum::<usize>();
-        let half = (MOST_WORK / size).clamp(*ROWS.start(), *ROWS.end());
+        let half = (MAX_WORK / size).clamp(*ROWS.start(), *ROWS.end());
         let rng = &mut ChaCha8Rng::seed_from_u64(common.seed);
         let evenly = |_| inputs.iter().map(|input| rng.random_range(input.range())).collect();
         let rows: Vec<Vec<f64>> = (0..half).map(evenly).chain(probes(rules, half)).collect();

@@ -15,7 +15,7 @@ use crate::output::{brief, rounded, significant};
 use crate::record::Report;
 
 /// A person is shown the sizes of only so many clusters.
-const MOST_LISTED: usize = 20;
+const MAX_LISTED: usize = 20;
 
 pub struct Times {
     pub read: Duration,
@@ -53,7 +53,7 @@ pub fn describe(points: &Points, found: &Clusters, times: Times) -> Report {
         (true, true) => "Converged in",
         (true, false) => "Did not converge in",
     };
-    let more = if clusters > MOST_LISTED { " ..." } else { "" };
+    let more = if clusters > MAX_LISTED { " ..." } else { "" };
     let in_kernels =
         found.kernel_time.map(|time| format!(", and {} s of that in kernels", seconds(time)));
     let mut text = format!(
@@ -63,7 +63,7 @@ pub fn describe(points: &Points, found: &Clusters, times: Times) -> Report {
          sizes      {}{more}\n  \
          time       {} s to read and {} s to fit; {} passes took {} s{}\n",
         brief(rmse(&found.best)),
-        joined(&sizes[..clusters.min(MOST_LISTED)], " "),
+        joined(&sizes[..clusters.min(MAX_LISTED)], " "),
         seconds(times.read),
         seconds(times.fit),
         found.passes,

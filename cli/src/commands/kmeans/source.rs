@@ -10,7 +10,7 @@ use crate::commands::replay::{LogFlags, Window, returns};
 use crate::output::files::Output;
 
 /// 20 GiB, which holds Rodinia's largest set.
-const MOST_GENERATED: usize = 5 << 30;
+const MAX_GENERATED: usize = 5 << 30;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Ids {
@@ -53,8 +53,8 @@ fn size(text: &str) -> Result<(usize, usize), String> {
     let counts = text.split_once(['x', 'X', ',']);
     counts
         .and_then(|(rows, columns)| rows.parse::<usize>().ok().zip(columns.parse().ok()))
-        .filter(|&(rows, columns)| (1..=MOST_GENERATED).contains(&rows.saturating_mul(columns)))
-        .ok_or(format!("expected ROWSxCOLUMNS, with from 1 to {MOST_GENERATED} values in all"))
+        .filter(|&(rows, columns)| (1..=MAX_GENERATED).contains(&rows.saturating_mul(columns)))
+        .ok_or(format!("expected ROWSxCOLUMNS, with from 1 to {MAX_GENERATED} values in all"))
 }
 
 impl Source {

@@ -18,7 +18,7 @@ use crate::output::files::{Output, check_outputs, write_labels};
 use crate::output::share;
 
 /// A person is shown the counts of only so many classes.
-const MOST_LISTED: usize = 20;
+const MAX_LISTED: usize = 20;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -79,9 +79,9 @@ pub fn run(Args { subject, labels, out, via }: &Args, common: &Common) -> Result
     };
     text += "     label      rows\n";
     text.extend(
-        counts.iter().take(MOST_LISTED).map(|(label, rows)| format!("{label:>10}{rows:>10}\n")),
+        counts.iter().take(MAX_LISTED).map(|(label, rows)| format!("{label:>10}{rows:>10}\n")),
     );
-    text += if counts.len() > MOST_LISTED { "       ..." } else { "" };
+    text += if counts.len() > MAX_LISTED { "       ..." } else { "" };
     common.print(&json, &text)?;
     Ok(Aim::Met)
 }

@@ -18,9 +18,9 @@ use crate::output::files::{Output, check_outputs};
 use crate::output::{rounded, share};
 
 /// A person is shown only so many faults.
-const MOST_LISTED: usize = 30;
+const MAX_LISTED: usize = 30;
 /// Flags on one sensor that are no more scans apart than this are told as one fault.
-const LONGEST_LULL: usize = 10;
+const MAX_LULL: usize = 10;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -82,7 +82,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
 fn note(spells: &mut Vec<Spell>, sensor: usize, fault: Fault, scan: usize, time_s: f64) {
     let kind = fault.name();
     match spells.iter_mut().rfind(|spell| spell.sensor == sensor) {
-        Some(spell) if spell.kind == kind && scan - spell.last_scan <= LONGEST_LULL => {
+        Some(spell) if spell.kind == kind && scan - spell.last_scan <= MAX_LULL => {
             (spell.to_s, spell.scans, spell.last_scan) = (time_s, spell.scans + 1, scan);
         }
         _ => spells.push(Spell {
@@ -101,10 +101,10 @@ fn text(spells: &[Spell], filled: usize, Scans { times_s, ranges }: &Scans) -> S
         return format!("No fault in {} scans of {} sensors.", times_s.len(), ranges.columns);
     }
     let mut text = format!("{} readings are faulty.\n", share(filled, ranges.values.len()));
-    for Spell { sensor, kind, from_s, to_s, .. } in spells.iter().take(MOST_LISTED) {
+    for Spell { sensor, kind, from_s, to_s, .. } in spells.iter().take(MAX_LISTED) {
         text += &format!("  r{sensor:<3} {kind:<6} from {from_s:.1} s to {to_s:.1} s\n");
     }
-    if let more @ 1.. = spells.len().saturating_sub(MOST_LISTED) {
+    if let more @ 1.. = spells.len().saturating_sub(MAX_LISTED) {
         text += &format!("  and {more} more, which --json lists");
     }
     text

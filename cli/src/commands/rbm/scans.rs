@@ -65,7 +65,7 @@ impl Scans {
     fn add_beams(&mut self, time_s: f64, beams: &[Range]) {
         if self.ranges.columns == 0 {
             self.ranges.columns =
-                if beams.len() > Code::MOST_SENSORS { SECTORS } else { beams.len() };
+                if beams.len() > Code::MAX_SENSORS { SECTORS } else { beams.len() };
         }
         if self.ranges.columns > 0 {
             self.begin(time_s);

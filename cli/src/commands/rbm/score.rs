@@ -8,7 +8,7 @@ use serde_json::json;
 use sidestep_data::Dataset;
 use sidestep_device::{Backend, Workload};
 use sidestep_formats::OutputFile;
-use sidestep_rbm::dbn::{MOST_ENUMERATED, Model, Rows, Scores, Scoring};
+use sidestep_rbm::dbn::{MAX_ENUMERATED, Model, Rows, Scores, Scoring};
 
 use super::{Subject, backend_for_passes, open_model, open_rows, run_whole};
 use crate::Aim;
@@ -68,7 +68,7 @@ pub fn run(Args { subject, out, via }: &Args, common: &Common) -> Result<Aim> {
     let likelihood = match likelihood {
         Some(nats) => format!("{nats:.2}, exactly"),
         None => format!(
-            "unknown: it takes one dense layer of up to {MOST_ENUMERATED}, on binary or gaussian \
+            "unknown: it takes one dense layer of up to {MAX_ENUMERATED}, on binary or gaussian \
              values"
         ),
     };

@@ -2,17 +2,22 @@
 
 use sidestep_protocol::{Point, State};
 use sidestep_replay::{self as replay, Findings, Highlights, Step};
-use sidestep_view::{Bookmark, Moment, Reel, Velocities};
+use sidestep_view::{Bookmark, Moment, ReportFrames, Velocities};
 
 type Words = fn(&replay::Moment) -> Option<String>;
 
 /// Adds a step that `findings` has just taken. `goal` is the one that was given, if any was.
-pub fn add(reel: &mut Reel, step: &Step, findings: &Findings, goal: Option<Point>) {
-    reel.add(moment(step, goal));
+pub fn add(
+    report_frames: &mut ReportFrames,
+    step: &Step,
+    findings: &Findings,
+    goal: Option<Point>,
+) {
+    report_frames.add(moment(step, goal));
     let latest = replay::Moment::from(step);
     for (kind, highlights, _) in kinds(findings) {
         if highlights.moments().any(|moment| *moment == latest) {
-            reel.pin(kind, &bookmarks(findings));
+            report_frames.pin(kind, &bookmarks(findings));
         }
     }
 }

@@ -23,7 +23,7 @@ use crate::process::Interrupts;
 const POLL: Duration = Duration::from_millis(1);
 /// A tick that is later than this does not make the next come early, so a machine that stalls
 /// still leaves the daemon most of a tick to answer in.
-const MOST_LAG: Duration = Duration::from_millis(5);
+const MAX_LAG: Duration = Duration::from_millis(5);
 /// How long the last reading may wait for its command.
 const LAST_WAIT: Duration = Duration::from_secs(1);
 
@@ -79,7 +79,7 @@ impl<F: Fn() -> bool> Link<F> {
         }
         player.tick();
         self.ticked = Instant::now();
-        self.due = (self.due + self.period).max(self.ticked + self.period - MOST_LAG);
+        self.due = (self.due + self.period).max(self.ticked + self.period - MAX_LAG);
         let state = player.reading().state;
         if self.state.replace(state) != Some(state) {
             log::info!("{state}");

@@ -13,7 +13,7 @@ const USUAL_SECONDS: f32 = 60.0;
 const GPU_RATE: f64 = 100_000.0;
 const THREAD_RATE: f64 = 100.0;
 /// A generation is meant to take no longer than this, since Ctrl-C waits for it.
-const LONGEST_GENERATION_S: f64 = 5.0;
+const MAX_GENERATION_S: f64 = 5.0;
 const SIDES: [f64; 2] = [8.0, 512.0];
 
 #[derive(clap::Args, Clone, Serialize, Deserialize)]
@@ -45,7 +45,7 @@ impl EffortFlags {
             _ => THREAD_RATE * rayon::current_num_threads() as f64,
         };
         let side =
-            (rate * self.duration().as_secs_f64()).cbrt().min((rate * LONGEST_GENERATION_S).sqrt());
+            (rate * self.duration().as_secs_f64()).cbrt().min((rate * MAX_GENERATION_S).sqrt());
         let side = (side.clamp(SIDES[0], SIDES[1]) as usize).next_multiple_of(2);
         let population = self.population.map_or(side, usize::from).next_multiple_of(2);
         (population, self.drives.map_or(side, usize::from))

@@ -48,7 +48,7 @@ fn duty() -> Duty {
         within_m: 0.2,
         is_shadow: false,
         input: None,
-        patience: None,
+        timeout: None,
     }
 }
 
@@ -98,7 +98,7 @@ impl Bench {
     }
 
     fn reading(&self) -> Reading {
-        *self.bridge.ride.as_ref().unwrap().controller.reading()
+        *self.bridge.session.as_ref().unwrap().controller.reading()
     }
 
     fn send(&mut self, kind: Kind, message: Cdr) {

@@ -13,7 +13,7 @@ const WIDTH: f32 = 1200.0;
 const MARGIN: f32 = 16.0;
 const CAPTION: f32 = 52.0;
 /// No more of the input's points are drawn.
-const MOST_DOTS: usize = 20_000;
+const MAX_DOTS: usize = 20_000;
 /// The turns of the three views of a surface, about y and then x.
 const VIEWS: [(&str, f32, f32); 3] =
     [("the input", -0.45, 0.3), ("the mesh", -0.45, 0.3), ("from behind and below", 2.5, -0.5)];
@@ -122,7 +122,7 @@ impl MeshPicture<'_> {
     fn panel(&self, camera: &Camera, shows_input: bool, shows_mesh: bool) -> Group {
         let (mut panel, place) = (Group::new(), |&index: &u32| self.mesh.vertices[index as usize]);
         if shows_input {
-            let shown = self.input.iter().step_by(self.input.len().div_ceil(MOST_DOTS).max(1));
+            let shown = self.input.iter().step_by(self.input.len().div_ceil(MAX_DOTS).max(1));
             panel.append(camera.dots(shown.copied(), DOT, 1.5));
         }
         if shows_mesh {

@@ -11,9 +11,9 @@ use super::Parsed;
 use crate::dataset::{from_bytes, to_bytes};
 
 const KEY: &str = "sidestep";
-const MOST_HEADER_BYTES: u64 = 1 << 20;
+const MAX_HEADER_BYTES: u64 = 1 << 20;
 /// The largest model, with its classifier, its velocities and its chains, is smaller.
-const MOST_DATA_BYTES: u64 = 8 << 30;
+const MAX_DATA_BYTES: u64 = 8 << 30;
 
 /// The name and the axes of a layer's weights, of its visible biases and of its hidden biases.
 fn layout(layer: &str, shape: &Shape) -> [(String, Vec<usize>); 3] {
@@ -64,7 +64,7 @@ impl Reader {
             read.map(|_| part).map_err(|error| format!("cannot be read: {error}"))
         };
         let length = up_to(8)?.try_into().ok().map(u64::from_le_bytes);
-        let length = length.filter(|&length| length <= MOST_HEADER_BYTES);
+        let length = length.filter(|&length| length <= MAX_HEADER_BYTES);
         let length = length.ok_or("it is not a model: it does not begin as safetensors do")?;
         let header: Metadata = serde_json::from_slice(&up_to(length)?)
             .map_err(|error| format!("it is not a model, or its header is damaged: {error}"))?;
@@ -72,7 +72,7 @@ impl Reader {
         let text = text.ok_or("it holds safetensors, but not those of `sidestep rbm train`")?;
         let claim = header.data_len() as u64;
         let misfit = |but: &str| format!("its header says {claim} bytes of tensors, {but}").into();
-        if claim > MOST_DATA_BYTES {
+        if claim > MAX_DATA_BYTES {
             return Err(misfit("which no model has"));
         }
         let data = up_to(claim + 1)?;

@@ -17,7 +17,7 @@ use super::{
 const COLUMNS: usize = 2;
 const PANEL_HEIGHT: u32 = 520;
 /// Of more inputs, or outputs, only the first are drawn.
-const MOST_VARIABLES: usize = 24;
+const MAX_VARIABLES: usize = 24;
 /// The cells along each side of a surface, and the points of a curve.
 const CELLS: usize = 60;
 const POINTS: usize = 300;
@@ -63,10 +63,10 @@ impl RulesPlot<'_> {
 
     fn draw(&self, svg: &mut String, estimates: &[Estimate]) -> Drawn {
         let [inputs, outputs] = [self.rules.inputs(), self.rules.outputs()].map(|all| {
-            if all.len() > MOST_VARIABLES {
-                log::warn!("only the first {MOST_VARIABLES} of {} variables are drawn", all.len());
+            if all.len() > MAX_VARIABLES {
+                log::warn!("only the first {MAX_VARIABLES} of {} variables are drawn", all.len());
             }
-            &all[..all.len().min(MOST_VARIABLES)]
+            &all[..all.len().min(MAX_VARIABLES)]
         });
         // A linear term is a plane over all of the inputs, which has no outline.
         let has_outlines = |variable: &&Variable| {
@@ -100,12 +100,12 @@ impl RulesPlot<'_> {
 
     /// Where the other inputs are held.
     fn footnote(&self) -> String {
-        const MOST_NAMED: usize = 3;
+        const MAX_NAMED: usize = 3;
         let inputs = self.rules.inputs().iter().zip(&self.held).enumerate();
         let mut held = inputs
             .filter(|&(index, _)| index != self.across && Some(index) != self.up)
             .map(|(_, (input, value))| format!("{} = {}", shortened(input.name()), number(value)));
-        let named = held.by_ref().take(MOST_NAMED).collect::<Vec<_>>().join(", ");
+        let named = held.by_ref().take(MAX_NAMED).collect::<Vec<_>>().join(", ");
         match held.count() {
             _ if named.is_empty() => named,
             0 => format!("Held: {named}"),

@@ -82,13 +82,13 @@ impl Element {
 
 /// The value of IEEE 754's binary16.
 fn from_half(bits: u16) -> f32 {
-    const LEAST: f32 = 1.0 / (1 << 24) as f32;
+    const MIN_SUBNORMAL: f32 = 1.0 / (1 << 24) as f32;
     let (exponent, fraction) = (bits >> 10 & 0x1f, f32::from(bits & 0x3ff));
     let magnitude = match exponent {
-        0 => fraction * LEAST,
+        0 => fraction * MIN_SUBNORMAL,
         31 if fraction == 0.0 => f32::INFINITY,
         31 => f32::NAN,
-        _ => (1024.0 + fraction) * LEAST * (1 << (exponent - 1)) as f32,
+        _ => (1024.0 + fraction) * MIN_SUBNORMAL * (1 << (exponent - 1)) as f32,
     };
     if bits >> 15 == 0 { magnitude } else { -magnitude }
 }

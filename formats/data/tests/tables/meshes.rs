@@ -196,3 +196,11 @@ fn a_missing_point_takes_its_faces_with_it_and_no_others() {
     assert_eq!(mesh.vertices, [[0.0, 0.0, 0.0], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0]]);
     assert_eq!(mesh.faces, [[0, 1, 2]]);
 }
+
+#[test]
+fn checking_an_output_leaves_no_draft_and_needs_a_known_format() {
+    let folder = tempfile::tempdir().unwrap();
+    MeshFile::check(&folder.path().join("new.ply")).unwrap();
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+    assert!(MeshFile::check(&folder.path().join("new.stl")).is_err());
+}

@@ -3,12 +3,12 @@
 use std::f64::consts::LOG2_E;
 
 use super::{STEEPEST, Sections, bits};
-use crate::error::LARGEST;
+use crate::error::MAX_MAGNITUDE;
 use crate::program::codes::shape;
 use crate::{Membership, Shape, Variable};
 
 /// A corner that no input reaches.
-const FAR: f64 = 2.0 * LARGEST;
+const FAR: f64 = 2.0 * MAX_MAGNITUDE;
 
 /// An edge that is vertical in `f32` gets slope 0, which gives grade 0 outside it.
 fn slope(from: f64, to: f64) -> f64 {
@@ -21,7 +21,9 @@ impl Sections {
         self.new_pairs(input.terms().len());
         self.inputs.push(input.terms().len() as u32);
         self.ranges.extend(range.map(bits));
-        self.limits.extend(if input.is_clamped() { range } else { [-LARGEST, LARGEST] }.map(bits));
+        self.limits.extend(
+            if input.is_clamped() { range } else { [-MAX_MAGNITUDE, MAX_MAGNITUDE] }.map(bits),
+        );
         for term in input.terms() {
             let upper = self.add_shape(&term.upper);
             let lower = if term.lower == term.upper {

@@ -12,13 +12,13 @@ use std::ops::Range;
 const ROUNDING: f64 = 1e-11;
 
 /// With more pieces than this a table is no slower, and a GPU can share one row among its warps.
-const MOST_PIECES: usize = 1024;
+const MAX_PIECES: usize = 1024;
 
 /// A piece takes about as long to sum as this many tabulated grades.
 const PIECE_COST: usize = 6;
 
 /// Where more terms than this overlap, there are too many pieces to be worth finding.
-const MOST_OVERLAPPING: usize = 24;
+const MAX_OVERLAPPING: usize = 24;
 
 /// The upper (0) or lower (1) bound of a term.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,12 +69,12 @@ impl Sampled {
 
     /// Runs of pieces, for sets that are made of straight lines, unless a table would be quicker.
     pub fn cut(&self) -> Option<Vec<Cut<Piece>>> {
-        let stretches = (self.layers().count() <= MOST_PIECES).then(|| self.stretches())?;
-        stretches.iter().all(|cut| cut.parts.len() <= 2 * MOST_OVERLAPPING).then_some(())?;
+        let stretches = (self.layers().count() <= MAX_PIECES).then(|| self.stretches())?;
+        stretches.iter().all(|cut| cut.parts.len() <= 2 * MAX_OVERLAPPING).then_some(())?;
         let grades: usize = stretches.iter().map(|cut| cut.parts.len() * cut.samples.len()).sum();
         let linear = self.linear(&stretches);
         let pieces = linear.iter().map(|cut| cut.parts.len()).sum();
-        (1..=MOST_PIECES.min(grades / PIECE_COST)).contains(&pieces).then_some(linear)
+        (1..=MAX_PIECES.min(grades / PIECE_COST)).contains(&pieces).then_some(linear)
     }
 
     /// Stretches over which the same layers are above zero.

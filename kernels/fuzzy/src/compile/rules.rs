@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{Sections, Set, bits};
 use crate::program::codes::step;
-use crate::{Conclusion, Condition, LEAST_GRADE, Rule, RuleBase, SNorm, Variable};
+use crate::{Conclusion, Condition, MIN_GRADE, Rule, RuleBase, SNorm, Variable};
 
 /// Where everything that rules name is kept.
 pub(super) struct Wiring<'a> {
@@ -74,7 +74,7 @@ impl<'a> Wiring<'a> {
         if rule.weight != 1.0 {
             self.sections.step(step::WEIGH, 0, bits(rule.weight));
         }
-        self.sections.step(step::FIRE, 0, bits(rule.threshold.max(LEAST_GRADE)));
+        self.sections.step(step::FIRE, 0, bits(rule.threshold.max(MIN_GRADE)));
         for conclusion in &rule.conclusions {
             if conclusion.hedges.is_empty() {
                 self.conclude(conclusion);

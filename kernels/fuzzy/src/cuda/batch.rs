@@ -22,9 +22,9 @@ const SPILL_BYTES: usize = 1 << 30;
 /// More blocks than this for each multiprocessor would only wait for each other.
 const BLOCKS_A_PROCESSOR: usize = 8;
 /// With more links and pieces, `own.cu` would outgrow the cache of instructions.
-const MOST_UNROLLED: usize = 512;
+const MAX_UNROLLED: usize = 512;
 /// With more pieces in a run, it would outgrow the registers.
-const MOST_DEPTH: usize = 16;
+const MAX_DEPTH: usize = 16;
 
 struct Buffers {
     rows: CudaSlice<f32>,
@@ -53,8 +53,8 @@ impl Batch {
         let mut runs = program.runs.iter().map(Run::unpack);
         let may_specialise = prelude(&[*program]) == PRELUDES[0]
             && !room.spills()
-            && program.links.len() + program.layers.len() <= MOST_UNROLLED
-            && runs.all(|run| run.layers <= MOST_DEPTH);
+            && program.links.len() + program.layers.len() <= MAX_UNROLLED
+            && runs.all(|run| run.layers <= MAX_DEPTH);
         Ok(Self {
             kernel: gpu.module(SOURCE, prelude(&[*program]))?.load_function(name)?,
             loaded,

@@ -18,10 +18,10 @@ const SOURCE: Source = Source {
 /// The warps in a block. The kernel has the same constant.
 const WARPS: usize = 8;
 /// The most rows, and the most rows times runs or outputs.
-const MOST_ROWS: usize = 256;
-const MOST_WORK: usize = 1 << 15;
+const MAX_ROWS: usize = 256;
+const MAX_WORK: usize = 1 << 15;
 /// The most blocks along a grid's second side.
-const MOST_OUTPUTS: usize = 65_535;
+const MAX_OUTPUTS: usize = 65_535;
 /// What the kernel declares of shared memory for itself.
 const OWN_SHARED_BYTES: usize = 16;
 
@@ -54,10 +54,10 @@ impl Spread {
     pub fn new(program: &Program, loaded: Loaded) -> Result<Option<Self>, DeviceError> {
         let (gpu, Loaded { inputs, outputs, .. }) = (Gpu::get()?, &loaded);
         let floats = inputs + 2 * program.piece_slots() - program.gain_slots();
-        if floats * size_of::<f32>() + OWN_SHARED_BYTES > SHARED_BYTES || *outputs > MOST_OUTPUTS {
+        if floats * size_of::<f32>() + OWN_SHARED_BYTES > SHARED_BYTES || *outputs > MAX_OUTPUTS {
             return Ok(None);
         }
-        let most_rows = (MOST_WORK / program.runs.len()).clamp(1, MOST_ROWS);
+        let most_rows = (MAX_WORK / program.runs.len()).clamp(1, MAX_ROWS);
         let tabulated = program.outputs().filter(|output| output.form == form::TABULATED);
         Ok(Some(Self {
             kernel: gpu.module(SOURCE, prelude(&[*program]))?.load_function("infer_spread")?,

@@ -7,7 +7,7 @@ namespace fuzzy {
 
 inline float clamp(float x, float least, float most) { return fminf(fmaxf(x, least), most); }
 
-inline float flushed(float grade) { return grade < LEAST_GRADE ? 0.0f : grade; }
+inline float flushed(float grade) { return grade < MIN_GRADE ? 0.0f : grade; }
 
 inline float halve_times(float n) { return __uint_as_float((u32)(127.0f - n) << 23); }
 

@@ -3,12 +3,12 @@
 use core::f32::consts::{FRAC_PI_2, LN_2, LOG2_E, SQRT_2};
 
 use super::lanes::Lanes;
-use crate::LEAST_GRADE;
+use crate::MIN_GRADE;
 
 /// A grade, or 0 if it is below the least.
 #[inline(always)]
 pub fn flushed<L: Lanes>(lanes: L, grade: L::F) -> L::F {
-    lanes.select(lanes.less(grade, lanes.splat(LEAST_GRADE as f32)), lanes.splat(0.0), grade)
+    lanes.select(lanes.less(grade, lanes.splat(MIN_GRADE as f32)), lanes.splat(0.0), grade)
 }
 
 /// The polynomial with these coefficients, from the highest power down.

@@ -6,7 +6,7 @@
 namespace fuzzy {
 
 inline float least_average(Scratch scratch, const u32* slots, u32 count, u32 side, float sign) {
-    for (float least = LARGEST_FLOAT, split = LARGEST_FLOAT;;) {
+    for (float least = MAX_FLOAT, split = MAX_FLOAT;;) {
         Sums sums = {};
         float size = 0.0f;
 #pragma unroll 1

@@ -1,7 +1,7 @@
 //! A walk that keeps its differences in bitmaps, so that a node costs a few shifts. `walk.cu`
 //! mirrors it.
 
-use super::{MOST_ORDER, Tree, Walk};
+use super::{MAX_ORDER, Tree, Walk};
 
 /// A partial ruler, as sets of distances.
 #[derive(Clone, Copy, Default)]
@@ -41,7 +41,7 @@ pub fn advance(tree: &Tree, walk: &mut Walk, mut budget: u32) {
     if placed == 0 {
         return;
     }
-    let mut stack = [Node::default(); MOST_ORDER];
+    let mut stack = [Node::default(); MAX_ORDER];
     let mut node = Node { open: up_to(room(1, 0)), ..Node::default() };
     for mark in 1..placed {
         let gap = u32::from(marks[mark] - marks[mark - 1]);

@@ -3,9 +3,9 @@
 use super::cpu;
 
 /// Beyond this a gap may not fit a bitmap.
-pub const MOST_ORDER: usize = 17;
+pub const MAX_ORDER: usize = 17;
 /// Roots with more marks would be too many to hand out.
-const MOST_ROOT: usize = 6;
+const MAX_ROOT: usize = 6;
 
 /// The rulers of one order that are no longer than a limit. The kernel has the same struct.
 #[derive(Clone, Copy)]
@@ -16,14 +16,14 @@ pub struct Tree {
     root: u32,
     limit: u32,
     /// The highest place for each mark.
-    ceilings: [u32; MOST_ORDER],
+    ceilings: [u32; MAX_ORDER],
 }
 
 /// A depth-first walk, paused at the last node that it visited. The kernel has the same struct.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Walk {
-    pub marks: [u8; MOST_ORDER],
+    pub marks: [u8; MAX_ORDER],
     /// How many of those are placed. None are once the walk has ended.
     pub placed: u8,
 }
@@ -56,7 +56,7 @@ impl Tree {
         let middle = (order - 1) / 2;
         // An even order has two middle marks, and this is the bound for the first.
         let half = if order % 2 == 1 { limit / 2 } else { limit.saturating_sub(1) / 2 };
-        let mut ceilings = [0; MOST_ORDER];
+        let mut ceilings = [0; MAX_ORDER];
         for mark in 1..order {
             ceilings[mark] = limit.saturating_sub(lengths[order - mark]);
             if mark <= middle {
@@ -64,7 +64,7 @@ impl Tree {
                     ceilings[mark].min(half.saturating_sub(lengths[middle - mark + 1]));
             }
         }
-        Self { order: order as u32, root: (order / 2).min(MOST_ROOT) as u32, limit, ceilings }
+        Self { order: order as u32, root: (order / 2).min(MAX_ROOT) as u32, limit, ceilings }
     }
 
     pub fn order(&self) -> usize {
@@ -92,7 +92,7 @@ impl Tree {
             cpu::advance(&top, &mut walk, u32::MAX);
             (walk.placed > 0).then_some(walk)
         };
-        let start = Walk { marks: [0; MOST_ORDER], placed: 1 };
+        let start = Walk { marks: [0; MAX_ORDER], placed: 1 };
         std::iter::successors(Some(start), next).filter(move |walk| walk.placed == top.order as u8)
     }
 

@@ -6,14 +6,14 @@ typedef unsigned char u8;
 typedef unsigned int u32;
 typedef unsigned long long u64;
 
-constexpr u32 MOST_ORDER = 17;
+constexpr u32 MAX_ORDER = 17;
 
 struct Tree {
-    u32 order, root, limit, ceilings[MOST_ORDER];
+    u32 order, root, limit, ceilings[MAX_ORDER];
 };
 
 struct Walk {
-    u8 marks[MOST_ORDER], placed;
+    u8 marks[MAX_ORDER], placed;
 };
 
 // A set of the distances below 128.
@@ -60,10 +60,10 @@ struct Node {
 
 extern "C" __global__ void advance(Tree tree, Walk* walks, u32 count, u32 budget) {
     // Threads are at different depths, and parameters are slow to read at different places.
-    __shared__ u32 ceilings[MOST_ORDER];
+    __shared__ u32 ceilings[MAX_ORDER];
     if (threadIdx.x == 0) {
 #pragma unroll
-        for (u32 mark = 0; mark < MOST_ORDER; mark++) ceilings[mark] = tree.ceilings[mark];
+        for (u32 mark = 0; mark < MAX_ORDER; mark++) ceilings[mark] = tree.ceilings[mark];
     }
     __syncthreads();
     auto room = [&](u32 placed, int last) -> u32 {
@@ -77,7 +77,7 @@ extern "C" __global__ void advance(Tree tree, Walk* walks, u32 count, u32 budget
     if (index >= count || walks[index].placed == 0) return;
     Walk walk = walks[index];
     u32 placed = walk.placed;
-    Node stack[MOST_ORDER], node = {{}, {}, {}, up_to(room(1, 0))};
+    Node stack[MAX_ORDER], node = {{}, {}, {}, up_to(room(1, 0))};
     for (u32 mark = 1; mark < placed; mark++) {
         u32 gap = walk.marks[mark] - walk.marks[mark - 1];
         node.open = node.open.without(up_to(gap));

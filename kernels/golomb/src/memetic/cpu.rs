@@ -22,7 +22,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x64};
 
-use super::tabu::{Board, MOST_ORDER, Move, Turn};
+use super::tabu::{Board, MAX_ORDER, Move, Turn};
 use super::{Member, Tabu};
 use crate::rulers::differences;
 
@@ -151,7 +151,7 @@ impl<S: Simd> Tables<S> {
         }
         // At a mark, the sum has counted each of the mark's own differences. It has also counted a
         // pair that the mark is midway between twice, and then once more in `middles`.
-        let mut reliefs = [0; MOST_ORDER];
+        let mut reliefs = [0; MAX_ORDER];
         for (relief, &mark) in reliefs.iter_mut().zip(&self.marks[first..first + self.order]) {
             let added = std::mem::replace(&mut self.added[mark as usize], BARRED);
             let middles = self.middles[mark as usize];

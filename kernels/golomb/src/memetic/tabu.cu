@@ -9,8 +9,8 @@
 typedef unsigned char u8;
 typedef unsigned int u32;
 
-constexpr u32 PLACE_BITS = 11, NAME_BITS = 8 + PLACE_BITS, BIAS = 1024, MOST_RISE = 100, SLOTS = 4;
-constexpr u32 NO_MOVE = (BIAS + MOST_RISE) << NAME_BITS, NONE = ~0u;
+constexpr u32 PLACE_BITS = 11, NAME_BITS = 8 + PLACE_BITS, BIAS = 1024, MAX_RISE = 100, SLOTS = 4;
+constexpr u32 NO_MOVE = (BIAS + MAX_RISE) << NAME_BITS, NONE = ~0u;
 constexpr u8 BARRED = 254;
 // The places that a warp scores at once.
 constexpr u32 STRIDE = 4 * warp::LANES;

@@ -10,13 +10,13 @@ use crate::rulers::Shape;
 const PLACE_BITS: u32 = 11;
 /// The bits of a move's mark and place together.
 const NAME_BITS: u32 = 8 + PLACE_BITS;
-pub const MOST_LIMIT: u32 = (1 << PLACE_BITS) - 1;
+pub const MAX_LIMIT: u32 = (1 << PLACE_BITS) - 1;
 /// A warp has a thread for each mark of a ruler.
-pub const MOST_ORDER: usize = 32;
+pub const MAX_ORDER: usize = 32;
 /// No move lowers the cost by this much.
 const BIAS: i32 = 1024;
 /// No move is made that raises the cost by this much. Back ends bar a place by giving it more.
-const MOST_RISE: i32 = 100;
+const MAX_RISE: i32 = 100;
 /// How many places are tabu. Each move overwrites one at random, since fixed terms let it cycle.
 const SLOTS: usize = 4;
 
@@ -38,7 +38,7 @@ pub struct Move(u32);
 
 impl Move {
     /// The least that is too bad to make.
-    pub const NONE: Self = Self(((BIAS + MOST_RISE) as u32) << NAME_BITS);
+    pub const NONE: Self = Self(((BIAS + MAX_RISE) as u32) << NAME_BITS);
 
     pub fn change(self) -> i32 {
         (self.0 >> NAME_BITS) as i32 - BIAS
@@ -68,7 +68,7 @@ impl Turn {
 
     fn mark_and_place(&self, chosen: Move) -> (usize, u32) {
         let name = (chosen.0 ^ self.scramble) % (1 << NAME_BITS);
-        ((name >> PLACE_BITS) as usize, name & MOST_LIMIT)
+        ((name >> PLACE_BITS) as usize, name & MAX_LIMIT)
     }
 }
 
@@ -91,8 +91,8 @@ fn draw(state: &mut u32) -> u32 {
 
 impl Tabu {
     pub fn new(shape: Shape, limit: u32, iterations: u32) -> Self {
-        let fits = shape.order <= MOST_ORDER && shape.marks() <= 1 << (NAME_BITS - PLACE_BITS);
-        assert!(fits && limit <= MOST_LIMIT, "the settings are limited so that a move fits");
+        let fits = shape.order <= MAX_ORDER && shape.marks() <= 1 << (NAME_BITS - PLACE_BITS);
+        assert!(fits && limit <= MAX_LIMIT, "the settings are limited so that a move fits");
         Self { order: shape.order as u32, rulers: shape.rulers as u32, limit, iterations }
     }
 

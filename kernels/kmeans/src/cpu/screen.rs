@@ -8,7 +8,7 @@ use rayon::prelude::*;
 const VECTORS: usize = 2;
 const CENTRES: usize = 4;
 /// The points that this makes with the widest instruction set.
-const MOST_LANES: usize = 16 * VECTORS;
+const MAX_LANES: usize = 16 * VECTORS;
 
 /// What is known of one point's surroundings.
 #[derive(Clone, Copy)]
@@ -37,7 +37,7 @@ pub(super) struct Screen {
 }
 
 /// For each lane: the least squared distance, the next, and the centre of the least.
-type Found = [[f32; MOST_LANES]; 3];
+type Found = [[f32; MAX_LANES]; 3];
 
 impl Screen {
     pub fn new(centres: &[f64], columns: usize) -> Self {
@@ -135,7 +135,7 @@ fn scan<S: Simd>(simd: S, tile: &[f32], groups: &[[f32; CENTRES]], columns: usiz
             label += 1.0;
         }
     }
-    let mut found = [[0.0; MOST_LANES]; 3];
+    let mut found = [[0.0; MAX_LANES]; 3];
     for (found, vectors) in found.iter_mut().zip([least, next, labels]) {
         for (lanes, vector) in found.chunks_exact_mut(width).zip(vectors) {
             vector.store_slice(lanes);

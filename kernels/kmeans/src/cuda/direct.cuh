@@ -1,7 +1,7 @@
 // The search for few columns, or with no tensor cores, fused with the update. A thread has a point.
 // The centres pass through shared memory in tiles, and the sums for a group of them stay in registers.
 #pragma once
-#include "ledger.cuh"
+#include "cluster_sums.cuh"
 
 constexpr unsigned GROUP = 16, BLOCK = 256;
 

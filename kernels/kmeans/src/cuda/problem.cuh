@@ -21,7 +21,7 @@ struct Doubt {
 // `problem.rs` has the same two structs.
 struct Table {
     const float* values;
-    // What makes a value an integer for the ledger.
+    // What makes a value an integer for the table of sums.
     const float* scales;
     // A value less its column's offset, times `half_scale`, is rounded to a half.
     const float* offsets;
@@ -40,9 +40,9 @@ struct Model {
     float* norms;
     // The bits of the greatest norm of a rounded centre, and of the furthest that rounding moved one.
     unsigned* extremes;
-    // Each point's label as the ledger has it, and as the search has just found it.
+    // Each point's label as the table of sums has it, and as the search has just found it.
     unsigned *labels, *found;
-    // Several copies of the ledger: the wholes of each cluster and then its size, and the fractions.
+    // Several copies of the table of sums: the wholes of each cluster and then its size, and the fractions.
     Count *wholes, *fractions;
     Tally* tally;
     unsigned clusters, copies;

@@ -8,12 +8,12 @@ use sidestep_device::{DeviceError, address};
 
 use super::Search;
 use crate::Points;
+use crate::cluster_sums::{Units, scale_for};
 use crate::engine::UNLABELLED;
-use crate::ledger::{Units, scale_for};
 
-/// The ledger has as many copies as make about this many sums, up to the most.
+/// The table of sums has as many copies as make about this many sums, up to the most.
 const SUMS: usize = 1 << 17;
-const MOST_COPIES: usize = 32;
+const MAX_COPIES: usize = 32;
 /// A half holds up to just under 2¹⁶.
 const HALF_BITS: i32 = 15;
 
@@ -87,7 +87,7 @@ pub(super) struct Model {
     pub labels: CudaSlice<u32>,
     pub tally: CudaSlice<u32>,
     _words: [CudaSlice<u32>; 3],
-    _ledger: [CudaSlice<u64>; 2],
+    _cluster_sums: [CudaSlice<u64>; 2],
 }
 
 impl Model {
@@ -100,7 +100,7 @@ impl Model {
         let [rows, columns, width] = [table.rows, table.columns, table.width].map(|it| it as usize);
         let clusters = centres.len() / columns;
         let places = clusters.next_multiple_of(search.group());
-        let copies = (SUMS / centres.len()).clamp(1, MOST_COPIES);
+        let copies = (SUMS / centres.len()).clamp(1, MAX_COPIES);
         let (words, sums) =
             (|count| stream.alloc_zeros::<u32>(count), copies * clusters * (columns + 1));
         let (centres, mut labels) = (stream.clone_htod(centres)?, words(rows)?);
@@ -127,7 +127,7 @@ impl Model {
             labels,
             tally,
             _words: [rounded, norms, found],
-            _ledger: [wholes, fractions],
+            _cluster_sums: [wholes, fractions],
         })
     }
 }

@@ -1,12 +1,12 @@
 // The search on tensor cores, in three kernels. `screen` scores every centre for every point, and
 // labels those with a clear winner. `settle` scores the rest again, and measures exactly each centre
-// that could have won. `book` updates the ledger.
+// that could have won. `book` updates the table of sums.
 //
 // In the first two, a warp has 32 points, and each quad has 4 of those: in registers, if they fit a
 // slice. The centres pass through shared memory, where the next slice arrives while this one is used.
 #pragma once
+#include "cluster_sums.cuh"
 #include "halves.cuh"
-#include "ledger.cuh"
 
 constexpr unsigned BLOCK = 128, STAGE = PARTS * TILES * 32;
 

@@ -45,7 +45,7 @@ impl Fourier {
         // Each run is added to the image apart, and waits for the one that it overlaps.
         let runs = shape.height * shape.hidden_width();
         let direct = 8.0 * shape.positions() as f64 * vectors as f64 + 1500.0 * runs as f64;
-        let spectra_fit = points * pairs * channels <= Shape::MOST_VALUES as f64;
+        let spectra_fit = points * pairs * channels <= Shape::MAX_VALUES as f64;
         spectra_fit && by_fft < direct
     }
 

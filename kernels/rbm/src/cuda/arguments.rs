@@ -1,4 +1,4 @@
-//! What kernels are handed, as `layer.cuh` and `chores.cu` have it. A `u64` is an address on the
+//! What kernels are handed, as `layer.cuh` and `elementwise.cu` have it. A `u64` is an address on the
 //! device.
 
 use crate::engine::Output;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::ptr::{from_ref, null_mut};
 use std::sync::Arc;
 
-use sidestep_device::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN as MOST_SHARED;
+use sidestep_device::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN as MAX_SHARED;
 use sidestep_device::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES as SHARED_LIMIT;
 use sidestep_device::driver::sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION as EARLY_START;
 use sidestep_device::driver::{CudaFunction, CudaSlice, CudaStream, result, sys};
@@ -22,10 +22,10 @@ const HEADERS: &[&[(&str, &str)]] = &[&[
 ]];
 const PRODUCTS: Source =
     Source { name: "products.cu", text: include_str!("products.cu"), headers: HEADERS };
-const CHORES: Source =
-    Source { name: "chores.cu", text: include_str!("chores.cu"), headers: HEADERS };
+const ELEMENTWISE: Source =
+    Source { name: "elementwise.cu", text: include_str!("elementwise.cu"), headers: HEADERS };
 
-/// The threads of a block of `chores.cu`.
+/// The threads of a block of `elementwise.cu`.
 const THREADS: usize = 256;
 
 fn prelude(shape: &Shape) -> String {
@@ -38,7 +38,7 @@ fn prelude(shape: &Shape) -> String {
     )
 }
 
-fn prelude_of_chores(shape: &Shape) -> String {
+fn prelude_of_elementwise(shape: &Shape) -> String {
     prelude(shape) + &format!("constexpr unsigned THREADS = {THREADS};")
 }
 
@@ -79,16 +79,16 @@ impl Kernels {
         stream: Arc<CudaStream>,
         shape: Shape,
     ) -> Result<Self, DeviceError> {
-        let chores = gpu.module(CHORES, &prelude_of_chores(&shape))?;
-        let shared_bytes = stream.context().attribute(MOST_SHARED)? as usize;
+        let elementwise = gpu.module(ELEMENTWISE, &prelude_of_elementwise(&shape))?;
+        let shared_bytes = stream.context().attribute(MAX_SHARED)? as usize;
         Ok(Self {
             shape,
             stream,
             gpu,
             chip: Chip { multiprocessors: gpu.multiprocessors as usize, shared_bytes },
-            gather: chores.load_function("gather")?,
-            fold: chores.load_function("fold")?,
-            climb: chores.load_function("climb")?,
+            gather: elementwise.load_function("gather")?,
+            fold: elementwise.load_function("fold")?,
+            climb: elementwise.load_function("climb")?,
             products: HashMap::new(),
             partial_sums: Scratch::default(),
         })
@@ -219,7 +219,7 @@ mod tests {
     #[ignore = "needs NVRTC"]
     fn the_kernels_compile_for_jetsons_and_the_h100() {
         let shape = Shape::convolutional([12, 12, 3], [5, 5], 8).with_units(Units::Gaussian);
-        CHORES.check(&[&prelude_of_chores(&shape)]).unwrap();
+        ELEMENTWISE.check(&[&prelude_of_elementwise(&shape)]).unwrap();
         for sum in [Sum::Up, Sum::Down, Sum::Ascent] {
             let chip = Chip { multiprocessors: 8, shared_bytes: 48 << 10 };
             let tiling = Tiling::choose(&Work::new(sum, &shape, 1), chip);

@@ -41,7 +41,7 @@ pub enum DbnError {
     /// The labels are all alike, or nearly all different.
     #[error(
         "the labels must name from 2 to {most} classes, but name {0}",
-        most = crate::dbn::Classifier::MOST_CLASSES
+        most = crate::dbn::Classifier::MAX_CLASSES
     )]
     Classes(usize),
     /// Training would go on with other data than it began with.

@@ -7,9 +7,9 @@ use crate::dbn::Rows;
 use crate::dbn::error::{Result, require};
 
 /// An image has no more channels than this, which tells its channels from its width.
-const MOST_CHANNELS: usize = 4;
+const MAX_CHANNELS: usize = 4;
 /// Rows with no axes are not taken for smaller square images than this.
-const LEAST_SIDE: usize = 8;
+const MIN_SIDE: usize = 8;
 
 /// What the values of the data are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,7 +48,7 @@ impl Input {
         let survey = Survey::of(rows, stated[2])?;
         let (least, most) = (survey.least.min(0.0), survey.most.max(1.0));
         let side = rows.columns().isqrt();
-        let is_square = axes.len() == 1 && side * side == rows.columns() && side >= LEAST_SIDE;
+        let is_square = axes.len() == 1 && side * side == rows.columns() && side >= MIN_SIDE;
         let is_picture = (stated[1] > 1 || is_square) && survey.is_whole && most <= 255.0;
         let visible = visible.unwrap_or(match (least, most) {
             (0.0, 1.0) if survey.is_whole => Visible::Binary,
@@ -115,7 +115,7 @@ impl Input {
 fn stated_image(axes: &[usize], columns: usize) -> [usize; 3] {
     match *axes {
         [height, width] | [1, height, width] if width > 1 => [height, width, 1],
-        [height, width, channels] if width > 1 && channels <= MOST_CHANNELS => {
+        [height, width, channels] if width > 1 && channels <= MAX_CHANNELS => {
             [height, width, channels]
         }
         _ => [1, 1, columns],

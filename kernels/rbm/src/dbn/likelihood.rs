@@ -9,7 +9,7 @@ use crate::Units;
 use crate::dbn::Tier;
 
 /// The most hidden units whose states are summed. Each one more doubles the time.
-pub const MOST_ENUMERATED: usize = 20;
+pub const MAX_ENUMERATED: usize = 20;
 /// One thread sums so many states in a row.
 const RUN: u64 = 256;
 /// A step takes about this many terms, which are a state's visible units.
@@ -34,7 +34,7 @@ impl Partition {
         let unit = |(unit, &bias): (usize, &f32)| {
             (bias.into(), widened(&parameters.weights[unit..], shape.filters))
         };
-        (shape.is_dense() && shape.filters <= MOST_ENUMERATED).then(|| Self {
+        (shape.is_dense() && shape.filters <= MAX_ENUMERATED).then(|| Self {
             units: shape.units,
             visible_bias: widened(&parameters.visible_bias, 1),
             hidden: parameters.hidden_bias.iter().enumerate().map(unit).collect(),

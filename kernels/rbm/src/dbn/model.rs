@@ -84,7 +84,7 @@ pub struct Motion {
 
 impl Classifier {
     /// The most different labels. More than this are likely to be no labels at all.
-    pub const MOST_CLASSES: usize = 10_000;
+    pub const MAX_CLASSES: usize = 10_000;
 }
 
 impl Tier {
@@ -101,9 +101,9 @@ impl Tier {
 
 impl Model {
     /// The most layers in a stack.
-    const MOST_LAYERS: usize = 32;
+    const MAX_LAYERS: usize = 32;
     /// The most weights in all of them. With fine-tuning, their file takes 12 bytes for each.
-    const MOST_WEIGHTS: u64 = 1 << 28;
+    const MAX_WEIGHTS: u64 = 1 << 28;
 
     /// A stack with small random weights, at the start of its training.
     pub fn new(input: Input, designs: &[Design], settings: Settings) -> Result<Self> {
@@ -121,7 +121,7 @@ impl Model {
 
     /// The shapes of a stack of these layers, with a softmax over any `classes` as the last.
     pub fn shapes(input: &Input, designs: &[Design], classes: Option<usize>) -> Result<Vec<Shape>> {
-        let are_few = (1..=Self::MOST_LAYERS).contains(&designs.len());
+        let are_few = (1..=Self::MAX_LAYERS).contains(&designs.len());
         require(are_few, "layers must number from 1 to 32")?;
         let (mut image, mut units, mut shapes) = (input.image, input.units(), Vec::new());
         for (design, number) in designs.iter().copied().chain(classes.map(Design::dense)).zip(1..) {
@@ -131,7 +131,7 @@ impl Model {
             shapes.push(shape);
         }
         let weights: u64 = shapes.iter().map(|shape| shape.weights() as u64).sum();
-        require(weights <= Self::MOST_WEIGHTS, "weights must number no more than 2²⁸")?;
+        require(weights <= Self::MAX_WEIGHTS, "weights must number no more than 2²⁸")?;
         Ok(shapes)
     }
 

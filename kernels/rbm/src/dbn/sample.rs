@@ -14,7 +14,7 @@ use crate::dbn::{DbnError, Input, Matrix, Model, Visible};
 use crate::{Layer, RbmError, State};
 
 /// The most units of any layer in all the samples.
-const MOST_UNITS: usize = 1 << 27;
+const MAX_UNITS: usize = 1 << 27;
 
 /// What to sample.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,7 +49,7 @@ impl<'a> Sampling<'a> {
     pub fn new(model: &'a Model, draw: Draw, backend: Backend) -> Result<Self> {
         model.check()?;
         let widths = model.layers.iter().map(|tier| tier.shape.visible().max(tier.shape.hidden()));
-        if widths.max().unwrap_or_default().saturating_mul(draw.count) > MOST_UNITS {
+        if widths.max().unwrap_or_default().saturating_mul(draw.count) > MAX_UNITS {
             let (name, range) = ("the samples", "fewer, with at most 2²⁷ units of a layer in all");
             return Err(RbmError::Setting { name, range }.into());
         }

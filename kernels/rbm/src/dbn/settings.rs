@@ -8,23 +8,23 @@ use crate::dbn::Place;
 use crate::{Rates, RbmError, Shape, Units};
 
 /// A few rows are given enough epochs to make this many steps.
-const LEAST_USUAL_STEPS: usize = 3000;
-const LEAST_USUAL_EPOCHS: u32 = 20;
+const MIN_USUAL_STEPS: usize = 3000;
+const MIN_USUAL_EPOCHS: u32 = 20;
 /// Persistent chains keep up only with weights that change slowly, and so need more steps.
 const PERSISTENT_RATE: f32 = 0.005;
-const LEAST_PERSISTENT_STEPS: usize = 15_000;
+const MIN_PERSISTENT_STEPS: usize = 15_000;
 /// Gaussian units are not bounded, and diverge at the rates that suit binary ones.
 const GAUSSIAN_RATE_SHARE: f32 = 0.1;
 
 /// The squared length of input up to which a layer takes its whole rate. A digit of MNIST has 88.
-const MOST_ENERGY: f64 = 100.0;
+const MAX_ENERGY: f64 = 100.0;
 
 /// The share of its rate that a layer can take on such `visible` rows. A step moves a hidden unit's
 /// sum by the squared length of its input, so wide or bright rows would drive it into saturation.
 pub(crate) fn safe_share(shape: &Shape, visible: &[f32]) -> f32 {
     let squares: f64 = visible.iter().map(|&value| f64::from(value * value)).sum();
     let energy = squares / visible.len() as f64 * (shape.weights() / shape.filters) as f64;
-    (MOST_ENERGY / energy).min(1.0) as f32
+    (MAX_ENERGY / energy).min(1.0) as f32
 }
 
 /// How a model is trained. The names of its fields are part of the file format.
@@ -55,8 +55,8 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            epochs: LEAST_USUAL_EPOCHS,
-            fine_epochs: LEAST_USUAL_EPOCHS,
+            epochs: MIN_USUAL_EPOCHS,
+            fine_epochs: MIN_USUAL_EPOCHS,
             batch: 32,
             rate: 0.05,
             fine_rate: 0.1,
@@ -87,8 +87,8 @@ impl Settings {
     }
 
     fn usual_epochs(&self, rows: usize, has_chains: bool) -> u32 {
-        let steps = if has_chains { LEAST_PERSISTENT_STEPS } else { LEAST_USUAL_STEPS };
-        LEAST_USUAL_EPOCHS.max(steps.div_ceil(rows.div_ceil(self.batch.max(1)).max(1)) as u32)
+        let steps = if has_chains { MIN_PERSISTENT_STEPS } else { MIN_USUAL_STEPS };
+        MIN_USUAL_EPOCHS.max(steps.div_ceil(rows.div_ceil(self.batch.max(1)).max(1)) as u32)
     }
 
     /// A stream of its own for each purpose, stage and epoch.

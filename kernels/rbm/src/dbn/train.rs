@@ -22,7 +22,7 @@ use crate::dbn::{DbnError, Model, Place, Rows};
 
 /// A layer keeps all its input if that is no more values than this. Otherwise each step's is read,
 /// and passed through the layers below, again in every epoch.
-const MOST_KEPT: usize = 1 << 26;
+const MAX_KEPT: usize = 1 << 26;
 
 /// What training gives, also if it is ended early.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -75,7 +75,7 @@ impl<'a> Training<'a> {
             labels,
             digest,
             backend,
-            most_kept: MOST_KEPT,
+            most_kept: MAX_KEPT,
             stage: None,
             figure: None,
         };

@@ -5,7 +5,7 @@ using u8 = unsigned char;
 using u32 = unsigned;
 using u64 = unsigned long long;
 
-constexpr u32 MOST_NEIGHBOURS = 14;
+constexpr u32 MAX_NEIGHBOURS = 14;
 
 struct Place {
     float x, y, z;
@@ -28,16 +28,16 @@ struct Unit {
     Place place;
     float firing, threshold, idle;
     State state;
-    u8 degree, ages[MOST_NEIGHBOURS];
-    u32 neighbours[MOST_NEIGHBOURS];
+    u8 degree, ages[MAX_NEIGHBOURS];
+    u32 neighbours[MAX_NEIGHBOURS];
 
     bool is_joined_to(u32 other) const {
         bool found = false;
-        for (u32 end = 0; end < MOST_NEIGHBOURS; ++end) found |= (end < degree) & (neighbours[end] == other);
+        for (u32 end = 0; end < MAX_NEIGHBOURS; ++end) found |= (end < degree) & (neighbours[end] == other);
         return found;
     }
 
-    bool has_room() const { return degree < MOST_NEIGHBOURS; }
+    bool has_room() const { return degree < MAX_NEIGHBOURS; }
 
     void attach(u32 other, u8 age = 0) {
         neighbours[degree] = other;

@@ -76,7 +76,7 @@ struct Rules {
             unit.idle = 0;
             if (own->refines) unit.threshold += REFINING * (finest - unit.threshold);
             if (unit.state == State::DISK) unit.threshold += RECOVERING * (coarsest - unit.threshold);
-            firing += WINNER_TIRING * (LEAST_FIRING - firing);
+            firing += WINNER_TIRING * (MIN_FIRING - firing);
             place = towards(place, own->signal, (own->is_stable ? STABLE_PULL : WINNER_PULL) * firing);
         }
         u32 ends = unit.degree;
@@ -85,7 +85,7 @@ struct Rules {
             u32 neighbour = unit.neighbours[end], age = unit.ages[end];
             const Win* theirs = win_of(neighbour);
             if (theirs) {
-                firing += NEIGHBOUR_TIRING * (LEAST_FIRING - firing);
+                firing += NEIGHBOUR_TIRING * (MIN_FIRING - firing);
                 if (!theirs->is_stable) place = towards(place, theirs->signal, NEIGHBOUR_PULL * firing);
             }
             if ((own && own->nearest[1] == neighbour) || (theirs && theirs->nearest[1] == index)) age = 0;

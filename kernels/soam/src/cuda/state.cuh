@@ -45,7 +45,7 @@ inline u32 link_of(const Unit& unit, const Unit& neighbour) {
 
 inline State state_of(const Unit& unit, const Unit* units, Shape shape) {
     bool is_settled = unit.firing < HABITUATED;
-    u32 link[MOST_NEIGHBOURS];
+    u32 link[MAX_NEIGHBOURS];
     for (u32 a = 0; a < unit.degree; ++a) {
         const Unit& neighbour = units[unit.neighbours[a]];
         link[a] = link_of(unit, neighbour);

@@ -4,7 +4,7 @@
 #include "infer.cuh"
 #include "plant.cuh"
 #include "policy.cuh"
-#include "senses.cuh"
+#include "sensors.cuh"
 
 enum Outcome : u32 { REACHED, COLLIDED, TIMEOUT, STOPPED };
 
@@ -52,13 +52,13 @@ struct Judge {
 
 // The host sees only the size of this.
 struct Drive {
-    static constexpr u32 MOST_STEPS = 20;
+    static constexpr u32 MAX_STEPS = 20;
 
     Surroundings memory;
     // Where each step of the last tick ended.
-    Frame passed[MOST_STEPS];
+    Frame passed[MAX_STEPS];
     Plant plant;
-    Senses senses;
+    Sensors sensors;
     GuardState guard;
     Policy policy;
     Judge judge;

@@ -18,7 +18,7 @@ use sidestep_world::{Course, physics_steps};
 
 use self::arena::{Arena, Entry, FlatCourse, FlatFeed, FlatReport, FlatSensor, Mount};
 use self::stages::{SOURCE, Stages};
-use crate::batch::senses::{Heed, Senses, scan_lag_ms};
+use crate::batch::sensors::{Heed, Sensors, scan_lag_ms};
 use crate::batch::{Report, Trial};
 
 /// The room for a drive's state, which the kernel asserts is enough, for a question or an answer,
@@ -103,11 +103,11 @@ impl Cuda {
             (self.module, self.is_plain) = (Gpu::get()?.module(SOURCE, PRELUDES[1])?, false);
         }
 
-        let (senses, is_lidar) =
-            (Senses::new(robot, heed), matches!(robot.sensor, Sensor::Lidar(_)));
+        let (sensors, is_lidar) =
+            (Sensors::new(robot, heed), matches!(robot.sensor, Sensor::Lidar(_)));
         let directions: Vec<f32> =
-            senses.fan.directions().iter().flat_map(|at| [at.x, at.y]).collect();
-        let mounts: Vec<Mount> = senses.beams(robot.footprint).map(Mount::new).collect();
+            sensors.fan.directions().iter().flat_map(|at| [at.x, at.y]).collect();
+        let mounts: Vec<Mount> = sensors.beams(robot.footprint).map(Mount::new).collect();
         let (directions, mounts) = (stream.clone_htod(&directions)?, stream.clone_htod(&mounts)?);
         let (rays, sifts) = (directions.len() / 2, bindings.sees_only_a_sector());
         let stages = Stages::new(&self.module, is_lidar, rays, sifts, width, room)?;
@@ -133,7 +133,7 @@ impl Cuda {
             sensor: FlatSensor {
                 directions: address(&directions),
                 rays: rays as u32,
-                layout: senses.fan.layout(),
+                layout: sensors.fan.layout(),
                 mounts: address(&mounts),
                 count: mounts.len() as u32,
                 period_ms: robot.sensor.period_ms().into(),

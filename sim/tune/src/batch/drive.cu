@@ -26,7 +26,7 @@ extern "C" __global__ void __launch_bounds__(warp::LANES) start(Arena arena, u32
     const Trial& trial = arena.trials[number % arena.trial_count];
     Pose pose = arena.courses[trial.course].start;
     Guard::start(arena.chassis, drive.memory, pose.frame());
-    drive.senses.clear();
+    drive.sensors.clear();
     if (warp::lane() > 0) return;
     drive.trial = number % arena.trial_count;
     drive.course = trial.course;
@@ -88,7 +88,7 @@ void take_shots(const Arena& arena) {
     if (has_just_ended(arena, drive, world)) return;
     const Trial& trial = arena.trials[drive.trial];
     Shooting now = {arena.sensor, world, drive.plant.pose, trial.flaws, trial.seed, waiting, rays};
-    drive.senses.take<IS_LIDAR>(now, now_ms, arena.ranges_of(blockIdx.x));
+    drive.sensors.take<IS_LIDAR>(now, now_ms, arena.ranges_of(blockIdx.x));
 }
 
 extern "C" __global__ void __launch_bounds__(warp::LANES, 32) scan(Arena arena, u32, u32) {
@@ -110,9 +110,9 @@ void absorb(const Arena& arena) {
     Absorbing now = {arena.sensor, arena.chassis.footprint,     drive.plant.believed,
                      now_ms,       arena.ranges_of(blockIdx.x), drive.memory,
                      workings};
-    IS_LIDAR ? drive.senses.absorb_scan(now) : drive.senses.absorb_echoes(now);
-    Sector sector = drive.senses.sectoring.sector(now.body, now.footprint, IS_LIDAR ? nullptr : &drive.memory,
-                                                  workings.nearest);
+    IS_LIDAR ? drive.sensors.absorb_scan(now) : drive.sensors.absorb_echoes(now);
+    Sector sector = drive.sensors.sectoring.sector(now.body, now.footprint,
+                                                   IS_LIDAR ? nullptr : &drive.memory, workings.nearest);
     if (arena.sectors) {
         if (warp::lane() < SECTORS) arena.sectors[blockIdx.x * SECTORS + warp::lane()] = sector;
         return;
@@ -198,7 +198,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) steer(Arena arena, u32, u3
     if (thread_index() >= end || arena.has_ended[thread_index()]) return;
     Drive& drive = arena.drive(thread_index());
     u32 now_ms = drive.judge.report.ticks * arena.tick_ms;
-    if ((drive.sensor_age_ms = drive.senses.age_ms(arena.sensor, now_ms)) == infinity()) return;
+    if ((drive.sensor_age_ms = drive.sensors.age_ms(arena.sensor, now_ms)) == infinity()) return;
     Fusion fusion = Fusion::empty(arena.controls);
     for (u32 column = 0; column < arena.width; column++)
         fusion.add(arena.answers[arena.questions[thread_index() * arena.width + column].answer]);

@@ -6,13 +6,13 @@ use sidestep_types::{Point, Robot};
 use sidestep_world::{AIM, Course, Outcome, physics_steps};
 
 use crate::batch::plant::Plant;
-use crate::batch::senses::{Heed, Poses, Senses};
+use crate::batch::sensors::{Heed, Poses, Sensors};
 use crate::batch::{Report, Trial};
 
 /// Clearance is measured up to this many turning radii, and not again until that is used up.
 const WATCHED_RADII: f32 = 0.5;
 /// A gap that is reckoned to be less than this is measured, whatever rounding has done to it.
-const LEAST_ROOM_M: f32 = 1e-3;
+const MIN_ROOM_M: f32 = 1e-3;
 
 /// See [`Report::headway_m`].
 const STRIDE_RADII: f32 = 8.0;
@@ -45,7 +45,7 @@ struct Judge<'a> {
 impl Judge<'_> {
     fn watch_contact(&mut self, robot: &Robot, plant: &Plant, closing_m: f32, time_s: f64) {
         self.room_m -= closing_m;
-        if self.room_m < LEAST_ROOM_M {
+        if self.room_m < MIN_ROOM_M {
             let at_most_m = WATCHED_RADII * robot.footprint.turning_radius();
             self.room_m =
                 self.course.world.clearance(robot.footprint, plant.pose, time_s, at_most_m);
@@ -90,7 +90,7 @@ impl Driver<'_> {
     pub fn drive(&mut self, course: &Course, trial: &Trial) -> Result<Report, DeviceError> {
         let (robot, Trial { seed, flaws, limit_s, .. }) = (self.robot, *trial);
         let mut plant = Plant::new(robot.base, course.start, flaws.brakes, flaws.misjudged(seed));
-        let mut senses = Senses::new(robot, self.heed);
+        let mut sensors = Sensors::new(robot, self.heed);
         let (mut guard, mut policy) = (Guard::new(robot, course.start, true), Policy::new(robot));
         let (mut rows, mut answers) = (Vec::new(), Answers::default());
         let controls = self.bindings.controls();
@@ -117,9 +117,9 @@ impl Driver<'_> {
                 break;
             }
             let poses = Poses { real: plant.pose, reckoned: pose };
-            senses.sense(&course.world, poses, (&flaws, seed), now_ms, &mut guard);
-            if let Some(age_ms) = senses.age_ms(now_ms) {
-                let sectors = senses.sectors(pose, &guard);
+            sensors.sense(&course.world, poses, (&flaws, seed), now_ms, &mut guard);
+            if let Some(age_ms) = sensors.age_ms(now_ms) {
+                let sectors = sensors.sectors(pose, &guard);
                 let situation = Situation { pose, goal: course.goal, time_ms: now_ms };
                 rows.clear();
                 Query::new(&self.program, self.bindings, &sectors, policy.outlook(&situation))

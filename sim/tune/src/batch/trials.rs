@@ -10,7 +10,7 @@ use sidestep_world::{Course, Outcome};
 
 use crate::batch::Flaws;
 use crate::batch::drive::Driver;
-use crate::batch::senses::Heed;
+use crate::batch::sensors::Heed;
 
 /// One drive, but for its rules.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -4,13 +4,13 @@ use serde::Deserialize;
 use sidestep_types::{Point, Pose};
 
 /// Further from the origin than this, `f32` no longer holds millimetres.
-pub(super) const FARTHEST_M: f32 = 10_000.0;
+pub(super) const MAX_RANGE_M: f32 = 10_000.0;
 
 pub(super) fn coordinate(value: f32) -> Result<f32, String> {
-    if value.abs() <= FARTHEST_M {
+    if value.abs() <= MAX_RANGE_M {
         Ok(value)
     } else {
-        Err(format!("{value} is not a number within ±{FARTHEST_M}"))
+        Err(format!("{value} is not a number within ±{MAX_RANGE_M}"))
     }
 }
 

@@ -11,7 +11,7 @@ use sidestep_formats::text::{Text, same_name};
 use sidestep_formats::{FormatError, files};
 use sidestep_types::Pose;
 
-use super::numbers::{FARTHEST_M, coordinate};
+use super::numbers::{MAX_RANGE_M, coordinate};
 use crate::{Grid, Judging, Scene, World};
 
 const YAML_LIMIT_BYTES: usize = 16 << 10;
@@ -76,7 +76,7 @@ pub(super) fn parse(text: &Text, id: String) -> Result<Scene> {
     })?;
     let origin = fields.get(
         "origin",
-        &format!("[x, y, yaw], each a number within ±{FARTHEST_M}"),
+        &format!("[x, y, yaw], each a number within ±{MAX_RANGE_M}"),
         None,
         |value| {
             let [x, y, yaw] = value.as_sequence()?.as_slice() else { return None };

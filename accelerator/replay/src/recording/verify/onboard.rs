@@ -22,7 +22,7 @@ use crate::recording::Setup;
 
 /// A policy is held still in steps of this length, until it has backed off and turned away.
 const STUCK_STEP_MS: usize = 10;
-const LONGEST_STUCK_MS: u32 = 3_600_000;
+const MAX_STUCK_MS: u32 = 3_600_000;
 
 /// The ticks that a robot steered by itself.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -179,7 +179,7 @@ impl Habit {
         policy.rest();
 
         let (mut stuck, mut escapes) = (policy.clone(), Vec::new());
-        for time_ms in (0..LONGEST_STUCK_MS).step_by(STUCK_STEP_MS) {
+        for time_ms in (0..MAX_STUCK_MS).step_by(STUCK_STEP_MS) {
             let wish = stuck.steer(&controls, &halt, &still(time_ms));
             if wish != Twist::ZERO && !escapes.contains(&wish) {
                 escapes.push(wish);

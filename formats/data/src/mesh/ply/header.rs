@@ -9,7 +9,7 @@ use sidestep_formats::text::decode;
 use crate::points::{Element as Kind, Endian};
 use crate::table::cells::quoted;
 
-const MOST_LINES: usize = 10_000;
+const MAX_LINES: usize = 10_000;
 
 pub(super) struct Header {
     /// How the data is stored, unless it is text.
@@ -39,7 +39,7 @@ impl Header {
         let mut header = Self { endian: None, elements: Vec::new(), lines: 0, bytes: 0 };
         // Binary data may begin with any byte, so the last line ends exactly as the one before did.
         let mut line_end: &[u8] = b"";
-        while header.lines < MOST_LINES {
+        while header.lines < MAX_LINES {
             let rest = &file[header.bytes..];
             let length = rest.iter().position(|byte| b"\r\n".contains(byte)).unwrap_or(rest.len());
             let (line, after) = (decode(&rest[..length]).to_lowercase(), &rest[length..]);
@@ -59,7 +59,7 @@ impl Header {
                 .add(&words)
                 .map_err(|cause| FormatError::new(path, cause).on_line(header.lines))?;
         }
-        Err(FormatError::new(path, format!("no `end_header` is in its first {MOST_LINES} lines")))
+        Err(FormatError::new(path, format!("no `end_header` is in its first {MAX_LINES} lines")))
     }
 
     fn add(&mut self, words: &[&str]) -> std::result::Result<(), String> {

@@ -12,13 +12,13 @@ use crate::plot::{
 };
 
 /// Of more terms, only the first are drawn. Only those that fit in the key are named.
-const MOST_TERMS: usize = 100;
+const MAX_TERMS: usize = 100;
 const KEY_LINES: u32 = 3;
 /// The side of a term's patch of colour in the key.
 const PATCH: i32 = 16;
 
 pub(super) fn draw(panel: &Area, variable: &Variable) -> Drawn {
-    let terms = &variable.terms()[..variable.terms().len().min(MOST_TERMS)];
+    let terms = &variable.terms()[..variable.terms().len().min(MAX_TERMS)];
     let body = panel.margin(LINE * draw_key(panel, variable.terms())?, 0, 0, 0);
     // A constant may lie outside the range.
     let values = terms.iter().flat_map(|term| [&term.upper, &term.lower]).filter_map(constant);

@@ -3,7 +3,7 @@
 use crate::table::cells::has_thousands;
 
 /// Two rows would too often count up by chance.
-const LEAST_COUNTED_ROWS: u64 = 3;
+const MIN_COUNTED_ROWS: u64 = 3;
 
 /// What the first cells have been so far.
 #[derive(Default)]
@@ -35,7 +35,7 @@ impl IdSigns {
     /// Some words of a vocabulary are numbers, but a few words among numbers are damage.
     pub fn show_ids(&self, separator: u8) -> bool {
         self.words > self.rows / 2
-            || self.rows >= LEAST_COUNTED_ROWS
+            || self.rows >= MIN_COUNTED_ROWS
                 && (self.steps == self.rows - 1 || separator == b' ' && self.ones == self.rows)
     }
 }

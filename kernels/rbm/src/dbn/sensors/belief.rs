@@ -12,7 +12,7 @@ const LANES: usize = 8;
 /// The factors of this many hidden units share a logarithm, which takes longer than they do.
 const UNITS_A_LOGARITHM: usize = 32 * LANES;
 /// A weight counts for no more than this, which keeps a lane's product within an `f64`.
-const LARGEST_WEIGHT: f32 = 10.0;
+const MAX_WEIGHT: f32 = 10.0;
 
 /// The chance of each change at each level.
 #[derive(Clone)]
@@ -61,7 +61,7 @@ pub(super) struct Expectation<'a> {
 
 impl<'a> Expectation<'a> {
     pub fn new(tier: &'a Tier) -> Self {
-        let factor = |weight: &f32| f64::from(weight.clamp(-LARGEST_WEIGHT, LARGEST_WEIGHT)).exp();
+        let factor = |weight: &f32| f64::from(weight.clamp(-MAX_WEIGHT, MAX_WEIGHT)).exp();
         Self { tier, factors: tier.parameters.weights.iter().map(factor).collect() }
     }
 

@@ -53,7 +53,7 @@ pub(super) struct Symbol {
 
 impl Code {
     /// The most sensors. A lidar's beams have to be gathered into sectors.
-    pub const MOST_SENSORS: usize = 64;
+    pub const MAX_SENSORS: usize = 64;
 
     pub(super) fn fit(scans: &Matrix) -> Result<Self> {
         let distances = || scans.values.iter().copied().filter(|&it| it > 0.0 && it.is_finite());
@@ -62,7 +62,7 @@ impl Code {
         if nearest_m >= farthest_m {
             return Err(DbnError::NoRanges);
         }
-        let thresholds = Fault::ALL.map(|_| Fault::LEAST_EVIDENCE);
+        let thresholds = Fault::ALL.map(|_| Fault::MIN_EVIDENCE);
         let jitter_m = jitter_m(scans);
         Ok(Self { sensors: scans.columns, nearest_m, farthest_m, jitter_m, thresholds })
     }
@@ -77,7 +77,7 @@ impl Code {
 
     pub(crate) fn check(&self, model: &Model) -> Result<()> {
         let Self { sensors, nearest_m, farthest_m, jitter_m, thresholds } = *self;
-        require((1..=Self::MOST_SENSORS).contains(&sensors), "sensors must number from 1 to 64")?;
+        require((1..=Self::MAX_SENSORS).contains(&sensors), "sensors must number from 1 to 64")?;
         let is_plain = matches!(&model.layers[..], [only] if only.shape.is_dense());
         require(is_plain, "sensors need a single layer, which is dense")?;
         let is_sound = model.input.columns() == self.units()

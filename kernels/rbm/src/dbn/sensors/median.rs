@@ -15,7 +15,7 @@ const NOISE_WINDOW: usize = 15;
 /// The sensors on each side, in the filter over neighbours.
 const NEIGHBOURS: usize = 1;
 /// It takes this many repeats to flag a fault of which the sound scans had no sign.
-const LEAST_REPEATS: f32 = 3.0;
+const MIN_REPEATS: f32 = 3.0;
 
 pub(super) struct MedianFilter {
     /// The range that stands for clear.
@@ -25,7 +25,7 @@ pub(super) struct MedianFilter {
 
 impl MedianFilter {
     pub fn fit(sound: &Matrix, farthest_m: f32) -> Self {
-        let least = |fault| if fault == Fault::Noisy { 0.0 } else { LEAST_REPEATS };
+        let least = |fault| if fault == Fault::Noisy { 0.0 } else { MIN_REPEATS };
         let mut filter = Self { farthest_m, thresholds: Fault::ALL.map(least) };
         for sensor in 0..sound.columns {
             for signs in filter.signs(&column(sound, sensor)) {

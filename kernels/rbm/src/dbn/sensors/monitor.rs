@@ -16,7 +16,7 @@ pub(super) const MARGIN: f32 = 1.5;
 /// The model knows a place if it foresees the ranges there to within this factor.
 const FAMILIAR: f32 = 1.2;
 /// Evidence stops at this multiple of its threshold, so that a mended sensor is soon trusted again.
-const MOST_EVIDENCE: f32 = 1.5;
+const MAX_EVIDENCE: f32 = 1.5;
 
 /// How a sensor fails.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,7 +35,7 @@ impl Fault {
     /// Every one.
     pub const ALL: [Self; 4] = [Self::Stuck, Self::Dead, Self::Blind, Self::Noisy];
     /// No threshold is lower, even for a fault of which the training had no sign.
-    pub(super) const LEAST_EVIDENCE: f32 = 12.0;
+    pub(super) const MIN_EVIDENCE: f32 = 12.0;
 
     /// The word for it.
     pub fn name(self) -> &'static str {
@@ -132,7 +132,7 @@ impl<'a> Monitor<'a> {
         scans: impl Iterator<Item = &'s [f32]>,
     ) -> [f32; Fault::ALL.len()] {
         self.code.thresholds.fill(f32::INFINITY);
-        let mut thresholds = Fault::ALL.map(|_| Fault::LEAST_EVIDENCE);
+        let mut thresholds = Fault::ALL.map(|_| Fault::MIN_EVIDENCE);
         for scan in scans {
             self.handle_scan(scan);
             for sensor in &self.sensors {
@@ -152,7 +152,7 @@ impl Sensor {
         for ((fault, sum), threshold) in
             Fault::ALL.into_iter().zip(&mut self.evidence).zip(code.thresholds)
         {
-            *sum = (*sum + signs.evidence(fault)).max(0.0).min(MOST_EVIDENCE * threshold);
+            *sum = (*sum + signs.evidence(fault)).max(0.0).min(MAX_EVIDENCE * threshold);
             found = found.or((*sum >= threshold).then_some(fault));
         }
         found

@@ -25,7 +25,7 @@ impl Labels {
             return Err(DbnError::Labels { rows, labels: labels.len() });
         }
         let classes = Vec::from_iter(BTreeSet::from_iter(labels.iter().copied()));
-        if !(2..=Classifier::MOST_CLASSES).contains(&classes.len()) {
+        if !(2..=Classifier::MAX_CLASSES).contains(&classes.len()) {
             return Err(DbnError::Classes(classes.len()));
         }
         // A softmax that is too large is better refused before the pre-training than after it.

@@ -21,7 +21,7 @@ pub(super) const SOURCE: Source = Source {
             ("arena.cuh", include_str!("../arena.cuh")),
             ("flaws.cuh", include_str!("../flaws.cuh")),
             ("plant.cuh", include_str!("../plant.cuh")),
-            ("senses.cuh", include_str!("../senses.cuh")),
+            ("sensors.cuh", include_str!("../sensors.cuh")),
         ],
     ],
 };

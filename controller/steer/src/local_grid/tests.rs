@@ -15,8 +15,8 @@ const MIDDLE: Point = Point::new(4.0, -3.0);
 const CORNER: Point = Point::new(4.0 - 1.6, -3.0 - 1.6);
 
 /// A memory that is centred on [`MIDDLE`], with a random half of its bits set.
-fn random_memory(seed: u64) -> Surroundings {
-    let (mut rng, mut memory) = (ChaCha8Rng::seed_from_u64(seed), Surroundings::new(CELL_M));
+fn random_memory(seed: u64) -> LocalGrid {
+    let (mut rng, mut memory) = (ChaCha8Rng::seed_from_u64(seed), LocalGrid::new(CELL_M));
     memory.centre_on(MIDDLE);
     (memory.covered, memory.covered_before) = (rng.random(), rng.random());
     memory.hits = rng.random();
@@ -68,7 +68,7 @@ fn visited(
 
 #[test]
 fn the_robot_is_within_half_a_cell_of_the_middle() {
-    let mut memory = Surroundings::new(CELL_M);
+    let mut memory = LocalGrid::new(CELL_M);
     assert!((memory.origin() - Point::new(-1.6, -1.6)).norm() < 1e-5);
     memory.centre_on(MIDDLE + Point::new(0.024, -0.026));
     assert!((memory.origin() - CORNER - Point::new(0.0, -CELL_M)).norm() < 1e-5);

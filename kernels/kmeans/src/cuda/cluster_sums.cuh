@@ -1,4 +1,4 @@
-// The sums of each cluster's points, as the integers of `ledger.rs`. Only points that have moved
+// The sums of each cluster's points, as the integers of `cluster_sums.rs`. Only points that have moved
 // touch them. Blocks take turns among several copies, so that fewer atomics meet.
 #pragma once
 #include "problem.cuh"

@@ -5,7 +5,7 @@ use sidestep_types::Point;
 use crate::map::{Map, TILE_CELLS, TILES};
 use crate::model::Model;
 
-/// The squares along a tile's side, and along the terrain's. A square is two by two cells.
+/// The squares along a tile's side, and along the costmap's. A square is two by two cells.
 const TILE_SQUARES: usize = TILE_CELLS / 2;
 pub(crate) const SQUARES: usize = TILES * TILE_SQUARES;
 /// The weight of open ground.
@@ -19,7 +19,7 @@ pub(crate) const TIGHT: u32 = 10;
 /// The robot can pass with this share of the way from half its width to its turning radius.
 const PASSING_SHARE: f32 = 0.3;
 
-pub(crate) struct Terrain {
+pub(crate) struct Costmap {
     pub square_m: f32,
     pub corner: Point,
     open_m: f32,
@@ -32,7 +32,7 @@ pub(crate) struct Terrain {
     pub extent: Option<[[usize; 2]; 2]>,
 }
 
-impl Terrain {
+impl Costmap {
     /// Open ground under all of `map`.
     pub fn new(model: &Model, map: &Map) -> Self {
         let square_m = 2.0 * map.cell_m;

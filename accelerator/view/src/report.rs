@@ -31,7 +31,7 @@ pub struct Bookmark {
 
 /// The moments for a report. Each that it keeps is the gravest of the same number of neighbours.
 /// Beside those it has the last one, and any that are pinned.
-pub struct Reel {
+pub struct ReportFrames {
     kept: Vec<Moment>,
     /// How many moments each stands for, and how many the last still lacks.
     stride: usize,
@@ -42,7 +42,7 @@ pub struct Reel {
     counter: Counter,
 }
 
-impl Default for Reel {
+impl Default for ReportFrames {
     fn default() -> Self {
         let (kept, latest, pinned, counter) = Default::default();
         Self { kept, stride: 1, lacking: 0, latest, pinned, counter }
@@ -69,7 +69,7 @@ fn merge(kept: &mut Moment, mut other: Moment) {
     }
 }
 
-impl Reel {
+impl ReportFrames {
     /// Takes the next moment.
     pub fn add(&mut self, mut moment: Moment) {
         self.counter.count(&mut moment);
@@ -182,13 +182,14 @@ mod tests {
     }
 
     #[test]
-    fn a_long_reel_stays_small_and_even_and_keeps_its_gravest_moments() {
-        let mut reel = Reel::default();
+    fn a_long_report_frames_stays_small_and_even_and_keeps_its_gravest_moments() {
+        let mut report_frames = ReportFrames::default();
         for tick in 0..COUNT {
-            reel.add(moment(tick));
-            assert!(reel.kept.len() <= MAX_MOMENTS);
+            report_frames.add(moment(tick));
+            assert!(report_frames.kept.len() <= MAX_MOMENTS);
         }
-        let times: Vec<usize> = reel.kept.iter().map(|moment| moment.time_s as usize).collect();
+        let times: Vec<usize> =
+            report_frames.kept.iter().map(|moment| moment.time_s as usize).collect();
         assert!(times.iter().enumerate().all(|(index, time)| time / 16 == index));
         assert!(
             times.len() == COUNT.div_ceil(16) && times.contains(&777) && times.contains(&40_001)
@@ -196,31 +197,31 @@ mod tests {
     }
 
     #[test]
-    fn each_moment_of_a_thinned_reel_has_exact_counts_and_the_last_is_shown() {
-        let mut reel = Reel::default();
-        (0..COUNT).for_each(|tick| reel.add(moment(tick)));
-        for Moment { time_s, totals, .. } in reel.shown() {
+    fn each_moment_of_a_thinned_report_frames_has_exact_counts_and_the_last_is_shown() {
+        let mut report_frames = ReportFrames::default();
+        (0..COUNT).for_each(|tick| report_frames.add(moment(tick)));
+        for Moment { time_s, totals, .. } in report_frames.shown() {
             let ticks = *time_s as u64 + 1;
             assert_eq!((totals.missed, totals.lost), ((ticks + 7) / 11, ticks.div_ceil(7)));
             assert_eq!(totals.readings, ticks + totals.lost);
         }
-        assert_eq!(reel.shown().last().unwrap().time_s, (COUNT - 1) as f64);
+        assert_eq!(report_frames.shown().last().unwrap().time_s, (COUNT - 1) as f64);
     }
 
     #[test]
     fn a_pinned_moment_outlasts_a_graver_neighbour_until_its_bookmark_goes() {
         let mark = |time_s| Bookmark { kind: "near", time_s, text: String::new() };
-        let mut reel = Reel::default();
+        let mut report_frames = ReportFrames::default();
         for tick in 0..COUNT {
-            reel.add(moment(tick));
+            report_frames.add(moment(tick));
             match tick {
-                101 => reel.pin("near", &[mark(101.0)]),
-                778 => reel.pin("near", &[mark(101.0), mark(778.0)]),
-                903 => reel.pin("near", &[mark(778.0), mark(903.0)]),
+                101 => report_frames.pin("near", &[mark(101.0)]),
+                778 => report_frames.pin("near", &[mark(101.0), mark(778.0)]),
+                903 => report_frames.pin("near", &[mark(778.0), mark(903.0)]),
                 _ => {}
             }
         }
-        let is_shown = |time_s| reel.shown().iter().any(|moment| moment.time_s == time_s);
+        let is_shown = |time_s| report_frames.shown().iter().any(|moment| moment.time_s == time_s);
         assert_eq!([101.0, 777.0, 778.0, 903.0].map(is_shown), [false, true, true, true]);
     }
 }

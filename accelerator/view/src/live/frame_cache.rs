@@ -35,7 +35,7 @@ impl Source {
     }
 }
 
-/// What the shelf is filled from.
+/// What the cache is filled from.
 pub(super) enum Input {
     /// A moment, and when it was offered.
     Moment(Arc<Source>, Box<Moment>, Instant),
@@ -63,11 +63,11 @@ struct Contents {
 }
 
 #[derive(Default)]
-pub(super) struct Shelf(Mutex<Contents>);
+pub(super) struct FrameCache(Mutex<Contents>);
 
-impl Shelf {
+impl FrameCache {
     fn contents(&self) -> MutexGuard<'_, Contents> {
-        self.0.lock().expect("nothing panics while it holds the shelf")
+        self.0.lock().expect("nothing panics while it holds the cache")
     }
 
     /// Makes a frame of each moment that comes.

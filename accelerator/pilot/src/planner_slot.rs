@@ -7,44 +7,44 @@ use sidestep_navigation::{Navigator, Report, Target, Work};
 use sidestep_protocol::{Goal, Reading, Robot, Source, State};
 
 /// The most robots that have a navigator at once, which bounds the memory and the time.
-pub(crate) const MOST_SEATS: usize = 16;
+pub(crate) const MAX_PLANNER_SLOTS: usize = 16;
 /// The share of the shortest tick among them that they have together.
 const BUSY_SHARE: f32 = 0.4;
 /// So few rollouts are run however long they take.
-const LEAST_ROLLOUTS: usize = 8;
+const MIN_ROLLOUTS: usize = 8;
 /// From one tick to the next, the count may fall to this share of itself, or grow to this.
 const CHANGE: [f32; 2] = [0.25, 1.25];
 
-pub(crate) struct Seat {
+pub(crate) struct PlannerSlot {
     pub navigator: Navigator,
     /// How many rollouts should fit its next tick.
     pub rollouts: usize,
-    /// Its robot's tick. [`Seats`] counts the seat for as long as this lives.
+    /// Its robot's tick. [`PlannerSlots`] counts the planner slot for as long as this lives.
     _tick: Arc<Duration>,
 }
 
-impl Seat {
+impl PlannerSlot {
     /// Sizes the next tick's work, given that the last `took` so long.
     pub fn pace(&mut self, took: Duration, budget: Duration) {
         let change = budget.div_duration_f32(took).clamp(CHANGE[0], CHANGE[1]);
         let rollouts = (self.rollouts as f32 * change) as usize;
-        self.rollouts = rollouts.clamp(LEAST_ROLLOUTS, Work::MOST.rollouts);
+        self.rollouts = rollouts.clamp(MIN_ROLLOUTS, Work::MAX.rollouts);
     }
 }
 
-/// The ticks of the robots that have a seat.
+/// The ticks of the robots that have a planner slot.
 #[derive(Default)]
-pub(crate) struct Seats(Vec<Weak<Duration>>);
+pub(crate) struct PlannerSlots(Vec<Weak<Duration>>);
 
-impl Seats {
-    /// A seat for `robot`, if one is free. Dropping it frees it again.
-    pub fn take(&mut self, robot: &Robot) -> Option<Box<Seat>> {
+impl PlannerSlots {
+    /// A planner slot for `robot`, if one is free. Dropping it frees it again.
+    pub fn take(&mut self, robot: &Robot) -> Option<Box<PlannerSlot>> {
         self.0.retain(|tick| tick.strong_count() > 0);
-        (self.0.len() < MOST_SEATS).then(|| {
+        (self.0.len() < MAX_PLANNER_SLOTS).then(|| {
             let tick = Arc::new(Duration::from_millis(robot.tick_ms.into()));
             self.0.push(Arc::downgrade(&tick));
             let (navigator, rollouts) = (Navigator::new(robot), Work::USUAL.rollouts);
-            Box::new(Seat { navigator, rollouts, _tick: tick })
+            Box::new(PlannerSlot { navigator, rollouts, _tick: tick })
         })
     }
 
@@ -90,27 +90,30 @@ mod tests {
     }
 
     #[test]
-    fn robots_share_the_shortest_tick_and_one_that_leaves_frees_its_seat() {
-        let mut seats = Seats::default();
-        let mut taken = vec![seats.take(&robot(100)), seats.take(&robot(50))];
-        assert_eq!(seats.budget().as_secs_f32().mul_add(1e3, 0.5) as u32, 10);
+    fn robots_share_the_shortest_tick_and_one_that_leaves_frees_its_planner_slot() {
+        let mut planner_slots = PlannerSlots::default();
+        let mut taken = vec![planner_slots.take(&robot(100)), planner_slots.take(&robot(50))];
+        assert_eq!(planner_slots.budget().as_secs_f32().mul_add(1e3, 0.5) as u32, 10);
         taken.pop();
-        assert_eq!(seats.budget().as_secs_f32().mul_add(1e3, 0.5) as u32, 40);
-        taken.extend((0..MOST_SEATS).map(|_| seats.take(&robot(100))));
-        assert_eq!(taken.iter().flatten().count(), MOST_SEATS);
+        assert_eq!(planner_slots.budget().as_secs_f32().mul_add(1e3, 0.5) as u32, 40);
+        taken.extend((0..MAX_PLANNER_SLOTS).map(|_| planner_slots.take(&robot(100))));
+        assert_eq!(taken.iter().flatten().count(), MAX_PLANNER_SLOTS);
         taken.remove(0);
-        assert!(seats.take(&robot(100)).is_some());
+        assert!(planner_slots.take(&robot(100)).is_some());
     }
 
     #[test]
     fn the_count_settles_at_what_fits_the_budget_on_a_slow_machine_and_a_fast_one() {
-        let mut seat = Seats::default().take(&robot(50)).unwrap();
+        let mut planner_slot = PlannerSlots::default().take(&robot(50)).unwrap();
         let (fixed, budget) = (Duration::from_millis(2), Duration::from_millis(20));
         for (each_ns, fits) in [(1000, 18_000), (100_000, 180), (10, 65_536), (9_000_000, 8)] {
             for _ in 0..60 {
-                seat.pace(fixed + Duration::from_nanos(each_ns) * seat.rollouts as u32, budget);
+                planner_slot.pace(
+                    fixed + Duration::from_nanos(each_ns) * planner_slot.rollouts as u32,
+                    budget,
+                );
             }
-            assert!(seat.rollouts.abs_diff(fits) <= fits / 50, "{}", seat.rollouts);
+            assert!(planner_slot.rollouts.abs_diff(fits) <= fits / 50, "{}", planner_slot.rollouts);
         }
     }
 }

@@ -29,7 +29,7 @@ pub(crate) struct Region {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Surroundings {
+pub(crate) struct LocalGrid {
     cell_m: f32,
     /// The column and row, counted from the odometry origin, of the first cell.
     corner: [i32; 2],
@@ -92,7 +92,7 @@ where
     }
 }
 
-impl Surroundings {
+impl LocalGrid {
     /// An empty memory, centred on the odometry origin.
     pub fn new(cell_m: f32) -> Self {
         Self {

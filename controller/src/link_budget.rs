@@ -5,24 +5,24 @@ use sidestep_protocol::{Encoded, Robot};
 /// Ten bits to a byte, and a tenth of the line is left idle in case the next tick comes early.
 const BITS_A_BYTE: u64 = 11;
 /// What a board must be able to queue. It holds a reading and a scan of 720 noisy beams.
-const MOST_BYTES_A_TICK: u64 = 2048;
+const MAX_BYTES_A_TICK: u64 = 2048;
 
-pub(crate) struct Allowance {
+pub(crate) struct LinkBudget {
     bytes_a_tick: usize,
     room: usize,
 }
 
-impl Allowance {
+impl LinkBudget {
     pub fn new(robot: &Robot) -> Self {
-        let mut allowance = Self { bytes_a_tick: 0, room: 0 };
-        allowance.limit(robot, u32::MAX);
-        allowance
+        let mut link_budget = Self { bytes_a_tick: 0, room: 0 };
+        link_budget.limit(robot, u32::MAX);
+        link_budget
     }
 
     /// Keeps to `baud` from the next tick on, if that is less than the robot's own.
     pub fn limit(&mut self, robot: &Robot, baud: u32) {
         let bits_a_tick = u64::from(robot.link.baud.min(baud)) * u64::from(robot.tick_ms) / 1000;
-        self.bytes_a_tick = (bits_a_tick / BITS_A_BYTE).min(MOST_BYTES_A_TICK) as usize;
+        self.bytes_a_tick = (bits_a_tick / BITS_A_BYTE).min(MAX_BYTES_A_TICK) as usize;
     }
 
     pub fn begin_tick(&mut self) {

@@ -24,7 +24,7 @@ pub struct Verdict {
     pub stop: Option<StopCause>,
 }
 
-pub(super) struct Passenger {
+pub(super) struct ShadowController {
     controller: Box<Controller>,
     robot: Robot,
     onboard: Vec<u32>,
@@ -60,7 +60,7 @@ fn boot(
     Ok(controller)
 }
 
-impl Passenger {
+impl ShadowController {
     pub fn new(robot: &Robot, onboard: &[u32]) -> Result<Self, SetupError> {
         Ok(Self {
             controller: boot(robot, onboard, Pose::default(), 0)?,

@@ -1,4 +1,4 @@
-//! A robot's lidar or sonars, feeding its sectors and its guard. `senses.cuh` is its twin.
+//! A robot's lidar or sonars, feeding its sectors and its guard. `sensors.cuh` is its twin.
 
 use sidestep_steer::twin::guard_reach_m;
 use sidestep_steer::{Guard, Sectoring, Sweep};
@@ -8,7 +8,7 @@ use sidestep_world::{Fan, World, cone, first_echo};
 use crate::batch::flaws::{Flaws, chance};
 
 /// Noise never makes a thing seem nearer by more than this many of its standard deviations.
-const MOST_SIGMAS: f32 = 4.9;
+const MAX_SIGMAS: f32 = 4.9;
 /// More than ranges are rounded by.
 const ROUNDING_M: f32 = 0.005;
 
@@ -28,7 +28,7 @@ pub(crate) struct Poses {
     pub reckoned: Pose,
 }
 
-pub(crate) struct Senses<'a> {
+pub(crate) struct Sensors<'a> {
     sensor: &'a Sensor,
     pub fan: Fan,
     ranges: Vec<Range>,
@@ -68,7 +68,7 @@ fn sweep<'a>(sensor: &Sensor, mount: Pose, body: Pose, ranges: &'a [Range]) -> S
     }
 }
 
-impl<'a> Senses<'a> {
+impl<'a> Sensors<'a> {
     pub fn new(robot: &'a Robot, heed: Heed) -> Self {
         let (fan, beams) = match &robot.sensor {
             Sensor::Lidar(lidar) => {
@@ -78,7 +78,7 @@ impl<'a> Senses<'a> {
                 let for_rules_m =
                     heed.rules_m + robot.footprint.turning_radius() + mount.norm() + nearing_m;
                 let reach_m = for_rules_m.max(guard_reach_m(robot, mount))
-                    + MOST_SIGMAS * heed.noise_m
+                    + MAX_SIGMAS * heed.noise_m
                     + ROUNDING_M;
                 let ((first_rad, step_rad), beams) = (lidar.fan_rad(), lidar.beams.into());
                 (Fan::new(first_rad, step_rad, beams, reach_m.min(lidar.max_range_m)), beams)

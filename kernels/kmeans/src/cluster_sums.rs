@@ -1,4 +1,4 @@
-//! The sums of each cluster's points, as integers. `ledger.cuh` is its twin.
+//! The sums of each cluster's points, as integers. `cluster_sums.cuh` is its twin.
 //!
 //! A value is scaled by a power of two, and split into a whole part and a fraction. Each has as
 //! many bits as leave room to add up all the points: 42 for a million. So a value is exact unless
@@ -12,7 +12,7 @@ use crate::engine::UNLABELLED;
 /// Adding this rounds a number of up to so many bits, and leaves it in the last bits of the sum.
 /// Unlike a cast, that needs no AVX-512 to be done for several at once.
 const ROUNDER: f64 = (3_u64 << 51) as f64;
-const MOST_BITS: i32 = 50;
+const MAX_BITS: i32 = 50;
 
 /// How values become integers.
 pub(crate) struct Units {
@@ -30,7 +30,7 @@ pub(crate) fn scale_for(largest: f32, bits: i32) -> f32 {
 
 impl Units {
     pub fn new(points: &Points) -> Self {
-        let bits = (62 - points.len().next_power_of_two().ilog2().cast_signed()).min(MOST_BITS);
+        let bits = (62 - points.len().next_power_of_two().ilog2().cast_signed()).min(MAX_BITS);
         let largest =
             points.survey.iter().map(|column| column.least.abs().max(column.greatest.abs()));
         let scales = largest.map(|largest| scale_for(largest, bits)).collect();
@@ -39,7 +39,7 @@ impl Units {
 }
 
 /// The sums of some clusters, or changes to those.
-pub(crate) struct Ledger {
+pub(crate) struct ClusterSums {
     level: Level,
     /// For each cluster, the whole parts of its columns and then their fractions.
     sums: Vec<i64>,
@@ -55,7 +55,7 @@ fn split(x: f64) -> (i64, f64) {
     (shifted.to_bits().wrapping_sub(ROUNDER.to_bits()).cast_signed(), x - (shifted - ROUNDER))
 }
 
-impl Ledger {
+impl ClusterSums {
     pub fn new(clusters: usize, columns: usize) -> Self {
         let (sums, sizes) = (vec![0; 2 * clusters * columns], vec![0; clusters]);
         Self { level: Level::new(), sums, sizes, entry: vec![0; 2 * columns] }

@@ -1,4 +1,4 @@
-// The twin of surroundings.rs. It lives in device memory, and each thread takes a row at a time.
+// The twin of local_grid.rs. It lives in device memory, and each thread takes a row at a time.
 // Every method that changes it leaves the warp synchronised.
 #pragma once
 
@@ -37,7 +37,7 @@ void scroll(T (&rows)[SIZE], int right, int up) {
     for (u32 i = 0; i < SIZE / warp::LANES; i++) rows[i * warp::LANES + warp::lane()] = moved[i];
 }
 
-struct Surroundings {
+struct LocalGrid {
     Row hits[2 * CELLS];
     u64 covered[CELLS], covered_before[CELLS];
     int2 corner;

@@ -13,9 +13,9 @@ use crate::uncertainty;
 const SHIFT: f64 = 0.35;
 const STRETCH: f64 = 0.25;
 /// The most that a term or its lower bound is stretched or shrunk, as a logarithm.
-const MOST_STRETCH: f64 = 1.2;
+const MAX_STRETCH: f64 = 1.2;
 /// Peaks stay this share of the span apart, unless they began nearer.
-const LEAST_APART: f64 = 0.005;
+const MIN_APART: f64 = 0.005;
 /// Two terms only just meet if their feet are within this share of the distance between their
 /// peaks.
 const JUST_MEET: f64 = 0.05;
@@ -54,7 +54,7 @@ pub(crate) enum Role {
 }
 
 /// One variable as it was, and what stays the same however it is changed.
-pub(crate) struct Mould {
+pub(crate) struct TermGenes {
     pub variable: Variable,
     role: Role,
     domain: Domain,
@@ -69,12 +69,12 @@ pub(crate) struct Mould {
     gaps: Vec<usize>,
 }
 
-impl Mould {
+impl TermGenes {
     /// That of `variable`, which has a term, in a system over `domain`.
     pub fn new(variable: &Variable, role: Role, domain: &Domain, is_type_1: bool) -> Self {
         let ((min, max), terms) = (variable.range().into_inner(), variable.terms());
         let is_weighted = role == Role::Output && variable.inference().defuzzifier.is_weighted();
-        let mut mould = Self {
+        let mut term_genes = Self {
             variable: variable.clone(),
             role,
             domain: domain.clone(),
@@ -85,23 +85,23 @@ impl Mould {
             gaps: Vec::new(),
         };
         // A shoulder's peak is where it begins to fall.
-        let peak = |term: &Term| match mould.corners(term) {
+        let peak = |term: &Term| match term_genes.corners(term) {
             [_, b, c, _] if role == Role::Input && b <= min && c < max => c.max(min),
             [_, b, c, _] if role == Role::Input && c >= max && b > min => b.min(max),
             [_, b, c, _] => b.midpoint(c),
         };
         let mut peaks: Vec<(usize, f64)> = terms.iter().map(peak).enumerate().collect();
         peaks.sort_by(|a, b| a.1.total_cmp(&b.1));
-        (mould.order, mould.peaks) = peaks.into_iter().unzip();
+        (term_genes.order, term_genes.peaks) = peaks.into_iter().unzip();
         // Consequents need not lie in the range.
-        let [least, most] = mould.feet(terms);
-        if mould.has_consequents() && least < most {
-            mould.span = most - least;
+        let [least, most] = term_genes.feet(terms);
+        if term_genes.has_consequents() && least < most {
+            term_genes.span = most - least;
         }
         if role == Role::Input {
-            mould.gaps = mould.gaps_in(terms, &mould.peaks, FAINT);
+            term_genes.gaps = term_genes.gaps_in(terms, &term_genes.peaks, FAINT);
         }
-        mould
+        term_genes
     }
 
     /// Has its changes measured by the `spread` of the answers that it gives, if it has planes.
@@ -173,7 +173,7 @@ impl Mould {
     fn shifted_peaks(&self, changes: &[Change<f64>]) -> Vec<f64> {
         let ((min, max), last) = (self.variable.range().into_inner(), self.peaks.len() - 1);
         let apart = self.peaks.windows(2).map(|pair| pair[1] - pair[0]);
-        let apart = apart.fold(LEAST_APART * self.span, f64::min);
+        let apart = apart.fold(MIN_APART * self.span, f64::min);
         let is_even = self.has_consequents();
         // With the least gaps taken out, any order will do.
         let packed = |rank: usize| {
@@ -199,7 +199,7 @@ impl Mould {
     fn term(&self, rank: usize, peaks: &[f64], change: &Change<f64>) -> Option<Term> {
         let (term, range) = (&self.variable.terms()[self.order[rank]], self.variable.range());
         let (from, to, is_input) = (self.peaks[rank], peaks[rank], self.role == Role::Input);
-        let stretch = |gene: f64| (STRETCH * gene).clamp(-MOST_STRETCH, MOST_STRETCH).exp();
+        let stretch = |gene: f64| (STRETCH * gene).clamp(-MAX_STRETCH, MAX_STRETCH).exp();
         let towards = |other: usize| match self.peaks.get(other).map(|peak| peak - from) {
             Some(gap) if is_input && gap != 0.0 => (peaks[other] - to) / gap,
             _ => 1.0,

@@ -8,13 +8,13 @@ use std::thread::JoinHandle;
 
 use sidestep_protocol::{Pose, Range, Reading, Scan, Twist};
 
-use super::passenger::Passenger;
+use super::shadow_controller::ShadowController;
 use super::track::{Clock, Track};
 use super::{Return, Verdict};
 
 /// A stretch ends at this many events or beams, which bounds its memory.
-const MOST_EVENTS: usize = 512;
-const MOST_BEAMS: usize = 1 << 14;
+const MAX_EVENTS: usize = 512;
+const MAX_BEAMS: usize = 1 << 14;
 
 /// What happens to the controller.
 pub(super) enum Event {
@@ -60,7 +60,7 @@ pub(super) struct Stretch {
 
 impl Stretch {
     pub fn is_full(&self) -> bool {
-        self.events.len() >= MOST_EVENTS || self.ranges.len() >= MOST_BEAMS
+        self.events.len() >= MAX_EVENTS || self.ranges.len() >= MAX_BEAMS
     }
 
     /// Empties it, and keeps its memory.
@@ -74,27 +74,27 @@ impl Stretch {
 
 /// The thread, which hands stretches back in the order that it got them. It ends when this is
 /// dropped.
-pub(super) struct Ride {
+pub(super) struct Session {
     ahead: Sender<Stretch>,
     ridden: Receiver<Stretch>,
     under_way: usize,
     thread: Option<JoinHandle<()>>,
 }
 
-impl Ride {
+impl Session {
     /// The controller is given the log's commands only if it `judges` them.
-    pub fn start(passenger: Passenger, judges: bool) -> Self {
+    pub fn start(shadow_controller: ShadowController, judges: bool) -> Self {
         let ((ahead, waiting), (done, ridden)) = (channel::<Stretch>(), channel());
-        let mut rider = Rider {
+        let mut session_controller = SessionController {
             clock: Clock::default(),
             track: Track::default(),
-            passenger,
+            shadow_controller,
             judges,
             command: None,
         };
         let thread = std::thread::spawn(move || {
             for mut stretch in waiting {
-                rider.ride(&mut stretch);
+                session_controller.session(&mut stretch);
                 if done.send(stretch).is_err() {
                     break;
                 }
@@ -123,22 +123,23 @@ impl Ride {
     }
 }
 
-struct Rider {
+struct SessionController {
     clock: Clock,
     track: Track,
-    passenger: Passenger,
+    shadow_controller: ShadowController,
     judges: bool,
     command: Option<Twist>,
 }
 
-impl Rider {
-    fn ride(&mut self, Stretch { events, ranges, sensed, .. }: &mut Stretch) {
-        let (Self { clock, track, passenger, judges, command }, mut rest) = (self, &ranges[..]);
+impl SessionController {
+    fn session(&mut self, Stretch { events, ranges, sensed, .. }: &mut Stretch) {
+        let (Self { clock, track, shadow_controller, judges, command }, mut rest) =
+            (self, &ranges[..]);
         for &(time_s, ref event) in &*events {
             // A step may end a round of the sonars after later entries, and takes no time of its
             // own.
             if !matches!(event, Event::Step { .. }) {
-                passenger.catch_up(track, clock.advance(time_s));
+                shadow_controller.catch_up(track, clock.advance(time_s));
             }
             let now_ms = clock.now_ms();
             match *event {
@@ -147,25 +148,30 @@ impl Rider {
                     track.handle_command(now_ms, twist);
                     *command = Some(twist);
                     if *judges {
-                        passenger.handle_command(twist);
+                        shadow_controller.handle_command(twist);
                     }
                 }
                 Event::Scan { first_rad, step_rad, beams } => {
                     let ranges;
                     (ranges, rest) = rest.split_at(beams);
-                    passenger.handle_scan(Scan { first_rad, step_rad, ranges }, track, now_ms);
+                    shadow_controller.handle_scan(
+                        Scan { first_rad, step_rad, ranges },
+                        track,
+                        now_ms,
+                    );
                 }
                 Event::Echo { sonar, mount, range } => {
-                    passenger.handle_echo(sonar, mount, range, track, now_ms);
+                    shadow_controller.handle_echo(sonar, mount, range, track, now_ms);
                 }
                 Event::Step { .. } => {
-                    passenger.tick(track, now_ms);
-                    let ((pose, twist), verdict) = (track.at(now_ms), passenger.poll_verdict());
+                    shadow_controller.tick(track, now_ms);
+                    let ((pose, twist), verdict) =
+                        (track.at(now_ms), shadow_controller.poll_verdict());
                     let command = verdict.map(|verdict| verdict.asked).or(*command);
                     sensed.push(Sensed {
                         pose,
                         twist,
-                        reading: *passenger.reading(),
+                        reading: *shadow_controller.reading(),
                         command,
                         verdict,
                     });

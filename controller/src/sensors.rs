@@ -8,7 +8,7 @@ use sidestep_steer::{Guard, Sectoring, Sweep};
 use crate::freeze::{FreezeWatch, Novelty};
 use crate::odometry::{Odometry, apart_ms};
 
-pub(crate) struct Senses {
+pub(crate) struct Sensors {
     footprint: Footprint,
     sectoring: Sectoring,
     freeze: FreezeWatch,
@@ -17,7 +17,7 @@ pub(crate) struct Senses {
     heard_ms: [Option<u32>; Sonars::MAX],
 }
 
-impl Senses {
+impl Sensors {
     pub fn new(footprint: Footprint) -> Self {
         Self {
             footprint,

@@ -16,7 +16,7 @@ const BAUD: u32 = 10_000_000;
 const HOLD_MS: i64 = 1000;
 /// A simulator's time may move on by several ticks at once. So many are made up, or commands would
 /// change more slowly than the guard plans.
-const MOST_TICKS_AT_ONCE: i64 = 4;
+const MAX_TICKS_AT_ONCE: i64 = 4;
 const SHOW_EVERY_MS: i64 = 1000;
 const ZEROS_HINT: &str = "many ranges are 0. If that means nothing in reach, pass --no-return 0";
 
@@ -29,7 +29,7 @@ struct Held {
     taken_ms: [i64; 2],
 }
 
-pub(super) struct Ride {
+pub(super) struct Session {
     pub controller: Box<Controller>,
     track: Track,
     rig: Rig,
@@ -65,7 +65,7 @@ fn margin_m(rig: &Rig, no_return_m: Option<f32>) -> f32 {
     robot.base.margin_m + overhangs.fold(0.0, f32::max)
 }
 
-impl Ride {
+impl Session {
     pub fn new(rig: Rig, duty: &Duty, fix: Fix, boot: u32) -> Result<Self, SetupError> {
         let robot = rig.robot();
         let mut setup = Setup::new(robot.clone(), &duty.rules, boot);
@@ -176,7 +176,7 @@ impl Ride {
         // On the wall's time, a burst of ticks would ramp the speed faster than the base can
         // follow.
         let (ticks, keeps_beat) = match is_simulated {
-            true => (due.min(MOST_TICKS_AT_ONCE), true),
+            true => (due.min(MAX_TICKS_AT_ONCE), true),
             false => (1, late_ms <= self.tick_ms / 2),
         };
         self.due_ms =

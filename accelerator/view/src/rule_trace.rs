@@ -16,10 +16,10 @@ use crate::{Moment, Stage, fine};
 /// Only this many of the rules that fired for a row are shown, the strongest.
 const MAX_FIRED: usize = 32;
 
-/// Why a tick has no thoughts.
+/// Why a tick has no rule trace.
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum NoThoughts {
+pub(crate) enum NoRuleTrace {
     /// The robot steers by rules of its own, which the host does not have.
     OwnRules,
     /// The pilot never asks the rules.
@@ -28,7 +28,7 @@ pub(crate) enum NoThoughts {
 
 /// What the rules made of one tick.
 #[derive(Serialize)]
-pub(crate) struct Thoughts {
+pub(crate) struct RuleTrace {
     rows: Vec<Row>,
     /// The turn, the speed and the goal's pull of them all together.
     fused: [f32; 3],
@@ -81,7 +81,7 @@ impl Thinker {
         }
     }
 
-    pub fn think(&mut self, moment: &Moment) -> Result<Thoughts, NoThoughts> {
+    pub fn think(&mut self, moment: &Moment) -> Result<RuleTrace, NoRuleTrace> {
         let (rules, bindings) = self.rules.parts();
         let is_onboard = moment.reading.pilot == PilotKind::Onboard;
         let outlook = match moment.outlook {
@@ -104,24 +104,24 @@ impl Thinker {
             Row { bearing, ..self.row(inputs, estimates, fired) }
         });
         let fused = Fusion::of_batch(bindings.controls(), &answers.estimates, &answers.fired);
-        Ok(Thoughts {
+        Ok(RuleTrace {
             rows: rows.collect(),
             fused: [fused.turn, fused.speed, fused.pull].map(fine),
         })
     }
 
     /// How to show the rules the sectors of a tick for which the host did not, if they steer at all.
-    fn plain_outlook(&self, moment: &Moment, is_onboard: bool) -> Result<Outlook, NoThoughts> {
+    fn plain_outlook(&self, moment: &Moment, is_onboard: bool) -> Result<Outlook, NoRuleTrace> {
         let is_left_to_robot = match self.method {
             _ if is_onboard => true,
             Method::Sectors | Method::Nearest => true,
             Method::Lookahead(_) => false,
             Method::LookaheadWithoutRules(_) | Method::DynamicWindow => {
-                return Err(NoThoughts::Unused);
+                return Err(NoRuleTrace::Unused);
             }
         };
         if is_left_to_robot && moment.reading.rules != self.digest {
-            return Err(NoThoughts::OwnRules);
+            return Err(NoRuleTrace::OwnRules);
         }
         let goal = moment.goal.map(|goal| moment.pose.frame().to_inner(goal));
         Ok(Outlook { skew_rad: 0.0, goal })

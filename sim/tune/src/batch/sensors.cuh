@@ -1,4 +1,4 @@
-// The twin of senses.rs, in two halves: shots are taken, and then absorbed. Each half is a kernel,
+// The twin of sensors.rs, in two halves: shots are taken, and then absorbed. Each half is a kernel,
 // because the two together would not fit the cache of instructions.
 #pragma once
 
@@ -76,7 +76,7 @@ struct Absorbing {
     Workings& workings;
 };
 
-struct Senses {
+struct Sensors {
     static constexpr u32 NEVER = ~0u;
 
     Sectoring sectoring;

@@ -10,7 +10,7 @@ use hyper::header::{HOST, HeaderName, ORIGIN};
 /// Any port will do, since an SSH tunnel may have another at its near end.
 const OUR_NAMES: [&str; 3] = ["127.0.0.1", "localhost", "[::1]"];
 
-pub(super) struct Gate {
+pub(super) struct Auth {
     token: String,
 }
 
@@ -26,7 +26,7 @@ fn is_same(given: &str, secret: &str) -> bool {
     std::hint::black_box(differences) == 0 && given.len() == secret.len()
 }
 
-impl Gate {
+impl Auth {
     pub fn new() -> Self {
         Self { token: format!("{:032x}", rand::random::<u128>()) }
     }
