@@ -130,7 +130,7 @@ pub fn onboard_image(rules: &SteeringRules) -> Result<Arc<[u32]>> {
     match check_fit(rules.image()) {
         Ok(()) => Ok(rules.image().clone()),
         Err(refusal) => {
-            log::warn!("{refusal}. The untuned rules will bridge late commands");
+            log::warn!("{refusal}. For now, the untuned rules will bridge late commands");
             Ok(SteeringRules::new(default_rules())?.image().clone())
         }
     }

@@ -38,7 +38,7 @@ impl PilotChoice {
         match (self, check_fit(rules.image())) {
             (Self::Onboard, Ok(())) => Ok(PilotKind::Onboard),
             (Self::Onboard, Err(refusal)) => {
-                bail!("the onboard pilot cannot steer: {refusal}")
+                bail!("{refusal}. For now, the onboard pilot cannot use them")
             }
             _ => Ok(PilotKind::Host),
         }

@@ -51,7 +51,10 @@ pub fn begin(rewritten: Option<&Path>) {
 /// Claims a file that is read, which is standard input for `-`.
 pub fn input(path: &Path) -> Result<()> {
     let file = if path == "-" { Path::new("/dev/stdin") } else { path };
-    claim(file, file.exists().then(|| Claim::Input(path.into())), |earlier| match earlier {
+    if !file.exists() {
+        return Ok(());
+    }
+    claim(file, Some(Claim::Input(path.into())), |earlier| match earlier {
         Claim::Output(role) => Some(replaced(path, role)),
         _ => None,
     })

@@ -22,6 +22,7 @@ pub struct Table {
     names: Vec<String>,
     layout: Layout,
     rows: Rows,
+    empty_rows: usize,
 }
 
 impl Table {
@@ -38,17 +39,26 @@ impl Table {
             names: names.iter().map(|&name| name.into()).collect(),
             rows: opening.into_rows(&dialect(layout.separator), layout.first_line),
             layout,
+            empty_rows: 0,
         })
+    }
+
+    /// How many rows of nothing but separators have been skipped between others. A spreadsheet
+    /// writes a blank row so, but pandas writes a row of NaNs the same way.
+    pub fn empty_rows(&self) -> usize {
+        self.empty_rows
     }
 
     /// Appends the next row's wanted values to `values`, with NaN for any that is missing. Returns
     /// false at the end of the table.
     pub fn read_row(&mut self, values: &mut Vec<f32>) -> Result<bool> {
         let Layout { separator, ref columns, cells: most, .. } = self.layout;
+        let mut empty_rows = 0;
         while self.rows.advance()? {
             let record = &self.rows.record;
             let (cells, width) = (cells(record, separator), width(record, separator));
             if width == 0 || cells.clone().next().is_some_and(is_comment) {
+                empty_rows += usize::from(width == 0 && separator != b' ' && record.len() > 1);
                 continue;
             } else if width > most {
                 let cause = format!("this row has {width} cells, but the table has {most} columns");
@@ -66,6 +76,7 @@ impl Table {
                     self.rows.fault(format!("`{name}` needs a plain number, but has {found}"))
                 })?);
             }
+            self.empty_rows += empty_rows;
             return Ok(true);
         }
         Ok(false)

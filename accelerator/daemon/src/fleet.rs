@@ -11,7 +11,7 @@ use sidestep_protocol::Order;
 use tokio::time::{Instant, timeout_at};
 
 use crate::link::Link;
-use crate::roster::Roster;
+use crate::roster::{Presence, Roster};
 use crate::stop_store::{Change, StopStore};
 use crate::{Keeper, Settings, Watcher};
 
@@ -84,11 +84,11 @@ impl Fleet {
         if let Some(Err(cause)) = &stop_store {
             log::warn!("{cause}");
         }
-        let address = settings.listen.map(|address| address.to_string()).unwrap_or_default();
+        let port = settings.listen.map_or(0, |address| address.port());
         Self {
             rulebook: rulebook.into(),
             settings,
-            roster: Roster::new(&address, keys).into(),
+            roster: Roster::new(port, keys).into(),
             stop_store,
             stop_count: Cell::new(0),
             is_ending: Cell::new(false),
@@ -113,16 +113,19 @@ impl Fleet {
     /// gets all of the opening orders.
     pub fn greet(&self, robot: &Newcomer) -> Vec<Order> {
         let roster = &mut *self.roster.borrow_mut();
+        let former = robot.former_boot.and_then(|boot| roster.get(boot));
+        let was_held = former.is_some_and(|former| former.must_stop) || robot.link_is_stopped;
+        if let Some(former) = former.filter(|former| former.id == robot.id).map(|it| it.boot) {
+            roster.set_presence(robot.id, former, Presence::Away);
+        }
         if let Some(must_stop) = roster.get(robot.boot).map(|known| known.must_stop) {
-            roster.set_runaway(robot.boot, None);
+            roster.set_presence(robot.id, robot.boot, Presence::Connected);
             return (must_stop || self.is_ending.get())
                 .then_some(Order::Stop)
                 .into_iter()
                 .collect();
         }
-        let former = robot.former_boot.and_then(|boot| roster.get(boot));
-        let was_held = former.is_some_and(|former| former.must_stop) || robot.link_is_stopped;
-        let is_on_file = roster.add(robot.boot, robot.name, robot.place);
+        let is_on_file = roster.add(robot.id, robot.boot, robot.name, robot.place);
         // Where nothing can be filed, the robot's own word is all that is left of an earlier stop.
         let is_unfiled = robot.says_it_was_stopped && matches!(self.stop_store, Some(Err(_)));
         let is_held = was_held || is_on_file || is_unfiled;
@@ -173,8 +176,7 @@ impl Fleet {
         if order == Order::Arm
             && let Some(boot) = links[0].boot().filter(|_| !links[0].was_last_told_to_stop())
         {
-            let connected = boots(self.links.borrow().values());
-            let keys = self.roster.borrow_mut().arm(boot, &connected);
+            let keys = self.roster.borrow_mut().arm(boot);
             if let Ok(Err(cause)) = timeout_at(deadline, self.file(Change::Remove(keys))).await {
                 log::warn!("the robot is armed, but its stop is still on file: {cause}");
             }
@@ -184,8 +186,15 @@ impl Fleet {
 
     async fn stop(&self, robot: Option<u32>, deadline: Instant) -> Result<(), String> {
         self.stop_count.update(|count| count + 1);
-        let links = self.addressees(robot, &Order::Stop);
-        let keys = self.roster.borrow_mut().stop(&boots(links.iter().flatten()), robot.is_none());
+        let away = robot.filter(|id| !self.links.borrow().contains_key(id));
+        let away = away.and_then(|id| self.roster.borrow().boot_of(id));
+        let links = self.addressees(robot, &Order::Stop).map_err(|cause| match (robot, away) {
+            (Some(id), Some(_)) => format!("robot {id} is away, and the stop holds for its return"),
+            (Some(_), None) => cause,
+            (None, _) => format!("{cause}, and the stop holds for any that comes"),
+        });
+        let boots = links.iter().flatten().filter_map(|link| link.boot()).chain(away);
+        let keys = self.roster.borrow_mut().stop(&boots.collect::<Vec<_>>(), robot.is_none());
         let filing = self.file(Change::Add(keys));
         let given = async { give(&links?, &Order::Stop, deadline).await }.await;
         let filed = timeout_at(deadline, filing).await;
@@ -211,8 +220,14 @@ impl Fleet {
         let (remote, others): (Vec<_>, _) =
             self.links.borrow().values().cloned().partition(|link| link.must_confirm_last_stop());
         others.iter().for_each(|link| drop(link.order(Order::Stop)));
-        let given = give(&remote, &Order::Stop, Instant::now() + LAST_STOP_WITHIN).await;
-        let faults: Vec<_> = given.err().into_iter().chain(self.runaways()).collect();
+        let missed = give_each(&remote, &Order::Stop, Instant::now() + LAST_STOP_WITHIN).await;
+        // At a machine's shutdown, a disarmed robot may well leave in the same instant.
+        let has_left_disarmed = |link: &Link| {
+            !self.links.borrow().contains_key(&link.id())
+                && link.status().reading.is_some_and(|reading| !reading.state.is_armed())
+        };
+        let missed = missed.into_iter().filter(|(link, _)| !has_left_disarmed(link));
+        let faults: Vec<_> = missed.map(|(_, fault)| fault).chain(self.runaways()).collect();
         if faults.is_empty() { Ok(()) } else { Err(faults.join("; ")) }
     }
 
@@ -255,12 +270,18 @@ impl Fleet {
     }
 }
 
-fn boots<'a>(links: impl Iterator<Item = &'a Rc<Link>>) -> Vec<u32> {
-    links.filter_map(|link| link.boot()).collect()
+async fn give(links: &[Rc<Link>], order: &Order, deadline: Instant) -> Result<(), String> {
+    let faults = give_each(links, order, deadline).await;
+    let faults: Vec<_> = faults.into_iter().map(|(_, fault)| fault).collect();
+    if faults.is_empty() { Ok(()) } else { Err(faults.join("; ")) }
 }
 
-/// Gives `order` to all of `links` at once, and waits for each.
-async fn give(links: &[Rc<Link>], order: &Order, deadline: Instant) -> Result<(), String> {
+/// Gives `order` to all of `links` at once, and waits for each. Returns those that failed, and why.
+async fn give_each<'a>(
+    links: &'a [Rc<Link>],
+    order: &Order,
+    deadline: Instant,
+) -> Vec<(&'a Link, String)> {
     let given: Vec<_> = links.iter().map(|link| link.order(order.clone())).collect();
     let mut faults = Vec::new();
     for (link, (ticket, result)) in links.iter().zip(given) {
@@ -272,7 +293,7 @@ async fn give(links: &[Rc<Link>], order: &Order, deadline: Instant) -> Result<()
                 "it did not answer".into()
             }
         };
-        faults.push(format!("robot {}: {fault}", link.id()));
+        faults.push((&**link, format!("robot {}: {fault}", link.id())));
     }
-    if faults.is_empty() { Ok(()) } else { Err(faults.join("; ")) }
+    faults
 }

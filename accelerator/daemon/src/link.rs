@@ -17,6 +17,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::sync::{Notify, oneshot};
 
 use crate::fleet::{Fleet, Newcomer};
+use crate::roster::Presence;
 use crate::serial::is_pseudo_terminal;
 use crate::{Keeper, Watcher};
 
@@ -132,10 +133,11 @@ impl Link {
         }
         fleet.links.borrow_mut().remove(&self.id());
         let state = &mut *self.state.borrow_mut();
-        if let Some(boot) = state.boot.filter(|_| self.kind != Kind::Local && state.drives_alone())
-        {
-            let is_back = fleet.links.borrow().values().any(|link| link.boot() == Some(boot));
-            fleet.roster.borrow_mut().set_runaway(boot, (!is_back).then_some(state.status.id));
+        let is_back = |boot| fleet.links.borrow().values().any(|link| link.boot() == Some(boot));
+        if let Some(boot) = state.boot.filter(|&boot| !is_back(boot)) {
+            let is_runaway = self.kind != Kind::Local && state.drives_alone();
+            let presence = if is_runaway { Presence::Runaway } else { Presence::Away };
+            fleet.roster.borrow_mut().set_presence(state.status.id, boot, presence);
         }
         state.waiters.clear();
         state.turn_page();
@@ -284,7 +286,9 @@ impl Link {
 
 fn lasting_place(fleet: &Fleet, address: &str, kind: &Kind) -> Option<String> {
     match kind {
-        Kind::Socket => Some(format!("{} {}", address.rsplit_once(':')?.0, fleet.settings.listen?)),
+        Kind::Socket => {
+            Some(format!("{} {}", address.rsplit_once(':')?.0, fleet.settings.listen?.port()))
+        }
         Kind::Local => Some(address.into()),
         _ if is_pseudo_terminal(address) => None,
         _ => Some(std::path::absolute(address).ok()?.display().to_string()),

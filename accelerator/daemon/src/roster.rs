@@ -2,7 +2,7 @@
 //!
 //! A stop must outlast a lost link, a restart of the robot and a restart of the daemon. So it is
 //! filed under *keys*, each a name for a file: the robot's boot ID, its name with the place where it
-//! connects, and for a stop of every robot the daemon's address. A robot that has any of the keys
+//! connects, and for a stop of every robot the daemon's port. A robot that has any of the keys
 //! on file is not armed when it connects.
 
 use std::collections::{HashSet, VecDeque};
@@ -15,12 +15,22 @@ const MAX_KEY_CHARS: usize = 240;
 /// One boot of a robot.
 pub(crate) struct Known {
     pub boot: u32,
-    /// The key that its next boot will have too, if it connects at a place that lasts.
+    /// The number that it last had.
+    pub id: u32,
+    /// The key that its next boot will have too, if it connects at a place that lasts. That boot
+    /// takes it over.
     place_key: Option<String>,
     /// Whether the last word for it was stop.
     pub must_stop: bool,
-    /// Its number, if it was driving with no need of a host when its link was lost.
-    pub runaway: Option<u32>,
+    pub presence: Presence,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Presence {
+    Connected,
+    Away,
+    /// It was driving with no need of a host when its link was lost.
+    Runaway,
 }
 
 impl Known {
@@ -36,8 +46,7 @@ impl Known {
 pub(crate) struct Roster {
     /// The newest first.
     robots: VecDeque<Known>,
-    /// Every key that has been on file during this run. Arming takes none out, since twins share
-    /// theirs, and the one that is still stopped may be away.
+    /// The keys on file.
     stopped: HashSet<String>,
     daemon_key: String,
 }
@@ -49,9 +58,9 @@ fn key(words: &str) -> String {
 }
 
 impl Roster {
-    /// That of the daemon at `address`, which has found `keys` on file.
-    pub fn new(address: &str, keys: Vec<String>) -> Self {
-        let daemon_key = key(&format!("daemon {address}"));
+    /// That of the daemon that listens on `port`, and has found `keys` on file.
+    pub fn new(port: u16, keys: Vec<String>) -> Self {
+        let daemon_key = format!("daemon-{port}");
         Self { robots: VecDeque::new(), stopped: keys.into_iter().collect(), daemon_key }
     }
 
@@ -59,13 +68,23 @@ impl Roster {
         self.robots.iter().find(|robot| robot.boot == boot)
     }
 
+    /// The boot that last had this number.
+    pub fn boot_of(&self, id: u32) -> Option<u32> {
+        self.robots.iter().find(|robot| robot.id == id).map(|robot| robot.boot)
+    }
+
     /// Adds a boot that is new, and says whether a stop on file holds for it.
-    pub fn add(&mut self, boot: u32, name: &str, place: Option<&str>) -> bool {
+    pub fn add(&mut self, id: u32, boot: u32, name: &str, place: Option<&str>) -> bool {
         let place_key = place.map(|place| key(&format!("robot {name} on {place}")));
-        // A robot that has restarted is at rest.
-        let mut twins = self.robots.iter_mut().filter(|it| it.place_key == place_key);
-        place.and_then(|_| twins.find_map(|earlier| earlier.runaway.take()));
-        let robot = Known { boot, place_key, must_stop: false, runaway: None };
+        // It is taken for a restart of an absent twin, and in doubt of one that is not stopped.
+        let is_absent_twin = |robot: &&mut Known| {
+            place.is_some() && robot.place_key == place_key && robot.presence != Presence::Connected
+        };
+        let twins = self.robots.iter_mut().filter(is_absent_twin);
+        if let Some(earlier) = twins.min_by_key(|robot| robot.must_stop) {
+            (earlier.place_key, earlier.presence) = (None, Presence::Away);
+        }
+        let robot = Known { boot, id, place_key, must_stop: false, presence: Presence::Connected };
         let is_held = self.stopped.contains(&self.daemon_key)
             || robot.keys().any(|key| self.stopped.contains(&key));
         self.robots.truncate(MAX_ROBOTS - 1);
@@ -73,14 +92,17 @@ impl Roster {
         is_held
     }
 
-    pub fn set_runaway(&mut self, boot: u32, runaway: Option<u32>) {
-        let robot = self.robots.iter_mut().find(|robot| robot.boot == boot);
-        robot.into_iter().for_each(|robot| robot.runaway = runaway);
+    /// Notes that a boot has come back or has gone, under the number `id`.
+    pub fn set_presence(&mut self, id: u32, boot: u32, presence: Presence) {
+        if let Some(robot) = self.robots.iter_mut().find(|robot| robot.boot == boot) {
+            (robot.id, robot.presence) = (id, presence);
+        }
     }
 
     /// The numbers of the robots that may be driving out of reach.
     pub fn runaways(&self) -> impl Iterator<Item = u32> {
-        self.robots.iter().rev().filter_map(|robot| robot.runaway)
+        let robots = self.robots.iter().rev();
+        robots.filter(|robot| robot.presence == Presence::Runaway).map(|robot| robot.id)
     }
 
     /// Notes a stop of the robots with these `boots`, or of all, and returns the keys to file.
@@ -103,17 +125,17 @@ impl Roster {
     }
 
     /// Notes that a robot has been armed, and returns the keys to take off the file. Its place's
-    /// stays there while a twin among the `connected` boots is stopped.
-    pub fn arm(&mut self, boot: u32, connected: &[u32]) -> Vec<String> {
+    /// stays there while a twin is stopped.
+    pub fn arm(&mut self, boot: u32) -> Vec<String> {
         let Some(robot) = self.robots.iter_mut().find(|robot| robot.boot == boot) else {
             return Vec::new();
         };
         robot.must_stop = false;
         let mut keys: Vec<_> = robot.keys().chain([self.daemon_key.clone()]).collect();
-        for other in connected.iter().filter_map(|&boot| self.get(boot)).filter(|it| it.must_stop) {
+        for other in self.robots.iter().filter(|robot| robot.must_stop) {
             keys.retain(|key| other.place_key.as_ref() != Some(key));
         }
-        keys.retain(|key| self.stopped.contains(key));
+        keys.retain(|key| self.stopped.remove(key));
         keys
     }
 }
@@ -124,40 +146,56 @@ mod tests {
 
     const PORT: Option<&str> = Some("/dev/ttyUSB0");
 
+    /// Connects a robot whose number is its boot ID, and says whether it is held.
+    fn add(roster: &mut Roster, boot: u32, name: &str, place: Option<&str>) -> bool {
+        let is_held = roster.add(boot, boot, name, place);
+        roster.stop(if is_held { std::slice::from_ref(&boot) } else { &[] }, false);
+        is_held
+    }
+
+    fn restarted(roster: &Roster, port: u16) -> Roster {
+        Roster::new(port, roster.stopped.iter().cloned().collect())
+    }
+
     #[test]
     fn a_stop_of_one_robot_holds_through_a_restart_of_either_end_and_for_no_other() {
-        let mut roster = Roster::new("a", Vec::new());
-        assert!(!roster.add(1, "rover", PORT));
-        let filed = roster.stop(&[1], false);
-        assert!(roster.add(2, "rover", PORT) && !roster.add(3, "burger", PORT));
-        let is_held = |boot, place| Roster::new("b", filed.clone()).add(boot, "rover", place);
+        let roster = &mut Roster::new(1, Vec::new());
+        assert!(!add(roster, 1, "rover", PORT));
+        roster.stop(&[1], false);
+        let is_held = |boot, place| add(&mut restarted(roster, 2), boot, "rover", place);
         assert!(is_held(1, None) && is_held(4, PORT) && !is_held(4, Some("/dev/ttyUSB1")));
-        assert_eq!(roster.arm(1, &[1]), filed);
+
+        roster.set_presence(1, 1, Presence::Away);
+        assert!(add(roster, 2, "rover", PORT) && !add(roster, 3, "burger", PORT));
+        assert_eq!(roster.arm(2).len(), 2);
+        assert!(!add(&mut restarted(roster, 1), 4, "rover", PORT));
     }
 
     #[test]
     fn a_stop_of_all_holds_for_robots_that_are_away_or_yet_to_come() {
-        let mut roster = Roster::new("a", Vec::new());
-        roster.add(1, "rover", PORT);
-        roster.add(2, "burger", None);
-        let mut filed = roster.stop(&[2], true);
-        assert!(roster.get(1).unwrap().must_stop && roster.add(3, "jackal", None));
-        assert!(Roster::new("a", filed.clone()).add(3, "jackal", None));
+        let roster = &mut Roster::new(1, Vec::new());
+        add(roster, 1, "rover", PORT);
+        add(roster, 2, "burger", None);
+        roster.set_presence(1, 1, Presence::Away);
+        roster.stop(&[2], true);
+        assert!(roster.get(1).unwrap().must_stop && add(roster, 3, "jackal", None));
+        assert!(add(&mut restarted(roster, 1), 4, "jackal", None));
 
-        let released = roster.arm(2, &[2]);
-        filed.retain(|key| !released.contains(key));
-        let mut next = Roster::new("a", filed);
-        assert!(next.add(4, "rover", PORT) && !next.add(2, "burger", None));
+        roster.arm(2);
+        let next = &mut restarted(roster, 1);
+        assert!(add(next, 4, "rover", PORT) && !add(next, 2, "burger", None));
     }
 
     #[test]
-    fn arming_one_twin_leaves_the_other_stopped() {
-        let mut roster = Roster::new("a", Vec::new());
-        [1, 2].into_iter().for_each(|boot| _ = roster.add(boot, "rover", Some("socket")));
-        let mut filed = roster.stop(&[1, 2], true);
-        let released = roster.arm(1, &[1, 2]);
-        filed.retain(|key| !released.contains(key));
-        assert!(roster.add(3, "rover", Some("socket")));
-        assert!(Roster::new("a", filed).add(3, "rover", Some("socket")));
+    fn arming_one_twin_leaves_the_other_stopped_wherever_that_is() {
+        for presence in [Presence::Connected, Presence::Away] {
+            let roster = &mut Roster::new(1, Vec::new());
+            [1, 2].into_iter().for_each(|boot| _ = add(roster, boot, "rover", Some("socket")));
+            roster.stop(&[1, 2], true);
+            roster.set_presence(2, 2, presence);
+            roster.arm(1);
+            assert!(add(&mut restarted(roster, 1), 3, "rover", Some("socket")));
+            assert!(add(roster, 3, "rover", Some("socket")));
+        }
     }
 }

@@ -58,14 +58,14 @@ fn as_they_come(args: &Args, rules: &RuleBase, names: &[&str], common: &Common) 
         printer.print(&answers)?;
     }
     printer.finish()?;
-    warn_of_gaps(args, gap_count);
+    warn_of_gaps(args, &table, gap_count);
     Ok(more.map(drop)?)
 }
 
 fn on_daemon(args: &Args, rules: &RuleBase, names: &[&str], common: &Common) -> Result<()> {
-    let mut rows = Vec::new();
-    let more = read_rows(&mut Table::open(&args.inputs, names)?, usize::MAX, &mut rows);
-    warn_of_gaps(args, count_gaps(&rows, names));
+    let (mut table, mut rows) = (Table::open(&args.inputs, names)?, Vec::new());
+    let more = read_rows(&mut table, usize::MAX, &mut rows);
+    warn_of_gaps(args, &table, count_gaps(&rows, names));
     let job = Evaluation { rules: rules.clone(), rows };
     let (evaluated, backend) = args.via.run(job, common, &mut |_, _| ControlFlow::Continue(()))?;
     let mut printer = Printer::start(io::stdout().lock(), rules, backend, common.json)?;
@@ -78,10 +78,17 @@ fn count_gaps(rows: &[f32], names: &[&str]) -> usize {
     rows.chunks(names.len()).filter(|row| gaps::has_gap(row)).count()
 }
 
-fn warn_of_gaps(args: &Args, count: usize) {
+fn warn_of_gaps(args: &Args, table: &Table, count: usize) {
+    let path = args.inputs.display();
     if count > 0 {
-        let (path, rows) = (args.inputs.display(), counted(count, "row"));
+        let rows = counted(count, "row");
         log::warn!("{path}: an input is missing in {rows}, for which the answer is NaN");
+    }
+    if let count @ 1.. = table.empty_rows() {
+        let rows = counted(count, "row");
+        log::warn!(
+            "{path}: no answer is printed for {rows} of empty cells; write `nan` to get one"
+        );
     }
 }
 

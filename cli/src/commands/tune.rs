@@ -72,9 +72,10 @@ pub struct Args {
 }
 
 impl Args {
-    /// The one input that may be the output too, since only better rules replace it.
+    /// The one input that may be the output too, since only better rules replace it. Type-1 ones
+    /// may be worse.
     pub fn rewritten(&self) -> Option<&Path> {
-        Some(&self.rules)
+        (!self.type_1).then_some(&self.rules)
     }
 }
 

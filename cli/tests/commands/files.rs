@@ -71,6 +71,11 @@ fn nor_one_that_only_another_input_names() {
          occupied_thresh: 0.65\nfree_thresh: 0.2\n",
     );
     assert_refused(&folder, "drive --world map.yaml --start=1,1,0 --goal=2,1 --trace map.pgm");
+    folder.write("metadata.yaml", "precious");
+    folder.write("part_0.mcap", "precious");
+    for name in ["metadata.yaml", "part_0.mcap"] {
+        assert_refused(&folder, &format!("replay . --out {name}"));
+    }
     folder.write("sidestep-drive.svg", WORLD);
     assert_refused(&folder, "drive --world sidestep-drive.svg");
     folder.write("mesh.obj.svg", "0 0 0\n");

@@ -156,6 +156,9 @@ fn a_row_with_a_missing_input_gets_nan_and_the_others_their_answers() {
             assert!(errors.contains("missing in 1 row"), "{errors}");
         }
     }
+    folder.write("blank.csv", "0.3,0.2\n,\n-0.3,0.5\n,\n");
+    let (answers, errors) = folder.run("eval untuned blank.csv", 0);
+    assert!(answers == whole && errors.contains("1 row of empty cells"), "{errors}");
     folder.write("only.csv", "nan,nan\n");
     assert_eq!(folder.run("eval untuned only.csv", 0).0, format!("{header}\n{gap}\n"));
 }

@@ -96,6 +96,21 @@ fn a_stop_holds_for_a_robot_that_has_yet_to_connect() {
 }
 
 #[test]
+fn a_stop_holds_for_a_robot_that_has_just_left() {
+    let folder = Folder::new();
+    let (mut daemon, address) = folder.serve("--arm --pilot onboard");
+    let boot = || folder.spawn(&format!("sim --connect {address} {WANDERER}"));
+    let robot = boot();
+    wait_until_driving(&address, 1);
+    drop(robot);
+    daemon.wait_for_log("the link is lost");
+    assert!(folder.run(&format!("stop --id 1 --via {address}"), 2).1.contains("the stop holds"));
+    let _robot = boot();
+    assert_held(&folder, &address, 2);
+    assert!(!warnings(&folder, &address).contains("by itself"));
+}
+
+#[test]
 fn a_stop_gets_through_however_many_clients_are_idle() {
     let folder = Folder::new();
     let (_robot, device) = folder.start(&format!("sim --pty {WANDERER}"));

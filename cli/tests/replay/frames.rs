@@ -158,6 +158,15 @@ fn each_robot_has_the_tf_odometry_and_commands_of_its_own_namespace() {
 }
 
 #[test]
+fn another_robots_tf_is_not_borrowed_even_where_it_is_all_that_is_left_of_that_robot() {
+    let mut bag = Bag::default();
+    bag.tf("/a/tf_static", 0.0, LASER, backward()).fan("/b/scan", 0.0, FAN, &[1.0]);
+    let replayed = Replayed::of_bag(&bag, "");
+    assert!(replayed.rows[0]["nearest_rad"].abs() < 1.6);
+    replayed.assert_warns("does not say where");
+}
+
+#[test]
 fn another_robots_topics_are_never_borrowed() {
     let mut bag = Bag::default();
     bag.tf("/a/tf_static", 0.0, LASER, backward()).tracked(
@@ -221,7 +230,7 @@ fn a_range_sensor_that_looks_down_or_up_is_left_out() {
     assert_eq!(replayed.json["topics"][0], "/front");
     replayed.assert_warns("`/cliff` points at the floor or the ceiling");
     let mut bag = Bag::default();
-    for (frame, pitch) in [("cliff", 0.6), ("ceiling", -FRAC_PI_2), ("front", 0.0)] {
+    for (frame, pitch) in [("cliff", 0.4), ("ceiling", -FRAC_PI_2), ("front", 0.0)] {
         bag.tf("/tf_static", 0.0, ["base_link", frame], place([0.1, 0.0, 0.0], [0.0, pitch, 0.0]));
     }
     assert_refused(bag.clone().echo("cliff", 0.0, 0.1).mcap(""), "", "points at the floor");

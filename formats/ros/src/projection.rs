@@ -11,6 +11,8 @@ use crate::{Mount, metres};
 /// They are just under 30°, at which cliff sensors begin, and 60°.
 const MAX_SONAR_SINE: f32 = 0.49;
 const MAX_BEAM_SINE: f32 = 0.87;
+/// That of 15°. A sonar that looks further down from no known height may be hearing the floor.
+const MAX_UNPLACED_SINE: f32 = 0.26;
 /// The sine of the greatest tilt that counts as level. A calibration leaves less.
 const MAX_LEVEL_SINE: f32 = 0.05;
 /// A sensor that tf puts lower than this has been given no height, so the floor could be anywhere.
@@ -22,7 +24,8 @@ const MIN_BINS: usize = 8;
 const MAX_BINS: usize = 1440;
 
 pub(crate) fn is_steep(sonar: &Mount) -> bool {
-    sonar.beam(0.0).z.abs() > MAX_SONAR_SINE
+    let rise = sonar.beam(0.0).z;
+    rise.abs() > MAX_SONAR_SINE || -rise > MAX_UNPLACED_SINE && sonar.height_m <= MIN_HEIGHT_M
 }
 
 pub(crate) fn is_level(lidar: &Mount) -> bool {
@@ -55,7 +58,7 @@ pub(crate) fn flatten(mount: &Mount, beam: Vector3<f32>, range: Range, reach_m: 
 pub(crate) fn flatten_echo(mount: &Mount, range: Range, reach_m: f32) -> Range {
     match mount.beam(0.0) {
         axis if axis.z.abs() <= MAX_LEVEL_SINE => range,
-        axis if axis.z.abs() <= MAX_SONAR_SINE => flatten(mount, axis, range, reach_m),
+        axis if !is_steep(mount) => flatten(mount, axis, range, reach_m),
         _ => Range::Unknown,
     }
 }

@@ -83,9 +83,9 @@ pub(crate) fn number(cell: &str, separator: u8) -> Option<f32> {
     parse(cell, separator).filter(|number: &f32| !number.is_nan())
 }
 
-/// A number, or NaN for a cell that NumPy, pandas or R would write for a missing one.
+/// A number, or NaN for a cell that NumPy, pandas, R or a person would write for a missing one.
 pub(crate) fn number_or_gap(cell: &str, separator: u8) -> Option<f32> {
-    parse(cell, separator).or_else(|| matches!(cell, "" | "NA").then_some(f32::NAN))
+    parse(cell, separator).or_else(|| matches!(cell, "" | "NA" | "N/A" | "n/a").then_some(f32::NAN))
 }
 
 /// A number of any precision, which may be NaN.

@@ -201,8 +201,8 @@ impl<'a> Chooser<'a> {
         }
     }
 
-    /// The topics of tf in the namespaces of the robot's `own` topics. With none, those of another
-    /// will do, if it is the only one and no other robot lives there.
+    /// The topics of tf in the namespaces of the robot's `own` topics. With none, a robot that has no
+    /// namespace takes those of another, if that is the only one and no other robot lives there.
     fn transforms(&self, own: &[Candidate]) -> Vec<Candidate<'a>> {
         let mut found = of_kind(&self.all, |kind| kind == Kind::Transforms);
         let holds = |tf: &Topic, topics: &[Candidate]| {
@@ -213,7 +213,8 @@ impl<'a> Chooser<'a> {
         let is_spare = |tf: &Topic| {
             namespace::of(&tf.name) == namespace::of(&found[0].1.name) && !holds(tf, &robots)
         };
-        if !found.iter().all(|(_, tf)| is_spare(tf)) {
+        let has_namespace = own.iter().all(|(_, topic)| !namespace::of(&topic.name).is_empty());
+        if has_namespace || !found.iter().all(|(_, tf)| is_spare(tf)) {
             found.retain(|(_, tf)| holds(tf, own));
         }
         found

@@ -11,7 +11,7 @@ use super::topic::Topic;
 use crate::error::{Result, listed};
 use crate::logs::format::Format;
 use crate::text::Text;
-use crate::{FormatError, files};
+use crate::{FormatError, claims, files};
 
 const CONTAINERS: [&str; 3] = [".mcap", ".db3", ".bag"];
 /// What may follow those: packing, or ROS 1's mark on a bag that was never closed.
@@ -83,6 +83,8 @@ impl Parts {
             .and_then(|all| all.map(|it| Ok(it?.path())).collect::<io::Result<_>>());
         let mut files: Vec<PathBuf> = entries.map_err(|error| files::unreadable(folder, &error))?;
         files.retain(|path| path.is_file() && part_name(path).is_some());
+        // Each is somebody's recording, even if it turns out not to be read.
+        files.iter().chain([&folder.join("metadata.yaml")]).try_for_each(|it| claims::input(it))?;
         let mut listed = listing(folder).unwrap_or_default();
         // Playing a packed bag leaves an unpacked copy beside each part.
         files.sort_by_cached_key(|path| {
