@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use sidestep_formats::error::{Result, listed};
 use sidestep_formats::text::Text;
-use sidestep_formats::{FormatError, files};
+use sidestep_formats::{FormatError, claims, files};
 use sidestep_ros_messages::{Kind, natural_order};
 
 use super::timing::{SECOND_NS, Span};
@@ -83,6 +83,8 @@ impl Parts {
             .and_then(|all| all.map(|it| Ok(it?.path())).collect::<io::Result<_>>());
         let mut files: Vec<PathBuf> = entries.map_err(|error| files::unreadable(folder, &error))?;
         files.retain(|path| path.is_file() && part_name(path).is_some());
+        // Each is somebody's recording, even if it turns out not to be read.
+        files.iter().chain([&folder.join("metadata.yaml")]).try_for_each(|it| claims::input(it))?;
         let mut listed = listing(folder).unwrap_or_default();
         // Playing a packed bag leaves an unpacked copy beside each part.
         files.sort_by_cached_key(|path| {
