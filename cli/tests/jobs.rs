@@ -141,7 +141,7 @@ fn kmeans_finds_the_same_clusters_with_a_daemon() {
 fn rbm_writes_the_same_files_with_a_daemon() {
     let bench = Bench::new("");
     bench.folder.write("labels", "4\n6\n");
-    bench.folder.write("log.csv", "1,2\n1.5,nan\n2,inf\n");
+    bench.folder.write("log.csv", "1,2\n1.5,nan\n1.2,inf\n");
     for (words, out) in [
         ("train in.csv --labels labels --epochs 3 --fine-epochs 3 --seed 2", "m"),
         ("train log.csv --scans --epochs 3", "sensors"),

@@ -160,9 +160,9 @@ fn each_robot_has_the_tf_odometry_and_commands_of_its_own_namespace() {
 #[test]
 fn another_robots_tf_is_not_borrowed_even_where_it_is_all_that_is_left_of_that_robot() {
     let mut bag = Bag::default();
-    bag.tf("/a/tf_static", 0.0, LASER, backward()).fan("/b/scan", 0.0, FAN, &[1.0]);
+    bag.tf("/a/tf_static", 0.0, LASER, backward()).fan("/b/scan", 0.0, [0.0, 0.1], &[1.0]);
     let replayed = Replayed::of_bag(&bag, "");
-    assert!(replayed.rows[0]["nearest_rad"].abs() < 1.6);
+    assert!(replayed.rows[0]["nearest_rad"].abs() < 0.1);
     replayed.assert_warns("does not say where");
 }
 

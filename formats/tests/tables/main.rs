@@ -45,7 +45,7 @@ fn a_fault_is_reported_with_its_line_and_cause() {
         ("a,b\r\n1,2\r\n\r\n3,x\r\n5,6\r\n", 4, "`b` needs a plain number, but has `x`"),
         ("a,b\n1,2\n3", 3, "`b` needs a plain number, but has nothing"),
         ("a,b\n#DIV/0!,2\n", 2, "has `#DIV/0!`"),
-        ("#N/A,2\n3,4\n", 1, "or 2 numbers"),
+        ("#N/A,2\n3,4\n", 1, "`a` needs a plain number, but has `#N/A`"),
         ("a,b\n1,5,2,5\n", 2, "4 cells"),
         ("a\tb\n1,250\t2\n", 2, "has `1,250`"),
         ("b,c\n1,2\n", 1, "expected a header with `a`, `b`"),
