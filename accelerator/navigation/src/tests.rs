@@ -1,4 +1,4 @@
-//! Each stage by itself, on scans of discs that are cast here. `sim/runner` has whole drives.
+//! Each stage by itself, on scans of discs that are cast here. `sidestep-sim` has whole drives.
 
 use std::f32::consts::TAU;
 use std::path::Path;
