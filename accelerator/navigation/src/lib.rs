@@ -32,7 +32,7 @@ mod view;
 mod wander;
 mod window;
 
-pub use navigator::{Navigator, Planner, Report, Target};
+pub use navigator::{Navigator, Report, Search, Target};
 pub use rollouts::{Rollouts, Work};
 
 /// The seconds from `then_ms` to `now_ms`, on a clock that wraps.

@@ -77,7 +77,7 @@ pub struct Report<'a> {
 }
 
 /// What chooses a command.
-pub enum Planner<'a> {
+pub enum Search<'a> {
     /// Rollouts of variants of the fuzzy policy.
     Rollouts(&'a mut Rollouts, Work),
     /// The dynamic window approach, as a baseline.
@@ -165,7 +165,7 @@ impl Navigator {
     }
 
     /// The command that answers `report`.
-    pub fn steer(&mut self, report: &Report, planner: Planner) -> Result<Twist, DeviceError> {
+    pub fn steer(&mut self, report: &Report, search: Search) -> Result<Twist, DeviceError> {
         self.rollouts = 0;
         self.delay.observe(&self.model, report);
         self.keep_up_with(report.pose.position());
@@ -175,7 +175,7 @@ impl Navigator {
         let goal = self.look(report);
         let command = if report.is_driving {
             self.search(report, goal);
-            self.plan(report, planner)?
+            self.plan(report, search)?
         } else {
             self.headway.rest();
             Twist::ZERO
@@ -237,7 +237,7 @@ impl Navigator {
         self.snags.drain(..).for_each(|snag| self.map.touch(snag));
     }
 
-    fn plan(&mut self, report: &Report, planner: Planner) -> Result<Twist, DeviceError> {
+    fn plan(&mut self, report: &Report, search: Search) -> Result<Twist, DeviceError> {
         let Model { base, tick_s, radius_m, .. } = self.model;
         let start = self.delay.start(&self.model, report);
         // One who wanders may go on to the last goal while the way to the next is being found.
@@ -265,7 +265,7 @@ impl Navigator {
             }
             None => {}
         }
-        let Planner::Rollouts(rollouts, work) = planner else {
+        let Search::Rollouts(rollouts, work) = search else {
             return Ok(window::choose(&self.scene));
         };
         let variants = Variant::draw(self.best.after(tick_s), &self.model, &mut self.rng);

@@ -17,7 +17,7 @@ use crate::model::Model;
 use crate::movers::Movers;
 use crate::scene::Scene;
 use crate::view::View;
-use crate::{Navigator, Planner, Report, Rollouts, Target, Work};
+use crate::{Navigator, Report, Rollouts, Search, Target, Work};
 
 const BEAMS: usize = 900;
 const REACH_M: f32 = 8.0;
@@ -214,12 +214,12 @@ fn wild_numbers_from_a_robot_cause_no_panic() {
             navigator.handle_scan(&sweep, 255, report.time_ms.wrapping_add(number() as u32));
         }
         let work = Work { rollouts: sequence as usize % 5, steps: sequence % 7 };
-        let planner = if sequence % 3 == 0 {
-            Planner::DynamicWindow
+        let search = if sequence % 3 == 0 {
+            Search::DynamicWindow
         } else {
-            Planner::Rollouts(&mut rollouts, work)
+            Search::Rollouts(&mut rollouts, work)
         };
-        navigator.steer(&report, planner).unwrap();
+        navigator.steer(&report, search).unwrap();
         planned += navigator.rollouts();
     }
     assert!(planned > 100, "{planned}");

@@ -6,19 +6,17 @@ use std::num::NonZeroU32;
 use sidestep_fuzzy::DeviceError;
 use sidestep_protocol::log::Record;
 use sidestep_protocol::{
-    Channel, Deframer, Footprint, FrameError, Order, PilotKind, Reading, Robot, Sensor, State,
-    ToHost, ToRobot, Twist, Upload, encode, rules_digest, scans,
+    Channel, Deframer, Footprint, FrameError, Order, PilotKind, Reading, Robot, Sensor, Stamp,
+    State, ToHost, ToRobot, Twist, Upload, encode, scans,
 };
 
 use crate::journal::Journal;
 use crate::orders::Orders;
-use crate::{Entry, Grant, Insight, Memory, Mismatch, OrderError, Steering, Terms, Ticket};
+use crate::peer::{HeldRules, Peer};
+use crate::{Entry, Grant, Insight, Mismatch, OrderError, Plan, Planner, Terms, Ticket};
 
 /// The most bytes that wait for a link that has stalled. Frames that do not fit are dropped.
 const OUTBOX_BYTES: usize = 2048;
-
-/// How long after the handshake a sensor may take to give its first data.
-const SPIN_UP_MS: u16 = 4000;
 
 /// What a pilot made of one reading.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -60,18 +58,6 @@ pub enum Event {
     Uploaded(Result<(), OrderError>),
     /// An order has been carried out, or has failed.
     Done(Ticket, Result<(), OrderError>),
-}
-
-/// A robot that has answered the handshake.
-struct Peer {
-    boot: u32,
-    memory: Memory,
-    /// The digest of our rules for it, once it has had the chance to take them.
-    digest: Option<u32>,
-    /// Whether it is left to steer by rules that it was told to keep.
-    may_use_kept_rules: bool,
-    /// For how many more readings an order to move may wait for the sensor to spin up.
-    spin_up_ticks: u16,
 }
 
 /// The host's side of one robot's link.
@@ -134,20 +120,20 @@ impl Pilot {
         self.is_watched = true;
     }
 
-    /// What lay behind the `tick` that `steering` has just answered. Tracing rollouts takes time,
+    /// What lay behind the `tick` that `planner` has just answered. Tracing rollouts takes time,
     /// so send the answer first.
     pub fn insight(
         &mut self,
         tick: Tick,
-        steering: &mut impl Steering,
+        planner: &mut impl Planner,
     ) -> Result<Option<Insight>, DeviceError> {
-        let Some(Peer { memory, .. }) = &mut self.peer else { return Ok(None) };
+        let Some(Peer { memory, outlook, .. }) = &mut self.peer else { return Ok(None) };
         let returns = match (memory.scans.newest.take(), &memory.robot.sensor) {
             (Some(scan), Sensor::Lidar(lidar)) => scan.returns(lidar),
             _ => Vec::new(),
         };
-        let paths = if tick.rollouts > 0 { steering.paths(memory)? } else { Vec::new() };
-        let (robot, outlook) = (memory.robot.clone(), memory.outlook.take());
+        let paths = if tick.rollouts > 0 { planner.paths(memory)? } else { Vec::new() };
+        let (robot, outlook) = (memory.robot.clone(), outlook.take());
         Ok(Some(Insight { tick, robot, outlook, returns, paths }))
     }
 
@@ -196,13 +182,7 @@ impl Pilot {
         }
         self.forget_peer();
         self.mismatch = None;
-        self.peer = Some(Peer {
-            boot,
-            memory: Memory::new(&robot),
-            digest: None,
-            may_use_kept_rules: !self.terms.overrides_kept_rules,
-            spin_up_ticks: SPIN_UP_MS / robot.tick_ms,
-        });
+        self.peer = Some(Peer::new(boot, &robot, &self.terms));
         let checked = self.terms.check(&robot);
         self.events.push_back(Event::Connected { boot, robot: Box::new(robot) });
         if let Err(mismatch) = checked {
@@ -237,12 +217,12 @@ impl Pilot {
     }
 
     /// Answers the newest reading, if it is new. Older ones that came with it get no answer.
-    pub fn answer(&mut self, steering: &mut impl Steering) -> Result<Option<Tick>, DeviceError> {
+    pub fn answer(&mut self, planner: &mut impl Planner) -> Result<Option<Tick>, DeviceError> {
         let Some(reading) = self.latest.filter(|_| std::mem::take(&mut self.unanswered)) else {
             return Ok(None);
         };
         let waiting = self.outbox.len();
-        let tick = self.respond(reading, steering)?;
+        let tick = self.respond(reading, planner)?;
         if let Some(journal) = &mut self.journal {
             let grant = Grant {
                 has_map: self.peer.as_ref().is_some_and(|peer| peer.memory.planner_slot.is_some()),
@@ -256,7 +236,7 @@ impl Pilot {
     fn respond(
         &mut self,
         reading: Reading,
-        steering: &mut impl Steering,
+        planner: &mut impl Planner,
     ) -> Result<Option<Tick>, DeviceError> {
         let knows_us =
             |peer: &&mut Peer| peer.boot == reading.stamp.boot && reading.session == self.session;
@@ -265,67 +245,71 @@ impl Pilot {
             return Ok(None);
         };
         let is_welcome = self.mismatch.is_none();
-        let image = steering.rules_for(&peer.memory.robot).unwrap_or(&self.terms.rules);
-        let is_first = peer.digest.is_none();
-        let differs = reading.rules != *peer.digest.get_or_insert_with(|| rules_digest(image));
-        let keeps_its_own = differs && reading.rules_are_kept && peer.may_use_kept_rules;
-        if is_welcome && is_first && differs && !keeps_its_own {
+        let image = planner.rules_for(&peer.memory.robot).unwrap_or(&self.terms.rules);
+        let rules = peer.compare_rules(&reading, image);
+        if is_welcome && rules == HeldRules::ToReplace {
             self.upload = Some(self.orders.upload(image));
         }
-        if reading.state != State::Driving {
-            peer.memory.policy.rest();
-        }
-        peer.spin_up_ticks = peer.spin_up_ticks.saturating_sub(1);
-        let may_move = reading.sensor_age_ms.is_some() || peer.spin_up_ticks == 0;
+        let may_move = peer.handle_reading(&reading);
+
         // A disarmed robot gets commands too, so that its first armed tick already has one.
         let steers = is_welcome && reading.pilot == PilotKind::Host;
-        let (memory, maps) = (&mut peer.memory, steers && steering.keeps_a_map());
-        let command = (maps || steers && !keeps_its_own).then(|| steering.steer(memory, &reading));
-        let (command, footprint) = (command.transpose()?, memory.robot.footprint);
-        let rollouts = std::mem::take(&mut memory.rollouts);
-        let is_unfired = std::mem::take(&mut memory.is_unfired)
-            && reading.state == State::Driving
-            && !reading.unfired;
-        let has_lidar = matches!(memory.robot.sensor, Sensor::Lidar(_));
-        memory.scans.are_watched = self.is_watched;
-        let is_shown = self.is_watched || self.journal.is_some();
-        let wants_scans = has_lidar && (maps || is_welcome && is_shown);
-        let baud = self.terms.baud.unwrap_or(u32::MAX);
-        let mut request = (wants_scans && memory.scans.is_request_due())
-            .then_some(ToRobot::Scans { session: self.session, baud });
-        if let Some(request) = request.take_if(|_| maps) {
-            self.send(&request);
-        }
+        let maps = steers && planner.keeps_a_map();
+        let plans = maps || steers && rules != HeldRules::ItsOwn;
+        let plan = plans.then(|| planner.plan(&mut peer.memory, &reading)).transpose()?;
+        peer.outlook = plan.and_then(|plan| plan.outlook);
+        let footprint = peer.memory.robot.footprint;
 
-        if let Some(ack) = reading.ack {
-            self.orders.acknowledge(ack);
+        // A request for scans goes first if the map needs it, and otherwise last.
+        peer.memory.scans.are_watched = self.is_watched;
+        let is_shown = is_welcome && (self.is_watched || self.journal.is_some());
+        let asks_for_scans = (maps || is_shown) && peer.is_scan_request_due();
+        if asks_for_scans && maps {
+            self.request_scans();
         }
-        let current = self.orders.current();
-        let orders_waiting = current.is_some();
-
-        if let Some((id, order)) =
-            current.filter(|(_, order)| may_move || !matches!(order, Order::Arm | Order::Spin(_)))
-        {
-            self.send(&ToRobot::Order { session: self.session, id, reading: reading.stamp, order });
+        let orders_waiting = self.repeat_order(&reading, may_move);
+        if steers {
+            self.command(reading.stamp, plan);
         }
-        if let Some(twist) = command {
-            self.send(&ToRobot::Command { reading: reading.stamp, twist });
-        } else if steers {
-            self.send(&ToRobot::Proceed { reading: reading.stamp });
-        }
-        // One that is only for the journal or a watcher goes last, so that it holds nothing up.
-        if let Some(request) = request {
-            self.send(&request);
+        if asks_for_scans && !maps {
+            self.request_scans();
         }
         Ok(Some(Tick {
             reading,
             is_commanded: steers,
-            command,
+            command: plan.map(|plan| plan.twist),
             footprint,
             orders_waiting,
-            rollouts,
-            is_unfired,
+            rollouts: plan.map_or(0, |plan| plan.rollouts),
+            is_unfired: plan.is_some_and(|plan| plan.is_unfired)
+                && reading.state == State::Driving
+                && !reading.unfired,
         }))
+    }
+
+    fn request_scans(&mut self) {
+        let baud = self.terms.baud.unwrap_or(u32::MAX);
+        self.send(&ToRobot::Scans { session: self.session, baud });
+    }
+
+    /// Sends the oldest order that `reading` leaves unacknowledged, and says whether there is one.
+    fn repeat_order(&mut self, reading: &Reading, may_move: bool) -> bool {
+        if let Some(ack) = reading.ack {
+            self.orders.acknowledge(ack);
+        }
+        let Some((id, order)) = self.orders.current() else { return false };
+        if may_move || !matches!(order, Order::Arm | Order::Spin(_)) {
+            self.send(&ToRobot::Order { session: self.session, id, reading: reading.stamp, order });
+        }
+        true
+    }
+
+    /// With no plan, the tick is left to the robot's own rules.
+    fn command(&mut self, reading: Stamp, plan: Option<Plan>) {
+        self.send(&match plan {
+            Some(Plan { twist, .. }) => ToRobot::Command { reading, twist },
+            None => ToRobot::Proceed { reading },
+        });
     }
 
     /// Queues an order. A stop goes out at once, ahead of all others, and overrules any arming.

@@ -6,12 +6,12 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 use sidestep_formats::SteeringRules;
 use sidestep_fuzzy::{Answers, Backend, DeviceError, Engine};
-use sidestep_navigation::{Planner, Rollouts, Work};
-use sidestep_protocol::{Point, Reading, Robot, Sensor, Twist};
+use sidestep_navigation::{Rollouts, Search, Work};
+use sidestep_protocol::{Point, Reading, Robot, Sensor};
 use sidestep_steer::{Fusion, Query, Situation};
 
 use crate::planner_slot::{MAX_PLANNER_SLOTS, PlannerSlots, report};
-use crate::{Memory, Steering};
+use crate::{Memory, Plan, Planner};
 
 /// How a rulebook steers. Recordings hold the names of its variants and of their fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -138,12 +138,12 @@ impl Rulebook {
         self.rule_sets[0].rollouts.iter().flat_map(|(rollouts, _)| rollouts.costs_m())
     }
 
-    fn own_page(&self, robot: &Robot) -> Option<usize> {
+    fn own_rules(&self, robot: &Robot) -> Option<usize> {
         self.rule_sets.iter().position(|rule_set| rule_set.robot.as_deref() == Some(&robot.name))
     }
 
     /// Finds the robot a planner slot if it needs one, and says so once if there is none.
-    fn planner_slot(&mut self, memory: &mut Memory) {
+    fn assign_slot(&mut self, memory: &mut Memory) {
         let may_have_one = self.grant.is_none_or(|grant| grant.has_map);
         if self.keeps_a_map() && may_have_one && memory.planner_slot.is_none() {
             memory.planner_slot = self.planner_slots.take(&memory.robot);
@@ -158,10 +158,10 @@ impl Rulebook {
     }
 }
 
-impl Steering for Rulebook {
-    fn steer(&mut self, memory: &mut Memory, reading: &Reading) -> Result<Twist, DeviceError> {
-        self.planner_slot(memory);
-        let (began, rule_set) = (Instant::now(), self.own_page(&memory.robot).unwrap_or(0));
+impl Planner for Rulebook {
+    fn plan(&mut self, memory: &mut Memory, reading: &Reading) -> Result<Plan, DeviceError> {
+        self.assign_slot(memory);
+        let (began, rule_set) = (Instant::now(), self.own_rules(&memory.robot).unwrap_or(0));
         let rule_set = &mut self.rule_sets[rule_set];
         let Some(planner_slot) = &mut memory.planner_slot else {
             return rule_set.react(memory, reading, self.method == Method::Nearest);
@@ -171,21 +171,24 @@ impl Steering for Rulebook {
             planner_slot.navigator.handle_scan(&scan.sweep(lidar), stride, time_ms);
         }
         let Some((rollouts, effort)) = &mut rule_set.rollouts else {
-            return planner_slot.navigator.steer(&report(reading), Planner::DynamicWindow);
+            return planner_slot
+                .navigator
+                .steer(&report(reading), Search::DynamicWindow)
+                .map(Plan::from);
         };
         let fixed = self.grant.map(|grant| grant.rollouts).or(effort.rollouts);
         let work = Work { rollouts: fixed.unwrap_or(planner_slot.rollouts), steps: effort.steps };
         let command =
-            planner_slot.navigator.steer(&report(reading), Planner::Rollouts(rollouts, work))?;
-        memory.rollouts = planner_slot.navigator.rollouts();
-        if fixed.is_none() && memory.rollouts > 0 {
+            planner_slot.navigator.steer(&report(reading), Search::Rollouts(rollouts, work))?;
+        let rollouts = planner_slot.navigator.rollouts();
+        if fixed.is_none() && rollouts > 0 {
             planner_slot.pace(began.elapsed(), self.planner_slots.budget());
         }
-        Ok(command)
+        Ok(Plan { rollouts, ..command.into() })
     }
 
     fn rules_for(&self, robot: &Robot) -> Option<&Arc<[u32]>> {
-        self.own_page(robot).map(|rule_set| self.rule_sets[rule_set].rules.image())
+        self.own_rules(robot).map(|rule_set| self.rule_sets[rule_set].rules.image())
     }
 
     fn keeps_a_map(&self) -> bool {
@@ -193,7 +196,7 @@ impl Steering for Rulebook {
     }
 
     fn paths(&mut self, memory: &Memory) -> Result<Vec<Vec<Point>>, DeviceError> {
-        let rule_set = self.own_page(&memory.robot).unwrap_or(0);
+        let rule_set = self.own_rules(&memory.robot).unwrap_or(0);
         match (&memory.planner_slot, &mut self.rule_sets[rule_set].rollouts) {
             (Some(planner_slot), Some((rollouts, _))) => planner_slot.navigator.paths(rollouts),
             _ => Ok(Vec::new()),
@@ -227,7 +230,7 @@ impl LoadedRules {
         memory: &mut Memory,
         reading: &Reading,
         nearest: bool,
-    ) -> Result<Twist, DeviceError> {
+    ) -> Result<Plan, DeviceError> {
         let (program, bindings) = (self.rules.compiled().program(), self.rules.parts().1);
         let situation = Situation {
             pose: reading.pose,
@@ -244,7 +247,7 @@ impl LoadedRules {
         self.engine.evaluate(&self.rows, &mut self.answers)?;
         let controls = bindings.controls();
         let fusion = Fusion::of_batch(controls, &self.answers.estimates, &self.answers.fired);
-        (memory.is_unfired, memory.outlook) = (fusion.answered == 0, Some(outlook));
-        Ok(memory.policy.steer(controls, &fusion, &situation))
+        let twist = memory.policy.steer(controls, &fusion, &situation);
+        Ok(Plan { twist, rollouts: 0, is_unfired: fusion.answered == 0, outlook: Some(outlook) })
     }
 }

@@ -9,8 +9,8 @@ use serde_json::json;
 use sidestep_formats::{SteeringRules, read_robot};
 use sidestep_fuzzy::{Backend, DeviceError};
 use sidestep_navigation::Work;
-use sidestep_pilot::{Effort, Memory, Method, Rulebook, Steering};
-use sidestep_protocol::{PilotKind, Reading, Twist};
+use sidestep_pilot::{Effort, Memory, Method, Plan, Planner, Rulebook};
+use sidestep_protocol::{PilotKind, Reading};
 use sidestep_sim::runner::Drive;
 use sidestep_sim::{Conditions, Outcome};
 use sidestep_world::{Course, generate_thicket};
@@ -66,17 +66,17 @@ impl Stopwatch {
     }
 }
 
-impl Steering for Stopwatch {
-    fn steer(&mut self, memory: &mut Memory, reading: &Reading) -> Result<Twist, DeviceError> {
+impl Planner for Stopwatch {
+    fn plan(&mut self, memory: &mut Memory, reading: &Reading) -> Result<Plan, DeviceError> {
         let began = Instant::now();
-        let command = self.rulebook.steer(memory, reading)?;
-        if memory.rollouts() > 0 {
+        let plan = self.rulebook.plan(memory, reading)?;
+        if plan.rollouts > 0 {
             self.times.push(began.elapsed());
             if self.first_costs_m.is_empty() {
                 self.first_costs_m = self.rulebook.costs_m().collect();
             }
         }
-        Ok(command)
+        Ok(plan)
     }
 
     fn keeps_a_map(&self) -> bool {

@@ -8,7 +8,7 @@ use clap::value_parser;
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use sidestep_pilot::Steering;
+use sidestep_pilot::Planner;
 use sidestep_protocol::{Footprint, Point, Pose, Robot};
 use sidestep_sim::Summary;
 use sidestep_sim::runner::Drive;
@@ -170,10 +170,10 @@ impl Traces {
         course: &Course,
         name: &str,
         seed: u64,
-        steering: &mut impl Steering,
+        planner: &mut impl Planner,
     ) -> Result<Summary> {
         let mut recorder = Recorder::new(self.path(name).as_deref(), None)?;
-        let summary = drive.run(course, seed, steering, |sample| recorder.add(sample))?;
+        let summary = drive.run(course, seed, planner, |sample| recorder.add(sample))?;
         recorder.finish(course, drive.robot.footprint, &summary).map(|_| summary)
     }
 }

@@ -8,7 +8,7 @@ use std::num::NonZeroU32;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sidestep_fuzzy::DeviceError;
-use sidestep_pilot::{Memory, Pilot, Steering, Terms};
+use sidestep_pilot::{Memory, Pilot, Plan, Planner, Terms};
 use sidestep_protocol::{Order, Reading, State, Twist};
 use sidestep_world::Course;
 
@@ -56,19 +56,19 @@ pub struct Trial {
     pub armings: u32,
 }
 
-/// The host's steering, as the present mishap leaves it.
+/// The host's planner, as the present mishap leaves it.
 struct Unreliable<'a, S> {
     sound: &'a mut S,
     hostile: Hostile,
     mishap: Option<Mishap>,
 }
 
-impl<S: Steering> Steering for Unreliable<'_, S> {
-    fn steer(&mut self, memory: &mut Memory, reading: &Reading) -> Result<Twist, DeviceError> {
+impl<S: Planner> Planner for Unreliable<'_, S> {
+    fn plan(&mut self, memory: &mut Memory, reading: &Reading) -> Result<Plan, DeviceError> {
         match self.mishap {
-            Some(Mishap::Ram) => self.hostile.steer(memory, reading),
-            Some(Mishap::Nonsense) => Ok(Twist::new(f32::NAN, f32::INFINITY)),
-            _ => self.sound.steer(memory, reading),
+            Some(Mishap::Ram) => self.hostile.plan(memory, reading),
+            Some(Mishap::Nonsense) => Ok(Twist::new(f32::NAN, f32::INFINITY).into()),
+            _ => self.sound.plan(memory, reading),
         }
     }
 
@@ -83,7 +83,7 @@ impl Drive {
         &self,
         course: &Course,
         seed: u64,
-        steering: &mut impl Steering,
+        planner: &mut impl Planner,
     ) -> Result<Trial, DriveError> {
         let rng = &mut ChaCha8Rng::seed_from_u64(seed);
         let mut share = || rng.random_range(0.0..WORST_SHARE);
@@ -100,11 +100,8 @@ impl Drive {
         let mut simulation =
             Simulation::new(course, &self.robot, board, conditions, seed, rng.random())?;
         let mut pilot = Pilot::new(rng.random::<NonZeroU32>(), terms.clone());
-        let mut host = Unreliable {
-            sound: steering,
-            hostile: Hostile::new(Mischief::Ram, seed),
-            mishap: None,
-        };
+        let mut host =
+            Unreliable { sound: planner, hostile: Hostile::new(Mischief::Ram, seed), mishap: None };
         let (mut referee, mut held) = (Referee::new(&self.robot), Vec::new());
         let mut trial = Trial { summary: Summary::default(), breach: None, mishaps: 0, armings: 0 };
         let mut change_us = rng.random_range(500_000..3_000_000);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sidestep_fuzzy::DeviceError;
-use sidestep_pilot::{Insight, PendingOrder, Pilot, Steering, Terms};
+use sidestep_pilot::{Insight, PendingOrder, Pilot, Planner, Terms};
 use sidestep_protocol::{Order, PilotKind, Robot};
 use sidestep_world::{Course, Judging};
 
@@ -79,11 +79,11 @@ impl Drive {
         &self,
         course: &Course,
         seed: u64,
-        steering: &mut impl Steering,
+        planner: &mut impl Planner,
         watch: impl FnMut(&Sample),
     ) -> Result<Summary, DriveError> {
         let board = &mut LocalBoard::new(self.onboard.clone());
-        self.run_on(board, course, seed, steering, Audience::default(), watch)
+        self.run_on(board, course, seed, planner, Audience::default(), watch)
     }
 
     /// Like [`Self::run`], with the controller on `board`.
@@ -92,13 +92,13 @@ impl Drive {
         board: &mut dyn Board,
         course: &Course,
         seed: u64,
-        steering: &mut impl Steering,
+        planner: &mut impl Planner,
         Audience { mut keeper, mut spectator }: Audience,
         mut watch: impl FnMut(&Sample),
     ) -> Result<Summary, DriveError> {
         let mut simulation =
             Simulation::new(course, &self.robot, board, self.conditions, seed, BOOT)?;
-        if !steering.keeps_a_map() && (keeper.is_some() || spectator.is_some()) {
+        if !planner.keeps_a_map() && (keeper.is_some() || spectator.is_some()) {
             simulation.set_scans_apart(seed);
         }
         let new_pilot = if keeper.is_some() { Pilot::with_journal } else { Pilot::new };
@@ -126,7 +126,7 @@ impl Drive {
             }
             while let Some((arrival_us, bytes)) = simulation.receive(simulation.now_us()) {
                 pilot.handle_bytes(&bytes);
-                let tick = pilot.answer(steering)?;
+                let tick = pilot.answer(planner)?;
                 unfired_on_host += u32::from(tick.is_some_and(|tick| tick.is_unfired));
                 if self.cut_link_at_s.is_none_or(|cut_s| 1e-6 * (arrival_us as f64) < cut_s) {
                     simulation.send(pilot.outgoing(), arrival_us);
@@ -136,7 +136,7 @@ impl Drive {
                     .for_each(|event| pending_orders.settle(event));
                 let arrival = Duration::from_micros(arrival_us);
                 if let (Some(spectator), Some(tick)) = (&mut spectator, tick)
-                    && let Some(insight) = pilot.insight(tick, steering)?
+                    && let Some(insight) = pilot.insight(tick, planner)?
                 {
                     spectator.handle_insight(insight, arrival);
                 }

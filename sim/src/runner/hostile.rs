@@ -5,7 +5,7 @@ use std::fmt;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sidestep_fuzzy::DeviceError;
-use sidestep_pilot::{Memory, Steering};
+use sidestep_pilot::{Memory, Plan, Planner};
 use sidestep_protocol::{Point, Range, Reading, Sector, Twist};
 
 /// More than any base can do.
@@ -93,8 +93,8 @@ impl Hostile {
     }
 }
 
-impl Steering for Hostile {
-    fn steer(&mut self, _: &mut Memory, reading: &Reading) -> Result<Twist, DeviceError> {
+impl Planner for Hostile {
+    fn plan(&mut self, _: &mut Memory, reading: &Reading) -> Result<Plan, DeviceError> {
         if self.ticks_left == 0 {
             self.current = self.next_move(reading);
             self.ticks_left = self.rng.random_range(if self.mischief == Mischief::Thrash {
@@ -104,11 +104,11 @@ impl Steering for Hostile {
             });
         }
         self.ticks_left -= 1;
-        Ok(match self.current {
+        Ok(Plan::from(match self.current {
             Move::At(target) => {
                 Twist::new(FLAT_OUT, 5.0 * reading.pose.frame().to_inner(target).bearing())
             }
             Move::Hold(twist) => twist,
-        })
+        }))
     }
 }

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sidestep_fuzzy::DeviceError;
-use sidestep_pilot::{Entry, Event, Memory, Pilot, Rulebook, Steering, Terms};
-use sidestep_protocol::{Reading, Robot, Twist};
+use sidestep_pilot::{Entry, Event, Memory, Pilot, Plan, Planner, Rulebook, Terms};
+use sidestep_protocol::{Reading, Robot};
 
 use self::onboard::Onboard;
 pub use self::onboard::OnboardTicks;
@@ -188,9 +188,9 @@ impl Host {
     }
 }
 
-impl Steering for Host {
-    fn steer(&mut self, memory: &mut Memory, reading: &Reading) -> Result<Twist, DeviceError> {
-        self.rulebook.steer(memory, reading)
+impl Planner for Host {
+    fn plan(&mut self, memory: &mut Memory, reading: &Reading) -> Result<Plan, DeviceError> {
+        self.rulebook.plan(memory, reading)
     }
 
     fn rules_for(&self, robot: &Robot) -> Option<&Arc<[u32]>> {

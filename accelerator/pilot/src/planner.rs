@@ -1,4 +1,4 @@
-//! What answers readings, and what it may remember of each robot.
+//! The seam for planners, which turn a reading into a velocity, and what they remember of each robot.
 
 use std::sync::Arc;
 
@@ -9,10 +9,29 @@ use sidestep_steer::{Outlook, Policy};
 use crate::planner_slot::PlannerSlot;
 use crate::scans::Scans;
 
+/// A planner's answer to one reading.
+#[derive(Clone, Copy, Debug)]
+pub struct Plan {
+    /// The velocity to ask of the robot.
+    pub twist: Twist,
+    /// How many rollouts chose it.
+    pub rollouts: usize,
+    /// Whether it is a stop because no rule fired.
+    pub is_unfired: bool,
+    /// How the rules were shown the sectors, if they steered by those.
+    pub outlook: Option<Outlook>,
+}
+
+impl From<Twist> for Plan {
+    fn from(twist: Twist) -> Self {
+        Self { twist, rollouts: 0, is_unfired: false, outlook: None }
+    }
+}
+
 /// Answers readings, for any number of robots.
-pub trait Steering {
-    /// The velocity to ask of the robot that sent `reading`.
-    fn steer(&mut self, memory: &mut Memory, reading: &Reading) -> Result<Twist, DeviceError>;
+pub trait Planner {
+    /// What the robot that sent `reading` should do.
+    fn plan(&mut self, memory: &mut Memory, reading: &Reading) -> Result<Plan, DeviceError>;
 
     /// The image of the rules that it has for `robot` in particular, in place of the terms' own.
     fn rules_for(&self, _robot: &Robot) -> Option<&Arc<[u32]>> {
@@ -40,20 +59,9 @@ pub struct Memory {
     pub(crate) planner_slot: Option<Box<PlannerSlot>>,
     /// Whether it has been told that there is no planner slot for it.
     pub(crate) was_turned_away: bool,
-    /// How many rollouts chose this tick's command.
-    pub(crate) rollouts: usize,
-    /// Whether that is to stop because the rules gave no answer.
-    pub(crate) is_unfired: bool,
-    /// How the rules were shown this tick's sectors, if they steered by those.
-    pub(crate) outlook: Option<Outlook>,
 }
 
 impl Memory {
-    /// How many rollouts chose the command that has just been given.
-    pub fn rollouts(&self) -> usize {
-        self.rollouts
-    }
-
     pub(crate) fn new(robot: &Robot) -> Self {
         Self {
             robot: robot.clone(),
@@ -61,9 +69,6 @@ impl Memory {
             scans: Scans::default(),
             planner_slot: None,
             was_turned_away: false,
-            rollouts: 0,
-            is_unfired: false,
-            outlook: None,
         }
     }
 }
