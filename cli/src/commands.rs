@@ -4,12 +4,16 @@ pub mod bench_batch;
 pub mod bench_faults;
 pub mod bench_fleet;
 pub mod bench_fuzzy;
+#[cfg(feature = "papers")]
 pub mod bench_golomb;
 pub mod bench_guard;
 pub mod bench_lookahead;
 pub mod bench_nav;
+#[cfg(feature = "papers")]
 pub mod bench_rbm;
+#[cfg(feature = "workloads")]
 pub mod bench_sensors;
+#[cfg(feature = "papers")]
 pub mod bench_soam;
 pub mod check;
 pub mod completions;
@@ -20,16 +24,20 @@ pub mod drive;
 mod episodes;
 pub mod eval;
 pub mod explain;
+#[cfg(feature = "workloads")]
 pub mod golomb;
 pub mod job;
+#[cfg(feature = "workloads")]
 pub mod kmeans;
 pub mod operate;
 pub mod plot;
 pub mod preset;
+#[cfg(feature = "workloads")]
 pub mod rbm;
 pub mod replay;
 pub mod serve;
 pub mod sim;
+#[cfg(feature = "workloads")]
 pub mod soam;
 pub mod tune;
 pub mod upload;

@@ -21,18 +21,27 @@ use sidestep_protocol::jobs as wire;
 pub use self::interrupt::Interrupt;
 pub use self::key::KeyFlag;
 pub use self::via::Via;
-use crate::commands::{eval, kmeans, rbm, soam, tune};
+use crate::commands::{eval, tune};
+#[cfg(feature = "workloads")]
+use crate::commands::{kmeans, rbm, soam};
 use crate::flags::Common;
 
 /// The jobs that a daemon runs.
 pub const KINDS: &[Kind] = &[
     Kind::of::<eval::Evaluation>(),
+    #[cfg(feature = "workloads")]
     Kind::of::<sidestep_golomb::Settings>(),
+    #[cfg(feature = "workloads")]
     Kind::of::<kmeans::Clustering>(),
+    #[cfg(feature = "workloads")]
     Kind::of::<rbm::Lesson>(),
+    #[cfg(feature = "workloads")]
     Kind::of::<rbm::Drawing>(),
+    #[cfg(feature = "workloads")]
     Kind::of::<rbm::Rating>(),
+    #[cfg(feature = "workloads")]
     Kind::of::<rbm::Labelling>(),
+    #[cfg(feature = "workloads")]
     Kind::of::<soam::Reconstruction>(),
     Kind::of::<tune::Search>(),
 ];

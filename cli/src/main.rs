@@ -24,11 +24,14 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use sidestep_formats::claims;
 
 use crate::commands::{
-    bench_batch, bench_faults, bench_fleet, bench_fuzzy, bench_golomb, bench_guard,
-    bench_lookahead, bench_nav, bench_rbm, bench_sensors, bench_soam, check, completions, control,
-    convert, doctor, drive, eval, explain, golomb, job, kmeans, operate, plot, preset, rbm, replay,
-    serve, sim, soam, tune, upload,
+    bench_batch, bench_faults, bench_fleet, bench_fuzzy, bench_guard, bench_lookahead, bench_nav,
+    check, completions, control, convert, doctor, drive, eval, explain, job, operate, plot, preset,
+    replay, serve, sim, tune, upload,
 };
+#[cfg(feature = "papers")]
+use crate::commands::{bench_golomb, bench_rbm, bench_soam};
+#[cfg(feature = "workloads")]
+use crate::commands::{bench_sensors, golomb, kmeans, rbm, soam};
 use crate::flags::Common;
 use crate::output::files::claim_arguments;
 
@@ -82,13 +85,17 @@ enum Command {
     /// Fit a rule base to a robot, by driving it through many worlds
     Tune(tune::Args),
     /// Cluster points, or the obstacles of a log, by k-means
+    #[cfg(feature = "workloads")]
     Kmeans(kmeans::Args),
     /// Find a short Golomb ruler, or several with no difference in common
+    #[cfg(feature = "workloads")]
     Golomb(golomb::Args),
     /// Train and use restricted Boltzmann machines, or have one watch a robot's sensors
     #[command(subcommand)]
+    #[cfg(feature = "workloads")]
     Rbm(rbm::Command),
     /// Grow a mesh over points, or outline the walls of a log
+    #[cfg(feature = "workloads")]
     Soam(soam::Args),
     /// Measure navigation, the guard, the failsafe, inference or another workload
     #[command(subcommand)]
@@ -126,12 +133,16 @@ enum Bench {
     /// Time whole ticks of the look-ahead pilot
     Lookahead(bench_lookahead::Args),
     /// Put faults in a log's sensors, and compare `rbm repair` with median filters
+    #[cfg(feature = "workloads")]
     Sensors(bench_sensors::Args),
     /// Time the memetic search for Golomb rulers, at the sizes of Pietroń et al.
+    #[cfg(feature = "papers")]
     Golomb,
     /// Time the training of RBMs, on the networks of Wicht et al.
+    #[cfg(feature = "papers")]
     Rbm(bench_rbm::Args),
     /// Time each phase of surface reconstruction, in the forms of Parigi et al.
+    #[cfg(feature = "papers")]
     Soam(bench_soam::Args),
 }
 
@@ -155,6 +166,7 @@ fn run(
 ) -> anyhow::Result<Aim> {
     claims::begin(match &command {
         Command::Tune(args) => args.rewritten(),
+        #[cfg(feature = "workloads")]
         Command::Rbm(rbm::Command::Train(args)) => args.rewritten(),
         _ => None,
     });
@@ -181,9 +193,13 @@ fn run(
         Command::Convert(args) => convert::run(&args, &common),
         Command::Plot(args) => plot::run(&args, &common),
         Command::Tune(args) => tune::run(&args, &common),
+        #[cfg(feature = "workloads")]
         Command::Kmeans(args) => kmeans::run(&args, &common),
+        #[cfg(feature = "workloads")]
         Command::Golomb(args) => golomb::run(&args, &common),
+        #[cfg(feature = "workloads")]
         Command::Rbm(command) => rbm::run(&command, &common),
+        #[cfg(feature = "workloads")]
         Command::Soam(args) => soam::run(&args, &common),
         Command::Bench(Bench::Batch(args)) => bench_batch::run(&args, &common),
         Command::Bench(Bench::Nav(args)) => bench_nav::run(&args, &common),
@@ -192,9 +208,13 @@ fn run(
         Command::Bench(Bench::Fleet(args)) => bench_fleet::run(&args, &common),
         Command::Bench(Bench::Fuzzy(args)) => bench_fuzzy::run(&args, &common),
         Command::Bench(Bench::Lookahead(args)) => bench_lookahead::run(&args, &common),
+        #[cfg(feature = "workloads")]
         Command::Bench(Bench::Sensors(args)) => bench_sensors::run(&args, &common),
+        #[cfg(feature = "papers")]
         Command::Bench(Bench::Golomb) => bench_golomb::run(&common),
+        #[cfg(feature = "papers")]
         Command::Bench(Bench::Rbm(args)) => bench_rbm::run(&args, &common),
+        #[cfg(feature = "papers")]
         Command::Bench(Bench::Soam(args)) => bench_soam::run(&args, &common),
         Command::Doctor(args) => doctor::run(&args, &common),
         Command::Completions(args) => completions::run(&args, &common),

@@ -4,7 +4,7 @@ pub mod files;
 
 use std::io::{self, Write};
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::flags::Common;
 
@@ -25,12 +25,14 @@ pub fn rounded(value: impl Into<f64>) -> f64 {
 }
 
 /// `value` to three significant digits.
+#[cfg(feature = "workloads")]
 pub fn significant(value: f64) -> f64 {
     format!("{value:.2e}").parse().unwrap_or(value)
 }
 
 /// Rows with the same fields, in columns under the fields' names.
-pub fn table(rows: &[Map<String, Value>]) -> String {
+#[cfg(feature = "papers")]
+pub fn table(rows: &[serde_json::Map<String, Value>]) -> String {
     let cell = |value: &Value| match value {
         Value::String(text) => text.clone(),
         Value::Null => "-".into(),

@@ -5,10 +5,10 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 use sidestep_formats::SteeringRules;
-use sidestep_fuzzy::{Answers, Backend, DeviceError, Engine};
+use sidestep_fuzzy::{Backend, DeviceError};
 use sidestep_navigation::{Rollouts, Search, Work};
 use sidestep_protocol::{Point, Reading, Robot, Sensor};
-use sidestep_steer::{Fusion, Query, Situation};
+use sidestep_steer::{Query, QueryEngine, Situation};
 
 use crate::planner_slot::{MAX_PLANNER_SLOTS, PlannerSlots, report};
 use crate::{Memory, Plan, Planner};
@@ -62,9 +62,7 @@ struct LoadedRules {
     /// The name of the robots that it is for, unless it is for all others.
     robot: Option<String>,
     rules: SteeringRules,
-    engine: Engine,
-    rows: Vec<f32>,
-    answers: Answers,
+    engine: QueryEngine,
     rollouts: Option<(Rollouts, Effort)>,
 }
 
@@ -220,8 +218,8 @@ impl LoadedRules {
             }
             Method::Sectors | Method::Nearest | Method::DynamicWindow => None,
         };
-        let (engine, answers) = (Engine::new(rules.parts().0, backend)?, Answers::default());
-        Ok(Self { robot, rules: rules.clone(), engine, rows: Vec::new(), answers, rollouts })
+        let engine = QueryEngine::new(rules.parts().0, backend)?;
+        Ok(Self { robot, rules: rules.clone(), engine, rollouts })
     }
 
     /// Steers by one batch of the reading's sectors, or by the `nearest` alone.
@@ -242,11 +240,8 @@ impl LoadedRules {
         if nearest {
             query.keep_nearest();
         }
-        self.rows.clear();
-        query.each_row(|row| self.rows.extend_from_slice(row));
-        self.engine.evaluate(&self.rows, &mut self.answers)?;
         let controls = bindings.controls();
-        let fusion = Fusion::of_batch(controls, &self.answers.estimates, &self.answers.fired);
+        let fusion = self.engine.answer(controls, &query)?;
         let twist = memory.policy.steer(controls, &fusion, &situation);
         Ok(Plan { twist, rollouts: 0, is_unfired: fusion.answered == 0, outlook: Some(outlook) })
     }

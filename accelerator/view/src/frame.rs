@@ -4,7 +4,7 @@ use serde::Serialize;
 use sidestep_pilot::Method;
 use sidestep_protocol::{Footprint, PilotKind, Point, Pose, Range, Sector, Source, Twist};
 
-use crate::rule_trace::{NoRuleTrace, RuleTrace, Thinker};
+use crate::rule_trace::{NoRuleTrace, RuleTrace, RuleTracer};
 use crate::totals::Totals;
 use crate::{Disc, Moment, Stage, Velocities, fine};
 
@@ -42,7 +42,7 @@ pub(crate) struct Frame {
 pub(crate) struct Framer {
     footprint: Footprint,
     method: Method,
-    thinker: Thinker,
+    rule_tracer: RuleTracer,
 }
 
 impl Framer {
@@ -50,7 +50,7 @@ impl Framer {
         Self {
             footprint: stage.robot.footprint,
             method: stage.method,
-            thinker: Thinker::new(stage),
+            rule_tracer: RuleTracer::new(stage),
         }
     }
 
@@ -64,7 +64,7 @@ impl Framer {
             offsets.flat_map(|Point { x, y }| [x.round() as i32, y.round() as i32]).collect()
         };
         let mover = |it: &Disc| [it.centre.x, it.centre.y, it.radius_m].map(fine);
-        let rule_trace = self.thinker.think(moment);
+        let rule_trace = self.rule_tracer.trace(moment);
         Frame {
             t: (moment.time_s * 1e3).round() / 1e3,
             pose: place,

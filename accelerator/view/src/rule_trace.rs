@@ -4,12 +4,10 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use sidestep_formats::SteeringRules;
-use sidestep_fuzzy::{
-    Answers, Backend, Compiled, Consequent, Engine, Estimate, RuleBase, Variable,
-};
+use sidestep_fuzzy::{Backend, Consequent, Estimate, RuleBase, Variable};
 use sidestep_pilot::Method;
 use sidestep_protocol::{PilotKind, rules_digest};
-use sidestep_steer::{Fusion, Outlook, Query};
+use sidestep_steer::{Fusion, Outlook, Query, QueryEngine};
 
 use crate::{Moment, Stage, fine};
 
@@ -54,12 +52,11 @@ struct Row {
 /// A term's number, the ends of its value, and its lower and upper weight.
 type Bar = (usize, [f64; 2], [f32; 2]);
 
-pub(crate) struct Thinker {
+pub(crate) struct RuleTracer {
     rules: Arc<SteeringRules>,
     digest: u32,
     method: Method,
-    compiled: Compiled,
-    engine: Engine,
+    engine: QueryEngine,
 }
 
 /// `value` to four digits of the variable's range.
@@ -69,33 +66,35 @@ fn rounded(value: impl Into<f64>, variable: &Variable) -> f64 {
     (value.into() * scale).round() / scale
 }
 
-impl Thinker {
+impl RuleTracer {
     pub fn new(stage: &Stage) -> Self {
         let (rules, _) = stage.rules.parts();
         Self {
             rules: stage.rules.clone(),
             digest: rules_digest(stage.rules.image()),
             method: stage.method,
-            compiled: rules.compile(),
-            engine: Engine::new(rules, Backend::Cpu).expect("there is always a processor"),
+            engine: QueryEngine::new(rules, Backend::Cpu).expect("there is always a processor"),
         }
     }
 
-    pub fn think(&mut self, moment: &Moment) -> Result<RuleTrace, NoRuleTrace> {
+    pub fn trace(&mut self, moment: &Moment) -> Result<RuleTrace, NoRuleTrace> {
         let (rules, bindings) = self.rules.parts();
         let is_onboard = moment.reading.pilot == PilotKind::Onboard;
         let outlook = match moment.outlook {
             Some(outlook) => outlook,
             None => self.plain_outlook(moment, is_onboard)?,
         };
-        let mut query =
-            Query::new(&self.compiled.program(), bindings, &moment.reading.sectors, outlook);
+        let mut query = Query::new(
+            &self.rules.compiled().program(),
+            bindings,
+            &moment.reading.sectors,
+            outlook,
+        );
         if self.method == Method::Nearest && !is_onboard {
             query.keep_nearest();
         }
-        let (mut inputs, mut answers) = (Vec::new(), Answers::default());
-        query.each_row(|row| inputs.extend_from_slice(row));
-        self.engine.evaluate(&inputs, &mut answers).expect("only a GPU can fail");
+        let fused = self.engine.answer(bindings.controls(), &query).expect("only a GPU can fail");
+        let (inputs, answers) = self.engine.last_batch();
 
         let asked = inputs.chunks(rules.inputs().len());
         let answered = answers.estimates.chunks(rules.outputs().len()).zip(&answers.fired);
@@ -103,7 +102,6 @@ impl Thinker {
             let bearing = query.sightings().map(|all| fine(all[index][0] - outlook.skew_rad));
             Row { bearing, ..self.row(inputs, estimates, fired) }
         });
-        let fused = Fusion::of_batch(bindings.controls(), &answers.estimates, &answers.fired);
         Ok(RuleTrace {
             rows: rows.collect(),
             fused: [fused.turn, fused.speed, fused.pull].map(fine),

@@ -1,7 +1,9 @@
 //! `sidestep bench fuzzy`.
 
+#[cfg(feature = "papers")]
 mod grid;
 mod measure;
+#[cfg(feature = "papers")]
 mod paper;
 mod workload;
 
@@ -15,6 +17,7 @@ use sidestep_fuzzy::{Backend, Engine, RuleBase, Simd};
 use self::workload::Workload;
 use crate::Aim;
 use crate::flags::{Common, RulesFlag};
+#[cfg(feature = "papers")]
 use crate::output::files::Output;
 use crate::output::{counted, rounded};
 
@@ -40,9 +43,11 @@ pub struct Args {
     each_ms: Option<u64>,
     /// Time Ngo et al.'s grid of sizes, with their own pipelines beside ours
     #[arg(long, conflicts_with_all = ["rules", "bind", "inputs"])]
+    #[cfg(feature = "papers")]
     paper: bool,
     /// Where to plot that [default: sidestep-paper.svg]
     #[arg(long, value_name = "FILE.svg", requires = "paper")]
+    #[cfg(feature = "papers")]
     picture: Option<Output>,
 }
 
@@ -75,6 +80,7 @@ impl Args {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
+    #[cfg(feature = "papers")]
     if args.paper {
         return paper::run(args, common);
     }

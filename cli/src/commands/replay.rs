@@ -10,7 +10,9 @@ mod window;
 
 use std::net::SocketAddr;
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+#[cfg(feature = "workloads")]
+use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
@@ -82,6 +84,7 @@ impl Args {
 }
 
 /// Every place outside the robot that a log's scans hit, in its odometry frame.
+#[cfg(feature = "workloads")]
 pub fn returns(path: &Path, flags: &LogFlags, window: &Window) -> Result<Vec<Point>> {
     let window_s = window.times_s()?;
     let (log, mut places) = (flags.open(path)?, Vec::new());

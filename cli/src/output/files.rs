@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::{Arg, ArgMatches, Command};
-use sidestep_formats::{OutputFile, claims};
+#[cfg(feature = "workloads")]
+use sidestep_formats::OutputFile;
+use sidestep_formats::claims;
 
 /// An argument that names what a command writes. Any other path is taken for an input.
 #[derive(Clone)]
@@ -59,6 +61,7 @@ pub fn make_folder(path: &Path) -> Result<()> {
 }
 
 /// Tries the paths of the outputs that are wanted, before the work is done.
+#[cfg(feature = "workloads")]
 pub fn check_outputs<'a>(outputs: impl IntoIterator<Item = &'a Option<Output>>) -> Result<()> {
     Ok(outputs.into_iter().flatten().try_for_each(|path| OutputFile::check(path))?)
 }
@@ -73,6 +76,7 @@ pub fn remove_stale(path: &Path) -> Result<()> {
 }
 
 /// Writes one label on each line.
+#[cfg(feature = "workloads")]
 pub fn write_labels(path: &Path, labels: &[impl itoa::Integer]) -> Result<()> {
     let (mut file, mut digits) = (OutputFile::create(path)?, itoa::Buffer::new());
     labels.iter().try_for_each(|&label| file.write(format_args!("{}\n", digits.format(label))))?;

@@ -14,7 +14,7 @@ struct Motion {
 // The two stops after one command, and the points that wait to be checked against them. It lives
 // in shared memory.
 struct Stops {
-    static constexpr u32 MAX_POSES = 128;
+#include "guard_constants.cuh"
 
     struct Danger {
         Point point;
@@ -53,9 +53,7 @@ struct GuardState {
 };
 
 struct Guard {
-    static constexpr float BRAKING_SHARE = 0.65f, STEP_CELLS = 0.5f, DRIFT = 0.02f, KEPT_RADII = 1.7f,
-                           SLIGHT = 0.002f;
-    static constexpr u32 RESET_ARCS = 3, HALVINGS = 3;
+#include "guard_constants.cuh"
 
     const Chassis& chassis;
     GuardState& state;

@@ -12,27 +12,31 @@ use sidestep_types::{Base, Footprint, Frame, Point, Pose, Robot, Twist};
 
 use crate::local_grid::{LocalGrid, Region, USABLE_CELLS};
 use crate::sweep::Bundle;
+use crate::twin_constants::twin_constants;
 use crate::{Sweep, body};
 
-/// The share of the base's stated braking that a stop is planned with. Commands ask for more.
-pub const BRAKING_SHARE: f32 = 0.65;
+twin_constants! {
+    /// The share of the base's stated braking that a stop is planned with. Commands ask for more.
+    pub const BRAKING_SHARE: f32 = 0.65;
+    /// No part of the robot moves more than this many cells between checked poses.
+    const STEP_CELLS: f32 = 0.5;
+    /// The most poses that are checked. A longer stop would not fit in the memory, and is refused.
+    const MAX_POSES: usize = 128;
+    /// The share of its movement by which odometry is allowed to be wrong.
+    const DRIFT: f32 = 0.02;
+    /// Cover within this many turning radii never lapses, so the robot can always turn and back off.
+    const KEPT_RADII: f32 = 1.7;
+    /// In how many arcs a stop by reset is followed while it has both speed and turn.
+    const RESET_ARCS: usize = 3;
+    /// Below this speed or turn rate, such a stop stays on the arc to within millimetres.
+    const SLIGHT: f32 = 0.002;
+    /// How often the way from a safe command to an unsafe one is halved.
+    const HALVINGS: usize = 3;
+}
+
 /// The fewest and the most of the memory's cells in a turning radius. If a stop from top speed
 /// does not fit the memory even so, the robot is held to a speed whose stop does.
 const CELLS_A_RADIUS: [f32; 2] = [4.0, 6.0];
-/// No part of the robot moves more than this many cells between checked poses.
-const STEP_CELLS: f32 = 0.5;
-/// The most poses that are checked. A longer stop would not fit in the memory, and is refused.
-const MAX_POSES: usize = 128;
-/// The share of its movement by which odometry is allowed to be wrong.
-const DRIFT: f32 = 0.02;
-/// Cover within this many turning radii never lapses, so the robot can always turn and back off.
-const KEPT_RADII: f32 = 1.7;
-/// In how many arcs a stop by reset is followed while it has both speed and turn.
-const RESET_ARCS: usize = 3;
-/// Below this speed or turn rate, such a stop stays on the arc to within millimetres.
-const SLIGHT: f32 = 0.002;
-/// How often the way from a safe command to an unsafe one is halved.
-const HALVINGS: usize = 3;
 
 /// What the controller knows of the robot's movement at a tick.
 #[derive(Clone, Copy, Debug)]

@@ -15,17 +15,22 @@ mod image;
 mod local_grid;
 mod policy;
 mod query;
+#[cfg(feature = "std")]
+mod query_engine;
 mod sectoring;
 mod sight;
 mod step_sum;
 mod sweep;
 pub mod twin;
+mod twin_constants;
 
 pub use bindings::{Bindings, BindingsError, Effect, Misfit, Quantity, Scale, Wedge};
 pub use fusion::{Controls, Fusion};
 pub use guard::{BRAKING_SHARE, Guard, Motion};
 pub use policy::{Policy, Situation};
 pub use query::{Gauge, Outlook, Query, reach_m};
+#[cfg(feature = "std")]
+pub use query_engine::QueryEngine;
 pub use sectoring::Sectoring;
 pub use step_sum::StepSum;
 pub use sweep::{Ending, Sweep};

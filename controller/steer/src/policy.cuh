@@ -14,10 +14,7 @@ struct Situation {
 };
 
 struct Policy {
-    static constexpr float TURN_GAIN = 2.5f, TURN_ONLY_RAD = 1.2f, SKEW_RAD = 0.06f, CHANGE_SIDE = 0.15f;
-    static constexpr float APPROACH_S = 0.6f, BACK_OFF_TIME = 0.5f, BACK_OFF_SPEED = 0.25f;
-    static constexpr float SAME_PLACE = 3.0f, TURN_AWAY_RAD = 0.9f, TURN_AWAY_RATE = 0.5f;
-    static constexpr u32 MAX_RETRIES = 4;
+#include "policy_constants.cuh"
 
     enum Escape { NONE, BACK_OFF, TURN_AWAY, IGNORE_GOAL };
 

@@ -12,33 +12,36 @@ use sidestep_types::{Base, Point, Pose, Robot, Twist};
 
 use crate::body::clamp;
 use crate::fusion::Turning;
+use crate::twin_constants::twin_constants;
 use crate::{Controls, Fusion, Outlook};
 
-/// The turn rate for each radian of heading error.
-const TURN_GAIN: f32 = 2.5;
-/// The heading error at which the robot only turns.
-const TURN_ONLY_RAD: f32 = 1.2;
-/// Mirrored rules cancel for an obstacle dead ahead. So obstacles are shown this much further to
-/// the side on which the robot is already passing them.
-const SKEW_RAD: f32 = 0.06;
-/// The deviation in radians, or the turn rate in rad/s, that changes that side.
-const CHANGE_SIDE: f32 = 0.15;
-/// The robot approaches the goal no faster than would take it there in this time.
-const APPROACH_S: f32 = 0.6;
-/// The robot is stuck if it takes this many times longer than at top speed to move one turning
-/// radius, and longer than [`MIN_STUCK_TIMEOUT_S`].
-const STUCK_TIMEOUT: f32 = 8.0;
-const MIN_STUCK_TIMEOUT_S: f32 = 2.0;
-/// Backing off lasts this share of that time, at this share of top speed and turn rate.
-const BACK_OFF_TIME: f32 = 0.5;
-const BACK_OFF_SPEED: f32 = 0.25;
-/// Within this many turning radii, the robot is stuck in the same place as before.
-const SAME_PLACE: f32 = 3.0;
-/// For each earlier time, it then turns on the spot by this much, at this share of its top rate.
-const TURN_AWAY_RAD: f32 = 0.9;
-const TURN_AWAY_RATE: f32 = 0.5;
-/// After this many earlier times it has turned right round, and starts again from none.
-const MAX_RETRIES: u8 = 4;
+twin_constants! {
+    /// The turn rate for each radian of heading error.
+    const TURN_GAIN: f32 = 2.5;
+    /// The heading error at which the robot only turns.
+    const TURN_ONLY_RAD: f32 = 1.2;
+    /// Mirrored rules cancel for an obstacle dead ahead. So obstacles are shown this much further to
+    /// the side on which the robot is already passing them.
+    const SKEW_RAD: f32 = 0.06;
+    /// The deviation in radians, or the turn rate in rad/s, that changes that side.
+    const CHANGE_SIDE: f32 = 0.15;
+    /// The robot approaches the goal no faster than would take it there in this time.
+    const APPROACH_S: f32 = 0.6;
+    /// The robot is stuck if it takes this many times longer than at top speed to move one turning
+    /// radius, and longer than [`MIN_STUCK_TIMEOUT_S`].
+    const STUCK_TIMEOUT: f32 = 8.0;
+    const MIN_STUCK_TIMEOUT_S: f32 = 2.0;
+    /// Backing off lasts this share of that time, at this share of top speed and turn rate.
+    const BACK_OFF_TIME: f32 = 0.5;
+    const BACK_OFF_SPEED: f32 = 0.25;
+    /// Within this many turning radii, the robot is stuck in the same place as before.
+    const SAME_PLACE: f32 = 3.0;
+    /// For each earlier time, it then turns on the spot by this much, at this share of its top rate.
+    const TURN_AWAY_RAD: f32 = 0.9;
+    const TURN_AWAY_RATE: f32 = 0.5;
+    /// After this many earlier times it has turned right round, and starts again from none.
+    const MAX_RETRIES: u8 = 4;
+}
 
 /// What a pilot knows at a tick, besides its sectors.
 #[derive(Clone, Copy, Debug)]

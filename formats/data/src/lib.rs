@@ -3,22 +3,30 @@
 //! Files are opened, and faults are reported, as `sidestep-formats` does. This crate is internal.
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "workloads")]
 mod dataset;
 mod logs;
+#[cfg(feature = "workloads")]
 mod mesh;
+#[cfg(feature = "workloads")]
 mod model;
 mod plot;
 mod points;
 mod table;
+#[cfg(feature = "workloads")]
 mod tiles;
 
+#[cfg(feature = "workloads")]
 pub use dataset::{Dataset, read_labels};
 pub use logs::{Entry, Log, LogOptions, TableOptions, Tally, Unit};
+#[cfg(feature = "workloads")]
 pub use mesh::{MeshFile, MeshPicture, read_mesh};
+#[cfg(feature = "workloads")]
 pub use model::{read_model, write_model};
 pub use plot::{LogPanel, LogPlot, Mark, Plot, RulesPlot, Series};
 pub use points::{
     PointFormat, Points, read_points, read_shifted_points, write_points, write_shifted_points,
 };
 pub use table::{Table, csv_cell};
+#[cfg(feature = "workloads")]
 pub use tiles::Tiles;

@@ -16,6 +16,7 @@ use sidestep_formats::error::Result;
 use sidestep_formats::{FormatError, files};
 
 use self::binary::Source;
+#[cfg(feature = "workloads")]
 pub(crate) use self::element::{Element, Endian};
 use self::text::FirstColumn;
 pub use self::write::{write_points, write_shifted_points};
@@ -80,6 +81,7 @@ trait Body {
     fn read(&mut self, enough: usize) -> Result<Points>;
 
     /// The lengths of a point's axes, if a header gives them.
+    #[cfg_attr(not(feature = "workloads"), allow(dead_code, reason = "only data sets ask"))]
     fn axes(&self) -> Option<&[usize]> {
         None
     }
@@ -121,6 +123,7 @@ impl PointReader {
         Ok(Self { path: path.into(), body, rows_read: 0 })
     }
 
+    #[cfg(feature = "workloads")]
     pub fn axes(&self) -> Option<&[usize]> {
         self.body.axes()
     }

@@ -112,6 +112,7 @@ impl Body for Text {
 }
 
 /// The rows below any title and header, what separates their cells, and the last line above them.
+#[cfg(feature = "workloads")]
 pub(crate) fn rows_of_numbers(
     path: &Path,
     text: impl Read + 'static,

@@ -1,7 +1,7 @@
 //! One drive on the processor. `drive.cu` is its twin.
 
-use sidestep_fuzzy::{Answers, DeviceError, Engine, Program};
-use sidestep_steer::{Bindings, Fusion, Guard, Motion, Policy, Query, Situation};
+use sidestep_fuzzy::{DeviceError, Program};
+use sidestep_steer::{Bindings, Guard, Motion, Policy, Query, QueryEngine, Situation};
 use sidestep_types::{Point, Robot};
 use sidestep_world::{AIM, Course, Outcome, physics_steps};
 
@@ -23,7 +23,7 @@ pub(crate) struct Driver<'a> {
     pub bindings: &'a Bindings,
     pub heed: Heed,
     pub program: Program<'a>,
-    pub engine: Engine,
+    pub engine: QueryEngine,
 }
 
 /// Watches the true state.
@@ -92,7 +92,6 @@ impl Driver<'_> {
         let mut plant = Plant::new(robot.base, course.start, flaws.brakes, flaws.misjudged(seed));
         let mut sensors = Sensors::new(robot, self.heed);
         let (mut guard, mut policy) = (Guard::new(robot, course.start, true), Policy::new(robot));
-        let (mut rows, mut answers) = (Vec::new(), Answers::default());
         let controls = self.bindings.controls();
         let (steps, step_s) = physics_steps(robot.tick_ms);
         let report = Report::at(course.start);
@@ -121,11 +120,9 @@ impl Driver<'_> {
             if let Some(age_ms) = sensors.age_ms(now_ms) {
                 let sectors = sensors.sectors(pose, &guard);
                 let situation = Situation { pose, goal: course.goal, time_ms: now_ms };
-                rows.clear();
-                Query::new(&self.program, self.bindings, &sectors, policy.outlook(&situation))
-                    .each_row(|row| rows.extend_from_slice(row));
-                self.engine.evaluate(&rows, &mut answers)?;
-                let fusion = Fusion::of_batch(controls, &answers.estimates, &answers.fired);
+                let query =
+                    Query::new(&self.program, self.bindings, &sectors, policy.outlook(&situation));
+                let fusion = self.engine.answer(controls, &query)?;
                 let wanted = policy.steer(controls, &fusion, &situation);
                 let sensor_age_s = 1e-3 * age_ms as f32;
                 let (command, _) = guard.pass(wanted, Motion { pose, twist, sensor_age_s });

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use rayon::prelude::*;
-use sidestep_fuzzy::{Backend, Compiled, DeviceError, Engine, Program, RuleBase};
-use sidestep_steer::{Bindings, StepSum, reach_m};
+use sidestep_fuzzy::{Backend, Compiled, DeviceError, Program, RuleBase};
+use sidestep_steer::{Bindings, QueryEngine, StepSum, reach_m};
 use sidestep_types::{Point, Pose, Robot};
 use sidestep_world::{Course, Outcome};
 
@@ -157,7 +157,7 @@ impl<'a> Batch<'a> {
         let drive = |index: usize| {
             let (which, trial) = (index / trials.len(), &trials[index % trials.len()]);
             let (program, engine) =
-                (entrants[which].program(), Engine::new(&entrants[which].rules, backend)?);
+                (entrants[which].program(), QueryEngine::new(&entrants[which].rules, backend)?);
             Driver { robot, bindings, heed, program, engine }
                 .drive(&courses[trial.course as usize], trial)
         };
