@@ -148,7 +148,12 @@ fn whatever_would_end_or_suspend_the_daemon_stops_its_robots_first() {
         .into_iter()
         .chain([vec!["INT"; 2]])
     {
-        let (daemon, address) = folder.serve(&format!("--arm --pilot onboard --port {device}"));
+        // The tests themselves may be running under `nohup`.
+        let mut command = folder.program("env");
+        command.args(["--default-signal", env!("CARGO_BIN_EXE_sidestep")]);
+        command.args(["serve", "--json", "--arm", "--pilot", "onboard", "--port", &device]);
+        let mut daemon = Running::new(&mut command);
+        let address = daemon.read_address();
         wait_until_driving(&address, 1);
         signals.iter().for_each(|signal| daemon.signal(signal));
         assert_eq!(daemon.finish().0, 0, "{signals:?}");
