@@ -72,7 +72,7 @@ fn an_output_replaces_a_file_only_once_it_is_finished() {
             drop(file)
         }
         assert_eq!(std::fs::read_to_string(&path).unwrap(), expected);
-        assert_eq!(folder.path().read_dir().unwrap().count(), 2);
+        assert_eq!(folder.path().read_dir().unwrap().count(), 1);
     }
 }
 
