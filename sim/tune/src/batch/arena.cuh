@@ -54,7 +54,7 @@ struct Judge {
 struct Drive {
     static constexpr u32 MAX_STEPS = 20;
 
-    Surroundings memory;
+    LocalGrid memory;
     // Where each step of the last tick ended.
     Frame passed[MAX_STEPS];
     Plant plant;

@@ -78,7 +78,7 @@ void take_shots(const Arena& arena) {
     __shared__ float4 waiting[warp::LANES];
     extern __shared__ __align__(16) float rays[];
     Drive& drive = arena.drive(blockIdx.x);
-    warp::prefetch(drive.passed, sizeof(Drive) - sizeof(Surroundings));
+    warp::prefetch(drive.passed, sizeof(Drive) - sizeof(LocalGrid));
     u32 now_ms = drive.judge.report.ticks * arena.tick_ms;
     const Layout layout = arena.courses[drive.course].layout;
     if (warp::any(arena.has_ended[blockIdx.x])) return;
@@ -208,7 +208,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) steer(Arena arena, u32, u3
 extern "C" __global__ void __launch_bounds__(warp::LANES, 32) guard(Arena arena, u32, u32) {
     __shared__ Stops stops;
     Drive& drive = arena.drive(blockIdx.x);
-    warp::prefetch(&drive.memory, sizeof(Surroundings));
+    warp::prefetch(&drive.memory, sizeof(LocalGrid));
     GuardState state = drive.guard;
     Motion motion = {drive.plant.believed, drive.plant.felt, 1e-3f * drive.sensor_age_ms};
     Twist wanted = drive.wanted;

@@ -72,7 +72,7 @@ struct Absorbing {
     Frame body;
     u32 now_ms;
     const Range* ranges;
-    Surroundings& memory;
+    LocalGrid& memory;
     Workings& workings;
 };
 
