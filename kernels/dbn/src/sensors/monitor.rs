@@ -104,15 +104,15 @@ impl<'a> Monitor<'a> {
         let judge = |(at, (sensor, belief)): (usize, (&mut Sensor, Belief))| {
             let sides = [1, sound.len() - 1].map(|step| (at + step) % sound.len());
             let (own, neighbours) = (sensor.recent, sides.map(|side| sound[side]));
-            let (symbol, jitter_m) = (symbols[at], code.jitter_m);
-            let fault =
-                sensor.weigh(&Signs { own, neighbours, symbol, belief: &belief, jitter_m }, code);
+            let (symbol, jitter_m, farthest_m) = (symbols[at], code.jitter_m, code.farthest_m);
+            let signs = Signs { own, neighbours, symbol, belief: &belief, jitter_m, farthest_m };
+            let fault = sensor.weigh(&signs, code);
             let is_foreseen = |side: usize| {
                 let (expected_m, metres) = (expected_m[side], scan[side]);
                 sound[side].is_none() || expected_m.max(metres) <= FAMILIAR * expected_m.min(metres)
             };
             let mut votes = match fault {
-                Some(Fault::Noisy) => own.0.into(),
+                Some(Fault::Noisy) => own.last_five().into(),
                 _ if sides.into_iter().all(is_foreseen) => Vec::new(),
                 _ => {
                     neighbours.iter().flatten().map(|it| it.0[0]).chain([expected_m[at]]).collect()

@@ -15,11 +15,19 @@ const DEAD_NATS: f32 = 1.5;
 const BLIND_NATS: f32 = 0.6;
 /// No reading beside another that is missing: a dark or distant wall does that too.
 const SHARED_DEAD_NATS: f32 = 0.15;
+/// All clear, where every neighbour finds that too.
+const SHARED_CLEAR_NATS: f32 = -0.6;
 /// For noise, a reading that could be foreseen, one that goes on the same way, and one that turns
 /// back. Noise turns back two times in three, and a moving robot's ranges seldom do.
 const FORESEEN_NATS: f32 = -1.0;
 const ONWARD_NATS: f32 = -0.2;
 const REVERSAL_NATS: f32 = 1.0;
+/// One cause, such as a robot that weaves, moves two neighbours if one's jump is at least this share
+/// of the other's, and their last second differences have this correlation.
+const MIN_SHARED_JUMP: f32 = 0.2;
+const MIN_SHARED_CORRELATION: f32 = 0.5;
+/// Between things that are beyond this share of the farthest range, all clear is no surprise.
+const FAR_SHARE: f32 = 0.75;
 /// A larger jump is from one thing to another, as when a beam grazes an edge.
 const MAX_NOISE_M: f32 = 1.5;
 /// A range that changes by less than this share shows no motion.
@@ -29,14 +37,37 @@ const MIN_JITTER_M: f32 = 0.02;
 
 /// A sensor's latest readings, the newest first.
 #[derive(Clone, Copy)]
-pub(super) struct Recent(pub [f32; 5]);
+pub(super) struct Recent(pub [f32; 16]);
 
 impl Recent {
-    pub const NONE: Self = Self([f32::NAN; 5]);
+    pub const NONE: Self = Self([f32::NAN; 16]);
 
     pub fn push(&mut self, metres: f32) {
         self.0.rotate_right(1);
         self.0[0] = metres;
+    }
+
+    pub fn last_five(&self) -> &[f32] {
+        &self.0[..5]
+    }
+
+    /// Whether the two sensors' second differences are correlated, in either sense.
+    fn bends_with(&self, other: &Self) -> bool {
+        let bend_m = |[now, last, before]: &[f32; 3]| now - 2.0 * last + before;
+        let bends = self.0.array_windows().map(bend_m).zip(other.0.array_windows().map(bend_m));
+        let (mut product, mut squares) = (0.0, [0.0; 2]);
+        for (own, its) in bends.filter(|(own, its)| own.abs() + its.abs() < 2.0 * MAX_NOISE_M) {
+            product += own * its;
+            squares = [squares[0] + own * own, squares[1] + its * its];
+        }
+        product.abs() > MIN_SHARED_CORRELATION * (squares[0] * squares[1]).sqrt()
+    }
+
+    /// Whether it has just turned back too, in the same direction as a neighbour did by `jump_m`.
+    fn turns_back_with(&self, jump_m: f32) -> bool {
+        self.distances().is_some_and(|[now, last, before]| {
+            (now > last) != (last > before) && (now - last) / jump_m >= MIN_SHARED_JUMP
+        })
     }
 
     fn repeats(&self) -> bool {
@@ -50,7 +81,7 @@ impl Recent {
 
     /// The last three distances, if this reading is one. A sonar loses its echo now and then.
     fn distances(&self) -> Option<[f32; 3]> {
-        let mut earlier = self.0[1..].iter().copied().filter(|metres| metres.is_finite());
+        let mut earlier = self.last_five()[1..].iter().copied().filter(|metres| metres.is_finite());
         Some([self.0[0], earlier.next()?, earlier.next()?]).filter(|_| self.0[0].is_finite())
     }
 }
@@ -82,6 +113,7 @@ pub(super) struct Signs<'a> {
     /// What the model expects of it.
     pub belief: &'a Belief,
     pub jitter_m: f32,
+    pub farthest_m: f32,
 }
 
 impl Signs<'_> {
@@ -102,7 +134,12 @@ impl Signs<'_> {
                 up_to(if is_shared { SHARED_DEAD_NATS } else { DEAD_NATS }, of_level)
             }
             Fault::Blind if symbol.level == CLEAR => {
-                let is_alone = is_moving && neighbours().all(|it| it.0[0].is_finite());
+                if neighbours().all(|it| it.0[0] == f32::INFINITY) && neighbours().count() > 0 {
+                    return SHARED_CLEAR_NATS;
+                }
+                let is_alone = is_moving
+                    && neighbours().all(|it| it.0[0].is_finite())
+                    && neighbours().any(|it| it.0[0] < FAR_SHARE * self.farthest_m);
                 up_to(if is_alone { BLIND_NATS } else { 0.0 }, of_level)
             }
             Fault::Noisy => match own.distances() {
@@ -110,7 +147,11 @@ impl Signs<'_> {
                 Some(all) if prediction_error_m(all) <= self.jitter_m => FORESEEN_NATS,
                 Some([now, last, _]) if (now - last).abs() > MAX_NOISE_M => ONWARD_NATS,
                 Some([now, last, before]) if (now > last) == (last > before) => ONWARD_NATS,
-                _ => REVERSAL_NATS,
+                Some([now, last, _]) => {
+                    let is_shared =
+                        |it: &Recent| it.turns_back_with(now - last) && own.bends_with(it);
+                    if neighbours().any(is_shared) { FORESEEN_NATS } else { REVERSAL_NATS }
+                }
             },
             _ => f32::NEG_INFINITY,
         }

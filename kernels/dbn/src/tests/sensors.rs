@@ -13,13 +13,41 @@ fn scans(count: usize, seed: u64) -> Matrix {
     Matrix { columns: 6, values: (0..6 * count).map(range).collect() }
 }
 
+fn model_of(seen: &Matrix) -> crate::Model {
+    let model =
+        sensors::model(seen, &[Design::dense(48)], Settings { epochs: 60, ..Settings::default() });
+    let learnt = sensors::learn(model.unwrap(), seen, Backend::Cpu, |_| ControlFlow::Continue(()));
+    learnt.unwrap().model
+}
+
+#[test]
+fn neither_weaving_nor_open_space_is_a_fault() {
+    let model = model_of(&scans(600, 0));
+    let mut monitor = Monitor::new(&model).unwrap();
+    let mut faults = |scan: [f32; 6]| {
+        Vec::from_iter(monitor.handle_scan(&scan).into_iter().filter_map(|verdict| verdict.fault))
+    };
+    let rng = &mut ChaCha8Rng::seed_from_u64(2);
+    for scan in 0..200 {
+        let swing = rng.random_range(0.1..0.4) * if scan % 2 == 0 { 1.0 } else { -1.0 };
+        assert_eq!(faults([1.0, 0.9, 0.8, 0.7, 0.8, 0.9].map(|share| 1.5 + share * swing)), []);
+    }
+    // An edge ahead looks like a blind sensor, but only until the robot is past it.
+    let beside_an_edge = |scan: usize| {
+        let metres = 2.0 - 0.01 * scan as f32;
+        [f32::INFINITY, metres, metres, metres, metres, metres]
+    };
+    assert_eq!(
+        (0..100).map(beside_an_edge).map(&mut faults).fold(Vec::new(), |_, last| last),
+        [Fault::Blind]
+    );
+    assert_eq!((0..40).map(|_| faults([f32::INFINITY; 6])).fold(Vec::new(), |_, last| last), []);
+}
+
 #[test]
 fn each_fault_is_found_and_filled_in_and_then_forgotten() {
     let (seen, mut unseen) = (scans(600, 0), scans(250, 1));
-    let model =
-        sensors::model(&seen, &[Design::dense(48)], Settings { epochs: 60, ..Settings::default() });
-    let learnt = sensors::learn(model.unwrap(), &seen, Backend::Cpu, |_| ControlFlow::Continue(()));
-    let model = learnt.unwrap().model;
+    let model = model_of(&seen);
     let trial = Trial::new(&model, &seen, &unseen).unwrap();
     assert_eq!(trial.false_flags().unwrap(), [0, 0]);
     for fault in Fault::ALL {
