@@ -4,8 +4,6 @@ pub mod bench_batch;
 pub mod bench_faults;
 pub mod bench_fleet;
 pub mod bench_fuzzy;
-#[cfg(feature = "papers")]
-pub mod bench_golomb;
 pub mod bench_guard;
 pub mod bench_lookahead;
 pub mod bench_nav;
@@ -21,7 +19,6 @@ pub mod control;
 pub mod convert;
 pub mod doctor;
 pub mod drive;
-mod episodes;
 pub mod eval;
 pub mod explain;
 #[cfg(feature = "workloads")]

@@ -3,17 +3,18 @@
 mod values;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Args, ValueEnum, value_parser};
+use indicatif::ProgressBar;
 use sidestep_formats::{
     ROBOT_PRESETS, SteeringRules, default_rules, read_robot, read_rules, rules_for,
 };
 use sidestep_fuzzy::{Backend, RuleBase};
 use sidestep_pilot::Rulebook;
 use sidestep_protocol::{Point, Pose, Robot};
+use sidestep_sim::bench::Options;
 use sidestep_sim::runner::Drive;
 use sidestep_sim::{Conditions, Fault};
 use sidestep_world::{Course, Scene, default_scene, generate, generate_thicket, read_scenes};
@@ -22,10 +23,9 @@ pub use self::values::{address, point, seconds, usual_daemon};
 use self::values::{fault, noise, pose, share};
 use crate::bind::BindFlag;
 use crate::movers::MoverFlags;
-use crate::onboard::check_fit;
 pub use crate::pilots::PilotChoice;
 use crate::pilots::{PilotFlags, Time};
-use crate::showing::title;
+use crate::view::title;
 
 #[derive(Args)]
 pub struct Common {
@@ -65,6 +65,22 @@ impl Common {
             BackendChoice::Cpu => Some(Backend::Cpu),
             BackendChoice::Reference => Some(Backend::Reference),
         }
+    }
+
+    /// The options of a benchmark, which shows its progress in a bar.
+    pub fn bench(&self) -> Options {
+        let bar = ProgressBar::no_length();
+        let progress = Box::new(move |done: usize, total: usize| {
+            if done == 1 {
+                bar.reset();
+            }
+            bar.set_length(total as u64);
+            bar.set_position(done as u64);
+            if done == total {
+                bar.finish_and_clear();
+            }
+        });
+        Options { seed: self.seed, backend: self.chosen_backend(), progress }
     }
 
     /// The back end for steering. A tick's few rows take less time than one trip to a GPU.
@@ -125,17 +141,6 @@ impl RulesFlag {
     }
 }
 
-/// The rules image for a simulated controller: that of `rules`, unless it is too large.
-pub fn onboard_image(rules: &SteeringRules) -> Result<Arc<[u32]>> {
-    match check_fit(rules.image()) {
-        Ok(()) => Ok(rules.image().clone()),
-        Err(refusal) => {
-            log::warn!("{refusal}. For now, the untuned rules will bridge late commands");
-            Ok(SteeringRules::new(default_rules())?.image().clone())
-        }
-    }
-}
-
 #[derive(Clone, Copy, ValueEnum)]
 enum ConditionsChoice {
     /// Exact sensors and odometry
@@ -182,7 +187,7 @@ impl RobotFlags {
     pub fn drive(&self, rules: &RulesFlag, pilot: PilotChoice) -> Result<(Drive, SteeringRules)> {
         let (robot, conditions) = self.load()?;
         let rules = rules.load_for_steering(&robot.name)?;
-        let (pilot, onboard) = (pilot.checked(&rules)?, onboard_image(&rules)?);
+        let (pilot, onboard) = (pilot.checked(&rules)?, rules.onboard_image());
         Ok((Drive { robot, onboard, pilot, conditions, cut_link_at_s: None }, rules))
     }
 }
@@ -236,9 +241,12 @@ impl CourseFlags {
             .world
             .as_ref()
             .map_or(format!("world {}", scene.id), |path| path.display().to_string());
-        let course = scene.into_course(robot.footprint, self.wander, seed);
-        let course = course.and_then(|course| self.movers.add_to(course, robot.footprint, seed));
-        let course = course.context(name)?;
+        let mut course =
+            scene.into_course(robot.footprint, self.wander, seed).context(name.clone())?;
+        let MoverFlags { movers, mover_speed } = self.movers;
+        course
+            .add_movers(robot.footprint, movers.unwrap_or(0).into(), mover_speed, seed)
+            .context(name)?;
         if !course.world.has_room(course.start.position(), robot.footprint.turning_radius()) {
             log::warn!(
                 "the start leaves no room to turn, which the guard trusts where no sensor looks"

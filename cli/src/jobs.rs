@@ -6,7 +6,6 @@
 
 mod interrupt;
 mod key;
-pub mod rules_as_toml;
 mod via;
 
 use std::ops::ControlFlow;
@@ -21,14 +20,13 @@ use sidestep_protocol::jobs as wire;
 pub use self::interrupt::Interrupt;
 pub use self::key::KeyFlag;
 pub use self::via::Via;
-use crate::commands::{eval, tune};
 #[cfg(feature = "workloads")]
 use crate::commands::{kmeans, rbm, soam};
 use crate::flags::Common;
 
 /// The jobs that a daemon runs.
 pub const KINDS: &[Kind] = &[
-    Kind::of::<eval::Evaluation>(),
+    Kind::of::<sidestep_data::analysis::Evaluation>(),
     #[cfg(feature = "workloads")]
     Kind::of::<sidestep_golomb::Settings>(),
     #[cfg(feature = "workloads")]
@@ -43,7 +41,7 @@ pub const KINDS: &[Kind] = &[
     Kind::of::<rbm::Labelling>(),
     #[cfg(feature = "workloads")]
     Kind::of::<soam::Reconstruction>(),
-    Kind::of::<tune::Search>(),
+    Kind::of::<sidestep_tune::Search>(),
 ];
 
 /// Is told of each step, perhaps with a note for a person. When it breaks, the work ends early.

@@ -2,26 +2,27 @@
 #![forbid(unsafe_code)]
 
 mod bind;
-mod board;
+mod command_line;
 mod commands;
 mod flags;
 mod jobs;
 mod movers;
-mod onboard;
 mod output;
 mod pilots;
 mod process;
-mod record;
-mod recordings;
 mod ros2;
 mod rule_base;
-mod showing;
+mod target;
+mod view;
+mod worlds;
 
 use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use sidestep_formats::claims;
+#[cfg(feature = "papers")]
+use sidestep_sim::bench::papers;
 
 use crate::commands::{
     bench_batch, bench_faults, bench_fleet, bench_fuzzy, bench_guard, bench_lookahead, bench_nav,
@@ -29,7 +30,7 @@ use crate::commands::{
     replay, serve, sim, tune, upload,
 };
 #[cfg(feature = "papers")]
-use crate::commands::{bench_golomb, bench_rbm, bench_soam};
+use crate::commands::{bench_rbm, bench_soam};
 #[cfg(feature = "workloads")]
 use crate::commands::{bench_sensors, golomb, kmeans, rbm, soam};
 use crate::flags::Common;
@@ -211,7 +212,7 @@ fn run(
         #[cfg(feature = "workloads")]
         Command::Bench(Bench::Sensors(args)) => bench_sensors::run(&args, &common),
         #[cfg(feature = "papers")]
-        Command::Bench(Bench::Golomb) => bench_golomb::run(&common),
+        Command::Bench(Bench::Golomb) => common.report(papers::golomb(&common.bench())?),
         #[cfg(feature = "papers")]
         Command::Bench(Bench::Rbm(args)) => bench_rbm::run(&args, &common),
         #[cfg(feature = "papers")]

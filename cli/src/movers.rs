@@ -1,31 +1,16 @@
 //! The flags that add moving obstacles to a course.
 
 use clap::value_parser;
-use serde::{Deserialize, Serialize};
-use sidestep_protocol::Footprint;
-use sidestep_world::{Course, CourseError};
 
-#[derive(clap::Args, Clone, Serialize, Deserialize)]
+#[derive(clap::Args)]
 pub struct MoverFlags {
     /// Add this many discs that walk back and forth across the robot's way, heeding nothing
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(..=100))]
-    movers: Option<u8>,
+    pub movers: Option<u8>,
     /// Their speed
     #[arg(long, value_name = "M/S", default_value_t = 0.5, requires = "movers")]
     #[arg(value_parser = speed)]
-    mover_speed: f32,
-}
-
-impl MoverFlags {
-    pub fn add_to(
-        &self,
-        mut course: Course,
-        footprint: Footprint,
-        seed: u64,
-    ) -> Result<Course, CourseError> {
-        course.add_movers(footprint, self.movers.unwrap_or(0).into(), self.mover_speed, seed)?;
-        Ok(course)
-    }
+    pub mover_speed: f32,
 }
 
 fn speed(text: &str) -> Result<f32, String> {

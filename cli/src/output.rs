@@ -4,8 +4,11 @@ pub mod files;
 
 use std::io::{self, Write};
 
+use anyhow::{Result, anyhow};
 use serde_json::Value;
+use sidestep_data::report::Report;
 
+use crate::Aim;
 use crate::flags::Common;
 
 impl Common {
@@ -17,69 +20,10 @@ impl Common {
             writeln!(io::stdout(), "{}", text.trim_end())
         }
     }
-}
 
-/// `value` to four decimals, so that JSON does not show the noise of widening an `f32`.
-pub fn rounded(value: impl Into<f64>) -> f64 {
-    (value.into() * 1e4).round() / 1e4
-}
-
-/// `value` to three significant digits.
-#[cfg(feature = "workloads")]
-pub fn significant(value: f64) -> f64 {
-    format!("{value:.2e}").parse().unwrap_or(value)
-}
-
-/// Rows with the same fields, in columns under the fields' names.
-#[cfg(feature = "papers")]
-pub fn table(rows: &[serde_json::Map<String, Value>]) -> String {
-    let cell = |value: &Value| match value {
-        Value::String(text) => text.clone(),
-        Value::Null => "-".into(),
-        other => other.to_string(),
-    };
-    let names = rows.first().map(|row| row.keys().cloned().collect());
-    let cells = rows.iter().map(|row| row.values().map(cell).collect());
-    let lines: Vec<Vec<String>> = names.into_iter().chain(cells).collect();
-    let width = |column: usize| lines.iter().map(|line| line[column].len()).max().unwrap_or(0);
-    let aligned = lines.iter().map(|line| {
-        let cells = line.iter().enumerate().map(|(at, cell)| format!("{cell:>0$}", width(at)));
-        cells.collect::<Vec<_>>().join("  ")
-    });
-    aligned.collect::<Vec<_>>().join("\n")
-}
-
-/// A count and its noun, such as "1 epoch" or "2 epochs".
-pub fn counted(count: impl ToString, noun: &str) -> String {
-    let count = count.to_string();
-    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
-}
-
-/// `part` of `whole`, in words.
-pub fn share(part: usize, whole: usize) -> String {
-    format!("{part} of {whole} ({:.1}%)", 100.0 * part as f64 / whole as f64)
-}
-
-/// `word` as a POSIX shell would have it.
-pub fn quoted(word: &str) -> String {
-    if word.chars().all(|letter| letter.is_alphanumeric() || "-_=.,/@+:".contains(letter)) {
-        word.into()
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
-    }
-}
-
-/// The `f64` that is written with the same digits as `value`.
-pub fn widened(value: f32) -> f64 {
-    value.to_string().parse().expect("a printed float parses")
-}
-
-/// `value` to four significant digits.
-pub fn brief(value: f64) -> String {
-    let rounded: f64 = format!("{value:.3e}").parse().expect("a printed float parses");
-    if rounded == 0.0 || rounded.abs() >= 1e-4 {
-        rounded.to_string()
-    } else {
-        format!("{rounded:e}")
+    /// Prints `report`, and then fails if one of its outputs did.
+    pub fn report(&self, report: Report) -> Result<Aim> {
+        self.print(&report.json, &report.text)?;
+        report.failure.map_or(Ok(Aim::met_if(report.is_met)), |failure| Err(anyhow!(failure)))
     }
 }

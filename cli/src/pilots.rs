@@ -4,14 +4,13 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum, value_parser};
-use sidestep_formats::SteeringRules;
+use sidestep_formats::{SteeringRules, check_fit};
 use sidestep_fuzzy::Backend;
 use sidestep_navigation::Work;
 use sidestep_pilot::{Effort, Method, Rulebook};
 use sidestep_protocol::PilotKind;
 
 use crate::flags::Common;
-use crate::onboard::check_fit;
 
 /// About what one step of one rollout takes on a core, and the ticks of a short drive.
 const STEP_TIME: Duration = Duration::from_micros(2);
@@ -46,12 +45,12 @@ impl PilotChoice {
     }
 }
 
-/// Where so many rollouts of so many steps run.
+/// The back end for this many rollouts and steps on each tick.
 pub fn rollouts_backend(common: &Common, rollouts: u32, steps: u32) -> Backend {
     common.backend(STEP_TIME * rollouts * steps * TICKS_A_DRIVE)
 }
 
-/// Whose time a drive runs in.
+/// The clock that a drive runs by.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Time {
     Virtual,
@@ -116,16 +115,6 @@ impl PilotFlags {
             self.effort(time).is_some() || self.rollouts.or(self.steps).is_none(),
             "--rollouts and --steps are for --pilot lookahead"
         );
-        rulebook(rules, self.backend(common, time), self.method(time))
+        Ok(Rulebook::with_method(rules, self.backend(common, time), self.method(time))?)
     }
-}
-
-/// What steers by `rules` and `method`, if those go together.
-pub fn rulebook(rules: &SteeringRules, backend: Backend, method: Method) -> Result<Rulebook> {
-    ensure!(
-        method.can_use(rules),
-        "look-ahead needs rules whose only inputs take `direction` and `range`, and whose outputs \
-         drive no turn rate, forward speed or wheel; these can steer as --pilot host or onboard"
-    );
-    Ok(Rulebook::with_method(rules, backend, method)?)
 }

@@ -1,14 +1,11 @@
 //! The rule base that `eval`, `explain`, `check`, `convert` and `plot` work on.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
 use sidestep_formats::{RulesFile, reducer_named};
-use sidestep_fuzzy::{Answers, Backend, Engine, Reducer, RuleBase};
-
-use crate::flags::Common;
+use sidestep_fuzzy::{Reducer, RuleBase};
 
 #[derive(Args)]
 pub struct RuleBaseArgs {
@@ -41,33 +38,6 @@ impl RuleBaseArgs {
     pub fn load(&self) -> Result<RuleBase> {
         Ok(self.read()?.logged())
     }
-}
-
-/// An engine on the back end that suits this many rows.
-pub fn engine(rules: &RuleBase, rows: u64, common: &Common) -> Result<Engine> {
-    // A core takes about a nanosecond for each five words of the program.
-    let words = rules.compile().program().words().len() as u64;
-    let nanoseconds = rows.saturating_mul(words) / (5 * rayon::current_num_threads() as u64);
-    Ok(Engine::new(rules, common.backend(Duration::from_nanos(nanoseconds)))?)
-}
-
-/// The answers to `rows`, and where they were worked out.
-pub fn evaluate(
-    rules: &RuleBase,
-    rows: &[Vec<f64>],
-    common: &Common,
-) -> Result<(Answers, Backend)> {
-    let values: Vec<f32> = rows.iter().flatten().map(|&value| value as f32).collect();
-    let (mut engine, mut answers) = (engine(rules, rows.len() as u64, common)?, Answers::default());
-    engine.evaluate(&values, &mut answers)?;
-    Ok((answers, engine.backend()))
-}
-
-/// The same rules, but an output that has no answer says so by NaN.
-pub fn showing_gaps(rules: &RuleBase) -> RuleBase {
-    let marked =
-        rules.clone().with_inference(|it| (it.default, it.holds) = (Some(f64::NAN), false));
-    marked.expect("NaN is a valid default")
 }
 
 /// The names of the inputs, for a message.

@@ -66,8 +66,8 @@ fn the_worst_tick_in_the_densest_barn_world_is_within_its_budget() {
         let peak = |name: &str| json["firmware"][name].as_u64().unwrap();
         println!("{pilot}: {}", json["firmware"]);
         assert!((100_000..most).contains(&peak("instructions")), "{json}");
-        // Of the 16 KiB that the linker gives it, a quarter is left for interrupts that did not come.
-        assert!((2048..12 * 1024).contains(&peak("stack_bytes")), "{json}");
+        // Of the 32 KiB that the linker gives it, a quarter is left for interrupts that did not come.
+        assert!((2048..24 * 1024).contains(&peak("stack_bytes")), "{json}");
     }
 }
 

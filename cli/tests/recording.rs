@@ -67,7 +67,7 @@ fn a_path_that_cannot_be_a_recording_is_refused_before_anything_moves() {
     for (command, error) in [
         ("drive --record rules.toml", "rules.toml: a recording's name ends in .mcap"),
         ("drive --record no/d.mcap", "no/d.mcap: cannot be written"),
-        ("serve --record rules.toml", "cannot make the folder rules.toml"),
+        ("serve --record rules.toml", "rules.toml: cannot make the folder"),
     ] {
         let (output, errors) = folder.run(command, 2);
         assert!(output.is_empty() && errors.contains(error), "{errors}");

@@ -94,8 +94,15 @@ fn bad_input_is_refused_before_any_tuning_and_leaves_the_output_alone() {
 
 #[test]
 fn a_batch_drives_as_the_simulator_does() {
-    let json = Folder::new().json("bench batch --count 12 --drives 2 --backend cpu", 0);
-    assert_eq!((&json["same_outcome"], &json["same_time"]), (&12.into(), &12.into()));
+    for robot in ["jackal", "sonar-ring", "three-sonar"] {
+        let flags = format!("--robot {robot} --count 12 --drives 2 --backend cpu");
+        let json = Folder::new().json(&format!("bench batch {flags}"), 0);
+        assert_eq!(
+            (&json["same_outcome"], &json["same_time"]),
+            (&12.into(), &12.into()),
+            "{robot}"
+        );
+    }
 }
 
 #[test]

@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod bindings;
+mod board;
 mod controller;
 mod failsafe;
 mod freeze;
@@ -15,9 +16,11 @@ mod relay;
 mod sensors;
 mod setup;
 mod store;
+mod supervisor;
 mod wheel_watch;
 
 pub use bindings::Bindings;
+pub use board::Board;
 pub use controller::Controller;
 pub use lease::Lease;
 pub use onboard::{RULE_WORDS, RuleMemory, SCRATCH_FLOATS, check_rules};
@@ -25,3 +28,4 @@ pub use setup::{Setup, SetupError};
 pub use sidestep_protocol as protocol;
 pub use sidestep_steer::BindingsError;
 pub use store::{Flash, Keep, Store};
+pub use supervisor::{Supervision, Supervisor};

@@ -8,8 +8,10 @@ mod bind;
 pub mod claims;
 pub mod error;
 pub mod files;
+pub mod paths;
 mod robot;
 mod rules;
+pub mod rules_as_toml;
 mod steering;
 pub mod text;
 mod upload;
@@ -22,5 +24,5 @@ pub use rules::{
     Conversion, RulesFile, Shift, check_writable, default_rules, probes, read_rules, reducer_named,
     rules_for, rules_in_words, rules_to_text, rules_to_toml,
 };
-pub use steering::SteeringRules;
+pub use steering::{SteeringRules, check_fit};
 pub use upload::{RobotOrRules, read_robot_or_rules};

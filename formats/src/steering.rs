@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use sidestep_controller::protocol::Refusal;
+use sidestep_controller::{RULE_WORDS, SCRATCH_FLOATS, check_rules};
 use sidestep_fuzzy::{Compiled, RuleBase, Variable};
 use sidestep_steer::{Bindings, BindingsError, Effect};
 
@@ -54,4 +56,31 @@ impl SteeringRules {
     pub fn image(&self) -> &Arc<[u32]> {
         &self.image
     }
+
+    /// The image for a controller: this one, or that of the untuned rules if this is too large.
+    pub fn onboard_image(&self) -> Arc<[u32]> {
+        let Err(refusal) = check_fit(&self.image) else { return self.image.clone() };
+        log::warn!("{refusal}. For now, the untuned rules will bridge late commands");
+        Self::new(crate::default_rules()).expect("they can steer").image
+    }
+}
+
+/// Checks that a controller can hold and run a rules image, and otherwise says why not.
+pub fn check_fit(image: &[u32]) -> Result<(), String> {
+    let (Err(refusal @ Refusal::TooLarge), Some(program)) =
+        (check_rules(image), Bindings::check_image(image))
+    else {
+        return check_rules(image).map_err(|refusal| refusal.to_string());
+    };
+    let (what, needed, limit) = if image.len() > RULE_WORDS {
+        ("compile to", image.len(), RULE_WORDS)
+    } else {
+        ("need a working memory of", program.scratch_len(), SCRATCH_FLOATS)
+    };
+    Err(format!(
+        "{refusal}: they {what} {} bytes, and it has room for {}. Fewer rules, terms or `samples` \
+         would make them smaller, and a host can steer by them as they are",
+        size_of::<u32>() * needed,
+        size_of::<u32>() * limit
+    ))
 }

@@ -8,13 +8,12 @@ use sidestep_protocol::{Pose, Reading, Robot, Source, State, StopCause, Twist, W
 use sidestep_steer::StepSum;
 use sidestep_world::Course;
 
-use crate::plant::wiring;
 use crate::real_time::Pace;
 use crate::rig::Rig;
 use crate::{Conditions, DevicesError, Sample, Sightings, Summary};
 
 /// With no command for this long it stops, as `ros2_control`'s differential drive does.
-const COMMAND_LASTS_MS: u64 = 500;
+const COMMAND_TIMEOUT_MS: u64 = 500;
 
 /// What a chassis is joined to.
 pub trait Coupling {
@@ -42,7 +41,7 @@ impl<'a> Chassis<'a> {
         seed: u64,
     ) -> Result<Self, DevicesError> {
         DevicesError::check(&conditions)?;
-        let rig = Rig::new(course, robot, conditions, seed);
+        let rig = Rig::new(course, (robot, robot.sensor.clone()), conditions, seed);
         Ok(Self { rig, odometry: course.start, steps: StepSum::default(), command: None })
     }
 
@@ -66,24 +65,23 @@ impl<'a> Chassis<'a> {
     }
 
     fn sense(&mut self, coupling: &mut impl Coupling) {
-        let (fault, rig) = (self.rig.fault(), &mut self.rig);
-        let as_twist = |at| wiring(rig.robot).1.to_wheels(at).to_twist(rig.robot.base.track_m);
-        let [travel, twist] = rig.plant.read_encoders(fault).map(as_twist);
+        let Rig { harness, robot, now_ms, .. } = self.rig;
+        let as_twist = |at| harness.encoders.to_wheels(at).to_twist(robot.base.track_m);
+        let [travel, twist] = self.rig.read_encoders().map(as_twist);
         self.odometry = self.steps.then(self.odometry, travel.arc(1.0));
-        let sightings = rig.sensors.sense(&rig.vicinity.world, rig.plant.pose, rig.now_ms);
-        coupling.sense(Duration::from_millis(rig.now_ms), sightings, self.odometry, twist);
+        coupling.sense(Duration::from_millis(now_ms), self.rig.sense(), self.odometry, twist);
     }
 
     /// Moves the world on by a tick. The reading is that of a base whose host is the controller.
     fn step(&mut self, command: Option<Twist>) -> Sample {
-        let (fault, rig, mut reading) = (self.rig.fault(), &mut self.rig, Reading::default());
+        let (rig, mut reading) = (&mut self.rig, Reading::default());
         self.command = command.map(|twist| (twist, rig.now_ms)).or(self.command);
         (reading.state, reading.source, reading.applied) = match self.command {
             None => (State::default(), Source::Brake, Twist::ZERO),
             Some((twist, _)) if twist == Twist::ZERO => {
                 (State::Stopped(StopCause::Ordered), Source::Brake, twist)
             }
-            Some((_, came_ms)) if rig.now_ms - came_ms > COMMAND_LASTS_MS => {
+            Some((_, came_ms)) if rig.now_ms - came_ms > COMMAND_TIMEOUT_MS => {
                 (State::Stopped(StopCause::HostSilent), Source::Brake, Twist::ZERO)
             }
             Some((Twist { v, w }, _)) => {
@@ -93,10 +91,8 @@ impl<'a> Chassis<'a> {
             }
         };
         let wheels = Wheels::from_twist(reading.applied, rig.robot.base.track_m);
-        rig.plant.command(wiring(rig.robot).0.to_connectors(wheels), fault);
-        rig.judge.watch_tick(&reading, rig.time_s());
-        let sample =
-            Sample { time_s: rig.time_s(), pose: rig.plant.pose, twist: rig.plant.twist, reading };
+        rig.command(rig.harness.motors.to_connectors(wheels));
+        let sample = rig.sample(reading);
         rig.advance(rig.robot.tick_ms, reading.state == State::Driving, |_, _| {});
         sample
     }
@@ -108,6 +104,6 @@ impl<'a> Chassis<'a> {
 
     /// For how long it has been at rest, and not told to move.
     pub fn resting_ms(&self) -> u64 {
-        self.rig.now_ms - self.rig.busy_ms
+        self.rig.resting_ms()
     }
 }

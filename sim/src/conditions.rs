@@ -1,7 +1,9 @@
 //! How far the sensors, the odometry and the link are from perfect.
 
-use rand::SeedableRng;
+use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use rand_distr::StandardNormal;
+use sidestep_world::Noise;
 
 use crate::Fault;
 
@@ -69,9 +71,23 @@ impl Conditions {
     };
 }
 
-/// Each source of chance has its own stream, so that changing one leaves the others as they were.
+/// Gaussian range noise and dropped beams, drawn in turn from one stream.
+pub(crate) struct RandomNoise(pub Conditions, pub ChaCha8Rng);
+
+impl Noise for RandomNoise {
+    fn error_m(&mut self, _: u64, _: u32) -> Option<f32> {
+        let Self(Conditions { range_noise_m, dropped_ranges, .. }, rng) = self;
+        if *dropped_ranges > 0.0 && rng.random::<f32>() < *dropped_ranges {
+            return None;
+        }
+        let draw = if *range_noise_m > 0.0 { rng.sample(StandardNormal) } else { 0.0 };
+        Some(*range_noise_m * draw)
+    }
+}
+
+/// Each source of randomness has its own stream, so that changing one does not affect the others.
 #[derive(Clone, Copy)]
-pub(crate) enum Chance {
+pub(crate) enum Stream {
     Drift,
     Sensors,
     Uplink,
@@ -80,7 +96,7 @@ pub(crate) enum Chance {
     DownlinkScans,
 }
 
-impl Chance {
+impl Stream {
     pub fn rng(self, seed: u64) -> ChaCha8Rng {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         rng.set_stream(self as u64 + 1);

@@ -15,11 +15,8 @@ use sidestep_world::{AIM, Course};
 
 use self::lidar::LidarHead;
 use self::motor_board::MotorBoard;
-use crate::conditions::Chance;
-use crate::plant::wiring;
 use crate::real_time::{POLL, transmit};
 use crate::rig::Rig;
-use crate::sensors::Sensors;
 use crate::{Conditions, Fault, Sample, Summary};
 
 /// Why a robot cannot be simulated as devices.
@@ -66,9 +63,7 @@ impl<'a> Devices<'a> {
         let lidar = LidarHead::new(&robot.sensor).ok_or(DevicesError::NoLidarModel)?;
         let drivetrain = robot.drivetrain.ok_or(DevicesError::NoWheels)?;
         DevicesError::check(&conditions)?;
-        let mut rig = Rig::new(course, robot, conditions, seed);
-        let optics = Sensor::Lidar(lidar.optics());
-        rig.sensors = Sensors::new(optics, conditions, Chance::Sensors.rng(seed));
+        let rig = Rig::new(course, (robot, Sensor::Lidar(lidar.optics())), conditions, seed);
         Ok(Self { rig, lidar, motors: MotorBoard::new(drivetrain.counts_a_metre) })
     }
 
@@ -116,14 +111,14 @@ impl<'a> Devices<'a> {
         let (now_ms, fault, robot) = (self.rig.now_ms, self.rig.fault(), self.rig.robot);
         if let Some(connectors) = self.motors.poll_loop(now_ms) {
             // Commands have had their delay on the way here, so the plant's is flushed out.
-            (0..=robot.base.delay_ticks).for_each(|_| self.rig.plant.command(connectors, fault));
+            (0..=robot.base.delay_ticks).for_each(|_| self.rig.command(connectors));
         }
         let sample = now_ms.is_multiple_of(robot.tick_ms.into()).then(|| self.sample());
         let is_frozen = fault == Some(Fault::FrozenLidar);
         self.rig.advance(1, self.motors.state() == State::Driving, |bearing_rad, range| {
             self.lidar.handle_beam(bearing_rad, range, is_frozen, now_ms);
         });
-        let [rolled_m, _] = self.rig.plant.read_encoders(fault);
+        let [rolled_m, _] = self.rig.read_encoders();
         self.motors.handle_travel(rolled_m);
         sample
     }
@@ -131,12 +126,11 @@ impl<'a> Devices<'a> {
     /// Shows the judge a tick. The reading is the motor board's, whose host is the controller.
     fn sample(&mut self) -> Sample {
         let (rig, mut reading) = (&mut self.rig, Reading::default());
-        let wheels = wiring(rig.robot).0.to_wheels(self.motors.speeds());
+        let wheels = rig.harness.motors.to_wheels(self.motors.speeds());
         reading.applied = wheels.to_twist(rig.robot.base.track_m);
         reading.state = self.motors.state();
         reading.source = if reading.state.is_armed() { Source::Host } else { Source::Brake };
-        rig.judge.watch_tick(&reading, rig.time_s());
-        Sample { time_s: rig.time_s(), pose: rig.plant.pose, twist: rig.plant.twist, reading }
+        rig.sample(reading)
     }
 
     /// The figures so far. The clock starts when the motors are first told to turn.
@@ -146,6 +140,6 @@ impl<'a> Devices<'a> {
 
     /// For how long it has been at rest, and not told to move.
     pub fn resting_ms(&self) -> u64 {
-        self.rig.now_ms - self.rig.busy_ms
+        self.rig.resting_ms()
     }
 }

@@ -8,7 +8,7 @@ use sidestep_protocol::plant::{ToBoard, ToPlant};
 use sidestep_protocol::{Deframer, FrameError, Robot, Scan, beams, encode};
 
 use crate::qemu::{Qemu, TIMEOUT};
-use crate::{Board, BoardError, Fault, Inputs, Outputs, Start};
+use crate::{Fault, Inputs, Outputs, Start, Target, TargetError};
 
 /// The emulator runs an instruction each nanosecond, and its processor's clock is 168 MHz.
 const CYCLES_AN_INSTRUCTION: f64 = 0.168;
@@ -72,7 +72,7 @@ fn frames(inputs: &Inputs, sabotage: Option<ToBoard>) -> Vec<u8> {
 
 impl Firmware {
     /// Starts QEMU on the ELF file `image`.
-    pub fn start(image: &Path) -> Result<Self, BoardError> {
+    pub fn start(image: &Path) -> Result<Self, TargetError> {
         Ok(Self {
             image: image.into(),
             qemu: Qemu::start(image).map_err(|error| explain(image, &error))?,
@@ -165,12 +165,12 @@ impl Firmware {
     }
 }
 
-impl Board for Firmware {
-    fn boot(&mut self, start: Start) -> Result<Robot, BoardError> {
+impl Target for Firmware {
+    fn boot(&mut self, start: Start) -> Result<Robot, TargetError> {
         Ok(self.try_boot(start).map_err(|error| explain(&self.image, &error))?)
     }
 
-    fn tick(&mut self, inputs: Inputs) -> Result<Outputs, BoardError> {
+    fn tick(&mut self, inputs: Inputs) -> Result<Outputs, TargetError> {
         Ok(self.try_tick(&inputs).map_err(|error| explain(&self.image, &error))?)
     }
 }

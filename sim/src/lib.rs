@@ -4,15 +4,14 @@
 //! behind a [`Pty`] or a socket. This crate is internal.
 #![forbid(unsafe_code)]
 
-mod board;
+pub mod bench;
 mod chassis;
 mod conditions;
 mod devices;
 mod fault;
 #[cfg(unix)]
 mod firmware;
-mod judge;
-mod plant;
+mod harness;
 #[cfg(unix)]
 mod pty;
 #[cfg(unix)]
@@ -20,23 +19,22 @@ mod qemu;
 mod real_time;
 mod rig;
 pub mod runner;
-mod sensors;
 mod simulation;
 pub mod stats;
+mod target;
 mod vicinity;
 mod wire;
 
-pub use board::{Board, BoardError, Inputs, LocalBoard, Outputs, Start};
 pub use chassis::{Chassis, Coupling};
 pub use conditions::Conditions;
 pub use devices::{Devices, DevicesError};
 pub use fault::Fault;
 #[cfg(unix)]
 pub use firmware::{Firmware, Peaks};
-pub use judge::Summary;
 #[cfg(unix)]
 pub use pty::Pty;
 pub use real_time::run_in_real_time;
-pub use sensors::Sightings;
-pub use sidestep_world::Outcome;
-pub use simulation::{Sample, Simulation};
+pub use rig::Sample;
+pub use sidestep_world::{Outcome, Sightings, Summary};
+pub use simulation::Simulation;
+pub use target::{InProcess, Inputs, Outputs, Start, Target, TargetError};

@@ -4,7 +4,7 @@ use std::io::{ErrorKind, Read, Write};
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use crate::{BoardError, Sample, Simulation};
+use crate::{Sample, Simulation, TargetError};
 
 /// How often the link is served between ticks.
 pub(crate) const POLL: Duration = Duration::from_millis(1);
@@ -45,7 +45,7 @@ pub fn run_in_real_time<B>(
     simulation: &mut Simulation,
     port: &mut (impl Read + Write),
     mut watch: impl FnMut(&Simulation, Sample) -> ControlFlow<B>,
-) -> Result<B, BoardError> {
+) -> Result<B, TargetError> {
     let (mut pace, mut buffer) = (Pace::start(), [0; 4096]);
     loop {
         let due_us = simulation.now_us();

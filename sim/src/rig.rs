@@ -1,46 +1,106 @@
-//! All of a simulated robot but its controller and its link: body, sensors and judge.
+//! All of a simulated robot but its controller and its link: plant, wiring, sensors and judge.
 
-use sidestep_protocol::{Range, Robot, Twist};
-use sidestep_world::{Course, physics_steps};
+use rand::RngExt;
+use sidestep_protocol::{Pose, Range, Reading, Robot, Sensor, Twist, Wheels};
+use sidestep_world::{Course, Judge, Plant, Sensors, Sightings, physics_steps};
 
-use crate::conditions::Chance;
-use crate::judge::Judge;
-use crate::plant::Plant;
-use crate::sensors::Sensors;
+use crate::conditions::{RandomNoise, Stream};
+use crate::harness::Harness;
 use crate::vicinity::Vicinity;
 use crate::{Conditions, Fault};
 
+/// The truth at one tick, and what the controller made of it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sample {
+    /// The time since the robot was switched on.
+    pub time_s: f64,
+    /// The true pose.
+    pub pose: Pose,
+    /// The true velocity.
+    pub twist: Twist,
+    /// The controller's reading. It is a blank one while the controller is not running.
+    pub reading: Reading,
+}
+
 pub(crate) struct Rig<'a> {
     pub course: &'a Course,
-    pub vicinity: Vicinity,
+    vicinity: Vicinity,
     pub robot: &'a Robot,
     pub conditions: Conditions,
+    /// The wiring as it is described, with no fault.
+    pub harness: Harness,
     pub plant: Plant,
-    pub sensors: Sensors,
-    pub judge: Judge,
+    sensors: Sensors<RandomNoise>,
+    pub judge: Judge<'a>,
     /// The time since the robot was switched on.
     pub now_ms: u64,
     /// When it last moved, or was meant to.
-    pub busy_ms: u64,
+    busy_ms: u64,
 }
 
 impl<'a> Rig<'a> {
-    pub fn new(course: &'a Course, robot: &'a Robot, conditions: Conditions, seed: u64) -> Self {
+    /// `sensor` is the robot's, as it really behaves.
+    pub fn new(
+        course: &'a Course,
+        (robot, sensor): (&'a Robot, Sensor),
+        conditions: Conditions,
+        seed: u64,
+    ) -> Self {
+        let mut rng = Stream::Drift.rng(seed);
+        let mut gain =
+            || if rng.random() { 1.0 + conditions.drift } else { 1.0 - conditions.drift };
+        let noise = RandomNoise(conditions, Stream::Sensors.rng(seed));
+        let mut sensors = Sensors::new(sensor, f32::INFINITY, noise);
+        let freeze = conditions.fault.filter(|&(fault, _)| fault == Fault::FrozenLidar);
+        sensors.frozen_from_ms = freeze.map(|(_, from_ms)| from_ms);
         Self {
             course,
             vicinity: Vicinity::new(&course.world, robot, course.start.position()),
             robot,
             conditions,
-            plant: Plant::new(robot, course.start, &conditions, Chance::Drift.rng(seed)),
-            sensors: Sensors::new(robot.sensor.clone(), conditions, Chance::Sensors.rng(seed)),
-            judge: Judge::default(),
+            harness: Harness::of(robot),
+            plant: Plant::new(
+                robot.base,
+                course.start,
+                conditions.brakes,
+                Twist::new(gain(), gain()),
+            ),
+            sensors,
+            judge: Judge::new(course, robot.footprint),
             now_ms: 0,
             busy_ms: 0,
         }
     }
 
-    pub fn time_s(&self) -> f64 {
-        1e-3 * self.now_ms as f64
+    /// Takes one tick's speeds, as they are at the motors' connectors.
+    pub fn command(&mut self, connectors: Wheels) {
+        self.plant.command(self.harness.with(self.fault()).drive(connectors));
+    }
+
+    /// The distance since the last call, and the speed, at the encoders' connectors.
+    pub fn read_encoders(&mut self) -> [Wheels; 2] {
+        let harness = self.harness.with(self.fault());
+        self.plant.read_encoders().map(|wheels| harness.report(wheels))
+    }
+
+    /// The ranges that have fallen due, stamped by the controller's clock.
+    pub fn sense(&mut self) -> Sightings<'_> {
+        let mut sightings = self.sensors.sense(&self.vicinity.world, self.plant.pose, self.now_ms);
+        if let Some((_, taken_ms)) = &mut sightings.scan {
+            *taken_ms = taken_ms.map(|true_ms| self.conditions.clock_ms(true_ms.into()));
+        }
+        sightings
+    }
+
+    /// Shows the judge a tick.
+    pub fn sample(&mut self, reading: Reading) -> Sample {
+        let (time_s, Plant { pose, twist, .. }) = (1e-3 * self.now_ms as f64, &self.plant);
+        self.judge.watch_tick(&reading, time_s);
+        Sample { time_s, pose: *pose, twist: *twist, reading }
+    }
+
+    pub fn resting_ms(&self) -> u64 {
+        self.now_ms - self.busy_ms
     }
 
     pub fn fault(&self) -> Option<Fault> {
@@ -62,16 +122,10 @@ impl<'a> Rig<'a> {
             let from = self.plant.pose;
             self.vicinity.follow(&self.course.world, from.position());
             let world = &self.vicinity.world;
-            self.plant.advance(step_s);
-            let (to, twist, end_ms) = (self.plant.pose, self.plant.twist, start_ms + step_ms);
-            self.sensors.sweep(world, (from, twist), start_ms..end_ms, &mut watch);
-            self.judge.watch_body(
-                (self.course, world),
-                self.robot.footprint,
-                [from, to],
-                twist,
-                1e-3 * end_ms,
-            );
+            let (step, end_ms) = (self.plant.advance(step_s), start_ms + step_ms);
+            self.sensors.sweep(world, (from, step.twist), start_ms..end_ms, &mut watch);
+            self.judge.watch_progress(step, 1e-3 * end_ms);
+            self.judge.watch_contact(world, step, 1e-3 * end_ms);
         }
         self.now_ms += u64::from(span_ms);
         if is_busy {

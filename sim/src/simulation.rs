@@ -1,40 +1,27 @@
 //! One simulated robot on one course, a tick at a time.
 
-use sidestep_protocol::{Goal, Pose, Reading, Robot, State, Twist, Wiring};
+use sidestep_protocol::{Goal, Robot, State};
 use sidestep_world::{AIM, Course};
 
-use crate::conditions::Chance;
-use crate::plant::wiring;
+use crate::conditions::Stream;
+use crate::harness::Harness;
 use crate::rig::Rig;
 use crate::wire::Wire;
-use crate::{Board, BoardError, Conditions, Inputs, Outcome, Outputs, Start, Summary};
+use crate::{Conditions, Inputs, Outcome, Outputs, Sample, Start, Summary, Target, TargetError};
 
 /// How long a controller takes to start after a reset.
 const BOOT_MS: u64 = 1000;
 
-/// The truth at one tick, and what the controller made of it.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Sample {
-    /// The time since the robot was switched on.
-    pub time_s: f64,
-    /// The true pose.
-    pub pose: Pose,
-    /// The true velocity.
-    pub twist: Twist,
-    /// The controller's reading. It is a blank one while the controller is not running.
-    pub reading: Reading,
-}
-
 /// A robot that is switched on, disarmed, and knows its start and its goal.
 pub struct Simulation<'a> {
     rig: Rig<'a>,
-    board: &'a mut dyn Board,
+    board: &'a mut dyn Target,
     boot: u32,
     /// When the board will next boot, unless it is running.
     boots_at_ms: Option<u64>,
     /// The tick, and the wiring of the motors and encoders, as the running controller has them.
     tick_ms: u16,
-    wiring: (Wiring, Wiring),
+    harness: Harness,
     uplink: Wire,
     downlink: Wire,
     /// What reached the robot before the last tick, and when.
@@ -46,33 +33,33 @@ impl<'a> Simulation<'a> {
     pub fn new(
         course: &'a Course,
         robot: &'a Robot,
-        board: &'a mut dyn Board,
+        board: &'a mut dyn Target,
         conditions: Conditions,
         seed: u64,
         boot: u32,
-    ) -> Result<Self, BoardError> {
+    ) -> Result<Self, TargetError> {
         let mut simulation = Self {
-            rig: Rig::new(course, robot, conditions, seed),
+            rig: Rig::new(course, (robot, robot.sensor.clone()), conditions, seed),
             board,
             boot,
             boots_at_ms: None,
             tick_ms: robot.tick_ms,
-            wiring: wiring(robot),
-            uplink: Wire::new(robot.link.baud, &conditions, Chance::Uplink.rng(seed)),
-            downlink: Wire::new(robot.link.baud, &conditions, Chance::Downlink.rng(seed)),
+            harness: Harness::of(robot),
+            uplink: Wire::new(robot.link.baud, &conditions, Stream::Uplink.rng(seed)),
+            downlink: Wire::new(robot.link.baud, &conditions, Stream::Downlink.rng(seed)),
             delivered: Vec::new(),
         };
         simulation.boot()?;
         Ok(simulation)
     }
 
-    fn boot(&mut self) -> Result<(), BoardError> {
+    fn boot(&mut self) -> Result<(), TargetError> {
         let Rig { course, robot, ref mut plant, .. } = self.rig;
         let within_m = AIM * course.judging.goal_radius_m;
         let goal = course.goal.map_or(Goal::Wander, |point| Goal::Reach { point, within_m });
-        plant.read_encoders(None);
+        plant.read_encoders();
         let running = self.board.boot(Start { robot, pose: plant.pose, goal, boot: self.boot })?;
-        (self.tick_ms, self.wiring) = (running.tick_ms, wiring(&running));
+        (self.tick_ms, self.harness) = (running.tick_ms, Harness::of(&running));
         Ok(())
     }
 
@@ -82,11 +69,11 @@ impl<'a> Simulation<'a> {
         (self.boot, self.boots_at_ms) = (boot, Some(self.rig.now_ms + BOOT_MS));
     }
 
-    /// Gives scans, and requests for them, luck of their own on the link. Every other frame then
-    /// fares as it would without them.
+    /// Gives scans, and requests for them, a random stream of their own on the link, so that they do
+    /// not change which other frames are lost.
     pub fn set_scans_apart(&mut self, seed: u64) {
-        self.uplink.scans_rng = Some(Chance::UplinkScans.rng(seed));
-        self.downlink.scans_rng = Some(Chance::DownlinkScans.rng(seed));
+        self.uplink.scans_rng = Some(Stream::UplinkScans.rng(seed));
+        self.downlink.scans_rng = Some(Stream::DownlinkScans.rng(seed));
     }
 
     /// The time of the next tick.
@@ -105,7 +92,7 @@ impl<'a> Simulation<'a> {
     }
 
     /// Runs the controller's tick, and then moves the world on to the next.
-    pub fn step(&mut self) -> Result<Sample, BoardError> {
+    pub fn step(&mut self) -> Result<Sample, TargetError> {
         let now_us = self.now_us();
         if self.boots_at_ms.take_if(|&mut at_ms| self.rig.now_ms >= at_ms).is_some() {
             self.boot()?;
@@ -118,28 +105,27 @@ impl<'a> Simulation<'a> {
         self.uplink.send(&sent, now_us);
 
         let (rig, reading) = (&mut self.rig, reading.unwrap_or_default());
-        rig.plant.command(self.wiring.0.to_connectors(wheels), rig.fault());
-        let sample =
-            Sample { time_s: rig.time_s(), pose: rig.plant.pose, twist: rig.plant.twist, reading };
-        rig.judge.watch_tick(&reading, sample.time_s);
-        rig.judge.watch_goal(rig.course, &reading, sample.pose);
+        rig.command(self.harness.motors.to_connectors(wheels));
+        let sample = rig.sample(reading);
+        rig.judge.watch_goal(&reading, sample.pose);
         rig.advance(self.tick_ms, reading.state == State::Driving, |_, _| {});
         Ok(sample)
     }
 
-    fn run_board(&mut self) -> Result<Outputs, BoardError> {
-        let (fault, rig) = (self.rig.fault(), &mut self.rig);
+    fn run_board(&mut self) -> Result<Outputs, TargetError> {
+        let (fault, Rig { conditions, now_ms, .. }) = (self.rig.fault(), &self.rig);
+        let (conditions, time_ms) = (*conditions, conditions.clock_ms(*now_ms));
         let [travelled_m, speeds] =
-            rig.plant.read_encoders(fault).map(|at| self.wiring.1.to_wheels(at));
-        let sightings = rig.sensors.sense(&rig.vicinity.world, rig.plant.pose, rig.now_ms);
+            self.rig.read_encoders().map(|at| self.harness.encoders.to_wheels(at));
+        let sightings = self.rig.sense();
         if self.boots_at_ms.is_some() {
             self.delivered.clear();
             return Ok(Outputs::default());
         }
-        let clock_ms = |true_ms: u64| rig.conditions.clock_ms(true_ms);
+        let received = self.delivered.iter();
         let received =
-            self.delivered.iter().map(|(at_us, bytes)| (clock_ms(at_us / 1000), &bytes[..]));
-        let (time_ms, received) = (clock_ms(rig.now_ms), &received.collect::<Vec<_>>());
+            received.map(|(at_us, bytes)| (conditions.clock_ms(at_us / 1000), &bytes[..]));
+        let received = &received.collect::<Vec<_>>();
         self.board.tick(Inputs { time_ms, travelled_m, speeds, sightings, fault, received })
     }
 
@@ -165,6 +151,6 @@ impl<'a> Simulation<'a> {
 
     /// For how long it has been at rest, with no wish to move.
     pub fn resting_ms(&self) -> u64 {
-        self.rig.now_ms - self.rig.busy_ms
+        self.rig.resting_ms()
     }
 }

@@ -1,9 +1,7 @@
 //! A cache of the obstacles near a robot, so that a tick costs no more in a large world.
 
 use sidestep_protocol::{Point, Robot, Sensor};
-use sidestep_world::World;
-
-use crate::judge::MAX_CLEARANCE_M;
+use sidestep_world::{MAX_CLEARANCE_M, World};
 
 /// The cache is filled again when the robot is this far from where it was last filled.
 const REFILL_AFTER_M: f32 = 4.0;

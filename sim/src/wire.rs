@@ -102,12 +102,12 @@ fn is_about_scans(mut bytes: &[u8]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::conditions::Chance;
+    use crate::conditions::Stream;
 
     #[test]
     fn a_frame_arrives_after_its_bytes_and_the_delay() {
         let conditions = Conditions { link_delay_ms: 50, ..Conditions::CLEAN };
-        let mut wire = Wire::new(10_000, &conditions, Chance::Uplink.rng(0));
+        let mut wire = Wire::new(10_000, &conditions, Stream::Uplink.rng(0));
         wire.send(&[1, 2, 3, 0, 4, 0], 1000);
         assert_eq!(wire.receive(54_999), None);
         assert_eq!(wire.receive(99_000), Some((55_000, vec![1, 2, 3, 0])));
@@ -116,7 +116,7 @@ mod tests {
 
     #[test]
     fn about_the_stated_share_of_frames_is_lost() {
-        let mut wire = Wire::new(1_000_000, &Conditions::ROUGH, Chance::Uplink.rng(0));
+        let mut wire = Wire::new(1_000_000, &Conditions::ROUGH, Stream::Uplink.rng(0));
         (0..10_000).for_each(|frame| wire.send(&[0, 1, 2, 0], 1000 * frame));
         let arrived =
             std::iter::from_fn(|| wire.receive(u64::MAX)).filter(|(_, bytes)| bytes.len() > 1);

@@ -8,7 +8,7 @@ use sidestep_formats::{SteeringRules, default_rules, read_robot};
 use sidestep_fuzzy::Backend;
 use sidestep_pilot::{Event, Mismatch, OrderError, Pilot, Rulebook, Terms};
 use sidestep_protocol::*;
-use sidestep_sim::{Conditions, LocalBoard, Simulation};
+use sidestep_sim::{Conditions, InProcess, Simulation};
 use sidestep_world::{Course, default_scene};
 
 static ROBOT: LazyLock<Robot> = LazyLock::new(|| read_robot(Path::new("burger")).unwrap());
@@ -20,7 +20,7 @@ fn rules(samples: usize) -> SteeringRules {
 }
 
 fn boot(conditions: Conditions, seed: u64) -> Simulation<'static> {
-    let board = Box::leak(Box::new(LocalBoard::new(rules(256).image().clone())));
+    let board = Box::leak(Box::new(InProcess::new(rules(256).image().clone())));
     Simulation::new(&COURSE, &ROBOT, board, conditions, seed, seed as u32).unwrap()
 }
 

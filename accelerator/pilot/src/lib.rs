@@ -23,7 +23,7 @@ pub use journal::{BadEntry, Entry};
 pub use orders::{OrderError, Ticket};
 pub use pilot::{Event, Pilot, Tick};
 pub use planner::{Memory, Plan, Planner};
-pub use rulebook::{Effort, Grant, Method, Rulebook};
+pub use rulebook::{Effort, Grant, Method, Rulebook, RulebookError};
 pub use scans::{Scans, WholeScan};
 pub use terms::{Mismatch, Terms};
 pub use wheel_test::WheelTest;

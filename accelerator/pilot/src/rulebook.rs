@@ -29,13 +29,18 @@ pub enum Method {
     DynamicWindow,
 }
 
-impl Method {
-    /// Whether it can steer by `rules`. Look-ahead needs rules that speak of each sector and of
-    /// nothing else, and that give a deviation and a share of top speed.
-    pub fn can_use(self, rules: &SteeringRules) -> bool {
-        !matches!(self, Self::Lookahead(_) | Self::LookaheadWithoutRules(_))
-            || Rollouts::can_use(rules.parts().1)
-    }
+/// Why rules cannot be made ready.
+#[derive(Debug, thiserror::Error)]
+pub enum RulebookError {
+    /// The method cannot steer by them.
+    #[error(
+        "look-ahead needs rules whose only inputs take `direction` and `range`, and whose outputs \
+         drive no turn rate, forward speed or wheel; these can steer as --pilot host or onboard"
+    )]
+    Unfit,
+    /// The back end cannot run.
+    #[error(transparent)]
+    Device(#[from] DeviceError),
 }
 
 /// How much looking ahead a tick does.
@@ -79,23 +84,22 @@ pub struct Rulebook {
 
 impl Rulebook {
     /// Makes `rules` ready on `backend`, to steer by [`Method::Sectors`].
-    pub fn new(rules: &SteeringRules, backend: Backend) -> Result<Self, DeviceError> {
+    pub fn new(rules: &SteeringRules, backend: Backend) -> Result<Self, RulebookError> {
         Self::with_method(rules, backend, Method::Sectors)
     }
 
-    /// Makes `rules` ready on `backend`, to steer by `method`, which [can use](Method::can_use)
-    /// them.
+    /// Makes `rules` ready on `backend`, to steer by `method`.
     pub fn with_method(
         rules: &SteeringRules,
         backend: Backend,
         method: Method,
-    ) -> Result<Self, DeviceError> {
+    ) -> Result<Self, RulebookError> {
         let rule_sets = vec![LoadedRules::new(None, rules, backend, method)?];
         Ok(Self { method, backend, rule_sets, planner_slots: PlannerSlots::default(), grant: None })
     }
 
     /// Makes other `rules` ready, for the robots with this name.
-    pub fn add(&mut self, robot: &str, rules: &SteeringRules) -> Result<(), DeviceError> {
+    pub fn add(&mut self, robot: &str, rules: &SteeringRules) -> Result<(), RulebookError> {
         self.rule_sets.push(LoadedRules::new(
             Some(robot.into()),
             rules,
@@ -208,17 +212,23 @@ impl LoadedRules {
         rules: &SteeringRules,
         backend: Backend,
         method: Method,
-    ) -> Result<Self, DeviceError> {
+    ) -> Result<Self, RulebookError> {
+        let (rule_base, bindings) = rules.parts();
         let rollouts = match method {
+            Method::Lookahead(_) | Method::LookaheadWithoutRules(_)
+                if !Rollouts::can_use(bindings) =>
+            {
+                return Err(RulebookError::Unfit);
+            }
             Method::Lookahead(effort) => {
-                Some((Rollouts::new(rules.parts().0, rules.parts().1, backend)?, effort))
+                Some((Rollouts::new(rule_base, bindings, backend)?, effort))
             }
             Method::LookaheadWithoutRules(effort) => {
-                Some((Rollouts::without_rules(rules.parts().0, rules.parts().1, backend)?, effort))
+                Some((Rollouts::without_rules(rule_base, bindings, backend)?, effort))
             }
             Method::Sectors | Method::Nearest | Method::DynamicWindow => None,
         };
-        let engine = QueryEngine::new(rules.parts().0, backend)?;
+        let engine = QueryEngine::new(rule_base, backend)?;
         Ok(Self { robot, rules: rules.clone(), engine, rollouts })
     }
 

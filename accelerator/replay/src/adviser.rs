@@ -51,10 +51,10 @@ impl Adviser {
         robot: &Robot,
         backend: Backend,
     ) -> Result<Self, DeviceError> {
-        let (rules, bindings) = rules.parts();
+        let (compiled, (rules, bindings)) = (rules.compiled().clone(), rules.parts());
         let (inputs, outputs) = (rules.inputs().len(), rules.outputs().len());
         Ok(Self {
-            compiled: rules.compile(),
+            compiled,
             bindings: bindings.clone(),
             memo: Memo::new(Engine::new(rules, backend)?, inputs, outputs),
             policy: Policy::new(robot),

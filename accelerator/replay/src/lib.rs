@@ -12,14 +12,19 @@
 #![forbid(unsafe_code)]
 
 mod adviser;
+mod explain;
 mod findings;
 mod memo;
+mod play;
 mod player;
 mod proximity;
 pub mod recording;
+mod recording_file;
+mod recording_folder;
 mod session;
 mod shadow_controller;
 mod track;
+mod verify_file;
 
 use sidestep_controller::{Setup, SetupError};
 use sidestep_fuzzy::DeviceError;
@@ -27,12 +32,17 @@ use sidestep_protocol::{Point, Pose, Range, Reading, Robot, Scan, Sensor, Sonars
 use sidestep_ros_messages::{Beams, Mount};
 
 pub use crate::adviser::{Advice, Adviser};
+pub use crate::explain::{Explanation, returns};
 pub use crate::findings::{Findings, Highlights, Moment};
+pub use crate::play::play;
 pub use crate::player::{Played, Player};
 pub use crate::proximity::{Proximity, Return};
+pub use crate::recording_file::{JournalSink, Recorded, RecordingFile, in_real_time};
+pub use crate::recording_folder::RecordingFolder;
 use crate::session::{Event, Sensed, Session, Stretch};
 use crate::shadow_controller::ShadowController;
 pub use crate::shadow_controller::Verdict;
+pub use crate::verify_file::{recorded_robot, verify_file};
 
 /// With no goal given, it is this far straight ahead of wherever the robot is.
 const AHEAD: Point = Point::new(10.0, 0.0);

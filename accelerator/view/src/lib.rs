@@ -8,21 +8,25 @@
 //! This crate is internal.
 #![forbid(unsafe_code)]
 
+mod daemon_view;
 mod frame;
 mod link;
 mod live;
 mod moment;
 mod page;
 mod report;
+mod report_file;
 mod rule_base;
 mod rule_trace;
 mod stage;
 mod totals;
 
+pub use daemon_view::DaemonView;
 pub use link::{LinkMeter, Passage};
 pub use live::{Feed, Live};
 pub use moment::{Moment, Velocities};
 pub use report::{Bookmark, ReportFrames};
+pub use report_file::ReportFile;
 pub use stage::{Cells, Disc, Ground, Origin, Stage};
 
 /// Thousandths are fine enough to draw, and keep the JSON short.

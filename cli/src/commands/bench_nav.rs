@@ -1,28 +1,23 @@
 //! `sidestep bench nav`. `docs/reference/comparing.md` describes what it measures and writes.
 
-mod again;
-mod folder;
-mod measures;
-mod plan;
-mod plots;
-mod report;
-mod smoothness;
-mod study;
+use std::path::{Path, PathBuf};
 
-use std::path::PathBuf;
-
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::value_parser;
+use sidestep_sim::bench::nav::{Plan, Variant};
 
-use self::folder::Folder;
-use self::plan::{Plan, Variant};
-use self::smoothness::Smoothness;
-use self::study::{Run, Study};
-use super::episodes::{Traces, Worlds, run_all};
 use crate::Aim;
-use crate::flags::{Common, RobotFlags, seconds};
+use crate::command_line::CommandLine;
+use crate::flags::{Common, RobotFlags, RulesFlag, seconds};
 use crate::pilots::{PilotFlags, Time};
-use crate::record::Recorder;
+use crate::worlds::{Traces, Worlds};
+
+/// A plot has a colour for each of this many rule bases.
+const MAX_RULE_BASES: usize = 8;
+const MAX_NOISE_LEVELS: usize = 32;
+
+/// The flags of `drive` that differ from run to run, or have no bearing on one.
+const NOT_SHARED: [&str; 6] = ["rules", "bind", "noise", "seed", "json", "threads"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -60,45 +55,69 @@ impl Args {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
-    let (plan, backend) =
-        (Plan::new(args, common.seed)?, args.steering.backend(common, Time::Virtual));
-    args.traces.prepare()?;
-    let folder = args.out.as_deref().map(Folder::create).transpose()?;
-    let runs = plan.variants.iter().map(|variant| drive(&plan, variant, common, folder.as_ref()));
-    let study = Study::new(&plan, runs.collect::<Result<_>>()?);
-    if args.repeats > 1 && study.repeats_are_alike() {
-        log::warn!(
-            "every repeat was the same drive: they differ with --noise or --conditions rough"
-        );
-    }
-    folder.map_or(Ok(()), |folder| folder.write(&study))?;
-    common.print(&report::json(&study, backend), &report::text(&study, backend))?;
-    Ok(Aim::Met)
+    let (variants, seed) = (variants(args)?, common.seed);
+    let courses = &args.worlds.load(&variants[0].drive.robot, false, args.timeout, seed)?;
+    let shared = CommandLine::given("drive", &NOT_SHARED);
+    let command = &|&Variant { rules_index, noise_index, .. }: &Variant,
+                    course: usize,
+                    run_seed| {
+        let mut own = args.worlds.drive_flags(&courses[course], course, seed);
+        own.push(format!("--seed={run_seed}"));
+        own.extend(args.rules.get(rules_index).map(|path| format!("--rules={}", path.display())));
+        own.extend(args.bind(rules_index).map(|path| format!("--bind={}", path.display())));
+        own.extend(args.robot.noise.get(noise_index).map(|noise_m| format!("--noise={noise_m}")));
+        shared.with(own)
+    };
+    let (trace_dir, out) = (args.traces.trace_dir.as_deref(), args.out.as_deref());
+    let plan = Plan { variants, courses, repeats: args.repeats, seed, trace_dir, out, command };
+    let planner = |rules: &_| args.steering.rulebook(rules, common, Time::Virtual);
+    common.report(plan.run(
+        planner,
+        args.steering.backend(common, Time::Virtual),
+        &common.bench(),
+    )?)
 }
 
-/// All the runs of one variant, in the plan's order.
-fn drive(
-    plan: &Plan,
-    variant: &Variant,
-    common: &Common,
-    folder: Option<&Folder>,
-) -> Result<Vec<Run>> {
-    let steering = || plan.args.steering.rulebook(&variant.rules, common, Time::Virtual);
-    run_all(plan.runs_each(), steering, |steering, index| {
-        let (course, name) = (plan.course(index), plan.name(variant, index));
-        let (trace, picture) = (plan.args.traces.path(&name), folder.map(|out| out.picture(&name)));
-        let mut recorder = Recorder::new(trace.as_deref(), picture.as_deref())?.of_benchmark(name);
-        let mut smoothness = Smoothness::default();
-        let summary = variant.drive.run(course, plan.seed(index), steering, |sample| {
-            recorder.add(sample);
-            smoothness.add(sample.time_s, sample.twist);
-        })?;
-        recorder.finish(course, variant.drive.robot.footprint, &summary)?;
-        Ok(Run {
-            summary,
-            score: course.judging.path_length_m.map(|length_m| summary.score(length_m)),
-            turning_rad_per_m: smoothness.turning_rad_per_m(),
-            jerk_m_s3: smoothness.jerk_m_s3(),
-        })
-    })
+fn variants(args: &Args) -> Result<Vec<Variant>> {
+    check_list("--rules", &args.rules, MAX_RULE_BASES)?;
+    check_list("--noise", &args.robot.noise, MAX_NOISE_LEVELS)?;
+    let (binds, rules) = (args.bind.len(), args.rules.len());
+    ensure!(
+        binds <= 1 || binds == rules,
+        "there are {binds} of --bind for {rules} of --rules: give one for all, or one for each"
+    );
+    let mut robot = args.robot.clone();
+    robot.noise.clear();
+    let mut variants = Vec::new();
+    for rules_index in 0..args.rules.len().max(1) {
+        let path = args.rules.get(rules_index);
+        let label = path.map_or("default".into(), |path| label(path, &args.rules));
+        let flag = RulesFlag::new(path.cloned()).bound_by(args.bind(rules_index).cloned());
+        let (drive, rules) = robot.drive(&flag, args.steering.pilot)?;
+        for noise_index in 0..args.robot.noise.len().max(1) {
+            let (label, rules, mut drive) = (label.clone(), rules.clone(), drive.clone());
+            if let Some(&noise_m) = args.robot.noise.get(noise_index) {
+                drive.conditions.range_noise_m = noise_m;
+            }
+            variants.push(Variant { label, rules_index, noise_index, rules, drive });
+        }
+    }
+    Ok(variants)
+}
+
+fn check_list<T: PartialEq + std::fmt::Debug>(flag: &str, values: &[T], max: usize) -> Result<()> {
+    ensure!(values.len() <= max, "{flag} has {} values, and the limit is {max}", values.len());
+    for (index, value) in values.iter().enumerate() {
+        ensure!(!values[..index].contains(value), "{flag} has {value:?} twice");
+    }
+    Ok(())
+}
+
+/// A file's stem, or if two of `all` have the same one, its whole path.
+fn label(path: &Path, all: &[PathBuf]) -> String {
+    let is_shared = |one: &PathBuf| {
+        all.iter().any(|other| other != one && other.file_stem() == one.file_stem())
+    };
+    let stem = path.file_stem().filter(|_| !all.iter().any(is_shared));
+    stem.unwrap_or(path.as_os_str()).display().to_string()
 }

@@ -1,21 +1,14 @@
-//! `sidestep bench sensors`: how well faults that are put in a log are found and filled in.
+//! `sidestep bench sensors`.
 
-use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use serde_json::{Value, json};
-use sidestep_rbm::dbn::sensors::{self, Detection, Fault, Outcome, Trial};
-use sidestep_rbm::dbn::{Matrix, Rows, Settings, Training};
+use sidestep_sim::bench;
 
 use super::rbm::scans::Scans;
 use super::replay::LogFlags;
 use crate::Aim;
 use crate::flags::Common;
-use crate::output::rounded;
-
-/// The model learns from this share of the log, and is tried on the rest.
-const SEEN_PERCENT: usize = 70;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,73 +20,7 @@ pub struct Args {
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let scans = Scans::read(&args.log, &args.flags)?.ranges;
-    let (json, text) = measure(scans, common).with_context(|| args.log.display().to_string())?;
-    common.print(&json, &text)?;
-    Ok(Aim::Met)
-}
-
-fn measure(mut seen: Matrix, common: &Common) -> Result<(Value, String)> {
-    let (columns, learnt) = (seen.columns, seen.count() * SEEN_PERCENT / 100);
-    let unseen = Matrix { columns, values: seen.values.split_off(learnt * columns) };
-    let settings = Settings { seed: common.seed, ..Settings::default() }.usual_for(learnt);
-    let model = sensors::model(&seen, &[sensors::USUAL_DESIGN], settings)?;
-    let backend = common.backend(Training::cpu_time(&model, learnt));
-    let model = sensors::learn(model, &seen, backend, |_| ControlFlow::Continue(()))?.model;
-    let trial = Trial::new(&model, &seen, &unseen)?;
-    let [by_model, by_median] = trial.false_flags()?;
-    let mut json = json!({
-        "sensors": columns,
-        "learnt_scans": learnt,
-        "tried_scans": unseen.count(),
-        "false_flags": { "rbm": by_model, "median": by_median },
-        "backend": backend.to_string(),
-    });
-    let mut text = format!(
-        "Learnt from {learnt} scans on {backend}, and tried on {} more.\n\
-         Of their {} sound readings, the RBM flags {by_model} and the median filter {by_median}.\n\
-         Each of the {columns} sensors then fails in turn, for {} scans.\n\n\
-         {:8}{:<28}Mean error of the fill-in, in metres\n\
-         {:8}{:<14}{:<14}{:<8}{:<18}median of neighbours\n",
-        unseen.count(),
-        unseen.values.len(),
-        Trial::FAULT_SCANS,
-        "",
-        "Found, and scans taken",
-        "Fault",
-        "RBM",
-        "median",
-        "RBM",
-        "median over time",
-    );
-    for fault in Fault::ALL {
-        let outcome = trial.run(fault, common.seed)?;
-        json["faults"][fault.name()] = outcome_json(&outcome);
-        text += &format!(
-            "{:8}{:<14}{:<14}{:<8.3}{:<18.3}{:.3}\n",
-            fault.name(),
-            in_words(outcome.model),
-            in_words(outcome.median),
-            outcome.model_error_m,
-            outcome.time_error_m,
-            outcome.neighbours_error_m,
-        );
-    }
-    Ok((json, text))
-}
-
-fn in_words(Detection { found, delay_scans }: Detection) -> String {
-    delay_scans.map_or("0".into(), |delay| format!("{found} in {delay}"))
-}
-
-fn outcome_json(outcome: &Outcome) -> Value {
-    let Outcome { model, median, .. } = outcome;
-    json!({
-        "found": { "rbm": model.found, "median": median.found },
-        "delay_scans": { "rbm": model.delay_scans, "median": median.delay_scans },
-        "error_m": {
-            "rbm": rounded(outcome.model_error_m),
-            "median_over_time": rounded(outcome.time_error_m),
-            "median_of_neighbours": rounded(outcome.neighbours_error_m),
-        },
-    })
+    common.report(
+        bench::sensors(scans, &common.bench()).with_context(|| args.log.display().to_string())?,
+    )
 }

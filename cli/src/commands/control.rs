@@ -14,7 +14,7 @@ use sidestep_linux::{Control, Host, Settings, check_robot, default_store, run_wa
 use sidestep_protocol::Robot;
 
 use crate::Aim;
-use crate::flags::{Common, RulesFlag, address, onboard_image, usual_daemon};
+use crate::flags::{Common, RulesFlag, address, usual_daemon};
 use crate::output::files::Output;
 use crate::process::{Interrupts, outlive_signals};
 
@@ -102,7 +102,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let interrupted = Interrupts::All.catch()?;
     let name = robot.as_ref().map_or("", |robot| &robot.name);
     let control = Control::open(Settings {
-        rules: onboard_image(&args.rules.load_for_steering(name)?)?,
+        rules: args.rules.load_for_steering(name)?.onboard_image(),
         robot,
         store: store.clone(),
         lidar: args.lidar.clone(),

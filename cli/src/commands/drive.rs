@@ -3,24 +3,26 @@
 mod real;
 
 use std::path::Path;
+use std::sync::mpsc::channel;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use serde_json::json;
+use sidestep_data::report::Report;
 use sidestep_formats::{OutputFile, claims};
+use sidestep_replay::RecordingFile;
 use sidestep_sim::Sample;
-use sidestep_sim::runner::{Audience, Keeper, Spectator};
-use sidestep_view::{Origin, Stage};
+use sidestep_sim::runner::{Audience, DriveFiles, Keeper, PageSpectator, Spectator};
+use sidestep_view::{Origin, ReportFile, Stage};
 
 use crate::Aim;
-use crate::board::BoardFlag;
 use crate::flags::{Common, CourseFlags, RobotFlags, RulesFlag, seconds};
 use crate::output::files::Output;
 use crate::pilots::{PilotFlags, Time};
-use crate::record::{Recorder, Report};
-use crate::recordings::{Tape, setup};
+use crate::process::Interrupts;
 use crate::ros2::{DutyFlags, TopicFlags};
-use crate::showing::{Onlooker, ReportFile, ViewFlags, stage};
+use crate::target::TargetFlag;
+use crate::view::ViewFlags;
 
 const PICTURE: &str = "sidestep-drive.svg";
 const SIMULATED_ONLY: [&str; 10] = [
@@ -46,7 +48,7 @@ pub struct Args {
     #[command(flatten)]
     rules: RulesFlag,
     #[command(flatten)]
-    board: BoardFlag,
+    target: TargetFlag,
     #[command(flatten)]
     steering: PilotFlags,
     /// Silence the host from this simulated time on
@@ -95,7 +97,7 @@ impl Args {
     }
 
     fn report(&self) -> Result<Option<ReportFile>> {
-        self.report.as_deref().map(ReportFile::new).transpose()
+        Ok(self.report.as_deref().map(ReportFile::new).transpose()?)
     }
 
     /// The time allowed. Where a person is at the controls there is no limit, unless one is given.
@@ -107,44 +109,51 @@ impl Args {
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let is_real = args.ros2 || args.port.is_some();
-    let report = if is_real { real::run(args, common)? } else { simulate(args, common)? };
-    common.print(&report.json, &report.text)?;
-    report.failure.map_or(Ok(report.aim), |failure| Err(anyhow!(failure)))
+    common.report(if is_real { real::run(args, common)? } else { simulate(args, common)? })
 }
 
 fn simulate(args: &Args, common: &Common) -> Result<Report> {
     let (mut drive, rules) = args.robot.drive(&args.rules, args.steering.pilot)?;
     drive.cut_link_at_s = args.cut_link_at.map(f64::from);
     let mut rulebook = args.steering.rulebook(&rules, common, Time::Virtual)?;
-    let mut recorder = Recorder::new(args.trace.as_deref(), args.picture()?)?;
+    let mut files = DriveFiles::new(args.trace.as_deref(), args.picture()?)?;
     let mut course = args.course.load(&drive.robot, common.seed)?;
     course.judging.timeout_s = args.timeout_s(course.judging.timeout_s);
     course.judging.is_open_ended = args.view.view;
-    let mut board = args.board.start(drive.onboard.clone(), &drive.conditions)?;
+    let mut target = args.target.start(drive.onboard.clone(), &drive.conditions)?;
     let stage = Stage {
         method: rulebook.method(),
-        ..stage(&args.course.title(&course), Origin::Simulation, &drive.robot, rules.into())
+        ..Stage::new(&args.course.title(&course), Origin::Simulation, &drive.robot, rules.into())
     };
-    let mut onlooker = Onlooker::new(stage, &course, args.report()?, &args.view)?;
-    let tape = args.record.as_deref().map(|path| Tape::simulated(path, setup(&rulebook, common)));
-    let (journal, mut tape) = tape.transpose()?.unzip();
+    let mut page = PageSpectator::new(stage, &course, args.report()?);
+    let (sender, orders) = channel();
+    let hint = "The drive begins when the page opens, and goes on until Ctrl-C.";
+    let interrupted = args.view.view.then(|| Interrupts::AndHangUp.catch()).transpose()?;
+    let live = args.view.start(move |order| sender.send(order).unwrap_or(()), hint)?;
+    if let Some((live, interrupted)) = live.zip(interrupted) {
+        page.show_on(live, orders, Box::new(interrupted));
+    }
+    let is_shown = args.view.view || args.report.is_some();
+    let create = |path| RecordingFile::create(path, &rulebook, common.seed, false);
+    let recording = args.record.as_deref().map(create);
+    let (journal, mut recording) = recording.transpose()?.unzip();
     let mut keep =
         journal.map(|mut journal| move |time: Duration, page: &[u8]| journal.add(time, page));
     let audience = Audience {
         keeper: keep.as_mut().map(|keep| keep as Keeper),
-        spectator: onlooker.as_mut().map(|onlooker| onlooker as &mut dyn Spectator),
+        spectator: is_shown.then_some(&mut page as &mut dyn Spectator),
     };
     let watch = |sample: &Sample| {
-        tape.iter_mut().for_each(Tape::keep);
-        recorder.add(sample);
+        recording.iter_mut().for_each(RecordingFile::keep);
+        files.add(sample);
     };
-    let summary = drive.run_on(board.get(), &course, common.seed, &mut rulebook, audience, watch);
+    let summary = drive.run_on(target.get(), &course, common.seed, &mut rulebook, audience, watch);
     drop(keep);
-    let (recorded, summary) = (tape.map(Tape::finish), summary?);
-    let mut report = recorder.finish(&course, drive.robot.footprint, &summary)?;
-    onlooker.map(|onlooker| onlooker.finish(&mut report)).transpose()?;
+    let (recorded, summary) = (recording.map(RecordingFile::finish), summary?);
+    let mut report = files.finish(&course, drive.robot.footprint, &summary)?;
+    page.finish(&mut report)?;
     recorded.iter().for_each(|recorded| recorded.describe(&mut report));
-    board.describe(&mut report);
+    target.describe(&mut report);
     add_rollouts(&mut report, args.steering.fixed_rollouts().into_iter().collect());
     report.add("backend", rulebook.backend());
     Ok(report)

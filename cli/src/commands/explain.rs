@@ -1,16 +1,12 @@
 //! `sidestep explain`.
 
 use anyhow::{Result, ensure};
-use serde_json::{Value, json};
-use sidestep_formats::rules_in_words;
-use sidestep_fuzzy::{Estimate, RuleBase, Variable};
+use sidestep_data::analysis::explain;
+use sidestep_fuzzy::RuleBase;
 
 use crate::Aim;
 use crate::flags::Common;
-use crate::output::{brief, widened};
-use crate::rule_base::{
-    InputValue, RuleBaseArgs, evaluate, input_named, input_names, showing_gaps,
-};
+use crate::rule_base::{InputValue, RuleBaseArgs, input_named, input_names};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,31 +17,9 @@ pub struct Args {
     values: Vec<InputValue>,
 }
 
-/// One entry of the explanation, in both of its forms.
-type Entry = (Value, String);
-
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let rules = args.rules.load()?;
-    let row = row(&rules, &args.values)?;
-    let (answers, backend) = evaluate(&showing_gaps(&rules), std::slice::from_ref(&row), common)?;
-
-    let (inputs, input_lines): (Vec<_>, String) =
-        rules.inputs().iter().zip(&row).map(|(variable, &value)| input(variable, value)).unzip();
-    let (fired, rule_lines): (Vec<_>, String) = fired(&rules, &row).into_iter().unzip();
-    let (outputs, output_lines): (Vec<_>, String) =
-        rules.outputs().iter().zip(answers.estimates).map(|(of, it)| output(of, it)).unzip();
-    let count = format!("{} of {} rules fired", fired.len(), rules.rules().len());
-    common.print(
-        &json!({
-            "backend": backend.to_string(),
-            "inputs": inputs,
-            "fired": fired.len(),
-            "rules": fired,
-            "outputs": outputs,
-        }),
-        &format!("{input_lines}\n{count}\n{rule_lines}\n{output_lines}"),
-    )?;
-    Ok(Aim::Met)
+    common.report(explain(&rules, &row(&rules, &args.values)?, common.chosen_backend())?)
 }
 
 fn row(rules: &RuleBase, values: &[InputValue]) -> Result<Vec<f64>> {
@@ -58,67 +32,4 @@ fn row(rules: &RuleBase, values: &[InputValue]) -> Result<Vec<f64>> {
         ensure!(is_first, "`{}` is given two values", rules.inputs()[index].name());
     }
     Ok(row.into_iter().flatten().collect())
-}
-
-/// An interval of grades, or one grade if it has no width.
-fn grades(lower: f64, upper: f64) -> String {
-    if lower == upper { brief(upper) } else { format!("{} to {}", brief(lower), brief(upper)) }
-}
-
-/// An input's value, and the terms that it is in.
-fn input(input: &Variable, given: f64) -> Entry {
-    let (name, (min, max)) = (input.name(), input.range().into_inner());
-    let value = if input.is_clamped() { given.clamp(min, max) } else { given };
-    let mut text = format!("{name} = {given}");
-    if value != given {
-        text += &format!(", clamped to {value}");
-    } else if !input.range().contains(&given) {
-        text += &format!(", outside its range of {min} to {max}");
-    }
-    let mut terms = Vec::new();
-    for term in input.terms().iter().filter(|term| term.upper.grade(value) > 0.0) {
-        let upper = term.upper.grade(value);
-        let lower = term.lower.grade(value).min(upper);
-        terms.push(json!({ "name": term.name, "lower": lower, "upper": upper }));
-        text += &format!("\n  {:<20} {}", grades(lower, upper), term.name);
-    }
-    text += if terms.is_empty() { "\n  in none of its terms\n" } else { "\n" };
-    (json!({ "name": name, "value": value, "terms": terms }), text)
-}
-
-/// The rules that fired, the strongest first.
-fn fired(rules: &RuleBase, row: &[f64]) -> Vec<Entry> {
-    let all = (1..).zip(rules.strengths(row)).zip(rules_in_words(rules));
-    let mut fired: Vec<_> = all.filter(|((_, strength), _)| *strength.end() > 0.0).collect();
-    fired.sort_by(|((_, a), _), ((_, b), _)| b.end().total_cmp(a.end()));
-    let entry = |((number, strength), words): ((u32, std::ops::RangeInclusive<f64>), String)| {
-        let (lower, upper) = strength.into_inner();
-        let text = format!("  {:<20} rule {number}: {words}\n", grades(lower, upper));
-        (json!({ "number": number, "lower": lower, "upper": upper, "text": words }), text)
-    };
-    fired.into_iter().map(entry).collect()
-}
-
-/// An output's answer. An `estimate` of NaN says that the rules gave it none.
-fn output(output: &Variable, estimate: Estimate) -> Entry {
-    let (name, is_default) = (output.name(), estimate.value.is_nan());
-    let [value, left, right] = match is_default {
-        true => [output.default_value(); 3],
-        false => [estimate.value, estimate.left, estimate.right].map(widened),
-    };
-    let remark = match is_default {
-        true => ", its default, since no rule gives it an answer".into(),
-        false if left == right => String::new(),
-        false => format!(", the middle of {left} to {right}"),
-    };
-    (
-        json!({
-            "name": name,
-            "value": value,
-            "left": left,
-            "right": right,
-            "default": is_default,
-        }),
-        format!("{name} = {value}{remark}\n"),
-    )
 }

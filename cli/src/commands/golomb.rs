@@ -4,13 +4,13 @@ use anyhow::Result;
 use clap::ValueEnum;
 use indicatif::ProgressBar;
 use serde_json::{Value, json};
+use sidestep_data::report::rounded;
 use sidestep_device::{Backend, Progress, Workload};
 use sidestep_golomb::{Ending, Method, Outcome, Search, Settings};
 
 use crate::Aim;
 use crate::flags::Common;
 use crate::jobs::{Interrupt, Job, Via, Watch, bar_style};
-use crate::output::rounded;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -140,15 +140,14 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let times = report::Times { read: read_time, fit: began.elapsed() - read_time };
     args.labels.as_deref().map(|path| write_labels(path, &found.labels)).transpose()?;
     args.centers.as_deref().map(|path| report::write_centres(path, &found, &origin)).transpose()?;
-    let mut told = report::describe(&points, &found, times);
-    told.add("backend", backend);
+    let mut summary = report::describe(&points, &found, times);
+    summary.add("backend", backend);
     if args.source.scans {
-        report::add_obstacles(&mut told, &points, &found, 2.0 * args.radius);
+        report::add_obstacles(&mut summary, &points, &found, 2.0 * args.radius);
     } else if args.prints_centres {
-        report::add_centres(&mut told, &found, &origin);
+        report::add_centres(&mut summary, &found, &origin);
     }
-    common.print(&told.json, &told.text)?;
-    Ok(told.aim)
+    common.report(summary)
 }
 
 /// Fits until it is done or is interrupted.

@@ -5,11 +5,11 @@ use std::net::SocketAddr;
 use anyhow::{Result, anyhow, ensure};
 use serde_json::{Value, json};
 use sidestep_client::{Client, DEFAULT_ADDRESS, JobStatus, RobotStatus, Status};
+use sidestep_data::report::{brief, rounded};
 use sidestep_protocol::{Goal, Order, Point, State};
 
 use crate::Aim;
 use crate::flags::{Common, address, point};
-use crate::output::{brief, rounded};
 
 /// A robot that has sent nothing for this long is shown as silent.
 const SILENT_MS: u32 = 1000;

@@ -3,13 +3,15 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use sidestep_data::RulesPlot;
+use sidestep_data::analysis::evaluate_showing_gaps;
 use sidestep_formats::OutputFile;
+use sidestep_formats::paths::may_hold;
 use sidestep_fuzzy::{RuleBase, Variable};
 
 use crate::Aim;
 use crate::flags::Common;
-use crate::output::files::{Output, may_hold};
-use crate::rule_base::{InputValue, RuleBaseArgs, evaluate, input_named, showing_gaps};
+use crate::output::files::Output;
+use crate::rule_base::{InputValue, RuleBaseArgs, input_named};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,7 +35,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let rules = args.rules.load()?;
     let plot = args.plot(&rules)?;
     OutputFile::check(&args.output)?;
-    let (answers, backend) = evaluate(&showing_gaps(&rules), &plot.rows(), common)?;
+    let (answers, backend) = evaluate_showing_gaps(&rules, &plot.rows(), common.chosen_backend())?;
     OutputFile::save(&args.output, plot.to_svg(&answers.estimates))?;
 
     let over = [Some(plot.across), plot.up].into_iter().flatten();

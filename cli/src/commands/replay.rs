@@ -1,38 +1,25 @@
 //! `sidestep replay`.
 
 mod log_flags;
-mod page;
-mod play;
-mod report;
-mod rows;
-mod verify;
 mod window;
 
 use std::net::SocketAddr;
-use std::ops::ControlFlow;
-#[cfg(feature = "workloads")]
-use std::path::Path;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde_json::json;
-use sidestep_data::{Entry, Log, Tally};
-use sidestep_formats::{SteeringRules, default_rules};
-use sidestep_protocol::Point;
-use sidestep_replay::{Adviser, Findings, Replay, Step};
-use sidestep_view::Origin;
+use sidestep_data::report::Report;
+use sidestep_protocol::{Goal, Point};
+use sidestep_replay::{Explanation, Player, play, verify_file};
 
 pub use self::log_flags::LogFlags;
-use self::rows::Rows;
 pub use self::window::Window;
+use super::operate::WITHIN_M;
 use crate::Aim;
-use crate::flags::{Common, RulesFlag, address, point};
+use crate::flags::{Common, RulesFlag, address, point, usual_daemon};
 use crate::output::files::Output;
-use crate::record::Report;
-use crate::showing::{ReportFile, stage, title};
-
-/// Reading goes on this long after `--to`, since a log's times may be a little out of order.
-const OVERRUN_S: f64 = 2.0;
+use crate::process::Interrupts;
+use crate::view::title;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -70,123 +57,56 @@ pub struct Args {
     play: Option<Option<SocketAddr>>,
 }
 
-impl Args {
-    /// Our rules, and any that they are compared with.
-    fn advisers(&self, log: &Log, common: &Common) -> Result<Vec<Adviser>> {
-        let other = self.compare.clone().map(|rules| RulesFlag::new(Some(rules)));
-        let other = other.map(|flag| flag.bound_by(self.compare_bind.clone()));
-        let ready = |flag: &RulesFlag| {
-            let rules = flag.load_for_steering(&log.robot().name)?;
-            Ok(Adviser::new(&rules, log.robot(), common.steering_backend())?)
-        };
-        [&self.rules].into_iter().chain(&other).map(ready).collect()
-    }
-}
-
-/// Every place outside the robot that a log's scans hit, in its odometry frame.
-#[cfg(feature = "workloads")]
-pub fn returns(path: &Path, flags: &LogFlags, window: &Window) -> Result<Vec<Point>> {
-    let window_s = window.times_s()?;
-    let (log, mut places) = (flags.open(path)?, Vec::new());
-    play(&log, Vec::new(), None, *window_s.end(), |step| {
-        if !window_s.contains(&step.time_s) {
-            return;
-        }
-        let (body, points) = (step.pose.frame(), step.returns.iter().map(|found| found.point));
-        let outside =
-            points.filter(|&point| !log.knows_robot() || log.robot().footprint.gap(point) >= 0.0);
-        places.extend(outside.map(|point| body.to_outer(point)));
-    })?;
-    Ok(places)
-}
-
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
-    args.window.times_s()?;
+    let window_s = args.window.times_s()?;
     if let Some(daemon) = args.play {
-        return play::run(&args.reading.open(&args.log)?, daemon, args, common);
+        let (log, daemon) = (args.reading.open(&args.log)?, daemon.map_or_else(usual_daemon, Ok)?);
+        let onboard = args.rules.load_for_steering(&log.robot().name)?.onboard_image();
+        let goal =
+            args.goal.map_or(Goal::Wander, |point| Goal::Reach { point, within_m: WITHIN_M });
+        let player = Player::new(log.robot(), &onboard, goal, rand::random())?;
+        return common.report(play(
+            (&log, &args.log),
+            window_s,
+            player,
+            daemon,
+            Interrupts::Usual.catch()?,
+        )?);
     }
     if !args.verify {
-        let Report { json, text, .. } = explain(args, common)?;
-        common.print(&json, &text)?;
-        return Ok(Aim::Met);
+        return common.report(explain(args, common)?);
     }
-    let verified = verify::run(&args.log, &args.rules, common)?;
-    let (mut json, text) = match explain(args, common) {
+    let rules = args.rules.is_given().then(|| args.rules.load_for_steering("")).transpose()?;
+    let verified = verify_file(&args.log, rules, common.chosen_backend())?;
+    let Report { mut json, text, .. } = match explain(args, common) {
         // A recording that ends before its first scan still has a verdict.
         Err(error) if args.out.is_none() && args.report.is_none() && args.compare.is_none() => {
             log::warn!("{error:#}");
-            (json!({ "scans": 0, "skipped": 0, "duration_s": 0.0 }), String::new())
+            Report::new(json!({ "scans": 0, "skipped": 0, "duration_s": 0.0 }), String::new())
         }
-        explained => explained.map(|told| (told.json, told.text))?,
+        explained => explained?,
     };
     for (name, value) in verified.json.as_object().into_iter().flatten() {
         json[name] = value.clone();
     }
-    common.print(&json, format!("{}\n\n{}", text.trim_end(), verified.text).trim_start())?;
-    Ok(verified.aim)
+    let text = format!("{}\n\n{}", text.trim_end(), verified.text).trim_start().into();
+    common.report(Report { json, text, ..verified })
 }
 
-/// What the log's scans show.
 fn explain(args: &Args, common: &Common) -> Result<Report> {
-    let window_s = args.window.times_s()?;
     let log = args.reading.open(&args.log)?;
-    let mut page = args.report.as_deref().map(ReportFile::new).transpose()?;
-    let rows = args.out.as_deref().map(|out| Rows::create(out, &log, args.compare.is_some()));
-    let mut rows = rows.transpose()?;
-    let mut findings = Findings::new(log.robot().base.top, log.knows_robot());
-    let tally = play(&log, args.advisers(&log, common)?, args.goal, *window_s.end(), |step| {
-        if window_s.contains(&step.time_s) {
-            findings.add(step);
-            rows.iter_mut().for_each(|rows| rows.add(step));
-            page.iter_mut()
-                .for_each(|file| page::add(&mut file.report_frames, step, &findings, args.goal));
-        }
-    })?;
-    ensure!(findings.scans > 0, "{} has no scan between --from and --to", args.log.display());
-    rows.map(Rows::finish).transpose()?;
-
-    report::warn(&findings, &log);
-    let compares = args.compare.is_some();
-    let mut json = report::json(&findings, &tally, &log, compares);
-    json["backend"] = common.steering_backend().to_string().into();
-    let text = report::text(&findings, &tally, &log, compares);
-    let mut told = Report { json, text, aim: Aim::Met, failure: None };
-    if let Some(file) = page {
-        let rules = args.rules.load_for_steering(&log.robot().name)?;
-        let stage = stage(&title(&args.log), Origin::Log, log.robot(), rules.into());
-        told.text.push('\n');
-        file.write(&stage, &page::bookmarks(&findings), &mut told)?;
-    }
-    Ok(told)
-}
-
-/// Plays the log from its start, so that the controller remembers what came before `--from`.
-fn play(
-    log: &Log,
-    advisers: Vec<Adviser>,
-    goal: Option<Point>,
-    to_s: f64,
-    watch: impl FnMut(&Step),
-) -> Result<Tally> {
-    let onboard = SteeringRules::new(default_rules())?;
-    let mut replay =
-        Replay::new(log.robot(), log.knows_robot(), onboard.image(), advisers, goal, watch)?;
-    let (end_s, mut played) = (to_s + OVERRUN_S, Ok(()));
-    let tally = log.read(|time_s, entry| {
-        match entry {
-            Entry::Scan { scan, beams, .. } => played = replay.handle_scan(time_s, scan, beams),
-            Entry::Echo { sonar, mount, range, .. } => {
-                played = replay.handle_echo(time_s, sonar, mount, range)
-            }
-            Entry::Odometry { pose, twist } => replay.handle_odometry(time_s, pose, twist),
-            Entry::Command(command) => replay.handle_command(time_s, command),
-        }
-        if played.is_ok() && time_s <= end_s {
-            ControlFlow::Continue(())
-        } else {
-            ControlFlow::Break(())
-        }
-    })?;
-    played.and_then(|()| replay.finish())?;
-    Ok(tally)
+    let other = args.compare.clone().map(|rules| RulesFlag::new(Some(rules)));
+    let other = other.map(|flag| flag.bound_by(args.compare_bind.clone()));
+    let flags = [&args.rules].into_iter().chain(&other);
+    let explanation = Explanation {
+        rules: flags
+            .map(|flag| flag.load_for_steering(&log.robot().name))
+            .collect::<Result<_>>()?,
+        backend: common.steering_backend(),
+        goal: args.goal,
+        window_s: args.window.times_s()?,
+        table: args.out.as_deref(),
+        page: args.report.as_deref().map(|path| (path, title(&args.log))),
+    };
+    explanation.run(&log, &args.log)
 }

@@ -10,15 +10,16 @@ use sidestep_daemon::jobs::{Service, Terms};
 use sidestep_daemon::{Authority, Daemon, Settings};
 use sidestep_protocol::Order;
 use sidestep_protocol::operator::DEFAULT_ADDRESS;
+use sidestep_replay::RecordingFolder;
+use sidestep_view::DaemonView;
 
 use crate::Aim;
 use crate::flags::{Common, RulesFlag, address};
 use crate::jobs::{KINDS, KeyFlag};
 use crate::pilots::PilotFlags;
 use crate::process::Interrupts;
-use crate::recordings::{Archive, setup};
 use crate::ros2::{DutyFlags, Node, TopicFlags};
-use crate::showing::{Gallery, ViewFlags};
+use crate::view::{REAL_HINT, ViewFlags};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -97,11 +98,13 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         overrides_kept_rules: args.rules.is_given(),
     })?;
     daemon.take_jobs(Service::start(job_terms).context("cannot start the queue of jobs")?);
-    let archive =
-        args.record.as_deref().map(|folder| Archive::create(folder, setup(&rulebook, common)));
-    let archive = archive.transpose()?;
-    if let Some(archive) = &archive {
-        let (keeper, witness) = (archive.clone(), archive.clone());
+    let recordings = args
+        .record
+        .as_deref()
+        .map(|folder| RecordingFolder::create(folder, &rulebook, common.seed));
+    let recordings = recordings.transpose()?;
+    if let Some(recordings) = &recordings {
+        let (keeper, witness) = (recordings.clone(), recordings.clone());
         daemon.keep_journals(move |robot| keeper.start(robot));
         daemon.add_warnings(move || witness.faults());
     }
@@ -117,25 +120,26 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         );
     }
     let title = format!("Daemon on {address}");
-    let gallery = Gallery::open(&title, &mut daemon, &rulebook, None, &args.view)?;
+    let live = args.view.start(daemon.take_pending_orders(), REAL_HINT)?;
+    let view = DaemonView::open(&title, &mut daemon, &rulebook, None, live);
     let hint = if args.arm { "" } else { " Robots stay still until `sidestep arm`." };
     common.print(
         &json!({
             "backend": backend.to_string(),
             "listen": address.to_string(),
             "ports": args.port,
-            "view": gallery.as_deref().and_then(Gallery::address),
+            "view": view.as_deref().and_then(DaemonView::address),
         }),
         &format!("Serving on {address}, with the {backend} back end.{hint}"),
     )?;
     let is_over = || {
-        archive.iter().for_each(|archive| archive.report());
+        recordings.iter().for_each(|recordings| recordings.report());
         interrupted() || node.as_ref().is_some_and(Node::has_failed)
     };
     let served = daemon.run(rulebook, |_| {}, is_over);
     let left = node.map(Node::finish);
-    gallery.iter().for_each(|gallery| gallery.end(&served));
-    let recorded = archive.map(|archive| archive.finish());
+    view.iter().for_each(|view| view.end(&served));
+    let recorded = recordings.map(|recordings| recordings.finish());
     served?;
     if let Some(missed_stop) = left.transpose()?.flatten() {
         bail!(missed_stop);

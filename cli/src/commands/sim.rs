@@ -5,20 +5,21 @@ use std::net::{SocketAddr, TcpStream};
 use std::ops::ControlFlow;
 
 use anyhow::{Context, Result};
+use sidestep_data::report::Report;
 use sidestep_fuzzy::Backend;
 use sidestep_protocol::{Goal, Point, Robot, State};
+use sidestep_sim::runner::DriveFiles;
 use sidestep_sim::{
     Chassis, Conditions, Devices, Outcome, Sample, Simulation, Summary, run_in_real_time,
 };
 use sidestep_world::Course;
 
 use crate::Aim;
-use crate::board::BoardFlag;
-use crate::flags::{Common, CourseFlags, RobotFlags, RulesFlag, address, onboard_image};
+use crate::flags::{Common, CourseFlags, RobotFlags, RulesFlag, address};
 use crate::output::files::Output;
 use crate::process::Interrupts;
-use crate::record::{Recorder, Report};
 use crate::ros2::{TopicFlags, offer};
+use crate::target::TargetFlag;
 
 /// A robot that has reached its goal stays this long at rest, so that its host sees that.
 const LINGER_MS: u64 = 500;
@@ -32,7 +33,7 @@ pub struct Args {
     /// Connect to a daemon's socket instead
     #[arg(long, value_name = "ADDRESS", conflicts_with = "pty", value_parser = address)]
     connect: Option<SocketAddr>,
-    /// Have no controller: appear as a lidar and a motor board for `sidestep control`, and print
+    /// Have no controller: appear as a lidar and a motor target for `sidestep control`, and print
     /// their paths. The default robot is then the rover
     #[arg(long, conflicts_with_all = ["pty", "connect", "rules", "bind", "firmware"])]
     devices: bool,
@@ -43,7 +44,7 @@ pub struct Args {
     #[command(flatten)]
     rules: RulesFlag,
     #[command(flatten)]
-    board: BoardFlag,
+    target: TargetFlag,
     /// Go on after the goal or the time limit, until Ctrl-C or a collision
     #[arg(long)]
     stay: bool,
@@ -93,7 +94,7 @@ fn open_pty(_: &Common) -> Result<(Box<dyn Port>, String)> {
 
 /// Records and logs a drive, and says when it is over.
 struct Watcher {
-    recorder: Recorder,
+    files: DriveFiles,
     stay: bool,
     interrupted: Box<dyn Fn() -> bool>,
     /// The state that was last logged, and whether the robot was at rest.
@@ -102,9 +103,9 @@ struct Watcher {
 
 impl Watcher {
     fn new(args: &Args) -> Result<Self> {
-        let recorder = Recorder::new(args.trace.as_deref(), args.picture.as_deref())?;
+        let files = DriveFiles::new(args.trace.as_deref(), args.picture.as_deref())?;
         let interrupted = Box::new(Interrupts::Usual.catch()?);
-        Ok(Self { recorder, stay: args.stay, interrupted, last: None })
+        Ok(Self { files, stay: args.stay, interrupted, last: None })
     }
 
     fn watch(
@@ -113,7 +114,7 @@ impl Watcher {
         summary: Summary,
         resting_ms: u64,
     ) -> ControlFlow<Summary> {
-        self.recorder.add(sample);
+        self.files.add(sample);
         let (state, at_rest) = (sample.reading.state, resting_ms > 0);
         if self.last.replace((state, at_rest)) != Some((state, at_rest)) {
             log::info!(
@@ -150,8 +151,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let mut report = simulate(args, common, &course, &robot, conditions)?;
     // A controller has only its own processor, whatever the host uses.
     report.json["backend"] = Backend::Cpu.to_string().into();
-    common.print(&report.json, &report.text)?;
-    Ok(report.aim)
+    common.report(report)
 }
 
 fn with_controller(
@@ -161,10 +161,10 @@ fn with_controller(
     robot: &Robot,
     conditions: Conditions,
 ) -> Result<Report> {
-    let onboard = onboard_image(&args.rules.load_for_steering(&robot.name)?)?;
-    let mut board = args.board.start(onboard, &conditions)?;
+    let onboard = args.rules.load_for_steering(&robot.name)?.onboard_image();
+    let mut target = args.target.start(onboard, &conditions)?;
     let mut simulation =
-        Simulation::new(course, robot, board.get(), conditions, common.seed, rand::random())?;
+        Simulation::new(course, robot, target.get(), conditions, common.seed, rand::random())?;
     let mut watcher = Watcher::new(args)?;
     let mut port = match args.connect {
         Some(address) => connect(address)?,
@@ -178,8 +178,8 @@ fn with_controller(
     let summary = run_in_real_time(&mut simulation, &mut port, |simulation, sample| {
         watcher.watch(&sample, simulation.summary(), simulation.resting_ms())
     })?;
-    let mut report = watcher.recorder.finish(course, robot.footprint, &summary)?;
-    board.describe(&mut report);
+    let mut report = watcher.files.finish(course, robot.footprint, &summary)?;
+    target.describe(&mut report);
     Ok(report)
 }
 
@@ -208,7 +208,7 @@ fn as_devices(
     let summary = devices.run_in_real_time(&mut lidar_port, &mut motor_port, |devices, sample| {
         watcher.watch(&sample, devices.summary(), devices.resting_ms())
     });
-    let mut report = watcher.recorder.finish(course, robot.footprint, &summary)?;
+    let mut report = watcher.files.finish(course, robot.footprint, &summary)?;
     omit_ticks(&mut report);
     Ok(report)
 }
@@ -229,7 +229,7 @@ fn as_ros2(
     let summary = chassis.run_in_real_time(&mut topics, |chassis, sample| {
         watcher.watch(&sample, chassis.summary(), chassis.resting_ms())
     });
-    let mut report = watcher.recorder.finish(course, robot.footprint, &summary)?;
+    let mut report = watcher.files.finish(course, robot.footprint, &summary)?;
     omit_ticks(&mut report);
     Ok(report)
 }

@@ -12,14 +12,15 @@ use indicatif::ProgressBar;
 use serde::{Deserialize, Serialize};
 use sidestep_data::{MeshFile, MeshPicture, read_mesh};
 use sidestep_device::{Backend, Workload};
+use sidestep_formats::paths::may_hold;
 use sidestep_formats::{OutputFile, claims};
 use sidestep_soam::{Ending, Form, Growth, Mesh, Outcome, Settings, Shape};
 
-use super::replay::{LogFlags, Window, returns};
+use super::replay::{LogFlags, Window};
 use crate::Aim;
 use crate::flags::Common;
 use crate::jobs::{Interrupt, Job, Via, Watch};
-use crate::output::files::{Output, may_hold};
+use crate::output::files::Output;
 
 #[derive(clap::Args)]
 #[command(mut_group("Window", |group| group.requires("scans")))]
@@ -91,7 +92,8 @@ impl Args {
     fn load(&self, seed: u64) -> Result<Reconstruction> {
         let (mut input, spacing) = if self.scans {
             let spacing = self.spacing.unwrap_or(walls::USUAL_SPACING_M);
-            let hits = returns(&self.points, &self.log, &self.window)?;
+            let hits =
+                sidestep_replay::returns(&self.log.open(&self.points)?, &self.window.times_s()?)?;
             let cloud = walls::cloud(&hits, spacing);
             ensure!(!cloud.vertices.is_empty(), "{}: its scans hit no wall", self.points.display());
             (cloud, Some(spacing))

@@ -1,39 +1,38 @@
 //! `sidestep tune`. `docs/reference/tuning.md` describes it.
 
-mod again;
-mod effort;
-mod out;
-mod report;
-mod search;
-mod worlds;
-
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use clap::ValueEnum;
+use clap::value_parser;
 use indicatif::ProgressBar;
-use serde::{Deserialize, Serialize};
-use sidestep_device::Progress;
+use sidestep_device::{Backend, Progress};
 use sidestep_formats::{read_robot, read_rules};
-use sidestep_sim::Conditions;
-use sidestep_tune::batch::Flaws;
+use sidestep_tune::{Effort, Found, Mix, Search, Tasks};
 
-use self::effort::EffortFlags;
-use self::report::Outcome;
-pub use self::search::Search;
-use self::worlds::Tasks;
-use super::episodes::Worlds;
 use crate::Aim;
 use crate::bind::BindFlag;
-use crate::flags::Common;
-use crate::jobs::{Interrupt, Via, bar_style};
+use crate::command_line::CommandLine;
+use crate::flags::{Common, seconds};
+use crate::jobs::{Interrupt, Job, Via, Watch, bar_style};
 use crate::output::files::Output;
+use crate::worlds::Worlds;
 
 /// Where there is no terminal for a progress bar, a line is logged this often.
 const LINE_EVERY: Duration = Duration::from_secs(10);
-/// Progress is counted in so many parts of the time or of the generations.
-const STEPS: u64 = 1000;
+/// The flags that the command which repeats a run does without, or has anew.
+const NOT_REPEATED: [&str; 10] = [
+    "seconds",
+    "generations",
+    "population",
+    "drives",
+    "backend",
+    "threads",
+    "out",
+    "via",
+    "key_file",
+    "json",
+];
 
 #[derive(clap::Args)]
 #[command(mut_arg("worlds", |arg| arg.help(
@@ -65,8 +64,18 @@ pub struct Args {
     /// Drop the footprints of uncertainty, and tune a type-1 system
     #[arg(long)]
     type_1: bool,
-    #[command(flatten)]
-    effort: EffortFlags,
+    /// The time to take, validation included [default: 60]
+    #[arg(long, value_name = "N", value_parser = seconds)]
+    seconds: Option<f32>,
+    /// Run this many generations instead, however long they take
+    #[arg(long, value_name = "N", conflicts_with = "seconds")]
+    generations: Option<u32>,
+    /// The rule bases in each generation [default: by the time and the back end]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(4..=2048))]
+    population: Option<u16>,
+    /// The drives of each of those [default: likewise]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=4096))]
+    drives: Option<u16>,
     #[command(flatten)]
     via: Via,
 }
@@ -79,89 +88,57 @@ impl Args {
     }
 }
 
-#[derive(Clone, Copy, ValueEnum, Serialize, Deserialize)]
-enum Mix {
-    /// Exact
-    Clean,
-    /// Noisy and dropped ranges, and drifting odometry
-    Rough,
-    /// Half of the drives each way
-    Both,
-}
-
-impl Mix {
-    fn conditions(self) -> Vec<(&'static str, Flaws)> {
-        let (clean, rough) =
-            (("clean", flaws(&Conditions::CLEAN)), ("rough", flaws(&Conditions::ROUGH)));
-        match self {
-            Self::Clean => vec![clean],
-            Self::Rough => vec![rough],
-            Self::Both => vec![clean, rough],
-        }
-    }
-}
-
-/// The part of `conditions` that a batch, which has no link, can have.
-pub fn flaws(
-    &Conditions { range_noise_m, dropped_ranges, drift, brakes, .. }: &Conditions,
-) -> Flaws {
-    Flaws { range_noise_m, dropped_ranges, drift, brakes }
-}
-
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let began = Instant::now();
     let (robot, rules) = (read_robot(&args.robot)?, read_rules(&args.rules)?);
-    let given = args.bind.apply(rules.clone(), &args.rules)?;
-    let (_, bindings) = given.parts();
+    let image = args.bind.apply(rules.clone(), &args.rules)?.image().to_vec();
+    let Args { conditions, tasks, type_1, seconds, generations, population, drives, .. } = *args;
+    let (effort, worlds) =
+        (Effort { seconds, generations, population, drives }, args.worlds.read()?);
     let search = Search {
-        robot: robot.clone(),
+        robot,
         rules,
-        image: given.image().to_vec(),
-        worlds: args.worlds.read_ahead()?,
-        conditions: args.conditions,
-        tasks: args.tasks,
-        type_1: args.type_1,
-        effort: args.effort.clone(),
+        image,
+        worlds,
+        conditions,
+        tasks,
+        type_1,
+        effort,
         seed: common.seed,
     };
-    let genome = search.genome(bindings);
-    out::check(&genome, &args.out)?;
-    args.tasks.warn_if_beyond(bindings);
 
     let (interrupt, mut bar) = (Interrupt::default(), Bar::new());
-    let watch = &mut |progress, note: &str| {
-        bar.show(progress, note);
-        interrupt.check()
+    let run = |search: Search| {
+        let watch = &mut |progress, note: &str| {
+            bar.show(progress, note);
+            interrupt.check()
+        };
+        let found = if args.via.is_given() {
+            args.via.run(search, common, watch)
+        } else {
+            search.run_since(began, common.chosen_backend(), watch)
+        };
+        bar.0.finish_and_clear();
+        Ok((found?, interrupt.check().is_break()))
     };
-    let (found, backend) = if args.via.is_given() {
-        args.via.run(search, common, watch)?
-    } else {
-        search.run_since(began, common, watch)?
+    let command = |[generations, population, drives]: [usize; 3]| {
+        CommandLine::given("tune", &NOT_REPEATED).with([
+            format!("--generations={generations}"),
+            format!("--population={population}"),
+            format!("--drives={drives}"),
+            format!("--out={}", args.out.file_name().unwrap_or_default().display()),
+        ])
     };
-    bar.0.finish_and_clear();
+    common.report(search.tune(&args.out, began, run, command)?)
+}
 
-    let outcome = Outcome {
-        out: &args.out,
-        command: again::command(found.size, &args.out),
-        backend,
-        size: found.size,
-        worlds: found.worlds,
-        rules: [genome.start(), &found.rules],
-        out_existed: args.out.is_file(),
-        tallies: found.tallies,
-        was_interrupted: interrupt.check().is_break(),
-        steps_per_s: found.steps_per_s,
-        seconds: began.elapsed().as_secs_f64(),
-    };
-    if let Some(rules) = outcome.rules_to_write() {
-        let comment = format!(
-            "Rules tuned for the robot `{}`. This command makes them again:\n{}",
-            robot.name, outcome.command
-        );
-        out::write(rules, &args.out, &comment)?;
+impl Job for Search {
+    const KIND: &str = "tune/1";
+    type Output = Found;
+
+    fn run(self, common: &Common, watch: Watch) -> Result<(Found, Backend)> {
+        self.run_since(Instant::now(), common.chosen_backend(), watch)
     }
-    common.print(&outcome.json(), &outcome.text())?;
-    Ok(Aim::met_if(outcome.has_improved()))
 }
 
 /// A bar, and when a line was last logged in its place.
@@ -169,7 +146,7 @@ struct Bar(ProgressBar, Instant);
 
 impl Bar {
     fn new() -> Self {
-        Self(ProgressBar::new(STEPS).with_style(bar_style()), Instant::now())
+        Self(ProgressBar::no_length().with_style(bar_style()), Instant::now())
     }
 
     /// It shows nothing until there is a note, which the first generation brings.
@@ -181,6 +158,7 @@ impl Bar {
             log::info!("{note}");
             self.1 = Instant::now();
         }
+        self.0.set_length(progress.total.unwrap_or(1));
         self.0.set_position(progress.done);
         self.0.set_message(note.to_owned());
     }

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use sidestep_client::{Client, RobotStatus};
+use sidestep_formats::check_fit;
 use sidestep_formats::{RobotOrRules, read_robot_or_rules};
 use sidestep_protocol::{Order, Robot, Upload};
 
@@ -12,7 +13,6 @@ use super::operate::{Target, show};
 use crate::Aim;
 use crate::bind::BindFlag;
 use crate::flags::Common;
-use crate::onboard::check_fit;
 
 /// Long enough for a robot to restart, and for its port to be opened again.
 const BACK_WITHIN: Duration = Duration::from_secs(8);
@@ -65,7 +65,7 @@ pub fn run(Args { file, bind, target }: &Args, common: &Common) -> Result<Aim> {
         }
         RobotOrRules::Rules(rules) => {
             let rules = bind.apply(rules, file)?;
-            check_fit(rules.image()).with_context(failed)?;
+            check_fit(rules.image()).map_err(anyhow::Error::msg).with_context(failed)?;
             client = target.daemon.connect()?;
             Upload::steps(rules.image(), true)
                 .try_for_each(|step| client.order(target.id, Order::Upload(step)))

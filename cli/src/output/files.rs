@@ -1,10 +1,10 @@
-//! The files that commands write: their names, their folders, and the checks before any work.
+//! The files that commands write, and the checks before any work.
 
 use std::ffi::OsString;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{Arg, ArgMatches, Command};
 #[cfg(feature = "workloads")]
 use sidestep_formats::OutputFile;
@@ -45,34 +45,10 @@ pub fn claim_arguments(command: &Command, matches: &ArgMatches) -> Result<()> {
     inner.map_or(Ok(()), |(command, matches)| claim_arguments(command, matches))
 }
 
-/// Whether the name ends in `extension`, in any letter case.
-pub fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
-}
-
-/// Whether it does, or has no extension at all, as a device has none.
-pub fn may_hold(path: &Path, extension: &str) -> bool {
-    path.extension().is_none() || has_extension(path, extension)
-}
-
-pub fn make_folder(path: &Path) -> Result<()> {
-    std::fs::create_dir_all(path)
-        .with_context(|| format!("cannot make the folder {}", path.display()))
-}
-
 /// Tries the paths of the outputs that are wanted, before the work is done.
 #[cfg(feature = "workloads")]
 pub fn check_outputs<'a>(outputs: impl IntoIterator<Item = &'a Option<Output>>) -> Result<()> {
     Ok(outputs.into_iter().flatten().try_for_each(|path| OutputFile::check(path))?)
-}
-
-/// Removes an earlier run's output of this name, which would pass for one of this run.
-pub fn remove_stale(path: &Path) -> Result<()> {
-    claims::check_replaceable(path)?;
-    match std::fs::remove_file(path) {
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
-        removed => removed.with_context(|| format!("cannot remove {}", path.display())),
-    }
 }
 
 /// Writes one label on each line.

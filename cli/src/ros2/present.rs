@@ -14,7 +14,7 @@ use sidestep_sim::{Coupling, Sightings};
 use super::{DutyFlags, LAST_DOMAIN, LINK, TopicFlags, TwistChoice};
 use crate::Aim;
 use crate::commands::operate::WITHIN_M;
-use crate::flags::{RulesFlag, onboard_image};
+use crate::flags::RulesFlag;
 use crate::process::outlive_signals;
 
 /// Where the simulator's clock begins. ROS takes a stamp of 0 for none.

@@ -9,7 +9,7 @@ use sidestep_pilot::{Entry, Grant, Method, Rulebook};
 use sidestep_protocol::{Deframer, PilotKind, Source, ToHost, ToRobot, Twist, encode};
 use sidestep_replay::recording::{Recorder, Recording, Setup};
 use sidestep_sim::runner::{Audience, Drive, Keeper};
-use sidestep_sim::{Conditions, LocalBoard};
+use sidestep_sim::{Conditions, InProcess};
 use sidestep_steer::body;
 use sidestep_world::default_scene;
 
@@ -185,7 +185,7 @@ fn a_robot_for_which_a_busy_daemon_had_no_map_has_none_when_it_is_verified() {
 
     let course = default_scene().into_course(robot.footprint, false, 0).unwrap();
     let (onboard, conditions) = (rules.image().clone(), Conditions::CLEAN);
-    let mut board = LocalBoard::new(onboard.clone());
+    let mut board = InProcess::new(onboard.clone());
     let drive = Drive { robot, onboard, pilot: PilotKind::Host, conditions, cut_link_at_s: None };
     let keeper: Keeper = &mut |time, page| recorder.add(time, page);
     let audience = Audience { keeper: Some(keeper), spectator: None };

@@ -1,23 +1,20 @@
-//! The control task: one tick of the portable controller, between this board's queues.
+//! The control task: this board, as the portable control loop sees it.
 
 use heapless::spsc::Consumer;
 use rtic::Mutex;
 use sidestep_controller::protocol::log::Level;
 use sidestep_controller::protocol::plant::ToPlant;
 use sidestep_controller::protocol::{Refusal, Wheels};
-use sidestep_controller::{Keep, RuleMemory, Store};
+use sidestep_controller::{Board, Keep, RuleMemory, Store};
 use stm32f4xx_hal::pac::USART3;
 use stm32f4xx_hal::serial::Tx;
 
-use crate::base::Travel;
 use crate::flash::Slots;
+use crate::motors::MotorTask;
 use crate::plant::{self, Plant};
-use crate::ring::{FROM_HOST, TO_HOST};
-use crate::sensors::{self, Echo, Lidar};
-use crate::supervisor::Supervisor;
-use crate::{board, clock, reset};
-
-pub type Controller = sidestep_controller::Controller<&'static mut RuleMemory>;
+use crate::ring::{self, FROM_HOST, TO_HOST};
+use crate::sensors::{self, Echo, Lidar, Unfit};
+use crate::{Controller, clock, reset};
 
 /// Where ranges come from. The two that hold a scan share their memory.
 // With a tag of its own, `None` is zero, and a static of it takes up no flash.
@@ -33,53 +30,66 @@ pub enum Source {
 
 pub struct Control {
     pub controller: &'static mut Controller,
+    pub hardware: Hardware,
+}
+
+pub struct Hardware {
     pub store: Store<Slots>,
     pub source: &'static mut Source,
     pub to_lidar: Option<Tx<USART3>>,
-    pub last: LastTick,
+    /// The time and the wheel speeds of the latest tick.
+    pub time_ms: u32,
+    pub wheels: Wheels,
 }
 
-#[derive(Default)]
-pub struct LastTick {
-    time_ms: u32,
-    wheels: Wheels,
+/// The board during one tick.
+struct Tick<'a, L> {
+    hardware: &'a mut Hardware,
+    motors: &'a mut L,
+    saw_press: bool,
+    /// Why an uploaded robot was refused.
+    unfit: Option<Unfit>,
+    sent_bytes: u16,
 }
 
 impl Control {
-    pub fn run(&mut self, supervisor: &mut impl Mutex<T = Supervisor>) {
-        let is_simulated = matches!(self.source, Source::Plant(_));
+    pub fn run(&mut self, motors: &mut impl Mutex<T = MotorTask>) {
+        let Self { controller, hardware } = self;
+        let is_simulated = matches!(hardware.source, Source::Plant(_));
         if is_simulated && !plant::is_ready() {
-            return supervisor.lock(|it| it.check_in(self.last.wheels));
+            return motors.lock(|it| it.supervisor.check_in(hardware.wheels, false, clock::now_ms()));
         }
-        let began = clock::cycles();
-        let (travel, pressed) = supervisor.lock(|it| (it.take_travel(), it.was_pressed));
-        let now_ms = self.sense(travel, pressed);
-        self.hear(now_ms, supervisor);
-        let wheels = self.controller.tick(now_ms);
-        supervisor.lock(|it| it.finish_tick(wheels, pressed));
-        let link_bytes = self.speak();
-
-        self.last = LastTick { time_ms: now_ms, wheels };
-        let restarts = self.controller.must_restart();
+        let (began, saw_press) = (clock::cycles(), motors.lock(|it| it.supervisor.was_pressed()));
+        let mut tick = Tick { hardware, motors, saw_press, unfit: None, sent_bytes: 0 };
+        controller.run(&mut tick);
+        if let Some(unfit) = tick.unfit {
+            controller.log(Level::Error, format_args!("{unfit}"));
+        }
+        let restarts = controller.must_restart();
         if is_simulated {
             let cycles = clock::cycles().wrapping_sub(began);
-            let (reading, stack_bytes) = (*self.controller.reading(), reset::stack_bytes());
+            let (reading, stack_bytes) = (*controller.reading(), reset::stack_bytes());
+            // The restart comes before this tick's frames have left.
+            let link_bytes = if restarts { 0 } else { tick.sent_bytes };
             let done = ToPlant::Done { reading, cycles, stack_bytes, link_bytes, restarts };
-            supervisor.lock(|it| it.tell_plant(&done));
+            motors.lock(|it| it.tell_plant(&done));
         }
         if restarts {
             reset::now(format_args!(""));
         }
     }
+}
 
-    /// Hands over what has been sensed. Returns the time.
-    fn sense(&mut self, travel: Travel, pressed: bool) -> u32 {
-        let Self { controller, source, to_lidar, last, .. } = self;
+impl<L: Mutex<T = MotorTask>> Board<&'static mut RuleMemory> for Tick<'_, L> {
+    fn sense(&mut self, controller: &mut Controller) -> u32 {
+        let Hardware { source, to_lidar, time_ms, .. } = self.hardware;
         if let Source::Plant(plant) = source {
-            return plant.feed(controller);
+            *time_ms = plant.feed(controller);
+            return *time_ms;
         }
-        let now_ms = clock::now_ms();
-        controller.handle_emergency_stop(pressed);
+        let (travel, now_ms) = (self.motors.lock(MotorTask::take_travel), clock::now_ms());
+        let since_ms = core::mem::replace(time_ms, now_ms);
+        controller.handle_emergency_stop(self.saw_press);
         if travel.over_ms > 0 {
             let speeds =
                 Wheels::from_fn(|side| 1e3 * travel.metres.on(side) / travel.over_ms as f32);
@@ -87,9 +97,9 @@ impl Control {
         }
         match source {
             Source::Lidar(lidar) => {
-                sensors::feed_scans(lidar, [last.time_ms, now_ms], controller);
+                sensors::feed_scans(lidar, [since_ms, now_ms], controller);
                 if let (Some(request), Some(port)) = (lidar.poll_transmit(now_ms), to_lidar) {
-                    board::send(port, request);
+                    ring::send(port, request);
                 }
             }
             Source::Sonars(echoes) => {
@@ -102,36 +112,34 @@ impl Control {
         now_ms
     }
 
-    /// Hands over the host's bytes, and stores what they upload.
-    fn hear(&mut self, now_ms: u32, supervisor: &mut impl Mutex<T = Supervisor>) {
-        let (is_simulated, mut unfit) = (matches!(self.source, Source::Plant(_)), None);
-        let mut keep = |item: Keep| {
-            if let Keep::Robot(robot) = item {
-                unfit = sensors::check(robot, is_simulated).err();
-                unfit.map_or(Ok(()), |_| Err(Refusal::Unfit))?;
-            }
-            supervisor.lock(|it| it.excuse(true));
-            let kept = self.store.keep(item);
-            supervisor.lock(|it| it.excuse(false));
-            kept
-        };
-        FROM_HOST.drain::<128>(|bytes| self.controller.handle_bytes(bytes, now_ms, &mut keep));
-        if let Some(unfit) = unfit {
-            self.controller.log(Level::Error, format_args!("{unfit}"));
-        }
+    fn receive(&mut self, mut take: impl FnMut(&mut Self, &[u8], u32)) {
+        let now_ms = self.hardware.time_ms;
+        FROM_HOST.drain::<128>(|bytes| take(self, bytes, now_ms));
     }
 
-    /// Queues this tick's frames, but for any that do not fit whole. Returns their bytes.
-    fn speak(&mut self) -> u16 {
-        let mut count = 0;
-        // A restart would cut these short, and the ticks before it have said all that they would.
-        while let Some(frame) =
-            self.controller.poll_transmit().filter(|_| !self.controller.must_restart())
-        {
-            if TO_HOST.write(&frame) {
-                count += frame.len() as u16;
-            }
+    fn keep(&mut self, item: Keep) -> Result<(), Refusal> {
+        if let Keep::Robot(robot) = item {
+            let is_simulated = matches!(self.hardware.source, Source::Plant(_));
+            self.unfit = sensors::check(robot, is_simulated).err();
+            self.unfit.map_or(Ok(()), |_| Err(Refusal::Unfit))?;
         }
-        count
+        self.motors.lock(|it| it.set_storing(true));
+        let kept = self.hardware.store.keep(item);
+        self.motors.lock(|it| it.set_storing(false));
+        kept
+    }
+
+    fn drive(&mut self, wheels: Wheels, _: u32) {
+        self.hardware.wheels = wheels;
+        self.motors.lock(|it| {
+            it.supervisor.check_in(wheels, self.saw_press, clock::now_ms());
+            it.has_news = true;
+        });
+    }
+
+    fn send(&mut self, frame: &[u8]) {
+        if TO_HOST.write(frame) {
+            self.sent_bytes += frame.len() as u16;
+        }
     }
 }

@@ -5,11 +5,12 @@ use sidestep_controller::{Flash, Store};
 use stm32f4xx_hal::flash::FlashExt;
 use stm32f4xx_hal::pac::FLASH;
 
-/// The two sectors that follow the image's 128 KiB, so flashing a new image leaves them alone.
+/// `memory.x` keeps the image out of these sectors, so flashing a new one leaves them alone.
 const SECTORS: [u8; 2] = [5, 6];
 const ADDRESSES: [usize; 2] = [0x0802_0000, 0x0804_0000];
 /// QEMU cannot write flash, so RAM beyond the image's stands in. That outlasts a reset.
-const STAND_IN: usize = 0x2001_0000;
+const STAND_IN: usize = 0x2001_c000;
+const _: () = assert!(size_of::<[Slot; 2]>() <= 16 << 10);
 
 type Slot = [u32; Store::SLOT_WORDS];
 

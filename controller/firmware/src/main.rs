@@ -10,16 +10,18 @@
 #![no_main]
 
 mod base;
-mod board;
 mod clock;
 mod control;
 mod flash;
+mod motors;
 mod plant;
 mod reset;
 mod ring;
 mod sensors;
-mod supervisor;
+mod start;
 mod wiring;
+
+type Controller = sidestep_controller::Controller<&'static mut sidestep_controller::RuleMemory>;
 
 #[rtic::app(device = stm32f4xx_hal::pac)]
 mod app {
@@ -27,15 +29,15 @@ mod app {
     use stm32f4xx_hal::pac::{Interrupt, USART1, USART2, USART3};
     use stm32f4xx_hal::serial::{Rx, Tx};
 
-    use crate::board::{self, Memory, Parts};
+    use crate::start::{Memory, Parts, start};
     use crate::control::Control;
-    use crate::ring::{FROM_HOST, FROM_SENSOR, Ring, TO_HOST};
+    use crate::ring::{FROM_HOST, FROM_SENSOR, Ring, TO_HOST, send};
     use crate::sensors::SonarPoller;
-    use crate::supervisor::Supervisor;
+    use crate::motors::MotorTask;
 
     #[shared]
     struct Shared {
-        supervisor: Supervisor,
+        motor_task: MotorTask,
     }
 
     #[local]
@@ -50,9 +52,9 @@ mod app {
 
     #[init(local = [memory: Memory = Memory::new()])]
     fn init(context: init::Context) -> (Shared, Local) {
-        let Parts { supervisor, control, host_rx, host_tx, plant_rx, lidar_rx, sonars } =
-            board::start(context.device, context.core, context.local.memory);
-        (Shared { supervisor }, Local { control, host_rx, host_tx, plant_rx, lidar_rx, sonars })
+        let Parts { motor_task, control, host_rx, host_tx, plant_rx, lidar_rx, sonars } =
+            start(context.device, context.core, context.local.memory);
+        (Shared { motor_task }, Local { control, host_rx, host_tx, plant_rx, lidar_rx, sonars })
     }
 
     /// A byte with an error is dropped, which the frame's checksum then shows.
@@ -82,22 +84,22 @@ mod app {
         context.local.sonars.iter_mut().for_each(SonarPoller::poll);
     }
 
-    #[task(binds = SysTick, priority = 3, shared = [supervisor])]
+    #[task(binds = SysTick, priority = 3, shared = [motor_task])]
     fn millisecond(mut context: millisecond::Context) {
-        if context.shared.supervisor.lock(Supervisor::on_millisecond) {
+        if context.shared.motor_task.lock(MotorTask::on_millisecond) {
             rtic::pend(Interrupt::EXTI0);
         }
     }
 
-    #[task(binds = EXTI0, priority = 1, local = [control], shared = [supervisor])]
+    #[task(binds = EXTI0, priority = 1, local = [control], shared = [motor_task])]
     fn tick(mut context: tick::Context) {
-        context.local.control.run(&mut context.shared.supervisor);
+        context.local.control.run(&mut context.shared.motor_task);
     }
 
     #[idle(local = [host_tx])]
     fn idle(context: idle::Context) -> ! {
         loop {
-            TO_HOST.drain::<16>(|bytes| board::send(context.local.host_tx, bytes));
+            TO_HOST.drain::<16>(|bytes| send(context.local.host_tx, bytes));
             cortex_m::asm::wfi();
         }
     }

@@ -6,9 +6,8 @@ use stm32f4xx_hal::hal_02::serial::Read;
 use stm32f4xx_hal::pac::USART2;
 use stm32f4xx_hal::serial::Serial;
 
-use crate::board;
-use crate::control::Controller;
-use crate::ring::FROM_SENSOR;
+use crate::Controller;
+use crate::ring::{FROM_SENSOR, send};
 use crate::sensors::BEAMS;
 
 pub const BAUD: u32 = 921_600;
@@ -19,7 +18,7 @@ const POLLS_A_CALL: u32 = 1_000_000;
 pub fn wait_for_start(port: &mut Serial<USART2>) -> (Robot, Pose, Goal, u32) {
     let mut deframer = Deframer::new();
     loop {
-        board::send(port, &encode(&ToPlant::Booted));
+        send(port, &encode(&ToPlant::Booted));
         for byte in (0..POLLS_A_CALL).filter_map(|_| port.read().ok()) {
             let message = deframer.next_frame(&mut &[byte][..]).map(|frame| frame?.decode());
             if let Some(Ok(ToBoard::Start { robot, pose, goal, boot })) = message {

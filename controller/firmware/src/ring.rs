@@ -1,11 +1,14 @@
-//! The queues of bytes between interrupts and tasks.
+//! Serial I/O: the ring buffers between interrupts and tasks, and blocking writes.
 
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicU8, AtomicUsize};
 
+use stm32f4xx_hal::block;
+use stm32f4xx_hal::hal_02::serial::Write;
+
 /// Room for a hello, the largest order and a command, twice over.
 pub static FROM_HOST: Ring<1024> = Ring::new();
-/// Room for the most that the controller sends in a tick.
+/// Room for a tick's frames.
 pub static TO_HOST: Ring<2048> = Ring::new();
 /// Room for what an LD06 sends in the longest tick, or the simulator in any.
 pub static FROM_SENSOR: Ring<4096> = Ring::new();
@@ -67,4 +70,9 @@ impl<const N: usize> Ring<N> {
             take(&buffer[..count]);
         }
     }
+}
+
+/// Sends `bytes`, waiting for the port to take each.
+pub fn send(port: &mut impl Write<u8>, bytes: &[u8]) {
+    bytes.iter().for_each(|&byte| block!(port.write(byte)).unwrap_or(()));
 }

@@ -8,13 +8,12 @@ use stm32f4xx_hal::pac::{TIM5, TIM7};
 use stm32f4xx_hal::prelude::*;
 use stm32f4xx_hal::timer::CounterUs;
 
-use crate::clock;
-use crate::control::Controller;
+use crate::{Controller, clock};
 use crate::ring::FROM_SENSOR;
 
-/// The most beams in a scan.
+/// The maximum number of beams in a scan.
 pub const BEAMS: usize = 720;
-/// The least baud rate that the first UART's divider reaches, and the most that it keeps up with.
+/// From the lowest baud rate that the first UART's divider reaches, to the highest it keeps up with.
 const BAUDS: core::ops::RangeInclusive<u32> = 2400..=2_000_000;
 
 pub type Lidar = SerialLidar<BEAMS>;

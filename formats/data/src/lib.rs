@@ -3,6 +3,7 @@
 //! Files are opened, and faults are reported, as `sidestep-formats` does. This crate is internal.
 #![forbid(unsafe_code)]
 
+pub mod analysis;
 #[cfg(feature = "workloads")]
 mod dataset;
 mod logs;
@@ -12,6 +13,7 @@ mod mesh;
 mod model;
 mod plot;
 mod points;
+pub mod report;
 mod table;
 #[cfg(feature = "workloads")]
 mod tiles;

@@ -14,7 +14,7 @@ use sidestep_world::Course;
 
 use crate::runner::referee::{Breach, Referee};
 use crate::runner::{Drive, DriveError, Hostile, Mischief};
-use crate::{Conditions, LocalBoard, Simulation, Summary};
+use crate::{Conditions, InProcess, Simulation, Summary};
 
 const MISHAPS_A_DRIVE: u32 = 6;
 /// The worst share of frames that each of the link's faults touches.
@@ -96,7 +96,7 @@ impl Drive {
             ..self.conditions
         };
         let (board, terms) =
-            (&mut LocalBoard::new(self.onboard.clone()), Terms::new(self.onboard.clone()));
+            (&mut InProcess::new(self.onboard.clone()), Terms::new(self.onboard.clone()));
         let mut simulation =
             Simulation::new(course, &self.robot, board, conditions, seed, rng.random())?;
         let mut pilot = Pilot::new(rng.random::<NonZeroU32>(), terms.clone());

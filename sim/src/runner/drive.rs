@@ -11,7 +11,7 @@ use sidestep_protocol::{Order, PilotKind, Robot};
 use sidestep_world::{Course, Judging};
 
 use crate::runner::pending_orders::PendingOrders;
-use crate::{Board, BoardError, Conditions, LocalBoard, Outcome, Sample, Simulation, Summary};
+use crate::{Conditions, InProcess, Outcome, Sample, Simulation, Summary, Target, TargetError};
 
 /// A drive that has stopped goes on until the robot has rested for longer than this.
 const REST_MS: u64 = 1000;
@@ -52,7 +52,7 @@ pub struct Audience<'a> {
 pub enum DriveError {
     /// The controller would not run.
     #[error(transparent)]
-    Board(#[from] BoardError),
+    Target(#[from] TargetError),
     /// The GPU failed.
     #[error(transparent)]
     Device(#[from] DeviceError),
@@ -82,14 +82,14 @@ impl Drive {
         planner: &mut impl Planner,
         watch: impl FnMut(&Sample),
     ) -> Result<Summary, DriveError> {
-        let board = &mut LocalBoard::new(self.onboard.clone());
+        let board = &mut InProcess::new(self.onboard.clone());
         self.run_on(board, course, seed, planner, Audience::default(), watch)
     }
 
     /// Like [`Self::run`], with the controller on `board`.
     pub fn run_on(
         &self,
-        board: &mut dyn Board,
+        board: &mut dyn Target,
         course: &Course,
         seed: u64,
         planner: &mut impl Planner,

@@ -7,8 +7,8 @@
 mod cuda;
 mod drive;
 mod flaws;
-mod plant;
-mod sensors;
+mod odometry;
+mod perception;
 mod trials;
 
 pub use flaws::Flaws;

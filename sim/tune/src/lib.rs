@@ -1,7 +1,8 @@
 //! Fits a rule base to a robot, by an evolution strategy over simulated drives.
 //!
 //! A [`Genome`] turns a vector of numbers into a rule base like the one that tuning began with. A
-//! [`Tuner`] searches those vectors, a generation for each step. This crate is internal.
+//! [`Tuner`] searches those vectors, a generation for each step, and a [`Search`] is a whole run.
+//! This crate is internal.
 
 pub mod batch;
 mod consequent;
@@ -10,6 +11,7 @@ mod digits;
 mod genome;
 mod mirror;
 mod outline;
+mod search;
 mod strategy;
 mod term_genes;
 mod tuner;
@@ -17,5 +19,6 @@ mod uncertainty;
 
 pub use cost::Tally;
 pub use genome::Genome;
+pub use search::{Effort, Found, Mix, Search, Tasks};
 pub use tuner::{Plan, Tuner};
 pub use uncertainty::type_1;

@@ -104,6 +104,7 @@ impl<'a> Tuner<'a> {
                 course: course as u32,
                 seed: self.rng.random(),
                 limit_s,
+                arming_tick: 0,
                 flaws: flaws[(round + place) % flaws.len()],
             }
         };

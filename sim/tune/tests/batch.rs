@@ -10,7 +10,9 @@ use sidestep_fuzzy::{
 use sidestep_steer::{Bindings, Effect, Quantity, Scale, Wedge};
 use sidestep_tune::batch::{Batch, Entrant, Flaws, Report, Trial};
 use sidestep_types::{Point, Pose, Robot};
-use sidestep_world::{Course, Grid, Mover, Outcome, default_scene, generate, generate_thicket};
+use sidestep_world::{
+    Course, Grid, Mover, Outcome, Scene, default_scene, generate, generate_thicket,
+};
 
 const ROUGH: Flaws = Flaws { range_noise_m: 0.03, dropped_ranges: 0.05, drift: 0.02, brakes: 0.8 };
 
@@ -19,7 +21,7 @@ fn robot(name: &str) -> Robot {
 }
 
 /// Rooms and thickets. The first is also on a turned map, and the second has a mover that is
-/// bound to hit the robot.
+/// bound to hit the robot. The third is far from the origin.
 fn courses(robot: &Robot, count: u64) -> Vec<Course> {
     let radius_m = robot.footprint.turning_radius();
     let mut scenes: Vec<_> = (0..count)
@@ -33,7 +35,12 @@ fn courses(robot: &Robot, count: u64) -> Vec<Course> {
     let start = scenes[1].start.unwrap().position();
     let path = vec![start + Point::new(6.0 * radius_m, 0.0), start, start + Point::new(0.0, 1.0)];
     scenes[1].world.movers.push(Mover { radius_m: 2.0 * radius_m, speed: 1.0, path });
-    scenes.into_iter().map(|scene| scene.into_course(robot.footprint, false, 0).unwrap()).collect()
+    let course = |scene: Scene| scene.into_course(robot.footprint, false, 0).unwrap();
+    let mut courses: Vec<Course> = scenes.into_iter().map(course).collect();
+    if let Some(third) = courses.get_mut(2) {
+        *third = third.clone().translated(Point::new(9000.0, -300.0));
+    }
+    courses
 }
 
 fn bindings() -> Bindings {
@@ -48,7 +55,13 @@ fn drive(
     backend: Backend,
 ) -> Vec<Report> {
     let trials = [Flaws::NONE, ROUGH].into_iter().flat_map(|flaws| {
-        (0..courses.len() as u32).map(move |course| Trial { course, seed: course, limit_s, flaws })
+        (0..courses.len() as u32).map(move |course| Trial {
+            course,
+            seed: course,
+            limit_s,
+            arming_tick: course % 4,
+            flaws,
+        })
     });
     Batch::new(robot, courses, backend)
         .unwrap()
@@ -260,6 +273,7 @@ fn gpu_drives_that_take_the_place_of_others_give_the_same_bits() {
         course: index % 3,
         seed: index % 7,
         limit_s: 0.05 + 0.4 * (index % 3) as f32,
+        arming_tick: 0,
         flaws: ROUGH,
     };
     let trials: Vec<Trial> = (0..400_000).map(trial).collect();

@@ -1,4 +1,5 @@
-//! What a simulated robot drives among: shapes, occupancy grids, rays and routes.
+//! The simulated world and the true robot in it: obstacles, rays and routes, and the one plant, set
+//! of sensors and judge that the simulator and the batch share.
 //!
 //! This crate is internal.
 #![forbid(unsafe_code)]
@@ -6,28 +7,35 @@
 mod cast;
 mod contact;
 mod course;
+mod course_set;
 mod crowd;
 mod excerpt;
 mod files;
 mod generate;
 mod grid;
+mod judge;
 mod lattice;
 mod outcome;
 mod pairs;
 mod picture;
+mod plant;
 mod ranging;
 mod route;
+mod sensors;
 mod shapes;
 pub mod twin;
 
 pub use cast::{Fan, Hit};
 pub use course::{Course, CourseError, Judging, Scene};
+pub use course_set::{CourseSet, CourseSetError, SEEDS_A_RUN, episode_seed};
 pub use excerpt::Excerpt;
 pub use files::{default_scene, read_scenes};
 pub use generate::{generate, generate_hall, generate_thicket};
 pub use grid::Grid;
+pub use judge::{Judge, MAX_CLEARANCE_M, Summary};
 pub use outcome::{AIM, Outcome, physics_steps};
 pub use pairs::Pairing;
 pub use picture::{Picture, Waypoint};
-pub use ranging::{cone, first_echo, measure};
+pub use plant::{Plant, Step};
+pub use sensors::{Noise, Sensors, Sightings};
 pub use shapes::{Circle, Mover, Polygon, World};

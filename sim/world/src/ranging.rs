@@ -11,7 +11,7 @@ const MIN_SQUARENESS: f32 = 0.923_88;
 
 /// What a sensor with these limits reports of a distance, or of none. It counts whole millimetres,
 /// from the 3 that are the least that the link carries.
-pub fn measure(distance_m: Option<f32>, min_m: f32, max_m: f32) -> Range {
+pub(crate) fn measure(distance_m: Option<f32>, min_m: f32, max_m: f32) -> Range {
     match distance_m {
         Some(distance_m) if distance_m < min_m => Range::TooClose,
         Some(distance_m) if distance_m < max_m => {
@@ -22,13 +22,13 @@ pub fn measure(distance_m: Option<f32>, min_m: f32, max_m: f32) -> Range {
 }
 
 /// The rays that stand for a sonar's cone.
-pub fn cone(width_rad: f32, reach_m: f32) -> Fan {
+pub(crate) fn cone(width_rad: f32, reach_m: f32) -> Fan {
     Fan::new(-0.5 * width_rad, width_rad / (RAYS_A_CONE - 1) as f32, RAYS_A_CONE, reach_m)
 }
 
 /// The nearest surface that faces the sonar, or corner that points at it. A corner is the limit of
 /// a thin post, and shows as a ray that is shorter than both of its neighbours.
-pub fn first_echo(hits: &[Option<Hit>]) -> Option<f32> {
+pub(crate) fn first_echo(hits: &[Option<Hit>]) -> Option<f32> {
     let faces = hits.iter().flatten().filter(|hit| hit.squareness >= MIN_SQUARENESS);
     let corners = hits.array_windows().filter_map(|&[left, middle, right]| {
         middle.filter(|middle| {

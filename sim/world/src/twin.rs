@@ -6,9 +6,12 @@ use sidestep_types::Point;
 
 use crate::{Grid, Polygon, World};
 
-/// The name and text of each header. They include `geometry.cuh` and `warp.cuh`.
-pub const HEADERS: &[(&str, &str)] =
-    &[("cast.cuh", include_str!("cast.cuh")), ("shapes.cuh", include_str!("shapes.cuh"))];
+/// The name and text of each header. They include those of `sidestep_steer`.
+pub const HEADERS: &[(&str, &str)] = &[
+    ("cast.cuh", include_str!("cast.cuh")),
+    ("plant.cuh", include_str!("plant.cuh")),
+    ("shapes.cuh", include_str!("shapes.cuh")),
+];
 
 /// The `Layout` of `shapes.cuh`: where one world lies among the words of an [`Atlas`].
 #[derive(Clone, Copy, Debug, Default)]

@@ -5,14 +5,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::{Value, json};
+use sidestep_data::report::Report;
+use sidestep_data::report::{brief, rounded, significant};
 use sidestep_data::{Points, write_shifted_points};
 use sidestep_formats::OutputFile;
+use sidestep_formats::paths::has_extension;
 use sidestep_kmeans::{Clusters, Run};
-
-use crate::Aim;
-use crate::output::files::has_extension;
-use crate::output::{brief, rounded, significant};
-use crate::record::Report;
 
 /// A person is shown the sizes of only so many clusters.
 const MAX_LISTED: usize = 20;
@@ -100,7 +98,7 @@ pub fn describe(points: &Points, found: &Clusters, times: Times) -> Report {
         "kernel_s": found.kernel_time.map(seconds),
     });
     rest.as_object().into_iter().flatten().for_each(|(name, value)| json[name] = value.clone());
-    Report { json, text, aim: Aim::met_if(found.is_complete && is_converged), failure: None }
+    Report::new(json, text).met_if(found.is_complete && is_converged)
 }
 
 pub fn add_centres(report: &mut Report, found: &Clusters, origin: &[f64]) {

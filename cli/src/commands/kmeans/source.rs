@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use clap::{ArgGroup, ValueEnum};
 use sidestep_data::{PointFormat, Points, read_shifted_points, write_shifted_points};
 
-use crate::commands::replay::{LogFlags, Window, returns};
+use crate::commands::replay::LogFlags;
 use crate::output::files::Output;
 
 /// 20 GiB, which holds Rodinia's largest set.
@@ -77,7 +77,8 @@ impl Source {
         };
         let (points, origin) = match (self.path(), self.generate.unwrap_or_default()) {
             (Some(log), _) if self.scans => {
-                let places = returns(log, &self.log, &Window::default())?;
+                let places =
+                    sidestep_replay::returns(&self.log.open(log)?, &(f64::MIN..=f64::MAX))?;
                 ensure!(!places.is_empty(), "{}: its scans hit nothing", log.display());
                 let values = places.iter().flat_map(|it| [it.x, it.y]).collect();
                 (Points { columns: 2, values }, vec![0.0; 2])

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use sidestep_data::report::share;
 use sidestep_data::{Dataset, read_labels};
 use sidestep_device::{Backend, Workload};
 use sidestep_rbm::dbn::{Classifying, Model, Rows};
@@ -15,7 +16,6 @@ use crate::Aim;
 use crate::flags::Common;
 use crate::jobs::{Job, Via, Watch};
 use crate::output::files::{Output, check_outputs, write_labels};
-use crate::output::share;
 
 /// A person is shown the counts of only so many classes.
 const MAX_LISTED: usize = 20;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use serde_json::json;
+use sidestep_data::report::{rounded, share};
 use sidestep_device::Backend;
 use sidestep_formats::OutputFile;
 use sidestep_rbm::dbn::sensors::{Code, Fault, Monitor};
@@ -15,7 +16,6 @@ use crate::Aim;
 use crate::commands::replay::LogFlags;
 use crate::flags::Common;
 use crate::output::files::{Output, check_outputs};
-use crate::output::{rounded, share};
 
 /// A person is shown only so many faults.
 const MAX_LISTED: usize = 30;

@@ -9,13 +9,14 @@ use serde_json::json;
 use sidestep_data::{Points, Tiles, write_points};
 use sidestep_device::{Backend, Workload};
 use sidestep_formats::OutputFile;
+use sidestep_formats::paths::has_extension;
 use sidestep_rbm::dbn::{Draw, Matrix, Model, Sampling};
 
 use super::{backend_for_passes, open_model, run_whole};
 use crate::Aim;
 use crate::flags::Common;
 use crate::jobs::{Job, Via, Watch};
-use crate::output::files::{Output, has_extension};
+use crate::output::files::Output;
 
 #[derive(clap::Args)]
 pub struct Args {

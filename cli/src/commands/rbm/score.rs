@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sidestep_data::Dataset;
+use sidestep_data::report::brief;
 use sidestep_device::{Backend, Workload};
 use sidestep_formats::OutputFile;
 use sidestep_rbm::dbn::{MAX_ENUMERATED, Model, Rows, Scores, Scoring};
@@ -14,7 +15,6 @@ use super::{Subject, backend_for_passes, open_model, open_rows, run_whole};
 use crate::Aim;
 use crate::flags::Common;
 use crate::jobs::{Job, Via, Watch};
-use crate::output::brief;
 use crate::output::files::{Output, check_outputs};
 
 #[derive(clap::Args)]

@@ -10,6 +10,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use sidestep_data::{Tiles, read_labels, read_model, write_model};
 use sidestep_formats::OutputFile;
+use sidestep_formats::paths::has_extension;
 use sidestep_rbm::dbn::{Design, Input, Model, Rows, sensors};
 
 use self::flags::{Epochs, Recipe};
@@ -21,7 +22,7 @@ use crate::Aim;
 use crate::commands::replay::LogFlags;
 use crate::flags::{Common, seconds};
 use crate::jobs::{Interrupt, Via};
-use crate::output::files::{Output, check_outputs, has_extension};
+use crate::output::files::{Output, check_outputs};
 
 const NOT_FOR_SCANS: [&str; 2] = ["labels", "visible"];
 

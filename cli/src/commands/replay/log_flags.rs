@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use sidestep_data::{Log, LogOptions, TableOptions, Unit};
 use sidestep_formats::read_robot;
-
-use super::verify::recorded_robot;
+use sidestep_replay::recorded_robot;
 
 /// Whose sensor and speeds the rules are given, if the log's own robot is not known.
 const STAND_IN: &str = "jackal";

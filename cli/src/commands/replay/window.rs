@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use anyhow::{Result, ensure};
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 pub struct Window {
     /// Begin this long after the log's first scan
     #[arg(long, value_name = "SECONDS", value_parser = time)]

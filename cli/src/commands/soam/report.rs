@@ -1,10 +1,9 @@
 //! What a reconstruction tells a person or a script.
 
 use serde_json::{Value, json};
+use sidestep_data::report::{counted, rounded};
 use sidestep_device::Backend;
 use sidestep_soam::{Census, Effort, Ending, Outcome, Shape, Topology};
-
-use crate::output::{counted, rounded};
 
 fn topology(outcome: &Outcome) -> Option<Topology> {
     if let Ending::Converged(topology) = outcome.ending { Some(topology) } else { None }

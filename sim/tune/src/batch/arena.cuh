@@ -2,7 +2,7 @@
 #pragma once
 
 #include "infer.cuh"
-#include "plant.cuh"
+#include "odometry.cuh"
 #include "policy.cuh"
 #include "sensors.cuh"
 
@@ -19,6 +19,7 @@ struct Course {
 struct Trial {
     u32 course, seed;
     float limit_s;
+    u32 arming_tick;
     Flaws flaws;
 };
 
@@ -45,8 +46,8 @@ struct Judge {
 
     Report report;
     Point stride_end;
-    // The steps on the course's clock, and whether that has started.
-    u32 steps;
+    // When the course's clock started, or until it has, when the robot was armed.
+    double zero_s;
     bool has_started;
 };
 
@@ -58,6 +59,7 @@ struct Drive {
     // Where each step of the last tick ended.
     Frame passed[MAX_STEPS];
     Plant plant;
+    Odometry odometry;
     Sensors sensors;
     GuardState guard;
     Policy policy;
@@ -104,7 +106,7 @@ struct Arena {
     Range* ranges_of(u32 place) const { return ranges + (size_t)place * sensor.most_ranges; }
     Situation situation(const Drive& drive) const {
         const Course& course = courses[drive.course];
-        return {drive.plant.believed, course.has_goal != 0, course.goal, drive.judge.report.ticks * tick_ms};
+        return {drive.odometry.pose, course.has_goal != 0, course.goal, drive.judge.report.ticks * tick_ms};
     }
     u32 clear_answer(u32 program, bool is_left, u32 column) const {
         return 1 + (2 * program + is_left) * width + column;

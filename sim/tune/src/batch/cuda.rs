@@ -10,16 +10,17 @@ use sidestep_device::driver::{CudaModule, CudaSlice, CudaStream};
 use sidestep_device::{DeviceError, Gpu, address};
 use sidestep_fuzzy::Program;
 use sidestep_fuzzy::twin::{PRELUDES, Room, Sections, prelude};
-use sidestep_steer::twin::{Chassis, Feed, SectorInputs};
+use sidestep_steer::twin::{Beams, Chassis, Feed, SectorInputs};
 use sidestep_steer::{Bindings, Gauge};
-use sidestep_types::{Robot, SECTORS, Sector, Sensor};
+use sidestep_types::{Pose, Range, Robot, SECTORS, Sector, Sensor};
 use sidestep_world::twin::Atlas;
 use sidestep_world::{Course, physics_steps};
 
 use self::arena::{Arena, Entry, FlatCourse, FlatFeed, FlatReport, FlatSensor, Mount};
 use self::stages::{SOURCE, Stages};
-use crate::batch::sensors::{Heed, Sensors, scan_lag_ms};
-use crate::batch::{Report, Trial};
+use crate::batch::flaws::HashedNoise;
+use crate::batch::perception::{Horizon, scan_lag_ms, sweep};
+use crate::batch::{Flaws, Report, Trial};
 
 /// The room for a drive's state, which the kernel asserts is enough, for a question or an answer,
 /// and for a sector.
@@ -45,18 +46,18 @@ pub(crate) struct Cuda {
     drives: CudaSlice<u8>,
 }
 
-/// The first sector that any of `programs` can speak of, and how many from there. Rules that are
-/// asked once a tick count as speaking of one.
-fn heeded_sectors(programs: &[Program], bindings: &Bindings) -> (usize, usize) {
+/// The first sector that any of `programs` covers, and how many from there. Rules that are
+/// evaluated once a tick count as covering one.
+fn covered_sectors(programs: &[Program], bindings: &Bindings) -> (usize, usize) {
     // Rounding can put a bearing a little outside its sector.
     let half_rad = 0.501 * Sector::WIDTH_RAD;
-    let is_heeded = |&sector: &usize| {
+    let is_covered = |&sector: &usize| {
         let middle = Sector::middle_rad(sector);
         let gauges = programs.iter().filter_map(|program| Gauge::of_sectors(program, bindings));
         let mut spans = gauges.map(|[direction, _]| direction.span());
         spans.any(|[least, most]| middle + half_rad >= least && middle - half_rad <= most)
     };
-    let [first, last] = [(0..SECTORS).find(is_heeded), (0..SECTORS).rfind(is_heeded)]
+    let [first, last] = [(0..SECTORS).find(is_covered), (0..SECTORS).rfind(is_covered)]
         .map(Option::unwrap_or_default);
     (first, last + 1 - first)
 }
@@ -83,7 +84,7 @@ impl Cuda {
     pub fn run(
         &mut self,
         robot: &Robot,
-        heed: Heed,
+        horizon: Horizon,
         programs: &[Program],
         bindings: &Bindings,
         trials: &[Trial],
@@ -97,17 +98,21 @@ impl Cuda {
             self.drives = stream.alloc_zeros(places * DRIVE_BYTES)?;
         }
         let (_words, sections) = self.upload(programs)?;
-        let (first_sector, width) = heeded_sectors(programs, bindings);
+        let (first_sector, width) = covered_sectors(programs, bindings);
         let room = Room::new(programs, SPILL_BYTES);
         if self.is_plain && prelude(programs) != PRELUDES[0] {
             (self.module, self.is_plain) = (Gpu::get()?.module(SOURCE, PRELUDES[1])?, false);
         }
 
-        let (sensors, is_lidar) =
-            (Sensors::new(robot, heed), matches!(robot.sensor, Sensor::Lidar(_)));
-        let directions: Vec<f32> =
-            sensors.fan.directions().iter().flat_map(|at| [at.x, at.y]).collect();
-        let mounts: Vec<Mount> = sensors.beams(robot.footprint).map(Mount::new).collect();
+        let fan = horizon.sensors(robot, HashedNoise(Flaws::NONE, 0)).fan;
+        let is_lidar = matches!(robot.sensor, Sensor::Lidar(_));
+        let directions: Vec<f32> = fan.directions().iter().flat_map(|at| [at.x, at.y]).collect();
+        let clear = vec![Range::Clear; fan.directions().len()];
+        let mount = |&pose: &Pose| {
+            let sweep = sweep(&robot.sensor, pose, Pose::default(), &clear);
+            Mount { pose: [pose.x, pose.y, pose.yaw], beams: Beams::new(&sweep, robot.footprint) }
+        };
+        let mounts: Vec<Mount> = robot.sensor.mounts().iter().map(mount).collect();
         let (directions, mounts) = (stream.clone_htod(&directions)?, stream.clone_htod(&mounts)?);
         let (rays, sifts) = (directions.len() / 2, bindings.sees_only_a_sector());
         let stages = Stages::new(&self.module, is_lidar, rays, sifts, width, room)?;
@@ -133,7 +138,7 @@ impl Cuda {
             sensor: FlatSensor {
                 directions: address(&directions),
                 rays: rays as u32,
-                layout: sensors.fan.layout(),
+                layout: fan.layout(),
                 mounts: address(&mounts),
                 count: mounts.len() as u32,
                 period_ms: robot.sensor.period_ms().into(),

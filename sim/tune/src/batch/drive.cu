@@ -31,11 +31,12 @@ extern "C" __global__ void __launch_bounds__(warp::LANES) start(Arena arena, u32
     drive.trial = number % arena.trial_count;
     drive.course = trial.course;
     drive.program = number / arena.trial_count;
-    drive.plant = {pose.frame(), pose, {}, {}, trial.flaws.misjudged(trial.seed)};
-    drive.plant.reckon(arena.chassis.base);
+    drive.plant = {pose, trial.flaws.odometry_gain(trial.seed)};
+    drive.odometry = {pose.frame()};
+    drive.odometry.update(drive.plant, arena.chassis.base);
     drive.guard = {};
     drive.policy = {};
-    drive.judge = {{STOPPED, 0, 0.0f, infinity(), 0.0f, 0.0f, pose}, pose.position};
+    drive.judge = {{STOPPED, 0, 0.0f, infinity(), 0.0f, 0.0f, pose}, pose.position, 1e-3 * (trial.arming_tick * arena.tick_ms)};
 }
 
 // Here the places are those of the programs, twice over.
@@ -63,7 +64,7 @@ bool has_just_ended(const Arena& arena, const Drive& drive, const World& world) 
     bool touched = ticks > 0 && world.touched(chassis.footprint, drive.passed, arena.steps, arena.step_s,
                                               1e-3 * ((ticks - 1) * arena.tick_ms), closing_m);
     bool seems_there =
-        course.has_goal && (course.goal - drive.plant.believed.origin).norm() <= course.within_m;
+        course.has_goal && (course.goal - drive.odometry.pose.origin).norm() <= course.within_m;
     if (!warp::any(touched || seems_there || drive.judge.report.outcome != STOPPED)) return false;
     if (warp::lane() == 0) {
         Report& report = arena.reports[arena.live[blockIdx.x].number] = drive.judge.report;
@@ -107,7 +108,7 @@ void absorb(const Arena& arena) {
     warp::prefetch(&drive, sizeof(Drive));
     if (warp::any(arena.has_ended[blockIdx.x])) return;
     u32 now_ms = drive.judge.report.ticks * arena.tick_ms;
-    Absorbing now = {arena.sensor, arena.chassis.footprint,     drive.plant.believed,
+    Absorbing now = {arena.sensor, arena.chassis.footprint,     drive.odometry.pose,
                      now_ms,       arena.ranges_of(blockIdx.x), drive.memory,
                      workings};
     IS_LIDAR ? drive.sensors.absorb_scan(now) : drive.sensors.absorb_echoes(now);
@@ -198,7 +199,9 @@ extern "C" __global__ void __launch_bounds__(THREADS) steer(Arena arena, u32, u3
     if (thread_index() >= end || arena.has_ended[thread_index()]) return;
     Drive& drive = arena.drive(thread_index());
     u32 now_ms = drive.judge.report.ticks * arena.tick_ms;
-    if ((drive.sensor_age_ms = drive.sensors.age_ms(arena.sensor, now_ms)) == infinity()) return;
+    bool is_armed = drive.judge.report.ticks >= arena.trials[drive.trial].arming_tick;
+    drive.sensor_age_ms = is_armed ? drive.sensors.age_ms(arena.sensor, now_ms) : infinity();
+    if (drive.sensor_age_ms == infinity()) return;
     Fusion fusion = Fusion::empty(arena.controls);
     for (u32 column = 0; column < arena.width; column++)
         fusion.add(arena.answers[arena.questions[thread_index() * arena.width + column].answer]);
@@ -210,7 +213,7 @@ extern "C" __global__ void __launch_bounds__(warp::LANES, 32) guard(Arena arena,
     Drive& drive = arena.drive(blockIdx.x);
     warp::prefetch(&drive.memory, sizeof(LocalGrid));
     GuardState state = drive.guard;
-    Motion motion = {drive.plant.believed, drive.plant.felt, 1e-3f * drive.sensor_age_ms};
+    Motion motion = {drive.odometry.pose, drive.odometry.twist, 1e-3f * drive.sensor_age_ms};
     Twist wanted = drive.wanted;
     if (warp::any(arena.has_ended[blockIdx.x] || motion.sensor_age_s == infinity())) return;
     Guard{arena.chassis, state, drive.memory, stops}.pass(wanted, motion);
@@ -226,26 +229,27 @@ extern "C" __global__ void __launch_bounds__(THREADS) move(Arena arena, u32, u32
     Judge judge = drive.judge;
     Report& report = judge.report;
     Twist command = drive.guard.sent.newest[0];
-    report.swerving += fabsf(command.w - plant.felt.w);
+    report.swerving += fabsf(command.w - drive.odometry.twist.w);
     plant.command(arena.chassis.base, command);
     for (u32 step = 0; step < arena.steps; step++) {
         plant.advance(arena.chassis, trial.flaws.brakes, arena.step_s);
         drive.passed[step] = plant.pose.frame();
         if (report.outcome != STOPPED) continue;
-        judge.steps++;
+        float distance_m = course.has_goal ? (course.goal - plant.pose.position).norm() : infinity();
+        report.nearest_m = fminf(report.nearest_m, distance_m);
+        if (report.ticks < trial.arming_tick) continue;
+        double now_s = 1e-3 * (report.ticks * arena.tick_ms) + (step + 1) * (double)arena.step_s;
         if (!judge.has_started &&
             (plant.pose.position - course.start.position).norm() >= course.clock_after_m) {
             judge.has_started = true;
-            judge.steps = 0;
+            judge.zero_s = now_s;
         }
-        report.time_s = judge.steps * arena.step_s;
-        if (course.has_goal)
-            report.nearest_m = fminf(report.nearest_m, (course.goal - plant.pose.position).norm());
-        report.outcome = report.time_s >= trial.limit_s             ? TIMEOUT
-                         : report.nearest_m <= course.goal_radius_m ? REACHED
-                                                                    : STOPPED;
+        report.time_s = now_s - judge.zero_s;
+        report.outcome = report.time_s >= trial.limit_s       ? TIMEOUT
+                         : distance_m <= course.goal_radius_m ? REACHED
+                                                              : STOPPED;
     }
-    plant.reckon(arena.chassis.base);
+    drive.odometry.update(plant, arena.chassis.base);
     float stride_m = (plant.pose.position - judge.stride_end).norm();
     if (stride_m >= Judge::STRIDE_RADII * arena.chassis.footprint.radius_m) {
         judge.stride_end = plant.pose.position;

@@ -1,9 +1,9 @@
 //! What is wrong with a robot's sensor, odometry and brakes. `flaws.cuh` is its twin.
 //!
-//! Chance is a hash of where it is needed, so that threads need not draw it in any order.
+//! Random numbers are counter-based hashes, so that threads can draw them in any order.
 
-use sidestep_types::{Range, Twist};
-use sidestep_world::measure;
+use sidestep_types::Twist;
+use sidestep_world::Noise;
 
 /// The mean and the standard deviation of the sum of eight random bytes.
 const EIGHT_BYTES: (f32, f32) = (1020.0, 209.02);
@@ -22,8 +22,8 @@ pub struct Flaws {
     pub brakes: f32,
 }
 
-/// A number that has no plain relation to `key` or `index`.
-pub(crate) fn chance(key: u32, index: u32) -> u32 {
+/// A pseudo-random number for each `key` and `index`.
+fn hash(key: u32, index: u32) -> u32 {
     // The multipliers are the golden ratio's and MurmurHash3's.
     let mixed = key.wrapping_add(index.wrapping_add(1).wrapping_mul(0x9e37_79b9));
     let mixed = (mixed ^ mixed >> 16).wrapping_mul(0x85eb_ca6b);
@@ -35,30 +35,32 @@ impl Flaws {
     /// None.
     pub const NONE: Self =
         Self { range_noise_m: 0.0, dropped_ranges: 0.0, drift: 0.0, brakes: 1.0 };
+    /// A cheap sensor and worn wheels.
+    pub const ROUGH: Self =
+        Self { range_noise_m: 0.03, dropped_ranges: 0.05, drift: 0.02, brakes: 1.0 };
 
     /// What odometry multiplies the true distance and turn by.
-    pub(crate) fn misjudged(&self, seed: u32) -> Twist {
-        let scale = |bit: u32| if chance(!seed, 0) & bit == 0 { -self.drift } else { self.drift };
+    pub(crate) fn odometry_gain(&self, seed: u32) -> Twist {
+        let scale = |bit: u32| if hash(!seed, 0) & bit == 0 { -self.drift } else { self.drift };
         Twist::new(1.0 + scale(1), 1.0 + scale(2))
     }
+}
 
-    /// What a sensor with these limits reports for one beam of the shot whose chance is `key`.
-    pub(crate) fn measure(
-        &self,
-        (key, beam): (u32, u32),
-        mut distance_m: Option<f32>,
-        [min_m, max_m]: [f32; 2],
-    ) -> Range {
-        if self.range_noise_m > 0.0 || self.dropped_ranges > 0.0 {
-            let [drop, one, other] = [0, 1, 2].map(|draw| chance(key, 3 * beam + draw));
-            if (drop as f32) < self.dropped_ranges * u32::MAX as f32 {
-                return Range::Unknown;
-            }
-            let sum: u32 = [one, other].into_iter().flat_map(u32::to_le_bytes).map(u32::from).sum();
-            let error_m = (sum as f32 - EIGHT_BYTES.0) * (self.range_noise_m / EIGHT_BYTES.1);
-            distance_m = distance_m.map(|distance_m| distance_m + error_m);
+/// The range noise of the drive with this seed. The sum of eight random bytes stands in for a
+/// Gaussian.
+pub(crate) struct HashedNoise(pub Flaws, pub u32);
+
+impl Noise for HashedNoise {
+    fn error_m(&mut self, shot: u64, beam: u32) -> Option<f32> {
+        let Self(Flaws { range_noise_m, dropped_ranges, .. }, seed) = *self;
+        if range_noise_m == 0.0 && dropped_ranges == 0.0 {
+            return Some(0.0);
         }
-        measure(distance_m, min_m, max_m)
+        let key = hash(seed, shot as u32);
+        let [drop, one, other] = [0, 1, 2].map(|draw| hash(key, 3 * beam + draw));
+        let sum: u32 = [one, other].into_iter().flat_map(u32::to_le_bytes).map(u32::from).sum();
+        let error_m = (sum as f32 - EIGHT_BYTES.0) * (range_noise_m / EIGHT_BYTES.1);
+        (drop as f32 >= dropped_ranges * u32::MAX as f32).then_some(error_m)
     }
 }
 
@@ -69,13 +71,10 @@ mod tests {
     #[test]
     fn the_noise_and_the_dropped_share_are_as_stated() {
         let flaws = Flaws { range_noise_m: 0.03, dropped_ranges: 0.05, ..Flaws::NONE };
-        let places = (0..100).flat_map(|shot| (0..1000).map(move |beam| (chance(7, shot), beam)));
-        let errors: Vec<f32> = places
-            .filter_map(|place| match flaws.measure(place, Some(2.0), [0.1, 9.0]) {
-                Range::Distance(metres) => Some(metres - 2.0),
-                _ => None,
-            })
-            .collect();
+        let places = (0..100).flat_map(|shot| (0..1000).map(move |beam| (shot, beam)));
+        let mut noise = HashedNoise(flaws, 7);
+        let errors: Vec<f32> =
+            places.filter_map(|(shot, beam)| noise.error_m(shot, beam)).collect();
         let mean = |of: fn(&f32) -> f32| errors.iter().map(of).sum::<f32>() / errors.len() as f32;
         assert!((94_700..95_300).contains(&errors.len()));
         assert!(mean(|error| *error).abs() < 3e-4);

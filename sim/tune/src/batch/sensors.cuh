@@ -1,5 +1,5 @@
-// The twin of sensors.rs, in two halves: shots are taken, and then absorbed. Each half is a kernel,
-// because the two together would not fit the cache of instructions.
+// The twin of the world's sensors.rs, which takes shots, and of perception.rs, which absorbs them.
+// Each is a kernel of its own, because together they would overflow the instruction cache.
 #pragma once
 
 #include "flaws.cuh"
@@ -37,7 +37,7 @@ struct Shooting {
     void scan(u32 shot, Range* __restrict__ ranges) const {
         const Mount& lidar = sensor.mounts[0];
         Cast<false>{sensor.fan, waiting, rays}.run(world, body.then(lidar.pose).frame());
-        u32 key = chance(seed, shot);
+        u32 key = hash(seed, shot);
         float min_m = lidar.beams.min_range_m, max_m = lidar.beams.max_range_m;
         auto measure_all = [&](auto measure) {
 #pragma unroll 1
@@ -61,7 +61,7 @@ struct Shooting {
         const Mount& sonar = sensor.mounts[(shot - 1) % sensor.count];
         Cast<true> cast = {sensor.fan, waiting, rays, rays + warp::LANES};
         cast.run(world, body.then(sonar.pose).frame());
-        return flaws.measure(chance(seed, shot), 0, cast.first_echo(), sonar.beams.min_range_m,
+        return flaws.measure(hash(seed, shot), 0, cast.first_echo(), sonar.beams.min_range_m,
                              sonar.beams.max_range_m);
     }
 };

@@ -1,16 +1,14 @@
 //! Every rule base of a set, on every trial of another.
 
-use std::borrow::Cow;
-
 use rayon::prelude::*;
 use sidestep_fuzzy::{Backend, Compiled, DeviceError, Program, RuleBase};
-use sidestep_steer::{Bindings, QueryEngine, StepSum, reach_m};
-use sidestep_types::{Point, Pose, Robot};
+use sidestep_steer::{Bindings, QueryEngine, reach_m};
+use sidestep_types::{Pose, Robot};
 use sidestep_world::{Course, Outcome};
 
 use crate::batch::Flaws;
 use crate::batch::drive::Driver;
-use crate::batch::sensors::Heed;
+use crate::batch::perception::Horizon;
 
 /// One drive, but for its rules.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,10 +16,12 @@ use crate::batch::sensors::Heed;
 pub struct Trial {
     /// The index of its course.
     pub course: u32,
-    /// The seed of its chance.
+    /// The seed of its noise.
     pub seed: u32,
     /// The time allowed.
     pub limit_s: f32,
+    /// The tick on which the robot is armed. Until then it only senses.
+    pub arming_tick: u32,
     /// Its faults.
     pub flaws: Flaws,
 }
@@ -77,19 +77,10 @@ impl Entrant {
 /// One robot and its courses, ready on one back end.
 pub struct Batch<'a> {
     robot: &'a Robot,
-    courses: Cow<'a, [Course]>,
-    /// Where the origin of each of those lies in the course that it was made from.
-    origins: Vec<Point>,
+    courses: &'a [Course],
     backend: Backend,
     #[cfg(feature = "cuda")]
     cuda: Option<crate::batch::cuda::Cuda>,
-}
-
-/// A batch adds up its steps plainly, so a course that starts far out is driven about its start.
-fn local_origin(course: &Course) -> Point {
-    let start = course.start.position();
-    let is_far = start.x.abs().max(start.y.abs()) >= StepSum::MAX_PLAIN_M;
-    if is_far { start } else { Point::default() }
 }
 
 impl<'a> Batch<'a> {
@@ -99,20 +90,12 @@ impl<'a> Batch<'a> {
         courses: &'a [Course],
         backend: Backend,
     ) -> Result<Self, DeviceError> {
-        let origins: Vec<Point> = courses.iter().map(local_origin).collect();
-        let mut courses = Cow::from(courses);
-        if origins.iter().any(|&origin| origin != Point::default()) {
-            let moved =
-                |(course, &origin): (&Course, &Point)| course.clone().translated(origin * -1.0);
-            courses = courses.iter().zip(&origins).map(moved).collect();
-        }
         Ok(Self {
             robot,
-            origins,
             backend,
             #[cfg(feature = "cuda")]
             cuda: (backend == Backend::Cuda)
-                .then(|| crate::batch::cuda::Cuda::new(&courses))
+                .then(|| crate::batch::cuda::Cuda::new(courses))
                 .transpose()?,
             courses,
         })
@@ -130,35 +113,21 @@ impl<'a> Batch<'a> {
         trials: &[Trial],
     ) -> Result<Vec<Report>, DeviceError> {
         assert!(trials.iter().all(|trial| (trial.course as usize) < self.courses.len()));
-        let mut reports = self.drive_all(entrants, bindings, trials)?;
-        for (Report { pose, .. }, trial) in reports.iter_mut().zip(trials.iter().cycle()) {
-            let origin = self.origins[trial.course as usize];
-            (pose.x, pose.y) = (pose.x + origin.x, pose.y + origin.y);
-        }
-        Ok(reports)
-    }
-
-    fn drive_all(
-        &mut self,
-        entrants: &[Entrant],
-        bindings: &Bindings,
-        trials: &[Trial],
-    ) -> Result<Vec<Report>, DeviceError> {
         let programs: Vec<Program> = entrants.iter().map(Entrant::program).collect();
-        let heed = Heed {
+        let horizon = Horizon {
             rules_m: programs.iter().map(|program| reach_m(program, bindings)).fold(0.0, f32::max),
             noise_m: trials.iter().map(|trial| trial.flaws.range_noise_m).fold(0.0, f32::max),
         };
         #[cfg(feature = "cuda")]
         if let Some(cuda) = &mut self.cuda {
-            return cuda.run(self.robot, heed, &programs, bindings, trials);
+            return cuda.run(self.robot, horizon, &programs, bindings, trials);
         }
-        let (robot, courses, backend) = (self.robot, &*self.courses, self.backend);
+        let (robot, courses, backend) = (self.robot, self.courses, self.backend);
         let drive = |index: usize| {
             let (which, trial) = (index / trials.len(), &trials[index % trials.len()]);
             let (program, engine) =
                 (entrants[which].program(), QueryEngine::new(&entrants[which].rules, backend)?);
-            Driver { robot, bindings, heed, program, engine }
+            Driver { robot, bindings, horizon, program, engine }
                 .drive(&courses[trial.course as usize], trial)
         };
         (0..entrants.len() * trials.len()).into_par_iter().with_max_len(1).map(drive).collect()

@@ -6,12 +6,12 @@ use std::time::Instant;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use sidestep_data::Dataset;
+use sidestep_data::report::brief;
 use sidestep_device::{Backend, Progress, Workload};
 use sidestep_rbm::dbn::{Matrix, Model, Rows, Trained, Training, sensors};
 
 use crate::flags::Common;
 use crate::jobs::{Job, Watch};
-use crate::output::brief;
 
 #[derive(Serialize, Deserialize)]
 pub enum Data {

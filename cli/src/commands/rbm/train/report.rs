@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use serde_json::json;
+use sidestep_data::report::Report;
+use sidestep_data::report::{brief, counted, significant};
 use sidestep_rbm::dbn::{Place, Trained};
 
 use crate::Aim;
-use crate::output::{brief, counted, significant};
-use crate::record::Report;
 
 pub fn describe(trained: &Trained, rows: usize, time: Duration) -> Report {
     let Trained { model, is_complete, figure } = trained;

@@ -65,14 +65,8 @@ pub(super) struct FlatSensor {
 
 #[repr(C)]
 pub(super) struct Mount {
-    pose: [f32; 3],
-    beams: Beams,
-}
-
-impl Mount {
-    pub fn new((Pose { x, y, yaw }, beams): (Pose, Beams)) -> Self {
-        Self { pose: [x, y, yaw], beams }
-    }
+    pub pose: [f32; 3],
+    pub beams: Beams,
 }
 
 #[repr(C)]

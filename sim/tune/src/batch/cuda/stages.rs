@@ -20,7 +20,7 @@ pub(super) const SOURCE: Source = Source {
         &[
             ("arena.cuh", include_str!("../arena.cuh")),
             ("flaws.cuh", include_str!("../flaws.cuh")),
-            ("plant.cuh", include_str!("../plant.cuh")),
+            ("odometry.cuh", include_str!("../odometry.cuh")),
             ("sensors.cuh", include_str!("../sensors.cuh")),
         ],
     ],

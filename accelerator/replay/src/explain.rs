@@ -1,0 +1,115 @@
+//! Plays a whole log, and reports its near misses.
+
+mod page;
+mod report;
+mod rows;
+
+use std::ops::{ControlFlow, RangeInclusive};
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use sidestep_data::report::Report;
+use sidestep_data::{Entry, Log, Tally};
+use sidestep_formats::{SteeringRules, default_rules};
+use sidestep_fuzzy::Backend;
+use sidestep_protocol::Point;
+use sidestep_view::{Origin, ReportFile, Stage};
+
+use self::rows::Rows;
+use crate::{Adviser, Findings, Replay, Step};
+
+/// Reading goes on this long after the end of the window, since a log's times may be a little out of order.
+pub(crate) const OVERRUN_S: f64 = 2.0;
+
+/// What to make of a log.
+pub struct Explanation<'a> {
+    /// The rules, and perhaps others to compare them with.
+    pub rules: Vec<SteeringRules>,
+    /// Where they are evaluated.
+    pub backend: Backend,
+    /// The goal in the log's odometry frame, unless it is straight ahead.
+    pub goal: Option<Point>,
+    /// The times to look at, from the log's first scan.
+    pub window_s: RangeInclusive<f64>,
+    /// Where to write a row for each scan.
+    pub table: Option<&'a Path>,
+    /// Where to write a web page, and its title.
+    pub page: Option<(&'a Path, String)>,
+}
+
+impl Explanation<'_> {
+    /// Plays `log`, which is at `path`.
+    pub fn run(mut self, log: &Log, path: &Path) -> Result<Report> {
+        let (&Self { goal, backend, ref window_s, .. }, compares) = (&self, self.rules.len() > 1);
+        let mut page = self.page.as_ref().map(|(path, _)| ReportFile::new(path)).transpose()?;
+        let mut rows = self.table.map(|out| Rows::create(out, log, compares)).transpose()?;
+        let mut findings = Findings::new(log.robot().base.top, log.knows_robot());
+        let advisers = self.rules.iter().map(|rules| Adviser::new(rules, log.robot(), backend));
+        let tally = play(log, advisers.collect::<Result<_, _>>()?, goal, window_s, |step| {
+            findings.add(step);
+            rows.iter_mut().for_each(|rows| rows.add(step));
+            page.iter_mut().for_each(|file| page::add(&mut file.frames, step, &findings, goal));
+        })?;
+        ensure!(findings.scans > 0, "{} has no scan between --from and --to", path.display());
+        rows.map(Rows::finish).transpose()?;
+
+        report::warn(&findings, log);
+        let json = report::json(&findings, &tally, log, compares);
+        let mut report = Report::new(json, report::text(&findings, &tally, log, compares));
+        report.json["backend"] = backend.to_string().into();
+        if let Some((file, (_, title))) = page.zip(self.page) {
+            let stage = Stage::new(&title, Origin::Log, log.robot(), self.rules.remove(0).into());
+            report.text.push('\n');
+            file.write(&stage, &page::bookmarks(&findings), &mut report)?;
+        }
+        Ok(report)
+    }
+}
+
+/// Every place outside the robot that a log's scans hit within `window_s`, in its odometry frame.
+pub fn returns(log: &Log, window_s: &RangeInclusive<f64>) -> Result<Vec<Point>> {
+    let mut places = Vec::new();
+    play(log, Vec::new(), None, window_s, |step| {
+        let (body, points) = (step.pose.frame(), step.returns.iter().map(|found| found.point));
+        let outside =
+            points.filter(|&point| !log.knows_robot() || log.robot().footprint.gap(point) >= 0.0);
+        places.extend(outside.map(|point| body.to_outer(point)));
+    })?;
+    Ok(places)
+}
+
+/// Plays the log from its start, so that the controller remembers what came before the window.
+fn play(
+    log: &Log,
+    advisers: Vec<Adviser>,
+    goal: Option<Point>,
+    window_s: &RangeInclusive<f64>,
+    mut watch: impl FnMut(&Step),
+) -> Result<Tally> {
+    let onboard = SteeringRules::new(default_rules())?;
+    let watch = |step: &Step| {
+        if window_s.contains(&step.time_s) {
+            watch(step);
+        }
+    };
+    let mut replay =
+        Replay::new(log.robot(), log.knows_robot(), onboard.image(), advisers, goal, watch)?;
+    let (end_s, mut played) = (window_s.end() + OVERRUN_S, Ok(()));
+    let tally = log.read(|time_s, entry| {
+        match entry {
+            Entry::Scan { scan, beams, .. } => played = replay.handle_scan(time_s, scan, beams),
+            Entry::Echo { sonar, mount, range, .. } => {
+                played = replay.handle_echo(time_s, sonar, mount, range)
+            }
+            Entry::Odometry { pose, twist } => replay.handle_odometry(time_s, pose, twist),
+            Entry::Command(command) => replay.handle_command(time_s, command),
+        }
+        if played.is_ok() && time_s <= end_s {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
+    })?;
+    played.and_then(|()| replay.finish())?;
+    Ok(tally)
+}

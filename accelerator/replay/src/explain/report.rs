@@ -1,0 +1,176 @@
+//! What a replay found, for a person and as JSON.
+
+use serde_json::{Value, json};
+use sidestep_data::report::{rounded, share};
+use sidestep_data::{Log, Tally};
+use sidestep_protocol::Twist;
+
+use crate::{Findings, Highlights, Moment};
+
+/// The width of a velocity's column.
+const WIDE: usize = 15;
+
+fn duration_s(findings: &Findings) -> f64 {
+    findings.span_s.map_or(0.0, |(first_s, last_s)| last_s - first_s)
+}
+
+pub fn warn(findings: &Findings, log: &Log) {
+    let Findings { scans, with_inside, unfired, .. } = *findings;
+    let (inside, name) = (share(with_inside as usize, scans as usize), &log.robot().name);
+    if with_inside > 0 && log.knows_robot() {
+        log::warn!(
+            "{inside} scans have returns inside the footprint of `{name}`, which are taken for the \
+             robot itself"
+        );
+    } else if with_inside > 0 {
+        log::warn!(
+            "{inside} scans have returns that the rules of a `{name}` take for its own body: pass \
+             --robot"
+        );
+    }
+    if unfired > 0 {
+        log::warn!(
+            "the rules have no answer for {} scans",
+            share(unfired as usize, scans as usize)
+        );
+    }
+}
+
+pub fn json(findings: &Findings, tally: &Tally, log: &Log, compares: bool) -> Value {
+    let moments = |of: &Highlights| of.moments().map(|it| moment_json(it, log)).collect::<Value>();
+    let stops = findings.stops.iter().map(|&(cause, first_s, scans)| {
+        json!({ "cause": cause.to_string(), "t": rounded(first_s), "scans": scans })
+    });
+    let mut json = json!({
+        "robot": log.knows_robot().then_some(log.robot().name.as_str()),
+        "scans": findings.scans,
+        "skipped": findings.empty + tally.unreadable,
+        "duration_s": rounded(duration_s(findings)),
+        "truncated": tally.is_truncated,
+        "topics": log.topics().collect::<Value>(),
+        "backsteps": tally.backsteps,
+        "dropouts": tally.dropouts,
+        "nearest": findings.nearest.as_ref().map(|it| moment_json(it, log)),
+        "approaches": moments(&findings.approaches),
+        "collision_times": moments(&findings.collisions),
+        "cut_scans": log.knows_robot().then_some(findings.cuts.count),
+        "cuts": moments(&findings.cuts),
+        "stops": stops.collect::<Value>(),
+    });
+    if compares {
+        json["disagreeing_scans"] = findings.disagreements.count.into();
+        json["disagreements"] = moments(&findings.disagreements);
+    }
+    json
+}
+
+/// The velocities of a moment: the robot's, the log's command, the guard's, ours and the other.
+fn velocities(moment: &Moment, log: &Log) -> [Option<Twist>; 5] {
+    let [ours, other] = moment.advice.map(|advice| advice.map(|advice| advice.command));
+    let allowed = moment.verdict.map(|it| it.allowed);
+    [log.has_times().then_some(moment.twist), moment.command, allowed, ours, other]
+}
+
+/// Its fields are named as the columns of `--out` are.
+fn moment_json(moment: &Moment, log: &Log) -> Value {
+    let Moment { time_s, pose, proximity, .. } = *moment;
+    let mut json = json!({
+        "t": rounded(time_s),
+        "nearest_m": proximity.nearest.map(|nearest| rounded(nearest.range_m)),
+        "nearest_rad": proximity.nearest.map(|nearest| rounded(nearest.direction.bearing())),
+        "gap_m": proximity.gap_m.map(rounded),
+        "collision_s": proximity.collision_s.map(rounded),
+        "x": rounded(pose.x),
+        "y": rounded(pose.y),
+    });
+    let prefixes = ["odom_", "log_", "allowed_", "", "other_"];
+    for (prefix, velocity) in prefixes.into_iter().zip(velocities(moment, log)) {
+        if let Some(Twist { v, w }) = velocity {
+            json[format!("{prefix}v")] = rounded(v).into();
+            json[format!("{prefix}w")] = rounded(w).into();
+        }
+    }
+    json
+}
+
+pub fn text(findings: &Findings, tally: &Tally, log: &Log, compares: bool) -> String {
+    let Findings { scans, commanded, .. } = *findings;
+    let topics = log.topics().collect::<Vec<_>>().join(", ");
+    let mut text = format!("Replayed {scans} scans over {:.1} s\n", duration_s(findings));
+    text += &format!("  topics     {topics}\n");
+    if findings.empty + tally.unreadable > 0 {
+        let (empty, unreadable) = (findings.empty, tally.unreadable);
+        text += &format!("  skipped    {empty} with no beams, {unreadable} unreadable\n");
+    }
+    if let Some(Moment { time_s, proximity, .. }) = findings.nearest
+        && let Some(nearest) = proximity.nearest
+    {
+        let (metres, degrees) = (nearest.range_m, nearest.direction.bearing().to_degrees());
+        let side = if degrees < 0.0 { "right" } else { "left" };
+        let degrees = degrees.abs();
+        text +=
+            &format!("  nearest    {metres:.3} m at {time_s:.1} s, {degrees:.0}° to the {side}\n");
+    }
+    if !log.knows_robot() {
+        text += &format!(
+            "  robot      unknown: pass --robot for gaps, collision times and the guard's cuts\n  \
+             rules      as they would steer a {}\n",
+            log.robot().name
+        );
+    } else if commanded > 0 {
+        let cut = share(findings.cuts.count as usize, commanded as usize);
+        text += &format!("  guard      would have cut the log's command at {cut} scans\n");
+    }
+    for (cause, first_s, count) in &findings.stops {
+        text += &format!("  stopped    at {count} scans, first at {first_s:.1} s: {cause}\n");
+    }
+    if compares {
+        let differing = share(findings.disagreements.count as usize, scans as usize);
+        text += &format!("  compared   the rules disagree at {differing} scans\n");
+    }
+    let shown =
+        [log.has_times(), commanded > 0, commanded > 0 && log.knows_robot(), true, compares];
+    for (title, highlights) in [
+        ("Closest approaches", &findings.approaches),
+        ("Shortest times to collision", &findings.collisions),
+        ("Deepest cuts by the guard", &findings.cuts),
+        ("Widest disagreements", &findings.disagreements),
+    ] {
+        if highlights.count > 0 {
+            text += &format!(
+                "\n{title} (velocities in m/s and rad/s)\n{}",
+                table(highlights, shown, log)
+            );
+        }
+    }
+    text
+}
+
+/// `shown` says which of the [`velocities`] have a column.
+fn table(highlights: &Highlights, shown: [bool; 5], log: &Log) -> String {
+    let row = |[time, gap, collision]: [String; 3], velocities: [String; 5]| {
+        let cells = velocities.iter().zip(shown).filter(|&(_, is_shown)| is_shown);
+        let cells: String = cells.map(|(cell, _)| format!("{cell:>WIDE$}")).collect();
+        let collision = if log.knows_robot() { format!("{collision:>13}") } else { String::new() };
+        format!("{time:>10}{gap:>9}{collision}{cells}\n")
+    };
+    let mut text = row(
+        ["time s", if log.knows_robot() { "gap m" } else { "range m" }, "collision s"]
+            .map(Into::into),
+        ["odometry", "log's command", "guard allows", "our rules", "other rules"].map(Into::into),
+    );
+    for moment in highlights.moments() {
+        let Moment { time_s, proximity, .. } = *moment;
+        let range_m = proximity.nearest.map(|nearest| nearest.range_m);
+        let metres = if log.knows_robot() { proximity.gap_m } else { range_m };
+        let numbers = [
+            format!("{time_s:.2}"),
+            metres.map_or("-".into(), |metres| format!("{metres:.3}")),
+            proximity.collision_s.map_or("-".into(), |seconds| format!("{seconds:.2}")),
+        ];
+        let cell =
+            |it: Option<Twist>| it.map_or("-".into(), |it| format!("{:.2} {:+.2}", it.v, it.w));
+        text += &row(numbers, velocities(moment, log).map(cell));
+    }
+    text
+}

@@ -1,0 +1,53 @@
+//! Builds a command that repeats this run, or a part of it.
+
+use clap::CommandFactory;
+use clap::parser::ValueSource;
+
+use crate::Cli;
+
+/// A `sidestep` command, for a POSIX shell.
+pub struct CommandLine(Vec<String>);
+
+impl CommandLine {
+    /// `command`, with each flag that it takes and that this process was given, `except` for some.
+    pub fn given(command: &str, except: &[&str]) -> Self {
+        let mut cli = Cli::command();
+        let all = cli.get_matches_mut();
+        let given = std::iter::successors(Some(&all), |outer| Some(outer.subcommand()?.1)).last();
+        let given = given.unwrap_or(&all);
+        cli.build();
+        let mut words = vec!["sidestep".into(), command.into()];
+        for flag in cli.find_subcommand(command).expect("it is a command").get_arguments() {
+            let (id, Some(name)) = (flag.get_id().as_str(), flag.get_long()) else { continue };
+            if except.contains(&id)
+                || !given.ids().any(|known| known == id)
+                || given.value_source(id) != Some(ValueSource::CommandLine)
+            {
+                continue;
+            }
+            words.extend(given.get_raw(id).into_iter().flatten().map(|value| {
+                if flag.get_action().takes_values() {
+                    format!("--{name}={}", value.display())
+                } else {
+                    format!("--{name}")
+                }
+            }));
+        }
+        Self(words)
+    }
+
+    /// Its text, with `more` flags.
+    pub fn with(&self, more: impl IntoIterator<Item = String>) -> String {
+        let words = self.0.iter().cloned().chain(more).map(|word| quoted(&word));
+        words.collect::<Vec<_>>().join(" ")
+    }
+}
+
+/// `word` as a POSIX shell would have it.
+fn quoted(word: &str) -> String {
+    if word.chars().all(|letter| letter.is_alphanumeric() || "-_=.,/@+:".contains(letter)) {
+        word.into()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}

@@ -1,0 +1,72 @@
+//! A whole table as one job, since an output may hold its answer from one row to the next.
+
+use std::ops::ControlFlow;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+use sidestep_device::Progress;
+use sidestep_formats::rules_as_toml;
+use sidestep_fuzzy::{Answers, Backend, Estimate, RuleBase};
+
+use super::{engine, gaps, rows_a_batch};
+
+/// Rules, and rows for them. `docs/reference/jobs.md` publishes this layout, and that of [`Evaluated`].
+#[derive(Serialize, Deserialize)]
+pub struct Evaluation {
+    #[serde(with = "rules_as_toml")]
+    pub(super) rules: RuleBase,
+    pub(super) rows: Vec<f32>,
+}
+
+/// The answers to an [`Evaluation`].
+#[derive(Default, Serialize, Deserialize)]
+pub struct Evaluated {
+    /// The value and the ends of its interval, for each output of each row.
+    estimates: Vec<[f32; 3]>,
+    fired: Vec<u32>,
+}
+
+impl Evaluation {
+    /// Evaluates batch after batch, until `watch` breaks.
+    pub fn evaluate(
+        &self,
+        backend: Option<Backend>,
+        mut watch: impl FnMut(Progress) -> ControlFlow<()>,
+    ) -> Result<(Evaluated, Backend)> {
+        let Self { rules, rows } = self;
+        let inputs = rules.inputs().len();
+        ensure!(rows.len() % inputs == 0, "{} numbers are not rows of {inputs}", rows.len());
+        let total = (rows.len() / inputs) as u64;
+        let mut engine = engine(rules, total, backend)?;
+        let (mut answers, mut all) = (Answers::default(), Evaluated::default());
+        for batch in rows.chunks(rows_a_batch(rules) * inputs) {
+            gaps::evaluate(&mut engine, rules, batch, &mut answers)?;
+            all.estimates.extend(answers.estimates.iter().map(|it| [it.value, it.left, it.right]));
+            all.fired.extend(&answers.fired);
+            let done = all.fired.len() as u64;
+            if watch(Progress { done, total: Some(total), figure: None }).is_break() {
+                break;
+            }
+        }
+        Ok((all, engine.backend()))
+    }
+}
+
+impl Evaluated {
+    /// The answers for `rules`, a batch at a time.
+    pub(super) fn batches(&self, rules: &RuleBase) -> impl Iterator<Item = Answers> {
+        let estimate = |&[value, left, right]: &[f32; 3]| {
+            let mut estimate = Estimate::default();
+            (estimate.value, estimate.left, estimate.right) = (value, left, right);
+            estimate
+        };
+        let rows = rows_a_batch(rules);
+        let batches = self.estimates.chunks(rows * rules.outputs().len());
+        batches.zip(self.fired.chunks(rows)).map(move |(estimates, fired)| {
+            let mut answers = Answers::default();
+            answers.estimates.extend(estimates.iter().map(estimate));
+            answers.fired.extend(fired);
+            answers
+        })
+    }
+}

@@ -1,0 +1,117 @@
+//! The trace and the picture of a drive.
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use sidestep_data::report::Report;
+use sidestep_formats::OutputFile;
+use sidestep_formats::paths::remove_stale;
+use sidestep_protocol::{Footprint, Source};
+use sidestep_world::{Course, Picture, Waypoint};
+
+use super::summary::describe;
+use crate::{Outcome, Sample, Summary};
+
+/// A CSV file with a row for each tick.
+struct Trace(OutputFile);
+
+impl Trace {
+    fn create(path: &Path) -> Result<Self> {
+        let mut file = OutputFile::create(path)?;
+        file.write(format_args!("t,x,y,yaw,v,w,command_v,command_w,source,guarded\n"))?;
+        Ok(Self(file))
+    }
+
+    fn add(&mut self, Sample { time_s, pose, twist, reading }: &Sample) -> Result<()> {
+        let source = match reading.source {
+            Source::Host => "host",
+            Source::Onboard => "onboard",
+            _ => "brake",
+        };
+        let numbers =
+            [pose.x, pose.y, pose.yaw, twist.v, twist.w, reading.applied.v, reading.applied.w];
+        self.0.write(format_args!("{time_s:.3},"))?;
+        numbers.iter().try_for_each(|number| self.0.write(format_args!("{number:.6},")))?;
+        Ok(self.0.write(format_args!("{source},{}\n", u8::from(reading.guarded)))?)
+    }
+}
+
+/// Collects a drive's ticks for its trace and its picture, if those are wanted.
+pub struct DriveFiles {
+    /// A trace that has failed keeps its error until the drive is over.
+    trace: Result<Option<Trace>>,
+    picture: Option<PathBuf>,
+    trail: Vec<Waypoint>,
+    /// The drive's name in a benchmark.
+    name: Option<String>,
+    has_lost_robot: bool,
+}
+
+impl DriveFiles {
+    /// Finds a bad path now, before the drive.
+    pub fn new(trace: Option<&Path>, picture: Option<&Path>) -> Result<Self> {
+        picture.map(OutputFile::check).transpose()?;
+        let picture = picture.map(PathBuf::from);
+        Ok(Self {
+            trace: Ok(trace.map(Trace::create).transpose()?),
+            picture,
+            trail: Vec::new(),
+            name: None,
+            has_lost_robot: false,
+        })
+    }
+
+    /// Makes this one drive of many, which is drawn only if it fails, and under its name.
+    pub(crate) fn of_benchmark(self, name: String) -> Self {
+        Self { name: Some(name), ..self }
+    }
+
+    /// Notes that the drive ended because its robot was no longer heard.
+    pub fn note_lost_robot(&mut self) {
+        self.has_lost_robot = true;
+    }
+
+    /// Takes a tick.
+    pub fn add(&mut self, sample: &Sample) {
+        if let Ok(Some(trace)) = &mut self.trace
+            && let Err(error) = trace.add(sample)
+        {
+            self.trace = Err(error);
+        }
+        if self.picture.is_some() {
+            self.trail.push(Waypoint {
+                time_s: sample.time_s,
+                pose: sample.pose,
+                guarded: sample.reading.guarded,
+            });
+        }
+    }
+
+    /// Finishes the files, and describes the drive.
+    pub fn finish(
+        self,
+        course: &Course,
+        footprint: Footprint,
+        summary: &Summary,
+    ) -> Result<Report> {
+        self.trace?.map_or(Ok(()), |trace| trace.0.finish())?;
+        let course = &match summary.new_goal {
+            Some(goal) => Cow::Owned(Course { goal: goal.point(), ..course.clone() }),
+            None => Cow::Borrowed(course),
+        };
+        let mut report = describe(course, summary, self.has_lost_robot);
+        if let Some(path) = self.picture {
+            if self.name.is_some() && report.is_met {
+                return remove_stale(&path).map(|()| report);
+            }
+            let ending = report.headline();
+            let caption = &self.name.map_or(ending.into(), |name| format!("{name}: {ending}"));
+            let collided = summary.outcome == Outcome::Collided;
+            let picture = Picture { caption, course, footprint, trail: &self.trail, collided };
+            OutputFile::save(&path, picture.to_svg() + "\n")?;
+            report.add("picture", path.display());
+        }
+        Ok(report)
+    }
+}

@@ -1,0 +1,134 @@
+//! The rules before and after, on the worlds that were held out.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+use sidestep_data::report::rounded;
+use sidestep_fuzzy::{Backend, RuleBase};
+
+use super::Found;
+use crate::Tally;
+
+/// The result of a run.
+pub struct Outcome<'a> {
+    pub out: &'a Path,
+    pub out_existed: bool,
+    /// What repeats the run.
+    pub command: String,
+    pub backend: Backend,
+    /// The rules that it began with.
+    pub first: &'a RuleBase,
+    pub found: Found,
+    pub was_interrupted: bool,
+    pub seconds: f64,
+}
+
+impl Outcome<'_> {
+    /// Whether the new rules cost less, with no fewer goals and no more collisions.
+    pub fn has_improved(&self) -> bool {
+        let totals = |figure: fn(&Tally) -> f64| {
+            self.found
+                .tallies
+                .each_ref()
+                .map(|all| all.iter().map(|(_, it)| figure(it)).sum::<f64>())
+        };
+        let [cost, reached, collided] =
+            [Tally::cost, |it: &Tally| it.reached as f64, |it: &Tally| it.collided as f64]
+                .map(totals);
+        cost[1] < cost[0] && reached[1] >= reached[0] && collided[1] <= collided[0]
+    }
+
+    /// The better rules of the two. Only an improvement replaces a file.
+    pub fn rules_to_write(&self) -> Option<&RuleBase> {
+        let (before, after) = (self.first, &self.found.rules);
+        if self.has_improved() { Some(after) } else { (!self.out_existed).then_some(before) }
+    }
+
+    /// How many conclusions name another term than they did, and how many there are.
+    fn changed_conclusions(&self) -> (usize, usize) {
+        let written = [self.first, self.rules_to_write().unwrap_or(self.first)];
+        let [before, after] =
+            written.map(|rules| rules.rules().iter().flat_map(|rule| &rule.conclusions));
+        (before.clone().zip(after).filter(|(was, is)| was != is).count(), before.count())
+    }
+
+    pub fn json(&self) -> Value {
+        let [before, after] = self.found.tallies.each_ref().map(|tallies| {
+            let entry = |(name, tally): &(String, Tally)| {
+                let figures = json!({
+                    "episodes": tally.drives,
+                    "reached": tally.reached,
+                    "collided": tally.collided,
+                    "mean_time_s": tally.mean_time_s().map(rounded),
+                    "headway_m_s": tally.headway().map(rounded),
+                    "cost": rounded(tally.cost()),
+                });
+                (name.into(), figures)
+            };
+            Value::Object(tallies.iter().map(entry).collect())
+        });
+        json!({
+            "backend": self.backend.to_string(),
+            "out": self.out.display().to_string(),
+            "improved": self.has_improved(),
+            "written": self.rules_to_write().is_some(),
+            "interrupted": self.was_interrupted,
+            "before": before,
+            "after": after,
+            "changed_conclusions": self.changed_conclusions().0,
+            "training_worlds": self.found.worlds[0],
+            "validation_worlds": self.found.worlds[1],
+            "generations": self.found.size[0],
+            "population": self.found.size[1],
+            "drives": self.found.size[2],
+            "seconds": rounded(self.seconds),
+            "steps_per_s": self.found.steps_per_s.round(),
+            "command": self.command,
+        })
+    }
+
+    pub fn text(&self) -> String {
+        let ([trained, held_out], (changed, conclusions)) =
+            (self.found.worlds, self.changed_conclusions());
+        let mut text = format!(
+            "{} {:.0} s and {} generations in {trained} worlds, at {:.2} M steps a second on {}.\n",
+            if self.was_interrupted { "Interrupted after" } else { "Tuned for" },
+            self.seconds,
+            self.found.size[0],
+            1e-6 * self.found.steps_per_s,
+            self.backend,
+        );
+        let line = |[name, reached, collided, pace, cost]: [&str; 5]| {
+            format!("{name:24}{reached:>8}{collided:>10}{pace:>10}{cost:>7}\n")
+        };
+        text +=
+            &line([&format!("In {held_out} other worlds"), "reached", "collided", "pace", "cost"]);
+        for ((name, before), (_, after)) in self.found.tallies[0].iter().zip(&self.found.tallies[1])
+        {
+            for (when, tally) in [("before", before), ("after", after)] {
+                let time = tally.mean_time_s().map(|time_s| format!("{time_s:.1} s"));
+                text += &line([
+                    &format!("  {}, {when}", name.replace('_', " ")),
+                    &tally.success().map_or("-".into(), |share| format!("{:.1}%", 100.0 * share)),
+                    &tally.collided.to_string(),
+                    &time
+                        .or(tally.headway().map(|speed| format!("{speed:.2} m/s")))
+                        .unwrap_or("-".into()),
+                    &format!("{:.3}", tally.cost()),
+                ]);
+            }
+        }
+        let out = self.out.display();
+        if self.has_improved() {
+            return text
+                + &format!(
+                    "Wrote {out}, in which {changed} of {conclusions} conclusions have changed.\n"
+                );
+        }
+        let fate = if self.out_existed { "is left as it was" } else { "holds the latter" };
+        text + &format!(
+            "The new rules are no better than those that it began with, so {out} {fate}.\n\
+             Give it more time or worlds.\n"
+        )
+    }
+}

@@ -1,0 +1,189 @@
+//! Watches the true state of a drive, and says how it went. The batch's `drive.cu` has its twin.
+
+use sidestep_protocol::{Footprint, Goal, Point, Pose, Reading, Source, State};
+
+use crate::{AIM, Course, Judging, Outcome, Step, World};
+
+/// Clearance is not measured beyond this.
+pub const MAX_CLEARANCE_M: f32 = 10.0;
+/// Clearance is measured this many turning radii past its minimum so far. It is not measured again
+/// until motion could have closed that spare gap.
+const SPARE_RADII: f32 = 0.5;
+/// Covers the rounding of that bound, up to 10 km from the origin.
+const ROUNDING_M: f32 = 5e-3;
+
+/// The figures of a drive.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Summary {
+    /// How it ended. While it goes on, this is [`Outcome::Stopped`].
+    pub outcome: Outcome,
+    /// Whether it collided while moving towards what it touched, and was not just run into.
+    pub moving_towards: bool,
+    /// The controller's last state.
+    pub state: State,
+    /// The goal that took the place of an open-ended course's own, in the world's frame.
+    pub new_goal: Option<Goal>,
+    /// The time on the course's clock.
+    pub time_s: f32,
+    /// The distance driven in that time.
+    pub path_m: f32,
+    /// The smallest gap between the footprint and an obstacle.
+    pub min_clearance_m: f32,
+    /// The highest speed in m/s.
+    pub top_speed: f32,
+    /// The ticks that the host steered.
+    pub host_ticks: u32,
+    /// The ticks that the onboard pilot steered.
+    pub onboard_ticks: u32,
+    /// The ticks on which the guard cut the command.
+    pub guarded_ticks: u32,
+    /// The ticks for which the rules had no answer. Only a host can add those of its own rules.
+    pub unfired_ticks: u32,
+}
+
+impl Default for Summary {
+    fn default() -> Self {
+        Self {
+            outcome: Outcome::Stopped,
+            moving_towards: false,
+            state: State::default(),
+            new_goal: None,
+            time_s: 0.0,
+            path_m: 0.0,
+            min_clearance_m: MAX_CLEARANCE_M,
+            top_speed: 0.0,
+            host_ticks: 0,
+            onboard_ticks: 0,
+            guarded_ticks: 0,
+            unfired_ticks: 0,
+        }
+    }
+}
+
+impl Summary {
+    /// Counts one tick.
+    pub fn count(&mut self, reading: &Reading) {
+        self.state = reading.state;
+        self.host_ticks += u32::from(reading.source == Source::Host);
+        self.onboard_ticks += u32::from(reading.source == Source::Onboard);
+        self.guarded_ticks += u32::from(reading.guarded);
+        self.unfired_ticks += u32::from(reading.unfired);
+    }
+
+    /// How the drive ended, if the robot has reached its goal, collided or run out of time.
+    pub fn verdict(&self) -> Option<Outcome> {
+        Some(self.outcome).filter(|&outcome| outcome != Outcome::Stopped)
+    }
+
+    /// BARN's score for a course whose good route is this long: from 0 to 0.5.
+    pub fn score(&self, path_length_m: f32) -> f32 {
+        let best_s = path_length_m / 2.0;
+        if self.outcome == Outcome::Reached {
+            best_s / self.time_s.clamp(2.0 * best_s, 8.0 * best_s)
+        } else {
+            0.0
+        }
+    }
+}
+
+/// Judges one drive. Show it each tick's reading, and each step of the physics.
+pub struct Judge<'a> {
+    course: &'a Course,
+    footprint: Footprint,
+    /// The course's rules, unless they are changed here.
+    pub judging: Judging,
+    /// The figures so far.
+    pub summary: Summary,
+    /// When the robot was first armed. Nothing but contact counts before that.
+    pub armed_s: Option<f64>,
+    clock_started_s: Option<f64>,
+    /// The goal that the controller last had, in its odometry frame.
+    last_goal: Option<Goal>,
+    last_place: Point,
+    movers_speed: f32,
+    /// A lower bound on the present clearance.
+    room_m: f32,
+}
+
+impl<'a> Judge<'a> {
+    /// For a robot with this footprint, at the course's start.
+    pub fn new(course: &'a Course, footprint: Footprint) -> Self {
+        Self {
+            course,
+            footprint,
+            judging: course.judging,
+            summary: Summary::default(),
+            armed_s: None,
+            clock_started_s: None,
+            last_goal: None,
+            last_place: course.start.position(),
+            movers_speed: course.world.movers_speed(),
+            room_m: 0.0,
+        }
+    }
+
+    /// Counts a tick.
+    pub fn watch_tick(&mut self, reading: &Reading, now_s: f64) {
+        self.summary.count(reading);
+        if reading.state.is_armed() {
+            self.armed_s.get_or_insert(now_s);
+        }
+    }
+
+    /// Notes a new goal in the `reading` of a robot that is truly at `pose`.
+    pub fn watch_goal(&mut self, reading: &Reading, pose: Pose) {
+        // A controller that is starting again has no goal for a while.
+        if !self.judging.is_open_ended || reading.goal == Goal::None {
+            return;
+        }
+        if self.last_goal.replace(reading.goal).is_some_and(|last| last != reading.goal) {
+            let mut goal = reading.goal;
+            if let Goal::Reach { point, .. } = &mut goal {
+                *point = pose.frame().to_outer(reading.pose.frame().to_inner(*point));
+            }
+            self.summary.new_goal = Some(goal);
+        }
+    }
+
+    /// Runs the clock, and looks for the goal.
+    pub fn watch_progress(&mut self, step: Step, now_s: f64) {
+        let (summary, judging, place) = (&mut self.summary, self.judging, step.pose.position());
+        let step_m = (place - std::mem::replace(&mut self.last_place, place)).norm();
+        summary.top_speed = summary.top_speed.max(step.twist.v.abs());
+        let is_under_way = summary.outcome == Outcome::Stopped
+            || judging.is_open_ended && summary.outcome == Outcome::Reached;
+        let Some(armed_s) = self.armed_s.filter(|_| is_under_way) else { return };
+        if (place - self.course.start.position()).norm() >= judging.clock_after_m {
+            self.clock_started_s.get_or_insert(now_s);
+        }
+        summary.time_s = (now_s - self.clock_started_s.unwrap_or(armed_s)) as f32;
+        summary.path_m += step_m;
+        let goal = match summary.new_goal {
+            None => self.course.goal.map(|point| (point, judging.goal_radius_m)),
+            Some(Goal::Reach { point, within_m }) => Some((point, within_m / AIM)),
+            Some(_) => None,
+        };
+        let is_there = goal.is_some_and(|(at, radius_m)| (at - place).norm() <= radius_m);
+        summary.outcome = match (is_there, summary.time_s >= judging.timeout_s) {
+            (true, is_late) if !is_late || judging.is_open_ended => Outcome::Reached,
+            (_, true) => Outcome::Timeout,
+            _ => Outcome::Stopped,
+        };
+    }
+
+    /// Looks for contact after a `step`. `nearby` is the course's world, or the part around the robot.
+    pub fn watch_contact(&mut self, nearby: &World, step: Step, now_s: f64) {
+        let (summary, radius_m) = (&mut self.summary, self.footprint.turning_radius());
+        let Step { pose, twist, mean, seconds } = step;
+        self.room_m -= (mean.v.abs() + mean.w.abs() * radius_m + self.movers_speed) * seconds;
+        if self.room_m < summary.min_clearance_m + ROUNDING_M {
+            let at_most_m = (summary.min_clearance_m + SPARE_RADII * radius_m).min(MAX_CLEARANCE_M);
+            self.room_m = nearby.clearance(self.footprint, pose, now_s, at_most_m);
+            summary.min_clearance_m = summary.min_clearance_m.min(self.room_m);
+        }
+        if summary.min_clearance_m == 0.0 && summary.outcome != Outcome::Collided {
+            summary.outcome = Outcome::Collided;
+            summary.moving_towards = nearby.is_run_into(self.footprint, pose, twist, now_s);
+        }
+    }
+}
