@@ -43,7 +43,7 @@ const EFFECTS: [(&str, (Effect, Units)); 8] = [
 
 type Entries<T> = IndexMap<Spanned<String>, T>;
 type Entry<'a, T> = (&'a Spanned<String>, &'a T);
-/// A value, or the cause of a fault in the entry that is being read.
+/// A value, or the cause of an error in the current entry.
 type Parsed<T> = std::result::Result<T, String>;
 
 #[derive(Deserialize)]
@@ -79,7 +79,7 @@ struct OutputSpec {
     below: Option<f64>,
 }
 
-/// What `known` has under `name`, which is the value of `key`.
+/// Looks up `name`, the value of `key`, in `known`.
 fn look_up<T: Copy>(key: &str, name: &str, known: &[(&str, T)]) -> Parsed<T> {
     let found = known.iter().find(|(known, _)| same_name(known, name.trim()));
     found.map(|&(_, value)| value).ok_or_else(|| match known {
@@ -100,7 +100,7 @@ fn scale(factor: f64, offset: f64) -> Scale {
     Scale { factor: factor as f32, offset: offset as f32 }
 }
 
-/// Every sector that the arc reaches into.
+/// Every sector that the arc overlaps.
 fn wedge(arc_deg: &[f64]) -> Parsed<Wedge> {
     let is_sound = |from: f64, to: f64| from < to && to - from <= 360.0 && from.abs() <= 360.0;
     let (from, to) = match *arc_deg {
@@ -158,7 +158,7 @@ impl OutputSpec {
     }
 }
 
-/// For each of `variables`, which are of this `kind`, its name in the file and its entry there.
+/// Matches each of `variables`, which are of this `kind`, to its name and entry in the file.
 fn arrange<'a, T>(
     text: &Text,
     kind: &str,
@@ -182,7 +182,7 @@ fn arrange<'a, T>(
     Ok(arranged)
 }
 
-/// The bindings that a file gives to `rules`. They are whole, and fit those.
+/// Reads a file's bindings for `rules`, and checks that they are complete and fit the rules.
 pub fn read_bindings(path: &Path, rules: &RuleBase) -> Result<Bindings> {
     let text = Text::read(path, LIMIT_MIB)?;
     let file: File = text.toml()?;

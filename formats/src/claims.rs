@@ -2,9 +2,9 @@
 //! output.
 //!
 //! A command calls [`begin`], and claims the files that its arguments name. From then on every file
-//! that this crate opens is claimed too, such as a map's image or a part of a bag. Files are told
-//! apart by their identity, so another spelling or a link is the same file. Until [`begin`], as in a
-//! program that does one thing after another, nothing is refused.
+//! that this crate opens is claimed too, such as a map's image or a part of a bag. Files are
+//! compared by device and inode, so another path or a link is the same file. Until [`begin`] is
+//! called, as in a program that uses this crate as a library, nothing is refused.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -17,8 +17,8 @@ use crate::error::Result;
 
 static CLAIMS: Mutex<Option<HashMap<Identity, Claim>>> = Mutex::new(None);
 
-/// The device and inode of a file. For one that is yet to be made, those of the nearest folder that
-/// exists, and the names from there.
+/// The device and inode of a file. For a file that does not exist yet, those of its nearest
+/// existing ancestor, and the path from there.
 #[derive(PartialEq, Eq, Hash)]
 struct Identity(u64, u64, Vec<OsString>);
 
@@ -33,15 +33,15 @@ impl Identity {
 }
 
 enum Claim {
-    /// It is read, by this name.
+    /// It is read, through this path.
     Input(PathBuf),
-    /// It is written, as what these words name.
+    /// It is written, in this role, such as `--trace`.
     Output(String),
     /// It is read, and may then be replaced.
     Rewritten,
 }
 
-/// Starts to keep claims. The file `rewritten` may be both read and written.
+/// Starts tracking claims. The file `rewritten` may be both read and written.
 pub fn begin(rewritten: Option<&Path>) {
     let claim = rewritten.filter(|path| path.exists()).and_then(Identity::of);
     let claims = claim.map(|file| (file, Claim::Rewritten)).into_iter().collect();
@@ -72,7 +72,7 @@ pub fn output(path: &Path, role: &str) -> Result<()> {
     })
 }
 
-/// Checks that a file which is about to be replaced or removed is no input.
+/// Checks that a file which is about to be replaced or removed is not an input.
 pub fn check_replaceable(path: &Path) -> Result<()> {
     claim(path, None, |earlier| match earlier {
         Claim::Input(input) => Some(replaced(input, &path.display().to_string())),

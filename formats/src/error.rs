@@ -1,4 +1,4 @@
-//! What is wrong with a file, and where.
+//! File errors, with their location.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -8,19 +8,19 @@ use std::path::{Path, PathBuf};
 pub struct FormatError {
     /// The file.
     pub path: PathBuf,
-    /// The line, from 1, if the fault has one.
+    /// The line number, from 1, if known.
     pub line: Option<usize>,
-    /// The fault.
+    /// What is wrong.
     pub cause: String,
 }
 
 impl FormatError {
-    /// A fault of the file as a whole.
+    /// An error in the file as a whole.
     pub fn new(path: &Path, cause: impl fmt::Display) -> Self {
         Self { path: path.into(), line: None, cause: cause.to_string() }
     }
 
-    /// The same fault, on this line.
+    /// The same error, on this line.
     pub fn on_line(self, line: usize) -> Self {
         Self { line: Some(line), ..self }
     }
@@ -37,7 +37,7 @@ impl fmt::Display for FormatError {
 
 impl std::error::Error for FormatError {}
 
-/// What reading or writing a file gives.
+/// The result of reading or writing a file.
 pub type Result<T> = std::result::Result<T, FormatError>;
 
 /// Names for a message: the first few, each in backticks.
@@ -48,7 +48,7 @@ pub fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     first.join(", ") + if names.next().is_some() { " and more" } else { "" }
 }
 
-/// Enough of a user's text to recognise it in a message, with nothing that a terminal would obey.
+/// Truncates a user's text for a message, and replaces control characters with spaces.
 pub fn shortened(text: &str) -> String {
     let shown = &text[..text.floor_char_boundary(40)];
     shown.replace(char::is_control, " ") + if shown.len() < text.len() { "…" } else { "" }

@@ -1,4 +1,4 @@
-//! Opens files that may be compressed, and writes files that appear only when they are whole.
+//! Opens files that may be compressed, and writes files atomically.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
@@ -11,7 +11,7 @@ use crate::{FormatError, claims};
 
 const COMPRESSED: [&str; 3] = ["gz", "bz2", "zst"];
 
-/// The bytes of a file, or of standard input for `-`, with any compression undone.
+/// The decompressed bytes of a file, or of standard input for `-`.
 pub fn open(path: &Path) -> Result<Box<dyn Read>> {
     claims::input(path)?;
     let open = || -> io::Result<Box<dyn Read>> {
@@ -35,17 +35,17 @@ pub fn open_text(path: &Path) -> Result<impl Read + use<>> {
     Ok(as_text(open(path)?))
 }
 
-/// What [`open_text`] does, for a file that is already open.
+/// Like [`open_text`], for a file that is already open.
 pub fn as_text<R: Read>(bytes: R) -> impl Read + use<R> {
     encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
 }
 
-/// The fault of a file that the system could not read.
+/// Wraps an I/O error from reading `path`.
 pub fn unreadable(path: &Path, error: &io::Error) -> FormatError {
     FormatError::new(path, format!("cannot be read: {error}"))
 }
 
-/// All that `reader` gives, unless that is more than `limit_mib`.
+/// Reads `reader` to its end, and fails if it has more than `limit_mib`.
 pub fn read_all(path: &Path, reader: impl Read, limit_mib: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     reader
@@ -61,7 +61,7 @@ pub fn read_all(path: &Path, reader: impl Read, limit_mib: u64) -> Result<Vec<u8
     Ok(bytes)
 }
 
-/// The stem of a file's name and its extension in lower case, looking past any of compression.
+/// A file name's stem and lower-case extension, ignoring any compression suffix.
 pub fn name_parts(path: &Path) -> (String, String) {
     let split = |path: &Path| {
         let part = |part: Option<&std::ffi::OsStr>| {
@@ -77,7 +77,7 @@ pub fn name_parts(path: &Path) -> (String, String) {
     }
 }
 
-/// A file with a name of its own, and the file that it will replace. Dropping it removes it.
+/// A temporary file, and the target that it will replace. Dropping it deletes it.
 pub struct Draft {
     name: TempPath,
     target: PathBuf,
@@ -89,13 +89,13 @@ impl Draft {
         self.target.parent().unwrap_or(&self.target)
     }
 
-    /// Puts it in its target's place.
+    /// Renames it over its target.
     pub fn persist(self) -> io::Result<()> {
         self.name.persist(self.target).map_err(|error| error.error)
     }
 }
 
-/// A file under construction. Until [`Self::finish`], whatever had its name is untouched.
+/// A file that is being written. Any existing file is untouched until [`Self::finish`].
 pub struct OutputFile {
     path: PathBuf,
     writer: BufWriter<File>,
@@ -118,7 +118,7 @@ impl OutputFile {
             if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
                 return Ok((File::create(path)?, None));
             }
-            // A link stays a link: it is its target that is replaced.
+            // A symbolic link is kept, and its target is replaced.
             let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
             let folder = target.parent().unwrap_or(&target);
             folder.metadata()?;
@@ -134,7 +134,7 @@ impl OutputFile {
         Ok(Self { path: path.into(), writer: BufWriter::new(file), draft })
     }
 
-    /// Finds a bad path before work that may be interrupted, and leaves no draft to litter it.
+    /// Checks that `path` is writable, and leaves no temporary file for an interruption to strand.
     pub fn check(path: &Path) -> Result<()> {
         // Opening and closing a named pipe would end its reader.
         let is_stream = path.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir());
@@ -158,7 +158,7 @@ impl OutputFile {
         self.writer.write_all(bytes).map_err(|error| unwritable(&self.path, &error))
     }
 
-    /// Gives the file its name.
+    /// Flushes the file, and renames it into place.
     pub fn finish(mut self) -> Result<()> {
         self.writer.flush().map_err(|error| unwritable(&self.path, &error))?;
         let Some(draft) = self.draft else { return Ok(()) };
@@ -167,7 +167,7 @@ impl OutputFile {
         synced.and_then(|()| draft.persist()).map_err(|error| unwritable(&self.path, &error))
     }
 
-    /// For a file that must have its name before it is whole. Nothing may have been written.
+    /// For a file that must be visible before it is complete. Call it before writing anything.
     pub fn into_parts(self) -> (File, Option<Draft>) {
         (self.writer.into_parts().0, self.draft)
     }

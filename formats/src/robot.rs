@@ -131,7 +131,7 @@ pub(crate) fn preset(name: &Path) -> Option<&'static str> {
     ROBOT_PRESETS.into_iter().find(is_named).map(|(_, file)| file)
 }
 
-/// Whether `text` has a part that only a robot's file has.
+/// Whether `text` has a table that only a robot file has.
 pub(crate) fn is_robot(text: &Text) -> bool {
     let has_part =
         |file: toml::Table| ["footprint", "base"].iter().any(|part| file.contains_key(*part));

@@ -1,7 +1,7 @@
 //! Rule bases, in our own TOML and in other tools' formats.
 //!
-//! Each reader fills in a `Draft`, with the settings under which the file's own tool would evaluate
-//! it. `docs/reference/rules.md` describes our format, and `docs/reference/formats.md` the others.
+//! Each reader fills in a `RulesBuilder`, with the settings that the file's own tool would use.
+//! `docs/reference/rules.md` describes our format, and `docs/reference/formats.md` the others.
 
 mod block;
 mod convert;
@@ -35,7 +35,7 @@ use crate::{FormatError, files};
 
 pub(crate) const LIMIT_MIB: u64 = 16;
 
-/// A value, or the cause of a fault whose place the caller knows.
+/// A value, or an error message to which the caller adds the location.
 type Checked<T> = std::result::Result<T, String>;
 
 /// The name and the file of the untuned rules, and then of those tuned for each preset robot.
@@ -59,23 +59,23 @@ pub fn default_rules() -> RuleBase {
     built_in("untuned").expect("they are built in")
 }
 
-/// The rules that were tuned for the preset robot of this name, or for any other the untuned ones.
+/// The rules tuned for the preset robot of this name, or else the untuned rules.
 pub fn rules_for(robot: &str) -> RuleBase {
     built_in(robot).unwrap_or_else(default_rules)
 }
 
-/// The built-in rules that are called `untuned` or by a preset robot's name, or else a file in any
-/// format. Its warnings are logged.
+/// Reads the built-in rules named `untuned` or after a preset robot, or else a file in any format.
+/// Warnings are logged.
 pub fn read_rules(name_or_path: &Path) -> Result<RuleBase> {
     RulesFile::read(name_or_path).map(RulesFile::logged)
 }
 
-/// What a file of rules holds.
+/// A parsed rule file.
 #[derive(Clone, Debug, PartialEq)]
 pub struct RulesFile {
     /// The rule base.
     pub rules: RuleBase,
-    /// Where its answers may not be those that its author meant.
+    /// Places where it may not behave as its author meant.
     pub warnings: Vec<FormatError>,
 }
 
@@ -98,7 +98,7 @@ impl RulesFile {
         }
     }
 
-    /// Logs the warnings, and gives the rules.
+    /// Logs the warnings, and returns the rules.
     pub fn logged(self) -> RuleBase {
         self.warnings.iter().for_each(|warning| log::warn!("{warning}"));
         self.rules
@@ -147,7 +147,7 @@ impl Format {
         }
     }
 
-    /// The first line that only one of the formats could have decides.
+    /// Detects the format from the first line that is unique to one of them.
     fn of_content(text: &str) -> Self {
         let format = |line: &str| {
             let word = line.split_whitespace().next()?.split_inclusive(':').next()?;

@@ -1,4 +1,4 @@
-//! A text file in memory, which knows the line of each place in it.
+//! A text file in memory, which maps byte offsets to line numbers for errors.
 
 use std::fmt::Display;
 use std::io::Read;
@@ -16,7 +16,7 @@ const VERSION: u32 = 1;
 
 /// A whole text, and where it came from.
 pub struct Text {
-    /// What messages call it.
+    /// Its name in error messages.
     pub path: PathBuf,
     /// Its contents.
     pub text: String,
@@ -38,23 +38,23 @@ impl Text {
         Ok(Self { path: path.into(), text })
     }
 
-    /// A text that is part of this program.
+    /// A text that is compiled into this program.
     pub fn built_in(text: &str) -> Self {
         Self { path: "built-in".into(), text: text.into() }
     }
 
-    /// A fault with no place.
+    /// An error with no line number.
     pub fn error(&self, cause: impl Display) -> FormatError {
         FormatError::new(&self.path, cause)
     }
 
-    /// A fault at a byte offset.
+    /// An error at a byte offset.
     pub fn error_at(&self, offset: usize, cause: impl Display) -> FormatError {
         let before = self.text.bytes().take(offset);
         self.error(cause).on_line(1 + before.filter(|&byte| byte == b'\n').count())
     }
 
-    /// A fault in a value of the file.
+    /// An error at a TOML value.
     pub fn error_in<T>(&self, value: &Spanned<T>, cause: impl Display) -> FormatError {
         self.error_at(value.span().start, cause)
     }
@@ -64,7 +64,7 @@ impl Text {
         &self.text[value.span()]
     }
 
-    /// A fault where `place`, a slice of this text, begins.
+    /// An error at the start of `place`, which is a slice of this text.
     pub fn error_on(&self, place: &str, cause: impl Display) -> FormatError {
         self.error_at(place.as_ptr().addr().wrapping_sub(self.text.as_ptr().addr()), cause)
     }
@@ -98,13 +98,13 @@ impl Text {
     }
 }
 
-/// Text that is not UTF-8 is taken to be Latin-1, which older Windows programs come close to.
+/// Decodes UTF-8, or else Latin-1, which is close to what older Windows programs write.
 pub fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     std::str::from_utf8(bytes)
         .map_or_else(|_| bytes.iter().map(|&byte| char::from(byte)).collect(), Into::into)
 }
 
-/// Whether two names are the same but for letter case.
+/// Whether two names are equal, ignoring case.
 pub fn same_name(a: &str, b: &str) -> bool {
     a.chars().flat_map(char::to_lowercase).eq(b.chars().flat_map(char::to_lowercase))
 }

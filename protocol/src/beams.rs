@@ -1,10 +1,10 @@
-//! The beams channel: the ranges of a scan, packed. A frame holds no postcard message but a run of
-//! ranges, so that a board can unpack it where it lies.
+//! The beams channel: a scan's ranges, delta-encoded. A frame holds packed ranges instead of a
+//! postcard message, so that a board can unpack it in place.
 //!
-//! A range is one byte: 128 plus its [`Millimetres`] less those of the range before it in the
-//! frame, or less 0. If that is not from 2 to 255, it is 1 and then the millimetres in three bytes
-//! of seven bits, lowest first, each plus 128. No byte is 0, since each would slow the frame's
-//! unstuffing.
+//! A range is one byte: 128 plus its difference in [`Millimetres`] from the previous range in the
+//! frame, or from 0 for the first. If that is not from 2 to 255, it is 1 and then the millimetres
+//! in three bytes of seven bits, lowest first, each plus 128. No byte is 0, since zeros slow COBS
+//! decoding.
 
 use serde::{Deserialize, Serialize};
 use sidestep_types::Range;
@@ -16,16 +16,16 @@ use crate::frame::{Channel, Encoded, Frame, encode_with};
 pub struct Millimetres(u32);
 
 impl Millimetres {
-    /// The most that 21 bits hold, which is over 2 km.
+    /// The maximum of 21 bits, which is over 2 km.
     const MAX: u32 = 0x1f_ffff;
 
-    /// The number that stands for it.
+    /// Its raw code.
     #[doc(hidden)]
     pub const fn to_bits(self) -> u32 {
         self.0
     }
 
-    /// The range that the low 21 of `bits` stand for.
+    /// The range whose code is the low 21 of `bits`.
     #[doc(hidden)]
     pub const fn from_bits(bits: u32) -> Self {
         Self(bits & Self::MAX)
@@ -63,7 +63,7 @@ pub fn pack(mut ranges: &[Range]) -> impl Iterator<Item = Encoded> {
     })
 }
 
-/// Packs as many of `ranges` as are sure to fit `body`, takes no more, and returns their length.
+/// Packs and consumes as many of `ranges` as are sure to fit `body`. Returns the bytes written.
 pub(crate) fn write(body: &mut [u8], mut ranges: impl Iterator<Item = Millimetres>) -> usize {
     let (mut length, mut last) = (0, 0);
     while let Some(room) = body[length..].first_chunk_mut::<4>()
@@ -80,8 +80,8 @@ pub(crate) fn write(body: &mut [u8], mut ranges: impl Iterator<Item = Millimetre
     length
 }
 
-/// If `frame` is on this channel, writes its ranges to the start of `scan`, as far as they fit, and
-/// returns how many those are.
+/// If `frame` is on this channel, unpacks as many of its ranges as fit into the start of `scan`,
+/// and returns their count.
 #[inline(never)]
 pub fn unpack(frame: Frame, scan: &mut [Range]) -> Option<usize> {
     let mut ranges = read(frame.is_on(Channel::Beams).then_some(frame.body)?);

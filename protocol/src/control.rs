@@ -20,7 +20,7 @@ pub enum ToHost {
         /// Its geometry, sensors and limits.
         robot: Robot,
     },
-    /// What every tick sends, whether or not a host is there.
+    /// Sent on every tick, whether or not a host is connected.
     Reading(Reading),
 }
 
@@ -31,7 +31,7 @@ pub enum ToHost {
 pub enum ToRobot {
     /// Asks for a welcome. A new session disarms a robot that the old one was steering.
     Hello {
-        /// A number that the host chose for this connection. It is not 0.
+        /// A non-zero number that the host chose for this connection.
         session: u32,
     },
     /// A velocity for the next tick.
@@ -45,7 +45,7 @@ pub enum ToRobot {
     Order {
         /// The host's session.
         session: u32,
-        /// One more than that of the order before.
+        /// The previous order's ID plus one.
         id: u32,
         /// The newest reading that the host has seen.
         reading: Stamp,

@@ -1,4 +1,4 @@
-//! The job channel, on which a client has the daemon do long work.
+//! The job channel, on which a client submits long-running work to the daemon.
 //!
 //! Frames are small, so a job's input and output travel raw, in chunks that each follow a frame.
 //! The order of fields and variants is the wire format: append variants, and change nothing else.
@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::frame::{Channel, Message, sealed::Sealed};
 
-/// The most raw bytes that may follow one frame.
+/// The maximum number of raw bytes that may follow one frame.
 pub const MAX_CHUNK: usize = 1 << 20;
-/// Either end takes the other for gone after this much silence.
+/// The idle timeout, after which either end treats the other as disconnected.
 pub const SILENCE: Duration = Duration::from_secs(30);
 
 /// From a client to the daemon.
@@ -26,9 +26,9 @@ pub enum ToDaemon {
     Submit(Submission),
     /// This many bytes of the input follow the frame.
     Data(u32),
-    /// Asks for the result so far.
+    /// Ends the job early, and asks for the result so far.
     Cancel,
-    /// Answers a status, to show that the client is still there.
+    /// A keep-alive, in answer to a status.
     Waiting,
 }
 
@@ -42,7 +42,7 @@ pub struct Submission {
     pub kind: String<32>,
     /// Where to run it. With none, the daemon's side picks by the size of the work.
     pub backend: Option<Backend>,
-    /// The most threads to use. With none, there is one for each core.
+    /// The maximum number of threads. With none, there is one for each core.
     pub threads: Option<u16>,
     /// The length of the input.
     pub bytes: u64,
@@ -54,7 +54,7 @@ pub struct Submission {
 pub enum ToClient {
     /// Random bytes, in answer to a hello.
     Challenge([u8; 32]),
-    /// How the job stands. It comes several times a second.
+    /// The job's status. It is sent several times a second.
     Status(JobStatus),
     /// The job's turn has come, so its input may be sent.
     Ready,
@@ -62,13 +62,13 @@ pub enum ToClient {
     Log(String<400>),
     /// This many bytes of the output follow the frame.
     Data(u32),
-    /// The output is whole, and was worked out on this back end.
+    /// The output is complete, and was computed on this back end.
     Done(Backend),
     /// There will be no output.
     Failed {
-        /// For a program.
+        /// The machine-readable cause.
         cause: Failure,
-        /// For a person.
+        /// A human-readable message.
         reason: String<400>,
     },
 }
@@ -99,7 +99,7 @@ impl fmt::Display for Backend {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Failure {
-    /// The daemon wants a key, and the client has none or another.
+    /// The daemon requires a key, and the client has none or the wrong one.
     Key,
     /// The queue is full. A later try may succeed.
     Busy,
@@ -113,11 +113,11 @@ pub enum Failure {
     Error,
     /// Its process could not start, or died.
     Crashed,
-    /// The client broke the protocol, or fell silent.
+    /// The client broke the protocol, or timed out.
     Client,
 }
 
-/// How one job stands.
+/// The status of one job.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct JobStatus {
@@ -127,21 +127,21 @@ pub struct JobStatus {
     pub kind: String<32>,
     /// How many jobs are ahead of it.
     pub ahead: u16,
-    /// How far it has come, once it has taken a step.
+    /// Its progress, once it has taken a step.
     pub progress: Option<Progress>,
 }
 
-/// How far a job has come.
+/// A job's progress.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Progress {
     /// How much is done, in the job's own unit.
     pub done: u64,
-    /// The most that there can be to do, if that is known.
+    /// An upper bound on the work, if that is known.
     pub total: Option<u64>,
-    /// The figure that it tries to lower, once it has one.
+    /// The objective that it minimises, once it has a value.
     pub figure: Option<f64>,
-    /// Any more that it has to tell a person.
+    /// Any further human-readable detail.
     pub note: String<96>,
 }
 

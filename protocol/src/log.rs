@@ -6,28 +6,28 @@ use serde::{Deserialize, Serialize};
 
 use crate::frame::{Channel, Message, sealed::Sealed};
 
-/// How much a record matters.
+/// A record's severity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Level {
     /// Something failed.
     Error,
-    /// Something needs looking at.
+    /// Something needs attention.
     Warning,
-    /// All is well.
+    /// Normal operation.
     Info,
 }
 
 /// One line of a controller's log.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Record {
-    /// How much it matters.
+    /// Its severity.
     pub level: Level,
     /// The controller's clock at the tick before it was written.
     pub time_ms: u32,
     /// How many records the controller has dropped since the last that it sent.
     pub dropped: u32,
-    /// What it says.
+    /// The message.
     pub text: heapless::String<96>,
 }
 

@@ -8,10 +8,10 @@ use crate::frame::{Channel, Message, sealed::Sealed};
 use crate::jobs::JobStatus;
 use crate::{Order, Reading};
 
-/// Where the daemon listens unless it is told otherwise.
+/// The daemon's default listening address.
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:7433";
 
-/// As much of `words` as fits in `N` bytes.
+/// `words`, truncated at a character boundary to at most `N` bytes.
 #[doc(hidden)]
 pub fn text<const N: usize>(words: &str) -> heapless::String<N> {
     words[..words.floor_char_boundary(N)].try_into().unwrap_or_default()

@@ -8,7 +8,7 @@ use sidestep_types::{Robot, Side, check_link};
 use crate::frame::CRC;
 use crate::{Goal, PilotKind, StopCause};
 
-/// The most words in one piece of an upload.
+/// The maximum number of words in one chunk of an upload.
 pub const CHUNK_WORDS: usize = 64;
 
 /// The CRC-32 of a rules image, by which both ends know whether they hold the same rules.
@@ -32,7 +32,7 @@ pub enum Order {
     Pilot(PilotKind),
     /// One step in replacing the onboard rules.
     Upload(Upload),
-    /// Keep this description, and restart with it. The robot must be disarmed and at rest.
+    /// Store this description, and restart with it. The robot must be disarmed and at rest.
     Robot(Robot),
     /// Turn this wheel slowly forward for half a second, **unguarded**, to test its wiring. The
     /// robot must be disarmed, and should be off the ground.
@@ -56,14 +56,14 @@ impl Order {
 #[non_exhaustive]
 #[expect(clippy::large_enum_variant, reason = "there is no allocator to box it with")]
 pub enum Upload {
-    /// Starts afresh.
+    /// Starts a new upload.
     Begin {
         /// The length of the image.
         words: u32,
     },
     /// A piece of the image.
     Chunk {
-        /// Where it goes.
+        /// Its offset in the image, in words.
         offset: u32,
         /// The piece.
         words: heapless::Vec<u32, CHUNK_WORDS>,
@@ -72,7 +72,7 @@ pub enum Upload {
     Commit {
         /// The [`rules_digest`] that it must have.
         digest: u32,
-        /// Whether it is to outlast a restart. If so, the robot must be disarmed and at rest.
+        /// Whether to store it across restarts. If so, the robot must be disarmed and at rest.
         keep: bool,
     },
 }

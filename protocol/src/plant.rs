@@ -1,7 +1,7 @@
 //! The plant channel, on which a simulator stands in for a board's sensors and motors.
 //!
-//! The two go in step. The simulator sends what was sensed and then [`ToBoard::Tick`], and moves
-//! its world on when [`ToPlant::Motors`] comes back. So a slow emulator changes no result.
+//! The two run in lockstep. The simulator sends the sensor data and then [`ToBoard::Tick`], and
+//! advances its world when [`ToPlant::Motors`] comes back. So a slow emulator changes no result.
 //!
 //! The order of fields and variants is the wire format: append variants, and change nothing else.
 
@@ -20,7 +20,7 @@ use crate::{Goal, Reading};
 pub enum ToBoard {
     /// The answer to [`ToPlant::Booted`].
     Start {
-        /// The robot, unless the board has kept a description of its own.
+        /// The robot, unless the board has stored a description of its own.
         robot: Robot,
         /// Where its odometry begins.
         pose: Pose,
@@ -31,38 +31,38 @@ pub enum ToBoard {
     },
     /// What the encoders and the emergency stop show. This comes first on each tick.
     Base {
-        /// When.
+        /// The time of the sample.
         time_ms: u32,
-        /// How far each wheel has rolled since the last.
+        /// How far each wheel has rolled since the previous sample.
         travelled_m: Wheels,
         /// How fast each rolls.
         speeds: Wheels,
         /// Whether the emergency stop is pressed.
         emergency_stop: bool,
     },
-    /// Ends a scan, whose ranges have come since as [`beams`](crate::beams).
+    /// Ends a scan, whose ranges were sent before it as [`beams`](crate::beams).
     Scan {
-        /// How many beams it has. If another number has come, the scan is dropped.
+        /// Its number of beams. If a different number was received, the scan is dropped.
         beams: u16,
-        /// The bearing of the first.
+        /// The bearing of the first beam.
         first_rad: f32,
-        /// From one to the next.
+        /// The angle between beams.
         step_rad: f32,
         /// When the first and the last were taken.
         taken_ms: [u32; 2],
     },
     /// One sonar's echo.
     Echo {
-        /// Which sonar.
+        /// The sonar's index.
         sonar: u8,
-        /// What it heard.
+        /// The measured range.
         range: Millimetres,
     },
     /// All has been sent, so the controller may run. This comes last.
     Tick,
     /// Makes the control task hang, to test what stops the motors then.
     Hang,
-    /// Makes it panic, likewise.
+    /// Makes the control task panic, for the same test.
     Panic,
 }
 
@@ -83,7 +83,7 @@ pub enum ToPlant {
         reading: Reading,
         /// The processor's cycles that it took, with decoding and encoding.
         cycles: u32,
-        /// The most stack that has been used since the boot.
+        /// The peak stack use since boot.
         stack_bytes: u32,
         /// How many bytes it gave the host's link.
         link_bytes: u16,

@@ -9,7 +9,7 @@ use sidestep_types::{Point, Pose, Range, Sectors, Side, Twist};
 
 use crate::Ack;
 
-/// Names one reading. The counter and the clock both wrap.
+/// Identifies one reading. The counter and the clock both wrap.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp {
     /// A number that differs each time the controller starts.
@@ -45,7 +45,7 @@ pub struct Reading {
     pub goal: Goal,
     /// The [`rules_digest`](crate::rules_digest) of its onboard rules.
     pub rules: u32,
-    /// Whether they are rules that it was told to keep.
+    /// Whether those rules are stored across restarts.
     pub rules_are_kept: bool,
     /// Where it is, by odometry.
     pub pose: Pose,
@@ -55,13 +55,13 @@ pub struct Reading {
     pub applied: Twist,
     /// Who asked for that command.
     pub source: Source,
-    /// Whether the guard cut it.
+    /// Whether the guard limited it.
     pub guarded: bool,
     /// Whether the onboard pilot asked to stop because its rules gave no answer.
     pub unfired: bool,
-    /// The age of the oldest sensor's data, unless one has given none within the time limit.
+    /// The age of the oldest sensor's data, or `None` if a sensor has timed out.
     pub sensor_age_ms: Option<u16>,
-    /// The nearest thing in each direction.
+    /// The nearest obstacle in each direction.
     pub sectors: Sectors,
 }
 
@@ -102,7 +102,7 @@ pub enum StopCause {
     Boot,
     /// It was told to stop.
     Ordered,
-    /// No command was accepted within the link's time-out.
+    /// No command was accepted within the link's timeout.
     HostSilent,
     /// A sensor's data is too old.
     SensorStale,
@@ -116,9 +116,9 @@ pub enum StopCause {
     Wheel(Side),
     /// The encoders' data is too old.
     EncodersStale,
-    /// It has kept a new description of itself, and is about to start again with that.
+    /// It has stored a new robot description, and is about to restart with it.
     Restarting,
-    /// Nobody has told it which robot it is.
+    /// It has no robot description.
     Undescribed,
 }
 
@@ -159,7 +159,7 @@ pub enum Goal {
     Reach {
         /// The place, in the odometry frame.
         point: Point,
-        /// How near counts as there.
+        /// The goal tolerance.
         within_m: f32,
     },
 }

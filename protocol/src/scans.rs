@@ -12,23 +12,23 @@ use crate::beams;
 pub use crate::beams::Millimetres;
 use crate::frame::{Channel, Encoded, Frame, FrameError, MAX_FRAME, MAX_MESSAGE, encode_with};
 
-/// The most bytes that a [`Head`] and a beam's number take.
+/// The maximum encoded size of a [`Head`] and a beam's number.
 const MAX_HEAD: usize = 52;
-/// A chunk with less room than this for its ranges is not worth its head.
+/// The minimum bytes of ranges for which a chunk is worth its head.
 const MIN_RANGES: usize = 24;
 
-/// What places a scan. Each of its chunks has the same.
+/// A scan's geometry and timing. Each of its chunks repeats it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Head {
     /// Counts the lidar's scans, whether or not they are sent. It wraps.
     pub number: u16,
     /// How many beams the lidar took.
     pub beams: u16,
-    /// From one beam that is sent to the next. It is 1 unless the scan has been thinned.
+    /// The step between the beams that are sent. It is 1 unless the scan has been decimated.
     pub stride: u8,
-    /// The bearing of beam 0, as the lidar knows it.
+    /// The bearing of beam 0, in the lidar's frame.
     pub first_rad: f32,
-    /// From one of the lidar's beams to the next.
+    /// The angle between the lidar's beams.
     pub step_rad: f32,
     /// The controller's clock at beam 0, and at the last beam.
     pub taken_ms: [u32; 2],

@@ -1,7 +1,7 @@
 //! Recordings: a pilot's journal in an MCAP file that is also a ROS 2 bag.
 //!
-//! A [`Recorder`] takes the journal's pages, and a thread of its own writes them, together with the
-//! ROS messages that it makes of them. [`Recording`] reads one back, and [`verify()`] repeats it.
+//! A [`Recorder`] queues the journal's pages, and a writer thread stores them together with the ROS
+//! messages derived from them. [`Recording`] reads one back, and [`verify()`] replays it.
 //! `docs/reference/recording.md` has the format.
 
 mod bag;

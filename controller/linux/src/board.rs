@@ -82,7 +82,7 @@ impl Board {
     }
 }
 
-/// Keeps an upload, or refuses it with a reason.
+/// Stores an upload, or refuses it with a reason.
 fn keep(item: Keep, store: &mut FileStore) -> Result<(), (Refusal, String)> {
     if let Keep::Robot(robot) = item {
         check_robot(robot)

@@ -1,8 +1,8 @@
-//! The controller's clock, and the beat of a loop.
+//! The controller's clock, and a fixed-rate loop timer.
 
 use std::time::{Duration, Instant};
 
-/// Milliseconds that wrap. Every thread has a copy, and all copies agree.
+/// A wrapping millisecond clock. Every thread has a copy, and all copies agree.
 #[derive(Clone, Copy)]
 pub(crate) struct Clock(Instant);
 
@@ -16,7 +16,7 @@ impl Clock {
     }
 }
 
-/// Keeps a loop to a fixed rate, however long each round takes.
+/// Keeps a loop at a fixed rate, however long each iteration takes.
 pub(crate) struct Metronome {
     beat: Instant,
 }
@@ -26,13 +26,13 @@ impl Metronome {
         Self { beat: Instant::now() }
     }
 
-    /// Sleeps until a `period` after the last beat.
+    /// Sleeps until one `period` after the last deadline.
     pub fn wait(&mut self, period: Duration) {
         std::thread::sleep((self.beat + period).saturating_duration_since(Instant::now()));
         self.count(period, Instant::now());
     }
 
-    /// A beat that is over half a period late starts the count afresh, since a burst of ticks
+    /// A wake-up that is over half a period late restarts the schedule, since a burst of ticks
     /// would ramp the speed faster than the base can follow.
     fn count(&mut self, period: Duration, now: Instant) {
         let due = self.beat + period;

@@ -19,10 +19,10 @@ use crate::outbox::{Outbox, outbox};
 use crate::store::FileStore;
 use crate::stream::Tuning;
 
-/// The most reads that wait for a tick. USB gives each device about one a millisecond.
+/// The capacity of the receive queue, in reads. USB gives each device about one a millisecond.
 const MAX_ARRIVALS: usize = 1024;
 
-/// Given our end of a connection and the daemon's, says why that daemon may not be obeyed.
+/// Authorises a daemon, given the local and the peer address. The error says why it is refused.
 pub type HostCheck = Arc<dyn Fn(SocketAddr, SocketAddr) -> Result<(), String> + Send + Sync>;
 
 /// Where the host is.
@@ -30,7 +30,7 @@ pub type HostCheck = Arc<dyn Fn(SocketAddr, SocketAddr) -> Result<(), String> + 
 pub enum Host {
     /// Its daemon listens at this address, or will.
     Socket(SocketAddr, HostCheck),
-    /// It is behind this serial device, at the robot's `link.baud`.
+    /// It is on this serial device, at the robot's `link.baud`.
     Serial(String),
 }
 
@@ -39,23 +39,23 @@ pub enum Host {
 pub struct Settings {
     /// The robot, unless the store holds another.
     pub robot: Option<Robot>,
-    /// The image of its onboard rules, likewise.
+    /// The image of its onboard rules, unless the store holds another.
     pub rules: Arc<[u32]>,
     /// The file that keeps what the host uploads.
     pub store: PathBuf,
     /// The lidar's serial device.
     pub lidar: String,
-    /// The motor board's.
+    /// The motor board's serial device.
     pub motors: String,
     /// The host.
     pub host: Host,
 }
 
-/// A controller that holds its devices. Dropping it, as a panic does too, stops the motors.
+/// A controller that owns its devices. Dropping it, even in a panic, stops the motors.
 ///
-/// Its program must answer [`WATCHDOG_COMMAND`](crate::WATCHDOG_COMMAND).
+/// The program must implement the subcommand [`WATCHDOG_COMMAND`](crate::WATCHDOG_COMMAND).
 pub struct Control {
-    // Fields are dropped in this order, so the motors wait for no other line.
+    // Fields are dropped in this order, so the motors stop before any other transport closes.
     _motor_line: Line,
     lidar_line: Line,
     host_line: Line,
@@ -131,7 +131,7 @@ impl Control {
         for arrival in self.arrivals.try_iter().take(MAX_ARRIVALS) {
             self.board.handle_arrival(&arrival, &mut self.store);
         }
-        // The clock is read only now, so that no arrival is later than the tick.
+        // The clock is read only now, so that no received data is stamped later than the tick.
         let (now_ms, Board { controller, lidar, .. }) = (self.clock.now_ms(), &mut self.board);
         let before = controller.reading().state;
         self.motors.renew(controller.tick(now_ms), now_ms);
@@ -146,7 +146,7 @@ impl Control {
         }
     }
 
-    /// Boots with the description that has just been kept. Every line stays open.
+    /// Reboots with the robot description that has just been stored. Every transport stays open.
     fn restart(&mut self) -> Result<(), ControlError> {
         self.board = Board::boot(self.settings.robot.as_ref(), &self.settings.rules, &self.store)?;
         self.motors.configure(&self.board.robot, &self.board.parts.drivetrain);
@@ -157,7 +157,7 @@ impl Control {
     }
 }
 
-/// Says what the store overrules, since an edit to a robot file would otherwise seem to be ignored.
+/// Logs what the store overrides, since an edit to a robot file would otherwise seem to be ignored.
 fn announce(store: &FileStore, settings: &Settings) {
     let path = settings.store.display();
     if let (Some(Robot { name, .. }), Some(_)) = (store.memory().robot(), &settings.robot) {

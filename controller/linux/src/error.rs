@@ -15,7 +15,7 @@ pub enum ControlError {
     Port {
         /// The device.
         path: String,
-        /// Why, and what to do.
+        /// The cause, and how to fix it.
         cause: String,
     },
     /// Neither the settings nor the store describe the robot.
@@ -24,13 +24,13 @@ pub enum ControlError {
     /// The process that would stop the motors cannot be started.
     #[error("cannot start the motors' watchdog: {0}")]
     Watchdog(io::Error),
-    /// The store's file is there, and cannot be read.
+    /// The store's file exists, but cannot be read.
     #[error("cannot read the store {0}: {1}")]
     UnreadableStore(PathBuf, io::Error),
-    /// The store's file holds something else than a sound record.
+    /// The store's file does not hold a valid record.
     #[error("{0} is damaged, or is not a store: delete it, or choose another with --store")]
     UnsoundStore(PathBuf),
-    /// The robot has other parts than these.
+    /// The robot's hardware is not supported on Linux.
     #[error(transparent)]
     Unfit(#[from] Unfit),
     /// The controller refused its robot or its rules.

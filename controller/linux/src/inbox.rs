@@ -1,11 +1,11 @@
-//! How bytes get from the threads that read to the thread that ticks.
+//! The queue from the reader threads to the control thread.
 
 use std::fmt;
 use std::sync::mpsc::SyncSender;
 
 use crate::clock::Clock;
 
-/// Who is at the other end.
+/// The device or host at the other end of a transport.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Peer {
     Lidar,
@@ -30,8 +30,8 @@ pub(crate) struct Arrival {
     pub at_ms: u32,
 }
 
-/// Where one line's arrivals go. While it is full they are dropped, since waiting would put late
-/// stamps on the bytes behind them.
+/// One transport's end of the queue. Data is dropped while the queue is full, since blocking would
+/// put late timestamps on the bytes that follow.
 #[derive(Clone)]
 pub(crate) struct Inbox {
     pub from: Peer,

@@ -1,7 +1,7 @@
 //! The controller on Linux, with a USB lidar and a motor board that runs `ros_arduino_bridge`.
 //!
-//! [`Control::open`] the devices, and then [`Control::run`]. The thread that ticks never waits for
-//! a device: the lidar, the motor board and the host each have threads of their own. This crate is
+//! [`Control::open`] the devices, and then [`Control::run`]. The control thread never blocks on a
+//! device: the lidar, the motor board and the host each have threads of their own. This crate is
 //! internal.
 #![forbid(unsafe_code)]
 

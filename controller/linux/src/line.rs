@@ -1,7 +1,7 @@
-//! A line to a device or to the host, which mends itself.
+//! A connection to a device or to the host, which reconnects by itself.
 //!
-//! One thread writes what a [`Speaker`] says, and opens the line again when it has failed. Another
-//! reads, and stamps what arrives. So nothing that happens to a line can delay a tick.
+//! One thread writes what a [`Producer`] gives it, and reconnects after a failure. Another reads,
+//! and timestamps what arrives. So a slow or failed connection cannot delay a tick.
 
 use std::net::SocketAddr;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, TryRecvError, channel};
@@ -13,23 +13,23 @@ use crate::stream::{Stream, Tuning};
 use crate::{ControlError, HostCheck};
 
 const REOPEN_EVERY: Duration = Duration::from_millis(500);
-/// How long a line has for its last words. One that is stuck must not keep the process alive.
+/// How long closing waits for the final write. A stuck transport must not keep the process alive.
 const CLOSE_WITHIN: Duration = Duration::from_secs(1);
 const READ_BYTES: usize = 1024;
 
-/// Decides what a line says.
+/// The source of the bytes that a transport writes.
 pub(crate) trait Speaker: Send + 'static {
-    /// What is said first on each connection, and last however that ends.
+    /// Written first on each connection, and last however the connection ends.
     const AT_EITHER_END: &'static [u8] = &[];
 
-    /// Notes that a connection has begun.
+    /// Called when a connection has opened.
     fn begin(&mut self) {}
 
-    /// Waits a moment for the next thing to say, which may be nothing.
+    /// Waits briefly for the next bytes to write, which may be none.
     fn next(&mut self) -> Vec<u8>;
 }
 
-/// Where a line leads.
+/// What a transport connects to.
 pub(crate) enum Place {
     Device(String, Tuning),
     /// A device that has a [watchdog](crate::watchdog).
@@ -48,7 +48,7 @@ impl Place {
         }
     }
 
-    /// The next pseudo-terminal of the same name would be somebody's terminal window.
+    /// A pseudo-terminal's name may be reused for somebody's terminal window.
     fn may_reopen(&self) -> bool {
         let is_pty = |path: &str| path.starts_with("/dev/pts/") || path.starts_with("/dev/ttys");
         !matches!(self, Self::Device(path, _) | Self::Motors(path, _) if is_pty(path))
@@ -70,20 +70,20 @@ impl fmt::Display for Place {
     }
 }
 
-/// What a line's owner asks of it.
+/// A request from a transport's owner to its writer thread.
 enum Wish {
     Tune(Tuning),
     Close,
 }
 
-/// A line, which closes when this is dropped.
+/// A handle to the two threads. Dropping it closes the connection.
 pub(crate) struct Line {
     wishes: Sender<Wish>,
     closed: Receiver<()>,
 }
 
 impl Line {
-    /// A device must be there from the start. A socket is tried until it answers.
+    /// A device must exist from the start. A socket is retried until it connects.
     pub fn open(place: Place, speaker: impl Speaker, inbox: Inbox) -> Result<Self, ControlError> {
         let stream = match &place {
             Place::Device(path, tuning) => Some(Stream::open(path, *tuning)?),
@@ -98,7 +98,7 @@ impl Line {
         Ok(Self { wishes, closed })
     }
 
-    /// Sets a device anew, without closing it.
+    /// Reconfigures a serial device without closing it.
     pub fn tune(&self, tuning: Tuning) {
         self.wishes.send(Wish::Tune(tuning)).unwrap_or(());
     }
@@ -111,7 +111,7 @@ impl Drop for Line {
     }
 }
 
-/// The thread that writes.
+/// The state of the writer thread.
 struct Keeper<S> {
     place: Place,
     speaker: S,
@@ -147,7 +147,7 @@ impl<S: Speaker> Keeper<S> {
         }
     }
 
-    /// Serves one connection, until it fails or the line is closed.
+    /// Serves one connection, until it fails or the transport is closed.
     fn converse(&mut self, stream: Stream) -> io::Result<()> {
         let mut connection = Connection::begin(stream, S::AT_EITHER_END, self.inbox.clone())?;
         self.speaker.begin();
@@ -164,12 +164,12 @@ impl<S: Speaker> Keeper<S> {
     }
 }
 
-/// An open stream, and the thread that reads it. Dropping it, as a panic does too, ends both.
+/// An open stream and its reader thread. Dropping it, even in a panic, ends both.
 struct Connection {
     stream: Stream,
     last_words: &'static [u8],
     failure: Receiver<io::Error>,
-    /// The thread reads for as long as this lasts.
+    /// The reader thread runs until this is dropped.
     _interest: Sender<()>,
 }
 

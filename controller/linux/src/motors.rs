@@ -1,7 +1,7 @@
-//! What the motor board is told: on each of its loops, the speeds of a [`Lease`].
+//! Sends the motor board the speeds of a [`Lease`], once for each of its control loops.
 //!
-//! It is told from its line's own thread, so the motors stop even if the thread that ticks hangs.
-//! If the whole process dies, a [`Watchdog`] that has the board's port for its output stops them.
+//! They are sent from the transport's own thread, so the motors stop even if the control thread
+//! hangs. If the whole process dies, a [`Watchdog`] that writes to the board's port stops them.
 
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -19,10 +19,10 @@ const LOOP: Duration = Duration::from_micros(1_000_000 / arduino::LOOPS_A_SECOND
 const STOP: &[u8] = b"m 0 0\r";
 /// The subcommand of this program that calls [`run_watchdog`].
 pub const WATCHDOG_COMMAND: &str = "motor-watchdog";
-/// Five of the board's loops, each of which has a heartbeat.
+/// Five of the board's loops. A heartbeat is sent on each loop.
 const WATCHDOG_TIMEOUT: Duration = Duration::from_millis(170);
 
-/// Is the motor board's watchdog.
+/// Runs this process as the motor board's watchdog.
 pub fn run_watchdog() -> io::Result<()> {
     let stop = |_| io::stdout().write_all(STOP).and_then(|()| io::stdout().flush());
     Watchdog::run(WATCHDOG_TIMEOUT, stop)
@@ -38,14 +38,14 @@ impl Orders {
         Self { lease: Lease::new(robot), bridge: ArduinoBridge::new(drivetrain) }
     }
 
-    /// One loop's commands. A board that is still booting misses them, and is simply asked again.
+    /// One loop's commands. A board that is still booting misses them, and gets the next loop's.
     fn commands(&mut self, now_ms: u32) -> Vec<u8> {
         let speeds = self.lease.speeds(now_ms).unwrap_or(Wheels::ZERO);
         [self.bridge.speed_command(speeds).as_bytes(), arduino::READ_COUNTS].concat()
     }
 }
 
-/// The lease, as both threads share it.
+/// The lease, shared between the control thread and the writer thread.
 #[derive(Clone)]
 pub(crate) struct Motors(Arc<Mutex<Orders>>);
 
@@ -54,7 +54,7 @@ impl Motors {
         Self(Arc::new(Orders::new(robot, drivetrain).into()))
     }
 
-    /// Starts afresh with another robot, at rest.
+    /// Resets to rest, with another robot.
     pub fn configure(&self, robot: &Robot, drivetrain: &Drivetrain) {
         *self.orders() = Orders::new(robot, drivetrain);
     }
@@ -67,7 +67,7 @@ impl Motors {
         Driver { motors: self.clone(), clock, metronome: Metronome::start() }
     }
 
-    /// After a panic on the other thread the lease is as good as ever, and lapses.
+    /// Poisoning is ignored: after a panic on the other thread, the lease is valid and expires.
     fn orders(&self) -> MutexGuard<'_, Orders> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -84,7 +84,7 @@ impl Speaker for Driver {
 
     fn next(&mut self) -> Vec<u8> {
         self.metronome.wait(LOOP);
-        // The clock is read under the lock. A time from before a renewal would make it lapse.
+        // Read the clock under the lock. A time from before a renewal would expire the lease.
         let mut orders = self.motors.orders();
         orders.commands(self.clock.now_ms())
     }

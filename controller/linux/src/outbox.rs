@@ -1,17 +1,17 @@
-//! How frames and requests get from the thread that ticks to a thread that writes.
+//! The queue of frames and requests from the control thread to a writer thread.
 
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
 use crate::line::Speaker;
 use crate::stream::TIMEOUT;
 
-/// While this many wait, newer ones are dropped whole. It is more than one tick sends.
+/// The queue's capacity, which is more than one tick sends. When full, it drops new frames whole.
 const MAX_WAITING: usize = 12;
 
-/// The end that is filled. It never blocks.
+/// The sending end. It never blocks.
 pub(crate) struct Outbox(SyncSender<Vec<u8>>);
 
-/// The end that a line empties.
+/// The receiving end, which a transport drains.
 pub(crate) struct Outgoing(Receiver<Vec<u8>>);
 
 pub(crate) fn outbox() -> (Outbox, Outgoing) {
@@ -26,7 +26,7 @@ impl Outbox {
 }
 
 impl Speaker for Outgoing {
-    /// What has waited for a connection is stale.
+    /// Discards the stale frames that were queued while disconnected.
     fn begin(&mut self) {
         self.0.try_iter().for_each(drop);
     }

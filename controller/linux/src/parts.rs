@@ -1,9 +1,9 @@
-//! The parts that a robot must have to be driven from Linux.
+//! The hardware that a robot must have to be driven from Linux.
 
 use sidestep_drivers::{SerialLidar, UnsupportedLidar};
 use sidestep_protocol::{Drivetrain, Lidar, Robot, Sensor};
 
-/// A driver with room for the most beams that a valid robot has.
+/// A driver with capacity for the maximum number of beams of a valid robot.
 pub(crate) type LidarDriver = SerialLidar<8192>;
 
 /// Why a robot cannot be driven from Linux. Each message fits a line of the controller's log.
@@ -15,7 +15,7 @@ pub enum Unfit {
     /// Its lidar has no driver.
     #[error(transparent)]
     Lidar(#[from] UnsupportedLidar),
-    /// Nothing says how far an encoder count is.
+    /// The distance per encoder count is unknown.
     #[error("it has no `[wheels]`, which the motor board needs")]
     NoWheels,
 }

@@ -1,7 +1,7 @@
 //! What the host uploads, kept in a file.
 //!
 //! The file is one slot of a [`Store`], in little-endian words. Renaming makes a change atomic, so
-//! it needs no second slot, and damage can never bring an older record back unnoticed.
+//! it needs no second slot, and corruption can never silently restore an older record.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
@@ -35,7 +35,7 @@ impl FileStore {
     /// Reads the file at `path`. With no file there, the store is empty.
     pub fn open(path: &Path) -> Result<Self, ControlError> {
         let unreadable = |error| ControlError::UnreadableStore(path.into(), error);
-        // A link stays a link: it is its target that is replaced.
+        // A symbolic link is kept, and its target is replaced.
         let target = path.canonicalize().or_else(|_| std::path::absolute(path));
         let mut store =
             Self { path: target.map_err(unreadable)?, memory: Store([blank(), blank()]) };
@@ -61,7 +61,7 @@ impl FileStore {
         self.memory.robot().is_none() && self.memory.rules().is_none()
     }
 
-    /// Keeps `item`, and returns once it would outlast a loss of power. A failure changes nothing.
+    /// Stores `item`, and returns once it would survive a power loss. A failure changes nothing.
     pub fn keep(&mut self, item: Keep) -> io::Result<()> {
         let mut draft = self.memory.clone();
         draft.keep(item).map_err(io::Error::other)?;
@@ -71,7 +71,7 @@ impl FileStore {
         fs::create_dir_all(self.folder())?;
         let folder = File::open(self.folder())?;
         self.replace(&record)?;
-        // The new name is on the disk only once its folder is.
+        // A rename is durable only once its folder has been synced.
         folder.sync_all().inspect_err(|_| self.put_back().unwrap_or(()))?;
         self.memory.0[0] = record;
         Ok(())

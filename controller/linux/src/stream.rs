@@ -1,4 +1,4 @@
-//! A serial device or a socket, behind one face. No read waits for longer than [`TIMEOUT`].
+//! One interface to a serial device or a socket. No read blocks for longer than [`TIMEOUT`].
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
@@ -12,13 +12,13 @@ use serialport::{ClearBuffer, SerialPort};
 
 use crate::{ControlError, HostCheck, WATCHDOG_COMMAND, Watchdog};
 
-/// How long a thread waits for bytes, or for room, before it looks whether it should end.
+/// How long a read or a serial write blocks before its thread checks whether to end.
 pub(crate) const TIMEOUT: Duration = Duration::from_millis(100);
 const CONNECT_WITHIN: Duration = Duration::from_secs(2);
-/// A socket whose other end has vanished gives no error, so one that stays full is given up.
+/// A socket whose peer has vanished gives no error, so a write that blocks this long fails.
 const GIVE_UP_AFTER: Duration = Duration::from_secs(5);
 
-/// How a serial device is set.
+/// A serial device's settings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Tuning {
     pub baud: u32,
@@ -58,7 +58,7 @@ fn open_port(
     Tuning { baud, dtr }: Tuning,
 ) -> Result<Box<dyn SerialPort>, ControlError> {
     let port = serialport::new(path, baud).timeout(TIMEOUT).dtr_on_open(dtr).open();
-    // Bytes that have been waiting would be stamped as new.
+    // Bytes already in the buffer would be timestamped as new.
     let port = port.and_then(|port| port.clear(ClearBuffer::Input).map(|()| port));
     port.map_err(|error| explain(path, &error))
 }
@@ -97,13 +97,13 @@ impl Stream {
     pub fn tune(&mut self, Tuning { baud, dtr }: Tuning) -> io::Result<()> {
         if let Self::Serial(port) = self {
             port.set_baud_rate(baud)?;
-            // Not every device has such a line.
+            // Not every device has a DTR line.
             port.write_data_terminal_ready(dtr).unwrap_or(());
         }
         Ok(())
     }
 
-    /// The bytes that have come, which may be none.
+    /// Reads the available bytes, which may be none.
     pub fn receive<'a>(&mut self, buffer: &'a mut [u8]) -> io::Result<&'a [u8]> {
         let read = match self {
             Self::Serial(port) | Self::Watched(port, _) => port.read(buffer),
@@ -119,9 +119,9 @@ impl Stream {
         }
     }
 
-    /// Writes one command or frame. A serial device that has no room loses all of it.
+    /// Writes one command or frame. If a serial device's buffer is full, all of it is dropped.
     ///
-    /// Its time-out covers only the wait for some room, so a long write could block.
+    /// The timeout covers only the wait for some buffer space, so a long write could block.
     pub fn send(&mut self, bytes: &[u8]) -> io::Result<()> {
         let write = |port: &mut dyn SerialPort| match port.write_all(bytes) {
             Err(error) if error.kind() == ErrorKind::TimedOut => Ok(()),

@@ -1,4 +1,4 @@
-//! A simulated robot's side of the topics.
+//! The ROS 2 topics of a simulated robot.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use crate::graph::{COMMANDS, Graph};
 use crate::inlet::Inlet;
 use crate::{Network, RosError, Topic, Topics};
 
-/// Publishes what a robot senses, and takes its commands. It takes `Twist` unless told otherwise.
+/// Publishes a robot's sensor data, and subscribes to its commands, which are `Twist` by default.
 pub struct Body {
     sensor: Sensor,
     ranges: Vec<Writer>,
@@ -19,13 +19,13 @@ pub struct Body {
     _mounts: Writer,
     clock: Writer,
     commands: Inlet,
-    /// The topic of commands and the type that it cannot take, until it has warned of that.
+    /// The command topic and the type that is not subscribed to, until that has been reported.
     mismatch: Option<(Topic, Kind)>,
     bus: Bus,
 }
 
 impl Body {
-    /// Joins the domain, and says where the sensor is.
+    /// Joins the domain, and publishes the sensor's static transforms.
     pub fn open(network: Network, topics: &Topics, sensor: &Sensor) -> Result<Self, RosError> {
         let (kind, count) = match sensor {
             Sensor::Sonars(sonars) => (Kind::Echo, sonars.mounts.len()),

@@ -1,8 +1,8 @@
-//! Between a robot's messages and its controller. It is handed messages, bytes and the time.
+//! Connects a robot's ROS messages to its controller. It does no I/O, and is handed the time.
 //!
-//! It surveys the topics until it knows the sensor, and then boots a controller. When the clock
-//! goes back, the odometry jumps or tf corrects a mount, all that the controller remembers is
-//! wrong, so a new one is booted, which is disarmed.
+//! It watches the topics until it has discovered the sensors, and then boots a controller. When the
+//! clock goes back, the odometry jumps or tf corrects a mount, the controller's state is invalid,
+//! so a new one is booted, disarmed.
 
 mod clock;
 mod filter;
@@ -26,11 +26,11 @@ use crate::{Duty, RosError, Topic};
 /// What a topic is read for.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Feed {
-    /// The topic of ranges with this index.
+    /// The range topic with this index.
     Ranges(usize),
     Odometry,
     Transforms(TfTopic),
-    /// Something that a drive can do without.
+    /// An optional topic: goals, commands to filter, or `/clock`.
     Extra,
 }
 
@@ -39,7 +39,7 @@ pub(crate) struct Bridge {
     clock: Clock,
     frames: Frames,
     survey: Survey,
-    /// The sensors that the survey has found.
+    /// The sensors, once they have been discovered.
     rig: Option<Rig>,
     odometer: Odometer,
     /// The newest odometry that a controller could start from.
@@ -68,12 +68,12 @@ impl Bridge {
         }
     }
 
-    /// Takes the wall's time, from any start. All that follows happens then.
+    /// Sets the wall time, from any epoch, for the calls that follow.
     pub fn handle_time(&mut self, wall: Duration) {
         self.clock.handle_wall(wall);
     }
 
-    /// Takes whether anybody publishes `/clock`.
+    /// Sets whether `/clock` has a publisher.
     pub fn handle_clock_publisher(&mut self, is_there: bool) {
         self.clock.handle_publisher(is_there);
     }
@@ -133,7 +133,7 @@ impl Bridge {
         }
     }
 
-    /// Runs what is due, and gives the velocity to publish, if there is one.
+    /// Runs the ticks that are due, and returns the velocity to publish, if any.
     pub fn poll_command(&mut self) -> Result<Option<Twist>, RosError> {
         if self.rig.is_some()
             && let Some(change) = self.survey.change(&self.frames)?
@@ -143,7 +143,7 @@ impl Bridge {
         }
         if self.rig.is_none() {
             self.rig = self.survey.conclude(&self.duty, &self.frames, &mut self.clock)?;
-            // The odometry so far may be of another frame, and its time by the other clock.
+            // Earlier odometry may have used another base frame, and the other clock.
             (self.fix, self.odometer) = (None, Odometer::default());
         }
         if let (None, Some(rig), Some(fix)) = (&self.session, &self.rig, self.fix) {
@@ -164,7 +164,7 @@ impl Bridge {
         self.session.as_mut().map(Session::poll_transmit).unwrap_or_default()
     }
 
-    /// The time by the robot's clock, and its own frame.
+    /// The time on the robot's clock, and its base frame.
     pub fn header(&self) -> (Duration, &str) {
         (self.clock.stamp(), &self.survey.body_frame)
     }
@@ -174,7 +174,7 @@ impl Bridge {
         self.session.as_ref().is_some_and(Session::is_ready)
     }
 
-    /// Why it is not ready, although every topic has been heard.
+    /// Why it is not ready, although every topic has had a message.
     pub fn explain_wait(&self) -> String {
         let silence = || "the robot's topics have fallen silent".into();
         self.session

@@ -1,4 +1,4 @@
-//! DDS as ROS 2 uses it: its names, its usual qualities of service, and messages as plain bytes.
+//! DDS as ROS 2 uses it: its topic names, its usual QoS profiles, and messages as raw bytes.
 
 use std::convert::Infallible;
 use std::net::Ipv4Addr;
@@ -18,17 +18,17 @@ use sidestep_ros_messages::{Cdr, Kind};
 use crate::graph::{Endpoint, Graph};
 use crate::{Network, RosError, Topic};
 
-/// How many messages of a topic may wait to be read. Past that, the oldest is dropped.
+/// A subscriber's queue depth. Beyond it, the oldest message is dropped.
 const DEPTH: i32 = 64;
 
-/// How a topic's messages travel.
+/// A QoS profile.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Delivery {
-    /// Lost ones stay lost. Such a reader hears every kind of writer.
+    /// Lost messages are not resent. Such a subscriber matches every publisher.
     BestEffort,
-    /// Lost ones are sent again. Such a writer is heard by every reader of volatile data.
+    /// Lost messages are resent. Such a publisher matches every volatile subscriber.
     Reliable,
-    /// Those from before a reader came are sent too.
+    /// Reliable and transient-local: late subscribers get earlier messages too.
     Latched,
 }
 
@@ -49,7 +49,7 @@ fn failed(error: impl std::fmt::Display) -> RosError {
     RosError::Dds(error.to_string())
 }
 
-/// Our place in a domain.
+/// Our participant in a DDS domain.
 pub(crate) struct Bus {
     publisher: Publisher,
     subscriber: Subscriber,
@@ -84,7 +84,7 @@ impl Bus {
     }
 
     pub fn writer(&self, topic: &Topic, kind: Kind, how: Delivery) -> Result<Writer, RosError> {
-        // With a limit, one reader that acknowledges nothing would at last silence us for them all.
+        // With a limit, one subscriber that never acknowledges would in the end block all others.
         let unlimited = ResourceLimits {
             max_samples: i32::MAX,
             max_instances: i32::MAX,
@@ -95,7 +95,7 @@ impl Bus {
         self.publisher.create_datawriter_no_key(&topic, qos).map(Writer).map_err(failed)
     }
 
-    /// What the others in the domain read and write.
+    /// The other participants' publishers and subscribers.
     pub fn graph(&self) -> Graph {
         let own = rustdds::RTPSEntity::guid(&self.participant).prefix;
         let endpoint = |key: rustdds::GUID, topic: &str, type_name: &str| {
@@ -129,20 +129,20 @@ impl Reader {
 pub(crate) struct Writer(DataWriter<Vec<u8>, Verbatim>);
 
 impl Writer {
-    /// It never waits. A message for which there is no room is lost.
+    /// Publishes without blocking. A message that does not fit the queue is lost.
     pub fn write(&self, message: Cdr) {
         if let Err(error) = self.0.write(message.into_bytes(), None) {
             log::debug!("a message was lost: {error}");
         }
     }
 
-    /// Waits until every reliable reader has what was written. Says whether that was in time.
+    /// Waits for every reliable subscriber to acknowledge. Returns false on timeout.
     pub fn flush(&self, timeout: Duration) -> bool {
         self.0.wait_for_acknowledgments(timeout).unwrap_or(false)
     }
 }
 
-/// Leaves messages as bytes, with the head that says how they are laid out, as a bag has them.
+/// A pass-through serialiser. Messages keep their CDR encapsulation header, as in a bag.
 #[derive(Clone)]
 struct Verbatim;
 

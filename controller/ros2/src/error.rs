@@ -20,7 +20,7 @@ pub enum RosError {
     /// The DDS library failed.
     #[error("DDS failed: {0}")]
     Dds(String),
-    /// Something that a drive needs has not turned up in time. This says what.
+    /// Something that a drive needs did not appear before the timeout. The message says what.
     #[error("{0}")]
     Absent(String),
     /// The sensor's topics cannot be used together. This says why.
@@ -29,7 +29,7 @@ pub enum RosError {
     /// The sensors that the topics describe cannot be used.
     #[error(transparent)]
     Rig(#[from] RigError),
-    /// The process that would stop the robot after us cannot be started, or has died.
+    /// The watchdog process, which stops the robot if we die, cannot be started or has died.
     #[error("the robot cannot be driven: {0}")]
     Watchdog(std::io::Error),
     /// The robot was moving, and has acknowledged no stop since.

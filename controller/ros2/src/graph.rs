@@ -1,4 +1,4 @@
-//! Who else reads and writes which topics, and what that says about one that is silent.
+//! The ROS graph: other nodes' publishers and subscribers, and diagnoses of silent topics.
 
 use sidestep_ros_messages::Kind;
 
@@ -6,12 +6,12 @@ use crate::Topic;
 
 pub(crate) const COMMANDS: [Kind; 2] =
     [Kind::Command { is_stamped: false }, Kind::Command { is_stamped: true }];
-/// The most topics that one message offers as choices.
+/// The maximum number of alternative topics that an error lists.
 const MAX_NAMED: usize = 8;
 
 pub(crate) struct Endpoint {
     pub topic: Topic,
-    /// What it carries, unless that is of no use to us.
+    /// Its message type, unless that is one that we do not use.
     pub kind: Option<Kind>,
 }
 
@@ -29,7 +29,7 @@ fn kinds_on(endpoints: &[Endpoint], topic: &Topic, kinds: &[Kind]) -> Vec<Kind> 
     kinds.iter().copied().filter(is_there).collect()
 }
 
-/// The end of a sentence, which names other topics that have one of `kinds`.
+/// A suffix for an error message, which lists other topics that have one of `kinds`.
 fn others(endpoints: &[Endpoint], kinds: &[Kind]) -> String {
     let fits = |other: &&Endpoint| other.kind.is_some_and(|kind| kinds.contains(&kind));
     let mut topics: Vec<_> = endpoints.iter().filter(fits).map(|it| it.topic.to_string()).collect();
@@ -62,8 +62,8 @@ impl Graph {
         }
     }
 
-    /// Whether commands on `topic` must be stamped, or why none would be heard. The user may have
-    /// `chosen` already.
+    /// Whether commands on `topic` must be stamped, or why no subscriber would receive them. The
+    /// user may have `chosen` already.
     pub fn wants_stamps(&self, topic: &Topic, chosen: Option<bool>) -> Result<bool, String> {
         let heard = kinds_on(&self.readers, topic, &COMMANDS);
         match (heard.as_slice(), chosen) {

@@ -1,4 +1,4 @@
-//! A topic that is read.
+//! A subscription to one topic.
 
 use sidestep_ros_messages::{Encoding, Kind, Message, decode};
 
@@ -8,7 +8,7 @@ use crate::{RosError, Topic};
 
 pub(crate) struct Inlet {
     topic: Topic,
-    /// What it may carry. If that is more than one kind, it is read once a publisher has said which.
+    /// The accepted types. With more than one, it subscribes once a publisher shows which to use.
     kinds: &'static [Kind],
     delivery: Delivery,
     reader: Option<(Kind, Reader)>,
@@ -23,7 +23,7 @@ impl Inlet {
         Self { topic, kinds, delivery, reader: None, metres, is_heard: false, has_warned: false }
     }
 
-    /// Subscribes, if it has not and its kind is known.
+    /// Subscribes, unless it already has or the type is still unknown.
     pub fn open(&mut self, bus: &Bus, graph: &Graph) -> Result<(), RosError> {
         let only = self.kinds.first().copied().filter(|_| self.kinds.len() == 1);
         if self.reader.is_none()
@@ -34,7 +34,7 @@ impl Inlet {
         Ok(())
     }
 
-    /// Shows `visit` each message that has come. Of those that cannot be read, it warns once.
+    /// Calls `visit` with each received message. It warns once of messages that cannot be decoded.
     pub fn read(&mut self, mut visit: impl FnMut(Message)) {
         let Some((kind, reader)) = &self.reader else { return };
         for bytes in reader.take() {
@@ -51,7 +51,7 @@ impl Inlet {
         }
     }
 
-    /// Why nothing has come, if nothing has.
+    /// Why no message has been received, if none has.
     pub fn explain_silence(&self, graph: &Graph) -> Option<String> {
         (!self.is_heard).then(|| graph.explain_silence(&self.topic, self.kinds))
     }

@@ -17,17 +17,17 @@ use crate::outlet::Outlet;
 use crate::watchdog::{self, heartbeat};
 use crate::{Duty, Network, RosError, Topic, Topics};
 
-/// How often the topics and the host are served, and how often we look who else is there.
+/// How often the topics and the host are polled, and how often the ROS graph is checked.
 const POLL: Duration = Duration::from_millis(2);
 const LOOK_EVERY: Duration = Duration::from_millis(200);
-/// Discovery takes a moment, so only after this long is anything said to be missing.
+/// Discovery takes a moment, so nothing is reported missing until this long has passed.
 const COMPLAIN_AFTER: Duration = Duration::from_secs(5);
 
 type Thread = JoinHandle<Result<(), RosError>>;
 
 /// A controller that runs for a ROS 2 robot. Dropping it stops the robot, and waits for that.
 ///
-/// Its program must answer [`WATCHDOG_COMMAND`](crate::WATCHDOG_COMMAND).
+/// The program must implement the subcommand [`WATCHDOG_COMMAND`](crate::WATCHDOG_COMMAND).
 pub struct Node(Option<(Sender<()>, Thread)>);
 
 impl Node {
@@ -71,7 +71,7 @@ impl Drop for Node {
 
 struct Relay {
     outlet: Option<Outlet>,
-    /// A shadow has none.
+    /// There is none in shadow mode.
     watchdog: Option<Watchdog>,
     inlets: Vec<(Feed, Inlet)>,
     bus: Bus,
@@ -81,12 +81,12 @@ struct Relay {
     duty: Duty,
     /// Whether the robot has ever had all that a drive needs.
     was_ready: bool,
-    /// What was last said to be missing.
+    /// The last warning about what is missing.
     complaint: String,
     has_rival: bool,
 }
 
-/// Sensors are often best-effort, and a reliable reader would not hear those.
+/// Sensors often publish best-effort, which a reliable subscriber would not match.
 fn inlets(topics: &Topics, duty: &Duty) -> Vec<(Feed, Inlet)> {
     use Delivery::{BestEffort, Latched, Reliable};
     let sensor = |(index, topic)| {
@@ -118,7 +118,7 @@ fn inlets(topics: &Topics, duty: &Duty) -> Vec<(Feed, Inlet)> {
     inlets
 }
 
-/// That is after an error or a panic, and while the bus is still there.
+/// Stops the robot after an error or a panic, while the DDS participant still exists.
 impl Drop for Relay {
     fn drop(&mut self) {
         self.stop();
@@ -148,8 +148,8 @@ impl Relay {
         if self.stop() { Ok(()) } else { Err(RosError::MissedStop) }
     }
 
-    /// Gives the last stop, and says whether the robot is known to be stopping. If not, the
-    /// watchdog has one more try.
+    /// Publishes the final stop, and returns whether the robot is known to be stopping. If not, the
+    /// watchdog tries once more.
     fn stop(&mut self) -> bool {
         let Some((mut outlet, mut watchdog)) = self.outlet.take().zip(self.watchdog.take()) else {
             return true;
@@ -190,13 +190,13 @@ impl Relay {
                 watchdog.feed(heartbeat(outlet, will_move)).map_err(RosError::Watchdog)?;
                 command.into_iter().for_each(|twist| outlet.publish(twist));
             }
-            // Like a UART, it loses what the host will not take.
+            // As on a UART, bytes that the host does not accept are lost.
             host.write_all(&bridge.poll_transmit()).unwrap_or(());
         }
         Ok(())
     }
 
-    /// Opens what can now be opened, and says what is missing.
+    /// Checks the ROS graph, opens any topics that are now possible, and reports what is missing.
     fn look_around(&mut self, waited: Duration) -> Result<(), RosError> {
         let graph = self.bus.graph();
         for (_, inlet) in &mut self.inlets {
@@ -223,7 +223,7 @@ impl Relay {
         Ok(())
     }
 
-    /// Opens the outlet once its type is known. Says why commands would not be heard, if so.
+    /// Opens the command publisher once its type is known. Returns why commands would be lost.
     fn find_listener(&mut self, graph: &Graph) -> Result<Option<String>, RosError> {
         if self.duty.is_shadow {
             return Ok(None);

@@ -1,4 +1,4 @@
-//! The topic of commands.
+//! Publishes velocity commands, and tracks whether stops are acknowledged.
 
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ const FAREWELL: Duration = Duration::from_millis(500);
 pub(crate) struct Outlet {
     writer: Writer,
     pub is_stamped: bool,
-    /// The robot's own frame, and the time by its clock.
+    /// The robot's base frame, and the time on its clock.
     pub frame: String,
     pub stamp: Duration,
     /// Whether the first stop has been acknowledged. Until then, no later one can be counted on.
@@ -25,7 +25,7 @@ pub(crate) struct Outlet {
 }
 
 impl Outlet {
-    /// It begins with a stop, for the listeners to acknowledge.
+    /// Publishes a stop at once, for the subscribers to acknowledge.
     pub fn open(bus: &Bus, topic: &Topic, is_stamped: bool) -> Result<Self, RosError> {
         let writer = bus.writer(topic, Kind::Command { is_stamped }, Delivery::Reliable)?;
         let frame = write::BODY_FRAME.into();
@@ -42,7 +42,7 @@ impl Outlet {
         Ok(outlet)
     }
 
-    /// Looks for acknowledgements. Straight after opening, no listener is known to owe one.
+    /// Polls for acknowledgements. Just after opening, no subscriber has been matched to give one.
     pub fn check_heard(&mut self) {
         let awaits_one = self.is_stopping && (self.may_be_moving || !self.is_heard);
         if awaits_one && self.writer.flush(Duration::ZERO) {

@@ -1,4 +1,4 @@
-//! Where a robot is found, and what is done with it.
+//! The settings of a ROS 2 robot: its network, its topics and its node's options.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -14,16 +14,16 @@ use crate::RosError;
 /// With its prefix, a topic's name must fit the 255 bytes of DDS.
 const MAX_NAME: usize = 240;
 
-/// Whom we talk to.
+/// The DDS network to join.
 #[derive(Clone, Copy, Debug)]
 pub struct Network {
     /// The DDS domain.
     pub domain: u16,
-    /// Whether to look for others on loopback alone.
+    /// Whether discovery is limited to loopback.
     pub is_local: bool,
 }
 
-/// A topic's whole name, which is valid.
+/// A valid, fully qualified topic name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Topic(String);
 
@@ -46,7 +46,7 @@ impl Topic {
         }
     }
 
-    /// The topic that DDS calls this, if it is one of ROS's.
+    /// The ROS topic with this DDS name, if it is one.
     pub(crate) fn from_dds(name: &str) -> Option<Self> {
         Self::new("", name.strip_prefix("rt/")?).ok()
     }
@@ -65,23 +65,23 @@ impl fmt::Display for Topic {
 /// One robot's topics.
 #[derive(Clone, Debug)]
 pub struct Topics {
-    /// Its lidars' or its sonars'. Several frames may share one.
+    /// The topics of its lidars or its sonars. Several frames may share one.
     pub ranges: Vec<Topic>,
     /// Its odometry.
     pub odometry: Topic,
-    /// The velocities that it obeys.
+    /// Its velocity commands.
     pub commands: Topic,
-    /// Whether those are `TwistStamped` and not `Twist`, if that is not left to be found out.
+    /// Whether those are `TwistStamped` and not `Twist`. With `None`, it is detected.
     pub is_stamped: Option<bool>,
     /// Where goals come from.
     pub goals: Topic,
-    /// The moving and the static transforms of its namespace.
+    /// The dynamic and the static transforms of its namespace.
     pub(crate) transforms: [Topic; 2],
     pub(crate) clock: Topic,
 }
 
 impl Topics {
-    /// Those that a robot with this sensor has by custom.
+    /// The conventional topics of a robot with this sensor.
     pub fn usual(namespace: &str, sensor: &Sensor) -> Result<Self, RosError> {
         let topic = |name: &str| Topic::new(namespace, name);
         let ranges = match sensor {
@@ -109,7 +109,7 @@ impl Topics {
         namespaces.into_iter().flat_map(both).flatten().collect()
     }
 
-    /// Refuses more topics of ranges than a robot can have sensors, and one that has two uses.
+    /// Refuses more range topics than a robot can have sensors, and a topic with two roles.
     pub fn check(&self) -> Result<(), RosError> {
         if self.ranges.len() > Sonars::MAX {
             return Err(RosError::Sensor(format!("the most sonars are {}", Sonars::MAX)));
@@ -123,22 +123,22 @@ impl Topics {
     }
 }
 
-/// What a [`Node`](crate::Node) does for its robot.
+/// The options of a [`Node`](crate::Node).
 #[derive(Clone, Debug)]
 pub struct Duty {
-    /// The robot. Its topics overrule what this says of its sensor.
+    /// The robot. Its topics override the sensor described here.
     pub robot: Robot,
     /// The image of its onboard rules.
     pub rules: Arc<[u32]>,
-    /// The number that the sensor's driver writes when nothing is in reach.
+    /// The value that the sensor's driver writes for no return.
     pub no_return_m: Option<f32>,
-    /// How near to a goal from the topic counts as there.
+    /// The tolerance of a goal from the topic.
     pub within_m: f32,
-    /// Whether to publish nothing, and only log what would have gone out.
+    /// Shadow mode: publish nothing, and only log the commands.
     pub is_shadow: bool,
-    /// Somebody else's commands, to pass through the guard in place of any pilot's.
+    /// A topic of another node's commands, to pass through the guard in place of a pilot's.
     pub input: Option<Topic>,
-    /// How long the robot may take to turn up. With no limit, what is missing is only logged.
+    /// How long to wait for the robot to appear. With no timeout, what is missing is only logged.
     pub timeout: Option<Duration>,
 }
 

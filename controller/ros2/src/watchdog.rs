@@ -1,8 +1,8 @@
 //! The process that stops a ROS 2 robot when its controller is killed or frozen. Many bases obey
 //! their last command for ever.
 //!
-//! It joins the domain at once, since discovery can take seconds. It opens the topic only when it
-//! must, so until then nobody sees a second publisher.
+//! It joins the domain at once, since discovery can take seconds. It creates its publisher only
+//! when it must stop the robot, so until then no node sees a second publisher.
 
 use std::io;
 use std::process::Stdio;
@@ -18,23 +18,23 @@ use crate::{Network, RosError, Topic};
 /// The subcommand of this program that calls [`run_watchdog`].
 pub const WATCHDOG_COMMAND: &str = "ros2-watchdog";
 const TIMEOUT: Duration = Duration::from_millis(300);
-/// Long enough for a missed announcement to come again.
+/// Long enough for a missed discovery announcement to be repeated.
 const FIND_WITHIN: Duration = Duration::from_secs(12);
 const REPEAT_EVERY: Duration = Duration::from_millis(20);
-/// The stops that are sent once a listener is known, which may find us a little later than we it.
+/// How many stops are sent once a subscriber is known, since it may discover us a little later.
 const REPEATS: u32 = 25;
 
-/// The heartbeats of a robot that may be moving, by the type of its commands.
+/// The heartbeat codes for a robot that may be moving, by the type of its commands.
 const PLAIN: u8 = 1;
 const STAMPED: u8 = 2;
 
-/// Call it straight after joining the domain, so that both hear the robot's next announcement.
+/// Call it just after joining the domain, so that both processes get the robot's next announcement.
 pub(crate) fn start(network: Network, topic: &Topic) -> Result<Watchdog, RosError> {
     let arguments = [network.domain.to_string(), network.is_local.to_string(), topic.to_string()];
     Watchdog::start(WATCHDOG_COMMAND, &arguments, Stdio::null()).map_err(RosError::Watchdog)
 }
 
-/// The heartbeat for the robot behind `outlet`, which `will_move` if it is about to be told to.
+/// The heartbeat code for this publisher's robot. `will_move` is set before a non-zero command.
 pub(crate) fn heartbeat(outlet: &Outlet, will_move: bool) -> u8 {
     match (outlet.may_be_moving || will_move, outlet.is_stamped) {
         (false, _) => Watchdog::AT_REST,
@@ -43,7 +43,7 @@ pub(crate) fn heartbeat(outlet: &Outlet, will_move: bool) -> u8 {
     }
 }
 
-/// Is that process. Its arguments are the fields of `network`, and then `topic`.
+/// Runs this process as the watchdog. Its arguments are the fields of `network`, and then `topic`.
 pub fn run_watchdog(network: Network, topic: &Topic) -> io::Result<()> {
     let bus = Bus::join(network).map_err(io::Error::other)?;
     Watchdog::run(TIMEOUT, |code| stop(&bus, topic, code == STAMPED).map_err(io::Error::other))

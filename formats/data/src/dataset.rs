@@ -1,7 +1,7 @@
-//! Rows to learn from, which may be more than fit in memory, and their labels.
+//! Training data, which may be larger than memory, and its labels.
 //!
-//! Training reads rows in a new random order in each epoch, which no text or compressed file
-//! allows. So a file is read once, and rows that outgrow memory go to a temporary file as `f32`s.
+//! Training reads rows in a new random order in each epoch, which text and compressed files do not
+//! allow. So a file is read once, and rows that exceed memory spill to a temporary file as `f32`s.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -26,13 +26,13 @@ const MAX_LABEL: f32 = ((1 << 24) - 1) as f32;
 pub struct Dataset {
     axes: Vec<usize>,
     held: Matrix,
-    /// The temporary file, if it has the rows instead, and their count.
+    /// The temporary file and its row count, if the rows have spilled to disk.
     #[serde(skip)]
     spilt: Option<(File, usize)>,
 }
 
 impl Dataset {
-    /// Reads any file that [`read_points`] does, and keeps no more than `most_bytes` in memory.
+    /// Reads any file that [`read_points`] does, and keeps at most `max_bytes` in memory.
     pub fn open(path: &Path, most_bytes: usize) -> Result<Self> {
         let mut reader = PointReader::open(path, None)?;
         let check_width = |columns: usize| {

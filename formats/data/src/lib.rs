@@ -1,6 +1,6 @@
 //! Reads and writes data: logs, tables, points, meshes, models and plots.
 //!
-//! Files are opened, and faults are reported, as `sidestep-formats` does. This crate is internal.
+//! Files are opened, and errors are reported, through `sidestep-formats`. This crate is internal.
 #![forbid(unsafe_code)]
 
 #[cfg(feature = "workloads")]

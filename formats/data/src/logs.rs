@@ -1,7 +1,7 @@
-//! Other people's sensor logs, as one stream of scans, odometry and commands.
+//! Reads sensor logs from other tools as one stream of scans, odometry and commands.
 //!
-//! [`Log::open`] settles the topics, the clock and the sensor, and [`Log::read`] then goes through
-//! the log from its start. Memory does not grow with the log.
+//! [`Log::open`] selects the topics, the clock and the sensor, and [`Log::read`] then streams the
+//! log from its start. Memory use does not grow with the log.
 
 mod bag;
 mod flow;
@@ -24,59 +24,59 @@ pub use self::options::{LogOptions, TableOptions, Unit};
 use self::stream::Stream;
 use self::text::TextLog;
 
-/// One thing that happened.
+/// One event in a log.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Entry<'a> {
     /// A lidar's scan, which may have no beams.
     Scan {
         /// What the lidar of [`Log::robot`] would have seen.
         scan: Scan<'a>,
-        /// The beams of the lidar that made it, from where that was.
+        /// The beams of the lidar that made it, from its own mount.
         beams: Beams<'a>,
-        /// The numbers that the log has.
+        /// The raw ranges in the log.
         logged: &'a [f32],
     },
     /// One sonar's reading.
     Echo {
-        /// Its place among the mounts of [`Log::robot`].
+        /// Its index among the mounts of [`Log::robot`].
         sonar: usize,
-        /// Where it was, which differs from that mount if tf has moved it.
+        /// Its mount at that time, which differs from the robot's if tf has moved it.
         mount: Pose,
-        /// What it found.
+        /// The range.
         range: Range,
-        /// The number that the log has for that.
+        /// The raw range in the log.
         logged: f32,
     },
-    /// Where the robot's body was.
+    /// The robot's odometry.
     Odometry {
         /// Its pose, in the log's odometry frame.
         pose: Pose,
         /// Its velocity, which is zero unless the log [has times](Log::has_times).
         twist: Twist,
     },
-    /// What the robot was told to do.
+    /// A velocity command sent to the robot.
     Command(Twist),
 }
 
-/// What was amiss in a log. Each has also been given as a warning.
+/// Counts of the problems in a log. Each has also been logged as a warning.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
     /// How many messages could not be read.
     pub unreadable: u64,
-    /// How often a scan's time lay before that of the one before it.
+    /// How often a scan's time was earlier than the previous scan's.
     pub backsteps: u64,
     /// How many scans were suddenly empty, and were taken as unknown.
     pub dropouts: u64,
-    /// Whether a file is missing, cut short or damaged, so that only a part was read.
+    /// Whether a file is missing, truncated or damaged, so that only part of the log was read.
     pub is_truncated: bool,
 }
 
-/// What opening a log finds out.
+/// What is learnt by opening a log.
 struct Survey {
     /// The names of the topics that are read.
     topics: Vec<String>,
     sources: Vec<Source>,
-    /// Whether time passes in it.
+    /// Whether its time advances.
     has_times: bool,
 }
 
@@ -90,9 +90,9 @@ pub struct Log {
     path: PathBuf,
     reader: Reader,
     topics: Vec<String>,
-    /// The sensors, before their first message.
+    /// The sensors, in their initial state.
     rig: Rig,
-    /// From one scan to the next, in a log that does not say.
+    /// The assumed scan period, for a log with no times.
     period_s: Option<f64>,
     has_times: bool,
     knows_robot: bool,
@@ -132,7 +132,7 @@ impl Log {
         self.rig.robot()
     }
 
-    /// Whether that is the log's own robot, and no [stand-in](LogOptions::is_stand_in).
+    /// Whether that robot is the log's own, and not a [stand-in](LogOptions::is_stand_in).
     pub fn knows_robot(&self) -> bool {
         self.knows_robot
     }
@@ -147,8 +147,8 @@ impl Log {
         self.topics.iter().map(String::as_str)
     }
 
-    /// Shows `visit` each entry, with its time in seconds from the first scan. A bag's come in the
-    /// order in which they were recorded, and a text's in that of its lines.
+    /// Calls `visit` with each entry and its time in seconds since the first scan. A bag's entries
+    /// come in recording order, and a text log's in line order.
     pub fn read(&self, mut visit: impl FnMut(f64, Entry) -> ControlFlow<()>) -> Result<Tally> {
         let mut stream = Stream::new(self, &mut visit);
         let breaks = match &self.reader {
@@ -159,7 +159,7 @@ impl Log {
     }
 }
 
-/// Gives `robot` the log's sensors.
+/// Builds the rig of the log's sensors on `robot`.
 fn fit(
     robot: &Robot,
     sources: &mut [Source],

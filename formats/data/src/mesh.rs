@@ -1,6 +1,6 @@
-//! Meshes and clouds of points: PLY, OBJ, OFF, and tables such as XYZ.
+//! Meshes and point clouds: PLY, OBJ, OFF, and tables such as XYZ.
 //!
-//! Memory is taken as data arrives, and never on a header's word.
+//! Memory is allocated as data arrives, never from a size in a header.
 
 mod draft;
 mod obj;
@@ -23,10 +23,10 @@ pub use self::write::MeshFile;
 use crate::table::cells::{self, quoted};
 
 const LIMIT_MIB: u64 = 2048;
-/// This many bytes tell the formats apart.
+/// How many bytes are examined to detect the format.
 const TELLING_BYTES: u64 = 64 << 10;
 
-/// Reads at least one point, and any faces, as triangles. The contents tell the format.
+/// Reads at least one point, and any faces as triangles. The format is detected from the contents.
 pub fn read_mesh(path: &Path) -> Result<Mesh> {
     let mut rest = files::open(path)?;
     let opening = files::read_all(path, rest.by_ref().take(TELLING_BYTES), 1)?;
@@ -57,7 +57,7 @@ pub fn read_mesh(path: &Path) -> Result<Mesh> {
     draft.finish().map_err(|cause| FormatError::new(path, cause))
 }
 
-/// The lines that have something besides a comment, without that.
+/// The non-empty lines, with comments removed.
 fn lines(text: &str) -> impl Iterator<Item = &str> {
     let contents = text.lines().map(|line| line.split('#').next().unwrap_or_default().trim());
     contents.filter(|line| !line.is_empty())

@@ -1,7 +1,7 @@
 //! RBMs and their stacks, as safetensors. `docs/reference/rbm.md` lists the tensors.
 //!
-//! All that is not a tensor is JSON, under the one key `sidestep` of the metadata. The library
-//! writes several keys in any order, and then equal models would not be equal files.
+//! Everything but the tensors is JSON, under the single metadata key `sidestep`. The library writes
+//! multiple keys in arbitrary order, so equal models would not give equal files.
 
 mod tensors;
 
@@ -19,7 +19,7 @@ use self::tensors::{Reader, Writer};
 
 const VERSION: u32 = 2;
 
-/// What every version has.
+/// The field that every version has.
 #[derive(Deserialize)]
 struct Versioned {
     version: u32,
@@ -37,11 +37,11 @@ struct Description {
     settings: Settings,
     place: Place,
     digest: u64,
-    /// Those of each layer that is learning.
+    /// The step count of each layer that is being trained.
     steps: Vec<u64>,
 }
 
-/// Writes a model, with all that its training needs to go on.
+/// Writes a model, with the checkpoint that is needed to resume its training.
 pub fn write_model(path: &Path, model: &Model) -> Result<()> {
     let Model { input, layers, classifier, sensors, checkpoint } = model;
     let description = Description {
@@ -80,7 +80,7 @@ pub fn read_model(path: &Path) -> Result<Model> {
     parse(files::open(path)?).map_err(|cause| FormatError::new(path, cause))
 }
 
-/// A fault, in words.
+/// A result whose error is only a message.
 type Parsed<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 fn parse(bytes: impl std::io::Read) -> Parsed<Model> {
@@ -126,7 +126,7 @@ fn parse(bytes: impl std::io::Read) -> Parsed<Model> {
     let (layers, classifier) = (tiers("layers", None)?, classifier.transpose()?);
     let checkpoint = Checkpoint { settings, place, digest, motions: Vec::new() };
     let mut model = Model { input, layers, classifier, sensors, checkpoint };
-    // The layers that are learning are known only once the place is found to be sound.
+    // The layers in training are known only once the checkpoint's position has been validated.
     model.check()?;
     let motion = |(index, (tier, steps)): (usize, (&Tier, u64))| {
         let velocity = tensors.parameters(&format!("velocity.{index}"), &tier.shape)?;

@@ -19,20 +19,20 @@ pub use self::rules::RulesPlot;
 const WIDTH: u32 = 720;
 const SWEEP_HEIGHT: u32 = 460;
 const FONT: (&str, u32) = ("Helvetica, Arial, sans-serif", 27);
-/// Room for one letter of that font, for a line of it and to its middle, and for an axis with its
-/// numbers and title.
+/// The width of a letter, the height and the centre of a line, and the space for an axis with its
+/// labels and title.
 const LETTER: u32 = 12;
 const LINE: u32 = 32;
 const MIDLINE: i32 = 20;
 const AXIS: u32 = 72;
 const MARGIN: u32 = 16;
-/// Room for a mark beside a name in the key.
+/// The space for a marker beside a name in the legend.
 const KEY_MARK: u32 = 56;
-/// Half the width of the stroke that ends an interval.
+/// Half the width of an error bar's cap.
 const CAP: i32 = 6;
-/// A longer name is cut in the middle.
+/// A longer name is elided in the middle.
 const MAX_LETTERS: usize = 24;
-/// Series stand this share of an axis apart, so that their intervals do not hide each other.
+/// Series are offset by this fraction of the axis, so that their error bars do not overlap.
 const DODGE: f64 = 0.016;
 
 /// Okabe and Ito's colours, which colour-blind readers can tell apart, with grey for their yellow.
@@ -46,7 +46,7 @@ const COLOURS: [RGBColor; 8] = [
     RGBColor(0, 0, 0),
     RGBColor(130, 130, 130),
 ];
-/// The marks differ too, for print in grey: a square, a triangle, a diamond and a wedge.
+/// Marker shapes also differ, for greyscale print: a square, a triangle, a diamond and a wedge.
 const MARKS: [&[(i32, i32)]; 4] = [
     &[(-6, -6), (6, -6), (6, 6), (-6, 6)],
     &[(0, -9), (8, 6), (-8, 6)],
@@ -73,9 +73,9 @@ pub struct Mark {
 /// The estimates for one of the things compared.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Series {
-    /// What it is called.
+    /// Its name.
     pub name: String,
-    /// Which colour and mark it has, so that it can keep them from plot to plot.
+    /// The index of its colour and marker, so that it can keep them from plot to plot.
     pub style: usize,
     /// Its estimates, which are finite, by rising setting.
     pub marks: Vec<Mark>,
@@ -88,7 +88,7 @@ pub struct Plot {
     pub quantity: String,
     /// The title of the axis of settings. With none, each series is one row.
     pub setting: Option<String>,
-    /// What the values are differences from, if they are. Zero then has a line.
+    /// The baseline's name, if the values are differences from it. A line is then drawn at zero.
     pub baseline: Option<String>,
     /// The things compared.
     pub series: Vec<Series>,
@@ -134,7 +134,7 @@ impl Plot {
         padded(ends.chain(self.baseline.as_ref().map(|_| 0.0)))
     }
 
-    /// The series in each line of the key, which holds as many as fit.
+    /// The series in each line of the legend, which holds as many as fit.
     fn key_lines(&self) -> Vec<Vec<&Series>> {
         let mut lines: Vec<Vec<&Series>> = Vec::new();
         for series in &self.series {
@@ -229,7 +229,7 @@ impl Series {
         LETTER * shortened(&self.name).chars().count() as u32
     }
 
-    /// An interval, with a stroke across each end that reaches `(x, y)` pixels to each side.
+    /// Draws an error bar, whose caps reach `(x, y)` pixels to each side.
     fn draw_bar(&self, axes: &Axes, ends: [(f64, f64); 2], (x, y): (i32, i32)) -> Drawn {
         for end in ends {
             axes.draw(
@@ -265,11 +265,11 @@ fn key_width(line: &[&Series]) -> u32 {
     line.iter().map(|series| series.name_width() + KEY_MARK).sum()
 }
 
-/// The range of `values`, with a little room at each end.
+/// The range of `values`, with a small margin at each end.
 fn padded(values: impl Iterator<Item = f64>) -> Range<f64> {
     let ends = values.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
     let (low, high) = ends.unwrap_or_default();
-    // Over a range within the rounding of its ends, there would be no place for ticks.
+    // A range as narrow as its rounding error would have no ticks.
     let is_flat = high - low <= 1e-6 * high.abs().max(1.0);
     let room = 0.05 * if is_flat { high.abs().max(1.0) } else { high - low };
     low - room..high + room
@@ -279,7 +279,7 @@ fn anchored(side: HPos) -> TextStyle<'static> {
     TextStyle::from(FONT).pos(Pos::new(side, VPos::Center))
 }
 
-/// A tick's value, with no trace of the rounding in its sum, and a true minus sign.
+/// Formats a tick label, without rounding noise and with a true minus sign.
 fn number(value: &f64) -> String {
     ((value * 1e9).round() / 1e9 + 0.0).to_string().replace('-', "−")
 }

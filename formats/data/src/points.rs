@@ -1,6 +1,6 @@
 //! Points in any number of dimensions, from the files that clustering and learning tools use.
 //!
-//! Memory is taken as data arrives, and never on a header's word.
+//! Memory is allocated as data arrives, never from a size in a header.
 
 mod binary;
 mod element;
@@ -21,7 +21,7 @@ pub(crate) use self::element::{Element, Endian};
 use self::text::FirstColumn;
 pub use self::write::{write_points, write_shifted_points};
 
-/// This many bytes tell the formats apart.
+/// How many bytes are examined to detect the format.
 const TELLING_BYTES: u64 = 64;
 
 /// A row of coordinates for each point.
@@ -57,7 +57,7 @@ pub enum PointFormat {
     Idx,
 }
 
-/// Reads at least one point, all finite. With no `format`, the contents and the name tell it.
+/// Reads at least one point, all finite. With no `format`, it is detected from contents and name.
 ///
 /// The first column of a text is then taken for IDs if it is mostly words, if it counts up by one
 /// over three rows or more, or if spaces separate and it is always `1`, as in Rodinia's `kdd_cup`.
@@ -66,8 +66,8 @@ pub fn read_points(path: &Path, format: Option<PointFormat>) -> Result<Points> {
     PointReader::open(path, format)?.read(usize::MAX)
 }
 
-/// Like [`read_points`], but as offsets from an origin, which it returns too. That is 0 but in
-/// columns that lie so far from zero that an `f32` would lose their detail.
+/// Like [`read_points`], but returns offsets and their origin. The origin is 0, except in columns
+/// so far from zero that an `f32` would lose precision.
 pub fn read_shifted_points(path: &Path, format: Option<PointFormat>) -> Result<(Points, Vec<f64>)> {
     let mut reader = PointReader::open_as(path, format, true)?;
     let (points, mut origin) = (reader.read(usize::MAX)?, reader.body.origin());
@@ -77,7 +77,7 @@ pub fn read_shifted_points(path: &Path, format: Option<PointFormat>) -> Result<(
 
 /// What follows a file's header.
 trait Body {
-    /// The next whole rows, until they hold `enough` values. At the file's end there are none.
+    /// Reads whole rows until it has `enough` values. At the end of the file it returns none.
     fn read(&mut self, enough: usize) -> Result<Points>;
 
     /// The lengths of a point's axes, if a header gives them.
@@ -86,7 +86,7 @@ trait Body {
         None
     }
 
-    /// What has been taken from each column of the rows so far. It is empty if nothing has.
+    /// The offset subtracted from each column so far. It is empty if there is none.
     fn origin(&self) -> Vec<f64> {
         Vec::new()
     }
@@ -128,8 +128,8 @@ impl PointReader {
         self.body.axes()
     }
 
-    /// The next whole rows, until they hold `enough` values. At the file's end there are none.
-    /// The first block settles whether a text has IDs.
+    /// Reads whole rows until it has `enough` values. At the end of the file it returns none. The
+    /// first block decides whether a text has IDs.
     pub fn read(&mut self, enough: usize) -> Result<Points> {
         let points = self.body.read(enough)?;
         if points.values.is_empty() && self.rows_read == 0 {
@@ -146,13 +146,13 @@ impl PointReader {
     }
 }
 
-/// The format that a file's first bytes show, unless they are text.
+/// Detects a binary format from a file's first bytes. Returns `None` for text.
 fn binary_format(path: &Path, opening: &[u8]) -> Option<PointFormat> {
     match *opening {
         _ if opening.starts_with(npy::MAGIC) => Some(PointFormat::Npy),
         _ if files::name_parts(path).1 == "fvecs" => Some(PointFormat::Fvecs),
         [0, 0, 0x08 | 0x09 | 0x0b..=0x0e, 1..=8, ..] => Some(PointFormat::Idx),
-        // The mark of UTF-16 is also how 65,279 or 65,534 begins, but in text no NUL follows it.
+        // A count of 65,279 or 65,534 starts like a UTF-16 byte-order mark, but NULs follow it.
         [0xff, 0xfe, a, b, ..] | [0xfe, 0xff, a, b, ..] if (a, b) != (0, 0) => None,
         _ if !opening.contains(&0) => None,
         // As a float, a count of columns would be subnormal, which no coordinate is in practice.

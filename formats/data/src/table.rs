@@ -1,7 +1,7 @@
 //! Tables of numbers as people and spreadsheets save them, read a row at a time.
 //!
-//! The first lines settle the layout: the separator, and whether a header names the columns.
-//! Titles above the header, blank rows, `# ` comments and columns that are not wanted are skipped.
+//! The first lines determine the separator, and whether a header names the columns. Titles above
+//! the header, blank rows, `# ` comments and unwanted columns are skipped.
 
 pub(crate) mod cells;
 mod layout;
@@ -44,8 +44,8 @@ impl Table {
         })
     }
 
-    /// How many rows of nothing but separators have been skipped between others. A spreadsheet
-    /// writes a blank row so, but pandas writes a row of NaNs the same way.
+    /// How many rows of only separators have been skipped between others. A spreadsheet writes a
+    /// blank row that way, but so does pandas for a row of NaNs.
     pub fn empty_rows(&self) -> usize {
         self.empty_rows
     }

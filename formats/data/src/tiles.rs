@@ -23,8 +23,8 @@ pub struct Tiles {
 }
 
 impl Tiles {
-    /// The weights of each hidden unit or filter of the first layer. Zero is grey, and each is
-    /// scaled by its own largest.
+    /// The weights of each hidden unit or filter of the first layer. Zero is grey, and each tile is
+    /// scaled by its own maximum magnitude.
     pub fn of_filters(model: &Model) -> Self {
         let (shape, weights) = (model.layers[0].shape, &model.layers[0].parameters.weights);
         let filter = |index: usize| {
@@ -77,7 +77,7 @@ impl Tiles {
     }
 }
 
-/// A row that is no image is drawn as a strip, and a scan as a strip for each sensor.
+/// A row that is not an image is drawn as a strip, and a scan as one strip for each sensor.
 fn drawn_as(model: &Model) -> [usize; 3] {
     let (input, strips) = (&model.input, model.sensors.as_ref().map_or(1, |code| code.sensors));
     if input.is_image() { input.image } else { [strips, input.columns() / strips, 1] }

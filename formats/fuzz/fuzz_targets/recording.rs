@@ -10,7 +10,7 @@ use sidestep_fuzzy::Backend;
 use sidestep_pilot::Rulebook;
 use sidestep_replay::recording::{Recording, verify};
 
-/// Longer inputs are passed over, so that no honest allocation comes near the limit.
+/// Longer inputs are skipped, so that no legitimate allocation comes near the limit.
 const INPUT_BYTES: usize = 64 << 10;
 const ALLOCATION_BYTES: usize = 2 << 20;
 

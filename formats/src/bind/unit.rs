@@ -14,8 +14,8 @@ pub(super) const ANGLE: Units = &[("rad", 1.0), ("deg", DEGREE)];
 pub(super) const SPEED: Units = &[("m/s", 1.0), ("cm/s", 0.01), ("mm/s", 0.001)];
 pub(super) const TURN_RATE: Units = &[("rad/s", 1.0), ("deg/s", DEGREE)];
 
-/// The unit of each input and of each output. It is empty for a share of 1, and for a variable that
-/// is shifted, or is scaled to no unit that has a name.
+/// The unit of each input and of each output. It is empty for a plain fraction, and for a variable
+/// that has an offset or whose scale matches no named unit.
 pub fn unit_names(bindings: &Bindings) -> [Vec<&'static str>; 2] {
     let name = |units: Units, size: f32, offset: f32| {
         let fits = |known: f64| offset == 0.0 && (f64::from(size.abs()) / known - 1.0).abs() < 1e-4;

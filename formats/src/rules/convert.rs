@@ -1,8 +1,8 @@
-//! Writes a rule base in the format that a path names, and finds out whether its answers survive.
+//! Converts a rule base to the format that a path names, and checks that its outputs are unchanged.
 //!
-//! A writer refuses what its format has nothing like. Where the format has something near, the
-//! writer takes that and names the loss. The text is then read back, and both rule bases answer
-//! the same rows, which shows whether a loss matters and that nothing was lost unnamed.
+//! A writer refuses a feature that its format cannot approximate. Otherwise it writes the nearest
+//! equivalent and reports the loss. The text is then read back, and both rule bases are evaluated
+//! on the same rows, which shows whether a loss matters and that none went unreported.
 
 use std::path::Path;
 
@@ -12,14 +12,14 @@ use super::{Format, RulesFile, fis, fll, probes, rules_to_toml};
 use crate::error::{Result, shortened};
 use crate::{FormatError, files};
 
-/// Answers that differ by less than this share of their size, or of their range, are the same.
+/// Outputs are equal if they differ by less than this fraction of their magnitude or range.
 const TOLERANCE: f64 = 1e-5;
-/// The share of its range by which an input is tried outside it, which shows up clamping.
+/// Inputs are also probed outside their range by this fraction of it, to reveal clamping.
 const OVERSHOOT: f64 = 0.2;
-/// Rows times rules times samples, which keeps a comparison to well under a second.
+/// The maximum of rows times rules times samples, which keeps a comparison well under a second.
 const MAX_WORK: usize = 1 << 23;
 const ROWS: std::ops::RangeInclusive<usize> = 96..=1000;
-/// A refusal names no more.
+/// The maximum number of losses that an error lists.
 const MAX_LOSSES: usize = 12;
 
 /// The text of `rules` in the format of `path`, under `comment`, unless that changes its answers.
@@ -40,36 +40,36 @@ pub fn check_writable(rules: &RuleBase, path: &Path) -> Result<()> {
     Conversion::new(rules, path, "")?.check_exact(path)
 }
 
-/// A rule base in another format, as nearly as that can hold it.
+/// A rule base converted to another format, as closely as that allows.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Conversion {
     /// The whole file.
     pub text: String,
     /// What the format cannot hold, each as a noun phrase.
     pub losses: Vec<String>,
-    /// What the text warns of when it is read.
+    /// The warnings from reading the text back.
     pub warnings: Vec<FormatError>,
-    /// On how many rows the answers were compared. With none, it read back identical.
+    /// The number of rows compared. It is 0 if the text read back identical.
     pub rows: usize,
-    /// The outputs whose answers moved.
+    /// The outputs that changed.
     pub shifts: Vec<Shift>,
 }
 
-/// How far one output's answers moved.
+/// How much one output changed.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Shift {
     /// Its name.
     pub output: String,
-    /// The most, with each input in its range.
+    /// The maximum change with all inputs in range.
     pub within: f64,
-    /// The most, with an input outside its range.
+    /// The maximum change with an input out of range.
     pub beyond: f64,
-    /// The rows for which only one of the two has a number.
+    /// The number of rows for which only one of the two gives NaN.
     pub unanswered: usize,
 }
 
 impl Conversion {
-    /// Fails only if the format has nothing like some part of `rules`.
+    /// Fails only if the format cannot approximate some part of `rules`.
     pub fn new(rules: &RuleBase, path: &Path, comment: &str) -> Result<Self> {
         let ((_, extension), mut losses) = (files::name_parts(path), Vec::new());
         let text = match Format::named(&extension) {
@@ -94,7 +94,7 @@ impl Conversion {
         Ok(Self { text, losses, warnings: back.warnings, rows, shifts })
     }
 
-    /// Fails if any answer moved, and says why and how far.
+    /// Fails if any output changed, and says why and by how much.
     pub fn check_exact(&self, path: &Path) -> Result<()> {
         let Some(shift) = self.shifts.first() else { return Ok(()) };
         let mut cause = format!("the answers would change: {shift}");
@@ -129,7 +129,7 @@ pub(super) fn commented(mark: &str, comment: &str) -> String {
         .collect()
 }
 
-/// On how many rows the two were compared, and the outputs that moved.
+/// Returns the number of rows compared, and the outputs that changed.
 fn compare(before: &RuleBase, after: &RuleBase) -> (usize, Vec<Shift>) {
     let sampled = before.outputs().iter().filter(|at| !at.inference().defuzzifier.is_weighted());
     let work =
@@ -155,7 +155,7 @@ fn compare(before: &RuleBase, after: &RuleBase) -> (usize, Vec<Shift>) {
     (rows.len(), shifts.into_iter().zip(before.outputs()).filter_map(named).collect())
 }
 
-/// The answers to `rows` in turn. An output that holds its last answer does so.
+/// Evaluates `rows` in order, keeping the last value of outputs that have `hold` set.
 fn answers(rules: &RuleBase, rows: &[Vec<f64>]) -> impl Iterator<Item = Vec<Estimate<f64>>> {
     let marked = rules.clone().with_inference(|inference| {
         if inference.holds {
@@ -180,7 +180,7 @@ impl Shift {
     fn add(&mut self, output: &Variable, old: Estimate<f64>, new: Estimate<f64>, is_within: bool) {
         let distance = (old.left - new.left).abs().max((old.right - new.right).abs());
         let scale = (output.range().end() - output.range().start()).max(old.value.abs());
-        // Outside the ranges, a row that had no answer has none to lose.
+        // Out of range, a NaN that becomes a number is not a loss.
         if old.value.is_nan() != new.value.is_nan() && (is_within || new.value.is_nan()) {
             self.unanswered += 1;
         } else if distance > TOLERANCE * scale {

@@ -1,5 +1,5 @@
-//! A rule base that is being read. Each part keeps its *place*, a slice of the file, so that a
-//! fault which shows only in the whole is still reported on its line.
+//! Builds a rule base while it is read. Each part keeps its *place*, a slice of the file, so that
+//! an error found only in final validation is still reported on its line.
 
 use std::collections::HashSet;
 
@@ -14,7 +14,7 @@ use crate::error::{Result, shortened};
 use crate::text::Text;
 
 const MAX_WARNINGS: usize = 20;
-/// Every rule that is written out repeats its names, so a long one could swell a file without end.
+/// The maximum length of a name. Each written rule repeats its names, so long ones bloat a file.
 const MAX_NAME: usize = 255;
 
 pub(super) struct VariableDraft<'a> {
@@ -92,7 +92,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// Without this, [`Self::finish`] numbers them.
+    /// Without this check, [`Self::finish`] adds a number to each repeated name.
     pub fn refuse_repeated_names(&self) -> Result<()> {
         let check = |names: &mut dyn Iterator<Item = (&str, &String)>| {
             let mut seen = HashSet::new();
@@ -137,7 +137,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// Makes names printable, not empty and distinct, which other tools do not ask of them.
+    /// Makes names printable, non-empty and distinct, which other tools do not require.
     fn settle_names(
         &mut self,
         names: Vec<(&str, &mut String)>,
@@ -201,7 +201,7 @@ impl<'a> Draft<'a> {
     }
 }
 
-/// Where the part that `error` is about was written.
+/// The place in the file of the part that `error` refers to.
 fn place_of<'a>(
     error: &RulesError,
     variables: &[VariableDraft<'a>],

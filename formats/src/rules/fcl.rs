@@ -20,7 +20,7 @@ const SECTIONS: [&str; 6] =
     ["VAR_INPUT", "VAR_OUTPUT", "FUZZIFY", "DEFUZZIFY", "RULEBLOCK", "END_FUNCTION_BLOCK"];
 const IN_A_BLOCK: [&str; 7] = ["RULE", "AND", "OR", "ACT", "ACCU", "ENABLED", "END_RULEBLOCK"];
 
-/// A block that gives only AND or only OR has its partner too. All but the last pair obey De
+/// A block that gives only AND or only OR gets the dual operator too. All but the last pair obey De
 /// Morgan's laws; that one is jFuzzyLogic's.
 const PARTNERS: [(TNorm, SNorm); 6] = [
     (TNorm::Minimum, SNorm::Maximum),
@@ -121,7 +121,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    /// A FUZZIFY or a DEFUZZIFY.
+    /// Parses a FUZZIFY or a DEFUZZIFY block.
     fn description(
         &mut self,
         side: Side,

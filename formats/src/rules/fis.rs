@@ -20,7 +20,7 @@ use super::{RulesFile, fuzzylite};
 use crate::error::{Result, shortened};
 use crate::text::Text;
 
-/// Keys that change no answer.
+/// Keys that do not affect any output.
 const IDLE_KEYS: [&str; 4] = ["name", "outputtype", "crispinterval", "disablestructuralchecks"];
 
 /// What `[System]` says.
@@ -180,7 +180,7 @@ impl System {
         }
         let inference = &mut output.inference;
         (inference.defuzzifier, inference.reducer) = (defuzzifier, self.reducer);
-        // Both tools weigh each rule by itself, whatever the file says.
+        // Both tools weight each rule separately, whatever aggregation the file names.
         (inference.implication, inference.aggregation) = match defuzzifier.is_weighted() {
             true => (TNorm::Product, SNorm::Sum),
             false => (self.implication, self.aggregation),

@@ -15,7 +15,7 @@ use super::{Checked, RulesFile, fuzzylite};
 use crate::error::{Result, shortened};
 use crate::text::Text;
 
-/// After a variable or a term, this comment gives a name that fuzzylite could not read.
+/// After a variable or a term, this comment gives its original name, if fuzzylite cannot read that.
 const TRUE_NAME: &str = "# name:";
 
 struct Line<'a> {
@@ -185,7 +185,7 @@ fn set_in_block<'a>(block: &mut Block<'a>, line: &Line<'a>) -> Checked<()> {
     Ok(())
 }
 
-/// The least strength at which an activation method fires a rule.
+/// The minimum strength at which an activation method fires a rule.
 fn threshold(activation: &str) -> Checked<f64> {
     match activation.to_lowercase().split_whitespace().collect::<Vec<_>>()[..] {
         [] | ["general" | "none"] | ["threshold"] => Ok(0.0),

@@ -1,4 +1,4 @@
-//! What fuzzylite does with a file that the file does not say, in any of its three formats.
+//! Reproduces fuzzylite's implicit behaviour, for files in any of its three formats.
 
 use std::collections::HashSet;
 
@@ -10,7 +10,7 @@ use super::sentence::MAX_DEPTH;
 use super::spelling::truth;
 use crate::error::Result;
 
-/// It takes numbers that are nearer than this to be equal.
+/// fuzzylite treats numbers closer than this as equal.
 pub(super) const TOLERANCE: f64 = 1e-6;
 
 pub(super) fn check_enabled(word: &str) -> Checked<()> {
@@ -24,7 +24,7 @@ pub(super) fn apply_habits(draft: &mut Draft) -> Result<()> {
     weigh_each_rule_by_itself(draft)
 }
 
-/// It fires no rule whose strength is within its tolerance of zero.
+/// fuzzylite fires no rule whose strength is within its tolerance of zero.
 fn ignore_faint_rules(draft: &mut Draft) {
     let terms = draft.inputs.iter().flat_map(|input| &input.terms).map(|(_, term)| term);
     if can_be_faint(terms, draft.rules.iter().map(|(_, rule)| rule)) {
@@ -34,8 +34,8 @@ fn ignore_faint_rules(draft: &mut Draft) {
     }
 }
 
-/// The minimum of straight terms is faint only within a millionth of a term's foot. Such rules
-/// are given no threshold, which keeps them on the engine's quickest path.
+/// The minimum of piecewise-linear terms is below the tolerance only within a millionth of a term's
+/// foot. Such rules get no threshold, which keeps them on the engine's fastest path.
 pub(super) fn can_be_faint<'a>(
     mut input_terms: impl Iterator<Item = &'a Term>,
     mut rules: impl Iterator<Item = &'a Rule>,

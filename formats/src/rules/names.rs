@@ -1,4 +1,4 @@
-//! Looks up variables and terms by name, and keeps names apart.
+//! Looks up variables and terms by name, and makes names unique.
 
 use std::collections::{HashMap, HashSet};
 
@@ -11,7 +11,7 @@ pub(super) enum Side {
     Output,
 }
 
-/// The places of some names. One that matches in letter case is preferred to one that does not.
+/// Maps names to indices. An exact match is preferred to a case-insensitive one.
 pub(super) struct Index {
     names: Vec<String>,
     exact: HashMap<String, usize>,

@@ -107,7 +107,7 @@ fn lines<'a, 'file>(
     let mut rest = file.place_of(block);
     let mut literal = true;
     block.get_ref().lines().filter_map(move |line| {
-        // Once an escape has made the value differ from the file, faults point at that place.
+        // After an escape sequence the value differs from the file, so errors point at that place.
         let found = literal.then(|| rest.find(line)).flatten();
         literal = found.is_some();
         let place = &rest[found.unwrap_or(0)..];

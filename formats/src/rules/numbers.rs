@@ -1,4 +1,4 @@
-//! Numbers as the formats spell them.
+//! Parses and formats numbers.
 
 use super::Checked;
 use crate::error::shortened;
@@ -30,7 +30,7 @@ pub(super) fn joined(values: &[f64], between: &str) -> String {
     values.iter().copied().map(written).collect::<Vec<_>>().join(between)
 }
 
-/// A computed `value` without the digits that rounding left, which are tiny beside `scale`.
+/// Rounds a computed `value` to remove floating-point noise, which is tiny relative to `scale`.
 pub(super) fn tidy(value: f64, scale: f64) -> f64 {
     let decimals = (13.0 - scale.log10()).clamp(0.0, 60.0) as usize;
     format!("{value:.decimals$}").parse().unwrap_or(value) + 0.0

@@ -1,4 +1,4 @@
-//! Writes a rule in words, so that `sentence` reads it back.
+//! Prints a rule as a sentence that `rule_parser` reads back.
 
 use sidestep_fuzzy::{Conclusion, Condition, Hedge, Rule, RuleBase, SNorm, TNorm, Variable};
 
@@ -22,12 +22,12 @@ pub fn rules_in_words(rules: &RuleBase) -> Vec<String> {
     rules.rules().iter().map(words).collect()
 }
 
-/// The threshold that a file states once, and that no rule is below.
+/// The minimum threshold of all rules, which a file states only once.
 pub(super) fn least_threshold(rules: &RuleBase) -> f64 {
     rules.rules().iter().map(|rule| rule.threshold).fold(1.0, f64::min)
 }
 
-/// Whether a name can stand among others with no quotes.
+/// Whether a name can be written without quotes.
 pub(super) fn is_one_word(name: &str) -> bool {
     let breaks = |letter: char| letter.is_whitespace() || "#,;|()".contains(letter);
     !(name.contains(breaks) || name.starts_with('\'') || name.ends_with('.') || name == "-")
@@ -40,13 +40,13 @@ fn quoted(name: &str) -> String {
     }
 }
 
-/// A variable's name and those of its terms, as a rule has them.
+/// A variable's name and its terms' names, as a rule prints them.
 pub(super) struct Spelt {
     pub name: String,
     pub terms: Vec<String>,
 }
 
-/// The meanings of `and` and `or`, where there is a need for them.
+/// The t-norm of `and` and the s-norm of `or`, if the rules use them.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Norms {
     pub and: Option<TNorm>,
@@ -54,7 +54,7 @@ pub(super) struct Norms {
 }
 
 impl Norms {
-    /// The first of each that joins anything.
+    /// The first t-norm and the first s-norm that join two or more conditions.
     pub fn first_in(rules: &[Rule]) -> Self {
         rules.iter().fold(Self::default(), |norms, rule| norms.with(&rule.condition))
     }
@@ -87,12 +87,12 @@ pub(super) struct Phrasing<'a> {
     pub inputs: &'a [Spelt],
     pub outputs: &'a [Spelt],
     pub norms: Norms,
-    /// The threshold that goes without saying.
+    /// The default threshold, which is not printed.
     pub threshold: f64,
 }
 
 impl Phrasing<'_> {
-    /// The sentence, or else a phrase for what the tool lacks.
+    /// Returns the sentence, or else a phrase naming the feature that the tool lacks.
     pub fn rule(&self, rule: &Rule) -> Checked<String> {
         let conclusions = rule.conclusions.iter().map(|conclusion| self.conclusion(conclusion));
         let conclusions = conclusions.collect::<Checked<Vec<_>>>()?.join(" and ");

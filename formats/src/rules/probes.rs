@@ -1,4 +1,4 @@
-//! Rows of inputs that are spread over all that a rule base does.
+//! Test inputs that cover a rule base's behaviour.
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -8,8 +8,8 @@ use super::shapes::extent;
 
 /// `count` rows within the inputs' ranges, which are the same on every call.
 ///
-/// A third are drawn evenly. A third have some inputs on the end of a range or of a term, where
-/// rules stop firing. A third are aimed at a rule, since with many inputs chance would fire none.
+/// A third are uniform. A third have some inputs at the end of a range or of a term, where rules
+/// stop firing. A third are aimed at a rule, since with many inputs a random row would fire none.
 pub fn probes(rules: &RuleBase, count: usize) -> Vec<Vec<f64>> {
     let rng = &mut ChaCha8Rng::seed_from_u64(0);
     let row = |index: usize| {
@@ -28,7 +28,7 @@ pub fn probes(rules: &RuleBase, count: usize) -> Vec<Vec<f64>> {
     (0..count).map(row).collect()
 }
 
-/// The part of an input's range in which a term does something.
+/// The part of an input's range that a term covers.
 fn stretch(input: &Variable, term: usize) -> [f64; 2] {
     let (min, max) = input.range().into_inner();
     extent(&input.terms()[term].upper).map(|end| end.clamp(min, max))

@@ -1,4 +1,4 @@
-//! Carries an output's samples and defuzzifier over to a tool that has other habits.
+//! Maps an output's sampling and defuzzifier to a tool with other conventions.
 
 use sidestep_fuzzy::{Defuzzifier, Sampling, Variable};
 
@@ -7,8 +7,8 @@ use super::numbers::tidy;
 use super::spelling::{DEFUZZIFIERS, Tool};
 use crate::error::shortened;
 
-/// The range across which `sampling` puts its samples where the output's own lie. It differs from
-/// the output's by at most a cell at each end.
+/// The range over which `sampling` gives the output's own sample points. It differs from the
+/// output's range by at most one step at each end.
 pub(super) fn range_for(output: &Variable, sampling: Sampling) -> [f64; 2] {
     let (inference, (min, max)) = (output.inference(), output.range().into_inner());
     if inference.defuzzifier.is_weighted() || inference.sampling == sampling {
@@ -38,7 +38,7 @@ pub(super) fn defuzzifier_for(
         Ok(name) => return Ok(name),
         Err(lacking) => format!("{lacking} of `{}`", shortened(output.name())),
     };
-    // Going by size and going by place agree where all of the range has one sign.
+    // Ordering maxima by magnitude and by position agree if the whole range has one sign.
     let (near, far) =
         if max <= 0.0 { (LastMaximum, FirstMaximum) } else { (FirstMaximum, LastMaximum) };
     let has_one_sign = min >= 0.0 || max <= 0.0;

@@ -1,4 +1,4 @@
-//! Reads a rule in words, as our TOML, `.fll` and `.fcl` all have them.
+//! Parses a rule written as a sentence, as in our TOML, `.fll` and `.fcl`.
 //!
 //! ```text
 //! rule       = "if" condition "then" conclusion {("and" | ",") conclusion} ["with" N] ["from" N]
@@ -23,7 +23,7 @@ pub(super) const MAX_DEPTH: usize = 64;
 pub(super) const INVERSELY: &str = "inversely";
 const AFTER_A_TERM: [&str; 9] = ["and", "or", "then", "with", "from", ")", ",", ";", ""];
 
-/// What the words of some rules mean.
+/// The names and the operators with which rules are parsed.
 pub(super) struct Grammar<'a> {
     pub names: &'a Names,
     pub tool: Tool,
@@ -61,7 +61,7 @@ pub(super) fn never() -> Condition {
     Condition::Any(SNorm::Maximum, Vec::new())
 }
 
-/// Whether a name must be quoted for no reader to take it for a part of the grammar.
+/// Whether a name must be quoted so that no parser takes it for a keyword.
 pub(super) fn is_keyword(word: &str) -> bool {
     let others = ["if", "is", "any", "always", "never", INVERSELY];
     AFTER_A_TERM.iter().chain(&others).any(|keyword| is(word, keyword))
@@ -272,7 +272,7 @@ impl<'a> Parser<'a> {
         }
         let bare = |name: &str| Some((known.find(name)?, &text[name.len()..]));
         let is_end = |letter: char| letter.is_whitespace() || ",;#".contains(letter);
-        // No name is longer, and a line with no spaces must not be searched whole for each word.
+        // No name is longer, and the cap avoids quadratic time on a line with no spaces.
         let with_parentheses = || text[..text.floor_char_boundary(1024)].split(is_end).next();
         let found;
         (found, self.rest) = quoted(text)

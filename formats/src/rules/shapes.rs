@@ -1,15 +1,15 @@
-//! What each format calls the shapes, and in which order it gives their numbers.
+//! Each format's names for the membership shapes, and the order of their parameters.
 
 use sidestep_fuzzy::{Membership, Shape, Term};
 
 use super::Checked;
 use crate::error::{listed, shortened};
 
-/// The largest number in a rule base. A corner that lies this far out is no corner.
+/// The maximum magnitude in a rule base. A corner this far out counts as infinite.
 pub(super) const FAR: f64 = 1e15;
 
-/// A format's name for a shape, and which of its numbers each of our parameters is. With no order,
-/// it has any number of them, as we do.
+/// A format's name for a shape, and the index among its numbers of each of our parameters. An empty
+/// order means any count, in our order.
 #[derive(Clone, Copy)]
 pub(super) struct Notation(&'static str, Shape, &'static [usize]);
 
@@ -113,7 +113,7 @@ impl Notation {
         self.1
     }
 
-    /// The shape that another tool means by `numbers`, which may end in a height if `has_heights`.
+    /// Builds the shape from another tool's `numbers`, which may end in a height if `has_heights`.
     pub fn read(self, numbers: &[f64], has_heights: bool) -> Checked<Membership> {
         let Self(name, shape, order) = self;
         let count = match order.iter().max() {
@@ -185,8 +185,8 @@ pub(super) fn is_value(membership: &Membership) -> bool {
     matches!(membership.shape(), Shape::Constant | Shape::Linear)
 }
 
-/// The stretch in which a shape does all that matters. For the shapes that jFuzzyLogic has, it is
-/// the one from which that infers a range.
+/// The interval outside which a shape is practically constant. For the shapes that jFuzzyLogic has,
+/// it is the one from which that tool infers a range.
 pub(super) fn extent(membership: &Membership) -> [f64; 2] {
     let around = |centre: f64, reach: f64| vec![centre - reach, centre + reach];
     let ends = match (membership.shape(), membership.parameters()) {
@@ -207,7 +207,7 @@ pub(super) fn extent(membership: &Membership) -> [f64; 2] {
     span(ends).map(|end| end.clamp(-FAR, FAR))
 }
 
-/// A place in `range` at which a set's lower bound is above its upper one.
+/// A point in the range at which a term's lower bound is above its upper one.
 pub(super) fn crossing(Term { upper, lower, .. }: &Term, [min, max]: [f64; 2]) -> Option<f64> {
     const STEPS: u32 = 64;
     if upper == lower {
@@ -220,7 +220,7 @@ pub(super) fn crossing(Term { upper, lower, .. }: &Term, [min, max]: [f64; 2]) -
     corners.chain(evenly).find(is_above)
 }
 
-/// The least and the greatest.
+/// The minimum and the maximum.
 pub(super) fn span(values: impl IntoIterator<Item = f64>) -> [f64; 2] {
     let widen = |[least, greatest]: [f64; 2], value| [least.min(value), greatest.max(value)];
     values.into_iter().fold([f64::INFINITY, f64::NEG_INFINITY], widen)

@@ -1,4 +1,4 @@
-//! What each tool calls the norms, the hedges and the other settings.
+//! Each tool's keywords for the norms, the hedges and the other settings.
 
 use sidestep_fuzzy::{Defuzzifier, Hedge, Reducer, SNorm, Sampling, TNorm};
 
@@ -6,18 +6,18 @@ use super::Checked;
 use super::numbers::{joined, number};
 use crate::error::{listed, shortened};
 
-/// Whose meaning a file has. It is also the column in a table of [`Spellings`].
+/// The tool whose semantics a file follows. It is also a column index in a [`KeywordTable`].
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Tool {
     Sidestep,
     Matlab,
     Fuzzylite,
-    /// It follows IEC 61131-7, and settles what that leaves open.
+    /// It follows IEC 61131-7, and defines what the standard leaves open.
     JFuzzyLogic,
 }
 
 impl Tool {
-    /// fuzzylite also writes `.fis` and `.fcl`, and signs them in a comment.
+    /// fuzzylite also writes `.fis` and `.fcl`, and identifies itself in a comment.
     pub fn or_fuzzylite(self, text: &str) -> Self {
         if text.contains("generated with fuzzylite") { Self::Fuzzylite } else { self }
     }
@@ -47,7 +47,7 @@ impl<T: Copy + PartialEq> Spellings<T> {
         })
     }
 
-    /// Like [`Self::read`], but files that people write by hand also borrow fuzzylite's names.
+    /// Like [`Self::read`], but also accepts fuzzylite's names, which hand-written files often use.
     pub fn read_or_borrow(&self, tool: Tool, word: &str) -> Checked<T> {
         self.read(tool, word).or_else(|cause| self.find(Tool::Fuzzylite, word).ok_or(cause))
     }

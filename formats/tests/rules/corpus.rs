@@ -7,7 +7,7 @@ use sidestep_fuzzy::{Backend, RuleBase, Shape};
 
 use crate::rules::{answers, error, files_under, public};
 
-/// The files that are refused, and a part of what each is told.
+/// The files that are refused, and a part of each one's error message.
 const REFUSED: [(&str, &str); 7] = [
     ("cinthia.fcl", "a variable as a parameter is not supported"),
     ("membershipFunctionsDemo.fcl", "an output with no DEFUZZIFY"),

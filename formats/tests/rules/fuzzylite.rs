@@ -11,7 +11,7 @@ on_every_back_end!(
     every_example_matches_or_differs_as_explained,
 );
 
-/// As a share of an output's range.
+/// As a fraction of an output's range.
 const TOLERANCE: f32 = 1e-5;
 
 /// The outputs that differ, and why. Each file also warns of it.

@@ -20,7 +20,7 @@ fn check<M: Message + Debug>(frame: Frame) {
 }
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    // A fuzzer cannot guess a CRC, so the bytes go in twice: raw, and then soundly framed.
+    // A fuzzer cannot guess a CRC, so the bytes go in twice: raw, and then validly framed.
     let checksum = Crc::<u32>::new(&CRC_32_ISO_HDLC).checksum(data).to_le_bytes();
     let framed = cobs::encode_vec(&[data, &checksum].concat());
     let hello = ToRobot::Hello { session: 1 };

@@ -5,10 +5,10 @@
 pub struct Cdr(Vec<u8>);
 
 impl Cdr {
-    /// What says that a message is in little-endian CDR. Alignment counts from its end.
+    /// The encapsulation header of little-endian CDR. Alignment counts from its end.
     pub const HEAD: [u8; 4] = [0, 1, 0, 0];
 
-    /// One with no fields yet.
+    /// A message with no fields yet.
     #[expect(clippy::new_without_default, reason = "it is no message until it has its fields")]
     pub fn new() -> Self {
         Self(Self::HEAD.into())
@@ -34,17 +34,17 @@ impl Cdr {
         self.number(number.to_le_bytes())
     }
 
-    /// Numbers in a row, with no count.
+    /// A fixed-size array of `float32`, which has no length prefix.
     pub(crate) fn f32s(self, numbers: impl IntoIterator<Item = f32>) -> Self {
         numbers.into_iter().map(f32::to_le_bytes).fold(self, Self::number)
     }
 
-    /// Likewise.
+    /// A fixed-size array of `float64`.
     pub(crate) fn f64s(self, numbers: impl IntoIterator<Item = f64>) -> Self {
         numbers.into_iter().map(f64::to_le_bytes).fold(self, Self::number)
     }
 
-    /// A count, and so many bytes.
+    /// A `uint8[]`: its length, and then its bytes.
     pub fn bytes(self, bytes: &[u8]) -> Self {
         let mut cdr = self.u32(bytes.len() as u32);
         cdr.0.extend_from_slice(bytes);

@@ -1,7 +1,7 @@
-//! One robot's tf tree: where each frame lies in another, now or a moment ago.
+//! One robot's tf tree: the transform between any two frames, now or in the recent past.
 //!
-//! As in tf2, a static transform holds until it is replaced, and a moving one is interpolated
-//! between its stamps. Unlike tf2, a stamp outside those gets the nearest transform.
+//! As in tf2, a static transform holds until it is replaced, and a dynamic one is interpolated
+//! between its stamps. Unlike tf2, a stamp outside the history gets the nearest transform.
 
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
@@ -15,42 +15,41 @@ use crate::{Header, Mount};
 
 const MAX_FRAMES: usize = 4096;
 const MAX_DEPTH: usize = 32;
-/// How many transforms of a moving frame are kept: over a second's worth at 100 Hz.
+/// The history length of a dynamic frame: over a second at 100 Hz.
 const MAX_HISTORY: usize = 128;
-/// A stamp that is older than all of those by this much is of another clock, or was left at 0.
+/// A stamp this much older than the whole history is from another clock, or was left at 0.
 const MAX_AGE: Duration = Duration::from_secs(1);
-/// The static transforms of several publishers reach a new subscriber in any order, within this
-/// time.
+/// Static transforms from several publishers reach a new subscriber in any order, within this time.
 const DISCOVERY_S: f64 = 2.0;
-/// What REP 120 calls the frame on the floor beneath the robot.
+/// REP 120's name for the frame on the floor beneath the robot.
 const FLOOR_FRAME: &str = "base_footprint";
 
-/// Where one frame lies in another.
+/// The pose of a child frame in its parent.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Transform<'a> {
-    /// When it holds, and the outer frame.
+    /// The stamp and the parent frame.
     pub header: Header<'a>,
-    /// The inner frame.
+    /// The child frame.
     pub child: &'a str,
     pub(crate) isometry: Isometry3<f64>,
 }
 
-/// What a topic of transforms is to one robot.
+/// The priority and the kind of a tf topic.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct TfTopic {
-    /// How deep its namespace is. The robot's own overrules one that it shares with others.
+    /// The depth of its namespace. A robot's own topic overrides one that it shares with others.
     depth: usize,
     is_static: bool,
 }
 
 impl TfTopic {
-    /// That of the topic with this name.
+    /// Classifies a topic by its name.
     pub fn named(topic: &str) -> Self {
         let depth = namespace::enclosing(topic).count();
         Self { depth, is_static: topic.ends_with("_static") }
     }
 
-    /// Whether its transforms hold for all time.
+    /// Whether it carries static transforms.
     pub fn is_static(self) -> bool {
         self.is_static
     }
@@ -60,29 +59,29 @@ fn is_body(frame: &str) -> bool {
     [BODY_FRAME, FLOOR_FRAME].contains(&bare(frame))
 }
 
-/// Whether REP 105 would call it `odom`. The likes of `odom_combined` count too.
+/// Whether it is REP 105's `odom` frame, or a variant such as `odom_combined`.
 fn is_odometry(frame: &str) -> bool {
     bare(frame).starts_with("odom")
 }
 
-/// Whether it stays behind when the robot moves.
+/// Whether it is a world-fixed frame.
 fn is_world(frame: &str) -> bool {
     is_odometry(frame) || ["map", "world", "earth"].contains(&bare(frame))
 }
 
-/// A frame's place in its parent.
+/// The transform history from a frame to its parent.
 #[derive(Clone)]
 struct Link {
     parent: String,
     topic: TfTopic,
-    /// When its last transform came.
+    /// When its last transform was received.
     heard_s: f64,
-    /// In the order of their stamps. It is never empty.
+    /// Sorted by stamp, and never empty.
     history: VecDeque<(Duration, Isometry3<f64>)>,
 }
 
 impl Link {
-    /// Whether it stays, although a transform with this stamp comes on `topic` at `time_s`.
+    /// Whether it takes priority over a transform with this stamp, received on `topic` at `time_s`.
     fn outranks(&self, topic: TfTopic, time_s: f64, stamp: Duration) -> bool {
         let came_together =
             self.topic == topic && (0.0..=DISCOVERY_S).contains(&(time_s - self.heard_s));
@@ -104,14 +103,14 @@ impl Link {
     }
 }
 
-/// The transforms that have come for each frame.
+/// A buffer of the transforms received for each frame.
 #[derive(Clone, Default)]
 pub struct Frames {
     links: HashMap<String, Link>,
 }
 
 impl Frames {
-    /// Takes a transform that came on `topic` at `time_s`, by any clock.
+    /// Adds a transform received on `topic` at `time_s`, which may be on any clock.
     pub fn update(
         &mut self,
         topic: TfTopic,
@@ -138,13 +137,13 @@ impl Frames {
         }
     }
 
-    /// `frame`, and those that it hangs from.
+    /// `frame`, and then its ancestors up to the root.
     pub fn lineage<'a>(&'a self, frame: &'a str) -> impl Iterator<Item = &'a str> {
         let parent = |frame: &&str| Some(self.links.get(*frame)?.parent.as_str());
         std::iter::successors(Some(frame), parent).take(MAX_DEPTH)
     }
 
-    /// Where `frame` lies in `outer` at `stamp`, and whether only static transforms join the two.
+    /// The pose of `frame` in `outer` at `stamp`, and whether the chain between them is all static.
     pub(crate) fn lookup(
         &self,
         frame: &str,
@@ -167,15 +166,15 @@ impl Frames {
         self.lineage(one).last() == self.lineage(other).last()
     }
 
-    /// A point of the frame `from` in the frame `to`, if transforms join them.
+    /// Transforms a point from the frame `from` to the frame `to`, if they are connected.
     pub fn carry(&self, point: Point, from: &str, to: &str) -> Option<Point> {
         let (isometry, _) = self.lookup(from, to, Duration::ZERO)?;
         let point = isometry * Point3::new(point.x.into(), point.y.into(), 0.0);
         Some(Point::new(point.x as f32, point.y as f32))
     }
 
-    /// The frame of the robot that carries the frame `sensor`. `tracked` is the one whose pose its
-    /// odometry gives, which may be a camera's, or be empty.
+    /// The base frame of the robot that carries the frame `sensor`. `tracked` is the odometry's
+    /// child frame, which may be a camera's, or be empty.
     pub fn body<'a>(&'a self, sensor: &'a str, tracked: &'a str) -> &'a str {
         if is_body(tracked) && self.joins(sensor, tracked) {
             return tracked;
@@ -193,7 +192,7 @@ impl Frames {
         above.or_else(beside).or_else(chassis).filter(|it| !it.is_empty()).unwrap_or(BODY_FRAME)
     }
 
-    /// Where the frame of `header` lay on the `body` at its stamp, if tf says.
+    /// The pose of the frame of `header` on the `body` at its stamp, if tf has it.
     pub fn mount(&self, header: Header, body: &str) -> Option<Mount> {
         let (isometry, is_static) = self.lookup(header.frame, body, header.stamp)?;
         let floor = self.lineage(body).find(|frame| bare(frame) == FLOOR_FRAME);
@@ -201,13 +200,13 @@ impl Frames {
         Some(Mount::new(isometry, raised.map_or(0.0, |(body, _)| body.translation.z), is_static))
     }
 
-    /// Whether it is known how the frame that odometry gives the pose of lies on the `body`.
+    /// Whether the pose of the odometry's child frame on the `body` is known.
     pub fn places_tracked(&self, tracked: &str, body: &str) -> bool {
         tracked.is_empty() || is_body(tracked) || self.joins(tracked, body)
     }
 
-    /// The frame that tf moves in an odometry frame: the one that carries `sensor`, or else the
-    /// only body that does so.
+    /// The frame with a dynamic transform from an odometry frame: an ancestor of `sensor`, or else
+    /// the only such base frame.
     pub fn tracked<'a>(&'a self, sensor: &'a str) -> Option<&'a str> {
         let moves = |frame: &&str| {
             self.links.get(*frame).is_some_and(|it| !it.topic.is_static && is_odometry(&it.parent))

@@ -1,8 +1,8 @@
 //! The few ROS messages that Sidestep reads and writes, for bags and for live topics alike.
 //!
-//! [`decode`] a message, and three types say what it means. [`Frames`] is the robot's tf tree. An
-//! [`Odometer`] gives the body's pose and velocity. A [`Rig`] turns the ranges of each frame into
-//! those of the one sensor that a controller has. [`write`](mod@write) makes messages.
+//! [`decode`] parses a message, and three types interpret it. [`TfTree`] buffers transforms. An
+//! [`Odometer`] gives the body's pose and velocity. A [`Rig`] merges the ranges of each frame into
+//! the one sensor that a controller has. [`write`](mod@write) serialises messages.
 //!
 //! Frames follow REP 105, and ranges REP 117. This crate is internal.
 #![forbid(unsafe_code)]

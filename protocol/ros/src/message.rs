@@ -1,4 +1,4 @@
-//! The kinds of message, and what we keep of each.
+//! The supported message types, and the fields that we keep of each.
 
 use std::time::Duration;
 
@@ -6,10 +6,10 @@ use sidestep_types::{Point, Twist};
 
 use crate::{LaserScan, Odometry, Reach, Transform};
 
-/// No coordinate or speed is larger. Beyond it, `f32` cannot tell one metre from the next.
+/// The maximum coordinate or speed. Beyond it, `f32` cannot resolve one metre.
 const MAX_MAGNITUDE: f64 = 1e7;
 
-/// What a topic carries.
+/// A topic's message type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     /// A `LaserScan`.
@@ -22,7 +22,7 @@ pub enum Kind {
     Odometry,
     /// A `Twist` or a `TwistStamped`.
     Command {
-        /// Whether it is the latter.
+        /// Whether it is a `TwistStamped`.
         is_stamped: bool,
     },
     /// A `TFMessage`.
@@ -46,7 +46,7 @@ impl Kind {
         Self::Clock,
     ];
 
-    /// Its package, and its name there.
+    /// Its ROS package and its type name.
     pub fn name(self) -> (&'static str, &'static str) {
         match self {
             Self::Scan => ("sensor_msgs", "LaserScan"),
@@ -61,7 +61,7 @@ impl Kind {
         }
     }
 
-    /// The kind whose type ROS 1 or ROS 2 calls this.
+    /// The kind with this ROS 1 or ROS 2 type name.
     pub fn named(type_name: &str) -> Option<Self> {
         match type_name.replace("/msg/", "/").split_once('/')? {
             ("tf", "tfMessage") => Some(Self::Transforms),
@@ -70,12 +70,12 @@ impl Kind {
     }
 }
 
-/// When and where a message holds.
+/// A `std_msgs/Header`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Header<'a> {
-    /// The time by its sender's clock. Some drivers leave it at 0.
+    /// The time on the publisher's clock. Some drivers leave it at 0.
     pub stamp: Duration,
-    /// Its frame.
+    /// The `frame_id`.
     pub frame: &'a str,
 }
 
@@ -104,7 +104,7 @@ impl<'a> Message<'a> {
     }
 }
 
-/// `numbers`, if they can be coordinates or speeds.
+/// Checks that `numbers` are finite, and small enough to be coordinates or speeds.
 pub fn plausible<const N: usize>(numbers: [f64; N]) -> Result<[f64; N], &'static str> {
     if numbers.iter().all(|number| number.abs() <= MAX_MAGNITUDE) {
         Ok(numbers)

@@ -1,11 +1,11 @@
-//! The namespaces of topics, by which one robot's are told from another's.
+//! Topic namespaces, which separate one robot's topics from another's.
 
-/// All of a topic's name but its last word, with no slash at either end.
+/// A topic's name without its last component, and with no slash at either end.
 pub fn of(topic: &str) -> &str {
     topic.trim_start_matches('/').rsplit_once('/').map_or("", |(namespace, _)| namespace)
 }
 
-/// The namespace of `topic`, and each that holds it in turn. The last is the root, which is empty.
+/// The namespace of `topic`, and then each enclosing one. The last is the root, which is empty.
 pub fn enclosing(topic: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(of(topic)), |inner| (!inner.is_empty()).then(|| of(inner)))
 }
@@ -15,7 +15,7 @@ pub fn holds(namespace: &str, topic: &str) -> bool {
     enclosing(topic).any(|outer| outer == namespace)
 }
 
-/// The last word of a topic's or a frame's name.
+/// The last component of a topic's or a frame's name.
 pub fn bare(name: &str) -> &str {
     name.rsplit_once('/').map_or(name, |(_, word)| word)
 }

@@ -7,18 +7,18 @@ use sidestep_types::{Pose, Twist};
 
 use crate::{Frames, Header, Transform, VelocityFilter};
 
-/// Stamps are exact enough for a velocity from poses this far apart.
+/// The interval over which poses are differenced. Stamps are accurate enough for it.
 const BASELINE_S: f64 = 0.1;
 
-/// A `nav_msgs/Odometry`, or a transform that stands in for one.
+/// A `nav_msgs/Odometry`, or a transform used as one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Odometry<'a> {
-    /// When it holds, and the odometry frame.
+    /// The stamp and the odometry frame.
     pub header: Header<'a>,
-    /// The frame that it gives the pose of.
+    /// The child frame, whose pose it gives.
     pub tracked: &'a str,
     pub(crate) pose: Isometry3<f64>,
-    /// The linear and the angular velocity that it states, which should be in the tracked frame.
+    /// The reported linear and angular velocity, which should be in the child frame.
     pub(crate) twist: Option<[Vector3<f64>; 2]>,
 }
 
@@ -28,9 +28,9 @@ impl<'a> From<Transform<'a>> for Odometry<'a> {
     }
 }
 
-/// Follows one topic of odometry.
+/// Tracks one odometry topic.
 pub struct Odometer {
-    /// What turns the odometry frame so that its z axis is up.
+    /// The rotation that makes the odometry frame's z axis point up.
     upright: Option<UnitQuaternion<f64>>,
     velocity: VelocityFilter,
 }
@@ -42,8 +42,8 @@ impl Default for Odometer {
 }
 
 impl Odometer {
-    /// The pose and the velocity of the frame `body` at `time_s`. If tf does not join it to the
-    /// tracked frame, the two are taken to be one.
+    /// The pose and the velocity of the frame `body` at `time_s`. If tf does not connect it to the
+    /// child frame, the two are assumed to coincide.
     pub fn follow(
         &mut self,
         time_s: f64,
@@ -67,8 +67,8 @@ impl Odometer {
     }
 }
 
-/// No wheeled robot leans by 45°, so one that seems to has an odometry frame whose z axis is not
-/// up: that of a camera's first picture, or north-east-down.
+/// No wheeled robot tilts by 45°, so such a tilt means that the odometry frame's z axis is not up,
+/// as with a camera's optical frame or north-east-down.
 fn upright(body: UnitQuaternion<f64>) -> UnitQuaternion<f64> {
     let up = body * Vector3::z();
     if up.z >= FRAC_1_SQRT_2 {

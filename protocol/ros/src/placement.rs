@@ -1,4 +1,4 @@
-//! Where sensors are taken to be, if tf does not say.
+//! Fallback mounts for sensors that tf does not place.
 
 use std::f32::consts::{FRAC_PI_2, PI};
 
@@ -13,16 +13,16 @@ pub struct Source {
     pub topic: String,
     /// Its frame.
     pub frame: String,
-    /// What it can measure.
+    /// Its minimum and maximum range.
     pub reach: Reach,
     /// For a sonar, the width of its cone.
     pub cone_rad: Option<f32>,
-    /// Where it is, if that is known.
+    /// Its mount, if known.
     pub mount: Option<Mount>,
 }
 
 impl Source {
-    /// The one that sent `message`, if that has any range.
+    /// The sensor that sent `message`, if that has any range.
     pub fn of(topic: &str, message: &Message) -> Option<Self> {
         let (header, reach, cone_rad) = match *message {
             Message::Scan { header, scan, .. } if !scan.metres.is_empty() => {
@@ -46,18 +46,18 @@ impl Source {
     }
 }
 
-/// A key by which `sonar_2` comes before `sonar_10`.
+/// A natural sort key, by which `sonar_2` comes before `sonar_10`.
 pub fn natural_order(name: &str) -> (String, usize, String) {
     (name.replace(|letter: char| letter.is_ascii_digit(), ""), name.len(), name.into())
 }
 
-/// The bearings that the sonars' names say, by their topics or else by their frames.
+/// The bearings implied by the sonars' topic names, or else by their frame names.
 fn bearings(sonars: &[&Source]) -> Option<Vec<f32>> {
     let by_topic = named_bearings(sonars.iter().map(|it| it.topic.as_str()));
     by_topic.or_else(|| named_bearings(sonars.iter().map(|it| it.frame.as_str())))
 }
 
-/// The robot's own mount for each of these bearings, if it has a sonar to each of those sides.
+/// The robot file's mount for each bearing, if it has a sonar on each of those sides.
 pub fn place_by_bearing(robot: &Robot, bearings: &[f32]) -> Option<Vec<Pose>> {
     // Straight behind sorts last, whichever sign it has.
     let order = |bearing_rad: f32| wrap_angle(bearing_rad - 0.01);
@@ -80,8 +80,8 @@ fn own_sonars(robot: &Robot, count: usize) -> Option<&[Pose]> {
     }
 }
 
-/// The robot file's mount for each of `sources`, if it has just those sensors. Sonars are matched
-/// by the sides that their names say, or else in order.
+/// The robot file's mount for each of `sources`, if it has exactly those sensors. Sonars are
+/// matched by the sides in their names, or else in order.
 pub(crate) fn from_file(robot: &Robot, sources: &[&Source]) -> Option<Vec<Mount>> {
     let poses = match (sources, &robot.sensor) {
         ([Source { cone_rad: None, .. }], Sensor::Lidar(own)) => {
@@ -96,7 +96,7 @@ pub(crate) fn from_file(robot: &Robot, sources: &[&Source]) -> Option<Vec<Mount>
     Some(poses.into_iter().map(|pose| Mount::level(pose, false)).collect())
 }
 
-/// Gives each of `sources` a mount: its own, or else the robot file's, with a warning.
+/// Returns each source's mount from tf, or else from the robot file, with a warning.
 pub(crate) fn complete(robot: &Robot, sources: &[&Source]) -> Result<Vec<Mount>, RigError> {
     let by_file = from_file(robot, sources);
     let place = |(index, source): (usize, &&Source)| {
@@ -117,8 +117,8 @@ pub(crate) fn complete(robot: &Robot, sources: &[&Source]) -> Result<Vec<Mount>,
     sources.iter().enumerate().map(place).collect()
 }
 
-/// Guesses a mount on the outline for each sonar that neither tf nor the robot file places, with a
-/// warning. That will do for a log, but never for a drive.
+/// Guesses a mount on the footprint's edge for each sonar that neither tf nor the robot file
+/// places, with a warning. That is good enough for a log, but never for a drive.
 pub fn spread(robot: &Robot, sonars: &mut [Source]) {
     let used: Vec<_> = sonars.iter().filter(|it| !it.is_steep()).collect();
     if used.iter().all(|it| it.mount.is_some()) || from_file(robot, &used).is_some() {
@@ -126,7 +126,7 @@ pub fn spread(robot: &Robot, sonars: &mut [Source]) {
     }
     let fanned = |rank: usize| PI * (0.5 - (rank + 1) as f32 / (used.len() + 1) as f32);
     let mut guesses = bearings(&used).unwrap_or_else(|| (0..used.len()).map(fanned).collect());
-    // On a robot that has them in pairs at its front, `left` seldom means at a right angle.
+    // With symmetric pairs of sonars at the front, `left` seldom means 90°.
     if guesses.iter().all(|bearing| bearing.abs() < 2.0 && guesses.contains(&-bearing)) {
         let rank = |bearing: &f32| guesses.iter().filter(|&other| other > bearing).count();
         guesses = guesses.iter().map(rank).map(fanned).collect();
@@ -145,10 +145,10 @@ pub fn spread(robot: &Robot, sonars: &mut [Source]) {
     }
 }
 
-/// The place on the outline at `bearing_rad`, facing outward.
+/// The mount on the footprint's edge at `bearing_rad`, facing outward.
 pub fn on_rim(footprint: Footprint, bearing_rad: f32) -> Mount {
     let along = Point::toward(bearing_rad);
-    // A step as long as the gap never crosses the outline.
+    // Sphere tracing: a step as long as the gap never crosses the edge.
     let metres = (0..32).fold(0.0, |metres, _| metres - footprint.gap(along * metres));
     Mount::level(Pose::new(along.x * metres, along.y * metres, bearing_rad), false)
 }

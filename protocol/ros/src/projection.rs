@@ -7,19 +7,19 @@ use sidestep_types::{Point, Range, Scan};
 
 use crate::{Mount, metres};
 
-/// The sines of the steepest sonar, and the steepest beam of a lidar, that can find an obstacle.
-/// They are just under 30°, at which cliff sensors begin, and 60°.
+/// The sines of the maximum elevation at which a sonar, and a lidar beam, can find an obstacle:
+/// just under 30°, where cliff sensors begin, and 60°.
 const MAX_SONAR_SINE: f32 = 0.49;
 const MAX_BEAM_SINE: f32 = 0.87;
-/// That of 15°. A sonar that looks further down from no known height may be hearing the floor.
+/// The sine of 15°. A sonar of unknown height that points further down may be sensing the floor.
 const MAX_UNPLACED_SINE: f32 = 0.26;
-/// The sine of the greatest tilt that counts as level. A calibration leaves less.
+/// The sine of the maximum tilt that counts as level. Calibration errors are smaller.
 const MAX_LEVEL_SINE: f32 = 0.05;
-/// A sensor that tf puts lower than this has been given no height, so the floor could be anywhere.
+/// A height in tf below this counts as unset, so the distance to the floor is unknown.
 const MIN_HEIGHT_M: f32 = 0.02;
-/// A hit is the floor if its range is within this share of the floor's.
+/// A hit is on the floor if its range is within this fraction of the floor's.
 const FLOOR_TOLERANCE: f32 = 0.1;
-/// How many beams a binned scan may have.
+/// The limits on the number of beams in a binned scan.
 const MIN_BINS: usize = 8;
 const MAX_BINS: usize = 1440;
 
@@ -32,17 +32,17 @@ pub(crate) fn is_level(lidar: &Mount) -> bool {
     lidar.tilt_sine() <= MAX_LEVEL_SINE
 }
 
-/// The least distance, as seen from above, at which a sensor meets the floor.
+/// The minimum horizontal distance at which a sensor's beams hit the floor.
 pub(crate) fn floor_m(mount: &Mount, is_sonar: bool) -> Option<f32> {
     let sine = if is_sonar { -mount.beam(0.0).z } else { mount.tilt_sine().min(MAX_BEAM_SINE) };
     (sine > MAX_LEVEL_SINE && mount.height_m > MIN_HEIGHT_M)
         .then(|| mount.height_m * (1.0 - sine * sine).sqrt() / sine)
 }
 
-/// What a range along `beam` is as seen from above, to a controller whose sensor reaches `reach_m`.
+/// Projects a range along `beam` onto the floor, for a controller whose maximum range is `reach_m`.
 ///
-/// A hit on the floor shows that the way is clear, but no further. One that is well below the floor
-/// stays, since that may be lower than tf says.
+/// A hit on the floor shows free space only up to that point. A hit well below the floor is kept,
+/// since the floor may be lower than tf says.
 pub(crate) fn flatten(mount: &Mount, beam: Vector3<f32>, range: Range, reach_m: f32) -> Range {
     let Range::Distance(metres) = range else { return range };
     let is_floor = mount.height_m > MIN_HEIGHT_M
@@ -54,7 +54,7 @@ pub(crate) fn flatten(mount: &Mount, beam: Vector3<f32>, range: Range, reach_m: 
     }
 }
 
-/// Likewise for an echo. A level sonar's stays as it is.
+/// Projects a sonar's range. That of a level sonar is unchanged.
 pub(crate) fn flatten_echo(mount: &Mount, range: Range, reach_m: f32) -> Range {
     match mount.beam(0.0) {
         axis if axis.z.abs() <= MAX_LEVEL_SINE => range,
@@ -63,7 +63,7 @@ pub(crate) fn flatten_echo(mount: &Mount, range: Range, reach_m: f32) -> Range {
     }
 }
 
-/// The range that [`metres`] writes as this number.
+/// The inverse of [`metres`].
 fn distance(metres: f32) -> Range {
     match metres {
         f32::INFINITY => Range::Clear,
@@ -73,12 +73,12 @@ fn distance(metres: f32) -> Range {
     }
 }
 
-/// A full turn of beams, each of which has the nearest of the ranges that fell in it.
+/// A 360° scan in which each bin keeps the nearest range added to it.
 #[derive(Clone, Default)]
 pub(crate) struct Bins(Vec<Range>);
 
 impl Bins {
-    /// Starts again, with beams about `step_rad` apart. One of them is at the bearing 0.
+    /// Clears the scan, with bins about `step_rad` apart. One bin is at bearing 0.
     pub fn reset(&mut self, step_rad: f32) {
         let count = 2 * ((PI / step_rad.abs()).round() as usize).clamp(MIN_BINS / 2, MAX_BINS / 2);
         self.0.clear();
@@ -92,12 +92,12 @@ impl Bins {
         *bin = distance(metres(*bin).min(metres(range)));
     }
 
-    /// Adds the end of a beam, which hit something there or was clear.
+    /// Adds a beam's end point, which is a hit or else the end of a clear range.
     pub fn add_end(&mut self, end: Point, is_hit: bool) {
         self.add(end.bearing(), if is_hit { distance(end.norm()) } else { Range::Clear });
     }
 
-    /// Starts again with a tilted lidar's `scan`, at bearings from the way that it faces.
+    /// Replaces the bins with a tilted lidar's projected `scan`, at bearings from its heading.
     pub fn flatten(&mut self, mount: &Mount, scan: Scan, reach_m: f32) {
         self.reset(scan.step_rad);
         let facing = mount.pose.frame().heading;

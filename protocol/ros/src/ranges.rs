@@ -1,28 +1,28 @@
-//! What the numbers that a driver writes mean. They follow REP 117, where drivers do.
+//! Classifies a driver's raw ranges by REP 117, and allows for drivers that depart from it.
 
 use sidestep_types::{Range, Sensor};
 
-/// A hit within this share of the sensor's reach cannot have left it by the next scan.
+/// An obstacle within this fraction of the maximum range cannot be out of range by the next scan.
 const WELL_WITHIN: f32 = 0.95;
-/// For how long after such a hit an empty scan is not believed.
+/// For this long after such a hit, an empty scan counts as a dropout.
 const DOUBT_S: f64 = 1.0;
-/// If this share of the ranges is 0 and none is clear, 0 may be how the driver says clear.
+/// If this fraction of the ranges is 0 and none is clear, the driver may write 0 for no return.
 const MANY_ZEROS: f64 = 0.01;
 
-/// The least and the greatest distance that a sensor says that it measures.
+/// A sensor's reported minimum and maximum range.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Reach {
-    /// The least.
+    /// The minimum range.
     pub min_m: f32,
-    /// The greatest.
+    /// The maximum range.
     pub max_m: f32,
 }
 
 impl Reach {
-    /// That of a sensor which does not say.
+    /// The limits of a sensor that reports none.
     pub const UNLIMITED: Self = Self { min_m: 0.0, max_m: f32::INFINITY };
 
-    /// That of a robot's own sensor.
+    /// The limits of a robot file's sensor.
     pub fn of(sensor: &Sensor) -> Self {
         match sensor {
             Sensor::Lidar(it) => Self { min_m: it.min_range_m, max_m: it.max_range_m },
@@ -42,11 +42,11 @@ pub fn metres(range: Range) -> f32 {
     }
 }
 
-/// Turns one sensor's numbers into ranges.
+/// Turns one sensor's raw numbers into ranges.
 #[derive(Clone, Default)]
 pub(crate) struct Interpreter {
     no_return_m: Option<f32>,
-    /// When a scan last had a hit well within reach.
+    /// When a scan last had a hit well within range.
     hit_s: Option<f64>,
     /// How many scans were suddenly empty.
     pub dropouts: u64,
@@ -56,16 +56,16 @@ pub(crate) struct Interpreter {
 }
 
 impl Interpreter {
-    /// For a driver that may have a number of its own for nothing in reach.
+    /// `no_return_m` is the driver's own value for no return, if it has one.
     pub fn new(no_return_m: Option<f32>) -> Self {
         Self { no_return_m, ..Self::default() }
     }
 
-    /// What one number means.
+    /// Classifies one raw range.
     #[inline]
     pub fn range(&mut self, metres: f32, Reach { min_m, max_m }: Reach) -> Range {
         self.readings += 1;
-        // Some drivers leave the reach at 0, or NaN.
+        // Some drivers leave the limits at 0, or NaN.
         let is_beyond = metres == f32::INFINITY || metres >= max_m && max_m > min_m.max(0.0);
         if is_beyond || Some(metres) == self.no_return_m {
             self.has_clear = true;
@@ -81,7 +81,7 @@ impl Interpreter {
         }
     }
 
-    /// Puts a whole scan in `ranges`. One that is suddenly empty is a fault, and says nothing.
+    /// Classifies a scan into `ranges`. A suddenly empty scan is a dropout, and becomes unknown.
     pub fn scan(&mut self, time_s: f64, metres: &[f32], reach: Reach, ranges: &mut Vec<Range>) {
         ranges.clear();
         ranges.extend(metres.iter().map(|&metres| self.range(metres, reach)));
@@ -100,7 +100,7 @@ impl Interpreter {
         }
     }
 
-    /// The share of all their ranges that are 0, if that may well mean no return.
+    /// The fraction of all their ranges that are 0, if 0 is likely to mean no return.
     pub fn suspect_zeros<'a>(all: impl Iterator<Item = &'a Self>) -> Option<f64> {
         let (zeros, readings, has_clear) = all.fold((0, 0, false), |sum, one| {
             (sum.0 + one.zeros, sum.1 + one.readings, sum.2 || one.has_clear)

@@ -11,23 +11,23 @@ use sidestep_types::{Point, Twist};
 
 use crate::{Header, Kind, LaserScan, Message, Odometry, Reach, Transform, plausible};
 
-/// The longest name of a frame.
+/// The maximum length of a frame name.
 const MAX_NAME_BYTES: usize = 256;
 /// The numbers in the covariance of a pose.
 const COVARIANCE: usize = 36;
 
 type Decoded<T> = Result<T, &'static str>;
 
-/// How a message is laid out.
+/// A message's serialisation format.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Encoding {
-    /// As by ROS 1.
+    /// ROS 1's packed format.
     Ros1,
-    /// As by ROS 2.
+    /// ROS 2's CDR.
     Cdr,
 }
 
-/// The message in `bytes`, or what is wrong with it. A scan's ranges go in `room`.
+/// Decodes the message in `bytes`. A scan's ranges are stored in `buffer`.
 pub fn decode<'a>(
     kind: Kind,
     encoding: Encoding,
@@ -37,7 +37,7 @@ pub fn decode<'a>(
     decode_prefix(kind, encoding, bytes, room).map(|(message, _)| message)
 }
 
-/// Like [`decode`], and also the start of `bytes` that would decode alike, with no intensities.
+/// Like [`decode`], but also returns the prefix of `bytes` that it read, which omits intensities.
 pub fn decode_prefix<'a>(
     kind: Kind,
     encoding: Encoding,
@@ -49,13 +49,13 @@ pub fn decode_prefix<'a>(
     Ok((message, &bytes[..bytes.len() - fields.bytes.len() + fields.offset]))
 }
 
-/// One message, read a field at a time.
+/// Reads a message one field at a time.
 struct Fields<'a> {
     bytes: &'a [u8],
     offset: usize,
     encoding: Encoding,
     is_big_endian: bool,
-    /// The most that a number is aligned to.
+    /// The maximum alignment of a number.
     alignment: usize,
 }
 
@@ -64,7 +64,7 @@ impl<'a> Fields<'a> {
         let (bytes, is_big_endian, alignment) = match (encoding, bytes) {
             (Encoding::Ros1, _) => (bytes, false, 1),
             (_, [0, form @ (0 | 1), _, _, rest @ ..]) => (rest, *form == 0, 8),
-            // CDR's second version.
+            // XCDR version 2.
             (_, [0, form @ (6 | 7), _, _, rest @ ..]) => (rest, *form == 6, 4),
             _ => return Err("it is not in plain CDR"),
         };
@@ -78,7 +78,7 @@ impl<'a> Fields<'a> {
         Ok(taken)
     }
 
-    /// The bytes of a number, the least significant first.
+    /// The bytes of the next number, in little-endian order.
     fn number<const N: usize>(&mut self) -> Decoded<[u8; N]> {
         self.offset = self.offset.next_multiple_of(N.min(self.alignment));
         let mut bytes: [u8; N] = self.take(N)?.try_into().expect("so many were taken");
@@ -130,7 +130,7 @@ impl<'a> Fields<'a> {
         plausible([forward, turn]).map(|[v, w]| Twist::new(v as f32, w as f32))
     }
 
-    /// A position and a rotation. One that is all zeros, as a lazy driver leaves it, is none.
+    /// A position and a quaternion. An all-zero quaternion, which some drivers send, is identity.
     fn isometry(&mut self) -> Decoded<Isometry3<f64>> {
         let (position, [x, y, z, w]) =
             (plausible::<3>(self.doubles()?)?, plausible(self.doubles()?)?);
@@ -189,7 +189,7 @@ impl<'a> Fields<'a> {
             Kind::Odometry => {
                 let (header, tracked, pose) = (self.header()?, self.frame()?, self.isometry()?);
                 self.take(COVARIANCE * size_of::<f64>())?;
-                // The poses do without a twist that is no number.
+                // An invalid twist is dropped, since the poses give a velocity too.
                 let (linear, angular) = (plausible(self.doubles()?), plausible(self.doubles()?));
                 let twist = linear.and_then(|linear| Ok([linear.into(), angular?.into()])).ok();
                 Message::Odometry(Odometry { header, tracked, pose, twist })

@@ -1,8 +1,8 @@
-//! A robot's lidars or sonars, as the one sensor that a controller has.
+//! Merges a robot's lidars or sonars into the one sensor that a controller has.
 //!
-//! A controller knows one level lidar, or level sonars, that never move. So each message is
-//! projected from where its own frame is at its own time. Scans from elsewhere than the
-//! controller's lidar are binned into one about that, with the latest of every other lidar.
+//! A controller supports one level lidar, or level sonars, on fixed mounts. So each message is
+//! projected from its own frame's pose at its own stamp. Scans from any other position are binned
+//! into one scan about the controller's lidar, merged with the latest scan of every other lidar.
 
 use std::f32::consts::{FRAC_PI_2, TAU};
 
@@ -13,7 +13,7 @@ use crate::projection::{self, Bins};
 use crate::ranges::Interpreter;
 use crate::{Mount, Reach, Source, placement};
 
-/// The most that a robot file may say.
+/// The maximums that a robot file allows.
 const MAX_LIDAR_PERIOD_MS: u16 = 1000;
 const MAX_LIDAR_RANGE_M: f32 = 300.0;
 const MAX_SONAR_RANGE_M: f32 = 20.0;
@@ -21,86 +21,86 @@ const MAX_SONAR_RANGE_M: f32 = 20.0;
 /// Why a robot's sensors cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum RigError {
-    /// Nothing says where the sensor with this frame is.
+    /// The mount of the sensor with this frame is unknown.
     #[error("neither tf nor the robot file says where `{0}` is")]
     Unplaced(String),
-    /// This topic is a lidar's, and another is a sonar's.
+    /// This topic is a lidar's, and cannot be combined with sonars.
     #[error("{0} is a lidar's, which cannot be used together with sonars")]
     Mixed(String),
-    /// No sensor could find an obstacle.
+    /// Every sensor points at the floor or the ceiling.
     #[error("by tf, each of its range sensors points at the floor or the ceiling")]
     Steep,
-    /// There are more than a controller can take.
+    /// There are more sensors than a controller supports.
     #[error("it has {0} range sensors, so choose topics with up to {max}", max = Sonars::MAX)]
     TooMany(usize),
-    /// The robot could not have them.
+    /// The robot is not valid with these sensors.
     #[error("the sensor does not fit the robot: {0}. Describe yours with --robot")]
     Unfit(#[from] InvalidRobot),
 }
 
-/// A scan as its driver wrote it.
+/// A raw scan, as its driver published it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct LaserScan<'a> {
     /// The bearing of the first beam, in the lidar's own frame.
     pub first_rad: f32,
-    /// From one beam to the next.
+    /// The angle between beams.
     pub step_rad: f32,
-    /// What the lidar can measure.
+    /// The lidar's minimum and maximum range.
     pub reach: Reach,
-    /// A number for each beam.
+    /// The raw range of each beam.
     pub metres: &'a [f32],
 }
 
-/// One lidar's scan as seen from above.
+/// One lidar's scan, projected onto the floor.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Beams<'a> {
-    /// Which of the robot's lidars it is.
+    /// The lidar's index.
     pub lidar: usize,
-    /// How many there are.
+    /// The number of lidars.
     pub lidars: usize,
-    /// Where on the robot its beams start.
+    /// The lidar's position on the robot.
     pub origin: Point,
     /// The beams, at bearings from the robot's heading.
     pub scan: Scan<'a>,
 }
 
-/// What a scan means.
+/// A processed scan.
 #[derive(Clone, Copy, Debug)]
 pub struct Sweep<'a> {
-    /// Its own beams.
+    /// The beams of the lidar that made it.
     pub beams: Beams<'a>,
     /// What the lidar of [`Rig::robot`] would have seen.
     pub scan: Scan<'a>,
-    /// Whether that is binned, so that its beams are not in the order of their times.
+    /// Whether `scan` is binned, so that its beams are not in time order.
     pub is_binned: bool,
 }
 
-/// What an echo means.
+/// A processed sonar range.
 #[derive(Clone, Copy, Debug)]
 pub struct Echo {
-    /// Which of the sonars of [`Rig::robot`] it is.
+    /// The sonar's index in [`Rig::robot`].
     pub sonar: usize,
-    /// Where that is now.
+    /// Its current mount.
     pub mount: Pose,
-    /// What it found, as seen from above.
+    /// The range, projected onto the floor.
     pub range: Range,
 }
 
-/// A sensor that is used.
+/// The state of one sensor in use.
 #[derive(Clone)]
 struct Slot {
-    /// Its place among the sources.
+    /// Its index among the sources.
     source: usize,
-    /// Where it was last known to be.
+    /// Its last known mount.
     mount: Mount,
     interpreter: Interpreter,
-    /// For a lidar that is binned: when it last said anything, and where the robot was.
+    /// For a binned lidar: the time of its last valid scan, and the robot's pose then.
     seen: Option<(f64, Pose)>,
-    /// Where each beam then ended on the robot, and whether it hit something.
+    /// That scan's end points in the robot's frame, and whether each is a hit.
     ends: Vec<(Point, bool)>,
 }
 
-/// A robot's range sensors. A `source` is an index of those that it was made from.
+/// A robot's range sensors. A `source` is an index into the slice given to [`Self::new`].
 #[derive(Clone)]
 pub struct Rig {
     robot: Robot,
@@ -111,8 +111,8 @@ pub struct Rig {
 }
 
 impl Rig {
-    /// Gives `robot` these sensors in place of its own. `no_return_m` is what their driver writes
-    /// when nothing is in reach.
+    /// Replaces the sensor of `robot` with `sources`. `no_return_m` is their driver's value for no
+    /// return.
     pub fn new(
         robot: &Robot,
         sources: &[Source],
@@ -147,12 +147,12 @@ impl Rig {
         Ok(Self { robot, slots: slots.collect(), ranges, flattened, merged })
     }
 
-    /// The robot, with the sensor that its controller is to have.
+    /// The robot, with the merged sensor that its controller should use.
     pub fn robot(&self) -> &Robot {
         &self.robot
     }
 
-    /// Where each sensor that is used was last known to be.
+    /// The last known mount of each sensor in use.
     pub fn mounts(&self) -> impl Iterator<Item = &Mount> {
         self.slots.iter().map(|slot| &slot.mount)
     }
@@ -164,7 +164,7 @@ impl Rig {
         Some(index)
     }
 
-    /// Takes the echo of a sonar, unless that is not used.
+    /// Processes a sonar's range. Returns `None` if that sonar is not in use.
     pub fn echo(
         &mut self,
         source: usize,
@@ -179,7 +179,7 @@ impl Rig {
         Some(Echo { sonar, mount: mount.pose, range })
     }
 
-    /// Takes a scan that was made at `time_s`, when the robot was at `body` by its odometry.
+    /// Processes a scan taken at `time_s`, when the robot's odometry pose was `body`.
     pub fn scan(
         &mut self,
         source: usize,
@@ -210,7 +210,7 @@ impl Rig {
         for slot in &self.slots {
             let Some(then) = slot.fresh_pose(time_s, &self.robot) else { continue };
             let (then, now) = (then.frame(), body.frame());
-            // What one lidar sees of the robot itself would hide what another sees beyond it.
+            // One lidar's hits on the robot itself would hide what another sees beyond them.
             for &(end, is_hit) in
                 slot.ends.iter().filter(|it| self.robot.footprint.gap(it.0) >= 0.0)
             {
@@ -222,7 +222,7 @@ impl Rig {
         Some(Sweep { beams, scan, is_binned: true })
     }
 
-    /// Whether each of several lidars has said something since `time_s`.
+    /// Whether every lidar has given a valid scan since `time_s`. It is true of a single lidar.
     pub fn has_heard_all_since(&self, time_s: f64) -> bool {
         self.slots.len() == 1
             || self.slots.iter().all(|slot| slot.seen.is_some_and(|it| it.0 > time_s))
@@ -233,7 +233,7 @@ impl Rig {
         self.slots.iter().map(|slot| slot.interpreter.dropouts).sum()
     }
 
-    /// The share of the ranges that are 0, if that may well be how the driver says no return.
+    /// The fraction of the ranges that are 0, if 0 is likely to mean no return.
     pub fn suspect_zeros(&self) -> Option<f64> {
         Interpreter::suspect_zeros(self.slots.iter().map(|slot| &slot.interpreter))
     }
@@ -257,23 +257,23 @@ impl Slot {
         }
     }
 
-    /// Where the robot was at its last scan, unless that is stale.
+    /// The robot's pose at this lidar's last scan, unless that scan is stale.
     fn fresh_pose(&self, time_s: f64, robot: &Robot) -> Option<Pose> {
         let (then_s, pose) = self.seen?;
         ((time_s - then_s).abs() <= 1e-3 * f64::from(robot.sensor_timeout_ms)).then_some(pose)
     }
 }
 
-/// `scan` with each bearing multiplied by `sign`, and then turned.
+/// `scan` with each bearing multiplied by `sign`, and then rotated.
 fn turned(scan: Scan, sign: f32, turn_rad: f32) -> Scan {
     Scan { first_rad: turn_rad + sign * scan.first_rad, step_rad: sign * scan.step_rad, ..scan }
 }
 
-/// The reach that all of `sources` have, as near as a robot file could say it. It ends
-/// where one meets the floor, since the guard takes a clear range to be clear for all of it.
+/// The range limits common to all `sources`, clamped to what a robot file allows. The maximum ends
+/// where a sensor meets the floor, since the guard takes a clear range as free up to the maximum.
 fn shared_reach(sources: &[&Source], mounts: &[Mount], limit_m: f32) -> (f32, f32) {
     let min_m = sources.iter().map(|it| it.reach.min_m).fold(0.0, f32::max).min(1.0);
-    // Some drivers leave it at 0, or NaN.
+    // Some drivers leave the limits at 0, or NaN.
     let stated = sources.iter().map(|it| it.reach).filter(|it| it.max_m > it.min_m.max(0.0));
     let floors = sources
         .iter()
@@ -282,7 +282,7 @@ fn shared_reach(sources: &[&Source], mounts: &[Mount], limit_m: f32) -> (f32, f3
     (min_m, stated.map(|it| it.max_m).chain(floors).fold(limit_m, f32::min).max(min_m + 0.1))
 }
 
-/// Several lidars make one at the robot's origin.
+/// Several lidars become one virtual lidar at the robot's origin.
 fn fit_lidar(robot: &Robot, sources: &[&Source], mounts: &[Mount]) -> Lidar {
     let mut lidar = match robot.sensor {
         Sensor::Lidar(lidar) => lidar,
@@ -297,7 +297,7 @@ fn fit_lidar(robot: &Robot, sources: &[&Source], mounts: &[Mount]) -> Lidar {
     lidar
 }
 
-/// All are given the widest cone.
+/// Every sonar gets the widest of the cones.
 fn fit_sonars(robot: &Robot, sources: &[&Source], mounts: &[Mount]) -> Sonars {
     let cone_rad = sources.iter().filter_map(|it| it.cone_rad).fold(1_f32.to_radians(), f32::max);
     let (min_m, max_m) = shared_reach(sources, mounts, MAX_SONAR_RANGE_M);

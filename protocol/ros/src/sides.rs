@@ -1,4 +1,4 @@
-//! Which way a sensor faces, by a name such as `front_left`, `distRight` or `sonar_fl`.
+//! Infers a sensor's bearing from a name such as `front_left`, `distRight` or `sonar_fl`.
 
 use sidestep_types::Point;
 
@@ -22,7 +22,7 @@ const ABBREVIATIONS: [(&[&str], &str); 8] = [
     (&["rr", "br", "rb"], "rear right"),
 ];
 
-/// The runs of letters in a name, in lower case. A capital after a small letter begins one too.
+/// Splits a name into lower-case words, at non-letters and at camel-case boundaries.
 pub fn words(name: &str) -> Vec<String> {
     let (mut spaced, mut follows_small) = (String::new(), false);
     for letter in name.chars() {
@@ -35,7 +35,7 @@ pub fn words(name: &str) -> Vec<String> {
     spaced.split_whitespace().map(Into::into).collect()
 }
 
-/// The bearing that `name` says, if it says one.
+/// The bearing that `name` implies, if any.
 pub fn side_bearing(name: &str) -> Option<f32> {
     // In `r0`, the letter stands for a range.
     let may_abbreviate = !name.ends_with(|last: char| last.is_ascii_digit());
@@ -52,7 +52,7 @@ pub fn side_bearing(name: &str) -> Option<f32> {
     if sum == Point::default() { is_middle().then_some(0.0) } else { Some(sum.bearing()) }
 }
 
-/// The bearing of each name, if each says one and no two say the same.
+/// The bearing of each name, if all imply one and no two are equal.
 pub fn named_bearings<'a>(names: impl IntoIterator<Item = &'a str>) -> Option<Vec<f32>> {
     let mut bearings = Vec::new();
     for name in names {

@@ -1,9 +1,8 @@
-//! A velocity that agrees with the poses.
+//! Estimates velocity from odometry, checking the reported twist against the poses.
 //!
-//! Drivers leave the twist of their odometry at zero, or give it in the wrong frame or unit. But
-//! one that is right has less lag and noise than a difference of poses. So the stated twist is
-//! integrated beside the poses, and is used for as long as the two agree. Speed and turn rate are
-//! judged apart.
+//! Some drivers leave the twist at zero, or give it in the wrong frame or unit. But a correct twist
+//! has less lag and noise than differenced poses. So the reported twist is integrated alongside the
+//! poses, and is used while the two agree. Speed and turn rate are checked separately.
 
 use std::collections::VecDeque;
 use std::f64::consts::{PI, TAU};
@@ -11,59 +10,59 @@ use std::f64::consts::{PI, TAU};
 use nalgebra::Vector3;
 use sidestep_types::Twist;
 
-/// Marks are at least this far apart, and reach this far back.
+/// The minimum spacing of samples, and the length of their history.
 const MIN_SPACING_S: f64 = 0.01;
 const HISTORY_S: f64 = 1.0;
-/// A time that is further back than this is a clock that was set, and not a message that was late.
+/// A time further back than this means a clock reset, not a late message.
 const MAX_LATENESS_S: f64 = 2.0;
-/// Two velocities agree within this share, plus this many m/s or rad/s.
+/// Two velocities agree within this fraction, plus this many m/s or rad/s.
 const RELATIVE_TOLERANCE: f64 = 0.15;
 const ABSOLUTE_TOLERANCE: f64 = 0.02;
-/// What picks the speed, and the turn rate, from a vector of forward, left and turn.
+/// Masks that select the linear and the angular part of a (forward, left, yaw) vector.
 const PARTS: [Vector3<f64>; 2] = [Vector3::new(1.0, 1.0, 0.0), Vector3::new(0.0, 0.0, 1.0)];
 
-/// How far the robot had come at some time: forward, to the left, and round.
+/// The accumulated (forward, left, yaw) motion at one time, by poses and by twists.
 #[derive(Clone, Copy)]
 struct Mark {
     time_s: f64,
     by_poses: Vector3<f64>,
     by_twists: Vector3<f64>,
-    /// The twist that was stated then.
+    /// The twist reported at that time.
     twist: Vector3<f64>,
 }
 
 impl Mark {
-    /// The mean stated speed in this `part` since `earlier`, if the poses bear it out.
+    /// The mean reported speed in this `part` since `earlier`, if the poses agree with it.
     fn agreed_since(&self, earlier: &Self, part: Vector3<f64>) -> Option<f64> {
         let size = |vector: Vector3<f64>| vector.component_mul(&part).norm();
         let seconds = self.time_s - earlier.time_s;
         let (moved, stated) =
             (self.by_poses - earlier.by_poses, self.by_twists - earlier.by_twists);
-        // When the twist changed between two messages is not known.
+        // The twist may have changed at any time between two messages.
         let slack = ABSOLUTE_TOLERANCE + 0.5 * size(self.twist - earlier.twist);
         let agrees = size(moved - stated) <= RELATIVE_TOLERANCE * size(moved) + slack * seconds;
         (agrees && seconds > 0.0).then(|| size(stated) / seconds)
     }
 }
 
-/// Follows one robot's poses.
+/// Estimates one robot's velocity.
 pub struct VelocityFilter {
     baseline_s: f64,
     /// The oldest first.
     marks: VecDeque<Mark>,
-    /// The last pose, and its mark.
+    /// The last pose, and its sample.
     last: Option<([f64; 3], Mark)>,
-    /// The velocity by the poses, once they span enough time.
+    /// The velocity from differenced poses, once they span enough time.
     measured: Option<Vector3<f64>>,
 }
 
 impl VelocityFilter {
-    /// One that takes the difference of poses about `baseline_s` apart.
+    /// A filter that differences poses about `baseline_s` apart.
     pub fn new(baseline_s: f64) -> Self {
         Self { baseline_s, marks: VecDeque::new(), last: None, measured: None }
     }
 
-    /// Takes x, y and yaw, and any speeds that are stated: forward, to the left, and round.
+    /// Takes the pose (x, y, yaw), and any reported twist (forward, left, yaw rate).
     pub fn update(&mut self, time_s: f64, pose: [f64; 3], stated: Option<[f64; 3]>) -> Twist {
         if self.last.is_some_and(|(_, last)| time_s < last.time_s - MAX_LATENESS_S) {
             *self = Self::new(self.baseline_s);
@@ -75,8 +74,8 @@ impl VelocityFilter {
         if is_later && seconds >= 0.5 * self.baseline_s {
             self.measured = Some((now.by_poses - recent.by_poses) / seconds);
         }
-        // A jump of the pose, or a late stamp, spoils the last span, but not the one before it or
-        // the whole history. Those count only if the robot moved, since at rest all twists agree.
+        // A pose jump or a late stamp spoils the last interval, but not the one before it or the
+        // whole history. Those count only if the robot moved, since at rest all twists agree.
         let spans = [(&recent, &self.mark_before(&recent)), (&now, &self.marks[0])];
         let [linear, angular] = PARTS.map(|part| {
             let is_proven = |(to, from): &(&Mark, &Mark)| {
@@ -88,7 +87,7 @@ impl VelocityFilter {
         Twist::new(linear.x as f32, angular.z as f32)
     }
 
-    /// Adds the step to `pose`. A time that does not advance adds to the distance alone.
+    /// Integrates the step to `pose`. If time has not advanced, only the distance is added.
     fn advance(&mut self, time_s: f64, pose: [f64; 3], twist: Vector3<f64>) -> Mark {
         let start = Mark { time_s, by_poses: Vector3::zeros(), by_twists: Vector3::zeros(), twist };
         let (from, last) = self.last.unwrap_or((pose, start));
@@ -107,14 +106,14 @@ impl VelocityFilter {
         if self.marks.back().is_none_or(|newest| time_s - newest.time_s >= MIN_SPACING_S) {
             self.marks.push_back(now);
         }
-        // Three are two spans, however far apart they are.
+        // Three samples are kept however old they are, to give two intervals.
         while self.marks.len() > 3 && time_s - self.marks[1].time_s >= HISTORY_S {
             self.marks.pop_front();
         }
         now
     }
 
-    /// The newest mark that is nearly a baseline older than `later`, or else the oldest.
+    /// The newest sample that is nearly a baseline older than `later`, or else the oldest.
     fn mark_before(&self, later: &Mark) -> Mark {
         let is_old = |mark: &Mark| later.time_s - mark.time_s >= 0.9 * self.baseline_s;
         self.marks[self.marks.partition_point(is_old).saturating_sub(1)]

@@ -8,12 +8,12 @@ use sidestep_types::{Lidar, Pose, Range, Scan, Sensor, Sonars, Twist};
 use crate::{Cdr, metres};
 
 const ODOMETRY_FRAME: &str = "odom";
-/// What REP 105 calls the robot's own frame.
+/// REP 105's name for the robot's base frame.
 pub const BODY_FRAME: &str = "base_link";
 const LIDAR_FRAME: &str = "laser";
 /// The `radiation_type` of a sonar.
 const ULTRASOUND: u8 = 0;
-/// The numbers of a covariance. ROS takes one that is all 0 to be unknown.
+/// An all-zero covariance, which ROS takes to mean unknown.
 const COVARIANCE: [f64; 36] = [0.0; 36];
 
 /// An `Odometry`.
@@ -22,17 +22,17 @@ pub fn odometry(stamp: Duration, pose: Pose, twist: Twist) -> Cdr {
     cdr.pose(pose, 0.0).f64s(COVARIANCE).twist(twist).f64s(COVARIANCE)
 }
 
-/// The `TFMessage` that says where one frame lies in another.
+/// A `TFMessage` with one transform.
 pub fn transform(stamp: Duration, [parent, child]: [&str; 2], pose: Pose) -> Cdr {
     Cdr::new().u32(1).header(stamp, parent).string(child).pose(pose, 0.0)
 }
 
-/// The one that says where the body is by odometry.
+/// The `TFMessage` from the odometry frame to the base frame.
 pub fn body_transform(stamp: Duration, pose: Pose) -> Cdr {
     transform(stamp, [ODOMETRY_FRAME, BODY_FRAME], pose)
 }
 
-/// The `TFMessage` that says where the lidar or each sonar is on the body.
+/// The `TFMessage` with the mount of the lidar or of each sonar.
 pub fn mounts(stamp: Duration, sensor: &Sensor) -> Cdr {
     let mounts: Vec<(String, Pose, f64)> = match sensor {
         Sensor::Lidar(lidar) => {
@@ -59,7 +59,7 @@ pub fn stamped_command(stamp: Duration, frame: &str, twist: Twist) -> Cdr {
     Cdr::new().header(stamp, frame).twist(twist)
 }
 
-/// A `LaserScan` whose first beam was taken at `stamp`, and each other `step_s` after the last.
+/// A `LaserScan` whose first beam was taken at `stamp`, with `step_s` between beams.
 pub fn laser_scan(stamp: Duration, step_s: f32, lidar: &Lidar, scan: Scan) -> Cdr {
     let Scan { first_rad, step_rad, ranges } = scan;
     let last_rad = first_rad + step_rad * ranges.len().saturating_sub(1) as f32;
@@ -73,8 +73,8 @@ pub fn laser_scan(stamp: Duration, step_s: f32, lidar: &Lidar, scan: Scan) -> Cd
         .u32(no_intensities)
 }
 
-/// The `Range` of the sonar with this index, as it has been since Iron: it ends in a variance,
-/// which Humble's lacks. No one layout suits a strict reader of each.
+/// The `Range` of the sonar with this index, in the layout since Iron: it ends in a variance, which
+/// Humble's lacks. No one layout suits strict readers of both.
 pub fn echo(stamp: Duration, sonars: &Sonars, index: usize, range: Range) -> Cdr {
     let unknown_variance = 0.0;
     Cdr::new().header(stamp, &sonar_name(index)).u8(ULTRASOUND).f32s([
@@ -105,7 +105,7 @@ impl Cdr {
         self.time(stamp).string(frame)
     }
 
-    /// A `Pose` or a `Transform`, which are laid out alike. It is rolled about its own x axis.
+    /// A `Pose` or a `Transform`, which have the same layout. The roll is about its own x axis.
     fn pose(self, Pose { x, y, yaw }: Pose, roll_rad: f64) -> Self {
         let (yaw_sin, yaw_cos) = (0.5 * f64::from(yaw)).sin_cos();
         let (roll_sin, roll_cos) = (0.5 * roll_rad).sin_cos();

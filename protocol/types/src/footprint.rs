@@ -45,7 +45,7 @@ impl Footprint {
         }
     }
 
-    /// The least and greatest corner of the box round the outline of a robot at `body`.
+    /// The minimum and maximum corner of the bounding box of a robot at `body`.
     #[inline]
     #[doc(hidden)]
     pub fn bounds(self, body: Frame) -> (Point, Point) {

@@ -114,7 +114,7 @@ struct Footprint {
     }
 };
 
-// A distance, or one of three other things. They sort as they come: too close, near, far, clear, unknown.
+// A distance, or one of three special values. They sort as: too close, near, far, clear, unknown.
 struct Range {
     u32 bits;
 

@@ -66,7 +66,7 @@ impl Point {
         Self::new(self.x * turn.x - self.y * turn.y, self.x * turn.y + self.y * turn.x)
     }
 
-    /// The least and greatest corner of the box round `points`, unless there are none.
+    /// The minimum and maximum corner of the bounding box of `points`, unless there are none.
     #[doc(hidden)]
     pub fn bounds(points: impl IntoIterator<Item = Self>) -> Option<(Self, Self)> {
         points.into_iter().map(|point| (point, point)).reduce(|(low, high), (Self { x, y }, _)| {
@@ -126,13 +126,13 @@ impl Pose {
         Point::new(self.x, self.y)
     }
 
-    /// The frame that this pose carries, for moving many points in or out of it.
+    /// This pose as a frame, for transforming many points.
     #[doc(hidden)]
     pub fn frame(self) -> Frame {
         Frame { origin: self.position(), heading: Point::toward(self.yaw) }
     }
 
-    /// Where `inner`, which is given in this pose's frame, lies outside it.
+    /// Composes two poses: `inner` is given in this pose's frame.
     pub fn then(self, inner: Self) -> Self {
         let at = self.frame().to_outer(inner.position());
         Self::new(at.x, at.y, wrap_angle(self.yaw + inner.yaw))
@@ -144,7 +144,7 @@ impl Pose {
     }
 }
 
-/// A pose with its sine and cosine worked out.
+/// A pose with its sine and cosine precomputed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Frame {
     /// The position.
@@ -154,23 +154,23 @@ pub struct Frame {
 }
 
 impl Frame {
-    /// The frame that changes nothing.
+    /// The identity transform.
     pub const IDENTITY: Self = Self { origin: Point::new(0.0, 0.0), heading: Point::new(1.0, 0.0) };
 
-    /// Moves a point out of this frame.
+    /// Transforms a point from this frame to its parent.
     #[inline]
     pub fn to_outer(self, inner: Point) -> Point {
         self.origin + inner.rotated(self.heading)
     }
 
-    /// Moves a point into this frame.
+    /// Transforms a point from the parent to this frame.
     #[inline]
     pub fn to_inner(self, outer: Point) -> Point {
         let offset = outer - self.origin;
         Point::new(self.heading.dot(offset), self.heading.cross(offset))
     }
 
-    /// Where `inner`, which is given in this frame, lies outside it.
+    /// Composes two frames: `inner` is given in this frame.
     #[inline]
     pub fn then(self, inner: Self) -> Self {
         Self { origin: self.to_outer(inner.origin), heading: inner.heading.rotated(self.heading) }
@@ -195,7 +195,7 @@ impl Twist {
         Self { v, w }
     }
 
-    /// Where holding this velocity for `seconds` leads, in the frame that it started from.
+    /// The pose after holding this velocity for `seconds`, relative to the starting pose.
     #[doc(hidden)]
     pub fn arc(self, seconds: f32) -> Pose {
         let half_turn = 0.5 * self.w * seconds;

@@ -29,7 +29,7 @@ pub fn sqrt(x: f32) -> f32 {
 
 /// The sine and cosine of an angle within -π to π, each to within 1e-7.
 pub(crate) fn sin_cos(angle: f32) -> (f32, f32) {
-    /// What rounding added to `FRAC_PI_2`.
+    /// The rounding error of `FRAC_PI_2`.
     const EXCESS: f32 = 4.371_139e-8;
     let quarters = (angle * FRAC_2_PI + 2.5) as i32 - 2;
     let x = (angle - quarters as f32 * FRAC_PI_2) + quarters as f32 * EXCESS;

@@ -72,11 +72,11 @@ pub struct Lidar {
     pub beams: u16,
     /// The field of view, centred on the way that it faces.
     pub fov_rad: f32,
-    /// The least distance that it measures.
+    /// The minimum range.
     pub min_range_m: f32,
-    /// The greatest distance that it measures.
+    /// The maximum range.
     pub max_range_m: f32,
-    /// From one scan to the next.
+    /// The scan period.
     pub period_ms: u16,
     /// Which driver reads it, if a board does so itself.
     pub model: Option<LidarModel>,
@@ -100,9 +100,9 @@ pub struct Sonars {
     pub mounts: heapless::Vec<Pose, { Sonars::MAX }>,
     /// The full width of each one's cone.
     pub cone_rad: f32,
-    /// The least distance that they measure.
+    /// The minimum range.
     pub min_range_m: f32,
-    /// The greatest distance that they measure.
+    /// The maximum range.
     pub max_range_m: f32,
     /// The time in which all of them fire once.
     pub period_ms: u16,
@@ -117,9 +117,9 @@ pub struct InvalidRobot {
     pub setting: &'static str,
     /// Its value.
     pub found: f32,
-    /// The least that is allowed.
+    /// The minimum allowed.
     pub min: f32,
-    /// The most that is allowed.
+    /// The maximum allowed.
     pub max: f32,
 }
 
@@ -189,7 +189,7 @@ impl Robot {
 }
 
 impl Base {
-    /// The most that `delay_ticks` may be.
+    /// The maximum of `delay_ticks`.
     #[doc(hidden)]
     pub const MAX_DELAY_TICKS: usize = 4;
 
@@ -280,7 +280,7 @@ impl Lidar {
 }
 
 impl Sonars {
-    /// The most sonars that a robot may have.
+    /// The maximum number of sonars.
     pub const MAX: usize = crate::SECTORS;
 
     /// Sonars that all fire within 100 ms. Add their `mounts` afterwards.

@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 /// What a sensor found in one direction.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Range {
-    /// Nothing can be said: no sensor looks there, or the reading failed.
+    /// No information: no sensor covers that direction, or the reading failed.
     #[default]
     Unknown,
-    /// Nothing lies within the sensor's reach.
+    /// Nothing lies within the sensor's maximum range.
     Clear,
     /// Something is nearer than the sensor can measure.
     TooClose,
@@ -23,7 +23,7 @@ pub enum Range {
 pub struct Scan<'a> {
     /// The bearing of the first beam.
     pub first_rad: f32,
-    /// From one beam to the next. It is negative for a sensor that scans clockwise.
+    /// The angle between beams. It is negative for a sensor that scans clockwise.
     pub step_rad: f32,
     /// A reading for each beam.
     pub ranges: &'a [Range],
@@ -32,10 +32,10 @@ pub struct Scan<'a> {
 /// How many equal sectors the robot's surroundings are cut into.
 pub const SECTORS: usize = 24;
 
-/// The nearest thing in each sector, counter-clockwise from straight behind.
+/// The nearest obstacle in each sector, counter-clockwise from straight behind.
 pub type Sectors = [Sector; SECTORS];
 
-/// The nearest thing in one sector of the robot's surroundings.
+/// The nearest obstacle in one sector of the robot's surroundings.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Sector {
     /// Its gap from the footprint.

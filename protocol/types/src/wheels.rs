@@ -48,13 +48,13 @@ impl Wheels {
         if side == Side::Left { self.left } else { self.right }
     }
 
-    /// What each wheel does when a base with wheels `track_m` apart moves at `twist`.
+    /// The wheel speeds of a base with wheels `track_m` apart that moves at `twist`.
     pub fn from_twist(twist: Twist, track_m: f32) -> Self {
         let difference = 0.5 * twist.w * track_m;
         Self { left: twist.v - difference, right: twist.v + difference }
     }
 
-    /// How a base with wheels `track_m` apart moves when they do this.
+    /// The twist of a base with wheels `track_m` apart at these wheel speeds.
     pub fn to_twist(self, track_m: f32) -> Twist {
         Twist::new(0.5 * (self.left + self.right), (self.right - self.left) / track_m)
     }
@@ -73,9 +73,9 @@ pub struct Drivetrain {
     pub counts_a_metre: f32,
     /// The speed in m/s at which a wheel rolls at full duty.
     pub full_speed: f32,
-    /// The duty, from 0 to 1, to add for each m/s that a wheel is too slow.
+    /// The proportional gain: the duty, from 0 to 1, added for each m/s of speed error.
     pub kp: f32,
-    /// The duty to add for each metre that it has fallen behind.
+    /// The integral gain: the duty added for each metre of accumulated error.
     pub ki: f32,
     /// How the motors are connected.
     pub motors: Wiring,

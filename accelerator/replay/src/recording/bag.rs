@@ -1,6 +1,6 @@
 //! Writes ROS 2 messages to an MCAP file.
 //!
-//! The file has no chunks, because a chunk that is cut short loses all of its messages.
+//! The file has no chunks, because a truncated chunk loses all of its messages.
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, BufWriter, Write};
@@ -13,10 +13,10 @@ use mcap::{McapError, WriteOptions};
 use crate::recording::ros::{self, Message};
 use crate::recording::{Page, Setup};
 
-/// Holds all that one page makes, so that it takes one call to the system.
+/// Large enough for all the messages of one page, so that each page takes one system call.
 const BUFFER_BYTES: usize = 1 << 16;
 
-/// A reliable publisher that keeps its last message for late subscribers, as `rosbag2` writes it.
+/// The QoS of a latched (reliable, transient-local) publisher, as `rosbag2` writes it.
 const LATCHED: &str = "\
 - history: 1
   depth: 1
@@ -31,9 +31,9 @@ const LATCHED: &str = "\
 type Mcap<W> = mcap::Writer<NoSeek<BufWriter<W>>>;
 
 pub(crate) struct Bag<W: Write> {
-    /// It is there until this is dropped.
+    /// `None` only while this is being finished or dropped.
     mcap: Option<Mcap<W>>,
-    /// Each topic's channel, and how many messages that has had.
+    /// Each topic's channel ID and message count.
     channels: HashMap<String, (u16, u32)>,
 }
 
@@ -80,7 +80,7 @@ impl<W: Write> Bag<W> {
         self.mcap().add_channel(schema, topic, "cdr", &metadata)
     }
 
-    /// Hands what has been written to the system.
+    /// Flushes the buffer to the operating system.
     pub fn flush(&mut self) -> io::Result<()> {
         self.mcap().flush().map_err(cause)
     }
@@ -92,13 +92,13 @@ impl<W: Write> Bag<W> {
 }
 
 impl<W: Write> Drop for Bag<W> {
-    /// The library would add a footer, and a file that has lost its end would then pass for whole.
+    /// Omits the footer that the library would add, so that a truncated file shows as such.
     fn drop(&mut self) {
         self.mcap.take().map(Mcap::into_inner);
     }
 }
 
-/// The system's own error, where it is that which the library reports.
+/// Unwraps an I/O error from the library's error, or wraps any other.
 fn cause(error: McapError) -> io::Error {
     match error {
         McapError::Io(error) => error,

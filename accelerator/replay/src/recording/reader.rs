@@ -1,4 +1,4 @@
-//! Reads a recording's setup and its journal, as a stream, and passes over its other topics.
+//! Streams a recording's setup and journal, and skips its other topics.
 
 use std::io::{self, ErrorKind, Read};
 use std::time::Duration;
@@ -22,29 +22,29 @@ const RECORD_HEAD: usize = 9;
 /// Why a recording cannot be read.
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
-    /// It is some other file.
+    /// The file is not a recording.
     #[error("it is not a recording as `sidestep drive --record` or `serve --record` wrote it")]
     Foreign,
-    /// Too little of it is left.
+    /// The file ends before its setup does.
     #[error("it ends before its setup does, so it holds nothing to repeat")]
     Empty,
-    /// One of its records is wrong.
+    /// A record is invalid.
     #[error("byte {at}: {cause}")]
     Damaged {
-        /// Where the record starts.
+        /// The record's byte offset.
         at: u64,
         /// What is wrong with it.
         cause: String,
     },
-    /// The system could not read it.
+    /// An I/O error.
     #[error("cannot be read: {0}")]
     Io(#[from] io::Error),
 }
 
-/// A run of a journal's entries.
+/// A batch of consecutive journal entries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Page<'a> {
-    /// When the host had dealt with them: since 1970, or since a simulated robot was switched on.
+    /// When the host had handled them: since 1970, or since a simulated robot booted.
     pub time: Duration,
     /// How many pages were dropped just before this one.
     pub dropped: u64,
@@ -69,7 +69,7 @@ const SETUP: usize = 0;
 const JOURNAL: usize = 1;
 
 impl<R: Read> Recording<R> {
-    /// Reads as far as the setup. `file` should be buffered.
+    /// Reads up to the end of the setup. `file` should be buffered.
     pub fn open(file: R) -> Result<(Self, Setup), ReadError> {
         let options = LinearReaderOptions::default()
             .with_emit_chunks(true)
@@ -91,7 +91,7 @@ impl<R: Read> Recording<R> {
         Ok((recording, setup))
     }
 
-    /// The next page of the journal, until the file or its intact part ends.
+    /// The next page of the journal, or `None` at the end of the file or of its intact part.
     pub fn next_page(&mut self) -> Result<Option<Page<'_>>, ReadError> {
         if !self.seek(JOURNAL)? {
             return Ok(None);
@@ -102,7 +102,7 @@ impl<R: Read> Recording<R> {
         page.map(Some).ok_or_else(|| self.damaged("a page of the journal is cut short"))
     }
 
-    /// The robot, as it first described itself, if the file can be read that far.
+    /// The robot from the first welcome message, if the file can be read that far.
     pub fn robot(mut self) -> Option<Robot> {
         let mut deframer = Deframer::new();
         loop {
@@ -119,7 +119,7 @@ impl<R: Read> Recording<R> {
         }
     }
 
-    /// Whether it has been found to end before its footer.
+    /// Whether reading has reached the end of the file without finding its footer.
     pub fn is_truncated(&self) -> bool {
         self.is_truncated
     }
@@ -129,7 +129,7 @@ impl<R: Read> Recording<R> {
         ReadError::Damaged { at: self.span.0, cause: cause.to_string() }
     }
 
-    /// Reads on to the next message on one of our topics, and says whether there was one.
+    /// Advances to the next message on one of our topics, and returns whether there was one.
     fn seek(&mut self, topic: usize) -> Result<bool, ReadError> {
         while let Some(kind) = self.next_record()? {
             let Some((channel, rest)) = self.record.split_first_chunk() else { continue };

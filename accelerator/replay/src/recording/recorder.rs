@@ -1,4 +1,4 @@
-//! The queue between control and the disk, and the thread that empties it.
+//! A bounded queue from the control thread to the disk, and the writer thread that drains it.
 
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -10,34 +10,34 @@ use crate::recording::bag::Bag;
 use crate::recording::ros::Topics;
 use crate::recording::{Page, Setup};
 
-/// How many pages may wait for the disk. A page is one read from the robot, so this is four seconds
-/// of a port that gives its bytes every millisecond, and minutes of a socket.
+/// The capacity of the queue, in pages. A page is one read from the robot, so this is four seconds
+/// of a serial port that delivers every millisecond, and minutes of a socket.
 const MAX_WAITING: usize = 4096;
-/// At the end, a disk that takes nothing for this long is given up on.
+/// When finishing, the writer is abandoned after this long without progress.
 const TIMEOUT: Duration = Duration::from_secs(2);
 
-/// A page, how many were offered before it, and its time.
+/// A page's sequence number, its time and its bytes.
 type Queued = (u64, Duration, Vec<u8>);
 
 #[derive(Default)]
 struct Counts {
     offered: AtomicU64,
-    /// The pages that the system has taken, so that they would outlive this process.
+    /// The pages flushed to the operating system, which would survive a crash of this process.
     written: AtomicU64,
 }
 
-/// How a recording went.
+/// A summary of a finished recording.
 #[derive(Debug)]
 pub struct Tally {
-    /// The pages of the journal.
+    /// The number of pages in the journal.
     pub pages: u64,
     /// How many of them were not written.
     pub dropped: u64,
-    /// What ended it early.
+    /// The error that ended it early, if any.
     pub error: Option<io::Error>,
 }
 
-/// Takes the pages of one journal. Dropping it ends the recording.
+/// Queues the pages of one journal. Dropping it ends the recording.
 pub struct Recorder {
     name: String,
     queue: SyncSender<Queued>,
@@ -53,9 +53,9 @@ pub struct Writer {
 }
 
 impl Recorder {
-    /// Starts a thread, which writes to what `open` gives it. The log calls that `name`.
+    /// Starts the writer thread, which writes to the file that `open` returns. Warnings use `name`.
     ///
-    /// Before each page it calls `check_room`, whose error ends the recording as a whole file.
+    /// It calls `check_room` before each page. An error from that ends the recording with a footer.
     pub fn start<W: Write>(
         name: &str,
         setup: Arc<Setup>,
@@ -73,7 +73,7 @@ impl Recorder {
         Ok((recorder, Writer { counts, ended, thread }))
     }
 
-    /// Queues a page whose `time` is since 1970, or drops it if the queue is full. It never waits.
+    /// Queues a page, or drops it if the queue is full. It never blocks. `time` is since 1970.
     pub fn offer(&mut self, time: Duration, page: &[u8]) {
         let Err(refusal) = self.queue.try_send(self.numbered(time, page)) else { return };
         if !std::mem::replace(&mut self.has_warned, true) {
@@ -88,7 +88,7 @@ impl Recorder {
         }
     }
 
-    /// Queues a page, and waits for room if need be. In virtual time that delays nothing.
+    /// Queues a page, and blocks while the queue is full. That is harmless in virtual time.
     pub fn add(&mut self, time: Duration, page: &[u8]) {
         self.queue.send(self.numbered(time, page)).unwrap_or(());
     }
@@ -99,13 +99,13 @@ impl Recorder {
 }
 
 impl Writer {
-    /// Whether [`Self::finish`] would not have to wait.
+    /// Whether [`Self::finish`] would return without blocking.
     pub fn is_finished(&self) -> bool {
         self.thread.is_finished()
     }
 
-    /// Waits for the rest to be written, for as long as the disk takes any of it. Drop the
-    /// [`Recorder`] first.
+    /// Waits for the queue to be written, as long as the disk makes progress. Drop the [`Recorder`]
+    /// first.
     pub fn finish(self) -> Tally {
         let written = || self.counts.written.load(Ordering::Relaxed);
         let error = loop {
@@ -124,7 +124,7 @@ impl Writer {
     }
 }
 
-/// Writes each page as it comes, so that the death of the process loses only what is in the queue.
+/// Flushes after each page, so that a crash loses only what is still in the queue.
 fn write(
     file: impl Write,
     setup: &Setup,

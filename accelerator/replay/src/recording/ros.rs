@@ -17,7 +17,7 @@ use crate::recording::{JOURNAL_TOPIC, Page, SETUP_TOPIC};
 
 pub(crate) const STATIC_TRANSFORMS: &str = "/tf_static";
 
-/// A message, and where it goes.
+/// A serialised message, with its topic and its schema.
 pub(crate) struct Message {
     pub topic: Cow<'static, str>,
     pub schema: &'static Schema,

@@ -1,12 +1,11 @@
-//! What a recording says of its host. The names of fields are the format: add more, and rename
-//! none.
+//! The host's configuration in a recording. Field names are the format: add, but never rename.
 
 use serde::{Deserialize, Serialize};
 use sidestep_fuzzy::RuleBase;
 use sidestep_pilot::{Method, Rulebook};
 use sidestep_steer::Bindings;
 
-/// All that decides a host's answers, and that is not in its pilot's journal.
+/// Everything outside the pilot's journal that determines a host's commands.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Setup {
     /// The version of the recording's format.
@@ -21,18 +20,18 @@ pub struct Setup {
     pub method: Method,
     /// The name of its back end.
     pub backend: String,
-    /// Its rules. The first are for any robot that has none of its own.
+    /// Its rule bases. The first is the default for robots that have none of their own.
     pub rules: Vec<RecordedRules>,
 }
 
 /// One rule base of a host.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RecordedRules {
-    /// The name of the robots that it is for, unless it is for all others.
+    /// The name of the robots that use it, or `None` for the default.
     pub robot: Option<String>,
-    /// Its file.
+    /// The rule base as TOML.
     pub toml: String,
-    /// Its image, which also holds its bindings.
+    /// Its compiled image, which includes its bindings.
     pub image: Vec<u32>,
 }
 
@@ -59,7 +58,7 @@ impl Setup {
         }
     }
 
-    /// Reads the JSON of a setup, or says what is wrong with it.
+    /// Parses a setup's JSON, and checks its format version.
     pub(crate) fn parse(json: &[u8]) -> Result<Self, String> {
         /// The one field that every format has.
         #[derive(Deserialize)]
@@ -79,7 +78,7 @@ impl Setup {
 }
 
 impl RecordedRules {
-    /// What the variables of `rules` mean, if the image is sound and has as many.
+    /// The bindings in the image, if it is valid and has as many variables as `rules`.
     pub fn bindings_for(&self, rules: &RuleBase) -> Option<Bindings> {
         Bindings::check_image(&self.image)?;
         let (bindings, _) = Bindings::reopen_image(&self.image)?;

@@ -1,16 +1,15 @@
-//! The controller's time, which is the wall's or that of `/clock`, and what a stamp means in it.
+//! The controller's time, which is wall time or `/clock`, and the conversion of stamps to it.
 //!
-//! A robot's clock is seldom set exactly like ours. So on the wall's time, its stamps are shifted
-//! by the least delay with which its odometry has lately come.
+//! A robot's clock is seldom synchronised with ours. So on wall time, its stamps are offset by the
+//! minimum latency of its recent odometry.
 
 use std::time::Duration;
 
-/// `/clock` is the robot's if its stamps are this near. Otherwise it is that of a bag, or a
-/// simulator.
+/// `/clock` is the robot's if its stamps are this close. Otherwise it is a bag's or a simulator's.
 const AGREE_MS: i64 = 5000;
-/// Gazebo publishes the time at 10 Hz, so stamps may carry it on for this long in between.
+/// Gazebo publishes `/clock` at 10 Hz, so stamps may advance the time by up to this in between.
 const FILL_MS: i64 = 200;
-/// The least delay is that of the last one or two spans of this length.
+/// The minimum latency is taken over the last one or two windows of this length.
 const SPAN_MS: i64 = 2000;
 
 fn millis(time: Duration) -> i64 {
@@ -22,21 +21,21 @@ pub(super) struct Clock {
     wall_ms: i64,
     is_ros: bool,
     has_publisher: bool,
-    /// The last time on `/clock`, and that as it has been carried on.
+    /// The last time on `/clock`, and that time as advanced since.
     published_ms: Option<i64>,
     ros_ms: i64,
-    /// The wall's time when that last moved, unless a pause has been reported since.
+    /// The wall time when that last advanced, unless a pause has been reported since.
     moved_ms: Option<i64>,
     /// The odometry's last stamp.
     stamp_ms: i64,
-    /// When the present span began, and the least delays in it and in the one before.
+    /// The start of the current window, and the minimum latency in it and in the previous one.
     delays_ms: Option<(i64, [i64; 2])>,
 }
 
 impl Clock {
     pub fn handle_wall(&mut self, wall: Duration) {
         let passed_ms = millis(wall) - std::mem::replace(&mut self.wall_ms, millis(wall));
-        // Once a simulator has ended, time must go on, or no time-out would ever run out.
+        // After a simulator exits, time must still advance, or no timeout would ever expire.
         if self.is_ros && !self.has_publisher {
             self.advance(self.ros_ms + passed_ms);
         }
@@ -46,7 +45,7 @@ impl Clock {
         self.has_publisher = is_there;
     }
 
-    /// Takes a time from `/clock`. Says whether the controller's time has gone back.
+    /// Takes a time from `/clock`. Returns whether the controller's time has gone back.
     pub fn handle_ros(&mut self, time: Duration) -> bool {
         let time_ms = millis(time);
         let has_gone_back = time_ms + FILL_MS < self.ros_ms;
@@ -80,12 +79,12 @@ impl Clock {
         }
     }
 
-    /// Whether `/clock` has a publisher that has not been heard yet.
+    /// Whether `/clock` has a publisher, but no message yet.
     pub fn is_awaited(&self) -> bool {
         self.has_publisher && self.published_ms.is_none()
     }
 
-    /// Chooses which time to keep, for good.
+    /// Chooses between wall time and `/clock`.
     pub fn settle(&mut self) {
         let agrees =
             |time_ms: i64| self.stamp_ms == 0 || (time_ms - self.stamp_ms).abs() <= AGREE_MS;
@@ -109,24 +108,24 @@ impl Clock {
         if self.is_ros { self.ros_ms } else { self.wall_ms }
     }
 
-    /// What must be added to a stamp.
+    /// The offset from a stamp to the controller's time.
     fn shift_ms(&self) -> Option<i64> {
         if self.is_ros { Some(0) } else { self.delays_ms.map(|(_, [new, old])| new.min(old)) }
     }
 
-    /// When something that has just come with this stamp was sensed. One with none was sensed now.
+    /// The controller's time for the stamp of a message just received. A zero stamp means now.
     pub fn taken_ms(&self, stamp: Duration) -> i64 {
         let shift_ms = self.shift_ms().filter(|_| !stamp.is_zero());
         shift_ms.map_or(self.now_ms(), |shift_ms| self.now_ms().min(millis(stamp) + shift_ms))
     }
 
-    /// The time by the robot's clock, since its base may refuse a command that seems old.
+    /// The time on the robot's clock, since its base may refuse a command that seems old.
     pub fn stamp(&self) -> Duration {
         let time_ms = self.shift_ms().map_or(0, |shift_ms| self.now_ms() - shift_ms);
         Duration::from_millis(time_ms.max(0) as u64)
     }
 
-    /// Whether `/clock` has now stood still for `timeout_ms`. No tick will then stop the robot.
+    /// Whether `/clock` has just been paused for `timeout_ms`, so that no tick will stop the robot.
     pub fn poll_pause(&mut self, timeout_ms: u16) -> bool {
         let is_long = |moved_ms: &mut i64| self.wall_ms - *moved_ms >= timeout_ms.into();
         let has_paused = self.is_ros && self.moved_ms.take_if(is_long).is_some();

@@ -1,4 +1,4 @@
-//! Puts somebody else's commands in place of the host's, so that only the guard acts on them.
+//! Replaces the host's commands with another node's, so that only the guard acts on them.
 
 use sidestep_protocol::{Deframer, Encoded, Order, PilotKind, Stamp, ToRobot, Twist, encode};
 
@@ -19,7 +19,7 @@ impl Filter {
         self.input = Some((twist, now_ms));
     }
 
-    /// The host's frames, without whatever would have a pilot steer.
+    /// The host's frames, without any that would let a pilot steer.
     pub fn sift(&mut self, mut bytes: &[u8]) -> Vec<u8> {
         let mut sifted = Vec::new();
         while let Some(frame) = self.deframer.next_frame(&mut bytes) {
@@ -35,7 +35,7 @@ impl Filter {
         sifted
     }
 
-    /// The command that holds now, if any does.
+    /// The newest command, unless it has timed out.
     pub fn input(&self, now_ms: i64) -> Option<Twist> {
         self.input.filter(|&(_, came_ms)| now_ms - came_ms <= self.timeout_ms).map(|it| it.0)
     }

@@ -1,16 +1,16 @@
-//! Goals from a topic, which are given in any frame and must be put in the odometry's.
+//! Transforms goals from a topic, which may be in any frame, into the odometry frame.
 
 use sidestep_controller::Controller;
 use sidestep_protocol::{Goal, Point, State};
 use sidestep_ros_messages::Frames;
 
-/// A goal on the map is given again once localisation has shifted it by this much.
+/// A goal in the map frame is sent again once localisation has shifted it by this much.
 const SHIFT_M: f32 = 0.02;
 
 struct Wish {
     frame: String,
     point: Point,
-    /// What the controller has been given for it.
+    /// The point last given to the controller, in the odometry frame.
     given: Option<Point>,
 }
 

@@ -1,4 +1,4 @@
-//! One boot of the controller: its sensors' data, its ticks, and which of its commands go out.
+//! One boot of the controller: its sensor data, its ticks, and which of its commands are published.
 
 use sidestep_controller::{Controller, RuleMemory, Setup, SetupError};
 use sidestep_protocol::{Goal, Range, Reading, Refusal, Scan, Source, State, Twist};
@@ -14,8 +14,8 @@ const BAUD: u32 = 10_000_000;
 /// Zero is published for this long after a drive. The topic is then left to others, such as a
 /// joystick.
 const HOLD_MS: i64 = 1000;
-/// A simulator's time may move on by several ticks at once. So many are made up, or commands would
-/// change more slowly than the guard plans.
+/// Simulated time may advance by several ticks at once. Up to this many are run to catch up, or
+/// commands would change more slowly than the guard plans.
 const MAX_TICKS_AT_ONCE: i64 = 4;
 const SHOW_EVERY_MS: i64 = 1000;
 const ZEROS_HINT: &str = "many ranges are 0. If that means nothing in reach, pass --no-return 0";
@@ -39,12 +39,12 @@ pub(super) struct Session {
     tick_ms: i64,
     sensor_timeout_ms: i64,
     due_ms: i64,
-    /// When it last drove, and when it last said what it would do.
+    /// When it last drove, and when it last logged a shadow command.
     drove_ms: Option<i64>,
     shown_ms: i64,
-    /// How old the last range was when it came.
+    /// The latency of the last range.
     lag_ms: i64,
-    /// When the last scan that was held was taken, and whether a lidar has been silent since.
+    /// The time of the last pending scan, and whether a lidar has been silent since.
     round_s: f64,
     lacks_a_lidar: bool,
     /// Whether it has ever had fresh data. Until then it is silent, since it could not be armed.
@@ -53,8 +53,8 @@ pub(super) struct Session {
     outgoing: Vec<u8>,
 }
 
-/// A driver whose number for no return is under its least range writes that for what is too close
-/// as well. That would seem to have gone, so the guard must keep it from coming so close.
+/// A driver whose no-return value is below its minimum range also writes it for obstacles that are
+/// too close. Those would seem to vanish, so the margin must keep them beyond the minimum range.
 fn margin_m(rig: &Rig, no_return_m: Option<f32>) -> f32 {
     let robot = rig.robot();
     let min_m = Reach::of(&robot.sensor).min_m;
@@ -70,7 +70,7 @@ impl Session {
         let robot = rig.robot();
         let mut setup = Setup::new(robot.clone(), &duty.rules, boot);
         (setup.start, setup.is_obeyed, setup.robot.link.baud) = (fix.pose, !duty.is_shadow, BAUD);
-        // For zero to arrive within the time-out, one tick must notice it and one carry it.
+        // For a stop to arrive within the timeout, one tick must detect it and one deliver it.
         let least_ms = robot.sensor.period_ms() + robot.tick_ms;
         setup.robot.sensor_timeout_ms =
             robot.sensor_timeout_ms.saturating_sub(2 * robot.tick_ms).max(least_ms);
@@ -100,7 +100,7 @@ impl Session {
         })
     }
 
-    /// Takes odometry, unless it has jumped. Says whether it did.
+    /// Takes odometry. Returns false, and ignores it, if it has jumped.
     pub fn handle_fix(&mut self, fix: Fix) -> bool {
         self.track.follow(fix, &mut self.controller)
     }
@@ -137,7 +137,7 @@ impl Session {
     }
 
     /// Keeps a scan for the next tick. `taken_ms` are the times of its first and its last beam.
-    /// Of several lidars it keeps only whole rounds, so that none can fall silent unnoticed.
+    /// With several lidars it waits for a scan from each, so that none can fail unnoticed.
     fn hold(&mut self, source: usize, mount: Option<Mount>, scan: LaserScan, taken_ms: [i64; 2]) {
         let middle_ms = taken_ms[0].midpoint(taken_ms[1]);
         let (time_s, body) = (1e-3 * middle_ms as f64, self.track.pose_at(middle_ms));
@@ -151,8 +151,7 @@ impl Session {
         }
     }
 
-    /// Notes the age of a range. One that is stale could seem fresh on the controller's short
-    /// clock.
+    /// Checks a range's latency. A stale one could seem fresh on the controller's wrapping clock.
     fn is_fresh(&mut self, lag_ms: i64) -> bool {
         self.lag_ms = lag_ms;
         lag_ms <= self.sensor_timeout_ms
@@ -169,12 +168,11 @@ impl Session {
         self.controller.handle_bytes(bytes, now_ms as u32, |_| Err(Refusal::Unsupported));
     }
 
-    /// Runs the ticks that are due, and gives the velocity to publish, if there is one.
+    /// Runs the ticks that are due, and returns the velocity to publish, if any.
     pub fn poll_command(&mut self, now_ms: i64, is_simulated: bool) -> Option<Twist> {
         let late_ms = Some(now_ms - self.due_ms).filter(|&late_ms| late_ms >= 0)?;
         let due = 1 + late_ms / self.tick_ms;
-        // On the wall's time, a burst of ticks would ramp the speed faster than the base can
-        // follow.
+        // On wall time, a burst of ticks would ramp the speed faster than the base can follow.
         let (ticks, keeps_beat) = match is_simulated {
             true => (due.min(MAX_TICKS_AT_ONCE), true),
             false => (1, late_ms <= self.tick_ms / 2),
@@ -188,7 +186,7 @@ impl Session {
         if state == State::Driving && is_wanted || applied != Twist::ZERO {
             self.drove_ms = Some(now_ms);
         }
-        // The guard plans for a stop at once too, which is what a disarmed robot is told.
+        // The guard also plans for an immediate stop, which is what a disarmed robot is sent.
         let is_foreign = self.filter.is_some() && source == Source::Onboard;
         let twist =
             if matches!(state, State::Stopped(_)) || is_foreign { Twist::ZERO } else { applied };

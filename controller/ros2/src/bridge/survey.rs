@@ -1,4 +1,4 @@
-//! Which sensors the topics have, and where tf puts them and the odometry's frame on the robot.
+//! Discovers the sensors on the topics, and finds their mounts and the odometry's frame from tf.
 
 use std::time::Duration;
 
@@ -9,12 +9,12 @@ use super::Feed;
 use super::clock::Clock;
 use crate::{Duty, RosError, Topic};
 
-/// How long transforms and `/clock` are waited for, once all else has been heard.
+/// How long to wait for transforms and `/clock`, once the sensors and the odometry have published.
 const GRACE_MS: i64 = 3000;
-/// When one frame of a topic has come so often, any others that share the topic have come too.
+/// After this many messages from one frame, any other frames on the topic have published too.
 const MIN_ROUNDS: u32 = 3;
 
-/// A sensor, with its mount as of the last conclusion.
+/// A sensor, with its mount as of the last [`Discovery::resolve`].
 struct Heard {
     /// The index of its topic.
     topic: usize,
@@ -24,15 +24,14 @@ struct Heard {
 
 pub(super) struct Survey {
     topics: Vec<String>,
-    /// Those of the last conclusion, in the order of the rig's sources, and then any that are
-    /// newer.
+    /// The resolved sensors, in the order of the rig's sources, and then any newer ones.
     sensors: Vec<Heard>,
     concluded: usize,
     pub odometry_frame: String,
     pub body_frame: String,
-    /// The frame that odometry gives the pose of, and its mount as of the last conclusion.
+    /// The odometry's child frame, and its mount when last resolved.
     tracked: Option<(String, Option<Mount>)>,
-    /// When the sensors and the odometry had all been heard.
+    /// When the sensors and the odometry had all published.
     heard_ms: Option<i64>,
 }
 
@@ -49,7 +48,7 @@ impl Survey {
         }
     }
 
-    /// Takes any message. For one of ranges, it returns which of the rig's sources sent it.
+    /// Takes any message. For a range message, it returns the index of its source in the rig.
     pub fn note(&mut self, feed: Feed, message: &Message) -> Option<usize> {
         if let (Message::Odometry(odometry), None) = (message, &self.tracked) {
             self.odometry_frame = odometry.header.frame.into();
@@ -60,7 +59,7 @@ impl Survey {
             self.sensors.iter().position(|it| it.topic == topic && it.source.frame == frame);
         match known {
             Some(index) => self.sensors[index].count = self.sensors[index].count.saturating_add(1),
-            // That leaves room for cliff sensors, and is enough for a rig to refuse.
+            // The cap allows for cliff sensors, and is enough for a rig to refuse as too many.
             None if self.sensors.len() > 2 * Sonars::MAX => {}
             None => {
                 let source = Source::of(&self.topics[topic], message)?;
@@ -70,7 +69,7 @@ impl Survey {
         known
     }
 
-    /// The first topic that has not had a whole round of its frames.
+    /// The first topic on which no frame has had [`MIN_ROUNDS`] messages.
     fn unheard(&self) -> Option<&String> {
         let is_heard =
             |topic| self.sensors.iter().any(|it| it.topic == topic && it.count >= MIN_ROUNDS);
@@ -91,7 +90,7 @@ impl Survey {
         frames.mount(Header { stamp: Duration::ZERO, frame }, &self.body_frame)
     }
 
-    /// The sensors that the topics describe, once they are known. It settles the clock.
+    /// Builds the rig once the sensors are known, and chooses the clock.
     pub fn conclude(
         &mut self,
         duty: &Duty,
@@ -126,8 +125,8 @@ impl Survey {
         Ok(Some(rig))
     }
 
-    /// What has made the last conclusion wrong, if anything has. A joint may move a lidar or a
-    /// camera, but a static transform that changes was wrong.
+    /// What has invalidated the last rig, if anything. A joint may move a lidar or a camera, but a
+    /// static transform that changes was wrong.
     pub fn change(&self, frames: &Frames) -> Result<Option<String>, RosError> {
         if let Some(Heard { source, .. }) = self.sensors.get(self.concluded) {
             return Ok(Some(format!(

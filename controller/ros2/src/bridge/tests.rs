@@ -132,7 +132,7 @@ impl Bench {
         self.bridge.handle_message(Feed::Ranges(0), scan);
     }
 
-    /// Runs for so long by the wall. Scans and odometry come on every fifth step.
+    /// Runs for `wall_ms` of wall time. Scans and odometry come on every fifth step.
     fn run(&mut self, wall_ms: u64) {
         for _ in 0..wall_ms / STEP_MS {
             (self.wall_ms, self.time_ms) = (self.wall_ms + STEP_MS, self.time_ms + self.step_ms);
@@ -161,7 +161,7 @@ impl Bench {
         }
     }
 
-    /// Holds a joystick forward for so many tenths of a second, while the host asks for a turn.
+    /// Holds a joystick forward for `tenths` of a second, while the host asks for a turn.
     fn push(&mut self, tenths: u32) {
         for _ in 0..tenths {
             self.send(Kind::Command { is_stamped: false }, write::command(Twist::new(1.0, 0.0)));
@@ -204,7 +204,7 @@ impl Bench {
         Some(lidar.mount.x)
     }
 
-    /// When the zeros with which its commands end began.
+    /// When its final run of zero commands began.
     fn stopped_ms(&self) -> u64 {
         self.published.iter().rev().take_while(|(_, it)| *it == Twist::ZERO).last().unwrap().0
     }
@@ -244,7 +244,7 @@ fn a_scan_is_as_old_as_its_stamp_says_and_one_that_is_stale_is_explained() {
     bench.run(500);
     assert_eq!(bench.reading().sensor_age_ms, Some(300));
 
-    // The controller's clock wraps in as long as the second of these.
+    // The second of these is the period at which the controller's clock wraps.
     for lag_ms in [2000, 1 << 32] {
         let mut bench = Bench { scan_lag_ms: Some(lag_ms), ..Bench::new(duty()) };
         bench.run(500);

@@ -1,4 +1,4 @@
-//! The robot's odometry, carried on from its last message to each tick.
+//! Extrapolates the robot's odometry from its last message to each tick.
 
 use sidestep_controller::Controller;
 use sidestep_protocol::{Point, Pose, Robot, Twist};
@@ -7,7 +7,7 @@ use sidestep_protocol::{Point, Pose, Robot, Twist};
 const JUMP_M: f32 = 0.25;
 const JUMP_RAD: f32 = 0.35;
 
-/// One message of odometry.
+/// One odometry message.
 #[derive(Clone, Copy)]
 pub(super) struct Fix {
     pub pose: Pose,
@@ -29,10 +29,10 @@ impl Track {
         Self { top: robot.base.top, timeout_ms, fix, placed_ms: fix.taken_ms }
     }
 
-    /// Takes the next fix, unless the robot cannot have come there. Says whether it did.
+    /// Takes the next sample. Returns false, and ignores it, if the robot cannot have got there.
     pub fn follow(&mut self, fix: Fix, controller: &mut Controller) -> bool {
         let seconds = 1e-3 * (fix.taken_ms - self.fix.taken_ms).abs() as f32;
-        // Somebody else may drive it faster than we would. The new velocity has any jump in it.
+        // Another node may drive faster than our limit. The new velocity would include any jump.
         let (top, before) = (self.top, self.fix.twist);
         let [v, w] = [top.v.max(before.v.abs()), top.w.max(before.w.abs())];
         let moved_m = (fix.pose.position() - self.fix.pose.position()).norm();
@@ -45,14 +45,14 @@ impl Track {
         true
     }
 
-    /// Where the robot is at `time_ms`, by its last fix.
+    /// The pose at `time_ms`, extrapolated from the last sample.
     pub fn pose_at(&self, time_ms: i64) -> Pose {
         let Fix { pose, twist, taken_ms } = self.fix;
         pose.then(twist.arc(1e-3 * (time_ms - taken_ms) as f32))
     }
 
-    /// Tells the controller where the robot is at `time_ms`. A fix that is too old to carry on is
-    /// given with its own time, by which the controller knows that it is stale.
+    /// Gives the controller the pose at `time_ms`. A sample that is too old to extrapolate is given
+    /// with its own time, so that the controller sees that it is stale.
     pub fn place(&mut self, controller: &mut Controller, time_ms: i64) {
         let Fix { twist, taken_ms, .. } = self.fix;
         self.placed_ms = self.placed_ms.max(time_ms);

@@ -1,8 +1,8 @@
 //! A ROS 1 or ROS 2 bag, as one stream in time order.
 //!
-//! Its files are read once, whatever their container and packing. The [`Intake`] takes stock of the
-//! topics, and hands the messages that may be of use to a [`Spool`], which sorts them. The topics
-//! are then [chosen](Choice), and a [`Timeline`] gives each message its time.
+//! Its files are read once, in any container and compression. The [`Importer`] collects statistics
+//! on the topics, and passes the messages that may be needed to a [`Sorter`]. The topics are then
+//! [selected](Selection), and a [`Timeline`] gives each message its time.
 
 mod choice;
 mod intake;
@@ -43,12 +43,12 @@ pub(super) struct Bag {
     choice: Choice,
     spool: Spool,
     timeline: Timeline,
-    /// Where its files break off.
+    /// The errors that cut any of its files short.
     breaks: Vec<FormatError>,
     opening: Opening,
 }
 
-/// A message of a chosen topic.
+/// A message on a selected topic.
 struct Item<'a> {
     topic: &'a Topic,
     role: Role,
@@ -78,7 +78,7 @@ impl Bag {
         Ok((Self { opening, ..bag }, survey))
     }
 
-    /// Shows `visit` the chosen topics' messages in order.
+    /// Calls `visit` with the selected topics' messages, in order.
     fn walk(&self, mut visit: impl FnMut(Item) -> Flow) -> Result<()> {
         let (mut timeline, mut room) = (self.timeline.clone(), Vec::new());
         let walked = self.spool.read(|head, bytes| {
@@ -95,7 +95,7 @@ impl Bag {
         }
     }
 
-    /// Hands `stream` the whole bag. Returns where any of its files broke off.
+    /// Feeds the whole bag to `stream`. Returns the errors that cut any of its files short.
     pub fn read(&self, stream: &mut Stream) -> Result<Vec<FormatError>> {
         let mut playback = Playback::new(self, stream);
         self.walk(|item| playback.take(item))?;

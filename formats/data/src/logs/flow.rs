@@ -1,17 +1,17 @@
-//! How a walk through a file ends.
+//! Early exits from reading a file.
 
 use std::io;
 
-/// Why a walk ends before its file does.
+/// Why reading ends before the end of the file.
 pub(super) enum Stop {
-    /// Whoever takes its messages wants no more.
+    /// The consumer wants no more messages.
     Enough,
-    /// The file is cut short or damaged, in this way.
+    /// The file is truncated or damaged, as described.
     Broken(String),
 }
 
 impl Stop {
-    /// Adds the place of a break.
+    /// Prefixes an error with its location.
     pub fn at(self, place: impl std::fmt::Display) -> Self {
         match self {
             Self::Broken(cause) => Self::Broken(format!("{place}: {cause}")),

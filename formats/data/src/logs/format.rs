@@ -1,4 +1,4 @@
-//! Tells from a file's first bytes how to read it.
+//! Detects a log's format from its first bytes.
 
 use std::io::Read;
 use std::path::Path;
@@ -11,14 +11,14 @@ use super::text::carmen;
 pub(super) const MCAP_MAGIC: &[u8] = b"\x89MCAP0\r\n";
 pub(super) const ROS1_MAGIC: &[u8] = b"#ROSBAG V2.0\n";
 const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
-/// A text log is told from a table by this many bytes.
+/// How many bytes are examined to tell a CARMEN log from a table.
 const OPENING_BYTES: u64 = 64 << 10;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Format {
     /// The folder of a bag.
     Folder,
-    /// The `metadata.yaml` in one.
+    /// The `metadata.yaml` in a bag's folder.
     Metadata,
     Mcap,
     Sqlite,
@@ -36,7 +36,7 @@ impl Format {
         }
         let mut opening = Vec::new();
         let read = files::open_text(path)?.take(OPENING_BYTES).read_to_end(&mut opening);
-        // What goes wrong further in is for the walk to find, and to say where.
+        // A later error is left for the reader, which can report its location.
         if let (Err(error), true) = (read, opening.is_empty()) {
             return Err(files::unreadable(path, &error));
         }

@@ -1,17 +1,17 @@
-//! What a log cannot say for itself.
+//! Options that supply what a log does not record.
 
 use sidestep_types::Robot;
 
-/// What a log cannot say for itself.
+/// Options that supply what a log does not record.
 #[derive(Clone, Debug, Default)]
 pub struct LogOptions {
-    /// Whether the log's own robot is unknown, so that the one given only stands in for it.
+    /// Whether the log's own robot is unknown, so that the one given is only a stand-in.
     pub is_stand_in: bool,
-    /// Topics to use, of any kind. Those of a kind that is not named here are found by themselves.
+    /// Topics to use, of any kind. Kinds that are not named here are selected automatically.
     pub topics: Vec<String>,
-    /// The number that the sensor's driver writes when nothing is in reach.
+    /// The value that the sensor's driver writes for no return.
     pub no_return_m: Option<f32>,
-    /// From one scan to the next, if the log has no times.
+    /// The scan period, if the log has no times.
     pub period_s: Option<f64>,
     /// How to read a table.
     pub table: TableOptions,
@@ -24,10 +24,10 @@ impl LogOptions {
     }
 }
 
-/// What settles a table's doubts. A column is given by its name, or by its number from 1.
+/// Options that resolve an ambiguous table. A column is given by name, or by its number from 1.
 #[derive(Clone, Debug, Default)]
 pub struct TableOptions {
-    /// The columns of ranges, in the order of the beams or sonars. `2-9` is a run of them.
+    /// The columns of ranges, in the order of the beams or sonars. `2-9` is a span of columns.
     pub columns: Vec<String>,
     /// Their unit.
     pub range_unit: Option<Unit>,
@@ -49,7 +49,7 @@ type Names = [(&'static [&'static str], f64)];
 impl Unit {
     pub(super) const BASE: Self = Self { count: 1.0 };
 
-    /// The unit of length that is called this.
+    /// The unit of length with this name.
     pub fn of_length(name: &str) -> Option<Self> {
         let units: &Names = &[
             (&["m", "metre", "meter", "metres", "meters"], 1.0),
@@ -61,7 +61,7 @@ impl Unit {
         Self::among(units, name)
     }
 
-    /// The unit of time that is called this.
+    /// The unit of time with this name.
     pub fn of_time(name: &str) -> Option<Self> {
         let units: &Names = &[
             (&["s", "sec", "secs", "second", "seconds"], 1.0),

@@ -1,4 +1,4 @@
-//! Turns any log's messages into entries, and keeps count of what is amiss.
+//! Turns any log's messages into entries, and counts its problems.
 
 use std::ops::ControlFlow;
 
@@ -9,10 +9,10 @@ use sidestep_types::{Pose, Twist};
 use super::flow::{Flow, Stop};
 use super::{Entry, Log, Tally};
 
-/// The furthest that a pose is carried on from the odometry.
+/// The maximum time by which a pose is extrapolated from the odometry.
 const MAX_AHEAD_S: f64 = 0.5;
 
-/// What a sensor wrote.
+/// A sensor's raw ranges.
 #[derive(Clone, Copy)]
 pub(super) enum Ranges<'a> {
     Scan(LaserScan<'a>),
@@ -26,7 +26,7 @@ pub(super) struct Stream<'a> {
     rig: Rig,
     /// The last odometry, and its time.
     motion: (f64, Pose, Twist),
-    /// How often the first sensor has been heard.
+    /// How many readings the first sensor has given.
     rounds: u64,
     /// The last range's sensor and time.
     last: (usize, f64),
@@ -40,12 +40,12 @@ impl<'a> Stream<'a> {
         Self { log, visit, rig: log.rig.clone(), motion, rounds, last, tally, first_fault }
     }
 
-    /// The time of odometry or a command. In a log with none, it is that of the next scan.
+    /// The time of odometry or a command. In a log with no times, it is that of the next scan.
     pub fn time_s(&self, logged_s: f64) -> f64 {
         self.log.period_s.map_or(logged_s, |period_s| period_s * self.rounds as f64)
     }
 
-    /// Takes the ranges of one of the survey's sources, with its mount if that is known anew.
+    /// Adds the ranges of one of the log's sources, with its current mount if that is known.
     pub fn ranges(
         &mut self,
         time_s: f64,
@@ -83,18 +83,18 @@ impl<'a> Stream<'a> {
         flow((self.visit)(time_s, Entry::Odometry { pose, twist }))
     }
 
-    /// With no times, nothing says how long a command held, so it is left out.
+    /// In a log with no times, a command has no duration, so it is dropped.
     pub fn command(&mut self, time_s: f64, twist: Twist) -> Flow {
         if self.log.has_times { flow((self.visit)(time_s, Entry::Command(twist))) } else { Ok(()) }
     }
 
-    /// Notes a message that cannot be read. `fault` says where it is, and why.
+    /// Counts a message that cannot be read. `fault` gives its location and the cause.
     pub fn skip(&mut self, fault: String) {
         self.tally.unreadable += 1;
         self.first_fault.get_or_insert(fault);
     }
 
-    /// Warns once of each thing that was amiss.
+    /// Logs one warning for each kind of problem.
     pub fn finish(self, breaks: &[FormatError]) -> Tally {
         let path = self.log.path.display();
         let Tally { unreadable, backsteps, .. } = self.tally;

@@ -1,5 +1,4 @@
-//! Logs with a line for each reading: CARMEN's, and tables. They are read in the order of their
-//! lines.
+//! Logs with a line for each reading: CARMEN logs and tables. They are read in line order.
 
 pub(super) mod carmen;
 mod lines;
@@ -19,22 +18,22 @@ use super::format::Format;
 use super::stream::{Ranges, Stream};
 use super::{LogOptions, Survey};
 
-/// No time is later, in any unit.
+/// The maximum time value, in any unit.
 const MAX_TIME: f64 = 1e20;
-/// If so many scans have one time, the log has none.
+/// If this many scans share one time, the log has no times.
 const MAX_SURVEYED: usize = 256;
-/// A first time of 0 was never set, if the next step is longer than this, and ten times the third.
+/// A first time of 0 counts as unset if the first step is over this and ten times the second step.
 const MAX_FIRST_STEP_S: f64 = 2.0;
-/// A velocity is worked out from poses this far apart, since their times jitter.
+/// The interval over which poses are differenced. It is long because their times jitter.
 const BASELINE_S: f64 = 0.75;
-/// What the poses on the lines are called among the topics.
+/// The topic name under which the lines' poses are listed.
 const POSES: &str = "poses";
 
 /// What one sensor gave at one time.
 struct Reading<'a> {
     time_s: f64,
     topic: &'a str,
-    /// What tells the sensor from others.
+    /// The name that identifies the sensor.
     frame: &'a str,
     mount: Option<Mount>,
     /// Where the robot was.
@@ -42,11 +41,11 @@ struct Reading<'a> {
     ranges: Ranges<'a>,
 }
 
-/// Takes the readings of a log.
+/// A consumer of a log's readings.
 trait Sink {
     fn take(&mut self, reading: Reading) -> Flow;
 
-    /// Notes a line that cannot be read. `fault` says which it is, and why.
+    /// Reports a line that cannot be read. `fault` gives its location and the cause.
     fn skip(&mut self, fault: String);
 }
 
@@ -58,9 +57,9 @@ enum Syntax {
 pub(super) struct TextLog {
     path: PathBuf,
     syntax: Syntax,
-    /// That of each source.
+    /// The frame of each source.
     frames: Vec<String>,
-    /// The first time that is real, and whether it shows that 0 stands for none.
+    /// The first valid time, and whether a time of 0 means unset.
     start_s: f64,
     is_zero_unset: bool,
 }
@@ -114,7 +113,7 @@ impl TextLog {
         Ok((log, Survey { topics, has_times: sample.has_times(), sources: sample.sources }))
     }
 
-    /// Returns where the log broke off, if it did.
+    /// Returns the error that cut the log short, if any.
     fn walk(&self, sink: &mut dyn Sink) -> Result<Option<FormatError>> {
         let text = files::open_text(&self.path)?;
         let walked = match &self.syntax {
@@ -127,7 +126,7 @@ impl TextLog {
         })
     }
 
-    /// The first readings, of which one at least has a range.
+    /// Samples the first readings, of which at least one must have a range.
     fn sample(&self) -> Result<Sample> {
         let mut sample = Sample::default();
         let broken = self.walk(&mut sample)?;
@@ -142,20 +141,20 @@ impl TextLog {
         Err(FormatError::new(&self.path, cause))
     }
 
-    /// Hands `stream` the whole log. Returns where it broke off, if it did.
+    /// Feeds the whole log to `stream`. Returns the error that cut it short, if any.
     pub fn read(&self, stream: &mut Stream) -> Result<Vec<FormatError>> {
         let velocity = VelocityFilter::new(BASELINE_S);
         Ok(Vec::from_iter(self.walk(&mut Feed { log: self, stream, velocity, last_s: 0.0 })?))
     }
 }
 
-/// What the first readings say.
+/// A summary of the first readings.
 #[derive(Default)]
 struct Sample {
     sources: Vec<Source>,
-    /// How often the first of those has been heard.
+    /// How many readings the first source has given.
     rounds: usize,
-    /// Its first three times that differ.
+    /// Its first three distinct times.
     times_s: Vec<f64>,
     has_poses: bool,
     first_fault: Option<String>,
@@ -200,7 +199,7 @@ impl Sink for Sample {
     }
 }
 
-/// Hands readings to a stream.
+/// Forwards readings to a stream.
 struct Feed<'a, 'b> {
     log: &'a TextLog,
     stream: &'a mut Stream<'b>,

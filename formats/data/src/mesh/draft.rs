@@ -1,4 +1,4 @@
-//! A mesh as it is being read. Its faults are in words, to which the reader adds the place.
+//! Builds a mesh while it is read. Its errors are strings, to which the reader adds the location.
 
 use sidestep_soam::Mesh;
 
@@ -22,7 +22,7 @@ impl Draft {
         Ok(())
     }
 
-    /// Adds a polygon as a fan of triangles. Its corners count from 0, and there are `vertices`.
+    /// Adds a polygon as a triangle fan. Its corners are indices from 0, below `vertices`.
     pub fn add_face(&mut self, corners: &[f64], vertices: usize) -> Result<(), String> {
         let exists =
             |corner: f64| (0.0..vertices as f64).contains(&corner) && corner.fract() == 0.0;
@@ -34,8 +34,8 @@ impl Draft {
         Ok(())
     }
 
-    /// Leaves out the points that are not finite, which is how scanners mark a missing return, and
-    /// the faces that use them. Returns how many points that was.
+    /// Removes non-finite points, which is how scanners mark a missing return, and the faces that
+    /// use them. Returns how many points were removed.
     pub fn drop_missing(&mut self) -> usize {
         let (count, mut kept) = (self.vertices.len(), 0..);
         let is_present = |vertex: &[f64; 3]| vertex.iter().all(|along| along.is_finite());
@@ -52,7 +52,7 @@ impl Draft {
         let first = *vertices.first().ok_or("it has no points")?;
         let reaches =
             vertices.iter().flat_map(|it| (0..3).map(|axis| (it[axis] - first[axis]).abs()));
-        // Near the origin nothing is gained, and the numbers stay as they were written.
+        // Near the origin a shift gains no precision, so the numbers stay as written.
         let near = 16.0 * reaches.fold(0.0, f64::max);
         let origin = first.map(|along| if along.abs() > near { along } else { 0.0 });
         let offsets =

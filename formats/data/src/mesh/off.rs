@@ -1,4 +1,4 @@
-//! Geomview's OFF, with a line for each vertex and face. Colours and normals are passed over.
+//! Geomview's OFF, with a line for each vertex and face. Colours and normals are skipped.
 
 use sidestep_formats::error::Result;
 use sidestep_formats::text::Text;

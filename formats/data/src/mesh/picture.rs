@@ -8,13 +8,13 @@ use sidestep_soam::{Mesh, Place};
 use svg::node::element::{Group, Path, Rectangle, Text};
 use svg::{Document, Node};
 
-/// The width of the picture, and the room round its panels, in pixels.
+/// The width of the picture, and the margins round its panels, in pixels.
 const WIDTH: f32 = 1200.0;
 const MARGIN: f32 = 16.0;
 const CAPTION: f32 = 52.0;
-/// No more of the input's points are drawn.
+/// The maximum number of input points that are drawn.
 const MAX_DOTS: usize = 20_000;
-/// The turns of the three views of a surface, about y and then x.
+/// The rotations of the three views of a surface, about y and then x.
 const VIEWS: [(&str, f32, f32); 3] =
     [("the input", -0.45, 0.3), ("the mesh", -0.45, 0.3), ("from behind and below", 2.5, -0.5)];
 
@@ -27,15 +27,15 @@ const FAULT: &str = "#dc2626";
 pub struct MeshPicture<'a> {
     /// The line of text at the top.
     pub caption: &'a str,
-    /// The points that it was grown from, with the same origin as the mesh.
+    /// The input points, with the same origin as the mesh.
     pub input: &'a [Place],
-    /// What grew.
+    /// The reconstructed mesh.
     pub mesh: &'a Mesh,
     /// Vertices to mark.
     pub faults: &'a [u32],
 }
 
-/// Turns places, and fits them to a panel.
+/// An orthographic camera that fits points to a panel.
 struct Camera {
     turn: Rotation3<f32>,
     centre: Vector3<f32>,
@@ -45,7 +45,7 @@ struct Camera {
 }
 
 impl Camera {
-    /// One that shows all of `places` in a panel that is `width` wide, and no taller.
+    /// A camera that shows all of `places` in a panel that is `width` wide, and no taller.
     fn new(turn: Rotation3<f32>, places: &[Place], width: f32) -> Self {
         let turned = places.iter().map(|&place| (turn * Vector3::from(place)).into());
         let [low, high] = Mesh::cloud(turned.collect()).bounds().map(Vector3::from);
@@ -54,7 +54,7 @@ impl Camera {
         Self { turn, centre: low.lerp(&high, 0.5), scale, size }
     }
 
-    /// Pixels right, down and towards the eye, from the middle of the panel.
+    /// Projects a point to pixels right, down and towards the eye, from the panel's centre.
     fn see(&self, place: Place) -> Vector3<f32> {
         let seen = (self.turn * Vector3::from(place) - self.centre) * self.scale;
         Vector3::new(seen.x, -seen.y, seen.z)
@@ -145,7 +145,7 @@ impl MeshPicture<'_> {
             |face| mesh.corners(face).map(|corner| camera.see(corner).z).iter().sum::<f32>();
         let mut faces: Vec<_> = mesh.faces.iter().map(|&face| (depth(face), face)).collect();
         faces.sort_by(|a, b| a.0.total_cmp(&b.0));
-        // Edges fade as they crowd, so that they do not hide the shading.
+        // Dense edges are drawn fainter, so that they do not hide the shading.
         let opacity = (20.0 / (faces.len() as f32).sqrt()).min(0.5);
         let group = Group::new().set("stroke", "#1e3a8a").set("stroke-opacity", opacity);
         faces.into_iter().fold(group.set("stroke-width", 0.5), |group, (_, face)| {

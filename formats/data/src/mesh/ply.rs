@@ -1,4 +1,4 @@
-//! Stanford's PLY, as text or binary. Only the places of vertices and the corners of faces matter.
+//! Stanford's PLY, as text or binary. Only vertex positions and face indices are read.
 
 mod header;
 
@@ -13,12 +13,12 @@ use super::draft::Draft;
 use super::{LIMIT_MIB, number};
 use crate::points::{Element as Kind, Endian};
 
-/// The names that a face's list of corners goes by.
+/// The names in use for a face's list of vertex indices.
 const CORNERS: [&str; 2] = ["vertex_indices", "vertex_index"];
 
 pub(super) fn read(path: &Path, file: &[u8]) -> Result<Draft> {
     let as_text = || Text::from_reader(path, files::as_text(file), LIMIT_MIB);
-    // A header in UTF-16 is not found, and can only belong to text.
+    // A UTF-16 header fails to parse here, and can only belong to a text file.
     if let Ok(header @ Header { endian: Some(endian), .. }) = &Header::read(path, file) {
         return read_elements(
             path,
@@ -36,13 +36,13 @@ pub(super) fn read(path: &Path, file: &[u8]) -> Result<Draft> {
 trait Body {
     fn next(&mut self, kind: Kind) -> std::result::Result<f64, String>;
 
-    /// How many more rows of `properties` there may be room for.
+    /// An upper bound on how many more rows of `properties` the file can hold.
     fn room(&self, properties: &[Property]) -> usize;
 
     /// Whether data is left.
     fn has_more(&self) -> bool;
 
-    /// A fault at the last number.
+    /// An error at the last number read.
     fn fault(&self, cause: String) -> FormatError;
 }
 
@@ -139,7 +139,7 @@ fn read_elements(path: &Path, header: &Header, mut body: impl Body) -> Result<Dr
     Ok(draft)
 }
 
-/// Returns a row's place, and puts its list of corners in `corners`, so far as it has those.
+/// Returns a row's position and puts its vertex indices in `corners`, where it has them.
 fn read_row(
     body: &mut impl Body,
     properties: &[Property],

@@ -24,7 +24,7 @@ impl Format {
     }
 }
 
-/// A mesh's file.
+/// A mesh file that is being written.
 pub struct MeshFile {
     file: OutputFile,
     format: Format,
@@ -36,7 +36,7 @@ impl MeshFile {
         Ok(Self { format: Format::of(path)?, file: OutputFile::create(path)? })
     }
 
-    /// Like [`OutputFile::check`], and the name must also ask for a format.
+    /// Like [`OutputFile::check`], but the extension must also name a mesh format.
     pub fn check(path: &Path) -> Result<()> {
         Format::of(path).and_then(|_| OutputFile::check(path))
     }

@@ -12,7 +12,7 @@ use crate::dataset::{from_bytes, to_bytes};
 
 const KEY: &str = "sidestep";
 const MAX_HEADER_BYTES: u64 = 1 << 20;
-/// The largest model, with its classifier, its velocities and its chains, is smaller.
+/// An upper bound on the largest model, with its classifier, its velocities and its chains.
 const MAX_DATA_BYTES: u64 = 8 << 30;
 
 /// The name and the axes of a layer's weights, of its visible biases and of its hidden biases.
@@ -55,8 +55,8 @@ pub(super) struct Reader {
 }
 
 impl Reader {
-    /// Gives the text too. The header is checked before any more is read, and memory is taken only
-    /// as bytes arrive.
+    /// Also returns the metadata text. The header is validated before the data is read, and memory
+    /// is allocated only as bytes arrive.
     pub fn new(mut bytes: impl Read) -> Parsed<(String, Self)> {
         let mut up_to = |length: u64| {
             let mut part = Vec::new();

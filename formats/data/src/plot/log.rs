@@ -16,20 +16,20 @@ const ROOM: f64 = 1.3;
 /// One of the small plots.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LogPanel {
-    /// What stands above it.
+    /// Its title.
     pub title: String,
     /// By rising setting: the setting, and a value for each series. All are positive.
     pub points: Vec<(f64, Vec<f64>)>,
 }
 
-/// What such a plot shows.
+/// The contents of a grid of log-log plots.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LogPlot {
     /// The title of the axis of settings.
     pub setting: String,
     /// The title of the axis of values.
     pub quantity: String,
-    /// What each series is called.
+    /// The name of each series.
     pub names: Vec<String>,
     /// The panels, in rows of equal length.
     pub rows: Vec<Vec<LogPanel>>,
@@ -67,7 +67,7 @@ impl LogPlot {
         Ok(page.present()?)
     }
 
-    /// `left` is the room for the axis of values.
+    /// `left` is the width of the value axis.
     fn draw_panel(&self, area: &Area, panel: &LogPanel, series: &[Series], left: u32) -> Drawn {
         let points = || self.rows.iter().flatten().flat_map(|panel| &panel.points);
         let settings = span(points().map(|point| point.0)).log_scale().base(2.0);

@@ -1,4 +1,4 @@
-//! A rule base as a page of panels: each variable's terms, and then each output's answers.
+//! Plots a rule base: each variable's terms, and then each output's control surface.
 
 mod surface;
 mod terms;
@@ -16,7 +16,7 @@ use super::{
 
 const COLUMNS: usize = 2;
 const PANEL_HEIGHT: u32 = 520;
-/// Of more inputs, or outputs, only the first are drawn.
+/// The maximum number of inputs, and of outputs, that are drawn.
 const MAX_VARIABLES: usize = 24;
 /// The cells along each side of a surface, and the points of a curve.
 const CELLS: usize = 60;
@@ -30,16 +30,16 @@ type Chart<'a, 'svg> =
 pub struct RulesPlot<'a> {
     /// What is drawn.
     pub rules: &'a RuleBase,
-    /// The input along the bottom of each output's panel.
+    /// The input on the x axis of each output's panel.
     pub across: usize,
-    /// The input up its side, which makes it a surface and not a curve.
+    /// The input on the y axis. With none, each output is a curve and not a surface.
     pub up: Option<usize>,
-    /// A value for each input, at which those are held that have no axis.
+    /// A value for each input. Inputs that have no axis are held at these.
     pub held: Vec<f64>,
 }
 
 impl RulesPlot<'_> {
-    /// The inputs whose answers are drawn.
+    /// The input rows that the caller must evaluate.
     pub fn rows(&self) -> Vec<Vec<f64>> {
         let row = |index: usize| {
             let (mut row, inputs) = (self.held.clone(), self.rules.inputs());

@@ -1,4 +1,4 @@
-//! Arrays of binary numbers, and the formats that put only counts before them.
+//! Binary arrays, and the formats whose headers hold only their shape.
 
 use std::fmt::Display;
 use std::io::{BufRead, BufReader, ErrorKind, Read};
@@ -16,7 +16,7 @@ const BATCH: usize = 1 << 15;
 /// A binary file that is being read.
 pub(super) struct Source {
     path: PathBuf,
-    /// A format with no signature to speak of, so that a fault may mean that the file has another.
+    /// The assumed format, if it has no real magic number. Errors name it, as it may be wrong.
     taken_for: Option<&'static str>,
     reader: BufReader<Box<dyn Read>>,
     batch: Vec<u8>,
@@ -89,7 +89,7 @@ pub(super) struct Array {
     source: Source,
     element: Element,
     endian: Endian,
-    /// What the header says, in words.
+    /// The header's shape, for error messages.
     claim: String,
     axes: Vec<usize>,
     columns: usize,
@@ -123,7 +123,7 @@ impl Array {
         })
     }
 
-    /// Reads all of an array that is stored a column at a time, in that order.
+    /// Reads all of a column-major array, in stored order.
     pub fn read_columns(&mut self) -> Result<Points> {
         let (mut values, mut origin) = (Vec::new(), Vec::new());
         while self.done < self.count {
@@ -136,7 +136,7 @@ impl Array {
         Ok(Points { columns: self.columns, values })
     }
 
-    /// Appends `count` numbers, which are whole rows of `width`. The first settle the origin.
+    /// Appends `count` numbers, which are whole rows of `width`. The first batch sets the origin.
     fn append(&mut self, count: usize, width: usize, values: &mut Vec<f32>) -> Result<()> {
         let Self { ref mut source, ref mut origin, ref claim, element, endian, .. } = *self;
         let shifts = source.may_shift && element.is_wide() && width <= BATCH;

@@ -1,6 +1,6 @@
-//! The kinds of number that binary files hold, and their values as `f32`.
+//! The element types of binary files, and their conversion to `f32`.
 
-/// A kind of number, named as in Rust.
+/// An element type, named as in Rust.
 #[derive(Clone, Copy)]
 pub(crate) enum Element {
     U8,
@@ -32,12 +32,12 @@ impl Element {
         }
     }
 
-    /// Whether it can have more digits than an `f32`.
+    /// Whether it can be more precise than an `f32`.
     pub fn is_wide(self) -> bool {
         self.bytes() >= 4 && !matches!(self, Self::F32)
     }
 
-    /// The one number that is `bytes`, with all the digits that `f64` holds.
+    /// Decodes the one number in `bytes` as an `f64`.
     pub fn value(self, endian: Endian, bytes: &[u8]) -> f64 {
         let append = |bits: u64, &byte: &u8| bits << 8 | u64::from(byte);
         let bits = match endian {

@@ -1,7 +1,7 @@
 //! NumPy's `.npy` files.
 //!
-//! `npyz` would allocate whatever a header's length claims, and overflows on a false shape. So the
-//! header's three fields are picked out here.
+//! `npyz` would allocate whatever length a header claims, and overflows on a corrupt shape. So the
+//! header's three fields are parsed here.
 
 use sidestep_formats::error::{Result, shortened};
 
@@ -41,7 +41,7 @@ pub(super) fn open(mut source: Source) -> Result<Box<dyn Body>> {
     Ok(if is_fortran { Box::new(FortranOrder(array)) } else { Box::new(array) })
 }
 
-/// An array whose first axis varies fastest. No row is whole until nearly all of it has been read.
+/// A column-major array. No row is complete until nearly all of it has been read.
 struct FortranOrder(Array);
 
 impl Body for FortranOrder {
@@ -95,7 +95,7 @@ fn axes(tuple: &str) -> Option<Vec<u64>> {
     tuple.split_terminator(',').map(|axis| axis.trim_end_matches('L').parse().ok()).collect()
 }
 
-/// For each column, its place among those of an array whose last axis varies slowest.
+/// For each column, its index in Fortran order, where the last axis varies slowest.
 fn stored_columns(trailing_axes: &[usize]) -> Vec<usize> {
     let (mut places, mut stride) = (vec![0], 1);
     for &axis in trailing_axes {
@@ -106,7 +106,7 @@ fn stored_columns(trailing_axes: &[usize]) -> Vec<usize> {
     places
 }
 
-/// Reorders values whose first axis varies fastest, and whose last varies slowest.
+/// Converts Fortran order to row-major order.
 fn from_fortran_order(stored: &Points, trailing_axes: &[usize]) -> Points {
     let (rows, places) = (stored.rows(), stored_columns(trailing_axes));
     let mut values = Vec::with_capacity(stored.values.len());

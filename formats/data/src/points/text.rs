@@ -27,13 +27,13 @@ pub(super) enum FirstColumn {
     Unknown,
 }
 
-/// A text, from its first point on.
+/// A reader of the rows of a text file of points.
 pub(super) struct Text {
     path: PathBuf,
     rows: Rows,
     separator: u8,
     first: FirstColumn,
-    /// Those of a row, with any ID.
+    /// The columns of a row, including any ID.
     columns: Vec<Column>,
     rows_read: usize,
 }
@@ -97,7 +97,7 @@ impl Body for Text {
         if self.first == FirstColumn::Unknown {
             let has_ids = points.columns > 1 && signs.show_ids(*separator);
             self.first = if has_ids { FirstColumn::Ids } else { FirstColumn::Values };
-            // Between spaces IDs are the custom. Elsewhere they may have been meant as coordinates.
+            // IDs are usual with spaces. With other separators they may be meant as coordinates.
             if has_ids && *separator != b' ' {
                 let path = self.path.display();
                 log::warn!("{path}: the first column is taken for IDs, and left out");
@@ -111,7 +111,7 @@ impl Body for Text {
     }
 }
 
-/// The rows below any title and header, what separates their cells, and the last line above them.
+/// Returns the rows below any title and header, their separator, and the last text line above them.
 #[cfg(feature = "workloads")]
 pub(crate) fn rows_of_numbers(
     path: &Path,
@@ -125,7 +125,7 @@ pub(crate) fn rows_of_numbers(
     Ok((opening.into_rows(&dialect(separator), first_line), separator, header))
 }
 
-/// Between spaces a quote is not special, since it is one of the words that embeddings list.
+/// With spaces as separators, quoting is off, since word embeddings list `"` as a word.
 fn dialect(separator: u8) -> ReaderBuilder {
     let mut dialect = cells::dialect(separator);
     dialect.quoting(separator != b' ');
@@ -155,7 +155,7 @@ fn offset(cell: &[u8], separator: u8, origin: f64) -> Option<f32> {
     Some((number - origin) as f32).filter(|offset| offset.is_finite())
 }
 
-/// Most cells are a few digits and a point. Those digits and their power of ten are both exact in
+/// A fast path for a few digits and a point. The digits and their power of ten are both exact in
 /// `f32`, so one division rounds correctly.
 fn short_decimal(cell: &[u8]) -> Option<f32> {
     if cell.len() > 7 || !cell.last()?.is_ascii_digit() {
@@ -175,8 +175,8 @@ fn short_decimal(cell: &[u8]) -> Option<f32> {
     Some(digits as f32 / scale.unwrap_or(1) as f32)
 }
 
-/// Appends the present row, unless it is blank or a comment, and returns its first cell.
-/// If that is no number, NaN stands for it until the whole column shows what it is.
+/// Appends the current row, unless it is blank or a comment, and returns its first cell. If that is
+/// not a number, it is stored as NaN until the whole column shows whether it holds IDs.
 fn append_row<'a>(
     rows: &'a Rows,
     row: usize,
@@ -186,7 +186,7 @@ fn append_row<'a>(
 ) -> Result<Option<&'a [u8]>> {
     let cells = split(&rows.record, separator);
     let Some((&leader, rest)) = cells.split_first() else { return Ok(None) };
-    // `#` is another of the words that embeddings list.
+    // Word embeddings also list `#` as a word.
     let is_whole_row = || {
         (leader, cells.len()) == (b"#", columns.len())
             && !rest.is_empty()

@@ -27,7 +27,7 @@ pub fn write_shifted_points(path: &Path, points: &Points, origin: &[f64]) -> Res
     }
 }
 
-/// `number` makes what is written of a column and a value.
+/// `number` maps a column index and a value to the number that is written.
 fn write<T: Debug + Display, const N: usize>(
     path: &Path,
     points: &Points,

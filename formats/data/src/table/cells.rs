@@ -12,7 +12,7 @@ pub(crate) const SEPARATORS: [u8; 5] = *b";\t,| ";
 /// The header or the first row must be among this many lines.
 pub(crate) const OPENING_LINES: usize = 50;
 
-/// Ends every line in LF, also the last, so that lines are counted alike whatever a file has.
+/// Normalises line endings to LF, and adds one after the last line if it has none.
 pub(crate) struct LineEnds<R> {
     inner: R,
     previous: u8,
@@ -59,12 +59,12 @@ pub(crate) fn reader<R: Read>(separator: u8, source: R) -> Reader<R> {
     dialect(separator).from_reader(source)
 }
 
-/// A record's cells, trimmed. Between spaces, an empty one is no cell.
+/// A record's cells, trimmed. With spaces as separators, empty cells are dropped.
 pub(crate) fn cells(record: &ByteRecord, separator: u8) -> impl Iterator<Item = &[u8]> + Clone {
     record.iter().map(<[u8]>::trim_ascii).filter(move |cell| separator != b' ' || !cell.is_empty())
 }
 
-/// How many cells a record has, without the blank ones at its end.
+/// A record's number of cells, without trailing blanks.
 pub(crate) fn width(record: &ByteRecord, separator: u8) -> usize {
     let is_filled = |cell: &[u8]| {
         cell.first().is_some_and(u8::is_ascii_graphic) || !decode(cell).trim().is_empty()
@@ -100,8 +100,8 @@ pub(crate) fn parse<T: FromStr>(cell: &str, separator: u8) -> Option<T> {
     })
 }
 
-/// Whether a cell is a number with its thousands apart, as in `1,250` or `5.400.000,25`. Such a cell
-/// must be refused, and not skipped as text or split in two.
+/// Whether a cell is a number with thousands separators, as in `1,250` or `5.400.000,25`. Such a
+/// cell must be refused, not skipped as text or split in two.
 pub(crate) fn has_thousands(cell: &str) -> bool {
     let is_mark = |letter: char| ",.'".contains(letter) || letter.is_whitespace();
     let groups: Vec<&str> = cell.trim().trim_start_matches(['-', '−']).split(is_mark).collect();

@@ -1,4 +1,4 @@
-//! Works out from a table's first lines how it is laid out.
+//! Detects the separator and the header of a table with known column names.
 
 use std::path::Path;
 
@@ -12,7 +12,7 @@ use super::cells::{OPENING_LINES, SEPARATORS, cells, is_comment, number_or_gap, 
 pub(super) struct Layout {
     pub separator: u8,
     pub columns: Vec<usize>,
-    /// The most cells that a row may have.
+    /// The maximum number of cells in a row.
     pub cells: usize,
     /// The index of the first line of data.
     pub first_line: usize,
@@ -99,7 +99,7 @@ impl Split {
         Layout { separator: self.separator, columns, cells: self.cells.len(), first_line }
     }
 
-    /// Which cells are `name`, allowing for letter case, spaces for underscores, and a unit.
+    /// The cells that match `name`, ignoring case, spaces for underscores, and a unit.
     fn places(&self, name: &str) -> impl Iterator<Item = usize> {
         let is_named = move |cell: &str| {
             let cell = cell.trim().trim_matches('"');
@@ -116,7 +116,7 @@ impl Split {
         self.cells.iter().all(|cell| number_or_gap(cell, self.separator).is_some())
     }
 
-    /// A title is words with only spaces between them, and not one for each column.
+    /// A title has only spaces as separators, is not all numbers, and has not one word per column.
     fn could_be_a_title(&self, columns: usize) -> bool {
         (self.separator == b' ' || self.cells.len() == 1)
             && self.cells.len() != columns

@@ -1,4 +1,4 @@
-//! Hands out a table's rows one at a time, and knows the line of each.
+//! Reads a table one row at a time, and tracks line numbers.
 
 use std::fmt::Display;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
@@ -10,12 +10,12 @@ use sidestep_formats::{FormatError, files};
 
 use super::cells::LineEnds;
 
-/// The layout is worked out from this many bytes, and the rest of their last line.
+/// The layout is detected from this many bytes, and the rest of their last line.
 const OPENING_BYTES: u64 = 256 << 10;
-/// No row may be longer.
+/// The maximum length of a row.
 const ROW_BYTES: u64 = 1 << 20;
 
-/// A text whose first bytes can be studied before any row is read.
+/// A text with its first bytes buffered, so that its layout can be detected before rows are read.
 pub(crate) struct Opening {
     pub bytes: Vec<u8>,
     path: PathBuf,
@@ -50,7 +50,7 @@ impl Opening {
 }
 
 pub(crate) struct Rows {
-    /// The row that [`Self::advance`] came to.
+    /// The current row.
     pub record: ByteRecord,
     path: PathBuf,
     first_line: usize,
@@ -58,7 +58,7 @@ pub(crate) struct Rows {
 }
 
 impl Rows {
-    /// Goes on to the next row. Returns false at the end of the table.
+    /// Reads the next row. Returns false at the end of the table.
     pub fn advance(&mut self) -> Result<bool> {
         self.reader.get_mut().set_limit(ROW_BYTES);
         let more = self
@@ -73,9 +73,9 @@ impl Rows {
         Ok(more)
     }
 
-    /// A fault in the present row.
+    /// An error in the current row.
     pub fn fault(&self, cause: impl Display) -> FormatError {
-        // Unless it was cut short, the reader has passed the record's line end.
+        // Unless the row was too long, the reader is already past its line ending.
         let passed = self.reader.position().line() as usize - usize::from(!self.is_cut_short());
         FormatError::new(&self.path, cause).on_line(self.first_line + passed)
     }

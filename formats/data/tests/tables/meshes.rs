@@ -108,7 +108,7 @@ fn a_binary_ply_loads_with_a_crlf_header_or_a_newline_for_its_first_byte() {
     }
 }
 
-/// Taking memory for any of these sizes would abort the test.
+/// Allocating any of these sizes would abort the test.
 #[test]
 fn false_sizes_and_other_faults_are_reported_with_their_line_and_cause() {
     let huge = "900000000000000000";

@@ -1,4 +1,4 @@
-//! The words and marks of `.fcl`.
+//! The tokeniser of `.fcl`.
 
 use crate::FormatError;
 use crate::error::{Result, listed, shortened};
@@ -9,7 +9,7 @@ use crate::text::Text;
 const COMMENTS: [(&str, &str); 4] = [("(*", "*)"), ("/*", "*/"), ("//", "\n"), ("#", "\n")];
 const MARKS: [&str; 8] = [":=", "..", ":", ";", "(", ")", ",", "|"];
 
-/// The same file, with nothing left of its comments but their line ends.
+/// The same file with comments removed. Line numbers are preserved.
 pub(super) fn without_comments(file: &Text) -> Result<Text> {
     let (mut text, mut rest) = (String::new(), file.text.as_str());
     while let Some(letter) = rest.chars().next() {
@@ -102,7 +102,7 @@ impl<'a> Tokens<'a> {
         }
     }
 
-    /// Takes the name of a block, which is what is left of its line, up to any of `keywords`.
+    /// Skips a block's name, which is the rest of its line, up to any of `keywords`.
     pub fn skip_title(&mut self, keywords: &[&str]) {
         let is_title = |token: &str| {
             !token.is_empty() && !keywords.iter().any(|word| token.eq_ignore_ascii_case(word))

@@ -1,4 +1,4 @@
-//! What stands in a FUZZIFY or a DEFUZZIFY.
+//! Parses the body of a FUZZIFY or a DEFUZZIFY block.
 
 use sidestep_fuzzy::{Defuzzifier, Membership, Shape, Term};
 
@@ -63,14 +63,14 @@ pub(super) fn describe<'a>(
         }
         tokens.expect(&[";"])?;
     }
-    // Singletons have no area, so their centre of gravity can only be that which COGS names.
+    // Singletons have no area, so COG on them can only mean COGS.
     if variable.has_values() && variable.inference.defuzzifier == Defuzzifier::Centroid {
         variable.inference.defuzzifier = Defuzzifier::WeightedAverage;
     }
     Ok(())
 }
 
-/// What follows the word RANGE.
+/// Parses what follows the keyword RANGE.
 pub(super) fn range(tokens: &mut Tokens, variable: &mut VariableDraft) -> Result<()> {
     let place = tokens.peek();
     tokens.take(":=");

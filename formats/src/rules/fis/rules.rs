@@ -22,14 +22,14 @@ const HEDGES: [(u8, &[Hedge]); 6] = [
 ];
 const ANY: u8 = 99;
 
-/// What the numbers of a rule mean.
+/// The operators and the dialect in which a rule's numbers are read.
 pub(super) struct Logic {
     pub tool: Tool,
     pub and: TNorm,
     pub or: SNorm,
 }
 
-/// What a rule says of one variable.
+/// A rule's clause for one variable.
 struct Mention {
     variable: usize,
     /// With none, it is fuzzylite's `any`.

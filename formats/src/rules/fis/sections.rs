@@ -59,7 +59,7 @@ impl<'a> Fields<'a> {
         self.fields.swap_remove(&key.to_lowercase()).map(|(_, value)| value)
     }
 
-    /// What `read` makes of a value, without its quotes, unless it is absent or empty.
+    /// Parses a key's unquoted value with `read`. Returns `None` if it is absent or empty.
     pub fn read<T>(
         &mut self,
         key: &str,
@@ -71,7 +71,7 @@ impl<'a> Fields<'a> {
         read(&unquoted(value)).map(Some).map_err(self.text.fault_on(value))
     }
 
-    /// Checks a count that the file states, which shows up a file that was cut short.
+    /// Checks a count that the file states, which detects a truncated file.
     pub fn check_count(&mut self, key: &str, found: usize) -> Result<()> {
         let check = |stated: &str| match number(stated)? == found as f64 {
             true => Ok(()),

@@ -16,7 +16,7 @@ pub(super) struct Entry {
 
 impl Entry {
     pub fn new(text: &str) -> Checked<Self> {
-        // From the right, because a name may hold any of these marks.
+        // Split from the right, because a name may contain any of these delimiters.
         let parts = text.rsplit_once(['\'', '"']).and_then(|(head, lists)| {
             let (name, shape) = head.rsplit_once(['\'', '"'])?;
             Some((unquoted(name.trim_end().strip_suffix(':')?.trim()), shape, lists))
@@ -53,8 +53,8 @@ impl Entry {
         Ok(Term::new(&self.name, upper, lower))
     }
 
-    /// A warning, if its lower bound rests on a rule that MATLAB's own answers have not confirmed.
-    /// They have for triangles with a scale of 1.
+    /// A warning, if its lower bound uses a formula that has not been checked against MATLAB. Only
+    /// triangles with a scale of 1 have been.
     pub fn doubt(&self) -> Option<&'static str> {
         let [_, scale, lags] = &self.lists[..] else { return None };
         match self.notation.shape() {
@@ -85,7 +85,7 @@ fn of_term(name: &str) -> impl Fn(String) -> String {
     move |cause| format!("term `{}`: {cause}", shortened(name))
 }
 
-/// MATLAB's lower bound, which leaves zero where the upper bound's grade is the lag.
+/// MATLAB's lower membership function, which starts where the upper one's grade equals the lag.
 fn lagged(upper: &Membership, scale: f64, lags @ [left, right]: [f64; 2]) -> Checked<Membership> {
     if !lags.iter().all(|lag| (0.0..=1.0).contains(lag)) {
         return Err("a lag must be from 0 to 1".into());
@@ -109,7 +109,7 @@ fn lagged(upper: &Membership, scale: f64, lags @ [left, right]: [f64; 2]) -> Che
     lower.and_then(|lower| lower.with_height(scale)).map_err(|error| error.to_string())
 }
 
-/// A Gaussian never reaches zero, so this takes it to do so at three sigmas.
+/// A Gaussian never reaches zero, so its foot is taken to be at three sigmas.
 fn narrowed(sigma: f64, lag: f64) -> f64 {
     sigma * ((-2.0 * lag.ln()).sqrt() / 3.0).min(1.0)
 }

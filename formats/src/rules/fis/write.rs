@@ -16,10 +16,10 @@ use crate::rules::shapes::{FAR, MATLAB, Notation, is_value};
 use crate::rules::spelling::{S_NORMS, T_NORMS, Tool, reducer_name};
 use crate::rules::{Checked, LIMIT_MIB};
 
-/// The file has no say in this. It is MATLAB's default.
+/// MATLAB's default number of samples, which a `.fis` file cannot change.
 const SAMPLES: usize = 101;
 
-/// The text, or else a phrase for what the format has nothing like.
+/// Returns the text, or else a phrase naming the feature that the format cannot approximate.
 pub fn write(rules: &RuleBase, path: &Path, losses: &mut Vec<String>) -> Checked<String> {
     let (inputs, outputs) = (rules.inputs(), rules.outputs());
     if 2 * rules.rules().len() * (inputs.len() + outputs.len()) > (LIMIT_MIB << 20) as usize {
@@ -88,7 +88,7 @@ fn methods(output: &Variable, losses: &mut Vec<String>) -> Checked<String> {
     ))
 }
 
-/// The range to write. What else is lost of the output's settings is named.
+/// Returns the range to write, and adds the output's lost settings to `losses`.
 fn output_range(output: &Variable, losses: &mut Vec<String>) -> [f64; 2] {
     let (inference, default) = (output.inference(), output.default_value());
     let is_weighted = inference.defuzzifier.is_weighted();
@@ -158,7 +158,7 @@ fn as_corners(membership: &Membership) -> Option<Membership> {
         (Shape::Points, points) => points.as_chunks().0.into(),
         _ => return None,
     };
-    // Of each level stretch, only its ends matter.
+    // Only the ends of each flat segment matter.
     points =
         points.chunk_by(|a, b| a[1] == b[1]).flat_map(|run| [run[0], run[run.len() - 1]]).collect();
     match points[..] {

@@ -22,7 +22,7 @@ const FUNCTIONS: &str = "abs acos acosh asin asinh atan atan2 atanh ceil cos cos
                          floor fmod ge gt le log log10 log1p lt max min neq pow round sin sinh \
                          sqrt tan tanh";
 
-/// The text, or else a phrase for what the format has nothing like.
+/// Returns the text, or else a phrase naming the feature that the format cannot approximate.
 pub fn write(
     rules: &RuleBase,
     path: &Path,
@@ -151,7 +151,7 @@ struct Block {
 }
 
 impl Operators {
-    /// Those that serve both, if they agree.
+    /// The operators that suit both blocks, if they are compatible.
     fn merged(self, other: Self) -> Option<Self> {
         fn either<T: PartialEq>(a: Option<T>, b: Option<T>) -> Option<Option<T>> {
             (a.is_none() || b.is_none() || a == b).then_some(a.or(b))

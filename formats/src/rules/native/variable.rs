@@ -29,7 +29,7 @@ pub(super) struct VariableSpec {
     reducer: Option<Spanned<String>>,
 }
 
-/// The settings of an output that gives no more than its defuzzifier.
+/// The default settings of an output with this defuzzifier.
 pub(super) fn usual_inference(defuzzifier: Defuzzifier) -> Inference {
     let mut usual =
         if defuzzifier.is_weighted() { Inference::sugeno() } else { Inference::default() };

@@ -15,7 +15,7 @@ use crate::rules::phrasing::{Norms, is_one_word, least_threshold, rules_in_words
 use crate::rules::shapes::{Notation, OURS, crossing};
 use crate::rules::spelling::{DEFUZZIFIERS, S_NORMS, SAMPLINGS, T_NORMS, reducer_name};
 
-/// One long name does not push a whole column further out than this.
+/// The maximum column width, so that one long name does not widen a whole column.
 const WIDEST_COLUMN: usize = 32;
 
 /// The TOML of any rule base, under `comment`.
@@ -49,7 +49,7 @@ pub fn rules_to_toml(rules: &RuleBase, comment: &str) -> String {
     }
 }
 
-/// `text`, fit to stand between double quotes.
+/// Escapes `text` for a double-quoted string.
 fn escaped(text: &str) -> String {
     text.replace('\\', "\\\\").replace('"', "\\\"")
 }
@@ -60,7 +60,7 @@ fn key(name: &str) -> String {
     if is_bare { name.into() } else { format!("\"{}\"", escaped(name)) }
 }
 
-/// Lines in which each word starts below the one above it.
+/// Formats rows as left-aligned columns.
 fn aligned(rows: &[Vec<String>], between: &str) -> String {
     let width = |column: usize| {
         rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(WIDEST_COLUMN)

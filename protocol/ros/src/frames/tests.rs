@@ -38,7 +38,7 @@ fn laser_x(frames: &Frames, stamp_s: f64) -> f32 {
 #[test]
 fn the_latest_static_transform_holds_unless_the_robots_own_namespace_has_one() {
     let mut frames = Frames::default();
-    // Of those that come together, the one with the later stamp is the latest.
+    // Among transforms that arrive together, the one with the later stamp wins.
     for (topic, times_s, x, expected) in [
         ("/tf_static", [0, 9], 1.0, 1.0),
         ("/tf_static", [1, 5], 2.0, 1.0),

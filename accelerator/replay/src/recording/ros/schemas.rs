@@ -1,17 +1,17 @@
-//! The definitions of the message types, which a bag carries so that tools need no ROS.
+//! Message definitions, which a bag embeds so that tools can read it without ROS.
 
 /// A message type.
 pub(crate) struct Schema {
     pub name: &'static str,
     fields: &'static str,
-    /// The name and the fields of each type that it holds, however deep.
+    /// The name and the fields of each nested type, at any depth.
     parts: &'static [Part],
 }
 
 type Part = (&'static str, &'static str);
 
 impl Schema {
-    /// It and its parts, in the encoding `ros2msg`.
+    /// The full definition, in the `ros2msg` encoding.
     pub fn text(&self) -> String {
         let rule = "=".repeat(80);
         let part = |(name, fields): &Part| format!("\n{rule}\nMSG: {name}\n{fields}");
@@ -45,8 +45,7 @@ pub(super) const LASER_SCAN: Schema = Schema {
     parts: &[HEADER, TIME],
 };
 
-/// As it has been since Iron. Humble's has no `variance`, so its readers must go by this
-/// definition.
+/// The layout since Iron. Humble's has no `variance`, so its readers must use this definition.
 pub(super) const RANGE: Schema = Schema {
     name: "sensor_msgs/msg/Range",
     fields: "std_msgs/Header header\n\

@@ -1,11 +1,11 @@
-//! What a sensor must have measured, as far as a reading's sectors tell.
+//! Reconstructs approximate sensor ranges from a reading's sectors.
 
 use sidestep_protocol::{Footprint, Lidar, Point, Pose, Range, Sector, Sectors, Sonars};
 
-/// Each brings a point's gap from the footprint several times nearer to the one that is sought.
+/// Fixed-point iterations. Each cuts the error in a point's gap from the footprint several times.
 const CORRECTIONS: usize = 8;
 
-/// A range for each of the lidar's beams: that of the nearest thing in the sector that it faces.
+/// A range for each lidar beam: that of the nearest obstacle in the beam's sector.
 pub(super) fn beams(sectors: &Sectors, footprint: Footprint, lidar: &Lidar) -> Vec<Range> {
     let ranges = sectors.map(|sector| {
         let Some(point) = place(sector, footprint) else { return sector.range };
@@ -20,7 +20,7 @@ pub(super) fn beams(sectors: &Sectors, footprint: Footprint, lidar: &Lidar) -> V
     (0..lidar.beams).map(|beam| ranges[sector(beam)]).collect()
 }
 
-/// The distance to the nearest thing that the sectors have in the cone of the sonar at `mount`.
+/// The distance to the nearest sector obstacle within the cone of the sonar at `mount`.
 pub(super) fn echo(sectors: &Sectors, footprint: Footprint, sonars: &Sonars, mount: Pose) -> Range {
     let places = sectors.iter().filter_map(|&sector| place(sector, footprint));
     let nearest_m = places

@@ -1,4 +1,4 @@
-//! Makes the standard topics from the robot's bytes in a journal.
+//! Derives the standard ROS topics from the robot's bytes in a journal.
 
 use std::time::Duration;
 
@@ -7,15 +7,15 @@ use sidestep_protocol::{Deframer, Lidar, Range, Reading, Robot, Scan, Sensor, To
 
 use super::{Message, sectors};
 
-/// When a lidar has sent no scan for this many of its periods, and for this long, the sectors stand
-/// in. The first scan takes a few round trips to come.
+/// After this many periods and at least this long without a scan, scans are made from the sectors
+/// instead. The first real scan takes a few round trips to arrive.
 const SCANLESS_PERIODS: u32 = 4;
 const SCANLESS_MS: u32 = 1000;
-/// A stamp moves towards a later arrival by one part in so many. That follows a slow clock, and
-/// passes over the link's jitter.
+/// A stamp moves towards a later arrival time by the gap divided by this. That low-pass filter
+/// tracks a slow clock and rejects the link's jitter.
 const CATCH_UP: u32 = 64;
 
-/// Follows one connection.
+/// The decoding state of one connection.
 #[derive(Default)]
 pub(crate) struct Topics {
     deframer: Deframer,
@@ -27,15 +27,15 @@ struct Peer {
     boot: u32,
     robot: Robot,
     scans: Scans,
-    /// Its newest reading, and when that was taken by the host's clock.
+    /// The newest reading, and its time on the host's clock.
     latest: Option<(Reading, Duration)>,
-    /// By its own clock, when a whole scan last came, and when the sectors last stood in.
+    /// On the robot's clock: when the last whole scan came, and when sectors last replaced one.
     scanned_ms: Option<u32>,
     stood_in_ms: Option<u32>,
 }
 
 impl Topics {
-    /// The messages that a page with this `time` makes.
+    /// The messages derived from one page.
     pub fn of_page(&mut self, time: Duration, entries: &[u8]) -> Vec<Message> {
         let mut messages = Vec::new();
         for entry in Entry::all_of(entries) {
@@ -77,7 +77,7 @@ impl Peer {
         Self { boot, robot, scans, latest: None, scanned_ms: None, stood_in_ms: None }
     }
 
-    /// A time on the robot's clock, on the host's.
+    /// Converts a time on the robot's clock to the host's clock.
     fn stamp(&self, time_ms: u32) -> Option<Duration> {
         let (reading, stamp) = self.latest?;
         let later_ms = time_ms.wrapping_sub(reading.stamp.time_ms).cast_signed();
@@ -103,7 +103,7 @@ impl Peer {
         }
     }
 
-    /// Whether the sectors must speak for the sensor on this tick. They do so at its own rate.
+    /// Whether to publish ranges made from the sectors on this tick, at the sensor's own rate.
     fn sectors_are_due(&mut self, reading: &Reading) -> bool {
         let (now_ms, period_ms) = (reading.stamp.time_ms, u32::from(self.robot.sensor.period_ms()));
         let scanless_ms = now_ms.wrapping_sub(*self.scanned_ms.get_or_insert(now_ms));
@@ -147,7 +147,7 @@ impl Peer {
     }
 }
 
-/// The message of the beams that were sent, of a scan whose beam 0 was taken at `stamp`.
+/// A `LaserScan` of the beams that survived decimation. Beam 0 was taken at `stamp`.
 fn thinned(stamp: Duration, lidar: &Lidar, WholeScan { head, ranges }: &WholeScan) -> Message {
     let (stride, [first_ms, last_ms]) = (usize::from(head.stride), head.taken_ms);
     let first = ranges.iter().position(|&range| range != Range::Unknown).unwrap_or(0) % stride;

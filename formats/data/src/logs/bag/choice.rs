@@ -1,4 +1,4 @@
-//! Which of a bag's topics are read, and what for. They must all be one robot's.
+//! Selects which of a bag's topics to read, and the role of each. All must belong to one robot.
 
 use sidestep_formats::error::{listed, shortened};
 use sidestep_ros_messages::{Kind, TfTopic, namespace, natural_order};
@@ -9,7 +9,7 @@ use super::topic::Topic;
 /// What a topic is read for.
 #[derive(Clone, Copy)]
 pub(super) enum Role {
-    /// Its sources are the bag's from this index on.
+    /// Holds the index of the topic's first source among the bag's sources.
     Ranges(usize),
     Odometry,
     Commands,
@@ -22,7 +22,7 @@ pub(super) struct Choice {
     /// The index of the lidar's topic, or of each sonar's.
     pub ranges: Vec<usize>,
     pub odometry: Option<usize>,
-    /// What to ask, if there are several topics of odometry and tf has none.
+    /// The error to report if there are several odometry topics and tf has no odometry.
     pub odometry_doubt: Option<String>,
     pub commands: Option<String>,
 }
@@ -42,15 +42,15 @@ fn of_kind<'a>(topics: &[Candidate<'a>], is_wanted: impl Fn(Kind) -> bool) -> Ve
     topics.iter().copied().filter(|(_, topic)| is_wanted(topic.kind)).collect()
 }
 
-/// How many namespaces hold both topics.
+/// How many enclosing namespaces the two topics share.
 fn affinity(one: &Topic, other: &Topic) -> usize {
     namespace::enclosing(&one.name).filter(|outer| namespace::holds(outer, &other.name)).count()
 }
 
 struct Chooser<'a> {
-    /// In the order of their names.
+    /// Sorted by name.
     all: Vec<Candidate<'a>>,
-    /// Those that the user has named, in that order.
+    /// The topics that the user named, in the order given.
     asked: Vec<Candidate<'a>>,
 }
 
@@ -63,7 +63,7 @@ impl Choice {
             roles[index] = Some(Role::Ranges(sources));
             sources += topic.sources.len();
         }
-        // There is room for as many cliff sensors, which tf has yet to tell from the others.
+        // The limit is doubled to allow for cliff sensors, which only tf can identify later.
         if sources > 2 * Sonars::MAX {
             return Err(format!("choose up to {} with --topic: {}", Sonars::MAX, names(&ranges)));
         }
@@ -93,7 +93,7 @@ impl Choice {
         Ok(Self { roles, ranges, odometry, odometry_doubt, commands })
     }
 
-    /// Whether the odometry, or else tf, has stamps to work out a velocity by.
+    /// Whether the odometry, or else tf, has usable stamps for estimating velocity.
     pub fn odometry_has_stamps(&self, topics: &[Topic]) -> bool {
         let is_source = |role: &Option<Role>| match role {
             Some(Role::Transforms(tf)) => self.odometry.is_none() && !tf.is_static(),
@@ -166,9 +166,9 @@ impl<'a> Chooser<'a> {
             .find(|&outer| others().any(|(_, it)| namespace::of(&it.name) == outer))
     }
 
-    /// The topic of some kind that goes with `ranges`: the one that was asked for, or else in the
-    /// nearest namespace the `usual` one, or the only one with `hint` in its name. The error lists
-    /// those that cannot be told apart.
+    /// The topic of a wanted kind that belongs with `ranges`: the one the user named, or else in
+    /// the nearest namespace the `usual` one, or the only one with `hint` in its name. The error
+    /// lists the ambiguous candidates.
     fn one(
         &self,
         ranges: &[Candidate],
@@ -180,7 +180,7 @@ impl<'a> Chooser<'a> {
             return Ok(Some(asked));
         }
         let (sensor, mut found) = (ranges[0].1, of_kind(&self.all, is_wanted));
-        // One that is nearer to a sensor of the same name is another robot's.
+        // A topic nearer to another sensor of the same name belongs to another robot.
         let is_foreign = |topic: &Topic| {
             self.all.iter().any(|(_, other)| {
                 namespace::bare(&other.name) == namespace::bare(&sensor.name)
@@ -201,8 +201,8 @@ impl<'a> Chooser<'a> {
         }
     }
 
-    /// The topics of tf in the namespaces of the robot's `own` topics. With none, a robot that has no
-    /// namespace takes those of another, if that is the only one and no other robot lives there.
+    /// The tf topics in the namespaces of the robot's `own` topics. A robot with no namespace also
+    /// takes those of another namespace, if all tf topics are in it and no other robot is.
     fn transforms(&self, own: &[Candidate]) -> Vec<Candidate<'a>> {
         let mut found = of_kind(&self.all, |kind| kind == Kind::Transforms);
         let holds = |tf: &Topic, topics: &[Candidate]| {

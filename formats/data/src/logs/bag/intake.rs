@@ -1,4 +1,4 @@
-//! The one pass through a bag's files, which takes stock of its topics and spools their messages.
+//! The single pass over a bag's files, which gathers topic statistics and sorts the messages.
 
 use std::collections::BTreeMap;
 use std::io::{self, BufReader, Read};
@@ -18,15 +18,15 @@ use super::{mcap, ros1, sqlite};
 use crate::logs::flow::{Flow, Stop};
 use crate::logs::format::Format;
 
-/// The most topics of use to us that a bag may have, and the longest name of one.
+/// The maximum number of relevant topics in a bag, and the maximum length of a topic's name.
 const MAX_TOPICS: usize = 4096;
 const MAX_NAME_BYTES: usize = 256;
 const BUFFER_BYTES: usize = 64 << 10;
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
-/// A recorder that has not heard a simulator's clock yet writes 0, or in ROS 1 a nanosecond.
+/// Before it receives a simulator's clock, a recorder writes time 0, or in ROS 1 one nanosecond.
 const MIN_TIME_NS: i64 = 1000;
 
-/// The kind of the messages whose type has this name, if a replay reads them.
+/// The kind with this type name, if a replay uses such messages.
 pub(super) fn kind_of(type_name: &[u8]) -> Option<Kind> {
     let kind = Kind::named(str::from_utf8(type_name).ok()?);
     kind.filter(|kind| !matches!(kind, Kind::Goal | Kind::Clock))
@@ -37,7 +37,7 @@ pub(super) fn kind_of(type_name: &[u8]) -> Option<Kind> {
 pub(super) struct Channel {
     topic: usize,
     encoding: Encoding,
-    /// Whether it is sure to be chosen.
+    /// Whether it is certain to be selected.
     is_favourite: bool,
 }
 
@@ -46,20 +46,20 @@ pub(super) struct Intake {
     /// The topics that the user has chosen.
     named: Vec<String>,
     topics: Vec<Topic>,
-    /// The index of the present file, and its channels by their numbers.
+    /// The index of the current file, and its channels by ID.
     part: usize,
     channels: BTreeMap<i64, Channel>,
-    /// Whether ranges have come on a favourite, so that others are of no use.
+    /// Whether a preferred topic has had ranges, so that other range topics can be skipped.
     has_favourite: bool,
     spool: Spool,
     untimed: Untimed,
-    /// The last time in the present file, and how often time has been set back.
+    /// The last time in the current file, and how often the clock has been reset.
     last_ns: i64,
     rewinds: u64,
-    /// If time is to go on when it is set back, what is now added to it.
+    /// When runs are chained across clock resets, the offset added to each time.
     offset_ns: Option<i64>,
     failure: Option<io::Error>,
-    /// The first damage in the present file that could be passed over.
+    /// The first recoverable error in the current file.
     damage: Option<Stop>,
     breaks: Vec<FormatError>,
     unpacked: Vec<u8>,
@@ -93,7 +93,7 @@ impl Intake {
         Ok(intake)
     }
 
-    /// Takes the number by which the present file knows a topic.
+    /// Registers the ID that the current file uses for a topic.
     pub fn add_channel(&mut self, id: i64, name: &[u8], kind: Kind, encoding: Encoding) -> Flow {
         let count = self.topics.len().max(self.channels.len());
         if name.len() > MAX_NAME_BYTES || count >= MAX_TOPICS {
@@ -113,8 +113,7 @@ impl Intake {
         Ok(())
     }
 
-    /// Takes how reading the chunk at `offset` ended. The chunks after a damaged one are still
-    /// read.
+    /// Records the result of reading the chunk at `offset`. Reading goes on after a damaged chunk.
     pub fn end_chunk(&mut self, offset: u64, ended: Flow) -> Flow {
         match ended {
             Err(stop @ Stop::Broken(_)) => {
@@ -125,7 +124,7 @@ impl Intake {
         Ok(())
     }
 
-    /// The channel with this number, if its next message is worth reading.
+    /// The channel with this ID, unless its messages can be skipped.
     pub fn wanted(&self, id: i64) -> Option<Channel> {
         self.channels.get(&id).copied().filter(|channel| {
             let topic = &self.topics[channel.topic];
@@ -133,11 +132,11 @@ impl Intake {
         })
     }
 
-    /// Takes a message, and the time on the recorder's clock.
+    /// Adds a message, with its time on the recorder's clock.
     pub fn take(&mut self, channel: Channel, time_ns: u64, bytes: &[u8]) -> Flow {
         let (recorded_ns, mut unpacked) =
             (i64::try_from(time_ns).unwrap_or(0), std::mem::take(&mut self.unpacked));
-        // rosbag2 can compress each message by itself.
+        // rosbag2 can compress each message separately.
         let is_packed = channel.encoding == Encoding::Cdr && bytes.starts_with(&ZSTD_MAGIC);
         let bytes =
             if is_packed && unpack(bytes, &mut unpacked).is_ok() { &unpacked } else { bytes };
@@ -158,7 +157,7 @@ impl Intake {
         if self.failure.is_some() { Err(Stop::Enough) } else { Ok(()) }
     }
 
-    /// Notes what a message says of its topic, and returns any stamp, and how much of it to keep.
+    /// Updates the topic from a message. Returns the message's stamp, and how many bytes to keep.
     fn note(&mut self, channel: Channel, time_ns: i64, bytes: &[u8]) -> (Option<i64>, usize) {
         let topic = &mut self.topics[channel.topic];
         topic.is_heard = true;
@@ -177,7 +176,7 @@ impl Intake {
         (stamp_ns.filter(|&stamp_ns| stamp_ns > 0), length)
     }
 
-    /// Follows the recorder's clock, and returns the time that a message is to have.
+    /// Detects resets of the recorder's clock, and returns the message's adjusted time.
     fn advance(&mut self, channel: Channel, recorded_ns: i64) -> i64 {
         // Each part of a bag may repeat the static transforms, with their old times.
         if !self.topics[channel.topic].is_static {
@@ -190,8 +189,8 @@ impl Intake {
         recorded_ns.saturating_add(self.offset_ns.unwrap_or(0))
     }
 
-    /// Whether the recorder's clock was set back, so that sorting would mix two runs. A bag that is
-    /// only stored out of order has each time once.
+    /// Whether the recorder's clock was reset, so that sorting would interleave two runs. A bag
+    /// that is merely stored out of order covers each time only once.
     pub fn has_restarted(&self) -> bool {
         let is_witness = |topic: &Topic| {
             topic.has_ranges()
@@ -201,7 +200,7 @@ impl Intake {
         self.rewinds > 0 && self.topics.iter().any(is_witness)
     }
 
-    /// The topics, their messages, and where any file broke off.
+    /// The topics, their sorted messages, and the errors that cut any file short.
     pub fn finish(mut self, parts: &Parts) -> Result<(Vec<Topic>, Spool, Vec<FormatError>)> {
         parts.check(&self.topics)?;
         let placed = self.untimed.place(&mut self.topics, &mut self.spool);

@@ -1,7 +1,7 @@
-//! MCAP files of ROS messages, read from front to back with no index.
+//! Reads MCAP files of ROS messages sequentially, without their index.
 //!
-//! The `mcap` crate holds each record whole, at the size that its header claims. This passes over
-//! a camera's frames, or a length that is damaged, without allocating.
+//! The `mcap` crate buffers each record whole, at the size that its header claims. This reader
+//! skips camera frames, and records with a corrupt length, without allocating.
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read};
@@ -21,7 +21,7 @@ const MESSAGE: u8 = 0x05;
 const CHUNK: u8 = 0x06;
 /// An opcode and a length.
 const RECORD_HEAD_BYTES: u64 = 9;
-/// A chunk up to this size is checked before it is read. Recorders make them of 1 to 4 MiB.
+/// A chunk up to this size has its CRC checked before it is parsed. Recorders write 1 to 4 MiB.
 const MAX_CHECKED_BYTES: u64 = 8 << 20;
 
 struct Walk<'a> {
@@ -52,7 +52,7 @@ impl Walk<'_> {
         let ([opcode], length) = (array(source)?, u64::from_le_bytes(array(source)?));
         let mut body = source.take(length);
         match opcode {
-            // Where power fails, a file system may leave zeros.
+            // After a power failure, a file system may leave zeros.
             0 => return Err("it has no valid opcode".into()),
             SCHEMA => self.schema(&mut body)?,
             CHANNEL => self.channel(&mut body)?,
@@ -110,7 +110,7 @@ impl Walk<'_> {
         let has_failed = |contents: &CrcReader<_>| {
             contents.crc().amount() == size as u32 && crc != 0 && crc != contents.crc().sum()
         };
-        // What comes before a cut is still read.
+        // The records before a truncation are still read.
         let unpacked = contents
             .by_ref()
             .take(if crc == 0 { 0 } else { MAX_CHECKED_BYTES })

@@ -1,5 +1,5 @@
-//! What holds from the start of a bag. tf may be recorded after the first scans, so this reads on
-//! until it has placed the sensors and the odometry, or else to the end.
+//! A bag's initial tf tree and base frame. tf may be recorded after the first scans, so this reads
+//! ahead until the sensors and the odometry are placed, or else to the end.
 
 use std::time::Duration;
 
@@ -17,9 +17,9 @@ use crate::logs::flow::{Flow, Stop};
 #[derive(Default)]
 pub(super) struct Opening {
     pub frames: Frames,
-    /// The robot's own frame.
+    /// The robot's base frame.
     pub body: String,
-    /// With no topic of odometry, the frame whose transforms stand in.
+    /// With no odometry topic, the frame whose transforms are used as odometry.
     pub tracked_by_tf: Option<String>,
     /// The time of the first range.
     pub start_ns: i64,
@@ -30,9 +30,9 @@ struct Search<'a> {
     odometry: Option<&'a Topic>,
     has_tf: bool,
     frames: Frames,
-    /// Whether those have changed since they were last found to lack something.
+    /// Whether the transforms have changed since they were last found incomplete.
     has_changed: bool,
-    /// The topic whose transforms stand in for odometry.
+    /// The topic whose transforms are used as odometry.
     stand_in: Option<String>,
     start_ns: Option<i64>,
 }
@@ -58,7 +58,7 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// The frame that odometry gives the pose of.
+    /// The odometry's child frame.
     fn tracked(&self) -> Option<&str> {
         let by_topic = self.odometry.map(|topic| topic.tracked.as_str());
         by_topic.or_else(|| self.frames.tracked(&self.sources[0].frame))

@@ -14,12 +14,12 @@ use super::topic::Topic;
 use crate::logs::format::Format;
 
 const CONTAINERS: [&str; 3] = [".mcap", ".db3", ".bag"];
-/// What may follow those: packing, or ROS 1's mark on a bag that was never closed.
+/// What may follow those: a compression suffix, or ROS 1's suffix for a bag that was never closed.
 const SUFFIXES: [&str; 5] = [".zstd", ".zst", ".gz", ".bz2", ".active"];
 const MAX_METADATA_MIB: u64 = 16;
-/// By how much two parts may overlap on one topic.
+/// The maximum overlap between two parts on one topic.
 const MAX_OVERLAP_NS: i64 = SECOND_NS / 2;
-/// How far apart two parts may be if their names differ only by numbers, and if they differ more.
+/// The maximum gap between two parts whose names differ only in digits, and between any others.
 const MAX_GAPS_NS: [i64; 2] = [60 * SECOND_NS, 5 * SECOND_NS];
 
 #[derive(Deserialize)]
@@ -34,13 +34,13 @@ struct Information {
 
 pub(super) struct Parts {
     pub files: Vec<PathBuf>,
-    /// A fault for each that `metadata.yaml` lists, but that is not there.
+    /// An error for each file that `metadata.yaml` lists but that is missing.
     pub missing: Vec<FormatError>,
-    /// Their folder, if nothing but lying in it says that they belong together.
+    /// Their folder, if no metadata confirms that they belong together.
     unlisted_in: Option<PathBuf>,
 }
 
-/// The name of a part, however it is packed.
+/// A part's file name, without any compression suffix.
 fn part_name(path: &Path) -> Option<String> {
     let name = path.file_name()?.to_string_lossy().to_lowercase();
     let name =
@@ -51,7 +51,7 @@ fn part_name(path: &Path) -> Option<String> {
     is_part.then(|| name.replace(".orig.bag", ".bag"))
 }
 
-/// That name without its numbers.
+/// A part's name without its digits.
 fn family(path: &Path) -> Option<String> {
     Some(natural_order(&part_name(path)?).0)
 }
@@ -83,10 +83,10 @@ impl Parts {
             .and_then(|all| all.map(|it| Ok(it?.path())).collect::<io::Result<_>>());
         let mut files: Vec<PathBuf> = entries.map_err(|error| files::unreadable(folder, &error))?;
         files.retain(|path| path.is_file() && part_name(path).is_some());
-        // Each is somebody's recording, even if it turns out not to be read.
+        // Protect every part from being overwritten, even one that is not read in the end.
         files.iter().chain([&folder.join("metadata.yaml")]).try_for_each(|it| claims::input(it))?;
         let mut listed = listing(folder).unwrap_or_default();
-        // Playing a packed bag leaves an unpacked copy beside each part.
+        // Playing a compressed bag leaves an uncompressed copy beside each part.
         files.sort_by_cached_key(|path| {
             let is_listed = listed.iter().any(|it| it.file_name() == path.file_name());
             (part_name(path).map(|name| natural_order(&name)), !is_listed, path.as_os_str().len())
@@ -94,7 +94,7 @@ impl Parts {
         files.dedup_by_key(|path| part_name(path));
         let names: Vec<_> = files.iter().map(|path| part_name(path)).collect();
         let families: Vec<_> = listed.iter().map(|path| family(path)).collect();
-        // Files that have all been renamed are judged as if nothing listed them.
+        // If all of the files have been renamed, they are treated as unlisted.
         let is_listed = listed.iter().any(|path| names.contains(&part_name(path)));
         if is_listed {
             files.retain(|path| families.contains(&family(path)));
@@ -110,7 +110,7 @@ impl Parts {
         Ok(Self { files, missing: listed.iter().map(lost).collect(), unlisted_in })
     }
 
-    /// Refuses files that only share a folder, unless each goes on where another left off.
+    /// Refuses unlisted files in one folder, unless they follow each other in time.
     pub fn check(&self, topics: &[Topic]) -> Result<()> {
         let Some(folder) = &self.unlisted_in else { return Ok(()) };
         let refuse = |one: usize, other: usize, relation: &str| {
@@ -156,7 +156,7 @@ impl Parts {
     }
 }
 
-/// The parts that have a span, from the earliest.
+/// The parts that have a time span, sorted by its start.
 fn in_order(spans: impl Iterator<Item = (usize, Option<Span>)>) -> Vec<(usize, Span)> {
     let mut spans: Vec<_> = spans.filter_map(|(part, span)| Some((part, span?))).collect();
     spans.sort_by_key(|(_, span)| span.first);

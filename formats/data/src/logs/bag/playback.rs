@@ -1,4 +1,4 @@
-//! Hands a stream a bag's messages, each placed by tf as it stands then.
+//! Feeds a bag's messages to a stream, each with its sensor's mount from tf at that time.
 
 use std::collections::VecDeque;
 
@@ -12,7 +12,7 @@ use super::{Bag, Item};
 use crate::logs::flow::Flow;
 use crate::logs::stream::{Ranges, Stream};
 
-/// How many poses from tf may wait for their time.
+/// The capacity of the queue of poses from tf that are not due yet.
 const MAX_WAITING: usize = 1024;
 
 pub(super) struct Playback<'a, 'b> {
@@ -20,9 +20,9 @@ pub(super) struct Playback<'a, 'b> {
     stream: &'a mut Stream<'b>,
     frames: Frames,
     odometer: Odometer,
-    /// How far the odometry's stamps are ahead of the stream's time, if they are of any use.
+    /// The offset of the odometry's stamps from the stream's time, if they are usable.
     lead_s: Option<f64>,
-    /// Moving transforms are read ahead of their time, and so are the poses among them.
+    /// Dynamic transforms are read early, so the poses among them wait here until they are due.
     waiting: VecDeque<(f64, (Pose, Twist))>,
 }
 
@@ -69,7 +69,7 @@ impl<'a, 'b> Playback<'a, 'b> {
                 return Ok(());
             }
         };
-        // Only a scan with no beams has a frame that is no source.
+        // Only a scan with no beams can have a frame that is not a source.
         let source = topic.sources.iter().position(|source| source.frame == header.frame);
         let mount = source.and_then(|_| self.frames.mount(header, &self.opening.body));
         self.stream.ranges(time_s, first + source.unwrap_or(0), mount, ranges)
@@ -85,7 +85,7 @@ impl<'a, 'b> Playback<'a, 'b> {
         }
     }
 
-    /// A velocity is worked out by stamps where it can be, since the recorder's times jitter.
+    /// Velocity is estimated from stamps where possible, since the recorder's times jitter.
     fn follow(&mut self, time_s: f64, odometry: &Odometry) -> (Pose, Twist) {
         let stamp = odometry.header.stamp;
         if let Some(lead_s) = self.lead_s.as_mut().filter(|_| !stamp.is_zero()) {

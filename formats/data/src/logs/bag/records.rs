@@ -1,10 +1,10 @@
-//! Streams of records that each begin with their length, which is never trusted.
+//! Reads length-prefixed records. A length is never trusted for allocation.
 
 use std::io::{self, BufRead, Read};
 
 use crate::logs::flow::{Flow, Stop};
 
-/// The longest record that is kept in memory. One that is not wanted may have any length.
+/// The maximum size of a record that is loaded. A skipped record may have any size.
 pub(super) const MAX_RECORD_BYTES: u64 = 4 << 20;
 
 pub(super) fn array<const N: usize>(source: &mut dyn BufRead) -> io::Result<[u8; N]> {
@@ -16,7 +16,7 @@ pub(super) fn is_at_end(source: &mut dyn BufRead) -> io::Result<bool> {
     Ok(source.fill_buf()?.is_empty())
 }
 
-/// Puts the next `length` bytes in `buffer`, which grows only as they really arrive.
+/// Reads the next `length` bytes into `buffer`, which grows only as they arrive.
 pub(super) fn load(source: &mut dyn BufRead, length: u64, buffer: &mut Vec<u8>) -> Flow {
     if length > MAX_RECORD_BYTES {
         return Err(Stop::Broken(format!("it claims {length} bytes, and the limit is 4 MiB")));
@@ -39,13 +39,13 @@ fn whole(found: u64, length: u64) -> Flow {
     if found == length { Ok(()) } else { Err(io::Error::from(io::ErrorKind::UnexpectedEof).into()) }
 }
 
-/// Splits off a field that begins with its length in 32 bits.
+/// Splits off a field with a 32-bit length prefix.
 pub(super) fn field<'a>(bytes: &mut &'a [u8]) -> Flow<&'a [u8]> {
     let length = u32::from_le_bytes(array(bytes)?) as usize;
     Ok(bytes.split_off(..length).ok_or("a field is longer than its record")?)
 }
 
-/// The contents of a chunk.
+/// Decompresses a chunk.
 pub(super) fn unpacked<'a>(
     compression: &[u8],
     packed: impl BufRead + 'a,

@@ -1,4 +1,4 @@
-//! ROS 1 bags of version 2.0, read from front to back with no index.
+//! Reads ROS 1 bags of version 2.0 sequentially, without their index.
 
 use std::io::{BufRead, BufReader, Read};
 
@@ -63,15 +63,15 @@ impl Walk<'_> {
         load(source, header_length, &mut self.header)?;
         let (header, stated) = (Fields(&self.header), u32::from_le_bytes(array(source)?));
         let length = match header.array("op")? {
-            // Bags from 2010 state more than their indices hold.
+            // Bags from 2010 overstate the length of their index records.
             [INDEX] => INDEX_ENTRY_BYTES * u64::from(u32::from_le_bytes(header.array("count")?)),
             _ => stated.into(),
         };
         let (mut body, mut chunk) = (source.take(length), None);
         match header.array("op")? {
             [BAG_HEADER] => self.index_offset = u64::from_le_bytes(header.array("index_pos")?),
-            // A chunk that was never closed has a length of 0. If it is not compressed, its
-            // records follow as if they stood by themselves.
+            // A chunk that was never closed has a length of 0. If it is not compressed, its records
+            // follow as top-level records.
             [CHUNK] if length > 0 => {
                 let compression = header.get("compression")?.to_vec();
                 chunk = offset.map(|offset| (offset, self.chunk(&compression, &mut body)));

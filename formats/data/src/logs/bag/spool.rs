@@ -1,7 +1,7 @@
-//! Sorts messages by an external merge sort, so that memory does not grow with their number.
+//! An external merge sort of messages, so that memory use does not grow with their number.
 //!
-//! Each buffer that fills is sorted, and written to a temporary file as a run. Reading merges the
-//! runs, and has only those open whose keys overlap. Messages with one key keep their order.
+//! Each full buffer is sorted and written to a temporary file as a run. Reading merges the runs,
+//! and opens only those whose keys overlap. The sort is stable.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
@@ -16,13 +16,13 @@ use crate::logs::flow::Flow;
 
 const RUN_BYTES: usize = 1 << 20;
 const BUFFER_BYTES: usize = 64 << 10;
-/// The most that is written. An hour of one lidar is about 1 GiB.
+/// The maximum size of the temporary file. An hour of one lidar is about 1 GiB.
 const MAX_BYTES: u64 = 64 << 30;
 
-/// What is kept beside a message.
+/// The metadata stored with a message.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Head {
-    /// What it is sorted by.
+    /// The sort key.
     pub key: i64,
     pub time_ns: i64,
     pub topic: usize,
@@ -39,7 +39,7 @@ impl Head {
         to.extend_from_slice(message);
     }
 
-    /// Reads a head, and leaves its message for [`read_message`].
+    /// Reads the metadata, and leaves its message for [`read_message`].
     fn read(run: &mut dyn BufRead) -> io::Result<Self> {
         Ok(Self {
             key: i64::from_le_bytes(array(run)?),
@@ -55,7 +55,7 @@ fn read_message(run: &mut dyn BufRead, message: &mut Vec<u8>) -> io::Result<()> 
     run.read_exact(message)
 }
 
-/// What to tell the user when the temporary file fails.
+/// The error message for a failure of the temporary file.
 pub(super) fn failure(cause: impl std::fmt::Display) -> String {
     let folder = std::env::temp_dir();
     format!("it cannot be sorted in {}: {cause}. TMPDIR names another folder", folder.display())
@@ -64,10 +64,10 @@ pub(super) fn failure(cause: impl std::fmt::Display) -> String {
 #[derive(Default)]
 pub(super) struct Spool {
     buffer: Vec<u8>,
-    /// The key and the place of each message in the buffer.
+    /// The key and the byte range of each message in the buffer.
     index: Vec<(i64, Range<usize>)>,
     file: Option<File>,
-    /// The first key and the place of each run in the file.
+    /// The first key and the byte range of each run in the file.
     runs: Vec<(i64, Range<u64>)>,
 }
 
@@ -101,7 +101,7 @@ impl Spool {
         Ok(index.first().map_or(0, |&(key, _)| key))
     }
 
-    /// Shows `visit` every message, in the order of their keys.
+    /// Calls `visit` with every message, in key order.
     pub fn read(&self, mut visit: impl FnMut(Head, &[u8]) -> Flow) -> Flow {
         let mut last_run = Vec::with_capacity(self.buffer.len());
         let first = self.write_run(&mut last_run)?;
@@ -136,7 +136,7 @@ impl Spool {
     }
 }
 
-/// Reads from its own place in a file that others read too.
+/// A reader with its own offset into a shared file.
 struct Section<'a> {
     file: &'a File,
     offset: u64,

@@ -26,7 +26,7 @@ impl From<rusqlite::types::FromSqlError> for Stop {
     }
 }
 
-/// `unpacked` gives the bytes of the file at `path`, with any compression undone.
+/// `unpacked` gives the decompressed bytes of the file at `path`.
 pub(super) fn walk(path: &Path, mut unpacked: impl BufRead, intake: &mut Intake) -> Flow {
     let header: [u8; 18] = array(&mut unpacked)?;
     let page_bytes = match u16::from_be_bytes([header[16], header[17]]) {
@@ -39,7 +39,7 @@ pub(super) fn walk(path: &Path, mut unpacked: impl BufRead, intake: &mut Intake)
     }
     let mut copy = NamedTempFile::new()?;
     let copied = io::copy(&mut header.chain(unpacked), &mut copy);
-    // SQLite would fill a page that is cut with zeros, and give those as ranges.
+    // SQLite would pad a truncated page with zeros, which would be read as ranges.
     let length = copy.as_file().metadata()?.len();
     copy.as_file().set_len(length - length % page_bytes)?;
     read(&open(copy.path())?, intake)?;
@@ -61,7 +61,7 @@ fn open(path: &Path) -> Flow<Connection> {
     }
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
     let bag = Connection::open_with_flags(uri, flags)?;
-    // A view could run for ever.
+    // A view could be a query that never ends.
     bag.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_VIEW, false)?;
     // Without this, SQLite refuses the whole of a file that is shorter than its header says.
     bag.set_db_config(DbConfig::SQLITE_DBCONFIG_WRITABLE_SCHEMA, true)?;

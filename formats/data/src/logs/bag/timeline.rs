@@ -1,15 +1,15 @@
-//! The time of each message of a bag.
+//! Assigns a time to each message of a bag.
 //!
-//! It is the recorder's, which every message has. But the robot's own time is that of its stamps,
-//! and the two part when a simulator is slow or paused, or a link stalls. The stamps of one topic
-//! then set the clock. Other messages keep their own stamps if those are of the same clock.
+//! The default is the recorder's time, which every message has. But the robot's own time is in its
+//! stamps, and the two diverge when a simulator is slow or paused, or a link stalls. The stamps of
+//! one topic then drive the clock. Other messages keep their stamps if those are on the same clock.
 
 use std::time::Duration;
 
 use super::timing::{MAX_JUMP_NS, MAX_LATENESS_NS, SECOND_NS, nanoseconds};
 use super::topic::Topic;
 
-/// If the delay from stamp to recorder varies by more than this, the two keep different times.
+/// If the latency from stamp to recorder varies by more than this, the two clocks diverge.
 const MAX_JITTER_NS: i64 = SECOND_NS / 10;
 
 #[derive(Clone)]
@@ -17,20 +17,20 @@ pub(super) struct Timeline(Option<StampClock>);
 
 #[derive(Clone)]
 struct StampClock {
-    /// The topic that sets it.
+    /// The topic that drives it.
     topic: usize,
-    /// How fast it goes, on average, by the recorder's clock.
+    /// Its mean rate relative to the recorder's clock.
     rate: f64,
     /// When that topic's last message was recorded, and its time.
     recorded_ns: i64,
     time_ns: i64,
-    /// What is added to a stamp. It changes when the robot's clock is set.
+    /// The offset added to a stamp. It changes when the robot's clock is reset.
     offset_ns: i64,
 }
 
 impl Timeline {
-    /// The first of `candidates` that has stamps is the one that would set the clock. The others
-    /// may have been filtered or queued, so only a jump in their times counts against the recorder.
+    /// The first of `candidates` with usable stamps would drive the clock. The others may have been
+    /// filtered or queued, so only a jump in their latency counts as divergence.
     pub fn new(topics: &[Topic], candidates: impl Iterator<Item = usize>) -> Self {
         let mut stamped =
             candidates.map(|it| (it, &topics[it].timing)).filter(|(_, it)| it.has_stamps());

@@ -1,15 +1,15 @@
-//! What the times and the stamps of one topic's messages show, in whatever order they are stored.
+//! Statistics of one topic's recorded times and stamps, for messages stored in any order.
 
 use std::time::Duration;
 
 pub(super) const SECOND_NS: i64 = 1_000_000_000;
-/// A time that is further back than this is a clock that was set, and not a message that was late.
+/// A time further back than this means a clock reset, not a late message.
 pub(super) const MAX_LATENESS_NS: i64 = 2 * SECOND_NS;
-/// Likewise for a stamp that is further ahead than this of where it was expected.
+/// A stamp further ahead of its expected value than this also means a clock reset.
 pub(super) const MAX_JUMP_NS: i64 = 10 * SECOND_NS;
-/// Messages that are further apart than this have a gap between them.
+/// A longer interval between messages counts as a gap.
 const MAX_PERIOD_NS: i64 = SECOND_NS / 2;
-/// So many steps are needed to judge a clock.
+/// The minimum number of stamp changes needed to trust a clock.
 const MIN_STEPS: u64 = 4;
 
 /// A stamp has 32 bits of seconds, so it fits.
@@ -21,7 +21,7 @@ pub(super) fn seconds(time_ns: i64) -> f64 {
     time_ns as f64 / 1e9
 }
 
-/// The least and the greatest of some times.
+/// A closed interval of times.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Span {
     pub first: i64,
@@ -51,17 +51,17 @@ pub(super) struct Timing {
     pub span: Option<Span>,
     /// The time and the stamp of the earliest message that has both.
     pub anchor: Option<(i64, i64)>,
-    /// From each stamp to its time.
+    /// The range of latencies from stamp to recorded time.
     delays: Option<Span>,
-    /// The last message that was stored.
+    /// The time and the stamp of the previous message.
     previous: Option<(i64, Option<i64>)>,
-    /// How often the stamp changed from one message to the next, and how far time and stamp went.
+    /// How often the stamp changed between messages, and the total change in time and in stamp.
     ticks: u64,
     travel: [f64; 2],
-    /// How often time went back at all, and how often by much.
+    /// How often time went backwards, and how often by enough to be a clock reset.
     backsteps: u64,
     pub rewinds: u64,
-    /// How much time it went through with no gap.
+    /// The total time covered, without gaps.
     covered_ns: i64,
 }
 
@@ -88,23 +88,23 @@ impl Timing {
         }
     }
 
-    /// Whether its stamps are those of a clock. Some drivers leave them at 0, or set only seconds.
+    /// Whether its stamps are usable. Some drivers leave them at 0, or set only the seconds.
     pub fn has_stamps(&self) -> bool {
         self.ticks >= MIN_STEPS && 2 * (self.ticks + 1) >= self.count
     }
 
-    /// By how much the delay from stamp to recorder varies.
+    /// How much the latency from stamp to recorder varies.
     pub fn drift_ns(&self) -> i64 {
         self.delays.map_or(0, Span::length)
     }
 
-    /// How fast its stamps go by the recorder's clock.
+    /// The rate of its stamps relative to the recorder's clock.
     pub fn rate(&self) -> f64 {
         let [recorded_s, stamped_s] = self.travel;
         if recorded_s > 0.0 { stamped_s / recorded_s } else { 1.0 }
     }
 
-    /// Whether it goes steadily through some times more than once, as after a simulator's reset.
+    /// Whether it steadily covers some interval more than once, as after a simulator's reset.
     pub fn repeats_time(&self) -> bool {
         let length_ns = self.span.map_or(0, Span::length);
         10 * self.backsteps <= self.count && self.covered_ns - length_ns > SECOND_NS

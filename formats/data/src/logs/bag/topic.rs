@@ -6,7 +6,7 @@ use sidestep_types::Sonars;
 use super::spool::Head;
 use super::timing::{SECOND_NS, Span, Timing, seconds};
 
-/// Moving transforms are sorted this much early, so that a scan has those on both sides of it.
+/// Dynamic transforms sort this much earlier, so that a scan can interpolate between two of them.
 const TF_LEAD_NS: i64 = SECOND_NS / 10;
 
 pub(super) struct Topic {
@@ -18,14 +18,14 @@ pub(super) struct Topic {
     pub is_heard: bool,
     /// A sensor for each frame that its ranges have.
     pub sources: Vec<Source>,
-    /// The frame that its odometry gives the pose of.
+    /// The child frame of its odometry.
     pub tracked: String,
     pub timing: Timing,
-    /// What is wrong with the first message that cannot be read.
+    /// The error of the first message that cannot be read.
     pub first_fault: Option<String>,
     /// How many messages have no time at all, and are left out.
     pub timeless: u64,
-    /// Its times in each file that has it, with that file's index.
+    /// Its time span in each file that has it, with that file's index.
     pub spans: Vec<(usize, Option<Span>)>,
 }
 
@@ -57,7 +57,7 @@ impl Topic {
             && self.timing.span.is_some_and(|span| span.length() == 0)
     }
 
-    /// Says where a message is that cannot be read, and why.
+    /// Formats the error of a message that cannot be read.
     pub fn fault(&self, time_ns: i64, cause: &str) -> String {
         format!("`{}` at {:.3}: {cause}", self.name, seconds(time_ns))
     }
@@ -81,7 +81,7 @@ impl Topic {
         Span::cover(&mut self.spans.last_mut().expect("one was pushed").1, time_ns);
     }
 
-    /// What one of its messages is spooled with. `topic` is its own index.
+    /// The sort metadata of one of its messages. `topic` is this topic's index.
     pub fn head(&self, topic: usize, encoding: Encoding, time_ns: i64, has_stamp: bool) -> Head {
         let leads = self.kind == Kind::Transforms && has_stamp && !self.is_static;
         Head {

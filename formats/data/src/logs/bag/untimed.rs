@@ -1,4 +1,4 @@
-//! The messages that the recorder gave no time, as it does until it hears a simulator's clock.
+//! Messages with no recorded time, which a recorder writes until it receives a simulator's clock.
 
 use std::io;
 
@@ -11,7 +11,7 @@ use crate::logs::flow::Flow;
 
 #[derive(Default)]
 pub(super) struct Untimed {
-    /// Each has its own stamp for a time, and the last stamp of any for a key.
+    /// Each message's time is its own stamp, and its key is the latest stamp on any topic.
     spool: Spool,
     last_stamp_ns: i64,
 }
@@ -29,8 +29,8 @@ impl Untimed {
         self.spool.push(Head { key, time_ns, topic, encoding }, message)
     }
 
-    /// Puts each among the `timed`, where its stamp says. If that says nothing, a transform or a
-    /// command goes first. A range or a pose is then left out, unless the bag really begins at 0.
+    /// Inserts each message into `timed` by its stamp. With no usable stamp, a transform or a
+    /// command goes first, and a range or a pose is dropped unless the bag really begins at 0.
     pub fn place(self, topics: &mut [Topic], timed: &mut Spool) -> Flow {
         let timings =
             || topics.iter().filter(|it| it.kind != Kind::Transforms).map(|it| &it.timing);
@@ -55,8 +55,7 @@ impl Untimed {
             let time_ns = match topic.kind {
                 Kind::Transforms => Some(by_stamp.filter(|_| !topic.is_static).unwrap_or(0)),
                 Kind::Command { .. } => known.or(span.map(|span| span.first)),
-                // One sensor has one reading at a time, so this is a copy of the first that has
-                // one.
+                // A sensor has one reading for each stamp, so this duplicates its first timed one.
                 _ if topic.sources.len() <= 1 && anchor.is_some_and(|it| it.1 == stamp_ns) => {
                     return Ok(());
                 }

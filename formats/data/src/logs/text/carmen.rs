@@ -25,12 +25,12 @@ const FLASER: &str = "FLASER";
 const ROBOTLASER: &str = "ROBOTLASER1";
 /// SICK's lidars write 81.83 or 81.91 for no return, and measure no further than this.
 const REACH_M: f32 = 80.0;
-/// A laser's pose that is further than this from the robot's has been corrected by SLAM.
+/// A laser pose further than this from the robot's pose has been corrected by SLAM.
 const MAX_MOUNT_M: f32 = 1.0;
 
 type Parsed<T> = Result<T, String>;
 
-/// Whether `opening` is the start of such a log.
+/// Whether `prefix` is the start of a CARMEN log.
 pub(in crate::logs) fn is_in(opening: &[u8]) -> bool {
     opening.split(|byte| b"\r\n".contains(byte)).any(|line| {
         let name = Words(line).next();
@@ -41,14 +41,14 @@ pub(in crate::logs) fn is_in(opening: &[u8]) -> bool {
 /// How to read a log.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Carmen {
-    /// The name of the lines to read. With none, it is that of the first scan.
+    /// The line type to read. With none, it is that of the first scan.
     pub name: Option<&'static str>,
     /// Whether to take the logger's time, which ends each line, in place of the sender's.
     pub by_logger: bool,
 }
 
 impl Carmen {
-    /// One that reads the lines that `topics` name, if they name any.
+    /// A reader of the line type that `topics` names, if it names one.
     pub fn new(topics: &[String]) -> Self {
         let name = [FLASER, ROBOTLASER].into_iter().find(|name| topics.iter().any(|it| it == name));
         Self { name, by_logger: false }
@@ -88,8 +88,8 @@ impl<'a> Words<'a> {
         word
     }
 
-    /// The next word, if it is a short decimal with one space on each side. Nearly all of a log is
-    /// such words, and this takes them in one pass, to the same value as `str::parse`.
+    /// A fast path for a short decimal with one space on each side, which nearly all of a log is.
+    /// It parses in one pass, and gives the same value as `str::parse`.
     #[inline]
     fn short_decimal(&mut self) -> Option<f64> {
         const TENS: [f64; 10] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9];
@@ -135,7 +135,7 @@ impl<'a> Words<'a> {
         Ok(Pose::new(x, y, wrap_angle(yaw)))
     }
 
-    /// What follows the `name` of a line.
+    /// Parses the rest of a line of type `name`.
     fn scan<'m>(
         mut self,
         name: &'m str,
@@ -155,7 +155,7 @@ impl<'a> Words<'a> {
                 }
                 plausible([first, step, max])?.map(|number| number as f32)
             }
-            // Half a turn has 181 or 361 beams, of which some loggers drop the last.
+            // A 180° scan has 181 or 361 beams, of which some loggers drop the last.
             None => [-0.5 * PI, PI / (metres.len() & !1).max(1) as f32, REACH_M],
         };
         let (laser, robot) = (self.pose()?, self.pose()?);
@@ -163,7 +163,7 @@ impl<'a> Words<'a> {
             self.numbers::<5>()?;
         }
         let sent_s = self.number()?;
-        // A host's name after it shows that the time is whole, and that the counts were right.
+        // A host name after the time shows that the time is complete, and the counts were right.
         let (host, logged, rest) = (self.next(), self.next(), self.next());
         let time_s = if by_logger { Words(logged).number()? } else { sent_s };
         if host.is_empty() || !rest.is_empty() || !(-MAX_TIME..MAX_TIME).contains(&time_s) {

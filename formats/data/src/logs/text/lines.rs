@@ -1,4 +1,4 @@
-//! A text log, a line at a time.
+//! Reads a text log one line at a time.
 
 use std::fmt::Display;
 use std::io::{BufRead, BufReader, Read};
@@ -22,13 +22,13 @@ impl<R: Read> Lines<R> {
         Self { source, line: Vec::new(), number: 0 }
     }
 
-    /// The next line, without its end.
+    /// The next line, without its line ending.
     pub fn read(&mut self) -> Flow<Option<&[u8]>> {
         self.line.clear();
         Ok(self.extend()?.then_some(&self.line))
     }
 
-    /// Adds the next line to the last, unless the log has ended. Says whether it did.
+    /// Appends the next line to the current one. Returns false at the end of the log.
     pub fn extend(&mut self) -> Flow<bool> {
         self.number += 1;
         let room = MAX_LINE_BYTES - self.line.len() as u64;
@@ -50,7 +50,7 @@ impl<R: Read> Lines<R> {
         &self.line
     }
 
-    /// Passes over the line that was last read. If none follows, the log was cut there.
+    /// Skips the current line as unreadable. If it is the last, the log counts as truncated.
     pub fn reject(&mut self, cause: impl Display, sink: &mut dyn Sink) -> Flow {
         if self.source.fill_buf().map_or(true, <[u8]>::is_empty) {
             return Err(self.broken(Stop::Broken(cause.to_string())));

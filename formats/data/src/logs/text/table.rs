@@ -1,8 +1,8 @@
 //! Tables with a row for each scan, and a column for each beam or sonar, or one cell for them all.
 //!
-//! The [`Opening`] rows settle the layout: which [`columns`] are what, their [`units`], and the
-//! [`Geometry`] of the ranges. A table that could mean two things is refused, with the flag that
-//! settles it.
+//! A [`TableSample`] of the first rows determines the layout: the role of the [`columns`], their
+//! [`units`], and the [`Geometry`] of the ranges. An ambiguous table is refused, and the error
+//! names the flag that resolves it.
 
 mod cells;
 mod columns;
@@ -27,7 +27,7 @@ use crate::logs::flow::Flow;
 use crate::logs::{LogOptions, Unit};
 use crate::table::cells::{is_comment, parse};
 
-/// What the ranges are called among the topics.
+/// The topic name under which the ranges are listed.
 const TOPIC: &str = "ranges";
 /// The UCI wall-following table has 24 sonars at 9 Hz, and ends each row in one of these.
 const UCI_CLASSES: [&str; 4] =
@@ -42,13 +42,13 @@ fn not(what: &str, cell: &str) -> String {
     format!("expected {what}, but found `{}`", shortened(cell))
 }
 
-/// Where a row's numbers are, and what they are in.
+/// The columns and the units of a row's numbers.
 struct Layout {
     separator: u8,
-    /// The most cells that a row may have.
+    /// The maximum number of cells in a row.
     width: usize,
     columns: Columns,
-    /// That of each column of ranges, or one for them all.
+    /// The unit of each range column, or one for them all.
     range_units: Vec<Unit>,
     time_unit: Unit,
 }
@@ -58,7 +58,7 @@ pub(super) struct Table {
     first_line: u64,
     layout: Layout,
     geometry: Geometry,
-    /// From one row to the next, unless they have times.
+    /// The period of the rows, if they have no times.
     period_s: f64,
     is_time_of_day: bool,
 }
@@ -123,7 +123,7 @@ impl Table {
             }
             match self.read(&cells, rows as f64 * self.period_s, &mut metres) {
                 Ok(mut reading) => {
-                    // A time of day begins again at midnight.
+                    // A time of day wraps at midnight.
                     if self.is_time_of_day && reading.time_s < DAY_S {
                         reading.time_s +=
                             DAY_S * ((last_s - reading.time_s) / DAY_S).round().max(0.0);
@@ -138,7 +138,7 @@ impl Table {
         Ok(())
     }
 
-    /// A row as one reading. What it says of its own sensor overrules the table's geometry.
+    /// Parses a row as one reading. Sensor fields in the row override the table's geometry.
     fn read<'a>(
         &self,
         cells: &'a [String],
@@ -229,7 +229,7 @@ impl Layout {
         }
     }
 
-    /// Only the angles say whether as many intensities follow the ranges. Drivers miscount by one.
+    /// Only the angles show whether intensities follow the ranges. Drivers may miscount by one.
     fn drop_intensities(&self, cells: &[String], numbers: &mut Vec<f32>) -> Parsed<()> {
         let fields = &self.columns.fields;
         let [first, last, step] = [fields.angle_min, fields.angle_max, fields.angle_increment]
@@ -248,7 +248,7 @@ impl Layout {
         Ok(())
     }
 
-    /// The bearing of the first of `count` beams and the step to the next, if the row says.
+    /// The first bearing and the angle between `count` beams, if the row has them.
     fn read_fan(&self, cells: &[String], count: usize) -> Parsed<Option<(f32, f32)>> {
         let fields = &self.columns.fields;
         let Some(first) = self.number(cells, fields.angle_min)? else { return Ok(None) };
@@ -258,7 +258,7 @@ impl Layout {
         let step = self.number(cells, fields.angle_increment)?.or(by_last);
         let step =
             step.ok_or("it has `angle_min`, but neither `angle_increment` nor `angle_max`")?;
-        // No scan goes round twice, so one that seems to is in degrees.
+        // No scan covers two turns, so larger angles must be in degrees.
         let is_degrees = first.abs().max(step.abs() * count.saturating_sub(1) as f64)
             > 2.0 * std::f64::consts::TAU;
         let [first, step] = plausible([first, step])?

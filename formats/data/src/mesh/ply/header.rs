@@ -12,10 +12,10 @@ use crate::table::cells::quoted;
 const MAX_LINES: usize = 10_000;
 
 pub(super) struct Header {
-    /// How the data is stored, unless it is text.
+    /// The byte order, or `None` for text.
     pub endian: Option<Endian>,
     pub elements: Vec<Element>,
-    /// Its own length.
+    /// The header's length.
     pub lines: usize,
     pub bytes: usize,
 }
@@ -30,7 +30,7 @@ pub(super) struct Element {
 pub(super) struct Property {
     pub name: String,
     pub kind: Kind,
-    /// The kind of a list's length.
+    /// For a list, the type of its length prefix.
     pub length: Option<Kind>,
 }
 
@@ -78,7 +78,7 @@ impl Header {
             ["format" | "element" | "property", ..] => {
                 return Err(format!("{} is not PLY", quoted(&words.join(" "))));
             }
-            // Comments, and what scanners note.
+            // Comments, and scanners' own metadata.
             _ => {}
         }
         Ok(())

@@ -12,7 +12,7 @@ use crate::plot::{
     shortened,
 };
 
-/// The room for the scale of colours and its numbers.
+/// The width of the colour bar and its labels.
 const SCALE_WIDTH: u32 = 130;
 const GAP: RGBColor = RGBColor(190, 190, 190);
 
@@ -31,7 +31,7 @@ pub(super) fn draw(
     let chart = chart(&body, (across.name(), span(across)), (up.name(), span(up)))?;
     for (index, value) in values.enumerate() {
         let (column, row) = ((index % CELLS) as f64, (index / CELLS) as f64);
-        // Each cell reaches under the next, or the page would show through at the seams.
+        // Each cell overlaps the next, or the background would show through at the seams.
         let corners =
             [0.0, 2.0].map(|far| (cell_place(across, column + far), cell_place(up, row + far)));
         chart.plotting_area().draw(&Rectangle::new(corners, colour(value)))?;
@@ -85,7 +85,7 @@ pub(super) fn draw_curve(
     Ok(())
 }
 
-/// Names the output, and returns the rest of the panel.
+/// Draws the output's name, and returns the rest of the panel.
 fn titled<'a>(
     panel: &Area<'a>,
     output: &Variable,

@@ -11,10 +11,10 @@ use crate::plot::{
     Area, COLOURS, Drawn, LETTER, LINE, MARGIN, MIDLINE, WIDTH, anchored, padded, shortened,
 };
 
-/// Of more terms, only the first are drawn. Only those that fit in the key are named.
+/// The maximum number of terms drawn. Only those that fit in the legend are named.
 const MAX_TERMS: usize = 100;
 const KEY_LINES: u32 = 3;
-/// The side of a term's patch of colour in the key.
+/// The size of a term's colour swatch in the legend.
 const PATCH: i32 = 16;
 
 pub(super) fn draw(panel: &Area, variable: &Variable) -> Drawn {
@@ -40,7 +40,7 @@ pub(super) fn draw(panel: &Area, variable: &Variable) -> Drawn {
     Ok(())
 }
 
-/// Returns how many lines it takes.
+/// Returns the number of lines that the legend takes.
 fn draw_key(panel: &Area, terms: &[Term]) -> Result<u32, Box<dyn std::error::Error>> {
     let (left, right) = (2 * MARGIN as i32, WIDTH as i32);
     let (mut x, mut line) = (left, 0);
@@ -70,7 +70,7 @@ fn constant(bound: &Membership) -> Option<f64> {
     (bound.shape() == Shape::Constant).then(|| bound.parameters()[0])
 }
 
-/// The upper and the lower bound as lines. That of a constant is a stem.
+/// The upper and the lower bound as polylines. A constant is drawn as a vertical stem.
 fn outlines(variable: &Variable, Term { upper, lower, .. }: &Term) -> [Vec<(f64, f64)>; 2] {
     if let (Some(upper), Some(lower)) = (constant(upper), constant(lower)) {
         return [upper, lower].map(|value| vec![(value, 0.0), (value, 1.0)]);
@@ -93,7 +93,7 @@ fn outlines(variable: &Variable, Term { upper, lower, .. }: &Term) -> [Vec<(f64,
     let lower = |x: f64| lower.grade(x).min(upper.grade(x));
     let mut points: Vec<[f64; 3]> =
         places.into_iter().map(|x| [x, upper.grade(x), lower(x)]).collect();
-    // Lines along the axis would hide each other's feet, so a term ends where it reaches zero.
+    // Lines along the axis would overlap, so a term is drawn only where it is above zero.
     let is_in = |&[_, upper, _]: &[f64; 3]| upper > 0.0;
     points.truncate(points.iter().rposition(is_in).map_or(0, |last| last + 2));
     points.drain(..points.iter().position(is_in).unwrap_or(0).saturating_sub(1));

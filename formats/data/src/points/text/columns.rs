@@ -1,4 +1,4 @@
-//! Works out from a text's first rows what each of its columns holds.
+//! Infers the type of each column of a text from its first rows.
 
 use sidestep_formats::text::decode;
 
@@ -11,7 +11,7 @@ use crate::table::cells::{has_thousands, is_comment, parse};
 pub(super) enum Column {
     /// As offsets from this origin.
     Numbers(f64),
-    /// Not at all: it holds names, dates or notes.
+    /// Skipped, since it holds names, dates or notes.
     Text,
 }
 
@@ -21,7 +21,7 @@ struct Sample {
     words: usize,
 }
 
-/// Those of the rows in `opening`. The first column is never text, since it may be IDs.
+/// The columns of the rows in `prefix`. The first column is never text, since it may be IDs.
 pub(super) fn survey(opening: &[u8], separator: u8, may_shift: bool) -> Vec<Column> {
     let (mut samples, mut first_width) = (Vec::new(), None);
     for record in dialect(separator).from_reader(opening).byte_records().flatten() {

@@ -5,7 +5,7 @@ use crate::table::cells::has_thousands;
 /// Two rows would too often count up by chance.
 const MIN_COUNTED_ROWS: u64 = 3;
 
-/// What the first cells have been so far.
+/// Statistics of the first column so far.
 #[derive(Default)]
 pub(super) struct IdSigns {
     rows: u64,
@@ -17,13 +17,13 @@ pub(super) struct IdSigns {
 }
 
 impl IdSigns {
-    /// Takes in a row's first cell, whose `value` is NaN if it is no number.
+    /// Adds a row's first cell, whose `value` is NaN if it is not a number.
     pub fn note(&mut self, cell: &[u8], value: f32) {
         let text = str::from_utf8(cell).unwrap_or_default();
         // An `f32` cannot count past 2²⁴.
         let count: Option<u64> = text.trim_matches('"').parse().ok();
         self.rows += 1;
-        // A column of NaNs is one of spoilt coordinates.
+        // A column of NaNs holds invalid coordinates, not IDs.
         self.words +=
             u64::from(value.is_nan() && text.parse::<f32>().is_err() && !has_thousands(text));
         self.ones += u64::from(count == Some(1));
@@ -32,7 +32,7 @@ impl IdSigns {
         self.last = count;
     }
 
-    /// Some words of a vocabulary are numbers, but a few words among numbers are damage.
+    /// A vocabulary may include a few numbers, but a few words among numbers mean a damaged file.
     pub fn show_ids(&self, separator: u8) -> bool {
         self.words > self.rows / 2
             || self.rows >= MIN_COUNTED_ROWS

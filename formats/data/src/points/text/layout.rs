@@ -1,4 +1,4 @@
-//! Works out from a text's first lines what separates its cells, and where its points begin.
+//! Detects the separator of a text of points, and the line where its points begin.
 
 use std::path::Path;
 
@@ -21,7 +21,7 @@ struct Line {
     index: usize,
     cells: usize,
     numbers: usize,
-    /// All is numbers, but perhaps for an ID.
+    /// Whether every cell is a number, except perhaps for a leading ID.
     is_row: bool,
     /// The cells are 0, 1, 2 and so on, perhaps after a blank, as pandas names columns.
     counts_columns: bool,
@@ -34,7 +34,7 @@ impl Layout {
             .ok_or_else(|| FormatError::new(path, "it has no rows of numbers"))
     }
 
-    /// The separator that reveals the most numbers wins. Lines above the points are a title or a
+    /// The separator that yields the most numbers wins. Lines above the points are a title or a
     /// header only if they are mostly words: skipping a damaged row would lose data.
     fn find(opening: &[u8]) -> Option<Self> {
         let ways = SEPARATORS.map(|separator| (separator, Line::all(opening, separator)));
@@ -42,7 +42,7 @@ impl Layout {
             let in_rows = lines.iter().filter(|line| line.is_row).map(|line| line.numbers);
             (in_rows.sum::<usize>(), lines.iter().map(|line| line.numbers).sum::<usize>())
         };
-        // Of equals the last is taken, and the first separator is the best.
+        // `max_by_key` takes the last of equals, so reverse to prefer the first separator.
         let (separator, lines) = ways.into_iter().rev().max_by_key(|(_, lines)| numbers(lines))?;
         let most = lines.iter().map(|line| line.numbers).max()?;
         let has_fractions = lines.iter().any(|line| line.has_fractions);
@@ -58,7 +58,7 @@ impl Layout {
 }
 
 impl Line {
-    /// The first lines, but for blank ones and comments.
+    /// The first lines, without blank lines and comments.
     fn all(opening: &[u8], separator: u8) -> Vec<Self> {
         let lines = opening.split(|&byte| byte == b'\n').enumerate();
         let lines = lines.filter(|(_, line)| !line.is_empty() && !is_comment(line.trim_ascii()));

@@ -52,7 +52,7 @@ fn split_nested(row: &[u8], separator: u8) -> impl Iterator<Item = &[u8]> {
     })
 }
 
-/// A number, or one of the ways in which programs write that there is none.
+/// A number, or one of the common spellings of NaN and infinity.
 pub(super) fn range(cell: &str, separator: u8) -> Option<f32> {
     let spelt = || match cell {
         "None" | "null" | "NA" | ".nan" => Some(f32::NAN),
@@ -63,8 +63,7 @@ pub(super) fn range(cell: &str, separator: u8) -> Option<f32> {
     parse(cell, separator).or_else(spelt)
 }
 
-/// The items of a cell such as `[1.0, 2.0]`, `array('f', [1.0, 2.0])` or `1.0 2.0`, unless it is
-/// cut.
+/// The items of a cell like `[1.0, 2.0]`, `array('f', [1.0, 2.0])` or `1.0 2.0`, if complete.
 pub(super) fn list(cell: &str) -> Option<impl Iterator<Item = &str>> {
     let items = match cell.rsplit_once(['[', '(', '{']) {
         Some((_, rest)) => rest.split_once([']', ')', '}'])?.0,
@@ -74,7 +73,7 @@ pub(super) fn list(cell: &str) -> Option<impl Iterator<Item = &str>> {
     Some(items.filter(|item| !item.is_empty()))
 }
 
-/// How many ranges a cell holds as a list. Fewer than three could be one number, spelt oddly.
+/// How many ranges a cell holds as a list. Fewer than three could be one oddly formatted number.
 pub(super) fn list_length(cell: &str) -> Option<usize> {
     let is_item = |item: &str| item == "..." || range(item, b',').is_some();
     let count = list(cell)?.try_fold(0, |count, item| is_item(item).then_some(count + 1))?;
@@ -87,7 +86,7 @@ pub(super) fn time(cell: &str) -> Option<f64> {
     number.or_else(|| clock_time(cell).map(|time| time.as_secs_f64()))
 }
 
-/// A date and a time in ISO 8601, or else a time of day, after a date in any spelling or none.
+/// An ISO 8601 date and time, or else a time of day, optionally after a date in any format.
 pub(super) fn clock_time(cell: &str) -> Option<SignedDuration> {
     let (before, _) = cell.split_once(':')?;
     let of_day = &cell[before.trim_end_matches(|letter: char| letter.is_ascii_digit()).len()..];
@@ -101,7 +100,7 @@ pub(super) fn clock_time(cell: &str) -> Option<SignedDuration> {
     })
 }
 
-/// Whether a cell is meant as a number, even if its spelling leaves open which.
+/// Whether a cell is meant as a number, even if its thousands separator makes it ambiguous.
 pub(super) fn is_numeric(cell: &str, separator: u8) -> bool {
     range(cell, separator).is_some() || has_thousands(cell)
 }

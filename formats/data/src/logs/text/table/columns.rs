@@ -9,24 +9,24 @@ use super::header::Header;
 use super::opening::{Opening, filled};
 use crate::logs::TableOptions;
 
-/// No range is this long, even in millimetres.
+/// The maximum plausible range, even in millimetres.
 const MAX_RANGE: f64 = 1e6;
-/// A first column that rises through so many rows may be the time.
+/// A first column that rises over at least this many rows may be the time.
 const MIN_RISING_ROWS: usize = 3;
 
 pub(super) enum RangeCells {
-    /// One in each of these columns.
+    /// One range in each of these columns.
     Each(Vec<usize>),
-    /// All in this one.
+    /// All ranges as a list in this column.
     List(usize),
-    /// From this one on, perhaps followed by as many intensities.
+    /// Ranges from this column on, perhaps followed by as many intensities.
     From(usize),
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Clock {
     pub column: usize,
-    /// The other half of a ROS stamp.
+    /// The nanoseconds column of a ROS stamp.
     pub nanoseconds: Option<usize>,
 }
 
@@ -43,7 +43,7 @@ pub(super) struct Fields {
 
 pub(super) struct Columns {
     pub ranges: RangeCells,
-    /// Which way each range points, if their names say.
+    /// The bearing of each range, if the column names give it.
     pub bearings_rad: Option<Vec<f32>>,
     pub time: Option<Clock>,
     pub fields: Fields,
@@ -102,14 +102,14 @@ enum First {
     Range,
 }
 
-/// What the first column is, in a table with no header.
+/// Classifies the first column of a table with no header.
 fn first_column(opening: &Opening, own: Option<&Sensor>) -> Parsed<First> {
     let values: Vec<f64> = opening.column(0).filter_map(time).collect();
     let steps = || values.array_windows().map(|[one, next]| next - one);
     let (width, count) = (filled(&opening.rows[0]), own.map(count_of));
     let is_never_a_range =
         values.iter().filter(|value| **value > MAX_RANGE).count() * 2 > values.len();
-    // Times may repeat. But a few ranges may well rise by chance, and so they must do it evenly.
+    // Times may repeat. But a few ranges may rise by chance, so a short column must rise evenly.
     let mean = steps().sum::<f64>() / steps().len() as f64;
     let is_even = steps().all(|step| step > 0.0 && (step - mean).abs() <= 0.5 * mean);
     let mostly_rises = 2 * steps().filter(|&step| step > 0.0).count() > values.len();

@@ -1,4 +1,4 @@
-//! Which way a table's ranges point.
+//! The bearings and the mounts of a table's ranges.
 
 use std::f32::consts::{PI, TAU};
 
@@ -11,19 +11,19 @@ use super::opening::Opening;
 use crate::logs::flow::Flow;
 use crate::logs::text::{Ranges, Reading, Sink};
 
-/// That of a sonar which no robot file describes.
+/// The default cone of a sonar that no robot file describes.
 const USUAL_CONE_RAD: f32 = PI / 6.0;
 /// Fewer ranges than this are sonars, and not the beams of a lidar.
 const MIN_BEAMS: usize = 8;
 
 pub(super) enum Geometry {
-    /// Each row says.
+    /// Each row has its own angles.
     Stated,
-    /// So many beams, with the bearing of the first and the step to the next.
+    /// A fixed number of beams, with the first bearing and the angle between beams.
     Fan { count: usize, fan_rad: (f32, f32), mount: Mount, reach: Reach },
-    /// A full circle of any number, counter-clockwise from straight behind.
+    /// Any number of beams round a full circle, counter-clockwise from straight behind.
     Circle(Reach),
-    /// A sonar for each, with a name that tells it from the others.
+    /// One sonar for each range, with a unique name.
     Sonars { each: Vec<(String, Option<Mount>)>, cone_rad: f32, reach: Reach },
 }
 
@@ -40,11 +40,11 @@ fn level(pose: Pose) -> Mount {
 }
 
 impl Geometry {
-    /// How the UCI table's sonars point, whatever its description says. They give 5 m, or a little
-    /// more, for no return.
+    /// The real geometry of the UCI table's sonars, whatever its description says. They give 5 m,
+    /// or a little more, for no return.
     pub const UCI: Self = Self::Circle(Reach { min_m: 0.0, max_m: 5.0 });
 
-    /// That of `count` ranges on `robot`, whose sensor is the table's `own` if that is known.
+    /// The geometry of `count` ranges on `robot`. `own` is the table's sensor, if that is known.
     pub fn find(
         opening: &Opening,
         columns: &Columns,
@@ -86,7 +86,7 @@ impl Geometry {
                 )?;
                 sonars(mounts.into_iter().map(level).collect())
             }
-            // A side is no exact bearing, so those are guessed as for any log.
+            // A side is not an exact bearing, so the mounts are guessed as for any log.
             (Some(_), _) if named_bearings(names.iter().copied()).is_some() => Self::Sonars {
                 each: names.iter().map(|&name| (name.into(), None)).collect(),
                 cone_rad,
@@ -121,7 +121,7 @@ impl Geometry {
         }
     }
 
-    /// Where a lidar is, unless that is for the robot file to say.
+    /// The lidar's mount, unless that must come from the robot file.
     pub fn mount(&self) -> Option<Mount> {
         match *self {
             Self::Fan { mount, .. } => Some(mount),
@@ -144,7 +144,7 @@ impl Geometry {
         }
     }
 
-    /// Hands `sink` a row, as one reading or as one for each sonar.
+    /// Passes a row to `sink`, as one reading or as one for each sonar.
     pub fn deliver(&self, row: Reading, sink: &mut dyn Sink) -> Flow {
         let (Self::Sonars { each, cone_rad, .. }, Ranges::Scan(scan)) = (self, row.ranges) else {
             return sink.take(row);
@@ -156,7 +156,7 @@ impl Geometry {
     }
 }
 
-/// The step from each bearing to the next, if it is the same but for their rounding.
+/// The step between bearings, if it is constant up to rounding.
 fn even_step(bearings: &[f32]) -> Option<f32> {
     let step = (bearings.last()? - bearings[0]) / (bearings.len() - 1) as f32;
     bearings

@@ -1,4 +1,4 @@
-//! What the names of a table's columns say.
+//! Infers the roles of a table's columns from their names.
 
 use indexmap::IndexMap;
 use sidestep_formats::error::{listed, shortened};
@@ -10,8 +10,7 @@ use super::columns::{Clock, Fields, RangeCells};
 use super::opening::{Opening, REST, filled};
 use crate::logs::Unit;
 
-/// The name of a column of times has one of the first words or a unit, and otherwise only the
-/// second.
+/// A time column's name has a time word or a unit, and otherwise only qualifiers.
 const TIME_WORDS: [&str; 9] =
     ["t", "time", "ts", "elapsed", "epoch", "uptime", "datetime", "clock", "when"];
 const TIME_QUALIFIERS: [&str; 14] = [
@@ -54,7 +53,7 @@ const OTHER_WORDS: [&str; 32] = [
     "class",
 ];
 
-/// A table's header, in words.
+/// A table's header, with each name split into words.
 pub(super) struct Header<'a> {
     opening: &'a Opening,
     words: Vec<Vec<String>>,
@@ -81,7 +80,7 @@ impl<'a> Header<'a> {
         })
     }
 
-    /// One column, or those from one to another either way, as in `2-9`.
+    /// One column, or a span of columns in either direction, as in `2-9`.
     pub fn run(&self, name: &str) -> Parsed<Vec<usize>> {
         self.column(name).map(|column| vec![column]).or_else(|unknown| {
             let (from, to) = name.split_once('-').ok_or(unknown)?;
@@ -90,7 +89,7 @@ impl<'a> Header<'a> {
         })
     }
 
-    /// The first column whose name ends in one of these, or in that and a unit.
+    /// The first column whose name ends in one of `ends`, optionally followed by a unit.
     fn ending(&self, ends: &[&str]) -> Option<usize> {
         let is_unit =
             |word: &str| ["rad", "deg"].contains(&word) || Unit::of_length(word).is_some();
@@ -140,7 +139,7 @@ impl<'a> Header<'a> {
         let unit = |column: usize| Some(Unit::of_time(self.words.get(column)?.last()?)?.count);
         let clock = |column: usize| {
             let is_pair = unit(column) == Some(1.0) && unit(column + 1) == Some(1e9);
-            // A time that is given in both units has more than a second's worth of nanoseconds.
+            // A time that is repeated in both units has nanoseconds of 1e9 or more.
             let is_fraction =
                 || self.opening.column(column + 1).filter_map(time).all(|it| it < 1e9);
             let is_whole =
@@ -161,7 +160,7 @@ impl<'a> Header<'a> {
         self.opening.column(column).any(is_list)
     }
 
-    /// Whether its name says that a column holds something else than ranges.
+    /// Whether a column's name shows that it does not hold ranges.
     fn is_other(&self, column: usize) -> bool {
         let Some(words) = self.words.get(column) else { return false };
         let has = |word: &str| {
@@ -174,7 +173,7 @@ impl<'a> Header<'a> {
             || column == 0 && self.opening.name(0).is_empty()
     }
 
-    /// The ranges, which are in none of the `other` columns, and any bearings that their names say.
+    /// Finds the ranges outside the `other` columns, and any bearings that their names give.
     pub fn ranges(
         &self,
         fields: &Fields,
@@ -216,7 +215,7 @@ impl<'a> Header<'a> {
         Ok((cells, None))
     }
 
-    /// The column of a Range's own range.
+    /// The `range` column of a `Range` message.
     fn bare_range(&self) -> Option<usize> {
         let is_limit = |word: &String| ["min", "max"].contains(&word.as_str());
         self.words.iter().position(|words| {
@@ -224,8 +223,8 @@ impl<'a> Header<'a> {
         })
     }
 
-    /// Those of `free` that are named for sides. In `a,b,c`, `b` is not short for the back, so a
-    /// letter counts only if every column has a side.
+    /// The `free` columns that are named for sides. In `a,b,c`, `b` is not short for back, so a
+    /// single letter counts only if every column has a side.
     fn sided(&self, free: &[usize]) -> Vec<usize> {
         let mut columns: Vec<_> = free.iter().copied().filter(|&at| self.has_numbers(at)).collect();
         if columns.iter().any(|&at| side_bearing(self.opening.name(at)).is_none()) {
@@ -241,8 +240,8 @@ impl<'a> Header<'a> {
             .any(|cell| cell.is_empty() || is_numeric(cell, self.opening.separator))
     }
 
-    /// Those of `free` from the first that holds numbers to the last. Words between two ranges are
-    /// a fault, since to leave them out would turn the other beams.
+    /// The `free` columns from the first numeric one to the last. Text between two ranges is an
+    /// error, since skipping it would shift the bearings of the other beams.
     fn numeric(&self, mut free: Vec<usize>) -> Vec<usize> {
         let opening = self.opening;
         let is_range = |&column: &usize| {
@@ -254,7 +253,7 @@ impl<'a> Header<'a> {
         free.split_off(free.iter().position(is_range).unwrap_or(0))
     }
 
-    /// The largest family of two or more names that differ only by a number.
+    /// The largest group of two or more names that differ only by a number.
     fn numbered(&self, free: &[usize]) -> Vec<usize> {
         let mut families = IndexMap::<&[String], Vec<usize>>::new();
         for &column in free.iter().filter(|&&at| number_in(self.opening.name(at)).is_some()) {
@@ -264,13 +263,13 @@ impl<'a> Header<'a> {
         largest.filter(|columns| columns.len() >= 2).unwrap_or_default()
     }
 
-    /// A family in the order of its numbers, and those as bearings if that is what they are.
+    /// Sorts such a group by its numbers, or returns those as bearings if they are angles.
     fn in_order(&self, mut family: Vec<usize>) -> (RangeCells, Option<Vec<f32>>) {
         let number = |&column: &usize| number_in(self.opening.name(column)).unwrap_or_default();
         let (numbers, words) = (Vec::from_iter(family.iter().map(number)), &self.words[family[0]]);
         let is_angle =
             |word: &String| ["deg", "degrees", "angle", "bearing", "rad"].contains(&word.as_str());
-        // In `sonar-1`, the hyphen is no sign.
+        // In `sonar-1`, the hyphen is not a minus sign.
         let is_signed = numbers.iter().any(|&it| it < 0.0) && numbers.iter().any(|&it| it > 0.0);
         let is_sparse =
             words.is_empty() && numbers.array_windows().all(|[one, next]| next - one > 1.0);

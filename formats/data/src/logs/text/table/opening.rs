@@ -1,4 +1,4 @@
-//! A table's first lines: its separator, its header and its first rows.
+//! Detects a range table's separator and header, and samples its first rows.
 
 use std::io::Read;
 
@@ -11,12 +11,12 @@ use crate::logs::flow::{Flow, Stop};
 use crate::logs::text::lines::Lines;
 use crate::table::cells::{OPENING_LINES, SEPARATORS, is_comment};
 
-/// The layout is worked out from up to so many rows, or cells.
+/// The maximum numbers of rows and of cells that are sampled.
 const MAX_ROWS: usize = 32;
 const MAX_CELLS: usize = 100_000;
-/// There is room for the ranges and the intensities of the finest lidar.
+/// Enough for the ranges and the intensities of the highest-resolution lidar.
 const MAX_COLUMNS: usize = 20_000;
-/// What `ros2 topic echo --csv` leaves unsaid: the fields of a header, and of the two messages.
+/// The column names that `ros2 topic echo --csv` omits, for a header and for the two messages.
 const HEADER: [&str; 3] = ["stamp.sec", "stamp.nanosec", "frame_id"];
 const RANGE: [&str; 5] = ["radiation_type", "field_of_view", "min_range", "max_range", "range"];
 const LASER_SCAN: [&str; 8] = [
@@ -38,11 +38,11 @@ pub(super) struct Opening {
     pub first_line: u64,
     /// The names of the columns, if there is a header.
     pub names: Vec<String>,
-    /// There is at least one.
+    /// Never empty.
     pub rows: Vec<Vec<String>>,
 }
 
-/// How many cells there are up to the last that is not blank.
+/// The number of cells, without trailing blanks.
 pub(super) fn filled(cells: &[String]) -> usize {
     cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
 }
@@ -61,7 +61,7 @@ fn is_row(cells: &[String], separator: u8) -> bool {
     numbers >= 2 && numbers > others.count()
 }
 
-/// The names that the two lines `above` give to the columns of `row`. The second may have units.
+/// The column names for `row`, from the two lines `above` it. The second line may hold units.
 fn header(above: &[Vec<u8>; 2], row: &[String], separator: u8) -> Vec<String> {
     let [upper, lower] = above.each_ref().map(|line| split(line, separator));
     // A spreadsheet pads a title to the width of the table.
@@ -100,7 +100,7 @@ fn is_scale(cells: &[String], separator: u8) -> bool {
     (counts || numbers.iter().any(|&number| number < 0.0)) && numbers.array_windows().all(is_even)
 }
 
-/// The names for a row of a ROS 2 message, which begins with a stamp and a frame.
+/// The column names for a row of a ROS 2 message, which begins with a stamp and a frame.
 fn echoed_names(row: &[String]) -> Option<Vec<String>> {
     let [seconds, nanoseconds, frame, fields @ ..] = row else { return None };
     let is_whole = |cell: &str| cell.parse().is_ok_and(|number: f64| number.fract() == 0.0);
@@ -133,7 +133,7 @@ impl Opening {
         if opening.rows[0].len().max(opening.names.len()) > MAX_COLUMNS {
             return Err(format!("it has more than the limit of {MAX_COLUMNS} columns"));
         }
-        // What goes wrong further in is for the walk to find, and to say where.
+        // A later error is left for the reader, which can report its location.
         let mut cells = 0;
         while opening.rows.len() < MAX_ROWS
             && cells < MAX_CELLS

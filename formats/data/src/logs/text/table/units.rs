@@ -1,4 +1,4 @@
-//! The units of a table's ranges and times: as given, as named, or as the numbers show.
+//! The units of a table's ranges and times: from options, from names, or inferred from values.
 
 use sidestep_ros_messages::{Reach, words};
 use sidestep_types::Sensor;
@@ -9,20 +9,20 @@ use super::opening::Opening;
 use super::{DAY_S, Parsed};
 use crate::logs::{LogOptions, TableOptions, Unit};
 
-/// Ranges in metres are seldom all beyond the first of these, and mostly beyond the second. Nor are
-/// they whole numbers that are mostly beyond the third.
+/// Ranges are unlikely to be metres if nearly all exceed `NEAR_M` and most exceed `FAR_M`, or if
+/// all are integers and most exceed `FAR_WHOLE_M`.
 const NEAR_M: f32 = 2.0;
 const FAR_M: f32 = 30.0;
 const FAR_WHOLE_M: f32 = 10.0;
 /// How many of each unit of time make a second.
 const TIME_UNITS: [f64; 4] = [1.0, 1e3, 1e6, 1e9];
-/// Unix times from 2001 to 2100, and the longest step between two rows that have such.
+/// Unix times from 2001 to 2100, and the maximum step between two rows with such times.
 const UNIX_TIMES_S: std::ops::Range<f64> = 1e9..4.1e9;
 const MAX_UNIX_STEP_S: f64 = 600.0;
-/// A spreadsheet counts days, and these are the same years. Two rows are less than 10 s apart.
+/// The same years as a spreadsheet's serial dates, in days. Rows are less than 10 s apart.
 const SERIAL_DATES: std::ops::Range<f64> = 36_892.0..73_051.0;
 const MAX_SERIAL_STEP: f64 = 10.0 / DAY_S;
-/// The periods that a range sensor may have. They span less than from one unit to the next.
+/// Plausible periods of a range sensor. They span less than the factor between two units.
 const PERIODS_S: std::ops::Range<f64> = 0.02..5.0;
 
 fn median(mut values: Vec<f64>) -> Option<f64> {
@@ -30,7 +30,7 @@ fn median(mut values: Vec<f64>) -> Option<f64> {
     values.get(values.len().saturating_sub(1) / 2).copied()
 }
 
-/// A cell such as `1.350`, among others that are all like it, or whole and from 100 to 999.
+/// A cell such as `1.350`, if the others are all like it or are integers from 100 to 999.
 fn grouped<'a>(opening: &'a Opening, columns: &[usize]) -> Option<&'a str> {
     let cells = || columns.iter().flat_map(|&column| opening.column(column));
     let is_group = |text: &str| text.len() == 3 && text.parse::<u16>().is_ok();
@@ -86,7 +86,7 @@ pub(super) fn of_ranges(
     else {
         return Ok(vec![Unit::BASE]);
     };
-    // The greatest may well stand for no return.
+    // The maximum may be the value for no return.
     let usual = returns[returns.partition_point(|&number| number < most) / 2];
     let reach_m = own.map_or(FAR_M, |sensor| Reach::of(sensor).max_m);
     let is_whole = least < most && returns.iter().all(|number| number.fract() == 0.0);
