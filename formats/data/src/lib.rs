@@ -6,6 +6,7 @@
 #[cfg(feature = "workloads")]
 mod dataset;
 mod logs;
+pub mod mcap;
 #[cfg(feature = "workloads")]
 mod mesh;
 #[cfg(feature = "workloads")]

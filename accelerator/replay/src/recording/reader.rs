@@ -5,19 +5,15 @@ use std::time::Duration;
 
 use mcap::McapError;
 use mcap::records::op;
-use mcap::sans_io::linear_reader::{LinearReadEvent, LinearReader, LinearReaderOptions};
+use sidestep_data::mcap::{MAGIC, RECORD_HEADER_BYTES, array, load, message_header, record_header};
 use sidestep_pilot::Entry;
 use sidestep_protocol::{Deframer, Robot, ToHost};
+use sidestep_ros_messages::{Cdr, CdrReader, Encoding};
 
-use crate::recording::ros::fields::Fields;
 use crate::recording::{JOURNAL_TOPIC, SETUP_TOPIC, Setup};
 
 /// The longest record is the setup, which holds rule bases of up to 16 MiB and their images.
-const MAX_RECORD: usize = 128 << 20;
-/// The most that is read at once, so that memory follows the bytes that are there, and no claim.
-const READ_BYTES: usize = 1 << 16;
-/// A record's kind and its length.
-const RECORD_HEAD: usize = 9;
+const MAX_RECORD_BYTES: u64 = 128 << 20;
 
 /// Why a recording cannot be read.
 #[derive(Debug, thiserror::Error)]
@@ -55,13 +51,14 @@ pub struct Page<'a> {
 /// A recording that is being read.
 pub struct Recording<R> {
     file: R,
-    records: LinearReader,
-    /// The body of the last record, where that started, and where the next does.
+    /// The last record's opcode and body, and the offsets of its start and its end.
+    opcode: Option<u8>,
     record: Vec<u8>,
     span: (u64, u64),
     /// The channels of the setup and of the journal.
     channels: [Option<u16>; 2],
     is_truncated: bool,
+    is_finished: bool,
 }
 
 /// Which of our topics a message is on, as an index into [`Recording::channels`].
@@ -71,21 +68,15 @@ const JOURNAL: usize = 1;
 impl<R: Read> Recording<R> {
     /// Reads up to the end of the setup. `file` should be buffered.
     pub fn open(file: R) -> Result<(Self, Setup), ReadError> {
-        let options = LinearReaderOptions::default()
-            .with_emit_chunks(true)
-            .with_record_length_limit(MAX_RECORD);
-        let mut recording = Self {
-            file,
-            records: LinearReader::new_with_options(options),
-            record: Vec::new(),
-            span: (0, mcap::MAGIC.len() as u64),
-            channels: [None; 2],
-            is_truncated: false,
-        };
+        let (opcode, record, channels, is_truncated, is_finished) = Default::default();
+        let span = (0, MAGIC.len() as u64);
+        let mut recording =
+            Self { file, opcode, record, span, channels, is_truncated, is_finished };
         if !recording.seek(SETUP)? {
             return Err(if recording.is_truncated { ReadError::Empty } else { ReadError::Foreign });
         }
-        let json = message(&recording.record).and_then(|(_, mut fields)| fields.string());
+        let json = message(&recording.record)
+            .and_then(|(_, mut cdr)| cdr.bytes().ok()?.strip_suffix(&[0]));
         let setup = json.ok_or("the setup is cut short".into()).and_then(Setup::parse);
         let setup = setup.map_err(|cause| recording.damaged(cause))?;
         Ok((recording, setup))
@@ -96,8 +87,9 @@ impl<R: Read> Recording<R> {
         if !self.seek(JOURNAL)? {
             return Ok(None);
         }
-        let page = message(&self.record).and_then(|(time, mut fields)| {
-            Some(Page { time, dropped: fields.u64()?, entries: fields.bytes()? })
+        let page = message(&self.record).and_then(|(time, mut cdr)| {
+            let dropped = u64::from_le_bytes(cdr.number().ok()?);
+            Some(Page { time, dropped, entries: cdr.bytes().ok()? })
         });
         page.map(Some).ok_or_else(|| self.damaged("a page of the journal is cut short"))
     }
@@ -150,49 +142,55 @@ impl<R: Read> Recording<R> {
         Ok(false)
     }
 
-    /// Reads the next record, and gives its kind.
+    /// Reads the next record, and returns its opcode.
     fn next_record(&mut self) -> Result<Option<u8>, ReadError> {
         self.span.0 = self.span.1;
-        loop {
-            match self.records.next_event() {
-                Some(Ok(LinearReadEvent::ReadRequest(wanted))) => {
-                    match self.file.read(self.records.insert(wanted.min(READ_BYTES))) {
-                        Ok(count) => self.records.notify_read(count),
-                        Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                        // This is how a compressed file says that it was cut.
-                        Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
-                            self.records.notify_read(0)
-                        }
-                        Err(error) => return Err(error.into()),
-                    }
+        if !self.is_finished {
+            match self.read_record() {
+                Err(ReadError::Io(error)) if error.kind() == ErrorKind::UnexpectedEof => {
+                    (self.is_truncated, self.is_finished) = (true, true)
                 }
-                Some(Ok(LinearReadEvent::Record { opcode, data })) => {
-                    data.clone_into(&mut self.record);
-                    self.span.1 += (RECORD_HEAD + data.len()) as u64;
-                    return Ok(Some(opcode));
-                }
-                Some(Err(McapError::UnexpectedEof)) => {
-                    self.is_truncated = true;
-                    return Ok(None);
-                }
-                Some(Err(McapError::BadMagic)) if self.channels[SETUP].is_none() => {
-                    return Err(ReadError::Foreign);
-                }
-                Some(Err(error)) => return Err(self.damaged(error)),
-                None => return Ok(None),
+                other => other?,
             }
         }
+        Ok(self.opcode.filter(|_| !self.is_finished))
+    }
+
+    /// Also checks the magic before the first record, and after the footer.
+    fn read_record(&mut self) -> Result<(), ReadError> {
+        if matches!(self.opcode, None | Some(op::FOOTER)) && array(&mut self.file)? != *MAGIC {
+            let is_ours = self.channels[SETUP].is_some();
+            return Err(if is_ours {
+                self.damaged(McapError::BadMagic)
+            } else {
+                ReadError::Foreign
+            });
+        } else if self.opcode == Some(op::FOOTER) {
+            self.is_finished = true;
+            return Ok(());
+        }
+        let (opcode, len) = record_header(&mut self.file)?;
+        if len > MAX_RECORD_BYTES {
+            return Err(self.damaged(McapError::RecordTooLarge { opcode, len }));
+        }
+        load(&mut self.file, len, &mut self.record)?;
+        if matches!(opcode, op::DATA_END | op::FOOTER) {
+            mcap::parse_record(opcode, &self.record).map_err(|error| self.damaged(error))?;
+        }
+        (self.opcode, self.span.1) = (Some(opcode), self.span.1 + RECORD_HEADER_BYTES + len);
+        Ok(())
     }
 }
 
-/// The topic in what follows a channel's number: its schema's number, and then a string.
+/// The topic in a channel record, after its ID: a schema's ID, and then a string.
 fn topic_of(channel: &[u8]) -> Option<&[u8]> {
     let (length, rest) = channel.get(2..)?.split_first_chunk()?;
     rest.get(..u32::from_le_bytes(*length) as usize)
 }
 
-/// The time and the fields of a message, which has a channel, a number, two times and its data.
-fn message(record: &[u8]) -> Option<(Duration, Fields<'_>)> {
-    let (time_ns, rest) = record.get(6..)?.split_first_chunk()?;
-    Some((Duration::from_nanos(u64::from_le_bytes(*time_ns)), Fields::of(rest.get(8..)?)?))
+/// A message record's time and its fields, if they are encoded as [`Cdr`] writes them.
+fn message(mut record: &[u8]) -> Option<(Duration, CdrReader<'_>)> {
+    let (_, time_ns) = message_header(&mut record).ok()?;
+    let cdr = CdrReader::new(Encoding::Cdr, record).ok().filter(|_| record.starts_with(&Cdr::HEAD));
+    Some((Duration::from_nanos(time_ns), cdr?))
 }

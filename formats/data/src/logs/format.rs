@@ -8,7 +8,6 @@ use sidestep_formats::{FormatError, files};
 
 use super::text::carmen;
 
-pub(super) const MCAP_MAGIC: &[u8] = b"\x89MCAP0\r\n";
 pub(super) const ROS1_MAGIC: &[u8] = b"#ROSBAG V2.0\n";
 const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
 /// How many bytes are examined to tell a CARMEN log from a table.
@@ -40,8 +39,11 @@ impl Format {
         if let (Err(error), true) = (read, opening.is_empty()) {
             return Err(files::unreadable(path, &error));
         }
-        let magics =
-            [(MCAP_MAGIC, Self::Mcap), (SQLITE_MAGIC, Self::Sqlite), (ROS1_MAGIC, Self::Ros1)];
+        let magics = [
+            (&crate::mcap::MAGIC[..], Self::Mcap),
+            (SQLITE_MAGIC, Self::Sqlite),
+            (ROS1_MAGIC, Self::Ros1),
+        ];
         let agrees = |magic: &[u8]| magic.iter().zip(&opening).all(|(one, other)| one == other);
         let is_old = |magic: &&[u8]| opening.starts_with(magic);
         // A bag's last part may be empty, if the power failed just as it was begun.

@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use sidestep_pilot::{Entry, Scans, WholeScan};
 use sidestep_protocol::{Deframer, Lidar, Range, Reading, Robot, Scan, Sensor, ToHost, scans};
+use sidestep_ros_messages::write;
 
-use super::{Message, sectors};
+use super::schemas::{LASER_SCAN, ODOMETRY, RANGE, TRANSFORMS, TWIST_STAMPED};
+use super::{Message, STATIC_TRANSFORMS, sectors};
 
 /// After this many periods and at least this long without a scan, scans are made from the sectors
 /// instead. The first real scan takes a few round trips to arrive.
@@ -52,7 +54,8 @@ impl Topics {
             match (frame.decode(), &mut self.peer) {
                 (Ok(ToHost::Welcome { boot, robot }), peer) => {
                     if peer.as_ref().is_none_or(|peer| peer.boot != boot) {
-                        messages.push(super::mounts(time, &robot.sensor));
+                        let mounts = write::mounts(time, &robot.sensor);
+                        messages.push(Message::new(STATIC_TRANSFORMS, &TRANSFORMS, mounts));
                         *peer = Some(Peer::new(boot, robot));
                     }
                 }
@@ -93,10 +96,11 @@ impl Peer {
         let due = self.stamp(reading.stamp.time_ms).map_or(arrival, |due| due.min(arrival));
         let stamp = due + (arrival - due) / CATCH_UP;
         self.latest = Some((reading, stamp));
+        let command = write::stamped_command(stamp, write::BODY_FRAME, reading.applied);
         messages.extend([
-            super::body_transform(stamp, reading.pose),
-            super::odometry(stamp, reading.pose, reading.twist),
-            super::command(stamp, reading.applied),
+            Message::new("/tf", &TRANSFORMS, write::body_transform(stamp, reading.pose)),
+            Message::new("/odom", &ODOMETRY, write::odometry(stamp, reading.pose, reading.twist)),
+            Message::new("/cmd_vel", &TWIST_STAMPED, command),
         ]);
         if self.sectors_are_due(&reading) {
             self.stand_in(stamp, &reading, messages);
@@ -123,17 +127,20 @@ impl Peer {
         match &self.robot.sensor {
             Sensor::Lidar(lidar) => {
                 let (first_rad, step_rad) = lidar.fan_rad();
-                let scan = Scan {
-                    first_rad,
-                    step_rad,
-                    ranges: &sectors::beams(sectors, footprint, lidar),
-                };
-                messages.push(super::laser_scan(stamp, 0.0, lidar, scan));
+                let ranges = &sectors::beams(sectors, footprint, lidar);
+                let scan =
+                    write::laser_scan(stamp, 0.0, lidar, Scan { first_rad, step_rad, ranges });
+                messages.push(Message::new("/scan", &LASER_SCAN, scan));
             }
             Sensor::Sonars(sonars) => {
                 for (index, &mount) in sonars.mounts.iter().enumerate() {
                     let range = sectors::echo(sectors, footprint, sonars, mount);
-                    messages.push(super::echo(stamp, sonars, index, range));
+                    let echo = write::echo(stamp, sonars, index, range);
+                    messages.push(Message::new(
+                        format!("/{}", write::sonar_name(index)),
+                        &RANGE,
+                        echo,
+                    ));
                 }
             }
             _ => {}
@@ -160,5 +167,6 @@ fn thinned(stamp: Duration, lidar: &Lidar, WholeScan { head, ranges }: &WholeSca
         ranges: &sent,
     };
     let step_s = beam_time.as_secs_f32() * stride as f32;
-    super::laser_scan(stamp + beam_time * first as u32, step_s, lidar, scan)
+    let scan = write::laser_scan(stamp + beam_time * first as u32, step_s, lidar, scan);
+    Message::new("/scan", &LASER_SCAN, scan)
 }

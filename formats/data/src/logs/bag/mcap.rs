@@ -1,7 +1,4 @@
 //! Reads MCAP files of ROS messages sequentially, without their index.
-//!
-//! The `mcap` crate buffers each record whole, at the size that its header claims. This reader
-//! skips camera frames, and records with a corrupt length, without allocating.
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read};
@@ -10,17 +7,16 @@ use flate2::CrcReader;
 use sidestep_ros_messages::{Encoding, Kind};
 
 use super::intake::{Intake, kind_of};
-use super::records::{array, is_at_end, load, skip, unpacked};
+use super::records::{is_at_end, load, skip, unpacked};
 use crate::logs::flow::Flow;
-use crate::logs::format::MCAP_MAGIC;
+use crate::mcap::{MAGIC, RECORD_HEADER_BYTES, array, message_header, record_header};
 
 const FOOTER: u8 = 0x02;
 const SCHEMA: u8 = 0x03;
 const CHANNEL: u8 = 0x04;
 const MESSAGE: u8 = 0x05;
 const CHUNK: u8 = 0x06;
-/// An opcode and a length.
-const RECORD_HEAD_BYTES: u64 = 9;
+
 /// A chunk up to this size has its CRC checked before it is parsed. Recorders write 1 to 4 MiB.
 const MAX_CHECKED_BYTES: u64 = 8 << 20;
 
@@ -34,13 +30,13 @@ pub(super) fn walk(mut source: impl BufRead, intake: &mut Intake) -> Flow {
     if is_at_end(&mut source)? {
         return Err("it is empty".into());
     }
-    let mut offset = MCAP_MAGIC.len() as u64;
+    let mut offset = MAGIC.len() as u64;
     skip(&mut source, offset)?;
     let mut walk = Walk { intake, schemas: HashMap::new(), buffer: Vec::new() };
     loop {
         match walk.record(&mut source, Some(offset)) {
             Ok((FOOTER, _)) => return Ok(()),
-            Ok((_, length)) => offset += RECORD_HEAD_BYTES + length,
+            Ok((_, length)) => offset += RECORD_HEADER_BYTES + length,
             Err(stop) => return Err(stop.at(format_args!("the record at byte {offset}"))),
         }
     }
@@ -49,7 +45,7 @@ pub(super) fn walk(mut source: impl BufRead, intake: &mut Intake) -> Flow {
 impl Walk<'_> {
     /// Reads one record, and returns its opcode and length. One in a chunk has no `offset`.
     fn record(&mut self, source: &mut dyn BufRead, offset: Option<u64>) -> Flow<(u8, u64)> {
-        let ([opcode], length) = (array(source)?, u64::from_le_bytes(array(source)?));
+        let (opcode, length) = record_header(source)?;
         let mut body = source.take(length);
         match opcode {
             // After a power failure, a file system may leave zeros.
@@ -92,9 +88,7 @@ impl Walk<'_> {
     }
 
     fn message(&mut self, body: &mut dyn BufRead, length: u64) -> Flow {
-        let id = u16::from_le_bytes(array(body)?);
-        let (_sequence, logged_ns, _published_ns) =
-            (array::<4>(body)?, u64::from_le_bytes(array(body)?), array::<8>(body)?);
+        let (id, logged_ns) = message_header(body)?;
         let Some(channel) = self.intake.wanted(id.into()) else { return Ok(()) };
         load(body, length - (2 + 4 + 8 + 8), &mut self.buffer)?;
         self.intake.take(channel, logged_ns, &self.buffer)

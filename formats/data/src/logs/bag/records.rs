@@ -3,40 +3,30 @@
 use std::io::{self, BufRead, Read};
 
 use crate::logs::flow::{Flow, Stop};
+use crate::mcap::{self, array};
 
 /// The maximum size of a record that is loaded. A skipped record may have any size.
 pub(super) const MAX_RECORD_BYTES: u64 = 4 << 20;
-
-pub(super) fn array<const N: usize>(source: &mut dyn BufRead) -> io::Result<[u8; N]> {
-    let mut bytes = [0; N];
-    source.read_exact(&mut bytes).map(|()| bytes)
-}
 
 pub(super) fn is_at_end(source: &mut dyn BufRead) -> io::Result<bool> {
     Ok(source.fill_buf()?.is_empty())
 }
 
-/// Reads the next `length` bytes into `buffer`, which grows only as they arrive.
+/// Like [`mcap::load`], up to [`MAX_RECORD_BYTES`].
 pub(super) fn load(source: &mut dyn BufRead, length: u64, buffer: &mut Vec<u8>) -> Flow {
     if length > MAX_RECORD_BYTES {
         return Err(Stop::Broken(format!("it claims {length} bytes, and the limit is 4 MiB")));
     }
-    buffer.clear();
-    whole(source.take(length).read_to_end(buffer)? as u64, length)
+    Ok(mcap::load(source, length, buffer)?)
 }
 
-pub(super) fn skip(source: &mut dyn BufRead, length: u64) -> Flow {
-    let mut left = length;
-    while left > 0 && !is_at_end(source)? {
-        let count = left.min(source.fill_buf()?.len() as u64);
+pub(super) fn skip(source: &mut dyn BufRead, mut length: u64) -> io::Result<()> {
+    while length > 0 && !is_at_end(source)? {
+        let count = length.min(source.fill_buf()?.len() as u64);
         source.consume(count as usize);
-        left -= count;
+        length -= count;
     }
-    whole(length - left, length)
-}
-
-fn whole(found: u64, length: u64) -> Flow {
-    if found == length { Ok(()) } else { Err(io::Error::from(io::ErrorKind::UnexpectedEof).into()) }
+    if length == 0 { Ok(()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
 }
 
 /// Splits off a field with a 32-bit length prefix.

@@ -5,9 +5,10 @@ use std::io::{BufRead, BufReader, Read};
 use sidestep_ros_messages::Encoding;
 
 use super::intake::{Intake, kind_of};
-use super::records::{array, field, is_at_end, load, skip, unpacked};
+use super::records::{field, is_at_end, load, skip, unpacked};
 use crate::logs::flow::{Flow, Stop};
 use crate::logs::format::ROS1_MAGIC;
+use crate::mcap::array;
 
 const MESSAGE: u8 = 0x02;
 const BAG_HEADER: u8 = 0x03;

@@ -11,8 +11,9 @@ use std::ops::Range;
 
 use sidestep_ros_messages::Encoding;
 
-use super::records::{array, is_at_end};
+use super::records::is_at_end;
 use crate::logs::flow::Flow;
+use crate::mcap::array;
 
 const RUN_BYTES: usize = 1 << 20;
 const BUFFER_BYTES: usize = 64 << 10;

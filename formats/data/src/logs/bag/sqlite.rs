@@ -11,8 +11,9 @@ use sidestep_ros_messages::Encoding;
 use tempfile::NamedTempFile;
 
 use super::intake::{Intake, kind_of};
-use super::records::{MAX_RECORD_BYTES, array};
+use super::records::MAX_RECORD_BYTES;
 use crate::logs::flow::{Flow, Stop};
+use crate::mcap::array;
 
 impl From<rusqlite::Error> for Stop {
     fn from(error: rusqlite::Error) -> Self {
