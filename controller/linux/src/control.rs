@@ -17,13 +17,10 @@ use crate::line::{Line, Place};
 use crate::motors::Motors;
 use crate::outbox::{Outbox, outbox};
 use crate::store::FileStore;
-use crate::stream::Tuning;
+use crate::stream::{HostCheck, Tuning};
 
 /// The capacity of the receive queue, in reads. USB gives each device about one a millisecond.
 const MAX_ARRIVALS: usize = 1024;
-
-/// Authorises a daemon, given the local and the peer address. The error says why it is refused.
-pub type HostCheck = Arc<dyn Fn(SocketAddr, SocketAddr) -> Result<(), String> + Send + Sync>;
 
 /// Where the host is.
 #[derive(Clone)]

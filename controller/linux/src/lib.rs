@@ -18,9 +18,10 @@ mod store;
 mod stream;
 mod watchdog;
 
-pub use control::{Control, Host, HostCheck, Settings};
+pub use control::{Control, Host, Settings};
 pub use error::ControlError;
-pub use motors::{WATCHDOG_COMMAND, run_watchdog};
+pub use motors::run_watchdog;
 pub use parts::{Unfit, check_robot};
 pub use store::default_store;
+pub use stream::{HostCheck, WATCHDOG_COMMAND};
 pub use watchdog::Watchdog;

@@ -17,8 +17,6 @@ use crate::line::Speaker;
 
 const LOOP: Duration = Duration::from_micros(1_000_000 / arduino::LOOPS_A_SECOND as u64);
 const STOP: &[u8] = b"m 0 0\r";
-/// The subcommand of this program that calls [`run_watchdog`].
-pub const WATCHDOG_COMMAND: &str = "motor-watchdog";
 /// Five of the board's loops. A heartbeat is sent on each loop.
 const WATCHDOG_TIMEOUT: Duration = Duration::from_millis(170);
 

@@ -5,18 +5,25 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use nix::fcntl::OFlag;
 use serialport::{ClearBuffer, SerialPort};
 
-use crate::{ControlError, HostCheck, WATCHDOG_COMMAND, Watchdog};
+use crate::{ControlError, Watchdog};
 
 /// How long a read or a serial write blocks before its thread checks whether to end.
 pub(crate) const TIMEOUT: Duration = Duration::from_millis(100);
 const CONNECT_WITHIN: Duration = Duration::from_secs(2);
 /// A socket whose peer has vanished gives no error, so a write that blocks this long fails.
 const GIVE_UP_AFTER: Duration = Duration::from_secs(5);
+
+/// Authorises a daemon, given the local and the peer address. The error says why it is refused.
+pub type HostCheck = Arc<dyn Fn(SocketAddr, SocketAddr) -> Result<(), String> + Send + Sync>;
+
+/// The subcommand of this program that calls [`run_watchdog`](crate::run_watchdog).
+pub const WATCHDOG_COMMAND: &str = "motor-watchdog";
 
 /// A serial device's settings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,8 +3,6 @@
 use sidestep_controller::SetupError;
 use sidestep_ros_messages::RigError;
 
-use crate::Topic;
-
 /// Why a ROS 2 robot cannot be driven.
 #[derive(Debug, thiserror::Error)]
 pub enum RosError {
@@ -16,7 +14,7 @@ pub enum RosError {
     Name(String),
     /// One topic is given for two things.
     #[error("the topic {0} is named twice")]
-    Repeated(Topic),
+    Repeated(String),
     /// The DDS library failed.
     #[error("DDS failed: {0}")]
     Dds(String),

@@ -117,7 +117,7 @@ impl Topics {
         let others = [&self.odometry, &self.commands, &self.goals, &self.clock];
         let all: Vec<_> = self.ranges.iter().chain(others).collect();
         match (0..all.len()).find(|&at| all[..at].contains(&all[at])) {
-            Some(at) => Err(RosError::Repeated(all[at].clone())),
+            Some(at) => Err(RosError::Repeated(all[at].to_string())),
             None => Ok(()),
         }
     }

@@ -103,7 +103,8 @@ impl Log {
     pub fn open(path: &Path, robot: &Robot, options: &LogOptions) -> Result<Self> {
         let (reader, mut survey) = match Format::of(path)? {
             format @ (Format::Carmen | Format::Table) => {
-                let (text, survey) = TextLog::open(path, format, robot, options)?;
+                let is_carmen = matches!(format, Format::Carmen);
+                let (text, survey) = TextLog::open(path, is_carmen, robot, options)?;
                 (Reader::Text(text.into()), survey)
             }
             _ => {

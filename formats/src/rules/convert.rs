@@ -121,14 +121,6 @@ impl std::fmt::Display for Shift {
     }
 }
 
-/// `comment` as lines that each begin with `mark`.
-pub(super) fn commented(mark: &str, comment: &str) -> String {
-    comment
-        .lines()
-        .map(|line| format!("{mark} {}\n", line.replace(char::is_control, " ")))
-        .collect()
-}
-
 /// Returns the number of rows compared, and the outputs that changed.
 fn compare(before: &RuleBase, after: &RuleBase) -> (usize, Vec<Shift>) {
     let sampled = before.outputs().iter().filter(|at| !at.inference().defuzzifier.is_weighted());

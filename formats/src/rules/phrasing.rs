@@ -22,6 +22,14 @@ pub fn rules_in_words(rules: &RuleBase) -> Vec<String> {
     rules.rules().iter().map(words).collect()
 }
 
+/// `comment` as lines that each begin with `mark`.
+pub(super) fn commented(mark: &str, comment: &str) -> String {
+    comment
+        .lines()
+        .map(|line| format!("{mark} {}\n", line.replace(char::is_control, " ")))
+        .collect()
+}
+
 /// The minimum threshold of all rules, which a file states only once.
 pub(super) fn least_threshold(rules: &RuleBase) -> f64 {
     rules.rules().iter().map(|rule| rule.threshold).fold(1.0, f64::min)

@@ -11,7 +11,7 @@ use sidestep_types::Point;
 
 use crate::namespace::{self, bare};
 use crate::write::BODY_FRAME;
-use crate::{Header, Mount};
+use crate::{Header, Mount, Transform};
 
 const MAX_FRAMES: usize = 4096;
 const MAX_DEPTH: usize = 32;
@@ -23,16 +23,6 @@ const MAX_AGE: Duration = Duration::from_secs(1);
 const DISCOVERY_S: f64 = 2.0;
 /// REP 120's name for the frame on the floor beneath the robot.
 const FLOOR_FRAME: &str = "base_footprint";
-
-/// The pose of a child frame in its parent.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Transform<'a> {
-    /// The stamp and the parent frame.
-    pub header: Header<'a>,
-    /// The child frame.
-    pub child: &'a str,
-    pub(crate) isometry: Isometry3<f64>,
-}
 
 /// The priority and the kind of a tf topic.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -23,13 +23,13 @@ mod velocity;
 pub mod write;
 
 pub use cdr::{Cdr, CdrReader, Encoding};
-pub use frames::{Frames, TfTopic, Transform};
-pub use message::{Header, Kind, Message, plausible};
+pub use frames::{Frames, TfTopic};
+pub use message::{Header, Kind, LaserScan, Message, Odometry, Transform, plausible};
 pub use mount::Mount;
-pub use odometry::{Odometer, Odometry};
-pub use placement::{Source, natural_order, on_rim, place_by_bearing, spread};
+pub use odometry::Odometer;
+pub use placement::{RigError, Source, natural_order, on_rim, place_by_bearing, spread};
 pub use ranges::{Reach, metres};
 pub use read::{decode, decode_prefix};
-pub use rig::{Beams, Echo, LaserScan, Rig, RigError, Sweep};
+pub use rig::{Beams, Echo, Rig, Sweep};
 pub use sides::{named_bearings, side_bearing, words};
 pub use velocity::VelocityFilter;

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use nalgebra::{Isometry3, Vector3};
 use sidestep_types::{Point, Twist};
 
-use crate::{LaserScan, Odometry, Reach, Transform};
+use crate::Reach;
 
 /// The maximum coordinate or speed. Beyond it, `f32` cannot resolve one metre.
 const MAX_MAGNITUDE: f64 = 1e7;
@@ -77,6 +78,47 @@ pub struct Header<'a> {
     pub stamp: Duration,
     /// The `frame_id`.
     pub frame: &'a str,
+}
+
+/// A raw scan, as its driver published it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LaserScan<'a> {
+    /// The bearing of the first beam, in the lidar's own frame.
+    pub first_rad: f32,
+    /// The angle between beams.
+    pub step_rad: f32,
+    /// The lidar's minimum and maximum range.
+    pub reach: Reach,
+    /// The raw range of each beam.
+    pub metres: &'a [f32],
+}
+
+/// The pose of a child frame in its parent.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Transform<'a> {
+    /// The stamp and the parent frame.
+    pub header: Header<'a>,
+    /// The child frame.
+    pub child: &'a str,
+    pub(crate) isometry: Isometry3<f64>,
+}
+
+/// A `nav_msgs/Odometry`, or a transform used as one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Odometry<'a> {
+    /// The stamp and the odometry frame.
+    pub header: Header<'a>,
+    /// The child frame, whose pose it gives.
+    pub tracked: &'a str,
+    pub(crate) pose: Isometry3<f64>,
+    /// The reported linear and angular velocity, which should be in the child frame.
+    pub(crate) twist: Option<[Vector3<f64>; 2]>,
+}
+
+impl<'a> From<Transform<'a>> for Odometry<'a> {
+    fn from(Transform { header, child, isometry }: Transform<'a>) -> Self {
+        Self { header, tracked: child, pose: isometry, twist: None }
+    }
 }
 
 /// A message of one of the [`Kind`]s.

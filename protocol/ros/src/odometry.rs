@@ -5,28 +5,10 @@ use std::f64::consts::{FRAC_1_SQRT_2, PI};
 use nalgebra::{Isometry3, UnitQuaternion, Vector3};
 use sidestep_types::{Pose, Twist};
 
-use crate::{Frames, Header, Transform, VelocityFilter};
+use crate::{Frames, Odometry, VelocityFilter};
 
 /// The interval over which poses are differenced. Stamps are accurate enough for it.
 const BASELINE_S: f64 = 0.1;
-
-/// A `nav_msgs/Odometry`, or a transform used as one.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Odometry<'a> {
-    /// The stamp and the odometry frame.
-    pub header: Header<'a>,
-    /// The child frame, whose pose it gives.
-    pub tracked: &'a str,
-    pub(crate) pose: Isometry3<f64>,
-    /// The reported linear and angular velocity, which should be in the child frame.
-    pub(crate) twist: Option<[Vector3<f64>; 2]>,
-}
-
-impl<'a> From<Transform<'a>> for Odometry<'a> {
-    fn from(Transform { header, child, isometry }: Transform<'a>) -> Self {
-        Self { header, tracked: child, pose: isometry, twist: None }
-    }
-}
 
 /// Tracks one odometry topic.
 pub struct Odometer {
@@ -88,6 +70,7 @@ mod tests {
     use rand_chacha::ChaCha8Rng;
 
     use super::*;
+    use crate::Header;
     use crate::frames::tests::{random_isometry, tree};
 
     #[test]

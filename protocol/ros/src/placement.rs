@@ -2,9 +2,29 @@
 
 use std::f32::consts::{FRAC_PI_2, PI};
 
-use sidestep_types::{Footprint, Point, Pose, Robot, Sensor, wrap_angle};
+use sidestep_types::{Footprint, InvalidRobot, Point, Pose, Robot, Sensor, Sonars, wrap_angle};
 
-use crate::{Message, Mount, Reach, RigError, named_bearings, projection};
+use crate::{Message, Mount, Reach, named_bearings, projection};
+
+/// Why a robot's sensors cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum RigError {
+    /// The mount of the sensor with this frame is unknown.
+    #[error("neither tf nor the robot file says where `{0}` is")]
+    Unplaced(String),
+    /// This topic is a lidar's, and cannot be combined with sonars.
+    #[error("{0} is a lidar's, which cannot be used together with sonars")]
+    Mixed(String),
+    /// Every sensor points at the floor or the ceiling.
+    #[error("by tf, each of its range sensors points at the floor or the ceiling")]
+    Steep,
+    /// There are more sensors than a controller supports.
+    #[error("it has {0} range sensors, so choose topics with up to {max}", max = Sonars::MAX)]
+    TooMany(usize),
+    /// The robot is not valid with these sensors.
+    #[error("the sensor does not fit the robot: {0}. Describe yours with --robot")]
+    Unfit(#[from] InvalidRobot),
+}
 
 /// One lidar or sonar: the messages of one frame on one topic.
 #[derive(Clone, Debug)]

@@ -6,50 +6,17 @@
 
 use std::f32::consts::{FRAC_PI_2, TAU};
 
-use sidestep_types::{InvalidRobot, Lidar, Point, Pose, Range, Robot, Scan, Sensor, Sonars};
+use sidestep_types::{Lidar, Point, Pose, Range, Robot, Scan, Sensor, Sonars};
 
 use crate::mount::mirror;
 use crate::projection::{self, Bins};
 use crate::ranges::Interpreter;
-use crate::{Mount, Reach, Source, placement};
+use crate::{LaserScan, Mount, Reach, RigError, Source, placement};
 
 /// The maximums that a robot file allows.
 const MAX_LIDAR_PERIOD_MS: u16 = 1000;
 const MAX_LIDAR_RANGE_M: f32 = 300.0;
 const MAX_SONAR_RANGE_M: f32 = 20.0;
-
-/// Why a robot's sensors cannot be used.
-#[derive(Debug, thiserror::Error)]
-pub enum RigError {
-    /// The mount of the sensor with this frame is unknown.
-    #[error("neither tf nor the robot file says where `{0}` is")]
-    Unplaced(String),
-    /// This topic is a lidar's, and cannot be combined with sonars.
-    #[error("{0} is a lidar's, which cannot be used together with sonars")]
-    Mixed(String),
-    /// Every sensor points at the floor or the ceiling.
-    #[error("by tf, each of its range sensors points at the floor or the ceiling")]
-    Steep,
-    /// There are more sensors than a controller supports.
-    #[error("it has {0} range sensors, so choose topics with up to {max}", max = Sonars::MAX)]
-    TooMany(usize),
-    /// The robot is not valid with these sensors.
-    #[error("the sensor does not fit the robot: {0}. Describe yours with --robot")]
-    Unfit(#[from] InvalidRobot),
-}
-
-/// A raw scan, as its driver published it.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct LaserScan<'a> {
-    /// The bearing of the first beam, in the lidar's own frame.
-    pub first_rad: f32,
-    /// The angle between beams.
-    pub step_rad: f32,
-    /// The lidar's minimum and maximum range.
-    pub reach: Reach,
-    /// The raw range of each beam.
-    pub metres: &'a [f32],
-}
 
 /// One lidar's scan, projected onto the floor.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// What the link must carry on each tick: the largest reading, and a tenth to spare.
 const BITS_A_TICK: u32 = 3456;
+pub(crate) const MAX_TICK_MS: u16 = 200;
 const USUAL_BAUDS: [u32; 6] = [19_200, 38_400, 57_600, 115_200, 230_400, 460_800];
 
 /// The link to the host, and its time limits.
@@ -54,7 +55,7 @@ impl core::fmt::Display for SlowLink {
             crate::SECTORS
         )?;
         match (1000 * BITS_A_TICK).div_ceil(baud.max(1)) {
-            slower if slower <= crate::Robot::MAX_TICK_MS.into() => {
+            slower if slower <= MAX_TICK_MS.into() => {
                 write!(f, ", and so would a `tick_ms` of {slower}")
             }
             _ => Ok(()),

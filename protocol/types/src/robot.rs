@@ -4,6 +4,7 @@ use core::f32::consts::TAU;
 
 use serde::{Deserialize, Serialize};
 
+use crate::link::MAX_TICK_MS;
 use crate::{Drivetrain, Footprint, Link, Pose, Twist};
 
 /// All that the controller and the host need to know about one robot.
@@ -123,12 +124,7 @@ pub struct InvalidRobot {
     pub max: f32,
 }
 
-pub(crate) fn within(
-    setting: &'static str,
-    found: f32,
-    min: f32,
-    max: f32,
-) -> Result<(), InvalidRobot> {
+fn within(setting: &'static str, found: f32, min: f32, max: f32) -> Result<(), InvalidRobot> {
     if (min..=max).contains(&found) {
         Ok(())
     } else {
@@ -137,8 +133,6 @@ pub(crate) fn within(
 }
 
 impl Robot {
-    pub(crate) const MAX_TICK_MS: u16 = 200;
-
     /// A nameless robot with 20 Hz control and the default link.
     pub fn new(footprint: Footprint, base: Base, sensor: Sensor) -> Self {
         Self {
@@ -178,7 +172,7 @@ impl Robot {
         self.sensor.validate(self.footprint.turning_radius())?;
         let tick = f32::from(self.tick_ms);
         let period = f32::from(self.sensor.period_ms());
-        within("tick_ms", tick, 10.0, Self::MAX_TICK_MS.into())?;
+        within("tick_ms", tick, 10.0, MAX_TICK_MS.into())?;
         within("sensor_timeout_ms", self.sensor_timeout_ms.into(), period + tick, 5000.0)?;
         within("wheel_timeout_ms", self.wheel_timeout_ms.into(), tick, 2000.0)?;
         self.drivetrain.map_or(Ok(()), |drivetrain| drivetrain.validate(self.base.top.v))?;
@@ -207,6 +201,15 @@ impl Base {
         within("base.delay_ticks", self.delay_ticks.into(), 0.0, Self::MAX_DELAY_TICKS as f32)?;
         within("base.margin_m", self.margin_m, 0.005, 0.5)?;
         within("base.blind_speed", self.blind_speed, 0.0, self.top.v)
+    }
+}
+
+impl Drivetrain {
+    fn validate(&self, top_speed: f32) -> Result<(), InvalidRobot> {
+        within("wheels.counts_a_metre", self.counts_a_metre, 500.0, 1e6)?;
+        within("wheels.full_speed", self.full_speed, top_speed, 20.0)?;
+        within("wheels.kp", self.kp, 0.0, 1000.0)?;
+        within("wheels.ki", self.ki, 0.0, 10_000.0)
     }
 }
 

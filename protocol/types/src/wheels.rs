@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Twist;
-use crate::robot::{InvalidRobot, within};
 
 /// One of the two driven wheels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -89,13 +88,6 @@ impl Drivetrain {
         let (motors, encoders) = Default::default();
         let (kp, ki) = (1.0 / full_speed, 10.0 / full_speed);
         Self { counts_a_metre, full_speed, kp, ki, motors, encoders }
-    }
-
-    pub(crate) fn validate(&self, top_speed: f32) -> Result<(), InvalidRobot> {
-        within("wheels.counts_a_metre", self.counts_a_metre, 500.0, 1e6)?;
-        within("wheels.full_speed", self.full_speed, top_speed, 20.0)?;
-        within("wheels.kp", self.kp, 0.0, 1000.0)?;
-        within("wheels.ki", self.ki, 0.0, 10_000.0)
     }
 }
 

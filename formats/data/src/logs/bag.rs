@@ -19,10 +19,11 @@ mod timing;
 mod topic;
 mod untimed;
 
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
-use sidestep_formats::FormatError;
 use sidestep_formats::error::Result;
+use sidestep_formats::{FormatError, files};
 use sidestep_ros_messages::{Message, decode};
 
 use self::choice::{Choice, Role};
@@ -35,7 +36,10 @@ use self::timeline::Timeline;
 use self::topic::Topic;
 use super::Survey;
 use super::flow::{Flow, Stop};
+use super::format::Format;
 use super::stream::Stream;
+
+const BUFFER_BYTES: usize = 64 << 10;
 
 pub(super) struct Bag {
     path: PathBuf,
@@ -60,10 +64,10 @@ impl Bag {
     /// `named` are the topics that the user has chosen.
     pub fn open(path: &Path, named: &[String]) -> Result<(Self, Survey)> {
         let parts = Parts::find(path)?;
-        let mut intake = Intake::read(&parts, named, false)?;
+        let mut intake = import(&parts, named, false)?;
         if intake.has_restarted() {
             log::warn!("{}: its clock is set back, so each run follows the last", path.display());
-            intake = Intake::read(&parts, named, true)?;
+            intake = import(&parts, named, true)?;
         }
         let (topics, spool, breaks) = intake.finish(&parts)?;
         let choice = Choice::new(&topics, named).map_err(|cause| match breaks.first() {
@@ -105,4 +109,20 @@ impl Bag {
         }
         Ok(self.breaks.clone())
     }
+}
+
+/// Reads the intact part of each file.
+fn import(parts: &Parts, named: &[String], chains_runs: bool) -> Result<Intake> {
+    let mut intake = Intake::new(parts, named, chains_runs);
+    for (part, path) in parts.files.iter().enumerate() {
+        let format = Format::of(path)?;
+        let bytes = BufReader::with_capacity(BUFFER_BYTES, files::open(path)?);
+        intake.read_part(part, path, |intake| match format {
+            Format::Mcap => mcap::walk(bytes, intake),
+            Format::Sqlite => sqlite::walk(path, bytes, intake),
+            Format::Ros1 => ros1::walk(bytes, intake),
+            _ => Err("it is not an MCAP file or a ROS bag".into()),
+        })?;
+    }
+    Ok(intake)
 }

@@ -14,7 +14,7 @@ use sidestep_types::{Pose, Robot, Sonars};
 use self::carmen::Carmen;
 use self::table::Table;
 use super::flow::{Flow, Stop};
-use super::format::Format;
+
 use super::stream::{Ranges, Stream};
 use super::{LogOptions, Survey};
 
@@ -67,14 +67,14 @@ pub(super) struct TextLog {
 impl TextLog {
     pub fn open(
         path: &Path,
-        format: Format,
+        is_carmen: bool,
         robot: &Robot,
         options: &LogOptions,
     ) -> Result<(Self, Survey)> {
         let refuse = |cause| FormatError::new(path, cause);
-        let syntax = match format {
-            Format::Carmen => Syntax::Carmen(Carmen::new(&options.topics)),
-            _ => Syntax::Table(
+        let syntax = match is_carmen {
+            true => Syntax::Carmen(Carmen::new(&options.topics)),
+            false => Syntax::Table(
                 Table::open(files::open_text(path)?, robot, options).map_err(refuse)?.into(),
             ),
         };

@@ -9,9 +9,8 @@ use sidestep_fuzzy::{
 
 use super::grid::EMPTY;
 use super::variable::usual_inference;
-use crate::rules::convert::commented;
 use crate::rules::numbers::{joined, written};
-use crate::rules::phrasing::{Norms, is_one_word, least_threshold, rules_in_words};
+use crate::rules::phrasing::{Norms, commented, is_one_word, least_threshold, rules_in_words};
 use crate::rules::shapes::{Notation, OURS, crossing};
 use crate::rules::spelling::{DEFUZZIFIERS, S_NORMS, SAMPLINGS, T_NORMS, reducer_name};
 

@@ -1,10 +1,11 @@
 //! The single pass over a bag's files, which gathers topic statistics and sorts the messages.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufReader, Read};
+use std::io::{self, Read};
+use std::path::Path;
 
+use sidestep_formats::FormatError;
 use sidestep_formats::error::Result;
-use sidestep_formats::{FormatError, files};
 use sidestep_ros_messages::{Encoding, Kind, decode_prefix, natural_order};
 
 use super::choice::is_same;
@@ -14,14 +15,11 @@ use super::spool::{self, Spool};
 use super::timing::{MAX_LATENESS_NS, nanoseconds};
 use super::topic::Topic;
 use super::untimed::Untimed;
-use super::{mcap, ros1, sqlite};
 use crate::logs::flow::{Flow, Stop};
-use crate::logs::format::Format;
 
 /// The maximum number of relevant topics in a bag, and the maximum length of a topic's name.
 const MAX_TOPICS: usize = 4096;
 const MAX_NAME_BYTES: usize = 256;
-const BUFFER_BYTES: usize = 64 << 10;
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 /// Before it receives a simulator's clock, a recorder writes time 0, or in ROS 1 one nanosecond.
 const MIN_TIME_NS: i64 = 1000;
@@ -67,30 +65,30 @@ pub(super) struct Intake {
 }
 
 impl Intake {
-    /// Reads the intact part of each file. If it `chains` runs, time goes on where it is set back.
-    pub fn read(parts: &Parts, named: &[String], chains: bool) -> Result<Self> {
+    /// With `chains_runs`, time continues across a reset of the recorder's clock.
+    pub fn new(parts: &Parts, named: &[String], chains_runs: bool) -> Self {
         let (named, breaks) = (named.into(), parts.missing.clone());
-        let mut intake = Self { named, breaks, offset_ns: chains.then_some(0), ..Self::default() };
-        for (part, path) in parts.files.iter().enumerate() {
-            (intake.part, intake.channels, intake.last_ns) = (part, BTreeMap::new(), 0);
-            let (format, bytes) =
-                (Format::of(path)?, BufReader::with_capacity(BUFFER_BYTES, files::open(path)?));
-            let walked = match format {
-                Format::Mcap => mcap::walk(bytes, &mut intake),
-                Format::Sqlite => sqlite::walk(path, bytes, &mut intake),
-                Format::Ros1 => ros1::walk(bytes, &mut intake),
-                _ => Err("it is not an MCAP file or a ROS bag".into()),
-            };
-            if let Some(error) = intake.failure {
-                return Err(FormatError::new(path, spool::failure(error)));
-            }
-            for stop in intake.damage.take().into_iter().chain(walked.err()) {
-                if let Stop::Broken(cause) = stop {
-                    intake.breaks.push(FormatError::new(path, cause));
-                }
+        Self { named, breaks, offset_ns: chains_runs.then_some(0), ..Self::default() }
+    }
+
+    /// Has `walk` read the file with the index `part`, and records where it is damaged.
+    pub fn read_part(
+        &mut self,
+        part: usize,
+        path: &Path,
+        walk: impl FnOnce(&mut Self) -> Flow,
+    ) -> Result<()> {
+        (self.part, self.channels, self.last_ns) = (part, BTreeMap::new(), 0);
+        let walked = walk(self);
+        if let Some(error) = &self.failure {
+            return Err(FormatError::new(path, spool::failure(error)));
+        }
+        for stop in self.damage.take().into_iter().chain(walked.err()) {
+            if let Stop::Broken(cause) = stop {
+                self.breaks.push(FormatError::new(path, cause));
             }
         }
-        Ok(intake)
+        Ok(())
     }
 
     /// Registers the ID that the current file uses for a topic.

@@ -18,8 +18,9 @@ use sidestep_ros_messages::{LaserScan, Reach, plausible};
 use sidestep_types::Robot;
 
 use self::cells::{list, next_row, range, split, time};
-use self::columns::{Columns, RangeCells};
+use self::columns::Columns;
 use self::geometry::Geometry;
+use self::header::RangeCells;
 use self::opening::Opening;
 use super::lines::Lines;
 use super::{Ranges, Reading, Sink};

@@ -4,8 +4,7 @@ use sidestep_types::Sensor;
 
 use super::Parsed;
 use super::cells::{clock_time, list_length, time};
-use super::geometry::count_of;
-use super::header::Header;
+use super::header::{Clock, Fields, Header, RangeCells};
 use super::opening::{Opening, filled};
 use crate::logs::TableOptions;
 
@@ -13,33 +12,6 @@ use crate::logs::TableOptions;
 const MAX_RANGE: f64 = 1e6;
 /// A first column that rises over at least this many rows may be the time.
 const MIN_RISING_ROWS: usize = 3;
-
-pub(super) enum RangeCells {
-    /// One range in each of these columns.
-    Each(Vec<usize>),
-    /// All ranges as a list in this column.
-    List(usize),
-    /// Ranges from this column on, perhaps followed by as many intensities.
-    From(usize),
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Clock {
-    pub column: usize,
-    /// The nanoseconds column of a ROS stamp.
-    pub nanoseconds: Option<usize>,
-}
-
-/// The columns of a LaserScan or a Range that has been saved as a table.
-pub(super) struct Fields {
-    pub frame: Option<usize>,
-    pub angle_min: Option<usize>,
-    pub angle_max: Option<usize>,
-    pub angle_increment: Option<usize>,
-    pub field_of_view: Option<usize>,
-    pub range_min: Option<usize>,
-    pub range_max: Option<usize>,
-}
 
 pub(super) struct Columns {
     pub ranges: RangeCells,
@@ -132,4 +104,12 @@ fn first_column(opening: &Opening, own: Option<&Sensor>) -> Parsed<First> {
     } else {
         First::Range
     })
+}
+
+/// How many ranges a sensor gives at a time.
+pub(super) fn count_of(sensor: &Sensor) -> usize {
+    match sensor {
+        Sensor::Lidar(lidar) => lidar.beams.into(),
+        _ => sensor.mounts().len(),
+    }
 }

@@ -6,7 +6,8 @@ use sidestep_ros_messages::{Mount, Reach, named_bearings, on_rim, place_by_beari
 use sidestep_types::{Pose, Robot, Sensor, Sonars};
 
 use super::Parsed;
-use super::columns::{Columns, RangeCells};
+use super::columns::{Columns, count_of};
+use super::header::RangeCells;
 use super::opening::Opening;
 use crate::logs::flow::Flow;
 use crate::logs::text::{Ranges, Reading, Sink};
@@ -25,14 +26,6 @@ pub(super) enum Geometry {
     Circle(Reach),
     /// One sonar for each range, with a unique name.
     Sonars { each: Vec<(String, Option<Mount>)>, cone_rad: f32, reach: Reach },
-}
-
-/// How many ranges a sensor gives at a time.
-pub(super) fn count_of(sensor: &Sensor) -> usize {
-    match sensor {
-        Sensor::Lidar(lidar) => lidar.beams.into(),
-        _ => sensor.mounts().len(),
-    }
 }
 
 fn level(pose: Pose) -> Mount {

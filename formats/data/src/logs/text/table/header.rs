@@ -6,7 +6,7 @@ use sidestep_ros_messages::{named_bearings, side_bearing, words};
 
 use super::Parsed;
 use super::cells::{clock_time, is_numeric, list_length, time};
-use super::columns::{Clock, Fields, RangeCells};
+
 use super::opening::{Opening, REST, filled};
 use crate::logs::Unit;
 
@@ -52,6 +52,33 @@ const OTHER_WORDS: [&str; 32] = [
     "label",
     "class",
 ];
+
+pub(super) enum RangeCells {
+    /// One range in each of these columns.
+    Each(Vec<usize>),
+    /// All ranges as a list in this column.
+    List(usize),
+    /// Ranges from this column on, perhaps followed by as many intensities.
+    From(usize),
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Clock {
+    pub column: usize,
+    /// The nanoseconds column of a ROS stamp.
+    pub nanoseconds: Option<usize>,
+}
+
+/// The columns of a LaserScan or a Range that has been saved as a table.
+pub(super) struct Fields {
+    pub frame: Option<usize>,
+    pub angle_min: Option<usize>,
+    pub angle_max: Option<usize>,
+    pub angle_increment: Option<usize>,
+    pub field_of_view: Option<usize>,
+    pub range_min: Option<usize>,
+    pub range_max: Option<usize>,
+}
 
 /// A table's header, with each name split into words.
 pub(super) struct Header<'a> {

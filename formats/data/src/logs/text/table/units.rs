@@ -4,7 +4,8 @@ use sidestep_ros_messages::{Reach, words};
 use sidestep_types::Sensor;
 
 use super::cells::{clock_time, time};
-use super::columns::{Columns, RangeCells};
+use super::columns::Columns;
+use super::header::RangeCells;
 use super::opening::Opening;
 use super::{DAY_S, Parsed};
 use crate::logs::{LogOptions, TableOptions, Unit};
