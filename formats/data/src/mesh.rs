@@ -26,6 +26,9 @@ const LIMIT_MIB: u64 = 2048;
 /// How many bytes are examined to detect the format.
 const TELLING_BYTES: u64 = 64 << 10;
 
+/// A value, or an error message to which the caller adds the location.
+type Parsed<T> = std::result::Result<T, String>;
+
 /// Reads at least one point, and any faces as triangles. The format is detected from the contents.
 pub fn read_mesh(path: &Path) -> Result<Mesh> {
     let mut rest = files::open(path)?;
@@ -64,12 +67,12 @@ fn lines(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The next three `words`, as a vertex.
-fn vertex<'a>(words: &mut impl Iterator<Item = &'a str>) -> std::result::Result<[f64; 3], String> {
+fn vertex<'a>(words: &mut impl Iterator<Item = &'a str>) -> Parsed<[f64; 3]> {
     Ok([number(words.next())?, number(words.next())?, number(words.next())?])
 }
 
 /// These formats never group thousands, so a comma can only be a locale's decimal point.
-fn number(word: Option<&str>) -> std::result::Result<f64, String> {
+fn number(word: Option<&str>) -> Parsed<f64> {
     let word = word.unwrap_or_default();
     cells::parse(word, b';').ok_or_else(|| format!("expected a number, but found {}", quoted(word)))
 }

@@ -57,7 +57,7 @@ const GRID: RGBColor = RGBColor(228, 228, 228);
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Axes<'a> = DrawingArea<SVGBackend<'a>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
-type Drawn = Result<(), Box<dyn Error>>;
+type Drawn<T = ()> = Result<T, Box<dyn Error>>;
 
 /// One estimate.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -97,9 +97,7 @@ pub struct Plot {
 impl Plot {
     /// The SVG document.
     pub fn to_svg(&self) -> String {
-        let mut svg = String::new();
-        self.draw(&mut svg).expect("drawing into a string cannot fail");
-        svg
+        render(|svg| self.draw(svg))
     }
 
     fn draw(&self, svg: &mut String) -> Drawn {
@@ -265,10 +263,19 @@ fn key_width(line: &[&Series]) -> u32 {
     line.iter().map(|series| series.name_width() + KEY_MARK).sum()
 }
 
+fn render(draw: impl FnOnce(&mut String) -> Drawn) -> String {
+    let mut svg = String::new();
+    draw(&mut svg).expect("drawing into a string cannot fail");
+    svg
+}
+
+fn min_max(values: impl Iterator<Item = f64>) -> Option<(f64, f64)> {
+    values.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+}
+
 /// The range of `values`, with a small margin at each end.
 fn padded(values: impl Iterator<Item = f64>) -> Range<f64> {
-    let ends = values.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
-    let (low, high) = ends.unwrap_or_default();
+    let (low, high) = min_max(values).unwrap_or_default();
     // A range as narrow as its rounding error would have no ticks.
     let is_flat = high - low <= 1e-6 * high.abs().max(1.0);
     let room = 0.05 * if is_flat { high.abs().max(1.0) } else { high - low };

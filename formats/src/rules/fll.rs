@@ -9,7 +9,7 @@ pub(super) use self::write::write;
 use super::block::{Block, add_rules};
 use super::draft::{Draft, VariableDraft};
 use super::numbers::{number, numbers};
-use super::shapes::{FUZZYLITE, Notation};
+use super::shapes::{FUZZYLITE, Notation, of_term};
 use super::spelling::{DEFUZZIFIERS, S_NORMS, Spellings, T_NORMS, Tool, truth};
 use super::{Checked, RulesFile, fuzzylite};
 use crate::error::{Result, shortened};
@@ -150,8 +150,7 @@ fn term(text: &str) -> Checked<Term> {
     let (shape, rest) = first_word(rest);
     let membership =
         Notation::named(&[FUZZYLITE], shape).and_then(|at| at.read(&numbers(rest)?, true));
-    let membership = membership.map_err(|cause| format!("term `{}`: {cause}", shortened(name)))?;
-    Ok(Term::type_1(name, membership))
+    Ok(Term::type_1(name, membership.map_err(of_term(name))?))
 }
 
 /// Returns what follows its name: a resolution, or how a weighted one treats its terms.

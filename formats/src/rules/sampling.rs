@@ -1,10 +1,10 @@
 //! Maps an output's sampling and defuzzifier to a tool with other conventions.
 
-use sidestep_fuzzy::{Defuzzifier, Sampling, Variable};
+use sidestep_fuzzy::{Defuzzifier, SNorm, Sampling, Variable};
 
 use super::Checked;
 use super::numbers::tidy;
-use super::spelling::{DEFUZZIFIERS, Tool};
+use super::spelling::{DEFUZZIFIERS, S_NORMS, Tool};
 use crate::error::shortened;
 
 /// The range over which `sampling` gives the output's own sample points. It differs from the
@@ -53,4 +53,11 @@ pub(super) fn defuzzifier_for(
     };
     losses.extend((!is_same).then_some(lacking));
     DEFUZZIFIERS.name(tool, if own == a { b } else { a })
+}
+
+/// Other tools sum the rules of a weighted output, so any other aggregation is a loss.
+pub(super) fn lost_aggregation(output: &Variable) -> Option<String> {
+    let norm = Some(output.inference().aggregation).filter(|&norm| norm != SNorm::Sum)?;
+    let (norm, name) = (S_NORMS.our_name(norm), shortened(output.name()));
+    Some(format!("the `{norm}` of the rules that share a term of `{name}`"))
 }

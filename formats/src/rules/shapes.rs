@@ -181,6 +181,11 @@ fn normalised(shape: Shape, parameters: Vec<f64>) -> Checked<(Shape, Vec<f64>)> 
     })
 }
 
+/// Prefixes an error with the name of its term.
+pub(super) fn of_term(name: &str) -> impl Fn(String) -> String {
+    move |cause| format!("term `{}`: {cause}", shortened(name))
+}
+
 pub(super) fn is_value(membership: &Membership) -> bool {
     matches!(membership.shape(), Shape::Constant | Shape::Linear)
 }

@@ -11,9 +11,10 @@ use crate::Reach;
 const MAX_MAGNITUDE: f64 = 1e7;
 
 /// A topic's message type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Default)]
 pub enum Kind {
     /// A `LaserScan`.
+    #[default]
     Scan,
     /// A `MultiEchoLaserScan`, which is read as a scan of each beam's nearest echo.
     MultiEchoScan,

@@ -22,6 +22,7 @@ struct Heard {
     count: u32,
 }
 
+#[derive(Default)]
 pub(super) struct Survey {
     topics: Vec<String>,
     /// The resolved sensors, in the order of the rig's sources, and then any newer ones.
@@ -37,15 +38,8 @@ pub(super) struct Survey {
 
 impl Survey {
     pub fn new(ranges: Vec<Topic>) -> Self {
-        Self {
-            topics: ranges.iter().map(Topic::to_string).collect(),
-            sensors: Vec::new(),
-            concluded: 0,
-            odometry_frame: String::new(),
-            body_frame: write::BODY_FRAME.into(),
-            tracked: None,
-            heard_ms: None,
-        }
+        let topics = ranges.iter().map(Topic::to_string).collect();
+        Self { topics, body_frame: write::BODY_FRAME.into(), ..Self::default() }
     }
 
     /// Takes any message. For a range message, it returns the index of its source in the rig.

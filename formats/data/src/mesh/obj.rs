@@ -4,7 +4,7 @@ use sidestep_formats::error::Result;
 use sidestep_formats::text::Text;
 
 use super::draft::Draft;
-use super::{lines, number, vertex};
+use super::{Parsed, lines, number, vertex};
 
 pub(super) fn read(file: &Text) -> Result<Draft> {
     let (mut draft, mut lines) = (Draft::default(), lines(&file.text));
@@ -21,7 +21,7 @@ pub(super) fn read(file: &Text) -> Result<Draft> {
     Ok(draft)
 }
 
-fn add(draft: &mut Draft, words: &[&str]) -> std::result::Result<(), String> {
+fn add(draft: &mut Draft, words: &[&str]) -> Parsed<()> {
     match words {
         ["v" | "V", rest @ ..] => draft.add_vertex(vertex(&mut rest.iter().copied())?),
         ["f" | "F", rest @ ..] => {
@@ -29,7 +29,7 @@ fn add(draft: &mut Draft, words: &[&str]) -> std::result::Result<(), String> {
             let index =
                 |count: f64| count + if count < 0.0 { draft.vertices() as f64 } else { -1.0 };
             let corners = rest.iter().map(|corner| number(corner.split('/').next()).map(index));
-            draft.add_face(&corners.collect::<std::result::Result<Vec<_>, _>>()?, draft.vertices())
+            draft.add_face(&corners.collect::<Parsed<Vec<_>>>()?, draft.vertices())
         }
         _ => Ok(()),
     }

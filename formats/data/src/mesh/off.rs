@@ -4,7 +4,7 @@ use sidestep_formats::error::Result;
 use sidestep_formats::text::Text;
 
 use super::draft::Draft;
-use super::{lines, number, vertex};
+use super::{Parsed, lines, number, vertex};
 use crate::table::cells::quoted;
 
 /// What follows the keyword, if `line` begins with one. ModelNet's files have the counts there.
@@ -45,7 +45,7 @@ pub(super) fn read(file: &Text) -> Result<Draft> {
     }
 }
 
-fn corners(line: &str) -> std::result::Result<Vec<f64>, String> {
+fn corners(line: &str) -> Parsed<Vec<f64>> {
     let mut words = line.split_whitespace();
     let count = words.next().and_then(|word| word.parse::<usize>().ok());
     (0..count.ok_or("a face begins with its count of corners")?)

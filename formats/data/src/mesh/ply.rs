@@ -10,7 +10,7 @@ use sidestep_formats::{FormatError, files};
 
 use self::header::{Element, Header, Property};
 use super::draft::Draft;
-use super::{LIMIT_MIB, number};
+use super::{LIMIT_MIB, Parsed, number};
 use crate::points::{Element as Kind, Endian};
 
 /// The names in use for a face's list of vertex indices.
@@ -34,7 +34,7 @@ pub(super) fn read(path: &Path, file: &[u8]) -> Result<Draft> {
 
 /// The numbers after the header.
 trait Body {
-    fn next(&mut self, kind: Kind) -> std::result::Result<f64, String>;
+    fn next(&mut self, kind: Kind) -> Parsed<f64>;
 
     /// An upper bound on how many more rows of `properties` the file can hold.
     fn room(&self, properties: &[Property]) -> usize;
@@ -53,7 +53,7 @@ struct Words<'a> {
 }
 
 impl Body for Words<'_> {
-    fn next(&mut self, _: Kind) -> std::result::Result<f64, String> {
+    fn next(&mut self, _: Kind) -> Parsed<f64> {
         let rest = self.rest.trim_ascii_start();
         let length = rest.bytes().position(|byte| byte.is_ascii_whitespace());
         (self.last, self.rest) = rest.split_at(length.unwrap_or(rest.len()));
@@ -81,7 +81,7 @@ struct Bytes<'a> {
 }
 
 impl Body for Bytes<'_> {
-    fn next(&mut self, kind: Kind) -> std::result::Result<f64, String> {
+    fn next(&mut self, kind: Kind) -> Parsed<f64> {
         let bytes = self.file.get(self.at..self.at + kind.bytes()).ok_or("the file ends")?;
         self.at += bytes.len();
         Ok(kind.value(self.endian, bytes))
@@ -144,7 +144,7 @@ fn read_row(
     body: &mut impl Body,
     properties: &[Property],
     corners: &mut Vec<f64>,
-) -> std::result::Result<[f64; 3], String> {
+) -> Parsed<[f64; 3]> {
     let mut place = [0.0; 3];
     corners.clear();
     for Property { name, kind, length } in properties {

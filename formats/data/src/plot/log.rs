@@ -6,7 +6,10 @@ use std::ops::Range;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
-use super::{AXIS, Area, Drawn, FONT, GRID, LINE, MARGIN, MIDLINE, Series, anchored, draw_key};
+use super::{
+    AXIS, Area, Drawn, FONT, GRID, LINE, MARGIN, MIDLINE, Series, anchored, draw_key, min_max,
+    render,
+};
 
 /// A panel's size in pixels, without its axes.
 const PANEL: (u32, u32) = (330, 520);
@@ -38,9 +41,7 @@ pub struct LogPlot {
 impl LogPlot {
     /// The SVG document.
     pub fn to_svg(&self) -> String {
-        let mut svg = String::new();
-        self.draw(&mut svg).expect("drawing into a string cannot fail");
-        svg
+        render(|svg| self.draw(svg))
     }
 
     fn draw(&self, svg: &mut String) -> Drawn {
@@ -107,7 +108,6 @@ impl LogPlot {
 }
 
 fn span(values: impl Iterator<Item = f64>) -> Range<f64> {
-    let ends = values.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
-    let (low, high) = ends.unwrap_or((1.0, 1.0));
+    let (low, high) = min_max(values).unwrap_or((1.0, 1.0));
     low / ROOM..high * ROOM
 }

@@ -11,7 +11,8 @@ use plotters::style::text_anchor::HPos;
 use sidestep_fuzzy::{Estimate, RuleBase, Shape, Variable};
 
 use super::{
-    AXIS, Area, Drawn, FONT, GRID, LINE, MARGIN, MIDLINE, WIDTH, anchored, number, shortened,
+    AXIS, Area, Drawn, FONT, GRID, LINE, MARGIN, MIDLINE, WIDTH, anchored, number, render,
+    shortened,
 };
 
 const COLUMNS: usize = 2;
@@ -56,9 +57,7 @@ impl RulesPlot<'_> {
 
     /// The SVG document, given every output's answer to each of [`Self::rows`]. NaN is a gap.
     pub fn to_svg(&self, estimates: &[Estimate]) -> String {
-        let mut svg = String::new();
-        self.draw(&mut svg, estimates).expect("drawing into a string cannot fail");
-        svg
+        render(|svg| self.draw(svg, estimates))
     }
 
     fn draw(&self, svg: &mut String, estimates: &[Estimate]) -> Drawn {
@@ -133,7 +132,7 @@ fn chart<'a, 'svg>(
     area: &'a Area<'svg>,
     (x_title, x): (&str, Range<f64>),
     (y_title, y): (&str, Range<f64>),
-) -> Result<Chart<'a, 'svg>, Box<dyn std::error::Error>> {
+) -> Drawn<Chart<'a, 'svg>> {
     let mut chart = ChartBuilder::on(area)
         .margin(MARGIN)
         .margin_right(2 * MARGIN)

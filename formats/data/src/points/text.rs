@@ -38,14 +38,19 @@ pub(super) struct Text {
     rows_read: usize,
 }
 
+fn sniff(path: &Path, text: impl Read + 'static) -> Result<(Opening, Layout)> {
+    let opening = Opening::read(path, text)?;
+    let layout = Layout::find(&opening.bytes);
+    Ok((opening, layout.ok_or_else(|| FormatError::new(path, "it has no rows of numbers"))?))
+}
+
 pub(super) fn open(
     path: &Path,
     text: impl Read + 'static,
     first: FirstColumn,
     may_shift: bool,
 ) -> Result<Text> {
-    let opening = Opening::read(path, text)?;
-    let Layout { separator, first_line } = Layout::of(path, &opening)?;
+    let (opening, Layout { separator, first_line }) = sniff(path, text)?;
     let columns = columns::survey(opening.starting_at(first_line), separator, may_shift);
     let skipped = columns.iter().zip(1..).filter(|&(&column, _)| column == Column::Text);
     match skipped.map(|(_, number)| number).collect::<Vec<usize>>()[..] {
@@ -117,8 +122,7 @@ pub(crate) fn rows_of_numbers(
     path: &Path,
     text: impl Read + 'static,
 ) -> Result<(Rows, u8, String)> {
-    let opening = Opening::read(path, text)?;
-    let Layout { separator, first_line } = Layout::of(path, &opening)?;
+    let (opening, Layout { separator, first_line }) = sniff(path, text)?;
     let above = opening.bytes.split(|&byte| byte == b'\n').take(first_line);
     let header = above.filter(|line| line.iter().any(u8::is_ascii_alphabetic)).last();
     let header = decode(header.unwrap_or_default()).to_string();

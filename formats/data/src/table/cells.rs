@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::str::FromStr;
 
-use csv::{ByteRecord, Reader, ReaderBuilder};
+use csv::{ByteRecord, ReaderBuilder};
 use sidestep_formats::error::shortened;
 use sidestep_formats::text::decode;
 
@@ -55,8 +55,9 @@ pub(crate) fn dialect(separator: u8) -> ReaderBuilder {
     dialect
 }
 
-pub(crate) fn reader<R: Read>(separator: u8, source: R) -> Reader<R> {
-    dialect(separator).from_reader(source)
+/// Splits one line into cells.
+pub(crate) fn split_line(dialect: &ReaderBuilder, line: &[u8]) -> Option<ByteRecord> {
+    dialect.from_reader(line).byte_records().next()?.ok()
 }
 
 /// A record's cells, trimmed. With spaces as separators, empty cells are dropped.

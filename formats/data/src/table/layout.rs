@@ -6,7 +6,9 @@ use sidestep_formats::FormatError;
 use sidestep_formats::error::{Result, listed};
 use sidestep_formats::text::{decode, same_name};
 
-use super::cells::{OPENING_LINES, SEPARATORS, cells, is_comment, number_or_gap, reader, width};
+use super::cells::{
+    OPENING_LINES, SEPARATORS, cells, dialect, is_comment, number_or_gap, split_line, width,
+};
 
 /// Which cell of a row holds each wanted column.
 pub(super) struct Layout {
@@ -87,7 +89,7 @@ impl Split {
             separators.push(b',');
         }
         let split = |separator: u8| {
-            let record = reader(separator, text).byte_records().next()?.ok()?;
+            let record = split_line(&dialect(separator), text)?;
             let cells = cells(&record, separator).take(width(&record, separator));
             let cells: Vec<String> = cells.map(|cell| decode(cell).into()).collect();
             (!cells.is_empty()).then_some(Self { index, separator, cells, is_comment })

@@ -8,7 +8,7 @@ use crate::error::{Result, shortened};
 use crate::rules::draft::VariableDraft;
 use crate::rules::names::Side;
 use crate::rules::numbers::{number, numbers};
-use crate::rules::shapes::{FUZZYLITE, JFUZZYLOGIC, Notation};
+use crate::rules::shapes::{FUZZYLITE, JFUZZYLOGIC, Notation, of_term};
 use crate::rules::spelling::{DEFUZZIFIERS, S_NORMS, Tool};
 use crate::rules::{Checked, fuzzylite};
 
@@ -32,7 +32,7 @@ pub(super) fn describe<'a>(
                 let name = tokens.name()?;
                 tokens.expect(&[":="])?;
                 let membership = membership(tokens.until(&[";", "TERM"]), side, tool)
-                    .map_err(|cause| format!("term `{}`: {cause}", shortened(name)))
+                    .map_err(of_term(name))
                     .map_err(text.fault_on(name))?;
                 variable.terms.push((name, Term::type_1(name, membership)));
             }

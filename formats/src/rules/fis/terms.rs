@@ -3,9 +3,9 @@
 use sidestep_fuzzy::{Membership, Shape, Term};
 
 use super::sections::{unquoted, vector};
-use crate::error::shortened;
+
 use crate::rules::Checked;
-use crate::rules::shapes::{FUZZYLITE_FIS, MATLAB, Notation};
+use crate::rules::shapes::{FUZZYLITE_FIS, MATLAB, Notation, of_term};
 
 /// `'name':'shape',[numbers]`, and any more lists of numbers.
 pub(super) struct Entry {
@@ -79,10 +79,6 @@ impl Entry {
             self.name.strip_suffix('U').filter(|&at| lower.name.strip_suffix('L') == Some(at));
         Ok(Term::new(stem.unwrap_or(&self.name), bound(self)?, bound(lower)?))
     }
-}
-
-fn of_term(name: &str) -> impl Fn(String) -> String {
-    move |cause| format!("term `{}`: {cause}", shortened(name))
 }
 
 /// MATLAB's lower membership function, which starts where the upper one's grade equals the lag.

@@ -11,7 +11,7 @@ use crate::error::shortened;
 use crate::files;
 use crate::rules::numbers::{joined, tidy, written};
 use crate::rules::phrasing::{Norms, unhedged};
-use crate::rules::sampling::{defuzzifier_for, range_for};
+use crate::rules::sampling::{defuzzifier_for, lost_aggregation, range_for};
 use crate::rules::shapes::{FAR, MATLAB, Notation, is_value};
 use crate::rules::spelling::{S_NORMS, T_NORMS, Tool, reducer_name};
 use crate::rules::{Checked, LIMIT_MIB};
@@ -74,10 +74,8 @@ fn methods(output: &Variable, losses: &mut Vec<String>) -> Checked<String> {
     if inference.defuzzifier.is_weighted() {
         if !output.terms().iter().all(|term| is_value(&term.upper)) {
             return Err("Tsukamoto outputs".into());
-        } else if inference.aggregation != SNorm::Sum {
-            let (norm, name) = (S_NORMS.our_name(inference.aggregation), shortened(output.name()));
-            losses.push(format!("the `{norm}` of the rules that share a term of `{name}`"));
         }
+        losses.extend(lost_aggregation(output));
         inference = Inference::sugeno();
     }
     Ok(format!(

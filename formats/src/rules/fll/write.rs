@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use sidestep_fuzzy::{Reducer, Rule, RuleBase, SNorm, Sampling, TNorm, Variable};
+use sidestep_fuzzy::{Reducer, Rule, RuleBase, Sampling, TNorm, Variable};
 
 use super::TRUE_NAME;
 use crate::error::shortened;
@@ -10,7 +10,7 @@ use crate::files;
 use crate::rules::names::made_distinct;
 use crate::rules::numbers::{joined, written};
 use crate::rules::phrasing::{Norms, Phrasing, Spelt, commented};
-use crate::rules::sampling::{defuzzifier_for, range_for};
+use crate::rules::sampling::{defuzzifier_for, lost_aggregation, range_for};
 use crate::rules::sentence::is_keyword;
 use crate::rules::shapes::{FUZZYLITE, Notation, is_value};
 use crate::rules::spelling::{S_NORMS, Spellings, T_NORMS, Tool, reducer_name};
@@ -99,10 +99,7 @@ fn heading(kind: &str, variable: &Variable, Spelt { name, .. }: &Spelt, range: [
 fn settings(output: &Variable, losses: &mut Vec<String>) -> Checked<String> {
     let (inference, name) = (output.inference(), shortened(output.name()));
     let (aggregation, detail) = if inference.defuzzifier.is_weighted() {
-        if inference.aggregation != SNorm::Sum {
-            let norm = S_NORMS.our_name(inference.aggregation);
-            losses.push(format!("the `{norm}` of the rules that share a term of `{name}`"));
-        }
+        losses.extend(lost_aggregation(output));
         let has_values = output.terms().iter().all(|term| is_value(&term.upper));
         (
             "none",

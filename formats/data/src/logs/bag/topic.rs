@@ -9,6 +9,7 @@ use super::timing::{SECOND_NS, Span, Timing, seconds};
 /// Dynamic transforms sort this much earlier, so that a scan can interpolate between two of them.
 const TF_LEAD_NS: i64 = SECOND_NS / 10;
 
+#[derive(Default)]
 pub(super) struct Topic {
     pub name: String,
     pub kind: Kind,
@@ -31,20 +32,8 @@ pub(super) struct Topic {
 
 impl Topic {
     pub fn new(name: String, kind: Kind) -> Self {
-        let (is_heard, sources, tracked, timing, first_fault, timeless, spans) = Default::default();
         let is_static = kind == Kind::Transforms && TfTopic::named(&name).is_static();
-        Self {
-            name,
-            kind,
-            is_static,
-            is_heard,
-            sources,
-            tracked,
-            timing,
-            first_fault,
-            timeless,
-            spans,
-        }
+        Self { name, kind, is_static, ..Self::default() }
     }
 
     pub fn has_ranges(&self) -> bool {

@@ -21,7 +21,7 @@ use self::cells::{list, next_row, range, split, time};
 use self::columns::Columns;
 use self::geometry::Geometry;
 use self::header::RangeCells;
-use self::opening::Opening;
+use self::opening::{Opening, filled};
 use super::lines::Lines;
 use super::{Ranges, Reading, Sink};
 use crate::logs::flow::Flow;
@@ -222,9 +222,11 @@ impl Layout {
                 list(cell).ok_or_else(|| not("a list of ranges", cell))?.try_for_each(add)
             }
             RangeCells::From(column) => {
-                let end =
-                    cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
-                cells.get(column..end).unwrap_or_default().iter().try_for_each(|cell| add(cell))?;
+                cells
+                    .get(column..filled(cells))
+                    .unwrap_or_default()
+                    .iter()
+                    .try_for_each(|cell| add(cell))?;
                 self.drop_intensities(cells, metres)
             }
         }

@@ -6,6 +6,7 @@ use sidestep_formats::FormatError;
 use sidestep_formats::error::Result;
 use sidestep_formats::text::decode;
 
+use crate::mesh::Parsed;
 use crate::points::{Element as Kind, Endian};
 use crate::table::cells::quoted;
 
@@ -62,7 +63,7 @@ impl Header {
         Err(FormatError::new(path, format!("no `end_header` is in its first {MAX_LINES} lines")))
     }
 
-    fn add(&mut self, words: &[&str]) -> std::result::Result<(), String> {
+    fn add(&mut self, words: &[&str]) -> Parsed<()> {
         match *words {
             ["format", "ascii", ..] => self.endian = None,
             ["format", "binary_little_endian", ..] => self.endian = Some(Endian::Little),
@@ -84,12 +85,7 @@ impl Header {
         Ok(())
     }
 
-    fn add_property(
-        &mut self,
-        name: &str,
-        of: &str,
-        length: Option<&str>,
-    ) -> std::result::Result<(), String> {
+    fn add_property(&mut self, name: &str, of: &str, length: Option<&str>) -> Parsed<()> {
         let property =
             Property { name: name.into(), kind: kind(of)?, length: length.map(kind).transpose()? };
         self.elements
@@ -101,7 +97,7 @@ impl Header {
     }
 }
 
-fn kind(name: &str) -> std::result::Result<Kind, String> {
+fn kind(name: &str) -> Parsed<Kind> {
     Ok(match name {
         "char" | "int8" => Kind::I8,
         "uchar" | "uint8" => Kind::U8,

@@ -86,11 +86,7 @@ pub(super) fn draw_curve(
 }
 
 /// Draws the output's name, and returns the rest of the panel.
-fn titled<'a>(
-    panel: &Area<'a>,
-    output: &Variable,
-    answers: &[Estimate],
-) -> Result<Area<'a>, Box<dyn std::error::Error>> {
+fn titled<'a>(panel: &Area<'a>, output: &Variable, answers: &[Estimate]) -> Drawn<Area<'a>> {
     let has_gaps = answers.iter().any(|answer| answer.value.is_nan());
     let title = shortened(output.name()) + if has_gaps { " (grey: no answer)" } else { "" };
     panel.draw_text(&title, &anchored(HPos::Center), (WIDTH as i32 / 2, MIDLINE))?;

@@ -41,7 +41,7 @@ pub(super) fn draw(panel: &Area, variable: &Variable) -> Drawn {
 }
 
 /// Returns the number of lines that the legend takes.
-fn draw_key(panel: &Area, terms: &[Term]) -> Result<u32, Box<dyn std::error::Error>> {
+fn draw_key(panel: &Area, terms: &[Term]) -> Drawn<u32> {
     let (left, right) = (2 * MARGIN as i32, WIDTH as i32);
     let (mut x, mut line) = (left, 0);
     for (term, colour) in terms.iter().zip(COLOURS.into_iter().cycle()) {

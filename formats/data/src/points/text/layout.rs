@@ -1,14 +1,11 @@
 //! Detects the separator of a text of points, and the line where its points begin.
 
-use std::path::Path;
-
-use sidestep_formats::FormatError;
-use sidestep_formats::error::Result;
 use sidestep_formats::text::decode;
 
 use super::{dialect, split};
-use crate::table::cells::{OPENING_LINES, SEPARATORS, has_thousands, is_comment, parse};
-use crate::table::rows::Opening;
+use crate::table::cells::{
+    OPENING_LINES, SEPARATORS, has_thousands, is_comment, parse, split_line,
+};
 
 pub(super) struct Layout {
     pub separator: u8,
@@ -29,14 +26,9 @@ struct Line {
 }
 
 impl Layout {
-    pub fn of(path: &Path, opening: &Opening) -> Result<Self> {
-        Self::find(&opening.bytes)
-            .ok_or_else(|| FormatError::new(path, "it has no rows of numbers"))
-    }
-
     /// The separator that yields the most numbers wins. Lines above the points are a title or a
     /// header only if they are mostly words: skipping a damaged row would lose data.
-    fn find(opening: &[u8]) -> Option<Self> {
+    pub fn find(opening: &[u8]) -> Option<Self> {
         let ways = SEPARATORS.map(|separator| (separator, Line::all(opening, separator)));
         let numbers = |lines: &[Line]| {
             let in_rows = lines.iter().filter(|line| line.is_row).map(|line| line.numbers);
@@ -67,7 +59,7 @@ impl Line {
     }
 
     fn new(index: usize, line: &[u8], separator: u8) -> Option<Self> {
-        let record = dialect(separator).from_reader(line).byte_records().next()?.ok()?;
+        let record = split_line(&dialect(separator), line)?;
         let cells: Vec<_> = split(&record, separator).into_iter().map(decode).collect();
         // NaN and `1,250` count, so that their rows are refused rather than skipped or split.
         let value = |cell: &str| parse(cell, separator).or(has_thousands(cell).then_some(0.0));
