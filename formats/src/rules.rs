@@ -4,31 +4,31 @@
 //! `docs/reference/rules.md` describes our format, and `docs/reference/formats.md` the others.
 
 mod block;
+mod builder;
 mod convert;
-mod draft;
 mod fcl;
 mod fis;
 mod fll;
 mod fuzzylite;
+mod keywords;
 mod names;
 mod native;
 mod numbers;
-mod phrasing;
 mod probes;
+mod rule_parser;
+mod rule_printer;
 mod sampling;
-mod sentence;
 mod shapes;
-mod spelling;
 
 use std::path::Path;
 
 use sidestep_fuzzy::RuleBase;
 
 pub use self::convert::{Conversion, Shift, check_writable, rules_to_text};
+pub use self::keywords::reducer_named;
 pub use self::native::rules_to_toml;
-pub use self::phrasing::rules_in_words;
 pub use self::probes::probes;
-pub use self::spelling::reducer_named;
+pub use self::rule_printer::rules_in_words;
 use crate::error::{Result, listed};
 use crate::text::{Text, same_name};
 use crate::{FormatError, files};

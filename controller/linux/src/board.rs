@@ -6,14 +6,14 @@ use sidestep_protocol::log::Level;
 use sidestep_protocol::{LidarModel, Refusal, Robot};
 
 use crate::ControlError;
+use crate::hardware::{Hardware, LidarDriver, Unfit, check_robot};
 use crate::inbox::{Arrival, Peer};
-use crate::parts::{LidarDriver, Parts, Unfit, check_robot};
 use crate::store::FileStore;
-use crate::stream::Tuning;
+use crate::stream::SerialConfig;
 
 pub(crate) struct Board {
     pub robot: Robot,
-    pub parts: Parts,
+    pub hardware: Hardware,
     pub controller: Controller,
     pub lidar: Box<LidarDriver>,
     encoders: ArduinoBridge,
@@ -30,20 +30,20 @@ impl Board {
         let mut setup = Setup::new(robot.ok_or(ControlError::NoRobot)?, rules, rand::random());
         setup.restore(store.memory());
         let controller = Controller::new(&setup, RuleMemory::new())?;
-        let (parts, mut lidar) = (Parts::of(&setup.robot)?, Box::<LidarDriver>::default());
-        lidar.configure(&parts.lidar).map_err(Unfit::from)?;
-        let encoders = ArduinoBridge::new(&parts.drivetrain);
-        Ok(Self { robot: setup.robot, parts, controller, lidar, encoders })
+        let (hardware, mut lidar) = (Hardware::of(&setup.robot)?, Box::<LidarDriver>::default());
+        lidar.configure(&hardware.lidar).map_err(Unfit::from)?;
+        let encoders = ArduinoBridge::new(&hardware.drivetrain);
+        Ok(Self { robot: setup.robot, hardware, controller, lidar, encoders })
     }
 
     /// An RPLIDAR's USB adapter runs its motor only while DTR is clear.
-    pub fn lidar_tuning(&self) -> Tuning {
-        let dtr = self.parts.lidar.model != Some(LidarModel::RplidarA1);
-        Tuning { baud: self.lidar.baud(), dtr }
+    pub fn lidar_config(&self) -> SerialConfig {
+        let dtr = self.hardware.lidar.model != Some(LidarModel::RplidarA1);
+        SerialConfig { baud: self.lidar.baud(), dtr }
     }
 
-    pub fn link_tuning(&self) -> Tuning {
-        Tuning::new(self.robot.link.baud)
+    pub fn link_config(&self) -> SerialConfig {
+        SerialConfig::new(self.robot.link.baud)
     }
 
     pub fn handle_arrival(&mut self, arrival: &Arrival, store: &mut FileStore) {
@@ -104,15 +104,15 @@ mod tests {
         let mut store = FileStore::open(&folder.path().join("store")).unwrap();
         let rover = read_robot("rover".as_ref()).unwrap();
         let rules = SteeringRules::new(default_rules()).unwrap();
-        let tuning =
-            |store: &_| Board::boot(Some(&rover), rules.image(), store).unwrap().lidar_tuning();
-        assert_eq!(tuning(&store), Tuning { baud: 230_400, dtr: true });
+        let config =
+            |store: &_| Board::boot(Some(&rover), rules.image(), store).unwrap().lidar_config();
+        assert_eq!(config(&store), SerialConfig { baud: 230_400, dtr: true });
 
         let mut other = rover.clone();
         let Sensor::Lidar(lidar) = &mut other.sensor else { panic!("the rover has a lidar") };
         lidar.model = Some(LidarModel::RplidarA1);
         keep(Keep::Robot(&other), &mut store).unwrap();
-        assert_eq!(tuning(&store), Tuning { baud: 115_200, dtr: false });
+        assert_eq!(config(&store), SerialConfig { baud: 115_200, dtr: false });
     }
 
     #[test]

@@ -17,26 +17,26 @@ impl Clock {
 }
 
 /// Keeps a loop at a fixed rate, however long each iteration takes.
-pub(crate) struct Metronome {
-    beat: Instant,
+pub(crate) struct Rate {
+    deadline: Instant,
 }
 
-impl Metronome {
+impl Rate {
     pub fn start() -> Self {
-        Self { beat: Instant::now() }
+        Self { deadline: Instant::now() }
     }
 
     /// Sleeps until one `period` after the last deadline.
     pub fn wait(&mut self, period: Duration) {
-        std::thread::sleep((self.beat + period).saturating_duration_since(Instant::now()));
-        self.count(period, Instant::now());
+        std::thread::sleep((self.deadline + period).saturating_duration_since(Instant::now()));
+        self.advance(period, Instant::now());
     }
 
     /// A wake-up that is over half a period late restarts the schedule, since a burst of ticks
     /// would ramp the speed faster than the base can follow.
-    fn count(&mut self, period: Duration, now: Instant) {
-        let due = self.beat + period;
-        self.beat = if now > due + period / 2 { now } else { due };
+    fn advance(&mut self, period: Duration, now: Instant) {
+        let due = self.deadline + period;
+        self.deadline = if now > due + period / 2 { now } else { due };
     }
 }
 
@@ -46,11 +46,11 @@ mod tests {
 
     #[test]
     fn a_little_lateness_is_made_up_and_missed_beats_are_not() {
-        let mut metronome = Metronome::start();
-        let (start, ms) = (metronome.beat, Duration::from_millis);
-        for (now_ms, beat_ms) in [(53, 50), (125, 100), (176, 176), (900, 900)] {
-            metronome.count(ms(50), start + ms(now_ms));
-            assert_eq!(metronome.beat, start + ms(beat_ms));
+        let mut rate = Rate::start();
+        let (start, ms) = (rate.deadline, Duration::from_millis);
+        for (now_ms, deadline_ms) in [(53, 50), (125, 100), (176, 176), (900, 900)] {
+            rate.advance(ms(50), start + ms(now_ms));
+            assert_eq!(rate.deadline, start + ms(deadline_ms));
         }
     }
 }

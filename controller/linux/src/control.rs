@@ -11,13 +11,13 @@ use sidestep_protocol::Robot;
 
 use crate::ControlError;
 use crate::board::Board;
-use crate::clock::{Clock, Metronome};
+use crate::clock::{Clock, Rate};
 use crate::inbox::{Arrival, Inbox, Peer};
-use crate::line::{Line, Place};
 use crate::motors::Motors;
 use crate::outbox::{Outbox, outbox};
 use crate::store::FileStore;
-use crate::stream::{HostCheck, Tuning};
+use crate::stream::{HostCheck, SerialConfig};
+use crate::transport::{Endpoint, Transport};
 
 /// The capacity of the receive queue, in reads. USB gives each device about one a millisecond.
 const MAX_ARRIVALS: usize = 1024;
@@ -53,9 +53,9 @@ pub struct Settings {
 /// The program must implement the subcommand [`WATCHDOG_COMMAND`](crate::WATCHDOG_COMMAND).
 pub struct Control {
     // Fields are dropped in this order, so the motors stop before any other transport closes.
-    _motor_line: Line,
-    lidar_line: Line,
-    host_line: Line,
+    _motor_port: Transport,
+    lidar_port: Transport,
+    host_link: Transport,
     motors: Motors,
     to_lidar: Outbox,
     to_host: Outbox,
@@ -76,25 +76,25 @@ impl Control {
         let inbox = |from| Inbox { from, clock, arrivals: sender.clone() };
 
         // The motors come first, since a controller that was killed may have left them running.
-        let motors = Motors::new(&board.robot, &board.parts.drivetrain);
-        let place = Place::Motors(settings.motors.clone(), Tuning::new(arduino::BAUD));
-        let motor_line = Line::open(place, motors.speaker(clock), inbox(Peer::Motors))?;
+        let motors = Motors::new(&board.robot, &board.hardware.drivetrain);
+        let endpoint = Endpoint::Motors(settings.motors.clone(), SerialConfig::new(arduino::BAUD));
+        let motor_port = Transport::open(endpoint, motors.producer(clock), inbox(Peer::Motors))?;
 
         let (to_lidar, requests) = outbox();
-        let place = Place::Device(settings.lidar.clone(), board.lidar_tuning());
-        let lidar_line = Line::open(place, requests, inbox(Peer::Lidar))?;
+        let endpoint = Endpoint::Device(settings.lidar.clone(), board.lidar_config());
+        let lidar_port = Transport::open(endpoint, requests, inbox(Peer::Lidar))?;
 
         let (to_host, frames) = outbox();
-        let place = match &settings.host {
-            Host::Socket(address, check) => Place::Socket(*address, check.clone()),
-            Host::Serial(path) => Place::Device(path.clone(), board.link_tuning()),
+        let endpoint = match &settings.host {
+            Host::Socket(address, check) => Endpoint::Socket(*address, check.clone()),
+            Host::Serial(path) => Endpoint::Device(path.clone(), board.link_config()),
         };
-        let host_line = Line::open(place, frames, inbox(Peer::Host))?;
+        let host_link = Transport::open(endpoint, frames, inbox(Peer::Host))?;
 
         Ok(Self {
-            _motor_line: motor_line,
-            lidar_line,
-            host_line,
+            _motor_port: motor_port,
+            lidar_port,
+            host_link,
             motors,
             to_lidar,
             to_host,
@@ -113,10 +113,10 @@ impl Control {
 
     /// Ticks until `is_over`, and then stops the motors.
     pub fn run(mut self, mut is_over: impl FnMut() -> bool) -> Result<(), ControlError> {
-        let mut metronome = Metronome::start();
+        let mut rate = Rate::start();
         while !is_over() {
             self.tick();
-            metronome.wait(Duration::from_millis(self.robot().tick_ms.into()));
+            rate.wait(Duration::from_millis(self.robot().tick_ms.into()));
             if self.board.controller.must_restart() {
                 self.restart()?;
             }
@@ -146,9 +146,9 @@ impl Control {
     /// Reboots with the robot description that has just been stored. Every transport stays open.
     fn restart(&mut self) -> Result<(), ControlError> {
         self.board = Board::boot(self.settings.robot.as_ref(), &self.settings.rules, &self.store)?;
-        self.motors.configure(&self.board.robot, &self.board.parts.drivetrain);
-        self.lidar_line.tune(self.board.lidar_tuning());
-        self.host_line.tune(self.board.link_tuning());
+        self.motors.configure(&self.board.robot, &self.board.hardware.drivetrain);
+        self.lidar_port.configure(self.board.lidar_config());
+        self.host_link.configure(self.board.link_config());
         log::info!("restarted as `{}`", self.robot().name);
         Ok(())
     }

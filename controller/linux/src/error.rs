@@ -29,7 +29,7 @@ pub enum ControlError {
     UnreadableStore(PathBuf, io::Error),
     /// The store's file does not hold a valid record.
     #[error("{0} is damaged, or is not a store: delete it, or choose another with --store")]
-    UnsoundStore(PathBuf),
+    CorruptStore(PathBuf),
     /// The robot's hardware is not supported on Linux.
     #[error(transparent)]
     Unfit(#[from] Unfit),

@@ -12,8 +12,8 @@ use sidestep_drivers::{ArduinoBridge, arduino};
 use sidestep_protocol::{Drivetrain, Robot, Wheels};
 
 use crate::Watchdog;
-use crate::clock::{Clock, Metronome};
-use crate::line::Speaker;
+use crate::clock::{Clock, Rate};
+use crate::transport::Producer;
 
 const LOOP: Duration = Duration::from_micros(1_000_000 / arduino::LOOPS_A_SECOND as u64);
 const STOP: &[u8] = b"m 0 0\r";
@@ -26,12 +26,12 @@ pub fn run_watchdog() -> io::Result<()> {
     Watchdog::run(WATCHDOG_TIMEOUT, stop)
 }
 
-struct Orders {
+struct MotorState {
     lease: Lease,
     bridge: ArduinoBridge,
 }
 
-impl Orders {
+impl MotorState {
     fn new(robot: &Robot, drivetrain: &Drivetrain) -> Self {
         Self { lease: Lease::new(robot), bridge: ArduinoBridge::new(drivetrain) }
     }
@@ -45,28 +45,28 @@ impl Orders {
 
 /// The lease, shared between the control thread and the writer thread.
 #[derive(Clone)]
-pub(crate) struct Motors(Arc<Mutex<Orders>>);
+pub(crate) struct Motors(Arc<Mutex<MotorState>>);
 
 impl Motors {
     pub fn new(robot: &Robot, drivetrain: &Drivetrain) -> Self {
-        Self(Arc::new(Orders::new(robot, drivetrain).into()))
+        Self(Arc::new(MotorState::new(robot, drivetrain).into()))
     }
 
     /// Resets to rest, with another robot.
     pub fn configure(&self, robot: &Robot, drivetrain: &Drivetrain) {
-        *self.orders() = Orders::new(robot, drivetrain);
+        *self.state() = MotorState::new(robot, drivetrain);
     }
 
     pub fn renew(&self, wheels: Wheels, now_ms: u32) {
-        self.orders().lease.renew(wheels, now_ms);
+        self.state().lease.renew(wheels, now_ms);
     }
 
-    pub fn speaker(&self, clock: Clock) -> impl Speaker {
-        Driver { motors: self.clone(), clock, metronome: Metronome::start() }
+    pub fn producer(&self, clock: Clock) -> impl Producer {
+        Driver { motors: self.clone(), clock, rate: Rate::start() }
     }
 
     /// Poisoning is ignored: after a panic on the other thread, the lease is valid and expires.
-    fn orders(&self) -> MutexGuard<'_, Orders> {
+    fn state(&self) -> MutexGuard<'_, MotorState> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -74,17 +74,17 @@ impl Motors {
 struct Driver {
     motors: Motors,
     clock: Clock,
-    metronome: Metronome,
+    rate: Rate,
 }
 
-impl Speaker for Driver {
-    const AT_EITHER_END: &'static [u8] = STOP;
+impl Producer for Driver {
+    const OPEN_CLOSE_BYTES: &'static [u8] = STOP;
 
     fn next(&mut self) -> Vec<u8> {
-        self.metronome.wait(LOOP);
+        self.rate.wait(LOOP);
         // Read the clock under the lock. A time from before a renewal would expire the lease.
-        let mut orders = self.motors.orders();
-        orders.commands(self.clock.now_ms())
+        let mut state = self.motors.state();
+        state.commands(self.clock.now_ms())
     }
 }
 
@@ -95,10 +95,10 @@ mod tests {
     #[test]
     fn the_motors_are_stopped_before_the_first_tick_and_once_a_tick_is_overdue() {
         let robot = sidestep_formats::read_robot("rover".as_ref()).unwrap();
-        let mut orders = Orders::new(&robot, &Drivetrain::new(3000.0, 1.0));
-        assert_eq!(orders.commands(0), b"m 0 0\re\r");
-        orders.lease.renew(Wheels { left: 0.1, right: -0.2 }, 1000);
-        assert_eq!(orders.commands(1075), b"m 10 -20\re\r");
-        assert_eq!(orders.commands(1076), b"m 0 0\re\r");
+        let mut state = MotorState::new(&robot, &Drivetrain::new(3000.0, 1.0));
+        assert_eq!(state.commands(0), b"m 0 0\re\r");
+        state.lease.renew(Wheels { left: 0.1, right: -0.2 }, 1000);
+        assert_eq!(state.commands(1075), b"m 10 -20\re\r");
+        assert_eq!(state.commands(1076), b"m 0 0\re\r");
     }
 }

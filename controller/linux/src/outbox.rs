@@ -2,11 +2,11 @@
 
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
-use crate::line::Speaker;
 use crate::stream::TIMEOUT;
+use crate::transport::Producer;
 
 /// The queue's capacity, which is more than one tick sends. When full, it drops new frames whole.
-const MAX_WAITING: usize = 12;
+const CAPACITY: usize = 12;
 
 /// The sending end. It never blocks.
 pub(crate) struct Outbox(SyncSender<Vec<u8>>);
@@ -15,7 +15,7 @@ pub(crate) struct Outbox(SyncSender<Vec<u8>>);
 pub(crate) struct Outgoing(Receiver<Vec<u8>>);
 
 pub(crate) fn outbox() -> (Outbox, Outgoing) {
-    let (sender, receiver) = sync_channel(MAX_WAITING);
+    let (sender, receiver) = sync_channel(CAPACITY);
     (Outbox(sender), Outgoing(receiver))
 }
 
@@ -25,7 +25,7 @@ impl Outbox {
     }
 }
 
-impl Speaker for Outgoing {
+impl Producer for Outgoing {
     /// Discards the stale frames that were queued while disconnected.
     fn begin(&mut self) {
         self.0.try_iter().for_each(drop);
@@ -44,7 +44,7 @@ mod tests {
     fn a_stalled_line_costs_whole_frames_and_a_new_one_gets_none_that_are_stale() {
         let (outbox, mut outgoing) = outbox();
         (0..100).for_each(|frame| outbox.put(&[0, frame, 0]));
-        assert_eq!(outgoing.0.try_iter().flatten().count(), 3 * MAX_WAITING);
+        assert_eq!(outgoing.0.try_iter().flatten().count(), 3 * CAPACITY);
 
         outbox.put(b"stale");
         outgoing.begin();

@@ -50,7 +50,7 @@ impl FileStore {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(store),
             Err(error) => return Err(unreadable(error)),
         }
-        if store.is_empty() { Err(ControlError::UnsoundStore(path.into())) } else { Ok(store) }
+        if store.is_empty() { Err(ControlError::CorruptStore(path.into())) } else { Ok(store) }
     }
 
     pub fn memory(&self) -> &Memory {
@@ -72,7 +72,7 @@ impl FileStore {
         let folder = File::open(self.folder())?;
         self.replace(&record)?;
         // A rename is durable only once its folder has been synced.
-        folder.sync_all().inspect_err(|_| self.put_back().unwrap_or(()))?;
+        folder.sync_all().inspect_err(|_| self.roll_back().unwrap_or(()))?;
         self.memory.0[0] = record;
         Ok(())
     }
@@ -90,7 +90,7 @@ impl FileStore {
         Ok(())
     }
 
-    fn put_back(&self) -> io::Result<()> {
+    fn roll_back(&self) -> io::Result<()> {
         if self.is_empty() { fs::remove_file(&self.path) } else { self.replace(&self.memory.0[0]) }
     }
 }
@@ -131,7 +131,7 @@ mod tests {
         damaged[20] ^= 1;
         for bytes in [&damaged[..], &sound[..FILE_BYTES - 1], &[&sound[..], &[0]].concat(), &[]] {
             fs::write(&path, bytes).unwrap();
-            assert!(matches!(FileStore::open(&path), Err(ControlError::UnsoundStore(_))));
+            assert!(matches!(FileStore::open(&path), Err(ControlError::CorruptStore(_))));
         }
     }
 

@@ -15,9 +15,9 @@ use crate::{ControlError, Watchdog};
 
 /// How long a read or a serial write blocks before its thread checks whether to end.
 pub(crate) const TIMEOUT: Duration = Duration::from_millis(100);
-const CONNECT_WITHIN: Duration = Duration::from_secs(2);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 /// A socket whose peer has vanished gives no error, so a write that blocks this long fails.
-const GIVE_UP_AFTER: Duration = Duration::from_secs(5);
+const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Authorises a daemon, given the local and the peer address. The error says why it is refused.
 pub type HostCheck = Arc<dyn Fn(SocketAddr, SocketAddr) -> Result<(), String> + Send + Sync>;
@@ -27,12 +27,12 @@ pub const WATCHDOG_COMMAND: &str = "motor-watchdog";
 
 /// A serial device's settings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Tuning {
+pub(crate) struct SerialConfig {
     pub baud: u32,
     pub dtr: bool,
 }
 
-impl Tuning {
+impl SerialConfig {
     /// DTR is set, as opening a port leaves it.
     pub const fn new(baud: u32) -> Self {
         Self { baud, dtr: true }
@@ -62,7 +62,7 @@ fn explain(path: &str, error: &serialport::Error) -> ControlError {
 
 fn open_port(
     path: &str,
-    Tuning { baud, dtr }: Tuning,
+    SerialConfig { baud, dtr }: SerialConfig,
 ) -> Result<Box<dyn SerialPort>, ControlError> {
     let port = serialport::new(path, baud).timeout(TIMEOUT).dtr_on_open(dtr).open();
     // Bytes already in the buffer would be timestamped as new.
@@ -71,26 +71,26 @@ fn open_port(
 }
 
 impl Stream {
-    pub fn open(path: &str, tuning: Tuning) -> Result<Self, ControlError> {
-        open_port(path, tuning).map(Self::Serial)
+    pub fn open(path: &str, config: SerialConfig) -> Result<Self, ControlError> {
+        open_port(path, config).map(Self::Serial)
     }
 
-    pub fn open_watched(path: &str, tuning: Tuning) -> Result<Self, ControlError> {
+    pub fn open_watched(path: &str, config: SerialConfig) -> Result<Self, ControlError> {
         // The watchdog's end is opened first, since a serial port is then made exclusive. If that
         // fails, the port's own error is the clearer one.
         let flags = OFlag::O_NOCTTY | OFlag::O_NONBLOCK;
         let output = File::options().write(true).custom_flags(flags.bits()).open(path);
-        let port = open_port(path, tuning)?;
+        let port = open_port(path, config)?;
         let watchdog = output.and_then(|it| Watchdog::start(WATCHDOG_COMMAND, &[], it.into()));
         Ok(Self::Watched(port, watchdog.map_err(ControlError::Watchdog)?))
     }
 
     pub fn connect(address: SocketAddr, check: &HostCheck) -> io::Result<Self> {
-        let socket = TcpStream::connect_timeout(&address, CONNECT_WITHIN)?;
+        let socket = TcpStream::connect_timeout(&address, CONNECT_TIMEOUT)?;
         check(socket.local_addr()?, socket.peer_addr()?).map_err(io::Error::other)?;
         socket.set_nodelay(true)?;
         socket.set_read_timeout(Some(TIMEOUT))?;
-        socket.set_write_timeout(Some(GIVE_UP_AFTER))?;
+        socket.set_write_timeout(Some(WRITE_TIMEOUT))?;
         Ok(Self::Socket(socket))
     }
 
@@ -101,7 +101,7 @@ impl Stream {
         })
     }
 
-    pub fn tune(&mut self, Tuning { baud, dtr }: Tuning) -> io::Result<()> {
+    pub fn configure(&mut self, SerialConfig { baud, dtr }: SerialConfig) -> io::Result<()> {
         if let Self::Serial(port) = self {
             port.set_baud_rate(baud)?;
             // Not every device has a DTR line.

@@ -5,9 +5,9 @@ use std::time::Duration;
 use sidestep_protocol::{Pose, Range, Scan, Sensor, Twist};
 use sidestep_ros_messages::{Kind, Message, write};
 
-use crate::bus::{Bus, Delivery, Writer};
+use crate::dds::{Participant, Qos, Writer};
 use crate::graph::{COMMANDS, Graph};
-use crate::inlet::Inlet;
+use crate::subscription::Subscription;
 use crate::{Network, RosError, Topic, Topics};
 
 /// Publishes a robot's sensor data, and subscribes to its commands, which are `Twist` by default.
@@ -18,10 +18,10 @@ pub struct Body {
     transforms: Writer,
     _mounts: Writer,
     clock: Writer,
-    commands: Inlet,
+    commands: Subscription,
     /// The command topic and the type that is not subscribed to, until that has been reported.
     mismatch: Option<(Topic, Kind)>,
-    bus: Bus,
+    dds: Participant,
 }
 
 impl Body {
@@ -35,14 +35,14 @@ impl Body {
             let given = topics.ranges.len();
             return Err(RosError::Sensor(format!("its sensor needs {count} topics, not {given}")));
         }
-        let (bus, [moving, fixed]) = (Bus::join(network)?, &topics.transforms);
-        let mounts = bus.writer(fixed, Kind::Transforms, Delivery::Latched)?;
+        let (dds, [moving, fixed]) = (Participant::join(network)?, &topics.transforms);
+        let mounts = dds.writer(fixed, Kind::Transforms, Qos::Latched)?;
         mounts.write(write::mounts(Duration::ZERO, sensor));
         let taken = usize::from(topics.is_stamped.unwrap_or(false));
         let mut commands =
-            Inlet::new(&topics.commands, &COMMANDS[taken..=taken], Delivery::BestEffort);
-        commands.open(&bus, &Graph::default())?;
-        let writer = |topic, kind| bus.writer(topic, kind, Delivery::Reliable);
+            Subscription::new(&topics.commands, &COMMANDS[taken..=taken], Qos::BestEffort);
+        commands.open(&dds, &Graph::default())?;
+        let writer = |topic, kind| dds.writer(topic, kind, Qos::Reliable);
         Ok(Self {
             sensor: sensor.clone(),
             ranges: topics.ranges.iter().map(|it| writer(it, kind)).collect::<Result<_, _>>()?,
@@ -52,7 +52,7 @@ impl Body {
             clock: writer(&topics.clock, Kind::Clock)?,
             commands,
             mismatch: Some((topics.commands.clone(), COMMANDS[1 - taken])),
-            bus,
+            dds,
         })
     }
 
@@ -64,7 +64,7 @@ impl Body {
                 newest = Some(twist);
             }
         });
-        let is_sent = |(topic, kind): &mut _| self.bus.graph().published(topic, &[*kind]).is_some();
+        let is_sent = |(topic, kind): &mut _| self.dds.graph().published(topic, &[*kind]).is_some();
         if newest.is_none()
             && let Some((topic, kind)) = self.mismatch.take_if(is_sent)
         {

@@ -5,27 +5,27 @@
 //! so a new one is booted, disarmed.
 
 mod clock;
+mod discovery;
+mod extrapolator;
 mod filter;
 mod goals;
 mod session;
-mod survey;
-mod track;
 
 use std::time::Duration;
 
 use sidestep_protocol::Twist;
-use sidestep_ros_messages::{Frames, Message, Odometer, Odometry, Rig, TfTopic};
+use sidestep_ros_messages::{Message, Odometer, Odometry, Rig, TfTopic, TfTree};
 
 use self::clock::Clock;
+use self::discovery::Discovery;
+use self::extrapolator::OdometrySample;
 use self::goals::Goals;
 use self::session::Session;
-use self::survey::Survey;
-use self::track::Fix;
 use crate::{Duty, RosError, Topic};
 
 /// What a topic is read for.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Feed {
+pub(crate) enum TopicRole {
     /// The range topic with this index.
     Ranges(usize),
     Odometry,
@@ -37,17 +37,17 @@ pub(crate) enum Feed {
 pub(crate) struct Bridge {
     duty: Duty,
     clock: Clock,
-    frames: Frames,
-    survey: Survey,
+    frames: TfTree,
+    discovery: Discovery,
     /// The sensors, once they have been discovered.
     rig: Option<Rig>,
     odometer: Odometer,
     /// The newest odometry that a controller could start from.
-    fix: Option<Fix>,
+    sample: Option<OdometrySample>,
     goals: Goals,
     session: Option<Session>,
     boot: u32,
-    owes_stop: bool,
+    stop_pending: bool,
 }
 
 impl Bridge {
@@ -55,15 +55,15 @@ impl Bridge {
     pub fn new(duty: Duty, ranges: Vec<Topic>, boot: u32) -> Self {
         Self {
             clock: Clock::default(),
-            frames: Frames::default(),
-            survey: Survey::new(ranges),
+            frames: TfTree::default(),
+            discovery: Discovery::new(ranges),
             rig: None,
             odometer: Odometer::default(),
-            fix: None,
+            sample: None,
             goals: Goals::new(duty.within_m),
             session: None,
             boot,
-            owes_stop: false,
+            stop_pending: false,
             duty,
         }
     }
@@ -78,15 +78,15 @@ impl Bridge {
         self.clock.handle_publisher(is_there);
     }
 
-    pub fn handle_message(&mut self, feed: Feed, message: Message) {
-        let source = self.survey.note(feed, &message);
-        match (message, feed) {
+    pub fn handle_message(&mut self, role: TopicRole, message: Message) {
+        let source = self.discovery.note(role, &message);
+        match (message, role) {
             (Message::Clock(time), _) => {
                 if self.clock.handle_ros(time) {
                     self.restart("/clock has gone back");
                 }
             }
-            (Message::Transforms(all), Feed::Transforms(topic)) => {
+            (Message::Transforms(all), TopicRole::Transforms(topic)) => {
                 let time_s = self.clock.wall_s();
                 all.iter().for_each(|one| self.frames.update(topic, time_s, one));
             }
@@ -96,7 +96,7 @@ impl Bridge {
                 if let Some(session) = &mut self.session {
                     let mount = message
                         .header()
-                        .and_then(|it| self.frames.mount(it, &self.survey.body_frame));
+                        .and_then(|it| self.frames.mount(it, &self.discovery.body_frame));
                     session.handle_message(message, source, mount, &self.clock);
                 }
             }
@@ -109,20 +109,20 @@ impl Bridge {
         let taken_ms = self.clock.taken_ms(stamp);
         let time_s = if stamp.is_zero() { 1e-3 * taken_ms as f64 } else { stamp.as_secs_f64() };
         let (pose, twist) =
-            self.odometer.follow(time_s, odometry, &self.frames, &self.survey.body_frame);
-        let fix = Fix { pose, twist, taken_ms };
-        self.fix = Some(fix);
-        if self.session.as_mut().is_some_and(|session| !session.handle_fix(fix)) {
+            self.odometer.follow(time_s, odometry, &self.frames, &self.discovery.body_frame);
+        let sample = OdometrySample { pose, twist, taken_ms };
+        self.sample = Some(sample);
+        if self.session.as_mut().is_some_and(|session| !session.handle_odometry(sample)) {
             self.restart("the odometry has jumped");
         }
     }
 
     fn restart(&mut self, cause: &str) {
-        (self.fix, self.odometer) = (None, Odometer::default());
+        (self.sample, self.odometer) = (None, Odometer::default());
         if self.session.take().is_some() {
             log::warn!("{cause}, so the robot is stopped and has no goal");
             self.goals = Goals::new(self.duty.within_m);
-            self.owes_stop = true;
+            self.stop_pending = true;
         }
     }
 
@@ -136,24 +136,24 @@ impl Bridge {
     /// Runs the ticks that are due, and returns the velocity to publish, if any.
     pub fn poll_command(&mut self) -> Result<Option<Twist>, RosError> {
         if self.rig.is_some()
-            && let Some(change) = self.survey.change(&self.frames)?
+            && let Some(change) = self.discovery.change(&self.frames)?
         {
             self.rig = None;
             self.restart(&change);
         }
         if self.rig.is_none() {
-            self.rig = self.survey.conclude(&self.duty, &self.frames, &mut self.clock)?;
+            self.rig = self.discovery.resolve(&self.duty, &self.frames, &mut self.clock)?;
             // Earlier odometry may have used another base frame, and the other clock.
-            (self.fix, self.odometer) = (None, Odometer::default());
+            (self.sample, self.odometer) = (None, Odometer::default());
         }
-        if let (None, Some(rig), Some(fix)) = (&self.session, &self.rig, self.fix) {
+        if let (None, Some(rig), Some(sample)) = (&self.session, &self.rig, self.sample) {
             self.boot = self.boot.wrapping_add(1);
-            self.session = Some(Session::new(rig.clone(), &self.duty, fix, self.boot)?);
+            self.session = Some(Session::new(rig.clone(), &self.duty, sample, self.boot)?);
         }
         let has_paused = self.clock.poll_pause(self.duty.robot.sensor_timeout_ms);
-        let must_stop = std::mem::take(&mut self.owes_stop) || has_paused;
+        let must_stop = std::mem::take(&mut self.stop_pending) || has_paused;
         let command = self.session.as_mut().and_then(|session| {
-            self.goals.steer(&mut session.controller, &self.frames, &self.survey.odometry_frame);
+            self.goals.steer(&mut session.controller, &self.frames, &self.discovery.odometry_frame);
             session.poll_command(self.clock.now_ms(), self.clock.is_ros())
         });
         Ok(if must_stop { Some(Twist::ZERO) } else { command }.filter(|_| !self.duty.is_shadow))
@@ -166,7 +166,7 @@ impl Bridge {
 
     /// The time on the robot's clock, and its base frame.
     pub fn header(&self) -> (Duration, &str) {
-        (self.clock.stamp(), &self.survey.body_frame)
+        (self.clock.stamp(), &self.discovery.body_frame)
     }
 
     /// Whether a controller has had fresh data, so that it can be armed.
@@ -180,7 +180,7 @@ impl Bridge {
         self.session
             .as_ref()
             .map(Session::explain_wait)
-            .or_else(|| self.survey.explain_wait(&self.frames))
+            .or_else(|| self.discovery.explain_wait(&self.frames))
             .unwrap_or_else(silence)
     }
 }

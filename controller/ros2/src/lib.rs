@@ -7,13 +7,13 @@
 
 mod body;
 mod bridge;
-mod bus;
+mod command_publisher;
+mod dds;
 mod error;
 mod graph;
-mod inlet;
 mod node;
-mod outlet;
 mod settings;
+mod subscription;
 mod watchdog;
 
 pub use body::Body;

@@ -9,19 +9,19 @@ use sidestep_linux::Watchdog;
 use sidestep_protocol::Twist;
 use sidestep_ros_messages::{Kind, TfTopic};
 
-use crate::bridge::{Bridge, Feed};
-use crate::bus::{Bus, Delivery};
+use crate::bridge::{Bridge, TopicRole};
+use crate::command_publisher::CommandPublisher;
+use crate::dds::{Participant, Qos};
 use crate::graph::{COMMANDS, Graph};
-use crate::inlet::Inlet;
-use crate::outlet::Outlet;
+use crate::subscription::Subscription;
 use crate::watchdog::{self, heartbeat};
 use crate::{Duty, Network, RosError, Topic, Topics};
 
 /// How often the topics and the host are polled, and how often the ROS graph is checked.
 const POLL: Duration = Duration::from_millis(2);
-const LOOK_EVERY: Duration = Duration::from_millis(200);
+const GRAPH_INTERVAL: Duration = Duration::from_millis(200);
 /// Discovery takes a moment, so nothing is reported missing until this long has passed.
-const COMPLAIN_AFTER: Duration = Duration::from_secs(5);
+const WARN_AFTER: Duration = Duration::from_secs(5);
 
 type Thread = JoinHandle<Result<(), RosError>>;
 
@@ -41,8 +41,8 @@ impl Node {
         if !network.is_local {
             log::info!("looking in domain {} on every network of this machine", network.domain);
         }
-        let (relay, (keep_on, is_over)) = (Relay::new(network, topics, duty)?, channel());
-        Ok(Self(Some((keep_on, std::thread::spawn(move || relay.run(host, &is_over))))))
+        let (event_loop, (keep_on, is_over)) = (EventLoop::new(network, topics, duty)?, channel());
+        Ok(Self(Some((keep_on, std::thread::spawn(move || event_loop.run(host, &is_over))))))
     }
 
     /// Whether it has failed. [`Self::finish`] then says why.
@@ -69,12 +69,12 @@ impl Drop for Node {
     }
 }
 
-struct Relay {
-    outlet: Option<Outlet>,
+struct EventLoop {
+    publisher: Option<CommandPublisher>,
     /// There is none in shadow mode.
     watchdog: Option<Watchdog>,
-    inlets: Vec<(Feed, Inlet)>,
-    bus: Bus,
+    subscriptions: Vec<(TopicRole, Subscription)>,
+    dds: Participant,
     bridge: Bridge,
     network: Network,
     topics: Topics,
@@ -82,64 +82,65 @@ struct Relay {
     /// Whether the robot has ever had all that a drive needs.
     was_ready: bool,
     /// The last warning about what is missing.
-    complaint: String,
-    has_rival: bool,
+    warning: String,
+    has_other_publisher: bool,
 }
 
 /// Sensors often publish best-effort, which a reliable subscriber would not match.
-fn inlets(topics: &Topics, duty: &Duty) -> Vec<(Feed, Inlet)> {
-    use Delivery::{BestEffort, Latched, Reliable};
+fn subscriptions(topics: &Topics, duty: &Duty) -> Vec<(TopicRole, Subscription)> {
+    use Qos::{BestEffort, Latched, Reliable};
     let sensor = |(index, topic)| {
         (
-            Feed::Ranges(index),
-            Inlet::new(topic, &[Kind::Scan, Kind::MultiEchoScan, Kind::Echo], BestEffort),
+            TopicRole::Ranges(index),
+            Subscription::new(topic, &[Kind::Scan, Kind::MultiEchoScan, Kind::Echo], BestEffort),
         )
     };
-    let mut inlets: Vec<_> = topics.ranges.iter().enumerate().map(sensor).collect();
-    let mut add =
-        |feed, topic: &Topic, kinds, how| inlets.push((feed, Inlet::new(topic, kinds, how)));
-    add(Feed::Odometry, &topics.odometry, &[Kind::Odometry], BestEffort);
+    let mut subscriptions: Vec<_> = topics.ranges.iter().enumerate().map(sensor).collect();
+    let mut add = |role, topic: &Topic, kinds, how| {
+        subscriptions.push((role, Subscription::new(topic, kinds, how)))
+    };
+    add(TopicRole::Odometry, &topics.odometry, &[Kind::Odometry], BestEffort);
     for topic in topics.all_transforms() {
         let tf = TfTopic::named(&topic.to_string());
         add(
-            Feed::Transforms(tf),
+            TopicRole::Transforms(tf),
             &topic,
             &[Kind::Transforms],
             if tf.is_static() { Latched } else { BestEffort },
         );
     }
     match &duty.input {
-        Some(input) => add(Feed::Extra, input, &COMMANDS, BestEffort),
-        None => add(Feed::Extra, &topics.goals, &[Kind::Goal], Reliable),
+        Some(input) => add(TopicRole::Extra, input, &COMMANDS, BestEffort),
+        None => add(TopicRole::Extra, &topics.goals, &[Kind::Goal], Reliable),
     }
     // A simulator sends the time with what it sensed then, so a tick should see both or neither.
-    add(Feed::Extra, &topics.clock, &[Kind::Clock], BestEffort);
-    inlets.reverse();
-    inlets
+    add(TopicRole::Extra, &topics.clock, &[Kind::Clock], BestEffort);
+    subscriptions.reverse();
+    subscriptions
 }
 
 /// Stops the robot after an error or a panic, while the DDS participant still exists.
-impl Drop for Relay {
+impl Drop for EventLoop {
     fn drop(&mut self) {
         self.stop();
     }
 }
 
-impl Relay {
+impl EventLoop {
     fn new(network: Network, topics: Topics, duty: Duty) -> Result<Self, RosError> {
         let start_watchdog = || watchdog::start(network, &topics.commands);
         Ok(Self {
-            outlet: None,
-            inlets: inlets(&topics, &duty),
-            bus: Bus::join(network)?,
+            publisher: None,
+            subscriptions: subscriptions(&topics, &duty),
+            dds: Participant::join(network)?,
             watchdog: (!duty.is_shadow).then(start_watchdog).transpose()?,
             bridge: Bridge::new(duty.clone(), topics.ranges.clone(), rand::random()),
             network,
             topics,
             duty,
             was_ready: false,
-            complaint: String::new(),
-            has_rival: false,
+            warning: String::new(),
+            has_other_publisher: false,
         })
     }
 
@@ -151,12 +152,13 @@ impl Relay {
     /// Publishes the final stop, and returns whether the robot is known to be stopping. If not, the
     /// watchdog tries once more.
     fn stop(&mut self) -> bool {
-        let Some((mut outlet, mut watchdog)) = self.outlet.take().zip(self.watchdog.take()) else {
+        let Some((mut publisher, mut watchdog)) = self.publisher.take().zip(self.watchdog.take())
+        else {
             return true;
         };
-        outlet.stop();
-        watchdog.feed(heartbeat(&outlet, false)).unwrap_or(());
-        !outlet.may_be_moving
+        publisher.stop();
+        watchdog.feed(heartbeat(&publisher, false)).unwrap_or(());
+        !publisher.may_be_moving
     }
 
     fn serve(
@@ -167,28 +169,29 @@ impl Relay {
         let (start, mut next_look, mut buffer) = (Instant::now(), Duration::ZERO, [0; 4096]);
         while is_over.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
             if start.elapsed() >= next_look {
-                self.look_around(start.elapsed())?;
-                next_look = start.elapsed() + LOOK_EVERY;
+                self.check_graph(start.elapsed())?;
+                next_look = start.elapsed() + GRAPH_INTERVAL;
             }
             let bridge = &mut self.bridge;
             bridge.handle_time(start.elapsed());
-            for (feed, inlet) in &mut self.inlets {
-                inlet.read(|message| bridge.handle_message(*feed, message));
+            for (role, subscription) in &mut self.subscriptions {
+                subscription.read(|message| bridge.handle_message(*role, message));
             }
             if let Ok(length) = host.read(&mut buffer) {
                 bridge.handle_bytes(&buffer[..length]);
             }
-            if !self.duty.is_shadow && !self.outlet.as_ref().is_some_and(|it| it.is_heard) {
+            if !self.duty.is_shadow && !self.publisher.as_ref().is_some_and(|it| it.is_acknowledged)
+            {
                 continue;
             }
             let command = bridge.poll_command()?;
-            if let (Some(outlet), Some(watchdog)) = (&mut self.outlet, &mut self.watchdog) {
+            if let (Some(publisher), Some(watchdog)) = (&mut self.publisher, &mut self.watchdog) {
                 let (stamp, frame) = bridge.header();
-                outlet.stamp = stamp;
-                frame.clone_into(&mut outlet.frame);
+                publisher.stamp = stamp;
+                frame.clone_into(&mut publisher.frame);
                 let will_move = command.is_some_and(|twist| twist != Twist::ZERO);
-                watchdog.feed(heartbeat(outlet, will_move)).map_err(RosError::Watchdog)?;
-                command.into_iter().for_each(|twist| outlet.publish(twist));
+                watchdog.feed(heartbeat(publisher, will_move)).map_err(RosError::Watchdog)?;
+                command.into_iter().for_each(|twist| publisher.publish(twist));
             }
             // As on a UART, bytes that the host does not accept are lost.
             host.write_all(&bridge.poll_transmit()).unwrap_or(());
@@ -197,54 +200,54 @@ impl Relay {
     }
 
     /// Checks the ROS graph, opens any topics that are now possible, and reports what is missing.
-    fn look_around(&mut self, waited: Duration) -> Result<(), RosError> {
-        let graph = self.bus.graph();
-        for (_, inlet) in &mut self.inlets {
-            inlet.open(&self.bus, &graph)?;
+    fn check_graph(&mut self, waited: Duration) -> Result<(), RosError> {
+        let graph = self.dds.graph();
+        for (_, subscription) in &mut self.subscriptions {
+            subscription.open(&self.dds, &graph)?;
         }
         self.bridge
             .handle_clock_publisher(graph.published(&self.topics.clock, &[Kind::Clock]).is_some());
-        let unheard = self.find_listener(&graph)?;
+        let unheard = self.find_subscriber(&graph)?;
         self.was_ready |= self.bridge.is_ready();
-        let complaint = if self.was_ready {
+        let warning = if self.was_ready {
             unheard.unwrap_or_default()
-        } else if waited >= COMPLAIN_AFTER {
+        } else if waited >= WARN_AFTER {
             self.explain_wait(&graph, unheard)
         } else {
             return Ok(());
         };
         if !self.was_ready && self.duty.timeout.is_some_and(|timeout| waited >= timeout) {
-            return Err(RosError::Absent(complaint));
+            return Err(RosError::Absent(warning));
         }
-        if complaint != self.complaint && !complaint.is_empty() {
-            log::warn!("{complaint}");
+        if warning != self.warning && !warning.is_empty() {
+            log::warn!("{warning}");
         }
-        self.complaint = complaint;
+        self.warning = warning;
         Ok(())
     }
 
     /// Opens the command publisher once its type is known. Returns why commands would be lost.
-    fn find_listener(&mut self, graph: &Graph) -> Result<Option<String>, RosError> {
+    fn find_subscriber(&mut self, graph: &Graph) -> Result<Option<String>, RosError> {
         if self.duty.is_shadow {
             return Ok(None);
         }
         let topic = &self.topics.commands;
         if graph.published(topic, &COMMANDS).is_some()
-            && !std::mem::replace(&mut self.has_rival, true)
+            && !std::mem::replace(&mut self.has_other_publisher, true)
         {
             log::warn!("something else publishes on {topic} too, and its commands pass no guard");
         }
-        let chosen = self.outlet.as_ref().map(|it| it.is_stamped).or(self.topics.is_stamped);
-        Ok(match (&mut self.outlet, graph.wants_stamps(topic, chosen)) {
+        let chosen = self.publisher.as_ref().map(|it| it.is_stamped).or(self.topics.is_stamped);
+        Ok(match (&mut self.publisher, graph.wants_stamps(topic, chosen)) {
             (_, Err(reason)) => Some(reason),
-            (Some(outlet), Ok(_)) => {
-                outlet.check_heard();
+            (Some(publisher), Ok(_)) => {
+                publisher.poll_acks();
                 let reason = "has not acknowledged a stop; if it is running, start Sidestep again";
-                (!outlet.is_heard).then(|| format!("a listener on {topic} {reason}"))
+                (!publisher.is_acknowledged).then(|| format!("a listener on {topic} {reason}"))
             }
             (None, Ok(is_stamped)) => {
                 log::info!("commands go to {topic}, as {}", Kind::Command { is_stamped }.name().1);
-                self.outlet = Some(Outlet::open(&self.bus, topic, is_stamped)?);
+                self.publisher = Some(CommandPublisher::open(&self.dds, topic, is_stamped)?);
                 Some(format!("a listener on {topic} has only just been found"))
             }
         })
@@ -259,9 +262,10 @@ impl Relay {
             };
             return format!("there is no ROS 2 node in domain {domain} {place}");
         }
-        let is_needed = |feed: &Feed| matches!(feed, Feed::Ranges(_) | Feed::Odometry);
-        let needed = self.inlets.iter().rev().filter(|(feed, _)| is_needed(feed));
-        let silent = needed.filter_map(|(_, inlet)| inlet.explain_silence(graph));
+        let is_needed =
+            |role: &TopicRole| matches!(role, TopicRole::Ranges(_) | TopicRole::Odometry);
+        let needed = self.subscriptions.iter().rev().filter(|(role, _)| is_needed(role));
+        let silent = needed.filter_map(|(_, subscription)| subscription.explain_silence(graph));
         let reasons: Vec<_> = silent.chain(unheard).collect();
         if reasons.is_empty() { self.bridge.explain_wait() } else { reasons.join("; ") }
     }

@@ -11,16 +11,16 @@ use std::time::{Duration, Instant};
 use sidestep_linux::Watchdog;
 use sidestep_protocol::Twist;
 
-use crate::bus::Bus;
-use crate::outlet::Outlet;
+use crate::command_publisher::CommandPublisher;
+use crate::dds::Participant;
 use crate::{Network, RosError, Topic};
 
 /// The subcommand of this program that calls [`run_watchdog`].
 pub const WATCHDOG_COMMAND: &str = "ros2-watchdog";
 const TIMEOUT: Duration = Duration::from_millis(300);
 /// Long enough for a missed discovery announcement to be repeated.
-const FIND_WITHIN: Duration = Duration::from_secs(12);
-const REPEAT_EVERY: Duration = Duration::from_millis(20);
+const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(12);
+const REPEAT_INTERVAL: Duration = Duration::from_millis(20);
 /// How many stops are sent once a subscriber is known, since it may discover us a little later.
 const REPEATS: u32 = 25;
 
@@ -35,8 +35,8 @@ pub(crate) fn start(network: Network, topic: &Topic) -> Result<Watchdog, RosErro
 }
 
 /// The heartbeat code for this publisher's robot. `will_move` is set before a non-zero command.
-pub(crate) fn heartbeat(outlet: &Outlet, will_move: bool) -> u8 {
-    match (outlet.may_be_moving || will_move, outlet.is_stamped) {
+pub(crate) fn heartbeat(publisher: &CommandPublisher, will_move: bool) -> u8 {
+    match (publisher.may_be_moving || will_move, publisher.is_stamped) {
         (false, _) => Watchdog::AT_REST,
         (true, false) => PLAIN,
         (true, true) => STAMPED,
@@ -45,17 +45,17 @@ pub(crate) fn heartbeat(outlet: &Outlet, will_move: bool) -> u8 {
 
 /// Runs this process as the watchdog. Its arguments are the fields of `network`, and then `topic`.
 pub fn run_watchdog(network: Network, topic: &Topic) -> io::Result<()> {
-    let bus = Bus::join(network).map_err(io::Error::other)?;
-    Watchdog::run(TIMEOUT, |code| stop(&bus, topic, code == STAMPED).map_err(io::Error::other))
+    let dds = Participant::join(network).map_err(io::Error::other)?;
+    Watchdog::run(TIMEOUT, |code| stop(&dds, topic, code == STAMPED).map_err(io::Error::other))
 }
 
-fn stop(bus: &Bus, topic: &Topic, is_stamped: bool) -> Result<(), RosError> {
-    let (mut outlet, start, mut repeats) =
-        (Outlet::open(bus, topic, is_stamped)?, Instant::now(), 0);
-    while repeats < REPEATS && start.elapsed() < FIND_WITHIN {
-        outlet.publish(Twist::ZERO);
-        repeats += u32::from(bus.graph().wants_stamps(topic, Some(is_stamped)).is_ok());
-        std::thread::sleep(REPEAT_EVERY);
+fn stop(dds: &Participant, topic: &Topic, is_stamped: bool) -> Result<(), RosError> {
+    let (mut publisher, start, mut repeats) =
+        (CommandPublisher::open(dds, topic, is_stamped)?, Instant::now(), 0);
+    while repeats < REPEATS && start.elapsed() < DISCOVERY_TIMEOUT {
+        publisher.publish(Twist::ZERO);
+        repeats += u32::from(dds.graph().wants_stamps(topic, Some(is_stamped)).is_ok());
+        std::thread::sleep(REPEAT_INTERVAL);
     }
     Ok(())
 }

@@ -33,7 +33,7 @@ pub struct Dataset {
 
 impl Dataset {
     /// Reads any file that [`read_points`] does, and keeps at most `max_bytes` in memory.
-    pub fn open(path: &Path, most_bytes: usize) -> Result<Self> {
+    pub fn open(path: &Path, max_bytes: usize) -> Result<Self> {
         let mut reader = PointReader::open(path, None)?;
         let check_width = |columns: usize| {
             let cause = format!("its rows have {columns} values, and the limit is {MAX_COLUMNS}");
@@ -46,9 +46,7 @@ impl Dataset {
         let mut dataset = Self::from(Matrix { columns: block.columns, values: Vec::new() });
         dataset.axes = stated.unwrap_or(dataset.axes);
         while !block.values.is_empty() {
-            dataset
-                .add(&block.values, most_bytes)
-                .map_err(|cause| FormatError::new(path, cause))?;
+            dataset.add(&block.values, max_bytes).map_err(|cause| FormatError::new(path, cause))?;
             block = reader.read(BLOCK_VALUES)?;
         }
         Ok(dataset)
@@ -64,9 +62,9 @@ impl Dataset {
         self.spilt.is_some()
     }
 
-    fn add(&mut self, values: &[f32], most_bytes: usize) -> std::result::Result<(), String> {
+    fn add(&mut self, values: &[f32], max_bytes: usize) -> std::result::Result<(), String> {
         let held = &mut self.held.values;
-        if self.spilt.is_none() && size_of_val(&held[..]) + size_of_val(values) <= most_bytes {
+        if self.spilt.is_none() && size_of_val(&held[..]) + size_of_val(values) <= max_bytes {
             held.try_reserve(values.len()).map_err(|_| "it does not fit in memory")?;
             held.extend_from_slice(values);
             return Ok(());

@@ -4,9 +4,9 @@
 //! log from its start. Memory use does not grow with the log.
 
 mod bag;
-mod flow;
 mod format;
 mod options;
+mod stop;
 mod stream;
 mod text;
 
@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 use sidestep_formats::FormatError;
 use sidestep_formats::error::{Result, shortened};
-use sidestep_ros_messages::{Beams, Mount, Rig, RigError, Source, spread};
+use sidestep_ros_messages::{Beams, Mount, Rig, RigError, Source, guess_mounts};
 use sidestep_types::{Footprint, Pose, Range, Robot, Scan, Sensor, Twist};
 
 use self::bag::Bag;
@@ -72,7 +72,7 @@ pub struct Tally {
 }
 
 /// What is learnt by opening a log.
-struct Survey {
+struct LogInfo {
     /// The names of the topics that are read.
     topics: Vec<String>,
     sources: Vec<Source>,
@@ -101,21 +101,21 @@ pub struct Log {
 impl Log {
     /// Opens a file, or the folder of a bag, that was recorded on `robot`.
     pub fn open(path: &Path, robot: &Robot, options: &LogOptions) -> Result<Self> {
-        let (reader, mut survey) = match Format::of(path)? {
+        let (reader, mut info) = match Format::of(path)? {
             format @ (Format::Carmen | Format::Table) => {
                 let is_carmen = matches!(format, Format::Carmen);
-                let (text, survey) = TextLog::open(path, is_carmen, robot, options)?;
-                (Reader::Text(text.into()), survey)
+                let (text, info) = TextLog::open(path, is_carmen, robot, options)?;
+                (Reader::Text(text.into()), info)
             }
             _ => {
-                let (bag, survey) = Bag::open(path, &options.topics)?;
-                (Reader::Bag(bag.into()), survey)
+                let (bag, info) = Bag::open(path, &options.topics)?;
+                (Reader::Bag(bag.into()), info)
             }
         };
-        let rig = fit(robot, &mut survey.sources, options);
+        let rig = fit(robot, &mut info.sources, options);
         let rig = rig.map_err(|cause| FormatError::new(path, cause))?;
-        let period_s = (!survey.has_times).then(|| options.period_s(robot));
-        let has_times = survey.has_times || options.period_s.is_some();
+        let period_s = (!info.has_times).then(|| options.period_s(robot));
+        let has_times = info.has_times || options.period_s.is_some();
         if !has_times {
             log::warn!(
                 "{}: time does not pass in it, so its speeds are unknown, and `t` counts {} ms for \
@@ -124,7 +124,7 @@ impl Log {
                 robot.sensor.period_ms()
             );
         }
-        let (path, topics, knows_robot) = (path.into(), survey.topics, !options.is_stand_in);
+        let (path, topics, knows_robot) = (path.into(), info.topics, !options.is_stand_in);
         Ok(Self { path, reader, topics, rig, period_s, has_times, knows_robot })
     }
 
@@ -152,11 +152,11 @@ impl Log {
     /// come in recording order, and a text log's in line order.
     pub fn read(&self, mut visit: impl FnMut(f64, Entry) -> ControlFlow<()>) -> Result<Tally> {
         let mut stream = Stream::new(self, &mut visit);
-        let breaks = match &self.reader {
+        let read_errors = match &self.reader {
             Reader::Bag(bag) => bag.read(&mut stream)?,
             Reader::Text(text) => text.read(&mut stream)?,
         };
-        Ok(stream.finish(&breaks))
+        Ok(stream.finish(&read_errors))
     }
 }
 
@@ -187,7 +187,7 @@ fn fit(
         }
     }
     if sources.iter().all(|source| source.cone_rad.is_some()) {
-        spread(&robot, sources);
+        guess_mounts(&robot, sources);
     }
     Rig::new(&robot, sources, options.no_return_m)
 }

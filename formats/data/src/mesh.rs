@@ -2,7 +2,7 @@
 //!
 //! Memory is allocated as data arrives, never from a size in a header.
 
-mod draft;
+mod builder;
 mod obj;
 mod off;
 mod picture;
@@ -24,7 +24,7 @@ use crate::table::cells::{self, quoted};
 
 const LIMIT_MIB: u64 = 2048;
 /// How many bytes are examined to detect the format.
-const TELLING_BYTES: u64 = 64 << 10;
+const SNIFF_BYTES: u64 = 64 << 10;
 
 /// A value, or an error message to which the caller adds the location.
 type Parsed<T> = std::result::Result<T, String>;
@@ -32,14 +32,14 @@ type Parsed<T> = std::result::Result<T, String>;
 /// Reads at least one point, and any faces as triangles. The format is detected from the contents.
 pub fn read_mesh(path: &Path) -> Result<Mesh> {
     let mut rest = files::open(path)?;
-    let opening = files::read_all(path, rest.by_ref().take(TELLING_BYTES), 1)?;
-    let text = files::read_all(path, files::as_text(&opening[..]), 1)?;
+    let prefix = files::read_all(path, rest.by_ref().take(SNIFF_BYTES), 1)?;
+    let text = files::read_all(path, files::as_text(&prefix[..]), 1)?;
     let text = String::from_utf8_lossy(&text).replace('\r', "\n");
     let mut keywords = lines(&text).filter_map(|line| line.split_whitespace().next()).peekable();
     let first = keywords.peek().copied().unwrap_or_default();
-    let bytes = Cursor::new(opening).chain(rest);
+    let bytes = Cursor::new(prefix).chain(rest);
     let whole = |bytes| Text::from_reader(path, files::as_text(bytes), LIMIT_MIB);
-    let mut draft = if first.eq_ignore_ascii_case("ply") {
+    let mut mesh = if first.eq_ignore_ascii_case("ply") {
         ply::read(path, &files::read_all(path, bytes, LIMIT_MIB)?)
     } else if off::counts_after(first).is_some() {
         off::read(&whole(bytes)?)
@@ -53,11 +53,11 @@ pub fn read_mesh(path: &Path) -> Result<Mesh> {
             _ => xyz::read(path, bytes),
         }
     }?;
-    if let missing @ 1.. = draft.drop_missing() {
-        let (path, all) = (path.display(), missing + draft.vertices());
+    if let missing @ 1.. = mesh.drop_missing() {
+        let (path, all) = (path.display(), missing + mesh.vertices());
         log::warn!("{path}: {missing} of its {all} points are not finite, and are skipped");
     }
-    draft.finish().map_err(|cause| FormatError::new(path, cause))
+    mesh.finish().map_err(|cause| FormatError::new(path, cause))
 }
 
 /// The non-empty lines, with comments removed.

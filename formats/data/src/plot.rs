@@ -27,7 +27,7 @@ const MIDLINE: i32 = 20;
 const AXIS: u32 = 72;
 const MARGIN: u32 = 16;
 /// The space for a marker beside a name in the legend.
-const KEY_MARK: u32 = 56;
+const LEGEND_MARK: u32 = 56;
 /// Half the width of an error bar's cap.
 const CAP: i32 = 6;
 /// A longer name is elided in the middle.
@@ -101,23 +101,22 @@ impl Plot {
     }
 
     fn draw(&self, svg: &mut String) -> Drawn {
-        let (key, body) = match self.setting {
-            Some(_) => (LINE * self.key_lines().len() as u32, SWEEP_HEIGHT),
+        let (legend, body) = match self.setting {
+            Some(_) => (LINE * self.legend_lines().len() as u32, SWEEP_HEIGHT),
             None => (0, (self.series.len() as u32 + 1) * 3 * LINE / 2 + AXIS),
         };
         let title = if self.baseline.is_some() { LINE } else { 0 };
-        let page = SVGBackend::with_string(svg, (WIDTH, title + key + body)).into_drawing_area();
+        let page = SVGBackend::with_string(svg, (WIDTH, title + legend + body)).into_drawing_area();
         page.fill(&WHITE)?;
         let (title, rest) = page.split_vertically(title);
         if let Some(baseline) = &self.baseline {
             let text = format!("Paired difference from {}", shortened(baseline));
             title.draw_text(&text, &anchored(HPos::Center), (WIDTH as i32 / 2, MIDLINE))?;
         }
-        let (key, body) = rest.split_vertically(key);
+        let (legend, body) = rest.split_vertically(legend);
         match &self.setting {
-            Some(setting) => {
-                draw_key(&key, &self.key_lines()).and_then(|()| self.draw_sweep(&body, setting))?
-            }
+            Some(setting) => draw_legend(&legend, &self.legend_lines())
+                .and_then(|()| self.draw_sweep(&body, setting))?,
             None => self.draw_rows(&body)?,
         }
         Ok(page.present()?)
@@ -133,11 +132,13 @@ impl Plot {
     }
 
     /// The series in each line of the legend, which holds as many as fit.
-    fn key_lines(&self) -> Vec<Vec<&Series>> {
+    fn legend_lines(&self) -> Vec<Vec<&Series>> {
         let mut lines: Vec<Vec<&Series>> = Vec::new();
         for series in &self.series {
             match lines.last_mut() {
-                Some(line) if key_width(line) + key_width(&[series]) <= WIDTH => line.push(series),
+                Some(line) if legend_width(line) + legend_width(&[series]) <= WIDTH => {
+                    line.push(series)
+                }
                 _ => lines.push(vec![series]),
             }
         }
@@ -247,20 +248,20 @@ impl Series {
     }
 }
 
-fn draw_key(area: &Area, lines: &[Vec<&Series>]) -> Drawn {
+fn draw_legend(area: &Area, lines: &[Vec<&Series>]) -> Drawn {
     for (line, y) in lines.iter().zip((MIDLINE..).step_by(LINE as usize)) {
-        let mut x = (area.dim_in_pixel().0 + KEY_MARK - key_width(line)) as i32 / 2;
+        let mut x = (area.dim_in_pixel().0 + LEGEND_MARK - legend_width(line)) as i32 / 2;
         for series in line {
             area.draw(&series.mark((x, y)))?;
             area.draw_text(&shortened(&series.name), &anchored(HPos::Left), (x + 16, y))?;
-            x += key_width(&[series]) as i32;
+            x += legend_width(&[series]) as i32;
         }
     }
     Ok(())
 }
 
-fn key_width(line: &[&Series]) -> u32 {
-    line.iter().map(|series| series.name_width() + KEY_MARK).sum()
+fn legend_width(line: &[&Series]) -> u32 {
+    line.iter().map(|series| series.name_width() + LEGEND_MARK).sum()
 }
 
 fn render(draw: impl FnOnce(&mut String) -> Drawn) -> String {

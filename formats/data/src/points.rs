@@ -22,7 +22,7 @@ use self::text::FirstColumn;
 pub use self::write::{write_points, write_shifted_points};
 
 /// How many bytes are examined to detect the format.
-const TELLING_BYTES: u64 = 64;
+const SNIFF_BYTES: u64 = 64;
 
 /// A row of coordinates for each point.
 #[derive(Clone, Debug, PartialEq)]
@@ -106,9 +106,9 @@ impl PointReader {
 
     fn open_as(path: &Path, format: Option<PointFormat>, may_shift: bool) -> Result<Self> {
         let mut rest = files::open(path)?;
-        let opening = files::read_all(path, rest.by_ref().take(TELLING_BYTES), 1)?;
-        let format = format.or_else(|| binary_format(path, &opening));
-        let bytes = Cursor::new(opening).chain(rest);
+        let prefix = files::read_all(path, rest.by_ref().take(SNIFF_BYTES), 1)?;
+        let format = format.or_else(|| binary_format(path, &prefix));
+        let bytes = Cursor::new(prefix).chain(rest);
         let text = |bytes, first| text::open(path, files::as_text(bytes), first, may_shift);
         let source = |bytes| Source::new(path, bytes, may_shift);
         let body: Box<dyn Body> = match format {
@@ -147,14 +147,14 @@ impl PointReader {
 }
 
 /// Detects a binary format from a file's first bytes. Returns `None` for text.
-fn binary_format(path: &Path, opening: &[u8]) -> Option<PointFormat> {
-    match *opening {
-        _ if opening.starts_with(npy::MAGIC) => Some(PointFormat::Npy),
+fn binary_format(path: &Path, prefix: &[u8]) -> Option<PointFormat> {
+    match *prefix {
+        _ if prefix.starts_with(npy::MAGIC) => Some(PointFormat::Npy),
         _ if files::name_parts(path).1 == "fvecs" => Some(PointFormat::Fvecs),
         [0, 0, 0x08 | 0x09 | 0x0b..=0x0e, 1..=8, ..] => Some(PointFormat::Idx),
         // A count of 65,279 or 65,534 starts like a UTF-16 byte-order mark, but NULs follow it.
         [0xff, 0xfe, a, b, ..] | [0xfe, 0xff, a, b, ..] if (a, b) != (0, 0) => None,
-        _ if !opening.contains(&0) => None,
+        _ if !prefix.contains(&0) => None,
         // As a float, a count of columns would be subnormal, which no coordinate is in practice.
         [_, _, _, _, a, b, c, d, ..] if !f32::from_le_bytes([a, b, c, d]).is_subnormal() => {
             Some(PointFormat::Fvecs)

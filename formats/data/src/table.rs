@@ -16,7 +16,7 @@ use sidestep_formats::text::decode;
 
 use self::cells::{cells, dialect, is_comment, number_or_gap, quoted, width};
 use self::layout::Layout;
-use self::rows::{Opening, Rows};
+use self::rows::{Peeked, Rows};
 
 /// The wanted columns of a table.
 pub struct Table {
@@ -34,11 +34,11 @@ impl Table {
 
     /// Like [`Self::open`], for UTF-8 text that is already open. `path` is only for messages.
     pub fn from_reader(path: &Path, text: impl Read + 'static, names: &[&str]) -> Result<Self> {
-        let opening = Opening::read(path, text)?;
-        let layout = Layout::find(path, &opening.bytes, names)?;
+        let prefix = Peeked::read(path, text)?;
+        let layout = Layout::find(path, &prefix.bytes, names)?;
         Ok(Self {
             names: names.iter().map(|&name| name.into()).collect(),
-            rows: opening.into_rows(&dialect(layout.separator), layout.first_line),
+            rows: prefix.into_rows(&dialect(layout.separator), layout.first_line),
             layout,
             empty_rows: 0,
         })
@@ -53,7 +53,7 @@ impl Table {
     /// Appends the next row's wanted values to `values`, with NaN for any that is missing. Returns
     /// false at the end of the table.
     pub fn read_row(&mut self, values: &mut Vec<f32>) -> Result<bool> {
-        let Layout { separator, ref columns, cells: most, .. } = self.layout;
+        let Layout { separator, ref columns, cells: max, .. } = self.layout;
         let mut empty_rows = 0;
         while self.rows.advance()? {
             let record = &self.rows.record;
@@ -61,8 +61,8 @@ impl Table {
             if width == 0 || cells.clone().next().is_some_and(is_comment) {
                 empty_rows += usize::from(width == 0 && separator != b' ' && record.len() > 1);
                 continue;
-            } else if width > most {
-                let cause = format!("this row has {width} cells, but the table has {most} columns");
+            } else if width > max {
+                let cause = format!("this row has {width} cells, but the table has {max} columns");
                 return Err(self.rows.fault(cause));
             }
             for (&column, name) in columns.iter().zip(&self.names) {

@@ -2,9 +2,9 @@
 
 use sidestep_fuzzy::{SNorm, TNorm};
 
-use super::draft::Draft;
-use super::sentence::Grammar;
-use super::spelling::Tool;
+use super::builder::RulesBuilder;
+use super::keywords::Tool;
+use super::rule_parser::Grammar;
 use crate::error::{Result, shortened};
 
 #[derive(Default)]
@@ -20,9 +20,13 @@ pub(super) struct Block<'a> {
 }
 
 /// Reads the rules, and gives each output the operators of the blocks that conclude on it.
-pub(super) fn add_rules<'a>(draft: &mut Draft<'a>, blocks: &[Block<'a>], tool: Tool) -> Result<()> {
-    let (text, names) = (draft.text, &draft.names());
-    let mut settled = vec![None; draft.outputs.len()];
+pub(super) fn add_rules<'a>(
+    builder: &mut RulesBuilder<'a>,
+    blocks: &[Block<'a>],
+    tool: Tool,
+) -> Result<()> {
+    let (text, names) = (builder.text, &builder.names());
+    let mut settled = vec![None; builder.outputs.len()];
     for block in blocks.iter().filter(|block| !block.is_disabled) {
         let grammar = Grammar { names, tool, and: block.and, or: block.or };
         for &place in &block.sentences {
@@ -30,10 +34,10 @@ pub(super) fn add_rules<'a>(draft: &mut Draft<'a>, blocks: &[Block<'a>], tool: T
             if sentence.rests_on_precedence && tool == Tool::JFuzzyLogic {
                 let cause = "AND binds before OR, as IEC 61131-7 says, but jFuzzyLogic goes from \
                              left to right: add parentheses";
-                draft.warn(place, cause);
+                builder.warn(place, cause);
             }
             for index in sentence.rule.conclusions.iter().map(|conclusion| conclusion.output) {
-                let output = &mut draft.outputs[index];
+                let output = &mut builder.outputs[index];
                 let (name, inference) = (&output.name, &mut output.inference);
                 let fault = |cause| text.error_on(place, format!("`{}` {cause}", shortened(name)));
                 if !inference.defuzzifier.is_weighted() {
@@ -51,7 +55,7 @@ pub(super) fn add_rules<'a>(draft: &mut Draft<'a>, blocks: &[Block<'a>], tool: T
                 }
             }
             sentence.rule.threshold = block.threshold;
-            draft.rules.push((place, sentence.rule));
+            builder.rules.push((place, sentence.rule));
         }
     }
     Ok(())

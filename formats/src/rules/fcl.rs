@@ -9,9 +9,9 @@ use sidestep_fuzzy::{SNorm, TNorm};
 
 use self::tokens::{Tokens, without_comments};
 use super::block::{Block, add_rules};
-use super::draft::{Draft, VariableDraft};
+use super::builder::{RulesBuilder, VariableBuilder};
+use super::keywords::{KeywordTable, S_NORMS, T_NORMS, Tool, boolean};
 use super::names::{Index, Side};
-use super::spelling::{S_NORMS, Spellings, T_NORMS, Tool, truth};
 use super::{RulesFile, fuzzylite};
 use crate::error::{Result, shortened};
 use crate::text::Text;
@@ -22,7 +22,7 @@ const IN_A_BLOCK: [&str; 7] = ["RULE", "AND", "OR", "ACT", "ACCU", "ENABLED", "E
 
 /// A block that gives only AND or only OR gets the dual operator too. All but the last pair obey De
 /// Morgan's laws; that one is jFuzzyLogic's.
-const PARTNERS: [(TNorm, SNorm); 6] = [
+const DUALS: [(TNorm, SNorm); 6] = [
     (TNorm::Minimum, SNorm::Maximum),
     (TNorm::Product, SNorm::ProbabilisticSum),
     (TNorm::BoundedDifference, SNorm::BoundedSum),
@@ -34,25 +34,25 @@ const PARTNERS: [(TNorm, SNorm); 6] = [
 struct Parser<'a> {
     tokens: Tokens<'a>,
     tool: Tool,
-    draft: Draft<'a>,
+    builder: RulesBuilder<'a>,
 }
 
 pub(super) fn parse(file: &Text) -> Result<RulesFile> {
     let (text, tool) = (&without_comments(file)?, Tool::JFuzzyLogic.or_fuzzylite(&file.text));
-    let mut parser = Parser { tokens: Tokens::new(text), tool, draft: Draft::new(text) };
+    let mut parser = Parser { tokens: Tokens::new(text), tool, builder: RulesBuilder::new(text) };
     let blocks = parser.function_block()?;
-    let mut draft = parser.draft;
-    add_rules(&mut draft, &blocks, tool)?;
+    let mut builder = parser.builder;
+    add_rules(&mut builder, &blocks, tool)?;
     if tool == Tool::Fuzzylite {
-        fuzzylite::apply_habits(&mut draft)?;
+        fuzzylite::apply_quirks(&mut builder)?;
         if let Some(output) =
-            draft.outputs.iter().find(|at| !at.inference.defuzzifier.is_weighted())
+            builder.outputs.iter().find(|at| !at.inference.defuzzifier.is_weighted())
         {
             let cause = "fuzzylite's .fcl keeps no resolution, so its default of 100 is taken";
-            draft.warn(output.place, cause);
+            builder.warn(output.place, cause);
         }
     }
-    draft.finish()
+    builder.finish()
 }
 
 impl<'a> Parser<'a> {
@@ -65,7 +65,7 @@ impl<'a> Parser<'a> {
             self.declarations(if kind == "INPUT" { Side::Input } else { Side::Output })?;
             section = self.tokens.expect(&SECTIONS)?;
         }
-        let (declared, mut described) = (self.draft.names().variables, HashSet::new());
+        let (declared, mut described) = (self.builder.names().variables, HashSet::new());
         let mut blocks = Vec::new();
         while section != "END_FUNCTION_BLOCK" {
             match section {
@@ -81,9 +81,9 @@ impl<'a> Parser<'a> {
             self.tokens.expect(&["FUNCTION_BLOCK"])?;
             return Err(text.error_on(place, "a second function block in a file is not supported"));
         }
-        let mut outputs = self.draft.outputs.iter().enumerate();
+        let mut outputs = self.builder.outputs.iter().enumerate();
         match outputs.find(|&(at, _)| !described.contains(&(Side::Output as usize, at))) {
-            Some((_, VariableDraft { place, name, .. })) => Err(text.error_on(
+            Some((_, VariableBuilder { place, name, .. })) => Err(text.error_on(
                 place,
                 format!(
                     "an output with no DEFUZZIFY, as `{}` is, is not supported",
@@ -94,8 +94,8 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn side(&mut self, side: Side) -> &mut Vec<VariableDraft<'a>> {
-        if side == Side::Input { &mut self.draft.inputs } else { &mut self.draft.outputs }
+    fn side(&mut self, side: Side) -> &mut Vec<VariableBuilder<'a>> {
+        if side == Side::Input { &mut self.builder.inputs } else { &mut self.builder.outputs }
     }
 
     fn declarations(&mut self, side: Side) -> Result<()> {
@@ -109,7 +109,7 @@ impl<'a> Parser<'a> {
             let mut ahead = self.tokens;
             let has_range = ahead.take("RANGE") && ahead.peek() == ":=";
             for name in names {
-                let mut variable = VariableDraft::new(name, name, self.tool);
+                let mut variable = VariableBuilder::new(name, name, self.tool);
                 if has_range {
                     self.tokens = ahead;
                     variable::range(&mut self.tokens, &mut variable)?;
@@ -152,7 +152,7 @@ impl<'a> Parser<'a> {
                 "ACCU" => block.aggregation = Some(choice(tokens, &S_NORMS, tool)?),
                 "ENABLED" => {
                     let word = setting(tokens)?;
-                    block.is_disabled = !truth(word).map_err(tokens.text.fault_on(word))?;
+                    block.is_disabled = !boolean(word).map_err(tokens.text.fault_on(word))?;
                 }
                 "RULE" => {
                     tokens.name()?;
@@ -165,7 +165,7 @@ impl<'a> Parser<'a> {
             tokens.take(";");
         }
         let is_given = |&(and, or): &_| block.and == Some(and) || block.or == Some(or);
-        let (and, or) = PARTNERS.into_iter().find(is_given).unwrap_or(PARTNERS[0]);
+        let (and, or) = DUALS.into_iter().find(is_given).unwrap_or(DUALS[0]);
         Ok(Block { and: block.and.or(Some(and)), or: block.or.or(Some(or)), ..block })
     }
 }
@@ -178,9 +178,9 @@ fn setting<'a>(tokens: &mut Tokens<'a>) -> Result<&'a str> {
 
 fn choice<T: Copy + PartialEq>(
     tokens: &mut Tokens,
-    spellings: &Spellings<T>,
+    table: &KeywordTable<T>,
     tool: Tool,
 ) -> Result<T> {
     let word = setting(tokens)?;
-    spellings.read_or_borrow(tool, word).map_err(tokens.text.fault_on(word))
+    table.read_or_borrow(tool, word).map_err(tokens.text.fault_on(word))
 }

@@ -12,16 +12,16 @@ use self::rules::Logic;
 use self::sections::{Fields, sections, unquoted, vector};
 use self::terms::Entry;
 pub(super) use self::write::write;
-use super::draft::{Draft, VariableDraft};
+use super::builder::{RulesBuilder, VariableBuilder};
+use super::keywords::{DEFUZZIFIERS, S_NORMS, T_NORMS, Tool, boolean, reducer_named};
 use super::numbers::number;
 use super::shapes::crossing;
-use super::spelling::{DEFUZZIFIERS, S_NORMS, T_NORMS, Tool, reducer_named, truth};
 use super::{RulesFile, fuzzylite};
 use crate::error::{Result, shortened};
 use crate::text::Text;
 
 /// Keys that do not affect any output.
-const IDLE_KEYS: [&str; 4] = ["name", "outputtype", "crispinterval", "disablestructuralchecks"];
+const IGNORED_KEYS: [&str; 4] = ["name", "outputtype", "crispinterval", "disablestructuralchecks"];
 
 /// What `[System]` says.
 struct System {
@@ -35,42 +35,43 @@ struct System {
 }
 
 pub(super) fn parse(text: &Text) -> Result<RulesFile> {
-    let (mut draft, mut sections) = (Draft::new(text), sections(text)?);
+    let (mut builder, mut sections) = (RulesBuilder::new(text), sections(text)?);
     let head = sections.swap_remove("system").ok_or_else(|| text.error("it has no [System]"))?;
     let mut head = Fields::new(text, head)?;
     let system = System::new(text, &mut head)?;
-    while let Some(section) = sections.swap_remove(&format!("input{}", draft.inputs.len() + 1)) {
-        let input = system.variable(&mut draft, Fields::new(text, section)?)?;
-        draft.inputs.push(input);
+    while let Some(section) = sections.swap_remove(&format!("input{}", builder.inputs.len() + 1)) {
+        let input = system.variable(&mut builder, Fields::new(text, section)?)?;
+        builder.inputs.push(input);
     }
-    while let Some(section) = sections.swap_remove(&format!("output{}", draft.outputs.len() + 1)) {
-        let mut output = system.variable(&mut draft, Fields::new(text, section)?)?;
-        system.set_inference(&mut draft, &mut output);
-        draft.outputs.push(output);
+    while let Some(section) = sections.swap_remove(&format!("output{}", builder.outputs.len() + 1))
+    {
+        let mut output = system.variable(&mut builder, Fields::new(text, section)?)?;
+        system.set_inference(&mut builder, &mut output);
+        builder.outputs.push(output);
     }
     let lines = sections.swap_remove("rules").map_or(Vec::new(), |section| section.lines);
     if let Some(section) = sections.values().next() {
         let cause = format!("{} is unknown, or out of sequence", shortened(section.heading));
         return Err(text.error_on(section.heading, cause));
     }
-    head.check_count("NumInputs", draft.inputs.len())?;
-    head.check_count("NumOutputs", draft.outputs.len())?;
-    lines.iter().try_for_each(|line| system.logic.add_rule(&mut draft, line))?;
+    head.check_count("NumInputs", builder.inputs.len())?;
+    head.check_count("NumOutputs", builder.outputs.len())?;
+    lines.iter().try_for_each(|line| system.logic.add_rule(&mut builder, line))?;
     head.check_count("NumRules", lines.len())?;
-    warn_of_unread(&mut draft, &head);
+    warn_of_unread(&mut builder, &head);
 
     if system.logic.tool == Tool::Fuzzylite {
         let cause = "fuzzylite's .fis keeps no resolution, default or lock, so its own defaults \
                      are taken: 100 samples, NaN and none";
-        draft.warn(head.heading, cause);
-        fuzzylite::apply_habits(&mut draft)?;
+        builder.warn(head.heading, cause);
+        fuzzylite::apply_quirks(&mut builder)?;
     }
-    draft.finish()
+    builder.finish()
 }
 
-fn warn_of_unread(draft: &mut Draft, fields: &Fields) {
-    for key in fields.unread().filter(|key| !IDLE_KEYS.contains(&key.to_lowercase().as_str())) {
-        draft.warn(key, &format!("`{}` is unknown, and is ignored", shortened(key)));
+fn warn_of_unread(builder: &mut RulesBuilder, fields: &Fields) {
+    for key in fields.unread().filter(|key| !IGNORED_KEYS.contains(&key.to_lowercase().as_str())) {
+        builder.warn(key, &format!("`{}` is unknown, and is ignored", shortened(key)));
     }
 }
 
@@ -105,14 +106,18 @@ impl System {
         })
     }
 
-    fn variable<'a>(&self, draft: &mut Draft, mut fields: Fields<'a>) -> Result<VariableDraft<'a>> {
+    fn variable<'a>(
+        &self,
+        builder: &mut RulesBuilder,
+        mut fields: Fields<'a>,
+    ) -> Result<VariableBuilder<'a>> {
         let name = fields.take("Name").map(unquoted).unwrap_or_default();
-        let mut variable = VariableDraft::new(fields.heading, &name, self.logic.tool);
+        let mut variable = VariableBuilder::new(fields.heading, &name, self.logic.tool);
         let range = fields.read("Range", |ends| variable.set_range(&vector(ends)?))?;
         range.ok_or_else(|| fields.missing("Range"))?;
-        while let Some(term) = self.term(draft, &mut fields, variable.terms.len() + 1)? {
+        while let Some(term) = self.term(builder, &mut fields, variable.terms.len() + 1)? {
             if variable.range.is_some_and(|range| crossing(&term.1, range).is_some()) {
-                draft.warn(
+                builder.warn(
                     term.0,
                     "a lower bound rises above its upper bound, and is cut down to it",
                 );
@@ -123,30 +128,30 @@ impl System {
 
         if self.logic.tool == Tool::Fuzzylite {
             fields.read("Enabled", fuzzylite::check_enabled)?;
-            variable.is_clamped = fields.read("LockRange", truth)?.unwrap_or(false);
+            variable.is_clamped = fields.read("LockRange", boolean)?.unwrap_or(false);
             let inference = &mut variable.inference;
-            inference.holds = fields.read("LockPrevious", truth)?.unwrap_or(false);
+            inference.holds = fields.read("LockPrevious", boolean)?.unwrap_or(false);
             inference.default = fields.read("Default", number)?.or(inference.default);
         }
-        warn_of_unread(draft, &fields);
+        warn_of_unread(builder, &fields);
         Ok(variable)
     }
 
     /// The term with this number, and its place.
     fn term<'a>(
         &self,
-        draft: &mut Draft,
+        builder: &mut RulesBuilder,
         fields: &mut Fields<'a>,
         number: usize,
     ) -> Result<Option<(&'a str, Term)>> {
-        let text = draft.text;
+        let text = builder.text;
         let entry = |place| Entry::new(place).map_err(text.fault_on(place));
         if let Some(place) = fields.take(&format!("MF{number}")) {
             let entry = entry(place)?;
-            if let Some(cause) = entry.doubt() {
-                draft.warn(place, cause);
+            if let Some(cause) = entry.warning() {
+                builder.warn(place, cause);
             }
-            let term = entry.term(draft.inputs.len(), self.logic.tool == Tool::Fuzzylite);
+            let term = entry.term(builder.inputs.len(), self.logic.tool == Tool::Fuzzylite);
             return Ok(Some((place, term.map_err(text.fault_on(place))?)));
         }
         let Some(place) = fields.take(&format!("MF{number}U")) else { return Ok(None) };
@@ -155,7 +160,7 @@ impl System {
         Ok(Some((place, entry(place)?.above(&entry(lower)?).map_err(text.fault_on(place))?)))
     }
 
-    fn set_inference(&self, draft: &mut Draft, output: &mut VariableDraft) {
+    fn set_inference(&self, builder: &mut RulesBuilder, output: &mut VariableBuilder) {
         let is_one_way = |(_, term): &(_, Term)| {
             matches!(
                 term.upper.shape(),
@@ -170,13 +175,13 @@ impl System {
                 }
                 _ => self.defuzzifier,
             };
-        if self.is_hybrid && !draft.outputs.is_empty() {
+        if self.is_hybrid && !builder.outputs.is_empty() {
             let cause = format!(
                 "a .fis keeps only the first output's defuzzifier, so this one's is taken to be \
                  `{}`",
                 DEFUZZIFIERS.our_name(defuzzifier)
             );
-            draft.warn(output.place, &cause);
+            builder.warn(output.place, &cause);
         }
         let inference = &mut output.inference;
         (inference.defuzzifier, inference.reducer) = (defuzzifier, self.reducer);

@@ -7,21 +7,21 @@ use sidestep_fuzzy::{SNorm, Term};
 
 pub(super) use self::write::write;
 use super::block::{Block, add_rules};
-use super::draft::{Draft, VariableDraft};
+use super::builder::{RulesBuilder, VariableBuilder};
+use super::keywords::{DEFUZZIFIERS, KeywordTable, S_NORMS, T_NORMS, Tool, boolean};
 use super::numbers::{number, numbers};
 use super::shapes::{FUZZYLITE, Notation, of_term};
-use super::spelling::{DEFUZZIFIERS, S_NORMS, Spellings, T_NORMS, Tool, truth};
 use super::{Checked, RulesFile, fuzzylite};
 use crate::error::{Result, shortened};
 use crate::text::Text;
 
 /// After a variable or a term, this comment gives its original name, if fuzzylite cannot read that.
-const TRUE_NAME: &str = "# name:";
+const ORIGINAL_NAME: &str = "# name:";
 
 struct Line<'a> {
     key: &'a str,
     value: &'a str,
-    true_name: Option<&'a str>,
+    original_name: Option<&'a str>,
 }
 
 pub(super) fn parse(text: &Text) -> Result<RulesFile> {
@@ -30,20 +30,20 @@ pub(super) fn parse(text: &Text) -> Result<RulesFile> {
         .lines()
         .filter_map(|line| Line::new(line).map_err(text.fault_on(line)).transpose());
     let lines: Vec<Line> = lines.collect::<Result<_>>()?;
-    let (mut draft, mut blocks) = (Draft::new(text), Vec::new());
+    let (mut builder, mut blocks) = (RulesBuilder::new(text), Vec::new());
     let (mut input_names, mut output_names) = (Vec::new(), Vec::new());
     for section in lines.chunk_by(|_, next| !next.is_heading()) {
         let (heading, body) = (&section[0], &section[1..]);
-        let true_names = || {
+        let original_names = || {
             let named = section.iter().filter(|line| line.is_heading() || line.is("term"));
-            named.map(|line| line.true_name)
+            named.map(|line| line.original_name)
         };
         if heading.is("InputVariable") {
-            draft.inputs.push(variable(text, heading, body)?);
-            input_names.extend(true_names());
+            builder.inputs.push(variable(text, heading, body)?);
+            input_names.extend(original_names());
         } else if heading.is("OutputVariable") {
-            draft.outputs.push(variable(text, heading, body)?);
-            output_names.extend(true_names());
+            builder.outputs.push(variable(text, heading, body)?);
+            output_names.extend(original_names());
         } else if heading.is("RuleBlock") {
             let mut block = Block::default();
             for line in body {
@@ -56,17 +56,17 @@ pub(super) fn parse(text: &Text) -> Result<RulesFile> {
             return Err(text.error_on(line.key, line.unknown("an engine")));
         }
     }
-    add_rules(&mut draft, &blocks, Tool::Fuzzylite)?;
-    fuzzylite::apply_habits(&mut draft)?;
+    add_rules(&mut builder, &blocks, Tool::Fuzzylite)?;
+    fuzzylite::apply_quirks(&mut builder)?;
 
-    let names = draft.inputs.iter_mut().chain(&mut draft.outputs).flat_map(|variable| {
+    let names = builder.inputs.iter_mut().chain(&mut builder.outputs).flat_map(|variable| {
         let terms = variable.terms.iter_mut().map(|(_, term)| &mut term.name);
         [&mut variable.name].into_iter().chain(terms)
     });
-    for (name, true_name) in names.zip(input_names.into_iter().chain(output_names)) {
-        *name = true_name.unwrap_or(name).into();
+    for (name, original_name) in names.zip(input_names.into_iter().chain(output_names)) {
+        *name = original_name.unwrap_or(name).into();
     }
-    draft.finish()
+    builder.finish()
 }
 
 impl<'a> Line<'a> {
@@ -74,8 +74,8 @@ impl<'a> Line<'a> {
         let (content, comment) = line.split_at(line.find('#').unwrap_or(line.len()));
         match content.split_once(':') {
             Some((key, value)) => {
-                let true_name = comment.strip_prefix(TRUE_NAME);
-                Ok(Some(Self { key: key.trim(), value: value.trim(), true_name }))
+                let original_name = comment.strip_prefix(ORIGINAL_NAME);
+                Ok(Some(Self { key: key.trim(), value: value.trim(), original_name }))
             }
             None if content.trim().is_empty() => Ok(None),
             None => {
@@ -101,14 +101,14 @@ fn first_word(text: &str) -> (&str, &str) {
     text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim()))
 }
 
-fn optional<T: Copy + PartialEq>(spellings: &Spellings<T>, word: &str) -> Checked<Option<T>> {
+fn optional<T: Copy + PartialEq>(table: &KeywordTable<T>, word: &str) -> Checked<Option<T>> {
     let is_none = word.is_empty() || word.eq_ignore_ascii_case("none");
-    (!is_none).then(|| spellings.read(Tool::Fuzzylite, word)).transpose()
+    (!is_none).then(|| table.read(Tool::Fuzzylite, word)).transpose()
 }
 
-fn variable<'a>(text: &Text, heading: &Line<'a>, body: &[Line<'a>]) -> Result<VariableDraft<'a>> {
+fn variable<'a>(text: &Text, heading: &Line<'a>, body: &[Line<'a>]) -> Result<VariableBuilder<'a>> {
     let is_output = heading.is("OutputVariable");
-    let mut variable = VariableDraft::new(heading.key, heading.value, Tool::Fuzzylite);
+    let mut variable = VariableBuilder::new(heading.key, heading.value, Tool::Fuzzylite);
     let (mut aggregation, mut kind) = (None, None);
     for line in body {
         let (value, inference) = (line.value, &mut variable.inference);
@@ -116,10 +116,10 @@ fn variable<'a>(text: &Text, heading: &Line<'a>, body: &[Line<'a>]) -> Result<Va
             ("description", _) => Ok(()),
             ("enabled", _) => fuzzylite::check_enabled(value),
             ("range", _) => numbers(value).and_then(|ends| variable.set_range(&ends)),
-            ("lock-range", _) => truth(value).map(|locks| variable.is_clamped = locks),
+            ("lock-range", _) => boolean(value).map(|locks| variable.is_clamped = locks),
             ("term", _) => term(value).map(|term| variable.terms.push((line.key, term))),
             ("default", true) => number(value).map(|default| inference.default = Some(default)),
-            ("lock-previous" | "lock-valid", true) => truth(value).map(|at| inference.holds = at),
+            ("lock-previous" | "lock-valid", true) => boolean(value).map(|at| inference.holds = at),
             ("aggregation" | "accumulation", true) => {
                 optional(&S_NORMS, value).map(|norm| aggregation = norm)
             }
@@ -154,7 +154,7 @@ fn term(text: &str) -> Checked<Term> {
 }
 
 /// Returns what follows its name: a resolution, or how a weighted one treats its terms.
-fn set_defuzzifier<'a>(output: &mut VariableDraft<'a>, text: &'a str) -> Checked<&'a str> {
+fn set_defuzzifier<'a>(output: &mut VariableBuilder<'a>, text: &'a str) -> Checked<&'a str> {
     let ((name, detail), inference) = (first_word(text), &mut output.inference);
     inference.defuzzifier = DEFUZZIFIERS.read(Tool::Fuzzylite, name)?;
     if !inference.defuzzifier.is_weighted() && !detail.is_empty() {
@@ -169,7 +169,7 @@ fn set_in_block<'a>(block: &mut Block<'a>, line: &Line<'a>) -> Checked<()> {
     let value = line.value;
     match line.key.to_lowercase().as_str() {
         "description" => {}
-        "enabled" => block.is_disabled = !truth(value)?,
+        "enabled" => block.is_disabled = !boolean(value)?,
         "conjunction" => block.and = optional(&T_NORMS, value)?,
         "disjunction" => block.or = optional(&S_NORMS, value)?,
         "implication" => block.implication = optional(&T_NORMS, value)?,

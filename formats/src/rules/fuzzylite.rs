@@ -5,30 +5,30 @@ use std::collections::HashSet;
 use sidestep_fuzzy::{Condition, Membership, Rule, SNorm, Shape, Term};
 
 use super::Checked;
-use super::draft::Draft;
-use super::sentence::MAX_DEPTH;
-use super::spelling::truth;
+use super::builder::RulesBuilder;
+use super::keywords::boolean;
+use super::rule_parser::MAX_DEPTH;
 use crate::error::Result;
 
 /// fuzzylite treats numbers closer than this as equal.
 pub(super) const TOLERANCE: f64 = 1e-6;
 
 pub(super) fn check_enabled(word: &str) -> Checked<()> {
-    if truth(word)? { Ok(()) } else { Err("a disabled variable is not supported".into()) }
+    if boolean(word)? { Ok(()) } else { Err("a disabled variable is not supported".into()) }
 }
 
-pub(super) fn apply_habits(draft: &mut Draft) -> Result<()> {
-    add_missing_constants(draft);
-    carry_hedges_over(draft)?;
-    ignore_faint_rules(draft);
-    weigh_each_rule_by_itself(draft)
+pub(super) fn apply_quirks(builder: &mut RulesBuilder) -> Result<()> {
+    add_missing_constants(builder);
+    carry_hedges_over(builder)?;
+    ignore_weak_rules(builder);
+    weigh_each_rule_by_itself(builder)
 }
 
 /// fuzzylite fires no rule whose strength is within its tolerance of zero.
-fn ignore_faint_rules(draft: &mut Draft) {
-    let terms = draft.inputs.iter().flat_map(|input| &input.terms).map(|(_, term)| term);
-    if can_be_faint(terms, draft.rules.iter().map(|(_, rule)| rule)) {
-        for (_, rule) in &mut draft.rules {
+fn ignore_weak_rules(builder: &mut RulesBuilder) {
+    let terms = builder.inputs.iter().flat_map(|input| &input.terms).map(|(_, term)| term);
+    if can_fire_weakly(terms, builder.rules.iter().map(|(_, rule)| rule)) {
+        for (_, rule) in &mut builder.rules {
             rule.threshold = rule.threshold.max(TOLERANCE);
         }
     }
@@ -36,7 +36,7 @@ fn ignore_faint_rules(draft: &mut Draft) {
 
 /// The minimum of piecewise-linear terms is below the tolerance only within a millionth of a term's
 /// foot. Such rules get no threshold, which keeps them on the engine's fastest path.
-pub(super) fn can_be_faint<'a>(
+pub(super) fn can_fire_weakly<'a>(
     mut input_terms: impl Iterator<Item = &'a Term>,
     mut rules: impl Iterator<Item = &'a Rule>,
 ) -> bool {
@@ -46,9 +46,9 @@ pub(super) fn can_be_faint<'a>(
 }
 
 /// A linear term may leave out its constant.
-fn add_missing_constants(draft: &mut Draft) {
-    let inputs = draft.inputs.len();
-    for (_, term) in draft.outputs.iter_mut().flat_map(|output| &mut output.terms) {
+fn add_missing_constants(builder: &mut RulesBuilder) {
+    let inputs = builder.inputs.len();
+    for (_, term) in builder.outputs.iter_mut().flat_map(|output| &mut output.terms) {
         let factors = term.upper.parameters();
         if term.upper.shape() == Shape::Linear
             && factors.len() == inputs
@@ -60,14 +60,14 @@ fn add_missing_constants(draft: &mut Draft) {
 }
 
 /// A hedge changes the rule's strength for its own conclusion and for each one after it.
-fn carry_hedges_over(draft: &mut Draft) -> Result<()> {
-    for (place, rule) in &mut draft.rules {
+fn carry_hedges_over(builder: &mut RulesBuilder) -> Result<()> {
+    for (place, rule) in &mut builder.rules {
         let mut so_far = Vec::new();
         for conclusion in &mut rule.conclusions {
             so_far.append(&mut conclusion.hedges);
             if so_far.len() > MAX_DEPTH {
                 let cause = format!("a rule may conclude with at most {MAX_DEPTH} hedges");
-                return Err(draft.text.error_on(place, cause));
+                return Err(builder.text.error_on(place, cause));
             }
             conclusion.hedges.clone_from(&so_far);
         }
@@ -76,21 +76,21 @@ fn carry_hedges_over(draft: &mut Draft) -> Result<()> {
 }
 
 /// A weighted defuzzifier ignores the aggregation, which then counts only in a condition.
-fn weigh_each_rule_by_itself(draft: &mut Draft) -> Result<()> {
+fn weigh_each_rule_by_itself(builder: &mut RulesBuilder) -> Result<()> {
     let is_ignored = |output: usize| {
-        let inference = draft.outputs[output].inference;
+        let inference = builder.outputs[output].inference;
         inference.defuzzifier.is_weighted() && inference.aggregation != SNorm::Sum
     };
     let (mut concluded, mut repeated) = (HashSet::new(), HashSet::new());
-    for (place, rule) in &draft.rules {
+    for (place, rule) in &builder.rules {
         if reads_any(&rule.condition, &repeated) {
             let cause = "a condition on a weighted output that has an aggregation is not supported";
-            return Err(draft.text.error_on(place, cause));
+            return Err(builder.text.error_on(place, cause));
         }
         let terms = rule.conclusions.iter().map(|then| (then.output, then.term));
         repeated.extend(terms.filter(|&term| is_ignored(term.0) && !concluded.insert(term)));
     }
-    for output in draft.outputs.iter_mut().filter(|at| at.inference.defuzzifier.is_weighted()) {
+    for output in builder.outputs.iter_mut().filter(|at| at.inference.defuzzifier.is_weighted()) {
         output.inference.aggregation = SNorm::Sum;
     }
     Ok(())

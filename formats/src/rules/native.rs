@@ -14,10 +14,10 @@ use toml::Spanned;
 use self::variable::VariableSpec;
 pub use self::write::rules_to_toml;
 use super::RulesFile;
-use super::draft::Draft;
+use super::builder::RulesBuilder;
+use super::keywords::{KeywordTable, S_NORMS, T_NORMS, Tool};
 use super::names::Side;
-use super::sentence::Grammar;
-use super::spelling::{S_NORMS, Spellings, T_NORMS, Tool};
+use super::rule_parser::Grammar;
 use crate::error::Result;
 use crate::text::Text;
 
@@ -45,50 +45,50 @@ struct Rules {
 
 pub(super) fn parse(text: &Text) -> Result<RulesFile> {
     let file: File = text.toml()?;
-    let mut draft = Draft::new(text);
+    let mut builder = RulesBuilder::new(text);
     for (name, spec) in &file.inputs {
-        draft.inputs.push(spec.build(text, name, Side::Input)?);
+        builder.inputs.push(spec.build(text, name, Side::Input)?);
     }
     for (name, spec) in &file.outputs {
         let mut output = spec.build(text, name, Side::Output)?;
         let samples = spec.samples.as_ref().or(file.samples.as_ref());
         output.inference.samples = samples.map_or(Inference::default().samples, |at| *at.get_ref());
         output.samples_place = samples.map_or(output.place, |samples| text.place_of(samples));
-        draft.outputs.push(output);
+        builder.outputs.push(output);
     }
-    draft.refuse_repeated_names()?;
+    builder.refuse_repeated_names()?;
 
     let and = setting(text, &file.rules.and, &T_NORMS)?.unwrap_or(TNorm::Minimum);
     let or = setting(text, &file.rules.or, &S_NORMS)?.unwrap_or(SNorm::Maximum);
-    let names = &draft.names();
+    let names = &builder.names();
     for table in &file.rules.table {
-        draft.rules.extend(table.rules(text, names, and)?);
+        builder.rules.extend(table.rules(text, names, and)?);
     }
     let grammar = Grammar { names, tool: Tool::Sidestep, and: Some(and), or: Some(or) };
     for Line { text: sentence, place } in file.rules.words.iter().flat_map(|at| lines(text, at)) {
         let sentence = grammar.parse(sentence).map_err(text.fault_on(place))?;
-        draft.rules.push((place, sentence.rule));
+        builder.rules.push((place, sentence.rule));
     }
     if let Some(threshold) = &file.rules.threshold {
         let least = *threshold.get_ref();
         if !(0.0..=1.0).contains(&least) {
             return Err(text.error_in(threshold, "a threshold must be from 0 to 1"));
         }
-        for (_, rule) in draft.rules.iter_mut().filter(|(_, rule)| rule.threshold == 0.0) {
+        for (_, rule) in builder.rules.iter_mut().filter(|(_, rule)| rule.threshold == 0.0) {
             rule.threshold = least;
         }
     }
-    draft.finish()
+    builder.finish()
 }
 
 /// The meaning of a word, if the file gives one.
 fn setting<T: Copy + PartialEq>(
     text: &Text,
     word: &Option<Spanned<String>>,
-    spellings: &Spellings<T>,
+    table: &KeywordTable<T>,
 ) -> Result<Option<T>> {
     let read = |word: &Spanned<String>| {
-        spellings.read(Tool::Sidestep, word.get_ref()).map_err(|cause| text.error_in(word, cause))
+        table.read(Tool::Sidestep, word.get_ref()).map_err(|cause| text.error_in(word, cause))
     };
     word.as_ref().map(read).transpose()
 }

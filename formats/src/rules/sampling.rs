@@ -3,8 +3,8 @@
 use sidestep_fuzzy::{Defuzzifier, SNorm, Sampling, Variable};
 
 use super::Checked;
+use super::keywords::{DEFUZZIFIERS, S_NORMS, Tool};
 use super::numbers::tidy;
-use super::spelling::{DEFUZZIFIERS, S_NORMS, Tool};
 use crate::error::shortened;
 
 /// The range over which `sampling` gives the output's own sample points. It differs from the

@@ -8,7 +8,7 @@
 #![forbid(unsafe_code)]
 
 mod cdr;
-mod frames;
+mod directions;
 mod message;
 mod mount;
 pub mod namespace;
@@ -18,18 +18,20 @@ mod projection;
 mod ranges;
 mod read;
 mod rig;
-mod sides;
+mod tf;
 mod velocity;
 pub mod write;
 
 pub use cdr::{Cdr, CdrReader, Encoding};
-pub use frames::{Frames, TfTopic};
+pub use directions::{named_bearings, side_bearing, words};
 pub use message::{Header, Kind, LaserScan, Message, Odometry, Transform, plausible};
 pub use mount::Mount;
 pub use odometry::Odometer;
-pub use placement::{RigError, Source, natural_order, on_rim, place_by_bearing, spread};
-pub use ranges::{Reach, metres};
+pub use placement::{
+    RigError, Source, guess_mounts, mount_on_footprint, natural_order, place_by_bearing,
+};
+pub use ranges::{RangeLimits, metres};
 pub use read::{decode, decode_prefix};
 pub use rig::{Beams, Echo, Rig, Sweep};
-pub use sides::{named_bearings, side_bearing, words};
+pub use tf::{TfTopic, TfTree};
 pub use velocity::VelocityFilter;

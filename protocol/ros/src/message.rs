@@ -5,7 +5,7 @@ use std::time::Duration;
 use nalgebra::{Isometry3, Vector3};
 use sidestep_types::{Point, Twist};
 
-use crate::Reach;
+use crate::RangeLimits;
 
 /// The maximum coordinate or speed. Beyond it, `f32` cannot resolve one metre.
 const MAX_MAGNITUDE: f64 = 1e7;
@@ -89,7 +89,7 @@ pub struct LaserScan<'a> {
     /// The angle between beams.
     pub step_rad: f32,
     /// The lidar's minimum and maximum range.
-    pub reach: Reach,
+    pub reach: RangeLimits,
     /// The raw range of each beam.
     pub metres: &'a [f32],
 }
@@ -127,7 +127,7 @@ impl<'a> From<Transform<'a>> for Odometry<'a> {
 #[expect(missing_docs, reason = "the variants are those of `Kind`, and the fields those of ROS")]
 pub enum Message<'a> {
     Scan { header: Header<'a>, step_s: f32, scan: LaserScan<'a> },
-    Echo { header: Header<'a>, cone_rad: f32, reach: Reach, metres: f32 },
+    Echo { header: Header<'a>, cone_rad: f32, reach: RangeLimits, metres: f32 },
     Odometry(Odometry<'a>),
     Command(Twist),
     Transforms(Vec<Transform<'a>>),

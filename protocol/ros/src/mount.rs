@@ -4,8 +4,8 @@ use nalgebra::{Isometry3, Matrix3x2, Vector2, Vector3};
 use sidestep_types::{Point, Pose, wrap_angle};
 
 /// The tolerances within which two mounts are equal.
-const SAME_M: f32 = 0.005;
-const SAME_RAD: f32 = 0.01;
+const TOLERANCE_M: f32 = 0.005;
+const TOLERANCE_RAD: f32 = 0.01;
 
 /// A sensor's pose in the robot's base frame.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,17 +57,17 @@ impl Mount {
 
     /// Whether its position on the floor is `place`.
     pub(crate) fn is_at(&self, place: Point) -> bool {
-        (self.pose.position() - place).norm() <= SAME_M
+        (self.pose.position() - place).norm() <= TOLERANCE_M
     }
 
     /// Whether its position and heading match `pose`.
     pub fn is_near(&self, pose: Pose) -> bool {
-        self.is_at(pose.position()) && wrap_angle(self.pose.yaw - pose.yaw).abs() <= SAME_RAD
+        self.is_at(pose.position()) && wrap_angle(self.pose.yaw - pose.yaw).abs() <= TOLERANCE_RAD
     }
 
     /// Whether the two mounts match within a calibration error.
-    pub fn is_like(&self, other: &Self) -> bool {
-        self.is_at(other.pose.position()) && (self.axes - other.axes).amax() <= SAME_RAD
+    pub fn is_close_to(&self, other: &Self) -> bool {
+        self.is_at(other.pose.position()) && (self.axes - other.axes).amax() <= TOLERANCE_RAD
     }
 }
 

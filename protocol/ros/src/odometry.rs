@@ -5,7 +5,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, PI};
 use nalgebra::{Isometry3, UnitQuaternion, Vector3};
 use sidestep_types::{Pose, Twist};
 
-use crate::{Frames, Odometry, VelocityFilter};
+use crate::{Odometry, TfTree, VelocityFilter};
 
 /// The interval over which poses are differenced. Stamps are accurate enough for it.
 const BASELINE_S: f64 = 0.1;
@@ -30,7 +30,7 @@ impl Odometer {
         &mut self,
         time_s: f64,
         odometry: &Odometry,
-        frames: &Frames,
+        frames: &TfTree,
         body: &str,
     ) -> (Pose, Twist) {
         let mount = frames.lookup(odometry.tracked, body, odometry.header.stamp);
@@ -71,7 +71,7 @@ mod tests {
 
     use super::*;
     use crate::Header;
-    use crate::frames::tests::{random_isometry, tree};
+    use crate::tf::tests::{random_isometry, tree};
 
     #[test]
     fn the_body_moves_alike_whichever_frame_is_tracked_and_whichever_way_is_up() {

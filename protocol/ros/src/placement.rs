@@ -4,7 +4,7 @@ use std::f32::consts::{FRAC_PI_2, PI};
 
 use sidestep_types::{Footprint, InvalidRobot, Point, Pose, Robot, Sensor, Sonars, wrap_angle};
 
-use crate::{Message, Mount, Reach, named_bearings, projection};
+use crate::{Message, Mount, RangeLimits, named_bearings, projection};
 
 /// Why a robot's sensors cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -34,7 +34,7 @@ pub struct Source {
     /// Its frame.
     pub frame: String,
     /// Its minimum and maximum range.
-    pub reach: Reach,
+    pub reach: RangeLimits,
     /// For a sonar, the width of its cone.
     pub cone_rad: Option<f32>,
     /// Its mount, if known.
@@ -117,7 +117,7 @@ pub(crate) fn from_file(robot: &Robot, sources: &[&Source]) -> Option<Vec<Mount>
 }
 
 /// Returns each source's mount from tf, or else from the robot file, with a warning.
-pub(crate) fn complete(robot: &Robot, sources: &[&Source]) -> Result<Vec<Mount>, RigError> {
+pub(crate) fn resolve_mounts(robot: &Robot, sources: &[&Source]) -> Result<Vec<Mount>, RigError> {
     let by_file = from_file(robot, sources);
     let place = |(index, source): (usize, &&Source)| {
         let frame = source.frame.escape_debug();
@@ -139,7 +139,7 @@ pub(crate) fn complete(robot: &Robot, sources: &[&Source]) -> Result<Vec<Mount>,
 
 /// Guesses a mount on the footprint's edge for each sonar that neither tf nor the robot file
 /// places, with a warning. That is good enough for a log, but never for a drive.
-pub fn spread(robot: &Robot, sonars: &mut [Source]) {
+pub fn guess_mounts(robot: &Robot, sonars: &mut [Source]) {
     let used: Vec<_> = sonars.iter().filter(|it| !it.is_steep()).collect();
     if used.iter().all(|it| it.mount.is_some()) || from_file(robot, &used).is_some() {
         return;
@@ -161,12 +161,12 @@ pub fn spread(robot: &Robot, sonars: &mut [Source]) {
         told.collect::<Vec<_>>().join(", ")
     );
     for (sonar, bearing) in sonars.iter_mut().filter(|it| !it.is_steep()).zip(guesses) {
-        sonar.mount.get_or_insert(on_rim(robot.footprint, bearing));
+        sonar.mount.get_or_insert(mount_on_footprint(robot.footprint, bearing));
     }
 }
 
 /// The mount on the footprint's edge at `bearing_rad`, facing outward.
-pub fn on_rim(footprint: Footprint, bearing_rad: f32) -> Mount {
+pub fn mount_on_footprint(footprint: Footprint, bearing_rad: f32) -> Mount {
     let along = Point::toward(bearing_rad);
     // Sphere tracing: a step as long as the gap never crosses the edge.
     let metres = (0..32).fold(0.0, |metres, _| metres - footprint.gap(along * metres));

@@ -55,7 +55,7 @@ pub(crate) fn flatten(mount: &Mount, beam: Vector3<f32>, range: Range, reach_m: 
 }
 
 /// Projects a sonar's range. That of a level sonar is unchanged.
-pub(crate) fn flatten_echo(mount: &Mount, range: Range, reach_m: f32) -> Range {
+pub(crate) fn project_echo(mount: &Mount, range: Range, reach_m: f32) -> Range {
     match mount.beam(0.0) {
         axis if axis.z.abs() <= MAX_LEVEL_SINE => range,
         axis if !is_steep(mount) => flatten(mount, axis, range, reach_m),

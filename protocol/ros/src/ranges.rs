@@ -3,22 +3,22 @@
 use sidestep_types::{Range, Sensor};
 
 /// An obstacle within this fraction of the maximum range cannot be out of range by the next scan.
-const WELL_WITHIN: f32 = 0.95;
+const NEAR_FRACTION: f32 = 0.95;
 /// For this long after such a hit, an empty scan counts as a dropout.
-const DOUBT_S: f64 = 1.0;
+const DROPOUT_WINDOW_S: f64 = 1.0;
 /// If this fraction of the ranges is 0 and none is clear, the driver may write 0 for no return.
-const MANY_ZEROS: f64 = 0.01;
+const MIN_ZERO_FRACTION: f64 = 0.01;
 
 /// A sensor's reported minimum and maximum range.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Reach {
+pub struct RangeLimits {
     /// The minimum range.
     pub min_m: f32,
     /// The maximum range.
     pub max_m: f32,
 }
 
-impl Reach {
+impl RangeLimits {
     /// The limits of a sensor that reports none.
     pub const UNLIMITED: Self = Self { min_m: 0.0, max_m: f32::INFINITY };
 
@@ -44,7 +44,7 @@ pub fn metres(range: Range) -> f32 {
 
 /// Turns one sensor's raw numbers into ranges.
 #[derive(Clone, Default)]
-pub(crate) struct Interpreter {
+pub(crate) struct RangeClassifier {
     no_return_m: Option<f32>,
     /// When a scan last had a hit well within range.
     hit_s: Option<f64>,
@@ -55,7 +55,7 @@ pub(crate) struct Interpreter {
     has_clear: bool,
 }
 
-impl Interpreter {
+impl RangeClassifier {
     /// `no_return_m` is the driver's own value for no return, if it has one.
     pub fn new(no_return_m: Option<f32>) -> Self {
         Self { no_return_m, ..Self::default() }
@@ -63,7 +63,7 @@ impl Interpreter {
 
     /// Classifies one raw range.
     #[inline]
-    pub fn range(&mut self, metres: f32, Reach { min_m, max_m }: Reach) -> Range {
+    pub fn range(&mut self, metres: f32, RangeLimits { min_m, max_m }: RangeLimits) -> Range {
         self.readings += 1;
         // Some drivers leave the limits at 0, or NaN.
         let is_beyond = metres == f32::INFINITY || metres >= max_m && max_m > min_m.max(0.0);
@@ -82,16 +82,22 @@ impl Interpreter {
     }
 
     /// Classifies a scan into `ranges`. A suddenly empty scan is a dropout, and becomes unknown.
-    pub fn scan(&mut self, time_s: f64, metres: &[f32], reach: Reach, ranges: &mut Vec<Range>) {
+    pub fn scan(
+        &mut self,
+        time_s: f64,
+        metres: &[f32],
+        reach: RangeLimits,
+        ranges: &mut Vec<Range>,
+    ) {
         ranges.clear();
         ranges.extend(metres.iter().map(|&metres| self.range(metres, reach)));
         let is_near = |range: &Range| match *range {
-            Range::Distance(metres) => metres < WELL_WITHIN * reach.max_m,
+            Range::Distance(metres) => metres < NEAR_FRACTION * reach.max_m,
             other => other == Range::TooClose,
         };
         if ranges.iter().any(is_near) {
             self.hit_s = Some(time_s);
-        } else if self.hit_s.is_some_and(|hit_s| (time_s - hit_s).abs() <= DOUBT_S)
+        } else if self.hit_s.is_some_and(|hit_s| (time_s - hit_s).abs() <= DROPOUT_WINDOW_S)
             && ranges.contains(&Range::Clear)
             && ranges.iter().all(|range| matches!(range, Range::Clear | Range::Unknown))
         {
@@ -106,6 +112,6 @@ impl Interpreter {
             (sum.0 + one.zeros, sum.1 + one.readings, sum.2 || one.has_clear)
         });
         let share = zeros as f64 / readings as f64;
-        (!has_clear && share >= MANY_ZEROS).then_some(share)
+        (!has_clear && share >= MIN_ZERO_FRACTION).then_some(share)
     }
 }

@@ -10,7 +10,7 @@ use nalgebra::{Isometry3, Quaternion, UnitQuaternion};
 use sidestep_types::{Point, Twist};
 
 use crate::cdr::{CdrReader, Decoded, Encoding};
-use crate::{Header, Kind, LaserScan, Message, Odometry, Reach, Transform, plausible};
+use crate::{Header, Kind, LaserScan, Message, Odometry, RangeLimits, Transform, plausible};
 
 /// The maximum length of a frame name.
 const MAX_NAME_BYTES: usize = 256;
@@ -57,8 +57,8 @@ impl<'a> CdrReader<'a> {
         Ok(Header { stamp: self.time()?, frame: self.frame()? })
     }
 
-    fn reach(&mut self) -> Decoded<Reach> {
-        Ok(Reach { min_m: self.f32()?, max_m: self.f32()? })
+    fn reach(&mut self) -> Decoded<RangeLimits> {
+        Ok(RangeLimits { min_m: self.f32()?, max_m: self.f32()? })
     }
 
     fn twist(&mut self) -> Decoded<Twist> {
@@ -74,7 +74,7 @@ impl<'a> CdrReader<'a> {
     }
 
     /// Adds the nearest echo of each beam to `metres`. A beam with none had no return.
-    fn nearest_echoes(&mut self, reach: Reach, metres: &mut Vec<f32>) -> Decoded<()> {
+    fn nearest_echoes(&mut self, reach: RangeLimits, metres: &mut Vec<f32>) -> Decoded<()> {
         let mut echoes = Vec::new();
         for _ in 0..self.count()? {
             echoes.clear();
@@ -146,13 +146,14 @@ mod tests {
     use sidestep_types::{Lidar, Pose, Range, Scan, Sonars};
 
     use super::*;
-    use crate::{Cdr, Frames, Odometer, write};
+    use crate::{Cdr, Odometer, TfTree, write};
 
     #[test]
     fn what_is_written_is_read_and_no_cut_or_damaged_copy_panics() {
         let (stamp, twist) = (Duration::new(12, 345), Twist::new(0.5, -0.25));
         let (pose, ranges) = (Pose::new(1.0, -2.0, 0.0), &[Range::Distance(2.5), Range::Clear]);
-        let (header, reach) = (|frame| Header { stamp, frame }, Reach { min_m: 0.5, max_m: 4.0 });
+        let (header, reach) =
+            (|frame| Header { stamp, frame }, RangeLimits { min_m: 0.5, max_m: 4.0 });
         let (first_rad, step_rad, metres) = (-1.0, 0.5, &[2.5, f32::INFINITY]);
         let (lidar, scan) = (Lidar::new(2, 1.0, 0.5, 4.0), Scan { first_rad, step_rad, ranges });
         let cases = [
@@ -204,7 +205,7 @@ mod tests {
                         let (pose, twist) = Odometer::default().follow(
                             0.0,
                             &odometry,
-                            &Frames::default(),
+                            &TfTree::default(),
                             "base_link",
                         );
                         assert!(pose.is_finite() && twist.is_finite());

@@ -10,8 +10,8 @@ use sidestep_types::{Lidar, Point, Pose, Range, Robot, Scan, Sensor, Sonars};
 
 use crate::mount::mirror;
 use crate::projection::{self, Bins};
-use crate::ranges::Interpreter;
-use crate::{LaserScan, Mount, Reach, RigError, Source, placement};
+use crate::ranges::RangeClassifier;
+use crate::{LaserScan, Mount, RangeLimits, RigError, Source, placement};
 
 /// The maximums that a robot file allows.
 const MAX_LIDAR_PERIOD_MS: u16 = 1000;
@@ -60,7 +60,7 @@ struct Slot {
     source: usize,
     /// Its last known mount.
     mount: Mount,
-    interpreter: Interpreter,
+    classifier: RangeClassifier,
     /// For a binned lidar: the time of its last valid scan, and the robot's pose then.
     seen: Option<(f64, Pose)>,
     /// That scan's end points in the robot's frame, and whether each is a hit.
@@ -100,15 +100,15 @@ impl Rig {
             let name = source.name(sources).escape_debug();
             log::warn!("`{name}` points at the floor or the ceiling, so it is not used");
         }
-        let (mounts, mut robot) = (placement::complete(robot, &used)?, robot.clone());
+        let (mounts, mut robot) = (placement::resolve_mounts(robot, &used)?, robot.clone());
         robot.sensor = match lidar {
             Some(_) => Sensor::Lidar(fit_lidar(&robot, &used, &mounts)),
             None => Sensor::Sonars(fit_sonars(&robot, &used, &mounts)),
         };
         robot.validate()?;
         let slots = indices.into_iter().zip(mounts).map(|(source, mount)| {
-            let interpreter = Interpreter::new(no_return_m);
-            Slot { source, mount, interpreter, seen: None, ends: Vec::new() }
+            let classifier = RangeClassifier::new(no_return_m);
+            Slot { source, mount, classifier, seen: None, ends: Vec::new() }
         });
         let (ranges, flattened, merged) = Default::default();
         Ok(Self { robot, slots: slots.collect(), ranges, flattened, merged })
@@ -136,13 +136,13 @@ impl Rig {
         &mut self,
         source: usize,
         mount: Option<Mount>,
-        reach: Reach,
+        reach: RangeLimits,
         metres: f32,
     ) -> Option<Echo> {
         let sonar = self.slot(source, mount)?;
-        let Slot { mount, interpreter, .. } = &mut self.slots[sonar];
-        let reach_m = Reach::of(&self.robot.sensor).max_m;
-        let range = projection::flatten_echo(mount, interpreter.range(metres, reach), reach_m);
+        let Slot { mount, classifier, .. } = &mut self.slots[sonar];
+        let reach_m = RangeLimits::of(&self.robot.sensor).max_m;
+        let range = projection::project_echo(mount, classifier.range(metres, reach), reach_m);
         Some(Echo { sonar, mount: mount.pose, range })
     }
 
@@ -156,8 +156,8 @@ impl Rig {
     ) -> Option<Sweep<'_>> {
         let (lidar, lidars) = (self.slot(source, mount)?, self.slots.len());
         let Sensor::Lidar(own) = &self.robot.sensor else { return None };
-        let Slot { mount, interpreter, .. } = &mut self.slots[lidar];
-        interpreter.scan(time_s, metres, reach, &mut self.ranges);
+        let Slot { mount, classifier, .. } = &mut self.slots[lidar];
+        classifier.scan(time_s, metres, reach, &mut self.ranges);
         let (mut scan, mut sign) =
             (Scan { first_rad, step_rad, ranges: &self.ranges }, mirror(mount.is_upside_down));
         let is_tilted = !projection::is_level(mount) && !metres.is_empty();
@@ -190,19 +190,19 @@ impl Rig {
     }
 
     /// Whether every lidar has given a valid scan since `time_s`. It is true of a single lidar.
-    pub fn has_heard_all_since(&self, time_s: f64) -> bool {
+    pub fn all_scanned_since(&self, time_s: f64) -> bool {
         self.slots.len() == 1
             || self.slots.iter().all(|slot| slot.seen.is_some_and(|it| it.0 > time_s))
     }
 
     /// How many scans were suddenly empty.
     pub fn dropouts(&self) -> u64 {
-        self.slots.iter().map(|slot| slot.interpreter.dropouts).sum()
+        self.slots.iter().map(|slot| slot.classifier.dropouts).sum()
     }
 
     /// The fraction of the ranges that are 0, if 0 is likely to mean no return.
     pub fn suspect_zeros(&self) -> Option<f64> {
-        Interpreter::suspect_zeros(self.slots.iter().map(|slot| &slot.interpreter))
+        RangeClassifier::suspect_zeros(self.slots.iter().map(|slot| &slot.classifier))
     }
 }
 
@@ -238,7 +238,7 @@ fn turned(scan: Scan, sign: f32, turn_rad: f32) -> Scan {
 
 /// The range limits common to all `sources`, clamped to what a robot file allows. The maximum ends
 /// where a sensor meets the floor, since the guard takes a clear range as free up to the maximum.
-fn shared_reach(sources: &[&Source], mounts: &[Mount], limit_m: f32) -> (f32, f32) {
+fn common_limits(sources: &[&Source], mounts: &[Mount], limit_m: f32) -> (f32, f32) {
     let min_m = sources.iter().map(|it| it.reach.min_m).fold(0.0, f32::max).min(1.0);
     // Some drivers leave the limits at 0, or NaN.
     let stated = sources.iter().map(|it| it.reach).filter(|it| it.max_m > it.min_m.max(0.0));
@@ -255,7 +255,7 @@ fn fit_lidar(robot: &Robot, sources: &[&Source], mounts: &[Mount]) -> Lidar {
         Sensor::Lidar(lidar) => lidar,
         _ => Lidar::new(360, TAU, 0.0, 1.0),
     };
-    (lidar.min_range_m, lidar.max_range_m) = shared_reach(sources, mounts, MAX_LIDAR_RANGE_M);
+    (lidar.min_range_m, lidar.max_range_m) = common_limits(sources, mounts, MAX_LIDAR_RANGE_M);
     lidar.period_ms = robot.sensor.period_ms().min(MAX_LIDAR_PERIOD_MS);
     (lidar.mount, lidar.upside_down) = match mounts {
         [only] => (only.pose, only.is_upside_down),
@@ -267,7 +267,7 @@ fn fit_lidar(robot: &Robot, sources: &[&Source], mounts: &[Mount]) -> Lidar {
 /// Every sonar gets the widest of the cones.
 fn fit_sonars(robot: &Robot, sources: &[&Source], mounts: &[Mount]) -> Sonars {
     let cone_rad = sources.iter().filter_map(|it| it.cone_rad).fold(1_f32.to_radians(), f32::max);
-    let (min_m, max_m) = shared_reach(sources, mounts, MAX_SONAR_RANGE_M);
+    let (min_m, max_m) = common_limits(sources, mounts, MAX_SONAR_RANGE_M);
     let mut sonars = Sonars::new(cone_rad.min(FRAC_PI_2), min_m, max_m);
     sonars.period_ms = robot.sensor.period_ms();
     sonars.mounts.extend(mounts.iter().map(|mount| mount.pose));

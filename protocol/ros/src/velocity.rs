@@ -23,7 +23,7 @@ const PARTS: [Vector3<f64>; 2] = [Vector3::new(1.0, 1.0, 0.0), Vector3::new(0.0,
 
 /// The accumulated (forward, left, yaw) motion at one time, by poses and by twists.
 #[derive(Clone, Copy)]
-struct Mark {
+struct Sample {
     time_s: f64,
     by_poses: Vector3<f64>,
     by_twists: Vector3<f64>,
@@ -31,17 +31,17 @@ struct Mark {
     twist: Vector3<f64>,
 }
 
-impl Mark {
+impl Sample {
     /// The mean reported speed in this `part` since `earlier`, if the poses agree with it.
     fn agreed_since(&self, earlier: &Self, part: Vector3<f64>) -> Option<f64> {
         let size = |vector: Vector3<f64>| vector.component_mul(&part).norm();
         let seconds = self.time_s - earlier.time_s;
-        let (moved, stated) =
+        let (moved, reported) =
             (self.by_poses - earlier.by_poses, self.by_twists - earlier.by_twists);
         // The twist may have changed at any time between two messages.
         let slack = ABSOLUTE_TOLERANCE + 0.5 * size(self.twist - earlier.twist);
-        let agrees = size(moved - stated) <= RELATIVE_TOLERANCE * size(moved) + slack * seconds;
-        (agrees && seconds > 0.0).then(|| size(stated) / seconds)
+        let agrees = size(moved - reported) <= RELATIVE_TOLERANCE * size(moved) + slack * seconds;
+        (agrees && seconds > 0.0).then(|| size(reported) / seconds)
     }
 }
 
@@ -49,9 +49,9 @@ impl Mark {
 pub struct VelocityFilter {
     baseline_s: f64,
     /// The oldest first.
-    marks: VecDeque<Mark>,
+    samples: VecDeque<Sample>,
     /// The last pose, and its sample.
-    last: Option<([f64; 3], Mark)>,
+    last: Option<([f64; 3], Sample)>,
     /// The velocity from differenced poses, once they span enough time.
     measured: Option<Vector3<f64>>,
 }
@@ -59,64 +59,65 @@ pub struct VelocityFilter {
 impl VelocityFilter {
     /// A filter that differences poses about `baseline_s` apart.
     pub fn new(baseline_s: f64) -> Self {
-        Self { baseline_s, marks: VecDeque::new(), last: None, measured: None }
+        Self { baseline_s, samples: VecDeque::new(), last: None, measured: None }
     }
 
     /// Takes the pose (x, y, yaw), and any reported twist (forward, left, yaw rate).
-    pub fn update(&mut self, time_s: f64, pose: [f64; 3], stated: Option<[f64; 3]>) -> Twist {
+    pub fn update(&mut self, time_s: f64, pose: [f64; 3], reported: Option<[f64; 3]>) -> Twist {
         if self.last.is_some_and(|(_, last)| time_s < last.time_s - MAX_LATENESS_S) {
             *self = Self::new(self.baseline_s);
         }
         let is_later = self.last.is_none_or(|(_, last)| time_s > last.time_s);
-        let now = self.advance(time_s, pose, stated.unwrap_or_default().into());
-        let recent = self.mark_before(&now);
+        let now = self.advance(time_s, pose, reported.unwrap_or_default().into());
+        let recent = self.sample_before(&now);
         let seconds = now.time_s - recent.time_s;
         if is_later && seconds >= 0.5 * self.baseline_s {
             self.measured = Some((now.by_poses - recent.by_poses) / seconds);
         }
         // A pose jump or a late stamp spoils the last interval, but not the one before it or the
         // whole history. Those count only if the robot moved, since at rest all twists agree.
-        let spans = [(&recent, &self.mark_before(&recent)), (&now, &self.marks[0])];
+        let spans = [(&recent, &self.sample_before(&recent)), (&now, &self.samples[0])];
         let [linear, angular] = PARTS.map(|part| {
-            let is_proven = |(to, from): &(&Mark, &Mark)| {
+            let is_proven = |(to, from): &(&Sample, &Sample)| {
                 to.agreed_since(from, part).is_some_and(|speed| speed > ABSOLUTE_TOLERANCE)
             };
             let agrees = now.agreed_since(&recent, part).is_some() || spans.iter().any(is_proven);
-            self.measured.filter(|_| !(agrees && stated.is_some())).unwrap_or(now.twist)
+            self.measured.filter(|_| !(agrees && reported.is_some())).unwrap_or(now.twist)
         });
         Twist::new(linear.x as f32, angular.z as f32)
     }
 
     /// Integrates the step to `pose`. If time has not advanced, only the distance is added.
-    fn advance(&mut self, time_s: f64, pose: [f64; 3], twist: Vector3<f64>) -> Mark {
-        let start = Mark { time_s, by_poses: Vector3::zeros(), by_twists: Vector3::zeros(), twist };
+    fn advance(&mut self, time_s: f64, pose: [f64; 3], twist: Vector3<f64>) -> Sample {
+        let start =
+            Sample { time_s, by_poses: Vector3::zeros(), by_twists: Vector3::zeros(), twist };
         let (from, last) = self.last.unwrap_or((pose, start));
         let (x, y) = (pose[0] - from[0], pose[1] - from[1]);
         let turn = (pose[2] - from[2] + PI).rem_euclid(TAU) - PI;
         // The chord of an arc lies along the heading at its middle.
         let (sin, cos) = (from[2] + 0.5 * turn).sin_cos();
         let time_s = time_s.max(last.time_s);
-        let now = Mark {
+        let now = Sample {
             time_s,
             by_poses: last.by_poses + Vector3::new(cos * x + sin * y, cos * y - sin * x, turn),
             by_twists: last.by_twists + (last.twist + twist) * (0.5 * (time_s - last.time_s)),
             twist,
         };
         self.last = Some((pose, now));
-        if self.marks.back().is_none_or(|newest| time_s - newest.time_s >= MIN_SPACING_S) {
-            self.marks.push_back(now);
+        if self.samples.back().is_none_or(|newest| time_s - newest.time_s >= MIN_SPACING_S) {
+            self.samples.push_back(now);
         }
         // Three samples are kept however old they are, to give two intervals.
-        while self.marks.len() > 3 && time_s - self.marks[1].time_s >= HISTORY_S {
-            self.marks.pop_front();
+        while self.samples.len() > 3 && time_s - self.samples[1].time_s >= HISTORY_S {
+            self.samples.pop_front();
         }
         now
     }
 
     /// The newest sample that is nearly a baseline older than `later`, or else the oldest.
-    fn mark_before(&self, later: &Mark) -> Mark {
-        let is_old = |mark: &Mark| later.time_s - mark.time_s >= 0.9 * self.baseline_s;
-        self.marks[self.marks.partition_point(is_old).saturating_sub(1)]
+    fn sample_before(&self, later: &Sample) -> Sample {
+        let is_old = |sample: &Sample| later.time_s - sample.time_s >= 0.9 * self.baseline_s;
+        self.samples[self.samples.partition_point(is_old).saturating_sub(1)]
     }
 }
 
@@ -151,9 +152,9 @@ mod tests {
                 (random.random_range(0.004..0.2), VelocityFilter::new(0.1));
             for time_s in (0..).map(|step| period_s * f64::from(step)).take_while(|&it| it < 2.0) {
                 let pose = pose_at(start, truth, time_s);
-                let stated =
+                let reported =
                     faults[trial % faults.len()]([truth.v.into(), truth.w.into(), pose[2]]);
-                let Twist { v, w } = filter.update(time_s, pose, stated);
+                let Twist { v, w } = filter.update(time_s, pose, reported);
                 let is_right = (v - truth.v).abs() < 0.01 && (w - truth.w).abs() < 0.01;
                 assert!(is_right || time_s < 0.07, "{trial} at {time_s}: {v}, {w} for {truth:?}");
             }

@@ -45,7 +45,7 @@ impl<W: Write> Bag<W> {
             .use_chunks(false)
             .disable_seeking(true);
         let file = NoSeek::new(BufWriter::with_capacity(BUFFER_BYTES, file));
-        Ok(Self { mcap: Some(options.create(file).map_err(cause)?), channels: HashMap::new() })
+        Ok(Self { mcap: Some(options.create(file).map_err(io_error)?), channels: HashMap::new() })
     }
 
     fn mcap(&mut self) -> &mut Mcap<W> {
@@ -62,7 +62,7 @@ impl<W: Write> Bag<W> {
 
     pub fn write(&mut self, time: Duration, message: &Message) -> io::Result<()> {
         if !self.channels.contains_key(&*message.topic) {
-            let channel = self.add_channel(message).map_err(cause)?;
+            let channel = self.add_channel(message).map_err(io_error)?;
             self.channels.insert(message.topic.to_string(), (channel, 0));
         }
         let (channel_id, count) = self.channels.get_mut(&*message.topic).expect("it was added");
@@ -70,7 +70,7 @@ impl<W: Write> Bag<W> {
         let sequence = std::mem::replace(count, count.wrapping_add(1));
         let header =
             MessageHeader { channel_id, sequence, log_time: time_ns, publish_time: time_ns };
-        self.mcap().write_to_known_channel(&header, &message.cdr).map_err(cause)
+        self.mcap().write_to_known_channel(&header, &message.cdr).map_err(io_error)
     }
 
     fn add_channel(&mut self, Message { topic, schema, .. }: &Message) -> Result<u16, McapError> {
@@ -82,11 +82,11 @@ impl<W: Write> Bag<W> {
 
     /// Flushes the buffer to the operating system.
     pub fn flush(&mut self) -> io::Result<()> {
-        self.mcap().flush().map_err(cause)
+        self.mcap().flush().map_err(io_error)
     }
 
     pub fn finish(mut self) -> io::Result<()> {
-        self.mcap().finish().map_err(cause)?;
+        self.mcap().finish().map_err(io_error)?;
         self.mcap.take().map_or(Ok(()), |mcap| mcap.into_inner().flush())
     }
 }
@@ -99,7 +99,7 @@ impl<W: Write> Drop for Bag<W> {
 }
 
 /// Unwraps an I/O error from the library's error, or wraps any other.
-fn cause(error: McapError) -> io::Error {
+fn io_error(error: McapError) -> io::Error {
     match error {
         McapError::Io(error) => error,
         error => io::Error::other(error),

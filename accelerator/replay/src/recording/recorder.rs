@@ -12,9 +12,9 @@ use crate::recording::{Page, Setup};
 
 /// The capacity of the queue, in pages. A page is one read from the robot, so this is four seconds
 /// of a serial port that delivers every millisecond, and minutes of a socket.
-const MAX_WAITING: usize = 4096;
+const QUEUE_CAPACITY: usize = 4096;
 /// When finishing, the writer is abandoned after this long without progress.
-const TIMEOUT: Duration = Duration::from_secs(2);
+const STALL_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A page's sequence number, its time and its bytes.
 type Queued = (u64, Duration, Vec<u8>);
@@ -62,7 +62,7 @@ impl Recorder {
         open: impl FnOnce() -> io::Result<W> + Send + 'static,
         check_room: impl Fn() -> io::Result<()> + Send + 'static,
     ) -> io::Result<(Self, Writer)> {
-        let ((queue, pages), (end, ended)) = (sync_channel(MAX_WAITING), sync_channel(1));
+        let ((queue, pages), (end, ended)) = (sync_channel(QUEUE_CAPACITY), sync_channel(1));
         let counts = Arc::new(Counts::default());
         let recorder = Self { name: name.into(), queue, counts: counts.clone(), has_warned: false };
         let shared = counts.clone();
@@ -110,7 +110,7 @@ impl Writer {
         let written = || self.counts.written.load(Ordering::Relaxed);
         let error = loop {
             let before = written();
-            match self.ended.recv_timeout(TIMEOUT) {
+            match self.ended.recv_timeout(STALL_TIMEOUT) {
                 Ok(result) => break result.err(),
                 Err(RecvTimeoutError::Timeout) if written() > before => {}
                 Err(RecvTimeoutError::Timeout) => {

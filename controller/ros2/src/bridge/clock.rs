@@ -6,11 +6,11 @@
 use std::time::Duration;
 
 /// `/clock` is the robot's if its stamps are this close. Otherwise it is a bag's or a simulator's.
-const AGREE_MS: i64 = 5000;
+const MAX_CLOCK_SKEW_MS: i64 = 5000;
 /// Gazebo publishes `/clock` at 10 Hz, so stamps may advance the time by up to this in between.
-const FILL_MS: i64 = 200;
+const MAX_FILL_MS: i64 = 200;
 /// The minimum latency is taken over the last one or two windows of this length.
-const SPAN_MS: i64 = 2000;
+const WINDOW_MS: i64 = 2000;
 
 fn millis(time: Duration) -> i64 {
     time.as_millis() as i64
@@ -48,7 +48,7 @@ impl Clock {
     /// Takes a time from `/clock`. Returns whether the controller's time has gone back.
     pub fn handle_ros(&mut self, time: Duration) -> bool {
         let time_ms = millis(time);
-        let has_gone_back = time_ms + FILL_MS < self.ros_ms;
+        let has_gone_back = time_ms + MAX_FILL_MS < self.ros_ms;
         if has_gone_back {
             self.ros_ms = time_ms;
         }
@@ -66,16 +66,16 @@ impl Clock {
     /// Takes the stamp of odometry that has just come.
     pub fn handle_stamp(&mut self, stamp: Duration) {
         self.stamp_ms = millis(stamp);
-        if self.published_ms.is_some_and(|time_ms| self.stamp_ms <= time_ms + FILL_MS) {
+        if self.published_ms.is_some_and(|time_ms| self.stamp_ms <= time_ms + MAX_FILL_MS) {
             self.advance(self.stamp_ms);
         }
         if !stamp.is_zero() {
             let delay_ms = self.wall_ms - self.stamp_ms;
-            let (began_ms, least) = self.delays_ms.get_or_insert((self.wall_ms, [delay_ms; 2]));
-            if self.wall_ms - *began_ms >= SPAN_MS {
-                (*began_ms, *least) = (self.wall_ms, [delay_ms, least[0]]);
+            let (began_ms, minima) = self.delays_ms.get_or_insert((self.wall_ms, [delay_ms; 2]));
+            if self.wall_ms - *began_ms >= WINDOW_MS {
+                (*began_ms, *minima) = (self.wall_ms, [delay_ms, minima[0]]);
             }
-            least[0] = least[0].min(delay_ms);
+            minima[0] = minima[0].min(delay_ms);
         }
     }
 
@@ -86,8 +86,9 @@ impl Clock {
 
     /// Chooses between wall time and `/clock`.
     pub fn settle(&mut self) {
-        let agrees =
-            |time_ms: i64| self.stamp_ms == 0 || (time_ms - self.stamp_ms).abs() <= AGREE_MS;
+        let agrees = |time_ms: i64| {
+            self.stamp_ms == 0 || (time_ms - self.stamp_ms).abs() <= MAX_CLOCK_SKEW_MS
+        };
         self.is_ros = self.published_ms.is_some_and(agrees);
         if self.is_ros {
             log::info!("time follows /clock");

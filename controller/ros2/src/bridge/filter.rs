@@ -20,8 +20,8 @@ impl Filter {
     }
 
     /// The host's frames, without any that would let a pilot steer.
-    pub fn sift(&mut self, mut bytes: &[u8]) -> Vec<u8> {
-        let mut sifted = Vec::new();
+    pub fn filter_frames(&mut self, mut bytes: &[u8]) -> Vec<u8> {
+        let mut filtered = Vec::new();
         while let Some(frame) = self.deframer.next_frame(&mut bytes) {
             let mut message = match frame.and_then(|frame| frame.decode()) {
                 Ok(ToRobot::Command { .. } | ToRobot::Proceed { .. }) | Err(_) => continue,
@@ -30,9 +30,9 @@ impl Filter {
             if let ToRobot::Order { order: Order::Pilot(pilot), .. } = &mut message {
                 *pilot = PilotKind::Host;
             }
-            sifted.extend_from_slice(&encode(&message));
+            filtered.extend_from_slice(&encode(&message));
         }
-        sifted
+        filtered
     }
 
     /// The newest command, unless it has timed out.

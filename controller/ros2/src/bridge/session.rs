@@ -2,11 +2,11 @@
 
 use sidestep_controller::{Controller, RuleMemory, Setup, SetupError};
 use sidestep_protocol::{Goal, Range, Reading, Refusal, Scan, Source, State, Twist};
-use sidestep_ros_messages::{Echo, LaserScan, Message, Mount, Reach, Rig};
+use sidestep_ros_messages::{Echo, LaserScan, Message, Mount, RangeLimits, Rig};
 
 use super::clock::Clock;
+use super::extrapolator::{Extrapolator, OdometrySample};
 use super::filter::Filter;
-use super::track::{Fix, Track};
 use crate::Duty;
 
 /// The host is in this process, so whole scans always fit.
@@ -17,11 +17,11 @@ const HOLD_MS: i64 = 1000;
 /// Simulated time may advance by several ticks at once. Up to this many are run to catch up, or
 /// commands would change more slowly than the guard plans.
 const MAX_TICKS_AT_ONCE: i64 = 4;
-const SHOW_EVERY_MS: i64 = 1000;
+const LOG_INTERVAL_MS: i64 = 1000;
 const ZEROS_HINT: &str = "many ranges are 0. If that means nothing in reach, pass --no-return 0";
 
 /// The newest scan, which waits for the odometry that comes before the next tick.
-struct Held {
+struct PendingScan {
     first_rad: f32,
     step_rad: f32,
     ranges: Vec<Range>,
@@ -31,9 +31,9 @@ struct Held {
 
 pub(super) struct Session {
     pub controller: Box<Controller>,
-    track: Track,
+    extrapolator: Extrapolator,
     rig: Rig,
-    held: Option<Held>,
+    pending: Option<PendingScan>,
     filter: Option<Filter>,
     is_shadow: bool,
     tick_ms: i64,
@@ -57,7 +57,7 @@ pub(super) struct Session {
 /// too close. Those would seem to vanish, so the margin must keep them beyond the minimum range.
 fn margin_m(rig: &Rig, no_return_m: Option<f32>) -> f32 {
     let robot = rig.robot();
-    let min_m = Reach::of(&robot.sensor).min_m;
+    let min_m = RangeLimits::of(&robot.sensor).min_m;
     if !no_return_m.is_some_and(|metres| metres < min_m) {
         return robot.base.margin_m;
     }
@@ -66,14 +66,20 @@ fn margin_m(rig: &Rig, no_return_m: Option<f32>) -> f32 {
 }
 
 impl Session {
-    pub fn new(rig: Rig, duty: &Duty, fix: Fix, boot: u32) -> Result<Self, SetupError> {
+    pub fn new(
+        rig: Rig,
+        duty: &Duty,
+        sample: OdometrySample,
+        boot: u32,
+    ) -> Result<Self, SetupError> {
         let robot = rig.robot();
         let mut setup = Setup::new(robot.clone(), &duty.rules, boot);
-        (setup.start, setup.is_obeyed, setup.robot.link.baud) = (fix.pose, !duty.is_shadow, BAUD);
+        (setup.start, setup.is_obeyed, setup.robot.link.baud) =
+            (sample.pose, !duty.is_shadow, BAUD);
         // For a stop to arrive within the timeout, one tick must detect it and one deliver it.
-        let least_ms = robot.sensor.period_ms() + robot.tick_ms;
+        let min_timeout_ms = robot.sensor.period_ms() + robot.tick_ms;
         setup.robot.sensor_timeout_ms =
-            robot.sensor_timeout_ms.saturating_sub(2 * robot.tick_ms).max(least_ms);
+            robot.sensor_timeout_ms.saturating_sub(2 * robot.tick_ms).max(min_timeout_ms);
         setup.robot.base.margin_m = margin_m(&rig, duty.no_return_m);
         let mut controller = Box::new(Controller::new(&setup, RuleMemory::new())?);
         if duty.is_shadow || duty.input.is_some() {
@@ -81,15 +87,15 @@ impl Session {
         }
         Ok(Self {
             controller,
-            track: Track::new(robot, fix),
-            held: None,
+            extrapolator: Extrapolator::new(robot, sample),
+            pending: None,
             filter: duty.input.as_ref().map(|_| Filter::new(robot.link.timeout_ms)),
             is_shadow: duty.is_shadow,
             tick_ms: robot.tick_ms.into(),
             sensor_timeout_ms: setup.robot.sensor_timeout_ms.into(),
-            due_ms: fix.taken_ms,
+            due_ms: sample.taken_ms,
             drove_ms: None,
-            shown_ms: fix.taken_ms,
+            shown_ms: sample.taken_ms,
             lag_ms: 0,
             round_s: f64::NEG_INFINITY,
             lacks_a_lidar: false,
@@ -101,8 +107,8 @@ impl Session {
     }
 
     /// Takes odometry. Returns false, and ignores it, if it has jumped.
-    pub fn handle_fix(&mut self, fix: Fix) -> bool {
-        self.track.follow(fix, &mut self.controller)
+    pub fn handle_odometry(&mut self, sample: OdometrySample) -> bool {
+        self.extrapolator.follow(sample, &mut self.controller)
     }
 
     /// Takes a command to filter, or the ranges of a `source` that tf puts at `mount`.
@@ -140,14 +146,14 @@ impl Session {
     /// With several lidars it waits for a scan from each, so that none can fail unnoticed.
     fn hold(&mut self, source: usize, mount: Option<Mount>, scan: LaserScan, taken_ms: [i64; 2]) {
         let middle_ms = taken_ms[0].midpoint(taken_ms[1]);
-        let (time_s, body) = (1e-3 * middle_ms as f64, self.track.pose_at(middle_ms));
+        let (time_s, body) = (1e-3 * middle_ms as f64, self.extrapolator.pose_at(middle_ms));
         let Some(sweep) = self.rig.scan(source, mount, (time_s, body), scan) else { return };
         let Scan { first_rad, step_rad, ranges } = sweep.scan;
         let taken_ms = if sweep.is_binned { [middle_ms; 2] } else { taken_ms };
-        let held = Held { first_rad, step_rad, ranges: ranges.into(), taken_ms };
-        self.lacks_a_lidar = !self.rig.has_heard_all_since(self.round_s);
+        let pending = PendingScan { first_rad, step_rad, ranges: ranges.into(), taken_ms };
+        self.lacks_a_lidar = !self.rig.all_scanned_since(self.round_s);
         if !self.lacks_a_lidar {
-            (self.held, self.round_s) = (Some(held), time_s);
+            (self.pending, self.round_s) = (Some(pending), time_s);
         }
     }
 
@@ -159,8 +165,8 @@ impl Session {
 
     pub fn handle_bytes(&mut self, bytes: &[u8], now_ms: i64) {
         if self.is_ready {
-            let sifted = self.filter.as_mut().map(|filter| filter.sift(bytes));
-            self.receive(sifted.as_deref().unwrap_or(bytes), now_ms);
+            let filtered = self.filter.as_mut().map(|filter| filter.filter_frames(bytes));
+            self.receive(filtered.as_deref().unwrap_or(bytes), now_ms);
         }
     }
 
@@ -173,12 +179,12 @@ impl Session {
         let late_ms = Some(now_ms - self.due_ms).filter(|&late_ms| late_ms >= 0)?;
         let due = 1 + late_ms / self.tick_ms;
         // On wall time, a burst of ticks would ramp the speed faster than the base can follow.
-        let (ticks, keeps_beat) = match is_simulated {
+        let (ticks, keeps_schedule) = match is_simulated {
             true => (due.min(MAX_TICKS_AT_ONCE), true),
             false => (1, late_ms <= self.tick_ms / 2),
         };
         self.due_ms =
-            if keeps_beat { self.due_ms + due * self.tick_ms } else { now_ms + self.tick_ms };
+            if keeps_schedule { self.due_ms + due * self.tick_ms } else { now_ms + self.tick_ms };
         (0..ticks).for_each(|_| self.tick(now_ms));
 
         let Reading { state, source, applied, .. } = *self.controller.reading();
@@ -196,11 +202,11 @@ impl Session {
     }
 
     fn tick(&mut self, now_ms: i64) {
-        if let Some(Held { first_rad, step_rad, ranges, taken_ms }) = self.held.take() {
+        if let Some(PendingScan { first_rad, step_rad, ranges, taken_ms }) = self.pending.take() {
             let scan = Scan { first_rad, step_rad, ranges: &ranges };
             self.controller.handle_scan(scan, taken_ms.map(|time_ms| time_ms as u32));
         }
-        self.track.place(&mut self.controller, now_ms);
+        self.extrapolator.place(&mut self.controller, now_ms);
         if let Some(filter) = &self.filter {
             self.receive(&filter.command(self.controller.reading().stamp, now_ms), now_ms);
         }
@@ -216,7 +222,7 @@ impl Session {
     }
 
     fn show(&mut self, Twist { v, w }: Twist, now_ms: i64) {
-        if self.is_shadow && now_ms - self.shown_ms >= SHOW_EVERY_MS {
+        if self.is_shadow && now_ms - self.shown_ms >= LOG_INTERVAL_MS {
             self.shown_ms = now_ms;
             let cut = if self.controller.reading().guarded { ", as cut by the guard" } else { "" };
             log::info!("it would send {v:+.2} m/s and {w:+.2} rad/s{cut}");

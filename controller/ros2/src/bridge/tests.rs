@@ -5,7 +5,7 @@ use sidestep_formats::{SteeringRules, default_rules, read_robot};
 use sidestep_protocol::{
     Goal, Order, PilotKind, Point, Pose, Reading, Sensor, State, StopCause, ToRobot, encode,
 };
-use sidestep_ros_messages::{Cdr, Encoding, Header, Kind, LaserScan, Reach, decode, write};
+use sidestep_ros_messages::{Cdr, Encoding, Header, Kind, LaserScan, RangeLimits, decode, write};
 
 use super::*;
 
@@ -32,7 +32,7 @@ struct Bench {
     /// What the odometry gives for the true twist.
     stated: fn(Twist) -> Twist,
     /// Outside it, the lidar writes 0.
-    reach: Reach,
+    reach: RangeLimits,
     pose: Pose,
     twist: Twist,
     orders: u32,
@@ -64,7 +64,7 @@ impl Bench {
             has_odometry: true,
             lidars: vec![("base_link", Pose::default())],
             stated: |twist| twist,
-            reach: Reach { min_m: 0.1, max_m: 30.0 },
+            reach: RangeLimits { min_m: 0.1, max_m: 30.0 },
             pose: Pose::new(1.0, 0.0, 0.0),
             twist: Twist::ZERO,
             orders: 0,
@@ -104,12 +104,12 @@ impl Bench {
     fn send(&mut self, kind: Kind, message: Cdr) {
         let (bytes, mut room) = (message.into_bytes(), Vec::new());
         let message = decode(kind, Encoding::Cdr, &bytes, &mut room).unwrap();
-        let feed = if kind == Kind::Transforms {
-            Feed::Transforms(TfTopic::named("/tf_static"))
+        let role = if kind == Kind::Transforms {
+            TopicRole::Transforms(TfTopic::named("/tf_static"))
         } else {
-            Feed::Extra
+            TopicRole::Extra
         };
-        self.bridge.handle_message(feed, message);
+        self.bridge.handle_message(role, message);
     }
 
     fn scan(&mut self, stamp: Duration, (frame, mount): (&str, Pose)) {
@@ -129,7 +129,7 @@ impl Bench {
             step_s: 0.0,
             scan: LaserScan { first_rad, step_rad, reach, metres },
         };
-        self.bridge.handle_message(Feed::Ranges(0), scan);
+        self.bridge.handle_message(TopicRole::Ranges(0), scan);
     }
 
     /// Runs for `wall_ms` of wall time. Scans and odometry come on every fifth step.
@@ -312,13 +312,13 @@ fn a_goal_on_the_map_follows_localisation_until_an_order_replaces_it() {
         bench.run(100);
         bench.reading().goal.point()
     };
-    let wish = |bench: &mut Bench, frame| {
+    let request = |bench: &mut Bench, frame| {
         let goal = Message::Goal { frame, point: Point::new(15.0, 1.0) };
-        bench.bridge.handle_message(Feed::Extra, goal);
+        bench.bridge.handle_message(TopicRole::Extra, goal);
     };
-    wish(&mut bench, "elsewhere");
+    request(&mut bench, "elsewhere");
     assert_eq!(localise(&mut bench, 0.0), None);
-    wish(&mut bench, "map");
+    request(&mut bench, "map");
     assert_eq!(localise(&mut bench, 0.0), Some(Point::new(5.0, 1.0)));
     assert_eq!(localise(&mut bench, 0.5), Some(Point::new(5.0, 0.5)));
     bench.order(Order::Goal(Goal::None));
@@ -353,7 +353,8 @@ fn the_guard_alone_never_steers_and_forgets_a_command_that_is_not_repeated() {
 fn a_lidar_that_writes_0_for_far_and_for_near_never_has_a_wall_come_that_near() {
     let (robot, input) = (read_robot("burger".as_ref()).unwrap(), Topic::new("", "in").ok());
     let bench = Bench::new(Duty { robot, input, no_return_m: Some(0.0), ..duty() });
-    let (reach, pose) = (Reach { min_m: 0.12, max_m: 5.0 }, Pose::new(WALL_M - 0.5, 0.0, 0.0));
+    let (reach, pose) =
+        (RangeLimits { min_m: 0.12, max_m: 5.0 }, Pose::new(WALL_M - 0.5, 0.0, 0.0));
     let mut bench = Bench { reach, pose, ..bench }.armed();
     bench.push(60);
     assert!((0.12..0.2).contains(&(WALL_M - bench.pose.x)), "{:?}", bench.pose);
@@ -409,7 +410,7 @@ fn a_lidar_on_a_joint_is_followed_with_no_stop() {
             write::transform(ms(bench.time_ms), [write::BODY_FRAME, "laser"], mount).into_bytes();
         let mut room = Vec::new();
         let message = decode(Kind::Transforms, Encoding::Cdr, &bytes, &mut room).unwrap();
-        bench.bridge.handle_message(Feed::Transforms(TfTopic::named("/tf")), message);
+        bench.bridge.handle_message(TopicRole::Transforms(TfTopic::named("/tf")), message);
         bench.lidars[0].1 = mount;
     };
     swing(&mut bench, Pose::new(0.15, 0.0, 0.0));

@@ -4,15 +4,15 @@
 //! on the topics, and passes the messages that may be needed to a [`Sorter`]. The topics are then
 //! [selected](Selection), and a [`Timeline`] gives each message its time.
 
-mod choice;
-mod intake;
+mod importer;
+mod initial_tf;
 mod mcap;
-mod opening;
 mod parts;
 mod playback;
 mod records;
 mod ros1;
-mod spool;
+mod selection;
+mod sorter;
 mod sqlite;
 mod timeline;
 mod timing;
@@ -26,17 +26,17 @@ use sidestep_formats::error::Result;
 use sidestep_formats::{FormatError, files};
 use sidestep_ros_messages::{Message, decode};
 
-use self::choice::{Choice, Role};
-use self::intake::Intake;
-use self::opening::Opening;
+use self::importer::Importer;
+use self::initial_tf::InitialTf;
 use self::parts::Parts;
 use self::playback::Playback;
-use self::spool::Spool;
+use self::selection::{Role, Selection};
+use self::sorter::Sorter;
 use self::timeline::Timeline;
 use self::topic::Topic;
-use super::Survey;
-use super::flow::{Flow, Stop};
+use super::LogInfo;
 use super::format::Format;
+use super::stop::{ReadResult, Stop};
 use super::stream::Stream;
 
 const BUFFER_BYTES: usize = 64 << 10;
@@ -44,12 +44,12 @@ const BUFFER_BYTES: usize = 64 << 10;
 pub(super) struct Bag {
     path: PathBuf,
     topics: Vec<Topic>,
-    choice: Choice,
-    spool: Spool,
+    selection: Selection,
+    sorter: Sorter,
     timeline: Timeline,
     /// The errors that cut any of its files short.
-    breaks: Vec<FormatError>,
-    opening: Opening,
+    read_errors: Vec<FormatError>,
+    initial: InitialTf,
 }
 
 /// A message on a selected topic.
@@ -62,39 +62,42 @@ struct Item<'a> {
 
 impl Bag {
     /// `named` are the topics that the user has chosen.
-    pub fn open(path: &Path, named: &[String]) -> Result<(Self, Survey)> {
+    pub fn open(path: &Path, named: &[String]) -> Result<(Self, LogInfo)> {
         let parts = Parts::find(path)?;
-        let mut intake = import(&parts, named, false)?;
-        if intake.has_restarted() {
+        let mut importer = import(&parts, named, false)?;
+        if importer.has_restarted() {
             log::warn!("{}: its clock is set back, so each run follows the last", path.display());
-            intake = import(&parts, named, true)?;
+            importer = import(&parts, named, true)?;
         }
-        let (topics, spool, breaks) = intake.finish(&parts)?;
-        let choice = Choice::new(&topics, named).map_err(|cause| match breaks.first() {
-            Some(broken) if topics.iter().all(|topic| topic.sources.is_empty()) => broken.clone(),
-            _ => FormatError::new(path, cause),
-        })?;
+        let (topics, sorter, read_errors) = importer.finish(&parts)?;
+        let selection =
+            Selection::new(&topics, named).map_err(|cause| match read_errors.first() {
+                Some(broken) if topics.iter().all(|topic| topic.sources.is_empty()) => {
+                    broken.clone()
+                }
+                _ => FormatError::new(path, cause),
+            })?;
         let timeline =
-            Timeline::new(&topics, choice.odometry.into_iter().chain(choice.ranges.clone()));
-        let (path, opening) = (path.into(), Opening::default());
-        let bag = Self { path, topics, choice, spool, timeline, breaks, opening };
-        let (opening, survey) = Opening::find(&bag)?;
-        Ok((Self { opening, ..bag }, survey))
+            Timeline::new(&topics, selection.odometry.into_iter().chain(selection.ranges.clone()));
+        let (path, initial) = (path.into(), InitialTf::default());
+        let bag = Self { path, topics, selection, sorter, timeline, read_errors, initial };
+        let (initial, info) = InitialTf::find(&bag)?;
+        Ok((Self { initial, ..bag }, info))
     }
 
     /// Calls `visit` with the selected topics' messages, in order.
-    fn walk(&self, mut visit: impl FnMut(Item) -> Flow) -> Result<()> {
-        let (mut timeline, mut room) = (self.timeline.clone(), Vec::new());
-        let walked = self.spool.read(|head, bytes| {
-            let (topic, role) = (&self.topics[head.topic], self.choice.roles[head.topic]);
+    fn walk(&self, mut visit: impl FnMut(Item) -> ReadResult) -> Result<()> {
+        let (mut timeline, mut buffer) = (self.timeline.clone(), Vec::new());
+        let walked = self.sorter.read(|head, bytes| {
+            let (topic, role) = (&self.topics[head.topic], self.selection.roles[head.topic]);
             let Some(role) = role else { return Ok(()) };
-            let message = decode(topic.kind, head.encoding, bytes, &mut room);
+            let message = decode(topic.kind, head.encoding, bytes, &mut buffer);
             let header = message.as_ref().ok().and_then(Message::header);
             let time_ns = timeline.time_ns(head.topic, head.time_ns, header.map(|it| it.stamp));
             visit(Item { topic, role, time_ns, message })
         });
         match walked {
-            Err(Stop::Broken(cause)) => Err(FormatError::new(&self.path, spool::failure(cause))),
+            Err(Stop::Damaged(cause)) => Err(FormatError::new(&self.path, sorter::failure(cause))),
             _ => Ok(()),
         }
     }
@@ -103,26 +106,27 @@ impl Bag {
     pub fn read(&self, stream: &mut Stream) -> Result<Vec<FormatError>> {
         let mut playback = Playback::new(self, stream);
         self.walk(|item| playback.take(item))?;
-        let chosen = self.topics.iter().zip(&self.choice.roles).filter(|(_, role)| role.is_some());
+        let chosen =
+            self.topics.iter().zip(&self.selection.roles).filter(|(_, role)| role.is_some());
         for (topic, _) in chosen {
             (0..topic.timeless).for_each(|_| stream.skip(topic.fault(0, "it has no time")));
         }
-        Ok(self.breaks.clone())
+        Ok(self.read_errors.clone())
     }
 }
 
 /// Reads the intact part of each file.
-fn import(parts: &Parts, named: &[String], chains_runs: bool) -> Result<Intake> {
-    let mut intake = Intake::new(parts, named, chains_runs);
+fn import(parts: &Parts, named: &[String], chains_runs: bool) -> Result<Importer> {
+    let mut importer = Importer::new(parts, named, chains_runs);
     for (part, path) in parts.files.iter().enumerate() {
         let format = Format::of(path)?;
         let bytes = BufReader::with_capacity(BUFFER_BYTES, files::open(path)?);
-        intake.read_part(part, path, |intake| match format {
-            Format::Mcap => mcap::walk(bytes, intake),
-            Format::Sqlite => sqlite::walk(path, bytes, intake),
-            Format::Ros1 => ros1::walk(bytes, intake),
+        importer.read_part(part, path, |importer| match format {
+            Format::Mcap => mcap::walk(bytes, importer),
+            Format::Sqlite => sqlite::walk(path, bytes, importer),
+            Format::Ros1 => ros1::walk(bytes, importer),
             _ => Err("it is not an MCAP file or a ROS bag".into()),
         })?;
     }
-    Ok(intake)
+    Ok(importer)
 }

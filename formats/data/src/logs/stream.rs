@@ -3,10 +3,10 @@
 use std::ops::ControlFlow;
 
 use sidestep_formats::FormatError;
-use sidestep_ros_messages::{Echo, LaserScan, Mount, Reach, Rig, Sweep};
+use sidestep_ros_messages::{Echo, LaserScan, Mount, RangeLimits, Rig, Sweep};
 use sidestep_types::{Pose, Twist};
 
-use super::flow::{Flow, Stop};
+use super::stop::{ReadResult, Stop};
 use super::{Entry, Log, Tally};
 
 /// The maximum time by which a pose is extrapolated from the odometry.
@@ -16,7 +16,7 @@ const MAX_AHEAD_S: f64 = 0.5;
 #[derive(Clone, Copy)]
 pub(super) enum Ranges<'a> {
     Scan(LaserScan<'a>),
-    Echo { cone_rad: f32, reach: Reach, metres: f32 },
+    Echo { cone_rad: f32, reach: RangeLimits, metres: f32 },
 }
 
 /// Times are in seconds from the first range.
@@ -31,13 +31,13 @@ pub(super) struct Stream<'a> {
     /// The last range's sensor and time.
     last: (usize, f64),
     tally: Tally,
-    first_fault: Option<String>,
+    first_error: Option<String>,
 }
 
 impl<'a> Stream<'a> {
     pub fn new(log: &'a Log, visit: &'a mut dyn FnMut(f64, Entry) -> ControlFlow<()>) -> Self {
-        let (motion, rounds, last, tally, first_fault) = Default::default();
-        Self { log, visit, rig: log.rig.clone(), motion, rounds, last, tally, first_fault }
+        let (motion, rounds, last, tally, first_error) = Default::default();
+        Self { log, visit, rig: log.rig.clone(), motion, rounds, last, tally, first_error }
     }
 
     /// The time of odometry or a command. In a log with no times, it is that of the next scan.
@@ -52,7 +52,7 @@ impl<'a> Stream<'a> {
         source: usize,
         mount: Option<Mount>,
         ranges: Ranges,
-    ) -> Flow {
+    ) -> ReadResult {
         self.rounds += u64::from(source == 0);
         let round = self.rounds.saturating_sub(1) as f64;
         let time_s = self.log.period_s.map_or(time_s, |period_s| period_s * round);
@@ -77,29 +77,29 @@ impl<'a> Stream<'a> {
         entry.map_or(Ok(()), |entry| flow((self.visit)(time_s, entry)))
     }
 
-    pub fn odometry(&mut self, time_s: f64, pose: Pose, twist: Twist) -> Flow {
+    pub fn odometry(&mut self, time_s: f64, pose: Pose, twist: Twist) -> ReadResult {
         let twist = if self.log.has_times { twist } else { Twist::ZERO };
         self.motion = (time_s, pose, twist);
         flow((self.visit)(time_s, Entry::Odometry { pose, twist }))
     }
 
     /// In a log with no times, a command has no duration, so it is dropped.
-    pub fn command(&mut self, time_s: f64, twist: Twist) -> Flow {
+    pub fn command(&mut self, time_s: f64, twist: Twist) -> ReadResult {
         if self.log.has_times { flow((self.visit)(time_s, Entry::Command(twist))) } else { Ok(()) }
     }
 
     /// Counts a message that cannot be read. `fault` gives its location and the cause.
     pub fn skip(&mut self, fault: String) {
         self.tally.unreadable += 1;
-        self.first_fault.get_or_insert(fault);
+        self.first_error.get_or_insert(fault);
     }
 
     /// Logs one warning for each kind of problem.
-    pub fn finish(self, breaks: &[FormatError]) -> Tally {
+    pub fn finish(self, read_errors: &[FormatError]) -> Tally {
         let path = self.log.path.display();
         let Tally { unreadable, backsteps, .. } = self.tally;
         let dropouts = self.rig.dropouts();
-        if let Some(fault) = self.first_fault {
+        if let Some(fault) = self.first_error {
             log::warn!("{path}, {fault}. It is skipped; {unreadable} in all cannot be read");
         }
         if backsteps > 0 {
@@ -115,13 +115,13 @@ impl<'a> Stream<'a> {
                 100.0 * share
             );
         }
-        for broken in breaks {
+        for broken in read_errors {
             log::warn!("{broken}. The rest is read; the last scan is at {:.2} s", self.last.1);
         }
-        Tally { dropouts, is_truncated: !breaks.is_empty(), ..self.tally }
+        Tally { dropouts, is_truncated: !read_errors.is_empty(), ..self.tally }
     }
 }
 
-fn flow(visited: ControlFlow<()>) -> Flow {
-    visited.continue_value().ok_or(Stop::Enough)
+fn flow(visited: ControlFlow<()>) -> ReadResult {
+    visited.continue_value().ok_or(Stop::Done)
 }

@@ -13,15 +13,15 @@ use sidestep_types::{Pose, Robot, Sonars};
 
 use self::carmen::Carmen;
 use self::table::Table;
-use super::flow::{Flow, Stop};
+use super::stop::{ReadResult, Stop};
 
 use super::stream::{Ranges, Stream};
-use super::{LogOptions, Survey};
+use super::{LogInfo, LogOptions};
 
 /// The maximum time value, in any unit.
 const MAX_TIME: f64 = 1e20;
 /// If this many scans share one time, the log has no times.
-const MAX_SURVEYED: usize = 256;
+const MAX_SAMPLED: usize = 256;
 /// A first time of 0 counts as unset if the first step is over this and ten times the second step.
 const MAX_FIRST_STEP_S: f64 = 2.0;
 /// The interval over which poses are differenced. It is long because their times jitter.
@@ -43,7 +43,7 @@ struct Reading<'a> {
 
 /// A consumer of a log's readings.
 trait Sink {
-    fn take(&mut self, reading: Reading) -> Flow;
+    fn take(&mut self, reading: Reading) -> ReadResult;
 
     /// Reports a line that cannot be read. `fault` gives its location and the cause.
     fn skip(&mut self, fault: String);
@@ -70,7 +70,7 @@ impl TextLog {
         is_carmen: bool,
         robot: &Robot,
         options: &LogOptions,
-    ) -> Result<(Self, Survey)> {
+    ) -> Result<(Self, LogInfo)> {
         let refuse = |cause| FormatError::new(path, cause);
         let syntax = match is_carmen {
             true => Syntax::Carmen(Carmen::new(&options.topics)),
@@ -110,7 +110,7 @@ impl TextLog {
             [] => (0.0, false),
         };
         log.frames = sample.sources.iter().map(|source| source.frame.clone()).collect();
-        Ok((log, Survey { topics, has_times: sample.has_times(), sources: sample.sources }))
+        Ok((log, LogInfo { topics, has_times: sample.has_times(), sources: sample.sources }))
     }
 
     /// Returns the error that cut the log short, if any.
@@ -121,7 +121,7 @@ impl TextLog {
             Syntax::Table(table) => table.walk(text, sink),
         };
         Ok(match walked {
-            Err(Stop::Broken(cause)) => Some(FormatError::new(&self.path, cause)),
+            Err(Stop::Damaged(cause)) => Some(FormatError::new(&self.path, cause)),
             _ => None,
         })
     }
@@ -130,7 +130,7 @@ impl TextLog {
     fn sample(&self) -> Result<Sample> {
         let mut sample = Sample::default();
         let broken = self.walk(&mut sample)?;
-        let cause = match (&sample.first_fault, broken) {
+        let cause = match (&sample.first_error, broken) {
             _ if !sample.sources.is_empty() => return Ok(sample),
             (Some(fault), _) => format!("none of its scans can be read; the first is {fault}"),
             (None, Some(broken)) => return Err(broken),
@@ -144,7 +144,12 @@ impl TextLog {
     /// Feeds the whole log to `stream`. Returns the error that cut it short, if any.
     pub fn read(&self, stream: &mut Stream) -> Result<Vec<FormatError>> {
         let velocity = VelocityFilter::new(BASELINE_S);
-        Ok(Vec::from_iter(self.walk(&mut Feed { log: self, stream, velocity, last_s: 0.0 })?))
+        Ok(Vec::from_iter(self.walk(&mut StreamSink {
+            log: self,
+            stream,
+            velocity,
+            last_s: 0.0,
+        })?))
     }
 }
 
@@ -157,7 +162,7 @@ struct Sample {
     /// Its first three distinct times.
     times_s: Vec<f64>,
     has_poses: bool,
-    first_fault: Option<String>,
+    first_error: Option<String>,
 }
 
 impl Sample {
@@ -167,7 +172,10 @@ impl Sample {
 }
 
 impl Sink for Sample {
-    fn take(&mut self, Reading { time_s, topic, frame, mount, pose, ranges }: Reading) -> Flow {
+    fn take(
+        &mut self,
+        Reading { time_s, topic, frame, mount, pose, ranges }: Reading,
+    ) -> ReadResult {
         let (reach, cone_rad, is_empty) = match ranges {
             Ranges::Scan(scan) => (scan.reach, None, scan.metres.is_empty()),
             Ranges::Echo { reach, cone_rad, .. } => (reach, Some(cone_rad), false),
@@ -188,27 +196,27 @@ impl Sink for Sample {
                 self.times_s.push(time_s);
             }
         }
-        let has_seen_enough = self.times_s.len() == 3 || self.rounds >= MAX_SURVEYED;
+        let has_seen_enough = self.times_s.len() == 3 || self.rounds >= MAX_SAMPLED;
         let is_done =
             has_seen_enough && !self.sources.is_empty() || self.sources.len() > Sonars::MAX;
-        if is_done { Err(Stop::Enough) } else { Ok(()) }
+        if is_done { Err(Stop::Done) } else { Ok(()) }
     }
 
     fn skip(&mut self, fault: String) {
-        self.first_fault.get_or_insert(fault);
+        self.first_error.get_or_insert(fault);
     }
 }
 
 /// Forwards readings to a stream.
-struct Feed<'a, 'b> {
+struct StreamSink<'a, 'b> {
     log: &'a TextLog,
     stream: &'a mut Stream<'b>,
     velocity: VelocityFilter,
     last_s: f64,
 }
 
-impl Sink for Feed<'_, '_> {
-    fn take(&mut self, Reading { time_s, frame, pose, ranges, .. }: Reading) -> Flow {
+impl Sink for StreamSink<'_, '_> {
+    fn take(&mut self, Reading { time_s, frame, pose, ranges, .. }: Reading) -> ReadResult {
         if time_s != 0.0 || !self.log.is_zero_unset {
             self.last_s = time_s - self.log.start_s;
         }

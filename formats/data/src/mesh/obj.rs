@@ -3,11 +3,11 @@
 use sidestep_formats::error::Result;
 use sidestep_formats::text::Text;
 
-use super::draft::Draft;
+use super::builder::MeshBuilder;
 use super::{Parsed, lines, number, vertex};
 
-pub(super) fn read(file: &Text) -> Result<Draft> {
-    let (mut draft, mut lines) = (Draft::default(), lines(&file.text));
+pub(super) fn read(file: &Text) -> Result<MeshBuilder> {
+    let (mut mesh, mut lines) = (MeshBuilder::default(), lines(&file.text));
     while let Some(line) = lines.next() {
         let mut words: Vec<&str> = line.split_whitespace().collect();
         while let Some(last) = words.last().and_then(|last| last.strip_suffix('\\')) {
@@ -16,20 +16,20 @@ pub(super) fn read(file: &Text) -> Result<Draft> {
                 last.split_whitespace().chain(lines.next().unwrap_or("").split_whitespace()),
             );
         }
-        add(&mut draft, &words).map_err(file.fault_on(line))?;
+        add(&mut mesh, &words).map_err(file.fault_on(line))?;
     }
-    Ok(draft)
+    Ok(mesh)
 }
 
-fn add(draft: &mut Draft, words: &[&str]) -> Parsed<()> {
+fn add(mesh: &mut MeshBuilder, words: &[&str]) -> Parsed<()> {
     match words {
-        ["v" | "V", rest @ ..] => draft.add_vertex(vertex(&mut rest.iter().copied())?),
+        ["v" | "V", rest @ ..] => mesh.add_vertex(vertex(&mut rest.iter().copied())?),
         ["f" | "F", rest @ ..] => {
             // A corner is `v/vt/vn`. It counts from 1, or back from the latest vertex.
             let index =
-                |count: f64| count + if count < 0.0 { draft.vertices() as f64 } else { -1.0 };
+                |count: f64| count + if count < 0.0 { mesh.vertices() as f64 } else { -1.0 };
             let corners = rest.iter().map(|corner| number(corner.split('/').next()).map(index));
-            draft.add_face(&corners.collect::<Parsed<Vec<_>>>()?, draft.vertices())
+            mesh.add_face(&corners.collect::<Parsed<Vec<_>>>()?, mesh.vertices())
         }
         _ => Ok(()),
     }

@@ -3,7 +3,7 @@
 use sidestep_formats::error::Result;
 use sidestep_formats::text::Text;
 
-use super::draft::Draft;
+use super::builder::MeshBuilder;
 use super::{Parsed, lines, number, vertex};
 use crate::table::cells::quoted;
 
@@ -14,7 +14,7 @@ pub(super) fn counts_after(line: &str) -> Option<&str> {
     (keyword.eq_ignore_ascii_case("off") && !rest.starts_with(char::is_alphabetic)).then_some(rest)
 }
 
-pub(super) fn read(file: &Text) -> Result<Draft> {
+pub(super) fn read(file: &Text) -> Result<MeshBuilder> {
     let mut lines = lines(&file.text);
     let first = lines.next().unwrap_or(&file.text);
     let counts = counts_after(first).unwrap_or(first);
@@ -29,19 +29,19 @@ pub(super) fn read(file: &Text) -> Result<Draft> {
         let cause = || format!("this promises {count} {kind}, but the file ends after {index}");
         lines.next().ok_or_else(|| file.error_on(counts, cause()))
     };
-    let mut draft = Draft::default();
+    let mut mesh = MeshBuilder::default();
     for index in 0..vertices {
         let line = next("points", index, vertices)?;
-        let added = vertex(&mut line.split_whitespace()).and_then(|it| draft.add_vertex(it));
+        let added = vertex(&mut line.split_whitespace()).and_then(|it| mesh.add_vertex(it));
         added.map_err(file.fault_on(line))?;
     }
     for index in 0..faces {
         let line = next("faces", index, faces)?;
-        corners(line).and_then(|it| draft.add_face(&it, vertices)).map_err(file.fault_on(line))?;
+        corners(line).and_then(|it| mesh.add_face(&it, vertices)).map_err(file.fault_on(line))?;
     }
     match lines.next() {
         Some(line) => Err(file.error_on(line, "there is more here than the counts promise")),
-        None => Ok(draft),
+        None => Ok(mesh),
     }
 }
 

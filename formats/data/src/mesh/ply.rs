@@ -9,14 +9,14 @@ use sidestep_formats::text::Text;
 use sidestep_formats::{FormatError, files};
 
 use self::header::{Element, Header, Property};
-use super::draft::Draft;
+use super::builder::MeshBuilder;
 use super::{LIMIT_MIB, Parsed, number};
 use crate::points::{Element as Kind, Endian};
 
 /// The names in use for a face's list of vertex indices.
 const CORNERS: [&str; 2] = ["vertex_indices", "vertex_index"];
 
-pub(super) fn read(path: &Path, file: &[u8]) -> Result<Draft> {
+pub(super) fn read(path: &Path, file: &[u8]) -> Result<MeshBuilder> {
     let as_text = || Text::from_reader(path, files::as_text(file), LIMIT_MIB);
     // A UTF-16 header fails to parse here, and can only belong to a text file.
     if let Ok(header @ Header { endian: Some(endian), .. }) = &Header::read(path, file) {
@@ -101,9 +101,10 @@ impl Body for Bytes<'_> {
     }
 }
 
-fn read_elements(path: &Path, header: &Header, mut body: impl Body) -> Result<Draft> {
+fn read_elements(path: &Path, header: &Header, mut body: impl Body) -> Result<MeshBuilder> {
     let vertices = header.elements.iter().find(|element| element.name == "vertex");
-    let (vertices, mut draft) = (vertices.map_or(0, |element| element.count), Draft::default());
+    let (vertices, mut mesh) =
+        (vertices.map_or(0, |element| element.count), MeshBuilder::default());
     for element in header.elements.iter().filter(|element| !element.properties.is_empty()) {
         let Element { count, properties, line, .. } = element;
         let name = shortened(&element.name);
@@ -126,8 +127,8 @@ fn read_elements(path: &Path, header: &Header, mut body: impl Body) -> Result<Dr
         for row in 1..=*count {
             read_row(&mut body, properties, &mut corners)
                 .and_then(|vertex| match name.as_str() {
-                    "vertex" => draft.add_vertex(vertex),
-                    "face" => draft.add_face(&corners, vertices),
+                    "vertex" => mesh.add_vertex(vertex),
+                    "face" => mesh.add_face(&corners, vertices),
                     _ => Ok(()),
                 })
                 .map_err(|cause| body.fault(format!("in `{name}` {row} of {count}: {cause}")))?;
@@ -136,7 +137,7 @@ fn read_elements(path: &Path, header: &Header, mut body: impl Body) -> Result<Dr
     if body.has_more() {
         return Err(body.fault("more follows than the header promises".into()));
     }
-    Ok(draft)
+    Ok(mesh)
 }
 
 /// Returns a row's position and puts its vertex indices in `corners`, where it has them.

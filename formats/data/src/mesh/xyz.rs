@@ -7,13 +7,13 @@ use sidestep_formats::error::Result;
 use sidestep_formats::files;
 use sidestep_formats::text::decode;
 
-use super::draft::Draft;
+use super::builder::MeshBuilder;
 use crate::points::text::{rows_of_numbers, split};
 use crate::table::cells::{self, is_comment, quoted};
 
-pub(super) fn read(path: &Path, bytes: impl Read + 'static) -> Result<Draft> {
+pub(super) fn read(path: &Path, bytes: impl Read + 'static) -> Result<MeshBuilder> {
     let (mut rows, separator, header) = rows_of_numbers(path, files::as_text(bytes))?;
-    let (mut draft, mut width, mut axes) = (Draft::default(), None, None);
+    let (mut mesh, mut width, mut axes) = (MeshBuilder::default(), None, None);
     while rows.advance()? {
         let cells = split(&rows.record, separator);
         // Leica's PTS counts the points of each scan on a line before them.
@@ -36,9 +36,9 @@ pub(super) fn read(path: &Path, bytes: impl Read + 'static) -> Result<Draft> {
             let fault = || rows.fault(format!("expected a number, but found {}", quoted(&cell)));
             *along = cells::parse(&cell, separator).ok_or_else(fault)?;
         }
-        draft.add_vertex(vertex).map_err(|cause| rows.fault(cause))?;
+        mesh.add_vertex(vertex).map_err(|cause| rows.fault(cause))?;
     }
-    Ok(draft)
+    Ok(mesh)
 }
 
 /// The column of each axis, if `header` names x and y, as in `//X,Y,Z` or `id;x (m);y (m)`.

@@ -7,7 +7,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
 use super::{
-    AXIS, Area, Drawn, FONT, GRID, LINE, MARGIN, MIDLINE, Series, anchored, draw_key, min_max,
+    AXIS, Area, Drawn, FONT, GRID, LINE, MARGIN, MIDLINE, Series, anchored, draw_legend, min_max,
     render,
 };
 
@@ -56,8 +56,8 @@ impl LogPlot {
         let size = (left + columns * PANEL.0, 2 * LINE + self.rows.len() as u32 * height);
         let page = SVGBackend::with_string(svg, size).into_drawing_area();
         page.fill(&WHITE)?;
-        let (key, body) = page.split_vertically(2 * LINE);
-        draw_key(&key, &[series.iter().collect()])?;
+        let (legend, body) = page.split_vertically(2 * LINE);
+        draw_legend(&legend, &[series.iter().collect()])?;
         let edges: Vec<u32> = (1..columns).map(|column| left + column * PANEL.0).collect();
         for (row, area) in self.rows.iter().zip(body.split_evenly((self.rows.len(), 1))) {
             let areas = area.split_by_breakpoints(&edges, [0_u32; 0]);

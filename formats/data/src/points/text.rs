@@ -13,11 +13,11 @@ use sidestep_formats::error::Result;
 use sidestep_formats::text::decode;
 
 use self::columns::Column;
-use self::ids::IdSigns;
+use self::ids::IdDetector;
 use self::layout::Layout;
 use super::{Body, Points};
 use crate::table::cells::{self, is_comment, number, parse, quoted};
-use crate::table::rows::{Opening, Rows};
+use crate::table::rows::{Peeked, Rows};
 
 /// What the first cell of each line is.
 #[derive(Clone, Copy, PartialEq)]
@@ -38,10 +38,10 @@ pub(super) struct Text {
     rows_read: usize,
 }
 
-fn sniff(path: &Path, text: impl Read + 'static) -> Result<(Opening, Layout)> {
-    let opening = Opening::read(path, text)?;
-    let layout = Layout::find(&opening.bytes);
-    Ok((opening, layout.ok_or_else(|| FormatError::new(path, "it has no rows of numbers"))?))
+fn sniff(path: &Path, text: impl Read + 'static) -> Result<(Peeked, Layout)> {
+    let prefix = Peeked::read(path, text)?;
+    let layout = Layout::find(&prefix.bytes);
+    Ok((prefix, layout.ok_or_else(|| FormatError::new(path, "it has no rows of numbers"))?))
 }
 
 pub(super) fn open(
@@ -50,8 +50,8 @@ pub(super) fn open(
     first: FirstColumn,
     may_shift: bool,
 ) -> Result<Text> {
-    let (opening, Layout { separator, first_line }) = sniff(path, text)?;
-    let columns = columns::survey(opening.starting_at(first_line), separator, may_shift);
+    let (prefix, Layout { separator, first_line }) = sniff(path, text)?;
+    let columns = columns::infer(prefix.starting_at(first_line), separator, may_shift);
     let skipped = columns.iter().zip(1..).filter(|&(&column, _)| column == Column::Text);
     match skipped.map(|(_, number)| number).collect::<Vec<usize>>()[..] {
         [] => {}
@@ -63,7 +63,7 @@ pub(super) fn open(
             );
         }
     }
-    let rows = opening.into_rows(&dialect(separator), first_line);
+    let rows = prefix.into_rows(&dialect(separator), first_line);
     Ok(Text { path: path.into(), rows, separator, first, columns, rows_read: 0 })
 }
 
@@ -85,7 +85,7 @@ impl Body for Text {
     fn read(&mut self, enough: usize) -> Result<Points> {
         let mut points = Points { columns: self.origins().count(), values: Vec::new() };
         let Self { rows, separator, columns, rows_read, .. } = self;
-        let (mut signs, mut first_word) = (IdSigns::default(), None);
+        let (mut ids, mut first_word) = (IdDetector::default(), None);
         while points.values.len() < enough && rows.advance()? {
             let row = *rows_read + 1;
             let Some(leader) = append_row(rows, row, *separator, columns, &mut points.values)?
@@ -94,13 +94,13 @@ impl Body for Text {
             };
             *rows_read = row;
             let value = points.values[points.values.len() - points.columns];
-            signs.note(leader, value);
+            ids.note(leader, value);
             if !value.is_finite() && first_word.is_none() {
                 first_word = Some(not_a_number(rows, row, 1, leader));
             }
         }
         if self.first == FirstColumn::Unknown {
-            let has_ids = points.columns > 1 && signs.show_ids(*separator);
+            let has_ids = points.columns > 1 && ids.has_ids(*separator);
             self.first = if has_ids { FirstColumn::Ids } else { FirstColumn::Values };
             // IDs are usual with spaces. With other separators they may be meant as coordinates.
             if has_ids && *separator != b' ' {
@@ -122,11 +122,11 @@ pub(crate) fn rows_of_numbers(
     path: &Path,
     text: impl Read + 'static,
 ) -> Result<(Rows, u8, String)> {
-    let (opening, Layout { separator, first_line }) = sniff(path, text)?;
-    let above = opening.bytes.split(|&byte| byte == b'\n').take(first_line);
+    let (prefix, Layout { separator, first_line }) = sniff(path, text)?;
+    let above = prefix.bytes.split(|&byte| byte == b'\n').take(first_line);
     let header = above.filter(|line| line.iter().any(u8::is_ascii_alphabetic)).last();
     let header = decode(header.unwrap_or_default()).to_string();
-    Ok((opening.into_rows(&dialect(separator), first_line), separator, header))
+    Ok((prefix.into_rows(&dialect(separator), first_line), separator, header))
 }
 
 /// With spaces as separators, quoting is off, since word embeddings list `"` as a word.

@@ -10,7 +10,7 @@ use sidestep_formats::text::decode;
 /// In order of preference.
 pub(crate) const SEPARATORS: [u8; 5] = *b";\t,| ";
 /// The header or the first row must be among this many lines.
-pub(crate) const OPENING_LINES: usize = 50;
+pub(crate) const SNIFF_LINES: usize = 50;
 
 /// Normalises line endings to LF, and adds one after the last line if it has none.
 pub(crate) struct LineEnds<R> {

@@ -7,7 +7,7 @@ use sidestep_formats::error::{Result, listed};
 use sidestep_formats::text::{decode, same_name};
 
 use super::cells::{
-    OPENING_LINES, SEPARATORS, cells, dialect, is_comment, number_or_gap, split_line, width,
+    SEPARATORS, SNIFF_LINES, cells, dialect, is_comment, number_or_gap, split_line, width,
 };
 
 /// Which cell of a row holds each wanted column.
@@ -31,8 +31,8 @@ struct Split {
 impl Layout {
     /// A header with all of `names` decides. Failing that, the first row of as many numbers does,
     /// unless a line above it looks like a header or a row: skipping that could lose data.
-    pub fn find(path: &Path, opening: &[u8], names: &[&str]) -> Result<Self> {
-        let lines = opening.split(|&byte| byte == b'\n').enumerate().take(OPENING_LINES);
+    pub fn find(path: &Path, prefix: &[u8], names: &[&str]) -> Result<Self> {
+        let lines = prefix.split(|&byte| byte == b'\n').enumerate().take(SNIFF_LINES);
         let splits: Vec<Split> =
             lines.flat_map(|(index, line)| Split::every_way(index, line)).collect();
         let fault =

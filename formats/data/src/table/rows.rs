@@ -11,21 +11,21 @@ use sidestep_formats::{FormatError, files};
 use super::cells::LineEnds;
 
 /// The layout is detected from this many bytes, and the rest of their last line.
-const OPENING_BYTES: u64 = 256 << 10;
+const SNIFF_BYTES: u64 = 256 << 10;
 /// The maximum length of a row.
 const ROW_BYTES: u64 = 1 << 20;
 
 /// A text with its first bytes buffered, so that its layout can be detected before rows are read.
-pub(crate) struct Opening {
+pub(crate) struct Peeked {
     pub bytes: Vec<u8>,
     path: PathBuf,
     rest: Box<dyn Read>,
 }
 
-impl Opening {
+impl Peeked {
     pub fn read(path: &Path, text: impl Read + 'static) -> Result<Self> {
         let mut rest = LineEnds::new(text);
-        let mut bytes = files::read_all(path, rest.by_ref().take(OPENING_BYTES), 1)?;
+        let mut bytes = files::read_all(path, rest.by_ref().take(SNIFF_BYTES), 1)?;
         let mut rest = BufReader::new(rest);
         if bytes.last() != Some(&b'\n') {
             let ended = rest.by_ref().take(ROW_BYTES).read_until(b'\n', &mut bytes);

@@ -5,16 +5,16 @@ use sidestep_fuzzy::{Defuzzifier, Membership, Shape, Term};
 use super::tokens::Tokens;
 use super::{choice, setting};
 use crate::error::{Result, shortened};
-use crate::rules::draft::VariableDraft;
+use crate::rules::builder::VariableBuilder;
+use crate::rules::keywords::{DEFUZZIFIERS, S_NORMS, Tool};
 use crate::rules::names::Side;
 use crate::rules::numbers::{number, numbers};
 use crate::rules::shapes::{FUZZYLITE, JFUZZYLOGIC, Notation, of_term};
-use crate::rules::spelling::{DEFUZZIFIERS, S_NORMS, Tool};
 use crate::rules::{Checked, fuzzylite};
 
 pub(super) fn describe<'a>(
     tokens: &mut Tokens<'a>,
-    variable: &mut VariableDraft<'a>,
+    variable: &mut VariableBuilder<'a>,
     side: Side,
     tool: Tool,
 ) -> Result<()> {
@@ -71,7 +71,7 @@ pub(super) fn describe<'a>(
 }
 
 /// Parses what follows the keyword RANGE.
-pub(super) fn range(tokens: &mut Tokens, variable: &mut VariableDraft) -> Result<()> {
+pub(super) fn range(tokens: &mut Tokens, variable: &mut VariableBuilder) -> Result<()> {
     let place = tokens.peek();
     tokens.take(":=");
     tokens.expect(&["("])?;

@@ -6,10 +6,10 @@ use sidestep_fuzzy::{Conclusion, Condition, Hedge, Rule, SNorm, TNorm};
 use super::sections::vector;
 use crate::error::{Result, shortened};
 use crate::rules::Checked;
-use crate::rules::draft::{Draft, VariableDraft};
+use crate::rules::builder::{RulesBuilder, VariableBuilder};
+use crate::rules::keywords::Tool;
 use crate::rules::numbers::number;
-use crate::rules::sentence::{always, never, whole};
-use crate::rules::spelling::Tool;
+use crate::rules::rule_parser::{always, never, whole};
 
 /// fuzzylite writes hedges as hundredths after a term's number.
 const HEDGES: [(u8, &[Hedge]); 6] = [
@@ -30,7 +30,7 @@ pub(super) struct Logic {
 }
 
 /// A rule's clause for one variable.
-struct Mention {
+struct Clause {
     variable: usize,
     /// With none, it is fuzzylite's `any`.
     term: Option<usize>,
@@ -39,10 +39,11 @@ struct Mention {
 }
 
 impl Logic {
-    pub fn add_rule<'a>(&self, draft: &mut Draft<'a>, line: &'a str) -> Result<()> {
-        let (mut rule, has_hedges) = self.rule(draft, line).map_err(draft.text.fault_on(line))?;
+    pub fn add_rule<'a>(&self, builder: &mut RulesBuilder<'a>, line: &'a str) -> Result<()> {
+        let (mut rule, has_hedges) =
+            self.rule(builder, line).map_err(builder.text.fault_on(line))?;
         if has_hedges && self.tool != Tool::Fuzzylite {
-            draft.warn(
+            builder.warn(
                 line,
                 "MATLAB has no fractions in rules, so they are read as fuzzylite's hedges",
             );
@@ -50,18 +51,18 @@ impl Logic {
         if rule.condition.parts().is_empty() && self.tool == Tool::Fuzzylite {
             let cause = "this rule has lost its condition, since .fis cannot hold one on an \
                          output, so it never fires: use the .fll";
-            draft.warn(line, cause);
+            builder.warn(line, cause);
             rule.condition = never();
         }
         match rule.conclusions.is_empty() {
-            true => draft.warn(line, "a rule that concludes nothing is left out"),
-            false => draft.rules.push((line, rule)),
+            true => builder.warn(line, "a rule that concludes nothing is left out"),
+            false => builder.rules.push((line, rule)),
         }
         Ok(())
     }
 
     /// Also says whether the rule has hedges.
-    fn rule(&self, draft: &Draft, line: &str) -> Checked<(Rule, bool)> {
+    fn rule(&self, builder: &RulesBuilder, line: &str) -> Checked<(Rule, bool)> {
         let line = line.split(['%', '#']).next().unwrap_or_default();
         let parts = line.split_once('(').and_then(|(indices, rest)| {
             let (weight, rest) = rest.split_once(')')?;
@@ -70,13 +71,13 @@ impl Logic {
         let (indices, weight, connective) = parts.ok_or_else(|| {
             format!("expected a rule such as `1 2, 3 (1) : 1`, but found `{}`", shortened(line))
         })?;
-        let (indices, inputs, outputs) = (vector(indices)?, &draft.inputs, &draft.outputs);
+        let (indices, inputs, outputs) = (vector(indices)?, &builder.inputs, &builder.outputs);
         if indices.len() != inputs.len() + outputs.len() {
             let (found, expected) = (indices.len(), inputs.len() + outputs.len());
             return Err(format!("this rule has {found} numbers for {expected} variables"));
         }
         let (when, then) = indices.split_at(inputs.len());
-        let mut parts: Vec<_> = mentions(when, inputs)?.iter().map(Mention::condition).collect();
+        let mut parts: Vec<_> = clauses(when, inputs)?.iter().map(Clause::condition).collect();
         let condition = match number(connective)? {
             1.0 | 2.0 if parts.len() == 1 => whole(parts.remove(0)),
             1.0 if parts.is_empty() => always(),
@@ -85,16 +86,16 @@ impl Logic {
             2.0 => Condition::Any(self.or, parts),
             other => return Err(format!("a rule ends in 1 for AND or 2 for OR, not {other}")),
         };
-        let conclusions = mentions(then, outputs)?.into_iter().map(|at| at.conclusion(self.tool));
+        let conclusions = clauses(then, outputs)?.into_iter().map(|at| at.conclusion(self.tool));
         let mut rule = Rule::when(condition, conclusions.collect::<Checked<_>>()?);
         rule.weight = number(weight)?;
         Ok((rule, indices.iter().any(|index| index.fract() != 0.0)))
     }
 }
 
-fn mentions(indices: &[f64], variables: &[VariableDraft]) -> Checked<Vec<Mention>> {
+fn clauses(indices: &[f64], variables: &[VariableBuilder]) -> Checked<Vec<Clause>> {
     let mention = |(variable, &index): (usize, &f64)| {
-        let VariableDraft { name, terms, .. } = &variables[variable];
+        let VariableBuilder { name, terms, .. } = &variables[variable];
         let hundredths = (100.0 * index.abs().fract()).round() as u8;
         let hedges = HEDGES.into_iter().find(|&(code, _)| code == hundredths);
         let term = (index.abs() as usize).checked_sub(1).filter(|&term| term < terms.len());
@@ -107,12 +108,12 @@ fn mentions(indices: &[f64], variables: &[VariableDraft]) -> Checked<Vec<Mention
                 return Err(format!("`{name}` has {count} terms, so none is number {index}"));
             }
         };
-        Ok(Mention { variable, term, hedges, is_negated: index < 0.0 })
+        Ok(Clause { variable, term, hedges, is_negated: index < 0.0 })
     };
     indices.iter().enumerate().filter(|&(_, &index)| index != 0.0).map(mention).collect()
 }
 
-impl Mention {
+impl Clause {
     fn all_hedges(&self) -> impl Iterator<Item = Hedge> {
         self.hedges.iter().copied().chain(self.is_negated.then_some(Hedge::Not))
     }

@@ -55,7 +55,7 @@ impl Entry {
 
     /// A warning, if its lower bound uses a formula that has not been checked against MATLAB. Only
     /// triangles with a scale of 1 have been.
-    pub fn doubt(&self) -> Option<&'static str> {
+    pub fn warning(&self) -> Option<&'static str> {
         let [_, scale, lags] = &self.lists[..] else { return None };
         match self.notation.shape() {
             _ if lags.iter().all(|&lag| lag == 0.0) => None,

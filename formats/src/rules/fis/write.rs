@@ -9,11 +9,11 @@ use sidestep_fuzzy::{
 
 use crate::error::shortened;
 use crate::files;
+use crate::rules::keywords::{S_NORMS, T_NORMS, Tool, reducer_name};
 use crate::rules::numbers::{joined, tidy, written};
-use crate::rules::phrasing::{Norms, unhedged};
+use crate::rules::rule_printer::{Norms, unhedged};
 use crate::rules::sampling::{defuzzifier_for, lost_aggregation, range_for};
 use crate::rules::shapes::{FAR, MATLAB, Notation, is_value};
-use crate::rules::spelling::{S_NORMS, T_NORMS, Tool, reducer_name};
 use crate::rules::{Checked, LIMIT_MIB};
 
 /// MATLAB's default number of samples, which a `.fis` file cannot change.

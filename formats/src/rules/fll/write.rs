@@ -4,16 +4,16 @@ use std::path::Path;
 
 use sidestep_fuzzy::{Reducer, Rule, RuleBase, Sampling, TNorm, Variable};
 
-use super::TRUE_NAME;
+use super::ORIGINAL_NAME;
 use crate::error::shortened;
 use crate::files;
+use crate::rules::keywords::{KeywordTable, S_NORMS, T_NORMS, Tool, reducer_name};
 use crate::rules::names::made_distinct;
 use crate::rules::numbers::{joined, written};
-use crate::rules::phrasing::{Norms, Phrasing, Spelt, commented};
+use crate::rules::rule_parser::is_keyword;
+use crate::rules::rule_printer::{Norms, PrintedNames, RulePrinter, commented};
 use crate::rules::sampling::{defuzzifier_for, lost_aggregation, range_for};
-use crate::rules::sentence::is_keyword;
 use crate::rules::shapes::{FUZZYLITE, Notation, is_value};
-use crate::rules::spelling::{S_NORMS, Spellings, T_NORMS, Tool, reducer_name};
 use crate::rules::{Checked, fuzzylite};
 
 /// fuzzylite reads a condition as a formula, in which these are functions.
@@ -32,26 +32,26 @@ pub fn write(
         return Err("type-2 terms".into());
     }
     let variables: Vec<&Variable> = rules.inputs().iter().chain(rules.outputs()).collect();
-    let spelt = |(name, variable): (String, &&Variable)| Spelt {
+    let printed = |(name, variable): (String, &&Variable)| PrintedNames {
         name,
         terms: identifiers(variable.terms().iter().map(|term| term.name.as_str())),
     };
     let names = identifiers(variables.iter().map(|variable| variable.name()));
-    let names: Vec<Spelt> = names.into_iter().zip(&variables).map(spelt).collect();
+    let names: Vec<PrintedNames> = names.into_iter().zip(&variables).map(printed).collect();
     let (inputs, outputs) = names.split_at(rules.inputs().len());
 
     let mut text = commented("#", comment);
     text += &format!("Engine: {}\n", identifier(&files::name_parts(path).0));
-    for (input, spelt) in rules.inputs().iter().zip(inputs) {
-        text += &heading("InputVariable", input, spelt, input.range().into_inner().into());
-        text += &format!("  lock-range: {}\n{}", input.is_clamped(), terms(input, spelt)?);
+    for (input, printed) in rules.inputs().iter().zip(inputs) {
+        text += &heading("InputVariable", input, printed, input.range().into_inner().into());
+        text += &format!("  lock-range: {}\n{}", input.is_clamped(), terms(input, printed)?);
     }
-    for (output, spelt) in rules.outputs().iter().zip(outputs) {
-        text += &heading("OutputVariable", output, spelt, range_for(output, Sampling::Midpoints));
-        text += &(settings(output, losses)? + &terms(output, spelt)?);
+    for (output, printed) in rules.outputs().iter().zip(outputs) {
+        text += &heading("OutputVariable", output, printed, range_for(output, Sampling::Midpoints));
+        text += &(settings(output, losses)? + &terms(output, printed)?);
     }
     if rules.rules().iter().any(|rule| rule.threshold < fuzzylite::TOLERANCE)
-        && fuzzylite::can_be_faint(
+        && fuzzylite::can_fire_weakly(
             rules.inputs().iter().flat_map(Variable::terms),
             rules.rules().iter(),
         )
@@ -61,9 +61,9 @@ pub fn write(
     for Block { operators, rules } in blocks(rules) {
         text += &operators.heading()?;
         let Operators { norms, threshold, .. } = operators;
-        let phrasing = Phrasing { tool: Tool::Fuzzylite, inputs, outputs, norms, threshold };
+        let printer = RulePrinter { tool: Tool::Fuzzylite, inputs, outputs, norms, threshold };
         for rule in rules {
-            text += &format!("  rule: {}\n", phrasing.rule(&rule)?);
+            text += &format!("  rule: {}\n", printer.rule(&rule)?);
         }
     }
     Ok(text)
@@ -80,11 +80,16 @@ fn identifiers<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
     made_distinct(names.map(identifier).collect())
 }
 
-fn true_name(name: &str, identifier: &str) -> String {
-    if name == identifier { String::new() } else { format!("  {TRUE_NAME} {name}") }
+fn original_name(name: &str, identifier: &str) -> String {
+    if name == identifier { String::new() } else { format!("  {ORIGINAL_NAME} {name}") }
 }
 
-fn heading(kind: &str, variable: &Variable, Spelt { name, .. }: &Spelt, range: [f64; 2]) -> String {
+fn heading(
+    kind: &str,
+    variable: &Variable,
+    PrintedNames { name, .. }: &PrintedNames,
+    range: [f64; 2],
+) -> String {
     let own: [f64; 2] = variable.range().into_inner().into();
     let remark = match range == own {
         true => String::new(),
@@ -92,8 +97,8 @@ fn heading(kind: &str, variable: &Variable, Spelt { name, .. }: &Spelt, range: [
             format!("  # {}, moved so that the samples keep their places", joined(&own, " to "))
         }
     };
-    let (true_name, range) = (true_name(variable.name(), name), joined(&range, " "));
-    format!("{kind}: {name}{true_name}\n  enabled: true\n  range: {range}{remark}\n")
+    let (original_name, range) = (original_name(variable.name(), name), joined(&range, " "));
+    format!("{kind}: {name}{original_name}\n  enabled: true\n  range: {range}{remark}\n")
 }
 
 fn settings(output: &Variable, losses: &mut Vec<String>) -> Checked<String> {
@@ -122,13 +127,13 @@ fn settings(output: &Variable, losses: &mut Vec<String>) -> Checked<String> {
     ))
 }
 
-fn terms(variable: &Variable, spelt: &Spelt) -> Checked<String> {
+fn terms(variable: &Variable, printed: &PrintedNames) -> Checked<String> {
     let mut text = String::new();
-    for (term, name) in variable.terms().iter().zip(&spelt.terms) {
+    for (term, name) in variable.terms().iter().zip(&printed.terms) {
         let (shape, mut numbers) = Notation::write(FUZZYLITE, &term.upper)?;
         numbers.extend(Some(term.upper.height()).filter(|&at| at != 1.0 && !is_value(&term.upper)));
-        let (numbers, true_name) = (joined(&numbers, " "), true_name(&term.name, name));
-        text += &format!("  term: {name} {shape} {numbers}{true_name}\n");
+        let (numbers, original_name) = (joined(&numbers, " "), original_name(&term.name, name));
+        text += &format!("  term: {name} {shape} {numbers}{original_name}\n");
     }
     Ok(text)
 }
@@ -163,7 +168,10 @@ impl Operators {
     }
 
     fn heading(self) -> Checked<String> {
-        fn name<T: Copy + PartialEq>(of: &Spellings<T>, norm: Option<T>) -> Checked<&'static str> {
+        fn name<T: Copy + PartialEq>(
+            of: &KeywordTable<T>,
+            norm: Option<T>,
+        ) -> Checked<&'static str> {
             norm.map_or(Ok("none"), |norm| of.name(Tool::Fuzzylite, norm))
         }
         let activation = match self.threshold {

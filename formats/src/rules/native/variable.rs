@@ -8,9 +8,9 @@ use toml::Spanned;
 use super::setting;
 use super::terms::term;
 use crate::error::{Result, shortened};
-use crate::rules::draft::VariableDraft;
+use crate::rules::builder::VariableBuilder;
+use crate::rules::keywords::{DEFUZZIFIERS, S_NORMS, SAMPLINGS, T_NORMS, Tool, reducer_named};
 use crate::rules::names::Side;
-use crate::rules::spelling::{DEFUZZIFIERS, S_NORMS, SAMPLINGS, T_NORMS, Tool, reducer_named};
 use crate::text::Text;
 
 #[derive(Deserialize)]
@@ -30,7 +30,7 @@ pub(super) struct VariableSpec {
 }
 
 /// The default settings of an output with this defuzzifier.
-pub(super) fn usual_inference(defuzzifier: Defuzzifier) -> Inference {
+pub(super) fn default_inference(defuzzifier: Defuzzifier) -> Inference {
     let mut usual =
         if defuzzifier.is_weighted() { Inference::sugeno() } else { Inference::default() };
     usual.defuzzifier = defuzzifier;
@@ -43,8 +43,9 @@ impl VariableSpec {
         text: &'a Text,
         name: &Spanned<String>,
         side: Side,
-    ) -> Result<VariableDraft<'a>> {
-        let mut variable = VariableDraft::new(text.place_of(name), name.get_ref(), Tool::Sidestep);
+    ) -> Result<VariableBuilder<'a>> {
+        let mut variable =
+            VariableBuilder::new(text.place_of(name), name.get_ref(), Tool::Sidestep);
         let range = variable.set_range(self.range.get_ref());
         let range = range.and_then(|()| variable.range.ok_or("a range must be finite".into()));
         let range = range.map_err(|cause| text.error_in(&self.range, cause))?;
@@ -81,7 +82,7 @@ impl VariableSpec {
     fn inference(&self, text: &Text, has_values: bool) -> Result<Inference> {
         let usual = if has_values { Defuzzifier::WeightedAverage } else { Defuzzifier::Centroid };
         let mut it =
-            usual_inference(setting(text, &self.defuzzifier, &DEFUZZIFIERS)?.unwrap_or(usual));
+            default_inference(setting(text, &self.defuzzifier, &DEFUZZIFIERS)?.unwrap_or(usual));
         it.implication = setting(text, &self.implication, &T_NORMS)?.unwrap_or(it.implication);
         it.aggregation = setting(text, &self.aggregation, &S_NORMS)?.unwrap_or(it.aggregation);
         it.sampling = setting(text, &self.sampling, &SAMPLINGS)?.unwrap_or(it.sampling);

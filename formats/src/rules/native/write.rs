@@ -8,14 +8,14 @@ use sidestep_fuzzy::{
 };
 
 use super::grid::EMPTY;
-use super::variable::usual_inference;
+use super::variable::default_inference;
+use crate::rules::keywords::{DEFUZZIFIERS, S_NORMS, SAMPLINGS, T_NORMS, reducer_name};
 use crate::rules::numbers::{joined, written};
-use crate::rules::phrasing::{Norms, commented, is_one_word, least_threshold, rules_in_words};
+use crate::rules::rule_printer::{Norms, commented, is_one_word, min_threshold, rules_in_words};
 use crate::rules::shapes::{Notation, OURS, crossing};
-use crate::rules::spelling::{DEFUZZIFIERS, S_NORMS, SAMPLINGS, T_NORMS, reducer_name};
 
 /// The maximum column width, so that one long name does not widen a whole column.
-const WIDEST_COLUMN: usize = 32;
+const MAX_COLUMN_WIDTH: usize = 32;
 
 /// The TOML of any rule base, under `comment`.
 pub fn rules_to_toml(rules: &RuleBase, comment: &str) -> String {
@@ -35,8 +35,8 @@ pub fn rules_to_toml(rules: &RuleBase, comment: &str) -> String {
     if let Some(or) = or.filter(|&or| or != SNorm::Maximum) {
         shared += &format!("or = \"{}\"\n", S_NORMS.our_name(or));
     }
-    if least_threshold(rules) > 0.0 {
-        shared += &format!("threshold = {}\n", written(least_threshold(rules)));
+    if min_threshold(rules) > 0.0 {
+        shared += &format!("threshold = {}\n", written(min_threshold(rules)));
     }
     text + &match and.and_then(|and| table(rules, and)) {
         Some(table) if shared.is_empty() => table,
@@ -62,7 +62,7 @@ fn key(name: &str) -> String {
 /// Formats rows as left-aligned columns.
 fn aligned(rows: &[Vec<String>], between: &str) -> String {
     let width = |column: usize| {
-        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(WIDEST_COLUMN)
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(MAX_COLUMN_WIDTH)
     };
     let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
     let line = |row: &Vec<String>| {
@@ -96,7 +96,7 @@ fn settings(output: &Variable, samples: usize) -> String {
             format!("hold = {}\n", it.holds),
         ]
     };
-    let mut usual = usual_inference(output.inference().defuzzifier);
+    let mut usual = default_inference(output.inference().defuzzifier);
     (usual.defuzzifier, usual.samples) = (Defuzzifier::Centroid, samples);
     let pairs = lines(output.inference()).into_iter().zip(lines(usual));
     pairs.filter(|(line, usual)| line != usual).map(|(line, _)| line).collect()
@@ -163,7 +163,7 @@ fn cell_of(rule: &Rule, and: TNorm, threshold: f64) -> Option<([usize; 2], [usiz
 /// One table, if the rules are cells among the terms of the same two inputs, and in the order in
 /// which they would be read back.
 fn table(rules: &RuleBase, and: TNorm) -> Option<String> {
-    let threshold = least_threshold(rules);
+    let threshold = min_threshold(rules);
     let (inputs, _) = cell_of(&rules.rules()[0], and, threshold)?;
     let (mut cells, mut taken, mut order) = (HashMap::new(), HashSet::new(), Vec::new());
     for rule in rules.rules() {

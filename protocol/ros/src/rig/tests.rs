@@ -7,7 +7,7 @@ use sidestep_types::{Base, Footprint, Twist};
 
 use super::*;
 
-const REACH: Reach = Reach { min_m: 0.05, max_m: 4.0 };
+const REACH: RangeLimits = RangeLimits { min_m: 0.05, max_m: 4.0 };
 const STEP_RAD: f32 = TAU / 720.0;
 /// A wall stands across the way, at this x.
 const WALL_M: f32 = 2.0;
@@ -86,11 +86,11 @@ fn two_lidars_make_one_scan_until_one_of_them_falls_silent() {
         [mount([0.25, 0.0, 0.2], [0.0; 3]), mount([-0.25, 0.0, 0.2], [0.0, 0.0, PI.into()])];
     let mut rig = rig(&[front, rear], None).unwrap();
     assert_on_wall(&hits(&mut rig, 0, front, (0.0, 0.0), 300), WALL_M);
-    assert!(!rig.has_heard_all_since(-1.0));
+    assert!(!rig.all_scanned_since(-1.0));
     assert_on_wall(&hits(&mut rig, 1, rear, (0.5, 0.25), 300), WALL_M - 0.25);
-    assert!(rig.has_heard_all_since(-1.0) && rig.dropouts() == 0);
+    assert!(rig.all_scanned_since(-1.0) && rig.dropouts() == 0);
     assert_eq!(hits(&mut rig, 1, rear, (1.1, 0.5), 300), []);
-    assert!(!rig.has_heard_all_since(0.0));
+    assert!(!rig.all_scanned_since(0.0));
 }
 
 #[test]
@@ -98,7 +98,7 @@ fn a_sonar_is_projected_or_left_out_by_its_pitch() {
     let mounts = [0.0, 0.3, 0.53, -1.57].map(|pitch| mount([0.0, 0.0, 0.3], [0.0, pitch, 0.0]));
     let mut both = rig(&mounts, Some(0.3)).unwrap();
     assert_eq!(both.robot().sensor.mounts().len(), 2);
-    assert!((Reach::of(&both.robot().sensor).max_m - 0.3 / 0.3_f32.tan()).abs() < 1e-5);
+    assert!((RangeLimits::of(&both.robot().sensor).max_m - 0.3 / 0.3_f32.tan()).abs() < 1e-5);
     let mut range = |source: usize, x| {
         both.echo(source, None, REACH, measure(&mounts[source], x, 0.0)).map(|echo| echo.range)
     };

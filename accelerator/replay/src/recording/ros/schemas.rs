@@ -5,34 +5,35 @@ pub(crate) struct Schema {
     pub name: &'static str,
     fields: &'static str,
     /// The name and the fields of each nested type, at any depth.
-    parts: &'static [Part],
+    nested: &'static [Definition],
 }
 
-type Part = (&'static str, &'static str);
+type Definition = (&'static str, &'static str);
 
 impl Schema {
     /// The full definition, in the `ros2msg` encoding.
     pub fn text(&self) -> String {
         let rule = "=".repeat(80);
-        let part = |(name, fields): &Part| format!("\n{rule}\nMSG: {name}\n{fields}");
-        self.fields.to_owned() + &self.parts.iter().map(part).collect::<String>() + "\n"
+        let part = |(name, fields): &Definition| format!("\n{rule}\nMSG: {name}\n{fields}");
+        self.fields.to_owned() + &self.nested.iter().map(part).collect::<String>() + "\n"
     }
 }
 
-const TIME: Part = ("builtin_interfaces/Time", "int32 sec\nuint32 nanosec");
-const HEADER: Part = ("std_msgs/Header", "builtin_interfaces/Time stamp\nstring frame_id");
-const VECTOR: Part = ("geometry_msgs/Vector3", "float64 x\nfloat64 y\nfloat64 z");
-const QUATERNION: Part = ("geometry_msgs/Quaternion", "float64 x\nfloat64 y\nfloat64 z\nfloat64 w");
-const TWIST: Part =
+const TIME: Definition = ("builtin_interfaces/Time", "int32 sec\nuint32 nanosec");
+const HEADER: Definition = ("std_msgs/Header", "builtin_interfaces/Time stamp\nstring frame_id");
+const VECTOR: Definition = ("geometry_msgs/Vector3", "float64 x\nfloat64 y\nfloat64 z");
+const QUATERNION: Definition =
+    ("geometry_msgs/Quaternion", "float64 x\nfloat64 y\nfloat64 z\nfloat64 w");
+const TWIST: Definition =
     ("geometry_msgs/Twist", "geometry_msgs/Vector3 linear\ngeometry_msgs/Vector3 angular");
 
 pub(super) const STRING: Schema =
-    Schema { name: "std_msgs/msg/String", fields: "string data", parts: &[] };
+    Schema { name: "std_msgs/msg/String", fields: "string data", nested: &[] };
 
 pub(super) const JOURNAL: Schema = Schema {
     name: "sidestep_msgs/msg/Journal",
     fields: "uint64 dropped\nuint8[] entries",
-    parts: &[],
+    nested: &[],
 };
 
 pub(super) const LASER_SCAN: Schema = Schema {
@@ -42,7 +43,7 @@ pub(super) const LASER_SCAN: Schema = Schema {
              float32 time_increment\nfloat32 scan_time\n\
              float32 range_min\nfloat32 range_max\n\
              float32[] ranges\nfloat32[] intensities",
-    parts: &[HEADER, TIME],
+    nested: &[HEADER, TIME],
 };
 
 /// The layout since Iron. Humble's has no `variance`, so its readers must use this definition.
@@ -52,20 +53,20 @@ pub(super) const RANGE: Schema = Schema {
              uint8 ULTRASOUND=0\nuint8 INFRARED=1\nuint8 radiation_type\n\
              float32 field_of_view\nfloat32 min_range\nfloat32 max_range\n\
              float32 range\nfloat32 variance",
-    parts: &[HEADER, TIME],
+    nested: &[HEADER, TIME],
 };
 
 pub(super) const TWIST_STAMPED: Schema = Schema {
     name: "geometry_msgs/msg/TwistStamped",
     fields: "std_msgs/Header header\ngeometry_msgs/Twist twist",
-    parts: &[HEADER, TIME, TWIST, VECTOR],
+    nested: &[HEADER, TIME, TWIST, VECTOR],
 };
 
 pub(super) const ODOMETRY: Schema = Schema {
     name: "nav_msgs/msg/Odometry",
     fields: "std_msgs/Header header\nstring child_frame_id\n\
              geometry_msgs/PoseWithCovariance pose\ngeometry_msgs/TwistWithCovariance twist",
-    parts: &[
+    nested: &[
         HEADER,
         TIME,
         ("geometry_msgs/PoseWithCovariance", "geometry_msgs/Pose pose\nfloat64[36] covariance"),
@@ -84,7 +85,7 @@ pub(super) const ODOMETRY: Schema = Schema {
 pub(super) const TRANSFORMS: Schema = Schema {
     name: "tf2_msgs/msg/TFMessage",
     fields: "geometry_msgs/TransformStamped[] transforms",
-    parts: &[
+    nested: &[
         (
             "geometry_msgs/TransformStamped",
             "std_msgs/Header header\nstring child_frame_id\ngeometry_msgs/Transform transform",

@@ -3,12 +3,12 @@
 use sidestep_protocol::{Footprint, Lidar, Point, Pose, Range, Sector, Sectors, Sonars};
 
 /// Fixed-point iterations. Each cuts the error in a point's gap from the footprint several times.
-const CORRECTIONS: usize = 8;
+const ITERATIONS: usize = 8;
 
 /// A range for each lidar beam: that of the nearest obstacle in the beam's sector.
 pub(super) fn beams(sectors: &Sectors, footprint: Footprint, lidar: &Lidar) -> Vec<Range> {
     let ranges = sectors.map(|sector| {
-        let Some(point) = place(sector, footprint) else { return sector.range };
+        let Some(point) = position(sector, footprint) else { return sector.range };
         let distance_m = (point - lidar.mount.position()).norm();
         Range::Distance(distance_m.clamp(lidar.min_range_m, lidar.max_range_m))
     });
@@ -22,8 +22,8 @@ pub(super) fn beams(sectors: &Sectors, footprint: Footprint, lidar: &Lidar) -> V
 
 /// The distance to the nearest sector obstacle within the cone of the sonar at `mount`.
 pub(super) fn echo(sectors: &Sectors, footprint: Footprint, sonars: &Sonars, mount: Pose) -> Range {
-    let places = sectors.iter().filter_map(|&sector| place(sector, footprint));
-    let nearest_m = places
+    let positions = sectors.iter().filter_map(|&sector| position(sector, footprint));
+    let nearest_m = positions
         .map(|point| mount.frame().to_inner(point))
         .filter(|point| point.bearing().abs() <= 0.5 * sonars.cone_rad)
         .map(Point::norm)
@@ -36,7 +36,7 @@ pub(super) fn echo(sectors: &Sectors, footprint: Footprint, sonars: &Sonars, mou
 }
 
 /// Where a sector's obstacle is, in the robot's frame.
-fn place(sector: Sector, footprint: Footprint) -> Option<Point> {
+fn position(sector: Sector, footprint: Footprint) -> Option<Point> {
     let gap_m = match sector.range {
         Range::Unknown | Range::Clear => return None,
         Range::TooClose => 0.0,
@@ -44,5 +44,5 @@ fn place(sector: Sector, footprint: Footprint) -> Option<Point> {
     };
     let along = Point::toward(sector.bearing_rad);
     let corrected = |at_m: f32, _| at_m + gap_m - footprint.gap(along * at_m);
-    Some(along * (0..CORRECTIONS).fold(gap_m + footprint.turning_radius(), corrected))
+    Some(along * (0..ITERATIONS).fold(gap_m + footprint.turning_radius(), corrected))
 }

@@ -11,11 +11,11 @@ use super::{Message, STATIC_TRANSFORMS, sectors};
 
 /// After this many periods and at least this long without a scan, scans are made from the sectors
 /// instead. The first real scan takes a few round trips to arrive.
-const SCANLESS_PERIODS: u32 = 4;
-const SCANLESS_MS: u32 = 1000;
+const SCAN_TIMEOUT_PERIODS: u32 = 4;
+const SCAN_TIMEOUT_MS: u32 = 1000;
 /// A stamp moves towards a later arrival time by the gap divided by this. That low-pass filter
 /// tracks a slow clock and rejects the link's jitter.
-const CATCH_UP: u32 = 64;
+const STAMP_SMOOTHING: u32 = 64;
 
 /// The decoding state of one connection.
 #[derive(Default)]
@@ -33,7 +33,7 @@ struct Peer {
     latest: Option<(Reading, Duration)>,
     /// On the robot's clock: when the last whole scan came, and when sectors last replaced one.
     scanned_ms: Option<u32>,
-    stood_in_ms: Option<u32>,
+    fallback_ms: Option<u32>,
 }
 
 impl Topics {
@@ -59,7 +59,9 @@ impl Topics {
                         *peer = Some(Peer::new(boot, robot));
                     }
                 }
-                (Ok(ToHost::Reading(reading)), Some(peer)) => peer.note(time, reading, messages),
+                (Ok(ToHost::Reading(reading)), Some(peer)) => {
+                    peer.handle_reading(time, reading, messages)
+                }
                 (_, Some(peer)) => {
                     if let Ok((head, beams)) = scans::unpack(frame) {
                         peer.scans.handle_chunk(head, beams);
@@ -77,7 +79,7 @@ impl Topics {
 impl Peer {
     fn new(boot: u32, robot: Robot) -> Self {
         let scans = Scans::default();
-        Self { boot, robot, scans, latest: None, scanned_ms: None, stood_in_ms: None }
+        Self { boot, robot, scans, latest: None, scanned_ms: None, fallback_ms: None }
     }
 
     /// Converts a time on the robot's clock to the host's clock.
@@ -88,13 +90,13 @@ impl Peer {
         Some(if later_ms < 0 { stamp.saturating_sub(apart) } else { stamp + apart })
     }
 
-    fn note(&mut self, arrival: Duration, reading: Reading, messages: &mut Vec<Message>) {
+    fn handle_reading(&mut self, arrival: Duration, reading: Reading, messages: &mut Vec<Message>) {
         let is_new = self.latest.is_none_or(|(latest, _)| reading.stamp.is_after(latest.stamp));
         if reading.stamp.boot != self.boot || !is_new {
             return;
         }
         let due = self.stamp(reading.stamp.time_ms).map_or(arrival, |due| due.min(arrival));
-        let stamp = due + (arrival - due) / CATCH_UP;
+        let stamp = due + (arrival - due) / STAMP_SMOOTHING;
         self.latest = Some((reading, stamp));
         let command = write::stamped_command(stamp, write::BODY_FRAME, reading.applied);
         messages.extend([
@@ -103,7 +105,7 @@ impl Peer {
             Message::new("/cmd_vel", &TWIST_STAMPED, command),
         ]);
         if self.sectors_are_due(&reading) {
-            self.stand_in(stamp, &reading, messages);
+            self.publish_sectors(stamp, &reading, messages);
         }
     }
 
@@ -112,17 +114,17 @@ impl Peer {
         let (now_ms, period_ms) = (reading.stamp.time_ms, u32::from(self.robot.sensor.period_ms()));
         let scanless_ms = now_ms.wrapping_sub(*self.scanned_ms.get_or_insert(now_ms));
         let has_no_scans = !matches!(self.robot.sensor, Sensor::Lidar(_))
-            || scanless_ms >= SCANLESS_MS.max(SCANLESS_PERIODS * period_ms);
+            || scanless_ms >= SCAN_TIMEOUT_MS.max(SCAN_TIMEOUT_PERIODS * period_ms);
         let is_due = has_no_scans
             && reading.sensor_age_ms.is_some()
-            && self.stood_in_ms.is_none_or(|then_ms| now_ms / period_ms != then_ms / period_ms);
+            && self.fallback_ms.is_none_or(|then_ms| now_ms / period_ms != then_ms / period_ms);
         if is_due {
-            self.stood_in_ms = Some(now_ms);
+            self.fallback_ms = Some(now_ms);
         }
         is_due
     }
 
-    fn stand_in(&self, stamp: Duration, reading: &Reading, messages: &mut Vec<Message>) {
+    fn publish_sectors(&self, stamp: Duration, reading: &Reading, messages: &mut Vec<Message>) {
         let (sectors, footprint) = (&reading.sectors, self.robot.footprint);
         match &self.robot.sensor {
             Sensor::Lidar(lidar) => {
@@ -150,12 +152,16 @@ impl Peer {
     fn whole_scan(&mut self, scan: &WholeScan) -> Option<Message> {
         self.scanned_ms = Some(self.latest?.0.stamp.time_ms);
         let Sensor::Lidar(lidar) = &self.robot.sensor else { return None };
-        Some(thinned(self.stamp(scan.head.taken_ms[0])?, lidar, scan))
+        Some(decimated_scan(self.stamp(scan.head.taken_ms[0])?, lidar, scan))
     }
 }
 
 /// A `LaserScan` of the beams that survived decimation. Beam 0 was taken at `stamp`.
-fn thinned(stamp: Duration, lidar: &Lidar, WholeScan { head, ranges }: &WholeScan) -> Message {
+fn decimated_scan(
+    stamp: Duration,
+    lidar: &Lidar,
+    WholeScan { head, ranges }: &WholeScan,
+) -> Message {
     let (stride, [first_ms, last_ms]) = (usize::from(head.stride), head.taken_ms);
     let first = ranges.iter().position(|&range| range != Range::Unknown).unwrap_or(0) % stride;
     let sent: Vec<Range> = ranges.iter().copied().skip(first).step_by(stride).collect();

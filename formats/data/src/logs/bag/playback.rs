@@ -2,46 +2,46 @@
 
 use std::collections::VecDeque;
 
-use sidestep_ros_messages::{Frames, Message, Odometer, Odometry, TfTopic, Transform};
+use sidestep_ros_messages::{Message, Odometer, Odometry, TfTopic, TfTree, Transform};
 use sidestep_types::{Pose, Twist};
 
-use super::choice::Role;
-use super::opening::Opening;
+use super::initial_tf::InitialTf;
+use super::selection::Role;
 use super::timing::{nanoseconds, seconds};
 use super::{Bag, Item};
-use crate::logs::flow::Flow;
+use crate::logs::stop::ReadResult;
 use crate::logs::stream::{Ranges, Stream};
 
 /// The capacity of the queue of poses from tf that are not due yet.
-const MAX_WAITING: usize = 1024;
+const MAX_PENDING: usize = 1024;
 
 pub(super) struct Playback<'a, 'b> {
-    opening: &'a Opening,
+    initial: &'a InitialTf,
     stream: &'a mut Stream<'b>,
-    frames: Frames,
+    frames: TfTree,
     odometer: Odometer,
     /// The offset of the odometry's stamps from the stream's time, if they are usable.
     lead_s: Option<f64>,
     /// Dynamic transforms are read early, so the poses among them wait here until they are due.
-    waiting: VecDeque<(f64, (Pose, Twist))>,
+    pending: VecDeque<(f64, (Pose, Twist))>,
 }
 
 impl<'a, 'b> Playback<'a, 'b> {
     pub fn new(bag: &'a Bag, stream: &'a mut Stream<'b>) -> Self {
         Self {
-            opening: &bag.opening,
+            initial: &bag.initial,
             stream,
-            frames: bag.opening.frames.clone(),
+            frames: bag.initial.frames.clone(),
             odometer: Odometer::default(),
-            lead_s: bag.choice.odometry_has_stamps(&bag.topics).then_some(0.0),
-            waiting: VecDeque::new(),
+            lead_s: bag.selection.odometry_has_stamps(&bag.topics).then_some(0.0),
+            pending: VecDeque::new(),
         }
     }
 
-    pub fn take(&mut self, Item { topic, role, time_ns, message }: Item) -> Flow {
-        let time_s = self.stream.time_s(seconds(time_ns.saturating_sub(self.opening.start_ns)));
-        if !matches!(role, Role::Transforms(_)) || self.waiting.len() >= MAX_WAITING {
-            while let Some((due_s, (pose, twist))) = self.waiting.pop_front_if(|it| it.0 <= time_s)
+    pub fn take(&mut self, Item { topic, role, time_ns, message }: Item) -> ReadResult {
+        let time_s = self.stream.time_s(seconds(time_ns.saturating_sub(self.initial.start_ns)));
+        if !matches!(role, Role::Transforms(_)) || self.pending.len() >= MAX_PENDING {
+            while let Some((due_s, (pose, twist))) = self.pending.pop_front_if(|it| it.0 <= time_s)
             {
                 self.stream.odometry(due_s, pose, twist)?;
             }
@@ -71,17 +71,22 @@ impl<'a, 'b> Playback<'a, 'b> {
         };
         // Only a scan with no beams can have a frame that is not a source.
         let source = topic.sources.iter().position(|source| source.frame == header.frame);
-        let mount = source.and_then(|_| self.frames.mount(header, &self.opening.body));
+        let mount = source.and_then(|_| self.frames.mount(header, &self.initial.body));
         self.stream.ranges(time_s, first + source.unwrap_or(0), mount, ranges)
     }
 
     /// The times are the bag's and the stream's.
-    fn take_transform(&mut self, tf: TfTopic, [heard_s, time_s]: [f64; 2], transform: Transform) {
-        self.frames.update(tf, heard_s, &transform);
-        if Some(transform.child) == self.opening.tracked_by_tf.as_deref() && !tf.is_static() {
+    fn take_transform(
+        &mut self,
+        tf: TfTopic,
+        [received_s, time_s]: [f64; 2],
+        transform: Transform,
+    ) {
+        self.frames.update(tf, received_s, &transform);
+        if Some(transform.child) == self.initial.tracked_by_tf.as_deref() && !tf.is_static() {
             let motion = self.follow(time_s, &transform.into());
-            self.waiting.truncate(MAX_WAITING);
-            self.waiting.push_back((time_s, motion));
+            self.pending.truncate(MAX_PENDING);
+            self.pending.push_back((time_s, motion));
         }
     }
 
@@ -92,6 +97,6 @@ impl<'a, 'b> Playback<'a, 'b> {
             *lead_s = seconds(nanoseconds(stamp)) - time_s;
         }
         let sensed_s = time_s + self.lead_s.unwrap_or(0.0);
-        self.odometer.follow(sensed_s, odometry, &self.frames, &self.opening.body)
+        self.odometer.follow(sensed_s, odometry, &self.frames, &self.initial.body)
     }
 }

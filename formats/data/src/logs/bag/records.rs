@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, Read};
 
-use crate::logs::flow::{Flow, Stop};
+use crate::logs::stop::{ReadResult, Stop};
 use crate::mcap::{self, array};
 
 /// The maximum size of a record that is loaded. A skipped record may have any size.
@@ -13,9 +13,9 @@ pub(super) fn is_at_end(source: &mut dyn BufRead) -> io::Result<bool> {
 }
 
 /// Like [`mcap::load`], up to [`MAX_RECORD_BYTES`].
-pub(super) fn load(source: &mut dyn BufRead, length: u64, buffer: &mut Vec<u8>) -> Flow {
+pub(super) fn load(source: &mut dyn BufRead, length: u64, buffer: &mut Vec<u8>) -> ReadResult {
     if length > MAX_RECORD_BYTES {
-        return Err(Stop::Broken(format!("it claims {length} bytes, and the limit is 4 MiB")));
+        return Err(Stop::Damaged(format!("it claims {length} bytes, and the limit is 4 MiB")));
     }
     Ok(mcap::load(source, length, buffer)?)
 }
@@ -30,21 +30,21 @@ pub(super) fn skip(source: &mut dyn BufRead, mut length: u64) -> io::Result<()> 
 }
 
 /// Splits off a field with a 32-bit length prefix.
-pub(super) fn field<'a>(bytes: &mut &'a [u8]) -> Flow<&'a [u8]> {
+pub(super) fn field<'a>(bytes: &mut &'a [u8]) -> ReadResult<&'a [u8]> {
     let length = u32::from_le_bytes(array(bytes)?) as usize;
     Ok(bytes.split_off(..length).ok_or("a field is longer than its record")?)
 }
 
 /// Decompresses a chunk.
-pub(super) fn unpacked<'a>(
+pub(super) fn decompressed<'a>(
     compression: &[u8],
-    packed: impl BufRead + 'a,
-) -> Flow<Box<dyn Read + 'a>> {
+    compressed: impl BufRead + 'a,
+) -> ReadResult<Box<dyn Read + 'a>> {
     Ok(match compression {
-        b"" | b"none" => Box::new(packed),
-        b"zstd" => Box::new(zstd::Decoder::with_buffer(packed)?),
-        b"lz4" => Box::new(lz4_flex::frame::FrameDecoder::new(packed)),
-        b"bz2" => Box::new(bzip2::bufread::BzDecoder::new(packed)),
+        b"" | b"none" => Box::new(compressed),
+        b"zstd" => Box::new(zstd::Decoder::with_buffer(compressed)?),
+        b"lz4" => Box::new(lz4_flex::frame::FrameDecoder::new(compressed)),
+        b"bz2" => Box::new(bzip2::bufread::BzDecoder::new(compressed)),
         _ => return Err("its compression is none of zstd, lz4 and bz2".into()),
     })
 }

@@ -60,7 +60,7 @@ pub(super) struct Timing {
     travel: [f64; 2],
     /// How often time went backwards, and how often by enough to be a clock reset.
     backsteps: u64,
-    pub rewinds: u64,
+    pub resets: u64,
     /// The total time covered, without gaps.
     covered_ns: i64,
 }
@@ -78,7 +78,7 @@ impl Timing {
         };
         let step_ns = time_ns.saturating_sub(then_ns);
         self.backsteps += u64::from(step_ns < 0);
-        self.rewinds += u64::from(step_ns < -MAX_LATENESS_NS);
+        self.resets += u64::from(step_ns < -MAX_LATENESS_NS);
         self.covered_ns += if (0..=MAX_PERIOD_NS).contains(&step_ns) { step_ns } else { 0 };
         let tick_ns = stamp_ns.zip(then_stamp_ns).map(|(now, then)| (now - then).abs());
         if let Some(tick_ns) = tick_ns.filter(|&tick_ns| tick_ns <= MAX_JUMP_NS) {

@@ -3,7 +3,7 @@
 use sidestep_ros_messages::{Encoding, Kind, Message, Source, TfTopic};
 use sidestep_types::Sonars;
 
-use super::spool::Head;
+use super::sorter::Metadata;
 use super::timing::{SECOND_NS, Span, Timing, seconds};
 
 /// Dynamic transforms sort this much earlier, so that a scan can interpolate between two of them.
@@ -16,14 +16,14 @@ pub(super) struct Topic {
     /// Whether it has static transforms.
     pub is_static: bool,
     /// Whether it has had any message.
-    pub is_heard: bool,
+    pub has_messages: bool,
     /// A sensor for each frame that its ranges have.
     pub sources: Vec<Source>,
     /// The child frame of its odometry.
     pub tracked: String,
     pub timing: Timing,
     /// The error of the first message that cannot be read.
-    pub first_fault: Option<String>,
+    pub first_error: Option<String>,
     /// How many messages have no time at all, and are left out.
     pub timeless: u64,
     /// Its time span in each file that has it, with that file's index.
@@ -41,7 +41,7 @@ impl Topic {
     }
 
     /// Whether a sensor's messages all have one time.
-    pub fn stands_still(&self) -> bool {
+    pub fn has_frozen_time(&self) -> bool {
         self.timing.count > self.sources.len() as u64
             && self.timing.span.is_some_and(|span| span.length() == 0)
     }
@@ -71,9 +71,15 @@ impl Topic {
     }
 
     /// The sort metadata of one of its messages. `topic` is this topic's index.
-    pub fn head(&self, topic: usize, encoding: Encoding, time_ns: i64, has_stamp: bool) -> Head {
+    pub fn head(
+        &self,
+        topic: usize,
+        encoding: Encoding,
+        time_ns: i64,
+        has_stamp: bool,
+    ) -> Metadata {
         let leads = self.kind == Kind::Transforms && has_stamp && !self.is_static;
-        Head {
+        Metadata {
             key: time_ns.saturating_sub(if leads { TF_LEAD_NS } else { 0 }),
             time_ns,
             topic,

@@ -14,12 +14,12 @@ use std::io::Read;
 
 use sidestep_formats::error::shortened;
 use sidestep_formats::text::decode;
-use sidestep_ros_messages::{LaserScan, Mount, Reach, plausible};
+use sidestep_ros_messages::{LaserScan, Mount, RangeLimits, plausible};
 use sidestep_types::{Pose, wrap_angle};
 
 use super::lines::Lines;
 use super::{MAX_TIME, Ranges, Reading, Sink};
-use crate::logs::flow::Flow;
+use crate::logs::stop::ReadResult;
 
 const FLASER: &str = "FLASER";
 const ROBOTLASER: &str = "ROBOTLASER1";
@@ -31,8 +31,8 @@ const MAX_MOUNT_M: f32 = 1.0;
 type Parsed<T> = Result<T, String>;
 
 /// Whether `prefix` is the start of a CARMEN log.
-pub(in crate::logs) fn is_in(opening: &[u8]) -> bool {
-    opening.split(|byte| b"\r\n".contains(byte)).any(|line| {
+pub(in crate::logs) fn is_in(prefix: &[u8]) -> bool {
+    prefix.split(|byte| b"\r\n".contains(byte)).any(|line| {
         let name = Words(line).next();
         [FLASER, ROBOTLASER, "PARAM", "ODOM"].iter().any(|known| name == known.as_bytes())
     })
@@ -54,7 +54,7 @@ impl Carmen {
         Self { name, by_logger: false }
     }
 
-    pub fn walk(self, text: impl Read, sink: &mut dyn Sink) -> Flow {
+    pub fn walk(self, text: impl Read, sink: &mut dyn Sink) -> ReadResult {
         let (mut lines, mut metres, mut chosen) = (Lines::new(text), Vec::new(), self.name);
         while let Some(line) = lines.read()? {
             let mut words = Words(line);
@@ -172,7 +172,7 @@ impl<'a> Words<'a> {
         let at = robot.frame().to_inner(laser.position());
         let mount = Pose::new(at.x, at.y, wrap_angle(laser.yaw - robot.yaw));
         let mount = (at.norm() <= MAX_MOUNT_M).then(|| Mount::level(mount, false));
-        let reach = Reach { min_m: 0.0, max_m: max_m.min(REACH_M) };
+        let reach = RangeLimits { min_m: 0.0, max_m: max_m.min(REACH_M) };
         let ranges = Ranges::Scan(LaserScan { first_rad, step_rad, reach, metres });
         Ok(Reading { time_s, topic: name, frame: "laser", mount, pose: Some(robot), ranges })
     }

@@ -8,23 +8,23 @@ mod cells;
 mod columns;
 mod geometry;
 mod header;
-mod opening;
+mod sample;
 mod units;
 
 use std::io::Read;
 
 use sidestep_formats::error::shortened;
-use sidestep_ros_messages::{LaserScan, Reach, plausible};
+use sidestep_ros_messages::{LaserScan, RangeLimits, plausible};
 use sidestep_types::Robot;
 
 use self::cells::{list, next_row, range, split, time};
 use self::columns::Columns;
 use self::geometry::Geometry;
 use self::header::RangeCells;
-use self::opening::{Opening, filled};
+use self::sample::{TableSample, filled};
 use super::lines::Lines;
 use super::{Ranges, Reading, Sink};
-use crate::logs::flow::Flow;
+use crate::logs::stop::ReadResult;
 use crate::logs::{LogOptions, Unit};
 use crate::table::cells::{is_comment, parse};
 
@@ -66,10 +66,10 @@ pub(super) struct Table {
 
 impl Table {
     pub fn open(text: impl Read, robot: &Robot, options: &LogOptions) -> Parsed<Self> {
-        let opening = Opening::read(text)?;
+        let sample = TableSample::read(text)?;
         let own = Some(&robot.sensor).filter(|_| !options.is_stand_in);
-        let columns = Columns::find(&opening, own, &options.table)?;
-        let Opening { separator, first_line, ref names, ref rows } = opening;
+        let columns = Columns::find(&sample, own, &options.table)?;
+        let TableSample { separator, first_line, ref names, ref rows } = sample;
         let width = rows[0].len().max(names.len());
         let mut layout = Layout {
             separator,
@@ -90,11 +90,11 @@ impl Table {
         let is_uci =
             count == UCI_SONARS && rows[0].iter().any(|cell| UCI_CLASSES.contains(&cell.as_str()));
         layout.range_units =
-            units::of_ranges(&opening, &layout.columns, &numbers.concat(), own, options)?;
-        layout.time_unit = units::of_times(&opening, &layout.columns, &options.table)?;
+            units::of_ranges(&sample, &layout.columns, &numbers.concat(), own, options)?;
+        layout.time_unit = units::of_times(&sample, &layout.columns, &options.table)?;
         let geometry = match is_uci {
             true => Geometry::UCI,
-            false => Geometry::find(&opening, &layout.columns, count, robot, own)?,
+            false => Geometry::find(&sample, &layout.columns, count, robot, own)?,
         };
         let period_s =
             if is_uci { options.period_s.unwrap_or(UCI_PERIOD_S) } else { options.period_s(robot) };
@@ -107,11 +107,11 @@ impl Table {
         let is_time_of_day = layout
             .columns
             .time
-            .is_some_and(|it| opening.column(it.column).any(|cell| cell.contains(':')));
+            .is_some_and(|it| sample.column(it.column).any(|cell| cell.contains(':')));
         Ok(Self { first_line, layout, geometry, period_s, is_time_of_day })
     }
 
-    pub fn walk(&self, text: impl Read, sink: &mut dyn Sink) -> Flow {
+    pub fn walk(&self, text: impl Read, sink: &mut dyn Sink) -> ReadResult {
         let (mut lines, mut metres, mut rows) = (Lines::new(text), Vec::new(), 0_u64);
         let mut last_s = f64::NEG_INFINITY;
         while next_row(&mut lines)? {
@@ -153,8 +153,8 @@ impl Table {
             let number = layout.number(cells, column)?;
             Parsed::Ok(number.map(|number| (number / layout.range_units[0].count) as f32))
         };
-        let Reach { min_m, max_m } = self.geometry.reach();
-        let reach = Reach {
+        let RangeLimits { min_m, max_m } = self.geometry.reach();
+        let reach = RangeLimits {
             min_m: length(fields.range_min)?.unwrap_or(min_m),
             max_m: length(fields.range_max)?.unwrap_or(max_m),
         };

@@ -13,13 +13,13 @@ use crate::plot::{
 
 /// The maximum number of terms drawn. Only those that fit in the legend are named.
 const MAX_TERMS: usize = 100;
-const KEY_LINES: u32 = 3;
+const LEGEND_LINES: u32 = 3;
 /// The size of a term's colour swatch in the legend.
 const PATCH: i32 = 16;
 
 pub(super) fn draw(panel: &Area, variable: &Variable) -> Drawn {
     let terms = &variable.terms()[..variable.terms().len().min(MAX_TERMS)];
-    let body = panel.margin(LINE * draw_key(panel, variable.terms())?, 0, 0, 0);
+    let body = panel.margin(LINE * draw_legend(panel, variable.terms())?, 0, 0, 0);
     // A constant may lie outside the range.
     let values = terms.iter().flat_map(|term| [&term.upper, &term.lower]).filter_map(constant);
     let Range { start, end } = span(variable);
@@ -41,14 +41,14 @@ pub(super) fn draw(panel: &Area, variable: &Variable) -> Drawn {
 }
 
 /// Returns the number of lines that the legend takes.
-fn draw_key(panel: &Area, terms: &[Term]) -> Drawn<u32> {
+fn draw_legend(panel: &Area, terms: &[Term]) -> Drawn<u32> {
     let (left, right) = (2 * MARGIN as i32, WIDTH as i32);
     let (mut x, mut line) = (left, 0);
     for (term, colour) in terms.iter().zip(COLOURS.into_iter().cycle()) {
         let name = shortened(&term.name);
         let width = 3 * PATCH + (LETTER as i32 + 2) * name.chars().count() as i32;
         let is_full = x + width > right;
-        if is_full && line + 1 < KEY_LINES {
+        if is_full && line + 1 < LEGEND_LINES {
             (x, line) = (left, line + 1);
         }
         let y = MIDLINE + (line * LINE) as i32;

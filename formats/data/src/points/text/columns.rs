@@ -22,9 +22,9 @@ struct Sample {
 }
 
 /// The columns of the rows in `prefix`. The first column is never text, since it may be IDs.
-pub(super) fn survey(opening: &[u8], separator: u8, may_shift: bool) -> Vec<Column> {
+pub(super) fn infer(prefix: &[u8], separator: u8, may_shift: bool) -> Vec<Column> {
     let (mut samples, mut first_width) = (Vec::new(), None);
-    for record in dialect(separator).from_reader(opening).byte_records().flatten() {
+    for record in dialect(separator).from_reader(prefix).byte_records().flatten() {
         let cells = split(&record, separator);
         if cells.first().is_none_or(|first| is_comment(first)) {
             continue;

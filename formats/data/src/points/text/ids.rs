@@ -7,7 +7,7 @@ const MIN_COUNTED_ROWS: u64 = 3;
 
 /// Statistics of the first column so far.
 #[derive(Default)]
-pub(super) struct IdSigns {
+pub(super) struct IdDetector {
     rows: u64,
     words: u64,
     ones: u64,
@@ -16,7 +16,7 @@ pub(super) struct IdSigns {
     last: Option<u64>,
 }
 
-impl IdSigns {
+impl IdDetector {
     /// Adds a row's first cell, whose `value` is NaN if it is not a number.
     pub fn note(&mut self, cell: &[u8], value: f32) {
         let text = str::from_utf8(cell).unwrap_or_default();
@@ -33,7 +33,7 @@ impl IdSigns {
     }
 
     /// A vocabulary may include a few numbers, but a few words among numbers mean a damaged file.
-    pub fn show_ids(&self, separator: u8) -> bool {
+    pub fn has_ids(&self, separator: u8) -> bool {
         self.words > self.rows / 2
             || self.rows >= MIN_COUNTED_ROWS
                 && (self.steps == self.rows - 1 || separator == b' ' && self.ones == self.rows)

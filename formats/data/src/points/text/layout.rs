@@ -3,9 +3,7 @@
 use sidestep_formats::text::decode;
 
 use super::{dialect, split};
-use crate::table::cells::{
-    OPENING_LINES, SEPARATORS, has_thousands, is_comment, parse, split_line,
-};
+use crate::table::cells::{SEPARATORS, SNIFF_LINES, has_thousands, is_comment, parse, split_line};
 
 pub(super) struct Layout {
     pub separator: u8,
@@ -28,18 +26,18 @@ struct Line {
 impl Layout {
     /// The separator that yields the most numbers wins. Lines above the points are a title or a
     /// header only if they are mostly words: skipping a damaged row would lose data.
-    pub fn find(opening: &[u8]) -> Option<Self> {
-        let ways = SEPARATORS.map(|separator| (separator, Line::all(opening, separator)));
+    pub fn find(prefix: &[u8]) -> Option<Self> {
+        let ways = SEPARATORS.map(|separator| (separator, Line::all(prefix, separator)));
         let numbers = |lines: &[Line]| {
             let in_rows = lines.iter().filter(|line| line.is_row).map(|line| line.numbers);
             (in_rows.sum::<usize>(), lines.iter().map(|line| line.numbers).sum::<usize>())
         };
         // `max_by_key` takes the last of equals, so reverse to prefer the first separator.
         let (separator, lines) = ways.into_iter().rev().max_by_key(|(_, lines)| numbers(lines))?;
-        let most = lines.iter().map(|line| line.numbers).max()?;
+        let max = lines.iter().map(|line| line.numbers).max()?;
         let has_fractions = lines.iter().any(|line| line.has_fractions);
         let mut data = lines.iter().filter(|line| {
-            line.numbers == line.cells || line.numbers > 0 && 2 * line.numbers >= most
+            line.numbers == line.cells || line.numbers > 0 && 2 * line.numbers >= max
         });
         let mut first = data.next()?;
         if first.counts_columns && (has_fractions || first.numbers < first.cells) {
@@ -51,10 +49,10 @@ impl Layout {
 
 impl Line {
     /// The first lines, without blank lines and comments.
-    fn all(opening: &[u8], separator: u8) -> Vec<Self> {
-        let lines = opening.split(|&byte| byte == b'\n').enumerate();
+    fn all(prefix: &[u8], separator: u8) -> Vec<Self> {
+        let lines = prefix.split(|&byte| byte == b'\n').enumerate();
         let lines = lines.filter(|(_, line)| !line.is_empty() && !is_comment(line.trim_ascii()));
-        let lines = lines.take(OPENING_LINES);
+        let lines = lines.take(SNIFF_LINES);
         lines.filter_map(|(index, line)| Self::new(index, line, separator)).collect()
     }
 

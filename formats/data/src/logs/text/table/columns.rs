@@ -5,7 +5,7 @@ use sidestep_types::Sensor;
 use super::Parsed;
 use super::cells::{clock_time, list_length, time};
 use super::header::{Clock, Fields, Header, RangeCells};
-use super::opening::{Opening, filled};
+use super::sample::{TableSample, filled};
 use crate::logs::TableOptions;
 
 /// The maximum plausible range, even in millimetres.
@@ -23,8 +23,12 @@ pub(super) struct Columns {
 
 impl Columns {
     /// `own` is the sensor of the table's robot, if that is known.
-    pub fn find(opening: &Opening, own: Option<&Sensor>, options: &TableOptions) -> Parsed<Self> {
-        let header = Header::new(opening);
+    pub fn find(
+        sample: &TableSample,
+        own: Option<&Sensor>,
+        options: &TableOptions,
+    ) -> Parsed<Self> {
+        let header = Header::new(sample);
         let fields = header.fields();
         let mut clocks = header.clocks();
         let chosen = options
@@ -41,8 +45,8 @@ impl Columns {
                 clocks = vec![Clock { column, nanoseconds: None }];
                 other.push(column);
             }
-            None if opening.names.is_empty() && !chosen.contains(&0) => {
-                let first = first_column(opening, own)?;
+            None if sample.names.is_empty() && !chosen.contains(&0) => {
+                let first = first_column(sample, own)?;
                 clocks.extend(
                     (first == First::Time).then_some(Clock { column: 0, nanoseconds: None }),
                 );
@@ -52,7 +56,7 @@ impl Columns {
         }
         let moves = |clock: &&Clock| {
             let changes = |column| {
-                opening.column(column).any(|cell| Some(cell) != opening.column(column).next())
+                sample.column(column).any(|cell| Some(cell) != sample.column(column).next())
             };
             changes(clock.column) || clock.nanoseconds.is_some_and(changes)
         };
@@ -75,10 +79,10 @@ enum First {
 }
 
 /// Classifies the first column of a table with no header.
-fn first_column(opening: &Opening, own: Option<&Sensor>) -> Parsed<First> {
-    let values: Vec<f64> = opening.column(0).filter_map(time).collect();
+fn first_column(sample: &TableSample, own: Option<&Sensor>) -> Parsed<First> {
+    let values: Vec<f64> = sample.column(0).filter_map(time).collect();
     let steps = || values.array_windows().map(|[one, next]| next - one);
-    let (width, count) = (filled(&opening.rows[0]), own.map(count_of));
+    let (width, count) = (filled(&sample.rows[0]), own.map(count_of));
     let is_never_a_range =
         values.iter().filter(|value| **value > MAX_RANGE).count() * 2 > values.len();
     // Times may repeat. But a few ranges may rise by chance, so a short column must rise evenly.
@@ -87,8 +91,8 @@ fn first_column(opening: &Opening, own: Option<&Sensor>) -> Parsed<First> {
     let mostly_rises = 2 * steps().filter(|&step| step > 0.0).count() > values.len();
     let rises = is_even
         || values.len() > 2 * MIN_RISING_ROWS && mostly_rises && steps().all(|step| step >= 0.0);
-    let has_list = opening.rows[0].iter().skip(1).any(|cell| list_length(cell).is_some());
-    Ok(if opening.column(0).any(|cell| clock_time(cell).is_some()) || is_never_a_range {
+    let has_list = sample.rows[0].iter().skip(1).any(|cell| list_length(cell).is_some());
+    Ok(if sample.column(0).any(|cell| clock_time(cell).is_some()) || is_never_a_range {
         First::Time
     } else if width < 2 || count == Some(width) && !has_list || !rises {
         First::Range

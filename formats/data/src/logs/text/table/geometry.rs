@@ -2,18 +2,20 @@
 
 use std::f32::consts::{PI, TAU};
 
-use sidestep_ros_messages::{Mount, Reach, named_bearings, on_rim, place_by_bearing};
+use sidestep_ros_messages::{
+    Mount, RangeLimits, mount_on_footprint, named_bearings, place_by_bearing,
+};
 use sidestep_types::{Pose, Robot, Sensor, Sonars};
 
 use super::Parsed;
 use super::columns::{Columns, count_of};
 use super::header::RangeCells;
-use super::opening::Opening;
-use crate::logs::flow::Flow;
+use super::sample::TableSample;
+use crate::logs::stop::ReadResult;
 use crate::logs::text::{Ranges, Reading, Sink};
 
 /// The default cone of a sonar that no robot file describes.
-const USUAL_CONE_RAD: f32 = PI / 6.0;
+const DEFAULT_CONE_RAD: f32 = PI / 6.0;
 /// Fewer ranges than this are sonars, and not the beams of a lidar.
 const MIN_BEAMS: usize = 8;
 
@@ -21,11 +23,11 @@ pub(super) enum Geometry {
     /// Each row has its own angles.
     Stated,
     /// A fixed number of beams, with the first bearing and the angle between beams.
-    Fan { count: usize, fan_rad: (f32, f32), mount: Mount, reach: Reach },
+    Fan { count: usize, fan_rad: (f32, f32), mount: Mount, reach: RangeLimits },
     /// Any number of beams round a full circle, counter-clockwise from straight behind.
-    Circle(Reach),
+    Circle(RangeLimits),
     /// One sonar for each range, with a unique name.
-    Sonars { each: Vec<(String, Option<Mount>)>, cone_rad: f32, reach: Reach },
+    Sonars { each: Vec<(String, Option<Mount>)>, cone_rad: f32, reach: RangeLimits },
 }
 
 fn level(pose: Pose) -> Mount {
@@ -35,21 +37,21 @@ fn level(pose: Pose) -> Mount {
 impl Geometry {
     /// The real geometry of the UCI table's sonars, whatever its description says. They give 5 m,
     /// or a little more, for no return.
-    pub const UCI: Self = Self::Circle(Reach { min_m: 0.0, max_m: 5.0 });
+    pub const UCI: Self = Self::Circle(RangeLimits { min_m: 0.0, max_m: 5.0 });
 
     /// The geometry of `count` ranges on `robot`. `own` is the table's sensor, if that is known.
     pub fn find(
-        opening: &Opening,
+        sample: &TableSample,
         columns: &Columns,
         count: usize,
         robot: &Robot,
         own: Option<&Sensor>,
     ) -> Parsed<Self> {
-        let reach = own.map_or(Reach::UNLIMITED, Reach::of);
+        let reach = own.map_or(RangeLimits::UNLIMITED, RangeLimits::of);
         let (cone_rad, own_lidar) = match own {
             Some(Sensor::Sonars(sonars)) => (sonars.cone_rad, None),
-            Some(Sensor::Lidar(lidar)) => (USUAL_CONE_RAD, Some(lidar)),
-            _ => (USUAL_CONE_RAD, None),
+            Some(Sensor::Lidar(lidar)) => (DEFAULT_CONE_RAD, Some(lidar)),
+            _ => (DEFAULT_CONE_RAD, None),
         };
         let sonars = |mounts: Vec<Mount>| {
             let each = mounts
@@ -64,7 +66,7 @@ impl Geometry {
             Self::Fan { count, fan_rad, mount, reach }
         };
         let names = match &columns.ranges {
-            RangeCells::Each(each) => each.iter().map(|&column| opening.name(column)).collect(),
+            RangeCells::Each(each) => each.iter().map(|&column| sample.name(column)).collect(),
             _ => Vec::new(),
         };
         let matching = own.filter(|sensor| count_of(sensor) == count);
@@ -91,7 +93,10 @@ impl Geometry {
                     return Err("the bearings of its columns are not evenly spaced".into());
                 }
                 _ => sonars(
-                    bearings.iter().map(|&bearing| on_rim(robot.footprint, bearing)).collect(),
+                    bearings
+                        .iter()
+                        .map(|&bearing| mount_on_footprint(robot.footprint, bearing))
+                        .collect(),
                 ),
             },
             (None, Some(Sensor::Lidar(lidar))) => fan(lidar.fan_rad()),
@@ -107,9 +112,9 @@ impl Geometry {
         })
     }
 
-    pub fn reach(&self) -> Reach {
+    pub fn reach(&self) -> RangeLimits {
         match *self {
-            Self::Stated => Reach::UNLIMITED,
+            Self::Stated => RangeLimits::UNLIMITED,
             Self::Fan { reach, .. } | Self::Circle(reach) | Self::Sonars { reach, .. } => reach,
         }
     }
@@ -138,7 +143,7 @@ impl Geometry {
     }
 
     /// Passes a row to `sink`, as one reading or as one for each sonar.
-    pub fn deliver(&self, row: Reading, sink: &mut dyn Sink) -> Flow {
+    pub fn deliver(&self, row: Reading, sink: &mut dyn Sink) -> ReadResult {
         let (Self::Sonars { each, cone_rad, .. }, Ranges::Scan(scan)) = (self, row.ranges) else {
             return sink.take(row);
         };

@@ -7,7 +7,7 @@ use sidestep_ros_messages::{named_bearings, side_bearing, words};
 use super::Parsed;
 use super::cells::{clock_time, is_numeric, list_length, time};
 
-use super::opening::{Opening, REST, filled};
+use super::sample::{REST, TableSample, filled};
 use crate::logs::Unit;
 
 /// A time column's name has a time word or a unit, and otherwise only qualifiers.
@@ -82,25 +82,25 @@ pub(super) struct Fields {
 
 /// A table's header, with each name split into words.
 pub(super) struct Header<'a> {
-    opening: &'a Opening,
+    sample: &'a TableSample,
     words: Vec<Vec<String>>,
 }
 
 impl<'a> Header<'a> {
-    pub fn new(opening: &'a Opening) -> Self {
-        Self { opening, words: opening.names.iter().map(|name| words(name)).collect() }
+    pub fn new(sample: &'a TableSample) -> Self {
+        Self { sample, words: sample.names.iter().map(|name| words(name)).collect() }
     }
 
     fn width(&self) -> usize {
-        self.opening.rows[0].len()
+        self.sample.rows[0].len()
     }
 
     /// The column with this name, or this number from 1.
     pub fn column(&self, name: &str) -> Parsed<usize> {
-        let by_name = self.opening.names.iter().position(|known| known.eq_ignore_ascii_case(name));
+        let by_name = self.sample.names.iter().position(|known| known.eq_ignore_ascii_case(name));
         let by_number = name.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
         by_name.or(by_number.filter(|&column| column < self.width())).ok_or_else(|| {
-            let names = listed(self.opening.names.iter().map(String::as_str));
+            let names = listed(self.sample.names.iter().map(String::as_str));
             format!("it has no column `{}` among its {} {names}", shortened(name), self.width())
                 .trim_end()
                 .into()
@@ -155,22 +155,21 @@ impl<'a> Header<'a> {
             // Alone, `s` and `us` are as likely to be a sonar.
             let is_sonar = matches!(&words[..], [word] if ["s", "us"].contains(&word.as_str()));
             let is_numbered =
-                self.opening.name(column).contains(|letter: char| letter.is_ascii_digit());
+                self.sample.name(column).contains(|letter: char| letter.is_ascii_digit());
             is_stamp(words) && !is_numbered
                 || words.iter().any(is_core)
                     && words.iter().all(is_known)
                     && !is_sonar
                     && !is_numbered
-                || self.opening.column(column).any(|cell| clock_time(cell).is_some())
+                || self.sample.column(column).any(|cell| clock_time(cell).is_some())
         };
         let unit = |column: usize| Some(Unit::of_time(self.words.get(column)?.last()?)?.count);
         let clock = |column: usize| {
             let is_pair = unit(column) == Some(1.0) && unit(column + 1) == Some(1e9);
             // A time that is repeated in both units has nanoseconds of 1e9 or more.
-            let is_fraction =
-                || self.opening.column(column + 1).filter_map(time).all(|it| it < 1e9);
+            let is_fraction = || self.sample.column(column + 1).filter_map(time).all(|it| it < 1e9);
             let is_whole =
-                || self.opening.column(column).filter_map(time).all(|it| it.fract() == 0.0);
+                || self.sample.column(column).filter_map(time).all(|it| it.fract() == 0.0);
             Clock {
                 column,
                 nanoseconds: (is_pair && is_fraction() && is_whole()).then_some(column + 1),
@@ -183,8 +182,8 @@ impl<'a> Header<'a> {
 
     pub fn is_list(&self, column: usize) -> bool {
         let is_list =
-            |cell| list_length(cell).is_some() && !is_numeric(cell, self.opening.separator);
-        self.opening.column(column).any(is_list)
+            |cell| list_length(cell).is_some() && !is_numeric(cell, self.sample.separator);
+        self.sample.column(column).any(is_list)
     }
 
     /// Whether a column's name shows that it does not hold ranges.
@@ -197,7 +196,7 @@ impl<'a> Header<'a> {
         words.iter().any(|word| OTHER_WORDS.contains(&word.as_str()))
             || is_place() && words.len() <= 2 && has("x") && has("y")
             // pandas gives its index no name.
-            || column == 0 && self.opening.name(0).is_empty()
+            || column == 0 && self.sample.name(0).is_empty()
     }
 
     /// Finds the ranges outside the `other` columns, and any bearings that their names give.
@@ -206,15 +205,15 @@ impl<'a> Header<'a> {
         fields: &Fields,
         other: &[usize],
     ) -> Parsed<(RangeCells, Option<Vec<f32>>)> {
-        let opening = self.opening;
+        let sample = self.sample;
         let free: Vec<_> =
             (0..self.width()).filter(|at| !other.contains(at) && !self.is_other(*at)).collect();
         let sides = self.sided(&free);
         let family = self.numbered(&free);
         let names =
-            |columns: &[usize]| columns.iter().map(|&at| opening.name(at)).collect::<Vec<_>>();
+            |columns: &[usize]| columns.iter().map(|&at| sample.name(at)).collect::<Vec<_>>();
         let bearings = named_bearings(names(&sides));
-        let cells = if let Some(column) = opening.names.iter().position(|name| name == REST) {
+        let cells = if let Some(column) = sample.names.iter().position(|name| name == REST) {
             if self.is_list(column) { RangeCells::List(column) } else { RangeCells::From(column) }
         } else if let Some(column) = fields.field_of_view.and(self.bare_range()) {
             RangeCells::Each(vec![column])
@@ -254,7 +253,7 @@ impl<'a> Header<'a> {
     /// single letter counts only if every column has a side.
     fn sided(&self, free: &[usize]) -> Vec<usize> {
         let mut columns: Vec<_> = free.iter().copied().filter(|&at| self.has_numbers(at)).collect();
-        if columns.iter().any(|&at| side_bearing(self.opening.name(at)).is_none()) {
+        if columns.iter().any(|&at| side_bearing(self.sample.name(at)).is_none()) {
             let is_side = |word: &String| word.len() > 1 && side_bearing(word).is_some();
             columns.retain(|&at| self.words.get(at).is_some_and(|words| words.iter().any(is_side)));
         }
@@ -262,19 +261,19 @@ impl<'a> Header<'a> {
     }
 
     fn has_numbers(&self, column: usize) -> bool {
-        self.opening
+        self.sample
             .column(column)
-            .any(|cell| cell.is_empty() || is_numeric(cell, self.opening.separator))
+            .any(|cell| cell.is_empty() || is_numeric(cell, self.sample.separator))
     }
 
     /// The `free` columns from the first numeric one to the last. Text between two ranges is an
     /// error, since skipping it would shift the bearings of the other beams.
     fn numeric(&self, mut free: Vec<usize>) -> Vec<usize> {
-        let opening = self.opening;
+        let sample = self.sample;
         let is_range = |&column: &usize| {
-            let is_inside = !opening.name(column).is_empty() || column < filled(&opening.rows[0]);
-            opening.column(column).any(|cell| is_numeric(cell, opening.separator))
-                || opening.rows[0][column].is_empty() && is_inside
+            let is_inside = !sample.name(column).is_empty() || column < filled(&sample.rows[0]);
+            sample.column(column).any(|cell| is_numeric(cell, sample.separator))
+                || sample.rows[0][column].is_empty() && is_inside
         };
         free.truncate(free.iter().rposition(is_range).map_or(0, |last| last + 1));
         free.split_off(free.iter().position(is_range).unwrap_or(0))
@@ -283,7 +282,7 @@ impl<'a> Header<'a> {
     /// The largest group of two or more names that differ only by a number.
     fn numbered(&self, free: &[usize]) -> Vec<usize> {
         let mut families = IndexMap::<&[String], Vec<usize>>::new();
-        for &column in free.iter().filter(|&&at| number_in(self.opening.name(at)).is_some()) {
+        for &column in free.iter().filter(|&&at| number_in(self.sample.name(at)).is_some()) {
             families.entry(&self.words[column]).or_default().push(column);
         }
         let largest = families.into_values().rev().max_by_key(Vec::len);
@@ -292,7 +291,7 @@ impl<'a> Header<'a> {
 
     /// Sorts such a group by its numbers, or returns those as bearings if they are angles.
     fn in_order(&self, mut family: Vec<usize>) -> (RangeCells, Option<Vec<f32>>) {
-        let number = |&column: &usize| number_in(self.opening.name(column)).unwrap_or_default();
+        let number = |&column: &usize| number_in(self.sample.name(column)).unwrap_or_default();
         let (numbers, words) = (Vec::from_iter(family.iter().map(number)), &self.words[family[0]]);
         let is_angle =
             |word: &String| ["deg", "degrees", "angle", "bearing", "rad"].contains(&word.as_str());

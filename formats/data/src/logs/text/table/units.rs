@@ -1,12 +1,12 @@
 //! The units of a table's ranges and times: from options, from names, or inferred from values.
 
-use sidestep_ros_messages::{Reach, words};
+use sidestep_ros_messages::{RangeLimits, words};
 use sidestep_types::Sensor;
 
 use super::cells::{clock_time, time};
 use super::columns::Columns;
 use super::header::RangeCells;
-use super::opening::Opening;
+use super::sample::TableSample;
 use super::{DAY_S, Parsed};
 use crate::logs::{LogOptions, TableOptions, Unit};
 
@@ -32,20 +32,20 @@ fn median(mut values: Vec<f64>) -> Option<f64> {
 }
 
 /// A cell such as `1.350`, if the others are all like it or are integers from 100 to 999.
-fn grouped<'a>(opening: &'a Opening, columns: &[usize]) -> Option<&'a str> {
-    let cells = || columns.iter().flat_map(|&column| opening.column(column));
+fn grouped<'a>(sample: &'a TableSample, columns: &[usize]) -> Option<&'a str> {
+    let cells = || columns.iter().flat_map(|&column| sample.column(column));
     let is_group = |text: &str| text.len() == 3 && text.parse::<u16>().is_ok();
     let is_grouped = |cell: &&str| {
         cell.split_once('.').is_some_and(|(whole, rest)| whole != "0" && is_group(rest))
     };
     let fits = |cell: &str| is_grouped(&cell) || cell.len() <= 3 && !cell.contains(['.', ',']);
-    let is_possible = opening.separator != b',' && cells().all(fits) && cells().any(is_group);
+    let is_possible = sample.separator != b',' && cells().all(fits) && cells().any(is_group);
     cells().find(is_grouped).filter(|_| is_possible)
 }
 
 /// The unit of each column of ranges, or one for them all. `numbers` are the first rows' ranges.
 pub(super) fn of_ranges(
-    opening: &Opening,
+    sample: &TableSample,
     columns: &Columns,
     numbers: &[f32],
     own: Option<&Sensor>,
@@ -56,7 +56,7 @@ pub(super) fn of_ranges(
         RangeCells::List(column) | RangeCells::From(column) => std::slice::from_ref(column),
     };
     let named = |&column: &usize| {
-        let words = words(opening.name(column));
+        let words = words(sample.name(column));
         // In the middle of a name, `m` and `in` mean other things.
         let inner = words.iter().filter(|word| ["mm", "cm"].contains(&word.as_str()));
         let is_alone = words.len() == 1 && words[0].len() == 1;
@@ -69,7 +69,7 @@ pub(super) fn of_ranges(
     };
     if let Some(unit) = options.table.range_unit {
         return Ok(vec![unit]);
-    } else if let Some(cell) = grouped(opening, ranges) {
+    } else if let Some(cell) = grouped(sample, ranges) {
         return Err(format!(
             "the point in `{cell}` may mark thousands: save the numbers without it, or pass \
              --range-unit if it is a decimal point"
@@ -89,7 +89,7 @@ pub(super) fn of_ranges(
     };
     // The maximum may be the value for no return.
     let usual = returns[returns.partition_point(|&number| number < most) / 2];
-    let reach_m = own.map_or(FAR_M, |sensor| Reach::of(sensor).max_m);
+    let reach_m = own.map_or(FAR_M, |sensor| RangeLimits::of(sensor).max_m);
     let is_whole = least < most && returns.iter().all(|number| number.fract() == 0.0);
     // One in twenty may be a glitch.
     let is_distant = returns[returns.len() / 20] >= NEAR_M;
@@ -103,13 +103,13 @@ pub(super) fn of_ranges(
 }
 
 pub(super) fn of_times(
-    opening: &Opening,
+    sample: &TableSample,
     columns: &Columns,
     options: &TableOptions,
 ) -> Parsed<Unit> {
     let Some(clock) = columns.time else { return Ok(Unit::BASE) };
-    let name = opening.name(clock.column);
-    let is_date = opening.column(clock.column).any(|cell| clock_time(cell).is_some());
+    let name = sample.name(clock.column);
+    let is_date = sample.column(clock.column).any(|cell| clock_time(cell).is_some());
     let is_rostopic = name == "%time" || name == "field.header.stamp";
     let named = words(if is_rostopic { "ns" } else { name })
         .iter()
@@ -118,7 +118,7 @@ pub(super) fn of_times(
     if let Some(unit) = is_date.then_some(Unit::BASE).or(options.time_unit).or(named) {
         return Ok(unit);
     }
-    let times: Vec<f64> = opening.column(clock.column).filter_map(time).collect();
+    let times: Vec<f64> = sample.column(clock.column).filter_map(time).collect();
     let steps =
         times.array_windows().map(|[one, next]| (next - one).abs()).filter(|&step| step > 0.0);
     let (step, usual) = (median(steps.collect()).unwrap_or(0.0), median(times).unwrap_or(0.0));

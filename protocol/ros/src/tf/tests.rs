@@ -10,8 +10,8 @@ pub(crate) fn random_isometry(random: &mut ChaCha8Rng) -> Isometry3<f64> {
 }
 
 /// A tree of static transforms, each with its parent and its child.
-pub(crate) fn tree(links: &[(&str, &str, Isometry3<f64>)]) -> Frames {
-    let mut frames = Frames::default();
+pub(crate) fn tree(links: &[(&str, &str, Isometry3<f64>)]) -> TfTree {
+    let mut frames = TfTree::default();
     for &(frame, child, isometry) in links {
         let header = Header { stamp: Duration::ZERO, frame };
         frames.update(TfTopic::named("/tf_static"), 0.0, &Transform { header, child, isometry });
@@ -20,7 +20,7 @@ pub(crate) fn tree(links: &[(&str, &str, Isometry3<f64>)]) -> Frames {
 }
 
 /// Puts the laser `x` ahead of the body.
-fn shift(frames: &mut Frames, topic: &str, [time_s, stamp_s]: [u32; 2], x: f64) {
+fn shift(frames: &mut TfTree, topic: &str, [time_s, stamp_s]: [u32; 2], x: f64) {
     let header = Header { stamp: Duration::from_secs(stamp_s.into()), frame: BODY_FRAME };
     let isometry = Isometry3::translation(x, 0.0, 0.0);
     frames.update(
@@ -30,14 +30,14 @@ fn shift(frames: &mut Frames, topic: &str, [time_s, stamp_s]: [u32; 2], x: f64) 
     );
 }
 
-fn laser_x(frames: &Frames, stamp_s: f64) -> f32 {
+fn laser_x(frames: &TfTree, stamp_s: f64) -> f32 {
     let header = Header { stamp: Duration::from_secs_f64(stamp_s), frame: "laser" };
     frames.mount(header, BODY_FRAME).unwrap().pose.x
 }
 
 #[test]
 fn the_latest_static_transform_holds_unless_the_robots_own_namespace_has_one() {
-    let mut frames = Frames::default();
+    let mut frames = TfTree::default();
     // Among transforms that arrive together, the one with the later stamp wins.
     for (topic, times_s, x, expected) in [
         ("/tf_static", [0, 9], 1.0, 1.0),
@@ -54,7 +54,7 @@ fn the_latest_static_transform_holds_unless_the_robots_own_namespace_has_one() {
 
 #[test]
 fn a_moving_frame_is_interpolated_and_a_stamp_of_another_clock_gets_the_latest() {
-    let mut frames = Frames::default();
+    let mut frames = TfTree::default();
     (100..1000).for_each(|stamp_s| shift(&mut frames, "/tf", [stamp_s; 2], stamp_s.into()));
     assert_eq!(frames.links["laser"].history.len(), MAX_HISTORY);
     let found = [950.25, 871.5, 2000.0, 5.0, 0.0].map(|stamp_s| laser_x(&frames, stamp_s));

@@ -12,9 +12,9 @@
 use sidestep_fuzzy::{Conclusion, Condition, Hedge, Rule, SNorm, TNorm};
 
 use super::Checked;
+use super::keywords::{HEDGES, KeywordTable, S_NORMS, T_NORMS, Tool};
 use super::names::{Index, Names, Side};
 use super::numbers::number;
-use super::spelling::{HEDGES, S_NORMS, Spellings, T_NORMS, Tool};
 use crate::error::shortened;
 
 /// How deeply parentheses and hedges may nest.
@@ -109,10 +109,10 @@ impl<'a> Parser<'a> {
         if self.peek().is_empty() { Ok(rule) } else { Err(self.unexpected("the end of the rule")) }
     }
 
-    fn condition(&mut self, room: usize) -> Checked<Condition> {
-        let (mut parts, mut norm) = (vec![self.all(room)?.0], None);
+    fn condition(&mut self, depth_left: usize) -> Checked<Condition> {
+        let (mut parts, mut norm) = (vec![self.all(depth_left)?.0], None);
         while self.connective("or", self.grammar.or, &S_NORMS, &mut norm)? {
-            let (part, has_and) = self.all(room)?;
+            let (part, has_and) = self.all(depth_left)?;
             self.rests_on_precedence |= has_and;
             parts.push(part);
         }
@@ -123,10 +123,10 @@ impl<'a> Parser<'a> {
     }
 
     /// Also says whether there was an `and`.
-    fn all(&mut self, room: usize) -> Checked<(Condition, bool)> {
-        let (mut parts, mut norm) = (vec![self.part(room)?], None);
+    fn all(&mut self, depth_left: usize) -> Checked<(Condition, bool)> {
+        let (mut parts, mut norm) = (vec![self.part(depth_left)?], None);
         while self.connective("and", self.grammar.and, &T_NORMS, &mut norm)? {
-            parts.push(self.part(room)?);
+            parts.push(self.part(depth_left)?);
         }
         Ok(match norm {
             Some(norm) => (Condition::All(norm, parts), true),
@@ -139,14 +139,14 @@ impl<'a> Parser<'a> {
         &mut self,
         keyword: &str,
         usual: Option<Norm>,
-        spellings: &Spellings<Norm>,
+        table: &KeywordTable<Norm>,
         chain: &mut Option<Norm>,
     ) -> Checked<bool> {
         if !is(self.peek(), keyword) {
             return Ok(false);
         }
         let norm = match self.next().split_once(':') {
-            Some((_, name)) => spellings.read(Tool::Sidestep, name)?,
+            Some((_, name)) => table.read(Tool::Sidestep, name)?,
             None => usual.ok_or_else(|| format!("its block gives `{keyword}` no meaning"))?,
         };
         match chain.replace(norm) {
@@ -157,14 +157,15 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn part(&mut self, room: usize) -> Checked<Condition> {
+    fn part(&mut self, depth_left: usize) -> Checked<Condition> {
         let mut hedges = Vec::new();
         let inner = loop {
             if let Some((side, variable)) = self.subject() {
                 break self.predicate(side, variable, &mut hedges)?;
             } else if self.take("(") {
-                let room = room.checked_sub(hedges.len().max(1)).ok_or_else(too_deep)?;
-                let inner = self.condition(room)?;
+                let depth_left =
+                    depth_left.checked_sub(hedges.len().max(1)).ok_or_else(too_deep)?;
+                let inner = self.condition(depth_left)?;
                 self.expect(")")?;
                 break inner;
             } else if self.take("always") {

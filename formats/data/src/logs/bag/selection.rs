@@ -16,14 +16,14 @@ pub(super) enum Role {
     Transforms(TfTopic),
 }
 
-pub(super) struct Choice {
+pub(super) struct Selection {
     /// One for each of the bag's topics.
     pub roles: Vec<Option<Role>>,
     /// The index of the lidar's topic, or of each sonar's.
     pub ranges: Vec<usize>,
     pub odometry: Option<usize>,
     /// The error to report if there are several odometry topics and tf has no odometry.
-    pub odometry_doubt: Option<String>,
+    pub odometry_error: Option<String>,
     pub commands: Option<String>,
 }
 
@@ -47,17 +47,17 @@ fn affinity(one: &Topic, other: &Topic) -> usize {
     namespace::enclosing(&one.name).filter(|outer| namespace::holds(outer, &other.name)).count()
 }
 
-struct Chooser<'a> {
+struct Selector<'a> {
     /// Sorted by name.
     all: Vec<Candidate<'a>>,
     /// The topics that the user named, in the order given.
     asked: Vec<Candidate<'a>>,
 }
 
-impl Choice {
+impl Selection {
     pub fn new(topics: &[Topic], named: &[String]) -> Result<Self, String> {
-        let chooser = Chooser::new(topics, named)?;
-        let ranges = chooser.ranges()?;
+        let selector = Selector::new(topics, named)?;
+        let ranges = selector.ranges()?;
         let (mut roles, mut sources) = (vec![None; topics.len()], 0);
         for &(index, topic) in &ranges {
             roles[index] = Some(Role::Ranges(sources));
@@ -67,15 +67,15 @@ impl Choice {
         if sources > 2 * Sonars::MAX {
             return Err(format!("choose up to {} with --topic: {}", Sonars::MAX, names(&ranges)));
         }
-        let odometry = chooser.one(&ranges, |kind| kind == Kind::Odometry, "odom", "");
-        let odometry_doubt =
+        let odometry = selector.one(&ranges, |kind| kind == Kind::Odometry, "odom", "");
+        let odometry_error =
             odometry.as_ref().err().map(|all| format!("choose its odometry with --topic: {all}"));
         let odometry = odometry.unwrap_or_default();
         // A robot may publish its measured velocity as a twist too.
         let is_command = |kind| matches!(kind, Kind::Command { .. });
-        let commands = chooser.one(&ranges, is_command, "cmd_vel", "cmd").unwrap_or_default();
+        let commands = selector.one(&ranges, is_command, "cmd_vel", "cmd").unwrap_or_default();
         let commands = commands.map(|(_, topic)| topic.name.clone());
-        let twists = of_kind(&chooser.all, is_command);
+        let twists = of_kind(&selector.all, is_command);
         if commands.is_none() && !twists.is_empty() {
             log::warn!("to use the log's commands, choose with --topic: {}", names(&twists));
         }
@@ -84,13 +84,13 @@ impl Choice {
             roles[*index] = Some(Role::Commands);
         }
         let own: Vec<_> = ranges.iter().copied().chain(odometry).collect();
-        for (index, topic) in chooser.transforms(&own) {
+        for (index, topic) in selector.transforms(&own) {
             roles[index] = Some(Role::Transforms(TfTopic::named(&topic.name)));
         }
         let odometry =
             odometry.map(|(index, _)| index).inspect(|&it| roles[it] = Some(Role::Odometry));
         let ranges = ranges.iter().map(|&(index, _)| index).collect();
-        Ok(Self { roles, ranges, odometry, odometry_doubt, commands })
+        Ok(Self { roles, ranges, odometry, odometry_error, commands })
     }
 
     /// Whether the odometry, or else tf, has usable stamps for estimating velocity.
@@ -106,17 +106,17 @@ impl Choice {
     }
 }
 
-impl<'a> Chooser<'a> {
+impl<'a> Selector<'a> {
     fn new(topics: &'a [Topic], named: &[String]) -> Result<Self, String> {
         if topics.iter().all(|topic| topic.sources.is_empty()) {
             let ranges = topics.iter().filter(|topic| topic.has_ranges());
-            return Err(match ranges.filter_map(|topic| topic.first_fault.as_ref()).next() {
+            return Err(match ranges.filter_map(|topic| topic.first_error.as_ref()).next() {
                 Some(fault) => format!("none of its scans can be read; the first is {fault}"),
                 None => "it has no scans: no LaserScan, MultiEchoLaserScan or Range".into(),
             });
         }
         let is_usable = |topic: &Topic| {
-            if topic.has_ranges() { !topic.sources.is_empty() } else { topic.is_heard }
+            if topic.has_ranges() { !topic.sources.is_empty() } else { topic.has_messages }
         };
         let mut all: Vec<_> = topics.iter().enumerate().filter(|(_, it)| is_usable(it)).collect();
         all.sort_by_cached_key(|(_, topic)| (!topic.has_ranges(), natural_order(&topic.name)));

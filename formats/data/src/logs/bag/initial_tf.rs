@@ -5,18 +5,18 @@ use std::time::Duration;
 
 use sidestep_formats::FormatError;
 use sidestep_formats::error::{Result, shortened};
-use sidestep_ros_messages::{Frames, Header, Message, Mount, Source};
+use sidestep_ros_messages::{Header, Message, Mount, Source, TfTree};
 
-use super::choice::Role;
+use super::selection::Role;
 use super::timing::seconds;
 use super::topic::Topic;
 use super::{Bag, Item};
-use crate::logs::Survey;
-use crate::logs::flow::{Flow, Stop};
+use crate::logs::LogInfo;
+use crate::logs::stop::{ReadResult, Stop};
 
 #[derive(Default)]
-pub(super) struct Opening {
-    pub frames: Frames,
+pub(super) struct InitialTf {
+    pub frames: TfTree,
     /// The robot's base frame.
     pub body: String,
     /// With no odometry topic, the frame whose transforms are used as odometry.
@@ -29,28 +29,31 @@ struct Search<'a> {
     sources: Vec<Source>,
     odometry: Option<&'a Topic>,
     has_tf: bool,
-    frames: Frames,
+    frames: TfTree,
     /// Whether the transforms have changed since they were last found incomplete.
     has_changed: bool,
     /// The topic whose transforms are used as odometry.
-    stand_in: Option<String>,
+    odometry_tf_topic: Option<String>,
     start_ns: Option<i64>,
 }
 
 impl Search<'_> {
-    fn take(&mut self, Item { topic, role, time_ns, message }: Item) -> Flow {
+    fn take(&mut self, Item { topic, role, time_ns, message }: Item) -> ReadResult {
         match (role, message) {
             (Role::Transforms(tf), Ok(Message::Transforms(all))) => {
                 all.iter().for_each(|one| self.frames.update(tf, seconds(time_ns), one));
-                if self.odometry.is_none() && self.stand_in.is_none() && self.tracked().is_some() {
-                    self.stand_in = Some(topic.name.clone());
+                if self.odometry.is_none()
+                    && self.odometry_tf_topic.is_none()
+                    && self.tracked().is_some()
+                {
+                    self.odometry_tf_topic = Some(topic.name.clone());
                 }
                 self.has_changed = true;
             }
             (Role::Ranges(_), Ok(_)) => {
                 self.start_ns.get_or_insert(time_ns);
                 if !self.has_tf || std::mem::take(&mut self.has_changed) && self.is_complete() {
-                    return Err(Stop::Enough);
+                    return Err(Stop::Done);
                 }
             }
             _ => {}
@@ -73,31 +76,31 @@ impl Search<'_> {
     }
 
     fn is_complete(&self) -> bool {
-        self.tracked().is_some_and(|tracked| self.frames.places_tracked(tracked, self.body()))
+        self.tracked().is_some_and(|tracked| self.frames.is_connected_to_body(tracked, self.body()))
             && self.sources.iter().all(|source| self.mount(source).is_some())
     }
 }
 
-impl Opening {
-    pub fn find(bag: &Bag) -> Result<(Self, Survey)> {
-        let Bag { topics, choice, .. } = bag;
-        let ranges = || choice.ranges.iter().map(|&index| &topics[index]);
-        let odometry = choice.odometry.map(|index| &topics[index]);
+impl InitialTf {
+    pub fn find(bag: &Bag) -> Result<(Self, LogInfo)> {
+        let Bag { topics, selection, .. } = bag;
+        let ranges = || selection.ranges.iter().map(|&index| &topics[index]);
+        let odometry = selection.odometry.map(|index| &topics[index]);
         let mut search = Search {
             sources: ranges().flat_map(|topic| topic.sources.clone()).collect(),
             odometry,
-            has_tf: choice.roles.iter().any(|role| matches!(role, Some(Role::Transforms(_)))),
-            frames: Frames::default(),
+            has_tf: selection.roles.iter().any(|role| matches!(role, Some(Role::Transforms(_)))),
+            frames: TfTree::default(),
             has_changed: true,
-            stand_in: None,
+            odometry_tf_topic: None,
             start_ns: None,
         };
         bag.walk(|item| search.take(item))?;
 
         let (tracked, body) = (search.tracked(), search.body());
-        match (tracked, &choice.odometry_doubt) {
+        match (tracked, &selection.odometry_error) {
             (None, Some(doubt)) => return Err(FormatError::new(&bag.path, doubt)),
-            (Some(tracked), _) if !search.frames.places_tracked(tracked, body) => log::warn!(
+            (Some(tracked), _) if !search.frames.is_connected_to_body(tracked, body) => log::warn!(
                 "tf does not join the odometry's `{}` to `{}`, so they are taken as one",
                 shortened(tracked),
                 shortened(body)
@@ -109,14 +112,17 @@ impl Opening {
         let is_used =
             |topic: &&Topic| sources.iter().any(|it| it.topic == topic.name && !it.is_steep());
         let names = ranges().filter(is_used).chain(odometry).map(|topic| topic.name.clone());
-        let topics = names.chain(search.stand_in.clone()).chain(choice.commands.clone()).collect();
-        let has_times = bag.timeline.follows_stamps() || !ranges().all(Topic::stands_still);
-        let opening = Self {
+        let topics = names
+            .chain(search.odometry_tf_topic.clone())
+            .chain(selection.commands.clone())
+            .collect();
+        let has_times = bag.timeline.follows_stamps() || !ranges().all(Topic::has_frozen_time);
+        let initial = Self {
             body: body.into(),
             tracked_by_tf: tracked.filter(|_| odometry.is_none()).map(Into::into),
             start_ns: search.start_ns.unwrap_or_default(),
             frames: search.frames,
         };
-        Ok((opening, Survey { topics, sources, has_times }))
+        Ok((initial, LogInfo { topics, sources, has_times }))
     }
 }

@@ -2,34 +2,34 @@
 
 use sidestep_ros_messages::{Encoding, Kind, Message, decode};
 
-use crate::bus::{Bus, Delivery, Reader};
+use crate::dds::{Participant, Qos, Reader};
 use crate::graph::Graph;
 use crate::{RosError, Topic};
 
-pub(crate) struct Inlet {
+pub(crate) struct Subscription {
     topic: Topic,
     /// The accepted types. With more than one, it subscribes once a publisher shows which to use.
     kinds: &'static [Kind],
-    delivery: Delivery,
+    qos: Qos,
     reader: Option<(Kind, Reader)>,
     metres: Vec<f32>,
-    is_heard: bool,
+    has_messages: bool,
     has_warned: bool,
 }
 
-impl Inlet {
-    pub fn new(topic: &Topic, kinds: &'static [Kind], delivery: Delivery) -> Self {
+impl Subscription {
+    pub fn new(topic: &Topic, kinds: &'static [Kind], qos: Qos) -> Self {
         let (topic, metres) = (topic.clone(), Vec::new());
-        Self { topic, kinds, delivery, reader: None, metres, is_heard: false, has_warned: false }
+        Self { topic, kinds, qos, reader: None, metres, has_messages: false, has_warned: false }
     }
 
     /// Subscribes, unless it already has or the type is still unknown.
-    pub fn open(&mut self, bus: &Bus, graph: &Graph) -> Result<(), RosError> {
+    pub fn open(&mut self, dds: &Participant, graph: &Graph) -> Result<(), RosError> {
         let only = self.kinds.first().copied().filter(|_| self.kinds.len() == 1);
         if self.reader.is_none()
             && let Some(kind) = only.or_else(|| graph.published(&self.topic, self.kinds))
         {
-            self.reader = Some((kind, bus.reader(&self.topic, kind, self.delivery)?));
+            self.reader = Some((kind, dds.reader(&self.topic, kind, self.qos)?));
         }
         Ok(())
     }
@@ -40,7 +40,7 @@ impl Inlet {
         for bytes in reader.take() {
             match decode(*kind, Encoding::Cdr, &bytes, &mut self.metres) {
                 Ok(message) => {
-                    self.is_heard = true;
+                    self.has_messages = true;
                     visit(message);
                 }
                 Err(cause) if !std::mem::replace(&mut self.has_warned, true) => {
@@ -53,6 +53,6 @@ impl Inlet {
 
     /// Why no message has been received, if none has.
     pub fn explain_silence(&self, graph: &Graph) -> Option<String> {
-        (!self.is_heard).then(|| graph.explain_silence(&self.topic, self.kinds))
+        (!self.has_messages).then(|| graph.explain_silence(&self.topic, self.kinds))
     }
 }

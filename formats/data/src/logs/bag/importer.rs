@@ -8,14 +8,14 @@ use sidestep_formats::FormatError;
 use sidestep_formats::error::Result;
 use sidestep_ros_messages::{Encoding, Kind, decode_prefix, natural_order};
 
-use super::choice::is_same;
 use super::parts::Parts;
 use super::records::MAX_RECORD_BYTES;
-use super::spool::{self, Spool};
+use super::selection::is_same;
+use super::sorter::{self, Sorter};
 use super::timing::{MAX_LATENESS_NS, nanoseconds};
 use super::topic::Topic;
 use super::untimed::Untimed;
-use crate::logs::flow::{Flow, Stop};
+use crate::logs::stop::{ReadResult, Stop};
 
 /// The maximum number of relevant topics in a bag, and the maximum length of a topic's name.
 const MAX_TOPICS: usize = 4096;
@@ -36,11 +36,11 @@ pub(super) struct Channel {
     topic: usize,
     encoding: Encoding,
     /// Whether it is certain to be selected.
-    is_favourite: bool,
+    is_preferred: bool,
 }
 
 #[derive(Default)]
-pub(super) struct Intake {
+pub(super) struct Importer {
     /// The topics that the user has chosen.
     named: Vec<String>,
     topics: Vec<Topic>,
@@ -48,27 +48,27 @@ pub(super) struct Intake {
     part: usize,
     channels: BTreeMap<i64, Channel>,
     /// Whether a preferred topic has had ranges, so that other range topics can be skipped.
-    has_favourite: bool,
-    spool: Spool,
+    has_preferred: bool,
+    sorter: Sorter,
     untimed: Untimed,
     /// The last time in the current file, and how often the clock has been reset.
     last_ns: i64,
-    rewinds: u64,
+    resets: u64,
     /// When runs are chained across clock resets, the offset added to each time.
     offset_ns: Option<i64>,
     failure: Option<io::Error>,
     /// The first recoverable error in the current file.
     damage: Option<Stop>,
-    breaks: Vec<FormatError>,
-    unpacked: Vec<u8>,
+    read_errors: Vec<FormatError>,
+    decompressed: Vec<u8>,
     metres: Vec<f32>,
 }
 
-impl Intake {
+impl Importer {
     /// With `chains_runs`, time continues across a reset of the recorder's clock.
     pub fn new(parts: &Parts, named: &[String], chains_runs: bool) -> Self {
-        let (named, breaks) = (named.into(), parts.missing.clone());
-        Self { named, breaks, offset_ns: chains_runs.then_some(0), ..Self::default() }
+        let (named, read_errors) = (named.into(), parts.missing.clone());
+        Self { named, read_errors, offset_ns: chains_runs.then_some(0), ..Self::default() }
     }
 
     /// Has `walk` read the file with the index `part`, and records where it is damaged.
@@ -76,34 +76,40 @@ impl Intake {
         &mut self,
         part: usize,
         path: &Path,
-        walk: impl FnOnce(&mut Self) -> Flow,
+        walk: impl FnOnce(&mut Self) -> ReadResult,
     ) -> Result<()> {
         (self.part, self.channels, self.last_ns) = (part, BTreeMap::new(), 0);
         let walked = walk(self);
         if let Some(error) = &self.failure {
-            return Err(FormatError::new(path, spool::failure(error)));
+            return Err(FormatError::new(path, sorter::failure(error)));
         }
         for stop in self.damage.take().into_iter().chain(walked.err()) {
-            if let Stop::Broken(cause) = stop {
-                self.breaks.push(FormatError::new(path, cause));
+            if let Stop::Damaged(cause) = stop {
+                self.read_errors.push(FormatError::new(path, cause));
             }
         }
         Ok(())
     }
 
     /// Registers the ID that the current file uses for a topic.
-    pub fn add_channel(&mut self, id: i64, name: &[u8], kind: Kind, encoding: Encoding) -> Flow {
+    pub fn add_channel(
+        &mut self,
+        id: i64,
+        name: &[u8],
+        kind: Kind,
+        encoding: Encoding,
+    ) -> ReadResult {
         let count = self.topics.len().max(self.channels.len());
         if name.len() > MAX_NAME_BYTES || count >= MAX_TOPICS {
             return Err("the limits are 4096 topics, with names of 256 bytes".into());
         }
         let name = String::from_utf8_lossy(name).replace(char::is_control, " ");
         let known = self.topics.iter().position(|topic| topic.name == name && topic.kind == kind);
-        let is_favourite = self.named.iter().any(|named| is_same(named, &name))
+        let is_preferred = self.named.iter().any(|named| is_same(named, &name))
             || self.named.is_empty() && kind == Kind::Scan && is_same("scan", &name);
         self.channels.insert(
             id,
-            Channel { topic: known.unwrap_or(self.topics.len()), encoding, is_favourite },
+            Channel { topic: known.unwrap_or(self.topics.len()), encoding, is_preferred },
         );
         if known.is_none() {
             self.topics.push(Topic::new(name, kind));
@@ -112,9 +118,9 @@ impl Intake {
     }
 
     /// Records the result of reading the chunk at `offset`. Reading goes on after a damaged chunk.
-    pub fn end_chunk(&mut self, offset: u64, ended: Flow) -> Flow {
+    pub fn end_chunk(&mut self, offset: u64, ended: ReadResult) -> ReadResult {
         match ended {
-            Err(stop @ Stop::Broken(_)) => {
+            Err(stop @ Stop::Damaged(_)) => {
                 _ = self.damage.get_or_insert(stop.at(format_args!("the chunk at byte {offset}")))
             }
             other => return other,
@@ -126,18 +132,21 @@ impl Intake {
     pub fn wanted(&self, id: i64) -> Option<Channel> {
         self.channels.get(&id).copied().filter(|channel| {
             let topic = &self.topics[channel.topic];
-            !self.has_favourite || topic.sources.is_empty() || channel.is_favourite
+            !self.has_preferred || topic.sources.is_empty() || channel.is_preferred
         })
     }
 
     /// Adds a message, with its time on the recorder's clock.
-    pub fn take(&mut self, channel: Channel, time_ns: u64, bytes: &[u8]) -> Flow {
-        let (recorded_ns, mut unpacked) =
-            (i64::try_from(time_ns).unwrap_or(0), std::mem::take(&mut self.unpacked));
+    pub fn take(&mut self, channel: Channel, time_ns: u64, bytes: &[u8]) -> ReadResult {
+        let (recorded_ns, mut decompressed) =
+            (i64::try_from(time_ns).unwrap_or(0), std::mem::take(&mut self.decompressed));
         // rosbag2 can compress each message separately.
-        let is_packed = channel.encoding == Encoding::Cdr && bytes.starts_with(&ZSTD_MAGIC);
-        let bytes =
-            if is_packed && unpack(bytes, &mut unpacked).is_ok() { &unpacked } else { bytes };
+        let is_compressed = channel.encoding == Encoding::Cdr && bytes.starts_with(&ZSTD_MAGIC);
+        let bytes = if is_compressed && decompress(bytes, &mut decompressed).is_ok() {
+            &decompressed
+        } else {
+            bytes
+        };
         let (stamp_ns, length) = self.note(channel, recorded_ns, bytes);
         let bytes = &bytes[..length];
         let pushed = if recorded_ns < MIN_TIME_NS {
@@ -146,31 +155,31 @@ impl Intake {
             let time_ns = self.advance(channel, recorded_ns);
             let topic = &mut self.topics[channel.topic];
             topic.add_time(self.part, time_ns, stamp_ns);
-            self.spool.push(
+            self.sorter.push(
                 topic.head(channel.topic, channel.encoding, time_ns, stamp_ns.is_some()),
                 bytes,
             )
         };
-        (self.unpacked, self.failure) = (unpacked, pushed.err());
-        if self.failure.is_some() { Err(Stop::Enough) } else { Ok(()) }
+        (self.decompressed, self.failure) = (decompressed, pushed.err());
+        if self.failure.is_some() { Err(Stop::Done) } else { Ok(()) }
     }
 
     /// Updates the topic from a message. Returns the message's stamp, and how many bytes to keep.
     fn note(&mut self, channel: Channel, time_ns: i64, bytes: &[u8]) -> (Option<i64>, usize) {
         let topic = &mut self.topics[channel.topic];
-        topic.is_heard = true;
+        topic.has_messages = true;
         let (message, prefix) =
             match decode_prefix(topic.kind, channel.encoding, bytes, &mut self.metres) {
                 Ok(decoded) => decoded,
                 Err(cause) => {
-                    topic.first_fault =
-                        topic.first_fault.take().or(Some(topic.fault(time_ns, cause)));
+                    topic.first_error =
+                        topic.first_error.take().or(Some(topic.fault(time_ns, cause)));
                     return (None, bytes.len());
                 }
             };
         topic.note(&message);
         let (stamp_ns, length) = (message.header().map(|it| nanoseconds(it.stamp)), prefix.len());
-        self.has_favourite |= channel.is_favourite && !topic.sources.is_empty();
+        self.has_preferred |= channel.is_preferred && !topic.sources.is_empty();
         (stamp_ns.filter(|&stamp_ns| stamp_ns > 0), length)
     }
 
@@ -180,7 +189,7 @@ impl Intake {
         if !self.topics[channel.topic].is_static {
             let back_ns = std::mem::replace(&mut self.last_ns, recorded_ns) - recorded_ns;
             if back_ns > MAX_LATENESS_NS {
-                self.rewinds += 1;
+                self.resets += 1;
                 self.offset_ns = self.offset_ns.map(|offset_ns| offset_ns.saturating_add(back_ns));
             }
         }
@@ -191,28 +200,26 @@ impl Intake {
     /// that is merely stored out of order covers each time only once.
     pub fn has_restarted(&self) -> bool {
         let is_witness = |topic: &Topic| {
-            topic.has_ranges()
-                && topic.timing.rewinds == self.rewinds
-                && topic.timing.repeats_time()
+            topic.has_ranges() && topic.timing.resets == self.resets && topic.timing.repeats_time()
         };
-        self.rewinds > 0 && self.topics.iter().any(is_witness)
+        self.resets > 0 && self.topics.iter().any(is_witness)
     }
 
     /// The topics, their sorted messages, and the errors that cut any file short.
-    pub fn finish(mut self, parts: &Parts) -> Result<(Vec<Topic>, Spool, Vec<FormatError>)> {
+    pub fn finish(mut self, parts: &Parts) -> Result<(Vec<Topic>, Sorter, Vec<FormatError>)> {
         parts.check(&self.topics)?;
-        let placed = self.untimed.place(&mut self.topics, &mut self.spool);
-        if let Err(Stop::Broken(cause)) = placed {
-            return Err(FormatError::new(&parts.files[0], spool::failure(cause)));
+        let placed = self.untimed.place(&mut self.topics, &mut self.sorter);
+        if let Err(Stop::Damaged(cause)) = placed {
+            return Err(FormatError::new(&parts.files[0], sorter::failure(cause)));
         }
         for topic in &mut self.topics {
             topic.sources.sort_by_cached_key(|source| natural_order(&source.frame));
         }
-        Ok((self.topics, self.spool, self.breaks))
+        Ok((self.topics, self.sorter, self.read_errors))
     }
 }
 
-fn unpack(packed: &[u8], unpacked: &mut Vec<u8>) -> io::Result<usize> {
-    unpacked.clear();
-    zstd::Decoder::with_buffer(packed)?.take(MAX_RECORD_BYTES).read_to_end(unpacked)
+fn decompress(compressed: &[u8], decompressed: &mut Vec<u8>) -> io::Result<usize> {
+    decompressed.clear();
+    zstd::Decoder::with_buffer(compressed)?.take(MAX_RECORD_BYTES).read_to_end(decompressed)
 }

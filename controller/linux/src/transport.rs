@@ -9,18 +9,18 @@ use std::time::Duration;
 use std::{fmt, io, thread};
 
 use crate::inbox::Inbox;
-use crate::stream::{Stream, Tuning};
+use crate::stream::{SerialConfig, Stream};
 use crate::{ControlError, HostCheck};
 
-const REOPEN_EVERY: Duration = Duration::from_millis(500);
+const RECONNECT_INTERVAL: Duration = Duration::from_millis(500);
 /// How long closing waits for the final write. A stuck transport must not keep the process alive.
-const CLOSE_WITHIN: Duration = Duration::from_secs(1);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 const READ_BYTES: usize = 1024;
 
 /// The source of the bytes that a transport writes.
-pub(crate) trait Speaker: Send + 'static {
+pub(crate) trait Producer: Send + 'static {
     /// Written first on each connection, and last however the connection ends.
-    const AT_EITHER_END: &'static [u8] = &[];
+    const OPEN_CLOSE_BYTES: &'static [u8] = &[];
 
     /// Called when a connection has opened.
     fn begin(&mut self) {}
@@ -30,19 +30,19 @@ pub(crate) trait Speaker: Send + 'static {
 }
 
 /// What a transport connects to.
-pub(crate) enum Place {
-    Device(String, Tuning),
+pub(crate) enum Endpoint {
+    Device(String, SerialConfig),
     /// A device that has a [watchdog](crate::watchdog).
-    Motors(String, Tuning),
+    Motors(String, SerialConfig),
     Socket(SocketAddr, HostCheck),
 }
 
-impl Place {
-    fn reach(&self) -> io::Result<Stream> {
+impl Endpoint {
+    fn connect(&self) -> io::Result<Stream> {
         match self {
-            Self::Device(path, tuning) => Stream::open(path, *tuning).map_err(io::Error::other),
-            Self::Motors(path, tuning) => {
-                Stream::open_watched(path, *tuning).map_err(io::Error::other)
+            Self::Device(path, config) => Stream::open(path, *config).map_err(io::Error::other),
+            Self::Motors(path, config) => {
+                Stream::open_watched(path, *config).map_err(io::Error::other)
             }
             Self::Socket(address, check) => Stream::connect(*address, check),
         }
@@ -54,14 +54,14 @@ impl Place {
         !matches!(self, Self::Device(path, _) | Self::Motors(path, _) if is_pty(path))
     }
 
-    fn retune(&mut self, wanted: Tuning) {
-        if let Self::Device(_, tuning) = self {
-            *tuning = wanted;
+    fn set_config(&mut self, wanted: SerialConfig) {
+        if let Self::Device(_, config) = self {
+            *config = wanted;
         }
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Device(path, _) | Self::Motors(path, _) => write!(f, "on {path}"),
@@ -71,94 +71,98 @@ impl fmt::Display for Place {
 }
 
 /// A request from a transport's owner to its writer thread.
-enum Wish {
-    Tune(Tuning),
+enum Request {
+    Configure(SerialConfig),
     Close,
 }
 
 /// A handle to the two threads. Dropping it closes the connection.
-pub(crate) struct Line {
-    wishes: Sender<Wish>,
+pub(crate) struct Transport {
+    requests: Sender<Request>,
     closed: Receiver<()>,
 }
 
-impl Line {
+impl Transport {
     /// A device must exist from the start. A socket is retried until it connects.
-    pub fn open(place: Place, speaker: impl Speaker, inbox: Inbox) -> Result<Self, ControlError> {
-        let stream = match &place {
-            Place::Device(path, tuning) => Some(Stream::open(path, *tuning)?),
-            Place::Motors(path, tuning) => Some(Stream::open_watched(path, *tuning)?),
-            Place::Socket(..) => None,
+    pub fn open(
+        endpoint: Endpoint,
+        producer: impl Producer,
+        inbox: Inbox,
+    ) -> Result<Self, ControlError> {
+        let stream = match &endpoint {
+            Endpoint::Device(path, config) => Some(Stream::open(path, *config)?),
+            Endpoint::Motors(path, config) => Some(Stream::open_watched(path, *config)?),
+            Endpoint::Socket(..) => None,
         };
-        let ((wishes, wished), (done, closed)) = (channel(), channel());
+        let ((requests, requested), (done, closed)) = (channel(), channel());
         thread::spawn(move || {
-            Keeper { place, speaker, inbox, wished }.run(stream);
+            WriterThread { endpoint, producer, inbox, requested }.run(stream);
             done.send(()).unwrap_or(());
         });
-        Ok(Self { wishes, closed })
+        Ok(Self { requests, closed })
     }
 
     /// Reconfigures a serial device without closing it.
-    pub fn tune(&self, tuning: Tuning) {
-        self.wishes.send(Wish::Tune(tuning)).unwrap_or(());
+    pub fn configure(&self, config: SerialConfig) {
+        self.requests.send(Request::Configure(config)).unwrap_or(());
     }
 }
 
-impl Drop for Line {
+impl Drop for Transport {
     fn drop(&mut self) {
-        self.wishes.send(Wish::Close).unwrap_or(());
-        self.closed.recv_timeout(CLOSE_WITHIN).unwrap_or(());
+        self.requests.send(Request::Close).unwrap_or(());
+        self.closed.recv_timeout(CLOSE_TIMEOUT).unwrap_or(());
     }
 }
 
 /// The state of the writer thread.
-struct Keeper<S> {
-    place: Place,
-    speaker: S,
+struct WriterThread<S> {
+    endpoint: Endpoint,
+    producer: S,
     inbox: Inbox,
-    wished: Receiver<Wish>,
+    requested: Receiver<Request>,
 }
 
-impl<S: Speaker> Keeper<S> {
+impl<S: Producer> WriterThread<S> {
     fn run(mut self, mut first: Option<Stream>) {
         let peer = self.inbox.from;
         let mut last_cause = String::new();
         loop {
-            match first.take().map_or_else(|| self.place.reach(), Ok) {
+            match first.take().map_or_else(|| self.endpoint.connect(), Ok) {
                 Ok(stream) => {
-                    log::info!("{peer} is connected {}", self.place);
-                    let Err(error) = self.converse(stream) else { return };
-                    log::warn!("{peer} {} is lost: {error}", self.place);
+                    log::info!("{peer} is connected {}", self.endpoint);
+                    let Err(error) = self.serve(stream) else { return };
+                    log::warn!("{peer} {} is lost: {error}", self.endpoint);
                 }
                 Err(error) if error.to_string() != last_cause => {
-                    log::warn!("waiting for {peer} {}: {error}", self.place);
+                    log::warn!("waiting for {peer} {}: {error}", self.endpoint);
                     last_cause = error.to_string();
                 }
                 Err(_) => {}
             }
-            if !self.place.may_reopen() {
+            if !self.endpoint.may_reopen() {
                 return;
             }
-            match self.wished.recv_timeout(REOPEN_EVERY) {
-                Ok(Wish::Tune(tuning)) => self.place.retune(tuning),
-                Ok(Wish::Close) | Err(RecvTimeoutError::Disconnected) => return,
+            match self.requested.recv_timeout(RECONNECT_INTERVAL) {
+                Ok(Request::Configure(config)) => self.endpoint.set_config(config),
+                Ok(Request::Close) | Err(RecvTimeoutError::Disconnected) => return,
                 Err(RecvTimeoutError::Timeout) => {}
             }
         }
     }
 
     /// Serves one connection, until it fails or the transport is closed.
-    fn converse(&mut self, stream: Stream) -> io::Result<()> {
-        let mut connection = Connection::begin(stream, S::AT_EITHER_END, self.inbox.clone())?;
-        self.speaker.begin();
+    fn serve(&mut self, stream: Stream) -> io::Result<()> {
+        let mut connection = Connection::begin(stream, S::OPEN_CLOSE_BYTES, self.inbox.clone())?;
+        self.producer.begin();
         loop {
-            match self.wished.try_recv() {
-                Ok(Wish::Tune(tuning)) => {
-                    self.place.retune(tuning);
-                    connection.stream.tune(tuning)?;
+            match self.requested.try_recv() {
+                Ok(Request::Configure(config)) => {
+                    self.endpoint.set_config(config);
+                    connection.stream.configure(config)?;
                 }
-                Ok(Wish::Close) | Err(TryRecvError::Disconnected) => return Ok(()),
-                Err(TryRecvError::Empty) => connection.send(&self.speaker.next())?,
+                Ok(Request::Close) | Err(TryRecvError::Disconnected) => return Ok(()),
+                Err(TryRecvError::Empty) => connection.send(&self.producer.next())?,
             }
         }
     }
@@ -167,17 +171,21 @@ impl<S: Speaker> Keeper<S> {
 /// An open stream and its reader thread. Dropping it, even in a panic, ends both.
 struct Connection {
     stream: Stream,
-    last_words: &'static [u8],
+    closing_bytes: &'static [u8],
     failure: Receiver<io::Error>,
     /// The reader thread runs until this is dropped.
-    _interest: Sender<()>,
+    _keep_alive: Sender<()>,
 }
 
 impl Connection {
-    fn begin(mut stream: Stream, at_either_end: &'static [u8], inbox: Inbox) -> io::Result<Self> {
-        stream.send(at_either_end)?;
+    fn begin(
+        mut stream: Stream,
+        open_close_bytes: &'static [u8],
+        inbox: Inbox,
+    ) -> io::Result<Self> {
+        stream.send(open_close_bytes)?;
         let mut reader = stream.try_clone()?;
-        let ((fail, failure), (interest, is_wanted)) = (channel(), channel());
+        let ((fail, failure), (keep_alive, is_wanted)) = (channel(), channel());
         thread::spawn(move || {
             let mut buffer = [0; READ_BYTES];
             while is_wanted.try_recv() == Err(TryRecvError::Empty) {
@@ -187,7 +195,7 @@ impl Connection {
                 }
             }
         });
-        Ok(Self { stream, last_words: at_either_end, failure, _interest: interest })
+        Ok(Self { stream, closing_bytes: open_close_bytes, failure, _keep_alive: keep_alive })
     }
 
     /// Writes `bytes`, unless reading has failed.
@@ -198,7 +206,7 @@ impl Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        self.stream.send(self.last_words).unwrap_or(());
+        self.stream.send(self.closing_bytes).unwrap_or(());
     }
 }
 
@@ -215,8 +223,8 @@ mod tests {
 
     struct Panicker;
 
-    impl Speaker for Panicker {
-        const AT_EITHER_END: &'static [u8] = b"stop;";
+    impl Producer for Panicker {
+        const OPEN_CLOSE_BYTES: &'static [u8] = b"stop;";
 
         fn next(&mut self) -> Vec<u8> {
             panic!("this is meant to happen")
@@ -224,12 +232,12 @@ mod tests {
     }
 
     #[test]
-    fn the_last_words_are_said_even_in_a_panic() {
+    fn the_closing_bytes_are_written_even_in_a_panic() {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let inbox =
             Inbox { from: Peer::Motors, clock: Clock::start(), arrivals: sync_channel(1).0 };
-        let place = Place::Socket(listener.local_addr().unwrap(), Arc::new(|_, _| Ok(())));
-        let _line = Line::open(place, Panicker, inbox);
+        let endpoint = Endpoint::Socket(listener.local_addr().unwrap(), Arc::new(|_, _| Ok(())));
+        let _line = Transport::open(endpoint, Panicker, inbox);
         let mut said = String::new();
         listener.accept().unwrap().0.read_to_string(&mut said).unwrap();
         assert_eq!(said, "stop;stop;");
@@ -237,7 +245,8 @@ mod tests {
 
     #[test]
     fn a_pseudo_terminal_is_never_opened_again() {
-        let may_reopen = |path: &str| Place::Device(path.into(), Tuning::new(9600)).may_reopen();
+        let may_reopen =
+            |path: &str| Endpoint::Device(path.into(), SerialConfig::new(9600)).may_reopen();
         assert!(may_reopen("/dev/ttyUSB0") && may_reopen("/dev/ttyS0"));
         assert!(!may_reopen("/dev/pts/3"));
     }

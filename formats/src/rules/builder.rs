@@ -5,9 +5,9 @@ use std::collections::HashSet;
 
 use sidestep_fuzzy::{Inference, Rule, RuleBase, RulesError, Sampling, Shape, Term, Variable};
 
+use super::keywords::Tool;
 use super::names::{Index, Names, made_distinct};
 use super::shapes::{extent, is_value, span};
-use super::spelling::Tool;
 use super::{Checked, RulesFile};
 use crate::FormatError;
 use crate::error::{Result, shortened};
@@ -17,7 +17,7 @@ const MAX_WARNINGS: usize = 20;
 /// The maximum length of a name. Each written rule repeats its names, so long ones bloat a file.
 const MAX_NAME: usize = 255;
 
-pub(super) struct VariableDraft<'a> {
+pub(super) struct VariableBuilder<'a> {
     pub place: &'a str,
     pub name: String,
     /// With none, it is the span of the terms.
@@ -29,7 +29,7 @@ pub(super) struct VariableDraft<'a> {
     pub samples_place: &'a str,
 }
 
-impl<'a> VariableDraft<'a> {
+impl<'a> VariableBuilder<'a> {
     /// A variable with no terms, and the settings that `tool` assumes.
     pub fn new(place: &'a str, name: &str, tool: Tool) -> Self {
         let mut inference = Inference::default();
@@ -62,15 +62,15 @@ impl<'a> VariableDraft<'a> {
     }
 }
 
-pub(super) struct Draft<'a> {
+pub(super) struct RulesBuilder<'a> {
     pub text: &'a Text,
-    pub inputs: Vec<VariableDraft<'a>>,
-    pub outputs: Vec<VariableDraft<'a>>,
+    pub inputs: Vec<VariableBuilder<'a>>,
+    pub outputs: Vec<VariableBuilder<'a>>,
     pub rules: Vec<(&'a str, Rule)>,
     warnings: Vec<FormatError>,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> RulesBuilder<'a> {
     pub fn new(text: &'a Text) -> Self {
         Self { text, inputs: vec![], outputs: vec![], rules: vec![], warnings: vec![] }
     }
@@ -85,7 +85,7 @@ impl<'a> Draft<'a> {
 
     pub fn names(&self) -> Names {
         let sides = [&self.inputs, &self.outputs];
-        let terms = |of: &VariableDraft| Index::new(of.terms.iter().map(|(_, term)| &*term.name));
+        let terms = |of: &VariableBuilder| Index::new(of.terms.iter().map(|(_, term)| &*term.name));
         Names {
             variables: sides.map(|side| Index::new(side.iter().map(|variable| &*variable.name))),
             terms: sides.map(|side| side.iter().map(terms).collect()),
@@ -110,27 +110,30 @@ impl<'a> Draft<'a> {
 
     pub fn finish(mut self) -> Result<RulesFile> {
         let input_count = self.inputs.len();
-        let mut drafts = std::mem::take(&mut self.inputs);
-        drafts.append(&mut self.outputs);
+        let mut builders = std::mem::take(&mut self.inputs);
+        builders.append(&mut self.outputs);
         let unnamed = |at: usize| match at.checked_sub(input_count) {
             None => format!("input{}", at + 1),
             Some(output) => format!("output{}", output + 1),
         };
-        self.settle_names(drafts.iter_mut().map(|of| (of.place, &mut of.name)).collect(), unnamed)?;
+        self.normalise_names(
+            builders.iter_mut().map(|of| (of.place, &mut of.name)).collect(),
+            unnamed,
+        )?;
 
         let mut inputs = Vec::new();
-        for (index, draft) in drafts.iter_mut().enumerate() {
-            let terms = draft.terms.iter_mut().map(|(place, term)| (*place, &mut term.name));
-            self.settle_names(terms.collect(), |at| format!("mf{}", at + 1))?;
-            let variable = self.variable(draft, index < input_count);
-            let cause = |error| format!("`{}`: {error}", shortened(&draft.name));
-            inputs.push(variable.map_err(cause).map_err(self.text.fault_on(draft.place))?);
+        for (index, builder) in builders.iter_mut().enumerate() {
+            let terms = builder.terms.iter_mut().map(|(place, term)| (*place, &mut term.name));
+            self.normalise_names(terms.collect(), |at| format!("mf{}", at + 1))?;
+            let variable = self.variable(builder, index < input_count);
+            let cause = |error| format!("`{}`: {error}", shortened(&builder.name));
+            inputs.push(variable.map_err(cause).map_err(self.text.fault_on(builder.place))?);
         }
         let outputs = inputs.split_off(input_count);
         let (places, rules): (Vec<&str>, _) = self.rules.into_iter().unzip();
         match RuleBase::new(inputs, outputs, rules) {
             Ok(rules) => Ok(RulesFile { rules, warnings: self.warnings }),
-            Err(error) => Err(match place_of(&error, &drafts, input_count, &places) {
+            Err(error) => Err(match place_of(&error, &builders, input_count, &places) {
                 Some(place) => self.text.error_on(place, error),
                 None => self.text.error(error),
             }),
@@ -138,7 +141,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Makes names printable, non-empty and distinct, which other tools do not require.
-    fn settle_names(
+    fn normalise_names(
         &mut self,
         names: Vec<(&str, &mut String)>,
         unnamed: impl Fn(usize) -> String,
@@ -165,21 +168,23 @@ impl<'a> Draft<'a> {
 
     fn variable(
         &mut self,
-        draft: &VariableDraft,
+        builder: &VariableBuilder,
         is_input: bool,
     ) -> std::result::Result<Variable, RulesError> {
-        let terms: Vec<Term> = draft.terms.iter().map(|(_, term)| term.clone()).collect();
-        let mut inference = draft.inference;
+        let terms: Vec<Term> = builder.terms.iter().map(|(_, term)| term.clone()).collect();
+        let mut inference = builder.inference;
         let spanned = || span(terms.iter().flat_map(|term| extent(&term.upper)));
         let is_weighted = !is_input && inference.defuzzifier.is_weighted();
-        let [min, max] = match draft.range.unwrap_or_else(spanned) {
+        let [min, max] = match builder.range.unwrap_or_else(spanned) {
             [min, max] if min < max => [min, max],
-            [min, max] if draft.range.is_some() && (draft.is_clamped || !is_weighted) => [min, max],
+            [min, max] if builder.range.is_some() && (builder.is_clamped || !is_weighted) => {
+                [min, max]
+            }
             [min, max] => {
                 if !is_input && !is_weighted {
                     let cause =
                         "this output has no range, and its terms span none, so one is made up";
-                    self.warn(draft.place, cause);
+                    self.warn(builder.place, cause);
                 }
                 let middle = if min == max { min } else { 0.0 };
                 [-1.0, 1.0].map(|side| middle + side * middle.abs().max(1.0))
@@ -188,10 +193,10 @@ impl<'a> Draft<'a> {
         if is_weighted && terms.iter().any(|term| term.upper.shape() == Shape::Sigmoid) {
             let cause = "a weighted sigmoid's value is kept within the output's range, where \
                          fuzzylite lets it run off to infinity";
-            self.warn(draft.place, cause);
+            self.warn(builder.place, cause);
         }
-        let variable = Variable::new(&draft.name, min..=max, terms)?;
-        let is_clamped = draft.is_clamped && draft.range.is_some();
+        let variable = Variable::new(&builder.name, min..=max, terms)?;
+        let is_clamped = builder.is_clamped && builder.range.is_some();
         inference.clamps = is_clamped;
         if is_input {
             Ok(variable.with_clamping(is_clamped))
@@ -204,14 +209,14 @@ impl<'a> Draft<'a> {
 /// The place in the file of the part that `error` refers to.
 fn place_of<'a>(
     error: &RulesError,
-    variables: &[VariableDraft<'a>],
+    variables: &[VariableBuilder<'a>],
     input_count: usize,
     rules: &[&'a str],
 ) -> Option<&'a str> {
     match error {
         RulesError::Rule { index, .. } => Some(rules[*index]),
         RulesError::Term { variable, term, .. } => {
-            let owner = variables.iter().find(|draft| draft.name == *variable)?;
+            let owner = variables.iter().find(|builder| builder.name == *variable)?;
             owner.terms.iter().find(|(_, known)| known.name == *term).map(|&(place, _)| place)
         }
         RulesError::Samples { found, .. } => {

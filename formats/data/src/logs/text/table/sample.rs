@@ -7,9 +7,9 @@ use sidestep_ros_messages::words;
 use super::Parsed;
 use super::cells::{clock_time, is_numeric, list_length, next_row, range, split};
 use crate::logs::Unit;
-use crate::logs::flow::{Flow, Stop};
+use crate::logs::stop::{ReadResult, Stop};
 use crate::logs::text::lines::Lines;
-use crate::table::cells::{OPENING_LINES, SEPARATORS, is_comment};
+use crate::table::cells::{SEPARATORS, SNIFF_LINES, is_comment};
 
 /// The maximum numbers of rows and of cells that are sampled.
 const MAX_ROWS: usize = 32;
@@ -32,7 +32,7 @@ const LASER_SCAN: [&str; 8] = [
 /// The name of a column from which ranges run to the end of each row.
 pub(super) const REST: &str = "ranges...";
 
-pub(super) struct Opening {
+pub(super) struct TableSample {
     pub separator: u8,
     /// The number of the line on which the first row ends.
     pub first_line: u64,
@@ -116,12 +116,12 @@ fn echoed_names(row: &[String]) -> Option<Vec<String>> {
     has_header.then(|| HEADER.iter().chain(names).map(|&name| name.into()).collect())
 }
 
-impl Opening {
+impl TableSample {
     pub fn read(text: impl Read) -> Parsed<Self> {
         let mut lines = Lines::new(text);
-        let mut opening = match Self::find(&mut lines) {
-            Ok(Some(opening)) => opening,
-            Err(Stop::Broken(cause)) => return Err(cause),
+        let mut sample = match Self::find(&mut lines) {
+            Ok(Some(sample)) => sample,
+            Err(Stop::Damaged(cause)) => return Err(cause),
             _ => {
                 return Err(
                     "it is not an MCAP file, a ROS bag or a CARMEN log, and none of its first 50 \
@@ -130,32 +130,31 @@ impl Opening {
                 );
             }
         };
-        if opening.rows[0].len().max(opening.names.len()) > MAX_COLUMNS {
+        if sample.rows[0].len().max(sample.names.len()) > MAX_COLUMNS {
             return Err(format!("it has more than the limit of {MAX_COLUMNS} columns"));
         }
         // A later error is left for the reader, which can report its location.
         let mut cells = 0;
-        while opening.rows.len() < MAX_ROWS
+        while sample.rows.len() < MAX_ROWS
             && cells < MAX_CELLS
             && next_row(&mut lines).unwrap_or(false)
         {
-            let row = split(lines.last(), opening.separator);
+            let row = split(lines.last(), sample.separator);
             cells += row.len().max(1);
             if !row.is_empty() && !is_comment(lines.last()) {
-                opening.rows.push(row);
+                sample.rows.push(row);
             }
         }
-        if opening.names.is_empty() {
-            opening.names =
-                opening.rows.iter().find_map(|row| echoed_names(row)).unwrap_or_default();
+        if sample.names.is_empty() {
+            sample.names = sample.rows.iter().find_map(|row| echoed_names(row)).unwrap_or_default();
         }
-        Ok(opening)
+        Ok(sample)
     }
 
     /// Reads up to the first row, which is the first line that is mostly numbers.
-    fn find(lines: &mut Lines<impl Read>) -> Flow<Option<Self>> {
+    fn find(lines: &mut Lines<impl Read>) -> ReadResult<Option<Self>> {
         let mut above = [Vec::new(), Vec::new()];
-        for _ in 0..OPENING_LINES {
+        for _ in 0..SNIFF_LINES {
             if !next_row(lines)? {
                 break;
             }
@@ -170,8 +169,8 @@ impl Opening {
                     })
                 });
             let best = ways.min_by_key(|(_, way)| (way.rows[0].len() < 2, way.names.is_empty()));
-            if let Some((false, opening)) = best {
-                return Ok(Some(opening));
+            if let Some((false, sample)) = best {
+                return Ok(Some(sample));
             } else if line.iter().any(u8::is_ascii_alphanumeric) {
                 // NumPy writes its header as a comment.
                 above.swap(0, 1);

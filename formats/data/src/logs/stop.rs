@@ -5,24 +5,24 @@ use std::io;
 /// Why reading ends before the end of the file.
 pub(super) enum Stop {
     /// The consumer wants no more messages.
-    Enough,
+    Done,
     /// The file is truncated or damaged, as described.
-    Broken(String),
+    Damaged(String),
 }
 
 impl Stop {
     /// Prefixes an error with its location.
     pub fn at(self, place: impl std::fmt::Display) -> Self {
         match self {
-            Self::Broken(cause) => Self::Broken(format!("{place}: {cause}")),
-            Self::Enough => Self::Enough,
+            Self::Damaged(cause) => Self::Damaged(format!("{place}: {cause}")),
+            Self::Done => Self::Done,
         }
     }
 }
 
 impl From<io::Error> for Stop {
     fn from(error: io::Error) -> Self {
-        Self::Broken(match error.kind() {
+        Self::Damaged(match error.kind() {
             io::ErrorKind::UnexpectedEof => "it is cut short".into(),
             _ => error.to_string(),
         })
@@ -31,8 +31,8 @@ impl From<io::Error> for Stop {
 
 impl From<&str> for Stop {
     fn from(cause: &str) -> Self {
-        Self::Broken(cause.into())
+        Self::Damaged(cause.into())
     }
 }
 
-pub(super) type Flow<T = ()> = Result<T, Stop>;
+pub(super) type ReadResult<T = ()> = Result<T, Stop>;

@@ -65,16 +65,16 @@ struct Link {
     parent: String,
     topic: TfTopic,
     /// When its last transform was received.
-    heard_s: f64,
+    received_s: f64,
     /// Sorted by stamp, and never empty.
     history: VecDeque<(Duration, Isometry3<f64>)>,
 }
 
 impl Link {
     /// Whether it takes priority over a transform with this stamp, received on `topic` at `time_s`.
-    fn outranks(&self, topic: TfTopic, time_s: f64, stamp: Duration) -> bool {
+    fn has_priority(&self, topic: TfTopic, time_s: f64, stamp: Duration) -> bool {
         let came_together =
-            self.topic == topic && (0.0..=DISCOVERY_S).contains(&(time_s - self.heard_s));
+            self.topic == topic && (0.0..=DISCOVERY_S).contains(&(time_s - self.received_s));
         let is_newer = topic.is_static && !stamp.is_zero() && stamp < self.history[0].0;
         self.topic.depth > topic.depth || came_together && is_newer
     }
@@ -95,11 +95,11 @@ impl Link {
 
 /// A buffer of the transforms received for each frame.
 #[derive(Clone, Default)]
-pub struct Frames {
+pub struct TfTree {
     links: HashMap<String, Link>,
 }
 
-impl Frames {
+impl TfTree {
     /// Adds a transform received on `topic` at `time_s`, which may be on any clock.
     pub fn update(
         &mut self,
@@ -109,7 +109,7 @@ impl Frames {
     ) {
         let is_full = self.links.len() >= MAX_FRAMES;
         match self.links.get_mut(child) {
-            Some(link) if link.outranks(topic, time_s, header.stamp) => {}
+            Some(link) if link.has_priority(topic, time_s, header.stamp) => {}
             Some(link) if link.topic == topic && link.parent == header.frame => {
                 let earlier = link.history.partition_point(|&(then, _)| then < header.stamp);
                 link.history.truncate(if topic.is_static { 0 } else { earlier });
@@ -117,18 +117,19 @@ impl Frames {
                     link.history.pop_front();
                 }
                 link.history.push_back((header.stamp, isometry));
-                link.heard_s = time_s;
+                link.received_s = time_s;
             }
             None if is_full => {}
             _ => {
                 let (parent, history) = (header.frame.into(), [(header.stamp, isometry)].into());
-                self.links.insert(child.into(), Link { parent, topic, heard_s: time_s, history });
+                self.links
+                    .insert(child.into(), Link { parent, topic, received_s: time_s, history });
             }
         }
     }
 
     /// `frame`, and then its ancestors up to the root.
-    pub fn lineage<'a>(&'a self, frame: &'a str) -> impl Iterator<Item = &'a str> {
+    pub fn ancestors<'a>(&'a self, frame: &'a str) -> impl Iterator<Item = &'a str> {
         let parent = |frame: &&str| Some(self.links.get(*frame)?.parent.as_str());
         std::iter::successors(Some(frame), parent).take(MAX_DEPTH)
     }
@@ -141,10 +142,10 @@ impl Frames {
         stamp: Duration,
     ) -> Option<(Isometry3<f64>, bool)> {
         let shared =
-            self.lineage(frame).find(|&above| self.lineage(outer).any(|it| it == above))?;
+            self.ancestors(frame).find(|&above| self.ancestors(outer).any(|it| it == above))?;
         let [inner, outer] = [frame, outer].map(|frame| {
             let links =
-                self.lineage(frame).take_while(|&it| it != shared).map(|it| &self.links[it]);
+                self.ancestors(frame).take_while(|&it| it != shared).map(|it| &self.links[it]);
             links.fold((Isometry3::identity(), true), |(chain, is_static), link| {
                 (link.at(stamp) * chain, is_static && link.topic.is_static)
             })
@@ -152,12 +153,12 @@ impl Frames {
         Some((outer.0.inv_mul(&inner.0), inner.1 && outer.1))
     }
 
-    fn joins(&self, one: &str, other: &str) -> bool {
-        self.lineage(one).last() == self.lineage(other).last()
+    fn is_connected(&self, one: &str, other: &str) -> bool {
+        self.ancestors(one).last() == self.ancestors(other).last()
     }
 
     /// Transforms a point from the frame `from` to the frame `to`, if they are connected.
-    pub fn carry(&self, point: Point, from: &str, to: &str) -> Option<Point> {
+    pub fn transform_point(&self, point: Point, from: &str, to: &str) -> Option<Point> {
         let (isometry, _) = self.lookup(from, to, Duration::ZERO)?;
         let point = isometry * Point3::new(point.x.into(), point.y.into(), 0.0);
         Some(Point::new(point.x as f32, point.y as f32))
@@ -166,33 +167,34 @@ impl Frames {
     /// The base frame of the robot that carries the frame `sensor`. `tracked` is the odometry's
     /// child frame, which may be a camera's, or be empty.
     pub fn body<'a>(&'a self, sensor: &'a str, tracked: &'a str) -> &'a str {
-        if is_body(tracked) && self.joins(sensor, tracked) {
+        if is_body(tracked) && self.is_connected(sensor, tracked) {
             return tracked;
         }
-        let above = self.lineage(sensor).chain(self.lineage(tracked)).find(|frame| is_body(frame));
+        let above =
+            self.ancestors(sensor).chain(self.ancestors(tracked)).find(|frame| is_body(frame));
         // A tracking camera is often made the parent of the body.
         let beside = || {
             let frames = self.links.keys().map(String::as_str);
-            frames.filter(|frame| is_body(frame) && self.joins(frame, sensor)).min()
+            frames.filter(|frame| is_body(frame) && self.is_connected(frame, sensor)).min()
         };
         let is_on_parent = |frame: &&str| {
             self.links.get(*frame).is_some_and(|it| it.topic.is_static && !is_world(&it.parent))
         };
-        let chassis = || self.lineage(tracked).find(|frame| !is_on_parent(frame));
+        let chassis = || self.ancestors(tracked).find(|frame| !is_on_parent(frame));
         above.or_else(beside).or_else(chassis).filter(|it| !it.is_empty()).unwrap_or(BODY_FRAME)
     }
 
     /// The pose of the frame of `header` on the `body` at its stamp, if tf has it.
     pub fn mount(&self, header: Header, body: &str) -> Option<Mount> {
         let (isometry, is_static) = self.lookup(header.frame, body, header.stamp)?;
-        let floor = self.lineage(body).find(|frame| bare(frame) == FLOOR_FRAME);
+        let floor = self.ancestors(body).find(|frame| bare(frame) == FLOOR_FRAME);
         let raised = floor.and_then(|floor| self.lookup(body, floor, header.stamp));
         Some(Mount::new(isometry, raised.map_or(0.0, |(body, _)| body.translation.z), is_static))
     }
 
     /// Whether the pose of the odometry's child frame on the `body` is known.
-    pub fn places_tracked(&self, tracked: &str, body: &str) -> bool {
-        tracked.is_empty() || is_body(tracked) || self.joins(tracked, body)
+    pub fn is_connected_to_body(&self, tracked: &str, body: &str) -> bool {
+        tracked.is_empty() || is_body(tracked) || self.is_connected(tracked, body)
     }
 
     /// The frame with a dynamic transform from an odometry frame: an ancestor of `sensor`, or else
@@ -201,7 +203,7 @@ impl Frames {
         let moves = |frame: &&str| {
             self.links.get(*frame).is_some_and(|it| !it.topic.is_static && is_odometry(&it.parent))
         };
-        self.lineage(sensor).find(moves).or_else(|| {
+        self.ancestors(sensor).find(moves).or_else(|| {
             let frames = self.links.keys().map(String::as_str);
             let mut bodies = frames.filter(|frame| is_body(frame) && moves(frame));
             bodies.next().filter(|_| bodies.next().is_none())

@@ -12,7 +12,7 @@ use std::ops::Range;
 use sidestep_ros_messages::Encoding;
 
 use super::records::is_at_end;
-use crate::logs::flow::Flow;
+use crate::logs::stop::ReadResult;
 use crate::mcap::array;
 
 const RUN_BYTES: usize = 1 << 20;
@@ -22,7 +22,7 @@ const MAX_BYTES: u64 = 64 << 30;
 
 /// The metadata stored with a message.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Head {
+pub(super) struct Metadata {
     /// The sort key.
     pub key: i64,
     pub time_ns: i64,
@@ -30,7 +30,7 @@ pub(super) struct Head {
     pub encoding: Encoding,
 }
 
-impl Head {
+impl Metadata {
     fn write(self, message: &[u8], to: &mut Vec<u8>) {
         to.extend_from_slice(&self.key.to_le_bytes());
         to.extend_from_slice(&self.time_ns.to_le_bytes());
@@ -63,7 +63,7 @@ pub(super) fn failure(cause: impl std::fmt::Display) -> String {
 }
 
 #[derive(Default)]
-pub(super) struct Spool {
+pub(super) struct Sorter {
     buffer: Vec<u8>,
     /// The key and the byte range of each message in the buffer.
     index: Vec<(i64, Range<usize>)>,
@@ -72,8 +72,8 @@ pub(super) struct Spool {
     runs: Vec<(i64, Range<u64>)>,
 }
 
-impl Spool {
-    pub fn push(&mut self, head: Head, message: &[u8]) -> io::Result<()> {
+impl Sorter {
+    pub fn push(&mut self, head: Metadata, message: &[u8]) -> io::Result<()> {
         let start = self.buffer.len();
         head.write(message, &mut self.buffer);
         self.index.push((head.key, start..self.buffer.len()));
@@ -103,7 +103,7 @@ impl Spool {
     }
 
     /// Calls `visit` with every message, in key order.
-    pub fn read(&self, mut visit: impl FnMut(Head, &[u8]) -> Flow) -> Flow {
+    pub fn read(&self, mut visit: impl FnMut(Metadata, &[u8]) -> ReadResult) -> ReadResult {
         let mut last_run = Vec::with_capacity(self.buffer.len());
         let first = self.write_run(&mut last_run)?;
         let firsts =
@@ -115,13 +115,13 @@ impl Spool {
                 Some(opened) => opened,
                 None => {
                     let mut run = self.open(number).unwrap_or_else(|| Box::new(&last_run[..]));
-                    (Head::read(&mut run)?, run)
+                    (Metadata::read(&mut run)?, run)
                 }
             };
             read_message(&mut run, &mut message)?;
             visit(head, &message)?;
             if !is_at_end(&mut run)? {
-                let head = Head::read(&mut run)?;
+                let head = Metadata::read(&mut run)?;
                 next.push(Reverse((head.key, number)));
                 open.insert(number, (head, run));
             }
@@ -161,18 +161,18 @@ mod tests {
     fn messages_come_back_whole_as_a_stable_sort_would_leave_them() {
         let mut random = ChaCha8Rng::seed_from_u64(6);
         for (count, disorder) in [(0, 1), (50, 10), (4000, 1), (4000, 20), (4000, 9000)] {
-            let (mut spool, mut expected, mut found) = (Spool::default(), Vec::new(), Vec::new());
+            let (mut sorter, mut expected, mut found) = (Sorter::default(), Vec::new(), Vec::new());
             for topic in 0..count {
                 let key = topic as i64 / 3 - random.random_range(0..disorder);
                 let encoding = if random.random() { Encoding::Ros1 } else { Encoding::Cdr };
-                let head = Head { key, time_ns: random.random(), topic, encoding };
+                let head = Metadata { key, time_ns: random.random(), topic, encoding };
                 let message = vec![random.random(); random.random_range(0..2000)];
-                spool.push(head, &message).unwrap();
+                sorter.push(head, &message).unwrap();
                 expected.push((head, message));
             }
-            assert_eq!(spool.runs.len() > 2, count == 4000);
+            assert_eq!(sorter.runs.len() > 2, count == 4000);
             expected.sort_by_key(|(head, _)| head.key);
-            let read = spool.read(|head, message| {
+            let read = sorter.read(|head, message| {
                 found.push((head, message.to_vec()));
                 Ok(())
             });

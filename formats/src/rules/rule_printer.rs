@@ -3,22 +3,22 @@
 use sidestep_fuzzy::{Conclusion, Condition, Hedge, Rule, RuleBase, SNorm, TNorm, Variable};
 
 use super::Checked;
+use super::keywords::{HEDGES, S_NORMS, T_NORMS, Tool};
 use super::numbers::written;
-use super::sentence::{INVERSELY, is_keyword};
-use super::spelling::{HEDGES, S_NORMS, T_NORMS, Tool};
+use super::rule_parser::{INVERSELY, is_keyword};
 
 /// Each rule as a sentence of our own format.
 pub fn rules_in_words(rules: &RuleBase) -> Vec<String> {
-    let spelt = |variable: &Variable| Spelt {
+    let printed = |variable: &Variable| PrintedNames {
         name: quoted(variable.name()),
         terms: variable.terms().iter().map(|term| quoted(&term.name)).collect(),
     };
-    let [inputs, outputs]: [Vec<Spelt>; 2] =
-        [rules.inputs(), rules.outputs()].map(|side| side.iter().map(spelt).collect());
-    let (norms, threshold) = (Norms::first_in(rules.rules()), least_threshold(rules));
-    let phrasing =
-        Phrasing { tool: Tool::Sidestep, inputs: &inputs, outputs: &outputs, norms, threshold };
-    let words = |rule| phrasing.rule(rule).expect("our own format holds every rule");
+    let [inputs, outputs]: [Vec<PrintedNames>; 2] =
+        [rules.inputs(), rules.outputs()].map(|side| side.iter().map(printed).collect());
+    let (norms, threshold) = (Norms::first_in(rules.rules()), min_threshold(rules));
+    let printer =
+        RulePrinter { tool: Tool::Sidestep, inputs: &inputs, outputs: &outputs, norms, threshold };
+    let words = |rule| printer.rule(rule).expect("our own format holds every rule");
     rules.rules().iter().map(words).collect()
 }
 
@@ -31,7 +31,7 @@ pub(super) fn commented(mark: &str, comment: &str) -> String {
 }
 
 /// The minimum threshold of all rules, which a file states only once.
-pub(super) fn least_threshold(rules: &RuleBase) -> f64 {
+pub(super) fn min_threshold(rules: &RuleBase) -> f64 {
     rules.rules().iter().map(|rule| rule.threshold).fold(1.0, f64::min)
 }
 
@@ -49,7 +49,7 @@ fn quoted(name: &str) -> String {
 }
 
 /// A variable's name and its terms' names, as a rule prints them.
-pub(super) struct Spelt {
+pub(super) struct PrintedNames {
     pub name: String,
     pub terms: Vec<String>,
 }
@@ -90,16 +90,16 @@ pub(super) fn unhedged(mut condition: &Condition) -> (&Condition, Vec<Hedge>) {
     (condition, hedges)
 }
 
-pub(super) struct Phrasing<'a> {
+pub(super) struct RulePrinter<'a> {
     pub tool: Tool,
-    pub inputs: &'a [Spelt],
-    pub outputs: &'a [Spelt],
+    pub inputs: &'a [PrintedNames],
+    pub outputs: &'a [PrintedNames],
     pub norms: Norms,
     /// The default threshold, which is not printed.
     pub threshold: f64,
 }
 
-impl Phrasing<'_> {
+impl RulePrinter<'_> {
     /// Returns the sentence, or else a phrase naming the feature that the tool lacks.
     pub fn rule(&self, rule: &Rule) -> Checked<String> {
         let conclusions = rule.conclusions.iter().map(|conclusion| self.conclusion(conclusion));
@@ -121,7 +121,7 @@ impl Phrasing<'_> {
     fn condition(&self, condition: &Condition, is_whole: bool) -> Checked<String> {
         let (bare, hedges) = unhedged(condition);
         let hedges: String = hedges.iter().flat_map(|&at| [HEDGES.our_name(at), " "]).collect();
-        let clause = |of: &Spelt, term: &str| Ok(format!("{} is {hedges}{term}", of.name));
+        let clause = |of: &PrintedNames, term: &str| Ok(format!("{} is {hedges}{term}", of.name));
         let is_ours = self.tool == Tool::Sidestep;
         let connective = match *bare {
             Condition::Input(at, term) => {
@@ -176,7 +176,7 @@ impl Phrasing<'_> {
         if conclusion.is_complement {
             hedges += &self.ours_only("not ".into(), "a conclusion on the complement of a term")?;
         }
-        let Spelt { name, terms } = &self.outputs[conclusion.output];
+        let PrintedNames { name, terms } = &self.outputs[conclusion.output];
         Ok(format!("{name} is {hedges}{}", terms[conclusion.term]))
     }
 }

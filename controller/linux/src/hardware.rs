@@ -22,12 +22,12 @@ pub enum Unfit {
 
 /// A robot's lidar, which has a driver, and its wheels.
 #[derive(Clone, Copy)]
-pub(crate) struct Parts {
+pub(crate) struct Hardware {
     pub lidar: Lidar,
     pub drivetrain: Drivetrain,
 }
 
-impl Parts {
+impl Hardware {
     pub fn of(robot: &Robot) -> Result<Self, Unfit> {
         let Sensor::Lidar(lidar) = robot.sensor else { return Err(Unfit::Sonars) };
         LidarDriver::check(&lidar)?;
@@ -37,5 +37,5 @@ impl Parts {
 
 /// Checks that `robot` can be driven from Linux.
 pub fn check_robot(robot: &Robot) -> Result<(), Unfit> {
-    Parts::of(robot).map(drop)
+    Hardware::of(robot).map(drop)
 }

@@ -3,12 +3,12 @@
 use sidestep_soam::Mesh;
 
 #[derive(Default)]
-pub(super) struct Draft {
+pub(super) struct MeshBuilder {
     vertices: Vec<[f64; 3]>,
     faces: Vec<[u32; 3]>,
 }
 
-impl Draft {
+impl MeshBuilder {
     pub fn vertices(&self) -> usize {
         self.vertices.len()
     }

@@ -23,7 +23,7 @@ const DEPTH: i32 = 64;
 
 /// A QoS profile.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Delivery {
+pub(crate) enum Qos {
     /// Lost messages are not resent. Such a subscriber matches every publisher.
     BestEffort,
     /// Lost messages are resent. Such a publisher matches every volatile subscriber.
@@ -32,7 +32,7 @@ pub(crate) enum Delivery {
     Latched,
 }
 
-impl Delivery {
+impl Qos {
     fn qos(self, depth: i32) -> QosPolicyBuilder {
         let reliable = Reliability::Reliable { max_blocking_time: rustdds::Duration::ZERO };
         let (reliability, durability) = match self {
@@ -50,13 +50,13 @@ fn failed(error: impl std::fmt::Display) -> RosError {
 }
 
 /// Our participant in a DDS domain.
-pub(crate) struct Bus {
+pub(crate) struct Participant {
     publisher: Publisher,
     subscriber: Subscriber,
     participant: DomainParticipant,
 }
 
-impl Bus {
+impl Participant {
     pub fn join(Network { domain, is_local }: Network) -> Result<Self, RosError> {
         let mut builder = DomainParticipantBuilder::new(domain);
         if is_local {
@@ -78,12 +78,12 @@ impl Bus {
             .map_err(failed)
     }
 
-    pub fn reader(&self, topic: &Topic, kind: Kind, how: Delivery) -> Result<Reader, RosError> {
+    pub fn reader(&self, topic: &Topic, kind: Kind, how: Qos) -> Result<Reader, RosError> {
         let (topic, qos) = (self.topic(topic, kind)?, Some(how.qos(DEPTH).build()));
         self.subscriber.create_simple_datareader_no_key(&topic, qos).map(Reader).map_err(failed)
     }
 
-    pub fn writer(&self, topic: &Topic, kind: Kind, how: Delivery) -> Result<Writer, RosError> {
+    pub fn writer(&self, topic: &Topic, kind: Kind, how: Qos) -> Result<Writer, RosError> {
         // With a limit, one subscriber that never acknowledges would in the end block all others.
         let unlimited = ResourceLimits {
             max_samples: i32::MAX,
@@ -116,7 +116,7 @@ impl Bus {
     }
 }
 
-pub(crate) struct Reader(SimpleDataReader<Vec<u8>, Verbatim>);
+pub(crate) struct Reader(SimpleDataReader<Vec<u8>, RawCdr>);
 
 impl Reader {
     /// The messages that have come, the oldest first.
@@ -126,7 +126,7 @@ impl Reader {
     }
 }
 
-pub(crate) struct Writer(DataWriter<Vec<u8>, Verbatim>);
+pub(crate) struct Writer(DataWriter<Vec<u8>, RawCdr>);
 
 impl Writer {
     /// Publishes without blocking. A message that does not fit the queue is lost.
@@ -144,9 +144,9 @@ impl Writer {
 
 /// A pass-through serialiser. Messages keep their CDR encapsulation header, as in a bag.
 #[derive(Clone)]
-struct Verbatim;
+struct RawCdr;
 
-impl SerializerAdapter<Vec<u8>> for Verbatim {
+impl SerializerAdapter<Vec<u8>> for RawCdr {
     type Error = Infallible;
 
     fn output_encoding() -> Form {
@@ -158,7 +158,7 @@ impl SerializerAdapter<Vec<u8>> for Verbatim {
     }
 }
 
-impl DeserializerAdapter<Vec<u8>> for Verbatim {
+impl DeserializerAdapter<Vec<u8>> for RawCdr {
     type Error = Infallible;
     type Decoded = Vec<u8>;
 
@@ -171,12 +171,12 @@ impl DeserializerAdapter<Vec<u8>> for Verbatim {
     }
 }
 
-impl DefaultDecoder<Vec<u8>> for Verbatim {
+impl DefaultDecoder<Vec<u8>> for RawCdr {
     type Decoder = Self;
     const DECODER: Self = Self;
 }
 
-impl Decode<'_, Vec<u8>> for Verbatim {
+impl Decode<'_, Vec<u8>> for RawCdr {
     type Error = Infallible;
 
     fn decode_bytes(self, fields: &[u8], form: Form) -> Result<Vec<u8>, Infallible> {

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use sidestep_protocol::{Pose, Sonars};
-use sidestep_ros_messages::{Frames, Header, Message, Mount, Rig, Source, natural_order, write};
+use sidestep_ros_messages::{Header, Message, Mount, Rig, Source, TfTree, natural_order, write};
 
-use super::Feed;
+use super::TopicRole;
 use super::clock::Clock;
 use crate::{Duty, RosError, Topic};
 
@@ -15,7 +15,7 @@ const GRACE_MS: i64 = 3000;
 const MIN_ROUNDS: u32 = 3;
 
 /// A sensor, with its mount as of the last [`Discovery::resolve`].
-struct Heard {
+struct KnownSensor {
     /// The index of its topic.
     topic: usize,
     source: Source,
@@ -23,11 +23,11 @@ struct Heard {
 }
 
 #[derive(Default)]
-pub(super) struct Survey {
+pub(super) struct Discovery {
     topics: Vec<String>,
     /// The resolved sensors, in the order of the rig's sources, and then any newer ones.
-    sensors: Vec<Heard>,
-    concluded: usize,
+    sensors: Vec<KnownSensor>,
+    resolved: usize,
     pub odometry_frame: String,
     pub body_frame: String,
     /// The odometry's child frame, and its mount when last resolved.
@@ -36,19 +36,21 @@ pub(super) struct Survey {
     heard_ms: Option<i64>,
 }
 
-impl Survey {
+impl Discovery {
     pub fn new(ranges: Vec<Topic>) -> Self {
         let topics = ranges.iter().map(Topic::to_string).collect();
         Self { topics, body_frame: write::BODY_FRAME.into(), ..Self::default() }
     }
 
     /// Takes any message. For a range message, it returns the index of its source in the rig.
-    pub fn note(&mut self, feed: Feed, message: &Message) -> Option<usize> {
+    pub fn note(&mut self, role: TopicRole, message: &Message) -> Option<usize> {
         if let (Message::Odometry(odometry), None) = (message, &self.tracked) {
             self.odometry_frame = odometry.header.frame.into();
             self.tracked = Some((odometry.tracked.into(), None));
         }
-        let (Feed::Ranges(topic), frame) = (feed, message.header()?.frame) else { return None };
+        let (TopicRole::Ranges(topic), frame) = (role, message.header()?.frame) else {
+            return None;
+        };
         let known =
             self.sensors.iter().position(|it| it.topic == topic && it.source.frame == frame);
         match known {
@@ -57,7 +59,7 @@ impl Survey {
             None if self.sensors.len() > 2 * Sonars::MAX => {}
             None => {
                 let source = Source::of(&self.topics[topic], message)?;
-                self.sensors.push(Heard { topic, source, count: 1 });
+                self.sensors.push(KnownSensor { topic, source, count: 1 });
             }
         }
         known
@@ -70,25 +72,27 @@ impl Survey {
         self.topics.iter().enumerate().find(|&(index, _)| !is_heard(index)).map(|(_, topic)| topic)
     }
 
-    pub fn explain_wait(&self, frames: &Frames) -> Option<String> {
+    pub fn explain_wait(&self, frames: &TfTree) -> Option<String> {
         if let Some(topic) = self.unheard() {
             return Some(format!("{topic} has had fewer than {MIN_ROUNDS} messages with ranges"));
         }
-        let (tracked, _) =
-            self.tracked.as_ref().filter(|it| !frames.places_tracked(&it.0, &self.body_frame))?;
+        let (tracked, _) = self
+            .tracked
+            .as_ref()
+            .filter(|it| !frames.is_connected_to_body(&it.0, &self.body_frame))?;
         let (tracked, body) = (tracked.escape_debug(), self.body_frame.escape_debug());
         Some(format!("the odometry is that of `{tracked}`, which tf does not join to `{body}`"))
     }
 
-    fn mount(&self, frames: &Frames, frame: &str) -> Option<Mount> {
+    fn mount(&self, frames: &TfTree, frame: &str) -> Option<Mount> {
         frames.mount(Header { stamp: Duration::ZERO, frame }, &self.body_frame)
     }
 
     /// Builds the rig once the sensors are known, and chooses the clock.
-    pub fn conclude(
+    pub fn resolve(
         &mut self,
         duty: &Duty,
-        frames: &Frames,
+        frames: &TfTree,
         clock: &mut Clock,
     ) -> Result<Option<Rig>, RosError> {
         let (Some((tracked, _)), None) = (self.tracked.clone(), self.unheard()) else {
@@ -96,12 +100,12 @@ impl Survey {
         };
         self.sensors.sort_by_cached_key(|it| (it.topic, natural_order(&it.source.frame)));
         self.body_frame = frames.body(&self.sensors[0].source.frame, &tracked).into();
-        let placed = |it: &Heard| Source {
+        let placed = |it: &KnownSensor| Source {
             mount: self.mount(frames, &it.source.frame),
             ..it.source.clone()
         };
         let sources: Vec<_> = self.sensors.iter().map(placed).collect();
-        if !frames.places_tracked(&tracked, &self.body_frame) {
+        if !frames.is_connected_to_body(&tracked, &self.body_frame) {
             return Ok(None);
         }
         let waited_ms = clock.now_ms() - *self.heard_ms.get_or_insert(clock.now_ms());
@@ -111,7 +115,7 @@ impl Survey {
         }
         let rig = Rig::new(&duty.robot, &sources, duty.no_return_m)?;
         sources.iter().for_each(describe_lidar);
-        self.concluded = sources.len();
+        self.resolved = sources.len();
         self.sensors.iter_mut().zip(sources).for_each(|(heard, source)| heard.source = source);
         self.tracked = Some((tracked.clone(), self.mount(frames, &tracked)));
         self.heard_ms = None;
@@ -121,15 +125,15 @@ impl Survey {
 
     /// What has invalidated the last rig, if anything. A joint may move a lidar or a camera, but a
     /// static transform that changes was wrong.
-    pub fn change(&self, frames: &Frames) -> Result<Option<String>, RosError> {
-        if let Some(Heard { source, .. }) = self.sensors.get(self.concluded) {
+    pub fn change(&self, frames: &TfTree) -> Result<Option<String>, RosError> {
+        if let Some(KnownSensor { source, .. }) = self.sensors.get(self.resolved) {
             return Ok(Some(format!(
                 "{} now has the frame `{}`",
                 source.topic,
                 source.frame.escape_debug()
             )));
         }
-        let sensors = self.sensors.iter().map(|Heard { source, .. }| {
+        let sensors = self.sensors.iter().map(|KnownSensor { source, .. }| {
             (&source.frame, source.mount, source.cone_rad.is_some() && !source.is_steep())
         });
         let taken_as_body = Mount::level(Pose::default(), false);
@@ -141,7 +145,7 @@ impl Survey {
             };
             match before {
                 None => return Ok(Some(format!("tf has only now said where `{frame}` is"))),
-                Some(before) if now.is_like(&before) => {}
+                Some(before) if now.is_close_to(&before) => {}
                 Some(_) if now.is_static => {
                     return Ok(Some(format!("tf has corrected where `{frame}` is")));
                 }
