@@ -40,9 +40,8 @@ impl SerialConfig {
 }
 
 pub(crate) enum Stream {
-    Serial(Box<dyn SerialPort>),
-    /// A motor board. Each write feeds its watchdog.
-    Watched(Box<dyn SerialPort>, Watchdog),
+    /// A motor board has a watchdog, which each write feeds.
+    Serial(Box<dyn SerialPort>, Option<Watchdog>),
     Socket(TcpStream),
 }
 
@@ -72,7 +71,7 @@ fn open_port(
 
 impl Stream {
     pub fn open(path: &str, config: SerialConfig) -> Result<Self, ControlError> {
-        open_port(path, config).map(Self::Serial)
+        open_port(path, config).map(|port| Self::Serial(port, None))
     }
 
     pub fn open_watched(path: &str, config: SerialConfig) -> Result<Self, ControlError> {
@@ -82,7 +81,7 @@ impl Stream {
         let output = File::options().write(true).custom_flags(flags.bits()).open(path);
         let port = open_port(path, config)?;
         let watchdog = output.and_then(|it| Watchdog::start(WATCHDOG_COMMAND, &[], it.into()));
-        Ok(Self::Watched(port, watchdog.map_err(ControlError::Watchdog)?))
+        Ok(Self::Serial(port, Some(watchdog.map_err(ControlError::Watchdog)?)))
     }
 
     pub fn connect(address: SocketAddr, check: &HostCheck) -> io::Result<Self> {
@@ -96,13 +95,13 @@ impl Stream {
 
     pub fn try_clone(&self) -> io::Result<Self> {
         Ok(match self {
-            Self::Serial(port) | Self::Watched(port, _) => Self::Serial(port.try_clone()?),
+            Self::Serial(port, _) => Self::Serial(port.try_clone()?, None),
             Self::Socket(socket) => Self::Socket(socket.try_clone()?),
         })
     }
 
     pub fn configure(&mut self, SerialConfig { baud, dtr }: SerialConfig) -> io::Result<()> {
-        if let Self::Serial(port) = self {
+        if let Self::Serial(port, None) = self {
             port.set_baud_rate(baud)?;
             // Not every device has a DTR line.
             port.write_data_terminal_ready(dtr).unwrap_or(());
@@ -113,7 +112,7 @@ impl Stream {
     /// Reads the available bytes, which may be none.
     pub fn receive<'a>(&mut self, buffer: &'a mut [u8]) -> io::Result<&'a [u8]> {
         let read = match self {
-            Self::Serial(port) | Self::Watched(port, _) => port.read(buffer),
+            Self::Serial(port, _) => port.read(buffer),
             Self::Socket(socket) => socket.read(buffer),
         };
         match read {
@@ -130,15 +129,11 @@ impl Stream {
     ///
     /// The timeout covers only the wait for some buffer space, so a long write could block.
     pub fn send(&mut self, bytes: &[u8]) -> io::Result<()> {
-        let write = |port: &mut dyn SerialPort| match port.write_all(bytes) {
-            Err(error) if error.kind() == ErrorKind::TimedOut => Ok(()),
-            written => written,
-        };
         match self {
-            Self::Serial(port) => write(port.as_mut()),
-            Self::Watched(port, watchdog) => {
-                write(port.as_mut()).and_then(|()| watchdog.feed(!Watchdog::AT_REST))
-            }
+            Self::Serial(port, watchdog) => match port.write_all(bytes) {
+                Err(error) if error.kind() != ErrorKind::TimedOut => Err(error),
+                _ => watchdog.as_mut().map_or(Ok(()), |it| it.feed(!Watchdog::AT_REST)),
+            },
             Self::Socket(socket) => socket.write_all(bytes),
         }
     }

@@ -178,12 +178,8 @@ struct Connection {
 }
 
 impl Connection {
-    fn begin(
-        mut stream: Stream,
-        open_close_bytes: &'static [u8],
-        inbox: Inbox,
-    ) -> io::Result<Self> {
-        stream.send(open_close_bytes)?;
+    fn begin(mut stream: Stream, closing_bytes: &'static [u8], inbox: Inbox) -> io::Result<Self> {
+        stream.send(closing_bytes)?;
         let mut reader = stream.try_clone()?;
         let ((fail, failure), (keep_alive, is_wanted)) = (channel(), channel());
         thread::spawn(move || {
@@ -195,7 +191,7 @@ impl Connection {
                 }
             }
         });
-        Ok(Self { stream, closing_bytes: open_close_bytes, failure, _keep_alive: keep_alive })
+        Ok(Self { stream, closing_bytes: closing_bytes, failure, _keep_alive: keep_alive })
     }
 
     /// Writes `bytes`, unless reading has failed.

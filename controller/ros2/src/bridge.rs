@@ -18,7 +18,7 @@ use sidestep_ros_messages::{Message, Odometer, Odometry, Rig, TfTopic, TfTree};
 
 use self::clock::Clock;
 use self::discovery::Discovery;
-use self::extrapolator::OdometrySample;
+use self::extrapolator::Odom;
 use self::goals::Goals;
 use self::session::Session;
 use crate::{Duty, RosError, Topic};
@@ -43,7 +43,7 @@ pub(crate) struct Bridge {
     rig: Option<Rig>,
     odometer: Odometer,
     /// The newest odometry that a controller could start from.
-    sample: Option<OdometrySample>,
+    odom: Option<Odom>,
     goals: Goals,
     session: Option<Session>,
     boot: u32,
@@ -59,7 +59,7 @@ impl Bridge {
             discovery: Discovery::new(ranges),
             rig: None,
             odometer: Odometer::default(),
-            sample: None,
+            odom: None,
             goals: Goals::new(duty.within_m),
             session: None,
             boot,
@@ -110,15 +110,15 @@ impl Bridge {
         let time_s = if stamp.is_zero() { 1e-3 * taken_ms as f64 } else { stamp.as_secs_f64() };
         let (pose, twist) =
             self.odometer.follow(time_s, odometry, &self.frames, &self.discovery.body_frame);
-        let sample = OdometrySample { pose, twist, taken_ms };
-        self.sample = Some(sample);
-        if self.session.as_mut().is_some_and(|session| !session.handle_odometry(sample)) {
+        let odom = Odom { pose, twist, taken_ms };
+        self.odom = Some(odom);
+        if self.session.as_mut().is_some_and(|session| !session.handle_odometry(odom)) {
             self.restart("the odometry has jumped");
         }
     }
 
     fn restart(&mut self, cause: &str) {
-        (self.sample, self.odometer) = (None, Odometer::default());
+        (self.odom, self.odometer) = (None, Odometer::default());
         if self.session.take().is_some() {
             log::warn!("{cause}, so the robot is stopped and has no goal");
             self.goals = Goals::new(self.duty.within_m);
@@ -144,11 +144,11 @@ impl Bridge {
         if self.rig.is_none() {
             self.rig = self.discovery.resolve(&self.duty, &self.frames, &mut self.clock)?;
             // Earlier odometry may have used another base frame, and the other clock.
-            (self.sample, self.odometer) = (None, Odometer::default());
+            (self.odom, self.odometer) = (None, Odometer::default());
         }
-        if let (None, Some(rig), Some(sample)) = (&self.session, &self.rig, self.sample) {
+        if let (None, Some(rig), Some(odom)) = (&self.session, &self.rig, self.odom) {
             self.boot = self.boot.wrapping_add(1);
-            self.session = Some(Session::new(rig.clone(), &self.duty, sample, self.boot)?);
+            self.session = Some(Session::new(rig.clone(), &self.duty, odom, self.boot)?);
         }
         let has_paused = self.clock.poll_pause(self.duty.robot.sensor_timeout_ms);
         let must_stop = std::mem::take(&mut self.stop_pending) || has_paused;

@@ -4,9 +4,9 @@
 //! log from its start. Memory use does not grow with the log.
 
 mod bag;
+mod flow;
 mod format;
 mod options;
-mod stop;
 mod stream;
 mod text;
 
@@ -152,11 +152,11 @@ impl Log {
     /// come in recording order, and a text log's in line order.
     pub fn read(&self, mut visit: impl FnMut(f64, Entry) -> ControlFlow<()>) -> Result<Tally> {
         let mut stream = Stream::new(self, &mut visit);
-        let read_errors = match &self.reader {
+        let errors = match &self.reader {
             Reader::Bag(bag) => bag.read(&mut stream)?,
             Reader::Text(text) => text.read(&mut stream)?,
         };
-        Ok(stream.finish(&read_errors))
+        Ok(stream.finish(&errors))
     }
 }
 

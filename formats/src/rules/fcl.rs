@@ -10,7 +10,7 @@ use sidestep_fuzzy::{SNorm, TNorm};
 use self::tokens::{Tokens, without_comments};
 use super::block::{Block, add_rules};
 use super::builder::{RulesBuilder, VariableBuilder};
-use super::keywords::{KeywordTable, S_NORMS, T_NORMS, Tool, boolean};
+use super::keywords::{Keywords, S_NORMS, T_NORMS, Tool, boolean};
 use super::names::{Index, Side};
 use super::{RulesFile, fuzzylite};
 use crate::error::{Result, shortened};
@@ -176,11 +176,7 @@ fn setting<'a>(tokens: &mut Tokens<'a>) -> Result<&'a str> {
     tokens.name()
 }
 
-fn choice<T: Copy + PartialEq>(
-    tokens: &mut Tokens,
-    table: &KeywordTable<T>,
-    tool: Tool,
-) -> Result<T> {
+fn choice<T: Copy + PartialEq>(tokens: &mut Tokens, table: &Keywords<T>, tool: Tool) -> Result<T> {
     let word = setting(tokens)?;
     table.read_or_borrow(tool, word).map_err(tokens.text.fault_on(word))
 }

@@ -8,7 +8,7 @@ use sidestep_fuzzy::{SNorm, Term};
 pub(super) use self::write::write;
 use super::block::{Block, add_rules};
 use super::builder::{RulesBuilder, VariableBuilder};
-use super::keywords::{DEFUZZIFIERS, KeywordTable, S_NORMS, T_NORMS, Tool, boolean};
+use super::keywords::{DEFUZZIFIERS, Keywords, S_NORMS, T_NORMS, Tool, boolean};
 use super::numbers::{number, numbers};
 use super::shapes::{FUZZYLITE, Notation, of_term};
 use super::{Checked, RulesFile, fuzzylite};
@@ -101,7 +101,7 @@ fn first_word(text: &str) -> (&str, &str) {
     text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim()))
 }
 
-fn optional<T: Copy + PartialEq>(table: &KeywordTable<T>, word: &str) -> Checked<Option<T>> {
+fn optional<T: Copy + PartialEq>(table: &Keywords<T>, word: &str) -> Checked<Option<T>> {
     let is_none = word.is_empty() || word.eq_ignore_ascii_case("none");
     (!is_none).then(|| table.read(Tool::Fuzzylite, word)).transpose()
 }

@@ -6,7 +6,7 @@ use super::Checked;
 use super::numbers::{joined, number};
 use crate::error::{listed, shortened};
 
-/// The tool whose semantics a file follows. It is also a column index in a [`KeywordTable`].
+/// The tool whose semantics a file follows. It is also a column index in a [`Keywords`].
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Tool {
     Sidestep,
@@ -24,12 +24,12 @@ impl Tool {
 }
 
 /// Each value's names in each tool, of which the first is the one that is written.
-pub(super) struct KeywordTable<T: 'static> {
+pub(super) struct Keywords<T: 'static> {
     kind: &'static str,
     rows: &'static [(T, &'static [&'static str])],
 }
 
-impl<T: Copy + PartialEq> KeywordTable<T> {
+impl<T: Copy + PartialEq> Keywords<T> {
     fn names(cells: &[&'static str], tool: Tool) -> impl Iterator<Item = &'static str> {
         cells.get(tool as usize).copied().unwrap_or_default().split_whitespace()
     }
@@ -66,7 +66,7 @@ impl<T: Copy + PartialEq> KeywordTable<T> {
 }
 
 #[rustfmt::skip]
-pub(super) const T_NORMS: KeywordTable<TNorm> = KeywordTable { kind: "t-norm", rows: &[
+pub(super) const T_NORMS: Keywords<TNorm> = Keywords { kind: "t-norm", rows: &[
     (TNorm::Minimum,           &["minimum min",        "min",  "Minimum min",                                "MIN"]),
     (TNorm::Product,           &["product prod",       "prod", "AlgebraicProduct prod algebraic_product",    "PROD"]),
     (TNorm::BoundedDifference, &["bounded-difference", "",     "BoundedDifference bounded_difference BDIF",  "BDIF"]),
@@ -78,7 +78,7 @@ pub(super) const T_NORMS: KeywordTable<TNorm> = KeywordTable { kind: "t-norm", r
 
 /// Both tools that have a normalised sum divide each `a + b` by `max(1, a + b)`, which bounds it.
 #[rustfmt::skip]
-pub(super) const S_NORMS: KeywordTable<SNorm> = KeywordTable { kind: "s-norm", rows: &[
+pub(super) const S_NORMS: Keywords<SNorm> = Keywords { kind: "s-norm", rows: &[
     (SNorm::Maximum,          &["maximum max",              "max",    "Maximum max",                             "MAX"]),
     (SNorm::ProbabilisticSum, &["probabilistic-sum probor", "probor", "AlgebraicSum probor algebraic_sum ASUM",  "ASUM PROBOR"]),
     (SNorm::BoundedSum,       &["bounded-sum",              "",       "BoundedSum bounded_sum BSUM \
@@ -91,7 +91,7 @@ pub(super) const S_NORMS: KeywordTable<SNorm> = KeywordTable { kind: "s-norm", r
 ]};
 
 #[rustfmt::skip]
-pub(super) const DEFUZZIFIERS: KeywordTable<Defuzzifier> = KeywordTable { kind: "defuzzifier", rows: &[
+pub(super) const DEFUZZIFIERS: Keywords<Defuzzifier> = Keywords { kind: "defuzzifier", rows: &[
     (Defuzzifier::Centroid,             &["centroid",                "centroid", "Centroid COG",                "COG"]),
     (Defuzzifier::CentreOfSets,         &["centre-of-sets center-of-sets"]),
     (Defuzzifier::Bisector,             &["bisector",                "bisector", "",                            "COA"]),
@@ -106,7 +106,7 @@ pub(super) const DEFUZZIFIERS: KeywordTable<Defuzzifier> = KeywordTable { kind: 
     (Defuzzifier::WeightedSum,          &["weighted-sum",            "wtsum",    "WeightedSum wtsum COGSS",     ""]),
 ]};
 
-pub(super) const SAMPLINGS: KeywordTable<Sampling> = KeywordTable {
+pub(super) const SAMPLINGS: Keywords<Sampling> = Keywords {
     kind: "sampling",
     rows: &[
         (Sampling::Ends, &["ends"]),
@@ -116,7 +116,7 @@ pub(super) const SAMPLINGS: KeywordTable<Sampling> = KeywordTable {
 };
 
 /// Every tool that has a hedge spells it as we do.
-pub(super) const HEDGES: KeywordTable<Hedge> = KeywordTable {
+pub(super) const HEDGES: Keywords<Hedge> = Keywords {
     kind: "hedge",
     rows: &[
         (Hedge::Not, &["not"]),
@@ -127,7 +127,7 @@ pub(super) const HEDGES: KeywordTable<Hedge> = KeywordTable {
     ],
 };
 
-const REDUCERS: KeywordTable<Reducer> = KeywordTable {
+const REDUCERS: Keywords<Reducer> = Keywords {
     kind: "type reducer",
     rows: &[
         (Reducer::Exact, &["karnik-mendel karnikmendel km ekm iasc eiasc eods"]),

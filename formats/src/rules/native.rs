@@ -15,7 +15,7 @@ use self::variable::VariableSpec;
 pub use self::write::rules_to_toml;
 use super::RulesFile;
 use super::builder::RulesBuilder;
-use super::keywords::{KeywordTable, S_NORMS, T_NORMS, Tool};
+use super::keywords::{Keywords, S_NORMS, T_NORMS, Tool};
 use super::names::Side;
 use super::rule_parser::Grammar;
 use crate::error::Result;
@@ -85,7 +85,7 @@ pub(super) fn parse(text: &Text) -> Result<RulesFile> {
 fn setting<T: Copy + PartialEq>(
     text: &Text,
     word: &Option<Spanned<String>>,
-    table: &KeywordTable<T>,
+    table: &Keywords<T>,
 ) -> Result<Option<T>> {
     let read = |word: &Spanned<String>| {
         table.read(Tool::Sidestep, word.get_ref()).map_err(|cause| text.error_in(word, cause))

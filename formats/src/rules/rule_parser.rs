@@ -12,7 +12,7 @@
 use sidestep_fuzzy::{Conclusion, Condition, Hedge, Rule, SNorm, TNorm};
 
 use super::Checked;
-use super::keywords::{HEDGES, KeywordTable, S_NORMS, T_NORMS, Tool};
+use super::keywords::{HEDGES, Keywords, S_NORMS, T_NORMS, Tool};
 use super::names::{Index, Names, Side};
 use super::numbers::number;
 use crate::error::shortened;
@@ -139,7 +139,7 @@ impl<'a> Parser<'a> {
         &mut self,
         keyword: &str,
         usual: Option<Norm>,
-        table: &KeywordTable<Norm>,
+        table: &Keywords<Norm>,
         chain: &mut Option<Norm>,
     ) -> Checked<bool> {
         if !is(self.peek(), keyword) {

@@ -9,12 +9,12 @@ use super::rule_parser::{INVERSELY, is_keyword};
 
 /// Each rule as a sentence of our own format.
 pub fn rules_in_words(rules: &RuleBase) -> Vec<String> {
-    let printed = |variable: &Variable| PrintedNames {
+    let labels = |variable: &Variable| Labels {
         name: quoted(variable.name()),
         terms: variable.terms().iter().map(|term| quoted(&term.name)).collect(),
     };
-    let [inputs, outputs]: [Vec<PrintedNames>; 2] =
-        [rules.inputs(), rules.outputs()].map(|side| side.iter().map(printed).collect());
+    let [inputs, outputs]: [Vec<Labels>; 2] =
+        [rules.inputs(), rules.outputs()].map(|side| side.iter().map(labels).collect());
     let (norms, threshold) = (Norms::first_in(rules.rules()), min_threshold(rules));
     let printer =
         RulePrinter { tool: Tool::Sidestep, inputs: &inputs, outputs: &outputs, norms, threshold };
@@ -49,7 +49,7 @@ fn quoted(name: &str) -> String {
 }
 
 /// A variable's name and its terms' names, as a rule prints them.
-pub(super) struct PrintedNames {
+pub(super) struct Labels {
     pub name: String,
     pub terms: Vec<String>,
 }
@@ -92,8 +92,8 @@ pub(super) fn unhedged(mut condition: &Condition) -> (&Condition, Vec<Hedge>) {
 
 pub(super) struct RulePrinter<'a> {
     pub tool: Tool,
-    pub inputs: &'a [PrintedNames],
-    pub outputs: &'a [PrintedNames],
+    pub inputs: &'a [Labels],
+    pub outputs: &'a [Labels],
     pub norms: Norms,
     /// The default threshold, which is not printed.
     pub threshold: f64,
@@ -121,7 +121,7 @@ impl RulePrinter<'_> {
     fn condition(&self, condition: &Condition, is_whole: bool) -> Checked<String> {
         let (bare, hedges) = unhedged(condition);
         let hedges: String = hedges.iter().flat_map(|&at| [HEDGES.our_name(at), " "]).collect();
-        let clause = |of: &PrintedNames, term: &str| Ok(format!("{} is {hedges}{term}", of.name));
+        let clause = |of: &Labels, term: &str| Ok(format!("{} is {hedges}{term}", of.name));
         let is_ours = self.tool == Tool::Sidestep;
         let connective = match *bare {
             Condition::Input(at, term) => {
@@ -176,7 +176,7 @@ impl RulePrinter<'_> {
         if conclusion.is_complement {
             hedges += &self.ours_only("not ".into(), "a conclusion on the complement of a term")?;
         }
-        let PrintedNames { name, terms } = &self.outputs[conclusion.output];
+        let Labels { name, terms } = &self.outputs[conclusion.output];
         Ok(format!("{name} is {hedges}{}", terms[conclusion.term]))
     }
 }

@@ -27,9 +27,7 @@ pub use directions::{named_bearings, side_bearing, words};
 pub use message::{Header, Kind, LaserScan, Message, Odometry, Transform, plausible};
 pub use mount::Mount;
 pub use odometry::Odometer;
-pub use placement::{
-    RigError, Source, guess_mounts, mount_on_footprint, natural_order, place_by_bearing,
-};
+pub use placement::{RigError, Source, edge_mount, guess_mounts, natural_order, place_by_bearing};
 pub use ranges::{RangeLimits, metres};
 pub use read::{decode, decode_prefix};
 pub use rig::{Beams, Echo, Rig, Sweep};

@@ -161,12 +161,12 @@ pub fn guess_mounts(robot: &Robot, sonars: &mut [Source]) {
         told.collect::<Vec<_>>().join(", ")
     );
     for (sonar, bearing) in sonars.iter_mut().filter(|it| !it.is_steep()).zip(guesses) {
-        sonar.mount.get_or_insert(mount_on_footprint(robot.footprint, bearing));
+        sonar.mount.get_or_insert(edge_mount(robot.footprint, bearing));
     }
 }
 
 /// The mount on the footprint's edge at `bearing_rad`, facing outward.
-pub fn mount_on_footprint(footprint: Footprint, bearing_rad: f32) -> Mount {
+pub fn edge_mount(footprint: Footprint, bearing_rad: f32) -> Mount {
     let along = Point::toward(bearing_rad);
     // Sphere tracing: a step as long as the gap never crosses the edge.
     let metres = (0..32).fold(0.0, |metres, _| metres - footprint.gap(along * metres));

@@ -193,7 +193,7 @@ impl TfTree {
     }
 
     /// Whether the pose of the odometry's child frame on the `body` is known.
-    pub fn is_connected_to_body(&self, tracked: &str, body: &str) -> bool {
+    pub fn knows_mount(&self, tracked: &str, body: &str) -> bool {
         tracked.is_empty() || is_body(tracked) || self.is_connected(tracked, body)
     }
 

@@ -76,10 +76,8 @@ impl Discovery {
         if let Some(topic) = self.unheard() {
             return Some(format!("{topic} has had fewer than {MIN_ROUNDS} messages with ranges"));
         }
-        let (tracked, _) = self
-            .tracked
-            .as_ref()
-            .filter(|it| !frames.is_connected_to_body(&it.0, &self.body_frame))?;
+        let (tracked, _) =
+            self.tracked.as_ref().filter(|it| !frames.knows_mount(&it.0, &self.body_frame))?;
         let (tracked, body) = (tracked.escape_debug(), self.body_frame.escape_debug());
         Some(format!("the odometry is that of `{tracked}`, which tf does not join to `{body}`"))
     }
@@ -105,7 +103,7 @@ impl Discovery {
             ..it.source.clone()
         };
         let sources: Vec<_> = self.sensors.iter().map(placed).collect();
-        if !frames.is_connected_to_body(&tracked, &self.body_frame) {
+        if !frames.knows_mount(&tracked, &self.body_frame) {
             return Ok(None);
         }
         let waited_ms = clock.now_ms() - *self.heard_ms.get_or_insert(clock.now_ms());

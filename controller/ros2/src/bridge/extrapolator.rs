@@ -9,7 +9,7 @@ const JUMP_RAD: f32 = 0.35;
 
 /// One odometry message.
 #[derive(Clone, Copy)]
-pub(super) struct OdometrySample {
+pub(super) struct Odom {
     pub pose: Pose,
     pub twist: Twist,
     pub taken_ms: i64,
@@ -18,43 +18,43 @@ pub(super) struct OdometrySample {
 pub(super) struct Extrapolator {
     top: Twist,
     timeout_ms: i64,
-    sample: OdometrySample,
+    odom: Odom,
     /// The latest time for which the controller has been given a pose.
     placed_ms: i64,
 }
 
 impl Extrapolator {
-    pub fn new(robot: &Robot, sample: OdometrySample) -> Self {
+    pub fn new(robot: &Robot, odom: Odom) -> Self {
         let timeout_ms = robot.wheel_timeout_ms.into();
-        Self { top: robot.base.top, timeout_ms, sample, placed_ms: sample.taken_ms }
+        Self { top: robot.base.top, timeout_ms, odom, placed_ms: odom.taken_ms }
     }
 
     /// Takes the next sample. Returns false, and ignores it, if the robot cannot have got there.
-    pub fn follow(&mut self, sample: OdometrySample, controller: &mut Controller) -> bool {
-        let seconds = 1e-3 * (sample.taken_ms - self.sample.taken_ms).abs() as f32;
+    pub fn follow(&mut self, odom: Odom, controller: &mut Controller) -> bool {
+        let seconds = 1e-3 * (odom.taken_ms - self.odom.taken_ms).abs() as f32;
         // Another node may drive faster than our limit. The new velocity would include any jump.
-        let (top, before) = (self.top, self.sample.twist);
+        let (top, before) = (self.top, self.odom.twist);
         let [v, w] = [top.v.max(before.v.abs()), top.w.max(before.w.abs())];
-        let moved_m = (sample.pose.position() - self.sample.pose.position()).norm();
-        let turned_rad = Point::toward(sample.pose.yaw - self.sample.pose.yaw).bearing().abs();
+        let moved_m = (odom.pose.position() - self.odom.pose.position()).norm();
+        let turned_rad = Point::toward(odom.pose.yaw - self.odom.pose.yaw).bearing().abs();
         if moved_m > JUMP_M + 2.0 * v * seconds || turned_rad > JUMP_RAD + 2.0 * w * seconds {
             return false;
         }
-        self.sample = sample;
-        self.place(controller, sample.taken_ms);
+        self.odom = odom;
+        self.place(controller, odom.taken_ms);
         true
     }
 
     /// The pose at `time_ms`, extrapolated from the last sample.
     pub fn pose_at(&self, time_ms: i64) -> Pose {
-        let OdometrySample { pose, twist, taken_ms } = self.sample;
+        let Odom { pose, twist, taken_ms } = self.odom;
         pose.then(twist.arc(1e-3 * (time_ms - taken_ms) as f32))
     }
 
     /// Gives the controller the pose at `time_ms`. A sample that is too old to extrapolate is given
     /// with its own time, so that the controller sees that it is stale.
     pub fn place(&mut self, controller: &mut Controller, time_ms: i64) {
-        let OdometrySample { twist, taken_ms, .. } = self.sample;
+        let Odom { twist, taken_ms, .. } = self.odom;
         self.placed_ms = self.placed_ms.max(time_ms);
         let is_fresh = self.placed_ms - taken_ms <= self.timeout_ms;
         let time_ms = if is_fresh { self.placed_ms } else { taken_ms };

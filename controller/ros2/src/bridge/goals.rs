@@ -16,44 +16,40 @@ struct Request {
 
 pub(super) struct Goals {
     within_m: f32,
-    request: Option<Request>,
+    goal: Option<Request>,
 }
 
 impl Goals {
     pub fn new(within_m: f32) -> Self {
-        Self { within_m, request: None }
+        Self { within_m, goal: None }
     }
 
     pub fn handle_goal(&mut self, frame: &str, point: Point) {
-        self.request = Some(Request { frame: frame.into(), point, given: None });
+        self.goal = Some(Request { frame: frame.into(), point, given: None });
     }
 
     /// Gives the controller a new goal, or keeps one on the map up to date until it is reached or
     /// an order replaces it.
     pub fn steer(&mut self, controller: &mut Controller, frames: &TfTree, odometry_frame: &str) {
-        let Some(mut request) = self.request.take() else { return };
-        let frame = if request.frame.is_empty() { odometry_frame } else { &request.frame };
+        let Some(mut goal) = self.goal.take() else { return };
+        let frame = if goal.frame.is_empty() { odometry_frame } else { &goal.frame };
         let (shown, odometry) = (frame.escape_debug(), odometry_frame.escape_debug());
-        let Some(point) = frames.transform_point(request.point, frame, odometry_frame) else {
+        let Some(point) = frames.transform_point(goal.point, frame, odometry_frame) else {
             return log::warn!("a goal is ignored: tf does not join `{shown}` to `{odometry}`");
         };
         let reading = controller.reading();
-        match request.given {
-            None => log::info!(
-                "the goal is {:.2}, {:.2} in `{shown}`",
-                request.point.x,
-                request.point.y
-            ),
+        match goal.given {
+            None => log::info!("the goal is {:.2}, {:.2} in `{shown}`", goal.point.x, goal.point.y),
             given if given != reading.goal.point() || reading.state == State::Arrived => return,
             Some(_) => {}
         }
-        if request.given.is_none_or(|given| (given - point).norm() >= SHIFT_M) {
+        if goal.given.is_none_or(|given| (given - point).norm() >= SHIFT_M) {
             controller.set_goal(Goal::Reach { point, within_m: self.within_m });
-            request.given = Some(point);
+            goal.given = Some(point);
         }
         // A goal in a frame that moves with the robot would never be reached.
         if frames.ancestors(odometry_frame).skip(1).any(|above| above == frame) {
-            self.request = Some(request);
+            self.goal = Some(goal);
         }
     }
 }

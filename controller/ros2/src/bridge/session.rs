@@ -5,7 +5,7 @@ use sidestep_protocol::{Goal, Range, Reading, Refusal, Scan, Source, State, Twis
 use sidestep_ros_messages::{Echo, LaserScan, Message, Mount, RangeLimits, Rig};
 
 use super::clock::Clock;
-use super::extrapolator::{Extrapolator, OdometrySample};
+use super::extrapolator::{Extrapolator, Odom};
 use super::filter::Filter;
 use crate::Duty;
 
@@ -66,16 +66,10 @@ fn margin_m(rig: &Rig, no_return_m: Option<f32>) -> f32 {
 }
 
 impl Session {
-    pub fn new(
-        rig: Rig,
-        duty: &Duty,
-        sample: OdometrySample,
-        boot: u32,
-    ) -> Result<Self, SetupError> {
+    pub fn new(rig: Rig, duty: &Duty, odom: Odom, boot: u32) -> Result<Self, SetupError> {
         let robot = rig.robot();
         let mut setup = Setup::new(robot.clone(), &duty.rules, boot);
-        (setup.start, setup.is_obeyed, setup.robot.link.baud) =
-            (sample.pose, !duty.is_shadow, BAUD);
+        (setup.start, setup.is_obeyed, setup.robot.link.baud) = (odom.pose, !duty.is_shadow, BAUD);
         // For a stop to arrive within the timeout, one tick must detect it and one deliver it.
         let min_timeout_ms = robot.sensor.period_ms() + robot.tick_ms;
         setup.robot.sensor_timeout_ms =
@@ -87,15 +81,15 @@ impl Session {
         }
         Ok(Self {
             controller,
-            extrapolator: Extrapolator::new(robot, sample),
+            extrapolator: Extrapolator::new(robot, odom),
             pending: None,
             filter: duty.input.as_ref().map(|_| Filter::new(robot.link.timeout_ms)),
             is_shadow: duty.is_shadow,
             tick_ms: robot.tick_ms.into(),
             sensor_timeout_ms: setup.robot.sensor_timeout_ms.into(),
-            due_ms: sample.taken_ms,
+            due_ms: odom.taken_ms,
             drove_ms: None,
-            shown_ms: sample.taken_ms,
+            shown_ms: odom.taken_ms,
             lag_ms: 0,
             round_s: f64::NEG_INFINITY,
             lacks_a_lidar: false,
@@ -107,8 +101,8 @@ impl Session {
     }
 
     /// Takes odometry. Returns false, and ignores it, if it has jumped.
-    pub fn handle_odometry(&mut self, sample: OdometrySample) -> bool {
-        self.extrapolator.follow(sample, &mut self.controller)
+    pub fn handle_odometry(&mut self, odom: Odom) -> bool {
+        self.extrapolator.follow(odom, &mut self.controller)
     }
 
     /// Takes a command to filter, or the ranges of a `source` that tf puts at `mount`.

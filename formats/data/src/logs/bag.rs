@@ -35,8 +35,8 @@ use self::sorter::Sorter;
 use self::timeline::Timeline;
 use self::topic::Topic;
 use super::LogInfo;
+use super::flow::{Flow, Stop};
 use super::format::Format;
-use super::stop::{ReadResult, Stop};
 use super::stream::Stream;
 
 const BUFFER_BYTES: usize = 64 << 10;
@@ -48,7 +48,7 @@ pub(super) struct Bag {
     sorter: Sorter,
     timeline: Timeline,
     /// The errors that cut any of its files short.
-    read_errors: Vec<FormatError>,
+    errors: Vec<FormatError>,
     initial: InitialTf,
 }
 
@@ -69,24 +69,21 @@ impl Bag {
             log::warn!("{}: its clock is set back, so each run follows the last", path.display());
             importer = import(&parts, named, true)?;
         }
-        let (topics, sorter, read_errors) = importer.finish(&parts)?;
-        let selection =
-            Selection::new(&topics, named).map_err(|cause| match read_errors.first() {
-                Some(broken) if topics.iter().all(|topic| topic.sources.is_empty()) => {
-                    broken.clone()
-                }
-                _ => FormatError::new(path, cause),
-            })?;
+        let (topics, sorter, errors) = importer.finish(&parts)?;
+        let selection = Selection::new(&topics, named).map_err(|cause| match errors.first() {
+            Some(broken) if topics.iter().all(|topic| topic.sources.is_empty()) => broken.clone(),
+            _ => FormatError::new(path, cause),
+        })?;
         let timeline =
             Timeline::new(&topics, selection.odometry.into_iter().chain(selection.ranges.clone()));
         let (path, initial) = (path.into(), InitialTf::default());
-        let bag = Self { path, topics, selection, sorter, timeline, read_errors, initial };
+        let bag = Self { path, topics, selection, sorter, timeline, errors, initial };
         let (initial, info) = InitialTf::find(&bag)?;
         Ok((Self { initial, ..bag }, info))
     }
 
     /// Calls `visit` with the selected topics' messages, in order.
-    fn walk(&self, mut visit: impl FnMut(Item) -> ReadResult) -> Result<()> {
+    fn walk(&self, mut visit: impl FnMut(Item) -> Flow) -> Result<()> {
         let (mut timeline, mut buffer) = (self.timeline.clone(), Vec::new());
         let walked = self.sorter.read(|head, bytes| {
             let (topic, role) = (&self.topics[head.topic], self.selection.roles[head.topic]);
@@ -111,7 +108,7 @@ impl Bag {
         for (topic, _) in chosen {
             (0..topic.timeless).for_each(|_| stream.skip(topic.fault(0, "it has no time")));
         }
-        Ok(self.read_errors.clone())
+        Ok(self.errors.clone())
     }
 }
 

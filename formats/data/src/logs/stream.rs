@@ -6,7 +6,7 @@ use sidestep_formats::FormatError;
 use sidestep_ros_messages::{Echo, LaserScan, Mount, RangeLimits, Rig, Sweep};
 use sidestep_types::{Pose, Twist};
 
-use super::stop::{ReadResult, Stop};
+use super::flow::{Flow, Stop};
 use super::{Entry, Log, Tally};
 
 /// The maximum time by which a pose is extrapolated from the odometry.
@@ -52,7 +52,7 @@ impl<'a> Stream<'a> {
         source: usize,
         mount: Option<Mount>,
         ranges: Ranges,
-    ) -> ReadResult {
+    ) -> Flow {
         self.rounds += u64::from(source == 0);
         let round = self.rounds.saturating_sub(1) as f64;
         let time_s = self.log.period_s.map_or(time_s, |period_s| period_s * round);
@@ -77,14 +77,14 @@ impl<'a> Stream<'a> {
         entry.map_or(Ok(()), |entry| flow((self.visit)(time_s, entry)))
     }
 
-    pub fn odometry(&mut self, time_s: f64, pose: Pose, twist: Twist) -> ReadResult {
+    pub fn odometry(&mut self, time_s: f64, pose: Pose, twist: Twist) -> Flow {
         let twist = if self.log.has_times { twist } else { Twist::ZERO };
         self.motion = (time_s, pose, twist);
         flow((self.visit)(time_s, Entry::Odometry { pose, twist }))
     }
 
     /// In a log with no times, a command has no duration, so it is dropped.
-    pub fn command(&mut self, time_s: f64, twist: Twist) -> ReadResult {
+    pub fn command(&mut self, time_s: f64, twist: Twist) -> Flow {
         if self.log.has_times { flow((self.visit)(time_s, Entry::Command(twist))) } else { Ok(()) }
     }
 
@@ -95,7 +95,7 @@ impl<'a> Stream<'a> {
     }
 
     /// Logs one warning for each kind of problem.
-    pub fn finish(self, read_errors: &[FormatError]) -> Tally {
+    pub fn finish(self, errors: &[FormatError]) -> Tally {
         let path = self.log.path.display();
         let Tally { unreadable, backsteps, .. } = self.tally;
         let dropouts = self.rig.dropouts();
@@ -115,13 +115,13 @@ impl<'a> Stream<'a> {
                 100.0 * share
             );
         }
-        for broken in read_errors {
+        for broken in errors {
             log::warn!("{broken}. The rest is read; the last scan is at {:.2} s", self.last.1);
         }
-        Tally { dropouts, is_truncated: !read_errors.is_empty(), ..self.tally }
+        Tally { dropouts, is_truncated: !errors.is_empty(), ..self.tally }
     }
 }
 
-fn flow(visited: ControlFlow<()>) -> ReadResult {
+fn flow(visited: ControlFlow<()>) -> Flow {
     visited.continue_value().ok_or(Stop::Done)
 }

@@ -13,7 +13,7 @@ use sidestep_types::{Pose, Robot, Sonars};
 
 use self::carmen::Carmen;
 use self::table::Table;
-use super::stop::{ReadResult, Stop};
+use super::flow::{Flow, Stop};
 
 use super::stream::{Ranges, Stream};
 use super::{LogInfo, LogOptions};
@@ -43,7 +43,7 @@ struct Reading<'a> {
 
 /// A consumer of a log's readings.
 trait Sink {
-    fn take(&mut self, reading: Reading) -> ReadResult;
+    fn take(&mut self, reading: Reading) -> Flow;
 
     /// Reports a line that cannot be read. `fault` gives its location and the cause.
     fn skip(&mut self, fault: String);
@@ -144,12 +144,7 @@ impl TextLog {
     /// Feeds the whole log to `stream`. Returns the error that cut it short, if any.
     pub fn read(&self, stream: &mut Stream) -> Result<Vec<FormatError>> {
         let velocity = VelocityFilter::new(BASELINE_S);
-        Ok(Vec::from_iter(self.walk(&mut StreamSink {
-            log: self,
-            stream,
-            velocity,
-            last_s: 0.0,
-        })?))
+        Ok(Vec::from_iter(self.walk(&mut Forward { log: self, stream, velocity, last_s: 0.0 })?))
     }
 }
 
@@ -172,10 +167,7 @@ impl Sample {
 }
 
 impl Sink for Sample {
-    fn take(
-        &mut self,
-        Reading { time_s, topic, frame, mount, pose, ranges }: Reading,
-    ) -> ReadResult {
+    fn take(&mut self, Reading { time_s, topic, frame, mount, pose, ranges }: Reading) -> Flow {
         let (reach, cone_rad, is_empty) = match ranges {
             Ranges::Scan(scan) => (scan.reach, None, scan.metres.is_empty()),
             Ranges::Echo { reach, cone_rad, .. } => (reach, Some(cone_rad), false),
@@ -208,15 +200,15 @@ impl Sink for Sample {
 }
 
 /// Forwards readings to a stream.
-struct StreamSink<'a, 'b> {
+struct Forward<'a, 'b> {
     log: &'a TextLog,
     stream: &'a mut Stream<'b>,
     velocity: VelocityFilter,
     last_s: f64,
 }
 
-impl Sink for StreamSink<'_, '_> {
-    fn take(&mut self, Reading { time_s, frame, pose, ranges, .. }: Reading) -> ReadResult {
+impl Sink for Forward<'_, '_> {
+    fn take(&mut self, Reading { time_s, frame, pose, ranges, .. }: Reading) -> Flow {
         if time_s != 0.0 || !self.log.is_zero_unset {
             self.last_s = time_s - self.log.start_s;
         }

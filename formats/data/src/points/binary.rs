@@ -17,7 +17,7 @@ const BATCH: usize = 1 << 15;
 pub(super) struct Source {
     path: PathBuf,
     /// The assumed format, if it has no real magic number. Errors name it, as it may be wrong.
-    assumed_format: Option<&'static str>,
+    assumed: Option<&'static str>,
     reader: BufReader<Box<dyn Read>>,
     batch: Vec<u8>,
     may_shift: bool,
@@ -26,11 +26,11 @@ pub(super) struct Source {
 impl Source {
     pub fn new(path: &Path, bytes: impl Read + 'static, may_shift: bool) -> Self {
         let reader = BufReader::new(Box::new(bytes) as Box<dyn Read>);
-        Self { path: path.into(), assumed_format: None, reader, batch: Vec::new(), may_shift }
+        Self { path: path.into(), assumed: None, reader, batch: Vec::new(), may_shift }
     }
 
     pub fn fault(&self, cause: impl Display) -> FormatError {
-        match self.assumed_format {
+        match self.assumed {
             Some(format) => FormatError::new(&self.path, format!("read as {format}, {cause}")),
             None => FormatError::new(&self.path, cause),
         }
@@ -185,7 +185,7 @@ impl Body for Array {
 
 pub(super) fn rodinia(mut source: Source) -> Result<Array> {
     let shape = [source.field()?, source.field()?].map(|count| u32::from_le_bytes(count).into());
-    source.assumed_format = Some("Rodinia's binary format");
+    source.assumed = Some("Rodinia's binary format");
     Array::new(source, &shape, Element::F32, Endian::Little)
 }
 
@@ -201,7 +201,7 @@ pub(super) fn idx(mut source: Source) -> Result<Array> {
     };
     let shape = (0..axes).map(|_| Ok(u32::from_be_bytes(source.field()?).into()));
     let shape: Vec<u64> = shape.collect::<Result<_>>()?;
-    source.assumed_format = Some("IDX");
+    source.assumed = Some("IDX");
     Array::new(source, &shape, element, Endian::Big)
 }
 
@@ -214,11 +214,7 @@ pub(super) struct Fvecs {
 
 impl Fvecs {
     pub fn new(source: Source) -> Self {
-        Self {
-            source: Source { assumed_format: Some(".fvecs"), ..source },
-            columns: 0,
-            rows_read: 0,
-        }
+        Self { source: Source { assumed: Some(".fvecs"), ..source }, columns: 0, rows_read: 0 }
     }
 }
 

@@ -7,11 +7,11 @@ use sidestep_fuzzy::{Reducer, Rule, RuleBase, Sampling, TNorm, Variable};
 use super::ORIGINAL_NAME;
 use crate::error::shortened;
 use crate::files;
-use crate::rules::keywords::{KeywordTable, S_NORMS, T_NORMS, Tool, reducer_name};
+use crate::rules::keywords::{Keywords, S_NORMS, T_NORMS, Tool, reducer_name};
 use crate::rules::names::made_distinct;
 use crate::rules::numbers::{joined, written};
 use crate::rules::rule_parser::is_keyword;
-use crate::rules::rule_printer::{Norms, PrintedNames, RulePrinter, commented};
+use crate::rules::rule_printer::{Labels, Norms, RulePrinter, commented};
 use crate::rules::sampling::{defuzzifier_for, lost_aggregation, range_for};
 use crate::rules::shapes::{FUZZYLITE, Notation, is_value};
 use crate::rules::{Checked, fuzzylite};
@@ -32,23 +32,23 @@ pub fn write(
         return Err("type-2 terms".into());
     }
     let variables: Vec<&Variable> = rules.inputs().iter().chain(rules.outputs()).collect();
-    let printed = |(name, variable): (String, &&Variable)| PrintedNames {
+    let labels = |(name, variable): (String, &&Variable)| Labels {
         name,
         terms: identifiers(variable.terms().iter().map(|term| term.name.as_str())),
     };
     let names = identifiers(variables.iter().map(|variable| variable.name()));
-    let names: Vec<PrintedNames> = names.into_iter().zip(&variables).map(printed).collect();
+    let names: Vec<Labels> = names.into_iter().zip(&variables).map(labels).collect();
     let (inputs, outputs) = names.split_at(rules.inputs().len());
 
     let mut text = commented("#", comment);
     text += &format!("Engine: {}\n", identifier(&files::name_parts(path).0));
-    for (input, printed) in rules.inputs().iter().zip(inputs) {
-        text += &heading("InputVariable", input, printed, input.range().into_inner().into());
-        text += &format!("  lock-range: {}\n{}", input.is_clamped(), terms(input, printed)?);
+    for (input, labels) in rules.inputs().iter().zip(inputs) {
+        text += &heading("InputVariable", input, labels, input.range().into_inner().into());
+        text += &format!("  lock-range: {}\n{}", input.is_clamped(), terms(input, labels)?);
     }
-    for (output, printed) in rules.outputs().iter().zip(outputs) {
-        text += &heading("OutputVariable", output, printed, range_for(output, Sampling::Midpoints));
-        text += &(settings(output, losses)? + &terms(output, printed)?);
+    for (output, labels) in rules.outputs().iter().zip(outputs) {
+        text += &heading("OutputVariable", output, labels, range_for(output, Sampling::Midpoints));
+        text += &(settings(output, losses)? + &terms(output, labels)?);
     }
     if rules.rules().iter().any(|rule| rule.threshold < fuzzylite::TOLERANCE)
         && fuzzylite::can_fire_weakly(
@@ -87,7 +87,7 @@ fn original_name(name: &str, identifier: &str) -> String {
 fn heading(
     kind: &str,
     variable: &Variable,
-    PrintedNames { name, .. }: &PrintedNames,
+    Labels { name, .. }: &Labels,
     range: [f64; 2],
 ) -> String {
     let own: [f64; 2] = variable.range().into_inner().into();
@@ -127,9 +127,9 @@ fn settings(output: &Variable, losses: &mut Vec<String>) -> Checked<String> {
     ))
 }
 
-fn terms(variable: &Variable, printed: &PrintedNames) -> Checked<String> {
+fn terms(variable: &Variable, labels: &Labels) -> Checked<String> {
     let mut text = String::new();
-    for (term, name) in variable.terms().iter().zip(&printed.terms) {
+    for (term, name) in variable.terms().iter().zip(&labels.terms) {
         let (shape, mut numbers) = Notation::write(FUZZYLITE, &term.upper)?;
         numbers.extend(Some(term.upper.height()).filter(|&at| at != 1.0 && !is_value(&term.upper)));
         let (numbers, original_name) = (joined(&numbers, " "), original_name(&term.name, name));
@@ -168,10 +168,7 @@ impl Operators {
     }
 
     fn heading(self) -> Checked<String> {
-        fn name<T: Copy + PartialEq>(
-            of: &KeywordTable<T>,
-            norm: Option<T>,
-        ) -> Checked<&'static str> {
+        fn name<T: Copy + PartialEq>(of: &Keywords<T>, norm: Option<T>) -> Checked<&'static str> {
             norm.map_or(Ok("none"), |norm| of.name(Tool::Fuzzylite, norm))
         }
         let activation = match self.threshold {

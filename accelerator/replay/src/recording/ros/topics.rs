@@ -60,7 +60,7 @@ impl Topics {
                     }
                 }
                 (Ok(ToHost::Reading(reading)), Some(peer)) => {
-                    peer.handle_reading(time, reading, messages)
+                    peer.add_reading(time, reading, messages)
                 }
                 (_, Some(peer)) => {
                     if let Ok((head, beams)) = scans::unpack(frame) {
@@ -90,7 +90,7 @@ impl Peer {
         Some(if later_ms < 0 { stamp.saturating_sub(apart) } else { stamp + apart })
     }
 
-    fn handle_reading(&mut self, arrival: Duration, reading: Reading, messages: &mut Vec<Message>) {
+    fn add_reading(&mut self, arrival: Duration, reading: Reading, messages: &mut Vec<Message>) {
         let is_new = self.latest.is_none_or(|(latest, _)| reading.stamp.is_after(latest.stamp));
         if reading.stamp.boot != self.boot || !is_new {
             return;
@@ -152,16 +152,12 @@ impl Peer {
     fn whole_scan(&mut self, scan: &WholeScan) -> Option<Message> {
         self.scanned_ms = Some(self.latest?.0.stamp.time_ms);
         let Sensor::Lidar(lidar) = &self.robot.sensor else { return None };
-        Some(decimated_scan(self.stamp(scan.head.taken_ms[0])?, lidar, scan))
+        Some(decimated(self.stamp(scan.head.taken_ms[0])?, lidar, scan))
     }
 }
 
 /// A `LaserScan` of the beams that survived decimation. Beam 0 was taken at `stamp`.
-fn decimated_scan(
-    stamp: Duration,
-    lidar: &Lidar,
-    WholeScan { head, ranges }: &WholeScan,
-) -> Message {
+fn decimated(stamp: Duration, lidar: &Lidar, WholeScan { head, ranges }: &WholeScan) -> Message {
     let (stride, [first_ms, last_ms]) = (usize::from(head.stride), head.taken_ms);
     let first = ranges.iter().position(|&range| range != Range::Unknown).unwrap_or(0) % stride;
     let sent: Vec<Range> = ranges.iter().copied().skip(first).step_by(stride).collect();

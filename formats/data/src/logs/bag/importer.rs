@@ -15,7 +15,7 @@ use super::sorter::{self, Sorter};
 use super::timing::{MAX_LATENESS_NS, nanoseconds};
 use super::topic::Topic;
 use super::untimed::Untimed;
-use crate::logs::stop::{ReadResult, Stop};
+use crate::logs::flow::{Flow, Stop};
 
 /// The maximum number of relevant topics in a bag, and the maximum length of a topic's name.
 const MAX_TOPICS: usize = 4096;
@@ -59,16 +59,16 @@ pub(super) struct Importer {
     failure: Option<io::Error>,
     /// The first recoverable error in the current file.
     damage: Option<Stop>,
-    read_errors: Vec<FormatError>,
-    decompressed: Vec<u8>,
+    errors: Vec<FormatError>,
+    scratch: Vec<u8>,
     metres: Vec<f32>,
 }
 
 impl Importer {
     /// With `chains_runs`, time continues across a reset of the recorder's clock.
     pub fn new(parts: &Parts, named: &[String], chains_runs: bool) -> Self {
-        let (named, read_errors) = (named.into(), parts.missing.clone());
-        Self { named, read_errors, offset_ns: chains_runs.then_some(0), ..Self::default() }
+        let (named, errors) = (named.into(), parts.missing.clone());
+        Self { named, errors, offset_ns: chains_runs.then_some(0), ..Self::default() }
     }
 
     /// Has `walk` read the file with the index `part`, and records where it is damaged.
@@ -76,7 +76,7 @@ impl Importer {
         &mut self,
         part: usize,
         path: &Path,
-        walk: impl FnOnce(&mut Self) -> ReadResult,
+        walk: impl FnOnce(&mut Self) -> Flow,
     ) -> Result<()> {
         (self.part, self.channels, self.last_ns) = (part, BTreeMap::new(), 0);
         let walked = walk(self);
@@ -85,20 +85,14 @@ impl Importer {
         }
         for stop in self.damage.take().into_iter().chain(walked.err()) {
             if let Stop::Damaged(cause) = stop {
-                self.read_errors.push(FormatError::new(path, cause));
+                self.errors.push(FormatError::new(path, cause));
             }
         }
         Ok(())
     }
 
     /// Registers the ID that the current file uses for a topic.
-    pub fn add_channel(
-        &mut self,
-        id: i64,
-        name: &[u8],
-        kind: Kind,
-        encoding: Encoding,
-    ) -> ReadResult {
+    pub fn add_channel(&mut self, id: i64, name: &[u8], kind: Kind, encoding: Encoding) -> Flow {
         let count = self.topics.len().max(self.channels.len());
         if name.len() > MAX_NAME_BYTES || count >= MAX_TOPICS {
             return Err("the limits are 4096 topics, with names of 256 bytes".into());
@@ -118,7 +112,7 @@ impl Importer {
     }
 
     /// Records the result of reading the chunk at `offset`. Reading goes on after a damaged chunk.
-    pub fn end_chunk(&mut self, offset: u64, ended: ReadResult) -> ReadResult {
+    pub fn end_chunk(&mut self, offset: u64, ended: Flow) -> Flow {
         match ended {
             Err(stop @ Stop::Damaged(_)) => {
                 _ = self.damage.get_or_insert(stop.at(format_args!("the chunk at byte {offset}")))
@@ -137,16 +131,13 @@ impl Importer {
     }
 
     /// Adds a message, with its time on the recorder's clock.
-    pub fn take(&mut self, channel: Channel, time_ns: u64, bytes: &[u8]) -> ReadResult {
-        let (recorded_ns, mut decompressed) =
-            (i64::try_from(time_ns).unwrap_or(0), std::mem::take(&mut self.decompressed));
+    pub fn take(&mut self, channel: Channel, time_ns: u64, bytes: &[u8]) -> Flow {
+        let (recorded_ns, mut scratch) =
+            (i64::try_from(time_ns).unwrap_or(0), std::mem::take(&mut self.scratch));
         // rosbag2 can compress each message separately.
         let is_compressed = channel.encoding == Encoding::Cdr && bytes.starts_with(&ZSTD_MAGIC);
-        let bytes = if is_compressed && decompress(bytes, &mut decompressed).is_ok() {
-            &decompressed
-        } else {
-            bytes
-        };
+        let bytes =
+            if is_compressed && decompress(bytes, &mut scratch).is_ok() { &scratch } else { bytes };
         let (stamp_ns, length) = self.note(channel, recorded_ns, bytes);
         let bytes = &bytes[..length];
         let pushed = if recorded_ns < MIN_TIME_NS {
@@ -160,7 +151,7 @@ impl Importer {
                 bytes,
             )
         };
-        (self.decompressed, self.failure) = (decompressed, pushed.err());
+        (self.scratch, self.failure) = (scratch, pushed.err());
         if self.failure.is_some() { Err(Stop::Done) } else { Ok(()) }
     }
 
@@ -215,11 +206,11 @@ impl Importer {
         for topic in &mut self.topics {
             topic.sources.sort_by_cached_key(|source| natural_order(&source.frame));
         }
-        Ok((self.topics, self.sorter, self.read_errors))
+        Ok((self.topics, self.sorter, self.errors))
     }
 }
 
-fn decompress(compressed: &[u8], decompressed: &mut Vec<u8>) -> io::Result<usize> {
-    decompressed.clear();
-    zstd::Decoder::with_buffer(compressed)?.take(MAX_RECORD_BYTES).read_to_end(decompressed)
+fn decompress(compressed: &[u8], scratch: &mut Vec<u8>) -> io::Result<usize> {
+    scratch.clear();
+    zstd::Decoder::with_buffer(compressed)?.take(MAX_RECORD_BYTES).read_to_end(scratch)
 }

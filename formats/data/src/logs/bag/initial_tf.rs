@@ -12,7 +12,7 @@ use super::timing::seconds;
 use super::topic::Topic;
 use super::{Bag, Item};
 use crate::logs::LogInfo;
-use crate::logs::stop::{ReadResult, Stop};
+use crate::logs::flow::{Flow, Stop};
 
 #[derive(Default)]
 pub(super) struct InitialTf {
@@ -33,20 +33,17 @@ struct Search<'a> {
     /// Whether the transforms have changed since they were last found incomplete.
     has_changed: bool,
     /// The topic whose transforms are used as odometry.
-    odometry_tf_topic: Option<String>,
+    tf_topic: Option<String>,
     start_ns: Option<i64>,
 }
 
 impl Search<'_> {
-    fn take(&mut self, Item { topic, role, time_ns, message }: Item) -> ReadResult {
+    fn take(&mut self, Item { topic, role, time_ns, message }: Item) -> Flow {
         match (role, message) {
             (Role::Transforms(tf), Ok(Message::Transforms(all))) => {
                 all.iter().for_each(|one| self.frames.update(tf, seconds(time_ns), one));
-                if self.odometry.is_none()
-                    && self.odometry_tf_topic.is_none()
-                    && self.tracked().is_some()
-                {
-                    self.odometry_tf_topic = Some(topic.name.clone());
+                if self.odometry.is_none() && self.tf_topic.is_none() && self.tracked().is_some() {
+                    self.tf_topic = Some(topic.name.clone());
                 }
                 self.has_changed = true;
             }
@@ -76,7 +73,7 @@ impl Search<'_> {
     }
 
     fn is_complete(&self) -> bool {
-        self.tracked().is_some_and(|tracked| self.frames.is_connected_to_body(tracked, self.body()))
+        self.tracked().is_some_and(|tracked| self.frames.knows_mount(tracked, self.body()))
             && self.sources.iter().all(|source| self.mount(source).is_some())
     }
 }
@@ -92,7 +89,7 @@ impl InitialTf {
             has_tf: selection.roles.iter().any(|role| matches!(role, Some(Role::Transforms(_)))),
             frames: TfTree::default(),
             has_changed: true,
-            odometry_tf_topic: None,
+            tf_topic: None,
             start_ns: None,
         };
         bag.walk(|item| search.take(item))?;
@@ -100,7 +97,7 @@ impl InitialTf {
         let (tracked, body) = (search.tracked(), search.body());
         match (tracked, &selection.odometry_error) {
             (None, Some(doubt)) => return Err(FormatError::new(&bag.path, doubt)),
-            (Some(tracked), _) if !search.frames.is_connected_to_body(tracked, body) => log::warn!(
+            (Some(tracked), _) if !search.frames.knows_mount(tracked, body) => log::warn!(
                 "tf does not join the odometry's `{}` to `{}`, so they are taken as one",
                 shortened(tracked),
                 shortened(body)
@@ -112,10 +109,8 @@ impl InitialTf {
         let is_used =
             |topic: &&Topic| sources.iter().any(|it| it.topic == topic.name && !it.is_steep());
         let names = ranges().filter(is_used).chain(odometry).map(|topic| topic.name.clone());
-        let topics = names
-            .chain(search.odometry_tf_topic.clone())
-            .chain(selection.commands.clone())
-            .collect();
+        let topics =
+            names.chain(search.tf_topic.clone()).chain(selection.commands.clone()).collect();
         let has_times = bag.timeline.follows_stamps() || !ranges().all(Topic::has_frozen_time);
         let initial = Self {
             body: body.into(),

@@ -8,7 +8,7 @@ use sidestep_ros_messages::{Encoding, Kind};
 
 use super::importer::{Importer, kind_of};
 use super::records::{decompressed, is_at_end, load, skip};
-use crate::logs::stop::ReadResult;
+use crate::logs::flow::Flow;
 use crate::mcap::{MAGIC, RECORD_HEADER_BYTES, array, message_header, record_header};
 
 const FOOTER: u8 = 0x02;
@@ -26,7 +26,7 @@ struct Walk<'a> {
     buffer: Vec<u8>,
 }
 
-pub(super) fn walk(mut source: impl BufRead, importer: &mut Importer) -> ReadResult {
+pub(super) fn walk(mut source: impl BufRead, importer: &mut Importer) -> Flow {
     if is_at_end(&mut source)? {
         return Err("it is empty".into());
     }
@@ -44,7 +44,7 @@ pub(super) fn walk(mut source: impl BufRead, importer: &mut Importer) -> ReadRes
 
 impl Walk<'_> {
     /// Reads one record, and returns its opcode and length. One in a chunk has no `offset`.
-    fn record(&mut self, source: &mut dyn BufRead, offset: Option<u64>) -> ReadResult<(u8, u64)> {
+    fn record(&mut self, source: &mut dyn BufRead, offset: Option<u64>) -> Flow<(u8, u64)> {
         let (opcode, length) = record_header(source)?;
         let mut body = source.take(length);
         match opcode {
@@ -63,12 +63,12 @@ impl Walk<'_> {
         Ok((opcode, length))
     }
 
-    fn text(&mut self, body: &mut dyn BufRead) -> ReadResult<&[u8]> {
+    fn text(&mut self, body: &mut dyn BufRead) -> Flow<&[u8]> {
         let length = u32::from_le_bytes(array(body)?);
         load(body, length.into(), &mut self.buffer).map(|()| &self.buffer[..])
     }
 
-    fn schema(&mut self, body: &mut dyn BufRead) -> ReadResult {
+    fn schema(&mut self, body: &mut dyn BufRead) -> Flow {
         let id = u16::from_le_bytes(array(body)?);
         let kind = kind_of(self.text(body)?);
         let encoding = match self.text(body)? {
@@ -80,21 +80,21 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn channel(&mut self, body: &mut dyn BufRead) -> ReadResult {
+    fn channel(&mut self, body: &mut dyn BufRead) -> Flow {
         let (id, schema) = (u16::from_le_bytes(array(body)?), u16::from_le_bytes(array(body)?));
         let Some(&(kind, encoding)) = self.schemas.get(&schema) else { return Ok(()) };
         self.text(body)?;
         self.importer.add_channel(id.into(), &self.buffer, kind, encoding)
     }
 
-    fn message(&mut self, body: &mut dyn BufRead, length: u64) -> ReadResult {
+    fn message(&mut self, body: &mut dyn BufRead, length: u64) -> Flow {
         let (id, logged_ns) = message_header(body)?;
         let Some(channel) = self.importer.wanted(id.into()) else { return Ok(()) };
         load(body, length - (2 + 4 + 8 + 8), &mut self.buffer)?;
         self.importer.take(channel, logged_ns, &self.buffer)
     }
 
-    fn chunk(&mut self, body: &mut dyn BufRead) -> ReadResult {
+    fn chunk(&mut self, body: &mut dyn BufRead) -> Flow {
         let (_times, size) = (array::<16>(body)?, u64::from_le_bytes(array(body)?));
         let crc = u32::from_le_bytes(array(body)?);
         let compression = self.text(body)?.to_vec();

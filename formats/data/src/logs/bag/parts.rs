@@ -23,7 +23,7 @@ const MAX_OVERLAP_NS: i64 = SECOND_NS / 2;
 const MAX_GAPS_NS: [i64; 2] = [60 * SECOND_NS, 5 * SECOND_NS];
 
 #[derive(Deserialize)]
-struct MetadataFile {
+struct Metadata {
     rosbag2_bagfile_information: Information,
 }
 
@@ -60,7 +60,7 @@ fn family(path: &Path) -> Option<String> {
 fn listing(folder: &Path) -> Option<Vec<PathBuf>> {
     let path = Some(folder.join("metadata.yaml")).filter(|path| path.is_file())?;
     let text = Text::read(&path, MAX_METADATA_MIB).ok()?.text;
-    let metadata: MetadataFile = serde_yaml_ng::from_str(&text).ok()?;
+    let metadata: Metadata = serde_yaml_ng::from_str(&text).ok()?;
     Some(metadata.rosbag2_bagfile_information.relative_file_paths)
 }
 
@@ -69,7 +69,7 @@ impl Parts {
     pub fn find(path: &Path) -> Result<Self> {
         let folder = match Format::of(path)? {
             Format::Folder => path,
-            Format::MetadataFile => path.parent().filter(|it| *it != "").unwrap_or(".".as_ref()),
+            Format::Metadata => path.parent().filter(|it| *it != "").unwrap_or(".".as_ref()),
             _ => {
                 return Ok(Self {
                     files: vec![path.into()],

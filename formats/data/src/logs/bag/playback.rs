@@ -9,7 +9,7 @@ use super::initial_tf::InitialTf;
 use super::selection::Role;
 use super::timing::{nanoseconds, seconds};
 use super::{Bag, Item};
-use crate::logs::stop::ReadResult;
+use crate::logs::flow::Flow;
 use crate::logs::stream::{Ranges, Stream};
 
 /// The capacity of the queue of poses from tf that are not due yet.
@@ -38,7 +38,7 @@ impl<'a, 'b> Playback<'a, 'b> {
         }
     }
 
-    pub fn take(&mut self, Item { topic, role, time_ns, message }: Item) -> ReadResult {
+    pub fn take(&mut self, Item { topic, role, time_ns, message }: Item) -> Flow {
         let time_s = self.stream.time_s(seconds(time_ns.saturating_sub(self.initial.start_ns)));
         if !matches!(role, Role::Transforms(_)) || self.pending.len() >= MAX_PENDING {
             while let Some((due_s, (pose, twist))) = self.pending.pop_front_if(|it| it.0 <= time_s)
@@ -76,13 +76,8 @@ impl<'a, 'b> Playback<'a, 'b> {
     }
 
     /// The times are the bag's and the stream's.
-    fn take_transform(
-        &mut self,
-        tf: TfTopic,
-        [received_s, time_s]: [f64; 2],
-        transform: Transform,
-    ) {
-        self.frames.update(tf, received_s, &transform);
+    fn take_transform(&mut self, tf: TfTopic, [bag_s, time_s]: [f64; 2], transform: Transform) {
+        self.frames.update(tf, bag_s, &transform);
         if Some(transform.child) == self.initial.tracked_by_tf.as_deref() && !tf.is_static() {
             let motion = self.follow(time_s, &transform.into());
             self.pending.truncate(MAX_PENDING);

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, Read};
 
-use crate::logs::stop::{ReadResult, Stop};
+use crate::logs::flow::{Flow, Stop};
 use crate::mcap::{self, array};
 
 /// The maximum size of a record that is loaded. A skipped record may have any size.
@@ -13,7 +13,7 @@ pub(super) fn is_at_end(source: &mut dyn BufRead) -> io::Result<bool> {
 }
 
 /// Like [`mcap::load`], up to [`MAX_RECORD_BYTES`].
-pub(super) fn load(source: &mut dyn BufRead, length: u64, buffer: &mut Vec<u8>) -> ReadResult {
+pub(super) fn load(source: &mut dyn BufRead, length: u64, buffer: &mut Vec<u8>) -> Flow {
     if length > MAX_RECORD_BYTES {
         return Err(Stop::Damaged(format!("it claims {length} bytes, and the limit is 4 MiB")));
     }
@@ -30,7 +30,7 @@ pub(super) fn skip(source: &mut dyn BufRead, mut length: u64) -> io::Result<()> 
 }
 
 /// Splits off a field with a 32-bit length prefix.
-pub(super) fn field<'a>(bytes: &mut &'a [u8]) -> ReadResult<&'a [u8]> {
+pub(super) fn field<'a>(bytes: &mut &'a [u8]) -> Flow<&'a [u8]> {
     let length = u32::from_le_bytes(array(bytes)?) as usize;
     Ok(bytes.split_off(..length).ok_or("a field is longer than its record")?)
 }
@@ -39,7 +39,7 @@ pub(super) fn field<'a>(bytes: &mut &'a [u8]) -> ReadResult<&'a [u8]> {
 pub(super) fn decompressed<'a>(
     compression: &[u8],
     compressed: impl BufRead + 'a,
-) -> ReadResult<Box<dyn Read + 'a>> {
+) -> Flow<Box<dyn Read + 'a>> {
     Ok(match compression {
         b"" | b"none" => Box::new(compressed),
         b"zstd" => Box::new(zstd::Decoder::with_buffer(compressed)?),

@@ -6,8 +6,8 @@ use sidestep_ros_messages::Encoding;
 
 use super::importer::{Importer, kind_of};
 use super::records::{decompressed, field, is_at_end, load, skip};
+use crate::logs::flow::{Flow, Stop};
 use crate::logs::format::ROS1_MAGIC;
-use crate::logs::stop::{ReadResult, Stop};
 use crate::mcap::array;
 
 const MESSAGE: u8 = 0x02;
@@ -22,7 +22,7 @@ const INDEX_ENTRY_BYTES: u64 = 12;
 struct Fields<'a>(&'a [u8]);
 
 impl<'a> Fields<'a> {
-    fn get(&self, name: &str) -> ReadResult<&'a [u8]> {
+    fn get(&self, name: &str) -> Flow<&'a [u8]> {
         let mut rest = self.0;
         while !rest.is_empty() {
             if let Some([b'=', value @ ..]) = field(&mut rest)?.strip_prefix(name.as_bytes()) {
@@ -32,7 +32,7 @@ impl<'a> Fields<'a> {
         Err(Stop::Damaged(format!("it has no `{name}`")))
     }
 
-    fn array<const N: usize>(&self, name: &str) -> ReadResult<[u8; N]> {
+    fn array<const N: usize>(&self, name: &str) -> Flow<[u8; N]> {
         let value = self.get(name)?.try_into();
         value.map_err(|_| Stop::Damaged(format!("its `{name}` is not {N} bytes long")))
     }
@@ -46,7 +46,7 @@ struct Walk<'a> {
     index_offset: u64,
 }
 
-pub(super) fn walk(mut source: impl BufRead, importer: &mut Importer) -> ReadResult {
+pub(super) fn walk(mut source: impl BufRead, importer: &mut Importer) -> Flow {
     let mut offset = ROS1_MAGIC.len() as u64;
     skip(&mut source, offset)?;
     let mut walk = Walk { importer, header: Vec::new(), data: Vec::new(), index_offset: 0 };
@@ -59,7 +59,7 @@ pub(super) fn walk(mut source: impl BufRead, importer: &mut Importer) -> ReadRes
 
 impl Walk<'_> {
     /// Reads one record, and returns its length. One in a chunk has no `offset`.
-    fn record(&mut self, source: &mut dyn BufRead, offset: Option<u64>) -> ReadResult<u64> {
+    fn record(&mut self, source: &mut dyn BufRead, offset: Option<u64>) -> Flow<u64> {
         let header_length = u32::from_le_bytes(array(source)?).into();
         load(source, header_length, &mut self.header)?;
         let (header, stated) = (Fields(&self.header), u32::from_le_bytes(array(source)?));
@@ -107,7 +107,7 @@ impl Walk<'_> {
         Ok(4 + header_length + 4 + length)
     }
 
-    fn chunk(&mut self, compression: &[u8], body: &mut dyn BufRead) -> ReadResult {
+    fn chunk(&mut self, compression: &[u8], body: &mut dyn BufRead) -> Flow {
         let mut records = BufReader::new(decompressed(compression, body)?);
         while !is_at_end(&mut records)? {
             self.record(&mut records, None)?;

@@ -12,7 +12,7 @@ use std::ops::Range;
 use sidestep_ros_messages::Encoding;
 
 use super::records::is_at_end;
-use crate::logs::stop::ReadResult;
+use crate::logs::flow::Flow;
 use crate::mcap::array;
 
 const RUN_BYTES: usize = 1 << 20;
@@ -22,7 +22,7 @@ const MAX_BYTES: u64 = 64 << 30;
 
 /// The metadata stored with a message.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Metadata {
+pub(super) struct Meta {
     /// The sort key.
     pub key: i64,
     pub time_ns: i64,
@@ -30,7 +30,7 @@ pub(super) struct Metadata {
     pub encoding: Encoding,
 }
 
-impl Metadata {
+impl Meta {
     fn write(self, message: &[u8], to: &mut Vec<u8>) {
         to.extend_from_slice(&self.key.to_le_bytes());
         to.extend_from_slice(&self.time_ns.to_le_bytes());
@@ -73,7 +73,7 @@ pub(super) struct Sorter {
 }
 
 impl Sorter {
-    pub fn push(&mut self, head: Metadata, message: &[u8]) -> io::Result<()> {
+    pub fn push(&mut self, head: Meta, message: &[u8]) -> io::Result<()> {
         let start = self.buffer.len();
         head.write(message, &mut self.buffer);
         self.index.push((head.key, start..self.buffer.len()));
@@ -103,7 +103,7 @@ impl Sorter {
     }
 
     /// Calls `visit` with every message, in key order.
-    pub fn read(&self, mut visit: impl FnMut(Metadata, &[u8]) -> ReadResult) -> ReadResult {
+    pub fn read(&self, mut visit: impl FnMut(Meta, &[u8]) -> Flow) -> Flow {
         let mut last_run = Vec::with_capacity(self.buffer.len());
         let first = self.write_run(&mut last_run)?;
         let firsts =
@@ -115,13 +115,13 @@ impl Sorter {
                 Some(opened) => opened,
                 None => {
                     let mut run = self.open(number).unwrap_or_else(|| Box::new(&last_run[..]));
-                    (Metadata::read(&mut run)?, run)
+                    (Meta::read(&mut run)?, run)
                 }
             };
             read_message(&mut run, &mut message)?;
             visit(head, &message)?;
             if !is_at_end(&mut run)? {
-                let head = Metadata::read(&mut run)?;
+                let head = Meta::read(&mut run)?;
                 next.push(Reverse((head.key, number)));
                 open.insert(number, (head, run));
             }
@@ -165,7 +165,7 @@ mod tests {
             for topic in 0..count {
                 let key = topic as i64 / 3 - random.random_range(0..disorder);
                 let encoding = if random.random() { Encoding::Ros1 } else { Encoding::Cdr };
-                let head = Metadata { key, time_ns: random.random(), topic, encoding };
+                let head = Meta { key, time_ns: random.random(), topic, encoding };
                 let message = vec![random.random(); random.random_range(0..2000)];
                 sorter.push(head, &message).unwrap();
                 expected.push((head, message));

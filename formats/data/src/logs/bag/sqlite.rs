@@ -12,7 +12,7 @@ use tempfile::NamedTempFile;
 
 use super::importer::{Importer, kind_of};
 use super::records::MAX_RECORD_BYTES;
-use crate::logs::stop::{ReadResult, Stop};
+use crate::logs::flow::{Flow, Stop};
 use crate::mcap::array;
 
 impl From<rusqlite::Error> for Stop {
@@ -27,13 +27,9 @@ impl From<rusqlite::types::FromSqlError> for Stop {
     }
 }
 
-/// `decompressed` gives the decompressed bytes of the file at `path`.
-pub(super) fn walk(
-    path: &Path,
-    mut decompressed: impl BufRead,
-    importer: &mut Importer,
-) -> ReadResult {
-    let header: [u8; 18] = array(&mut decompressed)?;
+/// `source` gives the decompressed bytes of the file at `path`.
+pub(super) fn walk(path: &Path, mut source: impl BufRead, importer: &mut Importer) -> Flow {
+    let header: [u8; 18] = array(&mut source)?;
     let page_bytes = match u16::from_be_bytes([header[16], header[17]]) {
         0 | 1 => 1 << 16,
         bytes => u64::from(bytes),
@@ -43,7 +39,7 @@ pub(super) fn walk(
         return read(&open(path)?, importer);
     }
     let mut copy = NamedTempFile::new()?;
-    let copied = io::copy(&mut header.chain(decompressed), &mut copy);
+    let copied = io::copy(&mut header.chain(source), &mut copy);
     // SQLite would pad a truncated page with zeros, which would be read as ranges.
     let length = copy.as_file().metadata()?.len();
     copy.as_file().set_len(length - length % page_bytes)?;
@@ -51,7 +47,7 @@ pub(super) fn walk(
     Ok(copied.map(drop)?)
 }
 
-fn open(path: &Path) -> ReadResult<Connection> {
+fn open(path: &Path) -> Flow<Connection> {
     let path = std::path::absolute(path)?;
     let mut uri = String::from("file:");
     for byte in path.as_os_str().as_encoded_bytes() {
@@ -73,14 +69,14 @@ fn open(path: &Path) -> ReadResult<Connection> {
     Ok(bag)
 }
 
-fn read(bag: &Connection, importer: &mut Importer) -> ReadResult {
+fn read(bag: &Connection, importer: &mut Importer) -> Flow {
     topics(bag, importer).map_err(|stop| stop.at("its table of topics"))?;
     let mut count = 0;
     messages(bag, &mut count, importer)
         .map_err(|stop| stop.at(format_args!("after message {count}")))
 }
 
-fn topics(bag: &Connection, importer: &mut Importer) -> ReadResult {
+fn topics(bag: &Connection, importer: &mut Importer) -> Flow {
     let mut query = bag.prepare("SELECT id, name, type FROM topics")?;
     let mut rows = query.query([])?;
     while let Some(row) = rows.next()? {
@@ -91,7 +87,7 @@ fn topics(bag: &Connection, importer: &mut Importer) -> ReadResult {
     Ok(())
 }
 
-fn messages(bag: &Connection, count: &mut u64, importer: &mut Importer) -> ReadResult {
+fn messages(bag: &Connection, count: &mut u64, importer: &mut Importer) -> Flow {
     // `length` does not load a blob, so one that is too long stays in the file.
     let mut query = bag.prepare(
         "SELECT topic_id, timestamp, iif(length(data) <= ?, data, NULL) FROM messages ORDER BY rowid",

@@ -3,7 +3,7 @@
 use sidestep_ros_messages::{Encoding, Kind, Message, Source, TfTopic};
 use sidestep_types::Sonars;
 
-use super::sorter::Metadata;
+use super::sorter::Meta;
 use super::timing::{SECOND_NS, Span, Timing, seconds};
 
 /// Dynamic transforms sort this much earlier, so that a scan can interpolate between two of them.
@@ -71,15 +71,9 @@ impl Topic {
     }
 
     /// The sort metadata of one of its messages. `topic` is this topic's index.
-    pub fn head(
-        &self,
-        topic: usize,
-        encoding: Encoding,
-        time_ns: i64,
-        has_stamp: bool,
-    ) -> Metadata {
+    pub fn head(&self, topic: usize, encoding: Encoding, time_ns: i64, has_stamp: bool) -> Meta {
         let leads = self.kind == Kind::Transforms && has_stamp && !self.is_static;
-        Metadata {
+        Meta {
             key: time_ns.saturating_sub(if leads { TF_LEAD_NS } else { 0 }),
             time_ns,
             topic,

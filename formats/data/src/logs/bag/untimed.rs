@@ -4,10 +4,10 @@ use std::io;
 
 use sidestep_ros_messages::{Encoding, Kind};
 
-use super::sorter::{Metadata, Sorter};
+use super::sorter::{Meta, Sorter};
 use super::timing::{MAX_LATENESS_NS, Span};
 use super::topic::Topic;
-use crate::logs::stop::ReadResult;
+use crate::logs::flow::Flow;
 
 #[derive(Default)]
 pub(super) struct Untimed {
@@ -26,12 +26,12 @@ impl Untimed {
     ) -> io::Result<()> {
         self.last_stamp_ns = stamp_ns.unwrap_or(self.last_stamp_ns);
         let (key, time_ns) = (self.last_stamp_ns, stamp_ns.unwrap_or(0));
-        self.sorter.push(Metadata { key, time_ns, topic, encoding }, message)
+        self.sorter.push(Meta { key, time_ns, topic, encoding }, message)
     }
 
     /// Inserts each message into `timed` by its stamp. With no usable stamp, a transform or a
     /// command goes first, and a range or a pose is dropped unless the bag really begins at 0.
-    pub fn place(self, topics: &mut [Topic], timed: &mut Sorter) -> ReadResult {
+    pub fn place(self, topics: &mut [Topic], timed: &mut Sorter) -> Flow {
         let timings =
             || topics.iter().filter(|it| it.kind != Kind::Transforms).map(|it| &it.timing);
         let span = timings().filter_map(|timing| timing.span).reduce(Span::join);
@@ -46,7 +46,7 @@ impl Untimed {
         };
         let any_anchor = timings().filter_map(|timing| timing.anchor).min();
         let anchors: Vec<_> = topics.iter().map(|topic| topic.timing.anchor).collect();
-        self.sorter.read(|Metadata { key, time_ns: stamp_ns, topic: index, encoding }, message| {
+        self.sorter.read(|Meta { key, time_ns: stamp_ns, topic: index, encoding }, message| {
             let (anchor, topic) = (anchors[index], &mut topics[index]);
             let delay_ns =
                 anchor.or(any_anchor).map_or(0, |(time_ns, stamp_ns)| time_ns - stamp_ns);

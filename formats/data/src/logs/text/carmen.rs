@@ -19,7 +19,7 @@ use sidestep_types::{Pose, wrap_angle};
 
 use super::lines::Lines;
 use super::{MAX_TIME, Ranges, Reading, Sink};
-use crate::logs::stop::ReadResult;
+use crate::logs::flow::Flow;
 
 const FLASER: &str = "FLASER";
 const ROBOTLASER: &str = "ROBOTLASER1";
@@ -54,7 +54,7 @@ impl Carmen {
         Self { name, by_logger: false }
     }
 
-    pub fn walk(self, text: impl Read, sink: &mut dyn Sink) -> ReadResult {
+    pub fn walk(self, text: impl Read, sink: &mut dyn Sink) -> Flow {
         let (mut lines, mut metres, mut chosen) = (Lines::new(text), Vec::new(), self.name);
         while let Some(line) = lines.read()? {
             let mut words = Words(line);

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{BufRead, BufReader, Read};
 
 use super::Sink;
-use crate::logs::stop::{ReadResult, Stop};
+use crate::logs::flow::{Flow, Stop};
 use crate::table::cells::LineEnds;
 
 const MAX_LINE_BYTES: u64 = 1 << 20;
@@ -23,13 +23,13 @@ impl<R: Read> Lines<R> {
     }
 
     /// The next line, without its line ending.
-    pub fn read(&mut self) -> ReadResult<Option<&[u8]>> {
+    pub fn read(&mut self) -> Flow<Option<&[u8]>> {
         self.line.clear();
         Ok(self.extend()?.then_some(&self.line))
     }
 
     /// Appends the next line to the current one. Returns false at the end of the log.
-    pub fn extend(&mut self) -> ReadResult<bool> {
+    pub fn extend(&mut self) -> Flow<bool> {
         self.number += 1;
         let room = MAX_LINE_BYTES - self.line.len() as u64;
         let read = self.source.by_ref().take(room).read_until(b'\n', &mut self.line);
@@ -51,7 +51,7 @@ impl<R: Read> Lines<R> {
     }
 
     /// Skips the current line as unreadable. If it is the last, the log counts as truncated.
-    pub fn reject(&mut self, cause: impl Display, sink: &mut dyn Sink) -> ReadResult {
+    pub fn reject(&mut self, cause: impl Display, sink: &mut dyn Sink) -> Flow {
         if self.source.fill_buf().map_or(true, <[u8]>::is_empty) {
             return Err(self.broken(Stop::Damaged(cause.to_string())));
         }

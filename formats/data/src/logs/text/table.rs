@@ -24,7 +24,7 @@ use self::header::RangeCells;
 use self::sample::{TableSample, filled};
 use super::lines::Lines;
 use super::{Ranges, Reading, Sink};
-use crate::logs::stop::ReadResult;
+use crate::logs::flow::Flow;
 use crate::logs::{LogOptions, Unit};
 use crate::table::cells::{is_comment, parse};
 
@@ -111,7 +111,7 @@ impl Table {
         Ok(Self { first_line, layout, geometry, period_s, is_time_of_day })
     }
 
-    pub fn walk(&self, text: impl Read, sink: &mut dyn Sink) -> ReadResult {
+    pub fn walk(&self, text: impl Read, sink: &mut dyn Sink) -> Flow {
         let (mut lines, mut metres, mut rows) = (Lines::new(text), Vec::new(), 0_u64);
         let mut last_s = f64::NEG_INFINITY;
         while next_row(&mut lines)? {

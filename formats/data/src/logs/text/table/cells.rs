@@ -6,13 +6,13 @@ use jiff::civil::{DateTime, Time};
 use jiff::{SignedDuration, Timestamp};
 use sidestep_formats::text::decode;
 
-use crate::logs::stop::ReadResult;
+use crate::logs::flow::Flow;
 use crate::logs::text::MAX_TIME;
 use crate::logs::text::lines::Lines;
 use crate::table::cells::{has_thousands, parse};
 
 /// Reads the next row, unless the table has ended. NumPy breaks a quoted list into many lines.
-pub(super) fn next_row(lines: &mut Lines<impl Read>) -> ReadResult<bool> {
+pub(super) fn next_row(lines: &mut Lines<impl Read>) -> Flow<bool> {
     let Some(line) = lines.read()? else { return Ok(false) };
     let is_odd = |text: &[u8]| text.iter().filter(|&&byte| byte == b'"').count() % 2 == 1;
     let mut is_open = line.contains(&b'[') && is_odd(line);

@@ -2,16 +2,14 @@
 
 use std::f32::consts::{PI, TAU};
 
-use sidestep_ros_messages::{
-    Mount, RangeLimits, mount_on_footprint, named_bearings, place_by_bearing,
-};
+use sidestep_ros_messages::{Mount, RangeLimits, edge_mount, named_bearings, place_by_bearing};
 use sidestep_types::{Pose, Robot, Sensor, Sonars};
 
 use super::Parsed;
 use super::columns::{Columns, count_of};
 use super::header::RangeCells;
 use super::sample::TableSample;
-use crate::logs::stop::ReadResult;
+use crate::logs::flow::Flow;
 use crate::logs::text::{Ranges, Reading, Sink};
 
 /// The default cone of a sonar that no robot file describes.
@@ -93,10 +91,7 @@ impl Geometry {
                     return Err("the bearings of its columns are not evenly spaced".into());
                 }
                 _ => sonars(
-                    bearings
-                        .iter()
-                        .map(|&bearing| mount_on_footprint(robot.footprint, bearing))
-                        .collect(),
+                    bearings.iter().map(|&bearing| edge_mount(robot.footprint, bearing)).collect(),
                 ),
             },
             (None, Some(Sensor::Lidar(lidar))) => fan(lidar.fan_rad()),
@@ -143,7 +138,7 @@ impl Geometry {
     }
 
     /// Passes a row to `sink`, as one reading or as one for each sonar.
-    pub fn deliver(&self, row: Reading, sink: &mut dyn Sink) -> ReadResult {
+    pub fn deliver(&self, row: Reading, sink: &mut dyn Sink) -> Flow {
         let (Self::Sonars { each, cone_rad, .. }, Ranges::Scan(scan)) = (self, row.ranges) else {
             return sink.take(row);
         };

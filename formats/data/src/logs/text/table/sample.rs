@@ -7,7 +7,7 @@ use sidestep_ros_messages::words;
 use super::Parsed;
 use super::cells::{clock_time, is_numeric, list_length, next_row, range, split};
 use crate::logs::Unit;
-use crate::logs::stop::{ReadResult, Stop};
+use crate::logs::flow::{Flow, Stop};
 use crate::logs::text::lines::Lines;
 use crate::table::cells::{SEPARATORS, SNIFF_LINES, is_comment};
 
@@ -152,7 +152,7 @@ impl TableSample {
     }
 
     /// Reads up to the first row, which is the first line that is mostly numbers.
-    fn find(lines: &mut Lines<impl Read>) -> ReadResult<Option<Self>> {
+    fn find(lines: &mut Lines<impl Read>) -> Flow<Option<Self>> {
         let mut above = [Vec::new(), Vec::new()];
         for _ in 0..SNIFF_LINES {
             if !next_row(lines)? {

@@ -35,4 +35,4 @@ impl From<&str> for Stop {
     }
 }
 
-pub(super) type ReadResult<T = ()> = Result<T, Stop>;
+pub(super) type Flow<T = ()> = Result<T, Stop>;
