@@ -53,10 +53,8 @@ pub fn read_all(path: &Path, reader: impl Read, limit_mib: u64) -> Result<Vec<u8
         .read_to_end(&mut bytes)
         .map_err(|error| unreadable(path, &error))?;
     if bytes.len() as u64 > limit_mib << 20 {
-        return Err(FormatError::new(
-            path,
-            format!("it is larger than the limit of {limit_mib} MiB"),
-        ));
+        let cause = format!("it is larger than the limit of {limit_mib} MiB");
+        return Err(FormatError::new(path, cause));
     }
     Ok(bytes)
 }

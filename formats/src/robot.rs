@@ -144,10 +144,8 @@ pub fn read_robot(name_or_path: &Path) -> Result<Robot> {
         Some(file) => parse(&Text::built_in(file)),
         None if !name_or_path.exists() => {
             let presets = listed(ROBOT_PRESETS.map(|(name, _)| name));
-            Err(FormatError::new(
-                name_or_path,
-                format!("there is no such file, and the preset robots are {presets}"),
-            ))
+            let cause = format!("there is no such file, and the preset robots are {presets}");
+            Err(FormatError::new(name_or_path, cause))
         }
         None => parse(&Text::read(name_or_path, LIMIT_MIB)?),
     }

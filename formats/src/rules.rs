@@ -89,10 +89,8 @@ impl RulesFile {
                 && !name_or_path.exists() =>
             {
                 let names = listed(BUILT_IN.map(|(name, _)| name));
-                Err(FormatError::new(
-                    name_or_path,
-                    format!("there is no such file, and the built-in rules are {names}"),
-                ))
+                let cause = format!("there is no such file, and the built-in rules are {names}");
+                Err(FormatError::new(name_or_path, cause))
             }
             None => Self::of(&Text::read(name_or_path, LIMIT_MIB)?),
         }

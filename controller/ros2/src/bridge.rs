@@ -75,7 +75,7 @@ impl Bridge {
 
     /// Sets whether `/clock` has a publisher.
     pub fn handle_clock_publisher(&mut self, is_there: bool) {
-        self.clock.handle_publisher(is_there);
+        self.clock.has_publisher = is_there;
     }
 
     pub fn handle_message(&mut self, role: TopicRole, message: Message) {
@@ -154,7 +154,7 @@ impl Bridge {
         let must_stop = std::mem::take(&mut self.stop_pending) || has_paused;
         let command = self.session.as_mut().and_then(|session| {
             self.goals.steer(&mut session.controller, &self.frames, &self.discovery.odometry_frame);
-            session.poll_command(self.clock.now_ms(), self.clock.is_ros())
+            session.poll_command(self.clock.now_ms(), self.clock.is_ros)
         });
         Ok(if must_stop { Some(Twist::ZERO) } else { command }.filter(|_| !self.duty.is_shadow))
     }
@@ -171,7 +171,7 @@ impl Bridge {
 
     /// Whether a controller has had fresh data, so that it can be armed.
     pub fn is_ready(&self) -> bool {
-        self.session.as_ref().is_some_and(Session::is_ready)
+        self.session.as_ref().is_some_and(|session| session.is_ready)
     }
 
     /// Why it is not ready, although every topic has had a message.

@@ -89,25 +89,18 @@ struct EventLoop {
 /// Sensors often publish best-effort, which a reliable subscriber would not match.
 fn subscriptions(topics: &Topics, duty: &Duty) -> Vec<(TopicRole, Subscription)> {
     use Qos::{BestEffort, Latched, Reliable};
-    let sensor = |(index, topic)| {
-        (
-            TopicRole::Ranges(index),
-            Subscription::new(topic, &[Kind::Scan, Kind::MultiEchoScan, Kind::Echo], BestEffort),
-        )
-    };
-    let mut subscriptions: Vec<_> = topics.ranges.iter().enumerate().map(sensor).collect();
+    let mut subscriptions = Vec::new();
     let mut add = |role, topic: &Topic, kinds, how| {
         subscriptions.push((role, Subscription::new(topic, kinds, how)))
     };
+    for (index, topic) in topics.ranges.iter().enumerate() {
+        add(TopicRole::Ranges(index), topic, &Kind::RANGES[..], BestEffort);
+    }
     add(TopicRole::Odometry, &topics.odometry, &[Kind::Odometry], BestEffort);
     for topic in topics.all_transforms() {
         let tf = TfTopic::named(&topic.to_string());
-        add(
-            TopicRole::Transforms(tf),
-            &topic,
-            &[Kind::Transforms],
-            if tf.is_static() { Latched } else { BestEffort },
-        );
+        let qos = if tf.is_static() { Latched } else { BestEffort };
+        add(TopicRole::Transforms(tf), &topic, &[Kind::Transforms], qos);
     }
     match &duty.input {
         Some(input) => add(TopicRole::Extra, input, &COMMANDS, BestEffort),

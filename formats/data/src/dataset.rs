@@ -34,7 +34,7 @@ pub struct Dataset {
 impl Dataset {
     /// Reads any file that [`read_points`] does, and keeps at most `max_bytes` in memory.
     pub fn open(path: &Path, max_bytes: usize) -> Result<Self> {
-        let mut reader = PointReader::open(path, None)?;
+        let mut reader = PointReader::open(path, None, false)?;
         let check_width = |columns: usize| {
             let cause = format!("its rows have {columns} values, and the limit is {MAX_COLUMNS}");
             if columns <= MAX_COLUMNS { Ok(()) } else { Err(FormatError::new(path, cause)) }

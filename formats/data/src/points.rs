@@ -63,13 +63,13 @@ pub enum PointFormat {
 /// over three rows or more, or if spaces separate and it is always `1`, as in Rodinia's `kdd_cup`.
 /// Any other column that is mostly words is left out.
 pub fn read_points(path: &Path, format: Option<PointFormat>) -> Result<Points> {
-    PointReader::open(path, format)?.read(usize::MAX)
+    PointReader::open(path, format, false)?.read(usize::MAX)
 }
 
 /// Like [`read_points`], but returns offsets and their origin. The origin is 0, except in columns
 /// so far from zero that an `f32` would lose precision.
 pub fn read_shifted_points(path: &Path, format: Option<PointFormat>) -> Result<(Points, Vec<f64>)> {
-    let mut reader = PointReader::open_as(path, format, true)?;
+    let mut reader = PointReader::open(path, format, true)?;
     let (points, mut origin) = (reader.read(usize::MAX)?, reader.body.origin());
     origin.resize(points.columns, 0.0);
     Ok((points, origin))
@@ -100,11 +100,7 @@ pub(crate) struct PointReader {
 }
 
 impl PointReader {
-    pub fn open(path: &Path, format: Option<PointFormat>) -> Result<Self> {
-        Self::open_as(path, format, false)
-    }
-
-    fn open_as(path: &Path, format: Option<PointFormat>, may_shift: bool) -> Result<Self> {
+    pub fn open(path: &Path, format: Option<PointFormat>, may_shift: bool) -> Result<Self> {
         let mut rest = files::open(path)?;
         let prefix = files::read_all(path, rest.by_ref().take(SNIFF_BYTES), 1)?;
         let format = format.or_else(|| binary_format(path, &prefix));

@@ -1,6 +1,10 @@
 //! The units that a bind file may name.
 
+use std::mem::discriminant;
+
 use sidestep_steer::{Bindings, Effect, Quantity, Scale};
+
+use super::{EFFECTS, QUANTITIES};
 
 /// The name of each unit of one kind, and its size in SI.
 pub(super) type Units = &'static [(&'static str, f64)];
@@ -21,23 +25,16 @@ pub fn unit_names(bindings: &Bindings) -> [Vec<&'static str>; 2] {
         let fits = |known: f64| offset == 0.0 && (f64::from(size.abs()) / known - 1.0).abs() < 1e-4;
         units.iter().find(|&&(_, known)| fits(known)).map_or("", |&(name, _)| name)
     };
-    let input = |&(quantity, Scale { factor, offset }): &(Quantity, Scale)| {
-        let units = match quantity {
-            Quantity::Direction | Quantity::NearestBearing(_) | Quantity::GoalBearing => ANGLE,
-            Quantity::Range | Quantity::Nearest(_) | Quantity::GoalDistance => DISTANCE,
-            Quantity::Constant => NONE,
-        };
-        name(units, factor.recip(), offset)
+    let input = |(quantity, scale): &(Quantity, Scale)| {
+        name(units_of(&QUANTITIES, quantity), scale.factor.recip(), scale.offset)
     };
-    let output = |&(effect, Scale { factor, offset }): &(Effect, Scale)| {
-        let units = match effect {
-            Effect::Deviation => ANGLE,
-            Effect::Speed | Effect::Pull => SHARE,
-            Effect::ForwardSpeed | Effect::LeftWheel | Effect::RightWheel => SPEED,
-            Effect::TurnRate => TURN_RATE,
-            Effect::Go | Effect::Nothing => NONE,
-        };
-        name(units, factor, offset)
+    let output = |(effect, scale): &(Effect, Scale)| {
+        name(units_of(&EFFECTS, effect), scale.factor, scale.offset)
     };
     [bindings.inputs().iter().map(input).collect(), bindings.outputs().iter().map(output).collect()]
+}
+
+fn units_of<T>(table: &[(&str, (T, Units))], value: &T) -> Units {
+    let found = table.iter().find(|(_, (known, _))| discriminant(known) == discriminant(value));
+    found.map_or(NONE, |(_, (_, units))| units)
 }

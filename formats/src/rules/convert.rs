@@ -80,10 +80,8 @@ impl Conversion {
             _ => return Err(FormatError::new(path, "rules are written as .toml, .fis or .fll")),
         };
         let text = text.map_err(|what| {
-            FormatError::new(
-                path,
-                format!(".{extension} cannot hold {what}; .toml holds everything"),
-            )
+            let cause = format!(".{extension} cannot hold {what}; .toml holds everything");
+            FormatError::new(path, cause)
         })?;
         let back = RulesFile::parse(path, text.as_bytes()).map_err(|error| {
             FormatError::new(path, format!("it would not read back: {}", error.cause))

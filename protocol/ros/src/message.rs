@@ -36,38 +36,30 @@ pub enum Kind {
 }
 
 impl Kind {
-    const ALL: [Self; 9] = [
-        Self::Scan,
-        Self::MultiEchoScan,
-        Self::Echo,
-        Self::Odometry,
-        Self::Command { is_stamped: false },
-        Self::Command { is_stamped: true },
-        Self::Transforms,
-        Self::Goal,
-        Self::Clock,
+    /// The kinds that carry ranges, in order of preference.
+    pub const RANGES: [Self; 3] = [Self::Scan, Self::MultiEchoScan, Self::Echo];
+    const NAMES: [(Self, (&str, &str)); 9] = [
+        (Self::Scan, ("sensor_msgs", "LaserScan")),
+        (Self::MultiEchoScan, ("sensor_msgs", "MultiEchoLaserScan")),
+        (Self::Echo, ("sensor_msgs", "Range")),
+        (Self::Odometry, ("nav_msgs", "Odometry")),
+        (Self::Command { is_stamped: false }, ("geometry_msgs", "Twist")),
+        (Self::Command { is_stamped: true }, ("geometry_msgs", "TwistStamped")),
+        (Self::Transforms, ("tf2_msgs", "TFMessage")),
+        (Self::Goal, ("geometry_msgs", "PoseStamped")),
+        (Self::Clock, ("rosgraph_msgs", "Clock")),
     ];
 
     /// Its ROS package and its type name.
     pub fn name(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Scan => ("sensor_msgs", "LaserScan"),
-            Self::MultiEchoScan => ("sensor_msgs", "MultiEchoLaserScan"),
-            Self::Echo => ("sensor_msgs", "Range"),
-            Self::Odometry => ("nav_msgs", "Odometry"),
-            Self::Command { is_stamped: false } => ("geometry_msgs", "Twist"),
-            Self::Command { is_stamped: true } => ("geometry_msgs", "TwistStamped"),
-            Self::Transforms => ("tf2_msgs", "TFMessage"),
-            Self::Goal => ("geometry_msgs", "PoseStamped"),
-            Self::Clock => ("rosgraph_msgs", "Clock"),
-        }
+        Self::NAMES.into_iter().find(|it| it.0 == self).expect("every kind has a name").1
     }
 
     /// The kind with this ROS 1 or ROS 2 type name.
     pub fn named(type_name: &str) -> Option<Self> {
         match type_name.replace("/msg/", "/").split_once('/')? {
             ("tf", "tfMessage") => Some(Self::Transforms),
-            name => Self::ALL.into_iter().find(|kind| kind.name() == name),
+            name => Self::NAMES.into_iter().find(|it| it.1 == name).map(|it| it.0),
         }
     }
 }

@@ -9,9 +9,10 @@ use std::time::Duration;
 use mcap::records::MessageHeader;
 use mcap::write::NoSeek;
 use mcap::{McapError, WriteOptions};
+use sidestep_ros_messages::Cdr;
 
-use crate::recording::ros::{self, Message};
-use crate::recording::{Page, Setup};
+use crate::recording::ros::{self, Message, schemas};
+use crate::recording::{JOURNAL_TOPIC, Page, SETUP_TOPIC, Setup};
 
 /// Large enough for all the messages of one page, so that each page takes one system call.
 const BUFFER_BYTES: usize = 1 << 16;
@@ -53,11 +54,13 @@ impl<W: Write> Bag<W> {
     }
 
     pub fn write_setup(&mut self, time: Duration, setup: &Setup) -> io::Result<()> {
-        self.write(time, &ros::setup(&serde_json::to_string(setup)?))
+        let cdr = Cdr::new().string(&serde_json::to_string(setup)?);
+        self.write(time, &Message::new(SETUP_TOPIC, &schemas::STRING, cdr))
     }
 
     pub fn write_page(&mut self, page: &Page) -> io::Result<()> {
-        self.write(page.time, &ros::page(page))
+        let cdr = Cdr::new().u64(page.dropped).bytes(page.entries);
+        self.write(page.time, &Message::new(JOURNAL_TOPIC, &schemas::JOURNAL, cdr))
     }
 
     pub fn write(&mut self, time: Duration, message: &Message) -> io::Result<()> {

@@ -1,6 +1,6 @@
 //! The ROS 2 messages of a recording.
 
-mod schemas;
+pub(crate) mod schemas;
 mod sectors;
 mod topics;
 
@@ -10,7 +10,6 @@ use sidestep_ros_messages::Cdr;
 
 use self::schemas::Schema;
 pub(crate) use self::topics::Topics;
-use crate::recording::{JOURNAL_TOPIC, Page, SETUP_TOPIC};
 
 pub(crate) const STATIC_TRANSFORMS: &str = "/tf_static";
 
@@ -22,15 +21,7 @@ pub(crate) struct Message {
 }
 
 impl Message {
-    fn new(topic: impl Into<Cow<'static, str>>, schema: &'static Schema, cdr: Cdr) -> Self {
+    pub fn new(topic: impl Into<Cow<'static, str>>, schema: &'static Schema, cdr: Cdr) -> Self {
         Self { topic: topic.into(), schema, cdr: cdr.into_bytes() }
     }
-}
-
-pub(crate) fn setup(json: &str) -> Message {
-    Message::new(SETUP_TOPIC, &schemas::STRING, Cdr::new().string(json))
-}
-
-pub(crate) fn page(page: &Page) -> Message {
-    Message::new(JOURNAL_TOPIC, &schemas::JOURNAL, Cdr::new().u64(page.dropped).bytes(page.entries))
 }

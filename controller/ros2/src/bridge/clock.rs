@@ -19,8 +19,8 @@ fn millis(time: Duration) -> i64 {
 #[derive(Default)]
 pub(super) struct Clock {
     wall_ms: i64,
-    is_ros: bool,
-    has_publisher: bool,
+    pub is_ros: bool,
+    pub has_publisher: bool,
     /// The last time on `/clock`, and that time as advanced since.
     published_ms: Option<i64>,
     ros_ms: i64,
@@ -39,10 +39,6 @@ impl Clock {
         if self.is_ros && !self.has_publisher {
             self.advance(self.ros_ms + passed_ms);
         }
-    }
-
-    pub fn handle_publisher(&mut self, is_there: bool) {
-        self.has_publisher = is_there;
     }
 
     /// Takes a time from `/clock`. Returns whether the controller's time has gone back.
@@ -95,10 +91,6 @@ impl Clock {
         } else if self.has_publisher {
             log::warn!("/clock is not the time of the robot's stamps, so it is ignored");
         }
-    }
-
-    pub fn is_ros(&self) -> bool {
-        self.is_ros
     }
 
     pub fn wall_s(&self) -> f64 {

@@ -48,7 +48,7 @@ pub(super) struct Session {
     round_s: f64,
     lacks_a_lidar: bool,
     /// Whether it has ever had fresh data. Until then it is silent, since it could not be armed.
-    is_ready: bool,
+    pub is_ready: bool,
     has_hinted: bool,
     outgoing: Vec<u8>,
 }
@@ -225,10 +225,6 @@ impl Session {
 
     pub fn poll_transmit(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.outgoing)
-    }
-
-    pub fn is_ready(&self) -> bool {
-        self.is_ready
     }
 
     pub fn explain_wait(&self) -> String {

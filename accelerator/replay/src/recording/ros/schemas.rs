@@ -27,10 +27,10 @@ const QUATERNION: Definition =
 const TWIST: Definition =
     ("geometry_msgs/Twist", "geometry_msgs/Vector3 linear\ngeometry_msgs/Vector3 angular");
 
-pub(super) const STRING: Schema =
+pub(crate) const STRING: Schema =
     Schema { name: "std_msgs/msg/String", fields: "string data", nested: &[] };
 
-pub(super) const JOURNAL: Schema = Schema {
+pub(crate) const JOURNAL: Schema = Schema {
     name: "sidestep_msgs/msg/Journal",
     fields: "uint64 dropped\nuint8[] entries",
     nested: &[],

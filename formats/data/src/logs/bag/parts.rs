@@ -32,6 +32,7 @@ struct Information {
     relative_file_paths: Vec<PathBuf>,
 }
 
+#[derive(Default)]
 pub(super) struct Parts {
     pub files: Vec<PathBuf>,
     /// An error for each file that `metadata.yaml` lists but that is missing.
@@ -70,13 +71,7 @@ impl Parts {
         let folder = match Format::of(path)? {
             Format::Folder => path,
             Format::Metadata => path.parent().filter(|it| *it != "").unwrap_or(".".as_ref()),
-            _ => {
-                return Ok(Self {
-                    files: vec![path.into()],
-                    missing: Vec::new(),
-                    unlisted_in: None,
-                });
-            }
+            _ => return Ok(Self { files: vec![path.into()], ..Self::default() }),
         };
         let entries = folder
             .read_dir()

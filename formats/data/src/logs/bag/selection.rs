@@ -142,8 +142,7 @@ impl<'a> Selector<'a> {
         } else if !asked.is_empty() {
             return Err("--topic takes one LaserScan, or Range topics that differ".into());
         }
-        let kinds = [Kind::Scan, Kind::MultiEchoScan, Kind::Echo];
-        let mut found = kinds.into_iter().map(|kind| of_kind(&self.all, |it| it == kind));
+        let mut found = Kind::RANGES.into_iter().map(|kind| of_kind(&self.all, |it| it == kind));
         let found = found.find(|topics| !topics.is_empty()).expect("some topic has a source");
         let first = found[0].1;
         if first.kind == Kind::Echo {

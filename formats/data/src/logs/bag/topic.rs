@@ -37,7 +37,7 @@ impl Topic {
     }
 
     pub fn has_ranges(&self) -> bool {
-        matches!(self.kind, Kind::Scan | Kind::MultiEchoScan | Kind::Echo)
+        Kind::RANGES.contains(&self.kind)
     }
 
     /// Whether a sensor's messages all have one time.
