@@ -131,7 +131,7 @@ pub(crate) fn preset(name: &Path) -> Option<&'static str> {
     ROBOT_PRESETS.into_iter().find(is_named).map(|(_, file)| file)
 }
 
-/// Whether `text` has a part that only a robot's file has.
+/// Whether `text` has a table that only a robot file has.
 pub(crate) fn is_robot(text: &Text) -> bool {
     let has_part =
         |file: toml::Table| ["footprint", "base"].iter().any(|part| file.contains_key(*part));
@@ -144,10 +144,8 @@ pub fn read_robot(name_or_path: &Path) -> Result<Robot> {
         Some(file) => parse(&Text::built_in(file)),
         None if !name_or_path.exists() => {
             let presets = listed(ROBOT_PRESETS.map(|(name, _)| name));
-            Err(FormatError::new(
-                name_or_path,
-                format!("there is no such file, and the preset robots are {presets}"),
-            ))
+            let cause = format!("there is no such file, and the preset robots are {presets}");
+            Err(FormatError::new(name_or_path, cause))
         }
         None => parse(&Text::read(name_or_path, LIMIT_MIB)?),
     }

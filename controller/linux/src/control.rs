@@ -11,26 +11,23 @@ use sidestep_protocol::Robot;
 
 use crate::ControlError;
 use crate::board::Board;
-use crate::clock::{Clock, Metronome};
+use crate::clock::{Clock, Rate};
 use crate::inbox::{Arrival, Inbox, Peer};
-use crate::line::{Line, Place};
 use crate::motors::Motors;
 use crate::outbox::{Outbox, outbox};
 use crate::store::FileStore;
-use crate::stream::Tuning;
+use crate::stream::{HostCheck, SerialConfig};
+use crate::transport::{Endpoint, Transport};
 
-/// The most reads that wait for a tick. USB gives each device about one a millisecond.
+/// The capacity of the receive queue, in reads. USB gives each device about one a millisecond.
 const MAX_ARRIVALS: usize = 1024;
-
-/// Given our end of a connection and the daemon's, says why that daemon may not be obeyed.
-pub type HostCheck = Arc<dyn Fn(SocketAddr, SocketAddr) -> Result<(), String> + Send + Sync>;
 
 /// Where the host is.
 #[derive(Clone)]
 pub enum Host {
     /// Its daemon listens at this address, or will.
     Socket(SocketAddr, HostCheck),
-    /// It is behind this serial device, at the robot's `link.baud`.
+    /// It is on this serial device, at the robot's `link.baud`.
     Serial(String),
 }
 
@@ -39,26 +36,26 @@ pub enum Host {
 pub struct Settings {
     /// The robot, unless the store holds another.
     pub robot: Option<Robot>,
-    /// The image of its onboard rules, likewise.
+    /// The image of its onboard rules, unless the store holds another.
     pub rules: Arc<[u32]>,
     /// The file that keeps what the host uploads.
     pub store: PathBuf,
     /// The lidar's serial device.
     pub lidar: String,
-    /// The motor board's.
+    /// The motor board's serial device.
     pub motors: String,
     /// The host.
     pub host: Host,
 }
 
-/// A controller that holds its devices. Dropping it, as a panic does too, stops the motors.
+/// A controller that owns its devices. Dropping it, even in a panic, stops the motors.
 ///
-/// Its program must answer [`WATCHDOG_COMMAND`](crate::WATCHDOG_COMMAND).
+/// The program must implement the subcommand [`WATCHDOG_COMMAND`](crate::WATCHDOG_COMMAND).
 pub struct Control {
-    // Fields are dropped in this order, so the motors wait for no other line.
-    _motor_line: Line,
-    lidar_line: Line,
-    host_line: Line,
+    // Fields are dropped in this order, so the motors stop before any other transport closes.
+    _motor_port: Transport,
+    lidar_port: Transport,
+    host_link: Transport,
     motors: Motors,
     to_lidar: Outbox,
     to_host: Outbox,
@@ -79,25 +76,25 @@ impl Control {
         let inbox = |from| Inbox { from, clock, arrivals: sender.clone() };
 
         // The motors come first, since a controller that was killed may have left them running.
-        let motors = Motors::new(&board.robot, &board.parts.drivetrain);
-        let place = Place::Motors(settings.motors.clone(), Tuning::new(arduino::BAUD));
-        let motor_line = Line::open(place, motors.speaker(clock), inbox(Peer::Motors))?;
+        let motors = Motors::new(&board.robot, &board.hardware.drivetrain);
+        let endpoint = Endpoint::Motors(settings.motors.clone(), SerialConfig::new(arduino::BAUD));
+        let motor_port = Transport::open(endpoint, motors.producer(clock), inbox(Peer::Motors))?;
 
         let (to_lidar, requests) = outbox();
-        let place = Place::Device(settings.lidar.clone(), board.lidar_tuning());
-        let lidar_line = Line::open(place, requests, inbox(Peer::Lidar))?;
+        let endpoint = Endpoint::Device(settings.lidar.clone(), board.lidar_config());
+        let lidar_port = Transport::open(endpoint, requests, inbox(Peer::Lidar))?;
 
         let (to_host, frames) = outbox();
-        let place = match &settings.host {
-            Host::Socket(address, check) => Place::Socket(*address, check.clone()),
-            Host::Serial(path) => Place::Device(path.clone(), board.link_tuning()),
+        let endpoint = match &settings.host {
+            Host::Socket(address, check) => Endpoint::Socket(*address, check.clone()),
+            Host::Serial(path) => Endpoint::Device(path.clone(), board.link_config()),
         };
-        let host_line = Line::open(place, frames, inbox(Peer::Host))?;
+        let host_link = Transport::open(endpoint, frames, inbox(Peer::Host))?;
 
         Ok(Self {
-            _motor_line: motor_line,
-            lidar_line,
-            host_line,
+            _motor_port: motor_port,
+            lidar_port,
+            host_link,
             motors,
             to_lidar,
             to_host,
@@ -116,10 +113,10 @@ impl Control {
 
     /// Ticks until `is_over`, and then stops the motors.
     pub fn run(mut self, mut is_over: impl FnMut() -> bool) -> Result<(), ControlError> {
-        let mut metronome = Metronome::start();
+        let mut rate = Rate::start();
         while !is_over() {
             self.tick();
-            metronome.wait(Duration::from_millis(self.robot().tick_ms.into()));
+            rate.wait(Duration::from_millis(self.robot().tick_ms.into()));
             if self.board.controller.must_restart() {
                 self.restart()?;
             }
@@ -131,7 +128,7 @@ impl Control {
         for arrival in self.arrivals.try_iter().take(MAX_ARRIVALS) {
             self.board.handle_arrival(&arrival, &mut self.store);
         }
-        // The clock is read only now, so that no arrival is later than the tick.
+        // The clock is read only now, so that no received data is stamped later than the tick.
         let (now_ms, Board { controller, lidar, .. }) = (self.clock.now_ms(), &mut self.board);
         let before = controller.reading().state;
         self.motors.renew(controller.tick(now_ms), now_ms);
@@ -146,18 +143,18 @@ impl Control {
         }
     }
 
-    /// Boots with the description that has just been kept. Every line stays open.
+    /// Reboots with the robot description that has just been stored. Every transport stays open.
     fn restart(&mut self) -> Result<(), ControlError> {
         self.board = Board::boot(self.settings.robot.as_ref(), &self.settings.rules, &self.store)?;
-        self.motors.configure(&self.board.robot, &self.board.parts.drivetrain);
-        self.lidar_line.tune(self.board.lidar_tuning());
-        self.host_line.tune(self.board.link_tuning());
+        self.motors.configure(&self.board.robot, &self.board.hardware.drivetrain);
+        self.lidar_port.configure(self.board.lidar_config());
+        self.host_link.configure(self.board.link_config());
         log::info!("restarted as `{}`", self.robot().name);
         Ok(())
     }
 }
 
-/// Says what the store overrules, since an edit to a robot file would otherwise seem to be ignored.
+/// Logs what the store overrides, since an edit to a robot file would otherwise seem to be ignored.
 fn announce(store: &FileStore, settings: &Settings) {
     let path = settings.store.display();
     if let (Some(Robot { name, .. }), Some(_)) = (store.memory().robot(), &settings.robot) {

@@ -1,7 +1,7 @@
 //! The controller on Linux, with a USB lidar and a motor board that runs `ros_arduino_bridge`.
 //!
-//! [`Control::open`] the devices, and then [`Control::run`]. The thread that ticks never waits for
-//! a device: the lidar, the motor board and the host each have threads of their own. This crate is
+//! [`Control::open`] the devices, and then [`Control::run`]. The control thread never blocks on a
+//! device: the lidar, the motor board and the host each have threads of their own. This crate is
 //! internal.
 #![forbid(unsafe_code)]
 
@@ -9,18 +9,19 @@ mod board;
 mod clock;
 mod control;
 mod error;
+mod hardware;
 mod inbox;
-mod line;
 mod motors;
 mod outbox;
-mod parts;
 mod store;
 mod stream;
+mod transport;
 mod watchdog;
 
-pub use control::{Control, Host, HostCheck, Settings};
+pub use control::{Control, Host, Settings};
 pub use error::ControlError;
-pub use motors::{WATCHDOG_COMMAND, run_watchdog};
-pub use parts::{Unfit, check_robot};
+pub use hardware::{Unfit, check_robot};
+pub use motors::run_watchdog;
 pub use store::default_store;
+pub use stream::{HostCheck, WATCHDOG_COMMAND};
 pub use watchdog::Watchdog;

@@ -1,31 +1,38 @@
-//! A serial device or a socket, behind one face. No read waits for longer than [`TIMEOUT`].
+//! One interface to a serial device or a socket. No read blocks for longer than [`TIMEOUT`].
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use nix::fcntl::OFlag;
 use serialport::{ClearBuffer, SerialPort};
 
-use crate::{ControlError, HostCheck, WATCHDOG_COMMAND, Watchdog};
+use crate::{ControlError, Watchdog};
 
-/// How long a thread waits for bytes, or for room, before it looks whether it should end.
+/// How long a read or a serial write blocks before its thread checks whether to end.
 pub(crate) const TIMEOUT: Duration = Duration::from_millis(100);
-const CONNECT_WITHIN: Duration = Duration::from_secs(2);
-/// A socket whose other end has vanished gives no error, so one that stays full is given up.
-const GIVE_UP_AFTER: Duration = Duration::from_secs(5);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
+/// A socket whose peer has vanished gives no error, so a write that blocks this long fails.
+const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// How a serial device is set.
+/// Authorises a daemon, given the local and the peer address. The error says why it is refused.
+pub type HostCheck = Arc<dyn Fn(SocketAddr, SocketAddr) -> Result<(), String> + Send + Sync>;
+
+/// The subcommand of this program that calls [`run_watchdog`](crate::run_watchdog).
+pub const WATCHDOG_COMMAND: &str = "motor-watchdog";
+
+/// A serial device's settings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Tuning {
+pub(crate) struct SerialConfig {
     pub baud: u32,
     pub dtr: bool,
 }
 
-impl Tuning {
+impl SerialConfig {
     /// DTR is set, as opening a port leaves it.
     pub const fn new(baud: u32) -> Self {
         Self { baud, dtr: true }
@@ -33,9 +40,8 @@ impl Tuning {
 }
 
 pub(crate) enum Stream {
-    Serial(Box<dyn SerialPort>),
-    /// A motor board. Each write feeds its watchdog.
-    Watched(Box<dyn SerialPort>, Watchdog),
+    /// A motor board has a watchdog, which each write feeds.
+    Serial(Box<dyn SerialPort>, Option<Watchdog>),
     Socket(TcpStream),
 }
 
@@ -55,58 +61,58 @@ fn explain(path: &str, error: &serialport::Error) -> ControlError {
 
 fn open_port(
     path: &str,
-    Tuning { baud, dtr }: Tuning,
+    SerialConfig { baud, dtr }: SerialConfig,
 ) -> Result<Box<dyn SerialPort>, ControlError> {
     let port = serialport::new(path, baud).timeout(TIMEOUT).dtr_on_open(dtr).open();
-    // Bytes that have been waiting would be stamped as new.
+    // Bytes already in the buffer would be timestamped as new.
     let port = port.and_then(|port| port.clear(ClearBuffer::Input).map(|()| port));
     port.map_err(|error| explain(path, &error))
 }
 
 impl Stream {
-    pub fn open(path: &str, tuning: Tuning) -> Result<Self, ControlError> {
-        open_port(path, tuning).map(Self::Serial)
+    pub fn open(path: &str, config: SerialConfig) -> Result<Self, ControlError> {
+        open_port(path, config).map(|port| Self::Serial(port, None))
     }
 
-    pub fn open_watched(path: &str, tuning: Tuning) -> Result<Self, ControlError> {
+    pub fn open_watched(path: &str, config: SerialConfig) -> Result<Self, ControlError> {
         // The watchdog's end is opened first, since a serial port is then made exclusive. If that
         // fails, the port's own error is the clearer one.
         let flags = OFlag::O_NOCTTY | OFlag::O_NONBLOCK;
         let output = File::options().write(true).custom_flags(flags.bits()).open(path);
-        let port = open_port(path, tuning)?;
+        let port = open_port(path, config)?;
         let watchdog = output.and_then(|it| Watchdog::start(WATCHDOG_COMMAND, &[], it.into()));
-        Ok(Self::Watched(port, watchdog.map_err(ControlError::Watchdog)?))
+        Ok(Self::Serial(port, Some(watchdog.map_err(ControlError::Watchdog)?)))
     }
 
     pub fn connect(address: SocketAddr, check: &HostCheck) -> io::Result<Self> {
-        let socket = TcpStream::connect_timeout(&address, CONNECT_WITHIN)?;
+        let socket = TcpStream::connect_timeout(&address, CONNECT_TIMEOUT)?;
         check(socket.local_addr()?, socket.peer_addr()?).map_err(io::Error::other)?;
         socket.set_nodelay(true)?;
         socket.set_read_timeout(Some(TIMEOUT))?;
-        socket.set_write_timeout(Some(GIVE_UP_AFTER))?;
+        socket.set_write_timeout(Some(WRITE_TIMEOUT))?;
         Ok(Self::Socket(socket))
     }
 
     pub fn try_clone(&self) -> io::Result<Self> {
         Ok(match self {
-            Self::Serial(port) | Self::Watched(port, _) => Self::Serial(port.try_clone()?),
+            Self::Serial(port, _) => Self::Serial(port.try_clone()?, None),
             Self::Socket(socket) => Self::Socket(socket.try_clone()?),
         })
     }
 
-    pub fn tune(&mut self, Tuning { baud, dtr }: Tuning) -> io::Result<()> {
-        if let Self::Serial(port) = self {
+    pub fn configure(&mut self, SerialConfig { baud, dtr }: SerialConfig) -> io::Result<()> {
+        if let Self::Serial(port, None) = self {
             port.set_baud_rate(baud)?;
-            // Not every device has such a line.
+            // Not every device has a DTR line.
             port.write_data_terminal_ready(dtr).unwrap_or(());
         }
         Ok(())
     }
 
-    /// The bytes that have come, which may be none.
+    /// Reads the available bytes, which may be none.
     pub fn receive<'a>(&mut self, buffer: &'a mut [u8]) -> io::Result<&'a [u8]> {
         let read = match self {
-            Self::Serial(port) | Self::Watched(port, _) => port.read(buffer),
+            Self::Serial(port, _) => port.read(buffer),
             Self::Socket(socket) => socket.read(buffer),
         };
         match read {
@@ -119,19 +125,15 @@ impl Stream {
         }
     }
 
-    /// Writes one command or frame. A serial device that has no room loses all of it.
+    /// Writes one command or frame. If a serial device's buffer is full, all of it is dropped.
     ///
-    /// Its time-out covers only the wait for some room, so a long write could block.
+    /// The timeout covers only the wait for some buffer space, so a long write could block.
     pub fn send(&mut self, bytes: &[u8]) -> io::Result<()> {
-        let write = |port: &mut dyn SerialPort| match port.write_all(bytes) {
-            Err(error) if error.kind() == ErrorKind::TimedOut => Ok(()),
-            written => written,
-        };
         match self {
-            Self::Serial(port) => write(port.as_mut()),
-            Self::Watched(port, watchdog) => {
-                write(port.as_mut()).and_then(|()| watchdog.feed(!Watchdog::AT_REST))
-            }
+            Self::Serial(port, watchdog) => match port.write_all(bytes) {
+                Err(error) if error.kind() != ErrorKind::TimedOut => Err(error),
+                _ => watchdog.as_mut().map_or(Ok(()), |it| it.feed(!Watchdog::AT_REST)),
+            },
             Self::Socket(socket) => socket.write_all(bytes),
         }
     }

@@ -1,16 +1,16 @@
-//! A simulated robot's side of the topics.
+//! The ROS 2 topics of a simulated robot.
 
 use std::time::Duration;
 
 use sidestep_protocol::{Pose, Range, Scan, Sensor, Twist};
 use sidestep_ros_messages::{Kind, Message, write};
 
-use crate::bus::{Bus, Delivery, Writer};
+use crate::dds::{Participant, Qos, Writer};
 use crate::graph::{COMMANDS, Graph};
-use crate::inlet::Inlet;
+use crate::subscription::Subscription;
 use crate::{Network, RosError, Topic, Topics};
 
-/// Publishes what a robot senses, and takes its commands. It takes `Twist` unless told otherwise.
+/// Publishes a robot's sensor data, and subscribes to its commands, which are `Twist` by default.
 pub struct Body {
     sensor: Sensor,
     ranges: Vec<Writer>,
@@ -18,14 +18,14 @@ pub struct Body {
     transforms: Writer,
     _mounts: Writer,
     clock: Writer,
-    commands: Inlet,
-    /// The topic of commands and the type that it cannot take, until it has warned of that.
+    commands: Subscription,
+    /// The command topic and the type that is not subscribed to, until that has been reported.
     mismatch: Option<(Topic, Kind)>,
-    bus: Bus,
+    dds: Participant,
 }
 
 impl Body {
-    /// Joins the domain, and says where the sensor is.
+    /// Joins the domain, and publishes the sensor's static transforms.
     pub fn open(network: Network, topics: &Topics, sensor: &Sensor) -> Result<Self, RosError> {
         let (kind, count) = match sensor {
             Sensor::Sonars(sonars) => (Kind::Echo, sonars.mounts.len()),
@@ -35,14 +35,14 @@ impl Body {
             let given = topics.ranges.len();
             return Err(RosError::Sensor(format!("its sensor needs {count} topics, not {given}")));
         }
-        let (bus, [moving, fixed]) = (Bus::join(network)?, &topics.transforms);
-        let mounts = bus.writer(fixed, Kind::Transforms, Delivery::Latched)?;
+        let (dds, [moving, fixed]) = (Participant::join(network)?, &topics.transforms);
+        let mounts = dds.writer(fixed, Kind::Transforms, Qos::Latched)?;
         mounts.write(write::mounts(Duration::ZERO, sensor));
         let taken = usize::from(topics.is_stamped.unwrap_or(false));
         let mut commands =
-            Inlet::new(&topics.commands, &COMMANDS[taken..=taken], Delivery::BestEffort);
-        commands.open(&bus, &Graph::default())?;
-        let writer = |topic, kind| bus.writer(topic, kind, Delivery::Reliable);
+            Subscription::new(&topics.commands, &COMMANDS[taken..=taken], Qos::BestEffort);
+        commands.open(&dds, &Graph::default())?;
+        let writer = |topic, kind| dds.writer(topic, kind, Qos::Reliable);
         Ok(Self {
             sensor: sensor.clone(),
             ranges: topics.ranges.iter().map(|it| writer(it, kind)).collect::<Result<_, _>>()?,
@@ -52,7 +52,7 @@ impl Body {
             clock: writer(&topics.clock, Kind::Clock)?,
             commands,
             mismatch: Some((topics.commands.clone(), COMMANDS[1 - taken])),
-            bus,
+            dds,
         })
     }
 
@@ -64,7 +64,7 @@ impl Body {
                 newest = Some(twist);
             }
         });
-        let is_sent = |(topic, kind): &mut _| self.bus.graph().published(topic, &[*kind]).is_some();
+        let is_sent = |(topic, kind): &mut _| self.dds.graph().published(topic, &[*kind]).is_some();
         if newest.is_none()
             && let Some((topic, kind)) = self.mismatch.take_if(is_sent)
         {

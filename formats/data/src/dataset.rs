@@ -1,7 +1,7 @@
-//! Rows to learn from, which may be more than fit in memory, and their labels.
+//! Training data, which may be larger than memory, and its labels.
 //!
-//! Training reads rows in a new random order in each epoch, which no text or compressed file
-//! allows. So a file is read once, and rows that outgrow memory go to a temporary file as `f32`s.
+//! Training reads rows in a new random order in each epoch, which text and compressed files do not
+//! allow. So a file is read once, and rows that exceed memory spill to a temporary file as `f32`s.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -26,15 +26,15 @@ const MAX_LABEL: f32 = ((1 << 24) - 1) as f32;
 pub struct Dataset {
     axes: Vec<usize>,
     held: Matrix,
-    /// The temporary file, if it has the rows instead, and their count.
+    /// The temporary file and its row count, if the rows have spilled to disk.
     #[serde(skip)]
     spilt: Option<(File, usize)>,
 }
 
 impl Dataset {
-    /// Reads any file that [`read_points`] does, and keeps no more than `most_bytes` in memory.
-    pub fn open(path: &Path, most_bytes: usize) -> Result<Self> {
-        let mut reader = PointReader::open(path, None)?;
+    /// Reads any file that [`read_points`] does, and keeps at most `max_bytes` in memory.
+    pub fn open(path: &Path, max_bytes: usize) -> Result<Self> {
+        let mut reader = PointReader::open(path, None, false)?;
         let check_width = |columns: usize| {
             let cause = format!("its rows have {columns} values, and the limit is {MAX_COLUMNS}");
             if columns <= MAX_COLUMNS { Ok(()) } else { Err(FormatError::new(path, cause)) }
@@ -46,9 +46,7 @@ impl Dataset {
         let mut dataset = Self::from(Matrix { columns: block.columns, values: Vec::new() });
         dataset.axes = stated.unwrap_or(dataset.axes);
         while !block.values.is_empty() {
-            dataset
-                .add(&block.values, most_bytes)
-                .map_err(|cause| FormatError::new(path, cause))?;
+            dataset.add(&block.values, max_bytes).map_err(|cause| FormatError::new(path, cause))?;
             block = reader.read(BLOCK_VALUES)?;
         }
         Ok(dataset)
@@ -64,9 +62,9 @@ impl Dataset {
         self.spilt.is_some()
     }
 
-    fn add(&mut self, values: &[f32], most_bytes: usize) -> std::result::Result<(), String> {
+    fn add(&mut self, values: &[f32], max_bytes: usize) -> std::result::Result<(), String> {
         let held = &mut self.held.values;
-        if self.spilt.is_none() && size_of_val(&held[..]) + size_of_val(values) <= most_bytes {
+        if self.spilt.is_none() && size_of_val(&held[..]) + size_of_val(values) <= max_bytes {
             held.try_reserve(values.len()).map_err(|_| "it does not fit in memory")?;
             held.extend_from_slice(values);
             return Ok(());

@@ -1,12 +1,13 @@
 //! Reads and writes data: logs, tables, points, meshes, models and plots.
 //!
-//! Files are opened, and faults are reported, as `sidestep-formats` does. This crate is internal.
+//! Files are opened, and errors are reported, through `sidestep-formats`. This crate is internal.
 #![forbid(unsafe_code)]
 
 pub mod analysis;
 #[cfg(feature = "workloads")]
 mod dataset;
 mod logs;
+pub mod mcap;
 #[cfg(feature = "workloads")]
 mod mesh;
 #[cfg(feature = "workloads")]

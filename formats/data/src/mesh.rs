@@ -1,8 +1,8 @@
-//! Meshes and clouds of points: PLY, OBJ, OFF, and tables such as XYZ.
+//! Meshes and point clouds: PLY, OBJ, OFF, and tables such as XYZ.
 //!
-//! Memory is taken as data arrives, and never on a header's word.
+//! Memory is allocated as data arrives, never from a size in a header.
 
-mod draft;
+mod builder;
 mod obj;
 mod off;
 mod picture;
@@ -23,20 +23,23 @@ pub use self::write::MeshFile;
 use crate::table::cells::{self, quoted};
 
 const LIMIT_MIB: u64 = 2048;
-/// This many bytes tell the formats apart.
-const TELLING_BYTES: u64 = 64 << 10;
+/// How many bytes are examined to detect the format.
+const SNIFF_BYTES: u64 = 64 << 10;
 
-/// Reads at least one point, and any faces, as triangles. The contents tell the format.
+/// A value, or an error message to which the caller adds the location.
+type Parsed<T> = std::result::Result<T, String>;
+
+/// Reads at least one point, and any faces as triangles. The format is detected from the contents.
 pub fn read_mesh(path: &Path) -> Result<Mesh> {
     let mut rest = files::open(path)?;
-    let opening = files::read_all(path, rest.by_ref().take(TELLING_BYTES), 1)?;
-    let text = files::read_all(path, files::as_text(&opening[..]), 1)?;
+    let prefix = files::read_all(path, rest.by_ref().take(SNIFF_BYTES), 1)?;
+    let text = files::read_all(path, files::as_text(&prefix[..]), 1)?;
     let text = String::from_utf8_lossy(&text).replace('\r', "\n");
     let mut keywords = lines(&text).filter_map(|line| line.split_whitespace().next()).peekable();
     let first = keywords.peek().copied().unwrap_or_default();
-    let bytes = Cursor::new(opening).chain(rest);
+    let bytes = Cursor::new(prefix).chain(rest);
     let whole = |bytes| Text::from_reader(path, files::as_text(bytes), LIMIT_MIB);
-    let mut draft = if first.eq_ignore_ascii_case("ply") {
+    let mut mesh = if first.eq_ignore_ascii_case("ply") {
         ply::read(path, &files::read_all(path, bytes, LIMIT_MIB)?)
     } else if off::counts_after(first).is_some() {
         off::read(&whole(bytes)?)
@@ -50,26 +53,26 @@ pub fn read_mesh(path: &Path) -> Result<Mesh> {
             _ => xyz::read(path, bytes),
         }
     }?;
-    if let missing @ 1.. = draft.drop_missing() {
-        let (path, all) = (path.display(), missing + draft.vertices());
+    if let missing @ 1.. = mesh.drop_missing() {
+        let (path, all) = (path.display(), missing + mesh.vertices());
         log::warn!("{path}: {missing} of its {all} points are not finite, and are skipped");
     }
-    draft.finish().map_err(|cause| FormatError::new(path, cause))
+    mesh.finish().map_err(|cause| FormatError::new(path, cause))
 }
 
-/// The lines that have something besides a comment, without that.
+/// The non-empty lines, with comments removed.
 fn lines(text: &str) -> impl Iterator<Item = &str> {
     let contents = text.lines().map(|line| line.split('#').next().unwrap_or_default().trim());
     contents.filter(|line| !line.is_empty())
 }
 
 /// The next three `words`, as a vertex.
-fn vertex<'a>(words: &mut impl Iterator<Item = &'a str>) -> std::result::Result<[f64; 3], String> {
+fn vertex<'a>(words: &mut impl Iterator<Item = &'a str>) -> Parsed<[f64; 3]> {
     Ok([number(words.next())?, number(words.next())?, number(words.next())?])
 }
 
 /// These formats never group thousands, so a comma can only be a locale's decimal point.
-fn number(word: Option<&str>) -> std::result::Result<f64, String> {
+fn number(word: Option<&str>) -> Parsed<f64> {
     let word = word.unwrap_or_default();
     cells::parse(word, b';').ok_or_else(|| format!("expected a number, but found {}", quoted(word)))
 }

@@ -19,20 +19,20 @@ pub use self::rules::RulesPlot;
 const WIDTH: u32 = 720;
 const SWEEP_HEIGHT: u32 = 460;
 const FONT: (&str, u32) = ("Helvetica, Arial, sans-serif", 27);
-/// Room for one letter of that font, for a line of it and to its middle, and for an axis with its
-/// numbers and title.
+/// The width of a letter, the height and the centre of a line, and the space for an axis with its
+/// labels and title.
 const LETTER: u32 = 12;
 const LINE: u32 = 32;
 const MIDLINE: i32 = 20;
 const AXIS: u32 = 72;
 const MARGIN: u32 = 16;
-/// Room for a mark beside a name in the key.
-const KEY_MARK: u32 = 56;
-/// Half the width of the stroke that ends an interval.
+/// The space for a marker beside a name in the legend.
+const LEGEND_MARK: u32 = 56;
+/// Half the width of an error bar's cap.
 const CAP: i32 = 6;
-/// A longer name is cut in the middle.
+/// A longer name is elided in the middle.
 const MAX_LETTERS: usize = 24;
-/// Series stand this share of an axis apart, so that their intervals do not hide each other.
+/// Series are offset by this fraction of the axis, so that their error bars do not overlap.
 const DODGE: f64 = 0.016;
 
 /// Okabe and Ito's colours, which colour-blind readers can tell apart, with grey for their yellow.
@@ -46,7 +46,7 @@ const COLOURS: [RGBColor; 8] = [
     RGBColor(0, 0, 0),
     RGBColor(130, 130, 130),
 ];
-/// The marks differ too, for print in grey: a square, a triangle, a diamond and a wedge.
+/// Marker shapes also differ, for greyscale print: a square, a triangle, a diamond and a wedge.
 const MARKS: [&[(i32, i32)]; 4] = [
     &[(-6, -6), (6, -6), (6, 6), (-6, 6)],
     &[(0, -9), (8, 6), (-8, 6)],
@@ -57,7 +57,7 @@ const GRID: RGBColor = RGBColor(228, 228, 228);
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Axes<'a> = DrawingArea<SVGBackend<'a>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
-type Drawn = Result<(), Box<dyn Error>>;
+type Drawn<T = ()> = Result<T, Box<dyn Error>>;
 
 /// One estimate.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -73,9 +73,9 @@ pub struct Mark {
 /// The estimates for one of the things compared.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Series {
-    /// What it is called.
+    /// Its name.
     pub name: String,
-    /// Which colour and mark it has, so that it can keep them from plot to plot.
+    /// The index of its colour and marker, so that it can keep them from plot to plot.
     pub style: usize,
     /// Its estimates, which are finite, by rising setting.
     pub marks: Vec<Mark>,
@@ -88,7 +88,7 @@ pub struct Plot {
     pub quantity: String,
     /// The title of the axis of settings. With none, each series is one row.
     pub setting: Option<String>,
-    /// What the values are differences from, if they are. Zero then has a line.
+    /// The baseline's name, if the values are differences from it. A line is then drawn at zero.
     pub baseline: Option<String>,
     /// The things compared.
     pub series: Vec<Series>,
@@ -97,29 +97,26 @@ pub struct Plot {
 impl Plot {
     /// The SVG document.
     pub fn to_svg(&self) -> String {
-        let mut svg = String::new();
-        self.draw(&mut svg).expect("drawing into a string cannot fail");
-        svg
+        render(|svg| self.draw(svg))
     }
 
     fn draw(&self, svg: &mut String) -> Drawn {
-        let (key, body) = match self.setting {
-            Some(_) => (LINE * self.key_lines().len() as u32, SWEEP_HEIGHT),
+        let (legend, body) = match self.setting {
+            Some(_) => (LINE * self.legend_lines().len() as u32, SWEEP_HEIGHT),
             None => (0, (self.series.len() as u32 + 1) * 3 * LINE / 2 + AXIS),
         };
         let title = if self.baseline.is_some() { LINE } else { 0 };
-        let page = SVGBackend::with_string(svg, (WIDTH, title + key + body)).into_drawing_area();
+        let page = SVGBackend::with_string(svg, (WIDTH, title + legend + body)).into_drawing_area();
         page.fill(&WHITE)?;
         let (title, rest) = page.split_vertically(title);
         if let Some(baseline) = &self.baseline {
             let text = format!("Paired difference from {}", shortened(baseline));
             title.draw_text(&text, &anchored(HPos::Center), (WIDTH as i32 / 2, MIDLINE))?;
         }
-        let (key, body) = rest.split_vertically(key);
+        let (legend, body) = rest.split_vertically(legend);
         match &self.setting {
-            Some(setting) => {
-                draw_key(&key, &self.key_lines()).and_then(|()| self.draw_sweep(&body, setting))?
-            }
+            Some(setting) => draw_legend(&legend, &self.legend_lines())
+                .and_then(|()| self.draw_sweep(&body, setting))?,
             None => self.draw_rows(&body)?,
         }
         Ok(page.present()?)
@@ -134,12 +131,14 @@ impl Plot {
         padded(ends.chain(self.baseline.as_ref().map(|_| 0.0)))
     }
 
-    /// The series in each line of the key, which holds as many as fit.
-    fn key_lines(&self) -> Vec<Vec<&Series>> {
+    /// The series in each line of the legend, which holds as many as fit.
+    fn legend_lines(&self) -> Vec<Vec<&Series>> {
         let mut lines: Vec<Vec<&Series>> = Vec::new();
         for series in &self.series {
             match lines.last_mut() {
-                Some(line) if key_width(line) + key_width(&[series]) <= WIDTH => line.push(series),
+                Some(line) if legend_width(line) + legend_width(&[series]) <= WIDTH => {
+                    line.push(series)
+                }
                 _ => lines.push(vec![series]),
             }
         }
@@ -229,7 +228,7 @@ impl Series {
         LETTER * shortened(&self.name).chars().count() as u32
     }
 
-    /// An interval, with a stroke across each end that reaches `(x, y)` pixels to each side.
+    /// Draws an error bar, whose caps reach `(x, y)` pixels to each side.
     fn draw_bar(&self, axes: &Axes, ends: [(f64, f64); 2], (x, y): (i32, i32)) -> Drawn {
         for end in ends {
             axes.draw(
@@ -249,27 +248,36 @@ impl Series {
     }
 }
 
-fn draw_key(area: &Area, lines: &[Vec<&Series>]) -> Drawn {
+fn draw_legend(area: &Area, lines: &[Vec<&Series>]) -> Drawn {
     for (line, y) in lines.iter().zip((MIDLINE..).step_by(LINE as usize)) {
-        let mut x = (area.dim_in_pixel().0 + KEY_MARK - key_width(line)) as i32 / 2;
+        let mut x = (area.dim_in_pixel().0 + LEGEND_MARK - legend_width(line)) as i32 / 2;
         for series in line {
             area.draw(&series.mark((x, y)))?;
             area.draw_text(&shortened(&series.name), &anchored(HPos::Left), (x + 16, y))?;
-            x += key_width(&[series]) as i32;
+            x += legend_width(&[series]) as i32;
         }
     }
     Ok(())
 }
 
-fn key_width(line: &[&Series]) -> u32 {
-    line.iter().map(|series| series.name_width() + KEY_MARK).sum()
+fn legend_width(line: &[&Series]) -> u32 {
+    line.iter().map(|series| series.name_width() + LEGEND_MARK).sum()
 }
 
-/// The range of `values`, with a little room at each end.
+fn render(draw: impl FnOnce(&mut String) -> Drawn) -> String {
+    let mut svg = String::new();
+    draw(&mut svg).expect("drawing into a string cannot fail");
+    svg
+}
+
+fn min_max(values: impl Iterator<Item = f64>) -> Option<(f64, f64)> {
+    values.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+}
+
+/// The range of `values`, with a small margin at each end.
 fn padded(values: impl Iterator<Item = f64>) -> Range<f64> {
-    let ends = values.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
-    let (low, high) = ends.unwrap_or_default();
-    // Over a range within the rounding of its ends, there would be no place for ticks.
+    let (low, high) = min_max(values).unwrap_or_default();
+    // A range as narrow as its rounding error would have no ticks.
     let is_flat = high - low <= 1e-6 * high.abs().max(1.0);
     let room = 0.05 * if is_flat { high.abs().max(1.0) } else { high - low };
     low - room..high + room
@@ -279,7 +287,7 @@ fn anchored(side: HPos) -> TextStyle<'static> {
     TextStyle::from(FONT).pos(Pos::new(side, VPos::Center))
 }
 
-/// A tick's value, with no trace of the rounding in its sum, and a true minus sign.
+/// Formats a tick label, without rounding noise and with a true minus sign.
 fn number(value: &f64) -> String {
     ((value * 1e9).round() / 1e9 + 0.0).to_string().replace('-', "−")
 }

@@ -1,6 +1,6 @@
 //! Points in any number of dimensions, from the files that clustering and learning tools use.
 //!
-//! Memory is taken as data arrives, and never on a header's word.
+//! Memory is allocated as data arrives, never from a size in a header.
 
 mod binary;
 mod element;
@@ -21,8 +21,8 @@ pub(crate) use self::element::{Element, Endian};
 use self::text::FirstColumn;
 pub use self::write::{write_points, write_shifted_points};
 
-/// This many bytes tell the formats apart.
-const TELLING_BYTES: u64 = 64;
+/// How many bytes are examined to detect the format.
+const SNIFF_BYTES: u64 = 64;
 
 /// A row of coordinates for each point.
 #[derive(Clone, Debug, PartialEq)]
@@ -57,19 +57,19 @@ pub enum PointFormat {
     Idx,
 }
 
-/// Reads at least one point, all finite. With no `format`, the contents and the name tell it.
+/// Reads at least one point, all finite. With no `format`, it is detected from contents and name.
 ///
 /// The first column of a text is then taken for IDs if it is mostly words, if it counts up by one
 /// over three rows or more, or if spaces separate and it is always `1`, as in Rodinia's `kdd_cup`.
 /// Any other column that is mostly words is left out.
 pub fn read_points(path: &Path, format: Option<PointFormat>) -> Result<Points> {
-    PointReader::open(path, format)?.read(usize::MAX)
+    PointReader::open(path, format, false)?.read(usize::MAX)
 }
 
-/// Like [`read_points`], but as offsets from an origin, which it returns too. That is 0 but in
-/// columns that lie so far from zero that an `f32` would lose their detail.
+/// Like [`read_points`], but returns offsets and their origin. The origin is 0, except in columns
+/// so far from zero that an `f32` would lose precision.
 pub fn read_shifted_points(path: &Path, format: Option<PointFormat>) -> Result<(Points, Vec<f64>)> {
-    let mut reader = PointReader::open_as(path, format, true)?;
+    let mut reader = PointReader::open(path, format, true)?;
     let (points, mut origin) = (reader.read(usize::MAX)?, reader.body.origin());
     origin.resize(points.columns, 0.0);
     Ok((points, origin))
@@ -77,7 +77,7 @@ pub fn read_shifted_points(path: &Path, format: Option<PointFormat>) -> Result<(
 
 /// What follows a file's header.
 trait Body {
-    /// The next whole rows, until they hold `enough` values. At the file's end there are none.
+    /// Reads whole rows until it has `enough` values. At the end of the file it returns none.
     fn read(&mut self, enough: usize) -> Result<Points>;
 
     /// The lengths of a point's axes, if a header gives them.
@@ -86,7 +86,7 @@ trait Body {
         None
     }
 
-    /// What has been taken from each column of the rows so far. It is empty if nothing has.
+    /// The offset subtracted from each column so far. It is empty if there is none.
     fn origin(&self) -> Vec<f64> {
         Vec::new()
     }
@@ -100,15 +100,11 @@ pub(crate) struct PointReader {
 }
 
 impl PointReader {
-    pub fn open(path: &Path, format: Option<PointFormat>) -> Result<Self> {
-        Self::open_as(path, format, false)
-    }
-
-    fn open_as(path: &Path, format: Option<PointFormat>, may_shift: bool) -> Result<Self> {
+    pub fn open(path: &Path, format: Option<PointFormat>, may_shift: bool) -> Result<Self> {
         let mut rest = files::open(path)?;
-        let opening = files::read_all(path, rest.by_ref().take(TELLING_BYTES), 1)?;
-        let format = format.or_else(|| binary_format(path, &opening));
-        let bytes = Cursor::new(opening).chain(rest);
+        let prefix = files::read_all(path, rest.by_ref().take(SNIFF_BYTES), 1)?;
+        let format = format.or_else(|| binary_format(path, &prefix));
+        let bytes = Cursor::new(prefix).chain(rest);
         let text = |bytes, first| text::open(path, files::as_text(bytes), first, may_shift);
         let source = |bytes| Source::new(path, bytes, may_shift);
         let body: Box<dyn Body> = match format {
@@ -128,8 +124,8 @@ impl PointReader {
         self.body.axes()
     }
 
-    /// The next whole rows, until they hold `enough` values. At the file's end there are none.
-    /// The first block settles whether a text has IDs.
+    /// Reads whole rows until it has `enough` values. At the end of the file it returns none. The
+    /// first block decides whether a text has IDs.
     pub fn read(&mut self, enough: usize) -> Result<Points> {
         let points = self.body.read(enough)?;
         if points.values.is_empty() && self.rows_read == 0 {
@@ -146,15 +142,15 @@ impl PointReader {
     }
 }
 
-/// The format that a file's first bytes show, unless they are text.
-fn binary_format(path: &Path, opening: &[u8]) -> Option<PointFormat> {
-    match *opening {
-        _ if opening.starts_with(npy::MAGIC) => Some(PointFormat::Npy),
+/// Detects a binary format from a file's first bytes. Returns `None` for text.
+fn binary_format(path: &Path, prefix: &[u8]) -> Option<PointFormat> {
+    match *prefix {
+        _ if prefix.starts_with(npy::MAGIC) => Some(PointFormat::Npy),
         _ if files::name_parts(path).1 == "fvecs" => Some(PointFormat::Fvecs),
         [0, 0, 0x08 | 0x09 | 0x0b..=0x0e, 1..=8, ..] => Some(PointFormat::Idx),
-        // The mark of UTF-16 is also how 65,279 or 65,534 begins, but in text no NUL follows it.
+        // A count of 65,279 or 65,534 starts like a UTF-16 byte-order mark, but NULs follow it.
         [0xff, 0xfe, a, b, ..] | [0xfe, 0xff, a, b, ..] if (a, b) != (0, 0) => None,
-        _ if !opening.contains(&0) => None,
+        _ if !prefix.contains(&0) => None,
         // As a float, a count of columns would be subnormal, which no coordinate is in practice.
         [_, _, _, _, a, b, c, d, ..] if !f32::from_le_bytes([a, b, c, d]).is_subnormal() => {
             Some(PointFormat::Fvecs)

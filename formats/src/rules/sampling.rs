@@ -1,14 +1,14 @@
-//! Carries an output's samples and defuzzifier over to a tool that has other habits.
+//! Maps an output's sampling and defuzzifier to a tool with other conventions.
 
-use sidestep_fuzzy::{Defuzzifier, Sampling, Variable};
+use sidestep_fuzzy::{Defuzzifier, SNorm, Sampling, Variable};
 
 use super::Checked;
+use super::keywords::{DEFUZZIFIERS, S_NORMS, Tool};
 use super::numbers::tidy;
-use super::spelling::{DEFUZZIFIERS, Tool};
 use crate::error::shortened;
 
-/// The range across which `sampling` puts its samples where the output's own lie. It differs from
-/// the output's by at most a cell at each end.
+/// The range over which `sampling` gives the output's own sample points. It differs from the
+/// output's range by at most one step at each end.
 pub(super) fn range_for(output: &Variable, sampling: Sampling) -> [f64; 2] {
     let (inference, (min, max)) = (output.inference(), output.range().into_inner());
     if inference.defuzzifier.is_weighted() || inference.sampling == sampling {
@@ -38,7 +38,7 @@ pub(super) fn defuzzifier_for(
         Ok(name) => return Ok(name),
         Err(lacking) => format!("{lacking} of `{}`", shortened(output.name())),
     };
-    // Going by size and going by place agree where all of the range has one sign.
+    // Ordering maxima by magnitude and by position agree if the whole range has one sign.
     let (near, far) =
         if max <= 0.0 { (LastMaximum, FirstMaximum) } else { (FirstMaximum, LastMaximum) };
     let has_one_sign = min >= 0.0 || max <= 0.0;
@@ -53,4 +53,11 @@ pub(super) fn defuzzifier_for(
     };
     losses.extend((!is_same).then_some(lacking));
     DEFUZZIFIERS.name(tool, if own == a { b } else { a })
+}
+
+/// Other tools sum the rules of a weighted output, so any other aggregation is a loss.
+pub(super) fn lost_aggregation(output: &Variable) -> Option<String> {
+    let norm = Some(output.inference().aggregation).filter(|&norm| norm != SNorm::Sum)?;
+    let (norm, name) = (S_NORMS.our_name(norm), shortened(output.name()));
+    Some(format!("the `{norm}` of the rules that share a term of `{name}`"))
 }

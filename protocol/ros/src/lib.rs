@@ -1,14 +1,14 @@
 //! The few ROS messages that Sidestep reads and writes, for bags and for live topics alike.
 //!
-//! [`decode`] a message, and three types say what it means. [`Frames`] is the robot's tf tree. An
-//! [`Odometer`] gives the body's pose and velocity. A [`Rig`] turns the ranges of each frame into
-//! those of the one sensor that a controller has. [`write`](mod@write) makes messages.
+//! [`decode`] parses a message, and three types interpret it. [`TfTree`] buffers transforms. An
+//! [`Odometer`] gives the body's pose and velocity. A [`Rig`] merges the ranges of each frame into
+//! the one sensor that a controller has. [`write`](mod@write) serialises messages.
 //!
 //! Frames follow REP 105, and ranges REP 117. This crate is internal.
 #![forbid(unsafe_code)]
 
 mod cdr;
-mod frames;
+mod directions;
 mod message;
 mod mount;
 pub mod namespace;
@@ -18,18 +18,18 @@ mod projection;
 mod ranges;
 mod read;
 mod rig;
-mod sides;
+mod tf;
 mod velocity;
 pub mod write;
 
-pub use cdr::Cdr;
-pub use frames::{Frames, TfTopic, Transform};
-pub use message::{Header, Kind, Message, plausible};
+pub use cdr::{Cdr, CdrReader, Encoding};
+pub use directions::{named_bearings, side_bearing, words};
+pub use message::{Header, Kind, LaserScan, Message, Odometry, Transform, plausible};
 pub use mount::Mount;
-pub use odometry::{Odometer, Odometry};
-pub use placement::{Source, natural_order, on_rim, place_by_bearing, spread};
-pub use ranges::{Reach, metres};
-pub use read::{Encoding, decode, decode_prefix};
-pub use rig::{Beams, Echo, LaserScan, Rig, RigError, Sweep};
-pub use sides::{named_bearings, side_bearing, words};
+pub use odometry::Odometer;
+pub use placement::{RigError, Source, edge_mount, guess_mounts, natural_order, place_by_bearing};
+pub use ranges::{RangeLimits, metres};
+pub use read::{decode, decode_prefix};
+pub use rig::{Beams, Echo, Rig, Sweep};
+pub use tf::{TfTopic, TfTree};
 pub use velocity::VelocityFilter;

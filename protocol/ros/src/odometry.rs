@@ -5,32 +5,14 @@ use std::f64::consts::{FRAC_1_SQRT_2, PI};
 use nalgebra::{Isometry3, UnitQuaternion, Vector3};
 use sidestep_types::{Pose, Twist};
 
-use crate::{Frames, Header, Transform, VelocityFilter};
+use crate::{Odometry, TfTree, VelocityFilter};
 
-/// Stamps are exact enough for a velocity from poses this far apart.
+/// The interval over which poses are differenced. Stamps are accurate enough for it.
 const BASELINE_S: f64 = 0.1;
 
-/// A `nav_msgs/Odometry`, or a transform that stands in for one.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Odometry<'a> {
-    /// When it holds, and the odometry frame.
-    pub header: Header<'a>,
-    /// The frame that it gives the pose of.
-    pub tracked: &'a str,
-    pub(crate) pose: Isometry3<f64>,
-    /// The linear and the angular velocity that it states, which should be in the tracked frame.
-    pub(crate) twist: Option<[Vector3<f64>; 2]>,
-}
-
-impl<'a> From<Transform<'a>> for Odometry<'a> {
-    fn from(Transform { header, child, isometry }: Transform<'a>) -> Self {
-        Self { header, tracked: child, pose: isometry, twist: None }
-    }
-}
-
-/// Follows one topic of odometry.
+/// Tracks one odometry topic.
 pub struct Odometer {
-    /// What turns the odometry frame so that its z axis is up.
+    /// The rotation that makes the odometry frame's z axis point up.
     upright: Option<UnitQuaternion<f64>>,
     velocity: VelocityFilter,
 }
@@ -42,13 +24,13 @@ impl Default for Odometer {
 }
 
 impl Odometer {
-    /// The pose and the velocity of the frame `body` at `time_s`. If tf does not join it to the
-    /// tracked frame, the two are taken to be one.
+    /// The pose and the velocity of the frame `body` at `time_s`. If tf does not connect it to the
+    /// child frame, the two are assumed to coincide.
     pub fn follow(
         &mut self,
         time_s: f64,
         odometry: &Odometry,
-        frames: &Frames,
+        frames: &TfTree,
         body: &str,
     ) -> (Pose, Twist) {
         let mount = frames.lookup(odometry.tracked, body, odometry.header.stamp);
@@ -67,8 +49,8 @@ impl Odometer {
     }
 }
 
-/// No wheeled robot leans by 45°, so one that seems to has an odometry frame whose z axis is not
-/// up: that of a camera's first picture, or north-east-down.
+/// No wheeled robot tilts by 45°, so such a tilt means that the odometry frame's z axis is not up,
+/// as with a camera's optical frame or north-east-down.
 fn upright(body: UnitQuaternion<f64>) -> UnitQuaternion<f64> {
     let up = body * Vector3::z();
     if up.z >= FRAC_1_SQRT_2 {
@@ -88,7 +70,8 @@ mod tests {
     use rand_chacha::ChaCha8Rng;
 
     use super::*;
-    use crate::frames::tests::{random_isometry, tree};
+    use crate::Header;
+    use crate::tf::tests::{random_isometry, tree};
 
     #[test]
     fn the_body_moves_alike_whichever_frame_is_tracked_and_whichever_way_is_up() {

@@ -1,28 +1,28 @@
-//! What the numbers that a driver writes mean. They follow REP 117, where drivers do.
+//! Classifies a driver's raw ranges by REP 117, and allows for drivers that depart from it.
 
 use sidestep_types::{Range, Sensor};
 
-/// A hit within this share of the sensor's reach cannot have left it by the next scan.
-const WELL_WITHIN: f32 = 0.95;
-/// For how long after such a hit an empty scan is not believed.
-const DOUBT_S: f64 = 1.0;
-/// If this share of the ranges is 0 and none is clear, 0 may be how the driver says clear.
-const MANY_ZEROS: f64 = 0.01;
+/// An obstacle within this fraction of the maximum range cannot be out of range by the next scan.
+const NEAR_FRACTION: f32 = 0.95;
+/// For this long after such a hit, an empty scan counts as a dropout.
+const DROPOUT_WINDOW_S: f64 = 1.0;
+/// If this fraction of the ranges is 0 and none is clear, the driver may write 0 for no return.
+const MIN_ZERO_FRACTION: f64 = 0.01;
 
-/// The least and the greatest distance that a sensor says that it measures.
+/// A sensor's reported minimum and maximum range.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Reach {
-    /// The least.
+pub struct RangeLimits {
+    /// The minimum range.
     pub min_m: f32,
-    /// The greatest.
+    /// The maximum range.
     pub max_m: f32,
 }
 
-impl Reach {
-    /// That of a sensor which does not say.
+impl RangeLimits {
+    /// The limits of a sensor that reports none.
     pub const UNLIMITED: Self = Self { min_m: 0.0, max_m: f32::INFINITY };
 
-    /// That of a robot's own sensor.
+    /// The limits of a robot file's sensor.
     pub fn of(sensor: &Sensor) -> Self {
         match sensor {
             Sensor::Lidar(it) => Self { min_m: it.min_range_m, max_m: it.max_range_m },
@@ -42,11 +42,11 @@ pub fn metres(range: Range) -> f32 {
     }
 }
 
-/// Turns one sensor's numbers into ranges.
+/// Turns one sensor's raw numbers into ranges.
 #[derive(Clone, Default)]
-pub(crate) struct Interpreter {
+pub(crate) struct RangeClassifier {
     no_return_m: Option<f32>,
-    /// When a scan last had a hit well within reach.
+    /// When a scan last had a hit well within range.
     hit_s: Option<f64>,
     /// How many scans were suddenly empty.
     pub dropouts: u64,
@@ -55,17 +55,17 @@ pub(crate) struct Interpreter {
     has_clear: bool,
 }
 
-impl Interpreter {
-    /// For a driver that may have a number of its own for nothing in reach.
+impl RangeClassifier {
+    /// `no_return_m` is the driver's own value for no return, if it has one.
     pub fn new(no_return_m: Option<f32>) -> Self {
         Self { no_return_m, ..Self::default() }
     }
 
-    /// What one number means.
+    /// Classifies one raw range.
     #[inline]
-    pub fn range(&mut self, metres: f32, Reach { min_m, max_m }: Reach) -> Range {
+    pub fn range(&mut self, metres: f32, RangeLimits { min_m, max_m }: RangeLimits) -> Range {
         self.readings += 1;
-        // Some drivers leave the reach at 0, or NaN.
+        // Some drivers leave the limits at 0, or NaN.
         let is_beyond = metres == f32::INFINITY || metres >= max_m && max_m > min_m.max(0.0);
         if is_beyond || Some(metres) == self.no_return_m {
             self.has_clear = true;
@@ -81,17 +81,23 @@ impl Interpreter {
         }
     }
 
-    /// Puts a whole scan in `ranges`. One that is suddenly empty is a fault, and says nothing.
-    pub fn scan(&mut self, time_s: f64, metres: &[f32], reach: Reach, ranges: &mut Vec<Range>) {
+    /// Classifies a scan into `ranges`. A suddenly empty scan is a dropout, and becomes unknown.
+    pub fn scan(
+        &mut self,
+        time_s: f64,
+        metres: &[f32],
+        reach: RangeLimits,
+        ranges: &mut Vec<Range>,
+    ) {
         ranges.clear();
         ranges.extend(metres.iter().map(|&metres| self.range(metres, reach)));
         let is_near = |range: &Range| match *range {
-            Range::Distance(metres) => metres < WELL_WITHIN * reach.max_m,
+            Range::Distance(metres) => metres < NEAR_FRACTION * reach.max_m,
             other => other == Range::TooClose,
         };
         if ranges.iter().any(is_near) {
             self.hit_s = Some(time_s);
-        } else if self.hit_s.is_some_and(|hit_s| (time_s - hit_s).abs() <= DOUBT_S)
+        } else if self.hit_s.is_some_and(|hit_s| (time_s - hit_s).abs() <= DROPOUT_WINDOW_S)
             && ranges.contains(&Range::Clear)
             && ranges.iter().all(|range| matches!(range, Range::Clear | Range::Unknown))
         {
@@ -100,12 +106,12 @@ impl Interpreter {
         }
     }
 
-    /// The share of all their ranges that are 0, if that may well mean no return.
+    /// The fraction of all their ranges that are 0, if 0 is likely to mean no return.
     pub fn suspect_zeros<'a>(all: impl Iterator<Item = &'a Self>) -> Option<f64> {
         let (zeros, readings, has_clear) = all.fold((0, 0, false), |sum, one| {
             (sum.0 + one.zeros, sum.1 + one.readings, sum.2 || one.has_clear)
         });
         let share = zeros as f64 / readings as f64;
-        (!has_clear && share >= MANY_ZEROS).then_some(share)
+        (!has_clear && share >= MIN_ZERO_FRACTION).then_some(share)
     }
 }

@@ -4,6 +4,7 @@ use core::f32::consts::TAU;
 
 use serde::{Deserialize, Serialize};
 
+use crate::link::MAX_TICK_MS;
 use crate::{Drivetrain, Footprint, Link, Pose, Twist};
 
 /// All that the controller and the host need to know about one robot.
@@ -72,11 +73,11 @@ pub struct Lidar {
     pub beams: u16,
     /// The field of view, centred on the way that it faces.
     pub fov_rad: f32,
-    /// The least distance that it measures.
+    /// The minimum range.
     pub min_range_m: f32,
-    /// The greatest distance that it measures.
+    /// The maximum range.
     pub max_range_m: f32,
-    /// From one scan to the next.
+    /// The scan period.
     pub period_ms: u16,
     /// Which driver reads it, if a board does so itself.
     pub model: Option<LidarModel>,
@@ -100,9 +101,9 @@ pub struct Sonars {
     pub mounts: heapless::Vec<Pose, { Sonars::MAX }>,
     /// The full width of each one's cone.
     pub cone_rad: f32,
-    /// The least distance that they measure.
+    /// The minimum range.
     pub min_range_m: f32,
-    /// The greatest distance that they measure.
+    /// The maximum range.
     pub max_range_m: f32,
     /// The time in which all of them fire once.
     pub period_ms: u16,
@@ -117,18 +118,13 @@ pub struct InvalidRobot {
     pub setting: &'static str,
     /// Its value.
     pub found: f32,
-    /// The least that is allowed.
+    /// The minimum allowed.
     pub min: f32,
-    /// The most that is allowed.
+    /// The maximum allowed.
     pub max: f32,
 }
 
-pub(crate) fn within(
-    setting: &'static str,
-    found: f32,
-    min: f32,
-    max: f32,
-) -> Result<(), InvalidRobot> {
+fn within(setting: &'static str, found: f32, min: f32, max: f32) -> Result<(), InvalidRobot> {
     if (min..=max).contains(&found) {
         Ok(())
     } else {
@@ -137,8 +133,6 @@ pub(crate) fn within(
 }
 
 impl Robot {
-    pub(crate) const MAX_TICK_MS: u16 = 200;
-
     /// A nameless robot with 20 Hz control and the default link.
     pub fn new(footprint: Footprint, base: Base, sensor: Sensor) -> Self {
         Self {
@@ -178,7 +172,7 @@ impl Robot {
         self.sensor.validate(self.footprint.turning_radius())?;
         let tick = f32::from(self.tick_ms);
         let period = f32::from(self.sensor.period_ms());
-        within("tick_ms", tick, 10.0, Self::MAX_TICK_MS.into())?;
+        within("tick_ms", tick, 10.0, MAX_TICK_MS.into())?;
         within("sensor_timeout_ms", self.sensor_timeout_ms.into(), period + tick, 5000.0)?;
         within("wheel_timeout_ms", self.wheel_timeout_ms.into(), tick, 2000.0)?;
         self.drivetrain.map_or(Ok(()), |drivetrain| drivetrain.validate(self.base.top.v))?;
@@ -189,7 +183,7 @@ impl Robot {
 }
 
 impl Base {
-    /// The most that `delay_ticks` may be.
+    /// The maximum of `delay_ticks`.
     #[doc(hidden)]
     pub const MAX_DELAY_TICKS: usize = 4;
 
@@ -207,6 +201,15 @@ impl Base {
         within("base.delay_ticks", self.delay_ticks.into(), 0.0, Self::MAX_DELAY_TICKS as f32)?;
         within("base.margin_m", self.margin_m, 0.005, 0.5)?;
         within("base.blind_speed", self.blind_speed, 0.0, self.top.v)
+    }
+}
+
+impl Drivetrain {
+    fn validate(&self, top_speed: f32) -> Result<(), InvalidRobot> {
+        within("wheels.counts_a_metre", self.counts_a_metre, 500.0, 1e6)?;
+        within("wheels.full_speed", self.full_speed, top_speed, 20.0)?;
+        within("wheels.kp", self.kp, 0.0, 1000.0)?;
+        within("wheels.ki", self.ki, 0.0, 10_000.0)
     }
 }
 
@@ -280,7 +283,7 @@ impl Lidar {
 }
 
 impl Sonars {
-    /// The most sonars that a robot may have.
+    /// The maximum number of sonars.
     pub const MAX: usize = crate::SECTORS;
 
     /// Sonars that all fire within 100 ms. Add their `mounts` afterwards.

@@ -1,6 +1,6 @@
 //! Writes ROS 2 messages to an MCAP file.
 //!
-//! The file has no chunks, because a chunk that is cut short loses all of its messages.
+//! The file has no chunks, because a truncated chunk loses all of its messages.
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, BufWriter, Write};
@@ -9,14 +9,15 @@ use std::time::Duration;
 use mcap::records::MessageHeader;
 use mcap::write::NoSeek;
 use mcap::{McapError, WriteOptions};
+use sidestep_ros_messages::Cdr;
 
-use crate::recording::ros::{self, Message};
-use crate::recording::{Page, Setup};
+use crate::recording::ros::{self, Message, schemas};
+use crate::recording::{JOURNAL_TOPIC, Page, SETUP_TOPIC, Setup};
 
-/// Holds all that one page makes, so that it takes one call to the system.
+/// Large enough for all the messages of one page, so that each page takes one system call.
 const BUFFER_BYTES: usize = 1 << 16;
 
-/// A reliable publisher that keeps its last message for late subscribers, as `rosbag2` writes it.
+/// The QoS of a latched (reliable, transient-local) publisher, as `rosbag2` writes it.
 const LATCHED: &str = "\
 - history: 1
   depth: 1
@@ -31,9 +32,9 @@ const LATCHED: &str = "\
 type Mcap<W> = mcap::Writer<NoSeek<BufWriter<W>>>;
 
 pub(crate) struct Bag<W: Write> {
-    /// It is there until this is dropped.
+    /// `None` only while this is being finished or dropped.
     mcap: Option<Mcap<W>>,
-    /// Each topic's channel, and how many messages that has had.
+    /// Each topic's channel ID and message count.
     channels: HashMap<String, (u16, u32)>,
 }
 
@@ -45,7 +46,7 @@ impl<W: Write> Bag<W> {
             .use_chunks(false)
             .disable_seeking(true);
         let file = NoSeek::new(BufWriter::with_capacity(BUFFER_BYTES, file));
-        Ok(Self { mcap: Some(options.create(file).map_err(cause)?), channels: HashMap::new() })
+        Ok(Self { mcap: Some(options.create(file).map_err(io_error)?), channels: HashMap::new() })
     }
 
     fn mcap(&mut self) -> &mut Mcap<W> {
@@ -53,16 +54,18 @@ impl<W: Write> Bag<W> {
     }
 
     pub fn write_setup(&mut self, time: Duration, setup: &Setup) -> io::Result<()> {
-        self.write(time, &ros::setup(&serde_json::to_string(setup)?))
+        let cdr = Cdr::new().string(&serde_json::to_string(setup)?);
+        self.write(time, &Message::new(SETUP_TOPIC, &schemas::STRING, cdr))
     }
 
     pub fn write_page(&mut self, page: &Page) -> io::Result<()> {
-        self.write(page.time, &ros::page(page))
+        let cdr = Cdr::new().u64(page.dropped).bytes(page.entries);
+        self.write(page.time, &Message::new(JOURNAL_TOPIC, &schemas::JOURNAL, cdr))
     }
 
     pub fn write(&mut self, time: Duration, message: &Message) -> io::Result<()> {
         if !self.channels.contains_key(&*message.topic) {
-            let channel = self.add_channel(message).map_err(cause)?;
+            let channel = self.add_channel(message).map_err(io_error)?;
             self.channels.insert(message.topic.to_string(), (channel, 0));
         }
         let (channel_id, count) = self.channels.get_mut(&*message.topic).expect("it was added");
@@ -70,7 +73,7 @@ impl<W: Write> Bag<W> {
         let sequence = std::mem::replace(count, count.wrapping_add(1));
         let header =
             MessageHeader { channel_id, sequence, log_time: time_ns, publish_time: time_ns };
-        self.mcap().write_to_known_channel(&header, &message.cdr).map_err(cause)
+        self.mcap().write_to_known_channel(&header, &message.cdr).map_err(io_error)
     }
 
     fn add_channel(&mut self, Message { topic, schema, .. }: &Message) -> Result<u16, McapError> {
@@ -80,26 +83,26 @@ impl<W: Write> Bag<W> {
         self.mcap().add_channel(schema, topic, "cdr", &metadata)
     }
 
-    /// Hands what has been written to the system.
+    /// Flushes the buffer to the operating system.
     pub fn flush(&mut self) -> io::Result<()> {
-        self.mcap().flush().map_err(cause)
+        self.mcap().flush().map_err(io_error)
     }
 
     pub fn finish(mut self) -> io::Result<()> {
-        self.mcap().finish().map_err(cause)?;
+        self.mcap().finish().map_err(io_error)?;
         self.mcap.take().map_or(Ok(()), |mcap| mcap.into_inner().flush())
     }
 }
 
 impl<W: Write> Drop for Bag<W> {
-    /// The library would add a footer, and a file that has lost its end would then pass for whole.
+    /// Omits the footer that the library would add, so that a truncated file shows as such.
     fn drop(&mut self) {
         self.mcap.take().map(Mcap::into_inner);
     }
 }
 
-/// The system's own error, where it is that which the library reports.
-fn cause(error: McapError) -> io::Error {
+/// Unwraps an I/O error from the library's error, or wraps any other.
+fn io_error(error: McapError) -> io::Error {
     match error {
         McapError::Io(error) => error,
         error => io::Error::other(error),

@@ -1,4 +1,4 @@
-//! Puts somebody else's commands in place of the host's, so that only the guard acts on them.
+//! Replaces the host's commands with another node's, so that only the guard acts on them.
 
 use sidestep_protocol::{Deframer, Encoded, Order, PilotKind, Stamp, ToRobot, Twist, encode};
 
@@ -19,9 +19,9 @@ impl Filter {
         self.input = Some((twist, now_ms));
     }
 
-    /// The host's frames, without whatever would have a pilot steer.
-    pub fn sift(&mut self, mut bytes: &[u8]) -> Vec<u8> {
-        let mut sifted = Vec::new();
+    /// The host's frames, without any that would let a pilot steer.
+    pub fn filter_frames(&mut self, mut bytes: &[u8]) -> Vec<u8> {
+        let mut filtered = Vec::new();
         while let Some(frame) = self.deframer.next_frame(&mut bytes) {
             let mut message = match frame.and_then(|frame| frame.decode()) {
                 Ok(ToRobot::Command { .. } | ToRobot::Proceed { .. }) | Err(_) => continue,
@@ -30,12 +30,12 @@ impl Filter {
             if let ToRobot::Order { order: Order::Pilot(pilot), .. } = &mut message {
                 *pilot = PilotKind::Host;
             }
-            sifted.extend_from_slice(&encode(&message));
+            filtered.extend_from_slice(&encode(&message));
         }
-        sifted
+        filtered
     }
 
-    /// The command that holds now, if any does.
+    /// The newest command, unless it has timed out.
     pub fn input(&self, now_ms: i64) -> Option<Twist> {
         self.input.filter(|&(_, came_ms)| now_ms - came_ms <= self.timeout_ms).map(|it| it.0)
     }

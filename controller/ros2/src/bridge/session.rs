@@ -1,12 +1,12 @@
-//! One boot of the controller: its sensors' data, its ticks, and which of its commands go out.
+//! One boot of the controller: its sensor data, its ticks, and which of its commands are published.
 
 use sidestep_controller::{Controller, RuleMemory, Setup, SetupError};
 use sidestep_protocol::{Goal, Range, Reading, Refusal, Scan, Source, State, Twist};
-use sidestep_ros_messages::{Echo, LaserScan, Message, Mount, Reach, Rig};
+use sidestep_ros_messages::{Echo, LaserScan, Message, Mount, RangeLimits, Rig};
 
 use super::clock::Clock;
+use super::extrapolator::{Extrapolator, Odom};
 use super::filter::Filter;
-use super::track::{Fix, Track};
 use crate::Duty;
 
 /// The host is in this process, so whole scans always fit.
@@ -14,14 +14,14 @@ const BAUD: u32 = 10_000_000;
 /// Zero is published for this long after a drive. The topic is then left to others, such as a
 /// joystick.
 const HOLD_MS: i64 = 1000;
-/// A simulator's time may move on by several ticks at once. So many are made up, or commands would
-/// change more slowly than the guard plans.
+/// Simulated time may advance by several ticks at once. Up to this many are run to catch up, or
+/// commands would change more slowly than the guard plans.
 const MAX_TICKS_AT_ONCE: i64 = 4;
-const SHOW_EVERY_MS: i64 = 1000;
+const LOG_INTERVAL_MS: i64 = 1000;
 const ZEROS_HINT: &str = "many ranges are 0. If that means nothing in reach, pass --no-return 0";
 
 /// The newest scan, which waits for the odometry that comes before the next tick.
-struct Held {
+struct PendingScan {
     first_rad: f32,
     step_rad: f32,
     ranges: Vec<Range>,
@@ -31,33 +31,33 @@ struct Held {
 
 pub(super) struct Session {
     pub controller: Box<Controller>,
-    track: Track,
+    extrapolator: Extrapolator,
     rig: Rig,
-    held: Option<Held>,
+    pending: Option<PendingScan>,
     filter: Option<Filter>,
     is_shadow: bool,
     tick_ms: i64,
     sensor_timeout_ms: i64,
     due_ms: i64,
-    /// When it last drove, and when it last said what it would do.
+    /// When it last drove, and when it last logged a shadow command.
     drove_ms: Option<i64>,
     shown_ms: i64,
-    /// How old the last range was when it came.
+    /// The latency of the last range.
     lag_ms: i64,
-    /// When the last scan that was held was taken, and whether a lidar has been silent since.
+    /// The time of the last pending scan, and whether a lidar has been silent since.
     round_s: f64,
     lacks_a_lidar: bool,
     /// Whether it has ever had fresh data. Until then it is silent, since it could not be armed.
-    is_ready: bool,
+    pub is_ready: bool,
     has_hinted: bool,
     outgoing: Vec<u8>,
 }
 
-/// A driver whose number for no return is under its least range writes that for what is too close
-/// as well. That would seem to have gone, so the guard must keep it from coming so close.
+/// A driver whose no-return value is below its minimum range also writes it for obstacles that are
+/// too close. Those would seem to vanish, so the margin must keep them beyond the minimum range.
 fn margin_m(rig: &Rig, no_return_m: Option<f32>) -> f32 {
     let robot = rig.robot();
-    let min_m = Reach::of(&robot.sensor).min_m;
+    let min_m = RangeLimits::of(&robot.sensor).min_m;
     if !no_return_m.is_some_and(|metres| metres < min_m) {
         return robot.base.margin_m;
     }
@@ -66,14 +66,14 @@ fn margin_m(rig: &Rig, no_return_m: Option<f32>) -> f32 {
 }
 
 impl Session {
-    pub fn new(rig: Rig, duty: &Duty, fix: Fix, boot: u32) -> Result<Self, SetupError> {
+    pub fn new(rig: Rig, duty: &Duty, odom: Odom, boot: u32) -> Result<Self, SetupError> {
         let robot = rig.robot();
         let mut setup = Setup::new(robot.clone(), &duty.rules, boot);
-        (setup.start, setup.is_obeyed, setup.robot.link.baud) = (fix.pose, !duty.is_shadow, BAUD);
-        // For zero to arrive within the time-out, one tick must notice it and one carry it.
-        let least_ms = robot.sensor.period_ms() + robot.tick_ms;
+        (setup.start, setup.is_obeyed, setup.robot.link.baud) = (odom.pose, !duty.is_shadow, BAUD);
+        // For a stop to arrive within the timeout, one tick must detect it and one deliver it.
+        let min_timeout_ms = robot.sensor.period_ms() + robot.tick_ms;
         setup.robot.sensor_timeout_ms =
-            robot.sensor_timeout_ms.saturating_sub(2 * robot.tick_ms).max(least_ms);
+            robot.sensor_timeout_ms.saturating_sub(2 * robot.tick_ms).max(min_timeout_ms);
         setup.robot.base.margin_m = margin_m(&rig, duty.no_return_m);
         let mut controller = Box::new(Controller::new(&setup, RuleMemory::new())?);
         if duty.is_shadow || duty.input.is_some() {
@@ -81,15 +81,15 @@ impl Session {
         }
         Ok(Self {
             controller,
-            track: Track::new(robot, fix),
-            held: None,
+            extrapolator: Extrapolator::new(robot, odom),
+            pending: None,
             filter: duty.input.as_ref().map(|_| Filter::new(robot.link.timeout_ms)),
             is_shadow: duty.is_shadow,
             tick_ms: robot.tick_ms.into(),
             sensor_timeout_ms: setup.robot.sensor_timeout_ms.into(),
-            due_ms: fix.taken_ms,
+            due_ms: odom.taken_ms,
             drove_ms: None,
-            shown_ms: fix.taken_ms,
+            shown_ms: odom.taken_ms,
             lag_ms: 0,
             round_s: f64::NEG_INFINITY,
             lacks_a_lidar: false,
@@ -100,9 +100,9 @@ impl Session {
         })
     }
 
-    /// Takes odometry, unless it has jumped. Says whether it did.
-    pub fn handle_fix(&mut self, fix: Fix) -> bool {
-        self.track.follow(fix, &mut self.controller)
+    /// Takes odometry. Returns false, and ignores it, if it has jumped.
+    pub fn handle_odometry(&mut self, odom: Odom) -> bool {
+        self.extrapolator.follow(odom, &mut self.controller)
     }
 
     /// Takes a command to filter, or the ranges of a `source` that tf puts at `mount`.
@@ -137,22 +137,21 @@ impl Session {
     }
 
     /// Keeps a scan for the next tick. `taken_ms` are the times of its first and its last beam.
-    /// Of several lidars it keeps only whole rounds, so that none can fall silent unnoticed.
+    /// With several lidars it waits for a scan from each, so that none can fail unnoticed.
     fn hold(&mut self, source: usize, mount: Option<Mount>, scan: LaserScan, taken_ms: [i64; 2]) {
         let middle_ms = taken_ms[0].midpoint(taken_ms[1]);
-        let (time_s, body) = (1e-3 * middle_ms as f64, self.track.pose_at(middle_ms));
+        let (time_s, body) = (1e-3 * middle_ms as f64, self.extrapolator.pose_at(middle_ms));
         let Some(sweep) = self.rig.scan(source, mount, (time_s, body), scan) else { return };
         let Scan { first_rad, step_rad, ranges } = sweep.scan;
         let taken_ms = if sweep.is_binned { [middle_ms; 2] } else { taken_ms };
-        let held = Held { first_rad, step_rad, ranges: ranges.into(), taken_ms };
-        self.lacks_a_lidar = !self.rig.has_heard_all_since(self.round_s);
+        let pending = PendingScan { first_rad, step_rad, ranges: ranges.into(), taken_ms };
+        self.lacks_a_lidar = !self.rig.all_scanned_since(self.round_s);
         if !self.lacks_a_lidar {
-            (self.held, self.round_s) = (Some(held), time_s);
+            (self.pending, self.round_s) = (Some(pending), time_s);
         }
     }
 
-    /// Notes the age of a range. One that is stale could seem fresh on the controller's short
-    /// clock.
+    /// Checks a range's latency. A stale one could seem fresh on the controller's wrapping clock.
     fn is_fresh(&mut self, lag_ms: i64) -> bool {
         self.lag_ms = lag_ms;
         lag_ms <= self.sensor_timeout_ms
@@ -160,8 +159,8 @@ impl Session {
 
     pub fn handle_bytes(&mut self, bytes: &[u8], now_ms: i64) {
         if self.is_ready {
-            let sifted = self.filter.as_mut().map(|filter| filter.sift(bytes));
-            self.receive(sifted.as_deref().unwrap_or(bytes), now_ms);
+            let filtered = self.filter.as_mut().map(|filter| filter.filter_frames(bytes));
+            self.receive(filtered.as_deref().unwrap_or(bytes), now_ms);
         }
     }
 
@@ -169,18 +168,17 @@ impl Session {
         self.controller.handle_bytes(bytes, now_ms as u32, |_| Err(Refusal::Unsupported));
     }
 
-    /// Runs the ticks that are due, and gives the velocity to publish, if there is one.
+    /// Runs the ticks that are due, and returns the velocity to publish, if any.
     pub fn poll_command(&mut self, now_ms: i64, is_simulated: bool) -> Option<Twist> {
         let late_ms = Some(now_ms - self.due_ms).filter(|&late_ms| late_ms >= 0)?;
         let due = 1 + late_ms / self.tick_ms;
-        // On the wall's time, a burst of ticks would ramp the speed faster than the base can
-        // follow.
-        let (ticks, keeps_beat) = match is_simulated {
+        // On wall time, a burst of ticks would ramp the speed faster than the base can follow.
+        let (ticks, keeps_schedule) = match is_simulated {
             true => (due.min(MAX_TICKS_AT_ONCE), true),
             false => (1, late_ms <= self.tick_ms / 2),
         };
         self.due_ms =
-            if keeps_beat { self.due_ms + due * self.tick_ms } else { now_ms + self.tick_ms };
+            if keeps_schedule { self.due_ms + due * self.tick_ms } else { now_ms + self.tick_ms };
         (0..ticks).for_each(|_| self.tick(now_ms));
 
         let Reading { state, source, applied, .. } = *self.controller.reading();
@@ -188,7 +186,7 @@ impl Session {
         if state == State::Driving && is_wanted || applied != Twist::ZERO {
             self.drove_ms = Some(now_ms);
         }
-        // The guard plans for a stop at once too, which is what a disarmed robot is told.
+        // The guard also plans for an immediate stop, which is what a disarmed robot is sent.
         let is_foreign = self.filter.is_some() && source == Source::Onboard;
         let twist =
             if matches!(state, State::Stopped(_)) || is_foreign { Twist::ZERO } else { applied };
@@ -198,11 +196,11 @@ impl Session {
     }
 
     fn tick(&mut self, now_ms: i64) {
-        if let Some(Held { first_rad, step_rad, ranges, taken_ms }) = self.held.take() {
+        if let Some(PendingScan { first_rad, step_rad, ranges, taken_ms }) = self.pending.take() {
             let scan = Scan { first_rad, step_rad, ranges: &ranges };
             self.controller.handle_scan(scan, taken_ms.map(|time_ms| time_ms as u32));
         }
-        self.track.place(&mut self.controller, now_ms);
+        self.extrapolator.place(&mut self.controller, now_ms);
         if let Some(filter) = &self.filter {
             self.receive(&filter.command(self.controller.reading().stamp, now_ms), now_ms);
         }
@@ -218,7 +216,7 @@ impl Session {
     }
 
     fn show(&mut self, Twist { v, w }: Twist, now_ms: i64) {
-        if self.is_shadow && now_ms - self.shown_ms >= SHOW_EVERY_MS {
+        if self.is_shadow && now_ms - self.shown_ms >= LOG_INTERVAL_MS {
             self.shown_ms = now_ms;
             let cut = if self.controller.reading().guarded { ", as cut by the guard" } else { "" };
             log::info!("it would send {v:+.2} m/s and {w:+.2} rad/s{cut}");
@@ -227,10 +225,6 @@ impl Session {
 
     pub fn poll_transmit(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.outgoing)
-    }
-
-    pub fn is_ready(&self) -> bool {
-        self.is_ready
     }
 
     pub fn explain_wait(&self) -> String {

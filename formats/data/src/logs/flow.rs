@@ -1,28 +1,28 @@
-//! How a walk through a file ends.
+//! Early exits from reading a file.
 
 use std::io;
 
-/// Why a walk ends before its file does.
+/// Why reading ends before the end of the file.
 pub(super) enum Stop {
-    /// Whoever takes its messages wants no more.
-    Enough,
-    /// The file is cut short or damaged, in this way.
-    Broken(String),
+    /// The consumer wants no more messages.
+    Done,
+    /// The file is truncated or damaged, as described.
+    Damaged(String),
 }
 
 impl Stop {
-    /// Adds the place of a break.
+    /// Prefixes an error with its location.
     pub fn at(self, place: impl std::fmt::Display) -> Self {
         match self {
-            Self::Broken(cause) => Self::Broken(format!("{place}: {cause}")),
-            Self::Enough => Self::Enough,
+            Self::Damaged(cause) => Self::Damaged(format!("{place}: {cause}")),
+            Self::Done => Self::Done,
         }
     }
 }
 
 impl From<io::Error> for Stop {
     fn from(error: io::Error) -> Self {
-        Self::Broken(match error.kind() {
+        Self::Damaged(match error.kind() {
             io::ErrorKind::UnexpectedEof => "it is cut short".into(),
             _ => error.to_string(),
         })
@@ -31,7 +31,7 @@ impl From<io::Error> for Stop {
 
 impl From<&str> for Stop {
     fn from(cause: &str) -> Self {
-        Self::Broken(cause.into())
+        Self::Damaged(cause.into())
     }
 }
 

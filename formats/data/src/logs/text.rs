@@ -1,5 +1,4 @@
-//! Logs with a line for each reading: CARMEN's, and tables. They are read in the order of their
-//! lines.
+//! Logs with a line for each reading: CARMEN logs and tables. They are read in line order.
 
 pub(super) mod carmen;
 mod lines;
@@ -15,26 +14,26 @@ use sidestep_types::{Pose, Robot, Sonars};
 use self::carmen::Carmen;
 use self::table::Table;
 use super::flow::{Flow, Stop};
-use super::format::Format;
-use super::stream::{Ranges, Stream};
-use super::{LogOptions, Survey};
 
-/// No time is later, in any unit.
+use super::stream::{Ranges, Stream};
+use super::{LogInfo, LogOptions};
+
+/// The maximum time value, in any unit.
 const MAX_TIME: f64 = 1e20;
-/// If so many scans have one time, the log has none.
-const MAX_SURVEYED: usize = 256;
-/// A first time of 0 was never set, if the next step is longer than this, and ten times the third.
+/// If this many scans share one time, the log has no times.
+const MAX_SAMPLED: usize = 256;
+/// A first time of 0 counts as unset if the first step is over this and ten times the second step.
 const MAX_FIRST_STEP_S: f64 = 2.0;
-/// A velocity is worked out from poses this far apart, since their times jitter.
+/// The interval over which poses are differenced. It is long because their times jitter.
 const BASELINE_S: f64 = 0.75;
-/// What the poses on the lines are called among the topics.
+/// The topic name under which the lines' poses are listed.
 const POSES: &str = "poses";
 
 /// What one sensor gave at one time.
 struct Reading<'a> {
     time_s: f64,
     topic: &'a str,
-    /// What tells the sensor from others.
+    /// The name that identifies the sensor.
     frame: &'a str,
     mount: Option<Mount>,
     /// Where the robot was.
@@ -42,11 +41,11 @@ struct Reading<'a> {
     ranges: Ranges<'a>,
 }
 
-/// Takes the readings of a log.
+/// A consumer of a log's readings.
 trait Sink {
     fn take(&mut self, reading: Reading) -> Flow;
 
-    /// Notes a line that cannot be read. `fault` says which it is, and why.
+    /// Reports a line that cannot be read. `fault` gives its location and the cause.
     fn skip(&mut self, fault: String);
 }
 
@@ -58,9 +57,9 @@ enum Syntax {
 pub(super) struct TextLog {
     path: PathBuf,
     syntax: Syntax,
-    /// That of each source.
+    /// The frame of each source.
     frames: Vec<String>,
-    /// The first time that is real, and whether it shows that 0 stands for none.
+    /// The first valid time, and whether a time of 0 means unset.
     start_s: f64,
     is_zero_unset: bool,
 }
@@ -68,14 +67,14 @@ pub(super) struct TextLog {
 impl TextLog {
     pub fn open(
         path: &Path,
-        format: Format,
+        is_carmen: bool,
         robot: &Robot,
         options: &LogOptions,
-    ) -> Result<(Self, Survey)> {
+    ) -> Result<(Self, LogInfo)> {
         let refuse = |cause| FormatError::new(path, cause);
-        let syntax = match format {
-            Format::Carmen => Syntax::Carmen(Carmen::new(&options.topics)),
-            _ => Syntax::Table(
+        let syntax = match is_carmen {
+            true => Syntax::Carmen(Carmen::new(&options.topics)),
+            false => Syntax::Table(
                 Table::open(files::open_text(path)?, robot, options).map_err(refuse)?.into(),
             ),
         };
@@ -111,10 +110,10 @@ impl TextLog {
             [] => (0.0, false),
         };
         log.frames = sample.sources.iter().map(|source| source.frame.clone()).collect();
-        Ok((log, Survey { topics, has_times: sample.has_times(), sources: sample.sources }))
+        Ok((log, LogInfo { topics, has_times: sample.has_times(), sources: sample.sources }))
     }
 
-    /// Returns where the log broke off, if it did.
+    /// Returns the error that cut the log short, if any.
     fn walk(&self, sink: &mut dyn Sink) -> Result<Option<FormatError>> {
         let text = files::open_text(&self.path)?;
         let walked = match &self.syntax {
@@ -122,16 +121,16 @@ impl TextLog {
             Syntax::Table(table) => table.walk(text, sink),
         };
         Ok(match walked {
-            Err(Stop::Broken(cause)) => Some(FormatError::new(&self.path, cause)),
+            Err(Stop::Damaged(cause)) => Some(FormatError::new(&self.path, cause)),
             _ => None,
         })
     }
 
-    /// The first readings, of which one at least has a range.
+    /// Samples the first readings, of which at least one must have a range.
     fn sample(&self) -> Result<Sample> {
         let mut sample = Sample::default();
         let broken = self.walk(&mut sample)?;
-        let cause = match (&sample.first_fault, broken) {
+        let cause = match (&sample.first_error, broken) {
             _ if !sample.sources.is_empty() => return Ok(sample),
             (Some(fault), _) => format!("none of its scans can be read; the first is {fault}"),
             (None, Some(broken)) => return Err(broken),
@@ -142,23 +141,23 @@ impl TextLog {
         Err(FormatError::new(&self.path, cause))
     }
 
-    /// Hands `stream` the whole log. Returns where it broke off, if it did.
+    /// Feeds the whole log to `stream`. Returns the error that cut it short, if any.
     pub fn read(&self, stream: &mut Stream) -> Result<Vec<FormatError>> {
         let velocity = VelocityFilter::new(BASELINE_S);
-        Ok(Vec::from_iter(self.walk(&mut Feed { log: self, stream, velocity, last_s: 0.0 })?))
+        Ok(Vec::from_iter(self.walk(&mut Forward { log: self, stream, velocity, last_s: 0.0 })?))
     }
 }
 
-/// What the first readings say.
+/// A summary of the first readings.
 #[derive(Default)]
 struct Sample {
     sources: Vec<Source>,
-    /// How often the first of those has been heard.
+    /// How many readings the first source has given.
     rounds: usize,
-    /// Its first three times that differ.
+    /// Its first three distinct times.
     times_s: Vec<f64>,
     has_poses: bool,
-    first_fault: Option<String>,
+    first_error: Option<String>,
 }
 
 impl Sample {
@@ -189,26 +188,26 @@ impl Sink for Sample {
                 self.times_s.push(time_s);
             }
         }
-        let has_seen_enough = self.times_s.len() == 3 || self.rounds >= MAX_SURVEYED;
+        let has_seen_enough = self.times_s.len() == 3 || self.rounds >= MAX_SAMPLED;
         let is_done =
             has_seen_enough && !self.sources.is_empty() || self.sources.len() > Sonars::MAX;
-        if is_done { Err(Stop::Enough) } else { Ok(()) }
+        if is_done { Err(Stop::Done) } else { Ok(()) }
     }
 
     fn skip(&mut self, fault: String) {
-        self.first_fault.get_or_insert(fault);
+        self.first_error.get_or_insert(fault);
     }
 }
 
-/// Hands readings to a stream.
-struct Feed<'a, 'b> {
+/// Forwards readings to a stream.
+struct Forward<'a, 'b> {
     log: &'a TextLog,
     stream: &'a mut Stream<'b>,
     velocity: VelocityFilter,
     last_s: f64,
 }
 
-impl Sink for Feed<'_, '_> {
+impl Sink for Forward<'_, '_> {
     fn take(&mut self, Reading { time_s, frame, pose, ranges, .. }: Reading) -> Flow {
         if time_s != 0.0 || !self.log.is_zero_unset {
             self.last_s = time_s - self.log.start_s;

@@ -1,4 +1,4 @@
-//! Stanford's PLY, as text or binary. Only the places of vertices and the corners of faces matter.
+//! Stanford's PLY, as text or binary. Only vertex positions and face indices are read.
 
 mod header;
 
@@ -9,16 +9,16 @@ use sidestep_formats::text::Text;
 use sidestep_formats::{FormatError, files};
 
 use self::header::{Element, Header, Property};
-use super::draft::Draft;
-use super::{LIMIT_MIB, number};
+use super::builder::MeshBuilder;
+use super::{LIMIT_MIB, Parsed, number};
 use crate::points::{Element as Kind, Endian};
 
-/// The names that a face's list of corners goes by.
+/// The names in use for a face's list of vertex indices.
 const CORNERS: [&str; 2] = ["vertex_indices", "vertex_index"];
 
-pub(super) fn read(path: &Path, file: &[u8]) -> Result<Draft> {
+pub(super) fn read(path: &Path, file: &[u8]) -> Result<MeshBuilder> {
     let as_text = || Text::from_reader(path, files::as_text(file), LIMIT_MIB);
-    // A header in UTF-16 is not found, and can only belong to text.
+    // A UTF-16 header fails to parse here, and can only belong to a text file.
     if let Ok(header @ Header { endian: Some(endian), .. }) = &Header::read(path, file) {
         return read_elements(
             path,
@@ -34,15 +34,15 @@ pub(super) fn read(path: &Path, file: &[u8]) -> Result<Draft> {
 
 /// The numbers after the header.
 trait Body {
-    fn next(&mut self, kind: Kind) -> std::result::Result<f64, String>;
+    fn next(&mut self, kind: Kind) -> Parsed<f64>;
 
-    /// How many more rows of `properties` there may be room for.
+    /// An upper bound on how many more rows of `properties` the file can hold.
     fn room(&self, properties: &[Property]) -> usize;
 
     /// Whether data is left.
     fn has_more(&self) -> bool;
 
-    /// A fault at the last number.
+    /// An error at the last number read.
     fn fault(&self, cause: String) -> FormatError;
 }
 
@@ -53,7 +53,7 @@ struct Words<'a> {
 }
 
 impl Body for Words<'_> {
-    fn next(&mut self, _: Kind) -> std::result::Result<f64, String> {
+    fn next(&mut self, _: Kind) -> Parsed<f64> {
         let rest = self.rest.trim_ascii_start();
         let length = rest.bytes().position(|byte| byte.is_ascii_whitespace());
         (self.last, self.rest) = rest.split_at(length.unwrap_or(rest.len()));
@@ -81,7 +81,7 @@ struct Bytes<'a> {
 }
 
 impl Body for Bytes<'_> {
-    fn next(&mut self, kind: Kind) -> std::result::Result<f64, String> {
+    fn next(&mut self, kind: Kind) -> Parsed<f64> {
         let bytes = self.file.get(self.at..self.at + kind.bytes()).ok_or("the file ends")?;
         self.at += bytes.len();
         Ok(kind.value(self.endian, bytes))
@@ -101,9 +101,10 @@ impl Body for Bytes<'_> {
     }
 }
 
-fn read_elements(path: &Path, header: &Header, mut body: impl Body) -> Result<Draft> {
+fn read_elements(path: &Path, header: &Header, mut body: impl Body) -> Result<MeshBuilder> {
     let vertices = header.elements.iter().find(|element| element.name == "vertex");
-    let (vertices, mut draft) = (vertices.map_or(0, |element| element.count), Draft::default());
+    let (vertices, mut mesh) =
+        (vertices.map_or(0, |element| element.count), MeshBuilder::default());
     for element in header.elements.iter().filter(|element| !element.properties.is_empty()) {
         let Element { count, properties, line, .. } = element;
         let name = shortened(&element.name);
@@ -126,8 +127,8 @@ fn read_elements(path: &Path, header: &Header, mut body: impl Body) -> Result<Dr
         for row in 1..=*count {
             read_row(&mut body, properties, &mut corners)
                 .and_then(|vertex| match name.as_str() {
-                    "vertex" => draft.add_vertex(vertex),
-                    "face" => draft.add_face(&corners, vertices),
+                    "vertex" => mesh.add_vertex(vertex),
+                    "face" => mesh.add_face(&corners, vertices),
                     _ => Ok(()),
                 })
                 .map_err(|cause| body.fault(format!("in `{name}` {row} of {count}: {cause}")))?;
@@ -136,15 +137,15 @@ fn read_elements(path: &Path, header: &Header, mut body: impl Body) -> Result<Dr
     if body.has_more() {
         return Err(body.fault("more follows than the header promises".into()));
     }
-    Ok(draft)
+    Ok(mesh)
 }
 
-/// Returns a row's place, and puts its list of corners in `corners`, so far as it has those.
+/// Returns a row's position and puts its vertex indices in `corners`, where it has them.
 fn read_row(
     body: &mut impl Body,
     properties: &[Property],
     corners: &mut Vec<f64>,
-) -> std::result::Result<[f64; 3], String> {
+) -> Parsed<[f64; 3]> {
     let mut place = [0.0; 3];
     corners.clear();
     for Property { name, kind, length } in properties {

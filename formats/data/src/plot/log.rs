@@ -6,7 +6,10 @@ use std::ops::Range;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
-use super::{AXIS, Area, Drawn, FONT, GRID, LINE, MARGIN, MIDLINE, Series, anchored, draw_key};
+use super::{
+    AXIS, Area, Drawn, FONT, GRID, LINE, MARGIN, MIDLINE, Series, anchored, draw_legend, min_max,
+    render,
+};
 
 /// A panel's size in pixels, without its axes.
 const PANEL: (u32, u32) = (330, 520);
@@ -16,20 +19,20 @@ const ROOM: f64 = 1.3;
 /// One of the small plots.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LogPanel {
-    /// What stands above it.
+    /// Its title.
     pub title: String,
     /// By rising setting: the setting, and a value for each series. All are positive.
     pub points: Vec<(f64, Vec<f64>)>,
 }
 
-/// What such a plot shows.
+/// The contents of a grid of log-log plots.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LogPlot {
     /// The title of the axis of settings.
     pub setting: String,
     /// The title of the axis of values.
     pub quantity: String,
-    /// What each series is called.
+    /// The name of each series.
     pub names: Vec<String>,
     /// The panels, in rows of equal length.
     pub rows: Vec<Vec<LogPanel>>,
@@ -38,9 +41,7 @@ pub struct LogPlot {
 impl LogPlot {
     /// The SVG document.
     pub fn to_svg(&self) -> String {
-        let mut svg = String::new();
-        self.draw(&mut svg).expect("drawing into a string cannot fail");
-        svg
+        render(|svg| self.draw(svg))
     }
 
     fn draw(&self, svg: &mut String) -> Drawn {
@@ -55,8 +56,8 @@ impl LogPlot {
         let size = (left + columns * PANEL.0, 2 * LINE + self.rows.len() as u32 * height);
         let page = SVGBackend::with_string(svg, size).into_drawing_area();
         page.fill(&WHITE)?;
-        let (key, body) = page.split_vertically(2 * LINE);
-        draw_key(&key, &[series.iter().collect()])?;
+        let (legend, body) = page.split_vertically(2 * LINE);
+        draw_legend(&legend, &[series.iter().collect()])?;
         let edges: Vec<u32> = (1..columns).map(|column| left + column * PANEL.0).collect();
         for (row, area) in self.rows.iter().zip(body.split_evenly((self.rows.len(), 1))) {
             let areas = area.split_by_breakpoints(&edges, [0_u32; 0]);
@@ -67,7 +68,7 @@ impl LogPlot {
         Ok(page.present()?)
     }
 
-    /// `left` is the room for the axis of values.
+    /// `left` is the width of the value axis.
     fn draw_panel(&self, area: &Area, panel: &LogPanel, series: &[Series], left: u32) -> Drawn {
         let points = || self.rows.iter().flatten().flat_map(|panel| &panel.points);
         let settings = span(points().map(|point| point.0)).log_scale().base(2.0);
@@ -107,7 +108,6 @@ impl LogPlot {
 }
 
 fn span(values: impl Iterator<Item = f64>) -> Range<f64> {
-    let ends = values.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
-    let (low, high) = ends.unwrap_or((1.0, 1.0));
+    let (low, high) = min_max(values).unwrap_or((1.0, 1.0));
     low / ROOM..high * ROOM
 }

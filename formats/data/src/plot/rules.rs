@@ -1,4 +1,4 @@
-//! A rule base as a page of panels: each variable's terms, and then each output's answers.
+//! Plots a rule base: each variable's terms, and then each output's control surface.
 
 mod surface;
 mod terms;
@@ -11,12 +11,13 @@ use plotters::style::text_anchor::HPos;
 use sidestep_fuzzy::{Estimate, RuleBase, Shape, Variable};
 
 use super::{
-    AXIS, Area, Drawn, FONT, GRID, LINE, MARGIN, MIDLINE, WIDTH, anchored, number, shortened,
+    AXIS, Area, Drawn, FONT, GRID, LINE, MARGIN, MIDLINE, WIDTH, anchored, number, render,
+    shortened,
 };
 
 const COLUMNS: usize = 2;
 const PANEL_HEIGHT: u32 = 520;
-/// Of more inputs, or outputs, only the first are drawn.
+/// The maximum number of inputs, and of outputs, that are drawn.
 const MAX_VARIABLES: usize = 24;
 /// The cells along each side of a surface, and the points of a curve.
 const CELLS: usize = 60;
@@ -30,16 +31,16 @@ type Chart<'a, 'svg> =
 pub struct RulesPlot<'a> {
     /// What is drawn.
     pub rules: &'a RuleBase,
-    /// The input along the bottom of each output's panel.
+    /// The input on the x axis of each output's panel.
     pub across: usize,
-    /// The input up its side, which makes it a surface and not a curve.
+    /// The input on the y axis. With none, each output is a curve and not a surface.
     pub up: Option<usize>,
-    /// A value for each input, at which those are held that have no axis.
+    /// A value for each input. Inputs that have no axis are held at these.
     pub held: Vec<f64>,
 }
 
 impl RulesPlot<'_> {
-    /// The inputs whose answers are drawn.
+    /// The input rows that the caller must evaluate.
     pub fn rows(&self) -> Vec<Vec<f64>> {
         let row = |index: usize| {
             let (mut row, inputs) = (self.held.clone(), self.rules.inputs());
@@ -56,9 +57,7 @@ impl RulesPlot<'_> {
 
     /// The SVG document, given every output's answer to each of [`Self::rows`]. NaN is a gap.
     pub fn to_svg(&self, estimates: &[Estimate]) -> String {
-        let mut svg = String::new();
-        self.draw(&mut svg, estimates).expect("drawing into a string cannot fail");
-        svg
+        render(|svg| self.draw(svg, estimates))
     }
 
     fn draw(&self, svg: &mut String, estimates: &[Estimate]) -> Drawn {
@@ -133,7 +132,7 @@ fn chart<'a, 'svg>(
     area: &'a Area<'svg>,
     (x_title, x): (&str, Range<f64>),
     (y_title, y): (&str, Range<f64>),
-) -> Result<Chart<'a, 'svg>, Box<dyn std::error::Error>> {
+) -> Drawn<Chart<'a, 'svg>> {
     let mut chart = ChartBuilder::on(area)
         .margin(MARGIN)
         .margin_right(2 * MARGIN)

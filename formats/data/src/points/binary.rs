@@ -1,4 +1,4 @@
-//! Arrays of binary numbers, and the formats that put only counts before them.
+//! Binary arrays, and the formats whose headers hold only their shape.
 
 use std::fmt::Display;
 use std::io::{BufRead, BufReader, ErrorKind, Read};
@@ -16,8 +16,8 @@ const BATCH: usize = 1 << 15;
 /// A binary file that is being read.
 pub(super) struct Source {
     path: PathBuf,
-    /// A format with no signature to speak of, so that a fault may mean that the file has another.
-    taken_for: Option<&'static str>,
+    /// The assumed format, if it has no real magic number. Errors name it, as it may be wrong.
+    assumed: Option<&'static str>,
     reader: BufReader<Box<dyn Read>>,
     batch: Vec<u8>,
     may_shift: bool,
@@ -26,11 +26,11 @@ pub(super) struct Source {
 impl Source {
     pub fn new(path: &Path, bytes: impl Read + 'static, may_shift: bool) -> Self {
         let reader = BufReader::new(Box::new(bytes) as Box<dyn Read>);
-        Self { path: path.into(), taken_for: None, reader, batch: Vec::new(), may_shift }
+        Self { path: path.into(), assumed: None, reader, batch: Vec::new(), may_shift }
     }
 
     pub fn fault(&self, cause: impl Display) -> FormatError {
-        match self.taken_for {
+        match self.assumed {
             Some(format) => FormatError::new(&self.path, format!("read as {format}, {cause}")),
             None => FormatError::new(&self.path, cause),
         }
@@ -89,7 +89,7 @@ pub(super) struct Array {
     source: Source,
     element: Element,
     endian: Endian,
-    /// What the header says, in words.
+    /// The header's shape, for error messages.
     claim: String,
     axes: Vec<usize>,
     columns: usize,
@@ -123,7 +123,7 @@ impl Array {
         })
     }
 
-    /// Reads all of an array that is stored a column at a time, in that order.
+    /// Reads all of a column-major array, in stored order.
     pub fn read_columns(&mut self) -> Result<Points> {
         let (mut values, mut origin) = (Vec::new(), Vec::new());
         while self.done < self.count {
@@ -136,7 +136,7 @@ impl Array {
         Ok(Points { columns: self.columns, values })
     }
 
-    /// Appends `count` numbers, which are whole rows of `width`. The first settle the origin.
+    /// Appends `count` numbers, which are whole rows of `width`. The first batch sets the origin.
     fn append(&mut self, count: usize, width: usize, values: &mut Vec<f32>) -> Result<()> {
         let Self { ref mut source, ref mut origin, ref claim, element, endian, .. } = *self;
         let shifts = source.may_shift && element.is_wide() && width <= BATCH;
@@ -185,7 +185,7 @@ impl Body for Array {
 
 pub(super) fn rodinia(mut source: Source) -> Result<Array> {
     let shape = [source.field()?, source.field()?].map(|count| u32::from_le_bytes(count).into());
-    source.taken_for = Some("Rodinia's binary format");
+    source.assumed = Some("Rodinia's binary format");
     Array::new(source, &shape, Element::F32, Endian::Little)
 }
 
@@ -201,7 +201,7 @@ pub(super) fn idx(mut source: Source) -> Result<Array> {
     };
     let shape = (0..axes).map(|_| Ok(u32::from_be_bytes(source.field()?).into()));
     let shape: Vec<u64> = shape.collect::<Result<_>>()?;
-    source.taken_for = Some("IDX");
+    source.assumed = Some("IDX");
     Array::new(source, &shape, element, Endian::Big)
 }
 
@@ -214,7 +214,7 @@ pub(super) struct Fvecs {
 
 impl Fvecs {
     pub fn new(source: Source) -> Self {
-        Self { source: Source { taken_for: Some(".fvecs"), ..source }, columns: 0, rows_read: 0 }
+        Self { source: Source { assumed: Some(".fvecs"), ..source }, columns: 0, rows_read: 0 }
     }
 }
 

@@ -13,11 +13,11 @@ use sidestep_formats::error::Result;
 use sidestep_formats::text::decode;
 
 use self::columns::Column;
-use self::ids::IdSigns;
+use self::ids::IdDetector;
 use self::layout::Layout;
 use super::{Body, Points};
 use crate::table::cells::{self, is_comment, number, parse, quoted};
-use crate::table::rows::{Opening, Rows};
+use crate::table::rows::{Peeked, Rows};
 
 /// What the first cell of each line is.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,15 +27,21 @@ pub(super) enum FirstColumn {
     Unknown,
 }
 
-/// A text, from its first point on.
+/// A reader of the rows of a text file of points.
 pub(super) struct Text {
     path: PathBuf,
     rows: Rows,
     separator: u8,
     first: FirstColumn,
-    /// Those of a row, with any ID.
+    /// The columns of a row, including any ID.
     columns: Vec<Column>,
     rows_read: usize,
+}
+
+fn sniff(path: &Path, text: impl Read + 'static) -> Result<(Peeked, Layout)> {
+    let prefix = Peeked::read(path, text)?;
+    let layout = Layout::find(&prefix.bytes);
+    Ok((prefix, layout.ok_or_else(|| FormatError::new(path, "it has no rows of numbers"))?))
 }
 
 pub(super) fn open(
@@ -44,9 +50,8 @@ pub(super) fn open(
     first: FirstColumn,
     may_shift: bool,
 ) -> Result<Text> {
-    let opening = Opening::read(path, text)?;
-    let Layout { separator, first_line } = Layout::of(path, &opening)?;
-    let columns = columns::survey(opening.starting_at(first_line), separator, may_shift);
+    let (prefix, Layout { separator, first_line }) = sniff(path, text)?;
+    let columns = columns::infer(prefix.starting_at(first_line), separator, may_shift);
     let skipped = columns.iter().zip(1..).filter(|&(&column, _)| column == Column::Text);
     match skipped.map(|(_, number)| number).collect::<Vec<usize>>()[..] {
         [] => {}
@@ -58,7 +63,7 @@ pub(super) fn open(
             );
         }
     }
-    let rows = opening.into_rows(&dialect(separator), first_line);
+    let rows = prefix.into_rows(&dialect(separator), first_line);
     Ok(Text { path: path.into(), rows, separator, first, columns, rows_read: 0 })
 }
 
@@ -80,7 +85,7 @@ impl Body for Text {
     fn read(&mut self, enough: usize) -> Result<Points> {
         let mut points = Points { columns: self.origins().count(), values: Vec::new() };
         let Self { rows, separator, columns, rows_read, .. } = self;
-        let (mut signs, mut first_word) = (IdSigns::default(), None);
+        let (mut ids, mut first_word) = (IdDetector::default(), None);
         while points.values.len() < enough && rows.advance()? {
             let row = *rows_read + 1;
             let Some(leader) = append_row(rows, row, *separator, columns, &mut points.values)?
@@ -89,15 +94,15 @@ impl Body for Text {
             };
             *rows_read = row;
             let value = points.values[points.values.len() - points.columns];
-            signs.note(leader, value);
+            ids.note(leader, value);
             if !value.is_finite() && first_word.is_none() {
                 first_word = Some(not_a_number(rows, row, 1, leader));
             }
         }
         if self.first == FirstColumn::Unknown {
-            let has_ids = points.columns > 1 && signs.show_ids(*separator);
+            let has_ids = points.columns > 1 && ids.has_ids(*separator);
             self.first = if has_ids { FirstColumn::Ids } else { FirstColumn::Values };
-            // Between spaces IDs are the custom. Elsewhere they may have been meant as coordinates.
+            // IDs are usual with spaces. With other separators they may be meant as coordinates.
             if has_ids && *separator != b' ' {
                 let path = self.path.display();
                 log::warn!("{path}: the first column is taken for IDs, and left out");
@@ -111,21 +116,20 @@ impl Body for Text {
     }
 }
 
-/// The rows below any title and header, what separates their cells, and the last line above them.
+/// Returns the rows below any title and header, their separator, and the last text line above them.
 #[cfg(feature = "workloads")]
 pub(crate) fn rows_of_numbers(
     path: &Path,
     text: impl Read + 'static,
 ) -> Result<(Rows, u8, String)> {
-    let opening = Opening::read(path, text)?;
-    let Layout { separator, first_line } = Layout::of(path, &opening)?;
-    let above = opening.bytes.split(|&byte| byte == b'\n').take(first_line);
+    let (prefix, Layout { separator, first_line }) = sniff(path, text)?;
+    let above = prefix.bytes.split(|&byte| byte == b'\n').take(first_line);
     let header = above.filter(|line| line.iter().any(u8::is_ascii_alphabetic)).last();
     let header = decode(header.unwrap_or_default()).to_string();
-    Ok((opening.into_rows(&dialect(separator), first_line), separator, header))
+    Ok((prefix.into_rows(&dialect(separator), first_line), separator, header))
 }
 
-/// Between spaces a quote is not special, since it is one of the words that embeddings list.
+/// With spaces as separators, quoting is off, since word embeddings list `"` as a word.
 fn dialect(separator: u8) -> ReaderBuilder {
     let mut dialect = cells::dialect(separator);
     dialect.quoting(separator != b' ');
@@ -155,7 +159,7 @@ fn offset(cell: &[u8], separator: u8, origin: f64) -> Option<f32> {
     Some((number - origin) as f32).filter(|offset| offset.is_finite())
 }
 
-/// Most cells are a few digits and a point. Those digits and their power of ten are both exact in
+/// A fast path for a few digits and a point. The digits and their power of ten are both exact in
 /// `f32`, so one division rounds correctly.
 fn short_decimal(cell: &[u8]) -> Option<f32> {
     if cell.len() > 7 || !cell.last()?.is_ascii_digit() {
@@ -175,8 +179,8 @@ fn short_decimal(cell: &[u8]) -> Option<f32> {
     Some(digits as f32 / scale.unwrap_or(1) as f32)
 }
 
-/// Appends the present row, unless it is blank or a comment, and returns its first cell.
-/// If that is no number, NaN stands for it until the whole column shows what it is.
+/// Appends the current row, unless it is blank or a comment, and returns its first cell. If that is
+/// not a number, it is stored as NaN until the whole column shows whether it holds IDs.
 fn append_row<'a>(
     rows: &'a Rows,
     row: usize,
@@ -186,7 +190,7 @@ fn append_row<'a>(
 ) -> Result<Option<&'a [u8]>> {
     let cells = split(&rows.record, separator);
     let Some((&leader, rest)) = cells.split_first() else { return Ok(None) };
-    // `#` is another of the words that embeddings list.
+    // Word embeddings also list `#` as a word.
     let is_whole_row = || {
         (leader, cells.len()) == (b"#", columns.len())
             && !rest.is_empty()

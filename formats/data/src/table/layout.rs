@@ -1,4 +1,4 @@
-//! Works out from a table's first lines how it is laid out.
+//! Detects the separator and the header of a table with known column names.
 
 use std::path::Path;
 
@@ -6,13 +6,15 @@ use sidestep_formats::FormatError;
 use sidestep_formats::error::{Result, listed};
 use sidestep_formats::text::{decode, same_name};
 
-use super::cells::{OPENING_LINES, SEPARATORS, cells, is_comment, number_or_gap, reader, width};
+use super::cells::{
+    SEPARATORS, SNIFF_LINES, cells, dialect, is_comment, number_or_gap, split_line, width,
+};
 
 /// Which cell of a row holds each wanted column.
 pub(super) struct Layout {
     pub separator: u8,
     pub columns: Vec<usize>,
-    /// The most cells that a row may have.
+    /// The maximum number of cells in a row.
     pub cells: usize,
     /// The index of the first line of data.
     pub first_line: usize,
@@ -29,8 +31,8 @@ struct Split {
 impl Layout {
     /// A header with all of `names` decides. Failing that, the first row of as many numbers does,
     /// unless a line above it looks like a header or a row: skipping that could lose data.
-    pub fn find(path: &Path, opening: &[u8], names: &[&str]) -> Result<Self> {
-        let lines = opening.split(|&byte| byte == b'\n').enumerate().take(OPENING_LINES);
+    pub fn find(path: &Path, prefix: &[u8], names: &[&str]) -> Result<Self> {
+        let lines = prefix.split(|&byte| byte == b'\n').enumerate().take(SNIFF_LINES);
         let splits: Vec<Split> =
             lines.flat_map(|(index, line)| Split::every_way(index, line)).collect();
         let fault =
@@ -87,7 +89,7 @@ impl Split {
             separators.push(b',');
         }
         let split = |separator: u8| {
-            let record = reader(separator, text).byte_records().next()?.ok()?;
+            let record = split_line(&dialect(separator), text)?;
             let cells = cells(&record, separator).take(width(&record, separator));
             let cells: Vec<String> = cells.map(|cell| decode(cell).into()).collect();
             (!cells.is_empty()).then_some(Self { index, separator, cells, is_comment })
@@ -99,7 +101,7 @@ impl Split {
         Layout { separator: self.separator, columns, cells: self.cells.len(), first_line }
     }
 
-    /// Which cells are `name`, allowing for letter case, spaces for underscores, and a unit.
+    /// The cells that match `name`, ignoring case, spaces for underscores, and a unit.
     fn places(&self, name: &str) -> impl Iterator<Item = usize> {
         let is_named = move |cell: &str| {
             let cell = cell.trim().trim_matches('"');
@@ -116,7 +118,7 @@ impl Split {
         self.cells.iter().all(|cell| number_or_gap(cell, self.separator).is_some())
     }
 
-    /// A title is words with only spaces between them, and not one for each column.
+    /// A title has only spaces as separators, is not all numbers, and has not one word per column.
     fn could_be_a_title(&self, columns: usize) -> bool {
         (self.separator == b' ' || self.cells.len() == 1)
             && self.cells.len() != columns

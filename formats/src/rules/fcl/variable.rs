@@ -1,20 +1,20 @@
-//! What stands in a FUZZIFY or a DEFUZZIFY.
+//! Parses the body of a FUZZIFY or a DEFUZZIFY block.
 
 use sidestep_fuzzy::{Defuzzifier, Membership, Shape, Term};
 
 use super::tokens::Tokens;
 use super::{choice, setting};
 use crate::error::{Result, shortened};
-use crate::rules::draft::VariableDraft;
+use crate::rules::builder::VariableBuilder;
+use crate::rules::keywords::{DEFUZZIFIERS, S_NORMS, Tool};
 use crate::rules::names::Side;
 use crate::rules::numbers::{number, numbers};
-use crate::rules::shapes::{FUZZYLITE, JFUZZYLOGIC, Notation};
-use crate::rules::spelling::{DEFUZZIFIERS, S_NORMS, Tool};
+use crate::rules::shapes::{FUZZYLITE, JFUZZYLOGIC, Notation, of_term};
 use crate::rules::{Checked, fuzzylite};
 
 pub(super) fn describe<'a>(
     tokens: &mut Tokens<'a>,
-    variable: &mut VariableDraft<'a>,
+    variable: &mut VariableBuilder<'a>,
     side: Side,
     tool: Tool,
 ) -> Result<()> {
@@ -32,7 +32,7 @@ pub(super) fn describe<'a>(
                 let name = tokens.name()?;
                 tokens.expect(&[":="])?;
                 let membership = membership(tokens.until(&[";", "TERM"]), side, tool)
-                    .map_err(|cause| format!("term `{}`: {cause}", shortened(name)))
+                    .map_err(of_term(name))
                     .map_err(text.fault_on(name))?;
                 variable.terms.push((name, Term::type_1(name, membership)));
             }
@@ -63,15 +63,15 @@ pub(super) fn describe<'a>(
         }
         tokens.expect(&[";"])?;
     }
-    // Singletons have no area, so their centre of gravity can only be that which COGS names.
+    // Singletons have no area, so COG on them can only mean COGS.
     if variable.has_values() && variable.inference.defuzzifier == Defuzzifier::Centroid {
         variable.inference.defuzzifier = Defuzzifier::WeightedAverage;
     }
     Ok(())
 }
 
-/// What follows the word RANGE.
-pub(super) fn range(tokens: &mut Tokens, variable: &mut VariableDraft) -> Result<()> {
+/// Parses what follows the keyword RANGE.
+pub(super) fn range(tokens: &mut Tokens, variable: &mut VariableBuilder) -> Result<()> {
     let place = tokens.peek();
     tokens.take(":=");
     tokens.expect(&["("])?;

@@ -9,17 +9,17 @@ use sidestep_fuzzy::{
 
 use crate::error::shortened;
 use crate::files;
+use crate::rules::keywords::{S_NORMS, T_NORMS, Tool, reducer_name};
 use crate::rules::numbers::{joined, tidy, written};
-use crate::rules::phrasing::{Norms, unhedged};
-use crate::rules::sampling::{defuzzifier_for, range_for};
+use crate::rules::rule_printer::{Norms, unhedged};
+use crate::rules::sampling::{defuzzifier_for, lost_aggregation, range_for};
 use crate::rules::shapes::{FAR, MATLAB, Notation, is_value};
-use crate::rules::spelling::{S_NORMS, T_NORMS, Tool, reducer_name};
 use crate::rules::{Checked, LIMIT_MIB};
 
-/// The file has no say in this. It is MATLAB's default.
+/// MATLAB's default number of samples, which a `.fis` file cannot change.
 const SAMPLES: usize = 101;
 
-/// The text, or else a phrase for what the format has nothing like.
+/// Returns the text, or else a phrase naming the feature that the format cannot approximate.
 pub fn write(rules: &RuleBase, path: &Path, losses: &mut Vec<String>) -> Checked<String> {
     let (inputs, outputs) = (rules.inputs(), rules.outputs());
     if 2 * rules.rules().len() * (inputs.len() + outputs.len()) > (LIMIT_MIB << 20) as usize {
@@ -74,10 +74,8 @@ fn methods(output: &Variable, losses: &mut Vec<String>) -> Checked<String> {
     if inference.defuzzifier.is_weighted() {
         if !output.terms().iter().all(|term| is_value(&term.upper)) {
             return Err("Tsukamoto outputs".into());
-        } else if inference.aggregation != SNorm::Sum {
-            let (norm, name) = (S_NORMS.our_name(inference.aggregation), shortened(output.name()));
-            losses.push(format!("the `{norm}` of the rules that share a term of `{name}`"));
         }
+        losses.extend(lost_aggregation(output));
         inference = Inference::sugeno();
     }
     Ok(format!(
@@ -88,7 +86,7 @@ fn methods(output: &Variable, losses: &mut Vec<String>) -> Checked<String> {
     ))
 }
 
-/// The range to write. What else is lost of the output's settings is named.
+/// Returns the range to write, and adds the output's lost settings to `losses`.
 fn output_range(output: &Variable, losses: &mut Vec<String>) -> [f64; 2] {
     let (inference, default) = (output.inference(), output.default_value());
     let is_weighted = inference.defuzzifier.is_weighted();
@@ -158,7 +156,7 @@ fn as_corners(membership: &Membership) -> Option<Membership> {
         (Shape::Points, points) => points.as_chunks().0.into(),
         _ => return None,
     };
-    // Of each level stretch, only its ends matter.
+    // Only the ends of each flat segment matter.
     points =
         points.chunk_by(|a, b| a[1] == b[1]).flat_map(|run| [run[0], run[run.len() - 1]]).collect();
     match points[..] {

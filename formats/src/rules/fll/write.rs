@@ -2,19 +2,18 @@
 
 use std::path::Path;
 
-use sidestep_fuzzy::{Reducer, Rule, RuleBase, SNorm, Sampling, TNorm, Variable};
+use sidestep_fuzzy::{Reducer, Rule, RuleBase, Sampling, TNorm, Variable};
 
-use super::TRUE_NAME;
+use super::ORIGINAL_NAME;
 use crate::error::shortened;
 use crate::files;
-use crate::rules::convert::commented;
+use crate::rules::keywords::{Keywords, S_NORMS, T_NORMS, Tool, reducer_name};
 use crate::rules::names::made_distinct;
 use crate::rules::numbers::{joined, written};
-use crate::rules::phrasing::{Norms, Phrasing, Spelt};
-use crate::rules::sampling::{defuzzifier_for, range_for};
-use crate::rules::sentence::is_keyword;
+use crate::rules::rule_parser::is_keyword;
+use crate::rules::rule_printer::{Labels, Norms, RulePrinter, commented};
+use crate::rules::sampling::{defuzzifier_for, lost_aggregation, range_for};
 use crate::rules::shapes::{FUZZYLITE, Notation, is_value};
-use crate::rules::spelling::{S_NORMS, Spellings, T_NORMS, Tool, reducer_name};
 use crate::rules::{Checked, fuzzylite};
 
 /// fuzzylite reads a condition as a formula, in which these are functions.
@@ -22,7 +21,7 @@ const FUNCTIONS: &str = "abs acos acosh asin asinh atan atan2 atanh ceil cos cos
                          floor fmod ge gt le log log10 log1p lt max min neq pow round sin sinh \
                          sqrt tan tanh";
 
-/// The text, or else a phrase for what the format has nothing like.
+/// Returns the text, or else a phrase naming the feature that the format cannot approximate.
 pub fn write(
     rules: &RuleBase,
     path: &Path,
@@ -33,26 +32,26 @@ pub fn write(
         return Err("type-2 terms".into());
     }
     let variables: Vec<&Variable> = rules.inputs().iter().chain(rules.outputs()).collect();
-    let spelt = |(name, variable): (String, &&Variable)| Spelt {
+    let labels = |(name, variable): (String, &&Variable)| Labels {
         name,
         terms: identifiers(variable.terms().iter().map(|term| term.name.as_str())),
     };
     let names = identifiers(variables.iter().map(|variable| variable.name()));
-    let names: Vec<Spelt> = names.into_iter().zip(&variables).map(spelt).collect();
+    let names: Vec<Labels> = names.into_iter().zip(&variables).map(labels).collect();
     let (inputs, outputs) = names.split_at(rules.inputs().len());
 
     let mut text = commented("#", comment);
     text += &format!("Engine: {}\n", identifier(&files::name_parts(path).0));
-    for (input, spelt) in rules.inputs().iter().zip(inputs) {
-        text += &heading("InputVariable", input, spelt, input.range().into_inner().into());
-        text += &format!("  lock-range: {}\n{}", input.is_clamped(), terms(input, spelt)?);
+    for (input, labels) in rules.inputs().iter().zip(inputs) {
+        text += &heading("InputVariable", input, labels, input.range().into_inner().into());
+        text += &format!("  lock-range: {}\n{}", input.is_clamped(), terms(input, labels)?);
     }
-    for (output, spelt) in rules.outputs().iter().zip(outputs) {
-        text += &heading("OutputVariable", output, spelt, range_for(output, Sampling::Midpoints));
-        text += &(settings(output, losses)? + &terms(output, spelt)?);
+    for (output, labels) in rules.outputs().iter().zip(outputs) {
+        text += &heading("OutputVariable", output, labels, range_for(output, Sampling::Midpoints));
+        text += &(settings(output, losses)? + &terms(output, labels)?);
     }
     if rules.rules().iter().any(|rule| rule.threshold < fuzzylite::TOLERANCE)
-        && fuzzylite::can_be_faint(
+        && fuzzylite::can_fire_weakly(
             rules.inputs().iter().flat_map(Variable::terms),
             rules.rules().iter(),
         )
@@ -62,9 +61,9 @@ pub fn write(
     for Block { operators, rules } in blocks(rules) {
         text += &operators.heading()?;
         let Operators { norms, threshold, .. } = operators;
-        let phrasing = Phrasing { tool: Tool::Fuzzylite, inputs, outputs, norms, threshold };
+        let printer = RulePrinter { tool: Tool::Fuzzylite, inputs, outputs, norms, threshold };
         for rule in rules {
-            text += &format!("  rule: {}\n", phrasing.rule(&rule)?);
+            text += &format!("  rule: {}\n", printer.rule(&rule)?);
         }
     }
     Ok(text)
@@ -81,11 +80,16 @@ fn identifiers<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
     made_distinct(names.map(identifier).collect())
 }
 
-fn true_name(name: &str, identifier: &str) -> String {
-    if name == identifier { String::new() } else { format!("  {TRUE_NAME} {name}") }
+fn original_name(name: &str, identifier: &str) -> String {
+    if name == identifier { String::new() } else { format!("  {ORIGINAL_NAME} {name}") }
 }
 
-fn heading(kind: &str, variable: &Variable, Spelt { name, .. }: &Spelt, range: [f64; 2]) -> String {
+fn heading(
+    kind: &str,
+    variable: &Variable,
+    Labels { name, .. }: &Labels,
+    range: [f64; 2],
+) -> String {
     let own: [f64; 2] = variable.range().into_inner().into();
     let remark = match range == own {
         true => String::new(),
@@ -93,17 +97,14 @@ fn heading(kind: &str, variable: &Variable, Spelt { name, .. }: &Spelt, range: [
             format!("  # {}, moved so that the samples keep their places", joined(&own, " to "))
         }
     };
-    let (true_name, range) = (true_name(variable.name(), name), joined(&range, " "));
-    format!("{kind}: {name}{true_name}\n  enabled: true\n  range: {range}{remark}\n")
+    let (original_name, range) = (original_name(variable.name(), name), joined(&range, " "));
+    format!("{kind}: {name}{original_name}\n  enabled: true\n  range: {range}{remark}\n")
 }
 
 fn settings(output: &Variable, losses: &mut Vec<String>) -> Checked<String> {
     let (inference, name) = (output.inference(), shortened(output.name()));
     let (aggregation, detail) = if inference.defuzzifier.is_weighted() {
-        if inference.aggregation != SNorm::Sum {
-            let norm = S_NORMS.our_name(inference.aggregation);
-            losses.push(format!("the `{norm}` of the rules that share a term of `{name}`"));
-        }
+        losses.extend(lost_aggregation(output));
         let has_values = output.terms().iter().all(|term| is_value(&term.upper));
         (
             "none",
@@ -126,13 +127,13 @@ fn settings(output: &Variable, losses: &mut Vec<String>) -> Checked<String> {
     ))
 }
 
-fn terms(variable: &Variable, spelt: &Spelt) -> Checked<String> {
+fn terms(variable: &Variable, labels: &Labels) -> Checked<String> {
     let mut text = String::new();
-    for (term, name) in variable.terms().iter().zip(&spelt.terms) {
+    for (term, name) in variable.terms().iter().zip(&labels.terms) {
         let (shape, mut numbers) = Notation::write(FUZZYLITE, &term.upper)?;
         numbers.extend(Some(term.upper.height()).filter(|&at| at != 1.0 && !is_value(&term.upper)));
-        let (numbers, true_name) = (joined(&numbers, " "), true_name(&term.name, name));
-        text += &format!("  term: {name} {shape} {numbers}{true_name}\n");
+        let (numbers, original_name) = (joined(&numbers, " "), original_name(&term.name, name));
+        text += &format!("  term: {name} {shape} {numbers}{original_name}\n");
     }
     Ok(text)
 }
@@ -151,7 +152,7 @@ struct Block {
 }
 
 impl Operators {
-    /// Those that serve both, if they agree.
+    /// The operators that suit both blocks, if they are compatible.
     fn merged(self, other: Self) -> Option<Self> {
         fn either<T: PartialEq>(a: Option<T>, b: Option<T>) -> Option<Option<T>> {
             (a.is_none() || b.is_none() || a == b).then_some(a.or(b))
@@ -167,7 +168,7 @@ impl Operators {
     }
 
     fn heading(self) -> Checked<String> {
-        fn name<T: Copy + PartialEq>(of: &Spellings<T>, norm: Option<T>) -> Checked<&'static str> {
+        fn name<T: Copy + PartialEq>(of: &Keywords<T>, norm: Option<T>) -> Checked<&'static str> {
             norm.map_or(Ok("none"), |norm| of.name(Tool::Fuzzylite, norm))
         }
         let activation = match self.threshold {

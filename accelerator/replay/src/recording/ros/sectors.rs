@@ -1,14 +1,14 @@
-//! What a sensor must have measured, as far as a reading's sectors tell.
+//! Reconstructs approximate sensor ranges from a reading's sectors.
 
 use sidestep_protocol::{Footprint, Lidar, Point, Pose, Range, Sector, Sectors, Sonars};
 
-/// Each brings a point's gap from the footprint several times nearer to the one that is sought.
-const CORRECTIONS: usize = 8;
+/// Fixed-point iterations. Each cuts the error in a point's gap from the footprint several times.
+const ITERATIONS: usize = 8;
 
-/// A range for each of the lidar's beams: that of the nearest thing in the sector that it faces.
+/// A range for each lidar beam: that of the nearest obstacle in the beam's sector.
 pub(super) fn beams(sectors: &Sectors, footprint: Footprint, lidar: &Lidar) -> Vec<Range> {
     let ranges = sectors.map(|sector| {
-        let Some(point) = place(sector, footprint) else { return sector.range };
+        let Some(point) = position(sector, footprint) else { return sector.range };
         let distance_m = (point - lidar.mount.position()).norm();
         Range::Distance(distance_m.clamp(lidar.min_range_m, lidar.max_range_m))
     });
@@ -20,10 +20,10 @@ pub(super) fn beams(sectors: &Sectors, footprint: Footprint, lidar: &Lidar) -> V
     (0..lidar.beams).map(|beam| ranges[sector(beam)]).collect()
 }
 
-/// The distance to the nearest thing that the sectors have in the cone of the sonar at `mount`.
+/// The distance to the nearest sector obstacle within the cone of the sonar at `mount`.
 pub(super) fn echo(sectors: &Sectors, footprint: Footprint, sonars: &Sonars, mount: Pose) -> Range {
-    let places = sectors.iter().filter_map(|&sector| place(sector, footprint));
-    let nearest_m = places
+    let positions = sectors.iter().filter_map(|&sector| position(sector, footprint));
+    let nearest_m = positions
         .map(|point| mount.frame().to_inner(point))
         .filter(|point| point.bearing().abs() <= 0.5 * sonars.cone_rad)
         .map(Point::norm)
@@ -36,7 +36,7 @@ pub(super) fn echo(sectors: &Sectors, footprint: Footprint, sonars: &Sonars, mou
 }
 
 /// Where a sector's obstacle is, in the robot's frame.
-fn place(sector: Sector, footprint: Footprint) -> Option<Point> {
+fn position(sector: Sector, footprint: Footprint) -> Option<Point> {
     let gap_m = match sector.range {
         Range::Unknown | Range::Clear => return None,
         Range::TooClose => 0.0,
@@ -44,5 +44,5 @@ fn place(sector: Sector, footprint: Footprint) -> Option<Point> {
     };
     let along = Point::toward(sector.bearing_rad);
     let corrected = |at_m: f32, _| at_m + gap_m - footprint.gap(along * at_m);
-    Some(along * (0..CORRECTIONS).fold(gap_m + footprint.turning_radius(), corrected))
+    Some(along * (0..ITERATIONS).fold(gap_m + footprint.turning_radius(), corrected))
 }

@@ -1,21 +1,23 @@
-//! Makes the standard topics from the robot's bytes in a journal.
+//! Derives the standard ROS topics from the robot's bytes in a journal.
 
 use std::time::Duration;
 
 use sidestep_pilot::{Entry, Scans, WholeScan};
 use sidestep_protocol::{Deframer, Lidar, Range, Reading, Robot, Scan, Sensor, ToHost, scans};
+use sidestep_ros_messages::write;
 
-use super::{Message, sectors};
+use super::schemas::{LASER_SCAN, ODOMETRY, RANGE, TRANSFORMS, TWIST_STAMPED};
+use super::{Message, STATIC_TRANSFORMS, sectors};
 
-/// When a lidar has sent no scan for this many of its periods, and for this long, the sectors stand
-/// in. The first scan takes a few round trips to come.
-const SCANLESS_PERIODS: u32 = 4;
-const SCANLESS_MS: u32 = 1000;
-/// A stamp moves towards a later arrival by one part in so many. That follows a slow clock, and
-/// passes over the link's jitter.
-const CATCH_UP: u32 = 64;
+/// After this many periods and at least this long without a scan, scans are made from the sectors
+/// instead. The first real scan takes a few round trips to arrive.
+const SCAN_TIMEOUT_PERIODS: u32 = 4;
+const SCAN_TIMEOUT_MS: u32 = 1000;
+/// A stamp moves towards a later arrival time by the gap divided by this. That low-pass filter
+/// tracks a slow clock and rejects the link's jitter.
+const STAMP_SMOOTHING: u32 = 64;
 
-/// Follows one connection.
+/// The decoding state of one connection.
 #[derive(Default)]
 pub(crate) struct Topics {
     deframer: Deframer,
@@ -27,15 +29,15 @@ struct Peer {
     boot: u32,
     robot: Robot,
     scans: Scans,
-    /// Its newest reading, and when that was taken by the host's clock.
+    /// The newest reading, and its time on the host's clock.
     latest: Option<(Reading, Duration)>,
-    /// By its own clock, when a whole scan last came, and when the sectors last stood in.
+    /// On the robot's clock: when the last whole scan came, and when sectors last replaced one.
     scanned_ms: Option<u32>,
-    stood_in_ms: Option<u32>,
+    fallback_ms: Option<u32>,
 }
 
 impl Topics {
-    /// The messages that a page with this `time` makes.
+    /// The messages derived from one page.
     pub fn of_page(&mut self, time: Duration, entries: &[u8]) -> Vec<Message> {
         let mut messages = Vec::new();
         for entry in Entry::all_of(entries) {
@@ -52,11 +54,14 @@ impl Topics {
             match (frame.decode(), &mut self.peer) {
                 (Ok(ToHost::Welcome { boot, robot }), peer) => {
                     if peer.as_ref().is_none_or(|peer| peer.boot != boot) {
-                        messages.push(super::mounts(time, &robot.sensor));
+                        let mounts = write::mounts(time, &robot.sensor);
+                        messages.push(Message::new(STATIC_TRANSFORMS, &TRANSFORMS, mounts));
                         *peer = Some(Peer::new(boot, robot));
                     }
                 }
-                (Ok(ToHost::Reading(reading)), Some(peer)) => peer.note(time, reading, messages),
+                (Ok(ToHost::Reading(reading)), Some(peer)) => {
+                    peer.add_reading(time, reading, messages)
+                }
                 (_, Some(peer)) => {
                     if let Ok((head, beams)) = scans::unpack(frame) {
                         peer.scans.handle_chunk(head, beams);
@@ -74,10 +79,10 @@ impl Topics {
 impl Peer {
     fn new(boot: u32, robot: Robot) -> Self {
         let scans = Scans::default();
-        Self { boot, robot, scans, latest: None, scanned_ms: None, stood_in_ms: None }
+        Self { boot, robot, scans, latest: None, scanned_ms: None, fallback_ms: None }
     }
 
-    /// A time on the robot's clock, on the host's.
+    /// Converts a time on the robot's clock to the host's clock.
     fn stamp(&self, time_ms: u32) -> Option<Duration> {
         let (reading, stamp) = self.latest?;
         let later_ms = time_ms.wrapping_sub(reading.stamp.time_ms).cast_signed();
@@ -85,55 +90,59 @@ impl Peer {
         Some(if later_ms < 0 { stamp.saturating_sub(apart) } else { stamp + apart })
     }
 
-    fn note(&mut self, arrival: Duration, reading: Reading, messages: &mut Vec<Message>) {
+    fn add_reading(&mut self, arrival: Duration, reading: Reading, messages: &mut Vec<Message>) {
         let is_new = self.latest.is_none_or(|(latest, _)| reading.stamp.is_after(latest.stamp));
         if reading.stamp.boot != self.boot || !is_new {
             return;
         }
         let due = self.stamp(reading.stamp.time_ms).map_or(arrival, |due| due.min(arrival));
-        let stamp = due + (arrival - due) / CATCH_UP;
+        let stamp = due + (arrival - due) / STAMP_SMOOTHING;
         self.latest = Some((reading, stamp));
+        let command = write::stamped_command(stamp, write::BODY_FRAME, reading.applied);
         messages.extend([
-            super::body_transform(stamp, reading.pose),
-            super::odometry(stamp, reading.pose, reading.twist),
-            super::command(stamp, reading.applied),
+            Message::new("/tf", &TRANSFORMS, write::body_transform(stamp, reading.pose)),
+            Message::new("/odom", &ODOMETRY, write::odometry(stamp, reading.pose, reading.twist)),
+            Message::new("/cmd_vel", &TWIST_STAMPED, command),
         ]);
         if self.sectors_are_due(&reading) {
-            self.stand_in(stamp, &reading, messages);
+            self.publish_sectors(stamp, &reading, messages);
         }
     }
 
-    /// Whether the sectors must speak for the sensor on this tick. They do so at its own rate.
+    /// Whether to publish ranges made from the sectors on this tick, at the sensor's own rate.
     fn sectors_are_due(&mut self, reading: &Reading) -> bool {
         let (now_ms, period_ms) = (reading.stamp.time_ms, u32::from(self.robot.sensor.period_ms()));
         let scanless_ms = now_ms.wrapping_sub(*self.scanned_ms.get_or_insert(now_ms));
         let has_no_scans = !matches!(self.robot.sensor, Sensor::Lidar(_))
-            || scanless_ms >= SCANLESS_MS.max(SCANLESS_PERIODS * period_ms);
+            || scanless_ms >= SCAN_TIMEOUT_MS.max(SCAN_TIMEOUT_PERIODS * period_ms);
         let is_due = has_no_scans
             && reading.sensor_age_ms.is_some()
-            && self.stood_in_ms.is_none_or(|then_ms| now_ms / period_ms != then_ms / period_ms);
+            && self.fallback_ms.is_none_or(|then_ms| now_ms / period_ms != then_ms / period_ms);
         if is_due {
-            self.stood_in_ms = Some(now_ms);
+            self.fallback_ms = Some(now_ms);
         }
         is_due
     }
 
-    fn stand_in(&self, stamp: Duration, reading: &Reading, messages: &mut Vec<Message>) {
+    fn publish_sectors(&self, stamp: Duration, reading: &Reading, messages: &mut Vec<Message>) {
         let (sectors, footprint) = (&reading.sectors, self.robot.footprint);
         match &self.robot.sensor {
             Sensor::Lidar(lidar) => {
                 let (first_rad, step_rad) = lidar.fan_rad();
-                let scan = Scan {
-                    first_rad,
-                    step_rad,
-                    ranges: &sectors::beams(sectors, footprint, lidar),
-                };
-                messages.push(super::laser_scan(stamp, 0.0, lidar, scan));
+                let ranges = &sectors::beams(sectors, footprint, lidar);
+                let scan =
+                    write::laser_scan(stamp, 0.0, lidar, Scan { first_rad, step_rad, ranges });
+                messages.push(Message::new("/scan", &LASER_SCAN, scan));
             }
             Sensor::Sonars(sonars) => {
                 for (index, &mount) in sonars.mounts.iter().enumerate() {
                     let range = sectors::echo(sectors, footprint, sonars, mount);
-                    messages.push(super::echo(stamp, sonars, index, range));
+                    let echo = write::echo(stamp, sonars, index, range);
+                    messages.push(Message::new(
+                        format!("/{}", write::sonar_name(index)),
+                        &RANGE,
+                        echo,
+                    ));
                 }
             }
             _ => {}
@@ -143,12 +152,12 @@ impl Peer {
     fn whole_scan(&mut self, scan: &WholeScan) -> Option<Message> {
         self.scanned_ms = Some(self.latest?.0.stamp.time_ms);
         let Sensor::Lidar(lidar) = &self.robot.sensor else { return None };
-        Some(thinned(self.stamp(scan.head.taken_ms[0])?, lidar, scan))
+        Some(decimated(self.stamp(scan.head.taken_ms[0])?, lidar, scan))
     }
 }
 
-/// The message of the beams that were sent, of a scan whose beam 0 was taken at `stamp`.
-fn thinned(stamp: Duration, lidar: &Lidar, WholeScan { head, ranges }: &WholeScan) -> Message {
+/// A `LaserScan` of the beams that survived decimation. Beam 0 was taken at `stamp`.
+fn decimated(stamp: Duration, lidar: &Lidar, WholeScan { head, ranges }: &WholeScan) -> Message {
     let (stride, [first_ms, last_ms]) = (usize::from(head.stride), head.taken_ms);
     let first = ranges.iter().position(|&range| range != Range::Unknown).unwrap_or(0) % stride;
     let sent: Vec<Range> = ranges.iter().copied().skip(first).step_by(stride).collect();
@@ -160,5 +169,6 @@ fn thinned(stamp: Duration, lidar: &Lidar, WholeScan { head, ranges }: &WholeSca
         ranges: &sent,
     };
     let step_s = beam_time.as_secs_f32() * stride as f32;
-    super::laser_scan(stamp + beam_time * first as u32, step_s, lidar, scan)
+    let scan = write::laser_scan(stamp + beam_time * first as u32, step_s, lidar, scan);
+    Message::new("/scan", &LASER_SCAN, scan)
 }

@@ -1,60 +1,50 @@
-//! Streams of records that each begin with their length, which is never trusted.
+//! Reads length-prefixed records. A length is never trusted for allocation.
 
 use std::io::{self, BufRead, Read};
 
 use crate::logs::flow::{Flow, Stop};
+use crate::mcap::{self, array};
 
-/// The longest record that is kept in memory. One that is not wanted may have any length.
+/// The maximum size of a record that is loaded. A skipped record may have any size.
 pub(super) const MAX_RECORD_BYTES: u64 = 4 << 20;
-
-pub(super) fn array<const N: usize>(source: &mut dyn BufRead) -> io::Result<[u8; N]> {
-    let mut bytes = [0; N];
-    source.read_exact(&mut bytes).map(|()| bytes)
-}
 
 pub(super) fn is_at_end(source: &mut dyn BufRead) -> io::Result<bool> {
     Ok(source.fill_buf()?.is_empty())
 }
 
-/// Puts the next `length` bytes in `buffer`, which grows only as they really arrive.
+/// Like [`mcap::load`], up to [`MAX_RECORD_BYTES`].
 pub(super) fn load(source: &mut dyn BufRead, length: u64, buffer: &mut Vec<u8>) -> Flow {
     if length > MAX_RECORD_BYTES {
-        return Err(Stop::Broken(format!("it claims {length} bytes, and the limit is 4 MiB")));
+        return Err(Stop::Damaged(format!("it claims {length} bytes, and the limit is 4 MiB")));
     }
-    buffer.clear();
-    whole(source.take(length).read_to_end(buffer)? as u64, length)
+    Ok(mcap::load(source, length, buffer)?)
 }
 
-pub(super) fn skip(source: &mut dyn BufRead, length: u64) -> Flow {
-    let mut left = length;
-    while left > 0 && !is_at_end(source)? {
-        let count = left.min(source.fill_buf()?.len() as u64);
+pub(super) fn skip(source: &mut dyn BufRead, mut length: u64) -> io::Result<()> {
+    while length > 0 && !is_at_end(source)? {
+        let count = length.min(source.fill_buf()?.len() as u64);
         source.consume(count as usize);
-        left -= count;
+        length -= count;
     }
-    whole(length - left, length)
+    if length == 0 { Ok(()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
 }
 
-fn whole(found: u64, length: u64) -> Flow {
-    if found == length { Ok(()) } else { Err(io::Error::from(io::ErrorKind::UnexpectedEof).into()) }
-}
-
-/// Splits off a field that begins with its length in 32 bits.
+/// Splits off a field with a 32-bit length prefix.
 pub(super) fn field<'a>(bytes: &mut &'a [u8]) -> Flow<&'a [u8]> {
     let length = u32::from_le_bytes(array(bytes)?) as usize;
     Ok(bytes.split_off(..length).ok_or("a field is longer than its record")?)
 }
 
-/// The contents of a chunk.
-pub(super) fn unpacked<'a>(
+/// Decompresses a chunk.
+pub(super) fn decompressed<'a>(
     compression: &[u8],
-    packed: impl BufRead + 'a,
+    compressed: impl BufRead + 'a,
 ) -> Flow<Box<dyn Read + 'a>> {
     Ok(match compression {
-        b"" | b"none" => Box::new(packed),
-        b"zstd" => Box::new(zstd::Decoder::with_buffer(packed)?),
-        b"lz4" => Box::new(lz4_flex::frame::FrameDecoder::new(packed)),
-        b"bz2" => Box::new(bzip2::bufread::BzDecoder::new(packed)),
+        b"" | b"none" => Box::new(compressed),
+        b"zstd" => Box::new(zstd::Decoder::with_buffer(compressed)?),
+        b"lz4" => Box::new(lz4_flex::frame::FrameDecoder::new(compressed)),
+        b"bz2" => Box::new(bzip2::bufread::BzDecoder::new(compressed)),
         _ => return Err("its compression is none of zstd, lz4 and bz2".into()),
     })
 }

@@ -3,61 +3,50 @@
 use sidestep_ros_messages::{Encoding, Kind, Message, Source, TfTopic};
 use sidestep_types::Sonars;
 
-use super::spool::Head;
+use super::sorter::Meta;
 use super::timing::{SECOND_NS, Span, Timing, seconds};
 
-/// Moving transforms are sorted this much early, so that a scan has those on both sides of it.
+/// Dynamic transforms sort this much earlier, so that a scan can interpolate between two of them.
 const TF_LEAD_NS: i64 = SECOND_NS / 10;
 
+#[derive(Default)]
 pub(super) struct Topic {
     pub name: String,
     pub kind: Kind,
     /// Whether it has static transforms.
     pub is_static: bool,
     /// Whether it has had any message.
-    pub is_heard: bool,
+    pub has_messages: bool,
     /// A sensor for each frame that its ranges have.
     pub sources: Vec<Source>,
-    /// The frame that its odometry gives the pose of.
+    /// The child frame of its odometry.
     pub tracked: String,
     pub timing: Timing,
-    /// What is wrong with the first message that cannot be read.
-    pub first_fault: Option<String>,
+    /// The error of the first message that cannot be read.
+    pub first_error: Option<String>,
     /// How many messages have no time at all, and are left out.
     pub timeless: u64,
-    /// Its times in each file that has it, with that file's index.
+    /// Its time span in each file that has it, with that file's index.
     pub spans: Vec<(usize, Option<Span>)>,
 }
 
 impl Topic {
     pub fn new(name: String, kind: Kind) -> Self {
-        let (is_heard, sources, tracked, timing, first_fault, timeless, spans) = Default::default();
         let is_static = kind == Kind::Transforms && TfTopic::named(&name).is_static();
-        Self {
-            name,
-            kind,
-            is_static,
-            is_heard,
-            sources,
-            tracked,
-            timing,
-            first_fault,
-            timeless,
-            spans,
-        }
+        Self { name, kind, is_static, ..Self::default() }
     }
 
     pub fn has_ranges(&self) -> bool {
-        matches!(self.kind, Kind::Scan | Kind::MultiEchoScan | Kind::Echo)
+        Kind::RANGES.contains(&self.kind)
     }
 
     /// Whether a sensor's messages all have one time.
-    pub fn stands_still(&self) -> bool {
+    pub fn has_frozen_time(&self) -> bool {
         self.timing.count > self.sources.len() as u64
             && self.timing.span.is_some_and(|span| span.length() == 0)
     }
 
-    /// Says where a message is that cannot be read, and why.
+    /// Formats the error of a message that cannot be read.
     pub fn fault(&self, time_ns: i64, cause: &str) -> String {
         format!("`{}` at {:.3}: {cause}", self.name, seconds(time_ns))
     }
@@ -81,10 +70,10 @@ impl Topic {
         Span::cover(&mut self.spans.last_mut().expect("one was pushed").1, time_ns);
     }
 
-    /// What one of its messages is spooled with. `topic` is its own index.
-    pub fn head(&self, topic: usize, encoding: Encoding, time_ns: i64, has_stamp: bool) -> Head {
+    /// The sort metadata of one of its messages. `topic` is this topic's index.
+    pub fn head(&self, topic: usize, encoding: Encoding, time_ns: i64, has_stamp: bool) -> Meta {
         let leads = self.kind == Kind::Transforms && has_stamp && !self.is_static;
-        Head {
+        Meta {
             key: time_ns.saturating_sub(if leads { TF_LEAD_NS } else { 0 }),
             time_ns,
             topic,

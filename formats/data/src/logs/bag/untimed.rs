@@ -1,18 +1,18 @@
-//! The messages that the recorder gave no time, as it does until it hears a simulator's clock.
+//! Messages with no recorded time, which a recorder writes until it receives a simulator's clock.
 
 use std::io;
 
 use sidestep_ros_messages::{Encoding, Kind};
 
-use super::spool::{Head, Spool};
+use super::sorter::{Meta, Sorter};
 use super::timing::{MAX_LATENESS_NS, Span};
 use super::topic::Topic;
 use crate::logs::flow::Flow;
 
 #[derive(Default)]
 pub(super) struct Untimed {
-    /// Each has its own stamp for a time, and the last stamp of any for a key.
-    spool: Spool,
+    /// Each message's time is its own stamp, and its key is the latest stamp on any topic.
+    sorter: Sorter,
     last_stamp_ns: i64,
 }
 
@@ -26,12 +26,12 @@ impl Untimed {
     ) -> io::Result<()> {
         self.last_stamp_ns = stamp_ns.unwrap_or(self.last_stamp_ns);
         let (key, time_ns) = (self.last_stamp_ns, stamp_ns.unwrap_or(0));
-        self.spool.push(Head { key, time_ns, topic, encoding }, message)
+        self.sorter.push(Meta { key, time_ns, topic, encoding }, message)
     }
 
-    /// Puts each among the `timed`, where its stamp says. If that says nothing, a transform or a
-    /// command goes first. A range or a pose is then left out, unless the bag really begins at 0.
-    pub fn place(self, topics: &mut [Topic], timed: &mut Spool) -> Flow {
+    /// Inserts each message into `timed` by its stamp. With no usable stamp, a transform or a
+    /// command goes first, and a range or a pose is dropped unless the bag really begins at 0.
+    pub fn place(self, topics: &mut [Topic], timed: &mut Sorter) -> Flow {
         let timings =
             || topics.iter().filter(|it| it.kind != Kind::Transforms).map(|it| &it.timing);
         let span = timings().filter_map(|timing| timing.span).reduce(Span::join);
@@ -46,7 +46,7 @@ impl Untimed {
         };
         let any_anchor = timings().filter_map(|timing| timing.anchor).min();
         let anchors: Vec<_> = topics.iter().map(|topic| topic.timing.anchor).collect();
-        self.spool.read(|Head { key, time_ns: stamp_ns, topic: index, encoding }, message| {
+        self.sorter.read(|Meta { key, time_ns: stamp_ns, topic: index, encoding }, message| {
             let (anchor, topic) = (anchors[index], &mut topics[index]);
             let delay_ns =
                 anchor.or(any_anchor).map_or(0, |(time_ns, stamp_ns)| time_ns - stamp_ns);
@@ -55,8 +55,7 @@ impl Untimed {
             let time_ns = match topic.kind {
                 Kind::Transforms => Some(by_stamp.filter(|_| !topic.is_static).unwrap_or(0)),
                 Kind::Command { .. } => known.or(span.map(|span| span.first)),
-                // One sensor has one reading at a time, so this is a copy of the first that has
-                // one.
+                // A sensor has one reading for each stamp, so this duplicates its first timed one.
                 _ if topic.sources.len() <= 1 && anchor.is_some_and(|it| it.1 == stamp_ns) => {
                     return Ok(());
                 }

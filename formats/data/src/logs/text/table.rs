@@ -1,33 +1,34 @@
 //! Tables with a row for each scan, and a column for each beam or sonar, or one cell for them all.
 //!
-//! The [`Opening`] rows settle the layout: which [`columns`] are what, their [`units`], and the
-//! [`Geometry`] of the ranges. A table that could mean two things is refused, with the flag that
-//! settles it.
+//! A [`TableSample`] of the first rows determines the layout: the role of the [`columns`], their
+//! [`units`], and the [`Geometry`] of the ranges. An ambiguous table is refused, and the error
+//! names the flag that resolves it.
 
 mod cells;
 mod columns;
 mod geometry;
 mod header;
-mod opening;
+mod sample;
 mod units;
 
 use std::io::Read;
 
 use sidestep_formats::error::shortened;
-use sidestep_ros_messages::{LaserScan, Reach, plausible};
+use sidestep_ros_messages::{LaserScan, RangeLimits, plausible};
 use sidestep_types::Robot;
 
 use self::cells::{list, next_row, range, split, time};
-use self::columns::{Columns, RangeCells};
+use self::columns::Columns;
 use self::geometry::Geometry;
-use self::opening::Opening;
+use self::header::RangeCells;
+use self::sample::{TableSample, filled};
 use super::lines::Lines;
 use super::{Ranges, Reading, Sink};
 use crate::logs::flow::Flow;
 use crate::logs::{LogOptions, Unit};
 use crate::table::cells::{is_comment, parse};
 
-/// What the ranges are called among the topics.
+/// The topic name under which the ranges are listed.
 const TOPIC: &str = "ranges";
 /// The UCI wall-following table has 24 sonars at 9 Hz, and ends each row in one of these.
 const UCI_CLASSES: [&str; 4] =
@@ -42,13 +43,13 @@ fn not(what: &str, cell: &str) -> String {
     format!("expected {what}, but found `{}`", shortened(cell))
 }
 
-/// Where a row's numbers are, and what they are in.
+/// The columns and the units of a row's numbers.
 struct Layout {
     separator: u8,
-    /// The most cells that a row may have.
+    /// The maximum number of cells in a row.
     width: usize,
     columns: Columns,
-    /// That of each column of ranges, or one for them all.
+    /// The unit of each range column, or one for them all.
     range_units: Vec<Unit>,
     time_unit: Unit,
 }
@@ -58,17 +59,17 @@ pub(super) struct Table {
     first_line: u64,
     layout: Layout,
     geometry: Geometry,
-    /// From one row to the next, unless they have times.
+    /// The period of the rows, if they have no times.
     period_s: f64,
     is_time_of_day: bool,
 }
 
 impl Table {
     pub fn open(text: impl Read, robot: &Robot, options: &LogOptions) -> Parsed<Self> {
-        let opening = Opening::read(text)?;
+        let sample = TableSample::read(text)?;
         let own = Some(&robot.sensor).filter(|_| !options.is_stand_in);
-        let columns = Columns::find(&opening, own, &options.table)?;
-        let Opening { separator, first_line, ref names, ref rows } = opening;
+        let columns = Columns::find(&sample, own, &options.table)?;
+        let TableSample { separator, first_line, ref names, ref rows } = sample;
         let width = rows[0].len().max(names.len());
         let mut layout = Layout {
             separator,
@@ -89,11 +90,11 @@ impl Table {
         let is_uci =
             count == UCI_SONARS && rows[0].iter().any(|cell| UCI_CLASSES.contains(&cell.as_str()));
         layout.range_units =
-            units::of_ranges(&opening, &layout.columns, &numbers.concat(), own, options)?;
-        layout.time_unit = units::of_times(&opening, &layout.columns, &options.table)?;
+            units::of_ranges(&sample, &layout.columns, &numbers.concat(), own, options)?;
+        layout.time_unit = units::of_times(&sample, &layout.columns, &options.table)?;
         let geometry = match is_uci {
             true => Geometry::UCI,
-            false => Geometry::find(&opening, &layout.columns, count, robot, own)?,
+            false => Geometry::find(&sample, &layout.columns, count, robot, own)?,
         };
         let period_s =
             if is_uci { options.period_s.unwrap_or(UCI_PERIOD_S) } else { options.period_s(robot) };
@@ -106,7 +107,7 @@ impl Table {
         let is_time_of_day = layout
             .columns
             .time
-            .is_some_and(|it| opening.column(it.column).any(|cell| cell.contains(':')));
+            .is_some_and(|it| sample.column(it.column).any(|cell| cell.contains(':')));
         Ok(Self { first_line, layout, geometry, period_s, is_time_of_day })
     }
 
@@ -123,7 +124,7 @@ impl Table {
             }
             match self.read(&cells, rows as f64 * self.period_s, &mut metres) {
                 Ok(mut reading) => {
-                    // A time of day begins again at midnight.
+                    // A time of day wraps at midnight.
                     if self.is_time_of_day && reading.time_s < DAY_S {
                         reading.time_s +=
                             DAY_S * ((last_s - reading.time_s) / DAY_S).round().max(0.0);
@@ -138,7 +139,7 @@ impl Table {
         Ok(())
     }
 
-    /// A row as one reading. What it says of its own sensor overrules the table's geometry.
+    /// Parses a row as one reading. Sensor fields in the row override the table's geometry.
     fn read<'a>(
         &self,
         cells: &'a [String],
@@ -152,8 +153,8 @@ impl Table {
             let number = layout.number(cells, column)?;
             Parsed::Ok(number.map(|number| (number / layout.range_units[0].count) as f32))
         };
-        let Reach { min_m, max_m } = self.geometry.reach();
-        let reach = Reach {
+        let RangeLimits { min_m, max_m } = self.geometry.reach();
+        let reach = RangeLimits {
             min_m: length(fields.range_min)?.unwrap_or(min_m),
             max_m: length(fields.range_max)?.unwrap_or(max_m),
         };
@@ -221,15 +222,17 @@ impl Layout {
                 list(cell).ok_or_else(|| not("a list of ranges", cell))?.try_for_each(add)
             }
             RangeCells::From(column) => {
-                let end =
-                    cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
-                cells.get(column..end).unwrap_or_default().iter().try_for_each(|cell| add(cell))?;
+                cells
+                    .get(column..filled(cells))
+                    .unwrap_or_default()
+                    .iter()
+                    .try_for_each(|cell| add(cell))?;
                 self.drop_intensities(cells, metres)
             }
         }
     }
 
-    /// Only the angles say whether as many intensities follow the ranges. Drivers miscount by one.
+    /// Only the angles show whether intensities follow the ranges. Drivers may miscount by one.
     fn drop_intensities(&self, cells: &[String], numbers: &mut Vec<f32>) -> Parsed<()> {
         let fields = &self.columns.fields;
         let [first, last, step] = [fields.angle_min, fields.angle_max, fields.angle_increment]
@@ -248,7 +251,7 @@ impl Layout {
         Ok(())
     }
 
-    /// The bearing of the first of `count` beams and the step to the next, if the row says.
+    /// The first bearing and the angle between `count` beams, if the row has them.
     fn read_fan(&self, cells: &[String], count: usize) -> Parsed<Option<(f32, f32)>> {
         let fields = &self.columns.fields;
         let Some(first) = self.number(cells, fields.angle_min)? else { return Ok(None) };
@@ -258,7 +261,7 @@ impl Layout {
         let step = self.number(cells, fields.angle_increment)?.or(by_last);
         let step =
             step.ok_or("it has `angle_min`, but neither `angle_increment` nor `angle_max`")?;
-        // No scan goes round twice, so one that seems to is in degrees.
+        // No scan covers two turns, so larger angles must be in degrees.
         let is_degrees = first.abs().max(step.abs() * count.saturating_sub(1) as f64)
             > 2.0 * std::f64::consts::TAU;
         let [first, step] = plausible([first, step])?

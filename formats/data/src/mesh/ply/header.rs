@@ -6,16 +6,17 @@ use sidestep_formats::FormatError;
 use sidestep_formats::error::Result;
 use sidestep_formats::text::decode;
 
+use crate::mesh::Parsed;
 use crate::points::{Element as Kind, Endian};
 use crate::table::cells::quoted;
 
 const MAX_LINES: usize = 10_000;
 
 pub(super) struct Header {
-    /// How the data is stored, unless it is text.
+    /// The byte order, or `None` for text.
     pub endian: Option<Endian>,
     pub elements: Vec<Element>,
-    /// Its own length.
+    /// The header's length.
     pub lines: usize,
     pub bytes: usize,
 }
@@ -30,7 +31,7 @@ pub(super) struct Element {
 pub(super) struct Property {
     pub name: String,
     pub kind: Kind,
-    /// The kind of a list's length.
+    /// For a list, the type of its length prefix.
     pub length: Option<Kind>,
 }
 
@@ -62,7 +63,7 @@ impl Header {
         Err(FormatError::new(path, format!("no `end_header` is in its first {MAX_LINES} lines")))
     }
 
-    fn add(&mut self, words: &[&str]) -> std::result::Result<(), String> {
+    fn add(&mut self, words: &[&str]) -> Parsed<()> {
         match *words {
             ["format", "ascii", ..] => self.endian = None,
             ["format", "binary_little_endian", ..] => self.endian = Some(Endian::Little),
@@ -78,18 +79,13 @@ impl Header {
             ["format" | "element" | "property", ..] => {
                 return Err(format!("{} is not PLY", quoted(&words.join(" "))));
             }
-            // Comments, and what scanners note.
+            // Comments, and scanners' own metadata.
             _ => {}
         }
         Ok(())
     }
 
-    fn add_property(
-        &mut self,
-        name: &str,
-        of: &str,
-        length: Option<&str>,
-    ) -> std::result::Result<(), String> {
+    fn add_property(&mut self, name: &str, of: &str, length: Option<&str>) -> Parsed<()> {
         let property =
             Property { name: name.into(), kind: kind(of)?, length: length.map(kind).transpose()? };
         self.elements
@@ -101,7 +97,7 @@ impl Header {
     }
 }
 
-fn kind(name: &str) -> std::result::Result<Kind, String> {
+fn kind(name: &str) -> Parsed<Kind> {
     Ok(match name {
         "char" | "int8" => Kind::I8,
         "uchar" | "uint8" => Kind::U8,

@@ -5,9 +5,9 @@ use crate::table::cells::has_thousands;
 /// Two rows would too often count up by chance.
 const MIN_COUNTED_ROWS: u64 = 3;
 
-/// What the first cells have been so far.
+/// Statistics of the first column so far.
 #[derive(Default)]
-pub(super) struct IdSigns {
+pub(super) struct IdDetector {
     rows: u64,
     words: u64,
     ones: u64,
@@ -16,14 +16,14 @@ pub(super) struct IdSigns {
     last: Option<u64>,
 }
 
-impl IdSigns {
-    /// Takes in a row's first cell, whose `value` is NaN if it is no number.
+impl IdDetector {
+    /// Adds a row's first cell, whose `value` is NaN if it is not a number.
     pub fn note(&mut self, cell: &[u8], value: f32) {
         let text = str::from_utf8(cell).unwrap_or_default();
         // An `f32` cannot count past 2²⁴.
         let count: Option<u64> = text.trim_matches('"').parse().ok();
         self.rows += 1;
-        // A column of NaNs is one of spoilt coordinates.
+        // A column of NaNs holds invalid coordinates, not IDs.
         self.words +=
             u64::from(value.is_nan() && text.parse::<f32>().is_err() && !has_thousands(text));
         self.ones += u64::from(count == Some(1));
@@ -32,8 +32,8 @@ impl IdSigns {
         self.last = count;
     }
 
-    /// Some words of a vocabulary are numbers, but a few words among numbers are damage.
-    pub fn show_ids(&self, separator: u8) -> bool {
+    /// A vocabulary may include a few numbers, but a few words among numbers mean a damaged file.
+    pub fn has_ids(&self, separator: u8) -> bool {
         self.words > self.rows / 2
             || self.rows >= MIN_COUNTED_ROWS
                 && (self.steps == self.rows - 1 || separator == b' ' && self.ones == self.rows)

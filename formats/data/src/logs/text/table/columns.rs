@@ -4,46 +4,18 @@ use sidestep_types::Sensor;
 
 use super::Parsed;
 use super::cells::{clock_time, list_length, time};
-use super::geometry::count_of;
-use super::header::Header;
-use super::opening::{Opening, filled};
+use super::header::{Clock, Fields, Header, RangeCells};
+use super::sample::{TableSample, filled};
 use crate::logs::TableOptions;
 
-/// No range is this long, even in millimetres.
+/// The maximum plausible range, even in millimetres.
 const MAX_RANGE: f64 = 1e6;
-/// A first column that rises through so many rows may be the time.
+/// A first column that rises over at least this many rows may be the time.
 const MIN_RISING_ROWS: usize = 3;
-
-pub(super) enum RangeCells {
-    /// One in each of these columns.
-    Each(Vec<usize>),
-    /// All in this one.
-    List(usize),
-    /// From this one on, perhaps followed by as many intensities.
-    From(usize),
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Clock {
-    pub column: usize,
-    /// The other half of a ROS stamp.
-    pub nanoseconds: Option<usize>,
-}
-
-/// The columns of a LaserScan or a Range that has been saved as a table.
-pub(super) struct Fields {
-    pub frame: Option<usize>,
-    pub angle_min: Option<usize>,
-    pub angle_max: Option<usize>,
-    pub angle_increment: Option<usize>,
-    pub field_of_view: Option<usize>,
-    pub range_min: Option<usize>,
-    pub range_max: Option<usize>,
-}
 
 pub(super) struct Columns {
     pub ranges: RangeCells,
-    /// Which way each range points, if their names say.
+    /// The bearing of each range, if the column names give it.
     pub bearings_rad: Option<Vec<f32>>,
     pub time: Option<Clock>,
     pub fields: Fields,
@@ -51,8 +23,12 @@ pub(super) struct Columns {
 
 impl Columns {
     /// `own` is the sensor of the table's robot, if that is known.
-    pub fn find(opening: &Opening, own: Option<&Sensor>, options: &TableOptions) -> Parsed<Self> {
-        let header = Header::new(opening);
+    pub fn find(
+        sample: &TableSample,
+        own: Option<&Sensor>,
+        options: &TableOptions,
+    ) -> Parsed<Self> {
+        let header = Header::new(sample);
         let fields = header.fields();
         let mut clocks = header.clocks();
         let chosen = options
@@ -69,8 +45,8 @@ impl Columns {
                 clocks = vec![Clock { column, nanoseconds: None }];
                 other.push(column);
             }
-            None if opening.names.is_empty() && !chosen.contains(&0) => {
-                let first = first_column(opening, own)?;
+            None if sample.names.is_empty() && !chosen.contains(&0) => {
+                let first = first_column(sample, own)?;
                 clocks.extend(
                     (first == First::Time).then_some(Clock { column: 0, nanoseconds: None }),
                 );
@@ -80,7 +56,7 @@ impl Columns {
         }
         let moves = |clock: &&Clock| {
             let changes = |column| {
-                opening.column(column).any(|cell| Some(cell) != opening.column(column).next())
+                sample.column(column).any(|cell| Some(cell) != sample.column(column).next())
             };
             changes(clock.column) || clock.nanoseconds.is_some_and(changes)
         };
@@ -102,21 +78,21 @@ enum First {
     Range,
 }
 
-/// What the first column is, in a table with no header.
-fn first_column(opening: &Opening, own: Option<&Sensor>) -> Parsed<First> {
-    let values: Vec<f64> = opening.column(0).filter_map(time).collect();
+/// Classifies the first column of a table with no header.
+fn first_column(sample: &TableSample, own: Option<&Sensor>) -> Parsed<First> {
+    let values: Vec<f64> = sample.column(0).filter_map(time).collect();
     let steps = || values.array_windows().map(|[one, next]| next - one);
-    let (width, count) = (filled(&opening.rows[0]), own.map(count_of));
+    let (width, count) = (filled(&sample.rows[0]), own.map(count_of));
     let is_never_a_range =
         values.iter().filter(|value| **value > MAX_RANGE).count() * 2 > values.len();
-    // Times may repeat. But a few ranges may well rise by chance, and so they must do it evenly.
+    // Times may repeat. But a few ranges may rise by chance, so a short column must rise evenly.
     let mean = steps().sum::<f64>() / steps().len() as f64;
     let is_even = steps().all(|step| step > 0.0 && (step - mean).abs() <= 0.5 * mean);
     let mostly_rises = 2 * steps().filter(|&step| step > 0.0).count() > values.len();
     let rises = is_even
         || values.len() > 2 * MIN_RISING_ROWS && mostly_rises && steps().all(|step| step >= 0.0);
-    let has_list = opening.rows[0].iter().skip(1).any(|cell| list_length(cell).is_some());
-    Ok(if opening.column(0).any(|cell| clock_time(cell).is_some()) || is_never_a_range {
+    let has_list = sample.rows[0].iter().skip(1).any(|cell| list_length(cell).is_some());
+    Ok(if sample.column(0).any(|cell| clock_time(cell).is_some()) || is_never_a_range {
         First::Time
     } else if width < 2 || count == Some(width) && !has_list || !rises {
         First::Range
@@ -132,4 +108,12 @@ fn first_column(opening: &Opening, own: Option<&Sensor>) -> Parsed<First> {
     } else {
         First::Range
     })
+}
+
+/// How many ranges a sensor gives at a time.
+pub(super) fn count_of(sensor: &Sensor) -> usize {
+    match sensor {
+        Sensor::Lidar(lidar) => lidar.beams.into(),
+        _ => sensor.mounts().len(),
+    }
 }

@@ -1,4 +1,4 @@
-//! What the names of a table's columns say.
+//! Infers the roles of a table's columns from their names.
 
 use indexmap::IndexMap;
 use sidestep_formats::error::{listed, shortened};
@@ -6,12 +6,11 @@ use sidestep_ros_messages::{named_bearings, side_bearing, words};
 
 use super::Parsed;
 use super::cells::{clock_time, is_numeric, list_length, time};
-use super::columns::{Clock, Fields, RangeCells};
-use super::opening::{Opening, REST, filled};
+
+use super::sample::{REST, TableSample, filled};
 use crate::logs::Unit;
 
-/// The name of a column of times has one of the first words or a unit, and otherwise only the
-/// second.
+/// A time column's name has a time word or a unit, and otherwise only qualifiers.
 const TIME_WORDS: [&str; 9] =
     ["t", "time", "ts", "elapsed", "epoch", "uptime", "datetime", "clock", "when"];
 const TIME_QUALIFIERS: [&str; 14] = [
@@ -54,34 +53,61 @@ const OTHER_WORDS: [&str; 32] = [
     "class",
 ];
 
-/// A table's header, in words.
+pub(super) enum RangeCells {
+    /// One range in each of these columns.
+    Each(Vec<usize>),
+    /// All ranges as a list in this column.
+    List(usize),
+    /// Ranges from this column on, perhaps followed by as many intensities.
+    From(usize),
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Clock {
+    pub column: usize,
+    /// The nanoseconds column of a ROS stamp.
+    pub nanoseconds: Option<usize>,
+}
+
+/// The columns of a LaserScan or a Range that has been saved as a table.
+pub(super) struct Fields {
+    pub frame: Option<usize>,
+    pub angle_min: Option<usize>,
+    pub angle_max: Option<usize>,
+    pub angle_increment: Option<usize>,
+    pub field_of_view: Option<usize>,
+    pub range_min: Option<usize>,
+    pub range_max: Option<usize>,
+}
+
+/// A table's header, with each name split into words.
 pub(super) struct Header<'a> {
-    opening: &'a Opening,
+    sample: &'a TableSample,
     words: Vec<Vec<String>>,
 }
 
 impl<'a> Header<'a> {
-    pub fn new(opening: &'a Opening) -> Self {
-        Self { opening, words: opening.names.iter().map(|name| words(name)).collect() }
+    pub fn new(sample: &'a TableSample) -> Self {
+        Self { sample, words: sample.names.iter().map(|name| words(name)).collect() }
     }
 
     fn width(&self) -> usize {
-        self.opening.rows[0].len()
+        self.sample.rows[0].len()
     }
 
     /// The column with this name, or this number from 1.
     pub fn column(&self, name: &str) -> Parsed<usize> {
-        let by_name = self.opening.names.iter().position(|known| known.eq_ignore_ascii_case(name));
+        let by_name = self.sample.names.iter().position(|known| known.eq_ignore_ascii_case(name));
         let by_number = name.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
         by_name.or(by_number.filter(|&column| column < self.width())).ok_or_else(|| {
-            let names = listed(self.opening.names.iter().map(String::as_str));
+            let names = listed(self.sample.names.iter().map(String::as_str));
             format!("it has no column `{}` among its {} {names}", shortened(name), self.width())
                 .trim_end()
                 .into()
         })
     }
 
-    /// One column, or those from one to another either way, as in `2-9`.
+    /// One column, or a span of columns in either direction, as in `2-9`.
     pub fn run(&self, name: &str) -> Parsed<Vec<usize>> {
         self.column(name).map(|column| vec![column]).or_else(|unknown| {
             let (from, to) = name.split_once('-').ok_or(unknown)?;
@@ -90,7 +116,7 @@ impl<'a> Header<'a> {
         })
     }
 
-    /// The first column whose name ends in one of these, or in that and a unit.
+    /// The first column whose name ends in one of `ends`, optionally followed by a unit.
     fn ending(&self, ends: &[&str]) -> Option<usize> {
         let is_unit =
             |word: &str| ["rad", "deg"].contains(&word) || Unit::of_length(word).is_some();
@@ -129,22 +155,21 @@ impl<'a> Header<'a> {
             // Alone, `s` and `us` are as likely to be a sonar.
             let is_sonar = matches!(&words[..], [word] if ["s", "us"].contains(&word.as_str()));
             let is_numbered =
-                self.opening.name(column).contains(|letter: char| letter.is_ascii_digit());
+                self.sample.name(column).contains(|letter: char| letter.is_ascii_digit());
             is_stamp(words) && !is_numbered
                 || words.iter().any(is_core)
                     && words.iter().all(is_known)
                     && !is_sonar
                     && !is_numbered
-                || self.opening.column(column).any(|cell| clock_time(cell).is_some())
+                || self.sample.column(column).any(|cell| clock_time(cell).is_some())
         };
         let unit = |column: usize| Some(Unit::of_time(self.words.get(column)?.last()?)?.count);
         let clock = |column: usize| {
             let is_pair = unit(column) == Some(1.0) && unit(column + 1) == Some(1e9);
-            // A time that is given in both units has more than a second's worth of nanoseconds.
-            let is_fraction =
-                || self.opening.column(column + 1).filter_map(time).all(|it| it < 1e9);
+            // A time that is repeated in both units has nanoseconds of 1e9 or more.
+            let is_fraction = || self.sample.column(column + 1).filter_map(time).all(|it| it < 1e9);
             let is_whole =
-                || self.opening.column(column).filter_map(time).all(|it| it.fract() == 0.0);
+                || self.sample.column(column).filter_map(time).all(|it| it.fract() == 0.0);
             Clock {
                 column,
                 nanoseconds: (is_pair && is_fraction() && is_whole()).then_some(column + 1),
@@ -157,11 +182,11 @@ impl<'a> Header<'a> {
 
     pub fn is_list(&self, column: usize) -> bool {
         let is_list =
-            |cell| list_length(cell).is_some() && !is_numeric(cell, self.opening.separator);
-        self.opening.column(column).any(is_list)
+            |cell| list_length(cell).is_some() && !is_numeric(cell, self.sample.separator);
+        self.sample.column(column).any(is_list)
     }
 
-    /// Whether its name says that a column holds something else than ranges.
+    /// Whether a column's name shows that it does not hold ranges.
     fn is_other(&self, column: usize) -> bool {
         let Some(words) = self.words.get(column) else { return false };
         let has = |word: &str| {
@@ -171,24 +196,24 @@ impl<'a> Header<'a> {
         words.iter().any(|word| OTHER_WORDS.contains(&word.as_str()))
             || is_place() && words.len() <= 2 && has("x") && has("y")
             // pandas gives its index no name.
-            || column == 0 && self.opening.name(0).is_empty()
+            || column == 0 && self.sample.name(0).is_empty()
     }
 
-    /// The ranges, which are in none of the `other` columns, and any bearings that their names say.
+    /// Finds the ranges outside the `other` columns, and any bearings that their names give.
     pub fn ranges(
         &self,
         fields: &Fields,
         other: &[usize],
     ) -> Parsed<(RangeCells, Option<Vec<f32>>)> {
-        let opening = self.opening;
+        let sample = self.sample;
         let free: Vec<_> =
             (0..self.width()).filter(|at| !other.contains(at) && !self.is_other(*at)).collect();
         let sides = self.sided(&free);
         let family = self.numbered(&free);
         let names =
-            |columns: &[usize]| columns.iter().map(|&at| opening.name(at)).collect::<Vec<_>>();
+            |columns: &[usize]| columns.iter().map(|&at| sample.name(at)).collect::<Vec<_>>();
         let bearings = named_bearings(names(&sides));
-        let cells = if let Some(column) = opening.names.iter().position(|name| name == REST) {
+        let cells = if let Some(column) = sample.names.iter().position(|name| name == REST) {
             if self.is_list(column) { RangeCells::List(column) } else { RangeCells::From(column) }
         } else if let Some(column) = fields.field_of_view.and(self.bare_range()) {
             RangeCells::Each(vec![column])
@@ -216,7 +241,7 @@ impl<'a> Header<'a> {
         Ok((cells, None))
     }
 
-    /// The column of a Range's own range.
+    /// The `range` column of a `Range` message.
     fn bare_range(&self) -> Option<usize> {
         let is_limit = |word: &String| ["min", "max"].contains(&word.as_str());
         self.words.iter().position(|words| {
@@ -224,11 +249,11 @@ impl<'a> Header<'a> {
         })
     }
 
-    /// Those of `free` that are named for sides. In `a,b,c`, `b` is not short for the back, so a
-    /// letter counts only if every column has a side.
+    /// The `free` columns that are named for sides. In `a,b,c`, `b` is not short for back, so a
+    /// single letter counts only if every column has a side.
     fn sided(&self, free: &[usize]) -> Vec<usize> {
         let mut columns: Vec<_> = free.iter().copied().filter(|&at| self.has_numbers(at)).collect();
-        if columns.iter().any(|&at| side_bearing(self.opening.name(at)).is_none()) {
+        if columns.iter().any(|&at| side_bearing(self.sample.name(at)).is_none()) {
             let is_side = |word: &String| word.len() > 1 && side_bearing(word).is_some();
             columns.retain(|&at| self.words.get(at).is_some_and(|words| words.iter().any(is_side)));
         }
@@ -236,41 +261,41 @@ impl<'a> Header<'a> {
     }
 
     fn has_numbers(&self, column: usize) -> bool {
-        self.opening
+        self.sample
             .column(column)
-            .any(|cell| cell.is_empty() || is_numeric(cell, self.opening.separator))
+            .any(|cell| cell.is_empty() || is_numeric(cell, self.sample.separator))
     }
 
-    /// Those of `free` from the first that holds numbers to the last. Words between two ranges are
-    /// a fault, since to leave them out would turn the other beams.
+    /// The `free` columns from the first numeric one to the last. Text between two ranges is an
+    /// error, since skipping it would shift the bearings of the other beams.
     fn numeric(&self, mut free: Vec<usize>) -> Vec<usize> {
-        let opening = self.opening;
+        let sample = self.sample;
         let is_range = |&column: &usize| {
-            let is_inside = !opening.name(column).is_empty() || column < filled(&opening.rows[0]);
-            opening.column(column).any(|cell| is_numeric(cell, opening.separator))
-                || opening.rows[0][column].is_empty() && is_inside
+            let is_inside = !sample.name(column).is_empty() || column < filled(&sample.rows[0]);
+            sample.column(column).any(|cell| is_numeric(cell, sample.separator))
+                || sample.rows[0][column].is_empty() && is_inside
         };
         free.truncate(free.iter().rposition(is_range).map_or(0, |last| last + 1));
         free.split_off(free.iter().position(is_range).unwrap_or(0))
     }
 
-    /// The largest family of two or more names that differ only by a number.
+    /// The largest group of two or more names that differ only by a number.
     fn numbered(&self, free: &[usize]) -> Vec<usize> {
         let mut families = IndexMap::<&[String], Vec<usize>>::new();
-        for &column in free.iter().filter(|&&at| number_in(self.opening.name(at)).is_some()) {
+        for &column in free.iter().filter(|&&at| number_in(self.sample.name(at)).is_some()) {
             families.entry(&self.words[column]).or_default().push(column);
         }
         let largest = families.into_values().rev().max_by_key(Vec::len);
         largest.filter(|columns| columns.len() >= 2).unwrap_or_default()
     }
 
-    /// A family in the order of its numbers, and those as bearings if that is what they are.
+    /// Sorts such a group by its numbers, or returns those as bearings if they are angles.
     fn in_order(&self, mut family: Vec<usize>) -> (RangeCells, Option<Vec<f32>>) {
-        let number = |&column: &usize| number_in(self.opening.name(column)).unwrap_or_default();
+        let number = |&column: &usize| number_in(self.sample.name(column)).unwrap_or_default();
         let (numbers, words) = (Vec::from_iter(family.iter().map(number)), &self.words[family[0]]);
         let is_angle =
             |word: &String| ["deg", "degrees", "angle", "bearing", "rad"].contains(&word.as_str());
-        // In `sonar-1`, the hyphen is no sign.
+        // In `sonar-1`, the hyphen is not a minus sign.
         let is_signed = numbers.iter().any(|&it| it < 0.0) && numbers.iter().any(|&it| it > 0.0);
         let is_sparse =
             words.is_empty() && numbers.array_windows().all(|[one, next]| next - one > 1.0);

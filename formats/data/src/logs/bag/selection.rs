@@ -1,4 +1,4 @@
-//! Which of a bag's topics are read, and what for. They must all be one robot's.
+//! Selects which of a bag's topics to read, and the role of each. All must belong to one robot.
 
 use sidestep_formats::error::{listed, shortened};
 use sidestep_ros_messages::{Kind, TfTopic, namespace, natural_order};
@@ -9,21 +9,21 @@ use super::topic::Topic;
 /// What a topic is read for.
 #[derive(Clone, Copy)]
 pub(super) enum Role {
-    /// Its sources are the bag's from this index on.
+    /// Holds the index of the topic's first source among the bag's sources.
     Ranges(usize),
     Odometry,
     Commands,
     Transforms(TfTopic),
 }
 
-pub(super) struct Choice {
+pub(super) struct Selection {
     /// One for each of the bag's topics.
     pub roles: Vec<Option<Role>>,
     /// The index of the lidar's topic, or of each sonar's.
     pub ranges: Vec<usize>,
     pub odometry: Option<usize>,
-    /// What to ask, if there are several topics of odometry and tf has none.
-    pub odometry_doubt: Option<String>,
+    /// The error to report if there are several odometry topics and tf has no odometry.
+    pub odometry_error: Option<String>,
     pub commands: Option<String>,
 }
 
@@ -42,40 +42,40 @@ fn of_kind<'a>(topics: &[Candidate<'a>], is_wanted: impl Fn(Kind) -> bool) -> Ve
     topics.iter().copied().filter(|(_, topic)| is_wanted(topic.kind)).collect()
 }
 
-/// How many namespaces hold both topics.
+/// How many enclosing namespaces the two topics share.
 fn affinity(one: &Topic, other: &Topic) -> usize {
     namespace::enclosing(&one.name).filter(|outer| namespace::holds(outer, &other.name)).count()
 }
 
-struct Chooser<'a> {
-    /// In the order of their names.
+struct Selector<'a> {
+    /// Sorted by name.
     all: Vec<Candidate<'a>>,
-    /// Those that the user has named, in that order.
+    /// The topics that the user named, in the order given.
     asked: Vec<Candidate<'a>>,
 }
 
-impl Choice {
+impl Selection {
     pub fn new(topics: &[Topic], named: &[String]) -> Result<Self, String> {
-        let chooser = Chooser::new(topics, named)?;
-        let ranges = chooser.ranges()?;
+        let selector = Selector::new(topics, named)?;
+        let ranges = selector.ranges()?;
         let (mut roles, mut sources) = (vec![None; topics.len()], 0);
         for &(index, topic) in &ranges {
             roles[index] = Some(Role::Ranges(sources));
             sources += topic.sources.len();
         }
-        // There is room for as many cliff sensors, which tf has yet to tell from the others.
+        // The limit is doubled to allow for cliff sensors, which only tf can identify later.
         if sources > 2 * Sonars::MAX {
             return Err(format!("choose up to {} with --topic: {}", Sonars::MAX, names(&ranges)));
         }
-        let odometry = chooser.one(&ranges, |kind| kind == Kind::Odometry, "odom", "");
-        let odometry_doubt =
+        let odometry = selector.one(&ranges, |kind| kind == Kind::Odometry, "odom", "");
+        let odometry_error =
             odometry.as_ref().err().map(|all| format!("choose its odometry with --topic: {all}"));
         let odometry = odometry.unwrap_or_default();
         // A robot may publish its measured velocity as a twist too.
         let is_command = |kind| matches!(kind, Kind::Command { .. });
-        let commands = chooser.one(&ranges, is_command, "cmd_vel", "cmd").unwrap_or_default();
+        let commands = selector.one(&ranges, is_command, "cmd_vel", "cmd").unwrap_or_default();
         let commands = commands.map(|(_, topic)| topic.name.clone());
-        let twists = of_kind(&chooser.all, is_command);
+        let twists = of_kind(&selector.all, is_command);
         if commands.is_none() && !twists.is_empty() {
             log::warn!("to use the log's commands, choose with --topic: {}", names(&twists));
         }
@@ -84,16 +84,16 @@ impl Choice {
             roles[*index] = Some(Role::Commands);
         }
         let own: Vec<_> = ranges.iter().copied().chain(odometry).collect();
-        for (index, topic) in chooser.transforms(&own) {
+        for (index, topic) in selector.transforms(&own) {
             roles[index] = Some(Role::Transforms(TfTopic::named(&topic.name)));
         }
         let odometry =
             odometry.map(|(index, _)| index).inspect(|&it| roles[it] = Some(Role::Odometry));
         let ranges = ranges.iter().map(|&(index, _)| index).collect();
-        Ok(Self { roles, ranges, odometry, odometry_doubt, commands })
+        Ok(Self { roles, ranges, odometry, odometry_error, commands })
     }
 
-    /// Whether the odometry, or else tf, has stamps to work out a velocity by.
+    /// Whether the odometry, or else tf, has usable stamps for estimating velocity.
     pub fn odometry_has_stamps(&self, topics: &[Topic]) -> bool {
         let is_source = |role: &Option<Role>| match role {
             Some(Role::Transforms(tf)) => self.odometry.is_none() && !tf.is_static(),
@@ -106,17 +106,17 @@ impl Choice {
     }
 }
 
-impl<'a> Chooser<'a> {
+impl<'a> Selector<'a> {
     fn new(topics: &'a [Topic], named: &[String]) -> Result<Self, String> {
         if topics.iter().all(|topic| topic.sources.is_empty()) {
             let ranges = topics.iter().filter(|topic| topic.has_ranges());
-            return Err(match ranges.filter_map(|topic| topic.first_fault.as_ref()).next() {
+            return Err(match ranges.filter_map(|topic| topic.first_error.as_ref()).next() {
                 Some(fault) => format!("none of its scans can be read; the first is {fault}"),
                 None => "it has no scans: no LaserScan, MultiEchoLaserScan or Range".into(),
             });
         }
         let is_usable = |topic: &Topic| {
-            if topic.has_ranges() { !topic.sources.is_empty() } else { topic.is_heard }
+            if topic.has_ranges() { !topic.sources.is_empty() } else { topic.has_messages }
         };
         let mut all: Vec<_> = topics.iter().enumerate().filter(|(_, it)| is_usable(it)).collect();
         all.sort_by_cached_key(|(_, topic)| (!topic.has_ranges(), natural_order(&topic.name)));
@@ -142,8 +142,7 @@ impl<'a> Chooser<'a> {
         } else if !asked.is_empty() {
             return Err("--topic takes one LaserScan, or Range topics that differ".into());
         }
-        let kinds = [Kind::Scan, Kind::MultiEchoScan, Kind::Echo];
-        let mut found = kinds.into_iter().map(|kind| of_kind(&self.all, |it| it == kind));
+        let mut found = Kind::RANGES.into_iter().map(|kind| of_kind(&self.all, |it| it == kind));
         let found = found.find(|topics| !topics.is_empty()).expect("some topic has a source");
         let first = found[0].1;
         if first.kind == Kind::Echo {
@@ -166,9 +165,9 @@ impl<'a> Chooser<'a> {
             .find(|&outer| others().any(|(_, it)| namespace::of(&it.name) == outer))
     }
 
-    /// The topic of some kind that goes with `ranges`: the one that was asked for, or else in the
-    /// nearest namespace the `usual` one, or the only one with `hint` in its name. The error lists
-    /// those that cannot be told apart.
+    /// The topic of a wanted kind that belongs with `ranges`: the one the user named, or else in
+    /// the nearest namespace the `usual` one, or the only one with `hint` in its name. The error
+    /// lists the ambiguous candidates.
     fn one(
         &self,
         ranges: &[Candidate],
@@ -180,7 +179,7 @@ impl<'a> Chooser<'a> {
             return Ok(Some(asked));
         }
         let (sensor, mut found) = (ranges[0].1, of_kind(&self.all, is_wanted));
-        // One that is nearer to a sensor of the same name is another robot's.
+        // A topic nearer to another sensor of the same name belongs to another robot.
         let is_foreign = |topic: &Topic| {
             self.all.iter().any(|(_, other)| {
                 namespace::bare(&other.name) == namespace::bare(&sensor.name)
@@ -201,8 +200,8 @@ impl<'a> Chooser<'a> {
         }
     }
 
-    /// The topics of tf in the namespaces of the robot's `own` topics. With none, a robot that has no
-    /// namespace takes those of another, if that is the only one and no other robot lives there.
+    /// The tf topics in the namespaces of the robot's `own` topics. A robot with no namespace also
+    /// takes those of another namespace, if all tf topics are in it and no other robot is.
     fn transforms(&self, own: &[Candidate]) -> Vec<Candidate<'a>> {
         let mut found = of_kind(&self.all, |kind| kind == Kind::Transforms);
         let holds = |tf: &Topic, topics: &[Candidate]| {

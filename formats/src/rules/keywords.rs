@@ -1,4 +1,4 @@
-//! What each tool calls the norms, the hedges and the other settings.
+//! Each tool's keywords for the norms, the hedges and the other settings.
 
 use sidestep_fuzzy::{Defuzzifier, Hedge, Reducer, SNorm, Sampling, TNorm};
 
@@ -6,30 +6,30 @@ use super::Checked;
 use super::numbers::{joined, number};
 use crate::error::{listed, shortened};
 
-/// Whose meaning a file has. It is also the column in a table of [`Spellings`].
+/// The tool whose semantics a file follows. It is also a column index in a [`Keywords`].
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Tool {
     Sidestep,
     Matlab,
     Fuzzylite,
-    /// It follows IEC 61131-7, and settles what that leaves open.
+    /// It follows IEC 61131-7, and defines what the standard leaves open.
     JFuzzyLogic,
 }
 
 impl Tool {
-    /// fuzzylite also writes `.fis` and `.fcl`, and signs them in a comment.
+    /// fuzzylite also writes `.fis` and `.fcl`, and identifies itself in a comment.
     pub fn or_fuzzylite(self, text: &str) -> Self {
         if text.contains("generated with fuzzylite") { Self::Fuzzylite } else { self }
     }
 }
 
 /// Each value's names in each tool, of which the first is the one that is written.
-pub(super) struct Spellings<T: 'static> {
+pub(super) struct Keywords<T: 'static> {
     kind: &'static str,
     rows: &'static [(T, &'static [&'static str])],
 }
 
-impl<T: Copy + PartialEq> Spellings<T> {
+impl<T: Copy + PartialEq> Keywords<T> {
     fn names(cells: &[&'static str], tool: Tool) -> impl Iterator<Item = &'static str> {
         cells.get(tool as usize).copied().unwrap_or_default().split_whitespace()
     }
@@ -47,7 +47,7 @@ impl<T: Copy + PartialEq> Spellings<T> {
         })
     }
 
-    /// Like [`Self::read`], but files that people write by hand also borrow fuzzylite's names.
+    /// Like [`Self::read`], but also accepts fuzzylite's names, which hand-written files often use.
     pub fn read_or_borrow(&self, tool: Tool, word: &str) -> Checked<T> {
         self.read(tool, word).or_else(|cause| self.find(Tool::Fuzzylite, word).ok_or(cause))
     }
@@ -66,7 +66,7 @@ impl<T: Copy + PartialEq> Spellings<T> {
 }
 
 #[rustfmt::skip]
-pub(super) const T_NORMS: Spellings<TNorm> = Spellings { kind: "t-norm", rows: &[
+pub(super) const T_NORMS: Keywords<TNorm> = Keywords { kind: "t-norm", rows: &[
     (TNorm::Minimum,           &["minimum min",        "min",  "Minimum min",                                "MIN"]),
     (TNorm::Product,           &["product prod",       "prod", "AlgebraicProduct prod algebraic_product",    "PROD"]),
     (TNorm::BoundedDifference, &["bounded-difference", "",     "BoundedDifference bounded_difference BDIF",  "BDIF"]),
@@ -78,7 +78,7 @@ pub(super) const T_NORMS: Spellings<TNorm> = Spellings { kind: "t-norm", rows: &
 
 /// Both tools that have a normalised sum divide each `a + b` by `max(1, a + b)`, which bounds it.
 #[rustfmt::skip]
-pub(super) const S_NORMS: Spellings<SNorm> = Spellings { kind: "s-norm", rows: &[
+pub(super) const S_NORMS: Keywords<SNorm> = Keywords { kind: "s-norm", rows: &[
     (SNorm::Maximum,          &["maximum max",              "max",    "Maximum max",                             "MAX"]),
     (SNorm::ProbabilisticSum, &["probabilistic-sum probor", "probor", "AlgebraicSum probor algebraic_sum ASUM",  "ASUM PROBOR"]),
     (SNorm::BoundedSum,       &["bounded-sum",              "",       "BoundedSum bounded_sum BSUM \
@@ -91,7 +91,7 @@ pub(super) const S_NORMS: Spellings<SNorm> = Spellings { kind: "s-norm", rows: &
 ]};
 
 #[rustfmt::skip]
-pub(super) const DEFUZZIFIERS: Spellings<Defuzzifier> = Spellings { kind: "defuzzifier", rows: &[
+pub(super) const DEFUZZIFIERS: Keywords<Defuzzifier> = Keywords { kind: "defuzzifier", rows: &[
     (Defuzzifier::Centroid,             &["centroid",                "centroid", "Centroid COG",                "COG"]),
     (Defuzzifier::CentreOfSets,         &["centre-of-sets center-of-sets"]),
     (Defuzzifier::Bisector,             &["bisector",                "bisector", "",                            "COA"]),
@@ -106,7 +106,7 @@ pub(super) const DEFUZZIFIERS: Spellings<Defuzzifier> = Spellings { kind: "defuz
     (Defuzzifier::WeightedSum,          &["weighted-sum",            "wtsum",    "WeightedSum wtsum COGSS",     ""]),
 ]};
 
-pub(super) const SAMPLINGS: Spellings<Sampling> = Spellings {
+pub(super) const SAMPLINGS: Keywords<Sampling> = Keywords {
     kind: "sampling",
     rows: &[
         (Sampling::Ends, &["ends"]),
@@ -116,7 +116,7 @@ pub(super) const SAMPLINGS: Spellings<Sampling> = Spellings {
 };
 
 /// Every tool that has a hedge spells it as we do.
-pub(super) const HEDGES: Spellings<Hedge> = Spellings {
+pub(super) const HEDGES: Keywords<Hedge> = Keywords {
     kind: "hedge",
     rows: &[
         (Hedge::Not, &["not"]),
@@ -127,7 +127,7 @@ pub(super) const HEDGES: Spellings<Hedge> = Spellings {
     ],
 };
 
-const REDUCERS: Spellings<Reducer> = Spellings {
+const REDUCERS: Keywords<Reducer> = Keywords {
     kind: "type reducer",
     rows: &[
         (Reducer::Exact, &["karnik-mendel karnikmendel km ekm iasc eiasc eods"]),
@@ -158,7 +158,7 @@ pub(super) fn reducer_name(reducer: Reducer) -> String {
 }
 
 /// `true` or `false`, as any tool writes it.
-pub(super) fn truth(word: &str) -> Checked<bool> {
+pub(super) fn boolean(word: &str) -> Checked<bool> {
     match word.to_lowercase().as_str() {
         "true" | "1" => Ok(true),
         "false" | "0" => Ok(false),

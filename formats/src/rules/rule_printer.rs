@@ -1,33 +1,41 @@
-//! Writes a rule in words, so that `sentence` reads it back.
+//! Prints a rule as a sentence that `rule_parser` reads back.
 
 use sidestep_fuzzy::{Conclusion, Condition, Hedge, Rule, RuleBase, SNorm, TNorm, Variable};
 
 use super::Checked;
+use super::keywords::{HEDGES, S_NORMS, T_NORMS, Tool};
 use super::numbers::written;
-use super::sentence::{INVERSELY, is_keyword};
-use super::spelling::{HEDGES, S_NORMS, T_NORMS, Tool};
+use super::rule_parser::{INVERSELY, is_keyword};
 
 /// Each rule as a sentence of our own format.
 pub fn rules_in_words(rules: &RuleBase) -> Vec<String> {
-    let spelt = |variable: &Variable| Spelt {
+    let labels = |variable: &Variable| Labels {
         name: quoted(variable.name()),
         terms: variable.terms().iter().map(|term| quoted(&term.name)).collect(),
     };
-    let [inputs, outputs]: [Vec<Spelt>; 2] =
-        [rules.inputs(), rules.outputs()].map(|side| side.iter().map(spelt).collect());
-    let (norms, threshold) = (Norms::first_in(rules.rules()), least_threshold(rules));
-    let phrasing =
-        Phrasing { tool: Tool::Sidestep, inputs: &inputs, outputs: &outputs, norms, threshold };
-    let words = |rule| phrasing.rule(rule).expect("our own format holds every rule");
+    let [inputs, outputs]: [Vec<Labels>; 2] =
+        [rules.inputs(), rules.outputs()].map(|side| side.iter().map(labels).collect());
+    let (norms, threshold) = (Norms::first_in(rules.rules()), min_threshold(rules));
+    let printer =
+        RulePrinter { tool: Tool::Sidestep, inputs: &inputs, outputs: &outputs, norms, threshold };
+    let words = |rule| printer.rule(rule).expect("our own format holds every rule");
     rules.rules().iter().map(words).collect()
 }
 
-/// The threshold that a file states once, and that no rule is below.
-pub(super) fn least_threshold(rules: &RuleBase) -> f64 {
+/// `comment` as lines that each begin with `mark`.
+pub(super) fn commented(mark: &str, comment: &str) -> String {
+    comment
+        .lines()
+        .map(|line| format!("{mark} {}\n", line.replace(char::is_control, " ")))
+        .collect()
+}
+
+/// The minimum threshold of all rules, which a file states only once.
+pub(super) fn min_threshold(rules: &RuleBase) -> f64 {
     rules.rules().iter().map(|rule| rule.threshold).fold(1.0, f64::min)
 }
 
-/// Whether a name can stand among others with no quotes.
+/// Whether a name can be written without quotes.
 pub(super) fn is_one_word(name: &str) -> bool {
     let breaks = |letter: char| letter.is_whitespace() || "#,;|()".contains(letter);
     !(name.contains(breaks) || name.starts_with('\'') || name.ends_with('.') || name == "-")
@@ -40,13 +48,13 @@ fn quoted(name: &str) -> String {
     }
 }
 
-/// A variable's name and those of its terms, as a rule has them.
-pub(super) struct Spelt {
+/// A variable's name and its terms' names, as a rule prints them.
+pub(super) struct Labels {
     pub name: String,
     pub terms: Vec<String>,
 }
 
-/// The meanings of `and` and `or`, where there is a need for them.
+/// The t-norm of `and` and the s-norm of `or`, if the rules use them.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Norms {
     pub and: Option<TNorm>,
@@ -54,7 +62,7 @@ pub(super) struct Norms {
 }
 
 impl Norms {
-    /// The first of each that joins anything.
+    /// The first t-norm and the first s-norm that join two or more conditions.
     pub fn first_in(rules: &[Rule]) -> Self {
         rules.iter().fold(Self::default(), |norms, rule| norms.with(&rule.condition))
     }
@@ -82,17 +90,17 @@ pub(super) fn unhedged(mut condition: &Condition) -> (&Condition, Vec<Hedge>) {
     (condition, hedges)
 }
 
-pub(super) struct Phrasing<'a> {
+pub(super) struct RulePrinter<'a> {
     pub tool: Tool,
-    pub inputs: &'a [Spelt],
-    pub outputs: &'a [Spelt],
+    pub inputs: &'a [Labels],
+    pub outputs: &'a [Labels],
     pub norms: Norms,
-    /// The threshold that goes without saying.
+    /// The default threshold, which is not printed.
     pub threshold: f64,
 }
 
-impl Phrasing<'_> {
-    /// The sentence, or else a phrase for what the tool lacks.
+impl RulePrinter<'_> {
+    /// Returns the sentence, or else a phrase naming the feature that the tool lacks.
     pub fn rule(&self, rule: &Rule) -> Checked<String> {
         let conclusions = rule.conclusions.iter().map(|conclusion| self.conclusion(conclusion));
         let conclusions = conclusions.collect::<Checked<Vec<_>>>()?.join(" and ");
@@ -113,7 +121,7 @@ impl Phrasing<'_> {
     fn condition(&self, condition: &Condition, is_whole: bool) -> Checked<String> {
         let (bare, hedges) = unhedged(condition);
         let hedges: String = hedges.iter().flat_map(|&at| [HEDGES.our_name(at), " "]).collect();
-        let clause = |of: &Spelt, term: &str| Ok(format!("{} is {hedges}{term}", of.name));
+        let clause = |of: &Labels, term: &str| Ok(format!("{} is {hedges}{term}", of.name));
         let is_ours = self.tool == Tool::Sidestep;
         let connective = match *bare {
             Condition::Input(at, term) => {
@@ -168,7 +176,7 @@ impl Phrasing<'_> {
         if conclusion.is_complement {
             hedges += &self.ours_only("not ".into(), "a conclusion on the complement of a term")?;
         }
-        let Spelt { name, terms } = &self.outputs[conclusion.output];
+        let Labels { name, terms } = &self.outputs[conclusion.output];
         Ok(format!("{name} is {hedges}{}", terms[conclusion.term]))
     }
 }

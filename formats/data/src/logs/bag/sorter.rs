@@ -1,7 +1,7 @@
-//! Sorts messages by an external merge sort, so that memory does not grow with their number.
+//! An external merge sort of messages, so that memory use does not grow with their number.
 //!
-//! Each buffer that fills is sorted, and written to a temporary file as a run. Reading merges the
-//! runs, and has only those open whose keys overlap. Messages with one key keep their order.
+//! Each full buffer is sorted and written to a temporary file as a run. Reading merges the runs,
+//! and opens only those whose keys overlap. The sort is stable.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
@@ -11,25 +11,26 @@ use std::ops::Range;
 
 use sidestep_ros_messages::Encoding;
 
-use super::records::{array, is_at_end};
+use super::records::is_at_end;
 use crate::logs::flow::Flow;
+use crate::mcap::array;
 
 const RUN_BYTES: usize = 1 << 20;
 const BUFFER_BYTES: usize = 64 << 10;
-/// The most that is written. An hour of one lidar is about 1 GiB.
+/// The maximum size of the temporary file. An hour of one lidar is about 1 GiB.
 const MAX_BYTES: u64 = 64 << 30;
 
-/// What is kept beside a message.
+/// The metadata stored with a message.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Head {
-    /// What it is sorted by.
+pub(super) struct Meta {
+    /// The sort key.
     pub key: i64,
     pub time_ns: i64,
     pub topic: usize,
     pub encoding: Encoding,
 }
 
-impl Head {
+impl Meta {
     fn write(self, message: &[u8], to: &mut Vec<u8>) {
         to.extend_from_slice(&self.key.to_le_bytes());
         to.extend_from_slice(&self.time_ns.to_le_bytes());
@@ -39,7 +40,7 @@ impl Head {
         to.extend_from_slice(message);
     }
 
-    /// Reads a head, and leaves its message for [`read_message`].
+    /// Reads the metadata, and leaves its message for [`read_message`].
     fn read(run: &mut dyn BufRead) -> io::Result<Self> {
         Ok(Self {
             key: i64::from_le_bytes(array(run)?),
@@ -55,24 +56,24 @@ fn read_message(run: &mut dyn BufRead, message: &mut Vec<u8>) -> io::Result<()> 
     run.read_exact(message)
 }
 
-/// What to tell the user when the temporary file fails.
+/// The error message for a failure of the temporary file.
 pub(super) fn failure(cause: impl std::fmt::Display) -> String {
     let folder = std::env::temp_dir();
     format!("it cannot be sorted in {}: {cause}. TMPDIR names another folder", folder.display())
 }
 
 #[derive(Default)]
-pub(super) struct Spool {
+pub(super) struct Sorter {
     buffer: Vec<u8>,
-    /// The key and the place of each message in the buffer.
+    /// The key and the byte range of each message in the buffer.
     index: Vec<(i64, Range<usize>)>,
     file: Option<File>,
-    /// The first key and the place of each run in the file.
+    /// The first key and the byte range of each run in the file.
     runs: Vec<(i64, Range<u64>)>,
 }
 
-impl Spool {
-    pub fn push(&mut self, head: Head, message: &[u8]) -> io::Result<()> {
+impl Sorter {
+    pub fn push(&mut self, head: Meta, message: &[u8]) -> io::Result<()> {
         let start = self.buffer.len();
         head.write(message, &mut self.buffer);
         self.index.push((head.key, start..self.buffer.len()));
@@ -101,8 +102,8 @@ impl Spool {
         Ok(index.first().map_or(0, |&(key, _)| key))
     }
 
-    /// Shows `visit` every message, in the order of their keys.
-    pub fn read(&self, mut visit: impl FnMut(Head, &[u8]) -> Flow) -> Flow {
+    /// Calls `visit` with every message, in key order.
+    pub fn read(&self, mut visit: impl FnMut(Meta, &[u8]) -> Flow) -> Flow {
         let mut last_run = Vec::with_capacity(self.buffer.len());
         let first = self.write_run(&mut last_run)?;
         let firsts =
@@ -114,13 +115,13 @@ impl Spool {
                 Some(opened) => opened,
                 None => {
                     let mut run = self.open(number).unwrap_or_else(|| Box::new(&last_run[..]));
-                    (Head::read(&mut run)?, run)
+                    (Meta::read(&mut run)?, run)
                 }
             };
             read_message(&mut run, &mut message)?;
             visit(head, &message)?;
             if !is_at_end(&mut run)? {
-                let head = Head::read(&mut run)?;
+                let head = Meta::read(&mut run)?;
                 next.push(Reverse((head.key, number)));
                 open.insert(number, (head, run));
             }
@@ -136,7 +137,7 @@ impl Spool {
     }
 }
 
-/// Reads from its own place in a file that others read too.
+/// A reader with its own offset into a shared file.
 struct Section<'a> {
     file: &'a File,
     offset: u64,
@@ -160,18 +161,18 @@ mod tests {
     fn messages_come_back_whole_as_a_stable_sort_would_leave_them() {
         let mut random = ChaCha8Rng::seed_from_u64(6);
         for (count, disorder) in [(0, 1), (50, 10), (4000, 1), (4000, 20), (4000, 9000)] {
-            let (mut spool, mut expected, mut found) = (Spool::default(), Vec::new(), Vec::new());
+            let (mut sorter, mut expected, mut found) = (Sorter::default(), Vec::new(), Vec::new());
             for topic in 0..count {
                 let key = topic as i64 / 3 - random.random_range(0..disorder);
                 let encoding = if random.random() { Encoding::Ros1 } else { Encoding::Cdr };
-                let head = Head { key, time_ns: random.random(), topic, encoding };
+                let head = Meta { key, time_ns: random.random(), topic, encoding };
                 let message = vec![random.random(); random.random_range(0..2000)];
-                spool.push(head, &message).unwrap();
+                sorter.push(head, &message).unwrap();
                 expected.push((head, message));
             }
-            assert_eq!(spool.runs.len() > 2, count == 4000);
+            assert_eq!(sorter.runs.len() > 2, count == 4000);
             expected.sort_by_key(|(head, _)| head.key);
-            let read = spool.read(|head, message| {
+            let read = sorter.read(|head, message| {
                 found.push((head, message.to_vec()));
                 Ok(())
             });

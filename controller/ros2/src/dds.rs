@@ -1,4 +1,4 @@
-//! DDS as ROS 2 uses it: its names, its usual qualities of service, and messages as plain bytes.
+//! DDS as ROS 2 uses it: its topic names, its usual QoS profiles, and messages as raw bytes.
 
 use std::convert::Infallible;
 use std::net::Ipv4Addr;
@@ -18,21 +18,21 @@ use sidestep_ros_messages::{Cdr, Kind};
 use crate::graph::{Endpoint, Graph};
 use crate::{Network, RosError, Topic};
 
-/// How many messages of a topic may wait to be read. Past that, the oldest is dropped.
+/// A subscriber's queue depth. Beyond it, the oldest message is dropped.
 const DEPTH: i32 = 64;
 
-/// How a topic's messages travel.
+/// A QoS profile.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Delivery {
-    /// Lost ones stay lost. Such a reader hears every kind of writer.
+pub(crate) enum Qos {
+    /// Lost messages are not resent. Such a subscriber matches every publisher.
     BestEffort,
-    /// Lost ones are sent again. Such a writer is heard by every reader of volatile data.
+    /// Lost messages are resent. Such a publisher matches every volatile subscriber.
     Reliable,
-    /// Those from before a reader came are sent too.
+    /// Reliable and transient-local: late subscribers get earlier messages too.
     Latched,
 }
 
-impl Delivery {
+impl Qos {
     fn qos(self, depth: i32) -> QosPolicyBuilder {
         let reliable = Reliability::Reliable { max_blocking_time: rustdds::Duration::ZERO };
         let (reliability, durability) = match self {
@@ -49,14 +49,14 @@ fn failed(error: impl std::fmt::Display) -> RosError {
     RosError::Dds(error.to_string())
 }
 
-/// Our place in a domain.
-pub(crate) struct Bus {
+/// Our participant in a DDS domain.
+pub(crate) struct Participant {
     publisher: Publisher,
     subscriber: Subscriber,
     participant: DomainParticipant,
 }
 
-impl Bus {
+impl Participant {
     pub fn join(Network { domain, is_local }: Network) -> Result<Self, RosError> {
         let mut builder = DomainParticipantBuilder::new(domain);
         if is_local {
@@ -78,13 +78,13 @@ impl Bus {
             .map_err(failed)
     }
 
-    pub fn reader(&self, topic: &Topic, kind: Kind, how: Delivery) -> Result<Reader, RosError> {
+    pub fn reader(&self, topic: &Topic, kind: Kind, how: Qos) -> Result<Reader, RosError> {
         let (topic, qos) = (self.topic(topic, kind)?, Some(how.qos(DEPTH).build()));
         self.subscriber.create_simple_datareader_no_key(&topic, qos).map(Reader).map_err(failed)
     }
 
-    pub fn writer(&self, topic: &Topic, kind: Kind, how: Delivery) -> Result<Writer, RosError> {
-        // With a limit, one reader that acknowledges nothing would at last silence us for them all.
+    pub fn writer(&self, topic: &Topic, kind: Kind, how: Qos) -> Result<Writer, RosError> {
+        // With a limit, one subscriber that never acknowledges would in the end block all others.
         let unlimited = ResourceLimits {
             max_samples: i32::MAX,
             max_instances: i32::MAX,
@@ -95,7 +95,7 @@ impl Bus {
         self.publisher.create_datawriter_no_key(&topic, qos).map(Writer).map_err(failed)
     }
 
-    /// What the others in the domain read and write.
+    /// The other participants' publishers and subscribers.
     pub fn graph(&self) -> Graph {
         let own = rustdds::RTPSEntity::guid(&self.participant).prefix;
         let endpoint = |key: rustdds::GUID, topic: &str, type_name: &str| {
@@ -116,7 +116,7 @@ impl Bus {
     }
 }
 
-pub(crate) struct Reader(SimpleDataReader<Vec<u8>, Verbatim>);
+pub(crate) struct Reader(SimpleDataReader<Vec<u8>, RawCdr>);
 
 impl Reader {
     /// The messages that have come, the oldest first.
@@ -126,27 +126,27 @@ impl Reader {
     }
 }
 
-pub(crate) struct Writer(DataWriter<Vec<u8>, Verbatim>);
+pub(crate) struct Writer(DataWriter<Vec<u8>, RawCdr>);
 
 impl Writer {
-    /// It never waits. A message for which there is no room is lost.
+    /// Publishes without blocking. A message that does not fit the queue is lost.
     pub fn write(&self, message: Cdr) {
         if let Err(error) = self.0.write(message.into_bytes(), None) {
             log::debug!("a message was lost: {error}");
         }
     }
 
-    /// Waits until every reliable reader has what was written. Says whether that was in time.
+    /// Waits for every reliable subscriber to acknowledge. Returns false on timeout.
     pub fn flush(&self, timeout: Duration) -> bool {
         self.0.wait_for_acknowledgments(timeout).unwrap_or(false)
     }
 }
 
-/// Leaves messages as bytes, with the head that says how they are laid out, as a bag has them.
+/// A pass-through serialiser. Messages keep their CDR encapsulation header, as in a bag.
 #[derive(Clone)]
-struct Verbatim;
+struct RawCdr;
 
-impl SerializerAdapter<Vec<u8>> for Verbatim {
+impl SerializerAdapter<Vec<u8>> for RawCdr {
     type Error = Infallible;
 
     fn output_encoding() -> Form {
@@ -158,7 +158,7 @@ impl SerializerAdapter<Vec<u8>> for Verbatim {
     }
 }
 
-impl DeserializerAdapter<Vec<u8>> for Verbatim {
+impl DeserializerAdapter<Vec<u8>> for RawCdr {
     type Error = Infallible;
     type Decoded = Vec<u8>;
 
@@ -171,12 +171,12 @@ impl DeserializerAdapter<Vec<u8>> for Verbatim {
     }
 }
 
-impl DefaultDecoder<Vec<u8>> for Verbatim {
+impl DefaultDecoder<Vec<u8>> for RawCdr {
     type Decoder = Self;
     const DECODER: Self = Self;
 }
 
-impl Decode<'_, Vec<u8>> for Verbatim {
+impl Decode<'_, Vec<u8>> for RawCdr {
     type Error = Infallible;
 
     fn decode_bytes(self, fields: &[u8], form: Form) -> Result<Vec<u8>, Infallible> {
