@@ -6,10 +6,10 @@ use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
 use rayon::ThreadPoolBuilder;
 use serde_json::{Map, Value, json};
-use sidestep_device::Backend;
-use sidestep_rbm::paper::{
+use sidestep_baselines::rbm::{
     CONVOLUTIONS, EPOCH, FullConvolutions, Method, NETWORKS, Network, Sums, Trainer, relative_error,
 };
+use sidestep_device::Backend;
 
 use crate::Aim;
 use crate::flags::Common;

@@ -18,8 +18,8 @@ use sidestep_device::DeviceError;
 
 use self::blocks::Blocks;
 use self::fourier::Fourier;
-pub(crate) use self::links::Links;
-use self::links::Phase;
+pub use self::links::patch_offsets;
+use self::links::{Links, Phase};
 use self::model::Model;
 use crate::engine::{Engine, Output};
 use crate::noise::Noise;
@@ -48,11 +48,11 @@ impl Cpu {
         Self::with_way_down(shape, state, Self::prefers_fft(&shape))
     }
 
-    pub fn prefers_fft(shape: &Shape) -> bool {
+    fn prefers_fft(shape: &Shape) -> bool {
         Fourier::is_quicker(shape)
     }
 
-    pub fn with_way_down(shape: Shape, state: State, by_fft: bool) -> Self {
+    fn with_way_down(shape: Shape, state: State, by_fft: bool) -> Self {
         let State { parameters, velocity, chains, steps } = state;
         let (model, ascent) = (Model::new(shape, parameters, by_fft), vec![0.0; shape.weights()]);
         Self { model, velocity, ascent, chains, steps, rows: Vec::new(), scratch: <_>::default() }
@@ -249,5 +249,25 @@ impl Engine for Cpu {
             chains: self.chains.clone(),
             steps: self.steps,
         })
+    }
+}
+
+/// The cpu back end's hidden-to-visible pass with its method forced, for benchmarks.
+pub struct FullConvolution(Cpu);
+
+impl FullConvolution {
+    /// Convolves by FFT, or else directly.
+    pub fn new(shape: Shape, state: State, by_fft: bool) -> Self {
+        Self(Cpu::with_way_down(shape, state, by_fft))
+    }
+
+    /// Whether the back end would choose the FFT for this shape.
+    pub fn prefers_fft(&self) -> bool {
+        Cpu::prefers_fft(&self.0.model.shape)
+    }
+
+    /// The visible units' weighted sums, for whole rows of `hidden` units.
+    pub fn run(&mut self, hidden: &[f32]) -> Result<Vec<f32>, DeviceError> {
+        self.0.down(hidden, Output::Sum)
     }
 }

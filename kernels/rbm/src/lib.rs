@@ -17,14 +17,15 @@ mod engine;
 mod error;
 mod layer;
 mod noise;
-pub mod paper;
 mod reference;
 mod settings;
 mod shape;
 mod state;
 
+pub use cpu::{FullConvolution, patch_offsets};
 pub use error::RbmError;
 pub use layer::Layer;
+pub use noise::Noise;
 pub use settings::{Rates, Settings};
 pub use shape::{Shape, Units};
 pub use state::{Parameters, State};

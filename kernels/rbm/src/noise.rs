@@ -11,7 +11,7 @@ use crate::Units;
 /// The numbers of one draw, for all the units of a batch.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
-pub(crate) struct Noise([u32; 2]);
+pub struct Noise([u32; 2]);
 
 impl Noise {
     /// For the hidden units after `sweeps` steps of a chain.

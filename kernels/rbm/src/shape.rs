@@ -76,7 +76,7 @@ impl Shape {
     }
 
     /// Whether so many rows can be worked on at once.
-    pub(crate) fn check_batch(&self, rows: usize) -> Result<(), RbmError> {
+    pub fn check_batch(&self, rows: usize) -> Result<(), RbmError> {
         check_product("units in a batch", &[rows, self.visible().max(self.hidden())])
     }
 
@@ -116,7 +116,7 @@ impl Shape {
     }
 
     /// Those of them that lie in one row of the image, where they are contiguous.
-    pub(crate) fn run(&self) -> usize {
+    pub fn run(&self) -> usize {
         self.filter_width * self.channels
     }
 

@@ -95,6 +95,13 @@ impl Links {
     }
 }
 
+/// The offset of each patch in `rows` images, and of each unit within a patch.
+pub fn patch_offsets(shape: &Shape, rows: usize) -> [Vec<usize>; 2] {
+    let links = Links::new(*shape);
+    [&links.corners(rows), &links.taps]
+        .map(|offsets| offsets.iter().map(|&it| it as usize).collect())
+}
+
 /// Rows of both sides, whose statistics count `scale` times.
 pub(crate) struct Phase<'a> {
     pub scale: f32,

@@ -14,7 +14,7 @@ pub(crate) struct Tables {
 }
 
 impl Tables {
-    /// Those of a [`System`](crate::System)'s rule base.
+    /// Those of a [`System`](super::System)'s rule base.
     pub fn new(rules: &RuleBase) -> Self {
         let samples = rules.samples();
         let mut tables = Self { antecedents: Vec::new(), consequents: Vec::new(), samples };

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use sidestep_device::driver::{CudaFunction, CudaSlice, CudaStream, LaunchConfig, PushKernelArg};
 use sidestep_device::{DeviceError, Gpu, Mapped, Source};
 
-use crate::tables::Tables;
-use crate::{Stages, Weights};
+use super::tables::Tables;
+use super::{Stages, Weights};
 
 const SOURCE: Source =
     Source { name: "pipeline.cu", text: include_str!("pipeline.cu"), headers: &[] };

@@ -2,9 +2,7 @@
 #![allow(unsafe_code)]
 
 use fearless_simd::{Level, dispatch};
-
-use crate::Shape;
-use crate::cpu::Links;
+use sidestep_rbm::{Shape, patch_offsets};
 
 /// How the sums over a layer's links are done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,13 +13,6 @@ pub enum Sums {
     Vectors,
     /// By a library's matrix product, on a copy of the patches (im2col).
     Library,
-}
-
-/// For each place in so many rows, where its patch begins; and where each unit is from there.
-fn offsets(shape: &Shape, rows: usize) -> [Vec<usize>; 2] {
-    let links = Links::new(*shape);
-    [&links.corners(rows), &links.taps]
-        .map(|offsets| offsets.iter().map(|&it| it as usize).collect())
 }
 
 /// Where each run of each patch begins.
@@ -44,7 +35,7 @@ fn patches(shape: &Shape, visible: &[f32], corners: &[usize], taps: &[usize]) ->
 impl Sums {
     pub(super) fn up(self, shape: &Shape, visible: &[f32], weights: &[f32]) -> Vec<f32> {
         let ([corners, taps], filters) =
-            (offsets(shape, visible.len() / shape.visible()), shape.filters);
+            (patch_offsets(shape, visible.len() / shape.visible()), shape.filters);
         let mut hidden = vec![0.0; corners.len() * filters];
         let places = corners.iter().zip(hidden.chunks_mut(filters));
         match self {
@@ -77,7 +68,7 @@ impl Sums {
     pub(super) fn down(self, shape: &Shape, hidden: &[f32], weights: &[f32]) -> Vec<f32> {
         let (rows, filters) = (hidden.len() / shape.hidden(), shape.filters);
         let ([corners, taps], mut visible) =
-            (offsets(shape, rows), vec![0.0; rows * shape.visible()]);
+            (patch_offsets(shape, rows), vec![0.0; rows * shape.visible()]);
         if self == Self::Library {
             let mut patches = vec![0.0; corners.len() * taps.len()];
             add_product(
@@ -114,7 +105,7 @@ impl Sums {
         ascents: &mut [f32],
     ) {
         let ([corners, taps], filters) =
-            (offsets(shape, visible.len() / shape.visible()), shape.filters);
+            (patch_offsets(shape, visible.len() / shape.visible()), shape.filters);
         match self {
             Self::Loops => {
                 for (tap, ascents) in taps.iter().zip(ascents.chunks_mut(filters)) {

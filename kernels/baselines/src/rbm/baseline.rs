@@ -1,10 +1,9 @@
 //! The paper's algorithm 2, with nothing tuned but its sums.
 
 use rayon::prelude::*;
+use sidestep_rbm::{Noise, Parameters, Rates, Settings, Shape, State, Units};
 
 use super::Sums;
-use crate::noise::Noise;
-use crate::{Parameters, Rates, Settings, Shape, State, Units};
 
 pub(super) struct Baseline {
     pub shape: Shape,

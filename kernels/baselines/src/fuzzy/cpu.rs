@@ -2,8 +2,8 @@
 
 use sidestep_device::DeviceError;
 
-use crate::tables::{Tables, Triangle};
-use crate::{Stages, Weights};
+use super::tables::{Tables, Triangle};
+use super::{Stages, Weights};
 
 pub(crate) struct Cpu {
     tables: Tables,

@@ -6,13 +6,12 @@ mod sums;
 
 use rayon::prelude::*;
 use sidestep_device::Backend;
+use sidestep_rbm::{
+    FullConvolution, Layer, Noise, Parameters, RbmError, Settings, Shape, State, Units,
+};
 
 use self::baseline::Baseline;
 pub use self::sums::Sums;
-use crate::cpu::Cpu;
-use crate::engine::{Engine, Output};
-use crate::noise::Noise;
-use crate::{Layer, Parameters, RbmError, Settings, Shape, State, Units};
 
 /// The rows of the paper's epoch.
 pub const EPOCH: usize = 60_000;
@@ -150,7 +149,7 @@ pub fn relative_error(got: &[f32], expected: &[f32]) -> f64 {
 
 /// Full convolutions of seeded images on the cpu back end, in a layer of one channel.
 pub struct FullConvolutions {
-    cpu: Cpu,
+    convolution: FullConvolution,
     hidden: Vec<f32>,
     /// Whether the back end would take the FFT for these sizes.
     pub prefers_fft: bool,
@@ -166,16 +165,14 @@ impl FullConvolutions {
     pub fn new(image: usize, filter: usize, by_fft: bool, seed: u64) -> Self {
         let side = image + filter - 1;
         let shape = Shape::convolutional([side, side, 1], [filter; 2], Self::FILTERS);
-        Self {
-            cpu: Cpu::with_way_down(shape, first_state(&shape, seed), by_fft),
-            hidden: seeded_values(Self::ROWS * shape.hidden(), seed),
-            prefers_fft: Cpu::prefers_fft(&shape),
-        }
+        let convolution = FullConvolution::new(shape, first_state(&shape, seed), by_fft);
+        let hidden = seeded_values(Self::ROWS * shape.hidden(), seed);
+        Self { prefers_fft: convolution.prefers_fft(), convolution, hidden }
     }
 
     /// For each row, the sum of its filters' convolutions.
     pub fn run(&mut self) -> Result<Vec<f32>, RbmError> {
-        Ok(self.cpu.down(&self.hidden, Output::Sum)?)
+        Ok(self.convolution.run(&self.hidden)?)
     }
 }
 
