@@ -1,4 +1,4 @@
-//! How a board makes a rules image of its own.
+//! Building a rules image on the board.
 
 use sidestep_fuzzy::Program;
 use sidestep_steer::BindingsError;

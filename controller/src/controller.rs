@@ -19,7 +19,7 @@ use crate::sensors::Sensors;
 use crate::wheel_watch::WheelWatch;
 use crate::{RuleMemory, Setup, SetupError};
 
-/// The speed of a wheel under test, as a share of top speed, and at most in m/s.
+/// The speed of a wheel under test, as a share of top speed, and its maximum in m/s.
 const SPIN_SHARE: f32 = 0.4;
 const MAX_SPIN_SPEED: f32 = 0.2;
 
@@ -40,7 +40,7 @@ pub struct Controller<M = RuleMemory> {
     is_described: bool,
     emergency_stop: bool,
     arrived: bool,
-    /// For how many more ticks it reports that a new description has been kept.
+    /// The ticks left in which to acknowledge a newly stored description, before restarting.
     ticks_to_restart: Option<u8>,
     /// The reading of the last tick. Orders change its goal, rules, session and ack for the next.
     reading: Reading,
@@ -127,7 +127,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         }
     }
 
-    /// What forbids all movement for as long as it lasts.
+    /// The condition, if any, that currently forbids all movement.
     fn hazard(&mut self, now_ms: u32) -> Option<StopCause> {
         let has_odometry = self.odometry.is_fresh(self.robot.wheel_timeout_ms, now_ms);
         self.emergency_stop
@@ -169,7 +169,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
     }
 
     fn state(&mut self, authority: Authority) -> State {
-        // Arrival holds until the next goal, even if braking carries the robot past this one.
+        // Arrival is latched until the next goal, even if braking carries the robot past this one.
         if let Goal::Reach { point, within_m } = self.reading.goal {
             self.arrived |= (point - self.reading.pose.position()).norm() <= within_m;
         }
@@ -182,7 +182,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         }
     }
 
-    /// Who asks for this tick's command, what goes to the motors, and whether the guard cut it.
+    /// The source of this tick's command, the command itself, and whether the guard limited it.
     fn steer(&mut self, authority: Authority) -> (Source, Twist, bool) {
         use StopCause::{EmergencyStop, EncodersStale, Wheel};
         let Reading { stamp, state, goal, pose, twist, sensor_age_ms, ref sectors, .. } =
@@ -201,7 +201,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
                 let wheels = Wheels::from_fn(|other| if other == side { speed } else { 0.0 });
                 return (Source::Host, wheels.to_twist(self.robot.base.track_m), false);
             }
-            // A gentle stop needs encoders that can be trusted, and time.
+            // A controlled stop needs reliable encoders, and time.
             (State::Stopped(EmergencyStop | EncodersStale | Wheel(_)), _) => {
                 return (Source::Brake, self.guard.halt(), false);
             }

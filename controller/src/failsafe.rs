@@ -1,4 +1,4 @@
-//! Who may move the robot, and until when. The link's time limits are all checked here.
+//! Who may move the robot, and until when. The link's timeouts are all checked here.
 //!
 //! ```text
 //!           ┌──── arm ───► Armed ──── stop, hazard, silence, new host ───┐
@@ -35,9 +35,9 @@ pub(crate) struct Failsafe {
     link: Link,
     pilot: PilotKind,
     mode: Mode,
-    /// The newest reading that has gone out.
+    /// The newest reading sent.
     newest: Stamp,
-    /// The newest reading that had gone out at the last stop.
+    /// The newest reading sent before the last stop.
     before_stop: Stamp,
     /// The newest reading that a command has answered.
     answered: Stamp,
@@ -66,7 +66,7 @@ impl Failsafe {
         self.pilot
     }
 
-    /// The name of the newest reading.
+    /// The stamp of the newest reading.
     pub fn stamp(&self) -> Stamp {
         self.newest
     }
@@ -75,7 +75,7 @@ impl Failsafe {
         matches!(self.mode, Mode::Stopped(_))
     }
 
-    /// Whether `reading` is one of ours, and young enough to act on.
+    /// Whether `reading` is from this boot, and recent enough to act on.
     pub fn is_recent(&self, reading: Stamp, now_ms: u32) -> bool {
         reading.boot == self.newest.boot
             && !reading.is_after(self.newest)
@@ -84,8 +84,8 @@ impl Failsafe {
 
     /// Arms the robot, or spins one `wheel`, for a host that has seen the recent `reading`.
     ///
-    /// An order that crossed a stop on the wire gets no answer. One that meets a hazard is refused
-    /// at once, since otherwise it would wait, and move the robot when the hazard had passed.
+    /// An order sent before the host saw the last stop gets no answer. During a hazard an order is
+    /// refused at once, since otherwise its retries would move the robot when the hazard cleared.
     pub fn release(
         &mut self,
         wheel: Option<Side>,
@@ -102,7 +102,7 @@ impl Failsafe {
         match (self.mode, wheel) {
             (Mode::Stopped(_), None) => (self.mode, self.heard_ms) = (Mode::Armed, now_ms),
             (Mode::Stopped(_), Some(side)) => self.mode = Mode::Spinning(side, now_ms),
-            // Arming an armed robot is no sign of life, so it does not put off the time-out.
+            // Arming an armed robot is not a heartbeat, so it does not reset the timeout.
             (Mode::Armed, None) => {}
             _ => return Some(Err(Refusal::NotStopped)),
         }
@@ -134,7 +134,7 @@ impl Failsafe {
     /// Accepts a command if it answers a recent reading, and a later one than the last did. With
     /// no `twist`, the command leaves the tick to the onboard pilot.
     pub fn offer(&mut self, reading: Stamp, twist: Option<Twist>, now_ms: u32) {
-        // A command that comes after the time-out is too late, even if no tick has noticed yet.
+        // A command that arrives after the timeout is too late, even if no tick has noticed yet.
         self.check_the_time(now_ms);
         if self.mode == Mode::Armed
             && self.is_recent(reading, now_ms)
@@ -164,7 +164,7 @@ impl Failsafe {
         }
         let sequence = self.newest.sequence.wrapping_add(1);
         self.newest = Stamp { sequence, time_ms: now_ms, ..self.newest };
-        // Old marks are drawn along behind, or after 2³¹ ticks they would seem to lie ahead.
+        // Old stamps are advanced, or after 2³¹ ticks wrap-around would make them seem newer.
         let horizon = Stamp { sequence: sequence.wrapping_sub(1 << 16), ..self.newest };
         for mark in [&mut self.before_stop, &mut self.answered] {
             if horizon.is_after(*mark) {

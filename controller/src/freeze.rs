@@ -1,26 +1,26 @@
-//! Notices a lidar, or a driver, that hands out one scan again and again with fresh time stamps.
+//! Detects a frozen lidar or driver, which repeats one scan with fresh timestamps.
 
 use sidestep_protocol::{Footprint, Pose, Range};
 use sidestep_steer::Sweep;
 use sidestep_types::wrap_angle;
 
-/// After moving this far, or turning this far and two beams, a robot must see something else.
+/// The scan must change after the robot moves this far, or turns this far and at least two beams.
 const MOVED_M: f32 = 0.03;
 const TURNED_RAD: f32 = 0.05;
-/// Hits within this of each other across the robot's way lie on a wall along it.
+/// Hits whose lateral offsets differ by less than this lie on one wall parallel to the heading.
 const STRAIGHT_M: f32 = 0.002;
 
-/// What a scan is, beside the one before it.
+/// How a scan compares with the previous one.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Novelty {
     New,
-    /// The same, from the same place.
+    /// Identical, and the robot has not moved.
     Unchanged,
-    /// The same, from somewhere else.
+    /// Identical, although the robot has moved.
     Frozen,
 }
 
-/// A hash of the last scan, and where the robot was when it first came.
+/// A hash of the last scan, and the robot's pose when it first arrived.
 #[derive(Default)]
 pub(crate) struct FreezeWatch(Option<(u32, Pose)>);
 
@@ -55,7 +55,7 @@ impl FreezeWatch {
     }
 }
 
-/// How many hits there are, and into how many runs along the robot's heading they fall.
+/// The number of hits, and of the walls parallel to the heading that they form.
 fn walls_along_the_way(sweep: &Sweep, footprint: Footprint) -> (usize, usize) {
     let hits = sweep.endings(footprint).filter(|ending| ending.gap_m.is_some());
     let (hits, walls, _) = hits.fold((0, 0, f32::INFINITY), |(hits, walls, last_y), hit| {

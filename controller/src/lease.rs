@@ -9,12 +9,12 @@ use sidestep_protocol::{Robot, Wheels};
 #[derive(Clone, Copy, Debug)]
 pub struct Lease {
     term_ms: u32,
-    /// The speeds, and when they were given.
+    /// The speeds, and when they were granted.
     granted: Option<(Wheels, u32)>,
 }
 
 impl Lease {
-    /// A lease that has lapsed, and whose term is a tick and a half of `robot`.
+    /// An expired lease, whose duration is a tick and a half of `robot`.
     pub fn new(robot: &Robot) -> Self {
         Self { term_ms: u32::from(robot.tick_ms) * 3 / 2, granted: None }
     }
@@ -24,7 +24,7 @@ impl Lease {
         self.granted = Some((wheels, now_ms));
     }
 
-    /// The speeds, unless the lease has lapsed and the motors must stop.
+    /// The speeds, unless the lease has expired and the motors must stop.
     pub fn speeds(&mut self, now_ms: u32) -> Option<Wheels> {
         self.granted.take_if(|&mut (_, since_ms)| now_ms.wrapping_sub(since_ms) > self.term_ms);
         self.granted.map(|(wheels, _)| wheels)

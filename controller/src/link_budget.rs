@@ -4,7 +4,7 @@ use sidestep_protocol::{Encoded, Robot};
 
 /// Ten bits to a byte, and a tenth of the line is left idle in case the next tick comes early.
 const BITS_A_BYTE: u64 = 11;
-/// What a board must be able to queue. It holds a reading and a scan of 720 noisy beams.
+/// The transmit buffer that a board needs. It holds a reading and a scan of 720 noisy beams.
 const MAX_BYTES_A_TICK: u64 = 2048;
 
 pub(crate) struct LinkBudget {
@@ -19,7 +19,7 @@ impl LinkBudget {
         link_budget
     }
 
-    /// Keeps to `baud` from the next tick on, if that is less than the robot's own.
+    /// Limits the rate to `baud` from the next tick on, if that is below the robot's own.
     pub fn limit(&mut self, robot: &Robot, baud: u32) {
         let bits_a_tick = u64::from(robot.link.baud.min(baud)) * u64::from(robot.tick_ms) / 1000;
         self.bytes_a_tick = (bits_a_tick / BITS_A_BYTE).min(MAX_BYTES_A_TICK) as usize;

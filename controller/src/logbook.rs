@@ -1,11 +1,11 @@
-//! Log records that wait for room on the link. They get only what a tick's reading leaves over.
+//! The queue of log records, which use only the bandwidth left after each tick's reading.
 
 use core::fmt::{self, Write};
 
 use sidestep_protocol::log::{Level, Record};
 use sidestep_protocol::{Encoded, encode};
 
-/// While this many wait, newer ones are dropped and counted.
+/// The capacity. While the queue is full, new records are dropped and counted.
 const MAX_WAITING: usize = 4;
 
 #[derive(Default)]

@@ -1,16 +1,16 @@
-//! Where the robot is and was: by dead reckoning from the two driven wheels, or as its base says.
+//! The robot's current and past poses, by dead reckoning from the wheels or as its base reports.
 
 use nalgebra::{Isometry2, Translation2, UnitComplex};
 use sidestep_steer::StepSum;
 use sidestep_types::{Point, Pose, Twist, Wheels, wrap_angle};
 
-/// Past poses are kept at least this far apart, and there are enough for the slowest lidar's turn.
+/// The minimum spacing of past poses. There are enough of them to span the slowest lidar's turn.
 const TRAIL_STEP_MS: u32 = 40;
 const TRAIL_POSES: usize = 32;
-/// The furthest that a pose is guessed ahead of the encoders.
+/// The limit on extrapolating a pose past the last encoder reading.
 const MAX_AHEAD_MS: u32 = 100;
 
-/// How far apart two times are. Inputs are handed over in no set order, so either may be the later.
+/// The absolute difference of two times. Inputs arrive in any order, so either may be later.
 pub(crate) fn apart_ms(one_ms: u32, other_ms: u32) -> u32 {
     one_ms.wrapping_sub(other_ms).cast_signed().unsigned_abs()
 }
@@ -93,7 +93,7 @@ impl Odometry {
         self.pose
     }
 
-    /// Where the robot was at `time_ms`, as well as is known.
+    /// The pose at `time_ms`, interpolated or extrapolated.
     pub fn pose_at(&self, time_ms: u32) -> Pose {
         let Some(heard_ms) = self.heard_ms else { return self.pose };
         let ahead_ms = time_ms.wrapping_sub(heard_ms);

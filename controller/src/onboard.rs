@@ -3,10 +3,10 @@
 use sidestep_protocol::{Refusal, Sectors, Twist, rules_digest};
 use sidestep_steer::{Bindings, Fusion, Policy, Query, Situation};
 
-/// The longest rules image that a controller holds.
+/// The maximum length of a controller's rules image.
 #[doc(hidden)]
 pub const RULE_WORDS: usize = 1536;
-/// The most working memory that its program may need.
+/// The maximum scratch memory that its program may need.
 #[doc(hidden)]
 pub const SCRATCH_FLOATS: usize = 256;
 
@@ -22,8 +22,8 @@ pub fn check_rules(image: &[u32]) -> Result<(), Refusal> {
     if fits { Ok(()) } else { Err(Refusal::TooLarge) }
 }
 
-/// The 12 KiB in which a controller holds its rules, and those that are being uploaded or else a
-/// scan for the host. It stands apart so that a board can keep it in a static, and off its stack.
+/// A controller's 12 KiB of rule memory: the active rules, and a buffer for an upload or else a
+/// scan for the host. It is separate so that a board can keep it in a static, off its stack.
 #[derive(Debug, Default)]
 pub struct RuleMemory {
     active: Image,
@@ -37,12 +37,12 @@ impl RuleMemory {
         Self { active: Image::new(), incoming: Image::new(), is_uploading: false }
     }
 
-    /// The room for an upload, while none is under way. The next upload takes it back.
+    /// The upload buffer, while no upload is using it. The next upload overwrites it.
     pub(crate) fn spare(&mut self) -> Option<&mut Image> {
         (!self.is_uploading).then_some(&mut self.incoming)
     }
 
-    /// Ends an upload, whether or not it was whole.
+    /// Ends an upload, whether or not it was complete.
     pub(crate) fn end_upload(&mut self) {
         self.is_uploading = false;
         self.incoming.clear();
@@ -54,7 +54,7 @@ impl RuleMemory {
         self.active.extend_from_slice(image).map_err(|_| Refusal::TooLarge)
     }
 
-    /// What `policy` asks for by these rules, and whether they gave no answer.
+    /// The velocity that `policy` requests under these rules, and whether they gave no answer.
     pub(crate) fn steer(
         &self,
         policy: &mut Policy,
@@ -80,7 +80,7 @@ impl RuleMemory {
         place.map(|place| place.copy_from_slice(words)).ok_or(Refusal::BadRules)
     }
 
-    /// Puts the upload to use, if it is whole and sound, and then passes `approve`.
+    /// Activates the upload, if it is complete and valid, and `approve` accepts it.
     pub(crate) fn commit(
         &mut self,
         digest: u32,

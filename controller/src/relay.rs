@@ -1,6 +1,6 @@
-//! Sends one scan at a time to the host, in the room that readings leave.
+//! Sends one scan at a time to the host, in the bandwidth that readings leave.
 //!
-//! A board has no RAM to spare for the scan, so its beams are `held` where uploads arrive.
+//! A board has no spare RAM for the scan, so its beams are `held` in the upload buffer.
 
 use sidestep_protocol::beams::Millimetres;
 use sidestep_protocol::scans::{self, Head};
@@ -9,11 +9,11 @@ use sidestep_protocol::{Encoded, Scan};
 use crate::odometry::Odometry;
 use crate::onboard::Image;
 
-/// What a beam is expected to take: one byte on a smooth surface, and four at each edge.
+/// The expected size of a beam: one byte on a smooth surface, and four at each edge.
 const BYTES_A_BEAM: usize = 2;
-/// What a chunk's head and framing usually take.
+/// The usual size of a chunk's header and framing.
 const BYTES_A_CHUNK: usize = 60;
-/// Past this thinning, a slow link gets fewer scans instead.
+/// The maximum decimation for bandwidth. Beyond it, a slow link gets fewer scans instead.
 const WIDEST_STRIDE: usize = 4;
 
 #[derive(Default)]
@@ -24,7 +24,7 @@ pub(crate) struct Relay {
     /// The bytes that the last reading left over.
     spare: usize,
     head: Head,
-    /// The number of the first beam that is held, and how many of them have gone.
+    /// The index of the first buffered beam, and how many have been sent.
     first: u16,
     sent: usize,
     /// Whether this tick has sent none of them.
@@ -64,7 +64,7 @@ impl Relay {
             taken_ms,
             bodies: taken_ms.map(|time_ms| odometry.pose_at(time_ms)),
         };
-        // Each thinned scan fills gaps that the one before it left.
+        // Rotating the offset makes each decimated scan fill the previous one's gaps.
         (self.first, self.sent) = ((self.first + 1) % stride as u16, 0);
         held.clear();
         for &range in scan.ranges.iter().skip(self.first.into()).step_by(stride) {
@@ -80,7 +80,7 @@ impl Relay {
         let chunk = scans::pack(&self.head, first, ranges, room);
         match chunk {
             Some((_, count)) => (self.sent, self.is_stalled) = (self.sent + count, false),
-            // On a link with no room to spare, it would only grow stale.
+            // With no spare bandwidth, the scan would only grow stale.
             None if self.is_stalled => held.clear(),
             None => {}
         }

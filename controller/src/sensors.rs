@@ -1,4 +1,4 @@
-//! Places each sensor's readings in the world, and knows how old they are.
+//! Transforms each sensor's readings into the odometry frame, and tracks their age.
 
 use sidestep_protocol::{
     Footprint, Lidar, Pose, Range, Robot, Scan, Sectors, Sensor, Sonars, StopCause,
@@ -86,7 +86,7 @@ impl Sensors {
         self.sectoring.sectors(body, remembered.into_iter().flatten())
     }
 
-    /// The age of the oldest data, or why some sensor has given none within the robot's time limit.
+    /// The age of the oldest data, or the stop cause if a sensor has timed out.
     pub fn age_ms(&mut self, robot: &Robot, now_ms: u32) -> Result<u16, StopCause> {
         let count =
             if let Sensor::Sonars(sonars) = &robot.sensor { sonars.mounts.len() } else { 1 };

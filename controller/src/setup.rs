@@ -1,10 +1,10 @@
-//! What a controller starts from.
+//! A controller's start-up settings.
 
 use sidestep_protocol::{InvalidRobot, Pose, Refusal, Robot};
 
 use crate::{Flash, Store};
 
-/// What a controller starts from.
+/// A controller's start-up settings.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Setup<'a> {
@@ -12,18 +12,18 @@ pub struct Setup<'a> {
     pub robot: Robot,
     /// An image from [`Bindings::image`](crate::Bindings::image).
     pub rules: &'a [u32],
-    /// A number that differs from that of the last start, so that commands from before are refused.
+    /// A number that differs from the previous boot's, so that older commands are refused.
     pub boot: u32,
     /// Where odometry begins.
     pub start: Pose,
-    /// Whether the robot has room to turn there. Clear this for a start that no person brought
-    /// about, such as a watchdog's: the robot then keeps off ground that it cannot see.
+    /// Whether the robot has room to turn there. Clear this for an unattended start, such as a
+    /// watchdog reset: the robot then keeps off ground that it cannot see.
     pub has_room: bool,
     /// Whether the motors get the controller's speeds. Clear this for a dry run: a wheel that does
     /// not follow them is then no fault.
     pub is_obeyed: bool,
-    /// Whether a person has said that this is the robot. Clear this for one that is built into an
-    /// image for any robot: it then cannot be armed until it has kept a description.
+    /// Whether a person has confirmed the description. Clear this for the default in a generic
+    /// firmware image: the robot then cannot be armed until it has stored a description.
     pub is_described: bool,
     pub(crate) rules_are_kept: bool,
 }
@@ -44,7 +44,7 @@ impl<'a> Setup<'a> {
         }
     }
 
-    /// Takes the robot and the rules from `store` instead, as far as it holds them.
+    /// Replaces the robot and the rules with those in `store`, where it has them.
     pub fn restore(&mut self, store: &'a Store<impl Flash>) {
         if let Some(robot) = store.robot() {
             (self.robot, self.is_described) = (robot, true);

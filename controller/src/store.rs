@@ -1,12 +1,12 @@
-//! The robot's description and its rules, kept through a loss of power.
+//! Power-fail-safe storage of the robot's description and its rules.
 //!
-//! Each of two slots may hold a record, and the sound one of the later generation counts. A change
-//! is written to the other slot, with its checksum last, so a cut at any moment leaves either all
-//! of the old record or all of the new.
+//! Each of two slots may hold a record, and the valid one with the later generation is used. A
+//! change is written to the other slot, checksum last, so a power cut at any moment leaves either
+//! the whole old record or the whole new one.
 //!
-//! A record is these words: [`FORMAT`], its generation, the bytes of the robot, the words of the
-//! rules, the robot in postcard (padded to [`ROBOT_WORDS`]), the rules image, and the CRC-32 of all
-//! that. A length of 0 means that there is none.
+//! A record is these words: [`FORMAT`], its generation, the robot's length in bytes, the rules'
+//! length in words, the robot in postcard (padded to [`ROBOT_WORDS`]), the rules image, and the
+//! CRC-32 of all that. A length of 0 means that there is none.
 
 use sidestep_protocol::{Refusal, Robot, rules_digest};
 
@@ -22,7 +22,7 @@ const RULES_AT: usize = HEADER_WORDS + ROBOT_WORDS;
 
 /// Two slots of memory that can be read in place, each of at least [`Store::SLOT_WORDS`].
 ///
-/// A store reads back what it writes, so a failure needs no reporting.
+/// A store verifies its writes by reading them back, so these methods report no errors.
 pub trait Flash {
     /// What slot 0 or 1 holds.
     fn read(&self, slot: usize) -> &[u32];
@@ -47,7 +47,7 @@ impl<S: AsRef<[u32]> + AsMut<[u32]>> Flash for [S; 2] {
     }
 }
 
-/// Something that the host wants kept. It has been checked.
+/// A validated item that the host wants stored.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Keep<'a> {
@@ -57,7 +57,7 @@ pub enum Keep<'a> {
     Rules(&'a [u32]),
 }
 
-/// The header of a sound record.
+/// The header of a valid record.
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Record {
     slot: usize,
@@ -117,7 +117,7 @@ impl<F: Flash> Store<F> {
     /// Replaces the description or the rules, and leaves the other.
     ///
     /// # Errors
-    /// If the flash did not take it. What the store held is then unharmed.
+    /// If the write failed. The previous contents are then intact.
     pub fn keep(&mut self, item: Keep) -> Result<(), Refusal> {
         let old = self.newest().unwrap_or_default();
         let mut new = Record { slot: 1 - old.slot, generation: old.generation + 1, ..old };

@@ -1,14 +1,14 @@
-//! Notices a wheel whose encoder does not show it turning as it was told to. That is a stall, or an
-//! encoder or motor that is unplugged, reversed or swapped, and odometry is then worthless.
+//! Detects a wheel whose encoder does not follow its command. That is a stall, or an encoder or
+//! motor that is unplugged, reversed or swapped, and odometry is then worthless.
 
 use sidestep_protocol::{Base, Robot, Side, Wheels};
 
-/// A wheel is in order if it makes this share of its speed, or is gaining this share of the base's
-/// acceleration towards it.
+/// A wheel is healthy if it reaches this share of its commanded speed, or accelerates towards it at
+/// this share of the base's acceleration.
 const SHARE: f32 = 0.25;
 /// A wheel is at fault only when it has also missed this distance, since a slow one starts late.
 const MIN_MISSED_M: f32 = 0.02;
-/// The commands that a wheel may be acting on: those under way, the one in force, and the last.
+/// The commands that a wheel may be acting on: those delayed, the current one and the previous.
 const WINDOW: usize = Base::MAX_DELAY_TICKS + 2;
 
 #[derive(Clone, Copy, Default)]
@@ -16,7 +16,7 @@ struct Wheel {
     /// The newest first.
     told: [f32; WINDOW],
     speed: f32,
-    /// The time and the distance that it has missed since it last kept up.
+    /// The time and distance by which it has fallen short since it last kept up.
     missed_ms: u16,
     missed_m: f32,
 }
@@ -40,12 +40,12 @@ impl WheelWatch {
         }
     }
 
-    /// A watch that any speed satisfies.
+    /// A watch that never reports a fault.
     pub fn idle(robot: &Robot) -> Self {
         Self { least_gain: f32::NEG_INFINITY, ..Self::new(robot) }
     }
 
-    /// Takes the last tick's command and the speeds now. Names a wheel that is at fault, once.
+    /// Takes the last tick's command and the current speeds. Reports a faulty wheel, once.
     pub fn tick(&mut self, told: Wheels, speeds: Wheels) -> Option<Side> {
         let faults = Side::BOTH.map(|side| self.is_at_fault(side, told.on(side), speeds.on(side)));
         let side = Side::BOTH.into_iter().find(|&side| faults[side as usize])?;
@@ -57,7 +57,7 @@ impl WheelWatch {
         let wheel = &mut self.wheels[side as usize];
         wheel.told.rotate_right(1);
         wheel.told[0] = told;
-        // Speeds count as positive in the direction that it was told to go.
+        // Speeds count as positive in the commanded direction.
         let sign = told.signum();
         let gain = sign * (speed - core::mem::replace(&mut wheel.speed, speed));
         let least =

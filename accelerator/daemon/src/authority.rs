@@ -1,7 +1,7 @@
-//! Who may move a robot: our own user, and the members of one group.
+//! Authorisation: only our own user and the members of one group may move a robot.
 //!
-//! Linux lists the owner of every TCP socket, so a caller on this machine is known by the other end
-//! of its connection. It needs no secret, and so no set-up.
+//! Linux lists the owner of every TCP socket, so a local peer is identified by its end of the
+//! connection. That needs no secret, and so no set-up.
 
 use std::net::{IpAddr, SocketAddr};
 
@@ -14,7 +14,7 @@ const SOCKET_TABLES: [&str; 2] = ["/proc/net/tcp", "/proc/net/tcp6"];
 /// A table that changes while it is read may leave a socket out.
 const ATTEMPTS: usize = 3;
 
-/// Why the other end of a connection has no authority.
+/// Why a peer is not authorised.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unauthorized {
     /// It is not on loopback.
@@ -67,7 +67,7 @@ impl Authority {
         both.is_some_and(|(group, user)| user.gid == group.gid || group.mem.contains(&user.name))
     }
 
-    /// The trusted users, in words. It may block.
+    /// Describes the trusted users. It may block.
     pub fn describe(&self) -> String {
         let group = self.group.as_ref().map(|name| format!(" and the group `{name}`"));
         user_name(Uid::effective()) + &group.unwrap_or_default()
@@ -85,7 +85,7 @@ fn user_name(uid: Uid) -> String {
 
 /// The owner of the socket at `local` that is connected to `remote`.
 ///
-/// One that has been closed has no inode, and is listed as root's whoever had it.
+/// Closed sockets are skipped: they have no inode, and are listed as root's whoever owned them.
 fn owner_in(table: &str, local: SocketAddr, remote: SocketAddr) -> Option<Uid> {
     let ends = [local, remote].map(|end| Some((end.ip().to_canonical(), end.port())));
     table.lines().find_map(|line| match line.split_whitespace().collect::<Vec<_>>()[..] {

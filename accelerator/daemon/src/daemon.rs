@@ -1,4 +1,4 @@
-//! Starting, running and ending.
+//! The daemon's start-up, main loop and shutdown.
 
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
@@ -20,14 +20,15 @@ use crate::fleet::{Fleet, Hooks};
 use crate::jobs::Service;
 use crate::{Authority, LocalPort, local, serial, socket};
 
-/// How often the daemon asks whether it should end.
+/// How often the daemon polls for shutdown.
 const CHECK_EVERY: Duration = Duration::from_millis(50);
 
-/// Takes each page of one connection's journal, and is dropped when that ends. It may not block.
+/// Receives each chunk of one connection's journal, and is dropped when that ends. It must not
+/// block.
 pub type Keeper = Box<dyn FnMut(&[u8])>;
 
-/// Takes what lay behind each tick of one connection, with its robot's number and the time from
-/// the reading to the answer. It is dropped when the connection ends, and may not block.
+/// Receives each tick's insight on one connection, with the robot's number and the latency from
+/// reading to answer. It is dropped when the connection ends, and must not block.
 pub type Watcher = Box<dyn FnMut(u32, Insight, Duration)>;
 
 /// What a daemon serves.
@@ -41,10 +42,10 @@ pub struct Settings {
     pub listen: Option<SocketAddr>,
     /// Who may give other orders there than a stop.
     pub authority: Authority,
-    /// The folder in which stops outlast the daemon. With none, they end with it.
+    /// The folder in which stops persist across restarts. With none, they do not.
     pub stops_folder: Option<PathBuf>,
-    /// What each robot is told when it first connects. One that comes back is told only who steers,
-    /// and none is armed while a stop holds for it.
+    /// The orders for each robot when it first connects. One that reconnects gets only the choice
+    /// of pilot, and none is armed while a stop is latched for it.
     pub opening_orders: Vec<Order>,
     /// Whether the daemon's rules replace those that a robot was told to keep, until it restarts.
     pub overrides_kept_rules: bool,
@@ -72,10 +73,10 @@ pub enum DaemonError {
     /// No group has this name.
     #[error("there is no group `{0}`")]
     NoGroup(String),
-    /// These robots may not have had the last stop.
+    /// These robots may not have received the last stop.
     #[error("the last stop was not confirmed: {0}")]
     MissedStop(String),
-    /// The system would not give us an event loop.
+    /// The event loop could not be created.
     #[error("cannot start: {0}")]
     Runtime(io::Error),
     /// The GPU failed.
@@ -83,7 +84,7 @@ pub enum DaemonError {
     Device(#[from] DeviceError),
 }
 
-/// A daemon that holds its ports and its socket, and has not said anything yet.
+/// A daemon that has opened its ports and its socket, and has not sent anything yet.
 pub struct Daemon {
     ports: Vec<SerialStream>,
     locals: Vec<(String, DuplexStream)>,
@@ -135,18 +136,19 @@ impl Daemon {
         theirs
     }
 
-    /// Keeps a journal of each connection for which `find`, given the robot's number, has a keeper.
-    /// It may not block.
+    /// Journals each connection for which `find`, given the robot's number, returns a sink. It must
+    /// not block.
     pub fn keep_journals(&mut self, find: impl FnMut(u32) -> Option<Keeper> + 'static) {
         self.hooks.find_keeper = Box::new(find);
     }
 
-    /// Shows each connection for which `find` has a watcher. It may not block.
+    /// Publishes the ticks of each connection for which `find` returns a subscriber. It must not
+    /// block.
     pub fn show(&mut self, find: impl FnMut() -> Option<Watcher> + 'static) {
         self.hooks.find_watcher = Box::new(find);
     }
 
-    /// Adds what `list` gives to the warnings of each status. It may not block.
+    /// Adds what `list` returns to the warnings of each status. It must not block.
     pub fn add_warnings(&mut self, list: impl Fn() -> Vec<String> + 'static) {
         self.hooks.list_warnings = Box::new(list);
     }
@@ -158,7 +160,7 @@ impl Daemon {
         move |pending_order| sender.send(pending_order).unwrap_or(())
     }
 
-    /// Hands the connections of clients with jobs to `service`. With none, they are closed.
+    /// Passes the connections of job clients to `service`. With none, they are closed.
     pub fn take_jobs(&mut self, service: Service) {
         self.jobs = Some(service);
     }

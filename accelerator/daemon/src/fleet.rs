@@ -1,4 +1,4 @@
-//! The robots that are connected, and what their tasks share.
+//! The connected robots, and the state that their tasks share.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -15,9 +15,9 @@ use crate::roster::{Presence, Roster};
 use crate::stop_store::{Change, StopStore};
 use crate::{Keeper, Settings, Watcher};
 
-/// How long an operator's order may take. An upload may be ahead of it, or a board may erase flash.
+/// The timeout for an operator's order. An upload may be ahead of it, or a board may erase flash.
 const ORDER_WITHIN: Duration = Duration::from_secs(6);
-/// How long the robots have to acknowledge a stop when the daemon ends.
+/// The timeout for robots to acknowledge the stop at shutdown.
 const LAST_STOP_WITHIN: Duration = Duration::from_secs(2);
 
 /// A robot that has just answered the handshake.
@@ -25,17 +25,17 @@ pub(crate) struct Newcomer<'a> {
     pub id: u32,
     pub boot: u32,
     pub name: &'a str,
-    /// Where it connects, if that would be the same after a restart of either end.
+    /// Its address, if that is stable across a restart of either end.
     pub place: Option<&'a str>,
     /// The boot ID of the robot that was on its link before.
     pub former_boot: Option<u32>,
     /// Whether an operator has stopped its link, which may be before the handshake.
     pub link_is_stopped: bool,
-    /// Whether its state is that it was told to stop.
+    /// Whether it reports that it was stopped by an order.
     pub says_it_was_stopped: bool,
 }
 
-/// Who is told what goes on.
+/// The callbacks of the daemon's subscribers.
 pub(crate) struct Hooks {
     pub watch: Box<dyn FnMut(&Tick)>,
     pub find_keeper: Box<dyn FnMut(u32) -> Option<Keeper>>,
@@ -59,10 +59,10 @@ pub(crate) struct Fleet {
     pub rulebook: RefCell<Rulebook>,
     pub settings: Settings,
     pub roster: RefCell<Roster>,
-    /// Where stops are filed, or why they cannot be.
+    /// Where stops are persisted, or why they cannot be.
     stop_store: Option<Result<StopStore, String>>,
     stop_count: Cell<u64>,
-    /// Whether the last stop has been given, which no order may follow.
+    /// Whether the shutdown stop has been sent, which no order may follow.
     is_ending: Cell<bool>,
     pub hooks: RefCell<Hooks>,
     pub links: RefCell<BTreeMap<u32, Rc<Link>>>,
@@ -99,7 +99,7 @@ impl Fleet {
         }
     }
 
-    /// What the rulebook gave. If that is a fault, it ends the daemon.
+    /// Unwraps a result of the rulebook. An error ends the daemon.
     pub fn unless_failed<T>(&self, result: Result<Option<T>, DeviceError>) -> Option<T> {
         result.map_err(|error| self.failure.replace(Some(error))).ok()?
     }
@@ -109,8 +109,8 @@ impl Fleet {
         self.last_id.get()
     }
 
-    /// What to tell a newcomer. Only one that is new to us, on a link that has had no robot before,
-    /// gets all of the opening orders.
+    /// The orders for a robot that has just connected. Only an unknown one, on a link that has had
+    /// no robot before, gets all of the opening orders.
     pub fn greet(&self, robot: &Newcomer) -> Vec<Order> {
         let roster = &mut *self.roster.borrow_mut();
         let former = robot.former_boot.and_then(|boot| roster.get(boot));
@@ -126,7 +126,7 @@ impl Fleet {
                 .collect();
         }
         let is_on_file = roster.add(robot.id, robot.boot, robot.name, robot.place);
-        // Where nothing can be filed, the robot's own word is all that is left of an earlier stop.
+        // With no usable store, the robot's own state is the only record of an earlier stop.
         let is_unfiled = robot.says_it_was_stopped && matches!(self.stop_store, Some(Err(_)));
         let is_held = was_held || is_on_file || is_unfiled;
         let must_stop = is_held || self.is_ending.get();
@@ -143,7 +143,7 @@ impl Fleet {
         must_stop.then_some(Order::Stop).into_iter().chain(opening).collect()
     }
 
-    /// Moves a link to a number that no robot has had, and returns that.
+    /// Gives a link a new, unused number, and returns that.
     pub fn renumber(&self, id: u32) -> u32 {
         let (new_id, mut links) = (self.new_id(), self.links.borrow_mut());
         if let Some(link) = links.remove(&id) {
@@ -157,8 +157,8 @@ impl Fleet {
         self.stop_count.get()
     }
 
-    /// Gives `order` to the robots that `robot` means, and waits for each. `stops` is the
-    /// [`Self::stop_count`] of when it arrived, since a later stop overrules an order to move.
+    /// Sends `order` to the robots that `robot` selects, and waits for each. `stops` is the
+    /// [`Self::stop_count`] when it arrived, since a later stop overrules an order to move.
     pub async fn order(&self, robot: Option<u32>, order: Order, stops: u64) -> Result<(), String> {
         let deadline = Instant::now() + ORDER_WITHIN;
         if order == Order::Stop {
@@ -172,7 +172,7 @@ impl Fleet {
         }
         let links = self.addressees(robot, &order)?;
         give(&links, &order, deadline).await?;
-        // A stop that has come meanwhile stays on file.
+        // A stop that has arrived meanwhile stays in the store.
         if order == Order::Arm
             && let Some(boot) = links[0].boot().filter(|_| !links[0].was_last_told_to_stop())
         {
@@ -204,7 +204,7 @@ impl Fleet {
             .map_err(|cause| format!("it has stopped, but a restart may forget that: {cause}"))
     }
 
-    /// Starts a change to the stops on file, if there is a file.
+    /// Starts a change to the persisted stops, if there is a store.
     fn file(&self, change: Change) -> impl Future<Output = Result<(), String>> + use<> {
         let store = self.stop_store.as_ref().and_then(|store| store.as_ref().ok());
         let done = store.map(|store| store.change(change));
@@ -214,7 +214,7 @@ impl Fleet {
         }
     }
 
-    /// Stops every robot for the last time. Says which of them may not have heard.
+    /// Stops every robot at shutdown. The error names those that may not have stopped.
     pub async fn shut_down(&self) -> Result<(), String> {
         self.is_ending.set(true);
         let (remote, others): (Vec<_>, _) =
@@ -276,7 +276,7 @@ async fn give(links: &[Rc<Link>], order: &Order, deadline: Instant) -> Result<()
     if faults.is_empty() { Ok(()) } else { Err(faults.join("; ")) }
 }
 
-/// Gives `order` to all of `links` at once, and waits for each. Returns those that failed, and why.
+/// Sends `order` to all of `links` at once, and waits for each. Returns those that failed, and why.
 async fn give_each<'a>(
     links: &'a [Rc<Link>],
     order: &Order,

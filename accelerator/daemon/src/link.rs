@@ -21,26 +21,26 @@ use crate::roster::Presence;
 use crate::serial::is_pseudo_terminal;
 use crate::{Keeper, Watcher};
 
-/// The most that one robot may have read for it before the others get their turn.
+/// The maximum read for one robot before the others get their turn.
 const READ_BYTES: usize = 4096;
 /// Opening a port reboots many boards, which then take up to three seconds.
 const WARN_OF_SILENCE: Duration = Duration::from_secs(4);
-/// A socket whose other end has vanished gives no error, so one is closed after this much silence.
+/// The idle timeout of a socket, which gives no error if its peer has vanished.
 const CLOSE_AFTER: Duration = Duration::from_secs(30);
-/// A stop that has not been acknowledged by then is worth a warning.
+/// A stop that has not been acknowledged within this gets a warning.
 const STOP_OVERDUE: Duration = Duration::from_millis(500);
 const MAX_LATENCY_NS: u64 = 10_000_000_000;
 
 type Answer = Result<(), OrderError>;
 
-/// What a link runs over.
+/// A link's transport.
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) enum Kind {
     Port,
     /// A port that has had this robot on it before.
     ReopenedPort(Identity),
     Socket,
-    /// Memory, to a controller in this process, which reports its own troubles.
+    /// An in-memory pipe to a controller in this process, which reports its own errors.
     Local,
 }
 
@@ -55,7 +55,7 @@ pub(crate) struct Identity {
 pub(crate) struct Link {
     kind: Kind,
     state: RefCell<State>,
-    /// Tells the task that an order has left it something to send.
+    /// Wakes the task when an order has been queued for sending.
     wake: Notify,
 }
 
@@ -64,7 +64,7 @@ struct State {
     keeper: Option<Keeper>,
     watcher: Option<Watcher>,
     boot: Option<u32>,
-    /// Where its robots connect, if that would be the same after a restart of either end.
+    /// Its robots' address, if that is stable across a restart of either end.
     place: Option<String>,
     /// Whether its robot drives on when the host falls silent, under any pilot.
     carries_on: bool,
@@ -76,10 +76,10 @@ struct State {
     was_last_told_to_stop: bool,
     heard: Instant,
     was_silent: bool,
-    /// When the oldest reading arrived whose command has not all been written.
+    /// The arrival time of the oldest reading whose command has not been fully written.
     owed_since: Option<Instant>,
     latency_ns: Histogram<u32>,
-    /// The count of rollouts that the log last gave.
+    /// The number of rollouts last logged.
     logged_rollouts: usize,
 }
 
@@ -167,7 +167,7 @@ impl Link {
                     0 => return Err(ErrorKind::UnexpectedEof.into()),
                     length => {
                         let tick = self.state.borrow_mut().received(fleet, &buffer[..length]);
-                        // The answer goes out before the others have their turn.
+                        // Send the answer before yielding to other robots.
                         if let Some(written) = try_now(&mut writer, &self.state).await {
                             self.state.borrow_mut().sent(written?);
                         }
@@ -183,7 +183,7 @@ impl Link {
         }
     }
 
-    /// Warns once of each silence, and gives up on a socket that has gone dead.
+    /// Warns once of each silence, and closes a dead socket.
     fn check_silence(&self, fleet: &Fleet) -> io::Result<()> {
         let silence = self.state.borrow().heard.elapsed();
         if self.kind == Kind::Socket && (silence > CLOSE_AFTER || self.is_replaced(fleet)) {
@@ -223,12 +223,12 @@ impl Link {
         self.state.borrow().boot
     }
 
-    /// Which robot it has, once that has answered the handshake.
+    /// Its robot's identity, once that has answered the handshake.
     pub fn identity(&self) -> Option<Identity> {
         Some(Identity { boot: self.boot()?, name: self.state.borrow().status.name.as_str().into() })
     }
 
-    /// Whether its robot has gone quiet here, and has connected again.
+    /// Whether its robot has gone silent here, and has reconnected on another link.
     fn is_replaced(&self, fleet: &Fleet) -> bool {
         let is_successor = |link: &Rc<Self>| {
             link.id() > self.id() && link.boot().is_some() && link.boot() == self.boot()
@@ -246,7 +246,7 @@ impl Link {
         if is_stop || order == Order::Arm {
             state.was_last_told_to_stop = is_stop;
         }
-        // Anyone may send stops, so each replaces the last, or they could pile up without end.
+        // Anyone may send stops, so each replaces the last, or they could queue up without bound.
         if let Some((earlier, first_given)) = state.pending_stop.take_if(|_| is_stop) {
             state.pilot.cancel(earlier);
             waiters.extend(state.waiters.remove(&earlier).into_iter().flatten());
@@ -260,8 +260,8 @@ impl Link {
         (ticket, receiver)
     }
 
-    /// Withdraws an order that got no answer, so that it cannot surprise anyone later. A stop is
-    /// repeated until it gets one.
+    /// Withdraws an unanswered order, so that it cannot take effect later. A stop is never
+    /// withdrawn.
     pub fn give_up(&self, ticket: Ticket) {
         let state = &mut *self.state.borrow_mut();
         let is_stop = state.pending_stop.is_some_and(|(stop, _)| stop == ticket);
@@ -328,7 +328,8 @@ impl State {
         Some(tick)
     }
 
-    /// Call it before another robot is steered, which would replace this one's rollouts.
+    /// Publishes a tick. Call it before another robot is steered, which would replace this one's
+    /// rollouts.
     fn show(&mut self, fleet: &Fleet, tick: Tick) {
         let Some(watcher) = &mut self.watcher else { return };
         let took = self.heard.elapsed();
@@ -363,7 +364,7 @@ impl State {
         self.pilot.turn_page(|page| self.keeper.iter_mut().for_each(|keep| keep(page)));
     }
 
-    /// Whether its robot was last heard driving, with no need of a host.
+    /// Whether its robot's last reading had it driving with no need of a host.
     fn drives_alone(&self) -> bool {
         self.pilot.latest().is_some_and(|reading| {
             reading.state == sidestep_protocol::State::Driving
@@ -374,7 +375,7 @@ impl State {
     fn greet(&mut self, fleet: &Fleet, kind: &Kind, boot: u32, robot: &Robot) {
         let mut former_boot = self.boot.replace(boot);
         (self.status.name, self.carries_on) = (text(&printable(&robot.name)), robot.link.carry_on);
-        // Device names go to whoever is plugged in first, and an order must not follow the name.
+        // Device names are assigned in plug-in order, so an order must not follow the name.
         if let (Kind::ReopenedPort(former), None) = (kind, former_boot) {
             former_boot = Some(former.boot);
             let is_known = fleet.roster.borrow().get(boot).is_some();
@@ -402,7 +403,7 @@ impl State {
         }
     }
 
-    /// Logs the pilot's events, and hands results to whoever waits for them.
+    /// Logs the pilot's events, and sends results to their waiters.
     fn report(&mut self, fleet: &Fleet, kind: &Kind) {
         while let Some(event) = self.pilot.poll_event() {
             let id = self.status.id;
@@ -430,12 +431,12 @@ impl State {
     }
 }
 
-/// A robot's words, with nothing in them that a terminal would act on.
+/// A robot's text, with terminal control characters removed.
 fn printable(words: &str) -> String {
     words.replace(char::is_control, " ")
 }
 
-/// Puts a line of a robot's log in ours.
+/// Copies a line of a robot's log to ours.
 fn pass_on(id: u32, &Record { level, dropped, ref text, .. }: &Record) {
     if dropped > 0 {
         log::warn!("robot {id} dropped {dropped} lines of its log");

@@ -10,7 +10,7 @@ use tokio::io::{AsyncRead, AsyncWrite, DuplexStream, ReadBuf};
 use crate::fleet::Fleet;
 use crate::link::{Kind, Link};
 
-/// The most that may wait in each direction. It is over a second of a robot's frames.
+/// The buffer in each direction. It holds over a second of a robot's frames.
 const WAITING_BYTES: usize = 64 << 10;
 
 /// A controller's end of its link to the daemon. It never blocks.

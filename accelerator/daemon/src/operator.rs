@@ -56,7 +56,7 @@ impl Operator {
         if order != Order::Stop && !self.is_authorized {
             self.authorize().await?;
         }
-        // It has a task of its own, so that it is seen through even if this connection is closed.
+        // It has its own task, so that it completes even if this connection is closed.
         let fleet = self.fleet.clone();
         let task = spawn_local(async move { fleet.order(robot, order, stops).await });
         task.await.map_err(|error| error.to_string())?
@@ -95,7 +95,7 @@ impl Operator {
     }
 }
 
-/// The jobs' threads share the list. While one holds it, this thread serves its robots.
+/// The jobs' threads share the list. Polling its lock keeps this thread free to serve robots.
 async fn list(jobs: &Service) -> Vec<JobStatus> {
     loop {
         match jobs.try_list() {

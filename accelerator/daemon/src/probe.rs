@@ -15,7 +15,7 @@ const LISTEN_FOR: Duration = Duration::from_secs(4);
 /// Long enough for that, for a sensor to spin up, and for both wheels to turn and settle.
 const TEST_WITHIN: Duration = Duration::from_secs(20);
 
-/// What was heard on a port.
+/// What was received on a port.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Heard {
     /// A robot's reading.
@@ -74,7 +74,7 @@ impl Probe {
         Ok(blind.unwrap_or(Heard::Nothing(count)))
     }
 
-    /// Stops the robot and turns each wheel. Says what is in order, or what is wrong.
+    /// Stops the robot and turns each wheel. Returns a description of the success or the fault.
     pub fn test_wheels(
         &mut self,
         rulebook: &mut Rulebook,

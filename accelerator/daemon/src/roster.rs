@@ -1,13 +1,13 @@
-//! The robots that have connected, and the stops that hold for them. It does no I/O.
+//! The robots that have connected, and the stops latched for them. It does no I/O.
 //!
-//! A stop must outlast a lost link, a restart of the robot and a restart of the daemon. So it is
-//! filed under *keys*, each a name for a file: the robot's boot ID, its name with the place where it
-//! connects, and for a stop of every robot the daemon's port. A robot that has any of the keys
-//! on file is not armed when it connects.
+//! A stop must survive a lost link, a restart of the robot and a restart of the daemon. So it is
+//! persisted under *keys*, each a file name: the robot's boot ID, its name with its address, and
+//! for a stop of every robot the daemon's port. A robot with any of its keys in the store is not
+//! armed when it connects.
 
 use std::collections::{HashSet, VecDeque};
 
-/// The most robots to remember. Past that, the earliest is forgotten.
+/// The maximum number of robots remembered. Beyond it, the oldest is forgotten.
 const MAX_ROBOTS: usize = 4096;
 /// File names have up to 255 bytes.
 const MAX_KEY_CHARS: usize = 240;
@@ -17,10 +17,9 @@ pub(crate) struct Known {
     pub boot: u32,
     /// The number that it last had.
     pub id: u32,
-    /// The key that its next boot will have too, if it connects at a place that lasts. That boot
-    /// takes it over.
+    /// The key that its next boot will inherit, if its address is stable.
     place_key: Option<String>,
-    /// Whether the last word for it was stop.
+    /// Whether a stop is latched for it.
     pub must_stop: bool,
     pub presence: Presence,
 }
@@ -46,19 +45,19 @@ impl Known {
 pub(crate) struct Roster {
     /// The newest first.
     robots: VecDeque<Known>,
-    /// The keys on file.
+    /// The keys in the store.
     stopped: HashSet<String>,
     daemon_key: String,
 }
 
-/// Words that differ only in other characters share a key, and so share their stops.
+/// Names that differ only in non-alphanumeric characters share a key, and so share their stops.
 fn key(words: &str) -> String {
     let plain = |letter: char| if letter.is_ascii_alphanumeric() { letter } else { '-' };
     words.chars().map(plain).take(MAX_KEY_CHARS).collect()
 }
 
 impl Roster {
-    /// That of the daemon that listens on `port`, and has found `keys` on file.
+    /// The roster of the daemon that listens on `port`, and has found `keys` in the store.
     pub fn new(port: u16, keys: Vec<String>) -> Self {
         let daemon_key = format!("daemon-{port}");
         Self { robots: VecDeque::new(), stopped: keys.into_iter().collect(), daemon_key }
@@ -73,10 +72,11 @@ impl Roster {
         self.robots.iter().find(|robot| robot.id == id).map(|robot| robot.boot)
     }
 
-    /// Adds a boot that is new, and says whether a stop on file holds for it.
+    /// Adds a new boot, and returns whether a persisted stop applies to it.
     pub fn add(&mut self, id: u32, boot: u32, name: &str, place: Option<&str>) -> bool {
         let place_key = place.map(|place| key(&format!("robot {name} on {place}")));
-        // It is taken for a restart of an absent twin, and in doubt of one that is not stopped.
+        // It is taken to be a restart of an absent robot with the same key, preferably an unstopped
+        // one.
         let is_absent_twin = |robot: &&mut Known| {
             place.is_some() && robot.place_key == place_key && robot.presence != Presence::Connected
         };
@@ -105,7 +105,7 @@ impl Roster {
         robots.filter(|robot| robot.presence == Presence::Runaway).map(|robot| robot.id)
     }
 
-    /// Notes a stop of the robots with these `boots`, or of all, and returns the keys to file.
+    /// Records a stop of the robots with these `boots`, or of all, and returns the keys to persist.
     pub fn stop(&mut self, boots: &[u32], is_for_all: bool) -> Vec<String> {
         let mut keys: Vec<_> = is_for_all.then(|| self.daemon_key.clone()).into_iter().collect();
         for robot in &mut self.robots {
@@ -124,8 +124,8 @@ impl Roster {
         keys
     }
 
-    /// Notes that a robot has been armed, and returns the keys to take off the file. Its place's
-    /// stays there while a twin is stopped.
+    /// Records that a robot has been armed, and returns the keys to remove from the store. Its
+    /// address's key stays while another robot with that key is stopped.
     pub fn arm(&mut self, boot: u32) -> Vec<String> {
         let Some(robot) = self.robots.iter_mut().find(|robot| robot.boot == boot) else {
             return Vec::new();

@@ -31,8 +31,8 @@ pub(crate) fn explain(path: &str, error: &serialport::Error) -> DaemonError {
     DaemonError::Port { path: path.into(), cause }
 }
 
-/// Some USB adapters hold bytes back for 16 ms. Has `write` ask the one at `path`, if it is such,
-/// to hold them for 1 ms, and says what to do if that fails.
+/// Some USB adapters buffer bytes for 16 ms. If the one at `path` does, sets its latency timer to 1
+/// ms with `write`, and returns advice if that fails.
 fn ask_for_low_latency(
     adapters: &Path,
     path: &str,
@@ -59,7 +59,7 @@ pub(crate) fn open(path: &str, baud: u32) -> Result<SerialStream, DaemonError> {
     Ok(port)
 }
 
-/// Such a name does not last: the next device to have it may be somebody's terminal window.
+/// Such a name is not stable: the next device to have it may be somebody's terminal window.
 pub(crate) fn is_pseudo_terminal(path: &str) -> bool {
     path.starts_with("/dev/pts/") || path.starts_with("/dev/ttys")
 }

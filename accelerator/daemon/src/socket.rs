@@ -1,4 +1,4 @@
-//! The listening socket. A connection's first frame says who is calling.
+//! The listening socket. A connection's first frame identifies the kind of peer.
 
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
@@ -39,14 +39,14 @@ pub(crate) async fn listen(fleet: Rc<Fleet>, jobs: Option<Rc<Service>>, listener
                     }
                 });
             }
-            // The usual cause is a want of file descriptors.
+            // The usual cause is a lack of file descriptors.
             Err(_) if visitors.evict() => {}
             Err(error) => {
                 log::warn!("a connection could not be accepted: {error}");
                 tokio::time::sleep(ACCEPT_RETRY).await;
             }
         }
-        // The newcomer is read, and whoever made room leaves, before the next comes in.
+        // Let the new connection be read, and any evicted one close, before the next is accepted.
         yield_now().await;
     }
 }
@@ -82,14 +82,14 @@ async fn serve(
     Ok(())
 }
 
-/// Reads until a frame is whole. Returns the bytes so far, and whose they are.
+/// Reads until a frame is complete. Returns the bytes so far, and the kind of peer.
 async fn introduction(stream: &mut TcpStream) -> io::Result<(Vec<u8>, Caller)> {
     let mut bytes = Vec::with_capacity(MAX_FRAME);
     loop {
         if stream.read_buf(&mut bytes).await? == 0 {
             return Err(ErrorKind::UnexpectedEof.into());
         }
-        // A frame opens with a delimiter and HTTP cannot, so no web page can pass for an operator.
+        // A frame starts with a delimiter and HTTP cannot, so no web page can pose as an operator.
         let caller =
             match Deframer::new().next_frame(&mut bytes.as_slice()).filter(|_| bytes[0] == 0) {
                 Some(Ok(frame)) if frame.is_on(Channel::Operator) => Caller::Operator,

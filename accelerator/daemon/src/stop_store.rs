@@ -1,5 +1,5 @@
-//! Stops that outlast the daemon: an empty file for each [key](crate::roster), in a folder that all
-//! of a user's daemons share. Empty files need no lock, and fit on a disk that is full.
+//! Stops that persist across restarts: an empty file for each [key](crate::roster), in a folder
+//! that all of a user's daemons share. Empty files need no lock, and fit on a full disk.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
@@ -37,7 +37,7 @@ impl StopStore {
         Ok((store, keys))
     }
 
-    /// Starts a change. The receiver hears when that is on the disk.
+    /// Starts a change. The receiver gets the result once it is on the disk.
     pub fn change(&self, change: Change) -> oneshot::Receiver<Result<(), String>> {
         let (done, result) = oneshot::channel();
         self.0.send((change, done)).unwrap_or(());

@@ -1,6 +1,6 @@
-//! Room for connections, such that there is always some for one more stop.
+//! A connection limit with least-recently-used eviction, so that a stop can always connect.
 //!
-//! A *visitor* is any connection but a robot's. None is turned away: the one that has been idle for
+//! It covers every connection but a robot's. None is refused: the one that has been idle for
 //! longest is closed instead. Robots have a limit of their own.
 
 use std::cell::{Cell, RefCell};
@@ -10,9 +10,9 @@ use std::time::Instant;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::sync::Notify;
 
-/// The most robots, and the most visitors.
+/// The maximum number of robots, and separately of other connections.
 const MAX_CONNECTIONS: u64 = 900;
-/// The open files that are left for ports, recordings and jobs.
+/// The file descriptors reserved for ports, recordings and jobs.
 const OTHER_FILES: u64 = 256;
 
 /// Raises the limit on open files, and returns how many connections of each kind fit within it.
@@ -24,7 +24,7 @@ pub(crate) fn connection_limit() -> usize {
     ((files - OTHER_FILES.min(files / 2)) / 2).min(MAX_CONNECTIONS) as usize
 }
 
-/// One visitor's place. Dropping it makes room.
+/// One connection's slot, which is freed when this is dropped.
 pub(crate) struct Visit {
     active_at: Cell<Instant>,
     eviction: Notify,
@@ -36,7 +36,7 @@ impl Visit {
         self.active_at.set(Instant::now());
     }
 
-    /// Does `work`, unless its place is needed first.
+    /// Runs `work`, unless the connection is evicted first.
     pub async fn unless_evicted<T>(&self, work: impl Future<Output = T>) -> Option<T> {
         tokio::select! {
             biased;
@@ -50,7 +50,7 @@ impl Visit {
 pub(crate) struct Visitors(RefCell<Vec<Weak<Visit>>>);
 
 impl Visitors {
-    /// Finds a place among at most `limit`.
+    /// Takes one of `limit` slots, evicting a connection if necessary.
     pub fn admit(&self, limit: usize) -> Rc<Visit> {
         self.0.borrow_mut().retain(|visit| visit.strong_count() > 0);
         if self.0.borrow().len() >= limit {
@@ -61,7 +61,7 @@ impl Visitors {
         visit
     }
 
-    /// Has the visitor leave that has been idle for longest. Says whether there was one.
+    /// Evicts the connection that has been idle for longest. Returns whether there was one.
     pub fn evict(&self) -> bool {
         let mut visits = self.0.borrow_mut();
         let present = visits.iter().enumerate().filter_map(|(at, it)| Some((at, it.upgrade()?)));

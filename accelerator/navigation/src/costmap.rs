@@ -1,4 +1,4 @@
-//! What it costs to cross each place: a distance field over the whole map, at half its resolution.
+//! The costmap: traversal costs from a distance field over the whole map, at half its resolution.
 
 use sidestep_types::Point;
 
@@ -12,23 +12,22 @@ pub(crate) const SQUARES: usize = TILES * TILE_SQUARES;
 pub(crate) const OPEN: u32 = 8;
 /// Ground is open this many turning radii from any mark.
 const OPEN_RADII: f32 = 2.2;
-/// Where the robot can only just turn, ground weighs this many times as much as open ground. Where
-/// it can only just pass, it weighs [`TIGHT`] times as much.
+/// The cost multiplier where the robot can only just turn, and where it can only just pass.
 const SNUG: f32 = 2.0;
 pub(crate) const TIGHT: u32 = 10;
-/// The robot can pass with this share of the way from half its width to its turning radius.
+/// The clearance needed to pass, as a share of the way from half its width to its turning radius.
 const PASSING_SHARE: f32 = 0.3;
 
 pub(crate) struct Costmap {
     pub square_m: f32,
     pub corner: Point,
     open_m: f32,
-    /// For each square, row by row, from 0 on open ground to 255 on a mark.
+    /// Each square's proximity to obstacles, row by row, from 0 on open ground to 255 on a mark.
     crowding: Vec<u8>,
     weights: [u8; 256],
-    /// From this crowding on, the robot does not fit.
+    /// The lethal proximity: at or above it, the robot does not fit.
     pub blocked: u8,
-    /// The least and greatest column and row that marks have come near.
+    /// The bounding box, in columns and rows, of the squares that have been near marks.
     pub extent: Option<[[usize; 2]; 2]>,
 }
 
@@ -36,7 +35,7 @@ impl Costmap {
     /// Open ground under all of `map`.
     pub fn new(model: &Model, map: &Map) -> Self {
         let square_m = 2.0 * map.cell_m;
-        // A route runs through the squares' middles, which may lie to one side of a gap's own.
+        // A route runs through the squares' centres, which may be offset from a gap's centre.
         let margin_m = model.margin_m - 0.2 * square_m;
         let snug_m = model.radius_m + model.margin_m;
         let tight_m =
@@ -77,7 +76,7 @@ impl Costmap {
         [at.x, at.y].map(|squares| (squares as usize).min(SQUARES - 1))
     }
 
-    /// Catches up with the changes to `map`. Each of `snags` counts as a mark.
+    /// Updates the tiles that have changed in `map`. Each of `snags` counts as a mark.
     pub fn refresh(&mut self, map: &mut Map, snags: &[Point]) {
         let near = |at: usize| at.saturating_sub(1)..(at + 2).min(TILES);
         let mut stale: Vec<[usize; 2]> = (map.take_changes().into_iter())
@@ -99,7 +98,7 @@ impl Costmap {
         }
     }
 
-    /// Works out the tile whose first square is at this column and row.
+    /// Recomputes the tile whose first square is at this column and row.
     fn redraw(&mut self, [column, row]: [usize; 2], map: &Map, snags: &[Point]) {
         let half = 0.5 * TILE_SQUARES as f32;
         let middle =

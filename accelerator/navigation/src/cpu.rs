@@ -1,4 +1,4 @@
-//! The cpu back end: rollouts go in lock step, so that each step's inference is one SIMD batch.
+//! The cpu back end: rollouts run in lockstep, so that each step's inference is one SIMD batch.
 
 use rayon::prelude::*;
 use sidestep_fuzzy::{Answers, Backend, DeviceError, Engine, RuleBase};
@@ -10,7 +10,7 @@ use crate::rollouts::{Outcome, Questions, Steps};
 use crate::scene::Scene;
 use crate::variant::Variant;
 
-/// The rollouts that go together. Their rows are too few for the engine to use other threads.
+/// The rollouts in a batch. Their rows are too few for the engine to use other threads.
 const GROUP: usize = 64;
 
 pub(crate) struct Cpu {
@@ -70,7 +70,7 @@ impl Cpu {
             .try_for_each(|((crew, variants), outcomes)| work(crew, variants, outcomes))
     }
 
-    /// Where each of a few `variants` goes, in the odometry frame.
+    /// The path of each of a few `variants`, in the odometry frame.
     pub fn trace(
         &mut self,
         scene: &Scene,
@@ -127,7 +127,7 @@ impl Crew {
         Ok(())
     }
 
-    /// Has the rules answer for every sector that is not clear, of every rollout that goes on.
+    /// Evaluates the rules for every sector that is not clear, in every unfinished rollout.
     fn ask(&mut self, questions: &Questions, scene: &Scene) -> Result<(), DeviceError> {
         self.rows.clear();
         self.sensed.clear();

@@ -1,4 +1,4 @@
-//! The cuda back end: buffers and the launch for `rollouts.cu`. All are made once, at their most.
+//! The cuda back end: launches `rollouts.cu`. Buffers are allocated once, at their maximum size.
 #![allow(unsafe_code)]
 
 use std::sync::Arc;
@@ -31,9 +31,9 @@ const SOURCE: Source = Source {
     ],
 };
 
-/// The threads that run one rollout. The kernel has the same constant.
+/// The threads that run one rollout.
 const TEAM: usize = 8;
-/// The most device memory to take for scratch that does not fit in shared memory.
+/// The maximum device memory for scratch that does not fit in shared memory.
 const SPILL_BYTES: usize = 64 << 20;
 
 /// The kernel's `Job`.
@@ -55,7 +55,7 @@ struct Job {
 /// The kernel's `Scene`.
 #[repr(C)]
 struct FlatScene {
-    /// The marks, the nearest to each cell, and the ways.
+    /// The marks, the nearest mark to each cell, and the routes.
     addresses: [u64; 3],
     chassis: Chassis,
     /// Half of the width, a cell, and the margin.
@@ -131,7 +131,8 @@ impl Cuda {
             _words: words,
             stream,
         };
-        // The driver finishes loading a kernel at its first launch, which must not be a robot's.
+        // A warm-up launch: the driver finishes loading a kernel at its first, which would delay a
+        // robot.
         // SAFETY: a scene holds only numbers, and with no rollouts the kernel reads none of them.
         unsafe { cuda.launch(&cuda.job(0, Steps::default()), &std::mem::zeroed()) }?;
         cuda.stream.synchronize()?;

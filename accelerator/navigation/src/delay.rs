@@ -1,7 +1,7 @@
-//! Measures the link's delay, and works out where the robot will be when a command takes hold.
+//! Estimates the link's latency, and predicts the robot's state when a command takes effect.
 //!
 //! The *lag* is the number of ticks from a reading to the tick that applies its answer. Each
-//! reading says what was applied, and the lag is whichever best explains that.
+//! reading reports what was applied, and the estimate is the lag that best explains that.
 
 use std::collections::VecDeque;
 
@@ -11,12 +11,12 @@ use sidestep_types::{Base, Frame, Twist};
 use crate::Report;
 use crate::model::Model;
 
-/// The longest lag that is looked for.
+/// The maximum lag considered.
 const MAX_LAG: usize = 12;
-/// The weight of each tick's evidence beside that of all before it.
+/// The smoothing factor of the errors' exponential moving average.
 const NEWEST_SHARE: f32 = 0.1;
 
-/// A robot at the moment when the next command takes hold.
+/// A robot's state when the next command takes effect.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Start {
     pub body: Frame,
@@ -28,11 +28,11 @@ pub(crate) struct Start {
 
 #[derive(Default)]
 pub(crate) struct Delay {
-    /// What was sent in answer to each recent reading, and what each says was applied, by its
-    /// number. The newest are first.
+    /// The commands sent for recent readings, and those reported as applied, by sequence number,
+    /// newest first.
     sent: VecDeque<(u32, Twist)>,
     applied: VecDeque<(u32, Twist)>,
-    /// For each lag from 1 up, how far off it has lately been.
+    /// The mean prediction error of each lag from 1 up.
     errors: [f32; MAX_LAG],
 }
 
@@ -52,7 +52,7 @@ impl Delay {
         errors.min_by(|one, other| one.1.total_cmp(other.1)).map_or(1, |(index, _)| index + 1)
     }
 
-    /// Learns from what `report` says was applied.
+    /// Updates the errors from the command that `report` says was applied.
     pub fn observe(&mut self, model: &Model, report: &Report) {
         let Report { sequence, applied, .. } = *report;
         if let Some(before) = find(&self.applied, sequence, 1).filter(|_| report.is_obeying) {
@@ -74,8 +74,7 @@ impl Delay {
         remember(&mut self.sent, sequence, command);
     }
 
-    /// Rolls the robot of `report` on, through the commands in its motors and then those on the
-    /// link.
+    /// Predicts the robot of `report` through the commands in its motors and then those in flight.
     pub fn start(&self, model: &Model, report: &Report) -> Start {
         let Model { base, tick_s, .. } = *model;
         let (mut frame, mut moving, mut ahead_s) = (report.pose.frame(), report.twist, 0.0);

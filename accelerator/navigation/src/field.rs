@@ -1,8 +1,8 @@
-//! The cost-to-go field: for each square, the cheapest way to the goal and its first hop.
+//! The cost-to-go field: for each square, the cost of the best route to the goal and its first hop.
 //!
-//! It is an A* search outwards from the goal, which goes on past the robot until the ways near the
-//! best are known too. A search takes as many ticks as it needs, a bounded slice on each, and
-//! meanwhile the last one's field is in use. Hops go in 16 directions, so a length is within 3%.
+//! It is an A* search outwards from the goal, which continues past the robot until near-optimal
+//! routes are known too. A search does a bounded slice of work on each tick, and meanwhile the
+//! previous field is used. Hops go in 16 directions, so a length is within 3%.
 
 use sidestep_types::Point;
 
@@ -27,24 +27,24 @@ pub(crate) const HOPS: [[i32; 2]; 16] = [
     [1, -1],
     [2, -1],
 ];
-/// The cost of crossing one open square, and those of each four hops, rounded up.
+/// The cost of crossing one open square, and of each hop (modulo 4), rounded up.
 pub(crate) const SQUARE_COST: u32 = 32;
 const HOP_COSTS: [u32; 4] = [SQUARE_COST, 72, 46, 72];
-/// More than a hop can add to a cost and its estimate together.
+/// The size of the bucket queue. It exceeds what one hop can add to a cost plus heuristic.
 const BUCKETS: usize = (HOP_COSTS[1] * (TIGHT + 2)).next_power_of_two() as usize;
-/// The squares that are settled on one tick, which takes about half a millisecond.
+/// The squares expanded on one tick, which takes about half a millisecond.
 const SQUARES_A_TICK: usize = 12_000;
-/// Ways that are longer than the best by up to this many open squares are found too.
+/// Routes that are longer than the best by up to this many open squares are found too.
 const DETOUR_SQUARES: u32 = 40;
 /// The search keeps within this many squares of the box round all marks, the robot and the goal.
 const BORDER_SQUARES: usize = 48;
 
-/// A square's cost, times 16, plus its hop. It is 0 where the search has not come.
+/// A square's cost, times 16, plus its hop. It is 0 where the search has not reached.
 pub(crate) type Way = u32;
 /// That of the goal's own square.
 pub(crate) const AT_GOAL: Way = 1 << 4;
 
-/// One search's ways, row by row, and the columns and rows that it kept within.
+/// One search's routes, row by row, and its bounding box.
 struct Ways {
     squares: Vec<Way>,
     bounds: [[usize; 2]; 2],
@@ -64,10 +64,11 @@ impl Ways {
 #[derive(Clone, Copy)]
 struct Search {
     goal: [usize; 2],
-    /// Within this many squares of the goal, a way may lead where the robot does not fit.
+    /// Within this many squares of the goal, a route may cross squares where the robot does not
+    /// fit.
     goal_squares: f32,
     robot: [usize; 2],
-    /// The cost plus estimate that is being settled, and that at which the search ends.
+    /// The cost plus heuristic being expanded, and the one at which the search ends.
     level: u32,
     last_level: u32,
     waiting: usize,
@@ -77,7 +78,7 @@ pub(crate) struct Field {
     ready: Ways,
     next: Ways,
     search: Option<Search>,
-    /// The squares that wait to be settled, by their cost plus estimate, modulo the length.
+    /// The open list: a circular bucket queue, keyed by cost plus heuristic.
     buckets: Vec<Vec<u32>>,
 }
 
@@ -97,7 +98,7 @@ impl Field {
         Self { ready: Ways::new(), next: Ways::new(), search: None, buckets }
     }
 
-    /// The ways of the last whole search, row by row.
+    /// The routes of the last complete search, row by row.
     pub fn ways(&self) -> &[Way] {
         &self.ready.squares
     }
@@ -106,8 +107,8 @@ impl Field {
         self.search.is_some()
     }
 
-    /// Begins a search for the way from `position` to within `within_m` of `goal`. A goal that is
-    /// off the costmap is taken to be at its edge.
+    /// Begins a search for a route from `position` to within `within_m` of `goal`. A goal that is
+    /// off the costmap is clamped to its edge.
     pub fn begin(&mut self, costmap: &Costmap, position: Point, goal: Point, within_m: f32) {
         // Hops from within these stay on the costmap.
         let inside = |at: usize| at.clamp(2, SQUARES - 3);
@@ -133,7 +134,7 @@ impl Field {
         self.search = Some(search);
     }
 
-    /// Does one tick's slice of the search. If that ends it, says whether it found a way.
+    /// Runs one tick's slice of the search. If that ends it, returns whether it found a route.
     pub fn advance(&mut self, costmap: &Costmap) -> Option<bool> {
         let mut search = self.search?;
         let mut settled = 0;
@@ -154,7 +155,7 @@ impl Field {
         Some(search.last_level < u32::MAX)
     }
 
-    /// Offers the way through `square` to its neighbours, unless it was settled at a lower level.
+    /// Relaxes the neighbours of `square`, unless it was already expanded at a lower level.
     fn settle(&mut self, search: &mut Search, costmap: &Costmap, square: usize) -> bool {
         let (at, cost) = ([square % SQUARES, square / SQUARES], self.next.squares[square] >> 4);
         if cost + search.estimate(at) < search.level {
@@ -167,7 +168,7 @@ impl Field {
         if (0..2).any(|axis| at[axis] < low[axis] + 2 || at[axis] + 2 > high[axis]) {
             return true;
         }
-        // A square where the robot does not fit is only a way out of one that is tighter still.
+        // A square where the robot does not fit is used only to leave one that is tighter still.
         let here = costmap.crowding(square);
         let is_blocked = here >= costmap.blocked && apart(at, search.goal) > search.goal_squares;
         let weight = costmap.weight(here);

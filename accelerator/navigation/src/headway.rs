@@ -1,8 +1,8 @@
-//! Notices a robot that is getting nowhere, though its plans say that it can.
+//! Detects a robot that is stuck although its plans are feasible, and chooses a recovery.
 //!
-//! That happens where the guard knows better than the map: it has other rounding, and keeps off
-//! ground that no sensor has covered. The robot then makes a short move at random. If it sticks in
-//! the same place again, the way ahead is taken to be shut.
+//! That happens where the guard disagrees with the map: it rounds differently, and keeps off ground
+//! that no sensor has covered. The robot then makes a short random move. If it is stuck in the same
+//! place again, the route ahead is marked as blocked.
 
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
@@ -16,12 +16,12 @@ const MOVED: f32 = 0.5;
 /// Its move lasts this share of that time, at up to this share of top speed and turn rate.
 const MOVE_TIME: f32 = 0.3;
 const MOVE_SPEED: f32 = 0.25;
-/// Sticking again within this many turning radii is sticking in the same place.
+/// Getting stuck again within this many turning radii counts as the same place.
 const SAME_PLACE: f32 = 2.0;
-/// On each this many-th time there, the way is shut.
+/// The route is blocked on every this many attempts in one place.
 const TRIES: u32 = 2;
 
-/// What to do about it.
+/// What a stuck robot should do.
 pub(crate) enum Remedy {
     Move(Twist),
     ShutTheWay,
@@ -29,11 +29,11 @@ pub(crate) enum Remedy {
 
 #[derive(Default)]
 pub(crate) struct Headway {
-    /// Where and when the robot last made some.
+    /// Where and when the robot last made progress.
     last: Option<(Point, u32)>,
     /// The move under way, and when it began.
     moving: Option<(Twist, u32)>,
-    /// Where the robot last stuck, and how often it has.
+    /// Where the robot was last stuck, and how often.
     stuck: Option<(Point, u32)>,
 }
 

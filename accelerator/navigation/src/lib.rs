@@ -1,6 +1,6 @@
 //! The look-ahead pilot, from sensed data and odometry alone, with no I/O and no clock.
 //!
-//! A [`Navigator`] is one robot's memory. Hand it each scan, and on each tick a [`Report`]:
+//! A [`Navigator`] is one robot's state. Pass it each scan, and on each tick a [`Report`]:
 //!
 //! ```text
 //! scan ─► view ─┬─► map ─► costmap ─► field ─┐

@@ -1,9 +1,8 @@
-//! The occupancy map: a square of cells round the robot, of which only the occupied are stored.
+//! The occupancy map: a sparse square grid round the robot, which stores only occupied cells.
 //!
-//! Each holds a *mark*: the mean of the hits in it, which is finer than the cell. A mark gains
-//! weight when it is hit, and is forgotten once scans have seen past it. So go things that have
-//! moved, stray ranges, and the doubles of walls that drift leaves. Space with no mark is passable,
-//! whether it is empty or unknown.
+//! Each holds a *mark*: the mean of its hits, which is finer than the cell. A mark gains weight
+//! when it is hit, and is removed once scans have seen past it. That clears moved objects, spurious
+//! ranges, and walls duplicated by drift. Space with no mark is passable, whether empty or unknown.
 
 use std::ops::Range;
 
@@ -15,14 +14,14 @@ use crate::view::View;
 /// The cells along a tile's side, and the tiles along the map's.
 pub(crate) const TILE_CELLS: usize = 32;
 pub(crate) const TILES: usize = 64;
-/// A tile takes no more marks. Half of its cells are far more than walls fill, even noisy ones.
+/// The maximum marks in a tile. Half of its cells are far more than even noisy walls fill.
 const MAX_MARKS: usize = TILE_CELLS * TILE_CELLS / 2;
-/// The map moves when the robot comes within this many tiles of its edge.
+/// The map is recentred when the robot comes within this many tiles of its edge.
 const RIM_TILES: usize = 6;
 /// A hit adds 1 to a mark's weight, up to this, and a scan that sees past it takes [`MISS`] away.
 const HEAVIEST: u8 = 6;
 const MISS: u8 = 2;
-/// A mark that has been hit over this long a time is not part of something that moves.
+/// A mark whose hits span this long is static: not part of a moving object.
 const SETTLED_S: f32 = 0.8;
 
 #[derive(Clone, Copy)]
@@ -44,7 +43,7 @@ impl Mark {
 
 pub(crate) struct Map {
     pub cell_m: f32,
-    /// The least corner, in the odometry frame.
+    /// The minimum corner, in the odometry frame.
     pub corner: Point,
     /// Row by row. The marks of each are in the order of their cells.
     tiles: Vec<Vec<Mark>>,
@@ -64,7 +63,7 @@ impl Map {
         }
     }
 
-    /// A map that is centred on `position` and has the marks that fit, if that is near the edge.
+    /// If `position` is near the edge, a new map centred on it with the marks that fit.
     pub fn moved_to(&self, position: Point) -> Option<Self> {
         let inner = (RIM_TILES * TILE_CELLS) as f32..((TILES - RIM_TILES) * TILE_CELLS) as f32;
         let at = self.in_cells(position);
@@ -107,7 +106,7 @@ impl Map {
         self.tiles_near(middle, reach_m).flat_map(|tile| &self.tiles[tile]).map(|mark| mark.place)
     }
 
-    /// Whether something has long stood at `place`.
+    /// Whether there is a static mark at `place`.
     pub fn is_settled(&self, place: Point) -> bool {
         self.locate(place).is_some_and(|(tile, cell)| {
             let marks = &self.tiles[tile];
@@ -134,7 +133,7 @@ impl Map {
         }
     }
 
-    /// Marks `hits`, and wears away what `view` saw past, as far as `reach_m`.
+    /// Marks `hits`, and lowers the weight of the marks that `view` saw past, out to `reach_m`.
     pub fn absorb(&mut self, view: &View, hits: impl Iterator<Item = Point>, reach_m: f32) {
         hits.for_each(|place| self.hit(place, view.time_ms));
         let doubt_m = 0.5 * self.cell_m;
@@ -146,21 +145,21 @@ impl Map {
         });
     }
 
-    /// Forgets the marks within `radius_m` of `middle` that have not settled.
+    /// Removes the marks within `radius_m` of `middle` that are not static.
     pub fn forget_recent(&mut self, middle: Point, radius_m: f32) {
         self.retain_near(middle, radius_m, |mark| {
             mark.is_settled() || (mark.place - middle).norm() > radius_m
         });
     }
 
-    /// Forgets the marks that never settled, and have not been hit for `age_s`.
+    /// Removes the marks that are not static, and have not been hit for `age_s`.
     pub fn forget_glimpses(&mut self, now_ms: u32, age_s: f32) {
         self.retain_near(self.corner, f32::INFINITY, |mark| {
             mark.is_settled() || seconds_since(mark.hit_ms, now_ms) < age_s
         });
     }
 
-    /// Forgets all but what is within `radius_m` of `middle`.
+    /// Removes the marks further than `radius_m` from `middle`.
     pub fn forget_beyond(&mut self, middle: Point, radius_m: f32) {
         self.retain_near(middle, f32::INFINITY, |mark| (mark.place - middle).norm() <= radius_m);
     }
@@ -178,7 +177,7 @@ impl Map {
         }
     }
 
-    /// Has the tile at `place` count as changed.
+    /// Flags the tile at `place` as changed.
     pub fn touch(&mut self, place: Point) {
         if let Some((tile, _)) = self.locate(place) {
             self.changed[tile] = true;

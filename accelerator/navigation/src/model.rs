@@ -1,4 +1,4 @@
-//! The robot as the planners take it, and the sizes that follow from its description.
+//! The planners' model of the robot, with the sizes derived from its description.
 
 use sidestep_types::{Base, Footprint, Point, Robot, Sensor};
 
@@ -7,15 +7,15 @@ const CELLS_A_RADIUS: f32 = 6.0;
 /// The guard keeps the robot's margin and up to 0.09 radii more from where it has rounded a hit to.
 /// Plans keep this many radii more than the margin, so that the guard seldom has to cut them.
 const EXTRA_MARGIN: f32 = 0.12;
-/// A plan is long enough to cover this many turning radii at top speed, within these times.
+/// The horizon is the time to cover this many turning radii at top speed, clamped to these times.
 const HORIZON_RADII: f32 = 13.0;
 const HORIZON_S: [f32; 2] = [2.0, 5.0];
 
-/// How far a robot trusts its sensor. Lengths are in turning radii.
+/// Planning parameters for one kind of sensor. Lengths are in turning radii.
 struct Trust {
     /// The share of top speed that it uses.
     speed: f32,
-    /// The greatest heading error at which it drives. With more, it turns first, and so looks.
+    /// The maximum heading error at which it drives. Beyond that it turns first, to see ahead.
     turn_only_rad: f32,
     /// A gap of under this costs up to this multiple of top speed for each second.
     close: f32,
@@ -31,7 +31,7 @@ const LIDAR: Trust = Trust {
     close_cost: 0.3,
     sector_reach: 12.0,
 };
-/// Sonars hear only the nearest point of a thing, smear it over their cones, and lose echoes.
+/// Sonars report only an object's nearest point, smear it over their cones, and lose echoes.
 const SONARS: Trust =
     Trust { speed: 0.6, turn_only_rad: 0.35, close: 1.2, close_cost: 1.0, sector_reach: 4.0 };
 
@@ -47,14 +47,14 @@ pub(crate) struct Model {
     pub half_width_m: f32,
     /// The side of a cell of the map.
     pub cell_m: f32,
-    /// The gap that plans keep from what stands still.
+    /// The clearance that plans keep from static obstacles.
     pub margin_m: f32,
-    /// The gap under which a plan costs more, and the most that it does.
+    /// The gap below which a plan costs more, and the maximum of that cost.
     pub close_m: f32,
     pub close_cost: f32,
-    /// The highest speed that plans ask for.
+    /// The maximum speed of a plan.
     pub cruise_speed: f32,
-    /// The greatest heading error at which they drive.
+    /// The maximum heading error at which a plan drives.
     pub turn_only_rad: f32,
     /// How far sectors are mapped.
     pub sector_reach_m: f32,
@@ -90,8 +90,8 @@ impl Model {
         }
     }
 
-    /// The point of a rectangle that is nearest to `point`, or the centre of a disc. The way from
-    /// there to `point` is square to the outline.
+    /// The point of a rectangle that is nearest to `point`, or the centre of a disc. The line from
+    /// there to `point` is normal to the outline.
     #[inline]
     pub fn nearest_inside(&self, point: Point) -> Point {
         let [front_left, _, rear_right, _] = self.footprint.corners().unwrap_or_default();

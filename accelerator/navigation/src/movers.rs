@@ -1,8 +1,8 @@
-//! Finds and follows things that move, as discs.
+//! Detects and tracks moving obstacles, as discs.
 //!
-//! A run of neighbouring hits is a *blob*. One starts a track if it lies where a recent scan saw
-//! nothing, or beside where one saw something that has gone. A track takes the blob nearest to
-//! where it should be, and keeps its hits off the map.
+//! A run of adjacent hits is a *blob*. One starts a track if it lies where a recent scan saw free
+//! space, or beside where one saw something that has gone. Tracks are associated with blobs by
+//! gated nearest neighbour, and their hits are kept off the map.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -13,44 +13,44 @@ use crate::map::Map;
 use crate::seconds_since;
 use crate::view::View;
 
-/// The most that are followed at once.
+/// The maximum number of tracks.
 pub(crate) const MAX_MOVERS: usize = 8;
-/// Earlier views are kept this far apart, and there are this many.
+/// The spacing and the number of the earlier views that are kept.
 const VIEWS_APART_S: f32 = 0.1;
 const VIEWS: usize = 8;
-/// Hits further apart than this are on different things.
+/// Hits further apart than this are on different objects.
 const BREAK_M: f32 = 0.15;
 /// A blob has at least this many hits, and is no wider than two people.
 const MIN_HITS: usize = 4;
 const WIDEST_M: f32 = 1.2;
-/// How many of a blob's hits are tried against earlier views, and how many must be new.
+/// How many of a blob's hits are tested against earlier views, and how many must be new.
 const TRIED_HITS: usize = 6;
 const NEW_HITS: usize = 2;
-/// A place has changed if one view saw this far past another's hit, and this many times its noise.
+/// A point has changed if one view saw past another's hit by this, plus this many times the noise.
 const CHANGE_M: f32 = 0.03;
 const CHANGE_NOISES: f32 = 3.5;
-/// What has gone is looked for in the view that is this many before, at every this many-th hit.
+/// The index of the earlier view that is searched for vanished hits, and the stride through them.
 const GONE_VIEW: usize = 2;
 const GONE_STRIDE: usize = 2;
-/// The share of the movement since that view by which odometry may be wrong.
+/// The assumed odometry drift, as a share of the movement since that view.
 const DRIFT: f32 = 0.03;
-/// A blob belongs to a track whose disc is within this of it.
+/// The association gate: the maximum distance from a blob to a track's disc.
 const GATE_M: f32 = 0.25;
-/// The time constants in which a track takes up a new place, and a new velocity.
+/// The time constants of a track's position and velocity filters.
 const PLACE_S: f32 = 0.05;
 const VELOCITY_S: f32 = 0.2;
 /// A track that has not been seen for this long takes only a blob that could start one.
 const FRESH_S: f32 = 0.25;
-/// A track that has come this far is beyond doubt.
+/// A track that has moved this far is confirmed.
 const CERTAIN_M: f32 = 0.4;
 /// A track ends when it has not been seen for this long, or has been slower than [`STILL`] m/s.
 const LOST_S: f32 = 2.5;
 const STILL_S: f32 = 1.0;
 const STILL: f32 = 0.1;
-/// Until it has shown its speed, a thing is taken to walk at this, in m/s. None is above the most.
+/// A new track's assumed speed, and the maximum of any track, in m/s.
 const FIRST_SPEED: f32 = 0.5;
 const MAX_SPEED: f32 = 3.0;
-/// The time constant in which a track's speed and radius fall to what is seen of them.
+/// The time constant in which a track's speed and radius decay to their measured values.
 const FADE_S: f32 = 3.0;
 
 /// A disc that moves.
@@ -61,12 +61,12 @@ pub(crate) struct Mover {
     pub radius_m: f32,
     /// How fast it may go in any direction, should it turn.
     pub speed: f32,
-    /// How long it can go on before something is in its way.
+    /// The time until it meets an obstacle.
     pub free_s: f32,
 }
 
 impl Mover {
-    /// Where it should be in `seconds`. Where its way ends, it is taken to turn back.
+    /// Its predicted centre after `seconds`. It is assumed to turn back at an obstacle.
     #[inline]
     pub fn centre_after(&self, seconds: f32) -> Point {
         self.centre + self.velocity * seconds.min(2.0 * self.free_s - seconds)
@@ -86,11 +86,11 @@ pub(crate) struct Movers {
     tracks: Vec<Track>,
     /// Newest first.
     earlier: VecDeque<View>,
-    /// When something was last seen to move, beyond doubt.
+    /// When a confirmed track was last seen.
     pub certain_ms: Option<u32>,
 }
 
-/// The share of the way to a new value that `seconds` bring, for this time constant.
+/// The gain of a first-order low-pass filter with this time constant, over `seconds`.
 fn blend(seconds: f32, constant_s: f32) -> f32 {
     seconds / (seconds + constant_s)
 }
@@ -109,8 +109,8 @@ fn behind(hits: &[Point], radius_m: f32, eye: Point) -> Point {
     towards(hits[hits.len() / 2], eye, -radius_m)
 }
 
-/// Moves `guess` to the centre of a circle of `radius_m` that fits `hits`. A short arc, such as is
-/// left at the edge of the view, says little of where along it that is, so there the guess stands.
+/// Fits a circle of `radius_m` to `hits`, starting from `guess`. A short arc, as at the edge of the
+/// view, barely constrains the centre along it, so the guess is kept in that direction.
 fn fit(hits: &[Point], radius_m: f32, guess: Point) -> Point {
     const ROUNDS: usize = 8;
     (0..ROUNDS).fold(guess, |centre, _| {
@@ -126,7 +126,7 @@ impl Track {
         Mover { centre, ..self.mover }
     }
 
-    /// How far `hits` are from its rim, whether it has gone on or turned back since it was seen.
+    /// The distance from `hits` to the furthest that its rim can have moved since it was seen.
     fn miss_m(&self, hits: &[Point], time_ms: u32) -> f32 {
         let Mover { centre, radius_m, speed, .. } = self.mover;
         let strayed_m = speed * seconds_since(self.seen_ms, time_ms);
@@ -155,13 +155,13 @@ impl Track {
 }
 
 impl Movers {
-    /// Each as it should be at `time_ms`.
+    /// Each mover's predicted state at `time_ms`.
     pub fn at(&self, time_ms: u32) -> impl Iterator<Item = Mover> {
         let is_recent = move |track: &&Track| seconds_since(track.seen_ms, time_ms) < LOST_S;
         self.tracks.iter().filter(is_recent).map(move |track| track.at(time_ms))
     }
 
-    /// Follows what moves in `view`. Returns the hits that are left for the map.
+    /// Updates the tracks from `view`. Returns the remaining hits, for the map.
     pub fn absorb(&mut self, view: &View, map: &mut Map) -> Vec<Point> {
         let now_ms = view.time_ms;
         let mut is_taken = vec![false; view.hits.len()];
@@ -171,7 +171,7 @@ impl Movers {
             hits.filter(|&hit| has_changed(hit, then, view)).collect()
         });
         let moves = |hits: &[Point]| is_new(hits, view, &self.earlier) || has_left(hits, &gone);
-        // A track that has long been out of sight could claim anything, so the freshest go first.
+        // A long-unseen track could match anything, so the most recently seen go first.
         self.tracks.sort_by_key(|track| now_ms.wrapping_sub(track.seen_ms));
         for track in &mut self.tracks {
             let is_fresh = seconds_since(track.seen_ms, now_ms) < FRESH_S;
@@ -229,7 +229,7 @@ impl Movers {
     }
 }
 
-/// The runs of hits that could be something that moves. What has long stood is no part of one.
+/// The runs of hits that could be a mover. Hits on static marks are excluded.
 fn blobs(view: &View, map: &Map) -> Vec<Range<usize>> {
     let (mut blobs, mut start) = (Vec::new(), 0);
     for end in 0..=view.hits.len() {
@@ -248,7 +248,7 @@ fn blobs(view: &View, map: &Map) -> Vec<Range<usize>> {
 /// Whether `other` saw past a hit of `view`, by more than noise and drift explain.
 fn has_changed(hit: Point, view: &View, other: &View) -> bool {
     let moved_m = (view.eye.origin - other.eye.origin).norm();
-    // The chord stands for the angle.
+    // The chord approximates the angle.
     let turned_rad = (view.eye.heading - other.eye.heading).norm();
     let doubt_m = CHANGE_M + CHANGE_NOISES * view.noise_m + DRIFT * moved_m;
     let aside_rad = 0.5 * doubt_m / (hit - other.eye.origin).norm();

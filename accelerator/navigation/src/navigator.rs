@@ -1,4 +1,4 @@
-//! One robot's memory, and its tick.
+//! One robot's navigation state, and its tick.
 
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
@@ -25,21 +25,22 @@ use crate::{Rollouts, Work, seconds_since, window};
 const SCAN_REACH: f32 = 32.0;
 /// With no scan for this many of the sensor's periods, the sectors are mapped instead.
 const SCANLESS_PERIODS: f32 = 4.0;
-/// A search begins no sooner than this after the last did.
+/// The minimum interval between searches.
 const SEARCH_EVERY_S: f32 = 0.15;
-/// A way that is shut gets a snag this many hops along it. Only so many snags are kept.
+/// A blocked route gets a virtual obstacle, or *snag*, this many hops along it. Only the latest are
+/// kept.
 const SNAG_HOPS: u32 = 3;
 const MAX_SNAGS: usize = 32;
-/// With no way to the goal, all is forgotten but what is within this many turning radii.
+/// With no route to the goal, the map is cleared beyond this many turning radii.
 const TRUSTED: f32 = 4.0;
 /// Standing still within this many turning radii of a mover is waiting, and not being stuck.
 const WAITING: f32 = 6.0;
 /// For this long after something has been seen to move, the robot is wary: it expects more.
 const WARY_S: f32 = 60.0;
-/// The speed in m/s at which it allows for something to step out of hiding, if wary and if not.
+/// The assumed speed in m/s of a mover that emerges from an occlusion, if wary and if not.
 const WARY_LURKER_SPEED: f32 = 0.55;
 const LURKER_SPEED: f32 = 0.3;
-/// If wary, it forgets after this long what it only glimpsed, which may have been passing by.
+/// If wary, marks that are not static expire after this long, since they may have been movers.
 const GLIMPSE_S: f32 = 4.0;
 
 /// Where a robot should go.
@@ -47,11 +48,11 @@ const GLIMPSE_S: f32 = 4.0;
 pub struct Target {
     /// The place, by odometry.
     pub point: Point,
-    /// How near counts as there.
+    /// The goal tolerance.
     pub within_m: f32,
 }
 
-/// What a robot says of one tick.
+/// A robot's report of one tick.
 #[derive(Clone, Copy, Debug)]
 pub struct Report<'a> {
     /// The tick's number, which wraps.
@@ -64,7 +65,7 @@ pub struct Report<'a> {
     pub twist: Twist,
     /// The command that went to the motors.
     pub applied: Twist,
-    /// Whether that was one of the host's, which the guard did not cut.
+    /// Whether that was one of the host's, which the guard did not limit.
     pub is_obeying: bool,
     /// Whether it is armed and on its way.
     pub is_driving: bool,
@@ -72,7 +73,7 @@ pub struct Report<'a> {
     pub goal: Option<Target>,
     /// The age of its sensor's data.
     pub sensor_age_s: f32,
-    /// The nearest thing in each direction.
+    /// The nearest obstacle in each direction.
     pub sectors: &'a Sectors,
 }
 
@@ -84,7 +85,7 @@ pub enum Search<'a> {
     DynamicWindow,
 }
 
-/// All that the look-ahead pilot remembers of one robot. It takes at most 56 MiB.
+/// The look-ahead pilot's state for one robot. It takes at most 56 MiB.
 pub struct Navigator {
     model: Model,
     sensor_period_s: f32,
@@ -110,7 +111,7 @@ pub struct Navigator {
 }
 
 impl Navigator {
-    /// One that has seen nothing. Its choices depend on nothing but what it is handed.
+    /// A navigator with an empty map. It is deterministic in its inputs.
     pub fn new(robot: &Robot) -> Self {
         let model = Model::new(robot);
         let map = Map::new(model.cell_m, Point::default());
@@ -141,8 +142,8 @@ impl Navigator {
         self.rollouts
     }
 
-    /// Where some of those went by odometry, the chosen one first. `rollouts` has run no others
-    /// since.
+    /// The paths of some of those in the odometry frame, the chosen one first. `rollouts` must not
+    /// have run since.
     pub fn paths(&self, rollouts: &mut Rollouts) -> Result<Vec<Vec<Point>>, DeviceError> {
         if self.rollouts == 0 { Ok(Vec::new()) } else { rollouts.paths(&self.scene) }
     }
@@ -208,7 +209,7 @@ impl Navigator {
         report.goal.unwrap_or_else(|| self.wander.goal(&self.model, view, &mut self.rng))
     }
 
-    /// Does this tick's part in keeping the field up to date.
+    /// Starts a search of the field if one is due, and runs this tick's slice of it.
     fn search(&mut self, report: &Report, goal: Target) {
         let position = report.pose.position();
         let is_due = self.searched.is_none_or(|(searched, since_ms)| {
@@ -229,7 +230,7 @@ impl Navigator {
         if is_found {
             return;
         }
-        // Something that is remembered must be wrong, or have moved.
+        // With no route, something on the map must be wrong or have moved.
         self.wander.give_up();
         if self.snags.is_empty() {
             self.map.forget_beyond(position, TRUSTED * self.model.radius_m);
@@ -240,7 +241,7 @@ impl Navigator {
     fn plan(&mut self, report: &Report, search: Search) -> Result<Twist, DeviceError> {
         let Model { base, tick_s, radius_m, .. } = self.model;
         let start = self.delay.start(&self.model, report);
-        // One who wanders may go on to the last goal while the way to the next is being found.
+        // A wandering robot may head for its last goal while the next route is being found.
         let Some(goal) = self.guided.filter(|&goal| report.goal.is_none_or(|given| given == goal))
         else {
             return Ok(body::braked(&base, start.twist, tick_s));

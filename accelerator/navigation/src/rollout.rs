@@ -1,5 +1,5 @@
-//! One imagined drive through a scene: what it senses, what the guard would let it do, and what
-//! it costs. Whoever runs it says on each step what velocity is wanted.
+//! One rollout through a scene: what it senses, what the guard would allow, and what it costs. The
+//! caller supplies the wanted velocity on each step.
 //!
 //! `rollout.cuh` is its twin, operation for operation.
 
@@ -12,41 +12,41 @@ use crate::scene::{Guidance, LURKER_M, Scene};
 /// No part of the robot moves more than this many cells between the checked poses of a stop.
 const STOP_CELLS: f32 = 1.5;
 const MAX_POSES: u32 = 48;
-/// What rounding may take off a gap that has not shrunk.
+/// The tolerance for rounding when gaps are compared.
 const ROUNDING_M: f32 = 1e-4;
 /// A sector is a cone that widens by this on each side, for each metre: the tangent of 7.5°.
 const CONE: f32 = 0.132;
 const MAX_PROBES: u32 = 10;
 
-/// The robot does not close on a mover that could be this many turning radii from it, having
-/// turned this long before the scene showed it.
+/// The robot does not approach a mover that could be within this many turning radii, assuming that
+/// the mover may have turned this long before the scene shows it.
 const MOVER_MARGIN: f32 = 0.3;
 const MOVER_NOTICE_S: f32 = 0.25;
-/// From one that is straight ahead, with this share of its speed along the robot's heading, it
-/// stands off for the time that it needs to turn aside.
+/// For a mover straight ahead, with this share of its speed along the robot's heading, the robot
+/// keeps the extra time that it needs to turn aside.
 const IN_LINE: f32 = 0.6;
 const STAND_OFF_S: f32 = 1.0;
 /// A corner may swing towards it down to this share of that gap, so that the robot can turn to
 /// flee.
 const SWING_SHARE: f32 = 0.6;
-/// With a mover this near in time, a stop ends its turn first.
+/// With a time to collision below this, a stop ends its turn first.
 const TOUCH_S: f32 = 0.5;
-/// It must be able to stop short of a hiding place too. That holds only for the first part of a
-/// drive, since it will see more by then, and only above a speed in m/s that lets it go and look.
+/// It must also be able to stop short of an occlusion. That applies only early in a rollout, since
+/// it will see more later, and only above a speed in m/s that lets it approach and look.
 const LURKER_S: f32 = 0.6;
 const PEERING_SPEED: f32 = 0.4;
 
 // Costs are in metres of open ground. Those for each second are multiples of top speed.
-/// The share of the cost to go that is taken at the end. The rest is its mean, which favours haste.
+/// The weight of the final cost to go. The rest goes to its mean, which rewards early progress.
 const END_SHARE: f32 = 0.5;
-/// The share of the time to turn to the way, at the end, that counts as lost.
+/// The share of the time needed to turn onto the route, at the end, that counts as lost.
 const TURN_SHARE: f32 = 0.5;
 /// A gap of under this many turning radii to where a mover is expected costs up to this a second.
 const CROWDED_RADII: f32 = 2.0;
 const CROWDED_COST: f32 = 1.2;
 /// What each second in contact with a mover costs.
 const STRUCK_COST: f32 = 30.0;
-/// The end of a drive should be clear of the line that a mover covers in this time, either way.
+/// A rollout should end clear of the line that a mover covers in this time, in either direction.
 const LANE_S: f32 = 2.5;
 
 #[derive(Clone, Copy)]
@@ -54,7 +54,7 @@ pub(crate) struct Rollout {
     pub body: Frame,
     pub twist: Twist,
     pub time_s: f32,
-    /// What the field says where it is.
+    /// The field's cost and aim point at its position.
     pub guidance: Guidance,
     pub has_arrived: bool,
     gap_m: f32,
@@ -71,7 +71,7 @@ fn closeness(gap_m: f32, wide_m: f32) -> f32 {
 }
 
 impl Rollout {
-    /// A drive from the scene's start, which aims `hops` along the way.
+    /// A rollout from the scene's start, which aims `hops` along the route.
     pub fn new(scene: &Scene, hops: u32) -> Self {
         let body = scene.start.body;
         Self {
@@ -108,13 +108,13 @@ impl Rollout {
         None
     }
 
-    /// The bearing of the place that it aims at.
+    /// The bearing of its aim point.
     #[inline]
     pub fn aim_rad(&self) -> f32 {
         self.body.to_inner(self.guidance.aim).bearing()
     }
 
-    /// The highest speed that it may ask for. From that, it can stop at the goal.
+    /// The maximum speed from which it can stop at the goal, up to the cruise speed.
     #[inline]
     pub fn speed_limit(&self, scene: &Scene) -> f32 {
         let left_m = (scene.goal.point - self.body.origin).norm();
@@ -128,7 +128,7 @@ impl Rollout {
     pub fn can_stop(&self, scene: &Scene, command: Twist, seconds: f32) -> bool {
         let Model { base, radius_m, cell_m, margin_m, .. } = scene.model;
         let braking_s = body::stopping_time(&base, command) / BRAKING_SHARE;
-        // A steady stop covers what half its time at full speed would.
+        // Constant deceleration covers the same distance as half the time at full speed.
         let arc_s = seconds + scene.sensor_age_s + 0.5 * braking_s;
         let sweep_m = (command.v.abs() + command.w.abs() * radius_m) * arc_s;
         let poses = 1 + ((sweep_m / (STOP_CELLS * cell_m)) as u32).min(MAX_POSES);
@@ -233,7 +233,7 @@ impl Rollout {
         self.to_go_ms += self.guidance.cost_m * seconds;
     }
 
-    /// What the drive has cost, as one of `horizon_s`.
+    /// The rollout's total cost, for a duration of `horizon_s`.
     pub fn cost_m(&self, scene: &Scene, horizon_s: f32) -> f32 {
         let Model { base, radius_m, .. } = scene.model;
         let mut end_m = 0.0;

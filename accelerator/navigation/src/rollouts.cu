@@ -1,8 +1,8 @@
 // Rollouts of variants of the fuzzy policy: the twin of cpu.rs, and of the steering in variant.rs.
 //
-// A team of neighbouring threads runs one rollout. On each step they share out its sectors, to
-// sense and to infer, and pass the answers round. Each then takes the same step for itself, which
-// is quicker than waiting for one to. Every thread of a warp reaches every exchange.
+// A team of adjacent threads runs one rollout. On each step they divide its sectors for sensing and
+// inference, and exchange the answers by warp shuffles. Each then computes the same step, which is faster
+// than waiting for one to. Every thread of a warp reaches every shuffle.
 
 #include "fusion.cuh"
 #include "infer.cuh"
@@ -40,14 +40,14 @@ struct Job {
     float* spill;
     SectorInputs sector_inputs;
     Controls controls;
-    // The sectors that the rules speak of, which are neighbours.
+    // The contiguous sectors that the rules cover.
     u32 first_sector, sector_count;
     float reach_m;
     u32 count, steps;
     float first_s, later_s, horizon_s;
 };
 
-// The rules' answer for one of the sectors that they speak of.
+// The rules' answer for one of the sectors that they cover.
 Fusion ask(const fuzzy::Program& program, fuzzy::Scratch scratch, const Job& job, const Scene& scene,
            const Rollout& rollout, u32 sector) {
     float bearing_rad = Sector::middle_rad(job.first_sector + sector);

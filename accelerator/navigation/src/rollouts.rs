@@ -8,15 +8,15 @@ use crate::cpu::Cpu;
 use crate::scene::Scene;
 use crate::variant::Variant;
 
-/// So many of a tick's rollouts are traced for a person to see.
+/// The maximum number of a tick's rollouts that are traced for display.
 const MAX_PATHS: usize = 16;
 
-/// How much looking ahead one tick does.
+/// The size of one tick's look-ahead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Work {
-    /// How many variants of the policy are tried. It is taken to be from 1 to the most.
+    /// How many variants of the policy are tried. It is clamped from 1 to [`Self::MAX`].
     pub rollouts: usize,
-    /// Into how many steps each one's drive is cut, likewise. No step is shorter than a tick.
+    /// The steps of each rollout, clamped likewise. No step is shorter than a tick.
     pub steps: u32,
 }
 
@@ -27,7 +27,7 @@ impl Work {
     pub const MAX: Self = Self { rollouts: 1 << 16, steps: 200 };
 }
 
-/// The steps of a drive. The first is one tick, since its command is the one that is sent.
+/// The steps of a rollout. The first is one tick, since its command is the one that is sent.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Steps {
     pub count: u32,
@@ -50,7 +50,7 @@ impl Steps {
     }
 }
 
-/// How one rollout went. The fields are in the order of those of the kernel's `Outcome`.
+/// One rollout's result. The layout matches the kernel's `Outcome`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[repr(C)]
 pub(crate) struct Outcome {
@@ -59,15 +59,15 @@ pub(crate) struct Outcome {
     pub command: [f32; 2],
 }
 
-/// What the rules are asked on each step.
+/// How the rules are queried on each step.
 #[derive(Clone)]
 pub(crate) struct Questions {
     pub bindings: Bindings,
     /// The inputs for a bearing and a gap.
     gauges: [Gauge; 2],
-    /// The bearing of the middle of each sector that the rules speak of, and its unit vector.
+    /// The central bearing of each sector that the rules cover, and its unit vector.
     pub sectors: Vec<(f32, Point)>,
-    /// The greatest gap that they tell from a clear sector.
+    /// The largest gap that they distinguish from a clear sector.
     pub reach_m: f32,
 }
 
@@ -85,7 +85,7 @@ impl Questions {
 enum Runner {
     Cpu(Box<Cpu>),
     #[cfg(feature = "cuda")]
-    /// The processor traces the few rollouts that are drawn, since the GPU keeps no paths.
+    /// The CPU traces the few rollouts that are displayed, since the GPU keeps no paths.
     Cuda(Box<crate::cuda::Cuda>, Box<Cpu>),
 }
 
@@ -99,12 +99,12 @@ pub struct Rollouts {
 
 impl Rollouts {
     /// Whether rules with these bindings can be rolled out. A rollout senses a sector at a time,
-    /// and its variants weigh a deviation and a share of top speed against the way to the goal.
+    /// and its variants weigh a deviation and a share of top speed against the route to the goal.
     pub fn can_use(bindings: &Bindings) -> bool {
         bindings.sees_only_a_sector() && bindings.controls().are_advice()
     }
 
-    /// Makes `rules` ready on `backend`. `bindings` fit them. The `reference` back end is the
+    /// Prepares `rules` on `backend`. `bindings` must match them. The `reference` back end is the
     /// `cpu` one with the reference's inference.
     ///
     /// # Panics
@@ -117,7 +117,7 @@ impl Rollouts {
         Self::asking(rules, bindings, backend, SECTORS)
     }
 
-    /// Rollouts in which the rules are never asked, for measuring what they add.
+    /// Rollouts that never evaluate the rules, for measuring what the rules add.
     pub fn without_rules(
         rules: &RuleBase,
         bindings: &Bindings,

@@ -1,4 +1,4 @@
-// The twin of the questions that scene.rs and model.rs answer, operation for operation.
+// The twin of the queries in scene.rs and model.rs, operation for operation.
 #pragma once
 
 #include "body.cuh"
@@ -7,8 +7,8 @@ constexpr u32 CELLS = 256, WAYS = CELLS / 2, REACH = 16, NUMBER_BITS = (1 << 14)
 constexpr u32 MAX_MOVERS = 8, MAX_LURKERS = 16, AT_GOAL = 1 << 4, SQUARE_COST = 32;
 constexpr float PROBE_SHARE = 0.75f, LURKER_M = 0.25f, NO_WAY_M = 1000.0f;
 
-// The columns of the 16 hops of field.rs, each plus 2 in a digit, from the last. A hop's rows are
-// the columns of the hop a quarter of a turn before it.
+// The column offsets of the 16 hops of field.rs, plus 2, one in each hex digit from the lowest. A hop's row
+// offset is the column offset of the hop a quarter of a turn before it.
 constexpr u64 HOP_COLUMNS = 0x4332110101123343;
 
 struct Mover {

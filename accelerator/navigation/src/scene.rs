@@ -1,8 +1,8 @@
-//! All that a plan needs to know on one tick, in flat arrays that a GPU can take.
+//! All that a plan needs on one tick, in flat arrays that can be copied to a GPU.
 //!
-//! A scene is a window of the map round the robot, and has its least corner as its origin. Its
-//! distance field holds, for each cell, which mark is nearest. A distance is then measured to the
-//! mark itself, and is finer than a cell. `scene.cuh` is the twin of the questions asked of it.
+//! A scene is a window of the map round the robot, with its minimum corner as its origin. Its
+//! distance field holds each cell's nearest mark. Distances are measured to the mark itself, so
+//! they are finer than a cell. `scene.cuh` is the twin of its queries.
 
 use sidestep_types::{Frame, Point};
 
@@ -20,21 +20,22 @@ pub(crate) const CELLS: usize = 256;
 pub(crate) const WAYS: usize = CELLS / 2;
 /// A mark is entered in the cells within this many of it.
 const REACH: usize = 16;
-/// The low bits of a cell hold the number of its mark, and the rest the square of its distance.
+/// A cell's low bits hold the index of its mark, and the rest its squared distance.
 pub(crate) const MAX_MARKS: usize = 1 << 14;
 const NUMBER_BITS: u32 = MAX_MARKS as u32 - 1;
 /// A cell with no mark in reach. Its number is 0, which no mark has.
 const EMPTY: u32 = f32::MAX.to_bits() & !NUMBER_BITS;
 /// The outline is probed from this share of the way to each corner.
 const PROBE_SHARE: f32 = 0.75;
-/// What may step out from behind an edge is as large as a person. Only the nearest few count.
+/// A *lurker* is a possible person hidden by an occlusion. Its radius, and how many of the nearest
+/// count.
 pub(crate) const LURKER_M: f32 = 0.25;
 pub(crate) const MAX_LURKERS: usize = 16;
-/// A hiding place with a mark within this share of that radius is too small.
+/// An occlusion with a mark within this share of that radius is too small to hide one.
 const LURKER_FIT: f32 = 0.7;
-/// At how many times a mover's way is checked.
+/// The number of times at which a mover's path is checked for obstacles.
 const FREE_STEPS: u32 = 20;
-/// What a place from which no way is known costs, on top of its distance from the goal.
+/// The cost of a point with no known route, on top of its distance from the goal.
 const NO_WAY_M: f32 = 1000.0;
 
 pub(crate) struct Scene {
@@ -47,7 +48,7 @@ pub(crate) struct Scene {
     pub sensor_age_s: f32,
     /// As they will be at the start.
     pub movers: Vec<Mover>,
-    /// Where something could be about to step out from, and at what speed.
+    /// Where a mover could emerge from an occlusion, and at what speed.
     pub lurkers: Vec<Point>,
     pub lurker_speed: f32,
     pub marks: Vec<Point>,
@@ -55,16 +56,16 @@ pub(crate) struct Scene {
     pub ways: Vec<Way>,
 }
 
-/// What the field says at a place.
+/// The cost-to-go field's values at a point.
 #[derive(Clone, Copy)]
 pub(crate) struct Guidance {
     /// The cost to go, in metres of open ground.
     pub cost_m: f32,
-    /// A place further along the way.
+    /// A point further along the route.
     pub aim: Point,
 }
 
-/// The line of a grid that is nearest to `x`.
+/// The index of the grid cell that holds `x`, clamped to `lines` cells.
 #[inline]
 fn line(x: f32, lines: usize) -> usize {
     (x as u32 as usize).min(lines - 1)
@@ -119,7 +120,7 @@ impl Scene {
         }
     }
 
-    /// How long `mover` can go on, if it would meet a mark within a plan's horizon.
+    /// The time until `mover` meets a mark, or infinity if that is beyond the horizon.
     fn free_s(&self, mover: &Mover) -> f32 {
         let is_blocked = |&seconds: &f32| {
             let centre = mover.centre_after(seconds);
@@ -133,14 +134,13 @@ impl Scene {
         times_s.find(is_blocked).unwrap_or(f32::INFINITY)
     }
 
-    /// Notes where, ahead of the start, something that moves at `speed` could be hidden from
-    /// `view`.
+    /// Finds the occlusions in `view`, ahead of the start, that could hide a mover of this `speed`.
     pub fn set_lurkers(&mut self, view: Option<&View>, speed: f32) {
         let (body, mut lurkers) = (self.start.body, std::mem::take(&mut self.lurkers));
         let has_room = |place: Point| {
             self.nearest(place).is_none_or(|mark| (mark - place).norm() > LURKER_FIT * LURKER_M)
         };
-        // The shadow of a mover has gone by the time that the robot gets there.
+        // An occlusion behind a mover is gone by the time that the robot gets there.
         let is_fixed = |edge: Point| {
             self.movers
                 .iter()
@@ -180,7 +180,7 @@ impl Scene {
         }
     }
 
-    /// How far a place with no [nearest](Self::nearest) mark is from all of them, at least.
+    /// A lower bound on the clearance of a point with no [nearest](Self::nearest) mark.
     #[inline]
     pub fn reach_m(&self) -> f32 {
         (REACH - 1) as f32 * self.model.cell_m
@@ -209,7 +209,7 @@ impl Scene {
         })
     }
 
-    /// The cost to go from `place`, and where `hops` along the way lead.
+    /// The cost to go from `place`, and the point `hops` along the route.
     #[inline]
     pub fn guidance(&self, place: Point, hops: u32) -> Guidance {
         let square_m = 2.0 * self.model.cell_m;

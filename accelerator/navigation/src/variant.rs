@@ -1,9 +1,9 @@
-//! Variants of the fuzzy policy, and how each tick's are drawn.
+//! Variants of the fuzzy policy, and how each tick's are sampled.
 //!
 //! The policy turns to cancel the sum of the rules' deviations and the pull of its goal, and slows
-//! as that grows. A variant's goal is a place along the way that the field shows. It weighs the
-//! rules in its own way, and may open with a swerve or a wait. None reverses, since few robots
-//! see behind them.
+//! as that grows. A variant's goal is a point along the field's route. It has its own weights for
+//! the rules, and may open with a swerve or a wait. None reverses, since few robots see behind
+//! them.
 
 use std::ops::RangeInclusive;
 
@@ -16,11 +16,11 @@ use crate::model::Model;
 use crate::rollout::Rollout;
 use crate::scene::Scene;
 
-/// The fields are in the order of those of the kernel's `Variant`.
+/// The layout matches the kernel's `Variant`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C)]
 pub(crate) struct Variant {
-    /// What the rules' deviation is multiplied by.
+    /// The gain on the rules' deviation.
     shyness: f32,
     /// How far the rules' speed and pull are raised towards 1.
     boldness: f32,
@@ -29,7 +29,7 @@ pub(crate) struct Variant {
     turn_only_rad: f32,
     /// How many of the field's hops ahead it aims.
     hops: f32,
-    /// For so long, it adds this to its heading error, and keeps to this share of top speed.
+    /// For this long, it adds this to its heading error, and keeps to this share of top speed.
     opening_s: f32,
     swerve_rad: f32,
     pace: f32,
@@ -46,11 +46,11 @@ const SWERVE_RAD: RangeInclusive<f32> = -2.8..=2.8;
 const PACE: RangeInclusive<f32> = 0.0..=1.0;
 /// The swerves that are always tried, since one may be the only way out of a mover's path.
 const FLIGHTS_RAD: [f32; 4] = [-2.6, -1.4, 1.4, 2.6];
-/// A variant that is drawn near the last best differs by up to this share of each range.
+/// A perturbation of the last best variant is up to this share of each range.
 const NUDGE: f32 = 0.3;
 
 impl Variant {
-    /// The rules as they stand.
+    /// The rules at full weight.
     pub const PLAIN: Self = Self {
         shyness: 1.0,
         boldness: 0.0,
@@ -61,7 +61,7 @@ impl Variant {
         swerve_rad: 0.0,
         pace: 1.0,
     };
-    /// The rules at their faintest.
+    /// The rules at their minimum weight.
     const BOLD: Self = Self {
         shyness: *SHYNESS.start(),
         boldness: *BOLDNESS.end(),
@@ -94,7 +94,7 @@ impl Variant {
         Self { opening_s: (self.opening_s - seconds).max(0.0), ..self }
     }
 
-    /// One that differs from this by up to `share` of each range.
+    /// A copy with each field perturbed by up to `share` of its range.
     fn nudged(self, share: f32, horizon_s: f32, rng: &mut ChaCha8Rng) -> Self {
         let mut nudge = |value: f32, range: RangeInclusive<f32>| {
             let (low, high) = range.into_inner();
@@ -125,8 +125,8 @@ impl Variant {
         }
     }
 
-    /// One tick's variants, without end: the last `best`, a few that are always worth a try, and
-    /// then by turns one near the best, one near the boldest, and one from anywhere.
+    /// One tick's variants, without end: the last `best`, a few fixed ones, and then in rotation a
+    /// perturbed best, a perturbed [`Self::BOLD`], and a uniformly random one.
     pub fn draw(best: Self, model: &Model, rng: &mut ChaCha8Rng) -> impl Iterator<Item = Self> {
         let Model { horizon_s, turn_only_rad: most_rad, .. } = *model;
         let wait = Self { opening_s: horizon_s, pace: 0.0, ..Self::BOLD };

@@ -1,4 +1,4 @@
-//! What one scan showed: where it hit something, and which places it saw past.
+//! One scan in polar form: its hits, and the free depth at each bearing.
 
 use std::f32::consts::{PI, TAU};
 
@@ -8,9 +8,9 @@ use sidestep_types::{Footprint, Frame, Point, Pose, Range, SECTORS, Sectors, wra
 /// A bin holds this many beams, so that one dropped range leaves no gap.
 const BEAMS_A_BIN: f32 = 2.0;
 const MAX_BINS: usize = 1024;
-/// How many hiding places are given along one shadow, from its near end.
+/// The maximum number of hiding places along one occlusion, from its near end.
 const HIDDEN_IN_A_ROW: usize = 3;
-/// How often the way to a sector's obstacle is corrected for the footprint's shape.
+/// The iterations that correct a sector's distance for the footprint's shape.
 const CORRECTIONS: usize = 4;
 
 /// A scan, placed in the odometry frame.
@@ -21,11 +21,11 @@ pub(crate) struct View {
     pub time_ms: u32,
     /// In the order of their beams.
     pub hits: Vec<Point>,
-    /// About the standard deviation of its ranges.
+    /// The estimated standard deviation of its ranges.
     pub noise_m: f32,
-    /// For equal bins of bearing from straight behind, how far all is empty. NaN is unknown.
+    /// The free depth in equal bins of bearing, from straight behind. NaN is unknown.
     depths_m: Vec<f32>,
-    /// How far to each side of a place the view must be empty too, for it to have seen past it.
+    /// The angle to each side of a point that must also be free for the view to have seen past it.
     spread_rad: f32,
 }
 
@@ -108,8 +108,8 @@ impl View {
         }
     }
 
-    /// Each edge that casts a shadow, with the middle of each disc of `radius_m` that could hide
-    /// just inside that.
+    /// Each occluding edge, with the centre of each disc of `radius_m` that could hide just behind
+    /// it.
     pub fn hiding_places(&self, radius_m: f32) -> impl Iterator<Item = (Point, Point)> {
         let bins = self.depths_m.len();
         (0..bins).flat_map(move |bin| {
@@ -127,7 +127,7 @@ impl View {
         })
     }
 
-    /// How far all is known to be empty within `doubt_rad` of a bearing from the eye.
+    /// The minimum free depth within `doubt_rad` of a bearing from the sensor.
     pub fn depth_m(&self, bearing_rad: f32, doubt_rad: f32) -> f32 {
         let spread_rad = (self.spread_rad + doubt_rad).min(PI);
         let bins = self.bin(bearing_rad - spread_rad)..=self.bin(bearing_rad + spread_rad);
@@ -143,8 +143,8 @@ impl View {
     }
 }
 
-/// On a smooth surface, a hit lies between its neighbours but for the noise. The median passes over
-/// the edges, and is 0.83 standard deviations.
+/// Estimates noise from each hit's distance to the midpoint of its neighbours. The median ignores
+/// edges, and is 0.83 standard deviations.
 fn noise_m(hits: &[Point]) -> f32 {
     let kink_m = |&[before, hit, after]: &[Point; 3]| (hit - (before + after) * 0.5).norm();
     let mut kinks_m: Vec<f32> = hits.array_windows().map(kink_m).collect();

@@ -1,4 +1,4 @@
-//! With no goal, the robot gives itself one after another: far, in view, and new.
+//! Goals for a robot that has none: distant, visible points away from where it has been.
 
 use std::collections::VecDeque;
 use std::f32::consts::PI;
@@ -13,14 +13,14 @@ use crate::{Target, seconds_since};
 
 /// The directions that are tried for each goal.
 const TRIES: usize = 48;
-/// A goal is at most this many turning radii off, and this many short of what is seen behind it.
+/// A goal's maximum distance, and its clearance from what is seen behind it, in turning radii.
 const MAX_GOAL_DISTANCE: f32 = 20.0;
 const SHORT_OF: f32 = 2.0;
-/// The next is chosen this many turning radii before it, or after this many times the time that
-/// the farthest would take at top speed.
+/// The next goal is chosen within this many turning radii of the last, or after this multiple of
+/// the time that the maximum distance takes at top speed.
 const NEAR: f32 = 3.0;
 const GOAL_TIMEOUT: f32 = 3.0;
-/// What each radian of turn takes off a goal's worth, in turning radii.
+/// The penalty on a goal's score for each radian of turn, in turning radii.
 const TURN_COST: f32 = 2.0;
 /// How many past places a goal should be far from.
 const REMEMBERED: usize = 64;
@@ -53,7 +53,8 @@ impl Wander {
                 let bearing_rad: f32 = rng.random_range(-PI..PI);
                 let open_m =
                     view.depth_m(bearing_rad, 1.0 / MAX_GOAL_DISTANCE) - SHORT_OF * radius_m;
-                // Where nothing is seen to be open, the way to a goal just out of sight may be.
+                // If no direction is seen to be open, a goal just out of sight may still be
+                // reachable.
                 let out_m = open_m.clamp(2.0 * NEAR * radius_m, MAX_GOAL_DISTANCE * radius_m);
                 let place = view.eye.to_outer(Point::toward(bearing_rad) * out_m);
                 let apart_m = self.visited.iter().map(|&past| (past - place).norm());

@@ -31,7 +31,7 @@ function onGestures(element, { tap, pan, zoom }) {
     isTap = event.isPrimary && pointers.size === 1;
     element.setPointerCapture(event.pointerId);
   };
-  // A second finger spoils a tap wherever it lands.
+  // A second finger anywhere cancels a tap.
   document.onpointerdown = ({ isPrimary }) => void (isTap &&= isPrimary);
   element.onpointermove = (event) => {
     const [from, to] = [pointers.get(event.pointerId), placeOf(event)];

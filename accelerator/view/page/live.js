@@ -1,9 +1,9 @@
-// Starts a live view. It polls the server for news, and shows a robot's state only while that is fresh.
+// Starts a live view. It polls the server, and shows a robot's state only while that is fresh.
 
 const POLL_MS = 40;
 const POLL_RETRY_MS = 300;
 const POLL_TIMEOUT_MS = 2000;
-/** A state that may be older than this is withdrawn. That is checked this often. */
+/** The maximum age of a state that is shown, and how often that is checked. */
 const MAX_AGE_MS = 1500;
 const CHECK_MS = 100;
 const NO_ANSWER = "Sidestep does not answer: it has ended or hung, or the connection has stalled.";
@@ -21,9 +21,9 @@ const NO_ANSWER = "Sidestep does not answer: it has ended or hung, or the connec
  * @property {number} now_ms The server's time.
  * @property {string | null} ending How the run ended, if it has.
  * @property {Feed[]} feeds
- * @property {Stage | null} [stage] That of the feed that was asked for, the first time.
+ * @property {Stage | null} [stage] The requested feed's stage, on the first poll.
  * @property {Frame[]} [frames] Its new frames.
- * @property {number} [next] The number of its next.
+ * @property {number} [next] The number of its next frame.
  *
  * Why the robot's present state is not known.
  * @typedef {object} Doubt
@@ -31,7 +31,7 @@ const NO_ANSWER = "Sidestep does not answer: it has ended or hung, or the connec
  * @property {string} text
  */
 
-/** The last news, when it was asked for, and why the poll after it failed, if that did. */
+/** The last poll's reply, when it was requested, and why the next poll failed, if it did. */
 const heard = { news: /** @type {News | null} */ (null), askedAt: 0, failure: "" };
 /**
  * The feed that is shown, and the number of its next frame.
@@ -111,7 +111,7 @@ function choose(feed) {
 }
 
 /**
- * Keeps to the same robot, through a restart too. Once one is shown, only a person chooses another.
+ * Stays on the same robot, across a restart too. Once one is shown, only the user chooses another.
  * @param {Feed[]} feeds
  */
 function list(feeds) {
@@ -157,13 +157,13 @@ async function poll() {
 function listen() {
   byId("arm").onclick = () => move("arm");
   byId("wander").onclick = () => move("wander");
-  // A finger that slides, or is one of two, makes no click. Only a key makes one with no `detail`.
+  // A sliding or second finger fires no click. Only a key fires one with no `detail`.
   byId("stop").onpointerdown = () => stopAll();
   byId("stop").onclick = (/** @type {MouseEvent} */ { detail }) => detail || stopAll();
   /** @param {KeyboardEvent} event */
   const onKey = (event) => {
     if (event.key !== " " && event.key !== "Escape") return;
-    // Wherever the focus is, Space stops and presses nothing, least of all Arm.
+    // Wherever the focus is, Space stops the robot and never presses a button such as Arm.
     if (event.key === " ") event.preventDefault();
     if (event.type === "keydown" && !event.repeat) stopAll();
   };

@@ -1,17 +1,17 @@
 // The view from above: the ground or what has been sensed of it, the robot, its trail and its plans.
 
-/** So many of the latest returns are drawn. Older ones are astray, since odometry drifts. */
+/** The maximum returns drawn. Older ones are misplaced, since odometry drifts. */
 const MAX_DOTS = 20000;
-/** So many seconds of the trail are bold. */
+/** The seconds of the trail that are bold. */
 const RECENT_S = 120;
 /** A drive that spans more than this many metres is followed, and not shown whole. */
 const WIDEST_M = 32;
-/** The least and the greatest pixels for each metre, and the factor of one press of a zoom button. */
+/** The minimum and maximum pixels for each metre, and the factor of one press of a zoom button. */
 const MIN_SCALE = 0.1;
 const MAX_SCALE = 2000;
 const ZOOM_STEP = 1.6;
 
-/** The returns so far, with one in each small cell. Each frame keeps the list as it was by its time. */
+/** The returns so far, with one in each small cell. Each frame keeps the list as of its time. */
 class Dots {
   dots = [];
   dropped = 0;
@@ -53,7 +53,7 @@ function cellPicture({ width, height, solid }) {
 
 class Chart {
   dots = new Dots();
-  /** The least and the greatest x and y that the whole drive needs. */
+  /** The bounding box of the whole drive. */
   bounds = [Infinity, Infinity, -Infinity, -Infinity];
   /** "fit", "follow" or "free". With none, the size of the drive decides. */
   mode = null;

@@ -1,6 +1,6 @@
-// Sends a live page's orders, and says of each whether the robot confirmed it.
+// Sends a live page's orders, and shows whether the robot confirmed each.
 
-/** An order with no answer is said to be unconfirmed after this long. */
+/** An order with no answer is shown as unconfirmed after this long. */
 const CONFIRM_WITHIN_MS = 1000;
 /** Longer than the server waits for a robot. */
 const ORDER_TIMEOUT_MS = 8000;
@@ -17,16 +17,16 @@ const FLASH_MS = 4000;
 
 class Orders {
   /**
-   * How the last order stands.
+   * The status of the last order.
    * @type {Notice | null}
    */
   notice = null;
   /**
-   * Abandons the order that waits for its answer, if one does.
+   * Aborts the pending order, if there is one.
    * @type {AbortController | null}
    */
   waiting = null;
-  /** When the last order was settled. News from before then may not know of it. */
+  /** When the last order was settled. An earlier poll may not reflect it. */
   settledAt = -Infinity;
 
   /** @param {() => void} changed Called when any of those changes. */
@@ -38,7 +38,7 @@ class Orders {
    * Gives one robot an order that may move it. It is sent once.
    * @param {"arm" | "wander" | {goal: {x: number, y: number}}} order
    * @param {Feed} feed
-   * @param {number} newsMs The server's time in the news that the order is based on.
+   * @param {number} newsMs The server's time in the poll that the order is based on.
    */
   async move(order, feed, newsMs) {
     const name = `${{ arm: "Arm", wander: "Wander" }[String(order)] ?? "The goal"} for ${robotName(feed)}`;
@@ -53,7 +53,7 @@ class Orders {
   async stop(shown) {
     await this.track("Stop", " The robot may still be moving.", async (signal) => {
       // A browser keeps a separate pool of connections for requests without credentials. Only stops
-      // use it, so no other request, in any tab, can keep one waiting.
+      // use it, so no other request, in any tab, can delay one.
       /** @type {RequestInit} */
       const options = { method: "POST", body: '"stop"', credentials: "omit", priority: "high", signal };
       /** @param {number} timeoutMs */
@@ -74,7 +74,7 @@ class Orders {
   }
 
   /**
-   * Follows one order to its answer. It takes the place of any that still waits.
+   * Follows one order to its answer. It replaces any pending one.
    * @param {string} name
    * @param {string} risk What it means if the order is not confirmed.
    * @param {(signal: AbortSignal) => Promise<Answer | null>} send

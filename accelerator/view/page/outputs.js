@@ -1,8 +1,8 @@
 // Each output for the chosen sector: its footprint of uncertainty, or a bar at each value that it
-// weighs. The footprint is put together here from the rules' strengths, only to be drawn. The bars
+// weighs. The footprint is recomputed here from the rules' strengths, for display only. The bars
 // and the interval come from the engine.
 
-/** The room in pixels beside each end of an axis, and the least width of a bar. */
+/** The margin in pixels at each end of an axis, and the minimum width of a bar. */
 const AXIS_MARGIN_PX = 4;
 const MIN_BAR_PX = 5;
 

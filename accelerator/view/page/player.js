@@ -8,12 +8,12 @@ const MAX_LIVE_FRAMES = 2400;
 class Player {
   /** The newest frames. */
   recent = [];
-  /** Those that can be shown. While a live player looks back, they are a copy that stays as it is. */
+  /** Those that can be shown. While a live player looks back, they are a frozen copy. */
   frames = this.recent;
   index = 0;
-  /** The time that is being played, on a clock that never goes back. It is null in a pause. */
+  /** The time that is being played, on a monotonic clock. It is null while paused. */
   playing = null;
-  /** Whether it keeps to the newest frame. */
+  /** Whether it follows the newest frame. */
   isFollowing = false;
   /** The latest time of any frame. A log's times may step back. */
   latest = -Infinity;
@@ -89,7 +89,7 @@ class Player {
   }
 
   /**
-   * Takes the robot's state off the page, or with null puts it back. It waits for no animation frame.
+   * Hides the robot's state, or with null shows it again, without waiting for an animation frame.
    * @param {string | null} doubt
    */
   withdraw(doubt) {
@@ -127,7 +127,7 @@ class Player {
   close() {
     cancelAnimationFrame(this.request);
     this.resizes.disconnect();
-    // A pending request keeps the handlers that are left from drawing again.
+    // A pending request keeps the remaining handlers from drawing again.
     this.request = 0;
   }
 

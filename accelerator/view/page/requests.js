@@ -1,4 +1,4 @@
-// A live page's requests to its server. Each has a time-out, so none can hold a connection for ever.
+// A live page's requests to its server. Each has a timeout, so none can hold a connection for ever.
 
 const token = new URLSearchParams(location.search).get("token");
 
@@ -17,7 +17,7 @@ const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 /**
  * @param {string} path
  * @param {Record<string, number | null | undefined>} fields Those with no value are left out.
- * @param {number} timeoutMs The longest wait for the answer's next bytes.
+ * @param {number} timeoutMs The idle timeout between the answer's bytes.
  * @param {RequestInit} [options]
  * @returns {Promise<Answer | null>} Null if no whole answer came.
  */

@@ -1,4 +1,4 @@
-// The rules, lit by how strongly they fire: as a table if they make one, and otherwise as a list.
+// The rules, shaded by firing strength: as a table if they form one, and otherwise as a list.
 
 const strengthText = ([, lower, upper]) => (lower === upper ? figure(upper) : `${figure(lower)} to ${figure(upper)}`);
 

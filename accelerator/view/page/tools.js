@@ -1,10 +1,10 @@
-// What every part of the page uses. Names from users reach it only as text nodes or canvas text.
+// Helpers for every part of the page. Names from users reach it only as text nodes or canvas text.
 
 /**
  * @typedef {[number, number]} Place
  * @typedef {Record<string, any>} Stage The JSON of `stage.rs`.
  * @typedef {Record<string, any>} Frame The JSON of `frame.rs`.
- * @typedef {Record<string, any>} Row What the rules made of one sector, from `rule_trace.rs`.
+ * @typedef {Record<string, any>} Row The rules' result for one sector, from `rule_trace.rs`.
  */
 
 const TAU = 2 * Math.PI;
@@ -27,7 +27,7 @@ function make(tag, { style, ...properties } = {}, ...children) {
 }
 
 /**
- * Leaves a text that is the same alone: replacing it would lose a click, or be read aloud again.
+ * Skips an unchanged text: replacing it would lose a click, or be read aloud again.
  * @param {HTMLElement} element
  * @param {string} text
  */
@@ -86,7 +86,7 @@ function traceDisc(pen, x, y, radius) {
   pen.arc(x, y, radius, 0, TAU);
 }
 
-/** A place in the frame of a pose, as seen from outside it, and the reverse. */
+/** Transforms a point out of the frame of a pose, and into it. */
 function toOuter([x, y, yaw], [ahead, left]) {
   return [x + ahead * Math.cos(yaw) - left * Math.sin(yaw), y + ahead * Math.sin(yaw) + left * Math.cos(yaw)];
 }

@@ -20,7 +20,7 @@ pub(crate) struct Frame {
     armed: bool,
     /// The pilot that is meant to steer, by its name for `--pilot`.
     pilot: &'static str,
-    /// Who did.
+    /// Who actually steered.
     steering: Option<&'static str>,
     guarded: bool,
     /// Measured, asked, applied, and advised twice.
@@ -31,7 +31,7 @@ pub(crate) struct Frame {
     paths: Vec<Vec<i32>>,
     rollouts: usize,
     movers: Vec<[f32; 3]>,
-    /// The delay in ms, the readings missed, and the time to answer in µs.
+    /// The latency in ms, the readings missed, and the time to answer in µs.
     link: Option<(Option<f32>, u32, Option<f32>)>,
     totals: Totals,
     rule_trace: Option<RuleTrace>,
@@ -101,7 +101,7 @@ impl Framer {
             _ if moment.reading.pilot == PilotKind::Onboard => "onboard",
             Method::Nearest => "nearest",
             Method::Sectors => "host",
-            // A robot for which the host has no room for a map is steered by its sectors.
+            // If the host has no memory for a robot's map, it steers that robot by its sectors.
             _ if moment.outlook.is_some() => "host",
             Method::Lookahead(_) => "lookahead",
             Method::LookaheadWithoutRules(_) => "lookahead-no-rules",
@@ -116,8 +116,7 @@ impl Framer {
             Range::TooClose => 0.0,
             Range::Distance(gap_m) => gap_m,
         };
-        // Along a bearing, the gap grows no faster than the distance, so these steps close in on
-        // it.
+        // Along a bearing, the gap grows no faster than the distance, so this iteration converges.
         let along = Point::toward(sector.bearing_rad);
         let step = |metres: f32, _| metres + gap_m - self.footprint.gap(along * metres);
         Some(vec![fine(sector.bearing_rad), fine((0..8).fold(gap_m, step))])

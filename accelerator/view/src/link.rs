@@ -1,18 +1,18 @@
-//! How readings fared on their way to the host.
+//! The latency and loss of readings on their way to the host.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
 use sidestep_protocol::Stamp;
 
-/// The quickest of this many readings is the measure of the rest. Two clocks drift apart by under
-/// a millisecond in that time.
+/// The window over which the minimum latency is taken. Two clocks drift apart by under a
+/// millisecond in that time.
 const RECENT: usize = 200;
 
-/// What the link did to one reading.
+/// The link's statistics for one reading.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Passage {
-    /// How long it took, if it arrived.
+    /// Its latency, if it arrived.
     pub delay_ms: Option<f32>,
     /// How many readings the host has missed since the last moment.
     pub missed: u32,
@@ -20,8 +20,7 @@ pub struct Passage {
     pub answer_us: Option<f32>,
 }
 
-/// Measures a link whose ends share no clock. A delay is then how much longer a reading took than
-/// the quickest recent one did.
+/// Measures a link whose ends share no clock. Latency is relative to the recent minimum.
 #[derive(Default)]
 pub struct LinkMeter {
     last: Option<Stamp>,

@@ -1,7 +1,7 @@
 //! The live page: a thread that makes frames, and another that serves them and takes orders.
 //!
-//! Control only ever offers a moment to a queue, so no browser can delay it. Nor can making frames
-//! delay a stop.
+//! The control thread only pushes moments to a queue without blocking, so no browser can delay it.
+//! Nor can making frames delay a stop.
 
 mod auth;
 mod connections;
@@ -26,11 +26,11 @@ use self::server::Site;
 use crate::totals::Counter;
 use crate::{Moment, Stage};
 
-/// While this many moments wait to become frames, newer ones are dropped.
+/// The capacity of the queue of moments. While it is full, new ones are dropped.
 const MAX_WAITING: usize = 256;
 /// A page that has not polled for this long is taken to be closed.
 const MAX_POLL_INTERVAL: Duration = Duration::from_millis(1500);
-/// The longest wait for a page to ask how the run ended.
+/// The timeout for a page to fetch the run's ending.
 const MAX_ENDING_WAIT: Duration = Duration::from_secs(3);
 /// A few polls, in which that answer goes out and any other page gets it too.
 const LINGER: Duration = Duration::from_millis(250);
@@ -65,7 +65,7 @@ impl Live {
         Ok(Self { address, frame_cache, queue, has_ended: Cell::new(false) })
     }
 
-    /// What to open in a browser. It holds the token, so whoever has it can move the robot.
+    /// The URL to open. It holds the token, so whoever has it can move the robot.
     pub fn address(&self) -> &str {
         &self.address
     }
@@ -75,13 +75,13 @@ impl Live {
         self.frame_cache.last_poll().is_some()
     }
 
-    /// Starts to show the robot that orders know by the number `robot`.
+    /// Starts a feed for the robot with the number `robot`, as orders name it.
     pub fn feed(&self, robot: u32, stage: Stage) -> Feed {
         let source = Source::new(robot, stage);
         Feed { source, counter: Counter::default(), queue: self.queue.clone() }
     }
 
-    /// Tells the page how the run ended, in a sentence, and gives an open page time to hear that.
+    /// Tells the page how the run ended, in a sentence, and gives an open page time to fetch that.
     /// Only the first call counts.
     pub fn end(&self, ending: &str) {
         if self.has_ended.replace(true) || self.queue.send(Input::Ending(ending.into())).is_err() {
@@ -107,7 +107,7 @@ impl Drop for Live {
 }
 
 impl Feed {
-    /// Offers the next moment. It never waits.
+    /// Queues the next moment. It never blocks.
     pub fn show(&mut self, mut moment: Moment) {
         self.counter.count(&mut moment);
         let input = Input::Moment(self.source.clone(), moment.into(), Instant::now());

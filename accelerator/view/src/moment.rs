@@ -1,4 +1,4 @@
-//! One tick, as the page is told of it.
+//! One tick's data for the page.
 
 use sidestep_pilot::Insight;
 use sidestep_protocol::{Point, Pose, Range, Reading, Twist};
@@ -7,7 +7,7 @@ use sidestep_steer::Outlook;
 use crate::totals::Totals;
 use crate::{Disc, Passage};
 
-/// A scan is thinned to this many returns, and a rollout to this many places.
+/// The maximum points drawn of a scan, and of a rollout.
 const MAX_RETURNS: usize = 240;
 const MAX_PLACES: usize = 24;
 
@@ -24,12 +24,12 @@ pub struct Velocities {
     pub advised: [Option<Twist>; 2],
 }
 
-/// One tick. Its places are all in the frame of the stage's ground.
+/// One tick. Its points are all in the frame of the stage's ground.
 #[derive(Clone, Debug, Default)]
 pub struct Moment {
     /// Its time.
     pub time_s: f64,
-    /// Where the robot was, as truly as is known.
+    /// The best known pose of the robot.
     pub pose: Pose,
     /// What the controller sensed and did.
     pub reading: Reading,
@@ -37,13 +37,13 @@ pub struct Moment {
     pub goal: Option<Point>,
     /// The gap from its footprint to the nearest thing that it sensed.
     pub gap_m: Option<f32>,
-    /// What was asked for, and what came of it.
+    /// The measured, requested and applied velocities.
     pub velocities: Velocities,
-    /// How the stage's rules were shown the sectors, if that is known.
+    /// The skew and goal of the rules' query, if they are known.
     pub outlook: Option<Outlook>,
     /// How many rollouts chose the command.
     pub rollouts: usize,
-    /// What the link did, if there is one.
+    /// The link's statistics, if there is a link.
     pub passage: Option<Passage>,
     /// The obstacles that move.
     pub movers: Vec<Disc>,
@@ -51,12 +51,12 @@ pub struct Moment {
     pub(crate) paths: Vec<Vec<Point>>,
     /// Whether the host's answer left the robot to rules of its own, if the reading got an answer.
     pub(crate) host_defers: Option<bool>,
-    /// Whether the robot steered on board for want of a command.
+    /// Whether the robot steered on board because a command was missed.
     pub(crate) is_missed: bool,
     pub(crate) totals: Totals,
 }
 
-/// At most `most` of `points`, evenly spaced, and with the last among them.
+/// At most `max` of `points`, evenly spaced, and including the last.
 fn thinned(
     points: impl DoubleEndedIterator<Item = Point> + ExactSizeIterator,
     most: usize,
@@ -86,7 +86,7 @@ impl Moment {
         moment
     }
 
-    /// Adds what the host made of the reading.
+    /// Adds the host's processing of the reading.
     pub fn add_insight(&mut self, insight: &Insight) {
         let place = self.placing();
         let placed = |points: &[Point], most| thinned(points.iter().copied().map(&place), most);

@@ -1,4 +1,4 @@
-//! The page, joined from its parts.
+//! The page, assembled from its parts.
 
 const PAGE: &str = include_str!("../page/page.html");
 const STYLE: &str = include_str!("../page/page.css");

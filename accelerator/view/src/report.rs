@@ -13,9 +13,9 @@ use crate::frame::Framer;
 use crate::totals::Counter;
 use crate::{Moment, Passage, Stage, page};
 
-/// Past this many moments, each two become one. It is five minutes at 20 ticks a second.
+/// The maximum moments kept, after which pairs are merged. It is five minutes at 20 ticks a second.
 const MAX_MOMENTS: usize = 6000;
-/// Likewise past this many bytes of packed frames, which base64 makes 18 MB.
+/// The maximum bytes of packed frames, likewise. Base64 makes that 18 MB.
 const MAX_BYTES: usize = 13_500_000;
 
 /// A moment that a person may want to jump to. No two of a kind have the same time.
@@ -29,11 +29,11 @@ pub struct Bookmark {
     pub text: String,
 }
 
-/// The moments for a report. Each that it keeps is the gravest of the same number of neighbours.
-/// Beside those it has the last one, and any that are pinned.
+/// The decimated moments of a report. Each is the most critical of an equal run of ticks. The last
+/// moment and any that are pinned are kept too.
 pub struct ReportFrames {
     kept: Vec<Moment>,
-    /// How many moments each stands for, and how many the last still lacks.
+    /// How many ticks each kept moment stands for, and how many the last still lacks.
     stride: usize,
     lacking: usize,
     latest: Option<Moment>,
@@ -55,7 +55,7 @@ impl Bookmark {
     }
 }
 
-/// Leaves in `kept` the one that the guard cut, or else the one that came nearer to something.
+/// Leaves in `kept` the one that the guard limited, or else the one nearer to an obstacle.
 fn merge(kept: &mut Moment, mut other: Moment) {
     let calm = |it: &Moment| (!it.reading.guarded, it.gap_m.unwrap_or(f32::INFINITY));
     if calm(&other) < calm(kept) {
@@ -89,8 +89,8 @@ impl ReportFrames {
         }
     }
 
-    /// Keeps the latest moment for its bookmark of this `kind`, however the rest are thinned. Lets
-    /// go of those that are no longer among `bookmarks`.
+    /// Keeps the latest moment for its bookmark of this `kind`, whatever the decimation. Unpins
+    /// those that are no longer among `bookmarks`.
     pub fn pin(&mut self, kind: &'static str, bookmarks: &[Bookmark]) {
         let Some(latest) = self.latest.clone() else { return };
         self.pinned.retain(|pin| {

@@ -1,4 +1,4 @@
-//! What stays the same through a drive or a log.
+//! The static data of a drive or a log.
 
 use std::sync::Arc;
 
@@ -25,7 +25,7 @@ pub enum Origin {
     Log,
 }
 
-/// A round thing.
+/// A circular obstacle.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Disc {
     /// Its centre.
@@ -51,7 +51,7 @@ pub struct Cells {
 }
 
 impl Cells {
-    /// A phone's browser draws no picture with more pixels a side.
+    /// The maximum side. A phone's browser draws no larger image.
     pub const MAX_SIDE: usize = 4096;
 }
 
@@ -61,7 +61,7 @@ fn as_bits<S: Serializer>(cells: &[bool], serializer: S) -> Result<S::Ok, S::Err
     serializer.serialize_str(&BASE64_STANDARD.encode(cells.chunks(8).map(pack).collect::<Vec<_>>()))
 }
 
-/// What is known to be there. With nothing, the page draws what has been sensed.
+/// The known obstacles. With none, the page draws what has been sensed.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Ground {
     /// Round obstacles.
@@ -85,13 +85,13 @@ pub struct Stage {
     pub robot: Robot,
     /// The rules whose firing is shown.
     pub rules: Arc<SteeringRules>,
-    /// What puts rules into words.
+    /// Formats the rules as text.
     pub phrase: fn(&RuleBase) -> Vec<String>,
     /// The unit of each of their inputs, and of each output. It is empty where there is none.
     pub units: [Vec<&'static str>; 2],
     /// How the host steers.
     pub method: Method,
-    /// What the robot drives among.
+    /// The obstacles.
     pub ground: Ground,
 }
 

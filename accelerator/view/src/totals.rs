@@ -1,4 +1,4 @@
-//! Running counts of what the link lost. They are made before any moment is thinned out or dropped,
+//! Running counts of the link's losses. They are counted before any moment is decimated or dropped,
 //! so each moment that is shown has the exact counts up to its own tick.
 
 use serde::Serialize;
@@ -6,7 +6,7 @@ use sidestep_protocol::{PilotKind, Source};
 
 use crate::Moment;
 
-/// The counts up to one moment, and with it.
+/// The counts up to and including one moment.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub(crate) struct Totals {
     /// The moments, which also gives each its number.
@@ -15,7 +15,7 @@ pub(crate) struct Totals {
     /// The readings that the robot sent, and how many of those never arrived.
     pub readings: u64,
     pub lost: u64,
-    /// The ticks that it steered on board for want of a command.
+    /// The ticks that it steered on board because a command was missed.
     pub missed: u64,
 }
 

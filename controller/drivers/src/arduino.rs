@@ -1,8 +1,8 @@
-//! The serial commands of `ros_arduino_bridge`, a firmware that runs two wheels' speed loops.
+//! The serial protocol of `ros_arduino_bridge`, a firmware that runs two wheels' speed loops.
 //!
 //! Open the port at [`BAUD`]. Once a tick, send [`ArduinoBridge::speed_command`] and then
-//! [`READ_COUNTS`], and hand over each byte that comes back. The board carries on for
-//! [`AUTO_STOP_MS`] without orders, so send a speed of zero before leaving. Times wrap.
+//! [`READ_COUNTS`], and pass in each byte received. The board keeps driving for [`AUTO_STOP_MS`]
+//! without a command, so send a speed of zero before closing. Times wrap.
 
 use core::fmt::Write;
 
@@ -22,19 +22,19 @@ pub const READ_COUNTS: &[u8] = b"e\r";
 const MAX_COMMAND: usize = "m -32768 -32768\r".len();
 const MAX_REPLY: usize = "-2147483648 -2147483648\r".len();
 
-/// No wheel rolls faster than this many times its speed at full duty, even downhill.
+/// The maximum plausible wheel speed, even downhill, as a multiple of its speed at full duty.
 const MAX_OVERSPEED: f32 = 2.0;
-/// How much longer one reply may have been on its way than the next.
+/// The maximum difference in latency between consecutive replies.
 const MAX_JITTER_MS: u32 = 50;
-/// A longer silence may be a reboot, after which a return to 0 would pass for slow travel.
+/// A longer silence may be a reboot, whose reset of the counts would look like slow travel.
 const MAX_SILENCE_MS: u32 = 500;
-/// Replies closer together than this, half the shortest tick, were held up and came in a bunch.
+/// Replies closer together than this, half the shortest tick, were delayed and came in a burst.
 const MIN_INTERVAL_MS: u32 = 5;
 
 /// One board with two motors and their encoders.
 pub struct ArduinoBridge {
     drivetrain: Drivetrain,
-    /// What rounding has left over at each connector, in counts a loop.
+    /// The rounding error carried over at each connector, in counts per loop.
     remainders: [f32; 2],
     line: heapless::Vec<u8, MAX_REPLY>,
     line_is_too_long: bool,
@@ -56,9 +56,9 @@ impl ArduinoBridge {
         }
     }
 
-    /// The line that asks for the `wanted` speeds. One that is not finite counts as 0.
+    /// The command line for the `wanted` speeds. A non-finite speed counts as 0.
     ///
-    /// What rounding leaves over goes into the next call, so that slow speeds are right on average.
+    /// The rounding error is carried into the next call, so slow speeds are right on average.
     pub fn speed_command(&mut self, wanted: Wheels) -> heapless::String<MAX_COMMAND> {
         let wanted = self.drivetrain.motors.to_connectors(wanted);
         let [left, right] = Side::BOTH.map(|side| self.counts_a_loop(side, wanted.on(side)));
@@ -76,18 +76,18 @@ impl ArduinoBridge {
         let exact = speed * self.drivetrain.counts_a_metre / LOOPS_A_SECOND as f32 + remainder;
         let rounded = (exact + 0.5_f32.copysign(speed)) as i16;
         let remainder = exact - f32::from(rounded);
-        // More than a count is left only by a speed that does not fit, and cannot be made up.
+        // A remainder of a whole count means that the speed saturated, so it is not carried over.
         if remainder.abs() < 1.0 {
             self.remainders[connector as usize] = remainder;
         }
         rounded
     }
 
-    /// Takes a byte that arrived at about `now_ms`. If it ends a line of counts, gives the metres
+    /// Takes a byte that arrived at about `now_ms`. If it ends a line of counts, returns the metres
     /// that each wheel has rolled since the last such line, and its speed.
     ///
-    /// Counts give nothing, and are only measured from, if they are the first, follow a long
-    /// silence, or have jumped further than a wheel can roll.
+    /// Counts only set a new baseline if they are the first, follow a long silence, or have jumped
+    /// further than a wheel can roll.
     pub fn handle_byte(&mut self, byte: u8, now_ms: u32) -> Option<(Wheels, Wheels)> {
         if byte != b'\n' {
             self.line_is_too_long |= self.line.push(byte).is_err();

@@ -9,7 +9,7 @@ use core::convert::Infallible;
 use embedded_hal::digital::OutputPin;
 use embedded_hal::pwm::SetDutyCycle;
 
-/// One motor. Its pins must be ones that cannot fail, so that it can always be stopped.
+/// One motor. Its pins must be infallible, so that it can always be stopped.
 pub struct HBridge<P: SetDutyCycle, O: OutputPin> {
     pwm: P,
     in1: O,

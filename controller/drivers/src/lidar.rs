@@ -1,8 +1,8 @@
-//! Turns the bytes of a serial lidar into scans.
+//! Decodes the bytes of a serial lidar into scans.
 //!
-//! Configure a [`SerialLidar`] and open the port at its `baud`, 8N1. Hand it each byte that
-//! arrives, and once a tick send what `poll_transmit` gives. The board must see to it that the
-//! lidar's motor runs. Times wrap, so only ages are compared.
+//! Configure a [`SerialLidar`] and open the port at its `baud`, 8N1. Pass in each byte received,
+//! and once a tick send what `poll_transmit` returns. The board must keep the lidar's motor
+//! running. Times wrap, so only ages are compared.
 
 pub mod ld06;
 pub mod rplidar;
@@ -24,14 +24,14 @@ pub enum UnsupportedLidar {
     /// Its scans do not fit.
     #[error("`lidar.beams` is {found}, but this board has room for {max}")]
     TooManyBeams {
-        /// The beams that it asks for.
+        /// The number of beams requested.
         found: u16,
-        /// The most that fit.
+        /// The maximum.
         max: usize,
     },
 }
 
-// With a tag of its own, `None` is zero. A static that is all zeros takes up no flash.
+// An explicit tag makes `None` zero, and an all-zero static takes up no flash.
 #[repr(u8)]
 enum Device {
     None,
@@ -42,8 +42,8 @@ enum Device {
 /// A serial lidar whose scans have up to `BEAMS` beams.
 pub struct SerialLidar<const BEAMS: usize> {
     device: Device,
-    /// The samples that follow the end of a turn wait here while that turn is lent out. The next
-    /// byte empties it, long before another packet is whole, so it never overflows.
+    /// Buffers the samples after the end of a turn while that turn is borrowed. The next byte
+    /// drains it, long before another packet is complete, so it never overflows.
     waiting: Deque<Sample, { ld06::POINTS }>,
     sweep: Sweep<BEAMS>,
 }
@@ -86,7 +86,7 @@ impl<const BEAMS: usize> SerialLidar<BEAMS> {
         }
     }
 
-    /// The rate at which to open the port. Until it is configured, any would do.
+    /// The baud rate at which to open the port. It is arbitrary until the driver is configured.
     pub fn baud(&self) -> u32 {
         match self.device {
             Device::Ld06(_) => ld06::BAUD,

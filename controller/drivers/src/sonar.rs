@@ -6,14 +6,14 @@
 use embedded_hal::digital::{InputPin, OutputPin};
 use sidestep_types::{Range, Sonars};
 
-/// The data sheet's least trigger pulse.
+/// The data sheet's minimum trigger pulse.
 const TRIGGER_US: u32 = 10;
-/// The data sheet's least time between one sonar's pings.
+/// The data sheet's minimum time between one sonar's pings.
 const MIN_PERIOD_MS: u32 = 60;
 /// How long after the trigger the echo line may rise. The data sheet does not say, and some
 /// modules have been measured at 2.3 ms.
 const MAX_RISE_US: u32 = 3000;
-/// There and back, at the 343 m/s of air at 20 °C.
+/// The round trip, at the 343 m/s of air at 20 °C.
 const ECHO_US_A_METRE: f32 = 2e6 / 343.0;
 /// An edge that falls in a longer gap between polls could be wrong by more than 5 cm.
 const MAX_POLL_GAP_US: u32 = 300;
@@ -29,12 +29,12 @@ pub enum UnsupportedSonars {
         /// How many there are pins for.
         max: usize,
     },
-    /// They cannot all be heard in the time.
+    /// The period is too short to fire them all in turn.
     #[error("`sonars.period_ms` is {found_ms}, but these sonars need at least {least_ms}")]
     PeriodTooShort {
-        /// The period that they ask for.
+        /// The period requested.
         found_ms: u16,
-        /// The least that would do.
+        /// The minimum period.
         least_ms: u32,
     },
 }
@@ -101,7 +101,7 @@ impl<T: OutputPin, E: InputPin, const N: usize> SonarRing<T, E, N> {
         })
     }
 
-    /// Gives a sonar's index and its reading, if one has just finished. It never waits.
+    /// Returns a sonar's index and reading, if one has just finished. It never blocks.
     pub fn poll(&mut self, now_us: u32) -> Option<(usize, Range)> {
         let reading = self.step(now_us).unwrap_or(Some(Range::Unknown));
         self.polled_us = now_us;
@@ -158,7 +158,7 @@ impl<T: OutputPin, E: InputPin, const N: usize> SonarRing<T, E, N> {
     }
 }
 
-/// The sonar, one of its pins or the timing has gone wrong, so this ping says nothing.
+/// The sonar, one of its pins or the timing failed, so this ping has no result.
 struct FailedPing;
 
 fn require(condition: bool) -> Result<(), FailedPing> {

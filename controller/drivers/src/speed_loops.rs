@@ -1,15 +1,15 @@
-//! Holds each wheel at the speed that is wanted of it.
+//! Wheel speed control: feed-forward plus PI.
 //!
-//! Call [`SpeedLoops::update`] at about 100 Hz, and hand each duty to its motor. Most of the duty
-//! comes from the wanted speed alone, which assumes that speed is roughly proportional to duty. A
-//! PI term makes up for friction, load and the battery.
+//! Call [`SpeedLoops::update`] at about 100 Hz, and apply each duty to its motor. Most of the duty
+//! is feed-forward, which assumes that speed is roughly proportional to duty. The PI term
+//! compensates for friction, load and the battery.
 
 use sidestep_types::{Drivetrain, Side, Wheels};
 
-/// The most duty that feedback may add or take away.
+/// The maximum duty that feedback may add or subtract.
 ///
-/// An unplugged or reversed encoder says that its wheel is too slow however fast it turns. This
-/// keeps that wheel from racing until the controller's wheel check stops it.
+/// An unplugged or reversed encoder reports a slow wheel however fast it turns. This limit keeps
+/// that wheel from racing until the controller's wheel check stops it.
 const MAX_CORRECTION: f32 = 0.3;
 
 /// The speed loops of both wheels.
@@ -47,7 +47,7 @@ impl SpeedLoops {
         let least = (feed_forward - MAX_CORRECTION).max(-1.0);
         let most = (feed_forward + MAX_CORRECTION).min(1.0);
         let direct = feed_forward + kp * error;
-        // The integral grows only into the room that the other terms leave, so it cannot wind up.
+        // Anti-windup: the integral grows only within the headroom that the other terms leave.
         let room = (integral.min(least - direct), integral.max(most - direct));
         *integral = limit(*integral + growth, room.0, room.1);
         limit(direct + *integral, least, most)

@@ -1,4 +1,4 @@
-//! Both directions of the talk with a `ros_arduino_bridge` board.
+//! Commands to and replies from a `ros_arduino_bridge` board.
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;

@@ -1,4 +1,4 @@
-//! The drivers that work pins, on wires that the test holds the other end of.
+//! The drivers that use pins, on mock pins that the test controls.
 
 use std::cell::Cell;
 use std::convert::Infallible;

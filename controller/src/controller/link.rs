@@ -1,4 +1,4 @@
-//! The controller's side of the link: what it makes of the host's bytes, and what it sends.
+//! The controller's side of the link: handling the host's messages, and sending its own.
 
 use core::borrow::BorrowMut;
 use core::fmt;
@@ -78,7 +78,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         self.is_our_host(session) && is_new
     }
 
-    /// An order that is stale gets no answer. Its host repeats it, naming a newer reading.
+    /// Executes an order. A stale one gets no answer, so its host repeats it with a newer reading.
     fn obey(
         &mut self,
         order: &Order,
@@ -131,8 +131,8 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         }
     }
 
-    /// Adds a line of up to 96 bytes to the host's log. Lines wait for a host, and for room on the
-    /// link, and are dropped and counted while four are waiting. They never delay a reading.
+    /// Queues a line of up to 96 bytes for the host's log. Lines wait for a host and for spare
+    /// bandwidth, and are dropped and counted while four are queued. They never delay a reading.
     pub fn log(&mut self, level: Level, words: fmt::Arguments) {
         self.logbook.write(level, self.reading.stamp.time_ms, words);
     }

@@ -18,7 +18,7 @@ fn watch(delay_ticks: u8) -> WheelWatch {
 }
 
 /// The tick, from 1, that first finds fault with a wheel whose command and speed `story` gives for
-/// each. It must be the same for either wheel, forward and in reverse.
+/// each tick. It must be the same for either wheel, forward and in reverse.
 fn first_fault(delay_ticks: u8, story: impl Fn(u8) -> (f32, f32)) -> Option<u8> {
     let ticks = Side::BOTH.map(|side| {
         [1.0, -1.0].map(|sign| {

@@ -33,7 +33,7 @@ impl Scale {
     }
 }
 
-/// Neighbouring sectors, counter-clockwise. They may pass straight behind the robot.
+/// A range of adjacent sectors, counter-clockwise. It may wrap round behind the robot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Wedge {
     pub(crate) first: u8,
@@ -44,7 +44,7 @@ impl Wedge {
     /// Every sector.
     pub const ALL: Self = Self { first: 0, count: SECTORS as u8 };
 
-    /// `count` sectors from the one with the index `first`, if there are such.
+    /// `count` sectors from index `first`, or `None` if either is out of range.
     pub fn new(first: u8, count: u8) -> Option<Self> {
         let is_sound = first < Self::ALL.count && (1..=Self::ALL.count).contains(&count);
         is_sound.then_some(Self { first, count })
@@ -56,22 +56,22 @@ impl Wedge {
     }
 }
 
-/// What an input can be told. Distances are in metres, and bearings in radians to the left.
+/// What can feed an input. Distances are in metres, and bearings in radians to the left.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Quantity {
     /// The bearing of each sector's obstacle. Sectors outside the input's range are left out.
     Direction,
     /// That obstacle's gap from the footprint.
     Range,
-    /// The least gap in these sectors.
+    /// The minimum gap in these sectors.
     Nearest(Wedge),
-    /// The bearing of what has that gap, or their middle if they are clear.
+    /// The bearing of that nearest obstacle, or the wedge's middle if it is clear.
     NearestBearing(Wedge),
     /// The goal's bearing. With no goal, it is straight ahead.
     GoalBearing,
-    /// The goal's distance. With no goal, it is as far as can be.
+    /// The goal's distance. With no goal, it is the maximum.
     GoalDistance,
-    /// Zero, which leaves the offset of its scale.
+    /// Zero, so the input is the offset of its scale.
     Constant,
 }
 
@@ -84,7 +84,7 @@ pub enum Effect {
     Deviation,
     /// The share of top speed.
     Speed,
-    /// How much the goal still pulls, from 0 to 1.
+    /// The weight of the goal's attraction, from 0 to 1.
     Pull,
     /// The speed in m/s, which may be negative.
     ForwardSpeed,
@@ -108,10 +108,10 @@ pub enum Misfit {
         Bindings::MAX_OUTPUTS
     )]
     TooMany,
-    /// A scale would lose its value, or make it infinite.
+    /// A scale's factor is zero, or a number is not finite.
     #[error("a scale must not be 0, and every number must be finite")]
     Scale,
-    /// The quantities of a sector do not come as a pair.
+    /// `direction` and `range` are not bound as a pair.
     #[error("one input takes `direction` and one takes `range`, or else none takes either")]
     HalfASector,
     /// Two outputs drive the same part of the motion.
@@ -150,9 +150,9 @@ pub struct Bindings {
 }
 
 impl Bindings {
-    /// The most inputs that a rule base may have if it is to steer.
+    /// The maximum number of inputs of a steering rule base.
     pub const MAX_INPUTS: usize = 16;
-    /// The most outputs, likewise.
+    /// The maximum number of outputs.
     pub const MAX_OUTPUTS: usize = 8;
 
     /// Binds variables by their names, in any letter case. Other outputs are ignored.
@@ -176,7 +176,7 @@ impl Bindings {
         if steers && bindings.check().is_ok() { Ok(bindings) } else { Err(BindingsError) }
     }
 
-    /// Gives the next input `quantity`, scaled.
+    /// Binds the next input to `quantity`, scaled.
     pub fn feed(&mut self, quantity: Quantity, scale: Scale) -> Result<(), Misfit> {
         scale.check()?;
         if matches!(quantity, Quantity::Direction | Quantity::Range)
@@ -187,7 +187,7 @@ impl Bindings {
         self.inputs.push((quantity, scale)).map_err(|_| Misfit::TooMany)
     }
 
-    /// Has the next output, scaled, drive `effect`.
+    /// Binds the next output, scaled, to `effect`.
     pub fn drive(&mut self, effect: Effect, scale: Scale) -> Result<(), Misfit> {
         scale.check()?;
         let (controls, output) = (&mut self.controls, self.outputs.len() as u32);
@@ -218,12 +218,12 @@ impl Bindings {
         Ok(())
     }
 
-    /// Leaves a robot that is stuck to its rules, where the policy would back it off.
+    /// Disables the policy's recovery, in which a stuck robot backs off.
     pub fn never_back_off(&mut self) {
         self.controls.backs_off = false;
     }
 
-    /// Whether they are whole.
+    /// Checks that the bindings are complete and consistent.
     pub fn check(&self) -> Result<(), Misfit> {
         let Controls { turn, speed, pull, go, turning, .. } = self.controls;
         if self.is_per_sector() != self.input(Quantity::Range).is_some() {
@@ -268,13 +268,12 @@ impl Bindings {
         self.outputs.iter().position(|&(other, _)| other == effect)
     }
 
-    /// Whether the rules are asked about each sector, and not once a tick.
+    /// Whether the rules are evaluated for each sector, and not once a tick.
     pub fn is_per_sector(&self) -> bool {
         self.input(Quantity::Direction).is_some()
     }
 
-    /// Whether they are told of one sector and nothing else, so that a clear one always asks the
-    /// same.
+    /// Whether the only inputs are one sector's, so that a clear sector always gives the same row.
     pub fn sees_only_a_sector(&self) -> bool {
         self.is_per_sector() && self.inputs.len() == 2
     }

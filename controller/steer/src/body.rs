@@ -2,8 +2,8 @@
 
 use sidestep_types::{Base, Twist};
 
-/// The share of its stated braking that commands ask of a base. One that fell behind its commands
-/// would leave the path that was checked, so this is how weak its brakes may be.
+/// The share of the stated deceleration that commands use, and so how weak the brakes may be. A
+/// base that lagged its commands would leave the checked path.
 const ASKED_BRAKING: f32 = 0.7;
 
 /// `x`, within `limit` either way. The panic in `f32::clamp` would cost a board 20 KiB of flash.
@@ -42,7 +42,7 @@ pub fn next_command(base: &Base, last: Twist, wanted: Twist, seconds: f32) -> Tw
     follow(&with_brakes(*base, ASKED_BRAKING, last, wanted), last, wanted, seconds).0
 }
 
-/// The least time in which the base can stop from `twist` without leaving its arc.
+/// The minimum time in which the base can stop from `twist` without leaving its arc.
 pub fn stopping_time(base: &Base, twist: Twist) -> f32 {
     (twist.v.abs() / base.acceleration.v).max(twist.w.abs() / base.acceleration.w)
 }

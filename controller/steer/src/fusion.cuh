@@ -45,7 +45,7 @@ struct alignas(16) Fusion {
     template <class Value>
     static Fusion answer(const Controls& controls, u32 fired, Value value) {
         if (fired == 0) return empty(controls);
-        // The loop keeps to one copy of `value`, which is large. Its bytes name the outputs in turn.
+        // The loop avoids inlining `value`, which is large, four times. Each byte is an output index.
         u32 outputs = (controls.turn.output & 0xff) | (controls.speed.output & 0xff) << 8 |
                       (controls.pull.output & 0xff) << 16 | controls.go.output << 24;
         float turn = 0.0f, speed = 0.0f, pull = 0.0f, go = 0.0f;

@@ -1,11 +1,11 @@
-//! From the rules' answers for each row of a tick to one answer for the policy.
+//! Fuses the rules' answers for all rows of a tick into one answer for the policy.
 
 use sidestep_fuzzy::{Estimate, Program};
 
 use crate::{Bindings, Query, Scale};
 
 const UNBOUND: u32 = u32::MAX;
-/// A value beyond this is no answer, as NaN is not. Sums of smaller ones stay finite.
+/// A value beyond this is rejected, like NaN. Sums of smaller ones stay finite.
 const MAX_MAGNITUDE: f32 = 1e30;
 
 /// Where one part of the motion comes from: an output, scaled, or else the scale's offset.
@@ -62,7 +62,7 @@ pub struct Controls {
 }
 
 impl Default for Controls {
-    /// With no output bound, the robot makes for its goal at top speed.
+    /// With no output bound, the robot heads for its goal at top speed.
     fn default() -> Self {
         let (turn, one) = (Tap::constant(0.0), Tap::constant(1.0));
         let turning = Turning::Deviation;
@@ -85,14 +85,14 @@ impl Controls {
     }
 }
 
-/// The answers for every row, taken together: turns add, and the least speed and pull win.
+/// The fused answers of all rows: the sum of the turns, and the minimum speed and pull.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Fusion {
     /// The sum of the turns to the left, in the unit of the [`Controls`].
     pub turn: f32,
-    /// The least speed, likewise.
+    /// The minimum speed, likewise.
     pub speed: f32,
-    /// The least pull of the goal.
+    /// The minimum pull of the goal.
     pub pull: f32,
     /// How many rows were answered.
     pub answered: u8,
@@ -126,8 +126,7 @@ impl Fusion {
         fusion
     }
 
-    /// Takes in one row's answer, unless no rule fired for it or an output that steers is no
-    /// number.
+    /// Adds one row's answer, unless no rule fired or a steering output is NaN or too large.
     #[inline]
     pub fn add(&mut self, controls: &Controls, estimates: &[Estimate], fired: u32) {
         let read = |tap: Tap| tap.read(estimates);

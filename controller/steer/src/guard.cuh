@@ -1,5 +1,5 @@
-// The twin of guard.rs. Every thread holds the same `Guard`. They each work out one arc of the
-// two stops, the first follows those, and then they each check one remembered point at a time.
+// The twin of guard.rs. Every thread holds the same `Guard`. Each computes one arc of the two stopping paths,
+// lane 0 chains the arcs, and then each checks one grid point at a time.
 #pragma once
 
 #include "body.cuh"
@@ -11,8 +11,8 @@ struct Motion {
     float sensor_age_s;
 };
 
-// The two stops after one command, and the points that wait to be checked against them. It lives
-// in shared memory.
+// The two stopping paths after one command, and the queue of points to check against them. It is in shared
+// memory.
 struct Stops {
 #include "guard_constants.cuh"
 
@@ -46,7 +46,7 @@ struct Commands {
     }
 };
 
-// What a guard keeps between ticks, besides its memory.
+// A guard's state between ticks, besides its local grid.
 struct GuardState {
     Commands sent;
     float stage_m;
@@ -78,7 +78,7 @@ struct Guard {
         wanted = body::next_command(chassis.base, state.sent.newest[0], wanted, chassis.tick_s);
         Twist braking = body::braked(chassis.base, state.sent.newest[0], chassis.tick_s), safe = braking,
               risky = wanted;
-        // The wish, two compromises and then the halvings go through one call, which is large.
+        // The wanted command, two compromises and the bisection share one call site, as `is_safe` is large.
         constexpr u32 WISH = 0, KEEP_TURN = 1, KEEP_SPEED = 2;
 #pragma unroll 1
         for (u32 trial = WISH; trial <= KEEP_SPEED + HALVINGS; trial++) {
@@ -201,7 +201,7 @@ struct Guard {
         low = {warp::least(low.x), warp::least(low.y)};
         high = {warp::greatest(high.x), warp::greatest(high.y)};
 
-        // Points wait until there is one for each thread.
+        // Points are queued until there is one for each thread.
         u32 waiting = 0;
         auto check = [&] {
             warp::sync();
@@ -242,7 +242,7 @@ struct Guard {
               steps_a_metre = 1.0f / step_m();
         for (u32 passed = 0;;) {
             u32 next = passed + 1 + whole((gap - least) * steps_a_metre);
-            // The stop by reset sets off from elsewhere, so its first pose is always checked.
+            // The stop by reset forks from an earlier pose, so its first pose is always checked.
             passed = passed <= ends.braked ? min(next, ends.braked + 1) : next;
             if (passed > ends.reset) return true;
             Frame frame = stops.poses[passed - 1];

@@ -20,22 +20,22 @@ twin_constants! {
     pub const BRAKING_SHARE: f32 = 0.65;
     /// No part of the robot moves more than this many cells between checked poses.
     const STEP_CELLS: f32 = 0.5;
-    /// The most poses that are checked. A longer stop would not fit in the memory, and is refused.
+    /// The maximum number of poses checked. A longer stop would not fit the grid, and is refused.
     const MAX_POSES: usize = 128;
-    /// The share of its movement by which odometry is allowed to be wrong.
+    /// The assumed odometry drift, as a share of the distance moved.
     const DRIFT: f32 = 0.02;
-    /// Cover within this many turning radii never lapses, so the robot can always turn and back off.
+    /// Coverage within this many turning radii never expires, so the robot can turn and back off.
     const KEPT_RADII: f32 = 1.7;
-    /// In how many arcs a stop by reset is followed while it has both speed and turn.
+    /// The number of arcs that approximate a stop by reset while it has both speed and turn.
     const RESET_ARCS: usize = 3;
     /// Below this speed or turn rate, such a stop stays on the arc to within millimetres.
     const SLIGHT: f32 = 0.002;
-    /// How often the way from a safe command to an unsafe one is halved.
+    /// The bisection steps between a safe command and an unsafe one.
     const HALVINGS: usize = 3;
 }
 
-/// The fewest and the most of the memory's cells in a turning radius. If a stop from top speed
-/// does not fit the memory even so, the robot is held to a speed whose stop does.
+/// The minimum and maximum number of grid cells in a turning radius. If a stop from top speed still
+/// does not fit the grid, the robot is limited to a speed whose stop does.
 const CELLS_A_RADIUS: [f32; 2] = [4.0, 6.0];
 
 /// What the controller knows of the robot's movement at a tick.
@@ -49,7 +49,7 @@ pub struct Motion {
     pub sensor_age_s: f32,
 }
 
-/// Cuts commands that could end in a collision. Call [`Self::pass`] or [`Self::brake`] every tick.
+/// Limits commands that could cause a collision. Call [`Self::pass`] or [`Self::brake`] every tick.
 #[derive(Clone, Debug)]
 pub struct Guard {
     footprint: Footprint,
@@ -57,9 +57,9 @@ pub struct Guard {
     tick_s: f32,
     step_m: f32,
     memory: LocalGrid,
-    /// How far the surroundings have moved, as seen from the robot, in the memory's present stage.
+    /// How far the surroundings have moved relative to the robot in the grid's current stage.
     stage_m: f32,
-    /// The commands that went out, newest first.
+    /// The commands sent, newest first.
     sent: [Twist; Base::MAX_DELAY_TICKS + 1],
 }
 
@@ -91,7 +91,7 @@ impl Guard {
         }
     }
 
-    /// The side of a cell of its memory.
+    /// The cell size of its local grid.
     pub(crate) fn cell_m(robot: &Robot) -> f32 {
         let (base, radius_m) = (robot.base, robot.footprint.turning_radius());
         let reaction_s = f32::from(base.delay_ticks + 1) * robot.tick_s()
@@ -103,7 +103,7 @@ impl Guard {
             .min(radius_m / CELLS_A_RADIUS[0])
     }
 
-    /// Remembers the `bundles` of a sweep. The robot has since come to `position`.
+    /// Adds the `bundles` of a sweep to the grid. The robot has since moved to `position`.
     pub(crate) fn absorb(
         &mut self,
         sweep: &Sweep,
@@ -114,7 +114,7 @@ impl Guard {
         self.memory.absorb(sweep, bundles);
     }
 
-    /// Every place where it remembers an obstacle.
+    /// The position of every obstacle in its grid.
     pub fn remembered(&self) -> impl Iterator<Item = Point> {
         self.memory.hits()
     }
@@ -154,8 +154,7 @@ impl Guard {
         (self.send(safe), true)
     }
 
-    /// Keeps the memory with the robot, and ends a stage before drift over two can use up the
-    /// margin.
+    /// Recentres the grid, and ends a stage before the drift over two stages can use up the margin.
     fn follow(&mut self, Motion { pose, twist, .. }: Motion) {
         self.memory.centre_on(pose.position());
         let kept_m = KEPT_RADII * self.footprint.turning_radius();
@@ -164,8 +163,8 @@ impl Guard {
             self.memory.begin_stage(pose.position(), kept_m);
             self.stage_m = 0.0;
         }
-        // Creeping, or cover that lapses during a stop, leaves the robot on uncovered ground. This
-        // keeps it inside the frontier, which is all that holds it back from more.
+        // Creeping, or coverage that expires during a stop, leaves the robot on uncovered ground.
+        // This keeps it inside the frontier, which is all that stops it from going further.
         self.memory.cover_under(self.footprint, pose, 0.0);
     }
 
@@ -208,7 +207,7 @@ impl Guard {
             // The rest is a straight line or a turn on the spot, which one arc follows exactly.
             self.follow_commands(reset, rest, [Twist::ZERO], stopping_s)?;
         }
-        // A steady stop covers what half its time at full speed would.
+        // Constant deceleration covers the same distance as half the time at full speed.
         self.extend(braked, twist, motion.sensor_age_s + 0.5 * stopping_s / BRAKING_SHARE)
     }
 
@@ -229,9 +228,9 @@ impl Guard {
                 || self.memory.all_of_frontier(region(frontier_m), |edge| clears(edge, frontier_m)))
     }
 
-    /// Adds to `path` the commands under way and then `command`. Returns the last velocity.
+    /// Appends to `path` the delayed commands and then `command`. Returns the last velocity.
     fn lead_in(&self, path: &mut Path, command: Twist, motion: Motion) -> Option<Twist> {
-        // Encoders can fail, so the robot is taken to move no slower than it was told to.
+        // Encoders can fail, so the robot is assumed to move at least as fast as commanded.
         let told = self.sent[usize::from(self.base.delay_ticks)];
         let faster =
             |measured: f32, told: f32| if told.abs() > measured.abs() { told } else { measured };
@@ -240,7 +239,7 @@ impl Guard {
         self.follow_commands(path, twist, under_way.chain([command]), self.tick_s)
     }
 
-    /// Adds to `path` the following of each command for `seconds`. Returns the last velocity.
+    /// Appends to `path` the motion under each command for `seconds`. Returns the last velocity.
     fn follow_commands(
         &self,
         path: &mut Path,
@@ -267,7 +266,7 @@ impl Guard {
         at.origin.is_finite().then_some(())
     }
 
-    /// The least and greatest corner of a box that holds the footprint all along `paths`.
+    /// The minimum and maximum corners of the footprint's bounding box along `paths`.
     fn bounds(&self, paths: [&Path; 2]) -> (Point, Point) {
         let (mut low, mut high) = self.footprint.bounds(Frame::IDENTITY);
         let pick = |is_further: bool, new: f32, old: f32| if is_further { new } else { old };
@@ -296,7 +295,7 @@ impl Guard {
             passed += 1 + ((gap - least) / self.step_m) as usize;
             let Some(frame) = path.get(passed - 1) else { return true };
             gap = self.footprint.gap(match self.footprint {
-                // Leaving out the turn, which cannot matter, keeps its rounding from pinning a
+                // Skipping the rotation, which cannot matter, keeps rounding errors from trapping a
                 // disc.
                 Footprint::Disc { .. } => point - frame.origin,
                 _ => frame.to_inner(point),

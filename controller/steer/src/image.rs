@@ -9,7 +9,7 @@ use crate::{Bindings, Effect, Quantity, Scale, Wedge};
 
 const VERSION: u32 = 1;
 
-/// The kinds of an output's record begin at this one, and are in the order of [`EFFECTS`].
+/// The first record kind for outputs. The rest follow in the order of [`EFFECTS`].
 const FIRST_EFFECT: u8 = 64;
 const EFFECTS: [Effect; 9] = [
     Effect::Nothing,
@@ -80,19 +80,19 @@ impl Bindings {
         [head].into_iter().chain(records).chain(program.words().iter().copied())
     }
 
-    /// The program of an image, if that is of this version and all of it is sound.
+    /// The program of an image, if the image is of this version and valid.
     pub fn check_image(image: &[u32]) -> Option<Program<'_>> {
         let program = Program::new(split(image)?[1]).ok()?;
         Self::default().read(image, &program).map(|()| program)
     }
 
-    /// The two parts of an image that was found sound before, as for [`Program::reopen`].
+    /// The two parts of an image that has already been validated, as for [`Program::reopen`].
     pub fn reopen_image(image: &[u32]) -> Option<(Self, Program<'_>)> {
         let (mut bindings, program) = (Self::default(), Program::reopen(split(image)?[1]).ok()?);
         bindings.read(image, &program).map(|()| (bindings, program))
     }
 
-    /// Takes in the records of an image, which must fit its `program`. It works in place, since a
+    /// Parses the records of an image, which must match its `program`. It works in place, since a
     /// board's stack has little room for copies.
     fn read(&mut self, image: &[u32], program: &Program) -> Option<()> {
         let [mut records, _] = split(image)?;

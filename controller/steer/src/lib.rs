@@ -1,8 +1,8 @@
 //! From range readings to a safe velocity, with no I/O and no allocator.
 //!
-//! A [`Sweep`] feeds both [`Sectoring`] and the [`Guard`]. By the [`Bindings`], the sectors become
-//! a [`Query`] for the rules, their answers meet in a [`Fusion`], and the [`Policy`] turns that
-//! into the velocity that it wants. The guard has the last word. This crate is internal, but for
+//! A [`Sweep`] feeds both [`Sectoring`] and the [`Guard`]. The [`Bindings`] turn the sectors into a
+//! [`Query`] for the rules, their answers are combined in a [`Fusion`], and the [`Policy`] turns
+//! that into a velocity, which the guard then limits. This crate is internal, except for
 //! [`BindingsError`], which `sidestep-controller` re-exports.
 #![no_std]
 #![forbid(unsafe_code)]

@@ -128,7 +128,7 @@ struct LocalGrid {
         return {~here & (here << 1 | here >> 1 | cover(row - 1) | cover(row + 1)), 0};
     }
 
-    // Offers the centre of each set cell in `region`, in the region's frame, until `take` returns
+    // Passes the centre of each set cell in `region`, in the region's frame, to `take` until that returns
     // false. All threads call `take` together, with whether they have a point.
     template <u32 SIZE, class Bits, class Take>
     bool all_within(const Region& region, Bits bits, Take take) const {

@@ -1,11 +1,11 @@
-//! The guard's memory: two bitmaps that scroll with the robot, aligned to the odometry frame.
+//! The guard's local grid: two rolling bitmaps centred on the robot, aligned to the odometry frame.
 //!
 //! One marks the cells that a sensor has *covered*. The other, twice as fine, marks where beams
-//! *hit*. A hit stays until beams pass through its cell, so it outlasts a blind zone. Whatever
+//! *hit*. A hit stays until beams pass through its cell, so it persists in a blind zone. Whatever
 //! scrolls off an edge is forgotten, and is uncovered when it comes back.
 //!
-//! Odometry drifts, so cover also lapses: it is kept for the present *stage* of the robot's
-//! movement and the one before.
+//! Odometry drifts, so coverage also expires: it is kept for the current *stage* of the robot's
+//! movement and the previous one.
 
 use core::ops::{Shl, Shr};
 
@@ -17,10 +17,10 @@ use crate::sweep::Bundle;
 
 const CELLS: usize = POINTS / 2;
 
-/// How many cells from the robot are sure to be inside the bitmaps and clear of their rim.
+/// The distance in cells from the robot that is always inside the bitmaps' border.
 pub(crate) const USABLE_CELLS: f32 = 29.0;
 
-/// A box that is square to `frame`, by its least and greatest corner in that.
+/// A box aligned with `frame`, given by its minimum and maximum corners in that frame.
 #[derive(Clone, Copy)]
 pub(crate) struct Region {
     pub frame: Frame,
@@ -93,7 +93,7 @@ where
 }
 
 impl LocalGrid {
-    /// An empty memory, centred on the odometry origin.
+    /// An empty grid, centred on the odometry origin.
     pub fn new(cell_m: f32) -> Self {
         Self {
             cell_m,
@@ -104,12 +104,12 @@ impl LocalGrid {
         }
     }
 
-    /// How far a hit may lie from the point that stands for it: half its cell's diagonal.
+    /// The maximum distance from a hit to its cell's centre: half the cell's diagonal.
     pub fn hit_slack_m(&self) -> f32 {
         0.25 * core::f32::consts::SQRT_2 * self.cell_m
     }
 
-    /// How far uncovered space may reach past the points that stand for it: a cell's diagonal.
+    /// How far uncovered space may extend past the frontier cells' centres: a cell's diagonal.
     pub fn frontier_slack_m(&self) -> f32 {
         core::f32::consts::SQRT_2 * self.cell_m
     }
@@ -147,7 +147,7 @@ impl LocalGrid {
         from(x - half_m) & !from(x + half_m)
     }
 
-    /// Takes the ground within `margin_m` of an outline at `body` to be covered.
+    /// Marks the ground within `margin_m` of an outline at `body` as covered.
     pub fn cover_under(&mut self, outline: Footprint, body: Pose, margin_m: f32) {
         let (frame, radius_m) = (body.frame(), outline.turning_radius() + margin_m);
         let middle = (frame.origin - self.origin()).y;
@@ -162,8 +162,7 @@ impl LocalGrid {
         }
     }
 
-    /// Starts a stage. Cover from before the last one lapses, but for that within `keep_m` of
-    /// `near`.
+    /// Starts a stage. Coverage from before the last one expires, except within `keep_m` of `near`.
     pub fn begin_stage(&mut self, near: Point, keep_m: f32) {
         for row in 0..CELLS {
             let older = core::mem::replace(&mut self.covered_before[row], self.covered[row]);
@@ -171,9 +170,9 @@ impl LocalGrid {
         }
     }
 
-    /// Covers what the sweep saw, forgets the hits that it saw past, and marks its own.
+    /// Marks what the sweep covered, clears the hits that it saw past, and adds its own.
     pub fn absorb(&mut self, sweep: &Sweep, bundles: impl Iterator<Item = Bundle>) {
-        // The sight's points are the corners of the fine cells, so also the centres of the others.
+        // The sight's points are the corners of the fine cells, and so the coarse cells' centres.
         let mut sight = Sight::BLANK;
         sight.draw(sweep, bundles, self.origin(), 0.5 * self.cell_m);
         let mut below = sight.seen(0);
@@ -208,7 +207,7 @@ impl LocalGrid {
         // From the first cell to the region's middle, in cells, and half of the region's size.
         let middle = ((low + high) * 0.5 - first).rotated(frame.heading) * (1.0 / size_m);
         let half = (high - low) * (0.5 / size_m);
-        // Each pair of sides crosses a row as a span: half its length, and how its middle leans.
+        // Each pair of sides cuts a row in a span: its half length, and the slope of its middle.
         let band = |half: f32, along: f32, across: f32| {
             if along.abs() > 1e-3 { (half / along.abs(), -across / along) } else { (f32::MAX, 0.0) }
         };
@@ -253,8 +252,8 @@ impl LocalGrid {
         self.all_within(region, 2 * CELLS, |row| self.hits[row], test)
     }
 
-    /// Whether it holds for every uncovered cell there that borders on a covered one. The rim of
-    /// the bitmap counts as uncovered, so this frontier is closed.
+    /// Whether `test` holds for every uncovered cell in `region` next to a covered one. The
+    /// bitmap's border counts as uncovered, so this frontier is closed.
     pub fn all_of_frontier(&self, region: Region, test: impl Fn(Point) -> bool) -> bool {
         let covered = |row: usize| {
             if (1..CELLS - 1).contains(&row) {

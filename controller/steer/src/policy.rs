@@ -4,9 +4,9 @@
 //! turns to cancel that error, and slows as it grows. Rules that give a turn rate or wheel speeds
 //! are obeyed as they are, within the base's limits.
 //!
-//! The policy keeps no map, so it cannot find its way out of a deep dead end. When it is stuck, it
-//! backs off and tries again. Each time that it is stuck in the same place, it also turns further
-//! away, and ignores the goal for longer.
+//! The policy keeps no map, so it cannot escape a deep dead end. When it is stuck, it backs off and
+//! tries again. Each time that it is stuck in the same place, it also turns further away, and
+//! ignores the goal for longer.
 
 use sidestep_types::{Base, Point, Pose, Robot, Twist};
 
@@ -20,12 +20,12 @@ twin_constants! {
     const TURN_GAIN: f32 = 2.5;
     /// The heading error at which the robot only turns.
     const TURN_ONLY_RAD: f32 = 1.2;
-    /// Mirrored rules cancel for an obstacle dead ahead. So obstacles are shown this much further to
-    /// the side on which the robot is already passing them.
+    /// Symmetric rules cancel for an obstacle dead ahead. To break the tie, obstacle bearings are
+    /// shifted this far towards the side on which the robot is already passing them.
     const SKEW_RAD: f32 = 0.06;
     /// The deviation in radians, or the turn rate in rad/s, that changes that side.
     const CHANGE_SIDE: f32 = 0.15;
-    /// The robot approaches the goal no faster than would take it there in this time.
+    /// The speed is limited to the distance to the goal divided by this time.
     const APPROACH_S: f32 = 0.6;
     /// The robot is stuck if it takes this many times longer than at top speed to move one turning
     /// radius, and longer than [`MIN_STUCK_TIMEOUT_S`].
@@ -36,10 +36,10 @@ twin_constants! {
     const BACK_OFF_SPEED: f32 = 0.25;
     /// Within this many turning radii, the robot is stuck in the same place as before.
     const SAME_PLACE: f32 = 3.0;
-    /// For each earlier time, it then turns on the spot by this much, at this share of its top rate.
+    /// For each retry, it then turns on the spot by this angle, at this share of its top turn rate.
     const TURN_AWAY_RAD: f32 = 0.9;
     const TURN_AWAY_RATE: f32 = 0.5;
-    /// After this many earlier times it has turned right round, and starts again from none.
+    /// After this many retries it has turned right round, and the count restarts.
     const MAX_RETRIES: u8 = 4;
 }
 
@@ -54,7 +54,7 @@ pub struct Situation {
     pub time_ms: u32,
 }
 
-/// The little that the policy remembers between ticks.
+/// The policy's state between ticks.
 #[derive(Clone, Debug)]
 pub struct Policy {
     base: Base,
@@ -62,15 +62,15 @@ pub struct Policy {
     pub(crate) timeout_ms: u32,
     /// 1 while the robot is turning left to pass obstacles, and -1 while it is turning right.
     side: f32,
-    /// Where and when the robot last made headway.
+    /// Where and when the robot last made progress.
     headway: Option<(Point, u32)>,
-    /// Where it was last stuck, and how often before that it was stuck there.
+    /// Where it was last stuck, and the number of retries there.
     snag: Option<(Point, u8)>,
-    /// When that was, while it is still getting away.
+    /// When it got stuck, while recovery is in progress.
     stuck_ms: Option<u32>,
 }
 
-/// The stages of getting away.
+/// The stages of recovery.
 enum Escape {
     BackOff,
     TurnAway,
@@ -99,7 +99,7 @@ impl Policy {
         (self.headway, self.snag, self.stuck_ms) = (None, None, None);
     }
 
-    /// How the rules should see this tick. While the robot is getting away, they see no goal.
+    /// The skew and goal for this tick's query. During recovery the rules get no goal.
     pub fn outlook(&self, situation: &Situation) -> Outlook {
         let goal = situation.goal.filter(|_| self.stuck_ms.is_none());
         let goal = goal.map(|goal| situation.pose.frame().to_inner(goal));

@@ -1,4 +1,4 @@
-// The twin of query.rs. `ranges` always holds the least and the greatest value of each input.
+// The twin of query.rs. `ranges` always holds the minimum and maximum of each input.
 #pragma once
 
 #include "bindings.cuh"
@@ -28,14 +28,14 @@ struct Gauge {
     }
 };
 
-// What the rules are told of one sector, whether they speak of it, and whether something is within
-// their range.
+// One sector's input values, whether the rules cover its bearing, and whether an obstacle is within their
+// range.
 struct Sighting {
     float direction, range;
     bool is_asked, is_near;
 };
 
-// The two inputs of rules that are asked about each sector.
+// The two inputs of rules that are evaluated for each sector.
 struct SectorInputs {
     static constexpr u32 UNBOUND = ~0u;
 
@@ -75,7 +75,7 @@ struct Query {
     u32 inputs;
     SectorInputs each;
 
-    // Fills in the row of sector `index`, or else the tick's only row. Returns whether it is asked.
+    // Fills in the row of sector `index`, or else the tick's only row. Returns whether to evaluate it.
     bool fill(float* row, const Sector* sectors, u32 index, Outlook outlook) const {
         for (u32 input = 0; input < inputs; input++) {
             Feed feed = feeds[input];

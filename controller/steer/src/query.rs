@@ -1,14 +1,14 @@
-//! From what a robot senses to the rows that its rules evaluate.
+//! Builds the rules' input rows from a robot's sectors and goal.
 
 use sidestep_fuzzy::Program;
 use sidestep_types::{Point, Range, SECTORS, Sector, Sectors};
 
 use crate::{Bindings, Quantity, Scale, Wedge};
 
-/// The distance of what is clear. Any scale takes it beyond the end of an input's range.
+/// The distance of a clear sector. Any scale takes it beyond the end of an input's range.
 const CLEAR_M: f32 = f32::MAX;
 
-/// How the policy has the rules see a tick.
+/// The policy's contribution to a query.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Outlook {
     /// What is added to the bearing of each sector.
@@ -17,7 +17,7 @@ pub struct Outlook {
     pub goal: Option<Point>,
 }
 
-/// One input: its place in a row, its scale and its range.
+/// Scales and clamps a quantity into one input of a row.
 #[derive(Clone, Copy, Debug)]
 pub struct Gauge {
     index: usize,
@@ -32,8 +32,8 @@ impl Gauge {
         Self { index, scale, min, max }
     }
 
-    /// Those of a sector's direction and range, if the rules are asked about each sector.
-    /// `bindings` fit `program`.
+    /// Those for a sector's direction and range, if the rules are evaluated for each sector.
+    /// `bindings` must match `program`.
     pub fn of_sectors(program: &Program, bindings: &Bindings) -> Option<[Self; 2]> {
         let of = |quantity| {
             bindings.input(quantity).map(|at| Self::new(program, at, bindings.inputs()[at].1))
@@ -41,7 +41,7 @@ impl Gauge {
         Some([of(Quantity::Direction)?, of(Quantity::Range)?])
     }
 
-    /// Puts what the input is told of `quantity` in its place in `row`.
+    /// Writes `quantity`, scaled and clamped, to this input's column of `row`.
     #[inline]
     pub fn show(&self, quantity: f32, row: &mut [f32]) {
         let value = self.scale.apply(quantity);
@@ -55,21 +55,21 @@ impl Gauge {
         (self.min..=self.max).contains(&self.scale.apply(quantity))
     }
 
-    /// The least and the greatest quantity that it covers.
+    /// The minimum and maximum quantity that it covers.
     pub fn span(&self) -> [f32; 2] {
         let Scale { factor, offset } = self.scale;
         let [one, other] = [self.min, self.max].map(|end| (end - offset) / factor);
         [one.min(other), one.max(other)]
     }
 
-    /// Whether the input can tell this gap from a clear sector.
+    /// Whether the input can distinguish this gap from a clear sector.
     fn is_near(&self, gap_m: f32) -> bool {
         let value = self.scale.apply(gap_m);
         gap_m == 0.0 || if self.scale.factor > 0.0 { value < self.max } else { value > self.min }
     }
 }
 
-/// The greatest gap that can change what `program` is asked. `bindings` fit it.
+/// The largest gap that can affect the inputs of `program`. `bindings` must match it.
 pub fn reach_m(program: &Program, bindings: &Bindings) -> f32 {
     let reach_m = |(index, &(quantity, scale))| match quantity {
         Quantity::Range | Quantity::Nearest(_) => Gauge::new(program, index, scale).span()[1],
@@ -88,7 +88,8 @@ fn gap_m(range: Range) -> Option<f32> {
     }
 }
 
-/// The bearing and the gap of the first of the nearest things in `wedge`, unless all is unknown.
+/// The bearing and gap of the nearest obstacle in `wedge` (the first on a tie), unless all is
+/// unknown.
 fn nearest(sectors: &Sectors, wedge: Wedge) -> Option<[f32; 2]> {
     let mut nearest: Option<[f32; 2]> = None;
     for index in wedge.first..wedge.first + wedge.count {
@@ -115,22 +116,22 @@ fn sense(quantity: Quantity, sectors: &Sectors, goal: Option<Point>) -> Option<f
     }
 }
 
-/// The rows that one tick asks the rules to evaluate: one for each sector that they speak of, or
-/// else just one. There are none if an input would be told of a wedge that is wholly unknown.
+/// One tick's input rows: one for each sector that the rules cover, or else a single row. There are
+/// none if an input is bound to a wedge that is wholly unknown.
 #[derive(Clone, Debug)]
 pub struct Query {
     /// What every row has in common.
     row: [f32; Bindings::MAX_INPUTS],
     inputs: usize,
     gauges: Option<[Gauge; 2]>,
-    /// For each row, the bearing and the gap that those gauges show.
+    /// Each row's bearing and gap, before scaling.
     sightings: heapless::Vec<[f32; 2], SECTORS>,
 }
 
 impl Query {
-    /// The rows for `sectors`. `bindings` fit `program`.
+    /// The rows for `sectors`. `bindings` must match `program`.
     ///
-    /// A sector's obstacle beyond the rules' range is shown as a clear sector is, so it has no say.
+    /// An obstacle beyond the rules' range is treated as a clear sector, so it has no effect.
     pub fn new(
         program: &Program,
         bindings: &Bindings,
@@ -161,8 +162,8 @@ impl Query {
         query
     }
 
-    /// Keeps only the row of the nearest obstacle. Among equals, as when all is clear, that is the
-    /// one that is most in the way.
+    /// Keeps only the row of the nearest obstacle. On a tie, as when all is clear, that is the one
+    /// closest to straight ahead.
     pub fn keep_nearest(&mut self) {
         let rank = |[bearing_rad, gap_m]: [f32; 2]| (gap_m, bearing_rad.abs());
         let all = self.sightings.iter().copied();
@@ -170,12 +171,12 @@ impl Query {
         self.sightings = nearest.into_iter().collect();
     }
 
-    /// For each row, the bearing and the gap that it is told of, if the rows are of sectors.
+    /// Each row's bearing and gap, if there is a row for each sector.
     pub fn sightings(&self) -> Option<&[[f32; 2]]> {
         self.gauges.map(|_| self.sightings.as_slice())
     }
 
-    /// Hands each row in turn to `take`.
+    /// Calls `take` with each row in turn.
     pub fn each_row(&self, mut take: impl FnMut(&[f32])) {
         let mut row = self.row;
         for &[bearing_rad, gap_m] in &self.sightings {

@@ -16,7 +16,7 @@ pub struct QueryEngine {
 }
 
 impl QueryEngine {
-    /// Makes `rules` ready on `backend`.
+    /// Prepares `rules` on `backend`.
     pub fn new(rules: &RuleBase, backend: Backend) -> Result<Self, DeviceError> {
         let engine = Engine::new(rules, backend)?;
         Ok(Self { engine, rows: Vec::new(), answers: Answers::default() })

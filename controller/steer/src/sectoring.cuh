@@ -1,12 +1,12 @@
-// The twin of sectoring.rs. Thread `i` looks after sighting `i`, and ends up with sector `i`.
+// The twin of sectoring.rs. Thread `i` handles sighting `i`, and computes sector `i`.
 #pragma once
 
 #include "local_grid.cuh"
 
-// The nearest of the things that are offered for each sector. It lives in shared memory.
+// An atomic argmin of the gaps in each sector, in shared memory.
 //
-// Of equal gaps the lowest number wins, as the first does in Rust. So everything is offered, and
-// then everything claims its sector.
+// On a tie the lowest index wins, as the first does in Rust. So it takes two passes: `offer` finds the
+// minimum gap, and then `claim` the lowest index with that gap.
 struct Nearest {
     u32 gaps[SECTORS], numbers[SECTORS];
 
@@ -37,7 +37,7 @@ struct Nearest {
     u32 number() const { return numbers[warp::lane()]; }
 };
 
-// The shared memory that sectoring works in.
+// Sectoring's scratch in shared memory.
 struct Workings {
     Sight sight;
     Nearest nearest;
@@ -55,7 +55,7 @@ struct Sectoring {
         Nearest& nearest = workings.nearest;
         nearest.clear();
         memory.centre_on(sweep.body.origin);
-        // Each thread keeps its own offers. They queue through its registers, which cannot be indexed.
+        // Each thread keeps its own offers in a shift register, since registers cannot be indexed.
         constexpr u32 ROUNDS = MAX_BUNDLES / warp::LANES + 1;
         Nearest::Offer offers[ROUNDS];
         for (auto& offer : offers) offer = {0, {Range::UNKNOWN}};

@@ -1,4 +1,4 @@
-//! Boils sweeps down to the nearest thing in each sector.
+//! Reduces sweeps to the nearest obstacle in each sector.
 //!
 //! Sightings are kept in the odometry frame, so sectors follow the robot between scans.
 
@@ -11,7 +11,7 @@ use crate::{Guard, Sweep};
 #[derive(Clone, Debug)]
 pub struct Sectoring {
     footprint: Footprint,
-    /// A place, and whether something is there or the way to it is clear.
+    /// A point, and whether it is an obstacle (true) or the end of a clear beam.
     sightings: [Option<(Point, bool)>; SECTORS],
 }
 
@@ -21,8 +21,8 @@ impl Sectoring {
         Self { footprint, sightings: [None; SECTORS] }
     }
 
-    /// Replaces every sighting with those of a lidar's sweep. In the same pass, `guard` remembers
-    /// the sweep, for a robot that has since come to `position`.
+    /// Replaces every sighting with those of a lidar's sweep. The same pass adds the sweep to
+    /// `guard`, for a robot that has since moved to `position`.
     pub fn absorb_scan(&mut self, sweep: &Sweep, guard: &mut Guard, position: Point) {
         let mut gaps_m = [f32::INFINITY; SECTORS];
         self.sightings = [None; SECTORS];

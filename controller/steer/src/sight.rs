@@ -1,8 +1,8 @@
-//! What a sweep saw on a grid: which points it saw past, and which cells it hit.
+//! Rasterises a sweep: which grid points it saw past, and which cells it hit.
 //!
-//! Each bundle of beams saw the wedge from its first beam to the next bundle's, as far as the
-//! shortest of those went. The wedges make one polygon, which is filled a row at a time. So the
-//! cost follows the number of beams, and not the number of points.
+//! Each bundle of beams covers the wedge from its first beam to the next bundle's, out to the
+//! shortest of those beams. The wedges form one visibility polygon, which is scanline-filled by the
+//! even-odd rule. So the cost grows with the number of beams, and not of points.
 
 use sidestep_types::{Frame, Point};
 
@@ -12,8 +12,8 @@ use crate::sweep::{Bundle, Ending};
 /// The points along each side of the grid.
 pub(crate) const POINTS: usize = 128;
 
-/// A sweep is heeded over the disc that fits the grid, which is all that a stop can reach. This is
-/// its radius in spacings, and how far its middle is from each edge.
+/// A sweep is used only within the disc that fits the grid, which is all that a stop can reach.
+/// This is its radius in grid spacings, and its centre's distance from each edge.
 pub(crate) const HORIZON: f32 = 0.5 * POINTS as f32;
 
 /// A bit for each point, in words that a 32-bit processor can set one bit of at a time.
@@ -23,14 +23,13 @@ fn joined(words: [u32; POINTS / 32]) -> u128 {
     words.into_iter().rev().fold(0, |row, word| row << 32 | u128::from(word))
 }
 
-/// The whole part of `x`, or 0 below that. On x86-64, a cast to 64 unsigned bits takes twice as
-/// long.
+/// Truncates `x`, saturating at 0. On x86-64, a cast to 64 unsigned bits takes twice as long.
 #[inline(always)]
 fn whole(x: f32) -> usize {
     x as u32 as usize
 }
 
-/// The first whole number above `x`, kept from 0 to [`POINTS`].
+/// The first integer above `x`, clamped from 0 to [`POINTS`].
 #[inline]
 fn next_line(x: f32) -> usize {
     whole(x + 1.0).min(POINTS)
@@ -50,7 +49,7 @@ impl Pen<'_> {
         let (from, to_row) = (self.at, next_line(to.y));
         if to_row != self.row {
             let (slope, first) = ((to.x - from.x) / (to.y - from.y), self.row.min(to_row));
-            // No row's crossing follows from another's, so a GPU can find them all at once.
+            // Each row's crossing is computed independently, so a GPU can find them in parallel.
             let (start, mut rows) = (from.x + (first as f32 - from.y) * slope + 1.0, 0.0);
             for row in &mut self.crossings[first..self.row.max(to_row)] {
                 let column = whole(start + rows * slope);
@@ -75,9 +74,8 @@ impl Sight {
     pub const BLANK: Self =
         Self { crossings: [[0; POINTS / 32]; POINTS], hits: [[0; POINTS / 32]; POINTS] };
 
-    /// Draws the `bundles` of `sweep` on a grid whose first point is at `corner`. Beams see only as
-    /// far as they are within two spacings of each other, since an obstacle could hide between
-    /// them.
+    /// Draws the `bundles` of `sweep` on a grid whose first point is at `corner`. Beams count only
+    /// while they are within two spacings of each other, since an obstacle could hide between them.
     pub fn draw(
         &mut self,
         sweep: &Sweep,
@@ -86,7 +84,7 @@ impl Sight {
         spacing_m: f32,
     ) {
         let scale = 1.0 / spacing_m;
-        // This takes a place in the robot's frame to the grid, where points lie at whole numbers.
+        // The transform from the robot's frame to the grid, where points have integer coordinates.
         let on_grid = |body: Frame| Frame {
             origin: (body.origin - corner) * scale,
             heading: body.heading * scale,
@@ -116,8 +114,7 @@ impl Sight {
         pen.line_to(start);
     }
 
-    /// A bit for each point of a row that it saw past, which has an odd number of edges to its
-    /// left.
+    /// The points of a row inside the polygon: those with an odd number of edges to their left.
     pub fn seen(&self, row: usize) -> u128 {
         let mut carry = 0;
         joined(self.crossings[row].map(|word| {
@@ -127,7 +124,7 @@ impl Sight {
         }))
     }
 
-    /// A bit for each cell of a row that it hit. A cell has the number of its least corner.
+    /// The cells of a row that it hit. A cell has the index of its minimum corner.
     pub fn hits(&self, row: usize) -> u128 {
         joined(self.hits[row])
     }

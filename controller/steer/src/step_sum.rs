@@ -5,7 +5,7 @@
 
 use sidestep_types::{Point, Pose};
 
-/// What rounding has taken from the steps so far, which the next step gives back.
+/// The accumulated rounding error, which is added to the next step.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct StepSum {
     remainder: Point,

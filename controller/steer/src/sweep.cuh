@@ -1,4 +1,4 @@
-// The twin of sweep.rs, for sweeps that take no time. Any thread can work out any bundle.
+// The twin of sweep.rs, for instantaneous sweeps. Any thread can compute any bundle.
 #pragma once
 
 #include "geometry.cuh"
@@ -53,7 +53,7 @@ struct Sweep {
 
     Bundle bundle(u32 index, const Footprint& footprint) const {
         u32 first = index * beams.bundle_size, end = min(first + beams.bundle_size, beams.count);
-        // Distances are short of the greatest range, so ranges sort as their lengths do.
+        // Distances are below the maximum range, so ranges sort as their lengths do.
         u32 least = Range::UNKNOWN, last = 0, gaps = 0, next = ranges[end < beams.count ? end : 0].bits;
         Point direction = beams.directions[index], along = direction, shortest_along = direction;
         auto take = [&](u32 bits) {

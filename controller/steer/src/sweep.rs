@@ -1,4 +1,4 @@
-//! One sensor's readings, placed in the world.
+//! One sensor's readings, placed in the odometry frame.
 
 use core::f32::consts::{FRAC_PI_2, PI, TAU};
 
@@ -13,24 +13,24 @@ pub struct Sweep<'a> {
     pub mount: Pose,
     /// The beams, as seen from above.
     pub scan: Scan<'a>,
-    /// The least distance that the sensor measures.
+    /// The sensor's minimum range.
     pub min_range_m: f32,
-    /// The greatest distance that the sensor measures.
+    /// The sensor's maximum range.
     pub max_range_m: f32,
 }
 
-/// A scan is taken in at most this many bundles, which bounds what it costs a microcontroller.
+/// A scan is decimated to at most this many bundles, which bounds its cost on a microcontroller.
 pub(crate) const MAX_BUNDLES: usize = 180;
 
-/// A few neighbouring beams. The shortest stands for them all.
+/// A few adjacent beams, represented by the shortest.
 #[derive(Clone, Copy)]
 pub(crate) struct Bundle {
     /// Where the robot was.
     pub body: Frame,
     /// The unit vector along the first beam, in the robot's frame.
     pub direction: Point,
-    /// How far the wedge from there to the next bundle's first beam was seen to be empty. An
-    /// unknown beam has no say in that, but two together leave a gap.
+    /// The free distance in the wedge from there to the next bundle's first beam. One unknown beam
+    /// is ignored, but two in a row make it 0.
     pub seen_m: f32,
     /// Where the shortest beam ended, unless all are unknown or it hit the robot itself.
     pub ending: Option<Ending>,
@@ -45,12 +45,12 @@ pub struct Ending {
     pub gap_m: Option<f32>,
 }
 
-/// The length of a beam that says nothing. The bits of numbers from 0 up are in the same order as
-/// the numbers, and those of infinity, NaN and negative numbers are this or more.
+/// The length of an unknown beam. The bits of non-negative floats sort as their values do, and
+/// those of infinity, NaN and negative numbers are this or more.
 const UNKNOWN: u32 = f32::INFINITY.to_bits();
 
 impl<'a> Sweep<'a> {
-    /// An echo may come from anywhere across a cone, so it stands for this many equal beams.
+    /// An echo may come from anywhere across a cone, so it is modelled as this many equal beams.
     pub const BEAMS_A_CONE: usize = 17;
 
     /// The echo of the sonar at `mount`, on a robot at `body`.
@@ -93,7 +93,7 @@ impl<'a> Sweep<'a> {
         let (mut body, turn_rad) = (self.bodies[0].frame(), self.turn_rad());
         let size = self.bundle_size();
         let share = size as f32 / (ranges.len().max(2) - 1) as f32;
-        // An arc sets off half of its turn to one side of its chord.
+        // An arc's initial tangent differs from its chord by half of its turn.
         let chord = body.to_inner(self.bodies[1].position());
         let step = Frame {
             origin: chord.rotated(Point::toward(-0.5 * turn_rad)) * share,
@@ -132,7 +132,7 @@ impl<'a> Sweep<'a> {
         )
     }
 
-    /// How far a beam is known to have gone. Integers compare in a third of the instructions.
+    /// A beam's free length, as float bits. Integers compare in a third of the instructions.
     #[inline]
     fn length_bits(&self, range: Range) -> u32 {
         if let Range::Distance(metres) = range {
@@ -152,7 +152,7 @@ impl<'a> Sweep<'a> {
         let (point, gap) = match range {
             Range::Distance(distance) => (at(distance), footprint.gap(at(distance))),
             Range::TooClose => {
-                // It may be anywhere within the least range, so take it to touch the robot.
+                // It may be anywhere within the minimum range, so assume that it touches the robot.
                 let room = footprint.gap(at(self.min_range_m));
                 (at(self.min_range_m - room), room.min(0.0))
             }
@@ -162,7 +162,7 @@ impl<'a> Sweep<'a> {
         (gap >= 0.0).then_some(Ending { point, gap_m: Some(gap) })
     }
 
-    /// Where the beams ended, or for a fine scan the shortest of each few.
+    /// Where the beams ended, or for a dense scan the shortest of each bundle.
     pub fn endings(&self, footprint: Footprint) -> impl Iterator<Item = Ending> {
         self.bundles(footprint).filter_map(|bundle| bundle.ending)
     }

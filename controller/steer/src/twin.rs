@@ -1,4 +1,4 @@
-//! This crate for CUDA: a header beside each file, and the structs that those are handed.
+//! This crate's CUDA twins: a header beside each file, and the structs passed to them.
 //!
 //! The headers give the same bits as the Rust does. `body`, `bindings`, `query`, `fusion` and
 //! `policy` run on one thread. The others share one robot's work among the threads of a block that
@@ -36,7 +36,7 @@ pub struct Feed {
 }
 
 impl Feed {
-    /// That of one of [`Bindings::inputs`].
+    /// Flattens one of [`Bindings::inputs`].
     pub fn new(&(quantity, scale): &(Quantity, Scale)) -> Self {
         Self { code: quantity.code().map(u32::from), scale }
     }
@@ -51,7 +51,7 @@ pub struct SectorInputs {
 }
 
 impl SectorInputs {
-    /// Those of `bindings`, which may have none.
+    /// Flattens the per-sector inputs of `bindings`, which may have none.
     pub fn new(bindings: &Bindings) -> Self {
         let inputs = [Quantity::Direction, Quantity::Range].map(|which| bindings.input(which));
         Self {
@@ -80,7 +80,7 @@ pub struct Chassis {
 }
 
 impl Chassis {
-    /// That of `robot`.
+    /// Flattens `robot`.
     pub fn new(robot: &Robot) -> Self {
         let (base, radius_m) = (robot.base, robot.footprint.turning_radius());
         let (is_disc, outline) = match robot.footprint {
@@ -104,13 +104,13 @@ impl Chassis {
     }
 }
 
-/// How far from a sensor at `mount` the guard of `robot` heeds a sweep that takes no time.
+/// The range from a sensor at `mount` within which an instantaneous sweep affects the guard.
 pub fn guard_reach_m(robot: &Robot, mount: Point) -> f32 {
-    // The robot is within a cell of the middle of the memory, and a cell is two spacings.
+    // The robot is within a cell of the grid's centre, and a cell is two spacings.
     Guard::cell_m(robot) * (0.5 * HORIZON + 1.0) + mount.norm()
 }
 
-/// The `Beams` of `sweep.cuh`: what all sweeps of one sensor share, if they take no time.
+/// The `Beams` of `sweep.cuh`: what all instantaneous sweeps of one sensor share.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Beams {
@@ -127,7 +127,7 @@ pub struct Beams {
 }
 
 impl Beams {
-    /// Those of any sweep like `sweep`.
+    /// Flattens the beam layout of `sweep`.
     pub fn new(sweep: &Sweep, footprint: Footprint) -> Self {
         let pair = |Point { x, y }: Point| [x, y];
         let (mut directions, mut bundles) = ([[0.0; 2]; MAX_BUNDLES], 0);

@@ -1,4 +1,4 @@
-//! What bound rules are told, what the robot makes of their answers, and their image.
+//! The inputs that bound rules get, the commands that their outputs give, and their image.
 
 use std::f32::consts::{PI, TAU};
 
@@ -24,7 +24,7 @@ fn bind(inputs: &[(Quantity, f32, f32)], outputs: &[(Effect, f32, f32)]) -> Bind
     bindings
 }
 
-/// A program with the variables that `bindings` speak of, each from -100 to 100.
+/// A program with the variables that `bindings` name, each from -100 to 100.
 fn compile(bindings: &Bindings) -> Compiled {
     let variable = |name: String| {
         let any = Term::type_1("any", Membership::triangle(-100.0, 0.0, 100.0).unwrap());

@@ -17,7 +17,7 @@ pub use self::cuda::EmptyCall;
 pub use self::system::{Firing, RULES, SAMPLES, System};
 use self::tables::Tables;
 
-/// Rounding can make the switch point swing between two samples for ever.
+/// A limit is needed because rounding can make the switch point oscillate between two samples.
 const MAX_ITERATIONS: usize = 32;
 
 /// Which grade each sample has in a centroid.

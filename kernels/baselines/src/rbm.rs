@@ -63,7 +63,7 @@ pub const CONVOLUTIONS: [(usize, usize, f64); 8] = [
     (256, 31, 11.85),
 ];
 
-/// So many values, of which a quarter are 1 and the rest 0.
+/// `count` values, of which a quarter are 1 and the rest 0.
 fn seeded_values(count: usize, seed: u64) -> Vec<f32> {
     let noise = Noise::for_visible(seed, u64::MAX, 0);
     (0..count).into_par_iter().map(|unit| noise.sample(Units::Binary, unit, 0.25)).collect()
@@ -95,7 +95,7 @@ pub struct Trainer {
 }
 
 impl Trainer {
-    /// With so many `rows` loaded.
+    /// A trainer with `rows` rows loaded.
     pub fn new(
         network: &Network,
         method: Method,
@@ -121,7 +121,7 @@ impl Trainer {
         Ok(Self { learner, settings, order: (0..rows as u32).collect() })
     }
 
-    /// Goes through the rows once.
+    /// Trains for one pass over the rows.
     pub fn train(&mut self) -> Result<(), RbmError> {
         match &mut self.learner {
             Learner::Baseline(baseline) => baseline.train(&self.settings),
@@ -140,7 +140,7 @@ impl Trainer {
     }
 }
 
-/// The length of the difference, as a share of that of `expected`.
+/// The norm of the difference, relative to that of `expected`.
 pub fn relative_error(got: &[f32], expected: &[f32]) -> f64 {
     let square = |value: f32| f64::from(value).powi(2);
     let error: f64 = got.iter().zip(expected).map(|(got, expected)| square(got - expected)).sum();

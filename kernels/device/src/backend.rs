@@ -16,7 +16,8 @@ pub enum Backend {
 }
 
 impl Backend {
-    /// Opening a GPU and compiling a first kernel take most of a second. Less work cannot pay.
+    /// Opening a GPU and compiling a first kernel take most of a second, which shorter work cannot
+    /// repay.
     const GPU_START_UP: Duration = Duration::from_secs(1);
 
     /// The quicker back end for work that would take `on_cpu` on the processor.
@@ -58,7 +59,7 @@ pub enum DeviceError {
         "no NVIDIA driver was found (libcuda.so is missing): install it, or use the cpu back end"
     )]
     NoDriver,
-    /// The driver has no device to offer.
+    /// The driver found no usable device.
     #[error(
         "the NVIDIA driver found no usable GPU ({0}): check `nvidia-smi` and CUDA_VISIBLE_DEVICES"
     )]
@@ -77,7 +78,7 @@ pub enum DeviceError {
         kernel: &'static str,
         /// The compute capability, such as 90.
         architecture: u32,
-        /// What the compiler said.
+        /// The compiler's log.
         log: String,
     },
     /// A call to the driver failed.

@@ -69,9 +69,9 @@ impl Gpu {
         )?))?)
     }
 
-    /// A new stream whose kernels go ahead of those on ordinary streams.
+    /// A new high-priority stream.
     pub fn urgent_stream(&self) -> Result<Arc<CudaStream>, DeviceError> {
-        // Lower is sooner, and the driver clamps the number to what the device has.
+        // Lower numbers have higher priority, and the driver clamps them to the device's range.
         Ok(self.context.new_stream_with_priority(-100)?)
     }
 
@@ -80,7 +80,7 @@ impl Gpu {
         Ok(self.context.new_stream()?)
     }
 
-    /// `words` zeros in host memory that kernels can reach directly.
+    /// `words` zeros in mapped (zero-copy) host memory.
     pub fn mapped(&self, words: usize) -> Result<Mapped, DeviceError> {
         let mut address = 0;
         // SAFETY: the memory is zeroed before it is read, and the pointer given to the driver is
@@ -102,7 +102,7 @@ pub fn address<T>(buffer: &CudaSlice<T>) -> u64 {
     buffer.device_ptr(buffer.stream()).0
 }
 
-/// Host memory that a kernel reads and writes with no copy, which suits a few small values.
+/// Pinned, mapped host memory that a kernel accesses with no copy. It suits a few small values.
 pub struct Mapped {
     host: PinnedHostSlice<u32>,
     start: *mut u32,
@@ -115,9 +115,10 @@ unsafe impl Send for Mapped {}
 unsafe impl Sync for Mapped {}
 
 impl Mapped {
-    /// What results hold until they are written. It is neither a count nor a NaN that a GPU makes.
+    /// The sentinel in results until they are written. It is neither a count nor a NaN that a GPU
+    /// makes.
     const BLANK: u32 = u32::MAX;
-    /// How long to watch for them before waiting on the driver.
+    /// How long to spin on the results before synchronising the stream.
     const WATCH_FOR: Duration = Duration::from_millis(1);
 
     /// The pointer to give a kernel. Call [`Self::words`] again only once that kernel has done with
@@ -128,7 +129,8 @@ impl Mapped {
 
     /// Calls `launch`, and waits until its kernel has written every word of `results`.
     ///
-    /// Watching them arrive is quicker than asking the driver, which is left to report faults.
+    /// Spinning on them has lower latency than synchronising, which is the fallback and reports
+    /// faults.
     pub fn collect(
         &mut self,
         stream: &CudaStream,

@@ -1,5 +1,5 @@
-// All threads of a warp make each exchange together. `lane`, `below` and `prefetch` also need a block
-// that is one warp wide.
+// Warp collectives, which all threads of a warp must call together. `lane`, `below` and `prefetch` also need
+// a block that is one warp wide.
 #pragma once
 
 namespace warp {
@@ -14,7 +14,7 @@ inline unsigned ballot(bool holds) { return __ballot_sync(ALL, holds); }
 // How many bits of a ballot are set for the lanes before this one.
 inline unsigned below(unsigned ballot) { return __popc(ballot & ((1u << lane()) - 1)); }
 
-// The `value` that lane `source` has. It is made of 32-bit words.
+// Shuffles `value` from lane `source`. It must be made of 32-bit words.
 template <class T>
 T from(T value, unsigned source) {
     unsigned words[sizeof(T) / 4];
@@ -37,7 +37,7 @@ inline float least(float x) {
 
 inline float greatest(float x) { return -least(-x); }
 
-// Starts up to 4 KiB on their way to the cache, a line for each thread.
+// Prefetches up to 4 KiB, a cache line for each thread.
 inline void prefetch(const void* first, unsigned bytes) {
 #ifdef __CUDA_ARCH__
     if (128 * lane() < bytes)

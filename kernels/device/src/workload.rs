@@ -4,20 +4,20 @@ use std::ops::ControlFlow;
 
 use crate::DeviceError;
 
-/// How far some work has come.
+/// The progress of a workload.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Progress {
     /// How much is done, in the work's own unit.
     pub done: u64,
-    /// The most that there can be to do, if that is known.
+    /// The maximum amount of work, if that is known.
     pub total: Option<u64>,
-    /// The figure that it tries to lower, once it has one.
+    /// The objective that it minimises, once it has a value.
     pub figure: Option<f64>,
 }
 
 /// Work that is done a step at a time, and fails with `E`.
 pub trait Workload<E = DeviceError> {
-    /// What it gives.
+    /// Its result.
     type Output;
 
     /// Does a part that usually takes well under a second. It breaks when none is left.

@@ -10,7 +10,7 @@ use self::rules::Wiring;
 use crate::program::VERSION;
 use crate::{Program, RuleBase};
 
-/// Stands in for the reciprocal of a slope of zero. It is finite, so zero times it is zero.
+/// Replaces the reciprocal of a zero slope. It is finite, so zero times it is zero.
 const STEEPEST: f64 = 1e30;
 
 /// A program that owns its words.
@@ -25,7 +25,7 @@ impl Compiled {
 }
 
 impl RuleBase {
-    /// Compiles to the flat form. It has no memory, so it never [holds](crate::Inference::holds).
+    /// Compiles to the flat form. It is stateless, so it never [holds](crate::Inference::holds).
     pub fn compile(&self) -> Compiled {
         let mut sections = Sections::default();
         self.inputs().iter().for_each(|input| sections.add_input(input));

@@ -15,7 +15,7 @@ use self::spread::Spread;
 use crate::twin::Sections;
 use crate::{Estimate, Program};
 
-/// The most rows on the device at once in [`Cuda::evaluate`], which bounds its memory.
+/// The maximum rows on the device at once in [`Cuda::evaluate`], which bounds its memory.
 const ROWS_A_TRIP: usize = 1 << 20;
 
 #[doc(hidden)]
@@ -62,7 +62,8 @@ impl Cuda {
             inputs,
             outputs,
         };
-        // The driver finishes loading a kernel at its first launch, which must not be a robot's.
+        // A warm-up launch: the driver finishes loading a kernel at its first, which would delay a
+        // robot.
         cuda.evaluate(&vec![0.0; inputs], &mut vec![Estimate::default(); outputs], &mut [0])?;
         Ok(cuda)
     }

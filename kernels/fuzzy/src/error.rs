@@ -74,7 +74,7 @@ pub enum RulesError {
     Samples {
         /// The number asked for.
         found: usize,
-        /// The most that is allowed.
+        /// The maximum.
         max: usize,
     },
 }

@@ -7,7 +7,7 @@
 //! Everything is `inline(always)` and free of other closures over lanes, because it must be
 //! compiled inside a function that enables the SIMD instructions.
 
-/// Evaluates `$body` in a function of its own, on `$this`, a fresh borrow of `$evaluation`.
+/// Evaluates `$body` in a separate function, on `$this`, a fresh borrow of `$evaluation`.
 macro_rules! apart {
     ($this:ident = $evaluation:expr => $body:expr) => {{
         let Evaluation { lanes, program, scratch } = $evaluation;

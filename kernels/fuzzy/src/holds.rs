@@ -1,4 +1,4 @@
-//! The one thing that carries over from row to row: an output that repeats its last answer.
+//! The only state carried from row to row: outputs that hold their last answer.
 
 use std::borrow::Cow;
 
@@ -8,7 +8,7 @@ use crate::{Estimate, RuleBase, Variable};
 pub(crate) struct Holds(Vec<Option<Estimate>>);
 
 impl Holds {
-    /// Also returns the rules to run, in which such an output says by NaN that it has no answer.
+    /// Also returns the rules to run, in which such an output's default is NaN to mark no answer.
     pub fn new(rules: &RuleBase) -> (Self, Cow<'_, RuleBase>) {
         if !rules.outputs().iter().any(|output| output.inference.holds) {
             return (Self(Vec::new()), Cow::Borrowed(rules));
@@ -26,7 +26,7 @@ impl Holds {
         )
     }
 
-    /// Fills in the gaps in some whole rows.
+    /// Replaces missing answers in whole rows with the held ones.
     pub fn apply(&mut self, estimates: &mut [Estimate]) {
         if self.0.is_empty() {
             return;

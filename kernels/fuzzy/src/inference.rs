@@ -1,4 +1,4 @@
-//! How one output gets from the rules that fired to a number.
+//! One output's inference settings: implication, aggregation, reduction and defuzzification.
 
 use crate::{SNorm, TNorm};
 
@@ -8,23 +8,24 @@ use crate::{SNorm, TNorm};
 pub struct Inference {
     /// How a rule's strength shapes its term, if the output is sampled.
     pub implication: TNorm,
-    /// How the rules are joined: sample by sample, or for a weighted output, where they conclude on
-    /// the same term. With [`SNorm::Sum`] each rule counts by itself, as Sugeno's do.
+    /// How the rules are aggregated: sample by sample, or for a weighted output, where they
+    /// conclude on the same term. With [`SNorm::Sum`] each rule counts separately, as Sugeno's do.
     pub aggregation: SNorm,
     /// How the result becomes a number.
     pub defuzzifier: Defuzzifier,
-    /// How a centroid or a weighted average takes in the two bounds.
+    /// The type reduction of a centroid or a weighted average.
     pub reducer: Reducer,
     /// At how many points the terms are sampled.
     pub samples: usize,
     /// Where those lie.
     pub sampling: Sampling,
-    /// The answer when no rule gives the output a shape, which may be NaN. With none given, it is
-    /// the middle of the range.
+    /// The answer when the output set is empty, which may be NaN. With none given, it is the middle
+    /// of the range.
     pub default: Option<f64>,
     /// Whether the answer is clamped to the range.
     pub clamps: bool,
-    /// Whether an [`Engine`](crate::Engine) then repeats its last answer instead, if it has one.
+    /// Whether an [`Engine`](crate::Engine) repeats its last answer, if any, in place of the
+    /// default.
     pub holds: bool,
 }
 
@@ -79,9 +80,9 @@ pub enum Defuzzifier {
     Centroid,
     /// The weighted average of each term's own centroid.
     CentreOfSets,
-    /// The first sample by which half of the area has gone, as in MATLAB.
+    /// The first sample at which the cumulative area reaches half, as in MATLAB.
     Bisector,
-    /// A place between the two samples that part the area most evenly, as in fuzzylite.
+    /// A point between the two samples that divide the area most evenly, as in fuzzylite.
     InterpolatedBisector,
     /// The mean of the highest samples, as in MATLAB.
     MeanOfMaxima,
@@ -111,7 +112,7 @@ impl Defuzzifier {
     }
 }
 
-/// How the lower and the upper bound make one answer.
+/// Type reduction: how the lower and the upper bound give one answer.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Reducer {

@@ -1,12 +1,12 @@
-//! The ways to join and to qualify grades. A program names each by its number here.
+//! T-norms, s-norms and hedges. A program encodes each by its discriminant here.
 //!
-//! Both kinds of norm share one run of numbers, so a new t-norm must take one after [`SNorm::Sum`].
+//! Both kinds of norm share one range of codes, so a new t-norm must take one after [`SNorm::Sum`].
 
-/// A meaning of *and*, or of implication.
+/// A t-norm: an operator for *and*, or for implication.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum TNorm {
-    /// The lower.
+    /// `min(a, b)`.
     Minimum,
     /// `a b`.
     Product,
@@ -22,11 +22,11 @@ pub enum TNorm {
     NilpotentMinimum,
 }
 
-/// A meaning of *or*, or a way to aggregate rules.
+/// An s-norm: an operator for *or*, or for aggregating rules.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum SNorm {
-    /// The higher.
+    /// `max(a, b)`.
     Maximum = 7,
     /// `a + b - a b`.
     ProbabilisticSum,
@@ -45,7 +45,7 @@ pub enum SNorm {
     Sum,
 }
 
-/// A word that qualifies a grade.
+/// A linguistic modifier of a grade.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Hedge {
@@ -61,8 +61,8 @@ pub enum Hedge {
     Seldom,
 }
 
-/// Where a norm jumps, grades that are this near the jump count as on it. Neighbouring terms often
-/// add up to exactly 1, and rounding must not decide on which side that lies.
+/// The tolerance at a norm's discontinuity. Neighbouring terms often add up to exactly 1, and
+/// rounding must not decide on which side that lies.
 pub(crate) const JUMP: f64 = 1e-6;
 
 #[cfg(feature = "std")]

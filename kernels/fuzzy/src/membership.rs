@@ -60,17 +60,17 @@ impl Membership {
         }
     }
 
-    /// Its outline.
+    /// Its shape.
     pub fn shape(&self) -> Shape {
         self.shape
     }
 
-    /// The numbers of its outline.
+    /// Its shape's parameters.
     pub fn parameters(&self) -> &[f64] {
         &self.parameters
     }
 
-    /// What its outline is scaled to.
+    /// Its height.
     pub fn height(&self) -> f64 {
         self.height
     }
@@ -86,7 +86,7 @@ impl Membership {
         matches!(self.shape, Shape::Constant | Shape::Linear)
     }
 
-    /// Whether it is made of straight lines.
+    /// Whether it is piecewise linear.
     pub(crate) fn is_straight(&self) -> bool {
         matches!(self.shape, Shape::Triangle | Shape::Trapezoid | Shape::Ramp | Shape::Points)
     }

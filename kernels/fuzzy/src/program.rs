@@ -42,19 +42,19 @@ pub enum ProgramError {
     Inconsistent,
 }
 
-/// A compiled rule base. It borrows its words, and is handed its scratch.
+/// A compiled rule base. It borrows its words, and the caller supplies its scratch.
 #[derive(Clone, Copy, Debug)]
 pub struct Program<'a> {
     words: &'a [u32],
     /// The pairs of slots after those of the inputs' terms.
     levels: usize,
-    /// The most blends, runs, and pieces in a run, that any output has.
+    /// The maximum blends, runs, and pieces in a run, over all outputs.
     most: [usize; 3],
 
     /// See [`Run`].
     pub(crate) runs: &'a [[u32; 4]],
-    /// See [`Output`]: samples; the most pieces in a run; the first and the number of its runs, and
-    /// of its blends; its form and method; and its implication and aggregation.
+    /// See [`Output`]: samples; the maximum pieces in a run; the first and the number of its runs,
+    /// and of its blends; its form and method; and its implication and aggregation.
     pub(crate) outputs: &'a [[u32; 8]],
     /// See [`codes::step`]. A program with any has no `rules`.
     pub(crate) steps: &'a [[u32; 2]],
@@ -68,11 +68,11 @@ pub struct Program<'a> {
     pub(crate) links: &'a [u32],
     /// The slot of each layer of each run.
     pub(crate) layers: &'a [u32],
-    /// Levels made from others: two slots, and 1 for the lower of them or 0 for the higher.
+    /// Levels made from others: two slots, and 1 for their minimum or 0 for their maximum.
     pub(crate) blends: &'a [[u32; 3]],
 
-    /// For each output: its first and last sample, the step between samples, the least and the
-    /// most that it answers, its method's two parameters, and its default.
+    /// For each output: its first and last sample, the step between samples, its minimum and
+    /// maximum answer, its method's two parameters, and its default.
     pub(crate) scales: &'a [[u32; 8]],
     /// The numbers of each input term's upper and lower bound.
     pub(crate) shapes: &'a [[u32; 8]],
@@ -84,7 +84,7 @@ pub struct Program<'a> {
     pub(crate) table: &'a [u32],
 }
 
-/// One output's share of a program.
+/// One output's part of a program.
 pub(crate) struct Output<'a> {
     pub samples: f32,
     pub form: u32,
@@ -119,7 +119,7 @@ impl<'a> Output<'a> {
         [self.scale[5], self.scale[6]].map(f32::from_bits)
     }
 
-    /// The run that a walk from either side comes to at `step`, and its index.
+    /// The run that a walk from either side reaches at `step`, and its index.
     #[inline(always)]
     pub(crate) fn nth_run(&self, step: usize, backward: bool) -> (usize, Run) {
         let index = if backward { self.runs.len() - 1 - step } else { step };
@@ -131,7 +131,7 @@ impl<'a> Output<'a> {
 /// the lower bound, and then those of the upper.
 ///
 /// In a linear output a layer is a piece, with [`PIECE_WORDS`] numbers. In a tabulated one it is a
-/// set: first come each one's least and greatest grade, padded to a multiple of four words, and
+/// set: first come each one's minimum and maximum grade, padded to a multiple of four words, and
 /// then [`RUN_SAMPLES`] grades for each. A weighted output has one run, whose layers come in twos.
 #[derive(Clone, Copy)]
 pub(crate) struct Run {
@@ -162,7 +162,7 @@ impl Run {
     }
 }
 
-/// Hands out consecutive sections of some words.
+/// Splits consecutive sections off a slice of words.
 struct Sections<'a>(&'a [u32]);
 
 impl<'a> Sections<'a> {

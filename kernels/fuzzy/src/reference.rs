@@ -1,4 +1,5 @@
-//! The definition of the right answer: plain `f64`, with no short cuts. This half fires the rules.
+//! The reference back end, which defines the right answer in plain `f64`. This half fires the
+//! rules.
 
 mod defuzzify;
 
@@ -27,7 +28,7 @@ pub struct Consequent {
     pub weight: RangeInclusive<f64>,
 }
 
-/// What the rules make of one row.
+/// The result of firing the rules for one row.
 struct Firing<'a> {
     rules: &'a RuleBase,
     row: Vec<f64>,
@@ -134,7 +135,7 @@ impl<'a> Firing<'a> {
         )
     }
 
-    /// What the rules make of one output.
+    /// One output's aggregated set.
     fn shape(&self, index: usize) -> Vec<Slice> {
         let (output, conclusions) = (&self.rules.outputs()[index], &self.conclusions[index]);
         let (inference, [first, _, step]) = (output.inference, output.grid());
@@ -198,7 +199,7 @@ impl<'a> Firing<'a> {
 }
 
 impl Variable {
-    /// What the value of a Tsukamoto term is clamped to. A sigmoid's runs off to infinity.
+    /// The limits of a Tsukamoto term's value. A sigmoid's would be unbounded.
     pub(crate) fn inverse_limits(&self, shape: crate::Shape) -> [f64; 2] {
         if shape == crate::Shape::Sigmoid {
             [self.min, self.max]

@@ -4,11 +4,11 @@ use crate::error::{RulesError, distinct};
 use crate::program::MAX_SAMPLES;
 use crate::{Condition, Inference, Membership, Rule, Shape, Term, Variable};
 
-/// The most sampled sets times samples. It bounds the time and memory that compiling takes.
+/// The maximum of sampled sets times samples. It bounds the time and memory that compiling takes.
 const MAX_GRADES: usize = 1 << 24;
 /// How deeply a condition may nest.
 const MAX_DEPTH: usize = 64;
-/// The most sets that one sampled output may aggregate.
+/// The maximum sets that one sampled output may aggregate.
 const MAX_SETS: usize = u16::MAX as usize;
 
 /// A whole, valid fuzzy system.
@@ -87,7 +87,7 @@ impl RuleBase {
         &self.rules
     }
 
-    /// The most samples that an output has.
+    /// The maximum number of samples of any output.
     #[doc(hidden)]
     pub fn samples(&self) -> usize {
         self.outputs.iter().map(|output| output.inference.samples).max().unwrap_or(0)

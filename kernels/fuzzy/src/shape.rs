@@ -1,11 +1,11 @@
-//! The outlines that a membership function can have: their parameters and their formulas.
+//! The shapes of membership functions: their parameters and their formulas.
 
 use std::f64::consts::PI;
 
 use crate::Hedge;
 use crate::error::{MAX_MAGNITUDE, RulesError};
 
-/// The outline of a [`Membership`](crate::Membership). Each lists its parameters in order.
+/// The shape of a [`Membership`](crate::Membership). Each lists its parameters in order.
 ///
 /// Where two neighbouring points are equal there is a vertical edge, which belongs to the shape.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -150,7 +150,7 @@ impl Shape {
         }
     }
 
-    /// Where a shape that only rises or only falls has `grade`. Others have no such place.
+    /// The inverse of a monotonic shape at `grade`. Other shapes have none.
     pub(crate) fn inverse(self, parameters: &[f64], grade: f64) -> Option<f64> {
         let along = |from: f64, to: f64, share: f64| Some(from + share * (to - from));
         let share = grade.min(1.0);
@@ -166,7 +166,7 @@ impl Shape {
         }
     }
 
-    /// The places at which it may turn a corner or have a vertical edge.
+    /// The points at which it may have a corner or a vertical edge.
     pub(crate) fn corners(self, parameters: &[f64]) -> Vec<f64> {
         match (self, parameters) {
             (Self::Points, _) => parameters.iter().step_by(2).copied().collect(),

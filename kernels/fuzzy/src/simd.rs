@@ -16,10 +16,10 @@ const VECTORS: usize = 3;
 /// The lanes that this makes with the widest instruction set.
 const MAX_LANES: usize = 16 * VECTORS;
 
-/// So few rows are quicker one at a time, which skips the rules and terms that do not fire.
+/// Up to this many rows are faster one at a time, which skips rules and terms that do not fire.
 const SCALAR_ROWS: usize = 2;
 
-/// The rows that a thread takes at once. A smaller batch stays on the caller's thread.
+/// The rows in one task of the thread pool. A smaller batch stays on the caller's thread.
 const ROWS_A_TASK: usize = 2048;
 
 /// A SIMD instruction set that this processor has.

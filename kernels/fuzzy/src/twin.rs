@@ -22,9 +22,9 @@ pub const HEADERS: &[(&str, &str)] = &[
     ("fuzzy_reduce.cuh", include_str!("evaluation/reduce.cuh")),
 ];
 
-/// The threads in a block. The header has the same constant.
+/// The threads in a block.
 pub const THREADS: usize = 128;
-/// The shared memory that every device gives a block without being asked.
+/// The shared memory that every device allows a block by default.
 pub(crate) const SHARED_BYTES: usize = 48 << 10;
 
 /// The preludes of a kernel that runs only plain programs, and so needs fewer registers, and of
@@ -41,7 +41,7 @@ pub fn prelude(programs: &[Program]) -> &'static str {
     PRELUDES[usize::from(!programs.iter().all(is_plain))]
 }
 
-/// Where blocks keep their scratch: in shared memory if it fits, or else *spilled* to the device's.
+/// The layout of blocks' scratch: in shared memory if it fits, or else *spilled* to device memory.
 #[derive(Clone, Copy)]
 pub struct Room {
     /// The values that one block needs.
@@ -50,14 +50,14 @@ pub struct Room {
     pub shared_bytes: usize,
     /// The values to allocate for all blocks, which is 0 unless they spill.
     pub spill_floats: usize,
-    /// The most blocks to launch.
+    /// The maximum blocks to launch.
     pub most_blocks: usize,
 }
 
 impl Room {
     /// For blocks that may run any of `programs`, and spill to about `spill_bytes` at most.
     pub fn new(programs: &[Program], spill_bytes: usize) -> Self {
-        // A thread reads pieces where they lie, so has no slots for them.
+        // A thread reads pieces directly from the program, so needs no slots for them.
         let block_floats = THREADS * programs.iter().map(Program::piece_slots).fold(1, usize::max);
         let block_bytes = block_floats * size_of::<f32>();
         if block_bytes <= SHARED_BYTES {
@@ -131,8 +131,8 @@ impl Sections {
         }
     }
 
-    /// The prelude of `own.cu`: the words of a plain `program`, where its sections start, and its
-    /// counts.
+    /// The prelude of `unrolled.cu`: the words of a plain `program`, where its sections start, and
+    /// its counts.
     pub(crate) fn own_prelude(program: &Program) -> String {
         const NAMES: &str = "RUNS OUTPUTS STEPS RULES INPUTS KINDS LINKS LAYERS BLENDS SCALES \
             SHAPES RANGES LIMITS TABLE INPUT_COUNT TERM_COUNT STEP_COUNT RULE_COUNT OUTPUT_COUNT \

@@ -5,11 +5,11 @@ use std::ops::RangeInclusive;
 use crate::error::{RulesError, checked, distinct};
 use crate::{Inference, Membership, Reducer, Sampling, Shape};
 
-/// A word such as *near*: an interval type-2 fuzzy set, or a Sugeno consequent.
+/// A linguistic term such as *near*: an interval type-2 fuzzy set, or a Sugeno consequent.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Term {
-    /// The word.
+    /// Its name.
     pub name: String,
     /// The top of its footprint of uncertainty, or one end of a consequent's interval.
     pub upper: Membership,
@@ -110,7 +110,7 @@ impl Variable {
         Self { is_clamped, ..self }
     }
 
-    /// Sets how it is worked out as an output.
+    /// Sets its inference settings as an output.
     ///
     /// # Errors
     /// If the default is neither finite nor NaN, or a reducer's weight is not finite.
@@ -142,12 +142,12 @@ impl Variable {
         self.is_clamped
     }
 
-    /// How it is worked out as an output.
+    /// Its inference settings as an output.
     pub fn inference(&self) -> Inference {
         self.inference
     }
 
-    /// What it answers, as an output, when no rule gives it a shape.
+    /// Its answer, as an output, when its aggregated set is empty.
     pub fn default_value(&self) -> f64 {
         let default = self.inference.default.unwrap_or(self.min.midpoint(self.max));
         if self.inference.clamps { default.clamp(self.min, self.max) } else { default }

@@ -24,7 +24,7 @@ const MULTIPLIERS: usize = 4096;
 
 pub(crate) struct Construct {
     shape: Shape,
-    /// The constructions that are left, each with its prime power, the last first.
+    /// The remaining constructions, each with its prime power, in reverse order.
     left: Vec<(Origin, u32)>,
     /// The ruler of the next of those once it is made, and its untried multipliers.
     current: Option<(Modular, Vec<u32>)>,

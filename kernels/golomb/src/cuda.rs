@@ -1,4 +1,4 @@
-//! Launches the three kernels. Each call copies its work in, and waits for it to come back.
+//! Launches the three kernels. Each call copies its work to the device, and waits for the result.
 #![allow(unsafe_code)]
 
 use std::sync::Arc;
@@ -20,7 +20,8 @@ const TABU: Source =
     Source { name: "tabu.cu", text: include_str!("memetic/tabu.cu"), headers: &[WARP_HEADERS] };
 
 const WALK_THREADS: usize = 64;
-/// The kernels have the same numbers.
+/// The bits of each packed field in `windows.cu`, a warp's lanes, and the tables' size in
+/// `tabu.cu`.
 const FIELD_BITS: u32 = 20;
 const LANES: usize = 32;
 const TABLE_WIDTHS: usize = 14;
@@ -60,7 +61,7 @@ impl Cuda {
         })
     }
 
-    /// Takes `values` to the device, has `launch` work on them there, and brings them back.
+    /// Copies `values` to the device, runs `launch` on them, and copies them back.
     fn round_trip<T: DeviceRepr>(
         &self,
         values: &mut [T],

@@ -40,7 +40,7 @@ impl Engine {
         }
     }
 
-    /// The greatest order that exact search proves in a few seconds.
+    /// The highest order that exact search proves in a few seconds.
     pub fn provable_order(&self) -> usize {
         match self {
             Self::Reference => exact::BRIEF_ORDER - 1,
@@ -66,7 +66,7 @@ impl Engine {
         }
     }
 
-    /// Takes each of `walks` on by at most `budget` nodes.
+    /// Advances each of `walks` by at most `budget` nodes.
     pub fn advance(&self, tree: &Tree, walks: &mut [Walk], budget: u32) -> Result<(), DeviceError> {
         match self {
             Self::Reference => {

@@ -1,8 +1,8 @@
 //! Branch and bound over every ruler that is no longer than the best one known.
 //!
 //! Any k marks in a row span at least the optimal length of order k, which is the bound. So the
-//! search proves each smaller order first. Each tree is cut into many subtrees, and a step takes a
-//! fixed number of walks through those on by a fixed number of nodes.
+//! search proves each smaller order first. Each tree is cut into many subtrees, and a step advances
+//! a fixed number of depth-first walks by a fixed number of nodes.
 
 pub(crate) mod cpu;
 pub(crate) mod reference;

@@ -1,9 +1,10 @@
-//! The memetic search of Pietroń, Byrski and Kisiel-Dorohinicki (2015), with tabu search in the
-//! place of their random hill climbing.
+//! The memetic search of Pietroń, Byrski and Kisiel-Dorohinicki (2015), with tabu search in place
+//! of their random hill climbing.
 //!
 //! Every member lies within a limit that is one less than the best length so far, and may repeat
 //! differences. In a generation each member is improved by [`Tabu`] search, and then the worse half
-//! make way for children of the better. A member with no repeat is an answer, and lowers the limit.
+//! are replaced by children of the better. A member with no repeat is an answer, and lowers the
+//! limit.
 
 pub(crate) mod cpu;
 pub mod paper;
@@ -20,7 +21,7 @@ use crate::engine::Engine;
 use crate::rulers::Shape;
 use crate::stage::{Best, Origin, Stage, Stepped};
 
-/// With no more pairs of marks than this, answers are easily found within the places of [`Tabu`].
+/// Up to this many pairs of marks, answers are easily found within the positions of [`Tabu`].
 pub(crate) const MAX_DIFFERENCES: usize = 512;
 /// A generation scores about this many moves for each member, which keeps a step short.
 const MOVES: usize = 1 << 23;
@@ -28,7 +29,7 @@ const MAX_ITERATIONS: usize = 2048;
 const MIN_USUAL_POPULATION: usize = 64;
 
 /// Whether searching is worth its time after the constructions. From 17 marks on, those give the
-/// best single rulers that anyone knows.
+/// best known single rulers.
 pub(crate) fn can_beat_constructions(shape: Shape) -> bool {
     shape.differences() <= MAX_DIFFERENCES && (shape.rulers > 1 || shape.order < 17)
 }
@@ -40,7 +41,7 @@ pub(crate) fn usual_population(engine: &Engine) -> usize {
 pub(crate) struct Memetic {
     shape: Shape,
     population: Population,
-    /// This generation's search, and how many members have had it.
+    /// This generation's search, and how many members it has improved.
     generation: Option<(Tabu, usize)>,
 }
 

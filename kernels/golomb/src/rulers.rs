@@ -1,4 +1,4 @@
-//! Answers, in a type that cannot hold a wrong one.
+//! Golomb rulers, in a type that is always valid.
 
 use std::collections::HashSet;
 
@@ -34,7 +34,7 @@ impl Shape {
 #[serde(try_from = "Vec<Vec<u32>>", into = "Vec<Vec<u32>>")]
 pub struct Rulers(Vec<Vec<u32>>);
 
-/// Why some marks are no answer.
+/// Why some marks are not valid rulers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Flaw {
     /// There are no marks, or the rulers differ in order.
@@ -115,7 +115,7 @@ impl Rulers {
         Self::found((0..shape.rulers).map(ruler).collect())
     }
 
-    /// Checks what one of our methods holds to be an answer.
+    /// Validates the answer of one of our methods.
     pub(crate) fn found(rulers: Vec<Vec<u32>>) -> Self {
         Self::try_from(rulers).expect("our methods give only Golomb rulers")
     }

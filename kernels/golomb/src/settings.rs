@@ -1,4 +1,4 @@
-//! What a search is asked for, and the limits of that.
+//! A search's settings, and their limits.
 
 use std::time::Duration;
 
@@ -45,19 +45,19 @@ pub struct Settings {
 /// Why settings are refused.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 pub enum SettingsError {
-    /// A count is beyond its limits.
+    /// A count is out of range.
     #[error("{name} must be from {least} to {most}, but is {given}")]
     Count {
         /// What is counted.
         name: &'static str,
-        /// The least that is allowed.
+        /// The minimum.
         least: u64,
-        /// The most.
+        /// The maximum.
         most: u64,
         /// What was asked for.
         given: u64,
     },
-    /// The time is no time, or too long.
+    /// The time is not positive, or is too long.
     #[error(
         "the seconds must be above 0 and at most {most}, but are {0}",
         most = Settings::MAX_SECONDS
@@ -69,7 +69,7 @@ pub enum SettingsError {
 }
 
 impl Settings {
-    /// The time that a search with no end of its own takes by default.
+    /// The default time limit of a search that never ends by itself.
     pub const USUAL_TIME: Duration = Duration::from_secs(10);
     const MAX_SECONDS: f64 = 1e6;
     const MAX_RULERS: usize = 32;
@@ -124,8 +124,8 @@ impl Settings {
         }
     }
 
-    /// When the clock ends the search. Auto and memetic ones that are given neither seconds nor
-    /// steps take [`Self::USUAL_TIME`].
+    /// The time limit. Auto and memetic searches that are given neither seconds nor steps take
+    /// [`Self::USUAL_TIME`].
     pub fn time_limit(&self) -> Option<Duration> {
         match (self.seconds, self.steps, self.method) {
             (Some(seconds), ..) => Duration::try_from_secs_f64(seconds).ok(),

@@ -66,7 +66,7 @@ impl Best {
     }
 }
 
-/// A step's result: roughly what share of the stage is done, until it all is.
+/// A step's result: roughly what share of the stage is done, or a break once it all is.
 pub(crate) type Stepped = Result<ControlFlow<(), f64>, DeviceError>;
 
 /// One method's part in a search.

@@ -1,20 +1,21 @@
-//! The sums of each cluster's points, as integers. `cluster_sums.cuh` is its twin.
+//! Each cluster's sums in fixed point. `cluster_sums.cuh` is its twin.
 //!
-//! A value is scaled by a power of two, and split into a whole part and a fraction. Each has as
-//! many bits as leave room to add up all the points: 42 for a million. So a value is exact unless
-//! it is over 2⁶⁰ times smaller than its column's largest, and taking it out again is always exact.
+//! A value is scaled by a power of two, and split into an integer part and a fraction. Each has as
+//! many bits as leave headroom to add up all the points: 42 for a million. So a value is exact
+//! unless it is over 2⁶⁰ times smaller than its column's largest, and subtracting it again is
+//! always exact.
 
 use fearless_simd::{Level, dispatch};
 
 use crate::Points;
 use crate::engine::UNLABELLED;
 
-/// Adding this rounds a number of up to so many bits, and leaves it in the last bits of the sum.
-/// Unlike a cast, that needs no AVX-512 to be done for several at once.
+/// Adding this rounds a number of up to `MAX_BITS` bits, and leaves it in the sum's low bits.
+/// Unlike a cast, that vectorises without AVX-512.
 const ROUNDER: f64 = (3_u64 << 51) as f64;
 const MAX_BITS: i32 = 50;
 
-/// How values become integers.
+/// The scales that convert values to fixed point.
 pub(crate) struct Units {
     /// What the values of each column are multiplied by.
     pub scales: Vec<f32>,
@@ -22,7 +23,7 @@ pub(crate) struct Units {
     pub fraction: f32,
 }
 
-/// The greatest power of two that keeps `largest` under 2 to the power `bits`, within `f32`.
+/// The largest power of two that keeps `largest` under 2 to the power `bits`, within `f32`.
 pub(crate) fn scale_for(largest: f32, bits: i32) -> f32 {
     let exponent = (largest.to_bits() >> 23) as i32 - 126;
     f32::from_bits(((bits - exponent).min(126) + 127).cast_unsigned() << 23)
@@ -48,7 +49,7 @@ pub(crate) struct ClusterSums {
     entry: Vec<i64>,
 }
 
-/// The whole number nearest to `x`, and the rest of it.
+/// The integer nearest to `x`, and the remainder.
 #[inline(always)]
 fn split(x: f64) -> (i64, f64) {
     let shifted = x + ROUNDER;
@@ -95,7 +96,7 @@ impl ClusterSums {
         self.sums.iter_mut().chain(&mut self.sizes)
     }
 
-    /// Takes over all that `other` holds.
+    /// Adds the sums of `other`, and zeroes them.
     pub fn absorb(&mut self, other: &mut Self) {
         self.all().zip(other.all()).for_each(|(ours, theirs)| *ours += std::mem::take(theirs));
     }

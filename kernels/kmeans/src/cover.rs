@@ -42,7 +42,7 @@ impl<'a> Cover<'a> {
         Self { points, max_radius, split, backend, pending, settled: 0, found }
     }
 
-    /// The two halves of `rows`, unless they are small enough, or cannot be parted.
+    /// The two halves of `rows`, unless they are small enough, or cannot be split.
     fn bisect(&mut self, rows: &[u32], radius: f64) -> Result<Option<[Vec<u32>; 2]>, DeviceError> {
         if radius <= self.max_radius {
             return Ok(None);

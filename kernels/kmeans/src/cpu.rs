@@ -1,5 +1,6 @@
-//! The cpu back end. Hamerly's bounds (2010) spare most points a search: each point knows how far
-//! its centre is at most, and every other at least, and those change only as far as centres move.
+//! The cpu back end. Hamerly's bounds (2010) skip most points' searches: each point keeps an upper
+//! bound on the distance to its centre and a lower bound on all others, which change only as far as
+//! centres move.
 
 mod screen;
 
@@ -16,25 +17,25 @@ use crate::cluster_sums::{ClusterSums, Units};
 use crate::engine::{Lloyd, UNLABELLED};
 use crate::points::nearest;
 
-/// What covers the rounding of one sum of bounds.
+/// The relative margin for the rounding of one sum of bounds.
 const SLACK: f32 = 4.0 * f32::EPSILON;
-/// The fewest and the most points that a thread takes at once.
+/// The minimum and maximum points in one task of the thread pool.
 const POINTS_A_TASK: [usize; 2] = [64, 4096];
 
-/// How each centre stands since the last update.
+/// What the last update did to one centre.
 #[derive(Clone, Copy, Default)]
 struct Standing {
-    /// How far it moved at most, and how far any other did.
+    /// Upper bounds on how far it moved, and on how far any other did.
     drift: f32,
     others_drift: f32,
-    /// Within this distance, it is the nearest.
+    /// Within this distance, it is the nearest centre.
     realm: f32,
 }
 
-/// What one thread works with.
+/// One thread's scratch.
 struct Desk {
     changes: ClusterSums,
-    /// The places in its task of the points that need a search.
+    /// The indices in its task of the points that need a search.
     unsure: Vec<usize>,
     scratch: Vec<f32>,
 }
@@ -77,7 +78,7 @@ impl<'a> Cpu<'a> {
         result
     }
 
-    /// Brings up to date the `sightings` of the points from `first` on. Returns how many moved.
+    /// Updates the `assignments` of the points from `first` on. Returns how many changed cluster.
     fn assign_task(&self, first: usize, sightings: &mut [Sighting], desk: &mut Desk) -> u64 {
         desk.unsure.clear();
         for (place, sighting) in sightings.iter_mut().enumerate() {
@@ -107,7 +108,7 @@ impl<'a> Cpu<'a> {
         moved
     }
 
-    /// Moves the centres, and returns how far each went at most.
+    /// Moves the centres, and returns an upper bound on how far each went.
     fn move_centres(&mut self) -> Vec<f32> {
         let centres = self.centres.chunks_mut(self.points.columns()).enumerate();
         let drift = |(cluster, centre): (usize, &mut [f64])| {

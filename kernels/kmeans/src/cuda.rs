@@ -45,8 +45,7 @@ const THREADS: u32 = 256;
 enum Search {
     /// By `direct.cuh`.
     Direct,
-    /// By `tensor.cuh`, with so many parts of 32 columns in a slice, and tiles of 8 centres in a
-    /// chunk.
+    /// By `tensor.cuh`, with `parts` of 32 columns in a slice, and `tiles` of 8 centres in a chunk.
     Tensor { parts: usize, tiles: usize, is_sliced: bool },
 }
 
@@ -54,7 +53,8 @@ impl Search {
     fn choose(columns: usize, architecture: u32) -> Self {
         match columns {
             _ if architecture < 80 => Self::Direct,
-            // In few dimensions neighbouring centres are too alike for halves to tell apart.
+            // In few dimensions neighbouring centres are too alike for half precision to tell
+            // apart.
             ..8 => Self::Direct,
             8..=128 => Self::Tensor { parts: columns.div_ceil(32), tiles: 8, is_sliced: false },
             // Wide points are read again for each chunk, so theirs is larger.
@@ -67,7 +67,7 @@ impl Search {
         format!("#define PARTS {parts}\n#define TILES {tiles}\n#define IS_SLICED {is_sliced}")
     }
 
-    /// How many columns it takes a point to have.
+    /// The padded number of columns.
     fn width(self, columns: usize) -> usize {
         match self {
             Self::Direct => columns,
@@ -131,7 +131,7 @@ struct Cuda {
     device: Rc<Device>,
     model: Option<Model>,
     has_rounded_points: bool,
-    /// When the kernels began that have not been waited for yet.
+    /// The event before the kernels that have not been waited for yet.
     began: Option<CudaEvent>,
     kernel_time: Duration,
 }
@@ -199,8 +199,8 @@ impl Lloyd for Cuda {
         if device.search == Search::Direct {
             device.launch("assign", each_point(THREADS), model, points)?;
         } else {
-            // Only the device knows how many doubts there are, so `settle` gets enough blocks to
-            // fill it.
+            // Only the device knows how many points are ambiguous, so `settle` gets enough blocks
+            // to fill it.
             let filling = shape(16 * device.multiprocessors, TENSOR_THREADS);
             device.launch("screen", each_point(TENSOR_THREADS), model, points)?;
             device.launch("settle", filling, model, points)?;

@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use sidestep_device::DeviceError;
 
-/// The label of a point that has not been assigned. The kernels have the same constant.
+/// The label of a point that has not been assigned.
 pub(crate) const UNLABELLED: u32 = u32::MAX;
 /// Weights are added up in blocks of this many points, and a pass is cut into whole blocks.
 pub(crate) const BLOCK: usize = 256;
 
 /// The two halves of Lloyd's iteration. Centres are one row after another.
 pub(crate) trait Lloyd {
-    /// How many terms of distances it gets through in about a tenth of a second.
+    /// How many terms of distances it computes in about a tenth of a second.
     fn terms_a_step(&self) -> u64;
 
     /// Starts a run, in which no point has a label yet.

@@ -33,7 +33,7 @@ pub struct Run {
 pub struct Clusters {
     /// Every run, in order.
     pub runs: Vec<Run>,
-    /// The first of those with the least inertia, to which the centres and the labels belong.
+    /// The first of those with the lowest inertia, to which the centres and the labels belong.
     pub best: Run,
     /// One row after another.
     pub centres: Vec<f64>,
@@ -60,7 +60,7 @@ impl Clusters {
 
 enum Stage {
     Seeding(Seeding),
-    /// Pass number `pass` has come to the point `next`, and has changed so many labels.
+    /// Pass number `pass` has reached the point `next`, and has changed `moved` labels.
     Passing {
         pass: u32,
         next: usize,
@@ -86,7 +86,7 @@ pub struct Fit<'a> {
 }
 
 impl<'a> Fit<'a> {
-    /// Checks `settings`, and makes `points` ready on `backend`.
+    /// Checks `settings`, and prepares `points` on `backend`.
     pub fn new(
         points: &'a Points,
         settings: &Settings,

@@ -6,7 +6,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
-/// Each run of so many values has a stream of its own, so the threads change nothing.
+/// The values in each random stream, so that the result does not depend on the threads.
 const VALUES_A_STREAM: usize = 1 << 20;
 
 /// `count` values that are uniform from 0 to 1. With no clusters to find, labels keep

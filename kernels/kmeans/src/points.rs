@@ -8,7 +8,7 @@ use crate::FitError;
 /// threads.
 const VALUES_A_TASK: usize = 1 << 18;
 
-/// What the values of one column are like.
+/// The statistics of one column.
 #[derive(Clone, Copy)]
 pub(crate) struct Column {
     pub least: f32,
@@ -20,13 +20,13 @@ pub(crate) struct Column {
     pub mean: f32,
 }
 
-/// Rows of numbers that are fit to be clustered.
+/// Validated rows of numbers to cluster.
 pub struct Points<'a> {
     values: &'a [f32],
     pub(crate) survey: Vec<Column>,
 }
 
-/// The least, the greatest and the sum of each column.
+/// The minimum, the maximum and the sum of each column.
 struct Totals(Vec<f32>, Vec<f32>, Vec<f64>);
 
 impl Totals {
@@ -119,7 +119,7 @@ fn rows_a_task(columns: usize) -> usize {
     (VALUES_A_TASK / columns).max(64)
 }
 
-/// Four sums go side by side, so that none waits for the last addition.
+/// Four independent accumulators hide the latency of addition.
 #[inline]
 pub(crate) fn squared_distance(point: &[f32], centre: &[f64]) -> f64 {
     let square = |x: f32, c: f64| (f64::from(x) - c) * (f64::from(x) - c);

@@ -17,7 +17,7 @@ pub(crate) struct Seeding {
     pub chosen: Vec<usize>,
 }
 
-/// The index of one of `weights`, each as likely as it is heavy. With no weight at all, any.
+/// Samples an index in proportion to `weights`, or uniformly if all are zero.
 fn draw(weights: &[f64], rng: &mut ChaCha8Rng) -> usize {
     let mut left = rng.random::<f64>() * weights.iter().sum::<f64>();
     let is_reached = |weight: &f64| {
@@ -48,7 +48,7 @@ impl Seeding {
             candidates
                 .push(first + draw(&weights.of(first..points.len().min(first + BLOCK))?, rng));
         }
-        // Two that stand for each other tie but for rounding, which differs between back ends.
+        // Two equivalent candidates tie but for rounding, which differs between back ends.
         let totals = weights.try_out(&points.widened(&candidates))?;
         let least = totals.iter().copied().fold(f64::INFINITY, f64::min);
         let best = totals.iter().position(|&total| total <= least * (1.0 + 1e-9));

@@ -28,7 +28,7 @@ pub struct Settings {
     pub start: Start,
     /// A run has converged when no more than this share of the points change their labels.
     pub tolerance: f64,
-    /// The most times that a run moves its centres.
+    /// The maximum number of times that a run moves its centres.
     pub most_iterations: u32,
     /// The seed of the starts.
     pub seed: u64,
@@ -37,7 +37,7 @@ pub struct Settings {
 /// Why there can be no fit.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum FitError {
-    /// The values are no table, or too large a one.
+    /// The values are not whole rows, or are too many.
     #[error(
         "expected from 1 to {} whole rows of 1 to {} columns, but got {values} values in \
          {columns} columns",
@@ -66,13 +66,13 @@ pub enum FitError {
     /// A k is out of range.
     #[error("k must be from 1 to {most} for these points, and the least k of a sweep comes first")]
     Clusters {
-        /// The greatest that is allowed.
+        /// The maximum.
         most: usize,
     },
     /// There are no runs, or too many.
     #[error("there must be from 1 to {} runs in all", Settings::MAX_RUNS)]
     Runs,
-    /// The tolerance is no share.
+    /// The tolerance is not from 0 to 1.
     #[error("the tolerance must be from 0 to 1")]
     Tolerance,
     /// The GPU cannot do it.
@@ -82,7 +82,7 @@ pub enum FitError {
 
 impl Settings {
     const MAX_CLUSTERS: usize = 1 << 20;
-    /// The most values in all centres together. Each takes up to 40 bytes.
+    /// The maximum values in all centres together. Each takes up to 40 bytes.
     const MAX_VALUES: usize = 1 << 27;
     const MAX_RUNS: usize = 100_000;
 

@@ -1,6 +1,6 @@
-//! The cpu back end. Threads meet twice in a step: each first runs the whole chain for a band of
-//! the batch's rows, and then finds and takes the ascent for a band of the weights.
-//! Large dense layers are trained in [`Blocks`] instead.
+//! The cpu back end. A step has two parallel phases: each thread first runs the whole Gibbs chain
+//! for a band of the batch's rows, and then computes and applies the gradient for a band of the
+//! weights. Large dense layers are trained in [`Blocks`] instead.
 
 mod blocks;
 mod fourier;
@@ -25,16 +25,16 @@ use crate::engine::{Engine, Output};
 use crate::noise::Noise;
 use crate::{Parameters, Rates, Settings, Shape, State, Units};
 
-/// A band needs about so many runs side by side to repay packing the weights. More would only crowd
-/// the cache.
+/// The runs in a band. About this many amortise packing the weights, and more would only crowd the
+/// cache.
 const RUNS_A_BAND: usize = 192;
-/// A band of the weights has a multiple of so many taps, which fill whole tiles.
+/// A band of the weights has a multiple of this many taps, which fill whole tiles.
 const TAPS: usize = 8;
 
 pub(crate) struct Cpu {
     model: Model,
     velocity: Parameters,
-    /// That of the weights. It is zero between steps.
+    /// The weights' gradient. It is zero between steps.
     ascent: Vec<f32>,
     chains: Vec<f32>,
     steps: u64,
@@ -58,7 +58,7 @@ impl Cpu {
         Self { model, velocity, ascent, chains, steps, rows: Vec::new(), scratch: <_>::default() }
     }
 
-    /// The rows of a band, when there are so many in all.
+    /// The rows of a band, out of `rows` in all.
     fn band(&self, rows: usize) -> usize {
         let most = RUNS_A_BAND.div_ceil(self.model.shape.hidden_width());
         rows.div_ceil(rows.div_ceil(most).next_multiple_of(rayon::current_num_threads()))
@@ -165,7 +165,7 @@ struct Band<'a> {
 }
 
 impl Band<'_> {
-    /// Fills in the rest from the data.
+    /// Runs the Gibbs chain from the data, to fill in the rest.
     fn run(self, model: &Model, settings: &Settings, step: u64) {
         let (Self { first, data, positive, fantasy, negative, chains }, seed) =
             (self, settings.seed);
@@ -210,7 +210,7 @@ impl Engine for Cpu {
         if settings.persistent {
             self.chains.resize(settings.batch * self.model.shape.hidden(), 0.0);
         }
-        // Within the pool, a step's tasks start without waking it.
+        // Within the thread pool, a step's tasks start without waking it.
         rayon::scope(|_| {
             if Blocks::suit(&self.model.shape) {
                 self.train_in_blocks(order, settings);

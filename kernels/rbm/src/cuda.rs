@@ -17,8 +17,8 @@ use crate::engine::{Engine, Output};
 use crate::noise::Noise;
 use crate::{Parameters, Rates, Settings, Shape, State};
 
-/// The rows of up to so many batches are gathered at once, as long as they are few enough to stay
-/// in the cache.
+/// The maximum batches that are gathered at once, and the maximum units, which must stay in the
+/// cache.
 const BATCHES_A_GATHER: usize = 16;
 const UNITS_A_GATHER: usize = 1 << 21;
 
@@ -81,7 +81,7 @@ impl Cuda {
         Ok(Parameters { weights, visible_bias, hidden_bias })
     }
 
-    /// The address of chains that have so many values.
+    /// The address of the chains, resized to `values` values.
     fn chains(&mut self, values: usize) -> Result<u64, DeviceError> {
         if let Some(chains) = self.chains.as_ref().filter(|chains| chains.len() == values) {
             return Ok(address(chains));

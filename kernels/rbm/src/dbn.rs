@@ -1,9 +1,9 @@
 //! Stacks of restricted Boltzmann machines, dense or convolutional: training them, and using them.
 //!
-//! Make a [`Model`] for some [`Rows`], and run its [`Training`]. A model holds the place that its
-//! training has come to, so one that was ended early goes on as if it had not been. [`Scoring`],
-//! [`Sampling`] and [`Classifying`] use it, and [`sensors`] has one watch a robot's ranges. Each is
-//! a [`Workload`](sidestep_device::Workload), whose layers run on a back end of `sidestep-rbm`.
+//! Make a [`Model`] for some [`Rows`], and run its [`Training`]. A model holds its training's
+//! checkpoint, so one that was interrupted resumes exactly. [`Scoring`], [`Sampling`] and
+//! [`Classifying`] use it, and [`sensors`] has one watch a robot's ranges. Each is a
+//! [`Workload`](sidestep_device::Workload), whose layers run on a back end of `sidestep-rbm`.
 #![forbid(unsafe_code)]
 
 mod classify;

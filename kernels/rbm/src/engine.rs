@@ -4,7 +4,7 @@ use sidestep_device::DeviceError;
 
 use crate::{Rates, Settings, State};
 
-/// How far a unit's value is taken. The kernels have the same numbers.
+/// Which value of a unit is computed. The kernels have the same numbers.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 #[repr(u32)]
 pub(crate) enum Output {
@@ -17,8 +17,8 @@ pub(crate) enum Output {
     Mean,
 }
 
-/// [`Layer`](crate::Layer) describes each of these. It hands over only whole rows, at least one,
-/// and no more than fit a batch.
+/// [`Layer`](crate::Layer) describes each of these. It passes only whole rows, at least one, and no
+/// more than fit a batch.
 pub(crate) trait Engine: Send {
     fn load(&mut self, rows: Vec<f32>) -> Result<(), DeviceError>;
 

@@ -11,7 +11,7 @@ pub enum RbmError {
     /// A size is zero, or a filter does not fit the image.
     #[error("a layer needs at least one unit on each side, and filters no larger than its image")]
     Shape,
-    /// There is too much of something.
+    /// A count exceeds its maximum.
     #[error("there are too many {0}: the most is {most}", most = Shape::MAX_VALUES)]
     TooMany(&'static str),
     /// A part of a state does not suit the shape, or deltas do not suit their rows.

@@ -39,7 +39,7 @@ impl Layer {
         &self.shape
     }
 
-    /// A copy of all that it needs to go on.
+    /// A copy of all that it needs to resume.
     pub fn state(&mut self) -> Result<State, RbmError> {
         Ok(self.engine.state()?)
     }
@@ -86,7 +86,7 @@ impl Layer {
         self.in_parts(hidden, self.shape.hidden(), |engine, part| engine.down(part, Output::Mean))
     }
 
-    /// For each row, minus the logarithm of its probability, but for a constant.
+    /// For each row, its negative log-probability, up to a constant.
     pub fn free_energy(&mut self, visible: &[f32]) -> Result<Vec<f64>, RbmError> {
         let (shape, biases) = (self.shape, self.state()?.parameters.visible_bias);
         let own_energy = |(&value, &bias): (&f32, &f32)| match shape.units {
@@ -129,13 +129,15 @@ impl Layer {
         Ok(means)
     }
 
-    /// The gradient of a loss by the visible units, from its `deltas` by the activations.
+    /// The gradient of a loss with respect to the visible units, from its `deltas` for the
+    /// activations.
     pub fn backward(&mut self, deltas: &[f32]) -> Result<Vec<f32>, RbmError> {
         self.in_parts(deltas, self.shape.hidden(), |engine, part| engine.down(part, Output::Sum))
     }
 
-    /// Moves the weights and hidden biases down a loss, whose gradient by the activations of
-    /// `visible` is `deltas`. The rows are one batch, and their gradients are added.
+    /// Takes a step of gradient descent on the weights and hidden biases. `deltas` is the loss's
+    /// gradient for the activations of `visible`. The rows are one batch, and their gradients are
+    /// added.
     pub fn descend(
         &mut self,
         visible: &[f32],

@@ -1,4 +1,4 @@
-//! Random numbers with no state: each is a hash of the seed, the step, the draw and the unit.
+//! Counter-based random numbers: each is a hash of the seed, the step, the draw and the unit.
 //!
 //! A unit's number takes four 32-bit multiplications, which suits SIMD. `noise.cuh` is the twin.
 

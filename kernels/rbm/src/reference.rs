@@ -14,7 +14,7 @@ pub(crate) struct Reference {
     rows: Vec<f32>,
 }
 
-/// The way in which each parameter should move.
+/// The gradient of the log-likelihood for each parameter.
 struct Ascent {
     weights: Vec<f64>,
     visible_bias: Vec<f64>,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{RbmError, Shape};
 
-/// How far a step goes: `velocity = momentum * velocity + learning * (ascent - decay * weight)`.
+/// The update rule: `velocity = momentum * velocity + learning * (gradient - decay * weight)`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rates {
     /// The learning rate.
@@ -34,18 +34,19 @@ impl Rates {
     }
 }
 
-/// Contrastive divergence. Its ascent is a mean over the batch and over the positions of a filter.
+/// Contrastive divergence. Its gradient is a mean over the batch and over the positions of a
+/// filter.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
     /// The rows of a mini-batch.
     pub batch: usize,
     /// The k of CD-k.
     pub gibbs_steps: u32,
-    /// Whether chains go on from where they stopped, instead of starting at the data.
+    /// Whether chains persist between steps (PCD), instead of starting at the data.
     pub persistent: bool,
     /// Whether chains sample the visible units. Their means are less noisy, but biased.
     pub sample_visible: bool,
-    /// How far a step goes.
+    /// The learning rate, momentum and decay.
     pub rates: Rates,
     /// The seed of the samples.
     pub seed: u64,

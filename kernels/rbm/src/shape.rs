@@ -41,7 +41,7 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// The most weights, and the most units in a batch. Kernels index them with 32 bits.
+    /// The maximum weights, and the maximum units in a batch. Kernels index them with 32 bits.
     pub const MAX_VALUES: usize = 1 << 28;
 
     /// Binary units, each joined to all those on the other side.
@@ -75,7 +75,7 @@ impl Shape {
         check_product("hidden units", &[self.hidden_height(), self.hidden_width(), filters])
     }
 
-    /// Whether so many rows can be worked on at once.
+    /// Checks that `rows` rows fit in one batch.
     pub fn check_batch(&self, rows: usize) -> Result<(), RbmError> {
         check_product("units in a batch", &[rows, self.visible().max(self.hidden())])
     }
@@ -125,7 +125,7 @@ impl Shape {
         self.patch() * self.filters
     }
 
-    /// Roughly how long the cpu back end takes for CD-1 on so many rows.
+    /// Roughly how long the cpu back end takes for CD-1 on `rows` rows.
     pub fn training_time(&self, rows: u64) -> Duration {
         const TERMS_PER_THREAD_S: f64 = 25e9;
         // A step is five products.

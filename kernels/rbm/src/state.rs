@@ -1,4 +1,4 @@
-//! What a layer has learnt, and what else it needs to go on.
+//! A layer's parameters, and the rest of its training state.
 
 use serde::{Deserialize, Serialize};
 
@@ -54,15 +54,14 @@ pub struct State {
     pub parameters: Parameters,
     /// The last change to each.
     pub velocity: Parameters,
-    /// The hidden rows at which persistent chains stand. A chain that is not here starts from
-    /// zeros.
+    /// The hidden states of persistent chains. A chain that is not here starts from zeros.
     pub chains: Vec<f32>,
     /// How many mini-batches it has been trained on.
     pub steps: u64,
 }
 
 impl State {
-    /// At rest, before the first step.
+    /// The state before the first step, with zero velocity.
     pub fn new(parameters: Parameters) -> Self {
         let velocity = Parameters {
             weights: vec![0.0; parameters.weights.len()],

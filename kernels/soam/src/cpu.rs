@@ -73,7 +73,7 @@ impl<F: Finder> Engine for Cpu<F> {
     }
 }
 
-/// The phases of `rules`, and what they keep from one to the next.
+/// The phases of `rules`, and the state that they share.
 struct Update<'a, F> {
     units: &'a mut Vec<Unit>,
     stretch: &'a Stretch<'a>,

@@ -1,4 +1,4 @@
-//! The cuda back end. The net stays on the device for a whole stretch, update and all.
+//! The cuda back end. The net stays on the device for a whole stretch, including its update.
 #![allow(unsafe_code)]
 
 use std::sync::Arc;
@@ -77,10 +77,10 @@ unsafe impl DeviceRepr for Unit {}
 // SAFETY: zero is a state.
 unsafe impl ValidAsZeroBits for Unit {}
 
-/// The memory for a net of up to so many units, and a round of as many signals.
+/// The memory for a net of up to `room` units, and a round of as many signals.
 struct Buffers {
     units: CudaSlice<Unit>,
-    /// `places`, `wins`, `firsts`, `claims` and `splitters`, which only the kernels look into.
+    /// `places`, `wins`, `firsts`, `claims` and `splitters`, which only the kernels read.
     scratch: [CudaSlice<u32>; 5],
 }
 
@@ -133,7 +133,7 @@ impl Cuda {
         })
     }
 
-    /// Launches a round. If it is timed, it returns when its first three kernels began.
+    /// Launches a round. If it is timed, returns the events before its first three kernels.
     fn launch(&self, arg: &StretchArg, round: u32) -> Result<Vec<CudaEvent>, DeviceError> {
         let (signals, units, mut marks) = (arg.width, arg.room, Vec::new());
         let threads =

@@ -1,4 +1,4 @@
-//! What the back ends share: a stretch of rounds, and an account of the work.
+//! What the back ends share: a stretch of rounds, and statistics of the work.
 
 use std::ops::AddAssign;
 use std::time::Duration;
@@ -22,7 +22,7 @@ pub(crate) struct Stretch<'a> {
     pub rounds: u32,
     /// The signals of each round.
     pub width: u32,
-    /// The net grows no larger than this.
+    /// The maximum number of units.
     pub room: usize,
 }
 
@@ -41,11 +41,11 @@ pub struct Effort {
     pub signals: u64,
     /// Those whose winner had already won in the same round.
     pub discarded: u64,
-    /// The time that drawing signals took, judged from some of the rounds.
+    /// The time that drawing signals took, estimated from some of the rounds.
     pub sampling: Duration,
     /// The time that finding their winners took, likewise.
     pub finding: Duration,
-    /// All the time, but for opening a GPU and compiling for it.
+    /// The total time, excluding opening a GPU and compiling for it.
     pub total: Duration,
 }
 

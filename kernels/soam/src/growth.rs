@@ -1,4 +1,4 @@
-//! A whole reconstruction: stretches of rounds, the test for the end, and fresh attempts.
+//! A whole reconstruction: stretches of rounds, the convergence test, and restarts.
 
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
@@ -20,18 +20,18 @@ use crate::{Census, Form, GrowthError, Mesh, Settings, Topology, topology};
 const USUAL_SPACING: f32 = 40.0;
 const USUAL_SPACING_OF_CURVES: f32 = 5.0;
 const FINEST_SHARE: f32 = 0.01;
-/// It stays above a cloud's gaps, or each point would get a unit and no edge would be asked for.
+/// It stays above a cloud's gaps, or each point would get a unit and no edge would form.
 const FINEST_IN_GAPS: f32 = 1.5;
 const MIN_SPACING: f32 = SIZE / 2048.0;
 /// A stretch has about this many signals for each unit, or twice that.
 const ROUNDS: u32 = 32;
-/// The sequential forms take long over a signal, and must still report often.
+/// The sequential forms are slow for each signal, and must still report progress often.
 const MAX_SINGLE_SIGNALS: u32 = 1 << 16;
 const MAX_UNITS: usize = 1 << 18;
-/// An attempt's usual budget is the greater of these.
+/// An attempt's default budget of signals is the larger of these.
 const MIN_BUDGET: u64 = 5_000_000;
 const BUDGET_A_UNIT: u64 = 4_000;
-/// A finished net is tried on so many fresh signals, of which so many may ask for a change.
+/// The fresh signals on which a finished net is tested, and the maximum that may ask for a change.
 const TRIALS: u64 = 4096;
 const MAX_OBJECTIONS: usize = 40;
 /// About how long the processor takes for each unit that it grows.
@@ -42,9 +42,9 @@ const TIME_A_UNIT: Duration = Duration::from_micros(300);
 pub enum Ending {
     /// The net is a manifold of the shape that was asked for, and covers the input.
     Converged(Topology),
-    /// Every attempt spent its signals.
+    /// Every attempt used up its signals.
     Spent,
-    /// The net reached the most units that it may have.
+    /// The net reached the maximum number of units.
     TooLarge,
     /// It was stopped.
     Interrupted,

@@ -1,5 +1,5 @@
-//! Two tests that Piastra's rules lack, which let a large net finish everywhere at once.
-//! `cuda/mending.cuh` is the twin.
+//! Two tests that Piastra's rules lack, which let a large net converge everywhere at once.
+//! `cuda/repair.cuh` is the twin.
 
 use crate::net::Unit;
 use crate::space::{dot, minus};

@@ -1,4 +1,4 @@
-//! What goes in and what comes out.
+//! The mesh that is both input and output.
 
 use serde::{Deserialize, Serialize};
 
@@ -23,7 +23,7 @@ impl Mesh {
         Self { vertices, ..Self::default() }
     }
 
-    /// The least and the greatest of each coordinate.
+    /// The minimum and maximum corners of its bounding box.
     pub fn bounds(&self) -> [Place; 2] {
         let end = |pick: fn(f32, f32) -> f32, axis: usize| {
             self.vertices.iter().map(|vertex| vertex[axis]).reduce(pick).unwrap_or_default()
@@ -31,7 +31,7 @@ impl Mesh {
         [f32::min, f32::max].map(|pick| [0, 1, 2].map(|axis| end(pick, axis)))
     }
 
-    /// The longest side of the box round it.
+    /// The longest side of its bounding box.
     pub fn size(&self) -> f32 {
         let [low, high] = self.bounds();
         minus(high, low).into_iter().fold(0.0, f32::max)

@@ -3,11 +3,11 @@
 use crate::space::{Place, distance_squared};
 use crate::state::State;
 
-/// A unit of a surface has about six. An edge that would make more is not made.
+/// The maximum degree. A unit of a surface has about six. An edge that would exceed it is not made.
 pub(crate) const MAX_NEIGHBOURS: usize = 14;
-/// A unit goes once the net has had this many signals for each of its units, and it has won none.
+/// A unit is removed once the net has had this many signals for each unit, and it has won none.
 const MAX_IDLE: f32 = 100.0;
-/// Nothing goes from a net as small as this.
+/// No unit is removed from a net as small as this.
 const SMALL_NET: usize = 8;
 
 /// `cuda/net.cuh` has the same layout.
@@ -15,9 +15,10 @@ const SMALL_NET: usize = 8;
 #[repr(C)]
 pub(crate) struct Unit {
     pub place: Place,
-    /// It falls from 1 as the unit and its neighbours win, and slows its moves.
+    /// The habituation counter. It falls from 1 as the unit and its neighbours win, and slows its
+    /// moves.
     pub firing: f32,
-    /// A signal further off than this makes a new unit.
+    /// The insertion threshold: a signal further off than this makes a new unit.
     pub threshold: f32,
     pub idle: f32,
     pub state: State,

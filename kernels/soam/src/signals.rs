@@ -1,4 +1,4 @@
-//! Random places on the input, which is scaled so that its longest side is [`SIZE`].
+//! Random points on the input, which is scaled so that its longest side is [`SIZE`].
 //!
 //! Each is a function of its number alone, so any thread can draw it. `cuda/signals.cuh` is the
 //! twin.
@@ -19,7 +19,7 @@ pub(crate) struct Signals {
     pub points: Vec<Place>,
     pub faces: Vec<Face>,
     pub key: u64,
-    /// The input's least corner, and the length there of 1 here.
+    /// The input's minimum corner, and the length there of 1 here.
     corner: Place,
     origin: [f64; 3],
     pub scale: f32,
@@ -76,7 +76,7 @@ impl Signals {
         [0, 1, 2].map(|axis| a[axis] + u * (b[axis] - a[axis]) + v * (c[axis] - a[axis]))
     }
 
-    /// How far one of a cloud's points usually is from the next. Faces leave no gaps.
+    /// The median distance from a cloud's point to its nearest neighbour. Faces leave no gaps.
     pub fn gap(&self) -> f32 {
         let to_next = |signal: Place| {
             let distances = self.points.iter().map(|&point| distance_squared(signal, point));

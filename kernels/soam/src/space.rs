@@ -1,4 +1,4 @@
-//! Places in space. `cuda/net.cuh` does the same operations in the same order.
+//! Vector arithmetic. `cuda/net.cuh` does the same operations in the same order.
 
 use std::array::from_fn;
 

@@ -1,4 +1,4 @@
-//! How a unit's neighbourhood looks. It is a function of the present net, and has no memory.
+//! A unit's topological state, which is a function of the current net alone.
 //!
 //! The link of a unit is its neighbours and the edges among them. `cuda/state.cuh` is the twin.
 

@@ -7,9 +7,10 @@ use crate::net::{Unit, connect, drop_idle, edges};
 use crate::signals::Signals;
 use crate::space::distance_squared;
 
-/// So many signals for each unit show where the input is.
+/// The signals for each unit that are used to locate the input.
 const SIGNALS_A_UNIT: u64 = 128;
-/// Input in the middle of an edge that is so many times the spacing would have split it.
+/// The maximum edge, as a multiple of the spacing. Input in the middle of a longer one would have
+/// split it.
 const MAX_EDGE: f32 = 3.0;
 
 pub(crate) fn tidy(units: &mut Vec<Unit>, signals: &Signals, shape: Shape, spacing: f32) {

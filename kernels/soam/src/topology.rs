@@ -1,4 +1,4 @@
-//! Reads a mesh off a net, and counts its parts, rims and handles.
+//! Extracts a mesh from a net, and counts its parts, rims and handles.
 
 use std::collections::HashMap;
 
@@ -32,8 +32,7 @@ pub(crate) fn read(units: &[Unit], shape: Shape) -> (Mesh, Option<Topology>) {
     let is_whole = add_faces(&mut mesh, units);
     let topology = (is_manifold && is_whole).then(|| {
         let rim = || edges(units).filter(|&edge| apexes(units, edge).count() == 1);
-        // Each unit off the rims is a part by itself, and each on one has one edge of it to its
-        // name.
+        // Each unit off the rims is a part by itself, and the rims have as many edges as units.
         let boundaries = count_parts(units.len(), rim()) - (units.len() - rim().count());
         let twice_genus =
             2 * parts + edges(units).count() - units.len() - mesh.faces.len() - boundaries;
@@ -48,8 +47,8 @@ fn apexes(units: &[Unit], [a, b]: [u32; 2]) -> impl Iterator<Item = u32> {
     units[a as usize].neighbours().iter().copied().filter(common)
 }
 
-/// Spreads from triangle to triangle, turning each like the last, and leaves out any that would
-/// take a side of an edge that another has. It returns whether none was left out.
+/// Flood-fills the triangles with a consistent orientation, and leaves out any that would reuse a
+/// directed edge. Returns whether none was left out.
 fn add_faces(mesh: &mut Mesh, units: &[Unit]) -> bool {
     let sides = |[a, b, c]: [u32; 3]| [([a, b], c), ([b, c], a), ([c, a], b)];
     let mut apex_of: HashMap<[u32; 2], u32> = HashMap::new();

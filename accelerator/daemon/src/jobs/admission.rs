@@ -1,4 +1,4 @@
-//! Who may submit a job, and what.
+//! Admission control: who may submit a job, and its limits.
 
 use std::net::IpAddr;
 use std::path::PathBuf;
@@ -6,17 +6,17 @@ use std::path::PathBuf;
 use hmac_sha256::HMAC;
 use sidestep_protocol::jobs::{Failure, Submission};
 
-/// What a daemon offers.
+/// The daemon's policy for jobs.
 pub struct Terms {
     /// What is run for each job, as `PROGRAM job KIND BYTES [--backend NAME] [--threads N]`.
     pub program: PathBuf,
     /// The kinds of job that it knows.
     pub kinds: Vec<&'static str>,
-    /// What every client must know. With none, only this machine is served.
+    /// The key that clients must prove they have. With none, only this machine is served.
     pub key: Option<Key>,
-    /// How many jobs there may be, with the one that runs.
+    /// The maximum number of jobs, including the one that runs.
     pub most_jobs: u16,
-    /// How large an input may be.
+    /// The maximum size of an input.
     pub most_mib: u32,
 }
 
@@ -24,7 +24,7 @@ pub struct Terms {
 pub struct Key(Vec<u8>);
 
 impl Key {
-    /// Whoever overhears a handshake can try keys against it at leisure.
+    /// The minimum length. An eavesdropper on a handshake can brute-force the key offline.
     pub const MIN_BYTES: usize = 16;
 
     /// The key in a file with these contents, unless it is too short. Space around it is ignored.
@@ -43,7 +43,7 @@ impl Key {
 pub(crate) struct Fault(pub Failure, pub String);
 
 impl Terms {
-    /// Checks the key first, so that a stranger learns nothing else.
+    /// Checks the key first, so that an unauthenticated client learns nothing else.
     pub(crate) fn admit(
         &self,
         peer: IpAddr,

@@ -21,8 +21,8 @@ pub(crate) struct Client {
 }
 
 impl Client {
-    /// Each message becomes an event. The reading thread itself feeds the job's process, so one
-    /// that is slow to read holds back its client, and never its session.
+    /// Each message becomes an event. The reading thread itself feeds the job's process, so a slow
+    /// process applies backpressure to its client and never blocks its session.
     pub fn new(stream: TcpStream, opening: Vec<u8>, events: SyncSender<Event>) -> io::Result<Self> {
         stream.set_nonblocking(false)?;
         stream.set_write_timeout(Some(SILENCE))?;
@@ -66,10 +66,10 @@ fn listen(
             inlet.get().ok_or_else(|| io::Error::other("data came before its turn"))?;
             wire::receive_chunk(&mut incoming, bytes, &mut chunk)?;
         }
-        // The session hears first, so that it knows of a cancellation before of its effect.
+        // The session is notified first, so that it sees a cancellation before its effect.
         events.send(Event::Client(message.clone())).map_err(io::Error::other)?;
         if let (ToDaemon::Data(_) | ToDaemon::Cancel, Some(inlet)) = (&message, inlet.get()) {
-            // If the process has died, the client must still be read until it hears of that.
+            // If the process has died, the client must still be read until it learns of that.
             wire::send(inlet, &message, &chunk).unwrap_or(());
         }
     }

@@ -1,4 +1,4 @@
-//! A job's process, and the threads that read what it says.
+//! A job's process, and the threads that read its output.
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
@@ -12,7 +12,8 @@ use sidestep_protocol::operator::text;
 use crate::jobs::session::Event;
 use crate::jobs::wire;
 
-/// On a core that both want, control gets nine tenths. Any lower, and other programs starve a job.
+/// On a contended core, control gets nine tenths. Any lower priority, and other programs starve a
+/// job.
 const NICENESS: &str = "10";
 /// A longer line of the log is split.
 const LINE_BYTES: u64 = 400;
@@ -39,7 +40,7 @@ impl Process {
         command.args(job.threads.map(|threads| format!("--threads={}", cores.min(threads.into()))));
         // The client chooses what it shows of the log.
         command.env("RUST_LOG", "info");
-        // A Ctrl-C at the daemon's terminal is the daemon's to act on.
+        // Its own process group keeps a Ctrl-C at the daemon's terminal from reaching it.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -57,7 +58,7 @@ impl Process {
         self.0.id()
     }
 
-    /// Kills it, unless it has ended, and says how it ended.
+    /// Kills it, unless it has ended, and returns its exit status.
     pub fn end(&mut self) -> io::Result<ExitStatus> {
         self.0.kill().and_then(|()| self.0.wait())
     }
@@ -69,7 +70,7 @@ impl Drop for Process {
     }
 }
 
-/// Sends on what `next` reads from a pipe, until either end has gone.
+/// Forwards what `next` reads from a pipe, until the pipe or the channel closes.
 fn relay<R: Read + Send + 'static>(
     name: &str,
     pipe: R,

@@ -1,4 +1,4 @@
-//! The jobs in their order. The first is the one that runs.
+//! The FIFO queue of jobs. The first is the one that runs.
 
 use std::collections::VecDeque;
 use std::sync::mpsc::SyncSender;
@@ -25,7 +25,7 @@ pub(crate) struct Place<'a> {
 }
 
 impl Queue {
-    /// A place at the back, unless there are `most` jobs already.
+    /// Joins at the back, unless the queue already holds `max` jobs.
     pub fn join(&self, job: &Submission, wake: SyncSender<Event>, most: u16) -> Option<Place<'_>> {
         let mut state = self.lock();
         let ahead = u16::try_from(state.jobs.len()).ok().filter(|&ahead| ahead < most)?;
@@ -36,7 +36,7 @@ impl Queue {
         Some(Place { queue: self, id: state.last_id })
     }
 
-    /// Every job, unless another thread is changing them just now.
+    /// Every job, unless another thread holds the lock.
     pub fn try_list(&self) -> Option<Vec<JobStatus>> {
         Some(self.0.try_lock().ok()?.jobs.iter().map(|(status, _)| status.clone()).collect())
     }

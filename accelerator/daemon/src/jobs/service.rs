@@ -1,4 +1,4 @@
-//! What the control thread sees of jobs. None of it blocks.
+//! The control thread's non-blocking interface to jobs.
 
 use std::io;
 use std::net::TcpStream;
@@ -11,7 +11,7 @@ use sidestep_protocol::jobs::JobStatus;
 use crate::jobs::queue::Queue;
 use crate::jobs::{Terms, session};
 
-/// How many clients may be shaking hands or leaving, beside those in the queue. More are closed.
+/// The connections allowed beyond those in the queue, for handshakes and closing. More are closed.
 const SPARE_CONNECTIONS: usize = 32;
 
 /// A connection, and the bytes that have been read from it.
@@ -33,12 +33,13 @@ impl Service {
         Ok(Self { arrivals, queue })
     }
 
-    /// Takes over a connection that began with the bytes `opening`, or closes it if many wait.
+    /// Takes over a connection that began with the bytes `opening`, or closes it if the backlog is
+    /// full.
     pub fn adopt(&self, stream: TcpStream, opening: Vec<u8>) {
         self.arrivals.try_send((stream, opening)).unwrap_or(());
     }
 
-    /// The jobs in their order, or nothing if that would mean waiting for another thread.
+    /// The jobs in order, or `None` if that would block.
     pub fn try_list(&self) -> Option<Vec<JobStatus>> {
         self.queue.try_list()
     }

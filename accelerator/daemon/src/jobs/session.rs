@@ -1,6 +1,6 @@
 //! One job, from its handshake to its result.
 //!
-//! All that can happen to it arrives as an [`Event`], so every wait has a deadline.
+//! Every input arrives as an [`Event`] on one channel, so every wait has a deadline.
 
 use std::io;
 use std::net::{SocketAddr, TcpStream};
@@ -17,9 +17,10 @@ use crate::jobs::process::Process;
 use crate::jobs::queue::{Place, Queue};
 
 const STATUS_EVERY: Duration = Duration::from_millis(200);
-/// How long a cancelled job has to give its result so far. Tuning validates its rules first.
+/// How long a cancelled job has to return its partial result. Tuning validates its rules first.
 const CANCEL_WITHIN: Duration = Duration::from_secs(60);
-/// With this many events waiting, their senders wait too. That bounds the chunks in memory.
+/// The capacity of the event channel. Senders block when it is full, which bounds the chunks in
+/// memory.
 const BACKLOG: usize = 4;
 
 pub(crate) enum Event {
@@ -37,7 +38,7 @@ struct Session {
     peer: SocketAddr,
     events: Receiver<Event>,
     sender: SyncSender<Event>,
-    /// When the client last showed that it is there.
+    /// When the client last sent a message.
     heard: Instant,
     is_client_gone: bool,
     status_due: Instant,
@@ -74,7 +75,7 @@ pub(crate) fn serve(
 }
 
 impl Session {
-    /// When this returns, the process is dead, and then the place is free.
+    /// Runs the job. On return the process has been killed, and then its place in the queue freed.
     fn conduct(&mut self, terms: &Terms, queue: &Queue) -> Result<Backend, Fault> {
         let job = self.shake_hands(terms)?;
         let place = queue.join(&job, self.sender.clone(), terms.most_jobs).ok_or_else(|| {
@@ -157,7 +158,7 @@ impl Session {
         })
     }
 
-    /// Acts on a message of the process. Its last is held back, so that its log arrives first.
+    /// Handles a message from the process. Its last is held back, so that its log arrives first.
     fn relay(
         &mut self,
         place: &Place,
@@ -175,7 +176,8 @@ impl Session {
         Ok(None)
     }
 
-    /// Like [`Self::next`], but it first sends a status if one is due, and waits only for the next.
+    /// Like [`Self::next`], but first sends a status if one is due, and waits only until the next
+    /// is.
     fn next_with_status(&mut self, place: &Place) -> Result<Option<Event>, Fault> {
         if Instant::now() >= self.status_due {
             self.send(&ToClient::Status(place.status()), &[])?;

@@ -1,4 +1,4 @@
-//! The child's side. Its standard input and output carry the job channel's own messages.
+//! The job process's side. Its standard input and output carry the job channel's own messages.
 
 use std::io::{self, stdin, stdout};
 use std::ops::ControlFlow;
@@ -16,7 +16,7 @@ const REPORT_EVERY: Duration = Duration::from_millis(50);
 
 static IS_CANCELLED: AtomicBool = AtomicBool::new(false);
 
-/// Tells the daemon how far the job has come.
+/// Reports the job's progress to the daemon.
 pub struct Reporter {
     due: Instant,
 }
@@ -46,7 +46,7 @@ pub fn work(
     bytes: usize,
     job: impl FnOnce(Vec<u8>, &mut Reporter) -> Result<(Vec<u8>, Backend), String>,
 ) -> io::Result<()> {
-    // If memory runs out, Linux is to kill this process and not the daemon.
+    // If memory runs out, the OOM killer should choose this process and not the daemon.
     std::fs::write("/proc/self/oom_score_adj", "1000").unwrap_or(());
     let input = receive_input(bytes).map_err(|error| format!("the input is not whole: {error}"));
     let result = input.and_then(|input| {

@@ -1,8 +1,7 @@
-//! Who may see the page, and so move the robot.
+//! Access control for the page, which can move the robot.
 //!
-//! The token keeps out other users of the machine, and other sites in the same browser. `Host`
-//! keeps out a site whose name has been pointed at loopback, and `Origin` one that has learnt the
-//! token.
+//! The token keeps out other users of the machine, and other sites in the same browser. Checking
+//! `Host` prevents DNS rebinding, and checking `Origin` keeps out a site that has learnt the token.
 
 use hyper::Request;
 use hyper::header::{HOST, HeaderName, ORIGIN};
@@ -20,7 +19,7 @@ pub(super) fn field<'a, B>(request: &'a Request<B>, name: &str) -> Option<&'a st
     fields.find_map(|field| field.strip_prefix(name)?.strip_prefix('='))
 }
 
-/// Takes as long however many letters are right.
+/// A constant-time comparison.
 fn is_same(given: &str, secret: &str) -> bool {
     let differences = given.bytes().zip(secret.bytes()).fold(0, |all, (a, b)| all | (a ^ b));
     std::hint::black_box(differences) == 0 && given.len() == secret.len()

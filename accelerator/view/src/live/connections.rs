@@ -1,6 +1,6 @@
 //! Bounds the server's connections by least-recently-used eviction, so a new one is never refused.
 //!
-//! Those that have shown the token have a pool of their own, and no number of others can close one.
+//! Authenticated connections have their own pool, so anonymous ones cannot evict them.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
@@ -11,7 +11,7 @@ use tokio::sync::Notify;
 const MAX_ANONYMOUS: usize = 48;
 const MAX_TRUSTED: usize = 32;
 
-/// One connection's place in a pool, which is free again when this is dropped.
+/// One connection's slot in a pool, which is freed when this is dropped.
 pub(super) struct Connection(Arc<Notify>);
 
 #[derive(Default)]
@@ -25,7 +25,7 @@ pub(super) struct Connections {
 struct Pool(Mutex<VecDeque<Weak<Notify>>>);
 
 impl Connection {
-    /// Waits until it must close to make room.
+    /// Waits until it is evicted.
     pub async fn evicted(&self) {
         self.0.notified().await;
     }
@@ -45,7 +45,7 @@ impl Connections {
         self.trusted.push(connection, MAX_TRUSTED);
     }
 
-    /// Closes one, when the process has run out of files.
+    /// Closes one, when the process has run out of file descriptors.
     pub fn evict_one(&self) {
         if !self.anonymous.evict() {
             self.trusted.evict();

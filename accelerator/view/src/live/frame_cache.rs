@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 use crate::frame::Framer;
 use crate::{Moment, Stage};
 
-/// A page that chooses a robot gets this many of its frames. One that has fallen behind gets this
-/// many of the newest, and does without the others.
+/// The maximum frames sent to a page that has just chosen a robot, and to one that has fallen
+/// behind, which skips the older ones.
 const MAX_FRAMES: usize = 1200;
 const MAX_NEW_FRAMES: usize = 200;
 /// This many robots are still listed after they have gone.
@@ -37,7 +37,7 @@ impl Source {
 
 /// What the cache is filled from.
 pub(super) enum Input {
-    /// A moment, and when it was offered.
+    /// A moment, and when it was queued.
     Moment(Arc<Source>, Box<Moment>, Instant),
     /// How the run ended.
     Ending(String),
@@ -48,9 +48,9 @@ struct Row {
     source: Arc<Source>,
     stage: String,
     frames: VecDeque<String>,
-    /// How many older frames have gone.
+    /// How many older frames have been dropped.
     dropped: usize,
-    /// When the moment of the newest was offered.
+    /// When the newest frame's moment was queued.
     heard: Instant,
 }
 
@@ -58,7 +58,7 @@ struct Row {
 struct Contents {
     rows: BTreeMap<u64, Row>,
     ending: Option<String>,
-    /// When a page last asked for news, and whether that had the ending.
+    /// When a page last polled, and whether the reply had the ending.
     last_poll: Option<(Instant, bool)>,
 }
 
@@ -97,7 +97,7 @@ impl FrameCache {
         }
     }
 
-    /// When a page last asked for news, and whether that had the ending.
+    /// When a page last polled, and whether the reply had the ending.
     pub fn last_poll(&self) -> Option<(Instant, bool)> {
         self.contents().last_poll
     }
@@ -121,7 +121,7 @@ impl FrameCache {
     }
 }
 
-/// Forgets the former feed of `robot`, and the earliest of too many robots that have gone.
+/// Removes the previous feed of `robot`, and the oldest of the gone robots beyond [`MAX_GONE`].
 fn make_room(rows: &mut BTreeMap<u64, Row>, robot: u32) {
     rows.retain(|_, row| row.source.robot != robot);
     let gone = rows.values().filter(|row| row.source.gone.get().is_some());

@@ -1,7 +1,7 @@
 //! The page's orders, and the check that keeps a delayed one from moving a robot.
 //!
-//! A request can lie in a stalled tunnel long after its page has given up on it. So each order
-//! carries the time, by this clock, of the last news that its page had.
+//! A request can sit in a stalled tunnel long after its page has given up on it. So each order
+//! carries the server's time of the last poll that its page received.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
@@ -11,9 +11,9 @@ use sidestep_pilot::PendingOrder;
 use sidestep_protocol::{Goal, Order, Point};
 use tokio::sync::oneshot;
 
-/// Any order but a stop is refused if its page's news is older than this.
+/// Any order but a stop is refused if its page's last poll is older than this.
 const MAX_NEWS_AGE_MS: u64 = 2500;
-/// How near a clicked goal counts as there.
+/// The tolerance of a clicked goal.
 const WITHIN_M: f32 = 0.2;
 
 /// What the page can ask of a robot.
@@ -43,7 +43,7 @@ pub(super) fn parse(body: &[u8]) -> Result<Order, String> {
 pub(super) struct Orders {
     send: Box<dyn Fn(PendingOrder) + Send + Sync>,
     began: Instant,
-    /// News from before this time does not know of the last stop.
+    /// A poll from before this time does not reflect the last stop.
     stopped_ms: AtomicU64,
 }
 
@@ -56,7 +56,7 @@ impl Orders {
         self.began.elapsed().as_millis() as u64
     }
 
-    /// Gives `order`, and waits until the robot has carried it out.
+    /// Sends `order`, and waits until the robot has carried it out.
     pub async fn give(
         &self,
         robot: Option<u32>,

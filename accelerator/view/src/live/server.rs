@@ -20,8 +20,8 @@ use super::frame_cache::FrameCache;
 use super::orders::{self, Orders};
 use crate::page;
 
-/// A request has this long to arrive, and this many bytes for its head and for its body. Other
-/// programs on localhost share their cookies with us, so heads can be long.
+/// A request's timeout, and the maximum sizes of its headers and body. Other programs on localhost
+/// share their cookies with us, so headers can be long.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_HEAD_BYTES: usize = 64 << 10;
 const MAX_BODY_BYTES: usize = 256;
@@ -64,7 +64,7 @@ async fn listen(site: Arc<Site>, listener: TcpListener) {
                         () = connection.evicted() => {}
                     }
                 });
-                // A request that has come is read before later connections can evict its own.
+                // Read a request that has arrived before later connections can evict its own.
                 tokio::task::yield_now().await;
             }
             Err(error) => {
@@ -116,7 +116,7 @@ impl Site {
             .header("Content-Type", kind)
             .header("Cache-Control", "no-store")
             .header("X-Content-Type-Options", "nosniff")
-            // No other site may frame the page and borrow its clicks, or be told its address.
+            // Prevents clickjacking, and leaking the page's address to other sites.
             .header("Content-Security-Policy", "frame-ancestors 'none'")
             .header("Referrer-Policy", "same-origin")
             .header(

@@ -1,7 +1,7 @@
 //! The packets of LDRobot's LD06 and LD19, as their development manuals give them.
 //!
-//! The lidar sends unasked, and never listens. [`SerialLidar`](crate::SerialLidar) reads its
-//! packets, and a simulator writes them with [`packet`]. Numbers are little-endian.
+//! The lidar streams continuously and takes no requests. [`SerialLidar`](crate::SerialLidar) reads
+//! its packets, and a simulator writes them with [`packet`]. Numbers are little-endian.
 
 use crc::{Algorithm, Crc, NoTable};
 
@@ -22,7 +22,7 @@ const TIME_AT: usize = 44;
 const CRC_AT: usize = 46;
 const PACKET_BYTES: usize = 47;
 
-/// At its fastest, 13 Hz, the head turns 11.5° in a packet. Far more than that is damage.
+/// At its fastest, 13 Hz, the head turns 11.5° in a packet. A far larger span is corruption.
 const MAX_SPAN_CDEG: i32 = 3000;
 
 /// The manuals give a table, which these parameters generate. Doing without it saves flash.
@@ -63,10 +63,10 @@ pub fn packet(
     bytes
 }
 
-/// Finds packets in a stream.
+/// Finds packets in a byte stream.
 ///
-/// A CRC-8 passes one in 256 of the packets that have lost bytes. So a packet counts only once
-/// the next one's header has come where it should.
+/// A CRC-8 passes one in 256 of the packets that have lost bytes, so a packet is accepted only once
+/// the next header arrives at the expected offset.
 #[derive(Default)]
 pub(super) struct Decoder {
     bytes: heapless::Vec<u8, { PACKET_BYTES + HEADER.len() }>,

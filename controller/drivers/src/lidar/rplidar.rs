@@ -25,8 +25,8 @@ const CHECK_BIT: u16 = 1;
 const ANGLE_UNITS_A_DEGREE: i32 = 64;
 const DISTANCE_UNITS_A_MM: u16 = 4;
 
-/// How many samples in a row must agree for the middle one to count. Misread bytes are far from
-/// random: in the tests' model, about one loss of bytes in 150,000 still gives a false sample.
+/// How many consecutive samples must be consistent to accept the middle one. Misaligned bytes are
+/// far from random: in the tests' model, about one byte loss in 150,000 still gives a false sample.
 const RUN: usize = 11;
 
 /// The protocol asks for 1 ms after [`STOP`]. The rest is for sending it, and for a coarse clock.
@@ -51,10 +51,11 @@ pub fn sample(
     [flags, angle[0], angle[1], distance[0], distance[1]]
 }
 
-/// Finds samples in a stream.
+/// Finds samples in a byte stream.
 ///
-/// A quarter of all bytes pass for the start of a sample, so one counts only when those before
-/// and after it agree with it. That needs no descriptor, which is skipped like any other noise.
+/// A quarter of all bytes look like the start of a sample, so one is accepted only if its
+/// neighbours are consistent with it. The descriptor is not needed, and is skipped like any other
+/// noise.
 #[derive(Default)]
 pub(super) struct Decoder {
     /// The latest bytes, oldest first.
@@ -76,7 +77,7 @@ impl Decoder {
             previous = next;
         }
         let starts = self.window.iter().filter(|bytes| bytes[0] & START_BITS == STARTS).count();
-        // A sample that has lost bytes can look sound. It is its neighbours that give it away.
+        // A sample that has lost bytes can look valid, so only its neighbours reveal it.
         decode(self.window[RUN / 2]).filter(|_| starts <= 1)
     }
 }
@@ -91,7 +92,7 @@ fn decode(bytes: [u8; SAMPLE_BYTES]) -> Option<Sample> {
     })
 }
 
-/// The head never stands still, whereas a steady distance that is misread as an angle does.
+/// The angle must change: the head never stands still, but a distance misread as an angle can.
 fn may_follow(previous: Sample, next: Sample) -> bool {
     let step_cdeg = clockwise_cdeg(previous.angle_cdeg, next.angle_cdeg);
     (1..=MAX_DISORDER_CDEG).contains(&step_cdeg.min(TURN_CDEG - step_cdeg))
@@ -124,7 +125,7 @@ impl Requests {
                 *self = Self::Scanning { quiet_since_ms: now_ms };
                 Some(SCAN)
             }
-            // Signed, as a byte may bear a later time than the tick that handles it.
+            // Signed, as a byte's timestamp may be later than the tick that handles it.
             Self::Scanning { quiet_since_ms }
                 if (now_ms.wrapping_sub(quiet_since_ms) as i32) < RETRY_MS as i32 =>
             {

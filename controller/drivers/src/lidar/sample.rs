@@ -3,7 +3,7 @@
 /// A whole turn.
 pub const TURN_CDEG: i32 = 36_000;
 
-/// How far a sample may lie behind an earlier one.
+/// The maximum angle by which a sample may lie behind an earlier one.
 ///
 /// An RPLIDAR corrects each angle for parallax, by an amount that depends on the distance, and
 /// cannot do so when nothing returns. Logs of real A1s show steps of up to 8° either way.

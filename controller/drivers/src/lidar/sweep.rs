@@ -1,23 +1,23 @@
-//! Sorts a lidar's samples into evenly spaced bins, one turn at a time.
+//! Assembles a lidar's samples into scans of evenly spaced bins, one turn at a time.
 //!
-//! Hand it each sample, and take `turn` when it says that one has ended. Angles here are measured
-//! from the seam: the place behind the sensor where one turn ends and the next begins. Samples may
-//! be a little out of order. One that falls back across the seam is kept for the end of the new
-//! turn, since an obstacle is better seen late than never.
+//! Pass in each sample, and call `turn` when one has ended. Angles here are measured from the seam:
+//! the angle behind the sensor where one turn ends and the next begins. Samples may be slightly out
+//! of order. One that falls back across the seam is kept for the end of the new turn, so that its
+//! obstacle is reported late and not lost.
 
 use sidestep_types::{Lidar, Range, Scan};
 
 use super::sample::{MAX_DISORDER_CDEG, Sample, TURN_CDEG, clockwise_cdeg};
 
-/// Samples this close together speak for the bins between them. An A1's are 1.8° apart at 10 Hz.
+/// The widest gap between samples whose bins are filled in. An A1's are 1.8° apart at 10 Hz.
 const MAX_BRIDGE_CDEG: i32 = 250;
-/// After a longer pause than this, the two parts of a turn no longer make one picture.
+/// A longer pause, in scan periods, discards the partial turn.
 const MAX_PAUSE_PERIODS: u32 = 2;
 
 /// One turn of a lidar's head.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Turn<'a> {
-    /// What it saw, in the order that it swept: clockwise.
+    /// The ranges, in clockwise order.
     pub scan: Scan<'a>,
     /// When the first beam was taken.
     pub first_ms: u32,
@@ -31,7 +31,7 @@ pub struct Sweep<const BEAMS: usize> {
     /// The furthest angle that the head has reached, and when it got there.
     head: Option<(i32, u32)>,
     latest: Sample,
-    /// The samples on either side of the seam, while the turn that they ended is lent out.
+    /// The samples on either side of the seam, held while the turn that they ended is borrowed.
     crossing: Option<(Sample, Sample)>,
     began_at_seam: bool,
     has_a_distance: bool,
@@ -92,7 +92,7 @@ impl<const BEAMS: usize> Sweep<BEAMS> {
     /// The turn that has just ended.
     pub fn turn(&mut self) -> Turn<'_> {
         let ranges = &mut self.ranges[..self.layout.beams];
-        // A covered or blinded lidar must not pass for one in an empty hall.
+        // A covered or blinded lidar must not report open space.
         if !self.has_a_distance {
             ranges.fill(Range::Unknown);
         }
@@ -106,7 +106,7 @@ impl<const BEAMS: usize> Sweep<BEAMS> {
         (self.has_a_distance, self.first_ms, self.last_ms) = (false, at_ms, at_ms);
     }
 
-    /// Each end's time follows the clock until the head has passed that end of the field of view.
+    /// Advances each timestamp until the head has passed its end of the field of view.
     fn time(&mut self, sample: Sample, now_ms: u32) {
         let bin = self.layout.bin(sample);
         if bin < 0 {
@@ -203,8 +203,8 @@ impl Layout {
 
     fn range(&self, sample: Sample) -> Range {
         let metres = f32::from(sample.distance_mm) / 1000.0;
-        // No return may also be a dark or very near surface. But were that unknown, a robot in a
-        // large hall could never move.
+        // No return may also be a dark or very near surface. But if it counted as unknown, a robot
+        // in a large hall could never move.
         if sample.distance_mm == 0 || metres > self.max_range_m {
             Range::Clear
         } else if metres < self.min_range_m {

@@ -10,7 +10,7 @@ use super::*;
 
 const CELL_M: f32 = 0.05;
 const FINE_M: f32 = 0.025;
-/// Where the robot is, and the least corner of the memory when that is centred there.
+/// Where the robot is, and the minimum corner of the grid when that is centred there.
 const MIDDLE: Point = Point::new(4.0, -3.0);
 const CORNER: Point = Point::new(4.0 - 1.6, -3.0 - 1.6);
 

@@ -24,7 +24,7 @@ fn drawn(body: Pose, step_rad: f32, bundles: &[Bundle]) -> Sight {
     sight
 }
 
-/// Asserts that the points seen are those in any wedge of a random sweep, as far as it is heeded.
+/// Asserts that the points seen are those in any wedge of a random sweep, out to the horizon.
 fn assert_sees_its_wedges(seed: u64, Point { x, y }: Point, step_rad: f32) {
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
     let body = Pose::new(x, y, rng.random_range(-PI..PI));

@@ -15,7 +15,7 @@ const SOURCE: Source =
 
 /// The paper's own choice.
 const FIRE_THREADS: u32 = 128;
-/// The kernels have the same constants.
+/// The side of `aggregate`'s blocks, and the threads of `centroid`'s.
 const TILE: u32 = 32;
 const CENTROID_THREADS: u32 = 1024;
 
@@ -99,7 +99,7 @@ impl Stages for Cuda {
     }
 }
 
-/// The floor under any single call to a GPU: a kernel that only writes a word to the host.
+/// The minimum latency of a GPU call: a kernel that only writes a word to the host.
 pub struct EmptyCall {
     stream: Arc<CudaStream>,
     kernel: CudaFunction,

@@ -61,5 +61,5 @@ extern "C" __global__ void centroid(const float* bounds, u32 samples, u32 switch
     if (threadIdx.x == 0) *result = own.y / own.x;
 }
 
-// Not the paper's: it only says that it ran.
+// Not the paper's: an empty kernel, for measuring launch latency.
 extern "C" __global__ void answer(u32* word) { *word = 0; }

@@ -16,7 +16,7 @@ const EVERYWHERE: f64 = 1.5;
 /// Multiples of the golden ratio spread evenly, and never repeat.
 const GOLDEN: f64 = 1.618_033_988_749_895;
 
-/// How much of a rule base bears on each answer.
+/// How many of the rules fire for each row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Firing {
     /// At most four rules fire, and all share six consequents.
@@ -70,7 +70,7 @@ impl System {
     }
 }
 
-/// Each term has its peak, and how far it reaches to each side.
+/// Each term is its peak and its half width.
 fn variable(name: &str, terms: impl Iterator<Item = (f64, f64)>) -> Variable {
     let term = |(index, (peak, reach)): (usize, (f64, f64))| {
         let triangle = |reach: f64| Membership::triangle(peak - reach, peak, peak + reach);

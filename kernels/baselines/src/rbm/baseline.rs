@@ -50,7 +50,7 @@ impl Baseline {
         }
     }
 
-    /// The sum over `data`, which are the rows of a batch from `first` on.
+    /// The gradient summed over `data`, which are the rows of a batch from `first` on.
     fn ascent(&self, data: &[f32], first: usize, noise: Noise) -> Parameters {
         let (shape, parameters) = (&self.shape, &self.state.parameters);
         let up = |visible| {

@@ -57,7 +57,7 @@ impl Sections {
         self.scales.extend(scale.concat().into_iter().map(bits));
     }
 
-    /// Returns the most pieces in a run.
+    /// Returns the maximum number of pieces in a run.
     fn add_pieces(&mut self, sampled: &Sampled, sets: &[u32], cuts: &[Cut<Piece>]) -> usize {
         let first_slot = self.slots as usize;
         let mut levels = Levels { sets, first_slot, blends: Vec::new(), known: HashMap::new() };

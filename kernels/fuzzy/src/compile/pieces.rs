@@ -1,10 +1,10 @@
-//! Takes an output's terms apart into straight pieces.
+//! Decomposes an output's terms into linear pieces.
 //!
-//! A bound of the output is the greatest of its terms, each clipped at its level. At any sample,
+//! A bound of the output is the maximum of its terms, each clipped at its level. At any sample,
 //! that is the sum over the terms of the term clipped at its own level, less the term clipped at
-//! the lower of its own level and the greatest level among the terms that are higher there. So a
-//! term that is made of lines gives a few *pieces*: its own lines, and a negative one for each
-//! stretch over which the same terms are above it.
+//! the minimum of its own level and the highest level among the terms above it there. So a
+//! piecewise-linear term gives a few *pieces*: its own lines, and a negative one for each stretch
+//! over which the same terms are above it.
 
 use std::ops::Range;
 
@@ -159,7 +159,7 @@ impl Sampled {
         own.into_iter().chain(negative).collect()
     }
 
-    /// Adds a piece of one sample, to the end of the last piece if it carries that on.
+    /// Appends a piece of one sample, merging it with the last piece if it continues that line.
     fn extend(&self, pieces: &mut Vec<Piece>, next: Piece) {
         let sample = next.samples.start;
         let back = |steps: usize| self.grade(next.layer, sample - steps);

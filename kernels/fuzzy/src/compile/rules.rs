@@ -6,7 +6,7 @@ use super::{Sections, Set, bits};
 use crate::program::codes::step;
 use crate::{Conclusion, Condition, MIN_GRADE, Rule, RuleBase, SNorm, Variable};
 
-/// Where everything that rules name is kept.
+/// The slots of everything that rules refer to.
 pub(super) struct Wiring<'a> {
     rules: &'a RuleBase,
     sections: &'a mut Sections,
@@ -14,7 +14,7 @@ pub(super) struct Wiring<'a> {
     firsts: [Vec<u32>; 2],
     /// The slots of the complements of (output, term).
     complements: HashMap<(usize, usize), u32>,
-    /// Slots for what a condition has worked out so far, at each depth.
+    /// Temporary slots for a condition's partial result, at each depth.
     spares: Vec<u32>,
     /// For each output: whether rules that share a term are folded into its level, and its sets.
     sets: Vec<(bool, Vec<Set>)>,
@@ -125,7 +125,7 @@ impl<'a> Wiring<'a> {
         self.spares[depth]
     }
 
-    /// Adds steps that take up the grades of `condition`, and leave the spares below `depth` alone.
+    /// Adds steps that evaluate `condition`, without touching the temporaries below `depth`.
     fn work_out(&mut self, condition: &Condition, depth: usize) {
         let (norm, if_empty) = match *condition {
             Condition::All(norm, _) => (norm as u32, 1.0),

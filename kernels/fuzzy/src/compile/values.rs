@@ -1,4 +1,4 @@
-//! Compiles the consequents of a weighted output, as steps that work out their values.
+//! Compiles the consequents of a weighted output, as steps that compute their values.
 
 use std::f64::consts::LN_2;
 
@@ -14,7 +14,7 @@ impl Sections {
         self.table.extend(numbers.into_iter().map(bits));
     }
 
-    /// If `output` weighs values, adds the steps that work them out. Returns the slots of each
+    /// If `output` is weighted, adds the steps that compute its values. Returns the slots of each
     /// one's level and of its ends.
     pub(super) fn add_values(&mut self, output: &Variable, sets: &[Set]) -> Option<Vec<u32>> {
         let mut slots = output.inference.has_values().then(Vec::new)?;

@@ -1,8 +1,8 @@
-//! Launches `batch.cu`, on device buffers that grow as they are needed.
+//! Launches `batch.cu`, on device buffers that grow as needed.
 //!
-//! One kernel interprets any program. `own.cu` is quicker for a small, plain one, but takes seconds
-//! to compile. Copies to and from the device would hide that gain, so it is kept for staged
-//! batches.
+//! One kernel interprets any program. `unrolled.cu` is faster for a small, plain one, but takes
+//! seconds to compile. Copies to and from the device would hide that gain, so only staged batches
+//! use it.
 
 use sidestep_device::driver::{CudaFunction, CudaSlice, LaunchConfig, PushKernelArg};
 use sidestep_device::{DeviceError, Gpu, Source};
@@ -17,13 +17,13 @@ const SOURCE: Source =
 const OWN_SOURCE: Source =
     Source { name: "own.cu", text: include_str!("own.cu"), headers: &[HEADERS] };
 
-/// The most device memory to take for scratch that does not fit in shared memory.
+/// The maximum device memory for scratch that does not fit in shared memory.
 const SPILL_BYTES: usize = 1 << 30;
 /// More blocks than this for each multiprocessor would only wait for each other.
 const BLOCKS_A_PROCESSOR: usize = 8;
-/// With more links and pieces, `own.cu` would outgrow the cache of instructions.
+/// With more links and pieces, `unrolled.cu` would overflow the instruction cache.
 const MAX_UNROLLED: usize = 512;
-/// With more pieces in a run, it would outgrow the registers.
+/// With more pieces in a run, it would spill registers.
 const MAX_DEPTH: usize = 16;
 
 struct Buffers {
@@ -37,7 +37,7 @@ pub(crate) struct Batch {
     loaded: Loaded,
     kernel: CudaFunction,
     room: Room,
-    /// Whether `own.cu` suits the program, and has yet to replace the interpreter.
+    /// Whether `unrolled.cu` suits the program, and has yet to replace the interpreter.
     may_specialise: bool,
     buffers: Option<Buffers>,
 }
@@ -64,7 +64,7 @@ impl Batch {
         })
     }
 
-    /// Changes to a kernel of the program's own, if it is small enough to have one.
+    /// Switches to a kernel unrolled for the program, if it is small enough.
     pub fn specialise(&mut self, program: &Program) -> Result<(), DeviceError> {
         if std::mem::take(&mut self.may_specialise) {
             let module = Gpu::get()?.module(OWN_SOURCE, &Sections::own_prelude(program))?;

@@ -1,4 +1,4 @@
-// Inference for a few rows, where only the wait matters. Block (x, y, z) works on output y of row z.
+// Low-latency inference for a few rows. Block (x, y, z) works on output y of row z.
 //
 // A block's threads share the terms and the plain rules. A tabulated centroid is also shared among the blocks
 // along x: a warp takes one bound of one run, with a thread for each sample. The last block to finish then
@@ -18,8 +18,8 @@ constexpr u32 SECTOR_WORDS = 8, PREFETCHED_WORDS = 8192;
 
 inline u32 thread() { return threadIdx.y * warp::LANES + lane(); }
 
-// Brings the start of the program into the cache in one go, and not by a chain of misses. It ends in a
-// barrier, whose vote only keeps the loads from being left out.
+// Prefetches the start of the program at once, to avoid a chain of cache misses. It ends in a barrier, whose
+// vote only keeps the loads from being optimised out.
 void prefetch(const Program& p, u32 word_count) {
     u32 mixed = 0, end = min(word_count, PREFETCHED_WORDS);
     for (u32 word = thread() * SECTOR_WORDS; word < end; word += BLOCK * SECTOR_WORDS) {
@@ -61,7 +61,7 @@ u32 fire_together(const Program& p, Scratch scratch, float* row) {
     return fired;
 }
 
-// `total` plus each lane's `own` in turn, as far as this lane's.
+// An inclusive prefix sum of `own` over the lanes in order, starting from `total`.
 Sums running(Sums total, Sums own) {
     Sums mine;
 #pragma unroll
@@ -74,8 +74,8 @@ Sums running(Sums total, Sums own) {
 
 Sums last_of(Sums sums) { return warp::from(sums, warp::LANES - 1); }
 
-// The grade of one bound at this lane's sample of a run. A lane looks at a layer of its own to find the
-// floor and those that show, and then the warp goes through those together.
+// The grade of one bound at this lane's sample of a run. Each lane first tests its own layer, to find the
+// floor and the layers above it, and then the warp goes through those together.
 float outline_together(const Program& p, Scratch scratch, const Output& output, Run run, u32 bound) {
     Layers layers(p, run, bound);
     auto level_of = [&](u32 layer) {
@@ -120,7 +120,7 @@ Sums sum_together(const Output& output, Sums total, const Sums* runs) {
     return total;
 }
 
-// The least centroid from one side, or NaN if the output has no shape at all.
+// The minimum centroid from one side, or NaN if the output set is empty.
 float walk_together(const Output& output, bool backward, Sums total, const Sums* gains, const float* grades) {
     for (u32 first = 0; first < output.run_count; first += warp::LANES) {
         bool is_run = first + lane() < output.run_count;
@@ -202,7 +202,7 @@ void reduce_together(const Program& p, Scratch scratch, const Output& output, Su
     write_estimate(output, ends, estimate);
 }
 
-// A few values, which come with the launch sooner than they could be read from the host.
+// A few input values passed as a kernel argument, which is faster than reading mapped host memory.
 struct Given {
     float values[GIVEN_VALUES];
 };
@@ -222,7 +222,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
     prefetch(p, word_count);
     bool is_shared = output.form == Form::TABULATED && output.method <= Method::BMM;
     if (!is_shared && blockIdx.x > 0) return;
-    // What a warp looks at first does not depend on the row, so can arrive while the rules fire.
+    // A warp's first loads do not depend on the row, so are prefetched while the rules fire.
     if (u32 task = blockIdx.x * WARPS + threadIdx.y; is_shared && task < 2 * output.run_count) {
         Layers layers(p, output.run(task / 2), task % 2);
         warp::prefetch(layers.slots, layers.count * sizeof(u32));

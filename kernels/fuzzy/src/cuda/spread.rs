@@ -15,17 +15,17 @@ const SOURCE: Source = Source {
     headers: &[HEADERS, WARP_HEADERS],
 };
 
-/// The warps in a block. The kernel has the same constant.
+/// The warps in a block.
 const WARPS: usize = 8;
-/// The most rows, and the most rows times runs or outputs.
+/// The maximum rows, and the maximum of rows times runs or outputs.
 const MAX_ROWS: usize = 256;
 const MAX_WORK: usize = 1 << 15;
-/// The most blocks along a grid's second side.
+/// CUDA's limit on a grid's y dimension.
 const MAX_OUTPUTS: usize = 65_535;
-/// What the kernel declares of shared memory for itself.
+/// The kernel's static shared memory.
 const OWN_SHARED_BYTES: usize = 16;
 
-/// Rows with no more values than this go as an argument. The kernel has the same constant.
+/// Rows with at most this many values are passed as a kernel argument.
 const GIVEN_VALUES: usize = 64;
 
 #[derive(Clone, Copy)]

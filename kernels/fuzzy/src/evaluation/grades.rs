@@ -20,7 +20,7 @@ pub fn grade<L: Lanes>(lanes: L, kind: u32, words: &[u32; 8], table: &[u32], x: 
     flushed(lanes, unit * f32::from_bits(words[6]))
 }
 
-/// The two sides of a trapezoid, which go on below zero.
+/// The two sides of a trapezoid, extended below zero.
 #[inline(always)]
 fn sides<L: Lanes>(lanes: L, words: &[u32; 8], x: L::F) -> [L::F; 2] {
     let ([a, b, c, d, rise, fall, ..], one) = (words.map(f32::from_bits), lanes.splat(1.0));

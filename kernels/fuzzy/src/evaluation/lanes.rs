@@ -5,7 +5,7 @@
 
 use core::ops::{Add, BitAnd, BitOr, Div, Mul, Not, Sub};
 
-/// A way to compute on `LEN` rows at once.
+/// Arithmetic on `LEN` rows at once.
 pub(crate) trait Lanes: Copy {
     /// One `f32` for each row.
     type F: Copy
@@ -31,9 +31,9 @@ pub(crate) trait Lanes: Copy {
     fn max(self, a: Self::F, b: Self::F) -> Self::F;
     /// Rounds up a value from 0 to 2²⁴.
     fn ceil(self, x: Self::F) -> Self::F;
-    /// Two to the power of `-n`, for a whole `n` from -126 to 126.
+    /// Two to the power of `-n`, for an integer `n` from -126 to 126.
     fn halve_times(self, n: Self::F) -> Self::F;
-    /// The power of two at or below a normal, positive `x`, as its logarithm.
+    /// The base-2 exponent of a normal, positive `x`.
     fn exponent(self, x: Self::F) -> Self::F;
     fn sqrt(self, x: Self::F) -> Self::F;
     fn less(self, a: Self::F, b: Self::F) -> Self::Mask;
@@ -41,8 +41,8 @@ pub(crate) trait Lanes: Copy {
     fn select(self, mask: Self::Mask, yes: Self::F, no: Self::F) -> Self::F;
     fn any(self, mask: Self::Mask) -> bool;
 
-    /// Runs `work`, which is marked `inline(always)`, in a function of its own. That keeps what is
-    /// rarely needed out of the common path, and out of a microcontroller's flash but for one copy.
+    /// Runs `work`, which is marked `inline(always)`, in a separate function. That keeps cold code
+    /// out of the hot path, and leaves only one copy in a microcontroller's flash.
     fn apart<R>(self, work: impl FnOnce() -> R) -> R;
 
     /// The mask that holds for every row.
@@ -61,7 +61,7 @@ pub(crate) trait Lanes: Copy {
         self.min(self.max(x, self.splat(least)), self.splat(most))
     }
 
-    /// The least whole number from 0 to `most` that is not below `x`.
+    /// `x` clamped from 0 to `max`, and rounded up.
     #[inline(always)]
     fn count(self, x: Self::F, most: Self::F) -> Self::F {
         self.ceil(self.min(self.max(x, self.splat(0.0)), most))

@@ -17,7 +17,7 @@ inline Sums clipped(float low, float4 line, float samples, float level) {
                 flat * (middle + samples * 0.5f)};
 }
 
-// A piece's numbers, with its level in the place of its sign, as a walk from one side meets them.
+// A piece's numbers, with its level in place of its sign, oriented for a walk from one side.
 struct Piece {
     float4 line;
     float level, before;
@@ -77,8 +77,8 @@ inline Sums sum_pieces(const Program& p, Scratch scratch, const Output& output) 
     return lower.scaled(-1.0f);
 }
 
-// The least centroid with a switch point in the last run, which has so many `samples`. `pieces` shows each of
-// them to a function. A warp comes together here, and refines its different runs side by side.
+// The minimum centroid with a switch point in the last run, which has `samples` samples. `pieces` calls a
+// function on each of its pieces. A warp reconverges here, and refines its different runs together.
 template <class Pieces>
 float refine(const Output& output, LastRun last, float samples, Pieces pieces) {
     Sums sums = last.before;

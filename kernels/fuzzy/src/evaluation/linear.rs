@@ -1,4 +1,4 @@
-//! Outputs that are made of straight lines, at a cost that does not grow with their samples.
+//! Piecewise-linear outputs, at a cost that does not grow with their samples.
 //!
 //! `pieces.rs` writes each bound as a sum of clipped lines, some of them negative, and a clipped
 //! line has sums in closed form. Karnik-Mendel steps find the switch point within the last run.
@@ -11,8 +11,8 @@ use super::sums::{LastRun, Sums};
 use crate::program::codes::piece::{AFTER, BEFORE, FALLS, LOW, PER_RISE, RISE, SAMPLES, SIGN};
 use crate::program::{Output, PIECE_WORDS, Run};
 
-/// Karnik-Mendel steps leave out a sample that is this share of the range short of the centroid.
-/// It exceeds the centroid's rounding, so a heavy sample cannot hold the centroid on itself.
+/// Karnik-Mendel steps exclude a sample within this share of the range before the centroid. It
+/// exceeds the centroid's rounding error, so a heavy sample cannot pin the centroid to itself.
 const TIE: f32 = 4e-6;
 
 /// The sums of `min(low + rise * i, level)`, for each `i` below `samples`. If the line and the
@@ -41,7 +41,7 @@ impl<'a, L: Lanes> Evaluation<'a, L> {
         (self.program.slots_of(run), numbers)
     }
 
-    /// Notes what raising each run from the lower bound to the upper gains. Returns the sums of
+    /// Stores each run's gain: its upper bound's sums less its lower bound's. Returns the sums of
     /// the whole lower bound.
     #[inline(always)]
     pub(super) fn sum_pieces(&mut self, output: &Output) -> Sums<L::F> {
@@ -93,7 +93,7 @@ impl<'a, L: Lanes> Evaluation<'a, L> {
         total
     }
 
-    /// The least centroid with a switch point in each row's last run, counted from its start.
+    /// The minimum centroid with a switch point in each row's last run, counted from its start.
     #[inline(always)]
     pub(super) fn walk_pieces(
         &mut self,
@@ -157,7 +157,7 @@ impl<'a, L: Lanes> Evaluation<'a, L> {
         places
     }
 
-    /// What [`Self::gather`] comes to for one row, which has only one last run.
+    /// [`Self::gather`] for a single row, which has only one last run.
     #[inline(always)]
     fn gather_run(&mut self, run: Run, backward: bool) -> usize {
         let (lanes, (slots, numbers), mut places) = (self.lanes, self.pieces(run), 0);
@@ -178,7 +178,7 @@ impl<'a, L: Lanes> Evaluation<'a, L> {
         places
     }
 
-    /// The least centroid with a switch point in the gathered run, counted from its start.
+    /// The minimum centroid with a switch point in the gathered run, counted from its start.
     #[inline(always)]
     fn refine(
         &mut self,

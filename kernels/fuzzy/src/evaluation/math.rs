@@ -5,7 +5,7 @@ use core::f32::consts::{FRAC_PI_2, LN_2, LOG2_E, SQRT_2};
 use super::lanes::Lanes;
 use crate::MIN_GRADE;
 
-/// A grade, or 0 if it is below the least.
+/// A grade, flushed to 0 if it is below [`MIN_GRADE`].
 #[inline(always)]
 pub fn flushed<L: Lanes>(lanes: L, grade: L::F) -> L::F {
     lanes.select(lanes.less(grade, lanes.splat(MIN_GRADE as f32)), lanes.splat(0.0), grade)
@@ -21,7 +21,7 @@ fn polynomial<L: Lanes, const N: usize>(lanes: L, coefficients: [f32; N], x: L::
     sum
 }
 
-/// Two to the power of `-x`, to within 2e-7. Past 120 it stays far below the least grade.
+/// Two to the power of `-x`, to within 2e-7. Past 120 it stays far below the minimum grade.
 #[inline(always)]
 pub fn halve_smoothly<L: Lanes>(lanes: L, x: L::F) -> L::F {
     let x = lanes.min(x, lanes.splat(120.0));

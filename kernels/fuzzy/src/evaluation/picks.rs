@@ -1,6 +1,6 @@
-//! The defuzzifiers that pick out a place: bisectors and maxima.
+//! The defuzzifiers that pick a sample: bisectors and maxima.
 //!
-//! Each goes over the samples twice: for their total and their top, and then to pick.
+//! Each makes two passes over the samples: one for their total and maximum, and one to pick.
 
 use super::Evaluation;
 use super::lanes::Lanes;
@@ -11,10 +11,10 @@ use crate::program::{Output, RUN_SAMPLES, Run};
 
 /// What a pass has seen so far.
 struct Pick<L: Lanes> {
-    /// The area that has gone, in whole runs and in this one. Apart, they are rounded less.
+    /// The area so far, in whole runs and in this one. Summing them separately reduces rounding.
     gone: [L::F; 2],
     top: L::F,
-    /// The samples that are picked: how many, and the sum of their places.
+    /// The picked samples' count, and the sum of their positions.
     picked: Sums<L::F>,
     /// For a bisector, the area of those samples. For an extreme, the best score.
     measure: L::F,
@@ -23,7 +23,7 @@ struct Pick<L: Lanes> {
 }
 
 impl<L: Lanes> Evaluation<'_, L> {
-    /// Returns which rows have any shape at all, and the place that they pick, in samples.
+    /// Returns which rows have a non-empty set, and the position that they pick, in samples.
     #[inline(always)]
     pub(super) fn pick(&self, output: &Output) -> (L::Mask, L::F) {
         let (lanes, zero) = (self.lanes, self.lanes.splat(0.0));

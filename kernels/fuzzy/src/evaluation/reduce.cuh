@@ -12,7 +12,7 @@ struct Walk {
     bool backward;
     Sums total;
     float start;
-    // It stays false if the output has no shape at all.
+    // It stays false if the output set is empty.
     bool found;
     LastRun last;
 
@@ -26,7 +26,7 @@ struct Walk {
     LastRun last_run() const {
         return {last.index, last.start, last.before.shifted(-last.start), last.after};
     }
-    // Where an end of the interval lies, from the least centroid in the last run.
+    // An end of the interval, from the minimum centroid in the last run.
     float end(Scale scale, float centroid) const {
         return (last.start + centroid) * (backward ? -scale.step : scale.step) +
                (backward ? scale.last : scale.first);

@@ -1,13 +1,13 @@
-//! The second half of inference: from each term's level to an estimate.
+//! The second half of inference: type reduction, from each term's level to an estimate.
 //!
-//! One end of the interval of centroids is the least centroid among shapes that follow the upper
+//! One end of the interval of centroids is the minimum centroid among sets that follow the upper
 //! bound up to a switch point and the lower bound after it. Start from the lower bound and walk in
-//! from that side, raising samples to the upper bound. Raising a sample helps just while it lies
-//! before the centroid, so the walk ends where the two meet. The other end is the same walk from
-//! the other side. Positions are counted in samples from where the walk starts.
+//! from that side, raising samples to the upper bound. Raising a sample lowers the centroid only
+//! while it lies before it, so the walk ends where the two meet. The other end is the same walk
+//! from the other side. Positions are counted in samples from where the walk starts.
 //!
-//! The walk takes a whole run at a time. `linear.rs` sums the runs of an output that is made of
-//! straight lines and finds the switch point in the last, and `tabulated.rs` does so for any other.
+//! The walk takes a whole run at a time. `linear.rs` sums the runs of a piecewise-linear output and
+//! finds the switch point in the last, and `tabulated.rs` does so for any other.
 
 use super::Evaluation;
 use super::lanes::Lanes;

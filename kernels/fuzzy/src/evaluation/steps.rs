@@ -69,7 +69,7 @@ impl<L: Lanes> Evaluation<'_, L> {
     }
 }
 
-/// Where a shape that only rises or only falls has `grade`.
+/// The inverse of a monotonic shape at `grade`.
 #[inline(always)]
 fn inverse<L: Lanes>(lanes: L, kind: u32, numbers: &[u32], grade: L::F) -> L::F {
     let number = |index: usize| f32::from_bits(numbers[index]);

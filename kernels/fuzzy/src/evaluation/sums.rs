@@ -1,4 +1,4 @@
-//! The sums that centroids are made of, and what every kind of output does with them.
+//! The mass and moment of a centroid, and the operations on them that all outputs share.
 
 use core::ops::{Add, Div, Mul, Range, Sub};
 
@@ -23,7 +23,7 @@ impl<F: Add<Output = F>> Add for Sums<F> {
 }
 
 impl<F: Copy + Add<Output = F> + Sub<Output = F> + Mul<Output = F> + Div<Output = F>> Sums<F> {
-    /// Those of one grade.
+    /// The sums of one grade.
     #[inline(always)]
     pub fn at(position: F, grade: F) -> Self {
         Self { mass: grade, moment: grade * position }
@@ -53,14 +53,14 @@ impl<F: Copy + Add<Output = F> + Sub<Output = F> + Mul<Output = F> + Div<Output 
     }
 }
 
-/// Which rows have any shape at all, and the left and right ends of their intervals.
+/// Which rows have a non-empty set, and the left and right ends of their intervals.
 pub(super) type Ends<L> = (<L as Lanes>::Mask, [<L as Lanes>::F; 2]);
 
 /// The run in which each row's walk ends.
 pub(super) struct LastRun<L: Lanes> {
     /// Which rows have one.
     pub found: L::Mask,
-    /// The step of the walk that comes to it, and a range that holds every row's.
+    /// The step of the walk that reaches it, and a range that holds every row's.
     pub step: L::F,
     pub steps: Range<usize>,
     /// Where it starts, and its length.
@@ -91,7 +91,7 @@ impl<L: Lanes> Evaluation<'_, L> {
         (lower.centroid() * step + origin) * p + (upper.centroid() * step + origin) * q
     }
 
-    /// What raising a run from the lower bound to the upper gains.
+    /// A run's upper bound's sums less its lower bound's.
     #[inline(always)]
     pub(super) fn gain(&self, run: usize) -> Sums<L::F> {
         let slot = self.program.gain_slots() + 2 * run;

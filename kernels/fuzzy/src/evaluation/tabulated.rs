@@ -1,7 +1,7 @@
 //! Outputs whose terms' grades are in a table.
 //!
-//! Under min and max, few of many overlapping terms show. The compiler lists a run's layers from
-//! the highest down, with each one's least and greatest grade. The least grades make a floor under
+//! Under min and max, few of many overlapping terms are visible. The compiler lists a run's layers
+//! from the highest down, with each one's minimum and maximum grade. The minima give a floor under
 //! the whole run, and only a layer that can rise above that floor has its samples read.
 
 use core::ops::Range;
@@ -84,7 +84,7 @@ impl<L: Lanes> Evaluation<'_, L> {
         }
     }
 
-    /// Notes what raising each run from the lower bound to the upper gains. Returns the sums of
+    /// Stores each run's gain: its upper bound's sums less its lower bound's. Returns the sums of
     /// the whole lower bound.
     #[inline(always)]
     pub(super) fn sum_samples(&mut self, output: &Output) -> Sums<L::F> {
@@ -108,7 +108,7 @@ impl<L: Lanes> Evaluation<'_, L> {
         lower
     }
 
-    /// The least centroid with a switch point in each row's last run, counted from its start.
+    /// The minimum centroid with a switch point in each row's last run, counted from its start.
     #[inline(always)]
     pub(super) fn walk_samples(&self, output: &Output, backward: bool, last: LastRun<L>) -> L::F {
         let (lanes, zero, mut sums) = (self.lanes, self.lanes.splat(0.0), last.before);

@@ -33,7 +33,7 @@ impl<L: Lanes> Evaluation<'_, L> {
         (lanes.less(zero, upper.mass), ends)
     }
 
-    /// The least average of one `side` of the values, times `sign`.
+    /// The minimum weighted average of one `side` of the values, times `sign`.
     #[inline(always)]
     fn least_average(&self, consequents: &[[u32; 2]], side: usize, sign: f32) -> L::F {
         let lanes = self.lanes;
@@ -49,7 +49,7 @@ impl<L: Lanes> Evaluation<'_, L> {
             }
             least = lanes.select(lanes.less(sums.centroid(), least), sums.centroid(), least);
             // A value within rounding of the average counts as after it, or else a heavy one could
-            // hold the average on itself.
+            // pin the average to itself.
             let next = least - size / sums.mass * NEAR as f32;
             let moved = lanes.less(next, switch);
             if !lanes.any(moved) {

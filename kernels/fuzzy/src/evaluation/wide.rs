@@ -1,7 +1,7 @@
 //! [`Lanes`] over several SIMD vectors at once.
 //!
-//! Inference spends much of its time reading the program, and waiting on long chains of dependent
-//! operations. Several vectors share the first cost, and fill each other's waits.
+//! Inference spends much of its time decoding the program, and stalled on long dependency chains.
+//! Several vectors amortise the first cost, and hide each other's latency.
 
 use core::ops::{Add, BitAnd, BitOr, Div, Mul, Not, Sub};
 

@@ -1,4 +1,4 @@
-//! Whether a program that came from outside is safe to run.
+//! Validates an untrusted program, so that it is safe to run.
 
 use super::codes::{form, method, shape, step};
 use super::{MAX_SAMPLES, Output, PIECE_WORDS, Program, RUN_SAMPLES, Run};

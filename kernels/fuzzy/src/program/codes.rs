@@ -1,7 +1,7 @@
-//! The numbers by which a program names things. `program.cuh` has the same ones.
+//! A program's opcodes and other codes. `program.cuh` has the same ones.
 //!
-//! Robots store programs, so these may be added to but never changed. Norms and hedges go by the
-//! order of their public enums.
+//! Robots store programs, so these may be added to but never changed. Norms and hedges are encoded
+//! in the order of their public enums.
 
 /// The kinds of an input's bound. Each has eight numbers: `a, b, c, d, rise, fall, height`, and
 /// padding.
@@ -34,10 +34,10 @@ pub mod shape {
     pub const POINTS: u32 = 12;
 }
 
-/// What a step does to the pair of grades in hand. Its first word is one of these, plus 256 times
-/// a *detail*, and its second is an operand.
+/// The opcodes of a step, which acts on an accumulator: a pair of grades. Its first word is one of
+/// these, plus 256 times a *detail*, and its second is an operand.
 pub mod step {
-    /// Takes up the pair at a slot.
+    /// Loads the pair at a slot.
     pub const LOAD: u32 = 0;
     /// Copies it to a slot.
     pub const STORE: u32 = 1;
@@ -45,11 +45,11 @@ pub mod step {
     pub const JOIN: u32 = 2;
     /// Applies the hedge in the detail.
     pub const HEDGE: u32 = 3;
-    /// Makes both grades a number.
+    /// Sets both grades to a number.
     pub const SET: u32 = 4;
     /// Multiplies it by a number.
     pub const WEIGH: u32 = 5;
-    /// Has a rule fire if its upper grade is at least a number.
+    /// Fires a rule if its upper grade is at least a number.
     pub const FIRE: u32 = 6;
     /// If that rule fired, joins it to the pair at a slot by the norm in the detail.
     pub const FOLD: u32 = 7;
@@ -67,7 +67,7 @@ pub mod form {
     pub const LINEAR: u32 = 0;
     /// As grades.
     pub const TABULATED: u32 = 1;
-    /// As values, which steps work out.
+    /// As values, which steps compute.
     pub const WEIGHTED: u32 = 2;
 }
 
@@ -84,7 +84,7 @@ pub mod method {
     #[cfg_attr(not(feature = "std"), expect(dead_code, reason = "it is the last arm of a match"))]
     pub const MEAN_OF_MAXIMA: u32 = 6;
     pub const MIDDLE_OF_FIRST_MAXIMUM: u32 = 7;
-    /// Of the highest samples, the one for which `q` times its distance from sample `p` is least.
+    /// Of the highest samples, the one that minimises `q` times its distance from sample `p`.
     pub const EXTREME_MAXIMUM: u32 = 8;
 }
 
@@ -97,7 +97,7 @@ pub mod piece {
     /// The reciprocal of that.
     pub const PER_RISE: usize = 2;
     pub const SAMPLES: usize = 3;
-    /// 1 if it adds to what raising its run from the lower bound to the upper gains, or else -1.
+    /// 1 if it adds to its run's gain, which is the upper bound less the lower, or else -1.
     pub const SIGN: usize = 4;
     /// 1 if its low end is on the right, or else 0.
     pub const FALLS: usize = 5;

@@ -77,7 +77,7 @@ fn reduce(shape: &[Slice], reducer: Reducer) -> [f64; 2] {
     }
 }
 
-/// The least centroid over every place at which to switch from the upper bound to the lower.
+/// The minimum centroid over every switch point from the upper bound to the lower.
 fn least_centroid(shape: &[Slice], place: fn(&Slice) -> f64) -> f64 {
     let mut shape = shape.to_vec();
     shape.sort_by(|a, b| place(a).total_cmp(&place(b)));

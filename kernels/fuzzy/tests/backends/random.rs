@@ -5,7 +5,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sidestep_fuzzy::*;
 
-/// Makes a system from a seed, and so many rows that also stray outside its ranges.
+/// Makes a system from a seed, and a given number of rows that also stray outside its ranges.
 pub type Case = fn(u64, usize) -> (RuleBase, Vec<f32>);
 
 fn random_term(rng: &mut ChaCha8Rng, name: String, (min, max): (f64, f64), curved: bool) -> Term {
@@ -123,7 +123,7 @@ const SETS: [Shape; 17] = {
         Spike,
     ]
 };
-/// So many of those only rise or only fall.
+/// The first this many of those are monotonic.
 const MONOTONE: usize = 5;
 
 struct Maker {
@@ -190,7 +190,7 @@ impl Maker {
         Membership::new(shape, &numbers).unwrap()
     }
 
-    /// One whose terms are values if it is `weighted` and there are so many inputs.
+    /// One whose terms are values if `weighted` gives the number of inputs.
     fn variable(&mut self, name: String, is_type_1: bool, weighted: Option<usize>) -> Variable {
         let (count, is_tsukamoto) = (self.rng.random_range(1..6), self.rng.random_bool(0.3));
         let term = |index| {

@@ -7,12 +7,12 @@ pub fn prime_power(number: u32) -> Option<(u32, u32)> {
     (prime.pow(exponent) == number).then_some((prime, exponent))
 }
 
-/// The lowest `count` digits of `number`, the least first.
+/// The lowest `count` digits of `number`, least significant first.
 fn digits(number: u32, base: u32, count: u32) -> impl Iterator<Item = u32> {
     (0..count).map(move |place| number / base.pow(place) % base)
 }
 
-/// The number that has these digits, the least first.
+/// The number with these digits, least significant first.
 fn number(digits: &[u32], base: u32) -> u32 {
     digits.iter().rev().fold(0, |number, digit| number * base + digit)
 }
@@ -71,13 +71,13 @@ impl Field {
     }
 
     /// The first `period` powers of x, modulo the first polynomial of `degree` under which x takes
-    /// just that long to come back to an element that `is_home`. A power is given as the number
+    /// exactly that many steps to reach an element that `is_home`. A power is encoded as the number
     /// whose digits are its coefficients.
     ///
-    /// With the longest period that is possible, the polynomial cannot have factors.
+    /// With the maximum possible period, the polynomial is irreducible.
     pub fn powers(&self, degree: u32, period: u32, is_home: impl Fn(u32) -> bool) -> Vec<u32> {
         let cycle = |rule: u32| {
-            // What x to the degree is equal to.
+            // The reduction of x to the power `degree`.
             let rule: Vec<u32> = digits(rule, self.size, degree).collect();
             let mut power: Vec<u32> = digits(1, self.size, degree).collect();
             let times_x = |_: &u32| {

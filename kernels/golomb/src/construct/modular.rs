@@ -9,7 +9,7 @@ pub struct Modular {
     pub marks: Vec<u32>,
 }
 
-/// A run of a multiplied ruler's marks. The least is the best, and the kernel ranks them alike.
+/// A run of a multiplied ruler's marks. The minimum is the best, and the kernel orders them alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Window {
     /// The length of the longest ruler in it.
@@ -49,12 +49,12 @@ impl Modular {
         Self { modulus, marks: marks.collect() }
     }
 
-    /// Those that keep it a ruler. The upper half would give only mirror images.
+    /// The multipliers coprime to the modulus. The upper half would give only mirror images.
     pub fn multipliers(&self) -> Vec<u32> {
         (1..=self.modulus / 2).filter(|&number| are_coprime(number, self.modulus)).collect()
     }
 
-    /// The marks times `multiplier`, rising through two turns of the circle.
+    /// The marks times `multiplier`, sorted and unrolled over two turns of the circle.
     fn unrolled(&self, multiplier: u32) -> Vec<u32> {
         let times = |&mark| u64::from(mark) * u64::from(multiplier) % u64::from(self.modulus);
         let mut marks: Vec<u32> = self.marks.iter().map(|mark| times(mark) as u32).collect();

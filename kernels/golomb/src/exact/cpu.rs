@@ -10,13 +10,13 @@ struct Node {
     behind: u128,
     /// Between any two marks.
     used: u128,
-    /// From the last mark on to each place that would repeat a difference.
+    /// From the last mark on to each position that would repeat a difference.
     barred: u128,
-    /// From the last mark on to each place that is yet to be tried.
+    /// From the last mark on to each position that is yet to be tried.
     open: u128,
 }
 
-/// The distances from 1 to `most`, as far as there are bits.
+/// The distances from 1 to `max`, as far as there are bits.
 fn up_to(most: u32) -> u128 {
     (u128::MAX >> (u128::BITS - 1).saturating_sub(most)) & !1
 }
@@ -31,7 +31,7 @@ impl Node {
     }
 }
 
-/// Does as [`super::reference::advance`].
+/// The same as [`super::reference::advance`].
 pub fn advance(tree: &Tree, walk: &mut Walk, mut budget: u32) {
     let room = |placed: usize, last: u8| match u32::from(last) {
         last if placed < tree.order() => tree.ceiling(placed, last).saturating_sub(last),

@@ -1,9 +1,9 @@
-//! A walk that tests each place against a list of differences. It defines the right answer.
+//! A walk that tests each position against a list of differences. It defines the right answer.
 
 use super::{Tree, Walk};
 use crate::rulers::differences;
 
-/// Takes `walk` on until it has visited `budget` nodes, has a whole ruler, or has ended.
+/// Advances `walk` until it has visited `budget` nodes, has a whole ruler, or has ended.
 pub fn advance(tree: &Tree, walk: &mut Walk, budget: u32) {
     let mut marks = walk.marks();
     let mut is_used = [false; 1 << u8::BITS];

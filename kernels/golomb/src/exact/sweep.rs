@@ -25,7 +25,7 @@ impl Sweep {
         Self { first: *tree, roots: roots.peekable(), walks: Vec::new() }
     }
 
-    /// Takes the walks on, and returns the rulers that they stopped at. The limit of `tree` may
+    /// Advances the walks, and returns the rulers that they stopped at. The limit of `tree` may
     /// fall between steps.
     pub fn step(&mut self, engine: &Engine, tree: &Tree) -> Result<Vec<Vec<u32>>, DeviceError> {
         let vacant = WALKS * engine.width() - self.walks.len();
@@ -40,7 +40,7 @@ impl Sweep {
         self.walks.is_empty() && self.roots.peek().is_none()
     }
 
-    /// Roughly what share of the subtrees are handed out.
+    /// Roughly what share of the subtrees have been started.
     pub fn share(&mut self) -> f64 {
         self.roots.peek().map_or(1.0, |root| self.first.share_before(root))
     }

@@ -1,10 +1,10 @@
-//! The tree of partial rulers, its bounds, and a place in it.
+//! The search tree of partial rulers, its bounds, and a position in it.
 
 use super::cpu;
 
 /// Beyond this a gap may not fit a bitmap.
 pub const MAX_ORDER: usize = 17;
-/// Roots with more marks would be too many to hand out.
+/// The maximum marks of a subtree's root. More would give too many subtrees.
 const MAX_ROOT: usize = 6;
 
 /// The rulers of one order that are no longer than a limit. The kernel has the same struct.
@@ -12,10 +12,10 @@ const MAX_ROOT: usize = 6;
 #[repr(C)]
 pub struct Tree {
     order: u32,
-    /// How many marks a walk is given, and keeps.
+    /// How many marks a walk's root fixes.
     root: u32,
     limit: u32,
-    /// The highest place for each mark.
+    /// The maximum position of each mark.
     ceilings: [u32; MAX_ORDER],
 }
 
@@ -35,10 +35,10 @@ impl Walk {
     }
 }
 
-/// Whether every gap, and every difference that must be watched, has a bit in a `u128`.
+/// Whether every gap, and every difference that must be tracked, has a bit in a `u128`.
 ///
 /// If two pairs that overlap are equally far apart, then so are two that do not. So only the
-/// differences up to half of the length need watching.
+/// differences up to half of the length need tracking.
 pub fn fits_bitmaps(lengths: &[u32], limit: u32) -> bool {
     let order = lengths.len();
     let widest_gap = |mark: usize| limit.saturating_sub(lengths[mark] + lengths[order - mark]);
@@ -75,7 +75,7 @@ impl Tree {
         self.root as usize
     }
 
-    /// The highest place for the mark with index `mark`, if the one before it is at `previous`.
+    /// The maximum position of the mark with index `mark`, if the one before it is at `previous`.
     pub fn ceiling(&self, mark: usize, previous: u32) -> u32 {
         if 2 * mark == self.order() {
             self.ceilings[mark].min(self.limit.saturating_sub(previous))

@@ -1,4 +1,4 @@
-// Takes each of many depth-first walks on by a budget of nodes, as `exact/cpu.rs` does.
+// Advances each of many depth-first walks by a budget of nodes, as `exact/cpu.rs` does.
 //
 // A thread has one walk, and its stack is in local memory. Threads share nothing.
 
@@ -32,7 +32,7 @@ struct alignas(16) Bits {
         return by < 64 ? Bits{low >> by | high << (64 - by), high >> by} : Bits{high >> (by - 64), 0};
     }
 
-    // Takes out the least distance, and returns it.
+    // Removes the smallest distance, and returns it.
     u32 pop() {
         u32 least = low ? __ffsll(low) - 1 : __ffsll(high) + 63;
         *this = low ? Bits{low & (low - 1), high} : Bits{0, high & (high - 1)};
@@ -59,7 +59,7 @@ struct Node {
 };
 
 extern "C" __global__ void advance(Tree tree, Walk* walks, u32 count, u32 budget) {
-    // Threads are at different depths, and parameters are slow to read at different places.
+    // Threads are at different depths, and divergent reads of kernel parameters are slow.
     __shared__ u32 ceilings[MAX_ORDER];
     if (threadIdx.x == 0) {
 #pragma unroll
@@ -85,7 +85,7 @@ extern "C" __global__ void advance(Tree tree, Walk* walks, u32 count, u32 budget
         node = node.child(gap, room(mark + 1, walk.marks[mark]));
     }
 
-    // A turn goes up by at most one level, so that the threads of a warp do not wait for the longest climb.
+    // An iteration backtracks at most one level, so that a warp does not wait for its longest backtrack.
     while (true) {
         if (node.open.is_empty()) {
             if (placed == tree.root) {

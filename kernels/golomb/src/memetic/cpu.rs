@@ -138,7 +138,7 @@ impl<S: Simd> Tables<S> {
         u8x64::from_slice(self.simd, &table[at..at + LANES])
     }
 
-    /// The least of `best` and the moves of the ruler in focus.
+    /// The best of `best` and the moves of the ruler in focus.
     #[inline(always)]
     fn best_in_focus(&mut self, turn: &Turn, mut best: Move) -> Move {
         let (width, first) = (self.width, self.focus * self.order);

@@ -5,7 +5,7 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::rulers::Shape;
 
-/// A candidate for an answer.
+/// A candidate solution.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Member {
     /// The marks of one ruler after another. Those of a ruler are distinct, but in any order.
@@ -60,7 +60,7 @@ impl Population {
     }
 }
 
-/// Moves each mark that is beyond `limit`, or on an earlier one, to a random place that is not.
+/// Moves each mark that is beyond `limit`, or repeats an earlier one, to a random free position.
 fn mend(marks: &mut [u32], limit: u32, rng: &mut ChaCha8Rng) {
     for index in 0..marks.len() {
         while marks[index] > limit || marks[..index].contains(&marks[index]) {

@@ -128,7 +128,7 @@ class Tables {
         return relief;
     }
 
-    // The least of `best` and this thread's moves of the ruler in focus.
+    // The best of `best` and this thread's moves of the ruler in focus.
     u32 best_in_focus(const Turn& turn, u32 best) {
         u32 relief = sum_added(turn), first = focus * tabu.order;
         for (u32 movers = warp::ballot(relief > 0 && first + warp::lane() != turn.resting); movers;) {

@@ -1,8 +1,8 @@
-//! The rules of the tabu search, which every back end follows to the move.
+//! The rules of the tabu search, which every back end follows move for move.
 //!
 //! An iteration makes the best move of one mark to a free place, even if that raises the cost. Only
 //! a mark that has a repeated difference may move, but not the one that moved last, and not to a
-//! place that was left lately.
+//! place that was recently vacated.
 
 use super::Member;
 use crate::rulers::Shape;
@@ -17,7 +17,8 @@ pub const MAX_ORDER: usize = 32;
 const BIAS: i32 = 1024;
 /// No move is made that raises the cost by this much. Back ends bar a place by giving it more.
 const MAX_RISE: i32 = 100;
-/// How many places are tabu. Each move overwrites one at random, since fixed terms let it cycle.
+/// The size of the tabu list. Each move overwrites a random entry, since a fixed tenure lets it
+/// cycle.
 const SLOTS: usize = 4;
 
 /// A search's size. The kernel has the same struct.
@@ -26,18 +27,18 @@ const SLOTS: usize = 4;
 pub struct Tabu {
     order: u32,
     rulers: u32,
-    /// The last place that a mark may have.
+    /// The maximum position of a mark.
     pub limit: u32,
     iterations: u32,
 }
 
-/// A move, which is less than another if it is better. It holds its change of the cost above its
-/// mark and its place, and those are scrambled to break ties at random.
+/// A move, ordered so that the better is less. It packs its change of the cost above its mark and
+/// its place, which are scrambled to break ties at random.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Move(u32);
 
 impl Move {
-    /// The least that is too bad to make.
+    /// The sentinel for no move: the smallest that is too bad to make.
     pub const NONE: Self = Self(((BIAS + MAX_RISE) as u32) << NAME_BITS);
 
     pub fn change(self) -> i32 {
@@ -45,12 +46,12 @@ impl Move {
     }
 }
 
-/// What an iteration may do.
+/// One iteration's tabu restrictions.
 #[derive(Default)]
 pub struct Turn {
     /// The mark that moved last.
     pub resting: Option<usize>,
-    /// Places that were left, each after its ruler.
+    /// The tabu list: each a ruler and a place that it vacated.
     left: [Option<(usize, u32)>; SLOTS],
     scramble: u32,
 }
@@ -72,12 +73,12 @@ impl Turn {
     }
 }
 
-/// A back end's account of a member's differences.
+/// A back end's histogram of a member's differences.
 pub trait Board {
     fn marks(&self) -> &[u32];
     /// How many pairs of differences are equal.
     fn cost(&self) -> u32;
-    /// The least of [`Move::NONE`] and the moves that `turn` allows.
+    /// The best of [`Move::NONE`] and the moves that `turn` allows.
     fn best_move(&mut self, turn: &Turn) -> Move;
     fn shift(&mut self, mark: usize, place: u32);
 }
@@ -102,7 +103,7 @@ impl Tabu {
 
     /// Searches from `board`, and leaves in `member` the last of the best states that it saw.
     ///
-    /// It is inlined so that a board's SIMD is compiled for the caller's instruction set.
+    /// It is inlined so that the board's SIMD is compiled for the caller's instruction set.
     #[inline(always)]
     pub fn run(&self, mut board: impl Board, member: &mut Member) {
         let (mut turn, mut state, mut cost) = (Turn::default(), member.seed, board.cost());

@@ -10,7 +10,7 @@ const CENTRES: usize = 4;
 /// The points that this makes with the widest instruction set.
 const MAX_LANES: usize = 16 * VECTORS;
 
-/// What is known of one point's surroundings.
+/// A point's label, with Hamerly's bounds.
 #[derive(Clone, Copy)]
 pub(super) struct Sighting {
     pub label: u32,
@@ -36,7 +36,7 @@ pub(super) struct Screen {
     norms: Vec<f32>,
 }
 
-/// For each lane: the least squared distance, the next, and the centre of the least.
+/// For each lane: the smallest squared distance, the second smallest, and the nearest centre.
 type Found = [[f32; MAX_LANES]; 3];
 
 impl Screen {
@@ -52,7 +52,7 @@ impl Screen {
         Self { level: Level::new(), columns, rows, groups, norms }
     }
 
-    /// Hands `take` what it finds for each of `count` points, by their indices.
+    /// Calls `take` with the index and the result of each of `count` points.
     pub fn search<'a>(
         &self,
         count: usize,
@@ -80,7 +80,7 @@ impl Screen {
         dispatch!(self.level, simd => scan(simd, tile, &self.groups, self.columns))
     }
 
-    /// Widens two squared distances by all that rounding can have done. `direct.cuh` does likewise.
+    /// Turns two squared distances into bounds that allow for rounding. `direct.cuh` does likewise.
     #[inline]
     fn bound(&self, least: f32, next: f32, label: u32) -> Sighting {
         let (near, far) = (least.sqrt(), next.sqrt());
@@ -90,7 +90,7 @@ impl Screen {
         Sighting { label, near: near * (1.0 + share) + moved, far: far * (1.0 - share) - moved }
     }
 
-    /// For each centre, no more than half the distance to the nearest other.
+    /// For each centre, a lower bound on half the distance to the nearest other.
     pub fn realms(&self) -> Vec<f32> {
         let mut realms = vec![0.0; self.norms.len()];
         let tasks = realms.par_chunks_mut(256).zip(self.rows.par_chunks(256 * self.columns));

@@ -1,9 +1,9 @@
-// The sums of each cluster's points, as the integers of `cluster_sums.rs`. Only points that have moved
-// touch them. Blocks take turns among several copies, so that fewer atomics meet.
+// Each cluster's sums, in the fixed point of `cluster_sums.rs`. Only points that have moved touch them.
+// Blocks are spread over several copies, to reduce contention on the atomics.
 #pragma once
 #include "problem.cuh"
 
-// With fewer columns than this, each thread enters its own point.
+// With fewer columns than this, each thread adds its own point.
 constexpr unsigned NARROW = 8;
 
 inline size_t account(const Table& table, const Model& model, unsigned copy, unsigned cluster) {

@@ -5,7 +5,7 @@
 
 constexpr unsigned GROUP = 16, BLOCK = 256;
 
-// Rounds the centres, with each column of a group together. A warp has a centre, or a spare place.
+// Rounds the centres, with each column of a group together. A warp has a centre, or padding.
 extern "C" __global__ void round_centres(Table table, Model model) {
     unsigned cluster = blockIdx.x;
     float* group = (float*)model.rounded + size_t(cluster / GROUP) * table.columns * GROUP;

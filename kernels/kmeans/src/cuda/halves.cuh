@@ -1,14 +1,14 @@
-// Points and centres as halves, and how much that can change a comparison of two centres.
+// Points and centres in half precision, and the error bound on a comparison of two centres.
 //
-// They are first centred and scaled, so that no precision goes on how far they lie from the origin.
-// A centre's *score* for a point is ½|c|² - x·c, which is least for the nearest.
+// They are first centred and scaled, so that their offset from the origin costs no precision. A centre's
+// *score* for a point is ½|c|² - x·c, which is lowest for the nearest.
 #pragma once
 #include "problem.cuh"
 
 // A fragment is what a warp gives the tensor cores of 8 centres and 32 columns. PARTS and TILES,
 // from the prelude, say how many of those make a slice of the columns, and a chunk of the centres.
 constexpr unsigned SLICE = 32 * PARTS, CHUNK = 8 * TILES;
-// The score of a spare place in the last chunk.
+// The score of the padding in the last chunk.
 constexpr float NEVER = 1e37f;
 
 // Rounds values to halves, and adds up the squares of those and of their errors.
@@ -37,7 +37,7 @@ struct Rounding {
         return {words[0], words[1], words[2], words[3]};
     }
 
-    // The squared norm of what `threads` neighbours rounded, and how far that moved it at most.
+    // The squared norm of what `threads` neighbours rounded, and a bound on its rounding error.
     float2 total(unsigned threads) {
         for (unsigned apart = 1; apart < threads; apart *= 2) {
             norm += __shfl_xor_sync(ALL, norm, apart);
@@ -65,8 +65,7 @@ extern "C" __global__ void round_points(Table table) {
     if (place == point && lane() % 4 == 0) table.norms[point] = total;
 }
 
-// Lays the negated centres out as fragments: by chunk, part, tile and lane. A warp has a centre, or
-// a spare place.
+// Lays the negated centres out as fragments: by chunk, part, tile and lane. A warp has a centre, or padding.
 extern "C" __global__ void round_centres(Table table, Model model) {
     unsigned cluster = blockIdx.x, columns = cluster < model.clusters ? table.columns : 0;
     const double* centre = model.centres + size_t(cluster) * table.columns;
@@ -82,11 +81,11 @@ extern "C" __global__ void round_centres(Table table, Model model) {
     atomicMax(model.extremes + 1, __float_as_uint(total.y));
 }
 
-// The highest score that the truly nearest centre can have been given, if `label` got the least.
+// The highest score that the truly nearest centre can have been given, if `label` got the lowest.
 //
-// With δ for what rounding added, a score is off by δc·(c - x) - δx·c, to first order. So the gap
-// between two scores is off by at most 2 |δc| |c - x| + |δx| |c₁ - c₂|, and by the tensor cores' own
-// error. Only centres as near as `label` matter, which bounds each of those lengths.
+// With δ for what rounding added, a score is off by δc·(c - x) - δx·c, to first order. So the gap between two
+// scores is off by at most 2 |δc| |c - x| + |δx| |c₁ - c₂|, and by the tensor cores' own error. Only centres
+// as near as `label` matter, which bounds each of those lengths.
 inline float score_limit(const Table& table, const Model& model, unsigned point, unsigned label,
                          float least) {
     // Each product of 16 columns is cut off at 23 bits or more, and the index takes a score's last 5.

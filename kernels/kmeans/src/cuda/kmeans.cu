@@ -9,8 +9,8 @@
 #endif
 #include "problem.cuh"
 
-// The total weight of each block of 256 points, with each of `count` candidates as a further centre.
-// A quad has a point. If `keep` is 1 the weights stay so, and if 2, earlier ones are forgotten too.
+// The total weight of each block of 256 points, with each of `count` candidates as a further centre. A quad
+// has a point. If `keep` is 1 the new weights are stored, and if 2, the old ones are ignored too.
 extern "C" __global__ __launch_bounds__(1024) void weigh(Table table, const double* candidates,
                                                          unsigned count, unsigned keep, double* weights,
                                                          double* totals) {

@@ -1,4 +1,4 @@
-// What every kernel is told, and the distance that defines the right answer.
+// Every kernel's arguments, and the distance that defines the right answer.
 #pragma once
 
 #include "warp.cuh"
@@ -12,7 +12,7 @@ struct Tally {
     unsigned moved, doubts;
 };
 
-// A point whose label the tensor cores could not tell, and the score that its centre cannot exceed.
+// A point that the tensor cores left ambiguous, and the score that its centre cannot exceed.
 struct Doubt {
     unsigned point;
     float limit;
@@ -21,7 +21,7 @@ struct Doubt {
 // `problem.rs` has the same two structs.
 struct Table {
     const float* values;
-    // What makes a value an integer for the table of sums.
+    // Each column's fixed-point scale for the table of sums.
     const float* scales;
     // A value less its column's offset, times `half_scale`, is rounded to a half.
     const float* offsets;
@@ -35,10 +35,10 @@ struct Table {
 
 struct Model {
     double* centres;
-    // The centres as the search wants them, and the size of each that it needs.
+    // The centres in the search's layout, and the norm of each that it needs.
     void* rounded;
     float* norms;
-    // The bits of the greatest norm of a rounded centre, and of the furthest that rounding moved one.
+    // The bits of the maximum norm of a rounded centre, and of the maximum rounding error of one.
     unsigned* extremes;
     // Each point's label as the table of sums has it, and as the search has just found it.
     unsigned *labels, *found;
@@ -74,7 +74,7 @@ inline double squared_distance(const float* point, const double* centre, unsigne
     return sum + __shfl_xor_sync(ALL, sum, 2);
 }
 
-// The two least of the numbers that it has been shown.
+// The two smallest of the numbers added.
 struct Leaders {
     float least = 3.4e38f, next = 3.4e38f;
 

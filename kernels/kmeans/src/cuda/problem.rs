@@ -11,7 +11,7 @@ use crate::Points;
 use crate::cluster_sums::{Units, scale_for};
 use crate::engine::UNLABELLED;
 
-/// The table of sums has as many copies as make about this many sums, up to the most.
+/// The table of sums has as many copies as make about this many sums, up to the maximum.
 const SUMS: usize = 1 << 17;
 const MAX_COPIES: usize = 32;
 /// A half holds up to just under 2¹⁶.
@@ -80,7 +80,7 @@ impl Table {
 /// One run.
 pub(super) struct Model {
     pub arg: ModelArg,
-    /// The clusters, with the spare places that fill the last group of them.
+    /// The number of clusters, padded to whole groups.
     pub places: u32,
     pub centres: CudaSlice<f64>,
     pub extremes: CudaSlice<u32>,

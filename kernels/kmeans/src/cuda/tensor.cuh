@@ -1,9 +1,9 @@
-// The search on tensor cores, in three kernels. `screen` scores every centre for every point, and
-// labels those with a clear winner. `settle` scores the rest again, and measures exactly each centre
-// that could have won. `book` updates the table of sums.
+// The search on tensor cores, in three kernels. `screen` scores every centre for every point, and labels
+// those with a clear winner. `settle` scores the rest again, and measures exactly each centre that could have
+// won. `update_sums` updates the table of sums.
 //
-// In the first two, a warp has 32 points, and each quad has 4 of those: in registers, if they fit a
-// slice. The centres pass through shared memory, where the next slice arrives while this one is used.
+// In the first two, a warp has 32 points, and each quad has 4 of those: in registers, if they fit a slice.
+// The centres pass through shared memory, double-buffered by slice.
 #pragma once
 #include "cluster_sums.cuh"
 #include "halves.cuh"
@@ -41,7 +41,7 @@ inline void finish_copies() {
     __syncthreads();
 }
 
-// Hands `take` the scores of each chunk. Each thread of the block brings a `point`.
+// Calls `take` with the scores of each chunk. Each thread of the block supplies a `point`.
 template <class F>
 void score(const Table& table, const Model& model, unsigned point, F take) {
     __shared__ uint4 stages[2][STAGE];
@@ -90,7 +90,7 @@ void score(const Table& table, const Model& model, unsigned point, F take) {
 extern "C" __global__ __launch_bounds__(BLOCK) void screen(Table table, Model model, unsigned first,
                                                            unsigned end) {
     unsigned place = first + blockIdx.x * BLOCK + threadIdx.x, point = min(place, end - 1);
-    // A score carries its index in its last bits, so that finding the least finds where it is too.
+    // A score carries its index in its low bits, so that the minimum gives the argmin too.
     constexpr unsigned INDEX = 2 * TILES - 1;
     Leaders leaders[4];
     unsigned chunks[4] = {};

@@ -10,7 +10,7 @@ use sidestep_device::driver::{CudaSlice, PushKernelArg};
 use super::{Device, shape};
 use crate::engine::{BLOCK, Weights};
 
-/// What becomes of the weights that a launch works out.
+/// Whether a launch stores the weights that it computes, and whether it ignores the old ones.
 #[derive(Clone, Copy)]
 enum Keep {
     No,

@@ -1,9 +1,10 @@
-//! Training for a dense layer whose weights outgrow the cache, so that threads share out the
-//! weights and not the rows of a batch.
+//! Training for a dense layer whose weights outgrow the cache, so that threads divide the weights
+//! and not the rows of a batch.
 //!
-//! While it lasts, the weights lie in blocks of hidden units. A task takes the whole batch up
-//! through one block, or finds and takes that block's ascent. On the way down a task has a band of
-//! visible units, and the batch lies along the vectors, so the weights are never transposed.
+//! During training the weights are stored in blocks of hidden units. A task takes the whole batch
+//! up through one block, or computes and applies that block's gradient. In the downward pass a task
+//! has a band of visible units, and the batch lies along the vectors, so the weights are never
+//! transposed.
 
 use fearless_simd::Level;
 use rayon::prelude::*;
@@ -17,20 +18,21 @@ use crate::{Parameters, Rates, Settings, Shape, Units};
 
 /// The hidden units that a block may have. They fill whole vectors.
 const WIDTHS: [usize; 3] = [48, 32, 16];
-/// A task's visible units are a multiple of so many, which fill whole tiles.
+/// A task's visible units are a multiple of this, to fill whole tiles.
 const TILE: usize = 8;
-/// The ascent is found for so many visible units at a time, and taken while it is in the cache.
+/// The gradient is computed for this many visible units at a time, and applied while it is in the
+/// cache.
 const UNITS_AN_ASCENT: usize = 128;
 
-/// Each pair is the values and their velocities. The last block is padded with units that have no
-/// say on the way down.
+/// Each pair is the values and their velocities. The last block is padded with units that the
+/// downward pass ignores.
 pub(super) struct Blocks {
     sizes: Sizes,
     /// `[block][visible][width]`
     weights: [Vec<f32>; 2],
     visible_bias: [Vec<f32>; 2],
     hidden_bias: [Vec<f32>; 2],
-    /// `[hidden][batch]`: where the chains stand.
+    /// `[hidden][batch]`: the chains' states.
     states: Vec<f32>,
     /// `[visible][stride]`: the data, and then the chains' fantasies.
     visible: Vec<f32>,
@@ -43,14 +45,14 @@ struct Sizes {
     shape: Shape,
     level: Level,
     width: usize,
-    /// The most rows of a step.
+    /// The maximum rows of a step.
     batch: usize,
     /// An odd number of cache lines, so that a column of `Blocks::visible` spreads over the cache.
     stride: usize,
 }
 
 impl Blocks {
-    /// Threads have no say in this, since it decides the order of sums.
+    /// This must not depend on the number of threads, since it decides the order of sums.
     pub fn suit(shape: &Shape) -> bool {
         shape.is_dense() && shape.filters >= 128 && shape.weights() >= 1 << 14
     }
@@ -90,7 +92,7 @@ impl Blocks {
         }
     }
 
-    /// Puts back what [`Self::new`] was given.
+    /// Writes back what [`Self::new`] was given.
     pub fn finish(self, parts: [&mut Parameters; 2], chains: &mut [f32]) {
         let Sizes { shape: Shape { channels, filters, .. }, width, batch, .. } = self.sizes;
         for (index, part) in parts.into_iter().enumerate() {
@@ -156,8 +158,8 @@ impl Blocks {
         });
     }
 
-    /// Finds the fantasies of `count` chains. After the last sweep it is handed the data, which it
-    /// lays beside them, and then it moves the visible biases.
+    /// Computes the fantasies of `count` chains. After the last sweep it is given the data, which
+    /// it stores beside them, and then it updates the visible biases.
     fn down(
         &mut self,
         count: usize,

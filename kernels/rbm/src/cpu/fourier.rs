@@ -1,4 +1,4 @@
-//! The full convolution by FFT, which pays where there are few channels.
+//! The full convolution by FFT, which is faster where there are few channels.
 //!
 //! Two filters share each complex transform: the real part of (g + ih) ∗ (v − iw) is g ∗ v + h ∗ w.
 
@@ -20,17 +20,17 @@ pub(super) struct Fourier {
     level: Level,
     /// Along a row and along a column of the padded image.
     along: [Arc<dyn Fft<f32>>; 2],
-    /// Those of the weights, for each pair of filters and then each channel.
+    /// The weights' spectra, for each pair of filters and then each channel.
     spectra: Vec<Complex32>,
 }
 
-/// What one thread transforms in.
+/// One thread's buffers.
 struct Desk {
     image: Vec<Complex32>,
     scratch: Vec<Complex32>,
 }
 
-/// The least length from `length` on that is a power of two, or three times one.
+/// The smallest length from `length` on that is a power of two, or three times one.
 fn padded(length: usize) -> usize {
     length.next_power_of_two().min(3 * length.div_ceil(3).next_power_of_two())
 }
@@ -42,7 +42,7 @@ impl Fourier {
         let points = (padded(shape.height) * padded(shape.width)) as f64;
         let by_fft = points * (8.0 * points.log2() * (pairs + channels) + 16.0 * pairs * channels);
         let vectors = shape.filter_height * shape.run().div_ceil(lanes::widest()) * shape.filters;
-        // Each run is added to the image apart, and waits for the one that it overlaps.
+        // Each run is added to the image separately, and stalls on the one that it overlaps.
         let runs = shape.height * shape.hidden_width();
         let direct = 8.0 * shape.positions() as f64 * vectors as f64 + 1500.0 * runs as f64;
         let spectra_fit = points * pairs * channels <= Shape::MAX_VALUES as f64;

@@ -1,4 +1,4 @@
-//! The three sums over a layer's links, each as a [`Product`]: up, down, and to the weights.
+//! A layer's three convolutions, each as a [`Product`]: up, down, and the weights' gradient.
 //!
 //! A *run* is the part of a patch that lies in one row of the image, where it is contiguous.
 
@@ -13,9 +13,9 @@ const FILTERS_A_TASK: usize = 16;
 
 pub(crate) struct Links {
     shape: Shape,
-    /// Where each unit of a patch is, from the patch's corner.
+    /// The offset of each unit of a patch, from the patch's corner.
     pub taps: Vec<u32>,
-    /// Where each filter of each of the hidden rows that cover a run is, from the first.
+    /// The offset of each filter of each of the hidden rows that cover a run, from the first.
     covers: Vec<u32>,
 }
 
@@ -30,7 +30,7 @@ impl Links {
         Self { shape, taps, covers }
     }
 
-    /// Where each patch of so many images begins.
+    /// The offset of each patch in `images` images.
     pub fn corners(&self, images: usize) -> Vec<u32> {
         let Shape { height, width, channels, .. } = self.shape;
         let mut corners = Vec::with_capacity(images * self.shape.positions());
@@ -64,7 +64,7 @@ impl Links {
     }
 
     /// The full convolution, with no padding: each run gets the hidden rows that cover it, times
-    /// the `turned` weights. Runs overlap, so their sums add up to the image's.
+    /// the `flipped` weights. Runs overlap, so their sums add up to the image's.
     pub fn add_down(&self, hidden: &[f32], turned: &[f32], visible: &mut [f32]) {
         let shape @ Shape { height, width, channels, filter_height, filters, .. } = self.shape;
         let (images, columns, mut rows) = (hidden.len() / shape.hidden(), shape.run(), Vec::new());
@@ -85,7 +85,7 @@ impl Links {
         }
     }
 
-    /// Adds to the `ascents` of the weights from tap `first` on: patches, transposed, times hidden
+    /// Adds to the weights' `gradients` from tap `first` on: patches, transposed, times hidden
     /// units.
     pub fn add_ascent(&self, phase: &Phase, corners: &[u32], first: usize, ascents: &mut [f32]) {
         let (&Phase { scale, visible, hidden }, columns) = (phase, self.shape.filters);

@@ -1,4 +1,4 @@
-//! A layer's parameters, as threads share them to take rows up and down.
+//! A layer's parameters, which threads share for the upward and downward passes.
 
 use fearless_simd::Level;
 
@@ -8,7 +8,7 @@ use super::units;
 use crate::engine::Output;
 use crate::{Parameters, Shape, Units};
 
-/// How the full convolution is done, with the weights as that needs them.
+/// The method of the full convolution, with the weights in its layout.
 enum Way {
     Direct(Vec<f32>),
     Fourier(Fourier),
@@ -20,7 +20,7 @@ pub(super) struct Model {
     pub links: Links,
     parameters: Parameters,
     way_down: Way,
-    /// Whether `way_down` has the present weights.
+    /// Whether `down_method` has the current weights.
     is_ready: bool,
 }
 

@@ -1,8 +1,8 @@
-//! A matrix product whose left side is read where it lies, through tables of offsets.
+//! A matrix product whose left side is read in place, through tables of offsets.
 //!
 //! A convolution is then a product with no copy of its patches (no im2col), which a matrix library
 //! cannot offer. As in Goto and van de Geijn (2008), a panel of the right side is packed to stay in
-//! the first cache, while tiles of sums stay in registers.
+//! the L1 cache, while tiles of sums stay in registers.
 
 use std::array::from_fn;
 
@@ -10,13 +10,12 @@ use fearless_simd::Level;
 
 use super::lanes::{self, Lanes, Work};
 
-/// The most values of a vector.
+/// The maximum lanes of a vector.
 const WIDEST: usize = 16;
-/// The terms of a panel, and the most vectors across it.
+/// The terms of a panel, and the maximum vectors across it.
 const TERMS: usize = 256;
 const VECTORS: usize = 3;
-/// The rows that go past one panel before the next. Their part of the left side fits the second
-/// cache.
+/// The rows multiplied by one panel before the next. Their part of the left side fits the L2 cache.
 const ROWS: usize = 384;
 
 /// Where a row of the left side begins, and where its sums go. Rows may overlap in either.
@@ -27,7 +26,7 @@ pub(super) struct Row {
 }
 
 impl Row {
-    /// Rows from these places, whose sums are `stride` apart.
+    /// Rows from these offsets, whose sums are `stride` apart.
     pub fn all(starts: impl Iterator<Item = usize>, stride: usize) -> Vec<Self> {
         starts.enumerate().map(|(index, from)| Self { from, to: index * stride }).collect()
     }
@@ -37,7 +36,7 @@ impl Row {
 pub(super) struct Product<'a> {
     pub left: &'a [f32],
     pub rows: &'a [Row],
-    /// They ascend.
+    /// In ascending order.
     pub terms: &'a [u32],
     pub right: &'a [f32],
     pub columns: usize,
@@ -63,7 +62,7 @@ impl Work for Block<'_> {
 }
 
 impl Product<'_> {
-    /// A row's sums do not depend on the other rows, so neither do they on how threads share them.
+    /// A row's sums do not depend on the other rows, and so not on how threads divide them.
     pub fn add_to(&self, sums: &mut [f32]) {
         self.add_within(None, sums);
     }
@@ -118,7 +117,7 @@ impl Product<'_> {
         }
     }
 
-    /// Lays `width` columns of the right side, from `first` on, side by side.
+    /// Packs `width` columns of the right side, from `first` on, contiguously.
     #[inline(always)]
     fn pack<'p>(&self, first: usize, width: usize, panel: &'p mut Option<Panel>) -> &'p [f32] {
         let Panel(panel) = panel.get_or_insert_with(|| Panel([0.0; _]));
@@ -141,7 +140,7 @@ impl Product<'_> {
         panel: &[f32],
     ) -> [[S::Vector; ACROSS]; DOWN] {
         let (lanes, span) = (S::COUNT, self.terms[self.terms.len() - 1] as usize + 1);
-        // Slices of one length share one check of bounds. A short tile repeats its last row.
+        // Slices of one length share one bounds check. A short tile repeats its last row.
         let left: [&[f32]; DOWN] =
             from_fn(|index| &self.left[rows[index.min(rows.len() - 1)].from..][..span]);
         let mut tile = [[simd.splat(0.0); ACROSS]; DOWN];
@@ -157,7 +156,7 @@ impl Product<'_> {
     }
 }
 
-/// Apart, so that the compiler does not merge it with the copy of fixed length.
+/// A separate function, so that the compiler does not merge it with the copy of fixed length.
 #[cold]
 #[inline(never)]
 fn copy_part(to: &mut [f32], from: &[f32]) {

@@ -1,10 +1,10 @@
-//! Columns into rows.
+//! Cache-blocked matrix transposition.
 
-/// So many rows are read together. Their cache lines stay while each of their columns is taken.
+/// The rows that are read together. Their cache lines stay while each of their columns is copied.
 const ROWS: usize = 8;
 
-/// Begins each row of `to` with a column of `from`. Their rows are so many values apart, and the
-/// last of `from` may stop after the columns that are taken.
+/// Writes each column of `from` to the start of a row of `to`. The last row of `from` may stop
+/// after the columns that are copied.
 pub(super) fn transpose<T: Copy>(from: &[T], from_stride: usize, to: &mut [T], to_stride: usize) {
     transpose_rows(
         from.len().div_ceil(from_stride),
@@ -14,7 +14,7 @@ pub(super) fn transpose<T: Copy>(from: &[T], from_stride: usize, to: &mut [T], t
     );
 }
 
-/// The same, for so many rows that lie anywhere.
+/// The same, for `rows` rows that `row` locates.
 pub(super) fn transpose_rows<'a, T: Copy + 'a>(
     rows: usize,
     row: impl Fn(usize) -> &'a [T],

@@ -1,4 +1,4 @@
-//! What is done to units apart from products, in loops that the compiler vectorises.
+//! Element-wise operations on units, in loops that the compiler vectorises.
 
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
@@ -7,10 +7,10 @@ use crate::engine::Output;
 use crate::noise::Noise;
 use crate::{Rates, Units};
 
-/// Fewer would not repay handing them to another thread.
+/// The minimum values in a task. Fewer would not repay handing them to another thread.
 const VALUES_A_TASK: usize = 1 << 16;
 
-/// Readies `rows` of `columns` for their weighted sums to be added.
+/// Initialises `rows` of `columns`, for their weighted sums to be added.
 pub(super) fn begin(rows: &mut [f32], columns: usize, biases: &[f32], output: Output) {
     if output == Output::Sum {
         return rows.fill(0.0);
@@ -20,7 +20,7 @@ pub(super) fn begin(rows: &mut [f32], columns: usize, biases: &[f32], output: Ou
     rest.chunks_exact_mut(columns).for_each(|row| row.copy_from_slice(first));
 }
 
-/// Takes activations as far as `output`.
+/// Applies the activation function, if `output` needs it.
 pub(super) fn finish(level: Level, values: &mut [f32], units: Units, output: Output) {
     if (output, units) == (Output::Mean, Units::Binary) {
         dispatch!(level, _ => {
@@ -31,7 +31,7 @@ pub(super) fn finish(level: Level, values: &mut [f32], units: Units, output: Out
     }
 }
 
-/// Replaces means by samples. `which` has the first one's unit, and how far apart the units are.
+/// Replaces means by samples. `which` has the first one's unit, and the stride between units.
 pub(super) fn sample(
     level: Level,
     values: &mut [f32],
@@ -55,7 +55,7 @@ fn sample_each(values: &mut [f32], [first, apart]: [usize; 2], units: Units, noi
     }
 }
 
-/// Of some scaled tables together. The phases nearly cancel, so the sums are in `f64`.
+/// The column sums of some scaled tables together. The phases nearly cancel, so they are in `f64`.
 pub(super) fn column_sums(level: Level, tables: &[(f32, &[f32])], columns: usize) -> Vec<f32> {
     // Narrow rows are added several at a time, to fill the vectors.
     let width = 64_usize.next_multiple_of(columns);
@@ -91,7 +91,7 @@ pub(super) fn mean_gap(left: &[f32], right: &[f32]) -> f32 {
     sums.iter().sum::<f32>() / left.len() as f32
 }
 
-/// Takes a step, and leaves the `ascents` at zero for the next.
+/// Takes a step of gradient ascent with momentum, and zeroes `gradients` for the next.
 pub(super) fn climb(
     level: Level,
     values: &mut [f32],
@@ -102,7 +102,8 @@ pub(super) fn climb(
     dispatch!(level, _ => {
         for ((value, velocity), ascent) in values.iter_mut().zip(velocities).zip(ascents) {
             let change = momentum * *velocity + learning * (*ascent - decay * *value);
-            // What never moves, such as a blank pixel's weight, would fade into slow subnormals.
+            // A velocity with no gradient, such as a blank pixel's, would decay into slow
+            // subnormals.
             *velocity = if change.abs() < 1e-30 { 0.0 } else { change };
             (*value, *ascent) = (*value + *velocity, 0.0);
         }
@@ -115,7 +116,7 @@ fn sigmoid(x: f32) -> f32 {
     1.0 / (1.0 + exp((-x).clamp(-40.0, 40.0)))
 }
 
-/// 2ⁿ eʳ, where n is the nearest whole number to x / ln 2, and eʳ is Taylor's series.
+/// 2ⁿ eʳ, where n is the nearest integer to x / ln 2, and eʳ is a Taylor series.
 #[inline(always)]
 fn exp(x: f32) -> f32 {
     // Adding this rounds to a whole number, and leaves the exponent of 2ⁿ in the lowest bits.

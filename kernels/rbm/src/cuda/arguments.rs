@@ -1,5 +1,5 @@
-//! What kernels are handed, as `layer.cuh` and `elementwise.cu` have it. A `u64` is an address on the
-//! device.
+//! The kernels' arguments, as `layer.cuh` and `elementwise.cu` have them. A `u64` is a device
+//! address.
 
 use crate::engine::Output;
 use crate::noise::Noise;

@@ -1,6 +1,6 @@
-// What goes before and after the products. `gather` copies rows into batches and `fold` adds up overlapping
-// runs, with a thread for each unit. `climb` adds up the ascent's slices and takes the step, with a block for
-// 32 parameters. A block has THREADS threads.
+// The element-wise kernels before and after the products. `gather` copies rows into batches and `fold` adds
+// up overlapping runs, with a thread for each unit. `ascend` adds up the gradient's slices and takes the
+// step, with a block for 32 parameters. A block has THREADS threads.
 
 #include "layer.cuh"
 
@@ -35,8 +35,8 @@ extern "C" __global__ void fold(Pass pass) {
     pass.finish(IS_BINARY, unit, sum, pass.parameters[VISIBLE_BIAS + channel]);
 }
 
-// Adds up the slices of the ascent, and takes the step. A block has 32 parameters, and its warps
-// share the slices.
+// Adds up the slices of the gradient, and takes the step. A block has 32 parameters, and its warps share the
+// slices.
 extern "C" __global__ void climb(Step step) {
     await_turn();
     __shared__ float sums[THREADS];

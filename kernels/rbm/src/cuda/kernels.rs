@@ -42,12 +42,12 @@ fn prelude_of_elementwise(shape: &Shape) -> String {
     prelude(shape) + &format!("constexpr unsigned THREADS = {THREADS};")
 }
 
-/// Memory that grows when it must, and then loses what it held.
+/// A device buffer that grows as needed, and then loses its contents.
 #[derive(Default)]
 pub(super) struct Scratch(Option<CudaSlice<f32>>);
 
 impl Scratch {
-    /// The address of at least so many values.
+    /// The address of at least `values` values.
     pub fn reserve(&mut self, stream: &Arc<CudaStream>, values: usize) -> Result<u64, DeviceError> {
         let memory = match self.0.take().filter(|memory| memory.len() >= values) {
             Some(memory) => memory,
@@ -69,7 +69,7 @@ pub(super) struct Kernels {
     climb: CudaFunction,
     /// By the power of two that the rows were rounded up to.
     products: HashMap<(Sum, usize), (CudaFunction, Tiling)>,
-    /// What a product leaves for `fold` or `climb`.
+    /// What a product leaves for `fold` or `ascend`.
     partial_sums: Scratch,
 }
 
@@ -142,7 +142,7 @@ impl Kernels {
         Ok(())
     }
 
-    /// The key of a product that suits so many rows.
+    /// The key of a product that suits `rows` rows, compiled if necessary.
     fn compile(&mut self, sum: Sum, rows: usize) -> Result<(Sum, usize), DeviceError> {
         let key = (sum, rows.next_power_of_two());
         if !self.products.contains_key(&key) {
@@ -169,8 +169,8 @@ impl Kernels {
         unsafe { self.launch(function, grid, tiling.threads(), tiling.shared_bytes(sum), argument) }
     }
 
-    /// On Hopper and later, the kernel may start before the last has ended, and waits in
-    /// `await_turn`. cudarc's own launch cannot ask for that.
+    /// On Hopper and later this is a programmatic dependent launch: the kernel may start before the
+    /// last has ended, and waits in `await_turn`. cudarc's own launch cannot ask for that.
     unsafe fn launch<T>(
         &self,
         function: &CudaFunction,

@@ -1,4 +1,4 @@
-// A layer's sizes, and what the host hands its kernels. The prelude has the fields of `Shape`.
+// A layer's sizes, and its kernels' arguments. The prelude has the fields of `Shape`.
 #pragma once
 
 #include "noise.cuh"
@@ -11,19 +11,19 @@ constexpr unsigned VISIBLE = PIXELS * CHANNELS, RUN = FILTER_WIDTH * CHANNELS, P
 constexpr unsigned HIDDEN_BIAS = PATCH * FILTERS, VISIBLE_BIAS = HIDDEN_BIAS + FILTERS;
 constexpr unsigned PARAMETERS = VISIBLE_BIAS + CHANNELS;
 
-// Where the patch begins of a place, which is a position in some row of a batch.
+// The offset of the patch of a `place`, which is a position in some row of a batch.
 inline unsigned corner(unsigned place) {
     unsigned row = place / POSITIONS, y = place % POSITIONS / HIDDEN_WIDTH, x = place % HIDDEN_WIDTH;
     return row * VISIBLE + (y * WIDTH + x) * CHANNELS;
 }
 
-// Where a unit of a patch is, from there.
+// The offset of a unit within a patch.
 inline unsigned tap(unsigned index) {
     return FILTER_HEIGHT == 1 ? index : index / RUN * (WIDTH * CHANNELS) + index % RUN;
 }
 
-// A kernel may be launched before the one ahead of it has ended, which hides the cost of the launch.
-// Each calls this before it touches memory.
+// Programmatic dependent launch: a kernel may start before the previous one has ended, which hides launch
+// latency. Each calls this before it touches memory.
 inline void await_turn() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
@@ -33,12 +33,12 @@ inline void await_turn() {
 
 enum Output : unsigned { SUM, ACTIVATION, MEAN };
 
-// Rows on their way up or down.
+// The arguments of an upward or downward pass.
 struct Pass {
     const float *from, *parameters;
     // Either may be null. The values are stored times `sign`.
     float *values, *samples;
-    // For a convolution on its way down, the sums of runs before they are folded.
+    // For a convolution's downward pass, the sums of runs before they are folded.
     float* runs;
     unsigned rows;
     Output output;

@@ -1,9 +1,9 @@
-// One block's tile of a matrix product in f32, whose sides are read where they lie.
+// One block's tile of a matrix product in f32, whose sides are read in place.
 //
-// A block has TEAMS teams of DOWN × ACROSS threads, and a thread has EACH_DOWN × EACH_ACROSS sums.
-// Both sides pass through shared memory in stages, several of which are on their way at once. Each
-// team takes DEPTH terms of a stage, and the teams' sums are added at the end, in a fixed order. So
-// a small product still fills the device. The prelude has these numbers, from `tiling.rs`.
+// A block has TEAMS teams of DOWN × ACROSS threads, and a thread has EACH_DOWN × EACH_ACROSS sums. Both sides
+// pass through shared memory in stages, several of which are in flight at once. Each team takes DEPTH terms
+// of a stage, and the teams' sums are added at the end, in a fixed order. So a small product still fills the
+// device. The prelude has these numbers, from `tiling.rs`.
 #pragma once
 
 constexpr unsigned TEAM = DOWN * ACROSS, THREADS = TEAMS * TEAM, TERMS = TEAMS * DEPTH;
@@ -12,7 +12,7 @@ constexpr unsigned TILE_ROWS = DOWN * EACH_DOWN, TILE_COLUMNS = ACROSS * EACH_AC
 extern __shared__ float4 shared_vectors[];
 inline float* shared() { return reinterpret_cast<float*>(shared_vectors); }
 
-// Starts to copy `COUNT` values to shared memory, or zeros if they are not there.
+// Starts an asynchronous copy of `COUNT` values to shared memory, or of zeros if they are out of range.
 template <unsigned COUNT>
 void start_copy(float* to, const float* from, bool is_there) {
 #if __CUDA_ARCH__ >= 800
@@ -30,7 +30,7 @@ inline void end_stage() {
 #endif
 }
 
-// Waits for every thread's copies, but for those of the last stages.
+// Waits for every thread's copies, except those of the last stages.
 template <unsigned LAST>
 void await_stages() {
 #if __CUDA_ARCH__ >= 800
@@ -39,7 +39,7 @@ void await_stages() {
     __syncthreads();
 }
 
-// What is next to each other in memory: an item's terms, or a term's items.
+// What is contiguous in memory: an item's terms, or a term's items.
 enum Along { ALONG_TERMS, ALONG_ITEMS };
 
 // One side's part of a stage, laid out as it is in memory. Its items are rows or columns of the tile.
@@ -57,7 +57,7 @@ struct Side {
         return BY_ITEM ? each * SEATS + seat : (each / 4 * SEATS + seat) * 4 + each % 4;
     }
 
-    // A thread keeps its place in a line, so half of each address is worked out only once.
+    // A thread keeps its position in a line, so half of each address is computed only once.
     template <class Locate>
     static void fill(float* stage, uint2 items, uint2 terms, Locate locate) {
         constexpr unsigned WIDE = LENGTH / COUNT < THREADS ? LENGTH / COUNT : THREADS, TALL = THREADS / WIDE;
@@ -118,8 +118,8 @@ struct Tile {
     // an item's term.
     template <class L, class R, class LocateLeft, class LocateRight>
     void multiply(uint2 terms, LocateLeft left, LocateRight right) const {
-        // Two threads share each read of the right side, and every other thread each of the left.
-        // A warp's read of vectors then takes two turns of shared memory, not four.
+        // Two threads share each read of the right side, and every other thread each of the left. A warp's
+        // read of vectors then takes two shared-memory transactions, not four.
         unsigned team = threadIdx.x / TEAM, member = threadIdx.x % TEAM;
         unsigned across = member / 2 % ACROSS, down = member / (2 * ACROSS) * 2 + member % 2;
 
@@ -164,8 +164,8 @@ struct Tile {
         __syncthreads();
     }
 
-    // Hands `finish` each row, column and sum, with what `fetch` has given for them. Several fetches
-    // go ahead of the first finish, whose stores they would otherwise have to wait for.
+    // Calls `finish` with each row, column and sum, and what `fetch` returned for them. Several fetches are
+    // issued before the first finish, whose stores they would otherwise have to wait for.
     template <class Fetch, class Finish>
     void for_each(Fetch fetch, Finish finish) const {
         constexpr unsigned SUMS = TILE_ROWS * TILE_COLUMNS, EACH = (SUMS + THREADS - 1) / THREADS;

@@ -1,5 +1,5 @@
-// The three sums over a layer's links, each as a product. The prelude picks one, with its tiling.
-// A block has a tile, by `blockIdx.x`, of the product `blockIdx.y`.
+// A layer's three convolutions, each as a product. The prelude picks one, with its tiling. A block has a
+// tile, by `blockIdx.x`, of the product `blockIdx.y`.
 
 #include "layer.cuh"
 #include "product.cuh"
@@ -53,7 +53,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) product(Pass pass) {
 // A hidden bias is the weight of one more unit of the patch, which is always on.
 __device__ __align__(16) float ALWAYS_ON[4] = {1};
 
-// This block's slice of `count` things.
+// This block's slice of `count` items.
 inline uint2 slice_of(unsigned count) {
     unsigned each = (count + gridDim.y - 1) / gridDim.y;
     return {min(blockIdx.y * each, count), min((blockIdx.y + 1) * each, count)};
@@ -90,8 +90,8 @@ inline void sum_visible_units(const Step& step) {
     }
 }
 
-// Patches, transposed, times hidden units. There is a product for each slice of the places. If there
-// is only one, it takes the step too, and otherwise leaves that for `climb`.
+// Patches, transposed, times hidden units. There is a product for each slice of the places. If there is only
+// one, it takes the step too, and otherwise leaves that for `ascend`.
 extern "C" __global__ void __launch_bounds__(THREADS) product(Step step) {
     await_turn();
     if (step.moves_visible_bias) sum_visible_units(step);

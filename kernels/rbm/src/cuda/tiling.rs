@@ -1,7 +1,7 @@
-//! How the threads of `product.cuh` divide a product, chosen by a model of its time.
+//! How the threads of `product.cuh` divide a product, chosen by a cost model.
 //!
-//! Timing the choices would be as good, but the choice decides the order of a sum, and a run has to
-//! repeat.
+//! Autotuning would be as good, but the choice decides the order of a sum, and runs must be
+//! reproducible.
 
 use crate::Shape;
 
@@ -17,7 +17,7 @@ pub(super) enum Sum {
 #[derive(Clone, Copy)]
 pub(super) struct Chip {
     pub multiprocessors: usize,
-    /// The most shared memory of a block.
+    /// The maximum shared memory of a block.
     pub shared_bytes: usize,
 }
 
@@ -35,7 +35,7 @@ pub(super) struct Work {
 }
 
 impl Work {
-    /// For `rows` of a batch, which for the ascent are those of both phases.
+    /// For `rows` of a batch, which for the gradient are those of both phases.
     pub fn new(sum: Sum, shape: &Shape, rows: usize) -> Self {
         let [by_channel, by_filter] =
             [shape.channels, shape.filters].map(|it| it.is_multiple_of(4));
@@ -52,7 +52,7 @@ impl Work {
                 columns: shape.run(),
                 terms: (shape.hidden_height() * shape.filter_height * shape.filters)
                     .div_ceil(shape.height),
-                // A grid is no taller, so a block may have several.
+                // This is CUDA's limit on a grid's height, so a block may have several.
                 products: shape.height.min(u16::MAX.into()),
                 is_aligned: [by_filter; 2],
             },
@@ -68,7 +68,7 @@ pub(super) struct Tiling {
     pub teams: usize,
     pub depth: usize,
     pub stages: usize,
-    /// Into how many the terms of the ascent are cut, each for blocks of its own.
+    /// The split-K factor: the slices of the gradient's terms, each with blocks of its own.
     pub slices: usize,
 }
 
@@ -125,7 +125,7 @@ impl Tiling {
         self.each[0] * self.each[1] + 4 * (self.each[0] + self.each[1]) + 32
     }
 
-    /// The stages, whose room the teams' sums take afterwards.
+    /// The stages, whose memory the teams' sums reuse afterwards.
     pub fn shared_bytes(&self, sum: Sum) -> usize {
         let ([rows, columns], terms) = (self.tile(), self.teams * self.depth);
         let stage = match sum {

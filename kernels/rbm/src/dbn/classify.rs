@@ -20,7 +20,7 @@ pub struct Classifying<'a> {
 }
 
 impl<'a> Classifying<'a> {
-    /// Makes `model` ready on `backend`.
+    /// Prepares `model` on `backend`.
     pub fn new(model: &'a Model, rows: &'a dyn Rows, backend: Backend) -> Result<Self> {
         model.check()?;
         let classifier = model.classifier.as_ref().ok_or(DbnError::NoClassifier)?;

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use crate::{Shape, Units};
 
-/// A layer's size. `500` is so many hidden units, `32c5` is 32 filters of 5 × 5, and `32c5p2` pools
+/// A layer's size. `500` is 500 hidden units, `32c5` is 32 filters of 5 × 5, and `32c5p2` pools
 /// their output over 2 × 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Design {
@@ -13,7 +13,7 @@ pub struct Design {
     pub hidden: usize,
     /// The side of a filter, if the layer is convolutional.
     pub filter: Option<usize>,
-    /// The side of the squares whose greatest value goes up to the next layer.
+    /// The side of the max-pooling window.
     pub pool: usize,
 }
 
@@ -23,7 +23,7 @@ impl Design {
         Self { hidden, filter: None, pool: 1 }
     }
 
-    /// A layer that suits rows of so many values.
+    /// The default layer for rows of `columns` values.
     pub fn usual(columns: usize) -> Self {
         Self::dense(columns.saturating_mul(4).clamp(16, 500))
     }

@@ -5,7 +5,7 @@ use crate::RbmError;
 /// Why a model cannot be made, trained or used.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum DbnError {
-    /// A layer of the stack cannot be as it is described.
+    /// A layer of the stack is not valid.
     #[error("layer {number}: {cause}")]
     Layer {
         /// Its place in the stack, from 1.
@@ -44,7 +44,7 @@ pub enum DbnError {
         most = crate::dbn::Classifier::MAX_CLASSES
     )]
     Classes(usize),
-    /// Training would go on with other data than it began with.
+    /// Training would resume with different data.
     #[error("the model's training was under way on other rows or labels, and needs the same")]
     OtherData,
     /// The model has never been fine-tuned.

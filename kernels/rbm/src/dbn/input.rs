@@ -17,7 +17,7 @@ const MIN_SIDE: usize = 8;
 pub enum Visible {
     /// On above the middle of their range, and otherwise off.
     Binary,
-    /// The chance that a binary unit is on, as a share of their range.
+    /// The probability that a binary unit is on, as a share of their range.
     Grey,
     /// Real numbers, each with a mean and a standard deviation.
     Gaussian,
@@ -87,8 +87,7 @@ impl Input {
         require(are_sound, "input has a scale or an offset that is out of range")
     }
 
-    /// Rows of data as rows of visible units. Binary units take values beyond their range as its
-    /// end.
+    /// Rows of data as rows of visible units. Binary units clamp values to their range.
     pub(crate) fn encode(&self, mut values: Vec<f32>) -> Vec<f32> {
         self.map(&mut values, |value, offset, scale| (value - offset) / scale);
         match self.visible {
@@ -122,12 +121,12 @@ fn stated_image(axes: &[usize], columns: usize) -> [usize; 3] {
     }
 }
 
-/// What one pass over the rows shows.
+/// The statistics from one pass over the rows.
 struct Survey {
     least: f32,
     most: f32,
     is_whole: bool,
-    /// Those of each channel.
+    /// The moments of each channel.
     moments: Vec<Moments>,
 }
 

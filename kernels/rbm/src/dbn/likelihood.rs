@@ -8,9 +8,9 @@ use rayon::prelude::*;
 use crate::Units;
 use crate::dbn::Tier;
 
-/// The most hidden units whose states are summed. Each one more doubles the time.
+/// The maximum hidden units whose states are summed. Each one more doubles the time.
 pub const MAX_ENUMERATED: usize = 20;
-/// One thread sums so many states in a row.
+/// The consecutive states that one task sums.
 const RUN: u64 = 256;
 /// A step takes about this many terms, which are a state's visible units.
 const STEP_TERMS: u64 = 1 << 24;
@@ -21,13 +21,13 @@ pub(crate) struct Partition {
     visible_bias: Vec<f64>,
     /// The bias and the weights of each hidden unit.
     hidden: Vec<(f64, Vec<f64>)>,
-    /// The states that are left, by their place in the Gray code.
+    /// The remaining states, by their index in the Gray code.
     left: Range<u64>,
     log_sum: f64,
 }
 
 impl Partition {
-    /// That of a dense layer with few enough hidden units.
+    /// An empty sum for a layer, if it is dense and has few enough hidden units.
     pub fn new(Tier { shape, parameters, .. }: &Tier) -> Option<Self> {
         let widened =
             |values: &[f32], step| values.iter().step_by(step).map(|&v| v.into()).collect();
@@ -94,7 +94,7 @@ impl Partition {
     }
 }
 
-/// The logarithm of the sum of two numbers, from theirs.
+/// Log-sum-exp of two numbers.
 fn log_add(a: f64, b: f64) -> f64 {
     a.max(b) + (-(a - b).abs()).exp().ln_1p()
 }

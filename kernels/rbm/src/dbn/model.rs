@@ -1,4 +1,4 @@
-//! A stack of layers as plain data, with the place that its training has come to.
+//! A stack of layers as plain data, with its training's checkpoint.
 
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
@@ -23,7 +23,7 @@ pub struct Model {
     pub classifier: Option<Classifier>,
     /// How a robot's scans become its data, if they do.
     pub sensors: Option<sensors::Code>,
-    /// What its training needs to go on.
+    /// What its training needs to resume.
     pub checkpoint: Checkpoint,
 }
 
@@ -32,7 +32,7 @@ pub struct Model {
 pub struct Tier {
     /// Its sizes.
     pub shape: Shape,
-    /// The side of the squares whose greatest value goes up to the next layer.
+    /// The side of the max-pooling window.
     pub pool: usize,
     /// What it has learnt.
     pub parameters: Parameters,
@@ -47,7 +47,7 @@ pub struct Classifier {
     pub layers: Vec<Tier>,
 }
 
-/// What training needs to go on.
+/// What training needs to resume.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Checkpoint {
     /// How it trains.
@@ -60,7 +60,7 @@ pub struct Checkpoint {
     pub motions: Vec<Motion>,
 }
 
-/// A place in training. The names of its fields are part of the file format.
+/// A position in training. The names of its fields are part of the file format.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Place {
     /// The index of the layer that is learning. One past the last stands for fine-tuning.
@@ -71,19 +71,19 @@ pub struct Place {
     pub row: usize,
 }
 
-/// What a layer that is learning has besides its parameters.
+/// A learning layer's optimiser state.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Motion {
     /// The last change to each parameter.
     pub velocity: Parameters,
-    /// The hidden rows at which any persistent chains stand.
+    /// The hidden states of any persistent chains.
     pub chains: Vec<f32>,
     /// The mini-batches so far.
     pub steps: u64,
 }
 
 impl Classifier {
-    /// The most different labels. More than this are likely to be no labels at all.
+    /// The maximum number of classes. More than this are likely to be no labels at all.
     pub const MAX_CLASSES: usize = 10_000;
 }
 
@@ -100,9 +100,9 @@ impl Tier {
 }
 
 impl Model {
-    /// The most layers in a stack.
+    /// The maximum layers in a stack.
     const MAX_LAYERS: usize = 32;
-    /// The most weights in all of them. With fine-tuning, their file takes 12 bytes for each.
+    /// The maximum weights in all of them. With fine-tuning, their file takes 12 bytes for each.
     const MAX_WEIGHTS: u64 = 1 << 28;
 
     /// A stack with small random weights, at the start of its training.

@@ -20,7 +20,7 @@ impl Pool {
         [height.div_ceil(self.side), width.div_ceil(self.side), channels]
     }
 
-    /// The greatest in each square of `hidden`, which are probabilities.
+    /// The maximum in each square of `hidden`, which are probabilities.
     pub fn up(self, hidden: &[f32]) -> Vec<f32> {
         let channels = self.input[2];
         let rows = hidden.len() / self.input.iter().product::<usize>();
@@ -33,13 +33,13 @@ impl Pool {
         pooled
     }
 
-    /// Each value of `pooled` all over its square.
+    /// Upsamples `pooled`, by repeating each value over its square.
     pub fn down(self, pooled: &[f32]) -> Vec<f32> {
         let rows = pooled.len() / self.output().iter().product::<usize>();
         self.squares(rows).flat_map(|start| &pooled[start..][..self.input[2]]).copied().collect()
     }
 
-    /// Hands each of `gradients` to the first unit that gave its square's value in `pooled`.
+    /// Routes each of `gradients` to the first unit that gave its square's value in `pooled`.
     pub fn backward(self, hidden: &[f32], pooled: &[f32], mut gradients: Vec<f32>) -> Vec<f32> {
         let channels = self.input[2];
         let rows = hidden.len() / self.input.iter().product::<usize>();
@@ -53,7 +53,7 @@ impl Pool {
         handed
     }
 
-    /// For each pixel of so many hidden rows, where its square's values start.
+    /// For each pixel of `rows` hidden rows, where its square's values start.
     fn squares(self, rows: usize) -> impl Iterator<Item = usize> {
         let ([height, width, channels], [tall, wide, _]) = (self.input, self.output());
         (0..rows * height).flat_map(move |line| {

@@ -1,4 +1,4 @@
-//! Data, wherever it is kept.
+//! Random access to the rows of a data set.
 
 use std::io;
 use std::ops::Range;
@@ -40,7 +40,7 @@ impl dyn Rows + '_ {
         self.read(indices).map_err(|error| DbnError::Unreadable(error.to_string()))
     }
 
-    /// The rows of `range` that there are.
+    /// The rows of `range` that exist.
     pub(crate) fn span(&self, range: Range<usize>) -> Result<Vec<f32>> {
         self.gather(&Vec::from_iter(range.start as u32..range.end.min(self.count()) as u32))
     }
@@ -51,12 +51,12 @@ impl dyn Rows + '_ {
         (0..self.count()).step_by(length).map(move |first| self.span(first..first + length))
     }
 
-    /// That of a pass which has come through so many rows.
+    /// The progress of a pass that has done `done` rows.
     pub(crate) fn progress(&self, done: usize) -> Progress {
         Progress { done: done as u64, total: Some(self.count() as u64), figure: None }
     }
 
-    /// A number that tells these rows from others.
+    /// A checksum of these rows.
     pub(crate) fn digest(&self) -> Result<u64> {
         self.blocks().try_fold(0, |sum, block| Ok(digest(sum, block?.iter().map(|v| v.to_bits()))))
     }

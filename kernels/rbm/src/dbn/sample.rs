@@ -13,7 +13,7 @@ use crate::dbn::stack::{Stack, rows_a_step};
 use crate::dbn::{DbnError, Input, Matrix, Model, Visible};
 use crate::{Layer, RbmError, State};
 
-/// The most units of any layer in all the samples.
+/// The maximum units of any layer in all the samples.
 const MAX_UNITS: usize = 1 << 27;
 
 /// What to sample.
@@ -45,7 +45,7 @@ pub struct Sampling<'a> {
 }
 
 impl<'a> Sampling<'a> {
-    /// Starts each chain from hidden units that are on or off by the toss of a coin.
+    /// Starts each chain from hidden units that are on with probability ½.
     pub fn new(model: &'a Model, draw: Draw, backend: Backend) -> Result<Self> {
         model.check()?;
         let widths = model.layers.iter().map(|tier| tier.shape.visible().max(tier.shape.hidden()));
@@ -67,7 +67,7 @@ impl<'a> Sampling<'a> {
             states: means.clone(),
             means,
             done: 0,
-            // It cuts the random numbers too, so it is the same on every back end.
+            // This affects the random numbers, so it must be the same on every back end.
             steps_at_once: rows_a_step(tops, Backend::Cpu).div_ceil(draw.count.max(1)) as u32,
         })
     }

@@ -33,7 +33,7 @@ pub struct Scoring<'a> {
 }
 
 impl<'a> Scoring<'a> {
-    /// Makes `model` ready on `backend`.
+    /// Prepares `model` on `backend`.
     pub fn new(model: &'a Model, rows: &'a dyn Rows, backend: Backend) -> Result<Self> {
         model.check()?;
         rows.check(model.input.columns())?;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::dbn::Place;
 use crate::{Rates, RbmError, Shape, Units};
 
-/// A few rows are given enough epochs to make this many steps.
+/// A small data set gets enough epochs to make this many steps.
 const MIN_USUAL_STEPS: usize = 3000;
 const MIN_USUAL_EPOCHS: u32 = 20;
 /// Persistent chains keep up only with weights that change slowly, and so need more steps.
@@ -16,7 +16,7 @@ const MIN_PERSISTENT_STEPS: usize = 15_000;
 /// Gaussian units are not bounded, and diverge at the rates that suit binary ones.
 const GAUSSIAN_RATE_SHARE: f32 = 0.1;
 
-/// The squared length of input up to which a layer takes its whole rate. A digit of MNIST has 88.
+/// The maximum squared input norm at which a layer uses its full rate. A digit of MNIST has 88.
 const MAX_ENERGY: f64 = 100.0;
 
 /// The share of its rate that a layer can take on such `visible` rows. A step moves a hidden unit's
@@ -46,7 +46,7 @@ pub struct Settings {
     pub decay: f32,
     /// The k of CD-k.
     pub gibbs_steps: u32,
-    /// Whether chains go on from where they stopped, instead of starting at the data.
+    /// Whether chains persist between steps (PCD), instead of starting at the data.
     pub persistent: bool,
     /// The seed of the first weights, of the rows' order, and of the chains.
     pub seed: u64,
@@ -69,7 +69,7 @@ impl Default for Settings {
     }
 }
 
-/// What random numbers are drawn for. The numbers are part of what a saved run means.
+/// What random numbers are drawn for. Saved runs depend on these discriminants.
 #[derive(Clone, Copy)]
 pub(crate) enum Purpose {
     Weights = 0,
@@ -78,7 +78,7 @@ pub(crate) enum Purpose {
 }
 
 impl Settings {
-    /// The same, with the first rate and the epochs that are usual for so many rows.
+    /// The same, with the default first rate and epochs for `rows` rows.
     pub fn usual_for(self, rows: usize) -> Self {
         let rate = if self.persistent { PERSISTENT_RATE } else { Self::default().rate };
         let (epochs, fine_epochs) =
@@ -98,18 +98,19 @@ impl Settings {
         rng
     }
 
-    /// Those of a layer with these visible `units`, at a place in its training on so many rows.
+    /// The settings of a layer with these visible `units`, at a `place` in its training on `rows`
+    /// rows.
     pub(crate) fn of_layer(&self, units: Units, place: Place, rows: usize) -> crate::Settings {
         let Self { batch, gibbs_steps, persistent, .. } = *self;
         let share = if units == Units::Gaussian { GAUSSIAN_RATE_SHARE } else { 1.0 };
         let rates = self.rates(share * self.rate, place.epoch, self.usual_epochs(rows, persistent));
         let seed = self.rng(Purpose::Chains, place.stage, 0).random();
-        // A chain of means would settle in one place, and stay there.
+        // A chain of means would converge to a fixed point.
         let sample_visible = persistent;
         crate::Settings { batch, gibbs_steps, persistent, sample_visible, rates, seed }
     }
 
-    /// The rates of an epoch of fine-tuning on so many rows.
+    /// The rates of an epoch of fine-tuning on `rows` rows.
     pub(crate) fn fine_rates(&self, epoch: u32, rows: usize) -> Rates {
         self.rates(self.fine_rate, epoch, self.usual_epochs(rows, false))
     }

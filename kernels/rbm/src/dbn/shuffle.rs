@@ -1,14 +1,15 @@
 //! The order of an epoch's rows.
 //!
-//! It is a function and not a list, so it takes no memory and can be entered anywhere. Any row may
-//! come at any place, which a window over a stream would not give to data that is sorted by label.
+//! It is a pseudorandom permutation and not a list, so it takes no memory and has random access.
+//! Any row may come at any position, which a shuffle buffer would not give for data that is sorted
+//! by label.
 
 use std::ops::Range;
 
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
-/// A Feistel network over the least even number of bits that can count the rows.
+/// A Feistel network over the smallest even number of bits that can count the rows.
 pub(crate) struct Shuffle {
     rows: u64,
     half_bits: u32,
@@ -23,7 +24,7 @@ impl Shuffle {
 
     /// The rows that come at these places.
     pub fn at(&self, places: Range<usize>) -> Vec<u32> {
-        // Scrambling again until the number is a row keeps it one to one.
+        // Cycle walking: scrambling again until the number is a row keeps it one to one.
         let row = |place| {
             let walk = std::iter::successors(Some(place as u64), |&at| Some(self.scramble(at)));
             walk.skip(1).find(|&at| at < self.rows).expect("a cycle returns to its start") as u32

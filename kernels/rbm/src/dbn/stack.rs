@@ -13,7 +13,7 @@ const STEP_UNITS: usize = 1 << 22;
 
 /// How many rows go through `tiers` in one step of work.
 pub(crate) fn rows_a_step(tiers: &[Tier], backend: Backend) -> usize {
-    // With these products of a weight and a unit, a step of CD-1 takes a part of a second.
+    // With this many multiply-adds, a step of CD-1 takes a fraction of a second.
     let terms: u64 = match backend {
         Backend::Reference => 1 << 25,
         Backend::Cuda => 1 << 35,
@@ -30,7 +30,7 @@ pub(crate) struct Stack {
 }
 
 impl Stack {
-    /// Layers for which there are no `motions` are at rest.
+    /// Layers with no `motions` start with zero velocity.
     pub fn new(backend: Backend, tiers: &[Tier], motions: Vec<Motion>) -> Result<Self> {
         let mut motions = motions.into_iter();
         let level = |tier: &Tier| {
@@ -71,7 +71,7 @@ impl Stack {
         levels.try_fold(top, |pooled, (layer, pool)| Ok(layer.down(&pool.down(&pooled))?))
     }
 
-    /// The chance of each class, where the top layer is a softmax.
+    /// The probability of each class, where the top layer is a softmax.
     pub fn classify(&mut self, visible: Vec<f32>) -> Result<Vec<f32>> {
         let ((head, _), below) = self.levels.split_last_mut().expect("it has a softmax");
         softmax(head, &up(below, visible)?)
@@ -118,7 +118,7 @@ fn softmax(head: &mut Layer, features: &[f32]) -> Result<Vec<f32>> {
     Ok(values)
 }
 
-/// Turns logits into chances.
+/// Softmax: turns logits into probabilities.
 pub(crate) fn normalise(logits: &mut [f32]) {
     let most = logits.iter().copied().fold(f32::MIN, f32::max);
     logits.iter_mut().for_each(|value| *value = (*value - most).exp());

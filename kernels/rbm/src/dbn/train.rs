@@ -20,8 +20,8 @@ use crate::dbn::shuffle::Shuffle;
 use crate::dbn::stack::rows_a_step;
 use crate::dbn::{DbnError, Model, Place, Rows};
 
-/// A layer keeps all its input if that is no more values than this. Otherwise each step's is read,
-/// and passed through the layers below, again in every epoch.
+/// A layer caches its whole input up to this many values. Otherwise each step's is read, and passed
+/// through the layers below, again in every epoch.
 const MAX_KEPT: usize = 1 << 26;
 
 /// What training gives, also if it is ended early.
@@ -40,7 +40,7 @@ trait Stage {
     /// Learns from the rows with these indices, and returns the figure that it tries to lower.
     fn learn(&mut self, model: &Model, order: &[u32]) -> Result<f64>;
 
-    /// Puts what it has learnt, and what it needs to go on, in `model`.
+    /// Saves what it has learnt, and what it needs to resume, in `model`.
     fn save(&mut self, model: &mut Model) -> Result<()>;
 }
 
@@ -58,7 +58,8 @@ pub struct Training<'a> {
 }
 
 impl<'a> Training<'a> {
-    /// Goes on from where `model` is. A stage that has begun needs the data that it began with.
+    /// Resumes from the checkpoint of `model`. A stage that has begun needs the data that it began
+    /// with.
     pub fn new(
         model: Model,
         rows: &'a dyn Rows,

@@ -7,7 +7,7 @@ use crate::{assert_close, flat, shares, some_state, with_both_units};
 
 const SHAPES: [Shape; 2] = [Shape::dense(7, 5), Shape::convolutional([5, 6, 2], [2, 3], 3)];
 const ROWS: usize = 3;
-/// With these, the velocity after a step is its ascent.
+/// With these, the velocity after a step is its gradient.
 const PLAIN: Rates = Rates { learning: 1.0, momentum: 0.0, decay: 0.0 };
 
 fn widen(values: &[f32]) -> Vec<f64> {

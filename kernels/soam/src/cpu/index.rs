@@ -1,13 +1,14 @@
-//! A hash index of the cubes that units are in.
+//! A spatial hash of the units.
 //!
-//! The paper's looks only in the cubes next to the signal. This one looks further until it is sure.
+//! The paper's searches only the cubes next to the signal. This one widens its search until it is
+//! exact.
 
 use super::nearest::{Finder, Podium};
 use crate::net::{Unit, mean_edge};
 use crate::signals::SIZE;
 use crate::space::{Place, distance_squared};
 
-/// The side of a cube, and how far the first look goes, in mean edges.
+/// The side of a cube, and the first search radius, in mean edges.
 const SIDE: f32 = 2.0;
 const FIRST_REACH: f32 = 1.0;
 /// Rounding moves a coordinate or a distance by less than this.
@@ -20,7 +21,7 @@ pub(crate) struct Index {
     /// each.
     buckets: Vec<Vec<(Place, u32)>>,
     bits: u32,
-    /// For each unit, its bucket and its place in that.
+    /// For each unit, its bucket and its index in that.
     homes: Vec<(u32, u32)>,
 }
 
@@ -35,12 +36,12 @@ impl Index {
         cube.iter().fold(0, |bucket, along| bucket << self.bits | along & ((1 << self.bits) - 1))
     }
 
-    /// The best of some units, among which are all within `reach`.
+    /// The nearest three among the buckets that cover `reach`.
     #[inline]
     fn look(&self, signal: Place, reach: f32) -> Podium {
         let [xs, ys, zs] = signal.map(|along| {
             let [low, high] = [along - reach, along + reach].map(|end| self.cube(end));
-            // Beyond this the same buckets would come round again.
+            // Beyond this the buckets would wrap round.
             low..(high + 1).min(low + (1 << self.bits))
         });
         let mut podium = Podium::EMPTY;

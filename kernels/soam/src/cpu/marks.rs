@@ -1,4 +1,4 @@
-//! A set of units that keeps their order, and costs nothing for those that are not in it.
+//! A sparse set of units, which keeps their order and costs nothing for those that are not in it.
 
 use crate::net::Unit;
 
@@ -24,7 +24,7 @@ impl Marks {
         Some(self.positions[unit as usize]).filter(|&at| at != ABSENT).map(|at| at as usize)
     }
 
-    /// Whether it was absent.
+    /// Returns whether it was absent.
     #[inline]
     pub fn insert(&mut self, unit: u32) -> bool {
         let is_new = self.position(unit).is_none();

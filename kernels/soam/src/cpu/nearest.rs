@@ -5,7 +5,7 @@ use fearless_simd::{Level, dispatch};
 use crate::net::Unit;
 use crate::space::{Place, distance_squared};
 
-/// A copy of the units' places, arranged for searching.
+/// A copy of the units' positions, arranged for searching.
 pub(crate) trait Finder: Sync {
     fn new(units: &[Unit]) -> Self;
 
@@ -15,7 +15,8 @@ pub(crate) trait Finder: Sync {
     fn nearest(&self, signal: Place) -> [u32; 3];
 }
 
-/// The best three so far. A squared distance's bits sort as it does, and the index is below them.
+/// The nearest three so far. Each key is a squared distance's bits, which sort as it does, above an
+/// index.
 pub(super) struct Podium([u64; 3]);
 
 impl Podium {
@@ -39,7 +40,7 @@ impl Podium {
     }
 }
 
-/// The units whose distances are worked out together.
+/// The units whose distances are computed together.
 const BLOCK: usize = 32;
 
 /// Measures the distance to every unit, with SIMD.

@@ -32,7 +32,7 @@ struct Stretch {
 
 inline u32 thread() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
-// The best three so far. Each is offered once, and among equals the lower index first.
+// The nearest three so far. Each is offered once, and on a tie the lower index first.
 struct Podium {
     float distances[3] = {3e38f, 3e38f, 3e38f};
     u32 indices[3] = {};
@@ -49,7 +49,7 @@ struct Podium {
     }
 };
 
-// It also readies the units for the round.
+// It also resets the units' scratch for the round.
 extern "C" __global__ void sample(Stretch it, u32 round) {
     if (it.has_ended_before(round)) return;
     u32 at = thread();
@@ -75,7 +75,7 @@ extern "C" __global__ void __launch_bounds__(LANES* FIND_WARPS) find(Stretch it,
         return distance_squared(signal, {place.x, place.y, place.z});
     };
 
-    // Few units get on the podium, so one test serves several.
+    // Few units enter the nearest three, so one test serves several.
     constexpr u32 GROUP = 8;
     Podium podium;
     u32 unit = units * warp / FIND_WARPS;

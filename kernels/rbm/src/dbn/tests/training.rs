@@ -1,4 +1,4 @@
-//! Training, and going on with it.
+//! Training, and resuming it.
 
 use super::*;
 use crate::Rates;
@@ -22,7 +22,7 @@ fn learns_to_tell_bars_apart(backend: Backend) {
 
 fn goes_on_from_any_step_as_if_unbroken(backend: Backend) {
     let (rows, labels) = bars(203, 0);
-    // So many Gibbs steps cut an epoch into several steps on the reference.
+    // This many Gibbs steps cut an epoch into several steps on the reference.
     let gibbs_steps = if backend == Backend::Reference { 200 } else { 2 };
     let mut model = untrained(&rows, &[SIDE, SIDE], STACK, Settings { gibbs_steps, ..brief() });
     let training = |model| Training::new(model, &rows, Some(&labels), backend);

@@ -13,9 +13,9 @@ use crate::dbn::stack::Stack;
 use crate::dbn::{Classifier, DbnError, Model, Rows, Tier};
 
 pub(super) struct Labels {
-    /// The different ones, in order.
+    /// The distinct labels, in order.
     pub classes: Vec<i32>,
-    /// The place among those of each row's.
+    /// Each row's index among those.
     indices: Arc<[u32]>,
 }
 

@@ -1,4 +1,4 @@
-//! One layer learns what those below it make of the data, by contrastive divergence.
+//! Greedy pre-training: one layer learns the output of those below it, by contrastive divergence.
 
 use sidestep_device::Backend;
 
@@ -10,7 +10,7 @@ use crate::dbn::shuffle::Shuffle;
 use crate::dbn::stack::{Stack, mean_squared_gap, rows_a_step};
 use crate::dbn::{Checkpoint, Model, Rows, Tier};
 
-/// The most rows that set the first biases, and that show the progress.
+/// The maximum rows that set the first biases, and that measure the progress.
 const PROBE_ROWS: usize = 256;
 
 pub(super) struct Greedy<'a> {
