@@ -4,31 +4,48 @@
 use std::sync::Arc;
 
 use sidestep_device::driver::{
-    CudaFunction, CudaSlice, CudaStream, DeviceRepr, LaunchConfig, PushKernelArg, ValidAsZeroBits,
+    CudaFunction, CudaSlice, CudaStream, DeviceRepr, PushKernelArg, ValidAsZeroBits,
 };
-use sidestep_device::{DeviceError, Gpu, Source, WARP_HEADERS, address};
+use sidestep_device::{
+    DeviceError, Gpu, Source, WARP_HEADERS, address, launch_config, twin_source,
+};
 use sidestep_fuzzy::Program;
 use sidestep_fuzzy::twin::{Room, Sections, THREADS, prelude};
-use sidestep_steer::Controls;
 use sidestep_steer::twin::{Chassis, SectorInputs};
+use sidestep_steer::{BRAKING_SHARE, Controls};
 use sidestep_types::{Point, Sector};
 
 use crate::Work;
+use crate::field::{AT_GOAL, SQUARE_COST};
 use crate::movers::{MAX_MOVERS, Mover};
+use crate::rollout::*;
 use crate::rollouts::{Outcome, Questions, Steps};
-use crate::scene::{CELLS, MAX_LURKERS, MAX_MARKS, Scene, WAYS};
+use crate::scene::*;
 use crate::variant::Variant;
 
 const SOURCE: Source = Source {
     name: "rollouts.cu",
-    text: include_str!("rollouts.cu"),
+    text: twin_source! { "rollouts.cu": unsigned { TEAM } sizeof { Job, Variant, Outcome } },
     headers: &[
         WARP_HEADERS,
         sidestep_types::CUDA_HEADERS,
         sidestep_fuzzy::twin::HEADERS,
         sidestep_steer::twin::HEADERS,
-        &[("scene.cuh", include_str!("scene.cuh")), ("rollout.cuh", include_str!("rollout.cuh"))],
+        &[("scene.cuh", SCENE), ("rollout.cuh", ROLLOUT)],
     ],
+};
+const SCENE: &str = twin_source! { "scene.cuh":
+    float { PROBE_SHARE, LURKER_M, NO_WAY_M }
+    unsigned { CELLS, WAYS, REACH, NUMBER_BITS, MAX_MOVERS, MAX_LURKERS, AT_GOAL, SQUARE_COST }
+    sizeof { Scene = FlatScene }
+};
+const ROLLOUT: &str = twin_source! { "rollout.cuh":
+    float {
+        BRAKING_SHARE, STOP_CELLS, ROUNDING_M, CONE, MOVER_MARGIN, MOVER_NOTICE_S, IN_LINE,
+        STAND_OFF_S, SWING_SHARE, TOUCH_S, LURKER_S, PEERING_SPEED, END_SHARE, TURN_SHARE,
+        CROWDED_RADII, CROWDED_COST, STRUCK_COST, LANE_S
+    }
+    unsigned { MAX_POSES, MAX_PROBES }
 };
 
 /// The threads that run one rollout.
@@ -162,11 +179,7 @@ impl Cuda {
     /// The buffers must hold the variants of `job` and, if there are any, the arrays of `scene`.
     unsafe fn launch(&self, job: &Job, scene: &FlatScene) -> Result<(), DeviceError> {
         let blocks = (job.count as usize * TEAM).div_ceil(THREADS).clamp(1, self.room.most_blocks);
-        let config = LaunchConfig {
-            grid_dim: (blocks as u32, 1, 1),
-            block_dim: (THREADS as u32, 1, 1),
-            shared_mem_bytes: self.room.shared_bytes as u32,
-        };
+        let config = launch_config(blocks, THREADS, self.room.shared_bytes);
         let mut call = self.stream.launch_builder(&self.kernel);
         // SAFETY: the arguments match the kernel's, it clamps its indices into the scene, the
         // scratch is sized for `most_blocks` blocks, and the caller vouches for the rest.

@@ -3,14 +3,6 @@
 
 #include "scene.cuh"
 
-constexpr float BRAKING_SHARE = 0.65f, STOP_CELLS = 1.5f, ROUNDING_M = 1e-4f, CONE = 0.132f;
-constexpr u32 MAX_POSES = 48, MAX_PROBES = 10;
-constexpr float MOVER_MARGIN = 0.3f, MOVER_NOTICE_S = 0.25f, SWING_SHARE = 0.6f;
-constexpr float IN_LINE = 0.6f, STAND_OFF_S = 1.0f, TOUCH_S = 0.5f, LURKER_S = 0.6f, PEERING_SPEED = 0.4f;
-constexpr float END_SHARE = 0.5f, TURN_SHARE = 0.5f;
-constexpr float CROWDED_RADII = 2.0f, CROWDED_COST = 1.2f, STRUCK_COST = 30.0f;
-constexpr float LANE_S = 2.5f;
-
 inline float closeness(float gap_m, float wide_m) {
     float share = fminf(fmaxf(1.0f - gap_m / wide_m, 0.0f), 1.0f);
     return share * share;

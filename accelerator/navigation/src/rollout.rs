@@ -10,44 +10,44 @@ use crate::model::Model;
 use crate::scene::{Guidance, LURKER_M, Scene};
 
 /// No part of the robot moves more than this many cells between the checked poses of a stop.
-const STOP_CELLS: f32 = 1.5;
-const MAX_POSES: u32 = 48;
+pub(crate) const STOP_CELLS: f32 = 1.5;
+pub(crate) const MAX_POSES: u32 = 48;
 /// The tolerance for rounding when gaps are compared.
-const ROUNDING_M: f32 = 1e-4;
+pub(crate) const ROUNDING_M: f32 = 1e-4;
 /// A sector is a cone that widens by this on each side, for each metre: the tangent of 7.5°.
-const CONE: f32 = 0.132;
-const MAX_PROBES: u32 = 10;
+pub(crate) const CONE: f32 = 0.132;
+pub(crate) const MAX_PROBES: u32 = 10;
 
 /// The robot does not approach a mover that could be within this many turning radii, assuming that
 /// the mover may have turned this long before the scene shows it.
-const MOVER_MARGIN: f32 = 0.3;
-const MOVER_NOTICE_S: f32 = 0.25;
+pub(crate) const MOVER_MARGIN: f32 = 0.3;
+pub(crate) const MOVER_NOTICE_S: f32 = 0.25;
 /// For a mover straight ahead, with this share of its speed along the robot's heading, the robot
 /// keeps the extra time that it needs to turn aside.
-const IN_LINE: f32 = 0.6;
-const STAND_OFF_S: f32 = 1.0;
+pub(crate) const IN_LINE: f32 = 0.6;
+pub(crate) const STAND_OFF_S: f32 = 1.0;
 /// A corner may swing towards it down to this share of that gap, so that the robot can turn to
 /// flee.
-const SWING_SHARE: f32 = 0.6;
+pub(crate) const SWING_SHARE: f32 = 0.6;
 /// With a time to collision below this, a stop ends its turn first.
-const TOUCH_S: f32 = 0.5;
+pub(crate) const TOUCH_S: f32 = 0.5;
 /// It must also be able to stop short of an occlusion. That applies only early in a rollout, since
 /// it will see more later, and only above a speed in m/s that lets it approach and look.
-const LURKER_S: f32 = 0.6;
-const PEERING_SPEED: f32 = 0.4;
+pub(crate) const LURKER_S: f32 = 0.6;
+pub(crate) const PEERING_SPEED: f32 = 0.4;
 
 // Costs are in metres of open ground. Those for each second are multiples of top speed.
 /// The weight of the final cost to go. The rest goes to its mean, which rewards early progress.
-const END_SHARE: f32 = 0.5;
+pub(crate) const END_SHARE: f32 = 0.5;
 /// The share of the time needed to turn onto the route, at the end, that counts as lost.
-const TURN_SHARE: f32 = 0.5;
+pub(crate) const TURN_SHARE: f32 = 0.5;
 /// A gap of under this many turning radii to where a mover is expected costs up to this a second.
-const CROWDED_RADII: f32 = 2.0;
-const CROWDED_COST: f32 = 1.2;
+pub(crate) const CROWDED_RADII: f32 = 2.0;
+pub(crate) const CROWDED_COST: f32 = 1.2;
 /// What each second in contact with a mover costs.
-const STRUCK_COST: f32 = 30.0;
+pub(crate) const STRUCK_COST: f32 = 30.0;
 /// A rollout should end clear of the line that a mover covers in this time, in either direction.
-const LANE_S: f32 = 2.5;
+pub(crate) const LANE_S: f32 = 2.5;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Rollout {

@@ -10,8 +10,6 @@
 #include "rollout.cuh"
 #include "warp.cuh"
 
-constexpr u32 TEAM = 8;
-
 struct Variant {
     float shyness, boldness, turn_gain, turn_only_rad, hops, opening_s, swerve_rad, pace;
 

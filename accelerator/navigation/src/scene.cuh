@@ -3,10 +3,6 @@
 
 #include "body.cuh"
 
-constexpr u32 CELLS = 256, WAYS = CELLS / 2, REACH = 16, NUMBER_BITS = (1 << 14) - 1;
-constexpr u32 MAX_MOVERS = 8, MAX_LURKERS = 16, AT_GOAL = 1 << 4, SQUARE_COST = 32;
-constexpr float PROBE_SHARE = 0.75f, LURKER_M = 0.25f, NO_WAY_M = 1000.0f;
-
 // The column offsets of the 16 hops of field.rs, plus 2, one in each hex digit from the lowest. A hop's row
 // offset is the column offset of the hop a quarter of a turn before it.
 constexpr u64 HOP_COLUMNS = 0x4332110101123343;

@@ -19,14 +19,14 @@ use crate::view::View;
 pub(crate) const CELLS: usize = 256;
 pub(crate) const WAYS: usize = CELLS / 2;
 /// A mark is entered in the cells within this many of it.
-const REACH: usize = 16;
+pub(crate) const REACH: usize = 16;
 /// A cell's low bits hold the index of its mark, and the rest its squared distance.
 pub(crate) const MAX_MARKS: usize = 1 << 14;
-const NUMBER_BITS: u32 = MAX_MARKS as u32 - 1;
+pub(crate) const NUMBER_BITS: u32 = MAX_MARKS as u32 - 1;
 /// A cell with no mark in reach. Its number is 0, which no mark has.
 const EMPTY: u32 = f32::MAX.to_bits() & !NUMBER_BITS;
 /// The outline is probed from this share of the way to each corner.
-const PROBE_SHARE: f32 = 0.75;
+pub(crate) const PROBE_SHARE: f32 = 0.75;
 /// A *lurker* is a possible person hidden by an occlusion. Its radius, and how many of the nearest
 /// count.
 pub(crate) const LURKER_M: f32 = 0.25;
@@ -36,7 +36,7 @@ const LURKER_FIT: f32 = 0.7;
 /// The number of times at which a mover's path is checked for obstacles.
 const FREE_STEPS: u32 = 20;
 /// The cost of a point with no known route, on top of its distance from the goal.
-const NO_WAY_M: f32 = 1000.0;
+pub(crate) const NO_WAY_M: f32 = 1000.0;
 
 pub(crate) struct Scene {
     pub model: Model,

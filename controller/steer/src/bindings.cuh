@@ -3,8 +3,6 @@
 
 #include "geometry.cuh"
 
-constexpr u32 MAX_INPUTS = 16;
-
 struct Scale {
     float factor, offset;
 
@@ -27,4 +25,19 @@ struct Feed {
     Quantity quantity;
     Wedge wedge;
     Scale scale;
+};
+
+struct Tap {
+
+    u32 output;
+    Scale scale;
+
+    float apply(float found) const { return output == UNBOUND ? scale.offset : scale.apply(found); }
+};
+
+struct Controls {
+
+    Tap turn, speed, pull, go;
+    Turning turning;
+    bool speed_is_share, backs_off;
 };

@@ -6,7 +6,8 @@
 
 use sidestep_types::{SECTORS, Sector};
 
-use crate::fusion::{Controls, Tap, Turning};
+/// The index of an input or an output that is not bound.
+pub(crate) const UNBOUND: u32 = u32::MAX;
 
 /// A change of units: `offset + factor * x`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -96,6 +97,76 @@ pub enum Effect {
     RightWheel,
     /// The robot only turns unless this is above 0.
     Go,
+}
+
+/// Where one part of the motion comes from: an output, scaled, or else the scale's offset.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
+pub(crate) struct Tap {
+    pub output: u32,
+    pub scale: Scale,
+}
+
+impl Tap {
+    pub fn constant(value: f32) -> Self {
+        Self { output: UNBOUND, scale: Scale { factor: 1.0, offset: value } }
+    }
+
+    pub fn is_bound(self) -> bool {
+        self.output != UNBOUND
+    }
+}
+
+/// What [`Fusion::turn`](crate::Fusion::turn) is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub(crate) enum Turning {
+    /// An angle in radians, away from obstacles.
+    Deviation,
+    /// A turn rate in rad/s.
+    Rate,
+    /// How much faster the right wheel is than the left, in m/s.
+    Wheels,
+}
+
+/// The outputs that steer, and how. `bindings.cuh` has the same struct.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
+pub struct Controls {
+    /// With [`Turning::Wheels`], these two are the left wheel and the right.
+    pub(crate) turn: Tap,
+    pub(crate) speed: Tap,
+    pub(crate) pull: Tap,
+    pub(crate) go: Tap,
+    pub(crate) turning: Turning,
+    /// Whether the speed is a share of top speed, and not in m/s.
+    pub(crate) speed_is_share: bool,
+    /// Whether a robot that is stuck backs off and tries again.
+    pub backs_off: bool,
+}
+
+impl Default for Controls {
+    /// With no output bound, the robot heads for its goal at top speed.
+    fn default() -> Self {
+        let (turn, one) = (Tap::constant(0.0), Tap::constant(1.0));
+        let turning = Turning::Deviation;
+        Self {
+            turn,
+            speed: one,
+            pull: one,
+            go: one,
+            turning,
+            speed_is_share: true,
+            backs_off: true,
+        }
+    }
+}
+
+impl Controls {
+    /// Whether a [`Fusion`](crate::Fusion) holds a deviation and a share of top speed, and not a velocity.
+    pub fn are_advice(&self) -> bool {
+        self.turning == Turning::Deviation && self.speed_is_share
+    }
 }
 
 /// Why bindings cannot steer.

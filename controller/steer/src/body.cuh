@@ -3,8 +3,6 @@
 
 #include "geometry.cuh"
 
-constexpr u32 MAX_DELAY_TICKS = 4;
-
 struct Base {
     Twist top, acceleration;
     float track_m, blind_speed, margin_m;
@@ -18,8 +16,6 @@ struct Chassis {
 };
 
 namespace body {
-
-constexpr float ASKED_BRAKING = 0.7f;
 
 inline float clamp(float x, float limit) { return fabsf(x) > limit ? copysignf(limit, x) : x; }
 

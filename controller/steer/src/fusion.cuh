@@ -4,25 +4,7 @@
 #include "bindings.cuh"
 #include "infer.cuh"
 
-struct Tap {
-    static constexpr u32 UNBOUND = ~0u;
-
-    u32 output;
-    Scale scale;
-
-    float apply(float found) const { return output == UNBOUND ? scale.offset : scale.apply(found); }
-};
-
-struct Controls {
-    enum Turning : u32 { DEVIATION, RATE, WHEELS };
-
-    Tap turn, speed, pull, go;
-    Turning turning;
-    bool speed_is_share, backs_off;
-};
-
 struct alignas(16) Fusion {
-    static constexpr float MAX_MAGNITUDE = 1e30f;
 
     float turn, speed, pull;
     u32 answered;
@@ -52,7 +34,7 @@ struct alignas(16) Fusion {
 #pragma unroll 1
         for (u32 part = 0; part < 4; part++) {
             u32 output = outputs >> 8 * part & 0xff;
-            if (output == (Tap::UNBOUND & 0xff)) continue;
+            if (output == (UNBOUND & 0xff)) continue;
             float found = value(output);
             if (part == 0) turn = found;
             if (part == 1) speed = found;
@@ -64,7 +46,7 @@ struct alignas(16) Fusion {
         if (!(fabsf(turn) < MAX_MAGNITUDE && fabsf(speed) < MAX_MAGNITUDE && fabsf(pull) < MAX_MAGNITUDE &&
               fabsf(go) < MAX_MAGNITUDE))
             return empty(controls);
-        if (controls.turning == Controls::WHEELS) {
+        if (controls.turning == Turning::WHEELS) {
             float left = turn, right = speed;
             turn = right - left, speed = 0.5f * (left + right);
         }

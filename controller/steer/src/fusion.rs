@@ -2,86 +2,18 @@
 
 use sidestep_fuzzy::{Estimate, Program};
 
-use crate::{Bindings, Query, Scale};
+use crate::bindings::{Tap, Turning};
+use crate::{Bindings, Controls, Query};
 
-const UNBOUND: u32 = u32::MAX;
 /// A value beyond this is rejected, like NaN. Sums of smaller ones stay finite.
-const MAX_MAGNITUDE: f32 = 1e30;
-
-/// Where one part of the motion comes from: an output, scaled, or else the scale's offset.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[repr(C)]
-pub(crate) struct Tap {
-    pub output: u32,
-    pub scale: Scale,
-}
+pub(crate) const MAX_MAGNITUDE: f32 = 1e30;
 
 impl Tap {
-    pub fn constant(value: f32) -> Self {
-        Self { output: UNBOUND, scale: Scale { factor: 1.0, offset: value } }
-    }
-
-    pub fn is_bound(self) -> bool {
-        self.output != UNBOUND
-    }
-
     #[inline]
     fn read(self, estimates: &[Estimate]) -> Option<f32> {
         let estimate = estimates.get(self.output as usize);
         let value = estimate.map_or(self.scale.offset, |estimate| self.scale.apply(estimate.value));
         (value.abs() < MAX_MAGNITUDE).then_some(value)
-    }
-}
-
-/// What [`Fusion::turn`] is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u32)]
-pub(crate) enum Turning {
-    /// An angle in radians, away from obstacles.
-    Deviation,
-    /// A turn rate in rad/s.
-    Rate,
-    /// How much faster the right wheel is than the left, in m/s.
-    Wheels,
-}
-
-/// The outputs that steer, and how. `fusion.cuh` has the same struct.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[repr(C)]
-pub struct Controls {
-    /// With [`Turning::Wheels`], these two are the left wheel and the right.
-    pub(crate) turn: Tap,
-    pub(crate) speed: Tap,
-    pub(crate) pull: Tap,
-    pub(crate) go: Tap,
-    pub(crate) turning: Turning,
-    /// Whether the speed is a share of top speed, and not in m/s.
-    pub(crate) speed_is_share: bool,
-    /// Whether a robot that is stuck backs off and tries again.
-    pub backs_off: bool,
-}
-
-impl Default for Controls {
-    /// With no output bound, the robot heads for its goal at top speed.
-    fn default() -> Self {
-        let (turn, one) = (Tap::constant(0.0), Tap::constant(1.0));
-        let turning = Turning::Deviation;
-        Self {
-            turn,
-            speed: one,
-            pull: one,
-            go: one,
-            turning,
-            speed_is_share: true,
-            backs_off: true,
-        }
-    }
-}
-
-impl Controls {
-    /// Whether a [`Fusion`] holds a deviation and a share of top speed, and not a velocity.
-    pub fn are_advice(&self) -> bool {
-        self.turning == Turning::Deviation && self.speed_is_share
     }
 }
 

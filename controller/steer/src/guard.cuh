@@ -14,8 +14,6 @@ struct Motion {
 // The two stopping paths after one command, and the queue of points to check against them. It is in shared
 // memory.
 struct Stops {
-#include "guard_constants.cuh"
-
     struct Danger {
         Point point;
         float margin_m;
@@ -53,8 +51,6 @@ struct GuardState {
 };
 
 struct Guard {
-#include "guard_constants.cuh"
-
     const Chassis& chassis;
     GuardState& state;
     LocalGrid& memory;
@@ -161,7 +157,7 @@ struct Guard {
 
         Twist mean = own.from != own.end ? body::mean(base, own.from, own.end, own.seconds) : own.end;
         float sweep_m = (fabsf(mean.v) + fabsf(mean.w) * chassis.footprint.radius_m) * own.seconds;
-        u32 own_steps = 1 + min(whole(sweep_m / step_m()), Stops::MAX_POSES);
+        u32 own_steps = 1 + min(whole(sweep_m / step_m()), MAX_POSES);
         Frame own_step = mean.arc(own.seconds / own_steps).frame();
 
         Frame at = Frame::identity(), fork = at;
@@ -171,7 +167,7 @@ struct Guard {
         for (u32 arc = 0; arc < arcs; arc++) {
             Frame step = warp::from(own_step, arc);
             u32 end = count + warp::from(own_steps, arc);
-            if (end - (ends.braked - ends.shared) > Stops::MAX_POSES) return false;
+            if (end - (ends.braked - ends.shared) > MAX_POSES) return false;
             if (warp::lane() == 0) {
 #pragma unroll 1
                 for (Frame *pose = stops.poses + count, *last = stops.poses + end; pose < last; pose++)

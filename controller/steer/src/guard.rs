@@ -12,27 +12,24 @@ use sidestep_types::{Base, Footprint, Frame, Point, Pose, Robot, Twist};
 
 use crate::local_grid::{LocalGrid, Region, USABLE_CELLS};
 use crate::sweep::Bundle;
-use crate::twin_constants::twin_constants;
 use crate::{Sweep, body};
 
-twin_constants! {
-    /// The share of the base's stated braking that a stop is planned with. Commands ask for more.
-    pub const BRAKING_SHARE: f32 = 0.65;
-    /// No part of the robot moves more than this many cells between checked poses.
-    const STEP_CELLS: f32 = 0.5;
-    /// The maximum number of poses checked. A longer stop would not fit the grid, and is refused.
-    const MAX_POSES: usize = 128;
-    /// The assumed odometry drift, as a share of the distance moved.
-    const DRIFT: f32 = 0.02;
-    /// Coverage within this many turning radii never expires, so the robot can turn and back off.
-    const KEPT_RADII: f32 = 1.7;
-    /// The number of arcs that approximate a stop by reset while it has both speed and turn.
-    const RESET_ARCS: usize = 3;
-    /// Below this speed or turn rate, such a stop stays on the arc to within millimetres.
-    const SLIGHT: f32 = 0.002;
-    /// The bisection steps between a safe command and an unsafe one.
-    const HALVINGS: usize = 3;
-}
+/// The share of the base's stated braking that a stop is planned with. Commands ask for more.
+pub const BRAKING_SHARE: f32 = 0.65;
+/// No part of the robot moves more than this many cells between checked poses.
+pub(crate) const STEP_CELLS: f32 = 0.5;
+/// The maximum number of poses checked. A longer stop would not fit the grid, and is refused.
+pub(crate) const MAX_POSES: usize = 128;
+/// The assumed odometry drift, as a share of the distance moved.
+pub(crate) const DRIFT: f32 = 0.02;
+/// Coverage within this many turning radii never expires, so the robot can turn and back off.
+pub(crate) const KEPT_RADII: f32 = 1.7;
+/// The number of arcs that approximate a stop by reset while it has both speed and turn.
+pub(crate) const RESET_ARCS: usize = 3;
+/// Below this speed or turn rate, such a stop stays on the arc to within millimetres.
+pub(crate) const SLIGHT: f32 = 0.002;
+/// The bisection steps between a safe command and an unsafe one.
+pub(crate) const HALVINGS: usize = 3;
 
 /// The minimum and maximum number of grid cells in a turning radius. If a stop from top speed still
 /// does not fit the grid, the robot is limited to a speed whose stop does.

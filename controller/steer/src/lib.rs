@@ -21,11 +21,11 @@ mod sectoring;
 mod sight;
 mod step_sum;
 mod sweep;
+#[cfg(feature = "std")]
 pub mod twin;
-mod twin_constants;
 
-pub use bindings::{Bindings, BindingsError, Effect, Misfit, Quantity, Scale, Wedge};
-pub use fusion::{Controls, Fusion};
+pub use bindings::{Bindings, BindingsError, Controls, Effect, Misfit, Quantity, Scale, Wedge};
+pub use fusion::Fusion;
 pub use guard::{BRAKING_SHARE, Guard, Motion};
 pub use policy::{Policy, Situation};
 pub use query::{Gauge, Outlook, Query, reach_m};

@@ -4,8 +4,6 @@
 
 #include "sight.cuh"
 
-constexpr u32 CELLS = POINTS / 2;
-
 struct Region {
     Frame frame;
     Point low, high;

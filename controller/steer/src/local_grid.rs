@@ -15,7 +15,7 @@ use crate::Sweep;
 use crate::sight::{POINTS, Sight};
 use crate::sweep::Bundle;
 
-const CELLS: usize = POINTS / 2;
+pub(crate) const CELLS: usize = POINTS / 2;
 
 /// The distance in cells from the robot that is always inside the bitmaps' border.
 pub(crate) const USABLE_CELLS: f32 = 29.0;

@@ -14,8 +14,6 @@ struct Situation {
 };
 
 struct Policy {
-#include "policy_constants.cuh"
-
     enum Escape { NONE, BACK_OFF, TURN_AWAY, IGNORE_GOAL };
 
     float side = 1.0f;
@@ -36,10 +34,10 @@ struct Policy {
         if (stage == BACK_OFF) return {-BACK_OFF_SPEED * top.v, side * BACK_OFF_SPEED * top.w};
         if (stage == TURN_AWAY) return {0.0f, side * TURN_AWAY_RATE * top.w};
         bool has_goal = situation.has_goal && stage == NONE;
-        float turn = controls.turning == Controls::WHEELS ? fusion.turn / chassis.base.track_m : fusion.turn;
+        float turn = controls.turning == Turning::WHEELS ? fusion.turn / chassis.base.track_m : fusion.turn;
         if (fabsf(turn) > CHANGE_SIDE) side = copysignf(1.0f, turn);
         float speed = controls.speed_is_share ? top.v * fusion.speed : body::clamp(fusion.speed, top.v);
-        if (controls.turning != Controls::DEVIATION) return {speed, body::clamp(turn, top.w)};
+        if (controls.turning != Turning::DEVIATION) return {speed, body::clamp(turn, top.w)};
         Point goal = situation.body.to_inner(situation.goal);
         float error = turn + fusion.pull * (has_goal ? goal.bearing() : 0.0f);
         float cruise = fminf(speed, has_goal ? goal.norm() / APPROACH_S : top.v);

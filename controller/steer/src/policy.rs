@@ -10,38 +10,35 @@
 
 use sidestep_types::{Base, Point, Pose, Robot, Twist};
 
+use crate::bindings::Turning;
 use crate::body::clamp;
-use crate::fusion::Turning;
-use crate::twin_constants::twin_constants;
 use crate::{Controls, Fusion, Outlook};
 
-twin_constants! {
-    /// The turn rate for each radian of heading error.
-    const TURN_GAIN: f32 = 2.5;
-    /// The heading error at which the robot only turns.
-    const TURN_ONLY_RAD: f32 = 1.2;
-    /// Symmetric rules cancel for an obstacle dead ahead. To break the tie, obstacle bearings are
-    /// shifted this far towards the side on which the robot is already passing them.
-    const SKEW_RAD: f32 = 0.06;
-    /// The deviation in radians, or the turn rate in rad/s, that changes that side.
-    const CHANGE_SIDE: f32 = 0.15;
-    /// The speed is limited to the distance to the goal divided by this time.
-    const APPROACH_S: f32 = 0.6;
-    /// The robot is stuck if it takes this many times longer than at top speed to move one turning
-    /// radius, and longer than [`MIN_STUCK_TIMEOUT_S`].
-    const STUCK_TIMEOUT: f32 = 8.0;
-    const MIN_STUCK_TIMEOUT_S: f32 = 2.0;
-    /// Backing off lasts this share of that time, at this share of top speed and turn rate.
-    const BACK_OFF_TIME: f32 = 0.5;
-    const BACK_OFF_SPEED: f32 = 0.25;
-    /// Within this many turning radii, the robot is stuck in the same place as before.
-    const SAME_PLACE: f32 = 3.0;
-    /// For each retry, it then turns on the spot by this angle, at this share of its top turn rate.
-    const TURN_AWAY_RAD: f32 = 0.9;
-    const TURN_AWAY_RATE: f32 = 0.5;
-    /// After this many retries it has turned right round, and the count restarts.
-    const MAX_RETRIES: u8 = 4;
-}
+/// The turn rate for each radian of heading error.
+pub(crate) const TURN_GAIN: f32 = 2.5;
+/// The heading error at which the robot only turns.
+pub(crate) const TURN_ONLY_RAD: f32 = 1.2;
+/// Symmetric rules cancel for an obstacle dead ahead. To break the tie, obstacle bearings are
+/// shifted this far towards the side on which the robot is already passing them.
+pub(crate) const SKEW_RAD: f32 = 0.06;
+/// The deviation in radians, or the turn rate in rad/s, that changes that side.
+pub(crate) const CHANGE_SIDE: f32 = 0.15;
+/// The speed is limited to the distance to the goal divided by this time.
+pub(crate) const APPROACH_S: f32 = 0.6;
+/// The robot is stuck if it takes this many times longer than at top speed to move one turning
+/// radius, and longer than [`MIN_STUCK_TIMEOUT_S`].
+const STUCK_TIMEOUT: f32 = 8.0;
+const MIN_STUCK_TIMEOUT_S: f32 = 2.0;
+/// Backing off lasts this share of that time, at this share of top speed and turn rate.
+pub(crate) const BACK_OFF_TIME: f32 = 0.5;
+pub(crate) const BACK_OFF_SPEED: f32 = 0.25;
+/// Within this many turning radii, the robot is stuck in the same place as before.
+pub(crate) const SAME_PLACE: f32 = 3.0;
+/// For each retry, it then turns on the spot by this angle, at this share of its top turn rate.
+pub(crate) const TURN_AWAY_RAD: f32 = 0.9;
+pub(crate) const TURN_AWAY_RATE: f32 = 0.5;
+/// After this many retries it has turned right round, and the count restarts.
+pub(crate) const MAX_RETRIES: u8 = 4;
 
 /// What a pilot knows at a tick, besides its sectors.
 #[derive(Clone, Copy, Debug)]

@@ -37,7 +37,6 @@ struct Sighting {
 
 // The two inputs of rules that are evaluated for each sector.
 struct SectorInputs {
-    static constexpr u32 UNBOUND = ~0u;
 
     u32 direction, range;
     Scale direction_scale, range_scale;
@@ -91,7 +90,7 @@ struct Query {
             }
             row[input] = Gauge{feed.scale, ranges[input]}.show(sensed);
         }
-        if (each.direction == SectorInputs::UNBOUND) return true;
+        if (each.direction == UNBOUND) return true;
         Sighting sighting = each.sighting(ranges, index, sectors[index], outlook.skew_rad);
         row[each.direction] = sighting.direction;
         row[each.range] = sighting.range;

@@ -5,8 +5,6 @@
 #include "sweep.cuh"
 #include "warp.cuh"
 
-constexpr u32 POINTS = 128;
-
 // Rust's `u128`.
 struct alignas(16) Row {
     u64 low, high;
@@ -26,7 +24,6 @@ struct alignas(16) Row {
 
 // It lives in shared memory.
 struct Sight {
-    static constexpr float HORIZON = 0.5f * POINTS;
     static constexpr u32 OWN_ROWS = 2;
 
     // `seen` holds the crossings until the whole polygon is drawn.

@@ -3,8 +3,6 @@
 
 #include "geometry.cuh"
 
-constexpr u32 MAX_BUNDLES = 180, BEAMS_A_CONE = 17;
-
 struct Beams {
     Point mount, turn;
     float step_rad, min_range_m, max_range_m;

@@ -4,26 +4,50 @@
 //! `policy` run on one thread. The others share one robot's work among the threads of a block that
 //! is one warp.
 
-use sidestep_types::{Footprint, Point, Robot};
+use sidestep_device::twin_source;
+use sidestep_types::{Base, Footprint, Point, Robot};
 
-use crate::sight::HORIZON;
-use crate::sweep::MAX_BUNDLES;
-use crate::{Bindings, Guard, Policy, Quantity, Scale, Sweep};
+use crate::bindings::*;
+use crate::body::ASKED_BRAKING;
+use crate::fusion::MAX_MAGNITUDE;
+use crate::guard::*;
+use crate::local_grid::CELLS;
+use crate::policy::*;
+use crate::sight::{HORIZON, POINTS};
+use crate::sweep::{MAX_BUNDLES, Sweep};
 
 /// The name and text of each header. They include those of `sidestep_types`.
+#[rustfmt::skip]
 pub const HEADERS: &[(&str, &str)] = &[
-    ("bindings.cuh", include_str!("bindings.cuh")),
-    ("body.cuh", include_str!("body.cuh")),
-    ("fusion.cuh", include_str!("fusion.cuh")),
-    ("guard.cuh", include_str!("guard.cuh")),
-    ("guard_constants.cuh", crate::guard::CONSTANTS_HEADER),
-    ("policy.cuh", include_str!("policy.cuh")),
-    ("policy_constants.cuh", crate::policy::CONSTANTS_HEADER),
-    ("query.cuh", include_str!("query.cuh")),
+    ("bindings.cuh", twin_source! { "bindings.cuh":
+        unsigned { MAX_INPUTS = Bindings::MAX_INPUTS, UNBOUND }
+        enum Turning: unsigned {
+            DEVIATION = Turning::Deviation, RATE = Turning::Rate, WHEELS = Turning::Wheels
+        }
+        sizeof { Scale, Feed, Tap, Controls }
+    }),
+    ("body.cuh", twin_source! { "body.cuh":
+        float { ASKED_BRAKING } unsigned { MAX_DELAY_TICKS = Base::MAX_DELAY_TICKS } sizeof { Chassis }
+    }),
+    ("fusion.cuh", twin_source! { "fusion.cuh": float { MAX_MAGNITUDE } }),
+    ("guard.cuh", twin_source! { "guard.cuh":
+        float { BRAKING_SHARE, STEP_CELLS, DRIFT, KEPT_RADII, SLIGHT }
+        unsigned { MAX_POSES, RESET_ARCS, HALVINGS }
+    }),
+    ("local_grid.cuh", twin_source! { "local_grid.cuh": unsigned { CELLS } }),
+    ("policy.cuh", twin_source! { "policy.cuh":
+        float {
+            TURN_GAIN, TURN_ONLY_RAD, SKEW_RAD, CHANGE_SIDE, APPROACH_S, BACK_OFF_TIME,
+            BACK_OFF_SPEED, SAME_PLACE, TURN_AWAY_RAD, TURN_AWAY_RATE
+        }
+        unsigned { MAX_RETRIES }
+    }),
+    ("query.cuh", twin_source! { "query.cuh": sizeof { SectorInputs } }),
     ("sectoring.cuh", include_str!("sectoring.cuh")),
-    ("sight.cuh", include_str!("sight.cuh")),
-    ("local_grid.cuh", include_str!("local_grid.cuh")),
-    ("sweep.cuh", include_str!("sweep.cuh")),
+    ("sight.cuh", twin_source! { "sight.cuh": float { HORIZON } unsigned { POINTS } }),
+    ("sweep.cuh", twin_source! { "sweep.cuh":
+        unsigned { MAX_BUNDLES, BEAMS_A_CONE = Sweep::BEAMS_A_CONE } sizeof { Beams }
+    }),
 ];
 
 /// The `Feed` of `bindings.cuh`.
@@ -55,7 +79,7 @@ impl SectorInputs {
     pub fn new(bindings: &Bindings) -> Self {
         let inputs = [Quantity::Direction, Quantity::Range].map(|which| bindings.input(which));
         Self {
-            indices: inputs.map(|at| at.map_or(u32::MAX, |at| at as u32)),
+            indices: inputs.map(|at| at.map_or(UNBOUND, |at| at as u32)),
             scales: inputs.map(|at| at.map_or(Scale::SAME, |at| bindings.inputs()[at].1)),
         }
     }

@@ -6,7 +6,8 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use cudarc::driver::{
-    CudaContext, CudaModule, CudaSlice, CudaStream, DevicePtr, DriverError, PinnedHostSlice, sys,
+    CudaContext, CudaModule, CudaSlice, CudaStream, DevicePtr, DeviceRepr, DriverError,
+    LaunchConfig, PinnedHostSlice, sys,
 };
 use cudarc::nvrtc::Ptx;
 
@@ -100,6 +101,19 @@ impl Gpu {
 /// The pointer to `buffer` that a kernel can be given inside a struct.
 pub fn address<T>(buffer: &CudaSlice<T>) -> u64 {
     buffer.device_ptr(buffer.stream()).0
+}
+
+/// Copies `values` to the host, and waits for them.
+pub fn fetch<T: DeviceRepr>(values: &impl DevicePtr<T>) -> Result<Vec<T>, DeviceError> {
+    let copy = values.stream().clone_dtoh(values)?;
+    values.stream().synchronize()?;
+    Ok(copy)
+}
+
+/// A one-dimensional launch.
+pub fn launch_config(blocks: usize, threads: usize, shared_bytes: usize) -> LaunchConfig {
+    let [blocks, threads, shared_mem_bytes] = [blocks, threads, shared_bytes].map(|it| it as u32);
+    LaunchConfig { grid_dim: (blocks, 1, 1), block_dim: (threads, 1, 1), shared_mem_bytes }
 }
 
 /// Pinned, mapped host memory that a kernel accesses with no copy. It suits a few small values.

@@ -11,15 +11,17 @@ mod gpu;
 #[cfg(feature = "cuda")]
 mod nvrtc;
 mod random;
+mod twin;
 mod workload;
 
 pub use backend::{Backend, DeviceError};
 pub use random::split_mix;
+pub use twin::ConstText;
 pub use workload::{Progress, Workload};
 #[cfg(feature = "cuda")]
 pub use {
     cudarc::driver,
-    gpu::{Gpu, Mapped, address},
+    gpu::{Gpu, Mapped, address, fetch, launch_config},
     nvrtc::{Nvrtc, Source},
 };
 

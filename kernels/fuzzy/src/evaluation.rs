@@ -22,7 +22,7 @@ macro_rules! apart {
 
 mod grades;
 pub(crate) mod lanes;
-mod linear;
+pub(crate) mod linear;
 mod math;
 mod norms;
 mod picks;

@@ -1,4 +1,4 @@
-// The twin of program.rs and its codes.
+// The twin of program.rs. twin.rs supplies the constants and codes.
 //
 // Two macros shape the code that includes this. FUZZY_PLAIN leaves out all that programs with only plain
 // rules, trapezoids, Gaussians and linear outputs do not need. FUZZY_STRIDE is the distance between a
@@ -9,10 +9,6 @@ namespace fuzzy {
 
 typedef unsigned int u32;
 
-constexpr int THREADS = 128;
-constexpr u32 RUN_SAMPLES = 32;
-constexpr float MIN_GRADE = 1e-30f, NEAR = 2e-6f, JUMP = 1e-6f, MAX_FLOAT = 3.40282347e38f;
-
 #ifdef FUZZY_PLAIN
 constexpr bool IS_GENERAL = false;
 #else
@@ -22,53 +18,6 @@ constexpr bool IS_GENERAL = true;
 #ifndef FUZZY_STRIDE
 #define FUZZY_STRIDE THREADS
 #endif
-
-enum class Shape : u32 {
-    TRAPEZOID,
-    FLANKS,
-    SAME,
-    FLANK_PRODUCT,
-    SPLINE,
-    BELL,
-    SIGMOID,
-    SIGMOID_DIFFERENCE,
-    SIGMOID_PRODUCT,
-    CONCAVE,
-    COSINE,
-    SPIKE,
-    POINTS
-};
-enum class Step : u32 { LOAD, STORE, JOIN, HEDGE, SET, WEIGH, FIRE, FOLD, SUM, INVERT };
-enum class Form : u32 { LINEAR, TABULATED, WEIGHTED };
-enum class Method : u32 {
-    EXACT,
-    NIE_TAN,
-    BMM,
-    WEIGHTED_SUM,
-    BISECTOR,
-    INTERPOLATED_BISECTOR,
-    MEAN_OF_MAXIMA,
-    MIDDLE_OF_FIRST_MAXIMUM,
-    EXTREME_MAXIMUM
-};
-enum class Norm : u32 {
-    MINIMUM,
-    PRODUCT,
-    BOUNDED_DIFFERENCE,
-    DRASTIC_PRODUCT,
-    EINSTEIN_PRODUCT,
-    HAMACHER_PRODUCT,
-    NILPOTENT_MINIMUM,
-    MAXIMUM,
-    PROBABILISTIC_SUM,
-    BOUNDED_SUM,
-    DRASTIC_SUM,
-    EINSTEIN_SUM,
-    HAMACHER_SUM,
-    NILPOTENT_MAXIMUM,
-    SUM
-};
-enum class Hedge : u32 { NOT, VERY, SOMEWHAT, EXTREMELY, SELDOM };
 
 struct Program {
     const uint4* runs;

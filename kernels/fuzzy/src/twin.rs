@@ -3,13 +3,16 @@
 
 use sidestep_device::driver::DeviceRepr;
 
-use crate::Program;
-use crate::program::codes::{form, shape};
+use crate::evaluation::linear::TIE;
+use crate::logic::JUMP;
+use crate::program::RUN_SAMPLES;
+use crate::program::codes::{form::*, method::*, shape::*, step::*};
+use crate::{Estimate, Hedge, MIN_GRADE, NEAR, Program, SNorm, TNorm};
 
 /// The name and text of `infer.cuh`, which has `fuzzy::fire` and `fuzzy::reduce`, and of its parts.
 pub const HEADERS: &[(&str, &str)] = &[
     ("infer.cuh", include_str!("evaluation.cuh")),
-    ("fuzzy_program.cuh", include_str!("program.cuh")),
+    ("fuzzy_program.cuh", PROGRAM),
     ("fuzzy_math.cuh", include_str!("evaluation/math.cuh")),
     ("fuzzy_norms.cuh", include_str!("evaluation/norms.cuh")),
     ("fuzzy_grades.cuh", include_str!("evaluation/grades.cuh")),
@@ -21,6 +24,34 @@ pub const HEADERS: &[(&str, &str)] = &[
     ("fuzzy_weighted.cuh", include_str!("evaluation/weighted.cuh")),
     ("fuzzy_reduce.cuh", include_str!("evaluation/reduce.cuh")),
 ];
+const PROGRAM: &str = sidestep_device::twin_source! { "program.cuh" in fuzzy:
+    float { MIN_GRADE, NEAR, JUMP, TIE, MAX_FLOAT = f32::MAX }
+    unsigned { THREADS, RUN_SAMPLES }
+    enum Shape: unsigned {
+        TRAPEZOID, FLANKS, SAME, FLANK_PRODUCT, SPLINE, BELL, SIGMOID, SIGMOID_DIFFERENCE,
+        SIGMOID_PRODUCT, CONCAVE, COSINE, SPIKE, POINTS
+    }
+    enum Step: unsigned { LOAD, STORE, JOIN, HEDGE, SET, WEIGH, FIRE, FOLD, SUM, INVERT }
+    enum Form: unsigned { LINEAR, TABULATED, WEIGHTED }
+    enum Method: unsigned {
+        EXACT, NIE_TAN, BMM, WEIGHTED_SUM, BISECTOR, INTERPOLATED_BISECTOR, MEAN_OF_MAXIMA,
+        MIDDLE_OF_FIRST_MAXIMUM, EXTREME_MAXIMUM
+    }
+    enum Norm: unsigned {
+        MINIMUM = TNorm::Minimum, PRODUCT = TNorm::Product, MAXIMUM = SNorm::Maximum,
+        BOUNDED_DIFFERENCE = TNorm::BoundedDifference, DRASTIC_PRODUCT = TNorm::DrasticProduct,
+        EINSTEIN_PRODUCT = TNorm::EinsteinProduct, HAMACHER_PRODUCT = TNorm::HamacherProduct,
+        NILPOTENT_MINIMUM = TNorm::NilpotentMinimum, NILPOTENT_MAXIMUM = SNorm::NilpotentMaximum,
+        PROBABILISTIC_SUM = SNorm::ProbabilisticSum, BOUNDED_SUM = SNorm::BoundedSum,
+        DRASTIC_SUM = SNorm::DrasticSum, EINSTEIN_SUM = SNorm::EinsteinSum,
+        HAMACHER_SUM = SNorm::HamacherSum, SUM = SNorm::Sum
+    }
+    enum Hedge: unsigned {
+        NOT = Hedge::Not, VERY = Hedge::Very, SOMEWHAT = Hedge::Somewhat,
+        EXTREMELY = Hedge::Extremely, SELDOM = Hedge::Seldom
+    }
+    sizeof { fuzzy::Program = Sections, float3 = Estimate }
+};
 
 /// The threads in a block.
 pub const THREADS: usize = 128;
@@ -35,8 +66,8 @@ pub const PRELUDES: [&str; 2] = ["#define FUZZY_PLAIN", ""];
 pub fn prelude(programs: &[Program]) -> &'static str {
     let is_plain = |program: &Program| {
         program.steps.is_empty()
-            && program.kinds.iter().all(|kinds| (kinds & 0xffff).max(kinds >> 16) <= shape::SAME)
-            && program.outputs().all(|output| output.form == form::LINEAR)
+            && program.kinds.iter().all(|kinds| (kinds & 0xffff).max(kinds >> 16) <= SAME)
+            && program.outputs().all(|output| output.form == LINEAR)
     };
     PRELUDES[usize::from(!programs.iter().all(is_plain))]
 }

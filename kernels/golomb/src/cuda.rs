@@ -4,20 +4,33 @@
 use std::sync::Arc;
 
 use sidestep_device::driver::{
-    CudaFunction, CudaSlice, CudaStream, DeviceRepr, DriverError, LaunchConfig, PushKernelArg,
+    CudaFunction, CudaSlice, CudaStream, DeviceRepr, DriverError, PushKernelArg,
 };
-use sidestep_device::{DeviceError, Gpu, Source, WARP_HEADERS};
+use sidestep_device::{DeviceError, Gpu, Source, WARP_HEADERS, launch_config, twin_source};
 
 use crate::construct::{Modular, Window};
-use crate::exact::{Tree, Walk};
-use crate::memetic::{Member, Tabu};
+use crate::exact::{MAX_ORDER, Tree, Walk};
+use crate::memetic::tabu::{BIAS, MAX_RISE, NAME_BITS, PLACE_BITS, SLOTS, Tabu};
+use crate::memetic::{Member, cpu::BARRED};
 use crate::rulers::Shape;
 
-const WINDOWS: Source =
-    Source { name: "windows.cu", text: include_str!("construct/windows.cu"), headers: &[] };
-const WALK: Source = Source { name: "walk.cu", text: include_str!("exact/walk.cu"), headers: &[] };
-const TABU: Source =
-    Source { name: "tabu.cu", text: include_str!("memetic/tabu.cu"), headers: &[WARP_HEADERS] };
+const WINDOWS: Source = Source {
+    name: "windows.cu",
+    text: twin_source! { "construct/windows.cu": unsigned { FIELD_BITS } },
+    headers: &[],
+};
+const WALK: Source = Source {
+    name: "walk.cu",
+    text: twin_source! { "exact/walk.cu": unsigned { MAX_ORDER } sizeof { Tree, Walk } },
+    headers: &[],
+};
+const TABU: Source = Source {
+    name: "tabu.cu",
+    text: twin_source! { "memetic/tabu.cu":
+        unsigned { PLACE_BITS, NAME_BITS, BIAS, MAX_RISE, SLOTS, BARRED, TABLE_WIDTHS } sizeof { Tabu }
+    },
+    headers: &[WARP_HEADERS],
+};
 
 const WALK_THREADS: usize = 64;
 /// The bits of each packed field in `windows.cu`, a warp's lanes, and the tables' size in
@@ -32,14 +45,6 @@ unsafe impl DeviceRepr for Tree {}
 unsafe impl DeviceRepr for Walk {}
 // SAFETY: likewise.
 unsafe impl DeviceRepr for Tabu {}
-
-fn grid(blocks: usize, threads: usize, shared_bytes: usize) -> LaunchConfig {
-    LaunchConfig {
-        grid_dim: (blocks as u32, 1, 1),
-        block_dim: (threads as u32, 1, 1),
-        shared_mem_bytes: shared_bytes as u32,
-    }
-}
 
 pub(crate) struct Cuda {
     pub multiprocessors: usize,
@@ -82,7 +87,8 @@ impl Cuda {
         multipliers: &[u32],
         shape: Shape,
     ) -> Result<Option<Window>, DeviceError> {
-        let grid = grid(multipliers.len(), ruler.marks.len(), 2 * size_of_val(&ruler.marks[..]));
+        let grid =
+            launch_config(multipliers.len(), ruler.marks.len(), 2 * size_of_val(&ruler.marks[..]));
         let (marks, multipliers) =
             (self.stream.clone_htod(&ruler.marks)?, self.stream.clone_htod(multipliers)?);
         let (rulers, gaps, mut shortest) =
@@ -100,7 +106,7 @@ impl Cuda {
 
     pub fn advance(&self, tree: &Tree, walks: &mut [Walk], budget: u32) -> Result<(), DeviceError> {
         let count = walks.len() as u32;
-        let grid = grid(walks.len().div_ceil(WALK_THREADS), WALK_THREADS, 0);
+        let grid = launch_config(walks.len().div_ceil(WALK_THREADS), WALK_THREADS, 0);
         self.round_trip(walks, |walks| {
             let mut call = self.stream.launch_builder(&self.advance);
             call.arg(tree).arg(walks).arg(&count).arg(&budget);
@@ -112,7 +118,8 @@ impl Cuda {
     pub fn improve(&self, tabu: &Tabu, members: &mut [Member]) -> Result<(), DeviceError> {
         let (marks, width) =
             (tabu.shape().marks(), (tabu.limit as usize + 1).next_multiple_of(4 * LANES));
-        let grid = grid(members.len(), LANES, TABLE_WIDTHS * width + marks * size_of::<u32>());
+        let grid =
+            launch_config(members.len(), LANES, TABLE_WIDTHS * width + marks * size_of::<u32>());
         let mut words = Vec::with_capacity(members.len() * (1 + marks));
         for member in members.iter() {
             words.push(member.seed);

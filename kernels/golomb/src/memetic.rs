@@ -10,7 +10,7 @@ pub(crate) mod cpu;
 pub mod paper;
 mod population;
 pub(crate) mod reference;
-mod tabu;
+pub(crate) mod tabu;
 
 use std::ops::ControlFlow;
 

@@ -11,19 +11,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sidestep_device::driver::sys::CUevent_flags::CU_EVENT_DEFAULT;
-use sidestep_device::driver::{
-    CudaEvent, CudaModule, CudaStream, CudaView, DeviceRepr, LaunchConfig, PushKernelArg,
-};
-use sidestep_device::{DeviceError, Gpu, Source, WARP_HEADERS};
+use sidestep_device::driver::{CudaEvent, CudaModule, CudaStream, LaunchConfig, PushKernelArg};
+use sidestep_device::{DeviceError, Gpu, Source, WARP_HEADERS, fetch, launch_config, twin_source};
 
-use self::problem::{Model, Table};
+use self::problem::{Model, ModelArg, Table, TableArg};
 use self::weights::DeviceWeights;
 use crate::Points;
-use crate::engine::{Lloyd, Weights};
+use crate::engine::{BLOCK, Lloyd, UNLABELLED, Weights};
 
 const SOURCE: Source = Source {
     name: "kmeans.cu",
-    text: include_str!("cuda/kmeans.cu"),
+    text: twin_source! { "cuda/kmeans.cu":
+        unsigned { UNLABELLED, GROUP, THREADS, TENSOR_THREADS, WEIGHT_BLOCK = BLOCK }
+        sizeof { Table = TableArg, Model = ModelArg, Tally = [u32; 2], Doubt = [f32; 2] }
+    },
     headers: &[
         WARP_HEADERS,
         &[
@@ -37,8 +38,10 @@ const SOURCE: Source = Source {
 };
 
 /// The threads of a block that uses tensor cores, and of any other.
-const TENSOR_THREADS: u32 = 128;
-const THREADS: u32 = 256;
+const TENSOR_THREADS: usize = 128;
+const THREADS: usize = 256;
+/// The centres that the direct search takes at once.
+const GROUP: usize = 16;
 
 /// How a point's nearest centre is found.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,14 +81,10 @@ impl Search {
     /// How many centres it takes at once.
     fn group(self) -> usize {
         match self {
-            Self::Direct => 16,
+            Self::Direct => GROUP,
             Self::Tensor { tiles, .. } => 8 * tiles,
         }
     }
-}
-
-fn shape(blocks: u32, threads: u32) -> LaunchConfig {
-    LaunchConfig { grid_dim: (blocks, 1, 1), block_dim: (threads, 1, 1), shared_mem_bytes: 0 }
 }
 
 /// The kernels, and the points that they work on.
@@ -98,12 +97,6 @@ struct Device {
 }
 
 impl Device {
-    fn fetch<T: DeviceRepr>(&self, values: &CudaView<T>) -> Result<Vec<T>, DeviceError> {
-        let values = self.stream.clone_dtoh(values)?;
-        self.stream.synchronize()?;
-        Ok(values)
-    }
-
     /// Launches a kernel of Lloyd's iteration. Each takes the table, and as many of the rest as it
     /// needs.
     fn launch(
@@ -170,7 +163,7 @@ impl Cuda {
     fn round_centres(&mut self) -> Result<(), DeviceError> {
         let (device, model) = self.work()?;
         device.stream.memset_zeros(&mut model.extremes)?;
-        device.launch("round_centres", shape(model.places, 32), model, &(0..0))
+        device.launch("round_centres", launch_config(model.places, 32, 0), model, &(0..0))
     }
 }
 
@@ -186,14 +179,15 @@ impl Lloyd for Cuda {
         self.model = Some(Model::new(stream, &table.arg, &centres, *search)?);
         if *search != Search::Direct && !std::mem::replace(&mut self.has_rounded_points, true) {
             let (device, model) = self.work()?;
-            let quads = shape(device.table.arg.rows.div_ceil(THREADS / 4), THREADS);
+            let quads =
+                launch_config((device.table.arg.rows as usize).div_ceil(THREADS / 4), THREADS, 0);
             device.launch("round_points", quads, model, &(0..0))?;
         }
         self.round_centres()
     }
 
     fn assign(&mut self, points: Range<usize>) -> Result<u64, DeviceError> {
-        let each_point = |threads: u32| shape((points.len() as u32).div_ceil(threads), threads);
+        let each_point = |threads| launch_config(points.len().div_ceil(threads), threads, 0);
         let (points, (device, model)) = (&(points.start as u32..points.end as u32), self.work()?);
         device.stream.memset_zeros(&mut model.tally)?;
         if device.search == Search::Direct {
@@ -201,12 +195,12 @@ impl Lloyd for Cuda {
         } else {
             // Only the device knows how many points are ambiguous, so `settle` gets enough blocks
             // to fill it.
-            let filling = shape(16 * device.multiprocessors, TENSOR_THREADS);
+            let filling = launch_config(16 * device.multiprocessors as usize, TENSOR_THREADS, 0);
             device.launch("screen", each_point(TENSOR_THREADS), model, points)?;
             device.launch("settle", filling, model, points)?;
             device.launch("book", each_point(THREADS), model, points)?;
         }
-        let (ended, tally) = (device.mark()?, device.fetch(&model.tally.as_view())?);
+        let (ended, tally) = (device.mark()?, fetch(&model.tally)?);
         let began = self.began.take().expect("the clock is running");
         self.kernel_time += Duration::from_secs_f32(1e-3 * began.elapsed_ms(&ended)?);
         Ok(tally[0].into())
@@ -214,14 +208,14 @@ impl Lloyd for Cuda {
 
     fn update(&mut self) -> Result<(), DeviceError> {
         let (device, model) = self.work()?;
-        let values = shape((model.centres.len() as u32).div_ceil(THREADS), THREADS);
+        let values = launch_config(model.centres.len().div_ceil(THREADS), THREADS, 0);
         device.launch("average", values, model, &(0..0))?;
         self.round_centres()
     }
 
     fn end(&mut self) -> Result<(Vec<f64>, Vec<u32>), DeviceError> {
         let Model { centres, labels, .. } = &self.model.take().expect("a run has begun");
-        Ok((self.device.fetch(&centres.as_view())?, self.device.fetch(&labels.as_view())?))
+        Ok((fetch(centres)?, fetch(labels)?))
     }
 
     fn kernel_time(&self) -> Option<Duration> {

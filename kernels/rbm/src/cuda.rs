@@ -9,7 +9,7 @@ mod tiling;
 use std::sync::Arc;
 
 use sidestep_device::driver::{CudaSlice, CudaStream};
-use sidestep_device::{DeviceError, Gpu, address};
+use sidestep_device::{DeviceError, Gpu, address, fetch};
 
 use self::arguments::{Gather, Pass, Step};
 use self::kernels::{Kernels, Scratch};
@@ -64,18 +64,12 @@ impl Cuda {
         })
     }
 
-    fn fetch(&self, values: &CudaSlice<f32>) -> Result<Vec<f32>, DeviceError> {
-        let values = self.stream.clone_dtoh(values)?;
-        self.stream.synchronize()?;
-        Ok(values)
-    }
-
     fn fetch_chains(&self) -> Result<Vec<f32>, DeviceError> {
-        self.chains.as_ref().map_or(Ok(Vec::new()), |chains| self.fetch(chains))
+        self.chains.as_ref().map_or(Ok(Vec::new()), fetch)
     }
 
     fn fetch_parameters(&self, values: &CudaSlice<f32>) -> Result<Parameters, DeviceError> {
-        let mut weights = self.fetch(values)?;
+        let mut weights = fetch(values)?;
         let visible_bias = weights.split_off(self.shape.weights() + self.shape.filters);
         let hidden_bias = weights.split_off(self.shape.weights());
         Ok(Parameters { weights, visible_bias, hidden_bias })
@@ -165,7 +159,7 @@ impl Cuda {
             Pass { from: address(&rows), values: address(&results), ..self.pass(count, output) };
         // SAFETY: both buffers have `count` rows.
         unsafe { launch(&mut self.kernels, count, pass) }?;
-        self.fetch(&results)
+        fetch(&results)
     }
 }
 

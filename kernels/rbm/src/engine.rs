@@ -4,7 +4,7 @@ use sidestep_device::DeviceError;
 
 use crate::{Rates, Settings, State};
 
-/// Which value of a unit is computed. The kernels have the same numbers.
+/// Which value of a unit is computed.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 #[repr(u32)]
 pub(crate) enum Output {

@@ -14,10 +14,9 @@ pub(crate) use self::index::Index;
 use self::marks::Marks;
 pub(crate) use self::nearest::{Finder, Scan};
 use crate::engine::{Effort, Engine, Stretch, TIMED_EVERY};
-use crate::net::Unit;
-use crate::rules::{HABITUATED, Rules, Win};
+use crate::net::{HABITUATED, State, Unit};
+use crate::rules::{Rules, Win};
 use crate::space::Place;
-use crate::state::State;
 
 /// Fewer signals than this are not worth another thread.
 const SIGNALS_A_TASK: usize = 1024;

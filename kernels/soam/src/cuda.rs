@@ -6,19 +6,31 @@ use std::time::Duration;
 
 use sidestep_device::driver::sys::CUevent_flags::CU_EVENT_DEFAULT;
 use sidestep_device::driver::{
-    CudaEvent, CudaFunction, CudaSlice, CudaStream, DeviceRepr, LaunchConfig, PushKernelArg,
-    ValidAsZeroBits,
+    CudaEvent, CudaFunction, CudaSlice, CudaStream, DeviceRepr, PushKernelArg, ValidAsZeroBits,
 };
-use sidestep_device::{DeviceError, Gpu, Source, address};
+use sidestep_device::{DeviceError, Gpu, Source, address, launch_config, twin_source};
 
+use crate::Shape;
 use crate::engine::{Effort, Engine, Stretch, TIMED_EVERY};
-use crate::net::Unit;
+use crate::mending::WIDEST_NOTCH;
+use crate::net::{HABITUATED, MAX_NEIGHBOURS, MIN_FIRING, State, Unit};
+use crate::rules::*;
 use crate::signals::{Face, Signals};
-use crate::{Shape, rules};
 
 const SOURCE: Source = Source {
     name: "soam.cu",
-    text: include_str!("cuda/soam.cu"),
+    text: twin_source! { "cuda/soam.cu":
+        float {
+            MIN_FIRING, WINNER_TIRING, NEIGHBOUR_TIRING, HABITUATED, WINNER_PULL, STABLE_PULL,
+            NEIGHBOUR_PULL, REFINING, RECOVERING, WIDEST_NOTCH
+        }
+        unsigned { OLDEST_EDGE, MAX_NEIGHBOURS, FIND_WARPS }
+        enum State: unsigned char {
+            UNSETTLED = State::Unsettled, CONNECTED = State::Connected, SINGULAR = State::Singular,
+            HALF_DISK = State::HalfDisk, DISK = State::Disk
+        }
+        sizeof { Unit, Face, Tally, Signals = SignalsArg, Stretch = StretchArg, Win = [u32; WORDS_A_WIN] }
+    },
     headers: &[&[
         ("mending.cuh", include_str!("cuda/mending.cuh")),
         ("net.cuh", include_str!("cuda/net.cuh")),
@@ -30,7 +42,7 @@ const SOURCE: Source = Source {
 const KERNELS: [&str; 7] = ["sample", "find", "plan", "join", "split", "adapt", "restate"];
 
 /// The threads of a block, and how many of them `find` gives to each signal.
-const THREADS: u32 = 128;
+const THREADS: usize = 128;
 const FIND_WARPS: u32 = 4;
 const WORDS_A_WIN: usize = 8;
 
@@ -113,7 +125,7 @@ impl Cuda {
     /// Compiles the kernels, and copies the input to the device.
     pub fn open(signals: &Signals) -> Result<Self, DeviceError> {
         let gpu = Gpu::get()?;
-        let (stream, module) = (gpu.stream()?, gpu.module(SOURCE, &rules::prelude())?);
+        let (stream, module) = (gpu.stream()?, gpu.module(SOURCE, "")?);
         let kernels = KERNELS.iter().map(|name| module.load_function(name));
         let points = upload(&stream, signals.points.as_flattened())?;
         let faces = upload(&stream, &signals.faces)?;
@@ -142,12 +154,12 @@ impl Cuda {
             if round.is_multiple_of(TIMED_EVERY) && marks.len() < 3 {
                 marks.push(self.stream.record_event(Some(CU_EVENT_DEFAULT))?);
             }
-            let (grid_dim, block_dim) = ((threads.div_ceil(THREADS), 1, 1), (THREADS, 1, 1));
+            let config = launch_config((threads as usize).div_ceil(THREADS), THREADS, 0);
             let mut call = self.stream.launch_builder(kernel);
             call.arg(arg).arg(&round);
             // SAFETY: the buffers hold at least `room` units and `width` signals, there is a tally
             // for this round, and every alias is one of the faces.
-            unsafe { call.launch(LaunchConfig { grid_dim, block_dim, shared_mem_bytes: 0 }) }?;
+            unsafe { call.launch(config) }?;
         }
         Ok(marks)
     }
@@ -206,6 +218,6 @@ mod tests {
     #[test]
     #[ignore = "needs NVRTC"]
     fn the_kernels_compile_for_jetsons_and_the_h100() {
-        super::SOURCE.check(&[&crate::rules::prelude()]).unwrap();
+        super::SOURCE.check(&[""]).unwrap();
     }
 }

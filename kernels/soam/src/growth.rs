@@ -9,10 +9,9 @@ use sidestep_device::{Backend, DeviceError, Progress, Workload};
 use crate::cpu::{Cpu, Finder, Index, Scan};
 use crate::engine::{Effort, Engine, Stretch};
 use crate::mending::notch;
-use crate::net::{Unit, drop_idle};
+use crate::net::{State, Unit, drop_idle};
 use crate::rules::Rules;
 use crate::signals::{SIZE, Signals};
-use crate::state::State;
 use crate::tidy::tidy;
 use crate::{Census, Form, GrowthError, Mesh, Settings, Topology, topology};
 

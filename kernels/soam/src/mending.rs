@@ -1,9 +1,9 @@
 //! Two tests that Piastra's rules lack, which let a large net converge everywhere at once.
 //! `cuda/repair.cuh` is the twin.
 
-use crate::net::Unit;
+use crate::net::{State, Unit};
 use crate::space::{dot, minus};
-use crate::state::{State, link};
+use crate::state::link;
 
 /// The cosine of the widest [`notch`].
 pub(crate) const WIDEST_NOTCH: f32 = -0.5;

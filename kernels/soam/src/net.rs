@@ -1,7 +1,6 @@
 //! The units, and the edges between them. Each end of an edge has its own copy of its age.
 
 use crate::space::{Place, distance_squared};
-use crate::state::State;
 
 /// The maximum degree. A unit of a surface has about six. An edge that would exceed it is not made.
 pub(crate) const MAX_NEIGHBOURS: usize = 14;
@@ -9,6 +8,26 @@ pub(crate) const MAX_NEIGHBOURS: usize = 14;
 const MAX_IDLE: f32 = 100.0;
 /// No unit is removed from a net as small as this.
 const SMALL_NET: usize = 8;
+/// The firing counter falls towards this, and below the second the unit is habituated.
+pub(crate) const MIN_FIRING: f32 = 1.0 - 1.0 / 1.3;
+pub(crate) const HABITUATED: f32 = 1.05 * MIN_FIRING;
+
+/// Piastra's *patch* is a disk whose neighbours are all regular, and his *boundary* such a
+/// half-disk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub(crate) enum State {
+    /// It or a neighbour has not habituated yet.
+    Unsettled,
+    /// Its link lacks edges.
+    Connected,
+    /// Its link has too many.
+    Singular,
+    /// Its link is a path.
+    HalfDisk,
+    /// Its link is a ring.
+    Disk,
+}
 
 /// `cuda/net.cuh` has the same layout.
 #[derive(Clone, Copy, Debug, PartialEq)]

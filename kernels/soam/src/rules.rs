@@ -11,38 +11,20 @@
 
 use crate::Shape;
 use crate::mending::{is_across_an_edge, notch};
-use crate::net::{Unit, connect};
+use crate::net::{HABITUATED, MIN_FIRING, State, Unit, connect};
 use crate::space::{Place, distance_squared, towards};
-use crate::state::State;
 
-/// The firing counter falls towards this, at these rates. A winner is habituated after nine wins.
-const MIN_FIRING: f32 = 1.0 - 1.0 / 1.3;
-const WINNER_TIRING: f32 = 1.3 / 3.33;
-const NEIGHBOUR_TIRING: f32 = 1.3 / 14.33;
-pub(crate) const HABITUATED: f32 = 1.05 * MIN_FIRING;
+/// The rates at which the firing counter falls. A winner is habituated after nine wins.
+pub(crate) const WINNER_TIRING: f32 = 1.3 / 3.33;
+pub(crate) const NEIGHBOUR_TIRING: f32 = 1.3 / 14.33;
 /// How far units move towards a signal, before they habituate.
-const WINNER_PULL: f32 = 0.5;
-const STABLE_PULL: f32 = 0.01;
-const NEIGHBOUR_PULL: f32 = 0.005;
+pub(crate) const WINNER_PULL: f32 = 0.5;
+pub(crate) const STABLE_PULL: f32 = 0.01;
+pub(crate) const NEIGHBOUR_PULL: f32 = 0.005;
 /// How quickly a threshold falls where the net is too coarse, and recovers at a disk.
-const REFINING: f32 = 1.0 / 64.8;
-const RECOVERING: f32 = 1.0 / 194.4;
-const OLDEST_EDGE: u8 = 20;
-
-/// The constants, for the kernels.
-#[cfg(feature = "cuda")]
-pub(crate) fn prelude() -> String {
-    use crate::mending::WIDEST_NOTCH;
-    macro_rules! define {
-        ($kind:literal: $($name:ident),+) => {
-            [$(format!("constexpr {} {} = {:?};\n", $kind, stringify!($name), f64::from($name))),+]
-                .concat()
-        };
-    }
-    define!("float": MIN_FIRING, WINNER_TIRING, NEIGHBOUR_TIRING, HABITUATED, WINNER_PULL)
-        + &define!("float": STABLE_PULL, NEIGHBOUR_PULL, REFINING, RECOVERING, WIDEST_NOTCH)
-        + &define!("unsigned": OLDEST_EDGE)
-}
+pub(crate) const REFINING: f32 = 1.0 / 64.8;
+pub(crate) const RECOVERING: f32 = 1.0 / 194.4;
+pub(crate) const OLDEST_EDGE: u8 = 20;
 
 /// What differs from one run to another.
 #[derive(Clone, Copy, Debug)]

@@ -5,25 +5,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Shape;
-use crate::net::{MAX_NEIGHBOURS, Unit};
-use crate::rules::HABITUATED;
-
-/// Piastra's *patch* is a disk whose neighbours are all regular, and his *boundary* such a
-/// half-disk.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u8)]
-pub(crate) enum State {
-    /// It or a neighbour has not habituated yet.
-    Unsettled,
-    /// Its link lacks edges.
-    Connected,
-    /// Its link has too many.
-    Singular,
-    /// Its link is a path.
-    HalfDisk,
-    /// Its link is a ring.
-    Disk,
-}
+use crate::net::{HABITUATED, MAX_NEIGHBOURS, State, Unit};
 
 impl State {
     pub fn of(unit: &Unit, units: &[Unit], shape: Shape) -> Self {

@@ -5,13 +5,16 @@
 use std::sync::Arc;
 
 use sidestep_device::driver::{CudaFunction, CudaSlice, CudaStream, LaunchConfig, PushKernelArg};
-use sidestep_device::{DeviceError, Gpu, Mapped, Source};
+use sidestep_device::{DeviceError, Gpu, Mapped, Source, twin_source};
 
 use super::tables::Tables;
 use super::{Stages, Weights};
 
-const SOURCE: Source =
-    Source { name: "pipeline.cu", text: include_str!("pipeline.cu"), headers: &[] };
+const SOURCE: Source = Source {
+    name: "pipeline.cu",
+    text: twin_source! { "pipeline.cu": unsigned { TILE, CENTROID_THREADS } },
+    headers: &[],
+};
 
 /// The paper's own choice.
 const FIRE_THREADS: u32 = 128;

@@ -6,8 +6,6 @@
 
 typedef unsigned int u32;
 
-constexpr u32 TILE = 32, CENTROID_THREADS = 1024;
-
 float grade(float4 triangle, float x) {
     float rising = (x - triangle.x) / (triangle.y - triangle.x),
           falling = (triangle.z - x) / (triangle.z - triangle.y);

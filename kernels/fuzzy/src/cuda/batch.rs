@@ -4,8 +4,8 @@
 //! seconds to compile. Copies to and from the device would hide that gain, so only staged batches
 //! use it.
 
-use sidestep_device::driver::{CudaFunction, CudaSlice, LaunchConfig, PushKernelArg};
-use sidestep_device::{DeviceError, Gpu, Source};
+use sidestep_device::driver::{CudaFunction, CudaSlice, PushKernelArg};
+use sidestep_device::{DeviceError, Gpu, Source, launch_config};
 
 use super::Loaded;
 use crate::program::Run;
@@ -101,11 +101,7 @@ impl Batch {
 
     /// Evaluates the first `count` rows that were uploaded, and waits until that is done.
     pub fn run(&self, count: usize) -> Result<(), DeviceError> {
-        let config = LaunchConfig {
-            grid_dim: (self.blocks(count) as u32, 1, 1),
-            block_dim: (THREADS as u32, 1, 1),
-            shared_mem_bytes: self.room.shared_bytes as u32,
-        };
+        let config = launch_config(self.blocks(count), THREADS, self.room.shared_bytes);
         let (Buffers { rows, estimates, fired, spill }, count) =
             (self.uploaded(count), count as u64);
         let mut call = self.loaded.stream.launch_builder(&self.kernel);

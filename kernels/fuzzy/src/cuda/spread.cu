@@ -12,7 +12,7 @@
 using namespace fuzzy;
 using warp::lane;
 
-constexpr u32 GIVEN_VALUES = 64, WARPS = 8, BLOCK = WARPS * warp::LANES;
+constexpr u32 BLOCK = WARPS * warp::LANES;
 // The cache fetches 32 bytes at a time, and is sure to hold 32 KiB.
 constexpr u32 SECTOR_WORDS = 8, PREFETCHED_WORDS = 8192;
 

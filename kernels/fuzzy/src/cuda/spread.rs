@@ -1,7 +1,7 @@
 //! Launches `spread.cu`. Rows and answers go through mapped host memory, which saves three copies.
 
 use sidestep_device::driver::{CudaFunction, CudaSlice, DeviceRepr, LaunchConfig, PushKernelArg};
-use sidestep_device::{DeviceError, Gpu, Mapped, Source, WARP_HEADERS};
+use sidestep_device::{DeviceError, Gpu, Mapped, Source, WARP_HEADERS, twin_source};
 
 use super::Loaded;
 use crate::program::codes::form;
@@ -11,7 +11,7 @@ use crate::{Estimate, Program};
 
 const SOURCE: Source = Source {
     name: "spread.cu",
-    text: include_str!("spread.cu"),
+    text: twin_source! { "spread.cu": unsigned { GIVEN_VALUES, WARPS } sizeof { Given } },
     headers: &[HEADERS, WARP_HEADERS],
 };
 

@@ -5,8 +5,6 @@
 
 namespace fuzzy {
 
-constexpr float TIE = 4e-6f;
-
 inline float count(float x, float most) { return ceilf(clamp(x, 0.0f, most)); }
 
 inline Sums clipped(float low, float4 line, float samples, float level) {

@@ -13,7 +13,7 @@ use crate::program::{Output, PIECE_WORDS, Run};
 
 /// Karnik-Mendel steps exclude a sample within this share of the range before the centroid. It
 /// exceeds the centroid's rounding error, so a heavy sample cannot pin the centroid to itself.
-const TIE: f32 = 4e-6;
+pub(crate) const TIE: f32 = 4e-6;
 
 /// The sums of `min(low + rise * i, level)`, for each `i` below `samples`. If the line and the
 /// level are all negated, so are the sums.

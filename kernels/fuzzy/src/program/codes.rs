@@ -1,4 +1,4 @@
-//! A program's opcodes and other codes. `program.cuh` has the same ones.
+//! A program's opcodes and other codes.
 //!
 //! Robots store programs, so these may be added to but never changed. Norms and hedges are encoded
 //! in the order of their public enums.

@@ -8,8 +8,6 @@ typedef unsigned int u32;
 typedef unsigned long long u64;
 
 // `shortest` packs a length, a multiplier and a rank, with FIELD_BITS for each of the last two.
-constexpr u32 FIELD_BITS = 20;
-
 extern "C" __global__ void windows(const u32* marks, u32 modulus, const u32* multipliers, u32 rulers,
                                    u32 gaps, u64* shortest) {
     extern __shared__ u32 unrolled[];

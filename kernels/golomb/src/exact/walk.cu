@@ -6,8 +6,6 @@ typedef unsigned char u8;
 typedef unsigned int u32;
 typedef unsigned long long u64;
 
-constexpr u32 MAX_ORDER = 17;
-
 struct Tree {
     u32 order, root, limit, ceilings[MAX_ORDER];
 };

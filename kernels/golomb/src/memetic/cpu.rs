@@ -28,7 +28,7 @@ use crate::rulers::differences;
 
 const LANES: usize = 64;
 /// What `added` holds at a place that is barred. It leaves room for the one term that is positive.
-const BARRED: u8 = u8::MAX - 1;
+pub(crate) const BARRED: u8 = u8::MAX - 1;
 
 pub fn improve(tabu: &Tabu, member: &mut Member) {
     dispatch!(Level::new(), simd => tabu.run(Tables::new(simd, tabu, &member.marks), member));

@@ -9,9 +9,7 @@
 typedef unsigned char u8;
 typedef unsigned int u32;
 
-constexpr u32 PLACE_BITS = 11, NAME_BITS = 8 + PLACE_BITS, BIAS = 1024, MAX_RISE = 100, SLOTS = 4;
 constexpr u32 NO_MOVE = (BIAS + MAX_RISE) << NAME_BITS, NONE = ~0u;
-constexpr u8 BARRED = 254;
 // The places that a warp scores at once.
 constexpr u32 STRIDE = 4 * warp::LANES;
 
@@ -52,7 +50,7 @@ u32 least_in_warp(u32 value) {
 class Tables {
     const Tabu tabu;
     const u32 width;
-    // Where each table has the entry for 0, in bytes. With the marks, they take 14 widths and a word a mark.
+    // Where each table has the entry for 0, in bytes. With the marks, they take TABLE_WIDTHS widths and a word a mark.
     const u32 all = width, own = 3 * width, sums = 4 * width, middles = 6 * width, mirrored = 9 * width,
               halved = 10 * width, added = 13 * width;
     u32 focus = 0;
@@ -153,7 +151,7 @@ class Tables {
 
 public:
     Tables(Tabu tabu, const u32* start) : tabu(tabu), width((tabu.limit / STRIDE + 1) * STRIDE) {
-        for (u32 word = warp::lane(); word < 14 * width / 4; word += warp::LANES) memory[word] = 0;
+        for (u32 word = warp::lane(); word < TABLE_WIDTHS * width / 4; word += warp::LANES) memory[word] = 0;
         for (u32 mark = warp::lane(); mark < tabu.rulers * tabu.order; mark += warp::LANES)
             marks()[mark] = start[mark];
         warp::sync();
@@ -165,7 +163,7 @@ public:
         }
     }
 
-    u32* marks() const { return memory + 14 * width / 4; }
+    u32* marks() const { return memory + TABLE_WIDTHS * width / 4; }
 
     u32 cost() const {
         u32 twice = 0;

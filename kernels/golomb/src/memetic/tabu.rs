@@ -7,19 +7,19 @@
 use super::Member;
 use crate::rulers::Shape;
 
-const PLACE_BITS: u32 = 11;
+pub(crate) const PLACE_BITS: u32 = 11;
 /// The bits of a move's mark and place together.
-const NAME_BITS: u32 = 8 + PLACE_BITS;
+pub(crate) const NAME_BITS: u32 = 8 + PLACE_BITS;
 pub const MAX_LIMIT: u32 = (1 << PLACE_BITS) - 1;
 /// A warp has a thread for each mark of a ruler.
 pub const MAX_ORDER: usize = 32;
 /// No move lowers the cost by this much.
-const BIAS: i32 = 1024;
+pub(crate) const BIAS: i32 = 1024;
 /// No move is made that raises the cost by this much. Back ends bar a place by giving it more.
-const MAX_RISE: i32 = 100;
+pub(crate) const MAX_RISE: i32 = 100;
 /// The size of the tabu list. Each move overwrites a random entry, since a fixed tenure lets it
 /// cycle.
-const SLOTS: usize = 4;
+pub(crate) const SLOTS: usize = 4;
 
 /// A search's size. The kernel has the same struct.
 #[derive(Clone, Copy, Debug)]

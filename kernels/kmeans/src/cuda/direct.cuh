@@ -3,8 +3,6 @@
 #pragma once
 #include "cluster_sums.cuh"
 
-constexpr unsigned GROUP = 16, BLOCK = 256;
-
 // Rounds the centres, with each column of a group together. A warp has a centre, or padding.
 extern "C" __global__ void round_centres(Table table, Model model) {
     unsigned cluster = blockIdx.x;
@@ -45,19 +43,19 @@ inline unsigned nearest(const Table& table, const Model& model, unsigned point) 
     return label;
 }
 
-extern "C" __global__ __launch_bounds__(BLOCK) void assign(Table table, Model model, unsigned first,
+extern "C" __global__ __launch_bounds__(THREADS) void assign(Table table, Model model, unsigned first,
                                                            unsigned end) {
     // Each line of a tile is one column of one group.
-    __shared__ float4 tile[BLOCK][GROUP / 4];
-    unsigned place = first + blockIdx.x * BLOCK + threadIdx.x, point = min(place, end - 1);
+    __shared__ float4 tile[THREADS][GROUP / 4];
+    unsigned place = first + blockIdx.x * THREADS + threadIdx.x, point = min(place, end - 1);
     unsigned lines = (model.clusters + GROUP - 1) / GROUP * table.columns;
     unsigned column = 0, cluster = 0, label = 0;
     float sums[GROUP] = {};
     Leaders leaders;
-    for (unsigned start = 0; start < lines; start += BLOCK) {
-        unsigned count = min(BLOCK, lines - start);
+    for (unsigned start = 0; start < lines; start += THREADS) {
+        unsigned count = min(THREADS, lines - start);
         __syncthreads();
-        for (unsigned at = threadIdx.x; at < count * GROUP / 4; at += BLOCK)
+        for (unsigned at = threadIdx.x; at < count * GROUP / 4; at += THREADS)
             tile[at / 4][at % 4] = ((const float4*)model.rounded)[size_t(start) * GROUP / 4 + at];
         __syncthreads();
         for (unsigned line = 0; line < count; ++line) {

@@ -9,13 +9,13 @@
 #endif
 #include "problem.cuh"
 
-// The total weight of each block of 256 points, with each of `count` candidates as a further centre. A quad
+// The total weight of each block of points, with each of `count` candidates as a further centre. A quad
 // has a point. If `keep` is 1 the new weights are stored, and if 2, the old ones are ignored too.
 extern "C" __global__ __launch_bounds__(1024) void weigh(Table table, const double* candidates,
                                                          unsigned count, unsigned keep, double* weights,
                                                          double* totals) {
     __shared__ double parts[32];
-    unsigned place = blockIdx.x * 256 + threadIdx.x / 4, point = min(place, table.rows - 1);
+    unsigned place = blockIdx.x * WEIGHT_BLOCK + threadIdx.x / 4, point = min(place, table.rows - 1);
     bool is_owner = place == point && lane() % 4 == 0;
     double before = !is_owner ? 0 : keep == 2 ? 1e300 : weights[point];
     for (unsigned at = 0; at < count; ++at) {

@@ -5,7 +5,6 @@
 
 using warp::ALL;
 typedef unsigned long long Count;
-constexpr unsigned UNLABELLED = ~0u;
 
 // What one pass has counted.
 struct Tally {

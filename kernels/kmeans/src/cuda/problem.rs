@@ -81,7 +81,7 @@ impl Table {
 pub(super) struct Model {
     pub arg: ModelArg,
     /// The number of clusters, padded to whole groups.
-    pub places: u32,
+    pub places: usize,
     pub centres: CudaSlice<f64>,
     pub extremes: CudaSlice<u32>,
     pub labels: CudaSlice<u32>,
@@ -121,7 +121,7 @@ impl Model {
         ];
         Ok(Self {
             arg: ModelArg { buffers, clusters: clusters as u32, copies: copies as u32 },
-            places: places as u32,
+            places,
             centres,
             extremes,
             labels,

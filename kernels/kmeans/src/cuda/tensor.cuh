@@ -8,7 +8,7 @@
 #include "cluster_sums.cuh"
 #include "halves.cuh"
 
-constexpr unsigned BLOCK = 128, STAGE = PARTS * TILES * 32;
+constexpr unsigned STAGE = PARTS * TILES * 32;
 
 // For each point of a quad, this thread's two centres of each tile.
 typedef float Scores[4][2 * TILES];
@@ -27,7 +27,7 @@ inline void multiply(float* one, float* other, uint2 first, uint2 second, uint2 
 
 inline void start_copy(uint4* stage, const uint4* from) {
 #pragma unroll
-    for (unsigned at = 0; at < STAGE; at += BLOCK) {
+    for (unsigned at = 0; at < STAGE; at += TENSOR_THREADS) {
         unsigned to = __cvta_generic_to_shared(stage + at + threadIdx.x);
         asm volatile("cp.async.cg.shared.global [%0], [%1], 16;"
                      :
@@ -87,9 +87,9 @@ void score(const Table& table, const Model& model, unsigned point, F take) {
     }
 }
 
-extern "C" __global__ __launch_bounds__(BLOCK) void screen(Table table, Model model, unsigned first,
+extern "C" __global__ __launch_bounds__(TENSOR_THREADS) void screen(Table table, Model model, unsigned first,
                                                            unsigned end) {
-    unsigned place = first + blockIdx.x * BLOCK + threadIdx.x, point = min(place, end - 1);
+    unsigned place = first + blockIdx.x * TENSOR_THREADS + threadIdx.x, point = min(place, end - 1);
     // A score carries its index in its low bits, so that the minimum gives the argmin too.
     constexpr unsigned INDEX = 2 * TILES - 1;
     Leaders leaders[4];
@@ -152,9 +152,9 @@ inline void measure(const Table& table, const Model& model, unsigned point, unsi
     }
 }
 
-extern "C" __global__ __launch_bounds__(BLOCK) void settle(Table table, Model model) {
+extern "C" __global__ __launch_bounds__(TENSOR_THREADS) void settle(Table table, Model model) {
     unsigned count = model.tally->doubts;
-    for (unsigned first = blockIdx.x * BLOCK; first < count; first += gridDim.x * BLOCK) {
+    for (unsigned first = blockIdx.x * TENSOR_THREADS; first < count; first += gridDim.x * TENSOR_THREADS) {
         bool is_real = first + threadIdx.x < count;
         Doubt doubt = is_real ? table.doubts[first + threadIdx.x] : Doubt{0, -NEVER};
         double least = 1e300;

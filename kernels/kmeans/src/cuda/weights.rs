@@ -4,10 +4,10 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use sidestep_device::DeviceError;
 use sidestep_device::driver::{CudaSlice, PushKernelArg};
+use sidestep_device::{DeviceError, fetch, launch_config};
 
-use super::{Device, shape};
+use super::Device;
 use crate::engine::{BLOCK, Weights};
 
 /// Whether a launch stores the weights that it computes, and whether it ignores the old ones.
@@ -39,8 +39,8 @@ impl DeviceWeights {
         call.arg(&table.arg).arg(&candidates).arg(&count).arg(&keep);
         call.arg(&mut self.weights).arg(&mut totals);
         // SAFETY: the arguments match the kernel's, and the buffers are sized by the same counts.
-        unsafe { call.launch(shape(blocks as u32, 4 * BLOCK as u32)) }?;
-        self.device.fetch(&totals.as_view())
+        unsafe { call.launch(launch_config(blocks, 4 * BLOCK, 0)) }?;
+        fetch(&totals)
     }
 }
 
@@ -56,6 +56,6 @@ impl Weights for DeviceWeights {
     }
 
     fn of(&mut self, points: Range<usize>) -> Result<Vec<f64>, DeviceError> {
-        self.device.fetch(&self.weights.slice(points))
+        fetch(&self.weights.slice(points))
     }
 }

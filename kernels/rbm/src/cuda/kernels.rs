@@ -9,21 +9,29 @@ use sidestep_device::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SH
 use sidestep_device::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES as SHARED_LIMIT;
 use sidestep_device::driver::sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION as EARLY_START;
 use sidestep_device::driver::{CudaFunction, CudaSlice, CudaStream, result, sys};
-use sidestep_device::{DeviceError, Gpu, Source, address};
+use sidestep_device::{DeviceError, Gpu, Source, address, twin_source};
 
 use super::arguments::{Gather, Pass, Step};
 use super::tiling::{Chip, Sum, Tiling, Work};
-use crate::{Shape, Units};
+use crate::engine::Output;
+use crate::{Noise, Shape, Units};
 
 const HEADERS: &[&[(&str, &str)]] = &[&[
-    ("layer.cuh", include_str!("layer.cuh")),
+    ("layer.cuh", LAYER),
     ("noise.cuh", include_str!("noise.cuh")),
     ("product.cuh", include_str!("product.cuh")),
 ]];
+const LAYER: &str = twin_source! { "layer.cuh":
+    enum Output: unsigned { SUM = Output::Sum, ACTIVATION = Output::Activation, MEAN = Output::Mean }
+    sizeof { Noise, Pass, Step }
+};
 const PRODUCTS: Source =
     Source { name: "products.cu", text: include_str!("products.cu"), headers: HEADERS };
-const ELEMENTWISE: Source =
-    Source { name: "elementwise.cu", text: include_str!("elementwise.cu"), headers: HEADERS };
+const ELEMENTWISE: Source = Source {
+    name: "elementwise.cu",
+    text: twin_source! { "elementwise.cu": unsigned { THREADS } sizeof { Gather } },
+    headers: HEADERS,
+};
 
 /// The threads of a block of `elementwise.cu`.
 const THREADS: usize = 256;
@@ -36,10 +44,6 @@ fn prelude(shape: &Shape) -> String {
          constexpr bool IS_BINARY = {};\n",
         *units == Units::Binary
     )
-}
-
-fn prelude_of_elementwise(shape: &Shape) -> String {
-    prelude(shape) + &format!("constexpr unsigned THREADS = {THREADS};")
 }
 
 /// A device buffer that grows as needed, and then loses its contents.
@@ -79,7 +83,7 @@ impl Kernels {
         stream: Arc<CudaStream>,
         shape: Shape,
     ) -> Result<Self, DeviceError> {
-        let elementwise = gpu.module(ELEMENTWISE, &prelude_of_elementwise(&shape))?;
+        let elementwise = gpu.module(ELEMENTWISE, &prelude(&shape))?;
         let shared_bytes = stream.context().attribute(MAX_SHARED)? as usize;
         Ok(Self {
             shape,
@@ -219,7 +223,7 @@ mod tests {
     #[ignore = "needs NVRTC"]
     fn the_kernels_compile_for_jetsons_and_the_h100() {
         let shape = Shape::convolutional([12, 12, 3], [5, 5], 8).with_units(Units::Gaussian);
-        ELEMENTWISE.check(&[&prelude_of_elementwise(&shape)]).unwrap();
+        ELEMENTWISE.check(&[&prelude(&shape)]).unwrap();
         for sum in [Sum::Up, Sum::Down, Sum::Ascent] {
             let chip = Chip { multiprocessors: 8, shared_bytes: 48 << 10 };
             let tiling = Tiling::choose(&Work::new(sum, &shape, 1), chip);

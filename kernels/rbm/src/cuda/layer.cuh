@@ -31,8 +31,6 @@ inline void await_turn() {
 #endif
 }
 
-enum Output : unsigned { SUM, ACTIVATION, MEAN };
-
 // The arguments of an upward or downward pass.
 struct Pass {
     const float *from, *parameters;
@@ -46,8 +44,8 @@ struct Pass {
     Noise noise;
 
     void finish(bool is_binary, unsigned unit, float sum, float bias) const {
-        float value = output == SUM ? sum : sum + bias;
-        if (is_binary && output == MEAN) value = __fdividef(1, 1 + expf(-value));
+        float value = output == Output::SUM ? sum : sum + bias;
+        if (is_binary && output == Output::MEAN) value = __fdividef(1, 1 + expf(-value));
         if (values) values[unit] = sign * value;
         if (samples) samples[unit] = noise.sample(is_binary, unit, value);
     }

@@ -5,8 +5,6 @@ using u8 = unsigned char;
 using u32 = unsigned;
 using u64 = unsigned long long;
 
-constexpr u32 MAX_NEIGHBOURS = 14;
-
 struct Place {
     float x, y, z;
 };
@@ -21,8 +19,6 @@ inline Place towards(Place from, Place to, float share) {
     return {from.x + share * (to.x - from.x), from.y + share * (to.y - from.y),
             from.z + share * (to.z - from.z)};
 }
-
-enum class State : u8 { UNSETTLED, CONNECTED, SINGULAR, HALF_DISK, DISK };
 
 struct Unit {
     Place place;
@@ -51,5 +47,3 @@ struct Unit {
             if (neighbours[end] != other) attach(neighbours[end], ages[end]);
     }
 };
-
-static_assert(sizeof(Unit) == 96);

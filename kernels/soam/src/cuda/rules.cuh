@@ -1,4 +1,4 @@
-// The twin of `rules.rs`, whose constants come in the prelude.
+// The twin of `rules.rs`.
 #pragma once
 
 #include "mending.cuh"
@@ -10,8 +10,6 @@ struct Win {
 
     bool rewires() const { return joins || closes || splits; }
 };
-
-static_assert(sizeof(Win) == 32);
 
 struct Rules {
     Shape shape;

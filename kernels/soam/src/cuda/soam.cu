@@ -6,7 +6,7 @@
 #include "rules.cuh"
 #include "signals.cuh"
 
-constexpr u32 NONE = ~0u, LANES = 32, FIND_WARPS = 4;
+constexpr u32 NONE = ~0u, LANES = 32;
 
 // What a round did. The first tally stands for the time before the stretch.
 struct Tally {
