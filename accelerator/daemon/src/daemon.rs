@@ -1,14 +1,13 @@
 //! The daemon's start-up, main loop and shutdown.
 
-use std::io::{self, ErrorKind};
+mod error;
+
+use std::io::ErrorKind;
 use std::net::SocketAddr;
-use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
-use sidestep_fuzzy::DeviceError;
-use sidestep_pilot::{Insight, PendingOrder, Rulebook, Tick};
-use sidestep_protocol::Order;
+use sidestep_pilot::{PendingOrder, Rulebook, Tick};
 use tokio::io::DuplexStream;
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
@@ -16,73 +15,14 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::task::{LocalSet, spawn_local};
 use tokio_serial::SerialStream;
 
+pub use self::error::DaemonError;
 use crate::fleet::{Fleet, Hooks};
+pub use crate::fleet::{Keeper, Settings, Watcher};
 use crate::jobs::Service;
-use crate::{Authority, LocalPort, local, serial, socket};
+use crate::{LocalPort, local, serial, socket};
 
 /// How often the daemon polls for shutdown.
 const CHECK_EVERY: Duration = Duration::from_millis(50);
-
-/// Receives each chunk of one connection's journal, and is dropped when that ends. It must not
-/// block.
-pub type Keeper = Box<dyn FnMut(&[u8])>;
-
-/// Receives each tick's insight on one connection, with the robot's number and the latency from
-/// reading to answer. It is dropped when the connection ends, and must not block.
-pub type Watcher = Box<dyn FnMut(u32, Insight, Duration)>;
-
-/// What a daemon serves.
-#[derive(Clone, Debug, Default)]
-pub struct Settings {
-    /// Serial devices, each with one robot.
-    pub ports: Vec<String>,
-    /// Their baud rate.
-    pub baud: u32,
-    /// Where to listen for robots, operators and jobs.
-    pub listen: Option<SocketAddr>,
-    /// Who may give other orders there than a stop.
-    pub authority: Authority,
-    /// The folder in which stops persist across restarts. With none, they do not.
-    pub stops_folder: Option<PathBuf>,
-    /// The orders for each robot when it first connects. One that reconnects gets only the choice
-    /// of pilot, and none is armed while a stop is latched for it.
-    pub opening_orders: Vec<Order>,
-    /// Whether the daemon's rules replace those that a robot was told to keep, until it restarts.
-    pub overrides_kept_rules: bool,
-}
-
-/// Why a daemon cannot start, or cannot go on.
-#[derive(Debug, thiserror::Error)]
-pub enum DaemonError {
-    /// A serial device cannot be opened.
-    #[error("cannot open {path}: {cause}")]
-    Port {
-        /// The device.
-        path: String,
-        /// Why, and what to do.
-        cause: String,
-    },
-    /// Another program listens at the address.
-    #[error(
-        "cannot listen on {0}: the address is in use; stop the other daemon, or choose another with --listen"
-    )]
-    AddressInUse(SocketAddr),
-    /// The address cannot be listened on.
-    #[error("cannot listen on {0}: {1}")]
-    Listen(SocketAddr, io::Error),
-    /// No group has this name.
-    #[error("there is no group `{0}`")]
-    NoGroup(String),
-    /// These robots may not have received the last stop.
-    #[error("the last stop was not confirmed: {0}")]
-    MissedStop(String),
-    /// The event loop could not be created.
-    #[error("cannot start: {0}")]
-    Runtime(io::Error),
-    /// The GPU failed.
-    #[error(transparent)]
-    Device(#[from] DeviceError),
-}
 
 /// A daemon that has opened its ports and its socket, and has not sent anything yet.
 pub struct Daemon {

@@ -2,23 +2,53 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
 use sidestep_fuzzy::DeviceError;
-use sidestep_pilot::{OrderError, Rulebook, Tick};
+use sidestep_pilot::{Insight, OrderError, Rulebook, Tick};
 use sidestep_protocol::Order;
 use tokio::time::{Instant, timeout_at};
 
+use crate::Authority;
 use crate::link::Link;
 use crate::roster::{Presence, Roster};
 use crate::stop_store::{Change, StopStore};
-use crate::{Keeper, Settings, Watcher};
 
 /// The timeout for an operator's order. An upload may be ahead of it, or a board may erase flash.
 const ORDER_WITHIN: Duration = Duration::from_secs(6);
 /// The timeout for robots to acknowledge the stop at shutdown.
 const LAST_STOP_WITHIN: Duration = Duration::from_secs(2);
+
+/// Receives each chunk of one connection's journal, and is dropped when that ends. It must not
+/// block.
+pub type Keeper = Box<dyn FnMut(&[u8])>;
+
+/// Receives each tick's insight on one connection, with the robot's number and the latency from
+/// reading to answer. It is dropped when the connection ends, and must not block.
+pub type Watcher = Box<dyn FnMut(u32, Insight, Duration)>;
+
+/// What a daemon serves.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// Serial devices, each with one robot.
+    pub ports: Vec<String>,
+    /// Their baud rate.
+    pub baud: u32,
+    /// Where to listen for robots, operators and jobs.
+    pub listen: Option<SocketAddr>,
+    /// Who may give other orders there than a stop.
+    pub authority: Authority,
+    /// The folder in which stops persist across restarts. With none, they do not.
+    pub stops_folder: Option<PathBuf>,
+    /// The orders for each robot when it first connects. One that reconnects gets only the choice
+    /// of pilot, and none is armed while a stop is latched for it.
+    pub opening_orders: Vec<Order>,
+    /// Whether the daemon's rules replace those that a robot was told to keep, until it restarts.
+    pub overrides_kept_rules: bool,
+}
 
 /// A robot that has just answered the handshake.
 pub(crate) struct Newcomer<'a> {

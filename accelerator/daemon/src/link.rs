@@ -16,10 +16,8 @@ use sidestep_protocol::{Order, PilotKind, Robot, StopCause};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::sync::{Notify, oneshot};
 
-use crate::fleet::{Fleet, Newcomer};
+use crate::fleet::{Fleet, Keeper, Newcomer, Watcher};
 use crate::roster::Presence;
-use crate::serial::is_pseudo_terminal;
-use crate::{Keeper, Watcher};
 
 /// The maximum read for one robot before the others get their turn.
 const READ_BYTES: usize = 4096;
@@ -282,6 +280,11 @@ impl Link {
         }
         status
     }
+}
+
+/// Such a name is not stable: the next device to have it may be somebody's terminal window.
+pub(crate) fn is_pseudo_terminal(path: &str) -> bool {
+    path.starts_with("/dev/pts/") || path.starts_with("/dev/ttys")
 }
 
 fn lasting_place(fleet: &Fleet, address: &str, kind: &Kind) -> Option<String> {

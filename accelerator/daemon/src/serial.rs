@@ -11,7 +11,7 @@ use tokio_serial::SerialStream;
 
 use crate::DaemonError;
 use crate::fleet::Fleet;
-use crate::link::{Kind, Link};
+use crate::link::{Kind, Link, is_pseudo_terminal};
 
 const REOPEN_EVERY: Duration = Duration::from_millis(500);
 /// Where Linux shows the settings of USB serial adapters.
@@ -57,11 +57,6 @@ pub(crate) fn open(path: &str, baud: u32) -> Result<SerialStream, DaemonError> {
         log::warn!("{advice}");
     }
     Ok(port)
-}
-
-/// Such a name is not stable: the next device to have it may be somebody's terminal window.
-pub(crate) fn is_pseudo_terminal(path: &str) -> bool {
-    path.starts_with("/dev/pts/") || path.starts_with("/dev/ttys")
 }
 
 /// Serves the robot on `port`, and again whenever its device comes back.

@@ -5,8 +5,7 @@ use sidestep_fuzzy::{Answers, Backend, DeviceError, Engine, RuleBase};
 use sidestep_steer::Fusion;
 use sidestep_types::Point;
 
-use crate::rollout::Rollout;
-use crate::rollouts::{Outcome, Questions, Steps};
+use crate::rollout::{Outcome, Questions, Rollout, Steps};
 use crate::scene::Scene;
 use crate::variant::Variant;
 

@@ -15,11 +15,9 @@ use sidestep_steer::twin::{Chassis, SectorInputs};
 use sidestep_steer::{BRAKING_SHARE, Controls};
 use sidestep_types::{Point, Sector};
 
-use crate::Work;
 use crate::field::{AT_GOAL, SQUARE_COST};
 use crate::movers::{MAX_MOVERS, Mover};
 use crate::rollout::*;
-use crate::rollouts::{Outcome, Questions, Steps};
 use crate::scene::*;
 use crate::variant::Variant;
 

@@ -22,6 +22,7 @@ mod map;
 mod model;
 mod movers;
 mod navigator;
+mod report;
 mod rollout;
 mod rollouts;
 mod scene;
@@ -32,8 +33,10 @@ mod view;
 mod wander;
 mod window;
 
-pub use navigator::{Navigator, Report, Search, Target};
-pub use rollouts::{Rollouts, Work};
+pub use navigator::{Navigator, Search};
+pub use report::{Report, Target};
+pub use rollout::Work;
+pub use rollouts::Rollouts;
 
 /// The seconds from `then_ms` to `now_ms`, on a clock that wraps.
 fn seconds_since(then_ms: u32, now_ms: u32) -> f32 {

@@ -4,7 +4,7 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use sidestep_fuzzy::DeviceError;
 use sidestep_steer::{Sweep, body};
-use sidestep_types::{Point, Pose, Robot, Sectors, Twist};
+use sidestep_types::{Point, Robot, Twist};
 
 use crate::costmap::Costmap;
 use crate::delay::Delay;
@@ -13,13 +13,12 @@ use crate::headway::{Headway, Remedy};
 use crate::map::Map;
 use crate::model::Model;
 use crate::movers::Movers;
-use crate::rollout::Rollout;
-use crate::rollouts::Steps;
+use crate::rollout::{Rollout, Steps};
 use crate::scene::Scene;
 use crate::variant::Variant;
 use crate::view::View;
 use crate::wander::Wander;
-use crate::{Rollouts, Work, seconds_since, window};
+use crate::{Report, Rollouts, Target, Work, seconds_since, window};
 
 /// Scans are mapped as far as this many turning radii.
 const SCAN_REACH: f32 = 32.0;
@@ -42,40 +41,6 @@ const WARY_LURKER_SPEED: f32 = 0.55;
 const LURKER_SPEED: f32 = 0.3;
 /// If wary, marks that are not static expire after this long, since they may have been movers.
 const GLIMPSE_S: f32 = 4.0;
-
-/// Where a robot should go.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Target {
-    /// The place, by odometry.
-    pub point: Point,
-    /// The goal tolerance.
-    pub within_m: f32,
-}
-
-/// A robot's report of one tick.
-#[derive(Clone, Copy, Debug)]
-pub struct Report<'a> {
-    /// The tick's number, which wraps.
-    pub sequence: u32,
-    /// The controller's clock, which wraps too.
-    pub time_ms: u32,
-    /// Where it is, by odometry.
-    pub pose: Pose,
-    /// How it moves, by odometry.
-    pub twist: Twist,
-    /// The command that went to the motors.
-    pub applied: Twist,
-    /// Whether that was one of the host's, which the guard did not limit.
-    pub is_obeying: bool,
-    /// Whether it is armed and on its way.
-    pub is_driving: bool,
-    /// Where it should go. With no goal it wanders.
-    pub goal: Option<Target>,
-    /// The age of its sensor's data.
-    pub sensor_age_s: f32,
-    /// The nearest obstacle in each direction.
-    pub sectors: &'a Sectors,
-}
 
 /// What chooses a command.
 pub enum Search<'a> {

@@ -3,7 +3,7 @@
 //!
 //! `rollout.cuh` is its twin, operation for operation.
 
-use sidestep_steer::{BRAKING_SHARE, body};
+use sidestep_steer::{BRAKING_SHARE, Bindings, Gauge, body};
 use sidestep_types::{Frame, Point, Twist};
 
 use crate::model::Model;
@@ -48,6 +48,77 @@ pub(crate) const CROWDED_COST: f32 = 1.2;
 pub(crate) const STRUCK_COST: f32 = 30.0;
 /// A rollout should end clear of the line that a mover covers in this time, in either direction.
 pub(crate) const LANE_S: f32 = 2.5;
+
+/// The size of one tick's look-ahead.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Work {
+    /// How many variants of the policy are tried. It is clamped from 1 to [`Self::MAX`].
+    pub rollouts: usize,
+    /// The steps of each rollout, clamped likewise. No step is shorter than a tick.
+    pub steps: u32,
+}
+
+impl Work {
+    /// What one core does in a millisecond or two, and is enough to drive well.
+    pub const USUAL: Self = Self { rollouts: 32, steps: 20 };
+    /// The limits, which bound the memory.
+    pub const MAX: Self = Self { rollouts: 1 << 16, steps: 200 };
+}
+
+/// The steps of a rollout. The first is one tick, since its command is the one that is sent.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Steps {
+    pub count: u32,
+    pub first_s: f32,
+    pub later_s: f32,
+}
+
+impl Steps {
+    pub fn new(scene: &Scene, count: u32) -> Self {
+        let (count, first_s) = (count.clamp(1, Work::MAX.steps), scene.model.tick_s);
+        Self { count, first_s, later_s: first_s.max(scene.model.horizon_s / count as f32) }
+    }
+
+    pub fn seconds(self) -> impl Iterator<Item = f32> {
+        (0..self.count).map(move |step| if step == 0 { self.first_s } else { self.later_s })
+    }
+
+    pub fn horizon_s(self) -> f32 {
+        self.first_s + self.later_s * self.count.saturating_sub(1) as f32
+    }
+}
+
+/// One rollout's result. The layout matches the kernel's `Outcome`.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[repr(C)]
+pub(crate) struct Outcome {
+    pub cost_m: f32,
+    /// The speed and turn rate of its first command.
+    pub command: [f32; 2],
+}
+
+/// How the rules are queried on each step.
+#[derive(Clone)]
+pub(crate) struct Questions {
+    pub bindings: Bindings,
+    /// The inputs for a bearing and a gap.
+    gauges: [Gauge; 2],
+    /// The central bearing of each sector that the rules cover, and its unit vector.
+    pub sectors: Vec<(f32, Point)>,
+    /// The largest gap that they distinguish from a clear sector.
+    pub reach_m: f32,
+}
+
+impl Questions {
+    /// The inputs for something at this bearing and gap.
+    #[inline]
+    pub fn row(&self, bearing_rad: f32, gap_m: f32) -> [f32; 2] {
+        let ([direction, range], mut row) = (&self.gauges, [0.0; 2]);
+        direction.show(bearing_rad, &mut row);
+        range.show(gap_m, &mut row);
+        row
+    }
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Rollout {

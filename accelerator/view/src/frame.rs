@@ -4,8 +4,8 @@ use serde::Serialize;
 use sidestep_pilot::Method;
 use sidestep_protocol::{Footprint, PilotKind, Point, Pose, Range, Sector, Source, Twist};
 
+use crate::moment::Totals;
 use crate::rule_trace::{NoRuleTrace, RuleTrace, RuleTracer};
-use crate::totals::Totals;
 use crate::{Disc, Moment, Stage, Velocities, fine};
 
 /// Lengths are in metres, but lists of places are flat, and in centimetres from the robot.

@@ -1,10 +1,10 @@
 //! One tick's data for the page.
 
+use serde::Serialize;
 use sidestep_pilot::Insight;
 use sidestep_protocol::{Point, Pose, Range, Reading, Twist};
 use sidestep_steer::Outlook;
 
-use crate::totals::Totals;
 use crate::{Disc, Passage};
 
 /// The maximum points drawn of a scan, and of a rollout.
@@ -22,6 +22,19 @@ pub struct Velocities {
     pub applied: Option<Twist>,
     /// In a replay, what the rules would have asked for, and those that they are compared with.
     pub advised: [Option<Twist>; 2],
+}
+
+/// The counts up to and including one moment.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub(crate) struct Totals {
+    /// The moments, which also gives each its number.
+    #[serde(skip)]
+    pub moments: u64,
+    /// The readings that the robot sent, and how many of those never arrived.
+    pub readings: u64,
+    pub lost: u64,
+    /// The ticks that it steered on board because a command was missed.
+    pub missed: u64,
 }
 
 /// One tick. Its points are all in the frame of the stage's ground.

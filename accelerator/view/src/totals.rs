@@ -1,23 +1,9 @@
 //! Running counts of the link's losses. They are counted before any moment is decimated or dropped,
 //! so each moment that is shown has the exact counts up to its own tick.
 
-use serde::Serialize;
 use sidestep_protocol::{PilotKind, Source};
 
-use crate::Moment;
-
-/// The counts up to and including one moment.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-pub(crate) struct Totals {
-    /// The moments, which also gives each its number.
-    #[serde(skip)]
-    pub moments: u64,
-    /// The readings that the robot sent, and how many of those never arrived.
-    pub readings: u64,
-    pub lost: u64,
-    /// The ticks that it steered on board because a command was missed.
-    pub missed: u64,
-}
+use crate::moment::{Moment, Totals};
 
 /// Takes every moment of one robot, in order.
 #[derive(Default)]

@@ -29,11 +29,11 @@ pub use design::Design;
 pub use error::DbnError;
 pub use input::{Input, Visible};
 pub use likelihood::MAX_ENUMERATED;
-pub use model::{Checkpoint, Classifier, Model, Motion, Place, Tier};
+pub use model::{Checkpoint, Classifier, Model, Motion, Tier};
 pub use rows::{Matrix, Rows};
 pub use sample::{Draw, Sampling};
 pub use score::{Scores, Scoring};
-pub use settings::Settings;
+pub use settings::{Place, Settings};
 pub use train::{Trained, Training};
 
 pub use crate::{Parameters, Shape, Units};

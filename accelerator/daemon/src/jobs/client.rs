@@ -10,8 +10,7 @@ use std::thread::Builder;
 
 use sidestep_protocol::jobs::{SILENCE, ToClient, ToDaemon};
 
-use crate::jobs::session::Event;
-use crate::jobs::wire;
+use crate::jobs::wire::{self, Event};
 
 /// A connection, which is closed when this is dropped.
 pub(crate) struct Client {

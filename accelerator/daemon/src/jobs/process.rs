@@ -9,8 +9,7 @@ use std::thread::{Builder, available_parallelism};
 use sidestep_protocol::jobs::{Submission, ToClient};
 use sidestep_protocol::operator::text;
 
-use crate::jobs::session::Event;
-use crate::jobs::wire;
+use crate::jobs::wire::{self, Event};
 
 /// On a contended core, control gets nine tenths. Any lower priority, and other programs starve a
 /// job.

@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use sidestep_protocol::jobs::{JobStatus, Progress, Submission};
 
-use crate::jobs::session::Event;
+use crate::jobs::wire::Event;
 
 #[derive(Default)]
 pub(crate) struct Queue(Mutex<State>);

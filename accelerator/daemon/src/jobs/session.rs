@@ -15,6 +15,7 @@ use crate::jobs::admission::Fault;
 use crate::jobs::client::Client;
 use crate::jobs::process::Process;
 use crate::jobs::queue::{Place, Queue};
+use crate::jobs::wire::Event;
 
 const STATUS_EVERY: Duration = Duration::from_millis(200);
 /// How long a cancelled job has to return its partial result. Tuning validates its rules first.
@@ -22,16 +23,6 @@ const CANCEL_WITHIN: Duration = Duration::from_secs(60);
 /// The capacity of the event channel. Senders block when it is full, which bounds the chunks in
 /// memory.
 const BACKLOG: usize = 4;
-
-pub(crate) enum Event {
-    Client(ToDaemon),
-    ClientGone(io::Error),
-    /// A message of the job's process, with its chunk.
-    Worker(Box<ToClient>, Vec<u8>),
-    PipeClosed,
-    /// The queue has moved up.
-    Moved,
-}
 
 struct Session {
     client: Client,

@@ -1,8 +1,19 @@
-//! Frames and raw chunks on a blocking stream.
+//! Frames and raw chunks on a blocking stream, and the events that they become for a session.
 
 use std::io::{self, BufRead, ErrorKind, Read, Write};
 
+use sidestep_protocol::jobs::{ToClient, ToDaemon};
 use sidestep_protocol::{Deframer, Message, encode};
+
+pub(crate) enum Event {
+    Client(ToDaemon),
+    ClientGone(io::Error),
+    /// A message of the job's process, with its chunk.
+    Worker(Box<ToClient>, Vec<u8>),
+    PipeClosed,
+    /// The queue has moved up.
+    Moved,
+}
 
 /// The next message. Nothing past its frame is consumed.
 pub(crate) fn receive<M: Message>(stream: &mut impl BufRead) -> io::Result<M> {

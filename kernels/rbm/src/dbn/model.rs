@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::dbn::error::{Result, require};
 use crate::dbn::pool::Pool;
-use crate::dbn::settings::Purpose;
+use crate::dbn::settings::{Place, Purpose};
 use crate::dbn::{DbnError, Design, Input, Settings, sensors};
 use crate::{Parameters, Shape, Units};
 
@@ -58,17 +58,6 @@ pub struct Checkpoint {
     pub digest: u64,
     /// One for each layer that the stage changes, once it has begun.
     pub motions: Vec<Motion>,
-}
-
-/// A position in training. The names of its fields are part of the file format.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Place {
-    /// The index of the layer that is learning. One past the last stands for fine-tuning.
-    pub stage: usize,
-    /// The whole epochs of that stage.
-    pub epoch: u32,
-    /// The rows of the next epoch.
-    pub row: usize,
 }
 
 /// A learning layer's optimiser state.

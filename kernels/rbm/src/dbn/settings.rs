@@ -4,7 +4,6 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 
-use crate::dbn::Place;
 use crate::{Rates, RbmError, Shape, Units};
 
 /// A small data set gets enough epochs to make this many steps.
@@ -67,6 +66,17 @@ impl Default for Settings {
             seed: 0,
         }
     }
+}
+
+/// A position in training. The names of its fields are part of the file format.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    /// The index of the layer that is learning. One past the last stands for fine-tuning.
+    pub stage: usize,
+    /// The whole epochs of that stage.
+    pub epoch: u32,
+    /// The rows of the next epoch.
+    pub row: usize,
 }
 
 /// What random numbers are drawn for. Saved runs depend on these discriminants.
