@@ -12,7 +12,7 @@ use sidestep_steer::{Guard, Motion, Policy, Situation};
 
 use crate::failsafe::{Authority, Failsafe};
 use crate::link_budget::LinkBudget;
-use crate::logbook::Logbook;
+use crate::logbook::LogQueue;
 use crate::odometry::Odometry;
 use crate::relay::Relay;
 use crate::sensors::Sensors;
@@ -34,7 +34,7 @@ pub struct Controller<M = RuleMemory> {
     failsafe: Failsafe,
     policy: Policy,
     deframer: Deframer,
-    logbook: Logbook,
+    logbook: LogQueue,
     relay: Relay,
     link_budget: LinkBudget,
     is_described: bool,
@@ -44,8 +44,8 @@ pub struct Controller<M = RuleMemory> {
     ticks_to_restart: Option<u8>,
     /// The reading of the last tick. Orders change its goal, rules, session and ack for the next.
     reading: Reading,
-    owes_welcome: bool,
-    owes_reading: bool,
+    is_welcome_due: bool,
+    is_reading_due: bool,
 }
 
 impl<M: BorrowMut<RuleMemory>> Controller<M> {
@@ -70,7 +70,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
             failsafe: Failsafe::new(robot.link, boot),
             policy: Policy::new(robot),
             deframer: Deframer::new(),
-            logbook: Logbook::default(),
+            logbook: LogQueue::default(),
             relay: Relay::default(),
             link_budget: LinkBudget::new(robot),
             is_described: setup.is_described,
@@ -78,8 +78,8 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
             arrived: false,
             ticks_to_restart: None,
             reading,
-            owes_welcome: false,
-            owes_reading: false,
+            is_welcome_due: false,
+            is_reading_due: false,
         })
     }
 
@@ -163,7 +163,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         }
 
         self.ticks_to_restart = self.ticks_to_restart.map(|ticks| ticks.saturating_sub(1));
-        self.owes_reading = true;
+        self.is_reading_due = true;
         self.link_budget.begin_tick();
         Wheels::from_twist(self.reading.applied, track_m)
     }

@@ -135,7 +135,7 @@ impl Failsafe {
     /// no `twist`, the command leaves the tick to the onboard pilot.
     pub fn offer(&mut self, reading: Stamp, twist: Option<Twist>, now_ms: u32) {
         // A command that arrives after the timeout is too late, even if no tick has noticed yet.
-        self.check_the_time(now_ms);
+        self.check_timeouts(now_ms);
         if self.mode == Mode::Armed
             && self.is_recent(reading, now_ms)
             && reading.is_after(self.answered)
@@ -144,7 +144,7 @@ impl Failsafe {
         }
     }
 
-    fn check_the_time(&mut self, now_ms: u32) {
+    fn check_timeouts(&mut self, now_ms: u32) {
         let needs_host = self.pilot != PilotKind::Onboard && !self.link.carry_on;
         let silent = now_ms.wrapping_sub(self.heard_ms) >= self.link.timeout_ms.into();
         match self.mode {
@@ -158,7 +158,7 @@ impl Failsafe {
 
     /// Starts a tick, and says who steers on it.
     pub fn tick(&mut self, now_ms: u32, hazard: Option<StopCause>) -> Authority {
-        self.check_the_time(now_ms);
+        self.check_timeouts(now_ms);
         if let Some(cause) = hazard {
             self.stop(cause);
         }

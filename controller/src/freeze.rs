@@ -12,7 +12,7 @@ const STRAIGHT_M: f32 = 0.002;
 
 /// How a scan compares with the previous one.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Novelty {
+pub(crate) enum ScanChange {
     New,
     /// Identical, and the robot has not moved.
     Unchanged,
@@ -36,22 +36,22 @@ fn hash(ranges: &[Range]) -> u32 {
 }
 
 impl FreezeWatch {
-    pub fn judge(&mut self, sweep: &Sweep, footprint: Footprint) -> Novelty {
+    pub fn judge(&mut self, sweep: &Sweep, footprint: Footprint) -> ScanChange {
         let (hash, body) = (hash(sweep.scan.ranges), sweep.bodies[1]);
         if let Some((_, then)) = self.0.filter(|&(last, _)| last == hash) {
             let turned = wrap_angle(body.yaw - then.yaw).abs()
                 > TURNED_RAD.max(2.0 * sweep.scan.step_rad.abs());
             if !turned && (body.position() - then.position()).norm() <= MOVED_M {
-                return Novelty::Unchanged;
+                return ScanChange::Unchanged;
             }
             // Empty space, and a perfect corridor, really do look the same from further on.
             let (hits, walls) = walls_along_the_way(sweep, footprint);
             if hits > 0 && (turned || 8 * walls > hits) {
-                return Novelty::Frozen;
+                return ScanChange::Frozen;
             }
         }
         self.0 = Some((hash, body));
-        Novelty::New
+        ScanChange::New
     }
 }
 

@@ -8,7 +8,7 @@ use sidestep_protocol::{Robot, Wheels};
 /// the control task.
 #[derive(Clone, Copy, Debug)]
 pub struct Lease {
-    term_ms: u32,
+    duration_ms: u32,
     /// The speeds, and when they were granted.
     granted: Option<(Wheels, u32)>,
 }
@@ -16,7 +16,7 @@ pub struct Lease {
 impl Lease {
     /// An expired lease, whose duration is a tick and a half of `robot`.
     pub fn new(robot: &Robot) -> Self {
-        Self { term_ms: u32::from(robot.tick_ms) * 3 / 2, granted: None }
+        Self { duration_ms: u32::from(robot.tick_ms) * 3 / 2, granted: None }
     }
 
     /// Takes a tick's wheel speeds.
@@ -26,7 +26,7 @@ impl Lease {
 
     /// The speeds, unless the lease has expired and the motors must stop.
     pub fn speeds(&mut self, now_ms: u32) -> Option<Wheels> {
-        self.granted.take_if(|&mut (_, since_ms)| now_ms.wrapping_sub(since_ms) > self.term_ms);
+        self.granted.take_if(|&mut (_, since_ms)| now_ms.wrapping_sub(since_ms) > self.duration_ms);
         self.granted.map(|(wheels, _)| wheels)
     }
 }

@@ -6,11 +6,11 @@ use sidestep_protocol::log::{Level, Record};
 use sidestep_protocol::{Encoded, encode};
 
 /// The capacity. While the queue is full, new records are dropped and counted.
-const MAX_WAITING: usize = 4;
+const CAPACITY: usize = 4;
 
 #[derive(Default)]
-pub(crate) struct Logbook {
-    waiting: heapless::Deque<Record, MAX_WAITING>,
+pub(crate) struct LogQueue {
+    waiting: heapless::Deque<Record, CAPACITY>,
     dropped: u32,
 }
 
@@ -23,7 +23,7 @@ impl Write for Truncating<'_> {
     }
 }
 
-impl Logbook {
+impl LogQueue {
     pub fn write(&mut self, level: Level, time_ms: u32, words: fmt::Arguments) {
         if self.waiting.is_full() {
             self.dropped = self.dropped.saturating_add(1);

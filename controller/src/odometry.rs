@@ -5,8 +5,8 @@ use sidestep_steer::StepSum;
 use sidestep_types::{Point, Pose, Twist, Wheels, wrap_angle};
 
 /// The minimum spacing of past poses. There are enough of them to span the slowest lidar's turn.
-const TRAIL_STEP_MS: u32 = 40;
-const TRAIL_POSES: usize = 32;
+const HISTORY_STEP_MS: u32 = 40;
+const HISTORY_POSES: usize = 32;
 /// The limit on extrapolating a pose past the last encoder reading.
 const MAX_AHEAD_MS: u32 = 100;
 
@@ -24,7 +24,7 @@ pub(crate) struct Odometry {
     /// When the encoders were last read, unless that is too long ago.
     heard_ms: Option<u32>,
     /// Earlier poses and their times, the newest first.
-    trail: heapless::Deque<(u32, Pose), TRAIL_POSES>,
+    history: heapless::Deque<(u32, Pose), HISTORY_POSES>,
 }
 
 // nalgebra's own sine and arc tangent depend on its features, so angles go through `Point`.
@@ -43,7 +43,7 @@ impl Odometry {
             pose: start,
             speeds: Wheels::ZERO,
             heard_ms: None,
-            trail: heapless::Deque::new(),
+            history: heapless::Deque::new(),
         }
     }
 
@@ -74,12 +74,12 @@ impl Odometry {
     fn arrive(&mut self, pose: Pose, speeds: Wheels, now_ms: u32) {
         (self.pose, self.speeds, self.heard_ms) = (pose, speeds, Some(now_ms));
         if self
-            .trail
+            .history
             .front()
-            .is_none_or(|&(then_ms, _)| now_ms.wrapping_sub(then_ms) >= TRAIL_STEP_MS)
+            .is_none_or(|&(then_ms, _)| now_ms.wrapping_sub(then_ms) >= HISTORY_STEP_MS)
         {
-            self.trail.truncate(TRAIL_POSES - 1);
-            self.trail.push_front((now_ms, self.pose)).unwrap_or(());
+            self.history.truncate(HISTORY_POSES - 1);
+            self.history.push_front((now_ms, self.pose)).unwrap_or(());
         }
     }
 
@@ -101,7 +101,7 @@ impl Odometry {
             return self.pose.then(self.twist().arc(1e-3 * ahead_ms.min(MAX_AHEAD_MS) as f32));
         }
         let mut later = (heard_ms, self.pose);
-        for &(then_ms, then) in &self.trail {
+        for &(then_ms, then) in &self.history {
             if time_ms.wrapping_sub(then_ms).cast_signed() >= 0 {
                 let share =
                     time_ms.wrapping_sub(then_ms) as f32 / later.0.wrapping_sub(then_ms) as f32;

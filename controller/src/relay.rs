@@ -10,11 +10,11 @@ use crate::odometry::Odometry;
 use crate::onboard::Image;
 
 /// The expected size of a beam: one byte on a smooth surface, and four at each edge.
-const BYTES_A_BEAM: usize = 2;
+const BYTES_PER_BEAM: usize = 2;
 /// The usual size of a chunk's header and framing.
-const BYTES_A_CHUNK: usize = 60;
+const BYTES_PER_CHUNK: usize = 60;
 /// The maximum decimation for bandwidth. Beyond it, a slow link gets fewer scans instead.
-const WIDEST_STRIDE: usize = 4;
+const MAX_STRIDE: usize = 4;
 
 #[derive(Default)]
 pub(crate) struct Relay {
@@ -51,8 +51,9 @@ impl Relay {
         if !self.is_wanted || self.sent < held.len() {
             return;
         }
-        let carried = usize::from(ticks) * self.spare.saturating_sub(BYTES_A_CHUNK) / BYTES_A_BEAM;
-        let stride = (scan.ranges.len().div_ceil(carried.max(1)).min(WIDEST_STRIDE))
+        let carried =
+            usize::from(ticks) * self.spare.saturating_sub(BYTES_PER_CHUNK) / BYTES_PER_BEAM;
+        let stride = (scan.ranges.len().div_ceil(carried.max(1)).min(MAX_STRIDE))
             .max(scan.ranges.len().div_ceil(held.capacity()))
             .max(1);
         self.head = Head {

@@ -5,7 +5,7 @@ use sidestep_protocol::{
 };
 use sidestep_steer::{Guard, Sectoring, Sweep};
 
-use crate::freeze::{FreezeWatch, Novelty};
+use crate::freeze::{FreezeWatch, ScanChange};
 use crate::odometry::{Odometry, apart_ms};
 
 pub(crate) struct Sensors {
@@ -52,11 +52,11 @@ impl Sensors {
             min_range_m: lidar.min_range_m,
             max_range_m: lidar.max_range_m,
         };
-        let novelty = self.freeze.judge(&sweep, self.footprint);
-        if novelty == Novelty::New {
+        let change = self.freeze.judge(&sweep, self.footprint);
+        if change == ScanChange::New {
             self.sectoring.absorb_scan(&sweep, guard, odometry.pose().position());
         }
-        self.is_frozen = novelty == Novelty::Frozen;
+        self.is_frozen = change == ScanChange::Frozen;
         if !self.is_frozen {
             self.heard_ms[0] = Some(taken_ms[0]);
         }

@@ -14,7 +14,7 @@ const WINDOW: usize = Base::MAX_DELAY_TICKS + 2;
 #[derive(Clone, Copy, Default)]
 struct Wheel {
     /// The newest first.
-    told: [f32; WINDOW],
+    commanded: [f32; WINDOW],
     speed: f32,
     /// The time and distance by which it has fallen short since it last kept up.
     missed_ms: u16,
@@ -25,7 +25,7 @@ pub(crate) struct WheelWatch {
     window: usize,
     tick_ms: u16,
     timeout_ms: u16,
-    least_gain: f32,
+    min_gain: f32,
     wheels: [Wheel; 2],
 }
 
@@ -35,36 +35,39 @@ impl WheelWatch {
             window: usize::from(robot.base.delay_ticks) + 2,
             tick_ms: robot.tick_ms,
             timeout_ms: robot.wheel_timeout_ms,
-            least_gain: SHARE * robot.base.acceleration.v * robot.tick_s(),
+            min_gain: SHARE * robot.base.acceleration.v * robot.tick_s(),
             wheels: Default::default(),
         }
     }
 
     /// A watch that never reports a fault.
     pub fn idle(robot: &Robot) -> Self {
-        Self { least_gain: f32::NEG_INFINITY, ..Self::new(robot) }
+        Self { min_gain: f32::NEG_INFINITY, ..Self::new(robot) }
     }
 
     /// Takes the last tick's command and the current speeds. Reports a faulty wheel, once.
-    pub fn tick(&mut self, told: Wheels, speeds: Wheels) -> Option<Side> {
-        let faults = Side::BOTH.map(|side| self.is_at_fault(side, told.on(side), speeds.on(side)));
+    pub fn tick(&mut self, commanded: Wheels, speeds: Wheels) -> Option<Side> {
+        let faults =
+            Side::BOTH.map(|side| self.is_at_fault(side, commanded.on(side), speeds.on(side)));
         let side = Side::BOTH.into_iter().find(|&side| faults[side as usize])?;
         self.wheels = Default::default();
         Some(side)
     }
 
-    fn is_at_fault(&mut self, side: Side, told: f32, speed: f32) -> bool {
+    fn is_at_fault(&mut self, side: Side, commanded: f32, speed: f32) -> bool {
         let wheel = &mut self.wheels[side as usize];
-        wheel.told.rotate_right(1);
-        wheel.told[0] = told;
+        wheel.commanded.rotate_right(1);
+        wheel.commanded[0] = commanded;
         // Speeds count as positive in the commanded direction.
-        let sign = told.signum();
+        let sign = commanded.signum();
         let gain = sign * (speed - core::mem::replace(&mut wheel.speed, speed));
-        let least =
-            wheel.told[..self.window].iter().map(|told| sign * told).fold(f32::MAX, f32::min);
+        let least = wheel.commanded[..self.window]
+            .iter()
+            .map(|commanded| sign * commanded)
+            .fold(f32::MAX, f32::min);
         if least > 0.0 && sign * speed >= SHARE * least {
             (wheel.missed_ms, wheel.missed_m) = (0, 0.0);
-        } else if least > 0.0 && gain < self.least_gain {
+        } else if least > 0.0 && gain < self.min_gain {
             wheel.missed_ms = wheel.missed_ms.saturating_add(self.tick_ms);
             wheel.missed_m += least * 1e-3 * f32::from(self.tick_ms);
         }

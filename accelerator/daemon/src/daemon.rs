@@ -22,7 +22,7 @@ use crate::jobs::Service;
 use crate::{LocalPort, local, serial, socket};
 
 /// How often the daemon polls for shutdown.
-const CHECK_EVERY: Duration = Duration::from_millis(50);
+const SHUTDOWN_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// A daemon that has opened its ports and its socket, and has not sent anything yet.
 pub struct Daemon {
@@ -79,13 +79,13 @@ impl Daemon {
     /// Journals each connection for which `find`, given the robot's number, returns a sink. It must
     /// not block.
     pub fn keep_journals(&mut self, find: impl FnMut(u32) -> Option<Keeper> + 'static) {
-        self.hooks.find_keeper = Box::new(find);
+        self.hooks.find_journal_sink = Box::new(find);
     }
 
     /// Publishes the ticks of each connection for which `find` returns a subscriber. It must not
     /// block.
     pub fn show(&mut self, find: impl FnMut() -> Option<Watcher> + 'static) {
-        self.hooks.find_watcher = Box::new(find);
+        self.hooks.find_subscriber = Box::new(find);
     }
 
     /// Adds what `list` returns to the warnings of each status. It must not block.
@@ -137,7 +137,7 @@ impl Daemon {
                 spawn_local(run_pending_orders(fleet.clone(), pending_orders));
             }
             while fleet.failure.borrow().is_none() && !is_over() {
-                tokio::time::sleep(CHECK_EVERY).await;
+                tokio::time::sleep(SHUTDOWN_POLL_INTERVAL).await;
             }
             let stopped = fleet.shut_down().await.map_err(DaemonError::MissedStop);
             let Some(failure) = fleet.failure.take() else { return stopped };

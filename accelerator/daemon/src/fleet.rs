@@ -18,9 +18,9 @@ use crate::roster::{Presence, Roster};
 use crate::stop_store::{Change, StopStore};
 
 /// The timeout for an operator's order. An upload may be ahead of it, or a board may erase flash.
-const ORDER_WITHIN: Duration = Duration::from_secs(6);
+const ORDER_TIMEOUT: Duration = Duration::from_secs(6);
 /// The timeout for robots to acknowledge the stop at shutdown.
-const LAST_STOP_WITHIN: Duration = Duration::from_secs(2);
+const LAST_STOP_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Receives each chunk of one connection's journal, and is dropped when that ends. It must not
 /// block.
@@ -51,7 +51,7 @@ pub struct Settings {
 }
 
 /// A robot that has just answered the handshake.
-pub(crate) struct Newcomer<'a> {
+pub(crate) struct NewRobot<'a> {
     pub id: u32,
     pub boot: u32,
     pub name: &'a str,
@@ -62,14 +62,14 @@ pub(crate) struct Newcomer<'a> {
     /// Whether an operator has stopped its link, which may be before the handshake.
     pub link_is_stopped: bool,
     /// Whether it reports that it was stopped by an order.
-    pub says_it_was_stopped: bool,
+    pub reports_stopped: bool,
 }
 
 /// The callbacks of the daemon's subscribers.
 pub(crate) struct Hooks {
     pub watch: Box<dyn FnMut(&Tick)>,
-    pub find_keeper: Box<dyn FnMut(u32) -> Option<Keeper>>,
-    pub find_watcher: Box<dyn FnMut() -> Option<Watcher>>,
+    pub find_journal_sink: Box<dyn FnMut(u32) -> Option<Keeper>>,
+    pub find_subscriber: Box<dyn FnMut() -> Option<Watcher>>,
     pub list_warnings: Box<dyn Fn() -> Vec<String>>,
 }
 
@@ -77,8 +77,8 @@ impl Default for Hooks {
     fn default() -> Self {
         Self {
             watch: Box::new(|_| {}),
-            find_keeper: Box::new(|_| None),
-            find_watcher: Box::new(|| None),
+            find_journal_sink: Box::new(|_| None),
+            find_subscriber: Box::new(|| None),
             list_warnings: Box::new(Vec::new),
         }
     }
@@ -141,7 +141,7 @@ impl Fleet {
 
     /// The orders for a robot that has just connected. Only an unknown one, on a link that has had
     /// no robot before, gets all of the opening orders.
-    pub fn greet(&self, robot: &Newcomer) -> Vec<Order> {
+    pub fn greet(&self, robot: &NewRobot) -> Vec<Order> {
         let roster = &mut *self.roster.borrow_mut();
         let former = robot.former_boot.and_then(|boot| roster.get(boot));
         let was_held = former.is_some_and(|former| former.must_stop) || robot.link_is_stopped;
@@ -155,10 +155,10 @@ impl Fleet {
                 .into_iter()
                 .collect();
         }
-        let is_on_file = roster.add(robot.id, robot.boot, robot.name, robot.place);
+        let is_persisted = roster.add(robot.id, robot.boot, robot.name, robot.place);
         // With no usable store, the robot's own state is the only record of an earlier stop.
-        let is_unfiled = robot.says_it_was_stopped && matches!(self.stop_store, Some(Err(_)));
-        let is_held = was_held || is_on_file || is_unfiled;
+        let is_unfiled = robot.reports_stopped && matches!(self.stop_store, Some(Err(_)));
+        let is_held = was_held || is_persisted || is_unfiled;
         let must_stop = is_held || self.is_ending.get();
         let is_due = |order: &&Order| match order {
             Order::Pilot(_) => true,
@@ -190,7 +190,7 @@ impl Fleet {
     /// Sends `order` to the robots that `robot` selects, and waits for each. `stops` is the
     /// [`Self::stop_count`] when it arrived, since a later stop overrules an order to move.
     pub async fn order(&self, robot: Option<u32>, order: Order, stops: u64) -> Result<(), String> {
-        let deadline = Instant::now() + ORDER_WITHIN;
+        let deadline = Instant::now() + ORDER_TIMEOUT;
         if order == Order::Stop {
             return self.stop(robot, deadline).await;
         }
@@ -200,7 +200,7 @@ impl Fleet {
         if matches!(order, Order::Arm | Order::Spin(_)) && self.stop_count() != stops {
             return Err(OrderError::Overruled.to_string());
         }
-        let links = self.addressees(robot, &order)?;
+        let links = self.recipients(robot, &order)?;
         give(&links, &order, deadline).await?;
         // A stop that has arrived meanwhile stays in the store.
         if order == Order::Arm
@@ -218,7 +218,7 @@ impl Fleet {
         self.stop_count.update(|count| count + 1);
         let away = robot.filter(|id| !self.links.borrow().contains_key(id));
         let away = away.and_then(|id| self.roster.borrow().boot_of(id));
-        let links = self.addressees(robot, &Order::Stop).map_err(|cause| match (robot, away) {
+        let links = self.recipients(robot, &Order::Stop).map_err(|cause| match (robot, away) {
             (Some(id), Some(_)) => format!("robot {id} is away, and the stop holds for its return"),
             (Some(_), None) => cause,
             (None, _) => format!("{cause}, and the stop holds for any that comes"),
@@ -250,7 +250,7 @@ impl Fleet {
         let (remote, others): (Vec<_>, _) =
             self.links.borrow().values().cloned().partition(|link| link.must_confirm_last_stop());
         others.iter().for_each(|link| drop(link.order(Order::Stop)));
-        let missed = give_each(&remote, &Order::Stop, Instant::now() + LAST_STOP_WITHIN).await;
+        let missed = give_each(&remote, &Order::Stop, Instant::now() + LAST_STOP_TIMEOUT).await;
         // At a machine's shutdown, a disarmed robot may well leave in the same instant.
         let has_left_disarmed = |link: &Link| {
             !self.links.borrow().contains_key(&link.id())
@@ -272,7 +272,7 @@ impl Fleet {
         let arms = self.settings.opening_orders.contains(&Order::Arm);
         let is_held = |boot| self.roster.borrow().get(boot).is_some_and(|robot| robot.must_stop);
         for (id, link) in &*self.links.borrow() {
-            if link.owes_a_stop() {
+            if link.is_stop_overdue() {
                 warnings.push(format!("robot {id} has not confirmed a stop, and may be moving"));
             } else if arms && link.boot().is_some_and(is_held) {
                 warnings.push(format!("robot {id}: a stop holds until `sidestep arm`"));
@@ -283,7 +283,7 @@ impl Fleet {
         warnings
     }
 
-    fn addressees(&self, robot: Option<u32>, order: &Order) -> Result<Vec<Rc<Link>>, String> {
+    fn recipients(&self, robot: Option<u32>, order: &Order) -> Result<Vec<Rc<Link>>, String> {
         let links = self.links.borrow();
         let numbers = || links.keys().map(u32::to_string).collect::<Vec<_>>().join(", ");
         match robot {

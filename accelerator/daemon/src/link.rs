@@ -16,15 +16,15 @@ use sidestep_protocol::{Order, PilotKind, Robot, StopCause};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::sync::{Notify, oneshot};
 
-use crate::fleet::{Fleet, Keeper, Newcomer, Watcher};
+use crate::fleet::{Fleet, Keeper, NewRobot, Watcher};
 use crate::roster::Presence;
 
 /// The maximum read for one robot before the others get their turn.
 const READ_BYTES: usize = 4096;
 /// Opening a port reboots many boards, which then take up to three seconds.
-const WARN_OF_SILENCE: Duration = Duration::from_secs(4);
+const SILENCE_WARNING: Duration = Duration::from_secs(4);
 /// The idle timeout of a socket, which gives no error if its peer has vanished.
-const CLOSE_AFTER: Duration = Duration::from_secs(30);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 /// A stop that has not been acknowledged within this gets a warning.
 const STOP_OVERDUE: Duration = Duration::from_millis(500);
 const MAX_LATENCY_NS: u64 = 10_000_000_000;
@@ -59,8 +59,8 @@ pub(crate) struct Link {
 
 struct State {
     pilot: Pilot,
-    keeper: Option<Keeper>,
-    watcher: Option<Watcher>,
+    journal_sink: Option<Keeper>,
+    subscriber: Option<Watcher>,
     boot: Option<u32>,
     /// Its robots' address, if that is stable across a restart of either end.
     place: Option<String>,
@@ -75,7 +75,7 @@ struct State {
     heard: Instant,
     was_silent: bool,
     /// The arrival time of the oldest reading whose command has not been fully written.
-    owed_since: Option<Instant>,
+    unsent_since: Option<Instant>,
     latency_ns: Histogram<u32>,
     /// The number of rollouts last logged.
     logged_rollouts: usize,
@@ -89,11 +89,11 @@ impl Link {
             overrides_kept_rules: fleet.settings.overrides_kept_rules,
             baud: (!matches!(kind, Kind::Socket | Kind::Local)).then_some(fleet.settings.baud),
         };
-        let keeper = (fleet.hooks.borrow_mut().find_keeper)(id);
-        let watcher = (fleet.hooks.borrow_mut().find_watcher)();
-        let new_pilot = if keeper.is_some() { Pilot::with_journal } else { Pilot::new };
+        let journal_sink = (fleet.hooks.borrow_mut().find_journal_sink)(id);
+        let subscriber = (fleet.hooks.borrow_mut().find_subscriber)();
+        let new_pilot = if journal_sink.is_some() { Pilot::with_journal } else { Pilot::new };
         let mut pilot = new_pilot(rand::random(), terms);
-        if watcher.is_some() {
+        if subscriber.is_some() {
             pilot.watch();
         }
         pilot.handle_bytes(opening);
@@ -103,10 +103,10 @@ impl Link {
             Histogram::new_with_bounds(100, MAX_LATENCY_NS, 2).expect("the bounds are valid");
         let state = State {
             pilot,
-            keeper,
-            watcher,
+            journal_sink,
+            subscriber,
             boot: None,
-            place: lasting_place(fleet, address, &kind),
+            place: stable_address(fleet, address, &kind),
             carries_on: false,
             status,
             waiters: HashMap::new(),
@@ -114,7 +114,7 @@ impl Link {
             was_last_told_to_stop: false,
             heard: Instant::now(),
             was_silent: false,
-            owed_since: None,
+            unsent_since: None,
             latency_ns,
             logged_rollouts: 0,
         };
@@ -139,7 +139,7 @@ impl Link {
         }
         state.waiters.clear();
         state.turn_page();
-        (state.keeper, state.watcher) = (None, None);
+        (state.journal_sink, state.subscriber) = (None, None);
     }
 
     async fn exchange(
@@ -149,7 +149,7 @@ impl Link {
     ) -> io::Result<std::convert::Infallible> {
         let (mut reader, mut writer) = tokio::io::split(stream);
         let mut buffer = [0; READ_BYTES];
-        let mut watchdog = tokio::time::interval(WARN_OF_SILENCE / 4);
+        let mut watchdog = tokio::time::interval(SILENCE_WARNING / 4);
 
         loop {
             let has_output = !self.state.borrow().pilot.outgoing().is_empty();
@@ -184,10 +184,10 @@ impl Link {
     /// Warns once of each silence, and closes a dead socket.
     fn check_silence(&self, fleet: &Fleet) -> io::Result<()> {
         let silence = self.state.borrow().heard.elapsed();
-        if self.kind == Kind::Socket && (silence > CLOSE_AFTER || self.is_replaced(fleet)) {
+        if self.kind == Kind::Socket && (silence > IDLE_TIMEOUT || self.is_replaced(fleet)) {
             return Err(ErrorKind::TimedOut.into());
         }
-        let is_silent = silence > WARN_OF_SILENCE && self.kind != Kind::Local;
+        let is_silent = silence > SILENCE_WARNING && self.kind != Kind::Local;
         if !std::mem::replace(&mut self.state.borrow_mut().was_silent, is_silent) && is_silent {
             log::warn!(
                 "robot {} is silent: check its power, its cable and the baud rate",
@@ -203,7 +203,7 @@ impl Link {
     }
 
     /// Whether a stop should have been acknowledged by now.
-    pub fn owes_a_stop(&self) -> bool {
+    pub fn is_stop_overdue(&self) -> bool {
         self.state.borrow().pending_stop.is_some_and(|(_, since)| since.elapsed() > STOP_OVERDUE)
     }
 
@@ -231,7 +231,7 @@ impl Link {
         let is_successor = |link: &Rc<Self>| {
             link.id() > self.id() && link.boot().is_some() && link.boot() == self.boot()
         };
-        self.state.borrow().heard.elapsed() > WARN_OF_SILENCE / 4
+        self.state.borrow().heard.elapsed() > SILENCE_WARNING / 4
             && fleet.links.borrow().values().any(is_successor)
     }
 
@@ -287,7 +287,7 @@ pub(crate) fn is_pseudo_terminal(path: &str) -> bool {
     path.starts_with("/dev/pts/") || path.starts_with("/dev/ttys")
 }
 
-fn lasting_place(fleet: &Fleet, address: &str, kind: &Kind) -> Option<String> {
+fn stable_address(fleet: &Fleet, address: &str, kind: &Kind) -> Option<String> {
     match kind {
         Kind::Socket => {
             Some(format!("{} {}", address.rsplit_once(':')?.0, fleet.settings.listen?.port()))
@@ -324,7 +324,7 @@ impl State {
         self.heard = arrival;
         if tick.is_commanded {
             self.status.commands += 1;
-            self.owed_since.get_or_insert(arrival);
+            self.unsent_since.get_or_insert(arrival);
         }
         self.log_rollouts(&tick);
         (fleet.hooks.borrow_mut().watch)(&tick);
@@ -334,11 +334,11 @@ impl State {
     /// Publishes a tick. Call it before another robot is steered, which would replace this one's
     /// rollouts.
     fn show(&mut self, fleet: &Fleet, tick: Tick) {
-        let Some(watcher) = &mut self.watcher else { return };
+        let Some(subscriber) = &mut self.subscriber else { return };
         let took = self.heard.elapsed();
         let insight = self.pilot.insight(tick, &mut *fleet.rulebook.borrow_mut());
         if let Some(insight) = fleet.unless_failed(insight) {
-            watcher(self.status.id, insight, took);
+            subscriber(self.status.id, insight, took);
         }
     }
 
@@ -347,24 +347,25 @@ impl State {
         if rollouts == 0 {
             return;
         }
-        let is_news = rollouts.max(self.logged_rollouts) >= 4 * rollouts.min(self.logged_rollouts);
-        if is_news {
+        let has_changed =
+            rollouts.max(self.logged_rollouts) >= 4 * rollouts.min(self.logged_rollouts);
+        if has_changed {
             self.logged_rollouts = rollouts;
         }
-        let level = if is_news { log::Level::Info } else { log::Level::Debug };
+        let level = if has_changed { log::Level::Info } else { log::Level::Debug };
         let (id, tick) = (self.status.id, reading.stamp.sequence);
         log::log!(level, "robot {id}: {rollouts} rollouts on tick {tick}");
     }
 
     fn sent(&mut self, count: usize) {
         self.pilot.handle_sent(count);
-        if let Some(since) = self.owed_since.take_if(|_| self.pilot.outgoing().is_empty()) {
+        if let Some(since) = self.unsent_since.take_if(|_| self.pilot.outgoing().is_empty()) {
             self.latency_ns.saturating_record(since.elapsed().as_nanos() as u64);
         }
     }
 
     fn turn_page(&mut self) {
-        self.pilot.turn_page(|page| self.keeper.iter_mut().for_each(|keep| keep(page)));
+        self.pilot.turn_page(|page| self.journal_sink.iter_mut().for_each(|keep| keep(page)));
     }
 
     /// Whether its robot's last reading had it driving with no need of a host.
@@ -390,18 +391,18 @@ impl State {
             }
         }
         let stopped = sidestep_protocol::State::Stopped(StopCause::Ordered);
-        let newcomer = Newcomer {
+        let new_robot = NewRobot {
             id: self.status.id,
             boot,
             name: &robot.name,
             place: self.place.as_deref(),
             former_boot,
             link_is_stopped: self.was_last_told_to_stop,
-            says_it_was_stopped: self.pilot.latest().is_some_and(|it| it.state == stopped),
+            reports_stopped: self.pilot.latest().is_some_and(|it| it.state == stopped),
         };
         let RobotStatus { id, name, link, .. } = &self.status;
         log::info!("robot {id}: `{name}` is connected on {link}");
-        for order in fleet.greet(&newcomer) {
+        for order in fleet.greet(&new_robot) {
             self.pilot.order(order);
         }
     }
@@ -414,7 +415,7 @@ impl State {
                 Event::Connected { boot, robot } => self.greet(fleet, kind, boot, &robot),
                 Event::State(state) => log::info!("robot {id}: {state}"),
                 Event::Refused(mismatch) => log::error!("robot {id} is refused: {mismatch}"),
-                Event::Log(record) => pass_on(id, &record),
+                Event::Log(record) => forward_log(id, &record),
                 Event::Uploaded(Ok(())) => {
                     log::info!("robot {id}: its onboard rules now match the host's")
                 }
@@ -440,7 +441,7 @@ fn printable(words: &str) -> String {
 }
 
 /// Copies a line of a robot's log to ours.
-fn pass_on(id: u32, &Record { level, dropped, ref text, .. }: &Record) {
+fn forward_log(id: u32, &Record { level, dropped, ref text, .. }: &Record) {
     if dropped > 0 {
         log::warn!("robot {id} dropped {dropped} lines of its log");
     }

@@ -11,13 +11,13 @@ use crate::fleet::Fleet;
 use crate::link::{Kind, Link};
 
 /// The buffer in each direction. It holds over a second of a robot's frames.
-const WAITING_BYTES: usize = 64 << 10;
+const BUFFER_BYTES: usize = 64 << 10;
 
 /// A controller's end of its link to the daemon. It never blocks.
 pub struct LocalPort(DuplexStream);
 
 pub(crate) fn pair() -> (DuplexStream, LocalPort) {
-    let (ours, theirs) = tokio::io::duplex(WAITING_BYTES);
+    let (ours, theirs) = tokio::io::duplex(BUFFER_BYTES);
     (ours, LocalPort(theirs))
 }
 

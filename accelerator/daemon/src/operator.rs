@@ -13,7 +13,7 @@ use tokio::task::{spawn_blocking, spawn_local};
 
 use crate::fleet::Fleet;
 use crate::jobs::Service;
-use crate::visitors::Visit;
+use crate::visitors::ConnectionSlot;
 
 pub(crate) struct Operator {
     fleet: Rc<Fleet>,
@@ -28,12 +28,12 @@ impl Operator {
     }
 
     /// Answers requests until the connection closes. `buffer` has the bytes so far.
-    pub async fn serve(mut self, mut buffer: Vec<u8>, visit: &Visit) -> io::Result<()> {
+    pub async fn serve(mut self, mut buffer: Vec<u8>, slot: &ConnectionSlot) -> io::Result<()> {
         let mut deframer = Deframer::new();
         while !buffer.is_empty() {
             let mut bytes = buffer.as_slice();
             while let Some(request) = deframer.next_frame(&mut bytes).map(|frame| frame?.decode()) {
-                visit.touch();
+                slot.touch();
                 let mut replies = Vec::new();
                 let result = match request {
                     Ok(Request::Status) => self.status().await.map(|parts| replies = parts),

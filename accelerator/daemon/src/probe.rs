@@ -11,9 +11,9 @@ use crate::DaemonError;
 use crate::serial::explain;
 
 /// Opening a port reboots many boards, which then take up to three seconds.
-const LISTEN_FOR: Duration = Duration::from_secs(4);
+const LISTEN_TIMEOUT: Duration = Duration::from_secs(4);
 /// Long enough for that, for a sensor to spin up, and for both wheels to turn and settle.
-const TEST_WITHIN: Duration = Duration::from_secs(20);
+const TEST_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// What was received on a port.
 #[derive(Clone, Debug, PartialEq)]
@@ -55,7 +55,7 @@ impl Probe {
     pub fn listen(&mut self) -> Result<Heard, DaemonError> {
         let (start, mut deframer, mut count, mut blind) =
             (Instant::now(), Deframer::new(), 0, None);
-        while start.elapsed() < LISTEN_FOR {
+        while start.elapsed() < LISTEN_TIMEOUT {
             let mut bytes = self.read()?;
             count += bytes.len();
             while let Some(frame) = deframer.next_frame(&mut bytes) {
@@ -83,7 +83,7 @@ impl Probe {
         let (mut pilot, mut test) = (Pilot::new(rand::random(), terms), WheelTest::default());
         let (start, mut track_m) = (Instant::now(), None);
         pilot.order(Order::Stop);
-        while start.elapsed() < TEST_WITHIN {
+        while start.elapsed() < TEST_TIMEOUT {
             pilot.handle_bytes(self.read()?);
             if let (Some(tick), Some(track_m)) = (pilot.answer(rulebook)?, track_m)
                 && let Some(order) = test.watch(&tick.reading, tick.orders_waiting, track_m)

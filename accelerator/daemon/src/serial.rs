@@ -13,7 +13,7 @@ use crate::DaemonError;
 use crate::fleet::Fleet;
 use crate::link::{Kind, Link, is_pseudo_terminal};
 
-const REOPEN_EVERY: Duration = Duration::from_millis(500);
+const REOPEN_INTERVAL: Duration = Duration::from_millis(500);
 /// Where Linux shows the settings of USB serial adapters.
 const USB_ADAPTERS: &str = "/sys/bus/usb-serial/devices";
 
@@ -74,7 +74,7 @@ pub(crate) async fn serve(fleet: Rc<Fleet>, mut id: u32, mut port: SerialStream,
             return;
         }
         port = loop {
-            tokio::time::sleep(REOPEN_EVERY).await;
+            tokio::time::sleep(REOPEN_INTERVAL).await;
             let path = path.clone();
             if let Ok(Ok(port)) = spawn_blocking(move || open(&path, baud)).await {
                 break port;

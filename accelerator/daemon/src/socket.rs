@@ -15,10 +15,10 @@ use crate::fleet::Fleet;
 use crate::jobs::Service;
 use crate::link::{Kind, Link};
 use crate::operator::Operator;
-use crate::visitors::{Visit, Visitors, connection_limit};
+use crate::visitors::{ConnectionPool, ConnectionSlot, connection_limit};
 
 /// A connection that has not sent a whole frame by then is closed.
-const FIRST_FRAME_WITHIN: Duration = Duration::from_secs(10);
+const FIRST_FRAME_TIMEOUT: Duration = Duration::from_secs(10);
 const ACCEPT_RETRY: Duration = Duration::from_millis(250);
 
 enum Caller {
@@ -28,13 +28,13 @@ enum Caller {
 }
 
 pub(crate) async fn listen(fleet: Rc<Fleet>, jobs: Option<Rc<Service>>, listener: TcpListener) {
-    let (visitors, limit) = (Visitors::default(), connection_limit());
+    let (visitors, limit) = (ConnectionPool::default(), connection_limit());
     loop {
         match listener.accept().await {
             Ok((stream, peer)) => {
-                let (fleet, jobs, visit) = (fleet.clone(), jobs.clone(), visitors.admit(limit));
+                let (fleet, jobs, slot) = (fleet.clone(), jobs.clone(), visitors.admit(limit));
                 spawn_local(async move {
-                    if let Err(error) = serve(fleet, jobs, stream, peer, visit, limit).await {
+                    if let Err(error) = serve(fleet, jobs, stream, peer, slot, limit).await {
                         log::debug!("{peer}: {error}");
                     }
                 });
@@ -56,26 +56,26 @@ async fn serve(
     jobs: Option<Rc<Service>>,
     mut stream: TcpStream,
     peer: SocketAddr,
-    visit: Rc<Visit>,
+    slot: Rc<ConnectionSlot>,
     max_robots: usize,
 ) -> io::Result<()> {
     let evicted = || io::Error::other("it was idle, and its place was needed");
     stream.set_nodelay(true)?;
-    let first_frame = timeout(FIRST_FRAME_WITHIN, introduction(&mut stream));
-    let (opening, caller) = visit.unless_evicted(first_frame).await.ok_or_else(evicted)???;
+    let first_frame = timeout(FIRST_FRAME_TIMEOUT, read_first_frame(&mut stream));
+    let (opening, caller) = slot.unless_evicted(first_frame).await.ok_or_else(evicted)???;
     match caller {
         Caller::Robot if fleet.links.borrow().len() >= max_robots => {
             log::warn!("{peer} was turned away: there are {max_robots} robots");
         }
         Caller::Robot => {
-            drop(visit);
+            drop(slot);
             let link =
                 Link::join(&fleet, fleet.new_id(), &peer.to_string(), Kind::Socket, &opening);
             link.serve(&fleet, stream).await;
         }
         Caller::Operator => {
-            let serving = Operator::new(fleet, jobs, stream).serve(opening, &visit);
-            visit.unless_evicted(serving).await.ok_or_else(evicted)??;
+            let serving = Operator::new(fleet, jobs, stream).serve(opening, &slot);
+            slot.unless_evicted(serving).await.ok_or_else(evicted)??;
         }
         Caller::Job => jobs.ok_or(ErrorKind::Unsupported)?.adopt(stream.into_std()?, opening),
     }
@@ -83,7 +83,7 @@ async fn serve(
 }
 
 /// Reads until a frame is complete. Returns the bytes so far, and the kind of peer.
-async fn introduction(stream: &mut TcpStream) -> io::Result<(Vec<u8>, Caller)> {
+async fn read_first_frame(stream: &mut TcpStream) -> io::Result<(Vec<u8>, Caller)> {
     let mut bytes = Vec::with_capacity(MAX_FRAME);
     loop {
         if stream.read_buf(&mut bytes).await? == 0 {

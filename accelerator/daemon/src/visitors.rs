@@ -25,12 +25,12 @@ pub(crate) fn connection_limit() -> usize {
 }
 
 /// One connection's slot, which is freed when this is dropped.
-pub(crate) struct Visit {
+pub(crate) struct ConnectionSlot {
     active_at: Cell<Instant>,
     eviction: Notify,
 }
 
-impl Visit {
+impl ConnectionSlot {
     /// Notes that it has made a request.
     pub fn touch(&self) {
         self.active_at.set(Instant::now());
@@ -47,28 +47,29 @@ impl Visit {
 }
 
 #[derive(Default)]
-pub(crate) struct Visitors(RefCell<Vec<Weak<Visit>>>);
+pub(crate) struct ConnectionPool(RefCell<Vec<Weak<ConnectionSlot>>>);
 
-impl Visitors {
+impl ConnectionPool {
     /// Takes one of `limit` slots, evicting a connection if necessary.
-    pub fn admit(&self, limit: usize) -> Rc<Visit> {
-        self.0.borrow_mut().retain(|visit| visit.strong_count() > 0);
+    pub fn admit(&self, limit: usize) -> Rc<ConnectionSlot> {
+        self.0.borrow_mut().retain(|slot| slot.strong_count() > 0);
         if self.0.borrow().len() >= limit {
             self.evict();
         }
-        let visit = Rc::new(Visit { active_at: Instant::now().into(), eviction: Notify::new() });
-        self.0.borrow_mut().push(Rc::downgrade(&visit));
-        visit
+        let slot =
+            Rc::new(ConnectionSlot { active_at: Instant::now().into(), eviction: Notify::new() });
+        self.0.borrow_mut().push(Rc::downgrade(&slot));
+        slot
     }
 
     /// Evicts the connection that has been idle for longest. Returns whether there was one.
     pub fn evict(&self) -> bool {
-        let mut visits = self.0.borrow_mut();
-        let present = visits.iter().enumerate().filter_map(|(at, it)| Some((at, it.upgrade()?)));
-        let Some((at, idlest)) = present.min_by_key(|(_, visit)| visit.active_at.get()) else {
+        let mut slots = self.0.borrow_mut();
+        let present = slots.iter().enumerate().filter_map(|(at, it)| Some((at, it.upgrade()?)));
+        let Some((at, idlest)) = present.min_by_key(|(_, slot)| slot.active_at.get()) else {
             return false;
         };
-        visits.swap_remove(at);
+        slots.swap_remove(at);
         idlest.eviction.notify_one();
         true
     }

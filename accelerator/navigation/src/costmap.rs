@@ -23,7 +23,7 @@ pub(crate) struct Costmap {
     pub corner: Point,
     open_m: f32,
     /// Each square's proximity to obstacles, row by row, from 0 on open ground to 255 on a mark.
-    crowding: Vec<u8>,
+    proximity: Vec<u8>,
     weights: [u8; 256],
     /// The lethal proximity: at or above it, the robot does not fit.
     pub blocked: u8,
@@ -41,8 +41,8 @@ impl Costmap {
         let tight_m =
             model.half_width_m + PASSING_SHARE * (model.radius_m - model.half_width_m) + margin_m;
         let open_m = (OPEN_RADII * model.radius_m + model.base.margin_m).max(snug_m + square_m);
-        let weight = |crowding: usize| {
-            let room_m = open_m * (1.0 - crowding as f32 / 255.0);
+        let weight = |proximity: usize| {
+            let room_m = open_m * (1.0 - proximity as f32 / 255.0);
             let near = ((open_m - room_m) / (open_m - snug_m)).min(1.0);
             let squeezed = ((snug_m - room_m) / (snug_m - tight_m)).clamp(0.0, 1.0);
             let times =
@@ -53,7 +53,7 @@ impl Costmap {
             square_m,
             corner: map.corner,
             open_m,
-            crowding: vec![0; SQUARES * SQUARES],
+            proximity: vec![0; SQUARES * SQUARES],
             weights: std::array::from_fn(weight),
             blocked: (255.0 * (1.0 - tight_m / open_m)) as u8,
             extent: None,
@@ -61,13 +61,13 @@ impl Costmap {
     }
 
     #[inline]
-    pub fn crowding(&self, square: usize) -> u8 {
-        self.crowding[square]
+    pub fn proximity(&self, square: usize) -> u8 {
+        self.proximity[square]
     }
 
     #[inline]
-    pub fn weight(&self, crowding: u8) -> u32 {
-        self.weights[usize::from(crowding)].into()
+    pub fn weight(&self, proximity: u8) -> u32 {
+        self.weights[usize::from(proximity)].into()
     }
 
     /// The column and row of the square that is nearest to `place`.
@@ -76,8 +76,8 @@ impl Costmap {
         [at.x, at.y].map(|squares| (squares as usize).min(SQUARES - 1))
     }
 
-    /// Updates the tiles that have changed in `map`. Each of `snags` counts as a mark.
-    pub fn refresh(&mut self, map: &mut Map, snags: &[Point]) {
+    /// Updates the tiles that have changed in `map`. Each of `blockages` counts as a mark.
+    pub fn refresh(&mut self, map: &mut Map, blockages: &[Point]) {
         let near = |at: usize| at.saturating_sub(1)..(at + 2).min(TILES);
         let mut stale: Vec<[usize; 2]> = (map.take_changes().into_iter())
             .flat_map(|[column, row]| {
@@ -94,12 +94,12 @@ impl Costmap {
                 [0, 1].map(|axis| low[axis].min(first[axis])),
                 [0, 1].map(|axis| high[axis].max(last[axis])),
             ]);
-            self.redraw(first, map, snags);
+            self.redraw(first, map, blockages);
         }
     }
 
     /// Recomputes the tile whose first square is at this column and row.
-    fn redraw(&mut self, [column, row]: [usize; 2], map: &Map, snags: &[Point]) {
+    fn redraw(&mut self, [column, row]: [usize; 2], map: &Map, blockages: &[Point]) {
         let half = 0.5 * TILE_SQUARES as f32;
         let middle =
             self.corner + Point::new(column as f32 + half, row as f32 + half) * self.square_m;
@@ -107,7 +107,7 @@ impl Costmap {
             std::array::from_fn(|at| (at as f32 + 0.5 - half) * self.square_m);
         let (reach_m, open_m2) = (half * self.square_m + self.open_m, self.open_m * self.open_m);
         let mut nearest_m2 = [[open_m2; TILE_SQUARES]; TILE_SQUARES];
-        for mark in map.marks_near(middle, reach_m).chain(snags.iter().copied()) {
+        for mark in map.marks_near(middle, reach_m).chain(blockages.iter().copied()) {
             let Point { x, y } = mark - middle;
             if x.abs() > reach_m || y.abs() > reach_m {
                 continue;
@@ -124,9 +124,9 @@ impl Costmap {
             }
         }
         for (up, line) in nearest_m2.iter().enumerate() {
-            let squares = &mut self.crowding[(row + up) * SQUARES + column..];
-            for (crowding, room_m2) in squares.iter_mut().zip(line) {
-                *crowding = (255.0 * (1.0 - room_m2.sqrt() / self.open_m)) as u8;
+            let squares = &mut self.proximity[(row + up) * SQUARES + column..];
+            for (proximity, room_m2) in squares.iter_mut().zip(line) {
+                *proximity = (255.0 * (1.0 - room_m2.sqrt() / self.open_m)) as u8;
             }
         }
     }

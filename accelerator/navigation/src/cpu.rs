@@ -5,7 +5,7 @@ use sidestep_fuzzy::{Answers, Backend, DeviceError, Engine, RuleBase};
 use sidestep_steer::Fusion;
 use sidestep_types::Point;
 
-use crate::rollout::{Outcome, Questions, Rollout, Steps};
+use crate::rollout::{Outcome, Rollout, SectorQuery, Steps};
 use crate::scene::Scene;
 use crate::variant::Variant;
 
@@ -13,14 +13,14 @@ use crate::variant::Variant;
 const GROUP: usize = 64;
 
 pub(crate) struct Cpu {
-    questions: Questions,
+    query: SectorQuery,
     /// The answers for each sector when it is clear, which never change.
     clear: Answers,
     /// One for each thread.
-    crews: Vec<Crew>,
+    workers: Vec<Worker>,
 }
 
-struct Crew {
+struct Worker {
     engine: Engine,
     rollouts: Vec<Rollout>,
     /// For each rollout, a bit for each sector that is not clear.
@@ -32,20 +32,20 @@ struct Crew {
 impl Cpu {
     pub fn new(
         rules: &RuleBase,
-        questions: Questions,
+        query: SectorQuery,
         backend: Backend,
     ) -> Result<Self, DeviceError> {
-        let crew = |_| {
+        let worker = |_| {
             let (rollouts, sensed, rows, answers) = Default::default();
-            Ok(Crew { engine: Engine::new(rules, backend)?, rollouts, sensed, rows, answers })
+            Ok(Worker { engine: Engine::new(rules, backend)?, rollouts, sensed, rows, answers })
         };
-        let mut crews: Vec<Crew> =
-            (0..rayon::current_num_threads()).map(crew).collect::<Result<_, DeviceError>>()?;
-        let row = |&(bearing_rad, _): &_| questions.row(bearing_rad, questions.reach_m);
+        let mut workers: Vec<Worker> =
+            (0..rayon::current_num_threads()).map(worker).collect::<Result<_, DeviceError>>()?;
+        let row = |&(bearing_rad, _): &_| query.row(bearing_rad, query.reach_m);
         let (rows, mut clear): (Vec<f32>, _) =
-            (questions.sectors.iter().flat_map(row).collect(), Answers::default());
-        crews[0].engine.evaluate(&rows, &mut clear)?;
-        Ok(Self { questions, clear, crews })
+            (query.sectors.iter().flat_map(row).collect(), Answers::default());
+        workers[0].engine.evaluate(&rows, &mut clear)?;
+        Ok(Self { query, clear, workers })
     }
 
     pub fn run(
@@ -55,18 +55,17 @@ impl Cpu {
         variants: &[Variant],
         outcomes: &mut [Outcome],
     ) -> Result<(), DeviceError> {
-        let Self { questions, clear, crews } = self;
-        let share = variants.len().div_ceil(crews.len()).max(GROUP);
-        let work = |crew: &mut Crew, variants: &[Variant], outcomes: &mut [Outcome]| {
+        let Self { query, clear, workers } = self;
+        let share = variants.len().div_ceil(workers.len()).max(GROUP);
+        let work = |worker: &mut Worker, variants: &[Variant], outcomes: &mut [Outcome]| {
             let mut groups = variants.chunks(GROUP).zip(outcomes.chunks_mut(GROUP));
-            groups
-                .try_for_each(|group| crew.run((questions, clear), scene, steps, group, |_, _| {}))
+            groups.try_for_each(|group| worker.run((query, clear), scene, steps, group, |_, _| {}))
         };
         if variants.len() <= share {
-            return work(&mut crews[0], variants, outcomes);
+            return work(&mut workers[0], variants, outcomes);
         }
-        (crews.par_iter_mut().zip(variants.par_chunks(share)).zip(outcomes.par_chunks_mut(share)))
-            .try_for_each(|((crew, variants), outcomes)| work(crew, variants, outcomes))
+        (workers.par_iter_mut().zip(variants.par_chunks(share)).zip(outcomes.par_chunks_mut(share)))
+            .try_for_each(|((worker, variants), outcomes)| work(worker, variants, outcomes))
     }
 
     /// The path of each of a few `variants`, in the odometry frame.
@@ -79,15 +78,15 @@ impl Cpu {
         let mut paths = vec![vec![scene.corner + scene.start.body.origin]; variants.len()];
         let group = (variants, &mut vec![Outcome::default(); variants.len()][..]);
         let visit = |index: usize, place: Point| paths[index].push(scene.corner + place);
-        self.crews[0].run((&self.questions, &self.clear), scene, steps, group, visit)?;
+        self.workers[0].run((&self.query, &self.clear), scene, steps, group, visit)?;
         Ok(paths)
     }
 }
 
-impl Crew {
+impl Worker {
     fn run(
         &mut self,
-        (questions, clear): (&Questions, &Answers),
+        (query, clear): (&SectorQuery, &Answers),
         scene: &Scene,
         steps: Steps,
         (variants, outcomes): (&[Variant], &mut [Outcome]),
@@ -95,17 +94,17 @@ impl Crew {
     ) -> Result<(), DeviceError> {
         self.rollouts.clear();
         self.rollouts.extend(variants.iter().map(|variant| Rollout::new(scene, variant.hops())));
-        let controls = questions.bindings.controls();
+        let controls = query.bindings.controls();
         let outputs = clear.estimates.len() / clear.fired.len().max(1);
         for (step, seconds) in steps.seconds().enumerate() {
-            self.ask(questions, scene)?;
+            self.ask(query, scene)?;
             let mut asked = 0..;
             for (index, rollout) in self.rollouts.iter_mut().enumerate() {
                 if rollout.has_arrived {
                     continue;
                 }
                 let mut fusion = Fusion::empty(controls);
-                for sector in 0..questions.sectors.len() {
+                for sector in 0..query.sectors.len() {
                     let row =
                         (self.sensed[index] >> sector & 1 == 1).then(|| asked.next()).flatten();
                     let (answers, row) = row.map_or((clear, sector), |row| (&self.answers, row));
@@ -127,15 +126,15 @@ impl Crew {
     }
 
     /// Evaluates the rules for every sector that is not clear, in every unfinished rollout.
-    fn ask(&mut self, questions: &Questions, scene: &Scene) -> Result<(), DeviceError> {
+    fn ask(&mut self, query: &SectorQuery, scene: &Scene) -> Result<(), DeviceError> {
         self.rows.clear();
         self.sensed.clear();
         for rollout in &self.rollouts {
             let mut sensed = 0;
-            let sectors = if rollout.has_arrived { &[] } else { &questions.sectors[..] };
+            let sectors = if rollout.has_arrived { &[] } else { &query.sectors[..] };
             for (sector, &(bearing_rad, middle)) in sectors.iter().enumerate() {
-                if let Some(gap_m) = rollout.sense(scene, middle, questions.reach_m) {
-                    self.rows.push(questions.row(bearing_rad, gap_m));
+                if let Some(gap_m) = rollout.sense(scene, middle, query.reach_m) {
+                    self.rows.push(query.row(bearing_rad, gap_m));
                     sensed |= 1 << sector;
                 }
             }

@@ -15,7 +15,7 @@ use sidestep_steer::twin::{Chassis, SectorInputs};
 use sidestep_steer::{BRAKING_SHARE, Controls};
 use sidestep_types::{Point, Sector};
 
-use crate::field::{AT_GOAL, SQUARE_COST};
+use crate::cost_to_go::{AT_GOAL, SQUARE_COST};
 use crate::movers::{MAX_MOVERS, Mover};
 use crate::rollout::*;
 use crate::scene::*;
@@ -33,15 +33,15 @@ const SOURCE: Source = Source {
     ],
 };
 const SCENE: &str = twin_source! { "scene.cuh":
-    float { PROBE_SHARE, LURKER_M, NO_WAY_M }
-    unsigned { CELLS, WAYS, REACH, NUMBER_BITS, MAX_MOVERS, MAX_LURKERS, AT_GOAL, SQUARE_COST }
+    float { PROBE_SHARE, HIDDEN_RADIUS_M, NO_ROUTE_M }
+    unsigned { CELLS, WINDOW_SQUARES, REACH, NUMBER_BITS, MAX_MOVERS, MAX_OCCLUSIONS, AT_GOAL, SQUARE_COST }
     sizeof { Scene = FlatScene }
 };
 const ROLLOUT: &str = twin_source! { "rollout.cuh":
     float {
         BRAKING_SHARE, STOP_CELLS, ROUNDING_M, CONE, MOVER_MARGIN, MOVER_NOTICE_S, IN_LINE,
-        STAND_OFF_S, SWING_SHARE, TOUCH_S, LURKER_S, PEERING_SPEED, END_SHARE, TURN_SHARE,
-        CROWDED_RADII, CROWDED_COST, STRUCK_COST, LANE_S
+        STAND_OFF_S, SWING_SHARE, TOUCH_S, OCCLUSION_S, CREEP_SPEED, END_SHARE, TURN_SHARE,
+        CROWDED_RADII, CROWDED_COST, CONTACT_COST, LANE_S
     }
     unsigned { MAX_POSES, MAX_PROBES }
 };
@@ -87,9 +87,9 @@ struct FlatScene {
     within_m: f32,
     mover_count: u32,
     movers: [[f32; 7]; MAX_MOVERS],
-    lurker_speed: f32,
-    lurker_count: u32,
-    lurkers: [[f32; 2]; MAX_LURKERS],
+    hidden_speed: f32,
+    occlusion_count: u32,
+    occlusions: [[f32; 2]; MAX_OCCLUSIONS],
 }
 
 // SAFETY: it is `repr(C)`, holds only numbers, and matches the kernel's struct field for field.
@@ -108,13 +108,13 @@ unsafe impl ValidAsZeroBits for Outcome {}
 pub(crate) struct Cuda {
     stream: Arc<CudaStream>,
     kernel: CudaFunction,
-    questions: Questions,
+    query: SectorQuery,
     sections: Sections,
     room: Room,
     spill: Option<CudaSlice<f32>>,
     marks: CudaSlice<f32>,
     nearest: CudaSlice<u32>,
-    ways: CudaSlice<u32>,
+    routes: CudaSlice<u32>,
     variants: CudaSlice<Variant>,
     outcomes: CudaSlice<Outcome>,
     /// What `sections` points into.
@@ -126,7 +126,7 @@ fn pair(Point { x, y }: Point) -> [f32; 2] {
 }
 
 impl Cuda {
-    pub fn new(program: &Program, questions: Questions) -> Result<Self, DeviceError> {
+    pub fn new(program: &Program, query: SectorQuery) -> Result<Self, DeviceError> {
         let gpu = Gpu::get()?;
         let stream = gpu.urgent_stream()?;
         let (words, room) =
@@ -134,13 +134,13 @@ impl Cuda {
         let spill = room.spills().then(|| stream.alloc_zeros(room.spill_floats)).transpose()?;
         let cuda = Self {
             kernel: gpu.module(SOURCE, prelude(&[*program]))?.load_function("roll_out")?,
-            questions,
+            query,
             sections: Sections::new(program, address(&words)),
             room,
             spill,
             marks: stream.alloc_zeros(2 * MAX_MARKS)?,
             nearest: stream.alloc_zeros(CELLS * CELLS)?,
-            ways: stream.alloc_zeros(WAYS * WAYS)?,
+            routes: stream.alloc_zeros(WINDOW_SQUARES * WINDOW_SQUARES)?,
             variants: stream.alloc_zeros(Work::MAX.rollouts)?,
             outcomes: stream.alloc_zeros(Work::MAX.rollouts)?,
             _words: words,
@@ -164,7 +164,7 @@ impl Cuda {
         let marks: Vec<f32> = scene.marks.iter().copied().flat_map(pair).collect();
         self.stream.memcpy_htod(&marks, &mut self.marks)?;
         self.stream.memcpy_htod(&scene.nearest, &mut self.nearest)?;
-        self.stream.memcpy_htod(&scene.ways, &mut self.ways)?;
+        self.stream.memcpy_htod(&scene.routes, &mut self.routes)?;
         self.stream.memcpy_htod(variants, &mut self.variants)?;
         // SAFETY: the copies would have refused more marks or variants than there is room for, and
         // each of a scene's cells names one of its marks.
@@ -186,7 +186,7 @@ impl Cuda {
     }
 
     fn job(&self, count: usize, steps: Steps) -> Job {
-        let Questions { ref bindings, ref sectors, reach_m, .. } = self.questions;
+        let SectorQuery { ref bindings, ref sectors, reach_m, .. } = self.query;
         Job {
             addresses: [
                 address(&self.variants),
@@ -213,7 +213,7 @@ impl Cuda {
             *flat = [centre.x, centre.y, velocity.x, velocity.y, radius_m, speed, free_s];
         }
         FlatScene {
-            addresses: [address(&self.marks), address(&self.nearest), address(&self.ways)],
+            addresses: [address(&self.marks), address(&self.nearest), address(&self.routes)],
             chassis: model.chassis,
             sizes_m: [model.half_width_m, model.cell_m, model.margin_m],
             close_m: model.close_m,
@@ -231,10 +231,10 @@ impl Cuda {
             within_m: goal.within_m,
             mover_count: scene.movers.len().min(MAX_MOVERS) as u32,
             movers,
-            lurker_speed: scene.lurker_speed,
-            lurker_count: scene.lurkers.len().min(MAX_LURKERS) as u32,
-            lurkers: std::array::from_fn(|at| {
-                pair(scene.lurkers.get(at).copied().unwrap_or_default())
+            hidden_speed: scene.hidden_speed,
+            occlusion_count: scene.occlusions.len().min(MAX_OCCLUSIONS) as u32,
+            occlusions: std::array::from_fn(|at| {
+                pair(scene.occlusions.get(at).copied().unwrap_or_default())
             }),
         }
     }

@@ -5,19 +5,19 @@
 //! ```text
 //! scan ─► view ─┬─► map ─► costmap ─► field ─┐
 //!               └─► movers ──────────────────┼─► scene ─► rollouts ─► command
-//! report ─► delay ───────────────────────────┘
+//! report ─► latency ─────────────────────────┘
 //! ```
 //!
 //! The [`Rollouts`] run on the processor or the GPU, and any number of navigators can share them.
 //! Lengths scale with the robot's turning radius. This crate is internal.
 
+mod cost_to_go;
 mod costmap;
 mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
-mod delay;
-mod field;
-mod headway;
+mod dynamic_window;
+mod latency;
 mod map;
 mod model;
 mod movers;
@@ -25,13 +25,13 @@ mod navigator;
 mod report;
 mod rollout;
 mod rollouts;
+mod scan_view;
 mod scene;
+mod stuck_detector;
 #[cfg(test)]
 mod tests;
 mod variant;
-mod view;
 mod wander;
-mod window;
 
 pub use navigator::{Navigator, Search};
 pub use report::{Report, Target};

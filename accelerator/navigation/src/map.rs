@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use sidestep_types::Point;
 
+use crate::scan_view::ScanView;
 use crate::seconds_since;
-use crate::view::View;
 
 /// The cells along a tile's side, and the tiles along the map's.
 pub(crate) const TILE_CELLS: usize = 32;
@@ -19,16 +19,16 @@ const MAX_MARKS: usize = TILE_CELLS * TILE_CELLS / 2;
 /// The map is recentred when the robot comes within this many tiles of its edge.
 const RIM_TILES: usize = 6;
 /// A hit adds 1 to a mark's weight, up to this, and a scan that sees past it takes [`MISS`] away.
-const HEAVIEST: u8 = 6;
+const MAX_WEIGHT: u8 = 6;
 const MISS: u8 = 2;
 /// A mark whose hits span this long is static: not part of a moving object.
-const SETTLED_S: f32 = 0.8;
+const STATIC_S: f32 = 0.8;
 
 #[derive(Clone, Copy)]
 struct Mark {
     place: Point,
     /// When it was first hit, and last.
-    born_ms: u32,
+    first_hit_ms: u32,
     hit_ms: u32,
     /// Its cell's number within its tile.
     cell: u16,
@@ -36,8 +36,8 @@ struct Mark {
 }
 
 impl Mark {
-    fn is_settled(&self) -> bool {
-        seconds_since(self.born_ms, self.hit_ms).abs() >= SETTLED_S
+    fn is_static(&self) -> bool {
+        seconds_since(self.first_hit_ms, self.hit_ms).abs() >= STATIC_S
     }
 }
 
@@ -72,7 +72,7 @@ impl Map {
         }
         let mut map = Self::new(self.cell_m, position);
         for mark in self.tiles.iter().flatten() {
-            map.hit(mark.place, mark.born_ms);
+            map.hit(mark.place, mark.first_hit_ms);
             map.hit(mark.place, mark.hit_ms);
         }
         Some(map)
@@ -107,11 +107,11 @@ impl Map {
     }
 
     /// Whether there is a static mark at `place`.
-    pub fn is_settled(&self, place: Point) -> bool {
+    pub fn is_static(&self, place: Point) -> bool {
         self.locate(place).is_some_and(|(tile, cell)| {
             let marks = &self.tiles[tile];
             let found = marks.binary_search_by_key(&cell, |mark| mark.cell);
-            found.is_ok_and(|at| marks[at].is_settled())
+            found.is_ok_and(|at| marks[at].is_static())
         })
     }
 
@@ -121,12 +121,15 @@ impl Map {
         match marks.binary_search_by_key(&cell, |mark| mark.cell) {
             Ok(at) => {
                 let mark = &mut marks[at];
-                mark.weight = HEAVIEST.min(mark.weight + u8::from(mark.hit_ms != now_ms));
+                mark.weight = MAX_WEIGHT.min(mark.weight + u8::from(mark.hit_ms != now_ms));
                 mark.place = mark.place + (place - mark.place) * (1.0 / f32::from(mark.weight + 1));
                 mark.hit_ms = now_ms;
             }
             Err(at) if marks.len() < MAX_MARKS => {
-                marks.insert(at, Mark { place, born_ms: now_ms, hit_ms: now_ms, cell, weight: 1 });
+                marks.insert(
+                    at,
+                    Mark { place, first_hit_ms: now_ms, hit_ms: now_ms, cell, weight: 1 },
+                );
                 self.changed[tile] = true;
             }
             Err(_) => {}
@@ -134,11 +137,11 @@ impl Map {
     }
 
     /// Marks `hits`, and lowers the weight of the marks that `view` saw past, out to `reach_m`.
-    pub fn absorb(&mut self, view: &View, hits: impl Iterator<Item = Point>, reach_m: f32) {
+    pub fn absorb(&mut self, view: &ScanView, hits: impl Iterator<Item = Point>, reach_m: f32) {
         hits.for_each(|place| self.hit(place, view.time_ms));
-        let doubt_m = 0.5 * self.cell_m;
-        self.retain_near(view.eye.origin, reach_m, |mark| {
-            if mark.hit_ms != view.time_ms && view.sees_past(mark.place, doubt_m, 0.0) {
+        let tolerance_m = 0.5 * self.cell_m;
+        self.retain_near(view.sensor.origin, reach_m, |mark| {
+            if mark.hit_ms != view.time_ms && view.sees_past(mark.place, tolerance_m, 0.0) {
                 mark.weight = mark.weight.saturating_sub(MISS);
             }
             mark.weight > 0
@@ -148,14 +151,14 @@ impl Map {
     /// Removes the marks within `radius_m` of `middle` that are not static.
     pub fn forget_recent(&mut self, middle: Point, radius_m: f32) {
         self.retain_near(middle, radius_m, |mark| {
-            mark.is_settled() || (mark.place - middle).norm() > radius_m
+            mark.is_static() || (mark.place - middle).norm() > radius_m
         });
     }
 
     /// Removes the marks that are not static, and have not been hit for `age_s`.
-    pub fn forget_glimpses(&mut self, now_ms: u32, age_s: f32) {
+    pub fn forget_transient(&mut self, now_ms: u32, age_s: f32) {
         self.retain_near(self.corner, f32::INFINITY, |mark| {
-            mark.is_settled() || seconds_since(mark.hit_ms, now_ms) < age_s
+            mark.is_static() || seconds_since(mark.hit_ms, now_ms) < age_s
         });
     }
 

@@ -3,7 +3,7 @@
 use sidestep_types::{Base, Footprint, Point, Robot, Sensor};
 
 /// The map's cells in a turning radius.
-const CELLS_A_RADIUS: f32 = 6.0;
+const CELLS_PER_RADIUS: f32 = 6.0;
 /// The guard keeps the robot's margin and up to 0.09 radii more from where it has rounded a hit to.
 /// Plans keep this many radii more than the margin, so that the guard seldom has to cut them.
 const EXTRA_MARGIN: f32 = 0.12;
@@ -12,7 +12,7 @@ const HORIZON_RADII: f32 = 13.0;
 const HORIZON_S: [f32; 2] = [2.0, 5.0];
 
 /// Planning parameters for one kind of sensor. Lengths are in turning radii.
-struct Trust {
+struct SensorProfile {
     /// The share of top speed that it uses.
     speed: f32,
     /// The maximum heading error at which it drives. Beyond that it turns first, to see ahead.
@@ -24,7 +24,7 @@ struct Trust {
     sector_reach: f32,
 }
 
-const LIDAR: Trust = Trust {
+const LIDAR: SensorProfile = SensorProfile {
     speed: 1.0,
     turn_only_rad: f32::INFINITY,
     close: 0.5,
@@ -32,8 +32,13 @@ const LIDAR: Trust = Trust {
     sector_reach: 12.0,
 };
 /// Sonars report only an object's nearest point, smear it over their cones, and lose echoes.
-const SONARS: Trust =
-    Trust { speed: 0.6, turn_only_rad: 0.35, close: 1.2, close_cost: 1.0, sector_reach: 4.0 };
+const SONARS: SensorProfile = SensorProfile {
+    speed: 0.6,
+    turn_only_rad: 0.35,
+    close: 1.2,
+    close_cost: 1.0,
+    sector_reach: 4.0,
+};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Model {
@@ -66,7 +71,7 @@ impl Model {
     pub fn new(robot: &Robot) -> Self {
         let Robot { footprint, base, .. } = *robot;
         let radius_m = footprint.turning_radius();
-        let (trust, range_m) = match &robot.sensor {
+        let (profile, range_m) = match &robot.sensor {
             Sensor::Lidar(lidar) => (LIDAR, lidar.max_range_m),
             Sensor::Sonars(sonars) => (SONARS, sonars.max_range_m),
             _ => (SONARS, f32::INFINITY),
@@ -79,13 +84,13 @@ impl Model {
             tick_s: robot.tick_s(),
             radius_m,
             half_width_m: footprint.corners().map_or(radius_m, |[front_left, ..]| front_left.y),
-            cell_m: radius_m / CELLS_A_RADIUS,
+            cell_m: radius_m / CELLS_PER_RADIUS,
             margin_m: base.margin_m + EXTRA_MARGIN * radius_m,
-            close_m: trust.close * radius_m,
-            close_cost: trust.close_cost,
-            cruise_speed: trust.speed * base.top.v,
-            turn_only_rad: trust.turn_only_rad,
-            sector_reach_m: range_m.min(trust.sector_reach * radius_m),
+            close_m: profile.close * radius_m,
+            close_cost: profile.close_cost,
+            cruise_speed: profile.speed * base.top.v,
+            turn_only_rad: profile.turn_only_rad,
+            sector_reach_m: range_m.min(profile.sector_reach * radius_m),
             horizon_s: (HORIZON_RADII * radius_m / base.top.v).clamp(HORIZON_S[0], HORIZON_S[1]),
         }
     }

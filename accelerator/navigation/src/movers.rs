@@ -10,8 +10,8 @@ use std::ops::Range;
 use sidestep_types::Point;
 
 use crate::map::Map;
+use crate::scan_view::ScanView;
 use crate::seconds_since;
-use crate::view::View;
 
 /// The maximum number of tracks.
 pub(crate) const MAX_MOVERS: usize = 8;
@@ -22,7 +22,7 @@ const VIEWS: usize = 8;
 const BREAK_M: f32 = 0.15;
 /// A blob has at least this many hits, and is no wider than two people.
 const MIN_HITS: usize = 4;
-const WIDEST_M: f32 = 1.2;
+const MAX_WIDTH_M: f32 = 1.2;
 /// How many of a blob's hits are tested against earlier views, and how many must be new.
 const TRIED_HITS: usize = 6;
 const NEW_HITS: usize = 2;
@@ -42,7 +42,7 @@ const VELOCITY_S: f32 = 0.2;
 /// A track that has not been seen for this long takes only a blob that could start one.
 const FRESH_S: f32 = 0.25;
 /// A track that has moved this far is confirmed.
-const CERTAIN_M: f32 = 0.4;
+const CONFIRMED_M: f32 = 0.4;
 /// A track ends when it has not been seen for this long, or has been slower than [`STILL`] m/s.
 const LOST_S: f32 = 2.5;
 const STILL_S: f32 = 1.0;
@@ -85,9 +85,9 @@ struct Track {
 pub(crate) struct Movers {
     tracks: Vec<Track>,
     /// Newest first.
-    earlier: VecDeque<View>,
+    earlier: VecDeque<ScanView>,
     /// When a confirmed track was last seen.
-    pub certain_ms: Option<u32>,
+    pub confirmed_ms: Option<u32>,
 }
 
 /// The gain of a first-order low-pass filter with this time constant, over `seconds`.
@@ -104,9 +104,9 @@ fn towards(from: Point, to: Point, radius_m: f32) -> Point {
     from + (to - from) * (radius_m / (to - from).norm().max(1e-6))
 }
 
-/// Where a disc of `radius_m` would be, if the middle of `hits` were its nearest point to `eye`.
-fn behind(hits: &[Point], radius_m: f32, eye: Point) -> Point {
-    towards(hits[hits.len() / 2], eye, -radius_m)
+/// Where a disc of `radius_m` would be, if the middle of `hits` were its nearest point to `sensor`.
+fn behind(hits: &[Point], radius_m: f32, sensor: Point) -> Point {
+    towards(hits[hits.len() / 2], sensor, -radius_m)
 }
 
 /// Fits a circle of `radius_m` to `hits`, starting from `guess`. A short arc, as at the edge of the
@@ -133,15 +133,15 @@ impl Track {
         (hits[hits.len() / 2] - centre).norm() - radius_m - strayed_m
     }
 
-    fn update(&mut self, hits: &[Point], view: &View) {
+    fn update(&mut self, hits: &[Point], view: &ScanView) {
         let seconds = seconds_since(self.seen_ms, view.time_ms).max(1e-3);
         let (expected, mover) = (self.at(view.time_ms).centre, &mut self.mover);
         let fade = |old: f32, new: f32| new.max(old + (new - old) * blend(seconds, FADE_S));
         let radius_m = fade(mover.radius_m, half_width_m(hits));
         let guess =
-            if seconds < FRESH_S { expected } else { behind(hits, radius_m, view.eye.origin) };
-        let surprise = fit(hits, radius_m, guess) - expected;
-        let taken = surprise * blend(seconds, PLACE_S);
+            if seconds < FRESH_S { expected } else { behind(hits, radius_m, view.sensor.origin) };
+        let innovation = fit(hits, radius_m, guess) - expected;
+        let taken = innovation * blend(seconds, PLACE_S);
         mover.velocity = mover.velocity + taken * (blend(seconds, VELOCITY_S) / seconds);
         let speed = mover.velocity.norm();
         mover.velocity = mover.velocity * (MAX_SPEED / speed.max(MAX_SPEED));
@@ -162,7 +162,7 @@ impl Movers {
     }
 
     /// Updates the tracks from `view`. Returns the remaining hits, for the map.
-    pub fn absorb(&mut self, view: &View, map: &mut Map) -> Vec<Point> {
+    pub fn absorb(&mut self, view: &ScanView, map: &mut Map) -> Vec<Point> {
         let now_ms = view.time_ms;
         let mut is_taken = vec![false; view.hits.len()];
         let mut blobs = blobs(view, map);
@@ -181,8 +181,8 @@ impl Movers {
                 .min_by(|one, other| one.2.total_cmp(&other.2));
             if let Some((index, hits, _)) = nearest {
                 track.update(hits, view);
-                if is_fresh && (track.mover.centre - track.first_centre).norm() > CERTAIN_M {
-                    self.certain_ms = Some(now_ms);
+                if is_fresh && (track.mover.centre - track.first_centre).norm() > CONFIRMED_M {
+                    self.confirmed_ms = Some(now_ms);
                 }
                 is_taken[blobs.swap_remove(index)].fill(true);
             }
@@ -198,7 +198,7 @@ impl Movers {
             let hits = &view.hits[blob.clone()];
             if self.tracks.len() < MAX_MOVERS && moves(hits) {
                 let (radius_m, velocity) = (half_width_m(hits), Point::default());
-                let centre = fit(hits, radius_m, behind(hits, radius_m, view.eye.origin));
+                let centre = fit(hits, radius_m, behind(hits, radius_m, view.sensor.origin));
                 let mover =
                     Mover { centre, velocity, radius_m, speed: FIRST_SPEED, free_s: f32::INFINITY };
                 self.tracks.push(Track {
@@ -220,8 +220,9 @@ impl Movers {
             .collect()
     }
 
-    fn keep(&mut self, view: &View) {
-        let is_due = |last: &View| seconds_since(last.time_ms, view.time_ms).abs() >= VIEWS_APART_S;
+    fn keep(&mut self, view: &ScanView) {
+        let is_due =
+            |last: &ScanView| seconds_since(last.time_ms, view.time_ms).abs() >= VIEWS_APART_S;
         if self.earlier.front().is_none_or(is_due) {
             self.earlier.truncate(VIEWS - 1);
             self.earlier.push_front(view.clone());
@@ -230,33 +231,33 @@ impl Movers {
 }
 
 /// The runs of hits that could be a mover. Hits on static marks are excluded.
-fn blobs(view: &View, map: &Map) -> Vec<Range<usize>> {
+fn blobs(view: &ScanView, map: &Map) -> Vec<Range<usize>> {
     let (mut blobs, mut start) = (Vec::new(), 0);
     for end in 0..=view.hits.len() {
-        let is_settled = view.hits.get(end).is_none_or(|&hit| map.is_settled(hit));
-        if is_settled || end > start && (view.hits[end] - view.hits[end - 1]).norm() > BREAK_M {
+        let is_static = view.hits.get(end).is_none_or(|&hit| map.is_static(hit));
+        if is_static || end > start && (view.hits[end] - view.hits[end - 1]).norm() > BREAK_M {
             let hits = &view.hits[start..end];
-            if hits.len() >= MIN_HITS && 2.0 * half_width_m(hits) <= WIDEST_M {
+            if hits.len() >= MIN_HITS && 2.0 * half_width_m(hits) <= MAX_WIDTH_M {
                 blobs.push(start..end);
             }
-            start = end + usize::from(is_settled);
+            start = end + usize::from(is_static);
         }
     }
     blobs
 }
 
 /// Whether `other` saw past a hit of `view`, by more than noise and drift explain.
-fn has_changed(hit: Point, view: &View, other: &View) -> bool {
-    let moved_m = (view.eye.origin - other.eye.origin).norm();
+fn has_changed(hit: Point, view: &ScanView, other: &ScanView) -> bool {
+    let moved_m = (view.sensor.origin - other.sensor.origin).norm();
     // The chord approximates the angle.
-    let turned_rad = (view.eye.heading - other.eye.heading).norm();
-    let doubt_m = CHANGE_M + CHANGE_NOISES * view.noise_m + DRIFT * moved_m;
-    let aside_rad = 0.5 * doubt_m / (hit - other.eye.origin).norm();
-    other.sees_past(hit, doubt_m, aside_rad + DRIFT * turned_rad)
+    let turned_rad = (view.sensor.heading - other.sensor.heading).norm();
+    let tolerance_m = CHANGE_M + CHANGE_NOISES * view.noise_m + DRIFT * moved_m;
+    let aside_rad = 0.5 * tolerance_m / (hit - other.sensor.origin).norm();
+    other.sees_past(hit, tolerance_m, aside_rad + DRIFT * turned_rad)
 }
 
 /// Whether `hits` lie where one of the `earlier` views saw nothing.
-fn is_new(hits: &[Point], view: &View, earlier: &VecDeque<View>) -> bool {
+fn is_new(hits: &[Point], view: &ScanView, earlier: &VecDeque<ScanView>) -> bool {
     let was_empty = |&&hit: &&Point| earlier.iter().any(|then| has_changed(hit, view, then));
     hits.iter().step_by(hits.len().div_ceil(TRIED_HITS)).filter(was_empty).count() >= NEW_HITS
 }

@@ -6,30 +6,29 @@ use sidestep_fuzzy::DeviceError;
 use sidestep_steer::{Sweep, body};
 use sidestep_types::{Point, Robot, Twist};
 
+use crate::cost_to_go::CostToGo;
 use crate::costmap::Costmap;
-use crate::delay::Delay;
-use crate::field::Field;
-use crate::headway::{Headway, Remedy};
+use crate::latency::LatencyEstimator;
 use crate::map::Map;
 use crate::model::Model;
 use crate::movers::Movers;
 use crate::rollout::{Rollout, Steps};
+use crate::scan_view::ScanView;
 use crate::scene::Scene;
+use crate::stuck_detector::{Recovery, StuckDetector};
 use crate::variant::Variant;
-use crate::view::View;
 use crate::wander::Wander;
-use crate::{Report, Rollouts, Target, Work, seconds_since, window};
+use crate::{Report, Rollouts, Target, Work, dynamic_window, seconds_since};
 
 /// Scans are mapped as far as this many turning radii.
 const SCAN_REACH: f32 = 32.0;
 /// With no scan for this many of the sensor's periods, the sectors are mapped instead.
 const SCANLESS_PERIODS: f32 = 4.0;
 /// The minimum interval between searches.
-const SEARCH_EVERY_S: f32 = 0.15;
-/// A blocked route gets a virtual obstacle, or *snag*, this many hops along it. Only the latest are
-/// kept.
-const SNAG_HOPS: u32 = 3;
-const MAX_SNAGS: usize = 32;
+const SEARCH_INTERVAL_S: f32 = 0.15;
+/// A blocked route gets a virtual obstacle this many hops along it. Only the latest are kept.
+const BLOCKAGE_HOPS: u32 = 3;
+const MAX_BLOCKAGES: usize = 32;
 /// With no route to the goal, the map is cleared beyond this many turning radii.
 const TRUSTED: f32 = 4.0;
 /// Standing still within this many turning radii of a mover is waiting, and not being stuck.
@@ -37,10 +36,10 @@ const WAITING: f32 = 6.0;
 /// For this long after something has been seen to move, the robot is wary: it expects more.
 const WARY_S: f32 = 60.0;
 /// The assumed speed in m/s of a mover that emerges from an occlusion, if wary and if not.
-const WARY_LURKER_SPEED: f32 = 0.55;
-const LURKER_SPEED: f32 = 0.3;
+const WARY_HIDDEN_SPEED: f32 = 0.55;
+const HIDDEN_SPEED: f32 = 0.3;
 /// If wary, marks that are not static expire after this long, since they may have been movers.
-const GLIMPSE_S: f32 = 4.0;
+const TRANSIENT_S: f32 = 4.0;
 
 /// What chooses a command.
 pub enum Search<'a> {
@@ -56,18 +55,18 @@ pub struct Navigator {
     sensor_period_s: f32,
     map: Map,
     costmap: Costmap,
-    field: Field,
+    field: CostToGo,
     movers: Movers,
     /// The last view, and when the last scan was taken.
-    view: Option<View>,
+    view: Option<ScanView>,
     scanned_ms: Option<u32>,
     /// The goal of the last search and when it began, and the goal that the field leads to.
     searched: Option<(Target, u32)>,
     guided: Option<Target>,
     /// Places that the robot could not pass, though the map says that it can.
-    snags: Vec<Point>,
-    delay: Delay,
-    headway: Headway,
+    blockages: Vec<Point>,
+    latency: LatencyEstimator,
+    stuck_detector: StuckDetector,
     wander: Wander,
     scene: Scene,
     best: Variant,
@@ -85,15 +84,15 @@ impl Navigator {
             sensor_period_s: 1e-3 * f32::from(robot.sensor.period_ms().max(robot.tick_ms)),
             costmap: Costmap::new(&model, &map),
             map,
-            field: Field::new(),
+            field: CostToGo::new(),
             movers: Movers::default(),
             view: None,
             scanned_ms: None,
             searched: None,
             guided: None,
-            snags: Vec::new(),
-            delay: Delay::default(),
-            headway: Headway::default(),
+            blockages: Vec::new(),
+            latency: LatencyEstimator::default(),
+            stuck_detector: StuckDetector::default(),
             wander: Wander::default(),
             scene: Scene::new(model),
             best: Variant::PLAIN,
@@ -116,8 +115,8 @@ impl Navigator {
     /// Takes a scan whose last beam was taken at `time_ms`, and of which every `stride`th is known.
     pub fn handle_scan(&mut self, sweep: &Sweep, stride: usize, time_ms: u32) {
         let reach_m = SCAN_REACH * self.model.radius_m;
-        let view = View::of_sweep(sweep, stride, time_ms, self.model.footprint, reach_m);
-        self.keep_up_with(view.eye.origin);
+        let view = ScanView::of_sweep(sweep, stride, time_ms, self.model.footprint, reach_m);
+        self.keep_up_with(view.sensor.origin);
         let hits = self.movers.absorb(&view, &mut self.map);
         self.map.absorb(&view, hits.into_iter(), reach_m);
         (self.view, self.scanned_ms) = (Some(view), Some(time_ms));
@@ -125,7 +124,7 @@ impl Navigator {
 
     fn keep_up_with(&mut self, position: Point) {
         if let Some(map) = self.map.moved_to(position) {
-            (self.costmap, self.field) = (Costmap::new(&self.model, &map), Field::new());
+            (self.costmap, self.field) = (Costmap::new(&self.model, &map), CostToGo::new());
             (self.map, self.searched, self.guided) = (map, None, None);
         }
     }
@@ -133,20 +132,20 @@ impl Navigator {
     /// The command that answers `report`.
     pub fn steer(&mut self, report: &Report, search: Search) -> Result<Twist, DeviceError> {
         self.rollouts = 0;
-        self.delay.observe(&self.model, report);
+        self.latency.observe(&self.model, report);
         self.keep_up_with(report.pose.position());
         self.movers
-            .certain_ms
+            .confirmed_ms
             .take_if(|then_ms| seconds_since(*then_ms, report.time_ms).abs() > WARY_S);
         let goal = self.look(report);
         let command = if report.is_driving {
             self.search(report, goal);
             self.plan(report, search)?
         } else {
-            self.headway.rest();
+            self.stuck_detector.rest();
             Twist::ZERO
         };
-        self.delay.note_sent(report.sequence, command);
+        self.latency.note_sent(report.sequence, command);
         Ok(command)
     }
 
@@ -154,13 +153,13 @@ impl Navigator {
     fn look(&mut self, report: &Report) -> Target {
         let Report { sectors, pose, time_ms, .. } = *report;
         let timeout_s =
-            SCANLESS_PERIODS * self.sensor_period_s + self.model.tick_s * self.delay.lag() as f32;
+            SCANLESS_PERIODS * self.sensor_period_s + self.model.tick_s * self.latency.lag() as f32;
         self.scanned_ms.take_if(|then_ms| seconds_since(*then_ms, time_ms).abs() > timeout_s);
         let view = match &mut self.view {
             Some(view) if self.scanned_ms.is_some() => view,
             view => {
                 let reach_m = self.model.sector_reach_m;
-                let view = view.insert(View::of_sectors(
+                let view = view.insert(ScanView::of_sectors(
                     sectors,
                     pose,
                     time_ms,
@@ -178,14 +177,14 @@ impl Navigator {
     fn search(&mut self, report: &Report, goal: Target) {
         let position = report.pose.position();
         let is_due = self.searched.is_none_or(|(searched, since_ms)| {
-            let is_old = seconds_since(since_ms, report.time_ms).abs() >= SEARCH_EVERY_S;
+            let is_old = seconds_since(since_ms, report.time_ms).abs() >= SEARCH_INTERVAL_S;
             searched != goal || is_old && !self.field.is_searching()
         });
         if is_due {
-            if self.movers.certain_ms.is_some() {
-                self.map.forget_glimpses(report.time_ms, GLIMPSE_S);
+            if self.movers.confirmed_ms.is_some() {
+                self.map.forget_transient(report.time_ms, TRANSIENT_S);
             }
-            self.costmap.refresh(&mut self.map, &self.snags);
+            self.costmap.refresh(&mut self.map, &self.blockages);
             let within_m = goal.within_m.max(self.model.radius_m);
             self.field.begin(&self.costmap, position, goal.point, within_m);
             self.searched = Some((goal, report.time_ms));
@@ -197,42 +196,47 @@ impl Navigator {
         }
         // With no route, something on the map must be wrong or have moved.
         self.wander.give_up();
-        if self.snags.is_empty() {
+        if self.blockages.is_empty() {
             self.map.forget_beyond(position, TRUSTED * self.model.radius_m);
         }
-        self.snags.drain(..).for_each(|snag| self.map.touch(snag));
+        self.blockages.drain(..).for_each(|blockage| self.map.touch(blockage));
     }
 
     fn plan(&mut self, report: &Report, search: Search) -> Result<Twist, DeviceError> {
         let Model { base, tick_s, radius_m, .. } = self.model;
-        let start = self.delay.start(&self.model, report);
+        let start = self.latency.start(&self.model, report);
         // A wandering robot may head for its last goal while the next route is being found.
         let Some(goal) = self.guided.filter(|&goal| report.goal.is_none_or(|given| given == goal))
         else {
             return Ok(body::braked(&base, start.twist, tick_s));
         };
         let movers = self.movers.at(report.time_ms.wrapping_add((1e3 * start.ahead_s) as u32));
-        self.scene.set((&self.map, &self.costmap, self.field.ways()), start, goal, movers);
+        self.scene.set((&self.map, &self.costmap, self.field.routes()), start, goal, movers);
         self.scene.sensor_age_s = report.sensor_age_s;
-        let speed = if self.movers.certain_ms.is_some() { WARY_LURKER_SPEED } else { LURKER_SPEED };
-        self.scene.set_lurkers(self.scanned_ms.and(self.view.as_ref()), speed);
+        let speed =
+            if self.movers.confirmed_ms.is_some() { WARY_HIDDEN_SPEED } else { HIDDEN_SPEED };
+        self.scene.set_occlusions(self.scanned_ms.and(self.view.as_ref()), speed);
 
         let here = self.scene.start.body.origin;
         if self.scene.movers.iter().any(|mover| (mover.centre - here).norm() < WAITING * radius_m) {
-            self.headway.rest();
+            self.stuck_detector.rest();
         }
-        match self.headway.watch(&self.model, report.pose.position(), report.time_ms, &mut self.rng)
-        {
-            Some(Remedy::Move(twist)) => {
+        match self.stuck_detector.watch(
+            &self.model,
+            report.pose.position(),
+            report.time_ms,
+            &mut self.rng,
+        ) {
+            Some(Recovery::Move(twist)) => {
                 return Ok(Rollout::new(&self.scene, 0).guarded(&self.scene, twist, tick_s));
             }
-            Some(Remedy::ShutTheWay) => {
-                self.add_snag(self.scene.corner + self.scene.guidance(here, SNAG_HOPS).aim)
+            Some(Recovery::BlockRoute) => {
+                self.add_blockage(self.scene.corner + self.scene.guidance(here, BLOCKAGE_HOPS).aim)
             }
             None => {}
         }
         let Search::Rollouts(rollouts, work) = search else {
-            return Ok(window::choose(&self.scene));
+            return Ok(dynamic_window::choose(&self.scene));
         };
         let variants = Variant::draw(self.best.after(tick_s), &self.model, &mut self.rng);
         rollouts.variants.clear();
@@ -243,12 +247,12 @@ impl Navigator {
         Ok(command)
     }
 
-    fn add_snag(&mut self, snag: Point) {
-        if self.snags.len() == MAX_SNAGS {
-            self.map.touch(self.snags.remove(0));
+    fn add_blockage(&mut self, blockage: Point) {
+        if self.blockages.len() == MAX_BLOCKAGES {
+            self.map.touch(self.blockages.remove(0));
         }
-        self.snags.push(snag);
-        self.map.touch(snag);
+        self.blockages.push(blockage);
+        self.map.touch(blockage);
         self.wander.give_up();
     }
 }

@@ -54,16 +54,16 @@ struct Rollout {
         float sweep_m = (fabsf(command.v) + fabsf(command.w) * scene.chassis.footprint.radius_m) * arc_s;
         u32 poses = 1 + min(whole(sweep_m / (STOP_CELLS * scene.cell_m)), MAX_POSES);
         Frame step = command.arc(arc_s / poses).frame(), at = body;
-        float step_m = sweep_m / poses, least_m = fminf(scene.margin_m, gap_m - ROUNDING_M);
-        float slack_m = gap_m - least_m;
-        bool minds_lurkers = time_s < LURKER_S && command.v > PEERING_SPEED;
+        float step_m = sweep_m / poses, min_m = fminf(scene.margin_m, gap_m - ROUNDING_M);
+        float slack_m = gap_m - min_m;
+        bool minds_occlusions = time_s < OCCLUSION_S && command.v > CREEP_SPEED;
         for (u32 pose = 1; pose <= poses; pose++) {
             at = at.then(step);
             slack_m -= step_m;
-            if (slack_m < 0.0f) slack_m = scene.gap_m(at, scene.margin_m + step_m) - least_m;
+            if (slack_m < 0.0f) slack_m = scene.gap_m(at, scene.margin_m + step_m) - min_m;
             float after_s = (arc_s + 0.5f * braking_s) * (float(pose) / poses);
             if (slack_m < 0.0f || closes_on_a_mover(scene, at, command, after_s)) return false;
-            if (minds_lurkers && closes_on_a_lurker(scene, at, after_s)) return false;
+            if (minds_occlusions && closes_on_an_occlusion(scene, at, after_s)) return false;
         }
         return true;
     }
@@ -86,10 +86,10 @@ struct Rollout {
         return false;
     }
 
-    static bool closes_on_a_lurker(const Scene& scene, Frame at, float after_s) {
-        float reach_m = LURKER_M + scene.lurker_speed * (MOVER_NOTICE_S + scene.ahead_s + after_s);
-        for (u32 index = 0; index < scene.lurker_count; index++) {
-            Point centre = at.to_inner(scene.lurkers[index]);
+    static bool closes_on_an_occlusion(const Scene& scene, Frame at, float after_s) {
+        float reach_m = HIDDEN_RADIUS_M + scene.hidden_speed * (MOVER_NOTICE_S + scene.ahead_s + after_s);
+        for (u32 index = 0; index < scene.occlusion_count; index++) {
+            Point centre = at.to_inner(scene.occlusions[index]);
             if (centre.x > 0.0f && scene.chassis.footprint.gap(centre) < reach_m) return true;
         }
         return false;
@@ -135,7 +135,7 @@ struct Rollout {
             const Mover& mover = scene.movers[index];
             float gap = footprint.gap(body.to_inner(mover.centre_after(time_s))) - mover.radius_m;
             rate += CROWDED_COST * closeness(gap, CROWDED_RADII * footprint.radius_m);
-            rate += gap < 0.0f ? STRUCK_COST : 0.0f;
+            rate += gap < 0.0f ? CONTACT_COST : 0.0f;
         }
         extra_m += rate * scene.chassis.base.top.v * seconds;
         to_go_ms += guidance.cost_m * seconds;

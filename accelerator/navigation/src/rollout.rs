@@ -7,7 +7,7 @@ use sidestep_steer::{BRAKING_SHARE, Bindings, Gauge, body};
 use sidestep_types::{Frame, Point, Twist};
 
 use crate::model::Model;
-use crate::scene::{Guidance, LURKER_M, Scene};
+use crate::scene::{Guidance, HIDDEN_RADIUS_M, Scene};
 
 /// No part of the robot moves more than this many cells between the checked poses of a stop.
 pub(crate) const STOP_CELLS: f32 = 1.5;
@@ -33,8 +33,8 @@ pub(crate) const SWING_SHARE: f32 = 0.6;
 pub(crate) const TOUCH_S: f32 = 0.5;
 /// It must also be able to stop short of an occlusion. That applies only early in a rollout, since
 /// it will see more later, and only above a speed in m/s that lets it approach and look.
-pub(crate) const LURKER_S: f32 = 0.6;
-pub(crate) const PEERING_SPEED: f32 = 0.4;
+pub(crate) const OCCLUSION_S: f32 = 0.6;
+pub(crate) const CREEP_SPEED: f32 = 0.4;
 
 // Costs are in metres of open ground. Those for each second are multiples of top speed.
 /// The weight of the final cost to go. The rest goes to its mean, which rewards early progress.
@@ -45,7 +45,7 @@ pub(crate) const TURN_SHARE: f32 = 0.5;
 pub(crate) const CROWDED_RADII: f32 = 2.0;
 pub(crate) const CROWDED_COST: f32 = 1.2;
 /// What each second in contact with a mover costs.
-pub(crate) const STRUCK_COST: f32 = 30.0;
+pub(crate) const CONTACT_COST: f32 = 30.0;
 /// A rollout should end clear of the line that a mover covers in this time, in either direction.
 pub(crate) const LANE_S: f32 = 2.5;
 
@@ -99,7 +99,7 @@ pub(crate) struct Outcome {
 
 /// How the rules are queried on each step.
 #[derive(Clone)]
-pub(crate) struct Questions {
+pub(crate) struct SectorQuery {
     pub bindings: Bindings,
     /// The inputs for a bearing and a gap.
     gauges: [Gauge; 2],
@@ -109,7 +109,7 @@ pub(crate) struct Questions {
     pub reach_m: f32,
 }
 
-impl Questions {
+impl SectorQuery {
     /// The inputs for something at this bearing and gap.
     #[inline]
     pub fn row(&self, bearing_rad: f32, gap_m: f32) -> [f32; 2] {
@@ -205,20 +205,20 @@ impl Rollout {
         let poses = 1 + ((sweep_m / (STOP_CELLS * cell_m)) as u32).min(MAX_POSES);
         let (step, step_m) = (command.arc(arc_s / poses as f32).frame(), sweep_m / poses as f32);
         // From something that is too near already, it may move away but no closer.
-        let least_m = margin_m.min(self.gap_m - ROUNDING_M);
-        let (mut body, mut slack_m) = (self.body, self.gap_m - least_m);
-        let minds_lurkers = self.time_s < LURKER_S && command.v > PEERING_SPEED;
+        let min_m = margin_m.min(self.gap_m - ROUNDING_M);
+        let (mut body, mut slack_m) = (self.body, self.gap_m - min_m);
+        let minds_occlusions = self.time_s < OCCLUSION_S && command.v > CREEP_SPEED;
         for pose in 1..=poses {
             body = body.then(step);
             slack_m -= step_m;
             if slack_m < 0.0 {
-                slack_m = scene.gap_m(body, margin_m + step_m) - least_m;
+                slack_m = scene.gap_m(body, margin_m + step_m) - min_m;
             }
             let after_s = (arc_s + 0.5 * braking_s) * (pose as f32 / poses as f32);
             if slack_m < 0.0 || self.closes_on_a_mover(scene, body, command, after_s) {
                 return false;
             }
-            if minds_lurkers && Self::closes_on_a_lurker(scene, body, after_s) {
+            if minds_occlusions && Self::closes_on_an_occlusion(scene, body, after_s) {
                 return false;
             }
         }
@@ -244,10 +244,10 @@ impl Rollout {
     }
 
     #[inline]
-    fn closes_on_a_lurker(scene: &Scene, body: Frame, after_s: f32) -> bool {
+    fn closes_on_an_occlusion(scene: &Scene, body: Frame, after_s: f32) -> bool {
         let reach_m =
-            LURKER_M + scene.lurker_speed * (MOVER_NOTICE_S + scene.start.ahead_s + after_s);
-        let mut centres = scene.lurkers.iter().map(|&lurker| body.to_inner(lurker));
+            HIDDEN_RADIUS_M + scene.hidden_speed * (MOVER_NOTICE_S + scene.start.ahead_s + after_s);
+        let mut centres = scene.occlusions.iter().map(|&occlusion| body.to_inner(occlusion));
         centres.any(|centre| centre.x > 0.0 && scene.model.footprint.gap(centre) < reach_m)
     }
 
@@ -298,7 +298,7 @@ impl Rollout {
             let centre = self.body.to_inner(mover.centre_after(self.time_s));
             let gap_m = footprint.gap(centre) - mover.radius_m;
             rate += CROWDED_COST * closeness(gap_m, CROWDED_RADII * radius_m);
-            rate += if gap_m < 0.0 { STRUCK_COST } else { 0.0 };
+            rate += if gap_m < 0.0 { CONTACT_COST } else { 0.0 };
         }
         self.extra_m += rate * base.top.v * seconds;
         self.to_go_ms += self.guidance.cost_m * seconds;

@@ -11,17 +11,17 @@
 #include "warp.cuh"
 
 struct Variant {
-    float shyness, boldness, turn_gain, turn_only_rad, hops, opening_s, swerve_rad, pace;
+    float deviation_gain, rule_relief, turn_gain, turn_only_rad, hops, opening_s, swerve_rad, speed_share;
 
     Twist steer(const Scene& scene, const Rollout& rollout, Fusion fusion) const {
         Twist top = scene.chassis.base.top;
         bool is_opening = rollout.time_s < opening_s;
-        auto raised = [&](float share) { return share + (1.0f - share) * boldness; };
-        float error = shyness * fusion.turn + raised(fusion.pull) * rollout.aim_rad() +
+        auto raised = [&](float share) { return share + (1.0f - share) * rule_relief; };
+        float error = deviation_gain * fusion.turn + raised(fusion.pull) * rollout.aim_rad() +
                       (is_opening ? swerve_rad : 0.0f);
         float cruise = fminf(top.v * raised(fusion.speed), rollout.speed_limit(scene));
         float off = error / turn_only_rad;
-        return {fminf(cruise * fmaxf(1.0f - off * off, 0.0f), top.v * (is_opening ? pace : 1.0f)),
+        return {fminf(cruise * fmaxf(1.0f - off * off, 0.0f), top.v * (is_opening ? speed_share : 1.0f)),
                 turn_gain * error};
     }
 };

@@ -5,7 +5,7 @@ use sidestep_steer::{Bindings, Gauge};
 use sidestep_types::{Point, SECTORS, Sector, Twist};
 
 use crate::cpu::Cpu;
-use crate::rollout::{Outcome, Questions, Steps};
+use crate::rollout::{Outcome, SectorQuery, Steps};
 use crate::scene::Scene;
 use crate::variant::Variant;
 
@@ -71,15 +71,15 @@ impl Rollouts {
         let sectors =
             bearings.map(|bearing_rad| (bearing_rad, Point::toward(bearing_rad))).collect();
         let (bindings, [_, reach_m]) = (bindings.clone(), range.span());
-        let questions = Questions { bindings, gauges, sectors, reach_m };
+        let query = SectorQuery { bindings, gauges, sectors, reach_m };
         let runner = match backend {
             #[cfg(feature = "cuda")]
             Backend::Cuda => {
-                let tracer = Cpu::new(rules, questions.clone(), Backend::Cpu)?;
-                let cuda = crate::cuda::Cuda::new(&compiled.program(), questions)?;
+                let tracer = Cpu::new(rules, query.clone(), Backend::Cpu)?;
+                let cuda = crate::cuda::Cuda::new(&compiled.program(), query)?;
                 Runner::Cuda(Box::new(cuda), Box::new(tracer))
             }
-            _ => Runner::Cpu(Box::new(Cpu::new(rules, questions, backend)?)),
+            _ => Runner::Cpu(Box::new(Cpu::new(rules, query, backend)?)),
         };
         Ok(Self { runner, variants: Vec::new(), outcomes: Vec::new(), steps: Steps::default() })
     }

@@ -3,7 +3,7 @@
 
 #include "body.cuh"
 
-// The column offsets of the 16 hops of field.rs, plus 2, one in each hex digit from the lowest. A hop's row
+// The column offsets of the 16 hops of cost_to_go.rs, plus 2, one in each hex digit from the lowest. A hop's row
 // offset is the column offset of the hop a quarter of a turn before it.
 constexpr u64 HOP_COLUMNS = 0x4332110101123343;
 
@@ -24,7 +24,7 @@ struct Guidance {
 struct Scene {
     const Point* marks;
     const u32* nearest_marks;
-    const u32* ways;
+    const u32* routes;
     Chassis chassis;
     float half_width_m, cell_m, margin_m, close_m, close_cost, cruise_speed;
     Point corners[4];
@@ -35,9 +35,9 @@ struct Scene {
     float within_m;
     u32 mover_count;
     Mover movers[MAX_MOVERS];
-    float lurker_speed;
-    u32 lurker_count;
-    Point lurkers[MAX_LURKERS];
+    float hidden_speed;
+    u32 occlusion_count;
+    Point occlusions[MAX_OCCLUSIONS];
 
     Point nearest_inside(Point point) const {
         return {fminf(fmaxf(point.x, corners[2].x), corners[0].x),
@@ -60,8 +60,8 @@ struct Scene {
         const Footprint& footprint = chassis.footprint;
         Point mark;
         if (!nearest(body.origin, mark)) return reach_m() - footprint.radius_m;
-        float least_m = fminf((mark - body.origin).norm(), reach_m()) - footprint.radius_m;
-        if (footprint.is_disc || !(least_m <= enough_m)) return least_m;
+        float min_m = fminf((mark - body.origin).norm(), reach_m()) - footprint.radius_m;
+        if (footprint.is_disc || !(min_m <= enough_m)) return min_m;
         float gap = footprint.gap(body.to_inner(mark));
         for (Point corner : corners) {
             Point other = mark;
@@ -75,18 +75,18 @@ struct Scene {
         float square_m = 2.0f * cell_m;
         auto middle = [&](u32 column, u32 row) { return Point{column + 0.5f, row + 0.5f} * square_m; };
         auto columns = [](u32 hop) { return u32(HOP_COLUMNS >> 4 * (hop % 16)) % 16 - 2; };
-        u32 column = line(place.x * (1.0f / square_m), WAYS), row = line(place.y * (1.0f / square_m), WAYS);
-        u32 first = ways[row * WAYS + column], way = first;
-        if (first == 0) return {NO_WAY_M + (goal - place).norm(), goal};
+        u32 column = line(place.x * (1.0f / square_m), WINDOW_SQUARES), row = line(place.y * (1.0f / square_m), WINDOW_SQUARES);
+        u32 first = routes[row * WINDOW_SQUARES + column], route = first;
+        if (first == 0) return {NO_ROUTE_M + (goal - place).norm(), goal};
         Point start = middle(column, row);
         for (u32 hop = 0; hop < hops; hop++) {
-            u32 next_column = column + columns(way), next_row = row + columns(way + 12);
-            if (way == AT_GOAL || next_column >= WAYS || next_row >= WAYS) break;
+            u32 next_column = column + columns(route), next_row = row + columns(route + 12);
+            if (route == AT_GOAL || next_column >= WINDOW_SQUARES || next_row >= WINDOW_SQUARES) break;
             column = next_column;
             row = next_row;
-            way = ways[row * WAYS + column];
+            route = routes[row * WINDOW_SQUARES + column];
         }
-        Point aim = way == AT_GOAL ? goal : middle(column, row);
+        Point aim = route == AT_GOAL ? goal : middle(column, row);
         float cost_m = (first >> 4) * (square_m / SQUARE_COST);
         return {cost_m + (aim - place).norm() - (aim - start).norm(), aim};
     }

@@ -7,17 +7,17 @@
 use sidestep_types::{Frame, Point};
 
 use crate::Target;
+use crate::cost_to_go::{AT_GOAL, HOPS, Route, SQUARE_COST};
 use crate::costmap::{Costmap, SQUARES};
-use crate::delay::Start;
-use crate::field::{AT_GOAL, HOPS, SQUARE_COST, Way};
+use crate::latency::Start;
 use crate::map::Map;
 use crate::model::Model;
 use crate::movers::Mover;
-use crate::view::View;
+use crate::scan_view::ScanView;
 
 /// The cells along the window's side, and the squares.
 pub(crate) const CELLS: usize = 256;
-pub(crate) const WAYS: usize = CELLS / 2;
+pub(crate) const WINDOW_SQUARES: usize = CELLS / 2;
 /// A mark is entered in the cells within this many of it.
 pub(crate) const REACH: usize = 16;
 /// A cell's low bits hold the index of its mark, and the rest its squared distance.
@@ -27,16 +27,15 @@ pub(crate) const NUMBER_BITS: u32 = MAX_MARKS as u32 - 1;
 const EMPTY: u32 = f32::MAX.to_bits() & !NUMBER_BITS;
 /// The outline is probed from this share of the way to each corner.
 pub(crate) const PROBE_SHARE: f32 = 0.75;
-/// A *lurker* is a possible person hidden by an occlusion. Its radius, and how many of the nearest
-/// count.
-pub(crate) const LURKER_M: f32 = 0.25;
-pub(crate) const MAX_LURKERS: usize = 16;
+/// The radius of a person that an occlusion may hide, and how many of the nearest occlusions count.
+pub(crate) const HIDDEN_RADIUS_M: f32 = 0.25;
+pub(crate) const MAX_OCCLUSIONS: usize = 16;
 /// An occlusion with a mark within this share of that radius is too small to hide one.
-const LURKER_FIT: f32 = 0.7;
+const HIDDEN_FIT: f32 = 0.7;
 /// The number of times at which a mover's path is checked for obstacles.
 const FREE_STEPS: u32 = 20;
 /// The cost of a point with no known route, on top of its distance from the goal.
-pub(crate) const NO_WAY_M: f32 = 1000.0;
+pub(crate) const NO_ROUTE_M: f32 = 1000.0;
 
 pub(crate) struct Scene {
     pub model: Model,
@@ -49,11 +48,11 @@ pub(crate) struct Scene {
     /// As they will be at the start.
     pub movers: Vec<Mover>,
     /// Where a mover could emerge from an occlusion, and at what speed.
-    pub lurkers: Vec<Point>,
-    pub lurker_speed: f32,
+    pub occlusions: Vec<Point>,
+    pub hidden_speed: f32,
     pub marks: Vec<Point>,
     pub nearest: Vec<u32>,
-    pub ways: Vec<Way>,
+    pub routes: Vec<Route>,
 }
 
 /// The cost-to-go field's values at a point.
@@ -80,27 +79,27 @@ impl Scene {
             goal: Target { point: Point::default(), within_m: 0.0 },
             sensor_age_s: 0.0,
             movers: Vec::new(),
-            lurkers: Vec::new(),
-            lurker_speed: 0.0,
+            occlusions: Vec::new(),
+            hidden_speed: 0.0,
             marks: Vec::new(),
             nearest: vec![EMPTY; CELLS * CELLS],
-            ways: vec![0; WAYS * WAYS],
+            routes: vec![0; WINDOW_SQUARES * WINDOW_SQUARES],
         }
     }
 
     /// Centres the window on `start`, and fills it in. All is given in the odometry frame.
     pub fn set(
         &mut self,
-        (map, costmap, ways): (&Map, &Costmap, &[Way]),
+        (map, costmap, routes): (&Map, &Costmap, &[Route]),
         start: Start,
         goal: Target,
         movers: impl Iterator<Item = Mover>,
     ) {
         let [left, bottom] = (costmap.square_at(start.body.origin))
-            .map(|middle| middle.saturating_sub(WAYS / 2).min(SQUARES - WAYS));
+            .map(|middle| middle.saturating_sub(WINDOW_SQUARES / 2).min(SQUARES - WINDOW_SQUARES));
         let corner = costmap.corner + Point::new(left as f32, bottom as f32) * costmap.square_m;
-        for (row, line) in self.ways.chunks_exact_mut(WAYS).enumerate() {
-            line.copy_from_slice(&ways[(bottom + row) * SQUARES + left..][..WAYS]);
+        for (row, line) in self.routes.chunks_exact_mut(WINDOW_SQUARES).enumerate() {
+            line.copy_from_slice(&routes[(bottom + row) * SQUARES + left..][..WINDOW_SQUARES]);
         }
         let body = Frame { origin: start.body.origin - corner, ..start.body };
         (self.corner, self.start) = (corner, Start { body, ..start });
@@ -135,26 +134,27 @@ impl Scene {
     }
 
     /// Finds the occlusions in `view`, ahead of the start, that could hide a mover of this `speed`.
-    pub fn set_lurkers(&mut self, view: Option<&View>, speed: f32) {
-        let (body, mut lurkers) = (self.start.body, std::mem::take(&mut self.lurkers));
+    pub fn set_occlusions(&mut self, view: Option<&ScanView>, speed: f32) {
+        let (body, mut occlusions) = (self.start.body, std::mem::take(&mut self.occlusions));
         let has_room = |place: Point| {
-            self.nearest(place).is_none_or(|mark| (mark - place).norm() > LURKER_FIT * LURKER_M)
+            self.nearest(place)
+                .is_none_or(|mark| (mark - place).norm() > HIDDEN_FIT * HIDDEN_RADIUS_M)
         };
         // An occlusion behind a mover is gone by the time that the robot gets there.
         let is_fixed = |edge: Point| {
-            self.movers
-                .iter()
-                .all(|mover| (edge - self.corner - mover.centre).norm() > mover.radius_m + LURKER_M)
+            self.movers.iter().all(|mover| {
+                (edge - self.corner - mover.centre).norm() > mover.radius_m + HIDDEN_RADIUS_M
+            })
         };
-        let places = view.into_iter().flat_map(|view| view.hiding_places(LURKER_M));
+        let places = view.into_iter().flat_map(|view| view.hiding_places(HIDDEN_RADIUS_M));
         let places =
             places.filter(|&(edge, _)| is_fixed(edge)).map(|(_, place)| place - self.corner);
-        lurkers.clear();
-        lurkers.extend(places.filter(|&place| body.to_inner(place).x > 0.0 && has_room(place)));
+        occlusions.clear();
+        occlusions.extend(places.filter(|&place| body.to_inner(place).x > 0.0 && has_room(place)));
         let away_m = |&place: &Point| (place - body.origin).norm();
-        lurkers.sort_by(|one, other| away_m(one).total_cmp(&away_m(other)));
-        lurkers.truncate(MAX_LURKERS);
-        (self.lurkers, self.lurker_speed) = (lurkers, speed);
+        occlusions.sort_by(|one, other| away_m(one).total_cmp(&away_m(other)));
+        occlusions.truncate(MAX_OCCLUSIONS);
+        (self.occlusions, self.hidden_speed) = (occlusions, speed);
     }
 
     fn enter(&mut self, mark: Point) {
@@ -199,9 +199,9 @@ impl Scene {
     pub fn gap_m(&self, body: Frame, enough_m: f32) -> f32 {
         let Model { footprint, radius_m, .. } = self.model;
         let Some(mark) = self.nearest(body.origin) else { return self.reach_m() - radius_m };
-        let least_m = (mark - body.origin).norm().min(self.reach_m()) - radius_m;
-        let Some(corners) = footprint.corners().filter(|_| least_m <= enough_m) else {
-            return least_m;
+        let min_m = (mark - body.origin).norm().min(self.reach_m()) - radius_m;
+        let Some(corners) = footprint.corners().filter(|_| min_m <= enough_m) else {
+            return min_m;
         };
         let probed = corners.map(|corner| self.nearest(body.to_outer(corner * PROBE_SHARE)));
         probed.into_iter().fold(footprint.gap(body.to_inner(mark)), |gap_m, other| {
@@ -214,23 +214,23 @@ impl Scene {
     pub fn guidance(&self, place: Point, hops: u32) -> Guidance {
         let square_m = 2.0 * self.model.cell_m;
         let middle = |[x, y]: [usize; 2]| Point::new(x as f32 + 0.5, y as f32 + 0.5) * square_m;
-        let first = [place.x, place.y].map(|at| line(at * (1.0 / square_m), WAYS));
-        let way = |[column, row]: [usize; 2]| self.ways[row * WAYS + column];
-        if way(first) == 0 {
-            let cost_m = NO_WAY_M + (self.goal.point - place).norm();
+        let first = [place.x, place.y].map(|at| line(at * (1.0 / square_m), WINDOW_SQUARES));
+        let route = |[column, row]: [usize; 2]| self.routes[row * WINDOW_SQUARES + column];
+        if route(first) == 0 {
+            let cost_m = NO_ROUTE_M + (self.goal.point - place).norm();
             return Guidance { cost_m, aim: self.goal.point };
         }
         let mut at = first;
         for _ in 0..hops {
-            let hop = HOPS[way(at) as usize % HOPS.len()];
+            let hop = HOPS[route(at) as usize % HOPS.len()];
             let next = [0, 1].map(|axis| at[axis].wrapping_add_signed(hop[axis] as isize));
-            if way(at) == AT_GOAL || next[0] >= WAYS || next[1] >= WAYS {
+            if route(at) == AT_GOAL || next[0] >= WINDOW_SQUARES || next[1] >= WINDOW_SQUARES {
                 break;
             }
             at = next;
         }
-        let aim = if way(at) == AT_GOAL { self.goal.point } else { middle(at) };
-        let cost_m = (way(first) >> 4) as f32 * (square_m / SQUARE_COST as f32);
+        let aim = if route(at) == AT_GOAL { self.goal.point } else { middle(at) };
+        let cost_m = (route(first) >> 4) as f32 * (square_m / SQUARE_COST as f32);
         Guidance { cost_m: cost_m + (aim - place).norm() - (aim - middle(first)).norm(), aim }
     }
 }

@@ -9,14 +9,14 @@ use sidestep_fuzzy::Backend;
 use sidestep_steer::{Bindings, Sweep, body};
 use sidestep_types::{Point, Pose, Range, Robot, SECTORS, Scan, Sector, Sectors, Twist};
 
+use crate::cost_to_go::CostToGo;
 use crate::costmap::Costmap;
-use crate::delay::{Delay, Start};
-use crate::field::Field;
+use crate::latency::{LatencyEstimator, Start};
 use crate::map::Map;
 use crate::model::Model;
 use crate::movers::Movers;
+use crate::scan_view::ScanView;
 use crate::scene::Scene;
-use crate::view::View;
 use crate::{Navigator, Report, Rollouts, Search, Target, Work};
 
 const BEAMS: usize = 900;
@@ -33,13 +33,13 @@ fn sweep(body: Pose, ranges: &[Range]) -> Sweep<'_> {
     Sweep { bodies: [body; 2], mount: Pose::default(), scan, min_range_m: 0.1, max_range_m: 30.0 }
 }
 
-/// What an all-round lidar at `eye` sees of `discs`, with up to `noise_m` of error in each range.
-fn view(eye: Point, discs: &[Point], noise_m: f32, time_ms: u32) -> View {
+/// What an all-round lidar at `sensor` sees of `discs`, with up to `noise_m` of error in each range.
+fn view(sensor: Point, discs: &[Point], noise_m: f32, time_ms: u32) -> ScanView {
     let rng = &mut ChaCha8Rng::seed_from_u64(time_ms.into());
     let range = |beam: usize| {
         let along = Point::toward(TAU * (beam as f32 / BEAMS as f32 - 0.5));
         let hits_m = discs.iter().map(|&disc| {
-            along.dot(disc - eye) - (DISC_M.powi(2) - along.cross(disc - eye).powi(2)).sqrt()
+            along.dot(disc - sensor) - (DISC_M.powi(2) - along.cross(disc - sensor).powi(2)).sqrt()
         });
         let error_m = rng.random_range(-noise_m..=noise_m);
         hits_m
@@ -48,11 +48,11 @@ fn view(eye: Point, discs: &[Point], noise_m: f32, time_ms: u32) -> View {
             .map_or(Range::Clear, |hit_m| Range::Distance(hit_m + error_m))
     };
     let ranges: Vec<Range> = (0..BEAMS).map(range).collect();
-    let body = Pose::new(eye.x, eye.y, 0.0);
-    View::of_sweep(&sweep(body, &ranges), 1, time_ms, jackal().footprint, REACH_M)
+    let body = Pose::new(sensor.x, sensor.y, 0.0);
+    ScanView::of_sweep(&sweep(body, &ranges), 1, time_ms, jackal().footprint, REACH_M)
 }
 
-fn absorb(map: &mut Map, view: &View) {
+fn absorb(map: &mut Map, view: &ScanView) {
     map.absorb(view, view.hits.iter().copied(), REACH_M);
 }
 
@@ -77,13 +77,13 @@ fn report(sequence: u32) -> Report<'static> {
 
 #[test]
 fn the_map_forgets_what_has_gone_and_keeps_what_is_hidden() {
-    let (eye, [gone, hidden, screen]) =
+    let (sensor, [gone, hidden, screen]) =
         (Point::default(), [(0.0, 2.0), (3.0, 0.0), (1.0, 0.0)].map(|(x, y)| Point::new(x, y)));
-    let mut map = Map::new(0.05, eye);
-    (0..10).for_each(|tick| absorb(&mut map, &view(eye, &[gone, hidden], 0.05, tick)));
+    let mut map = Map::new(0.05, sensor);
+    (0..10).for_each(|tick| absorb(&mut map, &view(sensor, &[gone, hidden], 0.05, tick)));
     let before = marks_on(&map, hidden);
     assert!(marks_on(&map, gone) > 5 && before > 5);
-    (10..13).for_each(|tick| absorb(&mut map, &view(eye, &[hidden, screen], 0.05, tick)));
+    (10..13).for_each(|tick| absorb(&mut map, &view(sensor, &[hidden, screen], 0.05, tick)));
     assert_eq!([marks_on(&map, gone), marks_on(&map, hidden)], [0, before]);
 }
 
@@ -94,12 +94,12 @@ fn scene(discs: &[Point]) -> Scene {
         (Map::new(model.cell_m, here), Target { point: Point::new(4.0, 0.0), within_m: 0.3 });
     absorb(&mut map, &view(here, discs, 0.0, 0));
     let (mut costmap, mut field, mut scene) =
-        (Costmap::new(&model, &map), Field::new(), Scene::new(model));
+        (Costmap::new(&model, &map), CostToGo::new(), Scene::new(model));
     costmap.refresh(&mut map, &[]);
     field.begin(&costmap, here, goal.point, goal.within_m);
     assert_eq!((0..100).find_map(|_| field.advance(&costmap)), Some(true));
     let start = Start { body: Pose::default().frame(), twist: Twist::ZERO, ahead_s: 0.0 };
-    scene.set((&map, &costmap, field.ways()), start, goal, std::iter::empty());
+    scene.set((&map, &costmap, field.routes()), start, goal, std::iter::empty());
     scene
 }
 
@@ -165,7 +165,7 @@ fn a_mover_is_followed_whichever_way_it_goes_and_a_post_is_only_mapped() {
 fn the_lag_is_measured_and_the_start_is_where_the_robot_will_be() {
     let model = Model::new(&jackal());
     for lag in 1..=5 {
-        let (mut delay, mut now) = (Delay::default(), report(u32::MAX - 20));
+        let (mut latency, mut now) = (LatencyEstimator::default(), report(u32::MAX - 20));
         let (mut sent, mut motors, mut starts) = (vec![Twist::ZERO; lag], Twist::ZERO, Vec::new());
         for tick in 0..60 {
             // Its motors act a tick late.
@@ -174,12 +174,12 @@ fn the_lag_is_measured_and_the_start_is_where_the_robot_will_be() {
                 (now.pose.then(mean.arc(model.tick_s)), twist, now.applied);
             now.applied = body::next_command(&model.base, motors, sent[tick], model.tick_s);
             now.sequence = now.sequence.wrapping_add(1);
-            delay.observe(&model, &now);
-            starts.push(delay.start(&model, &now).body.origin);
+            latency.observe(&model, &now);
+            starts.push(latency.start(&model, &now).body.origin);
             sent.push(Twist::new(1.0, (0.3 * tick as f32).sin()));
-            delay.note_sent(now.sequence, sent[tick + lag]);
+            latency.note_sent(now.sequence, sent[tick + lag]);
             if tick > 30 {
-                assert_eq!(delay.lag(), lag);
+                assert_eq!(latency.lag(), lag);
                 assert!((starts[tick - lag - 1] - now.pose.position()).norm() < 1e-4);
             }
         }

@@ -21,9 +21,9 @@ use crate::scene::Scene;
 #[repr(C)]
 pub(crate) struct Variant {
     /// The gain on the rules' deviation.
-    shyness: f32,
+    deviation_gain: f32,
     /// How far the rules' speed and pull are raised towards 1.
-    boldness: f32,
+    rule_relief: f32,
     /// The turn rate for each radian of heading error, and the error at which it only turns.
     turn_gain: f32,
     turn_only_rad: f32,
@@ -32,39 +32,39 @@ pub(crate) struct Variant {
     /// For this long, it adds this to its heading error, and keeps to this share of top speed.
     opening_s: f32,
     swerve_rad: f32,
-    pace: f32,
+    speed_share: f32,
 }
 
 /// What each field is drawn from. The opening is drawn as a share of the horizon.
-const SHYNESS: RangeInclusive<f32> = 0.05..=1.0;
-const BOLDNESS: RangeInclusive<f32> = 0.0..=0.95;
+const DEVIATION_GAIN: RangeInclusive<f32> = 0.05..=1.0;
+const RULE_RELIEF: RangeInclusive<f32> = 0.0..=0.95;
 const TURN_GAIN: RangeInclusive<f32> = 1.5..=6.0;
 const TURN_ONLY_RAD: RangeInclusive<f32> = 0.6..=3.0;
 const HOPS: RangeInclusive<f32> = 2.0..=12.0;
 const OPENING: RangeInclusive<f32> = 0.0..=1.0;
 const SWERVE_RAD: RangeInclusive<f32> = -2.8..=2.8;
-const PACE: RangeInclusive<f32> = 0.0..=1.0;
+const SPEED_SHARE: RangeInclusive<f32> = 0.0..=1.0;
 /// The swerves that are always tried, since one may be the only way out of a mover's path.
-const FLIGHTS_RAD: [f32; 4] = [-2.6, -1.4, 1.4, 2.6];
+const EVASIONS_RAD: [f32; 4] = [-2.6, -1.4, 1.4, 2.6];
 /// A perturbation of the last best variant is up to this share of each range.
-const NUDGE: f32 = 0.3;
+const PERTURBATION: f32 = 0.3;
 
 impl Variant {
     /// The rules at full weight.
     pub const PLAIN: Self = Self {
-        shyness: 1.0,
-        boldness: 0.0,
+        deviation_gain: 1.0,
+        rule_relief: 0.0,
         turn_gain: 2.5,
         turn_only_rad: 1.2,
         hops: 6.0,
         opening_s: 0.0,
         swerve_rad: 0.0,
-        pace: 1.0,
+        speed_share: 1.0,
     };
     /// The rules at their minimum weight.
     const BOLD: Self = Self {
-        shyness: *SHYNESS.start(),
-        boldness: *BOLDNESS.end(),
+        deviation_gain: *DEVIATION_GAIN.start(),
+        rule_relief: *RULE_RELIEF.end(),
         turn_gain: 4.0,
         turn_only_rad: 1.8,
         ..Self::PLAIN
@@ -80,13 +80,18 @@ impl Variant {
     pub fn steer(&self, scene: &Scene, rollout: &Rollout, fusion: &Fusion) -> Twist {
         let top = scene.model.base.top;
         let is_opening = rollout.time_s < self.opening_s;
-        let (swerve_rad, pace) = if is_opening { (self.swerve_rad, self.pace) } else { (0.0, 1.0) };
-        let raised = |share: f32| share + (1.0 - share) * self.boldness;
-        let error =
-            self.shyness * fusion.turn + raised(fusion.pull) * rollout.aim_rad() + swerve_rad;
+        let (swerve_rad, speed_share) =
+            if is_opening { (self.swerve_rad, self.speed_share) } else { (0.0, 1.0) };
+        let raised = |share: f32| share + (1.0 - share) * self.rule_relief;
+        let error = self.deviation_gain * fusion.turn
+            + raised(fusion.pull) * rollout.aim_rad()
+            + swerve_rad;
         let cruise = (top.v * raised(fusion.speed)).min(rollout.speed_limit(scene));
         let off = error / self.turn_only_rad;
-        Twist::new((cruise * (1.0 - off * off).max(0.0)).min(top.v * pace), self.turn_gain * error)
+        Twist::new(
+            (cruise * (1.0 - off * off).max(0.0)).min(top.v * speed_share),
+            self.turn_gain * error,
+        )
     }
 
     /// The same plan, `seconds` later.
@@ -95,52 +100,56 @@ impl Variant {
     }
 
     /// A copy with each field perturbed by up to `share` of its range.
-    fn nudged(self, share: f32, horizon_s: f32, rng: &mut ChaCha8Rng) -> Self {
-        let mut nudge = |value: f32, range: RangeInclusive<f32>| {
+    fn perturbed(self, share: f32, horizon_s: f32, rng: &mut ChaCha8Rng) -> Self {
+        let mut perturb = |value: f32, range: RangeInclusive<f32>| {
             let (low, high) = range.into_inner();
             (value + share * (high - low) * (2.0 * rng.random::<f32>() - 1.0)).clamp(low, high)
         };
         Self {
-            shyness: nudge(self.shyness, SHYNESS),
-            boldness: nudge(self.boldness, BOLDNESS),
-            turn_gain: nudge(self.turn_gain, TURN_GAIN),
-            turn_only_rad: nudge(self.turn_only_rad, TURN_ONLY_RAD),
-            hops: nudge(self.hops, HOPS),
-            opening_s: horizon_s * nudge(self.opening_s / horizon_s, OPENING),
-            swerve_rad: nudge(self.swerve_rad, SWERVE_RAD),
-            pace: nudge(self.pace, PACE),
+            deviation_gain: perturb(self.deviation_gain, DEVIATION_GAIN),
+            rule_relief: perturb(self.rule_relief, RULE_RELIEF),
+            turn_gain: perturb(self.turn_gain, TURN_GAIN),
+            turn_only_rad: perturb(self.turn_only_rad, TURN_ONLY_RAD),
+            hops: perturb(self.hops, HOPS),
+            opening_s: horizon_s * perturb(self.opening_s / horizon_s, OPENING),
+            swerve_rad: perturb(self.swerve_rad, SWERVE_RAD),
+            speed_share: perturb(self.speed_share, SPEED_SHARE),
         }
     }
 
     fn random(horizon_s: f32, rng: &mut ChaCha8Rng) -> Self {
         Self {
-            shyness: rng.random_range(SHYNESS),
-            boldness: rng.random_range(BOLDNESS),
+            deviation_gain: rng.random_range(DEVIATION_GAIN),
+            rule_relief: rng.random_range(RULE_RELIEF),
             turn_gain: rng.random_range(TURN_GAIN),
             turn_only_rad: rng.random_range(TURN_ONLY_RAD),
             hops: rng.random_range(HOPS),
             opening_s: horizon_s * rng.random_range(OPENING),
             swerve_rad: rng.random_range(SWERVE_RAD),
-            pace: if rng.random() { *PACE.end() } else { rng.random_range(PACE) },
+            speed_share: if rng.random() {
+                *SPEED_SHARE.end()
+            } else {
+                rng.random_range(SPEED_SHARE)
+            },
         }
     }
 
     /// One tick's variants, without end: the last `best`, a few fixed ones, and then in rotation a
     /// perturbed best, a perturbed [`Self::BOLD`], and a uniformly random one.
     pub fn draw(best: Self, model: &Model, rng: &mut ChaCha8Rng) -> impl Iterator<Item = Self> {
-        let Model { horizon_s, turn_only_rad: most_rad, .. } = *model;
-        let wait = Self { opening_s: horizon_s, pace: 0.0, ..Self::BOLD };
+        let Model { horizon_s, turn_only_rad: max_rad, .. } = *model;
+        let wait = Self { opening_s: horizon_s, speed_share: 0.0, ..Self::BOLD };
         let drawn = (0..3).cycle().map(move |turn| match turn {
-            0 => best.nudged(NUDGE * rng.random::<f32>(), horizon_s, rng),
-            1 => Self::BOLD.nudged(NUDGE, horizon_s, rng),
+            0 => best.perturbed(PERTURBATION * rng.random::<f32>(), horizon_s, rng),
+            1 => Self::BOLD.perturbed(PERTURBATION, horizon_s, rng),
             _ => Self::random(horizon_s, rng),
         });
-        let flights = FLIGHTS_RAD.map(|swerve_rad| Self {
+        let evasions = EVASIONS_RAD.map(|swerve_rad| Self {
             opening_s: 0.7 * horizon_s,
             swerve_rad,
             ..Self::BOLD
         });
-        let all = [best, Self::BOLD, Self::PLAIN, wait].into_iter().chain(flights).chain(drawn);
-        all.map(move |one| Self { turn_only_rad: one.turn_only_rad.min(most_rad), ..one })
+        let all = [best, Self::BOLD, Self::PLAIN, wait].into_iter().chain(evasions).chain(drawn);
+        all.map(move |one| Self { turn_only_rad: one.turn_only_rad.min(max_rad), ..one })
     }
 }

@@ -8,7 +8,7 @@ use rand_chacha::ChaCha8Rng;
 use sidestep_types::Point;
 
 use crate::model::Model;
-use crate::view::View;
+use crate::scan_view::ScanView;
 use crate::{Target, seconds_since};
 
 /// The directions that are tried for each goal.
@@ -39,8 +39,8 @@ impl Wander {
     }
 
     /// The goal for a robot that has just seen `view`.
-    pub fn goal(&mut self, model: &Model, view: &View, rng: &mut ChaCha8Rng) -> Target {
-        let (radius_m, here) = (model.radius_m, view.eye.origin);
+    pub fn goal(&mut self, model: &Model, view: &ScanView, rng: &mut ChaCha8Rng) -> Target {
+        let (radius_m, here) = (model.radius_m, view.sensor.origin);
         let timeout_s = GOAL_TIMEOUT * MAX_GOAL_DISTANCE * radius_m / model.base.top.v;
         self.goal.take_if(|&mut (goal, since_ms)| {
             (goal - here).norm() < NEAR * radius_m
@@ -56,7 +56,7 @@ impl Wander {
                 // If no direction is seen to be open, a goal just out of sight may still be
                 // reachable.
                 let out_m = open_m.clamp(2.0 * NEAR * radius_m, MAX_GOAL_DISTANCE * radius_m);
-                let place = view.eye.to_outer(Point::toward(bearing_rad) * out_m);
+                let place = view.sensor.to_outer(Point::toward(bearing_rad) * out_m);
                 let apart_m = self.visited.iter().map(|&past| (past - place).norm());
                 let worth_m =
                     apart_m.fold(open_m, f32::min) - TURN_COST * radius_m * bearing_rad.abs();

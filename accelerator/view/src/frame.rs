@@ -39,13 +39,13 @@ pub(crate) struct Frame {
 }
 
 /// Makes the frames of one stage.
-pub(crate) struct Framer {
+pub(crate) struct FrameBuilder {
     footprint: Footprint,
     method: Method,
     rule_tracer: RuleTracer,
 }
 
-impl Framer {
+impl FrameBuilder {
     pub fn new(stage: &Stage) -> Self {
         Self {
             footprint: stage.robot.footprint,

@@ -44,8 +44,8 @@ impl LinkMeter {
         let offset_ms = 1e3 * arrival.as_secs_f64() - self.robot_ms as f64;
         self.offsets_ms.truncate(RECENT - 1);
         self.offsets_ms.push_front(offset_ms);
-        let least_ms = self.offsets_ms.iter().copied().fold(offset_ms, f64::min);
-        let delay_ms = Some((offset_ms - least_ms) as f32);
+        let min_ms = self.offsets_ms.iter().copied().fold(offset_ms, f64::min);
+        let delay_ms = Some((offset_ms - min_ms) as f32);
         Passage { delay_ms, missed, answer_us: Some(1e6 * took.as_secs_f32()) }
     }
 }

@@ -27,7 +27,7 @@ use crate::totals::Counter;
 use crate::{Moment, Stage};
 
 /// The capacity of the queue of moments. While it is full, new ones are dropped.
-const MAX_WAITING: usize = 256;
+const QUEUE_CAPACITY: usize = 256;
 /// A page that has not polled for this long is taken to be closed.
 const MAX_POLL_INTERVAL: Duration = Duration::from_millis(1500);
 /// The timeout for a page to fetch the run's ending.
@@ -60,7 +60,7 @@ impl Live {
         let (auth, frame_cache) = (Auth::new(), Arc::new(FrameCache::default()));
         let address = format!("http://{}/?token={}", listener.local_addr()?, auth.token());
         server::spawn(Site::new(auth, frame_cache.clone(), Orders::new(Box::new(send))), listener)?;
-        let ((queue, inputs), filled) = (sync_channel(MAX_WAITING), frame_cache.clone());
+        let ((queue, inputs), filled) = (sync_channel(QUEUE_CAPACITY), frame_cache.clone());
         std::thread::Builder::new().name("frames".into()).spawn(move || filled.fill(inputs))?;
         Ok(Self { address, frame_cache, queue, has_ended: Cell::new(false) })
     }

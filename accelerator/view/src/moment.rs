@@ -9,7 +9,7 @@ use crate::{Disc, Passage};
 
 /// The maximum points drawn of a scan, and of a rollout.
 const MAX_RETURNS: usize = 240;
-const MAX_PLACES: usize = 24;
+const MAX_PATH_POINTS: usize = 24;
 
 /// The velocities that the page charts.
 #[derive(Clone, Copy, Debug, Default)]
@@ -70,11 +70,11 @@ pub struct Moment {
 }
 
 /// At most `max` of `points`, evenly spaced, and including the last.
-fn thinned(
+fn decimated(
     points: impl DoubleEndedIterator<Item = Point> + ExactSizeIterator,
-    most: usize,
+    max: usize,
 ) -> Vec<Point> {
-    let step = points.len().div_ceil(most).max(1);
+    let step = points.len().div_ceil(max).max(1);
     points.rev().step_by(step).rev().collect()
 }
 
@@ -102,9 +102,9 @@ impl Moment {
     /// Adds the host's processing of the reading.
     pub fn add_insight(&mut self, insight: &Insight) {
         let place = self.placing();
-        let placed = |points: &[Point], most| thinned(points.iter().copied().map(&place), most);
+        let placed = |points: &[Point], max| decimated(points.iter().copied().map(&place), max);
         self.returns = placed(&insight.returns, MAX_RETURNS);
-        self.paths = insight.paths.iter().map(|path| placed(path, MAX_PLACES)).collect();
+        self.paths = insight.paths.iter().map(|path| placed(path, MAX_PATH_POINTS)).collect();
         self.velocities.asked = insight.tick.command;
         self.host_defers = Some(insight.tick.is_commanded && insight.tick.command.is_none());
         (self.outlook, self.rollouts) = (insight.outlook, insight.tick.rollouts);
@@ -116,7 +116,7 @@ impl Moment {
         returns: impl DoubleEndedIterator<Item = Point> + ExactSizeIterator,
     ) {
         let body = self.pose.frame();
-        self.returns = thinned(returns.map(|point| body.to_outer(point)), MAX_RETURNS);
+        self.returns = decimated(returns.map(|point| body.to_outer(point)), MAX_RETURNS);
     }
 
     /// From the odometry frame, which drifts, to the ground's.

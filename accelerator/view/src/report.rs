@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 use sidestep_protocol::Point;
 
-use crate::frame::Framer;
+use crate::frame::FrameBuilder;
 use crate::totals::Counter;
 use crate::{Moment, Passage, Stage, page};
 
@@ -57,8 +57,8 @@ impl Bookmark {
 
 /// Leaves in `kept` the one that the guard limited, or else the one nearer to an obstacle.
 fn merge(kept: &mut Moment, mut other: Moment) {
-    let calm = |it: &Moment| (!it.reading.guarded, it.gap_m.unwrap_or(f32::INFINITY));
-    if calm(&other) < calm(kept) {
+    let severity_rank = |it: &Moment| (!it.reading.guarded, it.gap_m.unwrap_or(f32::INFINITY));
+    if severity_rank(&other) < severity_rank(kept) {
         std::mem::swap(kept, &mut other);
     }
     if kept.returns.is_empty() {
@@ -154,10 +154,10 @@ impl ReportFrames {
             "stride": self.stride,
         });
         serde_json::to_writer(&mut lines, &head)?;
-        let mut framer = Framer::new(stage);
+        let mut builder = FrameBuilder::new(stage);
         for moment in shown {
             lines.write_all(b"\n")?;
-            serde_json::to_writer(&mut lines, &framer.frame(moment))?;
+            serde_json::to_writer(&mut lines, &builder.frame(moment))?;
         }
         lines.into_inner()?.finish()
     }

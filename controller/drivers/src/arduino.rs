@@ -61,14 +61,14 @@ impl ArduinoBridge {
     /// The rounding error is carried into the next call, so slow speeds are right on average.
     pub fn speed_command(&mut self, wanted: Wheels) -> heapless::String<MAX_COMMAND> {
         let wanted = self.drivetrain.motors.to_connectors(wanted);
-        let [left, right] = Side::BOTH.map(|side| self.counts_a_loop(side, wanted.on(side)));
+        let [left, right] = Side::BOTH.map(|side| self.counts_per_loop(side, wanted.on(side)));
         let mut command = heapless::String::new();
         write!(command, "m {left} {right}\r").expect("any two 16-bit numbers fit");
         command
     }
 
     /// The board parses with `atoi`, which has 16 bits on an AVR. More would wrap, and reverse.
-    fn counts_a_loop(&mut self, connector: Side, speed: f32) -> i16 {
+    fn counts_per_loop(&mut self, connector: Side, speed: f32) -> i16 {
         let remainder = core::mem::take(&mut self.remainders[connector as usize]);
         if speed == 0.0 || !speed.is_finite() {
             return 0;

@@ -4,16 +4,16 @@
 //! and once a tick send what `poll_transmit` returns. The board must keep the lidar's motor
 //! running. Times wrap, so only ages are compared.
 
+mod assembler;
 pub mod ld06;
 pub mod rplidar;
 mod sample;
-mod sweep;
 
+use assembler::ScanAssembler;
+pub use assembler::Turn;
 use heapless::Deque;
 use sample::Sample;
 use sidestep_types::{Lidar, LidarModel};
-use sweep::Sweep;
-pub use sweep::Turn;
 
 /// Why a lidar cannot be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -45,13 +45,13 @@ pub struct SerialLidar<const BEAMS: usize> {
     /// Buffers the samples after the end of a turn while that turn is borrowed. The next byte
     /// drains it, long before another packet is complete, so it never overflows.
     waiting: Deque<Sample, { ld06::POINTS }>,
-    sweep: Sweep<BEAMS>,
+    assembler: ScanAssembler<BEAMS>,
 }
 
 impl<const BEAMS: usize> SerialLidar<BEAMS> {
     /// A driver that does nothing until it is configured. It can live in a static.
     pub const fn new() -> Self {
-        Self { device: Device::None, waiting: Deque::new(), sweep: Sweep::new() }
+        Self { device: Device::None, waiting: Deque::new(), assembler: ScanAssembler::new() }
     }
 
     /// Checks that `lidar` can be read.
@@ -69,7 +69,7 @@ impl<const BEAMS: usize> SerialLidar<BEAMS> {
     pub fn configure(&mut self, lidar: &Lidar) -> Result<(), UnsupportedLidar> {
         self.device = Self::device_for(lidar)?;
         self.waiting.clear();
-        self.sweep.configure(lidar);
+        self.assembler.configure(lidar);
         Ok(())
     }
 
@@ -117,8 +117,8 @@ impl<const BEAMS: usize> SerialLidar<BEAMS> {
             }
         }
         while let Some(sample) = self.waiting.pop_front() {
-            if self.sweep.handle_sample(sample, now_ms) {
-                return Some(self.sweep.turn());
+            if self.assembler.handle_sample(sample, now_ms) {
+                return Some(self.assembler.turn());
             }
         }
         None

@@ -14,7 +14,7 @@ const MIN_PERIOD_MS: u32 = 60;
 /// modules have been measured at 2.3 ms.
 const MAX_RISE_US: u32 = 3000;
 /// The round trip, at the 343 m/s of air at 20 °C.
-const ECHO_US_A_METRE: f32 = 2e6 / 343.0;
+const ECHO_US_PER_METRE: f32 = 2e6 / 343.0;
 /// An edge that falls in a longer gap between polls could be wrong by more than 5 cm.
 const MAX_POLL_GAP_US: u32 = 300;
 
@@ -30,18 +30,18 @@ pub enum UnsupportedSonars {
         max: usize,
     },
     /// The period is too short to fire them all in turn.
-    #[error("`sonars.period_ms` is {found_ms}, but these sonars need at least {least_ms}")]
+    #[error("`sonars.period_ms` is {found_ms}, but these sonars need at least {min_ms}")]
     PeriodTooShort {
         /// The period requested.
         found_ms: u16,
         /// The minimum period.
-        least_ms: u32,
+        min_ms: u32,
     },
 }
 
 #[derive(Clone, Copy)]
 enum Phase {
-    Resting,
+    Idle,
     Triggering,
     AwaitingRise,
     Listening { rose_us: u32 },
@@ -73,9 +73,9 @@ impl<T: OutputPin, E: InputPin, const N: usize> SonarRing<T, E, N> {
             return Err(UnsupportedSonars::Count { found: count, max: N });
         }
         let slot_us = MAX_RISE_US + echo_us(sonars.max_range_m);
-        let least_ms = (count as u32 * slot_us).div_ceil(1000).max(MIN_PERIOD_MS);
-        if u32::from(sonars.period_ms) < least_ms {
-            return Err(UnsupportedSonars::PeriodTooShort { found_ms: sonars.period_ms, least_ms });
+        let min_ms = (count as u32 * slot_us).div_ceil(1000).max(MIN_PERIOD_MS);
+        if u32::from(sonars.period_ms) < min_ms {
+            return Err(UnsupportedSonars::PeriodTooShort { found_ms: sonars.period_ms, min_ms });
         }
         Ok(())
     }
@@ -95,7 +95,7 @@ impl<T: OutputPin, E: InputPin, const N: usize> SonarRing<T, E, N> {
             min_echo_us: echo_us(sonars.min_range_m),
             max_echo_us: echo_us(sonars.max_range_m),
             current: 0,
-            phase: Phase::Resting,
+            phase: Phase::Idle,
             fired_us: None,
             polled_us: 0,
         })
@@ -106,7 +106,7 @@ impl<T: OutputPin, E: InputPin, const N: usize> SonarRing<T, E, N> {
         let reading = self.step(now_us).unwrap_or(Some(Range::Unknown));
         self.polled_us = now_us;
         let finished = (self.current, reading?);
-        self.phase = Phase::Resting;
+        self.phase = Phase::Idle;
         self.current = (self.current + 1) % self.count;
         Some(finished)
     }
@@ -116,9 +116,9 @@ impl<T: OutputPin, E: InputPin, const N: usize> SonarRing<T, E, N> {
         let mut is_high = || echo.is_high().or(Err(FailedPing));
         let age_us = |then_us: u32| now_us.wrapping_sub(then_us);
         let fired_age_us = self.fired_us.map_or(u32::MAX, age_us);
-        let is_punctual = age_us(self.polled_us) <= MAX_POLL_GAP_US;
+        let is_on_time = age_us(self.polled_us) <= MAX_POLL_GAP_US;
         match self.phase {
-            Phase::Resting if fired_age_us >= self.slot_us => {
+            Phase::Idle if fired_age_us >= self.slot_us => {
                 self.fired_us = Some(now_us);
                 // The line is stuck, or the sonar is still waiting for its last ping.
                 require(!is_high()?)?;
@@ -129,9 +129,9 @@ impl<T: OutputPin, E: InputPin, const N: usize> SonarRing<T, E, N> {
                 trigger.set_low().or(Err(FailedPing))?;
                 self.phase = Phase::AwaitingRise;
             }
-            Phase::Resting | Phase::Triggering => {}
+            Phase::Idle | Phase::Triggering => {}
             Phase::AwaitingRise if is_high()? => {
-                require(is_punctual)?;
+                require(is_on_time)?;
                 self.phase = Phase::Listening { rose_us: now_us };
             }
             Phase::AwaitingRise => require(fired_age_us < MAX_RISE_US)?,
@@ -140,7 +140,7 @@ impl<T: OutputPin, E: InputPin, const N: usize> SonarRing<T, E, N> {
                 return Ok((age_us(rose_us) > self.max_echo_us).then_some(Range::Clear));
             }
             Phase::Listening { rose_us } => {
-                require(is_punctual)?;
+                require(is_on_time)?;
                 return Ok(Some(self.range(age_us(rose_us))));
             }
         }
@@ -153,7 +153,7 @@ impl<T: OutputPin, E: InputPin, const N: usize> SonarRing<T, E, N> {
         } else if pulse_us < self.min_echo_us {
             Range::TooClose
         } else {
-            Range::Distance(pulse_us as f32 / ECHO_US_A_METRE)
+            Range::Distance(pulse_us as f32 / ECHO_US_PER_METRE)
         }
     }
 }
@@ -166,5 +166,5 @@ fn require(condition: bool) -> Result<(), FailedPing> {
 }
 
 fn echo_us(distance_m: f32) -> u32 {
-    (distance_m * ECHO_US_A_METRE) as u32
+    (distance_m * ECHO_US_PER_METRE) as u32
 }

@@ -44,17 +44,17 @@ impl SpeedLoops {
             return 0.0;
         }
         let feed_forward = limit(wanted / full_speed, -1.0, 1.0);
-        let least = (feed_forward - MAX_CORRECTION).max(-1.0);
-        let most = (feed_forward + MAX_CORRECTION).min(1.0);
+        let min = (feed_forward - MAX_CORRECTION).max(-1.0);
+        let max = (feed_forward + MAX_CORRECTION).min(1.0);
         let direct = feed_forward + kp * error;
         // Anti-windup: the integral grows only within the headroom that the other terms leave.
-        let room = (integral.min(least - direct), integral.max(most - direct));
-        *integral = limit(*integral + growth, room.0, room.1);
-        limit(direct + *integral, least, most)
+        let headroom = (integral.min(min - direct), integral.max(max - direct));
+        *integral = limit(*integral + growth, headroom.0, headroom.1);
+        limit(direct + *integral, min, max)
     }
 }
 
 /// `f32::clamp` can panic with its bounds in the message, which would link float formatting.
-fn limit(value: f32, least: f32, most: f32) -> f32 {
-    value.max(least).min(most)
+fn limit(value: f32, min: f32, max: f32) -> f32 {
+    value.max(min).min(max)
 }

@@ -161,7 +161,7 @@ fn is_near(range: Range, distance_m: f32) -> bool {
 
 #[test]
 fn sonars_need_pins_and_time() {
-    let short = |found_ms, least_ms| Err(UnsupportedSonars::PeriodTooShort { found_ms, least_ms });
+    let short = |found_ms, min_ms| Err(UnsupportedSonars::PeriodTooShort { found_ms, min_ms });
     let count = |found| Err(UnsupportedSonars::Count { found, max: 4 });
     for (found, period_ms, expected) in [
         (1, 60, Ok(())),

@@ -11,7 +11,7 @@ use sidestep_protocol::{
 use crate::{Controller, Keep, RuleMemory};
 
 /// How many readings acknowledge a new description before the restart, in case some are lost.
-const FAREWELL_TICKS: u8 = 6;
+const RESTART_DELAY_TICKS: u8 = 6;
 /// Below this speed in m/s, a wheel is at rest.
 const AT_REST: f32 = 0.02;
 
@@ -43,7 +43,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
                         self.failsafe.stop(StopCause::Ordered);
                     }
                     if self.is_next(session, id)
-                        && let Some(result) = self.obey(order, reading, now_ms, &mut keep)
+                        && let Some(result) = self.execute(order, reading, now_ms, &mut keep)
                     {
                         self.reading.ack = Some(Ack { id, result });
                     }
@@ -60,7 +60,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
             self.rules.borrow_mut().end_upload();
             self.ask_for_scans(0);
         }
-        self.owes_welcome = true;
+        self.is_welcome_due = true;
     }
 
     fn ask_for_scans(&mut self, baud: u32) {
@@ -79,7 +79,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
     }
 
     /// Executes an order. A stale one gets no answer, so its host repeats it with a newer reading.
-    fn obey(
+    fn execute(
         &mut self,
         order: &Order,
         reading: Stamp,
@@ -99,7 +99,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
             Order::Upload(ref step) => return Some(self.upload(step, keep)),
             Order::Robot(ref robot) => {
                 let kept = keep(Keep::Robot(robot));
-                return Some(kept.map(|()| self.ticks_to_restart = Some(FAREWELL_TICKS)));
+                return Some(kept.map(|()| self.ticks_to_restart = Some(RESTART_DELAY_TICKS)));
             }
             _ => return Some(Err(Refusal::Unsupported)),
         }
@@ -141,9 +141,9 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
     /// frames of one tick come to at most 2,048 bytes.
     pub fn poll_transmit(&mut self) -> Option<Encoded> {
         let room = self.link_budget.room();
-        let frame = if core::mem::take(&mut self.owes_welcome) {
+        let frame = if core::mem::take(&mut self.is_welcome_due) {
             encode(&ToHost::Welcome { boot: self.failsafe.stamp().boot, robot: self.robot.clone() })
-        } else if core::mem::take(&mut self.owes_reading) {
+        } else if core::mem::take(&mut self.is_reading_due) {
             let frame = encode(&ToHost::Reading(self.reading));
             self.relay.note_room(room.saturating_sub(frame.len()));
             frame

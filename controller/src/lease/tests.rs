@@ -19,12 +19,12 @@ fn the_motors_are_off_until_the_first_tick() {
 
 #[test]
 fn speeds_hold_for_a_tick_and_a_half_also_as_the_clock_wraps() {
-    for (tick_ms, term_ms, start) in [(50, 75, 1000), (20, 30, u32::MAX - 10)] {
+    for (tick_ms, duration_ms, start) in [(50, 75, 1000), (20, 30, u32::MAX - 10)] {
         let mut lease = lease(tick_ms);
         lease.renew(GO, start);
         assert_eq!(lease.speeds(start), Some(GO));
-        assert_eq!(lease.speeds(start.wrapping_add(term_ms)), Some(GO));
-        assert_eq!(lease.speeds(start.wrapping_add(term_ms + 1)), None);
+        assert_eq!(lease.speeds(start.wrapping_add(duration_ms)), Some(GO));
+        assert_eq!(lease.speeds(start.wrapping_add(duration_ms + 1)), None);
     }
 }
 

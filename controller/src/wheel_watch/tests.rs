@@ -28,8 +28,8 @@ fn first_fault(delay_ticks: u8, story: impl Fn(u8) -> (f32, f32)) -> Option<u8> 
                 Side::Right => Wheels { left: 1.0, right: sign * speed },
             };
             (1..100).find(|&tick| {
-                let (told, speed) = story(tick);
-                let fault = watch.tick(wheels(told), wheels(speed));
+                let (commanded, speed) = story(tick);
+                let fault = watch.tick(wheels(commanded), wheels(speed));
                 fault.inspect(|&named| assert_eq!(named, side)).is_some()
             })
         })
@@ -89,6 +89,6 @@ fn a_fault_is_named_once() {
 
 #[test]
 fn an_idle_watch_finds_no_fault() {
-    let (mut watch, told) = (WheelWatch::idle(&robot(0)), Wheels { left: 1.0, right: 1.0 });
-    assert!((0..100).all(|_| watch.tick(told, Wheels { left: 0.0, right: -1.0 }).is_none()));
+    let (mut watch, commanded) = (WheelWatch::idle(&robot(0)), Wheels { left: 1.0, right: 1.0 });
+    assert!((0..100).all(|_| watch.tick(commanded, Wheels { left: 0.0, right: -1.0 }).is_none()));
 }

@@ -27,7 +27,7 @@ struct Feed {
     Scale scale;
 };
 
-struct Tap {
+struct OutputBinding {
 
     u32 output;
     Scale scale;
@@ -37,7 +37,7 @@ struct Tap {
 
 struct Controls {
 
-    Tap turn, speed, pull, go;
+    OutputBinding turn, speed, pull, go;
     Turning turning;
     bool speed_is_share, backs_off;
 };

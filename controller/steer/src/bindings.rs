@@ -28,9 +28,9 @@ impl Scale {
         self.offset + self.factor * x
     }
 
-    fn check(self) -> Result<(), Misfit> {
-        let is_sound = self.factor.is_normal() && self.offset.is_finite();
-        if is_sound { Ok(()) } else { Err(Misfit::Scale) }
+    fn check(self) -> Result<(), InvalidBinding> {
+        let is_valid = self.factor.is_normal() && self.offset.is_finite();
+        if is_valid { Ok(()) } else { Err(InvalidBinding::Scale) }
     }
 }
 
@@ -47,8 +47,8 @@ impl Wedge {
 
     /// `count` sectors from index `first`, or `None` if either is out of range.
     pub fn new(first: u8, count: u8) -> Option<Self> {
-        let is_sound = first < Self::ALL.count && (1..=Self::ALL.count).contains(&count);
-        is_sound.then_some(Self { first, count })
+        let is_valid = first < Self::ALL.count && (1..=Self::ALL.count).contains(&count);
+        is_valid.then_some(Self { first, count })
     }
 
     pub(crate) fn middle_rad(self) -> f32 {
@@ -102,12 +102,12 @@ pub enum Effect {
 /// Where one part of the motion comes from: an output, scaled, or else the scale's offset.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C)]
-pub(crate) struct Tap {
+pub(crate) struct OutputBinding {
     pub output: u32,
     pub scale: Scale,
 }
 
-impl Tap {
+impl OutputBinding {
     pub fn constant(value: f32) -> Self {
         Self { output: UNBOUND, scale: Scale { factor: 1.0, offset: value } }
     }
@@ -134,10 +134,10 @@ pub(crate) enum Turning {
 #[repr(C)]
 pub struct Controls {
     /// With [`Turning::Wheels`], these two are the left wheel and the right.
-    pub(crate) turn: Tap,
-    pub(crate) speed: Tap,
-    pub(crate) pull: Tap,
-    pub(crate) go: Tap,
+    pub(crate) turn: OutputBinding,
+    pub(crate) speed: OutputBinding,
+    pub(crate) pull: OutputBinding,
+    pub(crate) go: OutputBinding,
     pub(crate) turning: Turning,
     /// Whether the speed is a share of top speed, and not in m/s.
     pub(crate) speed_is_share: bool,
@@ -148,7 +148,7 @@ pub struct Controls {
 impl Default for Controls {
     /// With no output bound, the robot heads for its goal at top speed.
     fn default() -> Self {
-        let (turn, one) = (Tap::constant(0.0), Tap::constant(1.0));
+        let (turn, one) = (OutputBinding::constant(0.0), OutputBinding::constant(1.0));
         let turning = Turning::Deviation;
         Self {
             turn,
@@ -171,7 +171,7 @@ impl Controls {
 
 /// Why bindings cannot steer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Misfit {
+pub enum InvalidBinding {
     /// There are too many variables.
     #[error(
         "rules that steer have at most {} inputs and {} outputs",
@@ -248,44 +248,44 @@ impl Bindings {
     }
 
     /// Binds the next input to `quantity`, scaled.
-    pub fn feed(&mut self, quantity: Quantity, scale: Scale) -> Result<(), Misfit> {
+    pub fn feed(&mut self, quantity: Quantity, scale: Scale) -> Result<(), InvalidBinding> {
         scale.check()?;
         if matches!(quantity, Quantity::Direction | Quantity::Range)
             && self.input(quantity).is_some()
         {
-            return Err(Misfit::HalfASector);
+            return Err(InvalidBinding::HalfASector);
         }
-        self.inputs.push((quantity, scale)).map_err(|_| Misfit::TooMany)
+        self.inputs.push((quantity, scale)).map_err(|_| InvalidBinding::TooMany)
     }
 
     /// Binds the next output, scaled, to `effect`.
-    pub fn drive(&mut self, effect: Effect, scale: Scale) -> Result<(), Misfit> {
+    pub fn drive(&mut self, effect: Effect, scale: Scale) -> Result<(), InvalidBinding> {
         scale.check()?;
         let (controls, output) = (&mut self.controls, self.outputs.len() as u32);
-        self.outputs.push((effect, scale)).map_err(|_| Misfit::TooMany)?;
+        self.outputs.push((effect, scale)).map_err(|_| InvalidBinding::TooMany)?;
         match effect {
             Effect::TurnRate => controls.turning = Turning::Rate,
             Effect::LeftWheel => controls.turning = Turning::Wheels,
             Effect::ForwardSpeed | Effect::RightWheel => controls.speed_is_share = false,
             _ => {}
         }
-        let tap = match effect {
+        let binding = match effect {
             Effect::Nothing => return Ok(()),
             Effect::Deviation | Effect::TurnRate | Effect::LeftWheel => &mut controls.turn,
             Effect::Speed | Effect::ForwardSpeed | Effect::RightWheel => &mut controls.speed,
             Effect::Pull => &mut controls.pull,
             Effect::Go => &mut controls.go,
         };
-        let old = core::mem::replace(tap, Tap { output, scale });
-        if old.is_bound() { Err(Misfit::Clash) } else { Ok(()) }
+        let old = core::mem::replace(binding, OutputBinding { output, scale });
+        if old.is_bound() { Err(InvalidBinding::Clash) } else { Ok(()) }
     }
 
     /// Sets the share of top speed, after every output has been bound and none to the speed.
-    pub fn set_cruise(&mut self, share: f32) -> Result<(), Misfit> {
+    pub fn set_cruise(&mut self, share: f32) -> Result<(), InvalidBinding> {
         if self.controls.speed.is_bound() || !(share > 0.0 && share <= 1.0) {
-            return Err(Misfit::Cruise);
+            return Err(InvalidBinding::Cruise);
         }
-        (self.cruise, self.controls.speed) = (Some(share), Tap::constant(share));
+        (self.cruise, self.controls.speed) = (Some(share), OutputBinding::constant(share));
         Ok(())
     }
 
@@ -295,16 +295,16 @@ impl Bindings {
     }
 
     /// Checks that the bindings are complete and consistent.
-    pub fn check(&self) -> Result<(), Misfit> {
+    pub fn check(&self) -> Result<(), InvalidBinding> {
         let Controls { turn, speed, pull, go, turning, .. } = self.controls;
         if self.is_per_sector() != self.input(Quantity::Range).is_some() {
-            Err(Misfit::HalfASector)
+            Err(InvalidBinding::HalfASector)
         } else if (turning == Turning::Wheels) != self.output(Effect::RightWheel).is_some() {
-            Err(Misfit::OneWheel)
+            Err(InvalidBinding::OneWheel)
         } else if pull.is_bound() && turning != Turning::Deviation {
-            Err(Misfit::IdlePull)
+            Err(InvalidBinding::IdlePull)
         } else if !(turn.is_bound() || speed.is_bound() || go.is_bound()) {
-            Err(Misfit::Idle)
+            Err(InvalidBinding::Idle)
         } else {
             Ok(())
         }

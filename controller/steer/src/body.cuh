@@ -19,8 +19,8 @@ namespace body {
 
 inline float clamp(float x, float limit) { return fabsf(x) > limit ? copysignf(limit, x) : x; }
 
-inline float slew(float from, float to, float most) {
-    return fabsf(to - from) <= most ? to : from + copysignf(most, to - from);
+inline float slew(float from, float to, float max_change) {
+    return fabsf(to - from) <= max_change ? to : from + copysignf(max_change, to - from);
 }
 
 // The velocity after `seconds` of following `command`.

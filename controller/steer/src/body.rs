@@ -19,9 +19,13 @@ fn limited(base: &Base, wanted: Twist) -> Twist {
 /// The velocity after `seconds` of following `command`, and the mean velocity over that time.
 pub fn follow(base: &Base, from: Twist, command: Twist, seconds: f32) -> (Twist, Twist) {
     let slew = |from: f32, to: f32, rate: f32| {
-        let most = rate * seconds;
-        let end = if (to - from).abs() <= most { to } else { from + most.copysign(to - from) };
-        (end, end - (end - from) * (end - from).abs() / (2.0 * most))
+        let max_change = rate * seconds;
+        let end = if (to - from).abs() <= max_change {
+            to
+        } else {
+            from + max_change.copysign(to - from)
+        };
+        (end, end - (end - from) * (end - from).abs() / (2.0 * max_change))
     };
     let command = limited(base, command);
     let v = slew(from.v, command.v, base.acceleration.v);

@@ -2,13 +2,13 @@
 
 use sidestep_fuzzy::{Estimate, Program};
 
-use crate::bindings::{Tap, Turning};
+use crate::bindings::{OutputBinding, Turning};
 use crate::{Bindings, Controls, Query};
 
 /// A value beyond this is rejected, like NaN. Sums of smaller ones stay finite.
 pub(crate) const MAX_MAGNITUDE: f32 = 1e30;
 
-impl Tap {
+impl OutputBinding {
     #[inline]
     fn read(self, estimates: &[Estimate]) -> Option<f32> {
         let estimate = estimates.get(self.output as usize);
@@ -61,7 +61,7 @@ impl Fusion {
     /// Adds one row's answer, unless no rule fired or a steering output is NaN or too large.
     #[inline]
     pub fn add(&mut self, controls: &Controls, estimates: &[Estimate], fired: u32) {
-        let read = |tap: Tap| tap.read(estimates);
+        let read = |binding: OutputBinding| binding.read(estimates);
         let (1.., Some(mut turn), Some(mut speed), Some(pull), Some(go)) = (
             fired,
             read(controls.turn),

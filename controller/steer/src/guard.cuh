@@ -14,14 +14,14 @@ struct Motion {
 // The two stopping paths after one command, and the queue of points to check against them. It is in shared
 // memory.
 struct Stops {
-    struct Danger {
+    struct Obstacle {
         Point point;
         float margin_m;
     };
 
     // The braked stop, and then the part of the stop by reset that differs from it.
     Frame poses[2 * MAX_POSES];
-    Danger dangers[2 * warp::LANES];
+    Obstacle obstacles[2 * warp::LANES];
 };
 
 // The newest first. Indexing it only by constants keeps it in registers.
@@ -53,7 +53,7 @@ struct GuardState {
 struct Guard {
     const Chassis& chassis;
     GuardState& state;
-    LocalGrid& memory;
+    LocalGrid& grid;
     Stops& stops;
 
     // How many poses both stops share, where the braked one ends, and where the other does.
@@ -61,11 +61,11 @@ struct Guard {
         u32 shared, braked, reset;
     };
 
-    static void start(const Chassis& chassis, LocalGrid& memory, Frame body) {
-        memory.clear(chassis.cell_m);
-        memory.centre_on(body.origin);
-        memory.cover_under(chassis.footprint, body, 0.0f);
-        memory.cover_under(Footprint::disc(chassis.footprint.radius_m), body, memory.frontier_slack_m());
+    static void start(const Chassis& chassis, LocalGrid& grid, Frame body) {
+        grid.clear(chassis.cell_m);
+        grid.centre_on(body.origin);
+        grid.cover_under(chassis.footprint, body, 0.0f);
+        grid.cover_under(Footprint::disc(chassis.footprint.radius_m), body, grid.frontier_slack_m());
     }
 
     // Sends the safe command nearest to `wanted`, and returns whether safety made it differ.
@@ -75,10 +75,10 @@ struct Guard {
         Twist braking = body::braked(chassis.base, state.sent.newest[0], chassis.tick_s), safe = braking,
               risky = wanted;
         // The wanted command, two compromises and the bisection share one call site, as `is_safe` is large.
-        constexpr u32 WISH = 0, KEEP_TURN = 1, KEEP_SPEED = 2;
+        constexpr u32 WANTED = 0, KEEP_TURN = 1, KEEP_SPEED = 2;
 #pragma unroll 1
-        for (u32 trial = WISH; trial <= KEEP_SPEED + HALVINGS; trial++) {
-            Twist command = trial == WISH         ? wanted
+        for (u32 trial = WANTED; trial <= KEEP_SPEED + BISECTIONS; trial++) {
+            Twist command = trial == WANTED         ? wanted
                             : trial == KEEP_TURN  ? Twist{braking.v, wanted.w}
                             : trial == KEEP_SPEED ? Twist{wanted.v, braking.w}
                                                   : body::between(safe, risky, 0.5f);
@@ -88,7 +88,7 @@ struct Guard {
                 if (!is_compromise) risky = command;
                 continue;
             }
-            if (trial == WISH) {
+            if (trial == WANTED) {
                 state.sent.push(wanted);
                 return false;
             }
@@ -100,17 +100,17 @@ struct Guard {
     }
 
     void follow(const Motion& motion) {
-        memory.centre_on(motion.body.origin);
+        grid.centre_on(motion.body.origin);
         float kept_m = KEPT_RADII * chassis.footprint.radius_m;
         state.stage_m += (fabsf(motion.twist.v) + fabsf(motion.twist.w) * kept_m) * chassis.tick_s;
         if (2.0f * DRIFT * state.stage_m >= hit_margin_m()) {
-            memory.begin_stage(motion.body.origin, kept_m);
+            grid.begin_stage(motion.body.origin, kept_m);
             state.stage_m = 0.0f;
         }
-        memory.cover_under(chassis.footprint, motion.body, 0.0f);
+        grid.cover_under(chassis.footprint, motion.body, 0.0f);
     }
 
-    float hit_margin_m() const { return memory.hit_slack_m() + chassis.base.margin_m; }
+    float hit_margin_m() const { return grid.hit_slack_m() + chassis.base.margin_m; }
     float step_m() const { return STEP_CELLS * chassis.cell_m; }
 
     bool is_safe(Twist command, const Motion& motion) const {
@@ -135,22 +135,22 @@ struct Guard {
             return add(from, body::follow(base, from, command, seconds), seconds);
         };
 
-        Twist told = state.sent.aged(chassis.delay_ticks);
-        auto faster = [](float measured, float told) {
-            return fabsf(told) > fabsf(measured) ? told : measured;
+        Twist commanded = state.sent.aged(chassis.delay_ticks);
+        auto faster = [](float measured, float commanded) {
+            return fabsf(commanded) > fabsf(measured) ? commanded : measured;
         };
-        Twist twist = {faster(motion.twist.v, told.v), faster(motion.twist.w, told.w)};
+        Twist twist = {faster(motion.twist.v, commanded.v), faster(motion.twist.w, commanded.w)};
 #pragma unroll
         for (u32 age = MAX_DELAY_TICKS; age > 0; age--) {
             if (age <= chassis.delay_ticks) twist = obey(twist, state.sent.newest[age - 1], chassis.tick_s);
         }
         twist = obey(twist, command, chassis.tick_s);
         u32 braking_arc = arcs;
-        Twist dying_s = {fabsf(twist.v) / base.acceleration.v, fabsf(twist.w) / base.acceleration.w};
-        float stopping_s = fmaxf(dying_s.v, dying_s.w);
+        Twist decay_s = {fabsf(twist.v) / base.acceleration.v, fabsf(twist.w) / base.acceleration.w};
+        float stopping_s = fmaxf(decay_s.v, decay_s.w);
         add(twist, twist, motion.sensor_age_s + 0.5f * stopping_s / BRAKING_SHARE);
-        if (fabsf(twist.v) >= SLIGHT && fabsf(twist.w) >= SLIGHT) {
-            float arc_s = fminf(dying_s.v, dying_s.w) / RESET_ARCS;
+        if (fabsf(twist.v) >= MIN_ARC_SPEED && fabsf(twist.w) >= MIN_ARC_SPEED) {
+            float arc_s = fminf(decay_s.v, decay_s.w) / RESET_ARCS;
             for (u32 arc = 0; arc < RESET_ARCS; arc++) twist = obey(twist, {}, arc_s);
             obey(twist, {}, stopping_s);
         }
@@ -203,14 +203,14 @@ struct Guard {
             warp::sync();
             u32 count = min(waiting, warp::LANES);
             waiting -= count;
-            bool fails = warp::lane() < count && !clears(ends, stops.dangers[waiting + warp::lane()]);
+            bool fails = warp::lane() < count && !clears(ends, stops.obstacles[waiting + warp::lane()]);
             warp::sync();
             return !warp::any(fails);
         };
         float margin_m;
         auto take = [&](bool has_point, Point point) {
             u32 offered = warp::ballot(has_point);
-            if (has_point) stops.dangers[waiting + warp::below(offered)] = {point, margin_m};
+            if (has_point) stops.obstacles[waiting + warp::below(offered)] = {point, margin_m};
             waiting += __popc(offered);
             return waiting < warp::LANES || check();
         };
@@ -219,31 +219,31 @@ struct Guard {
         };
 
         margin_m = hit_margin_m();
-        if (!memory.all_within<2 * CELLS>(region(), [&](u32 row) { return memory.hits[row]; }, take))
+        if (!grid.all_within<2 * CELLS>(region(), [&](u32 row) { return grid.hits[row]; }, take))
             return false;
-        margin_m = memory.frontier_slack_m();
+        margin_m = grid.frontier_slack_m();
         float blind_speed = chassis.base.blind_speed;
         bool is_creeping = blind_speed > 0.0f && 0.0f <= command.v && command.v <= blind_speed;
         if (!is_creeping &&
-            !memory.all_within<CELLS>(region(), [&](u32 row) { return memory.frontier(row); }, take))
+            !grid.all_within<CELLS>(region(), [&](u32 row) { return grid.frontier(row); }, take))
             return false;
         return waiting == 0 || check();
     }
 
     // Poses that cannot be too near are skipped. This skips by a rounded reciprocal, and checks the
     // shared poses once, neither of which changes the answer.
-    bool clears(Ends ends, Stops::Danger danger) const {
+    bool clears(Ends ends, Stops::Obstacle obstacle) const {
         const Footprint& footprint = chassis.footprint;
-        float gap = footprint.gap(danger.point), least = fminf(gap, danger.margin_m),
-              steps_a_metre = 1.0f / step_m();
+        float gap = footprint.gap(obstacle.point), least = fminf(gap, obstacle.margin_m),
+              steps_per_metre = 1.0f / step_m();
         for (u32 passed = 0;;) {
-            u32 next = passed + 1 + whole((gap - least) * steps_a_metre);
+            u32 next = passed + 1 + whole((gap - least) * steps_per_metre);
             // The stop by reset forks from an earlier pose, so its first pose is always checked.
             passed = passed <= ends.braked ? min(next, ends.braked + 1) : next;
             if (passed > ends.reset) return true;
             Frame frame = stops.poses[passed - 1];
             gap =
-                footprint.gap(footprint.is_disc ? danger.point - frame.origin : frame.to_inner(danger.point));
+                footprint.gap(footprint.is_disc ? obstacle.point - frame.origin : frame.to_inner(obstacle.point));
             if (gap < least) return false;
         }
     }

@@ -27,13 +27,13 @@ pub(crate) const KEPT_RADII: f32 = 1.7;
 /// The number of arcs that approximate a stop by reset while it has both speed and turn.
 pub(crate) const RESET_ARCS: usize = 3;
 /// Below this speed or turn rate, such a stop stays on the arc to within millimetres.
-pub(crate) const SLIGHT: f32 = 0.002;
+pub(crate) const MIN_ARC_SPEED: f32 = 0.002;
 /// The bisection steps between a safe command and an unsafe one.
-pub(crate) const HALVINGS: usize = 3;
+pub(crate) const BISECTIONS: usize = 3;
 
 /// The minimum and maximum number of grid cells in a turning radius. If a stop from top speed still
 /// does not fit the grid, the robot is limited to a speed whose stop does.
-const CELLS_A_RADIUS: [f32; 2] = [4.0, 6.0];
+const CELLS_PER_RADIUS: [f32; 2] = [4.0, 6.0];
 
 /// What the controller knows of the robot's movement at a tick.
 #[derive(Clone, Copy, Debug)]
@@ -53,7 +53,7 @@ pub struct Guard {
     base: Base,
     tick_s: f32,
     step_m: f32,
-    memory: LocalGrid,
+    grid: LocalGrid,
     /// How far the surroundings have moved relative to the robot in the grid's current stage.
     stage_m: f32,
     /// The commands sent, newest first.
@@ -70,11 +70,11 @@ impl Guard {
         let Robot { footprint, base, .. } = *robot;
         let radius_m = footprint.turning_radius();
         let cell_m = Self::cell_m(robot);
-        let mut memory = LocalGrid::new(cell_m);
-        memory.centre_on(start.position());
-        memory.cover_under(footprint, start, 0.0);
+        let mut grid = LocalGrid::new(cell_m);
+        grid.centre_on(start.position());
+        grid.cover_under(footprint, start, 0.0);
         if has_room {
-            memory.cover_under(Footprint::Disc { radius_m }, start, memory.frontier_slack_m());
+            grid.cover_under(Footprint::Disc { radius_m }, start, grid.frontier_slack_m());
         }
         let sent = [Twist::ZERO; Base::MAX_DELAY_TICKS + 1];
         Self {
@@ -82,7 +82,7 @@ impl Guard {
             base,
             tick_s: robot.tick_s(),
             step_m: STEP_CELLS * cell_m,
-            memory,
+            grid,
             stage_m: 0.0,
             sent,
         }
@@ -96,8 +96,8 @@ impl Guard {
         let stop_m =
             base.top.v * (reaction_s + 0.5 * body::stopping_time(&base, base.top) / BRAKING_SHARE);
         ((stop_m + radius_m) / USABLE_CELLS)
-            .max(radius_m / CELLS_A_RADIUS[1])
-            .min(radius_m / CELLS_A_RADIUS[0])
+            .max(radius_m / CELLS_PER_RADIUS[1])
+            .min(radius_m / CELLS_PER_RADIUS[0])
     }
 
     /// Adds the `bundles` of a sweep to the grid. The robot has since moved to `position`.
@@ -107,13 +107,13 @@ impl Guard {
         bundles: impl Iterator<Item = Bundle>,
         position: Point,
     ) {
-        self.memory.centre_on(position);
-        self.memory.absorb(sweep, bundles);
+        self.grid.centre_on(position);
+        self.grid.absorb(sweep, bundles);
     }
 
     /// The position of every obstacle in its grid.
     pub fn remembered(&self) -> impl Iterator<Item = Point> {
-        self.memory.hits()
+        self.grid.hits()
     }
 
     /// The next command of a stop along the present arc.
@@ -144,7 +144,7 @@ impl Guard {
             |twist: &Twist| *twist != braking && *twist != wanted && self.is_safe(*twist, motion);
         let (mut safe, mut risky) =
             (compromises.into_iter().find(usable).unwrap_or(braking), wanted);
-        for _ in 0..HALVINGS {
+        for _ in 0..BISECTIONS {
             let middle = body::between(safe, risky, 0.5);
             *(if self.is_safe(middle, motion) { &mut safe } else { &mut risky }) = middle;
         }
@@ -153,20 +153,20 @@ impl Guard {
 
     /// Recentres the grid, and ends a stage before the drift over two stages can use up the margin.
     fn follow(&mut self, Motion { pose, twist, .. }: Motion) {
-        self.memory.centre_on(pose.position());
+        self.grid.centre_on(pose.position());
         let kept_m = KEPT_RADII * self.footprint.turning_radius();
         self.stage_m += (twist.v.abs() + twist.w.abs() * kept_m) * self.tick_s;
         if 2.0 * DRIFT * self.stage_m >= self.hit_margin_m() {
-            self.memory.begin_stage(pose.position(), kept_m);
+            self.grid.begin_stage(pose.position(), kept_m);
             self.stage_m = 0.0;
         }
         // Creeping, or coverage that expires during a stop, leaves the robot on uncovered ground.
         // This keeps it inside the frontier, which is all that stops it from going further.
-        self.memory.cover_under(self.footprint, pose, 0.0);
+        self.grid.cover_under(self.footprint, pose, 0.0);
     }
 
     fn hit_margin_m(&self) -> f32 {
-        self.memory.hit_slack_m() + self.base.margin_m
+        self.grid.hit_slack_m() + self.base.margin_m
     }
 
     fn braking(&self) -> Twist {
@@ -196,7 +196,7 @@ impl Guard {
     ) -> Option<()> {
         let twist = self.lead_in(braked, command, motion)?;
         let stopping_s = body::stopping_time(&self.base, twist);
-        if twist.v.abs() >= SLIGHT && twist.w.abs() >= SLIGHT {
+        if twist.v.abs() >= MIN_ARC_SPEED && twist.w.abs() >= MIN_ARC_SPEED {
             reset.extend_from_slice(braked).ok()?;
             let rate = self.base.acceleration;
             let arc_s = (twist.v.abs() / rate.v).min(twist.w.abs() / rate.w) / RESET_ARCS as f32;
@@ -217,21 +217,23 @@ impl Guard {
             let margin = Point::new(margin_m, margin_m);
             Region { frame: body, low: low - margin, high: high + margin }
         };
-        let (hit_m, frontier_m) = (self.hit_margin_m(), self.memory.frontier_slack_m());
+        let (hit_m, frontier_m) = (self.hit_margin_m(), self.grid.frontier_slack_m());
         let creeping =
             self.base.blind_speed > 0.0 && (0.0..=self.base.blind_speed).contains(&command.v);
-        self.memory.all_hits(region(hit_m), |hit| clears(hit, hit_m))
+        self.grid.all_hits(region(hit_m), |hit| clears(hit, hit_m))
             && (creeping
-                || self.memory.all_of_frontier(region(frontier_m), |edge| clears(edge, frontier_m)))
+                || self.grid.all_of_frontier(region(frontier_m), |edge| clears(edge, frontier_m)))
     }
 
     /// Appends to `path` the delayed commands and then `command`. Returns the last velocity.
     fn lead_in(&self, path: &mut Path, command: Twist, motion: Motion) -> Option<Twist> {
         // Encoders can fail, so the robot is assumed to move at least as fast as commanded.
-        let told = self.sent[usize::from(self.base.delay_ticks)];
-        let faster =
-            |measured: f32, told: f32| if told.abs() > measured.abs() { told } else { measured };
-        let twist = Twist::new(faster(motion.twist.v, told.v), faster(motion.twist.w, told.w));
+        let commanded = self.sent[usize::from(self.base.delay_ticks)];
+        let faster = |measured: f32, commanded: f32| {
+            if commanded.abs() > measured.abs() { commanded } else { measured }
+        };
+        let twist =
+            Twist::new(faster(motion.twist.v, commanded.v), faster(motion.twist.w, commanded.w));
         let under_way = self.sent[..usize::from(self.base.delay_ticks)].iter().rev().copied();
         self.follow_commands(path, twist, under_way.chain([command]), self.tick_s)
     }

@@ -24,7 +24,9 @@ mod sweep;
 #[cfg(feature = "std")]
 pub mod twin;
 
-pub use bindings::{Bindings, BindingsError, Controls, Effect, Misfit, Quantity, Scale, Wedge};
+pub use bindings::{
+    Bindings, BindingsError, Controls, Effect, InvalidBinding, Quantity, Scale, Wedge,
+};
 pub use fusion::Fusion;
 pub use guard::{BRAKING_SHARE, Guard, Motion};
 pub use policy::{Policy, Situation};
@@ -33,4 +35,4 @@ pub use query::{Gauge, Outlook, Query, reach_m};
 pub use query_engine::QueryEngine;
 pub use sectoring::Sectoring;
 pub use step_sum::StepSum;
-pub use sweep::{Ending, Sweep};
+pub use sweep::{BeamEnd, Sweep};

@@ -14,23 +14,23 @@ struct Situation {
 };
 
 struct Policy {
-    enum Escape { NONE, BACK_OFF, TURN_AWAY, IGNORE_GOAL };
+    enum Recovery { NONE, BACK_OFF, TURN_AWAY, IGNORE_GOAL };
 
     float side = 1.0f;
-    bool has_headway = false, has_snag = false, is_escaping = false;
-    Point headway = {}, snag = {};
-    u32 headway_ms = 0, retries = 0, stuck_ms = 0;
+    bool has_progress = false, has_stuck_at = false, is_recovering = false;
+    Point progress = {}, stuck_at = {};
+    u32 progress_ms = 0, retries = 0, stuck_ms = 0;
 
     float skew_rad() const { return -side * SKEW_RAD; }
 
     Outlook outlook(const Situation& situation) const {
-        return {skew_rad(), situation.has_goal && !is_escaping, situation.body.to_inner(situation.goal)};
+        return {skew_rad(), situation.has_goal && !is_recovering, situation.body.to_inner(situation.goal)};
     }
 
     Twist steer(const Chassis& chassis, const Controls& controls, Fusion fusion, const Situation& situation) {
         if (fusion.answered == 0) return {};
         Twist top = chassis.base.top;
-        Escape stage = controls.backs_off ? escape(chassis, situation) : NONE;
+        Recovery stage = controls.backs_off ? recovery(chassis, situation) : NONE;
         if (stage == BACK_OFF) return {-BACK_OFF_SPEED * top.v, side * BACK_OFF_SPEED * top.w};
         if (stage == TURN_AWAY) return {0.0f, side * TURN_AWAY_RATE * top.w};
         bool has_goal = situation.has_goal && stage == NONE;
@@ -45,27 +45,27 @@ struct Policy {
                 body::clamp(TURN_GAIN * error, top.w)};
     }
 
-    Escape escape(const Chassis& chassis, const Situation& situation) {
+    Recovery recovery(const Chassis& chassis, const Situation& situation) {
         Point here = situation.body.origin;
         u32 time_ms = situation.time_ms;
-        if (!has_headway || (here - headway).norm() > chassis.footprint.radius_m) {
-            has_headway = true, headway = here, headway_ms = time_ms;
-        } else if (time_ms - headway_ms > chassis.timeout_ms) {
-            bool again = has_snag && (here - snag).norm() < SAME_PLACE * chassis.footprint.radius_m;
+        if (!has_progress || (here - progress).norm() > chassis.footprint.radius_m) {
+            has_progress = true, progress = here, progress_ms = time_ms;
+        } else if (time_ms - progress_ms > chassis.timeout_ms) {
+            bool again = has_stuck_at && (here - stuck_at).norm() < SAME_PLACE * chassis.footprint.radius_m;
             retries = again ? (retries + 1) % (MAX_RETRIES + 1) : 0;
-            has_snag = is_escaping = true;
-            snag = here;
+            has_stuck_at = is_recovering = true;
+            stuck_at = here;
             stuck_ms = time_ms;
         }
-        if (!is_escaping) return NONE;
+        if (!is_recovering) return NONE;
 
         float spent_ms = time_ms - stuck_ms, backed_ms = BACK_OFF_TIME * chassis.timeout_ms;
         float turned_ms = backed_ms + retries * (1e3f * TURN_AWAY_RAD / TURN_AWAY_RATE) / chassis.base.top.w;
         if (spent_ms < turned_ms) {
-            has_headway = false;
+            has_progress = false;
             return spent_ms < backed_ms ? BACK_OFF : TURN_AWAY;
         }
-        is_escaping = spent_ms < turned_ms + retries * backed_ms;
-        return is_escaping ? IGNORE_GOAL : NONE;
+        is_recovering = spent_ms < turned_ms + retries * backed_ms;
+        return is_recovering ? IGNORE_GOAL : NONE;
     }
 };

@@ -60,15 +60,15 @@ pub struct Policy {
     /// 1 while the robot is turning left to pass obstacles, and -1 while it is turning right.
     side: f32,
     /// Where and when the robot last made progress.
-    headway: Option<(Point, u32)>,
+    progress: Option<(Point, u32)>,
     /// Where it was last stuck, and the number of retries there.
-    snag: Option<(Point, u8)>,
+    stuck_at: Option<(Point, u8)>,
     /// When it got stuck, while recovery is in progress.
     stuck_ms: Option<u32>,
 }
 
 /// The stages of recovery.
-enum Escape {
+enum Recovery {
     BackOff,
     TurnAway,
     IgnoreGoal,
@@ -85,15 +85,15 @@ impl Policy {
             radius_m,
             timeout_ms,
             side: 1.0,
-            headway: None,
-            snag: None,
+            progress: None,
+            stuck_at: None,
             stuck_ms: None,
         }
     }
 
     /// Call this on ticks when the robot is not meant to move, so that it does not seem stuck.
     pub fn rest(&mut self) {
-        (self.headway, self.snag, self.stuck_ms) = (None, None, None);
+        (self.progress, self.stuck_at, self.stuck_ms) = (None, None, None);
     }
 
     /// The skew and goal for this tick's query. During recovery the rules get no goal.
@@ -109,12 +109,12 @@ impl Policy {
             return Twist::ZERO;
         }
         let top = self.base.top;
-        let goal = match controls.backs_off.then(|| self.escape(situation)).flatten() {
-            Some(Escape::BackOff) => {
+        let goal = match controls.backs_off.then(|| self.recovery(situation)).flatten() {
+            Some(Recovery::BackOff) => {
                 return Twist::new(-BACK_OFF_SPEED * top.v, self.side * BACK_OFF_SPEED * top.w);
             }
-            Some(Escape::TurnAway) => return Twist::new(0.0, self.side * TURN_AWAY_RATE * top.w),
-            Some(Escape::IgnoreGoal) => None,
+            Some(Recovery::TurnAway) => return Twist::new(0.0, self.side * TURN_AWAY_RATE * top.w),
+            Some(Recovery::IgnoreGoal) => None,
             None => situation.goal,
         };
         let turn = match controls.turning {
@@ -138,30 +138,31 @@ impl Policy {
         )
     }
 
-    fn escape(&mut self, &Situation { pose, time_ms, .. }: &Situation) -> Option<Escape> {
+    fn recovery(&mut self, &Situation { pose, time_ms, .. }: &Situation) -> Option<Recovery> {
         let here = pose.position();
-        let (place, since_ms) = *self.headway.get_or_insert((here, time_ms));
+        let (place, since_ms) = *self.progress.get_or_insert((here, time_ms));
         if (here - place).norm() > self.radius_m {
-            self.headway = Some((here, time_ms));
+            self.progress = Some((here, time_ms));
         } else if time_ms.wrapping_sub(since_ms) > self.timeout_ms {
-            let again =
-                self.snag.filter(|&(then, _)| (here - then).norm() < SAME_PLACE * self.radius_m);
-            self.snag =
+            let again = self
+                .stuck_at
+                .filter(|&(then, _)| (here - then).norm() < SAME_PLACE * self.radius_m);
+            self.stuck_at =
                 Some((here, again.map_or(0, |(_, retries)| (retries + 1) % (MAX_RETRIES + 1))));
             self.stuck_ms = Some(time_ms);
         }
 
         let (spent_ms, retries) =
-            (time_ms.wrapping_sub(self.stuck_ms?) as f32, f32::from(self.snag?.1));
+            (time_ms.wrapping_sub(self.stuck_ms?) as f32, f32::from(self.stuck_at?.1));
         let backed_ms = BACK_OFF_TIME * self.timeout_ms as f32;
         let turned_ms =
             backed_ms + retries * (1e3 * TURN_AWAY_RAD / TURN_AWAY_RATE) / self.base.top.w;
         if spent_ms < turned_ms {
-            self.headway = None;
-            return Some(if spent_ms < backed_ms { Escape::BackOff } else { Escape::TurnAway });
+            self.progress = None;
+            return Some(if spent_ms < backed_ms { Recovery::BackOff } else { Recovery::TurnAway });
         }
         self.stuck_ms.take_if(|_| spent_ms >= turned_ms + retries * backed_ms);
-        self.stuck_ms.and(Some(Escape::IgnoreGoal))
+        self.stuck_ms.and(Some(Recovery::IgnoreGoal))
     }
 }
 

@@ -45,22 +45,22 @@ struct Workings {
 
 struct Sectoring {
     // These are in the odometry frame.
-    Ending sightings[SECTORS];
+    BeamEnd sightings[SECTORS];
 
     void clear() {
         if (warp::lane() < SECTORS) sightings[warp::lane()] = {{}, {Range::UNKNOWN}};
     }
 
-    void absorb_scan(const Sweep& sweep, const Footprint& footprint, LocalGrid& memory, Workings& workings) {
+    void absorb_scan(const Sweep& sweep, const Footprint& footprint, LocalGrid& grid, Workings& workings) {
         Nearest& nearest = workings.nearest;
         nearest.clear();
-        memory.centre_on(sweep.body.origin);
+        grid.centre_on(sweep.body.origin);
         // Each thread keeps its own offers in a shift register, since registers cannot be indexed.
         constexpr u32 ROUNDS = MAX_BUNDLES / warp::LANES + 1;
         Nearest::Offer offers[ROUNDS];
         for (auto& offer : offers) offer = {0, {Range::UNKNOWN}};
         u32 last;
-        memory.absorb(sweep, footprint, workings.sight, [&](u32 index, Ending ending) {
+        grid.absorb(sweep, footprint, workings.sight, [&](u32 index, BeamEnd ending) {
             for (u32 age = ROUNDS - 1; age > 0; age--) offers[age] = offers[age - 1];
             last = index;
             nearest.offer(offers[0] = Nearest::Offer::of(ending.exists() ? ending.point : Point{1.0f, 1.0f},
@@ -69,39 +69,39 @@ struct Sectoring {
         for (u32 age = 0; age < ROUNDS; age++) nearest.claim(offers[age], last - age * warp::LANES);
         warp::sync();
         if (warp::lane() >= SECTORS) return;
-        Ending ending = {Point::toward(Sector::middle_rad(warp::lane())) * sweep.beams.max_range_m,
+        BeamEnd ending = {Point::toward(Sector::middle_rad(warp::lane())) * sweep.beams.max_range_m,
                          nearest.gap()};
         if (ending.is_hit()) ending = sweep.bundle(nearest.number(), footprint).ending;
         sightings[warp::lane()] = {sweep.body.to_outer(ending.point), ending.gap};
     }
 
-    void absorb_echo(u32 sonar, const Sweep& sweep, const Footprint& footprint, LocalGrid& memory,
+    void absorb_echo(u32 sonar, const Sweep& sweep, const Footprint& footprint, LocalGrid& grid,
                      Workings& workings) {
-        Ending own = {{}, {Range::UNKNOWN}};
-        memory.centre_on(sweep.body.origin);
-        memory.absorb(sweep, footprint, workings.sight, [&](u32, Ending ending) { own = ending; });
+        BeamEnd own = {{}, {Range::UNKNOWN}};
+        grid.centre_on(sweep.body.origin);
+        grid.absorb(sweep, footprint, workings.sight, [&](u32, BeamEnd ending) { own = ending; });
         u32 ended = warp::ballot(own.exists());
         for (u32 skipped = 0; skipped < BEAMS_A_CONE / 2; skipped++) ended &= ended - 1;
         // With too few endings this is the last thread's, which has none.
-        Ending middle = warp::from(own, ended ? warp::pop(ended) : warp::LANES - 1);
+        BeamEnd middle = warp::from(own, ended ? warp::pop(ended) : warp::LANES - 1);
         if (warp::lane() == sonar) sightings[sonar] = {sweep.body.to_outer(middle.point), middle.gap};
     }
 
-    // This thread's sector. The hits in `memory` count too, if it is given.
-    Sector sector(Frame body, const Footprint& footprint, const LocalGrid* memory, Nearest& nearest) const {
+    // This thread's sector. The hits in `grid` count too, if it is given.
+    Sector sector(Frame body, const Footprint& footprint, const LocalGrid* grid, Nearest& nearest) const {
         auto point = [&](u32 number) {
             u32 cell = number - SECTORS;
             return body.to_inner(number < SECTORS
                                      ? sightings[number].point
-                                     : memory->centre(cell % POINTS, cell / POINTS, 0.5f * memory->cell_m));
+                                     : grid->centre(cell % POINTS, cell / POINTS, 0.5f * grid->cell_m));
         };
         auto offer = [&](u32 number, bool is_hit) {
             Point at = point(number);
             return Nearest::Offer::of(at, is_hit ? Range::of(footprint.gap(at)) : Range{Range::CLEAR});
         };
         auto each_hit = [&](auto take) {
-            for (u32 word = warp::lane(); memory && word < POINTS * POINTS / 32; word += warp::LANES) {
-                for (u32 bits = ((const u32*)memory->hits)[word]; bits;) {
+            for (u32 word = warp::lane(); grid && word < POINTS * POINTS / 32; word += warp::LANES) {
+                for (u32 bits = ((const u32*)grid->hits)[word]; bits;) {
                     u32 number = SECTORS + 32 * word + warp::pop(bits);
                     take(offer(number, true), number);
                 }

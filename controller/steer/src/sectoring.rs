@@ -4,7 +4,7 @@
 
 use sidestep_types::{Footprint, Point, Pose, Range, SECTORS, Sector, Sectors};
 
-use crate::sweep::{Bundle, Ending, quick_bearing};
+use crate::sweep::{BeamEnd, Bundle, quick_bearing};
 use crate::{Guard, Sweep};
 
 /// The latest sighting from each sector of a lidar, or from each sonar.
@@ -27,7 +27,7 @@ impl Sectoring {
         let mut gaps_m = [f32::INFINITY; SECTORS];
         self.sightings = [None; SECTORS];
         let note = |&Bundle { body, ending, .. }: &Bundle| {
-            let Some(Ending { point, gap_m }) = ending else { return };
+            let Some(BeamEnd { point, gap_m }) = ending else { return };
             let sector = Sector::index_of(quick_bearing(point));
             match gap_m {
                 Some(gap_m) if gap_m < gaps_m[sector] => {

@@ -7,7 +7,7 @@
 use sidestep_types::{Frame, Point};
 
 use crate::Sweep;
-use crate::sweep::{Bundle, Ending};
+use crate::sweep::{BeamEnd, Bundle};
 
 /// The points along each side of the grid.
 pub(crate) const POINTS: usize = 128;
@@ -103,7 +103,7 @@ impl Sight {
             pen.line_to(origin + along * seen_m);
             seen_m = if bundle.seen_m < farthest_m { bundle.seen_m } else { farthest_m };
             pen.line_to(origin + along * seen_m);
-            if let Some(Ending { point, gap_m: Some(_) }) = bundle.ending {
+            if let Some(BeamEnd { point, gap_m: Some(_) }) = bundle.ending {
                 let hit = frame.to_outer(point);
                 if (hit - origin).dot(hit - origin) < horizon * horizon {
                     mark(&mut self.hits, hit);

@@ -12,7 +12,7 @@ struct Beams {
 
 // Where a beam ended, in the robot's frame. Its gap from the footprint is clear if it hit nothing,
 // and unknown if there is no ending.
-struct Ending {
+struct BeamEnd {
     Point point;
     Range gap;
 
@@ -23,7 +23,7 @@ struct Ending {
 struct Bundle {
     Point direction;
     float seen_m;
-    Ending ending;
+    BeamEnd ending;
 };
 
 struct Sweep {
@@ -36,7 +36,7 @@ struct Sweep {
         return range.bits == Range::CLEAR ? beams.max_range_m : range.metres();
     }
 
-    Ending ending(Point direction, Range range, const Footprint& footprint) const {
+    BeamEnd ending(Point direction, Range range, const Footprint& footprint) const {
         auto at = [&](float distance) { return beams.mount + direction * distance; };
         bool is_close = range.bits == Range::TOO_CLOSE;
         Point point = at(is_close ? beams.min_range_m : length_m(range));

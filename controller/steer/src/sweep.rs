@@ -33,12 +33,12 @@ pub(crate) struct Bundle {
     /// is ignored, but two in a row make it 0.
     pub seen_m: f32,
     /// Where the shortest beam ended, unless all are unknown or it hit the robot itself.
-    pub ending: Option<Ending>,
+    pub ending: Option<BeamEnd>,
 }
 
 /// Where a beam ended.
 #[derive(Clone, Copy)]
-pub struct Ending {
+pub struct BeamEnd {
     /// The place, in the robot's frame.
     pub point: Point,
     /// The gap from the footprint to what it hit, if it hit anything.
@@ -147,7 +147,7 @@ impl<'a> Sweep<'a> {
     }
 
     #[inline(always)]
-    fn ending(&self, direction: Point, range: Range, footprint: Footprint) -> Option<Ending> {
+    fn ending(&self, direction: Point, range: Range, footprint: Footprint) -> Option<BeamEnd> {
         let at = |distance: f32| self.mount.position() + direction * distance;
         let (point, gap) = match range {
             Range::Distance(distance) => (at(distance), footprint.gap(at(distance))),
@@ -156,14 +156,14 @@ impl<'a> Sweep<'a> {
                 let room = footprint.gap(at(self.min_range_m));
                 (at(self.min_range_m - room), room.min(0.0))
             }
-            Range::Clear => return Some(Ending { point: at(self.max_range_m), gap_m: None }),
+            Range::Clear => return Some(BeamEnd { point: at(self.max_range_m), gap_m: None }),
             Range::Unknown => return None,
         };
-        (gap >= 0.0).then_some(Ending { point, gap_m: Some(gap) })
+        (gap >= 0.0).then_some(BeamEnd { point, gap_m: Some(gap) })
     }
 
     /// Where the beams ended, or for a dense scan the shortest of each bundle.
-    pub fn endings(&self, footprint: Footprint) -> impl Iterator<Item = Ending> {
+    pub fn endings(&self, footprint: Footprint) -> impl Iterator<Item = BeamEnd> {
         self.bundles(footprint).filter_map(|bundle| bundle.ending)
     }
 }

@@ -24,15 +24,15 @@ pub const HEADERS: &[(&str, &str)] = &[
         enum Turning: unsigned {
             DEVIATION = Turning::Deviation, RATE = Turning::Rate, WHEELS = Turning::Wheels
         }
-        sizeof { Scale, Feed, Tap, Controls }
+        sizeof { Scale, Feed, OutputBinding, Controls }
     }),
     ("body.cuh", twin_source! { "body.cuh":
         float { ASKED_BRAKING } unsigned { MAX_DELAY_TICKS = Base::MAX_DELAY_TICKS } sizeof { Chassis }
     }),
     ("fusion.cuh", twin_source! { "fusion.cuh": float { MAX_MAGNITUDE } }),
     ("guard.cuh", twin_source! { "guard.cuh":
-        float { BRAKING_SHARE, STEP_CELLS, DRIFT, KEPT_RADII, SLIGHT }
-        unsigned { MAX_POSES, RESET_ARCS, HALVINGS }
+        float { BRAKING_SHARE, STEP_CELLS, DRIFT, KEPT_RADII, MIN_ARC_SPEED }
+        unsigned { MAX_POSES, RESET_ARCS, BISECTIONS }
     }),
     ("local_grid.cuh", twin_source! { "local_grid.cuh": unsigned { CELLS } }),
     ("policy.cuh", twin_source! { "policy.cuh":

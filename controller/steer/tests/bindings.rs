@@ -58,13 +58,14 @@ fn rows(
 #[test]
 fn an_input_is_told_the_nearest_gap_in_its_wedge_and_clear_is_the_far_end_of_its_range() {
     let nearest = Quantity::Nearest(wedge(LEFT));
-    let told = |seen: &[_]| rows(&[(nearest, 100.0, 0.0), (nearest, -100.0, 50.0)], seen, None);
+    let commanded =
+        |seen: &[_]| rows(&[(nearest, 100.0, 0.0), (nearest, -100.0, 50.0)], seen, None);
     let [near, far, beyond] = [0.25, 0.5, 3.0].map(Range::Distance);
-    assert_eq!(told(&[(12, near), (13, far), (16, near)]), [[50.0, 0.0]]);
-    assert_eq!(told(&[(13, far), (14, Range::Unknown), (15, near)]), [[25.0, 25.0]]);
-    assert_eq!(told(&[(14, Range::TooClose)]), [[0.0, 50.0]]);
-    assert_eq!(told(&[(14, beyond)]), [[100.0, -100.0]]);
-    assert_eq!(told(&[]), [[100.0, -100.0]]);
+    assert_eq!(commanded(&[(12, near), (13, far), (16, near)]), [[50.0, 0.0]]);
+    assert_eq!(commanded(&[(13, far), (14, Range::Unknown), (15, near)]), [[25.0, 25.0]]);
+    assert_eq!(commanded(&[(14, Range::TooClose)]), [[0.0, 50.0]]);
+    assert_eq!(commanded(&[(14, beyond)]), [[100.0, -100.0]]);
+    assert_eq!(commanded(&[]), [[100.0, -100.0]]);
 }
 
 #[test]

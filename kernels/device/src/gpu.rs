@@ -133,7 +133,7 @@ impl Mapped {
     /// makes.
     const BLANK: u32 = u32::MAX;
     /// How long to spin on the results before synchronising the stream.
-    const WATCH_FOR: Duration = Duration::from_millis(1);
+    const SPIN_TIMEOUT: Duration = Duration::from_millis(1);
 
     /// The pointer to give a kernel. Call [`Self::words`] again only once that kernel has done with
     /// it.
@@ -159,7 +159,7 @@ impl Mapped {
         let is_blank = |word| unsafe { self.start.add(word).read_volatile() } == Self::BLANK;
         while let Some(word) = words.find(|&word| is_blank(word)) {
             while is_blank(word) {
-                if start.elapsed() > Self::WATCH_FOR {
+                if start.elapsed() > Self::SPIN_TIMEOUT {
                     return Ok(stream.synchronize()?);
                 }
                 std::hint::spin_loop();

@@ -11,7 +11,7 @@ use crate::program::VERSION;
 use crate::{Program, RuleBase};
 
 /// Replaces the reciprocal of a zero slope. It is finite, so zero times it is zero.
-const STEEPEST: f64 = 1e30;
+const MAX_SLOPE: f64 = 1e30;
 
 /// A program that owns its words.
 #[derive(Clone, Debug, PartialEq, Eq)]

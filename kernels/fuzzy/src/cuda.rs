@@ -16,7 +16,7 @@ use crate::twin::Sections;
 use crate::{Estimate, Program};
 
 /// The maximum rows on the device at once in [`Cuda::evaluate`], which bounds its memory.
-const ROWS_A_TRIP: usize = 1 << 20;
+const ROWS_PER_CHUNK: usize = 1 << 20;
 
 #[doc(hidden)]
 // SAFETY: it is `repr(C)` and holds three floats, which is how the kernels write it.
@@ -74,11 +74,11 @@ impl Cuda {
         estimates: &mut [Estimate],
         fired: &mut [u32],
     ) -> Result<(), DeviceError> {
-        let trips = rows.chunks(ROWS_A_TRIP * self.inputs);
-        let trips = trips.zip(estimates.chunks_mut(ROWS_A_TRIP * self.outputs));
-        for ((rows, estimates), fired) in trips.zip(fired.chunks_mut(ROWS_A_TRIP)) {
+        let chunks = rows.chunks(ROWS_PER_CHUNK * self.inputs);
+        let chunks = chunks.zip(estimates.chunks_mut(ROWS_PER_CHUNK * self.outputs));
+        for ((rows, estimates), fired) in chunks.zip(fired.chunks_mut(ROWS_PER_CHUNK)) {
             if let Some(spread) =
-                self.spread.as_mut().filter(|spread| fired.len() <= spread.most_rows)
+                self.spread.as_mut().filter(|spread| fired.len() <= spread.max_rows)
             {
                 spread.evaluate(rows, estimates, fired)?;
             } else {

@@ -8,12 +8,12 @@
 //! compiled inside a function that enables the SIMD instructions.
 
 /// Evaluates `$body` in a separate function, on `$this`, a fresh borrow of `$evaluation`.
-macro_rules! apart {
+macro_rules! out_of_line {
     ($this:ident = $evaluation:expr => $body:expr) => {{
         let Evaluation { lanes, program, scratch } = $evaluation;
         #[allow(unused_mut)]
         let mut $this = Evaluation { lanes: *lanes, program, scratch };
-        lanes.apart(
+        lanes.out_of_line(
             #[inline(always)]
             move || $body,
         )
@@ -79,7 +79,7 @@ impl<'a, L: Lanes> Evaluation<'a, L> {
             self.set(slot, zero);
         }
         if !program.steps.is_empty() {
-            return apart!(this = self => this.take_steps(columns));
+            return out_of_line!(this = self => this.take_steps(columns));
         }
 
         let (mut fired, mut start) = (zero, 0);
@@ -108,10 +108,10 @@ impl<'a, L: Lanes> Evaluation<'a, L> {
     /// Which rows have NaN for an input, and its value within its limits, or 0 for those rows.
     #[inline(always)]
     fn input(&self, columns: &[f32], index: usize) -> (L::Mask, L::F) {
-        let (lanes, [least, most]) = (self.lanes, self.program.limits[index].map(f32::from_bits));
+        let (lanes, [min, max]) = (self.lanes, self.program.limits[index].map(f32::from_bits));
         let x = lanes.load(columns, index);
         let missing = !lanes.equal(x, x);
-        (missing, lanes.select(missing, lanes.splat(0.0), lanes.clamp(x, least, most)))
+        (missing, lanes.select(missing, lanes.splat(0.0), lanes.clamp(x, min, max)))
     }
 
     #[inline(always)]

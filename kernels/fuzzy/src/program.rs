@@ -49,7 +49,7 @@ pub struct Program<'a> {
     /// The pairs of slots after those of the inputs' terms.
     levels: usize,
     /// The maximum blends, runs, and pieces in a run, over all outputs.
-    most: [usize; 3],
+    max: [usize; 3],
 
     /// See [`Run`].
     pub(crate) runs: &'a [[u32; 4]],
@@ -219,7 +219,7 @@ impl<'a> Program<'a> {
         let mut program = Self {
             words,
             levels: levels as usize,
-            most: [0; 3],
+            max: [0; 3],
             runs: align(&mut rest).and_then(|()| rest.take(runs))?,
             outputs: rest.take(outputs)?,
             steps: rest.take(steps)?,
@@ -236,8 +236,8 @@ impl<'a> Program<'a> {
             table: rest.flat(table)?,
         };
         for &[_, depth, _, runs, _, blends, ..] in program.outputs {
-            for (most, count) in program.most.iter_mut().zip([blends, runs, depth]) {
-                *most = (count as usize).max(*most);
+            for (max, count) in program.max.iter_mut().zip([blends, runs, depth]) {
+                *max = (count as usize).max(*max);
             }
         }
         if rest.0.is_empty() { Ok(program) } else { Err(ProgramError::Length) }
@@ -265,7 +265,7 @@ impl<'a> Program<'a> {
 
     /// How many values of scratch [`Self::evaluate`] needs.
     pub fn scratch_len(&self) -> usize {
-        self.piece_slots() + self.most[2] * PIECE_WORDS
+        self.piece_slots() + self.max[2] * PIECE_WORDS
     }
 
     #[cfg(feature = "cuda")]
@@ -287,13 +287,13 @@ impl<'a> Program<'a> {
     /// Where the gains of the runs start.
     #[inline(always)]
     pub(crate) fn gain_slots(&self) -> usize {
-        self.grade_slots() + self.most[0]
+        self.grade_slots() + self.max[0]
     }
 
     /// Where the pieces of one run start.
     #[inline(always)]
     pub(crate) fn piece_slots(&self) -> usize {
-        self.gain_slots() + 2 * self.most[1]
+        self.gain_slots() + 2 * self.max[1]
     }
 
     /// Evaluates one row into `estimates`, and returns how many rules fired. What `scratch` held

@@ -20,7 +20,7 @@ const MAX_LANES: usize = 16 * VECTORS;
 const SCALAR_ROWS: usize = 2;
 
 /// The rows in one task of the thread pool. A smaller batch stays on the caller's thread.
-const ROWS_A_TASK: usize = 2048;
+const ROWS_PER_TASK: usize = 2048;
 
 /// A SIMD instruction set that this processor has.
 #[derive(Clone, Copy, Debug)]
@@ -81,12 +81,12 @@ impl Cpu {
         estimates: &mut [Estimate],
         fired: &mut [u32],
     ) {
-        if fired.len() <= ROWS_A_TASK {
+        if fired.len() <= ROWS_PER_TASK {
             return self.evaluate_here(program, rows, estimates, fired);
         }
-        rows.par_chunks(ROWS_A_TASK * program.input_count())
-            .zip(estimates.par_chunks_mut(ROWS_A_TASK * program.output_count()))
-            .zip(fired.par_chunks_mut(ROWS_A_TASK))
+        rows.par_chunks(ROWS_PER_TASK * program.input_count())
+            .zip(estimates.par_chunks_mut(ROWS_PER_TASK * program.output_count()))
+            .zip(fired.par_chunks_mut(ROWS_PER_TASK))
             .for_each_init(
                 || Self::new(program, self.simd),
                 |cpu, ((rows, estimates), fired)| {

@@ -164,7 +164,7 @@ impl Sections {
 
     /// The prelude of `unrolled.cu`: the words of a plain `program`, where its sections start, and
     /// its counts.
-    pub(crate) fn own_prelude(program: &Program) -> String {
+    pub(crate) fn unrolled_prelude(program: &Program) -> String {
         const NAMES: &str = "RUNS OUTPUTS STEPS RULES INPUTS KINDS LINKS LAYERS BLENDS SCALES \
             SHAPES RANGES LIMITS TABLE INPUT_COUNT TERM_COUNT STEP_COUNT RULE_COUNT OUTPUT_COUNT \
             GRADE_SLOTS GAIN_SLOTS";

@@ -26,7 +26,7 @@ pub(crate) const MAX_DIFFERENCES: usize = 512;
 /// A generation scores about this many moves for each member, which keeps a step short.
 const MOVES: usize = 1 << 23;
 const MAX_ITERATIONS: usize = 2048;
-const MIN_USUAL_POPULATION: usize = 64;
+const MIN_DEFAULT_POPULATION: usize = 64;
 
 /// Whether searching is worth its time after the constructions. From 17 marks on, those give the
 /// best known single rulers.
@@ -34,8 +34,8 @@ pub(crate) fn can_beat_constructions(shape: Shape) -> bool {
     shape.differences() <= MAX_DIFFERENCES && (shape.rulers > 1 || shape.order < 17)
 }
 
-pub(crate) fn usual_population(engine: &Engine) -> usize {
-    engine.width().max(MIN_USUAL_POPULATION)
+pub(crate) fn default_population(engine: &Engine) -> usize {
+    engine.width().max(MIN_DEFAULT_POPULATION)
 }
 
 pub(crate) struct Memetic {

@@ -85,7 +85,7 @@ impl Search {
             method => (method == Method::Exact, method == Method::Memetic),
         };
         let population = is_memetic
-            .then(|| settings.population.unwrap_or(memetic::usual_population(&engine) as u32));
+            .then(|| settings.population.unwrap_or(memetic::default_population(&engine) as u32));
 
         let mut stages = VecDeque::<Box<dyn Stage>>::new();
         if settings.method != Method::Memetic {

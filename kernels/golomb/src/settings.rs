@@ -70,7 +70,7 @@ pub enum SettingsError {
 
 impl Settings {
     /// The default time limit of a search that never ends by itself.
-    pub const USUAL_TIME: Duration = Duration::from_secs(10);
+    pub const DEFAULT_TIME: Duration = Duration::from_secs(10);
     const MAX_SECONDS: f64 = 1e6;
     const MAX_RULERS: usize = 32;
     const MAX_MEMBERS: usize = 1 << 16;
@@ -125,11 +125,11 @@ impl Settings {
     }
 
     /// The time limit. Auto and memetic searches that are given neither seconds nor steps take
-    /// [`Self::USUAL_TIME`].
+    /// [`Self::DEFAULT_TIME`].
     pub fn time_limit(&self) -> Option<Duration> {
         match (self.seconds, self.steps, self.method) {
             (Some(seconds), ..) => Duration::try_from_secs_f64(seconds).ok(),
-            (None, None, Method::Auto | Method::Memetic) => Some(Self::USUAL_TIME),
+            (None, None, Method::Auto | Method::Memetic) => Some(Self::DEFAULT_TIME),
             _ => None,
         }
     }
@@ -190,7 +190,7 @@ mod tests {
     #[test]
     fn only_searches_with_no_end_of_their_own_get_a_time() {
         let usual = Settings::new(15);
-        assert_eq!(usual.time_limit(), Some(Settings::USUAL_TIME));
+        assert_eq!(usual.time_limit(), Some(Settings::DEFAULT_TIME));
         assert_eq!(Settings { steps: Some(9), ..usual }.time_limit(), None);
         assert_eq!(Settings { method: Method::Exact, ..usual }.time_limit(), None);
     }
@@ -198,6 +198,6 @@ mod tests {
     #[test]
     fn brief_work_does_not_wait_for_a_gpu() {
         let times = [9, 15, 25].map(|order| Settings::new(order).time_on_cpu());
-        assert_eq!(times, [Duration::ZERO, Settings::USUAL_TIME, Duration::ZERO]);
+        assert_eq!(times, [Duration::ZERO, Settings::DEFAULT_TIME, Duration::ZERO]);
     }
 }

@@ -16,7 +16,7 @@ const ROUNDER: f64 = (3_u64 << 51) as f64;
 const MAX_BITS: i32 = 50;
 
 /// The scales that convert values to fixed point.
-pub(crate) struct Units {
+pub(crate) struct FixedPoint {
     /// What the values of each column are multiplied by.
     pub scales: Vec<f32>,
     /// What the fraction is then multiplied by.
@@ -29,11 +29,11 @@ pub(crate) fn scale_for(largest: f32, bits: i32) -> f32 {
     f32::from_bits(((bits - exponent).min(126) + 127).cast_unsigned() << 23)
 }
 
-impl Units {
+impl FixedPoint {
     pub fn new(points: &Points) -> Self {
         let bits = (62 - points.len().next_power_of_two().ilog2().cast_signed()).min(MAX_BITS);
         let largest =
-            points.survey.iter().map(|column| column.least.abs().max(column.greatest.abs()));
+            points.statistics.iter().map(|column| column.least.abs().max(column.greatest.abs()));
         let scales = largest.map(|largest| scale_for(largest, bits)).collect();
         Self { scales, fraction: (1_u64 << bits) as f32 }
     }
@@ -63,18 +63,18 @@ impl ClusterSums {
     }
 
     /// Moves a point `to` a cluster, `from` the one that it was in unless it was unlabelled.
-    pub fn transfer(&mut self, units: &Units, point: &[f32], from: u32, to: u32) {
+    pub fn transfer(&mut self, units: &FixedPoint, point: &[f32], from: u32, to: u32) {
         dispatch!(self.level, _ => {
             self.convert(units, point);
-            self.book(to as usize, i64::wrapping_add);
+            self.accumulate(to as usize, i64::wrapping_add);
             if from != UNLABELLED {
-                self.book(from as usize, i64::wrapping_sub);
+                self.accumulate(from as usize, i64::wrapping_sub);
             }
         });
     }
 
     #[inline(always)]
-    fn convert(&mut self, units: &Units, point: &[f32]) {
+    fn convert(&mut self, units: &FixedPoint, point: &[f32]) {
         let (wholes, fractions) = self.entry.split_at_mut(point.len());
         let (parts, unit) = (wholes.iter_mut().zip(fractions), f64::from(units.fraction));
         for ((whole, fraction), (value, scale)) in parts.zip(point.iter().zip(&units.scales)) {
@@ -85,7 +85,7 @@ impl ClusterSums {
     }
 
     #[inline(always)]
-    fn book(&mut self, cluster: usize, join: impl Fn(i64, i64) -> i64) {
+    fn accumulate(&mut self, cluster: usize, join: impl Fn(i64, i64) -> i64) {
         self.sizes[cluster] = join(self.sizes[cluster], 1);
         for (sum, &part) in self.sums[cluster * self.entry.len()..].iter_mut().zip(&self.entry) {
             *sum = join(*sum, part);
@@ -102,7 +102,7 @@ impl ClusterSums {
     }
 
     /// The mean of a cluster, unless it is empty.
-    pub fn mean(&self, units: &Units, cluster: usize) -> Option<impl Iterator<Item = f64>> {
+    pub fn mean(&self, units: &FixedPoint, cluster: usize) -> Option<impl Iterator<Item = f64>> {
         let (size, columns) = (self.sizes[cluster] as f64, units.scales.len());
         let mean = move |(at, &scale): (usize, &f32)| {
             let fraction = self.sums[at + columns] as f64 / f64::from(units.fraction);

@@ -9,7 +9,7 @@ use crate::points::squared_distance;
 use crate::{Clusters, Fit, FitError, Points, Run, Settings};
 
 /// A split need not be the best one, since its halves are split again.
-const ITERATIONS_A_SPLIT: u32 = 8;
+const ITERATIONS_PER_SPLIT: u32 = 8;
 
 /// Splits clusters in two until each lies within a radius of its centre. Its progress is in points
 /// that are settled. It gives nothing if it is ended early.
@@ -27,7 +27,7 @@ pub struct Cover<'a> {
 impl<'a> Cover<'a> {
     /// Nearly all of its splits are small, so `backend` should be one of the processor's.
     pub fn new(points: &'a Points, max_radius: f64, seed: u64, backend: Backend) -> Self {
-        let split = Settings { most_iterations: ITERATIONS_A_SPLIT, seed, ..Settings::new(2) };
+        let split = Settings { most_iterations: ITERATIONS_PER_SPLIT, seed, ..Settings::new(2) };
         let found = Clusters {
             runs: Vec::new(),
             best: Run { clusters: 0, inertia: 0.0, iterations: 0, is_converged: true },

@@ -23,7 +23,7 @@ const SOURCE: Source = Source {
     name: "kmeans.cu",
     text: twin_source! { "cuda/kmeans.cu":
         unsigned { UNLABELLED, GROUP, THREADS, TENSOR_THREADS, WEIGHT_BLOCK = BLOCK }
-        sizeof { Table = TableArg, Model = ModelArg, Tally = [u32; 2], Doubt = [f32; 2] }
+        sizeof { Table = TableArg, Model = ModelArg, Tally = [u32; 2], Ambiguous = [f32; 2] }
     },
     headers: &[
         WARP_HEADERS,
@@ -168,7 +168,7 @@ impl Cuda {
 }
 
 impl Lloyd for Cuda {
-    fn terms_a_step(&self) -> u64 {
+    fn terms_per_step(&self) -> u64 {
         let each =
             if self.device.search == Search::Direct { 2_000_000_000 } else { 20_000_000_000 };
         each * u64::from(self.device.multiprocessors)
@@ -198,7 +198,7 @@ impl Lloyd for Cuda {
             let filling = launch_config(16 * device.multiprocessors as usize, TENSOR_THREADS, 0);
             device.launch("screen", each_point(TENSOR_THREADS), model, points)?;
             device.launch("settle", filling, model, points)?;
-            device.launch("book", each_point(THREADS), model, points)?;
+            device.launch("update_sums", each_point(THREADS), model, points)?;
         }
         let (ended, tally) = (device.mark()?, fetch(&model.tally)?);
         let began = self.began.take().expect("the clock is running");

@@ -13,7 +13,7 @@ pub(crate) const BLOCK: usize = 256;
 /// The two halves of Lloyd's iteration. Centres are one row after another.
 pub(crate) trait Lloyd {
     /// How many terms of distances it computes in about a tenth of a second.
-    fn terms_a_step(&self) -> u64;
+    fn terms_per_step(&self) -> u64;
 
     /// Starts a run, in which no point has a label yet.
     fn begin(&mut self, centres: Vec<f64>) -> Result<(), DeviceError>;
@@ -36,10 +36,10 @@ pub(crate) trait Lloyd {
 /// What k-means++ needs. A point's *weight* is its squared distance from the nearest centre so far.
 pub(crate) trait Weights {
     /// Adds a centre, or makes it the `only` one. Returns the total weight of each block.
-    fn adopt(&mut self, centre: &[f64], only: bool) -> Result<Vec<f64>, DeviceError>;
+    fn add_centre(&mut self, centre: &[f64], only: bool) -> Result<Vec<f64>, DeviceError>;
 
     /// What the total weight would be with each of `candidates` added.
-    fn try_out(&mut self, candidates: &[f64]) -> Result<Vec<f64>, DeviceError>;
+    fn totals_with(&mut self, candidates: &[f64]) -> Result<Vec<f64>, DeviceError>;
 
     /// The weights of these points.
     fn of(&mut self, points: Range<usize>) -> Result<Vec<f64>, DeviceError>;

@@ -138,7 +138,7 @@ impl<'a> Fit<'a> {
     /// Does a part of a pass. After the last, it ends the run or moves the centres.
     fn pass(&mut self, pass: u32, next: usize, moved: u64) -> Result<Stage, DeviceError> {
         let terms = (BLOCK * self.points.columns()) as u64 * self.plan[self.runs.len()] as u64;
-        let blocks = (self.lloyd.terms_a_step() / terms).max(1) as usize;
+        let blocks = (self.lloyd.terms_per_step() / terms).max(1) as usize;
         let end = self.points.len().min(blocks.saturating_mul(BLOCK).saturating_add(next));
         let moved = moved + self.timed(|lloyd| lloyd.assign(next..end))?;
         if end < self.points.len() {

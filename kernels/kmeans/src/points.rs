@@ -6,7 +6,7 @@ use crate::FitError;
 
 /// About how many values a thread takes at once. It is fixed, so that no sum depends on the
 /// threads.
-const VALUES_A_TASK: usize = 1 << 18;
+const VALUES_PER_TASK: usize = 1 << 18;
 
 /// The statistics of one column.
 #[derive(Clone, Copy)]
@@ -23,7 +23,7 @@ pub(crate) struct Column {
 /// Validated rows of numbers to cluster.
 pub struct Points<'a> {
     values: &'a [f32],
-    pub(crate) survey: Vec<Column>,
+    pub(crate) statistics: Vec<Column>,
 }
 
 /// The minimum, the maximum and the sum of each column.
@@ -58,14 +58,14 @@ impl<'a> Points<'a> {
         if !fits || rows * columns != values.len() {
             return Err(FitError::Shape { values: values.len(), columns });
         }
-        let tasks = values.par_chunks(rows_a_task(columns) * columns);
+        let tasks = values.par_chunks(rows_per_task(columns) * columns);
         let mut parts: Vec<Totals> = tasks.map(|rows| Totals::of(rows, columns)).collect();
         let mut all = parts.pop().expect("there is a row");
         parts.iter().for_each(|part| all.add(&part.0, &part.1, &part.2));
 
-        let is_sound = |value: &f32| value.abs() <= Self::MAX_MAGNITUDE;
-        if !(all.0.iter().chain(&all.1).all(is_sound) && all.2.iter().all(|sum| sum.is_finite())) {
-            let at = values.iter().position(|value| !is_sound(value)).expect("one is to blame");
+        let is_valid = |value: &f32| value.abs() <= Self::MAX_MAGNITUDE;
+        if !(all.0.iter().chain(&all.1).all(is_valid) && all.2.iter().all(|sum| sum.is_finite())) {
+            let at = values.iter().position(|value| !is_valid(value)).expect("one is to blame");
             let (row, column) = (at / columns + 1, at % columns + 1);
             return Err(FitError::Value { row, column, value: values[at] });
         }
@@ -74,7 +74,7 @@ impl<'a> Points<'a> {
             greatest: all.1[at],
             mean: (all.2[at] / rows as f64) as f32,
         };
-        Ok(Self { values, survey: (0..columns).map(column).collect() })
+        Ok(Self { values, statistics: (0..columns).map(column).collect() })
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -83,7 +83,7 @@ impl<'a> Points<'a> {
 
     #[inline]
     pub(crate) fn columns(&self) -> usize {
-        self.survey.len()
+        self.statistics.len()
     }
 
     #[inline]
@@ -102,7 +102,7 @@ impl<'a> Points<'a> {
 
     /// The sum of the squared distances from each point to the centre of its label.
     pub(crate) fn inertia(&self, centres: &[f64], labels: &[u32]) -> f64 {
-        let (columns, rows) = (self.columns(), rows_a_task(self.columns()));
+        let (columns, rows) = (self.columns(), rows_per_task(self.columns()));
         let part = |(rows, labels): (&[f32], &[u32])| -> f64 {
             let centre = |label: u32| &centres[label as usize * columns..][..columns];
             rows.chunks(columns)
@@ -115,8 +115,8 @@ impl<'a> Points<'a> {
     }
 }
 
-fn rows_a_task(columns: usize) -> usize {
-    (VALUES_A_TASK / columns).max(64)
+fn rows_per_task(columns: usize) -> usize {
+    (VALUES_PER_TASK / columns).max(64)
 }
 
 /// Four independent accumulators hide the latency of addition.

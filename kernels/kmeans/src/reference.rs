@@ -22,7 +22,7 @@ impl<'a> Reference<'a> {
 }
 
 impl Lloyd for Reference<'_> {
-    fn terms_a_step(&self) -> u64 {
+    fn terms_per_step(&self) -> u64 {
         100_000_000
     }
 

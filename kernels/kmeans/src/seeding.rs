@@ -40,7 +40,7 @@ impl Seeding {
             self.chosen.push(rng.random_range(0..points.len()));
             return Ok(());
         };
-        let blocks = weights.adopt(&points.widened(&[last]), self.chosen.len() == 1)?;
+        let blocks = weights.add_centre(&points.widened(&[last]), self.chosen.len() == 1)?;
         let mut candidates = Vec::new();
         // The paper's count.
         for _ in 0..2 + (clusters as f64).ln() as usize {
@@ -49,7 +49,7 @@ impl Seeding {
                 .push(first + draw(&weights.of(first..points.len().min(first + BLOCK))?, rng));
         }
         // Two equivalent candidates tie but for rounding, which differs between back ends.
-        let totals = weights.try_out(&points.widened(&candidates))?;
+        let totals = weights.totals_with(&points.widened(&candidates))?;
         let least = totals.iter().copied().fold(f64::INFINITY, f64::min);
         let best = totals.iter().position(|&total| total <= least * (1.0 + 1e-9));
         self.chosen.push(candidates[best.expect("one is the least")]);
@@ -81,7 +81,7 @@ fn lesser(one: f64, other: f64) -> f64 {
 }
 
 impl Weights for HostWeights<'_> {
-    fn adopt(&mut self, centre: &[f64], only: bool) -> Result<Vec<f64>, DeviceError> {
+    fn add_centre(&mut self, centre: &[f64], only: bool) -> Result<Vec<f64>, DeviceError> {
         if only {
             self.weights = vec![f64::INFINITY; self.points.len()];
         }
@@ -96,7 +96,7 @@ impl Weights for HostWeights<'_> {
         Ok(totals.collect())
     }
 
-    fn try_out(&mut self, candidates: &[f64]) -> Result<Vec<f64>, DeviceError> {
+    fn totals_with(&mut self, candidates: &[f64]) -> Result<Vec<f64>, DeviceError> {
         let candidates = candidates.chunks(self.points.columns());
         let blocks = Self::blocks(self.points).zip(self.weights.par_chunks(BLOCK));
         let totals = blocks.map(|(rows, weights)| {

@@ -27,7 +27,7 @@ use crate::{Parameters, Rates, Settings, Shape, State, Units};
 
 /// The runs in a band. About this many amortise packing the weights, and more would only crowd the
 /// cache.
-const RUNS_A_BAND: usize = 192;
+const RUNS_PER_BAND: usize = 192;
 /// A band of the weights has a multiple of this many taps, which fill whole tiles.
 const TAPS: usize = 8;
 
@@ -35,7 +35,7 @@ pub(crate) struct Cpu {
     model: Model,
     velocity: Parameters,
     /// The weights' gradient. It is zero between steps.
-    ascent: Vec<f32>,
+    gradient: Vec<f32>,
     chains: Vec<f32>,
     steps: u64,
     rows: Vec<f32>,
@@ -45,22 +45,22 @@ pub(crate) struct Cpu {
 
 impl Cpu {
     pub fn new(shape: Shape, state: State) -> Self {
-        Self::with_way_down(shape, state, Self::prefers_fft(&shape))
+        Self::with_down_method(shape, state, Self::prefers_fft(&shape))
     }
 
     fn prefers_fft(shape: &Shape) -> bool {
         Fourier::is_quicker(shape)
     }
 
-    fn with_way_down(shape: Shape, state: State, by_fft: bool) -> Self {
+    fn with_down_method(shape: Shape, state: State, by_fft: bool) -> Self {
         let State { parameters, velocity, chains, steps } = state;
-        let (model, ascent) = (Model::new(shape, parameters, by_fft), vec![0.0; shape.weights()]);
-        Self { model, velocity, ascent, chains, steps, rows: Vec::new(), scratch: <_>::default() }
+        let (model, gradient) = (Model::new(shape, parameters, by_fft), vec![0.0; shape.weights()]);
+        Self { model, velocity, gradient, chains, steps, rows: Vec::new(), scratch: <_>::default() }
     }
 
     /// The rows of a band, out of `rows` in all.
     fn band(&self, rows: usize) -> usize {
-        let most = RUNS_A_BAND.div_ceil(self.model.shape.hidden_width());
+        let most = RUNS_PER_BAND.div_ceil(self.model.shape.hidden_width());
         rows.div_ceil(rows.div_ceil(most).next_multiple_of(rayon::current_num_threads()))
     }
 
@@ -104,38 +104,38 @@ impl Cpu {
             Phase { scale, visible: data, hidden: positive },
             Phase { scale: -scale, visible: fantasy, hidden: negative },
         ];
-        self.climb(&phases, &settings.rates, true);
+        self.ascend(&phases, &settings.rates, true);
         (self.scratch, self.steps) = (scratch, self.steps.wrapping_add(1));
     }
 
-    fn climb(&mut self, phases: &[Phase], rates: &Rates, moves_visible_bias: bool) {
+    fn ascend(&mut self, phases: &[Phase], rates: &Rates, moves_visible_bias: bool) {
         let (shape, level) = (self.model.shape, self.model.level);
         let ((parameters, links), velocity) = (self.model.edit(), &mut self.velocity);
         let corners = links.corners(phases[0].visible.len() / shape.visible());
         let taps = shape.patch().div_ceil(rayon::current_num_threads()).next_multiple_of(TAPS);
-        let [weights, velocities, ascents] =
-            [&mut parameters.weights, &mut velocity.weights, &mut self.ascent]
+        let [weights, velocities, gradients] =
+            [&mut parameters.weights, &mut velocity.weights, &mut self.gradient]
                 .map(|values| values.par_chunks_mut(taps * shape.filters));
-        let climb_weights = || {
-            (weights, velocities, ascents).into_par_iter().enumerate().for_each(
-                |(band, (weights, velocities, ascents))| {
-                    phases
-                        .iter()
-                        .for_each(|phase| links.add_ascent(phase, &corners, band * taps, ascents));
-                    units::climb(level, weights, velocities, ascents, *rates);
+        let ascend_weights = || {
+            (weights, velocities, gradients).into_par_iter().enumerate().for_each(
+                |(band, (weights, velocities, gradients))| {
+                    phases.iter().for_each(|phase| {
+                        links.add_gradient(phase, &corners, band * taps, gradients)
+                    });
+                    units::ascend(level, weights, velocities, gradients, *rates);
                 },
             );
         };
-        let climb_biases = |biases: &mut [f32], velocities, sides: Vec<(f32, &[f32])>| {
-            let mut ascents = units::column_sums(level, &sides, biases.len());
-            units::climb(level, biases, velocities, &mut ascents, rates.for_biases());
+        let ascend_biases = |biases: &mut [f32], velocities, sides: Vec<(f32, &[f32])>| {
+            let mut gradients = units::column_sums(level, &sides, biases.len());
+            units::ascend(level, biases, velocities, &mut gradients, rates.for_biases());
         };
-        rayon::join(climb_weights, || {
+        rayon::join(ascend_weights, || {
             let hidden = phases.iter().map(|it| (it.scale, it.hidden)).collect();
-            climb_biases(&mut parameters.hidden_bias, &mut velocity.hidden_bias, hidden);
+            ascend_biases(&mut parameters.hidden_bias, &mut velocity.hidden_bias, hidden);
             if moves_visible_bias {
                 let visible = phases.iter().map(|it| (it.scale, it.visible)).collect();
-                climb_biases(&mut parameters.visible_bias, &mut velocity.visible_bias, visible);
+                ascend_biases(&mut parameters.visible_bias, &mut velocity.visible_bias, visible);
             }
         });
     }
@@ -238,7 +238,7 @@ impl Engine for Cpu {
         deltas: &[f32],
         rates: &Rates,
     ) -> Result<(), DeviceError> {
-        self.climb(&[Phase { scale: -1.0, visible, hidden: deltas }], rates, false);
+        self.ascend(&[Phase { scale: -1.0, visible, hidden: deltas }], rates, false);
         Ok(())
     }
 
@@ -258,7 +258,7 @@ pub struct FullConvolution(Cpu);
 impl FullConvolution {
     /// Convolves by FFT, or else directly.
     pub fn new(shape: Shape, state: State, by_fft: bool) -> Self {
-        Self(Cpu::with_way_down(shape, state, by_fft))
+        Self(Cpu::with_down_method(shape, state, by_fft))
     }
 
     /// Whether the back end would choose the FFT for this shape.

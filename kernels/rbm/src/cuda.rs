@@ -19,8 +19,8 @@ use crate::{Parameters, Rates, Settings, Shape, State};
 
 /// The maximum batches that are gathered at once, and the maximum units, which must stay in the
 /// cache.
-const BATCHES_A_GATHER: usize = 16;
-const UNITS_A_GATHER: usize = 1 << 21;
+const BATCHES_PER_GATHER: usize = 16;
+const UNITS_PER_GATHER: usize = 1 << 21;
 
 pub(crate) struct Cuda {
     shape: Shape,
@@ -96,7 +96,7 @@ impl Cuda {
     }
 
     /// Takes a step for `rows` of `data`, after which there must be room for as many more.
-    unsafe fn contrast(
+    unsafe fn train_batch(
         &mut self,
         data: u64,
         rows: usize,
@@ -142,11 +142,11 @@ impl Cuda {
         };
         self.steps = self.steps.wrapping_add(1);
         // SAFETY: likewise.
-        unsafe { self.kernels.climb(2 * batch, step) }
+        unsafe { self.kernels.ascend(2 * batch, step) }
     }
 
     /// Takes `rows` of `from` values to rows of `to` values, by `Kernels::up` or `Kernels::down`.
-    fn convey(
+    fn run_pass(
         &mut self,
         rows: &[f32],
         [from, to]: [usize; 2],
@@ -172,7 +172,7 @@ impl Engine for Cuda {
 
     fn train(&mut self, order: &[u32], settings: &Settings) -> Result<(), DeviceError> {
         let (batch, units) = (settings.batch, settings.batch * self.shape.visible());
-        let together = (UNITS_A_GATHER / units).clamp(1, BATCHES_A_GATHER);
+        let together = (UNITS_PER_GATHER / units).clamp(1, BATCHES_PER_GATHER);
         let batches = self.visible.reserve(&self.stream, together * 2 * units)?;
         let rows = address(self.rows.as_ref().expect("the layer has checked the order"));
         let indices = self.stream.clone_htod(order)?;
@@ -183,7 +183,7 @@ impl Engine for Cuda {
             unsafe {
                 self.kernels.gather(Gather { rows, order, batches, count, batch: batch as u32 })?;
                 for (index, rows) in part.chunks(batch).enumerate() {
-                    self.contrast(offset(batches, index * 2 * units), rows.len(), settings)?;
+                    self.train_batch(offset(batches, index * 2 * units), rows.len(), settings)?;
                 }
             }
         }
@@ -191,11 +191,11 @@ impl Engine for Cuda {
     }
 
     fn up(&mut self, visible: &[f32], output: Output) -> Result<Vec<f32>, DeviceError> {
-        self.convey(visible, [self.shape.visible(), self.shape.hidden()], output, Kernels::up)
+        self.run_pass(visible, [self.shape.visible(), self.shape.hidden()], output, Kernels::up)
     }
 
     fn down(&mut self, hidden: &[f32], output: Output) -> Result<Vec<f32>, DeviceError> {
-        self.convey(hidden, [self.shape.hidden(), self.shape.visible()], output, Kernels::down)
+        self.run_pass(hidden, [self.shape.hidden(), self.shape.visible()], output, Kernels::down)
     }
 
     fn descend(
@@ -209,7 +209,7 @@ impl Engine for Cuda {
         let [visible, hidden] = buffers.each_ref().map(address);
         let step = Step { visible, hidden, rows: rows as u32, scale: -1.0, ..self.step(rates) };
         // SAFETY: the layer has checked that both have `rows` rows.
-        unsafe { self.kernels.climb(rows, step) }?;
+        unsafe { self.kernels.ascend(rows, step) }?;
         Ok(self.stream.synchronize()?)
     }
 

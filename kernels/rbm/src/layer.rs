@@ -10,7 +10,7 @@ use crate::reference::Reference;
 use crate::{Rates, RbmError, Settings, Shape, State, Units};
 
 /// Rows go up or down in parts of about this many units, which bounds a back end's scratch memory.
-const UNITS_A_PART: usize = 1 << 22;
+const UNITS_PER_PART: usize = 1 << 22;
 
 /// One restricted Boltzmann machine. Its methods take any number of whole rows.
 pub struct Layer {
@@ -161,7 +161,7 @@ impl Layer {
         work: impl Fn(&mut dyn Engine, &[f32]) -> Result<Vec<T>, DeviceError>,
     ) -> Result<Vec<T>, RbmError> {
         count_rows(values, columns)?;
-        let rows = UNITS_A_PART.div_ceil(self.shape.visible().max(self.shape.hidden()));
+        let rows = UNITS_PER_PART.div_ceil(self.shape.visible().max(self.shape.hidden()));
         let mut results = Vec::new();
         for part in values.chunks(rows * columns) {
             results.append(&mut work(&mut *self.engine, part)?);

@@ -15,7 +15,7 @@ pub(crate) struct Reference {
 }
 
 /// The gradient of the log-likelihood for each parameter.
-struct Ascent {
+struct Gradient {
     weights: Vec<f64>,
     visible_bias: Vec<f64>,
     hidden_bias: Vec<f64>,
@@ -60,7 +60,7 @@ impl Reference {
     }
 
     /// The sum of each phase's statistics, times its factor. A phase is visible and hidden rows.
-    fn ascent(&self, phases: &[(f64, &[f64], &[f64])]) -> Ascent {
+    fn gradient(&self, phases: &[(f64, &[f64], &[f64])]) -> Gradient {
         let Shape { channels, filters, .. } = self.shape;
         let (mut visible_bias, mut hidden_bias) = (vec![0.0; channels], vec![0.0; filters]);
         let mut weights = vec![0.0; self.shape.weights()];
@@ -70,7 +70,7 @@ impl Reference {
             (0..visible.len()).for_each(|v| visible_bias[v % channels] += factor * visible[v]);
             (0..hidden.len()).for_each(|h| hidden_bias[h % filters] += factor * hidden[h]);
         }
-        Ascent { weights, visible_bias, hidden_bias }
+        Gradient { weights, visible_bias, hidden_bias }
     }
 
     fn step(&mut self, data: &[f64], settings: &Settings) {
@@ -96,24 +96,29 @@ impl Reference {
         }
 
         let share = 1.0 / (positive.len() / self.shape.filters) as f64;
-        let ascent = self.ascent(&[(share, data, &positive), (-share, &fantasy, &negative)]);
-        self.move_hidden_side(&ascent, &settings.rates);
+        let gradient = self.gradient(&[(share, data, &positive), (-share, &fantasy, &negative)]);
+        self.move_hidden_side(&gradient, &settings.rates);
         let State { parameters, velocity, .. } = &mut self.state;
         let rates = settings.rates.for_biases();
-        climb(
+        ascend(
             &mut parameters.visible_bias,
             &mut velocity.visible_bias,
-            &ascent.visible_bias,
+            &gradient.visible_bias,
             &rates,
         );
         self.state.steps = step.wrapping_add(1);
     }
 
-    fn move_hidden_side(&mut self, ascent: &Ascent, rates: &Rates) {
+    fn move_hidden_side(&mut self, gradient: &Gradient, rates: &Rates) {
         let State { parameters, velocity, .. } = &mut self.state;
-        climb(&mut parameters.weights, &mut velocity.weights, &ascent.weights, rates);
+        ascend(&mut parameters.weights, &mut velocity.weights, &gradient.weights, rates);
         let rates = rates.for_biases();
-        climb(&mut parameters.hidden_bias, &mut velocity.hidden_bias, &ascent.hidden_bias, &rates);
+        ascend(
+            &mut parameters.hidden_bias,
+            &mut velocity.hidden_bias,
+            &gradient.hidden_bias,
+            &rates,
+        );
     }
 }
 
@@ -146,7 +151,7 @@ impl Engine for Reference {
         deltas: &[f32],
         rates: &Rates,
     ) -> Result<(), DeviceError> {
-        self.move_hidden_side(&self.ascent(&[(-1.0, &widen(visible), &widen(deltas))]), rates);
+        self.move_hidden_side(&self.gradient(&[(-1.0, &widen(visible), &widen(deltas))]), rates);
         Ok(())
     }
 
@@ -168,11 +173,11 @@ fn sample(means: &[f64], units: Units, noise: Noise) -> Vec<f64> {
     (0..means.len()).map(|unit| noise.sample(units, unit, means[unit] as f32).into()).collect()
 }
 
-fn climb(values: &mut [f32], velocities: &mut [f32], ascents: &[f64], rates: &Rates) {
+fn ascend(values: &mut [f32], velocities: &mut [f32], gradients: &[f64], rates: &Rates) {
     let [learning, momentum, decay] = [rates.learning, rates.momentum, rates.decay].map(f64::from);
-    for ((value, velocity), ascent) in values.iter_mut().zip(velocities).zip(ascents) {
+    for ((value, velocity), gradient) in values.iter_mut().zip(velocities).zip(gradients) {
         let old = f64::from(*value);
-        let change = momentum * f64::from(*velocity) + learning * (ascent - decay * old);
+        let change = momentum * f64::from(*velocity) + learning * (gradient - decay * old);
         (*value, *velocity) = ((old + change) as f32, change as f32);
     }
 }

@@ -27,9 +27,9 @@ impl Rates {
     }
 
     pub(crate) fn check(&self) -> Result<(), RbmError> {
-        let is_sound = |rate| (0.0..f32::INFINITY).contains(&rate);
-        require(is_sound(self.learning), "the learning rate", "a finite number, 0 or more")?;
-        require(is_sound(self.decay), "the weight decay", "a finite number, 0 or more")?;
+        let is_valid = |rate| (0.0..f32::INFINITY).contains(&rate);
+        require(is_valid(self.learning), "the learning rate", "a finite number, 0 or more")?;
+        require(is_valid(self.decay), "the weight decay", "a finite number, 0 or more")?;
         require((0.0..1.0).contains(&self.momentum), "the momentum", "at least 0 and below 1")
     }
 }

@@ -1,8 +1,8 @@
 //! The rounds on the processor, for every form. A round's work is in proportion to its signals.
 
 mod index;
-mod marks;
 mod nearest;
+mod sparse_set;
 
 use std::marker::PhantomData;
 use std::time::Instant;
@@ -11,15 +11,15 @@ use rayon::prelude::*;
 use sidestep_device::DeviceError;
 
 pub(crate) use self::index::Index;
-use self::marks::Marks;
 pub(crate) use self::nearest::{Finder, Scan};
+use self::sparse_set::SparseSet;
 use crate::engine::{Effort, Engine, Stretch, TIMED_EVERY};
 use crate::net::{HABITUATED, State, Unit};
 use crate::rules::{Rules, Win};
 use crate::space::Place;
 
 /// Fewer signals than this are not worth another thread.
-const SIGNALS_A_TASK: usize = 1024;
+const SIGNALS_PER_TASK: usize = 1024;
 
 pub(crate) struct Cpu<F> {
     /// The reference uses one thread, and in each round visits every unit.
@@ -33,10 +33,10 @@ impl<F> Cpu<F> {
     }
 
     fn each<T: Send>(&self, items: &mut [T], work: impl Fn((usize, &mut T)) + Send + Sync) {
-        if self.is_reference || items.len() <= SIGNALS_A_TASK {
+        if self.is_reference || items.len() <= SIGNALS_PER_TASK {
             items.iter_mut().enumerate().for_each(work);
         } else {
-            items.par_iter_mut().with_min_len(SIGNALS_A_TASK / 2).enumerate().for_each(work);
+            items.par_iter_mut().with_min_len(SIGNALS_PER_TASK / 2).enumerate().for_each(work);
         }
     }
 }
@@ -80,11 +80,11 @@ struct Update<'a, F> {
     finder: F,
     /// This round's wins, and the winner of each.
     wins: Vec<Win>,
-    winners: Marks,
-    claimed: Marks,
+    winners: SparseSet,
+    claimed: SparseSet,
     /// The units that a win may move or age, and those whose state may have changed.
-    touched: Marks,
-    stale: Marks,
+    touched: SparseSet,
+    stale: SparseSet,
     /// How many units' states do not suit the shape.
     unsuited: usize,
 }
@@ -92,7 +92,7 @@ struct Update<'a, F> {
 impl<'a, F: Finder> Update<'a, F> {
     fn new(units: &'a mut Vec<Unit>, stretch: &'a Stretch, visits_all: bool) -> Self {
         let unsuited = units.iter().filter(|unit| !unit.state.suits(stretch.rules.shape)).count();
-        let [winners, claimed, touched, stale] = [(); _].map(|()| Marks::new(stretch.room));
+        let [winners, claimed, touched, stale] = [(); _].map(|()| SparseSet::new(stretch.room));
         let (finder, wins) = (F::new(units), Vec::new());
         Self {
             units,

@@ -12,8 +12,8 @@ use sidestep_device::{DeviceError, Gpu, Source, address, launch_config, twin_sou
 
 use crate::Shape;
 use crate::engine::{Effort, Engine, Stretch, TIMED_EVERY};
-use crate::mending::WIDEST_NOTCH;
 use crate::net::{HABITUATED, MAX_NEIGHBOURS, MIN_FIRING, State, Unit};
+use crate::repair::WIDEST_NOTCH;
 use crate::rules::*;
 use crate::signals::{Face, Signals};
 
@@ -21,18 +21,18 @@ const SOURCE: Source = Source {
     name: "soam.cu",
     text: twin_source! { "cuda/soam.cu":
         float {
-            MIN_FIRING, WINNER_TIRING, NEIGHBOUR_TIRING, HABITUATED, WINNER_PULL, STABLE_PULL,
+            MIN_FIRING, WINNER_HABITUATION, NEIGHBOUR_HABITUATION, HABITUATED, WINNER_PULL, STABLE_PULL,
             NEIGHBOUR_PULL, REFINING, RECOVERING, WIDEST_NOTCH
         }
-        unsigned { OLDEST_EDGE, MAX_NEIGHBOURS, FIND_WARPS }
+        unsigned { MAX_EDGE_AGE, MAX_NEIGHBOURS, FIND_WARPS }
         enum State: unsigned char {
             UNSETTLED = State::Unsettled, CONNECTED = State::Connected, SINGULAR = State::Singular,
             HALF_DISK = State::HalfDisk, DISK = State::Disk
         }
-        sizeof { Unit, Face, Tally, Signals = SignalsArg, Stretch = StretchArg, Win = [u32; WORDS_A_WIN] }
+        sizeof { Unit, Face, Tally, Signals = SignalsArg, Stretch = StretchArg, Win = [u32; WORDS_PER_WIN] }
     },
     headers: &[&[
-        ("mending.cuh", include_str!("cuda/mending.cuh")),
+        ("repair.cuh", include_str!("cuda/repair.cuh")),
         ("net.cuh", include_str!("cuda/net.cuh")),
         ("rules.cuh", include_str!("cuda/rules.cuh")),
         ("signals.cuh", include_str!("cuda/signals.cuh")),
@@ -44,7 +44,7 @@ const KERNELS: [&str; 7] = ["sample", "find", "plan", "join", "split", "adapt", 
 /// The threads of a block, and how many of them `find` gives to each signal.
 const THREADS: usize = 128;
 const FIND_WARPS: u32 = 4;
-const WORDS_A_WIN: usize = 8;
+const WORDS_PER_WIN: usize = 8;
 
 /// These three have the layouts of their namesakes in the kernels.
 #[derive(Clone, Copy)]
@@ -99,7 +99,7 @@ struct Buffers {
 impl Buffers {
     fn new(stream: &Arc<CudaStream>, room: usize) -> Result<Self, DeviceError> {
         let [a, b, c, d, e] =
-            [4, WORDS_A_WIN, 1, 1, 1].map(|words| stream.alloc_zeros(words * room));
+            [4, WORDS_PER_WIN, 1, 1, 1].map(|words| stream.alloc_zeros(words * room));
         Ok(Self { units: stream.alloc_zeros(room)?, scratch: [a?, b?, c?, d?, e?] })
     }
 }

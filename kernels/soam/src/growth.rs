@@ -8,16 +8,16 @@ use sidestep_device::{Backend, DeviceError, Progress, Workload};
 
 use crate::cpu::{Cpu, Finder, Index, Scan};
 use crate::engine::{Effort, Engine, Stretch};
-use crate::mending::notch;
 use crate::net::{State, Unit, drop_idle};
+use crate::repair::notch;
 use crate::rules::Rules;
 use crate::signals::{SIZE, Signals};
 use crate::tidy::tidy;
 use crate::{Census, Form, GrowthError, Mesh, Settings, Topology, topology};
 
 /// The threshold starts at this unless it is given, and may fall to this share of its start.
-const USUAL_SPACING: f32 = 40.0;
-const USUAL_SPACING_OF_CURVES: f32 = 5.0;
+const DEFAULT_SPACING: f32 = 40.0;
+const DEFAULT_CURVE_SPACING: f32 = 5.0;
 const FINEST_SHARE: f32 = 0.01;
 /// It stays above a cloud's gaps, or each point would get a unit and no edge would form.
 const FINEST_IN_GAPS: f32 = 1.5;
@@ -29,12 +29,12 @@ const MAX_SINGLE_SIGNALS: u32 = 1 << 16;
 const MAX_UNITS: usize = 1 << 18;
 /// An attempt's default budget of signals is the larger of these.
 const MIN_BUDGET: u64 = 5_000_000;
-const BUDGET_A_UNIT: u64 = 4_000;
+const BUDGET_PER_UNIT: u64 = 4_000;
 /// The fresh signals on which a finished net is tested, and the maximum that may ask for a change.
 const TRIALS: u64 = 4096;
-const MAX_OBJECTIONS: usize = 40;
+const MAX_TRIAL_CHANGES: usize = 40;
 /// About how long the processor takes for each unit that it grows.
-const TIME_A_UNIT: Duration = Duration::from_micros(300);
+const TIME_PER_UNIT: Duration = Duration::from_micros(300);
 
 /// Why a reconstruction ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -93,7 +93,7 @@ impl Growth {
         backend: Option<Backend>,
     ) -> Result<Self, GrowthError> {
         let signals = Signals::new(input, settings.seed)?;
-        let usual = if settings.shape.is_curve() { USUAL_SPACING_OF_CURVES } else { USUAL_SPACING };
+        let usual = if settings.shape.is_curve() { DEFAULT_CURVE_SPACING } else { DEFAULT_SPACING };
         let coarsest = settings.spacing.map_or(usual, |spacing| spacing / signals.scale);
         if !(MIN_SPACING..=SIZE).contains(&coarsest) {
             let [least, most] = [MIN_SPACING, SIZE].map(|length| length * signals.scale);
@@ -166,7 +166,7 @@ impl Growth {
     }
 
     fn budget(&self) -> u64 {
-        self.settings.signals.unwrap_or(MIN_BUDGET.max(BUDGET_A_UNIT * self.units.len() as u64))
+        self.settings.signals.unwrap_or(MIN_BUDGET.max(BUDGET_PER_UNIT * self.units.len() as u64))
     }
 
     fn run_stretch(&mut self) -> Result<u64, DeviceError> {
@@ -196,7 +196,7 @@ impl Growth {
         self.effort.signals += TRIALS;
         let signals = (first..first + TRIALS).map(|number| self.signals.draw(number));
         let wins = signals.map(|it| self.rules.plan(&self.units, it, index.nearest(it)));
-        wins.filter(|win| win.joins || win.splits).count() <= MAX_OBJECTIONS
+        wins.filter(|win| win.joins || win.splits).count() <= MAX_TRIAL_CHANGES
     }
 
     fn drop_idle_units(&mut self, signals: u64) {
@@ -255,7 +255,7 @@ impl Workload for Growth {
     type Output = (Outcome, Backend);
 
     fn step(&mut self) -> Result<ControlFlow<(), Progress>, DeviceError> {
-        let on_cpu = TIME_A_UNIT * self.units.len() as u32;
+        let on_cpu = TIME_PER_UNIT * self.units.len() as u32;
         if self.may_move_to_gpu && Backend::for_work(on_cpu) == Backend::Cuda {
             self.go_on_as(Form::MultiSignal, Backend::Cuda)?;
         }

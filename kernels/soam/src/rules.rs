@@ -10,13 +10,13 @@
 //! 4. States are brought up to date.
 
 use crate::Shape;
-use crate::mending::{is_across_an_edge, notch};
 use crate::net::{HABITUATED, MIN_FIRING, State, Unit, connect};
+use crate::repair::{is_across_an_edge, notch};
 use crate::space::{Place, distance_squared, towards};
 
 /// The rates at which the firing counter falls. A winner is habituated after nine wins.
-pub(crate) const WINNER_TIRING: f32 = 1.3 / 3.33;
-pub(crate) const NEIGHBOUR_TIRING: f32 = 1.3 / 14.33;
+pub(crate) const WINNER_HABITUATION: f32 = 1.3 / 3.33;
+pub(crate) const NEIGHBOUR_HABITUATION: f32 = 1.3 / 14.33;
 /// How far units move towards a signal, before they habituate.
 pub(crate) const WINNER_PULL: f32 = 0.5;
 pub(crate) const STABLE_PULL: f32 = 0.01;
@@ -24,7 +24,7 @@ pub(crate) const NEIGHBOUR_PULL: f32 = 0.005;
 /// How quickly a threshold falls where the net is too coarse, and recovers at a disk.
 pub(crate) const REFINING: f32 = 1.0 / 64.8;
 pub(crate) const RECOVERING: f32 = 1.0 / 194.4;
-pub(crate) const OLDEST_EDGE: u8 = 20;
+pub(crate) const MAX_EDGE_AGE: u8 = 20;
 
 /// What differs from one run to another.
 #[derive(Clone, Copy, Debug)]
@@ -134,25 +134,25 @@ impl Rules {
                 State::Disk => RECOVERING * (self.coarsest - unit.threshold),
                 _ => 0.0,
             };
-            firing += WINNER_TIRING * (MIN_FIRING - firing);
+            firing += WINNER_HABITUATION * (MIN_FIRING - firing);
             let pull = if win.is_stable { STABLE_PULL } else { WINNER_PULL };
             place = towards(place, win.signal, pull * firing);
         }
         unit.revise(|neighbour, mut age| {
             let theirs = win_of(neighbour);
             if let Some(win) = theirs {
-                firing += NEIGHBOUR_TIRING * (MIN_FIRING - firing);
+                firing += NEIGHBOUR_HABITUATION * (MIN_FIRING - firing);
                 if !win.is_stable {
                     place = towards(place, win.signal, NEIGHBOUR_PULL * firing);
                 }
             }
             let renews = |win: Option<&Win>, end| win.is_some_and(|win| win.nearest[1] == end);
-            let years = |win: Option<&Win>| u8::from(win.is_some_and(|win| win.ages));
+            let ageing = |win: Option<&Win>| u8::from(win.is_some_and(|win| win.ages));
             if renews(own, neighbour) || renews(theirs, index) {
                 age = 0;
             }
-            age += years(own) + years(theirs);
-            (age <= OLDEST_EDGE).then_some((neighbour, age))
+            age += ageing(own) + ageing(theirs);
+            (age <= MAX_EDGE_AGE).then_some((neighbour, age))
         });
         (unit.place, unit.firing) = (place, firing);
     }

@@ -8,7 +8,7 @@ use crate::signals::Signals;
 use crate::space::distance_squared;
 
 /// The signals for each unit that are used to locate the input.
-const SIGNALS_A_UNIT: u64 = 128;
+const SIGNALS_PER_UNIT: u64 = 128;
 /// The maximum edge, as a multiple of the spacing. Input in the middle of a longer one would have
 /// split it.
 const MAX_EDGE: f32 = 3.0;
@@ -24,7 +24,7 @@ pub(crate) fn tidy(units: &mut Vec<Unit>, signals: &Signals, shape: Shape, spaci
 /// The two nearest units to each of many signals.
 fn survey<'a>(units: &[Unit], signals: &'a Signals) -> impl Iterator<Item = [u32; 2]> + use<'a> {
     let index = Index::new(units);
-    let drawn = (0..SIGNALS_A_UNIT * units.len() as u64).map(|number| signals.draw(number));
+    let drawn = (0..SIGNALS_PER_UNIT * units.len() as u64).map(|number| signals.draw(number));
     drawn.map(move |signal| index.nearest(signal)).map(|[winner, second, _]| [winner, second])
 }
 

@@ -67,8 +67,8 @@ impl Terms {
             return Err(Fault(Failure::Unsupported, reason));
         }
         if job.bytes > u64::from(self.most_mib) << 20 {
-            let (mib, most) = (job.bytes.div_ceil(1 << 20), self.most_mib);
-            let reason = format!("the job has {mib} MiB, and the daemon's limit is {most} MiB");
+            let (mib, max) = (job.bytes.div_ceil(1 << 20), self.most_mib);
+            let reason = format!("the job has {mib} MiB, and the daemon's limit is {max} MiB");
             return Err(Fault(Failure::TooLarge, reason));
         }
         Ok(())

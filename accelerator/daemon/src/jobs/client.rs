@@ -16,7 +16,7 @@ use crate::jobs::wire::{self, Event};
 pub(crate) struct Client {
     stream: TcpStream,
     /// Where the input goes, once the job has a process.
-    inlet: Arc<OnceLock<ChildStdin>>,
+    job_stdin: Arc<OnceLock<ChildStdin>>,
 }
 
 impl Client {
@@ -26,18 +26,18 @@ impl Client {
         stream.set_nonblocking(false)?;
         stream.set_write_timeout(Some(SILENCE))?;
         let incoming = BufReader::new(Cursor::new(opening).chain(stream.try_clone()?));
-        let client = Self { stream, inlet: Arc::default() };
-        let inlet = client.inlet.clone();
+        let client = Self { stream, job_stdin: Arc::default() };
+        let job_stdin = client.job_stdin.clone();
         Builder::new().name("job input".into()).spawn(move || {
-            let Err(error) = listen(incoming, &inlet, &events);
+            let Err(error) = listen(incoming, &job_stdin, &events);
             events.send(Event::ClientGone(error)).unwrap_or(());
         })?;
         Ok(client)
     }
 
-    /// From now on, data and a cancellation are passed on to `inlet`.
-    pub fn feed(&self, inlet: ChildStdin) {
-        self.inlet.set(inlet).expect("a connection has one job");
+    /// From now on, data and a cancellation are passed on to `job_stdin`.
+    pub fn feed(&self, job_stdin: ChildStdin) {
+        self.job_stdin.set(job_stdin).expect("a connection has one job");
     }
 
     pub fn send(&self, message: &ToClient, chunk: &[u8]) -> io::Result<()> {
@@ -54,7 +54,7 @@ impl Drop for Client {
 
 fn listen(
     mut incoming: impl BufRead,
-    inlet: &OnceLock<ChildStdin>,
+    job_stdin: &OnceLock<ChildStdin>,
     events: &SyncSender<Event>,
 ) -> io::Result<Infallible> {
     let mut chunk = Vec::new();
@@ -62,14 +62,15 @@ fn listen(
         let message = wire::receive(&mut incoming)?;
         chunk.clear();
         if let ToDaemon::Data(bytes) = message {
-            inlet.get().ok_or_else(|| io::Error::other("data came before its turn"))?;
+            job_stdin.get().ok_or_else(|| io::Error::other("data came before its turn"))?;
             wire::receive_chunk(&mut incoming, bytes, &mut chunk)?;
         }
         // The session is notified first, so that it sees a cancellation before its effect.
         events.send(Event::Client(message.clone())).map_err(io::Error::other)?;
-        if let (ToDaemon::Data(_) | ToDaemon::Cancel, Some(inlet)) = (&message, inlet.get()) {
+        if let (ToDaemon::Data(_) | ToDaemon::Cancel, Some(job_stdin)) = (&message, job_stdin.get())
+        {
             // If the process has died, the client must still be read until it learns of that.
-            wire::send(inlet, &message, &chunk).unwrap_or(());
+            wire::send(job_stdin, &message, &chunk).unwrap_or(());
         }
     }
 }

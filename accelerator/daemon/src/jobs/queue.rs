@@ -19,21 +19,21 @@ struct State {
 }
 
 /// A job's place in the queue, which it leaves when this is dropped.
-pub(crate) struct Place<'a> {
+pub(crate) struct Slot<'a> {
     queue: &'a Queue,
     pub id: u32,
 }
 
 impl Queue {
     /// Joins at the back, unless the queue already holds `max` jobs.
-    pub fn join(&self, job: &Submission, wake: SyncSender<Event>, most: u16) -> Option<Place<'_>> {
+    pub fn join(&self, job: &Submission, wake: SyncSender<Event>, max: u16) -> Option<Slot<'_>> {
         let mut state = self.lock();
-        let ahead = u16::try_from(state.jobs.len()).ok().filter(|&ahead| ahead < most)?;
+        let ahead = u16::try_from(state.jobs.len()).ok().filter(|&ahead| ahead < max)?;
         state.last_id = state.last_id.wrapping_add(1);
         let mut status = JobStatus::default();
         (status.id, status.kind, status.ahead) = (state.last_id, job.kind.clone(), ahead);
         state.jobs.push_back((status, wake));
-        Some(Place { queue: self, id: state.last_id })
+        Some(Slot { queue: self, id: state.last_id })
     }
 
     /// Every job, unless another thread holds the lock.
@@ -46,7 +46,7 @@ impl Queue {
     }
 }
 
-impl Place<'_> {
+impl Slot<'_> {
     pub fn status(&self) -> JobStatus {
         self.with_status(|status| status.clone())
     }
@@ -55,14 +55,14 @@ impl Place<'_> {
         self.with_status(|status| status.progress = progress);
     }
 
-    fn with_status<T>(&self, visit: impl FnOnce(&mut JobStatus) -> T) -> T {
+    fn with_status<T>(&self, slot: impl FnOnce(&mut JobStatus) -> T) -> T {
         let mut state = self.queue.lock();
         let job = state.jobs.iter_mut().find(|(status, _)| status.id == self.id);
-        visit(&mut job.expect("a job stays until its place is dropped").0)
+        slot(&mut job.expect("a job stays until its place is dropped").0)
     }
 }
 
-impl Drop for Place<'_> {
+impl Drop for Slot<'_> {
     fn drop(&mut self) {
         let mut state = self.queue.lock();
         state.jobs.retain(|(status, _)| status.id != self.id);

@@ -46,12 +46,12 @@ impl Service {
 }
 
 fn dispatch(arrived: &Receiver<Arrival>, terms: Terms, queue: &Arc<Queue>) {
-    let most = usize::from(terms.most_jobs) + SPARE_CONNECTIONS;
+    let max = usize::from(terms.most_jobs) + SPARE_CONNECTIONS;
     let (terms, mut sessions) = (Arc::new(terms), Vec::<JoinHandle<()>>::new());
     for (stream, opening) in arrived {
         sessions.retain(|session| !session.is_finished());
-        if sessions.len() >= most {
-            log::warn!("a job was turned away: {most} clients are connected");
+        if sessions.len() >= max {
+            log::warn!("a job was turned away: {max} clients are connected");
             continue;
         }
         let (terms, queue) = (terms.clone(), queue.clone());

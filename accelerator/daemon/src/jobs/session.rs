@@ -14,12 +14,12 @@ use crate::jobs::Terms;
 use crate::jobs::admission::Fault;
 use crate::jobs::client::Client;
 use crate::jobs::process::Process;
-use crate::jobs::queue::{Place, Queue};
+use crate::jobs::queue::{Queue, Slot};
 use crate::jobs::wire::Event;
 
-const STATUS_EVERY: Duration = Duration::from_millis(200);
+const STATUS_INTERVAL: Duration = Duration::from_millis(200);
 /// How long a cancelled job has to return its partial result. Tuning validates its rules first.
-const CANCEL_WITHIN: Duration = Duration::from_secs(60);
+const CANCEL_TIMEOUT: Duration = Duration::from_secs(60);
 /// The capacity of the event channel. Senders block when it is full, which bounds the chunks in
 /// memory.
 const BACKLOG: usize = 4;
@@ -53,7 +53,7 @@ pub(crate) fn serve(
         is_client_gone: false,
         status_due: now,
     };
-    let last = match session.conduct(terms, queue) {
+    let last = match session.run(terms, queue) {
         Ok(backend) => ToClient::Done(backend),
         Err(Fault(cause, reason)) => {
             log::info!("{peer}: no result: {reason}");
@@ -67,31 +67,31 @@ pub(crate) fn serve(
 
 impl Session {
     /// Runs the job. On return the process has been killed, and then its place in the queue freed.
-    fn conduct(&mut self, terms: &Terms, queue: &Queue) -> Result<Backend, Fault> {
-        let job = self.shake_hands(terms)?;
-        let place = queue.join(&job, self.sender.clone(), terms.most_jobs).ok_or_else(|| {
+    fn run(&mut self, terms: &Terms, queue: &Queue) -> Result<Backend, Fault> {
+        let job = self.handshake(terms)?;
+        let slot = queue.join(&job, self.sender.clone(), terms.most_jobs).ok_or_else(|| {
             let reason = format!("the daemon's queue is full: it holds {}", terms.most_jobs);
             Fault(Failure::Busy, reason)
         })?;
-        self.await_turn(&place)?;
-        let (mut process, inlet) = Process::start(&terms.program, &job, &self.sender)
+        self.await_turn(&slot)?;
+        let (mut process, job_stdin) = Process::start(&terms.program, &job, &self.sender)
             .map_err(|error| Fault(Failure::Crashed, format!("the job cannot start: {error}")))?;
         log::info!(
             "{}: job {} ({}) runs as process {}",
             self.peer,
-            place.id,
+            slot.id,
             job.kind,
             process.id()
         );
-        self.client.feed(inlet);
-        self.send(&ToClient::Status(place.status()), &[])?;
+        self.client.feed(job_stdin);
+        self.send(&ToClient::Status(slot.status()), &[])?;
         self.send(&ToClient::Ready, &[])?;
-        let backend = self.supervise(&place, &mut process, job.bytes)?;
-        log::info!("{}: job {} is done", self.peer, place.id);
+        let backend = self.supervise(&slot, &mut process, job.bytes)?;
+        log::info!("{}: job {} is done", self.peer, slot.id);
         Ok(backend)
     }
 
-    fn shake_hands(&mut self, terms: &Terms) -> Result<Submission, Fault> {
+    fn handshake(&mut self, terms: &Terms) -> Result<Submission, Fault> {
         let Some(Event::Client(ToDaemon::Hello)) = self.next(SILENCE)? else {
             return Err(out_of_turn());
         };
@@ -103,9 +103,9 @@ impl Session {
         terms.admit(self.peer.ip(), &challenge, &job).map(|()| job)
     }
 
-    fn await_turn(&mut self, place: &Place) -> Result<(), Fault> {
-        while place.status().ahead > 0 {
-            match self.next_with_status(place)? {
+    fn await_turn(&mut self, slot: &Slot) -> Result<(), Fault> {
+        while slot.status().ahead > 0 {
+            match self.next_with_status(slot)? {
                 Some(Event::Client(ToDaemon::Waiting) | Event::Moved) | None => {}
                 Some(Event::Client(ToDaemon::Cancel)) => return Err(cancelled_early()),
                 Some(_) => return Err(out_of_turn()),
@@ -117,14 +117,14 @@ impl Session {
     /// Relays until the process has ended. The client has `owed` bytes to send.
     fn supervise(
         &mut self,
-        place: &Place,
+        slot: &Slot,
         process: &mut Process,
         mut owed: u64,
     ) -> Result<Backend, Fault> {
         let (mut open_pipes, mut verdict, mut must_end_by) = (Process::PIPES, None, None);
         while open_pipes > 0 {
-            let soon = Instant::now() + CANCEL_WITHIN;
-            match self.next_with_status(place)? {
+            let soon = Instant::now() + CANCEL_TIMEOUT;
+            match self.next_with_status(slot)? {
                 Some(Event::Client(ToDaemon::Data(bytes))) => {
                     owed = owed.checked_sub(bytes.into()).ok_or_else(out_of_turn)?;
                 }
@@ -132,7 +132,7 @@ impl Session {
                 Some(Event::Client(ToDaemon::Cancel)) => must_end_by = must_end_by.or(Some(soon)),
                 Some(Event::Client(ToDaemon::Waiting) | Event::Moved) | None => {}
                 Some(Event::Worker(message, chunk)) => {
-                    verdict = verdict.or(self.relay(place, *message, &chunk)?);
+                    verdict = verdict.or(self.relay(slot, *message, &chunk)?);
                     must_end_by = must_end_by.or(verdict.as_ref().map(|_| soon));
                 }
                 Some(Event::PipeClosed) => open_pipes -= 1,
@@ -152,7 +152,7 @@ impl Session {
     /// Handles a message from the process. Its last is held back, so that its log arrives first.
     fn relay(
         &mut self,
-        place: &Place,
+        slot: &Slot,
         message: ToClient,
         chunk: &[u8],
     ) -> Result<Option<Result<Backend, Fault>>, Fault> {
@@ -161,7 +161,7 @@ impl Session {
             ToClient::Failed { cause, reason } => {
                 return Ok(Some(Err(Fault(cause, reason.as_str().into()))));
             }
-            ToClient::Status(status) => place.set_progress(status.progress),
+            ToClient::Status(status) => slot.set_progress(status.progress),
             _ => self.send(&message, chunk)?,
         }
         Ok(None)
@@ -169,10 +169,10 @@ impl Session {
 
     /// Like [`Self::next`], but first sends a status if one is due, and waits only until the next
     /// is.
-    fn next_with_status(&mut self, place: &Place) -> Result<Option<Event>, Fault> {
+    fn next_with_status(&mut self, slot: &Slot) -> Result<Option<Event>, Fault> {
         if Instant::now() >= self.status_due {
-            self.send(&ToClient::Status(place.status()), &[])?;
-            self.status_due = Instant::now() + STATUS_EVERY;
+            self.send(&ToClient::Status(slot.status()), &[])?;
+            self.status_due = Instant::now() + STATUS_INTERVAL;
         }
         self.next(self.status_due.saturating_duration_since(Instant::now()))
     }

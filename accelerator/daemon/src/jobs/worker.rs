@@ -12,7 +12,7 @@ use sidestep_protocol::operator::text;
 
 use crate::jobs::wire;
 
-const REPORT_EVERY: Duration = Duration::from_millis(50);
+const REPORT_INTERVAL: Duration = Duration::from_millis(50);
 
 static IS_CANCELLED: AtomicBool = AtomicBool::new(false);
 
@@ -25,7 +25,7 @@ impl Reporter {
     /// Call it after each step. It breaks once the job has been cancelled.
     pub fn report(&mut self, mut progress: Progress) -> ControlFlow<()> {
         if Instant::now() >= self.due {
-            self.due = Instant::now() + REPORT_EVERY;
+            self.due = Instant::now() + REPORT_INTERVAL;
             progress.figure = progress.figure.filter(|figure| figure.is_finite());
             let mut status = JobStatus::default();
             status.progress = Some(progress);

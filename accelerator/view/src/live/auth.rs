@@ -20,7 +20,7 @@ pub(super) fn field<'a, B>(request: &'a Request<B>, name: &str) -> Option<&'a st
 }
 
 /// A constant-time comparison.
-fn is_same(given: &str, secret: &str) -> bool {
+fn constant_time_eq(given: &str, secret: &str) -> bool {
     let differences = given.bytes().zip(secret.bytes()).fold(0, |all, (a, b)| all | (a ^ b));
     std::hint::black_box(differences) == 0 && given.len() == secret.len()
 }
@@ -47,7 +47,7 @@ impl Auth {
         if header(ORIGIN).is_some_and(|origin| origin.strip_prefix("http://") != Some(host)) {
             return Err("Requests from other sites are refused.");
         }
-        if !field(request, "token").is_some_and(|token| is_same(token, &self.token)) {
+        if !field(request, "token").is_some_and(|token| constant_time_eq(token, &self.token)) {
             return Err("Open the whole address that Sidestep printed, with its token.");
         }
         Ok(())

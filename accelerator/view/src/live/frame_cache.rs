@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use crate::frame::Framer;
+use crate::frame::FrameBuilder;
 use crate::{Moment, Stage};
 
 /// The maximum frames sent to a page that has just chosen a robot, and to one that has fallen
@@ -72,7 +72,7 @@ impl FrameCache {
 
     /// Makes a frame of each moment that comes.
     pub fn fill(&self, inputs: Receiver<Input>) {
-        let mut framers: BTreeMap<u64, Framer> = BTreeMap::new();
+        let mut builders: BTreeMap<u64, FrameBuilder> = BTreeMap::new();
         for input in inputs {
             let (source, moment, heard) = match input {
                 Input::Moment(source, moment, heard) => (source, moment, heard),
@@ -81,17 +81,18 @@ impl FrameCache {
                     continue;
                 }
             };
-            let is_new = !framers.contains_key(&source.key);
+            let is_new = !builders.contains_key(&source.key);
             let stage = is_new.then(|| source.stage.to_json().to_string());
-            let framer = framers.entry(source.key).or_insert_with(|| Framer::new(&source.stage));
-            let frame = serde_json::to_string(&framer.frame(&moment)).expect("a frame is JSON");
+            let builder =
+                builders.entry(source.key).or_insert_with(|| FrameBuilder::new(&source.stage));
+            let frame = serde_json::to_string(&builder.frame(&moment)).expect("a frame is JSON");
 
             let rows = &mut self.contents().rows;
             if let Some(stage) = stage {
                 make_room(rows, source.robot);
                 let (source, frames) = (source.clone(), VecDeque::new());
                 rows.insert(source.key, Row { source, stage, frames, dropped: 0, heard });
-                framers.retain(|key, _| rows.contains_key(key));
+                builders.retain(|key, _| rows.contains_key(key));
             }
             rows.get_mut(&source.key).expect("each framer has a row").push(frame, heard);
         }

@@ -42,7 +42,7 @@ const CRC: Crc<u8, NoTable> = Crc::<u8, NoTable>::new(&Algorithm {
 /// They are evenly spaced from `start_cdeg` to `end_cdeg`, in hundredths of a degree clockwise
 /// from straight ahead. A real lidar's `time_ms` wraps at 30,000.
 pub fn packet(
-    degrees_a_second: u16,
+    degrees_per_second: u16,
     start_cdeg: u16,
     end_cdeg: u16,
     points: [(u16, u8); POINTS],
@@ -51,7 +51,7 @@ pub fn packet(
     let mut bytes = [0; PACKET_BYTES];
     let mut put = |at: usize, field: &[u8]| bytes[at..][..field.len()].copy_from_slice(field);
     put(0, &HEADER);
-    put(SPEED_AT, &degrees_a_second.to_le_bytes());
+    put(SPEED_AT, &degrees_per_second.to_le_bytes());
     put(START_AT, &start_cdeg.to_le_bytes());
     for (index, (distance_mm, intensity)) in points.into_iter().enumerate() {
         let [low, high] = distance_mm.to_le_bytes();
@@ -96,11 +96,11 @@ fn decode(bytes: &[u8]) -> Option<[Sample; POINTS]> {
     let word = |at: usize| u16::from_le_bytes([bytes[at], bytes[at + 1]]);
     let start_cdeg = i32::from(word(START_AT));
     let span_cdeg = clockwise_cdeg(start_cdeg, word(END_AT).into());
-    let is_sound = bytes.starts_with(&HEADER)
+    let is_valid = bytes.starts_with(&HEADER)
         && bytes.ends_with(&HEADER)
         && span_cdeg <= MAX_SPAN_CDEG
         && CRC.checksum(&bytes[..CRC_AT]) == bytes[CRC_AT];
-    is_sound.then(|| {
+    is_valid.then(|| {
         core::array::from_fn(|index| {
             let angle_cdeg = start_cdeg + span_cdeg * index as i32 / (POINTS as i32 - 1);
             Sample::new(angle_cdeg, word(POINTS_AT + index * POINT_BYTES))

@@ -22,8 +22,8 @@ const STARTS: u8 = 0b01;
 const CONTINUES: u8 = 0b10;
 /// The bit below the angle is always set.
 const CHECK_BIT: u16 = 1;
-const ANGLE_UNITS_A_DEGREE: i32 = 64;
-const DISTANCE_UNITS_A_MM: u16 = 4;
+const ANGLE_UNITS_PER_DEGREE: i32 = 64;
+const DISTANCE_UNITS_PER_MM: u16 = 4;
 
 /// How many consecutive samples must be consistent to accept the middle one. Misaligned bytes are
 /// far from random: in the tests' model, about one byte loss in 150,000 still gives a false sample.
@@ -45,9 +45,9 @@ pub fn sample(
     distance_mm: u16,
 ) -> [u8; SAMPLE_BYTES] {
     let flags = quality << 2 | if starts_turn { STARTS } else { CONTINUES };
-    let angle = (i32::from(angle_cdeg) % TURN_CDEG * ANGLE_UNITS_A_DEGREE / 100) as u16;
+    let angle = (i32::from(angle_cdeg) % TURN_CDEG * ANGLE_UNITS_PER_DEGREE / 100) as u16;
     let angle = (angle << 1 | CHECK_BIT).to_le_bytes();
-    let distance = distance_mm.checked_mul(DISTANCE_UNITS_A_MM).unwrap_or(0).to_le_bytes();
+    let distance = distance_mm.checked_mul(DISTANCE_UNITS_PER_MM).unwrap_or(0).to_le_bytes();
     [flags, angle[0], angle[1], distance[0], distance[1]]
 }
 
@@ -85,10 +85,10 @@ impl Decoder {
 fn decode(bytes: [u8; SAMPLE_BYTES]) -> Option<Sample> {
     let angle = u16::from_le_bytes([bytes[1], bytes[2]]);
     let distance = u16::from_le_bytes([bytes[3], bytes[4]]);
-    let is_sound = matches!(bytes[0] & START_BITS, STARTS | CONTINUES) && angle & CHECK_BIT != 0;
-    is_sound.then(|| {
-        let angle_cdeg = i32::from(angle >> 1) * 100 / ANGLE_UNITS_A_DEGREE;
-        Sample::new(angle_cdeg, distance / DISTANCE_UNITS_A_MM)
+    let is_valid = matches!(bytes[0] & START_BITS, STARTS | CONTINUES) && angle & CHECK_BIT != 0;
+    is_valid.then(|| {
+        let angle_cdeg = i32::from(angle >> 1) * 100 / ANGLE_UNITS_PER_DEGREE;
+        Sample::new(angle_cdeg, distance / DISTANCE_UNITS_PER_MM)
     })
 }
 

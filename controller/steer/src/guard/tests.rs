@@ -6,7 +6,7 @@ use rand_chacha::ChaCha8Rng;
 use sidestep_types::{Lidar, Scan, Sensor};
 
 use super::*;
-use crate::Ending;
+use crate::BeamEnd;
 
 /// Both have a turning radius of 0.3 m.
 const DISC: Footprint = Footprint::Disc { radius_m: 0.3 };
@@ -71,7 +71,7 @@ impl Scene {
     /// Likewise, on ground that is all covered.
     fn open(robot: &Robot, twist: Twist) -> Self {
         let mut scene = Self::unseen(robot, ORIGIN, twist, false);
-        scene.guard.memory.cover_under(EVERYWHERE, ORIGIN, 0.0);
+        scene.guard.grid.cover_under(EVERYWHERE, ORIGIN, 0.0);
         scene
     }
 
@@ -79,12 +79,12 @@ impl Scene {
     fn facing(robot: &Robot, twist: Twist, point: Point) -> Self {
         let mut scene = Self::open(robot, twist);
         scene.remember(Point::new(4.0, -3.0), Point::new(4.0, -3.0));
-        // The memory rounds the obstacle's place, so the robot is put to suit it.
+        // The grid rounds the obstacle's place, so the robot is put to suit it.
         let (hit, yaw) = (scene.guard.remembered().next().unwrap(), 0.7);
         let Point { x, y } = hit - point.rotated(Point::toward(yaw));
         scene.motion.pose = Pose::new(x, y, yaw);
-        scene.guard.memory.centre_on(Point::new(x, y));
-        scene.guard.memory.cover_under(EVERYWHERE, ORIGIN, 0.0);
+        scene.guard.grid.centre_on(Point::new(x, y));
+        scene.guard.grid.cover_under(EVERYWHERE, ORIGIN, 0.0);
         scene
     }
 
@@ -98,7 +98,7 @@ impl Scene {
         let scan = Scan { first_rad: 0.0, step_rad: 0.01, ranges: &[] };
         let sweep =
             Sweep { bodies: [ORIGIN; 2], mount: ORIGIN, scan, min_range_m: 0.1, max_range_m: 10.0 };
-        let ending = Some(Ending { point, gap_m: Some(1.0) });
+        let ending = Some(BeamEnd { point, gap_m: Some(1.0) });
         let bundle = Bundle { body: Frame::IDENTITY, direction: point, seen_m: 0.0, ending };
         self.guard.absorb(&sweep, [bundle].into_iter(), position);
     }
@@ -126,7 +126,7 @@ impl Scene {
     fn cover_m(&self) -> Option<f32> {
         let (reach, nearest_m) = (Point::new(9.0, 9.0), Cell::new(None));
         let region = Region { frame: self.motion.pose.frame(), low: reach * -1.0, high: reach };
-        self.guard.memory.all_of_frontier(region, |edge| {
+        self.guard.grid.all_of_frontier(region, |edge| {
             nearest_m.set(Some(edge.norm().min(nearest_m.get().unwrap_or(f32::MAX))));
             true
         });
@@ -370,7 +370,7 @@ fn a_stop_must_end_a_cells_diagonal_from_ground_that_is_not_covered() {
         assert_needs(edge_m + stop_m(v) + SQRT_2 * CELL_M, straight(v), |distance_m| {
             let pose = Pose::new(0.5 * CELL_M - distance_m, 0.0, yaw);
             let mut scene = Scene::unseen(&robot(BOX), pose, straight(v), false);
-            scene.guard.memory.cover_under(covered, ORIGIN, 0.0);
+            scene.guard.grid.cover_under(covered, ORIGIN, 0.0);
             scene
         });
     }

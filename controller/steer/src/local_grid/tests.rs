@@ -14,13 +14,13 @@ const FINE_M: f32 = 0.025;
 const MIDDLE: Point = Point::new(4.0, -3.0);
 const CORNER: Point = Point::new(4.0 - 1.6, -3.0 - 1.6);
 
-/// A memory that is centred on [`MIDDLE`], with a random half of its bits set.
-fn random_memory(seed: u64) -> LocalGrid {
-    let (mut rng, mut memory) = (ChaCha8Rng::seed_from_u64(seed), LocalGrid::new(CELL_M));
-    memory.centre_on(MIDDLE);
-    (memory.covered, memory.covered_before) = (rng.random(), rng.random());
-    memory.hits = rng.random();
-    memory
+/// A grid that is centred on [`MIDDLE`], with a random half of its bits set.
+fn random_grid(seed: u64) -> LocalGrid {
+    let (mut rng, mut grid) = (ChaCha8Rng::seed_from_u64(seed), LocalGrid::new(CELL_M));
+    grid.centre_on(MIDDLE);
+    (grid.covered, grid.covered_before) = (rng.random(), rng.random());
+    grid.hits = rng.random();
+    grid
 }
 
 /// The column and row of each cell of a bitmap with `size` rows.
@@ -68,15 +68,15 @@ fn visited(
 
 #[test]
 fn the_robot_is_within_half_a_cell_of_the_middle() {
-    let mut memory = LocalGrid::new(CELL_M);
-    assert!((memory.origin() - Point::new(-1.6, -1.6)).norm() < 1e-5);
-    memory.centre_on(MIDDLE + Point::new(0.024, -0.026));
-    assert!((memory.origin() - CORNER - Point::new(0.0, -CELL_M)).norm() < 1e-5);
+    let mut grid = LocalGrid::new(CELL_M);
+    assert!((grid.origin() - Point::new(-1.6, -1.6)).norm() < 1e-5);
+    grid.centre_on(MIDDLE + Point::new(0.024, -0.026));
+    assert!((grid.origin() - CORNER - Point::new(0.0, -CELL_M)).norm() < 1e-5);
 }
 
 #[test]
 fn scrolling_keeps_things_in_their_places_and_brings_in_nothing() {
-    let old = random_memory(1);
+    let old = random_grid(1);
     for (right, up) in [(1, 0), (0, -1), (-7, 20), (63, -63), (64, 0), (0, -64), (-99, 1), (1, 99)]
     {
         let mut new = old.clone();
@@ -95,7 +95,7 @@ fn scrolling_keeps_things_in_their_places_and_brings_in_nothing() {
 
 #[test]
 fn an_outline_adds_the_cells_whose_centres_are_within_its_margin() {
-    let (old, body) = (random_memory(2), Pose::new(4.213, -3.127, 0.7));
+    let (old, body) = (random_grid(2), Pose::new(4.213, -3.127, 0.7));
     let rectangle = Footprint::Rectangle { front_m: 0.5, rear_m: 0.2, width_m: 0.4 };
     let disc = |radius_m| Footprint::Disc { radius_m };
     for (outline, margin_m) in
@@ -112,7 +112,7 @@ fn an_outline_adds_the_cells_whose_centres_are_within_its_margin() {
 
 #[test]
 fn cover_lasts_into_the_next_stage_and_no_longer_unless_it_is_near() {
-    let (old, near) = (random_memory(3), MIDDLE + Point::new(0.113, -0.207));
+    let (old, near) = (random_grid(3), MIDDLE + Point::new(0.113, -0.207));
     let mut new = old.clone();
     new.begin_stage(near, 0.8);
     assert_eq!((new.covered_before, new.hits), (old.covered, old.hits));
@@ -126,7 +126,7 @@ fn cover_lasts_into_the_next_stage_and_no_longer_unless_it_is_near() {
 #[test]
 fn a_sweep_covers_what_it_saw_or_hit_and_forgets_only_hits_that_it_saw_all_round() {
     let mut rng = ChaCha8Rng::seed_from_u64(4);
-    // Some arcs of the scan reach past the memory's edges, and some end in rough walls.
+    // Some arcs of the scan reach past the grid's edges, and some end in rough walls.
     let ranges: [Range; 360] = from_fn(|beam| match beam / 20 % 3 {
         0 => Range::Distance(rng.random_range(0.5..1.5)),
         1 => Range::Distance(0.9),
@@ -140,7 +140,7 @@ fn a_sweep_covers_what_it_saw_or_hit_and_forgets_only_hits_that_it_saw_all_round
         max_range_m: 9.0,
     };
     let bundles = || sweep.bundles(Footprint::Disc { radius_m: 0.2 });
-    let (old, mut new, mut sight) = (random_memory(4), random_memory(4), Sight::BLANK);
+    let (old, mut new, mut sight) = (random_grid(4), random_grid(4), Sight::BLANK);
     new.absorb(&sweep, bundles());
     sight.draw(&sweep, bundles(), old.origin(), FINE_M);
     let seen: [u128; POINTS] = from_fn(|row| sight.seen(row));
@@ -160,15 +160,15 @@ fn a_sweep_covers_what_it_saw_or_hit_and_forgets_only_hits_that_it_saw_all_round
 
 #[test]
 fn each_hit_is_listed_at_the_centre_of_its_cell() {
-    let memory = random_memory(5);
-    assert_eq!(visited(Frame::IDENTITY, FINE_M, |test| memory.hits().all(test)), memory.hits);
+    let grid = random_grid(5);
+    assert_eq!(visited(Frame::IDENTITY, FINE_M, |test| grid.hits().all(test)), grid.hits);
 }
 
 #[test]
 fn a_search_tests_just_the_hits_in_its_region_at_any_heading() {
-    let (mut rng, mut memory) = (ChaCha8Rng::seed_from_u64(6), random_memory(6));
+    let (mut rng, mut grid) = (ChaCha8Rng::seed_from_u64(6), random_grid(6));
     // Some words are left empty, or with one bit at either end, since those are skipped over.
-    for row in &mut memory.hits {
+    for row in &mut grid.hits {
         let masks = [0, 1, 1 << 31, u32::MAX];
         *row &= (0..4).fold(0, |mask, _| mask << 32 | u128::from(masks[rng.random_range(0..4)]));
     }
@@ -177,14 +177,13 @@ fn a_search_tests_just_the_hits_in_its_region_at_any_heading() {
             |from, to| Point::new(rng.random_range(from..to), rng.random_range(from..to));
         let frame = Frame { origin: MIDDLE + point(-0.5, 0.5), heading: Point::toward(yaw) };
         let (low, high) = (point(-1.8, -0.2), point(0.2, 1.8));
-        let found =
-            visited(frame, FINE_M, |test| memory.all_hits(Region { frame, low, high }, test));
+        let found = visited(frame, FINE_M, |test| grid.all_hits(Region { frame, low, high }, test));
         for cell in cells(POINTS) {
             let Point { x, y } = frame.to_inner(centre(cell, FINE_M));
             let depth_m = (x - low.x).min(high.x - x).min(y - low.y).min(high.y - y);
             // A side that is all but along the rows may let in a little more, but never less.
             if !(-2e-3..1e-5).contains(&depth_m) {
-                let expected = is_set(&memory.hits, cell) && depth_m > 0.0;
+                let expected = is_set(&grid.hits, cell) && depth_m > 0.0;
                 assert_eq!(is_set(&found, cell), expected, "{cell:?} at {yaw} rad");
             }
         }
@@ -193,24 +192,24 @@ fn a_search_tests_just_the_hits_in_its_region_at_any_heading() {
 
 #[test]
 fn one_failed_test_fails_the_search() {
-    let (memory, region) = (random_memory(7), square(Frame::IDENTITY, 9.0));
-    let last = memory.hits().last().unwrap();
-    assert!(!memory.all_hits(region, |hit| (hit - last).norm() > 1e-3));
-    assert!(!memory.all_of_frontier(region, |_| false));
+    let (grid, region) = (random_grid(7), square(Frame::IDENTITY, 9.0));
+    let last = grid.hits().last().unwrap();
+    assert!(!grid.all_hits(region, |hit| (hit - last).norm() > 1e-3));
+    assert!(!grid.all_of_frontier(region, |_| false));
 }
 
 #[test]
 fn the_frontier_is_each_uncovered_cell_beside_a_covered_one_and_the_rim_is_uncovered() {
-    let (mut memory, frame) = (random_memory(8), Pose::new(4.0, -3.0, 0.7).frame());
+    let (mut grid, frame) = (random_grid(8), Pose::new(4.0, -3.0, 0.7).frame());
     // Thinner cover leaves cells that have only one covered neighbour, or none.
-    let thinning = random_memory(9);
-    memory.covered = from_fn(|row| memory.covered[row] & thinning.covered[row]);
-    memory.covered_before = from_fn(|row| memory.covered_before[row] & thinning.covered[row]);
+    let thinning = random_grid(9);
+    grid.covered = from_fn(|row| grid.covered[row] & thinning.covered[row]);
+    grid.covered_before = from_fn(|row| grid.covered_before[row] & thinning.covered[row]);
     let is_covered = |cell @ (column, row): (i32, i32)| {
         (column.min(row) > 0 && column.max(row) < 63)
-            && (is_set(&memory.covered, cell) || is_set(&memory.covered_before, cell))
+            && (is_set(&grid.covered, cell) || is_set(&grid.covered_before, cell))
     };
-    let found = visited(frame, CELL_M, |test| memory.all_of_frontier(square(frame, 9.0), test));
+    let found = visited(frame, CELL_M, |test| grid.all_of_frontier(square(frame, 9.0), test));
     for cell @ (x, y) in cells(CELLS) {
         let borders = [(x - 1, y), (x + 1, y), (x, y - 1), (x, y + 1)].into_iter().any(is_covered);
         assert_eq!(is_set(&found, cell), borders && !is_covered(cell), "{cell:?}");

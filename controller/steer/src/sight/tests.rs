@@ -73,7 +73,7 @@ fn beams_see_only_as_far_as_they_are_within_two_spacings_of_each_other() {
 fn ending_at(column: f32, row: f32, gap_m: Option<f32>) -> Bundle {
     let sensor = Pose::new(4.6, -0.4, 2.0);
     let body = sensor.then(Pose::new(-MOUNT.x, -MOUNT.y, 0.0)).frame();
-    let ending = Some(Ending { point: body.to_inner(place(column, row)), gap_m });
+    let ending = Some(BeamEnd { point: body.to_inner(place(column, row)), gap_m });
     Bundle { body, direction: Point::new(1.0, 0.0), seen_m: 0.0, ending }
 }
 

@@ -20,29 +20,32 @@ impl Baseline {
                 (batch.len() / columns, Noise::for_hidden(settings.seed, self.state.steps, 0));
             let band = rows.div_ceil(rayon::current_num_threads());
             let bands = batch.par_chunks(band * columns).enumerate();
-            let ascents = bands.map(|(index, data)| self.ascent(data, index * band, noise));
-            let ascent = ascents.reduce_with(|mut sum, part| {
+            let gradients = bands.map(|(index, data)| self.gradient(data, index * band, noise));
+            let gradient = gradients.reduce_with(|mut sum, part| {
                 add_rows(&mut sum.weights, &part.weights, 1.0);
                 add_rows(&mut sum.visible_bias, &part.visible_bias, 1.0);
                 add_rows(&mut sum.hidden_bias, &part.hidden_bias, 1.0);
                 sum
             });
-            let (ascent, State { parameters, velocity, steps, .. }) =
-                (ascent.expect("a batch has rows"), &mut self.state);
+            let (gradient, State { parameters, velocity, steps, .. }) =
+                (gradient.expect("a batch has rows"), &mut self.state);
             let (Rates { learning, momentum, decay }, scale) =
                 (settings.rates, 1.0 / (rows * self.shape.positions()) as f32);
-            for (values, velocities, ascents, decay) in [
-                (&mut parameters.weights, &mut velocity.weights, ascent.weights, decay),
+            for (values, velocities, gradients, decay) in [
+                (&mut parameters.weights, &mut velocity.weights, gradient.weights, decay),
                 (
                     &mut parameters.visible_bias,
                     &mut velocity.visible_bias,
-                    ascent.visible_bias,
+                    gradient.visible_bias,
                     0.0,
                 ),
-                (&mut parameters.hidden_bias, &mut velocity.hidden_bias, ascent.hidden_bias, 0.0),
+                (&mut parameters.hidden_bias, &mut velocity.hidden_bias, gradient.hidden_bias, 0.0),
             ] {
-                for ((value, velocity), ascent) in values.iter_mut().zip(velocities).zip(ascents) {
-                    *velocity = momentum * *velocity + learning * (scale * ascent - decay * *value);
+                for ((value, velocity), gradient) in
+                    values.iter_mut().zip(velocities).zip(gradients)
+                {
+                    *velocity =
+                        momentum * *velocity + learning * (scale * gradient - decay * *value);
                     *value += *velocity;
                 }
             }
@@ -51,7 +54,7 @@ impl Baseline {
     }
 
     /// The gradient summed over `data`, which are the rows of a batch from `first` on.
-    fn ascent(&self, data: &[f32], first: usize, noise: Noise) -> Parameters {
+    fn gradient(&self, data: &[f32], first: usize, noise: Noise) -> Parameters {
         let (shape, parameters) = (&self.shape, &self.state.parameters);
         let up = |visible| {
             means(self.sums.up(shape, visible, &parameters.weights), &parameters.hidden_bias)
@@ -64,13 +67,13 @@ impl Baseline {
             means(self.sums.down(shape, &states, &parameters.weights), &parameters.visible_bias);
         let negative = up(&fantasy);
 
-        let mut ascent = Parameters::zeros(shape);
+        let mut gradient = Parameters::zeros(shape);
         for (sign, visible, hidden) in [(1.0, data, &positive), (-1.0, &fantasy, &negative)] {
-            self.sums.add_ascent(shape, sign, visible, hidden, &mut ascent.weights);
-            add_rows(&mut ascent.visible_bias, visible, sign);
-            add_rows(&mut ascent.hidden_bias, hidden, sign);
+            self.sums.add_gradient(shape, sign, visible, hidden, &mut gradient.weights);
+            add_rows(&mut gradient.visible_bias, visible, sign);
+            add_rows(&mut gradient.hidden_bias, hidden, sign);
         }
-        ascent
+        gradient
     }
 }
 

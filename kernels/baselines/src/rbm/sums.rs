@@ -96,30 +96,30 @@ impl Sums {
         visible
     }
 
-    pub(super) fn add_ascent(
+    pub(super) fn add_gradient(
         self,
         shape: &Shape,
         sign: f32,
         visible: &[f32],
         hidden: &[f32],
-        ascents: &mut [f32],
+        gradients: &mut [f32],
     ) {
         let ([corners, taps], filters) =
             (patch_offsets(shape, visible.len() / shape.visible()), shape.filters);
         match self {
             Self::Loops => {
-                for (tap, ascents) in taps.iter().zip(ascents.chunks_mut(filters)) {
-                    for (filter, ascent) in ascents.iter_mut().enumerate() {
+                for (tap, gradients) in taps.iter().zip(gradients.chunks_mut(filters)) {
+                    for (filter, gradient) in gradients.iter_mut().enumerate() {
                         let terms = corners.iter().zip(hidden[filter..].iter().step_by(filters));
-                        *ascent += sign
+                        *gradient += sign
                             * terms.map(|(corner, unit)| visible[corner + tap] * unit).sum::<f32>();
                     }
                 }
             }
             Self::Vectors => dispatch!(Level::new(), _ => {
                 for (corner, hidden) in corners.iter().zip(hidden.chunks_exact(filters)) {
-                    for (tap, ascents) in taps.iter().zip(ascents.chunks_exact_mut(filters)) {
-                        add_scaled(ascents, sign * visible[corner + tap], hidden);
+                    for (tap, gradients) in taps.iter().zip(gradients.chunks_exact_mut(filters)) {
+                        add_scaled(gradients, sign * visible[corner + tap], hidden);
                     }
                 }
             }),
@@ -129,7 +129,7 @@ impl Sums {
                     sign,
                     Matrix::new(&patches, taps.len()).transposed(),
                     Matrix::new(hidden, filters),
-                    ascents,
+                    gradients,
                 );
             }
         }

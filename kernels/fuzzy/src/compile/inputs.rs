@@ -2,7 +2,7 @@
 
 use std::f64::consts::LOG2_E;
 
-use super::{STEEPEST, Sections, bits};
+use super::{MAX_SLOPE, Sections, bits};
 use crate::error::MAX_MAGNITUDE;
 use crate::program::codes::shape;
 use crate::{Membership, Shape, Variable};
@@ -12,7 +12,7 @@ const FAR: f64 = 2.0 * MAX_MAGNITUDE;
 
 /// An edge that is vertical in `f32` gets slope 0, which gives grade 0 outside it.
 fn slope(from: f64, to: f64) -> f64 {
-    if (from as f32) < to as f32 { (to - from).recip().min(STEEPEST) } else { 0.0 }
+    if (from as f32) < to as f32 { (to - from).recip().min(MAX_SLOPE) } else { 0.0 }
 }
 
 impl Sections {

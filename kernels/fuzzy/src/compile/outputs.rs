@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::pieces::{Cut, Layer, Piece, Sampled};
-use super::{STEEPEST, Sections, Set, bits};
+use super::{MAX_SLOPE, Sections, Set, bits};
 use crate::program::codes::{form, method};
 use crate::program::{PIECE_WORDS, RUN_SAMPLES, Run};
 use crate::{Defuzzifier, Inference, Reducer, SNorm, TNorm, Variable};
@@ -153,7 +153,7 @@ fn numbers(sampled: &Sampled, piece: &Piece, run: &Range<usize>) -> [f64; PIECE_
     let [count, before, after] =
         [samples.len(), samples.start - run.start, run.end - samples.end].map(|n| n as f64);
     let [low, rise, per_rise] =
-        [left.min(right), rise, rise.recip().min(STEEPEST)].map(|number| sign * number);
+        [left.min(right), rise, rise.recip().min(MAX_SLOPE)].map(|number| sign * number);
     [low, rise, per_rise, count, sign, (right < left).into(), before, after]
 }
 

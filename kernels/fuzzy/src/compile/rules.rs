@@ -15,7 +15,7 @@ pub(super) struct Wiring<'a> {
     /// The slots of the complements of (output, term).
     complements: HashMap<(usize, usize), u32>,
     /// Temporary slots for a condition's partial result, at each depth.
-    spares: Vec<u32>,
+    temporaries: Vec<u32>,
     /// For each output: whether rules that share a term are folded into its level, and its sets.
     sets: Vec<(bool, Vec<Set>)>,
 }
@@ -56,7 +56,7 @@ impl<'a> Wiring<'a> {
             sections,
             firsts: [inputs, outputs],
             complements: HashMap::new(),
-            spares: Vec::new(),
+            temporaries: Vec::new(),
             sets,
         }
     }
@@ -70,7 +70,7 @@ impl<'a> Wiring<'a> {
     }
 
     fn add_steps(&mut self, rule: &Rule) {
-        self.work_out(&rule.condition, 0);
+        self.add_condition(&rule.condition, 0);
         if rule.weight != 1.0 {
             self.sections.step(step::WEIGH, 0, bits(rule.weight));
         }
@@ -80,7 +80,7 @@ impl<'a> Wiring<'a> {
                 self.conclude(conclusion);
                 continue;
             }
-            let strength = self.spare(0);
+            let strength = self.temporary(0);
             self.sections.step(step::STORE, 0, strength);
             for &hedge in &conclusion.hedges {
                 self.sections.step(step::HEDGE, hedge as u32, 0);
@@ -118,20 +118,20 @@ impl<'a> Wiring<'a> {
         }
     }
 
-    fn spare(&mut self, depth: usize) -> u32 {
-        while self.spares.len() <= depth {
-            self.spares.push(self.sections.new_pairs(1));
+    fn temporary(&mut self, depth: usize) -> u32 {
+        while self.temporaries.len() <= depth {
+            self.temporaries.push(self.sections.new_pairs(1));
         }
-        self.spares[depth]
+        self.temporaries[depth]
     }
 
     /// Adds steps that evaluate `condition`, without touching the temporaries below `depth`.
-    fn work_out(&mut self, condition: &Condition, depth: usize) {
+    fn add_condition(&mut self, condition: &Condition, depth: usize) {
         let (norm, if_empty) = match *condition {
             Condition::All(norm, _) => (norm as u32, 1.0),
             Condition::Any(norm, _) => (norm as u32, 0.0),
             Condition::Hedged(hedge, ref part) => {
-                self.work_out(part, depth);
+                self.add_condition(part, depth);
                 return self.sections.step(step::HEDGE, hedge as u32, 0);
             }
             Condition::Input(..) | Condition::Output(..) => {
@@ -142,13 +142,13 @@ impl<'a> Wiring<'a> {
         let Some((first, rest)) = condition.parts().split_first() else {
             return self.sections.step(step::SET, 0, bits(if_empty));
         };
-        self.work_out(first, depth);
+        self.add_condition(first, depth);
         for part in rest {
             let slot = self.slot_of(part).unwrap_or_else(|| {
-                let spare = self.spare(depth);
-                self.sections.step(step::STORE, 0, spare);
-                self.work_out(part, depth + 1);
-                spare
+                let temporary = self.temporary(depth);
+                self.sections.step(step::STORE, 0, temporary);
+                self.add_condition(part, depth + 1);
+                temporary
             });
             self.sections.step(step::JOIN, norm, slot);
         }

@@ -58,7 +58,7 @@ impl Sections {
             (Shape::Sigmoid, &[centre, slope]) => (shape::SIGMOID, centre, LN_2 / slope),
             (shape, _) => unreachable!("a weighted {shape:?} was checked to have an inverse"),
         };
-        let [least, most] = output.inverse_limits(bound.shape());
-        self.step_with(step::INVERT, kind, [origin, scale, bound.height().recip(), least, most]);
+        let [min, max] = output.inverse_limits(bound.shape());
+        self.step_with(step::INVERT, kind, [origin, scale, bound.height().recip(), min, max]);
     }
 }

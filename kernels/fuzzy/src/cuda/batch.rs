@@ -14,13 +14,13 @@ use crate::{Estimate, Program};
 
 const SOURCE: Source =
     Source { name: "batch.cu", text: include_str!("batch.cu"), headers: &[HEADERS] };
-const OWN_SOURCE: Source =
-    Source { name: "own.cu", text: include_str!("own.cu"), headers: &[HEADERS] };
+const UNROLLED_SOURCE: Source =
+    Source { name: "unrolled.cu", text: include_str!("unrolled.cu"), headers: &[HEADERS] };
 
 /// The maximum device memory for scratch that does not fit in shared memory.
 const SPILL_BYTES: usize = 1 << 30;
 /// More blocks than this for each multiprocessor would only wait for each other.
-const BLOCKS_A_PROCESSOR: usize = 8;
+const BLOCKS_PER_MULTIPROCESSOR: usize = 8;
 /// With more links and pieces, `unrolled.cu` would overflow the instruction cache.
 const MAX_UNROLLED: usize = 512;
 /// With more pieces in a run, it would spill registers.
@@ -47,7 +47,7 @@ impl Batch {
         let (gpu, mut room) = (Gpu::get()?, Room::new(&[*program], SPILL_BYTES));
         if room.spills() {
             room.most_blocks =
-                room.most_blocks.min(BLOCKS_A_PROCESSOR * gpu.multiprocessors as usize);
+                room.most_blocks.min(BLOCKS_PER_MULTIPROCESSOR * gpu.multiprocessors as usize);
         }
         let name = if room.spills() { "infer_spilled" } else { "infer_shared" };
         let mut runs = program.runs.iter().map(Run::unpack);
@@ -67,7 +67,8 @@ impl Batch {
     /// Switches to a kernel unrolled for the program, if it is small enough.
     pub fn specialise(&mut self, program: &Program) -> Result<(), DeviceError> {
         if std::mem::take(&mut self.may_specialise) {
-            let module = Gpu::get()?.module(OWN_SOURCE, &Sections::own_prelude(program))?;
+            let module =
+                Gpu::get()?.module(UNROLLED_SOURCE, &Sections::unrolled_prelude(program))?;
             self.kernel = module.load_function("infer_shared")?;
         }
         Ok(())
@@ -138,6 +139,6 @@ mod tests {
             ["x", "y"].map(|name| vec![Variable::new(name, 0.0..=1.0, hill()).unwrap()]);
         let rules = RuleBase::new(inputs, outputs, vec![Rule::new([(0, 0)], [(0, 0)])]).unwrap();
         SOURCE.check(&PRELUDES).unwrap();
-        OWN_SOURCE.check(&[&Sections::own_prelude(&rules.compile().program())]).unwrap();
+        UNROLLED_SOURCE.check(&[&Sections::unrolled_prelude(&rules.compile().program())]).unwrap();
     }
 }

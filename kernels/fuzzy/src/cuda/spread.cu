@@ -203,8 +203,8 @@ void reduce_together(const Program& p, Scratch scratch, const Output& output, Su
 }
 
 // A few input values passed as a kernel argument, which is faster than reading mapped host memory.
-struct Given {
-    float values[GIVEN_VALUES];
+struct InlineRows {
+    float values[INLINE_VALUES];
 };
 
 // The rows are `given` if `rows` is null.
@@ -212,7 +212,7 @@ struct Given {
 // For each row, `sums` and `grades` have two bounds of each of the program's runs, and `arrived` a count for
 // each output. Shared memory holds the row, the scratch, and as much again as the gains take.
 extern "C" __global__ void __launch_bounds__(BLOCK)
-    infer_spread(Program p, Given given, const float* rows, float* estimates, u32* fired, Sums* sums,
+    infer_spread(Program p, InlineRows given, const float* rows, float* estimates, u32* fired, Sums* sums,
                  float* grades, u32* arrived, u32 word_count) {
     extern __shared__ float shared[];
     Output output(p, blockIdx.y);

@@ -11,7 +11,7 @@ use crate::{Estimate, Program};
 
 const SOURCE: Source = Source {
     name: "spread.cu",
-    text: twin_source! { "spread.cu": unsigned { GIVEN_VALUES, WARPS } sizeof { Given } },
+    text: twin_source! { "spread.cu": unsigned { INLINE_VALUES, WARPS } sizeof { InlineRows } },
     headers: &[HEADERS, WARP_HEADERS],
 };
 
@@ -23,22 +23,22 @@ const MAX_WORK: usize = 1 << 15;
 /// CUDA's limit on a grid's y dimension.
 const MAX_OUTPUTS: usize = 65_535;
 /// The kernel's static shared memory.
-const OWN_SHARED_BYTES: usize = 16;
+const STATIC_SHARED_BYTES: usize = 16;
 
 /// Rows with at most this many values are passed as a kernel argument.
-const GIVEN_VALUES: usize = 64;
+const INLINE_VALUES: usize = 64;
 
 #[derive(Clone, Copy)]
 #[repr(C)]
-struct Given([f32; GIVEN_VALUES]);
+struct InlineRows([f32; INLINE_VALUES]);
 
 // SAFETY: it is `repr(C)`, holds only floats, and matches the kernel's struct.
-unsafe impl DeviceRepr for Given {}
+unsafe impl DeviceRepr for InlineRows {}
 
 pub(super) struct Spread {
     loaded: Loaded,
     kernel: CudaFunction,
-    pub most_rows: usize,
+    pub max_rows: usize,
     shared_bytes: usize,
     /// The blocks that give each bound of each run of an output a warp, and that fill the device.
     parts: usize,
@@ -46,7 +46,7 @@ pub(super) struct Spread {
     sums: CudaSlice<f32>,
     grades: CudaSlice<f32>,
     arrived: CudaSlice<u32>,
-    /// `most_rows` rows, then their estimates, then their counts.
+    /// `max_rows` rows, then their estimates, then their counts.
     mapped: Mapped,
 }
 
@@ -54,28 +54,29 @@ impl Spread {
     pub fn new(program: &Program, loaded: Loaded) -> Result<Option<Self>, DeviceError> {
         let (gpu, Loaded { inputs, outputs, .. }) = (Gpu::get()?, &loaded);
         let floats = inputs + 2 * program.piece_slots() - program.gain_slots();
-        if floats * size_of::<f32>() + OWN_SHARED_BYTES > SHARED_BYTES || *outputs > MAX_OUTPUTS {
+        if floats * size_of::<f32>() + STATIC_SHARED_BYTES > SHARED_BYTES || *outputs > MAX_OUTPUTS
+        {
             return Ok(None);
         }
-        let most_rows = (MAX_WORK / program.runs.len()).clamp(1, MAX_ROWS);
+        let max_rows = (MAX_WORK / program.runs.len()).clamp(1, MAX_ROWS);
         let tabulated = program.outputs().filter(|output| output.form == form::TABULATED);
         Ok(Some(Self {
             kernel: gpu.module(SOURCE, prelude(&[*program]))?.load_function("infer_spread")?,
-            most_rows,
+            max_rows,
             shared_bytes: floats * size_of::<f32>(),
             parts: tabulated
                 .map(|output| (2 * output.runs.len()).div_ceil(WARPS))
                 .fold(1, usize::max),
             most_blocks: 2 * gpu.multiprocessors as usize,
-            sums: loaded.stream.alloc_zeros(4 * most_rows * program.runs.len())?,
-            grades: loaded.stream.alloc_zeros(2 * RUN_SAMPLES * most_rows * program.runs.len())?,
-            arrived: loaded.stream.alloc_zeros(most_rows * outputs)?,
-            mapped: gpu.mapped(most_rows * (inputs + 3 * outputs + 1))?,
+            sums: loaded.stream.alloc_zeros(4 * max_rows * program.runs.len())?,
+            grades: loaded.stream.alloc_zeros(2 * RUN_SAMPLES * max_rows * program.runs.len())?,
+            arrived: loaded.stream.alloc_zeros(max_rows * outputs)?,
+            mapped: gpu.mapped(max_rows * (inputs + 3 * outputs + 1))?,
             loaded,
         }))
     }
 
-    /// Evaluates from one to `most_rows` rows.
+    /// Evaluates from one to `max_rows` rows.
     pub fn evaluate(
         &mut self,
         rows: &[f32],
@@ -83,7 +84,7 @@ impl Spread {
         fired: &mut [u32],
     ) -> Result<(), DeviceError> {
         let Loaded { inputs, outputs, .. } = self.loaded;
-        let starts = [0, inputs, inputs + 3 * outputs].map(|words| words * self.most_rows);
+        let starts = [0, inputs, inputs + 3 * outputs].map(|words| words * self.max_rows);
         for (word, value) in self.mapped.words().iter_mut().zip(rows) {
             *word = value.to_bits();
         }
@@ -93,7 +94,7 @@ impl Spread {
             (self.shape(fired.len()), &self.loaded);
         let [first_row, first_estimate, first_count] =
             starts.map(|start| self.mapped.address() + (start * size_of::<u32>()) as u64);
-        let mut given = Given([0.0; GIVEN_VALUES]);
+        let mut given = InlineRows([0.0; INLINE_VALUES]);
         let fits = given.0.get_mut(..rows.len()).map(|values| values.copy_from_slice(rows));
         let first_row = fits.map_or(first_row, |()| 0);
         // The kernel counts from the end of the header.
@@ -115,7 +116,7 @@ impl Spread {
     }
 
     fn shape(&self, rows: usize) -> LaunchConfig {
-        assert!((1..=self.most_rows).contains(&rows));
+        assert!((1..=self.max_rows).contains(&rows));
         let parts = (self.most_blocks / (rows * self.loaded.outputs)).clamp(1, self.parts);
         LaunchConfig {
             grid_dim: (parts as u32, self.loaded.outputs as u32, rows as u32),

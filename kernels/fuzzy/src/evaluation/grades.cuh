@@ -26,8 +26,8 @@ inline __noinline__ float curve(Shape kind, float4 corners, float4 rest, const f
     float first = (x - corners.y) * rest.x, second = (x - corners.z) * rest.y;
     float left = fminf(first, 0.0f), right = fmaxf(second, 0.0f);
     switch (kind) {
-        case Shape::FLANK_PRODUCT: return halve_smoothly(left * left + right * right);
-        case Shape::SPIKE: return halve_smoothly(fabsf(first));
+        case Shape::FLANK_PRODUCT: return exp2_neg(left * left + right * right);
+        case Shape::SPIKE: return exp2_neg(fabsf(first));
         case Shape::SPLINE: {
             float2 both = sides(corners, rest, x);
             return extremely(fmaxf(both.x, 0.0f)) * extremely(fmaxf(both.y, 0.0f));
@@ -56,7 +56,7 @@ inline float grade(Shape kind, float4 corners, float4 rest, const float* table, 
         unit = fminf(both.x, both.y);
     } else if (kind == Shape::FLANKS || !IS_GENERAL) {
         float z = fmaxf(fmaxf((corners.y - x) * rest.x, (x - corners.z) * rest.y), 0.0f);
-        unit = halve_smoothly(z * z);
+        unit = exp2_neg(z * z);
     } else {
         unit = curve(kind, corners, rest, table, x);
     }

@@ -1,7 +1,7 @@
 //! The grade of an input under each kind of shape.
 
 use super::lanes::Lanes;
-use super::math::{flushed, halve_smoothly, log2, logistic, quarter_sine};
+use super::math::{exp2_neg, flushed, log2, logistic, quarter_sine};
 use super::norms::extremely;
 use crate::program::codes::shape;
 
@@ -12,7 +12,7 @@ pub fn grade<L: Lanes>(lanes: L, kind: u32, words: &[u32; 8], table: &[u32], x: 
         let [rising, falling] = sides(lanes, words, x);
         lanes.min(rising, falling)
     } else {
-        lanes.apart(
+        lanes.out_of_line(
             #[inline(always)]
             move || curve(lanes, kind, words, table, x),
         )
@@ -68,7 +68,7 @@ fn curve<L: Lanes>(lanes: L, kind: u32, words: &[u32; 8], table: &[u32], x: L::F
         }
         _ => return zero,
     };
-    halve_smoothly(lanes, exponent)
+    exp2_neg(lanes, exponent)
 }
 
 #[inline(always)]

@@ -32,7 +32,7 @@ pub(crate) trait Lanes: Copy {
     /// Rounds up a value from 0 to 2²⁴.
     fn ceil(self, x: Self::F) -> Self::F;
     /// Two to the power of `-n`, for an integer `n` from -126 to 126.
-    fn halve_times(self, n: Self::F) -> Self::F;
+    fn exp2_neg_int(self, n: Self::F) -> Self::F;
     /// The base-2 exponent of a normal, positive `x`.
     fn exponent(self, x: Self::F) -> Self::F;
     fn sqrt(self, x: Self::F) -> Self::F;
@@ -43,7 +43,7 @@ pub(crate) trait Lanes: Copy {
 
     /// Runs `work`, which is marked `inline(always)`, in a separate function. That keeps cold code
     /// out of the hot path, and leaves only one copy in a microcontroller's flash.
-    fn apart<R>(self, work: impl FnOnce() -> R) -> R;
+    fn out_of_line<R>(self, work: impl FnOnce() -> R) -> R;
 
     /// The mask that holds for every row.
     #[inline(always)]
@@ -57,14 +57,14 @@ pub(crate) trait Lanes: Copy {
     }
 
     #[inline(always)]
-    fn clamp(self, x: Self::F, least: f32, most: f32) -> Self::F {
-        self.min(self.max(x, self.splat(least)), self.splat(most))
+    fn clamp(self, x: Self::F, min: f32, max: f32) -> Self::F {
+        self.min(self.max(x, self.splat(min)), self.splat(max))
     }
 
     /// `x` clamped from 0 to `max`, and rounded up.
     #[inline(always)]
-    fn count(self, x: Self::F, most: Self::F) -> Self::F {
-        self.ceil(self.min(self.max(x, self.splat(0.0)), most))
+    fn count(self, x: Self::F, max: Self::F) -> Self::F {
+        self.ceil(self.min(self.max(x, self.splat(0.0)), max))
     }
 }
 
@@ -98,12 +98,12 @@ impl Lanes for Scalar {
         if whole < x { whole + 1.0 } else { whole }
     }
     // The cast takes what is below 0, and NaN, to 0.
-    fn count(self, x: f32, most: f32) -> f32 {
-        let x = self.min(most, x);
+    fn count(self, x: f32, max: f32) -> f32 {
+        let x = self.min(max, x);
         let whole = x as u32 as f32;
         if whole < x { whole + 1.0 } else { whole }
     }
-    fn halve_times(self, n: f32) -> f32 {
+    fn exp2_neg_int(self, n: f32) -> f32 {
         f32::from_bits(((127.0 - n) as u32) << 23)
     }
     fn exponent(self, x: f32) -> f32 {
@@ -113,7 +113,7 @@ impl Lanes for Scalar {
         libm::sqrtf(x)
     }
     #[inline(never)]
-    fn apart<R>(self, work: impl FnOnce() -> R) -> R {
+    fn out_of_line<R>(self, work: impl FnOnce() -> R) -> R {
         work()
     }
     fn less(self, a: f32, b: f32) -> bool {

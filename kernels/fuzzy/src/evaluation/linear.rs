@@ -50,12 +50,12 @@ impl<'a, L: Lanes> Evaluation<'a, L> {
             let (a, b) = (self.get(a as usize), self.get(b as usize));
             self.set(slot, if is_min == 0 { lanes.max(a, b) } else { lanes.min(a, b) });
         }
-        let (mut lower, mut start) = (self.nothing(), 0.0);
+        let (mut lower, mut start) = (self.zero_sums(), 0.0);
         for (index, run) in output.runs.iter().enumerate() {
             let run = Run::unpack(run);
             let (slots, numbers) = self.pieces(run);
             // The lower bound's pieces come first, and count against the gain.
-            let loss = self.add_pieces(self.nothing(), &slots[..run.lowers], numbers);
+            let loss = self.add_pieces(self.zero_sums(), &slots[..run.lowers], numbers);
             let gain = self.add_pieces(loss, &slots[run.lowers..], &numbers[run.lowers..]);
             self.set_gain(index, gain);
             lower = lower + loss.shifted(lanes.splat(start));

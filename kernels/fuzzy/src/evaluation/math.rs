@@ -23,21 +23,21 @@ fn polynomial<L: Lanes, const N: usize>(lanes: L, coefficients: [f32; N], x: L::
 
 /// Two to the power of `-x`, to within 2e-7. Past 120 it stays far below the minimum grade.
 #[inline(always)]
-pub fn halve_smoothly<L: Lanes>(lanes: L, x: L::F) -> L::F {
+pub fn exp2_neg<L: Lanes>(lanes: L, x: L::F) -> L::F {
     let x = lanes.min(x, lanes.splat(120.0));
     let whole = lanes.ceil(lanes.max(x - 0.5, lanes.splat(0.0)));
     // Taylor's series of e^t, for |t| of at most ln(2) / 2.
     let series = [1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0];
-    polynomial(lanes, series, (whole - x) * LN_2) * lanes.halve_times(whole)
+    polynomial(lanes, series, (whole - x) * LN_2) * lanes.exp2_neg_int(whole)
 }
 
 /// `1 / (1 + 2^-x)`, and 1 less that. Each keeps its precision where it is small.
 #[inline(always)]
 pub fn logistic<L: Lanes>(lanes: L, x: L::F) -> [L::F; 2] {
-    lanes.apart(
+    lanes.out_of_line(
         #[inline(always)]
         move || {
-            let small = halve_smoothly(lanes, lanes.abs(x));
+            let small = exp2_neg(lanes, lanes.abs(x));
             let (high, is_low) =
                 (lanes.splat(1.0) / (small + 1.0), lanes.less(x, lanes.splat(0.0)));
             [lanes.select(is_low, small * high, high), lanes.select(is_low, high, small * high)]
@@ -48,12 +48,12 @@ pub fn logistic<L: Lanes>(lanes: L, x: L::F) -> [L::F; 2] {
 /// The logarithm to base 2. That of 0 is huge but finite, so that zero times it is zero.
 #[inline(always)]
 pub fn log2<L: Lanes>(lanes: L, x: L::F) -> L::F {
-    lanes.apart(
+    lanes.out_of_line(
         #[inline(always)]
         move || {
             let normal = lanes.clamp(x, 1e-37, 1e37);
             let whole = lanes.exponent(normal * SQRT_2);
-            let rest = normal * lanes.halve_times(whole);
+            let rest = normal * lanes.exp2_neg_int(whole);
             // The series of 2 atanh(s), for |s| of at most 0.172.
             let s = (rest - 1.0) / (rest + 1.0);
             let series = polynomial(lanes, [2.0 / 9.0, 2.0 / 7.0, 0.4, 2.0 / 3.0, 2.0], s * s);

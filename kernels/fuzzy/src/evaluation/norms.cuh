@@ -5,7 +5,7 @@
 
 namespace fuzzy {
 
-inline __noinline__ float join_rarely(Norm norm, float a, float b) {
+inline __noinline__ float join_cold(Norm norm, float a, float b) {
     float low = fminf(fminf(a, b), 1.0f), high = fminf(fmaxf(a, b), 1.0f);
     float room = 1.0f - high, both = low * high, shared = high * (1.0f - low);
     switch (norm) {
@@ -27,7 +27,7 @@ inline float join(Norm norm, float a, float b) {
     if (norm == Norm::MINIMUM) return fminf(a, b);
     if (norm == Norm::PRODUCT) return a * b;
     if (norm == Norm::MAXIMUM) return fmaxf(a, b);
-    return norm == Norm::SUM ? a + b : join_rarely(norm, a, b);
+    return norm == Norm::SUM ? a + b : join_cold(norm, a, b);
 }
 
 inline float extremely(float x) {

@@ -16,15 +16,15 @@ pub fn join<L: Lanes>(lanes: L, norm: u32, a: L::F, b: L::F) -> L::F {
         PRODUCT => a * b,
         MAXIMUM => lanes.max(a, b),
         SUM => a + b,
-        _ => lanes.apart(
+        _ => lanes.out_of_line(
             #[inline(always)]
-            move || join_rarely(lanes, norm, a, b),
+            move || join_cold(lanes, norm, a, b),
         ),
     }
 }
 
 #[inline(always)]
-fn join_rarely<L: Lanes>(lanes: L, norm: u32, a: L::F, b: L::F) -> L::F {
+fn join_cold<L: Lanes>(lanes: L, norm: u32, a: L::F, b: L::F) -> L::F {
     let (zero, one, jump) = (lanes.splat(0.0), lanes.splat(1.0), lanes.splat(JUMP as f32));
     let (low, high) = (lanes.min(lanes.min(a, b), one), lanes.min(lanes.max(a, b), one));
     let (room, both) = (one - high, low * high);

@@ -12,7 +12,7 @@ use crate::program::{Output, RUN_SAMPLES, Run};
 /// What a pass has seen so far.
 struct Pick<L: Lanes> {
     /// The area so far, in whole runs and in this one. Summing them separately reduces rounding.
-    gone: [L::F; 2],
+    area: [L::F; 2],
     top: L::F,
     /// The picked samples' count, and the sum of their positions.
     picked: Sums<L::F>,
@@ -28,30 +28,30 @@ impl<L: Lanes> Evaluation<'_, L> {
     pub(super) fn pick(&self, output: &Output) -> (L::Mask, L::F) {
         let (lanes, zero) = (self.lanes, self.lanes.splat(0.0));
         let mut pick = Pick::<L> {
-            gone: [zero; 2],
+            area: [zero; 2],
             top: zero,
-            picked: self.nothing(),
+            picked: self.zero_sums(),
             measure: zero,
             is_open: lanes.all(),
         };
         let (mut bounds, mut total) = ([[zero; RUN_SAMPLES]; 2], zero);
         for is_picking in [false, true] {
             let mut place = 0.0;
-            (total, pick.gone) = (pick.gone[0], [zero; 2]);
+            (total, pick.area) = (pick.area[0], [zero; 2]);
             for run in output.runs.iter().map(Run::unpack) {
                 for (bound, grades) in bounds.iter_mut().enumerate() {
                     self.outline(output, run, bound, lanes.all(), grades);
                 }
                 for (&upper, &lower) in bounds[0].iter().zip(&bounds[1][..run.samples]) {
                     let grade = upper + lower;
-                    pick.gone[1] = pick.gone[1] + grade;
+                    pick.area[1] = pick.area[1] + grade;
                     pick.top = lanes.max(pick.top, grade);
                     if is_picking {
                         pick.consider(lanes, output, total, place, grade);
                     }
                     place += 1.0;
                 }
-                pick.gone = [pick.gone[0] + pick.gone[1], zero];
+                pick.area = [pick.area[0] + pick.area[1], zero];
             }
         }
         let place = match output.method {
@@ -67,14 +67,14 @@ impl<L: Lanes> Pick<L> {
     #[inline(always)]
     fn consider(&mut self, lanes: L, output: &Output, total: L::F, place: f32, grade: L::F) {
         let (zero, one, near) = (lanes.splat(0.0), lanes.splat(1.0), NEAR as f32);
-        let gone = self.gone[0] + self.gone[1];
+        let area = self.area[0] + self.area[1];
         let is_top = !lanes.less(grade, self.top * (1.0 - near));
         let is_first = lanes.equal(self.picked.mass, zero);
         let takes = match output.method {
-            method::BISECTOR => lanes.less(gone * 2.0, total * (1.0 - near)),
+            method::BISECTOR => lanes.less(area * 2.0, total * (1.0 - near)),
             method::INTERPOLATED_BISECTOR => {
-                self.is_open = self.is_open & !lanes.less(total * (1.0 + near), gone * 2.0 - grade);
-                self.measure = lanes.select(self.is_open, gone, self.measure);
+                self.is_open = self.is_open & !lanes.less(total * (1.0 + near), area * 2.0 - grade);
+                self.measure = lanes.select(self.is_open, area, self.measure);
                 self.is_open
             }
             method::MIDDLE_OF_FIRST_MAXIMUM => {

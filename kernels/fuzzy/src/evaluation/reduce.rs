@@ -25,11 +25,11 @@ impl<L: Lanes> Evaluation<'_, L> {
             let lower = self.sum_pieces(&output);
             self.walk(&output, true, lower)
         } else {
-            apart!(this = self => this.reduce_otherwise(index))
+            out_of_line!(this = self => this.reduce_otherwise(index))
         };
-        let [_, _, _, least, most, _, _, default] = output.scale.map(f32::from_bits);
-        let left = lanes.select(found, lanes.clamp(ends[0], least, most), lanes.splat(default));
-        let right = lanes.select(found, lanes.clamp(ends[1], least, most), lanes.splat(default));
+        let [_, _, _, min, max, _, _, default] = output.scale.map(f32::from_bits);
+        let left = lanes.select(found, lanes.clamp(ends[0], min, max), lanes.splat(default));
+        let right = lanes.select(found, lanes.clamp(ends[1], min, max), lanes.splat(default));
         Estimate { value: (left + right) * 0.5, left, right }
     }
 

@@ -114,7 +114,7 @@ impl<L: Lanes> Evaluation<'_, L> {
     }
 
     #[inline(always)]
-    pub(super) fn nothing(&self) -> Sums<L::F> {
+    pub(super) fn zero_sums(&self) -> Sums<L::F> {
         Sums { mass: self.lanes.splat(0.0), moment: self.lanes.splat(0.0) }
     }
 }

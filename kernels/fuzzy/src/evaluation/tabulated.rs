@@ -28,7 +28,7 @@ impl<L: Lanes> Evaluation<'_, L> {
         grades: &mut Grades<L>,
     ) {
         let layers = if bound == 0 { run.lowers..run.layers } else { 0..run.lowers };
-        self.lanes.apart(
+        self.lanes.out_of_line(
             #[inline(always)]
             move || self.aggregate(output, run, layers, wanted, &mut grades[..run.samples]),
         );
@@ -89,9 +89,9 @@ impl<L: Lanes> Evaluation<'_, L> {
     #[inline(always)]
     pub(super) fn sum_samples(&mut self, output: &Output) -> Sums<L::F> {
         let (lanes, mut grades) = (self.lanes, [self.lanes.splat(0.0); RUN_SAMPLES]);
-        let (mut lower, mut start) = (self.nothing(), 0.0);
+        let (mut lower, mut start) = (self.zero_sums(), 0.0);
         for (index, run) in output.runs.iter().enumerate() {
-            let (run, mut bounds) = (Run::unpack(run), [self.nothing(); 2]);
+            let (run, mut bounds) = (Run::unpack(run), [self.zero_sums(); 2]);
             // A type-1 output has only its upper bound.
             for (bound, sums) in bounds.iter_mut().enumerate().take(1 + usize::from(run.lowers > 0))
             {

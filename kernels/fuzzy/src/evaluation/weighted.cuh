@@ -5,7 +5,7 @@
 
 namespace fuzzy {
 
-inline float least_average(Scratch scratch, const u32* slots, u32 count, u32 side, float sign) {
+inline float min_average(Scratch scratch, const u32* slots, u32 count, u32 side, float sign) {
     for (float least = MAX_FLOAT, split = MAX_FLOAT;;) {
         Sums sums = {};
         float size = 0.0f;
@@ -38,8 +38,8 @@ inline Ends weigh(const Program& p, Scratch scratch, const Output& output) {
         lower = lower + Sums::at(middle, scratch[level + 1]);
     }
     if (output.method == Method::EXACT) {
-        return {upper.mass > 0.0f, least_average(scratch, slots, count, 0, 1.0f),
-                -least_average(scratch, slots, count, 1, -1.0f)};
+        return {upper.mass > 0.0f, min_average(scratch, slots, count, 0, 1.0f),
+                -min_average(scratch, slots, count, 1, -1.0f)};
     }
     float value = output.method == Method::WEIGHTED_SUM ? (lower.moment + upper.moment) * 0.5f
                                                         : blend(output, lower, upper, 0.0f, 1.0f);

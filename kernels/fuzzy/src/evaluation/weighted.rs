@@ -16,7 +16,7 @@ impl<L: Lanes> Evaluation<'_, L> {
         let (lanes, zero) = (self.lanes, self.lanes.splat(0.0));
         // Each consequent has the slot of its levels, and the slot of its two ends.
         let consequents = self.program.slots_of(Run::unpack(&output.runs[0])).as_chunks::<2>().0;
-        let (mut upper, mut lower) = (self.nothing(), self.nothing());
+        let (mut upper, mut lower) = (self.zero_sums(), self.zero_sums());
         for &[level, value] in consequents {
             let middle = (self.get(value as usize) + self.get(value as usize + 1)) * 0.5;
             upper = upper + Sums::at(middle, self.get(level as usize));
@@ -25,7 +25,7 @@ impl<L: Lanes> Evaluation<'_, L> {
         let mut ends = [(lower.moment + upper.moment) * 0.5; 2];
         if output.method == method::EXACT {
             for (side, sign) in [1.0, -1.0].into_iter().enumerate() {
-                ends[side] = self.least_average(consequents, side, sign) * sign;
+                ends[side] = self.min_average(consequents, side, sign) * sign;
             }
         } else if output.method != method::WEIGHTED_SUM {
             ends = [self.blend(output, lower, upper, [0.0, 1.0]); 2];
@@ -35,11 +35,11 @@ impl<L: Lanes> Evaluation<'_, L> {
 
     /// The minimum weighted average of one `side` of the values, times `sign`.
     #[inline(always)]
-    fn least_average(&self, consequents: &[[u32; 2]], side: usize, sign: f32) -> L::F {
+    fn min_average(&self, consequents: &[[u32; 2]], side: usize, sign: f32) -> L::F {
         let lanes = self.lanes;
         let (mut least, mut switch) = (lanes.splat(f32::MAX), lanes.splat(f32::MAX));
         loop {
-            let (mut sums, mut size) = (self.nothing(), lanes.splat(0.0));
+            let (mut sums, mut size) = (self.zero_sums(), lanes.splat(0.0));
             for &[level, value] in consequents {
                 let (level, value) = (level as usize, self.get(value as usize + side) * sign);
                 let weight =

@@ -95,7 +95,7 @@ impl<S: Simd, const N: usize> Lanes for Wide<S, N> {
         each!(i => x.0[i].ceil())
     }
     #[inline(always)]
-    fn halve_times(self, n: Self::F) -> Self::F {
+    fn exp2_neg_int(self, n: Self::F) -> Self::F {
         let exponent = self.splat(127.0) - n;
         each!(i => S::f32s::from_bits(exponent.0[i].to_int::<S::u32s>() << 23))
     }
@@ -108,7 +108,7 @@ impl<S: Simd, const N: usize> Lanes for Wide<S, N> {
         each!(i => x.0[i].sqrt())
     }
     #[inline(never)]
-    fn apart<R>(self, work: impl FnOnce() -> R) -> R {
+    fn out_of_line<R>(self, work: impl FnOnce() -> R) -> R {
         self.0.vectorize(work)
     }
     #[inline(always)]

@@ -23,7 +23,7 @@ impl Program<'_> {
         ];
         let ends = self.rules.as_flattened();
         // These bounds keep every sum of counts within a 32-bit `usize`.
-        self.most.iter().chain([&self.levels]).all(|&count| count < 1 << 26)
+        self.max.iter().chain([&self.levels]).all(|&count| count < 1 << 26)
             && !self.inputs.is_empty()
             && !self.outputs.is_empty()
             && numbers.iter().all(|section| section.iter().all(is_finite))

@@ -67,9 +67,7 @@ fn reduce(shape: &[Slice], reducer: Reducer) -> [f64; 2] {
     };
     let upper_centroid = centroid(|at| at.upper).expect("the shape is not empty");
     match reducer {
-        Reducer::Exact => {
-            [least_centroid(shape, |at| at.left), -least_centroid(shape, |at| -at.right)]
-        }
+        Reducer::Exact => [min_centroid(shape, |at| at.left), -min_centroid(shape, |at| -at.right)],
         Reducer::NieTan => [centroid(Slice::mean).unwrap_or(upper_centroid); 2],
         Reducer::Bmm { lower, upper } => {
             [lower * centroid(|at| at.lower).unwrap_or(upper_centroid) + upper * upper_centroid; 2]
@@ -78,7 +76,7 @@ fn reduce(shape: &[Slice], reducer: Reducer) -> [f64; 2] {
 }
 
 /// The minimum centroid over every switch point from the upper bound to the lower.
-fn least_centroid(shape: &[Slice], place: fn(&Slice) -> f64) -> f64 {
+fn min_centroid(shape: &[Slice], place: fn(&Slice) -> f64) -> f64 {
     let mut shape = shape.to_vec();
     shape.sort_by(|a, b| place(a).total_cmp(&place(b)));
     let mut mass: f64 = shape.iter().map(|at| at.lower).sum();

@@ -33,12 +33,12 @@ fn random_term(rng: &mut ChaCha8Rng, name: String, (min, max): (f64, f64), curve
     Term::new(name, shape(1.0), if rng.random_bool(0.1) { shape(1.0) } else { lower })
 }
 
-fn random_variables(rng: &mut ChaCha8Rng, prefix: &str, most_terms: usize) -> Vec<Variable> {
+fn random_variables(rng: &mut ChaCha8Rng, prefix: &str, max_terms: usize) -> Vec<Variable> {
     let variable = |rng: &mut ChaCha8Rng, index| {
         let min = f64::from(rng.random_range(-10..3));
         let max = min + f64::from(rng.random_range(4..30));
         let curved = rng.random_bool(0.3);
-        let terms = (0..rng.random_range(1..=most_terms))
+        let terms = (0..rng.random_range(1..=max_terms))
             .map(|term| random_term(rng, format!("t{term}"), (min, max), curved));
         Variable::new(format!("{prefix}{index}"), min..=max, terms.collect()).unwrap()
     };
@@ -49,9 +49,9 @@ fn random_variables(rng: &mut ChaCha8Rng, prefix: &str, most_terms: usize) -> Ve
 pub fn plain(seed: u64, count: usize) -> (RuleBase, Vec<f32>) {
     let rng = &mut ChaCha8Rng::seed_from_u64(seed);
     // Every tenth has more terms than a GPU block has shared memory for.
-    let most_terms = if seed % 10 == 9 { 60 } else { 7 };
+    let max_terms = if seed % 10 == 9 { 60 } else { 7 };
     let (inputs, outputs) =
-        (random_variables(rng, "x", most_terms), random_variables(rng, "y", most_terms));
+        (random_variables(rng, "x", max_terms), random_variables(rng, "y", max_terms));
     let some = |rng: &mut ChaCha8Rng, variables: &[Variable]| {
         let always = rng.random_range(0..variables.len());
         let all = variables.iter().enumerate();

@@ -17,8 +17,8 @@ struct Node {
 }
 
 /// The distances from 1 to `max`, as far as there are bits.
-fn up_to(most: u32) -> u128 {
-    (u128::MAX >> (u128::BITS - 1).saturating_sub(most)) & !1
+fn up_to(max: u32) -> u128 {
+    (u128::MAX >> (u128::BITS - 1).saturating_sub(max)) & !1
 }
 
 impl Node {

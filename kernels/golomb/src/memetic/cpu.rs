@@ -22,7 +22,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x64};
 
-use super::tabu::{Board, MAX_ORDER, Move, Turn};
+use super::tabu::{MAX_ORDER, Move, MoveScorer, TabuList};
 use super::{Member, Tabu};
 use crate::rulers::differences;
 
@@ -140,7 +140,7 @@ impl<S: Simd> Tables<S> {
 
     /// The best of `best` and the moves of the ruler in focus.
     #[inline(always)]
-    fn best_in_focus(&mut self, turn: &Turn, mut best: Move) -> Move {
+    fn best_in_focus(&mut self, tabu_list: &TabuList, mut best: Move) -> Move {
         let (width, first) = (self.width, self.focus * self.order);
         for start in (0..width).step_by(LANES) {
             let mut added = self.load(&self.middles, start);
@@ -157,11 +157,11 @@ impl<S: Simd> Tables<S> {
             let middles = self.middles[mark as usize];
             *relief = i32::from(added) - (self.order as i32 - 1) - 2 * i32::from(middles);
         }
-        turn.tabu_places(self.focus).for_each(|place| self.added[place as usize] = BARRED);
+        tabu_list.tabu_places(self.focus).for_each(|place| self.added[place as usize] = BARRED);
         self.added[self.places..].fill(BARRED);
 
         for (mark, relief) in (first..first + self.order).zip(reliefs) {
-            if relief == 0 || turn.resting == Some(mark) {
+            if relief == 0 || tabu_list.last_moved == Some(mark) {
                 continue;
             }
             let x = self.marks[mark] as usize;
@@ -178,7 +178,7 @@ impl<S: Simd> Tables<S> {
                     let mut lanes = scores.simd_eq(least).to_bitmask();
                     while lanes != 0 {
                         let place = start as u32 + lanes.trailing_zeros();
-                        best = best.min(turn.rate(mark, place, i32::from(least) - relief));
+                        best = best.min(tabu_list.rate(mark, place, i32::from(least) - relief));
                         lanes &= lanes - 1;
                     }
                 }
@@ -188,7 +188,7 @@ impl<S: Simd> Tables<S> {
     }
 }
 
-impl<S: Simd> Board for Tables<S> {
+impl<S: Simd> MoveScorer for Tables<S> {
     fn marks(&self) -> &[u32] {
         &self.marks
     }
@@ -199,12 +199,12 @@ impl<S: Simd> Board for Tables<S> {
     }
 
     #[inline(always)]
-    fn best_move(&mut self, turn: &Turn) -> Move {
+    fn best_move(&mut self, tabu_list: &TabuList) -> Move {
         let (rulers, mut best) = (self.marks.len() / self.order, Move::NONE);
         for ruler in 0..rulers {
             if ruler == self.focus || self.has_repeat(ruler) {
                 self.focus_on(ruler);
-                best = self.best_in_focus(turn, best);
+                best = self.best_in_focus(tabu_list, best);
             }
         }
         best

@@ -55,13 +55,13 @@ impl Population {
         }
         for member in members {
             member.seed = rng.random();
-            member.marks.chunks_mut(shape.order).for_each(|marks| mend(marks, limit, rng));
+            member.marks.chunks_mut(shape.order).for_each(|marks| repair(marks, limit, rng));
         }
     }
 }
 
 /// Moves each mark that is beyond `limit`, or repeats an earlier one, to a random free position.
-fn mend(marks: &mut [u32], limit: u32, rng: &mut ChaCha8Rng) {
+fn repair(marks: &mut [u32], limit: u32, rng: &mut ChaCha8Rng) {
     for index in 0..marks.len() {
         while marks[index] > limit || marks[..index].contains(&marks[index]) {
             marks[index] = rng.random_range(0..=limit);

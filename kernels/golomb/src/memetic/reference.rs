@@ -1,6 +1,6 @@
 //! Scores a move by making it in a histogram of differences. It defines the right answer.
 
-use super::tabu::{Board, Move, Turn};
+use super::tabu::{Move, MoveScorer, TabuList};
 use super::{Member, Tabu};
 use crate::rulers::differences;
 
@@ -38,7 +38,7 @@ fn pairs(count: i32) -> i32 {
     count * (count - 1) / 2
 }
 
-impl Board for Histogram {
+impl MoveScorer for Histogram {
     fn marks(&self) -> &[u32] {
         &self.marks
     }
@@ -47,16 +47,17 @@ impl Board for Histogram {
         self.counts.iter().map(|&count| pairs(count) as u32).sum()
     }
 
-    fn best_move(&mut self, turn: &Turn) -> Move {
+    fn best_move(&mut self, tabu_list: &TabuList) -> Move {
         let mut best = Move::NONE;
-        for mark in (0..self.marks.len()).filter(|&mark| turn.resting != Some(mark)) {
+        for mark in (0..self.marks.len()).filter(|&mark| tabu_list.last_moved != Some(mark)) {
             let (ruler, home) = (mark / self.order, self.marks[mark]);
             let mut barred = self.marks[ruler * self.order..][..self.order].to_vec();
-            barred.extend(turn.tabu_places(ruler));
+            barred.extend(tabu_list.tabu_places(ruler));
             let leaving = self.count(mark, home, -1);
             if leaving < 0 {
                 for place in (0..self.counts.len() as u32).filter(|place| !barred.contains(place)) {
-                    best = best.min(turn.rate(mark, place, leaving + self.count(mark, place, 1)));
+                    best =
+                        best.min(tabu_list.rate(mark, place, leaving + self.count(mark, place, 1)));
                     self.count(mark, place, -1);
                 }
             }

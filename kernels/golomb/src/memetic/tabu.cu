@@ -17,8 +17,8 @@ struct Tabu {
     u32 order, rulers, limit, iterations;
 };
 
-struct Turn {
-    u32 resting = NONE;
+struct TabuList {
+    u32 last_moved = NONE;
     // Each of the first SLOTS threads keeps one place that was left, below its ruler.
     u32 left = NONE;
     u32 scramble = 0;
@@ -37,7 +37,7 @@ u32 draw(u32& state) {
     return word >> 22 ^ word;
 }
 
-u32 least_in_warp(u32 value) {
+u32 warp_min(u32 value) {
 #if __CUDA_ARCH__ >= 800
     return __reduce_min_sync(warp::ALL, value);
 #else
@@ -103,7 +103,7 @@ class Tables {
     }
 
     // Fills `added`, and returns how much the cost falls without this thread's mark.
-    u32 sum_added(const Turn& turn) {
+    u32 sum_added(const TabuList& tabu_list) {
         for (u32 place = 4 * warp::lane(); place < width; place += STRIDE) {
             u32 sum = memory[(middles + place) / 4];
 #pragma unroll 4
@@ -121,15 +121,15 @@ class Tables {
         for (u32 place = tabu.limit + 1 + warp::lane(); place < width; place += warp::LANES)
             byte(added + place) = BARRED;
         // A place that was left is free until its slot is overwritten, so no two threads write the same byte.
-        if (turn.left >> PLACE_BITS == focus) byte(added + turn.left % (1 << PLACE_BITS)) = BARRED;
+        if (tabu_list.left >> PLACE_BITS == focus) byte(added + tabu_list.left % (1 << PLACE_BITS)) = BARRED;
         warp::sync();
         return relief;
     }
 
     // The best of `best` and this thread's moves of the ruler in focus.
-    u32 best_in_focus(const Turn& turn, u32 best) {
-        u32 relief = sum_added(turn), first = focus * tabu.order;
-        for (u32 movers = warp::ballot(relief > 0 && first + warp::lane() != turn.resting); movers;) {
+    u32 best_in_focus(const TabuList& tabu_list, u32 best) {
+        u32 relief = sum_added(tabu_list), first = focus * tabu.order;
+        for (u32 movers = warp::ballot(relief > 0 && first + warp::lane() != tabu_list.last_moved); movers;) {
             u32 index = warp::pop(movers), x = ruler(focus)[index];
             u32 base = (BIAS - warp::from(relief, index)) << NAME_BITS;
             for (u32 place = 4 * warp::lane(); place < width; place += STRIDE) {
@@ -138,7 +138,7 @@ class Tables {
                              four_bytes(all + place - x) - four_bytes(own + place - x) -
                              four_bytes(sums + place + x) -
                              four_bytes(halved_at(x % 2) + place - (x + 1) / 2);
-                u32 name = ((first + index) << PLACE_BITS | place) ^ turn.scramble;
+                u32 name = ((first + index) << PLACE_BITS | place) ^ tabu_list.scramble;
 #pragma unroll
                 for (u32 next = 0; next < 4; next++) {
                     best = min(best, base + ((scores >> 8 * next & 255) << NAME_BITS) + (name ^ next));
@@ -172,14 +172,14 @@ public:
         return warp::sum(twice) / 2;
     }
 
-    u32 best_move(const Turn& turn) {
+    u32 best_move(const TabuList& tabu_list) {
         u32 best = NO_MOVE;
         for (u32 index = 0; index < tabu.rulers; index++) {
             if (index != focus && !has_repeat(index)) continue;
             focus_on(index);
-            best = best_in_focus(turn, best);
+            best = best_in_focus(tabu_list, best);
         }
-        return least_in_warp(best);
+        return warp_min(best);
     }
 
     // Moves `mark` to `place`, and returns the place that it left, below its ruler.
@@ -200,18 +200,18 @@ extern "C" __global__ void __launch_bounds__(warp::LANES, 32) improve(Tabu tabu,
     u32* member = members + blockIdx.x * (count + 1);
     u32 state = member[0];
     Tables tables(tabu, member + 1);
-    Turn turn;
+    TabuList tabu_list;
     u32 cost = tables.cost(), least = cost;
     for (u32 iteration = 0; iteration < tabu.iterations && cost > 0; iteration++) {
         u32 random = draw(state);
         bool has_slot = warp::lane() == (random >> NAME_BITS) % SLOTS;
-        turn.scramble = random % (1 << NAME_BITS);
-        u32 chosen = tables.best_move(turn), left = NONE;
-        turn.resting = NONE;
+        tabu_list.scramble = random % (1 << NAME_BITS);
+        u32 chosen = tables.best_move(tabu_list), left = NONE;
+        tabu_list.last_moved = NONE;
         if (chosen != NO_MOVE) {
-            u32 name = (chosen ^ turn.scramble) % (1 << NAME_BITS);
-            turn.resting = name >> PLACE_BITS;
-            left = tables.shift(turn.resting, name % (1 << PLACE_BITS));
+            u32 name = (chosen ^ tabu_list.scramble) % (1 << NAME_BITS);
+            tabu_list.last_moved = name >> PLACE_BITS;
+            left = tables.shift(tabu_list.last_moved, name % (1 << PLACE_BITS));
             cost += (chosen >> NAME_BITS) - BIAS;
             if (cost <= least) {
                 least = cost;
@@ -219,7 +219,7 @@ extern "C" __global__ void __launch_bounds__(warp::LANES, 32) improve(Tabu tabu,
                     member[1 + mark] = tables.marks()[mark];
             }
         }
-        if (has_slot) turn.left = left;
+        if (has_slot) tabu_list.left = left;
     }
     if (warp::lane() == 0) member[0] = least;
 }

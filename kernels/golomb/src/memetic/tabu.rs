@@ -48,15 +48,15 @@ impl Move {
 
 /// One iteration's tabu restrictions.
 #[derive(Default)]
-pub struct Turn {
+pub struct TabuList {
     /// The mark that moved last.
-    pub resting: Option<usize>,
+    pub last_moved: Option<usize>,
     /// The tabu list: each a ruler and a place that it vacated.
     left: [Option<(usize, u32)>; SLOTS],
     scramble: u32,
 }
 
-impl Turn {
+impl TabuList {
     pub fn tabu_places(&self, ruler: usize) -> impl Iterator<Item = u32> {
         self.left.iter().flatten().filter(move |left| left.0 == ruler).map(|left| left.1)
     }
@@ -74,12 +74,12 @@ impl Turn {
 }
 
 /// A back end's histogram of a member's differences.
-pub trait Board {
+pub trait MoveScorer {
     fn marks(&self) -> &[u32];
     /// How many pairs of differences are equal.
     fn cost(&self) -> u32;
-    /// The best of [`Move::NONE`] and the moves that `turn` allows.
-    fn best_move(&mut self, turn: &Turn) -> Move;
+    /// The best of [`Move::NONE`] and the moves that `tabu_list` allows.
+    fn best_move(&mut self, tabu_list: &TabuList) -> Move;
     fn shift(&mut self, mark: usize, place: u32);
 }
 
@@ -101,12 +101,13 @@ impl Tabu {
         Shape { order: self.order as usize, rulers: self.rulers as usize }
     }
 
-    /// Searches from `board`, and leaves in `member` the last of the best states that it saw.
+    /// Searches from `scorer`, and leaves in `member` the last of the best states that it saw.
     ///
     /// It is inlined so that the board's SIMD is compiled for the caller's instruction set.
     #[inline(always)]
-    pub fn run(&self, mut board: impl Board, member: &mut Member) {
-        let (mut turn, mut state, mut cost) = (Turn::default(), member.seed, board.cost());
+    pub fn run(&self, mut scorer: impl MoveScorer, member: &mut Member) {
+        let (mut tabu_list, mut state, mut cost) =
+            (TabuList::default(), member.seed, scorer.cost());
         member.cost = cost;
         for _ in 0..self.iterations {
             if cost == 0 {
@@ -114,20 +115,20 @@ impl Tabu {
             }
             let random = draw(&mut state);
             let slot = (random >> NAME_BITS) as usize % SLOTS;
-            turn.scramble = random % (1 << NAME_BITS);
-            let chosen = board.best_move(&turn);
+            tabu_list.scramble = random % (1 << NAME_BITS);
+            let chosen = scorer.best_move(&tabu_list);
             if chosen == Move::NONE {
-                (turn.resting, turn.left[slot]) = (None, None);
+                (tabu_list.last_moved, tabu_list.left[slot]) = (None, None);
                 continue;
             }
-            let (mark, place) = turn.mark_and_place(chosen);
-            turn.resting = Some(mark);
-            turn.left[slot] = Some((mark / self.order as usize, board.marks()[mark]));
-            board.shift(mark, place);
+            let (mark, place) = tabu_list.mark_and_place(chosen);
+            tabu_list.last_moved = Some(mark);
+            tabu_list.left[slot] = Some((mark / self.order as usize, scorer.marks()[mark]));
+            scorer.shift(mark, place);
             cost = cost.saturating_add_signed(chosen.change());
             if cost <= member.cost {
                 member.cost = cost;
-                member.marks.copy_from_slice(board.marks());
+                member.marks.copy_from_slice(scorer.marks());
             }
         }
     }

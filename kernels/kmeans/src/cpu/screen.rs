@@ -12,14 +12,14 @@ const MAX_LANES: usize = 16 * VECTORS;
 
 /// A point's label, with Hamerly's bounds.
 #[derive(Clone, Copy)]
-pub(super) struct Sighting {
+pub(super) struct Assignment {
     pub label: u32,
     /// That centre is no further than this, and no other is nearer than `far`.
     pub near: f32,
     pub far: f32,
 }
 
-impl Sighting {
+impl Assignment {
     #[inline]
     pub fn is_sure(&self) -> bool {
         self.near < self.far
@@ -58,7 +58,7 @@ impl Screen {
         count: usize,
         row: &impl Fn(usize) -> &'a [f32],
         scratch: &mut Vec<f32>,
-        take: &mut impl FnMut(usize, Sighting),
+        take: &mut impl FnMut(usize, Assignment),
     ) {
         let lanes = dispatch!(self.level, simd => lanes(simd));
         scratch.resize(lanes * self.columns, 0.0);
@@ -82,25 +82,25 @@ impl Screen {
 
     /// Turns two squared distances into bounds that allow for rounding. `direct.cuh` does likewise.
     #[inline]
-    fn bound(&self, least: f32, next: f32, label: u32) -> Sighting {
+    fn bound(&self, least: f32, next: f32, label: u32) -> Assignment {
         let (near, far) = (least.sqrt(), next.sqrt());
         let share = (self.columns + 8) as f32 * f32::EPSILON;
         // Rounding has moved a centre by a share of its norm. The last term is for underflow.
         let moved = 2.0 * f32::EPSILON * self.norms[label as usize] + 1e-19;
-        Sighting { label, near: near * (1.0 + share) + moved, far: far * (1.0 - share) - moved }
+        Assignment { label, near: near * (1.0 + share) + moved, far: far * (1.0 - share) - moved }
     }
 
     /// For each centre, a lower bound on half the distance to the nearest other.
-    pub fn realms(&self) -> Vec<f32> {
-        let mut realms = vec![0.0; self.norms.len()];
-        let tasks = realms.par_chunks_mut(256).zip(self.rows.par_chunks(256 * self.columns));
-        tasks.for_each(|(realms, rows)| {
+    pub fn safe_radii(&self) -> Vec<f32> {
+        let mut safe_radii = vec![0.0; self.norms.len()];
+        let tasks = safe_radii.par_chunks_mut(256).zip(self.rows.par_chunks(256 * self.columns));
+        tasks.for_each(|(safe_radii, rows)| {
             let row = |index: usize| &rows[index * self.columns..][..self.columns];
-            self.search(realms.len(), &row, &mut Vec::new(), &mut |index, found| {
-                realms[index] = 0.5 * (found.far - found.near);
+            self.search(safe_radii.len(), &row, &mut Vec::new(), &mut |index, found| {
+                safe_radii[index] = 0.5 * (found.far - found.near);
             });
         });
-        realms
+        safe_radii
     }
 }
 

@@ -6,7 +6,7 @@
 // With fewer columns than this, each thread adds its own point.
 constexpr unsigned NARROW = 8;
 
-inline size_t account(const Table& table, const Model& model, unsigned copy, unsigned cluster) {
+inline size_t sums_offset(const Table& table, const Model& model, unsigned copy, unsigned cluster) {
     return (size_t(copy) * model.clusters + cluster) * (table.columns + 1);
 }
 
@@ -14,8 +14,8 @@ inline size_t account(const Table& table, const Model& model, unsigned copy, uns
 inline void transfer(const Table& table, const Model& model, unsigned point, unsigned from, unsigned to,
                      unsigned first, unsigned stride) {
     unsigned copy = blockIdx.x % model.copies;
-    size_t source = account(table, model, copy, from), target = account(table, model, copy, to);
-    auto book = [&](Count* sums, unsigned column, long long amount) {
+    size_t source = sums_offset(table, model, copy, from), target = sums_offset(table, model, copy, to);
+    auto accumulate = [&](Count* sums, unsigned column, long long amount) {
         if (amount == 0) return;
         atomicAdd(sums + target + column, Count(amount));
         if (from != UNLABELLED) atomicAdd(sums + source + column, Count(-amount));
@@ -23,11 +23,11 @@ inline void transfer(const Table& table, const Model& model, unsigned point, uns
 #pragma unroll 4
     for (unsigned column = first; column < table.columns; column += stride) {
         float scaled = __ldg(row(table, point) + column) * __ldg(table.scales + column);
-        book(model.wholes, column, __float2ll_rn(scaled));
+        accumulate(model.wholes, column, __float2ll_rn(scaled));
         float rest = scaled - rintf(scaled);
-        if (rest != 0) book(model.fractions, column, __float2ll_rn(rest * table.fraction));
+        if (rest != 0) accumulate(model.fractions, column, __float2ll_rn(rest * table.fraction));
     }
-    if (first == 0) book(model.wholes, table.columns, 1);
+    if (first == 0) accumulate(model.wholes, table.columns, 1);
 }
 
 // Gives each thread's point its `label`, unless that is UNLABELLED. The whole block calls it.
@@ -55,7 +55,7 @@ extern "C" __global__ void average(Table table, Model model) {
     long long whole = 0, fraction = 0, size = 0;
 #pragma unroll 8
     for (unsigned copy = 0; copy < model.copies; ++copy) {
-        size_t first = account(table, model, copy, cluster);
+        size_t first = sums_offset(table, model, copy, cluster);
         whole += model.wholes[first + column];
         fraction += model.fractions[first + column];
         size += model.wholes[first + table.columns];

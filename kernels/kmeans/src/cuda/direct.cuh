@@ -19,10 +19,10 @@ extern "C" __global__ void round_centres(Table table, Model model) {
 }
 
 // The bounds are those of `cpu/screen.rs`.
-inline bool is_sure(Leaders leaders, float norm, unsigned columns) {
+inline bool is_sure(TwoSmallest smallest, float norm, unsigned columns) {
     constexpr float EPSILON = 0x1p-23f;
     float share = (columns + 8) * EPSILON, moved = 2 * EPSILON * norm + 1e-19f;
-    return sqrtf(leaders.least) * (1 + share) + moved < sqrtf(leaders.next) * (1 - share) - moved;
+    return sqrtf(smallest.least) * (1 + share) + moved < sqrtf(smallest.next) * (1 - share) - moved;
 }
 
 // The first of the nearest centres to one point. The quads of a warp share the centres.
@@ -51,7 +51,7 @@ extern "C" __global__ __launch_bounds__(THREADS) void assign(Table table, Model 
     unsigned lines = (model.clusters + GROUP - 1) / GROUP * table.columns;
     unsigned column = 0, cluster = 0, label = 0;
     float sums[GROUP] = {};
-    Leaders leaders;
+    TwoSmallest smallest;
     for (unsigned start = 0; start < lines; start += THREADS) {
         unsigned count = min(THREADS, lines - start);
         __syncthreads();
@@ -69,15 +69,15 @@ extern "C" __global__ __launch_bounds__(THREADS) void assign(Table table, Model 
             column = 0;
 #pragma unroll
             for (float& sum : sums) {
-                if (sum < leaders.least) label = cluster;
-                leaders.add(sum);
+                if (sum < smallest.least) label = cluster;
+                smallest.add(sum);
                 sum = 0, ++cluster;
             }
         }
     }
-    bool is_doubtful = !is_sure(leaders, model.norms[label], table.columns);
-    for (unsigned doubts = __ballot_sync(ALL, is_doubtful); doubts; doubts &= doubts - 1) {
-        unsigned owner = __ffs(doubts) - 1, found = nearest(table, model, __shfl_sync(ALL, point, owner));
+    bool is_ambiguous = !is_sure(smallest, model.norms[label], table.columns);
+    for (unsigned ambiguous = __ballot_sync(ALL, is_ambiguous); ambiguous; ambiguous &= ambiguous - 1) {
+        unsigned owner = __ffs(ambiguous) - 1, found = nearest(table, model, __shfl_sync(ALL, point, owner));
         if (lane() == owner) label = found;
     }
     relabel(table, model, point, place < end ? label : UNLABELLED);

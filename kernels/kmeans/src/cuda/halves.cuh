@@ -90,8 +90,8 @@ inline float score_limit(const Table& table, const Model& model, unsigned point,
                          float least) {
     // Each product of 16 columns is cut off at 23 bits or more, and the index takes a score's last 5.
     float noise = table.width * 0x1p-23f + 0x1p-17f, underflow = table.width * 0x1p-24f;
-    float widest = __uint_as_float(model.extremes[0]), most_moved = __uint_as_float(model.extremes[1]);
-    auto moved = [&](float norm) { return fminf(most_moved, 0x1.1p-11f * norm + underflow); };
+    float widest = __uint_as_float(model.extremes[0]), max_moved = __uint_as_float(model.extremes[1]);
+    auto moved = [&](float norm) { return fminf(max_moved, 0x1.1p-11f * norm + underflow); };
 
     float2 own = table.norms[point];
     float x = sqrtf(own.x), c = sqrtf(2 * model.norms[label]);

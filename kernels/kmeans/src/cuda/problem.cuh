@@ -8,11 +8,11 @@ typedef unsigned long long Count;
 
 // What one pass has counted.
 struct Tally {
-    unsigned moved, doubts;
+    unsigned moved, ambiguous;
 };
 
 // A point that the tensor cores left ambiguous, and the score that its centre cannot exceed.
-struct Doubt {
+struct Ambiguous {
     unsigned point;
     float limit;
 };
@@ -27,7 +27,7 @@ struct Table {
     // Those halves in rows of `width`; and each row's squared norm, and how far rounding moved it.
     uint4* halves;
     float2* norms;
-    Doubt* doubts;
+    Ambiguous* ambiguous;
     unsigned rows, columns, width;
     float fraction, half_scale;
 };
@@ -74,7 +74,7 @@ inline double squared_distance(const float* point, const double* centre, unsigne
 }
 
 // The two smallest of the numbers added.
-struct Leaders {
+struct TwoSmallest {
     float least = 3.4e38f, next = 3.4e38f;
 
     void add(float x) {

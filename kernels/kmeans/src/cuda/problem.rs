@@ -8,7 +8,7 @@ use sidestep_device::{DeviceError, address};
 
 use super::Search;
 use crate::Points;
-use crate::cluster_sums::{Units, scale_for};
+use crate::cluster_sums::{FixedPoint, scale_for};
 use crate::engine::UNLABELLED;
 
 /// The table of sums has as many copies as make about this many sums, up to the maximum.
@@ -53,9 +53,9 @@ impl Table {
         points: &Points,
         search: Search,
     ) -> Result<Self, DeviceError> {
-        let (units, width) = (Units::new(points), search.width(points.columns()));
-        let offsets: Vec<f32> = points.survey.iter().map(|column| column.mean).collect();
-        let spans = points.survey.iter().map(|column| column.greatest - column.least);
+        let (units, width) = (FixedPoint::new(points), search.width(points.columns()));
+        let offsets: Vec<f32> = points.statistics.iter().map(|column| column.mean).collect();
+        let spans = points.statistics.iter().map(|column| column.greatest - column.least);
         let screened = if search == Search::Direct { 1 } else { points.len() };
         let buffers = [
             stream.clone_htod(points.values())?,

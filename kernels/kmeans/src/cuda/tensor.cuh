@@ -92,24 +92,24 @@ extern "C" __global__ __launch_bounds__(TENSOR_THREADS) void screen(Table table,
     unsigned place = first + blockIdx.x * TENSOR_THREADS + threadIdx.x, point = min(place, end - 1);
     // A score carries its index in its low bits, so that the minimum gives the argmin too.
     constexpr unsigned INDEX = 2 * TILES - 1;
-    Leaders leaders[4];
+    TwoSmallest smallest[4];
     unsigned chunks[4] = {};
     score(table, model, point, [&](unsigned chunk, Scores& scores) {
 #pragma unroll
         for (unsigned at = 0; at < 4; ++at) {
-            float before = leaders[at].least;
+            float before = smallest[at].least;
 #pragma unroll
             for (unsigned index = 0; index <= INDEX; ++index)
-                leaders[at].add(__uint_as_float((__float_as_uint(scores[at][index]) & ~INDEX) | index));
-            if (leaders[at].least < before) chunks[at] = chunk;
+                smallest[at].add(__uint_as_float((__float_as_uint(scores[at][index]) & ~INDEX) | index));
+            if (smallest[at].least < before) chunks[at] = chunk;
         }
     });
 
-    Leaders own;
+    TwoSmallest own;
     unsigned label = 0;
 #pragma unroll
     for (unsigned at = 0; at < 4; ++at) {
-        Leaders all = leaders[at];
+        TwoSmallest all = smallest[at];
         unsigned best = cluster_of(chunks[at], __float_as_uint(all.least) & INDEX, lane());
 #pragma unroll
         for (unsigned apart = 1; apart < 4; apart *= 2) {
@@ -125,7 +125,7 @@ extern "C" __global__ __launch_bounds__(TENSOR_THREADS) void screen(Table table,
     float limit = score_limit(table, model, point, label, own.least);
     if (place >= end) return;
     model.found[point] = label;
-    if (own.next <= limit) table.doubts[atomicAdd(&model.tally->doubts, 1)] = {point, limit};
+    if (own.next <= limit) table.ambiguous[atomicAdd(&model.tally->ambiguous, 1)] = {point, limit};
 }
 
 // Measures the candidates of one chunk, of which each thread has a bit for each of its `scores`. The
@@ -153,30 +153,30 @@ inline void measure(const Table& table, const Model& model, unsigned point, unsi
 }
 
 extern "C" __global__ __launch_bounds__(TENSOR_THREADS) void settle(Table table, Model model) {
-    unsigned count = model.tally->doubts;
+    unsigned count = model.tally->ambiguous;
     for (unsigned first = blockIdx.x * TENSOR_THREADS; first < count; first += gridDim.x * TENSOR_THREADS) {
         bool is_real = first + threadIdx.x < count;
-        Doubt doubt = is_real ? table.doubts[first + threadIdx.x] : Doubt{0, -NEVER};
+        Ambiguous entry = is_real ? table.ambiguous[first + threadIdx.x] : Ambiguous{0, -NEVER};
         double least = 1e300;
         unsigned label = 0;
         __syncthreads();
-        score(table, model, doubt.point, [&](unsigned chunk, Scores& scores) {
+        score(table, model, entry.point, [&](unsigned chunk, Scores& scores) {
             unsigned bits[4] = {};
 #pragma unroll
             for (unsigned at = 0; at < 4; ++at) {
-                float limit = __shfl_sync(ALL, doubt.limit, at, 4);
+                float limit = __shfl_sync(ALL, entry.limit, at, 4);
 #pragma unroll
                 for (unsigned index = 0; index < 2 * TILES; ++index)
                     if (scores[at][index] <= limit) bits[at] |= 1u << index;
             }
-            measure(table, model, doubt.point, chunk, bits, least, label);
+            measure(table, model, entry.point, chunk, bits, least, label);
         });
-        if (is_real) model.found[doubt.point] = label;
+        if (is_real) model.found[entry.point] = label;
     }
 }
 
 // A thread has a point.
-extern "C" __global__ void book(Table table, Model model, unsigned first, unsigned end) {
+extern "C" __global__ void update_sums(Table table, Model model, unsigned first, unsigned end) {
     unsigned point = first + blockIdx.x * blockDim.x + threadIdx.x;
     relabel(table, model, point, point < end ? model.found[point] : UNLABELLED);
 }

@@ -45,11 +45,11 @@ impl DeviceWeights {
 }
 
 impl Weights for DeviceWeights {
-    fn adopt(&mut self, centre: &[f64], only: bool) -> Result<Vec<f64>, DeviceError> {
+    fn add_centre(&mut self, centre: &[f64], only: bool) -> Result<Vec<f64>, DeviceError> {
         self.weigh(centre, if only { Keep::Only } else { Keep::Yes })
     }
 
-    fn try_out(&mut self, candidates: &[f64]) -> Result<Vec<f64>, DeviceError> {
+    fn totals_with(&mut self, candidates: &[f64]) -> Result<Vec<f64>, DeviceError> {
         let (totals, blocks) =
             (self.weigh(candidates, Keep::No)?, self.weights.len().div_ceil(BLOCK));
         Ok(totals.chunks(blocks).map(|totals| totals.iter().sum()).collect())

@@ -22,7 +22,7 @@ const WIDTHS: [usize; 3] = [48, 32, 16];
 const TILE: usize = 8;
 /// The gradient is computed for this many visible units at a time, and applied while it is in the
 /// cache.
-const UNITS_AN_ASCENT: usize = 128;
+const UNITS_PER_GRADIENT: usize = 128;
 
 /// Each pair is the values and their velocities. The last block is padded with units that the
 /// downward pass ignores.
@@ -136,7 +136,7 @@ impl Blocks {
                     block.sample(sizes, count, count, noise(sweep + 1));
                 }
                 if is_last {
-                    block.climb(sizes, visible, count, settings.rates);
+                    block.ascend(sizes, visible, count, settings.rates);
                 }
             });
         }
@@ -192,8 +192,8 @@ impl Blocks {
             let Some((rows, data, rates)) = last else { return };
             transpose_rows(count, |row| &rows[data[row].from + first..], visible, stride);
             let gap = |line: &[f32]| units::mean_gap(&line[..count], &line[count..2 * count]);
-            let mut ascents: Vec<f32> = visible.chunks(stride).map(gap).collect();
-            units::climb(level, biases, velocities, &mut ascents, rates.for_biases());
+            let mut gradients: Vec<f32> = visible.chunks(stride).map(gap).collect();
+            units::ascend(level, biases, velocities, &mut gradients, rates.for_biases());
         });
     }
 }
@@ -226,22 +226,23 @@ impl Block<'_> {
         }
     }
 
-    fn climb(self, sizes: Sizes, visible: &[f32], count: usize, rates: Rates) {
+    fn ascend(self, sizes: Sizes, visible: &[f32], count: usize, rates: Rates) {
         let (Sizes { level, width: columns, stride, .. }, scale) = (sizes, 1.0 / count as f32);
         let right = &mut self.hidden[..2 * count * columns];
         right[count * columns..].iter_mut().for_each(|mean| *mean = -*mean);
-        let mut ascents = units::column_sums(level, &[(scale, right)], columns);
-        units::climb(level, self.biases.0, self.biases.1, &mut ascents, rates.for_biases());
+        let mut gradients = units::column_sums(level, &[(scale, right)], columns);
+        units::ascend(level, self.biases.0, self.biases.1, &mut gradients, rates.for_biases());
 
         let (terms, length): (Vec<u32>, _) =
-            ((0..2 * count as u32).collect(), UNITS_AN_ASCENT * columns);
-        let rows = Row::all((0..UNITS_AN_ASCENT).map(|unit| unit * stride), columns);
-        ascents.resize(length, 0.0);
+            ((0..2 * count as u32).collect(), UNITS_PER_GRADIENT * columns);
+        let rows = Row::all((0..UNITS_PER_GRADIENT).map(|unit| unit * stride), columns);
+        gradients.resize(length, 0.0);
         let parts = self.weights.0.chunks_mut(length).zip(self.weights.1.chunks_mut(length));
-        for ((weights, velocities), left) in parts.zip(visible.chunks(UNITS_AN_ASCENT * stride)) {
+        for ((weights, velocities), left) in parts.zip(visible.chunks(UNITS_PER_GRADIENT * stride))
+        {
             let rows = &rows[..weights.len() / columns];
-            Product { left, rows, terms: &terms, right, columns, scale }.add_to(&mut ascents);
-            units::climb(level, weights, velocities, &mut ascents, rates);
+            Product { left, rows, terms: &terms, right, columns, scale }.add_to(&mut gradients);
+            units::ascend(level, weights, velocities, &mut gradients, rates);
         }
     }
 }

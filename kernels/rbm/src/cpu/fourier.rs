@@ -25,7 +25,7 @@ pub(super) struct Fourier {
 }
 
 /// One thread's buffers.
-struct Desk {
+struct Buffers {
     image: Vec<Complex32>,
     scratch: Vec<Complex32>,
 }
@@ -59,9 +59,9 @@ impl Fourier {
         self.along[0].len() * self.along[1].len()
     }
 
-    fn desk(&self) -> Desk {
+    fn buffers(&self) -> Buffers {
         let [first, second] = self.along.each_ref().map(|fft| fft.get_inplace_scratch_len());
-        Desk { image: vec![ZERO; self.points()], scratch: vec![ZERO; first.max(second)] }
+        Buffers { image: vec![ZERO; self.points()], scratch: vec![ZERO; first.max(second)] }
     }
 
     /// The `spectrum`, column by column, of an image that is zero beyond `height` and `width`.
@@ -70,7 +70,7 @@ impl Fourier {
         [height, width]: [usize; 2],
         pixel: impl Fn(usize) -> Complex32,
         spectrum: &mut [Complex32],
-        Desk { image, scratch }: &mut Desk,
+        Buffers { image, scratch }: &mut Buffers,
     ) {
         let [across, down] = &self.along;
         let image = &mut image[..height * across.len()];
@@ -88,22 +88,22 @@ impl Fourier {
         let Shape { channels, filter_height, filter_width, filters, .. } = self.shape;
         let (points, mut spectra) = (self.points(), std::mem::take(&mut self.spectra));
         spectra.resize(filters.div_ceil(2) * channels * points, ZERO);
-        let spectrum = |desk: &mut Desk, (index, spectrum): (usize, &mut [Complex32])| {
+        let spectrum = |buffers: &mut Buffers, (index, spectrum): (usize, &mut [Complex32])| {
             let (pair, channel) = (index / channels, index % channels);
             let pixel = |at: usize| {
                 let weights = &weights[(at * channels + channel) * filters..][..filters];
                 // rustfft leaves the scale of an inverse to its caller.
                 two_of(weights, pair).conj() / points as f32
             };
-            self.transform([filter_height, filter_width], pixel, spectrum, desk);
+            self.transform([filter_height, filter_width], pixel, spectrum, buffers);
         };
-        spectra.par_chunks_mut(points).enumerate().for_each_init(|| self.desk(), spectrum);
+        spectra.par_chunks_mut(points).enumerate().for_each_init(|| self.buffers(), spectrum);
         self.spectra = spectra;
     }
 
     pub fn add_down(&self, hidden: &[f32], visible: &mut [f32]) {
         let (shape @ Shape { channels, filters, .. }, points) = (self.shape, self.points());
-        let (mut desk, mut spectrum) = (self.desk(), vec![ZERO; points]);
+        let (mut buffers, mut spectrum) = (self.buffers(), vec![ZERO; points]);
         let mut sums = vec![ZERO; channels * points];
         for (hidden, visible) in
             hidden.chunks(shape.hidden()).zip(visible.chunks_mut(shape.visible()))
@@ -112,7 +112,7 @@ impl Fourier {
             for (pair, weights) in self.spectra.chunks(channels * points).enumerate() {
                 let pixel = |at: usize| two_of(&hidden[at * filters..][..filters], pair);
                 let size = [shape.hidden_height(), shape.hidden_width()];
-                self.transform(size, pixel, &mut spectrum, &mut desk);
+                self.transform(size, pixel, &mut spectrum, &mut buffers);
                 for (sums, weights) in sums.chunks_mut(points).zip(weights.chunks(points)) {
                     dispatch!(self.level, _ => {
                         for ((sum, weight), value) in sums.iter_mut().zip(weights).zip(&spectrum) {
@@ -122,18 +122,18 @@ impl Fourier {
                 }
             }
             for (channel, sums) in sums.chunks_mut(points).enumerate() {
-                self.add_inverse(sums, &mut visible[channel..], &mut desk);
+                self.add_inverse(sums, &mut visible[channel..], &mut buffers);
             }
         }
     }
 
     /// The forward transform of a `conjugate` spectrum has the real part of the inverse.
-    fn add_inverse(&self, conjugate: &mut [Complex32], channel: &mut [f32], desk: &mut Desk) {
+    fn add_inverse(&self, conjugate: &mut [Complex32], channel: &mut [f32], buffers: &mut Buffers) {
         let ([across, down], Shape { height, width, channels, .. }) = (&self.along, self.shape);
-        down.process_with_scratch(conjugate, &mut desk.scratch);
-        transpose(conjugate, down.len(), &mut desk.image, across.len());
-        let image = &mut desk.image[..height * across.len()];
-        across.process_with_scratch(image, &mut desk.scratch);
+        down.process_with_scratch(conjugate, &mut buffers.scratch);
+        transpose(conjugate, down.len(), &mut buffers.image, across.len());
+        let image = &mut buffers.image[..height * across.len()];
+        across.process_with_scratch(image, &mut buffers.scratch);
         for (line, row) in channel.chunks_mut(width * channels).zip(image.chunks(across.len())) {
             line.iter_mut().step_by(channels).zip(row).for_each(|(unit, sum)| *unit += sum.re);
         }

@@ -9,7 +9,7 @@ use super::transpose::transpose;
 use crate::Shape;
 
 /// The filters that are transposed together: a cache line of them.
-const FILTERS_A_TASK: usize = 16;
+const FILTERS_PER_TASK: usize = 16;
 
 pub(crate) struct Links {
     shape: Shape,
@@ -51,21 +51,23 @@ impl Links {
 
     /// Writes the weights as `[filter_height][filters][run]`, with the filters' rows from the
     /// bottom up.
-    pub fn turn(&self, weights: &[f32], turned: &mut Vec<f32>) {
+    pub fn flip(&self, weights: &[f32], flipped: &mut Vec<f32>) {
         let (run, filters) = (self.shape.run(), self.shape.filters);
-        turned.resize(weights.len(), 0.0);
-        let lines = turned.par_chunks_mut(run * filters).zip(weights.par_rchunks(run * filters));
-        lines.for_each(|(turned, weights)| {
-            turned.par_chunks_mut(FILTERS_A_TASK * run).enumerate().for_each(|(task, turned)| {
-                let weights = &weights[task * FILTERS_A_TASK..];
-                transpose(weights, filters, turned, run);
-            });
+        flipped.resize(weights.len(), 0.0);
+        let lines = flipped.par_chunks_mut(run * filters).zip(weights.par_rchunks(run * filters));
+        lines.for_each(|(flipped, weights)| {
+            flipped.par_chunks_mut(FILTERS_PER_TASK * run).enumerate().for_each(
+                |(task, flipped)| {
+                    let weights = &weights[task * FILTERS_PER_TASK..];
+                    transpose(weights, filters, flipped, run);
+                },
+            );
         });
     }
 
     /// The full convolution, with no padding: each run gets the hidden rows that cover it, times
     /// the `flipped` weights. Runs overlap, so their sums add up to the image's.
-    pub fn add_down(&self, hidden: &[f32], turned: &[f32], visible: &mut [f32]) {
+    pub fn add_down(&self, hidden: &[f32], flipped: &[f32], visible: &mut [f32]) {
         let shape @ Shape { height, width, channels, filter_height, filters, .. } = self.shape;
         let (images, columns, mut rows) = (hidden.len() / shape.hidden(), shape.run(), Vec::new());
         for y in 0..height {
@@ -79,7 +81,7 @@ impl Links {
                 }));
             }
             let terms = &self.covers[..(bottom + 1 - top) * filters];
-            let right = &turned[(filter_height - 1 - (y - top)) * filters * columns..];
+            let right = &flipped[(filter_height - 1 - (y - top)) * filters * columns..];
             Product { left: hidden, rows: &rows, terms, right, columns, scale: 1.0 }
                 .add_to(visible);
         }
@@ -87,11 +89,17 @@ impl Links {
 
     /// Adds to the weights' `gradients` from tap `first` on: patches, transposed, times hidden
     /// units.
-    pub fn add_ascent(&self, phase: &Phase, corners: &[u32], first: usize, ascents: &mut [f32]) {
+    pub fn add_gradient(
+        &self,
+        phase: &Phase,
+        corners: &[u32],
+        first: usize,
+        gradients: &mut [f32],
+    ) {
         let (&Phase { scale, visible, hidden }, columns) = (phase, self.shape.filters);
-        let rows = &rows(&self.taps[first..][..ascents.len() / columns], columns);
+        let rows = &rows(&self.taps[first..][..gradients.len() / columns], columns);
         Product { left: visible, rows, terms: corners, right: hidden, columns, scale }
-            .add_to(ascents);
+            .add_to(gradients);
     }
 }
 

@@ -9,7 +9,7 @@ use crate::engine::Output;
 use crate::{Parameters, Shape, Units};
 
 /// The method of the full convolution, with the weights in its layout.
-enum Way {
+enum DownMethod {
     Direct(Vec<f32>),
     Fourier(Fourier),
 }
@@ -19,7 +19,7 @@ pub(super) struct Model {
     pub level: Level,
     pub links: Links,
     parameters: Parameters,
-    way_down: Way,
+    down_method: DownMethod,
     /// Whether `down_method` has the current weights.
     is_ready: bool,
 }
@@ -27,9 +27,12 @@ pub(super) struct Model {
 impl Model {
     pub fn new(shape: Shape, parameters: Parameters, by_fft: bool) -> Self {
         let level = Level::new();
-        let way_down =
-            if by_fft { Way::Fourier(Fourier::new(shape, level)) } else { Way::Direct(Vec::new()) };
-        Self { shape, level, links: Links::new(shape), parameters, way_down, is_ready: false }
+        let down_method = if by_fft {
+            DownMethod::Fourier(Fourier::new(shape, level))
+        } else {
+            DownMethod::Direct(Vec::new())
+        };
+        Self { shape, level, links: Links::new(shape), parameters, down_method, is_ready: false }
     }
 
     pub fn parameters(&self) -> &Parameters {
@@ -44,10 +47,10 @@ impl Model {
 
     /// Call this between a change and [`Self::down`].
     pub fn ready(&mut self) -> &Self {
-        match &mut self.way_down {
+        match &mut self.down_method {
             _ if self.is_ready => {}
-            Way::Direct(turned) => self.links.turn(&self.parameters.weights, turned),
-            Way::Fourier(fourier) => fourier.set_weights(&self.parameters.weights),
+            DownMethod::Direct(flipped) => self.links.flip(&self.parameters.weights, flipped),
+            DownMethod::Fourier(fourier) => fourier.set_weights(&self.parameters.weights),
         }
         self.is_ready = true;
         self
@@ -62,9 +65,9 @@ impl Model {
     pub fn down(&self, hidden: &[f32], visible: &mut [f32], output: Output) {
         assert!(self.is_ready, "the weights for going down are stale");
         units::begin(visible, self.shape.visible(), &self.parameters.visible_bias, output);
-        match &self.way_down {
-            Way::Direct(turned) => self.links.add_down(hidden, turned, visible),
-            Way::Fourier(fourier) => fourier.add_down(hidden, visible),
+        match &self.down_method {
+            DownMethod::Direct(flipped) => self.links.add_down(hidden, flipped, visible),
+            DownMethod::Fourier(fourier) => fourier.add_down(hidden, visible),
         }
         units::finish(self.level, visible, self.shape.units, output);
     }

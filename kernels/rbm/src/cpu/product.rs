@@ -11,7 +11,7 @@ use fearless_simd::Level;
 use super::lanes::{self, Lanes, Work};
 
 /// The maximum lanes of a vector.
-const WIDEST: usize = 16;
+const MAX_LANES: usize = 16;
 /// The terms of a panel, and the maximum vectors across it.
 const TERMS: usize = 256;
 const VECTORS: usize = 3;
@@ -45,7 +45,7 @@ pub(super) struct Product<'a> {
 
 /// It has room for the widest vectors, and none of them straddles a cache line.
 #[repr(align(64))]
-struct Panel([f32; TERMS * VECTORS * WIDEST]);
+struct Panel([f32; TERMS * VECTORS * MAX_LANES]);
 
 /// A part of a product whose terms fit one panel.
 struct Block<'a> {

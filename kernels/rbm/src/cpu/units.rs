@@ -8,7 +8,7 @@ use crate::noise::Noise;
 use crate::{Rates, Units};
 
 /// The minimum values in a task. Fewer would not repay handing them to another thread.
-const VALUES_A_TASK: usize = 1 << 16;
+const VALUES_PER_TASK: usize = 1 << 16;
 
 /// Initialises `rows` of `columns`, for their weighted sums to be added.
 pub(super) fn begin(rows: &mut [f32], columns: usize, biases: &[f32], output: Output) {
@@ -59,7 +59,7 @@ fn sample_each(values: &mut [f32], [first, apart]: [usize; 2], units: Units, noi
 pub(super) fn column_sums(level: Level, tables: &[(f32, &[f32])], columns: usize) -> Vec<f32> {
     // Narrow rows are added several at a time, to fill the vectors.
     let width = 64_usize.next_multiple_of(columns);
-    let piece = VALUES_A_TASK.next_multiple_of(width).max(32 * width);
+    let piece = VALUES_PER_TASK.next_multiple_of(width).max(32 * width);
     let pieces =
         tables.iter().flat_map(|&(scale, table)| table.chunks(piece).map(move |it| (scale, it)));
     let sum = |(scale, piece): (f32, &[f32])| {
@@ -92,20 +92,20 @@ pub(super) fn mean_gap(left: &[f32], right: &[f32]) -> f32 {
 }
 
 /// Takes a step of gradient ascent with momentum, and zeroes `gradients` for the next.
-pub(super) fn climb(
+pub(super) fn ascend(
     level: Level,
     values: &mut [f32],
     velocities: &mut [f32],
-    ascents: &mut [f32],
+    gradients: &mut [f32],
     Rates { learning, momentum, decay }: Rates,
 ) {
     dispatch!(level, _ => {
-        for ((value, velocity), ascent) in values.iter_mut().zip(velocities).zip(ascents) {
-            let change = momentum * *velocity + learning * (*ascent - decay * *value);
+        for ((value, velocity), gradient) in values.iter_mut().zip(velocities).zip(gradients) {
+            let change = momentum * *velocity + learning * (*gradient - decay * *value);
             // A velocity with no gradient, such as a blank pixel's, would decay into slow
             // subnormals.
             *velocity = if change.abs() < 1e-30 { 0.0 } else { change };
-            (*value, *ascent) = (*value + *velocity, 0.0);
+            (*value, *gradient) = (*value + *velocity, 0.0);
         }
     });
 }

@@ -14,7 +14,7 @@ struct Gather {
 // Copies `count` rows into batches, and leaves as much room after each for its negative phase.
 // A thread has a unit.
 extern "C" __global__ void gather(Gather job) {
-    await_turn();
+    await_previous_kernel();
     unsigned index = blockIdx.x * THREADS + threadIdx.x, row = index / VISIBLE;
     if (row >= job.count) return;
     job.batches[row / job.batch * job.batch * VISIBLE + index] =
@@ -23,7 +23,7 @@ extern "C" __global__ void gather(Gather job) {
 
 // Adds up the runs that cover each visible unit. A thread has a unit.
 extern "C" __global__ void fold(Pass pass) {
-    await_turn();
+    await_previous_kernel();
     unsigned unit = blockIdx.x * THREADS + threadIdx.x, row = unit / VISIBLE, channel = unit % CHANNELS;
     if (row >= pass.rows) return;
     unsigned y = unit % VISIBLE / (WIDTH * CHANNELS), x = unit / CHANNELS % WIDTH;
@@ -37,8 +37,8 @@ extern "C" __global__ void fold(Pass pass) {
 
 // Adds up the slices of the gradient, and takes the step. A block has 32 parameters, and its warps share the
 // slices.
-extern "C" __global__ void climb(Step step) {
-    await_turn();
+extern "C" __global__ void ascend(Step step) {
+    await_previous_kernel();
     __shared__ float sums[THREADS];
     unsigned index = blockIdx.x * 32 + threadIdx.x % 32;
     bool moves = index < (step.moves_visible_bias ? PARAMETERS : VISIBLE_BIAS),
@@ -52,5 +52,5 @@ extern "C" __global__ void climb(Step step) {
     __syncthreads();
     if (!leads) return;
     for (unsigned other = 32; other < THREADS; other += 32) sum += sums[other + threadIdx.x];
-    step.climb(index, sum, old);
+    step.ascend(index, sum, old);
 }

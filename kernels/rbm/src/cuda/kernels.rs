@@ -70,7 +70,7 @@ pub(super) struct Kernels {
     chip: Chip,
     gather: CudaFunction,
     fold: CudaFunction,
-    climb: CudaFunction,
+    ascend: CudaFunction,
     /// By the power of two that the rows were rounded up to.
     products: HashMap<(Sum, usize), (CudaFunction, Tiling)>,
     /// What a product leaves for `fold` or `ascend`.
@@ -92,7 +92,7 @@ impl Kernels {
             chip: Chip { multiprocessors: gpu.multiprocessors as usize, shared_bytes },
             gather: elementwise.load_function("gather")?,
             fold: elementwise.load_function("fold")?,
-            climb: elementwise.load_function("climb")?,
+            ascend: elementwise.load_function("ascend")?,
             products: HashMap::new(),
             partial_sums: Scratch::default(),
         })
@@ -128,8 +128,8 @@ impl Kernels {
         Ok(())
     }
 
-    pub unsafe fn climb(&mut self, batch: usize, mut step: Step) -> Result<(), DeviceError> {
-        let key = self.compile(Sum::Ascent, batch)?;
+    pub unsafe fn ascend(&mut self, batch: usize, mut step: Step) -> Result<(), DeviceError> {
+        let key = self.compile(Sum::Gradient, batch)?;
         let parameters = self.shape.weights() + self.shape.filters + self.shape.channels;
         let slices = self.products[&key].1.slices;
         if slices > 1 {
@@ -140,7 +140,7 @@ impl Kernels {
         unsafe {
             self.multiply(key, step.rows, &step)?;
             if slices > 1 {
-                self.launch(&self.climb, [parameters.div_ceil(32), 1], THREADS, 0, &step)?;
+                self.launch(&self.ascend, [parameters.div_ceil(32), 1], THREADS, 0, &step)?;
             }
         }
         Ok(())
@@ -174,7 +174,7 @@ impl Kernels {
     }
 
     /// On Hopper and later this is a programmatic dependent launch: the kernel may start before the
-    /// last has ended, and waits in `await_turn`. cudarc's own launch cannot ask for that.
+    /// last has ended, and waits in `await_previous_kernel`. cudarc's own launch cannot ask for that.
     unsafe fn launch<T>(
         &self,
         function: &CudaFunction,
@@ -224,7 +224,7 @@ mod tests {
     fn the_kernels_compile_for_jetsons_and_the_h100() {
         let shape = Shape::convolutional([12, 12, 3], [5, 5], 8).with_units(Units::Gaussian);
         ELEMENTWISE.check(&[&prelude(&shape)]).unwrap();
-        for sum in [Sum::Up, Sum::Down, Sum::Ascent] {
+        for sum in [Sum::Up, Sum::Down, Sum::Gradient] {
             let chip = Chip { multiprocessors: 8, shared_bytes: 48 << 10 };
             let tiling = Tiling::choose(&Work::new(sum, &shape, 1), chip);
             PRODUCTS.check(&[&(prelude(&shape) + &tiling.prelude(sum))]).unwrap();

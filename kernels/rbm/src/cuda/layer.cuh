@@ -24,7 +24,7 @@ inline unsigned tap(unsigned index) {
 
 // Programmatic dependent launch: a kernel may start before the previous one has ended, which hides launch
 // latency. Each calls this before it touches memory.
-inline void await_turn() {
+inline void await_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
     asm volatile("griddepcontrol.launch_dependents;");
@@ -64,9 +64,9 @@ struct Step {
     // A parameter and its velocity.
     float2 fetch(unsigned index) const { return {parameters[index], velocities[index]}; }
 
-    void climb(unsigned index, float sum, float2 old) const {
-        float ascent = scale * sum - (index < HIDDEN_BIAS ? decay * old.x : 0);
-        float change = momentum * old.y + learning * ascent;
+    void ascend(unsigned index, float sum, float2 old) const {
+        float gradient = scale * sum - (index < HIDDEN_BIAS ? decay * old.x : 0);
+        float change = momentum * old.y + learning * gradient;
         parameters[index] = old.x + change;
         velocities[index] = change;
     }

@@ -7,7 +7,7 @@
 #ifdef UP
 // The valid convolution: patches times weights.
 extern "C" __global__ void __launch_bounds__(THREADS) product(Pass pass) {
-    await_turn();
+    await_previous_kernel();
     Tile tile(pass.rows * POSITIONS, FILTERS);
     tile.multiply<Left<ALONG_TERMS, CHANNELS>, Right<ALONG_ITEMS, FILTERS>>(
         {0, PATCH}, [&](unsigned place, unsigned term) { return pass.from + (corner(place) + tap(term)); },
@@ -23,7 +23,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) product(Pass pass) {
 // The full convolution, with no padding. There is a product for each row of pixels: each run in it
 // gets the hidden rows that cover it, times the weights. Runs that overlap are left for `fold`.
 extern "C" __global__ void __launch_bounds__(THREADS) product(Pass pass) {
-    await_turn();
+    await_previous_kernel();
     Tile tile(pass.rows * HIDDEN_WIDTH, RUN);
     for (unsigned y = blockIdx.y; y < HEIGHT; y += gridDim.y) {
         // A term is a row of the filters, and a filter.
@@ -49,7 +49,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) product(Pass pass) {
 }
 #endif
 
-#ifdef ASCENT
+#ifdef GRADIENT
 // A hidden bias is the weight of one more unit of the patch, which is always on.
 __device__ __align__(16) float ALWAYS_ON[4] = {1};
 
@@ -62,7 +62,7 @@ inline uint2 slice_of(unsigned count) {
 inline float2 fetch(const Step& step, unsigned index) { return IS_SLICED ? float2{} : step.fetch(index); }
 
 inline void settle(const Step& step, unsigned index, float sum, float2 old) {
-    if (!IS_SLICED) return step.climb(index, sum, old);
+    if (!IS_SLICED) return step.ascend(index, sum, old);
     step.slices[size_t(blockIdx.y) * PARAMETERS + index] = sum;
 }
 
@@ -93,7 +93,7 @@ inline void sum_visible_units(const Step& step) {
 // Patches, transposed, times hidden units. There is a product for each slice of the places. If there is only
 // one, it takes the step too, and otherwise leaves that for `ascend`.
 extern "C" __global__ void __launch_bounds__(THREADS) product(Step step) {
-    await_turn();
+    await_previous_kernel();
     if (step.moves_visible_bias) sum_visible_units(step);
     Tile tile(PATCH + 1, FILTERS);
     tile.multiply<Left<ALONG_ITEMS, CHANNELS>, Right<ALONG_ITEMS, FILTERS>>(

@@ -10,7 +10,7 @@ use crate::Shape;
 pub(super) enum Sum {
     Up,
     Down,
-    Ascent,
+    Gradient,
 }
 
 /// What the choice needs to know of a GPU.
@@ -43,7 +43,7 @@ impl Work {
         let (patch, columns, products) = (shape.patch(), shape.filters, 1);
         match sum {
             Sum::Up => Self { sum, rows: places, columns, terms: patch, products, is_aligned },
-            Sum::Ascent => {
+            Sum::Gradient => {
                 Self { sum, rows: patch + 1, columns, terms: places, products, is_aligned }
             }
             Sum::Down => Self {
@@ -92,7 +92,7 @@ impl Tiling {
                         continue;
                     }
                     all.push(whole);
-                    if work.sum == Sum::Ascent {
+                    if work.sum == Sum::Gradient {
                         let filling = |blocks| blocks * chip.multiprocessors / whole.tiles(work);
                         let slices =
                             [1, 2, 3].map(filling).into_iter().filter(|&slices| slices > 1);
@@ -131,7 +131,7 @@ impl Tiling {
         let stage = match sum {
             Sum::Up => rows * (terms | 4) + columns * terms,
             Sum::Down => (rows + columns) * (terms | 4),
-            Sum::Ascent => (rows + columns) * terms,
+            Sum::Gradient => (rows + columns) * terms,
         };
         4 * (self.stages * stage).max(self.teams * rows * columns)
     }
@@ -183,7 +183,7 @@ impl Tiling {
         let name = match sum {
             Sum::Up => "UP",
             Sum::Down => "DOWN_RUNS",
-            Sum::Ascent => "ASCENT",
+            Sum::Gradient => "GRADIENT",
         };
         format!(
             "#define {name}\nconstexpr unsigned EACH_DOWN = {each_down}, \

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use sidestep_device::{Backend, Progress, Workload};
 
 use crate::dbn::error::Result;
-use crate::dbn::stack::{Stack, rows_a_step};
+use crate::dbn::stack::{Stack, rows_per_step};
 use crate::dbn::{DbnError, Input, Model, Rows};
 
 /// Classifying that is under way. Its progress is in rows, and it gives the likeliest label of
@@ -30,7 +30,7 @@ impl<'a> Classifying<'a> {
             classes: &classifier.classes,
             rows,
             stack: Stack::new(backend, &classifier.layers, Vec::new())?,
-            block: rows_a_step(&classifier.layers, backend),
+            block: rows_per_step(&classifier.layers, backend),
             labels: Vec::new(),
         })
     }
@@ -45,8 +45,9 @@ impl Workload<DbnError> for Classifying<'_> {
             return Ok(ControlFlow::Break(()));
         }
         let visible = self.input.encode(self.rows.span(done..done + self.block)?);
-        for chances in self.stack.classify(visible)?.chunks(self.classes.len()) {
-            let likeliest = chances.iter().zip(self.classes).max_by(|a, b| a.0.total_cmp(b.0));
+        for probabilities in self.stack.classify(visible)?.chunks(self.classes.len()) {
+            let likeliest =
+                probabilities.iter().zip(self.classes).max_by(|a, b| a.0.total_cmp(b.0));
             self.labels.extend(likeliest.map(|(_, label)| label));
         }
         Ok(ControlFlow::Continue(self.rows.progress(self.labels.len())))

@@ -45,13 +45,13 @@ impl Input {
     pub fn fit(rows: &dyn Rows, axes: &[usize], visible: Option<Visible>) -> Result<Self> {
         let stated = stated_image(axes, rows.columns());
         rows.check(stated.iter().product::<usize>().max(1))?;
-        let survey = Survey::of(rows, stated[2])?;
-        let (least, most) = (survey.least.min(0.0), survey.most.max(1.0));
+        let statistics = Statistics::of(rows, stated[2])?;
+        let (least, most) = (statistics.least.min(0.0), statistics.most.max(1.0));
         let side = rows.columns().isqrt();
         let is_square = axes.len() == 1 && side * side == rows.columns() && side >= MIN_SIDE;
-        let is_picture = (stated[1] > 1 || is_square) && survey.is_whole && most <= 255.0;
+        let is_picture = (stated[1] > 1 || is_square) && statistics.is_whole && most <= 255.0;
         let visible = visible.unwrap_or(match (least, most) {
-            (0.0, 1.0) if survey.is_whole => Visible::Binary,
+            (0.0, 1.0) if statistics.is_whole => Visible::Binary,
             (0.0, _) if most == 1.0 || is_picture => Visible::Grey,
             _ => Visible::Gaussian,
         });
@@ -59,7 +59,7 @@ impl Input {
         let is_flattened = is_square && visible != Visible::Gaussian;
         let image = if is_flattened { [side, side, 1] } else { stated };
         let (offsets, scales) = match visible {
-            Visible::Gaussian => survey.moments.iter().map(Moments::mean_and_deviation).unzip(),
+            Visible::Gaussian => statistics.moments.iter().map(Moments::mean_and_deviation).unzip(),
             _ => (vec![least; image[2]], vec![(most - least).min(f32::MAX); image[2]]),
         };
         Ok(Self { visible, image, offsets, scales })
@@ -81,10 +81,10 @@ impl Input {
 
     pub(crate) fn check(&self) -> Result<()> {
         let Self { image, offsets, scales, .. } = self;
-        let are_sound = offsets.iter().all(|offset| offset.is_finite())
+        let are_valid = offsets.iter().all(|offset| offset.is_finite())
             && scales.iter().all(|&scale| scale > 0.0 && scale.is_finite());
         require([offsets.len(), scales.len()] == [image[2]; 2], "input lacks a channel's scale")?;
-        require(are_sound, "input has a scale or an offset that is out of range")
+        require(are_valid, "input has a scale or an offset that is out of range")
     }
 
     /// Rows of data as rows of visible units. Binary units clamp values to their range.
@@ -122,7 +122,7 @@ fn stated_image(axes: &[usize], columns: usize) -> [usize; 3] {
 }
 
 /// The statistics from one pass over the rows.
-struct Survey {
+struct Statistics {
     least: f32,
     most: f32,
     is_whole: bool,
@@ -130,20 +130,21 @@ struct Survey {
     moments: Vec<Moments>,
 }
 
-impl Survey {
+impl Statistics {
     fn of(rows: &dyn Rows, channels: usize) -> Result<Self> {
         let (least, most, moments) = (f32::MAX, f32::MIN, vec![Moments::default(); channels]);
-        let mut survey = Self { least, most, is_whole: true, moments };
+        let mut statistics = Self { least, most, is_whole: true, moments };
         for block in rows.blocks() {
             for pixel in block?.chunks(channels) {
-                for (&value, moments) in pixel.iter().zip(&mut survey.moments) {
-                    (survey.least, survey.most) = (survey.least.min(value), survey.most.max(value));
-                    survey.is_whole &= value == value as i32 as f32;
+                for (&value, moments) in pixel.iter().zip(&mut statistics.moments) {
+                    (statistics.least, statistics.most) =
+                        (statistics.least.min(value), statistics.most.max(value));
+                    statistics.is_whole &= value == value as i32 as f32;
                     moments.add(value.into());
                 }
             }
         }
-        Ok(survey)
+        Ok(statistics)
     }
 }
 

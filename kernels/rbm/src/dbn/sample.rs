@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use sidestep_device::{Backend, Progress, Workload};
 
 use crate::dbn::error::Result;
-use crate::dbn::stack::{Stack, rows_a_step};
+use crate::dbn::stack::{Stack, rows_per_step};
 use crate::dbn::{DbnError, Input, Matrix, Model, Visible};
 use crate::{Layer, RbmError, State};
 
@@ -68,7 +68,7 @@ impl<'a> Sampling<'a> {
             means,
             done: 0,
             // This affects the random numbers, so it must be the same on every back end.
-            steps_at_once: rows_a_step(tops, Backend::Cpu).div_ceil(draw.count.max(1)) as u32,
+            steps_at_once: rows_per_step(tops, Backend::Cpu).div_ceil(draw.count.max(1)) as u32,
         })
     }
 }

@@ -7,7 +7,7 @@ use sidestep_device::{Backend, Progress, Workload};
 
 use crate::dbn::error::Result;
 use crate::dbn::likelihood::Partition;
-use crate::dbn::stack::{Stack, mean_squared_gap, rows_a_step};
+use crate::dbn::stack::{Stack, mean_squared_gap, rows_per_step};
 use crate::dbn::{DbnError, Model, Rows, Visible};
 
 /// Figures for each row.
@@ -42,7 +42,7 @@ impl<'a> Scoring<'a> {
             _ => None,
         };
         let stack = Stack::new(backend, &model.layers, Vec::new())?;
-        let block = rows_a_step(&model.layers, backend);
+        let block = rows_per_step(&model.layers, backend);
         Ok(Self { model, rows, stack, block, partition, scores: Scores::default() })
     }
 

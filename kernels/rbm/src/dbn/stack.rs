@@ -12,7 +12,7 @@ use crate::{Layer, Rates, State};
 const STEP_UNITS: usize = 1 << 22;
 
 /// How many rows go through `tiers` in one step of work.
-pub(crate) fn rows_a_step(tiers: &[Tier], backend: Backend) -> usize {
+pub(crate) fn rows_per_step(tiers: &[Tier], backend: Backend) -> usize {
     // With this many multiply-adds, a step of CD-1 takes a fraction of a second.
     let terms: u64 = match backend {
         Backend::Reference => 1 << 25,
@@ -21,8 +21,8 @@ pub(crate) fn rows_a_step(tiers: &[Tier], backend: Backend) -> usize {
     };
     let shapes = || tiers.iter().map(|tier| tier.shape);
     let widest = shapes().map(|shape| shape.visible().max(shape.hidden())).max().unwrap_or(1);
-    let terms_a_row: u64 = shapes().map(|it| it.positions() as u64 * it.weights() as u64).sum();
-    STEP_UNITS.div_ceil(widest).min(terms.div_ceil(terms_a_row.max(1)) as usize)
+    let terms_per_row: u64 = shapes().map(|it| it.positions() as u64 * it.weights() as u64).sum();
+    STEP_UNITS.div_ceil(widest).min(terms.div_ceil(terms_per_row.max(1)) as usize)
 }
 
 pub(crate) struct Stack {
@@ -86,10 +86,10 @@ impl Stack {
             inputs.push(pool.up(&hiddens[index]));
         }
         let (mut deltas, mut loss) = (softmax(head, &inputs[below.len()])?, 0.0);
-        for (chances, &class) in deltas.chunks_mut(head.shape().filters).zip(classes) {
-            loss -= (f64::from(chances[class as usize]) + f64::from(f32::MIN_POSITIVE)).ln();
-            chances[class as usize] -= 1.0;
-            chances.iter_mut().for_each(|delta| *delta /= classes.len() as f32);
+        for (probabilities, &class) in deltas.chunks_mut(head.shape().filters).zip(classes) {
+            loss -= (f64::from(probabilities[class as usize]) + f64::from(f32::MIN_POSITIVE)).ln();
+            probabilities[class as usize] -= 1.0;
+            probabilities.iter_mut().for_each(|delta| *delta /= classes.len() as f32);
         }
         for index in (1..self.levels.len()).rev() {
             let (layer, hidden) = (&mut self.levels[index].0, &hiddens[index - 1]);

@@ -17,12 +17,12 @@ use self::greedy::Greedy;
 use crate::dbn::error::Result;
 use crate::dbn::settings::Purpose;
 use crate::dbn::shuffle::Shuffle;
-use crate::dbn::stack::rows_a_step;
+use crate::dbn::stack::rows_per_step;
 use crate::dbn::{DbnError, Model, Place, Rows};
 
 /// A layer caches its whole input up to this many values. Otherwise each step's is read, and passed
 /// through the layers below, again in every epoch.
-const MAX_KEPT: usize = 1 << 26;
+const MAX_CACHED: usize = 1 << 26;
 
 /// What training gives, also if it is ended early.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,7 +52,7 @@ pub struct Training<'a> {
     labels: Option<Labels>,
     digest: u64,
     backend: Backend,
-    pub(crate) most_kept: usize,
+    pub(crate) max_cached: usize,
     stage: Option<Box<dyn Stage + 'a>>,
     figure: Option<f64>,
 }
@@ -76,7 +76,7 @@ impl<'a> Training<'a> {
             labels,
             digest,
             backend,
-            most_kept: MAX_KEPT,
+            max_cached: MAX_CACHED,
             stage: None,
             figure: None,
         };
@@ -149,7 +149,7 @@ impl<'a> Training<'a> {
         let Self { model, rows, backend, .. } = self;
         Ok(match self.labels.as_ref().filter(|_| model.classifier.is_some()) {
             Some(labels) => Box::new(FineTuning::new(model, *rows, labels, *backend)?),
-            None => Box::new(Greedy::new(model, *rows, *backend, self.most_kept)?),
+            None => Box::new(Greedy::new(model, *rows, *backend, self.max_cached)?),
         })
     }
 
@@ -158,7 +158,7 @@ impl<'a> Training<'a> {
         let (Place { stage, epoch, row }, settings) =
             (self.place(), self.model.checkpoint.settings);
         let tiers = self.model.layers.get(..=stage).unwrap_or(self.model.learning());
-        let length = rows_a_step(tiers, self.backend) / settings.gibbs_steps as usize;
+        let length = rows_per_step(tiers, self.backend) / settings.gibbs_steps as usize;
         let end = row + length.max(1).next_multiple_of(settings.batch);
         let rng = &mut settings.rng(Purpose::Order, stage, epoch);
         Shuffle::new(self.rows.count(), rng).at(row..end.min(self.rows.count()))

@@ -52,8 +52,8 @@ fn transcript(backend: Backend, shape: Shape, batch: usize) -> Vec<(&'static str
     for settings in methods(&shape, batch) {
         layer.train(&order(batch), &settings).unwrap();
         let State { parameters, velocity, chains, steps } = layer.state().unwrap();
-        let ascent = flat(&velocity).iter().map(|it| it / settings.rates.learning).collect();
-        results.extend([("parameters", flat(&parameters)), ("velocity", ascent)]);
+        let gradient = flat(&velocity).iter().map(|it| it / settings.rates.learning).collect();
+        results.extend([("parameters", flat(&parameters)), ("velocity", gradient)]);
         results.extend([("chains", chains), ("steps", vec![steps as f32])]);
     }
     let deltas = signed(hidden.len(), 1.0 / shape.positions() as f32, 11);

@@ -107,11 +107,11 @@ pub fn momentum_and_decay_follow_their_formula(backend: Backend) {
         layer.train(&[0, 1, 2], &Settings { rates, ..Settings::default() }).unwrap();
         layer.state().unwrap()
     };
-    let (before, ascent) = (flat(&parameters), flat(&step(PLAIN).velocity));
+    let (before, gradient) = (flat(&parameters), flat(&step(PLAIN).velocity));
     let after = step(Rates { learning: 0.1, momentum: 0.7, decay: 0.3 });
     let change = |index: usize| {
         let decay = if index < shape.weights() { 0.3 } else { 0.0 };
-        0.7 * before[index] + 0.1 * (ascent[index] - decay * before[index])
+        0.7 * before[index] + 0.1 * (gradient[index] - decay * before[index])
     };
     let (velocity, moved): (Vec<f32>, Vec<f32>) =
         (0..before.len()).map(|index| (change(index), before[index] + change(index))).unzip();

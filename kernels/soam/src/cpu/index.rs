@@ -3,7 +3,7 @@
 //! The paper's searches only the cubes next to the signal. This one widens its search until it is
 //! exact.
 
-use super::nearest::{Finder, Podium};
+use super::nearest::{Finder, NearestThree};
 use crate::net::{Unit, mean_edge};
 use crate::signals::SIZE;
 use crate::space::{Place, distance_squared};
@@ -15,7 +15,7 @@ const FIRST_REACH: f32 = 1.0;
 const SLACK: f32 = 1e-3;
 
 pub(crate) struct Index {
-    cubes_a_length: f32,
+    cubes_per_length: f32,
     first_reach: f32,
     /// The units in each bucket. Cubes share buckets by their coordinates' low bits, `bits` of
     /// each.
@@ -28,7 +28,7 @@ pub(crate) struct Index {
 impl Index {
     #[inline]
     fn cube(&self, coordinate: f32) -> u32 {
-        (coordinate.min(SIZE) * self.cubes_a_length) as u32
+        (coordinate.min(SIZE) * self.cubes_per_length) as u32
     }
 
     #[inline]
@@ -38,23 +38,23 @@ impl Index {
 
     /// The nearest three among the buckets that cover `reach`.
     #[inline]
-    fn look(&self, signal: Place, reach: f32) -> Podium {
+    fn look(&self, signal: Place, reach: f32) -> NearestThree {
         let [xs, ys, zs] = signal.map(|along| {
             let [low, high] = [along - reach, along + reach].map(|end| self.cube(end));
             // Beyond this the buckets would wrap round.
             low..(high + 1).min(low + (1 << self.bits))
         });
-        let mut podium = Podium::EMPTY;
+        let mut best = NearestThree::EMPTY;
         for x in xs {
             for y in ys.clone() {
                 for z in zs.clone() {
                     for &(place, index) in &self.buckets[self.bucket([x, y, z]) as usize] {
-                        podium.offer(distance_squared(signal, place), index);
+                        best.offer(distance_squared(signal, place), index);
                     }
                 }
             }
         }
-        podium
+        best
     }
 }
 
@@ -63,7 +63,7 @@ impl Finder for Index {
         let edge = mean_edge(units).unwrap_or(SIZE).max(SIZE * 1e-5);
         let bits = (2 * units.len()).ilog2().div_ceil(3);
         let mut index = Self {
-            cubes_a_length: 1.0 / (SIDE * edge),
+            cubes_per_length: 1.0 / (SIDE * edge),
             first_reach: FIRST_REACH * edge,
             buckets: vec![Vec::new(); 1 << (3 * bits)],
             bits,
@@ -95,10 +95,10 @@ impl Finder for Index {
     fn nearest(&self, signal: Place) -> [u32; 3] {
         let mut reach = self.first_reach;
         loop {
-            let podium = self.look(signal, reach);
-            let needed = podium.bar().sqrt() + SLACK;
+            let best = self.look(signal, reach);
+            let needed = best.third_distance().sqrt() + SLACK;
             if needed <= reach {
-                return podium.indices();
+                return best.indices();
             }
             reach = needed.min(2.0 * reach);
         }

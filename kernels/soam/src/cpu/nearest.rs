@@ -17,9 +17,9 @@ pub(crate) trait Finder: Sync {
 
 /// The nearest three so far. Each key is a squared distance's bits, which sort as it does, above an
 /// index.
-pub(super) struct Podium([u64; 3]);
+pub(super) struct NearestThree([u64; 3]);
 
-impl Podium {
+impl NearestThree {
     pub const EMPTY: Self = Self([(f32::INFINITY.to_bits() as u64) << 32; 3]);
 
     #[inline(always)]
@@ -31,7 +31,7 @@ impl Podium {
 
     /// The third's squared distance.
     #[inline(always)]
-    pub fn bar(&self) -> f32 {
+    pub fn third_distance(&self) -> f32 {
         f32::from_bits((self.0[2] >> 32) as u32)
     }
 
@@ -74,14 +74,14 @@ impl Finder for Scan {
 impl Scan {
     #[inline(always)]
     fn search(&self, signal: Place) -> [u32; 3] {
-        let mut podium = Podium::EMPTY;
+        let mut best = NearestThree::EMPTY;
         for (first, [x, y, z]) in (0..).step_by(BLOCK).zip(&self.blocks) {
             let distance = |lane: usize| distance_squared(signal, [x[lane], y[lane], z[lane]]);
-            let bar = podium.bar();
-            if (0..BLOCK).fold(false, |any, lane| any | (distance(lane) < bar)) {
-                (0..BLOCK).for_each(|lane| podium.offer(distance(lane), first + lane as u32));
+            let third_distance = best.third_distance();
+            if (0..BLOCK).fold(false, |any, lane| any | (distance(lane) < third_distance)) {
+                (0..BLOCK).for_each(|lane| best.offer(distance(lane), first + lane as u32));
             }
         }
-        podium.indices()
+        best.indices()
     }
 }

@@ -1,7 +1,7 @@
 // The twin of `rules.rs`.
 #pragma once
 
-#include "mending.cuh"
+#include "repair.cuh"
 
 struct Win {
     Place signal;
@@ -74,7 +74,7 @@ struct Rules {
             unit.idle = 0;
             if (own->refines) unit.threshold += REFINING * (finest - unit.threshold);
             if (unit.state == State::DISK) unit.threshold += RECOVERING * (coarsest - unit.threshold);
-            firing += WINNER_TIRING * (MIN_FIRING - firing);
+            firing += WINNER_HABITUATION * (MIN_FIRING - firing);
             place = towards(place, own->signal, (own->is_stable ? STABLE_PULL : WINNER_PULL) * firing);
         }
         u32 ends = unit.degree;
@@ -83,12 +83,12 @@ struct Rules {
             u32 neighbour = unit.neighbours[end], age = unit.ages[end];
             const Win* theirs = win_of(neighbour);
             if (theirs) {
-                firing += NEIGHBOUR_TIRING * (MIN_FIRING - firing);
+                firing += NEIGHBOUR_HABITUATION * (MIN_FIRING - firing);
                 if (!theirs->is_stable) place = towards(place, theirs->signal, NEIGHBOUR_PULL * firing);
             }
             if ((own && own->nearest[1] == neighbour) || (theirs && theirs->nearest[1] == index)) age = 0;
             age += (own && own->ages) + (theirs && theirs->ages);
-            if (age <= OLDEST_EDGE) unit.attach(neighbour, age);
+            if (age <= MAX_EDGE_AGE) unit.attach(neighbour, age);
         }
         unit.place = place;
         unit.firing = firing;

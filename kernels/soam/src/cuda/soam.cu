@@ -33,7 +33,7 @@ struct Stretch {
 inline u32 thread() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
 // The nearest three so far. Each is offered once, and on a tie the lower index first.
-struct Podium {
+struct NearestThree {
     float distances[3] = {3e38f, 3e38f, 3e38f};
     u32 indices[3] = {};
 
@@ -77,28 +77,28 @@ extern "C" __global__ void __launch_bounds__(LANES* FIND_WARPS) find(Stretch it,
 
     // Few units enter the nearest three, so one test serves several.
     constexpr u32 GROUP = 8;
-    Podium podium;
+    NearestThree best;
     u32 unit = units * warp / FIND_WARPS;
     for (; unit + GROUP <= end; unit += GROUP) {
         float group[GROUP], least = 3e38f;
 #pragma unroll
         for (u32 k = 0; k < GROUP; ++k) least = fminf(least, group[k] = distance_to(unit + k));
-        if (least >= podium.distances[2]) continue;
+        if (least >= best.distances[2]) continue;
 #pragma unroll
-        for (u32 k = 0; k < GROUP; ++k) podium.offer(group[k], unit + k);
+        for (u32 k = 0; k < GROUP; ++k) best.offer(group[k], unit + k);
     }
-    for (; unit < end; ++unit) podium.offer(distance_to(unit), unit);
+    for (; unit < end; ++unit) best.offer(distance_to(unit), unit);
 
     for (u32 rank = 0; rank < 3; ++rank)
-        distances[warp][rank][lane] = podium.distances[rank],
-        indices[warp][rank][lane] = podium.indices[rank];
+        distances[warp][rank][lane] = best.distances[rank],
+        indices[warp][rank][lane] = best.indices[rank];
     __syncthreads();
     if (warp > 0 || at >= it.width) return;
     for (u32 other = 1; other < FIND_WARPS; ++other)
         for (u32 rank = 0; rank < 3; ++rank)
-            podium.offer(distances[other][rank][lane], indices[other][rank][lane]);
-    for (u32 rank = 0; rank < 3; ++rank) it.wins[at].nearest[rank] = podium.indices[rank];
-    atomicMin(it.firsts + podium.indices[0], at);
+            best.offer(distances[other][rank][lane], indices[other][rank][lane]);
+    for (u32 rank = 0; rank < 3; ++rank) it.wins[at].nearest[rank] = best.indices[rank];
+    atomicMin(it.firsts + best.indices[0], at);
 }
 
 extern "C" __global__ void plan(Stretch it, u32 round) {

@@ -59,7 +59,7 @@ fn rows_that_are_streamed_train_the_same_model_as_rows_that_are_kept() {
     let model = untrained(&rows, &[SIDE, SIDE], STACK, brief());
     let training = || Training::new(model.clone(), &rows, None, Backend::Cpu);
     let mut streaming = training().unwrap();
-    streaming.most_kept = 0;
+    streaming.max_cached = 0;
     assert!(whole(Ok(streaming)) == whole(training()));
 }
 

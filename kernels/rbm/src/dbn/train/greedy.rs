@@ -7,7 +7,7 @@ use crate::Units;
 use crate::dbn::error::Result;
 use crate::dbn::settings::{Purpose, safe_share};
 use crate::dbn::shuffle::Shuffle;
-use crate::dbn::stack::{Stack, mean_squared_gap, rows_a_step};
+use crate::dbn::stack::{Stack, mean_squared_gap, rows_per_step};
 use crate::dbn::{Checkpoint, Model, Rows, Tier};
 
 /// The maximum rows that set the first biases, and that measure the progress.
@@ -29,13 +29,13 @@ impl<'a> Greedy<'a> {
         model: &mut Model,
         rows: &'a dyn Rows,
         backend: Backend,
-        most_kept: usize,
+        max_cached: usize,
     ) -> Result<Self> {
         let (stage, settings) = (model.checkpoint.place.stage, model.checkpoint.settings);
         let mut below = Stack::new(backend, &model.layers[..stage], Vec::new())?;
         let mut lift = |values| below.up(model.input.encode(values));
         // The same on every back end, so that they start alike.
-        let block = rows_a_step(&model.layers[..=stage], Backend::Cpu);
+        let block = rows_per_step(&model.layers[..=stage], Backend::Cpu);
         let order = Shuffle::new(rows.count(), &mut settings.rng(Purpose::Order, stage, 0));
         let probe = lift(rows.gather(&order.at(0..PROBE_ROWS.min(block).min(rows.count())))?)?;
 
@@ -45,7 +45,7 @@ impl<'a> Greedy<'a> {
         }
         let mut learner = Stack::new(backend, std::slice::from_ref(tier), std::mem::take(motions))?;
         let size = rows.count().saturating_mul(tier.shape.visible());
-        let has_all = size <= most_kept;
+        let has_all = size <= max_cached;
         if has_all {
             let mut all = Vec::with_capacity(size);
             for first in (0..rows.count()).step_by(block) {

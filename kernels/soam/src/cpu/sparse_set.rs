@@ -4,13 +4,13 @@ use crate::net::Unit;
 
 const ABSENT: u32 = u32::MAX;
 
-pub(super) struct Marks {
+pub(super) struct SparseSet {
     members: Vec<u32>,
     /// Where each unit is among the members.
     positions: Vec<u32>,
 }
 
-impl Marks {
+impl SparseSet {
     pub fn new(units: usize) -> Self {
         Self { members: Vec::new(), positions: vec![ABSENT; units] }
     }

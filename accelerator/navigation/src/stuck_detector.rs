@@ -22,13 +22,13 @@ const SAME_PLACE: f32 = 2.0;
 const TRIES: u32 = 2;
 
 /// What a stuck robot should do.
-pub(crate) enum Remedy {
+pub(crate) enum Recovery {
     Move(Twist),
-    ShutTheWay,
+    BlockRoute,
 }
 
 #[derive(Default)]
-pub(crate) struct Headway {
+pub(crate) struct StuckDetector {
     /// Where and when the robot last made progress.
     last: Option<(Point, u32)>,
     /// The move under way, and when it began.
@@ -37,7 +37,7 @@ pub(crate) struct Headway {
     stuck: Option<(Point, u32)>,
 }
 
-impl Headway {
+impl StuckDetector {
     /// Call this on ticks when the robot has a reason to stand still.
     pub fn rest(&mut self) {
         (self.last, self.moving) = (None, None);
@@ -49,10 +49,10 @@ impl Headway {
         position: Point,
         now_ms: u32,
         rng: &mut ChaCha8Rng,
-    ) -> Option<Remedy> {
+    ) -> Option<Recovery> {
         if let Some((twist, since_ms)) = self.moving {
             if seconds_since(since_ms, now_ms) < MOVE_TIME * model.horizon_s {
-                return Some(Remedy::Move(twist));
+                return Some(Recovery::Move(twist));
             }
             self.rest();
         }
@@ -73,6 +73,6 @@ impl Headway {
             rng.random_range(-MOVE_SPEED..MOVE_SPEED) * top.w,
         );
         self.moving = Some((twist, now_ms));
-        Some(if count.is_multiple_of(TRIES) { Remedy::ShutTheWay } else { Remedy::Move(twist) })
+        Some(if count.is_multiple_of(TRIES) { Recovery::BlockRoute } else { Recovery::Move(twist) })
     }
 }

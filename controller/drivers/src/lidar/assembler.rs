@@ -25,7 +25,7 @@ pub struct Turn<'a> {
     pub last_ms: u32,
 }
 
-pub struct Sweep<const BEAMS: usize> {
+pub struct ScanAssembler<const BEAMS: usize> {
     layout: Layout,
     ranges: [Range; BEAMS],
     /// The furthest angle that the head has reached, and when it got there.
@@ -39,7 +39,7 @@ pub struct Sweep<const BEAMS: usize> {
     last_ms: u32,
 }
 
-impl<const BEAMS: usize> Sweep<BEAMS> {
+impl<const BEAMS: usize> ScanAssembler<BEAMS> {
     pub const fn new() -> Self {
         Self {
             layout: Layout::NONE,

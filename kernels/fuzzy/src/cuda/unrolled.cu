@@ -77,7 +77,7 @@ __forceinline__ u32 fire(Slots& slots, const float* row) {
 }
 
 template <u32 INDEX>
-struct OwnOutput {
+struct UnrolledOutput {
     static constexpr u32 AT = OUTPUTS + 8 * INDEX, DEPTH = WORD<AT + 1>, RUN_COUNT = WORD<AT + 3>;
     template <u32 RUN>
     static constexpr u32 RUN_AT = RUNS + 4 * (WORD<AT + 2> + RUN);
@@ -162,7 +162,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     each<0, OUTPUT_COUNT>([&](auto index) {
         constexpr u32 INDEX = decltype(index)::value;
         Output output(p, INDEX);
-        Ends ends = OwnOutput<INDEX>{}.reduce(p, Scratch{shared + threadIdx.x}, output, slots);
+        Ends ends = UnrolledOutput<INDEX>{}.reduce(p, Scratch{shared + threadIdx.x}, output, slots);
         write_estimate(output, ends, estimates + 3 * (row * OUTPUT_COUNT + INDEX));
     });
 }

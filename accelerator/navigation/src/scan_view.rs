@@ -6,18 +6,18 @@ use sidestep_steer::Sweep;
 use sidestep_types::{Footprint, Frame, Point, Pose, Range, SECTORS, Sectors, wrap_angle};
 
 /// A bin holds this many beams, so that one dropped range leaves no gap.
-const BEAMS_A_BIN: f32 = 2.0;
+const BEAMS_PER_BIN: f32 = 2.0;
 const MAX_BINS: usize = 1024;
 /// The maximum number of hiding places along one occlusion, from its near end.
-const HIDDEN_IN_A_ROW: usize = 3;
+const MAX_HIDDEN_PER_EDGE: usize = 3;
 /// The iterations that correct a sector's distance for the footprint's shape.
 const CORRECTIONS: usize = 4;
 
 /// A scan, placed in the odometry frame.
 #[derive(Clone)]
-pub(crate) struct View {
+pub(crate) struct ScanView {
     /// The sensor, at the last beam.
-    pub eye: Frame,
+    pub sensor: Frame,
     pub time_ms: u32,
     /// In the order of their beams.
     pub hits: Vec<Point>,
@@ -29,7 +29,7 @@ pub(crate) struct View {
     spread_rad: f32,
 }
 
-impl View {
+impl ScanView {
     /// The view of a sweep in which every `stride`th beam was sent, as far as `reach_m`.
     pub fn of_sweep(
         sweep: &Sweep,
@@ -39,7 +39,7 @@ impl View {
         reach_m: f32,
     ) -> Self {
         let Sweep { bodies: [first, last], mount, scan, .. } = *sweep;
-        let bin_rad = BEAMS_A_BIN * stride as f32 * scan.step_rad.abs();
+        let bin_rad = BEAMS_PER_BIN * stride as f32 * scan.step_rad.abs();
         let bins = ((TAU / bin_rad) as usize).clamp(SECTORS, MAX_BINS);
         let mut view = Self::blank(last.then(mount), time_ms, bins, 0.5 * TAU / bins as f32);
         let (chord, turn_rad) =
@@ -84,14 +84,21 @@ impl View {
                 .fold(gap_m + footprint.turning_radius(), |at_m, _| {
                     at_m + gap_m - footprint.gap(along * at_m)
                 });
-            view.add(view.eye.to_outer(along * distance_m), gap_m < reach_m);
+            view.add(view.sensor.to_outer(along * distance_m), gap_m < reach_m);
         }
         view
     }
 
-    fn blank(eye: Pose, time_ms: u32, bins: usize, spread_rad: f32) -> Self {
+    fn blank(sensor: Pose, time_ms: u32, bins: usize, spread_rad: f32) -> Self {
         let depths_m = vec![f32::NAN; bins];
-        Self { eye: eye.frame(), time_ms, hits: Vec::new(), noise_m: 0.0, depths_m, spread_rad }
+        Self {
+            sensor: sensor.frame(),
+            time_ms,
+            hits: Vec::new(),
+            noise_m: 0.0,
+            depths_m,
+            spread_rad,
+        }
     }
 
     /// The bin of `bearing_rad`, plus one whole turn of bins.
@@ -100,7 +107,7 @@ impl View {
     }
 
     fn add(&mut self, end: Point, is_hit: bool) {
-        let seen = self.eye.to_inner(end);
+        let seen = self.sensor.to_inner(end);
         let bin = self.bin(seen.bearing()) % self.depths_m.len();
         self.depths_m[bin] = self.depths_m[bin].min(seen.norm());
         if is_hit && end.is_finite() {
@@ -115,31 +122,31 @@ impl View {
         (0..bins).flat_map(move |bin| {
             let (right_m, left_m) = (self.depths_m[bin], self.depths_m[(bin + 1) % bins]);
             let fitting = ((left_m - right_m).abs() / (2.0 * radius_m)) as usize;
-            (0..fitting.min(HIDDEN_IN_A_ROW)).map(move |index| {
+            (0..fitting.min(MAX_HIDDEN_PER_EDGE)).map(move |index| {
                 let out_m = left_m.min(right_m) + (2 * index + 1) as f32 * radius_m;
                 let place = Point::new(out_m, radius_m.copysign(right_m - left_m));
                 let along = Point::toward((bin + 1) as f32 * TAU / bins as f32 - PI);
                 (
-                    self.eye.to_outer(along * left_m.min(right_m)),
-                    self.eye.to_outer(place.rotated(along)),
+                    self.sensor.to_outer(along * left_m.min(right_m)),
+                    self.sensor.to_outer(place.rotated(along)),
                 )
             })
         })
     }
 
-    /// The minimum free depth within `doubt_rad` of a bearing from the sensor.
-    pub fn depth_m(&self, bearing_rad: f32, doubt_rad: f32) -> f32 {
-        let spread_rad = (self.spread_rad + doubt_rad).min(PI);
+    /// The minimum free depth within `tolerance_rad` of a bearing from the sensor.
+    pub fn depth_m(&self, bearing_rad: f32, tolerance_rad: f32) -> f32 {
+        let spread_rad = (self.spread_rad + tolerance_rad).min(PI);
         let bins = self.bin(bearing_rad - spread_rad)..=self.bin(bearing_rad + spread_rad);
         let depths_m = bins.map(|bin| self.depths_m[bin % self.depths_m.len()]);
         depths_m
             .fold(f32::INFINITY, |least, depth| if depth > 0.0 { least.min(depth) } else { 0.0 })
     }
 
-    /// Whether it saw more than `doubt_m` past `place`, whose bearing may be off by `doubt_rad`.
-    pub fn sees_past(&self, place: Point, doubt_m: f32, doubt_rad: f32) -> bool {
-        let seen = self.eye.to_inner(place);
-        self.depth_m(seen.bearing(), doubt_rad) > seen.norm() + doubt_m
+    /// Whether it saw more than `tolerance_m` past `place`, whose bearing may be off by `tolerance_rad`.
+    pub fn sees_past(&self, place: Point, tolerance_m: f32, tolerance_rad: f32) -> bool {
+        let seen = self.sensor.to_inner(place);
+        self.depth_m(seen.bearing(), tolerance_rad) > seen.norm() + tolerance_m
     }
 }
 

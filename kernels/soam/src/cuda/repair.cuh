@@ -1,4 +1,4 @@
-// The twin of `mending.rs`.
+// The twin of `repair.rs`.
 #pragma once
 
 #include "state.cuh"

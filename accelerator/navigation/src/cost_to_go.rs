@@ -33,24 +33,24 @@ const HOP_COSTS: [u32; 4] = [SQUARE_COST, 72, 46, 72];
 /// The size of the bucket queue. It exceeds what one hop can add to a cost plus heuristic.
 const BUCKETS: usize = (HOP_COSTS[1] * (TIGHT + 2)).next_power_of_two() as usize;
 /// The squares expanded on one tick, which takes about half a millisecond.
-const SQUARES_A_TICK: usize = 12_000;
+const SQUARES_PER_TICK: usize = 12_000;
 /// Routes that are longer than the best by up to this many open squares are found too.
 const DETOUR_SQUARES: u32 = 40;
 /// The search keeps within this many squares of the box round all marks, the robot and the goal.
 const BORDER_SQUARES: usize = 48;
 
 /// A square's cost, times 16, plus its hop. It is 0 where the search has not reached.
-pub(crate) type Way = u32;
+pub(crate) type Route = u32;
 /// That of the goal's own square.
-pub(crate) const AT_GOAL: Way = 1 << 4;
+pub(crate) const AT_GOAL: Route = 1 << 4;
 
 /// One search's routes, row by row, and its bounding box.
-struct Ways {
-    squares: Vec<Way>,
+struct Routes {
+    squares: Vec<Route>,
     bounds: [[usize; 2]; 2],
 }
 
-impl Ways {
+impl Routes {
     fn new() -> Self {
         Self { squares: vec![0; SQUARES * SQUARES], bounds: [[0; 2]; 2] }
     }
@@ -74,9 +74,9 @@ struct Search {
     waiting: usize,
 }
 
-pub(crate) struct Field {
-    ready: Ways,
-    next: Ways,
+pub(crate) struct CostToGo {
+    ready: Routes,
+    next: Routes,
     search: Option<Search>,
     /// The open list: a circular bucket queue, keyed by cost plus heuristic.
     buckets: Vec<Vec<u32>>,
@@ -92,14 +92,14 @@ impl Search {
     }
 }
 
-impl Field {
+impl CostToGo {
     pub fn new() -> Self {
         let buckets = vec![Vec::new(); BUCKETS];
-        Self { ready: Ways::new(), next: Ways::new(), search: None, buckets }
+        Self { ready: Routes::new(), next: Routes::new(), search: None, buckets }
     }
 
     /// The routes of the last complete search, row by row.
-    pub fn ways(&self) -> &[Way] {
+    pub fn routes(&self) -> &[Route] {
         &self.ready.squares
     }
 
@@ -139,7 +139,7 @@ impl Field {
         let mut search = self.search?;
         let mut settled = 0;
         while search.waiting > 0 && search.level <= search.last_level {
-            if settled == SQUARES_A_TICK {
+            if settled == SQUARES_PER_TICK {
                 self.search = Some(search);
                 return None;
             }
@@ -169,7 +169,7 @@ impl Field {
             return true;
         }
         // A square where the robot does not fit is used only to leave one that is tighter still.
-        let here = costmap.crowding(square);
+        let here = costmap.proximity(square);
         let is_blocked = here >= costmap.blocked && apart(at, search.goal) > search.goal_squares;
         let weight = costmap.weight(here);
         for (hop, [right, up]) in HOPS.into_iter().enumerate() {
@@ -178,7 +178,7 @@ impl Field {
             if known != 0 && known <= cost + HOP_COSTS[hop % 4] {
                 continue;
             }
-            let there = costmap.crowding(from);
+            let there = costmap.proximity(from);
             let offer = cost + HOP_COSTS[hop % 4] * (weight + costmap.weight(there)) / (2 * OPEN);
             if (known == 0 || offer < known) && (!is_blocked || there > here) {
                 self.next.squares[from] = offer << 4 | (hop as u32 ^ 8);

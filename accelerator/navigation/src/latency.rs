@@ -27,7 +27,7 @@ pub(crate) struct Start {
 }
 
 #[derive(Default)]
-pub(crate) struct Delay {
+pub(crate) struct LatencyEstimator {
     /// The commands sent for recent readings, and those reported as applied, by sequence number,
     /// newest first.
     sent: VecDeque<(u32, Twist)>,
@@ -46,7 +46,7 @@ fn remember(history: &mut VecDeque<(u32, Twist)>, sequence: u32, twist: Twist) {
     history.push_front((sequence, twist));
 }
 
-impl Delay {
+impl LatencyEstimator {
     pub fn lag(&self) -> usize {
         let errors = self.errors.iter().enumerate();
         errors.min_by(|one, other| one.1.total_cmp(other.1)).map_or(1, |(index, _)| index + 1)
