@@ -76,14 +76,12 @@ impl Daemon {
         theirs
     }
 
-    /// Journals each connection for which `find`, given the robot's number, returns a sink. It must
-    /// not block.
+    /// Journals each connection for whose robot number `find` returns a sink. It must not block.
     pub fn keep_journals(&mut self, find: impl FnMut(u32) -> Option<Keeper> + 'static) {
         self.hooks.find_journal_sink = Box::new(find);
     }
 
-    /// Publishes the ticks of each connection for which `find` returns a subscriber. It must not
-    /// block.
+    /// Publishes each connection for which `find` returns a subscriber. It must not block.
     pub fn show(&mut self, find: impl FnMut() -> Option<Watcher> + 'static) {
         self.hooks.find_subscriber = Box::new(find);
     }
@@ -110,8 +108,7 @@ impl Daemon {
         self.listener.as_ref()?.local_addr().ok()
     }
 
-    /// Serves until `is_over`, and then stops every robot. `watch` sees every tick. Neither
-    /// may block.
+    /// Serves until `is_over`, then stops every robot. `watch` sees every tick. Neither may block.
     pub fn run(
         self,
         rulebook: Rulebook,

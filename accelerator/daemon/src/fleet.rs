@@ -22,8 +22,7 @@ const ORDER_TIMEOUT: Duration = Duration::from_secs(6);
 /// The timeout for robots to acknowledge the stop at shutdown.
 const LAST_STOP_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// Receives each chunk of one connection's journal, and is dropped when that ends. It must not
-/// block.
+/// Receives each chunk of a connection's journal, and is dropped at its end. It must not block.
 pub type Keeper = Box<dyn FnMut(&[u8])>;
 
 /// Receives each tick's insight on one connection, with the robot's number and the latency from

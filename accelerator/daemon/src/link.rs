@@ -258,8 +258,7 @@ impl Link {
         (ticket, receiver)
     }
 
-    /// Withdraws an unanswered order, so that it cannot take effect later. A stop is never
-    /// withdrawn.
+    /// Withdraws an unanswered order, so that it cannot take effect later, unless it is a stop.
     pub fn give_up(&self, ticket: Ticket) {
         let state = &mut *self.state.borrow_mut();
         let is_stop = state.pending_stop.is_some_and(|(stop, _)| stop == ticket);
@@ -331,8 +330,7 @@ impl State {
         Some(tick)
     }
 
-    /// Publishes a tick. Call it before another robot is steered, which would replace this one's
-    /// rollouts.
+    /// Publishes a tick. Call it before another robot's tick replaces this one's rollouts.
     fn show(&mut self, fleet: &Fleet, tick: Tick) {
         let Some(subscriber) = &mut self.subscriber else { return };
         let took = self.heard.elapsed();

@@ -75,8 +75,7 @@ impl Roster {
     /// Adds a new boot, and returns whether a persisted stop applies to it.
     pub fn add(&mut self, id: u32, boot: u32, name: &str, place: Option<&str>) -> bool {
         let place_key = place.map(|place| key(&format!("robot {name} on {place}")));
-        // It is taken to be a restart of an absent robot with the same key, preferably an unstopped
-        // one.
+        // Assume a restart of an absent robot with the same key, preferably an unstopped one.
         let is_absent_twin = |robot: &&mut Known| {
             place.is_some() && robot.place_key == place_key && robot.presence != Presence::Connected
         };

@@ -65,8 +65,7 @@ pub(crate) async fn serve(fleet: Rc<Fleet>, mut id: u32, mut port: SerialStream,
     loop {
         let link = Link::join(&fleet, id, &path, kind.clone(), &[]);
         link.serve(&fleet, &mut port).await;
-        // Some USB boards vanish for a moment when their port is first opened, before any
-        // handshake.
+        // Some USB boards vanish briefly when their port is first opened, before any handshake.
         (id, kind) = (link.id(), link.identity().map_or(kind, Kind::ReopenedPort));
         // Closing and opening can each block for long, so neither happens on the control thread.
         spawn_blocking(|| drop(port));

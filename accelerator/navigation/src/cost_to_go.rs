@@ -64,8 +64,7 @@ impl Routes {
 #[derive(Clone, Copy)]
 struct Search {
     goal: [usize; 2],
-    /// Within this many squares of the goal, a route may cross squares where the robot does not
-    /// fit.
+    /// Within this many squares of the goal, a route may cross lethal squares.
     goal_squares: f32,
     robot: [usize; 2],
     /// The cost plus heuristic being expanded, and the one at which the search ends.

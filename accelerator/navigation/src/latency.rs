@@ -28,8 +28,7 @@ pub(crate) struct Start {
 
 #[derive(Default)]
 pub(crate) struct LatencyEstimator {
-    /// The commands sent for recent readings, and those reported as applied, by sequence number,
-    /// newest first.
+    /// Recent commands sent, and those reported as applied, by sequence number, newest first.
     sent: VecDeque<(u32, Twist)>,
     applied: VecDeque<(u32, Twist)>,
     /// The mean prediction error of each lag from 1 up.

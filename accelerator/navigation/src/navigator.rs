@@ -106,8 +106,7 @@ impl Navigator {
         self.rollouts
     }
 
-    /// The paths of some of those in the odometry frame, the chosen one first. `rollouts` must not
-    /// have run since.
+    /// Some of their paths by odometry, the chosen one first. `rollouts` must not have run since.
     pub fn paths(&self, rollouts: &mut Rollouts) -> Result<Vec<Vec<Point>>, DeviceError> {
         if self.rollouts == 0 { Ok(Vec::new()) } else { rollouts.paths(&self.scene) }
     }

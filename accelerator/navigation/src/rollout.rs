@@ -26,8 +26,7 @@ pub(crate) const MOVER_NOTICE_S: f32 = 0.25;
 /// keeps the extra time that it needs to turn aside.
 pub(crate) const IN_LINE: f32 = 0.6;
 pub(crate) const STAND_OFF_S: f32 = 1.0;
-/// A corner may swing towards it down to this share of that gap, so that the robot can turn to
-/// flee.
+/// A corner may swing towards it down to this share of that gap, so the robot can turn away.
 pub(crate) const SWING_SHARE: f32 = 0.6;
 /// With a time to collision below this, a stop ends its turn first.
 pub(crate) const TOUCH_S: f32 = 0.5;

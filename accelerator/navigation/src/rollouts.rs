@@ -89,8 +89,7 @@ impl Rollouts {
         self.outcomes.iter().map(|outcome| outcome.cost_m)
     }
 
-    /// Rolls out `self.variants`, of which there is at least one. Returns the first of the
-    /// cheapest, and its command.
+    /// Rolls out `self.variants`, at least one. Returns the first cheapest, and its command.
     pub(crate) fn best(
         &mut self,
         scene: &Scene,

@@ -115,8 +115,7 @@ impl ScanView {
         }
     }
 
-    /// Each occluding edge, with the centre of each disc of `radius_m` that could hide just behind
-    /// it.
+    /// Each occluding edge, with the centre of each disc of `radius_m` that could hide behind it.
     pub fn hiding_places(&self, radius_m: f32) -> impl Iterator<Item = (Point, Point)> {
         let bins = self.depths_m.len();
         (0..bins).flat_map(move |bin| {

@@ -53,8 +53,7 @@ impl Wander {
                 let bearing_rad: f32 = rng.random_range(-PI..PI);
                 let open_m =
                     view.depth_m(bearing_rad, 1.0 / MAX_GOAL_DISTANCE) - SHORT_OF * radius_m;
-                // If no direction is seen to be open, a goal just out of sight may still be
-                // reachable.
+                // If no direction is seen to be open, a goal out of sight may still be reachable.
                 let out_m = open_m.clamp(2.0 * NEAR * radius_m, MAX_GOAL_DISTANCE * radius_m);
                 let place = view.sensor.to_outer(Point::toward(bearing_rad) * out_m);
                 let apart_m = self.visited.iter().map(|&past| (past - place).norm());

@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use sidestep_protocol::Stamp;
 
-/// The window over which the minimum latency is taken. Two clocks drift apart by under a
-/// millisecond in that time.
+/// The window of the minimum latency. Two clocks drift apart by under a millisecond in that time.
 const RECENT: usize = 200;
 
 /// The link's statistics for one reading.

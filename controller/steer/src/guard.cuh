@@ -11,8 +11,7 @@ struct Motion {
     float sensor_age_s;
 };
 
-// The two stopping paths after one command, and the queue of points to check against them. It is in shared
-// memory.
+// In shared memory: the two stopping paths after one command, and the queue of points to check.
 struct Stops {
     struct Obstacle {
         Point point;

@@ -294,8 +294,7 @@ impl Guard {
             passed += 1 + ((gap - least) / self.step_m) as usize;
             let Some(frame) = path.get(passed - 1) else { return true };
             gap = self.footprint.gap(match self.footprint {
-                // Skipping the rotation, which cannot matter, keeps rounding errors from trapping a
-                // disc.
+                // Skipping the rotation, which cannot matter, keeps rounding from trapping a disc.
                 Footprint::Disc { .. } => point - frame.origin,
                 _ => frame.to_inner(point),
             });

@@ -181,8 +181,7 @@ mod tests {
         let mut policy = Policy::new(&Robot::new(Footprint::Disc { radius_m: 0.2 }, base, lidar));
         let (controls, goal) = (Controls::default(), Some(Point::new(5.0, 1.0)));
         let fusion = Fusion { answered: 1, ..Fusion::empty(&controls) };
-        // For each time that it backs off: how far it then turns, and for how long it ignores the
-        // goal.
+        // For each back-off: how far it then turns, and for how long it ignores the goal.
         let (mut escapes, mut was_backing) = (heapless::Vec::<[f32; 2], 8>::new(), false);
         for time_ms in (0..26_500).step_by(10) {
             let situation = Situation { pose: Pose::default(), goal, time_ms };

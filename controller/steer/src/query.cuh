@@ -28,8 +28,7 @@ struct Gauge {
     }
 };
 
-// One sector's input values, whether the rules cover its bearing, and whether an obstacle is within their
-// range.
+// One sector's input values, whether the rules cover its bearing, and whether an obstacle is in range.
 struct Sighting {
     float direction, range;
     bool is_asked, is_near;

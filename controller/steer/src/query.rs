@@ -88,8 +88,7 @@ fn gap_m(range: Range) -> Option<f32> {
     }
 }
 
-/// The bearing and gap of the nearest obstacle in `wedge` (the first on a tie), unless all is
-/// unknown.
+/// The bearing and gap of the first nearest obstacle in `wedge`, unless all is unknown.
 fn nearest(sectors: &Sectors, wedge: Wedge) -> Option<[f32; 2]> {
     let mut nearest: Option<[f32; 2]> = None;
     for index in wedge.first..wedge.first + wedge.count {

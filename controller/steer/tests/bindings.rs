@@ -35,8 +35,7 @@ fn compile(bindings: &Bindings) -> Compiled {
     RuleBase::new(inputs, outputs, vec![Rule::new([(0, 0)], [(0, 0)])]).unwrap().compile()
 }
 
-/// The rows for a robot whose sectors are clear but for `seen`, which lie a little off their
-/// middles.
+/// The rows for a robot whose sectors are clear but for `seen`, which lie slightly off centre.
 fn rows(
     inputs: &[(Quantity, f32, f32)],
     seen: &[(usize, Range)],

@@ -16,8 +16,7 @@ pub enum Backend {
 }
 
 impl Backend {
-    /// Opening a GPU and compiling a first kernel take most of a second, which shorter work cannot
-    /// repay.
+    /// Opening a GPU and compiling a kernel take most of a second, which less work cannot repay.
     const GPU_START_UP: Duration = Duration::from_secs(1);
 
     /// The quicker back end for work that would take `on_cpu` on the processor.

@@ -129,14 +129,12 @@ unsafe impl Send for Mapped {}
 unsafe impl Sync for Mapped {}
 
 impl Mapped {
-    /// The sentinel in results until they are written. It is neither a count nor a NaN that a GPU
-    /// makes.
+    /// The sentinel for an unwritten result. It is neither a count nor a NaN that a GPU makes.
     const BLANK: u32 = u32::MAX;
     /// How long to spin on the results before synchronising the stream.
     const SPIN_TIMEOUT: Duration = Duration::from_millis(1);
 
-    /// The pointer to give a kernel. Call [`Self::words`] again only once that kernel has done with
-    /// it.
+    /// The pointer to give a kernel. Do not call [`Self::words`] until that kernel is done with it.
     pub fn address(&self) -> u64 {
         self.address
     }

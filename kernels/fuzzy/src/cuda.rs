@@ -62,7 +62,7 @@ impl Cuda {
             inputs,
             outputs,
         };
-        // A warm-up launch: the driver finishes loading a kernel at its first, which would delay a
+        // Warm up: the driver finishes loading a kernel at its first launch, which would delay a
         // robot.
         cuda.evaluate(&vec![0.0; inputs], &mut vec![Estimate::default(); outputs], &mut [0])?;
         Ok(cuda)

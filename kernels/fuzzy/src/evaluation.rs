@@ -68,8 +68,7 @@ impl<'a, L: Lanes> Evaluation<'a, L> {
         &mut self.scratch[first * L::LEN..][..count * L::LEN]
     }
 
-    /// Sets every level from `columns`, which holds `L::LEN` values for each input in turn.
-    /// Returns how many rules fired.
+    /// Sets every level from `columns`: `L::LEN` values for each input. Returns the rules fired.
     #[inline(always)]
     pub fn fire(&mut self, columns: &[f32]) -> L::F {
         let (lanes, program) = (self.lanes, self.program);

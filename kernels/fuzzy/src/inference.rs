@@ -19,13 +19,11 @@ pub struct Inference {
     pub samples: usize,
     /// Where those lie.
     pub sampling: Sampling,
-    /// The answer when the output set is empty, which may be NaN. With none given, it is the middle
-    /// of the range.
+    /// The answer for an empty output set, which may be NaN. `None` means the middle of the range.
     pub default: Option<f64>,
     /// Whether the answer is clamped to the range.
     pub clamps: bool,
-    /// Whether an [`Engine`](crate::Engine) repeats its last answer, if any, in place of the
-    /// default.
+    /// Whether an [`Engine`](crate::Engine) repeats any last answer in place of the default.
     pub holds: bool,
 }
 

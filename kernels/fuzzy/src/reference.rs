@@ -1,5 +1,4 @@
-//! The reference back end, which defines the right answer in plain `f64`. This half fires the
-//! rules.
+//! The reference back end defines the right answer, in plain `f64`. This half fires the rules.
 
 mod defuzzify;
 

@@ -101,8 +101,7 @@ impl Rule {
         Self { condition, conclusions, weight: 1.0, threshold: 0.0 }
     }
 
-    /// The conditions and conclusions from which [`Self::new`] makes a rule with this meaning, if
-    /// there are any.
+    /// The arguments from which [`Self::new`] makes an equivalent rule, if there are any.
     #[doc(hidden)]
     pub fn as_plain(&self) -> Option<[Vec<(usize, usize)>; 2]> {
         let mut conditions = Vec::new();

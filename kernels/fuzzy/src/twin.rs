@@ -58,8 +58,7 @@ pub const THREADS: usize = 128;
 /// The shared memory that every device allows a block by default.
 pub(crate) const SHARED_BYTES: usize = 48 << 10;
 
-/// The preludes of a kernel that runs only plain programs, and so needs fewer registers, and of
-/// one that runs any.
+/// The preludes for plain programs only, which need fewer registers, and for any program.
 pub const PRELUDES: [&str; 2] = ["#define FUZZY_PLAIN", ""];
 
 /// The first of [`PRELUDES`] under which all of `programs` run.
@@ -126,8 +125,7 @@ pub struct Sections {
 unsafe impl DeviceRepr for Sections {}
 
 impl Sections {
-    /// Where each section of `program` lies, once its words have been copied to `base`. That is a
-    /// multiple of 16.
+    /// The sections of `program`, once its words are at `base`, which is a multiple of 16.
     pub fn new(program: &Program, base: u64) -> Self {
         let starts = [
             program.runs.as_flattened(),
@@ -162,8 +160,7 @@ impl Sections {
         }
     }
 
-    /// The prelude of `unrolled.cu`: the words of a plain `program`, where its sections start, and
-    /// its counts.
+    /// The prelude of `unrolled.cu`: a plain `program`'s words, section offsets and counts.
     pub(crate) fn unrolled_prelude(program: &Program) -> String {
         const NAMES: &str = "RUNS OUTPUTS STEPS RULES INPUTS KINDS LINKS LAYERS BLENDS SCALES \
             SHAPES RANGES LIMITS TABLE INPUT_COUNT TERM_COUNT STEP_COUNT RULE_COUNT OUTPUT_COUNT \

@@ -33,8 +33,7 @@ const TABU: Source = Source {
 };
 
 const WALK_THREADS: usize = 64;
-/// The bits of each packed field in `windows.cu`, a warp's lanes, and the tables' size in
-/// `tabu.cu`.
+/// The bits of each packed field in `windows.cu`, a warp's lanes, and `tabu.cu`'s table size.
 const FIELD_BITS: u32 = 20;
 const LANES: usize = 32;
 const TABLE_WIDTHS: usize = 14;

@@ -9,8 +9,7 @@ use sidestep_device::DeviceError;
 use crate::engine::Engine;
 use crate::rulers::{Rulers, Shape};
 
-/// What first gave an answer's length. Jobs carry it, so the order of the variants is part of
-/// their format.
+/// What first gave an answer's length. The order of the variants is part of the jobs' format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Origin {
     /// Putting each mark at the first free place, which every search starts from.

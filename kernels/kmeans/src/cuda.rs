@@ -1,5 +1,4 @@
-//! The cuda back end. Points, centres and sums stay on the device, and a pass brings back one
-//! count.
+//! The cuda back end. Points, centres and sums stay on the device, and a pass returns one count.
 #![allow(unsafe_code)]
 
 mod problem;
@@ -56,8 +55,7 @@ impl Search {
     fn choose(columns: usize, architecture: u32) -> Self {
         match columns {
             _ if architecture < 80 => Self::Direct,
-            // In few dimensions neighbouring centres are too alike for half precision to tell
-            // apart.
+            // In few dimensions neighbouring centres are too alike for half precision.
             ..8 => Self::Direct,
             8..=128 => Self::Tensor { parts: columns.div_ceil(32), tiles: 8, is_sliced: false },
             // Wide points are read again for each chunk, so theirs is larger.
@@ -97,8 +95,7 @@ struct Device {
 }
 
 impl Device {
-    /// Launches a kernel of Lloyd's iteration. Each takes the table, and as many of the rest as it
-    /// needs.
+    /// Launches a kernel of Lloyd's iteration. Each takes the table, and a prefix of the rest.
     fn launch(
         &self,
         name: &str,
@@ -193,8 +190,7 @@ impl Lloyd for Cuda {
         if device.search == Search::Direct {
             device.launch("assign", each_point(THREADS), model, points)?;
         } else {
-            // Only the device knows how many points are ambiguous, so `settle` gets enough blocks
-            // to fill it.
+            // Only the device knows the ambiguous count, so `settle` gets enough blocks to fill it.
             let filling = launch_config(16 * device.multiprocessors as usize, TENSOR_THREADS, 0);
             device.launch("screen", each_point(TENSOR_THREADS), model, points)?;
             device.launch("settle", filling, model, points)?;

@@ -9,8 +9,7 @@ use rayon::prelude::*;
 /// The values in each random stream, so that the result does not depend on the threads.
 const VALUES_PER_STREAM: usize = 1 << 20;
 
-/// `count` values that are uniform from 0 to 1. With no clusters to find, labels keep
-/// changing, so this is hard data.
+/// `count` values, uniform from 0 to 1. This is hard data: with no clusters, labels keep changing.
 pub fn uniform(count: usize, seed: u64) -> Result<Vec<f32>, TryReserveError> {
     let mut values = Vec::new();
     values.try_reserve_exact(count)?;

@@ -4,8 +4,7 @@ use rayon::prelude::*;
 
 use crate::FitError;
 
-/// About how many values a thread takes at once. It is fixed, so that no sum depends on the
-/// threads.
+/// About how many values make a task. It is fixed, so that no sum depends on the threads.
 const VALUES_PER_TASK: usize = 1 << 18;
 
 /// The statistics of one column.

@@ -12,8 +12,7 @@ use crate::Points;
 pub enum Start {
     /// On the first k points. Each further run takes the next k.
     First,
-    /// By greedy k-means++: each is the best of a few points, drawn by their squared distance from
-    /// the centres so far.
+    /// Greedy k-means++: each is the best of a few points, drawn by squared distance from the rest.
     Spread,
 }
 

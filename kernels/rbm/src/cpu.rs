@@ -25,8 +25,7 @@ use crate::engine::{Engine, Output};
 use crate::noise::Noise;
 use crate::{Parameters, Rates, Settings, Shape, State, Units};
 
-/// The runs in a band. About this many amortise packing the weights, and more would only crowd the
-/// cache.
+/// The runs in a band. About this many amortise packing the weights. More would crowd the cache.
 const RUNS_PER_BAND: usize = 192;
 /// A band of the weights has a multiple of this many taps, which fill whole tiles.
 const TAPS: usize = 8;

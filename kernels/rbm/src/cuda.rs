@@ -17,8 +17,7 @@ use crate::engine::{Engine, Output};
 use crate::noise::Noise;
 use crate::{Parameters, Rates, Settings, Shape, State};
 
-/// The maximum batches that are gathered at once, and the maximum units, which must stay in the
-/// cache.
+/// The maximum batches gathered at once, and the maximum units, which must stay in the cache.
 const BATCHES_PER_GATHER: usize = 16;
 const UNITS_PER_GATHER: usize = 1 << 21;
 

@@ -58,7 +58,7 @@ impl Layer {
         Ok(())
     }
 
-    /// Takes a step for each mini-batch of `order`, which indexes the loaded rows. The last may be
+    /// Takes a step for each mini-batch of `order`, which indexes loaded rows. The last may be
     /// short.
     pub fn train(&mut self, order: &[u32], settings: &Settings) -> Result<(), RbmError> {
         settings.check(&self.shape)?;
@@ -129,8 +129,7 @@ impl Layer {
         Ok(means)
     }
 
-    /// The gradient of a loss with respect to the visible units, from its `deltas` for the
-    /// activations.
+    /// A loss's gradient for the visible units, from its `deltas` for the activations.
     pub fn backward(&mut self, deltas: &[f32]) -> Result<Vec<f32>, RbmError> {
         self.in_parts(deltas, self.shape.hidden(), |engine, part| engine.down(part, Output::Sum))
     }

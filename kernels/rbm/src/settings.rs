@@ -34,8 +34,7 @@ impl Rates {
     }
 }
 
-/// Contrastive divergence. Its gradient is a mean over the batch and over the positions of a
-/// filter.
+/// Contrastive divergence. Its gradient is a mean over the batch and a filter's positions.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
     /// The rows of a mini-batch.

@@ -12,8 +12,7 @@ const SMALL_NET: usize = 8;
 pub(crate) const MIN_FIRING: f32 = 1.0 - 1.0 / 1.3;
 pub(crate) const HABITUATED: f32 = 1.05 * MIN_FIRING;
 
-/// Piastra's *patch* is a disk whose neighbours are all regular, and his *boundary* such a
-/// half-disk.
+/// Piastra's *patch* is a disk with only regular neighbours, and his *boundary* such a half-disk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
 pub(crate) enum State {
@@ -34,8 +33,7 @@ pub(crate) enum State {
 #[repr(C)]
 pub(crate) struct Unit {
     pub place: Place,
-    /// The habituation counter. It falls from 1 as the unit and its neighbours win, and slows its
-    /// moves.
+    /// The habituation counter. It falls from 1 as it and its neighbours win, and slows its moves.
     pub firing: f32,
     /// The insertion threshold: a signal further off than this makes a new unit.
     pub threshold: f32,

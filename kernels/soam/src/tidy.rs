@@ -9,8 +9,7 @@ use crate::space::distance_squared;
 
 /// The signals for each unit that are used to locate the input.
 const SIGNALS_PER_UNIT: u64 = 128;
-/// The maximum edge, as a multiple of the spacing. Input in the middle of a longer one would have
-/// split it.
+/// The maximum edge, in spacings. Input in the middle of a longer one would have split it.
 const MAX_EDGE: f32 = 3.0;
 
 pub(crate) fn tidy(units: &mut Vec<Unit>, signals: &Signals, shape: Shape, spacing: f32) {

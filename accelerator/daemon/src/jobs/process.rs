@@ -11,8 +11,7 @@ use sidestep_protocol::operator::text;
 
 use crate::jobs::wire::{self, Event};
 
-/// On a contended core, control gets nine tenths. Any lower priority, and other programs starve a
-/// job.
+/// On a contended core, control gets nine tenths. With more, other programs would starve a job.
 const NICENESS: &str = "10";
 /// A longer line of the log is split.
 const LINE_BYTES: u64 = 400;

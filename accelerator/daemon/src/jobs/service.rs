@@ -33,8 +33,7 @@ impl Service {
         Ok(Self { arrivals, queue })
     }
 
-    /// Takes over a connection that began with the bytes `opening`, or closes it if the backlog is
-    /// full.
+    /// Takes over a connection that began with `opening`, or closes it if the backlog is full.
     pub fn adopt(&self, stream: TcpStream, opening: Vec<u8>) {
         self.arrivals.try_send((stream, opening)).unwrap_or(());
     }

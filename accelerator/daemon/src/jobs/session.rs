@@ -20,8 +20,7 @@ use crate::jobs::wire::Event;
 const STATUS_INTERVAL: Duration = Duration::from_millis(200);
 /// How long a cancelled job has to return its partial result. Tuning validates its rules first.
 const CANCEL_TIMEOUT: Duration = Duration::from_secs(60);
-/// The capacity of the event channel. Senders block when it is full, which bounds the chunks in
-/// memory.
+/// The event channel's capacity. Senders block when it is full, which bounds the chunks in memory.
 const BACKLOG: usize = 4;
 
 struct Session {
@@ -167,8 +166,7 @@ impl Session {
         Ok(None)
     }
 
-    /// Like [`Self::next`], but first sends a status if one is due, and waits only until the next
-    /// is.
+    /// Like [`Self::next`], but first sends a status if one is due, and times out at the next.
     fn next_with_status(&mut self, slot: &Slot) -> Result<Option<Event>, Fault> {
         if Instant::now() >= self.status_due {
             self.send(&ToClient::Status(slot.status()), &[])?;

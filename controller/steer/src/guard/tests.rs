@@ -17,8 +17,7 @@ const GAP_M: f32 = 0.015 + 0.3536 * CELL_M;
 const EVERYWHERE: Footprint = Footprint::Disc { radius_m: 100.0 };
 const ORIGIN: Pose = Pose::new(0.0, 0.0, 0.0);
 
-/// A robot that can gain or lose 0.1 m/s and 0.4 rad/s in each tick of 50 ms. Commands ask it to
-/// lose 70% of that.
+/// A robot that can gain or lose 0.1 m/s and 0.4 rad/s in a 50 ms tick. Commands brake at 70%.
 fn robot(footprint: Footprint) -> Robot {
     let base = Base::new(0.4, Twist::new(1.0, 2.0), Twist::new(2.0, 8.0));
     Robot::new(footprint, base, Sensor::Lidar(Lidar::new(360, TAU, 0.1, 10.0)))
@@ -47,8 +46,7 @@ fn assert_near(found: Twist, v: f32, w: f32) {
     assert!((found.v - v).abs() < 1e-5 && (found.w - w).abs() < 1e-5, "{found:?}, not {v} and {w}");
 }
 
-/// Asserts that `twist` passes in a scene with a little more room than `needed_m`, but not with
-/// less.
+/// Asserts that `twist` passes with a little more room than `needed_m`, but not with less.
 #[track_caller]
 fn assert_needs(needed_m: f32, twist: Twist, scene: impl Fn(f32) -> Scene) {
     assert!(scene(needed_m + 0.002).allows(twist), "{twist:?} needs more than {needed_m} m");
@@ -363,8 +361,7 @@ fn a_robot_that_is_driven_at_an_obstacle_comes_to_rest_at_the_gap() {
 
 #[test]
 fn a_stop_must_end_a_cells_diagonal_from_ground_that_is_not_covered() {
-    // All is covered where x < 0, so the first cells that are not have their centres half a cell
-    // on.
+    // All is covered where x < 0, so the first uncovered cells have their centres half a cell on.
     let covered = Footprint::Rectangle { front_m: 0.0, rear_m: 9.0, width_m: 9.0 };
     for (v, yaw, edge_m) in [(1.0, 0.0, 0.24), (-0.5, PI, 0.16)] {
         assert_needs(edge_m + stop_m(v) + SQRT_2 * CELL_M, straight(v), |distance_m| {

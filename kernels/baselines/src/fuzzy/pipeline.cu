@@ -37,8 +37,7 @@ extern "C" __global__ void aggregate(const float* strengths, const float* conseq
     if (y == 0) bounds[blockIdx.y * samples + sample] = greatest[0][x];
 }
 
-// A sample's weight has the share `before` of its upper bound if it lies before `switch_at`, and else the
-// rest.
+// A sample's weight has the share `before` of its upper bound before `switch_at`, and else the rest.
 extern "C" __global__ void centroid(const float* bounds, u32 samples, u32 switch_at, float before,
                                     float* result) {
     __shared__ float2 sums[CENTROID_THREADS];

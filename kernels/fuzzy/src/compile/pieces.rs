@@ -116,7 +116,7 @@ impl Sampled {
             let parts: Vec<Piece> = pieces.iter().filter_map(within).collect();
             cuts.push(Cut { samples: start..end, parts });
         }
-        // Each run is a step of every walk, so neighbours are joined while that makes no run the
+        // Each run is a step of every walk, so neighbours are joined unless that makes a new
         // largest.
         let most = cuts.iter().map(|cut| cut.parts.len()).max().unwrap_or(0);
         cuts.dedup_by(|next, last| {

@@ -41,8 +41,7 @@ impl<'a, L: Lanes> Evaluation<'a, L> {
         (self.program.slots_of(run), numbers)
     }
 
-    /// Stores each run's gain: its upper bound's sums less its lower bound's. Returns the sums of
-    /// the whole lower bound.
+    /// Stores each run's [gain](Self::gain), and returns the sums of the whole lower bound.
     #[inline(always)]
     pub(super) fn sum_pieces(&mut self, output: &Output) -> Sums<L::F> {
         let (lanes, program) = (self.lanes, self.program);

@@ -73,8 +73,7 @@ pub(super) struct LastRun<L: Lanes> {
 }
 
 impl<L: Lanes> Evaluation<'_, L> {
-    /// The answer of a reducer that needs only the sums of each bound, whose positions are in
-    /// steps from an origin.
+    /// A reducer that needs only each bound's sums, whose positions are in steps from an origin.
     #[inline(always)]
     pub(super) fn blend(
         &self,

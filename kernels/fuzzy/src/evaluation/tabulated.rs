@@ -84,8 +84,7 @@ impl<L: Lanes> Evaluation<'_, L> {
         }
     }
 
-    /// Stores each run's gain: its upper bound's sums less its lower bound's. Returns the sums of
-    /// the whole lower bound.
+    /// Stores each run's [gain](Self::gain), and returns the sums of the whole lower bound.
     #[inline(always)]
     pub(super) fn sum_samples(&mut self, output: &Output) -> Sums<L::F> {
         let (lanes, mut grades) = (self.lanes, [self.lanes.splat(0.0); RUN_SAMPLES]);

@@ -1,5 +1,4 @@
-//! A walk that keeps its differences in bitmaps, so that a node costs a few shifts. `walk.cu`
-//! mirrors it.
+//! A walk with its differences in bitmaps, so that a node costs a few shifts. `walk.cu` mirrors it.
 
 use super::{MAX_ORDER, Tree, Walk};
 

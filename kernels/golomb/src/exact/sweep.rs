@@ -25,8 +25,8 @@ impl Sweep {
         Self { first: *tree, roots: roots.peekable(), walks: Vec::new() }
     }
 
-    /// Advances the walks, and returns the rulers that they stopped at. The limit of `tree` may
-    /// fall between steps.
+    /// Advances the walks, and returns the rulers found. The limit of `tree` may fall between
+    /// steps.
     pub fn step(&mut self, engine: &Engine, tree: &Tree) -> Result<Vec<Vec<u32>>, DeviceError> {
         let vacant = WALKS * engine.width() - self.walks.len();
         self.walks.extend(self.roots.by_ref().take(vacant));

@@ -37,8 +37,7 @@ impl Population {
         Self { shape, members: vec![blank; size], rng: ChaCha8Rng::seed_from_u64(seed) }
     }
 
-    /// Replaces the worse half by one-point crossover of the better, and brings every member
-    /// within `limit`.
+    /// Replaces the worse half by one-point crossover of the better, and brings all within `limit`.
     pub fn breed(&mut self, limit: u32) {
         let Self { shape, members, rng } = self;
         members.sort_by_key(|member| member.cost);

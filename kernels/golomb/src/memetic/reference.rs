@@ -20,8 +20,7 @@ struct Histogram {
 }
 
 impl Histogram {
-    /// Adds `sign` to the count of each difference that `mark` has at `place`, and returns the
-    /// change in the cost.
+    /// Adds `sign` to the count of each difference of `mark` at `place`. Returns the cost's change.
     fn count(&mut self, mark: usize, place: u32, sign: i32) -> i32 {
         let first = mark - mark % self.order;
         let mut change = 0;

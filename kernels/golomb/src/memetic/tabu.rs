@@ -17,8 +17,7 @@ pub const MAX_ORDER: usize = 32;
 pub(crate) const BIAS: i32 = 1024;
 /// No move is made that raises the cost by this much. Back ends bar a place by giving it more.
 pub(crate) const MAX_RISE: i32 = 100;
-/// The size of the tabu list. Each move overwrites a random entry, since a fixed tenure lets it
-/// cycle.
+/// The tabu list's size. Each move overwrites a random entry, since a fixed tenure can cycle.
 pub(crate) const SLOTS: usize = 4;
 
 /// A search's size. The kernel has the same struct.

@@ -20,8 +20,7 @@ use crate::{Parameters, Rates, Settings, Shape, Units};
 const WIDTHS: [usize; 3] = [48, 32, 16];
 /// A task's visible units are a multiple of this, to fill whole tiles.
 const TILE: usize = 8;
-/// The gradient is computed for this many visible units at a time, and applied while it is in the
-/// cache.
+/// The gradient is computed for this many visible units at a time, and applied while cached.
 const UNITS_PER_GRADIENT: usize = 128;
 
 /// Each pair is the values and their velocities. The last block is padded with units that the

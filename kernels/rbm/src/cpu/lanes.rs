@@ -18,8 +18,7 @@ pub(super) trait Lanes: Copy {
     fn mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
 }
 
-/// A computation that is generic over lanes. It must inline all that it calls, to get their
-/// instructions.
+/// A computation over any lanes. It must inline all that it calls, to get their instructions.
 pub(super) trait Work {
     fn run<L: Lanes>(self, lanes: L);
 }

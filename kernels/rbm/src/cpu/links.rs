@@ -49,8 +49,7 @@ impl Links {
             .add_to(hidden);
     }
 
-    /// Writes the weights as `[filter_height][filters][run]`, with the filters' rows from the
-    /// bottom up.
+    /// Writes the weights as `[filter_height][filters][run]`, with the filters' rows reversed.
     pub fn flip(&self, weights: &[f32], flipped: &mut Vec<f32>) {
         let (run, filters) = (self.shape.run(), self.shape.filters);
         flipped.resize(weights.len(), 0.0);
@@ -87,8 +86,7 @@ impl Links {
         }
     }
 
-    /// Adds to the weights' `gradients` from tap `first` on: patches, transposed, times hidden
-    /// units.
+    /// Adds to the weights' `gradients` from tap `first` on: transposed patches times hidden units.
     pub fn add_gradient(
         &self,
         phase: &Phase,

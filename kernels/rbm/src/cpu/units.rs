@@ -102,8 +102,7 @@ pub(super) fn ascend(
     dispatch!(level, _ => {
         for ((value, velocity), gradient) in values.iter_mut().zip(velocities).zip(gradients) {
             let change = momentum * *velocity + learning * (*gradient - decay * *value);
-            // A velocity with no gradient, such as a blank pixel's, would decay into slow
-            // subnormals.
+            // A velocity with no gradient, as for a blank pixel, would decay into slow subnormals.
             *velocity = if change.abs() < 1e-30 { 0.0 } else { change };
             (*value, *gradient) = (*value + *velocity, 0.0);
         }

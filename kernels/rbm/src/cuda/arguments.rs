@@ -1,5 +1,4 @@
-//! The kernels' arguments, as `layer.cuh` and `elementwise.cu` have them. A `u64` is a device
-//! address.
+//! The kernels' arguments, as in `layer.cuh` and `elementwise.cu`. A `u64` is a device address.
 
 use crate::engine::Output;
 use crate::noise::Noise;

@@ -11,8 +11,7 @@ struct Gather {
     unsigned count, batch;
 };
 
-// Copies `count` rows into batches, and leaves as much room after each for its negative phase.
-// A thread has a unit.
+// Copies `count` rows into batches, with as much room after each for its negative phase. A thread has a unit.
 extern "C" __global__ void gather(Gather job) {
     await_previous_kernel();
     unsigned index = blockIdx.x * THREADS + threadIdx.x, row = index / VISIBLE;
@@ -35,8 +34,7 @@ extern "C" __global__ void fold(Pass pass) {
     pass.finish(IS_BINARY, unit, sum, pass.parameters[VISIBLE_BIAS + channel]);
 }
 
-// Adds up the slices of the gradient, and takes the step. A block has 32 parameters, and its warps share the
-// slices.
+// Sums the gradient's slices, and takes the step. A block has 32 parameters, and its warps share the slices.
 extern "C" __global__ void ascend(Step step) {
     await_previous_kernel();
     __shared__ float sums[THREADS];

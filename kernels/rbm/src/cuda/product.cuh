@@ -78,8 +78,7 @@ struct Side {
         }
     }
 
-    // Where an item's term is in a stage. It is linear, so the constant part of a sum goes in the
-    // instruction.
+    // The offset of an item's term in a stage. It is linear, so its constant part goes in the instruction.
     static unsigned at(unsigned item, unsigned term) {
         return BY_ITEM ? item * STRIDE + term : term * STRIDE + item;
     }
@@ -114,8 +113,7 @@ struct Tile {
         columns = {blockIdx.x % across * TILE_COLUMNS, column_count};
     }
 
-    // Leaves each team's sums over `terms` in shared memory. `left` and `right` give the address of
-    // an item's term.
+    // Leaves each team's sums over `terms` in shared memory. `left` and `right` locate an item's term.
     template <class L, class R, class LocateLeft, class LocateRight>
     void multiply(uint2 terms, LocateLeft left, LocateRight right) const {
         // Two threads share each read of the right side, and every other thread each of the left. A warp's

@@ -8,8 +8,7 @@ use crate::dbn::error::Result;
 use crate::dbn::stack::{Stack, rows_per_step};
 use crate::dbn::{DbnError, Input, Model, Rows};
 
-/// Classifying that is under way. Its progress is in rows, and it gives the likeliest label of
-/// each.
+/// Classification in progress, which is counted in rows. It gives each row's likeliest label.
 pub struct Classifying<'a> {
     input: &'a Input,
     classes: &'a [i32],

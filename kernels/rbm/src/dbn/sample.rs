@@ -29,8 +29,7 @@ pub struct Draw {
     pub seed: u64,
 }
 
-/// Sampling that is under way. Its progress is in Gibbs steps, and it gives rows in the data's
-/// units.
+/// Sampling in progress, which is counted in Gibbs steps. It gives rows in the data's units.
 pub struct Sampling<'a> {
     input: &'a Input,
     draw: Draw,

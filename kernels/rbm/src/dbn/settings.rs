@@ -108,8 +108,7 @@ impl Settings {
         rng
     }
 
-    /// The settings of a layer with these visible `units`, at a `place` in its training on `rows`
-    /// rows.
+    /// The settings of a layer with these visible `units`, at `place` in training on `rows` rows.
     pub(crate) fn of_layer(&self, units: Units, place: Place, rows: usize) -> crate::Settings {
         let Self { batch, gibbs_steps, persistent, .. } = *self;
         let share = if units == Units::Gaussian { GAUSSIAN_RATE_SHARE } else { 1.0 };

@@ -58,8 +58,7 @@ pub struct Training<'a> {
 }
 
 impl<'a> Training<'a> {
-    /// Resumes from the checkpoint of `model`. A stage that has begun needs the data that it began
-    /// with.
+    /// Resumes from the checkpoint of `model`. A stage that has begun needs the same data.
     pub fn new(
         model: Model,
         rows: &'a dyn Rows,

@@ -17,8 +17,7 @@ const SLACK: f32 = 1e-3;
 pub(crate) struct Index {
     cubes_per_length: f32,
     first_reach: f32,
-    /// The units in each bucket. Cubes share buckets by their coordinates' low bits, `bits` of
-    /// each.
+    /// The units in each bucket. A cube's bucket is the low `bits` of each of its coordinates.
     buckets: Vec<Vec<(Place, u32)>>,
     bits: u32,
     /// For each unit, its bucket and its index in that.

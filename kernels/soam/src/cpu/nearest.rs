@@ -15,8 +15,7 @@ pub(crate) trait Finder: Sync {
     fn nearest(&self, signal: Place) -> [u32; 3];
 }
 
-/// The nearest three so far. Each key is a squared distance's bits, which sort as it does, above an
-/// index.
+/// The nearest three so far. A key is a squared distance's bits, which sort alike, above an index.
 pub(super) struct NearestThree([u64; 3]);
 
 impl NearestThree {

@@ -61,8 +61,7 @@ extern "C" __global__ void sample(Stretch it, u32 round) {
     }
 }
 
-// A block has a signal for each lane. Each of its warps scans a share of the units, and the first
-// merges what they found.
+// A block has a signal for each lane. Each warp scans a share of the units, and the first merges the results.
 extern "C" __global__ void __launch_bounds__(LANES* FIND_WARPS) find(Stretch it, u32 round) {
     if (it.has_ended_before(round)) return;
     __shared__ float distances[FIND_WARPS][3][LANES];
