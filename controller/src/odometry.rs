@@ -73,11 +73,8 @@ impl Odometry {
 
     fn arrive(&mut self, pose: Pose, speeds: Wheels, now_ms: u32) {
         (self.pose, self.speeds, self.heard_ms) = (pose, speeds, Some(now_ms));
-        if self
-            .history
-            .front()
-            .is_none_or(|&(then_ms, _)| now_ms.wrapping_sub(then_ms) >= HISTORY_STEP_MS)
-        {
+        let newest = self.history.front();
+        if newest.is_none_or(|&(then_ms, _)| now_ms.wrapping_sub(then_ms) >= HISTORY_STEP_MS) {
             self.history.truncate(HISTORY_POSES - 1);
             self.history.push_front((now_ms, self.pose)).unwrap_or(());
         }
@@ -106,11 +103,8 @@ impl Odometry {
                 let share =
                     time_ms.wrapping_sub(then_ms) as f32 / later.0.wrapping_sub(then_ms) as f32;
                 let at = then.position() + (later.1.position() - then.position()) * share;
-                return Pose::new(
-                    at.x,
-                    at.y,
-                    then.yaw + wrap_angle(later.1.yaw - then.yaw) * share,
-                );
+                let yaw = then.yaw + wrap_angle(later.1.yaw - then.yaw) * share;
+                return Pose::new(at.x, at.y, yaw);
             }
             later = (then_ms, then);
         }

@@ -83,19 +83,12 @@ impl<F: Flash> Store<F> {
         };
         let (robot_bytes, rule_words) = (robot_bytes as usize, rule_words as usize);
         let (checksum, checked) = words.get(..=rule_words.checked_add(RULES_AT)?)?.split_last()?;
-        (*checksum == rules_digest(checked)).then_some(Record {
-            slot,
-            generation,
-            robot_bytes,
-            rule_words,
-        })
+        let record = Record { slot, generation, robot_bytes, rule_words };
+        (*checksum == rules_digest(checked)).then_some(record)
     }
 
     fn newest(&self) -> Option<Record> {
-        [0, 1]
-            .into_iter()
-            .filter_map(|slot| self.record(slot))
-            .max_by_key(|record| record.generation)
+        (0..2).filter_map(|slot| self.record(slot)).max_by_key(|record| record.generation)
     }
 
     /// The description that it holds.

@@ -44,11 +44,8 @@ impl Daemon {
             .build()
             .map_err(DaemonError::Runtime)?;
         let (ports, listener) = runtime.block_on(async {
-            let ports = settings
-                .ports
-                .iter()
-                .map(|path| serial::open(path, settings.baud))
-                .collect::<Result<_, _>>()?;
+            let open = |path: &String| serial::open(path, settings.baud);
+            let ports = settings.ports.iter().map(open).collect::<Result<_, _>>()?;
             let Some(address) = settings.listen else { return Ok::<_, DaemonError>((ports, None)) };
             let listener =
                 TcpListener::bind(address).await.map_err(|error| match error.kind() {

@@ -6,6 +6,7 @@ use std::future::poll_fn;
 use std::io::{self, ErrorKind};
 use std::pin::Pin;
 use std::rc::Rc;
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use hdrhistogram::Histogram;
@@ -305,12 +306,10 @@ async fn try_now(
     poll_fn(|context| {
         let state = state.borrow();
         let outgoing = Some(state.pilot.outgoing()).filter(|bytes| !bytes.is_empty());
-        std::task::Poll::Ready(
-            match outgoing.map(|bytes| Pin::new(&mut *writer).poll_write(context, bytes)) {
-                Some(std::task::Poll::Ready(written)) => Some(written),
-                _ => None,
-            },
-        )
+        match outgoing.map(|bytes| Pin::new(&mut *writer).poll_write(context, bytes)) {
+            Some(Poll::Ready(written)) => Poll::Ready(Some(written)),
+            _ => Poll::Ready(None),
+        }
     })
     .await
 }

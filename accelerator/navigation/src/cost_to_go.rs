@@ -114,14 +114,10 @@ impl CostToGo {
         let [robot, goal] = [position, goal].map(|place| costmap.square_at(place).map(inside));
         let [low, high] = costmap.extent.unwrap_or([robot; 2]);
         self.next.clear();
-        self.next.bounds = [
-            [0, 1].map(|axis| {
-                low[axis].min(robot[axis]).min(goal[axis]).saturating_sub(BORDER_SQUARES)
-            }),
-            [0, 1].map(|axis| {
-                (high[axis].max(robot[axis]).max(goal[axis]) + BORDER_SQUARES).min(SQUARES - 1)
-            }),
-        ];
+        let low = [0, 1].map(|axis| low[axis].min(robot[axis]).min(goal[axis]));
+        let high = [0, 1].map(|axis| high[axis].max(robot[axis]).max(goal[axis]));
+        self.next.bounds[0] = low.map(|at| at.saturating_sub(BORDER_SQUARES));
+        self.next.bounds[1] = high.map(|at| (at + BORDER_SQUARES).min(SQUARES - 1));
         let goal_squares = within_m / costmap.square_m;
         let mut search =
             Search { goal, goal_squares, robot, level: 0, last_level: u32::MAX, waiting: 1 };

@@ -16,6 +16,7 @@ use sidestep_steer::{BRAKING_SHARE, Controls};
 use sidestep_types::{Point, Sector};
 
 use crate::cost_to_go::{AT_GOAL, SQUARE_COST};
+use crate::latency::Start;
 use crate::movers::{MAX_MOVERS, Mover};
 use crate::rollout::*;
 use crate::scene::*;
@@ -34,7 +35,9 @@ const SOURCE: Source = Source {
 };
 const SCENE: &str = twin_source! { "scene.cuh":
     float { PROBE_SHARE, HIDDEN_RADIUS_M, NO_ROUTE_M }
-    unsigned { CELLS, WINDOW_SQUARES, REACH, NUMBER_BITS, MAX_MOVERS, MAX_OCCLUSIONS, AT_GOAL, SQUARE_COST }
+    unsigned {
+        CELLS, WINDOW_SQUARES, REACH, NUMBER_BITS, MAX_MOVERS, MAX_OCCLUSIONS, AT_GOAL, SQUARE_COST
+    }
     sizeof { Scene = FlatScene }
 };
 const ROLLOUT: &str = twin_source! { "rollout.cuh":
@@ -187,12 +190,9 @@ impl Cuda {
 
     fn job(&self, count: usize, steps: Steps) -> Job {
         let SectorQuery { ref bindings, ref sectors, reach_m, .. } = self.query;
+        let spill = self.spill.as_ref().map_or(0, address);
         Job {
-            addresses: [
-                address(&self.variants),
-                address(&self.outcomes),
-                self.spill.as_ref().map_or(0, address),
-            ],
+            addresses: [address(&self.variants), address(&self.outcomes), spill],
             sector_inputs: SectorInputs::new(bindings),
             controls: *bindings.controls(),
             first_sector: sectors.first().map_or(0, |&(at_rad, _)| Sector::index_of(at_rad) as u32),
@@ -205,7 +205,7 @@ impl Cuda {
     }
 
     fn flatten(&self, scene: &Scene) -> FlatScene {
-        let Scene { model, start, goal, .. } = scene;
+        let Scene { model, start: Start { body, twist, ahead_s }, goal, .. } = scene;
         let mut movers = [[0.0; 7]; MAX_MOVERS];
         for (flat, &Mover { centre, velocity, radius_m, speed, free_s }) in
             movers.iter_mut().zip(&scene.movers)
@@ -220,12 +220,8 @@ impl Cuda {
             close_cost: model.close_cost,
             cruise_speed: model.cruise_speed,
             corners: model.footprint.corners().unwrap_or_default().map(pair),
-            start: [
-                pair(start.body.origin),
-                pair(start.body.heading),
-                [start.twist.v, start.twist.w],
-            ],
-            ahead_s: start.ahead_s,
+            start: [pair(body.origin), pair(body.heading), [twist.v, twist.w]],
+            ahead_s: *ahead_s,
             sensor_age_s: scene.sensor_age_s,
             goal: pair(goal.point),
             within_m: goal.within_m,

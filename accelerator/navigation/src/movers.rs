@@ -201,23 +201,16 @@ impl Movers {
                 let centre = fit(hits, radius_m, behind(hits, radius_m, view.sensor.origin));
                 let mover =
                     Mover { centre, velocity, radius_m, speed: FIRST_SPEED, free_s: f32::INFINITY };
-                self.tracks.push(Track {
-                    mover,
-                    first_centre: centre,
-                    seen_ms: now_ms,
-                    moved_ms: now_ms,
-                });
+                let track =
+                    Track { mover, first_centre: centre, seen_ms: now_ms, moved_ms: now_ms };
+                self.tracks.push(track);
                 map.forget_recent(centre, radius_m + 2.0 * GATE_M);
                 is_taken[blob].fill(true);
             }
         }
         self.keep(view);
-        view.hits
-            .iter()
-            .zip(is_taken)
-            .filter(|&(_, is_taken)| !is_taken)
-            .map(|(&hit, _)| hit)
-            .collect()
+        let hits = view.hits.iter().zip(is_taken);
+        hits.filter_map(|(&hit, is_taken)| (!is_taken).then_some(hit)).collect()
     }
 
     fn keep(&mut self, view: &ScanView) {

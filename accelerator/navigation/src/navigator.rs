@@ -157,14 +157,9 @@ impl Navigator {
         let view = match &mut self.view {
             Some(view) if self.scanned_ms.is_some() => view,
             view => {
-                let reach_m = self.model.sector_reach_m;
-                let view = view.insert(ScanView::of_sectors(
-                    sectors,
-                    pose,
-                    time_ms,
-                    self.model.footprint,
-                    reach_m,
-                ));
+                let Model { sector_reach_m: reach_m, footprint, .. } = self.model;
+                let view =
+                    view.insert(ScanView::of_sectors(sectors, pose, time_ms, footprint, reach_m));
                 self.map.absorb(view, view.hits.iter().copied(), reach_m + self.model.radius_m);
                 view
             }
@@ -220,12 +215,8 @@ impl Navigator {
         if self.scene.movers.iter().any(|mover| (mover.centre - here).norm() < WAITING * radius_m) {
             self.stuck_detector.rest();
         }
-        match self.stuck_detector.watch(
-            &self.model,
-            report.pose.position(),
-            report.time_ms,
-            &mut self.rng,
-        ) {
+        let position = report.pose.position();
+        match self.stuck_detector.watch(&self.model, position, report.time_ms, &mut self.rng) {
             Some(Recovery::Move(twist)) => {
                 return Ok(Rollout::new(&self.scene, 0).guarded(&self.scene, twist, tick_s));
             }

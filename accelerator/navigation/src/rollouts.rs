@@ -44,7 +44,7 @@ impl Rollouts {
         bindings: &Bindings,
         backend: Backend,
     ) -> Result<Self, DeviceError> {
-        Self::asking(rules, bindings, backend, SECTORS)
+        Self::with_sectors(rules, bindings, backend, SECTORS)
     }
 
     /// Rollouts that never evaluate the rules, for measuring what the rules add.
@@ -53,10 +53,10 @@ impl Rollouts {
         bindings: &Bindings,
         backend: Backend,
     ) -> Result<Self, DeviceError> {
-        Self::asking(rules, bindings, backend, 0)
+        Self::with_sectors(rules, bindings, backend, 0)
     }
 
-    fn asking(
+    fn with_sectors(
         rules: &RuleBase,
         bindings: &Bindings,
         backend: Backend,

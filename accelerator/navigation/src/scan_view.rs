@@ -142,7 +142,7 @@ impl ScanView {
             .fold(f32::INFINITY, |least, depth| if depth > 0.0 { least.min(depth) } else { 0.0 })
     }
 
-    /// Whether it saw more than `tolerance_m` past `place`, whose bearing may be off by `tolerance_rad`.
+    /// Whether it saw more than `tolerance_m` past `place`, within `tolerance_rad` of its bearing.
     pub fn sees_past(&self, place: Point, tolerance_m: f32, tolerance_rad: f32) -> bool {
         let seen = self.sensor.to_inner(place);
         self.depth_m(seen.bearing(), tolerance_rad) > seen.norm() + tolerance_m

@@ -3,8 +3,8 @@
 
 #include "body.cuh"
 
-// The column offsets of the 16 hops of cost_to_go.rs, plus 2, one in each hex digit from the lowest. A hop's row
-// offset is the column offset of the hop a quarter of a turn before it.
+// The column offsets of the 16 hops of cost_to_go.rs, plus 2, one in each hex digit from the lowest. A hop's
+// row offset is the column offset of the hop a quarter of a turn before it.
 constexpr u64 HOP_COLUMNS = 0x4332110101123343;
 
 struct Mover {
@@ -75,7 +75,8 @@ struct Scene {
         float square_m = 2.0f * cell_m;
         auto middle = [&](u32 column, u32 row) { return Point{column + 0.5f, row + 0.5f} * square_m; };
         auto columns = [](u32 hop) { return u32(HOP_COLUMNS >> 4 * (hop % 16)) % 16 - 2; };
-        u32 column = line(place.x * (1.0f / square_m), WINDOW_SQUARES), row = line(place.y * (1.0f / square_m), WINDOW_SQUARES);
+        u32 column = line(place.x * (1.0f / square_m), WINDOW_SQUARES),
+            row = line(place.y * (1.0f / square_m), WINDOW_SQUARES);
         u32 first = routes[row * WINDOW_SQUARES + column], route = first;
         if (first == 0) return {NO_ROUTE_M + (goal - place).norm(), goal};
         Point start = middle(column, row);

@@ -33,7 +33,7 @@ fn sweep(body: Pose, ranges: &[Range]) -> Sweep<'_> {
     Sweep { bodies: [body; 2], mount: Pose::default(), scan, min_range_m: 0.1, max_range_m: 30.0 }
 }
 
-/// What an all-round lidar at `sensor` sees of `discs`, with up to `noise_m` of error in each range.
+/// What an all-round lidar at `sensor` sees of `discs`, with up to `noise_m` of range error.
 fn view(sensor: Point, discs: &[Point], noise_m: f32, time_ms: u32) -> ScanView {
     let rng = &mut ChaCha8Rng::seed_from_u64(time_ms.into());
     let range = |beam: usize| {

@@ -25,7 +25,7 @@ struct Rig {
     time_constant_s: f32,
     /// The battery's voltage, as a share of that at which full speed was measured.
     battery: f32,
-    /// 1 for a sound encoder, 0 for an unplugged one and -1 for a reversed one.
+    /// 1 for a working encoder, 0 for an unplugged one and -1 for a reversed one.
     encoder_gain: f32,
     is_stalled: bool,
     speed: f32,

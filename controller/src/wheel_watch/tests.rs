@@ -2,7 +2,7 @@ use sidestep_protocol::{Footprint, Lidar, Sensor, Twist};
 
 use super::*;
 
-/// The tick that finds a stall: one for the command to take hold, and six for the 300 ms time-out.
+/// The tick that finds a stall: one for the command to take hold, and six for the 300 ms timeout.
 const PROMPTLY: Option<u8> = Some(7);
 
 /// A robot that can gain 0.1 m/s in each tick of 50 ms.

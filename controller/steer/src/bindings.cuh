@@ -28,7 +28,6 @@ struct Feed {
 };
 
 struct OutputBinding {
-
     u32 output;
     Scale scale;
 
@@ -36,7 +35,6 @@ struct OutputBinding {
 };
 
 struct Controls {
-
     OutputBinding turn, speed, pull, go;
     Turning turning;
     bool speed_is_share, backs_off;

@@ -163,7 +163,7 @@ impl Default for Controls {
 }
 
 impl Controls {
-    /// Whether a [`Fusion`](crate::Fusion) holds a deviation and a share of top speed, and not a velocity.
+    /// Whether the fused answer is a deviation and a share of top speed, and not a velocity.
     pub fn are_advice(&self) -> bool {
         self.turning == Turning::Deviation && self.speed_is_share
     }

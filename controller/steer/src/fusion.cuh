@@ -5,7 +5,6 @@
 #include "infer.cuh"
 
 struct alignas(16) Fusion {
-
     float turn, speed, pull;
     u32 answered;
 

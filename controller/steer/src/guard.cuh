@@ -77,7 +77,7 @@ struct Guard {
         constexpr u32 WANTED = 0, KEEP_TURN = 1, KEEP_SPEED = 2;
 #pragma unroll 1
         for (u32 trial = WANTED; trial <= KEEP_SPEED + BISECTIONS; trial++) {
-            Twist command = trial == WANTED         ? wanted
+            Twist command = trial == WANTED       ? wanted
                             : trial == KEEP_TURN  ? Twist{braking.v, wanted.w}
                             : trial == KEEP_SPEED ? Twist{wanted.v, braking.w}
                                                   : body::between(safe, risky, 0.5f);
@@ -241,8 +241,8 @@ struct Guard {
             passed = passed <= ends.braked ? min(next, ends.braked + 1) : next;
             if (passed > ends.reset) return true;
             Frame frame = stops.poses[passed - 1];
-            gap =
-                footprint.gap(footprint.is_disc ? obstacle.point - frame.origin : frame.to_inner(obstacle.point));
+            gap = footprint.gap(footprint.is_disc ? obstacle.point - frame.origin
+                                                  : frame.to_inner(obstacle.point));
             if (gap < least) return false;
         }
     }

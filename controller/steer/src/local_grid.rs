@@ -240,11 +240,10 @@ impl LocalGrid {
 
     /// Every hit, in the odometry frame.
     pub fn hits(&self) -> impl Iterator<Item = Point> {
-        self.hits.iter().enumerate().filter(|&(_, &bits)| bits != 0).flat_map(
-            move |(row, &bits)| {
-                columns(bits).map(move |column| self.centre(column, row, 0.5 * self.cell_m))
-            },
-        )
+        let rows = self.hits.iter().enumerate().filter(|&(_, &bits)| bits != 0);
+        rows.flat_map(move |(row, &bits)| {
+            columns(bits).map(move |column| self.centre(column, row, 0.5 * self.cell_m))
+        })
     }
 
     /// Whether `test` holds for every hit in `region`.

@@ -36,7 +36,6 @@ struct Sighting {
 
 // The two inputs of rules that are evaluated for each sector.
 struct SectorInputs {
-
     u32 direction, range;
     Scale direction_scale, range_scale;
 

@@ -70,7 +70,7 @@ struct Sectoring {
         warp::sync();
         if (warp::lane() >= SECTORS) return;
         BeamEnd ending = {Point::toward(Sector::middle_rad(warp::lane())) * sweep.beams.max_range_m,
-                         nearest.gap()};
+                          nearest.gap()};
         if (ending.is_hit()) ending = sweep.bundle(nearest.number(), footprint).ending;
         sightings[warp::lane()] = {sweep.body.to_outer(ending.point), ending.gap};
     }

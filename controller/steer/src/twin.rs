@@ -1,4 +1,4 @@
-//! This crate's CUDA twins: a header beside each file, and the structs passed to them.
+//! This crate's CUDA twins: a header beside each file, its constants, and the structs passed to it.
 //!
 //! The headers give the same bits as the Rust does. `body`, `bindings`, `query`, `fusion` and
 //! `policy` run on one thread. The others share one robot's work among the threads of a block that
@@ -27,7 +27,8 @@ pub const HEADERS: &[(&str, &str)] = &[
         sizeof { Scale, Feed, OutputBinding, Controls }
     }),
     ("body.cuh", twin_source! { "body.cuh":
-        float { ASKED_BRAKING } unsigned { MAX_DELAY_TICKS = Base::MAX_DELAY_TICKS } sizeof { Chassis }
+        float { ASKED_BRAKING } unsigned { MAX_DELAY_TICKS = Base::MAX_DELAY_TICKS }
+        sizeof { Chassis }
     }),
     ("fusion.cuh", twin_source! { "fusion.cuh": float { MAX_MAGNITUDE } }),
     ("guard.cuh", twin_source! { "guard.cuh":

@@ -63,11 +63,8 @@ impl Gpu {
 
     /// The kernels of `source`, compiled for this device after a `prelude` of macros.
     pub fn module(&self, source: Source, prelude: &str) -> Result<Arc<CudaModule>, DeviceError> {
-        Ok(self.context.load_module(Ptx::from_binary(cache::machine_code(
-            source,
-            prelude,
-            self.architecture,
-        )?))?)
+        let code = cache::machine_code(source, prelude, self.architecture)?;
+        Ok(self.context.load_module(Ptx::from_binary(code))?)
     }
 
     /// A new high-priority stream.

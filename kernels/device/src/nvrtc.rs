@@ -152,14 +152,9 @@ impl Nvrtc {
         // SAFETY: the strings outlive the calls, each buffer has the size that NVRTC asks for, and
         // `program` is used only between its creation and its destruction.
         unsafe {
-            let status = (self.create)(
-                &mut program,
-                text.as_ptr(),
-                name.as_ptr(),
-                headers.len() as c_int,
-                texts.as_ptr(),
-                names.as_ptr(),
-            );
+            let (count, texts, names) = (headers.len() as c_int, texts.as_ptr(), names.as_ptr());
+            let status =
+                (self.create)(&mut program, text.as_ptr(), name.as_ptr(), count, texts, names);
             if status != 0 {
                 return Err(failure(format!("error {status}")));
             }

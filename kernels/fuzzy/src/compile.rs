@@ -30,11 +30,8 @@ impl RuleBase {
         let mut sections = Sections::default();
         self.inputs().iter().for_each(|input| sections.add_input(input));
         let sets = Wiring::add_rules(self, &mut sections);
-        let values = self
-            .outputs()
-            .iter()
-            .zip(&sets)
-            .map(|(output, sets)| sections.add_values(output, sets));
+        let outputs = self.outputs().iter().zip(&sets);
+        let values = outputs.map(|(output, sets)| sections.add_values(output, sets));
         // Blends come after every other slot, so no output is added until all of those are known.
         let (values, is_type_1): (Vec<_>, _) = (values.collect(), self.is_type_1());
         for ((output, sets), values) in self.outputs().iter().zip(&sets).zip(&values) {
@@ -110,19 +107,9 @@ impl Sections {
         ];
         let header: Vec<u32> = header.map(|count| count as u32).into();
         let (runs, steps, blends) = (self.runs.concat(), self.steps.concat(), self.blends.concat());
-        let mut words = [
-            header,
-            runs,
-            self.outputs,
-            steps,
-            self.rules,
-            self.inputs,
-            self.kinds,
-            self.links,
-            self.layers,
-            blends,
-        ]
-        .concat();
+        let Self { outputs, rules, inputs, kinds, links, layers, .. } = self;
+        let mut words =
+            [header, runs, outputs, steps, rules, inputs, kinds, links, layers, blends].concat();
         words.resize(words.len().next_multiple_of(4), 0);
         for numbers in [self.scales, self.shapes, self.ranges, self.limits, self.table] {
             words.extend(numbers);

@@ -49,19 +49,10 @@ impl Cuda {
         let stream = Gpu::get()?.urgent_stream()?;
         let words = Arc::new(stream.clone_htod(program.words())?);
         let (inputs, outputs) = (program.input_count(), program.output_count());
-        let loaded = Loaded {
-            sections: Sections::new(program, address(&words)),
-            stream,
-            inputs,
-            outputs,
-            words,
-        };
-        let mut cuda = Self {
-            spread: Spread::new(program, loaded.clone())?,
-            batch: Batch::new(program, loaded)?,
-            inputs,
-            outputs,
-        };
+        let sections = Sections::new(program, address(&words));
+        let loaded = Loaded { stream, sections, inputs, outputs, words };
+        let spread = Spread::new(program, loaded.clone())?;
+        let mut cuda = Self { spread, batch: Batch::new(program, loaded)?, inputs, outputs };
         // Warm up: the driver finishes loading a kernel at its first launch, which would delay a
         // robot.
         cuda.evaluate(&vec![0.0; inputs], &mut vec![Estimate::default(); outputs], &mut [0])?;

@@ -9,7 +9,7 @@ use self::defuzzify::{Slice, defuzzify};
 use crate::error::MAX_MAGNITUDE;
 use crate::{
     Conclusion, Condition, Defuzzifier, Estimate, Hedge, MIN_GRADE, Membership, RuleBase, SNorm,
-    Term, Variable,
+    Shape, Term, Variable,
 };
 
 /// An upper and a lower grade.
@@ -199,11 +199,7 @@ impl<'a> Firing<'a> {
 
 impl Variable {
     /// The limits of a Tsukamoto term's value. A sigmoid's would be unbounded.
-    pub(crate) fn inverse_limits(&self, shape: crate::Shape) -> [f64; 2] {
-        if shape == crate::Shape::Sigmoid {
-            [self.min, self.max]
-        } else {
-            [-MAX_MAGNITUDE, MAX_MAGNITUDE]
-        }
+    pub(crate) fn inverse_limits(&self, shape: Shape) -> [f64; 2] {
+        if shape == Shape::Sigmoid { [self.min, self.max] } else { [-MAX_MAGNITUDE, MAX_MAGNITUDE] }
     }
 }

@@ -90,21 +90,12 @@ impl Room {
         // A thread reads pieces directly from the program, so needs no slots for them.
         let block_floats = THREADS * programs.iter().map(Program::piece_slots).fold(1, usize::max);
         let block_bytes = block_floats * size_of::<f32>();
-        if block_bytes <= SHARED_BYTES {
-            return Self {
-                block_floats,
-                shared_bytes: block_bytes,
-                spill_floats: 0,
-                most_blocks: i32::MAX as usize,
-            };
-        }
-        let most_blocks = (spill_bytes / block_bytes).max(1);
-        Self {
-            block_floats,
-            shared_bytes: 0,
-            spill_floats: most_blocks * block_floats,
-            most_blocks,
-        }
+        let spilled_blocks = (spill_bytes / block_bytes).max(1);
+        let (shared_bytes, spill_floats, most_blocks) = match block_bytes {
+            ..=SHARED_BYTES => (block_bytes, 0, i32::MAX as usize),
+            _ => (0, spilled_blocks * block_floats, spilled_blocks),
+        };
+        Self { block_floats, shared_bytes, spill_floats, most_blocks }
     }
 
     /// Whether the scratch is in the device's memory.
@@ -167,11 +158,8 @@ impl Sections {
             GRADE_SLOTS GAIN_SLOTS";
         let Self { addresses, counts } = Self::new(program, 0);
         let values = addresses.map(|address| address as u32 / 4).into_iter().chain(counts);
-        let constants: String = NAMES
-            .split(' ')
-            .zip(values)
-            .map(|(name, value)| format!(", {name} = {value}"))
-            .collect();
+        let named = NAMES.split(' ').zip(values);
+        let constants: String = named.map(|(name, value)| format!(", {name} = {value}")).collect();
         let words: String = program.words().iter().map(|word| format!("{word}u,")).collect();
         format!("{}\nconstexpr unsigned WORDS[] = {{{words}}}{constants};", PRELUDES[0])
     }

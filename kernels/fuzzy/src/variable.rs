@@ -81,14 +81,8 @@ impl Variable {
             return Err(RulesError::TooManyTerms(terms.len()));
         }
         distinct(terms.iter().map(|term| term.name.as_str()))?;
-        Ok(Self {
-            name: name.into(),
-            min,
-            max,
-            terms,
-            is_clamped: true,
-            inference: Inference::default(),
-        })
+        let inference = Inference::default();
+        Ok(Self { name: name.into(), min, max, terms, is_clamped: true, inference })
     }
 
     /// The same variable, with another range and other terms.

@@ -27,7 +27,8 @@ const WALK: Source = Source {
 const TABU: Source = Source {
     name: "tabu.cu",
     text: twin_source! { "memetic/tabu.cu":
-        unsigned { PLACE_BITS, NAME_BITS, BIAS, MAX_RISE, SLOTS, BARRED, TABLE_WIDTHS } sizeof { Tabu }
+        unsigned { PLACE_BITS, NAME_BITS, BIAS, MAX_RISE, SLOTS, BARRED, TABLE_WIDTHS }
+        sizeof { Tabu }
     },
     headers: &[WARP_HEADERS],
 };

@@ -143,8 +143,8 @@ impl Lloyd for Cpu<'_> {
     }
 
     fn assign(&mut self, points: Range<usize>) -> Result<u64, DeviceError> {
-        let [fewest, most] = POINTS_PER_TASK;
-        let size = (points.len() / (4 * rayon::current_num_threads())).clamp(fewest, most);
+        let [min, max] = POINTS_PER_TASK;
+        let size = (points.len() / (4 * rayon::current_num_threads())).clamp(min, max);
         let mut assignments = take(&mut self.assignments);
         let tasks = assignments[points.clone()].par_chunks_mut(size).enumerate();
         let moved = tasks

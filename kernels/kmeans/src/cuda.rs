@@ -138,13 +138,8 @@ pub(crate) fn open(points: &Points) -> Result<Halves, DeviceError> {
         Rc::new(Device { stream, module, multiprocessors: gpu.multiprocessors, search, table });
     let weights = DeviceWeights::new(device.clone())?;
     device.stream.synchronize()?;
-    let cuda = Cuda {
-        device,
-        model: None,
-        has_rounded_points: false,
-        began: None,
-        kernel_time: Duration::ZERO,
-    };
+    let kernel_time = Duration::ZERO;
+    let cuda = Cuda { device, model: None, has_rounded_points: false, began: None, kernel_time };
     Ok((Box::new(cuda), Box::new(weights)))
 }
 

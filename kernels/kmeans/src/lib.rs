@@ -1,7 +1,7 @@
 //! Lloyd's k-means, with the same answers on every back end.
 //!
 //! Make a [`Fit`] of some [`Points`], and run it as a [`Workload`](sidestep_device::Workload). A
-//! [`Cover`] finds the number of clusters too, from their greatest radius.
+//! [`Cover`] finds the number of clusters too, from their maximum radius.
 //!
 //! A point's label is that of its nearest centre by `f64` distances, and the lowest among equals.
 //! The quick back ends only screen in lower precision: each knows how wrong it can be, and measures

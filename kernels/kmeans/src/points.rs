@@ -35,12 +35,9 @@ impl Totals {
         totals
     }
 
-    fn add<T: Copy + Into<f64>>(&mut self, least: &[f32], greatest: &[f32], sums: &[T]) {
-        self.0.iter_mut().zip(least).for_each(|(all, &x)| *all = if x < *all { x } else { *all });
-        self.1
-            .iter_mut()
-            .zip(greatest)
-            .for_each(|(all, &x)| *all = if x > *all { x } else { *all });
+    fn add<T: Copy + Into<f64>>(&mut self, min: &[f32], max: &[f32], sums: &[T]) {
+        self.0.iter_mut().zip(min).for_each(|(all, &x)| *all = if x < *all { x } else { *all });
+        self.1.iter_mut().zip(max).for_each(|(all, &x)| *all = if x > *all { x } else { *all });
         self.2.iter_mut().zip(sums).for_each(|(all, &x)| *all += x.into());
     }
 }
@@ -104,10 +101,8 @@ impl<'a> Points<'a> {
         let (columns, rows) = (self.columns(), rows_per_task(self.columns()));
         let part = |(rows, labels): (&[f32], &[u32])| -> f64 {
             let centre = |label: u32| &centres[label as usize * columns..][..columns];
-            rows.chunks(columns)
-                .zip(labels)
-                .map(|(row, &it)| squared_distance(row, centre(it)))
-                .sum()
+            let labelled = rows.chunks(columns).zip(labels);
+            labelled.map(|(row, &label)| squared_distance(row, centre(label))).sum()
         };
         let tasks = self.values.par_chunks(rows * columns).zip(labels.par_chunks(rows));
         tasks.map(part).collect::<Vec<f64>>().iter().sum()

@@ -14,14 +14,13 @@ mod units;
 use std::mem::take;
 
 use rayon::prelude::*;
-use sidestep_device::DeviceError;
 
 use self::blocks::Blocks;
 use self::fourier::Fourier;
 pub use self::links::patch_offsets;
 use self::links::{Links, Phase};
 use self::model::Model;
-use crate::engine::{Engine, Output};
+use crate::engine::{Engine, Output, Result};
 use crate::noise::Noise;
 use crate::{Parameters, Rates, Settings, Shape, State, Units};
 
@@ -44,11 +43,7 @@ pub(crate) struct Cpu {
 
 impl Cpu {
     pub fn new(shape: Shape, state: State) -> Self {
-        Self::with_down_method(shape, state, Self::prefers_fft(&shape))
-    }
-
-    fn prefers_fft(shape: &Shape) -> bool {
-        Fourier::is_quicker(shape)
+        Self::with_down_method(shape, state, Fourier::is_quicker(&shape))
     }
 
     fn with_down_method(shape: Shape, state: State, by_fft: bool) -> Self {
@@ -116,14 +111,13 @@ impl Cpu {
             [&mut parameters.weights, &mut velocity.weights, &mut self.gradient]
                 .map(|values| values.par_chunks_mut(taps * shape.filters));
         let ascend_weights = || {
-            (weights, velocities, gradients).into_par_iter().enumerate().for_each(
-                |(band, (weights, velocities, gradients))| {
-                    phases.iter().for_each(|phase| {
-                        links.add_gradient(phase, &corners, band * taps, gradients)
-                    });
-                    units::ascend(level, weights, velocities, gradients, *rates);
-                },
-            );
+            let bands = (weights, velocities, gradients).into_par_iter().enumerate();
+            bands.for_each(|(band, (weights, velocities, gradients))| {
+                phases
+                    .iter()
+                    .for_each(|it| links.add_gradient(it, &corners, band * taps, gradients));
+                units::ascend(level, weights, velocities, gradients, *rates);
+            });
         };
         let ascend_biases = |biases: &mut [f32], velocities, sides: Vec<(f32, &[f32])>| {
             let mut gradients = units::column_sums(level, &sides, biases.len());
@@ -182,13 +176,8 @@ impl Band<'_> {
             model.down(negative, fantasy, Output::Mean);
             if settings.sample_visible {
                 let noise = Noise::for_visible(seed, step, sweep);
-                units::sample(
-                    model.level,
-                    fantasy,
-                    [first * shape.visible(), 1],
-                    shape.units,
-                    noise,
-                );
+                let which = [first * shape.visible(), 1];
+                units::sample(model.level, fantasy, which, shape.units, noise);
             }
             model.up(fantasy, negative, Output::Mean);
         }
@@ -200,12 +189,12 @@ impl Band<'_> {
 }
 
 impl Engine for Cpu {
-    fn load(&mut self, rows: Vec<f32>) -> Result<(), DeviceError> {
+    fn load(&mut self, rows: Vec<f32>) -> Result<()> {
         self.rows = rows;
         Ok(())
     }
 
-    fn train(&mut self, order: &[u32], settings: &Settings) -> Result<(), DeviceError> {
+    fn train(&mut self, order: &[u32], settings: &Settings) -> Result<()> {
         if settings.persistent {
             self.chains.resize(settings.batch * self.model.shape.hidden(), 0.0);
         }
@@ -220,28 +209,23 @@ impl Engine for Cpu {
         Ok(())
     }
 
-    fn up(&mut self, visible: &[f32], output: Output) -> Result<Vec<f32>, DeviceError> {
+    fn up(&mut self, visible: &[f32], output: Output) -> Result<Vec<f32>> {
         let sides = [self.model.shape.visible(), self.model.shape.hidden()];
         Ok(self.in_bands(visible, sides, |from, to| self.model.up(from, to, output)))
     }
 
-    fn down(&mut self, hidden: &[f32], output: Output) -> Result<Vec<f32>, DeviceError> {
+    fn down(&mut self, hidden: &[f32], output: Output) -> Result<Vec<f32>> {
         let sides = [self.model.shape.hidden(), self.model.shape.visible()];
         self.model.ready();
         Ok(self.in_bands(hidden, sides, |from, to| self.model.down(from, to, output)))
     }
 
-    fn descend(
-        &mut self,
-        visible: &[f32],
-        deltas: &[f32],
-        rates: &Rates,
-    ) -> Result<(), DeviceError> {
+    fn descend(&mut self, visible: &[f32], deltas: &[f32], rates: &Rates) -> Result<()> {
         self.ascend(&[Phase { scale: -1.0, visible, hidden: deltas }], rates, false);
         Ok(())
     }
 
-    fn state(&mut self) -> Result<State, DeviceError> {
+    fn state(&mut self) -> Result<State> {
         Ok(State {
             parameters: self.model.parameters().clone(),
             velocity: self.velocity.clone(),
@@ -262,11 +246,11 @@ impl FullConvolution {
 
     /// Whether the back end would choose the FFT for this shape.
     pub fn prefers_fft(&self) -> bool {
-        Cpu::prefers_fft(&self.0.model.shape)
+        Fourier::is_quicker(&self.0.model.shape)
     }
 
     /// The visible units' weighted sums, for whole rows of `hidden` units.
-    pub fn run(&mut self, hidden: &[f32]) -> Result<Vec<f32>, DeviceError> {
+    pub fn run(&mut self, hidden: &[f32]) -> Result<Vec<f32>> {
         self.0.down(hidden, Output::Sum)
     }
 }

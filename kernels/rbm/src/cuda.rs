@@ -9,11 +9,11 @@ mod tiling;
 use std::sync::Arc;
 
 use sidestep_device::driver::{CudaSlice, CudaStream};
-use sidestep_device::{DeviceError, Gpu, address, fetch};
+use sidestep_device::{Gpu, address, fetch};
 
 use self::arguments::{Gather, Pass, Step};
 use self::kernels::{Kernels, Scratch};
-use crate::engine::{Engine, Output};
+use crate::engine::{Engine, Output, Result};
 use crate::noise::Noise;
 use crate::{Parameters, Rates, Settings, Shape, State};
 
@@ -41,7 +41,7 @@ fn offset(start: u64, values: usize) -> u64 {
 }
 
 impl Cuda {
-    pub fn new(shape: Shape, state: State) -> Result<Self, DeviceError> {
+    pub fn new(shape: Shape, state: State) -> Result<Self> {
         let gpu = Gpu::get()?;
         let stream = gpu.stream()?;
         let upload = |Parameters { weights, visible_bias, hidden_bias }| {
@@ -63,11 +63,11 @@ impl Cuda {
         })
     }
 
-    fn fetch_chains(&self) -> Result<Vec<f32>, DeviceError> {
+    fn fetch_chains(&self) -> Result<Vec<f32>> {
         self.chains.as_ref().map_or(Ok(Vec::new()), fetch)
     }
 
-    fn fetch_parameters(&self, values: &CudaSlice<f32>) -> Result<Parameters, DeviceError> {
+    fn fetch_parameters(&self, values: &CudaSlice<f32>) -> Result<Parameters> {
         let mut weights = fetch(values)?;
         let visible_bias = weights.split_off(self.shape.weights() + self.shape.filters);
         let hidden_bias = weights.split_off(self.shape.weights());
@@ -75,7 +75,7 @@ impl Cuda {
     }
 
     /// The address of the chains, resized to `values` values.
-    fn chains(&mut self, values: usize) -> Result<u64, DeviceError> {
+    fn chains(&mut self, values: usize) -> Result<u64> {
         if let Some(chains) = self.chains.as_ref().filter(|chains| chains.len() == values) {
             return Ok(address(chains));
         }
@@ -95,12 +95,7 @@ impl Cuda {
     }
 
     /// Takes a step for `rows` of `data`, after which there must be room for as many more.
-    unsafe fn train_batch(
-        &mut self,
-        data: u64,
-        rows: usize,
-        settings: &Settings,
-    ) -> Result<(), DeviceError> {
+    unsafe fn train_batch(&mut self, data: u64, rows: usize, settings: &Settings) -> Result<()> {
         let (&Settings { batch, seed, persistent, gibbs_steps, .. }, shape) =
             (settings, self.shape);
         let positive = self.hidden.reserve(&self.stream, 3 * batch * shape.hidden())?;
@@ -150,8 +145,8 @@ impl Cuda {
         rows: &[f32],
         [from, to]: [usize; 2],
         output: Output,
-        launch: unsafe fn(&mut Kernels, usize, Pass) -> Result<(), DeviceError>,
-    ) -> Result<Vec<f32>, DeviceError> {
+        launch: unsafe fn(&mut Kernels, usize, Pass) -> Result<()>,
+    ) -> Result<Vec<f32>> {
         let count = rows.len() / from;
         let (rows, results) = (self.stream.clone_htod(rows)?, self.stream.alloc_zeros(count * to)?);
         let pass =
@@ -163,13 +158,13 @@ impl Cuda {
 }
 
 impl Engine for Cuda {
-    fn load(&mut self, rows: Vec<f32>) -> Result<(), DeviceError> {
+    fn load(&mut self, rows: Vec<f32>) -> Result<()> {
         self.rows = None;
         self.rows = Some(self.stream.clone_htod(&rows)?);
         Ok(self.stream.synchronize()?)
     }
 
-    fn train(&mut self, order: &[u32], settings: &Settings) -> Result<(), DeviceError> {
+    fn train(&mut self, order: &[u32], settings: &Settings) -> Result<()> {
         let (batch, units) = (settings.batch, settings.batch * self.shape.visible());
         let together = (UNITS_PER_GATHER / units).clamp(1, BATCHES_PER_GATHER);
         let batches = self.visible.reserve(&self.stream, together * 2 * units)?;
@@ -189,20 +184,15 @@ impl Engine for Cuda {
         Ok(self.stream.synchronize()?)
     }
 
-    fn up(&mut self, visible: &[f32], output: Output) -> Result<Vec<f32>, DeviceError> {
+    fn up(&mut self, visible: &[f32], output: Output) -> Result<Vec<f32>> {
         self.run_pass(visible, [self.shape.visible(), self.shape.hidden()], output, Kernels::up)
     }
 
-    fn down(&mut self, hidden: &[f32], output: Output) -> Result<Vec<f32>, DeviceError> {
+    fn down(&mut self, hidden: &[f32], output: Output) -> Result<Vec<f32>> {
         self.run_pass(hidden, [self.shape.hidden(), self.shape.visible()], output, Kernels::down)
     }
 
-    fn descend(
-        &mut self,
-        visible: &[f32],
-        deltas: &[f32],
-        rates: &Rates,
-    ) -> Result<(), DeviceError> {
+    fn descend(&mut self, visible: &[f32], deltas: &[f32], rates: &Rates) -> Result<()> {
         let rows = visible.len() / self.shape.visible();
         let buffers = [self.stream.clone_htod(visible)?, self.stream.clone_htod(deltas)?];
         let [visible, hidden] = buffers.each_ref().map(address);
@@ -212,7 +202,7 @@ impl Engine for Cuda {
         Ok(self.stream.synchronize()?)
     }
 
-    fn state(&mut self) -> Result<State, DeviceError> {
+    fn state(&mut self) -> Result<State> {
         Ok(State {
             parameters: self.fetch_parameters(&self.parameters)?,
             velocity: self.fetch_parameters(&self.velocities)?,

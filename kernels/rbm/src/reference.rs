@@ -2,11 +2,9 @@
 //!
 //! Only the state is rounded to `f32`, after each step, so that it can be taken out and put back.
 
-use sidestep_device::DeviceError;
-
-use crate::engine::{Engine, Output};
+use crate::engine::{Engine, Output, Result};
 use crate::noise::Noise;
-use crate::{Rates, Settings, Shape, State, Units};
+use crate::{Parameters, Rates, Settings, Shape, State, Units};
 
 pub(crate) struct Reference {
     shape: Shape,
@@ -98,37 +96,28 @@ impl Reference {
         let share = 1.0 / (positive.len() / self.shape.filters) as f64;
         let gradient = self.gradient(&[(share, data, &positive), (-share, &fantasy, &negative)]);
         self.move_hidden_side(&gradient, &settings.rates);
-        let State { parameters, velocity, .. } = &mut self.state;
+        let State { parameters: Parameters { visible_bias, .. }, velocity, .. } = &mut self.state;
         let rates = settings.rates.for_biases();
-        ascend(
-            &mut parameters.visible_bias,
-            &mut velocity.visible_bias,
-            &gradient.visible_bias,
-            &rates,
-        );
+        ascend(visible_bias, &mut velocity.visible_bias, &gradient.visible_bias, &rates);
         self.state.steps = step.wrapping_add(1);
     }
 
     fn move_hidden_side(&mut self, gradient: &Gradient, rates: &Rates) {
-        let State { parameters, velocity, .. } = &mut self.state;
-        ascend(&mut parameters.weights, &mut velocity.weights, &gradient.weights, rates);
+        let State { parameters: Parameters { weights, hidden_bias, .. }, velocity, .. } =
+            &mut self.state;
+        ascend(weights, &mut velocity.weights, &gradient.weights, rates);
         let rates = rates.for_biases();
-        ascend(
-            &mut parameters.hidden_bias,
-            &mut velocity.hidden_bias,
-            &gradient.hidden_bias,
-            &rates,
-        );
+        ascend(hidden_bias, &mut velocity.hidden_bias, &gradient.hidden_bias, &rates);
     }
 }
 
 impl Engine for Reference {
-    fn load(&mut self, rows: Vec<f32>) -> Result<(), DeviceError> {
+    fn load(&mut self, rows: Vec<f32>) -> Result<()> {
         self.rows = rows;
         Ok(())
     }
 
-    fn train(&mut self, order: &[u32], settings: &Settings) -> Result<(), DeviceError> {
+    fn train(&mut self, order: &[u32], settings: &Settings) -> Result<()> {
         let columns = self.shape.visible();
         for batch in order.chunks(settings.batch) {
             let row = |&index: &u32| widen(&self.rows[index as usize * columns..][..columns]);
@@ -137,25 +126,20 @@ impl Engine for Reference {
         Ok(())
     }
 
-    fn up(&mut self, visible: &[f32], output: Output) -> Result<Vec<f32>, DeviceError> {
+    fn up(&mut self, visible: &[f32], output: Output) -> Result<Vec<f32>> {
         Ok(narrow(&self.hidden(&widen(visible), output)))
     }
 
-    fn down(&mut self, hidden: &[f32], output: Output) -> Result<Vec<f32>, DeviceError> {
+    fn down(&mut self, hidden: &[f32], output: Output) -> Result<Vec<f32>> {
         Ok(narrow(&self.visible(&widen(hidden), output)))
     }
 
-    fn descend(
-        &mut self,
-        visible: &[f32],
-        deltas: &[f32],
-        rates: &Rates,
-    ) -> Result<(), DeviceError> {
+    fn descend(&mut self, visible: &[f32], deltas: &[f32], rates: &Rates) -> Result<()> {
         self.move_hidden_side(&self.gradient(&[(-1.0, &widen(visible), &widen(deltas))]), rates);
         Ok(())
     }
 
-    fn state(&mut self) -> Result<State, DeviceError> {
+    fn state(&mut self) -> Result<State> {
         Ok(self.state.clone())
     }
 }

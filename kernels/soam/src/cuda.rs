@@ -21,15 +21,18 @@ const SOURCE: Source = Source {
     name: "soam.cu",
     text: twin_source! { "cuda/soam.cu":
         float {
-            MIN_FIRING, WINNER_HABITUATION, NEIGHBOUR_HABITUATION, HABITUATED, WINNER_PULL, STABLE_PULL,
-            NEIGHBOUR_PULL, REFINING, RECOVERING, WIDEST_NOTCH
+            MIN_FIRING, WINNER_HABITUATION, NEIGHBOUR_HABITUATION, HABITUATED, WINNER_PULL,
+            STABLE_PULL, NEIGHBOUR_PULL, REFINING, RECOVERING, WIDEST_NOTCH
         }
         unsigned { MAX_EDGE_AGE, MAX_NEIGHBOURS, FIND_WARPS }
         enum State: unsigned char {
             UNSETTLED = State::Unsettled, CONNECTED = State::Connected, SINGULAR = State::Singular,
             HALF_DISK = State::HalfDisk, DISK = State::Disk
         }
-        sizeof { Unit, Face, Tally, Signals = SignalsArg, Stretch = StretchArg, Win = [u32; WORDS_PER_WIN] }
+        sizeof {
+            Unit, Face, Tally, Signals = SignalsArg, Stretch = StretchArg,
+            Win = [u32; WORDS_PER_WIN]
+        }
     },
     headers: &[&[
         ("repair.cuh", include_str!("cuda/repair.cuh")),

@@ -75,13 +75,8 @@ impl Session {
         self.await_turn(&slot)?;
         let (mut process, job_stdin) = Process::start(&terms.program, &job, &self.sender)
             .map_err(|error| Fault(Failure::Crashed, format!("the job cannot start: {error}")))?;
-        log::info!(
-            "{}: job {} ({}) runs as process {}",
-            self.peer,
-            slot.id,
-            job.kind,
-            process.id()
-        );
+        let (peer, pid) = (self.peer, process.id());
+        log::info!("{peer}: job {} ({}) runs as process {pid}", slot.id, job.kind);
         self.client.feed(job_stdin);
         self.send(&ToClient::Status(slot.status()), &[])?;
         self.send(&ToClient::Ready, &[])?;

@@ -22,12 +22,8 @@ const FIRE_THREADS: u32 = 128;
 const TILE: u32 = 32;
 const CENTROID_THREADS: u32 = 1024;
 
-fn shape(blocks: (u32, u32), threads: (u32, u32)) -> LaunchConfig {
-    LaunchConfig {
-        grid_dim: (blocks.0, blocks.1, 1),
-        block_dim: (threads.0, threads.1, 1),
-        shared_mem_bytes: 0,
-    }
+fn shape((x, y): (u32, u32), (wide, tall): (u32, u32)) -> LaunchConfig {
+    LaunchConfig { grid_dim: (x, y, 1), block_dim: (wide, tall, 1), shared_mem_bytes: 0 }
 }
 
 pub(crate) struct Cuda {

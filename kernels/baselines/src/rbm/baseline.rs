@@ -31,24 +31,19 @@ impl Baseline {
                 (gradient.expect("a batch has rows"), &mut self.state);
             let (Rates { learning, momentum, decay }, scale) =
                 (settings.rates, 1.0 / (rows * self.shape.positions()) as f32);
-            for (values, velocities, gradients, decay) in [
-                (&mut parameters.weights, &mut velocity.weights, gradient.weights, decay),
-                (
-                    &mut parameters.visible_bias,
-                    &mut velocity.visible_bias,
-                    gradient.visible_bias,
-                    0.0,
-                ),
-                (&mut parameters.hidden_bias, &mut velocity.hidden_bias, gradient.hidden_bias, 0.0),
-            ] {
-                for ((value, velocity), gradient) in
-                    values.iter_mut().zip(velocities).zip(gradients)
-                {
-                    *velocity =
-                        momentum * *velocity + learning * (scale * gradient - decay * *value);
-                    *value += *velocity;
+            let ascend = |values: &mut [f32],
+                          velocities: &mut [f32],
+                          gradients: &[f32],
+                          decay: f32| {
+                for ((value, last), gradient) in values.iter_mut().zip(velocities).zip(gradients) {
+                    *last = momentum * *last + learning * (scale * gradient - decay * *value);
+                    *value += *last;
                 }
-            }
+            };
+            let Parameters { weights, visible_bias, hidden_bias } = parameters;
+            ascend(weights, &mut velocity.weights, &gradient.weights, decay);
+            ascend(visible_bias, &mut velocity.visible_bias, &gradient.visible_bias, 0.0);
+            ascend(hidden_bias, &mut velocity.hidden_bias, &gradient.hidden_bias, 0.0);
             *steps += 1;
         }
     }

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use fearless_simd::{Level, dispatch};
+use matrixmultiply::sgemm;
 use sidestep_rbm::{Shape, patch_offsets};
 
 /// How the sums over a layer's links are done.
@@ -54,12 +55,8 @@ impl Sums {
             }),
             Self::Library => {
                 let patches = patches(shape, visible, &corners, &taps);
-                add_product(
-                    1.0,
-                    Matrix::new(&patches, taps.len()),
-                    Matrix::new(weights, filters),
-                    &mut hidden,
-                );
+                let patches = Matrix::new(&patches, taps.len());
+                add_product(1.0, patches, Matrix::new(weights, filters), &mut hidden);
             }
         }
         hidden
@@ -71,12 +68,8 @@ impl Sums {
             (patch_offsets(shape, rows), vec![0.0; rows * shape.visible()]);
         if self == Self::Library {
             let mut patches = vec![0.0; corners.len() * taps.len()];
-            add_product(
-                1.0,
-                Matrix::new(hidden, filters),
-                Matrix::new(weights, filters).transposed(),
-                &mut patches,
-            );
+            let weights = Matrix::new(weights, filters).transposed();
+            add_product(1.0, Matrix::new(hidden, filters), weights, &mut patches);
             for (at, run) in runs(shape, &corners, &taps).zip(patches.chunks(shape.run())) {
                 add_scaled(&mut visible[at..], 1.0, run);
             }
@@ -125,12 +118,8 @@ impl Sums {
             }),
             Self::Library => {
                 let patches = patches(shape, visible, &corners, &taps);
-                add_product(
-                    sign,
-                    Matrix::new(&patches, taps.len()).transposed(),
-                    Matrix::new(hidden, filters),
-                    gradients,
-                );
+                let patches = Matrix::new(&patches, taps.len()).transposed();
+                add_product(sign, patches, Matrix::new(hidden, filters), gradients);
             }
         }
     }
@@ -172,27 +161,10 @@ impl<'a> Matrix<'a> {
 }
 
 fn add_product(scale: f32, left: Matrix, right: Matrix, sums: &mut [f32]) {
-    let ([rows, terms], columns) = (left.sizes, right.sizes[1]);
-    assert!(right.sizes[0] == terms && sums.len() == rows * columns);
+    let ([m, k], n) = (left.sizes, right.sizes[1]);
+    assert!(right.sizes[0] == k && sums.len() == m * n);
     let ([a, b], [c, d]) = (left.strides, right.strides);
     let (left, right, sums) = (left.values.as_ptr(), right.values.as_ptr(), sums.as_mut_ptr());
     // SAFETY: each matrix lies within its slice, and their sizes agree.
-    unsafe {
-        matrixmultiply::sgemm(
-            rows,
-            terms,
-            columns,
-            scale,
-            left,
-            a,
-            b,
-            right,
-            c,
-            d,
-            1.0,
-            sums,
-            columns as isize,
-            1,
-        )
-    };
+    unsafe { sgemm(m, k, n, scale, left, a, b, right, c, d, 1.0, sums, n as isize, 1) };
 }

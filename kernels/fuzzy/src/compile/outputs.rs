@@ -29,10 +29,8 @@ impl Sections {
             let grades = sets.iter().map(|set| output.sample(set.term, set.is_complement));
             let sampled = Sampled::new(grades.collect(), inference.samples, is_type_1);
             let slots: Vec<u32> = sets.iter().map(|set| set.slot).collect();
-            let is_straight = output
-                .terms()
-                .iter()
-                .all(|term| term.upper.is_straight() && term.lower.is_straight());
+            let mut terms = output.terms().iter();
+            let is_straight = terms.all(|it| it.upper.is_straight() && it.lower.is_straight());
             let is_classic = (implication, aggregation, defuzzifier)
                 == (TNorm::Minimum, SNorm::Maximum, Defuzzifier::Centroid);
             match (is_straight && is_classic).then(|| sampled.cut()).flatten() {
@@ -62,10 +60,8 @@ impl Sections {
         let first_slot = self.slots as usize;
         let mut levels = Levels { sets, first_slot, blends: Vec::new(), known: HashMap::new() };
         for Cut { samples, parts } in cuts {
-            self.add_run(
-                samples.len(),
-                parts.iter().map(|piece| (piece.layer.bound, levels.of(piece))),
-            );
+            let layers = parts.iter().map(|piece| (piece.layer.bound, levels.of(piece)));
+            self.add_run(samples.len(), layers);
             self.table
                 .extend(parts.iter().flat_map(|piece| numbers(sampled, piece, samples)).map(bits));
         }

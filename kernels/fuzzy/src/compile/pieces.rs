@@ -144,16 +144,11 @@ impl Sampled {
                 };
                 let hidden_by: Vec<usize> =
                     cut.parts.iter().filter(is_higher).map(|other| other.term).collect();
+                let piece = |hidden_by| Piece { layer, samples: sample..sample + 1, hidden_by };
                 if !hidden_by.is_empty() {
-                    self.extend(
-                        &mut negative,
-                        Piece { layer, samples: sample..sample + 1, hidden_by },
-                    );
+                    self.extend(&mut negative, piece(hidden_by));
                 }
-                self.extend(
-                    &mut own,
-                    Piece { layer, samples: sample..sample + 1, hidden_by: Vec::new() },
-                );
+                self.extend(&mut own, piece(Vec::new()));
             }
         }
         own.into_iter().chain(negative).collect()

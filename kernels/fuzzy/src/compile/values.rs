@@ -41,11 +41,8 @@ impl Sections {
         let factors = ends[0].len().max(ends[1].len()) - 1;
         let factor = |input: usize| ends.map(|end| if end.len() > 1 { end[input] } else { 0.0 });
         let constants = ends.map(|end| end[end.len() - 1]);
-        self.step_with(
-            step::SUM,
-            factors as u32,
-            constants.into_iter().chain((0..factors).flat_map(factor)),
-        );
+        let numbers = constants.into_iter().chain((0..factors).flat_map(factor));
+        self.step_with(step::SUM, factors as u32, numbers);
     }
 
     fn add_inverse(&mut self, output: &Variable, bound: &Membership) {

@@ -55,13 +55,8 @@ impl Batch {
             && !room.spills()
             && program.links.len() + program.layers.len() <= MAX_UNROLLED
             && runs.all(|run| run.layers <= MAX_DEPTH);
-        Ok(Self {
-            kernel: gpu.module(SOURCE, prelude(&[*program]))?.load_function(name)?,
-            loaded,
-            room,
-            may_specialise,
-            buffers: None,
-        })
+        let kernel = gpu.module(SOURCE, prelude(&[*program]))?.load_function(name)?;
+        Ok(Self { loaded, kernel, room, may_specialise, buffers: None })
     }
 
     /// Switches to a kernel unrolled for the program, if it is small enough.

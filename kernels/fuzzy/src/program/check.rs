@@ -15,12 +15,8 @@ fn is_norm(code: u32) -> bool {
 impl Program<'_> {
     pub(super) fn is_consistent(&self) -> bool {
         let is_finite = |&bits: &u32| f32::from_bits(bits).is_finite();
-        let numbers = [
-            self.shapes.as_flattened(),
-            self.table,
-            self.ranges.as_flattened(),
-            self.limits.as_flattened(),
-        ];
+        let [ranges, limits] = [self.ranges, self.limits].map(<[_]>::as_flattened);
+        let numbers = [self.shapes.as_flattened(), self.table, ranges, limits];
         let ends = self.rules.as_flattened();
         // These bounds keep every sum of counts within a 32-bit `usize`.
         self.max.iter().chain([&self.levels]).all(|&count| count < 1 << 26)

@@ -50,7 +50,8 @@ u32 warp_min(u32 value) {
 class Tables {
     const Tabu tabu;
     const u32 width;
-    // Where each table has the entry for 0, in bytes. With the marks, they take TABLE_WIDTHS widths and a word a mark.
+    // Where each table has the entry for 0, in bytes. With the marks, they take TABLE_WIDTHS widths and a
+    // word a mark.
     const u32 all = width, own = 3 * width, sums = 4 * width, middles = 6 * width, mirrored = 9 * width,
               halved = 10 * width, added = 13 * width;
     u32 focus = 0;

@@ -44,7 +44,7 @@ inline unsigned nearest(const Table& table, const Model& model, unsigned point) 
 }
 
 extern "C" __global__ __launch_bounds__(THREADS) void assign(Table table, Model model, unsigned first,
-                                                           unsigned end) {
+                                                             unsigned end) {
     // Each line of a tile is one column of one group.
     __shared__ float4 tile[THREADS][GROUP / 4];
     unsigned place = first + blockIdx.x * THREADS + threadIdx.x, point = min(place, end - 1);

@@ -108,17 +108,9 @@ impl Model {
         let (extremes, tally) = (words(2)?, words(2)?);
         let [wholes, fractions] = [stream.alloc_zeros(sums)?, stream.alloc_zeros(sums)?];
         fill(&mut labels, UNLABELLED)?;
-        let buffers = [
-            address(&centres),
-            address(&rounded),
-            address(&norms),
-            address(&extremes),
-            address(&labels),
-            address(&found),
-            address(&wholes),
-            address(&fractions),
-            address(&tally),
-        ];
+        let [a, b, c, d, e] = [&rounded, &norms, &extremes, &labels, &found].map(address);
+        let [f, g] = [&wholes, &fractions].map(address);
+        let buffers = [address(&centres), a, b, c, d, e, f, g, address(&tally)];
         Ok(Self {
             arg: ModelArg { buffers, clusters: clusters as u32, copies: copies as u32 },
             places,

@@ -88,7 +88,7 @@ void score(const Table& table, const Model& model, unsigned point, F take) {
 }
 
 extern "C" __global__ __launch_bounds__(TENSOR_THREADS) void screen(Table table, Model model, unsigned first,
-                                                           unsigned end) {
+                                                                    unsigned end) {
     unsigned place = first + blockIdx.x * TENSOR_THREADS + threadIdx.x, point = min(place, end - 1);
     // A score carries its index in its low bits, so that the minimum gives the argmin too.
     constexpr unsigned INDEX = 2 * TILES - 1;

@@ -6,12 +6,8 @@ const ROWS: usize = 8;
 /// Writes each column of `from` to the start of a row of `to`. The last row of `from` may stop
 /// after the columns that are copied.
 pub(super) fn transpose<T: Copy>(from: &[T], from_stride: usize, to: &mut [T], to_stride: usize) {
-    transpose_rows(
-        from.len().div_ceil(from_stride),
-        |row| &from[row * from_stride..],
-        to,
-        to_stride,
-    );
+    let rows = from.len().div_ceil(from_stride);
+    transpose_rows(rows, |row| &from[row * from_stride..], to, to_stride);
 }
 
 /// The same, for `rows` rows that `row` locates.

@@ -9,11 +9,11 @@ use sidestep_device::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SH
 use sidestep_device::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES as SHARED_LIMIT;
 use sidestep_device::driver::sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION as EARLY_START;
 use sidestep_device::driver::{CudaFunction, CudaSlice, CudaStream, result, sys};
-use sidestep_device::{DeviceError, Gpu, Source, address, twin_source};
+use sidestep_device::{Gpu, Source, address, twin_source};
 
 use super::arguments::{Gather, Pass, Step};
 use super::tiling::{Chip, Sum, Tiling, Work};
-use crate::engine::Output;
+use crate::engine::{Output, Result};
 use crate::{Noise, Shape, Units};
 
 const HEADERS: &[&[(&str, &str)]] = &[&[
@@ -22,7 +22,9 @@ const HEADERS: &[&[(&str, &str)]] = &[&[
     ("product.cuh", include_str!("product.cuh")),
 ]];
 const LAYER: &str = twin_source! { "layer.cuh":
-    enum Output: unsigned { SUM = Output::Sum, ACTIVATION = Output::Activation, MEAN = Output::Mean }
+    enum Output: unsigned {
+        SUM = Output::Sum, ACTIVATION = Output::Activation, MEAN = Output::Mean
+    }
     sizeof { Noise, Pass, Step }
 };
 const PRODUCTS: Source =
@@ -52,7 +54,7 @@ pub(super) struct Scratch(Option<CudaSlice<f32>>);
 
 impl Scratch {
     /// The address of at least `values` values.
-    pub fn reserve(&mut self, stream: &Arc<CudaStream>, values: usize) -> Result<u64, DeviceError> {
+    pub fn reserve(&mut self, stream: &Arc<CudaStream>, values: usize) -> Result<u64> {
         let memory = match self.0.take().filter(|memory| memory.len() >= values) {
             Some(memory) => memory,
             None => stream.alloc_zeros(values)?,
@@ -78,11 +80,7 @@ pub(super) struct Kernels {
 }
 
 impl Kernels {
-    pub fn new(
-        gpu: &'static Gpu,
-        stream: Arc<CudaStream>,
-        shape: Shape,
-    ) -> Result<Self, DeviceError> {
+    pub fn new(gpu: &'static Gpu, stream: Arc<CudaStream>, shape: Shape) -> Result<Self> {
         let elementwise = gpu.module(ELEMENTWISE, &prelude(&shape))?;
         let shared_bytes = stream.context().attribute(MAX_SHARED)? as usize;
         Ok(Self {
@@ -98,20 +96,20 @@ impl Kernels {
         })
     }
 
-    pub unsafe fn gather(&mut self, job: Gather) -> Result<(), DeviceError> {
+    pub unsafe fn gather(&mut self, job: Gather) -> Result<()> {
         let blocks = (job.count as usize * self.shape.visible()).div_ceil(THREADS);
         // SAFETY: the caller vouches for the addresses.
         unsafe { self.launch(&self.gather, [blocks, 1], THREADS, 0, &job) }
     }
 
     /// Each of these is tiled as for a `batch` of rows, so a short batch compiles nothing new.
-    pub unsafe fn up(&mut self, batch: usize, pass: Pass) -> Result<(), DeviceError> {
+    pub unsafe fn up(&mut self, batch: usize, pass: Pass) -> Result<()> {
         let key = self.compile(Sum::Up, batch)?;
         // SAFETY: the caller vouches for the addresses.
         unsafe { self.multiply(key, pass.rows, &pass) }
     }
 
-    pub unsafe fn down(&mut self, batch: usize, mut pass: Pass) -> Result<(), DeviceError> {
+    pub unsafe fn down(&mut self, batch: usize, mut pass: Pass) -> Result<()> {
         let (key, shape, rows) = (self.compile(Sum::Down, batch)?, self.shape, pass.rows as usize);
         if !shape.is_dense() {
             let sums = rows * shape.height * shape.hidden_width() * shape.run();
@@ -128,7 +126,7 @@ impl Kernels {
         Ok(())
     }
 
-    pub unsafe fn ascend(&mut self, batch: usize, mut step: Step) -> Result<(), DeviceError> {
+    pub unsafe fn ascend(&mut self, batch: usize, mut step: Step) -> Result<()> {
         let key = self.compile(Sum::Gradient, batch)?;
         let parameters = self.shape.weights() + self.shape.filters + self.shape.channels;
         let slices = self.products[&key].1.slices;
@@ -147,7 +145,7 @@ impl Kernels {
     }
 
     /// The key of a product that suits `rows` rows, compiled if necessary.
-    fn compile(&mut self, sum: Sum, rows: usize) -> Result<(Sum, usize), DeviceError> {
+    fn compile(&mut self, sum: Sum, rows: usize) -> Result<(Sum, usize)> {
         let key = (sum, rows.next_power_of_two());
         if !self.products.contains_key(&key) {
             let tiling = Tiling::choose(&Work::new(sum, &self.shape, key.1), self.chip);
@@ -160,12 +158,7 @@ impl Kernels {
         Ok(key)
     }
 
-    unsafe fn multiply<T>(
-        &self,
-        key: (Sum, usize),
-        rows: u32,
-        argument: &T,
-    ) -> Result<(), DeviceError> {
+    unsafe fn multiply<T>(&self, key: (Sum, usize), rows: u32, argument: &T) -> Result<()> {
         let ((function, tiling), sum) = (&self.products[&key], key.0);
         let grid = tiling.grid(&Work::new(sum, &self.shape, rows as usize));
         // SAFETY: these are the sizes that it was compiled for, and the caller vouches for the
@@ -174,7 +167,7 @@ impl Kernels {
     }
 
     /// On Hopper and later this is a programmatic dependent launch: the kernel may start before the
-    /// last has ended, and waits in `await_previous_kernel`. cudarc's own launch cannot ask for that.
+    /// last has ended, and waits in `await_previous_kernel`. cudarc's launch cannot ask for that.
     unsafe fn launch<T>(
         &self,
         function: &CudaFunction,
@@ -182,7 +175,7 @@ impl Kernels {
         threads: usize,
         shared_bytes: usize,
         argument: &T,
-    ) -> Result<(), DeviceError> {
+    ) -> Result<()> {
         let (function, stream) = (function.cu_function(), self.stream.cu_stream());
         let [across, down, threads, shared_bytes] =
             [grid[0], grid[1], threads, shared_bytes].map(|it| it as u32);

@@ -190,9 +190,7 @@ impl Model {
 fn check_parameters(parameters: &Parameters, shape: &Shape) -> Result<()> {
     let Parameters { weights, visible_bias, hidden_bias } = parameters;
     let lengths = [weights, visible_bias, hidden_bias].map(Vec::len);
-    require(
-        lengths == [shape.weights(), shape.channels, shape.filters],
-        "weights do not fit their layer",
-    )?;
+    let expected = [shape.weights(), shape.channels, shape.filters];
+    require(lengths == expected, "weights do not fit their layer")?;
     require(parameters.is_finite(), "weights are not all finite")
 }

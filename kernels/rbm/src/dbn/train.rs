@@ -69,16 +69,8 @@ impl<'a> Training<'a> {
         rows.check(model.input.columns())?;
         let labels = labels.map(|labels| Labels::new(labels, rows.count(), &model)).transpose()?;
         let digest = rows.digest()?;
-        let training = Self {
-            model,
-            rows,
-            labels,
-            digest,
-            backend,
-            max_cached: MAX_CACHED,
-            stage: None,
-            figure: None,
-        };
+        let (max_cached, stage, figure) = (MAX_CACHED, None, None);
+        let training = Self { model, rows, labels, digest, backend, max_cached, stage, figure };
         let (model, checkpoint) = (&training.model, &training.model.checkpoint);
         let is_under_way = !checkpoint.motions.is_empty() && !model.is_trained();
         let is_other = is_under_way && checkpoint.digest != training.stage_digest();

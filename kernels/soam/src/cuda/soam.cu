@@ -89,8 +89,7 @@ extern "C" __global__ void __launch_bounds__(LANES* FIND_WARPS) find(Stretch it,
     for (; unit < end; ++unit) best.offer(distance_to(unit), unit);
 
     for (u32 rank = 0; rank < 3; ++rank)
-        distances[warp][rank][lane] = best.distances[rank],
-        indices[warp][rank][lane] = best.indices[rank];
+        distances[warp][rank][lane] = best.distances[rank], indices[warp][rank][lane] = best.indices[rank];
     __syncthreads();
     if (warp > 0 || at >= it.width) return;
     for (u32 other = 1; other < FIND_WARPS; ++other)
