@@ -12,14 +12,14 @@ use sidestep_steer::{Guard, Motion, Policy, Situation};
 
 use crate::failsafe::{Authority, Failsafe};
 use crate::link_budget::LinkBudget;
-use crate::logbook::Logbook;
+use crate::logbook::LogQueue;
 use crate::odometry::Odometry;
 use crate::relay::Relay;
 use crate::sensors::Sensors;
 use crate::wheel_watch::WheelWatch;
 use crate::{RuleMemory, Setup, SetupError};
 
-/// The speed of a wheel under test, as a share of top speed, and at most in m/s.
+/// The speed of a wheel under test, as a share of top speed, and its maximum in m/s.
 const SPIN_SHARE: f32 = 0.4;
 const MAX_SPIN_SPEED: f32 = 0.2;
 
@@ -34,18 +34,18 @@ pub struct Controller<M = RuleMemory> {
     failsafe: Failsafe,
     policy: Policy,
     deframer: Deframer,
-    logbook: Logbook,
+    logbook: LogQueue,
     relay: Relay,
     link_budget: LinkBudget,
     is_described: bool,
     emergency_stop: bool,
     arrived: bool,
-    /// For how many more ticks it reports that a new description has been kept.
+    /// The ticks left in which to acknowledge a newly stored description, before restarting.
     ticks_to_restart: Option<u8>,
     /// The reading of the last tick. Orders change its goal, rules, session and ack for the next.
     reading: Reading,
-    owes_welcome: bool,
-    owes_reading: bool,
+    is_welcome_due: bool,
+    is_reading_due: bool,
 }
 
 impl<M: BorrowMut<RuleMemory>> Controller<M> {
@@ -70,7 +70,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
             failsafe: Failsafe::new(robot.link, boot),
             policy: Policy::new(robot),
             deframer: Deframer::new(),
-            logbook: Logbook::default(),
+            logbook: LogQueue::default(),
             relay: Relay::default(),
             link_budget: LinkBudget::new(robot),
             is_described: setup.is_described,
@@ -78,8 +78,8 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
             arrived: false,
             ticks_to_restart: None,
             reading,
-            owes_welcome: false,
-            owes_reading: false,
+            is_welcome_due: false,
+            is_reading_due: false,
         })
     }
 
@@ -127,7 +127,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         }
     }
 
-    /// What forbids all movement for as long as it lasts.
+    /// The condition, if any, that currently forbids all movement.
     fn hazard(&mut self, now_ms: u32) -> Option<StopCause> {
         let has_odometry = self.odometry.is_fresh(self.robot.wheel_timeout_ms, now_ms);
         self.emergency_stop
@@ -163,13 +163,13 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         }
 
         self.ticks_to_restart = self.ticks_to_restart.map(|ticks| ticks.saturating_sub(1));
-        self.owes_reading = true;
+        self.is_reading_due = true;
         self.link_budget.begin_tick();
         Wheels::from_twist(self.reading.applied, track_m)
     }
 
     fn state(&mut self, authority: Authority) -> State {
-        // Arrival holds until the next goal, even if braking carries the robot past this one.
+        // Arrival is latched until the next goal, even if braking carries the robot past this one.
         if let Goal::Reach { point, within_m } = self.reading.goal {
             self.arrived |= (point - self.reading.pose.position()).norm() <= within_m;
         }
@@ -182,7 +182,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         }
     }
 
-    /// Who asks for this tick's command, what goes to the motors, and whether the guard cut it.
+    /// The source of this tick's command, the command itself, and whether the guard limited it.
     fn steer(&mut self, authority: Authority) -> (Source, Twist, bool) {
         use StopCause::{EmergencyStop, EncodersStale, Wheel};
         let Reading { stamp, state, goal, pose, twist, sensor_age_ms, ref sectors, .. } =
@@ -201,7 +201,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
                 let wheels = Wheels::from_fn(|other| if other == side { speed } else { 0.0 });
                 return (Source::Host, wheels.to_twist(self.robot.base.track_m), false);
             }
-            // A gentle stop needs encoders that can be trusted, and time.
+            // A controlled stop needs reliable encoders, and time.
             (State::Stopped(EmergencyStop | EncodersStale | Wheel(_)), _) => {
                 return (Source::Brake, self.guard.halt(), false);
             }

@@ -1,16 +1,16 @@
-//! Log records that wait for room on the link. They get only what a tick's reading leaves over.
+//! The queue of log records, which use only the bandwidth left after each tick's reading.
 
 use core::fmt::{self, Write};
 
 use sidestep_protocol::log::{Level, Record};
 use sidestep_protocol::{Encoded, encode};
 
-/// While this many wait, newer ones are dropped and counted.
-const MAX_WAITING: usize = 4;
+/// The capacity. While the queue is full, new records are dropped and counted.
+const CAPACITY: usize = 4;
 
 #[derive(Default)]
-pub(crate) struct Logbook {
-    waiting: heapless::Deque<Record, MAX_WAITING>,
+pub(crate) struct LogQueue {
+    waiting: heapless::Deque<Record, CAPACITY>,
     dropped: u32,
 }
 
@@ -23,7 +23,7 @@ impl Write for Truncating<'_> {
     }
 }
 
-impl Logbook {
+impl LogQueue {
     pub fn write(&mut self, level: Level, time_ms: u32, words: fmt::Arguments) {
         if self.waiting.is_full() {
             self.dropped = self.dropped.saturating_add(1);

@@ -1,16 +1,16 @@
-//! Where the robot is and was: by dead reckoning from the two driven wheels, or as its base says.
+//! The robot's current and past poses, by dead reckoning from the wheels or as its base reports.
 
 use nalgebra::{Isometry2, Translation2, UnitComplex};
 use sidestep_steer::StepSum;
 use sidestep_types::{Point, Pose, Twist, Wheels, wrap_angle};
 
-/// Past poses are kept at least this far apart, and there are enough for the slowest lidar's turn.
-const TRAIL_STEP_MS: u32 = 40;
-const TRAIL_POSES: usize = 32;
-/// The furthest that a pose is guessed ahead of the encoders.
+/// The minimum spacing of past poses. There are enough of them to span the slowest lidar's turn.
+const HISTORY_STEP_MS: u32 = 40;
+const HISTORY_POSES: usize = 32;
+/// The limit on extrapolating a pose past the last encoder reading.
 const MAX_AHEAD_MS: u32 = 100;
 
-/// How far apart two times are. Inputs are handed over in no set order, so either may be the later.
+/// The absolute difference of two times. Inputs arrive in any order, so either may be later.
 pub(crate) fn apart_ms(one_ms: u32, other_ms: u32) -> u32 {
     one_ms.wrapping_sub(other_ms).cast_signed().unsigned_abs()
 }
@@ -24,7 +24,7 @@ pub(crate) struct Odometry {
     /// When the encoders were last read, unless that is too long ago.
     heard_ms: Option<u32>,
     /// Earlier poses and their times, the newest first.
-    trail: heapless::Deque<(u32, Pose), TRAIL_POSES>,
+    history: heapless::Deque<(u32, Pose), HISTORY_POSES>,
 }
 
 // nalgebra's own sine and arc tangent depend on its features, so angles go through `Point`.
@@ -43,7 +43,7 @@ impl Odometry {
             pose: start,
             speeds: Wheels::ZERO,
             heard_ms: None,
-            trail: heapless::Deque::new(),
+            history: heapless::Deque::new(),
         }
     }
 
@@ -73,13 +73,10 @@ impl Odometry {
 
     fn arrive(&mut self, pose: Pose, speeds: Wheels, now_ms: u32) {
         (self.pose, self.speeds, self.heard_ms) = (pose, speeds, Some(now_ms));
-        if self
-            .trail
-            .front()
-            .is_none_or(|&(then_ms, _)| now_ms.wrapping_sub(then_ms) >= TRAIL_STEP_MS)
-        {
-            self.trail.truncate(TRAIL_POSES - 1);
-            self.trail.push_front((now_ms, self.pose)).unwrap_or(());
+        let newest = self.history.front();
+        if newest.is_none_or(|&(then_ms, _)| now_ms.wrapping_sub(then_ms) >= HISTORY_STEP_MS) {
+            self.history.truncate(HISTORY_POSES - 1);
+            self.history.push_front((now_ms, self.pose)).unwrap_or(());
         }
     }
 
@@ -93,7 +90,7 @@ impl Odometry {
         self.pose
     }
 
-    /// Where the robot was at `time_ms`, as well as is known.
+    /// The pose at `time_ms`, interpolated or extrapolated.
     pub fn pose_at(&self, time_ms: u32) -> Pose {
         let Some(heard_ms) = self.heard_ms else { return self.pose };
         let ahead_ms = time_ms.wrapping_sub(heard_ms);
@@ -101,16 +98,13 @@ impl Odometry {
             return self.pose.then(self.twist().arc(1e-3 * ahead_ms.min(MAX_AHEAD_MS) as f32));
         }
         let mut later = (heard_ms, self.pose);
-        for &(then_ms, then) in &self.trail {
+        for &(then_ms, then) in &self.history {
             if time_ms.wrapping_sub(then_ms).cast_signed() >= 0 {
                 let share =
                     time_ms.wrapping_sub(then_ms) as f32 / later.0.wrapping_sub(then_ms) as f32;
                 let at = then.position() + (later.1.position() - then.position()) * share;
-                return Pose::new(
-                    at.x,
-                    at.y,
-                    then.yaw + wrap_angle(later.1.yaw - then.yaw) * share,
-                );
+                let yaw = then.yaw + wrap_angle(later.1.yaw - then.yaw) * share;
+                return Pose::new(at.x, at.y, yaw);
             }
             later = (then_ms, then);
         }

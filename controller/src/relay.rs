@@ -1,6 +1,6 @@
-//! Sends one scan at a time to the host, in the room that readings leave.
+//! Sends one scan at a time to the host, in the bandwidth that readings leave.
 //!
-//! A board has no RAM to spare for the scan, so its beams are `held` where uploads arrive.
+//! A board has no spare RAM for the scan, so its beams are `held` in the upload buffer.
 
 use sidestep_protocol::beams::Millimetres;
 use sidestep_protocol::scans::{self, Head};
@@ -9,12 +9,12 @@ use sidestep_protocol::{Encoded, Scan};
 use crate::odometry::Odometry;
 use crate::onboard::Image;
 
-/// What a beam is expected to take: one byte on a smooth surface, and four at each edge.
-const BYTES_A_BEAM: usize = 2;
-/// What a chunk's head and framing usually take.
-const BYTES_A_CHUNK: usize = 60;
-/// Past this thinning, a slow link gets fewer scans instead.
-const WIDEST_STRIDE: usize = 4;
+/// The expected size of a beam: one byte on a smooth surface, and four at each edge.
+const BYTES_PER_BEAM: usize = 2;
+/// The usual size of a chunk's header and framing.
+const BYTES_PER_CHUNK: usize = 60;
+/// The maximum decimation for bandwidth. Beyond it, a slow link gets fewer scans instead.
+const MAX_STRIDE: usize = 4;
 
 #[derive(Default)]
 pub(crate) struct Relay {
@@ -24,7 +24,7 @@ pub(crate) struct Relay {
     /// The bytes that the last reading left over.
     spare: usize,
     head: Head,
-    /// The number of the first beam that is held, and how many of them have gone.
+    /// The index of the first buffered beam, and how many have been sent.
     first: u16,
     sent: usize,
     /// Whether this tick has sent none of them.
@@ -51,8 +51,9 @@ impl Relay {
         if !self.is_wanted || self.sent < held.len() {
             return;
         }
-        let carried = usize::from(ticks) * self.spare.saturating_sub(BYTES_A_CHUNK) / BYTES_A_BEAM;
-        let stride = (scan.ranges.len().div_ceil(carried.max(1)).min(WIDEST_STRIDE))
+        let carried =
+            usize::from(ticks) * self.spare.saturating_sub(BYTES_PER_CHUNK) / BYTES_PER_BEAM;
+        let stride = (scan.ranges.len().div_ceil(carried.max(1)).min(MAX_STRIDE))
             .max(scan.ranges.len().div_ceil(held.capacity()))
             .max(1);
         self.head = Head {
@@ -64,7 +65,7 @@ impl Relay {
             taken_ms,
             bodies: taken_ms.map(|time_ms| odometry.pose_at(time_ms)),
         };
-        // Each thinned scan fills gaps that the one before it left.
+        // Rotating the offset makes each decimated scan fill the previous one's gaps.
         (self.first, self.sent) = ((self.first + 1) % stride as u16, 0);
         held.clear();
         for &range in scan.ranges.iter().skip(self.first.into()).step_by(stride) {
@@ -80,7 +81,7 @@ impl Relay {
         let chunk = scans::pack(&self.head, first, ranges, room);
         match chunk {
             Some((_, count)) => (self.sent, self.is_stalled) = (self.sent + count, false),
-            // On a link with no room to spare, it would only grow stale.
+            // With no spare bandwidth, the scan would only grow stale.
             None if self.is_stalled => held.clear(),
             None => {}
         }

@@ -1,11 +1,11 @@
-//! Places each sensor's readings in the world, and knows how old they are.
+//! Transforms each sensor's readings into the odometry frame, and tracks their age.
 
 use sidestep_protocol::{
     Footprint, Lidar, Pose, Range, Robot, Scan, Sectors, Sensor, Sonars, StopCause,
 };
 use sidestep_steer::{Guard, Sectoring, Sweep};
 
-use crate::freeze::{FreezeWatch, Novelty};
+use crate::freeze::{FreezeWatch, ScanChange};
 use crate::odometry::{Odometry, apart_ms};
 
 pub(crate) struct Sensors {
@@ -52,11 +52,11 @@ impl Sensors {
             min_range_m: lidar.min_range_m,
             max_range_m: lidar.max_range_m,
         };
-        let novelty = self.freeze.judge(&sweep, self.footprint);
-        if novelty == Novelty::New {
+        let change = self.freeze.judge(&sweep, self.footprint);
+        if change == ScanChange::New {
             self.sectoring.absorb_scan(&sweep, guard, odometry.pose().position());
         }
-        self.is_frozen = novelty == Novelty::Frozen;
+        self.is_frozen = change == ScanChange::Frozen;
         if !self.is_frozen {
             self.heard_ms[0] = Some(taken_ms[0]);
         }
@@ -86,7 +86,7 @@ impl Sensors {
         self.sectoring.sectors(body, remembered.into_iter().flatten())
     }
 
-    /// The age of the oldest data, or why some sensor has given none within the robot's time limit.
+    /// The age of the oldest data, or the stop cause if a sensor has timed out.
     pub fn age_ms(&mut self, robot: &Robot, now_ms: u32) -> Result<u16, StopCause> {
         let count =
             if let Sensor::Sonars(sonars) = &robot.sensor { sonars.mounts.len() } else { 1 };

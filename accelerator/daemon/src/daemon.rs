@@ -1,14 +1,13 @@
-//! Starting, running and ending.
+//! The daemon's start-up, main loop and shutdown.
 
-use std::io::{self, ErrorKind};
+mod error;
+
+use std::io::ErrorKind;
 use std::net::SocketAddr;
-use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
-use sidestep_fuzzy::DeviceError;
-use sidestep_pilot::{Insight, PendingOrder, Rulebook, Tick};
-use sidestep_protocol::Order;
+use sidestep_pilot::{PendingOrder, Rulebook, Tick};
 use tokio::io::DuplexStream;
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
@@ -16,74 +15,16 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::task::{LocalSet, spawn_local};
 use tokio_serial::SerialStream;
 
+pub use self::error::DaemonError;
 use crate::fleet::{Fleet, Hooks};
+pub use crate::fleet::{Keeper, Settings, Watcher};
 use crate::jobs::Service;
-use crate::{Authority, LocalPort, local, serial, socket};
+use crate::{LocalPort, local, serial, socket};
 
-/// How often the daemon asks whether it should end.
-const CHECK_EVERY: Duration = Duration::from_millis(50);
+/// How often the daemon polls for shutdown.
+const SHUTDOWN_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// Takes each page of one connection's journal, and is dropped when that ends. It may not block.
-pub type Keeper = Box<dyn FnMut(&[u8])>;
-
-/// Takes what lay behind each tick of one connection, with its robot's number and the time from
-/// the reading to the answer. It is dropped when the connection ends, and may not block.
-pub type Watcher = Box<dyn FnMut(u32, Insight, Duration)>;
-
-/// What a daemon serves.
-#[derive(Clone, Debug, Default)]
-pub struct Settings {
-    /// Serial devices, each with one robot.
-    pub ports: Vec<String>,
-    /// Their baud rate.
-    pub baud: u32,
-    /// Where to listen for robots, operators and jobs.
-    pub listen: Option<SocketAddr>,
-    /// Who may give other orders there than a stop.
-    pub authority: Authority,
-    /// The folder in which stops outlast the daemon. With none, they end with it.
-    pub stops_folder: Option<PathBuf>,
-    /// What each robot is told when it first connects. One that comes back is told only who steers,
-    /// and none is armed while a stop holds for it.
-    pub opening_orders: Vec<Order>,
-    /// Whether the daemon's rules replace those that a robot was told to keep, until it restarts.
-    pub overrides_kept_rules: bool,
-}
-
-/// Why a daemon cannot start, or cannot go on.
-#[derive(Debug, thiserror::Error)]
-pub enum DaemonError {
-    /// A serial device cannot be opened.
-    #[error("cannot open {path}: {cause}")]
-    Port {
-        /// The device.
-        path: String,
-        /// Why, and what to do.
-        cause: String,
-    },
-    /// Another program listens at the address.
-    #[error(
-        "cannot listen on {0}: the address is in use; stop the other daemon, or choose another with --listen"
-    )]
-    AddressInUse(SocketAddr),
-    /// The address cannot be listened on.
-    #[error("cannot listen on {0}: {1}")]
-    Listen(SocketAddr, io::Error),
-    /// No group has this name.
-    #[error("there is no group `{0}`")]
-    NoGroup(String),
-    /// These robots may not have had the last stop.
-    #[error("the last stop was not confirmed: {0}")]
-    MissedStop(String),
-    /// The system would not give us an event loop.
-    #[error("cannot start: {0}")]
-    Runtime(io::Error),
-    /// The GPU failed.
-    #[error(transparent)]
-    Device(#[from] DeviceError),
-}
-
-/// A daemon that holds its ports and its socket, and has not said anything yet.
+/// A daemon that has opened its ports and its socket, and has not sent anything yet.
 pub struct Daemon {
     ports: Vec<SerialStream>,
     locals: Vec<(String, DuplexStream)>,
@@ -103,11 +44,8 @@ impl Daemon {
             .build()
             .map_err(DaemonError::Runtime)?;
         let (ports, listener) = runtime.block_on(async {
-            let ports = settings
-                .ports
-                .iter()
-                .map(|path| serial::open(path, settings.baud))
-                .collect::<Result<_, _>>()?;
+            let open = |path: &String| serial::open(path, settings.baud);
+            let ports = settings.ports.iter().map(open).collect::<Result<_, _>>()?;
             let Some(address) = settings.listen else { return Ok::<_, DaemonError>((ports, None)) };
             let listener =
                 TcpListener::bind(address).await.map_err(|error| match error.kind() {
@@ -135,18 +73,17 @@ impl Daemon {
         theirs
     }
 
-    /// Keeps a journal of each connection for which `find`, given the robot's number, has a keeper.
-    /// It may not block.
+    /// Journals each connection for whose robot number `find` returns a sink. It must not block.
     pub fn keep_journals(&mut self, find: impl FnMut(u32) -> Option<Keeper> + 'static) {
-        self.hooks.find_keeper = Box::new(find);
+        self.hooks.find_journal_sink = Box::new(find);
     }
 
-    /// Shows each connection for which `find` has a watcher. It may not block.
+    /// Publishes each connection for which `find` returns a subscriber. It must not block.
     pub fn show(&mut self, find: impl FnMut() -> Option<Watcher> + 'static) {
-        self.hooks.find_watcher = Box::new(find);
+        self.hooks.find_subscriber = Box::new(find);
     }
 
-    /// Adds what `list` gives to the warnings of each status. It may not block.
+    /// Adds what `list` returns to the warnings of each status. It must not block.
     pub fn add_warnings(&mut self, list: impl Fn() -> Vec<String> + 'static) {
         self.hooks.list_warnings = Box::new(list);
     }
@@ -158,7 +95,7 @@ impl Daemon {
         move |pending_order| sender.send(pending_order).unwrap_or(())
     }
 
-    /// Hands the connections of clients with jobs to `service`. With none, they are closed.
+    /// Passes the connections of job clients to `service`. With none, they are closed.
     pub fn take_jobs(&mut self, service: Service) {
         self.jobs = Some(service);
     }
@@ -168,8 +105,7 @@ impl Daemon {
         self.listener.as_ref()?.local_addr().ok()
     }
 
-    /// Serves until `is_over`, and then stops every robot. `watch` sees every tick. Neither
-    /// may block.
+    /// Serves until `is_over`, then stops every robot. `watch` sees every tick. Neither may block.
     pub fn run(
         self,
         rulebook: Rulebook,
@@ -195,7 +131,7 @@ impl Daemon {
                 spawn_local(run_pending_orders(fleet.clone(), pending_orders));
             }
             while fleet.failure.borrow().is_none() && !is_over() {
-                tokio::time::sleep(CHECK_EVERY).await;
+                tokio::time::sleep(SHUTDOWN_POLL_INTERVAL).await;
             }
             let stopped = fleet.shut_down().await.map_err(DaemonError::MissedStop);
             let Some(failure) = fleet.failure.take() else { return stopped };

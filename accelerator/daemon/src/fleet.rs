@@ -1,45 +1,74 @@
-//! The robots that are connected, and what their tasks share.
+//! The connected robots, and the state that their tasks share.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
 use sidestep_fuzzy::DeviceError;
-use sidestep_pilot::{OrderError, Rulebook, Tick};
+use sidestep_pilot::{Insight, OrderError, Rulebook, Tick};
 use sidestep_protocol::Order;
 use tokio::time::{Instant, timeout_at};
 
+use crate::Authority;
 use crate::link::Link;
 use crate::roster::{Presence, Roster};
 use crate::stop_store::{Change, StopStore};
-use crate::{Keeper, Settings, Watcher};
 
-/// How long an operator's order may take. An upload may be ahead of it, or a board may erase flash.
-const ORDER_WITHIN: Duration = Duration::from_secs(6);
-/// How long the robots have to acknowledge a stop when the daemon ends.
-const LAST_STOP_WITHIN: Duration = Duration::from_secs(2);
+/// The timeout for an operator's order. An upload may be ahead of it, or a board may erase flash.
+const ORDER_TIMEOUT: Duration = Duration::from_secs(6);
+/// The timeout for robots to acknowledge the stop at shutdown.
+const LAST_STOP_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// Receives each chunk of a connection's journal, and is dropped at its end. It must not block.
+pub type Keeper = Box<dyn FnMut(&[u8])>;
+
+/// Receives each tick's insight on one connection, with the robot's number and the latency from
+/// reading to answer. It is dropped when the connection ends, and must not block.
+pub type Watcher = Box<dyn FnMut(u32, Insight, Duration)>;
+
+/// What a daemon serves.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// Serial devices, each with one robot.
+    pub ports: Vec<String>,
+    /// Their baud rate.
+    pub baud: u32,
+    /// Where to listen for robots, operators and jobs.
+    pub listen: Option<SocketAddr>,
+    /// Who may give other orders there than a stop.
+    pub authority: Authority,
+    /// The folder in which stops persist across restarts. With none, they do not.
+    pub stops_folder: Option<PathBuf>,
+    /// The orders for each robot when it first connects. One that reconnects gets only the choice
+    /// of pilot, and none is armed while a stop is latched for it.
+    pub opening_orders: Vec<Order>,
+    /// Whether the daemon's rules replace those that a robot was told to keep, until it restarts.
+    pub overrides_kept_rules: bool,
+}
 
 /// A robot that has just answered the handshake.
-pub(crate) struct Newcomer<'a> {
+pub(crate) struct NewRobot<'a> {
     pub id: u32,
     pub boot: u32,
     pub name: &'a str,
-    /// Where it connects, if that would be the same after a restart of either end.
+    /// Its address, if that is stable across a restart of either end.
     pub place: Option<&'a str>,
     /// The boot ID of the robot that was on its link before.
     pub former_boot: Option<u32>,
     /// Whether an operator has stopped its link, which may be before the handshake.
     pub link_is_stopped: bool,
-    /// Whether its state is that it was told to stop.
-    pub says_it_was_stopped: bool,
+    /// Whether it reports that it was stopped by an order.
+    pub reports_stopped: bool,
 }
 
-/// Who is told what goes on.
+/// The callbacks of the daemon's subscribers.
 pub(crate) struct Hooks {
     pub watch: Box<dyn FnMut(&Tick)>,
-    pub find_keeper: Box<dyn FnMut(u32) -> Option<Keeper>>,
-    pub find_watcher: Box<dyn FnMut() -> Option<Watcher>>,
+    pub find_journal_sink: Box<dyn FnMut(u32) -> Option<Keeper>>,
+    pub find_subscriber: Box<dyn FnMut() -> Option<Watcher>>,
     pub list_warnings: Box<dyn Fn() -> Vec<String>>,
 }
 
@@ -47,8 +76,8 @@ impl Default for Hooks {
     fn default() -> Self {
         Self {
             watch: Box::new(|_| {}),
-            find_keeper: Box::new(|_| None),
-            find_watcher: Box::new(|| None),
+            find_journal_sink: Box::new(|_| None),
+            find_subscriber: Box::new(|| None),
             list_warnings: Box::new(Vec::new),
         }
     }
@@ -59,10 +88,10 @@ pub(crate) struct Fleet {
     pub rulebook: RefCell<Rulebook>,
     pub settings: Settings,
     pub roster: RefCell<Roster>,
-    /// Where stops are filed, or why they cannot be.
+    /// Where stops are persisted, or why they cannot be.
     stop_store: Option<Result<StopStore, String>>,
     stop_count: Cell<u64>,
-    /// Whether the last stop has been given, which no order may follow.
+    /// Whether the shutdown stop has been sent, which no order may follow.
     is_ending: Cell<bool>,
     pub hooks: RefCell<Hooks>,
     pub links: RefCell<BTreeMap<u32, Rc<Link>>>,
@@ -99,7 +128,7 @@ impl Fleet {
         }
     }
 
-    /// What the rulebook gave. If that is a fault, it ends the daemon.
+    /// Unwraps a result of the rulebook. An error ends the daemon.
     pub fn unless_failed<T>(&self, result: Result<Option<T>, DeviceError>) -> Option<T> {
         result.map_err(|error| self.failure.replace(Some(error))).ok()?
     }
@@ -109,9 +138,9 @@ impl Fleet {
         self.last_id.get()
     }
 
-    /// What to tell a newcomer. Only one that is new to us, on a link that has had no robot before,
-    /// gets all of the opening orders.
-    pub fn greet(&self, robot: &Newcomer) -> Vec<Order> {
+    /// The orders for a robot that has just connected. Only an unknown one, on a link that has had
+    /// no robot before, gets all of the opening orders.
+    pub fn greet(&self, robot: &NewRobot) -> Vec<Order> {
         let roster = &mut *self.roster.borrow_mut();
         let former = robot.former_boot.and_then(|boot| roster.get(boot));
         let was_held = former.is_some_and(|former| former.must_stop) || robot.link_is_stopped;
@@ -125,10 +154,10 @@ impl Fleet {
                 .into_iter()
                 .collect();
         }
-        let is_on_file = roster.add(robot.id, robot.boot, robot.name, robot.place);
-        // Where nothing can be filed, the robot's own word is all that is left of an earlier stop.
-        let is_unfiled = robot.says_it_was_stopped && matches!(self.stop_store, Some(Err(_)));
-        let is_held = was_held || is_on_file || is_unfiled;
+        let is_persisted = roster.add(robot.id, robot.boot, robot.name, robot.place);
+        // With no usable store, the robot's own state is the only record of an earlier stop.
+        let is_unfiled = robot.reports_stopped && matches!(self.stop_store, Some(Err(_)));
+        let is_held = was_held || is_persisted || is_unfiled;
         let must_stop = is_held || self.is_ending.get();
         let is_due = |order: &&Order| match order {
             Order::Pilot(_) => true,
@@ -143,7 +172,7 @@ impl Fleet {
         must_stop.then_some(Order::Stop).into_iter().chain(opening).collect()
     }
 
-    /// Moves a link to a number that no robot has had, and returns that.
+    /// Gives a link a new, unused number, and returns that.
     pub fn renumber(&self, id: u32) -> u32 {
         let (new_id, mut links) = (self.new_id(), self.links.borrow_mut());
         if let Some(link) = links.remove(&id) {
@@ -157,10 +186,10 @@ impl Fleet {
         self.stop_count.get()
     }
 
-    /// Gives `order` to the robots that `robot` means, and waits for each. `stops` is the
-    /// [`Self::stop_count`] of when it arrived, since a later stop overrules an order to move.
+    /// Sends `order` to the robots that `robot` selects, and waits for each. `stops` is the
+    /// [`Self::stop_count`] when it arrived, since a later stop overrules an order to move.
     pub async fn order(&self, robot: Option<u32>, order: Order, stops: u64) -> Result<(), String> {
-        let deadline = Instant::now() + ORDER_WITHIN;
+        let deadline = Instant::now() + ORDER_TIMEOUT;
         if order == Order::Stop {
             return self.stop(robot, deadline).await;
         }
@@ -170,9 +199,9 @@ impl Fleet {
         if matches!(order, Order::Arm | Order::Spin(_)) && self.stop_count() != stops {
             return Err(OrderError::Overruled.to_string());
         }
-        let links = self.addressees(robot, &order)?;
+        let links = self.recipients(robot, &order)?;
         give(&links, &order, deadline).await?;
-        // A stop that has come meanwhile stays on file.
+        // A stop that has arrived meanwhile stays in the store.
         if order == Order::Arm
             && let Some(boot) = links[0].boot().filter(|_| !links[0].was_last_told_to_stop())
         {
@@ -188,7 +217,7 @@ impl Fleet {
         self.stop_count.update(|count| count + 1);
         let away = robot.filter(|id| !self.links.borrow().contains_key(id));
         let away = away.and_then(|id| self.roster.borrow().boot_of(id));
-        let links = self.addressees(robot, &Order::Stop).map_err(|cause| match (robot, away) {
+        let links = self.recipients(robot, &Order::Stop).map_err(|cause| match (robot, away) {
             (Some(id), Some(_)) => format!("robot {id} is away, and the stop holds for its return"),
             (Some(_), None) => cause,
             (None, _) => format!("{cause}, and the stop holds for any that comes"),
@@ -204,7 +233,7 @@ impl Fleet {
             .map_err(|cause| format!("it has stopped, but a restart may forget that: {cause}"))
     }
 
-    /// Starts a change to the stops on file, if there is a file.
+    /// Starts a change to the persisted stops, if there is a store.
     fn file(&self, change: Change) -> impl Future<Output = Result<(), String>> + use<> {
         let store = self.stop_store.as_ref().and_then(|store| store.as_ref().ok());
         let done = store.map(|store| store.change(change));
@@ -214,13 +243,13 @@ impl Fleet {
         }
     }
 
-    /// Stops every robot for the last time. Says which of them may not have heard.
+    /// Stops every robot at shutdown. The error names those that may not have stopped.
     pub async fn shut_down(&self) -> Result<(), String> {
         self.is_ending.set(true);
         let (remote, others): (Vec<_>, _) =
             self.links.borrow().values().cloned().partition(|link| link.must_confirm_last_stop());
         others.iter().for_each(|link| drop(link.order(Order::Stop)));
-        let missed = give_each(&remote, &Order::Stop, Instant::now() + LAST_STOP_WITHIN).await;
+        let missed = give_each(&remote, &Order::Stop, Instant::now() + LAST_STOP_TIMEOUT).await;
         // At a machine's shutdown, a disarmed robot may well leave in the same instant.
         let has_left_disarmed = |link: &Link| {
             !self.links.borrow().contains_key(&link.id())
@@ -242,7 +271,7 @@ impl Fleet {
         let arms = self.settings.opening_orders.contains(&Order::Arm);
         let is_held = |boot| self.roster.borrow().get(boot).is_some_and(|robot| robot.must_stop);
         for (id, link) in &*self.links.borrow() {
-            if link.owes_a_stop() {
+            if link.is_stop_overdue() {
                 warnings.push(format!("robot {id} has not confirmed a stop, and may be moving"));
             } else if arms && link.boot().is_some_and(is_held) {
                 warnings.push(format!("robot {id}: a stop holds until `sidestep arm`"));
@@ -253,7 +282,7 @@ impl Fleet {
         warnings
     }
 
-    fn addressees(&self, robot: Option<u32>, order: &Order) -> Result<Vec<Rc<Link>>, String> {
+    fn recipients(&self, robot: Option<u32>, order: &Order) -> Result<Vec<Rc<Link>>, String> {
         let links = self.links.borrow();
         let numbers = || links.keys().map(u32::to_string).collect::<Vec<_>>().join(", ");
         match robot {
@@ -276,7 +305,7 @@ async fn give(links: &[Rc<Link>], order: &Order, deadline: Instant) -> Result<()
     if faults.is_empty() { Ok(()) } else { Err(faults.join("; ")) }
 }
 
-/// Gives `order` to all of `links` at once, and waits for each. Returns those that failed, and why.
+/// Sends `order` to all of `links` at once, and waits for each. Returns those that failed, and why.
 async fn give_each<'a>(
     links: &'a [Rc<Link>],
     order: &Order,

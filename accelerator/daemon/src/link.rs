@@ -6,6 +6,7 @@ use std::future::poll_fn;
 use std::io::{self, ErrorKind};
 use std::pin::Pin;
 use std::rc::Rc;
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use hdrhistogram::Histogram;
@@ -16,31 +17,29 @@ use sidestep_protocol::{Order, PilotKind, Robot, StopCause};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::sync::{Notify, oneshot};
 
-use crate::fleet::{Fleet, Newcomer};
+use crate::fleet::{Fleet, Keeper, NewRobot, Watcher};
 use crate::roster::Presence;
-use crate::serial::is_pseudo_terminal;
-use crate::{Keeper, Watcher};
 
-/// The most that one robot may have read for it before the others get their turn.
+/// The maximum read for one robot before the others get their turn.
 const READ_BYTES: usize = 4096;
 /// Opening a port reboots many boards, which then take up to three seconds.
-const WARN_OF_SILENCE: Duration = Duration::from_secs(4);
-/// A socket whose other end has vanished gives no error, so one is closed after this much silence.
-const CLOSE_AFTER: Duration = Duration::from_secs(30);
-/// A stop that has not been acknowledged by then is worth a warning.
+const SILENCE_WARNING: Duration = Duration::from_secs(4);
+/// The idle timeout of a socket, which gives no error if its peer has vanished.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
+/// A stop that has not been acknowledged within this gets a warning.
 const STOP_OVERDUE: Duration = Duration::from_millis(500);
 const MAX_LATENCY_NS: u64 = 10_000_000_000;
 
 type Answer = Result<(), OrderError>;
 
-/// What a link runs over.
+/// A link's transport.
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) enum Kind {
     Port,
     /// A port that has had this robot on it before.
     ReopenedPort(Identity),
     Socket,
-    /// Memory, to a controller in this process, which reports its own troubles.
+    /// An in-memory pipe to a controller in this process, which reports its own errors.
     Local,
 }
 
@@ -55,16 +54,16 @@ pub(crate) struct Identity {
 pub(crate) struct Link {
     kind: Kind,
     state: RefCell<State>,
-    /// Tells the task that an order has left it something to send.
+    /// Wakes the task when an order has been queued for sending.
     wake: Notify,
 }
 
 struct State {
     pilot: Pilot,
-    keeper: Option<Keeper>,
-    watcher: Option<Watcher>,
+    journal_sink: Option<Keeper>,
+    subscriber: Option<Watcher>,
     boot: Option<u32>,
-    /// Where its robots connect, if that would be the same after a restart of either end.
+    /// Its robots' address, if that is stable across a restart of either end.
     place: Option<String>,
     /// Whether its robot drives on when the host falls silent, under any pilot.
     carries_on: bool,
@@ -76,10 +75,10 @@ struct State {
     was_last_told_to_stop: bool,
     heard: Instant,
     was_silent: bool,
-    /// When the oldest reading arrived whose command has not all been written.
-    owed_since: Option<Instant>,
+    /// The arrival time of the oldest reading whose command has not been fully written.
+    unsent_since: Option<Instant>,
     latency_ns: Histogram<u32>,
-    /// The count of rollouts that the log last gave.
+    /// The number of rollouts last logged.
     logged_rollouts: usize,
 }
 
@@ -91,11 +90,11 @@ impl Link {
             overrides_kept_rules: fleet.settings.overrides_kept_rules,
             baud: (!matches!(kind, Kind::Socket | Kind::Local)).then_some(fleet.settings.baud),
         };
-        let keeper = (fleet.hooks.borrow_mut().find_keeper)(id);
-        let watcher = (fleet.hooks.borrow_mut().find_watcher)();
-        let new_pilot = if keeper.is_some() { Pilot::with_journal } else { Pilot::new };
+        let journal_sink = (fleet.hooks.borrow_mut().find_journal_sink)(id);
+        let subscriber = (fleet.hooks.borrow_mut().find_subscriber)();
+        let new_pilot = if journal_sink.is_some() { Pilot::with_journal } else { Pilot::new };
         let mut pilot = new_pilot(rand::random(), terms);
-        if watcher.is_some() {
+        if subscriber.is_some() {
             pilot.watch();
         }
         pilot.handle_bytes(opening);
@@ -105,10 +104,10 @@ impl Link {
             Histogram::new_with_bounds(100, MAX_LATENCY_NS, 2).expect("the bounds are valid");
         let state = State {
             pilot,
-            keeper,
-            watcher,
+            journal_sink,
+            subscriber,
             boot: None,
-            place: lasting_place(fleet, address, &kind),
+            place: stable_address(fleet, address, &kind),
             carries_on: false,
             status,
             waiters: HashMap::new(),
@@ -116,7 +115,7 @@ impl Link {
             was_last_told_to_stop: false,
             heard: Instant::now(),
             was_silent: false,
-            owed_since: None,
+            unsent_since: None,
             latency_ns,
             logged_rollouts: 0,
         };
@@ -141,7 +140,7 @@ impl Link {
         }
         state.waiters.clear();
         state.turn_page();
-        (state.keeper, state.watcher) = (None, None);
+        (state.journal_sink, state.subscriber) = (None, None);
     }
 
     async fn exchange(
@@ -151,7 +150,7 @@ impl Link {
     ) -> io::Result<std::convert::Infallible> {
         let (mut reader, mut writer) = tokio::io::split(stream);
         let mut buffer = [0; READ_BYTES];
-        let mut watchdog = tokio::time::interval(WARN_OF_SILENCE / 4);
+        let mut watchdog = tokio::time::interval(SILENCE_WARNING / 4);
 
         loop {
             let has_output = !self.state.borrow().pilot.outgoing().is_empty();
@@ -167,7 +166,7 @@ impl Link {
                     0 => return Err(ErrorKind::UnexpectedEof.into()),
                     length => {
                         let tick = self.state.borrow_mut().received(fleet, &buffer[..length]);
-                        // The answer goes out before the others have their turn.
+                        // Send the answer before yielding to other robots.
                         if let Some(written) = try_now(&mut writer, &self.state).await {
                             self.state.borrow_mut().sent(written?);
                         }
@@ -183,13 +182,13 @@ impl Link {
         }
     }
 
-    /// Warns once of each silence, and gives up on a socket that has gone dead.
+    /// Warns once of each silence, and closes a dead socket.
     fn check_silence(&self, fleet: &Fleet) -> io::Result<()> {
         let silence = self.state.borrow().heard.elapsed();
-        if self.kind == Kind::Socket && (silence > CLOSE_AFTER || self.is_replaced(fleet)) {
+        if self.kind == Kind::Socket && (silence > IDLE_TIMEOUT || self.is_replaced(fleet)) {
             return Err(ErrorKind::TimedOut.into());
         }
-        let is_silent = silence > WARN_OF_SILENCE && self.kind != Kind::Local;
+        let is_silent = silence > SILENCE_WARNING && self.kind != Kind::Local;
         if !std::mem::replace(&mut self.state.borrow_mut().was_silent, is_silent) && is_silent {
             log::warn!(
                 "robot {} is silent: check its power, its cable and the baud rate",
@@ -205,7 +204,7 @@ impl Link {
     }
 
     /// Whether a stop should have been acknowledged by now.
-    pub fn owes_a_stop(&self) -> bool {
+    pub fn is_stop_overdue(&self) -> bool {
         self.state.borrow().pending_stop.is_some_and(|(_, since)| since.elapsed() > STOP_OVERDUE)
     }
 
@@ -223,17 +222,17 @@ impl Link {
         self.state.borrow().boot
     }
 
-    /// Which robot it has, once that has answered the handshake.
+    /// Its robot's identity, once that has answered the handshake.
     pub fn identity(&self) -> Option<Identity> {
         Some(Identity { boot: self.boot()?, name: self.state.borrow().status.name.as_str().into() })
     }
 
-    /// Whether its robot has gone quiet here, and has connected again.
+    /// Whether its robot has gone silent here, and has reconnected on another link.
     fn is_replaced(&self, fleet: &Fleet) -> bool {
         let is_successor = |link: &Rc<Self>| {
             link.id() > self.id() && link.boot().is_some() && link.boot() == self.boot()
         };
-        self.state.borrow().heard.elapsed() > WARN_OF_SILENCE / 4
+        self.state.borrow().heard.elapsed() > SILENCE_WARNING / 4
             && fleet.links.borrow().values().any(is_successor)
     }
 
@@ -246,7 +245,7 @@ impl Link {
         if is_stop || order == Order::Arm {
             state.was_last_told_to_stop = is_stop;
         }
-        // Anyone may send stops, so each replaces the last, or they could pile up without end.
+        // Anyone may send stops, so each replaces the last, or they could queue up without bound.
         if let Some((earlier, first_given)) = state.pending_stop.take_if(|_| is_stop) {
             state.pilot.cancel(earlier);
             waiters.extend(state.waiters.remove(&earlier).into_iter().flatten());
@@ -260,8 +259,7 @@ impl Link {
         (ticket, receiver)
     }
 
-    /// Withdraws an order that got no answer, so that it cannot surprise anyone later. A stop is
-    /// repeated until it gets one.
+    /// Withdraws an unanswered order, so that it cannot take effect later, unless it is a stop.
     pub fn give_up(&self, ticket: Ticket) {
         let state = &mut *self.state.borrow_mut();
         let is_stop = state.pending_stop.is_some_and(|(stop, _)| stop == ticket);
@@ -284,7 +282,12 @@ impl Link {
     }
 }
 
-fn lasting_place(fleet: &Fleet, address: &str, kind: &Kind) -> Option<String> {
+/// Such a name is not stable: the next device to have it may be somebody's terminal window.
+pub(crate) fn is_pseudo_terminal(path: &str) -> bool {
+    path.starts_with("/dev/pts/") || path.starts_with("/dev/ttys")
+}
+
+fn stable_address(fleet: &Fleet, address: &str, kind: &Kind) -> Option<String> {
     match kind {
         Kind::Socket => {
             Some(format!("{} {}", address.rsplit_once(':')?.0, fleet.settings.listen?.port()))
@@ -303,12 +306,10 @@ async fn try_now(
     poll_fn(|context| {
         let state = state.borrow();
         let outgoing = Some(state.pilot.outgoing()).filter(|bytes| !bytes.is_empty());
-        std::task::Poll::Ready(
-            match outgoing.map(|bytes| Pin::new(&mut *writer).poll_write(context, bytes)) {
-                Some(std::task::Poll::Ready(written)) => Some(written),
-                _ => None,
-            },
-        )
+        match outgoing.map(|bytes| Pin::new(&mut *writer).poll_write(context, bytes)) {
+            Some(Poll::Ready(written)) => Poll::Ready(Some(written)),
+            _ => Poll::Ready(None),
+        }
     })
     .await
 }
@@ -321,20 +322,20 @@ impl State {
         self.heard = arrival;
         if tick.is_commanded {
             self.status.commands += 1;
-            self.owed_since.get_or_insert(arrival);
+            self.unsent_since.get_or_insert(arrival);
         }
         self.log_rollouts(&tick);
         (fleet.hooks.borrow_mut().watch)(&tick);
         Some(tick)
     }
 
-    /// Call it before another robot is steered, which would replace this one's rollouts.
+    /// Publishes a tick. Call it before another robot's tick replaces this one's rollouts.
     fn show(&mut self, fleet: &Fleet, tick: Tick) {
-        let Some(watcher) = &mut self.watcher else { return };
+        let Some(subscriber) = &mut self.subscriber else { return };
         let took = self.heard.elapsed();
         let insight = self.pilot.insight(tick, &mut *fleet.rulebook.borrow_mut());
         if let Some(insight) = fleet.unless_failed(insight) {
-            watcher(self.status.id, insight, took);
+            subscriber(self.status.id, insight, took);
         }
     }
 
@@ -343,27 +344,28 @@ impl State {
         if rollouts == 0 {
             return;
         }
-        let is_news = rollouts.max(self.logged_rollouts) >= 4 * rollouts.min(self.logged_rollouts);
-        if is_news {
+        let has_changed =
+            rollouts.max(self.logged_rollouts) >= 4 * rollouts.min(self.logged_rollouts);
+        if has_changed {
             self.logged_rollouts = rollouts;
         }
-        let level = if is_news { log::Level::Info } else { log::Level::Debug };
+        let level = if has_changed { log::Level::Info } else { log::Level::Debug };
         let (id, tick) = (self.status.id, reading.stamp.sequence);
         log::log!(level, "robot {id}: {rollouts} rollouts on tick {tick}");
     }
 
     fn sent(&mut self, count: usize) {
         self.pilot.handle_sent(count);
-        if let Some(since) = self.owed_since.take_if(|_| self.pilot.outgoing().is_empty()) {
+        if let Some(since) = self.unsent_since.take_if(|_| self.pilot.outgoing().is_empty()) {
             self.latency_ns.saturating_record(since.elapsed().as_nanos() as u64);
         }
     }
 
     fn turn_page(&mut self) {
-        self.pilot.turn_page(|page| self.keeper.iter_mut().for_each(|keep| keep(page)));
+        self.pilot.turn_page(|page| self.journal_sink.iter_mut().for_each(|keep| keep(page)));
     }
 
-    /// Whether its robot was last heard driving, with no need of a host.
+    /// Whether its robot's last reading had it driving with no need of a host.
     fn drives_alone(&self) -> bool {
         self.pilot.latest().is_some_and(|reading| {
             reading.state == sidestep_protocol::State::Driving
@@ -374,7 +376,7 @@ impl State {
     fn greet(&mut self, fleet: &Fleet, kind: &Kind, boot: u32, robot: &Robot) {
         let mut former_boot = self.boot.replace(boot);
         (self.status.name, self.carries_on) = (text(&printable(&robot.name)), robot.link.carry_on);
-        // Device names go to whoever is plugged in first, and an order must not follow the name.
+        // Device names are assigned in plug-in order, so an order must not follow the name.
         if let (Kind::ReopenedPort(former), None) = (kind, former_boot) {
             former_boot = Some(former.boot);
             let is_known = fleet.roster.borrow().get(boot).is_some();
@@ -386,23 +388,23 @@ impl State {
             }
         }
         let stopped = sidestep_protocol::State::Stopped(StopCause::Ordered);
-        let newcomer = Newcomer {
+        let new_robot = NewRobot {
             id: self.status.id,
             boot,
             name: &robot.name,
             place: self.place.as_deref(),
             former_boot,
             link_is_stopped: self.was_last_told_to_stop,
-            says_it_was_stopped: self.pilot.latest().is_some_and(|it| it.state == stopped),
+            reports_stopped: self.pilot.latest().is_some_and(|it| it.state == stopped),
         };
         let RobotStatus { id, name, link, .. } = &self.status;
         log::info!("robot {id}: `{name}` is connected on {link}");
-        for order in fleet.greet(&newcomer) {
+        for order in fleet.greet(&new_robot) {
             self.pilot.order(order);
         }
     }
 
-    /// Logs the pilot's events, and hands results to whoever waits for them.
+    /// Logs the pilot's events, and sends results to their waiters.
     fn report(&mut self, fleet: &Fleet, kind: &Kind) {
         while let Some(event) = self.pilot.poll_event() {
             let id = self.status.id;
@@ -410,7 +412,7 @@ impl State {
                 Event::Connected { boot, robot } => self.greet(fleet, kind, boot, &robot),
                 Event::State(state) => log::info!("robot {id}: {state}"),
                 Event::Refused(mismatch) => log::error!("robot {id} is refused: {mismatch}"),
-                Event::Log(record) => pass_on(id, &record),
+                Event::Log(record) => forward_log(id, &record),
                 Event::Uploaded(Ok(())) => {
                     log::info!("robot {id}: its onboard rules now match the host's")
                 }
@@ -430,13 +432,13 @@ impl State {
     }
 }
 
-/// A robot's words, with nothing in them that a terminal would act on.
+/// A robot's text, with terminal control characters removed.
 fn printable(words: &str) -> String {
     words.replace(char::is_control, " ")
 }
 
-/// Puts a line of a robot's log in ours.
-fn pass_on(id: u32, &Record { level, dropped, ref text, .. }: &Record) {
+/// Copies a line of a robot's log to ours.
+fn forward_log(id: u32, &Record { level, dropped, ref text, .. }: &Record) {
     if dropped > 0 {
         log::warn!("robot {id} dropped {dropped} lines of its log");
     }

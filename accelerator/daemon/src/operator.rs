@@ -13,7 +13,7 @@ use tokio::task::{spawn_blocking, spawn_local};
 
 use crate::fleet::Fleet;
 use crate::jobs::Service;
-use crate::visitors::Visit;
+use crate::visitors::ConnectionSlot;
 
 pub(crate) struct Operator {
     fleet: Rc<Fleet>,
@@ -28,12 +28,12 @@ impl Operator {
     }
 
     /// Answers requests until the connection closes. `buffer` has the bytes so far.
-    pub async fn serve(mut self, mut buffer: Vec<u8>, visit: &Visit) -> io::Result<()> {
+    pub async fn serve(mut self, mut buffer: Vec<u8>, slot: &ConnectionSlot) -> io::Result<()> {
         let mut deframer = Deframer::new();
         while !buffer.is_empty() {
             let mut bytes = buffer.as_slice();
             while let Some(request) = deframer.next_frame(&mut bytes).map(|frame| frame?.decode()) {
-                visit.touch();
+                slot.touch();
                 let mut replies = Vec::new();
                 let result = match request {
                     Ok(Request::Status) => self.status().await.map(|parts| replies = parts),
@@ -56,7 +56,7 @@ impl Operator {
         if order != Order::Stop && !self.is_authorized {
             self.authorize().await?;
         }
-        // It has a task of its own, so that it is seen through even if this connection is closed.
+        // It has its own task, so that it completes even if this connection is closed.
         let fleet = self.fleet.clone();
         let task = spawn_local(async move { fleet.order(robot, order, stops).await });
         task.await.map_err(|error| error.to_string())?
@@ -95,7 +95,7 @@ impl Operator {
     }
 }
 
-/// The jobs' threads share the list. While one holds it, this thread serves its robots.
+/// The jobs' threads share the list. Polling its lock keeps this thread free to serve robots.
 async fn list(jobs: &Service) -> Vec<JobStatus> {
     loop {
         match jobs.try_list() {

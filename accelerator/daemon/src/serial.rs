@@ -11,9 +11,9 @@ use tokio_serial::SerialStream;
 
 use crate::DaemonError;
 use crate::fleet::Fleet;
-use crate::link::{Kind, Link};
+use crate::link::{Kind, Link, is_pseudo_terminal};
 
-const REOPEN_EVERY: Duration = Duration::from_millis(500);
+const REOPEN_INTERVAL: Duration = Duration::from_millis(500);
 /// Where Linux shows the settings of USB serial adapters.
 const USB_ADAPTERS: &str = "/sys/bus/usb-serial/devices";
 
@@ -31,8 +31,8 @@ pub(crate) fn explain(path: &str, error: &serialport::Error) -> DaemonError {
     DaemonError::Port { path: path.into(), cause }
 }
 
-/// Some USB adapters hold bytes back for 16 ms. Has `write` ask the one at `path`, if it is such,
-/// to hold them for 1 ms, and says what to do if that fails.
+/// Some USB adapters buffer bytes for 16 ms. If the one at `path` does, sets its latency timer to 1
+/// ms with `write`, and returns advice if that fails.
 fn ask_for_low_latency(
     adapters: &Path,
     path: &str,
@@ -59,19 +59,13 @@ pub(crate) fn open(path: &str, baud: u32) -> Result<SerialStream, DaemonError> {
     Ok(port)
 }
 
-/// Such a name does not last: the next device to have it may be somebody's terminal window.
-pub(crate) fn is_pseudo_terminal(path: &str) -> bool {
-    path.starts_with("/dev/pts/") || path.starts_with("/dev/ttys")
-}
-
 /// Serves the robot on `port`, and again whenever its device comes back.
 pub(crate) async fn serve(fleet: Rc<Fleet>, mut id: u32, mut port: SerialStream, path: String) {
     let (mut kind, baud) = (Kind::Port, fleet.settings.baud);
     loop {
         let link = Link::join(&fleet, id, &path, kind.clone(), &[]);
         link.serve(&fleet, &mut port).await;
-        // Some USB boards vanish for a moment when their port is first opened, before any
-        // handshake.
+        // Some USB boards vanish briefly when their port is first opened, before any handshake.
         (id, kind) = (link.id(), link.identity().map_or(kind, Kind::ReopenedPort));
         // Closing and opening can each block for long, so neither happens on the control thread.
         spawn_blocking(|| drop(port));
@@ -79,7 +73,7 @@ pub(crate) async fn serve(fleet: Rc<Fleet>, mut id: u32, mut port: SerialStream,
             return;
         }
         port = loop {
-            tokio::time::sleep(REOPEN_EVERY).await;
+            tokio::time::sleep(REOPEN_INTERVAL).await;
             let path = path.clone();
             if let Ok(Ok(port)) = spawn_blocking(move || open(&path, baud)).await {
                 break port;

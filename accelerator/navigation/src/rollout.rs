@@ -1,60 +1,130 @@
-//! One imagined drive through a scene: what it senses, what the guard would let it do, and what
-//! it costs. Whoever runs it says on each step what velocity is wanted.
+//! One rollout through a scene: what it senses, what the guard would allow, and what it costs. The
+//! caller supplies the wanted velocity on each step.
 //!
 //! `rollout.cuh` is its twin, operation for operation.
 
-use sidestep_steer::{BRAKING_SHARE, body};
+use sidestep_steer::{BRAKING_SHARE, Bindings, Gauge, body};
 use sidestep_types::{Frame, Point, Twist};
 
 use crate::model::Model;
-use crate::scene::{Guidance, LURKER_M, Scene};
+use crate::scene::{Guidance, HIDDEN_RADIUS_M, Scene};
 
 /// No part of the robot moves more than this many cells between the checked poses of a stop.
-const STOP_CELLS: f32 = 1.5;
-const MAX_POSES: u32 = 48;
-/// What rounding may take off a gap that has not shrunk.
-const ROUNDING_M: f32 = 1e-4;
+pub(crate) const STOP_CELLS: f32 = 1.5;
+pub(crate) const MAX_POSES: u32 = 48;
+/// The tolerance for rounding when gaps are compared.
+pub(crate) const ROUNDING_M: f32 = 1e-4;
 /// A sector is a cone that widens by this on each side, for each metre: the tangent of 7.5°.
-const CONE: f32 = 0.132;
-const MAX_PROBES: u32 = 10;
+pub(crate) const CONE: f32 = 0.132;
+pub(crate) const MAX_PROBES: u32 = 10;
 
-/// The robot does not close on a mover that could be this many turning radii from it, having
-/// turned this long before the scene showed it.
-const MOVER_MARGIN: f32 = 0.3;
-const MOVER_NOTICE_S: f32 = 0.25;
-/// From one that is straight ahead, with this share of its speed along the robot's heading, it
-/// stands off for the time that it needs to turn aside.
-const IN_LINE: f32 = 0.6;
-const STAND_OFF_S: f32 = 1.0;
-/// A corner may swing towards it down to this share of that gap, so that the robot can turn to
-/// flee.
-const SWING_SHARE: f32 = 0.6;
-/// With a mover this near in time, a stop ends its turn first.
-const TOUCH_S: f32 = 0.5;
-/// It must be able to stop short of a hiding place too. That holds only for the first part of a
-/// drive, since it will see more by then, and only above a speed in m/s that lets it go and look.
-const LURKER_S: f32 = 0.6;
-const PEERING_SPEED: f32 = 0.4;
+/// The robot does not approach a mover that could be within this many turning radii, assuming that
+/// the mover may have turned this long before the scene shows it.
+pub(crate) const MOVER_MARGIN: f32 = 0.3;
+pub(crate) const MOVER_NOTICE_S: f32 = 0.25;
+/// For a mover straight ahead, with this share of its speed along the robot's heading, the robot
+/// keeps the extra time that it needs to turn aside.
+pub(crate) const IN_LINE: f32 = 0.6;
+pub(crate) const STAND_OFF_S: f32 = 1.0;
+/// A corner may swing towards it down to this share of that gap, so the robot can turn away.
+pub(crate) const SWING_SHARE: f32 = 0.6;
+/// With a time to collision below this, a stop ends its turn first.
+pub(crate) const TOUCH_S: f32 = 0.5;
+/// It must also be able to stop short of an occlusion. That applies only early in a rollout, since
+/// it will see more later, and only above a speed in m/s that lets it approach and look.
+pub(crate) const OCCLUSION_S: f32 = 0.6;
+pub(crate) const CREEP_SPEED: f32 = 0.4;
 
 // Costs are in metres of open ground. Those for each second are multiples of top speed.
-/// The share of the cost to go that is taken at the end. The rest is its mean, which favours haste.
-const END_SHARE: f32 = 0.5;
-/// The share of the time to turn to the way, at the end, that counts as lost.
-const TURN_SHARE: f32 = 0.5;
+/// The weight of the final cost to go. The rest goes to its mean, which rewards early progress.
+pub(crate) const END_SHARE: f32 = 0.5;
+/// The share of the time needed to turn onto the route, at the end, that counts as lost.
+pub(crate) const TURN_SHARE: f32 = 0.5;
 /// A gap of under this many turning radii to where a mover is expected costs up to this a second.
-const CROWDED_RADII: f32 = 2.0;
-const CROWDED_COST: f32 = 1.2;
+pub(crate) const CROWDED_RADII: f32 = 2.0;
+pub(crate) const CROWDED_COST: f32 = 1.2;
 /// What each second in contact with a mover costs.
-const STRUCK_COST: f32 = 30.0;
-/// The end of a drive should be clear of the line that a mover covers in this time, either way.
-const LANE_S: f32 = 2.5;
+pub(crate) const CONTACT_COST: f32 = 30.0;
+/// A rollout should end clear of the line that a mover covers in this time, in either direction.
+pub(crate) const LANE_S: f32 = 2.5;
+
+/// The size of one tick's look-ahead.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Work {
+    /// How many variants of the policy are tried. It is clamped from 1 to [`Self::MAX`].
+    pub rollouts: usize,
+    /// The steps of each rollout, clamped likewise. No step is shorter than a tick.
+    pub steps: u32,
+}
+
+impl Work {
+    /// What one core does in a millisecond or two, and is enough to drive well.
+    pub const USUAL: Self = Self { rollouts: 32, steps: 20 };
+    /// The limits, which bound the memory.
+    pub const MAX: Self = Self { rollouts: 1 << 16, steps: 200 };
+}
+
+/// The steps of a rollout. The first is one tick, since its command is the one that is sent.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Steps {
+    pub count: u32,
+    pub first_s: f32,
+    pub later_s: f32,
+}
+
+impl Steps {
+    pub fn new(scene: &Scene, count: u32) -> Self {
+        let (count, first_s) = (count.clamp(1, Work::MAX.steps), scene.model.tick_s);
+        Self { count, first_s, later_s: first_s.max(scene.model.horizon_s / count as f32) }
+    }
+
+    pub fn seconds(self) -> impl Iterator<Item = f32> {
+        (0..self.count).map(move |step| if step == 0 { self.first_s } else { self.later_s })
+    }
+
+    pub fn horizon_s(self) -> f32 {
+        self.first_s + self.later_s * self.count.saturating_sub(1) as f32
+    }
+}
+
+/// One rollout's result. The layout matches the kernel's `Outcome`.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[repr(C)]
+pub(crate) struct Outcome {
+    pub cost_m: f32,
+    /// The speed and turn rate of its first command.
+    pub command: [f32; 2],
+}
+
+/// How the rules are queried on each step.
+#[derive(Clone)]
+pub(crate) struct SectorQuery {
+    pub bindings: Bindings,
+    /// The inputs for a bearing and a gap.
+    gauges: [Gauge; 2],
+    /// The central bearing of each sector that the rules cover, and its unit vector.
+    pub sectors: Vec<(f32, Point)>,
+    /// The largest gap that they distinguish from a clear sector.
+    pub reach_m: f32,
+}
+
+impl SectorQuery {
+    /// The inputs for something at this bearing and gap.
+    #[inline]
+    pub fn row(&self, bearing_rad: f32, gap_m: f32) -> [f32; 2] {
+        let ([direction, range], mut row) = (&self.gauges, [0.0; 2]);
+        direction.show(bearing_rad, &mut row);
+        range.show(gap_m, &mut row);
+        row
+    }
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Rollout {
     pub body: Frame,
     pub twist: Twist,
     pub time_s: f32,
-    /// What the field says where it is.
+    /// The field's cost and aim point at its position.
     pub guidance: Guidance,
     pub has_arrived: bool,
     gap_m: f32,
@@ -71,7 +141,7 @@ fn closeness(gap_m: f32, wide_m: f32) -> f32 {
 }
 
 impl Rollout {
-    /// A drive from the scene's start, which aims `hops` along the way.
+    /// A rollout from the scene's start, which aims `hops` along the route.
     pub fn new(scene: &Scene, hops: u32) -> Self {
         let body = scene.start.body;
         Self {
@@ -108,13 +178,13 @@ impl Rollout {
         None
     }
 
-    /// The bearing of the place that it aims at.
+    /// The bearing of its aim point.
     #[inline]
     pub fn aim_rad(&self) -> f32 {
         self.body.to_inner(self.guidance.aim).bearing()
     }
 
-    /// The highest speed that it may ask for. From that, it can stop at the goal.
+    /// The maximum speed from which it can stop at the goal, up to the cruise speed.
     #[inline]
     pub fn speed_limit(&self, scene: &Scene) -> f32 {
         let left_m = (scene.goal.point - self.body.origin).norm();
@@ -128,26 +198,26 @@ impl Rollout {
     pub fn can_stop(&self, scene: &Scene, command: Twist, seconds: f32) -> bool {
         let Model { base, radius_m, cell_m, margin_m, .. } = scene.model;
         let braking_s = body::stopping_time(&base, command) / BRAKING_SHARE;
-        // A steady stop covers what half its time at full speed would.
+        // Constant deceleration covers the same distance as half the time at full speed.
         let arc_s = seconds + scene.sensor_age_s + 0.5 * braking_s;
         let sweep_m = (command.v.abs() + command.w.abs() * radius_m) * arc_s;
         let poses = 1 + ((sweep_m / (STOP_CELLS * cell_m)) as u32).min(MAX_POSES);
         let (step, step_m) = (command.arc(arc_s / poses as f32).frame(), sweep_m / poses as f32);
         // From something that is too near already, it may move away but no closer.
-        let least_m = margin_m.min(self.gap_m - ROUNDING_M);
-        let (mut body, mut slack_m) = (self.body, self.gap_m - least_m);
-        let minds_lurkers = self.time_s < LURKER_S && command.v > PEERING_SPEED;
+        let min_m = margin_m.min(self.gap_m - ROUNDING_M);
+        let (mut body, mut slack_m) = (self.body, self.gap_m - min_m);
+        let minds_occlusions = self.time_s < OCCLUSION_S && command.v > CREEP_SPEED;
         for pose in 1..=poses {
             body = body.then(step);
             slack_m -= step_m;
             if slack_m < 0.0 {
-                slack_m = scene.gap_m(body, margin_m + step_m) - least_m;
+                slack_m = scene.gap_m(body, margin_m + step_m) - min_m;
             }
             let after_s = (arc_s + 0.5 * braking_s) * (pose as f32 / poses as f32);
             if slack_m < 0.0 || self.closes_on_a_mover(scene, body, command, after_s) {
                 return false;
             }
-            if minds_lurkers && Self::closes_on_a_lurker(scene, body, after_s) {
+            if minds_occlusions && Self::closes_on_an_occlusion(scene, body, after_s) {
                 return false;
             }
         }
@@ -173,10 +243,10 @@ impl Rollout {
     }
 
     #[inline]
-    fn closes_on_a_lurker(scene: &Scene, body: Frame, after_s: f32) -> bool {
+    fn closes_on_an_occlusion(scene: &Scene, body: Frame, after_s: f32) -> bool {
         let reach_m =
-            LURKER_M + scene.lurker_speed * (MOVER_NOTICE_S + scene.start.ahead_s + after_s);
-        let mut centres = scene.lurkers.iter().map(|&lurker| body.to_inner(lurker));
+            HIDDEN_RADIUS_M + scene.hidden_speed * (MOVER_NOTICE_S + scene.start.ahead_s + after_s);
+        let mut centres = scene.occlusions.iter().map(|&occlusion| body.to_inner(occlusion));
         centres.any(|centre| centre.x > 0.0 && scene.model.footprint.gap(centre) < reach_m)
     }
 
@@ -227,13 +297,13 @@ impl Rollout {
             let centre = self.body.to_inner(mover.centre_after(self.time_s));
             let gap_m = footprint.gap(centre) - mover.radius_m;
             rate += CROWDED_COST * closeness(gap_m, CROWDED_RADII * radius_m);
-            rate += if gap_m < 0.0 { STRUCK_COST } else { 0.0 };
+            rate += if gap_m < 0.0 { CONTACT_COST } else { 0.0 };
         }
         self.extra_m += rate * base.top.v * seconds;
         self.to_go_ms += self.guidance.cost_m * seconds;
     }
 
-    /// What the drive has cost, as one of `horizon_s`.
+    /// The rollout's total cost, for a duration of `horizon_s`.
     pub fn cost_m(&self, scene: &Scene, horizon_s: f32) -> f32 {
         let Model { base, radius_m, .. } = scene.model;
         let mut end_m = 0.0;

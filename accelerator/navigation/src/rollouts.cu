@@ -1,8 +1,8 @@
 // Rollouts of variants of the fuzzy policy: the twin of cpu.rs, and of the steering in variant.rs.
 //
-// A team of neighbouring threads runs one rollout. On each step they share out its sectors, to
-// sense and to infer, and pass the answers round. Each then takes the same step for itself, which
-// is quicker than waiting for one to. Every thread of a warp reaches every exchange.
+// A team of adjacent threads runs one rollout. On each step they divide its sectors for sensing and
+// inference, and exchange the answers by warp shuffles. Each then computes the same step, which is faster
+// than waiting for one to. Every thread of a warp reaches every shuffle.
 
 #include "fusion.cuh"
 #include "infer.cuh"
@@ -10,20 +10,18 @@
 #include "rollout.cuh"
 #include "warp.cuh"
 
-constexpr u32 TEAM = 8;
-
 struct Variant {
-    float shyness, boldness, turn_gain, turn_only_rad, hops, opening_s, swerve_rad, pace;
+    float deviation_gain, rule_relief, turn_gain, turn_only_rad, hops, opening_s, swerve_rad, speed_share;
 
     Twist steer(const Scene& scene, const Rollout& rollout, Fusion fusion) const {
         Twist top = scene.chassis.base.top;
         bool is_opening = rollout.time_s < opening_s;
-        auto raised = [&](float share) { return share + (1.0f - share) * boldness; };
-        float error = shyness * fusion.turn + raised(fusion.pull) * rollout.aim_rad() +
+        auto raised = [&](float share) { return share + (1.0f - share) * rule_relief; };
+        float error = deviation_gain * fusion.turn + raised(fusion.pull) * rollout.aim_rad() +
                       (is_opening ? swerve_rad : 0.0f);
         float cruise = fminf(top.v * raised(fusion.speed), rollout.speed_limit(scene));
         float off = error / turn_only_rad;
-        return {fminf(cruise * fmaxf(1.0f - off * off, 0.0f), top.v * (is_opening ? pace : 1.0f)),
+        return {fminf(cruise * fmaxf(1.0f - off * off, 0.0f), top.v * (is_opening ? speed_share : 1.0f)),
                 turn_gain * error};
     }
 };
@@ -40,14 +38,14 @@ struct Job {
     float* spill;
     SectorInputs sector_inputs;
     Controls controls;
-    // The sectors that the rules speak of, which are neighbours.
+    // The contiguous sectors that the rules cover.
     u32 first_sector, sector_count;
     float reach_m;
     u32 count, steps;
     float first_s, later_s, horizon_s;
 };
 
-// The rules' answer for one of the sectors that they speak of.
+// The rules' answer for one of the sectors that they cover.
 Fusion ask(const fuzzy::Program& program, fuzzy::Scratch scratch, const Job& job, const Scene& scene,
            const Rollout& rollout, u32 sector) {
     float bearing_rad = Sector::middle_rad(job.first_sector + sector);

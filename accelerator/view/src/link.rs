@@ -1,18 +1,17 @@
-//! How readings fared on their way to the host.
+//! The latency and loss of readings on their way to the host.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
 use sidestep_protocol::Stamp;
 
-/// The quickest of this many readings is the measure of the rest. Two clocks drift apart by under
-/// a millisecond in that time.
+/// The window of the minimum latency. Two clocks drift apart by under a millisecond in that time.
 const RECENT: usize = 200;
 
-/// What the link did to one reading.
+/// The link's statistics for one reading.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Passage {
-    /// How long it took, if it arrived.
+    /// Its latency, if it arrived.
     pub delay_ms: Option<f32>,
     /// How many readings the host has missed since the last moment.
     pub missed: u32,
@@ -20,8 +19,7 @@ pub struct Passage {
     pub answer_us: Option<f32>,
 }
 
-/// Measures a link whose ends share no clock. A delay is then how much longer a reading took than
-/// the quickest recent one did.
+/// Measures a link whose ends share no clock. Latency is relative to the recent minimum.
 #[derive(Default)]
 pub struct LinkMeter {
     last: Option<Stamp>,
@@ -45,8 +43,8 @@ impl LinkMeter {
         let offset_ms = 1e3 * arrival.as_secs_f64() - self.robot_ms as f64;
         self.offsets_ms.truncate(RECENT - 1);
         self.offsets_ms.push_front(offset_ms);
-        let least_ms = self.offsets_ms.iter().copied().fold(offset_ms, f64::min);
-        let delay_ms = Some((offset_ms - least_ms) as f32);
+        let min_ms = self.offsets_ms.iter().copied().fold(offset_ms, f64::min);
+        let delay_ms = Some((offset_ms - min_ms) as f32);
         Passage { delay_ms, missed, answer_us: Some(1e6 * took.as_secs_f32()) }
     }
 }

@@ -1,15 +1,15 @@
-//! One tick, as the page is told of it.
+//! One tick's data for the page.
 
+use serde::Serialize;
 use sidestep_pilot::Insight;
 use sidestep_protocol::{Point, Pose, Range, Reading, Twist};
 use sidestep_steer::Outlook;
 
-use crate::totals::Totals;
 use crate::{Disc, Passage};
 
-/// A scan is thinned to this many returns, and a rollout to this many places.
+/// The maximum points drawn of a scan, and of a rollout.
 const MAX_RETURNS: usize = 240;
-const MAX_PLACES: usize = 24;
+const MAX_PATH_POINTS: usize = 24;
 
 /// The velocities that the page charts.
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,12 +24,25 @@ pub struct Velocities {
     pub advised: [Option<Twist>; 2],
 }
 
-/// One tick. Its places are all in the frame of the stage's ground.
+/// The counts up to and including one moment.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub(crate) struct Totals {
+    /// The moments, which also gives each its number.
+    #[serde(skip)]
+    pub moments: u64,
+    /// The readings that the robot sent, and how many of those never arrived.
+    pub readings: u64,
+    pub lost: u64,
+    /// The ticks that it steered on board because a command was missed.
+    pub missed: u64,
+}
+
+/// One tick. Its points are all in the frame of the stage's ground.
 #[derive(Clone, Debug, Default)]
 pub struct Moment {
     /// Its time.
     pub time_s: f64,
-    /// Where the robot was, as truly as is known.
+    /// The best known pose of the robot.
     pub pose: Pose,
     /// What the controller sensed and did.
     pub reading: Reading,
@@ -37,13 +50,13 @@ pub struct Moment {
     pub goal: Option<Point>,
     /// The gap from its footprint to the nearest thing that it sensed.
     pub gap_m: Option<f32>,
-    /// What was asked for, and what came of it.
+    /// The measured, requested and applied velocities.
     pub velocities: Velocities,
-    /// How the stage's rules were shown the sectors, if that is known.
+    /// The skew and goal of the rules' query, if they are known.
     pub outlook: Option<Outlook>,
     /// How many rollouts chose the command.
     pub rollouts: usize,
-    /// What the link did, if there is one.
+    /// The link's statistics, if there is a link.
     pub passage: Option<Passage>,
     /// The obstacles that move.
     pub movers: Vec<Disc>,
@@ -51,17 +64,17 @@ pub struct Moment {
     pub(crate) paths: Vec<Vec<Point>>,
     /// Whether the host's answer left the robot to rules of its own, if the reading got an answer.
     pub(crate) host_defers: Option<bool>,
-    /// Whether the robot steered on board for want of a command.
+    /// Whether the robot steered on board because a command was missed.
     pub(crate) is_missed: bool,
     pub(crate) totals: Totals,
 }
 
-/// At most `most` of `points`, evenly spaced, and with the last among them.
-fn thinned(
+/// At most `max` of `points`, evenly spaced, and including the last.
+fn decimated(
     points: impl DoubleEndedIterator<Item = Point> + ExactSizeIterator,
-    most: usize,
+    max: usize,
 ) -> Vec<Point> {
-    let step = points.len().div_ceil(most).max(1);
+    let step = points.len().div_ceil(max).max(1);
     points.rev().step_by(step).rev().collect()
 }
 
@@ -86,12 +99,12 @@ impl Moment {
         moment
     }
 
-    /// Adds what the host made of the reading.
+    /// Adds the host's processing of the reading.
     pub fn add_insight(&mut self, insight: &Insight) {
         let place = self.placing();
-        let placed = |points: &[Point], most| thinned(points.iter().copied().map(&place), most);
+        let placed = |points: &[Point], max| decimated(points.iter().copied().map(&place), max);
         self.returns = placed(&insight.returns, MAX_RETURNS);
-        self.paths = insight.paths.iter().map(|path| placed(path, MAX_PLACES)).collect();
+        self.paths = insight.paths.iter().map(|path| placed(path, MAX_PATH_POINTS)).collect();
         self.velocities.asked = insight.tick.command;
         self.host_defers = Some(insight.tick.is_commanded && insight.tick.command.is_none());
         (self.outlook, self.rollouts) = (insight.outlook, insight.tick.rollouts);
@@ -103,7 +116,7 @@ impl Moment {
         returns: impl DoubleEndedIterator<Item = Point> + ExactSizeIterator,
     ) {
         let body = self.pose.frame();
-        self.returns = thinned(returns.map(|point| body.to_outer(point)), MAX_RETURNS);
+        self.returns = decimated(returns.map(|point| body.to_outer(point)), MAX_RETURNS);
     }
 
     /// From the odometry frame, which drifts, to the ground's.

@@ -1,19 +1,19 @@
-//! Turns the bytes of a serial lidar into scans.
+//! Decodes the bytes of a serial lidar into scans.
 //!
-//! Configure a [`SerialLidar`] and open the port at its `baud`, 8N1. Hand it each byte that
-//! arrives, and once a tick send what `poll_transmit` gives. The board must see to it that the
-//! lidar's motor runs. Times wrap, so only ages are compared.
+//! Configure a [`SerialLidar`] and open the port at its `baud`, 8N1. Pass in each byte received,
+//! and once a tick send what `poll_transmit` returns. The board must keep the lidar's motor
+//! running. Times wrap, so only ages are compared.
 
+mod assembler;
 pub mod ld06;
 pub mod rplidar;
 mod sample;
-mod sweep;
 
+use assembler::ScanAssembler;
+pub use assembler::Turn;
 use heapless::Deque;
 use sample::Sample;
 use sidestep_types::{Lidar, LidarModel};
-use sweep::Sweep;
-pub use sweep::Turn;
 
 /// Why a lidar cannot be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -24,14 +24,14 @@ pub enum UnsupportedLidar {
     /// Its scans do not fit.
     #[error("`lidar.beams` is {found}, but this board has room for {max}")]
     TooManyBeams {
-        /// The beams that it asks for.
+        /// The number of beams requested.
         found: u16,
-        /// The most that fit.
+        /// The maximum.
         max: usize,
     },
 }
 
-// With a tag of its own, `None` is zero. A static that is all zeros takes up no flash.
+// An explicit tag makes `None` zero, and an all-zero static takes up no flash.
 #[repr(u8)]
 enum Device {
     None,
@@ -42,16 +42,16 @@ enum Device {
 /// A serial lidar whose scans have up to `BEAMS` beams.
 pub struct SerialLidar<const BEAMS: usize> {
     device: Device,
-    /// The samples that follow the end of a turn wait here while that turn is lent out. The next
-    /// byte empties it, long before another packet is whole, so it never overflows.
+    /// Buffers the samples after the end of a turn while that turn is borrowed. The next byte
+    /// drains it, long before another packet is complete, so it never overflows.
     waiting: Deque<Sample, { ld06::POINTS }>,
-    sweep: Sweep<BEAMS>,
+    assembler: ScanAssembler<BEAMS>,
 }
 
 impl<const BEAMS: usize> SerialLidar<BEAMS> {
     /// A driver that does nothing until it is configured. It can live in a static.
     pub const fn new() -> Self {
-        Self { device: Device::None, waiting: Deque::new(), sweep: Sweep::new() }
+        Self { device: Device::None, waiting: Deque::new(), assembler: ScanAssembler::new() }
     }
 
     /// Checks that `lidar` can be read.
@@ -69,7 +69,7 @@ impl<const BEAMS: usize> SerialLidar<BEAMS> {
     pub fn configure(&mut self, lidar: &Lidar) -> Result<(), UnsupportedLidar> {
         self.device = Self::device_for(lidar)?;
         self.waiting.clear();
-        self.sweep.configure(lidar);
+        self.assembler.configure(lidar);
         Ok(())
     }
 
@@ -86,7 +86,7 @@ impl<const BEAMS: usize> SerialLidar<BEAMS> {
         }
     }
 
-    /// The rate at which to open the port. Until it is configured, any would do.
+    /// The baud rate at which to open the port. It is arbitrary until the driver is configured.
     pub fn baud(&self) -> u32 {
         match self.device {
             Device::Ld06(_) => ld06::BAUD,
@@ -117,8 +117,8 @@ impl<const BEAMS: usize> SerialLidar<BEAMS> {
             }
         }
         while let Some(sample) = self.waiting.pop_front() {
-            if self.sweep.handle_sample(sample, now_ms) {
-                return Some(self.sweep.turn());
+            if self.assembler.handle_sample(sample, now_ms) {
+                return Some(self.assembler.turn());
             }
         }
         None

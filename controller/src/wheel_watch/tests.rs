@@ -2,7 +2,7 @@ use sidestep_protocol::{Footprint, Lidar, Sensor, Twist};
 
 use super::*;
 
-/// The tick that finds a stall: one for the command to take hold, and six for the 300 ms time-out.
+/// The tick that finds a stall: one for the command to take hold, and six for the 300 ms timeout.
 const PROMPTLY: Option<u8> = Some(7);
 
 /// A robot that can gain 0.1 m/s in each tick of 50 ms.
@@ -18,7 +18,7 @@ fn watch(delay_ticks: u8) -> WheelWatch {
 }
 
 /// The tick, from 1, that first finds fault with a wheel whose command and speed `story` gives for
-/// each. It must be the same for either wheel, forward and in reverse.
+/// each tick. It must be the same for either wheel, forward and in reverse.
 fn first_fault(delay_ticks: u8, story: impl Fn(u8) -> (f32, f32)) -> Option<u8> {
     let ticks = Side::BOTH.map(|side| {
         [1.0, -1.0].map(|sign| {
@@ -28,8 +28,8 @@ fn first_fault(delay_ticks: u8, story: impl Fn(u8) -> (f32, f32)) -> Option<u8> 
                 Side::Right => Wheels { left: 1.0, right: sign * speed },
             };
             (1..100).find(|&tick| {
-                let (told, speed) = story(tick);
-                let fault = watch.tick(wheels(told), wheels(speed));
+                let (commanded, speed) = story(tick);
+                let fault = watch.tick(wheels(commanded), wheels(speed));
                 fault.inspect(|&named| assert_eq!(named, side)).is_some()
             })
         })
@@ -89,6 +89,6 @@ fn a_fault_is_named_once() {
 
 #[test]
 fn an_idle_watch_finds_no_fault() {
-    let (mut watch, told) = (WheelWatch::idle(&robot(0)), Wheels { left: 1.0, right: 1.0 });
-    assert!((0..100).all(|_| watch.tick(told, Wheels { left: 0.0, right: -1.0 }).is_none()));
+    let (mut watch, commanded) = (WheelWatch::idle(&robot(0)), Wheels { left: 1.0, right: 1.0 });
+    assert!((0..100).all(|_| watch.tick(commanded, Wheels { left: 0.0, right: -1.0 }).is_none()));
 }

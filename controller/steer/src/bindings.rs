@@ -6,7 +6,8 @@
 
 use sidestep_types::{SECTORS, Sector};
 
-use crate::fusion::{Controls, Tap, Turning};
+/// The index of an input or an output that is not bound.
+pub(crate) const UNBOUND: u32 = u32::MAX;
 
 /// A change of units: `offset + factor * x`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,13 +28,13 @@ impl Scale {
         self.offset + self.factor * x
     }
 
-    fn check(self) -> Result<(), Misfit> {
-        let is_sound = self.factor.is_normal() && self.offset.is_finite();
-        if is_sound { Ok(()) } else { Err(Misfit::Scale) }
+    fn check(self) -> Result<(), InvalidBinding> {
+        let is_valid = self.factor.is_normal() && self.offset.is_finite();
+        if is_valid { Ok(()) } else { Err(InvalidBinding::Scale) }
     }
 }
 
-/// Neighbouring sectors, counter-clockwise. They may pass straight behind the robot.
+/// A range of adjacent sectors, counter-clockwise. It may wrap round behind the robot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Wedge {
     pub(crate) first: u8,
@@ -44,10 +45,10 @@ impl Wedge {
     /// Every sector.
     pub const ALL: Self = Self { first: 0, count: SECTORS as u8 };
 
-    /// `count` sectors from the one with the index `first`, if there are such.
+    /// `count` sectors from index `first`, or `None` if either is out of range.
     pub fn new(first: u8, count: u8) -> Option<Self> {
-        let is_sound = first < Self::ALL.count && (1..=Self::ALL.count).contains(&count);
-        is_sound.then_some(Self { first, count })
+        let is_valid = first < Self::ALL.count && (1..=Self::ALL.count).contains(&count);
+        is_valid.then_some(Self { first, count })
     }
 
     pub(crate) fn middle_rad(self) -> f32 {
@@ -56,22 +57,22 @@ impl Wedge {
     }
 }
 
-/// What an input can be told. Distances are in metres, and bearings in radians to the left.
+/// What can feed an input. Distances are in metres, and bearings in radians to the left.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Quantity {
     /// The bearing of each sector's obstacle. Sectors outside the input's range are left out.
     Direction,
     /// That obstacle's gap from the footprint.
     Range,
-    /// The least gap in these sectors.
+    /// The minimum gap in these sectors.
     Nearest(Wedge),
-    /// The bearing of what has that gap, or their middle if they are clear.
+    /// The bearing of that nearest obstacle, or the wedge's middle if it is clear.
     NearestBearing(Wedge),
     /// The goal's bearing. With no goal, it is straight ahead.
     GoalBearing,
-    /// The goal's distance. With no goal, it is as far as can be.
+    /// The goal's distance. With no goal, it is the maximum.
     GoalDistance,
-    /// Zero, which leaves the offset of its scale.
+    /// Zero, so the input is the offset of its scale.
     Constant,
 }
 
@@ -84,7 +85,7 @@ pub enum Effect {
     Deviation,
     /// The share of top speed.
     Speed,
-    /// How much the goal still pulls, from 0 to 1.
+    /// The weight of the goal's attraction, from 0 to 1.
     Pull,
     /// The speed in m/s, which may be negative.
     ForwardSpeed,
@@ -98,9 +99,79 @@ pub enum Effect {
     Go,
 }
 
+/// Where one part of the motion comes from: an output, scaled, or else the scale's offset.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
+pub(crate) struct OutputBinding {
+    pub output: u32,
+    pub scale: Scale,
+}
+
+impl OutputBinding {
+    pub fn constant(value: f32) -> Self {
+        Self { output: UNBOUND, scale: Scale { factor: 1.0, offset: value } }
+    }
+
+    pub fn is_bound(self) -> bool {
+        self.output != UNBOUND
+    }
+}
+
+/// What [`Fusion::turn`](crate::Fusion::turn) is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub(crate) enum Turning {
+    /// An angle in radians, away from obstacles.
+    Deviation,
+    /// A turn rate in rad/s.
+    Rate,
+    /// How much faster the right wheel is than the left, in m/s.
+    Wheels,
+}
+
+/// The outputs that steer, and how. `bindings.cuh` has the same struct.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
+pub struct Controls {
+    /// With [`Turning::Wheels`], these two are the left wheel and the right.
+    pub(crate) turn: OutputBinding,
+    pub(crate) speed: OutputBinding,
+    pub(crate) pull: OutputBinding,
+    pub(crate) go: OutputBinding,
+    pub(crate) turning: Turning,
+    /// Whether the speed is a share of top speed, and not in m/s.
+    pub(crate) speed_is_share: bool,
+    /// Whether a robot that is stuck backs off and tries again.
+    pub backs_off: bool,
+}
+
+impl Default for Controls {
+    /// With no output bound, the robot heads for its goal at top speed.
+    fn default() -> Self {
+        let (turn, one) = (OutputBinding::constant(0.0), OutputBinding::constant(1.0));
+        let turning = Turning::Deviation;
+        Self {
+            turn,
+            speed: one,
+            pull: one,
+            go: one,
+            turning,
+            speed_is_share: true,
+            backs_off: true,
+        }
+    }
+}
+
+impl Controls {
+    /// Whether the fused answer is a deviation and a share of top speed, and not a velocity.
+    pub fn are_advice(&self) -> bool {
+        self.turning == Turning::Deviation && self.speed_is_share
+    }
+}
+
 /// Why bindings cannot steer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Misfit {
+pub enum InvalidBinding {
     /// There are too many variables.
     #[error(
         "rules that steer have at most {} inputs and {} outputs",
@@ -108,10 +179,10 @@ pub enum Misfit {
         Bindings::MAX_OUTPUTS
     )]
     TooMany,
-    /// A scale would lose its value, or make it infinite.
+    /// A scale's factor is zero, or a number is not finite.
     #[error("a scale must not be 0, and every number must be finite")]
     Scale,
-    /// The quantities of a sector do not come as a pair.
+    /// `direction` and `range` are not bound as a pair.
     #[error("one input takes `direction` and one takes `range`, or else none takes either")]
     HalfASector,
     /// Two outputs drive the same part of the motion.
@@ -150,9 +221,9 @@ pub struct Bindings {
 }
 
 impl Bindings {
-    /// The most inputs that a rule base may have if it is to steer.
+    /// The maximum number of inputs of a steering rule base.
     pub const MAX_INPUTS: usize = 16;
-    /// The most outputs, likewise.
+    /// The maximum number of outputs.
     pub const MAX_OUTPUTS: usize = 8;
 
     /// Binds variables by their names, in any letter case. Other outputs are ignored.
@@ -176,64 +247,64 @@ impl Bindings {
         if steers && bindings.check().is_ok() { Ok(bindings) } else { Err(BindingsError) }
     }
 
-    /// Gives the next input `quantity`, scaled.
-    pub fn feed(&mut self, quantity: Quantity, scale: Scale) -> Result<(), Misfit> {
+    /// Binds the next input to `quantity`, scaled.
+    pub fn feed(&mut self, quantity: Quantity, scale: Scale) -> Result<(), InvalidBinding> {
         scale.check()?;
         if matches!(quantity, Quantity::Direction | Quantity::Range)
             && self.input(quantity).is_some()
         {
-            return Err(Misfit::HalfASector);
+            return Err(InvalidBinding::HalfASector);
         }
-        self.inputs.push((quantity, scale)).map_err(|_| Misfit::TooMany)
+        self.inputs.push((quantity, scale)).map_err(|_| InvalidBinding::TooMany)
     }
 
-    /// Has the next output, scaled, drive `effect`.
-    pub fn drive(&mut self, effect: Effect, scale: Scale) -> Result<(), Misfit> {
+    /// Binds the next output, scaled, to `effect`.
+    pub fn drive(&mut self, effect: Effect, scale: Scale) -> Result<(), InvalidBinding> {
         scale.check()?;
         let (controls, output) = (&mut self.controls, self.outputs.len() as u32);
-        self.outputs.push((effect, scale)).map_err(|_| Misfit::TooMany)?;
+        self.outputs.push((effect, scale)).map_err(|_| InvalidBinding::TooMany)?;
         match effect {
             Effect::TurnRate => controls.turning = Turning::Rate,
             Effect::LeftWheel => controls.turning = Turning::Wheels,
             Effect::ForwardSpeed | Effect::RightWheel => controls.speed_is_share = false,
             _ => {}
         }
-        let tap = match effect {
+        let binding = match effect {
             Effect::Nothing => return Ok(()),
             Effect::Deviation | Effect::TurnRate | Effect::LeftWheel => &mut controls.turn,
             Effect::Speed | Effect::ForwardSpeed | Effect::RightWheel => &mut controls.speed,
             Effect::Pull => &mut controls.pull,
             Effect::Go => &mut controls.go,
         };
-        let old = core::mem::replace(tap, Tap { output, scale });
-        if old.is_bound() { Err(Misfit::Clash) } else { Ok(()) }
+        let old = core::mem::replace(binding, OutputBinding { output, scale });
+        if old.is_bound() { Err(InvalidBinding::Clash) } else { Ok(()) }
     }
 
     /// Sets the share of top speed, after every output has been bound and none to the speed.
-    pub fn set_cruise(&mut self, share: f32) -> Result<(), Misfit> {
+    pub fn set_cruise(&mut self, share: f32) -> Result<(), InvalidBinding> {
         if self.controls.speed.is_bound() || !(share > 0.0 && share <= 1.0) {
-            return Err(Misfit::Cruise);
+            return Err(InvalidBinding::Cruise);
         }
-        (self.cruise, self.controls.speed) = (Some(share), Tap::constant(share));
+        (self.cruise, self.controls.speed) = (Some(share), OutputBinding::constant(share));
         Ok(())
     }
 
-    /// Leaves a robot that is stuck to its rules, where the policy would back it off.
+    /// Disables the policy's recovery, in which a stuck robot backs off.
     pub fn never_back_off(&mut self) {
         self.controls.backs_off = false;
     }
 
-    /// Whether they are whole.
-    pub fn check(&self) -> Result<(), Misfit> {
+    /// Checks that the bindings are complete and consistent.
+    pub fn check(&self) -> Result<(), InvalidBinding> {
         let Controls { turn, speed, pull, go, turning, .. } = self.controls;
         if self.is_per_sector() != self.input(Quantity::Range).is_some() {
-            Err(Misfit::HalfASector)
+            Err(InvalidBinding::HalfASector)
         } else if (turning == Turning::Wheels) != self.output(Effect::RightWheel).is_some() {
-            Err(Misfit::OneWheel)
+            Err(InvalidBinding::OneWheel)
         } else if pull.is_bound() && turning != Turning::Deviation {
-            Err(Misfit::IdlePull)
+            Err(InvalidBinding::IdlePull)
         } else if !(turn.is_bound() || speed.is_bound() || go.is_bound()) {
-            Err(Misfit::Idle)
+            Err(InvalidBinding::Idle)
         } else {
             Ok(())
         }
@@ -268,13 +339,12 @@ impl Bindings {
         self.outputs.iter().position(|&(other, _)| other == effect)
     }
 
-    /// Whether the rules are asked about each sector, and not once a tick.
+    /// Whether the rules are evaluated for each sector, and not once a tick.
     pub fn is_per_sector(&self) -> bool {
         self.input(Quantity::Direction).is_some()
     }
 
-    /// Whether they are told of one sector and nothing else, so that a clear one always asks the
-    /// same.
+    /// Whether the only inputs are one sector's, so that a clear sector always gives the same row.
     pub fn sees_only_a_sector(&self) -> bool {
         self.is_per_sector() && self.inputs.len() == 2
     }

@@ -3,8 +3,6 @@
 
 #include "geometry.cuh"
 
-constexpr u32 MAX_DELAY_TICKS = 4;
-
 struct Base {
     Twist top, acceleration;
     float track_m, blind_speed, margin_m;
@@ -19,12 +17,10 @@ struct Chassis {
 
 namespace body {
 
-constexpr float ASKED_BRAKING = 0.7f;
-
 inline float clamp(float x, float limit) { return fabsf(x) > limit ? copysignf(limit, x) : x; }
 
-inline float slew(float from, float to, float most) {
-    return fabsf(to - from) <= most ? to : from + copysignf(most, to - from);
+inline float slew(float from, float to, float max_change) {
+    return fabsf(to - from) <= max_change ? to : from + copysignf(max_change, to - from);
 }
 
 // The velocity after `seconds` of following `command`.

@@ -2,9 +2,9 @@
 
 use sidestep_types::{Base, Twist};
 
-/// The share of its stated braking that commands ask of a base. One that fell behind its commands
-/// would leave the path that was checked, so this is how weak its brakes may be.
-const ASKED_BRAKING: f32 = 0.7;
+/// The share of the stated deceleration that commands use, and so how weak the brakes may be. A
+/// base that lagged its commands would leave the checked path.
+pub(crate) const ASKED_BRAKING: f32 = 0.7;
 
 /// `x`, within `limit` either way. The panic in `f32::clamp` would cost a board 20 KiB of flash.
 pub(crate) fn clamp(x: f32, limit: f32) -> f32 {
@@ -19,9 +19,13 @@ fn limited(base: &Base, wanted: Twist) -> Twist {
 /// The velocity after `seconds` of following `command`, and the mean velocity over that time.
 pub fn follow(base: &Base, from: Twist, command: Twist, seconds: f32) -> (Twist, Twist) {
     let slew = |from: f32, to: f32, rate: f32| {
-        let most = rate * seconds;
-        let end = if (to - from).abs() <= most { to } else { from + most.copysign(to - from) };
-        (end, end - (end - from) * (end - from).abs() / (2.0 * most))
+        let max_change = rate * seconds;
+        let end = if (to - from).abs() <= max_change {
+            to
+        } else {
+            from + max_change.copysign(to - from)
+        };
+        (end, end - (end - from) * (end - from).abs() / (2.0 * max_change))
     };
     let command = limited(base, command);
     let v = slew(from.v, command.v, base.acceleration.v);
@@ -42,7 +46,7 @@ pub fn next_command(base: &Base, last: Twist, wanted: Twist, seconds: f32) -> Tw
     follow(&with_brakes(*base, ASKED_BRAKING, last, wanted), last, wanted, seconds).0
 }
 
-/// The least time in which the base can stop from `twist` without leaving its arc.
+/// The minimum time in which the base can stop from `twist` without leaving its arc.
 pub fn stopping_time(base: &Base, twist: Twist) -> f32 {
     (twist.v.abs() / base.acceleration.v).max(twist.w.abs() / base.acceleration.w)
 }

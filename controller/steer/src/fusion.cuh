@@ -4,26 +4,7 @@
 #include "bindings.cuh"
 #include "infer.cuh"
 
-struct Tap {
-    static constexpr u32 UNBOUND = ~0u;
-
-    u32 output;
-    Scale scale;
-
-    float apply(float found) const { return output == UNBOUND ? scale.offset : scale.apply(found); }
-};
-
-struct Controls {
-    enum Turning : u32 { DEVIATION, RATE, WHEELS };
-
-    Tap turn, speed, pull, go;
-    Turning turning;
-    bool speed_is_share, backs_off;
-};
-
 struct alignas(16) Fusion {
-    static constexpr float MAX_MAGNITUDE = 1e30f;
-
     float turn, speed, pull;
     u32 answered;
 
@@ -45,14 +26,14 @@ struct alignas(16) Fusion {
     template <class Value>
     static Fusion answer(const Controls& controls, u32 fired, Value value) {
         if (fired == 0) return empty(controls);
-        // The loop keeps to one copy of `value`, which is large. Its bytes name the outputs in turn.
+        // The loop avoids inlining `value`, which is large, four times. Each byte is an output index.
         u32 outputs = (controls.turn.output & 0xff) | (controls.speed.output & 0xff) << 8 |
                       (controls.pull.output & 0xff) << 16 | controls.go.output << 24;
         float turn = 0.0f, speed = 0.0f, pull = 0.0f, go = 0.0f;
 #pragma unroll 1
         for (u32 part = 0; part < 4; part++) {
             u32 output = outputs >> 8 * part & 0xff;
-            if (output == (Tap::UNBOUND & 0xff)) continue;
+            if (output == (UNBOUND & 0xff)) continue;
             float found = value(output);
             if (part == 0) turn = found;
             if (part == 1) speed = found;
@@ -64,7 +45,7 @@ struct alignas(16) Fusion {
         if (!(fabsf(turn) < MAX_MAGNITUDE && fabsf(speed) < MAX_MAGNITUDE && fabsf(pull) < MAX_MAGNITUDE &&
               fabsf(go) < MAX_MAGNITUDE))
             return empty(controls);
-        if (controls.turning == Controls::WHEELS) {
+        if (controls.turning == Turning::WHEELS) {
             float left = turn, right = speed;
             turn = right - left, speed = 0.5f * (left + right);
         }

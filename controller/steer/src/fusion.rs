@@ -1,30 +1,14 @@
-//! From the rules' answers for each row of a tick to one answer for the policy.
+//! Fuses the rules' answers for all rows of a tick into one answer for the policy.
 
 use sidestep_fuzzy::{Estimate, Program};
 
-use crate::{Bindings, Query, Scale};
+use crate::bindings::{OutputBinding, Turning};
+use crate::{Bindings, Controls, Query};
 
-const UNBOUND: u32 = u32::MAX;
-/// A value beyond this is no answer, as NaN is not. Sums of smaller ones stay finite.
-const MAX_MAGNITUDE: f32 = 1e30;
+/// A value beyond this is rejected, like NaN. Sums of smaller ones stay finite.
+pub(crate) const MAX_MAGNITUDE: f32 = 1e30;
 
-/// Where one part of the motion comes from: an output, scaled, or else the scale's offset.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[repr(C)]
-pub(crate) struct Tap {
-    pub output: u32,
-    pub scale: Scale,
-}
-
-impl Tap {
-    pub fn constant(value: f32) -> Self {
-        Self { output: UNBOUND, scale: Scale { factor: 1.0, offset: value } }
-    }
-
-    pub fn is_bound(self) -> bool {
-        self.output != UNBOUND
-    }
-
+impl OutputBinding {
     #[inline]
     fn read(self, estimates: &[Estimate]) -> Option<f32> {
         let estimate = estimates.get(self.output as usize);
@@ -33,66 +17,14 @@ impl Tap {
     }
 }
 
-/// What [`Fusion::turn`] is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u32)]
-pub(crate) enum Turning {
-    /// An angle in radians, away from obstacles.
-    Deviation,
-    /// A turn rate in rad/s.
-    Rate,
-    /// How much faster the right wheel is than the left, in m/s.
-    Wheels,
-}
-
-/// The outputs that steer, and how. `fusion.cuh` has the same struct.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[repr(C)]
-pub struct Controls {
-    /// With [`Turning::Wheels`], these two are the left wheel and the right.
-    pub(crate) turn: Tap,
-    pub(crate) speed: Tap,
-    pub(crate) pull: Tap,
-    pub(crate) go: Tap,
-    pub(crate) turning: Turning,
-    /// Whether the speed is a share of top speed, and not in m/s.
-    pub(crate) speed_is_share: bool,
-    /// Whether a robot that is stuck backs off and tries again.
-    pub backs_off: bool,
-}
-
-impl Default for Controls {
-    /// With no output bound, the robot makes for its goal at top speed.
-    fn default() -> Self {
-        let (turn, one) = (Tap::constant(0.0), Tap::constant(1.0));
-        let turning = Turning::Deviation;
-        Self {
-            turn,
-            speed: one,
-            pull: one,
-            go: one,
-            turning,
-            speed_is_share: true,
-            backs_off: true,
-        }
-    }
-}
-
-impl Controls {
-    /// Whether a [`Fusion`] holds a deviation and a share of top speed, and not a velocity.
-    pub fn are_advice(&self) -> bool {
-        self.turning == Turning::Deviation && self.speed_is_share
-    }
-}
-
-/// The answers for every row, taken together: turns add, and the least speed and pull win.
+/// The fused answers of all rows: the sum of the turns, and the minimum speed and pull.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Fusion {
     /// The sum of the turns to the left, in the unit of the [`Controls`].
     pub turn: f32,
-    /// The least speed, likewise.
+    /// The minimum speed, likewise.
     pub speed: f32,
-    /// The least pull of the goal.
+    /// The minimum pull of the goal.
     pub pull: f32,
     /// How many rows were answered.
     pub answered: u8,
@@ -126,11 +58,10 @@ impl Fusion {
         fusion
     }
 
-    /// Takes in one row's answer, unless no rule fired for it or an output that steers is no
-    /// number.
+    /// Adds one row's answer, unless no rule fired or a steering output is NaN or too large.
     #[inline]
     pub fn add(&mut self, controls: &Controls, estimates: &[Estimate], fired: u32) {
-        let read = |tap: Tap| tap.read(estimates);
+        let read = |binding: OutputBinding| binding.read(estimates);
         let (1.., Some(mut turn), Some(mut speed), Some(pull), Some(go)) = (
             fired,
             read(controls.turn),

@@ -12,31 +12,28 @@ use sidestep_types::{Base, Footprint, Frame, Point, Pose, Robot, Twist};
 
 use crate::local_grid::{LocalGrid, Region, USABLE_CELLS};
 use crate::sweep::Bundle;
-use crate::twin_constants::twin_constants;
 use crate::{Sweep, body};
 
-twin_constants! {
-    /// The share of the base's stated braking that a stop is planned with. Commands ask for more.
-    pub const BRAKING_SHARE: f32 = 0.65;
-    /// No part of the robot moves more than this many cells between checked poses.
-    const STEP_CELLS: f32 = 0.5;
-    /// The most poses that are checked. A longer stop would not fit in the memory, and is refused.
-    const MAX_POSES: usize = 128;
-    /// The share of its movement by which odometry is allowed to be wrong.
-    const DRIFT: f32 = 0.02;
-    /// Cover within this many turning radii never lapses, so the robot can always turn and back off.
-    const KEPT_RADII: f32 = 1.7;
-    /// In how many arcs a stop by reset is followed while it has both speed and turn.
-    const RESET_ARCS: usize = 3;
-    /// Below this speed or turn rate, such a stop stays on the arc to within millimetres.
-    const SLIGHT: f32 = 0.002;
-    /// How often the way from a safe command to an unsafe one is halved.
-    const HALVINGS: usize = 3;
-}
+/// The share of the base's stated braking that a stop is planned with. Commands ask for more.
+pub const BRAKING_SHARE: f32 = 0.65;
+/// No part of the robot moves more than this many cells between checked poses.
+pub(crate) const STEP_CELLS: f32 = 0.5;
+/// The maximum number of poses checked. A longer stop would not fit the grid, and is refused.
+pub(crate) const MAX_POSES: usize = 128;
+/// The assumed odometry drift, as a share of the distance moved.
+pub(crate) const DRIFT: f32 = 0.02;
+/// Coverage within this many turning radii never expires, so the robot can turn and back off.
+pub(crate) const KEPT_RADII: f32 = 1.7;
+/// The number of arcs that approximate a stop by reset while it has both speed and turn.
+pub(crate) const RESET_ARCS: usize = 3;
+/// Below this speed or turn rate, such a stop stays on the arc to within millimetres.
+pub(crate) const MIN_ARC_SPEED: f32 = 0.002;
+/// The bisection steps between a safe command and an unsafe one.
+pub(crate) const BISECTIONS: usize = 3;
 
-/// The fewest and the most of the memory's cells in a turning radius. If a stop from top speed
-/// does not fit the memory even so, the robot is held to a speed whose stop does.
-const CELLS_A_RADIUS: [f32; 2] = [4.0, 6.0];
+/// The minimum and maximum number of grid cells in a turning radius. If a stop from top speed still
+/// does not fit the grid, the robot is limited to a speed whose stop does.
+const CELLS_PER_RADIUS: [f32; 2] = [4.0, 6.0];
 
 /// What the controller knows of the robot's movement at a tick.
 #[derive(Clone, Copy, Debug)]
@@ -49,17 +46,17 @@ pub struct Motion {
     pub sensor_age_s: f32,
 }
 
-/// Cuts commands that could end in a collision. Call [`Self::pass`] or [`Self::brake`] every tick.
+/// Limits commands that could cause a collision. Call [`Self::pass`] or [`Self::brake`] every tick.
 #[derive(Clone, Debug)]
 pub struct Guard {
     footprint: Footprint,
     base: Base,
     tick_s: f32,
     step_m: f32,
-    memory: LocalGrid,
-    /// How far the surroundings have moved, as seen from the robot, in the memory's present stage.
+    grid: LocalGrid,
+    /// How far the surroundings have moved relative to the robot in the grid's current stage.
     stage_m: f32,
-    /// The commands that went out, newest first.
+    /// The commands sent, newest first.
     sent: [Twist; Base::MAX_DELAY_TICKS + 1],
 }
 
@@ -73,11 +70,11 @@ impl Guard {
         let Robot { footprint, base, .. } = *robot;
         let radius_m = footprint.turning_radius();
         let cell_m = Self::cell_m(robot);
-        let mut memory = LocalGrid::new(cell_m);
-        memory.centre_on(start.position());
-        memory.cover_under(footprint, start, 0.0);
+        let mut grid = LocalGrid::new(cell_m);
+        grid.centre_on(start.position());
+        grid.cover_under(footprint, start, 0.0);
         if has_room {
-            memory.cover_under(Footprint::Disc { radius_m }, start, memory.frontier_slack_m());
+            grid.cover_under(Footprint::Disc { radius_m }, start, grid.frontier_slack_m());
         }
         let sent = [Twist::ZERO; Base::MAX_DELAY_TICKS + 1];
         Self {
@@ -85,13 +82,13 @@ impl Guard {
             base,
             tick_s: robot.tick_s(),
             step_m: STEP_CELLS * cell_m,
-            memory,
+            grid,
             stage_m: 0.0,
             sent,
         }
     }
 
-    /// The side of a cell of its memory.
+    /// The cell size of its local grid.
     pub(crate) fn cell_m(robot: &Robot) -> f32 {
         let (base, radius_m) = (robot.base, robot.footprint.turning_radius());
         let reaction_s = f32::from(base.delay_ticks + 1) * robot.tick_s()
@@ -99,24 +96,24 @@ impl Guard {
         let stop_m =
             base.top.v * (reaction_s + 0.5 * body::stopping_time(&base, base.top) / BRAKING_SHARE);
         ((stop_m + radius_m) / USABLE_CELLS)
-            .max(radius_m / CELLS_A_RADIUS[1])
-            .min(radius_m / CELLS_A_RADIUS[0])
+            .max(radius_m / CELLS_PER_RADIUS[1])
+            .min(radius_m / CELLS_PER_RADIUS[0])
     }
 
-    /// Remembers the `bundles` of a sweep. The robot has since come to `position`.
+    /// Adds the `bundles` of a sweep to the grid. The robot has since moved to `position`.
     pub(crate) fn absorb(
         &mut self,
         sweep: &Sweep,
         bundles: impl Iterator<Item = Bundle>,
         position: Point,
     ) {
-        self.memory.centre_on(position);
-        self.memory.absorb(sweep, bundles);
+        self.grid.centre_on(position);
+        self.grid.absorb(sweep, bundles);
     }
 
-    /// Every place where it remembers an obstacle.
+    /// The position of every obstacle in its grid.
     pub fn remembered(&self) -> impl Iterator<Item = Point> {
-        self.memory.hits()
+        self.grid.hits()
     }
 
     /// The next command of a stop along the present arc.
@@ -147,30 +144,29 @@ impl Guard {
             |twist: &Twist| *twist != braking && *twist != wanted && self.is_safe(*twist, motion);
         let (mut safe, mut risky) =
             (compromises.into_iter().find(usable).unwrap_or(braking), wanted);
-        for _ in 0..HALVINGS {
+        for _ in 0..BISECTIONS {
             let middle = body::between(safe, risky, 0.5);
             *(if self.is_safe(middle, motion) { &mut safe } else { &mut risky }) = middle;
         }
         (self.send(safe), true)
     }
 
-    /// Keeps the memory with the robot, and ends a stage before drift over two can use up the
-    /// margin.
+    /// Recentres the grid, and ends a stage before the drift over two stages can use up the margin.
     fn follow(&mut self, Motion { pose, twist, .. }: Motion) {
-        self.memory.centre_on(pose.position());
+        self.grid.centre_on(pose.position());
         let kept_m = KEPT_RADII * self.footprint.turning_radius();
         self.stage_m += (twist.v.abs() + twist.w.abs() * kept_m) * self.tick_s;
         if 2.0 * DRIFT * self.stage_m >= self.hit_margin_m() {
-            self.memory.begin_stage(pose.position(), kept_m);
+            self.grid.begin_stage(pose.position(), kept_m);
             self.stage_m = 0.0;
         }
-        // Creeping, or cover that lapses during a stop, leaves the robot on uncovered ground. This
-        // keeps it inside the frontier, which is all that holds it back from more.
-        self.memory.cover_under(self.footprint, pose, 0.0);
+        // Creeping, or coverage that expires during a stop, leaves the robot on uncovered ground.
+        // This keeps it inside the frontier, which is all that stops it from going further.
+        self.grid.cover_under(self.footprint, pose, 0.0);
     }
 
     fn hit_margin_m(&self) -> f32 {
-        self.memory.hit_slack_m() + self.base.margin_m
+        self.grid.hit_slack_m() + self.base.margin_m
     }
 
     fn braking(&self) -> Twist {
@@ -200,7 +196,7 @@ impl Guard {
     ) -> Option<()> {
         let twist = self.lead_in(braked, command, motion)?;
         let stopping_s = body::stopping_time(&self.base, twist);
-        if twist.v.abs() >= SLIGHT && twist.w.abs() >= SLIGHT {
+        if twist.v.abs() >= MIN_ARC_SPEED && twist.w.abs() >= MIN_ARC_SPEED {
             reset.extend_from_slice(braked).ok()?;
             let rate = self.base.acceleration;
             let arc_s = (twist.v.abs() / rate.v).min(twist.w.abs() / rate.w) / RESET_ARCS as f32;
@@ -208,7 +204,7 @@ impl Guard {
             // The rest is a straight line or a turn on the spot, which one arc follows exactly.
             self.follow_commands(reset, rest, [Twist::ZERO], stopping_s)?;
         }
-        // A steady stop covers what half its time at full speed would.
+        // Constant deceleration covers the same distance as half the time at full speed.
         self.extend(braked, twist, motion.sensor_age_s + 0.5 * stopping_s / BRAKING_SHARE)
     }
 
@@ -221,26 +217,28 @@ impl Guard {
             let margin = Point::new(margin_m, margin_m);
             Region { frame: body, low: low - margin, high: high + margin }
         };
-        let (hit_m, frontier_m) = (self.hit_margin_m(), self.memory.frontier_slack_m());
+        let (hit_m, frontier_m) = (self.hit_margin_m(), self.grid.frontier_slack_m());
         let creeping =
             self.base.blind_speed > 0.0 && (0.0..=self.base.blind_speed).contains(&command.v);
-        self.memory.all_hits(region(hit_m), |hit| clears(hit, hit_m))
+        self.grid.all_hits(region(hit_m), |hit| clears(hit, hit_m))
             && (creeping
-                || self.memory.all_of_frontier(region(frontier_m), |edge| clears(edge, frontier_m)))
+                || self.grid.all_of_frontier(region(frontier_m), |edge| clears(edge, frontier_m)))
     }
 
-    /// Adds to `path` the commands under way and then `command`. Returns the last velocity.
+    /// Appends to `path` the delayed commands and then `command`. Returns the last velocity.
     fn lead_in(&self, path: &mut Path, command: Twist, motion: Motion) -> Option<Twist> {
-        // Encoders can fail, so the robot is taken to move no slower than it was told to.
-        let told = self.sent[usize::from(self.base.delay_ticks)];
-        let faster =
-            |measured: f32, told: f32| if told.abs() > measured.abs() { told } else { measured };
-        let twist = Twist::new(faster(motion.twist.v, told.v), faster(motion.twist.w, told.w));
+        // Encoders can fail, so the robot is assumed to move at least as fast as commanded.
+        let commanded = self.sent[usize::from(self.base.delay_ticks)];
+        let faster = |measured: f32, commanded: f32| {
+            if commanded.abs() > measured.abs() { commanded } else { measured }
+        };
+        let twist =
+            Twist::new(faster(motion.twist.v, commanded.v), faster(motion.twist.w, commanded.w));
         let under_way = self.sent[..usize::from(self.base.delay_ticks)].iter().rev().copied();
         self.follow_commands(path, twist, under_way.chain([command]), self.tick_s)
     }
 
-    /// Adds to `path` the following of each command for `seconds`. Returns the last velocity.
+    /// Appends to `path` the motion under each command for `seconds`. Returns the last velocity.
     fn follow_commands(
         &self,
         path: &mut Path,
@@ -267,7 +265,7 @@ impl Guard {
         at.origin.is_finite().then_some(())
     }
 
-    /// The least and greatest corner of a box that holds the footprint all along `paths`.
+    /// The minimum and maximum corners of the footprint's bounding box along `paths`.
     fn bounds(&self, paths: [&Path; 2]) -> (Point, Point) {
         let (mut low, mut high) = self.footprint.bounds(Frame::IDENTITY);
         let pick = |is_further: bool, new: f32, old: f32| if is_further { new } else { old };
@@ -296,8 +294,7 @@ impl Guard {
             passed += 1 + ((gap - least) / self.step_m) as usize;
             let Some(frame) = path.get(passed - 1) else { return true };
             gap = self.footprint.gap(match self.footprint {
-                // Leaving out the turn, which cannot matter, keeps its rounding from pinning a
-                // disc.
+                // Skipping the rotation, which cannot matter, keeps rounding from trapping a disc.
                 Footprint::Disc { .. } => point - frame.origin,
                 _ => frame.to_inner(point),
             });

@@ -1,8 +1,8 @@
 //! From range readings to a safe velocity, with no I/O and no allocator.
 //!
-//! A [`Sweep`] feeds both [`Sectoring`] and the [`Guard`]. By the [`Bindings`], the sectors become
-//! a [`Query`] for the rules, their answers meet in a [`Fusion`], and the [`Policy`] turns that
-//! into the velocity that it wants. The guard has the last word. This crate is internal, but for
+//! A [`Sweep`] feeds both [`Sectoring`] and the [`Guard`]. The [`Bindings`] turn the sectors into a
+//! [`Query`] for the rules, their answers are combined in a [`Fusion`], and the [`Policy`] turns
+//! that into a velocity, which the guard then limits. This crate is internal, except for
 //! [`BindingsError`], which `sidestep-controller` re-exports.
 #![no_std]
 #![forbid(unsafe_code)]
@@ -21,11 +21,13 @@ mod sectoring;
 mod sight;
 mod step_sum;
 mod sweep;
+#[cfg(feature = "std")]
 pub mod twin;
-mod twin_constants;
 
-pub use bindings::{Bindings, BindingsError, Effect, Misfit, Quantity, Scale, Wedge};
-pub use fusion::{Controls, Fusion};
+pub use bindings::{
+    Bindings, BindingsError, Controls, Effect, InvalidBinding, Quantity, Scale, Wedge,
+};
+pub use fusion::Fusion;
 pub use guard::{BRAKING_SHARE, Guard, Motion};
 pub use policy::{Policy, Situation};
 pub use query::{Gauge, Outlook, Query, reach_m};
@@ -33,4 +35,4 @@ pub use query::{Gauge, Outlook, Query, reach_m};
 pub use query_engine::QueryEngine;
 pub use sectoring::Sectoring;
 pub use step_sum::StepSum;
-pub use sweep::{Ending, Sweep};
+pub use sweep::{BeamEnd, Sweep};

@@ -4,44 +4,41 @@
 //! turns to cancel that error, and slows as it grows. Rules that give a turn rate or wheel speeds
 //! are obeyed as they are, within the base's limits.
 //!
-//! The policy keeps no map, so it cannot find its way out of a deep dead end. When it is stuck, it
-//! backs off and tries again. Each time that it is stuck in the same place, it also turns further
-//! away, and ignores the goal for longer.
+//! The policy keeps no map, so it cannot escape a deep dead end. When it is stuck, it backs off and
+//! tries again. Each time that it is stuck in the same place, it also turns further away, and
+//! ignores the goal for longer.
 
 use sidestep_types::{Base, Point, Pose, Robot, Twist};
 
+use crate::bindings::Turning;
 use crate::body::clamp;
-use crate::fusion::Turning;
-use crate::twin_constants::twin_constants;
 use crate::{Controls, Fusion, Outlook};
 
-twin_constants! {
-    /// The turn rate for each radian of heading error.
-    const TURN_GAIN: f32 = 2.5;
-    /// The heading error at which the robot only turns.
-    const TURN_ONLY_RAD: f32 = 1.2;
-    /// Mirrored rules cancel for an obstacle dead ahead. So obstacles are shown this much further to
-    /// the side on which the robot is already passing them.
-    const SKEW_RAD: f32 = 0.06;
-    /// The deviation in radians, or the turn rate in rad/s, that changes that side.
-    const CHANGE_SIDE: f32 = 0.15;
-    /// The robot approaches the goal no faster than would take it there in this time.
-    const APPROACH_S: f32 = 0.6;
-    /// The robot is stuck if it takes this many times longer than at top speed to move one turning
-    /// radius, and longer than [`MIN_STUCK_TIMEOUT_S`].
-    const STUCK_TIMEOUT: f32 = 8.0;
-    const MIN_STUCK_TIMEOUT_S: f32 = 2.0;
-    /// Backing off lasts this share of that time, at this share of top speed and turn rate.
-    const BACK_OFF_TIME: f32 = 0.5;
-    const BACK_OFF_SPEED: f32 = 0.25;
-    /// Within this many turning radii, the robot is stuck in the same place as before.
-    const SAME_PLACE: f32 = 3.0;
-    /// For each earlier time, it then turns on the spot by this much, at this share of its top rate.
-    const TURN_AWAY_RAD: f32 = 0.9;
-    const TURN_AWAY_RATE: f32 = 0.5;
-    /// After this many earlier times it has turned right round, and starts again from none.
-    const MAX_RETRIES: u8 = 4;
-}
+/// The turn rate for each radian of heading error.
+pub(crate) const TURN_GAIN: f32 = 2.5;
+/// The heading error at which the robot only turns.
+pub(crate) const TURN_ONLY_RAD: f32 = 1.2;
+/// Symmetric rules cancel for an obstacle dead ahead. To break the tie, obstacle bearings are
+/// shifted this far towards the side on which the robot is already passing them.
+pub(crate) const SKEW_RAD: f32 = 0.06;
+/// The deviation in radians, or the turn rate in rad/s, that changes that side.
+pub(crate) const CHANGE_SIDE: f32 = 0.15;
+/// The speed is limited to the distance to the goal divided by this time.
+pub(crate) const APPROACH_S: f32 = 0.6;
+/// The robot is stuck if it takes this many times longer than at top speed to move one turning
+/// radius, and longer than [`MIN_STUCK_TIMEOUT_S`].
+const STUCK_TIMEOUT: f32 = 8.0;
+const MIN_STUCK_TIMEOUT_S: f32 = 2.0;
+/// Backing off lasts this share of that time, at this share of top speed and turn rate.
+pub(crate) const BACK_OFF_TIME: f32 = 0.5;
+pub(crate) const BACK_OFF_SPEED: f32 = 0.25;
+/// Within this many turning radii, the robot is stuck in the same place as before.
+pub(crate) const SAME_PLACE: f32 = 3.0;
+/// For each retry, it then turns on the spot by this angle, at this share of its top turn rate.
+pub(crate) const TURN_AWAY_RAD: f32 = 0.9;
+pub(crate) const TURN_AWAY_RATE: f32 = 0.5;
+/// After this many retries it has turned right round, and the count restarts.
+pub(crate) const MAX_RETRIES: u8 = 4;
 
 /// What a pilot knows at a tick, besides its sectors.
 #[derive(Clone, Copy, Debug)]
@@ -54,7 +51,7 @@ pub struct Situation {
     pub time_ms: u32,
 }
 
-/// The little that the policy remembers between ticks.
+/// The policy's state between ticks.
 #[derive(Clone, Debug)]
 pub struct Policy {
     base: Base,
@@ -62,16 +59,16 @@ pub struct Policy {
     pub(crate) timeout_ms: u32,
     /// 1 while the robot is turning left to pass obstacles, and -1 while it is turning right.
     side: f32,
-    /// Where and when the robot last made headway.
-    headway: Option<(Point, u32)>,
-    /// Where it was last stuck, and how often before that it was stuck there.
-    snag: Option<(Point, u8)>,
-    /// When that was, while it is still getting away.
+    /// Where and when the robot last made progress.
+    progress: Option<(Point, u32)>,
+    /// Where it was last stuck, and the number of retries there.
+    stuck_at: Option<(Point, u8)>,
+    /// When it got stuck, while recovery is in progress.
     stuck_ms: Option<u32>,
 }
 
-/// The stages of getting away.
-enum Escape {
+/// The stages of recovery.
+enum Recovery {
     BackOff,
     TurnAway,
     IgnoreGoal,
@@ -88,18 +85,18 @@ impl Policy {
             radius_m,
             timeout_ms,
             side: 1.0,
-            headway: None,
-            snag: None,
+            progress: None,
+            stuck_at: None,
             stuck_ms: None,
         }
     }
 
     /// Call this on ticks when the robot is not meant to move, so that it does not seem stuck.
     pub fn rest(&mut self) {
-        (self.headway, self.snag, self.stuck_ms) = (None, None, None);
+        (self.progress, self.stuck_at, self.stuck_ms) = (None, None, None);
     }
 
-    /// How the rules should see this tick. While the robot is getting away, they see no goal.
+    /// The skew and goal for this tick's query. During recovery the rules get no goal.
     pub fn outlook(&self, situation: &Situation) -> Outlook {
         let goal = situation.goal.filter(|_| self.stuck_ms.is_none());
         let goal = goal.map(|goal| situation.pose.frame().to_inner(goal));
@@ -112,12 +109,12 @@ impl Policy {
             return Twist::ZERO;
         }
         let top = self.base.top;
-        let goal = match controls.backs_off.then(|| self.escape(situation)).flatten() {
-            Some(Escape::BackOff) => {
+        let goal = match controls.backs_off.then(|| self.recovery(situation)).flatten() {
+            Some(Recovery::BackOff) => {
                 return Twist::new(-BACK_OFF_SPEED * top.v, self.side * BACK_OFF_SPEED * top.w);
             }
-            Some(Escape::TurnAway) => return Twist::new(0.0, self.side * TURN_AWAY_RATE * top.w),
-            Some(Escape::IgnoreGoal) => None,
+            Some(Recovery::TurnAway) => return Twist::new(0.0, self.side * TURN_AWAY_RATE * top.w),
+            Some(Recovery::IgnoreGoal) => None,
             None => situation.goal,
         };
         let turn = match controls.turning {
@@ -141,30 +138,31 @@ impl Policy {
         )
     }
 
-    fn escape(&mut self, &Situation { pose, time_ms, .. }: &Situation) -> Option<Escape> {
+    fn recovery(&mut self, &Situation { pose, time_ms, .. }: &Situation) -> Option<Recovery> {
         let here = pose.position();
-        let (place, since_ms) = *self.headway.get_or_insert((here, time_ms));
+        let (place, since_ms) = *self.progress.get_or_insert((here, time_ms));
         if (here - place).norm() > self.radius_m {
-            self.headway = Some((here, time_ms));
+            self.progress = Some((here, time_ms));
         } else if time_ms.wrapping_sub(since_ms) > self.timeout_ms {
-            let again =
-                self.snag.filter(|&(then, _)| (here - then).norm() < SAME_PLACE * self.radius_m);
-            self.snag =
+            let again = self
+                .stuck_at
+                .filter(|&(then, _)| (here - then).norm() < SAME_PLACE * self.radius_m);
+            self.stuck_at =
                 Some((here, again.map_or(0, |(_, retries)| (retries + 1) % (MAX_RETRIES + 1))));
             self.stuck_ms = Some(time_ms);
         }
 
         let (spent_ms, retries) =
-            (time_ms.wrapping_sub(self.stuck_ms?) as f32, f32::from(self.snag?.1));
+            (time_ms.wrapping_sub(self.stuck_ms?) as f32, f32::from(self.stuck_at?.1));
         let backed_ms = BACK_OFF_TIME * self.timeout_ms as f32;
         let turned_ms =
             backed_ms + retries * (1e3 * TURN_AWAY_RAD / TURN_AWAY_RATE) / self.base.top.w;
         if spent_ms < turned_ms {
-            self.headway = None;
-            return Some(if spent_ms < backed_ms { Escape::BackOff } else { Escape::TurnAway });
+            self.progress = None;
+            return Some(if spent_ms < backed_ms { Recovery::BackOff } else { Recovery::TurnAway });
         }
         self.stuck_ms.take_if(|_| spent_ms >= turned_ms + retries * backed_ms);
-        self.stuck_ms.and(Some(Escape::IgnoreGoal))
+        self.stuck_ms.and(Some(Recovery::IgnoreGoal))
     }
 }
 
@@ -183,8 +181,7 @@ mod tests {
         let mut policy = Policy::new(&Robot::new(Footprint::Disc { radius_m: 0.2 }, base, lidar));
         let (controls, goal) = (Controls::default(), Some(Point::new(5.0, 1.0)));
         let fusion = Fusion { answered: 1, ..Fusion::empty(&controls) };
-        // For each time that it backs off: how far it then turns, and for how long it ignores the
-        // goal.
+        // For each back-off: how far it then turns, and for how long it ignores the goal.
         let (mut escapes, mut was_backing) = (heapless::Vec::<[f32; 2], 8>::new(), false);
         for time_ms in (0..26_500).step_by(10) {
             let situation = Situation { pose: Pose::default(), goal, time_ms };

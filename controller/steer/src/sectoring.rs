@@ -1,17 +1,17 @@
-//! Boils sweeps down to the nearest thing in each sector.
+//! Reduces sweeps to the nearest obstacle in each sector.
 //!
 //! Sightings are kept in the odometry frame, so sectors follow the robot between scans.
 
 use sidestep_types::{Footprint, Point, Pose, Range, SECTORS, Sector, Sectors};
 
-use crate::sweep::{Bundle, Ending, quick_bearing};
+use crate::sweep::{BeamEnd, Bundle, quick_bearing};
 use crate::{Guard, Sweep};
 
 /// The latest sighting from each sector of a lidar, or from each sonar.
 #[derive(Clone, Debug)]
 pub struct Sectoring {
     footprint: Footprint,
-    /// A place, and whether something is there or the way to it is clear.
+    /// A point, and whether it is an obstacle (true) or the end of a clear beam.
     sightings: [Option<(Point, bool)>; SECTORS],
 }
 
@@ -21,13 +21,13 @@ impl Sectoring {
         Self { footprint, sightings: [None; SECTORS] }
     }
 
-    /// Replaces every sighting with those of a lidar's sweep. In the same pass, `guard` remembers
-    /// the sweep, for a robot that has since come to `position`.
+    /// Replaces every sighting with those of a lidar's sweep. The same pass adds the sweep to
+    /// `guard`, for a robot that has since moved to `position`.
     pub fn absorb_scan(&mut self, sweep: &Sweep, guard: &mut Guard, position: Point) {
         let mut gaps_m = [f32::INFINITY; SECTORS];
         self.sightings = [None; SECTORS];
         let note = |&Bundle { body, ending, .. }: &Bundle| {
-            let Some(Ending { point, gap_m }) = ending else { return };
+            let Some(BeamEnd { point, gap_m }) = ending else { return };
             let sector = Sector::index_of(quick_bearing(point));
             match gap_m {
                 Some(gap_m) if gap_m < gaps_m[sector] => {

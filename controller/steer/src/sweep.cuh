@@ -1,9 +1,7 @@
-// The twin of sweep.rs, for sweeps that take no time. Any thread can work out any bundle.
+// The twin of sweep.rs, for instantaneous sweeps. Any thread can compute any bundle.
 #pragma once
 
 #include "geometry.cuh"
-
-constexpr u32 MAX_BUNDLES = 180, BEAMS_A_CONE = 17;
 
 struct Beams {
     Point mount, turn;
@@ -14,7 +12,7 @@ struct Beams {
 
 // Where a beam ended, in the robot's frame. Its gap from the footprint is clear if it hit nothing,
 // and unknown if there is no ending.
-struct Ending {
+struct BeamEnd {
     Point point;
     Range gap;
 
@@ -25,7 +23,7 @@ struct Ending {
 struct Bundle {
     Point direction;
     float seen_m;
-    Ending ending;
+    BeamEnd ending;
 };
 
 struct Sweep {
@@ -38,7 +36,7 @@ struct Sweep {
         return range.bits == Range::CLEAR ? beams.max_range_m : range.metres();
     }
 
-    Ending ending(Point direction, Range range, const Footprint& footprint) const {
+    BeamEnd ending(Point direction, Range range, const Footprint& footprint) const {
         auto at = [&](float distance) { return beams.mount + direction * distance; };
         bool is_close = range.bits == Range::TOO_CLOSE;
         Point point = at(is_close ? beams.min_range_m : length_m(range));
@@ -53,7 +51,7 @@ struct Sweep {
 
     Bundle bundle(u32 index, const Footprint& footprint) const {
         u32 first = index * beams.bundle_size, end = min(first + beams.bundle_size, beams.count);
-        // Distances are short of the greatest range, so ranges sort as their lengths do.
+        // Distances are below the maximum range, so ranges sort as their lengths do.
         u32 least = Range::UNKNOWN, last = 0, gaps = 0, next = ranges[end < beams.count ? end : 0].bits;
         Point direction = beams.directions[index], along = direction, shortest_along = direction;
         auto take = [&](u32 bits) {

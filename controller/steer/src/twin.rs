@@ -1,29 +1,54 @@
-//! This crate for CUDA: a header beside each file, and the structs that those are handed.
+//! This crate's CUDA twins: a header beside each file, its constants, and the structs passed to it.
 //!
 //! The headers give the same bits as the Rust does. `body`, `bindings`, `query`, `fusion` and
 //! `policy` run on one thread. The others share one robot's work among the threads of a block that
 //! is one warp.
 
-use sidestep_types::{Footprint, Point, Robot};
+use sidestep_device::twin_source;
+use sidestep_types::{Base, Footprint, Point, Robot};
 
-use crate::sight::HORIZON;
-use crate::sweep::MAX_BUNDLES;
-use crate::{Bindings, Guard, Policy, Quantity, Scale, Sweep};
+use crate::bindings::*;
+use crate::body::ASKED_BRAKING;
+use crate::fusion::MAX_MAGNITUDE;
+use crate::guard::*;
+use crate::local_grid::CELLS;
+use crate::policy::*;
+use crate::sight::{HORIZON, POINTS};
+use crate::sweep::{MAX_BUNDLES, Sweep};
 
 /// The name and text of each header. They include those of `sidestep_types`.
+#[rustfmt::skip]
 pub const HEADERS: &[(&str, &str)] = &[
-    ("bindings.cuh", include_str!("bindings.cuh")),
-    ("body.cuh", include_str!("body.cuh")),
-    ("fusion.cuh", include_str!("fusion.cuh")),
-    ("guard.cuh", include_str!("guard.cuh")),
-    ("guard_constants.cuh", crate::guard::CONSTANTS_HEADER),
-    ("policy.cuh", include_str!("policy.cuh")),
-    ("policy_constants.cuh", crate::policy::CONSTANTS_HEADER),
-    ("query.cuh", include_str!("query.cuh")),
+    ("bindings.cuh", twin_source! { "bindings.cuh":
+        unsigned { MAX_INPUTS = Bindings::MAX_INPUTS, UNBOUND }
+        enum Turning: unsigned {
+            DEVIATION = Turning::Deviation, RATE = Turning::Rate, WHEELS = Turning::Wheels
+        }
+        sizeof { Scale, Feed, OutputBinding, Controls }
+    }),
+    ("body.cuh", twin_source! { "body.cuh":
+        float { ASKED_BRAKING } unsigned { MAX_DELAY_TICKS = Base::MAX_DELAY_TICKS }
+        sizeof { Chassis }
+    }),
+    ("fusion.cuh", twin_source! { "fusion.cuh": float { MAX_MAGNITUDE } }),
+    ("guard.cuh", twin_source! { "guard.cuh":
+        float { BRAKING_SHARE, STEP_CELLS, DRIFT, KEPT_RADII, MIN_ARC_SPEED }
+        unsigned { MAX_POSES, RESET_ARCS, BISECTIONS }
+    }),
+    ("local_grid.cuh", twin_source! { "local_grid.cuh": unsigned { CELLS } }),
+    ("policy.cuh", twin_source! { "policy.cuh":
+        float {
+            TURN_GAIN, TURN_ONLY_RAD, SKEW_RAD, CHANGE_SIDE, APPROACH_S, BACK_OFF_TIME,
+            BACK_OFF_SPEED, SAME_PLACE, TURN_AWAY_RAD, TURN_AWAY_RATE
+        }
+        unsigned { MAX_RETRIES }
+    }),
+    ("query.cuh", twin_source! { "query.cuh": sizeof { SectorInputs } }),
     ("sectoring.cuh", include_str!("sectoring.cuh")),
-    ("sight.cuh", include_str!("sight.cuh")),
-    ("local_grid.cuh", include_str!("local_grid.cuh")),
-    ("sweep.cuh", include_str!("sweep.cuh")),
+    ("sight.cuh", twin_source! { "sight.cuh": float { HORIZON } unsigned { POINTS } }),
+    ("sweep.cuh", twin_source! { "sweep.cuh":
+        unsigned { MAX_BUNDLES, BEAMS_A_CONE = Sweep::BEAMS_A_CONE } sizeof { Beams }
+    }),
 ];
 
 /// The `Feed` of `bindings.cuh`.
@@ -36,7 +61,7 @@ pub struct Feed {
 }
 
 impl Feed {
-    /// That of one of [`Bindings::inputs`].
+    /// Flattens one of [`Bindings::inputs`].
     pub fn new(&(quantity, scale): &(Quantity, Scale)) -> Self {
         Self { code: quantity.code().map(u32::from), scale }
     }
@@ -51,11 +76,11 @@ pub struct SectorInputs {
 }
 
 impl SectorInputs {
-    /// Those of `bindings`, which may have none.
+    /// Flattens the per-sector inputs of `bindings`, which may have none.
     pub fn new(bindings: &Bindings) -> Self {
         let inputs = [Quantity::Direction, Quantity::Range].map(|which| bindings.input(which));
         Self {
-            indices: inputs.map(|at| at.map_or(u32::MAX, |at| at as u32)),
+            indices: inputs.map(|at| at.map_or(UNBOUND, |at| at as u32)),
             scales: inputs.map(|at| at.map_or(Scale::SAME, |at| bindings.inputs()[at].1)),
         }
     }
@@ -80,7 +105,7 @@ pub struct Chassis {
 }
 
 impl Chassis {
-    /// That of `robot`.
+    /// Flattens `robot`.
     pub fn new(robot: &Robot) -> Self {
         let (base, radius_m) = (robot.base, robot.footprint.turning_radius());
         let (is_disc, outline) = match robot.footprint {
@@ -104,13 +129,13 @@ impl Chassis {
     }
 }
 
-/// How far from a sensor at `mount` the guard of `robot` heeds a sweep that takes no time.
+/// The range from a sensor at `mount` within which an instantaneous sweep affects the guard.
 pub fn guard_reach_m(robot: &Robot, mount: Point) -> f32 {
-    // The robot is within a cell of the middle of the memory, and a cell is two spacings.
+    // The robot is within a cell of the grid's centre, and a cell is two spacings.
     Guard::cell_m(robot) * (0.5 * HORIZON + 1.0) + mount.norm()
 }
 
-/// The `Beams` of `sweep.cuh`: what all sweeps of one sensor share, if they take no time.
+/// The `Beams` of `sweep.cuh`: what all instantaneous sweeps of one sensor share.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Beams {
@@ -127,7 +152,7 @@ pub struct Beams {
 }
 
 impl Beams {
-    /// Those of any sweep like `sweep`.
+    /// Flattens the beam layout of `sweep`.
     pub fn new(sweep: &Sweep, footprint: Footprint) -> Self {
         let pair = |Point { x, y }: Point| [x, y];
         let (mut directions, mut bundles) = ([[0.0; 2]; MAX_BUNDLES], 0);

@@ -1,4 +1,4 @@
-//! What bound rules are told, what the robot makes of their answers, and their image.
+//! The inputs that bound rules get, the commands that their outputs give, and their image.
 
 use std::f32::consts::{PI, TAU};
 
@@ -24,7 +24,7 @@ fn bind(inputs: &[(Quantity, f32, f32)], outputs: &[(Effect, f32, f32)]) -> Bind
     bindings
 }
 
-/// A program with the variables that `bindings` speak of, each from -100 to 100.
+/// A program with the variables that `bindings` name, each from -100 to 100.
 fn compile(bindings: &Bindings) -> Compiled {
     let variable = |name: String| {
         let any = Term::type_1("any", Membership::triangle(-100.0, 0.0, 100.0).unwrap());
@@ -35,8 +35,7 @@ fn compile(bindings: &Bindings) -> Compiled {
     RuleBase::new(inputs, outputs, vec![Rule::new([(0, 0)], [(0, 0)])]).unwrap().compile()
 }
 
-/// The rows for a robot whose sectors are clear but for `seen`, which lie a little off their
-/// middles.
+/// The rows for a robot whose sectors are clear but for `seen`, which lie slightly off centre.
 fn rows(
     inputs: &[(Quantity, f32, f32)],
     seen: &[(usize, Range)],
@@ -58,13 +57,14 @@ fn rows(
 #[test]
 fn an_input_is_told_the_nearest_gap_in_its_wedge_and_clear_is_the_far_end_of_its_range() {
     let nearest = Quantity::Nearest(wedge(LEFT));
-    let told = |seen: &[_]| rows(&[(nearest, 100.0, 0.0), (nearest, -100.0, 50.0)], seen, None);
+    let commanded =
+        |seen: &[_]| rows(&[(nearest, 100.0, 0.0), (nearest, -100.0, 50.0)], seen, None);
     let [near, far, beyond] = [0.25, 0.5, 3.0].map(Range::Distance);
-    assert_eq!(told(&[(12, near), (13, far), (16, near)]), [[50.0, 0.0]]);
-    assert_eq!(told(&[(13, far), (14, Range::Unknown), (15, near)]), [[25.0, 25.0]]);
-    assert_eq!(told(&[(14, Range::TooClose)]), [[0.0, 50.0]]);
-    assert_eq!(told(&[(14, beyond)]), [[100.0, -100.0]]);
-    assert_eq!(told(&[]), [[100.0, -100.0]]);
+    assert_eq!(commanded(&[(12, near), (13, far), (16, near)]), [[50.0, 0.0]]);
+    assert_eq!(commanded(&[(13, far), (14, Range::Unknown), (15, near)]), [[25.0, 25.0]]);
+    assert_eq!(commanded(&[(14, Range::TooClose)]), [[0.0, 50.0]]);
+    assert_eq!(commanded(&[(14, beyond)]), [[100.0, -100.0]]);
+    assert_eq!(commanded(&[]), [[100.0, -100.0]]);
 }
 
 #[test]

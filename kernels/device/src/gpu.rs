@@ -6,7 +6,8 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use cudarc::driver::{
-    CudaContext, CudaModule, CudaSlice, CudaStream, DevicePtr, DriverError, PinnedHostSlice, sys,
+    CudaContext, CudaModule, CudaSlice, CudaStream, DevicePtr, DeviceRepr, DriverError,
+    LaunchConfig, PinnedHostSlice, sys,
 };
 use cudarc::nvrtc::Ptx;
 
@@ -62,16 +63,13 @@ impl Gpu {
 
     /// The kernels of `source`, compiled for this device after a `prelude` of macros.
     pub fn module(&self, source: Source, prelude: &str) -> Result<Arc<CudaModule>, DeviceError> {
-        Ok(self.context.load_module(Ptx::from_binary(cache::machine_code(
-            source,
-            prelude,
-            self.architecture,
-        )?))?)
+        let code = cache::machine_code(source, prelude, self.architecture)?;
+        Ok(self.context.load_module(Ptx::from_binary(code))?)
     }
 
-    /// A new stream whose kernels go ahead of those on ordinary streams.
+    /// A new high-priority stream.
     pub fn urgent_stream(&self) -> Result<Arc<CudaStream>, DeviceError> {
-        // Lower is sooner, and the driver clamps the number to what the device has.
+        // Lower numbers have higher priority, and the driver clamps them to the device's range.
         Ok(self.context.new_stream_with_priority(-100)?)
     }
 
@@ -80,7 +78,7 @@ impl Gpu {
         Ok(self.context.new_stream()?)
     }
 
-    /// `words` zeros in host memory that kernels can reach directly.
+    /// `words` zeros in mapped (zero-copy) host memory.
     pub fn mapped(&self, words: usize) -> Result<Mapped, DeviceError> {
         let mut address = 0;
         // SAFETY: the memory is zeroed before it is read, and the pointer given to the driver is
@@ -102,7 +100,20 @@ pub fn address<T>(buffer: &CudaSlice<T>) -> u64 {
     buffer.device_ptr(buffer.stream()).0
 }
 
-/// Host memory that a kernel reads and writes with no copy, which suits a few small values.
+/// Copies `values` to the host, and waits for them.
+pub fn fetch<T: DeviceRepr>(values: &impl DevicePtr<T>) -> Result<Vec<T>, DeviceError> {
+    let copy = values.stream().clone_dtoh(values)?;
+    values.stream().synchronize()?;
+    Ok(copy)
+}
+
+/// A one-dimensional launch.
+pub fn launch_config(blocks: usize, threads: usize, shared_bytes: usize) -> LaunchConfig {
+    let [blocks, threads, shared_mem_bytes] = [blocks, threads, shared_bytes].map(|it| it as u32);
+    LaunchConfig { grid_dim: (blocks, 1, 1), block_dim: (threads, 1, 1), shared_mem_bytes }
+}
+
+/// Pinned, mapped host memory that a kernel accesses with no copy. It suits a few small values.
 pub struct Mapped {
     host: PinnedHostSlice<u32>,
     start: *mut u32,
@@ -115,20 +126,20 @@ unsafe impl Send for Mapped {}
 unsafe impl Sync for Mapped {}
 
 impl Mapped {
-    /// What results hold until they are written. It is neither a count nor a NaN that a GPU makes.
+    /// The sentinel for an unwritten result. It is neither a count nor a NaN that a GPU makes.
     const BLANK: u32 = u32::MAX;
-    /// How long to watch for them before waiting on the driver.
-    const WATCH_FOR: Duration = Duration::from_millis(1);
+    /// How long to spin on the results before synchronising the stream.
+    const SPIN_TIMEOUT: Duration = Duration::from_millis(1);
 
-    /// The pointer to give a kernel. Call [`Self::words`] again only once that kernel has done with
-    /// it.
+    /// The pointer to give a kernel. Do not call [`Self::words`] until that kernel is done with it.
     pub fn address(&self) -> u64 {
         self.address
     }
 
     /// Calls `launch`, and waits until its kernel has written every word of `results`.
     ///
-    /// Watching them arrive is quicker than asking the driver, which is left to report faults.
+    /// Spinning on them has lower latency than synchronising, which is the fallback and reports
+    /// faults.
     pub fn collect(
         &mut self,
         stream: &CudaStream,
@@ -143,7 +154,7 @@ impl Mapped {
         let is_blank = |word| unsafe { self.start.add(word).read_volatile() } == Self::BLANK;
         while let Some(word) = words.find(|&word| is_blank(word)) {
             while is_blank(word) {
-                if start.elapsed() > Self::WATCH_FOR {
+                if start.elapsed() > Self::SPIN_TIMEOUT {
                     return Ok(stream.synchronize()?);
                 }
                 std::hint::spin_loop();

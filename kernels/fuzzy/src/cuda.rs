@@ -15,8 +15,8 @@ use self::spread::Spread;
 use crate::twin::Sections;
 use crate::{Estimate, Program};
 
-/// The most rows on the device at once in [`Cuda::evaluate`], which bounds its memory.
-const ROWS_A_TRIP: usize = 1 << 20;
+/// The maximum rows on the device at once in [`Cuda::evaluate`], which bounds its memory.
+const ROWS_PER_CHUNK: usize = 1 << 20;
 
 #[doc(hidden)]
 // SAFETY: it is `repr(C)` and holds three floats, which is how the kernels write it.
@@ -49,20 +49,12 @@ impl Cuda {
         let stream = Gpu::get()?.urgent_stream()?;
         let words = Arc::new(stream.clone_htod(program.words())?);
         let (inputs, outputs) = (program.input_count(), program.output_count());
-        let loaded = Loaded {
-            sections: Sections::new(program, address(&words)),
-            stream,
-            inputs,
-            outputs,
-            words,
-        };
-        let mut cuda = Self {
-            spread: Spread::new(program, loaded.clone())?,
-            batch: Batch::new(program, loaded)?,
-            inputs,
-            outputs,
-        };
-        // The driver finishes loading a kernel at its first launch, which must not be a robot's.
+        let sections = Sections::new(program, address(&words));
+        let loaded = Loaded { stream, sections, inputs, outputs, words };
+        let spread = Spread::new(program, loaded.clone())?;
+        let mut cuda = Self { spread, batch: Batch::new(program, loaded)?, inputs, outputs };
+        // Warm up: the driver finishes loading a kernel at its first launch, which would delay a
+        // robot.
         cuda.evaluate(&vec![0.0; inputs], &mut vec![Estimate::default(); outputs], &mut [0])?;
         Ok(cuda)
     }
@@ -73,11 +65,11 @@ impl Cuda {
         estimates: &mut [Estimate],
         fired: &mut [u32],
     ) -> Result<(), DeviceError> {
-        let trips = rows.chunks(ROWS_A_TRIP * self.inputs);
-        let trips = trips.zip(estimates.chunks_mut(ROWS_A_TRIP * self.outputs));
-        for ((rows, estimates), fired) in trips.zip(fired.chunks_mut(ROWS_A_TRIP)) {
+        let chunks = rows.chunks(ROWS_PER_CHUNK * self.inputs);
+        let chunks = chunks.zip(estimates.chunks_mut(ROWS_PER_CHUNK * self.outputs));
+        for ((rows, estimates), fired) in chunks.zip(fired.chunks_mut(ROWS_PER_CHUNK)) {
             if let Some(spread) =
-                self.spread.as_mut().filter(|spread| fired.len() <= spread.most_rows)
+                self.spread.as_mut().filter(|spread| fired.len() <= spread.max_rows)
             {
                 spread.evaluate(rows, estimates, fired)?;
             } else {

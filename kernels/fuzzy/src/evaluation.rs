@@ -7,13 +7,13 @@
 //! Everything is `inline(always)` and free of other closures over lanes, because it must be
 //! compiled inside a function that enables the SIMD instructions.
 
-/// Evaluates `$body` in a function of its own, on `$this`, a fresh borrow of `$evaluation`.
-macro_rules! apart {
+/// Evaluates `$body` in a separate function, on `$this`, a fresh borrow of `$evaluation`.
+macro_rules! out_of_line {
     ($this:ident = $evaluation:expr => $body:expr) => {{
         let Evaluation { lanes, program, scratch } = $evaluation;
         #[allow(unused_mut)]
         let mut $this = Evaluation { lanes: *lanes, program, scratch };
-        lanes.apart(
+        lanes.out_of_line(
             #[inline(always)]
             move || $body,
         )
@@ -22,7 +22,7 @@ macro_rules! apart {
 
 mod grades;
 pub(crate) mod lanes;
-mod linear;
+pub(crate) mod linear;
 mod math;
 mod norms;
 mod picks;
@@ -68,8 +68,7 @@ impl<'a, L: Lanes> Evaluation<'a, L> {
         &mut self.scratch[first * L::LEN..][..count * L::LEN]
     }
 
-    /// Sets every level from `columns`, which holds `L::LEN` values for each input in turn.
-    /// Returns how many rules fired.
+    /// Sets every level from `columns`: `L::LEN` values for each input. Returns the rules fired.
     #[inline(always)]
     pub fn fire(&mut self, columns: &[f32]) -> L::F {
         let (lanes, program) = (self.lanes, self.program);
@@ -79,7 +78,7 @@ impl<'a, L: Lanes> Evaluation<'a, L> {
             self.set(slot, zero);
         }
         if !program.steps.is_empty() {
-            return apart!(this = self => this.take_steps(columns));
+            return out_of_line!(this = self => this.take_steps(columns));
         }
 
         let (mut fired, mut start) = (zero, 0);
@@ -108,10 +107,10 @@ impl<'a, L: Lanes> Evaluation<'a, L> {
     /// Which rows have NaN for an input, and its value within its limits, or 0 for those rows.
     #[inline(always)]
     fn input(&self, columns: &[f32], index: usize) -> (L::Mask, L::F) {
-        let (lanes, [least, most]) = (self.lanes, self.program.limits[index].map(f32::from_bits));
+        let (lanes, [min, max]) = (self.lanes, self.program.limits[index].map(f32::from_bits));
         let x = lanes.load(columns, index);
         let missing = !lanes.equal(x, x);
-        (missing, lanes.select(missing, lanes.splat(0.0), lanes.clamp(x, least, most)))
+        (missing, lanes.select(missing, lanes.splat(0.0), lanes.clamp(x, min, max)))
     }
 
     #[inline(always)]

@@ -42,19 +42,19 @@ pub enum ProgramError {
     Inconsistent,
 }
 
-/// A compiled rule base. It borrows its words, and is handed its scratch.
+/// A compiled rule base. It borrows its words, and the caller supplies its scratch.
 #[derive(Clone, Copy, Debug)]
 pub struct Program<'a> {
     words: &'a [u32],
     /// The pairs of slots after those of the inputs' terms.
     levels: usize,
-    /// The most blends, runs, and pieces in a run, that any output has.
-    most: [usize; 3],
+    /// The maximum blends, runs, and pieces in a run, over all outputs.
+    max: [usize; 3],
 
     /// See [`Run`].
     pub(crate) runs: &'a [[u32; 4]],
-    /// See [`Output`]: samples; the most pieces in a run; the first and the number of its runs, and
-    /// of its blends; its form and method; and its implication and aggregation.
+    /// See [`Output`]: samples; the maximum pieces in a run; the first and the number of its runs,
+    /// and of its blends; its form and method; and its implication and aggregation.
     pub(crate) outputs: &'a [[u32; 8]],
     /// See [`codes::step`]. A program with any has no `rules`.
     pub(crate) steps: &'a [[u32; 2]],
@@ -68,11 +68,11 @@ pub struct Program<'a> {
     pub(crate) links: &'a [u32],
     /// The slot of each layer of each run.
     pub(crate) layers: &'a [u32],
-    /// Levels made from others: two slots, and 1 for the lower of them or 0 for the higher.
+    /// Levels made from others: two slots, and 1 for their minimum or 0 for their maximum.
     pub(crate) blends: &'a [[u32; 3]],
 
-    /// For each output: its first and last sample, the step between samples, the least and the
-    /// most that it answers, its method's two parameters, and its default.
+    /// For each output: its first and last sample, the step between samples, its minimum and
+    /// maximum answer, its method's two parameters, and its default.
     pub(crate) scales: &'a [[u32; 8]],
     /// The numbers of each input term's upper and lower bound.
     pub(crate) shapes: &'a [[u32; 8]],
@@ -84,7 +84,7 @@ pub struct Program<'a> {
     pub(crate) table: &'a [u32],
 }
 
-/// One output's share of a program.
+/// One output's part of a program.
 pub(crate) struct Output<'a> {
     pub samples: f32,
     pub form: u32,
@@ -119,7 +119,7 @@ impl<'a> Output<'a> {
         [self.scale[5], self.scale[6]].map(f32::from_bits)
     }
 
-    /// The run that a walk from either side comes to at `step`, and its index.
+    /// The run that a walk from either side reaches at `step`, and its index.
     #[inline(always)]
     pub(crate) fn nth_run(&self, step: usize, backward: bool) -> (usize, Run) {
         let index = if backward { self.runs.len() - 1 - step } else { step };
@@ -131,7 +131,7 @@ impl<'a> Output<'a> {
 /// the lower bound, and then those of the upper.
 ///
 /// In a linear output a layer is a piece, with [`PIECE_WORDS`] numbers. In a tabulated one it is a
-/// set: first come each one's least and greatest grade, padded to a multiple of four words, and
+/// set: first come each one's minimum and maximum grade, padded to a multiple of four words, and
 /// then [`RUN_SAMPLES`] grades for each. A weighted output has one run, whose layers come in twos.
 #[derive(Clone, Copy)]
 pub(crate) struct Run {
@@ -162,7 +162,7 @@ impl Run {
     }
 }
 
-/// Hands out consecutive sections of some words.
+/// Splits consecutive sections off a slice of words.
 struct Sections<'a>(&'a [u32]);
 
 impl<'a> Sections<'a> {
@@ -219,7 +219,7 @@ impl<'a> Program<'a> {
         let mut program = Self {
             words,
             levels: levels as usize,
-            most: [0; 3],
+            max: [0; 3],
             runs: align(&mut rest).and_then(|()| rest.take(runs))?,
             outputs: rest.take(outputs)?,
             steps: rest.take(steps)?,
@@ -236,8 +236,8 @@ impl<'a> Program<'a> {
             table: rest.flat(table)?,
         };
         for &[_, depth, _, runs, _, blends, ..] in program.outputs {
-            for (most, count) in program.most.iter_mut().zip([blends, runs, depth]) {
-                *most = (count as usize).max(*most);
+            for (max, count) in program.max.iter_mut().zip([blends, runs, depth]) {
+                *max = (count as usize).max(*max);
             }
         }
         if rest.0.is_empty() { Ok(program) } else { Err(ProgramError::Length) }
@@ -265,7 +265,7 @@ impl<'a> Program<'a> {
 
     /// How many values of scratch [`Self::evaluate`] needs.
     pub fn scratch_len(&self) -> usize {
-        self.piece_slots() + self.most[2] * PIECE_WORDS
+        self.piece_slots() + self.max[2] * PIECE_WORDS
     }
 
     #[cfg(feature = "cuda")]
@@ -287,13 +287,13 @@ impl<'a> Program<'a> {
     /// Where the gains of the runs start.
     #[inline(always)]
     pub(crate) fn gain_slots(&self) -> usize {
-        self.grade_slots() + self.most[0]
+        self.grade_slots() + self.max[0]
     }
 
     /// Where the pieces of one run start.
     #[inline(always)]
     pub(crate) fn piece_slots(&self) -> usize {
-        self.gain_slots() + 2 * self.most[1]
+        self.gain_slots() + 2 * self.max[1]
     }
 
     /// Evaluates one row into `estimates`, and returns how many rules fired. What `scratch` held

@@ -1,4 +1,4 @@
-//! The definition of the right answer: plain `f64`, with no short cuts. This half fires the rules.
+//! The reference back end defines the right answer, in plain `f64`. This half fires the rules.
 
 mod defuzzify;
 
@@ -9,7 +9,7 @@ use self::defuzzify::{Slice, defuzzify};
 use crate::error::MAX_MAGNITUDE;
 use crate::{
     Conclusion, Condition, Defuzzifier, Estimate, Hedge, MIN_GRADE, Membership, RuleBase, SNorm,
-    Term, Variable,
+    Shape, Term, Variable,
 };
 
 /// An upper and a lower grade.
@@ -27,7 +27,7 @@ pub struct Consequent {
     pub weight: RangeInclusive<f64>,
 }
 
-/// What the rules make of one row.
+/// The result of firing the rules for one row.
 struct Firing<'a> {
     rules: &'a RuleBase,
     row: Vec<f64>,
@@ -134,7 +134,7 @@ impl<'a> Firing<'a> {
         )
     }
 
-    /// What the rules make of one output.
+    /// One output's aggregated set.
     fn shape(&self, index: usize) -> Vec<Slice> {
         let (output, conclusions) = (&self.rules.outputs()[index], &self.conclusions[index]);
         let (inference, [first, _, step]) = (output.inference, output.grid());
@@ -198,12 +198,8 @@ impl<'a> Firing<'a> {
 }
 
 impl Variable {
-    /// What the value of a Tsukamoto term is clamped to. A sigmoid's runs off to infinity.
-    pub(crate) fn inverse_limits(&self, shape: crate::Shape) -> [f64; 2] {
-        if shape == crate::Shape::Sigmoid {
-            [self.min, self.max]
-        } else {
-            [-MAX_MAGNITUDE, MAX_MAGNITUDE]
-        }
+    /// The limits of a Tsukamoto term's value. A sigmoid's would be unbounded.
+    pub(crate) fn inverse_limits(&self, shape: Shape) -> [f64; 2] {
+        if shape == Shape::Sigmoid { [self.min, self.max] } else { [-MAX_MAGNITUDE, MAX_MAGNITUDE] }
     }
 }

@@ -16,11 +16,11 @@ const VECTORS: usize = 3;
 /// The lanes that this makes with the widest instruction set.
 const MAX_LANES: usize = 16 * VECTORS;
 
-/// So few rows are quicker one at a time, which skips the rules and terms that do not fire.
+/// Up to this many rows are faster one at a time, which skips rules and terms that do not fire.
 const SCALAR_ROWS: usize = 2;
 
-/// The rows that a thread takes at once. A smaller batch stays on the caller's thread.
-const ROWS_A_TASK: usize = 2048;
+/// The rows in one task of the thread pool. A smaller batch stays on the caller's thread.
+const ROWS_PER_TASK: usize = 2048;
 
 /// A SIMD instruction set that this processor has.
 #[derive(Clone, Copy, Debug)]
@@ -81,12 +81,12 @@ impl Cpu {
         estimates: &mut [Estimate],
         fired: &mut [u32],
     ) {
-        if fired.len() <= ROWS_A_TASK {
+        if fired.len() <= ROWS_PER_TASK {
             return self.evaluate_here(program, rows, estimates, fired);
         }
-        rows.par_chunks(ROWS_A_TASK * program.input_count())
-            .zip(estimates.par_chunks_mut(ROWS_A_TASK * program.output_count()))
-            .zip(fired.par_chunks_mut(ROWS_A_TASK))
+        rows.par_chunks(ROWS_PER_TASK * program.input_count())
+            .zip(estimates.par_chunks_mut(ROWS_PER_TASK * program.output_count()))
+            .zip(fired.par_chunks_mut(ROWS_PER_TASK))
             .for_each_init(
                 || Self::new(program, self.simd),
                 |cpu, ((rows, estimates), fired)| {

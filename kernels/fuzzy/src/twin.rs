@@ -3,13 +3,16 @@
 
 use sidestep_device::driver::DeviceRepr;
 
-use crate::Program;
-use crate::program::codes::{form, shape};
+use crate::evaluation::linear::TIE;
+use crate::logic::JUMP;
+use crate::program::RUN_SAMPLES;
+use crate::program::codes::{form::*, method::*, shape::*, step::*};
+use crate::{Estimate, Hedge, MIN_GRADE, NEAR, Program, SNorm, TNorm};
 
 /// The name and text of `infer.cuh`, which has `fuzzy::fire` and `fuzzy::reduce`, and of its parts.
 pub const HEADERS: &[(&str, &str)] = &[
     ("infer.cuh", include_str!("evaluation.cuh")),
-    ("fuzzy_program.cuh", include_str!("program.cuh")),
+    ("fuzzy_program.cuh", PROGRAM),
     ("fuzzy_math.cuh", include_str!("evaluation/math.cuh")),
     ("fuzzy_norms.cuh", include_str!("evaluation/norms.cuh")),
     ("fuzzy_grades.cuh", include_str!("evaluation/grades.cuh")),
@@ -21,27 +24,54 @@ pub const HEADERS: &[(&str, &str)] = &[
     ("fuzzy_weighted.cuh", include_str!("evaluation/weighted.cuh")),
     ("fuzzy_reduce.cuh", include_str!("evaluation/reduce.cuh")),
 ];
+const PROGRAM: &str = sidestep_device::twin_source! { "program.cuh" in fuzzy:
+    float { MIN_GRADE, NEAR, JUMP, TIE, MAX_FLOAT = f32::MAX }
+    unsigned { THREADS, RUN_SAMPLES }
+    enum Shape: unsigned {
+        TRAPEZOID, FLANKS, SAME, FLANK_PRODUCT, SPLINE, BELL, SIGMOID, SIGMOID_DIFFERENCE,
+        SIGMOID_PRODUCT, CONCAVE, COSINE, SPIKE, POINTS
+    }
+    enum Step: unsigned { LOAD, STORE, JOIN, HEDGE, SET, WEIGH, FIRE, FOLD, SUM, INVERT }
+    enum Form: unsigned { LINEAR, TABULATED, WEIGHTED }
+    enum Method: unsigned {
+        EXACT, NIE_TAN, BMM, WEIGHTED_SUM, BISECTOR, INTERPOLATED_BISECTOR, MEAN_OF_MAXIMA,
+        MIDDLE_OF_FIRST_MAXIMUM, EXTREME_MAXIMUM
+    }
+    enum Norm: unsigned {
+        MINIMUM = TNorm::Minimum, PRODUCT = TNorm::Product, MAXIMUM = SNorm::Maximum,
+        BOUNDED_DIFFERENCE = TNorm::BoundedDifference, DRASTIC_PRODUCT = TNorm::DrasticProduct,
+        EINSTEIN_PRODUCT = TNorm::EinsteinProduct, HAMACHER_PRODUCT = TNorm::HamacherProduct,
+        NILPOTENT_MINIMUM = TNorm::NilpotentMinimum, NILPOTENT_MAXIMUM = SNorm::NilpotentMaximum,
+        PROBABILISTIC_SUM = SNorm::ProbabilisticSum, BOUNDED_SUM = SNorm::BoundedSum,
+        DRASTIC_SUM = SNorm::DrasticSum, EINSTEIN_SUM = SNorm::EinsteinSum,
+        HAMACHER_SUM = SNorm::HamacherSum, SUM = SNorm::Sum
+    }
+    enum Hedge: unsigned {
+        NOT = Hedge::Not, VERY = Hedge::Very, SOMEWHAT = Hedge::Somewhat,
+        EXTREMELY = Hedge::Extremely, SELDOM = Hedge::Seldom
+    }
+    sizeof { fuzzy::Program = Sections, float3 = Estimate }
+};
 
-/// The threads in a block. The header has the same constant.
+/// The threads in a block.
 pub const THREADS: usize = 128;
-/// The shared memory that every device gives a block without being asked.
+/// The shared memory that every device allows a block by default.
 pub(crate) const SHARED_BYTES: usize = 48 << 10;
 
-/// The preludes of a kernel that runs only plain programs, and so needs fewer registers, and of
-/// one that runs any.
+/// The preludes for plain programs only, which need fewer registers, and for any program.
 pub const PRELUDES: [&str; 2] = ["#define FUZZY_PLAIN", ""];
 
 /// The first of [`PRELUDES`] under which all of `programs` run.
 pub fn prelude(programs: &[Program]) -> &'static str {
     let is_plain = |program: &Program| {
         program.steps.is_empty()
-            && program.kinds.iter().all(|kinds| (kinds & 0xffff).max(kinds >> 16) <= shape::SAME)
-            && program.outputs().all(|output| output.form == form::LINEAR)
+            && program.kinds.iter().all(|kinds| (kinds & 0xffff).max(kinds >> 16) <= SAME)
+            && program.outputs().all(|output| output.form == LINEAR)
     };
     PRELUDES[usize::from(!programs.iter().all(is_plain))]
 }
 
-/// Where blocks keep their scratch: in shared memory if it fits, or else *spilled* to the device's.
+/// The layout of blocks' scratch: in shared memory if it fits, or else *spilled* to device memory.
 #[derive(Clone, Copy)]
 pub struct Room {
     /// The values that one block needs.
@@ -50,31 +80,22 @@ pub struct Room {
     pub shared_bytes: usize,
     /// The values to allocate for all blocks, which is 0 unless they spill.
     pub spill_floats: usize,
-    /// The most blocks to launch.
+    /// The maximum blocks to launch.
     pub most_blocks: usize,
 }
 
 impl Room {
     /// For blocks that may run any of `programs`, and spill to about `spill_bytes` at most.
     pub fn new(programs: &[Program], spill_bytes: usize) -> Self {
-        // A thread reads pieces where they lie, so has no slots for them.
+        // A thread reads pieces directly from the program, so needs no slots for them.
         let block_floats = THREADS * programs.iter().map(Program::piece_slots).fold(1, usize::max);
         let block_bytes = block_floats * size_of::<f32>();
-        if block_bytes <= SHARED_BYTES {
-            return Self {
-                block_floats,
-                shared_bytes: block_bytes,
-                spill_floats: 0,
-                most_blocks: i32::MAX as usize,
-            };
-        }
-        let most_blocks = (spill_bytes / block_bytes).max(1);
-        Self {
-            block_floats,
-            shared_bytes: 0,
-            spill_floats: most_blocks * block_floats,
-            most_blocks,
-        }
+        let spilled_blocks = (spill_bytes / block_bytes).max(1);
+        let (shared_bytes, spill_floats, most_blocks) = match block_bytes {
+            ..=SHARED_BYTES => (block_bytes, 0, i32::MAX as usize),
+            _ => (0, spilled_blocks * block_floats, spilled_blocks),
+        };
+        Self { block_floats, shared_bytes, spill_floats, most_blocks }
     }
 
     /// Whether the scratch is in the device's memory.
@@ -95,8 +116,7 @@ pub struct Sections {
 unsafe impl DeviceRepr for Sections {}
 
 impl Sections {
-    /// Where each section of `program` lies, once its words have been copied to `base`. That is a
-    /// multiple of 16.
+    /// The sections of `program`, once its words are at `base`, which is a multiple of 16.
     pub fn new(program: &Program, base: u64) -> Self {
         let starts = [
             program.runs.as_flattened(),
@@ -131,19 +151,15 @@ impl Sections {
         }
     }
 
-    /// The prelude of `own.cu`: the words of a plain `program`, where its sections start, and its
-    /// counts.
-    pub(crate) fn own_prelude(program: &Program) -> String {
+    /// The prelude of `unrolled.cu`: a plain `program`'s words, section offsets and counts.
+    pub(crate) fn unrolled_prelude(program: &Program) -> String {
         const NAMES: &str = "RUNS OUTPUTS STEPS RULES INPUTS KINDS LINKS LAYERS BLENDS SCALES \
             SHAPES RANGES LIMITS TABLE INPUT_COUNT TERM_COUNT STEP_COUNT RULE_COUNT OUTPUT_COUNT \
             GRADE_SLOTS GAIN_SLOTS";
         let Self { addresses, counts } = Self::new(program, 0);
         let values = addresses.map(|address| address as u32 / 4).into_iter().chain(counts);
-        let constants: String = NAMES
-            .split(' ')
-            .zip(values)
-            .map(|(name, value)| format!(", {name} = {value}"))
-            .collect();
+        let named = NAMES.split(' ').zip(values);
+        let constants: String = named.map(|(name, value)| format!(", {name} = {value}")).collect();
         let words: String = program.words().iter().map(|word| format!("{word}u,")).collect();
         format!("{}\nconstexpr unsigned WORDS[] = {{{words}}}{constants};", PRELUDES[0])
     }

@@ -5,11 +5,11 @@ use std::ops::RangeInclusive;
 use crate::error::{RulesError, checked, distinct};
 use crate::{Inference, Membership, Reducer, Sampling, Shape};
 
-/// A word such as *near*: an interval type-2 fuzzy set, or a Sugeno consequent.
+/// A linguistic term such as *near*: an interval type-2 fuzzy set, or a Sugeno consequent.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Term {
-    /// The word.
+    /// Its name.
     pub name: String,
     /// The top of its footprint of uncertainty, or one end of a consequent's interval.
     pub upper: Membership,
@@ -81,14 +81,8 @@ impl Variable {
             return Err(RulesError::TooManyTerms(terms.len()));
         }
         distinct(terms.iter().map(|term| term.name.as_str()))?;
-        Ok(Self {
-            name: name.into(),
-            min,
-            max,
-            terms,
-            is_clamped: true,
-            inference: Inference::default(),
-        })
+        let inference = Inference::default();
+        Ok(Self { name: name.into(), min, max, terms, is_clamped: true, inference })
     }
 
     /// The same variable, with another range and other terms.
@@ -110,7 +104,7 @@ impl Variable {
         Self { is_clamped, ..self }
     }
 
-    /// Sets how it is worked out as an output.
+    /// Sets its inference settings as an output.
     ///
     /// # Errors
     /// If the default is neither finite nor NaN, or a reducer's weight is not finite.
@@ -142,12 +136,12 @@ impl Variable {
         self.is_clamped
     }
 
-    /// How it is worked out as an output.
+    /// Its inference settings as an output.
     pub fn inference(&self) -> Inference {
         self.inference
     }
 
-    /// What it answers, as an output, when no rule gives it a shape.
+    /// Its answer, as an output, when its aggregated set is empty.
     pub fn default_value(&self) -> f64 {
         let default = self.inference.default.unwrap_or(self.min.midpoint(self.max));
         if self.inference.clamps { default.clamp(self.min, self.max) } else { default }

@@ -9,8 +9,7 @@ use sidestep_device::DeviceError;
 use crate::engine::Engine;
 use crate::rulers::{Rulers, Shape};
 
-/// What first gave an answer's length. Jobs carry it, so the order of the variants is part of
-/// their format.
+/// What first gave an answer's length. The order of the variants is part of the jobs' format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Origin {
     /// Putting each mark at the first free place, which every search starts from.
@@ -66,7 +65,7 @@ impl Best {
     }
 }
 
-/// A step's result: roughly what share of the stage is done, until it all is.
+/// A step's result: roughly what share of the stage is done, or a break once it all is.
 pub(crate) type Stepped = Result<ControlFlow<(), f64>, DeviceError>;
 
 /// One method's part in a search.

@@ -1,38 +1,39 @@
-//! The sums of each cluster's points, as integers. `cluster_sums.cuh` is its twin.
+//! Each cluster's sums in fixed point. `cluster_sums.cuh` is its twin.
 //!
-//! A value is scaled by a power of two, and split into a whole part and a fraction. Each has as
-//! many bits as leave room to add up all the points: 42 for a million. So a value is exact unless
-//! it is over 2⁶⁰ times smaller than its column's largest, and taking it out again is always exact.
+//! A value is scaled by a power of two, and split into an integer part and a fraction. Each has as
+//! many bits as leave headroom to add up all the points: 42 for a million. So a value is exact
+//! unless it is over 2⁶⁰ times smaller than its column's largest, and subtracting it again is
+//! always exact.
 
 use fearless_simd::{Level, dispatch};
 
 use crate::Points;
 use crate::engine::UNLABELLED;
 
-/// Adding this rounds a number of up to so many bits, and leaves it in the last bits of the sum.
-/// Unlike a cast, that needs no AVX-512 to be done for several at once.
+/// Adding this rounds a number of up to `MAX_BITS` bits, and leaves it in the sum's low bits.
+/// Unlike a cast, that vectorises without AVX-512.
 const ROUNDER: f64 = (3_u64 << 51) as f64;
 const MAX_BITS: i32 = 50;
 
-/// How values become integers.
-pub(crate) struct Units {
+/// The scales that convert values to fixed point.
+pub(crate) struct FixedPoint {
     /// What the values of each column are multiplied by.
     pub scales: Vec<f32>,
     /// What the fraction is then multiplied by.
     pub fraction: f32,
 }
 
-/// The greatest power of two that keeps `largest` under 2 to the power `bits`, within `f32`.
+/// The largest power of two that keeps `largest` under 2 to the power `bits`, within `f32`.
 pub(crate) fn scale_for(largest: f32, bits: i32) -> f32 {
     let exponent = (largest.to_bits() >> 23) as i32 - 126;
     f32::from_bits(((bits - exponent).min(126) + 127).cast_unsigned() << 23)
 }
 
-impl Units {
+impl FixedPoint {
     pub fn new(points: &Points) -> Self {
         let bits = (62 - points.len().next_power_of_two().ilog2().cast_signed()).min(MAX_BITS);
         let largest =
-            points.survey.iter().map(|column| column.least.abs().max(column.greatest.abs()));
+            points.statistics.iter().map(|column| column.least.abs().max(column.greatest.abs()));
         let scales = largest.map(|largest| scale_for(largest, bits)).collect();
         Self { scales, fraction: (1_u64 << bits) as f32 }
     }
@@ -48,7 +49,7 @@ pub(crate) struct ClusterSums {
     entry: Vec<i64>,
 }
 
-/// The whole number nearest to `x`, and the rest of it.
+/// The integer nearest to `x`, and the remainder.
 #[inline(always)]
 fn split(x: f64) -> (i64, f64) {
     let shifted = x + ROUNDER;
@@ -62,18 +63,18 @@ impl ClusterSums {
     }
 
     /// Moves a point `to` a cluster, `from` the one that it was in unless it was unlabelled.
-    pub fn transfer(&mut self, units: &Units, point: &[f32], from: u32, to: u32) {
+    pub fn transfer(&mut self, units: &FixedPoint, point: &[f32], from: u32, to: u32) {
         dispatch!(self.level, _ => {
             self.convert(units, point);
-            self.book(to as usize, i64::wrapping_add);
+            self.accumulate(to as usize, i64::wrapping_add);
             if from != UNLABELLED {
-                self.book(from as usize, i64::wrapping_sub);
+                self.accumulate(from as usize, i64::wrapping_sub);
             }
         });
     }
 
     #[inline(always)]
-    fn convert(&mut self, units: &Units, point: &[f32]) {
+    fn convert(&mut self, units: &FixedPoint, point: &[f32]) {
         let (wholes, fractions) = self.entry.split_at_mut(point.len());
         let (parts, unit) = (wholes.iter_mut().zip(fractions), f64::from(units.fraction));
         for ((whole, fraction), (value, scale)) in parts.zip(point.iter().zip(&units.scales)) {
@@ -84,7 +85,7 @@ impl ClusterSums {
     }
 
     #[inline(always)]
-    fn book(&mut self, cluster: usize, join: impl Fn(i64, i64) -> i64) {
+    fn accumulate(&mut self, cluster: usize, join: impl Fn(i64, i64) -> i64) {
         self.sizes[cluster] = join(self.sizes[cluster], 1);
         for (sum, &part) in self.sums[cluster * self.entry.len()..].iter_mut().zip(&self.entry) {
             *sum = join(*sum, part);
@@ -95,13 +96,13 @@ impl ClusterSums {
         self.sums.iter_mut().chain(&mut self.sizes)
     }
 
-    /// Takes over all that `other` holds.
+    /// Adds the sums of `other`, and zeroes them.
     pub fn absorb(&mut self, other: &mut Self) {
         self.all().zip(other.all()).for_each(|(ours, theirs)| *ours += std::mem::take(theirs));
     }
 
     /// The mean of a cluster, unless it is empty.
-    pub fn mean(&self, units: &Units, cluster: usize) -> Option<impl Iterator<Item = f64>> {
+    pub fn mean(&self, units: &FixedPoint, cluster: usize) -> Option<impl Iterator<Item = f64>> {
         let (size, columns) = (self.sizes[cluster] as f64, units.scales.len());
         let mean = move |(at, &scale): (usize, &f32)| {
             let fraction = self.sums[at + columns] as f64 / f64::from(units.fraction);

@@ -4,11 +4,10 @@ use rayon::prelude::*;
 
 use crate::FitError;
 
-/// About how many values a thread takes at once. It is fixed, so that no sum depends on the
-/// threads.
-const VALUES_A_TASK: usize = 1 << 18;
+/// About how many values make a task. It is fixed, so that no sum depends on the threads.
+const VALUES_PER_TASK: usize = 1 << 18;
 
-/// What the values of one column are like.
+/// The statistics of one column.
 #[derive(Clone, Copy)]
 pub(crate) struct Column {
     pub least: f32,
@@ -20,13 +19,13 @@ pub(crate) struct Column {
     pub mean: f32,
 }
 
-/// Rows of numbers that are fit to be clustered.
+/// Validated rows of numbers to cluster.
 pub struct Points<'a> {
     values: &'a [f32],
-    pub(crate) survey: Vec<Column>,
+    pub(crate) statistics: Vec<Column>,
 }
 
-/// The least, the greatest and the sum of each column.
+/// The minimum, the maximum and the sum of each column.
 struct Totals(Vec<f32>, Vec<f32>, Vec<f64>);
 
 impl Totals {
@@ -36,12 +35,9 @@ impl Totals {
         totals
     }
 
-    fn add<T: Copy + Into<f64>>(&mut self, least: &[f32], greatest: &[f32], sums: &[T]) {
-        self.0.iter_mut().zip(least).for_each(|(all, &x)| *all = if x < *all { x } else { *all });
-        self.1
-            .iter_mut()
-            .zip(greatest)
-            .for_each(|(all, &x)| *all = if x > *all { x } else { *all });
+    fn add<T: Copy + Into<f64>>(&mut self, min: &[f32], max: &[f32], sums: &[T]) {
+        self.0.iter_mut().zip(min).for_each(|(all, &x)| *all = if x < *all { x } else { *all });
+        self.1.iter_mut().zip(max).for_each(|(all, &x)| *all = if x > *all { x } else { *all });
         self.2.iter_mut().zip(sums).for_each(|(all, &x)| *all += x.into());
     }
 }
@@ -58,14 +54,14 @@ impl<'a> Points<'a> {
         if !fits || rows * columns != values.len() {
             return Err(FitError::Shape { values: values.len(), columns });
         }
-        let tasks = values.par_chunks(rows_a_task(columns) * columns);
+        let tasks = values.par_chunks(rows_per_task(columns) * columns);
         let mut parts: Vec<Totals> = tasks.map(|rows| Totals::of(rows, columns)).collect();
         let mut all = parts.pop().expect("there is a row");
         parts.iter().for_each(|part| all.add(&part.0, &part.1, &part.2));
 
-        let is_sound = |value: &f32| value.abs() <= Self::MAX_MAGNITUDE;
-        if !(all.0.iter().chain(&all.1).all(is_sound) && all.2.iter().all(|sum| sum.is_finite())) {
-            let at = values.iter().position(|value| !is_sound(value)).expect("one is to blame");
+        let is_valid = |value: &f32| value.abs() <= Self::MAX_MAGNITUDE;
+        if !(all.0.iter().chain(&all.1).all(is_valid) && all.2.iter().all(|sum| sum.is_finite())) {
+            let at = values.iter().position(|value| !is_valid(value)).expect("one is to blame");
             let (row, column) = (at / columns + 1, at % columns + 1);
             return Err(FitError::Value { row, column, value: values[at] });
         }
@@ -74,7 +70,7 @@ impl<'a> Points<'a> {
             greatest: all.1[at],
             mean: (all.2[at] / rows as f64) as f32,
         };
-        Ok(Self { values, survey: (0..columns).map(column).collect() })
+        Ok(Self { values, statistics: (0..columns).map(column).collect() })
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -83,7 +79,7 @@ impl<'a> Points<'a> {
 
     #[inline]
     pub(crate) fn columns(&self) -> usize {
-        self.survey.len()
+        self.statistics.len()
     }
 
     #[inline]
@@ -102,24 +98,22 @@ impl<'a> Points<'a> {
 
     /// The sum of the squared distances from each point to the centre of its label.
     pub(crate) fn inertia(&self, centres: &[f64], labels: &[u32]) -> f64 {
-        let (columns, rows) = (self.columns(), rows_a_task(self.columns()));
+        let (columns, rows) = (self.columns(), rows_per_task(self.columns()));
         let part = |(rows, labels): (&[f32], &[u32])| -> f64 {
             let centre = |label: u32| &centres[label as usize * columns..][..columns];
-            rows.chunks(columns)
-                .zip(labels)
-                .map(|(row, &it)| squared_distance(row, centre(it)))
-                .sum()
+            let labelled = rows.chunks(columns).zip(labels);
+            labelled.map(|(row, &label)| squared_distance(row, centre(label))).sum()
         };
         let tasks = self.values.par_chunks(rows * columns).zip(labels.par_chunks(rows));
         tasks.map(part).collect::<Vec<f64>>().iter().sum()
     }
 }
 
-fn rows_a_task(columns: usize) -> usize {
-    (VALUES_A_TASK / columns).max(64)
+fn rows_per_task(columns: usize) -> usize {
+    (VALUES_PER_TASK / columns).max(64)
 }
 
-/// Four sums go side by side, so that none waits for the last addition.
+/// Four independent accumulators hide the latency of addition.
 #[inline]
 pub(crate) fn squared_distance(point: &[f32], centre: &[f64]) -> f64 {
     let square = |x: f32, c: f64| (f64::from(x) - c) * (f64::from(x) - c);

@@ -1,6 +1,6 @@
-//! The cpu back end. Threads meet twice in a step: each first runs the whole chain for a band of
-//! the batch's rows, and then finds and takes the ascent for a band of the weights.
-//! Large dense layers are trained in [`Blocks`] instead.
+//! The cpu back end. A step has two parallel phases: each thread first runs the whole Gibbs chain
+//! for a band of the batch's rows, and then computes and applies the gradient for a band of the
+//! weights. Large dense layers are trained in [`Blocks`] instead.
 
 mod blocks;
 mod fourier;
@@ -14,28 +14,26 @@ mod units;
 use std::mem::take;
 
 use rayon::prelude::*;
-use sidestep_device::DeviceError;
 
 use self::blocks::Blocks;
 use self::fourier::Fourier;
-pub(crate) use self::links::Links;
-use self::links::Phase;
+pub use self::links::patch_offsets;
+use self::links::{Links, Phase};
 use self::model::Model;
-use crate::engine::{Engine, Output};
+use crate::engine::{Engine, Output, Result};
 use crate::noise::Noise;
 use crate::{Parameters, Rates, Settings, Shape, State, Units};
 
-/// A band needs about so many runs side by side to repay packing the weights. More would only crowd
-/// the cache.
-const RUNS_A_BAND: usize = 192;
-/// A band of the weights has a multiple of so many taps, which fill whole tiles.
+/// The runs in a band. About this many amortise packing the weights. More would crowd the cache.
+const RUNS_PER_BAND: usize = 192;
+/// A band of the weights has a multiple of this many taps, which fill whole tiles.
 const TAPS: usize = 8;
 
 pub(crate) struct Cpu {
     model: Model,
     velocity: Parameters,
-    /// That of the weights. It is zero between steps.
-    ascent: Vec<f32>,
+    /// The weights' gradient. It is zero between steps.
+    gradient: Vec<f32>,
     chains: Vec<f32>,
     steps: u64,
     rows: Vec<f32>,
@@ -45,22 +43,18 @@ pub(crate) struct Cpu {
 
 impl Cpu {
     pub fn new(shape: Shape, state: State) -> Self {
-        Self::with_way_down(shape, state, Self::prefers_fft(&shape))
+        Self::with_down_method(shape, state, Fourier::is_quicker(&shape))
     }
 
-    pub fn prefers_fft(shape: &Shape) -> bool {
-        Fourier::is_quicker(shape)
-    }
-
-    pub fn with_way_down(shape: Shape, state: State, by_fft: bool) -> Self {
+    fn with_down_method(shape: Shape, state: State, by_fft: bool) -> Self {
         let State { parameters, velocity, chains, steps } = state;
-        let (model, ascent) = (Model::new(shape, parameters, by_fft), vec![0.0; shape.weights()]);
-        Self { model, velocity, ascent, chains, steps, rows: Vec::new(), scratch: <_>::default() }
+        let (model, gradient) = (Model::new(shape, parameters, by_fft), vec![0.0; shape.weights()]);
+        Self { model, velocity, gradient, chains, steps, rows: Vec::new(), scratch: <_>::default() }
     }
 
-    /// The rows of a band, when there are so many in all.
+    /// The rows of a band, out of `rows` in all.
     fn band(&self, rows: usize) -> usize {
-        let most = RUNS_A_BAND.div_ceil(self.model.shape.hidden_width());
+        let most = RUNS_PER_BAND.div_ceil(self.model.shape.hidden_width());
         rows.div_ceil(rows.div_ceil(most).next_multiple_of(rayon::current_num_threads()))
     }
 
@@ -104,38 +98,37 @@ impl Cpu {
             Phase { scale, visible: data, hidden: positive },
             Phase { scale: -scale, visible: fantasy, hidden: negative },
         ];
-        self.climb(&phases, &settings.rates, true);
+        self.ascend(&phases, &settings.rates, true);
         (self.scratch, self.steps) = (scratch, self.steps.wrapping_add(1));
     }
 
-    fn climb(&mut self, phases: &[Phase], rates: &Rates, moves_visible_bias: bool) {
+    fn ascend(&mut self, phases: &[Phase], rates: &Rates, moves_visible_bias: bool) {
         let (shape, level) = (self.model.shape, self.model.level);
         let ((parameters, links), velocity) = (self.model.edit(), &mut self.velocity);
         let corners = links.corners(phases[0].visible.len() / shape.visible());
         let taps = shape.patch().div_ceil(rayon::current_num_threads()).next_multiple_of(TAPS);
-        let [weights, velocities, ascents] =
-            [&mut parameters.weights, &mut velocity.weights, &mut self.ascent]
+        let [weights, velocities, gradients] =
+            [&mut parameters.weights, &mut velocity.weights, &mut self.gradient]
                 .map(|values| values.par_chunks_mut(taps * shape.filters));
-        let climb_weights = || {
-            (weights, velocities, ascents).into_par_iter().enumerate().for_each(
-                |(band, (weights, velocities, ascents))| {
-                    phases
-                        .iter()
-                        .for_each(|phase| links.add_ascent(phase, &corners, band * taps, ascents));
-                    units::climb(level, weights, velocities, ascents, *rates);
-                },
-            );
+        let ascend_weights = || {
+            let bands = (weights, velocities, gradients).into_par_iter().enumerate();
+            bands.for_each(|(band, (weights, velocities, gradients))| {
+                phases
+                    .iter()
+                    .for_each(|it| links.add_gradient(it, &corners, band * taps, gradients));
+                units::ascend(level, weights, velocities, gradients, *rates);
+            });
         };
-        let climb_biases = |biases: &mut [f32], velocities, sides: Vec<(f32, &[f32])>| {
-            let mut ascents = units::column_sums(level, &sides, biases.len());
-            units::climb(level, biases, velocities, &mut ascents, rates.for_biases());
+        let ascend_biases = |biases: &mut [f32], velocities, sides: Vec<(f32, &[f32])>| {
+            let mut gradients = units::column_sums(level, &sides, biases.len());
+            units::ascend(level, biases, velocities, &mut gradients, rates.for_biases());
         };
-        rayon::join(climb_weights, || {
+        rayon::join(ascend_weights, || {
             let hidden = phases.iter().map(|it| (it.scale, it.hidden)).collect();
-            climb_biases(&mut parameters.hidden_bias, &mut velocity.hidden_bias, hidden);
+            ascend_biases(&mut parameters.hidden_bias, &mut velocity.hidden_bias, hidden);
             if moves_visible_bias {
                 let visible = phases.iter().map(|it| (it.scale, it.visible)).collect();
-                climb_biases(&mut parameters.visible_bias, &mut velocity.visible_bias, visible);
+                ascend_biases(&mut parameters.visible_bias, &mut velocity.visible_bias, visible);
             }
         });
     }
@@ -165,7 +158,7 @@ struct Band<'a> {
 }
 
 impl Band<'_> {
-    /// Fills in the rest from the data.
+    /// Runs the Gibbs chain from the data, to fill in the rest.
     fn run(self, model: &Model, settings: &Settings, step: u64) {
         let (Self { first, data, positive, fantasy, negative, chains }, seed) =
             (self, settings.seed);
@@ -183,13 +176,8 @@ impl Band<'_> {
             model.down(negative, fantasy, Output::Mean);
             if settings.sample_visible {
                 let noise = Noise::for_visible(seed, step, sweep);
-                units::sample(
-                    model.level,
-                    fantasy,
-                    [first * shape.visible(), 1],
-                    shape.units,
-                    noise,
-                );
+                let which = [first * shape.visible(), 1];
+                units::sample(model.level, fantasy, which, shape.units, noise);
             }
             model.up(fantasy, negative, Output::Mean);
         }
@@ -201,16 +189,16 @@ impl Band<'_> {
 }
 
 impl Engine for Cpu {
-    fn load(&mut self, rows: Vec<f32>) -> Result<(), DeviceError> {
+    fn load(&mut self, rows: Vec<f32>) -> Result<()> {
         self.rows = rows;
         Ok(())
     }
 
-    fn train(&mut self, order: &[u32], settings: &Settings) -> Result<(), DeviceError> {
+    fn train(&mut self, order: &[u32], settings: &Settings) -> Result<()> {
         if settings.persistent {
             self.chains.resize(settings.batch * self.model.shape.hidden(), 0.0);
         }
-        // Within the pool, a step's tasks start without waking it.
+        // Within the thread pool, a step's tasks start without waking it.
         rayon::scope(|_| {
             if Blocks::suit(&self.model.shape) {
                 self.train_in_blocks(order, settings);
@@ -221,33 +209,48 @@ impl Engine for Cpu {
         Ok(())
     }
 
-    fn up(&mut self, visible: &[f32], output: Output) -> Result<Vec<f32>, DeviceError> {
+    fn up(&mut self, visible: &[f32], output: Output) -> Result<Vec<f32>> {
         let sides = [self.model.shape.visible(), self.model.shape.hidden()];
         Ok(self.in_bands(visible, sides, |from, to| self.model.up(from, to, output)))
     }
 
-    fn down(&mut self, hidden: &[f32], output: Output) -> Result<Vec<f32>, DeviceError> {
+    fn down(&mut self, hidden: &[f32], output: Output) -> Result<Vec<f32>> {
         let sides = [self.model.shape.hidden(), self.model.shape.visible()];
         self.model.ready();
         Ok(self.in_bands(hidden, sides, |from, to| self.model.down(from, to, output)))
     }
 
-    fn descend(
-        &mut self,
-        visible: &[f32],
-        deltas: &[f32],
-        rates: &Rates,
-    ) -> Result<(), DeviceError> {
-        self.climb(&[Phase { scale: -1.0, visible, hidden: deltas }], rates, false);
+    fn descend(&mut self, visible: &[f32], deltas: &[f32], rates: &Rates) -> Result<()> {
+        self.ascend(&[Phase { scale: -1.0, visible, hidden: deltas }], rates, false);
         Ok(())
     }
 
-    fn state(&mut self) -> Result<State, DeviceError> {
+    fn state(&mut self) -> Result<State> {
         Ok(State {
             parameters: self.model.parameters().clone(),
             velocity: self.velocity.clone(),
             chains: self.chains.clone(),
             steps: self.steps,
         })
+    }
+}
+
+/// The cpu back end's hidden-to-visible pass with its method forced, for benchmarks.
+pub struct FullConvolution(Cpu);
+
+impl FullConvolution {
+    /// Convolves by FFT, or else directly.
+    pub fn new(shape: Shape, state: State, by_fft: bool) -> Self {
+        Self(Cpu::with_down_method(shape, state, by_fft))
+    }
+
+    /// Whether the back end would choose the FFT for this shape.
+    pub fn prefers_fft(&self) -> bool {
+        Fourier::is_quicker(&self.0.model.shape)
+    }
+
+    /// The visible units' weighted sums, for whole rows of `hidden` units.
+    pub fn run(&mut self, hidden: &[f32]) -> Result<Vec<f32>> {
+        self.0.down(hidden, Output::Sum)
     }
 }

@@ -9,18 +9,17 @@ mod tiling;
 use std::sync::Arc;
 
 use sidestep_device::driver::{CudaSlice, CudaStream};
-use sidestep_device::{DeviceError, Gpu, address};
+use sidestep_device::{Gpu, address, fetch};
 
 use self::arguments::{Gather, Pass, Step};
 use self::kernels::{Kernels, Scratch};
-use crate::engine::{Engine, Output};
+use crate::engine::{Engine, Output, Result};
 use crate::noise::Noise;
 use crate::{Parameters, Rates, Settings, Shape, State};
 
-/// The rows of up to so many batches are gathered at once, as long as they are few enough to stay
-/// in the cache.
-const BATCHES_A_GATHER: usize = 16;
-const UNITS_A_GATHER: usize = 1 << 21;
+/// The maximum batches gathered at once, and the maximum units, which must stay in the cache.
+const BATCHES_PER_GATHER: usize = 16;
+const UNITS_PER_GATHER: usize = 1 << 21;
 
 pub(crate) struct Cuda {
     shape: Shape,
@@ -42,7 +41,7 @@ fn offset(start: u64, values: usize) -> u64 {
 }
 
 impl Cuda {
-    pub fn new(shape: Shape, state: State) -> Result<Self, DeviceError> {
+    pub fn new(shape: Shape, state: State) -> Result<Self> {
         let gpu = Gpu::get()?;
         let stream = gpu.stream()?;
         let upload = |Parameters { weights, visible_bias, hidden_bias }| {
@@ -64,25 +63,19 @@ impl Cuda {
         })
     }
 
-    fn fetch(&self, values: &CudaSlice<f32>) -> Result<Vec<f32>, DeviceError> {
-        let values = self.stream.clone_dtoh(values)?;
-        self.stream.synchronize()?;
-        Ok(values)
+    fn fetch_chains(&self) -> Result<Vec<f32>> {
+        self.chains.as_ref().map_or(Ok(Vec::new()), fetch)
     }
 
-    fn fetch_chains(&self) -> Result<Vec<f32>, DeviceError> {
-        self.chains.as_ref().map_or(Ok(Vec::new()), |chains| self.fetch(chains))
-    }
-
-    fn fetch_parameters(&self, values: &CudaSlice<f32>) -> Result<Parameters, DeviceError> {
-        let mut weights = self.fetch(values)?;
+    fn fetch_parameters(&self, values: &CudaSlice<f32>) -> Result<Parameters> {
+        let mut weights = fetch(values)?;
         let visible_bias = weights.split_off(self.shape.weights() + self.shape.filters);
         let hidden_bias = weights.split_off(self.shape.weights());
         Ok(Parameters { weights, visible_bias, hidden_bias })
     }
 
-    /// The address of chains that have so many values.
-    fn chains(&mut self, values: usize) -> Result<u64, DeviceError> {
+    /// The address of the chains, resized to `values` values.
+    fn chains(&mut self, values: usize) -> Result<u64> {
         if let Some(chains) = self.chains.as_ref().filter(|chains| chains.len() == values) {
             return Ok(address(chains));
         }
@@ -102,12 +95,7 @@ impl Cuda {
     }
 
     /// Takes a step for `rows` of `data`, after which there must be room for as many more.
-    unsafe fn contrast(
-        &mut self,
-        data: u64,
-        rows: usize,
-        settings: &Settings,
-    ) -> Result<(), DeviceError> {
+    unsafe fn train_batch(&mut self, data: u64, rows: usize, settings: &Settings) -> Result<()> {
         let (&Settings { batch, seed, persistent, gibbs_steps, .. }, shape) =
             (settings, self.shape);
         let positive = self.hidden.reserve(&self.stream, 3 * batch * shape.hidden())?;
@@ -148,37 +136,37 @@ impl Cuda {
         };
         self.steps = self.steps.wrapping_add(1);
         // SAFETY: likewise.
-        unsafe { self.kernels.climb(2 * batch, step) }
+        unsafe { self.kernels.ascend(2 * batch, step) }
     }
 
     /// Takes `rows` of `from` values to rows of `to` values, by `Kernels::up` or `Kernels::down`.
-    fn convey(
+    fn run_pass(
         &mut self,
         rows: &[f32],
         [from, to]: [usize; 2],
         output: Output,
-        launch: unsafe fn(&mut Kernels, usize, Pass) -> Result<(), DeviceError>,
-    ) -> Result<Vec<f32>, DeviceError> {
+        launch: unsafe fn(&mut Kernels, usize, Pass) -> Result<()>,
+    ) -> Result<Vec<f32>> {
         let count = rows.len() / from;
         let (rows, results) = (self.stream.clone_htod(rows)?, self.stream.alloc_zeros(count * to)?);
         let pass =
             Pass { from: address(&rows), values: address(&results), ..self.pass(count, output) };
         // SAFETY: both buffers have `count` rows.
         unsafe { launch(&mut self.kernels, count, pass) }?;
-        self.fetch(&results)
+        fetch(&results)
     }
 }
 
 impl Engine for Cuda {
-    fn load(&mut self, rows: Vec<f32>) -> Result<(), DeviceError> {
+    fn load(&mut self, rows: Vec<f32>) -> Result<()> {
         self.rows = None;
         self.rows = Some(self.stream.clone_htod(&rows)?);
         Ok(self.stream.synchronize()?)
     }
 
-    fn train(&mut self, order: &[u32], settings: &Settings) -> Result<(), DeviceError> {
+    fn train(&mut self, order: &[u32], settings: &Settings) -> Result<()> {
         let (batch, units) = (settings.batch, settings.batch * self.shape.visible());
-        let together = (UNITS_A_GATHER / units).clamp(1, BATCHES_A_GATHER);
+        let together = (UNITS_PER_GATHER / units).clamp(1, BATCHES_PER_GATHER);
         let batches = self.visible.reserve(&self.stream, together * 2 * units)?;
         let rows = address(self.rows.as_ref().expect("the layer has checked the order"));
         let indices = self.stream.clone_htod(order)?;
@@ -189,37 +177,32 @@ impl Engine for Cuda {
             unsafe {
                 self.kernels.gather(Gather { rows, order, batches, count, batch: batch as u32 })?;
                 for (index, rows) in part.chunks(batch).enumerate() {
-                    self.contrast(offset(batches, index * 2 * units), rows.len(), settings)?;
+                    self.train_batch(offset(batches, index * 2 * units), rows.len(), settings)?;
                 }
             }
         }
         Ok(self.stream.synchronize()?)
     }
 
-    fn up(&mut self, visible: &[f32], output: Output) -> Result<Vec<f32>, DeviceError> {
-        self.convey(visible, [self.shape.visible(), self.shape.hidden()], output, Kernels::up)
+    fn up(&mut self, visible: &[f32], output: Output) -> Result<Vec<f32>> {
+        self.run_pass(visible, [self.shape.visible(), self.shape.hidden()], output, Kernels::up)
     }
 
-    fn down(&mut self, hidden: &[f32], output: Output) -> Result<Vec<f32>, DeviceError> {
-        self.convey(hidden, [self.shape.hidden(), self.shape.visible()], output, Kernels::down)
+    fn down(&mut self, hidden: &[f32], output: Output) -> Result<Vec<f32>> {
+        self.run_pass(hidden, [self.shape.hidden(), self.shape.visible()], output, Kernels::down)
     }
 
-    fn descend(
-        &mut self,
-        visible: &[f32],
-        deltas: &[f32],
-        rates: &Rates,
-    ) -> Result<(), DeviceError> {
+    fn descend(&mut self, visible: &[f32], deltas: &[f32], rates: &Rates) -> Result<()> {
         let rows = visible.len() / self.shape.visible();
         let buffers = [self.stream.clone_htod(visible)?, self.stream.clone_htod(deltas)?];
         let [visible, hidden] = buffers.each_ref().map(address);
         let step = Step { visible, hidden, rows: rows as u32, scale: -1.0, ..self.step(rates) };
         // SAFETY: the layer has checked that both have `rows` rows.
-        unsafe { self.kernels.climb(rows, step) }?;
+        unsafe { self.kernels.ascend(rows, step) }?;
         Ok(self.stream.synchronize()?)
     }
 
-    fn state(&mut self) -> Result<State, DeviceError> {
+    fn state(&mut self) -> Result<State> {
         Ok(State {
             parameters: self.fetch_parameters(&self.parameters)?,
             velocity: self.fetch_parameters(&self.velocities)?,

@@ -1,9 +1,9 @@
 //! Stacks of restricted Boltzmann machines, dense or convolutional: training them, and using them.
 //!
-//! Make a [`Model`] for some [`Rows`], and run its [`Training`]. A model holds the place that its
-//! training has come to, so one that was ended early goes on as if it had not been. [`Scoring`],
-//! [`Sampling`] and [`Classifying`] use it, and [`sensors`] has one watch a robot's ranges. Each is
-//! a [`Workload`](sidestep_device::Workload), whose layers run on a back end of `sidestep-rbm`.
+//! Make a [`Model`] for some [`Rows`], and run its [`Training`]. A model holds its training's
+//! checkpoint, so one that was interrupted resumes exactly. [`Scoring`], [`Sampling`] and
+//! [`Classifying`] use it, and [`sensors`] has one watch a robot's ranges. Each is a
+//! [`Workload`](sidestep_device::Workload), whose layers run on a back end of `sidestep-rbm`.
 #![forbid(unsafe_code)]
 
 mod classify;
@@ -29,11 +29,11 @@ pub use design::Design;
 pub use error::DbnError;
 pub use input::{Input, Visible};
 pub use likelihood::MAX_ENUMERATED;
-pub use model::{Checkpoint, Classifier, Model, Motion, Place, Tier};
+pub use model::{Checkpoint, Classifier, Model, Motion, Tier};
 pub use rows::{Matrix, Rows};
 pub use sample::{Draw, Sampling};
 pub use score::{Scores, Scoring};
-pub use settings::Settings;
+pub use settings::{Place, Settings};
 pub use train::{Trained, Training};
 
 pub use crate::{Parameters, Shape, Units};

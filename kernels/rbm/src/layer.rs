@@ -10,7 +10,7 @@ use crate::reference::Reference;
 use crate::{Rates, RbmError, Settings, Shape, State, Units};
 
 /// Rows go up or down in parts of about this many units, which bounds a back end's scratch memory.
-const UNITS_A_PART: usize = 1 << 22;
+const UNITS_PER_PART: usize = 1 << 22;
 
 /// One restricted Boltzmann machine. Its methods take any number of whole rows.
 pub struct Layer {
@@ -39,7 +39,7 @@ impl Layer {
         &self.shape
     }
 
-    /// A copy of all that it needs to go on.
+    /// A copy of all that it needs to resume.
     pub fn state(&mut self) -> Result<State, RbmError> {
         Ok(self.engine.state()?)
     }
@@ -58,7 +58,7 @@ impl Layer {
         Ok(())
     }
 
-    /// Takes a step for each mini-batch of `order`, which indexes the loaded rows. The last may be
+    /// Takes a step for each mini-batch of `order`, which indexes loaded rows. The last may be
     /// short.
     pub fn train(&mut self, order: &[u32], settings: &Settings) -> Result<(), RbmError> {
         settings.check(&self.shape)?;
@@ -86,7 +86,7 @@ impl Layer {
         self.in_parts(hidden, self.shape.hidden(), |engine, part| engine.down(part, Output::Mean))
     }
 
-    /// For each row, minus the logarithm of its probability, but for a constant.
+    /// For each row, its negative log-probability, up to a constant.
     pub fn free_energy(&mut self, visible: &[f32]) -> Result<Vec<f64>, RbmError> {
         let (shape, biases) = (self.shape, self.state()?.parameters.visible_bias);
         let own_energy = |(&value, &bias): (&f32, &f32)| match shape.units {
@@ -129,13 +129,14 @@ impl Layer {
         Ok(means)
     }
 
-    /// The gradient of a loss by the visible units, from its `deltas` by the activations.
+    /// A loss's gradient for the visible units, from its `deltas` for the activations.
     pub fn backward(&mut self, deltas: &[f32]) -> Result<Vec<f32>, RbmError> {
         self.in_parts(deltas, self.shape.hidden(), |engine, part| engine.down(part, Output::Sum))
     }
 
-    /// Moves the weights and hidden biases down a loss, whose gradient by the activations of
-    /// `visible` is `deltas`. The rows are one batch, and their gradients are added.
+    /// Takes a step of gradient descent on the weights and hidden biases. `deltas` is the loss's
+    /// gradient for the activations of `visible`. The rows are one batch, and their gradients are
+    /// added.
     pub fn descend(
         &mut self,
         visible: &[f32],
@@ -159,7 +160,7 @@ impl Layer {
         work: impl Fn(&mut dyn Engine, &[f32]) -> Result<Vec<T>, DeviceError>,
     ) -> Result<Vec<T>, RbmError> {
         count_rows(values, columns)?;
-        let rows = UNITS_A_PART.div_ceil(self.shape.visible().max(self.shape.hidden()));
+        let rows = UNITS_PER_PART.div_ceil(self.shape.visible().max(self.shape.hidden()));
         let mut results = Vec::new();
         for part in values.chunks(rows * columns) {
             results.append(&mut work(&mut *self.engine, part)?);

@@ -1,4 +1,4 @@
-//! Random numbers with no state: each is a hash of the seed, the step, the draw and the unit.
+//! Counter-based random numbers: each is a hash of the seed, the step, the draw and the unit.
 //!
 //! A unit's number takes four 32-bit multiplications, which suits SIMD. `noise.cuh` is the twin.
 
@@ -11,7 +11,7 @@ use crate::Units;
 /// The numbers of one draw, for all the units of a batch.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
-pub(crate) struct Noise([u32; 2]);
+pub struct Noise([u32; 2]);
 
 impl Noise {
     /// For the hidden units after `sweeps` steps of a chain.

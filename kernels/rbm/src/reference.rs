@@ -2,11 +2,9 @@
 //!
 //! Only the state is rounded to `f32`, after each step, so that it can be taken out and put back.
 
-use sidestep_device::DeviceError;
-
-use crate::engine::{Engine, Output};
+use crate::engine::{Engine, Output, Result};
 use crate::noise::Noise;
-use crate::{Rates, Settings, Shape, State, Units};
+use crate::{Parameters, Rates, Settings, Shape, State, Units};
 
 pub(crate) struct Reference {
     shape: Shape,
@@ -14,8 +12,8 @@ pub(crate) struct Reference {
     rows: Vec<f32>,
 }
 
-/// The way in which each parameter should move.
-struct Ascent {
+/// The gradient of the log-likelihood for each parameter.
+struct Gradient {
     weights: Vec<f64>,
     visible_bias: Vec<f64>,
     hidden_bias: Vec<f64>,
@@ -60,7 +58,7 @@ impl Reference {
     }
 
     /// The sum of each phase's statistics, times its factor. A phase is visible and hidden rows.
-    fn ascent(&self, phases: &[(f64, &[f64], &[f64])]) -> Ascent {
+    fn gradient(&self, phases: &[(f64, &[f64], &[f64])]) -> Gradient {
         let Shape { channels, filters, .. } = self.shape;
         let (mut visible_bias, mut hidden_bias) = (vec![0.0; channels], vec![0.0; filters]);
         let mut weights = vec![0.0; self.shape.weights()];
@@ -70,7 +68,7 @@ impl Reference {
             (0..visible.len()).for_each(|v| visible_bias[v % channels] += factor * visible[v]);
             (0..hidden.len()).for_each(|h| hidden_bias[h % filters] += factor * hidden[h]);
         }
-        Ascent { weights, visible_bias, hidden_bias }
+        Gradient { weights, visible_bias, hidden_bias }
     }
 
     fn step(&mut self, data: &[f64], settings: &Settings) {
@@ -96,34 +94,30 @@ impl Reference {
         }
 
         let share = 1.0 / (positive.len() / self.shape.filters) as f64;
-        let ascent = self.ascent(&[(share, data, &positive), (-share, &fantasy, &negative)]);
-        self.move_hidden_side(&ascent, &settings.rates);
-        let State { parameters, velocity, .. } = &mut self.state;
+        let gradient = self.gradient(&[(share, data, &positive), (-share, &fantasy, &negative)]);
+        self.move_hidden_side(&gradient, &settings.rates);
+        let State { parameters: Parameters { visible_bias, .. }, velocity, .. } = &mut self.state;
         let rates = settings.rates.for_biases();
-        climb(
-            &mut parameters.visible_bias,
-            &mut velocity.visible_bias,
-            &ascent.visible_bias,
-            &rates,
-        );
+        ascend(visible_bias, &mut velocity.visible_bias, &gradient.visible_bias, &rates);
         self.state.steps = step.wrapping_add(1);
     }
 
-    fn move_hidden_side(&mut self, ascent: &Ascent, rates: &Rates) {
-        let State { parameters, velocity, .. } = &mut self.state;
-        climb(&mut parameters.weights, &mut velocity.weights, &ascent.weights, rates);
+    fn move_hidden_side(&mut self, gradient: &Gradient, rates: &Rates) {
+        let State { parameters: Parameters { weights, hidden_bias, .. }, velocity, .. } =
+            &mut self.state;
+        ascend(weights, &mut velocity.weights, &gradient.weights, rates);
         let rates = rates.for_biases();
-        climb(&mut parameters.hidden_bias, &mut velocity.hidden_bias, &ascent.hidden_bias, &rates);
+        ascend(hidden_bias, &mut velocity.hidden_bias, &gradient.hidden_bias, &rates);
     }
 }
 
 impl Engine for Reference {
-    fn load(&mut self, rows: Vec<f32>) -> Result<(), DeviceError> {
+    fn load(&mut self, rows: Vec<f32>) -> Result<()> {
         self.rows = rows;
         Ok(())
     }
 
-    fn train(&mut self, order: &[u32], settings: &Settings) -> Result<(), DeviceError> {
+    fn train(&mut self, order: &[u32], settings: &Settings) -> Result<()> {
         let columns = self.shape.visible();
         for batch in order.chunks(settings.batch) {
             let row = |&index: &u32| widen(&self.rows[index as usize * columns..][..columns]);
@@ -132,25 +126,20 @@ impl Engine for Reference {
         Ok(())
     }
 
-    fn up(&mut self, visible: &[f32], output: Output) -> Result<Vec<f32>, DeviceError> {
+    fn up(&mut self, visible: &[f32], output: Output) -> Result<Vec<f32>> {
         Ok(narrow(&self.hidden(&widen(visible), output)))
     }
 
-    fn down(&mut self, hidden: &[f32], output: Output) -> Result<Vec<f32>, DeviceError> {
+    fn down(&mut self, hidden: &[f32], output: Output) -> Result<Vec<f32>> {
         Ok(narrow(&self.visible(&widen(hidden), output)))
     }
 
-    fn descend(
-        &mut self,
-        visible: &[f32],
-        deltas: &[f32],
-        rates: &Rates,
-    ) -> Result<(), DeviceError> {
-        self.move_hidden_side(&self.ascent(&[(-1.0, &widen(visible), &widen(deltas))]), rates);
+    fn descend(&mut self, visible: &[f32], deltas: &[f32], rates: &Rates) -> Result<()> {
+        self.move_hidden_side(&self.gradient(&[(-1.0, &widen(visible), &widen(deltas))]), rates);
         Ok(())
     }
 
-    fn state(&mut self) -> Result<State, DeviceError> {
+    fn state(&mut self) -> Result<State> {
         Ok(self.state.clone())
     }
 }
@@ -168,11 +157,11 @@ fn sample(means: &[f64], units: Units, noise: Noise) -> Vec<f64> {
     (0..means.len()).map(|unit| noise.sample(units, unit, means[unit] as f32).into()).collect()
 }
 
-fn climb(values: &mut [f32], velocities: &mut [f32], ascents: &[f64], rates: &Rates) {
+fn ascend(values: &mut [f32], velocities: &mut [f32], gradients: &[f64], rates: &Rates) {
     let [learning, momentum, decay] = [rates.learning, rates.momentum, rates.decay].map(f64::from);
-    for ((value, velocity), ascent) in values.iter_mut().zip(velocities).zip(ascents) {
+    for ((value, velocity), gradient) in values.iter_mut().zip(velocities).zip(gradients) {
         let old = f64::from(*value);
-        let change = momentum * f64::from(*velocity) + learning * (ascent - decay * old);
+        let change = momentum * f64::from(*velocity) + learning * (gradient - decay * old);
         (*value, *velocity) = ((old + change) as f32, change as f32);
     }
 }

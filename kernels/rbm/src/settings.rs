@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{RbmError, Shape};
 
-/// How far a step goes: `velocity = momentum * velocity + learning * (ascent - decay * weight)`.
+/// The update rule: `velocity = momentum * velocity + learning * (gradient - decay * weight)`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rates {
     /// The learning rate.
@@ -27,25 +27,25 @@ impl Rates {
     }
 
     pub(crate) fn check(&self) -> Result<(), RbmError> {
-        let is_sound = |rate| (0.0..f32::INFINITY).contains(&rate);
-        require(is_sound(self.learning), "the learning rate", "a finite number, 0 or more")?;
-        require(is_sound(self.decay), "the weight decay", "a finite number, 0 or more")?;
+        let is_valid = |rate| (0.0..f32::INFINITY).contains(&rate);
+        require(is_valid(self.learning), "the learning rate", "a finite number, 0 or more")?;
+        require(is_valid(self.decay), "the weight decay", "a finite number, 0 or more")?;
         require((0.0..1.0).contains(&self.momentum), "the momentum", "at least 0 and below 1")
     }
 }
 
-/// Contrastive divergence. Its ascent is a mean over the batch and over the positions of a filter.
+/// Contrastive divergence. Its gradient is a mean over the batch and a filter's positions.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
     /// The rows of a mini-batch.
     pub batch: usize,
     /// The k of CD-k.
     pub gibbs_steps: u32,
-    /// Whether chains go on from where they stopped, instead of starting at the data.
+    /// Whether chains persist between steps (PCD), instead of starting at the data.
     pub persistent: bool,
     /// Whether chains sample the visible units. Their means are less noisy, but biased.
     pub sample_visible: bool,
-    /// How far a step goes.
+    /// The learning rate, momentum and decay.
     pub rates: Rates,
     /// The seed of the samples.
     pub seed: u64,

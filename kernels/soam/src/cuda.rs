@@ -1,4 +1,4 @@
-//! The cuda back end. The net stays on the device for a whole stretch, update and all.
+//! The cuda back end. The net stays on the device for a whole stretch, including its update.
 #![allow(unsafe_code)]
 
 use std::sync::Arc;
@@ -6,21 +6,36 @@ use std::time::Duration;
 
 use sidestep_device::driver::sys::CUevent_flags::CU_EVENT_DEFAULT;
 use sidestep_device::driver::{
-    CudaEvent, CudaFunction, CudaSlice, CudaStream, DeviceRepr, LaunchConfig, PushKernelArg,
-    ValidAsZeroBits,
+    CudaEvent, CudaFunction, CudaSlice, CudaStream, DeviceRepr, PushKernelArg, ValidAsZeroBits,
 };
-use sidestep_device::{DeviceError, Gpu, Source, address};
+use sidestep_device::{DeviceError, Gpu, Source, address, launch_config, twin_source};
 
+use crate::Shape;
 use crate::engine::{Effort, Engine, Stretch, TIMED_EVERY};
-use crate::net::Unit;
+use crate::net::{HABITUATED, MAX_NEIGHBOURS, MIN_FIRING, State, Unit};
+use crate::repair::WIDEST_NOTCH;
+use crate::rules::*;
 use crate::signals::{Face, Signals};
-use crate::{Shape, rules};
 
 const SOURCE: Source = Source {
     name: "soam.cu",
-    text: include_str!("cuda/soam.cu"),
+    text: twin_source! { "cuda/soam.cu":
+        float {
+            MIN_FIRING, WINNER_HABITUATION, NEIGHBOUR_HABITUATION, HABITUATED, WINNER_PULL,
+            STABLE_PULL, NEIGHBOUR_PULL, REFINING, RECOVERING, WIDEST_NOTCH
+        }
+        unsigned { MAX_EDGE_AGE, MAX_NEIGHBOURS, FIND_WARPS }
+        enum State: unsigned char {
+            UNSETTLED = State::Unsettled, CONNECTED = State::Connected, SINGULAR = State::Singular,
+            HALF_DISK = State::HalfDisk, DISK = State::Disk
+        }
+        sizeof {
+            Unit, Face, Tally, Signals = SignalsArg, Stretch = StretchArg,
+            Win = [u32; WORDS_PER_WIN]
+        }
+    },
     headers: &[&[
-        ("mending.cuh", include_str!("cuda/mending.cuh")),
+        ("repair.cuh", include_str!("cuda/repair.cuh")),
         ("net.cuh", include_str!("cuda/net.cuh")),
         ("rules.cuh", include_str!("cuda/rules.cuh")),
         ("signals.cuh", include_str!("cuda/signals.cuh")),
@@ -30,9 +45,9 @@ const SOURCE: Source = Source {
 const KERNELS: [&str; 7] = ["sample", "find", "plan", "join", "split", "adapt", "restate"];
 
 /// The threads of a block, and how many of them `find` gives to each signal.
-const THREADS: u32 = 128;
+const THREADS: usize = 128;
 const FIND_WARPS: u32 = 4;
-const WORDS_A_WIN: usize = 8;
+const WORDS_PER_WIN: usize = 8;
 
 /// These three have the layouts of their namesakes in the kernels.
 #[derive(Clone, Copy)]
@@ -77,17 +92,17 @@ unsafe impl DeviceRepr for Unit {}
 // SAFETY: zero is a state.
 unsafe impl ValidAsZeroBits for Unit {}
 
-/// The memory for a net of up to so many units, and a round of as many signals.
+/// The memory for a net of up to `room` units, and a round of as many signals.
 struct Buffers {
     units: CudaSlice<Unit>,
-    /// `places`, `wins`, `firsts`, `claims` and `splitters`, which only the kernels look into.
+    /// `places`, `wins`, `firsts`, `claims` and `splitters`, which only the kernels read.
     scratch: [CudaSlice<u32>; 5],
 }
 
 impl Buffers {
     fn new(stream: &Arc<CudaStream>, room: usize) -> Result<Self, DeviceError> {
         let [a, b, c, d, e] =
-            [4, WORDS_A_WIN, 1, 1, 1].map(|words| stream.alloc_zeros(words * room));
+            [4, WORDS_PER_WIN, 1, 1, 1].map(|words| stream.alloc_zeros(words * room));
         Ok(Self { units: stream.alloc_zeros(room)?, scratch: [a?, b?, c?, d?, e?] })
     }
 }
@@ -113,7 +128,7 @@ impl Cuda {
     /// Compiles the kernels, and copies the input to the device.
     pub fn open(signals: &Signals) -> Result<Self, DeviceError> {
         let gpu = Gpu::get()?;
-        let (stream, module) = (gpu.stream()?, gpu.module(SOURCE, &rules::prelude())?);
+        let (stream, module) = (gpu.stream()?, gpu.module(SOURCE, "")?);
         let kernels = KERNELS.iter().map(|name| module.load_function(name));
         let points = upload(&stream, signals.points.as_flattened())?;
         let faces = upload(&stream, &signals.faces)?;
@@ -133,7 +148,7 @@ impl Cuda {
         })
     }
 
-    /// Launches a round. If it is timed, it returns when its first three kernels began.
+    /// Launches a round. If it is timed, returns the events before its first three kernels.
     fn launch(&self, arg: &StretchArg, round: u32) -> Result<Vec<CudaEvent>, DeviceError> {
         let (signals, units, mut marks) = (arg.width, arg.room, Vec::new());
         let threads =
@@ -142,12 +157,12 @@ impl Cuda {
             if round.is_multiple_of(TIMED_EVERY) && marks.len() < 3 {
                 marks.push(self.stream.record_event(Some(CU_EVENT_DEFAULT))?);
             }
-            let (grid_dim, block_dim) = ((threads.div_ceil(THREADS), 1, 1), (THREADS, 1, 1));
+            let config = launch_config((threads as usize).div_ceil(THREADS), THREADS, 0);
             let mut call = self.stream.launch_builder(kernel);
             call.arg(arg).arg(&round);
             // SAFETY: the buffers hold at least `room` units and `width` signals, there is a tally
             // for this round, and every alias is one of the faces.
-            unsafe { call.launch(LaunchConfig { grid_dim, block_dim, shared_mem_bytes: 0 }) }?;
+            unsafe { call.launch(config) }?;
         }
         Ok(marks)
     }
@@ -206,6 +221,6 @@ mod tests {
     #[test]
     #[ignore = "needs NVRTC"]
     fn the_kernels_compile_for_jetsons_and_the_h100() {
-        super::SOURCE.check(&[&crate::rules::prelude()]).unwrap();
+        super::SOURCE.check(&[""]).unwrap();
     }
 }

@@ -1,29 +1,11 @@
-//! How a unit's neighbourhood looks. It is a function of the present net, and has no memory.
+//! A unit's topological state, which is a function of the current net alone.
 //!
 //! The link of a unit is its neighbours and the edges among them. `cuda/state.cuh` is the twin.
 
 use serde::{Deserialize, Serialize};
 
 use crate::Shape;
-use crate::net::{MAX_NEIGHBOURS, Unit};
-use crate::rules::HABITUATED;
-
-/// Piastra's *patch* is a disk whose neighbours are all regular, and his *boundary* such a
-/// half-disk.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u8)]
-pub(crate) enum State {
-    /// It or a neighbour has not habituated yet.
-    Unsettled,
-    /// Its link lacks edges.
-    Connected,
-    /// Its link has too many.
-    Singular,
-    /// Its link is a path.
-    HalfDisk,
-    /// Its link is a ring.
-    Disk,
-}
+use crate::net::{HABITUATED, MAX_NEIGHBOURS, State, Unit};
 
 impl State {
     pub fn of(unit: &Unit, units: &[Unit], shape: Shape) -> Self {

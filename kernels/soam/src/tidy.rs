@@ -7,9 +7,9 @@ use crate::net::{Unit, connect, drop_idle, edges};
 use crate::signals::Signals;
 use crate::space::distance_squared;
 
-/// So many signals for each unit show where the input is.
-const SIGNALS_A_UNIT: u64 = 128;
-/// Input in the middle of an edge that is so many times the spacing would have split it.
+/// The signals for each unit that are used to locate the input.
+const SIGNALS_PER_UNIT: u64 = 128;
+/// The maximum edge, in spacings. Input in the middle of a longer one would have split it.
 const MAX_EDGE: f32 = 3.0;
 
 pub(crate) fn tidy(units: &mut Vec<Unit>, signals: &Signals, shape: Shape, spacing: f32) {
@@ -23,7 +23,7 @@ pub(crate) fn tidy(units: &mut Vec<Unit>, signals: &Signals, shape: Shape, spaci
 /// The two nearest units to each of many signals.
 fn survey<'a>(units: &[Unit], signals: &'a Signals) -> impl Iterator<Item = [u32; 2]> + use<'a> {
     let index = Index::new(units);
-    let drawn = (0..SIGNALS_A_UNIT * units.len() as u64).map(|number| signals.draw(number));
+    let drawn = (0..SIGNALS_PER_UNIT * units.len() as u64).map(|number| signals.draw(number));
     drawn.map(move |signal| index.nearest(signal)).map(|[winner, second, _]| [winner, second])
 }
 

@@ -1,4 +1,4 @@
-//! The jobs in their order. The first is the one that runs.
+//! The FIFO queue of jobs. The first is the one that runs.
 
 use std::collections::VecDeque;
 use std::sync::mpsc::SyncSender;
@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use sidestep_protocol::jobs::{JobStatus, Progress, Submission};
 
-use crate::jobs::session::Event;
+use crate::jobs::wire::Event;
 
 #[derive(Default)]
 pub(crate) struct Queue(Mutex<State>);
@@ -19,24 +19,24 @@ struct State {
 }
 
 /// A job's place in the queue, which it leaves when this is dropped.
-pub(crate) struct Place<'a> {
+pub(crate) struct Slot<'a> {
     queue: &'a Queue,
     pub id: u32,
 }
 
 impl Queue {
-    /// A place at the back, unless there are `most` jobs already.
-    pub fn join(&self, job: &Submission, wake: SyncSender<Event>, most: u16) -> Option<Place<'_>> {
+    /// Joins at the back, unless the queue already holds `max` jobs.
+    pub fn join(&self, job: &Submission, wake: SyncSender<Event>, max: u16) -> Option<Slot<'_>> {
         let mut state = self.lock();
-        let ahead = u16::try_from(state.jobs.len()).ok().filter(|&ahead| ahead < most)?;
+        let ahead = u16::try_from(state.jobs.len()).ok().filter(|&ahead| ahead < max)?;
         state.last_id = state.last_id.wrapping_add(1);
         let mut status = JobStatus::default();
         (status.id, status.kind, status.ahead) = (state.last_id, job.kind.clone(), ahead);
         state.jobs.push_back((status, wake));
-        Some(Place { queue: self, id: state.last_id })
+        Some(Slot { queue: self, id: state.last_id })
     }
 
-    /// Every job, unless another thread is changing them just now.
+    /// Every job, unless another thread holds the lock.
     pub fn try_list(&self) -> Option<Vec<JobStatus>> {
         Some(self.0.try_lock().ok()?.jobs.iter().map(|(status, _)| status.clone()).collect())
     }
@@ -46,7 +46,7 @@ impl Queue {
     }
 }
 
-impl Place<'_> {
+impl Slot<'_> {
     pub fn status(&self) -> JobStatus {
         self.with_status(|status| status.clone())
     }
@@ -55,14 +55,14 @@ impl Place<'_> {
         self.with_status(|status| status.progress = progress);
     }
 
-    fn with_status<T>(&self, visit: impl FnOnce(&mut JobStatus) -> T) -> T {
+    fn with_status<T>(&self, slot: impl FnOnce(&mut JobStatus) -> T) -> T {
         let mut state = self.queue.lock();
         let job = state.jobs.iter_mut().find(|(status, _)| status.id == self.id);
-        visit(&mut job.expect("a job stays until its place is dropped").0)
+        slot(&mut job.expect("a job stays until its place is dropped").0)
     }
 }
 
-impl Drop for Place<'_> {
+impl Drop for Slot<'_> {
     fn drop(&mut self) {
         let mut state = self.queue.lock();
         state.jobs.retain(|(status, _)| status.id != self.id);

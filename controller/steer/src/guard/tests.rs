@@ -6,7 +6,7 @@ use rand_chacha::ChaCha8Rng;
 use sidestep_types::{Lidar, Scan, Sensor};
 
 use super::*;
-use crate::Ending;
+use crate::BeamEnd;
 
 /// Both have a turning radius of 0.3 m.
 const DISC: Footprint = Footprint::Disc { radius_m: 0.3 };
@@ -17,8 +17,7 @@ const GAP_M: f32 = 0.015 + 0.3536 * CELL_M;
 const EVERYWHERE: Footprint = Footprint::Disc { radius_m: 100.0 };
 const ORIGIN: Pose = Pose::new(0.0, 0.0, 0.0);
 
-/// A robot that can gain or lose 0.1 m/s and 0.4 rad/s in each tick of 50 ms. Commands ask it to
-/// lose 70% of that.
+/// A robot that can gain or lose 0.1 m/s and 0.4 rad/s in a 50 ms tick. Commands brake at 70%.
 fn robot(footprint: Footprint) -> Robot {
     let base = Base::new(0.4, Twist::new(1.0, 2.0), Twist::new(2.0, 8.0));
     Robot::new(footprint, base, Sensor::Lidar(Lidar::new(360, TAU, 0.1, 10.0)))
@@ -47,8 +46,7 @@ fn assert_near(found: Twist, v: f32, w: f32) {
     assert!((found.v - v).abs() < 1e-5 && (found.w - w).abs() < 1e-5, "{found:?}, not {v} and {w}");
 }
 
-/// Asserts that `twist` passes in a scene with a little more room than `needed_m`, but not with
-/// less.
+/// Asserts that `twist` passes with a little more room than `needed_m`, but not with less.
 #[track_caller]
 fn assert_needs(needed_m: f32, twist: Twist, scene: impl Fn(f32) -> Scene) {
     assert!(scene(needed_m + 0.002).allows(twist), "{twist:?} needs more than {needed_m} m");
@@ -71,7 +69,7 @@ impl Scene {
     /// Likewise, on ground that is all covered.
     fn open(robot: &Robot, twist: Twist) -> Self {
         let mut scene = Self::unseen(robot, ORIGIN, twist, false);
-        scene.guard.memory.cover_under(EVERYWHERE, ORIGIN, 0.0);
+        scene.guard.grid.cover_under(EVERYWHERE, ORIGIN, 0.0);
         scene
     }
 
@@ -79,12 +77,12 @@ impl Scene {
     fn facing(robot: &Robot, twist: Twist, point: Point) -> Self {
         let mut scene = Self::open(robot, twist);
         scene.remember(Point::new(4.0, -3.0), Point::new(4.0, -3.0));
-        // The memory rounds the obstacle's place, so the robot is put to suit it.
+        // The grid rounds the obstacle's place, so the robot is put to suit it.
         let (hit, yaw) = (scene.guard.remembered().next().unwrap(), 0.7);
         let Point { x, y } = hit - point.rotated(Point::toward(yaw));
         scene.motion.pose = Pose::new(x, y, yaw);
-        scene.guard.memory.centre_on(Point::new(x, y));
-        scene.guard.memory.cover_under(EVERYWHERE, ORIGIN, 0.0);
+        scene.guard.grid.centre_on(Point::new(x, y));
+        scene.guard.grid.cover_under(EVERYWHERE, ORIGIN, 0.0);
         scene
     }
 
@@ -98,7 +96,7 @@ impl Scene {
         let scan = Scan { first_rad: 0.0, step_rad: 0.01, ranges: &[] };
         let sweep =
             Sweep { bodies: [ORIGIN; 2], mount: ORIGIN, scan, min_range_m: 0.1, max_range_m: 10.0 };
-        let ending = Some(Ending { point, gap_m: Some(1.0) });
+        let ending = Some(BeamEnd { point, gap_m: Some(1.0) });
         let bundle = Bundle { body: Frame::IDENTITY, direction: point, seen_m: 0.0, ending };
         self.guard.absorb(&sweep, [bundle].into_iter(), position);
     }
@@ -126,7 +124,7 @@ impl Scene {
     fn cover_m(&self) -> Option<f32> {
         let (reach, nearest_m) = (Point::new(9.0, 9.0), Cell::new(None));
         let region = Region { frame: self.motion.pose.frame(), low: reach * -1.0, high: reach };
-        self.guard.memory.all_of_frontier(region, |edge| {
+        self.guard.grid.all_of_frontier(region, |edge| {
             nearest_m.set(Some(edge.norm().min(nearest_m.get().unwrap_or(f32::MAX))));
             true
         });
@@ -363,14 +361,13 @@ fn a_robot_that_is_driven_at_an_obstacle_comes_to_rest_at_the_gap() {
 
 #[test]
 fn a_stop_must_end_a_cells_diagonal_from_ground_that_is_not_covered() {
-    // All is covered where x < 0, so the first cells that are not have their centres half a cell
-    // on.
+    // All is covered where x < 0, so the first uncovered cells have their centres half a cell on.
     let covered = Footprint::Rectangle { front_m: 0.0, rear_m: 9.0, width_m: 9.0 };
     for (v, yaw, edge_m) in [(1.0, 0.0, 0.24), (-0.5, PI, 0.16)] {
         assert_needs(edge_m + stop_m(v) + SQRT_2 * CELL_M, straight(v), |distance_m| {
             let pose = Pose::new(0.5 * CELL_M - distance_m, 0.0, yaw);
             let mut scene = Scene::unseen(&robot(BOX), pose, straight(v), false);
-            scene.guard.memory.cover_under(covered, ORIGIN, 0.0);
+            scene.guard.grid.cover_under(covered, ORIGIN, 0.0);
             scene
         });
     }

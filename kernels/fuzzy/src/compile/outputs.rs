@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::pieces::{Cut, Layer, Piece, Sampled};
-use super::{STEEPEST, Sections, Set, bits};
+use super::{MAX_SLOPE, Sections, Set, bits};
 use crate::program::codes::{form, method};
 use crate::program::{PIECE_WORDS, RUN_SAMPLES, Run};
 use crate::{Defuzzifier, Inference, Reducer, SNorm, TNorm, Variable};
@@ -29,10 +29,8 @@ impl Sections {
             let grades = sets.iter().map(|set| output.sample(set.term, set.is_complement));
             let sampled = Sampled::new(grades.collect(), inference.samples, is_type_1);
             let slots: Vec<u32> = sets.iter().map(|set| set.slot).collect();
-            let is_straight = output
-                .terms()
-                .iter()
-                .all(|term| term.upper.is_straight() && term.lower.is_straight());
+            let mut terms = output.terms().iter();
+            let is_straight = terms.all(|it| it.upper.is_straight() && it.lower.is_straight());
             let is_classic = (implication, aggregation, defuzzifier)
                 == (TNorm::Minimum, SNorm::Maximum, Defuzzifier::Centroid);
             match (is_straight && is_classic).then(|| sampled.cut()).flatten() {
@@ -57,15 +55,13 @@ impl Sections {
         self.scales.extend(scale.concat().into_iter().map(bits));
     }
 
-    /// Returns the most pieces in a run.
+    /// Returns the maximum number of pieces in a run.
     fn add_pieces(&mut self, sampled: &Sampled, sets: &[u32], cuts: &[Cut<Piece>]) -> usize {
         let first_slot = self.slots as usize;
         let mut levels = Levels { sets, first_slot, blends: Vec::new(), known: HashMap::new() };
         for Cut { samples, parts } in cuts {
-            self.add_run(
-                samples.len(),
-                parts.iter().map(|piece| (piece.layer.bound, levels.of(piece))),
-            );
+            let layers = parts.iter().map(|piece| (piece.layer.bound, levels.of(piece)));
+            self.add_run(samples.len(), layers);
             self.table
                 .extend(parts.iter().flat_map(|piece| numbers(sampled, piece, samples)).map(bits));
         }
@@ -153,7 +149,7 @@ fn numbers(sampled: &Sampled, piece: &Piece, run: &Range<usize>) -> [f64; PIECE_
     let [count, before, after] =
         [samples.len(), samples.start - run.start, run.end - samples.end].map(|n| n as f64);
     let [low, rise, per_rise] =
-        [left.min(right), rise, rise.recip().min(STEEPEST)].map(|number| sign * number);
+        [left.min(right), rise, rise.recip().min(MAX_SLOPE)].map(|number| sign * number);
     [low, rise, per_rise, count, sign, (right < left).into(), before, after]
 }
 

@@ -1,4 +1,4 @@
-//! Compiles the consequents of a weighted output, as steps that work out their values.
+//! Compiles the consequents of a weighted output, as steps that compute their values.
 
 use std::f64::consts::LN_2;
 
@@ -14,7 +14,7 @@ impl Sections {
         self.table.extend(numbers.into_iter().map(bits));
     }
 
-    /// If `output` weighs values, adds the steps that work them out. Returns the slots of each
+    /// If `output` is weighted, adds the steps that compute its values. Returns the slots of each
     /// one's level and of its ends.
     pub(super) fn add_values(&mut self, output: &Variable, sets: &[Set]) -> Option<Vec<u32>> {
         let mut slots = output.inference.has_values().then(Vec::new)?;
@@ -41,11 +41,8 @@ impl Sections {
         let factors = ends[0].len().max(ends[1].len()) - 1;
         let factor = |input: usize| ends.map(|end| if end.len() > 1 { end[input] } else { 0.0 });
         let constants = ends.map(|end| end[end.len() - 1]);
-        self.step_with(
-            step::SUM,
-            factors as u32,
-            constants.into_iter().chain((0..factors).flat_map(factor)),
-        );
+        let numbers = constants.into_iter().chain((0..factors).flat_map(factor));
+        self.step_with(step::SUM, factors as u32, numbers);
     }
 
     fn add_inverse(&mut self, output: &Variable, bound: &Membership) {
@@ -58,7 +55,7 @@ impl Sections {
             (Shape::Sigmoid, &[centre, slope]) => (shape::SIGMOID, centre, LN_2 / slope),
             (shape, _) => unreachable!("a weighted {shape:?} was checked to have an inverse"),
         };
-        let [least, most] = output.inverse_limits(bound.shape());
-        self.step_with(step::INVERT, kind, [origin, scale, bound.height().recip(), least, most]);
+        let [min, max] = output.inverse_limits(bound.shape());
+        self.step_with(step::INVERT, kind, [origin, scale, bound.height().recip(), min, max]);
     }
 }

@@ -1,11 +1,11 @@
-//! Launches `batch.cu`, on device buffers that grow as they are needed.
+//! Launches `batch.cu`, on device buffers that grow as needed.
 //!
-//! One kernel interprets any program. `own.cu` is quicker for a small, plain one, but takes seconds
-//! to compile. Copies to and from the device would hide that gain, so it is kept for staged
-//! batches.
+//! One kernel interprets any program. `unrolled.cu` is faster for a small, plain one, but takes
+//! seconds to compile. Copies to and from the device would hide that gain, so only staged batches
+//! use it.
 
-use sidestep_device::driver::{CudaFunction, CudaSlice, LaunchConfig, PushKernelArg};
-use sidestep_device::{DeviceError, Gpu, Source};
+use sidestep_device::driver::{CudaFunction, CudaSlice, PushKernelArg};
+use sidestep_device::{DeviceError, Gpu, Source, launch_config};
 
 use super::Loaded;
 use crate::program::Run;
@@ -14,16 +14,16 @@ use crate::{Estimate, Program};
 
 const SOURCE: Source =
     Source { name: "batch.cu", text: include_str!("batch.cu"), headers: &[HEADERS] };
-const OWN_SOURCE: Source =
-    Source { name: "own.cu", text: include_str!("own.cu"), headers: &[HEADERS] };
+const UNROLLED_SOURCE: Source =
+    Source { name: "unrolled.cu", text: include_str!("unrolled.cu"), headers: &[HEADERS] };
 
-/// The most device memory to take for scratch that does not fit in shared memory.
+/// The maximum device memory for scratch that does not fit in shared memory.
 const SPILL_BYTES: usize = 1 << 30;
 /// More blocks than this for each multiprocessor would only wait for each other.
-const BLOCKS_A_PROCESSOR: usize = 8;
-/// With more links and pieces, `own.cu` would outgrow the cache of instructions.
+const BLOCKS_PER_MULTIPROCESSOR: usize = 8;
+/// With more links and pieces, `unrolled.cu` would overflow the instruction cache.
 const MAX_UNROLLED: usize = 512;
-/// With more pieces in a run, it would outgrow the registers.
+/// With more pieces in a run, it would spill registers.
 const MAX_DEPTH: usize = 16;
 
 struct Buffers {
@@ -37,7 +37,7 @@ pub(crate) struct Batch {
     loaded: Loaded,
     kernel: CudaFunction,
     room: Room,
-    /// Whether `own.cu` suits the program, and has yet to replace the interpreter.
+    /// Whether `unrolled.cu` suits the program, and has yet to replace the interpreter.
     may_specialise: bool,
     buffers: Option<Buffers>,
 }
@@ -47,7 +47,7 @@ impl Batch {
         let (gpu, mut room) = (Gpu::get()?, Room::new(&[*program], SPILL_BYTES));
         if room.spills() {
             room.most_blocks =
-                room.most_blocks.min(BLOCKS_A_PROCESSOR * gpu.multiprocessors as usize);
+                room.most_blocks.min(BLOCKS_PER_MULTIPROCESSOR * gpu.multiprocessors as usize);
         }
         let name = if room.spills() { "infer_spilled" } else { "infer_shared" };
         let mut runs = program.runs.iter().map(Run::unpack);
@@ -55,19 +55,15 @@ impl Batch {
             && !room.spills()
             && program.links.len() + program.layers.len() <= MAX_UNROLLED
             && runs.all(|run| run.layers <= MAX_DEPTH);
-        Ok(Self {
-            kernel: gpu.module(SOURCE, prelude(&[*program]))?.load_function(name)?,
-            loaded,
-            room,
-            may_specialise,
-            buffers: None,
-        })
+        let kernel = gpu.module(SOURCE, prelude(&[*program]))?.load_function(name)?;
+        Ok(Self { loaded, kernel, room, may_specialise, buffers: None })
     }
 
-    /// Changes to a kernel of the program's own, if it is small enough to have one.
+    /// Switches to a kernel unrolled for the program, if it is small enough.
     pub fn specialise(&mut self, program: &Program) -> Result<(), DeviceError> {
         if std::mem::take(&mut self.may_specialise) {
-            let module = Gpu::get()?.module(OWN_SOURCE, &Sections::own_prelude(program))?;
+            let module =
+                Gpu::get()?.module(UNROLLED_SOURCE, &Sections::unrolled_prelude(program))?;
             self.kernel = module.load_function("infer_shared")?;
         }
         Ok(())
@@ -101,11 +97,7 @@ impl Batch {
 
     /// Evaluates the first `count` rows that were uploaded, and waits until that is done.
     pub fn run(&self, count: usize) -> Result<(), DeviceError> {
-        let config = LaunchConfig {
-            grid_dim: (self.blocks(count) as u32, 1, 1),
-            block_dim: (THREADS as u32, 1, 1),
-            shared_mem_bytes: self.room.shared_bytes as u32,
-        };
+        let config = launch_config(self.blocks(count), THREADS, self.room.shared_bytes);
         let (Buffers { rows, estimates, fired, spill }, count) =
             (self.uploaded(count), count as u64);
         let mut call = self.loaded.stream.launch_builder(&self.kernel);
@@ -142,6 +134,6 @@ mod tests {
             ["x", "y"].map(|name| vec![Variable::new(name, 0.0..=1.0, hill()).unwrap()]);
         let rules = RuleBase::new(inputs, outputs, vec![Rule::new([(0, 0)], [(0, 0)])]).unwrap();
         SOURCE.check(&PRELUDES).unwrap();
-        OWN_SOURCE.check(&[&Sections::own_prelude(&rules.compile().program())]).unwrap();
+        UNROLLED_SOURCE.check(&[&Sections::unrolled_prelude(&rules.compile().program())]).unwrap();
     }
 }

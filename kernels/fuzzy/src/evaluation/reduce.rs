@@ -1,13 +1,13 @@
-//! The second half of inference: from each term's level to an estimate.
+//! The second half of inference: type reduction, from each term's level to an estimate.
 //!
-//! One end of the interval of centroids is the least centroid among shapes that follow the upper
+//! One end of the interval of centroids is the minimum centroid among sets that follow the upper
 //! bound up to a switch point and the lower bound after it. Start from the lower bound and walk in
-//! from that side, raising samples to the upper bound. Raising a sample helps just while it lies
-//! before the centroid, so the walk ends where the two meet. The other end is the same walk from
-//! the other side. Positions are counted in samples from where the walk starts.
+//! from that side, raising samples to the upper bound. Raising a sample lowers the centroid only
+//! while it lies before it, so the walk ends where the two meet. The other end is the same walk
+//! from the other side. Positions are counted in samples from where the walk starts.
 //!
-//! The walk takes a whole run at a time. `linear.rs` sums the runs of an output that is made of
-//! straight lines and finds the switch point in the last, and `tabulated.rs` does so for any other.
+//! The walk takes a whole run at a time. `linear.rs` sums the runs of a piecewise-linear output and
+//! finds the switch point in the last, and `tabulated.rs` does so for any other.
 
 use super::Evaluation;
 use super::lanes::Lanes;
@@ -25,11 +25,11 @@ impl<L: Lanes> Evaluation<'_, L> {
             let lower = self.sum_pieces(&output);
             self.walk(&output, true, lower)
         } else {
-            apart!(this = self => this.reduce_otherwise(index))
+            out_of_line!(this = self => this.reduce_otherwise(index))
         };
-        let [_, _, _, least, most, _, _, default] = output.scale.map(f32::from_bits);
-        let left = lanes.select(found, lanes.clamp(ends[0], least, most), lanes.splat(default));
-        let right = lanes.select(found, lanes.clamp(ends[1], least, most), lanes.splat(default));
+        let [_, _, _, min, max, _, _, default] = output.scale.map(f32::from_bits);
+        let left = lanes.select(found, lanes.clamp(ends[0], min, max), lanes.splat(default));
+        let right = lanes.select(found, lanes.clamp(ends[1], min, max), lanes.splat(default));
         Estimate { value: (left + right) * 0.5, left, right }
     }
 

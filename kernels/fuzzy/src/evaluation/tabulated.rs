@@ -1,7 +1,7 @@
 //! Outputs whose terms' grades are in a table.
 //!
-//! Under min and max, few of many overlapping terms show. The compiler lists a run's layers from
-//! the highest down, with each one's least and greatest grade. The least grades make a floor under
+//! Under min and max, few of many overlapping terms are visible. The compiler lists a run's layers
+//! from the highest down, with each one's minimum and maximum grade. The minima give a floor under
 //! the whole run, and only a layer that can rise above that floor has its samples read.
 
 use core::ops::Range;
@@ -28,7 +28,7 @@ impl<L: Lanes> Evaluation<'_, L> {
         grades: &mut Grades<L>,
     ) {
         let layers = if bound == 0 { run.lowers..run.layers } else { 0..run.lowers };
-        self.lanes.apart(
+        self.lanes.out_of_line(
             #[inline(always)]
             move || self.aggregate(output, run, layers, wanted, &mut grades[..run.samples]),
         );
@@ -84,14 +84,13 @@ impl<L: Lanes> Evaluation<'_, L> {
         }
     }
 
-    /// Notes what raising each run from the lower bound to the upper gains. Returns the sums of
-    /// the whole lower bound.
+    /// Stores each run's [gain](Self::gain), and returns the sums of the whole lower bound.
     #[inline(always)]
     pub(super) fn sum_samples(&mut self, output: &Output) -> Sums<L::F> {
         let (lanes, mut grades) = (self.lanes, [self.lanes.splat(0.0); RUN_SAMPLES]);
-        let (mut lower, mut start) = (self.nothing(), 0.0);
+        let (mut lower, mut start) = (self.zero_sums(), 0.0);
         for (index, run) in output.runs.iter().enumerate() {
-            let (run, mut bounds) = (Run::unpack(run), [self.nothing(); 2]);
+            let (run, mut bounds) = (Run::unpack(run), [self.zero_sums(); 2]);
             // A type-1 output has only its upper bound.
             for (bound, sums) in bounds.iter_mut().enumerate().take(1 + usize::from(run.lowers > 0))
             {
@@ -108,7 +107,7 @@ impl<L: Lanes> Evaluation<'_, L> {
         lower
     }
 
-    /// The least centroid with a switch point in each row's last run, counted from its start.
+    /// The minimum centroid with a switch point in each row's last run, counted from its start.
     #[inline(always)]
     pub(super) fn walk_samples(&self, output: &Output, backward: bool, last: LastRun<L>) -> L::F {
         let (lanes, zero, mut sums) = (self.lanes, self.lanes.splat(0.0), last.before);

@@ -1,7 +1,7 @@
 //! [`Lanes`] over several SIMD vectors at once.
 //!
-//! Inference spends much of its time reading the program, and waiting on long chains of dependent
-//! operations. Several vectors share the first cost, and fill each other's waits.
+//! Inference spends much of its time decoding the program, and stalled on long dependency chains.
+//! Several vectors amortise the first cost, and hide each other's latency.
 
 use core::ops::{Add, BitAnd, BitOr, Div, Mul, Not, Sub};
 
@@ -95,7 +95,7 @@ impl<S: Simd, const N: usize> Lanes for Wide<S, N> {
         each!(i => x.0[i].ceil())
     }
     #[inline(always)]
-    fn halve_times(self, n: Self::F) -> Self::F {
+    fn exp2_neg_int(self, n: Self::F) -> Self::F {
         let exponent = self.splat(127.0) - n;
         each!(i => S::f32s::from_bits(exponent.0[i].to_int::<S::u32s>() << 23))
     }
@@ -108,7 +108,7 @@ impl<S: Simd, const N: usize> Lanes for Wide<S, N> {
         each!(i => x.0[i].sqrt())
     }
     #[inline(never)]
-    fn apart<R>(self, work: impl FnOnce() -> R) -> R {
+    fn out_of_line<R>(self, work: impl FnOnce() -> R) -> R {
         self.0.vectorize(work)
     }
     #[inline(always)]

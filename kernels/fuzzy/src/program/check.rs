@@ -1,4 +1,4 @@
-//! Whether a program that came from outside is safe to run.
+//! Validates an untrusted program, so that it is safe to run.
 
 use super::codes::{form, method, shape, step};
 use super::{MAX_SAMPLES, Output, PIECE_WORDS, Program, RUN_SAMPLES, Run};
@@ -15,15 +15,11 @@ fn is_norm(code: u32) -> bool {
 impl Program<'_> {
     pub(super) fn is_consistent(&self) -> bool {
         let is_finite = |&bits: &u32| f32::from_bits(bits).is_finite();
-        let numbers = [
-            self.shapes.as_flattened(),
-            self.table,
-            self.ranges.as_flattened(),
-            self.limits.as_flattened(),
-        ];
+        let [ranges, limits] = [self.ranges, self.limits].map(<[_]>::as_flattened);
+        let numbers = [self.shapes.as_flattened(), self.table, ranges, limits];
         let ends = self.rules.as_flattened();
         // These bounds keep every sum of counts within a 32-bit `usize`.
-        self.most.iter().chain([&self.levels]).all(|&count| count < 1 << 26)
+        self.max.iter().chain([&self.levels]).all(|&count| count < 1 << 26)
             && !self.inputs.is_empty()
             && !self.outputs.is_empty()
             && numbers.iter().all(|section| section.iter().all(is_finite))

@@ -5,7 +5,7 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::rulers::Shape;
 
-/// A candidate for an answer.
+/// A candidate solution.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Member {
     /// The marks of one ruler after another. Those of a ruler are distinct, but in any order.
@@ -37,8 +37,7 @@ impl Population {
         Self { shape, members: vec![blank; size], rng: ChaCha8Rng::seed_from_u64(seed) }
     }
 
-    /// Replaces the worse half by one-point crossover of the better, and brings every member
-    /// within `limit`.
+    /// Replaces the worse half by one-point crossover of the better, and brings all within `limit`.
     pub fn breed(&mut self, limit: u32) {
         let Self { shape, members, rng } = self;
         members.sort_by_key(|member| member.cost);
@@ -55,13 +54,13 @@ impl Population {
         }
         for member in members {
             member.seed = rng.random();
-            member.marks.chunks_mut(shape.order).for_each(|marks| mend(marks, limit, rng));
+            member.marks.chunks_mut(shape.order).for_each(|marks| repair(marks, limit, rng));
         }
     }
 }
 
-/// Moves each mark that is beyond `limit`, or on an earlier one, to a random place that is not.
-fn mend(marks: &mut [u32], limit: u32, rng: &mut ChaCha8Rng) {
+/// Moves each mark that is beyond `limit`, or repeats an earlier one, to a random free position.
+fn repair(marks: &mut [u32], limit: u32, rng: &mut ChaCha8Rng) {
     for index in 0..marks.len() {
         while marks[index] > limit || marks[..index].contains(&marks[index]) {
             marks[index] = rng.random_range(0..=limit);

@@ -1,24 +1,24 @@
-//! The rules of the tabu search, which every back end follows to the move.
+//! The rules of the tabu search, which every back end follows move for move.
 //!
 //! An iteration makes the best move of one mark to a free place, even if that raises the cost. Only
 //! a mark that has a repeated difference may move, but not the one that moved last, and not to a
-//! place that was left lately.
+//! place that was recently vacated.
 
 use super::Member;
 use crate::rulers::Shape;
 
-const PLACE_BITS: u32 = 11;
+pub(crate) const PLACE_BITS: u32 = 11;
 /// The bits of a move's mark and place together.
-const NAME_BITS: u32 = 8 + PLACE_BITS;
+pub(crate) const NAME_BITS: u32 = 8 + PLACE_BITS;
 pub const MAX_LIMIT: u32 = (1 << PLACE_BITS) - 1;
 /// A warp has a thread for each mark of a ruler.
 pub const MAX_ORDER: usize = 32;
 /// No move lowers the cost by this much.
-const BIAS: i32 = 1024;
+pub(crate) const BIAS: i32 = 1024;
 /// No move is made that raises the cost by this much. Back ends bar a place by giving it more.
-const MAX_RISE: i32 = 100;
-/// How many places are tabu. Each move overwrites one at random, since fixed terms let it cycle.
-const SLOTS: usize = 4;
+pub(crate) const MAX_RISE: i32 = 100;
+/// The tabu list's size. Each move overwrites a random entry, since a fixed tenure can cycle.
+pub(crate) const SLOTS: usize = 4;
 
 /// A search's size. The kernel has the same struct.
 #[derive(Clone, Copy, Debug)]
@@ -26,18 +26,18 @@ const SLOTS: usize = 4;
 pub struct Tabu {
     order: u32,
     rulers: u32,
-    /// The last place that a mark may have.
+    /// The maximum position of a mark.
     pub limit: u32,
     iterations: u32,
 }
 
-/// A move, which is less than another if it is better. It holds its change of the cost above its
-/// mark and its place, and those are scrambled to break ties at random.
+/// A move, ordered so that the better is less. It packs its change of the cost above its mark and
+/// its place, which are scrambled to break ties at random.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Move(u32);
 
 impl Move {
-    /// The least that is too bad to make.
+    /// The sentinel for no move: the smallest that is too bad to make.
     pub const NONE: Self = Self(((BIAS + MAX_RISE) as u32) << NAME_BITS);
 
     pub fn change(self) -> i32 {
@@ -45,17 +45,17 @@ impl Move {
     }
 }
 
-/// What an iteration may do.
+/// One iteration's tabu restrictions.
 #[derive(Default)]
-pub struct Turn {
+pub struct TabuList {
     /// The mark that moved last.
-    pub resting: Option<usize>,
-    /// Places that were left, each after its ruler.
+    pub last_moved: Option<usize>,
+    /// The tabu list: each a ruler and a place that it vacated.
     left: [Option<(usize, u32)>; SLOTS],
     scramble: u32,
 }
 
-impl Turn {
+impl TabuList {
     pub fn tabu_places(&self, ruler: usize) -> impl Iterator<Item = u32> {
         self.left.iter().flatten().filter(move |left| left.0 == ruler).map(|left| left.1)
     }
@@ -72,13 +72,13 @@ impl Turn {
     }
 }
 
-/// A back end's account of a member's differences.
-pub trait Board {
+/// A back end's histogram of a member's differences.
+pub trait MoveScorer {
     fn marks(&self) -> &[u32];
     /// How many pairs of differences are equal.
     fn cost(&self) -> u32;
-    /// The least of [`Move::NONE`] and the moves that `turn` allows.
-    fn best_move(&mut self, turn: &Turn) -> Move;
+    /// The best of [`Move::NONE`] and the moves that `tabu_list` allows.
+    fn best_move(&mut self, tabu_list: &TabuList) -> Move;
     fn shift(&mut self, mark: usize, place: u32);
 }
 
@@ -100,12 +100,13 @@ impl Tabu {
         Shape { order: self.order as usize, rulers: self.rulers as usize }
     }
 
-    /// Searches from `board`, and leaves in `member` the last of the best states that it saw.
+    /// Searches from `scorer`, and leaves in `member` the last of the best states that it saw.
     ///
-    /// It is inlined so that a board's SIMD is compiled for the caller's instruction set.
+    /// It is inlined so that the board's SIMD is compiled for the caller's instruction set.
     #[inline(always)]
-    pub fn run(&self, mut board: impl Board, member: &mut Member) {
-        let (mut turn, mut state, mut cost) = (Turn::default(), member.seed, board.cost());
+    pub fn run(&self, mut scorer: impl MoveScorer, member: &mut Member) {
+        let (mut tabu_list, mut state, mut cost) =
+            (TabuList::default(), member.seed, scorer.cost());
         member.cost = cost;
         for _ in 0..self.iterations {
             if cost == 0 {
@@ -113,20 +114,20 @@ impl Tabu {
             }
             let random = draw(&mut state);
             let slot = (random >> NAME_BITS) as usize % SLOTS;
-            turn.scramble = random % (1 << NAME_BITS);
-            let chosen = board.best_move(&turn);
+            tabu_list.scramble = random % (1 << NAME_BITS);
+            let chosen = scorer.best_move(&tabu_list);
             if chosen == Move::NONE {
-                (turn.resting, turn.left[slot]) = (None, None);
+                (tabu_list.last_moved, tabu_list.left[slot]) = (None, None);
                 continue;
             }
-            let (mark, place) = turn.mark_and_place(chosen);
-            turn.resting = Some(mark);
-            turn.left[slot] = Some((mark / self.order as usize, board.marks()[mark]));
-            board.shift(mark, place);
+            let (mark, place) = tabu_list.mark_and_place(chosen);
+            tabu_list.last_moved = Some(mark);
+            tabu_list.left[slot] = Some((mark / self.order as usize, scorer.marks()[mark]));
+            scorer.shift(mark, place);
             cost = cost.saturating_add_signed(chosen.change());
             if cost <= member.cost {
                 member.cost = cost;
-                member.marks.copy_from_slice(board.marks());
+                member.marks.copy_from_slice(scorer.marks());
             }
         }
     }

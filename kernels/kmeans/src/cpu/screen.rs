@@ -10,16 +10,16 @@ const CENTRES: usize = 4;
 /// The points that this makes with the widest instruction set.
 const MAX_LANES: usize = 16 * VECTORS;
 
-/// What is known of one point's surroundings.
+/// A point's label, with Hamerly's bounds.
 #[derive(Clone, Copy)]
-pub(super) struct Sighting {
+pub(super) struct Assignment {
     pub label: u32,
     /// That centre is no further than this, and no other is nearer than `far`.
     pub near: f32,
     pub far: f32,
 }
 
-impl Sighting {
+impl Assignment {
     #[inline]
     pub fn is_sure(&self) -> bool {
         self.near < self.far
@@ -36,7 +36,7 @@ pub(super) struct Screen {
     norms: Vec<f32>,
 }
 
-/// For each lane: the least squared distance, the next, and the centre of the least.
+/// For each lane: the smallest squared distance, the second smallest, and the nearest centre.
 type Found = [[f32; MAX_LANES]; 3];
 
 impl Screen {
@@ -52,13 +52,13 @@ impl Screen {
         Self { level: Level::new(), columns, rows, groups, norms }
     }
 
-    /// Hands `take` what it finds for each of `count` points, by their indices.
+    /// Calls `take` with the index and the result of each of `count` points.
     pub fn search<'a>(
         &self,
         count: usize,
         row: &impl Fn(usize) -> &'a [f32],
         scratch: &mut Vec<f32>,
-        take: &mut impl FnMut(usize, Sighting),
+        take: &mut impl FnMut(usize, Assignment),
     ) {
         let lanes = dispatch!(self.level, simd => lanes(simd));
         scratch.resize(lanes * self.columns, 0.0);
@@ -80,27 +80,27 @@ impl Screen {
         dispatch!(self.level, simd => scan(simd, tile, &self.groups, self.columns))
     }
 
-    /// Widens two squared distances by all that rounding can have done. `direct.cuh` does likewise.
+    /// Turns two squared distances into bounds that allow for rounding. `direct.cuh` does likewise.
     #[inline]
-    fn bound(&self, least: f32, next: f32, label: u32) -> Sighting {
+    fn bound(&self, least: f32, next: f32, label: u32) -> Assignment {
         let (near, far) = (least.sqrt(), next.sqrt());
         let share = (self.columns + 8) as f32 * f32::EPSILON;
         // Rounding has moved a centre by a share of its norm. The last term is for underflow.
         let moved = 2.0 * f32::EPSILON * self.norms[label as usize] + 1e-19;
-        Sighting { label, near: near * (1.0 + share) + moved, far: far * (1.0 - share) - moved }
+        Assignment { label, near: near * (1.0 + share) + moved, far: far * (1.0 - share) - moved }
     }
 
-    /// For each centre, no more than half the distance to the nearest other.
-    pub fn realms(&self) -> Vec<f32> {
-        let mut realms = vec![0.0; self.norms.len()];
-        let tasks = realms.par_chunks_mut(256).zip(self.rows.par_chunks(256 * self.columns));
-        tasks.for_each(|(realms, rows)| {
+    /// For each centre, a lower bound on half the distance to the nearest other.
+    pub fn safe_radii(&self) -> Vec<f32> {
+        let mut safe_radii = vec![0.0; self.norms.len()];
+        let tasks = safe_radii.par_chunks_mut(256).zip(self.rows.par_chunks(256 * self.columns));
+        tasks.for_each(|(safe_radii, rows)| {
             let row = |index: usize| &rows[index * self.columns..][..self.columns];
-            self.search(realms.len(), &row, &mut Vec::new(), &mut |index, found| {
-                realms[index] = 0.5 * (found.far - found.near);
+            self.search(safe_radii.len(), &row, &mut Vec::new(), &mut |index, found| {
+                safe_radii[index] = 0.5 * (found.far - found.near);
             });
         });
-        realms
+        safe_radii
     }
 }
 

@@ -8,10 +8,10 @@ use sidestep_device::{DeviceError, address};
 
 use super::Search;
 use crate::Points;
-use crate::cluster_sums::{Units, scale_for};
+use crate::cluster_sums::{FixedPoint, scale_for};
 use crate::engine::UNLABELLED;
 
-/// The table of sums has as many copies as make about this many sums, up to the most.
+/// The table of sums has as many copies as make about this many sums, up to the maximum.
 const SUMS: usize = 1 << 17;
 const MAX_COPIES: usize = 32;
 /// A half holds up to just under 2¹⁶.
@@ -53,9 +53,9 @@ impl Table {
         points: &Points,
         search: Search,
     ) -> Result<Self, DeviceError> {
-        let (units, width) = (Units::new(points), search.width(points.columns()));
-        let offsets: Vec<f32> = points.survey.iter().map(|column| column.mean).collect();
-        let spans = points.survey.iter().map(|column| column.greatest - column.least);
+        let (units, width) = (FixedPoint::new(points), search.width(points.columns()));
+        let offsets: Vec<f32> = points.statistics.iter().map(|column| column.mean).collect();
+        let spans = points.statistics.iter().map(|column| column.greatest - column.least);
         let screened = if search == Search::Direct { 1 } else { points.len() };
         let buffers = [
             stream.clone_htod(points.values())?,
@@ -80,8 +80,8 @@ impl Table {
 /// One run.
 pub(super) struct Model {
     pub arg: ModelArg,
-    /// The clusters, with the spare places that fill the last group of them.
-    pub places: u32,
+    /// The number of clusters, padded to whole groups.
+    pub places: usize,
     pub centres: CudaSlice<f64>,
     pub extremes: CudaSlice<u32>,
     pub labels: CudaSlice<u32>,
@@ -108,20 +108,12 @@ impl Model {
         let (extremes, tally) = (words(2)?, words(2)?);
         let [wholes, fractions] = [stream.alloc_zeros(sums)?, stream.alloc_zeros(sums)?];
         fill(&mut labels, UNLABELLED)?;
-        let buffers = [
-            address(&centres),
-            address(&rounded),
-            address(&norms),
-            address(&extremes),
-            address(&labels),
-            address(&found),
-            address(&wholes),
-            address(&fractions),
-            address(&tally),
-        ];
+        let [a, b, c, d, e] = [&rounded, &norms, &extremes, &labels, &found].map(address);
+        let [f, g] = [&wholes, &fractions].map(address);
+        let buffers = [address(&centres), a, b, c, d, e, f, g, address(&tally)];
         Ok(Self {
             arg: ModelArg { buffers, clusters: clusters as u32, copies: copies as u32 },
-            places: places as u32,
+            places,
             centres,
             extremes,
             labels,

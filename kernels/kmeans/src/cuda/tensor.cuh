@@ -1,14 +1,14 @@
-// The search on tensor cores, in three kernels. `screen` scores every centre for every point, and
-// labels those with a clear winner. `settle` scores the rest again, and measures exactly each centre
-// that could have won. `book` updates the table of sums.
+// The search on tensor cores, in three kernels. `screen` scores every centre for every point, and labels
+// those with a clear winner. `settle` scores the rest again, and measures exactly each centre that could have
+// won. `update_sums` updates the table of sums.
 //
-// In the first two, a warp has 32 points, and each quad has 4 of those: in registers, if they fit a
-// slice. The centres pass through shared memory, where the next slice arrives while this one is used.
+// In the first two, a warp has 32 points, and each quad has 4 of those: in registers, if they fit a slice.
+// The centres pass through shared memory, double-buffered by slice.
 #pragma once
 #include "cluster_sums.cuh"
 #include "halves.cuh"
 
-constexpr unsigned BLOCK = 128, STAGE = PARTS * TILES * 32;
+constexpr unsigned STAGE = PARTS * TILES * 32;
 
 // For each point of a quad, this thread's two centres of each tile.
 typedef float Scores[4][2 * TILES];
@@ -27,7 +27,7 @@ inline void multiply(float* one, float* other, uint2 first, uint2 second, uint2 
 
 inline void start_copy(uint4* stage, const uint4* from) {
 #pragma unroll
-    for (unsigned at = 0; at < STAGE; at += BLOCK) {
+    for (unsigned at = 0; at < STAGE; at += TENSOR_THREADS) {
         unsigned to = __cvta_generic_to_shared(stage + at + threadIdx.x);
         asm volatile("cp.async.cg.shared.global [%0], [%1], 16;"
                      :
@@ -41,7 +41,7 @@ inline void finish_copies() {
     __syncthreads();
 }
 
-// Hands `take` the scores of each chunk. Each thread of the block brings a `point`.
+// Calls `take` with the scores of each chunk. Each thread of the block supplies a `point`.
 template <class F>
 void score(const Table& table, const Model& model, unsigned point, F take) {
     __shared__ uint4 stages[2][STAGE];
@@ -87,29 +87,29 @@ void score(const Table& table, const Model& model, unsigned point, F take) {
     }
 }
 
-extern "C" __global__ __launch_bounds__(BLOCK) void screen(Table table, Model model, unsigned first,
-                                                           unsigned end) {
-    unsigned place = first + blockIdx.x * BLOCK + threadIdx.x, point = min(place, end - 1);
-    // A score carries its index in its last bits, so that finding the least finds where it is too.
+extern "C" __global__ __launch_bounds__(TENSOR_THREADS) void screen(Table table, Model model, unsigned first,
+                                                                    unsigned end) {
+    unsigned place = first + blockIdx.x * TENSOR_THREADS + threadIdx.x, point = min(place, end - 1);
+    // A score carries its index in its low bits, so that the minimum gives the argmin too.
     constexpr unsigned INDEX = 2 * TILES - 1;
-    Leaders leaders[4];
+    TwoSmallest smallest[4];
     unsigned chunks[4] = {};
     score(table, model, point, [&](unsigned chunk, Scores& scores) {
 #pragma unroll
         for (unsigned at = 0; at < 4; ++at) {
-            float before = leaders[at].least;
+            float before = smallest[at].least;
 #pragma unroll
             for (unsigned index = 0; index <= INDEX; ++index)
-                leaders[at].add(__uint_as_float((__float_as_uint(scores[at][index]) & ~INDEX) | index));
-            if (leaders[at].least < before) chunks[at] = chunk;
+                smallest[at].add(__uint_as_float((__float_as_uint(scores[at][index]) & ~INDEX) | index));
+            if (smallest[at].least < before) chunks[at] = chunk;
         }
     });
 
-    Leaders own;
+    TwoSmallest own;
     unsigned label = 0;
 #pragma unroll
     for (unsigned at = 0; at < 4; ++at) {
-        Leaders all = leaders[at];
+        TwoSmallest all = smallest[at];
         unsigned best = cluster_of(chunks[at], __float_as_uint(all.least) & INDEX, lane());
 #pragma unroll
         for (unsigned apart = 1; apart < 4; apart *= 2) {
@@ -125,7 +125,7 @@ extern "C" __global__ __launch_bounds__(BLOCK) void screen(Table table, Model mo
     float limit = score_limit(table, model, point, label, own.least);
     if (place >= end) return;
     model.found[point] = label;
-    if (own.next <= limit) table.doubts[atomicAdd(&model.tally->doubts, 1)] = {point, limit};
+    if (own.next <= limit) table.ambiguous[atomicAdd(&model.tally->ambiguous, 1)] = {point, limit};
 }
 
 // Measures the candidates of one chunk, of which each thread has a bit for each of its `scores`. The
@@ -152,31 +152,31 @@ inline void measure(const Table& table, const Model& model, unsigned point, unsi
     }
 }
 
-extern "C" __global__ __launch_bounds__(BLOCK) void settle(Table table, Model model) {
-    unsigned count = model.tally->doubts;
-    for (unsigned first = blockIdx.x * BLOCK; first < count; first += gridDim.x * BLOCK) {
+extern "C" __global__ __launch_bounds__(TENSOR_THREADS) void settle(Table table, Model model) {
+    unsigned count = model.tally->ambiguous;
+    for (unsigned first = blockIdx.x * TENSOR_THREADS; first < count; first += gridDim.x * TENSOR_THREADS) {
         bool is_real = first + threadIdx.x < count;
-        Doubt doubt = is_real ? table.doubts[first + threadIdx.x] : Doubt{0, -NEVER};
+        Ambiguous entry = is_real ? table.ambiguous[first + threadIdx.x] : Ambiguous{0, -NEVER};
         double least = 1e300;
         unsigned label = 0;
         __syncthreads();
-        score(table, model, doubt.point, [&](unsigned chunk, Scores& scores) {
+        score(table, model, entry.point, [&](unsigned chunk, Scores& scores) {
             unsigned bits[4] = {};
 #pragma unroll
             for (unsigned at = 0; at < 4; ++at) {
-                float limit = __shfl_sync(ALL, doubt.limit, at, 4);
+                float limit = __shfl_sync(ALL, entry.limit, at, 4);
 #pragma unroll
                 for (unsigned index = 0; index < 2 * TILES; ++index)
                     if (scores[at][index] <= limit) bits[at] |= 1u << index;
             }
-            measure(table, model, doubt.point, chunk, bits, least, label);
+            measure(table, model, entry.point, chunk, bits, least, label);
         });
-        if (is_real) model.found[doubt.point] = label;
+        if (is_real) model.found[entry.point] = label;
     }
 }
 
 // A thread has a point.
-extern "C" __global__ void book(Table table, Model model, unsigned first, unsigned end) {
+extern "C" __global__ void update_sums(Table table, Model model, unsigned first, unsigned end) {
     unsigned point = first + blockIdx.x * blockDim.x + threadIdx.x;
     relabel(table, model, point, point < end ? model.found[point] : UNLABELLED);
 }

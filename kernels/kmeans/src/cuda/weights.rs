@@ -4,13 +4,13 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use sidestep_device::DeviceError;
 use sidestep_device::driver::{CudaSlice, PushKernelArg};
+use sidestep_device::{DeviceError, fetch, launch_config};
 
-use super::{Device, shape};
+use super::Device;
 use crate::engine::{BLOCK, Weights};
 
-/// What becomes of the weights that a launch works out.
+/// Whether a launch stores the weights that it computes, and whether it ignores the old ones.
 #[derive(Clone, Copy)]
 enum Keep {
     No,
@@ -39,23 +39,23 @@ impl DeviceWeights {
         call.arg(&table.arg).arg(&candidates).arg(&count).arg(&keep);
         call.arg(&mut self.weights).arg(&mut totals);
         // SAFETY: the arguments match the kernel's, and the buffers are sized by the same counts.
-        unsafe { call.launch(shape(blocks as u32, 4 * BLOCK as u32)) }?;
-        self.device.fetch(&totals.as_view())
+        unsafe { call.launch(launch_config(blocks, 4 * BLOCK, 0)) }?;
+        fetch(&totals)
     }
 }
 
 impl Weights for DeviceWeights {
-    fn adopt(&mut self, centre: &[f64], only: bool) -> Result<Vec<f64>, DeviceError> {
+    fn add_centre(&mut self, centre: &[f64], only: bool) -> Result<Vec<f64>, DeviceError> {
         self.weigh(centre, if only { Keep::Only } else { Keep::Yes })
     }
 
-    fn try_out(&mut self, candidates: &[f64]) -> Result<Vec<f64>, DeviceError> {
+    fn totals_with(&mut self, candidates: &[f64]) -> Result<Vec<f64>, DeviceError> {
         let (totals, blocks) =
             (self.weigh(candidates, Keep::No)?, self.weights.len().div_ceil(BLOCK));
         Ok(totals.chunks(blocks).map(|totals| totals.iter().sum()).collect())
     }
 
     fn of(&mut self, points: Range<usize>) -> Result<Vec<f64>, DeviceError> {
-        self.device.fetch(&self.weights.slice(points))
+        fetch(&self.weights.slice(points))
     }
 }

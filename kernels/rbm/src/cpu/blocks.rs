@@ -1,9 +1,10 @@
-//! Training for a dense layer whose weights outgrow the cache, so that threads share out the
-//! weights and not the rows of a batch.
+//! Training for a dense layer whose weights outgrow the cache, so that threads divide the weights
+//! and not the rows of a batch.
 //!
-//! While it lasts, the weights lie in blocks of hidden units. A task takes the whole batch up
-//! through one block, or finds and takes that block's ascent. On the way down a task has a band of
-//! visible units, and the batch lies along the vectors, so the weights are never transposed.
+//! During training the weights are stored in blocks of hidden units. A task takes the whole batch
+//! up through one block, or computes and applies that block's gradient. In the downward pass a task
+//! has a band of visible units, and the batch lies along the vectors, so the weights are never
+//! transposed.
 
 use fearless_simd::Level;
 use rayon::prelude::*;
@@ -17,20 +18,20 @@ use crate::{Parameters, Rates, Settings, Shape, Units};
 
 /// The hidden units that a block may have. They fill whole vectors.
 const WIDTHS: [usize; 3] = [48, 32, 16];
-/// A task's visible units are a multiple of so many, which fill whole tiles.
+/// A task's visible units are a multiple of this, to fill whole tiles.
 const TILE: usize = 8;
-/// The ascent is found for so many visible units at a time, and taken while it is in the cache.
-const UNITS_AN_ASCENT: usize = 128;
+/// The gradient is computed for this many visible units at a time, and applied while cached.
+const UNITS_PER_GRADIENT: usize = 128;
 
-/// Each pair is the values and their velocities. The last block is padded with units that have no
-/// say on the way down.
+/// Each pair is the values and their velocities. The last block is padded with units that the
+/// downward pass ignores.
 pub(super) struct Blocks {
     sizes: Sizes,
     /// `[block][visible][width]`
     weights: [Vec<f32>; 2],
     visible_bias: [Vec<f32>; 2],
     hidden_bias: [Vec<f32>; 2],
-    /// `[hidden][batch]`: where the chains stand.
+    /// `[hidden][batch]`: the chains' states.
     states: Vec<f32>,
     /// `[visible][stride]`: the data, and then the chains' fantasies.
     visible: Vec<f32>,
@@ -43,14 +44,14 @@ struct Sizes {
     shape: Shape,
     level: Level,
     width: usize,
-    /// The most rows of a step.
+    /// The maximum rows of a step.
     batch: usize,
     /// An odd number of cache lines, so that a column of `Blocks::visible` spreads over the cache.
     stride: usize,
 }
 
 impl Blocks {
-    /// Threads have no say in this, since it decides the order of sums.
+    /// This must not depend on the number of threads, since it decides the order of sums.
     pub fn suit(shape: &Shape) -> bool {
         shape.is_dense() && shape.filters >= 128 && shape.weights() >= 1 << 14
     }
@@ -90,7 +91,7 @@ impl Blocks {
         }
     }
 
-    /// Puts back what [`Self::new`] was given.
+    /// Writes back what [`Self::new`] was given.
     pub fn finish(self, parts: [&mut Parameters; 2], chains: &mut [f32]) {
         let Sizes { shape: Shape { channels, filters, .. }, width, batch, .. } = self.sizes;
         for (index, part) in parts.into_iter().enumerate() {
@@ -134,7 +135,7 @@ impl Blocks {
                     block.sample(sizes, count, count, noise(sweep + 1));
                 }
                 if is_last {
-                    block.climb(sizes, visible, count, settings.rates);
+                    block.ascend(sizes, visible, count, settings.rates);
                 }
             });
         }
@@ -156,8 +157,8 @@ impl Blocks {
         });
     }
 
-    /// Finds the fantasies of `count` chains. After the last sweep it is handed the data, which it
-    /// lays beside them, and then it moves the visible biases.
+    /// Computes the fantasies of `count` chains. After the last sweep it is given the data, which
+    /// it stores beside them, and then it updates the visible biases.
     fn down(
         &mut self,
         count: usize,
@@ -190,8 +191,8 @@ impl Blocks {
             let Some((rows, data, rates)) = last else { return };
             transpose_rows(count, |row| &rows[data[row].from + first..], visible, stride);
             let gap = |line: &[f32]| units::mean_gap(&line[..count], &line[count..2 * count]);
-            let mut ascents: Vec<f32> = visible.chunks(stride).map(gap).collect();
-            units::climb(level, biases, velocities, &mut ascents, rates.for_biases());
+            let mut gradients: Vec<f32> = visible.chunks(stride).map(gap).collect();
+            units::ascend(level, biases, velocities, &mut gradients, rates.for_biases());
         });
     }
 }
@@ -224,22 +225,23 @@ impl Block<'_> {
         }
     }
 
-    fn climb(self, sizes: Sizes, visible: &[f32], count: usize, rates: Rates) {
+    fn ascend(self, sizes: Sizes, visible: &[f32], count: usize, rates: Rates) {
         let (Sizes { level, width: columns, stride, .. }, scale) = (sizes, 1.0 / count as f32);
         let right = &mut self.hidden[..2 * count * columns];
         right[count * columns..].iter_mut().for_each(|mean| *mean = -*mean);
-        let mut ascents = units::column_sums(level, &[(scale, right)], columns);
-        units::climb(level, self.biases.0, self.biases.1, &mut ascents, rates.for_biases());
+        let mut gradients = units::column_sums(level, &[(scale, right)], columns);
+        units::ascend(level, self.biases.0, self.biases.1, &mut gradients, rates.for_biases());
 
         let (terms, length): (Vec<u32>, _) =
-            ((0..2 * count as u32).collect(), UNITS_AN_ASCENT * columns);
-        let rows = Row::all((0..UNITS_AN_ASCENT).map(|unit| unit * stride), columns);
-        ascents.resize(length, 0.0);
+            ((0..2 * count as u32).collect(), UNITS_PER_GRADIENT * columns);
+        let rows = Row::all((0..UNITS_PER_GRADIENT).map(|unit| unit * stride), columns);
+        gradients.resize(length, 0.0);
         let parts = self.weights.0.chunks_mut(length).zip(self.weights.1.chunks_mut(length));
-        for ((weights, velocities), left) in parts.zip(visible.chunks(UNITS_AN_ASCENT * stride)) {
+        for ((weights, velocities), left) in parts.zip(visible.chunks(UNITS_PER_GRADIENT * stride))
+        {
             let rows = &rows[..weights.len() / columns];
-            Product { left, rows, terms: &terms, right, columns, scale }.add_to(&mut ascents);
-            units::climb(level, weights, velocities, &mut ascents, rates);
+            Product { left, rows, terms: &terms, right, columns, scale }.add_to(&mut gradients);
+            units::ascend(level, weights, velocities, &mut gradients, rates);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The three sums over a layer's links, each as a [`Product`]: up, down, and to the weights.
+//! A layer's three convolutions, each as a [`Product`]: up, down, and the weights' gradient.
 //!
 //! A *run* is the part of a patch that lies in one row of the image, where it is contiguous.
 
@@ -9,13 +9,13 @@ use super::transpose::transpose;
 use crate::Shape;
 
 /// The filters that are transposed together: a cache line of them.
-const FILTERS_A_TASK: usize = 16;
+const FILTERS_PER_TASK: usize = 16;
 
 pub(crate) struct Links {
     shape: Shape,
-    /// Where each unit of a patch is, from the patch's corner.
+    /// The offset of each unit of a patch, from the patch's corner.
     pub taps: Vec<u32>,
-    /// Where each filter of each of the hidden rows that cover a run is, from the first.
+    /// The offset of each filter of each of the hidden rows that cover a run, from the first.
     covers: Vec<u32>,
 }
 
@@ -30,7 +30,7 @@ impl Links {
         Self { shape, taps, covers }
     }
 
-    /// Where each patch of so many images begins.
+    /// The offset of each patch in `images` images.
     pub fn corners(&self, images: usize) -> Vec<u32> {
         let Shape { height, width, channels, .. } = self.shape;
         let mut corners = Vec::with_capacity(images * self.shape.positions());
@@ -49,23 +49,24 @@ impl Links {
             .add_to(hidden);
     }
 
-    /// Writes the weights as `[filter_height][filters][run]`, with the filters' rows from the
-    /// bottom up.
-    pub fn turn(&self, weights: &[f32], turned: &mut Vec<f32>) {
+    /// Writes the weights as `[filter_height][filters][run]`, with the filters' rows reversed.
+    pub fn flip(&self, weights: &[f32], flipped: &mut Vec<f32>) {
         let (run, filters) = (self.shape.run(), self.shape.filters);
-        turned.resize(weights.len(), 0.0);
-        let lines = turned.par_chunks_mut(run * filters).zip(weights.par_rchunks(run * filters));
-        lines.for_each(|(turned, weights)| {
-            turned.par_chunks_mut(FILTERS_A_TASK * run).enumerate().for_each(|(task, turned)| {
-                let weights = &weights[task * FILTERS_A_TASK..];
-                transpose(weights, filters, turned, run);
-            });
+        flipped.resize(weights.len(), 0.0);
+        let lines = flipped.par_chunks_mut(run * filters).zip(weights.par_rchunks(run * filters));
+        lines.for_each(|(flipped, weights)| {
+            flipped.par_chunks_mut(FILTERS_PER_TASK * run).enumerate().for_each(
+                |(task, flipped)| {
+                    let weights = &weights[task * FILTERS_PER_TASK..];
+                    transpose(weights, filters, flipped, run);
+                },
+            );
         });
     }
 
     /// The full convolution, with no padding: each run gets the hidden rows that cover it, times
-    /// the `turned` weights. Runs overlap, so their sums add up to the image's.
-    pub fn add_down(&self, hidden: &[f32], turned: &[f32], visible: &mut [f32]) {
+    /// the `flipped` weights. Runs overlap, so their sums add up to the image's.
+    pub fn add_down(&self, hidden: &[f32], flipped: &[f32], visible: &mut [f32]) {
         let shape @ Shape { height, width, channels, filter_height, filters, .. } = self.shape;
         let (images, columns, mut rows) = (hidden.len() / shape.hidden(), shape.run(), Vec::new());
         for y in 0..height {
@@ -79,20 +80,32 @@ impl Links {
                 }));
             }
             let terms = &self.covers[..(bottom + 1 - top) * filters];
-            let right = &turned[(filter_height - 1 - (y - top)) * filters * columns..];
+            let right = &flipped[(filter_height - 1 - (y - top)) * filters * columns..];
             Product { left: hidden, rows: &rows, terms, right, columns, scale: 1.0 }
                 .add_to(visible);
         }
     }
 
-    /// Adds to the `ascents` of the weights from tap `first` on: patches, transposed, times hidden
-    /// units.
-    pub fn add_ascent(&self, phase: &Phase, corners: &[u32], first: usize, ascents: &mut [f32]) {
+    /// Adds to the weights' `gradients` from tap `first` on: transposed patches times hidden units.
+    pub fn add_gradient(
+        &self,
+        phase: &Phase,
+        corners: &[u32],
+        first: usize,
+        gradients: &mut [f32],
+    ) {
         let (&Phase { scale, visible, hidden }, columns) = (phase, self.shape.filters);
-        let rows = &rows(&self.taps[first..][..ascents.len() / columns], columns);
+        let rows = &rows(&self.taps[first..][..gradients.len() / columns], columns);
         Product { left: visible, rows, terms: corners, right: hidden, columns, scale }
-            .add_to(ascents);
+            .add_to(gradients);
     }
+}
+
+/// The offset of each patch in `rows` images, and of each unit within a patch.
+pub fn patch_offsets(shape: &Shape, rows: usize) -> [Vec<usize>; 2] {
+    let links = Links::new(*shape);
+    [&links.corners(rows), &links.taps]
+        .map(|offsets| offsets.iter().map(|&it| it as usize).collect())
 }
 
 /// Rows of both sides, whose statistics count `scale` times.

@@ -1,5 +1,4 @@
-//! What kernels are handed, as `layer.cuh` and `elementwise.cu` have it. A `u64` is an address on the
-//! device.
+//! The kernels' arguments, as in `layer.cuh` and `elementwise.cu`. A `u64` is a device address.
 
 use crate::engine::Output;
 use crate::noise::Noise;

@@ -1,6 +1,6 @@
-// What goes before and after the products. `gather` copies rows into batches and `fold` adds up overlapping
-// runs, with a thread for each unit. `climb` adds up the ascent's slices and takes the step, with a block for
-// 32 parameters. A block has THREADS threads.
+// The element-wise kernels before and after the products. `gather` copies rows into batches and `fold` adds
+// up overlapping runs, with a thread for each unit. `ascend` adds up the gradient's slices and takes the
+// step, with a block for 32 parameters. A block has THREADS threads.
 
 #include "layer.cuh"
 
@@ -11,10 +11,9 @@ struct Gather {
     unsigned count, batch;
 };
 
-// Copies `count` rows into batches, and leaves as much room after each for its negative phase.
-// A thread has a unit.
+// Copies `count` rows into batches, with as much room after each for its negative phase. A thread has a unit.
 extern "C" __global__ void gather(Gather job) {
-    await_turn();
+    await_previous_kernel();
     unsigned index = blockIdx.x * THREADS + threadIdx.x, row = index / VISIBLE;
     if (row >= job.count) return;
     job.batches[row / job.batch * job.batch * VISIBLE + index] =
@@ -23,7 +22,7 @@ extern "C" __global__ void gather(Gather job) {
 
 // Adds up the runs that cover each visible unit. A thread has a unit.
 extern "C" __global__ void fold(Pass pass) {
-    await_turn();
+    await_previous_kernel();
     unsigned unit = blockIdx.x * THREADS + threadIdx.x, row = unit / VISIBLE, channel = unit % CHANNELS;
     if (row >= pass.rows) return;
     unsigned y = unit % VISIBLE / (WIDTH * CHANNELS), x = unit / CHANNELS % WIDTH;
@@ -35,10 +34,9 @@ extern "C" __global__ void fold(Pass pass) {
     pass.finish(IS_BINARY, unit, sum, pass.parameters[VISIBLE_BIAS + channel]);
 }
 
-// Adds up the slices of the ascent, and takes the step. A block has 32 parameters, and its warps
-// share the slices.
-extern "C" __global__ void climb(Step step) {
-    await_turn();
+// Sums the gradient's slices, and takes the step. A block has 32 parameters, and its warps share the slices.
+extern "C" __global__ void ascend(Step step) {
+    await_previous_kernel();
     __shared__ float sums[THREADS];
     unsigned index = blockIdx.x * 32 + threadIdx.x % 32;
     bool moves = index < (step.moves_visible_bias ? PARAMETERS : VISIBLE_BIAS),
@@ -52,5 +50,5 @@ extern "C" __global__ void climb(Step step) {
     __syncthreads();
     if (!leads) return;
     for (unsigned other = 32; other < THREADS; other += 32) sum += sums[other + threadIdx.x];
-    step.climb(index, sum, old);
+    step.ascend(index, sum, old);
 }

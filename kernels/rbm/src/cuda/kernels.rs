@@ -9,21 +9,31 @@ use sidestep_device::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SH
 use sidestep_device::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES as SHARED_LIMIT;
 use sidestep_device::driver::sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION as EARLY_START;
 use sidestep_device::driver::{CudaFunction, CudaSlice, CudaStream, result, sys};
-use sidestep_device::{DeviceError, Gpu, Source, address};
+use sidestep_device::{Gpu, Source, address, twin_source};
 
 use super::arguments::{Gather, Pass, Step};
 use super::tiling::{Chip, Sum, Tiling, Work};
-use crate::{Shape, Units};
+use crate::engine::{Output, Result};
+use crate::{Noise, Shape, Units};
 
 const HEADERS: &[&[(&str, &str)]] = &[&[
-    ("layer.cuh", include_str!("layer.cuh")),
+    ("layer.cuh", LAYER),
     ("noise.cuh", include_str!("noise.cuh")),
     ("product.cuh", include_str!("product.cuh")),
 ]];
+const LAYER: &str = twin_source! { "layer.cuh":
+    enum Output: unsigned {
+        SUM = Output::Sum, ACTIVATION = Output::Activation, MEAN = Output::Mean
+    }
+    sizeof { Noise, Pass, Step }
+};
 const PRODUCTS: Source =
     Source { name: "products.cu", text: include_str!("products.cu"), headers: HEADERS };
-const ELEMENTWISE: Source =
-    Source { name: "elementwise.cu", text: include_str!("elementwise.cu"), headers: HEADERS };
+const ELEMENTWISE: Source = Source {
+    name: "elementwise.cu",
+    text: twin_source! { "elementwise.cu": unsigned { THREADS } sizeof { Gather } },
+    headers: HEADERS,
+};
 
 /// The threads of a block of `elementwise.cu`.
 const THREADS: usize = 256;
@@ -38,17 +48,13 @@ fn prelude(shape: &Shape) -> String {
     )
 }
 
-fn prelude_of_elementwise(shape: &Shape) -> String {
-    prelude(shape) + &format!("constexpr unsigned THREADS = {THREADS};")
-}
-
-/// Memory that grows when it must, and then loses what it held.
+/// A device buffer that grows as needed, and then loses its contents.
 #[derive(Default)]
 pub(super) struct Scratch(Option<CudaSlice<f32>>);
 
 impl Scratch {
-    /// The address of at least so many values.
-    pub fn reserve(&mut self, stream: &Arc<CudaStream>, values: usize) -> Result<u64, DeviceError> {
+    /// The address of at least `values` values.
+    pub fn reserve(&mut self, stream: &Arc<CudaStream>, values: usize) -> Result<u64> {
         let memory = match self.0.take().filter(|memory| memory.len() >= values) {
             Some(memory) => memory,
             None => stream.alloc_zeros(values)?,
@@ -66,20 +72,16 @@ pub(super) struct Kernels {
     chip: Chip,
     gather: CudaFunction,
     fold: CudaFunction,
-    climb: CudaFunction,
+    ascend: CudaFunction,
     /// By the power of two that the rows were rounded up to.
     products: HashMap<(Sum, usize), (CudaFunction, Tiling)>,
-    /// What a product leaves for `fold` or `climb`.
+    /// What a product leaves for `fold` or `ascend`.
     partial_sums: Scratch,
 }
 
 impl Kernels {
-    pub fn new(
-        gpu: &'static Gpu,
-        stream: Arc<CudaStream>,
-        shape: Shape,
-    ) -> Result<Self, DeviceError> {
-        let elementwise = gpu.module(ELEMENTWISE, &prelude_of_elementwise(&shape))?;
+    pub fn new(gpu: &'static Gpu, stream: Arc<CudaStream>, shape: Shape) -> Result<Self> {
+        let elementwise = gpu.module(ELEMENTWISE, &prelude(&shape))?;
         let shared_bytes = stream.context().attribute(MAX_SHARED)? as usize;
         Ok(Self {
             shape,
@@ -88,26 +90,26 @@ impl Kernels {
             chip: Chip { multiprocessors: gpu.multiprocessors as usize, shared_bytes },
             gather: elementwise.load_function("gather")?,
             fold: elementwise.load_function("fold")?,
-            climb: elementwise.load_function("climb")?,
+            ascend: elementwise.load_function("ascend")?,
             products: HashMap::new(),
             partial_sums: Scratch::default(),
         })
     }
 
-    pub unsafe fn gather(&mut self, job: Gather) -> Result<(), DeviceError> {
+    pub unsafe fn gather(&mut self, job: Gather) -> Result<()> {
         let blocks = (job.count as usize * self.shape.visible()).div_ceil(THREADS);
         // SAFETY: the caller vouches for the addresses.
         unsafe { self.launch(&self.gather, [blocks, 1], THREADS, 0, &job) }
     }
 
     /// Each of these is tiled as for a `batch` of rows, so a short batch compiles nothing new.
-    pub unsafe fn up(&mut self, batch: usize, pass: Pass) -> Result<(), DeviceError> {
+    pub unsafe fn up(&mut self, batch: usize, pass: Pass) -> Result<()> {
         let key = self.compile(Sum::Up, batch)?;
         // SAFETY: the caller vouches for the addresses.
         unsafe { self.multiply(key, pass.rows, &pass) }
     }
 
-    pub unsafe fn down(&mut self, batch: usize, mut pass: Pass) -> Result<(), DeviceError> {
+    pub unsafe fn down(&mut self, batch: usize, mut pass: Pass) -> Result<()> {
         let (key, shape, rows) = (self.compile(Sum::Down, batch)?, self.shape, pass.rows as usize);
         if !shape.is_dense() {
             let sums = rows * shape.height * shape.hidden_width() * shape.run();
@@ -124,8 +126,8 @@ impl Kernels {
         Ok(())
     }
 
-    pub unsafe fn climb(&mut self, batch: usize, mut step: Step) -> Result<(), DeviceError> {
-        let key = self.compile(Sum::Ascent, batch)?;
+    pub unsafe fn ascend(&mut self, batch: usize, mut step: Step) -> Result<()> {
+        let key = self.compile(Sum::Gradient, batch)?;
         let parameters = self.shape.weights() + self.shape.filters + self.shape.channels;
         let slices = self.products[&key].1.slices;
         if slices > 1 {
@@ -136,14 +138,14 @@ impl Kernels {
         unsafe {
             self.multiply(key, step.rows, &step)?;
             if slices > 1 {
-                self.launch(&self.climb, [parameters.div_ceil(32), 1], THREADS, 0, &step)?;
+                self.launch(&self.ascend, [parameters.div_ceil(32), 1], THREADS, 0, &step)?;
             }
         }
         Ok(())
     }
 
-    /// The key of a product that suits so many rows.
-    fn compile(&mut self, sum: Sum, rows: usize) -> Result<(Sum, usize), DeviceError> {
+    /// The key of a product that suits `rows` rows, compiled if necessary.
+    fn compile(&mut self, sum: Sum, rows: usize) -> Result<(Sum, usize)> {
         let key = (sum, rows.next_power_of_two());
         if !self.products.contains_key(&key) {
             let tiling = Tiling::choose(&Work::new(sum, &self.shape, key.1), self.chip);
@@ -156,12 +158,7 @@ impl Kernels {
         Ok(key)
     }
 
-    unsafe fn multiply<T>(
-        &self,
-        key: (Sum, usize),
-        rows: u32,
-        argument: &T,
-    ) -> Result<(), DeviceError> {
+    unsafe fn multiply<T>(&self, key: (Sum, usize), rows: u32, argument: &T) -> Result<()> {
         let ((function, tiling), sum) = (&self.products[&key], key.0);
         let grid = tiling.grid(&Work::new(sum, &self.shape, rows as usize));
         // SAFETY: these are the sizes that it was compiled for, and the caller vouches for the
@@ -169,8 +166,8 @@ impl Kernels {
         unsafe { self.launch(function, grid, tiling.threads(), tiling.shared_bytes(sum), argument) }
     }
 
-    /// On Hopper and later, the kernel may start before the last has ended, and waits in
-    /// `await_turn`. cudarc's own launch cannot ask for that.
+    /// On Hopper and later this is a programmatic dependent launch: the kernel may start before the
+    /// last has ended, and waits in `await_previous_kernel`. cudarc's launch cannot ask for that.
     unsafe fn launch<T>(
         &self,
         function: &CudaFunction,
@@ -178,7 +175,7 @@ impl Kernels {
         threads: usize,
         shared_bytes: usize,
         argument: &T,
-    ) -> Result<(), DeviceError> {
+    ) -> Result<()> {
         let (function, stream) = (function.cu_function(), self.stream.cu_stream());
         let [across, down, threads, shared_bytes] =
             [grid[0], grid[1], threads, shared_bytes].map(|it| it as u32);
@@ -219,8 +216,8 @@ mod tests {
     #[ignore = "needs NVRTC"]
     fn the_kernels_compile_for_jetsons_and_the_h100() {
         let shape = Shape::convolutional([12, 12, 3], [5, 5], 8).with_units(Units::Gaussian);
-        ELEMENTWISE.check(&[&prelude_of_elementwise(&shape)]).unwrap();
-        for sum in [Sum::Up, Sum::Down, Sum::Ascent] {
+        ELEMENTWISE.check(&[&prelude(&shape)]).unwrap();
+        for sum in [Sum::Up, Sum::Down, Sum::Gradient] {
             let chip = Chip { multiprocessors: 8, shared_bytes: 48 << 10 };
             let tiling = Tiling::choose(&Work::new(sum, &shape, 1), chip);
             PRODUCTS.check(&[&(prelude(&shape) + &tiling.prelude(sum))]).unwrap();

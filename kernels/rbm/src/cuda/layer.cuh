@@ -1,4 +1,4 @@
-// A layer's sizes, and what the host hands its kernels. The prelude has the fields of `Shape`.
+// A layer's sizes, and its kernels' arguments. The prelude has the fields of `Shape`.
 #pragma once
 
 #include "noise.cuh"
@@ -11,34 +11,32 @@ constexpr unsigned VISIBLE = PIXELS * CHANNELS, RUN = FILTER_WIDTH * CHANNELS, P
 constexpr unsigned HIDDEN_BIAS = PATCH * FILTERS, VISIBLE_BIAS = HIDDEN_BIAS + FILTERS;
 constexpr unsigned PARAMETERS = VISIBLE_BIAS + CHANNELS;
 
-// Where the patch begins of a place, which is a position in some row of a batch.
+// The offset of the patch of a `place`, which is a position in some row of a batch.
 inline unsigned corner(unsigned place) {
     unsigned row = place / POSITIONS, y = place % POSITIONS / HIDDEN_WIDTH, x = place % HIDDEN_WIDTH;
     return row * VISIBLE + (y * WIDTH + x) * CHANNELS;
 }
 
-// Where a unit of a patch is, from there.
+// The offset of a unit within a patch.
 inline unsigned tap(unsigned index) {
     return FILTER_HEIGHT == 1 ? index : index / RUN * (WIDTH * CHANNELS) + index % RUN;
 }
 
-// A kernel may be launched before the one ahead of it has ended, which hides the cost of the launch.
-// Each calls this before it touches memory.
-inline void await_turn() {
+// Programmatic dependent launch: a kernel may start before the previous one has ended, which hides launch
+// latency. Each calls this before it touches memory.
+inline void await_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
     asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 
-enum Output : unsigned { SUM, ACTIVATION, MEAN };
-
-// Rows on their way up or down.
+// The arguments of an upward or downward pass.
 struct Pass {
     const float *from, *parameters;
     // Either may be null. The values are stored times `sign`.
     float *values, *samples;
-    // For a convolution on its way down, the sums of runs before they are folded.
+    // For a convolution's downward pass, the sums of runs before they are folded.
     float* runs;
     unsigned rows;
     Output output;
@@ -46,8 +44,8 @@ struct Pass {
     Noise noise;
 
     void finish(bool is_binary, unsigned unit, float sum, float bias) const {
-        float value = output == SUM ? sum : sum + bias;
-        if (is_binary && output == MEAN) value = __fdividef(1, 1 + expf(-value));
+        float value = output == Output::SUM ? sum : sum + bias;
+        if (is_binary && output == Output::MEAN) value = __fdividef(1, 1 + expf(-value));
         if (values) values[unit] = sign * value;
         if (samples) samples[unit] = noise.sample(is_binary, unit, value);
     }
@@ -66,9 +64,9 @@ struct Step {
     // A parameter and its velocity.
     float2 fetch(unsigned index) const { return {parameters[index], velocities[index]}; }
 
-    void climb(unsigned index, float sum, float2 old) const {
-        float ascent = scale * sum - (index < HIDDEN_BIAS ? decay * old.x : 0);
-        float change = momentum * old.y + learning * ascent;
+    void ascend(unsigned index, float sum, float2 old) const {
+        float gradient = scale * sum - (index < HIDDEN_BIAS ? decay * old.x : 0);
+        float change = momentum * old.y + learning * gradient;
         parameters[index] = old.x + change;
         velocities[index] = change;
     }

@@ -1,5 +1,5 @@
-// The three sums over a layer's links, each as a product. The prelude picks one, with its tiling.
-// A block has a tile, by `blockIdx.x`, of the product `blockIdx.y`.
+// A layer's three convolutions, each as a product. The prelude picks one, with its tiling. A block has a
+// tile, by `blockIdx.x`, of the product `blockIdx.y`.
 
 #include "layer.cuh"
 #include "product.cuh"
@@ -7,7 +7,7 @@
 #ifdef UP
 // The valid convolution: patches times weights.
 extern "C" __global__ void __launch_bounds__(THREADS) product(Pass pass) {
-    await_turn();
+    await_previous_kernel();
     Tile tile(pass.rows * POSITIONS, FILTERS);
     tile.multiply<Left<ALONG_TERMS, CHANNELS>, Right<ALONG_ITEMS, FILTERS>>(
         {0, PATCH}, [&](unsigned place, unsigned term) { return pass.from + (corner(place) + tap(term)); },
@@ -23,7 +23,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) product(Pass pass) {
 // The full convolution, with no padding. There is a product for each row of pixels: each run in it
 // gets the hidden rows that cover it, times the weights. Runs that overlap are left for `fold`.
 extern "C" __global__ void __launch_bounds__(THREADS) product(Pass pass) {
-    await_turn();
+    await_previous_kernel();
     Tile tile(pass.rows * HIDDEN_WIDTH, RUN);
     for (unsigned y = blockIdx.y; y < HEIGHT; y += gridDim.y) {
         // A term is a row of the filters, and a filter.
@@ -49,11 +49,11 @@ extern "C" __global__ void __launch_bounds__(THREADS) product(Pass pass) {
 }
 #endif
 
-#ifdef ASCENT
+#ifdef GRADIENT
 // A hidden bias is the weight of one more unit of the patch, which is always on.
 __device__ __align__(16) float ALWAYS_ON[4] = {1};
 
-// This block's slice of `count` things.
+// This block's slice of `count` items.
 inline uint2 slice_of(unsigned count) {
     unsigned each = (count + gridDim.y - 1) / gridDim.y;
     return {min(blockIdx.y * each, count), min((blockIdx.y + 1) * each, count)};
@@ -62,7 +62,7 @@ inline uint2 slice_of(unsigned count) {
 inline float2 fetch(const Step& step, unsigned index) { return IS_SLICED ? float2{} : step.fetch(index); }
 
 inline void settle(const Step& step, unsigned index, float sum, float2 old) {
-    if (!IS_SLICED) return step.climb(index, sum, old);
+    if (!IS_SLICED) return step.ascend(index, sum, old);
     step.slices[size_t(blockIdx.y) * PARAMETERS + index] = sum;
 }
 
@@ -90,10 +90,10 @@ inline void sum_visible_units(const Step& step) {
     }
 }
 
-// Patches, transposed, times hidden units. There is a product for each slice of the places. If there
-// is only one, it takes the step too, and otherwise leaves that for `climb`.
+// Patches, transposed, times hidden units. There is a product for each slice of the places. If there is only
+// one, it takes the step too, and otherwise leaves that for `ascend`.
 extern "C" __global__ void __launch_bounds__(THREADS) product(Step step) {
-    await_turn();
+    await_previous_kernel();
     if (step.moves_visible_bias) sum_visible_units(step);
     Tile tile(PATCH + 1, FILTERS);
     tile.multiply<Left<ALONG_ITEMS, CHANNELS>, Right<ALONG_ITEMS, FILTERS>>(

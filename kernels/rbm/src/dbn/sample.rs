@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 use sidestep_device::{Backend, Progress, Workload};
 
 use crate::dbn::error::Result;
-use crate::dbn::stack::{Stack, rows_a_step};
+use crate::dbn::stack::{Stack, rows_per_step};
 use crate::dbn::{DbnError, Input, Matrix, Model, Visible};
 use crate::{Layer, RbmError, State};
 
-/// The most units of any layer in all the samples.
+/// The maximum units of any layer in all the samples.
 const MAX_UNITS: usize = 1 << 27;
 
 /// What to sample.
@@ -29,8 +29,7 @@ pub struct Draw {
     pub seed: u64,
 }
 
-/// Sampling that is under way. Its progress is in Gibbs steps, and it gives rows in the data's
-/// units.
+/// Sampling in progress, which is counted in Gibbs steps. It gives rows in the data's units.
 pub struct Sampling<'a> {
     input: &'a Input,
     draw: Draw,
@@ -45,7 +44,7 @@ pub struct Sampling<'a> {
 }
 
 impl<'a> Sampling<'a> {
-    /// Starts each chain from hidden units that are on or off by the toss of a coin.
+    /// Starts each chain from hidden units that are on with probability ½.
     pub fn new(model: &'a Model, draw: Draw, backend: Backend) -> Result<Self> {
         model.check()?;
         let widths = model.layers.iter().map(|tier| tier.shape.visible().max(tier.shape.hidden()));
@@ -67,8 +66,8 @@ impl<'a> Sampling<'a> {
             states: means.clone(),
             means,
             done: 0,
-            // It cuts the random numbers too, so it is the same on every back end.
-            steps_at_once: rows_a_step(tops, Backend::Cpu).div_ceil(draw.count.max(1)) as u32,
+            // This affects the random numbers, so it must be the same on every back end.
+            steps_at_once: rows_per_step(tops, Backend::Cpu).div_ceil(draw.count.max(1)) as u32,
         })
     }
 }

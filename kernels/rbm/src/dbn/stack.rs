@@ -12,8 +12,8 @@ use crate::{Layer, Rates, State};
 const STEP_UNITS: usize = 1 << 22;
 
 /// How many rows go through `tiers` in one step of work.
-pub(crate) fn rows_a_step(tiers: &[Tier], backend: Backend) -> usize {
-    // With these products of a weight and a unit, a step of CD-1 takes a part of a second.
+pub(crate) fn rows_per_step(tiers: &[Tier], backend: Backend) -> usize {
+    // With this many multiply-adds, a step of CD-1 takes a fraction of a second.
     let terms: u64 = match backend {
         Backend::Reference => 1 << 25,
         Backend::Cuda => 1 << 35,
@@ -21,8 +21,8 @@ pub(crate) fn rows_a_step(tiers: &[Tier], backend: Backend) -> usize {
     };
     let shapes = || tiers.iter().map(|tier| tier.shape);
     let widest = shapes().map(|shape| shape.visible().max(shape.hidden())).max().unwrap_or(1);
-    let terms_a_row: u64 = shapes().map(|it| it.positions() as u64 * it.weights() as u64).sum();
-    STEP_UNITS.div_ceil(widest).min(terms.div_ceil(terms_a_row.max(1)) as usize)
+    let terms_per_row: u64 = shapes().map(|it| it.positions() as u64 * it.weights() as u64).sum();
+    STEP_UNITS.div_ceil(widest).min(terms.div_ceil(terms_per_row.max(1)) as usize)
 }
 
 pub(crate) struct Stack {
@@ -30,7 +30,7 @@ pub(crate) struct Stack {
 }
 
 impl Stack {
-    /// Layers for which there are no `motions` are at rest.
+    /// Layers with no `motions` start with zero velocity.
     pub fn new(backend: Backend, tiers: &[Tier], motions: Vec<Motion>) -> Result<Self> {
         let mut motions = motions.into_iter();
         let level = |tier: &Tier| {
@@ -71,7 +71,7 @@ impl Stack {
         levels.try_fold(top, |pooled, (layer, pool)| Ok(layer.down(&pool.down(&pooled))?))
     }
 
-    /// The chance of each class, where the top layer is a softmax.
+    /// The probability of each class, where the top layer is a softmax.
     pub fn classify(&mut self, visible: Vec<f32>) -> Result<Vec<f32>> {
         let ((head, _), below) = self.levels.split_last_mut().expect("it has a softmax");
         softmax(head, &up(below, visible)?)
@@ -86,10 +86,10 @@ impl Stack {
             inputs.push(pool.up(&hiddens[index]));
         }
         let (mut deltas, mut loss) = (softmax(head, &inputs[below.len()])?, 0.0);
-        for (chances, &class) in deltas.chunks_mut(head.shape().filters).zip(classes) {
-            loss -= (f64::from(chances[class as usize]) + f64::from(f32::MIN_POSITIVE)).ln();
-            chances[class as usize] -= 1.0;
-            chances.iter_mut().for_each(|delta| *delta /= classes.len() as f32);
+        for (probabilities, &class) in deltas.chunks_mut(head.shape().filters).zip(classes) {
+            loss -= (f64::from(probabilities[class as usize]) + f64::from(f32::MIN_POSITIVE)).ln();
+            probabilities[class as usize] -= 1.0;
+            probabilities.iter_mut().for_each(|delta| *delta /= classes.len() as f32);
         }
         for index in (1..self.levels.len()).rev() {
             let (layer, hidden) = (&mut self.levels[index].0, &hiddens[index - 1]);
@@ -118,7 +118,7 @@ fn softmax(head: &mut Layer, features: &[f32]) -> Result<Vec<f32>> {
     Ok(values)
 }
 
-/// Turns logits into chances.
+/// Softmax: turns logits into probabilities.
 pub(crate) fn normalise(logits: &mut [f32]) {
     let most = logits.iter().copied().fold(f32::MIN, f32::max);
     logits.iter_mut().for_each(|value| *value = (*value - most).exp());

@@ -17,12 +17,12 @@ use self::greedy::Greedy;
 use crate::dbn::error::Result;
 use crate::dbn::settings::Purpose;
 use crate::dbn::shuffle::Shuffle;
-use crate::dbn::stack::rows_a_step;
+use crate::dbn::stack::rows_per_step;
 use crate::dbn::{DbnError, Model, Place, Rows};
 
-/// A layer keeps all its input if that is no more values than this. Otherwise each step's is read,
-/// and passed through the layers below, again in every epoch.
-const MAX_KEPT: usize = 1 << 26;
+/// A layer caches its whole input up to this many values. Otherwise each step's is read, and passed
+/// through the layers below, again in every epoch.
+const MAX_CACHED: usize = 1 << 26;
 
 /// What training gives, also if it is ended early.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,7 +40,7 @@ trait Stage {
     /// Learns from the rows with these indices, and returns the figure that it tries to lower.
     fn learn(&mut self, model: &Model, order: &[u32]) -> Result<f64>;
 
-    /// Puts what it has learnt, and what it needs to go on, in `model`.
+    /// Saves what it has learnt, and what it needs to resume, in `model`.
     fn save(&mut self, model: &mut Model) -> Result<()>;
 }
 
@@ -52,13 +52,13 @@ pub struct Training<'a> {
     labels: Option<Labels>,
     digest: u64,
     backend: Backend,
-    pub(crate) most_kept: usize,
+    pub(crate) max_cached: usize,
     stage: Option<Box<dyn Stage + 'a>>,
     figure: Option<f64>,
 }
 
 impl<'a> Training<'a> {
-    /// Goes on from where `model` is. A stage that has begun needs the data that it began with.
+    /// Resumes from the checkpoint of `model`. A stage that has begun needs the same data.
     pub fn new(
         model: Model,
         rows: &'a dyn Rows,
@@ -69,16 +69,8 @@ impl<'a> Training<'a> {
         rows.check(model.input.columns())?;
         let labels = labels.map(|labels| Labels::new(labels, rows.count(), &model)).transpose()?;
         let digest = rows.digest()?;
-        let training = Self {
-            model,
-            rows,
-            labels,
-            digest,
-            backend,
-            most_kept: MAX_KEPT,
-            stage: None,
-            figure: None,
-        };
+        let (max_cached, stage, figure) = (MAX_CACHED, None, None);
+        let training = Self { model, rows, labels, digest, backend, max_cached, stage, figure };
         let (model, checkpoint) = (&training.model, &training.model.checkpoint);
         let is_under_way = !checkpoint.motions.is_empty() && !model.is_trained();
         let is_other = is_under_way && checkpoint.digest != training.stage_digest();
@@ -148,7 +140,7 @@ impl<'a> Training<'a> {
         let Self { model, rows, backend, .. } = self;
         Ok(match self.labels.as_ref().filter(|_| model.classifier.is_some()) {
             Some(labels) => Box::new(FineTuning::new(model, *rows, labels, *backend)?),
-            None => Box::new(Greedy::new(model, *rows, *backend, self.most_kept)?),
+            None => Box::new(Greedy::new(model, *rows, *backend, self.max_cached)?),
         })
     }
 
@@ -157,7 +149,7 @@ impl<'a> Training<'a> {
         let (Place { stage, epoch, row }, settings) =
             (self.place(), self.model.checkpoint.settings);
         let tiers = self.model.layers.get(..=stage).unwrap_or(self.model.learning());
-        let length = rows_a_step(tiers, self.backend) / settings.gibbs_steps as usize;
+        let length = rows_per_step(tiers, self.backend) / settings.gibbs_steps as usize;
         let end = row + length.max(1).next_multiple_of(settings.batch);
         let rng = &mut settings.rng(Purpose::Order, stage, epoch);
         Shuffle::new(self.rows.count(), rng).at(row..end.min(self.rows.count()))

@@ -6,7 +6,7 @@
 #include "rules.cuh"
 #include "signals.cuh"
 
-constexpr u32 NONE = ~0u, LANES = 32, FIND_WARPS = 4;
+constexpr u32 NONE = ~0u, LANES = 32;
 
 // What a round did. The first tally stands for the time before the stretch.
 struct Tally {
@@ -32,8 +32,8 @@ struct Stretch {
 
 inline u32 thread() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
-// The best three so far. Each is offered once, and among equals the lower index first.
-struct Podium {
+// The nearest three so far. Each is offered once, and on a tie the lower index first.
+struct NearestThree {
     float distances[3] = {3e38f, 3e38f, 3e38f};
     u32 indices[3] = {};
 
@@ -49,7 +49,7 @@ struct Podium {
     }
 };
 
-// It also readies the units for the round.
+// It also resets the units' scratch for the round.
 extern "C" __global__ void sample(Stretch it, u32 round) {
     if (it.has_ended_before(round)) return;
     u32 at = thread();
@@ -61,8 +61,7 @@ extern "C" __global__ void sample(Stretch it, u32 round) {
     }
 }
 
-// A block has a signal for each lane. Each of its warps scans a share of the units, and the first
-// merges what they found.
+// A block has a signal for each lane. Each warp scans a share of the units, and the first merges the results.
 extern "C" __global__ void __launch_bounds__(LANES* FIND_WARPS) find(Stretch it, u32 round) {
     if (it.has_ended_before(round)) return;
     __shared__ float distances[FIND_WARPS][3][LANES];
@@ -75,30 +74,29 @@ extern "C" __global__ void __launch_bounds__(LANES* FIND_WARPS) find(Stretch it,
         return distance_squared(signal, {place.x, place.y, place.z});
     };
 
-    // Few units get on the podium, so one test serves several.
+    // Few units enter the nearest three, so one test serves several.
     constexpr u32 GROUP = 8;
-    Podium podium;
+    NearestThree best;
     u32 unit = units * warp / FIND_WARPS;
     for (; unit + GROUP <= end; unit += GROUP) {
         float group[GROUP], least = 3e38f;
 #pragma unroll
         for (u32 k = 0; k < GROUP; ++k) least = fminf(least, group[k] = distance_to(unit + k));
-        if (least >= podium.distances[2]) continue;
+        if (least >= best.distances[2]) continue;
 #pragma unroll
-        for (u32 k = 0; k < GROUP; ++k) podium.offer(group[k], unit + k);
+        for (u32 k = 0; k < GROUP; ++k) best.offer(group[k], unit + k);
     }
-    for (; unit < end; ++unit) podium.offer(distance_to(unit), unit);
+    for (; unit < end; ++unit) best.offer(distance_to(unit), unit);
 
     for (u32 rank = 0; rank < 3; ++rank)
-        distances[warp][rank][lane] = podium.distances[rank],
-        indices[warp][rank][lane] = podium.indices[rank];
+        distances[warp][rank][lane] = best.distances[rank], indices[warp][rank][lane] = best.indices[rank];
     __syncthreads();
     if (warp > 0 || at >= it.width) return;
     for (u32 other = 1; other < FIND_WARPS; ++other)
         for (u32 rank = 0; rank < 3; ++rank)
-            podium.offer(distances[other][rank][lane], indices[other][rank][lane]);
-    for (u32 rank = 0; rank < 3; ++rank) it.wins[at].nearest[rank] = podium.indices[rank];
-    atomicMin(it.firsts + podium.indices[0], at);
+            best.offer(distances[other][rank][lane], indices[other][rank][lane]);
+    for (u32 rank = 0; rank < 3; ++rank) it.wins[at].nearest[rank] = best.indices[rank];
+    atomicMin(it.firsts + best.indices[0], at);
 }
 
 extern "C" __global__ void plan(Stretch it, u32 round) {

@@ -6,8 +6,6 @@
 
 typedef unsigned int u32;
 
-constexpr u32 TILE = 32, CENTROID_THREADS = 1024;
-
 float grade(float4 triangle, float x) {
     float rising = (x - triangle.x) / (triangle.y - triangle.x),
           falling = (triangle.z - x) / (triangle.z - triangle.y);
@@ -39,8 +37,7 @@ extern "C" __global__ void aggregate(const float* strengths, const float* conseq
     if (y == 0) bounds[blockIdx.y * samples + sample] = greatest[0][x];
 }
 
-// A sample's weight has the share `before` of its upper bound if it lies before `switch_at`, and else the
-// rest.
+// A sample's weight has the share `before` of its upper bound before `switch_at`, and else the rest.
 extern "C" __global__ void centroid(const float* bounds, u32 samples, u32 switch_at, float before,
                                     float* result) {
     __shared__ float2 sums[CENTROID_THREADS];
@@ -61,5 +58,5 @@ extern "C" __global__ void centroid(const float* bounds, u32 samples, u32 switch
     if (threadIdx.x == 0) *result = own.y / own.x;
 }
 
-// Not the paper's: it only says that it ran.
+// Not the paper's: an empty kernel, for measuring launch latency.
 extern "C" __global__ void answer(u32* word) { *word = 0; }

@@ -1,8 +1,8 @@
-//! Notices a robot that is getting nowhere, though its plans say that it can.
+//! Detects a robot that is stuck although its plans are feasible, and chooses a recovery.
 //!
-//! That happens where the guard knows better than the map: it has other rounding, and keeps off
-//! ground that no sensor has covered. The robot then makes a short move at random. If it sticks in
-//! the same place again, the way ahead is taken to be shut.
+//! That happens where the guard disagrees with the map: it rounds differently, and keeps off ground
+//! that no sensor has covered. The robot then makes a short random move. If it is stuck in the same
+//! place again, the route ahead is marked as blocked.
 
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
@@ -16,28 +16,28 @@ const MOVED: f32 = 0.5;
 /// Its move lasts this share of that time, at up to this share of top speed and turn rate.
 const MOVE_TIME: f32 = 0.3;
 const MOVE_SPEED: f32 = 0.25;
-/// Sticking again within this many turning radii is sticking in the same place.
+/// Getting stuck again within this many turning radii counts as the same place.
 const SAME_PLACE: f32 = 2.0;
-/// On each this many-th time there, the way is shut.
+/// The route is blocked on every this many attempts in one place.
 const TRIES: u32 = 2;
 
-/// What to do about it.
-pub(crate) enum Remedy {
+/// What a stuck robot should do.
+pub(crate) enum Recovery {
     Move(Twist),
-    ShutTheWay,
+    BlockRoute,
 }
 
 #[derive(Default)]
-pub(crate) struct Headway {
-    /// Where and when the robot last made some.
+pub(crate) struct StuckDetector {
+    /// Where and when the robot last made progress.
     last: Option<(Point, u32)>,
     /// The move under way, and when it began.
     moving: Option<(Twist, u32)>,
-    /// Where the robot last stuck, and how often it has.
+    /// Where the robot was last stuck, and how often.
     stuck: Option<(Point, u32)>,
 }
 
-impl Headway {
+impl StuckDetector {
     /// Call this on ticks when the robot has a reason to stand still.
     pub fn rest(&mut self) {
         (self.last, self.moving) = (None, None);
@@ -49,10 +49,10 @@ impl Headway {
         position: Point,
         now_ms: u32,
         rng: &mut ChaCha8Rng,
-    ) -> Option<Remedy> {
+    ) -> Option<Recovery> {
         if let Some((twist, since_ms)) = self.moving {
             if seconds_since(since_ms, now_ms) < MOVE_TIME * model.horizon_s {
-                return Some(Remedy::Move(twist));
+                return Some(Recovery::Move(twist));
             }
             self.rest();
         }
@@ -73,6 +73,6 @@ impl Headway {
             rng.random_range(-MOVE_SPEED..MOVE_SPEED) * top.w,
         );
         self.moving = Some((twist, now_ms));
-        Some(if count.is_multiple_of(TRIES) { Remedy::ShutTheWay } else { Remedy::Move(twist) })
+        Some(if count.is_multiple_of(TRIES) { Recovery::BlockRoute } else { Recovery::Move(twist) })
     }
 }

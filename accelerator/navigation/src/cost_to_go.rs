@@ -1,8 +1,8 @@
-//! The cost-to-go field: for each square, the cheapest way to the goal and its first hop.
+//! The cost-to-go field: for each square, the cost of the best route to the goal and its first hop.
 //!
-//! It is an A* search outwards from the goal, which goes on past the robot until the ways near the
-//! best are known too. A search takes as many ticks as it needs, a bounded slice on each, and
-//! meanwhile the last one's field is in use. Hops go in 16 directions, so a length is within 3%.
+//! It is an A* search outwards from the goal, which continues past the robot until near-optimal
+//! routes are known too. A search does a bounded slice of work on each tick, and meanwhile the
+//! previous field is used. Hops go in 16 directions, so a length is within 3%.
 
 use sidestep_types::Point;
 
@@ -27,30 +27,30 @@ pub(crate) const HOPS: [[i32; 2]; 16] = [
     [1, -1],
     [2, -1],
 ];
-/// The cost of crossing one open square, and those of each four hops, rounded up.
+/// The cost of crossing one open square, and of each hop (modulo 4), rounded up.
 pub(crate) const SQUARE_COST: u32 = 32;
 const HOP_COSTS: [u32; 4] = [SQUARE_COST, 72, 46, 72];
-/// More than a hop can add to a cost and its estimate together.
+/// The size of the bucket queue. It exceeds what one hop can add to a cost plus heuristic.
 const BUCKETS: usize = (HOP_COSTS[1] * (TIGHT + 2)).next_power_of_two() as usize;
-/// The squares that are settled on one tick, which takes about half a millisecond.
-const SQUARES_A_TICK: usize = 12_000;
-/// Ways that are longer than the best by up to this many open squares are found too.
+/// The squares expanded on one tick, which takes about half a millisecond.
+const SQUARES_PER_TICK: usize = 12_000;
+/// Routes that are longer than the best by up to this many open squares are found too.
 const DETOUR_SQUARES: u32 = 40;
 /// The search keeps within this many squares of the box round all marks, the robot and the goal.
 const BORDER_SQUARES: usize = 48;
 
-/// A square's cost, times 16, plus its hop. It is 0 where the search has not come.
-pub(crate) type Way = u32;
+/// A square's cost, times 16, plus its hop. It is 0 where the search has not reached.
+pub(crate) type Route = u32;
 /// That of the goal's own square.
-pub(crate) const AT_GOAL: Way = 1 << 4;
+pub(crate) const AT_GOAL: Route = 1 << 4;
 
-/// One search's ways, row by row, and the columns and rows that it kept within.
-struct Ways {
-    squares: Vec<Way>,
+/// One search's routes, row by row, and its bounding box.
+struct Routes {
+    squares: Vec<Route>,
     bounds: [[usize; 2]; 2],
 }
 
-impl Ways {
+impl Routes {
     fn new() -> Self {
         Self { squares: vec![0; SQUARES * SQUARES], bounds: [[0; 2]; 2] }
     }
@@ -64,20 +64,20 @@ impl Ways {
 #[derive(Clone, Copy)]
 struct Search {
     goal: [usize; 2],
-    /// Within this many squares of the goal, a way may lead where the robot does not fit.
+    /// Within this many squares of the goal, a route may cross lethal squares.
     goal_squares: f32,
     robot: [usize; 2],
-    /// The cost plus estimate that is being settled, and that at which the search ends.
+    /// The cost plus heuristic being expanded, and the one at which the search ends.
     level: u32,
     last_level: u32,
     waiting: usize,
 }
 
-pub(crate) struct Field {
-    ready: Ways,
-    next: Ways,
+pub(crate) struct CostToGo {
+    ready: Routes,
+    next: Routes,
     search: Option<Search>,
-    /// The squares that wait to be settled, by their cost plus estimate, modulo the length.
+    /// The open list: a circular bucket queue, keyed by cost plus heuristic.
     buckets: Vec<Vec<u32>>,
 }
 
@@ -91,14 +91,14 @@ impl Search {
     }
 }
 
-impl Field {
+impl CostToGo {
     pub fn new() -> Self {
         let buckets = vec![Vec::new(); BUCKETS];
-        Self { ready: Ways::new(), next: Ways::new(), search: None, buckets }
+        Self { ready: Routes::new(), next: Routes::new(), search: None, buckets }
     }
 
-    /// The ways of the last whole search, row by row.
-    pub fn ways(&self) -> &[Way] {
+    /// The routes of the last complete search, row by row.
+    pub fn routes(&self) -> &[Route] {
         &self.ready.squares
     }
 
@@ -106,22 +106,18 @@ impl Field {
         self.search.is_some()
     }
 
-    /// Begins a search for the way from `position` to within `within_m` of `goal`. A goal that is
-    /// off the costmap is taken to be at its edge.
+    /// Begins a search for a route from `position` to within `within_m` of `goal`. A goal that is
+    /// off the costmap is clamped to its edge.
     pub fn begin(&mut self, costmap: &Costmap, position: Point, goal: Point, within_m: f32) {
         // Hops from within these stay on the costmap.
         let inside = |at: usize| at.clamp(2, SQUARES - 3);
         let [robot, goal] = [position, goal].map(|place| costmap.square_at(place).map(inside));
         let [low, high] = costmap.extent.unwrap_or([robot; 2]);
         self.next.clear();
-        self.next.bounds = [
-            [0, 1].map(|axis| {
-                low[axis].min(robot[axis]).min(goal[axis]).saturating_sub(BORDER_SQUARES)
-            }),
-            [0, 1].map(|axis| {
-                (high[axis].max(robot[axis]).max(goal[axis]) + BORDER_SQUARES).min(SQUARES - 1)
-            }),
-        ];
+        let low = [0, 1].map(|axis| low[axis].min(robot[axis]).min(goal[axis]));
+        let high = [0, 1].map(|axis| high[axis].max(robot[axis]).max(goal[axis]));
+        self.next.bounds[0] = low.map(|at| at.saturating_sub(BORDER_SQUARES));
+        self.next.bounds[1] = high.map(|at| (at + BORDER_SQUARES).min(SQUARES - 1));
         let goal_squares = within_m / costmap.square_m;
         let mut search =
             Search { goal, goal_squares, robot, level: 0, last_level: u32::MAX, waiting: 1 };
@@ -133,12 +129,12 @@ impl Field {
         self.search = Some(search);
     }
 
-    /// Does one tick's slice of the search. If that ends it, says whether it found a way.
+    /// Runs one tick's slice of the search. If that ends it, returns whether it found a route.
     pub fn advance(&mut self, costmap: &Costmap) -> Option<bool> {
         let mut search = self.search?;
         let mut settled = 0;
         while search.waiting > 0 && search.level <= search.last_level {
-            if settled == SQUARES_A_TICK {
+            if settled == SQUARES_PER_TICK {
                 self.search = Some(search);
                 return None;
             }
@@ -154,7 +150,7 @@ impl Field {
         Some(search.last_level < u32::MAX)
     }
 
-    /// Offers the way through `square` to its neighbours, unless it was settled at a lower level.
+    /// Relaxes the neighbours of `square`, unless it was already expanded at a lower level.
     fn settle(&mut self, search: &mut Search, costmap: &Costmap, square: usize) -> bool {
         let (at, cost) = ([square % SQUARES, square / SQUARES], self.next.squares[square] >> 4);
         if cost + search.estimate(at) < search.level {
@@ -167,8 +163,8 @@ impl Field {
         if (0..2).any(|axis| at[axis] < low[axis] + 2 || at[axis] + 2 > high[axis]) {
             return true;
         }
-        // A square where the robot does not fit is only a way out of one that is tighter still.
-        let here = costmap.crowding(square);
+        // A square where the robot does not fit is used only to leave one that is tighter still.
+        let here = costmap.proximity(square);
         let is_blocked = here >= costmap.blocked && apart(at, search.goal) > search.goal_squares;
         let weight = costmap.weight(here);
         for (hop, [right, up]) in HOPS.into_iter().enumerate() {
@@ -177,7 +173,7 @@ impl Field {
             if known != 0 && known <= cost + HOP_COSTS[hop % 4] {
                 continue;
             }
-            let there = costmap.crowding(from);
+            let there = costmap.proximity(from);
             let offer = cost + HOP_COSTS[hop % 4] * (weight + costmap.weight(there)) / (2 * OPEN);
             if (known == 0 || offer < known) && (!is_blocked || there > here) {
                 self.next.squares[from] = offer << 4 | (hop as u32 ^ 8);

@@ -6,13 +6,12 @@ mod sums;
 
 use rayon::prelude::*;
 use sidestep_device::Backend;
+use sidestep_rbm::{
+    FullConvolution, Layer, Noise, Parameters, RbmError, Settings, Shape, State, Units,
+};
 
 use self::baseline::Baseline;
 pub use self::sums::Sums;
-use crate::cpu::Cpu;
-use crate::engine::{Engine, Output};
-use crate::noise::Noise;
-use crate::{Layer, Parameters, RbmError, Settings, Shape, State, Units};
 
 /// The rows of the paper's epoch.
 pub const EPOCH: usize = 60_000;
@@ -64,7 +63,7 @@ pub const CONVOLUTIONS: [(usize, usize, f64); 8] = [
     (256, 31, 11.85),
 ];
 
-/// So many values, of which a quarter are 1 and the rest 0.
+/// `count` values, of which a quarter are 1 and the rest 0.
 fn seeded_values(count: usize, seed: u64) -> Vec<f32> {
     let noise = Noise::for_visible(seed, u64::MAX, 0);
     (0..count).into_par_iter().map(|unit| noise.sample(Units::Binary, unit, 0.25)).collect()
@@ -96,7 +95,7 @@ pub struct Trainer {
 }
 
 impl Trainer {
-    /// With so many `rows` loaded.
+    /// A trainer with `rows` rows loaded.
     pub fn new(
         network: &Network,
         method: Method,
@@ -122,7 +121,7 @@ impl Trainer {
         Ok(Self { learner, settings, order: (0..rows as u32).collect() })
     }
 
-    /// Goes through the rows once.
+    /// Trains for one pass over the rows.
     pub fn train(&mut self) -> Result<(), RbmError> {
         match &mut self.learner {
             Learner::Baseline(baseline) => baseline.train(&self.settings),
@@ -141,7 +140,7 @@ impl Trainer {
     }
 }
 
-/// The length of the difference, as a share of that of `expected`.
+/// The norm of the difference, relative to that of `expected`.
 pub fn relative_error(got: &[f32], expected: &[f32]) -> f64 {
     let square = |value: f32| f64::from(value).powi(2);
     let error: f64 = got.iter().zip(expected).map(|(got, expected)| square(got - expected)).sum();
@@ -150,7 +149,7 @@ pub fn relative_error(got: &[f32], expected: &[f32]) -> f64 {
 
 /// Full convolutions of seeded images on the cpu back end, in a layer of one channel.
 pub struct FullConvolutions {
-    cpu: Cpu,
+    convolution: FullConvolution,
     hidden: Vec<f32>,
     /// Whether the back end would take the FFT for these sizes.
     pub prefers_fft: bool,
@@ -166,16 +165,14 @@ impl FullConvolutions {
     pub fn new(image: usize, filter: usize, by_fft: bool, seed: u64) -> Self {
         let side = image + filter - 1;
         let shape = Shape::convolutional([side, side, 1], [filter; 2], Self::FILTERS);
-        Self {
-            cpu: Cpu::with_way_down(shape, first_state(&shape, seed), by_fft),
-            hidden: seeded_values(Self::ROWS * shape.hidden(), seed),
-            prefers_fft: Cpu::prefers_fft(&shape),
-        }
+        let convolution = FullConvolution::new(shape, first_state(&shape, seed), by_fft);
+        let hidden = seeded_values(Self::ROWS * shape.hidden(), seed);
+        Self { prefers_fft: convolution.prefers_fft(), convolution, hidden }
     }
 
     /// For each row, the sum of its filters' convolutions.
     pub fn run(&mut self) -> Result<Vec<f32>, RbmError> {
-        Ok(self.cpu.down(&self.hidden, Output::Sum)?)
+        Ok(self.convolution.run(&self.hidden)?)
     }
 }
 

@@ -2,9 +2,8 @@
 #![allow(unsafe_code)]
 
 use fearless_simd::{Level, dispatch};
-
-use crate::Shape;
-use crate::cpu::Links;
+use matrixmultiply::sgemm;
+use sidestep_rbm::{Shape, patch_offsets};
 
 /// How the sums over a layer's links are done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,13 +14,6 @@ pub enum Sums {
     Vectors,
     /// By a library's matrix product, on a copy of the patches (im2col).
     Library,
-}
-
-/// For each place in so many rows, where its patch begins; and where each unit is from there.
-fn offsets(shape: &Shape, rows: usize) -> [Vec<usize>; 2] {
-    let links = Links::new(*shape);
-    [&links.corners(rows), &links.taps]
-        .map(|offsets| offsets.iter().map(|&it| it as usize).collect())
 }
 
 /// Where each run of each patch begins.
@@ -44,7 +36,7 @@ fn patches(shape: &Shape, visible: &[f32], corners: &[usize], taps: &[usize]) ->
 impl Sums {
     pub(super) fn up(self, shape: &Shape, visible: &[f32], weights: &[f32]) -> Vec<f32> {
         let ([corners, taps], filters) =
-            (offsets(shape, visible.len() / shape.visible()), shape.filters);
+            (patch_offsets(shape, visible.len() / shape.visible()), shape.filters);
         let mut hidden = vec![0.0; corners.len() * filters];
         let places = corners.iter().zip(hidden.chunks_mut(filters));
         match self {
@@ -63,12 +55,8 @@ impl Sums {
             }),
             Self::Library => {
                 let patches = patches(shape, visible, &corners, &taps);
-                add_product(
-                    1.0,
-                    Matrix::new(&patches, taps.len()),
-                    Matrix::new(weights, filters),
-                    &mut hidden,
-                );
+                let patches = Matrix::new(&patches, taps.len());
+                add_product(1.0, patches, Matrix::new(weights, filters), &mut hidden);
             }
         }
         hidden
@@ -77,15 +65,11 @@ impl Sums {
     pub(super) fn down(self, shape: &Shape, hidden: &[f32], weights: &[f32]) -> Vec<f32> {
         let (rows, filters) = (hidden.len() / shape.hidden(), shape.filters);
         let ([corners, taps], mut visible) =
-            (offsets(shape, rows), vec![0.0; rows * shape.visible()]);
+            (patch_offsets(shape, rows), vec![0.0; rows * shape.visible()]);
         if self == Self::Library {
             let mut patches = vec![0.0; corners.len() * taps.len()];
-            add_product(
-                1.0,
-                Matrix::new(hidden, filters),
-                Matrix::new(weights, filters).transposed(),
-                &mut patches,
-            );
+            let weights = Matrix::new(weights, filters).transposed();
+            add_product(1.0, Matrix::new(hidden, filters), weights, &mut patches);
             for (at, run) in runs(shape, &corners, &taps).zip(patches.chunks(shape.run())) {
                 add_scaled(&mut visible[at..], 1.0, run);
             }
@@ -105,41 +89,37 @@ impl Sums {
         visible
     }
 
-    pub(super) fn add_ascent(
+    pub(super) fn add_gradient(
         self,
         shape: &Shape,
         sign: f32,
         visible: &[f32],
         hidden: &[f32],
-        ascents: &mut [f32],
+        gradients: &mut [f32],
     ) {
         let ([corners, taps], filters) =
-            (offsets(shape, visible.len() / shape.visible()), shape.filters);
+            (patch_offsets(shape, visible.len() / shape.visible()), shape.filters);
         match self {
             Self::Loops => {
-                for (tap, ascents) in taps.iter().zip(ascents.chunks_mut(filters)) {
-                    for (filter, ascent) in ascents.iter_mut().enumerate() {
+                for (tap, gradients) in taps.iter().zip(gradients.chunks_mut(filters)) {
+                    for (filter, gradient) in gradients.iter_mut().enumerate() {
                         let terms = corners.iter().zip(hidden[filter..].iter().step_by(filters));
-                        *ascent += sign
+                        *gradient += sign
                             * terms.map(|(corner, unit)| visible[corner + tap] * unit).sum::<f32>();
                     }
                 }
             }
             Self::Vectors => dispatch!(Level::new(), _ => {
                 for (corner, hidden) in corners.iter().zip(hidden.chunks_exact(filters)) {
-                    for (tap, ascents) in taps.iter().zip(ascents.chunks_exact_mut(filters)) {
-                        add_scaled(ascents, sign * visible[corner + tap], hidden);
+                    for (tap, gradients) in taps.iter().zip(gradients.chunks_exact_mut(filters)) {
+                        add_scaled(gradients, sign * visible[corner + tap], hidden);
                     }
                 }
             }),
             Self::Library => {
                 let patches = patches(shape, visible, &corners, &taps);
-                add_product(
-                    sign,
-                    Matrix::new(&patches, taps.len()).transposed(),
-                    Matrix::new(hidden, filters),
-                    ascents,
-                );
+                let patches = Matrix::new(&patches, taps.len()).transposed();
+                add_product(sign, patches, Matrix::new(hidden, filters), gradients);
             }
         }
     }
@@ -181,27 +161,10 @@ impl<'a> Matrix<'a> {
 }
 
 fn add_product(scale: f32, left: Matrix, right: Matrix, sums: &mut [f32]) {
-    let ([rows, terms], columns) = (left.sizes, right.sizes[1]);
-    assert!(right.sizes[0] == terms && sums.len() == rows * columns);
+    let ([m, k], n) = (left.sizes, right.sizes[1]);
+    assert!(right.sizes[0] == k && sums.len() == m * n);
     let ([a, b], [c, d]) = (left.strides, right.strides);
     let (left, right, sums) = (left.values.as_ptr(), right.values.as_ptr(), sums.as_mut_ptr());
     // SAFETY: each matrix lies within its slice, and their sizes agree.
-    unsafe {
-        matrixmultiply::sgemm(
-            rows,
-            terms,
-            columns,
-            scale,
-            left,
-            a,
-            b,
-            right,
-            c,
-            d,
-            1.0,
-            sums,
-            columns as isize,
-            1,
-        )
-    };
+    unsafe { sgemm(m, k, n, scale, left, a, b, right, c, d, 1.0, sums, n as isize, 1) };
 }

@@ -5,26 +5,25 @@
 use std::sync::Arc;
 
 use sidestep_device::driver::{CudaFunction, CudaSlice, CudaStream, LaunchConfig, PushKernelArg};
-use sidestep_device::{DeviceError, Gpu, Mapped, Source};
+use sidestep_device::{DeviceError, Gpu, Mapped, Source, twin_source};
 
-use crate::tables::Tables;
-use crate::{Stages, Weights};
+use super::tables::Tables;
+use super::{Stages, Weights};
 
-const SOURCE: Source =
-    Source { name: "pipeline.cu", text: include_str!("pipeline.cu"), headers: &[] };
+const SOURCE: Source = Source {
+    name: "pipeline.cu",
+    text: twin_source! { "pipeline.cu": unsigned { TILE, CENTROID_THREADS } },
+    headers: &[],
+};
 
 /// The paper's own choice.
 const FIRE_THREADS: u32 = 128;
-/// The kernels have the same constants.
+/// The side of `aggregate`'s blocks, and the threads of `centroid`'s.
 const TILE: u32 = 32;
 const CENTROID_THREADS: u32 = 1024;
 
-fn shape(blocks: (u32, u32), threads: (u32, u32)) -> LaunchConfig {
-    LaunchConfig {
-        grid_dim: (blocks.0, blocks.1, 1),
-        block_dim: (threads.0, threads.1, 1),
-        shared_mem_bytes: 0,
-    }
+fn shape((x, y): (u32, u32), (wide, tall): (u32, u32)) -> LaunchConfig {
+    LaunchConfig { grid_dim: (x, y, 1), block_dim: (wide, tall, 1), shared_mem_bytes: 0 }
 }
 
 pub(crate) struct Cuda {
@@ -99,7 +98,7 @@ impl Stages for Cuda {
     }
 }
 
-/// The floor under any single call to a GPU: a kernel that only writes a word to the host.
+/// The minimum latency of a GPU call: a kernel that only writes a word to the host.
 pub struct EmptyCall {
     stream: Arc<CudaStream>,
     kernel: CudaFunction,
