@@ -4,6 +4,9 @@
 
 #[doc(hidden)]
 pub mod beams;
+#[cfg(feature = "std")]
+#[doc(hidden)]
+pub mod blocking;
 mod control;
 mod frame;
 pub mod jobs;

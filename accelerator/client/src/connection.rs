@@ -1,9 +1,10 @@
 //! Frames and raw chunks on a blocking socket.
 
-use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
+use std::io::{self, BufReader, Write};
 use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
 use std::time::Duration;
 
+use sidestep_protocol::blocking::{read_chunk, read_message};
 use sidestep_protocol::{Deframer, FrameError, Message, encode};
 
 use crate::ClientError;
@@ -39,32 +40,15 @@ impl Connection {
     /// The next message that this release knows. A later daemon may say more.
     pub fn receive<M: Message>(&mut self) -> Result<M, ClientError> {
         loop {
-            let received = match self.stream.fill_buf() {
-                // A read that has a time limit is not resumed after a signal, such as Ctrl-C.
-                Err(error) if error.kind() == ErrorKind::Interrupted => continue,
-                received => received?,
-            };
-            if received.is_empty() {
-                return Err(closed().into());
-            }
-            let mut rest = received;
-            let message = self.deframer.next_frame(&mut rest).map(|frame| frame?.decode());
-            let used = received.len() - rest.len();
-            self.stream.consume(used);
-            match message {
-                None | Some(Err(FrameError::Unknown)) => {}
-                Some(message) => return Ok(message?),
+            match read_message(&mut self.stream, &mut self.deframer)? {
+                Err(FrameError::Unknown) => {}
+                message => return Ok(message?),
             }
         }
     }
 
     /// Appends this many raw bytes to `data`.
     pub fn receive_raw(&mut self, bytes: u32, data: &mut Vec<u8>) -> io::Result<()> {
-        let length = self.stream.by_ref().take(bytes.into()).read_to_end(data)?;
-        if length < bytes as usize { Err(closed()) } else { Ok(()) }
+        read_chunk(&mut self.stream, bytes, data)
     }
-}
-
-fn closed() -> io::Error {
-    io::Error::new(ErrorKind::UnexpectedEof, "it closed the connection")
 }

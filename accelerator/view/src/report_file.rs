@@ -1,15 +1,12 @@
 //! The file of a report.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use sidestep_data::report::Report;
 use sidestep_formats::error::Result;
-use sidestep_formats::{OutputFile, SteeringRules, rules_in_words, unit_names};
-use sidestep_pilot::Method;
-use sidestep_protocol::Robot;
+use sidestep_formats::OutputFile;
 
-use crate::{Bookmark, Ground, Origin, ReportFrames, Stage};
+use crate::{Bookmark, ReportFrames, Stage};
 
 /// The report that is being collected.
 pub struct ReportFile {
@@ -30,21 +27,5 @@ impl ReportFile {
         OutputFile::save(&self.path, self.frames.into_html(stage, report.headline(), bookmarks))?;
         report.add("report", self.path.display());
         Ok(())
-    }
-}
-
-impl Stage {
-    /// A stage with no ground, whose host steers by the sectors.
-    pub fn new(title: &str, origin: Origin, robot: &Robot, rules: Arc<SteeringRules>) -> Self {
-        Self {
-            title: title.into(),
-            origin,
-            robot: robot.clone(),
-            units: unit_names(rules.parts().1),
-            rules,
-            phrase: rules_in_words,
-            method: Method::Sectors,
-            ground: Ground::default(),
-        }
     }
 }

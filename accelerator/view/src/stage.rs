@@ -96,6 +96,20 @@ pub struct Stage {
 }
 
 impl Stage {
+    /// A stage with no ground, whose host steers by the sectors.
+    pub fn new(title: &str, origin: Origin, robot: &Robot, rules: Arc<SteeringRules>) -> Self {
+        Self {
+            title: title.into(),
+            origin,
+            robot: robot.clone(),
+            units: unit_names(rules.parts().1),
+            rules,
+            phrase: rules_in_words,
+            method: Method::Sectors,
+            ground: Ground::default(),
+        }
+    }
+
     pub(crate) fn to_json(&self) -> Value {
         let ((rules, bindings), footprint) = (self.rules.parts(), self.robot.footprint);
         let mut json = rule_base::to_json(self);

@@ -1,126 +1,121 @@
-//! One boot of the controller, with its drivers. It is handed bytes and the time.
+//! A Linux computer's devices as a [`Board`].
 
-use sidestep_controller::{Controller, Keep, RuleMemory, Setup};
-use sidestep_drivers::ArduinoBridge;
-use sidestep_protocol::log::Level;
-use sidestep_protocol::{LidarModel, Refusal, Robot};
+use std::sync::mpsc::{Receiver, sync_channel};
 
-use crate::ControlError;
-use crate::hardware::{Hardware, LidarDriver, Unfit, check_robot};
-use crate::inbox::{Arrival, Peer};
+use sidestep_controller::{Board, Controller, Keep};
+use sidestep_drivers::arduino;
+use sidestep_protocol::{Refusal, Wheels};
+
+use crate::clock::Clock;
+use crate::drivers::{self, Drivers};
+use crate::inbox::{Arrival, Inbox, Peer};
+use crate::motors::Motors;
+use crate::outbox::{Outbox, outbox};
 use crate::store::FileStore;
 use crate::stream::SerialConfig;
+use crate::transport::{Endpoint, Transport};
+use crate::{ControlError, Host, Settings};
 
-pub(crate) struct Board {
-    pub robot: Robot,
-    pub hardware: Hardware,
-    pub controller: Controller,
-    pub lidar: Box<LidarDriver>,
-    encoders: ArduinoBridge,
+/// The capacity of the receive queue, in reads. USB gives each device about one a millisecond.
+const MAX_ARRIVALS: usize = 1024;
+
+pub(crate) struct LinuxBoard {
+    // Fields are dropped in this order, so the motors stop before any other transport closes.
+    _motor_port: Transport,
+    lidar_port: Transport,
+    host_link: Transport,
+    motors: Motors,
+    to_lidar: Outbox,
+    to_host: Outbox,
+    arrivals: Receiver<Arrival>,
+    from_host: Vec<Arrival>,
+    clock: Clock,
+    pub drivers: Drivers,
+    pub store: FileStore,
+    /// Why uploads were refused in this tick.
+    pub refusals: Vec<String>,
 }
 
-impl Board {
-    /// Starts with `robot` and `rules`, unless `store` holds others.
-    pub fn boot(
-        robot: Option<&Robot>,
-        rules: &[u32],
-        store: &FileStore,
-    ) -> Result<Self, ControlError> {
-        let robot = robot.cloned().or_else(|| store.memory().robot());
-        let mut setup = Setup::new(robot.ok_or(ControlError::NoRobot)?, rules, rand::random());
-        setup.restore(store.memory());
-        let controller = Controller::new(&setup, RuleMemory::new())?;
-        let (hardware, mut lidar) = (Hardware::of(&setup.robot)?, Box::<LidarDriver>::default());
-        lidar.configure(&hardware.lidar).map_err(Unfit::from)?;
-        let encoders = ArduinoBridge::new(&hardware.drivetrain);
-        Ok(Self { robot: setup.robot, hardware, controller, lidar, encoders })
+impl LinuxBoard {
+    pub fn open(drivers: Drivers, store: FileStore, settings: &Settings) -> Result<Self, ControlError> {
+        let (clock, (sender, arrivals)) = (Clock::start(), sync_channel(MAX_ARRIVALS));
+        let inbox = |from| Inbox { from, clock, arrivals: sender.clone() };
+
+        // The motors come first, since a controller that was killed may have left them running.
+        let motors = Motors::new(&drivers.robot, &drivers.hardware.drivetrain);
+        let endpoint = Endpoint::Motors(settings.motors.clone(), SerialConfig::new(arduino::BAUD));
+        let motor_port = Transport::open(endpoint, motors.producer(clock), inbox(Peer::Motors))?;
+
+        let (to_lidar, requests) = outbox();
+        let endpoint = Endpoint::Device(settings.lidar.clone(), drivers.lidar_config());
+        let lidar_port = Transport::open(endpoint, requests, inbox(Peer::Lidar))?;
+
+        let (to_host, frames) = outbox();
+        let endpoint = match &settings.host {
+            Host::Socket(address, check) => Endpoint::Socket(*address, check.clone()),
+            Host::Serial(path) => Endpoint::Device(path.clone(), drivers.link_config()),
+        };
+        let host_link = Transport::open(endpoint, frames, inbox(Peer::Host))?;
+
+        Ok(Self {
+            _motor_port: motor_port,
+            lidar_port,
+            host_link,
+            motors,
+            to_lidar,
+            to_host,
+            arrivals,
+            clock,
+            drivers,
+            store,
+            from_host: Vec::new(),
+            refusals: Vec::new(),
+        })
     }
 
-    /// An RPLIDAR's USB adapter runs its motor only while DTR is clear.
-    pub fn lidar_config(&self) -> SerialConfig {
-        let dtr = self.hardware.lidar.model != Some(LidarModel::RplidarA1);
-        SerialConfig { baud: self.lidar.baud(), dtr }
+    /// Applies the settings of new drivers. Every transport stays open.
+    pub fn configure(&mut self) {
+        self.motors.configure(&self.drivers.robot, &self.drivers.hardware.drivetrain);
+        self.lidar_port.configure(self.drivers.lidar_config());
+        self.host_link.configure(self.drivers.link_config());
     }
+}
 
-    pub fn link_config(&self) -> SerialConfig {
-        SerialConfig::new(self.robot.link.baud)
-    }
-
-    pub fn handle_arrival(&mut self, arrival: &Arrival, store: &mut FileStore) {
-        let Arrival { from, ref bytes, at_ms } = *arrival;
-        match from {
-            Peer::Lidar => {
-                for &byte in bytes {
-                    if let Some(turn) = self.lidar.handle_byte(byte, at_ms) {
-                        self.controller.handle_scan(turn.scan, [turn.first_ms, turn.last_ms]);
-                    }
-                }
+impl Board for LinuxBoard {
+    fn sense(&mut self, controller: &mut Controller) -> u32 {
+        for arrival in self.arrivals.try_iter().take(MAX_ARRIVALS) {
+            match arrival.from {
+                Peer::Lidar => self.drivers.handle_lidar(&arrival.bytes, arrival.at_ms, controller),
+                Peer::Motors => self.drivers.handle_motors(&arrival.bytes, arrival.at_ms, controller),
+                Peer::Host => self.from_host.push(arrival),
             }
-            Peer::Motors => {
-                for &byte in bytes {
-                    if let Some((rolled_m, speeds)) = self.encoders.handle_byte(byte, at_ms) {
-                        self.controller.handle_wheels(rolled_m, speeds, at_ms);
-                    }
-                }
-            }
-            Peer::Host => self.handle_host(bytes, at_ms, store),
+        }
+        // The clock is read only now, so that no received data is stamped later than the tick.
+        let now_ms = self.clock.now_ms();
+        if let Some(request) = self.drivers.lidar.poll_transmit(now_ms) {
+            self.to_lidar.put(request);
+        }
+        now_ms
+    }
+
+    fn receive(&mut self, mut take: impl FnMut(&mut Self, &[u8], u32)) {
+        for arrival in std::mem::take(&mut self.from_host) {
+            take(self, &arrival.bytes, arrival.at_ms);
         }
     }
 
-    fn handle_host(&mut self, bytes: &[u8], at_ms: u32, store: &mut FileStore) {
-        let mut reasons = Vec::new();
-        self.controller.handle_bytes(bytes, at_ms, |item| {
-            keep(item, store).map_err(|(refusal, reason)| {
-                reasons.push(reason);
-                refusal
-            })
-        });
-        for reason in reasons {
-            log::error!("{reason}");
-            self.controller.log(Level::Error, format_args!("{reason}"));
-        }
-    }
-}
-
-/// Stores an upload, or refuses it with a reason.
-fn keep(item: Keep, store: &mut FileStore) -> Result<(), (Refusal, String)> {
-    if let Keep::Robot(robot) = item {
-        check_robot(robot)
-            .map_err(|unfit| (Refusal::Unfit, format!("that robot is unfit: {unfit}")))?;
-    }
-    store.keep(item).map_err(|error| (Refusal::Storage, format!("the store failed: {error}")))
-}
-
-#[cfg(test)]
-mod tests {
-    use sidestep_formats::{SteeringRules, default_rules, read_robot};
-    use sidestep_protocol::Sensor;
-
-    use super::*;
-
-    #[test]
-    fn a_kept_robot_wins_and_only_an_rplidar_has_dtr_cleared() {
-        let folder = tempfile::tempdir().unwrap();
-        let mut store = FileStore::open(&folder.path().join("store")).unwrap();
-        let rover = read_robot("rover".as_ref()).unwrap();
-        let rules = SteeringRules::new(default_rules()).unwrap();
-        let config =
-            |store: &_| Board::boot(Some(&rover), rules.image(), store).unwrap().lidar_config();
-        assert_eq!(config(&store), SerialConfig { baud: 230_400, dtr: true });
-
-        let mut other = rover.clone();
-        let Sensor::Lidar(lidar) = &mut other.sensor else { panic!("the rover has a lidar") };
-        lidar.model = Some(LidarModel::RplidarA1);
-        keep(Keep::Robot(&other), &mut store).unwrap();
-        assert_eq!(config(&store), SerialConfig { baud: 115_200, dtr: false });
+    fn keep(&mut self, item: Keep) -> Result<(), Refusal> {
+        drivers::keep(item, &mut self.store).map_err(|(refusal, reason)| {
+            self.refusals.push(reason);
+            refusal
+        })
     }
 
-    #[test]
-    fn a_store_that_fails_is_a_refusal() {
-        let folder = tempfile::tempdir().unwrap();
-        let mut store = FileStore::open(&folder.path().join("file/store")).unwrap();
-        std::fs::write(folder.path().join("file"), "").unwrap();
-        let rover = read_robot("rover".as_ref()).unwrap();
-        assert_eq!(keep(Keep::Robot(&rover), &mut store).unwrap_err().0, Refusal::Storage);
+    fn drive(&mut self, wheels: Wheels, now_ms: u32) {
+        self.motors.renew(wheels, now_ms);
+    }
+
+    fn send(&mut self, frame: &[u8]) {
+        self.to_host.put(frame);
     }
 }

@@ -8,20 +8,23 @@
 mod board;
 mod clock;
 mod control;
+mod drivers;
 mod error;
 mod hardware;
 mod inbox;
 mod motors;
 mod outbox;
+mod settings;
 mod store;
 mod stream;
 mod transport;
 mod watchdog;
 
-pub use control::{Control, Host, Settings};
+pub use control::Control;
 pub use error::ControlError;
 pub use hardware::{Unfit, check_robot};
 pub use motors::run_watchdog;
+pub use settings::{Host, Settings};
 pub use store::default_store;
 pub use stream::{HostCheck, WATCHDOG_COMMAND};
 pub use watchdog::Watchdog;

@@ -6,6 +6,8 @@ mod pieces;
 mod rules;
 mod values;
 
+use std::sync::{Arc, OnceLock};
+
 use self::rules::Wiring;
 use crate::program::VERSION;
 use crate::{Program, RuleBase};
@@ -13,9 +15,9 @@ use crate::{Program, RuleBase};
 /// Replaces the reciprocal of a zero slope. It is finite, so zero times it is zero.
 const MAX_SLOPE: f64 = 1e30;
 
-/// A program that owns its words.
+/// A program that owns its words. Clones share them.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Compiled(Vec<u32>);
+pub struct Compiled(Arc<[u32]>);
 
 impl Compiled {
     /// The program, ready to run or to send.
@@ -24,9 +26,25 @@ impl Compiled {
     }
 }
 
+/// A rule base's program, once it has been asked for. It takes no part in comparisons.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Cache(OnceLock<Compiled>);
+
+impl PartialEq for Cache {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
 impl RuleBase {
     /// Compiles to the flat form. It is stateless, so it never [holds](crate::Inference::holds).
+    ///
+    /// The work is done once. Later calls, and every [`Engine`](crate::Engine), share the result.
     pub fn compile(&self) -> Compiled {
+        self.compiled.0.get_or_init(|| self.compile_sections()).clone()
+    }
+
+    fn compile_sections(&self) -> Compiled {
         let mut sections = Sections::default();
         self.inputs().iter().for_each(|input| sections.add_input(input));
         let sets = Wiring::add_rules(self, &mut sections);
@@ -37,7 +55,7 @@ impl RuleBase {
         for ((output, sets), values) in self.outputs().iter().zip(&sets).zip(&values) {
             sections.add_output(output, sets, values.as_deref(), is_type_1);
         }
-        Compiled(sections.join())
+        Compiled(sections.join().into())
     }
 }
 

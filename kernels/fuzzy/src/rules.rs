@@ -1,5 +1,6 @@
 //! A whole rule base, and the checks that its parts fit together.
 
+use crate::compile::Cache;
 use crate::error::{RulesError, distinct};
 use crate::program::MAX_SAMPLES;
 use crate::{Condition, Inference, Membership, Rule, Shape, Term, Variable};
@@ -17,6 +18,7 @@ pub struct RuleBase {
     inputs: Vec<Variable>,
     outputs: Vec<Variable>,
     rules: Vec<Rule>,
+    pub(crate) compiled: Cache,
 }
 
 impl RuleBase {
@@ -39,7 +41,7 @@ impl RuleBase {
             return Err(RulesError::Missing(missing));
         }
         distinct(inputs.iter().chain(&outputs).map(Variable::name))?;
-        let whole = Self { inputs, outputs, rules };
+        let whole = Self { inputs, outputs, rules, compiled: Cache::default() };
         whole.check_terms()?;
         for (index, rule) in whole.rules.iter().enumerate() {
             whole.check_rule(rule).map_err(|fault| RulesError::Rule { index, fault })?;

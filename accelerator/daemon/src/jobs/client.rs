@@ -63,7 +63,7 @@ fn listen(
         chunk.clear();
         if let ToDaemon::Data(bytes) = message {
             job_stdin.get().ok_or_else(|| io::Error::other("data came before its turn"))?;
-            wire::receive_chunk(&mut incoming, bytes, &mut chunk)?;
+            wire::read_chunk(&mut incoming, bytes, &mut chunk)?;
         }
         // The session is notified first, so that it sees a cancellation before its effect.
         events.send(Event::Client(message.clone())).map_err(io::Error::other)?;

@@ -86,7 +86,7 @@ fn relay<R: Read + Send + 'static>(
 fn next_message(pipe: &mut impl BufRead) -> Option<Event> {
     let (message, mut chunk) = (wire::receive(pipe).ok()?, Vec::new());
     if let ToClient::Data(bytes) = message {
-        wire::receive_chunk(pipe, bytes, &mut chunk).ok()?;
+        wire::read_chunk(pipe, bytes, &mut chunk).ok()?;
     }
     Some(Event::Worker(message.into(), chunk))
 }

@@ -77,7 +77,7 @@ fn receive_input(bytes: usize) -> io::Result<Vec<u8>> {
         let ToDaemon::Data(length) = wire::receive(&mut stdin)? else {
             return Err(io::ErrorKind::InvalidData.into());
         };
-        wire::receive_chunk(&mut stdin, length, &mut input)?;
+        wire::read_chunk(&mut stdin, length, &mut input)?;
     }
     Ok(input)
 }

@@ -7,7 +7,7 @@ use rayon::ThreadPoolBuilder;
 use serde_json::{Map, Value, json};
 use sidestep_data::report::{Report, significant, table};
 use sidestep_device::Backend;
-use sidestep_rbm::paper::{
+use sidestep_baselines::rbm::{
     CONVOLUTIONS, EPOCH, FullConvolutions, Method, NETWORKS, Network, Sums, Trainer, relative_error,
 };
 
