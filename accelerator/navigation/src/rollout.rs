@@ -101,7 +101,7 @@ pub(crate) struct Outcome {
 pub(crate) struct SectorQuery {
     pub bindings: Bindings,
     /// The inputs for a bearing and a gap.
-    gauges: [Gauge; 2],
+    pub gauges: [Gauge; 2],
     /// The central bearing of each sector that the rules cover, and its unit vector.
     pub sectors: Vec<(f32, Point)>,
     /// The largest gap that they distinguish from a clear sector.

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use sidestep_data::report::Report;
-use sidestep_formats::error::Result;
 use sidestep_formats::OutputFile;
+use sidestep_formats::error::Result;
 
 use crate::{Bookmark, ReportFrames, Stage};
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
-use sidestep_formats::SteeringRules;
+use sidestep_formats::{SteeringRules, rules_in_words, unit_names};
 use sidestep_fuzzy::RuleBase;
 use sidestep_pilot::Method;
 use sidestep_protocol::{Point, Pose, Robot, Sensor};

@@ -86,7 +86,7 @@ impl Node {
         let (name, speed) = (&robot.name, robot.base.top.v);
         log::info!("looking for the robot `{name}` (see --robot), to go at up to {speed} m/s");
         let duty = Duty {
-            rules: onboard_image(&rules.load_for_steering(name)?)?,
+            rules: rules.load_for_steering(name)?.onboard_image(),
             robot,
             no_return_m: flags.no_return,
             within_m: WITHIN_M,

@@ -37,7 +37,11 @@ pub(crate) struct LinuxBoard {
 }
 
 impl LinuxBoard {
-    pub fn open(drivers: Drivers, store: FileStore, settings: &Settings) -> Result<Self, ControlError> {
+    pub fn open(
+        drivers: Drivers,
+        store: FileStore,
+        settings: &Settings,
+    ) -> Result<Self, ControlError> {
         let (clock, (sender, arrivals)) = (Clock::start(), sync_channel(MAX_ARRIVALS));
         let inbox = |from| Inbox { from, clock, arrivals: sender.clone() };
 
@@ -86,7 +90,9 @@ impl Board for LinuxBoard {
         for arrival in self.arrivals.try_iter().take(MAX_ARRIVALS) {
             match arrival.from {
                 Peer::Lidar => self.drivers.handle_lidar(&arrival.bytes, arrival.at_ms, controller),
-                Peer::Motors => self.drivers.handle_motors(&arrival.bytes, arrival.at_ms, controller),
+                Peer::Motors => {
+                    self.drivers.handle_motors(&arrival.bytes, arrival.at_ms, controller)
+                }
                 Peer::Host => self.from_host.push(arrival),
             }
         }

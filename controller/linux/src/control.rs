@@ -26,7 +26,8 @@ impl Control {
     pub fn open(settings: Settings) -> Result<Self, ControlError> {
         let store = FileStore::open(&settings.store)?;
         announce(&store, &settings);
-        let (drivers, controller) = Drivers::boot(settings.robot.as_ref(), &settings.rules, &store)?;
+        let (drivers, controller) =
+            Drivers::boot(settings.robot.as_ref(), &settings.rules, &store)?;
         Ok(Self { board: LinuxBoard::open(drivers, store, &settings)?, controller, settings })
     }
 

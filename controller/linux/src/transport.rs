@@ -191,7 +191,7 @@ impl Connection {
                 }
             }
         });
-        Ok(Self { stream, closing_bytes: closing_bytes, failure, _keep_alive: keep_alive })
+        Ok(Self { stream, closing_bytes, failure, _keep_alive: keep_alive })
     }
 
     /// Writes `bytes`, unless reading has failed.

@@ -17,8 +17,8 @@ use rayon::prelude::*;
 
 use self::blocks::Blocks;
 use self::fourier::Fourier;
+use self::links::Phase;
 pub use self::links::patch_offsets;
-use self::links::{Links, Phase};
 use self::model::Model;
 use crate::engine::{Engine, Output, Result};
 use crate::noise::Noise;

@@ -103,7 +103,8 @@ impl DriveFiles {
         let mut report = describe(course, summary, self.has_lost_robot);
         if let Some(path) = self.picture {
             if self.name.is_some() && report.is_met {
-                return remove_stale(&path).map(|()| report);
+                remove_stale(&path)?;
+                return Ok(report);
             }
             let ending = report.headline();
             let caption = &self.name.map_or(ending.into(), |name| format!("{name}: {ending}"));

@@ -16,13 +16,7 @@ impl World {
 
     /// Whether a robot that has just come into contact, at `pose` and `twist`, is moving towards
     /// something that it touches. Only its own motion can have brought it to a fixed obstacle.
-    pub(crate) fn is_run_into(
-        &self,
-        footprint: Footprint,
-        pose: Pose,
-        twist: Twist,
-        time_s: f64,
-    ) -> bool {
+    pub fn is_run_into(&self, footprint: Footprint, pose: Pose, twist: Twist, time_s: f64) -> bool {
         let closes_on_a_mover = self.movers.iter().map(|mover| mover.at(time_s)).any(|disc| {
             let centre = pose.frame().to_inner(disc.centre);
             // The centre lies on the normal through the point of contact, and all points of a rigid

@@ -129,6 +129,5 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         Tiles::of_filters(&trained.model).write(path)?;
         told.add("filters", path.display());
     }
-    common.print(&told.json, &told.text)?;
-    Ok(told.aim)
+    common.report(told)
 }

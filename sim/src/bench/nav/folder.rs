@@ -105,7 +105,7 @@ impl Folder {
 
     fn write_plot(&self, name: &str, plot: Option<Plot>) -> Result<()> {
         let path = self.0.join(format!("{PLOTS}/{name}.svg"));
-        let Some(plot) = plot else { return remove_stale(&path) };
+        let Some(plot) = plot else { return Ok(remove_stale(&path)?) };
         Ok(OutputFile::save(&path, plot.to_svg())?)
     }
 }

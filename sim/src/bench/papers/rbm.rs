@@ -5,11 +5,11 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use rayon::ThreadPoolBuilder;
 use serde_json::{Map, Value, json};
-use sidestep_data::report::{Report, significant, table};
-use sidestep_device::Backend;
 use sidestep_baselines::rbm::{
     CONVOLUTIONS, EPOCH, FullConvolutions, Method, NETWORKS, Network, Sums, Trainer, relative_error,
 };
+use sidestep_data::report::{Report, significant, table};
+use sidestep_device::Backend;
 
 use crate::bench::Options;
 use crate::bench::times::Times;

@@ -7,8 +7,6 @@ use sidestep_data::report::Report;
 use sidestep_data::report::{brief, counted, significant};
 use sidestep_rbm::dbn::{Place, Trained};
 
-use crate::Aim;
-
 pub fn describe(trained: &Trained, rows: usize, time: Duration) -> Report {
     let Trained { model, is_complete, figure } = trained;
     let Place { stage, epoch, .. } = model.checkpoint.place;
@@ -56,5 +54,5 @@ pub fn describe(trained: &Trained, rows: usize, time: Duration) -> Report {
         line("error", format!("{}, as {stage} reconstructs its input", brief(error)))
     });
     loss.inspect(|&loss| line("loss", format!("{}, as cross-entropy", brief(loss))));
-    Report { json, text, aim: Aim::met_if(*is_complete), failure: None }
+    Report { json, text, is_met: *is_complete, failure: None }
 }

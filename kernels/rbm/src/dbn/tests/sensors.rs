@@ -13,7 +13,7 @@ fn scans(count: usize, seed: u64) -> Matrix {
     Matrix { columns: 6, values: (0..6 * count).map(range).collect() }
 }
 
-fn model_of(seen: &Matrix) -> crate::Model {
+fn model_of(seen: &Matrix) -> crate::dbn::Model {
     let model =
         sensors::model(seen, &[Design::dense(48)], Settings { epochs: 60, ..Settings::default() });
     let learnt = sensors::learn(model.unwrap(), seen, Backend::Cpu, |_| ControlFlow::Continue(()));
