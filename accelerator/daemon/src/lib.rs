@@ -25,3 +25,4 @@ pub use daemon::{Daemon, DaemonError, Keeper, Settings, Watcher};
 pub use local::LocalPort;
 pub use probe::{Heard, Probe};
 pub use serial::list_ports;
+pub use visitors::{ConnectionPool, ConnectionSlot};

@@ -3,6 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use sidestep_protocol::{Channel, Deframer, FrameError, MAX_FRAME};
@@ -56,7 +57,7 @@ async fn serve(
     jobs: Option<Rc<Service>>,
     mut stream: TcpStream,
     peer: SocketAddr,
-    slot: Rc<ConnectionSlot>,
+    slot: Arc<ConnectionSlot>,
     max_robots: usize,
 ) -> io::Result<()> {
     let evicted = || io::Error::other("it was idle, and its place was needed");

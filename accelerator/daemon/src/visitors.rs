@@ -1,10 +1,9 @@
 //! A connection limit with least-recently-used eviction, so that a stop can always connect.
 //!
-//! It covers every connection but a robot's. None is refused: the one that has been idle for
-//! longest is closed instead. Robots have a limit of their own.
+//! None is refused: the one that has been idle for longest is closed instead. The daemon's pool
+//! covers every connection but a robot's, and the page's server has pools of its own.
 
-use std::cell::{Cell, RefCell};
-use std::rc::{Rc, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::Instant;
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
@@ -25,15 +24,15 @@ pub(crate) fn connection_limit() -> usize {
 }
 
 /// One connection's slot, which is freed when this is dropped.
-pub(crate) struct ConnectionSlot {
-    active_at: Cell<Instant>,
+pub struct ConnectionSlot {
+    active_at: Mutex<Instant>,
     eviction: Notify,
 }
 
 impl ConnectionSlot {
     /// Notes that it has made a request.
     pub fn touch(&self) {
-        self.active_at.set(Instant::now());
+        *lock(&self.active_at) = Instant::now();
     }
 
     /// Runs `work`, unless the connection is evicted first.
@@ -46,31 +45,47 @@ impl ConnectionSlot {
     }
 }
 
+/// The slots of some connections. Only the thread that serves them takes its locks.
 #[derive(Default)]
-pub(crate) struct ConnectionPool(RefCell<Vec<Weak<ConnectionSlot>>>);
+pub struct ConnectionPool(Mutex<Vec<Weak<ConnectionSlot>>>);
 
 impl ConnectionPool {
     /// Takes one of `limit` slots, evicting a connection if necessary.
-    pub fn admit(&self, limit: usize) -> Rc<ConnectionSlot> {
-        self.0.borrow_mut().retain(|slot| slot.strong_count() > 0);
-        if self.0.borrow().len() >= limit {
+    pub fn admit(&self, limit: usize) -> Arc<ConnectionSlot> {
+        let slot =
+            Arc::new(ConnectionSlot { active_at: Instant::now().into(), eviction: Notify::new() });
+        self.insert(&slot, limit);
+        slot
+    }
+
+    /// Like [`Self::admit`], for a connection that has a slot already.
+    pub fn insert(&self, slot: &Arc<ConnectionSlot>, limit: usize) {
+        self.remove(slot);
+        if lock(&self.0).len() >= limit {
             self.evict();
         }
-        let slot =
-            Rc::new(ConnectionSlot { active_at: Instant::now().into(), eviction: Notify::new() });
-        self.0.borrow_mut().push(Rc::downgrade(&slot));
-        slot
+        lock(&self.0).push(Arc::downgrade(slot));
+    }
+
+    /// Forgets `slot`, and any that have been freed.
+    pub fn remove(&self, slot: &Arc<ConnectionSlot>) {
+        lock(&self.0)
+            .retain(|other| other.strong_count() > 0 && other.as_ptr() != Arc::as_ptr(slot));
     }
 
     /// Evicts the connection that has been idle for longest. Returns whether there was one.
     pub fn evict(&self) -> bool {
-        let mut slots = self.0.borrow_mut();
+        let mut slots = lock(&self.0);
         let present = slots.iter().enumerate().filter_map(|(at, it)| Some((at, it.upgrade()?)));
-        let Some((at, idlest)) = present.min_by_key(|(_, slot)| slot.active_at.get()) else {
+        let Some((at, idlest)) = present.min_by_key(|(_, slot)| *lock(&slot.active_at)) else {
             return false;
         };
         slots.swap_remove(at);
         idlest.eviction.notify_one();
         true
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().expect("nothing panics while it holds a pool or a slot")
 }

@@ -4,7 +4,6 @@
 //! Nor can making frames delay a stop.
 
 mod auth;
-mod connections;
 mod frame_cache;
 mod orders;
 mod server;

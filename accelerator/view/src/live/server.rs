@@ -11,11 +11,11 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, Request, Response, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
+use sidestep_daemon::{ConnectionPool, ConnectionSlot};
 use sidestep_protocol::Order;
 use tokio::net::{TcpListener, TcpStream};
 
 use super::auth::{Auth, field};
-use super::connections::{Connection, Connections};
 use super::frame_cache::FrameCache;
 use super::orders::{self, Orders};
 use crate::page;
@@ -28,6 +28,11 @@ const MAX_BODY_BYTES: usize = 256;
 /// The pause after a failure to accept, in which an evicted connection closes.
 const ACCEPT_RETRY: Duration = Duration::from_millis(20);
 
+/// A browser opens up to twelve connections. With the daemon's own, all fit the usual limit of 1,024
+/// files.
+const MAX_ANONYMOUS: usize = 48;
+const MAX_TRUSTED: usize = 32;
+
 const HTML: &str = "text/html; charset=utf-8";
 const JSON: &str = "application/json";
 const TEXT: &str = "text/plain; charset=utf-8";
@@ -38,7 +43,9 @@ pub(super) struct Site {
     auth: Auth,
     frame_cache: Arc<FrameCache>,
     orders: Orders,
-    connections: Connections,
+    anonymous: ConnectionPool,
+    /// Connections that have shown the token, which anonymous ones cannot evict.
+    trusted: ConnectionPool,
 }
 
 /// Serves `site` on a thread of its own.
@@ -54,14 +61,10 @@ async fn listen(site: Arc<Site>, listener: TcpListener) {
     loop {
         match listener.accept().await {
             Ok((stream, _)) => {
-                let (site, connection) = (site.clone(), site.connections.admit());
+                let (site, slot) = (site.clone(), site.anonymous.admit(MAX_ANONYMOUS));
                 tokio::spawn(async move {
-                    tokio::select! {
-                        biased;
-                        served = site.serve(stream, &connection) => {
-                            served.unwrap_or_else(|error| log::debug!("a page has left: {error}"));
-                        }
-                        () = connection.evicted() => {}
+                    if let Some(Err(error)) = slot.unless_evicted(site.serve(stream, &slot)).await {
+                        log::debug!("a page has left: {error}");
                     }
                 });
                 // Read a request that has arrived before later connections can evict its own.
@@ -69,7 +72,9 @@ async fn listen(site: Arc<Site>, listener: TcpListener) {
             }
             Err(error) => {
                 log::debug!("the page could not accept a connection: {error}");
-                site.connections.evict_one();
+                if !site.anonymous.evict() {
+                    site.trusted.evict();
+                }
                 tokio::time::sleep(ACCEPT_RETRY).await;
             }
         }
@@ -78,13 +83,13 @@ async fn listen(site: Arc<Site>, listener: TcpListener) {
 
 impl Site {
     pub fn new(auth: Auth, frame_cache: Arc<FrameCache>, orders: Orders) -> Self {
-        Self { auth, frame_cache, orders, connections: Connections::default() }
+        let (anonymous, trusted) = Default::default();
+        Self { auth, frame_cache, orders, anonymous, trusted }
     }
 
-    async fn serve(&self, stream: TcpStream, connection: &Connection) -> hyper::Result<()> {
+    async fn serve(&self, stream: TcpStream, slot: &Arc<ConnectionSlot>) -> hyper::Result<()> {
         stream.set_nodelay(true).unwrap_or(());
-        let answer =
-            |request| async { Ok::<_, Infallible>(self.answer(request, connection).await) };
+        let answer = |request| async { Ok::<_, Infallible>(self.answer(request, slot).await) };
         http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(REQUEST_TIMEOUT)
@@ -98,11 +103,13 @@ impl Site {
     async fn answer(
         &self,
         request: Request<Incoming>,
-        connection: &Connection,
+        slot: &Arc<ConnectionSlot>,
     ) -> Response<Full<Bytes>> {
         let routed = match self.auth.check(&request) {
             Ok(()) => {
-                self.connections.trust(connection);
+                slot.touch();
+                self.anonymous.remove(slot);
+                self.trusted.insert(slot, MAX_TRUSTED);
                 self.route(request).await
             }
             Err(reason) => Err((StatusCode::FORBIDDEN, reason.into())),
