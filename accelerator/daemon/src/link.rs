@@ -10,6 +10,7 @@ use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use hdrhistogram::Histogram;
+use sidestep_linux::is_pseudo_terminal;
 use sidestep_pilot::{Event, OrderError, Pilot, Terms, Tick, Ticket};
 use sidestep_protocol::log::{Level, Record};
 use sidestep_protocol::operator::{RobotStatus, text};
@@ -280,11 +281,6 @@ impl Link {
         }
         status
     }
-}
-
-/// Such a name is not stable: the next device to have it may be somebody's terminal window.
-pub(crate) fn is_pseudo_terminal(path: &str) -> bool {
-    path.starts_with("/dev/pts/") || path.starts_with("/dev/ttys")
 }
 
 fn stable_address(fleet: &Fleet, address: &str, kind: &Kind) -> Option<String> {

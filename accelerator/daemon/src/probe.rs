@@ -4,11 +4,11 @@ use std::io::{ErrorKind, Read, Write};
 use std::time::{Duration, Instant};
 
 use serialport::SerialPort;
+use sidestep_linux::PortError;
 use sidestep_pilot::{Event, Mismatch, Pilot, Rulebook, Terms, WheelTest};
 use sidestep_protocol::{Deframer, FrameError, Order, Reading, ToHost};
 
 use crate::DaemonError;
-use crate::serial::explain;
 
 /// Opening a port reboots many boards, which then take up to three seconds.
 const LISTEN_TIMEOUT: Duration = Duration::from_secs(4);
@@ -38,7 +38,7 @@ impl Probe {
     /// Opens the port at `path`.
     pub fn open(path: &str, baud: u32) -> Result<Self, DaemonError> {
         let port = serialport::new(path, baud).timeout(Duration::from_millis(100)).open();
-        let port = port.map_err(|error| explain(path, &error))?;
+        let port = port.map_err(|error| PortError::new(path, &error))?;
         Ok(Self { port, path: path.into(), baud, buffer: [0; 1024] })
     }
 
@@ -46,7 +46,7 @@ impl Probe {
         match self.port.read(&mut self.buffer) {
             Ok(length) => Ok(&self.buffer[..length]),
             Err(error) if error.kind() == ErrorKind::TimedOut => Ok(&[]),
-            Err(error) => Err(explain(&self.path, &error.into())),
+            Err(error) => Err(PortError::new(&self.path, &error.into()).into()),
         }
     }
 
@@ -91,7 +91,7 @@ impl Probe {
                 pilot.order(order);
             }
             let sent = self.port.write_all(pilot.outgoing());
-            sent.map_err(|error| explain(&self.path, &error.into()))?;
+            sent.map_err(|error| PortError::new(&self.path, &error.into()))?;
             pilot.handle_sent(pilot.outgoing().len());
             while let Some(event) = pilot.poll_event() {
                 match event {

@@ -5,31 +5,17 @@ use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
-use serialport::ErrorKind;
+use sidestep_linux::{PortError, is_pseudo_terminal};
 use tokio::task::spawn_blocking;
 use tokio_serial::SerialStream;
 
 use crate::DaemonError;
 use crate::fleet::Fleet;
-use crate::link::{Kind, Link, is_pseudo_terminal};
+use crate::link::{Kind, Link};
 
 const REOPEN_INTERVAL: Duration = Duration::from_millis(500);
 /// Where Linux shows the settings of USB serial adapters.
 const USB_ADAPTERS: &str = "/sys/bus/usb-serial/devices";
-
-pub(crate) fn explain(path: &str, error: &serialport::Error) -> DaemonError {
-    let cause = match error.kind() {
-        _ if !Path::new(path).exists() => {
-            "there is no such device; `sidestep doctor` lists the serial ports".into()
-        }
-        ErrorKind::NoDevice => "the port is busy: another program has it open".into(),
-        ErrorKind::Io(io::ErrorKind::PermissionDenied) => {
-            "permission denied; add yourself to its group, often `dialout`".into()
-        }
-        _ => format!("it does not work as a serial port ({error})"),
-    };
-    DaemonError::Port { path: path.into(), cause }
-}
 
 /// Some USB adapters buffer bytes for 16 ms. If the one at `path` does, sets its latency timer to 1
 /// ms with `write`, and returns advice if that fails.
@@ -51,8 +37,8 @@ fn write(setting: &Path, value: &str) -> io::Result<()> {
 }
 
 pub(crate) fn open(path: &str, baud: u32) -> Result<SerialStream, DaemonError> {
-    let port =
-        SerialStream::open(&serialport::new(path, baud)).map_err(|error| explain(path, &error))?;
+    let port = SerialStream::open(&serialport::new(path, baud))
+        .map_err(|error| PortError::new(path, &error))?;
     if let Some(advice) = ask_for_low_latency(Path::new(USB_ADAPTERS), path, write) {
         log::warn!("{advice}");
     }

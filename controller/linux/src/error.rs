@@ -5,19 +5,14 @@ use std::path::PathBuf;
 
 use sidestep_controller::SetupError;
 
-use crate::Unfit;
+use crate::{PortError, Unfit};
 
 /// Why the controller cannot start.
 #[derive(Debug, thiserror::Error)]
 pub enum ControlError {
     /// A serial device cannot be opened.
-    #[error("cannot open {path}: {cause}")]
-    Port {
-        /// The device.
-        path: String,
-        /// The cause, and how to fix it.
-        cause: String,
-    },
+    #[error(transparent)]
+    Port(#[from] PortError),
     /// Neither the settings nor the store describe the robot.
     #[error("the store holds no robot, so say which this is with --robot")]
     NoRobot,

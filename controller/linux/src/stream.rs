@@ -4,14 +4,13 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use nix::fcntl::OFlag;
 use serialport::{ClearBuffer, SerialPort};
 
-use crate::{ControlError, Watchdog};
+use crate::{ControlError, PortError, Watchdog};
 
 /// How long a read or a serial write blocks before its thread checks whether to end.
 pub(crate) const TIMEOUT: Duration = Duration::from_millis(100);
@@ -45,20 +44,6 @@ pub(crate) enum Stream {
     Socket(TcpStream),
 }
 
-fn explain(path: &str, error: &serialport::Error) -> ControlError {
-    let cause = match error.kind() {
-        _ if !Path::new(path).exists() => {
-            "there is no such device; `sidestep doctor` lists the serial ports".into()
-        }
-        serialport::ErrorKind::NoDevice => "the port is busy: another program has it open".into(),
-        serialport::ErrorKind::Io(ErrorKind::PermissionDenied) => {
-            "permission denied; add yourself to its group, often `dialout`".into()
-        }
-        _ => format!("it does not work as a serial port ({error})"),
-    };
-    ControlError::Port { path: path.into(), cause }
-}
-
 fn open_port(
     path: &str,
     SerialConfig { baud, dtr }: SerialConfig,
@@ -66,7 +51,7 @@ fn open_port(
     let port = serialport::new(path, baud).timeout(TIMEOUT).dtr_on_open(dtr).open();
     // Bytes already in the buffer would be timestamped as new.
     let port = port.and_then(|port| port.clear(ClearBuffer::Input).map(|()| port));
-    port.map_err(|error| explain(path, &error))
+    port.map_err(|error| PortError::new(path, &error).into())
 }
 
 impl Stream {

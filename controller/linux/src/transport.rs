@@ -10,7 +10,7 @@ use std::{fmt, io, thread};
 
 use crate::inbox::Inbox;
 use crate::stream::{SerialConfig, Stream};
-use crate::{ControlError, HostCheck};
+use crate::{ControlError, HostCheck, is_pseudo_terminal};
 
 const RECONNECT_INTERVAL: Duration = Duration::from_millis(500);
 /// How long closing waits for the final write. A stuck transport must not keep the process alive.
@@ -48,10 +48,8 @@ impl Endpoint {
         }
     }
 
-    /// A pseudo-terminal's name may be reused for somebody's terminal window.
     fn may_reopen(&self) -> bool {
-        let is_pty = |path: &str| path.starts_with("/dev/pts/") || path.starts_with("/dev/ttys");
-        !matches!(self, Self::Device(path, _) | Self::Motors(path, _) if is_pty(path))
+        !matches!(self, Self::Device(path, _) | Self::Motors(path, _) if is_pseudo_terminal(path))
     }
 
     fn set_config(&mut self, wanted: SerialConfig) {

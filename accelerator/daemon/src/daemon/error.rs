@@ -4,18 +4,14 @@ use std::io;
 use std::net::SocketAddr;
 
 use sidestep_fuzzy::DeviceError;
+use sidestep_linux::PortError;
 
 /// Why a daemon cannot start, or cannot go on.
 #[derive(Debug, thiserror::Error)]
 pub enum DaemonError {
     /// A serial device cannot be opened.
-    #[error("cannot open {path}: {cause}")]
-    Port {
-        /// The device.
-        path: String,
-        /// Why, and what to do.
-        cause: String,
-    },
+    #[error(transparent)]
+    Port(#[from] PortError),
     /// Another program listens at the address.
     #[error(
         "cannot listen on {0}: the address is in use; stop the other daemon, or choose another with --listen"
