@@ -11,7 +11,7 @@ use nix::sys::statvfs::statvfs;
 use serde_json::json;
 use sidestep_data::report::Report;
 use sidestep_formats::paths::may_hold;
-use sidestep_formats::{Draft, OutputFile, rules_to_toml};
+use sidestep_formats::{Draft, OutputFile};
 use sidestep_pilot::Rulebook;
 
 use crate::recording::{Recorder, Setup, Tally, Writer};
@@ -64,7 +64,7 @@ impl RecordingFile {
         seed: u64,
         spares_disk: bool,
     ) -> Result<(Recorder, Self)> {
-        let setup = Setup::new(rulebook, seed, |rules| rules_to_toml(rules, "")).into();
+        let setup = Setup::new(rulebook, seed).into();
         let (name, replaces) = (path.display().to_string(), path.exists());
         ensure!(may_hold(path, "mcap"), "{name}: a recording's name ends in .mcap");
         let (file, draft) = OutputFile::create(path)?.into_parts();

@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
+use sidestep_formats::OutputFile;
 use sidestep_formats::paths::make_folder;
-use sidestep_formats::{OutputFile, rules_to_toml};
 use sidestep_pilot::Rulebook;
 
 use crate::recording::{Recorder, Setup};
@@ -32,7 +32,7 @@ pub struct RecordingFolder {
 impl RecordingFolder {
     /// For a daemon that steers by `rulebook`.
     pub fn create(folder: &Path, rulebook: &Rulebook, seed: u64) -> Result<Rc<Self>> {
-        let setup = Setup::new(rulebook, seed, |rules| rules_to_toml(rules, "")).into();
+        let setup = Setup::new(rulebook, seed).into();
         make_folder(folder)?;
         // A trial finds a folder that cannot be written now, and not when a robot comes.
         OutputFile::check(&folder.join("robot.mcap"))?;

@@ -1,22 +1,24 @@
 //! A rule base as the JSON that the page draws.
 
 use serde_json::{Value, json};
+use sidestep_formats::{SteeringRules, rules_in_words, unit_names};
 use sidestep_fuzzy::{Conclusion, Rule, RuleBase, Shape, Term, Variable};
 
-use crate::{Stage, fine};
+use crate::fine;
 
 /// An output's terms are drawn through this many samples.
 const SAMPLES: u32 = 241;
 /// With more terms than this in an input, rules are listed and not laid out as a table.
 const MAX_TABLE_TERMS: usize = 12;
 
-/// The `inputs`, `outputs`, `rules` and `table` of the stage's rules.
-pub(crate) fn to_json(stage: &Stage) -> Value {
-    let ((rules, _), [input_units, output_units]) = (stage.rules.parts(), &stage.units);
+/// The `inputs`, `outputs`, `rules` and `table` of the page.
+pub(crate) fn to_json(steering: &SteeringRules) -> Value {
+    let (rules, bindings) = steering.parts();
+    let [input_units, output_units] = &unit_names(bindings);
     json!({
         "inputs": rules.inputs().iter().zip(input_units).map(names).collect::<Value>(),
         "outputs": rules.outputs().iter().zip(output_units).map(output).collect::<Value>(),
-        "rules": rules.rules().iter().zip((stage.phrase)(rules)).map(rule).collect::<Value>(),
+        "rules": rules.rules().iter().zip(rules_in_words(rules)).map(rule).collect::<Value>(),
         "table": table(rules),
     })
 }

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
-use sidestep_formats::{SteeringRules, rules_in_words, unit_names};
-use sidestep_fuzzy::RuleBase;
+use sidestep_formats::SteeringRules;
 use sidestep_pilot::Method;
 use sidestep_protocol::{Point, Pose, Robot, Sensor};
 use sidestep_steer::reach_m;
@@ -85,10 +84,6 @@ pub struct Stage {
     pub robot: Robot,
     /// The rules whose firing is shown.
     pub rules: Arc<SteeringRules>,
-    /// Formats the rules as text.
-    pub phrase: fn(&RuleBase) -> Vec<String>,
-    /// The unit of each of their inputs, and of each output. It is empty where there is none.
-    pub units: [Vec<&'static str>; 2],
     /// How the host steers.
     pub method: Method,
     /// The obstacles.
@@ -102,17 +97,15 @@ impl Stage {
             title: title.into(),
             origin,
             robot: robot.clone(),
-            units: unit_names(rules.parts().1),
             rules,
-            phrase: rules_in_words,
             method: Method::Sectors,
             ground: Ground::default(),
         }
     }
 
     pub(crate) fn to_json(&self) -> Value {
-        let ((rules, bindings), footprint) = (self.rules.parts(), self.robot.footprint);
-        let mut json = rule_base::to_json(self);
+        let ((_, bindings), footprint) = (self.rules.parts(), self.robot.footprint);
+        let mut json = rule_base::to_json(&self.rules);
         json["title"] = json!(self.title);
         json["origin"] = json!(self.origin);
         json["ground"] = json!(self.ground);
@@ -122,7 +115,7 @@ impl Stage {
             "radius": footprint.turning_radius(),
             "has_lidar": matches!(self.robot.sensor, Sensor::Lidar(_)),
         });
-        json["reach"] = json!(reach_m(&rules.compile().program(), bindings));
+        json["reach"] = json!(reach_m(&self.rules.compiled().program(), bindings));
         json["advises"] = bindings.controls().are_advice().into();
         json
     }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use sidestep_formats::{SteeringRules, default_rules, rules_to_toml};
+use sidestep_formats::{SteeringRules, default_rules};
 use sidestep_fuzzy::Backend;
 use sidestep_pilot::Rulebook;
 use sidestep_replay::recording::{Recorder, Recording, Setup, Writer};
@@ -41,8 +41,7 @@ fn rulebook() -> Rulebook {
 impl Disk {
     fn record(room: usize) -> (Self, Recorder, Writer) {
         let disk = Self { bytes: Arc::default(), room };
-        let (file, setup) =
-            (disk.clone(), Setup::new(&rulebook(), 0, |rules| rules_to_toml(rules, "")));
+        let (file, setup) = (disk.clone(), Setup::new(&rulebook(), 0));
         let (recorder, writer) =
             Recorder::start("disk", setup.into(), || Ok(file), || Ok(())).unwrap();
         (disk, recorder, writer)

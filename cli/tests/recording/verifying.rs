@@ -3,7 +3,7 @@
 use std::fs::File;
 
 use serde_json::Value;
-use sidestep_formats::{SteeringRules, read_robot, rules_for, rules_to_toml};
+use sidestep_formats::{SteeringRules, read_robot, rules_for};
 use sidestep_fuzzy::Backend;
 use sidestep_pilot::{Entry, Grant, Method, Rulebook};
 use sidestep_protocol::{Deframer, PilotKind, Source, ToHost, ToRobot, Twist, encode};
@@ -178,8 +178,7 @@ fn a_robot_for_which_a_busy_daemon_had_no_map_has_none_when_it_is_verified() {
     let rules = SteeringRules::new(rules_for(&robot.name)).unwrap();
     let mut rulebook = Rulebook::with_method(&rules, Backend::Cpu, Method::DynamicWindow).unwrap();
     rulebook.impose(Grant { has_map: false, rollouts: 0 });
-    let (setup, path) =
-        (Setup::new(&rulebook, 0, |rules| rules_to_toml(rules, "")), folder.path().join("d.mcap"));
+    let (setup, path) = (Setup::new(&rulebook, 0), folder.path().join("d.mcap"));
     let (mut recorder, writer) =
         Recorder::start("d", setup.into(), || File::create(path), || Ok(())).unwrap();
 

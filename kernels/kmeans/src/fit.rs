@@ -11,7 +11,7 @@ use sidestep_device::{Backend, DeviceError, Progress, Workload};
 use crate::cpu::Cpu;
 use crate::engine::{BLOCK, Lloyd, Weights};
 use crate::reference::Reference;
-use crate::seeding::{HostWeights, Seeding};
+use crate::seeding::{HostWeights, next_centre};
 use crate::{FitError, Points, Settings, Start};
 
 /// How one run went.
@@ -59,13 +59,10 @@ impl Clusters {
 }
 
 enum Stage {
-    Seeding(Seeding),
+    /// These points have been chosen as centres so far.
+    Seeding(Vec<usize>),
     /// Pass number `pass` has reached the point `next`, and has changed `moved` labels.
-    Passing {
-        pass: u32,
-        next: usize,
-        moved: u64,
-    },
+    Passing { pass: u32, next: usize, moved: u64 },
 }
 
 /// A fit that is under way. Its progress is in passes, and its figure is the share of the points
@@ -108,7 +105,7 @@ impl<'a> Fit<'a> {
             lloyd,
             weights,
             rng: ChaCha8Rng::seed_from_u64(settings.seed),
-            stage: Stage::Seeding(Seeding::default()),
+            stage: Stage::Seeding(Vec::new()),
             runs: Vec::new(),
             best: None,
             progress: Progress::default(),
@@ -117,20 +114,21 @@ impl<'a> Fit<'a> {
     }
 
     /// Chooses a centre or all of them, and begins the run once it has enough.
-    fn seed(&mut self, mut seeding: Seeding, clusters: usize) -> Result<Stage, DeviceError> {
+    fn seed(&mut self, mut chosen: Vec<usize>, clusters: usize) -> Result<Stage, DeviceError> {
         match self.settings.start {
             Start::First => {
                 let first = self.runs.len() % self.settings.runs as usize * clusters;
-                seeding.chosen.extend((first..first + clusters).map(|at| at % self.points.len()));
+                chosen.extend((first..first + clusters).map(|at| at % self.points.len()));
             }
             Start::Spread => {
-                seeding.choose(self.points, clusters, self.weights.as_mut(), &mut self.rng)?;
+                let weights = self.weights.as_mut();
+                chosen.push(next_centre(&chosen, self.points, clusters, weights, &mut self.rng)?);
             }
         }
-        if seeding.chosen.len() < clusters {
-            return Ok(Stage::Seeding(seeding));
+        if chosen.len() < clusters {
+            return Ok(Stage::Seeding(chosen));
         }
-        let centres = self.points.widened(&seeding.chosen);
+        let centres = self.points.widened(&chosen);
         self.timed(|lloyd| lloyd.begin(centres))?;
         Ok(Stage::Passing { pass: 1, next: 0, moved: 0 })
     }
@@ -149,7 +147,7 @@ impl<'a> Fit<'a> {
         let is_converged = pass > 1 && share <= self.settings.tolerance;
         if is_converged || pass > self.settings.most_iterations {
             self.end_run(pass.min(self.settings.most_iterations), is_converged)?;
-            return Ok(Stage::Seeding(Seeding::default()));
+            return Ok(Stage::Seeding(Vec::new()));
         }
         self.timed(|lloyd| lloyd.update())?;
         Ok(Stage::Passing { pass: pass.saturating_add(1), next: 0, moved: 0 })
@@ -181,8 +179,8 @@ impl Workload for Fit<'_> {
         let Some(&clusters) = self.plan.get(self.runs.len()) else {
             return Ok(ControlFlow::Break(()));
         };
-        self.stage = match std::mem::replace(&mut self.stage, Stage::Seeding(Seeding::default())) {
-            Stage::Seeding(seeding) => self.seed(seeding, clusters)?,
+        self.stage = match std::mem::replace(&mut self.stage, Stage::Seeding(Vec::new())) {
+            Stage::Seeding(chosen) => self.seed(chosen, clusters)?,
             Stage::Passing { pass, next, moved } => self.pass(pass, next, moved)?,
         };
         Ok(ControlFlow::Continue(self.progress))

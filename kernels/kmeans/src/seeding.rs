@@ -11,12 +11,6 @@ use crate::Points;
 use crate::engine::{BLOCK, Weights};
 use crate::points::squared_distance;
 
-/// The points that have been chosen as centres so far.
-#[derive(Default)]
-pub(crate) struct Seeding {
-    pub chosen: Vec<usize>,
-}
-
 /// Samples an index in proportion to `weights`, or uniformly if all are zero.
 fn draw(weights: &[f64], rng: &mut ChaCha8Rng) -> usize {
     let mut left = rng.random::<f64>() * weights.iter().sum::<f64>();
@@ -27,34 +21,27 @@ fn draw(weights: &[f64], rng: &mut ChaCha8Rng) -> usize {
     weights.iter().position(is_reached).unwrap_or_else(|| rng.random_range(0..weights.len()))
 }
 
-impl Seeding {
-    /// Chooses one more, of `clusters` in all.
-    pub fn choose(
-        &mut self,
-        points: &Points,
-        clusters: usize,
-        weights: &mut dyn Weights,
-        rng: &mut ChaCha8Rng,
-    ) -> Result<(), DeviceError> {
-        let Some(&last) = self.chosen.last() else {
-            self.chosen.push(rng.random_range(0..points.len()));
-            return Ok(());
-        };
-        let blocks = weights.add_centre(&points.widened(&[last]), self.chosen.len() == 1)?;
-        let mut candidates = Vec::new();
-        // The paper's count.
-        for _ in 0..2 + (clusters as f64).ln() as usize {
-            let first = BLOCK * draw(&blocks, rng);
-            candidates
-                .push(first + draw(&weights.of(first..points.len().min(first + BLOCK))?, rng));
-        }
-        // Two equivalent candidates tie but for rounding, which differs between back ends.
-        let totals = weights.totals_with(&points.widened(&candidates))?;
-        let least = totals.iter().copied().fold(f64::INFINITY, f64::min);
-        let best = totals.iter().position(|&total| total <= least * (1.0 + 1e-9));
-        self.chosen.push(candidates[best.expect("one is the least")]);
-        Ok(())
+/// The point that becomes the next centre after those `chosen`, of `clusters` in all.
+pub(crate) fn next_centre(
+    chosen: &[usize],
+    points: &Points,
+    clusters: usize,
+    weights: &mut dyn Weights,
+    rng: &mut ChaCha8Rng,
+) -> Result<usize, DeviceError> {
+    let Some(&last) = chosen.last() else { return Ok(rng.random_range(0..points.len())) };
+    let blocks = weights.add_centre(&points.widened(&[last]), chosen.len() == 1)?;
+    let mut candidates = Vec::new();
+    // The paper's count.
+    for _ in 0..2 + (clusters as f64).ln() as usize {
+        let first = BLOCK * draw(&blocks, rng);
+        candidates.push(first + draw(&weights.of(first..points.len().min(first + BLOCK))?, rng));
     }
+    // Two equivalent candidates tie but for rounding, which differs between back ends.
+    let totals = weights.totals_with(&points.widened(&candidates))?;
+    let least = totals.iter().copied().fold(f64::INFINITY, f64::min);
+    let best = totals.iter().position(|&total| total <= least * (1.0 + 1e-9));
+    Ok(candidates[best.expect("one is the least")])
 }
 
 /// The weights, on the processor.

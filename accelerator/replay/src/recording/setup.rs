@@ -1,6 +1,7 @@
 //! The host's configuration in a recording. Field names are the format: add, but never rename.
 
 use serde::{Deserialize, Serialize};
+use sidestep_formats::rules_to_toml;
 use sidestep_fuzzy::RuleBase;
 use sidestep_pilot::{Method, Rulebook};
 use sidestep_steer::Bindings;
@@ -40,10 +41,10 @@ impl Setup {
     pub const FORMAT: u32 = 1;
 
     /// The setup of this process, which steers by `rulebook`.
-    pub fn new(rulebook: &Rulebook, seed: u64, to_toml: impl Fn(&RuleBase) -> String) -> Self {
+    pub fn new(rulebook: &Rulebook, seed: u64) -> Self {
         let rules = rulebook.all_rules().map(|(robot, rules)| RecordedRules {
             robot: robot.map(String::from),
-            toml: to_toml(rules.parts().0),
+            toml: rules_to_toml(rules.parts().0, ""),
             image: rules.image().to_vec(),
         });
         let arguments = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into());
