@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::value_parser;
 use serde_json::json;
-use sidestep_data::{MeshFile, read_mesh};
+use sidestep_data::{read_mesh, write_mesh};
 use sidestep_sim::bench::papers::soam;
 use sidestep_soam::lattice;
 
@@ -28,7 +28,7 @@ pub struct Args {
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     if let Some(path) = &args.save {
-        MeshFile::create(path)?.finish(&lattice(args.slenderness))?;
+        write_mesh(path, &lattice(args.slenderness))?;
         common.print(&json!({ "backend": "cpu" }), &format!("Wrote {}.", path.display()))?;
         return Ok(Aim::Met);
     }

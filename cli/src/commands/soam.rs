@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use indicatif::ProgressBar;
 use serde::{Deserialize, Serialize};
-use sidestep_data::{MeshFile, MeshPicture, read_mesh};
+use sidestep_data::{MeshPicture, check_mesh_path, read_mesh, write_mesh};
 use sidestep_device::{Backend, Workload};
 use sidestep_formats::paths::may_hold;
 use sidestep_formats::{OutputFile, claims};
@@ -134,7 +134,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         }
     };
     ensure!(may_hold(picture, "svg"), "{}: the picture is written as .svg", picture.display());
-    MeshFile::check(&args.out)?;
+    check_mesh_path(&args.out)?;
     OutputFile::check(picture)?;
 
     let job = args.load(common.seed)?;
@@ -148,7 +148,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let (outcome, backend) = grown.with_context(|| args.points.display().to_string())?;
 
     let Outcome { mesh, faults, .. } = &outcome;
-    MeshFile::create(&args.out)?.finish(mesh)?;
+    write_mesh(&args.out, mesh)?;
     let caption = &report::headline(&outcome, shape);
     OutputFile::save(picture, MeshPicture { caption, input: &input, mesh, faults }.to_svg())?;
     let wrote = format!("Wrote {} and {}.", args.out.display(), picture.display());

@@ -23,7 +23,7 @@ mod tiles;
 pub use dataset::{Dataset, read_labels};
 pub use logs::{Entry, Log, LogOptions, TableOptions, Tally, Unit};
 #[cfg(feature = "workloads")]
-pub use mesh::{MeshFile, MeshPicture, read_mesh};
+pub use mesh::{MeshPicture, check_mesh_path, read_mesh, write_mesh};
 #[cfg(feature = "workloads")]
 pub use model::{read_model, write_model};
 pub use plot::{LogPanel, LogPlot, Mark, Plot, RulesPlot, Series};

@@ -19,7 +19,7 @@ use sidestep_formats::{FormatError, files};
 use sidestep_soam::Mesh;
 
 pub use self::picture::MeshPicture;
-pub use self::write::MeshFile;
+pub use self::write::{check_mesh_path, write_mesh};
 use crate::table::cells::{self, quoted};
 
 const LIMIT_MIB: u64 = 2048;

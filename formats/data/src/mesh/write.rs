@@ -6,7 +6,6 @@ use sidestep_formats::error::Result;
 use sidestep_formats::{FormatError, OutputFile, files};
 use sidestep_soam::Mesh;
 
-#[derive(Clone, Copy, PartialEq)]
 enum Format {
     Ply,
     Obj,
@@ -24,59 +23,43 @@ impl Format {
     }
 }
 
-/// A mesh file that is being written.
-pub struct MeshFile {
-    file: OutputFile,
-    format: Format,
+/// Like [`OutputFile::check`], but the extension must also name a mesh format.
+pub fn check_mesh_path(path: &Path) -> Result<()> {
+    Format::of(path).and_then(|_| OutputFile::check(path))
 }
 
-impl MeshFile {
-    /// Starts a `.ply`, `.obj` or `.off`.
-    pub fn create(path: &Path) -> Result<Self> {
-        Ok(Self { format: Format::of(path)?, file: OutputFile::create(path)? })
-    }
-
-    /// Like [`OutputFile::check`], but the extension must also name a mesh format.
-    pub fn check(path: &Path) -> Result<()> {
-        Format::of(path).and_then(|_| OutputFile::check(path))
-    }
-
-    /// Writes `mesh`. Lines are PLY's `edge`, OBJ's `l`, and in OFF faces with two corners.
-    pub fn finish(self, mesh: &Mesh) -> Result<()> {
-        let Self { mut file, format } = self;
-        let Mesh { vertices, origin, faces, lines } = mesh;
-        let is_offset = *origin != [0.0; 3];
-        let (vertex, face, line, first) = match format {
-            Format::Ply => {
-                file.write(format_args!("{}", ply_header(mesh, is_offset)))?;
-                ("", "3 ", "", 0)
-            }
-            Format::Obj => ("v ", "f ", "l ", 1),
-            Format::Off => {
-                file.write(format_args!(
-                    "OFF\n{} {} 0\n",
-                    vertices.len(),
-                    faces.len() + lines.len()
-                ))?;
-                ("", "3 ", "2 ", 0)
-            }
-        };
-        for &offsets @ [x, y, z] in vertices {
-            if is_offset {
-                let [x, y, z] = [0, 1, 2].map(|axis| origin[axis] + f64::from(offsets[axis]));
-                file.write(format_args!("{vertex}{x} {y} {z}\n"))?;
-            } else {
-                file.write(format_args!("{vertex}{x} {y} {z}\n"))?;
-            }
+/// Writes a `.ply`, `.obj` or `.off`. Lines are PLY's `edge`, OBJ's `l`, and in OFF faces with two
+/// corners.
+pub fn write_mesh(path: &Path, mesh: &Mesh) -> Result<()> {
+    let (format, mut file) = (Format::of(path)?, OutputFile::create(path)?);
+    let Mesh { vertices, origin, faces, lines } = mesh;
+    let is_offset = *origin != [0.0; 3];
+    let (vertex, face, line, first) = match format {
+        Format::Ply => {
+            file.write(format_args!("{}", ply_header(mesh, is_offset)))?;
+            ("", "3 ", "", 0)
         }
-        for [a, b, c] in faces {
-            file.write(format_args!("{face}{} {} {}\n", a + first, b + first, c + first))?;
+        Format::Obj => ("v ", "f ", "l ", 1),
+        Format::Off => {
+            file.write(format_args!("OFF\n{} {} 0\n", vertices.len(), faces.len() + lines.len()))?;
+            ("", "3 ", "2 ", 0)
         }
-        for [a, b] in lines {
-            file.write(format_args!("{line}{} {}\n", a + first, b + first))?;
+    };
+    for &offsets @ [x, y, z] in vertices {
+        if is_offset {
+            let [x, y, z] = [0, 1, 2].map(|axis| origin[axis] + f64::from(offsets[axis]));
+            file.write(format_args!("{vertex}{x} {y} {z}\n"))?;
+        } else {
+            file.write(format_args!("{vertex}{x} {y} {z}\n"))?;
         }
-        file.finish()
     }
+    for [a, b, c] in faces {
+        file.write(format_args!("{face}{} {} {}\n", a + first, b + first, c + first))?;
+    }
+    for [a, b] in lines {
+        file.write(format_args!("{line}{} {}\n", a + first, b + first))?;
+    }
+    file.finish()
 }
 
 fn ply_header(Mesh { vertices, faces, lines, .. }: &Mesh, is_offset: bool) -> String {

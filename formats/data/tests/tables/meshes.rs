@@ -2,7 +2,7 @@
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use sidestep_data::{MeshFile, MeshPicture, read_mesh};
+use sidestep_data::{MeshPicture, check_mesh_path, read_mesh, write_mesh};
 use sidestep_formats::FormatError;
 use sidestep_soam::Mesh;
 
@@ -170,11 +170,11 @@ fn a_written_mesh_reads_back_exactly_even_in_a_surveys_coordinates() {
     for name in ["m.ply", "m.OBJ", "m.off"] {
         for mesh in [&random, &survey] {
             let path = folder.path().join(name);
-            MeshFile::create(&path).unwrap().finish(mesh).unwrap();
+            write_mesh(&path, mesh).unwrap();
             assert_eq!(read_mesh(&path).as_ref(), Ok(mesh), "{name}");
         }
     }
-    assert!(MeshFile::create(&folder.path().join("m.stl")).is_err());
+    assert!(write_mesh(&folder.path().join("m.stl"), &Mesh::cloud(Vec::new())).is_err());
 }
 
 #[test]
@@ -200,7 +200,7 @@ fn a_missing_point_takes_its_faces_with_it_and_no_others() {
 #[test]
 fn checking_an_output_leaves_no_draft_and_needs_a_known_format() {
     let folder = tempfile::tempdir().unwrap();
-    MeshFile::check(&folder.path().join("new.ply")).unwrap();
+    check_mesh_path(&folder.path().join("new.ply")).unwrap();
     assert_eq!(folder.path().read_dir().unwrap().count(), 0);
-    assert!(MeshFile::check(&folder.path().join("new.stl")).is_err());
+    assert!(check_mesh_path(&folder.path().join("new.stl")).is_err());
 }
