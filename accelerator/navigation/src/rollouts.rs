@@ -5,8 +5,6 @@ use sidestep_steer::{Bindings, Gauge};
 use sidestep_types::{Point, SECTORS, Sector, Twist};
 
 use crate::cpu::Cpu;
-#[cfg(feature = "cuda")]
-use crate::cuda::Cuda;
 use crate::rollout::{Outcome, SectorQuery, Steps};
 use crate::scene::Scene;
 use crate::variant::Variant;
@@ -14,12 +12,16 @@ use crate::variant::Variant;
 /// The maximum number of a tick's rollouts that are traced for display.
 const MAX_PATHS: usize = 16;
 
+enum Runner {
+    Cpu(Box<Cpu>),
+    #[cfg(feature = "cuda")]
+    /// The CPU traces the few rollouts that are displayed, since the GPU keeps no paths.
+    Cuda(Box<crate::cuda::Cuda>, Box<Cpu>),
+}
+
 /// A rule base that is ready to be rolled out on one back end.
 pub struct Rollouts {
-    /// With a GPU, this only traces the few rollouts that are displayed, since the GPU keeps no paths.
-    cpu: Box<Cpu>,
-    #[cfg(feature = "cuda")]
-    cuda: Option<Box<Cuda>>,
+    runner: Runner,
     pub(crate) variants: Vec<Variant>,
     outcomes: Vec<Outcome>,
     steps: Steps,
@@ -70,18 +72,16 @@ impl Rollouts {
             bearings.map(|bearing_rad| (bearing_rad, Point::toward(bearing_rad))).collect();
         let (bindings, [_, reach_m]) = (bindings.clone(), range.span());
         let query = SectorQuery { bindings, gauges, sectors, reach_m };
-        let is_on_gpu = cfg!(feature = "cuda") && backend == Backend::Cuda;
-        Ok(Self {
-            cpu: Cpu::new(rules, query.clone(), if is_on_gpu { Backend::Cpu } else { backend })?
-                .into(),
+        let runner = match backend {
             #[cfg(feature = "cuda")]
-            cuda: is_on_gpu
-                .then(|| Cuda::new(&compiled.program(), query).map(Box::new))
-                .transpose()?,
-            variants: Vec::new(),
-            outcomes: Vec::new(),
-            steps: Steps::default(),
-        })
+            Backend::Cuda => {
+                let tracer = Cpu::new(rules, query.clone(), Backend::Cpu)?;
+                let cuda = crate::cuda::Cuda::new(&compiled.program(), query)?;
+                Runner::Cuda(Box::new(cuda), Box::new(tracer))
+            }
+            _ => Runner::Cpu(Box::new(Cpu::new(rules, query, backend)?)),
+        };
+        Ok(Self { runner, variants: Vec::new(), outcomes: Vec::new(), steps: Steps::default() })
     }
 
     /// The cost of each of the last tick's rollouts, in metres of open ground.
@@ -97,12 +97,10 @@ impl Rollouts {
     ) -> Result<(Variant, Twist), DeviceError> {
         self.steps = steps;
         self.outcomes.resize(self.variants.len(), Outcome::default());
-        match self {
+        match &mut self.runner {
+            Runner::Cpu(cpu) => cpu.run(scene, steps, &self.variants, &mut self.outcomes)?,
             #[cfg(feature = "cuda")]
-            Self { cuda: Some(cuda), variants, outcomes, .. } => {
-                cuda.run(scene, steps, variants, outcomes)?
-            }
-            Self { cpu, variants, outcomes, .. } => cpu.run(scene, steps, variants, outcomes)?,
+            Runner::Cuda(cuda, _) => cuda.run(scene, steps, &self.variants, &mut self.outcomes)?,
         }
         let (variant, Outcome { command: [v, w], .. }) = (self.variants.iter().zip(&self.outcomes))
             .reduce(|best, next| if next.1.cost_m < best.1.cost_m { next } else { best })
@@ -118,6 +116,10 @@ impl Rollouts {
         let best = all.clone().min_by(|one, other| cost_m(one).total_cmp(&cost_m(other)));
         let drawn = best.into_iter().chain(all.filter(|&index| Some(index) != best));
         let variants: Vec<_> = drawn.take(MAX_PATHS).map(|index| self.variants[index]).collect();
-        self.cpu.trace(scene, self.steps, &variants)
+        match &mut self.runner {
+            Runner::Cpu(cpu) => cpu.trace(scene, self.steps, &variants),
+            #[cfg(feature = "cuda")]
+            Runner::Cuda(_, tracer) => tracer.trace(scene, self.steps, &variants),
+        }
     }
 }
