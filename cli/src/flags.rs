@@ -19,7 +19,7 @@ use sidestep_sim::runner::Drive;
 use sidestep_sim::{Conditions, Fault};
 use sidestep_world::{Course, Scene, default_scene, generate, generate_thicket, read_scenes};
 
-pub use self::values::{address, point, seconds, usual_daemon};
+pub use self::values::{address, number_in, point, seconds, usual_daemon};
 use self::values::{fault, noise, pose, share};
 use crate::bind::BindFlag;
 use crate::movers::MoverFlags;
@@ -100,14 +100,9 @@ pub struct RulesFlag {
 }
 
 impl RulesFlag {
-    /// As if the flag had this value.
-    pub fn new(rules: Option<PathBuf>) -> Self {
-        Self { rules, bind: BindFlag::default() }
-    }
-
-    /// As if `--bind` had this value too.
-    pub fn bound_by(self, bind: Option<PathBuf>) -> Self {
-        Self { bind: BindFlag { bind }, ..self }
+    /// As if `--rules` and `--bind` had these values.
+    pub fn new(rules: Option<PathBuf>, bind: Option<PathBuf>) -> Self {
+        Self { rules, bind: BindFlag { bind } }
     }
 
     pub fn is_given(&self) -> bool {

@@ -11,7 +11,7 @@ mod via;
 use std::ops::ControlFlow;
 
 use anyhow::{Context, Result, bail};
-use indicatif::ProgressStyle;
+use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sidestep_device::{Backend, Progress};
@@ -47,9 +47,10 @@ pub const KINDS: &[Kind] = &[
 /// Is told of each step, perhaps with a note for a person. When it breaks, the work ends early.
 pub type Watch<'a> = &'a mut dyn FnMut(Progress, &str) -> ControlFlow<()>;
 
-/// How a job's progress and its note are shown.
-pub fn bar_style() -> ProgressStyle {
-    ProgressStyle::with_template("{bar:30} {percent:>3}% {wide_msg}").expect("it is valid")
+/// A bar for a job's progress and its note.
+pub fn progress_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:30} {percent:>3}% {wide_msg}");
+    ProgressBar::no_length().with_style(style.expect("it is valid"))
 }
 
 /// All that some work needs. It travels as postcard, which keeps every bit of a number.

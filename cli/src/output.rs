@@ -12,13 +12,15 @@ use crate::Aim;
 use crate::flags::Common;
 
 impl Common {
-    /// Prints a command's result in the form that was asked for.
-    pub fn print(&self, json: &Value, text: &str) -> io::Result<()> {
+    /// Prints a command's result in the form that was asked for. Returns [`Aim::Met`], for a
+    /// command that ends there.
+    pub fn print(&self, json: &Value, text: &str) -> Result<Aim> {
         if self.json {
             writeln!(io::stdout(), "{json}")
         } else {
             writeln!(io::stdout(), "{}", text.trim_end())
-        }
+        }?;
+        Ok(Aim::Met)
     }
 
     /// Prints `report`, and then fails if one of its outputs did.

@@ -78,11 +78,6 @@ pub fn survive_file_size_limit() -> io::Result<()> {
     signal_hook::flag::register(SIGXFSZ, Arc::default()).map(drop)
 }
 
-/// For a watchdog, which must end last although a service manager signals all processes at once.
-pub fn outlive_signals() -> io::Result<()> {
-    Interrupts::All.catch().map(drop)
-}
-
 /// Which signals ask for an orderly end.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Interrupts {

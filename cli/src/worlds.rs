@@ -7,6 +7,7 @@ use clap::value_parser;
 use sidestep_protocol::{Point, Pose, Robot};
 use sidestep_world::{Course, CourseSet, episode_seed, read_scenes};
 
+use crate::flags::number_in;
 use crate::movers::MoverFlags;
 
 const MAX_COURSES: i64 = CourseSet::MAX as i64;
@@ -29,7 +30,7 @@ pub struct Worlds {
     #[arg(long, value_name = "LEAST,MAX", requires = "pairs", value_parser = lengths)]
     pair_length: Option<(f32, f32)>,
     /// That route's distance from obstacles [default: 0.41 for a Jackal, and to scale]
-    #[arg(long, value_name = "METRES", requires = "pairs", value_parser = clearance)]
+    #[arg(long, value_name = "METRES", requires = "pairs", value_parser = metres)]
     pair_clearance: Option<f32>,
     #[command(flatten)]
     movers: MoverFlags,
@@ -90,17 +91,13 @@ impl Worlds {
     }
 }
 
-fn metres(text: &str) -> Option<f32> {
-    text.trim().parse().ok().filter(|metres| (0.01..=1e4).contains(metres))
-}
-
-fn clearance(text: &str) -> Result<f32, String> {
-    metres(text).ok_or("expected from 0.01 to 10000 m".into())
+fn metres(text: &str) -> Result<f32, String> {
+    number_in(text.trim(), 0.01..=1e4, "from 0.01 to 10000 m")
 }
 
 fn lengths(text: &str) -> Result<(f32, f32), String> {
     text.split_once(',')
-        .and_then(|(least, most)| metres(least).zip(metres(most)))
+        .and_then(|(least, most)| metres(least).ok().zip(metres(most).ok()))
         .filter(|(least, most)| least < most)
         .ok_or("expected LEAST,MAX in rising order, each from 0.01 to 10000 m".into())
 }

@@ -4,13 +4,15 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
+use anyhow::Result;
 use sidestep_protocol::{Pose, Reading, Robot, Source, State, StopCause, Twist, Wheels};
 use sidestep_steer::StepSum;
 use sidestep_world::Course;
 
+use crate::devices::refuse_board_faults;
 use crate::real_time::Pace;
 use crate::rig::Rig;
-use crate::{Conditions, DevicesError, Sample, Sightings, Summary};
+use crate::{Conditions, Sample, Sightings, Summary};
 
 /// With no command for this long it stops, as `ros2_control`'s differential drive does.
 const COMMAND_TIMEOUT_MS: u64 = 500;
@@ -39,17 +41,18 @@ impl<'a> Chassis<'a> {
         robot: &'a Robot,
         conditions: Conditions,
         seed: u64,
-    ) -> Result<Self, DevicesError> {
-        DevicesError::check(&conditions)?;
+    ) -> Result<Self> {
+        refuse_board_faults(&conditions)?;
         let rig = Rig::new(course, (robot, robot.sensor.clone()), conditions, seed);
         Ok(Self { rig, odometry: course.start, steps: StepSum::default(), command: None })
     }
 
-    /// Runs by the wall clock, or as near as the machine allows, until `watch` breaks.
+    /// Runs by the wall clock, or as near as the machine allows, until `watch` breaks. That gets
+    /// each tick, the summary so far, and the milliseconds at rest.
     pub fn run_in_real_time<B>(
         &mut self,
         coupling: &mut impl Coupling,
-        mut watch: impl FnMut(&Self, Sample) -> ControlFlow<B>,
+        mut watch: impl FnMut(&Sample, Summary, u64) -> ControlFlow<B>,
     ) -> B {
         let mut pace = Pace::start();
         loop {
@@ -58,7 +61,9 @@ impl<'a> Chassis<'a> {
             let due_us = 1000 * (self.rig.now_ms + u64::from(self.rig.robot.tick_ms));
             std::thread::sleep(Duration::from_micros(due_us.saturating_sub(pace.now_us(due_us))));
             let sample = self.step(coupling.take_command());
-            if let ControlFlow::Break(result) = watch(self, sample) {
+            if let ControlFlow::Break(result) =
+                watch(&sample, self.rig.judge.summary, self.rig.resting_ms())
+            {
                 return result;
             }
         }
@@ -95,15 +100,5 @@ impl<'a> Chassis<'a> {
         let sample = rig.sample(reading);
         rig.advance(rig.robot.tick_ms, reading.state == State::Driving, |_, _| {});
         sample
-    }
-
-    /// The figures so far. The clock starts when it is first told to move.
-    pub fn summary(&self) -> Summary {
-        self.rig.judge.summary
-    }
-
-    /// For how long it has been at rest, and not told to move.
-    pub fn resting_ms(&self) -> u64 {
-        self.rig.resting_ms()
     }
 }

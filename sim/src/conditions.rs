@@ -55,11 +55,6 @@ impl Conditions {
         self.clock_start_ms.wrapping_add(true_ms as u32)
     }
 
-    /// What has broken by then.
-    pub(crate) fn fault_at(&self, true_ms: u64) -> Option<Fault> {
-        self.fault.filter(|&(_, from_ms)| true_ms >= from_ms).map(|(fault, _)| fault)
-    }
-
     /// A cheap sensor, worn wheels and a radio link.
     pub const ROUGH: Self = Self {
         range_noise_m: 0.03,

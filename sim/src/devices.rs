@@ -10,6 +10,7 @@ use std::io::{Read, Write};
 use std::ops::ControlFlow;
 use std::time::Instant;
 
+use anyhow::{Context, Result, ensure};
 use sidestep_protocol::{Goal, Reading, Robot, Sensor, Source, State};
 use sidestep_world::{AIM, Course};
 
@@ -19,30 +20,13 @@ use crate::real_time::{POLL, transmit};
 use crate::rig::Rig;
 use crate::{Conditions, Fault, Sample, Summary};
 
-/// Why a robot cannot be simulated as devices.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum DevicesError {
-    /// Nothing says which protocol its sensor speaks.
-    #[error("it has no `lidar.model`")]
-    NoLidarModel,
-    /// Nothing says how far an encoder count is.
-    #[error("it has no `[wheels]`")]
-    NoWheels,
-    /// The fault belongs to a controller's board.
-    #[error("that fault needs a controller, and there is none")]
-    FaultOfABoard,
-}
-
-impl DevicesError {
-    /// Whether a robot with no controller can be in these `conditions`.
-    pub(crate) fn check(conditions: &Conditions) -> Result<(), Self> {
-        match conditions.fault {
-            Some((Fault::EmergencyStop | Fault::Hang | Fault::Panic, _)) => {
-                Err(Self::FaultOfABoard)
-            }
-            _ => Ok(()),
-        }
-    }
+/// Refuses the faults that only a controller's board can have.
+pub(crate) fn refuse_board_faults(conditions: &Conditions) -> Result<()> {
+    ensure!(
+        !matches!(conditions.fault, Some((Fault::EmergencyStop | Fault::Hang | Fault::Panic, _))),
+        "that fault needs a controller, and there is none"
+    );
+    Ok(())
 }
 
 /// A robot's body, lidar and motor board, switched on and at rest.
@@ -59,11 +43,11 @@ impl<'a> Devices<'a> {
         robot: &'a Robot,
         conditions: Conditions,
         seed: u64,
-    ) -> Result<Self, DevicesError> {
-        let lidar = LidarHead::new(&robot.sensor).ok_or(DevicesError::NoLidarModel)?;
-        let drivetrain = robot.drivetrain.ok_or(DevicesError::NoWheels)?;
-        DevicesError::check(&conditions)?;
-        let rig = Rig::new(course, (robot, Sensor::Lidar(lidar.optics())), conditions, seed);
+    ) -> Result<Self> {
+        let lidar = LidarHead::new(&robot.sensor).context("it has no `lidar.model`")?;
+        let drivetrain = robot.drivetrain.context("it has no `[wheels]`")?;
+        refuse_board_faults(&conditions)?;
+        let rig = Rig::new(course, (robot, Sensor::Lidar(lidar.optics)), conditions, seed);
         Ok(Self { rig, lidar, motors: MotorBoard::new(drivetrain.counts_a_metre) })
     }
 
@@ -77,18 +61,20 @@ impl<'a> Devices<'a> {
         })
     }
 
-    /// Runs by the wall clock until `watch`, which sees every tick, breaks. No port may block.
+    /// Runs by the wall clock until `watch` breaks. That gets each tick, the summary so far, and
+    /// the milliseconds at rest. No port may block.
     pub fn run_in_real_time<B>(
         &mut self,
         lidar_port: &mut (impl Read + Write),
         motor_port: &mut (impl Read + Write),
-        mut watch: impl FnMut(&Self, Sample) -> ControlFlow<B>,
+        mut watch: impl FnMut(&Sample, Summary, u64) -> ControlFlow<B>,
     ) -> B {
         let (start, mut buffer) = (Instant::now(), [0; 4096]);
         loop {
             while u128::from(self.rig.now_ms) < start.elapsed().as_millis() {
                 if let Some(sample) = self.step()
-                    && let ControlFlow::Break(result) = watch(self, sample)
+                    && let ControlFlow::Break(result) =
+                        watch(&sample, self.rig.judge.summary, self.rig.resting_ms())
                 {
                     return result;
                 }
@@ -131,15 +117,5 @@ impl<'a> Devices<'a> {
         reading.state = self.motors.state();
         reading.source = if reading.state.is_armed() { Source::Host } else { Source::Brake };
         rig.sample(reading)
-    }
-
-    /// The figures so far. The clock starts when the motors are first told to turn.
-    pub fn summary(&self) -> Summary {
-        self.rig.judge.summary
-    }
-
-    /// For how long it has been at rest, and not told to move.
-    pub fn resting_ms(&self) -> u64 {
-        self.rig.resting_ms()
     }
 }

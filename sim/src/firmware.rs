@@ -4,23 +4,17 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use anyhow::Result;
+use serde_json::json;
+use sidestep_data::report::Report;
 use sidestep_protocol::plant::{ToBoard, ToPlant};
 use sidestep_protocol::{Deframer, FrameError, Robot, Scan, beams, encode};
 
 use crate::qemu::{Qemu, TIMEOUT};
-use crate::{Fault, Inputs, Outputs, Start, Target, TargetError};
+use crate::{Fault, Inputs, Outputs, Start, Target};
 
 /// The emulator runs an instruction each nanosecond, and its processor's clock is 168 MHz.
 const CYCLES_AN_INSTRUCTION: f64 = 0.168;
-
-/// The most that the firmware has needed so far.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Peaks {
-    /// The instructions of a tick, from decoding its inputs to encoding its reading.
-    pub instructions: u32,
-    /// The bytes of stack.
-    pub stack_bytes: u32,
-}
 
 /// A firmware image, running in QEMU.
 pub struct Firmware {
@@ -32,7 +26,9 @@ pub struct Firmware {
     /// Whether it is known to be waiting for a start.
     is_waiting: bool,
     was_sabotaged: bool,
-    peaks: Peaks,
+    /// The most instructions of a tick, from decoding its inputs to encoding its reading.
+    max_instructions: u32,
+    max_stack_bytes: u32,
 }
 
 /// Names the image, and says what an error of the sockets means.
@@ -72,7 +68,7 @@ fn frames(inputs: &Inputs, sabotage: Option<ToBoard>) -> Vec<u8> {
 
 impl Firmware {
     /// Starts QEMU on the ELF file `image`.
-    pub fn start(image: &Path) -> Result<Self, TargetError> {
+    pub fn start(image: &Path) -> Result<Self> {
         Ok(Self {
             image: image.into(),
             qemu: Qemu::start(image).map_err(|error| explain(image, &error))?,
@@ -80,13 +76,9 @@ impl Firmware {
             unread: Vec::new(),
             is_waiting: false,
             was_sabotaged: false,
-            peaks: Peaks::default(),
+            max_instructions: 0,
+            max_stack_bytes: 0,
         })
-    }
-
-    /// The most that it has needed so far.
-    pub fn peaks(&self) -> Peaks {
-        self.peaks
     }
 
     fn receive(&mut self, deadline: Instant) -> io::Result<ToPlant> {
@@ -152,8 +144,8 @@ impl Firmware {
                     (outputs.reading, outputs.has_reset) = (Some(reading), restarts);
                     owed = link_bytes.into();
                     let instructions = (f64::from(cycles) / CYCLES_AN_INSTRUCTION) as u32;
-                    self.peaks.instructions = self.peaks.instructions.max(instructions);
-                    self.peaks.stack_bytes = self.peaks.stack_bytes.max(stack_bytes);
+                    self.max_instructions = self.max_instructions.max(instructions);
+                    self.max_stack_bytes = self.max_stack_bytes.max(stack_bytes);
                 }
                 _ => {}
             }
@@ -166,11 +158,21 @@ impl Firmware {
 }
 
 impl Target for Firmware {
-    fn boot(&mut self, start: Start) -> Result<Robot, TargetError> {
+    fn describe(&self, report: &mut Report) {
+        let Self { max_instructions: instructions, max_stack_bytes: stack_bytes, .. } = self;
+        report.json["firmware"] =
+            json!({ "instructions": instructions, "stack_bytes": stack_bytes });
+        report.text += &format!(
+            "  firmware   at most {instructions} instructions a tick, and {stack_bytes} bytes of \
+             stack\n"
+        );
+    }
+
+    fn boot(&mut self, start: Start) -> Result<Robot> {
         Ok(self.try_boot(start).map_err(|error| explain(&self.image, &error))?)
     }
 
-    fn tick(&mut self, inputs: Inputs) -> Result<Outputs, TargetError> {
+    fn tick(&mut self, inputs: Inputs) -> Result<Outputs> {
         Ok(self.try_tick(&inputs).map_err(|error| explain(&self.image, &error))?)
     }
 }

@@ -6,15 +6,13 @@
 
 pub mod bench;
 mod chassis;
+mod child;
 mod conditions;
 mod devices;
 mod fault;
-#[cfg(unix)]
 mod firmware;
 mod harness;
-#[cfg(unix)]
 mod pty;
-#[cfg(unix)]
 mod qemu;
 mod real_time;
 mod rig;
@@ -27,14 +25,12 @@ mod wire;
 
 pub use chassis::{Chassis, Coupling};
 pub use conditions::Conditions;
-pub use devices::{Devices, DevicesError};
+pub use devices::Devices;
 pub use fault::Fault;
-#[cfg(unix)]
-pub use firmware::{Firmware, Peaks};
-#[cfg(unix)]
+pub use firmware::Firmware;
 pub use pty::Pty;
 pub use real_time::run_in_real_time;
 pub use rig::Sample;
 pub use sidestep_world::{Outcome, Sightings, Summary};
 pub use simulation::Simulation;
-pub use target::{InProcess, Inputs, Outputs, Start, Target, TargetError};
+pub use target::{InProcess, Inputs, Outputs, Start, Target};

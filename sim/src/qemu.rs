@@ -1,11 +1,13 @@
 //! QEMU's STM32F405, with its first two UARTs on sockets.
 
+use crate::child::KillOnDrop;
+
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::time::{Duration, Instant};
 
@@ -59,9 +61,8 @@ pub(crate) struct Qemu {
     pub plant: Uart,
     /// QEMU's own end of the link, which shows how much it has yet to take.
     unread: UnixStream,
-    process: Child,
-    /// A shell that waits for its input to close, and then kills the emulator.
-    undertaker: Child,
+    _reaper: KillOnDrop,
+    _process: KillOnDrop,
 }
 
 fn check_image(image: &Path) -> io::Result<()> {
@@ -81,7 +82,7 @@ impl Qemu {
         let ((link, unread), (plant, theirs)) = (UnixStream::pair()?, UnixStream::pair()?);
         let (link, plant) = (Uart::new(link)?, Uart::new(plant)?);
         let program = std::env::var_os("SIDESTEP_QEMU").unwrap_or("qemu-system-arm".into());
-        let mut process = Command::new(&program)
+        let process = Command::new(&program)
             .args(["-machine", "netduinoplus2", "-nodefaults", "-display", "none"])
             // Each instruction takes a nanosecond, so the processor's timer counts them.
             .args(["-icount", "shift=0"])
@@ -94,21 +95,15 @@ impl Qemu {
             // Ctrl-C is for this process, which may want a few more ticks.
             .process_group(0)
             .spawn()
+            .map(KillOnDrop)
             .map_err(|error| {
                 io::Error::other(format!(
                     "{} cannot be started ({error}): install QEMU 7.2, or name it in SIDESTEP_QEMU",
                     program.display()
                 ))
             })?;
-        let undertaker = Command::new("sh")
-            .args(["-c", &format!("read line; kill -9 {}", process.id())])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .process_group(0)
-            .spawn()
-            .inspect_err(|_| end(&mut process))?;
-        Ok(Self { link, plant, unread, process, undertaker })
+        let _reaper = KillOnDrop(process.reaper().process_group(0).spawn()?);
+        Ok(Self { link, plant, unread, _reaper, _process: process })
     }
 
     /// Waits until the first UART has taken all that was written to it.
@@ -120,16 +115,5 @@ impl Qemu {
             std::thread::sleep(Duration::from_micros(200));
         }
         Ok(())
-    }
-}
-
-fn end(process: &mut Child) {
-    process.kill().and_then(|()| process.wait()).map(drop).unwrap_or(());
-}
-
-impl Drop for Qemu {
-    fn drop(&mut self) {
-        end(&mut self.undertaker);
-        end(&mut self.process);
     }
 }

@@ -1,10 +1,12 @@
 //! Runs a simulation by the wall clock, behind something that carries bytes.
 
+use anyhow::Result;
+
 use std::io::{ErrorKind, Read, Write};
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use crate::{Sample, Simulation, TargetError};
+use crate::{Sample, Simulation};
 
 /// How often the link is served between ticks.
 pub(crate) const POLL: Duration = Duration::from_millis(1);
@@ -45,7 +47,7 @@ pub fn run_in_real_time<B>(
     simulation: &mut Simulation,
     port: &mut (impl Read + Write),
     mut watch: impl FnMut(&Simulation, Sample) -> ControlFlow<B>,
-) -> Result<B, TargetError> {
+) -> Result<B> {
     let (mut pace, mut buffer) = (Pace::start(), [0; 4096]);
     loop {
         let due_us = simulation.now_us();

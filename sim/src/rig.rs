@@ -104,7 +104,7 @@ impl<'a> Rig<'a> {
     }
 
     pub fn fault(&self) -> Option<Fault> {
-        self.conditions.fault_at(self.now_ms)
+        self.conditions.fault.filter(|&(_, from_ms)| self.now_ms >= from_ms).map(|(fault, _)| fault)
     }
 
     /// Moves the world on. `watch` sees each beam that a turning lidar takes meanwhile.

@@ -11,7 +11,7 @@ mod referee;
 pub(crate) mod summary;
 
 pub use campaign::Trial;
-pub use drive::{Audience, Drive, DriveError, Keeper, Spectator};
+pub use drive::{Audience, Drive, Keeper, Spectator};
 pub use drive_files::DriveFiles;
 pub use hostile::{Hostile, Mischief};
 pub use page_spectator::PageSpectator;

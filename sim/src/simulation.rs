@@ -1,5 +1,6 @@
 //! One simulated robot on one course, a tick at a time.
 
+use anyhow::Result;
 use sidestep_protocol::{Goal, Robot, State};
 use sidestep_world::{AIM, Course};
 
@@ -7,14 +8,14 @@ use crate::conditions::Stream;
 use crate::harness::Harness;
 use crate::rig::Rig;
 use crate::wire::Wire;
-use crate::{Conditions, Inputs, Outcome, Outputs, Sample, Start, Summary, Target, TargetError};
+use crate::{Conditions, Inputs, Outputs, Sample, Start, Summary, Target};
 
 /// How long a controller takes to start after a reset.
 const BOOT_MS: u64 = 1000;
 
 /// A robot that is switched on, disarmed, and knows its start and its goal.
 pub struct Simulation<'a> {
-    rig: Rig<'a>,
+    pub(crate) rig: Rig<'a>,
     board: &'a mut dyn Target,
     boot: u32,
     /// When the board will next boot, unless it is running.
@@ -25,7 +26,7 @@ pub struct Simulation<'a> {
     uplink: Wire,
     downlink: Wire,
     /// What reached the robot before the last tick, and when.
-    delivered: Vec<(u64, Vec<u8>)>,
+    pub(crate) delivered: Vec<(u64, Vec<u8>)>,
 }
 
 impl<'a> Simulation<'a> {
@@ -37,7 +38,7 @@ impl<'a> Simulation<'a> {
         conditions: Conditions,
         seed: u64,
         boot: u32,
-    ) -> Result<Self, TargetError> {
+    ) -> Result<Self> {
         let mut simulation = Self {
             rig: Rig::new(course, (robot, robot.sensor.clone()), conditions, seed),
             board,
@@ -53,7 +54,7 @@ impl<'a> Simulation<'a> {
         Ok(simulation)
     }
 
-    fn boot(&mut self) -> Result<(), TargetError> {
+    fn boot(&mut self) -> Result<()> {
         let Rig { course, robot, ref mut plant, .. } = self.rig;
         let within_m = AIM * course.judging.goal_radius_m;
         let goal = course.goal.map_or(Goal::Wander, |point| Goal::Reach { point, within_m });
@@ -71,7 +72,7 @@ impl<'a> Simulation<'a> {
 
     /// Gives scans, and requests for them, a random stream of their own on the link, so that they do
     /// not change which other frames are lost.
-    pub fn set_scans_apart(&mut self, seed: u64) {
+    pub(crate) fn set_scans_apart(&mut self, seed: u64) {
         self.uplink.scans_rng = Some(Stream::UplinkScans.rng(seed));
         self.downlink.scans_rng = Some(Stream::DownlinkScans.rng(seed));
     }
@@ -92,7 +93,7 @@ impl<'a> Simulation<'a> {
     }
 
     /// Runs the controller's tick, and then moves the world on to the next.
-    pub fn step(&mut self) -> Result<Sample, TargetError> {
+    pub fn step(&mut self) -> Result<Sample> {
         let now_us = self.now_us();
         if self.boots_at_ms.take_if(|&mut at_ms| self.rig.now_ms >= at_ms).is_some() {
             self.boot()?;
@@ -112,7 +113,7 @@ impl<'a> Simulation<'a> {
         Ok(sample)
     }
 
-    fn run_board(&mut self) -> Result<Outputs, TargetError> {
+    fn run_board(&mut self) -> Result<Outputs> {
         let (fault, Rig { conditions, now_ms, .. }) = (self.rig.fault(), &self.rig);
         let (conditions, time_ms) = (*conditions, conditions.clock_ms(*now_ms));
         let [travelled_m, speeds] =
@@ -129,24 +130,9 @@ impl<'a> Simulation<'a> {
         self.board.tick(Inputs { time_ms, travelled_m, speeds, sightings, fault, received })
     }
 
-    /// What reached the robot just before the last tick, and when.
-    pub fn delivered(&self) -> &[(u64, Vec<u8>)] {
-        &self.delivered
-    }
-
     /// The figures so far.
     pub fn summary(&self) -> Summary {
         self.rig.judge.summary
-    }
-
-    /// How the drive ended, if the robot has reached its goal, collided or run out of time.
-    pub fn verdict(&self) -> Option<Outcome> {
-        self.summary().verdict()
-    }
-
-    /// Whether the robot has ever been armed.
-    pub fn was_armed(&self) -> bool {
-        self.rig.judge.armed_s.is_some()
     }
 
     /// For how long it has been at rest, with no wish to move.

@@ -1,23 +1,13 @@
 //! The target that runs a simulated robot's controller: this process, or the firmware in an emulator.
 
-use std::io;
 use std::sync::Arc;
 
-use sidestep_controller::{Board, Controller, Keep, RuleMemory, Setup, SetupError, Store};
+use anyhow::Result;
+use sidestep_controller::{Board, Controller, Keep, RuleMemory, Setup, Store};
+use sidestep_data::report::Report;
 use sidestep_protocol::{Goal, Pose, Reading, Refusal, Robot, Wheels};
 
 use crate::{Fault, Sightings};
-
-/// Why a simulated robot's controller cannot run.
-#[derive(Debug, thiserror::Error)]
-pub enum TargetError {
-    /// It refused its robot or its rules.
-    #[error(transparent)]
-    Setup(#[from] SetupError),
-    /// The emulator, or the firmware in it, failed.
-    #[error(transparent)]
-    Emulator(#[from] io::Error),
-}
 
 /// What a board is told when it boots.
 #[derive(Clone, Copy, Debug)]
@@ -65,9 +55,12 @@ pub struct Outputs {
 /// Runs a controller.
 pub trait Target {
     /// Starts the controller, and returns the description that it runs with.
-    fn boot(&mut self, start: Start) -> Result<Robot, TargetError>;
+    fn boot(&mut self, start: Start) -> Result<Robot>;
     /// Runs it for one tick.
-    fn tick(&mut self, inputs: Inputs) -> Result<Outputs, TargetError>;
+    fn tick(&mut self, inputs: Inputs) -> Result<Outputs>;
+
+    /// Adds its peak use of resources to a drive's report, if it measures that.
+    fn describe(&self, _report: &mut Report) {}
 }
 
 /// A controller in this process. What it is told to keep lasts as long as the board does.
@@ -86,7 +79,7 @@ impl InProcess {
 }
 
 impl Target for InProcess {
-    fn boot(&mut self, Start { robot, pose, goal, boot }: Start) -> Result<Robot, TargetError> {
+    fn boot(&mut self, Start { robot, pose, goal, boot }: Start) -> Result<Robot> {
         let mut setup = Setup::new(robot.clone(), &self.rules, boot);
         setup.start = pose;
         setup.has_room = self.controller.as_ref().is_none_or(Controller::must_restart);
@@ -95,7 +88,7 @@ impl Target for InProcess {
         Ok(setup.robot)
     }
 
-    fn tick(&mut self, inputs: Inputs) -> Result<Outputs, TargetError> {
+    fn tick(&mut self, inputs: Inputs) -> Result<Outputs> {
         let controller = self.controller.as_mut().expect("a simulation boots its target first");
         let mut tick = Tick { inputs, store: &mut self.store, outputs: Outputs::default() };
         controller.run(&mut tick);

@@ -13,7 +13,7 @@ use sidestep_protocol::Order;
 use crate::{Grant, Ticket};
 
 /// Enough for the most that a host reads at once, and the answer to that.
-const PAGE_BYTES: usize = 8192;
+pub(crate) const PAGE_BYTES: usize = 8192;
 
 /// One thing that happened to a pilot.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -72,25 +72,9 @@ impl<'a> Entry<'a> {
             Some(Ok(entry))
         })
     }
-}
 
-/// The page that is being written.
-pub(crate) struct Journal(Vec<u8>);
-
-impl Journal {
-    pub fn new() -> Self {
-        Self(Vec::with_capacity(PAGE_BYTES))
-    }
-
-    pub fn write(&mut self, entry: &Entry) {
-        let page = std::mem::take(&mut self.0);
-        self.0 = postcard::to_extend(entry, page).expect("a vector takes any entry");
-    }
-
-    pub fn turn_page(&mut self, keep: impl FnOnce(&[u8])) {
-        if !self.0.is_empty() {
-            keep(&self.0);
-            self.0.clear();
-        }
+    /// Appends this to the `page` of a journal, if one is kept.
+    pub(crate) fn write_to(&self, page: &mut Option<Vec<u8>>) {
+        *page = page.take().map(|page| postcard::to_extend(self, page).expect("a vector grows"));
     }
 }

@@ -6,11 +6,11 @@ use std::num::NonZeroU32;
 use sidestep_fuzzy::DeviceError;
 use sidestep_protocol::log::Record;
 use sidestep_protocol::{
-    Channel, Deframer, Footprint, FrameError, Order, PilotKind, Reading, Robot, Sensor, Stamp,
-    State, ToHost, ToRobot, Twist, Upload, encode, scans,
+    Channel, Deframer, Footprint, FrameError, Order, PilotKind, Reading, Robot, Sensor, State,
+    ToHost, ToRobot, Twist, Upload, encode, scans,
 };
 
-use crate::journal::Journal;
+use crate::journal::PAGE_BYTES;
 use crate::orders::Orders;
 use crate::peer::{HeldRules, Peer};
 use crate::{Entry, Grant, Insight, Mismatch, OrderError, Plan, Planner, Terms, Ticket};
@@ -74,7 +74,8 @@ pub struct Pilot {
     events: VecDeque<Event>,
     mismatch: Option<Mismatch>,
     bad_frames: u64,
-    journal: Option<Journal>,
+    /// The journal's current page, if one is kept.
+    journal: Option<Vec<u8>>,
     is_watched: bool,
 }
 
@@ -103,15 +104,17 @@ impl Pilot {
     /// Call [`Self::turn_page`] after any other call.
     pub fn with_journal(session: NonZeroU32, terms: Terms) -> Self {
         let Terms { ref rules, overrides_kept_rules, baud } = terms;
-        let mut journal = Journal::new();
-        journal.write(&Entry::Began { session, rules: rules.to_vec(), overrides_kept_rules, baud });
-        Self { journal: Some(journal), ..Self::new(session, terms) }
+        let mut journal = Some(Vec::with_capacity(PAGE_BYTES));
+        Entry::Began { session, rules: rules.to_vec(), overrides_kept_rules, baud }
+            .write_to(&mut journal);
+        Self { journal, ..Self::new(session, terms) }
     }
 
     /// Shows `keep` the [entries](Entry) of its journal since the last call, if there are any.
     pub fn turn_page(&mut self, keep: impl FnOnce(&[u8])) {
-        if let Some(journal) = &mut self.journal {
-            journal.turn_page(keep);
+        if let Some(page) = self.journal.as_mut().filter(|page| !page.is_empty()) {
+            keep(page);
+            page.clear();
         }
     }
 
@@ -137,15 +140,9 @@ impl Pilot {
         Ok(Some(Insight { tick, robot, outlook, returns, paths }))
     }
 
-    fn write_down(&mut self, entry: &Entry) {
-        if let Some(journal) = &mut self.journal {
-            journal.write(entry);
-        }
-    }
-
     /// Takes bytes from the robot, in pieces of any size.
     pub fn handle_bytes(&mut self, mut bytes: &[u8]) {
-        self.write_down(&Entry::Received(bytes));
+        Entry::Received(bytes).write_to(&mut self.journal);
         while let Some(frame) = self.deframer.next_frame(&mut bytes) {
             if let Ok(frame) = frame
                 && frame.is_on(Channel::Log)
@@ -223,13 +220,11 @@ impl Pilot {
         };
         let waiting = self.outbox.len();
         let tick = self.respond(reading, planner)?;
-        if let Some(journal) = &mut self.journal {
-            let grant = Grant {
-                has_map: self.peer.as_ref().is_some_and(|peer| peer.memory.planner_slot.is_some()),
-                rollouts: tick.map_or(0, |tick| tick.rollouts),
-            };
-            journal.write(&Entry::Answered { grant, frames: &self.outbox[waiting..] });
-        }
+        let grant = Grant {
+            has_map: self.peer.as_ref().is_some_and(|peer| peer.memory.slot.is_some()),
+            rollouts: tick.map_or(0, |tick| tick.rollouts),
+        };
+        Entry::Answered { grant, frames: &self.outbox[waiting..] }.write_to(&mut self.journal);
         Ok(tick)
     }
 
@@ -269,7 +264,11 @@ impl Pilot {
         }
         let orders_waiting = self.repeat_order(&reading, may_move);
         if steers {
-            self.command(reading.stamp, plan);
+            self.send(&match plan {
+                Some(Plan { twist, .. }) => ToRobot::Command { reading: reading.stamp, twist },
+                // The tick is left to the robot's own rules.
+                None => ToRobot::Proceed { reading: reading.stamp },
+            });
         }
         if asks_for_scans && !maps {
             self.request_scans();
@@ -304,14 +303,6 @@ impl Pilot {
         true
     }
 
-    /// With no plan, the tick is left to the robot's own rules.
-    fn command(&mut self, reading: Stamp, plan: Option<Plan>) {
-        self.send(&match plan {
-            Some(Plan { twist, .. }) => ToRobot::Command { reading, twist },
-            None => ToRobot::Proceed { reading },
-        });
-    }
-
     /// Queues an order. A stop goes out at once, ahead of all others, and overrules any arming.
     pub fn order(&mut self, order: Order) -> Ticket {
         let (is_stop, waiting) = (order == Order::Stop, self.outbox.len());
@@ -328,16 +319,14 @@ impl Pilot {
             let reading = self.latest.map(|latest| latest.stamp).unwrap_or_default();
             self.send(&ToRobot::Order { session: self.session, id, reading, order });
         }
-        if let Some(journal) = &mut self.journal {
-            journal.write(&Entry::Ordered { order, frames: &self.outbox[waiting..] });
-        }
+        Entry::Ordered { order, frames: &self.outbox[waiting..] }.write_to(&mut self.journal);
         ticket
     }
 
     /// Stops repeating an order that nobody waits for any more.
     pub fn cancel(&mut self, ticket: Ticket) {
         self.orders.cancel(ticket);
-        self.write_down(&Entry::Cancelled(ticket));
+        Entry::Cancelled(ticket).write_to(&mut self.journal);
     }
 
     fn send(&mut self, message: &ToRobot) {
@@ -356,7 +345,7 @@ impl Pilot {
     pub fn handle_sent(&mut self, count: usize) {
         self.outbox.drain(..count);
         if count > 0 {
-            self.write_down(&Entry::Sent { left: self.outbox.len() });
+            Entry::Sent { left: self.outbox.len() }.write_to(&mut self.journal);
         }
     }
 

@@ -56,7 +56,7 @@ pub struct Memory {
     pub(crate) policy: Policy,
     pub(crate) scans: Scans,
     /// The look-ahead pilot's part, once the robot has one.
-    pub(crate) planner_slot: Option<Box<PlannerSlot>>,
+    pub(crate) slot: Option<Box<PlannerSlot>>,
     /// Whether it has been told that there is no planner slot for it.
     pub(crate) was_turned_away: bool,
 }
@@ -67,7 +67,7 @@ impl Memory {
             robot: robot.clone(),
             policy: Policy::new(robot),
             scans: Scans::default(),
-            planner_slot: None,
+            slot: None,
             was_turned_away: false,
         }
     }

@@ -91,29 +91,26 @@ mod tests {
 
     #[test]
     fn robots_share_the_shortest_tick_and_one_that_leaves_frees_its_planner_slot() {
-        let mut planner_slots = PlannerSlots::default();
-        let mut taken = vec![planner_slots.take(&robot(100)), planner_slots.take(&robot(50))];
-        assert_eq!(planner_slots.budget().as_secs_f32().mul_add(1e3, 0.5) as u32, 10);
+        let mut slots = PlannerSlots::default();
+        let mut taken = vec![slots.take(&robot(100)), slots.take(&robot(50))];
+        assert_eq!(slots.budget().as_secs_f32().mul_add(1e3, 0.5) as u32, 10);
         taken.pop();
-        assert_eq!(planner_slots.budget().as_secs_f32().mul_add(1e3, 0.5) as u32, 40);
-        taken.extend((0..MAX_PLANNER_SLOTS).map(|_| planner_slots.take(&robot(100))));
+        assert_eq!(slots.budget().as_secs_f32().mul_add(1e3, 0.5) as u32, 40);
+        taken.extend((0..MAX_PLANNER_SLOTS).map(|_| slots.take(&robot(100))));
         assert_eq!(taken.iter().flatten().count(), MAX_PLANNER_SLOTS);
         taken.remove(0);
-        assert!(planner_slots.take(&robot(100)).is_some());
+        assert!(slots.take(&robot(100)).is_some());
     }
 
     #[test]
     fn the_count_settles_at_what_fits_the_budget_on_a_slow_machine_and_a_fast_one() {
-        let mut planner_slot = PlannerSlots::default().take(&robot(50)).unwrap();
+        let mut slot = PlannerSlots::default().take(&robot(50)).unwrap();
         let (fixed, budget) = (Duration::from_millis(2), Duration::from_millis(20));
         for (each_ns, fits) in [(1000, 18_000), (100_000, 180), (10, 65_536), (9_000_000, 8)] {
             for _ in 0..60 {
-                planner_slot.pace(
-                    fixed + Duration::from_nanos(each_ns) * planner_slot.rollouts as u32,
-                    budget,
-                );
+                slot.pace(fixed + Duration::from_nanos(each_ns) * slot.rollouts as u32, budget);
             }
-            assert!(planner_slot.rollouts.abs_diff(fits) <= fits / 50, "{}", planner_slot.rollouts);
+            assert!(slot.rollouts.abs_diff(fits) <= fits / 50, "{}", slot.rollouts);
         }
     }
 }

@@ -77,7 +77,7 @@ pub struct Rulebook {
     backend: Backend,
     /// The first is for any robot that has none of its own.
     rule_sets: Vec<LoadedRules>,
-    planner_slots: PlannerSlots,
+    slots: PlannerSlots,
     /// What ticks are given, whatever the clock says and however many planner slots are free.
     grant: Option<Grant>,
 }
@@ -95,17 +95,13 @@ impl Rulebook {
         method: Method,
     ) -> Result<Self, RulebookError> {
         let rule_sets = vec![LoadedRules::new(None, rules, backend, method)?];
-        Ok(Self { method, backend, rule_sets, planner_slots: PlannerSlots::default(), grant: None })
+        Ok(Self { method, backend, rule_sets, slots: PlannerSlots::default(), grant: None })
     }
 
     /// Makes other `rules` ready, for the robots with this name.
     pub fn add(&mut self, robot: &str, rules: &SteeringRules) -> Result<(), RulebookError> {
-        self.rule_sets.push(LoadedRules::new(
-            Some(robot.into()),
-            rules,
-            self.backend,
-            self.method,
-        )?);
+        let loaded = LoadedRules::new(Some(robot.into()), rules, self.backend, self.method)?;
+        self.rule_sets.push(loaded);
         Ok(())
     }
 
@@ -147,11 +143,9 @@ impl Rulebook {
     /// Finds the robot a planner slot if it needs one, and says so once if there is none.
     fn assign_slot(&mut self, memory: &mut Memory) {
         let may_have_one = self.grant.is_none_or(|grant| grant.has_map);
-        if self.keeps_a_map() && may_have_one && memory.planner_slot.is_none() {
-            memory.planner_slot = self.planner_slots.take(&memory.robot);
-            if memory.planner_slot.is_none()
-                && !std::mem::replace(&mut memory.was_turned_away, true)
-            {
+        if self.keeps_a_map() && may_have_one && memory.slot.is_none() {
+            memory.slot = self.slots.take(&memory.robot);
+            if memory.slot.is_none() && !std::mem::replace(&mut memory.was_turned_away, true) {
                 log::warn!(
                     "{MAX_PLANNER_SLOTS} robots have a map already, so the next steers by its sectors"
                 );
@@ -165,26 +159,22 @@ impl Planner for Rulebook {
         self.assign_slot(memory);
         let (began, rule_set) = (Instant::now(), self.own_rules(&memory.robot).unwrap_or(0));
         let rule_set = &mut self.rule_sets[rule_set];
-        let Some(planner_slot) = &mut memory.planner_slot else {
+        let Some(slot) = &mut memory.slot else {
             return rule_set.react(memory, reading, self.method == Method::Nearest);
         };
         while let (Some(scan), Sensor::Lidar(lidar)) = (memory.scans.poll(), &memory.robot.sensor) {
             let (stride, [_, time_ms]) = (scan.head.stride.into(), scan.head.taken_ms);
-            planner_slot.navigator.handle_scan(&scan.sweep(lidar), stride, time_ms);
+            slot.navigator.handle_scan(&scan.sweep(lidar), stride, time_ms);
         }
         let Some((rollouts, effort)) = &mut rule_set.rollouts else {
-            return planner_slot
-                .navigator
-                .steer(&report(reading), Search::DynamicWindow)
-                .map(Plan::from);
+            return slot.navigator.steer(&report(reading), Search::DynamicWindow).map(Plan::from);
         };
         let fixed = self.grant.map(|grant| grant.rollouts).or(effort.rollouts);
-        let work = Work { rollouts: fixed.unwrap_or(planner_slot.rollouts), steps: effort.steps };
-        let command =
-            planner_slot.navigator.steer(&report(reading), Search::Rollouts(rollouts, work))?;
-        let rollouts = planner_slot.navigator.rollouts();
+        let work = Work { rollouts: fixed.unwrap_or(slot.rollouts), steps: effort.steps };
+        let command = slot.navigator.steer(&report(reading), Search::Rollouts(rollouts, work))?;
+        let rollouts = slot.navigator.rollouts();
         if fixed.is_none() && rollouts > 0 {
-            planner_slot.pace(began.elapsed(), self.planner_slots.budget());
+            slot.pace(began.elapsed(), self.slots.budget());
         }
         Ok(Plan { rollouts, ..command.into() })
     }
@@ -199,8 +189,8 @@ impl Planner for Rulebook {
 
     fn paths(&mut self, memory: &Memory) -> Result<Vec<Vec<Point>>, DeviceError> {
         let rule_set = self.own_rules(&memory.robot).unwrap_or(0);
-        match (&memory.planner_slot, &mut self.rule_sets[rule_set].rollouts) {
-            (Some(planner_slot), Some((rollouts, _))) => planner_slot.navigator.paths(rollouts),
+        match (&memory.slot, &mut self.rule_sets[rule_set].rollouts) {
+            (Some(slot), Some((rollouts, _))) => slot.navigator.paths(rollouts),
             _ => Ok(Vec::new()),
         }
     }

@@ -38,13 +38,7 @@ pub enum Mismatch {
     SlowLink(#[from] SlowLink),
 }
 
-fn remedy(theirs: u8) -> &'static str {
-    if theirs < VERSION {
-        concat!("reflash the robot with the firmware of Sidestep ", env!("CARGO_PKG_VERSION"))
-    } else {
-        concat!(
-            "update this host, or reflash the robot with the firmware of Sidestep ",
-            env!("CARGO_PKG_VERSION")
-        )
-    }
+fn remedy(theirs: u8) -> String {
+    let update = if theirs < VERSION { "" } else { "update this host, or " };
+    format!("{update}reflash the robot with the firmware of Sidestep {}", env!("CARGO_PKG_VERSION"))
 }

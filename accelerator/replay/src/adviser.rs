@@ -23,19 +23,18 @@ pub(super) type Scene<'a> = (&'a Sectors, Point);
 
 /// One rule base's answer to one scan.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Advice {
+pub(crate) struct Advice {
     /// The fused turn away from obstacles, if the rules give one.
     pub deviation_rad: Option<f32>,
     /// The command that the host pilot would send.
     pub command: Twist,
     /// Whether that is to stop because the rules gave no answer.
     pub is_unfired: bool,
-    /// How the rules were shown the sectors.
     pub outlook: Outlook,
 }
 
 /// The host pilot's policy, by one rule base.
-pub struct Adviser {
+pub(crate) struct Adviser {
     compiled: Compiled,
     bindings: Bindings,
     memo: Memo,
@@ -45,7 +44,6 @@ pub struct Adviser {
 }
 
 impl Adviser {
-    /// Makes `rules` ready on `backend`, for `robot`.
     pub fn new(
         rules: &SteeringRules,
         robot: &Robot,

@@ -9,14 +9,15 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use sidestep_data::report::Report;
-use sidestep_data::{Entry, Log, Tally};
+use sidestep_data::{Log, Tally};
 use sidestep_formats::{SteeringRules, default_rules};
 use sidestep_fuzzy::Backend;
 use sidestep_protocol::Point;
 use sidestep_view::{Origin, ReportFile, Stage};
 
 use self::rows::Rows;
-use crate::{Adviser, Findings, Replay, Step};
+use crate::findings::Findings;
+use crate::{Adviser, Replay, Step};
 
 /// Reading goes on this long after the end of the window, since a log's times may be a little out of order.
 pub(crate) const OVERRUN_S: f64 = 2.0;
@@ -96,14 +97,7 @@ fn play(
         Replay::new(log.robot(), log.knows_robot(), onboard.image(), advisers, goal, watch)?;
     let (end_s, mut played) = (window_s.end() + OVERRUN_S, Ok(()));
     let tally = log.read(|time_s, entry| {
-        match entry {
-            Entry::Scan { scan, beams, .. } => played = replay.handle_scan(time_s, scan, beams),
-            Entry::Echo { sonar, mount, range, .. } => {
-                played = replay.handle_echo(time_s, sonar, mount, range)
-            }
-            Entry::Odometry { pose, twist } => replay.handle_odometry(time_s, pose, twist),
-            Entry::Command(command) => replay.handle_command(time_s, command),
-        }
+        played = replay.handle_entry(time_s, entry);
         if played.is_ok() && time_s <= end_s {
             ControlFlow::Continue(())
         } else {

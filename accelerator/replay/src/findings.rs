@@ -11,18 +11,12 @@ const ONE_EVENT_S: f64 = 2.0;
 
 /// What is kept of a step.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Moment {
-    /// The log's time.
+pub(crate) struct Moment {
     pub time_s: f64,
-    /// Where the log's robot was.
     pub pose: Pose,
-    /// How it moved.
     pub twist: Twist,
-    /// How near the returns were.
     pub proximity: Proximity,
-    /// The log's command.
     pub command: Option<Twist>,
-    /// What the guard made of it.
     pub verdict: Option<Verdict>,
     /// What the first two rule bases ask for.
     pub advice: [Option<Advice>; 2],
@@ -37,7 +31,7 @@ impl From<&Step<'_>> for Moment {
 
 /// The few gravest events of one kind.
 #[derive(Clone, Debug, Default)]
-pub struct Highlights {
+pub(crate) struct Highlights {
     /// How many steps were of that kind.
     pub count: u64,
     /// By their scores, the least first.
@@ -65,11 +59,10 @@ impl Highlights {
 
 /// Counts and highlights of the steps that it has been shown.
 #[derive(Clone, Debug, Default)]
-pub struct Findings {
+pub(crate) struct Findings {
     /// The robot's top speed and turn rate, by which velocities are compared.
     top: Twist,
     knows_body: bool,
-    /// How many steps there were.
     pub scans: u64,
     /// How many had no beams.
     pub empty: u64,
@@ -79,15 +72,12 @@ pub struct Findings {
     pub commanded: u64,
     /// How many got no answer from the first rule base.
     pub unfired: u64,
-    /// The earliest and the latest time.
     pub span_s: Option<(f64, f64)>,
     /// The step with the least range.
     pub nearest: Option<Moment>,
     /// The least gaps, or if the robot's body is not known, the least ranges.
     pub approaches: Highlights,
-    /// The shortest times to collision.
     pub collisions: Highlights,
-    /// The deepest cuts of the log's commands.
     pub cuts: Highlights,
     /// Each cause for which the controller would have stopped, when it first did, and in how many
     /// steps.
@@ -97,12 +87,20 @@ pub struct Findings {
 }
 
 impl Findings {
-    /// Nothing yet, for a robot with this `top` speed and turn rate.
+    /// Each kind of event, with its title in a report.
+    pub fn by_kind(&self) -> [(&'static str, &Highlights); 4] {
+        [
+            ("Closest approaches", &self.approaches),
+            ("Shortest times to collision", &self.collisions),
+            ("Deepest cuts by the guard", &self.cuts),
+            ("Widest disagreements", &self.disagreements),
+        ]
+    }
+
     pub fn new(top: Twist, knows_body: bool) -> Self {
         Self { top, knows_body, ..Self::default() }
     }
 
-    /// Takes the next step.
     pub fn add(&mut self, step: &Step) {
         let Step { time_s, proximity, verdict, advice, .. } = *step;
         self.scans += 1;

@@ -27,21 +27,21 @@ mod track;
 mod verify_file;
 
 use sidestep_controller::{Setup, SetupError};
+use sidestep_data::Entry;
 use sidestep_fuzzy::DeviceError;
-use sidestep_protocol::{Point, Pose, Range, Reading, Robot, Scan, Sensor, Sonars, Twist};
-use sidestep_ros_messages::{Beams, Mount};
+use sidestep_protocol::{Point, Pose, Reading, Robot, Scan, Sensor, Sonars, Twist};
+use sidestep_ros_messages::Mount;
 
-pub use crate::adviser::{Advice, Adviser};
+use crate::adviser::{Advice, Adviser};
 pub use crate::explain::{Explanation, returns};
-pub use crate::findings::{Findings, Highlights, Moment};
+
 pub use crate::play::play;
-pub use crate::player::{Played, Player};
-pub use crate::proximity::{Proximity, Return};
+pub use crate::player::Player;
+use crate::proximity::{Proximity, Return};
 pub use crate::recording_file::{JournalSink, Recorded, RecordingFile, in_real_time};
 pub use crate::recording_folder::RecordingFolder;
 use crate::session::{Event, Sensed, Session, Stretch};
-use crate::shadow_controller::ShadowController;
-pub use crate::shadow_controller::Verdict;
+use crate::shadow_controller::{ShadowController, Verdict};
 pub use crate::verify_file::{recorded_robot, verify_file};
 
 /// With no goal given, it is this far straight ahead of wherever the robot is.
@@ -53,20 +53,14 @@ const MAX_STALL_MS: u16 = 2000;
 
 /// One scan, or one round of the lidars or sonars, and what was made of it.
 #[derive(Clone, Copy, Debug)]
-pub struct Step<'a> {
-    /// The log's time.
+struct Step<'a> {
     pub time_s: f64,
     /// Whether the scan has no beams.
     pub is_empty: bool,
-    /// Where the log's robot was.
     pub pose: Pose,
-    /// How it moved.
     pub twist: Twist,
-    /// Every return.
     pub returns: &'a [Return],
-    /// How near they were.
     pub proximity: Proximity,
-    /// What the controller sensed.
     pub reading: &'a Reading,
     /// The log's command, once there is one: that of the verdict, or else the latest.
     pub command: Option<Twist>,
@@ -88,7 +82,7 @@ struct Round {
 
 /// Plays a log's entries, and shows each [`Step`] to `watch`. Steps come in order and on the
 /// caller's thread, but some way behind the entries, so end with [`Self::finish`].
-pub struct Replay<W> {
+struct Replay<W> {
     robot: Robot,
     knows_body: bool,
     goal: Option<Point>,
@@ -121,7 +115,7 @@ impl<W: FnMut(&Step)> Replay<W> {
             robot: robot.clone(),
             knows_body,
             goal,
-            session: Session::start(ShadowController::new(robot, onboard)?, knows_body),
+            session: Session::start(ShadowController::new(robot, onboard, knows_body)?),
             stretch: Stretch::default(),
             advisers,
             returns: Vec::new(),
@@ -131,48 +125,31 @@ impl<W: FnMut(&Step)> Replay<W> {
         })
     }
 
-    /// Takes the robot's pose and velocity.
-    pub fn handle_odometry(&mut self, time_s: f64, pose: Pose, twist: Twist) {
-        self.add(time_s, Event::Odometry(pose, twist));
-    }
-
-    /// Takes one of the log's commands, which holds until the next.
-    pub fn handle_command(&mut self, time_s: f64, command: Twist) {
-        self.add(time_s, Event::Command(command));
-    }
-
-    /// Takes one lidar's `beams`, and the `scan` that the controller is to have for them.
-    pub fn handle_scan(
-        &mut self,
-        time_s: f64,
-        scan: Scan,
-        beams: Beams,
-    ) -> Result<(), DeviceError> {
-        let Sensor::Lidar(lidar) = self.robot.sensor else { return Ok(()) };
-        let Scan { first_rad, step_rad, ranges } = scan;
-        self.begin(beams.lidar);
-        self.stretch.ranges.extend_from_slice(ranges);
-        self.add(time_s, Event::Scan { first_rad, step_rad, beams: ranges.len() });
-        self.returns.extend(Return::of_scan(beams, lidar.min_range_m));
-        self.round.has_ranges |= !ranges.is_empty();
-        self.end(time_s, beams.lidar, beams.lidars)
-    }
-
-    /// Takes the echo of a sonar that is at `mount`.
-    pub fn handle_echo(
-        &mut self,
-        time_s: f64,
-        sonar: usize,
-        mount: Pose,
-        range: Range,
-    ) -> Result<(), DeviceError> {
-        let Sensor::Sonars(sonars) = &self.robot.sensor else { return Ok(()) };
-        let (count, echo) = (sonars.mounts.len(), Return::of_echo(sonars, mount, range));
-        self.begin(sonar);
-        self.add(time_s, Event::Echo { sonar, mount, range });
-        self.returns.extend(echo);
-        self.round.has_ranges = true;
-        self.end(time_s, sonar, count)
+    /// Takes the log's next entry. Ranges from a kind of sensor that the robot lacks are ignored.
+    pub fn handle_entry(&mut self, time_s: f64, entry: Entry) -> Result<(), DeviceError> {
+        match (entry, &self.robot.sensor) {
+            (Entry::Odometry { pose, twist }, _) => self.add(time_s, Event::Odometry(pose, twist)),
+            (Entry::Command(command), _) => self.add(time_s, Event::Command(command)),
+            (Entry::Scan { scan, beams, .. }, &Sensor::Lidar(lidar)) => {
+                let Scan { first_rad, step_rad, ranges } = scan;
+                self.begin(beams.lidar);
+                self.stretch.ranges.extend_from_slice(ranges);
+                self.add(time_s, Event::Scan { first_rad, step_rad, beams: ranges.len() });
+                self.returns.extend(Return::of_scan(beams, lidar.min_range_m));
+                self.round.has_ranges |= !ranges.is_empty();
+                return self.end(time_s, beams.lidar, beams.lidars);
+            }
+            (Entry::Echo { sonar, mount, range, .. }, Sensor::Sonars(sonars)) => {
+                let (count, echo) = (sonars.mounts.len(), Return::of_echo(sonars, mount, range));
+                self.begin(sonar);
+                self.add(time_s, Event::Echo { sonar, mount, range });
+                self.returns.extend(echo);
+                self.round.has_ranges = true;
+                return self.end(time_s, sonar, count);
+            }
+            _ => {}
+        }
+        Ok(())
     }
 
     /// Makes a step if this sensor is heard again.

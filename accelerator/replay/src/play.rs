@@ -13,8 +13,9 @@ use sidestep_data::{Entry, Log};
 use sidestep_fuzzy::Backend;
 use sidestep_protocol::State;
 
+use crate::Player;
 use crate::explain::OVERRUN_S;
-use crate::{Played, Player};
+use crate::player::Played;
 
 /// How often the socket is read between ticks.
 const POLL: Duration = Duration::from_millis(1);
@@ -71,7 +72,7 @@ impl<F: Fn() -> bool> Link<F> {
         if (self.interrupted)() {
             return Err(Halt::Interrupted);
         }
-        if player.played().ticks > 0 {
+        if player.played.ticks > 0 {
             self.listen(player, self.due, |_| false)?;
         }
         player.tick();
@@ -82,7 +83,7 @@ impl<F: Fn() -> bool> Link<F> {
             log::info!("{state}");
         }
         let mut bytes = Vec::new();
-        while let Some(frame) = player.poll_transmit() {
+        while let Some(frame) = player.controller.poll_transmit() {
             bytes.extend_from_slice(&frame);
         }
         // As on a UART, what a full socket will not take is lost.
@@ -129,16 +130,16 @@ pub fn play(
             ControlFlow::Break(())
         }
     })?;
-    let has_played = player.played().scans > 0 || ended.is_err();
+    let has_played = player.played.scans > 0 || ended.is_err();
     ensure!(has_played, "{} has no scan between --from and --to", path.display());
     // The last scan has not had its tick yet.
     ended = ended.and_then(|()| link.tick(&mut player));
-    if !matches!(ended, Err(Halt::Lost(_))) && player.played().ticks > 0 {
+    if !matches!(ended, Err(Halt::Lost(_))) && player.played.ticks > 0 {
         let end = Instant::now() + LAST_WAIT;
         ended = link.listen(&mut player, end, |player| !player.is_waiting()).and(ended);
     }
 
-    let played = player.played();
+    let played = player.played;
     let is_answered = player.reading().session != 0 && (played.commands > 0 || played.asked == 0);
     let outcome = match &ended {
         Err(Halt::Lost(error)) => {
@@ -182,16 +183,12 @@ fn take(
     entry: Entry,
     is_in_window: bool,
 ) -> Result<(), Halt> {
-    player.handle_time(time_s);
+    player.clock.advance(time_s);
     while player.is_tick_due() {
         link.tick(player)?;
     }
-    match entry {
-        Entry::Scan { .. } | Entry::Echo { .. } if !is_in_window => {}
-        Entry::Scan { scan, beams, .. } => player.handle_scan(beams.lidar, scan),
-        Entry::Echo { sonar, mount, range, .. } => player.handle_echo(sonar, mount, range),
-        Entry::Odometry { pose, twist } => player.handle_odometry(pose, twist),
-        Entry::Command(command) => player.handle_command(command),
+    if is_in_window || !matches!(entry, Entry::Scan { .. } | Entry::Echo { .. }) {
+        player.handle_entry(entry);
     }
     Ok(())
 }

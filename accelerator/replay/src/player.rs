@@ -4,9 +4,9 @@
 //! [`Player::tick`] for as long as one [is due](Player::is_tick_due), a period after the last.
 
 use sidestep_controller::{Controller, RuleMemory, SetupError};
+use sidestep_data::Entry;
 use sidestep_protocol::{
-    Deframer, Encoded, Goal, PilotKind, Pose, Range, Reading, Refusal, Robot, Scan, Sonars, Source,
-    Stamp, ToRobot, Twist,
+    Deframer, Goal, PilotKind, Reading, Refusal, Robot, Sonars, Source, Stamp, ToRobot,
 };
 
 use super::track::{Clock, Track};
@@ -14,7 +14,7 @@ use super::{remount, riding_setup};
 
 /// What was played, and what the host answered.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Played {
+pub(crate) struct Played {
     /// The scans, or rounds of the lidars or sonars.
     pub scans: u64,
     /// The ticks, each of which sent a reading.
@@ -44,9 +44,9 @@ pub struct Player<'a> {
     onboard: &'a [u32],
     boot: u32,
     goal: Goal,
-    clock: Clock,
+    pub(crate) clock: Clock,
     track: Track,
-    controller: Box<Controller>,
+    pub(crate) controller: Box<Controller>,
     /// The time of the next tick, once the robot is switched on.
     due_ms: Option<u64>,
     /// The sensors that have been heard in this round.
@@ -54,7 +54,7 @@ pub struct Player<'a> {
     deframer: Deframer,
     /// The newest reading that has a command.
     answered: Stamp,
-    played: Played,
+    pub(crate) played: Played,
 }
 
 impl<'a> Player<'a> {
@@ -84,51 +84,35 @@ impl<'a> Player<'a> {
         })
     }
 
-    /// Moves on to the time of the next entry.
-    pub fn handle_time(&mut self, time_s: f64) {
-        self.clock.advance(time_s);
-    }
-
-    /// Takes the robot's pose and velocity.
-    pub fn handle_odometry(&mut self, pose: Pose, twist: Twist) {
-        self.track.handle_odometry(self.clock.now_ms(), pose, twist);
-    }
-
-    /// Takes one of the log's commands, which moves a robot that has no odometry.
-    pub fn handle_command(&mut self, command: Twist) {
-        self.track.handle_command(self.clock.now_ms(), command);
-    }
-
-    /// Takes the scan that the lidar with this index has brought.
-    pub fn handle_scan(&mut self, lidar: usize, scan: Scan) {
-        let now_ms = self.sense();
-        self.controller.handle_scan(scan, [now_ms; 2]);
-        self.count(lidar);
-    }
-
-    /// Takes the echo of a sonar that is at `mount`. If it has moved, the robot restarts.
-    pub fn handle_echo(&mut self, sonar: usize, mount: Pose, range: Range) {
-        if remount(&mut self.robot, sonar, mount) {
-            (self.boot, self.due_ms, self.answered) =
-                (self.boot.wrapping_add(1), None, Stamp::default());
+    /// Takes the entry that the clock has been advanced to. If a sonar has moved, the robot restarts.
+    pub(crate) fn handle_entry(&mut self, entry: Entry) {
+        let now_ms = self.clock.now_ms();
+        match entry {
+            Entry::Odometry { pose, twist } => self.track.handle_odometry(now_ms, pose, twist),
+            Entry::Command(command) => self.track.handle_command(now_ms, command),
+            Entry::Scan { scan, beams, .. } => {
+                self.prepare_for_range(beams.lidar, now_ms);
+                self.controller.handle_scan(scan, [now_ms as u32; 2]);
+            }
+            Entry::Echo { sonar, mount, range, .. } => {
+                if remount(&mut self.robot, sonar, mount) {
+                    self.boot = self.boot.wrapping_add(1);
+                    (self.due_ms, self.answered) = (None, Stamp::default());
+                }
+                self.prepare_for_range(sonar, now_ms);
+                self.controller.handle_echo(sonar, range, now_ms as u32);
+            }
         }
-        let now_ms = self.sense();
-        self.controller.handle_echo(sonar, range, now_ms);
-        self.count(sonar);
     }
 
-    /// A round begins when a sensor is heard again.
-    fn count(&mut self, sensor: usize) {
+    /// Counts the range, boots the controller if it is the first, and updates its odometry.
+    fn prepare_for_range(&mut self, sensor: usize, now_ms: u64) {
+        // A round begins when a sensor is heard again.
         if self.round[sensor] || self.played.scans == 0 {
             self.round.fill(false);
             self.played.scans += 1;
         }
         self.round[sensor] = true;
-    }
-
-    /// Brings the robot to where it took a range, and returns the time.
-    fn sense(&mut self) -> u32 {
-        let now_ms = self.clock.now_ms();
         if self.due_ms.is_none() {
             let mut setup = riding_setup(&self.robot, self.onboard, self.boot);
             setup.start = self.track.at(now_ms).0;
@@ -138,7 +122,6 @@ impl<'a> Player<'a> {
             self.due_ms = Some(now_ms);
         }
         self.place(now_ms);
-        now_ms as u32
     }
 
     fn place(&mut self, now_ms: u64) {
@@ -162,11 +145,6 @@ impl<'a> Player<'a> {
         self.played.asked += u64::from(session != 0 && pilot == PilotKind::Host);
         self.played.host_ticks += u64::from(source == Source::Host);
         self.played.guard_ticks += u64::from(source == Source::Host && guarded);
-    }
-
-    /// The next frame for the host. Call it straight after each tick, until it gives `None`.
-    pub fn poll_transmit(&mut self) -> Option<Encoded> {
-        self.controller.poll_transmit()
     }
 
     /// Takes bytes that came from the host so long after the last tick.
@@ -194,10 +172,5 @@ impl<'a> Player<'a> {
     /// The reading of the last tick.
     pub fn reading(&self) -> &Reading {
         self.controller.reading()
-    }
-
-    /// The counts so far.
-    pub fn played(&self) -> Played {
-        self.played
     }
 }

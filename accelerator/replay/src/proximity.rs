@@ -10,7 +10,7 @@ const PRECISION_S: f32 = 0.01;
 
 /// Something that a sensor found, in the robot's frame.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Return {
+pub(crate) struct Return {
     /// The range that was measured, as seen from above. What is too close to measure is put at
     /// the least range.
     pub range_m: f32,
@@ -51,7 +51,7 @@ impl Return {
 
 /// How near the returns of one scan were.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Proximity {
+pub(crate) struct Proximity {
     /// The one with the least range.
     pub nearest: Option<Return>,
     /// The least gap from the footprint to one outside it.

@@ -6,10 +6,9 @@
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::JoinHandle;
 
-use sidestep_protocol::{Pose, Range, Reading, Scan, Twist};
+use sidestep_protocol::{Pose, Range, Reading, Twist};
 
 use super::shadow_controller::ShadowController;
-use super::track::{Clock, Track};
 use super::{Return, Verdict};
 
 /// A stretch ends at this many events or beams, which bounds its memory.
@@ -82,19 +81,12 @@ pub(super) struct Session {
 }
 
 impl Session {
-    /// The controller is given the log's commands only if it `judges` them.
-    pub fn start(shadow_controller: ShadowController, judges: bool) -> Self {
+    pub fn start(mut shadow: ShadowController) -> Self {
         let ((ahead, waiting), (done, ridden)) = (channel::<Stretch>(), channel());
-        let mut session_controller = SessionController {
-            clock: Clock::default(),
-            track: Track::default(),
-            shadow_controller,
-            judges,
-            command: None,
-        };
+
         let thread = std::thread::spawn(move || {
             for mut stretch in waiting {
-                session_controller.session(&mut stretch);
+                shadow.run(&mut stretch);
                 if done.send(stretch).is_err() {
                     break;
                 }
@@ -120,63 +112,5 @@ impl Session {
             std::panic::resume_unwind(panic);
         }
         stretch
-    }
-}
-
-struct SessionController {
-    clock: Clock,
-    track: Track,
-    shadow_controller: ShadowController,
-    judges: bool,
-    command: Option<Twist>,
-}
-
-impl SessionController {
-    fn session(&mut self, Stretch { events, ranges, sensed, .. }: &mut Stretch) {
-        let (Self { clock, track, shadow_controller, judges, command }, mut rest) =
-            (self, &ranges[..]);
-        for &(time_s, ref event) in &*events {
-            // A step may end a round of the sonars after later entries, and takes no time of its
-            // own.
-            if !matches!(event, Event::Step { .. }) {
-                shadow_controller.catch_up(track, clock.advance(time_s));
-            }
-            let now_ms = clock.now_ms();
-            match *event {
-                Event::Odometry(pose, twist) => track.handle_odometry(now_ms, pose, twist),
-                Event::Command(twist) => {
-                    track.handle_command(now_ms, twist);
-                    *command = Some(twist);
-                    if *judges {
-                        shadow_controller.handle_command(twist);
-                    }
-                }
-                Event::Scan { first_rad, step_rad, beams } => {
-                    let ranges;
-                    (ranges, rest) = rest.split_at(beams);
-                    shadow_controller.handle_scan(
-                        Scan { first_rad, step_rad, ranges },
-                        track,
-                        now_ms,
-                    );
-                }
-                Event::Echo { sonar, mount, range } => {
-                    shadow_controller.handle_echo(sonar, mount, range, track, now_ms);
-                }
-                Event::Step { .. } => {
-                    shadow_controller.tick(track, now_ms);
-                    let ((pose, twist), verdict) =
-                        (track.at(now_ms), shadow_controller.poll_verdict());
-                    let command = verdict.map(|verdict| verdict.asked).or(*command);
-                    sensed.push(Sensed {
-                        pose,
-                        twist,
-                        reading: *shadow_controller.reading(),
-                        command,
-                        verdict,
-                    });
-                }
-            }
-        }
     }
 }

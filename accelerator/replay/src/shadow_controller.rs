@@ -8,12 +8,14 @@ use sidestep_protocol::{
 
 use super::track::Track;
 use super::{apart, remount, riding_setup};
+use crate::session::{Event, Sensed, Stretch};
+use crate::track::Clock;
 
 const SESSION: u32 = 1;
 
 /// What the controller made of one of the log's commands.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Verdict {
+pub(crate) struct Verdict {
     /// The log's command.
     pub asked: Twist,
     /// What would have gone to the motors, within the robot's limits of speed and acceleration.
@@ -28,6 +30,10 @@ pub(super) struct ShadowController {
     controller: Box<Controller>,
     robot: Robot,
     onboard: Vec<u32>,
+    /// Whether the controller is given the log's commands, so that its guard checks them.
+    checks_commands: bool,
+    clock: Clock,
+    track: Track,
     /// Each sonar's last echo, and its time.
     echoes: [Option<(Range, u32)>; Sonars::MAX],
     tick_ms: u64,
@@ -37,7 +43,9 @@ pub(super) struct ShadowController {
     /// Where it was when the log's odometry began, in its own frame and in the log's.
     anchor: Option<[Pose; 2]>,
     orders: u32,
+    /// The log's latest command.
     command: Option<Twist>,
+    /// The deepest cut since the last step, or else the latest verdict, with the first stop.
     verdict: Option<Verdict>,
 }
 
@@ -61,11 +69,14 @@ fn boot(
 }
 
 impl ShadowController {
-    pub fn new(robot: &Robot, onboard: &[u32]) -> Result<Self, SetupError> {
+    pub fn new(robot: &Robot, onboard: &[u32], checks_commands: bool) -> Result<Self, SetupError> {
         Ok(Self {
             controller: boot(robot, onboard, Pose::default(), 0)?,
             robot: robot.clone(),
             onboard: onboard.into(),
+            checks_commands,
+            clock: Clock::default(),
+            track: Track::default(),
             echoes: Default::default(),
             tick_ms: robot.tick_ms.into(),
             ticked_ms: None,
@@ -77,30 +88,51 @@ impl ShadowController {
         })
     }
 
-    pub fn handle_command(&mut self, command: Twist) {
-        self.command = Some(command);
+    /// Plays the events, and adds to `sensed` for each step among them.
+    pub fn run(&mut self, Stretch { events, ranges, sensed, .. }: &mut Stretch) {
+        let mut rest = &ranges[..];
+        for &(time_s, ref event) in &*events {
+            // A step may end a round of the sonars after later entries, so it does not advance the clock.
+            if !matches!(event, Event::Step { .. }) {
+                self.clock.advance(time_s);
+                self.catch_up();
+            }
+            let now_ms = self.clock.now_ms();
+            match *event {
+                Event::Odometry(pose, twist) => self.track.handle_odometry(now_ms, pose, twist),
+                Event::Command(twist) => {
+                    self.track.handle_command(now_ms, twist);
+                    self.command = Some(twist);
+                }
+                Event::Scan { first_rad, step_rad, beams } => {
+                    let ranges;
+                    (ranges, rest) = rest.split_at(beams);
+                    self.place(now_ms);
+                    let scan = Scan { first_rad, step_rad, ranges };
+                    self.controller.handle_scan(scan, [now_ms as u32; 2]);
+                }
+                Event::Echo { sonar, mount, range } => {
+                    self.handle_echo(sonar, mount, range, now_ms)
+                }
+                Event::Step { .. } => {
+                    self.tick(now_ms);
+                    let ((pose, twist), verdict) = (self.track.at(now_ms), self.verdict.take());
+                    let command = verdict.map(|verdict| verdict.asked).or(self.command);
+                    let reading = *self.controller.reading();
+                    sensed.push(Sensed { pose, twist, reading, command, verdict });
+                }
+            }
+        }
     }
 
-    pub fn handle_scan(&mut self, scan: Scan, track: &Track, now_ms: u64) {
-        self.place(track, now_ms);
-        self.controller.handle_scan(scan, [now_ms as u32; 2]);
-    }
-
-    pub fn handle_echo(
-        &mut self,
-        sonar: usize,
-        mount: Pose,
-        range: Range,
-        track: &Track,
-        now_ms: u64,
-    ) {
-        self.place(track, now_ms);
+    fn handle_echo(&mut self, sonar: usize, mount: Pose, range: Range, now_ms: u64) {
+        self.place(now_ms);
         self.echoes[sonar] = Some((range, now_ms as u32));
         let mut sonars = sonar..=sonar;
         if remount(&mut self.robot, sonar, mount) {
             let booted = boot(&self.robot, &self.onboard, self.placed, now_ms as u32);
             (self.controller, self.ticked_ms) = (booted.expect("the robot is valid"), None);
-            self.place(track, now_ms);
+            self.place(now_ms);
             // The other sonars have not fallen silent.
             sonars = 0..=Sonars::MAX - 1;
         }
@@ -111,23 +143,25 @@ impl ShadowController {
 
     /// Runs the ticks that are due, but for one within half a tick of now: a scan brings its own.
     /// Between scans, only a command gives the controller anything to do.
-    pub fn catch_up(&mut self, track: &Track, now_ms: u64) {
+    fn catch_up(&mut self) {
         while let Some(due_ms) = self.ticked_ms.map(|ticked_ms| ticked_ms + self.tick_ms)
+            && self.checks_commands
             && self.command.is_some()
-            && due_ms + self.tick_ms / 2 <= now_ms
+            && due_ms + self.tick_ms / 2 <= self.clock.now_ms()
         {
-            self.tick(track, due_ms);
+            self.tick(due_ms);
         }
     }
 
-    pub fn tick(&mut self, track: &Track, now_ms: u64) {
-        self.place(track, now_ms);
+    fn tick(&mut self, now_ms: u64) {
+        let command = self.command.filter(|_| self.checks_commands);
+        self.place(now_ms);
         // An order to arm must name a reading, so the first command needs a tick before its own.
-        if self.ticked_ms.is_none() && self.command.is_some() {
+        if self.ticked_ms.is_none() && command.is_some() {
             self.controller.tick(now_ms as u32);
         }
-        let Reading { stamp: reading, state, .. } = *self.reading();
-        if let Some(twist) = self.command {
+        let Reading { stamp: reading, state, .. } = *self.controller.reading();
+        if let Some(twist) = command {
             if !state.is_armed() {
                 self.orders += 1;
                 let (session, id) = (SESSION, self.orders);
@@ -137,13 +171,13 @@ impl ShadowController {
         }
         self.controller.tick(now_ms as u32);
         self.ticked_ms = Some(now_ms);
-        if let Some(asked) = self.command {
+        if let Some(asked) = command {
             self.judge(asked);
         }
     }
 
     fn judge(&mut self, asked: Twist) {
-        let Reading { applied, guarded, source, state, .. } = *self.reading();
+        let Reading { applied, guarded, source, state, .. } = *self.controller.reading();
         let stop = match state {
             State::Stopped(cause) if cause != StopCause::Boot => Some(cause),
             _ => None,
@@ -157,24 +191,15 @@ impl ShadowController {
         self.verdict = Some(Verdict { stop: old.stop.or(stop), ..deeper });
     }
 
-    /// The deepest cut since the last call, or else the latest verdict, with the first stop.
-    pub fn poll_verdict(&mut self) -> Option<Verdict> {
-        self.verdict.take()
-    }
-
-    pub fn reading(&self) -> &Reading {
-        self.controller.reading()
-    }
-
     fn send(&mut self, message: &ToRobot, now_ms: u64) {
         self.controller.handle_bytes(&encode(message), now_ms as u32, |_| Err(Refusal::Storage));
     }
 
     /// Puts the controller where the log has the robot. The first odometry says where that has been
     /// all along, so it does not move the controller, whose guard would lose what it remembers.
-    fn place(&mut self, track: &Track, now_ms: u64) {
-        let (pose, twist) = track.at(now_ms);
-        self.placed = if track.has_odometry() {
+    fn place(&mut self, now_ms: u64) {
+        let (pose, twist) = self.track.at(now_ms);
+        self.placed = if self.track.has_odometry {
             let [own, logged] = *self.anchor.get_or_insert([self.placed, pose]);
             let since = logged.frame().to_inner(pose.position());
             own.then(Pose::new(since.x, since.y, pose.yaw - logged.yaw))

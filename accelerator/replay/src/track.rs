@@ -18,13 +18,12 @@ pub(super) struct Clock {
 }
 
 impl Clock {
-    pub fn advance(&mut self, time_s: f64) -> u64 {
+    pub fn advance(&mut self, time_s: f64) {
         let passed_s = time_s - *self.latest_s.get_or_insert(time_s);
         if !(-MAX_LATENESS_S..0.0).contains(&passed_s) {
             self.latest_s = Some(time_s);
             self.now_s += passed_s.clamp(0.0, MAX_PAUSE_S);
         }
-        self.now_ms()
     }
 
     pub fn now_ms(&self) -> u64 {
@@ -38,7 +37,7 @@ pub(super) struct Track {
     pose: Pose,
     twist: Twist,
     time_ms: u64,
-    has_odometry: bool,
+    pub has_odometry: bool,
 }
 
 impl Track {
@@ -47,17 +46,13 @@ impl Track {
     }
 
     pub fn handle_command(&mut self, now_ms: u64, command: Twist) {
-        if !self.has_odometry() {
+        if !self.has_odometry {
             (self.pose, self.twist, self.time_ms) = (self.at(now_ms).0, command, now_ms);
         }
     }
 
-    pub fn has_odometry(&self) -> bool {
-        self.has_odometry
-    }
-
     pub fn at(&self, now_ms: u64) -> (Pose, Twist) {
-        let most_ms = if self.has_odometry() { MAX_AHEAD_MS } else { u64::MAX };
+        let most_ms = if self.has_odometry { MAX_AHEAD_MS } else { u64::MAX };
         let ahead_s = 1e-3 * now_ms.saturating_sub(self.time_ms).min(most_ms) as f32;
         (self.pose.then(self.twist.arc(ahead_s)), self.twist)
     }

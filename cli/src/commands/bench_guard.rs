@@ -21,7 +21,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
-    let (drive, _) = args.robot.drive(&RulesFlag::new(None), PilotChoice::Host)?;
+    let (drive, _) = args.robot.drive(&RulesFlag::new(None, None), PilotChoice::Host)?;
     let courses = args.worlds.load(&drive.robot, true, Some(args.timeout), common.seed)?;
     common.report(bench::guard(
         &drive,

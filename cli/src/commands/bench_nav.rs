@@ -92,7 +92,7 @@ fn variants(args: &Args) -> Result<Vec<Variant>> {
     for rules_index in 0..args.rules.len().max(1) {
         let path = args.rules.get(rules_index);
         let label = path.map_or("default".into(), |path| label(path, &args.rules));
-        let flag = RulesFlag::new(path.cloned()).bound_by(args.bind(rules_index).cloned());
+        let flag = RulesFlag::new(path.cloned(), args.bind(rules_index).cloned());
         let (drive, rules) = robot.drive(&flag, args.steering.pilot)?;
         for noise_index in 0..args.robot.noise.len().max(1) {
             let (label, rules, mut drive) = (label.clone(), rules.clone(), drive.clone());

@@ -20,6 +20,5 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let mut script = Vec::new();
     generate(args.shell, &mut Cli::command(), "sidestep", &mut script);
     let script = String::from_utf8(script)?;
-    common.print(&json!({ "script": script }), &script)?;
-    Ok(Aim::Met)
+    common.print(&json!({ "script": script }), &script)
 }

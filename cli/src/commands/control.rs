@@ -16,7 +16,7 @@ use sidestep_protocol::Robot;
 use crate::Aim;
 use crate::flags::{Common, RulesFlag, address, usual_daemon};
 use crate::output::files::Output;
-use crate::process::{Interrupts, outlive_signals};
+use crate::process::Interrupts;
 
 /// A connection has no owner until the daemon has accepted it.
 const ACCEPTED_WITHIN: Duration = Duration::from_millis(500);
@@ -91,7 +91,8 @@ fn check_host(authority: &Authority, ours: SocketAddr, theirs: SocketAddr) -> Re
 
 /// Is the process that outlives a controller.
 pub fn watch() -> Result<Aim> {
-    outlive_signals()?;
+    // It must end last, although a service manager signals all processes at once.
+    Interrupts::All.catch().map(drop)?;
     Ok(run_watchdog().map(|()| Aim::Met)?)
 }
 

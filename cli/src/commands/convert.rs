@@ -67,6 +67,5 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
             "shifts": shifts.iter().map(shift).collect::<Vec<_>>(),
         }),
         &format!("Wrote {}, which {verdict}.", path.display()),
-    )?;
-    Ok(Aim::Met)
+    )
 }

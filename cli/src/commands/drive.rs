@@ -147,7 +147,7 @@ fn simulate(args: &Args, common: &Common) -> Result<Report> {
         recording.iter_mut().for_each(RecordingFile::keep);
         files.add(sample);
     };
-    let summary = drive.run_on(target.get(), &course, common.seed, &mut rulebook, audience, watch);
+    let summary = drive.run_on(&mut *target, &course, common.seed, &mut rulebook, audience, watch);
     drop(keep);
     let (recorded, summary) = (recording.map(RecordingFile::finish), summary?);
     let mut report = files.finish(&course, drive.robot.footprint, &summary)?;

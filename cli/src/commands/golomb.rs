@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use clap::ValueEnum;
-use indicatif::ProgressBar;
 use serde_json::{Value, json};
 use sidestep_data::report::rounded;
 use sidestep_device::{Backend, Progress, Workload};
@@ -10,7 +9,7 @@ use sidestep_golomb::{Ending, Method, Outcome, Search, Settings};
 
 use crate::Aim;
 use crate::flags::Common;
-use crate::jobs::{Interrupt, Job, Via, Watch, bar_style};
+use crate::jobs::{Interrupt, Job, Via, Watch, progress_bar};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -68,7 +67,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     settings.validate()?;
 
     let interrupt = Interrupt::default();
-    let bar = ProgressBar::no_length().with_style(bar_style());
+    let bar = progress_bar();
     let watch = &mut |Progress { done, total, figure }, _: &str| {
         total.inspect(|&total| bar.set_length(total));
         figure.inspect(|length| bar.set_message(format!("the shortest so far is {length}")));

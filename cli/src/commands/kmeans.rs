@@ -16,7 +16,7 @@ use sidestep_kmeans::{Clusters, Settings, Start};
 pub use self::job::Clustering;
 use self::source::Source;
 use crate::Aim;
-use crate::flags::Common;
+use crate::flags::{Common, number_in};
 use crate::jobs::{Interrupt, Via};
 use crate::output::files::{Output, check_outputs, write_labels};
 
@@ -90,8 +90,8 @@ fn clusters(text: &str) -> Result<RangeInclusive<usize>, &'static str> {
     ends.map(|(least, most)| least..=most).ok_or("expected a count, or two as in 2..10")
 }
 
-fn radius(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|it| (0.01..=100.0).contains(it)).ok_or("expected from 0.01 to 100 m")
+fn radius(text: &str) -> Result<f64, String> {
+    number_in(text, 0.01..=100.0, "from 0.01 to 100 m")
 }
 
 impl Args {

@@ -65,8 +65,8 @@ pub fn stop(target: &Target, common: &Common) -> Result<Aim> {
     client.order(target.id, Order::Stop)?;
     // The stop is confirmed, even for a caller who cannot have the status.
     match client.status() {
-        Ok(status) => print(status, target.id, common),
-        Err(_) => Ok(common.print(&json!({}), "The stop is confirmed.").map(|()| Aim::Met)?),
+        Ok(status) => show(status, target.id, common),
+        Err(_) => common.print(&json!({}), "The stop is confirmed."),
     }
 }
 
@@ -78,21 +78,17 @@ pub fn goal(args: &GoalArgs, common: &Common) -> Result<Aim> {
 }
 
 pub fn status(daemon: &Daemon, common: &Common) -> Result<Aim> {
-    show(&mut daemon.connect()?, None, common)
+    show(daemon.connect()?.status()?, None, common)
 }
 
 fn give(target: &Target, order: Order, common: &Common) -> Result<Aim> {
     let mut client = target.daemon.connect()?;
     client.order(target.id, order)?;
-    show(&mut client, target.id, common)
+    show(client.status()?, target.id, common)
 }
 
 /// Prints the status of one robot, or of all, and that of the jobs.
-pub fn show(client: &mut Client, only: Option<u32>, common: &Common) -> Result<Aim> {
-    print(client.status()?, only, common)
-}
-
-fn print(mut status: Status, only: Option<u32>, common: &Common) -> Result<Aim> {
+pub fn show(mut status: Status, only: Option<u32>, common: &Common) -> Result<Aim> {
     status.robots.retain(|robot| only.is_none_or(|id| id == robot.id));
     let robots: Vec<Value> = status.robots.iter().map(to_json).collect();
     let jobs: Vec<Value> = status.jobs.iter().map(job_to_json).collect();
@@ -105,8 +101,7 @@ fn print(mut status: Status, only: Option<u32>, common: &Common) -> Result<Aim> 
     text.extend(status.warnings.iter().map(|warning| format!("Warning: {warning}\n")));
     let Status { backend, warnings, .. } = status;
     let json = json!({ "backend": backend, "robots": robots, "jobs": jobs, "warnings": warnings });
-    common.print(&json, &text)?;
-    Ok(Aim::Met)
+    common.print(&json, &text)
 }
 
 fn to_json(robot: &RobotStatus) -> Value {

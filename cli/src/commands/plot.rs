@@ -43,8 +43,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     common.print(
         &json!({ "backend": backend.to_string(), "output": path.to_string(), "over": over }),
         &format!("Wrote {path}: the terms, and each output over {}.", over.join(" and ")),
-    )?;
-    Ok(Aim::Met)
+    )
 }
 
 impl Args {

@@ -18,6 +18,5 @@ pub struct Args {
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let found = ROBOT_PRESETS.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(&args.name));
     let (name, file) = found.expect("only the presets' names are parsed");
-    common.print(&json!({ "name": name, "file": file }), file)?;
-    Ok(Aim::Met)
+    common.print(&json!({ "name": name, "file": file }), file)
 }

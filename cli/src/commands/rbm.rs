@@ -12,7 +12,6 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use indicatif::ProgressBar;
 use sidestep_data::{Dataset, read_model};
 use sidestep_device::{Backend, Progress};
 use sidestep_rbm::dbn::Model;
@@ -23,7 +22,7 @@ pub use self::score::Rating;
 pub use self::train::Lesson;
 use crate::Aim;
 use crate::flags::Common;
-use crate::jobs::{Job, Via, bar_style};
+use crate::jobs::{Job, Via, progress_bar};
 
 /// Data that takes more than this goes to a temporary file.
 const MAX_HELD_BYTES: usize = 256 << 20;
@@ -104,7 +103,7 @@ fn run_shown<J: Job>(
     common: &Common,
     wish: impl Fn() -> ControlFlow<()>,
 ) -> Result<(J::Output, Backend)> {
-    let bar = ProgressBar::no_length().with_style(bar_style());
+    let bar = progress_bar();
     let result = via.run(job, common, &mut |Progress { done, total, .. }, note| {
         total.inspect(|&total| bar.set_length(total));
         bar.set_message(note.to_owned());

@@ -95,8 +95,8 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
 
 fn explain(args: &Args, common: &Common) -> Result<Report> {
     let log = args.reading.open(&args.log)?;
-    let other = args.compare.clone().map(|rules| RulesFlag::new(Some(rules)));
-    let other = other.map(|flag| flag.bound_by(args.compare_bind.clone()));
+    let other =
+        args.compare.clone().map(|rules| RulesFlag::new(Some(rules), args.compare_bind.clone()));
     let flags = [&args.rules].into_iter().chain(&other);
     let explanation = Explanation {
         rules: flags

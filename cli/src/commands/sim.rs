@@ -74,7 +74,6 @@ fn connect(address: SocketAddr) -> Result<Box<dyn Port>> {
 }
 
 /// Makes a pseudo-terminal, and prints and returns its path.
-#[cfg(unix)]
 fn open_pty(common: &Common) -> Result<(Box<dyn Port>, String)> {
     let pty = sidestep_sim::Pty::open().context("cannot make a pseudo-terminal")?;
     let path = pty.path().to_owned();
@@ -85,11 +84,6 @@ fn open_pty(common: &Common) -> Result<(Box<dyn Port>, String)> {
         writeln!(std::io::stdout(), "{path}")
     }?;
     Ok((Box::new(pty), path))
-}
-
-#[cfg(not(unix))]
-fn open_pty(_: &Common) -> Result<(Box<dyn Port>, String)> {
-    anyhow::bail!("this system has no pseudo-terminals: use --connect")
 }
 
 /// Records and logs a drive, and says when it is over.
@@ -164,7 +158,7 @@ fn with_controller(
     let onboard = args.rules.load_for_steering(&robot.name)?.onboard_image();
     let mut target = args.target.start(onboard, &conditions)?;
     let mut simulation =
-        Simulation::new(course, robot, target.get(), conditions, common.seed, rand::random())?;
+        Simulation::new(course, robot, &mut *target, conditions, common.seed, rand::random())?;
     let mut watcher = Watcher::new(args)?;
     let mut port = match args.connect {
         Some(address) => connect(address)?,
@@ -205,12 +199,11 @@ fn as_devices(
     };
     log::info!("its goal, as seen from its start: sidestep goal {goal}");
 
-    let summary = devices.run_in_real_time(&mut lidar_port, &mut motor_port, |devices, sample| {
-        watcher.watch(&sample, devices.summary(), devices.resting_ms())
-    });
-    let mut report = watcher.files.finish(course, robot.footprint, &summary)?;
-    omit_ticks(&mut report);
-    Ok(report)
+    let summary =
+        devices.run_in_real_time(&mut lidar_port, &mut motor_port, |sample, summary, ms| {
+            watcher.watch(sample, summary, ms)
+        });
+    watcher.files.finish(course, robot.footprint, &summary).map(without_ticks)
 }
 
 fn as_ros2(
@@ -226,12 +219,9 @@ fn as_ros2(
     let name = args.robot.robot.display();
     log::info!("drive it with: sidestep drive --ros2 --robot {name} {goal}");
 
-    let summary = chassis.run_in_real_time(&mut topics, |chassis, sample| {
-        watcher.watch(&sample, chassis.summary(), chassis.resting_ms())
-    });
-    let mut report = watcher.files.finish(course, robot.footprint, &summary)?;
-    omit_ticks(&mut report);
-    Ok(report)
+    let summary = chassis
+        .run_in_real_time(&mut topics, |sample, summary, ms| watcher.watch(sample, summary, ms));
+    watcher.files.finish(course, robot.footprint, &summary).map(without_ticks)
 }
 
 /// A point as `X,Y`, to the centimetre.
@@ -242,10 +232,11 @@ fn as_flag(point: Point) -> String {
 }
 
 /// Who steered, and what the guard cut, only the controller knows.
-fn omit_ticks(report: &mut Report) {
+fn without_ticks(mut report: Report) -> Report {
     let is_known = |line: &&str| !line.trim_start().starts_with("ticks");
     report.text = report.text.split_inclusive('\n').filter(is_known).collect();
     if let Some(fields) = report.json.as_object_mut() {
         fields.retain(|name, _| !name.ends_with("_ticks"));
     }
+    report
 }

@@ -14,7 +14,7 @@ use crate::Aim;
 use crate::bind::BindFlag;
 use crate::command_line::CommandLine;
 use crate::flags::{Common, seconds};
-use crate::jobs::{Interrupt, Job, Via, Watch, bar_style};
+use crate::jobs::{Interrupt, Job, Via, Watch, progress_bar};
 use crate::output::files::Output;
 use crate::worlds::Worlds;
 
@@ -146,7 +146,7 @@ struct Bar(ProgressBar, Instant);
 
 impl Bar {
     fn new() -> Self {
-        Self(ProgressBar::no_length().with_style(bar_style()), Instant::now())
+        Self(progress_bar(), Instant::now())
     }
 
     /// It shows nothing until there is a note, which the first generation brings.

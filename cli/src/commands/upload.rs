@@ -73,5 +73,5 @@ pub fn run(Args { file, bind, target }: &Args, common: &Common) -> Result<Aim> {
         }
     }
     log::info!("the robot has kept {}", file.display());
-    show(&mut client, target.id, common)
+    show(client.status()?, target.id, common)
 }

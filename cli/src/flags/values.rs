@@ -1,6 +1,8 @@
 //! Parsers for the values of flags. Each error says what was expected.
 
 use std::net::{SocketAddr, ToSocketAddrs};
+use std::ops::RangeBounds;
+use std::str::FromStr;
 
 use anyhow::anyhow;
 use sidestep_protocol::operator::DEFAULT_ADDRESS;
@@ -23,23 +25,25 @@ pub(super) fn pose(text: &str) -> Result<Pose, String> {
     numbers(text, "X,Y,YAW").map(|[x, y, yaw]| Pose::new(x, y, yaw))
 }
 
+/// A number in `range`, or else the error `expected`.
+pub fn number_in<T: FromStr + PartialOrd>(
+    text: &str,
+    range: impl RangeBounds<T>,
+    expected: &str,
+) -> Result<T, String> {
+    text.parse().ok().filter(|number| range.contains(number)).ok_or(format!("expected {expected}"))
+}
+
 pub fn seconds(text: &str) -> Result<f32, String> {
-    text.parse()
-        .ok()
-        .filter(|seconds| (0.0..=86_400.0).contains(seconds))
-        .ok_or("expected from 0 to 86400 seconds".into())
+    number_in(text, 0.0..=86_400.0, "from 0 to 86400 seconds")
 }
 
 pub(super) fn share(text: &str) -> Result<f32, String> {
-    text.parse()
-        .ok()
-        .filter(|share| (0.1..=1.0).contains(share))
-        .ok_or("expected from 0.1 to 1".into())
+    number_in(text, 0.1..=1.0, "from 0.1 to 1")
 }
 
 pub(super) fn noise(text: &str) -> Result<f32, String> {
-    let noise_m = text.trim().parse().ok().filter(|noise_m| (0.0..=1.0).contains(noise_m));
-    noise_m.map(f32::abs).ok_or("expected from 0 to 1 m".into())
+    number_in(text.trim(), 0.0..=1.0, "from 0 to 1 m").map(f32::abs)
 }
 
 /// A fault, and the millisecond at which it begins.

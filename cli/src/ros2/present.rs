@@ -15,7 +15,7 @@ use super::{DutyFlags, LAST_DOMAIN, LINK, TopicFlags, TwistChoice};
 use crate::Aim;
 use crate::commands::operate::WITHIN_M;
 use crate::flags::RulesFlag;
-use crate::process::outlive_signals;
+use crate::process::Interrupts;
 
 /// Where the simulator's clock begins. ROS takes a stamp of 0 for none.
 const EPOCH: Duration = Duration::from_secs(1);
@@ -120,7 +120,8 @@ pub struct WatchdogArgs {
 
 /// Is the process that outlives a [`Node`].
 pub fn watch(&WatchdogArgs { domain, is_local, ref topic }: &WatchdogArgs) -> Result<Aim> {
-    outlive_signals()?;
+    // It must end last, although a service manager signals all processes at once.
+    Interrupts::All.catch().map(drop)?;
     sidestep_ros2::run_watchdog(Network { domain, is_local }, &Topic::new("", topic)?)?;
     Ok(Aim::Met)
 }

@@ -26,7 +26,7 @@ pub fn faults(
         courses.len() * usize::from(repeats),
         || Ok(Rulebook::new(rules, backend)?),
         |rulebook, index| {
-            Ok(drive.run_with_faults(course(index), episode_seed(options.seed, index), rulebook)?)
+            drive.run_with_faults(course(index), episode_seed(options.seed, index), rulebook)
         },
     )?;
 

@@ -60,12 +60,12 @@ pub fn run(settings: &Settings, backend: Backend, seed: u64) -> Result<Report> {
         courses.iter().map(|_| InProcess::new(rules.image().clone())).collect();
     let daemon = ChildDaemon::start(settings.program, backend, settings.pilot)?;
     let load = (!settings.job.is_empty())
-        .then(|| Load::start(settings.program, settings.job, daemon.address(), backend))
+        .then(|| Load::start(settings.program, settings.job, daemon.address, backend))
         .transpose()?;
     let mut members = Vec::new();
     for ((course, board), boot) in courses.iter().zip(&mut boards).zip(1..) {
         let simulation = Simulation::new(course, robot, board, Conditions::CLEAN, seed, boot)?;
-        members.push(Member::connect(simulation, daemon.address())?);
+        members.push(Member::connect(simulation, daemon.address)?);
     }
     let tick = Duration::from_millis(robot.tick_ms.into());
     let mut fleet = Fleet::new(members, tick);

@@ -44,18 +44,15 @@ pub fn guard(
             files.finish(course, drive.robot.footprint, &summary).map(|_| summary)
         };
         let summaries = options.run_all(courses.len(), || Ok(()), run)?;
-        let count = |test: &dyn Fn(&Summary) -> bool| {
-            summaries.iter().filter(|summary| test(summary)).count()
-        };
+
         let crashes = courses
             .iter()
             .zip(&summaries)
             .filter(|(_, summary)| summary.outcome == Outcome::Collided);
         let failures: Vec<&str> = crashes.map(|(course, _)| course.id.as_str()).collect();
         let (drives, collided) = (summaries.len(), failures.len());
-        let bold = count(&|summary| {
-            summary.top_speed > bold_speed && summary.min_clearance_m < BOLD_GAP_M
-        });
+        let is_bold = |it: &&Summary| it.top_speed > bold_speed && it.min_clearance_m < BOLD_GAP_M;
+        let bold = summaries.iter().filter(is_bold).count();
         let closest_m =
             summaries.iter().map(|summary| summary.min_clearance_m).fold(f32::INFINITY, f32::min);
         json[mischief.to_string()] = json!({

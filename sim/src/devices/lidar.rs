@@ -23,7 +23,8 @@ enum Protocol {
 }
 
 pub(super) struct LidarHead {
-    optics: Lidar,
+    /// How it really looks: all round.
+    pub optics: Lidar,
     protocol: Protocol,
     /// The latest distance at each angle, which a frozen lidar repeats.
     turn_mm: Vec<u16>,
@@ -46,12 +47,6 @@ impl LidarHead {
         optics.beams = (beams_a_second * u32::from(optics.period_ms) / 1000) as u16;
         optics.fov_rad = TAU;
         Some(Self { optics, protocol, turn_mm: Vec::new(), beams_taken: 0, outgoing: Vec::new() })
-    }
-
-    /// How it really looks: all round, at its own rate. A robot file's beams and field of view
-    /// are only what the driver makes of that.
-    pub fn optics(&self) -> Lidar {
-        self.optics
     }
 
     /// Takes requests. An LD06 never listens.
@@ -139,7 +134,7 @@ mod tests {
 
     /// The bytes of three turns, with something `left_m` away on the left and nothing elsewhere.
     fn turns(head: &mut LidarHead, left_m: f32, is_frozen: bool) -> Vec<u8> {
-        let beams = head.optics().beams;
+        let beams = head.optics.beams;
         for beam in 0..3 * beams {
             let bearing_rad = PI - TAU * f32::from(beam % beams) / f32::from(beams);
             let is_left = (bearing_rad - FRAC_PI_2).abs() < 0.2;

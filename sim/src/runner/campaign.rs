@@ -5,6 +5,7 @@
 
 use std::num::NonZeroU32;
 
+use anyhow::Result;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sidestep_fuzzy::DeviceError;
@@ -13,7 +14,7 @@ use sidestep_protocol::{Order, Reading, State, Twist};
 use sidestep_world::Course;
 
 use crate::runner::referee::{Breach, Referee};
-use crate::runner::{Drive, DriveError, Hostile, Mischief};
+use crate::runner::{Drive, Hostile, Mischief};
 use crate::{Conditions, InProcess, Simulation, Summary};
 
 const MISHAPS_A_DRIVE: u32 = 6;
@@ -84,7 +85,7 @@ impl Drive {
         course: &Course,
         seed: u64,
         planner: &mut impl Planner,
-    ) -> Result<Trial, DriveError> {
+    ) -> Result<Trial> {
         let rng = &mut ChaCha8Rng::seed_from_u64(seed);
         let mut share = || rng.random_range(0.0..WORST_SHARE);
         let conditions = Conditions {
@@ -106,7 +107,7 @@ impl Drive {
         let mut trial = Trial { summary: Summary::default(), breach: None, mishaps: 0, armings: 0 };
         let mut change_us = rng.random_range(500_000..3_000_000);
 
-        while simulation.verdict().is_none() && simulation.resting_ms() < GIVE_UP_MS {
+        while simulation.summary().verdict().is_none() && simulation.resting_ms() < GIVE_UP_MS {
             if simulation.now_us() >= change_us {
                 change_us += rng.random_range(100_000..2_000_000);
                 let is_due = host.mishap.is_none() && trial.mishaps < MISHAPS_A_DRIVE;
@@ -120,7 +121,7 @@ impl Drive {
                 }
             }
             let sample = simulation.step()?;
-            trial.breach = trial.breach.or(referee.judge(&sample, simulation.delivered()).err());
+            trial.breach = trial.breach.or(referee.judge(&sample, &simulation.delivered).err());
 
             while let Some((arrival_us, bytes)) = simulation.receive(simulation.now_us()) {
                 if host.mishap != Some(Mishap::UplinkOut) {

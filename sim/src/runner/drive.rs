@@ -5,13 +5,13 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sidestep_fuzzy::DeviceError;
+use anyhow::Result;
 use sidestep_pilot::{Insight, PendingOrder, Pilot, Planner, Terms};
 use sidestep_protocol::{Order, PilotKind, Robot};
 use sidestep_world::{Course, Judging};
 
 use crate::runner::pending_orders::PendingOrders;
-use crate::{Conditions, InProcess, Outcome, Sample, Simulation, Summary, Target, TargetError};
+use crate::{Conditions, InProcess, Outcome, Sample, Simulation, Summary, Target};
 
 /// A drive that has stopped goes on until the robot has rested for longer than this.
 const REST_MS: u64 = 1000;
@@ -47,17 +47,6 @@ pub struct Audience<'a> {
     pub spectator: Option<&'a mut dyn Spectator>,
 }
 
-/// Why a drive could not be run.
-#[derive(Debug, thiserror::Error)]
-pub enum DriveError {
-    /// The controller would not run.
-    #[error(transparent)]
-    Target(#[from] TargetError),
-    /// The GPU failed.
-    #[error(transparent)]
-    Device(#[from] DeviceError),
-}
-
 /// Everything about a drive but its course and who answers for the host.
 #[derive(Clone, Debug)]
 pub struct Drive {
@@ -81,7 +70,7 @@ impl Drive {
         seed: u64,
         planner: &mut impl Planner,
         watch: impl FnMut(&Sample),
-    ) -> Result<Summary, DriveError> {
+    ) -> Result<Summary> {
         let board = &mut InProcess::new(self.onboard.clone());
         self.run_on(board, course, seed, planner, Audience::default(), watch)
     }
@@ -95,7 +84,7 @@ impl Drive {
         planner: &mut impl Planner,
         Audience { mut keeper, mut spectator }: Audience,
         mut watch: impl FnMut(&Sample),
-    ) -> Result<Summary, DriveError> {
+    ) -> Result<Summary> {
         let mut simulation =
             Simulation::new(course, &self.robot, board, self.conditions, seed, BOOT)?;
         if !planner.keeps_a_map() && (keeper.is_some() || spectator.is_some()) {
@@ -119,10 +108,8 @@ impl Drive {
             watch(&sample);
             let has_left =
                 spectator.as_mut().is_some_and(|it| it.handle_sample(&sample).is_break());
-            while let Some(pending_order) =
-                spectator.as_mut().and_then(|it| it.poll_pending_order())
-            {
-                pending_orders.give(pending_order, &mut pilot, simulation.now_us());
+            while let Some(pending) = spectator.as_mut().and_then(|it| it.poll_pending_order()) {
+                pending_orders.give(pending, &mut pilot, simulation.now_us());
             }
             while let Some((arrival_us, bytes)) = simulation.receive(simulation.now_us()) {
                 pilot.handle_bytes(&bytes);
@@ -145,12 +132,12 @@ impl Drive {
                 }
             }
             pending_orders.give_up(&mut pilot, simulation.now_us());
-            let timeout_ms = if simulation.was_armed() {
+            let timeout_ms = if simulation.rig.judge.armed_s.is_some() {
                 REST_MS + u64::from(self.robot.tick_ms)
             } else {
                 ARMING_MS
             };
-            let is_over = match simulation.verdict() {
+            let is_over = match simulation.summary().verdict() {
                 Some(Outcome::Reached) if is_open_ended => simulation.summary().time_s >= timeout_s,
                 Some(Outcome::Reached | Outcome::Timeout) if self.cut_link_at_s.is_some() => {
                     simulation.now_us() > *ended_us.get_or_insert(simulation.now_us()) + SETTLING_US

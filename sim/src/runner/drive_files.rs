@@ -13,39 +13,34 @@ use sidestep_world::{Course, Picture, Waypoint};
 use super::summary::describe;
 use crate::{Outcome, Sample, Summary};
 
-/// A CSV file with a row for each tick.
-struct Trace(OutputFile);
+const TRACE_HEADER: &[u8] = b"t,x,y,yaw,v,w,command_v,command_w,source,guarded\n";
 
-impl Trace {
-    fn create(path: &Path) -> Result<Self> {
-        let mut file = OutputFile::create(path)?;
-        file.write(format_args!("t,x,y,yaw,v,w,command_v,command_w,source,guarded\n"))?;
-        Ok(Self(file))
-    }
-
-    fn add(&mut self, Sample { time_s, pose, twist, reading }: &Sample) -> Result<()> {
-        let source = match reading.source {
-            Source::Host => "host",
-            Source::Onboard => "onboard",
-            _ => "brake",
-        };
-        let numbers =
-            [pose.x, pose.y, pose.yaw, twist.v, twist.w, reading.applied.v, reading.applied.w];
-        self.0.write(format_args!("{time_s:.3},"))?;
-        numbers.iter().try_for_each(|number| self.0.write(format_args!("{number:.6},")))?;
-        Ok(self.0.write(format_args!("{source},{}\n", u8::from(reading.guarded)))?)
-    }
+fn write_row(
+    file: &mut OutputFile,
+    Sample { time_s, pose, twist, reading }: &Sample,
+) -> Result<()> {
+    let source = match reading.source {
+        Source::Host => "host",
+        Source::Onboard => "onboard",
+        _ => "brake",
+    };
+    let numbers =
+        [pose.x, pose.y, pose.yaw, twist.v, twist.w, reading.applied.v, reading.applied.w];
+    file.write(format_args!("{time_s:.3},"))?;
+    numbers.iter().try_for_each(|number| file.write(format_args!("{number:.6},")))?;
+    Ok(file.write(format_args!("{source},{}\n", u8::from(reading.guarded)))?)
 }
 
 /// Collects a drive's ticks for its trace and its picture, if those are wanted.
 pub struct DriveFiles {
     /// A trace that has failed keeps its error until the drive is over.
-    trace: Result<Option<Trace>>,
+    trace: Result<Option<OutputFile>>,
     picture: Option<PathBuf>,
     trail: Vec<Waypoint>,
     /// The drive's name in a benchmark.
     name: Option<String>,
-    has_lost_robot: bool,
+    /// Whether the drive ended because its robot was no longer heard.
+    pub has_lost_robot: bool,
 }
 
 impl DriveFiles {
@@ -53,13 +48,9 @@ impl DriveFiles {
     pub fn new(trace: Option<&Path>, picture: Option<&Path>) -> Result<Self> {
         picture.map(OutputFile::check).transpose()?;
         let picture = picture.map(PathBuf::from);
-        Ok(Self {
-            trace: Ok(trace.map(Trace::create).transpose()?),
-            picture,
-            trail: Vec::new(),
-            name: None,
-            has_lost_robot: false,
-        })
+        let mut trace = trace.map(OutputFile::create).transpose()?;
+        trace.iter_mut().try_for_each(|file| file.write_bytes(TRACE_HEADER))?;
+        Ok(Self { trace: Ok(trace), picture, trail: Vec::new(), name: None, has_lost_robot: false })
     }
 
     /// Makes this one drive of many, which is drawn only if it fails, and under its name.
@@ -67,15 +58,10 @@ impl DriveFiles {
         Self { name: Some(name), ..self }
     }
 
-    /// Notes that the drive ended because its robot was no longer heard.
-    pub fn note_lost_robot(&mut self) {
-        self.has_lost_robot = true;
-    }
-
     /// Takes a tick.
     pub fn add(&mut self, sample: &Sample) {
         if let Ok(Some(trace)) = &mut self.trace
-            && let Err(error) = trace.add(sample)
+            && let Err(error) = write_row(trace, sample)
         {
             self.trace = Err(error);
         }
@@ -95,7 +81,7 @@ impl DriveFiles {
         footprint: Footprint,
         summary: &Summary,
     ) -> Result<Report> {
-        self.trace?.map_or(Ok(()), |trace| trace.0.finish())?;
+        self.trace?.map_or(Ok(()), OutputFile::finish)?;
         let course = &match summary.new_goal {
             Some(goal) => Cow::Owned(Course { goal: goal.point(), ..course.clone() }),
             None => Cow::Borrowed(course),

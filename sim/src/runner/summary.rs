@@ -26,7 +26,7 @@ pub(super) fn describe(course: &Course, summary: &Summary, has_lost_robot: bool)
         unfired_ticks,
         ..
     } = *summary;
-    let Ending { outcome, words, is_met } = Ending::new(course, summary, has_lost_robot);
+    let (outcome, words, is_met) = ending(course, summary, has_lost_robot);
     let text = format!(
         "{words} {time_s:.1} s and {path_m:.1} m.\n  \
              closest    {min_clearance_m:.2} m from an obstacle\n  \
@@ -51,51 +51,32 @@ pub(super) fn describe(course: &Course, summary: &Summary, has_lost_robot: bool)
     Report::new(json, text).met_if(is_met)
 }
 
-/// How a drive ended.
-struct Ending {
-    outcome: String,
-    /// What comes before the drive's time and distance.
-    words: String,
-    is_met: bool,
-}
-
-impl Ending {
-    fn new(course: &Course, summary: &Summary, has_lost_robot: bool) -> Self {
-        let (wanders, judged) = (course.goal.is_none(), summary.outcome.to_string());
-        let ending = |outcome: &str, words: &str, is_met| Self {
-            outcome: outcome.into(),
-            words: words.into(),
-            is_met,
-        };
-        match (summary.outcome, summary.state) {
-            _ if has_lost_robot => ending("lost", "Lost the link to the robot after", false),
-            (Outcome::Reached, _) if course.judging.is_open_ended => {
-                ending(&judged, "Reached the goal, and ended there after", true)
-            }
-            (Outcome::Reached, _) => ending(&judged, "Reached the goal in", true),
-            (Outcome::Collided, _) if summary.moving_towards => {
-                ending(&judged, "Collided after", false)
-            }
-            (Outcome::Collided, _) => ending(&judged, "Was run into after", false),
-            (Outcome::Timeout, _) if wanders => ending(&judged, "Wandered for", true),
-            (Outcome::Timeout, _) => ending(&judged, "Ran out of time after", false),
-            // Nothing else ends a drive that is still under way.
-            (Outcome::Stopped, State::Driving | State::Spinning) => ending(
-                "interrupted",
-                "Interrupted while driving, after",
-                wanders && course.judging.is_open_ended,
-            ),
-            (Outcome::Stopped, State::Arrived) => ending(
-                &judged,
-                "Came to rest (arrived by odometry, but not at the goal) after",
-                false,
-            ),
-            (Outcome::Stopped, state) => {
-                let state = state.to_string();
-                let words =
-                    format!("Came to rest ({}) after", state.trim_start_matches("stopped: "));
-                ending(&judged, &words, false)
-            }
+/// The outcome in JSON, the words before the drive's time and distance, and whether it met its aim.
+fn ending(course: &Course, summary: &Summary, has_lost_robot: bool) -> (String, String, bool) {
+    let (wanders, is_open_ended) = (course.goal.is_none(), course.judging.is_open_ended);
+    let (words, is_met) = match (summary.outcome, summary.state) {
+        _ if has_lost_robot => {
+            return ("lost".into(), "Lost the link to the robot after".into(), false);
         }
-    }
+        (Outcome::Reached, _) if is_open_ended => ("Reached the goal, and ended there after", true),
+        (Outcome::Reached, _) => ("Reached the goal in", true),
+        (Outcome::Collided, _) if summary.moving_towards => ("Collided after", false),
+        (Outcome::Collided, _) => ("Was run into after", false),
+        (Outcome::Timeout, _) if wanders => ("Wandered for", true),
+        (Outcome::Timeout, _) => ("Ran out of time after", false),
+        // Nothing else ends a drive that is still under way.
+        (Outcome::Stopped, State::Driving | State::Spinning) => {
+            let words = "Interrupted while driving, after".into();
+            return ("interrupted".into(), words, wanders && is_open_ended);
+        }
+        (Outcome::Stopped, State::Arrived) => {
+            ("Came to rest (arrived by odometry, but not at the goal) after", false)
+        }
+        (Outcome::Stopped, state) => {
+            let cause = state.to_string();
+            let words = format!("Came to rest ({}) after", cause.trim_start_matches("stopped: "));
+            return (summary.outcome.to_string(), words, false);
+        }
+    };
+    (summary.outcome.to_string(), words.into(), is_met)
 }

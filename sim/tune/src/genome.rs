@@ -73,8 +73,8 @@ impl Part {
 
 /// Turns genes into rule bases. All zeros give the one that it began with, rounded.
 pub struct Genome {
-    start: RuleBase,
-    bindings: Bindings,
+    pub(crate) start: RuleBase,
+    pub(crate) bindings: Bindings,
     /// Variables with no terms are left alone, as are outputs that do not steer.
     inputs: Vec<Option<Part>>,
     outputs: Vec<Option<Part>>,
@@ -156,16 +156,6 @@ impl Genome {
     /// How many genes there are.
     pub fn genes(&self) -> usize {
         self.len
-    }
-
-    /// The rule base that it began with.
-    pub fn start(&self) -> &RuleBase {
-        &self.start
-    }
-
-    /// What the variables mean.
-    pub fn bindings(&self) -> &Bindings {
-        &self.bindings
     }
 
     /// The rule base that `genes` stand for, unless it would be unsound.

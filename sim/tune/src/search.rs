@@ -24,7 +24,8 @@ use self::effort::Budget;
 pub use self::effort::Effort;
 use self::report::Outcome;
 pub use self::tasks::{Mix, Tasks};
-use self::validation::{Tallies, Validation};
+use self::validation::{Tallies, validate};
+use crate::batch::Batch;
 use crate::tuner::{Plan, Tuner};
 use crate::{Genome, type_1};
 
@@ -88,10 +89,10 @@ impl Search {
     ) -> Result<Report> {
         let (genome, name) = (self.genome()?, self.robot.name.clone());
         out::check(&genome, out)?;
-        self.tasks.warn_if_beyond(genome.bindings());
+        self.tasks.warn_if_beyond(&genome.bindings);
         let ((found, backend), was_interrupted) = run(self)?;
         let (out_existed, seconds) = (out.is_file(), began.elapsed().as_secs_f64());
-        let (command, first) = (command(found.size), genome.start());
+        let (command, first) = (command(found.size), &genome.start);
         let outcome =
             Outcome { out, out_existed, command, backend, first, found, was_interrupted, seconds };
         if let Some(rules) = outcome.rules_to_write() {
@@ -114,14 +115,14 @@ impl Search {
         let Self { robot, tasks, effort, seed, .. } = self;
         robot.validate()?;
         let genome = self.genome()?;
-        let bindings = &genome.bindings().clone();
+        let bindings = &genome.bindings.clone();
         let backend = backend.unwrap_or_else(|| Backend::for_work(effort.duration()));
         let (population, drives) = effort.size(backend);
         let (training, held_out) = tasks::load(&self.worlds, *tasks, robot, drives, *seed)?;
         let conditions = self.conditions.conditions();
         let validating = Instant::now();
-        let mut validation = Validation::new(robot, &held_out, conditions, backend)?;
-        let was = validation.run(genome.start(), bindings)?;
+        let mut batch = Batch::new(robot, &held_out, backend)?;
+        let was = validate(&mut batch, conditions, &genome.start, bindings)?;
         let mut budget = Budget::new(effort, began, validating.elapsed());
 
         let flaws = conditions.iter().map(|&(_, flaws)| flaws).collect();
@@ -131,17 +132,17 @@ impl Search {
             "tuning on {backend}: {population} rule bases × {drives} drives in each generation"
         );
         let mut tuner = Tuner::new(robot, &training, genome, plan, backend)?;
-        while wish.is_continue() && budget.allows_another(tuner.generations()) {
+        while wish.is_continue() && budget.allows_another(tuner.generations) {
             tuner.step()?;
-            let done = (budget.spent(tuner.generations()).min(1.0) * STEPS as f64) as u64;
+            let done = (budget.spent(tuner.generations).min(1.0) * STEPS as f64) as u64;
             let figure = Some(tuner.best().1.cost());
             wish = watch(Progress { done, total: Some(STEPS), figure }, &describe(&tuner));
         }
         tuner.examine()?;
 
-        let (rules, size) = (tuner.best().0.clone(), [tuner.generations(), population, drives]);
-        let steps_per_s = tuner.ticks() as f64 / searching.elapsed().as_secs_f64();
-        let tallies = [was, validation.run(&rules, bindings)?];
+        let (rules, size) = (tuner.best().0.clone(), [tuner.generations, population, drives]);
+        let steps_per_s = tuner.ticks as f64 / searching.elapsed().as_secs_f64();
+        let tallies = [was, validate(&mut batch, conditions, &rules, bindings)?];
         let worlds = [&training, &held_out].map(|courses| courses.len() / tasks.count());
         Ok((Found { rules, size, worlds, tallies, steps_per_s }, backend))
     }
@@ -163,5 +164,5 @@ fn describe(tuner: &Tuner) -> String {
     let reach = best
         .success()
         .map_or(String::new(), |share| format!(", and reach {:.1}% of goals", 100.0 * share));
-    format!("generation {}: the best rules cost {:.3}{reach}", tuner.generations(), best.cost())
+    format!("generation {}: the best rules cost {:.3}{reach}", tuner.generations, best.cost())
 }

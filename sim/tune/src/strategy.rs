@@ -18,7 +18,7 @@ struct Sample {
 }
 
 pub(crate) struct Strategy {
-    mean: Vec<f64>,
+    pub mean: Vec<f64>,
     step_size: f64,
     /// By rows. With none, it is the identity.
     matrix: Vec<Vec<f64>>,
@@ -53,10 +53,6 @@ impl Strategy {
             weights: weights.into_iter().map(|weight| weight / total).collect(),
             samples: Vec::new(),
         }
-    }
-
-    pub fn mean(&self) -> &[f64] {
-        &self.mean
     }
 
     fn shape(&self, white: &[f64]) -> Vec<f64> {
@@ -131,7 +127,7 @@ mod tests {
             let costs: Vec<f64> = strategy.ask(rng).iter().map(|point| cost(point)).collect();
             strategy.tell(&costs);
         }
-        assert!(strategy.mean().iter().all(|x| (x - 1.0).abs() < 1e-3), "{:?}", strategy.mean());
+        assert!(strategy.mean.iter().all(|x| (x - 1.0).abs() < 1e-3), "{:?}", strategy.mean);
     }
 
     #[test]
@@ -142,6 +138,6 @@ mod tests {
             let costs: Vec<f64> = strategy.ask(rng).iter().map(|at| at.iter().sum()).collect();
             strategy.tell(&costs);
         }
-        assert!(strategy.mean().iter().sum::<f64>() < -300.0);
+        assert!(strategy.mean.iter().sum::<f64>() < -300.0);
     }
 }

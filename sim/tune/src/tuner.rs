@@ -43,8 +43,6 @@ pub struct Plan {
 
 /// A search for better rules.
 pub struct Tuner<'a> {
-    robot: &'a Robot,
-    courses: &'a [Course],
     batch: Batch<'a>,
     genome: Genome,
     plan: Plan,
@@ -54,9 +52,10 @@ pub struct Tuner<'a> {
     best: (RuleBase, Tally),
     /// The length of the program that it began with.
     first_words: usize,
-    generations: usize,
+    pub(crate) generations: usize,
     examined: usize,
-    ticks: u64,
+    /// The control ticks of all drives so far.
+    pub(crate) ticks: u64,
 }
 
 impl<'a> Tuner<'a> {
@@ -69,15 +68,13 @@ impl<'a> Tuner<'a> {
         backend: Backend,
     ) -> Result<Self, DeviceError> {
         let first_step = FIRST_STEP * (plan.population as f64 / FULL_POPULATION).sqrt().min(1.0);
-        let first = Entrant::new(genome.start());
+        let first = Entrant::new(&genome.start);
         let mut tuner = Self {
-            robot,
-            courses,
             batch: Batch::new(robot, courses, backend)?,
             strategy: Strategy::new(genome.genes(), plan.population, first_step),
             rng: ChaCha8Rng::seed_from_u64(plan.seed),
             exam: Vec::new(),
-            best: (genome.start().clone(), Tally::default()),
+            best: (genome.start.clone(), Tally::default()),
             first_words: first.program().words().len(),
             generations: 0,
             examined: 0,
@@ -93,13 +90,13 @@ impl<'a> Tuner<'a> {
 
     /// Trials that repeat no course under the same conditions, for as long as that can be avoided.
     fn draw(&mut self, count: usize) -> Vec<Trial> {
-        let (flaws, courses) = (&self.plan.flaws, self.courses);
+        let (flaws, courses) = (&self.plan.flaws, self.batch.courses);
         let order =
             rand::seq::index::sample(&mut self.rng, courses.len(), count.min(courses.len()));
         let trial = |index: usize| {
             let (round, place) = (index / order.len(), index % order.len());
             let course = order.index(place);
-            let limit_s = training_limit_s(self.robot, &courses[course]);
+            let limit_s = training_limit_s(self.batch.robot, &courses[course]);
             Trial {
                 course: course as u32,
                 seed: self.rng.random(),
@@ -112,9 +109,9 @@ impl<'a> Tuner<'a> {
     }
 
     fn drive(&mut self, entrants: &[Entrant], trials: &[Trial]) -> Result<Vec<Tally>, DeviceError> {
-        let reports = self.batch.run(entrants, self.genome.bindings(), trials)?;
-        let courses = || trials.iter().map(|trial| &self.courses[trial.course as usize]);
-        let tally = |reports: &[Report]| Tally::of(self.robot, courses().zip(reports));
+        let reports = self.batch.run(entrants, &self.genome.bindings, trials)?;
+        let courses = || trials.iter().map(|trial| &self.batch.courses[trial.course as usize]);
+        let tally = |reports: &[Report]| Tally::of(self.batch.robot, courses().zip(reports));
         let tallies: Vec<Tally> = reports.chunks(trials.len()).map(tally).collect();
         self.ticks += tallies.iter().map(|tally| tally.ticks).sum::<u64>();
         Ok(tallies)
@@ -143,7 +140,7 @@ impl<'a> Tuner<'a> {
     pub fn examine(&mut self) -> Result<(), DeviceError> {
         if std::mem::replace(&mut self.examined, self.generations) != self.generations
             && let Some((rules, entrant)) =
-                express(&self.genome, self.plan.fits, self.strategy.mean())
+                express(&self.genome, self.plan.fits, &self.strategy.mean)
         {
             let tally = self.drive(&[entrant], &self.exam.clone())?[0];
             if tally.cost() < self.best.1.cost() {
@@ -157,16 +154,6 @@ impl<'a> Tuner<'a> {
     pub fn best(&self) -> &(RuleBase, Tally) {
         &self.best
     }
-
-    /// The generations so far.
-    pub fn generations(&self) -> usize {
-        self.generations
-    }
-
-    /// The control ticks of all drives so far.
-    pub fn ticks(&self) -> u64 {
-        self.ticks
-    }
 }
 
 /// The rules of `genes` and their program, if they are sound and fit.
@@ -177,6 +164,6 @@ fn express(
 ) -> Option<(RuleBase, Entrant)> {
     let rules = genome.express(genes)?;
     let entrant = Entrant::new(&rules);
-    let image: Vec<u32> = genome.bindings().image(&entrant.program()).collect();
+    let image: Vec<u32> = genome.bindings.image(&entrant.program()).collect();
     fits(&image).then_some((rules, entrant))
 }

@@ -11,10 +11,24 @@ use sidestep_steer::{Bindings, Effect, Quantity, Scale, Wedge};
 use sidestep_tune::batch::{Batch, Entrant, Flaws, Report, Trial};
 use sidestep_types::{Point, Pose, Robot};
 use sidestep_world::{
-    Course, Grid, Mover, Outcome, Scene, default_scene, generate, generate_thicket,
+    Course, Grid, Mover, Outcome, Scene, World, default_scene, generate, generate_thicket,
 };
 
 const ROUGH: Flaws = Flaws { range_noise_m: 0.03, dropped_ranges: 0.05, drift: 0.02, brakes: 0.8 };
+
+/// The same course, with everything moved `by` so much.
+fn translated(mut course: Course, by: Point) -> Course {
+    let World { circles, polygons, movers, grid } = &mut course.world;
+    let points = (circles.iter_mut().map(|circle| &mut circle.centre))
+        .chain(polygons.iter_mut().flat_map(|polygon| &mut polygon.0))
+        .chain(movers.iter_mut().flat_map(|mover| &mut mover.path))
+        .chain(&mut course.goal);
+    points.for_each(|point| *point = *point + by);
+    for pose in grid.iter_mut().map(|grid| &mut grid.origin).chain([&mut course.start]) {
+        (pose.x, pose.y) = (pose.x + by.x, pose.y + by.y);
+    }
+    course
+}
 
 fn robot(name: &str) -> Robot {
     read_robot(Path::new(name)).unwrap()
@@ -38,7 +52,7 @@ fn courses(robot: &Robot, count: u64) -> Vec<Course> {
     let course = |scene: Scene| scene.into_course(robot.footprint, false, 0).unwrap();
     let mut courses: Vec<Course> = scenes.into_iter().map(course).collect();
     if let Some(third) = courses.get_mut(2) {
-        *third = third.clone().translated(Point::new(9000.0, -300.0));
+        *third = translated(third.clone(), Point::new(9000.0, -300.0));
     }
     courses
 }
@@ -288,7 +302,7 @@ fn gpu_drives_that_take_the_place_of_others_give_the_same_bits() {
 fn a_course_far_from_the_origin_is_driven_as_it_is_near_it() {
     let (robot, by) = (robot("burger"), Point::new(9000.0, -9000.0));
     let near = default_scene().into_course(robot.footprint, false, 0).unwrap();
-    let courses = [near.clone().translated(by), near];
+    let courses = [translated(near.clone(), by), near];
     let reports = drive(&robot, &courses, (&[default_rules()], &bindings()), 200.0, Backend::Cpu);
     let [far, near] = [reports[0], reports[1]];
     assert_eq!([far.outcome, near.outcome], [Outcome::Reached; 2]);

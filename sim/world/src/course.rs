@@ -142,22 +142,6 @@ impl Scene {
     }
 }
 
-impl Course {
-    /// The same course, with everything moved `by` so much.
-    pub fn translated(mut self, by: Point) -> Self {
-        let World { circles, polygons, movers, grid } = &mut self.world;
-        let points = (circles.iter_mut().map(|circle| &mut circle.centre))
-            .chain(polygons.iter_mut().flat_map(|polygon| &mut polygon.0))
-            .chain(movers.iter_mut().flat_map(|mover| &mut mover.path))
-            .chain(&mut self.goal);
-        points.for_each(|point| *point = *point + by);
-        for pose in grid.iter_mut().map(|grid| &mut grid.origin).chain([&mut self.start]) {
-            (pose.x, pose.y) = (pose.x + by.x, pose.y + by.y);
-        }
-        self
-    }
-}
-
 /// Whether the goal and the whole rim of its circle are inside obstacles.
 fn is_buried(world: &World, goal: Point, radius_m: f32) -> bool {
     let rim = (0..32).map(|step| goal + Point::toward(step as f32 * PI / 16.0) * radius_m);

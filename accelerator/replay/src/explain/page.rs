@@ -3,15 +3,14 @@
 use sidestep_protocol::{Point, State};
 use sidestep_view::{Bookmark, Moment, ReportFrames, Velocities};
 
-use crate::{Findings, Highlights, Step};
-
-type Words = fn(&crate::Moment) -> Option<String>;
+use crate::Step;
+use crate::findings::{self, Findings};
 
 /// Adds a step that `findings` has just taken. `goal` is the one that was given, if any was.
 pub fn add(frames: &mut ReportFrames, step: &Step, findings: &Findings, goal: Option<Point>) {
     frames.add(moment(step, goal));
-    let latest = crate::Moment::from(step);
-    for (kind, highlights, _) in kinds(findings) {
+    let latest = findings::Moment::from(step);
+    for (kind, highlights) in findings.by_kind() {
         if highlights.moments().any(|moment| *moment == latest) {
             frames.pin(kind, &bookmarks(findings));
         }
@@ -34,30 +33,25 @@ fn moment(step: &Step, goal: Option<Point>) -> Moment {
     moment
 }
 
-/// Each kind of bookmark: its name, its moments, and what to say of one.
-fn kinds(findings: &Findings) -> [(&'static str, &Highlights, Words); 4] {
-    [
-        ("Closest approaches", &findings.approaches, |it| {
-            let by_range = || Some(format!("a range of {:.3} m", it.proximity.nearest?.range_m));
-            it.proximity.gap_m.map(|gap_m| format!("a gap of {gap_m:.3} m")).or_else(by_range)
-        }),
-        ("Shortest times to collision", &findings.collisions, |it| {
-            Some(format!("{:.2} s from a collision", it.proximity.collision_s?))
-        }),
-        ("Deepest cuts by the guard", &findings.cuts, |it| {
-            it.verdict.map(|it| format!("{:.2} m/s cut to {:.2}", it.asked.v, it.allowed.v))
-        }),
-        ("Widest disagreements", &findings.disagreements, |it| {
-            let (ours, other) = (it.advice[0]?.command, it.advice[1]?.command);
-            Some(format!("{:+.2} rad/s against {:+.2}", ours.w, other.w))
-        }),
-    ]
-}
+/// The text of a bookmark, for each of [`Findings::by_kind`].
+const LABELS: [fn(&findings::Moment) -> Option<String>; 4] = [
+    |it| {
+        let by_range = || Some(format!("a range of {:.3} m", it.proximity.nearest?.range_m));
+        it.proximity.gap_m.map(|gap_m| format!("a gap of {gap_m:.3} m")).or_else(by_range)
+    },
+    |it| Some(format!("{:.2} s from a collision", it.proximity.collision_s?)),
+    |it| it.verdict.map(|it| format!("{:.2} m/s cut to {:.2}", it.asked.v, it.allowed.v)),
+    |it| {
+        let (ours, other) = (it.advice[0]?.command, it.advice[1]?.command);
+        Some(format!("{:+.2} rad/s against {:+.2}", ours.w, other.w))
+    },
+];
 
 pub fn bookmarks(findings: &Findings) -> Vec<Bookmark> {
-    let of_kind = kinds(findings).into_iter().flat_map(|(kind, highlights, words)| {
-        let bookmark = move |it| Some(Bookmark { kind, text: words(it)?, time_s: it.time_s });
-        highlights.moments().filter_map(bookmark)
-    });
+    let of_kind =
+        findings.by_kind().into_iter().zip(LABELS).flat_map(|((kind, highlights), label)| {
+            let bookmark = move |it| Some(Bookmark { kind, text: label(it)?, time_s: it.time_s });
+            highlights.moments().filter_map(bookmark)
+        });
     of_kind.collect()
 }

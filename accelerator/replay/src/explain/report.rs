@@ -5,7 +5,7 @@ use sidestep_data::report::{rounded, share};
 use sidestep_data::{Log, Tally};
 use sidestep_protocol::Twist;
 
-use crate::{Findings, Highlights, Moment};
+use crate::findings::{Findings, Highlights, Moment};
 
 /// The width of a velocity's column.
 const WIDE: usize = 15;
@@ -130,12 +130,7 @@ pub fn text(findings: &Findings, tally: &Tally, log: &Log, compares: bool) -> St
     }
     let shown =
         [log.has_times(), commanded > 0, commanded > 0 && log.knows_robot(), true, compares];
-    for (title, highlights) in [
-        ("Closest approaches", &findings.approaches),
-        ("Shortest times to collision", &findings.collisions),
-        ("Deepest cuts by the guard", &findings.cuts),
-        ("Widest disagreements", &findings.disagreements),
-    ] {
+    for (title, highlights) in findings.by_kind() {
         if highlights.count > 0 {
             text += &format!(
                 "\n{title} (velocities in m/s and rad/s)\n{}",

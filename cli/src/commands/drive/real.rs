@@ -84,9 +84,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
                 recording.iter_mut().for_each(RecordingFile::keep);
             }
             let is_lost = !progress.is_over && is_lost(&progress, node.as_ref());
-            if is_lost {
-                files.note_lost_robot();
-            }
+            files.has_lost_robot |= is_lost;
             progress.is_over || is_lost || interrupted()
         },
     );

@@ -82,8 +82,7 @@ pub fn run(Args { subject, labels, out, via }: &Args, common: &Common) -> Result
         counts.iter().take(MAX_LISTED).map(|(label, rows)| format!("{label:>10}{rows:>10}\n")),
     );
     text += if counts.len() > MAX_LISTED { "       ..." } else { "" };
-    common.print(&json, &text)?;
-    Ok(Aim::Met)
+    common.print(&json, &text)
 }
 
 fn right_labels(path: &Path, rows: usize) -> Result<Vec<i32>> {

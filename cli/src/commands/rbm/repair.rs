@@ -75,8 +75,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         "faults": spells,
         "backend": Backend::Cpu.to_string(),
     });
-    common.print(&json, &text(&spells, filled, &scans))?;
-    Ok(Aim::Met)
+    common.print(&json, &text(&spells, filled, &scans))
 }
 
 fn note(spells: &mut Vec<Spell>, sensor: usize, fault: Fault, scan: usize, time_s: f64) {

@@ -74,6 +74,5 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     common.print(
         &json,
         &format!("Wrote {count} samples to {out}, after {steps} Gibbs steps on {backend}."),
-    )?;
-    Ok(Aim::Met)
+    )
 }

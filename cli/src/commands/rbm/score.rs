@@ -79,8 +79,7 @@ pub fn run(Args { subject, out, via }: &Args, common: &Common) -> Result<Aim> {
          reconstruction error  {}",
         brief(error)
     );
-    common.print(&json, &text)?;
-    Ok(Aim::Met)
+    common.print(&json, &text)
 }
 
 fn write(path: &Path, scores: &Scores) -> Result<()> {

@@ -1,5 +1,7 @@
 //! The real daemon, as a child process that cannot outlive this one.
 
+use crate::child::KillOnDrop;
+
 use std::io::{BufRead, BufReader};
 use std::net::SocketAddr;
 use std::path::Path;
@@ -15,21 +17,10 @@ const PROC_TICK: Duration = Duration::from_millis(10);
 /// Where the user time is in `/proc/PID/stat`, after the command's name. The system time follows.
 const USER_TIME_AT: usize = 11;
 
-/// A process that is killed when this is dropped.
-pub struct Owned(pub Child);
-
-impl Drop for Owned {
-    fn drop(&mut self) {
-        self.0.kill().and_then(|()| self.0.wait().map(drop)).unwrap_or(());
-    }
-}
-
 pub struct ChildDaemon {
-    /// A shell that ends the daemon when its input closes, as that does even if we are killed.
-    /// It is dropped first, so that it never signals a process ID that has been given out again.
-    _reaper: Owned,
-    process: Owned,
-    address: SocketAddr,
+    _reaper: KillOnDrop,
+    process: KillOnDrop,
+    pub address: SocketAddr,
 }
 
 /// What the daemon had used at some time.
@@ -57,20 +48,11 @@ impl ChildDaemon {
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .spawn();
-        let mut process = Owned(process.context("cannot start the daemon")?);
-        let reaper = Command::new("sh")
-            .args(["-c", &format!("read -r _; kill -KILL {}", process.0.id())])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn();
-        let reaper = Owned(reaper.context("cannot start a shell to watch over the daemon")?);
+        let mut process = KillOnDrop(process.context("cannot start the daemon")?);
+        let reaper = process.reaper().spawn();
+        let reaper = KillOnDrop(reaper.context("cannot start a shell to watch over the daemon")?);
         let address = read_address(&mut process.0).context("the daemon did not start")?;
         Ok(Self { _reaper: reaper, process, address })
-    }
-
-    pub fn address(&self) -> SocketAddr {
-        self.address
     }
 
     /// Nothing, on a system with no `/proc`.

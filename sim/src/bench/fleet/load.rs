@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail};
 use sidestep_client::Client;
 use sidestep_fuzzy::Backend;
 
-use super::daemon::Owned;
+use crate::child::KillOnDrop;
 
 /// How often the daemon is asked whether the job is at work.
 const SAMPLE_EVERY: Duration = Duration::from_millis(100);
@@ -26,7 +26,7 @@ pub struct Load {
 /// A command of ours with `--via`.
 struct Submitter {
     command: Command,
-    process: Owned,
+    process: KillOnDrop,
     daemon: Client,
 }
 
@@ -41,7 +41,7 @@ impl Load {
         let mut command = Command::new(program);
         command.args(words).args([format!("--via={daemon}"), format!("--backend={backend}")]);
         command.env("RUST_LOG", "warn").stdin(Stdio::null()).stdout(Stdio::null());
-        let process = Owned(command.spawn().context("cannot start the job")?);
+        let process = KillOnDrop(command.spawn().context("cannot start the job")?);
         let mut submitter = Submitter { command, process, daemon: Client::connect(daemon)? };
         while !submitter.is_at_work()? {
             if submitter.has_ended()? {
@@ -67,7 +67,7 @@ impl Submitter {
             busy += u32::from(self.is_at_work()?);
             samples += 1;
             if self.has_ended()? {
-                self.process = Owned(self.command.spawn().context("cannot start the job")?);
+                self.process = KillOnDrop(self.command.spawn().context("cannot start the job")?);
             }
         }
         Ok(f64::from(busy) / f64::from(samples.max(1)))

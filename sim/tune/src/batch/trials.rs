@@ -76,8 +76,8 @@ impl Entrant {
 
 /// One robot and its courses, ready on one back end.
 pub struct Batch<'a> {
-    robot: &'a Robot,
-    courses: &'a [Course],
+    pub(crate) robot: &'a Robot,
+    pub(crate) courses: &'a [Course],
     backend: Backend,
     #[cfg(feature = "cuda")]
     cuda: Option<crate::batch::cuda::Cuda>,

@@ -17,7 +17,7 @@ const DRAWS: usize = 64;
 /// Finds out, before any time is spent, whether `path` can take what `genome` gives.
 pub fn check(genome: &Genome, path: &Path) -> Result<()> {
     OutputFile::check(path)?;
-    check_writable(genome.start(), path)?;
+    check_writable(&genome.start, path)?;
     let rng = &mut ChaCha8Rng::seed_from_u64(0);
     let draw = |_| {
         let genes: Vec<f64> = (0..genome.genes()).map(|_| rng.random_range(-1.0..1.0)).collect();
