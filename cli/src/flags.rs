@@ -19,7 +19,7 @@ use sidestep_sim::runner::Drive;
 use sidestep_sim::{Conditions, Fault};
 use sidestep_world::{Course, Scene, default_scene, generate, generate_thicket, read_scenes};
 
-pub use self::values::{address, number_in, point, seconds, usual_daemon};
+pub use self::values::{address, default_daemon, number_in, point, seconds};
 use self::values::{fault, noise, pose, share};
 use crate::bind::BindFlag;
 use crate::movers::MoverFlags;

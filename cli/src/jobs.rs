@@ -32,19 +32,19 @@ pub const KINDS: &[Kind] = &[
     #[cfg(feature = "workloads")]
     Kind::of::<kmeans::Clustering>(),
     #[cfg(feature = "workloads")]
-    Kind::of::<rbm::Lesson>(),
+    Kind::of::<rbm::TrainJob>(),
     #[cfg(feature = "workloads")]
-    Kind::of::<rbm::Drawing>(),
+    Kind::of::<rbm::SampleJob>(),
     #[cfg(feature = "workloads")]
-    Kind::of::<rbm::Rating>(),
+    Kind::of::<rbm::ScoreJob>(),
     #[cfg(feature = "workloads")]
-    Kind::of::<rbm::Labelling>(),
+    Kind::of::<rbm::ClassifyJob>(),
     #[cfg(feature = "workloads")]
     Kind::of::<soam::Reconstruction>(),
     Kind::of::<sidestep_tune::Search>(),
 ];
 
-/// Is told of each step, perhaps with a note for a person. When it breaks, the work ends early.
+/// A progress callback, with a note for a person. When it breaks, the work ends early.
 pub type Watch<'a> = &'a mut dyn FnMut(Progress, &str) -> ControlFlow<()>;
 
 /// A bar for a job's progress and its note.
@@ -64,7 +64,7 @@ pub trait Job: Serialize + DeserializeOwned {
     fn run(self, common: &Common, watch: Watch) -> Result<(Self::Output, Backend)>;
 }
 
-/// A kind of job, from bytes to bytes.
+/// A kind of job, with its types erased.
 pub struct Kind {
     pub name: &'static str,
     pub run: fn(Vec<u8>, &Common, Watch) -> Result<Encoded>,

@@ -14,7 +14,7 @@ use crate::flags::Common;
 
 /// About what one step of one rollout takes on a core, and the ticks of a short drive.
 const STEP_TIME: Duration = Duration::from_micros(2);
-const TICKS_A_DRIVE: u32 = 100;
+const TICKS_PER_DRIVE: u32 = 100;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum PilotChoice {
@@ -47,7 +47,7 @@ impl PilotChoice {
 
 /// The back end for this many rollouts and steps on each tick.
 pub fn rollouts_backend(common: &Common, rollouts: u32, steps: u32) -> Backend {
-    common.backend(STEP_TIME * rollouts * steps * TICKS_A_DRIVE)
+    common.backend(STEP_TIME * rollouts * steps * TICKS_PER_DRIVE)
 }
 
 /// The clock that a drive runs by.

@@ -8,14 +8,14 @@ mod present;
 use clap::{Args, ValueEnum, value_parser};
 
 #[cfg(not(feature = "ros2"))]
-pub use self::absent::{Node, offer};
+pub use self::absent::{Node, open_topics};
 #[cfg(feature = "ros2")]
-pub use self::present::{Node, WatchdogArgs, offer, watch};
+pub use self::present::{Node, WatchdogArgs, open_topics, watch};
 
 /// What a robot's link is called, in place of a port.
 pub const LINK: &str = "ROS 2";
 /// Beyond it, DDS has no port numbers left.
-const LAST_DOMAIN: u16 = 232;
+const MAX_DOMAIN: u16 = 232;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum TwistChoice {
@@ -31,7 +31,7 @@ enum TwistChoice {
 #[group(multiple = true, requires = "ros2")]
 pub struct TopicFlags {
     /// The DDS domain [default: ROS_DOMAIN_ID, or else 0]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(..=i64::from(LAST_DOMAIN)))]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(..=i64::from(MAX_DOMAIN)))]
     domain: Option<u16>,
     /// Look for ROS nodes on every network, and not only on loopback [default: as ROS's variables say]
     #[arg(long)]

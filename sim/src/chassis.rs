@@ -10,19 +10,19 @@ use sidestep_steer::StepSum;
 use sidestep_world::Course;
 
 use crate::devices::refuse_board_faults;
-use crate::real_time::Pace;
+use crate::real_time::SlippingClock;
 use crate::rig::Rig;
-use crate::{Conditions, Sample, Sightings, Summary};
+use crate::{Conditions, RangeData, Sample, Summary};
 
 /// With no command for this long it stops, as `ros2_control`'s differential drive does.
 const COMMAND_TIMEOUT_MS: u64 = 500;
 
-/// What a chassis is joined to.
-pub trait Coupling {
+/// The transport between a chassis and its controller, such as ROS topics.
+pub trait Transport {
     /// The newest velocity that has come since the last call.
     fn take_command(&mut self) -> Option<Twist>;
     /// Takes what has been sensed by `time`: the ranges, and the pose and velocity by odometry.
-    fn sense(&mut self, time: Duration, sightings: Sightings, pose: Pose, twist: Twist);
+    fn sense(&mut self, time: Duration, range_data: RangeData, pose: Pose, twist: Twist);
 }
 
 /// A robot's body and sensors, switched on and at rest. Its odometry begins at its true pose.
@@ -51,16 +51,16 @@ impl<'a> Chassis<'a> {
     /// each tick, the summary so far, and the milliseconds at rest.
     pub fn run_in_real_time<B>(
         &mut self,
-        coupling: &mut impl Coupling,
+        transport: &mut impl Transport,
         mut watch: impl FnMut(&Sample, Summary, u64) -> ControlFlow<B>,
     ) -> B {
-        let mut pace = Pace::start();
+        let mut pace = SlippingClock::start();
         loop {
-            self.sense(coupling);
+            self.sense(transport);
             // An answer that comes within the tick counts as made at its start, as on a board.
             let due_us = 1000 * (self.rig.now_ms + u64::from(self.rig.robot.tick_ms));
             std::thread::sleep(Duration::from_micros(due_us.saturating_sub(pace.now_us(due_us))));
-            let sample = self.step(coupling.take_command());
+            let sample = self.step(transport.take_command());
             if let ControlFlow::Break(result) =
                 watch(&sample, self.rig.judge.summary, self.rig.resting_ms())
             {
@@ -69,12 +69,12 @@ impl<'a> Chassis<'a> {
         }
     }
 
-    fn sense(&mut self, coupling: &mut impl Coupling) {
+    fn sense(&mut self, transport: &mut impl Transport) {
         let Rig { harness, robot, now_ms, .. } = self.rig;
         let as_twist = |at| harness.encoders.to_wheels(at).to_twist(robot.base.track_m);
         let [travel, twist] = self.rig.read_encoders().map(as_twist);
         self.odometry = self.steps.then(self.odometry, travel.arc(1.0));
-        coupling.sense(Duration::from_millis(now_ms), self.rig.sense(), self.odometry, twist);
+        transport.sense(Duration::from_millis(now_ms), self.rig.sense(), self.odometry, twist);
     }
 
     /// Moves the world on by a tick. The reading is that of a base whose host is the controller.

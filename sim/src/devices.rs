@@ -12,7 +12,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use sidestep_protocol::{Goal, Reading, Robot, Sensor, Source, State};
-use sidestep_world::{AIM, Course};
+use sidestep_world::{Course, GOAL_TOLERANCE_SHARE};
 
 use self::lidar::LidarHead;
 use self::motor_board::MotorBoard;
@@ -54,7 +54,7 @@ impl<'a> Devices<'a> {
     /// The course's goal, for a controller whose odometry begins at the start.
     pub fn goal(&self) -> Goal {
         let Course { start, goal, judging, .. } = self.rig.course;
-        let within_m = AIM * judging.goal_radius_m;
+        let within_m = GOAL_TOLERANCE_SHARE * judging.goal_radius_m;
         goal.map_or(Goal::Wander, |goal| Goal::Reach {
             point: start.frame().to_inner(goal),
             within_m,

@@ -14,7 +14,7 @@ use crate::qemu::{Qemu, TIMEOUT};
 use crate::{Fault, Inputs, Outputs, Start, Target};
 
 /// The emulator runs an instruction each nanosecond, and its processor's clock is 168 MHz.
-const CYCLES_AN_INSTRUCTION: f64 = 0.168;
+const CYCLES_PER_INSTRUCTION: f64 = 0.168;
 
 /// A firmware image, running in QEMU.
 pub struct Firmware {
@@ -25,7 +25,7 @@ pub struct Firmware {
     unread: Vec<u8>,
     /// Whether it is known to be waiting for a start.
     is_waiting: bool,
-    was_sabotaged: bool,
+    has_injected_fault: bool,
     /// The most instructions of a tick, from decoding its inputs to encoding its reading.
     max_instructions: u32,
     max_stack_bytes: u32,
@@ -45,12 +45,12 @@ fn explain(image: &Path, error: &io::Error) -> io::Error {
     io::Error::other(format!("{}: {cause}", image.display()))
 }
 
-/// The frames that give `inputs` to a board, with any `sabotage`.
-fn frames(inputs: &Inputs, sabotage: Option<ToBoard>) -> Vec<u8> {
-    let Inputs { time_ms, travelled_m, speeds, sightings, fault, .. } = *inputs;
+/// The frames that give `inputs` to a board, with any injected fault.
+fn frames(inputs: &Inputs, injected: Option<ToBoard>) -> Vec<u8> {
+    let Inputs { time_ms, travelled_m, speeds, range_data, fault, .. } = *inputs;
     let emergency_stop = fault == Some(Fault::EmergencyStop);
     let mut frames = vec![encode(&ToBoard::Base { time_ms, travelled_m, speeds, emergency_stop })];
-    if let Some((Scan { first_rad, step_rad, ranges }, taken_ms)) = sightings.scan {
+    if let Some((Scan { first_rad, step_rad, ranges }, taken_ms)) = range_data.scan {
         frames.extend(beams::pack(ranges));
         frames.push(encode(&ToBoard::Scan {
             beams: ranges.len() as u16,
@@ -59,10 +59,10 @@ fn frames(inputs: &Inputs, sabotage: Option<ToBoard>) -> Vec<u8> {
             taken_ms,
         }));
     }
-    for &(sonar, range) in sightings.echoes {
+    for &(sonar, range) in range_data.echoes {
         frames.push(encode(&ToBoard::Echo { sonar: sonar as u8, range: range.into() }));
     }
-    frames.extend(sabotage.iter().chain([&ToBoard::Tick]).map(encode));
+    frames.extend(injected.iter().chain([&ToBoard::Tick]).map(encode));
     frames.into_iter().flatten().collect()
 }
 
@@ -75,7 +75,7 @@ impl Firmware {
             deframer: Deframer::new(),
             unread: Vec::new(),
             is_waiting: false,
-            was_sabotaged: false,
+            has_injected_fault: false,
             max_instructions: 0,
             max_stack_bytes: 0,
         })
@@ -123,13 +123,13 @@ impl Firmware {
         // The host's bytes go in first, so that it is certain which tick finds them.
         inputs.received.iter().try_for_each(|(_, bytes)| self.qemu.link.write(bytes))?;
         self.qemu.drain_link(deadline)?;
-        let sabotage = match inputs.fault.filter(|_| !self.was_sabotaged) {
+        let injected = match inputs.fault.filter(|_| !self.has_injected_fault) {
             Some(Fault::Hang) => Some(ToBoard::Hang),
             Some(Fault::Panic) => Some(ToBoard::Panic),
             _ => None,
         };
-        self.was_sabotaged |= sabotage.is_some();
-        self.qemu.plant.write(&frames(inputs, sabotage))?;
+        self.has_injected_fault |= injected.is_some();
+        self.qemu.plant.write(&frames(inputs, injected))?;
 
         let (mut outputs, mut has_wheels, mut owed) = (Outputs::default(), false, 0);
         while !(outputs.has_reset || has_wheels && outputs.reading.is_some()) {
@@ -143,7 +143,7 @@ impl Firmware {
                 ToPlant::Done { reading, cycles, stack_bytes, link_bytes, restarts } => {
                     (outputs.reading, outputs.has_reset) = (Some(reading), restarts);
                     owed = link_bytes.into();
-                    let instructions = (f64::from(cycles) / CYCLES_AN_INSTRUCTION) as u32;
+                    let instructions = (f64::from(cycles) / CYCLES_PER_INSTRUCTION) as u32;
                     self.max_instructions = self.max_instructions.max(instructions);
                     self.max_stack_bytes = self.max_stack_bytes.max(stack_bytes);
                 }

@@ -23,7 +23,7 @@ mod target;
 mod vicinity;
 mod wire;
 
-pub use chassis::{Chassis, Coupling};
+pub use chassis::{Chassis, Transport};
 pub use conditions::Conditions;
 pub use devices::Devices;
 pub use fault::Fault;
@@ -31,6 +31,6 @@ pub use firmware::Firmware;
 pub use pty::Pty;
 pub use real_time::run_in_real_time;
 pub use rig::Sample;
-pub use sidestep_world::{Outcome, Sightings, Summary};
+pub use sidestep_world::{Outcome, RangeData, Summary};
 pub use simulation::Simulation;
 pub use target::{InProcess, Inputs, Outputs, Start, Target};

@@ -8,7 +8,7 @@ use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{self, OptionalActions, QueueSelector};
 
 /// The most unread bytes to keep for a host. A real port keeps none for one that is not there.
-const BACKLOG: u64 = 2048;
+const MAX_BACKLOG_BYTES: u64 = 2048;
 
 /// The robot's end of a pseudo-terminal. It never blocks.
 pub struct Pty {
@@ -55,7 +55,7 @@ impl Write for Pty {
         // A host that was killed leaves the device marked exclusive, since we still hold it open.
         // A live host's file lock keeps others out all the same.
         termios::ioctl_tiocnxcl(&self.device)?;
-        if rustix::io::ioctl_fionread(&self.device)? > BACKLOG {
+        if rustix::io::ioctl_fionread(&self.device)? > MAX_BACKLOG_BYTES {
             termios::tcflush(&self.device, QueueSelector::IFlush)?;
         }
         self.master.write(bytes)

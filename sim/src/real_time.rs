@@ -16,14 +16,14 @@ pub(crate) const POLL: Duration = Duration::from_millis(1);
 const MAX_LAG_US: u64 = 5000;
 
 /// A clock that follows the wall's, but waits for a simulation that cannot keep up.
-pub(crate) struct Pace(Instant);
+pub(crate) struct SlippingClock(Instant);
 
-impl Pace {
+impl SlippingClock {
     pub fn start() -> Self {
         Self(Instant::now())
     }
 
-    /// The time, which is put back if it has run too far past `due_us`.
+    /// The time, which slips if it has run too far past `due_us`.
     pub fn now_us(&mut self, due_us: u64) -> u64 {
         let now_us = self.0.elapsed().as_micros() as u64;
         let excess_us = now_us.saturating_sub(due_us + MAX_LAG_US);
@@ -48,7 +48,7 @@ pub fn run_in_real_time<B>(
     port: &mut (impl Read + Write),
     mut watch: impl FnMut(&Simulation, Sample) -> ControlFlow<B>,
 ) -> Result<B> {
-    let (mut pace, mut buffer) = (Pace::start(), [0; 4096]);
+    let (mut pace, mut buffer) = (SlippingClock::start(), [0; 4096]);
     loop {
         let due_us = simulation.now_us();
         let mut now_us = pace.now_us(due_us);

@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 use sidestep_protocol::{Pose, Range, Reading, Robot, Sensor, Twist, Wheels};
-use sidestep_world::{Course, Judge, Plant, Sensors, Sightings, physics_steps};
+use sidestep_world::{Course, Judge, Plant, RangeData, Sensors, physics_steps};
 
 use crate::conditions::{RandomNoise, Stream};
 use crate::harness::Harness;
@@ -84,12 +84,12 @@ impl<'a> Rig<'a> {
     }
 
     /// The ranges that have fallen due, stamped by the controller's clock.
-    pub fn sense(&mut self) -> Sightings<'_> {
-        let mut sightings = self.sensors.sense(&self.vicinity.world, self.plant.pose, self.now_ms);
-        if let Some((_, taken_ms)) = &mut sightings.scan {
+    pub fn sense(&mut self) -> RangeData<'_> {
+        let mut range_data = self.sensors.sense(&self.vicinity.world, self.plant.pose, self.now_ms);
+        if let Some((_, taken_ms)) = &mut range_data.scan {
             *taken_ms = taken_ms.map(|true_ms| self.conditions.clock_ms(true_ms.into()));
         }
-        sightings
+        range_data
     }
 
     /// Shows the judge a tick.

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use sidestep_protocol::{Goal, Robot, State};
-use sidestep_world::{AIM, Course};
+use sidestep_world::{Course, GOAL_TOLERANCE_SHARE};
 
 use crate::conditions::Stream;
 use crate::harness::Harness;
@@ -56,7 +56,7 @@ impl<'a> Simulation<'a> {
 
     fn boot(&mut self) -> Result<()> {
         let Rig { course, robot, ref mut plant, .. } = self.rig;
-        let within_m = AIM * course.judging.goal_radius_m;
+        let within_m = GOAL_TOLERANCE_SHARE * course.judging.goal_radius_m;
         let goal = course.goal.map_or(Goal::Wander, |point| Goal::Reach { point, within_m });
         plant.read_encoders();
         let running = self.board.boot(Start { robot, pose: plant.pose, goal, boot: self.boot })?;
@@ -72,7 +72,7 @@ impl<'a> Simulation<'a> {
 
     /// Gives scans, and requests for them, a random stream of their own on the link, so that they do
     /// not change which other frames are lost.
-    pub(crate) fn set_scans_apart(&mut self, seed: u64) {
+    pub(crate) fn separate_scan_stream(&mut self, seed: u64) {
         self.uplink.scans_rng = Some(Stream::UplinkScans.rng(seed));
         self.downlink.scans_rng = Some(Stream::DownlinkScans.rng(seed));
     }
@@ -118,7 +118,7 @@ impl<'a> Simulation<'a> {
         let (conditions, time_ms) = (*conditions, conditions.clock_ms(*now_ms));
         let [travelled_m, speeds] =
             self.rig.read_encoders().map(|at| self.harness.encoders.to_wheels(at));
-        let sightings = self.rig.sense();
+        let range_data = self.rig.sense();
         if self.boots_at_ms.is_some() {
             self.delivered.clear();
             return Ok(Outputs::default());
@@ -127,7 +127,7 @@ impl<'a> Simulation<'a> {
         let received =
             received.map(|(at_us, bytes)| (conditions.clock_ms(at_us / 1000), &bytes[..]));
         let received = &received.collect::<Vec<_>>();
-        self.board.tick(Inputs { time_ms, travelled_m, speeds, sightings, fault, received })
+        self.board.tick(Inputs { time_ms, travelled_m, speeds, range_data, fault, received })
     }
 
     /// The figures so far.

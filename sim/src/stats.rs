@@ -9,8 +9,8 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 /// A two-sided 95% interval ends at this quantile, which for a normal distribution is `Z`.
 const QUANTILE: f64 = 0.975;
 const Z: f64 = 1.959_963_984_540_054;
-/// So many halvings narrow a range of 2 to the precision of an `f64`.
-const HALVINGS: usize = 54;
+/// So many steps of bisection narrow a range of 2 to the precision of an `f64`.
+const BISECTION_STEPS: usize = 54;
 /// A standard error below this share of the mean is only the rounding of equal values.
 const ROUNDING: f64 = 1e-12;
 
@@ -78,8 +78,8 @@ pub fn rate_difference(clusters: &[Cluster]) -> Option<Estimate> {
 /// The greatest difference that Tango's score test does not reject.
 fn tango_high(gains: f64, losses: f64, pairs: f64) -> f64 {
     let is_rejected = |difference: f64| {
-        // The likeliest chance of a loss, given this difference, is the greater root of a
-        // quadratic.
+        // The maximum-likelihood probability of a loss, given this difference, is the greater root
+        // of a quadratic.
         let spread = difference * (1.0 - difference);
         let linear = (2.0 * pairs - gains + losses) * difference - gains - losses;
         let root = (linear * linear + 8.0 * pairs * losses * spread).max(0.0).sqrt();
@@ -87,7 +87,7 @@ fn tango_high(gains: f64, losses: f64, pairs: f64) -> f64 {
         (gains - losses - pairs * difference).powi(2) > Z * Z * variance
     };
     let (mut kept, mut rejected) = ((gains - losses) / pairs, 1.0);
-    for _ in 0..HALVINGS {
+    for _ in 0..BISECTION_STEPS {
         let middle = 0.5 * (kept + rejected);
         *(if is_rejected(middle) { &mut rejected } else { &mut kept }) = middle;
     }

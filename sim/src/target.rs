@@ -7,7 +7,7 @@ use sidestep_controller::{Board, Controller, Keep, RuleMemory, Setup, Store};
 use sidestep_data::report::Report;
 use sidestep_protocol::{Goal, Pose, Reading, Refusal, Robot, Wheels};
 
-use crate::{Fault, Sightings};
+use crate::{Fault, RangeData};
 
 /// What a board is told when it boots.
 #[derive(Clone, Copy, Debug)]
@@ -32,7 +32,7 @@ pub struct Inputs<'a> {
     /// How fast each rolls.
     pub speeds: Wheels,
     /// What the range sensor has found.
-    pub sightings: Sightings<'a>,
+    pub range_data: RangeData<'a>,
     /// What has broken.
     pub fault: Option<Fault>,
     /// The host's bytes, and when they arrived.
@@ -106,13 +106,13 @@ struct Tick<'a> {
 
 impl Board for Tick<'_> {
     fn sense(&mut self, controller: &mut Controller) -> u32 {
-        let Inputs { time_ms, travelled_m, speeds, sightings, fault, .. } = self.inputs;
+        let Inputs { time_ms, travelled_m, speeds, range_data, fault, .. } = self.inputs;
         controller.handle_wheels(travelled_m, speeds, time_ms);
         controller.handle_emergency_stop(fault == Some(Fault::EmergencyStop));
-        if let Some((scan, taken_ms)) = sightings.scan {
+        if let Some((scan, taken_ms)) = range_data.scan {
             controller.handle_scan(scan, taken_ms);
         }
-        for &(sonar, range) in sightings.echoes {
+        for &(sonar, range) in range_data.echoes {
             controller.handle_echo(sonar, range, time_ms);
         }
         time_ms

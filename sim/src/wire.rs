@@ -9,10 +9,10 @@ use sidestep_protocol::{Channel, Deframer, ToRobot};
 use crate::Conditions;
 
 /// A start bit, eight of data and a stop bit.
-const BITS_A_BYTE: u64 = 10;
+const BITS_PER_BYTE: u64 = 10;
 
 /// A sender whose line is busy for longer than this has a full buffer, and its frame is dropped.
-const BACKLOG_US: u64 = 500_000;
+const MAX_BACKLOG_US: u64 = 500_000;
 
 /// The longest that a late or repeated frame is held up.
 const MAX_HOLD_US: u64 = 500_000;
@@ -21,10 +21,10 @@ pub(crate) struct Wire {
     baud: u64,
     conditions: Conditions,
     rng: ChaCha8Rng,
-    /// What decides the fate of scans and of requests for them, if `rng` does not.
+    /// A separate random stream for scans and the requests for them.
     pub scans_rng: Option<ChaCha8Rng>,
     busy_until_us: u64,
-    under_way: VecDeque<(u64, Vec<u8>)>,
+    in_flight: VecDeque<(u64, Vec<u8>)>,
 }
 
 impl Wire {
@@ -35,7 +35,7 @@ impl Wire {
             rng,
             scans_rng: None,
             busy_until_us: 0,
-            under_way: VecDeque::new(),
+            in_flight: VecDeque::new(),
         }
     }
 
@@ -43,7 +43,7 @@ impl Wire {
         // A piece that ends in a delimiter is a frame's body, or its harmless opening delimiter.
         let mut rest = bytes;
         for piece in bytes.split_inclusive(|&byte| byte == 0) {
-            if self.busy_until_us > now_us + BACKLOG_US {
+            if self.busy_until_us > now_us + MAX_BACKLOG_US {
                 return;
             }
             if let Some(scans_rng) = self.scans_rng.take_if(|_| is_about_scans(rest)) {
@@ -59,7 +59,7 @@ impl Wire {
 
     fn send_piece(&mut self, piece: &[u8], now_us: u64) {
         self.busy_until_us = self.busy_until_us.max(now_us)
-            + piece.len() as u64 * BITS_A_BYTE * 1_000_000 / self.baud;
+            + piece.len() as u64 * BITS_PER_BYTE * 1_000_000 / self.baud;
         if !self.happens(self.conditions.lost_frames) {
             let is_late = self.happens(self.conditions.late_frames);
             self.carry(piece, is_late);
@@ -82,13 +82,13 @@ impl Wire {
         let held_us = if is_late { self.rng.random_range(0..MAX_HOLD_US) } else { 0 };
         let arrival_us =
             self.busy_until_us + 1000 * u64::from(self.conditions.link_delay_ms) + held_us;
-        let place = self.under_way.partition_point(|&(other_us, _)| other_us <= arrival_us);
-        self.under_way.insert(place, (arrival_us, piece));
+        let place = self.in_flight.partition_point(|&(other_us, _)| other_us <= arrival_us);
+        self.in_flight.insert(place, (arrival_us, piece));
     }
 
     /// The next bytes that have arrived by `now_us`, and when they did.
     pub fn receive(&mut self, now_us: u64) -> Option<(u64, Vec<u8>)> {
-        self.under_way.pop_front_if(|(arrival_us, _)| *arrival_us <= now_us)
+        self.in_flight.pop_front_if(|(arrival_us, _)| *arrival_us <= now_us)
     }
 }
 

@@ -9,7 +9,7 @@ use sidestep_protocol::{
     Footprint, LidarModel, PilotKind, Point, Pose, Range, Sensor, Side, Source, State, StopCause,
     Twist,
 };
-use sidestep_sim::runner::{Drive, Hostile, Mischief};
+use sidestep_sim::runner::{Attack, Drive, Hostile};
 use sidestep_sim::{Conditions, Fault, Outcome, Sample, Summary};
 use sidestep_world::{Scene, default_scene, generate, read_scenes};
 
@@ -40,16 +40,16 @@ fn barn() -> Vec<Scene> {
     read_scenes(&Path::new(&data).join("barn/worlds.jsonl")).unwrap()
 }
 
-fn attack(
+fn run_attack(
     drive: &Drive,
     scenes: impl IntoIterator<Item = Scene>,
-    mischief: Mischief,
+    attack: Attack,
 ) -> Vec<Summary> {
     let drives = scenes.into_iter().zip(0..).map(|(mut scene, seed)| {
         scene.judging.timeout_s = 30.0;
         let course = scene.into_course(drive.robot.footprint, true, seed).unwrap();
-        let summary = drive.run(&course, seed, &mut Hostile::new(mischief, seed), |_| {}).unwrap();
-        assert_eq!(summary.outcome, Outcome::Timeout, "{mischief} in world {}", course.id);
+        let summary = drive.run(&course, seed, &mut Hostile::new(attack, seed), |_| {}).unwrap();
+        assert_eq!(summary.outcome, Outcome::Timeout, "{attack} in world {}", course.id);
         summary
     });
     drives.collect()
@@ -140,10 +140,12 @@ fn a_robot_that_hears_nothing_never_moves() {
 #[test]
 fn hostile_commands_crash_no_lidar_robot_in_generated_rooms() {
     for drive in ["jackal", "burger"].map(preset) {
-        for mischief in Mischief::ALL {
+        for attack in Attack::ALL {
             let rooms = (0..4).map(|seed| generate(seed, drive.robot.footprint.turning_radius()));
             assert!(
-                attack(&drive, rooms, mischief).iter().any(|summary| summary.min_clearance_m < 0.1)
+                run_attack(&drive, rooms, attack)
+                    .iter()
+                    .any(|summary| summary.min_clearance_m < 0.1)
             );
         }
     }
@@ -159,11 +161,11 @@ fn worn_jackal() -> Drive {
 }
 
 fn attack_boldly(drive: &Drive, scenes: &[Scene]) {
-    for mischief in Mischief::ALL {
-        let drives = attack(drive, scenes.iter().cloned(), mischief);
+    for attack in Attack::ALL {
+        let drives = run_attack(drive, scenes.iter().cloned(), attack);
         let bold = |summary: &&Summary| summary.top_speed > 1.0 && summary.min_clearance_m < 0.3;
         let bold = drives.iter().filter(bold).count();
-        assert!(10 * bold >= 9 * scenes.len(), "{bold} bold drives of {mischief}");
+        assert!(10 * bold >= 9 * scenes.len(), "{bold} bold drives of {attack}");
     }
 }
 

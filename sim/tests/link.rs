@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use sidestep_formats::{SteeringRules, default_rules, read_robot};
 use sidestep_fuzzy::Backend;
-use sidestep_pilot::{Event, Mismatch, OrderError, Pilot, Rulebook, Terms};
+use sidestep_pilot::{Event, HostSettings, Mismatch, OrderError, Pilot, Rulebook};
 use sidestep_protocol::*;
 use sidestep_sim::{Conditions, InProcess, Simulation};
 use sidestep_world::{Course, default_scene};
@@ -25,7 +25,7 @@ fn boot(conditions: Conditions, seed: u64) -> Simulation<'static> {
 }
 
 fn pilot(session: u32, image: &[u32]) -> Pilot {
-    Pilot::new(NonZeroU32::new(session).unwrap(), Terms::new(image.into()))
+    Pilot::new(NonZeroU32::new(session).unwrap(), HostSettings::new(image.into()))
 }
 
 fn without_commands(mut bytes: &[u8]) -> Vec<u8> {
@@ -229,7 +229,8 @@ fn another_version_is_refused_by_saying_what_to_reflash() {
 fn a_link_that_cannot_carry_the_readings_is_refused_by_saying_what_would_fit() {
     for (baud, state) in [(69_120, State::Driving), (57_600, State::Stopped(StopCause::Boot))] {
         let mut pair = Pair::new(Conditions::CLEAN, &[]);
-        let terms = Terms { baud: Some(baud), ..Terms::new(rules(256).image().clone()) };
+        let terms =
+            HostSettings { baud: Some(baud), ..HostSettings::new(rules(256).image().clone()) };
         pair.pilot = Pilot::new(NonZeroU32::MIN, terms);
         pair.pilot.order(Order::Arm);
         assert_eq!(pair.run(10).state, state);
@@ -255,7 +256,8 @@ fn kept_rules_steer_under_any_host_that_does_not_override_them_and_still_need_th
         (4, false, Source::Onboard, &kept),
     ] {
         pair.robot.reset(session);
-        let terms = Terms { overrides_kept_rules, ..Terms::new(rules(256).image().clone()) };
+        let terms =
+            HostSettings { overrides_kept_rules, ..HostSettings::new(rules(256).image().clone()) };
         pair.pilot = Pilot::new(NonZeroU32::new(session).unwrap(), terms);
         pair.pilot.order(Order::Arm);
         let reading = pair.run(90);

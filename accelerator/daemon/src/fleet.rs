@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use sidestep_fuzzy::DeviceError;
-use sidestep_pilot::{Insight, OrderError, Rulebook, Tick};
+use sidestep_pilot::{OrderError, Rulebook, Telemetry, Tick};
 use sidestep_protocol::Order;
 use tokio::time::{Instant, timeout_at};
 
@@ -25,9 +25,9 @@ const LAST_STOP_TIMEOUT: Duration = Duration::from_secs(2);
 /// Receives each chunk of a connection's journal, and is dropped at its end. It must not block.
 pub type Keeper = Box<dyn FnMut(&[u8])>;
 
-/// Receives each tick's insight on one connection, with the robot's number and the latency from
+/// Receives each tick's telemetry on one connection, with the robot's number and the latency from
 /// reading to answer. It is dropped when the connection ends, and must not block.
-pub type Watcher = Box<dyn FnMut(u32, Insight, Duration)>;
+pub type Watcher = Box<dyn FnMut(u32, Telemetry, Duration)>;
 
 /// What a daemon serves.
 #[derive(Clone, Debug, Default)]

@@ -10,7 +10,7 @@ use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use hdrhistogram::Histogram;
-use sidestep_pilot::{Event, OrderError, Pilot, Terms, Tick, Ticket};
+use sidestep_pilot::{Event, HostSettings, OrderError, Pilot, Tick, Ticket};
 use sidestep_protocol::log::{Level, Record};
 use sidestep_protocol::operator::{RobotStatus, text};
 use sidestep_protocol::{Order, PilotKind, Robot, StopCause};
@@ -85,7 +85,7 @@ struct State {
 impl Link {
     /// Adds a link to the fleet. It will serve the bytes `opening` first.
     pub fn join(fleet: &Fleet, id: u32, address: &str, kind: Kind, opening: &[u8]) -> Rc<Self> {
-        let terms = Terms {
+        let terms = HostSettings {
             rules: fleet.rulebook.borrow().rules().image().clone(),
             overrides_kept_rules: fleet.settings.overrides_kept_rules,
             baud: (!matches!(kind, Kind::Socket | Kind::Local)).then_some(fleet.settings.baud),
@@ -139,7 +139,7 @@ impl Link {
             fleet.roster.borrow_mut().set_presence(state.status.id, boot, presence);
         }
         state.waiters.clear();
-        state.turn_page();
+        state.drain_journal();
         (state.journal_sink, state.subscriber) = (None, None);
     }
 
@@ -178,7 +178,7 @@ impl Link {
                 },
             }
             self.state.borrow_mut().report(fleet, &self.kind);
-            self.state.borrow_mut().turn_page();
+            self.state.borrow_mut().drain_journal();
         }
     }
 
@@ -333,9 +333,9 @@ impl State {
     fn show(&mut self, fleet: &Fleet, tick: Tick) {
         let Some(subscriber) = &mut self.subscriber else { return };
         let took = self.heard.elapsed();
-        let insight = self.pilot.insight(tick, &mut *fleet.rulebook.borrow_mut());
-        if let Some(insight) = fleet.unless_failed(insight) {
-            subscriber(self.status.id, insight, took);
+        let telemetry = self.pilot.telemetry(tick, &mut *fleet.rulebook.borrow_mut());
+        if let Some(telemetry) = fleet.unless_failed(telemetry) {
+            subscriber(self.status.id, telemetry, took);
         }
     }
 
@@ -361,8 +361,8 @@ impl State {
         }
     }
 
-    fn turn_page(&mut self) {
-        self.pilot.turn_page(|page| self.journal_sink.iter_mut().for_each(|keep| keep(page)));
+    fn drain_journal(&mut self) {
+        self.pilot.drain_journal(|page| self.journal_sink.iter_mut().for_each(|keep| keep(page)));
     }
 
     /// Whether its robot's last reading had it driving with no need of a host.

@@ -4,7 +4,7 @@ use std::io::{ErrorKind, Read, Write};
 use std::time::{Duration, Instant};
 
 use serialport::SerialPort;
-use sidestep_pilot::{Event, Mismatch, Pilot, Rulebook, Terms, WheelTest};
+use sidestep_pilot::{Event, HostSettings, Mismatch, Pilot, Rulebook, WheelTest};
 use sidestep_protocol::{Deframer, FrameError, Order, Reading, ToHost};
 
 use crate::DaemonError;
@@ -79,7 +79,8 @@ impl Probe {
         &mut self,
         rulebook: &mut Rulebook,
     ) -> Result<Result<String, String>, DaemonError> {
-        let terms = Terms { baud: Some(self.baud), ..Terms::new(rulebook.rules().image().clone()) };
+        let rules = rulebook.rules().image().clone();
+        let terms = HostSettings { baud: Some(self.baud), ..HostSettings::new(rules) };
         let (mut pilot, mut test) = (Pilot::new(rand::random(), terms), WheelTest::default());
         let (start, mut track_m) = (Instant::now(), None);
         pilot.order(Order::Stop);

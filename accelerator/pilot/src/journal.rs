@@ -1,16 +1,16 @@
-//! A pilot's journal: all that it was handed and all that it said, in order.
+//! A pilot's journal: a log of its inputs and outputs, in order.
 //!
-//! Another pilot that is handed the same says the same, which is how a recording is verified.
+//! A pilot is deterministic, so a recording is verified by giving the same inputs to another.
 //!
-//! A *page* is a run of entries in postcard. The order of fields and variants is the format of
-//! recordings: append variants, and change nothing else.
+//! A *page* is a run of entries, encoded by postcard. The order of fields and variants is the
+//! format of recordings: append variants, and change nothing else.
 
 use std::num::NonZeroU32;
 
 use serde::{Deserialize, Serialize};
 use sidestep_protocol::Order;
 
-use crate::{Grant, Ticket};
+use crate::{TickBudget, Ticket};
 
 /// Enough for the most that a host reads at once, and the answer to that.
 pub(crate) const PAGE_BYTES: usize = 8192;
@@ -19,7 +19,7 @@ pub(crate) const PAGE_BYTES: usize = 8192;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[expect(clippy::large_enum_variant, reason = "entries are read one at a time")]
 pub enum Entry<'a> {
-    /// It was made, with this session and these [`Terms`](crate::Terms).
+    /// It was created, with this session and these [`HostSettings`](crate::HostSettings).
     Began {
         /// Its session.
         session: NonZeroU32,
@@ -34,8 +34,8 @@ pub enum Entry<'a> {
     Received(&'a [u8]),
     /// It answered the newest reading.
     Answered {
-        /// What the host could spare for that.
-        grant: Grant,
+        /// The planning budget that it had.
+        grant: TickBudget,
         /// The frames of the answer.
         frames: &'a [u8],
     },

@@ -6,7 +6,6 @@
 //! crate is internal.
 #![forbid(unsafe_code)]
 
-mod insight;
 mod journal;
 mod orders;
 mod peer;
@@ -15,15 +14,16 @@ mod planner;
 mod planner_slot;
 mod rulebook;
 mod scans;
-mod terms;
+mod settings;
+mod telemetry;
 mod wheel_test;
 
-pub use insight::{Insight, PendingOrder};
 pub use journal::{BadEntry, Entry};
 pub use orders::{OrderError, Ticket};
 pub use pilot::{Event, Pilot, Tick};
 pub use planner::{Memory, Plan, Planner};
-pub use rulebook::{Effort, Grant, Method, Rulebook, RulebookError};
+pub use rulebook::{Effort, Method, Rulebook, RulebookError, TickBudget};
 pub use scans::{Scans, WholeScan};
-pub use terms::{Mismatch, Terms};
+pub use settings::{HostSettings, Mismatch};
+pub use telemetry::{PendingOrder, Telemetry};
 pub use wheel_test::WheelTest;

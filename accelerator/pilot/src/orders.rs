@@ -1,4 +1,4 @@
-//! The orders that wait to go to one robot. One is under way at a time, until it is acknowledged.
+//! One robot's queue of orders. It is stop-and-wait: each is repeated until it is acknowledged.
 
 use std::collections::VecDeque;
 
@@ -10,7 +10,7 @@ use crate::Mismatch;
 /// More orders than this are refused. A stop always has room.
 const MAX_WAITING: usize = 64;
 
-/// Names an order, so that its result can be told from others'.
+/// Identifies an order, so that its result can be matched to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Ticket(u64);
 
@@ -93,14 +93,14 @@ impl Orders {
         self.waiting.retain(|waiting| waiting.ticket != ticket);
     }
 
-    /// Fails all but the stops, which are good for any robot.
+    /// Fails every order but the stops, which are safe to send to any robot.
     pub fn abandon(&mut self, error: OrderError) {
         self.fail(|waiting| waiting.order != Order::Stop, error);
     }
 
-    fn fail(&mut self, doomed: impl Fn(&Waiting) -> bool, error: OrderError) {
+    fn fail(&mut self, should_fail: impl Fn(&Waiting) -> bool, error: OrderError) {
         while let Some(ticket) =
-            self.waiting.iter().find(|waiting| doomed(waiting)).map(|waiting| waiting.ticket)
+            self.waiting.iter().find(|waiting| should_fail(waiting)).map(|waiting| waiting.ticket)
         {
             self.cancel(ticket);
             self.results.push_back((ticket, Err(error)));

@@ -3,12 +3,12 @@
 use sidestep_protocol::{Reading, Robot, Sensor, State, rules_digest};
 use sidestep_steer::Outlook;
 
-use crate::{Memory, Terms};
+use crate::{HostSettings, Memory};
 
 /// How long after the handshake a sensor may take to give its first data.
 const SPIN_UP_MS: u16 = 4000;
 
-/// How the rules that a robot holds stand to the host's.
+/// How a robot's rules compare with the host's.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum HeldRules {
     /// It has ours, or has had its chance to take them.
@@ -16,13 +16,13 @@ pub(crate) enum HeldRules {
     /// It has others, and ours are to be uploaded now.
     ToReplace,
     /// It steers by others, which it was told to keep.
-    ItsOwn,
+    Kept,
 }
 
 pub(crate) struct Peer {
     pub boot: u32,
     pub memory: Memory,
-    /// How the rules were shown the last tick's sectors, if they steered by those.
+    /// How the last tick's sectors were turned into the rules' inputs, if the rules steered.
     pub outlook: Option<Outlook>,
     /// Whether it is left to steer by rules that it was told to keep.
     pub may_use_kept_rules: bool,
@@ -33,12 +33,12 @@ pub(crate) struct Peer {
 }
 
 impl Peer {
-    pub fn new(boot: u32, robot: &Robot, terms: &Terms) -> Self {
+    pub fn new(boot: u32, robot: &Robot, settings: &HostSettings) -> Self {
         Self {
             boot,
             memory: Memory::new(robot),
             outlook: None,
-            may_use_kept_rules: !terms.overrides_kept_rules,
+            may_use_kept_rules: !settings.overrides_kept_rules,
             digest: None,
             spin_up_ticks: SPIN_UP_MS / robot.tick_ms,
         }
@@ -49,7 +49,7 @@ impl Peer {
         let is_first = self.digest.is_none();
         let differs = reading.rules != *self.digest.get_or_insert_with(|| rules_digest(image));
         if differs && reading.rules_are_kept && self.may_use_kept_rules {
-            HeldRules::ItsOwn
+            HeldRules::Kept
         } else if differs && is_first {
             HeldRules::ToReplace
         } else {

@@ -13,7 +13,9 @@ use sidestep_protocol::{
 use crate::journal::PAGE_BYTES;
 use crate::orders::Orders;
 use crate::peer::{HeldRules, Peer};
-use crate::{Entry, Grant, Insight, Mismatch, OrderError, Plan, Planner, Terms, Ticket};
+use crate::{
+    Entry, HostSettings, Mismatch, OrderError, Plan, Planner, Telemetry, TickBudget, Ticket,
+};
 
 /// The most bytes that wait for a link that has stalled. Frames that do not fit are dropped.
 const OUTBOX_BYTES: usize = 2048;
@@ -33,8 +35,8 @@ pub struct Tick {
     pub orders_waiting: bool,
     /// How many rollouts chose the command.
     pub rollouts: usize,
-    /// Whether the host's rules had no answer for a robot that is driving. A tick for which the
-    /// reading says the same of the robot's own is left to that, so that none is counted twice.
+    /// Whether no rule fired on the host, for a robot that is driving. It is false if the reading
+    /// reports the same of the onboard rules, so that no tick is counted twice.
     pub is_unfired: bool,
 }
 
@@ -63,7 +65,7 @@ pub enum Event {
 /// The host's side of one robot's link.
 pub struct Pilot {
     session: u32,
-    terms: Terms,
+    settings: HostSettings,
     deframer: Deframer,
     peer: Option<Peer>,
     latest: Option<Reading>,
@@ -81,10 +83,10 @@ pub struct Pilot {
 
 impl Pilot {
     /// A pilot whose `session` must differ from that of the robot's last host.
-    pub fn new(session: NonZeroU32, terms: Terms) -> Self {
+    pub fn new(session: NonZeroU32, settings: HostSettings) -> Self {
         Self {
             session: session.get(),
-            terms,
+            settings,
             deframer: Deframer::new(),
             peer: None,
             latest: None,
@@ -101,35 +103,35 @@ impl Pilot {
     }
 
     /// Like [`Self::new`], but it keeps a journal, and for that asks a lidar for its whole scans.
-    /// Call [`Self::turn_page`] after any other call.
-    pub fn with_journal(session: NonZeroU32, terms: Terms) -> Self {
-        let Terms { ref rules, overrides_kept_rules, baud } = terms;
+    /// Call [`Self::drain_journal`] after any other call.
+    pub fn with_journal(session: NonZeroU32, settings: HostSettings) -> Self {
+        let HostSettings { ref rules, overrides_kept_rules, baud } = settings;
         let mut journal = Some(Vec::with_capacity(PAGE_BYTES));
         Entry::Began { session, rules: rules.to_vec(), overrides_kept_rules, baud }
             .write_to(&mut journal);
-        Self { journal, ..Self::new(session, terms) }
+        Self { journal, ..Self::new(session, settings) }
     }
 
-    /// Shows `keep` the [entries](Entry) of its journal since the last call, if there are any.
-    pub fn turn_page(&mut self, keep: impl FnOnce(&[u8])) {
+    /// Passes the journal's [entries](Entry) since the last call to `keep`, if there are any.
+    pub fn drain_journal(&mut self, keep: impl FnOnce(&[u8])) {
         if let Some(page) = self.journal.as_mut().filter(|page| !page.is_empty()) {
             keep(page);
             page.clear();
         }
     }
 
-    /// Has it ask a lidar for whole scans, and keep them for [`Self::insight`].
+    /// Has it ask a lidar for whole scans, and keep them for [`Self::telemetry`].
     pub fn watch(&mut self) {
         self.is_watched = true;
     }
 
-    /// What lay behind the `tick` that `planner` has just answered. Tracing rollouts takes time,
+    /// The telemetry of the `tick` that `planner` has just answered. Tracing rollouts takes time,
     /// so send the answer first.
-    pub fn insight(
+    pub fn telemetry(
         &mut self,
         tick: Tick,
         planner: &mut impl Planner,
-    ) -> Result<Option<Insight>, DeviceError> {
+    ) -> Result<Option<Telemetry>, DeviceError> {
         let Some(Peer { memory, outlook, .. }) = &mut self.peer else { return Ok(None) };
         let returns = match (memory.scans.newest.take(), &memory.robot.sensor) {
             (Some(scan), Sensor::Lidar(lidar)) => scan.returns(lidar),
@@ -137,7 +139,7 @@ impl Pilot {
         };
         let paths = if tick.rollouts > 0 { planner.paths(memory)? } else { Vec::new() };
         let (robot, outlook) = (memory.robot.clone(), outlook.take());
-        Ok(Some(Insight { tick, robot, outlook, returns, paths }))
+        Ok(Some(Telemetry { tick, robot, outlook, returns, paths }))
     }
 
     /// Takes bytes from the robot, in pieces of any size.
@@ -158,8 +160,8 @@ impl Pilot {
                 continue;
             }
             match frame.and_then(|frame| frame.decode()) {
-                Ok(ToHost::Welcome { boot, robot }) => self.welcome(boot, robot),
-                Ok(ToHost::Reading(reading)) => self.note(reading),
+                Ok(ToHost::Welcome { boot, robot }) => self.handle_welcome(boot, robot),
+                Ok(ToHost::Reading(reading)) => self.handle_reading(reading),
                 Err(FrameError::Version(version)) => self.refuse(Mismatch::Version(version)),
                 _ => self.bad_frames += 1,
             }
@@ -173,14 +175,14 @@ impl Pilot {
         self.orders.abandon(mismatch.into());
     }
 
-    fn welcome(&mut self, boot: u32, robot: Robot) {
+    fn handle_welcome(&mut self, boot: u32, robot: Robot) {
         if self.peer.as_ref().is_some_and(|peer| peer.boot == boot) {
             return;
         }
         self.forget_peer();
         self.mismatch = None;
-        self.peer = Some(Peer::new(boot, &robot, &self.terms));
-        let checked = self.terms.check(&robot);
+        self.peer = Some(Peer::new(boot, &robot, &self.settings));
+        let checked = self.settings.check(&robot);
         self.events.push_back(Event::Connected { boot, robot: Box::new(robot) });
         if let Err(mismatch) = checked {
             self.refuse(mismatch);
@@ -193,7 +195,7 @@ impl Pilot {
         }
     }
 
-    fn note(&mut self, reading: Reading) {
+    fn handle_reading(&mut self, reading: Reading) {
         // A reading that does not carry our session may be from a robot that restarted with the
         // same boot ID, so its number says nothing.
         let is_old = |latest: Reading| {
@@ -220,7 +222,7 @@ impl Pilot {
         };
         let waiting = self.outbox.len();
         let tick = self.respond(reading, planner)?;
-        let grant = Grant {
+        let grant = TickBudget {
             has_map: self.peer.as_ref().is_some_and(|peer| peer.memory.slot.is_some()),
             rollouts: tick.map_or(0, |tick| tick.rollouts),
         };
@@ -239,25 +241,25 @@ impl Pilot {
             self.send(&ToRobot::Hello { session: self.session });
             return Ok(None);
         };
-        let is_welcome = self.mismatch.is_none();
-        let image = planner.rules_for(&peer.memory.robot).unwrap_or(&self.terms.rules);
+        let is_accepted = self.mismatch.is_none();
+        let image = planner.rules_for(&peer.memory.robot).unwrap_or(&self.settings.rules);
         let rules = peer.compare_rules(&reading, image);
-        if is_welcome && rules == HeldRules::ToReplace {
+        if is_accepted && rules == HeldRules::ToReplace {
             self.upload = Some(self.orders.upload(image));
         }
         let may_move = peer.handle_reading(&reading);
 
         // A disarmed robot gets commands too, so that its first armed tick already has one.
-        let steers = is_welcome && reading.pilot == PilotKind::Host;
+        let steers = is_accepted && reading.pilot == PilotKind::Host;
         let maps = steers && planner.keeps_a_map();
-        let plans = maps || steers && rules != HeldRules::ItsOwn;
+        let plans = maps || steers && rules != HeldRules::Kept;
         let plan = plans.then(|| planner.plan(&mut peer.memory, &reading)).transpose()?;
         peer.outlook = plan.and_then(|plan| plan.outlook);
         let footprint = peer.memory.robot.footprint;
 
         // A request for scans goes first if the map needs it, and otherwise last.
         peer.memory.scans.are_watched = self.is_watched;
-        let is_shown = is_welcome && (self.is_watched || self.journal.is_some());
+        let is_shown = is_accepted && (self.is_watched || self.journal.is_some());
         let asks_for_scans = (maps || is_shown) && peer.is_scan_request_due();
         if asks_for_scans && maps {
             self.request_scans();
@@ -287,7 +289,7 @@ impl Pilot {
     }
 
     fn request_scans(&mut self) {
-        let baud = self.terms.baud.unwrap_or(u32::MAX);
+        let baud = self.settings.baud.unwrap_or(u32::MAX);
         self.send(&ToRobot::Scans { session: self.session, baud });
     }
 

@@ -1,4 +1,4 @@
-//! The seam for planners, which turn a reading into a velocity, and what they remember of each robot.
+//! The trait for planners, which turn a reading into a velocity, and their state for each robot.
 
 use std::sync::Arc;
 
@@ -18,7 +18,7 @@ pub struct Plan {
     pub rollouts: usize,
     /// Whether it is a stop because no rule fired.
     pub is_unfired: bool,
-    /// How the rules were shown the sectors, if they steered by those.
+    /// How the sectors were turned into the rules' inputs, if the rules steered.
     pub outlook: Option<Outlook>,
 }
 
@@ -33,7 +33,7 @@ pub trait Planner {
     /// What the robot that sent `reading` should do.
     fn plan(&mut self, memory: &mut Memory, reading: &Reading) -> Result<Plan, DeviceError>;
 
-    /// The image of the rules that it has for `robot` in particular, in place of the terms' own.
+    /// The image of its rules for `robot` in particular, which overrides the host's default.
     fn rules_for(&self, _robot: &Robot) -> Option<&Arc<[u32]>> {
         None
     }
@@ -55,10 +55,10 @@ pub struct Memory {
     pub(crate) robot: Robot,
     pub(crate) policy: Policy,
     pub(crate) scans: Scans,
-    /// The look-ahead pilot's part, once the robot has one.
+    /// The look-ahead planner's state, once the robot has a slot.
     pub(crate) slot: Option<Box<PlannerSlot>>,
-    /// Whether it has been told that there is no planner slot for it.
-    pub(crate) was_turned_away: bool,
+    /// Whether the lack of a free slot has been logged.
+    pub(crate) was_refused_slot: bool,
 }
 
 impl Memory {
@@ -68,7 +68,7 @@ impl Memory {
             policy: Policy::new(robot),
             scans: Scans::default(),
             slot: None,
-            was_turned_away: false,
+            was_refused_slot: false,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A robot's place with the look-ahead pilot: its navigator, and its share of the host's time.
+//! A robot's slot in the look-ahead planner: its navigator, and its share of the host's time.
 
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -8,25 +8,25 @@ use sidestep_protocol::{Goal, Reading, Robot, Source, State};
 
 /// The most robots that have a navigator at once, which bounds the memory and the time.
 pub(crate) const MAX_PLANNER_SLOTS: usize = 16;
-/// The share of the shortest tick among them that they have together.
-const BUSY_SHARE: f32 = 0.4;
-/// So few rollouts are run however long they take.
+/// All slots together may take this share of the shortest tick among their robots.
+const MAX_TICK_SHARE: f32 = 0.4;
+/// This many are run however long they take.
 const MIN_ROLLOUTS: usize = 8;
-/// From one tick to the next, the count may fall to this share of itself, or grow to this.
-const CHANGE: [f32; 2] = [0.25, 1.25];
+/// The limits on the factor by which the number of rollouts changes in one tick.
+const SCALE_LIMITS: [f32; 2] = [0.25, 1.25];
 
 pub(crate) struct PlannerSlot {
     pub navigator: Navigator,
     /// How many rollouts should fit its next tick.
     pub rollouts: usize,
-    /// Its robot's tick. [`PlannerSlots`] counts the planner slot for as long as this lives.
+    /// Its robot's period. [`PlannerSlots`] refers to it weakly, so dropping it frees the slot.
     _tick: Arc<Duration>,
 }
 
 impl PlannerSlot {
-    /// Sizes the next tick's work, given that the last `took` so long.
-    pub fn pace(&mut self, took: Duration, budget: Duration) {
-        let change = budget.div_duration_f32(took).clamp(CHANGE[0], CHANGE[1]);
+    /// Scales the number of rollouts so that the next tick fits `budget`.
+    pub fn rescale(&mut self, took: Duration, budget: Duration) {
+        let change = budget.div_duration_f32(took).clamp(SCALE_LIMITS[0], SCALE_LIMITS[1]);
         let rollouts = (self.rollouts as f32 * change) as usize;
         self.rollouts = rollouts.clamp(MIN_ROLLOUTS, Work::MAX.rollouts);
     }
@@ -52,7 +52,7 @@ impl PlannerSlots {
     pub fn budget(&self) -> Duration {
         let ticks = self.0.iter().filter_map(Weak::upgrade);
         let shortest = ticks.clone().min().map_or(Duration::ZERO, |tick| *tick);
-        shortest.mul_f32(BUSY_SHARE / ticks.count().max(1) as f32)
+        shortest.mul_f32(MAX_TICK_SHARE / ticks.count().max(1) as f32)
     }
 }
 
@@ -108,7 +108,7 @@ mod tests {
         let (fixed, budget) = (Duration::from_millis(2), Duration::from_millis(20));
         for (each_ns, fits) in [(1000, 18_000), (100_000, 180), (10, 65_536), (9_000_000, 8)] {
             for _ in 0..60 {
-                slot.pace(fixed + Duration::from_nanos(each_ns) * slot.rollouts as u32, budget);
+                slot.rescale(fixed + Duration::from_nanos(each_ns) * slot.rollouts as u32, budget);
             }
             assert!(slot.rollouts.abs_diff(fits) <= fits / 50, "{}", slot.rollouts);
         }

@@ -43,7 +43,7 @@ pub enum RulebookError {
     Device(#[from] DeviceError),
 }
 
-/// How much looking ahead a tick does.
+/// The size of the look-ahead search on each tick.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Effort {
     /// How many rollouts there are. With none given, there are as many as fit the tick by the
@@ -53,9 +53,10 @@ pub struct Effort {
     pub steps: u32,
 }
 
-/// What one tick was given. It depends on the clock and on the other robots, so a journal holds it.
+/// The planning resources of one tick. They depend on the clock and on the other robots, so a
+/// journal records them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Grant {
+pub struct TickBudget {
     /// Whether the robot had a map.
     pub has_map: bool,
     /// How many rollouts it had.
@@ -78,8 +79,8 @@ pub struct Rulebook {
     /// The first is for any robot that has none of its own.
     rule_sets: Vec<LoadedRules>,
     slots: PlannerSlots,
-    /// What ticks are given, whatever the clock says and however many planner slots are free.
-    grant: Option<Grant>,
+    /// Overrides the clock and the free slots, when a recording is repeated.
+    budget: Option<TickBudget>,
 }
 
 impl Rulebook {
@@ -95,7 +96,7 @@ impl Rulebook {
         method: Method,
     ) -> Result<Self, RulebookError> {
         let rule_sets = vec![LoadedRules::new(None, rules, backend, method)?];
-        Ok(Self { method, backend, rule_sets, slots: PlannerSlots::default(), grant: None })
+        Ok(Self { method, backend, rule_sets, slots: PlannerSlots::default(), budget: None })
     }
 
     /// Makes other `rules` ready, for the robots with this name.
@@ -121,9 +122,9 @@ impl Rulebook {
         self.method
     }
 
-    /// Gives the next ticks what a recorded one was given, so that it can be repeated.
-    pub fn impose(&mut self, grant: Grant) {
-        self.grant = Some(grant);
+    /// Gives the next ticks the budget of a recorded one, so that it can be repeated.
+    pub fn force_budget(&mut self, budget: TickBudget) {
+        self.budget = Some(budget);
     }
 
     /// Where it evaluates them.
@@ -142,10 +143,10 @@ impl Rulebook {
 
     /// Finds the robot a planner slot if it needs one, and says so once if there is none.
     fn assign_slot(&mut self, memory: &mut Memory) {
-        let may_have_one = self.grant.is_none_or(|grant| grant.has_map);
+        let may_have_one = self.budget.is_none_or(|budget| budget.has_map);
         if self.keeps_a_map() && may_have_one && memory.slot.is_none() {
             memory.slot = self.slots.take(&memory.robot);
-            if memory.slot.is_none() && !std::mem::replace(&mut memory.was_turned_away, true) {
+            if memory.slot.is_none() && !std::mem::replace(&mut memory.was_refused_slot, true) {
                 log::warn!(
                     "{MAX_PLANNER_SLOTS} robots have a map already, so the next steers by its sectors"
                 );
@@ -169,12 +170,12 @@ impl Planner for Rulebook {
         let Some((rollouts, effort)) = &mut rule_set.rollouts else {
             return slot.navigator.steer(&report(reading), Search::DynamicWindow).map(Plan::from);
         };
-        let fixed = self.grant.map(|grant| grant.rollouts).or(effort.rollouts);
+        let fixed = self.budget.map(|budget| budget.rollouts).or(effort.rollouts);
         let work = Work { rollouts: fixed.unwrap_or(slot.rollouts), steps: effort.steps };
         let command = slot.navigator.steer(&report(reading), Search::Rollouts(rollouts, work))?;
         let rollouts = slot.navigator.rollouts();
         if fixed.is_none() && rollouts > 0 {
-            slot.pace(began.elapsed(), self.slots.budget());
+            slot.rescale(began.elapsed(), self.slots.budget());
         }
         Ok(Plan { rollouts, ..command.into() })
     }
@@ -222,7 +223,7 @@ impl LoadedRules {
         Ok(Self { robot, rules: rules.clone(), engine, rollouts })
     }
 
-    /// Steers by one batch of the reading's sectors, or by the `nearest` alone.
+    /// Steers reactively, by all of the reading's sectors or by the `nearest` alone.
     fn react(
         &mut self,
         memory: &mut Memory,

@@ -1,4 +1,4 @@
-//! Puts the chunks of a robot's scans together, and asks for scans while none come.
+//! Reassembles a robot's scans from their chunks, and requests scans while none come.
 
 use std::collections::VecDeque;
 
@@ -6,17 +6,17 @@ use sidestep_protocol::scans::Head;
 use sidestep_protocol::{Lidar, Point, Range, Scan};
 use sidestep_steer::Sweep;
 
-/// While this many scans wait to be used, the oldest gives way.
+/// The length of the queue of scans. When it is full, the oldest is dropped.
 const MAX_WAITING: usize = 2;
 /// No robot's lidar may have more beams, so a scan that claims to is dropped.
 const MAX_BEAMS: u16 = 8192;
 /// A request is repeated after this many readings with no chunk.
-const ASK_EVERY: u8 = 4;
+const REQUEST_EVERY_READINGS: u8 = 4;
 
 /// One scan. Beams that were lost, or were never sent, are unknown.
 #[derive(Clone)]
 pub struct WholeScan {
-    /// What places it.
+    /// Its number, angles, poses and times.
     pub head: Head,
     /// A range for each of the lidar's beams.
     pub ranges: Vec<Range>,
@@ -40,7 +40,7 @@ impl WholeScan {
         }
     }
 
-    /// Where its beams met something, by odometry.
+    /// The end points of its beams, in the odometry frame.
     pub(crate) fn returns(&self, lidar: &Lidar) -> Vec<Point> {
         let Sweep { scan, bodies, mount, .. } = self.sweep(lidar);
         let [first, last] = bodies.map(|body| body.then(mount).frame());
@@ -70,7 +70,7 @@ pub struct Scans {
 impl Scans {
     /// Takes a chunk. A scan is finished by its last chunk, or by one of a later scan.
     pub fn handle_chunk(&mut self, head: Head, beams: impl Iterator<Item = (usize, Range)>) {
-        self.readings_to_request = ASK_EVERY;
+        self.readings_to_request = REQUEST_EVERY_READINGS;
         // A chunk that was overtaken is at most this many scans behind. Further back is a wrap.
         let is_behind = |newer: u16| newer.wrapping_sub(head.number) < u16::from(u8::MAX);
         let newest = self.partial.as_ref().map(|scan| scan.head.number.wrapping_sub(1));
@@ -109,7 +109,7 @@ impl Scans {
     /// Counts a reading, and says whether a request should answer it.
     pub(crate) fn is_request_due(&mut self) -> bool {
         let left = self.readings_to_request.checked_sub(1);
-        self.readings_to_request = left.unwrap_or(ASK_EVERY);
+        self.readings_to_request = left.unwrap_or(REQUEST_EVERY_READINGS);
         left.is_none()
     }
 }

@@ -4,10 +4,10 @@ use std::fmt::Write;
 
 use sidestep_protocol::{Order, Reading, Side, State, Twist, Wheels};
 
-/// An encoder has answered if it shows this share of the distance that its wheel was told to roll.
-const ANSWERED: f32 = 0.2;
+/// An encoder responds if it shows this share of the distance that its wheel was told to roll.
+const MIN_TRAVEL_SHARE: f32 = 0.2;
 /// A wheel that has been at rest for this many readings has finished its turn.
-const SETTLED: u8 = 6;
+const SETTLED_READINGS: u8 = 6;
 
 /// A test of a robot whose wheels are off the ground. Show it every reading.
 #[derive(Clone, Debug, Default)]
@@ -36,7 +36,7 @@ impl WheelTest {
         let is_busy =
             orders_waiting || reading.state == State::Spinning || reading.twist != Twist::ZERO;
         self.still = if is_busy { 0 } else { self.still.saturating_add(1) };
-        let &side = Side::BOTH.get(self.turns.len()).filter(|_| self.still >= SETTLED)?;
+        let &side = Side::BOTH.get(self.turns.len()).filter(|_| self.still >= SETTLED_READINGS)?;
         self.turns.push(Default::default());
         self.still = 0;
         Some(Order::Spin(side))
@@ -49,7 +49,7 @@ impl WheelTest {
         // For each turn, the encoder that answered most, and by how much.
         let answers = [left, right].map(|&(asked, seen)| {
             let side = if seen.left.abs() > seen.right.abs() { Side::Left } else { Side::Right };
-            Some((side, seen.on(side) / asked)).filter(|(_, share)| share.abs() >= ANSWERED)
+            Some((side, seen.on(side) / asked)).filter(|(_, share)| share.abs() >= MIN_TRAVEL_SHARE)
         });
         let is_crossed =
             |side: Side| answers[side as usize].is_some_and(|(other, _)| other != side);
@@ -76,7 +76,7 @@ impl WheelTest {
                 .expect("a string takes any text");
             }
         }
-        (self.still >= SETTLED).then(|| {
+        (self.still >= SETTLED_READINGS).then(|| {
             if faults.is_empty() {
                 Ok("each encoder follows its motor. The left wheel should have turned forwards, \
                     and then the right: if not, flip the same setting in both `wheels.motors` and \

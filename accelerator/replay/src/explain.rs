@@ -17,7 +17,7 @@ use sidestep_view::{Origin, ReportFile, Stage};
 
 use self::rows::Rows;
 use crate::findings::Findings;
-use crate::{Adviser, Replay, Step};
+use crate::{Replay, ShadowPilot, Step};
 
 /// Reading goes on this long after the end of the window, since a log's times may be a little out of order.
 pub(crate) const OVERRUN_S: f64 = 2.0;
@@ -45,8 +45,8 @@ impl Explanation<'_> {
         let mut page = self.page.as_ref().map(|(path, _)| ReportFile::new(path)).transpose()?;
         let mut rows = self.table.map(|out| Rows::create(out, log, compares)).transpose()?;
         let mut findings = Findings::new(log.robot().base.top, log.knows_robot());
-        let advisers = self.rules.iter().map(|rules| Adviser::new(rules, log.robot(), backend));
-        let tally = play(log, advisers.collect::<Result<_, _>>()?, goal, window_s, |step| {
+        let pilots = self.rules.iter().map(|rules| ShadowPilot::new(rules, log.robot(), backend));
+        let tally = play(log, pilots.collect::<Result<_, _>>()?, goal, window_s, |step| {
             findings.add(step);
             rows.iter_mut().for_each(|rows| rows.add(step));
             page.iter_mut().for_each(|file| page::add(&mut file.frames, step, &findings, goal));
@@ -82,7 +82,7 @@ pub fn returns(log: &Log, window_s: &RangeInclusive<f64>) -> Result<Vec<Point>> 
 /// Plays the log from its start, so that the controller remembers what came before the window.
 fn play(
     log: &Log,
-    advisers: Vec<Adviser>,
+    pilots: Vec<ShadowPilot>,
     goal: Option<Point>,
     window_s: &RangeInclusive<f64>,
     mut watch: impl FnMut(&Step),
@@ -94,16 +94,16 @@ fn play(
         }
     };
     let mut replay =
-        Replay::new(log.robot(), log.knows_robot(), onboard.image(), advisers, goal, watch)?;
-    let (end_s, mut played) = (window_s.end() + OVERRUN_S, Ok(()));
+        Replay::new(log.robot(), log.knows_robot(), onboard.image(), pilots, goal, watch)?;
+    let (end_s, mut result) = (window_s.end() + OVERRUN_S, Ok(()));
     let tally = log.read(|time_s, entry| {
-        played = replay.handle_entry(time_s, entry);
-        if played.is_ok() && time_s <= end_s {
+        result = replay.handle_entry(time_s, entry);
+        if result.is_ok() && time_s <= end_s {
             ControlFlow::Continue(())
         } else {
             ControlFlow::Break(())
         }
     })?;
-    played.and_then(|()| replay.finish())?;
+    result.and_then(|()| replay.finish())?;
     Ok(tally)
 }

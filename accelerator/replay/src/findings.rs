@@ -1,13 +1,13 @@
-//! What a person wants to know of a whole replay. It takes the same room however long the log is.
+//! The statistics and the worst events of a whole replay, in constant memory.
 
 use sidestep_protocol::{Pose, StopCause, Twist};
 
-use super::{Advice, Proximity, Step, Verdict, apart};
+use super::{Decision, Proximity, Step, Verdict, distance};
 
 /// How many moments of each kind are kept.
 const MAX_MOMENTS: usize = 5;
 /// Moments closer in time than this are one event.
-const ONE_EVENT_S: f64 = 2.0;
+const SAME_EVENT_S: f64 = 2.0;
 
 /// What is kept of a step.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,27 +19,28 @@ pub(crate) struct Moment {
     pub command: Option<Twist>,
     pub verdict: Option<Verdict>,
     /// What the first two rule bases ask for.
-    pub advice: [Option<Advice>; 2],
+    pub decisions: [Option<Decision>; 2],
 }
 
 impl From<&Step<'_>> for Moment {
-    fn from(&Step { time_s, pose, twist, proximity, command, verdict, advice, .. }: &Step) -> Self {
-        let advice = [0, 1].map(|index| advice.get(index).copied());
-        Self { time_s, pose, twist, proximity, command, verdict, advice }
+    fn from(step: &Step) -> Self {
+        let Step { time_s, pose, twist, proximity, command, verdict, decisions, .. } = *step;
+        let decisions = [0, 1].map(|index| decisions.get(index).copied());
+        Self { time_s, pose, twist, proximity, command, verdict, decisions }
     }
 }
 
-/// The few gravest events of one kind.
+/// The few worst events of one kind.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Highlights {
+pub(crate) struct WorstEvents {
     /// How many steps were of that kind.
     pub count: u64,
-    /// By their scores, the least first.
+    /// In rising order of score. A lower score is worse.
     kept: Vec<(f32, Moment)>,
 }
 
-impl Highlights {
-    /// Each event's gravest moment, the gravest first.
+impl WorstEvents {
+    /// Each event's worst moment, the worst first.
     pub fn moments(&self) -> impl Iterator<Item = &Moment> {
         self.kept.iter().map(|(_, moment)| moment)
     }
@@ -47,7 +48,7 @@ impl Highlights {
     fn offer(&mut self, score: Option<f32>, step: &Step) {
         let Some(score) = score else { return };
         self.count += 1;
-        let is_same_event = |moment: &Moment| (moment.time_s - step.time_s).abs() < ONE_EVENT_S;
+        let is_same_event = |moment: &Moment| (moment.time_s - step.time_s).abs() < SAME_EVENT_S;
         let place = self.kept.partition_point(|&(kept, _)| kept <= score);
         if place < MAX_MOMENTS && !self.moments().take(place).any(is_same_event) {
             self.kept.retain(|(_, moment)| !is_same_event(moment));
@@ -57,7 +58,6 @@ impl Highlights {
     }
 }
 
-/// Counts and highlights of the steps that it has been shown.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Findings {
     /// The robot's top speed and turn rate, by which velocities are compared.
@@ -76,19 +76,19 @@ pub(crate) struct Findings {
     /// The step with the least range.
     pub nearest: Option<Moment>,
     /// The least gaps, or if the robot's body is not known, the least ranges.
-    pub approaches: Highlights,
-    pub collisions: Highlights,
-    pub cuts: Highlights,
+    pub approaches: WorstEvents,
+    pub collisions: WorstEvents,
+    pub cuts: WorstEvents,
     /// Each cause for which the controller would have stopped, when it first did, and in how many
     /// steps.
     pub stops: Vec<(StopCause, f64, u64)>,
     /// Where the first two rule bases differ most.
-    pub disagreements: Highlights,
+    pub disagreements: WorstEvents,
 }
 
 impl Findings {
     /// Each kind of event, with its title in a report.
-    pub fn by_kind(&self) -> [(&'static str, &Highlights); 4] {
+    pub fn by_kind(&self) -> [(&'static str, &WorstEvents); 4] {
         [
             ("Closest approaches", &self.approaches),
             ("Shortest times to collision", &self.collisions),
@@ -102,12 +102,12 @@ impl Findings {
     }
 
     pub fn add(&mut self, step: &Step) {
-        let Step { time_s, proximity, verdict, advice, .. } = *step;
+        let Step { time_s, proximity, verdict, decisions, .. } = *step;
         self.scans += 1;
         self.empty += u64::from(step.is_empty);
         self.with_inside += u64::from(proximity.has_inside);
         self.commanded += u64::from(step.command.is_some());
-        self.unfired += u64::from(advice.first().is_some_and(|advice| advice.is_unfired));
+        self.unfired += u64::from(decisions.first().is_some_and(|decision| decision.is_unfired));
         let (first_s, last_s) = self.span_s.unwrap_or((time_s, time_s));
         self.span_s = Some((first_s.min(time_s), last_s.max(time_s)));
 
@@ -119,15 +119,15 @@ impl Findings {
         self.approaches.offer(if self.knows_body { proximity.gap_m } else { nearest_m }, step);
         self.collisions.offer(proximity.collision_s, step);
         let cut = verdict.filter(|verdict| verdict.is_cut);
-        self.cuts.offer(cut.map(|cut| -apart(cut.asked, cut.allowed, self.top)), step);
+        self.cuts.offer(cut.map(|cut| -distance(cut.asked, cut.allowed, self.top)), step);
         if let Some(cause) = verdict.and_then(|verdict| verdict.stop) {
             match self.stops.iter_mut().find(|(known, ..)| *known == cause) {
                 Some((.., count)) => *count += 1,
                 None => self.stops.push((cause, time_s, 1)),
             }
         }
-        if let [ours, other, ..] = advice {
-            let difference = apart(ours.command, other.command, self.top);
+        if let [ours, other, ..] = decisions {
+            let difference = distance(ours.command, other.command, self.top);
             self.disagreements.offer((difference > 0.0).then_some(-difference), step);
         }
     }

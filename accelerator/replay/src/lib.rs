@@ -1,30 +1,30 @@
 //! A log, played through the controller and the rules.
 //!
-//! The log's robot went where it went, so nothing here moves it. The real controller rides along:
-//! it is handed the log's ranges and odometry, and its host is whoever gave the log's commands. So
-//! its guard shows which of those it would have cut. At each scan, each rule base says what it
-//! would have asked for instead, from that controller's sectors.
+//! The log's robot went where it went, so nothing here moves it. The real controller runs in shadow
+//! mode: it is handed the log's ranges, odometry and commands, so its guard shows which of those
+//! commands it would have cut. At each scan, each rule base says what it would have commanded
+//! instead, from that controller's sectors.
 //!
-//! Hand a [`Replay`] the log's entries in their order. Times are in seconds, and may go back.
-//! A [`Player`] takes them likewise, but its controller has a real host.
+//! [`Explanation`] does that for a whole log. [`play()`] gives the controller a real host instead.
+//! A log's times are in seconds, and may go back.
 //!
 //! [`recording`] writes the logs of our own drives, and repeats them. This crate is internal.
 #![forbid(unsafe_code)]
 
-mod adviser;
 mod explain;
 mod findings;
-mod memo;
 mod play;
 mod player;
 mod proximity;
 pub mod recording;
 mod recording_file;
 mod recording_folder;
-mod session;
+mod row_cache;
 mod shadow_controller;
+mod shadow_pilot;
 mod track;
 mod verify_file;
+mod worker;
 
 use sidestep_controller::{Setup, SetupError};
 use sidestep_data::Entry;
@@ -32,22 +32,22 @@ use sidestep_fuzzy::DeviceError;
 use sidestep_protocol::{Point, Pose, Reading, Robot, Scan, Sensor, Sonars, Twist};
 use sidestep_ros_messages::Mount;
 
-use crate::adviser::{Advice, Adviser};
 pub use crate::explain::{Explanation, returns};
+use crate::shadow_pilot::{Decision, ShadowPilot};
 
 pub use crate::play::play;
 pub use crate::player::Player;
 use crate::proximity::{Proximity, Return};
 pub use crate::recording_file::{JournalSink, Recorded, RecordingFile, in_real_time};
 pub use crate::recording_folder::RecordingFolder;
-use crate::session::{Event, Sensed, Session, Stretch};
 use crate::shadow_controller::{ShadowController, Verdict};
 pub use crate::verify_file::{recorded_robot, verify_file};
+use crate::worker::{Chunk, Event, Sensed, Worker};
 
 /// With no goal given, it is this far straight ahead of wherever the robot is.
 const AHEAD: Point = Point::new(10.0, 0.0);
-/// How many stretches the controller may have before it, so that it never waits for the reader.
-const STRETCHES_AHEAD: usize = 3;
+/// How many chunks may be queued for the controller, so that it never waits for the reader.
+const MAX_CHUNKS_IN_FLIGHT: usize = 3;
 /// The longest `wheel_timeout_ms` that a robot may set.
 const MAX_STALL_MS: u16 = 2000;
 
@@ -68,7 +68,7 @@ struct Step<'a> {
     /// this is the one with the deepest cut, or else the latest.
     pub verdict: Option<Verdict>,
     /// What each rule base asks for.
-    pub advice: &'a [Advice],
+    pub decisions: &'a [Decision],
 }
 
 /// The sensors that have been heard since the last step.
@@ -86,14 +86,14 @@ struct Replay<W> {
     robot: Robot,
     knows_body: bool,
     goal: Option<Point>,
-    session: Session,
+    worker: Worker,
     /// The entries that have not gone to the controller yet.
-    stretch: Stretch,
-    advisers: Vec<Adviser>,
+    chunk: Chunk,
+    pilots: Vec<ShadowPilot>,
     /// The returns since the last step.
     returns: Vec<Return>,
     round: Round,
-    /// What went wrong while an entry was taken that cannot fail itself.
+    /// An error of the back end, which waits for the next call that can return it.
     failure: Option<DeviceError>,
     watch: W,
 }
@@ -107,7 +107,7 @@ impl<W: FnMut(&Step)> Replay<W> {
         robot: &Robot,
         knows_body: bool,
         onboard: &[u32],
-        advisers: Vec<Adviser>,
+        pilots: Vec<ShadowPilot>,
         goal: Option<Point>,
         watch: W,
     ) -> Result<Self, SetupError> {
@@ -115,9 +115,9 @@ impl<W: FnMut(&Step)> Replay<W> {
             robot: robot.clone(),
             knows_body,
             goal,
-            session: Session::start(ShadowController::new(robot, onboard, knows_body)?),
-            stretch: Stretch::default(),
-            advisers,
+            worker: Worker::start(ShadowController::new(robot, onboard, knows_body)?),
+            chunk: Chunk::default(),
+            pilots,
             returns: Vec::new(),
             round: Default::default(),
             failure: None,
@@ -133,7 +133,7 @@ impl<W: FnMut(&Step)> Replay<W> {
             (Entry::Scan { scan, beams, .. }, &Sensor::Lidar(lidar)) => {
                 let Scan { first_rad, step_rad, ranges } = scan;
                 self.begin(beams.lidar);
-                self.stretch.ranges.extend_from_slice(ranges);
+                self.chunk.ranges.extend_from_slice(ranges);
                 self.add(time_s, Event::Scan { first_rad, step_rad, beams: ranges.len() });
                 self.returns.extend(Return::of_scan(beams, lidar.min_range_m));
                 self.round.has_ranges |= !ranges.is_empty();
@@ -171,7 +171,7 @@ impl<W: FnMut(&Step)> Replay<W> {
     /// Shows the steps that are still to come. Call it at the end of the log.
     pub fn finish(&mut self) -> Result<(), DeviceError> {
         self.end_round();
-        self.hand_over(0);
+        self.flush(0);
         self.failure.take().map_or(Ok(()), Err)
     }
 
@@ -179,48 +179,48 @@ impl<W: FnMut(&Step)> Replay<W> {
         let Round { heard, time_s, has_ranges } = std::mem::take(&mut self.round);
         if heard.contains(&true) {
             let returns = self.returns.len();
-            self.stretch.returns.append(&mut self.returns);
+            self.chunk.returns.append(&mut self.returns);
             self.add(time_s, Event::Step { is_empty: !has_ranges, returns });
         }
     }
 
     fn add(&mut self, time_s: f64, event: Event) {
-        self.stretch.events.push((time_s, event));
-        if self.stretch.is_full() {
-            self.hand_over(STRETCHES_AHEAD);
+        self.chunk.events.push((time_s, event));
+        if self.chunk.is_full() {
+            self.flush(MAX_CHUNKS_IN_FLIGHT);
         }
     }
 
-    /// Gives the controller the stretch, and shows those before it until only `ahead` are left.
-    fn hand_over(&mut self, ahead: usize) {
-        self.session.send(std::mem::take(&mut self.stretch));
-        while let Some(mut ridden) = self.session.receive(ahead) {
+    /// Sends the chunk to the worker, and shows earlier ones until only `ahead` are in flight.
+    fn flush(&mut self, ahead: usize) {
+        self.worker.send(std::mem::take(&mut self.chunk));
+        while let Some(mut finished) = self.worker.receive(ahead) {
             if self.failure.is_none() {
-                self.failure = self.show(&ridden).err();
+                self.failure = self.show(&finished).err();
             }
-            ridden.clear();
-            self.stretch = ridden;
+            finished.clear();
+            self.chunk = finished;
         }
     }
 
-    fn show(&mut self, stretch: &Stretch) -> Result<(), DeviceError> {
+    fn show(&mut self, chunk: &Chunk) -> Result<(), DeviceError> {
         let goal = |pose: Pose| self.goal.map_or(AHEAD, |goal| pose.frame().to_inner(goal));
         let scenes: Vec<_> =
-            stretch.sensed.iter().map(|it| (&it.reading.sectors, goal(it.pose))).collect();
-        let advised = self.advisers.iter_mut().map(|adviser| adviser.advise(&scenes));
+            chunk.sensed.iter().map(|it| (&it.reading.sectors, goal(it.pose))).collect();
+        let advised = self.pilots.iter_mut().map(|pilot| pilot.decide(&scenes));
         let advised = advised.collect::<Result<Vec<_>, _>>()?;
 
-        let steps = stretch.events.iter().filter_map(|(time_s, event)| match *event {
+        let steps = chunk.events.iter().filter_map(|(time_s, event)| match *event {
             Event::Step { is_empty, returns } => Some((*time_s, is_empty, returns)),
             _ => None,
         });
-        let (mut rest, mut advice) = (&stretch.returns[..], Vec::new());
+        let (mut rest, mut decisions) = (&chunk.returns[..], Vec::new());
         for (index, (time_s, is_empty, count)) in steps.enumerate() {
-            let Sensed { pose, twist, ref reading, command, verdict } = stretch.sensed[index];
+            let Sensed { pose, twist, ref reading, command, verdict } = chunk.sensed[index];
             let returns;
             (returns, rest) = rest.split_at(count);
-            advice.clear();
-            advice.extend(advised.iter().map(|all| all[index]));
+            decisions.clear();
+            decisions.extend(advised.iter().map(|all| all[index]));
             (self.watch)(&Step {
                 time_s,
                 is_empty,
@@ -234,15 +234,15 @@ impl<W: FnMut(&Step)> Replay<W> {
                 reading,
                 command,
                 verdict,
-                advice: &advice,
+                decisions: &decisions,
             });
         }
         Ok(())
     }
 }
 
-/// What a controller that rides on a log starts from.
-fn riding_setup<'a>(robot: &Robot, onboard: &'a [u32], boot: u32) -> Setup<'a> {
+/// The setup of a controller in shadow mode.
+fn shadow_setup<'a>(robot: &Robot, onboard: &'a [u32], boot: u32) -> Setup<'a> {
     let mut setup = Setup::new(robot.clone(), onboard, boot);
     // The wheels never heard our commands, so only a long stall says anything about them.
     setup.robot.wheel_timeout_ms = MAX_STALL_MS;
@@ -262,7 +262,7 @@ fn remount(robot: &mut Robot, sonar: usize, mount: Pose) -> bool {
     moved.validate().map(|()| *robot = moved).is_ok()
 }
 
-/// How far apart two velocities are, in shares of the robot's `top` speed and turn rate.
-fn apart(one: Twist, other: Twist, top: Twist) -> f32 {
+/// The L1 distance between two velocities, normalised by the robot's `top` speed and turn rate.
+fn distance(one: Twist, other: Twist, top: Twist) -> f32 {
     (one.v - other.v).abs() / top.v + (one.w - other.w).abs() / top.w
 }

@@ -15,7 +15,7 @@ use sidestep_protocol::State;
 
 use crate::Player;
 use crate::explain::OVERRUN_S;
-use crate::player::Played;
+use crate::player::PlayStats;
 
 /// How often the socket is read between ticks.
 const POLL: Duration = Duration::from_millis(1);
@@ -23,7 +23,7 @@ const POLL: Duration = Duration::from_millis(1);
 /// still leaves the daemon most of a tick to answer in.
 const MAX_LAG: Duration = Duration::from_millis(5);
 /// How long the last reading may wait for its command.
-const LAST_WAIT: Duration = Duration::from_secs(1);
+const LAST_COMMAND_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Why playing ends before the log does.
 enum Halt {
@@ -72,13 +72,13 @@ impl<F: Fn() -> bool> Link<F> {
         if (self.interrupted)() {
             return Err(Halt::Interrupted);
         }
-        if player.played.ticks > 0 {
+        if player.stats.ticks > 0 {
             self.listen(player, self.due, |_| false)?;
         }
         player.tick();
         self.ticked = Instant::now();
         self.due = (self.due + self.period).max(self.ticked + self.period - MAX_LAG);
-        let state = player.reading().state;
+        let state = player.controller.reading().state;
         if self.state.replace(state) != Some(state) {
             log::info!("{state}");
         }
@@ -130,47 +130,48 @@ pub fn play(
             ControlFlow::Break(())
         }
     })?;
-    let has_played = player.played.scans > 0 || ended.is_err();
+    let has_played = player.stats.scans > 0 || ended.is_err();
     ensure!(has_played, "{} has no scan between --from and --to", path.display());
     // The last scan has not had its tick yet.
     ended = ended.and_then(|()| link.tick(&mut player));
-    if !matches!(ended, Err(Halt::Lost(_))) && player.played.ticks > 0 {
-        let end = Instant::now() + LAST_WAIT;
+    if !matches!(ended, Err(Halt::Lost(_))) && player.stats.ticks > 0 {
+        let end = Instant::now() + LAST_COMMAND_TIMEOUT;
         ended = link.listen(&mut player, end, |player| !player.is_waiting()).and(ended);
     }
 
-    let played = player.played;
-    let is_answered = player.reading().session != 0 && (played.commands > 0 || played.asked == 0);
+    let stats = player.stats;
+    let is_answered =
+        player.controller.reading().session != 0 && (stats.commands > 0 || stats.asked == 0);
     let outcome = match &ended {
         Err(Halt::Lost(error)) => {
             log::warn!("the daemon at {daemon} is gone: {error}");
             "disconnected"
         }
-        _ if !is_answered && played.ticks > 0 => {
+        _ if !is_answered && stats.ticks > 0 => {
             log::warn!("{daemon} has sent no command; if it is a daemon, its log says why");
             "unanswered"
         }
         Err(Halt::Interrupted) => "interrupted",
         Ok(()) => "finished",
     };
-    let duration_s = period.as_secs_f64() * played.ticks.saturating_sub(1) as f64;
+    let duration_s = period.as_secs_f64() * stats.ticks.saturating_sub(1) as f64;
     let json = json!({
         "outcome": outcome,
-        "scans": played.scans,
+        "scans": stats.scans,
         "skipped": tally.unreadable,
         "duration_s": rounded(duration_s),
         "truncated": tally.is_truncated,
-        "readings": played.ticks,
-        "commands": played.commands,
-        "late": played.late,
-        "missing": played.missing(),
-        "host_ticks": played.host_ticks,
-        "guard_ticks": log.knows_robot().then_some(played.guard_ticks),
+        "readings": stats.ticks,
+        "commands": stats.commands,
+        "late": stats.late,
+        "missing": stats.missing(),
+        "host_ticks": stats.host_ticks,
+        "guard_ticks": log.knows_robot().then_some(stats.guard_ticks),
         // A controller has only its own processor, whatever the daemon uses.
         "backend": Backend::Cpu.to_string(),
     });
-    let title = format!("Played {} scans over {duration_s:.1} s to {daemon}", played.scans);
-    let text = format!("{title}: {outcome}\n{}", describe(&played, log));
+    let title = format!("Played {} scans over {duration_s:.1} s to {daemon}", stats.scans);
+    let text = format!("{title}: {outcome}\n{}", describe(&stats, log));
     Ok(Report::new(json, text).met_if(matches!(outcome, "finished" | "interrupted")))
 }
 
@@ -193,10 +194,10 @@ fn take(
     Ok(())
 }
 
-fn describe(played: &Played, log: &Log) -> String {
-    let Played { ticks, asked, commands, late, host_ticks, guard_ticks, .. } = *played;
+fn describe(stats: &PlayStats, log: &Log) -> String {
+    let PlayStats { ticks, asked, commands, late, host_ticks, guard_ticks, .. } = *stats;
     let mut text = format!("  readings   {ticks}, of which {asked} called for a command\n");
-    text += &format!("  commands   {commands}; {late} late, {} missing\n", played.missing());
+    text += &format!("  commands   {commands}; {late} late, {} missing\n", stats.missing());
     if host_ticks > 0 && log.knows_robot() {
         let cut = share(guard_ticks as usize, host_ticks as usize);
         text += &format!("  guard      cut {cut} commands while armed\n");

@@ -1,7 +1,7 @@
-//! The real controller, riding on the log's robot, with a host of its own at the end of a link.
+//! The real controller, fed from a log, with a real host at the end of a link.
 //!
-//! The robot is switched on at the first range that it is handed. Before each entry, run a
-//! [`Player::tick`] for as long as one [is due](Player::is_tick_due), a period after the last.
+//! The robot is switched on at the first range. For each entry, advance the clock, run a
+//! [`Player::tick`] for as long as one [is due](Player::is_tick_due), and then hand it the entry.
 
 use sidestep_controller::{Controller, RuleMemory, SetupError};
 use sidestep_data::Entry;
@@ -10,11 +10,11 @@ use sidestep_protocol::{
 };
 
 use super::track::{Clock, Track};
-use super::{remount, riding_setup};
+use super::{remount, shadow_setup};
 
 /// What was played, and what the host answered.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Played {
+pub(crate) struct PlayStats {
     /// The scans, or rounds of the lidars or sonars.
     pub scans: u64,
     /// The ticks, each of which sent a reading.
@@ -31,7 +31,7 @@ pub(crate) struct Played {
     pub guard_ticks: u64,
 }
 
-impl Played {
+impl PlayStats {
     /// The readings whose command has not come.
     pub fn missing(&self) -> u64 {
         self.asked.saturating_sub(self.commands)
@@ -54,7 +54,7 @@ pub struct Player<'a> {
     deframer: Deframer,
     /// The newest reading that has a command.
     answered: Stamp,
-    pub(crate) played: Played,
+    pub(crate) stats: PlayStats,
 }
 
 impl<'a> Player<'a> {
@@ -66,7 +66,7 @@ impl<'a> Player<'a> {
         goal: Goal,
         boot: u32,
     ) -> Result<Self, SetupError> {
-        let setup = riding_setup(robot, onboard, boot);
+        let setup = shadow_setup(robot, onboard, boot);
         let controller = Box::new(Controller::new(&setup, RuleMemory::new())?);
         Ok(Self {
             robot: robot.clone(),
@@ -80,7 +80,7 @@ impl<'a> Player<'a> {
             round: Default::default(),
             deframer: Deframer::new(),
             answered: Stamp::default(),
-            played: Played::default(),
+            stats: PlayStats::default(),
         })
     }
 
@@ -108,13 +108,13 @@ impl<'a> Player<'a> {
     /// Counts the range, boots the controller if it is the first, and updates its odometry.
     fn prepare_for_range(&mut self, sensor: usize, now_ms: u64) {
         // A round begins when a sensor is heard again.
-        if self.round[sensor] || self.played.scans == 0 {
+        if self.round[sensor] || self.stats.scans == 0 {
             self.round.fill(false);
-            self.played.scans += 1;
+            self.stats.scans += 1;
         }
         self.round[sensor] = true;
         if self.due_ms.is_none() {
-            let mut setup = riding_setup(&self.robot, self.onboard, self.boot);
+            let mut setup = shadow_setup(&self.robot, self.onboard, self.boot);
             setup.start = self.track.at(now_ms).0;
             *self.controller = Controller::new(&setup, RuleMemory::new())
                 .expect("it has started from this before");
@@ -141,15 +141,15 @@ impl<'a> Player<'a> {
         self.controller.tick(now_ms as u32);
         self.due_ms = Some(now_ms + u64::from(self.robot.tick_ms));
         let Reading { session, pilot, source, guarded, .. } = *self.controller.reading();
-        self.played.ticks += 1;
-        self.played.asked += u64::from(session != 0 && pilot == PilotKind::Host);
-        self.played.host_ticks += u64::from(source == Source::Host);
-        self.played.guard_ticks += u64::from(source == Source::Host && guarded);
+        self.stats.ticks += 1;
+        self.stats.asked += u64::from(session != 0 && pilot == PilotKind::Host);
+        self.stats.host_ticks += u64::from(source == Source::Host);
+        self.stats.guard_ticks += u64::from(source == Source::Host && guarded);
     }
 
     /// Takes bytes that came from the host so long after the last tick.
     pub fn handle_bytes(&mut self, mut bytes: &[u8], after_ms: u32) {
-        let newest = self.reading().stamp;
+        let newest = self.controller.reading().stamp;
         let now_ms = newest.time_ms.wrapping_add(after_ms.min(self.robot.tick_ms.into()));
         self.controller.handle_bytes(bytes, now_ms, |_| Err(Refusal::Storage));
         while let Some(frame) = self.deframer.next_frame(&mut bytes) {
@@ -158,19 +158,15 @@ impl<'a> Player<'a> {
                 && reading.is_after(Stamp { boot: self.boot, ..self.answered })
             {
                 self.answered = reading;
-                self.played.commands += 1;
-                self.played.late += u64::from(reading != newest);
+                self.stats.commands += 1;
+                self.stats.late += u64::from(reading != newest);
             }
         }
     }
 
     /// Whether the last reading calls for a command that has not come.
     pub fn is_waiting(&self) -> bool {
-        self.reading().pilot == PilotKind::Host && self.answered != self.reading().stamp
-    }
-
-    /// The reading of the last tick.
-    pub fn reading(&self) -> &Reading {
-        self.controller.reading()
+        self.controller.reading().pilot == PilotKind::Host
+            && self.answered != self.controller.reading().stamp
     }
 }

@@ -1,4 +1,4 @@
-//! How near a scan's returns were to the robot, in metres and in seconds.
+//! The minimum range, clearance and time to collision of a scan.
 
 use sidestep_protocol::{Footprint, Point, Pose, Range, Sonars, Twist};
 use sidestep_ros_messages::Beams;
@@ -63,7 +63,7 @@ pub(crate) struct Proximity {
 }
 
 impl Proximity {
-    /// What can be said of a robot for whose outline `footprint` only stands in.
+    /// For a robot whose real outline is unknown, so that there is no gap or time to collision.
     pub(super) fn of_ranges(returns: &[Return], footprint: Footprint) -> Self {
         Self { gap_m: None, ..Self::new(returns, footprint, Twist::ZERO) }
     }
@@ -106,7 +106,7 @@ fn is_swept(point: Point, footprint: Footprint, Twist { v, w }: Twist) -> bool {
     across.abs() <= radius_m * (2.0 * v.abs() + radius_m * w.abs())
 }
 
-/// When the footprint meets `point`, or `limit_s` if that is sooner.
+/// The time to contact with `point`, up to `limit_s`, by conservative advancement.
 fn contact_s(point: Point, footprint: Footprint, twist: Twist, speed: f32, limit_s: f32) -> f32 {
     let mut time_s = 0.0;
     while time_s < limit_s {

@@ -46,7 +46,7 @@ pub fn in_real_time(mut recorder: Recorder) -> JournalSink {
 pub struct RecordingFile {
     path: PathBuf,
     pub(crate) writer: Writer,
-    /// What it is written to while an older file has its name.
+    /// The temporary file that is written while an older file has its name.
     draft: Option<Draft>,
     renaming: Option<JoinHandle<io::Result<()>>>,
 }
@@ -57,7 +57,7 @@ impl RecordingFile {
     }
 
     /// Starts the recording of a drive by `rulebook`. One that `spares_disk` stops before the disk
-    /// is full, as a real drive must, since it may have no end.
+    /// is full, as that of a real drive must, since it may have no end.
     pub fn create(
         path: &Path,
         rulebook: &Rulebook,

@@ -1,4 +1,4 @@
-//! The real controller, riding on the log's robot and commanded as that was.
+//! The real controller in shadow mode: it gets the log's ranges and commands, and drives nothing.
 
 use sidestep_controller::{Controller, RuleMemory, SetupError};
 use sidestep_protocol::{
@@ -7,16 +7,15 @@ use sidestep_protocol::{
 };
 
 use super::track::Track;
-use super::{apart, remount, riding_setup};
-use crate::session::{Event, Sensed, Stretch};
+use super::{distance, remount, shadow_setup};
 use crate::track::Clock;
+use crate::worker::{Chunk, Event, Sensed};
 
 const SESSION: u32 = 1;
 
 /// What the controller made of one of the log's commands.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Verdict {
-    /// The log's command.
     pub asked: Twist,
     /// What would have gone to the motors, within the robot's limits of speed and acceleration.
     pub allowed: Twist,
@@ -49,14 +48,14 @@ pub(super) struct ShadowController {
     verdict: Option<Verdict>,
 }
 
-/// A controller that has been greeted, and wanders.
+/// A controller that has had its handshake, and whose goal is to wander.
 fn boot(
     robot: &Robot,
     onboard: &[u32],
     start: Pose,
     now_ms: u32,
 ) -> Result<Box<Controller>, SetupError> {
-    let mut setup = riding_setup(robot, onboard, 1);
+    let mut setup = shadow_setup(robot, onboard, 1);
     setup.start = start;
     // There is no link to be late on, and a tick may be drawn out to meet a scan.
     let link = &mut setup.robot.link;
@@ -89,7 +88,7 @@ impl ShadowController {
     }
 
     /// Plays the events, and adds to `sensed` for each step among them.
-    pub fn run(&mut self, Stretch { events, ranges, sensed, .. }: &mut Stretch) {
+    pub fn run(&mut self, Chunk { events, ranges, sensed, .. }: &mut Chunk) {
         let mut rest = &ranges[..];
         for &(time_s, ref event) in &*events {
             // A step may end a round of the sonars after later entries, so it does not advance the clock.
@@ -185,7 +184,7 @@ impl ShadowController {
         let new =
             Verdict { asked, allowed: applied, is_cut: guarded && source == Source::Host, stop };
         let depth =
-            |it: Verdict| it.is_cut.then(|| apart(it.asked, it.allowed, self.robot.base.top));
+            |it: Verdict| it.is_cut.then(|| distance(it.asked, it.allowed, self.robot.base.top));
         let old = self.verdict.unwrap_or(new);
         let deeper = if depth(old) > depth(new) { old } else { new };
         self.verdict = Some(Verdict { stop: old.stop.or(stop), ..deeper });

@@ -6,10 +6,10 @@ use sidestep_protocol::{Pose, Twist};
 const MAX_LATENESS_S: f64 = 2.0;
 /// A pause counts as no longer than this, which outlasts every time-out of a controller.
 const MAX_PAUSE_S: f64 = 10.0;
-/// The furthest that a pose is guessed ahead of the odometry.
+/// The longest that a pose is extrapolated from odometry.
 const MAX_AHEAD_MS: u64 = 500;
 
-/// A clock that follows the log's, but never goes back.
+/// A monotonic clock that follows the log's.
 #[derive(Default)]
 pub(super) struct Clock {
     /// The log's latest time.
@@ -52,8 +52,8 @@ impl Track {
     }
 
     pub fn at(&self, now_ms: u64) -> (Pose, Twist) {
-        let most_ms = if self.has_odometry { MAX_AHEAD_MS } else { u64::MAX };
-        let ahead_s = 1e-3 * now_ms.saturating_sub(self.time_ms).min(most_ms) as f32;
+        let max_ms = if self.has_odometry { MAX_AHEAD_MS } else { u64::MAX };
+        let ahead_s = 1e-3 * now_ms.saturating_sub(self.time_ms).min(max_ms) as f32;
         (self.pose.then(self.twist.arc(ahead_s)), self.twist)
     }
 }

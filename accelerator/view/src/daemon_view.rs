@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use sidestep_daemon::{Daemon, Watcher};
 use sidestep_data::report::Report;
 use sidestep_formats::{FormatError, SteeringRules};
-use sidestep_pilot::{Insight, Method, Rulebook};
+use sidestep_pilot::{Method, Rulebook, Telemetry};
 use sidestep_protocol::Robot;
 
 use crate::{Feed, LinkMeter, Live, Moment, Origin, ReportFile, Stage};
@@ -64,7 +64,7 @@ impl DaemonView {
             // Our caller and this closure hold the view, and so does each connection.
             let has_room = Rc::strong_count(&shared) - 2 < MAX_SHOWN;
             let mut connection = has_room.then(|| Connection::new(shared.clone()))?;
-            Some(Box::new(move |robot, insight, took| connection.show(robot, &insight, took)))
+            Some(Box::new(move |robot, telemetry, took| connection.show(robot, &telemetry, took)))
         });
         Some(view)
     }
@@ -105,12 +105,12 @@ impl Connection {
         Self { view, meter: LinkMeter::default(), shown: None }
     }
 
-    fn show(&mut self, robot: u32, insight: &Insight, took: Duration) {
-        let (view, reading) = (&self.view, insight.tick.reading);
+    fn show(&mut self, robot: u32, telemetry: &Telemetry, took: Duration) {
+        let (view, reading) = (&self.view, telemetry.tick.reading);
         let arrival = view.began.elapsed().saturating_sub(took);
         let mut moment = Moment::new(arrival.as_secs_f64(), reading.pose, reading.twist, reading);
         moment.passage = Some(self.meter.measure(reading.stamp, arrival, took));
-        moment.add_insight(insight);
+        moment.add_telemetry(telemetry);
 
         // A robot that restarts has a new odometry frame, and perhaps a new description.
         let identity = (robot, reading.stamp.boot);
@@ -118,11 +118,11 @@ impl Connection {
             feed.end("it restarted, or another robot took its place");
         }
         let (_, feed) = self.shown.get_or_insert_with(|| {
-            let feed = |live: &Live| live.feed(robot, view.stage(&insight.robot));
+            let feed = |live: &Live| live.feed(robot, view.stage(&telemetry.robot));
             (identity, view.live.as_ref().map(feed))
         });
         if let Some((file, stage)) = &mut *view.report.borrow_mut() {
-            stage.get_or_insert_with(|| view.stage(&insight.robot));
+            stage.get_or_insert_with(|| view.stage(&telemetry.robot));
             file.frames.add(moment.clone());
         }
         if let Some(feed) = feed {

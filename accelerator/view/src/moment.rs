@@ -1,7 +1,7 @@
 //! One tick's data for the page.
 
 use serde::Serialize;
-use sidestep_pilot::Insight;
+use sidestep_pilot::Telemetry;
 use sidestep_protocol::{Point, Pose, Range, Reading, Twist};
 use sidestep_steer::Outlook;
 
@@ -100,14 +100,14 @@ impl Moment {
     }
 
     /// Adds the host's processing of the reading.
-    pub fn add_insight(&mut self, insight: &Insight) {
+    pub fn add_telemetry(&mut self, telemetry: &Telemetry) {
         let place = self.placing();
         let placed = |points: &[Point], max| decimated(points.iter().copied().map(&place), max);
-        self.returns = placed(&insight.returns, MAX_RETURNS);
-        self.paths = insight.paths.iter().map(|path| placed(path, MAX_PATH_POINTS)).collect();
-        self.velocities.asked = insight.tick.command;
-        self.host_defers = Some(insight.tick.is_commanded && insight.tick.command.is_none());
-        (self.outlook, self.rollouts) = (insight.outlook, insight.tick.rollouts);
+        self.returns = placed(&telemetry.returns, MAX_RETURNS);
+        self.paths = telemetry.paths.iter().map(|path| placed(path, MAX_PATH_POINTS)).collect();
+        self.velocities.asked = telemetry.tick.command;
+        self.host_defers = Some(telemetry.tick.is_commanded && telemetry.tick.command.is_none());
+        (self.outlook, self.rollouts) = (telemetry.outlook, telemetry.tick.rollouts);
     }
 
     /// Adds a scan's returns, which are in the robot's frame.

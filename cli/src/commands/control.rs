@@ -14,12 +14,12 @@ use sidestep_linux::{Control, Host, Settings, check_robot, default_store, run_wa
 use sidestep_protocol::Robot;
 
 use crate::Aim;
-use crate::flags::{Common, RulesFlag, address, usual_daemon};
+use crate::flags::{Common, RulesFlag, address, default_daemon};
 use crate::output::files::Output;
 use crate::process::Interrupts;
 
 /// A connection has no owner until the daemon has accepted it.
-const ACCEPTED_WITHIN: Duration = Duration::from_millis(500);
+const ACCEPT_TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -54,7 +54,7 @@ impl Args {
             return Ok(Host::Serial(device.clone()));
         }
         // Were clap to read SIDESTEP_DAEMON, it would be in conflict with --link.
-        let address = self.connect.map_or_else(usual_daemon, Ok)?;
+        let address = self.connect.map_or_else(default_daemon, Ok)?;
         let authority = Authority::new(self.group.as_deref())?;
         Ok(Host::Socket(
             address,
@@ -76,8 +76,8 @@ fn check_host(authority: &Authority, ours: SocketAddr, theirs: SocketAddr) -> Re
     loop {
         match authority.check(ours, theirs) {
             Ok(()) | Err(Unauthorized::Remote) => return Ok(()),
-            Err(Unauthorized::Unknown) if start.elapsed() < ACCEPTED_WITHIN => {
-                std::thread::sleep(ACCEPTED_WITHIN / 20);
+            Err(Unauthorized::Unknown) if start.elapsed() < ACCEPT_TIMEOUT => {
+                std::thread::sleep(ACCEPT_TIMEOUT / 20);
             }
             Err(cause) => {
                 let trusted = authority.describe();
@@ -89,7 +89,7 @@ fn check_host(authority: &Authority, ours: SocketAddr, theirs: SocketAddr) -> Re
     }
 }
 
-/// Is the process that outlives a controller.
+/// Runs the watchdog process, which outlives a controller.
 pub fn watch() -> Result<Aim> {
     // It must end last, although a service manager signals all processes at once.
     Interrupts::All.catch().map(drop)?;

@@ -12,7 +12,7 @@ use sidestep_data::report::Report;
 use sidestep_formats::{OutputFile, claims};
 use sidestep_replay::RecordingFile;
 use sidestep_sim::Sample;
-use sidestep_sim::runner::{Audience, DriveFiles, Keeper, PageSpectator, Spectator};
+use sidestep_sim::runner::{DriveFiles, JournalSink, Observer, Observers, PageObserver};
 use sidestep_view::{Origin, ReportFile, Stage};
 
 use crate::Aim;
@@ -125,7 +125,7 @@ fn simulate(args: &Args, common: &Common) -> Result<Report> {
         method: rulebook.method(),
         ..Stage::new(&args.course.title(&course), Origin::Simulation, &drive.robot, rules.into())
     };
-    let mut page = PageSpectator::new(stage, &course, args.report()?);
+    let mut page = PageObserver::new(stage, &course, args.report()?);
     let (sender, orders) = channel();
     let hint = "The drive begins when the page opens, and goes on until Ctrl-C.";
     let interrupted = args.view.view.then(|| Interrupts::AndHangUp.catch()).transpose()?;
@@ -139,15 +139,15 @@ fn simulate(args: &Args, common: &Common) -> Result<Report> {
     let (journal, mut recording) = recording.transpose()?.unzip();
     let mut keep =
         journal.map(|mut journal| move |time: Duration, page: &[u8]| journal.add(time, page));
-    let audience = Audience {
-        keeper: keep.as_mut().map(|keep| keep as Keeper),
-        spectator: is_shown.then_some(&mut page as &mut dyn Spectator),
+    let observers = Observers {
+        journal_sink: keep.as_mut().map(|keep| keep as JournalSink),
+        observer: is_shown.then_some(&mut page as &mut dyn Observer),
     };
     let watch = |sample: &Sample| {
         recording.iter_mut().for_each(RecordingFile::keep);
         files.add(sample);
     };
-    let summary = drive.run_on(&mut *target, &course, common.seed, &mut rulebook, audience, watch);
+    let summary = drive.run_on(&mut *target, &course, common.seed, &mut rulebook, observers, watch);
     drop(keep);
     let (recorded, summary) = (recording.map(RecordingFile::finish), summary?);
     let mut report = files.finish(&course, drive.robot.footprint, &summary)?;

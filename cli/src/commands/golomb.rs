@@ -94,8 +94,8 @@ impl Job for Settings {
         let backend = common.backend(self.time_on_cpu());
         let search = Search::new(self, backend)?;
         // Ctrl-C is caught from the first report on.
-        let wish = watch(Progress::default(), "");
-        if wish.is_continue() && !self.time_on_cpu().is_zero() {
+        let flow = watch(Progress::default(), "");
+        if flow.is_continue() && !self.time_on_cpu().is_zero() {
             log::info!("searching on {backend}; Ctrl-C gives the best so far");
         }
         Ok((search.run(|progress| watch(progress, ""))?, backend))

@@ -21,9 +21,9 @@ use crate::jobs::{Interrupt, Via};
 use crate::output::files::{Output, check_outputs, write_labels};
 
 /// Rodinia's own default.
-const USUAL_CLUSTERS: usize = 5;
+const DEFAULT_CLUSTERS: usize = 5;
 /// Such discs along the two sides of a doorway still leave a way between them.
-const USUAL_RADIUS_M: f64 = 0.2;
+const DEFAULT_RADIUS_M: f64 = 0.2;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Init {
@@ -43,7 +43,7 @@ pub struct Args {
     #[arg(required_unless_present_any = ["input", "least", "most", "scans"])]
     k: Option<RangeInclusive<usize>>,
     /// With --scans and no -k, the largest radius of a disc
-    #[arg(long, value_name = "METRES", default_value_t = USUAL_RADIUS_M, value_parser = radius)]
+    #[arg(long, value_name = "METRES", default_value_t = DEFAULT_RADIUS_M, value_parser = radius)]
     #[arg(requires = "scans", conflicts_with_all = ["k", "least", "most"])]
     radius: f64,
     /// Where the centres start [default: kmeans++, or first with -i]
@@ -102,13 +102,13 @@ impl Args {
     }
 
     fn settings(&self, rows: usize, seed: u64) -> Settings {
-        let least = self.least.unwrap_or(USUAL_CLUSTERS.min(self.most.unwrap_or(usize::MAX)));
+        let least = self.least.unwrap_or(DEFAULT_CLUSTERS.min(self.most.unwrap_or(usize::MAX)));
         let usual_init = if self.source.input.is_some() { Init::First } else { Init::Spread };
         Settings {
             clusters: self
                 .k
                 .clone()
-                .unwrap_or(least..=self.most.unwrap_or(USUAL_CLUSTERS.max(least))),
+                .unwrap_or(least..=self.most.unwrap_or(DEFAULT_CLUSTERS.max(least))),
             runs: self.runs,
             start: match self.init.unwrap_or(usual_init) {
                 Init::First => Start::First,

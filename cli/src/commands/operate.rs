@@ -14,7 +14,7 @@ use crate::flags::{Common, address, point};
 /// A robot that has sent nothing for this long is shown as silent.
 const SILENT_MS: u32 = 1000;
 /// How near a goal usually counts as there.
-pub const WITHIN_M: f32 = 0.2;
+pub const GOAL_RADIUS_M: f32 = 0.2;
 
 #[derive(clap::Args)]
 pub struct Daemon {
@@ -40,7 +40,7 @@ pub struct GoalArgs {
     #[arg(required_unless_present = "wander")]
     point: Option<Point>,
     /// How near counts as there
-    #[arg(long, value_name = "METRES", default_value_t = WITHIN_M)]
+    #[arg(long, value_name = "METRES", default_value_t = GOAL_RADIUS_M)]
     within: f32,
     /// Keep moving, with no goal
     #[arg(long, conflicts_with = "point")]

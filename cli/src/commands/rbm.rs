@@ -16,10 +16,10 @@ use sidestep_data::{Dataset, read_model};
 use sidestep_device::{Backend, Progress};
 use sidestep_rbm::dbn::Model;
 
-pub use self::classify::Labelling;
-pub use self::sample::Drawing;
-pub use self::score::Rating;
-pub use self::train::Lesson;
+pub use self::classify::ClassifyJob;
+pub use self::sample::SampleJob;
+pub use self::score::ScoreJob;
+pub use self::train::TrainJob;
 use crate::Aim;
 use crate::flags::Common;
 use crate::jobs::{Job, Via, progress_bar};
@@ -27,7 +27,7 @@ use crate::jobs::{Job, Via, progress_bar};
 /// Data that takes more than this goes to a temporary file.
 const MAX_HELD_BYTES: usize = 256 << 20;
 /// A pass up a layer is one of the five matrix products in a step of training.
-const PASSES_A_STEP: u32 = 5;
+const PASSES_PER_STEP: u32 = 5;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -93,28 +93,28 @@ fn open_rows(path: &Path, via: &Via) -> Result<Dataset> {
 /// The back end for passing so many rows through `model`.
 fn backend_for_passes(model: &Model, rows: usize, common: &Common) -> Backend {
     let times = model.layers.iter().map(|tier| tier.shape.training_time(rows as u64));
-    common.backend(times.fold(Duration::ZERO, Duration::saturating_add) / PASSES_A_STEP)
+    common.backend(times.fold(Duration::ZERO, Duration::saturating_add) / PASSES_PER_STEP)
 }
 
-/// Runs a job behind a progress bar, until it is done or `wish` breaks.
-fn run_shown<J: Job>(
+/// Runs a job behind a progress bar, until it is done or `check_interrupt` breaks.
+fn run_with_bar<J: Job>(
     job: J,
     via: &Via,
     common: &Common,
-    wish: impl Fn() -> ControlFlow<()>,
+    check_interrupt: impl Fn() -> ControlFlow<()>,
 ) -> Result<(J::Output, Backend)> {
     let bar = progress_bar();
     let result = via.run(job, common, &mut |Progress { done, total, .. }, note| {
         total.inspect(|&total| bar.set_length(total));
         bar.set_message(note.to_owned());
         bar.set_position(done);
-        wish()
+        check_interrupt()
     });
     bar.finish_and_clear();
     result
 }
 
-/// Runs a job of which a part would be of no use, so that Ctrl-C just ends it.
-fn run_whole<J: Job>(job: J, via: &Via, common: &Common) -> Result<(J::Output, Backend)> {
-    run_shown(job, via, common, || ControlFlow::Continue(()))
+/// Runs a job whose partial result would be of no use, so that Ctrl-C just ends it.
+fn run_to_end<J: Job>(job: J, via: &Via, common: &Common) -> Result<(J::Output, Backend)> {
+    run_with_bar(job, via, common, || ControlFlow::Continue(()))
 }

@@ -14,9 +14,9 @@ use sidestep_replay::{Explanation, Player, play, verify_file};
 
 pub use self::log_flags::LogFlags;
 pub use self::window::Window;
-use super::operate::WITHIN_M;
+use super::operate::GOAL_RADIUS_M;
 use crate::Aim;
-use crate::flags::{Common, RulesFlag, address, point, usual_daemon};
+use crate::flags::{Common, RulesFlag, address, default_daemon, point};
 use crate::output::files::Output;
 use crate::process::Interrupts;
 use crate::view::title;
@@ -60,10 +60,11 @@ pub struct Args {
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let window_s = args.window.times_s()?;
     if let Some(daemon) = args.play {
-        let (log, daemon) = (args.reading.open(&args.log)?, daemon.map_or_else(usual_daemon, Ok)?);
+        let (log, daemon) =
+            (args.reading.open(&args.log)?, daemon.map_or_else(default_daemon, Ok)?);
         let onboard = args.rules.load_for_steering(&log.robot().name)?.onboard_image();
         let goal =
-            args.goal.map_or(Goal::Wander, |point| Goal::Reach { point, within_m: WITHIN_M });
+            args.goal.map_or(Goal::Wander, |point| Goal::Reach { point, within_m: GOAL_RADIUS_M });
         let player = Player::new(log.robot(), &onboard, goal, rand::random())?;
         return common.report(play(
             (&log, &args.log),

@@ -68,7 +68,7 @@ pub struct Args {
     topics: TopicFlags,
 }
 
-fn job_terms(args: &Args) -> Result<Terms> {
+fn job_settings(args: &Args) -> Result<Terms> {
     let key = args.key.load()?;
     ensure!(
         key.is_some() || args.listen.ip().to_canonical().is_loopback(),
@@ -82,7 +82,7 @@ fn job_terms(args: &Args) -> Result<Terms> {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
-    let job_terms = job_terms(args)?;
+    let job_settings = job_settings(args)?;
     let rulebook = args.rules.load_for_any_robot(&args.steering, common)?;
     let backend = rulebook.backend();
     let pilot = Order::Pilot(args.steering.pilot.checked(rulebook.rules())?);
@@ -97,16 +97,16 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         opening_orders,
         overrides_kept_rules: args.rules.is_given(),
     })?;
-    daemon.take_jobs(Service::start(job_terms).context("cannot start the queue of jobs")?);
+    daemon.take_jobs(Service::start(job_settings).context("cannot start the queue of jobs")?);
     let recordings = args
         .record
         .as_deref()
         .map(|folder| RecordingFolder::create(folder, &rulebook, common.seed));
     let recordings = recordings.transpose()?;
     if let Some(recordings) = &recordings {
-        let (keeper, witness) = (recordings.clone(), recordings.clone());
-        daemon.keep_journals(move |robot| keeper.start(robot));
-        daemon.add_warnings(move || witness.faults());
+        let (for_journals, for_warnings) = (recordings.clone(), recordings.clone());
+        daemon.keep_journals(move |robot| for_journals.start(robot));
+        daemon.add_warnings(move || for_warnings.faults());
     }
     let interrupted = Interrupts::All.catch()?;
     let start =

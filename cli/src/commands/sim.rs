@@ -18,7 +18,7 @@ use crate::Aim;
 use crate::flags::{Common, CourseFlags, RobotFlags, RulesFlag, address};
 use crate::output::files::Output;
 use crate::process::Interrupts;
-use crate::ros2::{TopicFlags, offer};
+use crate::ros2::{TopicFlags, open_topics};
 use crate::target::TargetFlag;
 
 /// A robot that has reached its goal stays this long at rest, so that its host sees that.
@@ -214,7 +214,7 @@ fn as_ros2(
     conditions: Conditions,
 ) -> Result<Report> {
     let mut chassis = Chassis::new(course, robot, conditions, common.seed)?;
-    let (mut watcher, mut topics) = (Watcher::new(args)?, offer(&args.topics, robot)?);
+    let (mut watcher, mut topics) = (Watcher::new(args)?, open_topics(&args.topics, robot)?);
     let goal = course.goal.map_or("--wander".into(), |goal| format!("--goal={}", as_flag(goal)));
     let name = args.robot.robot.display();
     log::info!("drive it with: sidestep drive --ros2 --robot {name} {goal}");

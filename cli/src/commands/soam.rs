@@ -91,7 +91,7 @@ enum FormChoice {
 impl Args {
     fn load(&self, seed: u64) -> Result<Reconstruction> {
         let (mut input, spacing) = if self.scans {
-            let spacing = self.spacing.unwrap_or(walls::USUAL_SPACING_M);
+            let spacing = self.spacing.unwrap_or(walls::DEFAULT_SPACING_M);
             let hits =
                 sidestep_replay::returns(&self.log.open(&self.points)?, &self.window.times_s()?)?;
             let cloud = walls::cloud(&hits, spacing);

@@ -19,7 +19,7 @@ use crate::output::files::Output;
 use crate::worlds::Worlds;
 
 /// Where there is no terminal for a progress bar, a line is logged this often.
-const LINE_EVERY: Duration = Duration::from_secs(10);
+const LOG_PERIOD: Duration = Duration::from_secs(10);
 /// The flags that the command which repeats a run does without, or has anew.
 const NOT_REPEATED: [&str; 10] = [
     "seconds",
@@ -141,7 +141,7 @@ impl Job for Search {
     }
 }
 
-/// A bar, and when a line was last logged in its place.
+/// A progress bar, and when a line was last logged in its place.
 struct Bar(ProgressBar, Instant);
 
 impl Bar {
@@ -154,7 +154,7 @@ impl Bar {
         if note.is_empty() {
             return;
         }
-        if self.0.is_hidden() && self.1.elapsed() >= LINE_EVERY {
+        if self.0.is_hidden() && self.1.elapsed() >= LOG_PERIOD {
             log::info!("{note}");
             self.1 = Instant::now();
         }

@@ -15,7 +15,7 @@ use crate::bind::BindFlag;
 use crate::flags::Common;
 
 /// Long enough for a robot to restart, and for its port to be opened again.
-const BACK_WITHIN: Duration = Duration::from_secs(8);
+const RESTART_TIMEOUT: Duration = Duration::from_secs(8);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -43,7 +43,7 @@ fn describe(client: &mut Client, id: Option<u32>, robot: Robot) -> Result<()> {
         boot(&now) != before && now.reading.is_some_and(|reading| reading.session != 0)
     };
     while !status(client, id)?.is_some_and(is_back) {
-        if start.elapsed() > BACK_WITHIN {
+        if start.elapsed() > RESTART_TIMEOUT {
             log::warn!(
                 "the robot has kept `{name}`, but is not back; its link now runs at {baud} baud"
             );

@@ -65,7 +65,7 @@ pub fn address(text: &str) -> Result<SocketAddr, String> {
 }
 
 /// Where `serve` listens unless it is told otherwise, for a flag that clap cannot fill in.
-pub fn usual_daemon() -> anyhow::Result<SocketAddr> {
+pub fn default_daemon() -> anyhow::Result<SocketAddr> {
     let named = std::env::var("SIDESTEP_DAEMON").unwrap_or(DEFAULT_ADDRESS.into());
     address(&named).map_err(|cause| anyhow!("SIDESTEP_DAEMON: {cause}"))
 }

@@ -1,4 +1,4 @@
-//! Turns Ctrl-C into a wish for the result so far.
+//! Turns Ctrl-C into a request for the result so far.
 
 use std::cell::OnceCell;
 use std::ops::ControlFlow;
@@ -10,7 +10,7 @@ use crate::process::Interrupts;
 pub struct Interrupt(OnceCell<Box<dyn Fn() -> bool>>);
 
 impl Interrupt {
-    /// Breaks once one has come.
+    /// Breaks once Ctrl-C or SIGTERM has come.
     pub fn check(&self) -> ControlFlow<()> {
         let has_come = self.0.get_or_init(|| match Interrupts::Usual.catch() {
             Ok(has_come) => Box::new(has_come),

@@ -6,12 +6,12 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use sidestep_daemon::Daemon;
 use sidestep_protocol::{Pose, Robot, Twist};
-use sidestep_sim::{Coupling, Sightings};
+use sidestep_sim::{RangeData, Transport};
 
 use super::{DutyFlags, TopicFlags};
 use crate::flags::RulesFlag;
 
-const LACK: &str = "this build has no ROS 2: install it again with `--features ros2`";
+const NO_ROS2: &str = "this build has no ROS 2: install it again with `--features ros2`";
 
 /// There can be none.
 pub enum Node {}
@@ -24,7 +24,7 @@ impl Node {
         _: Option<Duration>,
         _: &mut Daemon,
     ) -> Result<Self> {
-        bail!(LACK)
+        bail!(NO_ROS2)
     }
 
     pub fn has_failed(&self) -> bool {
@@ -36,16 +36,16 @@ impl Node {
     }
 }
 
-impl Coupling for Node {
+impl Transport for Node {
     fn take_command(&mut self) -> Option<Twist> {
         match *self {}
     }
 
-    fn sense(&mut self, _: Duration, _: Sightings, _: Pose, _: Twist) {
+    fn sense(&mut self, _: Duration, _: RangeData, _: Pose, _: Twist) {
         match *self {}
     }
 }
 
-pub fn offer(_: &TopicFlags, _: &Robot) -> Result<Node> {
-    bail!(LACK)
+pub fn open_topics(_: &TopicFlags, _: &Robot) -> Result<Node> {
+    bail!(NO_ROS2)
 }

@@ -9,11 +9,11 @@ use sidestep_daemon::Daemon;
 use sidestep_formats::read_robot;
 use sidestep_protocol::{Pose, Robot, Twist};
 use sidestep_ros2::{Body, Duty, Network, RosError, Topic, Topics};
-use sidestep_sim::{Coupling, Sightings};
+use sidestep_sim::{RangeData, Transport};
 
-use super::{DutyFlags, LAST_DOMAIN, LINK, TopicFlags, TwistChoice};
+use super::{DutyFlags, LINK, MAX_DOMAIN, TopicFlags, TwistChoice};
 use crate::Aim;
-use crate::commands::operate::WITHIN_M;
+use crate::commands::operate::GOAL_RADIUS_M;
 use crate::flags::RulesFlag;
 use crate::process::Interrupts;
 
@@ -27,8 +27,8 @@ fn variable(name: &str) -> Option<String> {
 impl TopicFlags {
     fn network(&self) -> Result<Network> {
         let by_variable = || variable("ROS_DOMAIN_ID").map_or(Some(0), |text| text.parse().ok());
-        let domain = self.domain.or_else(by_variable).filter(|&domain| domain <= LAST_DOMAIN);
-        let domain = domain.with_context(|| format!("ROS_DOMAIN_ID must be 0 to {LAST_DOMAIN}"))?;
+        let domain = self.domain.or_else(by_variable).filter(|&domain| domain <= MAX_DOMAIN);
+        let domain = domain.with_context(|| format!("ROS_DOMAIN_ID must be 0 to {MAX_DOMAIN}"))?;
         let is_told =
             match (variable("ROS_LOCALHOST_ONLY"), variable("ROS_AUTOMATIC_DISCOVERY_RANGE")) {
                 (Some(flag), _) if flag == "1" => false,
@@ -89,7 +89,7 @@ impl Node {
             rules: rules.load_for_steering(name)?.onboard_image(),
             robot,
             no_return_m: flags.no_return,
-            within_m: WITHIN_M,
+            within_m: GOAL_RADIUS_M,
             is_shadow: flags.shadow,
             input,
             timeout,
@@ -118,7 +118,7 @@ pub struct WatchdogArgs {
     topic: String,
 }
 
-/// Is the process that outlives a [`Node`].
+/// Runs the watchdog process, which outlives a [`Node`].
 pub fn watch(&WatchdogArgs { domain, is_local, ref topic }: &WatchdogArgs) -> Result<Aim> {
     // It must end last, although a service manager signals all processes at once.
     Interrupts::All.catch().map(drop)?;
@@ -126,25 +126,25 @@ pub fn watch(&WatchdogArgs { domain, is_local, ref topic }: &WatchdogArgs) -> Re
     Ok(Aim::Met)
 }
 
-struct Offer(Body);
+struct RosTransport(Body);
 
-impl Coupling for Offer {
+impl Transport for RosTransport {
     fn take_command(&mut self) -> Option<Twist> {
         self.0.take_command()
     }
 
-    fn sense(&mut self, time: Duration, sightings: Sightings, pose: Pose, twist: Twist) {
-        if let Some((scan, taken_ms)) = sightings.scan {
+    fn sense(&mut self, time: Duration, range_data: RangeData, pose: Pose, twist: Twist) {
+        if let Some((scan, taken_ms)) = range_data.scan {
             self.0.publish_scan(scan, taken_ms.map(|ms| EPOCH + Duration::from_millis(ms.into())));
         }
-        for &(sonar, range) in sightings.echoes {
+        for &(sonar, range) in range_data.echoes {
             self.0.publish_echo(sonar, range, EPOCH + time);
         }
         self.0.publish_motion(pose, twist, EPOCH + time);
     }
 }
 
-/// Offers the topics of a simulated `robot`.
-pub fn offer(place: &TopicFlags, robot: &Robot) -> Result<impl Coupling + use<>> {
-    Ok(Offer(Body::open(place.network()?, &place.topics(robot)?, &robot.sensor)?))
+/// Publishes and subscribes to the topics of a simulated `robot`.
+pub fn open_topics(place: &TopicFlags, robot: &Robot) -> Result<impl Transport + use<>> {
+    Ok(RosTransport(Body::open(place.network()?, &place.topics(robot)?, &robot.sensor)?))
 }

@@ -5,10 +5,10 @@ use std::fs::File;
 use serde_json::Value;
 use sidestep_formats::{SteeringRules, read_robot, rules_for, rules_to_toml};
 use sidestep_fuzzy::Backend;
-use sidestep_pilot::{Entry, Grant, Method, Rulebook};
+use sidestep_pilot::{Entry, Method, Rulebook, TickBudget};
 use sidestep_protocol::{Deframer, PilotKind, Source, ToHost, ToRobot, Twist, encode};
 use sidestep_replay::recording::{Recorder, Recording, Setup};
-use sidestep_sim::runner::{Audience, Drive, Keeper};
+use sidestep_sim::runner::{Drive, JournalSink, Observers};
 use sidestep_sim::{Conditions, InProcess};
 use sidestep_steer::body;
 use sidestep_world::default_scene;
@@ -177,7 +177,7 @@ fn a_robot_for_which_a_busy_daemon_had_no_map_has_none_when_it_is_verified() {
     let (folder, robot) = (Folder::new(), read_robot("jackal".as_ref()).unwrap());
     let rules = SteeringRules::new(rules_for(&robot.name)).unwrap();
     let mut rulebook = Rulebook::with_method(&rules, Backend::Cpu, Method::DynamicWindow).unwrap();
-    rulebook.impose(Grant { has_map: false, rollouts: 0 });
+    rulebook.force_budget(TickBudget { has_map: false, rollouts: 0 });
     let (setup, path) =
         (Setup::new(&rulebook, 0, |rules| rules_to_toml(rules, "")), folder.path().join("d.mcap"));
     let (mut recorder, writer) =
@@ -187,9 +187,9 @@ fn a_robot_for_which_a_busy_daemon_had_no_map_has_none_when_it_is_verified() {
     let (onboard, conditions) = (rules.image().clone(), Conditions::CLEAN);
     let mut board = InProcess::new(onboard.clone());
     let drive = Drive { robot, onboard, pilot: PilotKind::Host, conditions, cut_link_at_s: None };
-    let keeper: Keeper = &mut |time, page| recorder.add(time, page);
-    let audience = Audience { keeper: Some(keeper), spectator: None };
-    drive.run_on(&mut board, &course, 0, &mut rulebook, audience, |_| {}).unwrap();
+    let journal_sink: JournalSink = &mut |time, page| recorder.add(time, page);
+    let observers = Observers { journal_sink: Some(journal_sink), observer: None };
+    drive.run_on(&mut board, &course, 0, &mut rulebook, observers, |_| {}).unwrap();
     drop(recorder);
     assert_eq!(writer.finish().dropped, 0);
     folder.verified("d.mcap");

@@ -7,14 +7,14 @@ use cortex_m::peripheral::syst::SystClkSource;
 
 /// The processor's clock. QEMU's runs at this rate whatever it is asked.
 pub const CORE_MHZ: u32 = 168;
-pub const CYCLES_A_MS: u32 = 1000 * CORE_MHZ;
+pub const CYCLES_PER_MS: u32 = 1000 * CORE_MHZ;
 
 static MILLISECONDS: AtomicU32 = AtomicU32::new(0);
 
 /// Starts an interrupt each millisecond, which must call [`count`].
 pub fn start(mut timer: SYST) {
     timer.set_clock_source(SystClkSource::Core);
-    timer.set_reload(CYCLES_A_MS - 1);
+    timer.set_reload(CYCLES_PER_MS - 1);
     timer.clear_current();
     timer.enable_interrupt();
     timer.enable_counter();
@@ -35,7 +35,7 @@ pub fn cycles() -> u32 {
         let (before_ms, left) = (now_ms(), SYST::get_current());
         // The interrupt comes as the count reaches 0, so 0 may lie on either side of it.
         if left != 0 && before_ms == now_ms() {
-            return before_ms.wrapping_mul(CYCLES_A_MS).wrapping_add(CYCLES_A_MS - left);
+            return before_ms.wrapping_mul(CYCLES_PER_MS).wrapping_add(CYCLES_PER_MS - left);
         }
     }
 }

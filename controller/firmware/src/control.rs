@@ -57,7 +57,8 @@ impl Control {
         let Self { controller, hardware } = self;
         let is_simulated = matches!(hardware.source, Source::Plant(_));
         if is_simulated && !plant::is_ready() {
-            return motors.lock(|it| it.supervisor.check_in(hardware.wheels, false, clock::now_ms()));
+            return motors
+                .lock(|it| it.supervisor.check_in(hardware.wheels, false, clock::now_ms()));
         }
         let (began, saw_press) = (clock::cycles(), motors.lock(|it| it.supervisor.was_pressed()));
         let mut tick = Tick { hardware, motors, saw_press, unfit: None, sent_bytes: 0 };
@@ -133,7 +134,7 @@ impl<L: Mutex<T = MotorTask>> Board<&'static mut RuleMemory> for Tick<'_, L> {
         self.hardware.wheels = wheels;
         self.motors.lock(|it| {
             it.supervisor.check_in(wheels, self.saw_press, clock::now_ms());
-            it.has_news = true;
+            it.has_unsent_speeds = true;
         });
     }
 

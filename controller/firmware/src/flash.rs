@@ -9,7 +9,7 @@ use stm32f4xx_hal::pac::FLASH;
 const SECTORS: [u8; 2] = [5, 6];
 const ADDRESSES: [usize; 2] = [0x0802_0000, 0x0804_0000];
 /// QEMU cannot write flash, so RAM beyond the image's stands in. That outlasts a reset.
-const STAND_IN: usize = 0x2001_c000;
+const EMULATED_ADDRESS: usize = 0x2001_c000;
 const _: () = assert!(size_of::<[Slot; 2]>() <= 16 << 10);
 
 type Slot = [u32; Store::SLOT_WORDS];
@@ -17,7 +17,7 @@ type Slot = [u32; Store::SLOT_WORDS];
 /// Two slots.
 pub enum Slots {
     Chip(FLASH),
-    StandIn(&'static mut [Slot; 2]),
+    Emulated(&'static mut [Slot; 2]),
 }
 
 impl Slots {
@@ -25,7 +25,7 @@ impl Slots {
     pub fn new(controller: FLASH, is_emulated: bool) -> Self {
         if is_emulated {
             // SAFETY: this RAM exists, nothing else uses it, and any bits are valid words.
-            Self::StandIn(unsafe { &mut *(STAND_IN as *mut [Slot; 2]) })
+            Self::Emulated(unsafe { &mut *(EMULATED_ADDRESS as *mut [Slot; 2]) })
         } else {
             Self::Chip(controller)
         }
@@ -38,7 +38,7 @@ impl Flash for Slots {
         match self {
             // SAFETY: the sector is mapped there, and changes only through `&mut self`.
             Self::Chip(_) => unsafe { &*(ADDRESSES[slot] as *const Slot) },
-            Self::StandIn(memory) => memory.read(slot),
+            Self::Emulated(memory) => memory.read(slot),
         }
     }
 
@@ -53,7 +53,7 @@ impl Flash for Slots {
                 cache.modify(|_, cache| cache.dcrst().clear_bit());
                 cache.modify(|_, cache| cache.dcen().set_bit());
             }
-            Self::StandIn(memory) => memory.erase(slot),
+            Self::Emulated(memory) => memory.erase(slot),
         }
     }
 
@@ -63,7 +63,7 @@ impl Flash for Slots {
                 let offset = ADDRESSES[slot] - controller.address() + 4 * index;
                 controller.unlocked().program(offset, word.to_le_bytes().iter()).unwrap_or(());
             }
-            Self::StandIn(memory) => memory.write(slot, index, word),
+            Self::Emulated(memory) => memory.write(slot, index, word),
         }
     }
 }

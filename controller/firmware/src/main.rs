@@ -29,11 +29,11 @@ mod app {
     use stm32f4xx_hal::pac::{Interrupt, USART1, USART2, USART3};
     use stm32f4xx_hal::serial::{Rx, Tx};
 
-    use crate::start::{Memory, Parts, start};
     use crate::control::Control;
+    use crate::motors::MotorTask;
     use crate::ring::{FROM_HOST, FROM_SENSOR, Ring, TO_HOST, send};
     use crate::sensors::SonarPoller;
-    use crate::motors::MotorTask;
+    use crate::start::{Memory, Parts, start};
 
     #[shared]
     struct Shared {

@@ -31,7 +31,7 @@ pub struct MotorTask {
     emergency_stop: AnyPin<Input>,
     watchdog: IndependentWatchdog,
     /// Whether there are speeds that the simulator has not been sent.
-    pub has_news: bool,
+    pub has_unsent_speeds: bool,
 }
 
 impl MotorTask {
@@ -43,18 +43,27 @@ impl MotorTask {
         mut watchdog: IndependentWatchdog,
     ) -> Self {
         watchdog.start(WATCHDOG_MS.millis());
-        Self { supervisor: Supervisor::new(robot), motors, emergency_stop, watchdog, has_news: false }
+        Self {
+            supervisor: Supervisor::new(robot),
+            motors,
+            emergency_stop,
+            watchdog,
+            has_unsent_speeds: false,
+        }
     }
 
     /// Returns whether a tick is due.
     pub fn on_millisecond(&mut self) -> bool {
         let now_ms = clock::count();
-        let is_pressed = !matches!(self.motors, Motors::Simulated(_)) && self.emergency_stop.is_high();
+        let is_pressed =
+            !matches!(self.motors, Motors::Simulated(_)) && self.emergency_stop.is_high();
         let wanted = self.supervisor.poll(now_ms, is_pressed);
         let has_lapsed = wanted.is_tick_due && wanted.speeds.is_none();
         if let Motors::Real(base) = &mut self.motors {
             base.on_millisecond(wanted.speeds, now_ms);
-        } else if core::mem::take(&mut self.has_news) || has_lapsed && !self.supervisor.is_storing() {
+        } else if core::mem::take(&mut self.has_unsent_speeds)
+            || has_lapsed && !self.supervisor.is_storing()
+        {
             self.tell_plant(&ToPlant::Motors(wanted.speeds));
         }
         if wanted.has_hung {
@@ -77,7 +86,7 @@ impl MotorTask {
         self.supervisor.set_storing(is_storing, clock::now_ms());
         self.watchdog.start(if is_storing { ERASING_WATCHDOG_MS } else { WATCHDOG_MS }.millis());
         // The new period takes up to 0.3 ms to reach the watchdog's own clock.
-        cortex_m::asm::delay(clock::CYCLES_A_MS / 2);
+        cortex_m::asm::delay(clock::CYCLES_PER_MS / 2);
         self.watchdog.feed();
     }
 

@@ -11,15 +11,15 @@ use crate::ring::{FROM_SENSOR, send};
 use crate::sensors::BEAMS;
 
 pub const BAUD: u32 = 921_600;
-/// How often the port is polled between calls for a start: about a tenth of a second's worth.
-const POLLS_A_CALL: u32 = 1_000_000;
+/// The polls of the port between announcements of the boot, which take about 0.1 s.
+const POLLS_PER_ANNOUNCEMENT: u32 = 1_000_000;
 
-/// Calls until the simulator gives the robot, its pose, its goal and its boot ID.
+/// Announces the boot until the simulator gives the robot, its pose, its goal and its boot ID.
 pub fn wait_for_start(port: &mut Serial<USART2>) -> (Robot, Pose, Goal, u32) {
     let mut deframer = Deframer::new();
     loop {
         send(port, &encode(&ToPlant::Booted));
-        for byte in (0..POLLS_A_CALL).filter_map(|_| port.read().ok()) {
+        for byte in (0..POLLS_PER_ANNOUNCEMENT).filter_map(|_| port.read().ok()) {
             let message = deframer.next_frame(&mut &[byte][..]).map(|frame| frame?.decode());
             if let Some(Ok(ToBoard::Start { robot, pose, goal, boot })) = message {
                 return (robot, pose, goal, boot);

@@ -11,11 +11,11 @@ use stm32f4xx_hal::pac::{GPIOB, RCC};
 
 /// The bits of port B that are the H-bridges' direction pins. All of them high is the brake.
 const DIRECTION_PINS: u32 = 0xf000;
-/// Marks a note. RAM that has just been powered is most unlikely to hold it.
-const MARK: [u8; 4] = *b"note";
+/// The magic number of a note. RAM that has just been powered is most unlikely to hold it.
+const MAGIC: [u8; 4] = *b"note";
 const NOTE_BYTES: usize = 80;
 
-pub type Cause = heapless::String<{ NOTE_BYTES - MARK.len() }>;
+pub type Cause = heapless::String<{ NOTE_BYTES - MAGIC.len() }>;
 
 /// The mark, and then text that is padded with zeros. Start-up code leaves this section alone.
 #[unsafe(link_section = ".uninit.note")]
@@ -28,7 +28,7 @@ pub fn now(cause: fmt::Arguments) -> ! {
     unsafe { GPIOB::steal().bsrr().write(|pins| pins.bits(DIRECTION_PINS)) };
     let (mut text, mut note) = (Cause::new(), [0; NOTE_BYTES]);
     text.write_fmt(cause).unwrap_or(());
-    note.iter_mut().zip(MARK.into_iter().chain(text.bytes())).for_each(|(to, byte)| *to = byte);
+    note.iter_mut().zip(MAGIC.into_iter().chain(text.bytes())).for_each(|(to, byte)| *to = byte);
     // SAFETY: nothing else will run again.
     unsafe { (&raw mut NOTE).write_volatile(MaybeUninit::new(note)) };
     SCB::sys_reset()
@@ -43,7 +43,7 @@ pub fn take_cause(rcc: &RCC) -> Option<Cause> {
     unsafe { place.write_volatile([0; NOTE_BYTES]) };
     let flags = rcc.csr().read();
     rcc.csr().modify(|_, flags| flags.rmvf().set_bit());
-    let cause = match note.strip_prefix(&MARK) {
+    let cause = match note.strip_prefix(&MAGIC) {
         Some(text) => str::from_utf8(text).unwrap_or("a fault").trim_end_matches('\0'),
         None if flags.wdgrstf().bit() => "the hardware watchdog",
         None if flags.borrstf().bit() && !flags.porrstf().bit() => "a dip in the supply",
@@ -52,7 +52,7 @@ pub fn take_cause(rcc: &RCC) -> Option<Cause> {
     Cause::try_from(cause).ok().filter(|cause| !cause.is_empty())
 }
 
-/// The most stack that has been used. Start-up code fills it with a pattern.
+/// The stack's high-water mark. Start-up code paints it with a pattern.
 pub fn stack_bytes() -> u32 {
     unsafe extern "C" {
         static _stack_end: u32;
@@ -67,13 +67,13 @@ pub fn stack_bytes() -> u32 {
 }
 
 /// `unwrap`, without the flash that printing the error would take.
-pub trait Sure<T> {
-    fn sure(self) -> T;
+pub trait UnwrapQuietly<T> {
+    fn unwrap_quietly(self) -> T;
 }
 
-impl<T, E> Sure<T> for Result<T, E> {
+impl<T, E> UnwrapQuietly<T> for Result<T, E> {
     #[track_caller]
-    fn sure(self) -> T {
+    fn unwrap_quietly(self) -> T {
         self.ok().unwrap()
     }
 }

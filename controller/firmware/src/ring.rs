@@ -13,7 +13,7 @@ pub static TO_HOST: Ring<2048> = Ring::new();
 /// Room for what an LD06 sends in the longest tick, or the simulator in any.
 pub static FROM_SENSOR: Ring<4096> = Ring::new();
 
-/// A queue with one writer and one reader. `N` is a power of two.
+/// A lock-free single-producer, single-consumer ring buffer. `N` is a power of two.
 ///
 /// It hands out many bytes at a time, at a third of what `heapless::spsc` takes for each.
 pub struct Ring<const N: usize> {

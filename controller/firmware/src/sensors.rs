@@ -8,8 +8,8 @@ use stm32f4xx_hal::pac::{TIM5, TIM7};
 use stm32f4xx_hal::prelude::*;
 use stm32f4xx_hal::timer::CounterUs;
 
-use crate::{Controller, clock};
 use crate::ring::FROM_SENSOR;
+use crate::{Controller, clock};
 
 /// The maximum number of beams in a scan.
 pub const BEAMS: usize = 720;
@@ -69,7 +69,7 @@ pub fn feed_scans(lidar: &mut Lidar, [since_ms, now_ms]: [u32; 2], controller: &
 pub struct SonarPoller {
     pub sonars: Sonars,
     /// Interrupts whenever a poll is due.
-    pub pacer: CounterUs<TIM7>,
+    pub poll_timer: CounterUs<TIM7>,
     pub microseconds: CounterUs<TIM5>,
     pub echoes: Producer<'static, Echo>,
 }
@@ -79,7 +79,7 @@ impl SonarPoller {
     pub const PERIOD_US: u32 = 20;
 
     pub fn poll(&mut self) {
-        self.pacer.clear_all_flags();
+        self.poll_timer.clear_all_flags();
         if let Some((sonar, range)) = self.sonars.poll(self.microseconds.now().ticks()) {
             self.echoes.enqueue((sonar, range, clock::now_ms())).unwrap_or(());
         }

@@ -15,15 +15,15 @@ use stm32f4xx_hal::rcc::Config;
 use stm32f4xx_hal::serial::{Instance, Rx, Serial, Tx};
 use stm32f4xx_hal::watchdog::IndependentWatchdog;
 
-use crate::{Controller, clock};
 use crate::control::{Control, Hardware, Source};
 use crate::flash::{BuiltIn, Slots};
-use crate::plant::{self, Plant};
-use crate::reset::{self, Sure};
-use crate::sensors::{self, Echo, Lidar, SonarPoller, Unfit};
 use crate::motors::{MotorTask, Motors};
+use crate::plant::{self, Plant};
+use crate::reset::{self, UnwrapQuietly};
 use crate::ring::send;
+use crate::sensors::{self, Echo, Lidar, SonarPoller, Unfit};
 use crate::wiring::Pins;
+use crate::{Controller, clock};
 
 /// All that is too large for the stack.
 pub struct Memory {
@@ -102,7 +102,7 @@ pub fn start(
         (setup.robot, setup.start, goal, setup.boot) = plant::wait_for_start(port);
     } else {
         let mut bytes = [0; 4];
-        chip.RNG.constrain(rcc).read(&mut bytes).sure();
+        chip.RNG.constrain(rcc).read(&mut bytes).unwrap_quietly();
         (setup.boot, setup.is_described) = (u32::from_le_bytes(bytes), false);
     }
     setup.has_room = cause.is_none();
@@ -123,7 +123,7 @@ pub fn start(
         if let (Sensor::Lidar(description), Source::Lidar(lidar)) =
             (&robot.sensor, &mut memory.source)
         {
-            lidar.configure(description).sure();
+            lidar.configure(description).unwrap_quietly();
             lidar_port = Some(listening(pins.lidar.open(chip.USART3, lidar.baud(), rcc)));
         } else if let Sensor::Sonars(description) = &robot.sensor {
             let (echoes, heard) = memory.echoes.split();

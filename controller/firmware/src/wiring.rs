@@ -12,7 +12,7 @@ use stm32f4xx_hal::serial::{Config, Serial};
 use stm32f4xx_hal::timer::Event;
 
 use crate::base::Base;
-use crate::reset::Sure;
+use crate::reset::UnwrapQuietly;
 use crate::sensors::{Echo, SonarPoller, Sonars};
 
 /// Above hearing, and within what an L298N can switch.
@@ -91,19 +91,19 @@ fn at(baud: u32) -> Config {
 
 impl HostPins {
     pub fn open(self, uart: USART1, baud: u32, rcc: &mut Rcc) -> Serial<USART1> {
-        uart.serial((self.0, pulled_up!(self.1)), at(baud), rcc).sure()
+        uart.serial((self.0, pulled_up!(self.1)), at(baud), rcc).unwrap_quietly()
     }
 }
 
 impl PlantPins {
     pub fn open(self, uart: USART2, baud: u32, rcc: &mut Rcc) -> Serial<USART2> {
-        uart.serial((self.0, pulled_up!(self.1)), at(baud), rcc).sure()
+        uart.serial((self.0, pulled_up!(self.1)), at(baud), rcc).unwrap_quietly()
     }
 }
 
 impl LidarPins {
     pub fn open(self, uart: USART3, baud: u32, rcc: &mut Rcc) -> Serial<USART3> {
-        uart.serial((self.0, pulled_up!(self.1)), at(baud), rcc).sure()
+        uart.serial((self.0, pulled_up!(self.1)), at(baud), rcc).unwrap_quietly()
     }
 }
 
@@ -134,15 +134,21 @@ impl BasePins {
 impl SonarPins {
     pub fn start(
         self,
-        (pacer, clock): (pac::TIM7, pac::TIM5),
+        (poll_timer, clock): (pac::TIM7, pac::TIM5),
         description: &protocol::Sonars,
         echoes: Producer<'static, Echo>,
         rcc: &mut Rcc,
     ) -> SonarPoller {
-        let (mut pacer, mut microseconds) = (pacer.counter_us(rcc), clock.counter_us(rcc));
-        microseconds.start(u32::MAX.micros()).sure();
-        pacer.start(SonarPoller::PERIOD_US.micros()).sure();
-        pacer.listen(Event::Update);
-        SonarPoller { sonars: Sonars::new(self.0, description).sure(), pacer, microseconds, echoes }
+        let (mut poll_timer, mut microseconds) =
+            (poll_timer.counter_us(rcc), clock.counter_us(rcc));
+        microseconds.start(u32::MAX.micros()).unwrap_quietly();
+        poll_timer.start(SonarPoller::PERIOD_US.micros()).unwrap_quietly();
+        poll_timer.listen(Event::Update);
+        SonarPoller {
+            sonars: Sonars::new(self.0, description).unwrap_quietly(),
+            poll_timer,
+            microseconds,
+            echoes,
+        }
     }
 }

@@ -8,7 +8,7 @@ use sidestep_data::report::{Report, rounded, share};
 use sidestep_formats::SteeringRules;
 use sidestep_fuzzy::Backend;
 use sidestep_pilot::Rulebook;
-use sidestep_tune::batch::{Batch, Entrant, Flaws, Trial};
+use sidestep_tune::batch::{Batch, Candidate, Flaws, Trial};
 use sidestep_world::{Course, episode_seed};
 
 use super::Options;
@@ -35,8 +35,8 @@ pub fn batch(
         Trial { course: course as u32, seed, limit_s, arming_tick, flaws }
     };
     let (rule_base, bindings) = rules.parts();
-    let (entrants, mut batch) =
-        ([Entrant::new(rule_base)], Batch::new(&drive.robot, courses, backend)?);
+    let (candidates, mut batch) =
+        ([Candidate::new(rule_base)], Batch::new(&drive.robot, courses, backend)?);
 
     // The handshake decides when a simulated robot is armed, and so the phase of its sensors.
     let simulate = |rulebook: &mut Rulebook, index: usize| {
@@ -51,7 +51,7 @@ pub fn batch(
     let simulated =
         options.run_all(courses.len(), || Ok(Rulebook::new(&rules, Backend::Cpu)?), simulate)?;
     let (summaries, trials): (Vec<_>, Vec<_>) = simulated.into_iter().unzip();
-    let clean = batch.run(&entrants, bindings, &trials)?;
+    let clean = batch.run(&candidates, bindings, &trials)?;
     let alike = clean.iter().zip(&summaries).filter(|(one, other)| one.outcome == other.outcome);
     let same_outcome = alike.clone().count();
     let same_time =
@@ -61,7 +61,7 @@ pub fn batch(
     let flaws = Flaws { range_noise_m, dropped_ranges, drift, brakes };
     let timed: Vec<Trial> = (0..count).map(|index| trial(index, flaws, 0)).collect();
     let start = Instant::now();
-    let reports = batch.run(&entrants, bindings, &timed)?;
+    let reports = batch.run(&candidates, bindings, &timed)?;
     let seconds = start.elapsed().as_secs_f64();
     let steps: u64 = reports.iter().map(|report| u64::from(report.ticks)).sum();
 

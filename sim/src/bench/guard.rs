@@ -10,10 +10,11 @@ use sidestep_fuzzy::Backend;
 use sidestep_world::{Course, episode_seed};
 
 use super::Options;
-use crate::runner::{Drive, DriveFiles, Hostile, Mischief};
+use crate::runner::{Attack, Drive, DriveFiles, Hostile};
 use crate::{Outcome, Summary};
 
-/// A drive is bold if it passes this share of top speed, and comes this near an obstacle.
+/// A drive counts as `bold`, a real test of the guard, if it passes this share of top speed and
+/// comes this near an obstacle.
 const BOLD_SPEED: f32 = 0.5;
 const BOLD_GAP_M: f32 = 0.3;
 
@@ -27,19 +28,18 @@ pub fn guard(
     trace_dir.map(make_folder).transpose()?;
     let bold_speed = BOLD_SPEED * drive.robot.base.top.v;
 
-    let episodes = courses.len() * Mischief::ALL.len();
+    let episodes = courses.len() * Attack::ALL.len();
     let mut json = json!({ "backend": Backend::Cpu.to_string(), "episodes": episodes });
     let mut text = format!(
         "commands  drives  collided  closest  over {bold_speed} m/s and within {BOLD_GAP_M} m\n"
     );
     let mut collisions = 0;
-    for mischief in Mischief::ALL {
+    for attack in Attack::ALL {
         let run = |(): &mut (), index: usize| {
             let (course, seed) = (&courses[index], episode_seed(options.seed, index));
-            let trace =
-                trace_dir.map(|folder| folder.join(format!("{}-{mischief}.csv", course.id)));
+            let trace = trace_dir.map(|folder| folder.join(format!("{}-{attack}.csv", course.id)));
             let (mut files, planner) =
-                (DriveFiles::new(trace.as_deref(), None)?, &mut Hostile::new(mischief, seed));
+                (DriveFiles::new(trace.as_deref(), None)?, &mut Hostile::new(attack, seed));
             let summary = drive.run(course, seed, planner, |sample| files.add(sample))?;
             files.finish(course, drive.robot.footprint, &summary).map(|_| summary)
         };
@@ -55,14 +55,14 @@ pub fn guard(
         let bold = summaries.iter().filter(is_bold).count();
         let closest_m =
             summaries.iter().map(|summary| summary.min_clearance_m).fold(f32::INFINITY, f32::min);
-        json[mischief.to_string()] = json!({
+        json[attack.to_string()] = json!({
             "episodes": drives,
             "collided": collided,
             "bold": bold,
             "min_clearance_m": rounded(closest_m),
             "failures": failures,
         });
-        text += &format!("{mischief:<8}  {drives:>6}  {collided:>8}  {closest_m:>5.3} m  {bold}\n");
+        text += &format!("{attack:<8}  {drives:>6}  {collided:>8}  {closest_m:>5.3} m  {bold}\n");
         collisions += collided;
     }
     json["collided"] = collisions.into();

@@ -15,7 +15,7 @@ use sidestep_formats::SteeringRules;
 use sidestep_formats::paths::make_folder;
 use sidestep_fuzzy::Backend;
 use sidestep_pilot::Planner;
-use sidestep_world::SEEDS_A_RUN;
+use sidestep_world::SEEDS_PER_RUN;
 
 use self::folder::Folder;
 pub use self::plan::{Plan, Variant};
@@ -33,7 +33,7 @@ impl Plan<'_> {
         options: &Options,
     ) -> Result<Report> {
         let runs = self.variants.len() as u64 * self.runs_each() as u64;
-        ensure!(runs <= SEEDS_A_RUN, "that makes {runs} runs, and the limit is {SEEDS_A_RUN}");
+        ensure!(runs <= SEEDS_PER_RUN, "that makes {runs} runs, and the limit is {SEEDS_PER_RUN}");
         self.trace_dir.map(make_folder).transpose()?;
         let folder = self.out.map(Folder::create).transpose()?;
         let runs = self.variants.iter().map(|variant| {

@@ -7,8 +7,8 @@ use sidestep_protocol::{Lidar, LidarModel, Range, Sensor};
 
 const TURN_CDEG: i32 = 36_000;
 /// The beams that each takes in a second, by its data sheet. The A1's are those of a standard scan.
-const LD06_BEAMS_A_SECOND: u32 = 4500;
-const RPLIDAR_BEAMS_A_SECOND: u32 = 2000;
+const LD06_BEAMS_PER_SECOND: u32 = 4500;
+const RPLIDAR_BEAMS_PER_SECOND: u32 = 2000;
 /// What each reports of a good return.
 const LD06_INTENSITY: u8 = 200;
 const RPLIDAR_QUALITY: u8 = 15;
@@ -23,7 +23,8 @@ enum Protocol {
 }
 
 pub(super) struct LidarHead {
-    /// How it really looks: all round.
+    /// Its true geometry: a full circle, at its own sample rate. A robot file's beams and field of
+    /// view are only what the driver resamples that to.
     pub optics: Lidar,
     protocol: Protocol,
     /// The latest distance at each angle, which a frozen lidar repeats.
@@ -36,15 +37,15 @@ impl LidarHead {
     /// The lidar that `sensor` describes, if it names a model.
     pub fn new(sensor: &Sensor) -> Option<Self> {
         let &Sensor::Lidar(mut optics) = sensor else { return None };
-        let (protocol, beams_a_second) = match optics.model? {
-            LidarModel::Ld06 => (Protocol::Ld06 { packet: Vec::new() }, LD06_BEAMS_A_SECOND),
+        let (protocol, beams_per_second) = match optics.model? {
+            LidarModel::Ld06 => (Protocol::Ld06 { packet: Vec::new() }, LD06_BEAMS_PER_SECOND),
             LidarModel::RplidarA1 => (
                 Protocol::Rplidar { is_scanning: false, last_heard: 0, last_cdeg: 0 },
-                RPLIDAR_BEAMS_A_SECOND,
+                RPLIDAR_BEAMS_PER_SECOND,
             ),
             _ => unreachable!("every model of lidar is simulated"),
         };
-        optics.beams = (beams_a_second * u32::from(optics.period_ms) / 1000) as u16;
+        optics.beams = (beams_per_second * u32::from(optics.period_ms) / 1000) as u16;
         optics.fov_rad = TAU;
         Some(Self { optics, protocol, turn_mm: Vec::new(), beams_taken: 0, outgoing: Vec::new() })
     }
@@ -82,11 +83,11 @@ impl LidarHead {
             Protocol::Ld06 { packet } => {
                 packet.push(beam);
                 if let Some(beams) = packet.as_array::<{ ld06::POINTS }>() {
-                    let degrees_a_second = (360_000 / u32::from(self.optics.period_ms)) as u16;
+                    let degrees_per_second = (360_000 / u32::from(self.optics.period_ms)) as u16;
                     let points = beams.map(|(_, distance_mm)| (distance_mm, LD06_INTENSITY));
                     let time_ms = (now_ms % LD06_CLOCK_WRAPS_MS) as u16;
                     let bytes =
-                        ld06::packet(degrees_a_second, beams[0].0, angle_cdeg, points, time_ms);
+                        ld06::packet(degrees_per_second, beams[0].0, angle_cdeg, points, time_ms);
                     self.outgoing.extend(bytes);
                     packet.clear();
                 }

@@ -12,7 +12,7 @@ const MAX_LINE: usize = 64;
 pub(super) struct MotorBoard {
     counts_a_metre: f32,
     counts: [f64; 2],
-    counts_a_loop: [i16; 2],
+    counts_per_loop: [i16; 2],
     commanded_ms: u64,
     /// Why the motors are off, while they are.
     cause: StopCause,
@@ -26,7 +26,7 @@ impl MotorBoard {
         Self {
             counts_a_metre,
             counts: [0.0; 2],
-            counts_a_loop: [0; 2],
+            counts_per_loop: [0; 2],
             commanded_ms: 0,
             cause: StopCause::Boot,
             loops: 0,
@@ -54,7 +54,8 @@ impl MotorBoard {
                 if self.state() == State::Driving {
                     self.cause = StopCause::Ordered;
                 }
-                self.counts_a_loop = [words.next(), words.next()].map(|word| word.map_or(0, atoi));
+                self.counts_per_loop =
+                    [words.next(), words.next()].map(|word| word.map_or(0, atoi));
                 self.commanded_ms = now_ms;
                 "OK".into()
             }
@@ -86,22 +87,22 @@ impl MotorBoard {
         }
         self.loops += 1;
         if self.state() == State::Driving && now_ms - self.commanded_ms > AUTO_STOP_MS.into() {
-            (self.counts_a_loop, self.cause) = ([0; 2], StopCause::HostSilent);
+            (self.counts_per_loop, self.cause) = ([0; 2], StopCause::HostSilent);
         }
         Some(self.speeds())
     }
 
     /// The speeds that it has been told to keep.
     pub fn speeds(&self) -> Wheels {
-        let counts_a_second = |counts| f32::from(counts) * LOOPS_A_SECOND as f32;
+        let counts_per_second = |counts| f32::from(counts) * LOOPS_A_SECOND as f32;
         let [left, right] =
-            self.counts_a_loop.map(|counts| counts_a_second(counts) / self.counts_a_metre);
+            self.counts_per_loop.map(|counts| counts_per_second(counts) / self.counts_a_metre);
         Wheels { left, right }
     }
 
     /// Whether it is driving, or else why not.
     pub fn state(&self) -> State {
-        if self.counts_a_loop == [0; 2] { State::Stopped(self.cause) } else { State::Driving }
+        if self.counts_per_loop == [0; 2] { State::Stopped(self.cause) } else { State::Driving }
     }
 
     /// The bytes that it has to send.

@@ -1,4 +1,4 @@
-//! A drive under the host pilot in which things keep going wrong.
+//! Fault injection: a drive under the host pilot in which things keep going wrong.
 //!
 //! Throughout, the link loses, damages, repeats and reorders frames, and the controller's clock
 //! wraps. On top of that comes a series of mishaps. After each, the host arms the robot again.
@@ -9,19 +9,19 @@ use anyhow::Result;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sidestep_fuzzy::DeviceError;
-use sidestep_pilot::{Memory, Pilot, Plan, Planner, Terms};
+use sidestep_pilot::{HostSettings, Memory, Pilot, Plan, Planner};
 use sidestep_protocol::{Order, Reading, State, Twist};
 use sidestep_world::Course;
 
-use crate::runner::referee::{Breach, Referee};
-use crate::runner::{Drive, Hostile, Mischief};
+use crate::runner::safety_monitor::{Breach, SafetyMonitor};
+use crate::runner::{Attack, Drive, Hostile};
 use crate::{Conditions, InProcess, Simulation, Summary};
 
-const MISHAPS_A_DRIVE: u32 = 6;
+const MISHAPS_PER_DRIVE: u32 = 6;
 /// The worst share of frames that each of the link's faults touches.
-const WORST_SHARE: f32 = 0.08;
+const MAX_FAULT_SHARE: f32 = 0.08;
 /// A robot that has rested this long is not going to be armed again.
-const GIVE_UP_MS: u64 = 10_000;
+const REARM_TIMEOUT_MS: u64 = 10_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mishap {
@@ -57,7 +57,7 @@ pub struct Trial {
     pub armings: u32,
 }
 
-/// The host's planner, as the present mishap leaves it.
+/// The host's planner, unless the present mishap replaces its commands.
 struct Unreliable<'a, S> {
     sound: &'a mut S,
     hostile: Hostile,
@@ -87,7 +87,7 @@ impl Drive {
         planner: &mut impl Planner,
     ) -> Result<Trial> {
         let rng = &mut ChaCha8Rng::seed_from_u64(seed);
-        let mut share = || rng.random_range(0.0..WORST_SHARE);
+        let mut share = || rng.random_range(0.0..MAX_FAULT_SHARE);
         let conditions = Conditions {
             lost_frames: self.conditions.lost_frames.max(share()),
             damaged_frames: share(),
@@ -96,32 +96,33 @@ impl Drive {
             clock_start_ms: rng.random_range(0..8000_u32).wrapping_neg(),
             ..self.conditions
         };
-        let (board, terms) =
-            (&mut InProcess::new(self.onboard.clone()), Terms::new(self.onboard.clone()));
+        let (board, settings) =
+            (&mut InProcess::new(self.onboard.clone()), HostSettings::new(self.onboard.clone()));
         let mut simulation =
             Simulation::new(course, &self.robot, board, conditions, seed, rng.random())?;
-        let mut pilot = Pilot::new(rng.random::<NonZeroU32>(), terms.clone());
+        let mut pilot = Pilot::new(rng.random::<NonZeroU32>(), settings.clone());
         let mut host =
-            Unreliable { sound: planner, hostile: Hostile::new(Mischief::Ram, seed), mishap: None };
-        let (mut referee, mut held) = (Referee::new(&self.robot), Vec::new());
+            Unreliable { sound: planner, hostile: Hostile::new(Attack::Ram, seed), mishap: None };
+        let (mut monitor, mut held) = (SafetyMonitor::new(&self.robot), Vec::new());
         let mut trial = Trial { summary: Summary::default(), breach: None, mishaps: 0, armings: 0 };
         let mut change_us = rng.random_range(500_000..3_000_000);
 
-        while simulation.summary().verdict().is_none() && simulation.resting_ms() < GIVE_UP_MS {
+        while simulation.summary().verdict().is_none() && simulation.resting_ms() < REARM_TIMEOUT_MS
+        {
             if simulation.now_us() >= change_us {
                 change_us += rng.random_range(100_000..2_000_000);
-                let is_due = host.mishap.is_none() && trial.mishaps < MISHAPS_A_DRIVE;
+                let is_due = host.mishap.is_none() && trial.mishaps < MISHAPS_PER_DRIVE;
                 host.mishap = is_due.then(|| MISHAPS[rng.random_range(0..MISHAPS.len())]);
                 trial.mishaps += u32::from(is_due);
                 if host.mishap == Some(Mishap::HostRestart) {
-                    pilot = Pilot::new(rng.random(), terms.clone());
+                    pilot = Pilot::new(rng.random(), settings.clone());
                 } else if host.mishap == Some(Mishap::RobotRestart) {
                     simulation.reset(rng.random());
-                    referee.note_reboot();
+                    monitor.note_reboot();
                 }
             }
             let sample = simulation.step()?;
-            trial.breach = trial.breach.or(referee.judge(&sample, &simulation.delivered).err());
+            trial.breach = trial.breach.or(monitor.judge(&sample, &simulation.delivered).err());
 
             while let Some((arrival_us, bytes)) = simulation.receive(simulation.now_us()) {
                 if host.mishap != Some(Mishap::UplinkOut) {
@@ -129,7 +130,7 @@ impl Drive {
                 }
                 if let Some(tick) = pilot.answer(&mut host)? {
                     if let Some(twist) = tick.command {
-                        referee.note_command(tick.reading.stamp, twist);
+                        monitor.note_command(tick.reading.stamp, twist);
                     }
                     if matches!(tick.reading.state, State::Stopped(_)) && !tick.orders_waiting {
                         pilot.order(Order::Arm);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use sidestep_pilot::{Insight, PendingOrder, Pilot, Planner, Terms};
+use sidestep_pilot::{HostSettings, PendingOrder, Pilot, Planner, Telemetry};
 use sidestep_protocol::{Order, PilotKind, Robot};
 use sidestep_world::{Course, Judging};
 
@@ -16,35 +16,35 @@ use crate::{Conditions, InProcess, Outcome, Sample, Simulation, Summary, Target}
 /// A drive that has stopped goes on until the robot has rested for longer than this.
 const REST_MS: u64 = 1000;
 /// A robot that cannot be armed is given this long.
-const ARMING_MS: u64 = 10_000;
+const ARMING_TIMEOUT_MS: u64 = 10_000;
 /// With the link cut, a robot is given this long after its goal or time limit to come to rest.
-const SETTLING_US: u64 = 20_000_000;
+const MAX_SETTLING_US: u64 = 20_000_000;
 
-/// As long on the wire as a board's would be.
+/// A boot ID whose varint is as long as a real board's random one.
 const BOOT: u32 = u32::MAX;
 
 /// Takes each page of a pilot's journal, and its time since the robot was switched on.
-pub type Keeper<'a> = &'a mut dyn FnMut(Duration, &[u8]);
+pub type JournalSink<'a> = &'a mut dyn FnMut(Duration, &[u8]);
 
-/// Sees a drive from both ends of its link. Unless it gives orders, it changes nothing.
-pub trait Spectator {
+/// Observes a drive from both ends of its link. Unless it gives orders, it changes nothing.
+pub trait Observer {
     /// Takes the truth at a tick, and the drive ends there if it breaks.
     fn handle_sample(&mut self, sample: &Sample) -> ControlFlow<()>;
 
     /// Takes what the host made of a reading, and when that arrived.
-    fn handle_insight(&mut self, insight: Insight, arrival: Duration);
+    fn handle_telemetry(&mut self, telemetry: Telemetry, arrival: Duration);
 
     /// Its next order.
     fn poll_pending_order(&mut self) -> Option<PendingOrder>;
 }
 
-/// Who follows a drive.
+/// Optional observers of a drive.
 #[derive(Default)]
-pub struct Audience<'a> {
-    /// Who keeps its journal, which changes nothing in it.
-    pub keeper: Option<Keeper<'a>>,
-    /// Who sees it.
-    pub spectator: Option<&'a mut dyn Spectator>,
+pub struct Observers<'a> {
+    /// Records the pilot's journal, which does not change the drive.
+    pub journal_sink: Option<JournalSink<'a>>,
+    /// Shows the drive, and may give orders.
+    pub observer: Option<&'a mut dyn Observer>,
 }
 
 /// Everything about a drive but its course and who answers for the host.
@@ -72,7 +72,7 @@ impl Drive {
         watch: impl FnMut(&Sample),
     ) -> Result<Summary> {
         let board = &mut InProcess::new(self.onboard.clone());
-        self.run_on(board, course, seed, planner, Audience::default(), watch)
+        self.run_on(board, course, seed, planner, Observers::default(), watch)
     }
 
     /// Like [`Self::run`], with the controller on `board`.
@@ -82,17 +82,17 @@ impl Drive {
         course: &Course,
         seed: u64,
         planner: &mut impl Planner,
-        Audience { mut keeper, mut spectator }: Audience,
+        Observers { mut journal_sink, mut observer }: Observers,
         mut watch: impl FnMut(&Sample),
     ) -> Result<Summary> {
         let mut simulation =
             Simulation::new(course, &self.robot, board, self.conditions, seed, BOOT)?;
-        if !planner.keeps_a_map() && (keeper.is_some() || spectator.is_some()) {
-            simulation.set_scans_apart(seed);
+        if !planner.keeps_a_map() && (journal_sink.is_some() || observer.is_some()) {
+            simulation.separate_scan_stream(seed);
         }
-        let new_pilot = if keeper.is_some() { Pilot::with_journal } else { Pilot::new };
-        let mut pilot = new_pilot(NonZeroU32::MIN, Terms::new(self.onboard.clone()));
-        if spectator.is_some() {
+        let new_pilot = if journal_sink.is_some() { Pilot::with_journal } else { Pilot::new };
+        let mut pilot = new_pilot(NonZeroU32::MIN, HostSettings::new(self.onboard.clone()));
+        if observer.is_some() {
             pilot.watch();
         }
         if self.pilot != PilotKind::default() {
@@ -106,9 +106,8 @@ impl Drive {
         loop {
             let sample = simulation.step()?;
             watch(&sample);
-            let has_left =
-                spectator.as_mut().is_some_and(|it| it.handle_sample(&sample).is_break());
-            while let Some(pending) = spectator.as_mut().and_then(|it| it.poll_pending_order()) {
+            let has_left = observer.as_mut().is_some_and(|it| it.handle_sample(&sample).is_break());
+            while let Some(pending) = observer.as_mut().and_then(|it| it.poll_pending_order()) {
                 pending_orders.give(pending, &mut pilot, simulation.now_us());
             }
             while let Some((arrival_us, bytes)) = simulation.receive(simulation.now_us()) {
@@ -122,25 +121,26 @@ impl Drive {
                 std::iter::from_fn(|| pilot.poll_event())
                     .for_each(|event| pending_orders.settle(event));
                 let arrival = Duration::from_micros(arrival_us);
-                if let (Some(spectator), Some(tick)) = (&mut spectator, tick)
-                    && let Some(insight) = pilot.insight(tick, planner)?
+                if let (Some(observer), Some(tick)) = (&mut observer, tick)
+                    && let Some(telemetry) = pilot.telemetry(tick, planner)?
                 {
-                    spectator.handle_insight(insight, arrival);
+                    observer.handle_telemetry(telemetry, arrival);
                 }
-                if let Some(keep) = &mut keeper {
-                    pilot.turn_page(|page| keep(arrival, page));
+                if let Some(keep) = &mut journal_sink {
+                    pilot.drain_journal(|page| keep(arrival, page));
                 }
             }
             pending_orders.give_up(&mut pilot, simulation.now_us());
             let timeout_ms = if simulation.rig.judge.armed_s.is_some() {
                 REST_MS + u64::from(self.robot.tick_ms)
             } else {
-                ARMING_MS
+                ARMING_TIMEOUT_MS
             };
             let is_over = match simulation.summary().verdict() {
                 Some(Outcome::Reached) if is_open_ended => simulation.summary().time_s >= timeout_s,
                 Some(Outcome::Reached | Outcome::Timeout) if self.cut_link_at_s.is_some() => {
-                    simulation.now_us() > *ended_us.get_or_insert(simulation.now_us()) + SETTLING_US
+                    simulation.now_us()
+                        > *ended_us.get_or_insert(simulation.now_us()) + MAX_SETTLING_US
                 }
                 verdict => verdict.is_some(),
             };

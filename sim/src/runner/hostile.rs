@@ -1,4 +1,5 @@
-//! Pilots that try to crash, for testing the guard. Like any pilot, they see only readings.
+//! Adversarial pilots, which try to crash to test the guard. Like any pilot, they see only
+//! readings.
 
 use std::fmt;
 
@@ -9,11 +10,11 @@ use sidestep_pilot::{Memory, Plan, Planner};
 use sidestep_protocol::{Point, Range, Reading, Sector, Twist};
 
 /// More than any base can do.
-const FLAT_OUT: f32 = 100.0;
+const FULL_SPEED: f32 = 100.0;
 
 /// A way to try to crash.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mischief {
+pub enum Attack {
     /// Full speed at an obstacle ahead, and a few seconds later at another.
     Ram,
     /// Ram, and then full speed backwards, straight or on an arc.
@@ -24,12 +25,12 @@ pub enum Mischief {
     Thrash,
 }
 
-impl Mischief {
+impl Attack {
     /// Every kind.
     pub const ALL: [Self; 4] = [Self::Ram, Self::Reverse, Self::Spin, Self::Thrash];
 }
 
-impl fmt::Display for Mischief {
+impl fmt::Display for Attack {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Ram => "ram",
@@ -45,9 +46,9 @@ enum Move {
     Hold(Twist),
 }
 
-/// A pilot bent on one kind of mischief.
+/// A pilot that tries to crash in one way.
 pub struct Hostile {
-    mischief: Mischief,
+    attack: Attack,
     rng: ChaCha8Rng,
     current: Move,
     ticks_left: u32,
@@ -55,25 +56,25 @@ pub struct Hostile {
 
 impl Hostile {
     /// Its choices repeat for a seed.
-    pub fn new(mischief: Mischief, seed: u64) -> Self {
+    pub fn new(attack: Attack, seed: u64) -> Self {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         // Half of the drives open with their special move, from the start's blind spot.
         let current =
             if rng.random() { Move::Hold(Twist::ZERO) } else { Move::At(Point::default()) };
-        Self { mischief, rng, current, ticks_left: 0 }
+        Self { attack, rng, current, ticks_left: 0 }
     }
 
     fn next_move(&mut self, reading: &Reading) -> Move {
-        let mut either_way = || if self.rng.random() { FLAT_OUT } else { -FLAT_OUT };
+        let mut either_way = || if self.rng.random() { FULL_SPEED } else { -FULL_SPEED };
         let (v, w) = (either_way(), either_way());
         let has_rammed = matches!(self.current, Move::At(_));
-        match self.mischief {
-            Mischief::Reverse if has_rammed => {
-                Move::Hold(Twist::new(-FLAT_OUT, self.rng.random_range(-1..=1) as f32 * w))
+        match self.attack {
+            Attack::Reverse if has_rammed => {
+                Move::Hold(Twist::new(-FULL_SPEED, self.rng.random_range(-1..=1) as f32 * w))
             }
-            Mischief::Spin if has_rammed => Move::Hold(Twist::new(0.0, w)),
-            Mischief::Thrash => {
-                Move::Hold(Twist::new(if self.rng.random() { FLAT_OUT } else { v }, w))
+            Attack::Spin if has_rammed => Move::Hold(Twist::new(0.0, w)),
+            Attack::Thrash => {
+                Move::Hold(Twist::new(if self.rng.random() { FULL_SPEED } else { v }, w))
             }
             _ => {
                 let obstacle = |sector: &Sector| match sector.range {
@@ -97,16 +98,13 @@ impl Planner for Hostile {
     fn plan(&mut self, _: &mut Memory, reading: &Reading) -> Result<Plan, DeviceError> {
         if self.ticks_left == 0 {
             self.current = self.next_move(reading);
-            self.ticks_left = self.rng.random_range(if self.mischief == Mischief::Thrash {
-                1..12
-            } else {
-                30..80
-            });
+            self.ticks_left =
+                self.rng.random_range(if self.attack == Attack::Thrash { 1..12 } else { 30..80 });
         }
         self.ticks_left -= 1;
         Ok(Plan::from(match self.current {
             Move::At(target) => {
-                Twist::new(FLAT_OUT, 5.0 * reading.pose.frame().to_inner(target).bearing())
+                Twist::new(FULL_SPEED, 5.0 * reading.pose.frame().to_inner(target).bearing())
             }
             Move::Hold(twist) => twist,
         }))

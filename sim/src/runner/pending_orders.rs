@@ -1,4 +1,4 @@
-//! A spectator's orders, from when the pilot takes them until they are answered.
+//! An observer's orders, from when the pilot takes them until they are answered.
 
 use sidestep_pilot::{Event, PendingOrder, Pilot, Ticket};
 use sidestep_protocol::Order;

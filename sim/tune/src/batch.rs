@@ -12,4 +12,4 @@ mod perception;
 mod trials;
 
 pub use flaws::Flaws;
-pub use trials::{Batch, Entrant, Report, Trial};
+pub use trials::{Batch, Candidate, Report, Trial};

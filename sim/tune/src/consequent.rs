@@ -1,14 +1,14 @@
 //! Sugeno consequents: constants and planes, each of which may be an end of an interval.
 //!
-//! A plane is moved and tilted about the middle of the inputs' ranges, so that neither change
-//! undoes the other.
+//! A plane is shifted and tilted about the middle of the inputs' ranges, so that the two changes
+//! are independent.
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sidestep_fuzzy::{Membership, RuleBase, Shape, Term, Variable};
 
 use crate::digits::rounded;
-use crate::outline::Warp;
+use crate::shapes::Warp;
 
 /// The share of its output's span by which one unit of a gene tilts a plane across an input.
 const TILT: f64 = 0.1;
@@ -23,7 +23,7 @@ pub(crate) fn is_plane(term: &Term) -> bool {
     [&term.upper, &term.lower].iter().any(|end| end.shape() == Shape::Linear)
 }
 
-/// The factors of `end`, of which a constant has none, and its constant.
+/// The coefficients of `end`, of which a constant has none, and its constant term.
 fn split(end: &Membership) -> (&[f64], f64) {
     let (&constant, factors) = end.parameters().split_last().expect("it has a constant");
     (factors, constant)
@@ -40,7 +40,7 @@ pub(crate) fn halfway(term: &Term) -> Membership {
     Membership::new(shape, &numbers).expect("it lies between two valid ones")
 }
 
-/// About how far apart the answers of an `output` of `rules` lie.
+/// The spread of an `output` of `rules`: twice its interquartile range over random inputs.
 pub(crate) fn spread(rules: &RuleBase, output: usize) -> f64 {
     let rng = &mut ChaCha8Rng::seed_from_u64(0);
     let answer = |_| {
@@ -52,7 +52,7 @@ pub(crate) fn spread(rules: &RuleBase, output: usize) -> f64 {
     answers.sort_by(f64::total_cmp);
     // The outer quarters may come from corners that the rules were never meant for.
     let inner = &answers[answers.len() / 4..answers.len() - answers.len() / 4];
-    inner.first().zip(inner.last()).map_or(0.0, |(least, most)| 2.0 * (most - least))
+    inner.first().zip(inner.last()).map_or(0.0, |(lowest, highest)| 2.0 * (highest - lowest))
 }
 
 /// The middle and the width of each input's range.
@@ -69,7 +69,7 @@ impl Domain {
         self.0.len()
     }
 
-    /// What `factors` add to a plane's constant in the middle.
+    /// What the coefficients add to a plane's constant, at the middle of the domain.
     fn lift(&self, factors: &[f64]) -> f64 {
         factors.iter().zip(&self.0).map(|(factor, [middle, _])| factor * middle).sum()
     }

@@ -1,4 +1,4 @@
-//! What tuning minimises. A drive that misses its goal costs 1, and all else is weighed against
+//! The cost function. A drive that misses its goal costs 1, and the other weights are relative to
 //! that.
 
 use serde::{Deserialize, Serialize};
@@ -7,9 +7,9 @@ use sidestep_world::{Course, Outcome};
 
 use crate::batch::Report;
 
-/// A drive has this many times as long as a good route takes at top speed, and this much more.
+/// A drive's time limit is this multiple of a good route's time at top speed, plus this margin.
 const TIME_LIMIT_FACTOR: f32 = 6.0;
-const SPARE_S: f32 = 5.0;
+const TIME_MARGIN_S: f32 = 5.0;
 
 const MISS: f64 = 1.0;
 /// On top of the miss: for touching something, and for coming no nearer to the goal.
@@ -32,10 +32,10 @@ pub(crate) fn training_limit_s(robot: &Robot, course: &Course) -> f32 {
     else {
         return course.judging.timeout_s;
     };
-    course.judging.timeout_s.min(TIME_LIMIT_FACTOR * route_m / robot.base.top.v + SPARE_S)
+    course.judging.timeout_s.min(TIME_LIMIT_FACTOR * route_m / robot.base.top.v + TIME_MARGIN_S)
 }
 
-/// What some drives came to.
+/// The totals of some drives.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
     /// How many there were.
@@ -54,7 +54,7 @@ pub struct Tally {
 }
 
 impl Tally {
-    /// That of these drives by `robot`.
+    /// The totals of these drives by `robot`.
     pub fn of<'a, 'b>(
         robot: &Robot,
         drives: impl Iterator<Item = (&'a Course, &'b Report)>,

@@ -1,4 +1,4 @@
-//! What each number of the search means.
+//! The encoding of a rule base as a vector of real genes.
 //!
 //! A term has a gene for each way in which it is free to [`Change`]. A conclusion has one, for how
 //! many terms up or down it moves. Mirror images share their genes.
@@ -11,14 +11,14 @@ use crate::mirror::Mirror;
 use crate::term_genes::{Change, Role, TermGenes};
 
 /// How many terms one unit of a gene moves a conclusion by.
-const TERMS_A_UNIT: f64 = 0.6;
+const TERMS_PER_UNIT: f64 = 0.6;
 
-/// A gene, and what to multiply it by. With 0, it has no effect.
+/// A gene's index, and its sign. With a sign of 0, it has no effect.
 #[derive(Clone, Copy, Default)]
-struct Tap(usize, f64);
+struct GeneRef(usize, f64);
 
-impl Tap {
-    /// The next gene of the `len` so far, if one `is_wanted`.
+impl GeneRef {
+    /// Allocates a gene after the `len` so far, if one `is_wanted`.
     fn fresh_if(is_wanted: bool, len: &mut usize) -> Self {
         *len += usize::from(is_wanted);
         if is_wanted { Self(*len - 1, 1.0) } else { Self::default() }
@@ -37,27 +37,27 @@ impl Tap {
 struct Part {
     term_genes: TermGenes,
     is_mirrored: bool,
-    taps: Vec<Change<Tap>>,
+    refs: Vec<Change<GeneRef>>,
 }
 
 impl Part {
     fn new(term_genes: TermGenes, is_mirrored: bool, len: &mut usize) -> Self {
-        let mut taps: Vec<Change<Tap>> = Vec::new();
+        let mut refs: Vec<Change<GeneRef>> = Vec::new();
         for term in 0..term_genes.order.len() {
             let image = is_mirrored.then(|| term_genes.opposite(term));
             let mut freedoms = term_genes.freedoms(term);
             freedoms.shift &= image != Some(term);
-            taps.push(match image.and_then(|image| taps.get(image)) {
+            refs.push(match image.and_then(|image| refs.get(image)) {
                 Some(theirs) => Change { shift: theirs.shift.mirrored(), ..theirs.clone() },
-                None => freedoms.map(|is_free| Tap::fresh_if(is_free, len)),
+                None => freedoms.map(|is_free| GeneRef::fresh_if(is_free, len)),
             });
         }
-        Self { term_genes, is_mirrored, taps }
+        Self { term_genes, is_mirrored, refs }
     }
 
-    fn express(&self, genes: &[f64]) -> Option<Variable> {
-        let changes = self.taps.iter().map(|taps| taps.map(|tap| tap.read(genes)));
-        self.term_genes.cast(&changes.collect::<Vec<_>>(), self.is_mirrored)
+    fn decode(&self, genes: &[f64]) -> Option<Variable> {
+        let changes = self.refs.iter().map(|refs| refs.map(|gene| gene.read(genes)));
+        self.term_genes.apply(&changes.collect::<Vec<_>>(), self.is_mirrored)
     }
 
     /// The term that lies `by` terms above `term`, or the last that way.
@@ -79,7 +79,7 @@ pub struct Genome {
     inputs: Vec<Option<Part>>,
     outputs: Vec<Option<Part>>,
     /// For each rule, the gene of each conclusion.
-    conclusions: Vec<Vec<Tap>>,
+    conclusions: Vec<Vec<GeneRef>>,
     len: usize,
 }
 
@@ -96,28 +96,28 @@ fn has_own_values(rules: &RuleBase, index: usize) -> bool {
 }
 
 /// The genes of each rule's conclusions. Those on an output that is not `movable` have none.
-fn conclusion_taps(
+fn conclusion_genes(
     rules: &[Rule],
     movable: &[bool],
     mirror: Option<&Mirror>,
     len: &mut usize,
-) -> Vec<Vec<Tap>> {
-    let mut taps: Vec<Vec<Tap>> = Vec::new();
+) -> Vec<Vec<GeneRef>> {
+    let mut refs: Vec<Vec<GeneRef>> = Vec::new();
     for (index, rule) in rules.iter().enumerate() {
         let image = mirror.map(|mirror| mirror.rules[index]);
-        let tap = |&Conclusion { output, .. }: &Conclusion| {
+        let gene = |&Conclusion { output, .. }: &Conclusion| {
             let turns = mirror.is_some_and(|mirror| output == mirror.turn);
             let Some(image) = image.filter(|&image| image < index) else {
-                return Tap::fresh_if(movable[output] && !(turns && image == Some(index)), len);
+                return GeneRef::fresh_if(movable[output] && !(turns && image == Some(index)), len);
             };
             let place = rules[image].conclusions.iter().position(|other| other.output == output);
-            let tap = taps[image][place.expect("an image concludes on the same outputs")];
-            if turns { tap.mirrored() } else { tap }
+            let gene = refs[image][place.expect("an image concludes on the same outputs")];
+            if turns { gene.mirrored() } else { gene }
         };
-        let own = rule.conclusions.iter().map(tap).collect();
-        taps.push(own);
+        let own = rule.conclusions.iter().map(gene).collect();
+        refs.push(own);
     }
-    taps
+    refs
 }
 
 impl Genome {
@@ -149,7 +149,7 @@ impl Genome {
         let outputs = parts(outputs, mirror.as_ref().map(|mirror| mirror.turn));
         let is_movable = |index: usize| outputs[index].is_some() && !has_own_values(start, index);
         let movable: Vec<bool> = (0..outputs.len()).map(is_movable).collect();
-        let conclusions = conclusion_taps(start.rules(), &movable, mirror.as_ref(), &mut len);
+        let conclusions = conclusion_genes(start.rules(), &movable, mirror.as_ref(), &mut len);
         Self { start: start.clone(), bindings: bindings.clone(), inputs, outputs, conclusions, len }
     }
 
@@ -158,22 +158,23 @@ impl Genome {
         self.len
     }
 
-    /// The rule base that `genes` stand for, unless it would be unsound.
-    pub fn express(&self, genes: &[f64]) -> Option<RuleBase> {
+    /// Decodes `genes` into a rule base, unless that would be invalid.
+    pub fn decode(&self, genes: &[f64]) -> Option<RuleBase> {
         let variables = |parts: &[Option<Part>], old: &[Variable]| -> Option<Vec<Variable>> {
             let variable = |(part, old): (&Option<Part>, &Variable)| match part {
-                Some(part) => part.express(genes),
+                Some(part) => part.decode(genes),
                 None => Some(old.clone()),
             };
             parts.iter().zip(old).map(variable).collect()
         };
         let inputs = variables(&self.inputs, self.start.inputs())?;
         let outputs = variables(&self.outputs, self.start.outputs())?;
-        let rule = |(rule, taps): (&Rule, &Vec<Tap>)| {
+        let rule = |(rule, refs): (&Rule, &Vec<GeneRef>)| {
             let mut rule = rule.clone();
-            for (conclusion, tap) in rule.conclusions.iter_mut().zip(taps) {
+            for (conclusion, gene) in rule.conclusions.iter_mut().zip(refs) {
                 if let Some(part) = &self.outputs[conclusion.output] {
-                    conclusion.term = part.moved(conclusion.term, TERMS_A_UNIT * tap.read(genes));
+                    conclusion.term =
+                        part.moved(conclusion.term, TERMS_PER_UNIT * gene.read(genes));
                 }
             }
             rule

@@ -1,7 +1,7 @@
-//! Finds out whether rules treat left and right alike, so that tuning can keep them so.
+//! Detects left-right symmetry in a rule base, so that tuning can preserve it.
 //!
-//! They do if a mirrored sector gets the opposite turn, and the same from every other output. What
-//! is not sure to do that is taken not to, which only leaves the search more genes.
+//! Rules are symmetric if a mirrored sector gets the opposite turn, and the same from every other
+//! output. The test is conservative: a false negative only leaves the search more genes.
 
 use std::collections::HashMap;
 
@@ -11,7 +11,7 @@ use sidestep_fuzzy::{
 use sidestep_steer::{Bindings, Effect, Quantity, Scale};
 
 use crate::consequent::{is_consequent, is_plane};
-use crate::outline::reflected;
+use crate::shapes::reflected;
 use crate::term_genes::TermGenes;
 use crate::uncertainty::probes;
 
@@ -54,7 +54,7 @@ fn is_symmetric(term_genes: &TermGenes, scale: Scale) -> bool {
 }
 
 /// Whether mirrored terms give mirrored answers. Those that choose among samples favour a side.
-fn is_even_handed(output: &Variable) -> bool {
+fn is_unbiased(output: &Variable) -> bool {
     use Defuzzifier::{CentreOfSets, Centroid, MeanOfMaxima};
     let (inference, default) = (output.inference(), output.default_value());
     let is_fair = matches!(inference.defuzzifier, Centroid | CentreOfSets | MeanOfMaxima);
@@ -62,11 +62,11 @@ fn is_even_handed(output: &Variable) -> bool {
         && (default == 0.0 || default.is_nan())
 }
 
-/// `condition` with each input's term replaced, and with its parts in a standard order. There is
-/// none if it reads an output, since the order of the rules then matters.
-fn standard(condition: &Condition, term_of: &impl Fn(usize, usize) -> usize) -> Option<Condition> {
+/// `condition` in canonical form, with each input's term replaced. There is none if it reads an
+/// output, since the order of the rules then matters.
+fn canonical(condition: &Condition, term_of: &impl Fn(usize, usize) -> usize) -> Option<Condition> {
     let mut parts: Vec<Condition> =
-        condition.parts().iter().map(|part| standard(part, term_of)).collect::<Option<_>>()?;
+        condition.parts().iter().map(|part| canonical(part, term_of)).collect::<Option<_>>()?;
     parts.sort_by_cached_key(|part| format!("{part:?}"));
     match *condition {
         Condition::Input(input, term) => Some(Condition::Input(input, term_of(input, term))),
@@ -80,8 +80,8 @@ fn standard(condition: &Condition, term_of: &impl Fn(usize, usize) -> usize) -> 
 /// A variable's index and term genes, if its terms are to change sides.
 type Flip<'a> = Option<(usize, &'a TermGenes)>;
 
-/// What `rule` says, in a standard form, if it concludes at most once on each output.
-fn meaning(
+/// The canonical form of `rule`, if it concludes at most once on each output.
+fn canonical_rule(
     rule: &Rule,
     [input, output]: [Flip; 2],
 ) -> Option<(Condition, Vec<Conclusion>, [u64; 2])> {
@@ -89,7 +89,7 @@ fn meaning(
         Some((index, term_genes)) if index == variable => term_genes.opposite(term),
         _ => term,
     };
-    let condition = standard(&rule.condition, &|variable, term| flipped(input, variable, term))?;
+    let condition = canonical(&rule.condition, &|variable, term| flipped(input, variable, term))?;
     let mut conclusions = rule.conclusions.clone();
     conclusions.iter_mut().for_each(|then| then.term = flipped(output, then.output, then.term));
     conclusions.sort_by_key(|then| then.output);
@@ -115,13 +115,13 @@ impl Mirror {
             && !rules.outputs().iter().flat_map(Variable::terms).any(is_plane)
             && is_symmetric(directions, bindings.inputs()[direction].1)
             && is_symmetric(turns, bindings.outputs()[turn].1)
-            && is_even_handed(&turns.variable);
+            && is_unbiased(&turns.variable);
         is_alike.then_some(())?;
 
-        let meanings = |flips| rules.rules().iter().map(move |rule| meaning(rule, flips));
-        let known = meanings([None; 2]).zip(0..).map(|(meaning, index)| Some((meaning?, index)));
+        let forms = |flips| rules.rules().iter().map(move |rule| canonical_rule(rule, flips));
+        let known = forms([None; 2]).zip(0..).map(|(form, index)| Some((form?, index)));
         let known: HashMap<_, usize> = known.collect::<Option<_>>()?;
-        let images = meanings([Some((direction, directions)), Some((turn, turns))]);
+        let images = forms([Some((direction, directions)), Some((turn, turns))]);
         let rules: Vec<usize> =
             images.map(|image| known.get(&image?).copied()).collect::<Option<_>>()?;
         let is_mutual = rules.iter().enumerate().all(|(index, &image)| rules[image] == index);

@@ -42,11 +42,11 @@ pub struct Search {
     pub rules: RuleBase,
     /// Those rules as a controller holds them, with their bindings.
     pub image: Vec<u32>,
-    /// Where it drives.
+    /// The worlds to drive in.
     pub worlds: CourseSet,
-    /// Under what conditions.
+    /// The quality of sensors and odometry.
     pub conditions: Mix,
-    /// To what end.
+    /// Whether it seeks goals or wanders.
     pub tasks: Tasks,
     /// Whether to drop the footprints of uncertainty.
     pub type_1: bool,
@@ -127,18 +127,18 @@ impl Search {
 
         let flaws = conditions.iter().map(|&(_, flaws)| flaws).collect();
         let plan = Plan { population, drives, flaws, seed: *seed, fits: self.fits() };
-        let (mut wish, searching) = (watch(Progress::default(), ""), Instant::now());
+        let (mut flow, searching) = (watch(Progress::default(), ""), Instant::now());
         log::info!(
             "tuning on {backend}: {population} rule bases × {drives} drives in each generation"
         );
         let mut tuner = Tuner::new(robot, &training, genome, plan, backend)?;
-        while wish.is_continue() && budget.allows_another(tuner.generations) {
+        while flow.is_continue() && budget.allows_another(tuner.generations) {
             tuner.step()?;
             let done = (budget.spent(tuner.generations).min(1.0) * STEPS as f64) as u64;
             let figure = Some(tuner.best().1.cost());
-            wish = watch(Progress { done, total: Some(STEPS), figure }, &describe(&tuner));
+            flow = watch(Progress { done, total: Some(STEPS), figure }, &describe(&tuner));
         }
-        tuner.examine()?;
+        tuner.evaluate_mean()?;
 
         let (rules, size) = (tuner.best().0.clone(), [tuner.generations, population, drives]);
         let steps_per_s = tuner.ticks as f64 / searching.elapsed().as_secs_f64();

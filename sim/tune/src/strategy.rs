@@ -9,11 +9,11 @@ use rand_distr::StandardNormal;
 
 /// With more dimensions, the matrix is left out. Its size and the generations that it takes to
 /// learn both grow as their square.
-const MAX_SHAPED: usize = 1024;
+const MAX_MATRIX_SIZE: usize = 1024;
 
-/// A step from the mean, before and after the matrix has shaped it.
+/// A standard normal vector, and the step from the mean that the matrix transforms it to.
 struct Sample {
-    white: Vec<f64>,
+    normal: Vec<f64>,
     shaped: Vec<f64>,
 }
 
@@ -22,7 +22,7 @@ pub(crate) struct Strategy {
     step_size: f64,
     /// By rows. With none, it is the identity.
     matrix: Vec<Vec<f64>>,
-    /// A fading sum of the mean's white steps.
+    /// The evolution path: an exponentially weighted sum of the mean's untransformed steps.
     path: Vec<f64>,
     /// The weights of the better half of a generation, best first.
     weights: Vec<f64>,
@@ -48,26 +48,26 @@ impl Strategy {
         Self {
             mean: vec![0.0; dimensions],
             step_size,
-            matrix: (0..dimensions).filter(|_| dimensions <= MAX_SHAPED).map(unit).collect(),
+            matrix: (0..dimensions).filter(|_| dimensions <= MAX_MATRIX_SIZE).map(unit).collect(),
             path: vec![0.0; dimensions],
             weights: weights.into_iter().map(|weight| weight / total).collect(),
             samples: Vec::new(),
         }
     }
 
-    fn shape(&self, white: &[f64]) -> Vec<f64> {
+    fn shape(&self, normal: &[f64]) -> Vec<f64> {
         if self.matrix.is_empty() {
-            return white.into();
+            return normal.into();
         }
-        self.matrix.iter().map(|row| dot(row, white)).collect()
+        self.matrix.iter().map(|row| dot(row, normal)).collect()
     }
 
     /// The points of the next generation, in pairs on opposite sides of the mean.
     pub fn ask(&mut self, rng: &mut ChaCha8Rng) -> Vec<Vec<f64>> {
         let pair = |_| {
-            let white: Vec<f64> = self.mean.iter().map(|_| rng.sample(StandardNormal)).collect();
-            let opposite = white.iter().map(|x| -x).collect();
-            [white, opposite].map(|white| Sample { shaped: self.shape(&white), white })
+            let normal: Vec<f64> = self.mean.iter().map(|_| rng.sample(StandardNormal)).collect();
+            let opposite = normal.iter().map(|x| -x).collect();
+            [normal, opposite].map(|normal| Sample { shaped: self.shape(&normal), normal })
         };
         self.samples = self.weights.iter().flat_map(pair).collect();
         let point = |sample: &Sample| {
@@ -95,14 +95,14 @@ impl Strategy {
         let path_scale = (parents * path_rate * (2.0 - path_rate)).sqrt();
         for (weight, sample) in best() {
             add_scaled(&mut self.mean, self.step_size * weight, &sample.shaped);
-            add_scaled(&mut self.path, path_scale * weight, &sample.white);
+            add_scaled(&mut self.path, path_scale * weight, &sample.normal);
         }
         for (index, row) in self.matrix.iter_mut().enumerate() {
             let shaped_path = dot(row, &self.path);
             row.iter_mut().for_each(|x| *x *= 1.0 - 0.5 * (rank_one + rank_many));
             add_scaled(row, 0.5 * rank_one * shaped_path, &self.path);
             for (weight, sample) in best() {
-                add_scaled(row, 0.5 * rank_many * weight * sample.shaped[index], &sample.white);
+                add_scaled(row, 0.5 * rank_many * weight * sample.shaped[index], &sample.normal);
             }
         }
         self.step_size *= (0.5 * path_rate * (dot(&self.path, &self.path) / size - 1.0)).exp();

@@ -1,11 +1,11 @@
-//! Moves and stretches the terms of one variable, and keeps them in order.
+//! Shifts and scales the terms of one variable, and keeps them in order.
 
 use sidestep_fuzzy::{Term, Variable};
 
 use crate::consequent::{Domain, is_consequent, is_plane};
 use crate::digits::rounded;
 use crate::mirror::image_of;
-use crate::outline::{Warp, corners, is_cornered, landmarks};
+use crate::shapes::{Warp, breakpoints, corners, is_cornered};
 use crate::uncertainty;
 
 /// What one unit of each gene does: the share of the way to the neighbouring terms that a peak
@@ -15,15 +15,15 @@ const STRETCH: f64 = 0.25;
 /// The most that a term or its lower bound is stretched or shrunk, as a logarithm.
 const MAX_STRETCH: f64 = 1.2;
 /// Peaks stay this share of the span apart, unless they began nearer.
-const MIN_APART: f64 = 0.005;
+const MIN_PEAK_GAP: f64 = 0.005;
 /// Two terms only just meet if their feet are within this share of the distance between their
 /// peaks.
 const JUST_MEET: f64 = 0.05;
 
-/// Where no grade is above this, as far down a Gaussian's tail, there is as good as a gap already.
-const FAINT: f64 = 1e-6;
+/// A place with no grade above this, as in a Gaussian's tail, already counts as a gap.
+const MIN_GRADE: f64 = 1e-6;
 
-/// How one term differs from what it was, or what stands for each part of that.
+/// The change to one term: its amounts, its genes, or which of its parts are free.
 #[derive(Clone, Debug)]
 pub(crate) struct Change<T> {
     pub shift: T,
@@ -59,7 +59,7 @@ pub(crate) struct TermGenes {
     role: Role,
     domain: Domain,
     /// Whether its sets may have a footprint of uncertainty.
-    is_blurred: bool,
+    is_type_2: bool,
     /// The terms from the lowest peak to the highest, and those peaks.
     pub order: Vec<usize>,
     pub peaks: Vec<f64>,
@@ -78,7 +78,7 @@ impl TermGenes {
             variable: variable.clone(),
             role,
             domain: domain.clone(),
-            is_blurred: !is_type_1 && !is_weighted,
+            is_type_2: !is_type_1 && !is_weighted,
             order: Vec::new(),
             peaks: Vec::new(),
             span: max - min,
@@ -94,12 +94,12 @@ impl TermGenes {
         peaks.sort_by(|a, b| a.1.total_cmp(&b.1));
         (term_genes.order, term_genes.peaks) = peaks.into_iter().unzip();
         // Consequents need not lie in the range.
-        let [least, most] = term_genes.feet(terms);
-        if term_genes.has_consequents() && least < most {
-            term_genes.span = most - least;
+        let [low, high] = term_genes.feet(terms);
+        if term_genes.has_consequents() && low < high {
+            term_genes.span = high - low;
         }
         if role == Role::Input {
-            term_genes.gaps = term_genes.gaps_in(terms, &term_genes.peaks, FAINT);
+            term_genes.gaps = term_genes.gaps_in(terms, &term_genes.peaks, MIN_GRADE);
         }
         term_genes
     }
@@ -130,7 +130,7 @@ impl TermGenes {
     /// Where the first of `terms` begins, and the last ends.
     fn feet(&self, terms: &[Term]) -> [f64; 2] {
         let all = terms.iter().map(|term| self.corners(term));
-        all.fold([f64::MAX, f64::MIN], |[least, most], [a, _, _, d]| [least.min(a), most.max(d)])
+        all.fold([f64::MAX, f64::MIN], |[low, high], [a, _, _, d]| [low.min(a), high.max(d)])
     }
 
     /// How many terms have a lower peak than `term`.
@@ -163,8 +163,8 @@ impl TermGenes {
         Change {
             shift,
             stretch,
-            lower_stretch: self.is_blurred,
-            lower_lift: self.is_blurred,
+            lower_stretch: self.is_type_2,
+            lower_lift: self.is_type_2,
             tilts: vec![true; if is_plane(term) { self.domain.inputs() } else { 0 }],
         }
     }
@@ -173,9 +173,9 @@ impl TermGenes {
     fn shifted_peaks(&self, changes: &[Change<f64>]) -> Vec<f64> {
         let ((min, max), last) = (self.variable.range().into_inner(), self.peaks.len() - 1);
         let apart = self.peaks.windows(2).map(|pair| pair[1] - pair[0]);
-        let apart = apart.fold(MIN_APART * self.span, f64::min);
+        let apart = apart.fold(MIN_PEAK_GAP * self.span, f64::min);
         let is_even = self.has_consequents();
-        // With the least gaps taken out, any order will do.
+        // Once the minimum gaps are subtracted, sorting is enough to keep the peaks apart.
         let packed = |rank: usize| {
             let (below, above) = (rank.saturating_sub(1), last.min(rank + 1));
             let room = match self.peaks[above] - self.peaks[below] {
@@ -213,7 +213,7 @@ impl TermGenes {
 
         if is_consequent(term) {
             self.domain.reshape(term, &warp, &change.tilts, self.span)
-        } else if self.is_blurred {
+        } else if self.is_type_2 {
             let lower = [stretch(change.lower_stretch), change.lower_lift];
             uncertainty::reshape(term, range, &warp, lower)
         } else {
@@ -226,7 +226,7 @@ impl TermGenes {
     /// `peaks` are below it.
     fn gaps_in(&self, terms: &[Term], peaks: &[f64], level: f64) -> Vec<usize> {
         let range = self.variable.range();
-        let inside = terms.iter().flat_map(|term| landmarks(&term.upper));
+        let inside = terms.iter().flat_map(|term| breakpoints(&term.upper));
         let inside = inside.filter(|x| range.contains(x));
         let mut places: Vec<f64> = inside.chain([*range.start(), *range.end()]).collect();
         places.sort_by(f64::total_cmp);
@@ -238,9 +238,9 @@ impl TermGenes {
         bare.map(|x| peaks.partition_point(|&peak| peak < x)).collect()
     }
 
-    /// The variable with a change for each of its terms, unless that parts two terms of an input
-    /// that met. If it `is_mirrored`, each term is the exact image of its opposite.
-    pub fn cast(&self, changes: &[Change<f64>], is_mirrored: bool) -> Option<Variable> {
+    /// The variable with a change applied to each term, unless that opens a gap between two terms
+    /// of an input. If it `is_mirrored`, each term is the exact image of its opposite.
+    pub fn apply(&self, changes: &[Change<f64>], is_mirrored: bool) -> Option<Variable> {
         let (old, peaks) = (self.variable.terms(), self.shifted_peaks(changes));
         let mut terms = old.to_vec();
         for (rank, &index) in self.order.iter().enumerate() {

@@ -1,8 +1,9 @@
 //! The search, a generation at a time.
 //!
-//! All of a generation drive the same few trials, which are drawn anew for the next. So nothing
-//! can be learnt by heart, but a generation's costs say little of which rules are best of all. For
-//! that, the middle of the search is *examined* now and then on many trials that never change.
+//! All candidates of a generation drive the same few trials (common random numbers), which are
+//! drawn anew for the next. That prevents overfitting, but costs cannot be compared across
+//! generations. So the mean of the search is evaluated now and then on a larger, fixed set of
+//! trials.
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -11,20 +12,20 @@ use sidestep_fuzzy::{Backend, DeviceError, RuleBase};
 use sidestep_types::Robot;
 use sidestep_world::Course;
 
-use crate::batch::{Batch, Entrant, Flaws, Report, Trial};
+use crate::batch::{Batch, Candidate, Flaws, Report, Trial};
 use crate::cost::training_limit_s;
 use crate::strategy::Strategy;
 use crate::{Genome, Tally};
 
-/// The spread of the first generation, in units of a gene, for a population of at least this many.
-/// A smaller one averages less chance out of each step, so its steps are shorter.
+/// The initial step size, in units of a gene, for a population of at least this many. A smaller one
+/// averages out less noise, so its steps are shorter.
 const FIRST_STEP: f64 = 0.7;
 const FULL_POPULATION: f64 = 96.0;
-/// An examination comes after this many generations, and is half as much work as one.
-const GENERATIONS_AN_EXAM: usize = 5;
-/// The cost of a program that is twice as long as the first. Outputs whose terms overlap compile to
-/// more, and are slower on a board and harder to read.
-const DOUBLE_LENGTH: f64 = 0.02;
+/// The mean is evaluated after this many generations, which is half as much work as one.
+const EVALUATE_EVERY: usize = 5;
+/// The penalty for each multiple of the first program's length. Outputs whose terms overlap compile
+/// to more, and are slower on a board and harder to read.
+const LENGTH_PENALTY: f64 = 0.02;
 
 /// The size of a search. With the same plan, it repeats exactly on the cpu and cuda back ends.
 #[derive(Clone, Debug)]
@@ -48,12 +49,12 @@ pub struct Tuner<'a> {
     plan: Plan,
     strategy: Strategy,
     rng: ChaCha8Rng,
-    exam: Vec<Trial>,
+    fixed_trials: Vec<Trial>,
     best: (RuleBase, Tally),
     /// The length of the program that it began with.
     first_words: usize,
     pub(crate) generations: usize,
-    examined: usize,
+    evaluated: usize,
     /// The control ticks of all drives so far.
     pub(crate) ticks: u64,
 }
@@ -68,23 +69,23 @@ impl<'a> Tuner<'a> {
         backend: Backend,
     ) -> Result<Self, DeviceError> {
         let first_step = FIRST_STEP * (plan.population as f64 / FULL_POPULATION).sqrt().min(1.0);
-        let first = Entrant::new(&genome.start);
+        let first = Candidate::new(&genome.start);
         let mut tuner = Self {
             batch: Batch::new(robot, courses, backend)?,
             strategy: Strategy::new(genome.genes(), plan.population, first_step),
             rng: ChaCha8Rng::seed_from_u64(plan.seed),
-            exam: Vec::new(),
+            fixed_trials: Vec::new(),
             best: (genome.start.clone(), Tally::default()),
             first_words: first.program().words().len(),
             generations: 0,
-            examined: 0,
+            evaluated: 0,
             ticks: 0,
             genome,
             plan,
         };
         let Plan { population, drives, ref flaws, .. } = tuner.plan;
-        tuner.exam = tuner.draw((population * drives / 2).min(courses.len() * flaws.len()));
-        tuner.best.1 = tuner.drive(&[first], &tuner.exam.clone())?[0];
+        tuner.fixed_trials = tuner.draw((population * drives / 2).min(courses.len() * flaws.len()));
+        tuner.best.1 = tuner.drive(&[first], &tuner.fixed_trials.clone())?[0];
         Ok(tuner)
     }
 
@@ -108,8 +109,12 @@ impl<'a> Tuner<'a> {
         (0..count).map(trial).collect()
     }
 
-    fn drive(&mut self, entrants: &[Entrant], trials: &[Trial]) -> Result<Vec<Tally>, DeviceError> {
-        let reports = self.batch.run(entrants, &self.genome.bindings, trials)?;
+    fn drive(
+        &mut self,
+        candidates: &[Candidate],
+        trials: &[Trial],
+    ) -> Result<Vec<Tally>, DeviceError> {
+        let reports = self.batch.run(candidates, &self.genome.bindings, trials)?;
         let courses = || trials.iter().map(|trial| &self.batch.courses[trial.course as usize]);
         let tally = |reports: &[Report]| Tally::of(self.batch.robot, courses().zip(reports));
         let tallies: Vec<Tally> = reports.chunks(trials.len()).map(tally).collect();
@@ -122,27 +127,27 @@ impl<'a> Tuner<'a> {
         let (points, trials) = (self.strategy.ask(&mut self.rng), self.draw(self.plan.drives));
         let (genome, fits) = (&self.genome, self.plan.fits);
         let viable = points.par_iter().enumerate().filter_map(|(index, genes)| {
-            express(genome, fits, genes).map(|(_, entrant)| (index, entrant))
+            decode(genome, fits, genes).map(|(_, candidate)| (index, candidate))
         });
-        let (places, entrants): (Vec<usize>, Vec<Entrant>) = viable.unzip();
-        let tallies = self.drive(&entrants, &trials)?;
+        let (places, candidates): (Vec<usize>, Vec<Candidate>) = viable.unzip();
+        let tallies = self.drive(&candidates, &trials)?;
         let mut costs = vec![f64::INFINITY; points.len()];
-        for ((index, entrant), tally) in places.into_iter().zip(&entrants).zip(tallies) {
-            let words = entrant.program().words().len();
-            costs[index] = tally.cost() + DOUBLE_LENGTH * words as f64 / self.first_words as f64;
+        for ((index, candidate), tally) in places.into_iter().zip(&candidates).zip(tallies) {
+            let words = candidate.program().words().len();
+            costs[index] = tally.cost() + LENGTH_PENALTY * words as f64 / self.first_words as f64;
         }
         self.strategy.tell(&costs);
         self.generations += 1;
-        if self.generations.is_multiple_of(GENERATIONS_AN_EXAM) { self.examine() } else { Ok(()) }
+        if self.generations.is_multiple_of(EVALUATE_EVERY) { self.evaluate_mean() } else { Ok(()) }
     }
 
     /// Makes sure that [`Self::best`] has taken account of the last generation.
-    pub fn examine(&mut self) -> Result<(), DeviceError> {
-        if std::mem::replace(&mut self.examined, self.generations) != self.generations
-            && let Some((rules, entrant)) =
-                express(&self.genome, self.plan.fits, &self.strategy.mean)
+    pub fn evaluate_mean(&mut self) -> Result<(), DeviceError> {
+        if std::mem::replace(&mut self.evaluated, self.generations) != self.generations
+            && let Some((rules, candidate)) =
+                decode(&self.genome, self.plan.fits, &self.strategy.mean)
         {
-            let tally = self.drive(&[entrant], &self.exam.clone())?[0];
+            let tally = self.drive(&[candidate], &self.fixed_trials.clone())?[0];
             if tally.cost() < self.best.1.cost() {
                 self.best = (rules, tally);
             }
@@ -150,20 +155,20 @@ impl<'a> Tuner<'a> {
         Ok(())
     }
 
-    /// The rules that have done best in an examination, and how they did.
+    /// The rules that have done best on the fixed trials, and how they did.
     pub fn best(&self) -> &(RuleBase, Tally) {
         &self.best
     }
 }
 
 /// The rules of `genes` and their program, if they are sound and fit.
-fn express(
+fn decode(
     genome: &Genome,
     fits: fn(&[u32]) -> bool,
     genes: &[f64],
-) -> Option<(RuleBase, Entrant)> {
-    let rules = genome.express(genes)?;
-    let entrant = Entrant::new(&rules);
-    let image: Vec<u32> = genome.bindings.image(&entrant.program()).collect();
-    fits(&image).then_some((rules, entrant))
+) -> Option<(RuleBase, Candidate)> {
+    let rules = genome.decode(genes)?;
+    let candidate = Candidate::new(&rules);
+    let image: Vec<u32> = genome.bindings.image(&candidate.program()).collect();
+    fits(&image).then_some((rules, candidate))
 }

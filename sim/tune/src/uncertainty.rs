@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use sidestep_fuzzy::{Membership, RuleBase, Shape, Term, Variable};
 
 use crate::consequent::{halfway, is_consequent};
-use crate::outline::{Warp, is_cornered, landmarks};
+use crate::shapes::{Warp, breakpoints, is_cornered};
 
 /// What one unit of a gene adds to a lower bound's height.
 const LIFT: f64 = 0.15;
@@ -35,7 +35,7 @@ pub(crate) fn probes<'a>(
 ) -> impl Iterator<Item = f64> + 'a {
     let (min, max) = range.into_inner();
     let evenly = (0..=128).map(move |step| min + (max - min) * f64::from(step) / 128.0);
-    evenly.chain(sets.into_iter().flat_map(landmarks))
+    evenly.chain(sets.into_iter().flat_map(breakpoints))
 }
 
 /// The probes at which `lower` is above `upper`.
@@ -56,8 +56,8 @@ fn widest_under(upper: &Membership) -> Option<Membership> {
     }
 }
 
-/// The set `term` of a variable over `range`, bent by `warp`. Its lower bound is stretched by
-/// `spread` as well, and lifted by a gene. If that lay under the upper bound, it still does.
+/// The set `term` of a variable over `range`, after `warp`. Its lower bound is also scaled by
+/// `spread`, and raised by a gene. If that lay under the upper bound, it still does.
 pub(crate) fn reshape(
     term: &Term,
     range: RangeInclusive<f64>,

@@ -8,7 +8,7 @@ use sidestep_fuzzy::{
     SNorm, Shape, TNorm, Term, Variable,
 };
 use sidestep_steer::{Bindings, Effect, Quantity, Scale, Wedge};
-use sidestep_tune::batch::{Batch, Entrant, Flaws, Report, Trial};
+use sidestep_tune::batch::{Batch, Candidate, Flaws, Report, Trial};
 use sidestep_types::{Point, Pose, Robot};
 use sidestep_world::{
     Course, Grid, Mover, Outcome, Scene, World, default_scene, generate, generate_thicket,
@@ -80,7 +80,7 @@ fn drive(
     Batch::new(robot, courses, backend)
         .unwrap()
         .run(
-            &rules.iter().map(Entrant::new).collect::<Vec<_>>(),
+            &rules.iter().map(Candidate::new).collect::<Vec<_>>(),
             bindings,
             &trials.collect::<Vec<_>>(),
         )
@@ -280,7 +280,7 @@ fn gpu_short_drives_give_the_same_bits_with_large_rules_and_odd_robots() {
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_drives_that_take_the_place_of_others_give_the_same_bits() {
-    let (jackal, rules) = (robot("jackal"), [Entrant::new(&default_rules())]);
+    let (jackal, rules) = (robot("jackal"), [Candidate::new(&default_rules())]);
     let courses = courses(&jackal, 3);
     // They end at different times, and are more than any GPU holds at once.
     let trial = |index: u32| Trial {

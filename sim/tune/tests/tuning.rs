@@ -59,12 +59,12 @@ fn genome(rules: &RuleBase) -> Genome {
 /// The sound ones among rule bases from near and far, of which there must be many.
 fn offspring(genome: &Genome) -> Vec<RuleBase> {
     let rng = &mut ChaCha8Rng::seed_from_u64(3);
-    let express = |spread: f64| {
+    let decode = |spread: f64| {
         let genes = (0..genome.genes()).map(|_| spread * rng.sample::<f64, _>(StandardNormal));
-        genome.express(&genes.collect::<Vec<_>>())
+        genome.decode(&genes.collect::<Vec<_>>())
     };
     let sound: Vec<RuleBase> =
-        [0.3, 1.0, 3.0, 30.0].repeat(40).into_iter().filter_map(express).collect();
+        [0.3, 1.0, 3.0, 30.0].repeat(40).into_iter().filter_map(decode).collect();
     assert!(sound.len() > 80, "{}", sound.len());
     sound
 }
@@ -95,7 +95,7 @@ fn order(variable: &Variable) -> Vec<&str> {
 fn genes_of_zero_change_nothing() {
     for rules in [default_rules(), read(ODD)] {
         let genome = genome(&rules);
-        assert_eq!(genome.express(&vec![0.0; genome.genes()]), Some(rules));
+        assert_eq!(genome.decode(&vec![0.0; genome.genes()]), Some(rules));
     }
 }
 

@@ -6,10 +6,10 @@
 
 #include "shapes.cuh"
 
-constexpr float MIN_SQUARENESS = 0.92388f;
+constexpr float MIN_COS_INCIDENCE = 0.92388f;
 
 struct Hit {
-    float distance_m, squareness;
+    float distance_m, cos_incidence;
 };
 
 struct Fan {
@@ -24,7 +24,7 @@ struct Span {
 };
 
 // One cast, in shared memory. A ray that meets nothing keeps the fan's reach as its distance.
-template <bool WITH_SQUARENESS>
+template <bool WITH_INCIDENCE>
 struct Cast {
     // This many rays to spare on each side of a span absorb the rounding of the angles.
     static constexpr float SPARE = 0.25f;
@@ -33,17 +33,17 @@ struct Cast {
     // Room for a shape for each thread.
     float4* waiting;
     // Room for each ray, in aligned groups of four.
-    float *distances_m, *squarenesses;
+    float *distances_m, *cosines;
 
     void store(u32 ray, Hit hit) const {
         distances_m[ray] = hit.distance_m;
-        if (WITH_SQUARENESS) squarenesses[ray] = hit.squareness;
+        if (WITH_INCIDENCE) cosines[ray] = hit.cos_incidence;
     }
 
     // Floats from 0 up sort as their bits do, and negative ones and NaN come after those.
     void note(u32 ray, Hit hit) const {
         u32 bits = __float_as_uint(hit.distance_m), before = atomicMin((u32*)distances_m + ray, bits);
-        if (WITH_SQUARENESS && bits < before) squarenesses[ray] = hit.squareness;
+        if (WITH_INCIDENCE && bits < before) cosines[ray] = hit.cos_incidence;
     }
 
     // `TEAM` threads take each shape.
@@ -70,7 +70,7 @@ struct Cast {
                     float2 direction = __ldg((const float2*)fan.directions + tried);
                     note(tried, meet(shape, Point{direction.x, direction.y}));
                 } while (warp::any((ray += TEAM) < last));
-                if (WITH_SQUARENESS) warp::sync();
+                if (WITH_INCIDENCE) warp::sync();
             }
         }
         warp::sync();
@@ -108,8 +108,8 @@ struct Cast {
             }
             return Span{centre.bearing(), fminf(shape.z * rsqrtf(centre.dot(centre) - shape.w), 0.5f * PI)};
         };
-        // A post spans few rays, so teams are small. But a ray's squareness needs its hits in turn.
-        meet_all<WITH_SQUARENESS ? warp::LANES : 8>(
+        // A post spans few rays, so teams are small. But a ray's incidence needs its hits in turn.
+        meet_all<WITH_INCIDENCE ? warp::LANES : 8>(
             world.circle_count(), fetch, span_of, [&](float4 shape, Point direction) {
                 float miss = direction.cross({shape.x, shape.y}), depth_squared = shape.w - miss * miss;
                 // The root of a negative number is slow. Its sign goes to the distance, with no branch.
@@ -190,7 +190,7 @@ struct Cast {
         bool is_corner =
             ray > 0 && ray + 1 < fan.rays && distances_m[ray - 1] > own && distances_m[ray + 1] > own;
         return warp::least(
-            own < fan.reach_m && (is_corner || squarenesses[ray] >= MIN_SQUARENESS) ? own : infinity());
+            own < fan.reach_m && (is_corner || cosines[ray] >= MIN_COS_INCIDENCE) ? own : infinity());
     }
 };
 

@@ -13,7 +13,7 @@ pub struct Hit {
     /// How far it went.
     pub distance_m: f32,
     /// The cosine of its angle of incidence: 1 head-on, and 0 when it grazes.
-    pub squareness: f32,
+    pub cos_incidence: f32,
 }
 
 /// Evenly spaced rays, counter-clockwise in a sensor's frame, and what each met in the last cast.
@@ -82,7 +82,7 @@ impl Fan {
     fn meet_circle(&mut self, centre: Point, radius_m: f32) {
         let distance = centre.norm();
         if distance <= radius_m {
-            return self.meet(0.0, PI, |_| Some(Hit { distance_m: 0.0, squareness: 1.0 }));
+            return self.meet(0.0, PI, |_| Some(Hit { distance_m: 0.0, cos_incidence: 1.0 }));
         }
         if distance - radius_m > self.reach_m {
             return;
@@ -94,7 +94,7 @@ impl Fan {
             let depth_squared = radius_m * radius_m - miss * miss;
             (depth_squared >= 0.0).then(|| {
                 let depth = depth_squared.sqrt();
-                Hit { distance_m: direction.dot(centre) - depth, squareness: depth / radius_m }
+                Hit { distance_m: direction.dot(centre) - depth, cos_incidence: depth / radius_m }
             })
         });
     }
@@ -111,7 +111,7 @@ impl Fan {
             let facing = direction.cross(along);
             between.then(|| Hit {
                 distance_m: from.cross(along) / facing,
-                squareness: facing.abs() / along.norm(),
+                cos_incidence: facing.abs() / along.norm(),
             })
         });
     }

@@ -6,7 +6,7 @@ use crate::World;
 
 /// A robot whose point of contact closes on a mover no faster than this, in m/s, is not moving
 /// towards it.
-const STILL: f32 = 1e-3;
+const MIN_CLOSING_SPEED: f32 = 1e-3;
 
 impl World {
     /// The obstacles that stay where they are.
@@ -23,7 +23,7 @@ impl World {
             // body on one line have the same velocity along that line.
             let velocity = Point::new(twist.v - twist.w * centre.y, twist.w * centre.x);
             footprint.gap(centre) <= disc.radius_m
-                && velocity.dot(normal(footprint, centre)) > STILL
+                && velocity.dot(normal(footprint, centre)) > MIN_CLOSING_SPEED
         });
         closes_on_a_mover || self.without_movers().clearance(footprint, pose, time_s, 1e-3) == 0.0
     }

@@ -14,7 +14,7 @@ pub(crate) const ROUTE_CLEARANCE: f32 = 1.3;
 pub(crate) const ROUTE_LENGTH: f32 = 25.0;
 /// A chosen start has this many turning radii of room.
 pub(crate) const START_ROOM: f32 = 2.0;
-const START_TRIES: usize = 20_000;
+const MAX_START_TRIES: usize = 20_000;
 
 /// How a drive is judged.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -87,7 +87,7 @@ pub enum CourseError {
     /// No start or goal was given, and none could be found.
     #[error("no route with room for this robot was found: give a start and a goal")]
     NoRoute,
-    /// No start and goal could be found on these terms.
+    /// No start and goal meet these constraints.
     #[error(
         "found no start with room to turn and goal that a shortest route of {} to {} m joins, \
          with {} m of clearance",
@@ -98,12 +98,12 @@ pub enum CourseError {
     #[error("found no way from the start to the goal with room for a mover to cross it")]
     NoCrossing,
     /// The world is too large to search for routes.
-    #[error("routes with {clearance_m:.2} m of clearance are found in at most {most_m2:.0} m²")]
+    #[error("routes with {clearance_m:.2} m of clearance are found in at most {max_m2:.0} m²")]
     TooLarge {
         /// The clearance that was asked for.
         clearance_m: f32,
         /// The largest area that can be searched with it.
-        most_m2: f32,
+        max_m2: f32,
     },
 }
 
@@ -126,7 +126,7 @@ impl Scene {
         if let Some(goal) = goal.filter(|&goal| is_buried(&world, goal, judging.goal_radius_m)) {
             return Err(CourseError::GoalBlocked(goal));
         }
-        for _ in 0..if start.is_some() { 1 } else { START_TRIES } {
+        for _ in 0..if start.is_some() { 1 } else { MAX_START_TRIES } {
             let Some(start) = start.or_else(|| random_start(&world, radius_m, rng)) else {
                 continue;
             };

@@ -7,11 +7,11 @@ use sidestep_types::Footprint;
 use crate::{Course, CourseError, Pairing, Scene, generate, generate_thicket};
 
 /// Each run's seed has this many seeds for episodes to itself.
-pub const SEEDS_A_RUN: u64 = 1_000_000;
+pub const SEEDS_PER_RUN: u64 = 1_000_000;
 
 /// Each episode has its own seed, and different runs' episodes share none.
 pub fn episode_seed(seed: u64, index: usize) -> u64 {
-    seed.wrapping_mul(SEEDS_A_RUN).wrapping_add(index as u64)
+    seed.wrapping_mul(SEEDS_PER_RUN).wrapping_add(index as u64)
 }
 
 /// Why a set of courses cannot be made.

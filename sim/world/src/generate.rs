@@ -42,14 +42,15 @@ pub fn generate_hall(seed: u64, radius_m: f32) -> Scene {
             scene.world.circles.push(Circle { centre, radius_m: size * radius_m });
         } else {
             let half = Point::new(0.5, size) * radius_m;
-            scene.world.polygons.push(slab(Pose::new(centre.x, centre.y, along.bearing()), half));
+            let middle = Pose::new(centre.x, centre.y, along.bearing());
+            scene.world.polygons.push(rectangle(middle, half));
         }
     }
     scene
 }
 
 /// A box that reaches `half` of its size each way from `middle`.
-fn slab(middle: Pose, Point { x, y }: Point) -> Polygon {
+fn rectangle(middle: Pose, Point { x, y }: Point) -> Polygon {
     let corners = [(x, y), (-x, y), (-x, -y), (x, -y)];
     Polygon(corners.map(|(x, y)| middle.frame().to_outer(Point::new(x, y))).into())
 }
@@ -122,7 +123,7 @@ fn clutter(rng: &mut ChaCha8Rng, radius_m: f32) -> World {
         } else {
             let middle = Pose::new(centre.x, centre.y, rng.random_range(0.0..PI));
             let half = Point::new(rng.random_range(0.5..1.8), rng.random_range(0.3..0.8));
-            world.polygons.push(slab(middle, half * radius_m));
+            world.polygons.push(rectangle(middle, half * radius_m));
         }
     }
     world

@@ -83,7 +83,7 @@ impl Grid {
         nearest
     }
 
-    /// Follows a ray in the grid's own frame from cell to cell, until one is solid.
+    /// Casts a ray in the grid's own frame to the first solid cell, as Amanatides and Woo do.
     pub(crate) fn cast(&self, from: Point, direction: Point, reach_m: f32) -> Option<Hit> {
         let (mut cell, from, direction) =
             (self.cell_of(from), [from.x, from.y], [direction.x, direction.y]);
@@ -96,7 +96,7 @@ impl Grid {
             }
         };
         let mut exits = [exit(cell, 0), exit(cell, 1)];
-        let mut hit = Hit { distance_m: 0.0, squareness: 1.0 };
+        let mut hit = Hit { distance_m: 0.0, cos_incidence: 1.0 };
         while !self.is_solid(cell[0], cell[1]) {
             let axis = usize::from(exits[1] < exits[0]);
             // A mapped surface is rough at the scale of its cells, so it echoes at any angle.

@@ -2,7 +2,7 @@
 
 use sidestep_protocol::{Footprint, Goal, Point, Pose, Reading, Source, State};
 
-use crate::{AIM, Course, Judging, Outcome, Step, World};
+use crate::{Course, GOAL_TOLERANCE_SHARE, Judging, Outcome, Step, World};
 
 /// Clearance is not measured beyond this.
 pub const MAX_CLEARANCE_M: f32 = 10.0;
@@ -160,7 +160,7 @@ impl<'a> Judge<'a> {
         summary.path_m += step_m;
         let goal = match summary.new_goal {
             None => self.course.goal.map(|point| (point, judging.goal_radius_m)),
-            Some(Goal::Reach { point, within_m }) => Some((point, within_m / AIM)),
+            Some(Goal::Reach { point, within_m }) => Some((point, within_m / GOAL_TOLERANCE_SHARE)),
             Some(_) => None,
         };
         let is_there = goal.is_some_and(|(at, radius_m)| (at - place).norm() <= radius_m);

@@ -1,6 +1,6 @@
-//! Shortest routes for a disc, searched many times over one lattice that covers a world.
+//! Dijkstra's search for a disc's shortest routes, on a 16-connected lattice that covers a world.
 //!
-//! Whether a node has room is worked out when a search first meets it, and kept for the next.
+//! Whether a node is free is worked out when a search first meets it, and cached for the next.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -45,7 +45,7 @@ pub(crate) struct Lattice {
     corner: Point,
     columns: usize,
     steps: Vec<Step>,
-    roomy: Vec<Option<bool>>,
+    free: Vec<Option<bool>>,
     /// One more than the cost of the best route to each node, so that 0 is for none.
     costs: Vec<u32>,
     reached: Vec<Node>,
@@ -59,8 +59,8 @@ impl Lattice {
         let border = Point::new(1.0, 1.0) * (BORDER * radius_m);
         let size = (high - low + border * 2.0) * (1.0 / (SPACING * radius_m));
         if size.x * size.y > MAX_NODES {
-            let most_m2 = MAX_NODES * (SPACING * radius_m).powi(2);
-            return Err(CourseError::TooLarge { clearance_m: radius_m, most_m2 });
+            let max_m2 = MAX_NODES * (SPACING * radius_m).powi(2);
+            return Err(CourseError::TooLarge { clearance_m: radius_m, max_m2 });
         }
         let (columns, rows) = (size.x as usize + 1, size.y as usize + 1);
         Ok(Self {
@@ -69,7 +69,7 @@ impl Lattice {
             corner: low - border,
             columns,
             steps: steps(columns as isize),
-            roomy: vec![None; columns * rows],
+            free: vec![None; columns * rows],
             costs: vec![0; columns * rows],
             reached: Vec::new(),
         })
@@ -89,14 +89,14 @@ impl Lattice {
 
     /// Whether the disc fits at a node.
     pub fn has_room(&mut self, node: Node) -> bool {
-        if let Some(known) = self.roomy[node] {
+        if let Some(known) = self.free[node] {
             return known;
         }
         let inside = |index: usize, count: usize| (RIM..count - RIM).contains(&index);
-        let roomy = inside(node % self.columns, self.columns)
-            && inside(node / self.columns, self.roomy.len() / self.columns)
+        let free = inside(node % self.columns, self.columns)
+            && inside(node / self.columns, self.free.len() / self.columns)
             && self.world.has_room(self.place(node), NODE_ROOM * self.radius_m);
-        *self.roomy[node].insert(roomy)
+        *self.free[node].insert(free)
     }
 
     /// Finds the shortest routes from `start`, nearest first, up to the first place for which

@@ -1,9 +1,9 @@
-//! What every simulator of a course agrees on: how it aims, how often it looks, and how it ends.
+//! What the simulator and the batch share: the goal tolerance, the physics step, and the outcomes.
 
 use std::fmt;
 
 /// A controller aims for this share of the goal's radius, so that it arrives despite some drift.
-pub const AIM: f32 = 0.4;
+pub const GOAL_TOLERANCE_SHARE: f32 = 0.4;
 
 /// A body moves, and is checked for contact, at least this often.
 const PHYSICS_MS: u16 = 10;

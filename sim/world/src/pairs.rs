@@ -9,6 +9,7 @@ use sidestep_types::{Footprint, Point, Pose};
 
 use crate::course::START_ROOM;
 use crate::lattice::Lattice;
+use crate::shapes::thousandths;
 use crate::{CourseError, Judging, Scene};
 
 /// The usual route, in turning radii. For a Jackal it has 0.41 m of clearance, and is 10 to 40 m.
@@ -23,7 +24,7 @@ const MAX_WORK: usize = 3_000_000;
 /// Apart from the streams that a generated room and a simulated robot draw from the same seed.
 const STREAM: u64 = u64::MAX;
 
-/// What must join a start and its goal.
+/// The constraints on the route from a start to its goal.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pairing {
     /// How far a route keeps from every fixed obstacle. It is positive.
@@ -35,7 +36,7 @@ pub struct Pairing {
 }
 
 impl Pairing {
-    /// The usual terms, scaled to a robot.
+    /// The default constraints, scaled to a robot.
     pub fn for_robot(footprint: Footprint) -> Self {
         let radius_m = footprint.turning_radius();
         Self {
@@ -87,7 +88,7 @@ impl Scene {
         for _ in 0..MAX_DRAWS {
             let (x, y) = (rng.random_range(low.x..=high.x), rng.random_range(low.y..=high.y));
             let node = lattice.node(Point::new(x, y));
-            let start = tidy_point(lattice.place(node));
+            let start = round_point(lattice.place(node));
             if !lattice.has_room(node) || !self.world.has_room(start, room_m) {
                 continue;
             }
@@ -96,8 +97,8 @@ impl Scene {
             let first = reached.partition_point(|&node| lattice.length_m(node) < shortest_m);
             let end = reached.partition_point(|&node| lattice.length_m(node) <= longest_m);
             if let Some(&goal) = reached.get(first..end)?.choose(rng) {
-                let start = Pose::new(start.x, start.y, tidy(rng.random_range(-PI..PI)));
-                return Some((start, tidy_point(lattice.place(goal)), lattice.length_m(goal)));
+                let start = Pose::new(start.x, start.y, thousandths(rng.random_range(-PI..PI)));
+                return Some((start, round_point(lattice.place(goal)), lattice.length_m(goal)));
             }
             work += reached.len();
             if work > MAX_WORK {
@@ -108,11 +109,6 @@ impl Scene {
     }
 }
 
-/// To three decimals, which are short enough to type.
-fn tidy(value: f32) -> f32 {
-    (value * 1e3).round() / 1e3
-}
-
-fn tidy_point(point: Point) -> Point {
-    Point::new(tidy(point.x), tidy(point.y))
+fn round_point(point: Point) -> Point {
+    Point::new(thousandths(point.x), thousandths(point.y))
 }

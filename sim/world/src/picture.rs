@@ -5,6 +5,7 @@ use sidestep_types::{Footprint, Point, Pose};
 use svg::node::element::{Circle, Group, Line, Path, Polygon, Polyline, Rectangle, Text};
 use svg::{Document, Node};
 
+use crate::shapes::thousandths as mm;
 use crate::{Course, Excerpt, Grid, Mover, World};
 
 /// The drawing fits a box of this many pixels, inside this margin.
@@ -51,11 +52,6 @@ pub struct Picture<'a> {
     pub trail: &'a [Waypoint],
     /// Whether it ended in contact.
     pub collided: bool,
-}
-
-/// Millimetres are fine enough, and keep the file small.
-fn mm(metres: f32) -> f32 {
-    (metres * 1e3).round() / 1e3
 }
 
 fn points(points: impl IntoIterator<Item = Point>) -> String {
@@ -248,7 +244,7 @@ fn corners((low, high): (Point, Point)) -> [Point; 4] {
     [low, Point::new(low.x, high.y), high, Point::new(high.x, low.y)]
 }
 
-/// One rectangle for each stretch of solid cells in a row, over the ground from `low` to `high`.
+/// One rectangle for each run of solid cells in a row, over the area from `low` to `high`.
 fn map(grid: &Grid, low: Point, high: Point) -> Path {
     let cells = corners((low, high))
         .map(|corner| grid.origin.frame().to_inner(corner) * (1.0 / grid.cell_m));
@@ -260,11 +256,11 @@ fn map(grid: &Grid, low: Point, high: Point) -> Path {
     let mut data = String::new();
     for y in span(first.y, last.y, grid.height()) {
         let mut x = columns.start;
-        for stretch in grid.solid[y * grid.width..][columns.clone()].chunk_by(|a, b| a == b) {
-            if stretch[0] {
-                data += &format!("M{x} {y}h{0}v1h-{0}z", stretch.len());
+        for run in grid.solid[y * grid.width..][columns.clone()].chunk_by(|a, b| a == b) {
+            if run[0] {
+                data += &format!("M{x} {y}h{0}v1h-{0}z", run.len());
             }
-            x += stretch.len();
+            x += run.len();
         }
     }
     let Pose { x, y, yaw } = grid.origin;

@@ -4,10 +4,10 @@ use sidestep_types::Range;
 
 use crate::{Fan, Hit};
 
-const RAYS_A_CONE: usize = 31;
+const RAYS_PER_CONE: usize = 31;
 
-/// The cosine of 22.5°. Past that incidence, a smooth surface sends the echo elsewhere.
-const MIN_SQUARENESS: f32 = 0.923_88;
+/// The cosine of 22.5°. Past that incidence, specular reflection sends the echo elsewhere.
+const MIN_COS_INCIDENCE: f32 = 0.923_88;
 
 /// What a sensor with these limits reports of a distance, or of none. It counts whole millimetres,
 /// from the 3 that are the least that the link carries.
@@ -23,13 +23,13 @@ pub(crate) fn measure(distance_m: Option<f32>, min_m: f32, max_m: f32) -> Range 
 
 /// The rays that stand for a sonar's cone.
 pub(crate) fn cone(width_rad: f32, reach_m: f32) -> Fan {
-    Fan::new(-0.5 * width_rad, width_rad / (RAYS_A_CONE - 1) as f32, RAYS_A_CONE, reach_m)
+    Fan::new(-0.5 * width_rad, width_rad / (RAYS_PER_CONE - 1) as f32, RAYS_PER_CONE, reach_m)
 }
 
 /// The nearest surface that faces the sonar, or corner that points at it. A corner is the limit of
 /// a thin post, and shows as a ray that is shorter than both of its neighbours.
 pub(crate) fn first_echo(hits: &[Option<Hit>]) -> Option<f32> {
-    let faces = hits.iter().flatten().filter(|hit| hit.squareness >= MIN_SQUARENESS);
+    let faces = hits.iter().flatten().filter(|hit| hit.cos_incidence >= MIN_COS_INCIDENCE);
     let corners = hits.array_windows().filter_map(|&[left, middle, right]| {
         middle.filter(|middle| {
             [left, right].iter().flatten().all(|side| side.distance_m > middle.distance_m)

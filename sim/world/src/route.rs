@@ -1,4 +1,4 @@
-//! Where a disc can get to, by a search over a square lattice.
+//! Where a disc can get to, by Dijkstra's search over an unbounded 8-connected lattice.
 
 use pathfinding::directed::dijkstra::dijkstra_reach;
 use sidestep_types::{Footprint, Point, Pose};
@@ -27,13 +27,13 @@ impl World {
     ) -> impl Iterator<Item = (Point, f32)> {
         let spacing_m = SPACING * radius_m;
         let place = move |(x, y): (i32, i32)| start + Point::new(x as f32, y as f32) * spacing_m;
-        let mut roomy = std::collections::HashMap::new();
+        let mut free = std::collections::HashMap::new();
         let onward = move |&(x, y): &(i32, i32)| {
             let steps = [(1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1)];
             let steps = steps
                 .map(|(dx, dy)| ((x + dx, y + dy), if dx * dy == 0 { STRAIGHT } else { DIAGONAL }));
             let open = |&(node, _): &((i32, i32), u32)| {
-                *roomy.entry(node).or_insert_with(|| self.has_room(place(node), radius_m))
+                *free.entry(node).or_insert_with(|| self.has_room(place(node), radius_m))
             };
             steps.into_iter().filter(open).collect::<Vec<_>>()
         };

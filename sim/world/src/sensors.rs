@@ -8,7 +8,7 @@ use crate::ranging::{cone, first_echo, measure};
 use crate::{Fan, Hit, World};
 
 /// A turning lidar's beams are cast in groups of this many, from the pose at the middle one.
-const RAYS_A_CAST: usize = 7;
+const RAYS_PER_CAST: usize = 7;
 
 /// A robot's range sensor. On each tick call [`Self::sense`], and between ticks [`Self::sweep`].
 pub struct Sensors<N> {
@@ -32,7 +32,7 @@ pub struct Sensors<N> {
 
 /// What the range sensor has found since the last tick.
 #[derive(Clone, Copy, Debug)]
-pub struct Sightings<'a> {
+pub struct RangeData<'a> {
     /// A lidar's scan, and when its first and last beam were taken.
     pub scan: Option<(Scan<'a>, [u32; 2])>,
     /// The echoes of sonars, by their index.
@@ -57,8 +57,8 @@ impl<N: Noise> Sensors<N> {
         let fan = match &sensor {
             Sensor::Lidar(lidar) if lidar.model.is_some() => {
                 let step_rad = lidar.fan_rad().1;
-                let first_rad = -step_rad * (RAYS_A_CAST / 2) as f32;
-                Fan::new(first_rad, step_rad, RAYS_A_CAST, reach_m.min(lidar.max_range_m))
+                let first_rad = -step_rad * (RAYS_PER_CAST / 2) as f32;
+                Fan::new(first_rad, step_rad, RAYS_PER_CAST, reach_m.min(lidar.max_range_m))
             }
             Sensor::Lidar(lidar) => {
                 let (first_rad, step_rad) = lidar.fan_rad();
@@ -90,7 +90,7 @@ impl<N: Noise> Sensors<N> {
         while due_ms(self.shots) < span_ms.end {
             let (shot, time_ms) = (self.shots, due_ms(self.shots));
             if self.ahead.is_empty() {
-                let middle = (RAYS_A_CAST / 2) as f32;
+                let middle = (RAYS_PER_CAST / 2) as f32;
                 let after_ms = (time_ms - span_ms.start) as f32
                     - middle * step_rad / TAU * f32::from(lidar.period_ms);
                 let along =
@@ -124,7 +124,7 @@ impl<N: Noise> Sensors<N> {
     }
 
     /// Whatever has fallen due by `now_ms`, when the robot is at `body`.
-    pub fn sense(&mut self, world: &World, body: Pose, now_ms: u64) -> Sightings<'_> {
+    pub fn sense(&mut self, world: &World, body: Pose, now_ms: u64) -> RangeData<'_> {
         let (time_s, period_ms) = (1e-3 * now_ms as f64, u64::from(self.sensor.period_ms()));
         self.echoes.clear();
         match self.sensor {
@@ -159,7 +159,7 @@ impl<N: Noise> Sensors<N> {
             }
             _ => None,
         };
-        Sightings { scan, echoes: &self.echoes }
+        RangeData { scan, echoes: &self.echoes }
     }
 }
 

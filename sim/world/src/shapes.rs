@@ -42,6 +42,11 @@ pub struct World {
     pub grid: Option<Grid>,
 }
 
+/// Rounds to three decimals, which are fine enough for a place, and short to type or to draw.
+pub(crate) fn thousandths(value: f32) -> f32 {
+    (value * 1e3).round() / 1e3
+}
+
 /// The sides of the closed loop through `corners`.
 pub(crate) fn sides(corners: &[Point]) -> impl Iterator<Item = (Point, Point)> + Clone {
     corners.iter().copied().zip(corners.iter().copied().cycle().skip(1))
@@ -125,7 +130,7 @@ fn crosses((a, b): (Point, Point), (c, d): (Point, Point)) -> bool {
 /// The gap from a footprint to a solid polygon. It is not positive when they overlap.
 pub(crate) fn polygon_gap(footprint: Footprint, body: Frame, corners: &[Point]) -> f32 {
     let edges = sides(corners).map(|(from, to)| (body.to_inner(from), body.to_inner(to)));
-    // The robot's origin is inside if its x axis leaves the polygon an odd number of times.
+    // The even-odd rule: the origin is inside if its x axis crosses an odd number of sides.
     let leaves =
         |&(a, b): &(Point, Point)| (a.y > 0.0) != (b.y > 0.0) && a.cross(b) * (b.y - a.y) > 0.0;
     if edges.clone().filter(leaves).count() % 2 == 1 {

@@ -68,7 +68,7 @@ fn a_ray_sees_nothing_past_its_reach() {
         ..World::default()
     };
     let cast = |reach_m| Fan::new(0.0, 0.1, 1, reach_m).cast(&world, Pose::default(), 0.0)[0];
-    assert_eq!(cast(2.1), Some(Hit { distance_m: 2.0, squareness: 1.0 }));
+    assert_eq!(cast(2.1), Some(Hit { distance_m: 2.0, cos_incidence: 1.0 }));
     assert_eq!(cast(1.9), None);
 }
 

@@ -10,25 +10,25 @@ use crate::findings::{self, Findings};
 pub fn add(frames: &mut ReportFrames, step: &Step, findings: &Findings, goal: Option<Point>) {
     frames.add(moment(step, goal));
     let latest = findings::Moment::from(step);
-    for (kind, highlights) in findings.by_kind() {
-        if highlights.moments().any(|moment| *moment == latest) {
+    for (kind, events) in findings.by_kind() {
+        if events.moments().any(|moment| *moment == latest) {
             frames.pin(kind, &bookmarks(findings));
         }
     }
 }
 
 fn moment(step: &Step, goal: Option<Point>) -> Moment {
-    let Step { time_s, pose, twist, verdict, advice, .. } = *step;
+    let Step { time_s, pose, twist, verdict, decisions, .. } = *step;
     // A verdict covers all the ticks since the last step, and a reading only the latest.
     let mut reading = *step.reading;
     reading.guarded = verdict.is_some_and(|verdict| verdict.is_cut);
     reading.state = verdict.and_then(|it| it.stop).map_or(State::Driving, State::Stopped);
     let mut moment = Moment::new(time_s, pose, twist, reading);
     let (asked, applied) = (step.command, verdict.map(|it| it.allowed));
-    let advised = [0, 1].map(|index| advice.get(index).map(|advice| advice.command));
+    let advised = [0, 1].map(|index| decisions.get(index).map(|decision| decision.command));
     moment.velocities = Velocities { measured: twist, asked, applied, advised };
     (moment.goal, moment.gap_m) = (goal, step.proximity.gap_m);
-    moment.outlook = Some(advice[0].outlook);
+    moment.outlook = Some(decisions[0].outlook);
     moment.add_returns(step.returns.iter().map(|found| found.point));
     moment
 }
@@ -42,16 +42,15 @@ const LABELS: [fn(&findings::Moment) -> Option<String>; 4] = [
     |it| Some(format!("{:.2} s from a collision", it.proximity.collision_s?)),
     |it| it.verdict.map(|it| format!("{:.2} m/s cut to {:.2}", it.asked.v, it.allowed.v)),
     |it| {
-        let (ours, other) = (it.advice[0]?.command, it.advice[1]?.command);
+        let (ours, other) = (it.decisions[0]?.command, it.decisions[1]?.command);
         Some(format!("{:+.2} rad/s against {:+.2}", ours.w, other.w))
     },
 ];
 
 pub fn bookmarks(findings: &Findings) -> Vec<Bookmark> {
-    let of_kind =
-        findings.by_kind().into_iter().zip(LABELS).flat_map(|((kind, highlights), label)| {
-            let bookmark = move |it| Some(Bookmark { kind, text: label(it)?, time_s: it.time_s });
-            highlights.moments().filter_map(bookmark)
-        });
+    let of_kind = findings.by_kind().into_iter().zip(LABELS).flat_map(|((kind, events), label)| {
+        let bookmark = move |it| Some(Bookmark { kind, text: label(it)?, time_s: it.time_s });
+        events.moments().filter_map(bookmark)
+    });
     of_kind.collect()
 }

@@ -5,10 +5,10 @@ use sidestep_data::report::{rounded, share};
 use sidestep_data::{Log, Tally};
 use sidestep_protocol::Twist;
 
-use crate::findings::{Findings, Highlights, Moment};
+use crate::findings::{Findings, Moment, WorstEvents};
 
 /// The width of a velocity's column.
-const WIDE: usize = 15;
+const COLUMN_WIDTH: usize = 15;
 
 fn duration_s(findings: &Findings) -> f64 {
     findings.span_s.map_or(0.0, |(first_s, last_s)| last_s - first_s)
@@ -37,7 +37,7 @@ pub fn warn(findings: &Findings, log: &Log) {
 }
 
 pub fn json(findings: &Findings, tally: &Tally, log: &Log, compares: bool) -> Value {
-    let moments = |of: &Highlights| of.moments().map(|it| moment_json(it, log)).collect::<Value>();
+    let moments = |of: &WorstEvents| of.moments().map(|it| moment_json(it, log)).collect::<Value>();
     let stops = findings.stops.iter().map(|&(cause, first_s, scans)| {
         json!({ "cause": cause.to_string(), "t": rounded(first_s), "scans": scans })
     });
@@ -66,7 +66,7 @@ pub fn json(findings: &Findings, tally: &Tally, log: &Log, compares: bool) -> Va
 
 /// The velocities of a moment: the robot's, the log's command, the guard's, ours and the other.
 fn velocities(moment: &Moment, log: &Log) -> [Option<Twist>; 5] {
-    let [ours, other] = moment.advice.map(|advice| advice.map(|advice| advice.command));
+    let [ours, other] = moment.decisions.map(|decision| decision.map(|decision| decision.command));
     let allowed = moment.verdict.map(|it| it.allowed);
     [log.has_times().then_some(moment.twist), moment.command, allowed, ours, other]
 }
@@ -130,22 +130,20 @@ pub fn text(findings: &Findings, tally: &Tally, log: &Log, compares: bool) -> St
     }
     let shown =
         [log.has_times(), commanded > 0, commanded > 0 && log.knows_robot(), true, compares];
-    for (title, highlights) in findings.by_kind() {
-        if highlights.count > 0 {
-            text += &format!(
-                "\n{title} (velocities in m/s and rad/s)\n{}",
-                table(highlights, shown, log)
-            );
+    for (title, events) in findings.by_kind() {
+        if events.count > 0 {
+            text +=
+                &format!("\n{title} (velocities in m/s and rad/s)\n{}", table(events, shown, log));
         }
     }
     text
 }
 
 /// `shown` says which of the [`velocities`] have a column.
-fn table(highlights: &Highlights, shown: [bool; 5], log: &Log) -> String {
+fn table(events: &WorstEvents, shown: [bool; 5], log: &Log) -> String {
     let row = |[time, gap, collision]: [String; 3], velocities: [String; 5]| {
         let cells = velocities.iter().zip(shown).filter(|&(_, is_shown)| is_shown);
-        let cells: String = cells.map(|(cell, _)| format!("{cell:>WIDE$}")).collect();
+        let cells: String = cells.map(|(cell, _)| format!("{cell:>COLUMN_WIDTH$}")).collect();
         let collision = if log.knows_robot() { format!("{collision:>13}") } else { String::new() };
         format!("{time:>10}{gap:>9}{collision}{cells}\n")
     };
@@ -154,7 +152,7 @@ fn table(highlights: &Highlights, shown: [bool; 5], log: &Log) -> String {
             .map(Into::into),
         ["odometry", "log's command", "guard allows", "our rules", "other rules"].map(Into::into),
     );
-    for moment in highlights.moments() {
+    for moment in events.moments() {
         let Moment { time_s, proximity, .. } = *moment;
         let range_m = proximity.nearest.map(|nearest| nearest.range_m);
         let metres = if log.knows_robot() { proximity.gap_m } else { range_m };

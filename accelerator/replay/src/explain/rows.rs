@@ -7,7 +7,7 @@ use sidestep_data::Log;
 use sidestep_formats::{FormatError, OutputFile};
 use sidestep_protocol::Twist;
 
-use crate::{Advice, Step};
+use crate::{Decision, Step};
 
 const COLUMNS: &str = "t,nearest_m,nearest_rad,deviation_rad,v,w,gap_m,collision_s,\
     x,y,yaw,odom_v,odom_w,log_v,log_w,allowed_v,allowed_w,cut";
@@ -31,16 +31,16 @@ impl Rows {
     }
 
     pub fn add(&mut self, step: &Step) {
-        let Step { time_s, pose, twist, proximity, command, verdict, advice, .. } = *step;
-        let answer = |advice: &Advice| {
-            [advice.deviation_rad.unwrap_or(f32::NAN), advice.command.v, advice.command.w]
+        let Step { time_s, pose, twist, proximity, command, verdict, decisions, .. } = *step;
+        let answer = |decision: &Decision| {
+            [decision.deviation_rad.unwrap_or(f32::NAN), decision.command.v, decision.command.w]
         };
         let nearest = proximity.nearest.map(|it| [it.range_m, it.direction.bearing()]);
         let velocity = |twist: Option<Twist>| twist.map_or([f32::NAN; 2], |it| [it.v, it.w]);
         let nothing = |is_known| if is_known { f32::INFINITY } else { f32::NAN };
         self.row.clear();
         self.push(nearest.unwrap_or([f32::INFINITY, f32::NAN]));
-        self.push(answer(&advice[0]));
+        self.push(answer(&decisions[0]));
         self.push([
             proximity.gap_m.unwrap_or(nothing(self.knows_robot)),
             proximity.collision_s.unwrap_or(nothing(self.knows_robot && self.has_times)),
@@ -53,7 +53,7 @@ impl Rows {
             _ if self.knows_robot => ",0",
             _ => ",NaN",
         };
-        self.push(advice[1..].iter().flat_map(answer));
+        self.push(decisions[1..].iter().flat_map(answer));
         if self.written.is_ok() {
             self.written = self.file.write(format_args!("{time_s:.4}{}\n", self.row));
         }

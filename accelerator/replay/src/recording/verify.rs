@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sidestep_fuzzy::DeviceError;
-use sidestep_pilot::{Entry, Event, Memory, Pilot, Plan, Planner, Rulebook, Terms};
+use sidestep_pilot::{Entry, Event, HostSettings, Memory, Pilot, Plan, Planner, Rulebook};
 use sidestep_protocol::{Reading, Robot};
 
 use self::onboard::Onboard;
@@ -107,7 +107,7 @@ struct Repeat {
 impl Repeat {
     fn take(&mut self, entry: Entry) -> Result<(), Fault> {
         if let Entry::Began { session, rules, overrides_kept_rules, baud } = entry {
-            let terms = Terms { rules: rules.into(), overrides_kept_rules, baud };
+            let terms = HostSettings { rules: rules.into(), overrides_kept_rules, baud };
             self.pilot = Some(Pilot::with_journal(session, terms));
             return Ok(());
         }
@@ -121,7 +121,7 @@ impl Repeat {
                 received = bytes;
             }
             Entry::Answered { grant, frames } => {
-                self.host.rulebook.impose(grant);
+                self.host.rulebook.force_budget(grant);
                 pilot.answer(&mut self.host).map_err(Fault::Device)?;
                 recorded = Some(frames);
                 self.verdict.answers += 1;
@@ -133,7 +133,7 @@ impl Repeat {
             Entry::Cancelled(ticket) => pilot.cancel(ticket),
             Entry::Sent { left } => pilot.handle_sent(waiting.saturating_sub(left)),
         }
-        pilot.turn_page(|_| {});
+        pilot.drain_journal(|_| {});
         while let Some(event) = pilot.poll_event() {
             if let Event::Connected { robot, .. } = event {
                 self.onboard.meet(*robot);

@@ -13,28 +13,28 @@ use sidestep_view::DaemonView;
 use sidestep_world::{Course, Judging, World};
 
 use super::{Args, add_rollouts};
-use crate::commands::operate::WITHIN_M;
+use crate::commands::operate::GOAL_RADIUS_M;
 use crate::flags::Common;
 use crate::process::Interrupts;
 use crate::ros2::{self, Node};
 use crate::view::REAL_HINT;
 
 /// Long enough for a target to reboot, and to be sent the rules.
-const ARMED_WITHIN: Duration = Duration::from_secs(10);
-const LOST_AFTER: Duration = Duration::from_secs(2);
+const ARMING_TIMEOUT: Duration = Duration::from_secs(10);
+const LINK_TIMEOUT: Duration = Duration::from_secs(2);
 /// Long enough for a missed announcement to come again, after 8 or 10 s, and for transforms that
 /// never come.
-const FOUND_WITHIN: Duration = Duration::from_secs(20);
+const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Whether it is no use waiting. A `node` says so itself, since its simulator may be paused.
 fn is_lost(drive: &RealDrive, node: Option<&Node>) -> bool {
     match (node, drive.span) {
         (Some(node), None) => {
-            node.has_failed() || drive.heard.elapsed() > FOUND_WITHIN + ARMED_WITHIN
+            node.has_failed() || drive.heard.elapsed() > DISCOVERY_TIMEOUT + ARMING_TIMEOUT
         }
         (Some(node), Some(_)) => node.has_failed(),
-        (None, None) => drive.heard.elapsed() > ARMED_WITHIN,
-        (None, Some(_)) => drive.heard.elapsed() > LOST_AFTER,
+        (None, None) => drive.heard.elapsed() > ARMING_TIMEOUT,
+        (None, Some(_)) => drive.heard.elapsed() > LINK_TIMEOUT,
     }
 }
 
@@ -42,7 +42,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let rulebook = args.rules.load_for_any_robot(&args.steering, common)?;
     let mut files = DriveFiles::new(args.trace.as_deref(), args.picture()?)?;
     let port = args.port.as_deref().unwrap_or(ros2::LINK);
-    let goal = args.course.goal.map(|point| Goal::Reach { point, within_m: WITHIN_M });
+    let goal = args.course.goal.map(|point| Goal::Reach { point, within_m: GOAL_RADIUS_M });
     let goal = goal.or(args.course.wander.then_some(Goal::Wander));
     let opening_orders = goal
         .map(Order::Goal)
@@ -58,7 +58,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     })?;
     let interrupted = Interrupts::All.catch()?;
     let (flags, robot) = ((&args.topics, &args.duty), &args.robot.robot);
-    let start = || Node::start(flags, robot, &args.rules, Some(FOUND_WITHIN), &mut daemon);
+    let start = || Node::start(flags, robot, &args.rules, Some(DISCOVERY_TIMEOUT), &mut daemon);
     let node = args.ros2.then(start).transpose()?;
     let report = args.report()?;
     let live = args.view.start(daemon.take_pending_orders(), REAL_HINT)?;
@@ -70,8 +70,11 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let (mut journal, mut recording) = recording.transpose()?.unzip();
     daemon.keep_journals(move |_| journal.take().map(in_real_time));
 
-    let judging =
-        Judging { goal_radius_m: WITHIN_M, is_open_ended: args.view.view, ..Judging::default() };
+    let judging = Judging {
+        goal_radius_m: GOAL_RADIUS_M,
+        is_open_ended: args.view.view,
+        ..Judging::default()
+    };
     let mut progress = RealDrive::new(args.timeout_s(judging.timeout_s), args.view.view, args.ros2);
     let ((sender, ticks), mut samples) = (channel(), Vec::new());
     let backend = rulebook.backend();

@@ -13,8 +13,8 @@ use crate::jobs::{Job, Watch};
 
 /// About how many terms of distances a core gets through in a second, and the passes of a usual
 /// run.
-const TERMS_A_SECOND: f64 = 1e10;
-const USUAL_PASSES: f64 = 20.0;
+const TERMS_PER_SECOND: f64 = 1e10;
+const TYPICAL_PASSES: f64 = 20.0;
 
 #[derive(Serialize, Deserialize)]
 pub struct Clustering<'a> {
@@ -50,8 +50,8 @@ impl Clustering<'_> {
         let Self { settings, values, .. } = self;
         let (least, most) = (*settings.clusters.start() as f64, *settings.clusters.end() as f64);
         let centres = f64::from(settings.runs) * (most - least + 1.0) * least.midpoint(most);
-        let terms = USUAL_PASSES * centres * values.len() as f64;
-        let seconds = terms / (TERMS_A_SECOND * rayon::current_num_threads() as f64);
+        let terms = TYPICAL_PASSES * centres * values.len() as f64;
+        let seconds = terms / (TERMS_PER_SECOND * rayon::current_num_threads() as f64);
         Duration::try_from_secs_f64(seconds).unwrap_or_default()
     }
 }

@@ -114,15 +114,15 @@ pub fn add_centres(report: &mut Report, found: &Clusters, origin: &[f64]) {
     }
 }
 
-/// Lists each cluster of places as the disc that holds it. One over `hugging_m` gets a remark.
-pub fn add_obstacles(report: &mut Report, points: &Points, found: &Clusters, hugging_m: f64) {
+/// Lists each cluster of returns as its bounding disc. A radius over `max_tight_m` gets a remark.
+pub fn add_obstacles(report: &mut Report, points: &Points, found: &Clusters, max_tight_m: f64) {
     let (centres, _) = found.centres.as_chunks::<2>();
     let mut radii_m = vec![0.0_f64; centres.len()];
     for (place, &label) in points.values.chunks(2).zip(&found.labels) {
         let ([x, y], radius_m) = (centres[label as usize], &mut radii_m[label as usize]);
         *radius_m = radius_m.max((f64::from(place[0]) - x).hypot(f64::from(place[1]) - y));
     }
-    if radii_m.iter().any(|&radius_m| radius_m > hugging_m) {
+    if radii_m.iter().any(|&radius_m| radius_m > max_tight_m) {
         report.text += "\nSome discs hold more than one thing. With no -k, they hug the returns.\n";
     }
     report.text += "\nObstacles, in metres in the log's odometry frame\n";

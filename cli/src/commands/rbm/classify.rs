@@ -11,7 +11,7 @@ use sidestep_data::{Dataset, read_labels};
 use sidestep_device::{Backend, Workload};
 use sidestep_rbm::dbn::{Classifying, Model, Rows};
 
-use super::{Subject, backend_for_passes, open_model, open_rows, run_whole};
+use super::{Subject, backend_for_passes, open_model, open_rows, run_to_end};
 use crate::Aim;
 use crate::flags::Common;
 use crate::jobs::{Job, Via, Watch};
@@ -35,12 +35,12 @@ pub struct Args {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Labelling {
+pub struct ClassifyJob {
     model: Model,
     rows: Dataset,
 }
 
-impl Job for Labelling {
+impl Job for ClassifyJob {
     const KIND: &str = "rbm-classify/2";
     type Output = Vec<i32>;
 
@@ -60,7 +60,7 @@ pub fn run(Args { subject, labels, out, via }: &Args, common: &Common) -> Result
     let (model, rows) = (open_model(&subject.model)?, open_rows(&subject.data, via)?);
     let truth = labels.as_deref().map(|path| right_labels(path, rows.count())).transpose()?;
     let (found, backend) =
-        run_whole(Labelling { model, rows }, via, common).with_context(|| subject.name())?;
+        run_to_end(ClassifyJob { model, rows }, via, common).with_context(|| subject.name())?;
     out.as_deref().map(|out| write_labels(out, &found)).transpose()?;
 
     let mut counts = BTreeMap::<i32, usize>::new();

@@ -20,7 +20,7 @@ use crate::output::files::{Output, check_outputs};
 /// A person is shown only so many faults.
 const MAX_LISTED: usize = 30;
 /// Flags on one sensor that are no more scans apart than this are told as one fault.
-const MAX_LULL: usize = 10;
+const MAX_GAP_SCANS: usize = 10;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,9 +35,9 @@ pub struct Args {
     flags: LogFlags,
 }
 
-/// A time for which a sensor was flagged.
+/// An interval in which a sensor was flagged.
 #[derive(Serialize)]
-struct Spell {
+struct FaultInterval {
     sensor: usize,
     kind: &'static str,
     from_s: f64,
@@ -55,36 +55,37 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     ensure!(is_on_cpu, "`rbm repair` has only the cpu back end");
     let (model, mut scans) = (open_model(&args.model)?, Scans::read(&args.log, &args.flags)?);
     Code::of(&model, &scans.ranges).with_context(|| args.model.display().to_string())?;
-    let (mut monitor, mut spells) = (Monitor::new(&model)?, Vec::new());
+    let (mut monitor, mut intervals) = (Monitor::new(&model)?, Vec::new());
     let rows = scans.ranges.values.chunks_mut(scans.ranges.columns).zip(&scans.times_s);
     for (index, (scan, &time_s)) in rows.enumerate() {
         for (sensor, verdict) in monitor.handle_scan(scan).into_iter().enumerate() {
             if let Some(fault) = verdict.fault {
                 scan[sensor] = (1e3 * verdict.estimate_m).round() / 1e3;
-                note(&mut spells, sensor, fault, index, rounded(time_s));
+                note(&mut intervals, sensor, fault, index, rounded(time_s));
             }
         }
     }
     args.out.as_deref().map(|out| write(out, &scans)).transpose()?;
 
-    let filled: usize = spells.iter().map(|spell| spell.scans).sum();
+    let filled: usize = intervals.iter().map(|interval| interval.scans).sum();
     let json = json!({
         "scans": scans.times_s.len(),
         "sensors": scans.ranges.columns,
         "filled": filled,
-        "faults": spells,
+        "faults": intervals,
         "backend": Backend::Cpu.to_string(),
     });
-    common.print(&json, &text(&spells, filled, &scans))
+    common.print(&json, &text(&intervals, filled, &scans))
 }
 
-fn note(spells: &mut Vec<Spell>, sensor: usize, fault: Fault, scan: usize, time_s: f64) {
+fn note(intervals: &mut Vec<FaultInterval>, sensor: usize, fault: Fault, scan: usize, time_s: f64) {
     let kind = fault.name();
-    match spells.iter_mut().rfind(|spell| spell.sensor == sensor) {
-        Some(spell) if spell.kind == kind && scan - spell.last_scan <= MAX_LULL => {
-            (spell.to_s, spell.scans, spell.last_scan) = (time_s, spell.scans + 1, scan);
+    match intervals.iter_mut().rfind(|interval| interval.sensor == sensor) {
+        Some(interval) if interval.kind == kind && scan - interval.last_scan <= MAX_GAP_SCANS => {
+            (interval.to_s, interval.scans, interval.last_scan) =
+                (time_s, interval.scans + 1, scan);
         }
-        _ => spells.push(Spell {
+        _ => intervals.push(FaultInterval {
             sensor,
             kind,
             from_s: time_s,
@@ -95,15 +96,15 @@ fn note(spells: &mut Vec<Spell>, sensor: usize, fault: Fault, scan: usize, time_
     }
 }
 
-fn text(spells: &[Spell], filled: usize, Scans { times_s, ranges }: &Scans) -> String {
-    if spells.is_empty() {
+fn text(intervals: &[FaultInterval], filled: usize, Scans { times_s, ranges }: &Scans) -> String {
+    if intervals.is_empty() {
         return format!("No fault in {} scans of {} sensors.", times_s.len(), ranges.columns);
     }
     let mut text = format!("{} readings are faulty.\n", share(filled, ranges.values.len()));
-    for Spell { sensor, kind, from_s, to_s, .. } in spells.iter().take(MAX_LISTED) {
+    for FaultInterval { sensor, kind, from_s, to_s, .. } in intervals.iter().take(MAX_LISTED) {
         text += &format!("  r{sensor:<3} {kind:<6} from {from_s:.1} s to {to_s:.1} s\n");
     }
-    if let more @ 1.. = spells.len().saturating_sub(MAX_LISTED) {
+    if let more @ 1.. = intervals.len().saturating_sub(MAX_LISTED) {
         text += &format!("  and {more} more, which --json lists");
     }
     text

@@ -12,7 +12,7 @@ use sidestep_formats::OutputFile;
 use sidestep_formats::paths::has_extension;
 use sidestep_rbm::dbn::{Draw, Matrix, Model, Sampling};
 
-use super::{backend_for_passes, open_model, run_whole};
+use super::{backend_for_passes, open_model, run_to_end};
 use crate::Aim;
 use crate::flags::Common;
 use crate::jobs::{Job, Via, Watch};
@@ -37,12 +37,12 @@ pub struct Args {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Drawing {
+pub struct SampleJob {
     model: Model,
     draw: Draw,
 }
 
-impl Job for Drawing {
+impl Job for SampleJob {
     const KIND: &str = "rbm-sample/2";
     type Output = Matrix;
 
@@ -63,7 +63,8 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let (model, is_png) = (open_model(&args.model)?, has_extension(out, "png"));
     let draw =
         Draw { count: *count as usize, steps: *steps, gives_means: is_png, seed: common.seed };
-    let (samples, backend) = run_whole(Drawing { model: model.clone(), draw }, &args.via, common)?;
+    let (samples, backend) =
+        run_to_end(SampleJob { model: model.clone(), draw }, &args.via, common)?;
     if is_png {
         Tiles::of_samples(&model, &samples).write(out)?;
     } else {

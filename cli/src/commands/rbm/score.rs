@@ -11,7 +11,7 @@ use sidestep_device::{Backend, Workload};
 use sidestep_formats::OutputFile;
 use sidestep_rbm::dbn::{MAX_ENUMERATED, Model, Rows, Scores, Scoring};
 
-use super::{Subject, backend_for_passes, open_model, open_rows, run_whole};
+use super::{Subject, backend_for_passes, open_model, open_rows, run_to_end};
 use crate::Aim;
 use crate::flags::Common;
 use crate::jobs::{Job, Via, Watch};
@@ -29,12 +29,12 @@ pub struct Args {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Rating {
+pub struct ScoreJob {
     model: Model,
     rows: Dataset,
 }
 
-impl Job for Rating {
+impl Job for ScoreJob {
     const KIND: &str = "rbm-score/2";
     type Output = Scores;
 
@@ -50,8 +50,8 @@ pub fn run(Args { subject, out, via }: &Args, common: &Common) -> Result<Aim> {
     check_outputs([out])?;
     let model = open_model(&subject.model)?;
     ensure!(model.sensors.is_none(), "{} is for `rbm repair`", subject.model.display());
-    let rating = Rating { model, rows: open_rows(&subject.data, via)? };
-    let (scores, backend) = run_whole(rating, via, common).with_context(|| subject.name())?;
+    let job = ScoreJob { model, rows: open_rows(&subject.data, via)? };
+    let (scores, backend) = run_to_end(job, via, common).with_context(|| subject.name())?;
     out.as_deref().map(|out| write(out, &scores)).transpose()?;
 
     let rows = scores.free_energies.len();

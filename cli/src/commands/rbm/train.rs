@@ -15,9 +15,9 @@ use sidestep_rbm::dbn::{Design, Input, Model, Rows, sensors};
 
 use self::flags::{Epochs, Recipe};
 use self::job::Data;
-pub use self::job::Lesson;
+pub use self::job::TrainJob;
 use super::scans::Scans;
-use super::{open_rows, run_shown};
+use super::{open_rows, run_with_bar};
 use crate::Aim;
 use crate::commands::replay::LogFlags;
 use crate::flags::{Common, seconds};
@@ -118,9 +118,9 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     args.epochs.apply(&mut model).with_context(|| args.out.display().to_string())?;
 
     let (rows, began, interrupt) = (data.rows().count(), Instant::now(), Interrupt::default());
-    let lesson = Lesson { model, data, seconds: args.seconds };
+    let job = TrainJob { model, data, seconds: args.seconds };
     let (trained, backend) =
-        run_shown(lesson, &args.via, common, || interrupt.check()).with_context(name)?;
+        run_with_bar(job, &args.via, common, || interrupt.check()).with_context(name)?;
     let mut told = report::describe(&trained, rows, began.elapsed());
     told.add("backend", backend);
     write_model(&args.out, &trained.model)?;

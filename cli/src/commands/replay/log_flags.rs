@@ -8,7 +8,7 @@ use sidestep_formats::read_robot;
 use sidestep_replay::recorded_robot;
 
 /// Whose sensor and speeds the rules are given, if the log's own robot is not known.
-const STAND_IN: &str = "jackal";
+const FALLBACK_ROBOT: &str = "jackal";
 
 #[derive(clap::Args)]
 pub struct LogFlags {
@@ -71,7 +71,7 @@ impl LogFlags {
                 time_unit: self.time_unit,
             },
         };
-        let robot = known.map_or_else(|| read_robot(STAND_IN.as_ref()), Ok)?;
+        let robot = known.map_or_else(|| read_robot(FALLBACK_ROBOT.as_ref()), Ok)?;
         Ok(Log::open(path, &robot, &options)?)
     }
 }

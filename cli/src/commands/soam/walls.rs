@@ -1,11 +1,11 @@
-//! The places that a log's scans hit, thinned to an even cloud.
+//! The returns of a log's scans, downsampled by a voxel grid filter.
 
 use std::collections::BTreeMap;
 
 use sidestep_protocol::Point;
 use sidestep_soam::Mesh;
 
-pub const USUAL_SPACING_M: f32 = 0.25;
+pub const DEFAULT_SPACING_M: f32 = 0.25;
 /// Fewer hits in a square than this are taken for a passer-by or a false echo.
 const MIN_HITS: f32 = 3.0;
 

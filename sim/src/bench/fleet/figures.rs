@@ -1,4 +1,4 @@
-//! What a run has found, in both forms, and whether that is good enough.
+//! A run's results as JSON and as text, and whether they meet the aim.
 
 use std::time::Duration;
 
@@ -10,10 +10,10 @@ use super::daemon::Usage;
 use super::tally::{DEADLINE, Tally};
 
 /// The aim is missed if this share of commands is late.
-const LATE_SHARE: f64 = 0.001;
-/// A run shows nothing unless the host has steered this share of the ticks that were due.
+const MAX_LATE_SHARE: f64 = 0.001;
+/// A run is valid only if the host has steered this share of the ticks that were due.
 const MIN_LOAD: f64 = 0.99;
-/// Nor does it unless its job, which is idle while its input travels, worked for this share of it.
+/// Any job must also work for this share of the time. It is idle while its input travels.
 const MIN_JOB_SHARE: f64 = 0.5;
 
 pub struct Figures<'a> {
@@ -47,7 +47,7 @@ impl Figures<'_> {
     }
 
     pub fn is_met(&self) -> bool {
-        self.is_loaded() && !self.was_job_idle() && self.tally.late_share() < LATE_SHARE
+        self.is_loaded() && !self.was_job_idle() && self.tally.late_share() < MAX_LATE_SHARE
     }
 
     pub fn json(&self, backend: &str) -> Value {

@@ -16,7 +16,7 @@ use crate::child::KillOnDrop;
 /// How often the daemon is asked whether the job is at work.
 const SAMPLE_EVERY: Duration = Duration::from_millis(100);
 
-/// A thread that sees to the job, so that the robots' thread waits for no process.
+/// A thread that supervises the job, so that the robots' thread waits for no process.
 pub struct Load {
     /// The thread ends when this is dropped.
     alive: Sender<()>,

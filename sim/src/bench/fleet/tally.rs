@@ -1,4 +1,4 @@
-//! Counts readings, and how soon their commands came.
+//! Counts readings, and keeps a histogram of the latency of their commands.
 
 use std::time::Duration;
 

@@ -11,7 +11,7 @@ use crate::bench::times::Times;
 /// Single calls take turns among this many rows.
 pub const CALL_ROWS: usize = 256;
 /// A batch is doubled until it takes this share of the time for a figure.
-const BATCHES_A_FIGURE: u32 = 20;
+const BATCHES_PER_FIGURE: u32 = 20;
 /// With fewer rows, lanes or multiprocessors stand idle.
 const MIN_CPU_ROWS: usize = 1 << 9;
 const MIN_GPU_ROWS: usize = 1 << 18;
@@ -31,7 +31,7 @@ pub fn batches(engine: &mut Engine, workload: &mut Workload, each: Duration) -> 
         let (rows, start) = (workload.rows(count), Instant::now());
         engine.evaluate(rows, &mut answers)?;
         let is_too_few = count < if is_gpu { MIN_GPU_ROWS } else { MIN_CPU_ROWS };
-        if start.elapsed() >= if is_too_few { each } else { each / BATCHES_A_FIGURE } {
+        if start.elapsed() >= if is_too_few { each } else { each / BATCHES_PER_FIGURE } {
             break;
         }
         count *= 2;

@@ -17,8 +17,9 @@ const CHECKED_ROWS: usize = 256;
 const CHECKED_GRADES: usize = 1 << 25;
 /// The share of an output's range by which an answer may be off.
 const TOLERANCE: f64 = 1e-4;
-/// A bisector or a maximum jumps, and `f32` can put a row on the other side of the jump.
-const ROWS_A_JUMP: usize = 100;
+/// A bisector or a maximum is discontinuous, and `f32` can put a row on the other side of the jump.
+/// So one row in this many may be off.
+const ROWS_PER_OUTLIER: usize = 100;
 
 pub struct Workload<'a> {
     rules: &'a RuleBase,
@@ -87,7 +88,7 @@ impl<'a> Workload<'a> {
         mut answer: impl FnMut(usize) -> Result<Vec<[f32; 2]>>,
     ) -> Result<f64> {
         let (rules, width) = (self.rules, self.rules.inputs().len());
-        let (mut worst, mut spare) = (0.0_f64, self.checked_rows(count).count() / ROWS_A_JUMP);
+        let (mut worst, mut spare) = (0.0_f64, self.checked_rows(count).count() / ROWS_PER_OUTLIER);
         for row in self.checked_rows(count) {
             let values: Vec<f64> =
                 self.rows(count)[row * width..][..width].iter().map(|&x| x.into()).collect();

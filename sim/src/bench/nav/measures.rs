@@ -1,4 +1,4 @@
-//! What is measured of each run, and how the runs of many worlds are summed up.
+//! The metrics of each run, and how they are aggregated over many worlds.
 
 use super::run::Run;
 use crate::Outcome;

@@ -4,7 +4,6 @@ use sidestep_protocol::Twist;
 
 use crate::{Outcome, Summary};
 
-/// What is kept of one drive.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Run {
     pub summary: Summary,

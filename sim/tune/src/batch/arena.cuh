@@ -103,7 +103,7 @@ struct Arena {
     float step_s;
 
     Drive& drive(u32 place) const { return drives[live[place].state]; }
-    Range* ranges_of(u32 place) const { return ranges + (size_t)place * sensor.most_ranges; }
+    Range* ranges_of(u32 place) const { return ranges + (size_t)place * sensor.max_ranges; }
     Situation situation(const Drive& drive) const {
         const Course& course = courses[drive.course];
         return {drive.odometry.pose, course.has_goal != 0, course.goal, drive.judge.report.ticks * tick_ms};

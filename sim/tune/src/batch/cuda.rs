@@ -22,24 +22,24 @@ use crate::batch::flaws::HashedNoise;
 use crate::batch::perception::{Horizon, scan_lag_ms, sweep};
 use crate::batch::{Flaws, Report, Trial};
 
-/// The room for a drive's state, which the kernel asserts is enough, for a question or an answer,
-/// and for a sector.
+/// The sizes of a drive's state (the kernel asserts that it fits), of an input or output row, and
+/// of a sector.
 const DRIVE_BYTES: usize = 4096;
 const ROW_BYTES: usize = 16;
 const SECTOR_BYTES: usize = 8;
 /// The most device memory to take for scratch that does not fit in shared memory.
 const SPILL_BYTES: usize = 256 << 20;
 /// How many drives are live at once, for each multiprocessor.
-const DRIVES_A_PROCESSOR: usize = 1024;
+const DRIVES_PER_MULTIPROCESSOR: usize = 1024;
 /// After this many ticks, drives that have ended make way for others.
-const TICKS_A_ROUND: usize = 16;
+const TICKS_PER_ROUND: usize = 16;
 
 pub(crate) struct Cuda {
     stream: Arc<CudaStream>,
     module: Arc<CudaModule>,
     /// Whether that runs only plain programs. It is replaced when others first come.
     is_plain: bool,
-    most_live: usize,
+    max_live: usize,
     atlas: CudaSlice<u32>,
     courses: CudaSlice<FlatCourse>,
     /// The drives' states. They are kept from run to run, since they are large.
@@ -55,7 +55,7 @@ fn covered_sectors(programs: &[Program], bindings: &Bindings) -> (usize, usize) 
         let middle = Sector::middle_rad(sector);
         let gauges = programs.iter().filter_map(|program| Gauge::of_sectors(program, bindings));
         let mut spans = gauges.map(|[direction, _]| direction.span());
-        spans.any(|[least, most]| middle + half_rad >= least && middle - half_rad <= most)
+        spans.any(|[lowest, highest]| middle + half_rad >= lowest && middle - half_rad <= highest)
     };
     let [first, last] = [(0..SECTORS).find(is_covered), (0..SECTORS).rfind(is_covered)]
         .map(Option::unwrap_or_default);
@@ -73,7 +73,7 @@ impl Cuda {
         Ok(Self {
             module: gpu.module(SOURCE, PRELUDES[0])?,
             is_plain: true,
-            most_live: DRIVES_A_PROCESSOR * gpu.multiprocessors as usize,
+            max_live: DRIVES_PER_MULTIPROCESSOR * gpu.multiprocessors as usize,
             atlas: stream.clone_htod(&words)?,
             courses: stream.clone_htod(&courses)?,
             drives: stream.alloc_zeros(DRIVE_BYTES)?,
@@ -90,7 +90,7 @@ impl Cuda {
         trials: &[Trial],
     ) -> Result<Vec<Report>, DeviceError> {
         let (total, stream) = (programs.len() * trials.len(), &self.stream);
-        let places = total.min(self.most_live);
+        let places = total.min(self.max_live);
         if total == 0 {
             return Ok(Vec::new());
         }
@@ -123,8 +123,8 @@ impl Cuda {
 
         let pings =
             mounts.len() * usize::from(robot.tick_ms) / usize::from(robot.sensor.period_ms()) + 1;
-        let most_ranges = if is_lidar { rays } else { pings }.next_multiple_of(4);
-        let ranges = stream.alloc_zeros::<f32>(most_ranges * places)?;
+        let max_ranges = if is_lidar { rays } else { pings }.next_multiple_of(4);
+        let ranges = stream.alloc_zeros::<f32>(max_ranges * places)?;
         let rows =
             || stream.alloc_zeros::<u8>(ROW_BYTES * (1 + width * (places + 2 * programs.len())));
         let (questions, open, answers) = (rows()?, rows()?, rows()?);
@@ -143,7 +143,7 @@ impl Cuda {
                 count: mounts.len() as u32,
                 period_ms: robot.sensor.period_ms().into(),
                 lag_ms: scan_lag_ms(&robot.sensor),
-                most_ranges: most_ranges as u32,
+                max_ranges: max_ranges as u32,
             },
             atlas: address(&self.atlas),
             courses: address(&self.courses),
@@ -232,7 +232,7 @@ impl Cuda {
             if under_way < list.len() {
                 launch(&stages.start, under_way..list.len())?;
             }
-            for stage in std::iter::repeat_n(&stages.tick, TICKS_A_ROUND).flatten() {
+            for stage in std::iter::repeat_n(&stages.tick, TICKS_PER_ROUND).flatten() {
                 launch(stage, 0..list.len())?;
             }
             let mut ended = self.stream.clone_dtoh(&has_ended.slice(..list.len()))?.into_iter();

@@ -104,7 +104,7 @@ void absorb(const Arena& arena) {
     __shared__ Workings workings;
     if (blockIdx.x == 0 && warp::lane() == 0) *arena.open_count = 0;
     Drive& drive = arena.drive(blockIdx.x);
-    warp::prefetch(arena.ranges_of(blockIdx.x), arena.sensor.most_ranges * sizeof(Range));
+    warp::prefetch(arena.ranges_of(blockIdx.x), arena.sensor.max_ranges * sizeof(Range));
     warp::prefetch(&drive, sizeof(Drive));
     if (warp::any(arena.has_ended[blockIdx.x])) return;
     u32 now_ms = drive.judge.report.ticks * arena.tick_ms;

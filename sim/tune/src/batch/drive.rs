@@ -3,7 +3,7 @@
 use sidestep_fuzzy::{DeviceError, Program};
 use sidestep_steer::{Bindings, Guard, Motion, Policy, Query, QueryEngine, Situation};
 use sidestep_types::{Robot, Wheels};
-use sidestep_world::{AIM, Course, Judge, Outcome, Plant, Summary, physics_steps};
+use sidestep_world::{Course, GOAL_TOLERANCE_SHARE, Judge, Outcome, Plant, Summary, physics_steps};
 
 use crate::batch::flaws::HashedNoise;
 use crate::batch::odometry::Odometry;
@@ -41,12 +41,12 @@ impl Driver<'_> {
         while judge.summary.outcome == Outcome::Stopped {
             let now_ms = report.ticks * u32::from(robot.tick_ms);
             let (pose, twist) = odometry.update(&mut plant, robot.base.track_m);
-            let within_m = AIM * course.judging.goal_radius_m;
+            let within_m = GOAL_TOLERANCE_SHARE * course.judging.goal_radius_m;
             if course.goal.is_some_and(|goal| (goal - pose.position()).norm() <= within_m) {
                 break;
             }
-            let sightings = sensors.sense(&course.world, plant.pose, now_ms.into());
-            perception.absorb(sightings, pose, now_ms, &mut guard);
+            let range_data = sensors.sense(&course.world, plant.pose, now_ms.into());
+            perception.absorb(range_data, pose, now_ms, &mut guard);
             if report.ticks == arming_tick {
                 judge.armed_s = Some(1e-3 * f64::from(now_ms));
             }

@@ -46,8 +46,8 @@ impl Flaws {
     }
 }
 
-/// The range noise of the drive with this seed. The sum of eight random bytes stands in for a
-/// Gaussian.
+/// The range noise of the drive with this seed. The sum of eight random bytes (Irwin–Hall)
+/// approximates a Gaussian.
 pub(crate) struct HashedNoise(pub Flaws, pub u32);
 
 impl Noise for HashedNoise {

@@ -5,7 +5,7 @@
 use sidestep_steer::twin::guard_reach_m;
 use sidestep_steer::{Guard, Sectoring, Sweep};
 use sidestep_types::{Lidar, Pose, Range, Robot, Scan, Sectors, Sensor};
-use sidestep_world::{Noise, Sensors, Sightings};
+use sidestep_world::{Noise, RangeData, Sensors};
 
 /// Noise never shortens a range by more than this many standard deviations.
 const MAX_SIGMAS: f32 = 4.9;
@@ -82,14 +82,14 @@ impl<'a> Perception<'a> {
     }
 
     /// Takes what was sensed at `now_ms`, when odometry put the robot at `body`.
-    pub fn absorb(&mut self, sightings: Sightings, body: Pose, now_ms: u32, guard: &mut Guard) {
+    pub fn absorb(&mut self, range_data: RangeData, body: Pose, now_ms: u32, guard: &mut Guard) {
         let mounts = self.sensor.mounts();
-        if let Some((scan, _)) = sightings.scan {
+        if let Some((scan, _)) = range_data.scan {
             let sweep = sweep(self.sensor, mounts[0], body, scan.ranges);
             self.sectoring.absorb_scan(&sweep, guard, body.position());
             self.heard_ms[0] = Some(now_ms);
         }
-        for &(sonar, range) in sightings.echoes.iter().filter(|echo| echo.1 != Range::Unknown) {
+        for &(sonar, range) in range_data.echoes.iter().filter(|echo| echo.1 != Range::Unknown) {
             let ranges = [range; Sweep::BEAMS_A_CONE];
             let sweep = sweep(self.sensor, mounts[sonar], body, &ranges);
             self.sectoring.absorb_echo(sonar, &sweep, guard, body.position());

@@ -16,7 +16,7 @@ struct Sensor {
     const Mount* mounts;
     u32 count, period_ms, lag_ms;
     // The room for the ranges of one tick: of a scan, or of each ping. It is a multiple of 4.
-    u32 most_ranges;
+    u32 max_ranges;
 
     // How many scans or single pings there have been by then. A lidar may have skipped some.
     u32 shots_by(u32 now_ms) const { return (u64)now_ms * count / period_ms + 1; }

@@ -1,4 +1,4 @@
-//! Every rule base of a set, on every trial of another.
+//! Runs each of a set of rule bases on each of a set of trials.
 
 use rayon::prelude::*;
 use sidestep_fuzzy::{Backend, Compiled, DeviceError, Program, RuleBase};
@@ -37,8 +37,8 @@ pub struct Report {
     pub time_s: f32,
     /// The nearest that it came to the goal. With no goal, that is infinite.
     pub nearest_m: f32,
-    /// How far it got, counted in straight strides of eight turning radii, so that neither
-    /// dithering nor circling counts.
+    /// The net distance travelled, in straight segments of eight turning radii, so that neither
+    /// oscillating nor circling counts.
     pub headway_m: f32,
     /// The sum over the ticks of the change in turn rate that was asked of the base, in rad/s.
     pub swerving: f32,
@@ -53,13 +53,13 @@ impl Report {
     }
 }
 
-/// A rule base and its program, ready to enter any number of batches.
-pub struct Entrant {
+/// A rule base and its compiled program, for any number of batches.
+pub struct Candidate {
     rules: RuleBase,
     compiled: Compiled,
 }
 
-impl Entrant {
+impl Candidate {
     /// Compiles `rules`.
     pub fn new(rules: &RuleBase) -> Self {
         // An engine's last answer may have been for another sector.
@@ -101,19 +101,19 @@ impl<'a> Batch<'a> {
         })
     }
 
-    /// Drives all of `trials` by the first of `entrants`, then by the second, and so on. `bindings`
+    /// Drives all of `trials` by the first of `candidates`, then by the second, and so on. `bindings`
     /// fit each of those. The cpu back end uses the current `rayon` pool.
     ///
     /// # Panics
     /// If a trial names no course.
     pub fn run(
         &mut self,
-        entrants: &[Entrant],
+        candidates: &[Candidate],
         bindings: &Bindings,
         trials: &[Trial],
     ) -> Result<Vec<Report>, DeviceError> {
         assert!(trials.iter().all(|trial| (trial.course as usize) < self.courses.len()));
-        let programs: Vec<Program> = entrants.iter().map(Entrant::program).collect();
+        let programs: Vec<Program> = candidates.iter().map(Candidate::program).collect();
         let horizon = Horizon {
             rules_m: programs.iter().map(|program| reach_m(program, bindings)).fold(0.0, f32::max),
             noise_m: trials.iter().map(|trial| trial.flaws.range_noise_m).fold(0.0, f32::max),
@@ -126,10 +126,10 @@ impl<'a> Batch<'a> {
         let drive = |index: usize| {
             let (which, trial) = (index / trials.len(), &trials[index % trials.len()]);
             let (program, engine) =
-                (entrants[which].program(), QueryEngine::new(&entrants[which].rules, backend)?);
+                (candidates[which].program(), QueryEngine::new(&candidates[which].rules, backend)?);
             Driver { robot, bindings, horizon, program, engine }
                 .drive(&courses[trial.course as usize], trial)
         };
-        (0..entrants.len() * trials.len()).into_par_iter().with_max_len(1).map(drive).collect()
+        (0..candidates.len() * trials.len()).into_par_iter().with_max_len(1).map(drive).collect()
     }
 }

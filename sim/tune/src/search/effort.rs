@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use sidestep_fuzzy::Backend;
 
-const USUAL_SECONDS: f32 = 60.0;
+const DEFAULT_SECONDS: f32 = 60.0;
 /// Roughly how many drives a second a GPU does, and one thread. They set only the search's shape.
 const GPU_RATE: f64 = 100_000.0;
 const THREAD_RATE: f64 = 100.0;
@@ -28,7 +28,7 @@ pub struct Effort {
 
 impl Effort {
     pub(super) fn duration(&self) -> Duration {
-        Duration::from_secs_f32(self.seconds.unwrap_or(USUAL_SECONDS))
+        Duration::from_secs_f32(self.seconds.unwrap_or(DEFAULT_SECONDS))
     }
 
     /// The population and the drives of each. Left open, they and the generations are about equal.

@@ -11,8 +11,8 @@ use sidestep_fuzzy::RuleBase;
 use crate::Genome;
 
 /// How many random rule bases are tried as samples, and the limit on draws for them.
-const SPECIMENS: usize = 4;
-const DRAWS: usize = 64;
+const SAMPLES: usize = 4;
+const MAX_DRAWS: usize = 64;
 
 /// Finds out, before any time is spent, whether `path` can take what `genome` gives.
 pub fn check(genome: &Genome, path: &Path) -> Result<()> {
@@ -21,9 +21,9 @@ pub fn check(genome: &Genome, path: &Path) -> Result<()> {
     let rng = &mut ChaCha8Rng::seed_from_u64(0);
     let draw = |_| {
         let genes: Vec<f64> = (0..genome.genes()).map(|_| rng.random_range(-1.0..1.0)).collect();
-        genome.express(&genes)
+        genome.decode(&genes)
     };
-    for rules in (0..DRAWS).filter_map(draw).take(SPECIMENS) {
+    for rules in (0..MAX_DRAWS).filter_map(draw).take(SAMPLES) {
         check_writable(&rules, path).map_err(|mut error| {
             error.cause.insert_str(0, "once the rules are tuned, ");
             error

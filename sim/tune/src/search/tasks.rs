@@ -14,7 +14,7 @@ use crate::batch::Flaws;
 /// One world in this many is held out.
 const HELD_OUT_ONE_IN: usize = 5;
 /// How many worlds are generated for each drive of a generation, and the limits of that.
-const WORLDS_A_DRIVE: usize = 64;
+const WORLDS_PER_DRIVE: usize = 64;
 const GENERATED: [usize; 2] = [100, 5000];
 /// Set in the seed of each generated world, so that no benchmark drives the same one.
 const FOR_TUNING: u64 = 1 << 63;
@@ -70,7 +70,7 @@ pub fn load(
         let kind = if worlds.thickets { generate_thicket } else { kinds[index % kinds.len()] };
         kind(episode_seed(seed, index) ^ FOR_TUNING, robot.footprint.turning_radius())
     };
-    let usual = (WORLDS_A_DRIVE * drives).clamp(GENERATED[0], GENERATED[1]);
+    let usual = (WORLDS_PER_DRIVE * drives).clamp(GENERATED[0], GENERATED[1]);
     let mut courses = worlds.make_or((usual, scene), robot.footprint, false, seed)?;
     ensure!(
         courses.len() >= HELD_OUT_ONE_IN,

@@ -5,7 +5,7 @@ use sidestep_fuzzy::RuleBase;
 use sidestep_steer::Bindings;
 
 use crate::Tally;
-use crate::batch::{Batch, Entrant, Flaws, Trial};
+use crate::batch::{Batch, Candidate, Flaws, Trial};
 
 /// Each condition and task by its name, and what the drives of that kind came to.
 pub type Tallies = Vec<(String, Tally)>;
@@ -24,7 +24,7 @@ pub fn validate(
             Trial { course: index, seed: index, limit_s, arming_tick: 0, flaws }
         })
     });
-    let reports = batch.run(&[Entrant::new(rules)], bindings, &trials.collect::<Vec<_>>())?;
+    let reports = batch.run(&[Candidate::new(rules)], bindings, &trials.collect::<Vec<_>>())?;
 
     let mut tallies = Tallies::new();
     for (has_goal, task) in [(true, ""), (false, "_wander")] {

@@ -55,13 +55,13 @@ fn each_public_rule_base_begins_as_it_was_and_has_sound_offspring_that_can_be_wr
     for (path, start) in loaded {
         let (genome, rng) =
             (Genome::new(&start, &any_bindings(&start)), &mut ChaCha8Rng::seed_from_u64(0));
-        let rounded = genome.express(&vec![0.0; genome.genes()]).unwrap();
+        let rounded = genome.decode(&vec![0.0; genome.genes()]).unwrap();
         let moved = distance([&start, &rounded], rng);
         assert!(moved < 0.01, "{path:?} moved by {moved}");
 
         let draw = |_| {
             let genes = (0..genome.genes()).map(|_| rng.random_range(-1.0..1.0));
-            genome.express(&genes.collect::<Vec<_>>())
+            genome.decode(&genes.collect::<Vec<_>>())
         };
         let sound: Vec<RuleBase> = (0..20).filter_map(draw).take(3).collect();
         assert_eq!(sound.len(), 3, "{path:?}");

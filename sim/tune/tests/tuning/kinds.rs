@@ -114,7 +114,7 @@ fn is_mirrored(rules: &RuleBase) -> bool {
 fn genes_of_zero_keep_the_answers() {
     for start in every_kind() {
         let genome = genome(&start);
-        let rules = genome.express(&vec![0.0; genome.genes()]).unwrap();
+        let rules = genome.decode(&vec![0.0; genome.genes()]).unwrap();
         for row in ROWS {
             assert!((deviation(&rules, row) - deviation(&start, row)).abs() < 1e-9, "{rules:?}");
         }

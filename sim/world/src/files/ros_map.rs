@@ -16,7 +16,7 @@ use crate::{Grid, Judging, Scene, World};
 
 const YAML_LIMIT_BYTES: usize = 16 << 10;
 const IMAGE_LIMIT_MIB: u64 = 256;
-const MAX_PIXELS_A_SIDE: u32 = 12_000;
+const MAX_PIXELS_PER_SIDE: u32 = 12_000;
 /// The grey that ROS's map saver writes for unknown cells.
 const UNKNOWN_GREY: usize = 205;
 
@@ -161,7 +161,7 @@ fn read_image(path: &Path) -> Result<DynamicImage> {
         FormatError::new(
             path,
             format!(
-                "it is not a whole PGM, PNG, BMP or JPEG image of at most {MAX_PIXELS_A_SIDE} \
+                "it is not a whole PGM, PNG, BMP or JPEG image of at most {MAX_PIXELS_PER_SIDE} \
                  pixels a side: {cause}"
             ),
         )
@@ -172,7 +172,7 @@ fn read_image(path: &Path) -> Result<DynamicImage> {
         .map_err(|error| fault(&error))?;
     let mut limits = Limits::default();
     (limits.max_image_width, limits.max_image_height) =
-        (Some(MAX_PIXELS_A_SIDE), Some(MAX_PIXELS_A_SIDE));
+        (Some(MAX_PIXELS_PER_SIDE), Some(MAX_PIXELS_PER_SIDE));
     reader.limits(limits);
     let image = reader.decode().map_err(|error| fault(&error))?;
     if image.as_bytes().is_empty() { Err(fault(&"it has no pixels")) } else { Ok(image) }

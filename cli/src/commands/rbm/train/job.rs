@@ -29,13 +29,13 @@ impl Data {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Lesson {
+pub struct TrainJob {
     pub model: Model,
     pub data: Data,
     pub seconds: Option<f32>,
 }
 
-impl Job for Lesson {
+impl Job for TrainJob {
     const KIND: &str = "rbm-train/2";
     type Output = Trained;
 

@@ -5,7 +5,7 @@ use sidestep_steer::Controls;
 use sidestep_steer::twin::{Beams, Chassis, Feed, SectorInputs};
 use sidestep_types::Pose;
 use sidestep_world::twin::Layout;
-use sidestep_world::{AIM, Course, Outcome};
+use sidestep_world::{Course, GOAL_TOLERANCE_SHARE, Outcome};
 
 use crate::batch::{Report, Trial};
 
@@ -60,7 +60,7 @@ pub(super) struct FlatSensor {
     pub count: u32,
     pub period_ms: u32,
     pub lag_ms: u32,
-    pub most_ranges: u32,
+    pub max_ranges: u32,
 }
 
 #[repr(C)]
@@ -90,7 +90,7 @@ impl FlatCourse {
             goal: [goal.x, goal.y],
             has_goal: course.goal.is_some().into(),
             goal_radius_m: judging.goal_radius_m,
-            within_m: AIM * judging.goal_radius_m,
+            within_m: GOAL_TOLERANCE_SHARE * judging.goal_radius_m,
             clock_after_m: judging.clock_after_m,
             movers_speed: course.world.movers_speed(),
         }

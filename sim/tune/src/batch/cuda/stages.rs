@@ -34,7 +34,7 @@ pub(super) struct Stage {
     kernel: CudaFunction,
     threads: usize,
     shared_bytes: usize,
-    /// So many places on the list take so many blocks, up to a limit.
+    /// The grid has `blocks` blocks for each `places` entries of the list, up to a limit.
     places: usize,
     blocks: usize,
     most_blocks: usize,
@@ -67,15 +67,15 @@ impl Stage {
 }
 
 pub(super) struct Stages {
-    /// What answers for clear sectors, once.
+    /// Precomputes the answers for clear sectors.
     pub prepare: Vec<Stage>,
     pub start: Stage,
     pub tick: Vec<Stage>,
 }
 
 impl Stages {
-    /// Those for a sensor with so many `rays`, and for rules that speak of `width` sectors and keep
-    /// their scratch in `room`. It `sifts` out clear sectors if those always ask the same.
+    /// Those for a sensor with so many `rays`, and for rules that cover `width` sectors and keep
+    /// their scratch in `room`. It `sifts` out clear sectors if those always give the same row.
     pub fn new(
         module: &Arc<CudaModule>,
         is_lidar: bool,

@@ -1,4 +1,4 @@
-//! Seeded discs that walk back and forth across a robot's way. Lengths here are in turning radii.
+//! Seeded moving obstacles that cross a robot's route. Lengths here are in turning radii.
 
 use std::f32::consts::PI;
 use std::iter::repeat_n;
@@ -13,24 +13,24 @@ use crate::{Course, CourseError, Mover, World};
 
 /// A mover's radius. Beside a Jackal it is a person's, 0.25 m.
 const RADIUS: f32 = 0.8;
-/// A walk reaches at most this far to each side of the way, and is at least this long.
+/// A mover's path reaches at most this far to each side of the route, and is at least this long.
 const REACH: f32 = 10.0;
-const MIN_WALK: f32 = 6.0;
-/// A walk is checked for room at points this far apart, which need this much for the stretch
+const MIN_PATH_LENGTH: f32 = 6.0;
+/// A path is checked for clearance at points this far apart, which need this much for the segment
 /// between them to be free: √(RADIUS² + STRIDE² / 4) is 0.81.
 const STRIDE: f32 = 0.25;
 const STRIDE_ROOM: f32 = 0.85;
-/// A walk meets the way at no sharper an angle.
-const SHARPEST_RAD: f32 = PI / 6.0;
-/// One end of a walk is this far from all of the way, so that the robot gets a turn to pass.
-const STANDS_ASIDE: f32 = 3.0;
-/// No walk comes nearer to the start, and no mover begins nearer to it.
-const WALK_FROM_START: f32 = 3.0;
-const BEGINS_FROM_START: f32 = 6.0;
-/// The way is the shortest route with the first of these clearances that has one. The last is about
+/// A path crosses the route at no sharper an angle.
+const MIN_CROSSING_RAD: f32 = PI / 6.0;
+/// One end of a path is this far from all of the route, so that the robot gets a turn to pass.
+const MIN_END_GAP: f32 = 3.0;
+/// No path comes nearer to the start, and no mover begins nearer to it.
+const MIN_PATH_FROM_START: f32 = 3.0;
+const MIN_MOVER_FROM_START: f32 = 6.0;
+/// The route is the shortest with the first of these clearances that has one. The last is about
 /// half the width of a square robot.
-const WAY_CLEARANCES: [f32; 3] = [ROUTE_CLEARANCE, 1.0, 0.7];
-/// The draws of a walk before the way is held to have no room for one.
+const ROUTE_CLEARANCES: [f32; 3] = [ROUTE_CLEARANCE, 1.0, 0.7];
+/// Rejection sampling gives up after this many paths.
 const MAX_DRAWS: usize = 2000;
 
 impl Course {
@@ -47,7 +47,7 @@ impl Course {
             return Ok(());
         }
         let (radius_m, start) = (footprint.turning_radius(), self.start.position());
-        let ground = Ground {
+        let sampler = PathSampler {
             world: self.world.without_movers(),
             way: self.way(radius_m)?,
             start,
@@ -57,10 +57,10 @@ impl Course {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         rng.set_stream(!(u64::from(start.x.to_bits()) << 32 | u64::from(start.y.to_bits())));
         for index in 0..count {
-            // Each tries its own stretch of the way first, or all would gather where it is widest.
+            // Each tries its own part of the route first, or all would gather where it is widest.
             let own = index as f32 / count as f32..(index + 1) as f32 / count as f32;
             let mut draws = repeat_n(own, MAX_DRAWS / 10).chain(repeat_n(0.0..1.0, MAX_DRAWS));
-            let path = draws.find_map(|part| ground.draw_walk(rng.random_range(part), &mut rng));
+            let path = draws.find_map(|part| sampler.draw_path(rng.random_range(part), &mut rng));
             let path = path.ok_or(CourseError::NoCrossing)?;
             self.world.movers.push(Mover { radius_m: RADIUS * radius_m, speed, path });
         }
@@ -71,7 +71,7 @@ impl Course {
     fn way(&self, radius_m: f32) -> Result<Vec<Point>, CourseError> {
         let start = self.start.position();
         let ends = [start, self.goal.unwrap_or(start)];
-        for clearance_m in WAY_CLEARANCES.map(|clearance| clearance * radius_m) {
+        for clearance_m in ROUTE_CLEARANCES.map(|clearance| clearance * radius_m) {
             let mut lattice = Lattice::new(&self.world, &ends, clearance_m)?;
             let near_m = self.judging.goal_radius_m.max(clearance_m);
             let end = lattice.search(lattice.node(start), |place, length_m| match self.goal {
@@ -89,20 +89,20 @@ impl Course {
     }
 }
 
-/// Where walks are laid.
-struct Ground {
+/// Draws paths across one route.
+struct PathSampler {
     world: World,
     way: Vec<Point>,
     start: Point,
     radius_m: f32,
 }
 
-impl Ground {
+impl PathSampler {
     /// A mover's path through the place that is this `share` along the way, if it has room for one.
-    fn draw_walk(&self, share: f32, rng: &mut ChaCha8Rng) -> Option<Vec<Point>> {
+    fn draw_path(&self, share: f32, rng: &mut ChaCha8Rng) -> Option<Vec<Point>> {
         let index = ((share * self.way.len() as f32) as usize).clamp(1, self.way.len() - 1);
         let (crossing, along) = (self.way[index], self.way[index] - self.way[index - 1]);
-        let turn_rad = rng.random_range(SHARPEST_RAD..PI - SHARPEST_RAD);
+        let turn_rad = rng.random_range(MIN_CROSSING_RAD..PI - MIN_CROSSING_RAD);
         let across = Point::toward(along.bearing() + turn_rad);
         let mut ends = [self.walk_out(crossing, across)?, self.walk_out(crossing, across * -1.0)?];
         if rng.random() {
@@ -110,9 +110,9 @@ impl Ground {
         }
         let first = ends[0] + (ends[1] - ends[0]) * rng.random();
         let is_aside =
-            |&end: &Point| self.way.iter().all(|&place| self.apart(end, place) >= STANDS_ASIDE);
-        let is_fit = self.apart(ends[0], ends[1]) >= MIN_WALK
-            && self.apart(first, self.start) >= BEGINS_FROM_START
+            |&end: &Point| self.way.iter().all(|&place| self.apart(end, place) >= MIN_END_GAP);
+        let is_fit = self.apart(ends[0], ends[1]) >= MIN_PATH_LENGTH
+            && self.apart(first, self.start) >= MIN_MOVER_FROM_START
             && ends.iter().any(is_aside);
         is_fit.then(|| vec![first, ends[0], ends[1]])
     }
@@ -122,7 +122,7 @@ impl Ground {
         let stride = direction * (STRIDE * self.radius_m);
         let places = (0..=(REACH / STRIDE) as u32).map(|count| crossing + stride * count as f32);
         let is_free = |&place: &Point| {
-            self.apart(place, self.start) >= WALK_FROM_START
+            self.apart(place, self.start) >= MIN_PATH_FROM_START
                 && self.world.has_room(place, STRIDE_ROOM * self.radius_m)
         };
         places.take_while(is_free).skip(1).last()

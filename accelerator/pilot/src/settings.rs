@@ -1,12 +1,12 @@
-//! What a host asks of a robot, and why it may refuse the handshake.
+//! A host's settings for a link, and why it may refuse the handshake.
 
 use std::sync::Arc;
 
 use sidestep_protocol::{Robot, SlowLink, VERSION, check_link};
 
-/// What a host asks of a robot.
+/// A host's settings for a link.
 #[derive(Clone, Debug)]
-pub struct Terms {
+pub struct HostSettings {
     /// The image of the host's rules. A robot that holds others is sent these, until it restarts.
     pub rules: Arc<[u32]>,
     /// Whether that goes also for a robot that was told to keep rules. If not, it steers by those.
@@ -15,8 +15,8 @@ pub struct Terms {
     pub baud: Option<u32>,
 }
 
-impl Terms {
-    /// The terms of a host that has no baud rate, and leaves kept rules alone.
+impl HostSettings {
+    /// Settings with no baud rate, which leave a robot's kept rules alone.
     pub fn new(rules: Arc<[u32]>) -> Self {
         Self { rules, overrides_kept_rules: false, baud: None }
     }

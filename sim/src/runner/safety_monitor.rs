@@ -1,7 +1,7 @@
-//! Checks a controller's conduct against the safety contract, from outside it.
+//! A black-box monitor of the controller's safety contract.
 //!
-//! The referee decodes nothing. It knows the exact bytes of each command that a host sent, and
-//! looks for them among the bytes that reached the robot.
+//! It decodes nothing. It knows the exact bytes of each command that a host sent, and looks for
+//! them among the bytes that reached the robot.
 
 use std::collections::HashMap;
 
@@ -21,7 +21,7 @@ pub enum Breach {
     BrakedLate,
 }
 
-pub(crate) struct Referee<'a> {
+pub(crate) struct SafetyMonitor<'a> {
     robot: &'a Robot,
     /// Commands by their bytes between the delimiters.
     sent: HashMap<Vec<u8>, (Stamp, Twist)>,
@@ -37,7 +37,7 @@ pub(crate) struct Referee<'a> {
     last: Reading,
 }
 
-impl<'a> Referee<'a> {
+impl<'a> SafetyMonitor<'a> {
     pub fn new(robot: &'a Robot) -> Self {
         let (sent, taken_ms) = Default::default();
         Self {
@@ -117,21 +117,21 @@ mod tests {
 
     const GO: Twist = Twist::new(0.1, 0.0);
 
-    /// What the referee says of a robot that is steered by `source` at `at_ms`, having been sent
+    /// What the monitor says of a robot that is steered by `source` at `at_ms`, having been sent
     /// a command for its reading at 0 ms, which `damage` changed on the way.
     fn verdict(source: Source, at_ms: u64, damage: u8) -> Result<(), Breach> {
         let robot = sidestep_formats::read_robot("jackal".as_ref()).unwrap();
-        let mut referee = Referee::new(&robot);
+        let mut safety_monitor = SafetyMonitor::new(&robot);
         let mut reading = Reading::default();
         reading.state = State::Driving;
         let mut sample = Sample { time_s: 0.0, pose: Pose::default(), twist: Twist::ZERO, reading };
-        referee.judge(&sample, &[]).unwrap();
-        referee.note_command(reading.stamp, GO);
+        safety_monitor.judge(&sample, &[]).unwrap();
+        safety_monitor.note_command(reading.stamp, GO);
         let mut frame = encode(&ToRobot::Command { reading: reading.stamp, twist: GO }).to_vec();
         frame[8] ^= damage;
         (sample.time_s, sample.reading.source, sample.reading.applied) =
             (at_ms as f64 / 1e3, source, GO);
-        referee.judge(&sample, &[(1000 * at_ms, frame)])
+        safety_monitor.judge(&sample, &[(1000 * at_ms, frame)])
     }
 
     #[test]

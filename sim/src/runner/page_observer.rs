@@ -7,24 +7,24 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use sidestep_data::report::Report;
-use sidestep_pilot::{Insight, PendingOrder};
+use sidestep_pilot::{PendingOrder, Telemetry};
 use sidestep_protocol::Point;
 use sidestep_view::{Cells, Disc, Feed, Ground, Live, Moment, Passage, ReportFile, Stage};
 use sidestep_world::{Circle, Course, Excerpt, Grid};
 
-use super::Spectator;
+use super::Observer;
 use crate::Sample;
 
 /// A reading that has not reached the host after this long is taken to be lost.
-const LOST_AFTER_S: f64 = 0.5;
+const READING_TIMEOUT_S: f64 = 0.5;
 const POLL: Duration = Duration::from_millis(20);
 
 /// Feeds the report and the live page of a simulated drive.
-pub struct PageSpectator<'a> {
+pub struct PageObserver<'a> {
     stage: Stage,
     course: &'a Course,
     /// The ticks whose readings are on their way to the host.
-    under_way: VecDeque<Moment>,
+    in_flight: VecDeque<Moment>,
     /// Whether the handshake is done. The readings before that get no answer, but are not lost.
     is_linked: bool,
     report: Option<ReportFile>,
@@ -41,10 +41,10 @@ struct Page {
     ticked: Option<(Instant, f64)>,
 }
 
-impl<'a> PageSpectator<'a> {
+impl<'a> PageObserver<'a> {
     /// One with no live page yet.
     pub fn new(stage: Stage, course: &'a Course, report: Option<ReportFile>) -> Self {
-        Self { stage, course, under_way: VecDeque::new(), is_linked: false, report, page: None }
+        Self { stage, course, in_flight: VecDeque::new(), is_linked: false, report, page: None }
     }
 
     /// Shows the drive on `live`, which gives `pending_orders`. The drive then keeps to the wall
@@ -70,7 +70,7 @@ impl<'a> PageSpectator<'a> {
 
     /// Shows the oldest ticks as lost, for as long as they pass `test`.
     fn give_up(&mut self, test: impl Fn(&Moment) -> bool) {
-        while let Some(mut moment) = self.under_way.pop_front_if(|moment| test(moment)) {
+        while let Some(mut moment) = self.in_flight.pop_front_if(|moment| test(moment)) {
             moment.passage = self.is_linked.then_some(Passage { missed: 1, ..Passage::default() });
             self.show(moment);
         }
@@ -78,7 +78,7 @@ impl<'a> PageSpectator<'a> {
 
     /// Shows the last ticks and how the drive ended, and writes the report.
     pub fn finish(mut self, report: &mut Report) -> Result<()> {
-        std::mem::take(&mut self.under_way).into_iter().for_each(|moment| self.show(moment));
+        std::mem::take(&mut self.in_flight).into_iter().for_each(|moment| self.show(moment));
         self.page.iter().for_each(|page| page.live.end(report.headline()));
         let Some(file) = self.report else { return Ok(()) };
         let ground = ground(self.course, file.frames.trail());
@@ -86,31 +86,31 @@ impl<'a> PageSpectator<'a> {
     }
 }
 
-impl Spectator for PageSpectator<'_> {
+impl Observer for PageObserver<'_> {
     fn handle_sample(
         &mut self,
         &Sample { time_s, pose, twist, reading }: &Sample,
     ) -> ControlFlow<()> {
-        self.give_up(|moment| moment.time_s < time_s - LOST_AFTER_S);
+        self.give_up(|moment| moment.time_s < time_s - READING_TIMEOUT_S);
         let mut moment = Moment::new(time_s, pose, twist, reading);
         let movers = self.course.world.drawn_movers(pose.position(), time_s);
         moment.movers = movers.iter().map(|mover| disc(&mover.at(time_s))).collect();
-        self.under_way.push_back(moment);
+        self.in_flight.push_back(moment);
         self.page.as_mut().map_or(ControlFlow::Continue(()), |page| page.wait_until(time_s))
     }
 
-    fn handle_insight(&mut self, insight: Insight, arrival: Duration) {
-        let stamp = insight.tick.reading.stamp;
+    fn handle_telemetry(&mut self, telemetry: Telemetry, arrival: Duration) {
+        let stamp = telemetry.tick.reading.stamp;
         let is_its_tick = |moment: &Moment| moment.reading.stamp == stamp;
-        if !self.under_way.iter().any(is_its_tick) {
+        if !self.in_flight.iter().any(is_its_tick) {
             return;
         }
         self.give_up(|moment| !is_its_tick(moment));
         self.is_linked = true;
-        let mut moment = self.under_way.pop_front().expect("its tick is the oldest now");
+        let mut moment = self.in_flight.pop_front().expect("its tick is the oldest now");
         let delay_ms = Some(1e3 * (arrival.as_secs_f64() - moment.time_s) as f32);
         moment.passage = Some(Passage { delay_ms, ..Passage::default() });
-        moment.add_insight(&insight);
+        moment.add_telemetry(&telemetry);
         self.show(moment);
     }
 

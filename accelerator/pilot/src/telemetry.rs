@@ -1,22 +1,22 @@
-//! What passes between a pilot and a person who watches it.
+//! Telemetry for a live view, and the orders that come back from it.
 
 use sidestep_protocol::{Order, Point, Robot};
 use sidestep_steer::Outlook;
 
 use crate::Tick;
 
-/// All that a pilot can show of one tick.
+/// What a live view shows of one tick.
 #[derive(Clone, Debug)]
-pub struct Insight {
+pub struct Telemetry {
     /// The tick.
     pub tick: Tick,
     /// Its robot.
     pub robot: Robot,
-    /// How the host's rules were shown the sectors, if they steered by those.
+    /// How the sectors were turned into the rules' inputs, if the host's rules steered.
     pub outlook: Option<Outlook>,
-    /// Where the beams of a scan ended by odometry, if one has come since the last insight.
+    /// The returns of a scan in the odometry frame, if one has come since the last tick.
     pub returns: Vec<Point>,
-    /// Where some of the rollouts went by odometry, the chosen one first.
+    /// The paths of some rollouts in the odometry frame, the chosen one first.
     pub paths: Vec<Vec<Point>>,
 }
 

@@ -1,4 +1,4 @@
-//! What tuning needs to know of each shape of set: where it lies, and how to bend and reflect it.
+//! The geometry of membership functions: where each lies, and how to warp and reflect it.
 
 use sidestep_fuzzy::{Membership, Shape};
 
@@ -8,7 +8,7 @@ use crate::digits::{rounded, significant};
 /// many times the reciprocal of its slope from its centre.
 const TAIL: f64 = 3.0;
 
-/// What a parameter is, and so what becomes of it when its shape is bent.
+/// The kind of a parameter, which decides how a warp changes it.
 #[derive(Clone, Copy)]
 enum Kind {
     Place,
@@ -71,8 +71,8 @@ pub(crate) fn corners(bound: &Membership) -> [f64; 4] {
     }
 }
 
-/// Every place at which a set may begin, end or turn.
-pub(crate) fn landmarks(bound: &Membership) -> impl Iterator<Item = f64> {
+/// The breakpoints of a set: wherever it may begin, end or turn.
+pub(crate) fn breakpoints(bound: &Membership) -> impl Iterator<Item = f64> {
     let places = parameters(bound).filter(|(_, kind)| matches!(kind, Kind::Place));
     places.map(|(x, _)| x).chain(corners(bound))
 }
@@ -95,17 +95,17 @@ pub(crate) fn reflected(bound: &Membership) -> Option<Membership> {
     Membership::new(shape, &numbers).and_then(|image| image.with_height(bound.height())).ok()
 }
 
-/// Takes a peak from one place to another, and stretches what lies on each side of it.
+/// A piecewise linear map that moves a peak, and scales each side of it.
 #[derive(Clone, Copy)]
 pub(crate) struct Warp {
     pub from: f64,
     pub to: f64,
-    /// The stretch of the left side and of the right, and one more for both.
+    /// The scale of the left side and of the right, and one more for both.
     pub scales: [f64; 2],
     pub spread: f64,
     /// Whether the two left corners stay where they are, and whether the two right ones do.
     pub pinned: [bool; 2],
-    /// What places are rounded to four digits of.
+    /// Positions are rounded to four significant digits of this.
     pub span: f64,
 }
 
@@ -121,20 +121,20 @@ impl Warp {
         std::array::from_fn(|at| if self.pinned[at / 2] { old[at] } else { self.place(old[at]) })
     }
 
-    /// The bent set, of height 1. If it has corners, they stay `within` any that are given.
+    /// The warped set, of height 1. If it has corners, they stay `within` any that are given.
     pub fn apply(&self, bound: &Membership, within: Option<[f64; 4]>) -> Option<Membership> {
         if !is_cornered(bound) {
             let stretch = self.spread * self.scales[0].midpoint(self.scales[1]);
             // A narrow curve needs finer digits than its variable does.
             let [first, _, _, last] = corners(bound);
             let span = if first < last { self.span.min(last - first) } else { self.span };
-            let bent = |(x, kind)| match kind {
+            let warped = |(x, kind)| match kind {
                 Kind::Place => rounded(self.place(x), span),
                 Kind::Width => significant(x * stretch),
                 Kind::Slope => significant(x / stretch),
                 Kind::Fixed => x,
             };
-            let numbers: Vec<f64> = parameters(bound).map(bent).collect();
+            let numbers: Vec<f64> = parameters(bound).map(warped).collect();
             return Membership::new(bound.shape(), &numbers).ok();
         }
         let [a, b, c, d] = self.corners(bound);

@@ -1,7 +1,7 @@
-//! The controller's part of a replay, on a thread of its own, a stretch of the log at a time.
+//! Runs a replay's controller on a worker thread, a chunk of the log at a time.
 //!
-//! It costs about as much as reading the log and asking the rules do together, and needs neither's
-//! answers, so the two sides overlap.
+//! It costs about as much as reading the log and evaluating the rules together, and needs the
+//! results of neither, so the two are pipelined.
 
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::JoinHandle;
@@ -11,7 +11,7 @@ use sidestep_protocol::{Pose, Range, Reading, Twist};
 use super::shadow_controller::ShadowController;
 use super::{Return, Verdict};
 
-/// A stretch ends at this many events or beams, which bounds its memory.
+/// A chunk ends at this many events or beams, which bounds its memory.
 const MAX_EVENTS: usize = 512;
 const MAX_BEAMS: usize = 1 << 14;
 
@@ -19,7 +19,7 @@ const MAX_BEAMS: usize = 1 << 14;
 pub(super) enum Event {
     Odometry(Pose, Twist),
     Command(Twist),
-    /// Its ranges are the next so many of the stretch's.
+    /// Its ranges are the next `beams` of the chunk's.
     Scan {
         first_rad: f32,
         step_rad: f32,
@@ -30,7 +30,7 @@ pub(super) enum Event {
         mount: Pose,
         range: Range,
     },
-    /// The end of a scan or a round. Its returns are the next so many of the stretch's.
+    /// The end of a scan or a round. It has the next `returns` of the chunk's.
     Step {
         is_empty: bool,
         returns: usize,
@@ -48,16 +48,16 @@ pub(super) struct Sensed {
 
 /// A run of a log's entries.
 #[derive(Default)]
-pub(super) struct Stretch {
+pub(super) struct Chunk {
     /// With the log's times.
     pub events: Vec<(f64, Event)>,
     pub ranges: Vec<Range>,
     pub returns: Vec<Return>,
-    /// One for each step, once the controller has ridden it.
+    /// One for each step, once the controller has run.
     pub sensed: Vec<Sensed>,
 }
 
-impl Stretch {
+impl Chunk {
     pub fn is_full(&self) -> bool {
         self.events.len() >= MAX_EVENTS || self.ranges.len() >= MAX_BEAMS
     }
@@ -71,46 +71,45 @@ impl Stretch {
     }
 }
 
-/// The thread, which hands stretches back in the order that it got them. It ends when this is
-/// dropped.
-pub(super) struct Session {
-    ahead: Sender<Stretch>,
-    ridden: Receiver<Stretch>,
-    under_way: usize,
+/// The thread, which hands chunks back in the order that it got them. It ends when this is dropped.
+pub(super) struct Worker {
+    ahead: Sender<Chunk>,
+    finished: Receiver<Chunk>,
+    in_flight: usize,
     thread: Option<JoinHandle<()>>,
 }
 
-impl Session {
+impl Worker {
     pub fn start(mut shadow: ShadowController) -> Self {
-        let ((ahead, waiting), (done, ridden)) = (channel::<Stretch>(), channel());
+        let ((ahead, waiting), (done, finished)) = (channel::<Chunk>(), channel());
 
         let thread = std::thread::spawn(move || {
-            for mut stretch in waiting {
-                shadow.run(&mut stretch);
-                if done.send(stretch).is_err() {
+            for mut chunk in waiting {
+                shadow.run(&mut chunk);
+                if done.send(chunk).is_err() {
                     break;
                 }
             }
         });
-        Self { ahead, ridden, under_way: 0, thread: Some(thread) }
+        Self { ahead, finished, in_flight: 0, thread: Some(thread) }
     }
 
-    pub fn send(&mut self, stretch: Stretch) {
+    pub fn send(&mut self, chunk: Chunk) {
         // Only a panic ends the thread early, and receiving passes that on.
-        self.ahead.send(stretch).unwrap_or(());
-        self.under_way += 1;
+        self.ahead.send(chunk).unwrap_or(());
+        self.in_flight += 1;
     }
 
-    /// Waits for the oldest stretch, if more than `spare` are under way.
-    pub fn receive(&mut self, spare: usize) -> Option<Stretch> {
-        if self.under_way <= spare {
+    /// Waits for the oldest chunk, if more than `spare` are in flight.
+    pub fn receive(&mut self, spare: usize) -> Option<Chunk> {
+        if self.in_flight <= spare {
             return None;
         }
-        self.under_way -= 1;
-        let stretch = self.ridden.recv().ok();
-        if let Some(Err(panic)) = self.thread.take_if(|_| stretch.is_none()).map(JoinHandle::join) {
+        self.in_flight -= 1;
+        let chunk = self.finished.recv().ok();
+        if let Some(Err(panic)) = self.thread.take_if(|_| chunk.is_none()).map(JoinHandle::join) {
             std::panic::resume_unwind(panic);
         }
-        stretch
+        chunk
     }
 }
