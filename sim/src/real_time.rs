@@ -1,10 +1,12 @@
 //! Runs a simulation by the wall clock, behind something that carries bytes.
 
+use anyhow::Result;
+
 use std::io::{ErrorKind, Read, Write};
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use crate::{Sample, Simulation, TargetError};
+use crate::{Sample, Simulation};
 
 /// How often the link is served between ticks.
 pub(crate) const POLL: Duration = Duration::from_millis(1);
@@ -14,14 +16,14 @@ pub(crate) const POLL: Duration = Duration::from_millis(1);
 const MAX_LAG_US: u64 = 5000;
 
 /// A clock that follows the wall's, but waits for a simulation that cannot keep up.
-pub(crate) struct Pace(Instant);
+pub(crate) struct SlippingClock(Instant);
 
-impl Pace {
+impl SlippingClock {
     pub fn start() -> Self {
         Self(Instant::now())
     }
 
-    /// The time, which is put back if it has run too far past `due_us`.
+    /// The time, which slips if it has run too far past `due_us`.
     pub fn now_us(&mut self, due_us: u64) -> u64 {
         let now_us = self.0.elapsed().as_micros() as u64;
         let excess_us = now_us.saturating_sub(due_us + MAX_LAG_US);
@@ -45,8 +47,8 @@ pub fn run_in_real_time<B>(
     simulation: &mut Simulation,
     port: &mut (impl Read + Write),
     mut watch: impl FnMut(&Simulation, Sample) -> ControlFlow<B>,
-) -> Result<B, TargetError> {
-    let (mut pace, mut buffer) = (Pace::start(), [0; 4096]);
+) -> Result<B> {
+    let (mut pace, mut buffer) = (SlippingClock::start(), [0; 4096]);
     loop {
         let due_us = simulation.now_us();
         let mut now_us = pace.now_us(due_us);

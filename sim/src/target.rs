@@ -1,23 +1,13 @@
 //! The target that runs a simulated robot's controller: this process, or the firmware in an emulator.
 
-use std::io;
 use std::sync::Arc;
 
-use sidestep_controller::{Board, Controller, Keep, RuleMemory, Setup, SetupError, Store};
+use anyhow::Result;
+use sidestep_controller::{Board, Controller, Keep, RuleMemory, Setup, Store};
+use sidestep_data::report::Report;
 use sidestep_protocol::{Goal, Pose, Reading, Refusal, Robot, Wheels};
 
-use crate::{Fault, Sightings};
-
-/// Why a simulated robot's controller cannot run.
-#[derive(Debug, thiserror::Error)]
-pub enum TargetError {
-    /// It refused its robot or its rules.
-    #[error(transparent)]
-    Setup(#[from] SetupError),
-    /// The emulator, or the firmware in it, failed.
-    #[error(transparent)]
-    Emulator(#[from] io::Error),
-}
+use crate::{Fault, RangeData};
 
 /// What a board is told when it boots.
 #[derive(Clone, Copy, Debug)]
@@ -42,7 +32,7 @@ pub struct Inputs<'a> {
     /// How fast each rolls.
     pub speeds: Wheels,
     /// What the range sensor has found.
-    pub sightings: Sightings<'a>,
+    pub range_data: RangeData<'a>,
     /// What has broken.
     pub fault: Option<Fault>,
     /// The host's bytes, and when they arrived.
@@ -65,9 +55,12 @@ pub struct Outputs {
 /// Runs a controller.
 pub trait Target {
     /// Starts the controller, and returns the description that it runs with.
-    fn boot(&mut self, start: Start) -> Result<Robot, TargetError>;
+    fn boot(&mut self, start: Start) -> Result<Robot>;
     /// Runs it for one tick.
-    fn tick(&mut self, inputs: Inputs) -> Result<Outputs, TargetError>;
+    fn tick(&mut self, inputs: Inputs) -> Result<Outputs>;
+
+    /// Adds its peak use of resources to a drive's report, if it measures that.
+    fn describe(&self, _report: &mut Report) {}
 }
 
 /// A controller in this process. What it is told to keep lasts as long as the board does.
@@ -86,7 +79,7 @@ impl InProcess {
 }
 
 impl Target for InProcess {
-    fn boot(&mut self, Start { robot, pose, goal, boot }: Start) -> Result<Robot, TargetError> {
+    fn boot(&mut self, Start { robot, pose, goal, boot }: Start) -> Result<Robot> {
         let mut setup = Setup::new(robot.clone(), &self.rules, boot);
         setup.start = pose;
         setup.has_room = self.controller.as_ref().is_none_or(Controller::must_restart);
@@ -95,7 +88,7 @@ impl Target for InProcess {
         Ok(setup.robot)
     }
 
-    fn tick(&mut self, inputs: Inputs) -> Result<Outputs, TargetError> {
+    fn tick(&mut self, inputs: Inputs) -> Result<Outputs> {
         let controller = self.controller.as_mut().expect("a simulation boots its target first");
         let mut tick = Tick { inputs, store: &mut self.store, outputs: Outputs::default() };
         controller.run(&mut tick);
@@ -113,13 +106,13 @@ struct Tick<'a> {
 
 impl Board for Tick<'_> {
     fn sense(&mut self, controller: &mut Controller) -> u32 {
-        let Inputs { time_ms, travelled_m, speeds, sightings, fault, .. } = self.inputs;
+        let Inputs { time_ms, travelled_m, speeds, range_data, fault, .. } = self.inputs;
         controller.handle_wheels(travelled_m, speeds, time_ms);
         controller.handle_emergency_stop(fault == Some(Fault::EmergencyStop));
-        if let Some((scan, taken_ms)) = sightings.scan {
+        if let Some((scan, taken_ms)) = range_data.scan {
             controller.handle_scan(scan, taken_ms);
         }
-        for &(sonar, range) in sightings.echoes {
+        for &(sonar, range) in range_data.echoes {
             controller.handle_echo(sonar, range, time_ms);
         }
         time_ms

@@ -1,25 +1,25 @@
-//! A pilot's journal: all that it was handed and all that it said, in order.
+//! A pilot's journal: a log of its inputs and outputs, in order.
 //!
-//! Another pilot that is handed the same says the same, which is how a recording is verified.
+//! A pilot is deterministic, so a recording is verified by giving the same inputs to another.
 //!
-//! A *page* is a run of entries in postcard. The order of fields and variants is the format of
-//! recordings: append variants, and change nothing else.
+//! A *page* is a run of entries, encoded by postcard. The order of fields and variants is the
+//! format of recordings: append variants, and change nothing else.
 
 use std::num::NonZeroU32;
 
 use serde::{Deserialize, Serialize};
 use sidestep_protocol::Order;
 
-use crate::{Grant, Ticket};
+use crate::{TickBudget, Ticket};
 
 /// Enough for the most that a host reads at once, and the answer to that.
-const PAGE_BYTES: usize = 8192;
+pub(crate) const PAGE_BYTES: usize = 8192;
 
 /// One thing that happened to a pilot.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[expect(clippy::large_enum_variant, reason = "entries are read one at a time")]
 pub enum Entry<'a> {
-    /// It was made, with this session and these [`Terms`](crate::Terms).
+    /// It was created, with this session and these [`HostSettings`](crate::HostSettings).
     Began {
         /// Its session.
         session: NonZeroU32,
@@ -34,8 +34,8 @@ pub enum Entry<'a> {
     Received(&'a [u8]),
     /// It answered the newest reading.
     Answered {
-        /// What the host could spare for that.
-        grant: Grant,
+        /// The planning budget that it had.
+        grant: TickBudget,
         /// The frames of the answer.
         frames: &'a [u8],
     },
@@ -72,25 +72,9 @@ impl<'a> Entry<'a> {
             Some(Ok(entry))
         })
     }
-}
 
-/// The page that is being written.
-pub(crate) struct Journal(Vec<u8>);
-
-impl Journal {
-    pub fn new() -> Self {
-        Self(Vec::with_capacity(PAGE_BYTES))
-    }
-
-    pub fn write(&mut self, entry: &Entry) {
-        let page = std::mem::take(&mut self.0);
-        self.0 = postcard::to_extend(entry, page).expect("a vector takes any entry");
-    }
-
-    pub fn turn_page(&mut self, keep: impl FnOnce(&[u8])) {
-        if !self.0.is_empty() {
-            keep(&self.0);
-            self.0.clear();
-        }
+    /// Appends this to the `page` of a journal, if one is kept.
+    pub(crate) fn write_to(&self, page: &mut Option<Vec<u8>>) {
+        *page = page.take().map(|page| postcard::to_extend(self, page).expect("a vector grows"));
     }
 }

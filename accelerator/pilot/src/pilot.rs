@@ -6,14 +6,16 @@ use std::num::NonZeroU32;
 use sidestep_fuzzy::DeviceError;
 use sidestep_protocol::log::Record;
 use sidestep_protocol::{
-    Channel, Deframer, Footprint, FrameError, Order, PilotKind, Reading, Robot, Sensor, Stamp,
-    State, ToHost, ToRobot, Twist, Upload, encode, scans,
+    Channel, Deframer, Footprint, FrameError, Order, PilotKind, Reading, Robot, Sensor, State,
+    ToHost, ToRobot, Twist, Upload, encode, scans,
 };
 
-use crate::journal::Journal;
+use crate::journal::PAGE_BYTES;
 use crate::orders::Orders;
 use crate::peer::{HeldRules, Peer};
-use crate::{Entry, Grant, Insight, Mismatch, OrderError, Plan, Planner, Terms, Ticket};
+use crate::{
+    Entry, HostSettings, Mismatch, OrderError, Plan, Planner, Telemetry, TickBudget, Ticket,
+};
 
 /// The most bytes that wait for a link that has stalled. Frames that do not fit are dropped.
 const OUTBOX_BYTES: usize = 2048;
@@ -33,8 +35,8 @@ pub struct Tick {
     pub orders_waiting: bool,
     /// How many rollouts chose the command.
     pub rollouts: usize,
-    /// Whether the host's rules had no answer for a robot that is driving. A tick for which the
-    /// reading says the same of the robot's own is left to that, so that none is counted twice.
+    /// Whether no rule fired on the host, for a robot that is driving. It is false if the reading
+    /// reports the same of the onboard rules, so that no tick is counted twice.
     pub is_unfired: bool,
 }
 
@@ -63,7 +65,7 @@ pub enum Event {
 /// The host's side of one robot's link.
 pub struct Pilot {
     session: u32,
-    terms: Terms,
+    settings: HostSettings,
     deframer: Deframer,
     peer: Option<Peer>,
     latest: Option<Reading>,
@@ -74,16 +76,17 @@ pub struct Pilot {
     events: VecDeque<Event>,
     mismatch: Option<Mismatch>,
     bad_frames: u64,
-    journal: Option<Journal>,
+    /// The journal's current page, if one is kept.
+    journal: Option<Vec<u8>>,
     is_watched: bool,
 }
 
 impl Pilot {
     /// A pilot whose `session` must differ from that of the robot's last host.
-    pub fn new(session: NonZeroU32, terms: Terms) -> Self {
+    pub fn new(session: NonZeroU32, settings: HostSettings) -> Self {
         Self {
             session: session.get(),
-            terms,
+            settings,
             deframer: Deframer::new(),
             peer: None,
             latest: None,
@@ -100,33 +103,35 @@ impl Pilot {
     }
 
     /// Like [`Self::new`], but it keeps a journal, and for that asks a lidar for its whole scans.
-    /// Call [`Self::turn_page`] after any other call.
-    pub fn with_journal(session: NonZeroU32, terms: Terms) -> Self {
-        let Terms { ref rules, overrides_kept_rules, baud } = terms;
-        let mut journal = Journal::new();
-        journal.write(&Entry::Began { session, rules: rules.to_vec(), overrides_kept_rules, baud });
-        Self { journal: Some(journal), ..Self::new(session, terms) }
+    /// Call [`Self::drain_journal`] after any other call.
+    pub fn with_journal(session: NonZeroU32, settings: HostSettings) -> Self {
+        let HostSettings { ref rules, overrides_kept_rules, baud } = settings;
+        let mut journal = Some(Vec::with_capacity(PAGE_BYTES));
+        Entry::Began { session, rules: rules.to_vec(), overrides_kept_rules, baud }
+            .write_to(&mut journal);
+        Self { journal, ..Self::new(session, settings) }
     }
 
-    /// Shows `keep` the [entries](Entry) of its journal since the last call, if there are any.
-    pub fn turn_page(&mut self, keep: impl FnOnce(&[u8])) {
-        if let Some(journal) = &mut self.journal {
-            journal.turn_page(keep);
+    /// Passes the journal's [entries](Entry) since the last call to `keep`, if there are any.
+    pub fn drain_journal(&mut self, keep: impl FnOnce(&[u8])) {
+        if let Some(page) = self.journal.as_mut().filter(|page| !page.is_empty()) {
+            keep(page);
+            page.clear();
         }
     }
 
-    /// Has it ask a lidar for whole scans, and keep them for [`Self::insight`].
+    /// Has it ask a lidar for whole scans, and keep them for [`Self::telemetry`].
     pub fn watch(&mut self) {
         self.is_watched = true;
     }
 
-    /// What lay behind the `tick` that `planner` has just answered. Tracing rollouts takes time,
+    /// The telemetry of the `tick` that `planner` has just answered. Tracing rollouts takes time,
     /// so send the answer first.
-    pub fn insight(
+    pub fn telemetry(
         &mut self,
         tick: Tick,
         planner: &mut impl Planner,
-    ) -> Result<Option<Insight>, DeviceError> {
+    ) -> Result<Option<Telemetry>, DeviceError> {
         let Some(Peer { memory, outlook, .. }) = &mut self.peer else { return Ok(None) };
         let returns = match (memory.scans.newest.take(), &memory.robot.sensor) {
             (Some(scan), Sensor::Lidar(lidar)) => scan.returns(lidar),
@@ -134,18 +139,12 @@ impl Pilot {
         };
         let paths = if tick.rollouts > 0 { planner.paths(memory)? } else { Vec::new() };
         let (robot, outlook) = (memory.robot.clone(), outlook.take());
-        Ok(Some(Insight { tick, robot, outlook, returns, paths }))
-    }
-
-    fn write_down(&mut self, entry: &Entry) {
-        if let Some(journal) = &mut self.journal {
-            journal.write(entry);
-        }
+        Ok(Some(Telemetry { tick, robot, outlook, returns, paths }))
     }
 
     /// Takes bytes from the robot, in pieces of any size.
     pub fn handle_bytes(&mut self, mut bytes: &[u8]) {
-        self.write_down(&Entry::Received(bytes));
+        Entry::Received(bytes).write_to(&mut self.journal);
         while let Some(frame) = self.deframer.next_frame(&mut bytes) {
             if let Ok(frame) = frame
                 && frame.is_on(Channel::Log)
@@ -161,8 +160,8 @@ impl Pilot {
                 continue;
             }
             match frame.and_then(|frame| frame.decode()) {
-                Ok(ToHost::Welcome { boot, robot }) => self.welcome(boot, robot),
-                Ok(ToHost::Reading(reading)) => self.note(reading),
+                Ok(ToHost::Welcome { boot, robot }) => self.handle_welcome(boot, robot),
+                Ok(ToHost::Reading(reading)) => self.handle_reading(reading),
                 Err(FrameError::Version(version)) => self.refuse(Mismatch::Version(version)),
                 _ => self.bad_frames += 1,
             }
@@ -176,14 +175,14 @@ impl Pilot {
         self.orders.abandon(mismatch.into());
     }
 
-    fn welcome(&mut self, boot: u32, robot: Robot) {
+    fn handle_welcome(&mut self, boot: u32, robot: Robot) {
         if self.peer.as_ref().is_some_and(|peer| peer.boot == boot) {
             return;
         }
         self.forget_peer();
         self.mismatch = None;
-        self.peer = Some(Peer::new(boot, &robot, &self.terms));
-        let checked = self.terms.check(&robot);
+        self.peer = Some(Peer::new(boot, &robot, &self.settings));
+        let checked = self.settings.check(&robot);
         self.events.push_back(Event::Connected { boot, robot: Box::new(robot) });
         if let Err(mismatch) = checked {
             self.refuse(mismatch);
@@ -196,7 +195,7 @@ impl Pilot {
         }
     }
 
-    fn note(&mut self, reading: Reading) {
+    fn handle_reading(&mut self, reading: Reading) {
         // A reading that does not carry our session may be from a robot that restarted with the
         // same boot ID, so its number says nothing.
         let is_old = |latest: Reading| {
@@ -223,13 +222,11 @@ impl Pilot {
         };
         let waiting = self.outbox.len();
         let tick = self.respond(reading, planner)?;
-        if let Some(journal) = &mut self.journal {
-            let grant = Grant {
-                has_map: self.peer.as_ref().is_some_and(|peer| peer.memory.planner_slot.is_some()),
-                rollouts: tick.map_or(0, |tick| tick.rollouts),
-            };
-            journal.write(&Entry::Answered { grant, frames: &self.outbox[waiting..] });
-        }
+        let grant = TickBudget {
+            has_map: self.peer.as_ref().is_some_and(|peer| peer.memory.slot.is_some()),
+            rollouts: tick.map_or(0, |tick| tick.rollouts),
+        };
+        Entry::Answered { grant, frames: &self.outbox[waiting..] }.write_to(&mut self.journal);
         Ok(tick)
     }
 
@@ -244,32 +241,36 @@ impl Pilot {
             self.send(&ToRobot::Hello { session: self.session });
             return Ok(None);
         };
-        let is_welcome = self.mismatch.is_none();
-        let image = planner.rules_for(&peer.memory.robot).unwrap_or(&self.terms.rules);
+        let is_accepted = self.mismatch.is_none();
+        let image = planner.rules_for(&peer.memory.robot).unwrap_or(&self.settings.rules);
         let rules = peer.compare_rules(&reading, image);
-        if is_welcome && rules == HeldRules::ToReplace {
+        if is_accepted && rules == HeldRules::ToReplace {
             self.upload = Some(self.orders.upload(image));
         }
         let may_move = peer.handle_reading(&reading);
 
         // A disarmed robot gets commands too, so that its first armed tick already has one.
-        let steers = is_welcome && reading.pilot == PilotKind::Host;
+        let steers = is_accepted && reading.pilot == PilotKind::Host;
         let maps = steers && planner.keeps_a_map();
-        let plans = maps || steers && rules != HeldRules::ItsOwn;
+        let plans = maps || steers && rules != HeldRules::Kept;
         let plan = plans.then(|| planner.plan(&mut peer.memory, &reading)).transpose()?;
         peer.outlook = plan.and_then(|plan| plan.outlook);
         let footprint = peer.memory.robot.footprint;
 
         // A request for scans goes first if the map needs it, and otherwise last.
         peer.memory.scans.are_watched = self.is_watched;
-        let is_shown = is_welcome && (self.is_watched || self.journal.is_some());
+        let is_shown = is_accepted && (self.is_watched || self.journal.is_some());
         let asks_for_scans = (maps || is_shown) && peer.is_scan_request_due();
         if asks_for_scans && maps {
             self.request_scans();
         }
         let orders_waiting = self.repeat_order(&reading, may_move);
         if steers {
-            self.command(reading.stamp, plan);
+            self.send(&match plan {
+                Some(Plan { twist, .. }) => ToRobot::Command { reading: reading.stamp, twist },
+                // The tick is left to the robot's own rules.
+                None => ToRobot::Proceed { reading: reading.stamp },
+            });
         }
         if asks_for_scans && !maps {
             self.request_scans();
@@ -288,7 +289,7 @@ impl Pilot {
     }
 
     fn request_scans(&mut self) {
-        let baud = self.terms.baud.unwrap_or(u32::MAX);
+        let baud = self.settings.baud.unwrap_or(u32::MAX);
         self.send(&ToRobot::Scans { session: self.session, baud });
     }
 
@@ -302,14 +303,6 @@ impl Pilot {
             self.send(&ToRobot::Order { session: self.session, id, reading: reading.stamp, order });
         }
         true
-    }
-
-    /// With no plan, the tick is left to the robot's own rules.
-    fn command(&mut self, reading: Stamp, plan: Option<Plan>) {
-        self.send(&match plan {
-            Some(Plan { twist, .. }) => ToRobot::Command { reading, twist },
-            None => ToRobot::Proceed { reading },
-        });
     }
 
     /// Queues an order. A stop goes out at once, ahead of all others, and overrules any arming.
@@ -328,16 +321,14 @@ impl Pilot {
             let reading = self.latest.map(|latest| latest.stamp).unwrap_or_default();
             self.send(&ToRobot::Order { session: self.session, id, reading, order });
         }
-        if let Some(journal) = &mut self.journal {
-            journal.write(&Entry::Ordered { order, frames: &self.outbox[waiting..] });
-        }
+        Entry::Ordered { order, frames: &self.outbox[waiting..] }.write_to(&mut self.journal);
         ticket
     }
 
     /// Stops repeating an order that nobody waits for any more.
     pub fn cancel(&mut self, ticket: Ticket) {
         self.orders.cancel(ticket);
-        self.write_down(&Entry::Cancelled(ticket));
+        Entry::Cancelled(ticket).write_to(&mut self.journal);
     }
 
     fn send(&mut self, message: &ToRobot) {
@@ -356,7 +347,7 @@ impl Pilot {
     pub fn handle_sent(&mut self, count: usize) {
         self.outbox.drain(..count);
         if count > 0 {
-            self.write_down(&Entry::Sent { left: self.outbox.len() });
+            Entry::Sent { left: self.outbox.len() }.write_to(&mut self.journal);
         }
     }
 

@@ -43,7 +43,7 @@ pub enum RulebookError {
     Device(#[from] DeviceError),
 }
 
-/// How much looking ahead a tick does.
+/// The size of the look-ahead search on each tick.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Effort {
     /// How many rollouts there are. With none given, there are as many as fit the tick by the
@@ -53,9 +53,10 @@ pub struct Effort {
     pub steps: u32,
 }
 
-/// What one tick was given. It depends on the clock and on the other robots, so a journal holds it.
+/// The planning resources of one tick. They depend on the clock and on the other robots, so a
+/// journal records them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Grant {
+pub struct TickBudget {
     /// Whether the robot had a map.
     pub has_map: bool,
     /// How many rollouts it had.
@@ -77,9 +78,9 @@ pub struct Rulebook {
     backend: Backend,
     /// The first is for any robot that has none of its own.
     rule_sets: Vec<LoadedRules>,
-    planner_slots: PlannerSlots,
-    /// What ticks are given, whatever the clock says and however many planner slots are free.
-    grant: Option<Grant>,
+    slots: PlannerSlots,
+    /// Overrides the clock and the free slots, when a recording is repeated.
+    budget: Option<TickBudget>,
 }
 
 impl Rulebook {
@@ -95,17 +96,13 @@ impl Rulebook {
         method: Method,
     ) -> Result<Self, RulebookError> {
         let rule_sets = vec![LoadedRules::new(None, rules, backend, method)?];
-        Ok(Self { method, backend, rule_sets, planner_slots: PlannerSlots::default(), grant: None })
+        Ok(Self { method, backend, rule_sets, slots: PlannerSlots::default(), budget: None })
     }
 
     /// Makes other `rules` ready, for the robots with this name.
     pub fn add(&mut self, robot: &str, rules: &SteeringRules) -> Result<(), RulebookError> {
-        self.rule_sets.push(LoadedRules::new(
-            Some(robot.into()),
-            rules,
-            self.backend,
-            self.method,
-        )?);
+        let loaded = LoadedRules::new(Some(robot.into()), rules, self.backend, self.method)?;
+        self.rule_sets.push(loaded);
         Ok(())
     }
 
@@ -125,9 +122,9 @@ impl Rulebook {
         self.method
     }
 
-    /// Gives the next ticks what a recorded one was given, so that it can be repeated.
-    pub fn impose(&mut self, grant: Grant) {
-        self.grant = Some(grant);
+    /// Gives the next ticks the budget of a recorded one, so that it can be repeated.
+    pub fn force_budget(&mut self, budget: TickBudget) {
+        self.budget = Some(budget);
     }
 
     /// Where it evaluates them.
@@ -146,12 +143,10 @@ impl Rulebook {
 
     /// Finds the robot a planner slot if it needs one, and says so once if there is none.
     fn assign_slot(&mut self, memory: &mut Memory) {
-        let may_have_one = self.grant.is_none_or(|grant| grant.has_map);
-        if self.keeps_a_map() && may_have_one && memory.planner_slot.is_none() {
-            memory.planner_slot = self.planner_slots.take(&memory.robot);
-            if memory.planner_slot.is_none()
-                && !std::mem::replace(&mut memory.was_turned_away, true)
-            {
+        let may_have_one = self.budget.is_none_or(|budget| budget.has_map);
+        if self.keeps_a_map() && may_have_one && memory.slot.is_none() {
+            memory.slot = self.slots.take(&memory.robot);
+            if memory.slot.is_none() && !std::mem::replace(&mut memory.was_refused_slot, true) {
                 log::warn!(
                     "{MAX_PLANNER_SLOTS} robots have a map already, so the next steers by its sectors"
                 );
@@ -165,26 +160,22 @@ impl Planner for Rulebook {
         self.assign_slot(memory);
         let (began, rule_set) = (Instant::now(), self.own_rules(&memory.robot).unwrap_or(0));
         let rule_set = &mut self.rule_sets[rule_set];
-        let Some(planner_slot) = &mut memory.planner_slot else {
+        let Some(slot) = &mut memory.slot else {
             return rule_set.react(memory, reading, self.method == Method::Nearest);
         };
         while let (Some(scan), Sensor::Lidar(lidar)) = (memory.scans.poll(), &memory.robot.sensor) {
             let (stride, [_, time_ms]) = (scan.head.stride.into(), scan.head.taken_ms);
-            planner_slot.navigator.handle_scan(&scan.sweep(lidar), stride, time_ms);
+            slot.navigator.handle_scan(&scan.sweep(lidar), stride, time_ms);
         }
         let Some((rollouts, effort)) = &mut rule_set.rollouts else {
-            return planner_slot
-                .navigator
-                .steer(&report(reading), Search::DynamicWindow)
-                .map(Plan::from);
+            return slot.navigator.steer(&report(reading), Search::DynamicWindow).map(Plan::from);
         };
-        let fixed = self.grant.map(|grant| grant.rollouts).or(effort.rollouts);
-        let work = Work { rollouts: fixed.unwrap_or(planner_slot.rollouts), steps: effort.steps };
-        let command =
-            planner_slot.navigator.steer(&report(reading), Search::Rollouts(rollouts, work))?;
-        let rollouts = planner_slot.navigator.rollouts();
+        let fixed = self.budget.map(|budget| budget.rollouts).or(effort.rollouts);
+        let work = Work { rollouts: fixed.unwrap_or(slot.rollouts), steps: effort.steps };
+        let command = slot.navigator.steer(&report(reading), Search::Rollouts(rollouts, work))?;
+        let rollouts = slot.navigator.rollouts();
         if fixed.is_none() && rollouts > 0 {
-            planner_slot.pace(began.elapsed(), self.planner_slots.budget());
+            slot.rescale(began.elapsed(), self.slots.budget());
         }
         Ok(Plan { rollouts, ..command.into() })
     }
@@ -199,8 +190,8 @@ impl Planner for Rulebook {
 
     fn paths(&mut self, memory: &Memory) -> Result<Vec<Vec<Point>>, DeviceError> {
         let rule_set = self.own_rules(&memory.robot).unwrap_or(0);
-        match (&memory.planner_slot, &mut self.rule_sets[rule_set].rollouts) {
-            (Some(planner_slot), Some((rollouts, _))) => planner_slot.navigator.paths(rollouts),
+        match (&memory.slot, &mut self.rule_sets[rule_set].rollouts) {
+            (Some(slot), Some((rollouts, _))) => slot.navigator.paths(rollouts),
             _ => Ok(Vec::new()),
         }
     }
@@ -232,7 +223,7 @@ impl LoadedRules {
         Ok(Self { robot, rules: rules.clone(), engine, rollouts })
     }
 
-    /// Steers by one batch of the reading's sectors, or by the `nearest` alone.
+    /// Steers reactively, by all of the reading's sectors or by the `nearest` alone.
     fn react(
         &mut self,
         memory: &mut Memory,

@@ -1,20 +1,20 @@
-//! The real controller, riding on the log's robot, with a host of its own at the end of a link.
+//! The real controller, fed from a log, with a real host at the end of a link.
 //!
-//! The robot is switched on at the first range that it is handed. Before each entry, run a
-//! [`Player::tick`] for as long as one [is due](Player::is_tick_due), a period after the last.
+//! The robot is switched on at the first range. For each entry, advance the clock, run a
+//! [`Player::tick`] for as long as one [is due](Player::is_tick_due), and then hand it the entry.
 
 use sidestep_controller::{Controller, RuleMemory, SetupError};
+use sidestep_data::Entry;
 use sidestep_protocol::{
-    Deframer, Encoded, Goal, PilotKind, Pose, Range, Reading, Refusal, Robot, Scan, Sonars, Source,
-    Stamp, ToRobot, Twist,
+    Deframer, Goal, PilotKind, Reading, Refusal, Robot, Sonars, Source, Stamp, ToRobot,
 };
 
 use super::track::{Clock, Track};
-use super::{remount, riding_setup};
+use super::{remount, shadow_setup};
 
 /// What was played, and what the host answered.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Played {
+pub(crate) struct PlayStats {
     /// The scans, or rounds of the lidars or sonars.
     pub scans: u64,
     /// The ticks, each of which sent a reading.
@@ -31,7 +31,7 @@ pub struct Played {
     pub guard_ticks: u64,
 }
 
-impl Played {
+impl PlayStats {
     /// The readings whose command has not come.
     pub fn missing(&self) -> u64 {
         self.asked.saturating_sub(self.commands)
@@ -44,9 +44,9 @@ pub struct Player<'a> {
     onboard: &'a [u32],
     boot: u32,
     goal: Goal,
-    clock: Clock,
+    pub(crate) clock: Clock,
     track: Track,
-    controller: Box<Controller>,
+    pub(crate) controller: Box<Controller>,
     /// The time of the next tick, once the robot is switched on.
     due_ms: Option<u64>,
     /// The sensors that have been heard in this round.
@@ -54,7 +54,7 @@ pub struct Player<'a> {
     deframer: Deframer,
     /// The newest reading that has a command.
     answered: Stamp,
-    played: Played,
+    pub(crate) stats: PlayStats,
 }
 
 impl<'a> Player<'a> {
@@ -66,7 +66,7 @@ impl<'a> Player<'a> {
         goal: Goal,
         boot: u32,
     ) -> Result<Self, SetupError> {
-        let setup = riding_setup(robot, onboard, boot);
+        let setup = shadow_setup(robot, onboard, boot);
         let controller = Box::new(Controller::new(&setup, RuleMemory::new())?);
         Ok(Self {
             robot: robot.clone(),
@@ -80,57 +80,41 @@ impl<'a> Player<'a> {
             round: Default::default(),
             deframer: Deframer::new(),
             answered: Stamp::default(),
-            played: Played::default(),
+            stats: PlayStats::default(),
         })
     }
 
-    /// Moves on to the time of the next entry.
-    pub fn handle_time(&mut self, time_s: f64) {
-        self.clock.advance(time_s);
-    }
-
-    /// Takes the robot's pose and velocity.
-    pub fn handle_odometry(&mut self, pose: Pose, twist: Twist) {
-        self.track.handle_odometry(self.clock.now_ms(), pose, twist);
-    }
-
-    /// Takes one of the log's commands, which moves a robot that has no odometry.
-    pub fn handle_command(&mut self, command: Twist) {
-        self.track.handle_command(self.clock.now_ms(), command);
-    }
-
-    /// Takes the scan that the lidar with this index has brought.
-    pub fn handle_scan(&mut self, lidar: usize, scan: Scan) {
-        let now_ms = self.sense();
-        self.controller.handle_scan(scan, [now_ms; 2]);
-        self.count(lidar);
-    }
-
-    /// Takes the echo of a sonar that is at `mount`. If it has moved, the robot restarts.
-    pub fn handle_echo(&mut self, sonar: usize, mount: Pose, range: Range) {
-        if remount(&mut self.robot, sonar, mount) {
-            (self.boot, self.due_ms, self.answered) =
-                (self.boot.wrapping_add(1), None, Stamp::default());
+    /// Takes the entry that the clock has been advanced to. If a sonar has moved, the robot restarts.
+    pub(crate) fn handle_entry(&mut self, entry: Entry) {
+        let now_ms = self.clock.now_ms();
+        match entry {
+            Entry::Odometry { pose, twist } => self.track.handle_odometry(now_ms, pose, twist),
+            Entry::Command(command) => self.track.handle_command(now_ms, command),
+            Entry::Scan { scan, beams, .. } => {
+                self.prepare_for_range(beams.lidar, now_ms);
+                self.controller.handle_scan(scan, [now_ms as u32; 2]);
+            }
+            Entry::Echo { sonar, mount, range, .. } => {
+                if remount(&mut self.robot, sonar, mount) {
+                    self.boot = self.boot.wrapping_add(1);
+                    (self.due_ms, self.answered) = (None, Stamp::default());
+                }
+                self.prepare_for_range(sonar, now_ms);
+                self.controller.handle_echo(sonar, range, now_ms as u32);
+            }
         }
-        let now_ms = self.sense();
-        self.controller.handle_echo(sonar, range, now_ms);
-        self.count(sonar);
     }
 
-    /// A round begins when a sensor is heard again.
-    fn count(&mut self, sensor: usize) {
-        if self.round[sensor] || self.played.scans == 0 {
+    /// Counts the range, boots the controller if it is the first, and updates its odometry.
+    fn prepare_for_range(&mut self, sensor: usize, now_ms: u64) {
+        // A round begins when a sensor is heard again.
+        if self.round[sensor] || self.stats.scans == 0 {
             self.round.fill(false);
-            self.played.scans += 1;
+            self.stats.scans += 1;
         }
         self.round[sensor] = true;
-    }
-
-    /// Brings the robot to where it took a range, and returns the time.
-    fn sense(&mut self) -> u32 {
-        let now_ms = self.clock.now_ms();
         if self.due_ms.is_none() {
-            let mut setup = riding_setup(&self.robot, self.onboard, self.boot);
+            let mut setup = shadow_setup(&self.robot, self.onboard, self.boot);
             setup.start = self.track.at(now_ms).0;
             *self.controller = Controller::new(&setup, RuleMemory::new())
                 .expect("it has started from this before");
@@ -138,7 +122,6 @@ impl<'a> Player<'a> {
             self.due_ms = Some(now_ms);
         }
         self.place(now_ms);
-        now_ms as u32
     }
 
     fn place(&mut self, now_ms: u64) {
@@ -158,20 +141,15 @@ impl<'a> Player<'a> {
         self.controller.tick(now_ms as u32);
         self.due_ms = Some(now_ms + u64::from(self.robot.tick_ms));
         let Reading { session, pilot, source, guarded, .. } = *self.controller.reading();
-        self.played.ticks += 1;
-        self.played.asked += u64::from(session != 0 && pilot == PilotKind::Host);
-        self.played.host_ticks += u64::from(source == Source::Host);
-        self.played.guard_ticks += u64::from(source == Source::Host && guarded);
-    }
-
-    /// The next frame for the host. Call it straight after each tick, until it gives `None`.
-    pub fn poll_transmit(&mut self) -> Option<Encoded> {
-        self.controller.poll_transmit()
+        self.stats.ticks += 1;
+        self.stats.asked += u64::from(session != 0 && pilot == PilotKind::Host);
+        self.stats.host_ticks += u64::from(source == Source::Host);
+        self.stats.guard_ticks += u64::from(source == Source::Host && guarded);
     }
 
     /// Takes bytes that came from the host so long after the last tick.
     pub fn handle_bytes(&mut self, mut bytes: &[u8], after_ms: u32) {
-        let newest = self.reading().stamp;
+        let newest = self.controller.reading().stamp;
         let now_ms = newest.time_ms.wrapping_add(after_ms.min(self.robot.tick_ms.into()));
         self.controller.handle_bytes(bytes, now_ms, |_| Err(Refusal::Storage));
         while let Some(frame) = self.deframer.next_frame(&mut bytes) {
@@ -180,24 +158,15 @@ impl<'a> Player<'a> {
                 && reading.is_after(Stamp { boot: self.boot, ..self.answered })
             {
                 self.answered = reading;
-                self.played.commands += 1;
-                self.played.late += u64::from(reading != newest);
+                self.stats.commands += 1;
+                self.stats.late += u64::from(reading != newest);
             }
         }
     }
 
     /// Whether the last reading calls for a command that has not come.
     pub fn is_waiting(&self) -> bool {
-        self.reading().pilot == PilotKind::Host && self.answered != self.reading().stamp
-    }
-
-    /// The reading of the last tick.
-    pub fn reading(&self) -> &Reading {
-        self.controller.reading()
-    }
-
-    /// The counts so far.
-    pub fn played(&self) -> Played {
-        self.played
+        self.controller.reading().pilot == PilotKind::Host
+            && self.answered != self.controller.reading().stamp
     }
 }
