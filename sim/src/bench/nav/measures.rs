@@ -24,68 +24,34 @@ pub struct Measure {
     value: fn(&Run) -> Option<f32>,
 }
 
-const UNBOUNDED: Kind = Kind::Amount(f64::INFINITY);
+/// Its name, title and unit.
+type Labels = [&'static str; 3];
 
-pub const SUCCESS: Measure = Measure {
-    name: "success",
-    title: "Success",
-    unit: "%",
-    decimals: 1,
-    kind: Kind::Rate,
-    value: |run| Some(run.has_reached().into()),
-};
+const fn amount(labels: Labels, decimals: usize, value: fn(&Run) -> Option<f32>) -> Measure {
+    let [name, title, unit] = labels;
+    Measure { name, title, unit, decimals, kind: Kind::Amount(f64::INFINITY), value }
+}
 
-pub const COLLISION: Measure = Measure {
-    name: "collision",
-    title: "Collisions",
-    value: |run| Some((run.summary.outcome == Outcome::Collided).into()),
-    ..SUCCESS
-};
+const fn rate(name: &'static str, title: &'static str, value: fn(&Run) -> Option<f32>) -> Measure {
+    Measure { kind: Kind::Rate, ..amount([name, title, "%"], 1, value) }
+}
 
-pub const SCORE: Measure = Measure {
-    name: "score",
-    title: "Score",
-    unit: "",
-    decimals: 3,
-    kind: Kind::Amount(0.5),
-    value: |run| run.score,
-};
-
-pub const TIME: Measure = Measure {
-    name: "time_s",
-    title: "Time to goal",
-    unit: "s",
-    decimals: 1,
-    kind: UNBOUNDED,
-    value: |run| run.has_reached().then_some(run.summary.time_s),
-};
-
-const CLEARANCE: Measure = Measure {
-    name: "min_clearance_m",
-    title: "Least clearance",
-    unit: "m",
-    decimals: 3,
-    kind: UNBOUNDED,
-    value: |run| run.has_reached().then_some(run.summary.min_clearance_m),
-};
-
-const TURNING: Measure = Measure {
-    name: "turning_rad_per_m",
-    title: "Turning",
-    unit: "rad/m",
-    decimals: 2,
-    kind: UNBOUNDED,
-    value: |run| run.turning_rad_per_m.filter(|_| run.has_reached()),
-};
-
-const JERK: Measure = Measure {
-    name: "jerk_m_s3",
-    title: "RMS jerk",
-    unit: "m/s³",
-    decimals: 1,
-    kind: UNBOUNDED,
-    value: |run| run.jerk_m_s3.filter(|_| run.has_reached()),
-};
+pub const SUCCESS: Measure = rate("success", "Success", |run| Some(run.has_reached().into()));
+pub const COLLISION: Measure =
+    rate("collision", "Collisions", |run| Some((run.summary.outcome == Outcome::Collided).into()));
+pub const SCORE: Measure =
+    Measure { kind: Kind::Amount(0.5), ..amount(["score", "Score", ""], 3, |run| run.score) };
+pub const TIME: Measure = amount(["time_s", "Time to goal", "s"], 1, |run| {
+    run.has_reached().then_some(run.summary.time_s)
+});
+const CLEARANCE: Measure = amount(["min_clearance_m", "Least clearance", "m"], 3, |run| {
+    run.has_reached().then_some(run.summary.min_clearance_m)
+});
+const TURNING: Measure = amount(["turning_rad_per_m", "Turning", "rad/m"], 2, |run| {
+    run.turning_rad_per_m.filter(|_| run.has_reached())
+});
+const JERK: Measure =
+    amount(["jerk_m_s3", "RMS jerk", "m/s³"], 1, |run| run.jerk_m_s3.filter(|_| run.has_reached()));
 
 pub const MEASURES: [Measure; 7] = [SUCCESS, COLLISION, SCORE, TIME, CLEARANCE, TURNING, JERK];
 
