@@ -27,8 +27,14 @@ impl Compiled {
 }
 
 /// A rule base's program, once it has been asked for. It takes no part in comparisons.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Cache(OnceLock<Compiled>);
+
+impl std::fmt::Debug for Cache {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("..")
+    }
+}
 
 impl PartialEq for Cache {
     fn eq(&self, _: &Self) -> bool {

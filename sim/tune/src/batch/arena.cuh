@@ -69,7 +69,7 @@ struct Drive {
     Twist wanted;
 };
 
-static_assert(sizeof(Drive) <= 4096, "see DRIVE_BYTES");
+static_assert(sizeof(Drive) <= 4224, "see DRIVE_BYTES");
 static_assert(sizeof(Sector) == 8, "see SECTOR_BYTES");
 
 struct Arena {

@@ -24,7 +24,7 @@ use crate::batch::{Flaws, Report, Trial};
 
 /// The sizes of a drive's state (the kernel asserts that it fits), of an input or output row, and
 /// of a sector.
-const DRIVE_BYTES: usize = 4096;
+const DRIVE_BYTES: usize = 4224;
 const ROW_BYTES: usize = 16;
 const SECTOR_BYTES: usize = 8;
 /// The most device memory to take for scratch that does not fit in shared memory.

@@ -36,7 +36,9 @@ extern "C" __global__ void __launch_bounds__(warp::LANES) start(Arena arena, u32
     drive.odometry.update(drive.plant, arena.chassis.base);
     drive.guard = {};
     drive.policy = {};
-    drive.judge = {{STOPPED, 0, 0.0f, infinity(), 0.0f, 0.0f, pose}, pose.position, 1e-3 * (trial.arming_tick * arena.tick_ms)};
+    drive.judge = {{STOPPED, 0, 0.0f, infinity(), 0.0f, 0.0f, pose},
+                   pose.position,
+                   1e-3 * (trial.arming_tick * arena.tick_ms)};
 }
 
 // Here the places are those of the programs, twice over.
