@@ -142,6 +142,8 @@ enum ConditionsChoice {
     Clean,
     /// Noisy and dropped ranges, drifting odometry, and a slow, lossy link
     Rough,
+    /// Slip and lag within the robot's bounds, a gyro's bias, dark things, and ghost returns
+    Real,
 }
 
 #[derive(Args, Clone)]
@@ -169,6 +171,7 @@ impl RobotFlags {
         let conditions = match self.conditions {
             ConditionsChoice::Clean => Conditions::CLEAN,
             ConditionsChoice::Rough => Conditions::ROUGH,
+            ConditionsChoice::Real => Conditions::REAL,
         };
         ensure!(self.noise.len() <= 1, "only `bench nav` takes more than one level of --noise");
         let range_noise_m = self.noise.first().copied().unwrap_or(conditions.range_noise_m);

@@ -77,7 +77,7 @@ enum Command {
     Eval(eval::Args),
     /// Show which rules fire for some inputs, and how strongly
     Explain(explain::Args),
-    /// Look for gaps, conflicts and unused terms in a rule base; the first two exit with 1
+    /// Say what a robot can see and how fast it may go, or look for gaps and conflicts in a rule base
     Check(check::Args),
     /// Write a rule base in another format, unless that would change its answers
     Convert(convert::Args),

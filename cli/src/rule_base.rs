@@ -24,7 +24,11 @@ pub struct RuleBaseArgs {
 impl RuleBaseArgs {
     /// The rules as the flags change them, and the file's warnings.
     pub fn read(&self) -> Result<RulesFile> {
-        let RulesFile { mut rules, warnings } = RulesFile::read(&self.rules)?;
+        self.apply(RulesFile::read(&self.rules)?)
+    }
+
+    /// `file` as the flags change it.
+    pub fn apply(&self, RulesFile { mut rules, warnings }: RulesFile) -> Result<RulesFile> {
         if let Some(samples) = self.samples {
             rules = rules.with_samples(samples).context("--samples")?;
         }

@@ -4,15 +4,17 @@ mod link;
 
 use core::borrow::BorrowMut;
 
+use sidestep_protocol::log::Level;
 use sidestep_protocol::{
-    Deframer, Goal, Pose, Range, Reading, Robot, Scan, Sensor, Source, State, StopCause, Twist,
-    Wheels, rules_digest,
+    Cut, Deframer, Goal, Pose, Range, Reading, Robot, Scan, Sensor, Source, State, StopCause,
+    Twist, Wheels, rules_digest,
 };
-use sidestep_steer::{Guard, Motion, Policy, Situation};
+use sidestep_steer::{Motion, Policy, Situation, stalled_by};
 
 use crate::failsafe::{Authority, Failsafe};
 use crate::link_budget::LinkBudget;
 use crate::logbook::LogQueue;
+use crate::motion_watch::MotionWatch;
 use crate::odometry::Odometry;
 use crate::relay::Relay;
 use crate::sensors::Sensors;
@@ -26,11 +28,11 @@ const MAX_SPIN_SPEED: f32 = 0.2;
 /// One robot's controller. Times are in milliseconds, from any clock that wraps at 2³².
 pub struct Controller<M = RuleMemory> {
     robot: Robot,
-    rules: M,
+    memory: M,
     odometry: Odometry,
     sensors: Sensors,
     wheel_watch: WheelWatch,
-    guard: Guard,
+    motion_watch: Option<MotionWatch>,
     failsafe: Failsafe,
     policy: Policy,
     deframer: Deframer,
@@ -58,15 +60,16 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
             *setup;
         robot.validate()?;
         memory.borrow_mut().load(rules)?;
+        memory.borrow_mut().guard.reset(robot, start, has_room);
         let mut reading = Reading::default();
         (reading.rules, reading.rules_are_kept) = (rules_digest(rules), rules_are_kept);
         Ok(Self {
             robot: robot.clone(),
-            rules: memory,
+            memory,
             odometry: Odometry::new(robot.base.track_m, start),
-            sensors: Sensors::new(robot.footprint),
+            sensors: Sensors::new(robot),
             wheel_watch: if is_obeyed { WheelWatch::new(robot) } else { WheelWatch::idle(robot) },
-            guard: Guard::new(robot, start, has_room),
+            motion_watch: (is_obeyed && !setup.is_replay).then(MotionWatch::default),
             failsafe: Failsafe::new(robot.link, boot),
             policy: Policy::new(robot),
             deframer: Deframer::new(),
@@ -94,29 +97,44 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         self.odometry.advance(travelled_m, speeds, now_ms);
     }
 
+    /// Takes a gyro's mean turn rate since the last call, in rad/s counter-clockwise. Hand it over
+    /// just before the wheels, which then give only the distance. Its bias is learnt at rest.
+    pub fn handle_gyro(&mut self, rate: f32, now_ms: u32) {
+        self.odometry.handle_gyro(rate, now_ms);
+    }
+
     /// Takes the pose and the velocity from a base that keeps its own odometry, in place of
     /// [`Self::handle_wheels`]. The first must be near [`Setup::start`], and none may jump.
     pub fn handle_odometry(&mut self, pose: Pose, twist: Twist, now_ms: u32) {
         self.odometry.place(pose, twist, now_ms);
     }
 
-    /// Takes a lidar's scan, and when its first and its last beam were taken. Each beam is placed
-    /// where the robot was at the time, so hand over the wheels first.
+    /// Takes a scan of the robot's first lidar, and when its first and its last beam were taken. Each
+    /// beam is placed where the robot was at the time, so hand over the wheels first.
     pub fn handle_scan(&mut self, scan: Scan, taken_ms: [u32; 2]) {
-        if let Sensor::Lidar(lidar) = &self.robot.sensor {
-            self.sensors.absorb_scan(lidar, scan, taken_ms, &self.odometry, &mut self.guard);
-            let ticks = (lidar.period_ms / self.robot.tick_ms).max(1);
-            let held = self.rules.borrow_mut().spare();
-            self.relay.offer(held, scan, taken_ms, &self.odometry, ticks);
+        self.handle_scan_of(0, scan, taken_ms);
+    }
+
+    /// Likewise for any of the robot's [lidars](Robot::lidars), counted from 0.
+    pub fn handle_scan_of(&mut self, lidar: usize, scan: Scan, taken_ms: [u32; 2]) {
+        let (robot, memory) = (&self.robot, self.memory.borrow_mut());
+        let known = &mut memory.guard.memory;
+        let sweep =
+            self.sensors.absorb_scan((robot, lidar), (scan, taken_ms), &self.odometry, known);
+        if let (0, Sensor::Lidar(main)) = (lidar, &robot.sensor) {
+            if let (Some(watch), Some(sweep)) = (&mut self.motion_watch, &sweep) {
+                watch.handle_sweep(sweep);
+            }
+            let ticks = (main.period_ms / robot.tick_ms).max(1);
+            self.relay.offer(memory.spare(), scan, taken_ms, &self.odometry, ticks);
         }
     }
 
-    /// Takes the echo of the sonar with this index, likewise.
-    pub fn handle_echo(&mut self, sonar: usize, range: Range, taken_ms: u32) {
-        if let Sensor::Sonars(sonars) = &self.robot.sensor {
-            let echo = (sonar, range);
-            self.sensors.absorb_echo(sonars, echo, taken_ms, &self.odometry, &mut self.guard);
-        }
+    /// Likewise for a reading of a sonar, a ToF ranger, a bumper or a cliff sensor. `ranger` is its
+    /// place among the robot's [rangers](Robot::rangers).
+    pub fn handle_echo(&mut self, ranger: usize, range: Range, taken_ms: u32) {
+        let known = &mut self.memory.borrow_mut().guard.memory;
+        self.sensors.absorb_echo((&self.robot, ranger), (range, taken_ms), &self.odometry, known);
     }
 
     /// Takes the state of the emergency stop. However short a press is, it disarms the robot.
@@ -135,7 +153,8 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
             .or(self.ticks_to_restart.and(Some(StopCause::Restarting)))
             .or((!self.is_described).then_some(StopCause::Undescribed))
             .or((!has_odometry).then_some(StopCause::EncodersStale))
-            .or(self.sensors.age_ms(&self.robot, now_ms).err())
+            .or((self.robot.has_gyro && self.odometry.lacks_gyro()).then_some(StopCause::GyroStale))
+            .or(self.sensors.age_ms(&self.robot, now_ms).err().map(|(_, cause)| cause))
     }
 
     /// Runs one control period, and returns the speeds that the wheels should now have.
@@ -143,21 +162,22 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         let track_m = self.robot.base.track_m;
         let armed_command =
             if self.reading.state.is_armed() { self.reading.applied } else { Twist::ZERO };
-        let bad_wheel = self
-            .wheel_watch
-            .tick(Wheels::from_twist(armed_command, track_m), self.odometry.speeds());
+        let bad_wheel = self.wheel_watch.tick(armed_command, self.odometry.speeds());
+        self.watch_motion(armed_command);
         let hazard = self.hazard(now_ms).or(bad_wheel.map(StopCause::Wheel));
         let authority = self.failsafe.tick(now_ms, hazard);
 
-        let (pose, sensor_age_ms) =
-            (self.odometry.pose(), self.sensors.age_ms(&self.robot, now_ms).ok());
+        let (pose, sensor_age_ms) = (self.odometry.pose(), self.sensor_age_ms(now_ms));
         let reading = &mut self.reading;
         (reading.stamp, reading.pilot) = (self.failsafe.stamp(), self.failsafe.pilot());
         (reading.pose, reading.twist) = (pose, self.odometry.twist());
-        reading.sectors = self.sensors.sectors(&self.robot.sensor, pose, &self.guard);
+        reading.sectors =
+            self.sensors.sectors(&self.robot, pose, &self.memory.borrow().guard.memory);
         (reading.sensor_age_ms, reading.unfired) = (sensor_age_ms, false);
         self.reading.state = self.state(authority);
-        (self.reading.source, self.reading.applied, self.reading.guarded) = self.steer(authority);
+        (self.reading.source, self.reading.applied, self.reading.cut) = self.steer(authority);
+        self.reading.guarded = self.reading.cut.is_some();
+        self.sensors.has_moved |= self.reading.applied != Twist::ZERO;
         if self.reading.source != Source::Onboard {
             self.policy.rest();
         }
@@ -166,6 +186,32 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         self.is_reading_due = true;
         self.link_budget.begin_tick();
         Wheels::from_twist(self.reading.applied, track_m)
+    }
+
+    fn watch_motion(&mut self, command: Twist) {
+        let Some(watch) = &mut self.motion_watch else { return };
+        let (pose, was_out) = (self.odometry.pose(), watch.is_out_of_bounds());
+        let failure = watch.tick(&self.robot, command.w, pose, self.odometry.turn_rate());
+        if let Some([gain, pivot_m]) = failure.filter(|_| !was_out) {
+            // Formatting a float would cost a board 20 KiB of flash.
+            let [percent, pivot_cm] = [gain, pivot_m].map(|found| (100.0 * found) as i32);
+            let words = format_args!(
+                "it turned {percent}% of its command about a pivot at {pivot_cm} cm: out of its bounds, so it slows"
+            );
+            self.log(Level::Warning, words);
+        }
+    }
+
+    /// The age of the oldest sensor's data. If one of several has just timed out, it logs which.
+    fn sensor_age_ms(&mut self, now_ms: u32) -> Option<u16> {
+        let age_ms = self.sensors.age_ms(&self.robot, now_ms);
+        if let (Err((index, _)), Some(_)) = (age_ms, self.reading.sensor_age_ms)
+            && !self.robot.other_sensors.is_empty()
+        {
+            let kind = self.robot.sensors().map(Sensor::kind).nth(index).unwrap_or_default();
+            self.log(Level::Warning, format_args!("sensor {index}, the {kind}, gives no new data"));
+        }
+        age_ms.ok()
     }
 
     fn state(&mut self, authority: Authority) -> State {
@@ -182,34 +228,40 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         }
     }
 
-    /// The source of this tick's command, the command itself, and whether the guard limited it.
-    fn steer(&mut self, authority: Authority) -> (Source, Twist, bool) {
+    /// The source of this tick's command, the command itself, and why the guard limited it.
+    fn steer(&mut self, authority: Authority) -> (Source, Twist, Option<Cut>) {
         use StopCause::{EmergencyStop, EncodersStale, Wheel};
         let Reading { stamp, state, goal, pose, twist, sensor_age_ms, ref sectors, .. } =
             self.reading;
         let (source, wanted) = match (state, authority) {
             (State::Driving, Authority::Host(wanted)) => (Source::Host, wanted),
             (State::Driving, _) => {
-                let situation = Situation { pose, goal: goal.point(), time_ms: stamp.time_ms };
+                let stalled_by =
+                    stalled_by(self.robot.base.top.v, self.reading.applied, self.reading.cut);
+                let situation =
+                    Situation { pose, goal: goal.point(), time_ms: stamp.time_ms, stalled_by };
                 let (wanted, unfired) =
-                    self.rules.borrow().steer(&mut self.policy, sectors, &situation);
+                    self.memory.borrow().steer(&mut self.policy, sectors, &situation);
                 self.reading.unfired = unfired;
                 (Source::Onboard, wanted)
             }
             (_, Authority::Test(side)) => {
                 let speed = MAX_SPIN_SPEED.min(SPIN_SHARE * self.robot.base.top.v);
                 let wheels = Wheels::from_fn(|other| if other == side { speed } else { 0.0 });
-                return (Source::Host, wheels.to_twist(self.robot.base.track_m), false);
+                return (Source::Host, wheels.to_twist(self.robot.base.track_m), None);
             }
             // A controlled stop needs reliable encoders, and time.
             (State::Stopped(EmergencyStop | EncodersStale | Wheel(_)), _) => {
-                return (Source::Brake, self.guard.halt(), false);
+                return (Source::Brake, self.memory.borrow_mut().guard.halt(), None);
             }
-            _ => return (Source::Brake, self.guard.brake(), false),
+            _ => return (Source::Brake, self.memory.borrow_mut().guard.brake(), None),
         };
         let sensor_age_s = sensor_age_ms.map_or(f32::INFINITY, |age_ms| 1e-3 * f32::from(age_ms));
-        let (applied, guarded) = self.guard.pass(wanted, Motion { pose, twist, sensor_age_s });
-        (source, applied, guarded)
+        let is_out_of_bounds =
+            self.motion_watch.as_ref().is_some_and(MotionWatch::is_out_of_bounds);
+        let motion = Motion { pose, twist, sensor_age_s, is_out_of_bounds };
+        let (applied, cut) = self.memory.borrow_mut().guard.pass(wanted, motion);
+        (source, applied, cut)
     }
 
     /// The reading of the last tick.

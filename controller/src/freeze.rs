@@ -29,14 +29,16 @@ fn hash(ranges: &[Range]) -> u32 {
     ranges.iter().fold(0, |hash: u32, range| {
         let word = match range {
             Range::Distance(metres) => metres.to_bits(),
-            other => u32::from(*other == Range::Clear) + 2 * u32::from(*other == Range::TooClose),
+            Range::Unknown => 0,
+            Range::Clear | Range::NoReturn => 1,
+            Range::TooClose => 2,
         };
         (hash ^ word).wrapping_mul(0x0100_0193).rotate_left(13)
     })
 }
 
 impl FreezeWatch {
-    pub fn judge(&mut self, sweep: &Sweep, footprint: Footprint) -> ScanChange {
+    pub fn judge(&mut self, sweep: &Sweep, footprint: &Footprint) -> ScanChange {
         let (hash, body) = (hash(sweep.scan.ranges), sweep.bodies[1]);
         if let Some((_, then)) = self.0.filter(|&(last, _)| last == hash) {
             let turned = wrap_angle(body.yaw - then.yaw).abs()
@@ -56,7 +58,7 @@ impl FreezeWatch {
 }
 
 /// The number of hits, and of the walls parallel to the heading that they form.
-fn walls_along_the_way(sweep: &Sweep, footprint: Footprint) -> (usize, usize) {
+fn walls_along_the_way(sweep: &Sweep, footprint: &Footprint) -> (usize, usize) {
     let hits = sweep.endings(footprint).filter(|ending| ending.gap_m.is_some());
     let (hits, walls, _) = hits.fold((0, 0, f32::INFINITY), |(hits, walls, last_y), hit| {
         (hits + 1, walls + usize::from((hit.point.y - last_y).abs() > STRAIGHT_M), hit.point.y)

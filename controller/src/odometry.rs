@@ -1,7 +1,8 @@
-//! The robot's current and past poses, by dead reckoning from the wheels or as its base reports.
+//! The robot's current and past poses, by dead reckoning from the wheels and a gyro, or as its
+//! base reports.
 
 use nalgebra::{Isometry2, Translation2, UnitComplex};
-use sidestep_steer::StepSum;
+use sidestep_steer::{GyroBias, StepSum};
 use sidestep_types::{Point, Pose, Twist, Wheels, wrap_angle};
 
 /// The minimum spacing of past poses. There are enough of them to span the slowest lidar's turn.
@@ -9,6 +10,8 @@ const HISTORY_STEP_MS: u32 = 40;
 const HISTORY_POSES: usize = 32;
 /// The limit on extrapolating a pose past the last encoder reading.
 const MAX_AHEAD_MS: u32 = 100;
+/// A gyro's rate stands for at most this long.
+const MAX_GYRO_AGE_MS: u32 = 200;
 
 /// The absolute difference of two times. Inputs arrive in any order, so either may be later.
 pub(crate) fn apart_ms(one_ms: u32, other_ms: u32) -> u32 {
@@ -21,6 +24,12 @@ pub(crate) struct Odometry {
     steps: StepSum,
     pose: Pose,
     speeds: Wheels,
+    /// The turn rate by the gyro, at the last step.
+    turn_rate: Option<f32>,
+    /// The gyro's newest rate, and when it came.
+    gyro: Option<(f32, u32)>,
+    bias: GyroBias,
+    is_by_wheels: bool,
     /// When the encoders were last read, unless that is too long ago.
     heard_ms: Option<u32>,
     /// Earlier poses and their times, the newest first.
@@ -42,16 +51,48 @@ impl Odometry {
             steps: StepSum::default(),
             pose: start,
             speeds: Wheels::ZERO,
+            turn_rate: None,
+            gyro: None,
+            bias: GyroBias::default(),
+            is_by_wheels: false,
             heard_ms: None,
             history: heapless::Deque::new(),
         }
     }
 
-    /// Moves along the arc that the wheels rolled. Numbers that are not finite are ignored.
+    /// Takes the gyro's mean rate since its last one, unless that is not finite.
+    pub fn handle_gyro(&mut self, rate: f32, now_ms: u32) {
+        if rate.is_finite() {
+            self.gyro = Some((rate, now_ms));
+        }
+    }
+
+    /// The gyro's rate without its bias, if it is recent enough to stand for the time up to now.
+    fn gyro_rate(&mut self, is_at_rest: bool, now_ms: u32) -> Option<f32> {
+        self.gyro.take_if(|&mut (_, then_ms)| apart_ms(then_ms, now_ms) > MAX_GYRO_AGE_MS);
+        Some(self.bias.correct(self.gyro?.0, is_at_rest))
+    }
+
+    /// Whether the last step was by the wheels alone.
+    pub fn lacks_gyro(&self) -> bool {
+        self.is_by_wheels && self.turn_rate.is_none()
+    }
+
+    /// The turn rate by the gyro, if there is one.
+    pub fn turn_rate(&self) -> Option<f32> {
+        self.turn_rate
+    }
+
+    /// Moves along the arc that the wheels rolled, but turns as the gyro says. Numbers that are not
+    /// finite are ignored.
     pub fn advance(&mut self, travelled_m: Wheels, speeds: Wheels, now_ms: u32) {
-        let travel = travelled_m.to_twist(self.track_m);
+        let mut travel = travelled_m.to_twist(self.track_m);
         if !(travel.is_finite() && speeds.to_twist(self.track_m).is_finite()) {
             return;
+        }
+        (self.turn_rate, self.is_by_wheels) = (self.gyro_rate(travel == Twist::ZERO, now_ms), true);
+        if let (Some(rate), Some(then_ms)) = (self.turn_rate, self.heard_ms) {
+            travel.w = rate * (1e-3 * apart_ms(then_ms, now_ms) as f32);
         }
         let step = self.isometry.rotation * isometry(travel.arc(1.0));
         let shift = Point::new(step.translation.x, step.translation.y);
@@ -67,6 +108,8 @@ impl Odometry {
     pub fn place(&mut self, pose: Pose, twist: Twist, now_ms: u32) {
         if pose.is_finite() && twist.is_finite() {
             self.isometry = isometry(pose);
+            (self.turn_rate, self.is_by_wheels) =
+                (self.gyro_rate(twist == Twist::ZERO, now_ms), false);
             self.arrive(pose, Wheels::from_twist(twist, self.track_m), now_ms);
         }
     }
@@ -116,7 +159,8 @@ impl Odometry {
     }
 
     pub fn twist(&self) -> Twist {
-        self.speeds.to_twist(self.track_m)
+        let twist = self.speeds.to_twist(self.track_m);
+        Twist::new(twist.v, self.turn_rate.filter(|_| self.is_by_wheels).unwrap_or(twist.w))
     }
 }
 

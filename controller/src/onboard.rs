@@ -1,7 +1,7 @@
 //! The onboard pilot's rules, and their replacement.
 
 use sidestep_protocol::{Refusal, Sectors, Twist, rules_digest};
-use sidestep_steer::{Bindings, Fusion, Policy, Query, Situation};
+use sidestep_steer::{Bindings, Fusion, Guard, Policy, Query, Situation};
 
 /// The maximum length of a controller's rules image.
 #[doc(hidden)]
@@ -22,19 +22,31 @@ pub fn check_rules(image: &[u32]) -> Result<(), Refusal> {
     if fits { Ok(()) } else { Err(Refusal::TooLarge) }
 }
 
-/// A controller's 12 KiB of rule memory: the active rules, and a buffer for an upload or else a
-/// scan for the host. It is separate so that a board can keep it in a static, off its stack.
-#[derive(Debug, Default)]
+/// A controller's 38 KiB of buffers: the active rules, one for an upload or else a scan for the host,
+/// and the guard's grid. It is separate so that a board can keep it in a static, off its stack.
+#[derive(Debug)]
 pub struct RuleMemory {
     active: Image,
     incoming: Image,
     is_uploading: bool,
+    pub(crate) guard: Guard,
+}
+
+impl Default for RuleMemory {
+    fn default() -> Self {
+        Self::new()
+    }
 }
 
 impl RuleMemory {
     /// Empty memory.
     pub const fn new() -> Self {
-        Self { active: Image::new(), incoming: Image::new(), is_uploading: false }
+        Self {
+            active: Image::new(),
+            incoming: Image::new(),
+            is_uploading: false,
+            guard: Guard::BLANK,
+        }
     }
 
     /// The upload buffer, while no upload is using it. The next upload overwrites it.

@@ -1,103 +1,107 @@
 //! Transforms each sensor's readings into the odometry frame, and tracks their age.
 
-use sidestep_protocol::{
-    Footprint, Lidar, Pose, Range, Robot, Scan, Sectors, Sensor, Sonars, StopCause,
-};
-use sidestep_steer::{Guard, Sectoring, Sweep};
+use sidestep_protocol::{Pose, Range, Robot, Scan, Sectors, StopCause};
+use sidestep_steer::{Mask, Memory, Sectoring, Sweep};
 
 use crate::freeze::{FreezeWatch, ScanChange};
 use crate::odometry::{Odometry, apart_ms};
 
-pub(crate) struct Sensors {
-    footprint: Footprint,
-    sectoring: Sectoring,
+#[derive(Default)]
+struct LidarState {
+    mask: Mask,
     freeze: FreezeWatch,
     is_frozen: bool,
-    /// When the lidar, or each sonar, last gave data.
-    heard_ms: [Option<u32>; Sonars::MAX],
+}
+
+#[derive(Default)]
+pub(crate) struct Sensors {
+    sectoring: Sectoring,
+    /// By the sensor's index.
+    lidars: [LidarState; Robot::MAX_SENSORS],
+    /// When each mount last gave data, in the order of the sensors.
+    heard_ms: [Option<u32>; Robot::MAX_MOUNTS],
+    /// Until the robot is first told to move, its lidars learn where they see its own posts.
+    pub has_moved: bool,
+}
+
+/// Where the mounts of the sensor with this index begin, among all of the robot's.
+fn first_mount(robot: &Robot, index: usize) -> usize {
+    robot.sensors().take(index).map(|sensor| sensor.mounts().len()).sum()
 }
 
 impl Sensors {
-    pub fn new(footprint: Footprint) -> Self {
-        Self {
-            footprint,
-            sectoring: Sectoring::new(footprint),
-            freeze: FreezeWatch::default(),
-            is_frozen: false,
-            heard_ms: [None; Sonars::MAX],
-        }
+    pub fn new(robot: &Robot) -> Self {
+        let mut sensors = Self::default();
+        robot.lidars().for_each(|(index, lidar)| sensors.lidars[index].mask = Mask::of(lidar));
+        sensors
     }
 
-    pub fn absorb_scan(
+    /// Takes a scan of the robot's lidar of this `number`. Returns its sweep, if it is a new one.
+    pub fn absorb_scan<'a>(
         &mut self,
-        lidar: &Lidar,
-        scan: Scan,
-        taken_ms: [u32; 2],
+        (robot, number): (&Robot, usize),
+        (scan, taken_ms): (Scan<'a>, [u32; 2]),
         odometry: &Odometry,
-        guard: &mut Guard,
-    ) {
+        memory: &mut Memory,
+    ) -> Option<Sweep<'a>> {
+        let (index, lidar) = robot.lidars().nth(number)?;
         let says_nothing = scan.ranges.iter().all(|&range| range == Range::Unknown);
         if says_nothing || !(scan.first_rad + scan.step_rad).is_finite() {
-            return;
+            return None;
         }
-        let mirror = if lidar.upside_down { -1.0 } else { 1.0 };
-        let sweep = Sweep {
-            bodies: taken_ms.map(|time_ms| odometry.pose_at(time_ms)),
-            mount: lidar.mount,
-            scan: Scan {
-                first_rad: mirror * scan.first_rad,
-                step_rad: mirror * scan.step_rad,
-                ..scan
-            },
-            min_range_m: lidar.min_range_m,
-            max_range_m: lidar.max_range_m,
-        };
-        let change = self.freeze.judge(&sweep, self.footprint);
-        if change == ScanChange::New {
-            self.sectoring.absorb_scan(&sweep, guard, odometry.pose().position());
+        let (state, footprint, body) = (&mut self.lidars[index], &robot.footprint, odometry.pose());
+        let mut sweep = Sweep::of_own_scan(lidar, taken_ms.map(|it| odometry.pose_at(it)), scan);
+        if !self.has_moved && state.mask.learn(&sweep, footprint) {
+            memory.forget_own_posts(index, footprint, body);
         }
-        self.is_frozen = change == ScanChange::Frozen;
-        if !self.is_frozen {
-            self.heard_ms[0] = Some(taken_ms[0]);
+        sweep.mask = state.mask;
+        let change = state.freeze.judge(&sweep, footprint);
+        state.is_frozen = change == ScanChange::Frozen;
+        if state.is_frozen {
+            return None;
         }
+        // An unchanged scan counts again, since it takes several to forget a mark.
+        self.sectoring.absorb_scan(footprint, (index, &sweep), memory, body.position());
+        self.heard_ms[first_mount(robot, index)] = Some(taken_ms[0]);
+        (change == ScanChange::New).then_some(sweep)
     }
 
+    /// Takes a reading of the robot's ranger of this `number`.
     pub fn absorb_echo(
         &mut self,
-        sonars: &Sonars,
-        (sonar, range): (usize, Range),
-        time_ms: u32,
+        (robot, number): (&Robot, usize),
+        (range, time_ms): (Range, u32),
         odometry: &Odometry,
-        guard: &mut Guard,
+        memory: &mut Memory,
     ) {
-        let Some(&mount) = sonars.mounts.get(sonar).filter(|_| range != Range::Unknown) else {
+        let Some(ranger) = robot.rangers().nth(number).filter(|_| range != Range::Unknown) else {
             return;
         };
-        let ranges = [range; Sweep::BEAMS_A_CONE];
-        let sweep = Sweep::echo(sonars, mount, odometry.pose_at(time_ms), &ranges);
-        self.sectoring.absorb_echo(sonar, &sweep, guard, odometry.pose().position());
-        self.heard_ms[sonar] = Some(time_ms);
+        let (echo, position) = ((range, odometry.pose_at(time_ms)), odometry.pose().position());
+        self.sectoring.absorb_echo(&robot.footprint, (number, ranger), echo, memory, position);
+        self.heard_ms[first_mount(robot, ranger.index) + ranger.member] = Some(time_ms);
     }
 
-    /// The sectors around a robot at `body`. A few sonars see little at a time, so for them the
-    /// guard's memory fills the gaps.
-    pub fn sectors(&self, sensor: &Sensor, body: Pose, guard: &Guard) -> Sectors {
-        let remembered = matches!(sensor, Sensor::Sonars(_)).then(|| guard.remembered());
-        self.sectoring.sectors(body, remembered.into_iter().flatten())
+    /// The sectors around a robot at `body`.
+    pub fn sectors(&self, robot: &Robot, body: Pose, memory: &Memory) -> Sectors {
+        self.sectoring.sectors(robot, body, memory)
     }
 
-    /// The age of the oldest data, or the stop cause if a sensor has timed out.
-    pub fn age_ms(&mut self, robot: &Robot, now_ms: u32) -> Result<u16, StopCause> {
-        let count =
-            if let Sensor::Sonars(sonars) = &robot.sensor { sonars.mounts.len() } else { 1 };
-        let age = |heard_ms: u32| apart_ms(heard_ms, now_ms);
-        // Stale times are forgotten, so that the clock's wrapping cannot make them fresh again.
-        for heard in &mut self.heard_ms[..count] {
-            *heard = heard.filter(|&heard_ms| age(heard_ms) <= robot.sensor_timeout_ms.into());
+    /// The age of the oldest data, or else the index of a sensor that has timed out, and how.
+    pub fn age_ms(&mut self, robot: &Robot, now_ms: u32) -> Result<u16, (usize, StopCause)> {
+        let (mut oldest, mut all_heard) = (Ok(0), self.heard_ms.iter_mut());
+        for (index, sensor) in robot.sensors().enumerate() {
+            let is_frozen = self.lidars[index].is_frozen;
+            let cause = if is_frozen { StopCause::SensorFrozen } else { StopCause::SensorStale };
+            for heard in all_heard.by_ref().take(sensor.mounts().len()) {
+                // Stale times are forgotten, so that the clock's wrapping cannot make them fresh again.
+                heard.take_if(|heard_ms| {
+                    apart_ms(*heard_ms, now_ms) > robot.timeout_ms(index).into()
+                });
+                let age = heard.map(|it| apart_ms(it, now_ms) as u16).ok_or((index, cause));
+                oldest = oldest.and_then(|oldest: u16| Ok(oldest.max(age?)));
+            }
         }
-        self.heard_ms[..count]
-            .iter()
-            .try_fold(0, |oldest, heard| Some(oldest.max(age((*heard)?) as u16)))
-            .ok_or(if self.is_frozen { StopCause::SensorFrozen } else { StopCause::SensorStale })
+        oldest
     }
 }

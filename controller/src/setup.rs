@@ -19,12 +19,15 @@ pub struct Setup<'a> {
     /// Whether the robot has room to turn there. Clear this for an unattended start, such as a
     /// watchdog reset: the robot then keeps off ground that it cannot see.
     pub has_room: bool,
-    /// Whether the motors get the controller's speeds. Clear this for a dry run: a wheel that does
+    /// Whether the motors get the controller's speeds. Clear this for a dry run: a base that does
     /// not follow them is then no fault.
     pub is_obeyed: bool,
     /// Whether a person has confirmed the description. Clear this for the default in a generic
     /// firmware image: the robot then cannot be armed until it has stored a description.
     pub is_described: bool,
+    /// Whether the motion is a log's, which followed other commands than this controller's.
+    #[doc(hidden)]
+    pub is_replay: bool,
     pub(crate) rules_are_kept: bool,
 }
 
@@ -40,6 +43,7 @@ impl<'a> Setup<'a> {
             has_room: true,
             is_obeyed: true,
             is_described: true,
+            is_replay: false,
             rules_are_kept: false,
         }
     }

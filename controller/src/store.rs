@@ -6,19 +6,22 @@
 //!
 //! A record is these words: [`FORMAT`], its generation, the robot's length in bytes, the rules'
 //! length in words, the robot in postcard (padded to [`ROBOT_WORDS`]), the rules image, and the
-//! CRC-32 of all that. A length of 0 means that there is none.
+//! CRC-32 of all that. A length of 0 means that there is none. A version 1 record has less room
+//! for the robot, and is replaced by the next change.
 
-use sidestep_protocol::{Refusal, Robot, rules_digest};
+use sidestep_protocol::{Refusal, Robot, rules_digest, version_1};
 
 use crate::check_rules;
 use crate::onboard::RULE_WORDS;
 
 /// The first word of a record, which carries its version.
-const FORMAT: u32 = u32::from_le_bytes(*b"SSK1");
+const FORMAT: u32 = u32::from_le_bytes(*b"SSK2");
+const FORMAT_1: u32 = u32::from_le_bytes(*b"SSK1");
 const HEADER_WORDS: usize = 4;
 /// A description fits a frame, so it fits this.
-const ROBOT_WORDS: usize = 128;
+const ROBOT_WORDS: usize = 256;
 const RULES_AT: usize = HEADER_WORDS + ROBOT_WORDS;
+const RULES_AT_1: usize = HEADER_WORDS + 128;
 
 /// Two slots of memory that can be read in place, each of at least [`Store::SLOT_WORDS`].
 ///
@@ -63,6 +66,7 @@ struct Record {
     slot: usize,
     generation: u32,
     robot_bytes: usize,
+    rules_at: usize,
     rule_words: usize,
 }
 
@@ -78,12 +82,15 @@ impl Store<()> {
 impl<F: Flash> Store<F> {
     fn record(&self, slot: usize) -> Option<Record> {
         let words = self.0.read(slot);
-        let &[FORMAT, generation, robot_bytes, rule_words] = words.first_chunk()? else {
+        let &[format @ (FORMAT | FORMAT_1), generation, robot_bytes, rule_words] =
+            words.first_chunk()?
+        else {
             return None;
         };
         let (robot_bytes, rule_words) = (robot_bytes as usize, rule_words as usize);
-        let (checksum, checked) = words.get(..=rule_words.checked_add(RULES_AT)?)?.split_last()?;
-        let record = Record { slot, generation, robot_bytes, rule_words };
+        let rules_at = if format == FORMAT { RULES_AT } else { RULES_AT_1 };
+        let (checksum, checked) = words.get(..=rule_words.checked_add(rules_at)?)?.split_last()?;
+        let record = Record { slot, generation, robot_bytes, rules_at, rule_words };
         (*checksum == rules_digest(checked)).then_some(record)
     }
 
@@ -93,17 +100,22 @@ impl<F: Flash> Store<F> {
 
     /// The description that it holds.
     pub fn robot(&self) -> Option<Robot> {
-        let Record { slot, robot_bytes, .. } = self.newest()?;
-        let bytes: [_; ROBOT_WORDS] =
-            core::array::from_fn(|index| self.0.read(slot)[HEADER_WORDS + index].to_le_bytes());
-        let robot: Robot = postcard::from_bytes(bytes.as_flattened().get(..robot_bytes)?).ok()?;
+        let Record { slot, robot_bytes, rules_at, .. } = self.newest()?;
+        let mut bytes = [[0; 4]; ROBOT_WORDS];
+        let words = &self.0.read(slot)[HEADER_WORDS..rules_at];
+        bytes.iter_mut().zip(words).for_each(|(bytes, word)| *bytes = word.to_le_bytes());
+        let bytes = bytes.as_flattened().get(..robot_bytes)?;
+        let robot: Robot = match rules_at {
+            RULES_AT => postcard::from_bytes(bytes).ok()?,
+            _ => postcard::from_bytes::<version_1::Robot>(bytes).ok()?.upgrade(),
+        };
         robot.validate().is_ok().then_some(robot)
     }
 
     /// The rules image that it holds.
     pub fn rules(&self) -> Option<&[u32]> {
-        let Record { slot, rule_words, .. } = self.newest()?;
-        Some(&self.0.read(slot)[RULES_AT..][..rule_words])
+        let Record { slot, rules_at, rule_words, .. } = self.newest()?;
+        Some(&self.0.read(slot)[rules_at..][..rule_words])
             .filter(|rules| check_rules(rules).is_ok())
     }
 
@@ -113,21 +125,26 @@ impl<F: Flash> Store<F> {
     /// If the write failed. The previous contents are then intact.
     pub fn keep(&mut self, item: Keep) -> Result<(), Refusal> {
         let old = self.newest().unwrap_or_default();
-        let mut new = Record { slot: 1 - old.slot, generation: old.generation + 1, ..old };
-        let mut robot = [[0; 4]; ROBOT_WORDS];
-        match item {
-            Keep::Robot(description) => {
-                let bytes = postcard::to_slice(description, robot.as_flattened_mut());
-                new.robot_bytes = bytes.map_err(|_| Refusal::Storage)?.len();
+        let (slot, generation) = (1 - old.slot, old.generation + 1);
+        let mut new = Record { slot, generation, robot_bytes: 0, rules_at: RULES_AT, ..old };
+        let (mut robot, held) = ([[0; 4]; ROBOT_WORDS], self.robot());
+        let description = match item {
+            Keep::Robot(description) => Some(description),
+            Keep::Rules(rules) => {
+                new.rule_words = check_rules(rules).map(|()| rules.len())?;
+                held.as_ref()
             }
-            Keep::Rules(rules) => new.rule_words = check_rules(rules).map(|()| rules.len())?,
+        };
+        if let Some(description) = description {
+            let bytes = postcard::to_slice(description, robot.as_flattened_mut());
+            new.robot_bytes = bytes.map_err(|_| Refusal::Storage)?.len();
         }
         let header = [FORMAT, new.generation, new.robot_bytes as u32, new.rule_words as u32];
         let word = |flash: &F, index: usize| match (item, index) {
             (_, ..HEADER_WORDS) => header[index],
-            (Keep::Robot(_), ..RULES_AT) => u32::from_le_bytes(robot[index - HEADER_WORDS]),
-            (Keep::Rules(rules), RULES_AT..) => rules[index - RULES_AT],
-            _ => flash.read(old.slot)[index],
+            (_, ..RULES_AT) => u32::from_le_bytes(robot[index - HEADER_WORDS]),
+            (Keep::Rules(rules), _) => rules[index - RULES_AT],
+            (Keep::Robot(_), _) => flash.read(old.slot)[index - RULES_AT + old.rules_at],
         };
 
         let (flash, end) = (&mut self.0, RULES_AT + new.rule_words);

@@ -1,20 +1,34 @@
 //! Robots in TOML, and the presets. `docs/reference/robots.md` describes the format.
 
+mod sensors;
+
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use sidestep_types::{
-    Base, Drivetrain, Footprint, Lidar, LidarModel, Pose, Robot, Sensor, Sonars, Twist, Wiring,
-    check_link,
+    Base, Drivetrain, Footprint, Outline, Point, Robot, Sensor, Twist, Wiring, check_link,
 };
 use toml::Spanned;
 
+use self::sensors::{LidarSpec, Numbers, SonarsSpec, SwitchesSpec, Tables, exactly};
 use crate::error::{Result, listed};
 use crate::text::{Text, same_name};
 use crate::{FormatError, files};
 
 const LIMIT_MIB: u64 = 1;
+/// The kinds of base that turn on the spot and do not move sideways.
+const DIFFERENTIAL: [&str; 3] = ["differential", "skid-steer", "tracked"];
+/// Each motion that the guard does not model, and the words that give it away: in `base.kind`, or
+/// in the name of a setting.
+const UNSUPPORTED: [(&str, &[&str]); 2] = [
+    ("car-like steering", &["ackermann", "car", "bicycle", "tricycle", "steering", "wheelbase"]),
+    (
+        "sideways motion",
+        &["mecanum", "omni", "holonomic", "swerve", "sideways", "lateral", "strafe"],
+    ),
+];
 
 /// The name and the file of each built-in robot.
 pub const ROBOT_PRESETS: [(&str, &str); 5] = [
@@ -24,9 +38,6 @@ pub const ROBOT_PRESETS: [(&str, &str); 5] = [
     ("sonar-ring", include_str!("../builtin/sonar-ring.toml")),
     ("three-sonar", include_str!("../builtin/three-sonar.toml")),
 ];
-
-const LIDAR_MODELS: [(&str, LidarModel); 3] =
-    [("ld06", LidarModel::Ld06), ("ld19", LidarModel::Ld06), ("rplidar-a1", LidarModel::RplidarA1)];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -39,8 +50,16 @@ struct File {
     wheel_timeout_ms: Option<u16>,
     footprint: Spanned<FootprintSpec>,
     base: BaseSpec,
-    lidar: Option<LidarSpec>,
-    sonars: Option<SonarsSpec>,
+    #[serde(default)]
+    lidar: Tables<LidarSpec>,
+    #[serde(default)]
+    sonars: Tables<SonarsSpec>,
+    #[serde(default)]
+    tof: Tables<SonarsSpec>,
+    #[serde(default)]
+    bumpers: Tables<SwitchesSpec>,
+    #[serde(default)]
+    cliffs: Tables<SwitchesSpec>,
     wheels: Option<WheelsSpec>,
     #[serde(default)]
     link: LinkSpec,
@@ -53,6 +72,7 @@ struct FootprintSpec {
     length_m: Option<f32>,
     width_m: Option<f32>,
     axle_m: Option<f32>,
+    polygon: Option<Spanned<Vec<Numbers>>>,
 }
 
 #[derive(Deserialize)]
@@ -66,33 +86,13 @@ struct BaseSpec {
     delay_ticks: Option<u8>,
     blind_speed: Option<f32>,
     margin_m: Option<f32>,
-}
-
-/// x and y in metres, and yaw in degrees.
-type Mount = Spanned<Vec<f32>>;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct LidarSpec {
-    model: Option<Spanned<String>>,
-    mount: Option<Mount>,
+    pivot_m: Option<Numbers>,
+    turn_gain: Option<Numbers>,
+    lag_ms: Option<u16>,
     #[serde(default)]
-    upside_down: bool,
-    beams: u16,
-    fov_deg: f32,
-    min_range_m: f32,
-    max_range_m: f32,
-    period_ms: Option<u16>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct SonarsSpec {
-    mounts: Vec<Mount>,
-    cone_deg: f32,
-    min_range_m: f32,
-    max_range_m: f32,
-    period_ms: Option<u16>,
+    gyro: bool,
+    #[serde(rename = "kind")]
+    _kind: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -131,6 +131,11 @@ pub(crate) fn preset(name: &Path) -> Option<&'static str> {
     ROBOT_PRESETS.into_iter().find(is_named).map(|(_, file)| file)
 }
 
+/// Whether `name` is that of a preset robot.
+pub fn is_preset(name: &Path) -> bool {
+    preset(name).is_some()
+}
+
 /// Whether `text` has a table that only a robot file has.
 pub(crate) fn is_robot(text: &Text) -> bool {
     let has_part =
@@ -152,15 +157,14 @@ pub fn read_robot(name_or_path: &Path) -> Result<Robot> {
 }
 
 pub(crate) fn parse(text: &Text) -> Result<Robot> {
+    refuse_other_bases(text)?;
     let file: File = text.toml()?;
-    let sensor = match (&file.lidar, &file.sonars) {
-        (Some(lidar), None) => lidar.build(text)?,
-        (None, Some(sonars)) => sonars.build(text)?,
-        _ => return Err(text.error("a robot needs either a [lidar] or [sonars], and not both")),
-    };
-    let footprint = file.footprint.get_ref().build();
-    let footprint = footprint.ok_or_else(|| {
-        text.error_in(&file.footprint, "give either `radius_m`, or `length_m` and `width_m`")
+    let mut sensors = file.sensors(text)?.into_iter();
+    let sensor =
+        sensors.next().ok_or_else(|| text.error("a robot needs a [lidar], [sonars] or [tof]"))?;
+    let footprint = file.footprint.get_ref().build(text)?.ok_or_else(|| {
+        let cause = "give either `radius_m`, or `length_m` and `width_m`, or `polygon`";
+        text.error_in(&file.footprint, cause)
     })?;
 
     let mut robot = Robot::new(footprint, file.base.build(), sensor);
@@ -173,7 +177,13 @@ pub(crate) fn parse(text: &Text) -> Result<Robot> {
             .map_err(|_| text.error_in(name, "a name has at most 32 bytes"))?,
         None => stem[..stem.floor_char_boundary(32)].try_into().unwrap_or_default(),
     };
-    robot.tick_ms = file.tick_ms.unwrap_or(robot.tick_ms);
+    for sensor in sensors {
+        robot.other_sensors.push(sensor).map_err(|_| {
+            text.error(format!("a robot has at most {} tables of sensors", Robot::MAX_SENSORS))
+        })?;
+    }
+    file.base.set_motion(text, &mut robot)?;
+    robot.set_tick(file.tick_ms.unwrap_or(robot.tick_ms));
     robot.sensor_timeout_ms = file.sensor_timeout_ms.unwrap_or(robot.sensor_timeout_ms);
     robot.wheel_timeout_ms = file.wheel_timeout_ms.unwrap_or(robot.wheel_timeout_ms);
     robot.drivetrain = file.wheels.as_ref().map(WheelsSpec::build);
@@ -187,8 +197,65 @@ pub(crate) fn parse(text: &Text) -> Result<Robot> {
     Ok(robot)
 }
 
+/// Refuses a base that is not a differential drive by name, before its settings are found unknown.
+fn refuse_other_bases(text: &Text) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Outer {
+        #[serde(default)]
+        base: BTreeMap<Spanned<String>, toml::Value>,
+    }
+    for (key, value) in text.toml::<Outer>().map(|it| it.base).unwrap_or_default() {
+        let kind = value.as_str().filter(|_| key.get_ref() == "kind");
+        if kind.is_some_and(|kind| DIFFERENTIAL.iter().any(|known| same_name(known, kind))) {
+            continue;
+        }
+        let name = kind.unwrap_or(key.get_ref()).to_lowercase();
+        let is_named = |words: &[&str]| words.iter().any(|word| name.contains(word));
+        if let Some((motion, _)) = UNSUPPORTED.iter().find(|(_, words)| is_named(words)) {
+            let cause = format!("{motion} is not supported: the guard models a differential drive");
+            return Err(text.error_in(&key, cause));
+        } else if key.get_ref() == "kind" {
+            return Err(text.error_in(&key, format!("the kinds are {}", listed(DIFFERENTIAL))));
+        }
+    }
+    Ok(())
+}
+
+impl File {
+    /// Its sensors, if any of them has a range, kind by kind.
+    fn sensors(&self, text: &Text) -> Result<Vec<Sensor>> {
+        let lidars = self.lidar.0.iter().map(|it| it.build(text));
+        let sonars = self.sonars.0.iter().map(|it| it.build(text, "sonars").map(Sensor::Sonars));
+        let tof = self.tof.0.iter().map(|it| it.build(text, "rangers").map(Sensor::Tof));
+        let mut sensors = lidars.chain(sonars).chain(tof).peekable();
+        if sensors.peek().is_none() {
+            return Ok(Vec::new());
+        }
+        let bumpers = self.bumpers.0.iter().map(|it| it.bumpers(text));
+        sensors.chain(bumpers).chain(self.cliffs.0.iter().map(|it| it.cliffs(text))).collect()
+    }
+}
+
+fn outline(text: &Text, polygon: &Spanned<Vec<Numbers>>) -> Result<Footprint> {
+    let corner = |it| exactly(text, it, "a corner is [x, y]").map(|[x, y]| Point::new(x, y));
+    let corners: Vec<Point> = polygon.get_ref().iter().map(corner).collect::<Result<_>>()?;
+    let hull = Outline::around(&corners).filter(|_| corners.iter().all(|it| it.is_finite()));
+    hull.map(Footprint::Polygon).ok_or_else(|| {
+        let max = Outline::MAX_CORNERS;
+        text.error_in(polygon, format!("its convex hull must have from 3 to {max} finite corners"))
+    })
+}
+
 impl FootprintSpec {
-    fn build(&self) -> Option<Footprint> {
+    fn build(&self, text: &Text) -> Result<Option<Footprint>> {
+        match (&self.polygon, self.radius_m.or(self.length_m).or(self.width_m).or(self.axle_m)) {
+            (Some(polygon), None) => outline(text, polygon).map(Some),
+            (Some(_), Some(_)) => Ok(None),
+            (None, _) => Ok(self.disc_or_rectangle()),
+        }
+    }
+
+    fn disc_or_rectangle(&self) -> Option<Footprint> {
         match (self.radius_m, self.length_m, self.width_m, self.axle_m) {
             (Some(radius_m), None, None, None) => Some(Footprint::Disc { radius_m }),
             (None, Some(length_m), Some(width_m), axle_m) => {
@@ -216,6 +283,20 @@ impl BaseSpec {
         base.margin_m = self.margin_m.unwrap_or(base.margin_m);
         base
     }
+
+    fn set_motion(&self, text: &Text, robot: &mut Robot) -> Result<()> {
+        let motion = &mut robot.motion;
+        for (given, bounds) in
+            [(&self.pivot_m, &mut motion.pivot_m), (&self.turn_gain, &mut motion.turn_gain)]
+        {
+            if let Some(given) = given {
+                *bounds = exactly(text, given, "bounds are [minimum, maximum]")?;
+            }
+        }
+        motion.lag_s = self.lag_ms.map_or(motion.lag_s, |lag_ms| 1e-3 * f32::from(lag_ms));
+        robot.has_gyro = self.gyro;
+        Ok(())
+    }
 }
 
 impl WheelsSpec {
@@ -229,46 +310,5 @@ impl WheelsSpec {
         drivetrain.ki = self.ki.unwrap_or(drivetrain.ki);
         (drivetrain.motors, drivetrain.encoders) = (wiring(&self.motors), wiring(&self.encoders));
         drivetrain
-    }
-}
-
-fn lidar_model(text: &Text, name: &Spanned<String>) -> Result<LidarModel> {
-    let known = LIDAR_MODELS.into_iter().find(|(known, _)| same_name(known, name.get_ref()));
-    known.map(|(_, model)| model).ok_or_else(|| {
-        let names = listed(LIDAR_MODELS.map(|(name, _)| name));
-        text.error_in(name, format!("the lidars that have a driver are {names}"))
-    })
-}
-
-fn pose(text: &Text, mount: &Mount) -> Result<Pose> {
-    match *mount.get_ref().as_slice() {
-        [x, y, degrees] => Ok(Pose::new(x, y, degrees.to_radians())),
-        _ => Err(text.error_in(mount, "a mount is [x, y, yaw in degrees]")),
-    }
-}
-
-impl LidarSpec {
-    fn build(&self, text: &Text) -> Result<Sensor> {
-        let mut lidar =
-            Lidar::new(self.beams, self.fov_deg.to_radians(), self.min_range_m, self.max_range_m);
-        lidar.mount = self.mount.as_ref().map_or(Ok(lidar.mount), |mount| pose(text, mount))?;
-        lidar.model = self.model.as_ref().map(|name| lidar_model(text, name)).transpose()?;
-        lidar.upside_down = self.upside_down;
-        lidar.period_ms = self.period_ms.unwrap_or(lidar.period_ms);
-        Ok(Sensor::Lidar(lidar))
-    }
-}
-
-impl SonarsSpec {
-    fn build(&self, text: &Text) -> Result<Sensor> {
-        let mut sonars =
-            Sonars::new(self.cone_deg.to_radians(), self.min_range_m, self.max_range_m);
-        sonars.period_ms = self.period_ms.unwrap_or(sonars.period_ms);
-        for mount in &self.mounts {
-            let too_many =
-                |_| text.error_in(mount, format!("a robot has at most {} sonars", Sonars::MAX));
-            sonars.mounts.push(pose(text, mount)?).map_err(too_many)?;
-        }
-        Ok(Sensor::Sonars(sonars))
     }
 }

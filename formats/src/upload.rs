@@ -2,20 +2,19 @@
 
 use std::path::Path;
 
-use sidestep_fuzzy::RuleBase;
 use sidestep_types::Robot;
 
 use crate::error::Result;
 use crate::text::Text;
-use crate::{RulesFile, read_robot, read_rules, robot, rules};
+use crate::{RulesFile, read_robot, robot, rules};
 
 /// What a robot can be told to keep.
 #[derive(Clone, Debug)]
 pub enum RobotOrRules {
     /// Its description.
     Robot(Box<Robot>),
-    /// Its rules.
-    Rules(RuleBase),
+    /// Its rules, and the file's warnings.
+    Rules(RulesFile),
 }
 
 /// A preset robot, or else the robot or the rule base in this file, whichever it holds.
@@ -25,13 +24,13 @@ pub fn read_robot_or_rules(name_or_path: &Path) -> Result<RobotOrRules> {
     }
     let is_file = name_or_path == "-" || name_or_path.exists();
     if !is_file || name_or_path.to_str().and_then(rules::built_in).is_some() {
-        return Ok(RobotOrRules::Rules(read_rules(name_or_path)?));
+        return Ok(RobotOrRules::Rules(RulesFile::read(name_or_path)?));
     }
     // It may be a pipe, so it is read only once.
     let text = Text::read(name_or_path, rules::LIMIT_MIB)?;
     Ok(if robot::is_robot(&text) {
         RobotOrRules::Robot(robot::parse(&text)?.into())
     } else {
-        RobotOrRules::Rules(RulesFile::of(&text)?.logged())
+        RobotOrRules::Rules(RulesFile::of(&text)?)
     })
 }

@@ -11,7 +11,8 @@ use sidestep_types::Range;
 
 use crate::frame::{Channel, Encoded, Frame, encode_with};
 
-/// A range in whole millimetres, or 0 for unknown, 1 for clear and 2 for too close.
+/// A range in whole millimetres, or 0 for unknown, 1 for clear, 2 for too close, and the maximum
+/// for no return.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Millimetres(u32);
 
@@ -38,18 +39,19 @@ impl From<Range> for Millimetres {
             Range::Unknown => 0,
             Range::Clear => 1,
             Range::TooClose => 2,
-            Range::Distance(metres) => ((1e3 * metres + 0.5) as u32).clamp(3, Self::MAX),
+            Range::NoReturn => Self::MAX,
+            Range::Distance(metres) => ((1e3 * metres + 0.5) as u32).clamp(3, Self::MAX - 1),
         })
     }
 }
 
 impl From<Millimetres> for Range {
     fn from(Millimetres(code): Millimetres) -> Self {
-        if code > 2 {
+        if (3..Millimetres::MAX).contains(&code) {
             return Self::Distance(1e-3 * code as f32);
         }
         core::hint::cold_path();
-        [Self::Unknown, Self::Clear, Self::TooClose][code as usize]
+        [Self::Unknown, Self::Clear, Self::TooClose, Self::NoReturn][code.min(3) as usize]
     }
 }
 

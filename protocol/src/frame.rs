@@ -11,9 +11,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 /// The version in every frame. Appending a message or a variant does not change it.
-pub const VERSION: u8 = 1;
+pub const VERSION: u8 = 2;
 
-pub(crate) const MAX_MESSAGE: usize = 512;
+/// Only a robot's description needs more than half of this.
+pub(crate) const MAX_MESSAGE: usize = 1024;
 const HEADER: usize = 2;
 const CHECKSUM: usize = 4;
 const MAX_RAW: usize = HEADER + MAX_MESSAGE + CHECKSUM;
@@ -100,7 +101,8 @@ pub(crate) fn encode_with(channel: Channel, write: impl FnOnce(&mut [u8]) -> usi
     let checksum = CRC.checksum(&raw[..end]);
     raw[end..][..CHECKSUM].copy_from_slice(&checksum.to_le_bytes());
 
-    let mut frame = Encoded::from_array([0; MAX_FRAME]);
+    let mut frame = Encoded::new();
+    frame.resize(1 + corncobs::max_encoded_len(end + CHECKSUM), 0).expect("it has room for any");
     let stuffed = corncobs::encode_buf(&raw[..end + CHECKSUM], &mut frame[1..]);
     frame.truncate(1 + stuffed);
     frame
@@ -152,6 +154,14 @@ impl Deframer {
 
     /// Takes bytes from the front of `bytes` until a frame ends. Call it until it gives `None`.
     pub fn next_frame(&mut self, bytes: &mut &[u8]) -> Option<Result<Frame<'_>, FrameError>> {
+        self.next_of_version(VERSION, bytes)
+    }
+
+    pub(crate) fn next_of_version(
+        &mut self,
+        version: u8,
+        bytes: &mut &[u8],
+    ) -> Option<Result<Frame<'_>, FrameError>> {
         if core::mem::take(&mut self.lent) {
             self.stuffed.clear();
             self.overflowed = false;
@@ -164,13 +174,13 @@ impl Deframer {
             *bytes = rest;
             if bytes.split_off_first().is_some() && (self.overflowed || !self.stuffed.is_empty()) {
                 self.lent = true;
-                return Some(self.open());
+                return Some(self.open(version));
             }
         }
         None
     }
 
-    fn open(&mut self) -> Result<Frame<'_>, FrameError> {
+    fn open(&mut self, expected: u8) -> Result<Frame<'_>, FrameError> {
         if self.overflowed {
             return Err(FrameError::TooLong);
         }
@@ -180,7 +190,7 @@ impl Deframer {
             self.stuffed[..length].split_last_chunk().ok_or(FrameError::Damaged)?;
         match *checked {
             _ if CRC.checksum(checked) != u32::from_le_bytes(*checksum) => Err(FrameError::Damaged),
-            [VERSION, channel, ref body @ ..] => Ok(Frame { channel, body }),
+            [version, channel, ref body @ ..] if version == expected => Ok(Frame { channel, body }),
             [version, _, ..] => Err(FrameError::Version(version)),
             _ => Err(FrameError::Damaged),
         }

@@ -17,6 +17,8 @@ mod order;
 pub mod plant;
 mod reading;
 pub mod scans;
+#[doc(hidden)]
+pub mod version_1;
 
 pub use control::{ToHost, ToRobot};
 pub use frame::{
@@ -25,7 +27,7 @@ pub use frame::{
 pub use order::{Ack, CHUNK_WORDS, Order, Refusal, Upload, rules_digest};
 pub use reading::{Goal, PilotKind, Reading, Source, Stamp, State, StopCause};
 pub use sidestep_types::{
-    Base, Drivetrain, Footprint, InvalidRobot, Lidar, LidarModel, Link, Point, Pose, Range, Robot,
-    SECTORS, Scan, Sector, Sectors, Sensor, Side, SlowLink, Sonars, Twist, Wheels, Wiring,
-    check_link,
+    Base, Cut, CutCause, Drivetrain, Footprint, InvalidRobot, Lidar, LidarModel, Link,
+    MotionBounds, Outline, Point, Pose, Range, Ranger, Robot, SECTORS, Scan, Sector, Sectors,
+    Sensor, SensorKind, Side, SlowLink, Sonars, Switches, Twist, Wheels, Wiring, check_link,
 };

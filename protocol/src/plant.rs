@@ -39,9 +39,13 @@ pub enum ToBoard {
         speeds: Wheels,
         /// Whether the emergency stop is pressed.
         emergency_stop: bool,
+        /// The gyro's mean turn rate since the previous sample, if there is a gyro.
+        gyro_rate: Option<f32>,
     },
     /// Ends a scan, whose ranges were sent before it as [`beams`](crate::beams).
     Scan {
+        /// Which of the robot's lidars took it.
+        lidar: u8,
         /// Its number of beams. If a different number was received, the scan is dropped.
         beams: u16,
         /// The bearing of the first beam.
@@ -51,10 +55,10 @@ pub enum ToBoard {
         /// When the first and the last were taken.
         taken_ms: [u32; 2],
     },
-    /// One sonar's echo.
+    /// The reading of one sonar, ToF ranger, bumper or cliff sensor.
     Echo {
-        /// The sonar's index.
-        sonar: u8,
+        /// Its place among the robot's [rangers](Robot::rangers).
+        ranger: u8,
         /// The measured range.
         range: Millimetres,
     },
@@ -101,7 +105,11 @@ impl Message for ToBoard {
             Self::Start { robot, pose, goal, .. } => {
                 robot.validate().is_ok() && pose.is_finite() && goal.is_valid()
             }
-            Self::Base { travelled_m, speeds, .. } => travelled_m.is_finite() && speeds.is_finite(),
+            Self::Base { travelled_m, speeds, gyro_rate, .. } => {
+                travelled_m.is_finite()
+                    && speeds.is_finite()
+                    && gyro_rate.is_none_or(f32::is_finite)
+            }
             Self::Scan { first_rad, step_rad, .. } => (first_rad + step_rad).is_finite(),
             _ => true,
         }

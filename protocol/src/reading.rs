@@ -5,7 +5,7 @@
 use core::fmt;
 
 use serde::{Deserialize, Serialize};
-use sidestep_types::{Point, Pose, Range, Sectors, Side, Twist};
+use sidestep_types::{Cut, Point, Pose, Range, Sectors, Side, Twist};
 
 use crate::Ack;
 
@@ -63,6 +63,8 @@ pub struct Reading {
     pub sensor_age_ms: Option<u16>,
     /// The nearest obstacle in each direction.
     pub sectors: Sectors,
+    /// Why the guard limited the command, if it did.
+    pub cut: Option<Cut>,
 }
 
 /// Whether a robot may move.
@@ -120,6 +122,8 @@ pub enum StopCause {
     Restarting,
     /// It has no robot description.
     Undescribed,
+    /// Its file says that it has a gyro, whose data is too old.
+    GyroStale,
 }
 
 /// Who is meant to steer.
@@ -185,12 +189,13 @@ impl Reading {
     pub(crate) fn is_valid(&self) -> bool {
         let bad_gap = |range: Range| match range {
             Range::Distance(gap) => gap < 0.0 || !gap.is_finite(),
-            _ => false,
+            other => other == Range::NoReturn,
         };
         self.goal.is_valid()
             && self.pose.is_finite()
             && self.twist.is_finite()
             && self.applied.is_finite()
+            && self.cut.is_none_or(|cut| cut.place.is_finite())
             && self
                 .sectors
                 .iter()
@@ -224,6 +229,7 @@ impl fmt::Display for StopCause {
                 return write!(f, "the {side} wheel is stalled, or its encoder is wrong");
             }
             Self::EncodersStale => "the encoders fell silent",
+            Self::GyroStale => "the gyro fell silent",
             Self::Restarting => "it is about to restart",
             Self::Undescribed => "it has no robot file; give it one with `sidestep upload`",
         })

@@ -10,8 +10,11 @@ use sidestep_types::{Pose, Range};
 
 use crate::beams;
 pub use crate::beams::Millimetres;
-use crate::frame::{Channel, Encoded, Frame, FrameError, MAX_FRAME, MAX_MESSAGE, encode_with};
+use crate::frame::{Channel, Encoded, Frame, FrameError, encode_with};
 
+/// The maximum size of a chunk, which limits what one damaged byte loses, and what framing adds.
+const MAX_CHUNK: usize = 512;
+const FRAMING: usize = 11;
 /// The maximum encoded size of a [`Head`] and a beam's number.
 const MAX_HEAD: usize = 52;
 /// The minimum bytes of ranges for which a chunk is worth its head.
@@ -44,7 +47,7 @@ pub fn pack(
     mut ranges: impl ExactSizeIterator<Item = Millimetres>,
     room: usize,
 ) -> Option<(Encoded, usize)> {
-    let room = room.min(MAX_FRAME).checked_sub(MAX_FRAME - MAX_MESSAGE)?;
+    let room = room.checked_sub(FRAMING)?.min(MAX_CHUNK);
     if room < MAX_HEAD + MIN_RANGES {
         return None;
     }

@@ -10,6 +10,7 @@ mod lookahead;
 pub mod nav;
 #[cfg(feature = "papers")]
 pub mod papers;
+mod random_robots;
 #[cfg(feature = "workloads")]
 mod sensors;
 mod times;
@@ -22,7 +23,9 @@ use sidestep_fuzzy::Backend;
 
 #[cfg(feature = "workloads")]
 pub use self::sensors::sensors;
-pub use self::{batch::batch, faults::faults, guard::guard, lookahead::lookahead};
+pub use self::{
+    batch::batch, faults::faults, guard::guard, lookahead::lookahead, random_robots::random_robots,
+};
 
 /// What every benchmark takes.
 pub struct Options {

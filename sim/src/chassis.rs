@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use sidestep_protocol::{Pose, Reading, Robot, Source, State, StopCause, Twist, Wheels};
-use sidestep_steer::StepSum;
-use sidestep_world::Course;
+use sidestep_steer::{GyroBias, StepSum};
+use sidestep_world::{Course, Odometer};
 
 use crate::devices::refuse_board_faults;
 use crate::real_time::SlippingClock;
@@ -30,6 +30,7 @@ pub struct Chassis<'a> {
     rig: Rig<'a>,
     odometry: Pose,
     steps: StepSum,
+    bias: GyroBias,
     /// The last command, and when it came.
     command: Option<(Twist, u64)>,
 }
@@ -43,8 +44,14 @@ impl<'a> Chassis<'a> {
         seed: u64,
     ) -> Result<Self> {
         refuse_board_faults(&conditions)?;
-        let rig = Rig::new(course, (robot, robot.sensor.clone()), conditions, seed);
-        Ok(Self { rig, odometry: course.start, steps: StepSum::default(), command: None })
+        let rig = Rig::new(course, (robot, robot), conditions, seed);
+        Ok(Self {
+            rig,
+            odometry: course.start,
+            steps: StepSum::default(),
+            bias: GyroBias::default(),
+            command: None,
+        })
     }
 
     /// Runs by the wall clock, or as near as the machine allows, until `watch` breaks. That gets
@@ -72,7 +79,12 @@ impl<'a> Chassis<'a> {
     fn sense(&mut self, transport: &mut impl Transport) {
         let Rig { harness, robot, now_ms, .. } = self.rig;
         let as_twist = |at| harness.encoders.to_wheels(at).to_twist(robot.base.track_m);
-        let [travel, twist] = self.rig.read_encoders().map(as_twist);
+        let Odometer { travelled_m, speeds, gyro_rate } = self.rig.read_odometer();
+        let [mut travel, mut twist] = [travelled_m, speeds].map(as_twist);
+        if let Some(rate) = gyro_rate {
+            twist.w = self.bias.correct(rate, travel == Twist::ZERO);
+            travel.w = twist.w * robot.tick_s();
+        }
         self.odometry = self.steps.then(self.odometry, travel.arc(1.0));
         transport.sense(Duration::from_millis(now_ms), self.rig.sense(), self.odometry, twist);
     }

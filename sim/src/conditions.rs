@@ -3,7 +3,7 @@
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
-use sidestep_world::Noise;
+use sidestep_world::{Noise, Realism};
 
 use crate::Fault;
 
@@ -30,6 +30,8 @@ pub struct Conditions {
     pub clock_start_ms: u32,
     /// The share of its stated braking that the base really has.
     pub brakes: f32,
+    /// Whether it has the [faults of real robots](sidestep_world::Realism): slip, dark things and so on.
+    pub is_real: bool,
     /// Something that breaks, and how long after switching on.
     pub fault: Option<(Fault, u64)>,
 }
@@ -47,12 +49,18 @@ impl Conditions {
         late_frames: 0.0,
         clock_start_ms: 0,
         brakes: 1.0,
+        is_real: false,
         fault: None,
     };
 
     /// What the controller's clock reads this long after the robot was switched on.
     pub(crate) fn clock_ms(&self, true_ms: u64) -> u32 {
         self.clock_start_ms.wrapping_add(true_ms as u32)
+    }
+
+    /// The hidden faults of the drive with this seed.
+    pub(crate) fn realism(&self, seed: u64) -> Realism {
+        Realism { seed: (seed ^ seed >> 32) as u32, is_real: self.is_real }
     }
 
     /// A cheap sensor, worn wheels and a radio link.
@@ -64,6 +72,9 @@ impl Conditions {
         lost_frames: 0.05,
         ..Self::CLEAN
     };
+
+    /// A base that slips within its bounds, and ranges as real sensors give them.
+    pub const REAL: Self = Self { range_noise_m: 0.01, drift: 0.01, is_real: true, ..Self::CLEAN };
 }
 
 /// Gaussian range noise and dropped beams, drawn in turn from one stream.

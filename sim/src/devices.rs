@@ -47,7 +47,9 @@ impl<'a> Devices<'a> {
         let lidar = LidarHead::new(&robot.sensor).context("it has no `lidar.model`")?;
         let drivetrain = robot.drivetrain.context("it has no `[wheels]`")?;
         refuse_board_faults(&conditions)?;
-        let rig = Rig::new(course, (robot, Sensor::Lidar(lidar.optics)), conditions, seed);
+        let mut sensing = robot.clone();
+        sensing.sensor = Sensor::Lidar(lidar.optics);
+        let rig = Rig::new(course, (robot, &sensing), conditions, seed);
         Ok(Self { rig, lidar, motors: MotorBoard::new(drivetrain.counts_a_metre) })
     }
 
@@ -104,8 +106,7 @@ impl<'a> Devices<'a> {
         self.rig.advance(1, self.motors.state() == State::Driving, |bearing_rad, range| {
             self.lidar.handle_beam(bearing_rad, range, is_frozen, now_ms);
         });
-        let [rolled_m, _] = self.rig.read_encoders();
-        self.motors.handle_travel(rolled_m);
+        self.motors.handle_travel(self.rig.read_odometer().travelled_m);
         sample
     }
 

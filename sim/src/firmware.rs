@@ -47,20 +47,22 @@ fn explain(image: &Path, error: &io::Error) -> io::Error {
 
 /// The frames that give `inputs` to a board, with any injected fault.
 fn frames(inputs: &Inputs, injected: Option<ToBoard>) -> Vec<u8> {
-    let Inputs { time_ms, travelled_m, speeds, range_data, fault, .. } = *inputs;
+    let Inputs { time_ms, travelled_m, speeds, gyro_rate, range_data, fault, .. } = *inputs;
     let emergency_stop = fault == Some(Fault::EmergencyStop);
-    let mut frames = vec![encode(&ToBoard::Base { time_ms, travelled_m, speeds, emergency_stop })];
-    if let Some((Scan { first_rad, step_rad, ranges }, taken_ms)) = range_data.scan {
+    let mut frames =
+        vec![encode(&ToBoard::Base { time_ms, travelled_m, speeds, emergency_stop, gyro_rate })];
+    for (lidar, Scan { first_rad, step_rad, ranges }, taken_ms) in range_data.each_scan() {
         frames.extend(beams::pack(ranges));
         frames.push(encode(&ToBoard::Scan {
+            lidar: lidar as u8,
             beams: ranges.len() as u16,
             first_rad,
             step_rad,
             taken_ms,
         }));
     }
-    for &(sonar, range) in range_data.echoes {
-        frames.push(encode(&ToBoard::Echo { sonar: sonar as u8, range: range.into() }));
+    for &(ranger, range) in range_data.echoes {
+        frames.push(encode(&ToBoard::Echo { ranger: ranger as u8, range: range.into() }));
     }
     frames.extend(injected.iter().chain([&ToBoard::Tick]).map(encode));
     frames.into_iter().flatten().collect()

@@ -6,6 +6,7 @@
 
 pub mod bench;
 mod chassis;
+mod check;
 mod child;
 mod conditions;
 mod devices;
@@ -24,6 +25,7 @@ mod vicinity;
 mod wire;
 
 pub use chassis::{Chassis, Transport};
+pub use check::{Sight, check_robot};
 pub use conditions::Conditions;
 pub use devices::Devices;
 pub use fault::Fault;

@@ -1,8 +1,8 @@
 //! All of a simulated robot but its controller and its link: plant, wiring, sensors and judge.
 
 use rand::RngExt;
-use sidestep_protocol::{Pose, Range, Reading, Robot, Sensor, Twist, Wheels};
-use sidestep_world::{Course, Judge, Plant, RangeData, Sensors, physics_steps};
+use sidestep_protocol::{Pose, Range, Reading, Robot, Twist, Wheels};
+use sidestep_world::{Course, Judge, Odometer, Plant, RangeData, Sensors, physics_steps};
 
 use crate::conditions::{RandomNoise, Stream};
 use crate::harness::Harness;
@@ -36,13 +36,15 @@ pub(crate) struct Rig<'a> {
     pub now_ms: u64,
     /// When it last moved, or was meant to.
     busy_ms: u64,
+    /// When its odometer was last read.
+    read_ms: u64,
 }
 
 impl<'a> Rig<'a> {
-    /// `sensor` is the robot's, as it really behaves.
+    /// `sensing` is the robot with its sensors as they really behave.
     pub fn new(
         course: &'a Course,
-        (robot, sensor): (&'a Robot, Sensor),
+        (robot, sensing): (&'a Robot, &Robot),
         conditions: Conditions,
         seed: u64,
     ) -> Self {
@@ -50,9 +52,11 @@ impl<'a> Rig<'a> {
         let mut gain =
             || if rng.random() { 1.0 + conditions.drift } else { 1.0 - conditions.drift };
         let noise = RandomNoise(conditions, Stream::Sensors.rng(seed));
-        let mut sensors = Sensors::new(sensor, f32::INFINITY, noise);
-        let freeze = conditions.fault.filter(|&(fault, _)| fault == Fault::FrozenLidar);
-        sensors.frozen_from_ms = freeze.map(|(_, from_ms)| from_ms);
+        let realism = conditions.realism(seed);
+        let mut sensors = Sensors::new(sensing, f32::INFINITY, noise, realism);
+        if let Some((Fault::FrozenLidar, from_ms)) = conditions.fault {
+            sensors.freeze_from(from_ms);
+        }
         Self {
             course,
             vicinity: Vicinity::new(&course.world, robot, course.start.position()),
@@ -60,15 +64,17 @@ impl<'a> Rig<'a> {
             conditions,
             harness: Harness::of(robot),
             plant: Plant::new(
-                robot.base,
+                robot,
                 course.start,
                 conditions.brakes,
                 Twist::new(gain(), gain()),
+                realism,
             ),
             sensors,
-            judge: Judge::new(course, robot.footprint),
+            judge: Judge::new(course, robot),
             now_ms: 0,
             busy_ms: 0,
+            read_ms: 0,
         }
     }
 
@@ -77,16 +83,19 @@ impl<'a> Rig<'a> {
         self.plant.command(self.harness.with(self.fault()).drive(connectors));
     }
 
-    /// The distance since the last call, and the speed, at the encoders' connectors.
-    pub fn read_encoders(&mut self) -> [Wheels; 2] {
-        let harness = self.harness.with(self.fault());
-        self.plant.read_encoders().map(|wheels| harness.report(wheels))
+    /// The gyro's rate since the last call, and the distance and speed at the encoders' connectors.
+    pub fn read_odometer(&mut self) -> Odometer {
+        let since_ms = self.now_ms - std::mem::replace(&mut self.read_ms, self.now_ms);
+        let (harness, read) =
+            (self.harness.with(self.fault()), self.plant.read(1e-3 * since_ms.max(1) as f32));
+        let [travelled_m, speeds] = [read.travelled_m, read.speeds].map(|it| harness.report(it));
+        Odometer { travelled_m, speeds, ..read }
     }
 
     /// The ranges that have fallen due, stamped by the controller's clock.
     pub fn sense(&mut self) -> RangeData<'_> {
         let mut range_data = self.sensors.sense(&self.vicinity.world, self.plant.pose, self.now_ms);
-        if let Some((_, taken_ms)) = &mut range_data.scan {
+        for (_, taken_ms) in range_data.scans.iter_mut().flatten() {
             *taken_ms = taken_ms.map(|true_ms| self.conditions.clock_ms(true_ms.into()));
         }
         range_data
@@ -94,9 +103,9 @@ impl<'a> Rig<'a> {
 
     /// Shows the judge a tick.
     pub fn sample(&mut self, reading: Reading) -> Sample {
-        let (time_s, Plant { pose, twist, .. }) = (1e-3 * self.now_ms as f64, &self.plant);
+        let time_s = 1e-3 * self.now_ms as f64;
         self.judge.watch_tick(&reading, time_s);
-        Sample { time_s, pose: *pose, twist: *twist, reading }
+        Sample { time_s, pose: self.plant.pose, twist: self.plant.twist(), reading }
     }
 
     pub fn resting_ms(&self) -> u64 {
@@ -114,7 +123,7 @@ impl<'a> Rig<'a> {
         is_meant_to_move: bool,
         mut watch: impl FnMut(f32, Range),
     ) {
-        let is_busy = is_meant_to_move || self.plant.twist != Twist::ZERO;
+        let is_busy = is_meant_to_move || self.plant.twist() != Twist::ZERO;
         let (steps, step_s) = physics_steps(span_ms);
         let step_ms = f64::from(span_ms) / f64::from(steps);
         for step in 0..steps {
@@ -122,7 +131,16 @@ impl<'a> Rig<'a> {
             let from = self.plant.pose;
             self.vicinity.follow(&self.course.world, from.position());
             let world = &self.vicinity.world;
-            let (step, end_ms) = (self.plant.advance(step_s), start_ms + step_ms);
+            let (mut step, end_ms) = (self.plant.advance(step_s), start_ms + step_ms);
+            if self.sensors.can_bump()
+                && world.clearance(self.robot.footprint, step.pose, 1e-3 * end_ms, 1e-3) == 0.0
+            {
+                let is_new = !self.sensors.is_bumping();
+                if self.sensors.bump(world, from, 1e-3 * end_ms) {
+                    step = self.plant.block(from, step);
+                    self.judge.summary.bumps += u32::from(is_new);
+                }
+            }
             self.sensors.sweep(world, (from, step.twist), start_ms..end_ms, &mut watch);
             self.judge.watch_progress(step, 1e-3 * end_ms);
             self.judge.watch_contact(world, step, 1e-3 * end_ms);

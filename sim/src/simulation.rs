@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use sidestep_protocol::{Goal, Robot, State};
-use sidestep_world::{Course, GOAL_TOLERANCE_SHARE};
+use sidestep_world::{Course, GOAL_TOLERANCE_SHARE, Odometer};
 
 use crate::conditions::Stream;
 use crate::harness::Harness;
@@ -40,7 +40,7 @@ impl<'a> Simulation<'a> {
         boot: u32,
     ) -> Result<Self> {
         let mut simulation = Self {
-            rig: Rig::new(course, (robot, robot.sensor.clone()), conditions, seed),
+            rig: Rig::new(course, (robot, robot), conditions, seed),
             board,
             boot,
             boots_at_ms: None,
@@ -55,10 +55,10 @@ impl<'a> Simulation<'a> {
     }
 
     fn boot(&mut self) -> Result<()> {
-        let Rig { course, robot, ref mut plant, .. } = self.rig;
+        self.rig.read_odometer();
+        let Rig { course, robot, ref plant, .. } = self.rig;
         let within_m = GOAL_TOLERANCE_SHARE * course.judging.goal_radius_m;
         let goal = course.goal.map_or(Goal::Wander, |point| Goal::Reach { point, within_m });
-        plant.read_encoders();
         let running = self.board.boot(Start { robot, pose: plant.pose, goal, boot: self.boot })?;
         (self.tick_ms, self.harness) = (running.tick_ms, Harness::of(&running));
         Ok(())
@@ -116,8 +116,9 @@ impl<'a> Simulation<'a> {
     fn run_board(&mut self) -> Result<Outputs> {
         let (fault, Rig { conditions, now_ms, .. }) = (self.rig.fault(), &self.rig);
         let (conditions, time_ms) = (*conditions, conditions.clock_ms(*now_ms));
+        let Odometer { travelled_m, speeds, gyro_rate } = self.rig.read_odometer();
         let [travelled_m, speeds] =
-            self.rig.read_encoders().map(|at| self.harness.encoders.to_wheels(at));
+            [travelled_m, speeds].map(|at| self.harness.encoders.to_wheels(at));
         let range_data = self.rig.sense();
         if self.boots_at_ms.is_some() {
             self.delivered.clear();
@@ -127,7 +128,15 @@ impl<'a> Simulation<'a> {
         let received =
             received.map(|(at_us, bytes)| (conditions.clock_ms(at_us / 1000), &bytes[..]));
         let received = &received.collect::<Vec<_>>();
-        self.board.tick(Inputs { time_ms, travelled_m, speeds, range_data, fault, received })
+        self.board.tick(Inputs {
+            time_ms,
+            travelled_m,
+            speeds,
+            gyro_rate,
+            range_data,
+            fault,
+            received,
+        })
     }
 
     /// The figures so far.

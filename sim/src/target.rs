@@ -31,7 +31,9 @@ pub struct Inputs<'a> {
     pub travelled_m: Wheels,
     /// How fast each rolls.
     pub speeds: Wheels,
-    /// What the range sensor has found.
+    /// The gyro's mean rate since the last tick, if there is a gyro.
+    pub gyro_rate: Option<f32>,
+    /// What the other sensors have found.
     pub range_data: RangeData<'a>,
     /// What has broken.
     pub fault: Option<Fault>,
@@ -106,14 +108,15 @@ struct Tick<'a> {
 
 impl Board for Tick<'_> {
     fn sense(&mut self, controller: &mut Controller) -> u32 {
-        let Inputs { time_ms, travelled_m, speeds, range_data, fault, .. } = self.inputs;
+        let Inputs { time_ms, travelled_m, speeds, gyro_rate, range_data, fault, .. } = self.inputs;
+        gyro_rate.inspect(|&rate| controller.handle_gyro(rate, time_ms));
         controller.handle_wheels(travelled_m, speeds, time_ms);
         controller.handle_emergency_stop(fault == Some(Fault::EmergencyStop));
-        if let Some((scan, taken_ms)) = range_data.scan {
-            controller.handle_scan(scan, taken_ms);
+        for (lidar, scan, taken_ms) in range_data.each_scan() {
+            controller.handle_scan_of(lidar, scan, taken_ms);
         }
-        for &(sonar, range) in range_data.echoes {
-            controller.handle_echo(sonar, range, time_ms);
+        for &(ranger, range) in range_data.echoes {
+            controller.handle_echo(ranger, range, time_ms);
         }
         time_ms
     }

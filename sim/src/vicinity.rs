@@ -17,12 +17,8 @@ pub(crate) struct Vicinity {
 
 impl Vicinity {
     pub fn new(world: &World, robot: &Robot, centre: Point) -> Self {
-        let range_m = match &robot.sensor {
-            Sensor::Lidar(lidar) => lidar.max_range_m,
-            Sensor::Sonars(sonars) => sonars.max_range_m,
-            _ => f32::INFINITY,
-        };
-        let mounts = robot.sensor.mounts().iter().map(|mount| mount.position().norm());
+        let range_m = robot.sensors().map(|sensor| sensor.range_m()[1]).fold(0.0, f32::max);
+        let mounts = robot.sensors().flat_map(Sensor::mounts).map(|mount| mount.position().norm());
         let body_m = mounts.fold(robot.footprint.turning_radius(), f32::max);
         let reach_m = body_m + range_m.max(MAX_CLEARANCE_M) + REFILL_AFTER_M + MARGIN_M;
         Self { world: world.around(centre, reach_m), centre, reach_m }

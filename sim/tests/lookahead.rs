@@ -37,7 +37,8 @@ fn run(drive: &Drive, scene: Scene, method: Method) -> Summary {
 /// Thin walls through `corners`, a start at the origin, and a goal at `goal_x` straight ahead.
 fn scene(walls: &[&[(f32, f32)]], goal_x: f32, timeout_s: f32) -> Scene {
     let sides = walls.iter().flat_map(|corners| corners.windows(2));
-    let polygons = sides.map(|ends| Polygon(ends.iter().map(|&(x, y)| Point::new(x, y)).collect()));
+    let polygons =
+        sides.map(|ends| Polygon::new(ends.iter().map(|&(x, y)| Point::new(x, y)).collect()));
     Scene {
         world: World { polygons: polygons.collect(), ..World::default() },
         start: Some(Pose::default()),
@@ -84,12 +85,9 @@ fn a_small_robot_leaves_a_dead_end_whether_it_sends_scans_or_only_sectors() {
         let radius_m = drive.robot.footprint.turning_radius();
         let mut scene = dead_end(2.5 * radius_m, 90.0);
         // Sonars hear posts from every side, and smooth walls only from straight ahead.
-        for Polygon(ends) in std::mem::take(&mut scene.world.polygons) {
+        for Polygon::new(ends) in std::mem::take(&mut scene.world.polygons) {
             let centres = (0..=12).map(|post| ends[0] + (ends[1] - ends[0]) * (post as f32 / 12.0));
-            scene
-                .world
-                .circles
-                .extend(centres.map(|centre| Circle { centre, radius_m: 0.5 * radius_m }));
+            scene.world.circles.extend(centres.map(|centre| Circle::new(centre, 0.5 * radius_m)));
         }
         scene.judging.goal_radius_m = 0.2;
         let summary = run(&drive, scene, LOOKAHEAD);

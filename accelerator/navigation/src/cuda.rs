@@ -219,7 +219,7 @@ impl Cuda {
             close_m: model.close_m,
             close_cost: model.close_cost,
             cruise_speed: model.cruise_speed,
-            corners: model.footprint.corners().unwrap_or_default().map(pair),
+            corners: model.corners.unwrap_or_default().map(pair),
             start: [pair(body.origin), pair(body.heading), [twist.v, twist.w]],
             ahead_s: *ahead_s,
             sensor_age_s: scene.sensor_age_s,

@@ -23,6 +23,8 @@ const MAX_WEIGHT: u8 = 6;
 const MISS: u8 = 2;
 /// A mark whose hits span this long is static: not part of a moving object.
 const STATIC_S: f32 = 0.8;
+/// Beams with no return count only against a mark that is not static, and has had no hit for this long.
+const DARK_S: f32 = 1.0;
 
 #[derive(Clone, Copy)]
 struct Mark {
@@ -141,7 +143,12 @@ impl Map {
         hits.for_each(|place| self.hit(place, view.time_ms));
         let tolerance_m = 0.5 * self.cell_m;
         self.retain_near(view.sensor.origin, reach_m, |mark| {
-            if mark.hit_ms != view.time_ms && view.sees_past(mark.place, tolerance_m, 0.0) {
+            let is_lapsed =
+                || !mark.is_static() && seconds_since(mark.hit_ms, view.time_ms) > DARK_S;
+            if mark.hit_ms != view.time_ms
+                && view.sees_past(mark.place, tolerance_m, 0.0)
+                && (is_lapsed() || !view.doubts(mark.place))
+            {
                 mark.weight = mark.weight.saturating_sub(MISS);
             }
             mark.weight > 0

@@ -43,6 +43,8 @@ const SONARS: SensorProfile = SensorProfile {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Model {
     pub footprint: Footprint,
+    /// The corners of its bounding box, unless it is a disc.
+    pub corners: Option<[Point; 4]>,
     pub base: Base,
     #[cfg(feature = "cuda")]
     pub chassis: sidestep_steer::twin::Chassis,
@@ -71,19 +73,17 @@ impl Model {
     pub fn new(robot: &Robot) -> Self {
         let Robot { footprint, base, .. } = *robot;
         let radius_m = footprint.turning_radius();
-        let (profile, range_m) = match &robot.sensor {
-            Sensor::Lidar(lidar) => (LIDAR, lidar.max_range_m),
-            Sensor::Sonars(sonars) => (SONARS, sonars.max_range_m),
-            _ => (SONARS, f32::INFINITY),
-        };
+        let profile = if matches!(robot.sensor, Sensor::Lidar(_)) { LIDAR } else { SONARS };
+        let [_, range_m] = robot.sensor.range_m();
         Self {
             footprint,
+            corners: footprint.box_corners(),
             base,
             #[cfg(feature = "cuda")]
             chassis: sidestep_steer::twin::Chassis::new(robot),
             tick_s: robot.tick_s(),
             radius_m,
-            half_width_m: footprint.corners().map_or(radius_m, |[front_left, ..]| front_left.y),
+            half_width_m: footprint.half_width_m(),
             cell_m: radius_m / CELLS_PER_RADIUS,
             margin_m: base.margin_m + EXTRA_MARGIN * radius_m,
             close_m: profile.close * radius_m,
@@ -95,11 +95,11 @@ impl Model {
         }
     }
 
-    /// The point of a rectangle that is nearest to `point`, or the centre of a disc. The line from
+    /// The point of its bounding box that is nearest to `point`, or the centre of a disc. The line from
     /// there to `point` is normal to the outline.
     #[inline]
     pub fn nearest_inside(&self, point: Point) -> Point {
-        let [front_left, _, rear_right, _] = self.footprint.corners().unwrap_or_default();
+        let [front_left, _, rear_right, _] = self.corners.unwrap_or_default();
         Point::new(
             point.x.max(rear_right.x).min(front_left.x),
             point.y.max(rear_right.y).min(front_left.y),

@@ -3,7 +3,7 @@
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use sidestep_fuzzy::DeviceError;
-use sidestep_steer::{Sweep, body};
+use sidestep_steer::{LookAround, Sweep, body, stalled_by};
 use sidestep_types::{Point, Robot, Twist};
 
 use crate::cost_to_go::CostToGo;
@@ -29,6 +29,10 @@ const SEARCH_INTERVAL_S: f32 = 0.15;
 /// A blocked route gets a virtual obstacle this many hops along it. Only the latest are kept.
 const BLOCKAGE_HOPS: u32 = 3;
 const MAX_BLOCKAGES: usize = 32;
+/// So does what another sensor finds, if the scan sees this many turning radii past it. Those are
+/// this many radii apart.
+const UNSCANNED: f32 = 0.5;
+const MAX_UNSCANNED: usize = 128;
 /// With no route to the goal, the map is cleared beyond this many turning radii.
 const TRUSTED: f32 = 4.0;
 /// Standing still within this many turning radii of a mover is waiting, and not being stuck.
@@ -65,6 +69,10 @@ pub struct Navigator {
     guided: Option<Target>,
     /// Places that the robot could not pass, though the map says that it can.
     blockages: Vec<Point>,
+    has_other_sensors: bool,
+    look_around: LookAround,
+    /// The looks since it last made way.
+    looks: u8,
     latency: LatencyEstimator,
     stuck_detector: StuckDetector,
     wander: Wander,
@@ -91,6 +99,9 @@ impl Navigator {
             searched: None,
             guided: None,
             blockages: Vec::new(),
+            has_other_sensors: !robot.other_sensors.is_empty(),
+            look_around: LookAround::new(robot),
+            looks: 0,
             latency: LatencyEstimator::default(),
             stuck_detector: StuckDetector::default(),
             wander: Wander::default(),
@@ -137,11 +148,15 @@ impl Navigator {
             .confirmed_ms
             .take_if(|then_ms| seconds_since(*then_ms, report.time_ms).abs() > WARY_S);
         let goal = self.look(report);
+        if self.has_other_sensors {
+            self.block_unscanned(report);
+        }
         let command = if report.is_driving {
             self.search(report, goal);
             self.plan(report, search)?
         } else {
             self.stuck_detector.rest();
+            self.look_around.rest();
             Twist::ZERO
         };
         self.latency.note_sent(report.sequence, command);
@@ -165,6 +180,34 @@ impl Navigator {
             }
         };
         report.goal.unwrap_or_else(|| self.wander.goal(&self.model, view, &mut self.rng))
+    }
+
+    /// Keeps routes off what only the other sensors find, such as glass, since no scan will map it.
+    fn block_unscanned(&mut self, report: &Report) {
+        let Model { sector_reach_m, footprint, radius_m, .. } = self.model;
+        let Some(scan) = self.view.take_if(|_| self.scanned_ms.is_some()) else { return };
+        let sensed =
+            ScanView::of_sectors(report.sectors, report.pose, 0, footprint, sector_reach_m);
+        for place in
+            sensed.hits.into_iter().filter(|&it| scan.sees_past(it, UNSCANNED * radius_m, 0.0))
+        {
+            if self.blockages.iter().all(|&other| (other - place).norm() > UNSCANNED * radius_m) {
+                self.add_blockage(place);
+            }
+        }
+        self.view = Some(scan);
+    }
+
+    /// The turn towards ground that holds the robot up and is out of its view, if there is any.
+    fn look_around(&mut self, report: &Report) -> Option<Twist> {
+        let (body, stall) =
+            (report.pose.frame(), stalled_by(self.model.base.top.v, report.applied, report.cut));
+        if let Some(place) = stall.filter(|_| self.looks < LookAround::MAX_LOOKS) {
+            self.looks += u8::from(self.look_around.begin(body, place, report.time_ms));
+        } else if report.applied.v.abs() > 0.1 * self.model.base.top.v {
+            self.looks = 0;
+        }
+        self.look_around.steer(body, report.time_ms).inspect(|_| self.stuck_detector.rest())
     }
 
     /// Starts a search of the field if one is due, and runs this tick's slice of it.
@@ -198,6 +241,9 @@ impl Navigator {
 
     fn plan(&mut self, report: &Report, search: Search) -> Result<Twist, DeviceError> {
         let Model { base, tick_s, radius_m, .. } = self.model;
+        if let Some(look) = self.look_around(report) {
+            return Ok(look);
+        }
         let start = self.latency.start(&self.model, report);
         // A wandering robot may head for its last goal while the next route is being found.
         let Some(goal) = self.guided.filter(|&goal| report.goal.is_none_or(|given| given == goal))
@@ -221,7 +267,8 @@ impl Navigator {
                 return Ok(Rollout::new(&self.scene, 0).guarded(&self.scene, twist, tick_s));
             }
             Some(Recovery::BlockRoute) => {
-                self.add_blockage(self.scene.corner + self.scene.guidance(here, BLOCKAGE_HOPS).aim)
+                self.add_blockage(self.scene.corner + self.scene.guidance(here, BLOCKAGE_HOPS).aim);
+                self.wander.give_up();
             }
             None => {}
         }
@@ -238,11 +285,12 @@ impl Navigator {
     }
 
     fn add_blockage(&mut self, blockage: Point) {
-        if self.blockages.len() == MAX_BLOCKAGES {
+        if self.blockages.len()
+            == if self.has_other_sensors { MAX_UNSCANNED } else { MAX_BLOCKAGES }
+        {
             self.map.touch(self.blockages.remove(0));
         }
         self.blockages.push(blockage);
         self.map.touch(blockage);
-        self.wander.give_up();
     }
 }

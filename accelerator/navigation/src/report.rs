@@ -1,6 +1,6 @@
 //! The input of each tick.
 
-use sidestep_types::{Point, Pose, Sectors, Twist};
+use sidestep_types::{Cut, Point, Pose, Sectors, Twist};
 
 /// Where a robot should go.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,6 +26,8 @@ pub struct Report<'a> {
     pub applied: Twist,
     /// Whether that was one of the host's, which the guard did not limit.
     pub is_obeying: bool,
+    /// Why the guard limited it, if it did.
+    pub cut: Option<Cut>,
     /// Whether it is armed and on its way.
     pub is_driving: bool,
     /// Where it should go. With no goal it wanders.

@@ -25,6 +25,8 @@ pub(crate) struct ScanView {
     pub noise_m: f32,
     /// The free depth in equal bins of bearing, from straight behind. NaN is unknown.
     depths_m: Vec<f32>,
+    /// Whether each bin has a beam with no return, and so may hold something dark.
+    doubts: Vec<bool>,
     /// The angle to each side of a point that must also be free for the view to have seen past it.
     spread_rad: f32,
 }
@@ -47,7 +49,7 @@ impl ScanView {
         for (beam, &range) in scan.ranges.iter().enumerate() {
             let distance_m = match range {
                 Range::Unknown => continue,
-                Range::Clear => sweep.max_range_m,
+                Range::Clear | Range::NoReturn => sweep.max_range_m,
                 Range::TooClose => sweep.min_range_m,
                 Range::Distance(distance_m) => distance_m,
             };
@@ -56,8 +58,11 @@ impl ScanView {
             let body = Frame { origin: first.position() + chord * share, heading };
             let along = Point::toward(mount.yaw + scan.first_rad + scan.step_rad * beam as f32);
             let end = mount.position() + along * distance_m.min(reach_m);
-            let is_hit = range != Range::Clear && distance_m < reach_m && footprint.gap(end) > 0.0;
-            view.add(body.to_outer(end), is_hit);
+            let has_ended =
+                !matches!(range, Range::Clear | Range::NoReturn) && distance_m < reach_m;
+            let is_hit = has_ended && footprint.gap(end) > 0.0 && !sweep.mask.hides(along, None);
+            let bin = view.add(body.to_outer(end), is_hit);
+            view.doubts[bin] |= range == Range::NoReturn;
         }
         view.noise_m = noise_m(&view.hits);
         view
@@ -75,7 +80,7 @@ impl ScanView {
         for sector in sectors {
             let gap_m = match sector.range {
                 Range::Unknown => continue,
-                Range::Clear => reach_m,
+                Range::Clear | Range::NoReturn => reach_m,
                 Range::TooClose => 0.0,
                 Range::Distance(gap_m) => gap_m.min(reach_m),
             };
@@ -97,6 +102,7 @@ impl ScanView {
             hits: Vec::new(),
             noise_m: 0.0,
             depths_m,
+            doubts: vec![false; bins],
             spread_rad,
         }
     }
@@ -106,13 +112,15 @@ impl ScanView {
         ((bearing_rad + PI + TAU) * (self.depths_m.len() as f32 / TAU)) as usize
     }
 
-    fn add(&mut self, end: Point, is_hit: bool) {
+    /// Returns the bin that it went into.
+    fn add(&mut self, end: Point, is_hit: bool) -> usize {
         let seen = self.sensor.to_inner(end);
         let bin = self.bin(seen.bearing()) % self.depths_m.len();
         self.depths_m[bin] = self.depths_m[bin].min(seen.norm());
         if is_hit && end.is_finite() {
             self.hits.push(end);
         }
+        bin
     }
 
     /// Each occluding edge, with the centre of each disc of `radius_m` that could hide behind it.
@@ -140,6 +148,14 @@ impl ScanView {
         let depths_m = bins.map(|bin| self.depths_m[bin % self.depths_m.len()]);
         depths_m
             .fold(f32::INFINITY, |least, depth| if depth > 0.0 { least.min(depth) } else { 0.0 })
+    }
+
+    /// Whether a beam towards `place` had no return.
+    pub fn doubts(&self, place: Point) -> bool {
+        let bearing_rad = self.sensor.to_inner(place).bearing();
+        let mut bins =
+            self.bin(bearing_rad - self.spread_rad)..=self.bin(bearing_rad + self.spread_rad);
+        bins.any(|bin| self.doubts[bin % self.doubts.len()])
     }
 
     /// Whether it saw more than `tolerance_m` past `place`, within `tolerance_rad` of its bearing.

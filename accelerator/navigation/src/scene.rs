@@ -200,7 +200,7 @@ impl Scene {
         let Model { footprint, radius_m, .. } = self.model;
         let Some(mark) = self.nearest(body.origin) else { return self.reach_m() - radius_m };
         let min_m = (mark - body.origin).norm().min(self.reach_m()) - radius_m;
-        let Some(corners) = footprint.corners().filter(|_| min_m <= enough_m) else {
+        let Some(corners) = self.model.corners.filter(|_| min_m <= enough_m) else {
             return min_m;
         };
         let probed = corners.map(|corner| self.nearest(body.to_outer(corner * PROBE_SHARE)));

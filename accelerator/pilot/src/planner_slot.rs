@@ -65,6 +65,7 @@ pub(crate) fn report(reading: &Reading) -> Report<'_> {
         twist: reading.twist,
         applied: reading.applied,
         is_obeying: reading.source == Source::Host && !reading.guarded,
+        cut: reading.cut,
         is_driving: reading.state == State::Driving,
         goal: match reading.goal {
             Goal::Reach { point, within_m } => Some(Target { point, within_m }),

@@ -8,7 +8,7 @@ use sidestep_formats::SteeringRules;
 use sidestep_fuzzy::{Backend, DeviceError};
 use sidestep_navigation::{Rollouts, Search, Work};
 use sidestep_protocol::{Point, Reading, Robot, Sensor};
-use sidestep_steer::{Query, QueryEngine, Situation};
+use sidestep_steer::{Query, QueryEngine, Situation, stalled_by};
 
 use crate::planner_slot::{MAX_PLANNER_SLOTS, PlannerSlots, report};
 use crate::{Memory, Plan, Planner};
@@ -235,6 +235,7 @@ impl LoadedRules {
             pose: reading.pose,
             goal: reading.goal.point(),
             time_ms: reading.stamp.time_ms,
+            stalled_by: stalled_by(memory.robot.base.top.v, reading.applied, reading.cut),
         };
         let outlook = memory.policy.outlook(&situation);
         let mut query = Query::new(&program, bindings, &reading.sectors, outlook);

@@ -25,19 +25,8 @@ pub struct WholeScan {
 impl WholeScan {
     /// The scan as seen from above, if `lidar` took it.
     pub fn sweep(&self, lidar: &Lidar) -> Sweep<'_> {
-        let mirror = if lidar.upside_down { -1.0 } else { 1.0 };
         let Head { first_rad, step_rad, bodies, .. } = self.head;
-        Sweep {
-            bodies,
-            mount: lidar.mount,
-            scan: Scan {
-                first_rad: mirror * first_rad,
-                step_rad: mirror * step_rad,
-                ranges: &self.ranges,
-            },
-            min_range_m: lidar.min_range_m,
-            max_range_m: lidar.max_range_m,
-        }
+        Sweep::of_own_scan(lidar, bodies, Scan { first_rad, step_rad, ranges: &self.ranges })
     }
 
     /// The end points of its beams, in the odometry frame.

@@ -246,6 +246,7 @@ fn shadow_setup<'a>(robot: &Robot, onboard: &'a [u32], boot: u32) -> Setup<'a> {
     let mut setup = Setup::new(robot.clone(), onboard, boot);
     // The wheels never heard our commands, so only a long stall says anything about them.
     setup.robot.wheel_timeout_ms = MAX_STALL_MS;
+    setup.is_replay = true;
     setup
 }
 

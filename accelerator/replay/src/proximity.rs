@@ -26,7 +26,7 @@ impl Return {
         let range_m = match range {
             Range::Distance(metres) => metres,
             Range::TooClose => min_range_m,
-            Range::Clear | Range::Unknown => return None,
+            Range::Clear | Range::NoReturn | Range::Unknown => return None,
         };
         Some(Self { range_m, direction, point: origin + direction * range_m })
     }

@@ -112,7 +112,7 @@ impl FrameBuilder {
     fn sector(&self, sector: &Sector) -> Option<Vec<f32>> {
         let gap_m = match sector.range {
             Range::Unknown => return None,
-            Range::Clear => return Some(Vec::new()),
+            Range::Clear | Range::NoReturn => return Some(Vec::new()),
             Range::TooClose => 0.0,
             Range::Distance(gap_m) => gap_m,
         };

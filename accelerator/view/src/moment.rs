@@ -84,7 +84,7 @@ impl Moment {
         let gaps_m = reading.sectors.iter().filter_map(|sector| match sector.range {
             Range::Distance(gap_m) => Some(gap_m),
             Range::TooClose => Some(0.0),
-            Range::Clear | Range::Unknown => None,
+            Range::Clear | Range::NoReturn | Range::Unknown => None,
         });
         let applied = Some(reading.applied);
         let mut moment = Self {

@@ -2,6 +2,8 @@
 
 use anyhow::Result;
 use sidestep_data::analysis::check;
+use sidestep_formats::{RobotOrRules, RulesFile, is_preset, read_robot_or_rules};
+use sidestep_sim::check_robot;
 
 use crate::Aim;
 use crate::flags::Common;
@@ -14,5 +16,23 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
-    common.report(check(args.rules.read()?, common.seed, common.chosen_backend())?)
+    let check_rules = |file: RulesFile| {
+        Ok::<_, anyhow::Error>(check(
+            args.rules.apply(file)?,
+            common.seed,
+            common.chosen_backend(),
+        )?)
+    };
+    let path = &args.rules.rules;
+    common.report(match read_robot_or_rules(path)? {
+        RobotOrRules::Rules(file) => check_rules(file)?,
+        // A preset's name stands for both a robot and its tuned rules.
+        RobotOrRules::Robot(robot) if is_preset(path) => {
+            let (mut rules, robot) = (check_rules(RulesFile::read(path)?)?, check_robot(&robot)?);
+            rules.json["robot"] = robot.json;
+            rules.text = format!("{}\n\nThe robot:\n{}", rules.text.trim_end(), robot.text);
+            rules
+        }
+        RobotOrRules::Robot(robot) => check_robot(&robot)?,
+    })
 }

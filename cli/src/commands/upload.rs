@@ -64,7 +64,7 @@ pub fn run(Args { file, bind, target }: &Args, common: &Common) -> Result<Aim> {
             describe(&mut client, target.id, *robot).with_context(failed)?;
         }
         RobotOrRules::Rules(rules) => {
-            let rules = bind.apply(rules, file)?;
+            let rules = bind.apply(rules.logged(), file)?;
             check_fit(rules.image()).map_err(anyhow::Error::msg).with_context(failed)?;
             client = target.daemon.connect()?;
             Upload::steps(rules.image(), true)

@@ -137,7 +137,7 @@ impl<T: OutputPin, E: InputPin, const N: usize> SonarRing<T, E, N> {
             Phase::AwaitingRise => require(fired_age_us < MAX_RISE_US)?,
             // With no echo the line stays high for 38 ms or more. The next sonar need not wait.
             Phase::Listening { rose_us } if is_high()? => {
-                return Ok((age_us(rose_us) > self.max_echo_us).then_some(Range::Clear));
+                return Ok((age_us(rose_us) > self.max_echo_us).then_some(Range::NoReturn));
             }
             Phase::Listening { rose_us } => {
                 require(is_on_time)?;
@@ -149,7 +149,7 @@ impl<T: OutputPin, E: InputPin, const N: usize> SonarRing<T, E, N> {
 
     fn range(&self, pulse_us: u32) -> Range {
         if pulse_us > self.max_echo_us {
-            Range::Clear
+            Range::NoReturn
         } else if pulse_us < self.min_echo_us {
             Range::TooClose
         } else {

@@ -35,7 +35,7 @@ pub fn is_ready() -> bool {
 
 pub struct Plant {
     ranges: [Range; BEAMS],
-    /// How many of them have come on this tick.
+    /// How many of them have come for the next scan.
     count: usize,
     time_ms: u32,
 }
@@ -64,21 +64,24 @@ impl Plant {
 
     fn take(&mut self, message: &ToBoard, controller: &mut Controller) {
         match *message {
-            ToBoard::Base { time_ms, travelled_m, speeds, emergency_stop } => {
+            ToBoard::Base { time_ms, travelled_m, speeds, emergency_stop, gyro_rate } => {
                 (self.time_ms, self.count) = (time_ms, 0);
+                gyro_rate.inspect(|&rate| controller.handle_gyro(rate, time_ms));
                 controller.handle_wheels(travelled_m, speeds, time_ms);
                 controller.handle_emergency_stop(emergency_stop);
             }
-            ToBoard::Scan { beams, first_rad, step_rad, taken_ms }
-                if self.count == beams.into() =>
-            {
-                controller.handle_scan(
-                    Scan { first_rad, step_rad, ranges: &self.ranges[..self.count] },
-                    taken_ms,
-                );
+            ToBoard::Scan { lidar, beams, first_rad, step_rad, taken_ms } => {
+                let ranges = &self.ranges[..core::mem::take(&mut self.count)];
+                if ranges.len() == beams.into() {
+                    controller.handle_scan_of(
+                        lidar.into(),
+                        Scan { first_rad, step_rad, ranges },
+                        taken_ms,
+                    );
+                }
             }
-            ToBoard::Echo { sonar, range } => {
-                controller.handle_echo(sonar.into(), range.into(), self.time_ms)
+            ToBoard::Echo { ranger, range } => {
+                controller.handle_echo(ranger.into(), range.into(), self.time_ms)
             }
             ToBoard::Hang => loop {
                 cortex_m::asm::wfi();

@@ -28,7 +28,7 @@ pub enum Unfit {
     NoWheels,
     #[error("`link.baud` must be from {} to {} on this board", BAUDS.start(), BAUDS.end())]
     Baud,
-    #[error("this board has no driver for that kind of sensor")]
+    #[error("this board drives one lidar or one set of sonars, and no other sensor or gyro")]
     Sensor,
     #[error(transparent)]
     Lidar(#[from] UnsupportedLidar),
@@ -38,13 +38,15 @@ pub enum Unfit {
 
 /// Whether this board can serve `robot`. One that `is_simulated` needs no drivers.
 pub fn check(robot: &Robot, is_simulated: bool) -> Result<(), Unfit> {
+    let beams = robot.lidars().map(|(_, lidar)| lidar.beams).max().unwrap_or(0);
     match &robot.sensor {
         _ if !BAUDS.contains(&robot.link.baud) => Err(Unfit::Baud),
-        Sensor::Lidar(lidar) if usize::from(lidar.beams) > BEAMS => {
-            Err(UnsupportedLidar::TooManyBeams { found: lidar.beams, max: BEAMS }.into())
+        _ if usize::from(beams) > BEAMS => {
+            Err(UnsupportedLidar::TooManyBeams { found: beams, max: BEAMS }.into())
         }
         _ if is_simulated => Ok(()),
         _ if robot.drivetrain.is_none() => Err(Unfit::NoWheels),
+        _ if robot.has_gyro || !robot.other_sensors.is_empty() => Err(Unfit::Sensor),
         Sensor::Lidar(lidar) => Ok(Lidar::check(lidar)?),
         Sensor::Sonars(sonars) => Ok(Sonars::check(sonars)?),
         _ => Err(Unfit::Sensor),

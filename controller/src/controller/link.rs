@@ -57,7 +57,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         if session != self.reading.session {
             (self.reading.session, self.reading.ack) = (session, None);
             self.failsafe.change_host();
-            self.rules.borrow_mut().end_upload();
+            self.memory.borrow_mut().end_upload();
             self.ask_for_scans(0);
         }
         self.is_welcome_due = true;
@@ -115,7 +115,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
 
     /// Takes one step of an upload.
     fn upload(&mut self, step: &Upload, store: impl FnOnce(Keep) -> Answer) -> Answer {
-        let rules = self.rules.borrow_mut();
+        let rules = self.memory.borrow_mut();
         match *step {
             Upload::Begin { words } => rules.begin(words),
             Upload::Chunk { offset, ref words } => rules.put(offset, words),
@@ -150,7 +150,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         } else if self.reading.session == 0 {
             return None;
         } else {
-            let held = self.rules.borrow_mut().spare();
+            let held = self.memory.borrow_mut().spare();
             self.logbook.poll_transmit(room).or_else(|| self.relay.poll_transmit(held?, room))?
         };
         self.link_budget.spend(&frame);

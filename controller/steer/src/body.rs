@@ -12,7 +12,7 @@ pub(crate) fn clamp(x: f32, limit: f32) -> f32 {
 }
 
 /// `wanted`, within the base's top speed and turn rate.
-fn limited(base: &Base, wanted: Twist) -> Twist {
+pub(crate) fn limited(base: &Base, wanted: Twist) -> Twist {
     Twist::new(clamp(wanted.v, base.top.v), clamp(wanted.w, base.top.w))
 }
 

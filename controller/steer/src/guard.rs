@@ -1,39 +1,21 @@
 //! The guard: the last word on every command.
 //!
-//! A command is safe if the robot can obey it for one tick and then brake along the same arc, with
-//! its footprint clear of every remembered hit and of all space that no sensor has covered. Each
-//! tick that holds for the command that goes out, so braking is always a way out. Obstacles are
-//! taken to stand still.
-//!
-//! The same must hold if the motors are simply told to stop, as a reset tells them. Speed and turn
-//! then die away at their own rates, which leaves the arc.
+//! A command is safe if the robot can obey it for one tick and then [stop](crate::stop), with its
+//! footprint clear of every mark and of all space that no sensor has covered, however it moves within
+//! its bounds. Each tick that holds for the command that goes out, so braking is always a way out.
+//! Obstacles are taken to stand still.
 
-use sidestep_types::{Base, Footprint, Frame, Point, Pose, Robot, Twist};
+use sidestep_types::{Base, Cut, CutCause, Footprint, Frame, Point, Pose, Robot, Twist};
 
-use crate::local_grid::{LocalGrid, Region, USABLE_CELLS};
-use crate::sweep::Bundle;
-use crate::{Sweep, body};
+use crate::local_grid::Region;
+use crate::memory::Memory;
+use crate::stop::{Approach, Path, Stops};
+use crate::{Sizes, body};
 
-/// The share of the base's stated braking that a stop is planned with. Commands ask for more.
-pub const BRAKING_SHARE: f32 = 0.65;
-/// No part of the robot moves more than this many cells between checked poses.
-pub(crate) const STEP_CELLS: f32 = 0.5;
-/// The maximum number of poses checked. A longer stop would not fit the grid, and is refused.
-pub(crate) const MAX_POSES: usize = 128;
-/// The assumed odometry drift, as a share of the distance moved.
-pub(crate) const DRIFT: f32 = 0.02;
-/// Coverage within this many turning radii never expires, so the robot can turn and back off.
-pub(crate) const KEPT_RADII: f32 = 1.7;
-/// The number of arcs that approximate a stop by reset while it has both speed and turn.
-pub(crate) const RESET_ARCS: usize = 3;
-/// Below this speed or turn rate, such a stop stays on the arc to within millimetres.
-pub(crate) const MIN_ARC_SPEED: f32 = 0.002;
 /// The bisection steps between a safe command and an unsafe one.
 pub(crate) const BISECTIONS: usize = 3;
-
-/// The minimum and maximum number of grid cells in a turning radius. If a stop from top speed still
-/// does not fit the grid, the robot is limited to a speed whose stop does.
-const CELLS_PER_RADIUS: [f32; 2] = [4.0, 6.0];
+/// The share of its top speed and turn rate that a base has while it is outside its bounds.
+const OUT_OF_BOUNDS_SHARE: f32 = 0.3;
 
 /// What the controller knows of the robot's movement at a tick.
 #[derive(Clone, Copy, Debug)]
@@ -44,76 +26,31 @@ pub struct Motion {
     pub twist: Twist,
     /// The age of its oldest sensor's data. The robot is taken to react that much later.
     pub sensor_age_s: f32,
+    /// Whether it has lately moved as its bounds do not allow.
+    pub is_out_of_bounds: bool,
 }
 
 /// Limits commands that could cause a collision. Call [`Self::pass`] or [`Self::brake`] every tick.
 #[derive(Clone, Debug)]
 pub struct Guard {
-    footprint: Footprint,
-    base: Base,
-    tick_s: f32,
-    step_m: f32,
-    grid: LocalGrid,
-    /// How far the surroundings have moved relative to the robot in the grid's current stage.
-    stage_m: f32,
+    stops: Stops,
+    /// What it knows of the surroundings.
+    pub memory: Memory,
     /// The commands sent, newest first.
     sent: [Twist; Base::MAX_DELAY_TICKS + 1],
 }
 
-/// The poses that a stop passes through, in the frame of the robot at its start.
-type Path = heapless::Vec<Frame, MAX_POSES>;
-
 impl Guard {
-    /// The guard of a robot that stands at `start`. If it `has_room`, its turning circle is taken
-    /// to be free, also where no sensor looks.
-    pub fn new(robot: &Robot, start: Pose, has_room: bool) -> Self {
-        let Robot { footprint, base, .. } = *robot;
-        let radius_m = footprint.turning_radius();
-        let cell_m = Self::cell_m(robot);
-        let mut grid = LocalGrid::new(cell_m);
-        grid.centre_on(start.position());
-        grid.cover_under(footprint, start, 0.0);
-        if has_room {
-            grid.cover_under(Footprint::Disc { radius_m }, start, grid.frontier_slack_m());
-        }
-        let sent = [Twist::ZERO; Base::MAX_DELAY_TICKS + 1];
-        Self {
-            footprint,
-            base,
-            tick_s: robot.tick_s(),
-            step_m: STEP_CELLS * cell_m,
-            grid,
-            stage_m: 0.0,
-            sent,
-        }
-    }
+    /// A guard that is of no use until it is [reset](Self::reset). It is too large for a board's
+    /// stack, so a board keeps this in a static.
+    pub const BLANK: Self =
+        Self { stops: Stops::ZERO, memory: Memory::BLANK, sent: [Twist::ZERO; _] };
 
-    /// The cell size of its local grid.
-    pub(crate) fn cell_m(robot: &Robot) -> f32 {
-        let (base, radius_m) = (robot.base, robot.footprint.turning_radius());
-        let reaction_s = f32::from(base.delay_ticks + 1) * robot.tick_s()
-            + 1e-3 * f32::from(robot.sensor.period_ms());
-        let stop_m =
-            base.top.v * (reaction_s + 0.5 * body::stopping_time(&base, base.top) / BRAKING_SHARE);
-        ((stop_m + radius_m) / USABLE_CELLS)
-            .max(radius_m / CELLS_PER_RADIUS[1])
-            .min(radius_m / CELLS_PER_RADIUS[0])
-    }
-
-    /// Adds the `bundles` of a sweep to the grid. The robot has since moved to `position`.
-    pub(crate) fn absorb(
-        &mut self,
-        sweep: &Sweep,
-        bundles: impl Iterator<Item = Bundle>,
-        position: Point,
-    ) {
-        self.grid.centre_on(position);
-        self.grid.absorb(sweep, bundles);
-    }
-
-    /// The position of every obstacle in its grid.
-    pub fn remembered(&self) -> impl Iterator<Item = Point> {
-        self.grid.hits()
+    /// Makes it the guard of a robot that stands at `start`. If it `has_room`, its turning circle is
+    /// taken to be free, also where no sensor looks.
+    pub fn reset(&mut self, robot: &Robot, start: Pose, has_room: bool) {
+        self.memory.reset(robot, start, has_room);
+        (self.stops, self.sent) = (Stops::new(robot, self.memory.sizes.cell_m), [Twist::ZERO; _]);
     }
 
     /// The next command of a stop along the present arc.
@@ -126,51 +63,59 @@ impl Guard {
         self.send(Twist::ZERO)
     }
 
-    /// The safe command nearest to `wanted`, and whether safety made it differ.
-    pub fn pass(&mut self, wanted: Twist, motion: Motion) -> (Twist, bool) {
+    /// The safe command nearest to `wanted`, and why it differs, if safety made it.
+    pub fn pass(&mut self, wanted: Twist, motion: Motion) -> (Twist, Option<Cut>) {
         if !wanted.is_finite() {
-            return (self.brake(), true);
+            return (self.brake(), Some(CutCause::NotFinite.into()));
         }
-        self.follow(motion);
+        let Stops { ref footprint, ref base, tick_s, .. } = self.stops;
+        self.memory.follow(footprint, motion.pose, motion.twist, tick_s);
+        if core::mem::take(&mut self.memory.trips.is_new) {
+            return (self.halt(), Some(self.memory.trips.cut()));
+        }
+        let (wanted, limit) = self.limit(wanted, motion);
         // Commands change no faster than the base can follow, so its path is the predicted one.
-        let wanted = body::next_command(&self.base, self.sent[0], wanted, self.tick_s);
-        if self.is_safe(wanted, motion) {
-            return (self.send(wanted), false);
-        }
+        let wanted = body::next_command(base, self.sent[0], wanted, tick_s);
+        let Err(mut cut) = self.check(wanted, motion) else { return (self.send(wanted), limit) };
         // Keep the turn if possible, since that is how a pilot gets clear, or else the speed.
         let braking = self.braking();
         let compromises = [Twist::new(braking.v, wanted.w), Twist::new(wanted.v, braking.w)];
-        let usable =
-            |twist: &Twist| *twist != braking && *twist != wanted && self.is_safe(*twist, motion);
+        let usable = |&twist: &Twist| {
+            twist != braking && twist != wanted && self.check(twist, motion).is_ok()
+        };
         let (mut safe, mut risky) =
             (compromises.into_iter().find(usable).unwrap_or(braking), wanted);
         for _ in 0..BISECTIONS {
             let middle = body::between(safe, risky, 0.5);
-            *(if self.is_safe(middle, motion) { &mut safe } else { &mut risky }) = middle;
+            match self.check(middle, motion) {
+                Ok(()) => safe = middle,
+                Err(nearer) => (risky, cut) = (middle, nearer),
+            }
         }
-        (self.send(safe), true)
+        (self.send(safe), Some(cut))
     }
 
-    /// Recentres the grid, and ends a stage before the drift over two stages can use up the margin.
-    fn follow(&mut self, Motion { pose, twist, .. }: Motion) {
-        self.grid.centre_on(pose.position());
-        let kept_m = KEPT_RADII * self.footprint.turning_radius();
-        self.stage_m += (twist.v.abs() + twist.w.abs() * kept_m) * self.tick_s;
-        if 2.0 * DRIFT * self.stage_m >= self.hit_margin_m() {
-            self.grid.begin_stage(pose.position(), kept_m);
-            self.stage_m = 0.0;
-        }
-        // Creeping, or coverage that expires during a stop, leaves the robot on uncovered ground.
-        // This keeps it inside the frontier, which is all that stops it from going further.
-        self.grid.cover_under(self.footprint, pose, 0.0);
-    }
-
-    fn hit_margin_m(&self) -> f32 {
-        self.grid.hit_slack_m() + self.base.margin_m
+    /// `wanted` within the limits that do not depend on the grid, and the one that changed it.
+    fn limit(&self, wanted: Twist, motion: Motion) -> (Twist, Option<Cut>) {
+        let (top, trips) = (self.stops.base.top, &self.memory.trips);
+        let cliff_speed = self.memory.sizes.cliff_speed[usize::from(wanted.v > 0.0)];
+        let (wanted, allowed) = (body::limited(&self.stops.base, wanted), trips.limit(wanted));
+        let share = if motion.is_out_of_bounds { OUT_OF_BOUNDS_SHARE } else { 1.0 };
+        let limited = Twist::new(
+            body::clamp(allowed.v, cliff_speed.min(share * top.v)),
+            body::clamp(allowed.w, share * top.w),
+        );
+        let cut = match limited {
+            _ if limited == wanted => None,
+            _ if trips.limit(wanted) != wanted => Some(trips.cut()),
+            _ if motion.is_out_of_bounds => Some(CutCause::OutOfBounds.into()),
+            _ => Some(CutCause::CliffSpeed.into()),
+        };
+        (limited, cut)
     }
 
     fn braking(&self) -> Twist {
-        body::braked(&self.base, self.sent[0], self.tick_s)
+        body::braked(&self.stops.base, self.sent[0], self.stops.tick_s)
     }
 
     fn send(&mut self, command: Twist) -> Twist {
@@ -179,130 +124,50 @@ impl Guard {
         command
     }
 
-    fn is_safe(&self, command: Twist, motion: Motion) -> bool {
-        let (mut braked, mut reset) = (Path::new(), Path::new());
-        self.plan_stops(command, motion, &mut braked, &mut reset).is_some()
-            && self.is_clear([&braked, &reset], command, motion.pose.frame())
-    }
-
-    /// Fills in both ways of stopping after `command`, unless one is too long. Where a reset would
-    /// stay on the arc, its path is left empty.
-    fn plan_stops(
-        &self,
-        command: Twist,
-        motion: Motion,
-        braked: &mut Path,
-        reset: &mut Path,
-    ) -> Option<()> {
-        let twist = self.lead_in(braked, command, motion)?;
-        let stopping_s = body::stopping_time(&self.base, twist);
-        if twist.v.abs() >= MIN_ARC_SPEED && twist.w.abs() >= MIN_ARC_SPEED {
-            reset.extend_from_slice(braked).ok()?;
-            let rate = self.base.acceleration;
-            let arc_s = (twist.v.abs() / rate.v).min(twist.w.abs() / rate.w) / RESET_ARCS as f32;
-            let rest = self.follow_commands(reset, twist, [Twist::ZERO; RESET_ARCS], arc_s)?;
-            // The rest is a straight line or a turn on the spot, which one arc follows exactly.
-            self.follow_commands(reset, rest, [Twist::ZERO], stopping_s)?;
-        }
-        // Constant deceleration covers the same distance as half the time at full speed.
-        self.extend(braked, twist, motion.sensor_age_s + 0.5 * stopping_s / BRAKING_SHARE)
-    }
-
-    fn is_clear(&self, paths: [&Path; 2], command: Twist, body: Frame) -> bool {
-        let clears = |point: Point, margin_m: f32| {
-            paths.iter().all(|path| self.clears(path, point, margin_m))
+    /// Whether `command` is safe, and if not, the first thing in its way.
+    fn check(&self, command: Twist, motion: Motion) -> Result<(), Cut> {
+        let mut paths = [const { Path::new() }; 2];
+        let approach = Approach {
+            measured: motion.twist,
+            sent: &self.sent,
+            sensor_age_s: motion.sensor_age_s,
         };
-        let (low, high) = self.bounds(paths);
-        let region = |margin_m: f32| {
-            let margin = Point::new(margin_m, margin_m);
-            Region { frame: body, low: low - margin, high: high + margin }
+        self.stops.plan(command, approach, &mut paths).ok_or(CutCause::LongStop)?;
+        let (Memory { grid, sizes, .. }, body) = (&self.memory, motion.pose.frame());
+        let Sizes { mark_gap_m, frontier_gap_m, .. } = *sizes;
+        let bounds = self.stops.bounds(&paths);
+        let blocks = |point: Point, gap_m: f32, keep_m: [f32; 2]| {
+            !paths.iter().all(|path| self.stops.clears(path, point, gap_m, keep_m))
         };
-        let (hit_m, frontier_m) = (self.hit_margin_m(), self.grid.frontier_slack_m());
-        let creeping =
-            self.base.blind_speed > 0.0 && (0.0..=self.base.blind_speed).contains(&command.v);
-        self.grid.all_hits(region(hit_m), |hit| clears(hit, hit_m))
-            && (creeping
-                || self.grid.all_of_frontier(region(frontier_m), |edge| clears(edge, frontier_m)))
-    }
+        let footprint: &Footprint = &self.stops.footprint;
 
-    /// Appends to `path` the delayed commands and then `command`. Returns the last velocity.
-    fn lead_in(&self, path: &mut Path, command: Twist, motion: Motion) -> Option<Twist> {
-        // Encoders can fail, so the robot is assumed to move at least as fast as commanded.
-        let commanded = self.sent[usize::from(self.base.delay_ticks)];
-        let faster = |measured: f32, commanded: f32| {
-            if commanded.abs() > measured.abs() { commanded } else { measured }
-        };
-        let twist =
-            Twist::new(faster(motion.twist.v, commanded.v), faster(motion.twist.w, commanded.w));
-        let under_way = self.sent[..usize::from(self.base.delay_ticks)].iter().rev().copied();
-        self.follow_commands(path, twist, under_way.chain([command]), self.tick_s)
-    }
-
-    /// Appends to `path` the motion under each command for `seconds`. Returns the last velocity.
-    fn follow_commands(
-        &self,
-        path: &mut Path,
-        from: Twist,
-        commands: impl IntoIterator<Item = Twist>,
-        seconds: f32,
-    ) -> Option<Twist> {
-        commands.into_iter().try_fold(from, |twist, command| {
-            let (twist, mean) = body::follow(&self.base, twist, command, seconds);
-            self.extend(path, mean, seconds).map(|()| twist)
-        })
-    }
-
-    /// Adds an arc to `path`, unless that makes it too long, or `twist` is not a number.
-    fn extend(&self, path: &mut Path, twist: Twist, seconds: f32) -> Option<()> {
-        let sweep_m = (twist.v.abs() + twist.w.abs() * self.footprint.turning_radius()) * seconds;
-        let steps = 1 + ((sweep_m / self.step_m) as usize).min(MAX_POSES);
-        let step = twist.arc(seconds / steps as f32).frame();
-        let mut at = path.last().copied().unwrap_or(Frame::IDENTITY);
-        for _ in 0..steps {
-            at = at.then(step);
-            path.push(at).ok()?;
+        // Nothing can be well inside the robot, so a mark there is a ghost's.
+        let mark = grid.find_mark(region(body, bounds, mark_gap_m[0]), |mark| {
+            let gap_m = footprint.gap(mark);
+            gap_m > -mark_gap_m[0] && blocks(mark, gap_m, mark_gap_m)
+        });
+        if let Some((sensor, place)) = mark {
+            return Err(Cut { cause: self.memory.found_by(sensor), place });
         }
-        at.origin.is_finite().then_some(())
-    }
-
-    /// The minimum and maximum corners of the footprint's bounding box along `paths`.
-    fn bounds(&self, paths: [&Path; 2]) -> (Point, Point) {
-        let (mut low, mut high) = self.footprint.bounds(Frame::IDENTITY);
-        let pick = |is_further: bool, new: f32, old: f32| if is_further { new } else { old };
-        for &frame in paths.into_iter().flatten() {
-            let (least, most) = self.footprint.bounds(frame);
-            low = Point::new(
-                pick(least.x < low.x, least.x, low.x),
-                pick(least.y < low.y, least.y, low.y),
-            );
-            high = Point::new(
-                pick(most.x > high.x, most.x, high.x),
-                pick(most.y > high.y, most.y, high.y),
-            );
+        let blind_speed = self.stops.base.blind_speed;
+        if (blind_speed > 0.0 || self.memory.is_at_start)
+            && (0.0..=blind_speed).contains(&command.v)
+        {
+            return Ok(());
         }
-        (low, high)
+        let edge = grid.find_on_frontier(region(body, bounds, frontier_gap_m[0]), |edge| {
+            blocks(edge, footprint.gap(edge), frontier_gap_m)
+        });
+        let Some(place) = edge else { return Ok(()) };
+        let is_smeared = grid.is_smeared(body.to_outer(place));
+        Err(Cut { cause: if is_smeared { CutCause::OutOfView } else { CutCause::Unseen }, place })
     }
+}
 
-    /// Whether `point` stays `margin_m` away all along `path`. One that is nearer than that
-    /// already must come no nearer, which lets the robot leave it.
-    fn clears(&self, path: &Path, point: Point, margin_m: f32) -> bool {
-        let mut gap = self.footprint.gap(point);
-        let least = gap.min(margin_m);
-        let mut passed = 0;
-        loop {
-            // The gap shrinks by at most one step a pose, so poses within the slack need no check.
-            passed += 1 + ((gap - least) / self.step_m) as usize;
-            let Some(frame) = path.get(passed - 1) else { return true };
-            gap = self.footprint.gap(match self.footprint {
-                // Skipping the rotation, which cannot matter, keeps rounding from trapping a disc.
-                Footprint::Disc { .. } => point - frame.origin,
-                _ => frame.to_inner(point),
-            });
-            if gap < least {
-                return false;
-            }
-        }
-    }
+/// The box with these corners in `frame`, and `margin_m` more all round.
+fn region(frame: Frame, (low, high): (Point, Point), margin_m: f32) -> Region {
+    let margin = Point::new(margin_m, margin_m);
+    Region { frame, low: low - margin, high: high + margin }
 }
 
 #[cfg(test)]

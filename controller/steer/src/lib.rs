@@ -8,19 +8,28 @@
 #![forbid(unsafe_code)]
 
 mod bindings;
+mod bitmap;
 pub mod body;
 mod fusion;
 mod guard;
+mod gyro;
 mod image;
 mod local_grid;
+mod look_around;
+mod marks;
+mod mask;
+mod memory;
 mod policy;
 mod query;
 #[cfg(feature = "std")]
 mod query_engine;
 mod sectoring;
 mod sight;
+mod sizes;
 mod step_sum;
+mod stop;
 mod sweep;
+mod switches;
 #[cfg(feature = "std")]
 pub mod twin;
 
@@ -28,11 +37,18 @@ pub use bindings::{
     Bindings, BindingsError, Controls, Effect, InvalidBinding, Quantity, Scale, Wedge,
 };
 pub use fusion::Fusion;
-pub use guard::{BRAKING_SHARE, Guard, Motion};
+pub use guard::{Guard, Motion};
+pub use gyro::GyroBias;
+pub use look_around::{LookAround, stalled_by};
+pub use mask::Mask;
+pub use memory::Memory;
 pub use policy::{Policy, Situation};
 pub use query::{Gauge, Outlook, Query, reach_m};
 #[cfg(feature = "std")]
 pub use query_engine::QueryEngine;
 pub use sectoring::Sectoring;
+pub use sizes::{Sizes, THIN_M};
 pub use step_sum::StepSum;
+pub use stop::BRAKING_SHARE;
 pub use sweep::{BeamEnd, Sweep};
+pub use switches::SwitchArc;

@@ -1,19 +1,19 @@
-//! The guard's local grid: two rolling bitmaps centred on the robot, aligned to the odometry frame.
+//! The guard's local grid: rolling bitmaps centred on the robot, aligned to the odometry frame.
 //!
-//! One marks the cells that a sensor has *covered*. The other, twice as fine, marks where beams
-//! *hit*. A hit stays until beams pass through its cell, so it persists in a blind zone. Whatever
-//! scrolls off an edge is forgotten, and is uncovered when it comes back.
+//! One shows the cells that a sensor has *covered*. Each sensor has its own [`Marks`], twice as fine,
+//! so that none erases what only another can see. Whatever scrolls off an edge is forgotten, and is
+//! uncovered when it comes back.
 //!
 //! Odometry drifts, so coverage also expires: it is kept for the current *stage* of the robot's
-//! movement and the previous one.
+//! movement and the previous one. And a base slips as it turns, so a mark that is out of a lidar's
+//! view *smears*: the cells that it may now be in count as uncovered, until they are seen again.
+//! So does the place where a panel that is seen edge-on may end.
 
-use core::ops::{Shl, Shr};
+use sidestep_types::{Footprint, Frame, Point, Pose, Robot, sqrt};
 
-use sidestep_types::{Footprint, Frame, Point, Pose, sqrt};
-
-use crate::Sweep;
+use crate::bitmap::{columns, dilate, odd_bits, scroll, words};
+use crate::marks::Marks;
 use crate::sight::{POINTS, Sight};
-use crate::sweep::Bundle;
 
 pub(crate) const CELLS: usize = POINTS / 2;
 
@@ -28,6 +28,17 @@ pub(crate) struct Region {
     pub high: Point,
 }
 
+/// How one sweep is absorbed.
+pub(crate) struct Absorbing {
+    /// Whether weak evidence counts.
+    pub is_beat: bool,
+    /// With this, its sensor's confirmed marks that are out of view smear. Every smear grows by the
+    /// first number of cells, to at most the second.
+    pub slip: Option<[u32; 2]>,
+    /// Whether nothing is taken to be within the minimum range.
+    pub is_at_start: bool,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct LocalGrid {
     cell_m: f32,
@@ -36,82 +47,29 @@ pub(crate) struct LocalGrid {
     /// What was covered in this stage, and in the last.
     covered: [u64; CELLS],
     covered_before: [u64; CELLS],
-    hits: [u128; 2 * CELLS],
-}
-
-/// The indices of the set bits, from the lowest.
-fn ones(mut bits: u32) -> impl Iterator<Item = usize> {
-    core::iter::from_fn(move || {
-        let index = (bits != 0).then(|| bits.trailing_zeros() as usize);
-        bits &= bits.wrapping_sub(1);
-        index
-    })
-}
-
-/// A row, in the words that a 32-bit processor works on.
-fn words(row: u128) -> [u32; 4] {
-    [0, 32, 64, 96].map(|shift| (row >> shift) as u32)
-}
-
-/// The indices of a row's set bits.
-fn columns(row: u128) -> impl Iterator<Item = usize> {
-    (0..)
-        .step_by(32)
-        .zip(words(row))
-        .flat_map(|(first, word)| ones(word).map(move |bit| first + bit))
-}
-
-/// Every second bit, from bit 1, packed together.
-fn odd_bits(bits: u128) -> u64 {
-    let masks = [(1, 0x3333_3333), (2, 0x0f0f_0f0f), (4, 0x00ff_00ff), (8, 0xffff)];
-    let pack = |word: u32| {
-        masks
-            .iter()
-            .fold(word >> 1 & 0x5555_5555, |word, (shift, mask)| (word | word >> shift) & mask)
-    };
-    words(bits).into_iter().rev().fold(0, |packed, word| packed << 16 | u64::from(pack(word)))
-}
-
-fn scroll<T>(rows: &mut [T], [right, up]: [i32; 2])
-where
-    T: Copy + Default + Shl<u32, Output = T> + Shr<u32, Output = T>,
-{
-    let (size, gone) = (rows.len(), up.unsigned_abs() as usize);
-    if gone >= size || right.unsigned_abs() as usize >= size {
-        return rows.fill(T::default());
-    }
-    if up >= 0 {
-        rows.copy_within(gone.., 0);
-        rows[size - gone..].fill(T::default());
-    } else {
-        rows.copy_within(..size - gone, gone);
-        rows[..gone].fill(T::default());
-    }
-    for row in rows {
-        *row = if right >= 0 { *row >> right.unsigned_abs() } else { *row << right.unsigned_abs() };
-    }
+    smear: [u64; CELLS],
+    /// Those of the first so many sensors are in use.
+    marks: [Marks; Robot::MAX_SENSORS],
+    sensors: usize,
 }
 
 impl LocalGrid {
-    /// An empty grid, centred on the odometry origin.
-    pub fn new(cell_m: f32) -> Self {
-        Self {
-            cell_m,
-            corner: [-(CELLS as i32) / 2; 2],
-            covered: [0; CELLS],
-            covered_before: [0; CELLS],
-            hits: [0; 2 * CELLS],
-        }
-    }
+    /// A grid that is of no use until it is [reset](Self::reset).
+    pub const BLANK: Self = Self {
+        cell_m: 0.0,
+        corner: [0; 2],
+        covered: [0; _],
+        covered_before: [0; _],
+        smear: [0; _],
+        marks: [Marks::NONE; _],
+        sensors: 0,
+    };
 
-    /// The maximum distance from a hit to its cell's centre: half the cell's diagonal.
-    pub fn hit_slack_m(&self) -> f32 {
-        0.25 * core::f32::consts::SQRT_2 * self.cell_m
-    }
-
-    /// How far uncovered space may extend past the frontier cells' centres: a cell's diagonal.
-    pub fn frontier_slack_m(&self) -> f32 {
-        core::f32::consts::SQRT_2 * self.cell_m
+    /// Empties it in place, since it is too large for a board's stack, and centres it on `position`.
+    pub fn reset(&mut self, cell_m: f32, sensors: usize, position: Point) {
+        (self.cell_m, self.sensors) = (cell_m, sensors);
+        self.scroll([CELLS as i32; 2]);
+        self.centre_on(position);
     }
 
     /// Scrolls so that `position` is in the middle.
@@ -120,11 +78,23 @@ impl LocalGrid {
         let corner = [cell(position.x), cell(position.y)];
         let shift = [0, 1].map(|axis| corner[axis].saturating_sub(self.corner[axis]));
         if shift != [0, 0] {
-            scroll(&mut self.covered, shift);
-            scroll(&mut self.covered_before, shift);
-            scroll(&mut self.hits, shift.map(|cells| cells.saturating_mul(2)));
+            self.scroll(shift);
             self.corner = corner;
         }
+    }
+
+    fn scroll(&mut self, shift: [i32; 2]) {
+        for rows in [&mut self.covered, &mut self.covered_before, &mut self.smear] {
+            scroll(rows, shift);
+        }
+        let fine_shift = shift.map(|cells| cells.saturating_mul(2));
+        self.marks[..self.sensors].iter_mut().for_each(|marks| marks.scroll(fine_shift));
+    }
+
+    /// Where a sight's first point is, and its spacing. Its points are the corners of the marks'
+    /// cells, and so every second one is the centre of a covered cell.
+    pub fn sight_points(&self) -> (Point, f32) {
+        (self.origin(), 0.5 * self.cell_m)
     }
 
     fn origin(&self) -> Point {
@@ -148,18 +118,22 @@ impl LocalGrid {
     }
 
     /// Marks the ground within `margin_m` of an outline at `body` as covered.
-    pub fn cover_under(&mut self, outline: Footprint, body: Pose, margin_m: f32) {
+    pub fn cover_under(&mut self, outline: &Footprint, body: Pose, margin_m: f32) {
         let (frame, radius_m) = (body.frame(), outline.turning_radius() + margin_m);
         let middle = (frame.origin - self.origin()).y;
         let row_at = |y_m: f32| ((y_m / self.cell_m) as usize).min(CELLS - 1);
         for row in row_at(middle - radius_m)..=row_at(middle + radius_m) {
-            for column in
-                columns((self.disc(row, frame.origin, radius_m) & !self.covered[row]).into())
-            {
+            let bare = !self.covered[row] | self.smear[row];
+            for column in columns((self.disc(row, frame.origin, radius_m) & bare).into()) {
                 let gap_m = outline.gap(frame.to_inner(self.centre(column, row, self.cell_m)));
-                self.covered[row] |= u64::from(gap_m <= margin_m) << column;
+                self.cover(row, u64::from(gap_m <= margin_m) << column);
             }
         }
+    }
+
+    fn cover(&mut self, row: usize, cells: u64) {
+        self.covered[row] |= cells;
+        self.smear[row] &= !cells;
     }
 
     /// Starts a stage. Coverage from before the last one expires, except within `keep_m` of `near`.
@@ -170,36 +144,61 @@ impl LocalGrid {
         }
     }
 
-    /// Marks what the sweep covered, clears the hits that it saw past, and adds its own.
-    pub fn absorb(&mut self, sweep: &Sweep, bundles: impl Iterator<Item = Bundle>) {
-        // The sight's points are the corners of the fine cells, and so the coarse cells' centres.
-        let mut sight = Sight::BLANK;
-        sight.draw(sweep, bundles, self.origin(), 0.5 * self.cell_m);
-        let mut below = sight.seen(0);
-        for row in 0..CELLS {
-            let middle = sight.seen(2 * row + 1);
-            let above = if row + 1 < CELLS { sight.seen(2 * row + 2) } else { 0 };
-            let mut struck = 0;
-            for (fine_row, sides) in [(2 * row, below & middle), (2 * row + 1, middle & above)] {
-                self.hits[fine_row] =
-                    self.hits[fine_row] & !(sides & sides >> 1) | sight.hits(fine_row);
-                struck |= sight.hits(fine_row);
+    /// Adds what `sensor` saw. `missed` is as in [`Marks::absorb`].
+    pub fn absorb(
+        &mut self,
+        sensor: usize,
+        sight: &Sight,
+        Absorbing { is_beat, slip, is_at_start }: Absorbing,
+        mut missed: impl FnMut(Point),
+    ) {
+        let (origin, size_m) = self.sight_points();
+        self.marks[sensor].absorb(sight, is_beat, |column, row| {
+            missed(origin + Point::new(column as f32 + 0.5, row as f32 + 0.5) * size_m)
+        });
+        let blind = sight.blind_disc().filter(|_| !is_at_start);
+        let view: [u64; CELLS] = core::array::from_fn(|row| {
+            let blind = blind
+                .map_or(0, |(at, radius)| self.disc(row, origin + at * size_m, radius * size_m));
+            let struck = sight.hits(2 * row) | sight.hits(2 * row + 1);
+            odd_bits(sight.seen(2 * row + 1) | struck | struck << 1) & !blind
+        });
+        if let Some([cells, max_cells]) = slip {
+            let mut near_view = view;
+            dilate(&mut near_view);
+            for (row, (smear, near_view)) in self.smear.iter_mut().zip(near_view).enumerate() {
+                *smear |= self.marks[sensor].confirmed(row) & !near_view;
             }
-            self.covered[row] |= odd_bits(middle | struck | struck << 1);
-            below = above;
+            if cells > 0 || is_beat {
+                self.grow_smear(cells, max_cells);
+            }
+        }
+        for (row, cells) in view.into_iter().enumerate() {
+            self.cover(row, cells);
+            self.smear[row] |= sight.hidden_ends[row];
         }
     }
 
-    /// Whether `test` holds for the centre of each set cell in `region`, given in the region's
+    fn grow_smear(&mut self, cells: u32, max_cells: u32) {
+        let layers = &self.marks[..self.sensors];
+        let mut limit: [u64; CELLS] = core::array::from_fn(|row| {
+            layers.iter().fold(0, |all, marks| all | marks.confirmed(row))
+        });
+        (0..max_cells).for_each(|_| dilate(&mut limit));
+        (0..cells).for_each(|_| dilate(&mut self.smear));
+        self.smear.iter_mut().zip(limit).for_each(|(smear, limit)| *smear &= limit);
+    }
+
+    /// The centre of the first set cell in `region` that passes `test`. Points are in the region's
     /// frame. The bitmap has `size` rows.
     #[inline]
-    fn all_within(
+    fn find_within(
         &self,
         Region { frame, low, high }: Region,
         size: usize,
         bits: impl Fn(usize) -> u128,
         test: impl Fn(Point) -> bool,
-    ) -> bool {
+    ) -> Option<Point> {
         let size_m = self.cell_m * (CELLS as f32 / size as f32);
         let first = frame.to_inner(self.centre(0, 0, size_m));
         let Point { x: cos, y: sin } = frame.heading;
@@ -218,45 +217,74 @@ impl LocalGrid {
 
         let (bottom, top) = lines(middle.y, half.x * sin.abs() + half.y * cos.abs());
         for row in bottom..top {
+            let cells = bits(row);
+            if cells == 0 {
+                continue;
+            }
             let [one, other] =
                 bands.map(|(half, lean)| lines(middle.x + lean * (row as f32 - middle.y), half));
-            let (mut column, end, words) =
-                (one.0.max(other.0), one.1.min(other.1), words(bits(row)));
+            let (mut column, end, words) = (one.0.max(other.0), one.1.min(other.1), words(cells));
             while column < end {
                 match words[column / 32 % 4] >> (column % 32) {
                     0 => column |= 31,
                     word => {
                         column += word.trailing_zeros() as usize;
-                        if column < end && !test(first + right * column as f32 + up * row as f32) {
-                            return false;
+                        let centre = first + right * column as f32 + up * row as f32;
+                        if column < end && test(centre) {
+                            return Some(centre);
                         }
                     }
                 }
                 column += 1;
             }
         }
-        true
+        None
     }
 
-    /// Every hit, in the odometry frame.
-    pub fn hits(&self) -> impl Iterator<Item = Point> {
-        let rows = self.hits.iter().enumerate().filter(|&(_, &bits)| bits != 0);
-        rows.flat_map(move |(row, &bits)| {
+    /// Every mark of `sensor`, in the odometry frame.
+    pub fn marks(&self, sensor: usize) -> impl Iterator<Item = Point> {
+        let rows = (0..POINTS).map(move |row| (row, self.marks[sensor].row(row)));
+        rows.filter(|&(_, bits)| bits != 0).flat_map(move |(row, bits)| {
             columns(bits).map(move |column| self.centre(column, row, 0.5 * self.cell_m))
         })
     }
 
-    /// Whether `test` holds for every hit in `region`.
-    pub fn all_hits(&self, region: Region, test: impl Fn(Point) -> bool) -> bool {
-        self.all_within(region, 2 * CELLS, |row| self.hits[row], test)
+    /// Removes each mark of `sensor` whose place in the odometry frame passes `test`.
+    pub fn forget(&mut self, sensor: usize, test: impl Fn(Point) -> bool) {
+        for row in 0..POINTS {
+            for column in columns(self.marks[sensor].row(row)) {
+                if test(self.centre(column, row, 0.5 * self.cell_m)) {
+                    self.marks[sensor].remove(column, row);
+                }
+            }
+        }
     }
 
-    /// Whether `test` holds for every uncovered cell in `region` next to a covered one. The
-    /// bitmap's border counts as uncovered, so this frontier is closed.
-    pub fn all_of_frontier(&self, region: Region, test: impl Fn(Point) -> bool) -> bool {
+    /// The first mark in `region` that passes `test`, and the sensor that made it.
+    pub fn find_mark(
+        &self,
+        region: Region,
+        test: impl Fn(Point) -> bool,
+    ) -> Option<(usize, Point)> {
+        self.marks[..self.sensors].iter().enumerate().find_map(|(sensor, marks)| {
+            Some((sensor, self.find_within(region, POINTS, |row| marks.row(row), &test)?))
+        })
+    }
+
+    /// Whether a smear has reached `place`, which is in the odometry frame.
+    pub fn is_smeared(&self, place: Point) -> bool {
+        let Point { x, y } = (place - self.origin()) * (1.0 / self.cell_m);
+        self.smear.get(y as usize).is_some_and(|row| row.unbounded_shr(x as u32) & 1 == 1)
+    }
+
+    /// The first cell in `region` that passes `test`, of the uncovered ones next to a covered one.
+    /// The bitmap's border counts as uncovered, so this frontier is closed.
+    pub fn find_on_frontier(&self, region: Region, test: impl Fn(Point) -> bool) -> Option<Point> {
         let covered = |row: usize| {
             if (1..CELLS - 1).contains(&row) {
-                (self.covered[row] | self.covered_before[row]) & (u64::MAX >> 2 << 1)
+                (self.covered[row] | self.covered_before[row])
+                    & !self.smear[row]
+                    & (u64::MAX >> 2 << 1)
             } else {
                 0
             }
@@ -266,7 +294,7 @@ impl LocalGrid {
             (!here & (here << 1 | here >> 1 | covered(row.wrapping_sub(1)) | covered(row + 1)))
                 .into()
         };
-        self.all_within(region, CELLS, frontier, test)
+        self.find_within(region, CELLS, frontier, test)
     }
 }
 

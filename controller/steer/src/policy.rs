@@ -6,13 +6,13 @@
 //!
 //! The policy keeps no map, so it cannot escape a deep dead end. When it is stuck, it backs off and
 //! tries again. Each time that it is stuck in the same place, it also turns further away, and
-//! ignores the goal for longer.
+//! ignores the goal for longer. If what holds it is out of its view, it first [looks](LookAround).
 
 use sidestep_types::{Base, Point, Pose, Robot, Twist};
 
 use crate::bindings::Turning;
 use crate::body::clamp;
-use crate::{Controls, Fusion, Outlook};
+use crate::{Controls, Fusion, LookAround, Outlook};
 
 /// The turn rate for each radian of heading error.
 pub(crate) const TURN_GAIN: f32 = 2.5;
@@ -49,6 +49,8 @@ pub struct Situation {
     pub goal: Option<Point>,
     /// The controller's clock.
     pub time_ms: u32,
+    /// What [`stalled_by`](crate::stalled_by) says of the last tick.
+    pub stalled_by: Option<Point>,
 }
 
 /// The policy's state between ticks.
@@ -65,6 +67,8 @@ pub struct Policy {
     stuck_at: Option<(Point, u8)>,
     /// When it got stuck, while recovery is in progress.
     stuck_ms: Option<u32>,
+    look_around: LookAround,
+    looks: u8,
 }
 
 /// The stages of recovery.
@@ -88,12 +92,15 @@ impl Policy {
             progress: None,
             stuck_at: None,
             stuck_ms: None,
+            look_around: LookAround::new(robot),
+            looks: 0,
         }
     }
 
     /// Call this on ticks when the robot is not meant to move, so that it does not seem stuck.
     pub fn rest(&mut self) {
-        (self.progress, self.stuck_at, self.stuck_ms) = (None, None, None);
+        (self.progress, self.stuck_at, self.stuck_ms, self.looks) = (None, None, None, 0);
+        self.look_around.rest();
     }
 
     /// The skew and goal for this tick's query. During recovery the rules get no goal.
@@ -107,6 +114,9 @@ impl Policy {
     pub fn steer(&mut self, controls: &Controls, fusion: &Fusion, situation: &Situation) -> Twist {
         if fusion.answered == 0 {
             return Twist::ZERO;
+        }
+        if let Some(look) = self.look(situation) {
+            return look;
         }
         let top = self.base.top;
         let goal = match controls.backs_off.then(|| self.recovery(situation)).flatten() {
@@ -138,18 +148,28 @@ impl Policy {
         )
     }
 
+    fn look(&mut self, &Situation { pose, time_ms, stalled_by, .. }: &Situation) -> Option<Twist> {
+        let body = pose.frame();
+        if let Some(place) = stalled_by.filter(|_| self.looks < LookAround::MAX_LOOKS) {
+            self.looks += u8::from(self.look_around.begin(body, place, time_ms));
+        }
+        let look = self.look_around.steer(body, time_ms)?;
+        self.progress = None;
+        Some(look)
+    }
+
     fn recovery(&mut self, &Situation { pose, time_ms, .. }: &Situation) -> Option<Recovery> {
         let here = pose.position();
         let (place, since_ms) = *self.progress.get_or_insert((here, time_ms));
         if (here - place).norm() > self.radius_m {
-            self.progress = Some((here, time_ms));
+            (self.progress, self.looks) = (Some((here, time_ms)), 0);
         } else if time_ms.wrapping_sub(since_ms) > self.timeout_ms {
             let again = self
                 .stuck_at
                 .filter(|&(then, _)| (here - then).norm() < SAME_PLACE * self.radius_m);
             self.stuck_at =
                 Some((here, again.map_or(0, |(_, retries)| (retries + 1) % (MAX_RETRIES + 1))));
-            self.stuck_ms = Some(time_ms);
+            (self.stuck_ms, self.looks) = (Some(time_ms), 0);
         }
 
         let (spent_ms, retries) =
@@ -184,7 +204,7 @@ mod tests {
         // For each back-off: how far it then turns, and for how long it ignores the goal.
         let (mut escapes, mut was_backing) = (heapless::Vec::<[f32; 2], 8>::new(), false);
         for time_ms in (0..26_500).step_by(10) {
-            let situation = Situation { pose: Pose::default(), goal, time_ms };
+            let situation = Situation { pose: Pose::default(), goal, time_ms, stalled_by: None };
             let Twist { v, w } = policy.steer(&controls, &fusion, &situation);
             if v < 0.0 && !was_backing {
                 escapes.push([0.0; 2]).unwrap();

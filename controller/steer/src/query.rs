@@ -84,7 +84,7 @@ fn gap_m(range: Range) -> Option<f32> {
         Range::Unknown => None,
         Range::TooClose => Some(0.0),
         Range::Distance(gap_m) => Some(gap_m),
-        Range::Clear => Some(CLEAR_M),
+        Range::Clear | Range::NoReturn => Some(CLEAR_M),
     }
 }
 

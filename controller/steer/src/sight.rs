@@ -4,10 +4,12 @@
 //! shortest of those beams. The wedges form one visibility polygon, which is scanline-filled by the
 //! even-odd rule. So the cost grows with the number of beams, and not of points.
 
+use core::f32::consts::{FRAC_1_SQRT_2, TAU};
+
 use sidestep_types::{Frame, Point};
 
 use crate::Sweep;
-use crate::sweep::{BeamEnd, Bundle};
+use crate::sweep::{BeamEnd, Bundle, MAX_BUNDLES, quick_bearing};
 
 /// The points along each side of the grid.
 pub(crate) const POINTS: usize = 128;
@@ -15,6 +17,15 @@ pub(crate) const POINTS: usize = 128;
 /// A sweep is used only within the disc that fits the grid, which is all that a stop can reach.
 /// This is its radius in grid spacings, and its centre's distance from each edge.
 pub(crate) const HORIZON: f32 = 0.5 * POINTS as f32;
+
+/// Neighbouring beams whose ranges differ by less than this have met one surface.
+pub(crate) const SOLID_M: f32 = 0.06;
+/// A hit that is nearer than both of its neighbours by this share of its range, and by twice
+/// [`SOLID_M`] more, may be on a panel seen edge-on. The panel's end may be that share nearer.
+pub(crate) const EDGE_ON: f32 = 0.2;
+/// Within the minimum range, a thing cannot be followed as it slips away from its mark. So there the
+/// beams this far to each side must all return, for the mark to be disproved.
+pub(crate) const BLIND_SPREAD_RAD: f32 = 0.6;
 
 /// A bit for each point, in words that a 32-bit processor can set one bit of at a time.
 type Bitmap = [[u32; POINTS / 32]; POINTS];
@@ -27,6 +38,14 @@ fn joined(words: [u32; POINTS / 32]) -> u128 {
 #[inline(always)]
 fn whole(x: f32) -> usize {
     x as u32 as usize
+}
+
+/// The column and row of the cell that holds `at`, if it is on the grid.
+#[inline(always)]
+fn cell_at(at: Point) -> Option<[usize; 2]> {
+    // Casts round towards 0, so 1 is added first to keep what lies just off the grid outside it.
+    let [column, row] = [at.x, at.y].map(|x| whole(x + 1.0).wrapping_sub(1));
+    (column < POINTS && row < POINTS).then_some([column, row])
 }
 
 /// The first integer above `x`, clamped from 0 to [`POINTS`].
@@ -63,25 +82,75 @@ impl Pen<'_> {
     }
 }
 
-/// What one sweep saw.
+/// How far from its sensor a sweep counts.
+#[derive(Clone, Copy)]
+pub(crate) struct Reach {
+    /// Nothing further off is covered, or cleared.
+    pub cover_m: f32,
+    /// Within this, beams are so close that nothing of note fits between them.
+    pub dense_m: f32,
+    /// Whether the beams are one echo's, so that none bears another out.
+    pub is_cone: bool,
+}
+
+/// What a sweep says of a cell that it has seen past, and not hit.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Evidence {
+    /// Every beam across it came back from further off, and they were dense.
+    Empty,
+    /// Likewise, but something thin could be between them.
+    Sparse,
+    /// Not every beam came back, so something dark could be there.
+    Dark,
+    /// Likewise, within the minimum range, where nothing would come back.
+    Blind,
+}
+
+/// What one sweep saw. Its lengths are in grid spacings.
 pub(crate) struct Sight {
     crossings: Bitmap,
-    hits: Bitmap,
+    /// The low and the high bit of the [strength](crate::marks) of each cell's hits.
+    hits: [Bitmap; 2],
+    /// Where the end of a panel may hide, in cells twice as large.
+    pub hidden_ends: [u64; POINTS / 2],
+    /// How far all the beams of each bundle are known to have gone.
+    proven: [f32; MAX_BUNDLES],
+    bundles: usize,
+    wraps: bool,
+    has_doubts: bool,
+    /// The sensor at the first bundle and at the last.
+    origins: [Point; 2],
+    /// The direction of the first bundle, and the angle to each next one.
+    first: Point,
+    stride_rad: f32,
+    dense: f32,
+    min_range: f32,
 }
 
 impl Sight {
     /// Nothing.
-    pub const BLANK: Self =
-        Self { crossings: [[0; POINTS / 32]; POINTS], hits: [[0; POINTS / 32]; POINTS] };
+    pub const BLANK: Self = Self {
+        crossings: [[0; _]; _],
+        hits: [[[0; _]; _]; 2],
+        hidden_ends: [0; _],
+        proven: [0.0; _],
+        bundles: 0,
+        wraps: false,
+        has_doubts: false,
+        origins: [Point::new(0.0, 0.0); 2],
+        first: Point::new(0.0, 0.0),
+        stride_rad: 0.0,
+        dense: 0.0,
+        min_range: 0.0,
+    };
 
-    /// Draws the `bundles` of `sweep` on a grid whose first point is at `corner`. Beams count only
-    /// while they are within two spacings of each other, since an obstacle could hide between them.
+    /// Draws the `bundles` of `sweep` on a grid whose first point is at `corner`.
     pub fn draw(
         &mut self,
         sweep: &Sweep,
         bundles: impl Iterator<Item = Bundle>,
-        corner: Point,
-        spacing_m: f32,
+        (corner, spacing_m): (Point, f32),
+        reach: Reach,
     ) {
         let scale = 1.0 / spacing_m;
         // The transform from the robot's frame to the grid, where points have integer coordinates.
@@ -89,9 +158,13 @@ impl Sight {
             origin: (body.origin - corner) * scale,
             heading: body.heading * scale,
         };
-        let start = on_grid(sweep.bodies[0].frame()).to_outer(sweep.mount.position());
+        self.origins = sweep.bodies.map(|it| on_grid(it.frame()).to_outer(sweep.mount.position()));
+        (self.wraps, self.dense) = (sweep.wraps(), reach.dense_m * scale);
+        self.stride_rad = sweep.spacing_rad() * sweep.bundle_size() as f32;
+        self.min_range = sweep.min_range_m * scale;
+        let start = self.origins[0];
         let horizon = HORIZON + (start - Point::new(HORIZON, HORIZON)).norm();
-        let farthest_m = spacing_m * horizon.min(2.0 / sweep.scan.step_rad.abs());
+        let farthest_m = (spacing_m * horizon).min(reach.cover_m);
         let mut pen = Pen { crossings: &mut self.crossings, at: start, row: next_line(start.y) };
         let (mut first, mut seen_m) = (None, 0.0);
         bundles.for_each(|bundle| {
@@ -103,15 +176,70 @@ impl Sight {
             pen.line_to(origin + along * seen_m);
             seen_m = if bundle.seen_m < farthest_m { bundle.seen_m } else { farthest_m };
             pen.line_to(origin + along * seen_m);
+            self.has_doubts |= !bundle.is_certain;
+            self.proven[self.bundles] = if bundle.is_certain { bundle.seen_m * scale } else { 0.0 };
+            self.bundles += 1;
             if let Some(BeamEnd { point, gap_m: Some(_) }) = bundle.ending {
                 let hit = frame.to_outer(point);
                 if (hit - origin).dot(hit - origin) < horizon * horizon {
-                    mark(&mut self.hits, hit);
+                    let (length_m, steps_m) = sweep.steps_m(bundle.shortest);
+                    let is_solid =
+                        !reach.is_cone && steps_m.iter().any(|step_m| step_m.abs() < SOLID_M);
+                    let is_far = reach.is_cone || 2.0 * length_m > farthest_m;
+                    mark(&mut self.hits, hit, [is_solid || !is_far, is_solid || is_far]);
+                    if is_far
+                        && steps_m.iter().all(|&step_m| step_m > EDGE_ON * length_m + 2.0 * SOLID_M)
+                    {
+                        hide_end(&mut self.hidden_ends, hit + (origin - hit) * EDGE_ON);
+                    }
                 }
             }
         });
-        pen.line_to(start + first.unwrap_or_default() * seen_m);
+        self.first = first.unwrap_or_default();
+        pen.line_to(start + self.first * seen_m);
         pen.line_to(start);
+    }
+
+    /// The centre and radius of the disc where something too near to measure may be, if any beam
+    /// had no return.
+    pub fn blind_disc(&self) -> Option<(Point, f32)> {
+        self.has_doubts.then_some((self.origins[1], self.min_range))
+    }
+
+    /// The bundle, with its fraction, that points along `offset`.
+    fn bundle_along(&self, offset: Point) -> f32 {
+        let bearing_rad =
+            quick_bearing(Point::new(self.first.dot(offset), self.first.cross(offset)));
+        let bundle = bearing_rad / self.stride_rad;
+        if bundle < 0.0 { bundle + TAU / self.stride_rad.abs() } else { bundle }
+    }
+
+    /// What it says of a cell whose four corners it has seen.
+    pub fn evidence(&self, column: usize, row: usize) -> Evidence {
+        let (centre, [start, end]) =
+            (Point::new(column as f32 + 0.5, row as f32 + 0.5), self.origins);
+        let mut offset = centre - start;
+        if start != end {
+            let share = self.bundle_along(offset) / self.bundles as f32;
+            offset = offset - (end - start) * share.min(1.0);
+        }
+        let (distance, middle) = (offset.norm(), self.bundle_along(offset) + self.bundles as f32);
+        let is_blind = distance <= self.min_range + FRAC_1_SQRT_2;
+        let spread_rad = if is_blind { BLIND_SPREAD_RAD } else { FRAC_1_SQRT_2 / distance };
+        let spread = spread_rad / self.stride_rad.abs();
+        // Bundles are counted from one whole scan before the first, so that none is negative.
+        let (mut first, mut last) = (whole(middle - spread), whole(middle + spread));
+        if !self.wraps {
+            (first, last) = (first.max(self.bundles), last.min(2 * self.bundles - 1));
+        }
+        let is_proven =
+            first <= last && (first..=last).all(|it| self.proven[it % self.bundles] > distance);
+        match is_proven {
+            true if distance <= self.dense => Evidence::Empty,
+            true => Evidence::Sparse,
+            false if is_blind => Evidence::Blind,
+            false => Evidence::Dark,
+        }
     }
 
     /// The points of a row inside the polygon: those with an odd number of edges to their left.
@@ -126,16 +254,27 @@ impl Sight {
 
     /// The cells of a row that it hit. A cell has the index of its minimum corner.
     pub fn hits(&self, row: usize) -> u128 {
-        joined(self.hits[row])
+        joined(self.hits[0][row]) | joined(self.hits[1][row])
+    }
+
+    /// The low and the high bit of their strengths.
+    pub fn strengths(&self, row: usize) -> [u128; 2] {
+        [joined(self.hits[0][row]), joined(self.hits[1][row])]
     }
 }
 
 #[inline(always)]
-fn mark(hits: &mut Bitmap, at: Point) {
-    // Casts round towards 0, so 1 is added first to keep what lies just off the grid outside it.
-    let [column, row] = [at.x, at.y].map(|x| whole(x + 1.0).wrapping_sub(1));
-    if column < POINTS && row < POINTS {
-        hits[row][column / 32] |= 1 << (column % 32);
+fn mark(hits: &mut [Bitmap; 2], at: Point, strength: [bool; 2]) {
+    if let Some([column, row]) = cell_at(at) {
+        for (hits, bit) in hits.iter_mut().zip(strength) {
+            hits[row][column / 32] |= u32::from(bit) << (column % 32);
+        }
+    }
+}
+
+fn hide_end(ends: &mut [u64; POINTS / 2], at: Point) {
+    if let Some([column, row]) = cell_at(at) {
+        ends[row / 2] |= 1 << (column / 2);
     }
 }
 

@@ -2,7 +2,9 @@
 
 use core::f32::consts::{FRAC_PI_2, PI, TAU};
 
-use sidestep_types::{Footprint, Frame, Point, Pose, Range, Scan, Sonars, wrap_angle};
+use sidestep_types::{Footprint, Frame, Lidar, Point, Pose, Range, Scan, Sonars, wrap_angle};
+
+use crate::Mask;
 
 /// A scan, with where it was taken from. A sonar's echo is a fan of equal beams across its cone.
 #[derive(Clone, Copy, Debug)]
@@ -17,6 +19,8 @@ pub struct Sweep<'a> {
     pub min_range_m: f32,
     /// The sensor's maximum range.
     pub max_range_m: f32,
+    /// The beams to ignore.
+    pub mask: Mask,
 }
 
 /// A scan is decimated to at most this many bundles, which bounds its cost on a microcontroller.
@@ -32,6 +36,10 @@ pub(crate) struct Bundle {
     /// The free distance in the wedge from there to the next bundle's first beam. One unknown beam
     /// is ignored, but two in a row make it 0.
     pub seen_m: f32,
+    /// Whether every beam of the wedge is a distance or is clear.
+    pub is_certain: bool,
+    /// The index in the scan of the shortest beam.
+    pub shortest: usize,
     /// Where the shortest beam ended, unless all are unknown or it hit the robot itself.
     pub ending: Option<BeamEnd>,
 }
@@ -53,6 +61,19 @@ impl<'a> Sweep<'a> {
     /// An echo may come from anywhere across a cone, so it is modelled as this many equal beams.
     pub const BEAMS_A_CONE: usize = 17;
 
+    /// A scan of `lidar`, as seen from above.
+    pub fn of_lidar(lidar: &Lidar, bodies: [Pose; 2], scan: Scan<'a>) -> Self {
+        let Lidar { mount, min_range_m, max_range_m, .. } = *lidar;
+        Self { bodies, mount, scan, min_range_m, max_range_m, mask: Mask::of(lidar) }
+    }
+
+    /// Likewise, of a scan as the lidar itself gives it. One that hangs sees a mirror image.
+    pub fn of_own_scan(lidar: &Lidar, bodies: [Pose; 2], scan: Scan<'a>) -> Self {
+        let mirror = if lidar.upside_down { -1.0 } else { 1.0 };
+        let (first_rad, step_rad) = (mirror * scan.first_rad, mirror * scan.step_rad);
+        Self::of_lidar(lidar, bodies, Scan { first_rad, step_rad, ..scan })
+    }
+
     /// The echo of the sonar at `mount`, on a robot at `body`.
     pub fn echo(
         sonars: &Sonars,
@@ -67,6 +88,7 @@ impl<'a> Sweep<'a> {
             scan: Scan { first_rad: -0.5 * sonars.cone_rad, step_rad, ranges },
             min_range_m: sonars.min_range_m,
             max_range_m: sonars.max_range_m,
+            mask: Mask::default(),
         }
     }
 
@@ -80,6 +102,22 @@ impl<'a> Sweep<'a> {
         wrap_angle(self.bodies[1].yaw - self.bodies[0].yaw)
     }
 
+    /// The angle between beams, with the robot's own turn meanwhile.
+    pub(crate) fn spacing_rad(&self) -> f32 {
+        self.scan.step_rad + self.turn_rad() / (self.scan.ranges.len().max(2) - 1) as f32
+    }
+
+    /// The length of this beam, and by how much each neighbour is longer.
+    #[inline]
+    pub(crate) fn steps_m(&self, beam: usize) -> (f32, [f32; 2]) {
+        let length_m = |beam: usize| match self.scan.ranges.get(beam) {
+            Some(&range) => f32::from_bits(self.length_bits(range)),
+            None => f32::NAN,
+        };
+        let own_m = length_m(beam);
+        (own_m, [length_m(beam.wrapping_sub(1)) - own_m, length_m(beam + 1) - own_m])
+    }
+
     /// Whether the last beam is next to the first.
     pub(crate) fn wraps(&self) -> bool {
         let Scan { step_rad, ranges, .. } = self.scan;
@@ -88,7 +126,7 @@ impl<'a> Sweep<'a> {
     }
 
     #[inline]
-    pub(crate) fn bundles(&self, footprint: Footprint) -> impl Iterator<Item = Bundle> {
+    pub(crate) fn bundles(&self, footprint: &Footprint) -> impl Iterator<Item = Bundle> {
         let Scan { first_rad, step_rad, ranges } = self.scan;
         let (mut body, turn_rad) = (self.bodies[0].frame(), self.turn_rad());
         let size = self.bundle_size();
@@ -101,30 +139,36 @@ impl<'a> Sweep<'a> {
         };
         let [turn, stride] = [1, size].map(|beams| Point::toward(step_rad * beams as f32));
         let mut direction = Point::toward(self.mount.yaw + first_rad);
-        let wraps = self.wraps();
+        let (wraps, is_masked) = (self.wraps(), self.mask != Mask::default());
         ranges.chunks(size).enumerate().map(
             #[inline(always)]
             move |(index, beams)| {
-                let (mut least, mut shortest, mut last, mut has_gap) = (UNKNOWN, 0, 0, false);
+                let (mut least, mut shortest, mut longest) = (UNKNOWN, 0, 0);
                 for (beam, &range) in beams.iter().enumerate() {
                     let length = self.length_bits(range);
                     if length < least {
                         (least, shortest) = (length, beam);
                     }
-                    has_gap |= length.min(last) >= UNKNOWN;
-                    last = length;
+                    longest = longest.max(length);
                 }
                 let next = ranges.get(size * (index + 1)).or(ranges.first().filter(|_| wraps));
                 let next = next.map_or(0, |&range| self.length_bits(range));
-                has_gap |= next.min(last) >= UNKNOWN;
+                let has_gap = longest >= UNKNOWN && self.has_gap(beams, next);
                 let along = (0..shortest).fold(direction, |along, _| along.rotated(turn));
+                let ending =
+                    self.ending(along, beams[shortest], footprint).filter(|_| least < UNKNOWN);
+                let is_hidden = is_masked && self.mask.hides(along, ending.and_then(|it| it.gap_m));
                 let bundle = Bundle {
                     body,
                     direction,
-                    seen_m: if has_gap { 0.0 } else { f32::from_bits(least.min(next)) },
-                    ending: self
-                        .ending(along, beams[shortest], footprint)
-                        .filter(|_| least < UNKNOWN),
+                    seen_m: if has_gap || is_hidden {
+                        0.0
+                    } else {
+                        f32::from_bits(least.min(next))
+                    },
+                    is_certain: longest.max(next) <= self.max_range_m.to_bits(),
+                    shortest: size * index + shortest,
+                    ending: ending.filter(|_| !is_hidden),
                 };
                 (body, direction) = (body.then(step), direction.rotated(stride));
                 bundle
@@ -132,7 +176,17 @@ impl<'a> Sweep<'a> {
         )
     }
 
-    /// A beam's free length, as float bits. Integers compare in a third of the instructions.
+    /// Whether two beams in a row are unknown, among `beams` and one whose length is `next`.
+    fn has_gap(&self, beams: &[Range], next: u32) -> bool {
+        let lengths = beams.iter().map(|&range| self.length_bits(range)).chain([next]);
+        let mut last = 0;
+        lengths
+            .into_iter()
+            .any(|length| length.min(core::mem::replace(&mut last, length)) >= UNKNOWN)
+    }
+
+    /// A beam's free length, as float bits. Integers compare in a third of the instructions. No
+    /// return sorts just after clear.
     #[inline]
     fn length_bits(&self, range: Range) -> u32 {
         if let Range::Distance(metres) = range {
@@ -141,13 +195,14 @@ impl<'a> Sweep<'a> {
         core::hint::cold_path();
         match range {
             Range::Clear => self.max_range_m.to_bits(),
+            Range::NoReturn => self.max_range_m.to_bits() + 1,
             Range::TooClose => 0,
             _ => UNKNOWN,
         }
     }
 
     #[inline(always)]
-    fn ending(&self, direction: Point, range: Range, footprint: Footprint) -> Option<BeamEnd> {
+    fn ending(&self, direction: Point, range: Range, footprint: &Footprint) -> Option<BeamEnd> {
         let at = |distance: f32| self.mount.position() + direction * distance;
         let (point, gap) = match range {
             Range::Distance(distance) => (at(distance), footprint.gap(at(distance))),
@@ -156,14 +211,16 @@ impl<'a> Sweep<'a> {
                 let room = footprint.gap(at(self.min_range_m));
                 (at(self.min_range_m - room), room.min(0.0))
             }
-            Range::Clear => return Some(BeamEnd { point: at(self.max_range_m), gap_m: None }),
+            Range::Clear | Range::NoReturn => {
+                return Some(BeamEnd { point: at(self.max_range_m), gap_m: None });
+            }
             Range::Unknown => return None,
         };
         (gap >= 0.0).then_some(BeamEnd { point, gap_m: Some(gap) })
     }
 
     /// Where the beams ended, or for a dense scan the shortest of each bundle.
-    pub fn endings(&self, footprint: Footprint) -> impl Iterator<Item = BeamEnd> {
+    pub fn endings(&self, footprint: &Footprint) -> impl Iterator<Item = BeamEnd> {
         self.bundles(footprint).filter_map(|bundle| bundle.ending)
     }
 }

@@ -5,15 +5,21 @@
 //! is one warp.
 
 use sidestep_device::twin_source;
-use sidestep_types::{Base, Footprint, Point, Robot};
+use sidestep_types::{Base, Footprint, Outline, Point, Robot, Sensor};
 
 use crate::bindings::*;
 use crate::body::ASKED_BRAKING;
 use crate::fusion::MAX_MAGNITUDE;
-use crate::guard::*;
+use crate::guard::BISECTIONS;
+use crate::gyro::{BIAS_SAMPLES, MAX_BIAS};
 use crate::local_grid::CELLS;
+use crate::look_around::{LookAround, STALLED_SPEED, View};
+use crate::mask::BINS;
+use crate::memory::{DRIFT, MAX_SLIP_RAD, beat};
 use crate::policy::*;
-use crate::sight::{HORIZON, POINTS};
+use crate::sight::{BLIND_SPREAD_RAD, EDGE_ON, HORIZON, POINTS, SOLID_M};
+use crate::sizes::{Sizes, THIN_M};
+use crate::stop::*;
 use crate::sweep::{MAX_BUNDLES, Sweep};
 
 /// The name and text of each header. They include those of `sidestep_types`.
@@ -27,27 +33,32 @@ pub const HEADERS: &[(&str, &str)] = &[
         sizeof { Scale, Feed, OutputBinding, Controls }
     }),
     ("body.cuh", twin_source! { "body.cuh":
-        float { ASKED_BRAKING } unsigned { MAX_DELAY_TICKS = Base::MAX_DELAY_TICKS }
+        float { ASKED_BRAKING }
+        unsigned { MAX_DELAY_TICKS = Base::MAX_DELAY_TICKS, MAX_SENSORS = Robot::MAX_SENSORS }
         sizeof { Chassis }
     }),
     ("fusion.cuh", twin_source! { "fusion.cuh": float { MAX_MAGNITUDE } }),
-    ("guard.cuh", twin_source! { "guard.cuh":
-        float { BRAKING_SHARE, STEP_CELLS, DRIFT, KEPT_RADII, MIN_ARC_SPEED }
-        unsigned { MAX_POSES, RESET_ARCS, BISECTIONS }
-    }),
+    ("guard.cuh", twin_source! { "guard.cuh": unsigned { BISECTIONS } }),
+    ("gyro.cuh", twin_source! { "gyro.cuh": float { MAX_BIAS, BIAS_SAMPLES } }),
     ("local_grid.cuh", twin_source! { "local_grid.cuh": unsigned { CELLS } }),
+    ("look_around.cuh", twin_source! { "look_around.cuh": float { STALLED_SPEED } }),
+    ("marks.cuh", include_str!("marks.cuh")),
+    ("memory.cuh", twin_source! { "memory.cuh": float { DRIFT, MAX_SLIP_RAD } }),
     ("policy.cuh", twin_source! { "policy.cuh":
         float {
             TURN_GAIN, TURN_ONLY_RAD, SKEW_RAD, CHANGE_SIDE, APPROACH_S, BACK_OFF_TIME,
             BACK_OFF_SPEED, SAME_PLACE, TURN_AWAY_RAD, TURN_AWAY_RATE
         }
-        unsigned { MAX_RETRIES }
+        unsigned { MAX_RETRIES, MAX_LOOKS = LookAround::MAX_LOOKS }
     }),
     ("query.cuh", twin_source! { "query.cuh": sizeof { SectorInputs } }),
     ("sectoring.cuh", include_str!("sectoring.cuh")),
-    ("sight.cuh", twin_source! { "sight.cuh": float { HORIZON } unsigned { POINTS } }),
+    ("sight.cuh", twin_source! { "sight.cuh": float { HORIZON, SOLID_M, EDGE_ON, BLIND_SPREAD_RAD } unsigned { POINTS } }),
+    ("stop.cuh", twin_source! { "stop.cuh":
+        float { BRAKING_SHARE, STEP_CELLS, MIN_ARC_SPEED, STRAY_M } unsigned { MAX_POSES, RESET_ARCS }
+    }),
     ("sweep.cuh", twin_source! { "sweep.cuh":
-        unsigned { MAX_BUNDLES, BEAMS_A_CONE = Sweep::BEAMS_A_CONE } sizeof { Beams }
+        unsigned { MAX_BUNDLES, BINS, BEAMS_A_CONE = Sweep::BEAMS_A_CONE } sizeof { Beams }
     }),
 ];
 
@@ -90,41 +101,62 @@ impl SectorInputs {
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Chassis {
-    is_disc: u32,
+    /// The number of a polygon's corners. It is 0 for a disc, and 1 for a rectangle.
+    shape: u32,
     /// The turning radius, and a rectangle's middle, half length and half width.
     outline: [f32; 4],
+    corners: [[f32; 2]; Outline::MAX_CORNERS],
     /// The top speed and turn rate, and their accelerations.
     limits: [f32; 4],
     track_m: f32,
     blind_speed: f32,
-    margin_m: f32,
+    pivot_m: [f32; 2],
+    turn_gain: [f32; 2],
+    lag_s: f32,
+    sizes: Sizes,
+    view: View,
     tick_s: f32,
-    cell_m: f32,
     delay_ticks: u32,
     timeout_ms: u32,
+    has_gyro: u32,
+}
+
+fn pair(Point { x, y }: Point) -> [f32; 2] {
+    [x, y]
 }
 
 impl Chassis {
     /// Flattens `robot`.
     pub fn new(robot: &Robot) -> Self {
         let (base, radius_m) = (robot.base, robot.footprint.turning_radius());
-        let (is_disc, outline) = match robot.footprint {
+        let (mut outline, mut corners) = ([radius_m, 0.0, 0.0, 0.0], [[0.0; 2]; _]);
+        let shape = match robot.footprint {
             Footprint::Rectangle { front_m, rear_m, width_m } => {
-                (0, [radius_m, 0.5 * (front_m - rear_m), 0.5 * (front_m + rear_m), 0.5 * width_m])
+                outline =
+                    [radius_m, 0.5 * (front_m - rear_m), 0.5 * (front_m + rear_m), 0.5 * width_m];
+                1
             }
-            _ => (1, [radius_m, 0.0, 0.0, 0.0]),
+            Footprint::Polygon(polygon) => polygon.corners().len() as u32,
+            _ => 0,
         };
+        let own = robot.footprint.corners().unwrap_or_default();
+        corners.iter_mut().zip(own).for_each(|(flat, corner)| *flat = pair(corner));
         Self {
-            is_disc,
+            shape,
             outline,
+            corners,
             limits: [base.top.v, base.top.w, base.acceleration.v, base.acceleration.w],
             track_m: base.track_m,
             blind_speed: base.blind_speed,
-            margin_m: base.margin_m,
+            pivot_m: robot.motion.pivot_m,
+            turn_gain: robot.motion.turn_gain,
+            lag_s: robot.motion.lag_s,
+            sizes: Sizes::of(robot),
+            view: View::of(robot),
             tick_s: robot.tick_s(),
-            cell_m: Guard::cell_m(robot),
             delay_ticks: base.delay_ticks.into(),
             timeout_ms: Policy::new(robot).timeout_ms,
+            has_gyro: robot.has_gyro.into(),
         }
     }
 }
@@ -132,43 +164,60 @@ impl Chassis {
 /// The range from a sensor at `mount` within which an instantaneous sweep affects the guard.
 pub fn guard_reach_m(robot: &Robot, mount: Point) -> f32 {
     // The robot is within a cell of the grid's centre, and a cell is two spacings.
-    Guard::cell_m(robot) * (0.5 * HORIZON + 1.0) + mount.norm()
+    Sizes::of(robot).cell_m * (0.5 * HORIZON + 1.0) + mount.norm()
 }
 
-/// The `Beams` of `sweep.cuh`: what all instantaneous sweeps of one sensor share.
+/// The `Beams` of `sweep.cuh`: what all instantaneous sweeps from one mount share.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Beams {
+    sensor: u32,
+    is_cone: u32,
+    beat: [u32; 2],
     mount: [f32; 2],
     turn: [f32; 2],
-    step_rad: f32,
+    stride_rad: f32,
     min_range_m: f32,
     max_range_m: f32,
+    cover_m: f32,
+    dense_m: f32,
     count: u32,
     bundle_size: u32,
     bundles: u32,
     wraps: u32,
+    is_masked: u32,
+    ignored: [u32; BINS.div_ceil(32)],
     directions: [[f32; 2]; MAX_BUNDLES],
 }
 
 impl Beams {
-    /// Flattens the beam layout of `sweep`.
-    pub fn new(sweep: &Sweep, footprint: Footprint) -> Self {
-        let pair = |Point { x, y }: Point| [x, y];
+    /// Flattens the beam layout of `sweep`, which the sensor of `robot` with this `index` takes.
+    pub fn new(robot: &Robot, index: usize, sweep: &Sweep) -> Self {
         let (mut directions, mut bundles) = ([[0.0; 2]; MAX_BUNDLES], 0);
-        for (direction, bundle) in directions.iter_mut().zip(sweep.bundles(footprint)) {
+        for (direction, bundle) in directions.iter_mut().zip(sweep.bundles(&robot.footprint)) {
             (*direction, bundles) = (pair(bundle.direction), bundles + 1);
         }
+        let sensor = robot.sensors().nth(index).expect("it is the robot's own");
+        let (is_cone, spacing_rad) =
+            (!matches!(sensor, Sensor::Lidar(_)), sweep.spacing_rad().abs());
+        let limit = |metres: f32| if is_cone { f32::INFINITY } else { metres };
         Self {
+            sensor: index as u32,
+            is_cone: is_cone.into(),
+            beat: beat(sensor).map(u32::from),
             mount: pair(sweep.mount.position()),
             turn: pair(Point::toward(sweep.scan.step_rad)),
-            step_rad: sweep.scan.step_rad,
+            stride_rad: sweep.spacing_rad() * sweep.bundle_size() as f32,
             min_range_m: sweep.min_range_m,
             max_range_m: sweep.max_range_m,
+            cover_m: limit(Sizes::of(robot).lidar_cover_m(index, spacing_rad)),
+            dense_m: limit(THIN_M / spacing_rad),
             count: sweep.scan.ranges.len() as u32,
             bundle_size: sweep.bundle_size() as u32,
             bundles,
             wraps: sweep.wraps().into(),
+            is_masked: (sweep.mask != Default::default()).into(),
+            ignored: sweep.mask.ignored,
             directions,
         }
     }

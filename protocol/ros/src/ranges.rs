@@ -36,7 +36,7 @@ impl RangeLimits {
 pub fn metres(range: Range) -> f32 {
     match range {
         Range::Unknown => f32::NAN,
-        Range::Clear => f32::INFINITY,
+        Range::Clear | Range::NoReturn => f32::INFINITY,
         Range::TooClose => f32::NEG_INFINITY,
         Range::Distance(metres) => metres,
     }

@@ -213,7 +213,7 @@ impl Slot {
             let (metres, is_hit) = match range {
                 Range::Distance(metres) => (metres, true),
                 Range::TooClose => (own.min_range_m, true),
-                Range::Clear => (own.max_range_m, false),
+                Range::Clear | Range::NoReturn => (own.max_range_m, false),
                 Range::Unknown => return None,
             };
             let along = Point::toward(scan.first_rad + scan.step_rad * index as f32);

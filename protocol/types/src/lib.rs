@@ -8,20 +8,28 @@
 //! the wire, so the order of their fields and variants is part of the protocol.
 #![no_std]
 
+mod cut;
 mod footprint;
 mod geometry;
+mod invalid;
 mod link;
 mod math;
+mod motion;
 mod robot;
 mod sensing;
+mod sensor;
 mod wheels;
 
-pub use footprint::Footprint;
+pub use cut::{Cut, CutCause};
+pub use footprint::{Footprint, Outline};
 pub use geometry::{Frame, Point, Pose, Twist, wrap_angle};
+pub use invalid::InvalidRobot;
 pub use link::{Link, SlowLink, check_link};
 pub use math::sqrt;
-pub use robot::{Base, InvalidRobot, Lidar, LidarModel, Robot, Sensor, Sonars};
+pub use motion::MotionBounds;
+pub use robot::{Base, Ranger, Robot};
 pub use sensing::{Range, SECTORS, Scan, Sector, Sectors};
+pub use sensor::{Lidar, LidarModel, Sensor, SensorKind, Sonars, Switches};
 pub use wheels::{Drivetrain, Side, Wheels, Wiring};
 
 /// The name and text of the CUDA twin of the geometry, the footprint and the ranges.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// What the link must carry on each tick: the largest reading, and a tenth to spare.
+/// What the link must carry on each tick: the largest reading, and a twentieth to spare.
 const BITS_A_TICK: u32 = 3456;
 pub(crate) const MAX_TICK_MS: u16 = 200;
 const USUAL_BAUDS: [u32; 6] = [19_200, 38_400, 57_600, 115_200, 230_400, 460_800];

@@ -1,11 +1,13 @@
-//! A robot's description: its outline, base, sensor and link.
-
-use core::f32::consts::TAU;
+//! A robot's description: its outline, base, sensors and link.
 
 use serde::{Deserialize, Serialize};
 
+use crate::invalid::{InvalidRobot, within};
 use crate::link::MAX_TICK_MS;
-use crate::{Drivetrain, Footprint, Link, Pose, Twist};
+use crate::{Drivetrain, Footprint, Lidar, Link, MotionBounds, Pose, Sensor, Twist};
+
+/// By default a sensor times out after this many periods, so that a few lost readings stop nothing.
+const TIMEOUT_PERIODS: u16 = 6;
 
 /// All that the controller and the host need to know about one robot.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,18 +19,44 @@ pub struct Robot {
     pub footprint: Footprint,
     /// How it moves.
     pub base: Base,
-    /// What it senses with.
+    /// Its main sensor. If that is a lidar, it is the one whose scans the host can ask for.
     pub sensor: Sensor,
     /// How it talks to the host.
     pub link: Link,
     /// The control period.
     pub tick_ms: u16,
-    /// The robot stops when its sensor's data is older than this.
+    /// The robot stops when its main sensor's data is older than this. Each other sensor has
+    /// as long, or six of its periods and a tick if that is longer.
     pub sensor_timeout_ms: u16,
     /// The robot stops when a wheel has not followed its commands for this long.
     pub wheel_timeout_ms: u16,
     /// Its motors and encoders. Only a board that drives them itself needs to know.
     pub drivetrain: Option<Drivetrain>,
+    /// The rest of its sensors.
+    pub other_sensors: heapless::Vec<Sensor, { Robot::MAX_SENSORS - 1 }>,
+    /// How far its motion may depart from its commands.
+    pub motion: MotionBounds,
+    /// Whether a gyro gives the heading of its odometry.
+    pub has_gyro: bool,
+}
+
+/// One of a group of sonars, ToF rangers, bumpers or cliff sensors.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Ranger<'a> {
+    /// Its group's index among the robot's sensors.
+    pub index: usize,
+    /// Its group.
+    pub sensor: &'a Sensor,
+    /// Its place in the group.
+    pub member: usize,
+}
+
+impl Ranger<'_> {
+    /// Where it sits.
+    pub fn mount(&self) -> Pose {
+        self.sensor.mounts()[self.member]
+    }
 }
 
 /// A differential-drive base.
@@ -50,92 +78,15 @@ pub struct Base {
     pub margin_m: f32,
 }
 
-/// A robot's range sensor.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-#[expect(clippy::large_enum_variant, reason = "there is no allocator to box it with")]
-pub enum Sensor {
-    /// One scanning lidar.
-    Lidar(Lidar),
-    /// Sonars, fired in turn.
-    Sonars(Sonars),
-}
-
-/// A scanning lidar.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Lidar {
-    /// Where it sits and which way it faces.
-    pub mount: Pose,
-    /// Whether it hangs upside down, which mirrors its scans.
-    pub upside_down: bool,
-    /// The beams in a scan.
-    pub beams: u16,
-    /// The field of view, centred on the way that it faces.
-    pub fov_rad: f32,
-    /// The minimum range.
-    pub min_range_m: f32,
-    /// The maximum range.
-    pub max_range_m: f32,
-    /// The scan period.
-    pub period_ms: u16,
-    /// Which driver reads it, if a board does so itself.
-    pub model: Option<LidarModel>,
-}
-
-/// A serial lidar that has a driver. Each of them turns clockwise, once for each scan.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum LidarModel {
-    /// LDRobot's LD06, or its LD19, which speaks the same protocol.
-    Ld06,
-    /// Slamtec's RPLIDAR A1.
-    RplidarA1,
-}
-
-/// Sonars of one kind.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Sonars {
-    /// Where each sits and which way it faces.
-    pub mounts: heapless::Vec<Pose, { Sonars::MAX }>,
-    /// The full width of each one's cone.
-    pub cone_rad: f32,
-    /// The minimum range.
-    pub min_range_m: f32,
-    /// The maximum range.
-    pub max_range_m: f32,
-    /// The time in which all of them fire once.
-    pub period_ms: u16,
-}
-
-/// A setting that lies outside what Sidestep supports.
-#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
-#[error("`{setting}` is {found}, but must be from {min} to {max}")]
-#[non_exhaustive]
-pub struct InvalidRobot {
-    /// The setting, as a robot file names it.
-    pub setting: &'static str,
-    /// Its value.
-    pub found: f32,
-    /// The minimum allowed.
-    pub min: f32,
-    /// The maximum allowed.
-    pub max: f32,
-}
-
-fn within(setting: &'static str, found: f32, min: f32, max: f32) -> Result<(), InvalidRobot> {
-    if (min..=max).contains(&found) {
-        Ok(())
-    } else {
-        Err(InvalidRobot { setting, found, min, max })
-    }
-}
-
 impl Robot {
-    /// A nameless robot with 20 Hz control and the default link.
+    /// The maximum number of sensors, with a group of like ones counting as one.
+    pub const MAX_SENSORS: usize = 6;
+    /// The maximum number of lidars, sonars, rangers and switches in all.
+    pub const MAX_MOUNTS: usize = 32;
+
+    /// A nameless robot with 20 Hz control, the default link, and the usual bounds for its shape.
     pub fn new(footprint: Footprint, base: Base, sensor: Sensor) -> Self {
-        Self {
+        let mut robot = Self {
             name: heapless::String::new(),
             footprint,
             base,
@@ -145,7 +96,59 @@ impl Robot {
             sensor_timeout_ms: 1000,
             wheel_timeout_ms: 300,
             drivetrain: None,
+            other_sensors: heapless::Vec::new(),
+            motion: MotionBounds::usual(footprint),
+            has_gyro: false,
+        };
+        robot.set_tick(robot.tick_ms);
+        robot
+    }
+
+    /// Sets the control period, and lengthens each time-out that is too short for it or for the
+    /// main sensor's period.
+    pub fn set_tick(&mut self, tick_ms: u16) {
+        self.tick_ms = tick_ms;
+        let for_sensor_ms = self.usual_timeout_ms(&self.sensor);
+        for (timeout_ms, min_ms) in [
+            (&mut self.sensor_timeout_ms, for_sensor_ms),
+            (&mut self.wheel_timeout_ms, tick_ms.saturating_mul(3)),
+            (&mut self.link.max_reading_age_ms, tick_ms.saturating_mul(4)),
+            (&mut self.link.timeout_ms, tick_ms.saturating_mul(TIMEOUT_PERIODS)),
+        ] {
+            *timeout_ms = min_ms.max(*timeout_ms);
         }
+    }
+
+    fn usual_timeout_ms(&self, sensor: &Sensor) -> u16 {
+        sensor.period_ms().saturating_mul(TIMEOUT_PERIODS).saturating_add(self.tick_ms)
+    }
+
+    /// Every sensor, the main one first. A sensor's *index* is its place in this order.
+    pub fn sensors(&self) -> impl Iterator<Item = &Sensor> + Clone {
+        core::iter::once(&self.sensor).chain(&self.other_sensors)
+    }
+
+    /// Each lidar, with its sensor's index.
+    pub fn lidars(&self) -> impl Iterator<Item = (usize, &Lidar)> {
+        self.sensors().enumerate().filter_map(|(index, sensor)| match sensor {
+            Sensor::Lidar(lidar) => Some((index, lidar)),
+            _ => None,
+        })
+    }
+
+    /// Each sonar, ToF ranger, bumper and cliff sensor. An echo names one by its place in this order.
+    pub fn rangers(&self) -> impl Iterator<Item = Ranger<'_>> {
+        let groups = self.sensors().enumerate().filter(|it| !matches!(it.1, Sensor::Lidar(_)));
+        groups.flat_map(|(index, sensor)| {
+            (0..sensor.mounts().len()).map(move |member| Ranger { index, sensor, member })
+        })
+    }
+
+    /// The age at which the data of the sensor with this index stops the robot.
+    #[doc(hidden)]
+    pub fn timeout_ms(&self, index: usize) -> u16 {
+        let other = index.checked_sub(1).and_then(|index| self.other_sensors.get(index));
+        self.sensor_timeout_ms.max(other.map_or(0, |sensor| self.usual_timeout_ms(sensor)))
     }
 
     /// The control period in seconds.
@@ -159,21 +162,17 @@ impl Robot {
     /// # Errors
     /// Names the first setting that is out of range.
     pub fn validate(&self) -> Result<(), InvalidRobot> {
-        match self.footprint {
-            Footprint::Disc { radius_m } => within("footprint.radius_m", radius_m, 0.02, 2.0)?,
-            Footprint::Rectangle { front_m, rear_m, width_m } => {
-                within("footprint.length_m", front_m + rear_m, 0.04, 4.0)?;
-                within("footprint.width_m", width_m, 0.04, 4.0)?;
-                let half = 0.5 * (front_m + rear_m);
-                within("footprint.axle_m", 0.5 * (rear_m - front_m), -half, half)?;
-            }
-        }
+        self.footprint.validate()?;
         self.base.validate()?;
-        self.sensor.validate(self.footprint.turning_radius())?;
+        let radius_m = self.footprint.turning_radius();
+        self.motion.validate(radius_m)?;
+        self.sensors().try_for_each(|sensor| sensor.validate(radius_m))?;
+        let mounts: usize = self.sensors().map(|sensor| sensor.mounts().len()).sum();
+        within("mounts", mounts as f32, 1.0, Self::MAX_MOUNTS as f32)?;
         let tick = f32::from(self.tick_ms);
         let period = f32::from(self.sensor.period_ms());
         within("tick_ms", tick, 10.0, MAX_TICK_MS.into())?;
-        within("sensor_timeout_ms", self.sensor_timeout_ms.into(), period + tick, 5000.0)?;
+        within("sensor_timeout_ms", self.sensor_timeout_ms.into(), period + tick, 15_000.0)?;
         within("wheel_timeout_ms", self.wheel_timeout_ms.into(), tick, 2000.0)?;
         self.drivetrain.map_or(Ok(()), |drivetrain| drivetrain.validate(self.base.top.v))?;
         within("link.baud", self.link.baud as f32, 300.0, 1e8)?;
@@ -210,84 +209,5 @@ impl Drivetrain {
         within("wheels.full_speed", self.full_speed, top_speed, 20.0)?;
         within("wheels.kp", self.kp, 0.0, 1000.0)?;
         within("wheels.ki", self.ki, 0.0, 10_000.0)
-    }
-}
-
-impl Sensor {
-    /// The time in which the sensor renews all of its data.
-    pub fn period_ms(&self) -> u16 {
-        match self {
-            Self::Lidar(lidar) => lidar.period_ms,
-            Self::Sonars(sonars) => sonars.period_ms,
-        }
-    }
-
-    /// Where the lidar, or each sonar, sits.
-    #[doc(hidden)]
-    pub fn mounts(&self) -> &[Pose] {
-        match self {
-            Self::Lidar(lidar) => core::slice::from_ref(&lidar.mount),
-            Self::Sonars(sonars) => &sonars.mounts,
-        }
-    }
-
-    fn validate(&self, turning_radius_m: f32) -> Result<(), InvalidRobot> {
-        let mounted = |setting: &'static str, mount: &Pose| {
-            within(setting, mount.position().norm(), 0.0, turning_radius_m + 0.05)?;
-            within(setting, mount.yaw.to_degrees(), -360.1, 360.1)
-        };
-        match self {
-            Self::Lidar(lidar) => {
-                mounted("lidar.mount", &lidar.mount)?;
-                within("lidar.beams", lidar.beams.into(), 8.0, 8192.0)?;
-                within("lidar.fov_deg", lidar.fov_rad.to_degrees(), 30.0, 360.0)?;
-                within("lidar.min_range_m", lidar.min_range_m, 0.0, 1.0)?;
-                within("lidar.max_range_m", lidar.max_range_m, lidar.min_range_m + 0.1, 300.0)?;
-                within("lidar.period_ms", lidar.period_ms.into(), 10.0, 1000.0)
-            }
-            Self::Sonars(sonars) => {
-                within("sonars.mounts", sonars.mounts.len() as f32, 1.0, Sonars::MAX as f32)?;
-                sonars.mounts.iter().try_for_each(|mount| mounted("sonars.mounts", mount))?;
-                within("sonars.cone_deg", sonars.cone_rad.to_degrees(), 1.0, 90.0)?;
-                within("sonars.min_range_m", sonars.min_range_m, 0.0, 1.0)?;
-                within("sonars.max_range_m", sonars.max_range_m, sonars.min_range_m + 0.1, 20.0)?;
-                within("sonars.period_ms", sonars.period_ms.into(), 10.0, 2000.0)
-            }
-        }
-    }
-}
-
-impl Lidar {
-    /// A 10 Hz lidar that faces forward from between the wheels.
-    pub fn new(beams: u16, fov_rad: f32, min_range_m: f32, max_range_m: f32) -> Self {
-        Self {
-            mount: Pose::default(),
-            upside_down: false,
-            beams,
-            fov_rad,
-            min_range_m,
-            max_range_m,
-            period_ms: 100,
-            model: None,
-        }
-    }
-
-    /// The bearing of the first beam, and the step to the next.
-    ///
-    /// Beams lie on both edges of the field of view, unless those are the same direction.
-    pub fn fan_rad(&self) -> (f32, f32) {
-        let beams = f32::from(self.beams);
-        let steps = if self.fov_rad > TAU - 1e-4 { beams } else { beams - 1.0 };
-        (-0.5 * self.fov_rad, self.fov_rad / steps)
-    }
-}
-
-impl Sonars {
-    /// The maximum number of sonars.
-    pub const MAX: usize = crate::SECTORS;
-
-    /// Sonars that all fire within 100 ms. Add their `mounts` afterwards.
-    pub const fn new(cone_rad: f32, min_range_m: f32, max_range_m: f32) -> Self {
-        Self { mounts: heapless::Vec::new(), cone_rad, min_range_m, max_range_m, period_ms: 100 }
     }
 }

@@ -16,6 +16,9 @@ pub enum Range {
     TooClose,
     /// Something is this many metres away.
     Distance(f32),
+    /// Nothing came back. The way may be clear, or what is there may be dark, slanted, or nearer
+    /// than the minimum range. A sector is never this.
+    NoReturn,
 }
 
 /// Evenly spaced beams, in the sensor's own frame.

@@ -26,7 +26,7 @@ pub fn batch(
     options: &Options,
 ) -> Result<Report> {
     let (backend, seed) = (options.backend(Duration::MAX), options.seed);
-    let Conditions { range_noise_m, dropped_ranges, drift, brakes, fault, .. } =
+    let Conditions { range_noise_m, dropped_ranges, drift, brakes, fault, is_real, .. } =
         std::mem::replace(&mut drive.conditions, Conditions::CLEAN);
     ensure!(fault.is_none(), "a batch has no failsafe, so it takes no --fault");
     let trial = |index: usize, flaws, arming_tick| {
@@ -58,7 +58,7 @@ pub fn batch(
         alike.filter(|(one, other)| (one.time_s - other.time_s).abs() < SAME_TIME_S).count();
 
     let count = drives.unwrap_or(if backend == Backend::Cuda { 1 << 21 } else { 512 }) as usize;
-    let flaws = Flaws { range_noise_m, dropped_ranges, drift, brakes };
+    let flaws = Flaws { range_noise_m, dropped_ranges, drift, brakes, is_real };
     let timed: Vec<Trial> = (0..count).map(|index| trial(index, flaws, 0)).collect();
     let start = Instant::now();
     let reports = batch.run(&candidates, bindings, &timed)?;

@@ -114,7 +114,7 @@ fn millimetres(range: Range) -> u16 {
     match range {
         Range::Distance(metres) => (1000.0 * metres).round() as u16,
         Range::TooClose => 1,
-        Range::Clear | Range::Unknown => 0,
+        Range::Clear | Range::NoReturn | Range::Unknown => 0,
     }
 }
 
@@ -163,7 +163,7 @@ mod tests {
                 [(1.5, true, 1.5), (2.0, false, 2.0), (3.0, true, 2.0)]
             {
                 let bytes = turns(&mut head, left_m, is_frozen);
-                assert_eq!(sides(&lidar, &bytes), Some([Range::Distance(seen_m), Range::Clear]));
+                assert_eq!(sides(&lidar, &bytes), Some([Range::Distance(seen_m), Range::NoReturn]));
             }
         }
     }

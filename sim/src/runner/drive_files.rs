@@ -7,13 +7,13 @@ use anyhow::Result;
 use sidestep_data::report::Report;
 use sidestep_formats::OutputFile;
 use sidestep_formats::paths::remove_stale;
-use sidestep_protocol::{Footprint, Source};
+use sidestep_protocol::{Cut, Footprint, Source};
 use sidestep_world::{Course, Picture, Waypoint};
 
 use super::summary::describe;
 use crate::{Outcome, Sample, Summary};
 
-const TRACE_HEADER: &[u8] = b"t,x,y,yaw,v,w,command_v,command_w,source,guarded\n";
+const TRACE_HEADER: &[u8] = b"t,x,y,yaw,v,w,command_v,command_w,source,guarded,cut,cut_x,cut_y\n";
 
 fn write_row(
     file: &mut OutputFile,
@@ -28,7 +28,13 @@ fn write_row(
         [pose.x, pose.y, pose.yaw, twist.v, twist.w, reading.applied.v, reading.applied.w];
     file.write(format_args!("{time_s:.3},"))?;
     numbers.iter().try_for_each(|number| file.write(format_args!("{number:.6},")))?;
-    Ok(file.write(format_args!("{source},{}\n", u8::from(reading.guarded)))?)
+    file.write(format_args!("{source},{},", u8::from(reading.guarded)))?;
+    Ok(match reading.cut {
+        Some(Cut { cause, place }) => {
+            file.write(format_args!("{},{:.3},{:.3}\n", cause.name(), place.x, place.y))
+        }
+        None => file.write(format_args!(",,\n")),
+    }?)
 }
 
 /// Collects a drive's ticks for its trace and its picture, if those are wanted.

@@ -134,7 +134,7 @@ impl Page {
     }
 }
 
-fn disc(&Circle { centre, radius_m }: &Circle) -> Disc {
+fn disc(&Circle { centre, radius_m, .. }: &Circle) -> Disc {
     Disc { centre, radius_m }
 }
 
@@ -149,7 +149,7 @@ fn ground(course: &Course, trail: impl IntoIterator<Item = Point>) -> Ground {
     };
     Ground {
         discs: world.circles.iter().map(disc).collect(),
-        polygons: world.polygons.into_iter().map(|polygon| polygon.0).collect(),
+        polygons: world.polygons.into_iter().map(|polygon| polygon.corners).collect(),
         cells: world.grid.map(cells),
         is_partial,
     }

@@ -75,7 +75,7 @@ impl RealDrive {
                     summary.min_clearance_m = summary.min_clearance_m.min(gap_m)
                 }
                 Range::TooClose => summary.min_clearance_m = 0.0,
-                Range::Clear | Range::Unknown => {}
+                _ => {}
             }
         }
         *last = reading;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use sidestep_data::report::{Report, rounded};
-use sidestep_protocol::State;
+use sidestep_protocol::{CutCause, State};
 use sidestep_world::Course;
 
 use crate::{Outcome, Summary};
@@ -15,6 +15,7 @@ pub(crate) fn unfired_note(ticks: usize) -> String {
 pub(super) fn describe(course: &Course, summary: &Summary, has_lost_robot: bool) -> Report {
     let Summary {
         moving_towards,
+        bumps,
         state,
         time_s,
         path_m,
@@ -27,7 +28,7 @@ pub(super) fn describe(course: &Course, summary: &Summary, has_lost_robot: bool)
         ..
     } = *summary;
     let (outcome, words, is_met) = ending(course, summary, has_lost_robot);
-    let text = format!(
+    let mut text = format!(
         "{words} {time_s:.1} s and {path_m:.1} m.\n  \
              closest    {min_clearance_m:.2} m from an obstacle\n  \
              top speed  {top_speed:.2} m/s\n  \
@@ -35,6 +36,13 @@ pub(super) fn describe(course: &Course, summary: &Summary, has_lost_robot: bool)
              the guard cut {guarded_ticks}{}\n",
         unfired_note(unfired_ticks as usize)
     );
+    text += &cut_lines(summary);
+    if bumps > 0 {
+        text += &format!("  bumps      {bumps}\n");
+    }
+    let cuts = CutCause::NAMES.into_iter().zip(summary.cuts).filter(|(_, (ticks, _))| *ticks > 0);
+    let cuts: serde_json::Map<_, _> =
+        cuts.map(|(name, (ticks, _))| (name.into(), ticks.into())).collect();
     let json = json!({
         "outcome": outcome,
         "moving_towards": moving_towards,
@@ -45,10 +53,29 @@ pub(super) fn describe(course: &Course, summary: &Summary, has_lost_robot: bool)
         "host_ticks": host_ticks,
         "onboard_ticks": onboard_ticks,
         "guarded_ticks": guarded_ticks,
+        "cuts": cuts,
+        "last_cut": summary.last_cut.map(|cut| cut.to_string()),
+        "bumps": bumps,
         "unfired_ticks": unfired_ticks,
         "state": state.to_string(),
     });
     Report::new(json, text).met_if(is_met)
+}
+
+/// A line for each cause of a cut, the commonest first, and one for what held the robot at the end.
+pub(crate) fn cut_lines(summary: &Summary) -> String {
+    let mut cuts =
+        Vec::from_iter(summary.cuts.iter().filter_map(|&(ticks, cut)| Some((ticks, cut?))));
+    cuts.sort_by_key(|&(ticks, _)| std::cmp::Reverse(ticks));
+    let line = |(index, (ticks, cut)): (usize, (u32, sidestep_protocol::Cut))| {
+        format!("  {:<9}  {ticks} for {}\n", if index == 0 { "cuts" } else { "" }, cut.cause)
+    };
+    let held = summary.last_cut.filter(|_| summary.outcome != Outcome::Reached);
+    cuts.into_iter()
+        .enumerate()
+        .map(line)
+        .chain(held.map(|cut| format!("  held by    {cut}\n")))
+        .collect()
 }
 
 /// The outcome in JSON, the words before the drive's time and distance, and whether it met its aim.
@@ -60,6 +87,7 @@ fn ending(course: &Course, summary: &Summary, has_lost_robot: bool) -> (String, 
         }
         (Outcome::Reached, _) if is_open_ended => ("Reached the goal, and ended there after", true),
         (Outcome::Reached, _) => ("Reached the goal in", true),
+        (Outcome::Collided, _) if summary.has_fallen => ("Went over a drop after", false),
         (Outcome::Collided, _) if summary.moving_towards => ("Collided after", false),
         (Outcome::Collided, _) => ("Was run into after", false),
         (Outcome::Timeout, _) if wanders => ("Wandered for", true),

@@ -5,7 +5,8 @@ use std::f32::consts::{PI, TAU};
 use sidestep_types::{Point, Pose, wrap_angle};
 
 use crate::shapes::distance_to_side;
-use crate::{Polygon, World};
+use crate::surface::Tag;
+use crate::{Vision, World};
 
 /// Where a ray met a surface.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -14,6 +15,20 @@ pub struct Hit {
     pub distance_m: f32,
     /// The cosine of its angle of incidence: 1 head-on, and 0 when it grazes.
     pub cos_incidence: f32,
+    /// The tenths of such rays that the surface returns.
+    pub tenths: u32,
+}
+
+impl Hit {
+    /// A distance keeps 20 of its 24 bits, so that a GPU can hold the tenths in the same word.
+    pub(crate) fn new(distance_m: f32, cos_incidence: f32, tenths: u32) -> Self {
+        Self { distance_m: f32::from_bits(distance_m.to_bits() & !15), cos_incidence, tenths }
+    }
+
+    /// That word, by which hits sort from the nearest. Those behind the sensor come last.
+    pub(crate) fn order(&self) -> u32 {
+        self.distance_m.to_bits() | self.tenths
+    }
 }
 
 /// Evenly spaced rays, counter-clockwise in a sensor's frame, and what each met in the last cast.
@@ -22,6 +37,8 @@ pub struct Fan {
     first_rad: f32,
     step_rad: f32,
     reach_m: f32,
+    /// What the rays meet. At first that is what a lidar's do.
+    pub vision: Vision,
     directions: Vec<Point>,
     hits: Vec<Option<Hit>>,
 }
@@ -31,7 +48,15 @@ impl Fan {
     pub fn new(first_rad: f32, step_rad: f32, rays: usize, reach_m: f32) -> Self {
         let directions =
             (0..rays).map(|ray| Point::toward(first_rad + step_rad * ray as f32)).collect();
-        Self { first_rad, step_rad, reach_m, directions, hits: vec![None; rays] }
+        let reach_m = Hit::new(reach_m, 0.0, 0).distance_m;
+        Self {
+            first_rad,
+            step_rad,
+            reach_m,
+            vision: Vision::default(),
+            directions,
+            hits: vec![None; rays],
+        }
     }
 
     /// The first ray's bearing, the step to the next, and how far they see.
@@ -44,21 +69,41 @@ impl Fan {
         &self.directions
     }
 
+    /// Where the rays of the last cast met something, in the sensor's frame.
+    pub(crate) fn ends(&self) -> impl Iterator<Item = Point> {
+        self.hits
+            .iter()
+            .zip(&self.directions)
+            .filter_map(|(hit, &along)| Some(along * (*hit)?.distance_m))
+    }
+
     /// What each ray meets from `sensor`, with the movers as they are at `time_s`.
     pub fn cast(&mut self, world: &World, sensor: Pose, time_s: f64) -> &[Option<Hit>] {
         let frame = sensor.frame();
         self.hits.fill(None);
-        for circle in world.circles_at(time_s) {
-            self.meet_circle(frame.to_inner(circle.centre), circle.radius_m);
+        let movers = world.movers.iter().map(|mover| (mover.at(time_s), mover.tag()));
+        for (circle, tag) in
+            world.circles.iter().map(|&circle| (circle, circle.tag())).chain(movers)
+        {
+            if let Some(tenths) = self.vision.tenths(tag) {
+                self.meet_circle(frame.to_inner(circle.centre), circle.radius_m, tenths);
+            }
         }
-        for (from, to) in world.polygons.iter().flat_map(Polygon::sides) {
-            self.meet_side(frame.to_inner(from), frame.to_inner(to));
+        for polygon in &world.polygons {
+            let Some(tenths) = self.vision.tenths(polygon.tag()) else { continue };
+            for (from, to) in polygon.sides() {
+                self.meet_side(frame.to_inner(from), frame.to_inner(to), tenths);
+            }
         }
         if let Some(grid) = &world.grid {
             let frame = grid.localise(frame);
             for (hit, direction) in self.hits.iter_mut().zip(&self.directions) {
                 let reach_m = hit.map_or(self.reach_m, |hit| hit.distance_m);
-                *hit = grid.cast(frame.origin, direction.rotated(frame.heading), reach_m).or(*hit);
+                let found = grid.cast(frame.origin, direction.rotated(frame.heading), reach_m);
+                let of_cell = |(distance_m, cell)| {
+                    Some(Hit::new(distance_m, 1.0, self.vision.tenths(Tag::of_cell(cell))?))
+                };
+                *hit = found.and_then(of_cell).or(*hit);
             }
         }
         &self.hits
@@ -71,18 +116,17 @@ impl Fan {
             let ray = |angle: f32| (angle - self.first_rad) / self.step_rad;
             let end = ((ray(middle + spread_rad) + 2.0) as usize).min(self.hits.len());
             for index in ray(middle - spread_rad) as usize..end {
-                let limit = self.hits[index].map_or(self.reach_m, |hit| hit.distance_m);
-                let nearer = meet(self.directions[index])
-                    .filter(|hit| (0.0..limit).contains(&hit.distance_m));
+                let limit = self.hits[index].map_or(self.reach_m.to_bits(), |hit| hit.order());
+                let nearer = meet(self.directions[index]).filter(|hit| hit.order() < limit);
                 self.hits[index] = nearer.or(self.hits[index]);
             }
         }
     }
 
-    fn meet_circle(&mut self, centre: Point, radius_m: f32) {
+    fn meet_circle(&mut self, centre: Point, radius_m: f32, tenths: u32) {
         let distance = centre.norm();
         if distance <= radius_m {
-            return self.meet(0.0, PI, |_| Some(Hit { distance_m: 0.0, cos_incidence: 1.0 }));
+            return self.meet(0.0, PI, |_| Some(Hit::new(0.0, 1.0, tenths)));
         }
         if distance - radius_m > self.reach_m {
             return;
@@ -94,12 +138,12 @@ impl Fan {
             let depth_squared = radius_m * radius_m - miss * miss;
             (depth_squared >= 0.0).then(|| {
                 let depth = depth_squared.sqrt();
-                Hit { distance_m: direction.dot(centre) - depth, cos_incidence: depth / radius_m }
+                Hit::new(direction.dot(centre) - depth, depth / radius_m, tenths)
             })
         });
     }
 
-    fn meet_side(&mut self, from: Point, to: Point) {
+    fn meet_side(&mut self, from: Point, to: Point, tenths: u32) {
         if distance_to_side(Point::default(), (from, to)) > 1.01 * self.reach_m {
             return;
         }
@@ -109,10 +153,8 @@ impl Fan {
             // Two sides that share a corner agree on which side of the ray it is, so none leaks.
             let between = direction.cross(from) * direction.cross(to) <= 0.0;
             let facing = direction.cross(along);
-            between.then(|| Hit {
-                distance_m: from.cross(along) / facing,
-                cos_incidence: facing.abs() / along.norm(),
-            })
+            between
+                .then(|| Hit::new(from.cross(along) / facing, facing.abs() / along.norm(), tenths))
         });
     }
 }

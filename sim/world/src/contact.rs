@@ -1,8 +1,10 @@
-//! Whether a robot in contact ran into an obstacle, or was run into.
+//! What a robot in contact has touched, and whether it ran into that or was run into.
 
 use sidestep_types::{Footprint, Point, Pose, Twist};
 
-use crate::World;
+use crate::shapes::polygon_gap;
+use crate::surface::BRIGHT;
+use crate::{Vision, World};
 
 /// A robot whose point of contact closes on a mover no faster than this, in m/s, is not moving
 /// towards it.
@@ -14,6 +16,23 @@ impl World {
         Self { movers: Vec::new(), ..self.clone() }
     }
 
+    /// Of the fixed shape nearest to a robot at `pose`: its diameter or its shortest side, and whether
+    /// it is dark to `vision`.
+    pub fn nearest_shape(&self, footprint: Footprint, pose: Pose, vision: Vision) -> (f32, bool) {
+        let body = pose.frame();
+        let circles = self.circles.iter().map(|it| {
+            (footprint.gap(body.to_inner(it.centre)) - it.radius_m, 2.0 * it.radius_m, it.tag())
+        });
+        let polygons = self.polygons.iter().map(|it| {
+            let shortest_m =
+                it.sides().map(|(from, to)| (to - from).norm()).fold(f32::MAX, f32::min);
+            (polygon_gap(footprint, body, &it.corners), shortest_m, it.tag())
+        });
+        let nearest = circles.chain(polygons).min_by(|one, other| one.0.total_cmp(&other.0));
+        nearest
+            .map_or((0.0, false), |(_, width_m, tag)| (width_m, vision.tenths(tag) != Some(BRIGHT)))
+    }
+
     /// Whether a robot that has just come into contact, at `pose` and `twist`, is moving towards
     /// something that it touches. Only its own motion can have brought it to a fixed obstacle.
     pub fn is_run_into(&self, footprint: Footprint, pose: Pose, twist: Twist, time_s: f64) -> bool {
@@ -23,22 +42,8 @@ impl World {
             // body on one line have the same velocity along that line.
             let velocity = Point::new(twist.v - twist.w * centre.y, twist.w * centre.x);
             footprint.gap(centre) <= disc.radius_m
-                && velocity.dot(normal(footprint, centre)) > MIN_CLOSING_SPEED
+                && velocity.dot(footprint.normal(centre)) > MIN_CLOSING_SPEED
         });
         closes_on_a_mover || self.without_movers().clearance(footprint, pose, time_s, 1e-3) == 0.0
     }
-}
-
-/// The outward normal of the outline, where it is nearest to `point`.
-fn normal(footprint: Footprint, point: Point) -> Point {
-    let nearest_inside = match footprint.corners() {
-        Some([front_left, _, rear_right, _]) => Point::new(
-            point.x.clamp(rear_right.x, front_left.x),
-            point.y.clamp(rear_right.y, front_left.y),
-        ),
-        None => Point::default(),
-    };
-    // A small, fast mover's centre can get inside in one step. It is then taken to lie outwards.
-    let outward = if nearest_inside == point { point } else { point - nearest_inside };
-    Point::toward(outward.bearing())
 }

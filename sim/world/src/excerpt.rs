@@ -33,7 +33,7 @@ impl World {
             is_near((circle.centre - corner, circle.centre + corner))
         });
         let polygons = (self.polygons.iter())
-            .filter(|polygon| Point::bounds(polygon.0.iter().copied()).is_some_and(is_near));
+            .filter(|polygon| Point::bounds(polygon.corners.iter().copied()).is_some_and(is_near));
         Self {
             circles: circles.copied().collect(),
             polygons: polygons.cloned().collect(),
@@ -94,10 +94,13 @@ impl World {
         let mut polygons = Vec::new();
         for polygon in &self.polygons {
             let kept: Vec<_> = polygon.sides().filter(|_| next_is_kept()).collect();
-            if kept.len() == polygon.0.len() {
+            if kept.len() == polygon.corners.len() {
                 polygons.push(polygon.clone());
             } else {
-                polygons.extend(kept.into_iter().map(|(from, to)| Polygon(vec![from, to])));
+                polygons.extend(kept.into_iter().map(|(from, to)| Polygon {
+                    corners: vec![from, to],
+                    surface: polygon.surface,
+                }));
             }
         }
         (circles, polygons)

@@ -39,7 +39,7 @@ pub fn generate_hall(seed: u64, radius_m: f32) -> Scene {
         let centre = from + along * share + Point::new(0.0, rng.random_range(-0.3..0.3) * radius_m);
         let size = rng.random_range(0.25..1.8);
         if rng.random_bool(0.65) {
-            scene.world.circles.push(Circle { centre, radius_m: size * radius_m });
+            scene.world.circles.push(Circle::new(centre, size * radius_m));
         } else {
             let half = Point::new(0.5, size) * radius_m;
             let middle = Pose::new(centre.x, centre.y, along.bearing());
@@ -52,7 +52,7 @@ pub fn generate_hall(seed: u64, radius_m: f32) -> Scene {
 /// A box that reaches `half` of its size each way from `middle`.
 fn rectangle(middle: Pose, Point { x, y }: Point) -> Polygon {
     let corners = [(x, y), (-x, y), (-x, -y), (x, -y)];
-    Polygon(corners.map(|(x, y)| middle.frame().to_outer(Point::new(x, y))).into())
+    Polygon::new(corners.map(|(x, y)| middle.frame().to_outer(Point::new(x, y))).into())
 }
 
 /// The first of the worlds that `draw` gives, each with its width, that has a route.
@@ -79,7 +79,7 @@ fn with_route(seed: u64, radius_m: f32, draw: impl Fn(&mut ChaCha8Rng) -> (World
 fn walled(width: f32, radius_m: f32) -> World {
     let room = [(0.0, 0.0), (LENGTH, 0.0), (LENGTH, width), (0.0, width)]
         .map(|(x, y)| Point::new(x, y) * radius_m);
-    let walls = crate::shapes::sides(&room).map(|(from, to)| Polygon(vec![from, to]));
+    let walls = crate::shapes::sides(&room).map(|(from, to)| Polygon::new(vec![from, to]));
     World { polygons: walls.collect(), ..World::default() }
 }
 
@@ -107,7 +107,7 @@ fn thicket(rng: &mut ChaCha8Rng, width: f32, radius_m: f32) -> World {
     let corner = Point::new(0.5 * (LENGTH - columns as f32 * pitch), 0.0);
     let post = |index: usize| {
         let place = Point::new((index / rows) as f32 + 0.5, (index % rows) as f32 + 0.5) * pitch;
-        Circle { centre: (corner + place) * radius_m, radius_m: 0.5 * pitch * radius_m }
+        Circle::new((corner + place) * radius_m, 0.5 * pitch * radius_m)
     };
     let circles = (0..posts.len()).filter(|&index| posts[index]).map(post).collect();
     World { circles, ..walled(width, radius_m) }
@@ -119,7 +119,7 @@ fn clutter(rng: &mut ChaCha8Rng, radius_m: f32) -> World {
         let x = rng.random_range(2.0 * END_ZONE..LENGTH - 2.0 * END_ZONE);
         let centre = Point::new(x, rng.random_range(0.0..WIDTH)) * radius_m;
         if rng.random_bool(0.65) {
-            world.circles.push(Circle { centre, radius_m: rng.random_range(0.25..1.0) * radius_m });
+            world.circles.push(Circle::new(centre, rng.random_range(0.25..1.0) * radius_m));
         } else {
             let middle = Pose::new(centre.x, centre.y, rng.random_range(0.0..PI));
             let half = Point::new(rng.random_range(0.5..1.8), rng.random_range(0.3..0.8));

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize};
 use sidestep_types::{Footprint, Frame, Point, Pose};
 
-use crate::Hit;
 use crate::shapes::polygon_gap;
 
 /// Square cells that are each solid or free.
@@ -84,7 +83,12 @@ impl Grid {
     }
 
     /// Casts a ray in the grid's own frame to the first solid cell, as Amanatides and Woo do.
-    pub(crate) fn cast(&self, from: Point, direction: Point, reach_m: f32) -> Option<Hit> {
+    pub(crate) fn cast(
+        &self,
+        from: Point,
+        direction: Point,
+        reach_m: f32,
+    ) -> Option<(f32, [i64; 2])> {
         let (mut cell, from, direction) =
             (self.cell_of(from), [from.x, from.y], [direction.x, direction.y]);
         let exit = |cell: [i64; 2], axis: usize| {
@@ -96,17 +100,17 @@ impl Grid {
             }
         };
         let mut exits = [exit(cell, 0), exit(cell, 1)];
-        let mut hit = Hit { distance_m: 0.0, cos_incidence: 1.0 };
+        let mut distance_m = 0.0;
         while !self.is_solid(cell[0], cell[1]) {
             let axis = usize::from(exits[1] < exits[0]);
             // A mapped surface is rough at the scale of its cells, so it echoes at any angle.
-            hit.distance_m = exits[axis].max(0.0);
-            if hit.distance_m >= reach_m {
+            distance_m = exits[axis].max(0.0);
+            if distance_m >= reach_m {
                 return None;
             }
             cell[axis] += if direction[axis] > 0.0 { 1 } else { -1 };
             exits[axis] = exit(cell, axis);
         }
-        Some(hit)
+        Some((distance_m, cell))
     }
 }

@@ -1,8 +1,10 @@
 //! Watches the true state of a drive, and says how it went. The batch's `drive.cu` has its twin.
 
-use sidestep_protocol::{Footprint, Goal, Point, Pose, Reading, Source, State};
+use sidestep_protocol::{
+    Cut, CutCause, Footprint, Goal, Point, Pose, Reading, Robot, Source, State,
+};
 
-use crate::{Course, GOAL_TOLERANCE_SHARE, Judging, Outcome, Step, World};
+use crate::{Course, GOAL_TOLERANCE_SHARE, Judging, Outcome, Step, Surface, World};
 
 /// Clearance is not measured beyond this.
 pub const MAX_CLEARANCE_M: f32 = 10.0;
@@ -19,6 +21,12 @@ pub struct Summary {
     pub outcome: Outcome,
     /// Whether it collided while moving towards what it touched, and was not just run into.
     pub moving_towards: bool,
+    /// Where it was then.
+    pub contact: Option<Pose>,
+    /// Whether that was a wheel going over a drop.
+    pub has_fallen: bool,
+    /// How often a bumper took a blow, which is no collision.
+    pub bumps: u32,
     /// The controller's last state.
     pub state: State,
     /// The goal that took the place of an open-ended course's own, in the world's frame.
@@ -37,6 +45,10 @@ pub struct Summary {
     pub onboard_ticks: u32,
     /// The ticks on which the guard cut the command.
     pub guarded_ticks: u32,
+    /// Those ticks by their cause's [index](CutCause::index), and the last cut of each cause.
+    pub cuts: [(u32, Option<Cut>); CutCause::NAMES.len()],
+    /// The cut of the last tick.
+    pub last_cut: Option<Cut>,
     /// The ticks for which the rules had no answer. Only a host can add those of its own rules.
     pub unfired_ticks: u32,
 }
@@ -46,6 +58,9 @@ impl Default for Summary {
         Self {
             outcome: Outcome::Stopped,
             moving_towards: false,
+            contact: None,
+            has_fallen: false,
+            bumps: 0,
             state: State::default(),
             new_goal: None,
             time_s: 0.0,
@@ -55,6 +70,8 @@ impl Default for Summary {
             host_ticks: 0,
             onboard_ticks: 0,
             guarded_ticks: 0,
+            cuts: Default::default(),
+            last_cut: None,
             unfired_ticks: 0,
         }
     }
@@ -67,6 +84,11 @@ impl Summary {
         self.host_ticks += u32::from(reading.source == Source::Host);
         self.onboard_ticks += u32::from(reading.source == Source::Onboard);
         self.guarded_ticks += u32::from(reading.guarded);
+        self.last_cut = reading.cut;
+        if let Some(cut) = reading.cut {
+            let (ticks, last) = &mut self.cuts[cut.cause.index()];
+            (*ticks, *last) = (*ticks + 1, Some(cut));
+        }
         self.unfired_ticks += u32::from(reading.unfired);
     }
 
@@ -90,6 +112,8 @@ impl Summary {
 pub struct Judge<'a> {
     course: &'a Course,
     footprint: Footprint,
+    /// Half of the track, if there is a drop for a wheel to go over.
+    wheel_m: Option<f32>,
     /// The course's rules, unless they are changed here.
     pub judging: Judging,
     /// The figures so far.
@@ -106,11 +130,15 @@ pub struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    /// For a robot with this footprint, at the course's start.
-    pub fn new(course: &'a Course, footprint: Footprint) -> Self {
+    /// For `robot`, at the course's start.
+    pub fn new(course: &'a Course, robot: &Robot) -> Self {
         Self {
             course,
-            footprint,
+            footprint: robot.footprint,
+            wheel_m: course
+                .world
+                .has_surface(|it| it == Surface::Drop)
+                .then_some(0.5 * robot.base.track_m),
             judging: course.judging,
             summary: Summary::default(),
             armed_s: None,
@@ -174,16 +202,23 @@ impl<'a> Judge<'a> {
     /// Looks for contact after a `step`. `nearby` is the course's world, or the part around the robot.
     pub fn watch_contact(&mut self, nearby: &World, step: Step, now_s: f64) {
         let (summary, radius_m) = (&mut self.summary, self.footprint.turning_radius());
-        let Step { pose, twist, mean, seconds } = step;
-        self.room_m -= (mean.v.abs() + mean.w.abs() * radius_m + self.movers_speed) * seconds;
+        let Step { pose, twist, moved, seconds } = step;
+        self.room_m -= moved.v + moved.w * radius_m + self.movers_speed * seconds;
         if self.room_m < summary.min_clearance_m + ROUNDING_M {
             let at_most_m = (summary.min_clearance_m + SPARE_RADII * radius_m).min(MAX_CLEARANCE_M);
             self.room_m = nearby.clearance(self.footprint, pose, now_s, at_most_m);
             summary.min_clearance_m = summary.min_clearance_m.min(self.room_m);
         }
         if summary.min_clearance_m == 0.0 && summary.outcome != Outcome::Collided {
-            summary.outcome = Outcome::Collided;
+            (summary.outcome, summary.contact) = (Outcome::Collided, Some(pose));
             summary.moving_towards = nearby.is_run_into(self.footprint, pose, twist, now_s);
+        }
+        let is_over = |y: f32| nearby.is_over_drop(pose.frame().to_outer(Point::new(0.0, y)));
+        if summary.outcome != Outcome::Collided
+            && self.wheel_m.is_some_and(|y| is_over(y) || is_over(-y))
+        {
+            (summary.outcome, summary.moving_towards, summary.has_fallen) =
+                (Outcome::Collided, true, true);
         }
     }
 }

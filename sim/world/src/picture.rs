@@ -6,7 +6,7 @@ use svg::node::element::{Circle, Group, Line, Path, Polygon, Polyline, Rectangle
 use svg::{Document, Node};
 
 use crate::shapes::thousandths as mm;
-use crate::{Course, Excerpt, Grid, Mover, World};
+use crate::{Course, Excerpt, Grid, Mover, Surface, World};
 
 /// The drawing fits a box of this many pixels, inside this margin.
 const BOX: Point = Point::new(900.0, 760.0);
@@ -22,6 +22,11 @@ const MAX_CELLS: usize = 1024;
 const MAX_MOVER_CORNERS: usize = 1024;
 
 const OBSTACLE: &str = "#4b5563";
+/// The colour and the name of each surface that is not plain.
+const DARK: (&str, &str) = ("#030712", "dark");
+const GLASS: (&str, &str) = ("#22d3ee", "glass");
+const LOW: (&str, &str) = ("#cbd5e1", "low");
+const DROP: (&str, &str) = ("#92400e", "drop");
 const MOVER: &str = "#a78bfa";
 const TRAIL: &str = "#2563eb";
 const GUARDED: &str = "#f59e0b";
@@ -203,9 +208,9 @@ impl Picture<'_> {
         let (body, front_m): (Box<dyn Node>, f32) = match self.footprint.corners() {
             Some(corners) => (
                 Polygon::new()
-                    .set("points", points(corners.map(|corner| frame.to_outer(corner))))
+                    .set("points", points(corners.into_iter().map(|corner| frame.to_outer(corner))))
                     .into(),
-                corners[0].x,
+                self.footprint.edge_m(Point::new(1.0, 0.0)),
             ),
             None => (disc(frame.origin, radius_m).into(), radius_m),
         };
@@ -216,20 +221,41 @@ impl Picture<'_> {
     }
 }
 
+fn style(surface: Surface) -> Option<(&'static str, &'static str)> {
+    match surface {
+        Surface::Plain => None,
+        Surface::Dark(_) => Some(DARK),
+        Surface::Glass => Some(GLASS),
+        Surface::Low => Some(LOW),
+        Surface::Drop => Some(DROP),
+    }
+}
+
+/// `shape`, filled as `surface` is if that differs from its group.
+fn filled(mut shape: impl Node, surface: Surface) -> impl Node {
+    style(surface).inspect(|&(colour, _)| shape.assign("fill", colour));
+    shape
+}
+
 fn obstacles(world: &World, time_s: f64, pixel_m: f32) -> Group {
     let mut group = Group::new().set("fill", OBSTACLE);
     for circle in &world.circles {
-        group.append(disc(circle.centre, circle.radius_m));
+        // A chair's leg would be too thin to see.
+        group.append(filled(
+            disc(circle.centre, circle.radius_m.max(1.5 * pixel_m)),
+            circle.surface,
+        ));
     }
     for polygon in &world.polygons {
         let shape = Polygon::new()
-            .set("points", points(polygon.0.iter().copied()))
+            .set("points", points(polygon.corners.iter().copied()))
             .set("stroke-linejoin", "round");
-        group.append(
+        group.append(filled(
             shape
-                .set("stroke", OBSTACLE)
-                .set("stroke-width", if polygon.0.len() == 2 { 3.0 * pixel_m } else { 0.0 }),
-        );
+                .set("stroke", style(polygon.surface).map_or(OBSTACLE, |(colour, _)| colour))
+                .set("stroke-width", if polygon.corners.len() == 2 { 3.0 * pixel_m } else { 0.0 }),
+            polygon.surface,
+        ));
     }
     for mover @ Mover { path, .. } in &world.movers {
         let corners = path.iter().copied().step_by(path.len().div_ceil(MAX_MOVER_CORNERS));
@@ -273,15 +299,21 @@ fn map(grid: &Grid, low: Point, high: Point) -> Path {
 /// The key, and a bar of a round length at `scale` pixels a metre.
 fn legend(world: &World, lacks_shapes: bool, scale: f32, width: f32) -> Group {
     let mut group = Group::new();
-    let mut x = MARGIN;
+    let (mut x, mut y) = (MARGIN, 0);
     let always =
         [(TRAIL, "path, outline each second"), (GUARDED, "guard stepped in"), (GOAL, "goal")];
-    for (colour, meaning) in
-        always.into_iter().chain(world.movers.first().map(|_| (MOVER, "mover")))
-    {
-        group
-            .append(Circle::new().set("cx", x + 5.0).set("cy", -4).set("r", 5).set("fill", colour));
-        group.append(Text::new(meaning).set("x", x + 15.0));
+    let is_shown = |&shown: &_| world.has_surface(|surface| style(surface) == Some(shown));
+    let others = world.movers.first().map(|_| (MOVER, "mover")).into_iter();
+    let others = others.chain([DARK, GLASS, LOW, DROP].into_iter().filter(is_shown));
+    for (index, (colour, meaning)) in always.into_iter().chain(others).enumerate() {
+        // The scale bar is at the right of the first line.
+        if index == always.len() + 1 {
+            (x, y) = (MARGIN, -17);
+        }
+        group.append(
+            Circle::new().set("cx", x + 5.0).set("cy", y - 4).set("r", 5).set("fill", colour),
+        );
+        group.append(Text::new(meaning).set("x", x + 15.0).set("y", y));
         x += 28.0 + 6.8 * meaning.len() as f32;
     }
     if lacks_shapes {

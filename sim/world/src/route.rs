@@ -14,8 +14,12 @@ const DIAGONAL: u32 = 99;
 impl World {
     /// Whether a disc at `centre` touches nothing at the start.
     pub fn has_room(&self, centre: Point, radius_m: f32) -> bool {
-        self.clearance(Footprint::Disc { radius_m }, Pose::new(centre.x, centre.y, 0.0), 0.0, 1e-3)
-            > 0.0
+        self.gap_m(
+            (Footprint::Disc { radius_m }, Pose::new(centre.x, centre.y, 0.0)),
+            0.0,
+            1e-3,
+            |_| true,
+        ) > 0.0
     }
 
     /// The places that a disc can reach from `start`, nearest first, with the length of each route.

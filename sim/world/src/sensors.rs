@@ -1,42 +1,53 @@
-//! A simulated lidar, or sonars, with any source of noise. The batch's `sensors.cuh` is its twin.
+//! A robot's simulated sensors, with any source of noise. The batch's `sensors.cuh` is its twin.
 
-use std::f32::consts::TAU;
+use sidestep_protocol::{Footprint, Point, Pose, Range, Robot, Scan, Sensor, Twist};
 
-use sidestep_protocol::{Lidar, Pose, Range, Scan, Sensor, Sonars, Twist};
+use crate::lidar::Scanner;
+use crate::ranging::{cone, first_echo, nearest};
+use crate::{Fan, Hit, Realism, World};
 
-use crate::ranging::{cone, first_echo, measure};
-use crate::{Fan, Hit, World};
+/// A robot that has bumped into something is put back to its last step, which leaves it this near.
+/// Its bumpers stay pressed until it has moved as far.
+pub(crate) const BUMP_M: f32 = 0.03;
+/// The beams of each sensor are numbered from its index times this.
+pub(crate) const BEAMS_PER_SENSOR: u32 = 8192;
 
-/// A turning lidar's beams are cast in groups of this many, from the pose at the middle one.
-const RAYS_PER_CAST: usize = 7;
-
-/// A robot's range sensor. On each tick call [`Self::sense`], and between ticks [`Self::sweep`].
+/// A robot's sensors. On each tick call [`Self::sense`], and between ticks [`Self::sweep`].
 pub struct Sensors<N> {
-    sensor: Sensor,
-    /// The rays of one cast.
-    pub fan: Fan,
-    noise: N,
-    /// From this time on, a lidar repeats its last scan.
-    pub frozen_from_ms: Option<u64>,
-    /// How many scans, single pings, or beams of a turning lidar there have been.
-    shots: u64,
-    /// The beams of the turn that is under way.
-    turning: Vec<Range>,
-    /// What its next few beams will meet, the next one last.
-    ahead: Vec<Option<Hit>>,
-    /// The last whole scan, and when its first and last beam were taken, until it is handed out.
-    ranges: Vec<Range>,
-    taken_ms: Option<[u64; 2]>,
+    footprint: Footprint,
+    scanners: Vec<Scanner>,
+    groups: Vec<Group>,
+    errors: Errors<N>,
+    /// Where the robot last bumped into something.
+    bumped_at: Option<Point>,
     echoes: Vec<(usize, Range)>,
 }
 
-/// What the range sensor has found since the last tick.
+/// Sonars, ToF rangers or switches, which are read in turn.
+struct Group {
+    /// Its index among the robot's sensors, and that of its first member among the rangers.
+    index: usize,
+    first: usize,
+    sensor: Sensor,
+    fan: Fan,
+    shots: u64,
+}
+
+/// What the sensors have found since the last tick.
 #[derive(Clone, Copy, Debug)]
 pub struct RangeData<'a> {
-    /// A lidar's scan, and when its first and last beam were taken.
-    pub scan: Option<(Scan<'a>, [u32; 2])>,
-    /// The echoes of sonars, by their index.
+    /// Each lidar's scan, and when its first and last beam were taken.
+    pub scans: [Option<(Scan<'a>, [u32; 2])>; Robot::MAX_SENSORS],
+    /// The readings of the rest, by their place among the robot's rangers.
     pub echoes: &'a [(usize, Range)],
+}
+
+impl<'a> RangeData<'a> {
+    /// Each scan that has come: its lidar's number, its beams and its times.
+    pub fn each_scan(&self) -> impl Iterator<Item = (usize, Scan<'a>, [u32; 2])> + use<'a> {
+        let scans = self.scans.into_iter().enumerate();
+        scans.filter_map(|(lidar, it)| it.map(|(scan, taken_ms)| (lidar, scan, taken_ms)))
+    }
 }
 
 /// The errors of a range sensor.
@@ -45,136 +56,168 @@ pub trait Noise {
     fn error_m(&mut self, shot: u64, beam: u32) -> Option<f32>;
 }
 
-fn range(error_m: Option<f32>, distance_m: Option<f32>, min_m: f32, max_m: f32) -> Range {
-    error_m.map_or(Range::Unknown, |error_m| {
-        measure(distance_m.map(|distance_m| distance_m + error_m), min_m, max_m)
-    })
+pub(crate) struct Errors<N>(N, Realism);
+
+impl<N: Noise> Errors<N> {
+    /// What a beam reads if it met a hit, and the one before it ended at that distance.
+    pub fn range(
+        &mut self,
+        (sensor, shot, beam): (usize, u64, u32),
+        met: (Option<Hit>, f32),
+        range_m: [f32; 2],
+    ) -> Range {
+        let beam = beam + BEAMS_PER_SENSOR * sensor as u32;
+        self.1.range((shot, beam), met, self.0.error_m(shot, beam), range_m)
+    }
 }
 
 impl<N: Noise> Sensors<N> {
-    /// A lidar's rays are followed no further than `reach_m`, and are clear beyond it.
-    pub fn new(sensor: Sensor, reach_m: f32, noise: N) -> Self {
-        let fan = match &sensor {
-            Sensor::Lidar(lidar) if lidar.model.is_some() => {
-                let step_rad = lidar.fan_rad().1;
-                let first_rad = -step_rad * (RAYS_PER_CAST / 2) as f32;
-                Fan::new(first_rad, step_rad, RAYS_PER_CAST, reach_m.min(lidar.max_range_m))
-            }
-            Sensor::Lidar(lidar) => {
-                let (first_rad, step_rad) = lidar.fan_rad();
-                Fan::new(first_rad, step_rad, lidar.beams.into(), reach_m.min(lidar.max_range_m))
-            }
-            Sensor::Sonars(sonars) => cone(sonars.cone_rad, sonars.max_range_m),
-            _ => unreachable!("every kind of sensor is simulated"),
-        };
-        let (frozen_from_ms, shots, turning, ahead, ranges, taken_ms, echoes) = Default::default();
-        Self { sensor, fan, noise, frozen_from_ms, shots, turning, ahead, ranges, taken_ms, echoes }
+    /// A lidar's rays are followed no further than `reach_m`, and meet nothing beyond it.
+    pub fn new(robot: &Robot, reach_m: f32, noise: N, realism: Realism) -> Self {
+        let scanners =
+            robot.lidars().map(|(index, &lidar)| Scanner::new(index, lidar, reach_m, realism));
+        let firsts = robot.rangers().enumerate().filter(|(_, ranger)| ranger.member == 0);
+        let groups = firsts.map(|(first, ranger)| {
+            let mut fan = match ranger.sensor {
+                Sensor::Sonars(it) | Sensor::Tof(it) => cone(it.cone_rad, it.max_range_m),
+                Sensor::Bumpers(it) | Sensor::Cliffs(it) => {
+                    cone(it.span_rad, robot.footprint.turning_radius() + BUMP_M)
+                }
+                _ => unreachable!("every kind of sensor is simulated"),
+            };
+            fan.vision = realism.vision(ranger.sensor.kind());
+            Group { index: ranger.index, first, sensor: ranger.sensor.clone(), fan, shots: 0 }
+        });
+        Self {
+            footprint: robot.footprint,
+            scanners: scanners.collect(),
+            groups: groups.collect(),
+            errors: Errors(noise, realism),
+            bumped_at: None,
+            echoes: Vec::new(),
+        }
     }
 
-    /// Lets a turning lidar take the beams that fall due while the robot moves from `body` at
-    /// `twist`, over `span_ms`. Shows each to `watch`, with its bearing as the lidar knows it.
+    /// The rays of one cast of the sensor with this index.
+    pub fn fan(&self, index: usize) -> &Fan {
+        let earlier = self.groups.iter().filter(|group| group.index < index).count();
+        let group = self.groups.get(earlier).filter(|group| group.index == index);
+        group.map_or_else(|| &self.scanners[index - earlier].fan, |group| &group.fan)
+    }
+
+    /// From this time on, the first lidar repeats its last scan.
+    pub fn freeze_from(&mut self, time_ms: u64) {
+        self.scanners.iter_mut().take(1).for_each(|it| it.frozen_from_ms = Some(time_ms));
+    }
+
+    /// Lets turning lidars take the beams that fall due while the robot moves from a pose at a
+    /// velocity, over `span_ms`. Shows the first lidar's to `watch`, with their bearings.
     pub fn sweep(
         &mut self,
         world: &World,
-        (body, twist): (Pose, Twist),
+        motion: (Pose, Twist),
         span_ms: std::ops::Range<f64>,
         mut watch: impl FnMut(f32, Range),
     ) {
-        let Sensor::Lidar(lidar @ Lidar { model: Some(_), .. }) = self.sensor else { return };
-        let ((first_rad, step_rad), beams) = (clockwise(&lidar), u64::from(lidar.beams));
-        let bearing = |shot: u64| first_rad + step_rad * (shot % beams) as f32;
-        let due_ms = |shot: u64| {
-            let turns = (shot / beams) as f64 + f64::from(0.5 - bearing(shot) / TAU);
-            turns * f64::from(lidar.period_ms)
-        };
-        while due_ms(self.shots) < span_ms.end {
-            let (shot, time_ms) = (self.shots, due_ms(self.shots));
-            if self.ahead.is_empty() {
-                let middle = (RAYS_PER_CAST / 2) as f32;
-                let after_ms = (time_ms - span_ms.start) as f32
-                    - middle * step_rad / TAU * f32::from(lidar.period_ms);
-                let along =
-                    Pose::new(0.0, 0.0, mirror(&lidar) * (bearing(shot) + middle * step_rad));
-                let sensor = body.then(twist.arc(1e-3 * after_ms)).then(lidar.mount).then(along);
-                self.ahead.extend(self.fan.cast(world, sensor, 1e-3 * time_ms));
-                if lidar.upside_down {
-                    self.ahead.reverse();
-                }
-            }
-            let distance_m = self.ahead.pop().flatten().map(|hit| hit.distance_m);
-            let error_m = self.noise.error_m(shot + 1, 0);
-            let range = range(error_m, distance_m, lidar.min_range_m, lidar.max_range_m);
-            watch(bearing(shot), range);
-            self.turning.push(range);
-            self.shots += 1;
-            if self.shots.is_multiple_of(beams) {
-                self.finish_scan([due_ms(self.shots - beams), time_ms].map(|ms| ms.round() as u64));
-            }
+        for (number, scanner) in self.scanners.iter_mut().enumerate() {
+            scanner.sweep(
+                (world, &mut self.errors),
+                motion,
+                span_ms.clone(),
+                |bearing_rad, range| {
+                    if number == 0 {
+                        watch(bearing_rad, range);
+                    }
+                },
+            );
         }
     }
 
-    fn finish_scan(&mut self, taken_ms: [u64; 2]) {
-        let is_frozen = self.frozen_from_ms.is_some_and(|from_ms| taken_ms[1] >= from_ms);
-        if !is_frozen || self.ranges.is_empty() {
-            std::mem::swap(&mut self.ranges, &mut self.turning);
-        }
-        self.turning.clear();
-        self.ahead.clear();
-        self.taken_ms = Some(taken_ms);
+    /// Whether the robot has bumpers.
+    pub fn can_bump(&self) -> bool {
+        self.groups.iter().any(|group| matches!(group.sensor, Sensor::Bumpers(_)))
+    }
+
+    /// Whether the robot is still where it last bumped into something.
+    pub fn is_bumping(&self) -> bool {
+        self.bumped_at.is_some()
+    }
+
+    /// Whether a bumper takes the blow, if the robot's next step from `body` touches something.
+    pub fn bump(&mut self, world: &World, body: Pose, time_s: f64) -> bool {
+        let mut bumpers =
+            self.groups.iter_mut().filter(|it| matches!(it.sensor, Sensor::Bumpers(_)));
+        let is_taken = bumpers.any(|group| {
+            let mut members = 0..group.sensor.mounts().len();
+            members.any(|member| group.is_pressed(member, (world, time_s), &self.footprint, body))
+        });
+        self.bumped_at = is_taken.then_some(body.position());
+        is_taken
     }
 
     /// Whatever has fallen due by `now_ms`, when the robot is at `body`.
     pub fn sense(&mut self, world: &World, body: Pose, now_ms: u64) -> RangeData<'_> {
-        let (time_s, period_ms) = (1e-3 * now_ms as f64, u64::from(self.sensor.period_ms()));
+        let time_s = 1e-3 * now_ms as f64;
+        self.bumped_at.take_if(|&mut place| (body.position() - place).norm() > BUMP_M);
         self.echoes.clear();
-        match self.sensor {
-            Sensor::Lidar(Lidar { model: None, mount, min_range_m, max_range_m, .. })
-                if now_ms / period_ms >= self.shots =>
-            {
-                self.shots = now_ms / period_ms + 1;
-                let hits = self.fan.cast(world, body.then(mount), time_s).iter();
-                self.turning.extend(hits.zip(0..).map(|(hit, beam)| {
-                    let error_m = self.noise.error_m(self.shots, beam);
-                    range(error_m, hit.map(|hit| hit.distance_m), min_range_m, max_range_m)
-                }));
-                self.finish_scan([now_ms; 2]);
+        for group in &mut self.groups {
+            let count = group.sensor.mounts().len() as u64;
+            while group.shots * u64::from(group.sensor.period_ms()) <= now_ms * count {
+                let member = (group.shots % count) as usize;
+                let mount = group.sensor.mounts()[member];
+                group.shots += 1;
+                let switch =
+                    |is_tripped: bool| if is_tripped { Range::TooClose } else { Range::Clear };
+                let range = match group.sensor {
+                    Sensor::Bumpers(_) => switch(
+                        self.bumped_at.is_some()
+                            && group.is_pressed(member, (world, time_s), &self.footprint, body),
+                    ),
+                    Sensor::Cliffs(_) => {
+                        switch(world.is_over_drop(body.frame().to_outer(mount.position())))
+                    }
+                    _ => group.ping((world, time_s), body.then(mount), &mut self.errors),
+                };
+                self.echoes.push((group.first + member, range));
             }
-            Sensor::Sonars(Sonars { ref mounts, min_range_m, max_range_m, .. }) => {
-                let count = mounts.len() as u64;
-                while self.shots * period_ms <= now_ms * count {
-                    let sonar = (self.shots % count) as usize;
-                    let echo_m = first_echo(self.fan.cast(world, body.then(mounts[sonar]), time_s));
-                    self.shots += 1;
-                    let error_m = self.noise.error_m(self.shots, 0);
-                    self.echoes.push((sonar, range(error_m, echo_m, min_range_m, max_range_m)));
-                }
-            }
-            _ => {}
         }
-        let scan = match (&self.sensor, self.taken_ms.take()) {
-            (Sensor::Lidar(lidar), Some(taken_ms)) => {
-                let (first_rad, step_rad) = own_fan(lidar);
-                let scan = Scan { first_rad, step_rad, ranges: &self.ranges };
-                Some((scan, taken_ms.map(|true_ms| true_ms as u32)))
-            }
-            _ => None,
-        };
-        RangeData { scan, echoes: &self.echoes }
+        let mut scans = [None; Robot::MAX_SENSORS];
+        for (scan, scanner) in scans.iter_mut().zip(&mut self.scanners) {
+            *scan = scanner.sense((world, &mut self.errors), body, now_ms);
+        }
+        RangeData { scans, echoes: &self.echoes }
     }
 }
 
-/// A lidar that hangs sees the mirror image of what is seen from above.
-fn mirror(lidar: &Lidar) -> f32 {
-    if lidar.upside_down { -1.0 } else { 1.0 }
-}
+impl Group {
+    /// Neither a sonar nor a ToF ranger can tell a clear way from a lost echo.
+    fn ping(
+        &mut self,
+        (world, time_s): (&World, f64),
+        from: Pose,
+        errors: &mut Errors<impl Noise>,
+    ) -> Range {
+        let hits = self.fan.cast(world, from, time_s);
+        let hit =
+            if matches!(self.sensor, Sensor::Sonars(_)) { first_echo(hits) } else { nearest(hits) };
+        match errors.range((self.index, self.shots, 0), (hit, f32::INFINITY), self.sensor.range_m())
+        {
+            Range::Clear => Range::NoReturn,
+            range => range,
+        }
+    }
 
-fn clockwise(lidar: &Lidar) -> (f32, f32) {
-    let (first_rad, step_rad) = lidar.fan_rad();
-    (-first_rad, -step_rad)
-}
-
-/// The first bearing and the step of a scan, as the lidar knows them. An instant one is cast
-/// counter-clockwise as seen from above.
-fn own_fan(lidar: &Lidar) -> (f32, f32) {
-    if lidar.model.is_some() || lidar.upside_down { clockwise(lidar) } else { lidar.fan_rad() }
+    /// Whether anything is within [`BUMP_M`] of the part of the outline that a bumper spans.
+    fn is_pressed(
+        &mut self,
+        member: usize,
+        (world, time_s): (&World, f64),
+        footprint: &Footprint,
+        body: Pose,
+    ) -> bool {
+        let facing = Pose::new(0.0, 0.0, self.sensor.mounts()[member].position().bearing());
+        self.fan.cast(world, body.then(facing), time_s);
+        let ends = self.fan.ends().map(|end| end.rotated(facing.frame().heading));
+        ends.into_iter().any(|end| footprint.gap(end) < BUMP_M)
+    }
 }

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 use sidestep_types::{Footprint, Frame, Point, Pose};
 
-use crate::Grid;
+use crate::surface::Tag;
+use crate::{Grid, Surface};
 
 /// A round obstacle.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -12,11 +13,18 @@ pub struct Circle {
     pub centre: Point,
     /// Its radius.
     pub radius_m: f32,
+    /// What it is like.
+    pub surface: Surface,
 }
 
 /// A solid polygon. With two corners, it is a thin wall.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Polygon(pub Vec<Point>);
+pub struct Polygon {
+    /// Its corners, in either direction.
+    pub corners: Vec<Point>,
+    /// What it is like.
+    pub surface: Surface,
+}
 
 /// A round obstacle that goes round a loop at a steady speed, heeding nothing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,14 +60,38 @@ pub(crate) fn sides(corners: &[Point]) -> impl Iterator<Item = (Point, Point)> +
     corners.iter().copied().zip(corners.iter().copied().cycle().skip(1))
 }
 
+impl Circle {
+    /// A plain one.
+    pub fn new(centre: Point, radius_m: f32) -> Self {
+        Self { centre, radius_m, surface: Surface::Plain }
+    }
+
+    pub(crate) fn tag(&self) -> Tag {
+        Tag::new(self.surface, self.centre)
+    }
+}
+
 impl Polygon {
+    /// A plain one.
+    pub fn new(corners: Vec<Point>) -> Self {
+        Self { corners, surface: Surface::Plain }
+    }
+
+    pub(crate) fn tag(&self) -> Tag {
+        Tag::new(self.surface, self.corners[0])
+    }
+
     /// Its sides. A wall has only one.
     pub(crate) fn sides(&self) -> impl Iterator<Item = (Point, Point)> {
-        sides(&self.0).take(if self.0.len() == 2 { 1 } else { usize::MAX })
+        sides(&self.corners).take(if self.corners.len() == 2 { 1 } else { usize::MAX })
     }
 }
 
 impl Mover {
+    pub(crate) fn tag(&self) -> Tag {
+        Tag::new(Surface::Plain, self.path[0])
+    }
+
     /// Where it is at `time_s`.
     pub fn at(&self, time_s: f64) -> Circle {
         let lap_m: f32 = sides(&self.path).map(|(from, to)| (to - from).norm()).sum();
@@ -69,7 +101,7 @@ impl Mover {
             left_m -= length_m;
             (left_m < 0.0).then(|| to + (to - from) * (left_m / length_m))
         });
-        Circle { centre: centre.unwrap_or(self.path[0]), radius_m: self.radius_m }
+        Circle::new(centre.unwrap_or(self.path[0]), self.radius_m)
     }
 }
 
@@ -85,13 +117,46 @@ impl World {
     }
 
     /// The gap between a footprint at `pose` and the nearest obstacle, from 0 at contact to
-    /// `at_most_m`. A small limit makes the search of a map quick.
+    /// `at_most_m`. A small limit makes the search of a map quick. A body may overhang a drop.
     pub fn clearance(&self, footprint: Footprint, pose: Pose, time_s: f64, at_most_m: f32) -> f32 {
+        self.gap_m((footprint, pose), time_s, at_most_m, |surface| surface != Surface::Drop)
+    }
+
+    /// Whether any of its shapes has a surface that passes `test`.
+    pub fn has_surface(&self, test: impl Fn(Surface) -> bool) -> bool {
+        self.circles
+            .iter()
+            .map(|it| it.surface)
+            .chain(self.polygons.iter().map(|it| it.surface))
+            .any(test)
+    }
+
+    /// Whether there is no floor at `place`.
+    pub fn is_over_drop(&self, place: Point) -> bool {
+        let is_in_circle =
+            |it: &Circle| it.surface == Surface::Drop && (it.centre - place).norm() <= it.radius_m;
+        let is_in_polygon = |it: &Polygon| {
+            it.surface == Surface::Drop
+                && surrounds_origin(it.sides().map(|(a, b)| (a - place, b - place)))
+        };
+        self.circles.iter().any(is_in_circle) || self.polygons.iter().any(is_in_polygon)
+    }
+
+    /// The clearance from the shapes whose surface `counts`, and from the map.
+    pub(crate) fn gap_m(
+        &self,
+        (footprint, pose): (Footprint, Pose),
+        time_s: f64,
+        at_most_m: f32,
+        counts: impl Fn(Surface) -> bool,
+    ) -> f32 {
         let body = pose.frame();
         let circles = self
             .circles_at(time_s)
+            .filter(|circle| counts(circle.surface))
             .map(|circle| footprint.gap(body.to_inner(circle.centre)) - circle.radius_m);
-        let polygons = self.polygons.iter().map(|polygon| polygon_gap(footprint, body, &polygon.0));
+        let polygons = self.polygons.iter().filter(|polygon| counts(polygon.surface));
+        let polygons = polygons.map(|polygon| polygon_gap(footprint, body, &polygon.corners));
         let nearest = circles.chain(polygons).fold(at_most_m, f32::min);
         self.grid.as_ref().map_or(nearest, |grid| grid.clearance(footprint, body, nearest)).max(0.0)
     }
@@ -106,7 +171,7 @@ impl World {
             .movers
             .iter()
             .flat_map(|mover| mover.path.iter().flat_map(|&at| around(at, mover.radius_m)));
-        let corners = self.polygons.iter().flat_map(|polygon| polygon.0.iter().copied());
+        let corners = self.polygons.iter().flat_map(|polygon| polygon.corners.iter().copied());
         Point::bounds(
             circles.chain(movers).chain(corners).chain(self.grid.iter().flat_map(Grid::corners)),
         )
@@ -127,18 +192,23 @@ fn crosses((a, b): (Point, Point), (c, d): (Point, Point)) -> bool {
     apart(a, b, c, d) && apart(c, d, a, b)
 }
 
+/// The even-odd rule: the origin is inside if its x axis crosses an odd number of sides.
+fn surrounds_origin(sides: impl Iterator<Item = (Point, Point)>) -> bool {
+    let leaves =
+        |&(a, b): &(Point, Point)| (a.y > 0.0) != (b.y > 0.0) && a.cross(b) * (b.y - a.y) > 0.0;
+    sides.filter(leaves).count() % 2 == 1
+}
+
 /// The gap from a footprint to a solid polygon. It is not positive when they overlap.
 pub(crate) fn polygon_gap(footprint: Footprint, body: Frame, corners: &[Point]) -> f32 {
     let edges = sides(corners).map(|(from, to)| (body.to_inner(from), body.to_inner(to)));
-    // The even-odd rule: the origin is inside if its x axis crosses an odd number of sides.
-    let leaves =
-        |&(a, b): &(Point, Point)| (a.y > 0.0) != (b.y > 0.0) && a.cross(b) * (b.y - a.y) > 0.0;
-    if edges.clone().filter(leaves).count() % 2 == 1 {
+    if surrounds_origin(edges.clone()) {
         return 0.0;
     }
-    let gap = |edge: (Point, Point)| match footprint.corners() {
+    let own = footprint.corners();
+    let gap = |edge: (Point, Point)| match &own {
         None => distance_to_side(Point::default(), edge) - footprint.turning_radius(),
-        Some(own) if sides(&own).any(|side| crosses(side, edge)) => 0.0,
+        Some(own) if sides(own).any(|side| crosses(side, edge)) => 0.0,
         Some(own) => own
             .iter()
             .map(|&corner| distance_to_side(corner, edge))

@@ -12,7 +12,7 @@ const DISC: Footprint = Footprint::Disc { radius_m: 0.3 };
 
 fn polygon(corners: &[(f32, f32)]) -> World {
     World {
-        polygons: vec![Polygon(corners.iter().map(|&(x, y)| Point::new(x, y)).collect())],
+        polygons: vec![Polygon::new(corners.iter().map(|&(x, y)| Point::new(x, y)).collect())],
         ..World::default()
     }
 }
@@ -63,10 +63,7 @@ fn a_ray_ends_on_a_surface_and_crosses_none() {
 
 #[test]
 fn a_ray_sees_nothing_past_its_reach() {
-    let world = World {
-        circles: vec![Circle { centre: Point::new(3.0, 0.0), radius_m: 1.0 }],
-        ..World::default()
-    };
+    let world = World { circles: vec![Circle::new(Point::new(3.0, 0.0), 1.0)], ..World::default() };
     let cast = |reach_m| Fan::new(0.0, 0.1, 1, reach_m).cast(&world, Pose::default(), 0.0)[0];
     assert_eq!(cast(2.1), Some(Hit { distance_m: 2.0, cos_incidence: 1.0 }));
     assert_eq!(cast(1.9), None);
@@ -142,10 +139,14 @@ fn a_scene_with_no_start_or_goal_gets_a_pair_with_a_route_between() {
 /// Posts a metre apart over 200 m square, inside a ring with 4,000 corners.
 fn orchard() -> World {
     let place = |at: u16| Point::new(f32::from(at % 200), f32::from(at / 200));
-    let circles = (0..40_000).map(|at| Circle { centre: place(at), radius_m: 0.05 }).collect();
+    let circles = (0..40_000).map(|at| Circle::new(place(at), 0.05)).collect();
     let corner =
         |at: u16| Point::new(-300.0, 0.0) + Point::toward(f32::from(at) * TAU / 4e3) * 299.0;
-    World { circles, polygons: vec![Polygon((0..4000).map(corner).collect())], ..World::default() }
+    World {
+        circles,
+        polygons: vec![Polygon::new((0..4000).map(corner).collect())],
+        ..World::default()
+    }
 }
 
 #[test]

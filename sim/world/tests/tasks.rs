@@ -70,7 +70,7 @@ fn a_world_with_no_pair_or_too_much_ground_is_refused() {
     assert_eq!(two_rooms(20).pairs(JACKAL, far, 1, 0), Err(CourseError::NoPair(far)));
     let mut open = Scene::default();
     assert_eq!(open.pairs(JACKAL, SHORT, 1, 0), Err(CourseError::NoPair(SHORT)));
-    open.world.circles.push(Circle { centre: Point::default(), radius_m: 1e3 });
+    open.world.circles.push(Circle::new(Point::default(), 1e3));
     assert!(matches!(open.pairs(JACKAL, SHORT, 1, 0), Err(CourseError::TooLarge { .. })));
 }
 

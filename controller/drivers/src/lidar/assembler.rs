@@ -147,7 +147,7 @@ fn nearer(a: Range, b: Range) -> Range {
     let order = |range| match range {
         Range::TooClose => 0.0,
         Range::Distance(metres) => metres,
-        Range::Clear => f32::MAX,
+        Range::Clear | Range::NoReturn => f32::MAX,
         Range::Unknown => f32::INFINITY,
     };
     if order(b) < order(a) { b } else { a }
@@ -203,9 +203,9 @@ impl Layout {
 
     fn range(&self, sample: Sample) -> Range {
         let metres = f32::from(sample.distance_mm) / 1000.0;
-        // No return may also be a dark or very near surface. But if it counted as unknown, a robot
-        // in a large hall could never move.
-        if sample.distance_mm == 0 || metres > self.max_range_m {
+        if sample.distance_mm == 0 {
+            Range::NoReturn
+        } else if metres > self.max_range_m {
             Range::Clear
         } else if metres < self.min_range_m {
             Range::TooClose

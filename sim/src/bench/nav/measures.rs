@@ -50,8 +50,9 @@ const CLEARANCE: Measure = amount(["min_clearance_m", "Least clearance", "m"], 3
 const TURNING: Measure = amount(["turning_rad_per_m", "Turning", "rad/m"], 2, |run| {
     run.turning_rad_per_m.filter(|_| run.has_reached())
 });
-const JERK: Measure =
-    amount(["jerk_m_s3", "RMS jerk", "m/s³"], 1, |run| run.jerk_m_s3.filter(|_| run.has_reached()));
+const JERK: Measure = amount(["jerk_m_s3", "RMS jerk", "m/s³"], 1, |run| {
+    run.jerk_m_s3.filter(|_| run.has_reached())
+});
 
 pub const MEASURES: [Measure; 7] = [SUCCESS, COLLISION, SCORE, TIME, CLEARANCE, TURNING, JERK];
 

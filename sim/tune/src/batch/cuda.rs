@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 mod arena;
+mod sensors;
 mod stages;
 
 use std::sync::Arc;
@@ -10,21 +11,22 @@ use sidestep_device::driver::{CudaModule, CudaSlice, CudaStream};
 use sidestep_device::{DeviceError, Gpu, address};
 use sidestep_fuzzy::Program;
 use sidestep_fuzzy::twin::{PRELUDES, Room, Sections, prelude};
-use sidestep_steer::twin::{Beams, Chassis, Feed, SectorInputs};
+use sidestep_steer::twin::{Chassis, Feed, SectorInputs};
 use sidestep_steer::{Bindings, Gauge};
-use sidestep_types::{Pose, Range, Robot, SECTORS, Sector, Sensor};
+use sidestep_types::{Robot, SECTORS, Sector};
 use sidestep_world::twin::Atlas;
 use sidestep_world::{Course, physics_steps};
 
-use self::arena::{Arena, Entry, FlatCourse, FlatFeed, FlatReport, FlatSensor, Mount};
+use self::arena::{Arena, Entry, FlatCourse, FlatFeed, FlatReport};
+use self::sensors::DeviceSensors;
 use self::stages::{SOURCE, Stages};
-use crate::batch::flaws::HashedNoise;
-use crate::batch::perception::{Horizon, scan_lag_ms, sweep};
-use crate::batch::{Flaws, Report, Trial};
+use crate::batch::perception::Horizon;
+use crate::batch::{Report, Trial};
 
-/// The sizes of a drive's state (the kernel asserts that it fits), of an input or output row, and
-/// of a sector.
-const DRIVE_BYTES: usize = 4224;
+/// The sizes of a drive's state and of its part for each sensor (the kernel asserts that they fit),
+/// of an input or output row, and of a sector.
+const DRIVE_BYTES: usize = 3072;
+const LAYER_BYTES: usize = 4416;
 const ROW_BYTES: usize = 16;
 const SECTOR_BYTES: usize = 8;
 /// The most device memory to take for scratch that does not fit in shared memory.
@@ -94,8 +96,10 @@ impl Cuda {
         if total == 0 {
             return Ok(Vec::new());
         }
-        if self.drives.len() < places * DRIVE_BYTES {
-            self.drives = stream.alloc_zeros(places * DRIVE_BYTES)?;
+        let sensor_count = robot.sensors().count();
+        let state_bytes = places * (DRIVE_BYTES + sensor_count * LAYER_BYTES);
+        if self.drives.len() < state_bytes {
+            self.drives = stream.alloc_zeros(state_bytes)?;
         }
         let (_words, sections) = self.upload(programs)?;
         let (first_sector, width) = covered_sectors(programs, bindings);
@@ -104,27 +108,15 @@ impl Cuda {
             (self.module, self.is_plain) = (Gpu::get()?.module(SOURCE, PRELUDES[1])?, false);
         }
 
-        let fan = horizon.sensors(robot, HashedNoise(Flaws::NONE, 0)).fan;
-        let is_lidar = matches!(robot.sensor, Sensor::Lidar(_));
-        let directions: Vec<f32> = fan.directions().iter().flat_map(|at| [at.x, at.y]).collect();
-        let clear = vec![Range::Clear; fan.directions().len()];
-        let mount = |&pose: &Pose| {
-            let sweep = sweep(&robot.sensor, pose, Pose::default(), &clear);
-            Mount { pose: [pose.x, pose.y, pose.yaw], beams: Beams::new(&sweep, robot.footprint) }
-        };
-        let mounts: Vec<Mount> = robot.sensor.mounts().iter().map(mount).collect();
-        let (directions, mounts) = (stream.clone_htod(&directions)?, stream.clone_htod(&mounts)?);
-        let (rays, sifts) = (directions.len() / 2, bindings.sees_only_a_sector());
-        let stages = Stages::new(&self.module, is_lidar, rays, sifts, width, room)?;
+        let (sensors, sifts) =
+            (DeviceSensors::new(stream, robot, horizon)?, bindings.sees_only_a_sector());
+        let stages = Stages::new(&self.module, robot, sifts, width, room)?;
         let feeds: Vec<FlatFeed> = bindings.inputs().iter().map(Feed::new).map(FlatFeed).collect();
         let feeds = stream.clone_htod(&feeds)?;
         let sectors = (!sifts).then(|| stream.alloc_zeros::<u8>(SECTOR_BYTES * SECTORS * places));
         let sectors = sectors.transpose()?;
 
-        let pings =
-            mounts.len() * usize::from(robot.tick_ms) / usize::from(robot.sensor.period_ms()) + 1;
-        let max_ranges = if is_lidar { rays } else { pings }.next_multiple_of(4);
-        let ranges = stream.alloc_zeros::<f32>(max_ranges * places)?;
+        let ranges = stream.alloc_zeros::<f32>(sensors.max_ranges * places)?;
         let rows =
             || stream.alloc_zeros::<u8>(ROW_BYTES * (1 + width * (places + 2 * programs.len())));
         let (questions, open, answers) = (rows()?, rows()?, rows()?);
@@ -135,21 +127,13 @@ impl Cuda {
         let (mut live, mut has_ended) = (stream.alloc_zeros(places)?, stream.alloc_zeros(places)?);
         let (steps, step_s) = physics_steps(robot.tick_ms);
         let arena = Arena {
-            sensor: FlatSensor {
-                directions: address(&directions),
-                rays: rays as u32,
-                layout: fan.layout(),
-                mounts: address(&mounts),
-                count: mounts.len() as u32,
-                period_ms: robot.sensor.period_ms().into(),
-                lag_ms: scan_lag_ms(&robot.sensor),
-                max_ranges: max_ranges as u32,
-            },
+            sensors: sensors.flat,
             atlas: address(&self.atlas),
             courses: address(&self.courses),
             trials: address(&trials),
             programs: address(&sections),
             drives: address(&self.drives),
+            layers: address(&self.drives) + (places * DRIVE_BYTES) as u64,
             reports: address(&reports),
             live: address(&live),
             has_ended: address(&has_ended),
@@ -164,6 +148,8 @@ impl Cuda {
             chassis: Chassis::new(robot),
             sector_inputs: SectorInputs::new(bindings),
             controls: *bindings.controls(),
+            sensor_count: sensor_count as u32,
+            max_ranges: sensors.max_ranges as u32,
             first_sector: first_sector as u32,
             width: width as u32,
             program_count: programs.len() as u32,

@@ -1,9 +1,11 @@
 //! One drive on the processor. `drive.cu` is its twin.
 
 use sidestep_fuzzy::{DeviceError, Program};
-use sidestep_steer::{Bindings, Guard, Motion, Policy, Query, QueryEngine, Situation};
+use sidestep_steer::{Bindings, Guard, Motion, Policy, Query, QueryEngine, Situation, stalled_by};
 use sidestep_types::{Robot, Wheels};
-use sidestep_world::{Course, GOAL_TOLERANCE_SHARE, Judge, Outcome, Plant, Summary, physics_steps};
+use sidestep_world::{
+    Course, GOAL_TOLERANCE_SHARE, Judge, Outcome, Plant, Realism, Summary, physics_steps,
+};
 
 use crate::batch::flaws::HashedNoise;
 use crate::batch::odometry::Odometry;
@@ -25,64 +27,78 @@ pub(crate) struct Driver<'a> {
 impl Driver<'_> {
     pub fn drive(&mut self, course: &Course, trial: &Trial) -> Result<Report, DeviceError> {
         let (robot, Trial { seed, flaws, limit_s, arming_tick, .. }) = (self.robot, *trial);
+        let realism = Realism { seed, is_real: flaws.is_real };
         let mut plant =
-            Plant::new(robot.base, course.start, flaws.brakes, flaws.odometry_gain(seed));
-        let mut sensors = self.horizon.sensors(robot, HashedNoise(flaws, seed));
+            Plant::new(robot, course.start, flaws.brakes, flaws.odometry_gain(seed), realism);
+        let mut sensors = self.horizon.sensors(robot, HashedNoise(flaws, seed), realism);
         let (mut odometry, mut perception) = (Odometry::new(course.start), Perception::new(robot));
-        let (mut guard, mut policy) = (Guard::new(robot, course.start, true), Policy::new(robot));
+        let (mut guard, mut policy) = (Guard::BLANK, Policy::new(robot));
+        guard.reset(robot, course.start, true);
         let (controls, (step_count, step_s)) =
             (self.bindings.controls(), physics_steps(robot.tick_ms));
-        let mut judge = Judge::new(course, robot.footprint);
+        let mut judge = Judge::new(course, robot);
         // Only contact matters here, and measuring clearance costs time.
         (judge.judging.timeout_s, judge.summary.min_clearance_m) = (limit_s, f32::MIN_POSITIVE);
         let (mut report, mut stride_end) = (Report::at(course.start), course.start.position());
-        let mut steps = Vec::new();
+        let (mut steps, mut stall) = (Vec::new(), None);
+        let (mut pose, mut twist) = odometry.update(&mut plant, robot);
 
         while judge.summary.outcome == Outcome::Stopped {
             let now_ms = report.ticks * u32::from(robot.tick_ms);
-            let (pose, twist) = odometry.update(&mut plant, robot.base.track_m);
             let within_m = GOAL_TOLERANCE_SHARE * course.judging.goal_radius_m;
             if course.goal.is_some_and(|goal| (goal - pose.position()).norm() <= within_m) {
                 break;
             }
             let range_data = sensors.sense(&course.world, plant.pose, now_ms.into());
-            perception.absorb(range_data, pose, now_ms, &mut guard);
+            perception.absorb(range_data, pose, now_ms, &mut guard.memory);
             if report.ticks == arming_tick {
                 judge.armed_s = Some(1e-3 * f64::from(now_ms));
             }
             if let Some(age_ms) = judge.armed_s.and(perception.age_ms(now_ms)) {
-                let sectors = perception.sectors(pose, &guard);
-                let situation = Situation { pose, goal: course.goal, time_ms: now_ms };
+                let sectors = perception.sectors(pose, &guard.memory);
+                let situation =
+                    Situation { pose, goal: course.goal, time_ms: now_ms, stalled_by: stall };
                 let query =
                     Query::new(&self.program, self.bindings, &sectors, policy.outlook(&situation));
                 let fusion = self.engine.answer(controls, &query)?;
                 let wanted = policy.steer(controls, &fusion, &situation);
                 let sensor_age_s = 1e-3 * age_ms as f32;
-                let (command, _) = guard.pass(wanted, Motion { pose, twist, sensor_age_s });
+                let (command, cut) = guard
+                    .pass(wanted, Motion { pose, twist, sensor_age_s, is_out_of_bounds: false });
+                stall = stalled_by(robot.base.top.v, command, cut);
                 report.swerving += (command.w - twist.w).abs();
                 plant.command(Wheels::from_twist(command, robot.base.track_m));
             }
             for count in 1..=step_count {
                 let time_s = 1e-3 * f64::from(now_ms) + f64::from(count) * f64::from(step_s);
-                let step = plant.advance(step_s);
+                let (from, step) = (plant.pose, plant.advance(step_s));
                 if let (Some(goal), Outcome::Stopped) = (course.goal, judge.summary.outcome) {
                     report.nearest_m = report.nearest_m.min((goal - step.pose.position()).norm());
                 }
                 judge.watch_progress(step, time_s);
-                steps.push((step, time_s));
+                steps.push((from, step, time_s));
             }
-            // On a GPU, contact is found for a whole tick at once.
-            for (step, time_s) in steps.drain(..) {
-                judge.watch_contact(&course.world, step, time_s);
-            }
-            report.ticks += 1;
+            (pose, twist) = odometry.update(&mut plant, robot);
+            (report.ticks, report.pose) = (report.ticks + 1, plant.pose);
             let stride_m = (plant.pose.position() - stride_end).norm();
             if stride_m >= STRIDE_RADII * robot.footprint.turning_radius() {
                 (stride_end, report.headway_m) =
                     (plant.pose.position(), report.headway_m + stride_m);
             }
+            // On a GPU, contact is found for a whole tick at once, so a bump undoes the rest of it.
+            for (from, step, time_s) in steps.drain(..) {
+                if sensors.can_bump()
+                    && course.world.clearance(robot.footprint, step.pose, time_s, 1e-3) == 0.0
+                    && sensors.bump(&course.world, from, time_s)
+                    && judge.summary.outcome != Outcome::Collided
+                {
+                    plant.block(from, step);
+                    break;
+                }
+                judge.watch_contact(&course.world, step, time_s);
+            }
         }
         let Summary { outcome, time_s, .. } = judge.summary;
-        Ok(Report { outcome, time_s, pose: plant.pose, ..report })
+        Ok(Report { outcome, time_s, ..report })
     }
 }

@@ -3,7 +3,7 @@
 //! Random numbers are counter-based hashes, so that threads can draw them in any order.
 
 use sidestep_types::Twist;
-use sidestep_world::Noise;
+use sidestep_world::{Noise, hash};
 
 /// The mean and the standard deviation of the sum of eight random bytes.
 const EIGHT_BYTES: (f32, f32) = (1020.0, 209.02);
@@ -20,24 +20,19 @@ pub struct Flaws {
     pub drift: f32,
     /// The share of its stated braking that the base really has.
     pub brakes: f32,
-}
-
-/// A pseudo-random number for each `key` and `index`.
-fn hash(key: u32, index: u32) -> u32 {
-    // The multipliers are the golden ratio's and MurmurHash3's.
-    let mixed = key.wrapping_add(index.wrapping_add(1).wrapping_mul(0x9e37_79b9));
-    let mixed = (mixed ^ mixed >> 16).wrapping_mul(0x85eb_ca6b);
-    let mixed = (mixed ^ mixed >> 13).wrapping_mul(0xc2b2_ae35);
-    mixed ^ mixed >> 16
+    /// Whether it has the [faults of real robots](sidestep_world::Realism).
+    pub is_real: bool,
 }
 
 impl Flaws {
     /// None.
     pub const NONE: Self =
-        Self { range_noise_m: 0.0, dropped_ranges: 0.0, drift: 0.0, brakes: 1.0 };
+        Self { range_noise_m: 0.0, dropped_ranges: 0.0, drift: 0.0, brakes: 1.0, is_real: false };
     /// A cheap sensor and worn wheels.
     pub const ROUGH: Self =
-        Self { range_noise_m: 0.03, dropped_ranges: 0.05, drift: 0.02, brakes: 1.0 };
+        Self { range_noise_m: 0.03, dropped_ranges: 0.05, drift: 0.02, ..Self::NONE };
+    /// A base that slips within its bounds, and ranges as real sensors give them.
+    pub const REAL: Self = Self { range_noise_m: 0.01, drift: 0.01, is_real: true, ..Self::NONE };
 
     /// What odometry multiplies the true distance and turn by.
     pub(crate) fn odometry_gain(&self, seed: u32) -> Twist {

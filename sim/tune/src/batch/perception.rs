@@ -3,14 +3,14 @@
 //! A lidar here takes all its beams at once, as seen from above. `sensors.cuh` is its twin.
 
 use sidestep_steer::twin::guard_reach_m;
-use sidestep_steer::{Guard, Sectoring, Sweep};
-use sidestep_types::{Lidar, Pose, Range, Robot, Scan, Sectors, Sensor};
-use sidestep_world::{Noise, RangeData, Sensors};
+use sidestep_steer::{Memory, Sectoring, Sweep};
+use sidestep_types::{Pose, Range, Robot, Sectors, Sensor};
+use sidestep_world::{Noise, RangeData, Realism, Sensors};
 
 /// Noise never shortens a range by more than this many standard deviations.
 const MAX_SIGMAS: f32 = 4.9;
-/// More than ranges are rounded by.
-const ROUNDING_M: f32 = 0.005;
+/// More than ranges are rounded by, and than the step across which a neighbour bears a hit out.
+const ROUNDING_M: f32 = 0.07;
 
 /// Limits ray casting to the distance at which a hit could affect the rules or the guard.
 #[derive(Clone, Copy)]
@@ -19,24 +19,27 @@ pub(crate) struct Horizon {
     pub rules_m: f32,
     /// The largest standard deviation of range noise.
     pub noise_m: f32,
+    /// Whether any beam may be lost, so that a far hit differs from none.
+    pub loses_beams: bool,
 }
 
 impl Horizon {
-    /// The sensor of `robot`, as a batch simulates it.
-    pub fn sensors<N: Noise>(self, robot: &Robot, noise: N) -> Sensors<N> {
-        let Sensor::Lidar(lidar) = robot.sensor else {
-            return Sensors::new(robot.sensor.clone(), f32::INFINITY, noise);
-        };
-        let (mount, stale_ms) =
-            (lidar.mount.position(), lidar.period_ms.saturating_sub(robot.tick_ms));
-        let nearing_m = robot.base.top.v * 1e-3 * f32::from(stale_ms);
-        let for_rules_m =
-            self.rules_m + robot.footprint.turning_radius() + mount.norm() + nearing_m;
-        let reach_m =
-            for_rules_m.max(guard_reach_m(robot, mount)) + MAX_SIGMAS * self.noise_m + ROUNDING_M;
-        let mut instant: Lidar = lidar;
-        (instant.model, instant.upside_down) = (None, false);
-        Sensors::new(Sensor::Lidar(instant), reach_m, noise)
+    /// The sensors of `robot`, as a batch simulates them.
+    pub fn sensors<N: Noise>(self, robot: &Robot, noise: N, realism: Realism) -> Sensors<N> {
+        let (mut instant, mut reach_m) = (robot.clone(), 0.0_f32);
+        for sensor in [&mut instant.sensor].into_iter().chain(&mut instant.other_sensors) {
+            let Sensor::Lidar(lidar) = sensor else { continue };
+            (lidar.model, lidar.upside_down) = (None, false);
+            let (mount, stale_ms) =
+                (lidar.mount.position(), lidar.period_ms.saturating_sub(robot.tick_ms));
+            let nearing_m = robot.base.top.v * 1e-3 * f32::from(stale_ms);
+            let for_rules_m =
+                self.rules_m + robot.footprint.turning_radius() + mount.norm() + nearing_m;
+            reach_m = reach_m.max(for_rules_m).max(guard_reach_m(robot, mount));
+        }
+        reach_m +=
+            if self.loses_beams { f32::INFINITY } else { MAX_SIGMAS * self.noise_m + ROUNDING_M };
+        Sensors::new(&instant, reach_m, noise, realism)
     }
 }
 
@@ -48,63 +51,44 @@ pub(crate) fn scan_lag_ms(sensor: &Sensor) -> u32 {
     }
 }
 
-/// The sweep of the sensor at `mount`. A sonar's `ranges` are all the same.
-pub(crate) fn sweep<'a>(
-    sensor: &Sensor,
-    mount: Pose,
-    body: Pose,
-    ranges: &'a [Range],
-) -> Sweep<'a> {
-    match sensor {
-        Sensor::Sonars(sonars) => {
-            Sweep::echo(sonars, mount, body, ranges.first_chunk().expect("there are enough"))
-        }
-        Sensor::Lidar(lidar @ Lidar { min_range_m, max_range_m, .. }) => {
-            let (first_rad, step_rad) = lidar.fan_rad();
-            let (scan, bodies) = (Scan { first_rad, step_rad, ranges }, [body; 2]);
-            Sweep { bodies, mount, scan, min_range_m: *min_range_m, max_range_m: *max_range_m }
-        }
-        _ => unreachable!("every kind of sensor is simulated"),
-    }
-}
-
 pub(crate) struct Perception<'a> {
-    sensor: &'a Sensor,
+    robot: &'a Robot,
     sectoring: Sectoring,
-    /// When the lidar, or each sonar, last gave data.
-    heard_ms: Vec<Option<u32>>,
+    /// When each mount of each sensor last gave data.
+    heard_ms: Vec<Vec<Option<u32>>>,
 }
 
 impl<'a> Perception<'a> {
-    pub fn new(Robot { sensor, footprint, .. }: &'a Robot) -> Self {
-        let heard_ms = vec![None; sensor.mounts().len()];
-        Self { sensor, sectoring: Sectoring::new(*footprint), heard_ms }
+    pub fn new(robot: &'a Robot) -> Self {
+        let heard_ms = robot.sensors().map(|sensor| vec![None; sensor.mounts().len()]).collect();
+        Self { robot, sectoring: Sectoring::default(), heard_ms }
     }
 
     /// Takes what was sensed at `now_ms`, when odometry put the robot at `body`.
-    pub fn absorb(&mut self, range_data: RangeData, body: Pose, now_ms: u32, guard: &mut Guard) {
-        let mounts = self.sensor.mounts();
-        if let Some((scan, _)) = range_data.scan {
-            let sweep = sweep(self.sensor, mounts[0], body, scan.ranges);
-            self.sectoring.absorb_scan(&sweep, guard, body.position());
-            self.heard_ms[0] = Some(now_ms);
+    pub fn absorb(&mut self, range_data: RangeData, body: Pose, now_ms: u32, memory: &mut Memory) {
+        let (footprint, place) = (&self.robot.footprint, body.position());
+        for ((index, lidar), scan) in self.robot.lidars().zip(range_data.scans) {
+            let Some((scan, _)) = scan else { continue };
+            let sweep = Sweep::of_lidar(lidar, [body; 2], scan);
+            self.sectoring.absorb_scan(footprint, (index, &sweep), memory, place);
+            self.heard_ms[index][0] = Some(now_ms);
         }
-        for &(sonar, range) in range_data.echoes.iter().filter(|echo| echo.1 != Range::Unknown) {
-            let ranges = [range; Sweep::BEAMS_A_CONE];
-            let sweep = sweep(self.sensor, mounts[sonar], body, &ranges);
-            self.sectoring.absorb_echo(sonar, &sweep, guard, body.position());
-            self.heard_ms[sonar] = Some(now_ms);
+        for &(number, range) in range_data.echoes.iter().filter(|echo| echo.1 != Range::Unknown) {
+            let ranger = self.robot.rangers().nth(number).expect("it is the robot's own");
+            self.sectoring.absorb_echo(footprint, (number, ranger), (range, body), memory, place);
+            self.heard_ms[ranger.index][ranger.member] = Some(now_ms);
         }
     }
 
     /// The age of the oldest data, once every sensor has given some.
     pub fn age_ms(&self, now_ms: u32) -> Option<u32> {
-        let oldest_ms = self.heard_ms.iter().copied().min().flatten()?;
-        Some(now_ms - oldest_ms + scan_lag_ms(self.sensor))
+        self.robot.sensors().zip(&self.heard_ms).try_fold(0, |oldest, (sensor, heard_ms)| {
+            let heard_ms = heard_ms.iter().copied().min().flatten()?;
+            Some(oldest.max(now_ms - heard_ms + scan_lag_ms(sensor)))
+        })
     }
 
-    pub fn sectors(&self, body: Pose, guard: &Guard) -> Sectors {
-        let remembered = matches!(self.sensor, Sensor::Sonars(_)).then(|| guard.remembered());
-        self.sectoring.sectors(body, remembered.into_iter().flatten())
+    pub fn sectors(&self, body: Pose, memory: &Memory) -> Sectors {
+        self.sectoring.sectors(self.robot, body, memory)
     }
 }

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use sidestep_fuzzy::{Backend, Compiled, DeviceError, Program, RuleBase};
 use sidestep_steer::{Bindings, QueryEngine, reach_m};
 use sidestep_types::{Pose, Robot};
-use sidestep_world::{Course, Outcome};
+use sidestep_world::{Course, Outcome, Surface};
 
 use crate::batch::Flaws;
 use crate::batch::drive::Driver;
@@ -79,6 +79,7 @@ pub struct Batch<'a> {
     pub(crate) robot: &'a Robot,
     pub(crate) courses: &'a [Course],
     backend: Backend,
+    has_dark: bool,
     #[cfg(feature = "cuda")]
     cuda: Option<crate::batch::cuda::Cuda>,
 }
@@ -93,6 +94,9 @@ impl<'a> Batch<'a> {
         Ok(Self {
             robot,
             backend,
+            has_dark: courses
+                .iter()
+                .any(|it| it.world.has_surface(|it| matches!(it, Surface::Dark(_)))),
             #[cfg(feature = "cuda")]
             cuda: (backend == Backend::Cuda)
                 .then(|| crate::batch::cuda::Cuda::new(courses))
@@ -117,6 +121,7 @@ impl<'a> Batch<'a> {
         let horizon = Horizon {
             rules_m: programs.iter().map(|program| reach_m(program, bindings)).fold(0.0, f32::max),
             noise_m: trials.iter().map(|trial| trial.flaws.range_noise_m).fold(0.0, f32::max),
+            loses_beams: self.has_dark || trials.iter().any(|trial| trial.flaws.is_real),
         };
         #[cfg(feature = "cuda")]
         if let Some(cuda) = &mut self.cuda {

@@ -91,17 +91,24 @@ pub enum Mix {
     Clean,
     /// Noisy and dropped ranges, and drifting odometry
     Rough,
-    /// Half of the drives each way
+    /// Half of the drives clean, and half rough
     Both,
+    /// Slip within the robot's bounds, dark things, and ghost returns
+    Real,
+    /// A third of the drives each way
+    All,
 }
 
 impl Mix {
     pub(super) fn conditions(self) -> &'static [(&'static str, Flaws)] {
-        const BOTH: &[(&str, Flaws)] = &[("clean", Flaws::NONE), ("rough", Flaws::ROUGH)];
+        const ALL: &[(&str, Flaws)] =
+            &[("clean", Flaws::NONE), ("rough", Flaws::ROUGH), ("real", Flaws::REAL)];
         match self {
-            Self::Clean => &BOTH[..1],
-            Self::Rough => &BOTH[1..],
-            Self::Both => BOTH,
+            Self::Clean => &ALL[..1],
+            Self::Rough => &ALL[1..2],
+            Self::Both => &ALL[..2],
+            Self::Real => &ALL[2..],
+            Self::All => ALL,
         }
     }
 }

@@ -61,10 +61,7 @@ pub(super) fn parse_lines(text: &Text) -> Result<Vec<Scene>> {
                 message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
             text.error(format!("{cause}, at column {}", error.column())).on_line(error.line())
         })?;
-        let circles = line
-            .cylinders
-            .iter()
-            .map(|centre| Circle { centre: centre.0, radius_m: line.radius.0 });
+        let circles = line.cylinders.iter().map(|centre| Circle::new(centre.0, line.radius.0));
         Ok(scene(
             line.id.to_string(),
             circles.collect(),
@@ -144,7 +141,7 @@ fn cylinder<'a>(shape: Node<'a, 'a>) -> std::result::Result<Circle, (Node<'a, 'a
         };
         centre = Pose::new(x, y, yaw).frame().to_outer(centre);
     }
-    Ok(Circle { centre, radius_m })
+    Ok(Circle::new(centre, radius_m))
 }
 
 fn path_length(path: &Path) -> Result<f32> {

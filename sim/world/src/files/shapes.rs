@@ -6,7 +6,7 @@ use sidestep_types::Point;
 
 use super::numbers::{Positive, Xy, XyYaw, exactly};
 use super::toml_stream::{Keys, TomlStream};
-use crate::{Circle, Mover, Polygon, Scene};
+use crate::{Circle, Mover, Polygon, Scene, Surface, World};
 
 const VERSION: f32 = 1.0;
 const WORLD_KEYS: &[&str] = &[
@@ -22,9 +22,43 @@ const WORLD_KEYS: &[&str] = &[
     "movers",
 ];
 const MOVER_KEYS: &[&str] = &["radius_m", "speed", "path"];
+/// The tables of shapes that are not plain, and their keys. Only `[dark]` has the first.
+const SURFACES: &[&str] = &["dark", "glass", "low", "drops"];
+const SURFACE_KEYS: &[&str] = &["returns", "circles", "polygons", "walls"];
+
+/// The shapes of one table.
+#[derive(Default)]
+struct Shapes {
+    circles: Vec<Circle>,
+    polygons: Vec<Polygon>,
+    walls: Vec<Vec<Point>>,
+}
+
+impl Shapes {
+    fn read(&mut self, stream: &mut TomlStream, key: &str) -> Result<()> {
+        match key {
+            "circles" => self.circles = stream.list(|it| checked(it, numbers, circle))?,
+            "polygons" => {
+                self.polygons = stream.list(|it| points(it, 3, "a polygon").map(Polygon::new))?
+            }
+            _ => self.walls = stream.list(|it| points(it, 2, "a wall"))?,
+        }
+        Ok(())
+    }
+
+    fn add_to(self, world: &mut World, surface: Surface) {
+        let sides = self.walls.into_iter().flat_map(|wall| {
+            (1..wall.len()).map(move |end| Polygon::new(wall[end - 1..=end].into()))
+        });
+        world.circles.extend(self.circles.into_iter().map(|it| Circle { surface, ..it }));
+        world
+            .polygons
+            .extend(self.polygons.into_iter().chain(sides).map(|it| Polygon { surface, ..it }));
+    }
+}
 
 pub(super) fn parse(text: &Text, id: String) -> Result<Scene> {
-    let (mut scene, mut walls) = (Scene { id, ..Scene::default() }, Vec::new());
+    let (mut scene, mut plain) = (Scene { id, ..Scene::default() }, Shapes::default());
     let (mut stream, mut keys) = (TomlStream::new(text), Keys::new(WORLD_KEYS));
     let Scene { world, start, goal, judging, .. } = &mut scene;
     stream.lines(&mut keys, |stream, key| {
@@ -35,26 +69,47 @@ pub(super) fn parse(text: &Text, id: String) -> Result<Scene> {
             "goal_radius_m" => judging.goal_radius_m = positive(stream)?,
             "timeout_s" => judging.timeout_s = positive(stream)?,
             "path_length_m" => judging.path_length_m = Some(positive(stream)?),
-            "circles" => world.circles = stream.list(|it| checked(it, numbers, circle))?,
-            "polygons" => {
-                world.polygons = stream.list(|it| points(it, 3, "a polygon").map(Polygon))?;
-            }
-            "walls" => walls = stream.list(|it| points(it, 2, "a wall"))?,
-            _ => world.movers = stream.list(|it| mover(it, Form::Inline))?,
+            "movers" => world.movers = stream.list(|it| mover(it, Form::Inline))?,
+            _ => plain.read(stream, key)?,
         }
         Ok(())
     })?;
-    while stream.header("movers")? {
-        if keys.has_seen("movers") {
+    plain.add_to(world, Surface::Plain);
+    let mut tables = Keys::new(SURFACES);
+    while let Some(name) = stream.header("movers", &mut tables)? {
+        if name != "movers" {
+            surface_table(&mut stream, name, world)?;
+        } else if keys.has_seen("movers") {
             let offset = stream.offset();
             return Err(stream.error_at(offset, "`movers` is given as a list already"));
+        } else {
+            world.movers.push(mover(&mut stream, Form::Lines)?);
         }
-        world.movers.push(mover(&mut stream, Form::Lines)?);
-    }
-    for wall in walls {
-        world.polygons.extend(wall.windows(2).map(|ends| Polygon(ends.into())));
     }
     Ok(scene)
+}
+
+fn surface_table(stream: &mut TomlStream, name: &str, world: &mut World) -> Result<()> {
+    let (mut surface, keys) = match name {
+        "dark" => (Surface::Dark(1), SURFACE_KEYS),
+        "glass" => (Surface::Glass, &SURFACE_KEYS[1..]),
+        "low" => (Surface::Low, &SURFACE_KEYS[1..]),
+        _ => (Surface::Drop, &SURFACE_KEYS[1..3]),
+    };
+    let mut shapes = Shapes::default();
+    stream.lines(&mut Keys::new(keys), |stream, key| match key {
+        "returns" => checked(stream, TomlStream::number, darkness).map(|dark| surface = dark),
+        _ => shapes.read(stream, key),
+    })?;
+    shapes.add_to(world, surface);
+    Ok(())
+}
+
+fn darkness(returns: f32) -> std::result::Result<Surface, String> {
+    let tenths = (0..10).find(|&tenths| (f32::from(tenths) - 10.0 * returns).abs() < 1e-3);
+    tenths
+        .map(Surface::Dark)
+        .ok_or_else(|| format!("`returns` is {returns}, but must be 0, 0.1, 0.2 and so on to 0.9"))
 }
 
 /// What `check` makes of the value that `read` takes. A fault is placed where that begins.
@@ -98,7 +153,7 @@ fn circle(numbers: Vec<f32>) -> std::result::Result<Circle, String> {
         exactly(numbers, "[x, y, radius]").map_err(|cause| format!("a circle: {cause}"))?;
     let Positive(radius_m) =
         radius_m.try_into().map_err(|cause| format!("a circle: its radius {cause}"))?;
-    Ok(Circle { centre: Point::new(x, y), radius_m })
+    Ok(Circle::new(Point::new(x, y), radius_m))
 }
 
 /// How a table is written.

@@ -77,19 +77,28 @@ impl<'a> TomlStream<'a> {
         Ok(())
     }
 
-    /// Takes a `[[name]]` header, unless the file has ended. Any other header is a fault.
-    pub fn header(&mut self, name: &str) -> Result<bool> {
+    /// Takes a header, unless the file has ended: `[[list]]`, or that of one of `tables`.
+    pub fn header(
+        &mut self,
+        list: &'static str,
+        tables: &mut Keys,
+    ) -> Result<Option<&'static str>> {
         if self.peek().kind() == TokenKind::Eof {
-            return Ok(false);
+            return Ok(None);
         }
         let offset = self.offset();
-        let is_sound = (0..2).all(|_| self.take(TokenKind::LeftSquareBracket))
-            && self.key()? == name
-            && (0..2).all(|_| self.take(TokenKind::RightSquareBracket));
-        if !is_sound {
-            return Err(self.error_at(offset, format!("the only header is `[[{name}]]`")));
-        }
-        self.end_line().map(|()| true)
+        let depth = (0..2).take_while(|_| self.take(TokenKind::LeftSquareBracket)).count();
+        let name = self.key()?;
+        let is_closed = (0..depth).all(|_| self.take(TokenKind::RightSquareBracket));
+        let name = match depth {
+            1 if is_closed && tables.known.contains(&name.as_str()) => tables.admit(&name),
+            2 if is_closed && name == list => Ok(list),
+            _ => {
+                Err(format!("the headers are `[[{list}]]` and `[{}]`", tables.known.join("]`, `[")))
+            }
+        };
+        let name = name.map_err(|cause| self.error_at(offset, cause))?;
+        self.end_line().map(|()| Some(name))
     }
 
     /// Takes `{ key = value, … }`. `value` takes each value.

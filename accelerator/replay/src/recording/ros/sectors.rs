@@ -38,7 +38,7 @@ pub(super) fn echo(sectors: &Sectors, footprint: Footprint, sonars: &Sonars, mou
 /// Where a sector's obstacle is, in the robot's frame.
 fn position(sector: Sector, footprint: Footprint) -> Option<Point> {
     let gap_m = match sector.range {
-        Range::Unknown | Range::Clear => return None,
+        Range::Unknown | Range::Clear | Range::NoReturn => return None,
         Range::TooClose => 0.0,
         Range::Distance(gap_m) => gap_m,
     };

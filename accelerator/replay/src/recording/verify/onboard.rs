@@ -16,7 +16,7 @@ use sidestep_pilot::Rulebook;
 use sidestep_protocol::{
     Deframer, Pose, Reading, Robot, Sectors, Source, State, ToHost, Twist, rules_digest,
 };
-use sidestep_steer::{Bindings, Controls, Fusion, Policy, Query, Situation, body};
+use sidestep_steer::{Bindings, Controls, Fusion, Policy, Query, Situation, body, stalled_by};
 
 use crate::recording::Setup;
 
@@ -116,7 +116,8 @@ impl Onboard {
 
         let (_, image) = self.images.iter().find(|(digest, _)| *digest == reading.rules)?;
         let mut rules = Rules::new(image, reading, &mut self.scratch);
-        let seeking = situation(reading);
+        let stall = last.and_then(|last| stalled_by(robot.base.top.v, last.applied, last.cut));
+        let seeking = Situation { stalled_by: stall, ..situation(reading) };
         let mut wishes: Vec<Twist> =
             policies.iter_mut().map(|policy| rules.wish(policy, &seeking, &seeking)).collect();
         self.followed = policies;
@@ -142,7 +143,7 @@ impl Onboard {
 }
 
 fn situation(&Reading { pose, goal, stamp, .. }: &Reading) -> Situation {
-    Situation { pose, goal: goal.point(), time_ms: stamp.time_ms }
+    Situation { pose, goal: goal.point(), time_ms: stamp.time_ms, stalled_by: None }
 }
 
 /// The robot's rules, at one reading.
@@ -173,7 +174,8 @@ impl Habit {
     /// Brings a policy to pass on the left if `side` is 1, and on the right if it is -1.
     fn new(robot: &Robot, side: f32) -> Self {
         let (mut policy, controls) = (Policy::new(robot), Controls::default());
-        let still = |time_ms| Situation { pose: Pose::default(), goal: None, time_ms };
+        let still =
+            |time_ms| Situation { pose: Pose::default(), goal: None, time_ms, stalled_by: None };
         let halt = Fusion { turn: 0.0, speed: 0.0, pull: 0.0, answered: 1 };
         policy.steer(&controls, &Fusion { turn: side, ..halt }, &still(0));
         policy.rest();

@@ -1,9 +1,9 @@
 //! The structs of `arena.cuh`, field for field.
 
 use sidestep_device::driver::{DeviceRepr, ValidAsZeroBits};
-use sidestep_steer::Controls;
 use sidestep_steer::twin::{Beams, Chassis, Feed, SectorInputs};
-use sidestep_types::Pose;
+use sidestep_steer::{Controls, Sweep};
+use sidestep_types::{Pose, Robot};
 use sidestep_world::twin::Layout;
 use sidestep_world::{Course, GOAL_TOLERANCE_SHARE, Outcome};
 
@@ -12,12 +12,13 @@ use crate::batch::{Report, Trial};
 /// Fields of 64 bits are addresses on the device.
 #[repr(C)]
 pub(super) struct Arena {
-    pub sensor: FlatSensor,
+    pub sensors: [FlatSensor; Robot::MAX_SENSORS],
     pub atlas: u64,
     pub courses: u64,
     pub trials: u64,
     pub programs: u64,
     pub drives: u64,
+    pub layers: u64,
     pub reports: u64,
     pub live: u64,
     pub has_ended: u64,
@@ -32,6 +33,8 @@ pub(super) struct Arena {
     pub chassis: Chassis,
     pub sector_inputs: SectorInputs,
     pub controls: Controls,
+    pub sensor_count: u32,
+    pub max_ranges: u32,
     pub first_sector: u32,
     pub width: u32,
     pub program_count: u32,
@@ -52,21 +55,25 @@ pub(super) struct Entry {
 pub(super) struct FlatFeed(pub Feed);
 
 #[repr(C)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct FlatSensor {
     pub directions: u64,
     pub rays: u32,
     pub layout: [f32; 3],
     pub mounts: u64,
+    pub kind: u32,
     pub count: u32,
     pub period_ms: u32,
     pub lag_ms: u32,
-    pub max_ranges: u32,
+    pub first_mount: u32,
+    pub first_range: u32,
 }
 
 #[repr(C)]
 pub(super) struct Mount {
     pub pose: [f32; 3],
     pub beams: Beams,
+    pub arc_m: [f32; Sweep::BEAMS_A_CONE],
 }
 
 #[repr(C)]

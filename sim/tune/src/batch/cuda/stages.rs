@@ -6,6 +6,8 @@ use sidestep_device::driver::{CudaFunction, CudaModule, CudaStream, LaunchConfig
 use sidestep_device::{DeviceError, Source, WARP_HEADERS};
 use sidestep_fuzzy::twin::{Room, THREADS};
 
+use sidestep_types::Robot;
+
 use super::arena::Arena;
 
 pub(super) const SOURCE: Source = Source {
@@ -74,12 +76,11 @@ pub(super) struct Stages {
 }
 
 impl Stages {
-    /// Those for a sensor with so many `rays`, and for rules that cover `width` sectors and keep
+    /// Those for `robot`, and for rules that cover `width` sectors and keep
     /// their scratch in `room`. It `sifts` out clear sectors if those always give the same row.
     pub fn new(
         module: &Arc<CudaModule>,
-        is_lidar: bool,
-        rays: usize,
+        robot: &Robot,
         sifts: bool,
         width: usize,
         room: Room,
@@ -97,12 +98,21 @@ impl Stages {
         };
         let by_drives = |name: &str| stage(name, WARP, 1, 1);
         let by_sectors = |name: &str| stage(name, THREADS, THREADS, width);
-        let (name, absorb, floats) = if is_lidar {
-            ("scan", "absorb_scan", rays.next_multiple_of(4))
-        } else {
-            ("ping", "absorb_echoes", 2 * WARP)
+        let with_rays = |name: &str, rays: usize| {
+            by_drives(name).map(|stage| Stage { shared_bytes: rays * size_of::<f32>(), ..stage })
         };
-        let sense = Stage { shared_bytes: floats * size_of::<f32>(), ..by_drives(name)? };
+        // Each kind has kernels of its own, since together they would overflow the instruction cache.
+        let (mut prepare, mut tick) = (Vec::new(), vec![with_rays("judge", 2 * WARP)?]);
+        if let Some(beams) = robot.lidars().map(|(_, lidar)| usize::from(lidar.beams)).max() {
+            tick.extend([
+                with_rays("scan", beams.next_multiple_of(4))?,
+                by_drives("absorb_scans")?,
+            ]);
+        }
+        if robot.rangers().next().is_some() {
+            tick.extend([with_rays("ping", 2 * WARP)?, by_drives("absorb_echoes")?]);
+        }
+        tick.push(by_drives("ask")?);
         let [shared, spilled] = if sifts {
             ["infer_shared", "infer_spilled"]
         } else {
@@ -111,7 +121,6 @@ impl Stages {
         let Room { shared_bytes, most_blocks, .. } = room;
         let name = if room.spills() { spilled } else { shared };
         let infer = Stage { shared_bytes, most_blocks, ..by_sectors(name)? };
-        let (mut prepare, mut tick) = (Vec::new(), vec![sense, by_drives(absorb)?]);
         if sifts {
             prepare = vec![by_sectors("ask_clear")?, infer.clone()];
             tick.push(by_sectors("sift")?);

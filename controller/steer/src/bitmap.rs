@@ -1,0 +1,66 @@
+//! Operations on bitmaps that have a word for each row.
+
+use core::ops::{Shl, Shr};
+
+/// The indices of the set bits, from the lowest.
+fn ones(mut bits: u32) -> impl Iterator<Item = usize> {
+    core::iter::from_fn(move || {
+        let index = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        index
+    })
+}
+
+/// A row, in the words that a 32-bit processor works on.
+pub(crate) fn words(row: u128) -> [u32; 4] {
+    [0, 32, 64, 96].map(|shift| (row >> shift) as u32)
+}
+
+/// The indices of a row's set bits.
+pub(crate) fn columns(row: u128) -> impl Iterator<Item = usize> {
+    (0..)
+        .step_by(32)
+        .zip(words(row))
+        .flat_map(|(first, word)| ones(word).map(move |bit| first + bit))
+}
+
+/// Every second bit, from bit 1, packed together.
+pub(crate) fn odd_bits(bits: u128) -> u64 {
+    let masks = [(1, 0x3333_3333), (2, 0x0f0f_0f0f), (4, 0x00ff_00ff), (8, 0xffff)];
+    let pack = |word: u32| {
+        masks
+            .iter()
+            .fold(word >> 1 & 0x5555_5555, |word, (shift, mask)| (word | word >> shift) & mask)
+    };
+    words(bits).into_iter().rev().fold(0, |packed, word| packed << 16 | u64::from(pack(word)))
+}
+
+/// Moves the window that `rows` show by so many cells. What comes into it is 0.
+pub(crate) fn scroll<T>(rows: &mut [T], [right, up]: [i32; 2])
+where
+    T: Copy + Default + Shl<u32, Output = T> + Shr<u32, Output = T>,
+{
+    let (size, gone) = (rows.len(), up.unsigned_abs() as usize);
+    if gone >= size || right.unsigned_abs() as usize >= size {
+        return rows.fill(T::default());
+    }
+    if up >= 0 {
+        rows.copy_within(gone.., 0);
+        rows[size - gone..].fill(T::default());
+    } else {
+        rows.copy_within(..size - gone, gone);
+        rows[..gone].fill(T::default());
+    }
+    for row in rows {
+        *row = if right >= 0 { *row >> right.unsigned_abs() } else { *row << right.unsigned_abs() };
+    }
+}
+
+/// Sets every cell that touches a set one, also by a corner.
+pub(crate) fn dilate(rows: &mut [u64]) {
+    let mut below = 0;
+    for row in 0..rows.len() {
+        let column = below | rows[row] | rows.get(row + 1).unwrap_or(&0);
+        below = core::mem::replace(&mut rows[row], column | column << 1 | column >> 1);
+    }
+}

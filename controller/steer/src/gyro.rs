@@ -1,0 +1,25 @@
+//! Takes the bias out of a gyro's turn rate.
+
+/// At rest, a rate above this in rad/s is no bias: someone is turning the robot.
+pub(crate) const MAX_BIAS: f32 = 0.1;
+/// The bias is the mean of about this many of the latest samples at rest.
+pub(crate) const BIAS_SAMPLES: f32 = 200.0;
+
+/// A gyro's bias, as learnt while the wheels were still.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct GyroBias {
+    rate: f32,
+    samples: f32,
+}
+
+impl GyroBias {
+    /// The true turn rate, for a gyro that reads `rate`.
+    pub fn correct(&mut self, rate: f32, is_at_rest: bool) -> f32 {
+        if is_at_rest && rate.abs() < MAX_BIAS {
+            self.samples = BIAS_SAMPLES.min(self.samples + 1.0);
+            self.rate += (rate - self.rate) / self.samples;
+            return 0.0;
+        }
+        rate - self.rate
+    }
+}

@@ -1,0 +1,100 @@
+//! Turns a robot with a narrow view to look at the ground that holds it up.
+//!
+//! A depth camera never sees the ground beside the robot's nose. While the robot drives it has seen
+//! that from further back, but at the start, or after a sharp turn, it has not.
+
+use sidestep_types::{Cut, CutCause, Frame, Point, Robot, Sensor, Twist};
+
+use crate::Sizes;
+
+/// A robot under this share of its top speed has stalled.
+pub(crate) const STALLED_SPEED: f32 = 0.1;
+/// A place this near the edge of the view is not seen well enough.
+const EDGE_RAD: f32 = 0.1;
+/// A look turns at up to this share of the top turn rate, and for as long as it takes to turn this far.
+const LOOK_RATE: f32 = 0.5;
+const LOOK_RAD: f32 = 3.0;
+
+/// What a look depends on.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct View {
+    /// The main lidar's position, and the unit vector that it faces.
+    mount: [f32; 4],
+    /// The cosine of the angle from there beyond which a place is out of view.
+    min_cos: f32,
+    /// How far to each side a place can be in the way of driving straight on.
+    lane_m: f32,
+    rate: f32,
+    timeout_ms: u32,
+}
+
+impl View {
+    /// That of the main sensor of `robot`. Sonars have no use for a look.
+    pub fn of(robot: &Robot) -> Self {
+        let Sensor::Lidar(lidar) = robot.sensor else {
+            return Self { mount: [0.0; 4], min_cos: -2.0, lane_m: 0.0, rate: 0.0, timeout_ms: 0 };
+        };
+        let (Frame { origin, heading }, half_rad) = (lidar.mount.frame(), 0.5 * lidar.fov_rad);
+        // Each scan overlaps the last by half.
+        let rate = (LOOK_RATE * robot.base.top.w).min(1e3 * half_rad / f32::from(lidar.period_ms));
+        Self {
+            mount: [origin.x, origin.y, heading.x, heading.y],
+            min_cos: Point::toward(half_rad - EDGE_RAD).x,
+            lane_m: robot.footprint.half_width_m() + Sizes::of(robot).frontier_gap_m[0],
+            rate,
+            timeout_ms: (1e3 * LOOK_RAD / rate) as u32,
+        }
+    }
+}
+
+/// The place of the ground that has stalled a robot, if its last command was `applied` after `cut`.
+pub fn stalled_by(top_speed: f32, applied: Twist, cut: Option<Cut>) -> Option<Point> {
+    let cut = cut.filter(|_| applied.v.abs() < STALLED_SPEED * top_speed)?;
+    matches!(cut.cause, CutCause::Unseen | CutCause::OutOfView).then_some(cut.place)
+}
+
+/// The look that is under way, if any.
+#[derive(Clone, Debug)]
+pub struct LookAround {
+    view: View,
+    /// The place in the odometry frame, the turn rate towards it, and when the look began.
+    look: Option<(Point, f32, u32)>,
+}
+
+impl LookAround {
+    /// A robot that has looked this many times, and is still held up, should try something else.
+    pub const MAX_LOOKS: u8 = 6;
+
+    /// For a robot that is not looking.
+    pub fn new(robot: &Robot) -> Self {
+        Self { view: View::of(robot), look: None }
+    }
+
+    /// Ends any look.
+    pub fn rest(&mut self) {
+        self.look = None;
+    }
+
+    /// Begins a look at `place`, in the frame of `body`, if that is in the way and out of view, and no look
+    /// is under way. Returns whether it did.
+    pub fn begin(&mut self, body: Frame, place: Point, time_ms: u32) -> bool {
+        let View { mount: [x, y, cos, sin], min_cos, lane_m, rate, .. } = self.view;
+        let offset = place - Point::new(x, y);
+        let is_hidden = offset.dot(Point::new(cos, sin)) < min_cos * offset.norm();
+        let begins = self.look.is_none() && place.x > 0.0 && place.y.abs() < lane_m && is_hidden;
+        if begins {
+            self.look = Some((body.to_outer(place), rate.copysign(place.y), time_ms));
+        }
+        begins
+    }
+
+    /// The command for this tick, until the place is straight ahead.
+    pub fn steer(&mut self, body: Frame, time_ms: u32) -> Option<Twist> {
+        self.look.take_if(|&mut (place, rate, since_ms)| {
+            body.to_inner(place).y * rate <= 0.0
+                || time_ms.wrapping_sub(since_ms) > self.view.timeout_ms
+        });
+        self.look.map(|(_, rate, _)| Twist::new(0.0, rate))
+    }
+}

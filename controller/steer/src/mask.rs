@@ -1,0 +1,82 @@
+//! The beams of a lidar that say nothing about the surroundings.
+
+use core::f32::consts::{PI, TAU};
+
+use sidestep_types::{Footprint, Lidar, Point, Range, wrap_angle};
+
+use crate::Sweep;
+use crate::sweep::quick_bearing;
+
+/// Bearings are told apart in this many bins, from straight behind.
+pub(crate) const BINS: usize = 180;
+/// Noise can put a hit on the robot's own post this far outside its outline.
+pub(crate) const OWN_M: f32 = 0.025;
+
+type Bins = [u32; BINS.div_ceil(32)];
+
+/// Sets of bearings, in the robot's frame.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Mask {
+    /// Those that the robot's file says to ignore.
+    pub(crate) ignored: Bins,
+    /// Those at which the lidar has seen the robot itself.
+    own: Bins,
+}
+
+fn bin(bearing_rad: f32) -> usize {
+    ((bearing_rad + PI) * (BINS as f32 / TAU)) as u32 as usize % BINS
+}
+
+fn insert(bins: &mut Bins, bin: usize) {
+    bins[bin % BINS / 32] |= 1 << (bin % BINS % 32);
+}
+
+fn contains(bins: &Bins, bin: usize) -> bool {
+    bins[bin / 32] >> (bin % 32) & 1 == 1
+}
+
+impl Mask {
+    /// The ignored angles of `lidar`.
+    pub fn of(lidar: &Lidar) -> Self {
+        let mut mask = Self::default();
+        for [from, to] in lidar.ignored_rad.into_iter().filter(|[from, to]| from < to) {
+            let [first, last] = [from, to].map(|end| bin(wrap_angle(end)));
+            let count = (last + BINS - first) % BINS;
+            (first..=first + count).for_each(|bin| insert(&mut mask.ignored, bin));
+        }
+        mask
+    }
+
+    /// Learns the robot's own posts from the hits of `sweep` that are inside its outline, where
+    /// nothing else can be. Returns whether any was new.
+    pub fn learn(&mut self, sweep: &Sweep, footprint: &Footprint) -> bool {
+        let (before, turn) = (self.own, Point::toward(sweep.scan.step_rad));
+        let mut along = Point::toward(sweep.mount.yaw + sweep.scan.first_rad);
+        for range in sweep.scan.ranges {
+            if let Range::Distance(metres) = *range
+                && footprint.gap(sweep.mount.position() + along * metres) < 0.0
+            {
+                // The next scan's beams may meet the post a little to either side.
+                let middle = bin(quick_bearing(along)) + BINS;
+                (middle - 1..=middle + 1).for_each(|bin| insert(&mut self.own, bin));
+            }
+            along = along.rotated(turn);
+        }
+        self.own != before
+    }
+
+    /// Each span of bearings in which the robot sees itself, in whole degrees.
+    pub fn own_spans_deg(&self) -> impl Iterator<Item = [i32; 2]> {
+        let is_own = |bin: &usize| contains(&self.own, bin % BINS);
+        let degrees = |bin: usize| (bin * 360 / BINS) as i32 - 180;
+        let starts = (0..BINS).filter(move |bin| is_own(bin) && !is_own(&(bin + BINS - 1)));
+        starts.map(move |first| [first, first + (first..).take_while(is_own).count()].map(degrees))
+    }
+
+    /// Whether to ignore the beam `along`, which ended `gap_m` from the outline if it hit anything.
+    pub fn hides(&self, along: Point, gap_m: Option<f32>) -> bool {
+        let bin = bin(quick_bearing(along));
+        contains(&self.ignored, bin)
+            || gap_m.is_some_and(|it| it < OWN_M) && contains(&self.own, bin)
+    }
+}

@@ -1,0 +1,163 @@
+//! What the guard knows of the surroundings, and how that changes as sweeps come and the robot moves.
+
+use sidestep_types::{CutCause, Footprint, Point, Pose, Robot, Sensor, SensorKind, Twist};
+
+use crate::local_grid::{Absorbing, LocalGrid};
+use crate::mask::OWN_M;
+use crate::sight::{Reach, Sight};
+use crate::sizes::{Sizes, THIN_M};
+use crate::sweep::{Bundle, Sweep};
+use crate::switches::Trips;
+
+/// The assumed odometry drift, as a share of the distance moved.
+pub(crate) const DRIFT: f32 = 0.02;
+/// A smear grows no further than the slip of this much turning. A pivot can shift the robot by no
+/// more, however far it turns, and an error in its heading brings nothing nearer to its centre.
+pub(crate) const MAX_SLIP_RAD: f32 = 2.0;
+/// From one [beat](crate::marks) to the next, a lidar sends this many beams through each radian. That
+/// takes at most twice the time that a cone is given.
+const BEAT_BEAMS: f32 = 1400.0;
+const CONE_BEAT_MS: u16 = 1000;
+
+#[derive(Clone, Copy, Debug)]
+struct Source {
+    kind: SensorKind,
+    /// The sweeps of one beat, and those from one beat to the next.
+    beat: [u16; 2],
+    /// The sweeps since the last beat began.
+    sweeps: u16,
+}
+
+/// The guard's local grid, and the state of the robot's switches.
+#[derive(Clone, Debug)]
+pub struct Memory {
+    pub(crate) sizes: Sizes,
+    pub(crate) grid: LocalGrid,
+    pub(crate) trips: Trips,
+    sources: [Source; Robot::MAX_SENSORS],
+    /// How far the surroundings have moved relative to the robot in the grid's current stage.
+    stage_m: f32,
+    /// The heading when the smears last grew.
+    smeared_heading: Point,
+    /// Where the robot was put with room around it, until it has left. There it may turn on the
+    /// spot unseen, and nothing is taken to be within a sensor's minimum range.
+    start: Point,
+    pub(crate) is_at_start: bool,
+}
+
+/// A beat is one sweep from each of a sensor's mounts. Switches have none, as their marks stay.
+pub(crate) fn beat(sensor: &Sensor) -> [u16; 2] {
+    let mounts = sensor.mounts().len() as u16;
+    match sensor {
+        Sensor::Bumpers(_) | Sensor::Cliffs(_) => [0, 1],
+        Sensor::Lidar(lidar) => {
+            let sweeps = (BEAT_BEAMS * lidar.fan_rad().1) as u16;
+            [1, sweeps.min(2 * CONE_BEAT_MS / lidar.period_ms).max(2)]
+        }
+        _ => [mounts, mounts * CONE_BEAT_MS.div_ceil(sensor.period_ms())],
+    }
+}
+
+impl Memory {
+    pub(crate) const BLANK: Self = Self {
+        sizes: Sizes::ZERO,
+        grid: LocalGrid::BLANK,
+        trips: Trips::NONE,
+        sources: [Source { kind: SensorKind::Lidar, beat: [0; 2], sweeps: 0 }; _],
+        stage_m: 0.0,
+        smeared_heading: Point::new(0.0, 0.0),
+        start: Point::new(0.0, 0.0),
+        is_at_start: false,
+    };
+
+    pub(crate) fn reset(&mut self, robot: &Robot, start: Pose, has_room: bool) {
+        (self.sizes, self.trips, self.stage_m) = (Sizes::of(robot), Trips::NONE, 0.0);
+        (self.start, self.is_at_start) = (start.position(), has_room);
+        self.smeared_heading = start.frame().heading;
+        for (source, sensor) in self.sources.iter_mut().zip(robot.sensors()) {
+            *source = Source { kind: sensor.kind(), beat: beat(sensor), sweeps: 0 };
+        }
+        self.grid.reset(self.sizes.cell_m, robot.sensors().count(), start.position());
+        self.grid.cover_under(&robot.footprint, start, 0.0);
+        if has_room {
+            let circle = Footprint::Disc { radius_m: robot.footprint.turning_radius() };
+            self.grid.cover_under(&circle, start, self.sizes.frontier_gap_m[0]);
+        }
+    }
+
+    /// The place of every mark that the sensor with this index has made, in the odometry frame.
+    pub fn marks(&self, sensor: usize) -> impl Iterator<Item = Point> {
+        self.grid.marks(sensor)
+    }
+
+    pub(crate) fn found_by(&self, sensor: usize) -> CutCause {
+        CutCause::Obstacle { sensor: sensor as u8, kind: self.sources[sensor].kind }
+    }
+
+    /// Forgets the marks that a lidar may have made on the robot itself, which is at `body`.
+    pub fn forget_own_posts(&mut self, sensor: usize, footprint: &Footprint, body: Pose) {
+        let (frame, within_m) = (body.frame(), OWN_M + 0.5 * self.sizes.cell_m);
+        self.grid.forget(sensor, |mark| footprint.gap(frame.to_inner(mark)) < within_m);
+    }
+
+    /// Draws the `bundles` of a sweep, for [`Self::absorb`]. The robot has since moved to `position`.
+    pub(crate) fn draw(
+        &mut self,
+        sight: &mut Sight,
+        (sensor, sweep): (usize, &Sweep),
+        bundles: impl Iterator<Item = Bundle>,
+        position: Point,
+    ) {
+        self.grid.centre_on(position);
+        let spacing_rad = sweep.spacing_rad().abs();
+        let is_cone = self.sources[sensor].kind != SensorKind::Lidar;
+        let (cover_m, dense_m) = match is_cone {
+            true => (f32::INFINITY, f32::INFINITY),
+            false => (self.sizes.lidar_cover_m(sensor, spacing_rad), THIN_M / spacing_rad),
+        };
+        sight.draw(sweep, bundles, self.grid.sight_points(), Reach { cover_m, dense_m, is_cone });
+    }
+
+    /// Adds what was drawn, when the robot faced `heading`. The place of each confirmed mark that
+    /// the sweep missed, and could not disprove, goes to `missed`.
+    pub(crate) fn absorb(
+        &mut self,
+        sensor: usize,
+        sight: &Sight,
+        heading: Point,
+        missed: impl FnMut(Point),
+    ) {
+        let Source { kind, beat: [length, period], ref mut sweeps } = self.sources[sensor];
+        *sweeps = (*sweeps + 1) % period;
+        let is_beat = *sweeps < length;
+        let slip = (kind == SensorKind::Lidar && self.sizes.slip_m > 0.0).then(|| {
+            let slipped_m = self.sizes.slip_m * (heading - self.smeared_heading).norm();
+            let cells = (slipped_m / self.sizes.cell_m + 0.25) as u32;
+            if cells > 0 {
+                self.smeared_heading = heading;
+            }
+            [cells, (MAX_SLIP_RAD * self.sizes.slip_m / self.sizes.cell_m) as u32 + 1]
+        });
+        self.grid.absorb(
+            sensor,
+            sight,
+            Absorbing { is_beat, slip, is_at_start: self.is_at_start },
+            missed,
+        );
+    }
+
+    /// Recentres the grid, and ends a stage before the drift over two stages can use up the margin.
+    pub(crate) fn follow(&mut self, footprint: &Footprint, pose: Pose, twist: Twist, tick_s: f32) {
+        let Sizes { kept_m, cell_m, mark_gap_m, .. } = self.sizes;
+        self.grid.centre_on(pose.position());
+        self.is_at_start &= (pose.position() - self.start).norm() < cell_m;
+        self.stage_m += (twist.v.abs() + twist.w.abs() * kept_m) * tick_s;
+        if 2.0 * DRIFT * self.stage_m >= mark_gap_m[0] {
+            self.grid.begin_stage(pose.position(), kept_m);
+            self.stage_m = 0.0;
+        }
+        // Creeping, or coverage that expires during a stop, leaves the robot on uncovered ground.
+        // This keeps it inside the frontier, which is all that stops it from going further.
+        self.grid.cover_under(footprint, pose, 0.0);
+    }
+}

@@ -1,0 +1,140 @@
+//! The guard's sizes, which all follow from the robot's description.
+
+use core::f32::consts::{FRAC_PI_2, SQRT_2};
+
+use sidestep_types::{Lidar, Point, Robot, Sensor, sqrt};
+
+use crate::body::stopping_time;
+use crate::local_grid::USABLE_CELLS;
+use crate::sight::HORIZON;
+use crate::stop::BRAKING_SHARE;
+
+/// The thinnest thing that matters, such as a chair's leg. Beams this close together are *dense*.
+pub const THIN_M: f32 = 0.02;
+/// The minimum and maximum number of grid cells in a turning radius. If a stop from top speed still
+/// does not fit the grid, the robot is limited to a speed whose stop does.
+const CELLS_PER_RADIUS: [f32; 2] = [4.0, 6.0];
+/// Coverage within this many turning radii never expires, so the robot can turn and back off.
+const KEPT_RADII: f32 = 1.7;
+/// Sparse beams cover as far as a stop needs, up to this. At this range, 450 beams all round are
+/// still dense.
+const SPARSE_COVER_M: f32 = 1.4;
+/// They always cover this much more than the room that the robot needs to turn.
+const MIN_HEADWAY_M: f32 = 0.25;
+
+/// The guard's sizes for one robot.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
+pub struct Sizes {
+    /// The side of a covered cell. Those of the marks are half as large.
+    pub cell_m: f32,
+    /// The gap to keep from a mark's centre, and from the frontier's. Each has two parts: for the
+    /// likeliest motion, and for the worst within the robot's bounds.
+    pub mark_gap_m: [f32; 2],
+    /// See [`Self::mark_gap_m`].
+    pub frontier_gap_m: [f32; 2],
+    /// The radius within which coverage never expires.
+    pub kept_m: f32,
+    /// How far odometry may misplace what is beside the robot, for each radian that it turns.
+    pub slip_m: f32,
+    /// The maximum speed at which the cliff sensors find a drop in time, in reverse and forward.
+    pub cliff_speed: [f32; 2],
+    /// How far each lidar covers even where its beams are not dense.
+    pub cover_m: [f32; Robot::MAX_SENSORS],
+}
+
+/// From a command's tick until it has acted, if a sensor is read each `period_ms`.
+fn reaction_s(robot: &Robot, period_ms: u16) -> f32 {
+    let ticks = f32::from(robot.base.delay_ticks + 1);
+    ticks * robot.tick_s() + 1e-3 * f32::from(period_ms) + robot.motion.lag_s
+}
+
+impl Sizes {
+    /// All 0.
+    pub(crate) const ZERO: Self = Self {
+        cell_m: 0.0,
+        mark_gap_m: [0.0; 2],
+        frontier_gap_m: [0.0; 2],
+        kept_m: 0.0,
+        slip_m: 0.0,
+        cliff_speed: [0.0; 2],
+        cover_m: [0.0; _],
+    };
+
+    /// Those of a valid `robot`.
+    pub fn of(robot: &Robot) -> Self {
+        let (base, radius_m) = (robot.base, robot.footprint.turning_radius());
+        let stop_m = Self::stop_m(robot, base.top.v);
+        let cell_m = ((stop_m + radius_m) / USABLE_CELLS)
+            .max(radius_m / CELLS_PER_RADIUS[1])
+            .min(radius_m / CELLS_PER_RADIUS[0]);
+        // A hit is within half a diagonal of its mark, and uncovered ground within a whole one of
+        // the frontier. A corner can reach half way between two beams.
+        let step_rad = robot.lidars().map(|(_, it)| it.fan_rad().1).fold(0.0, f32::max);
+        let (rounding_m, frontier_m) =
+            (0.25 * SQRT_2 * cell_m + 0.5 * step_rad * radius_m, SQRT_2 * cell_m);
+        let mut sizes = Self {
+            cell_m,
+            mark_gap_m: [rounding_m + base.margin_m, rounding_m + 0.5 * base.margin_m],
+            frontier_gap_m: [frontier_m, cell_m],
+            kept_m: KEPT_RADII * radius_m,
+            slip_m: slip_m(robot),
+            cliff_speed: [-1.0, 1.0].map(|sign| cliff_speed(robot, sign)),
+            ..Self::ZERO
+        };
+        let room_m = radius_m + frontier_m;
+        for (index, lidar) in robot.lidars() {
+            let side_m = robot.footprint.half_width_m() + frontier_m + cell_m;
+            sizes.kept_m = sizes.kept_m.max(blind_radius_m(lidar, side_m) + 2.0 * cell_m);
+            // A narrow view must reach further to be as wide as the robot's turning circle.
+            let min_m =
+                room_m / Point::toward(FRAC_PI_2.min(0.5 * lidar.fov_rad)).y + MIN_HEADWAY_M;
+            let needed_m = stop_m + room_m + cell_m + lidar.mount.position().norm();
+            sizes.cover_m[index] = needed_m.min(SPARSE_COVER_M).max(min_m);
+        }
+        sizes
+    }
+
+    /// The length of a straight stop from `speed`, as the guard plans it with its oldest data.
+    pub fn stop_m(robot: &Robot, speed: f32) -> f32 {
+        let period_ms = robot.sensors().map(Sensor::period_ms).max().unwrap_or(0);
+        let braking_s = stopping_time(&robot.base, robot.base.top) * speed / robot.base.top.v;
+        speed * (reaction_s(robot, period_ms) + 0.5 * braking_s / BRAKING_SHARE)
+    }
+
+    /// The distance from the robot within which the grid holds marks.
+    pub fn horizon_m(&self) -> f32 {
+        HORIZON * 0.5 * self.cell_m
+    }
+
+    /// How far the lidar with this index covers, if its beams are `spacing_rad` apart.
+    pub fn lidar_cover_m(&self, index: usize, spacing_rad: f32) -> f32 {
+        self.cover_m[index].max(THIN_M / spacing_rad)
+    }
+}
+
+/// The radius of the ground ahead that `lidar` cannot see, within `side_m` of the centre line.
+fn blind_radius_m(lidar: &Lidar, side_m: f32) -> f32 {
+    let edge = Point::toward(FRAC_PI_2.min(0.5 * lidar.fov_rad));
+    let lane = Point::new(lidar.mount.x + side_m * edge.x / edge.y, side_m);
+    lane.norm().max(lidar.mount.position().norm() + lidar.min_range_m)
+}
+
+fn slip_m(robot: &Robot) -> f32 {
+    let (pivot_m, [min_gain, max_gain]) = (robot.motion.max_pivot_m(), robot.motion.turn_gain);
+    if robot.has_gyro {
+        return pivot_m;
+    }
+    pivot_m * max_gain + (max_gain - 1.0).max(1.0 - min_gain) * robot.footprint.turning_radius()
+}
+
+/// The speed in the direction of `sign` from which the wheels stop short of every cliff sensor.
+fn cliff_speed(robot: &Robot, sign: f32) -> f32 {
+    let cliffs = robot.rangers().filter(|it| matches!(it.sensor, Sensor::Cliffs(_)));
+    let speeds = cliffs.filter(|it| sign * it.mount().x > 0.0).map(|it| {
+        let braking = BRAKING_SHARE * robot.base.acceleration.v;
+        let lost = braking * reaction_s(robot, it.sensor.period_ms());
+        sqrt(lost * lost + 2.0 * braking * it.mount().x.abs()) - lost
+    });
+    speeds.fold(robot.base.top.v, f32::min)
+}
