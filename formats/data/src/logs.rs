@@ -18,7 +18,7 @@ use sidestep_formats::error::{Result, shortened};
 use sidestep_ros_messages::{Beams, Mount, Rig, RigError, Source, guess_mounts};
 use sidestep_types::{Footprint, Pose, Range, Robot, Scan, Sensor, Twist};
 
-use self::bag::Bag;
+use self::bag::{Bag, Wanted};
 use self::format::Format;
 pub use self::options::{LogOptions, TableOptions, Unit};
 use self::stream::Stream;
@@ -29,17 +29,17 @@ use self::text::TextLog;
 pub enum Entry<'a> {
     /// A lidar's scan, which may have no beams.
     Scan {
-        /// What the lidar of [`Log::robot`] would have seen.
+        /// What it would have seen from its mount in [`Log::robot`].
         scan: Scan<'a>,
-        /// The beams of the lidar that made it, from its own mount.
+        /// Which lidar it is, and its beams from where it was.
         beams: Beams<'a>,
         /// The raw ranges in the log.
         logged: &'a [f32],
     },
-    /// One sonar's reading.
+    /// The reading of a sonar, a ToF ranger, a bumper or a cliff sensor.
     Echo {
-        /// Its index among the mounts of [`Log::robot`].
-        sonar: usize,
+        /// Its number among the [rangers](Robot::rangers) of [`Log::robot`].
+        ranger: usize,
         /// Its mount at that time, which differs from the robot's if tf has moved it.
         mount: Pose,
         /// The range.
@@ -58,14 +58,14 @@ pub enum Entry<'a> {
     Command(Twist),
 }
 
-/// Counts of the problems in a log. Each has also been logged as a warning.
+/// Counts of the problems in a log.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
     /// How many messages could not be read.
     pub unreadable: u64,
     /// How often a scan's time was earlier than the previous scan's.
     pub backsteps: u64,
-    /// How many scans were suddenly empty, and were taken as unknown.
+    /// In how many scans no beam came back.
     pub dropouts: u64,
     /// Whether a file is missing, truncated or damaged, so that only part of the log was read.
     pub is_truncated: bool,
@@ -108,12 +108,20 @@ impl Log {
                 (Reader::Text(text.into()), info)
             }
             _ => {
-                let (bag, info) = Bag::open(path, &options.topics)?;
+                let (bag, info) = Bag::open(path, Wanted::new(robot, options))?;
                 (Reader::Bag(bag.into()), info)
             }
         };
         let rig = fit(robot, &mut info.sources, options);
         let rig = rig.map_err(|cause| FormatError::new(path, cause))?;
+        if let Err(missing) = rig.check_complete(robot) {
+            log::warn!("{}: {missing}, so it is replayed without the rest", path.display());
+        }
+        let is_used = |topic: &String| {
+            let mut sources = info.sources.iter().enumerate().filter(|(_, it)| it.topic == *topic);
+            sources.clone().next().is_none() || sources.any(|(index, _)| rig.kind(index).is_some())
+        };
+        info.topics.retain(is_used);
         let period_s = (!info.has_times).then(|| options.period_s(robot));
         let has_times = info.has_times || options.period_s.is_some();
         if !has_times {
@@ -128,7 +136,7 @@ impl Log {
         Ok(Self { path, reader, topics, rig, period_s, has_times, knows_robot })
     }
 
-    /// The robot, with the log's sensor in place of its own.
+    /// The robot, with the log's sensors in place of its own.
     pub fn robot(&self) -> &Robot {
         self.rig.robot()
     }
@@ -168,8 +176,9 @@ fn fit(
 ) -> std::result::Result<Rig, RigError> {
     let mut robot = robot.clone();
     let has_own_lidar = !options.is_stand_in && matches!(robot.sensor, Sensor::Lidar(_));
-    if let ([lidar @ Source { cone_rad: None, mount: None, .. }], false) =
-        (&mut *sources, has_own_lidar)
+    let mut lidars = sources.iter_mut().filter(|source| source.is_lidar());
+    if let (Some(lidar @ Source { mount: None, .. }), None, false) =
+        (lidars.next(), lidars.next(), has_own_lidar)
     {
         log::warn!(
             "the log does not say where `{}` is, so it is taken to face ahead from the robot's \
@@ -186,8 +195,6 @@ fn fit(
             robot.footprint = Footprint::Disc { radius_m };
         }
     }
-    if sources.iter().all(|source| source.cone_rad.is_some()) {
-        guess_mounts(&robot, sources);
-    }
+    guess_mounts(&robot, sources);
     Rig::new(&robot, sources, options.no_return_m)
 }

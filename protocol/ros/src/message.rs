@@ -22,6 +22,8 @@ pub enum Kind {
     Echo,
     /// An `Odometry`.
     Odometry,
+    /// An `Imu`, of which only the gyro is read.
+    Imu,
     /// A `Twist` or a `TwistStamped`.
     Command {
         /// Whether it is a `TwistStamped`.
@@ -33,21 +35,25 @@ pub enum Kind {
     Goal,
     /// A `Clock`.
     Clock,
+    /// A `DiagnosticArray`, which is only written.
+    Diagnostics,
 }
 
 impl Kind {
     /// The kinds that carry ranges, in order of preference.
     pub const RANGES: [Self; 3] = [Self::Scan, Self::MultiEchoScan, Self::Echo];
-    const NAMES: [(Self, (&str, &str)); 9] = [
+    const NAMES: [(Self, (&str, &str)); 11] = [
         (Self::Scan, ("sensor_msgs", "LaserScan")),
         (Self::MultiEchoScan, ("sensor_msgs", "MultiEchoLaserScan")),
         (Self::Echo, ("sensor_msgs", "Range")),
         (Self::Odometry, ("nav_msgs", "Odometry")),
+        (Self::Imu, ("sensor_msgs", "Imu")),
         (Self::Command { is_stamped: false }, ("geometry_msgs", "Twist")),
         (Self::Command { is_stamped: true }, ("geometry_msgs", "TwistStamped")),
         (Self::Transforms, ("tf2_msgs", "TFMessage")),
         (Self::Goal, ("geometry_msgs", "PoseStamped")),
         (Self::Clock, ("rosgraph_msgs", "Clock")),
+        (Self::Diagnostics, ("diagnostic_msgs", "DiagnosticArray")),
     ];
 
     /// Its ROS package and its type name.
@@ -119,22 +125,25 @@ impl<'a> From<Transform<'a>> for Odometry<'a> {
 #[expect(missing_docs, reason = "the variants are those of `Kind`, and the fields those of ROS")]
 pub enum Message<'a> {
     Scan { header: Header<'a>, step_s: f32, scan: LaserScan<'a> },
-    Echo { header: Header<'a>, cone_rad: f32, reach: RangeLimits, metres: f32 },
+    Echo { header: Header<'a>, is_infrared: bool, cone_rad: f32, reach: RangeLimits, metres: f32 },
     Odometry(Odometry<'a>),
+    Imu { header: Header<'a>, angular_velocity: [f64; 3] },
     Command(Twist),
+    /// A command that also asks for sideways motion, which this twist lacks.
+    SidewaysCommand(Twist),
     Transforms(Vec<Transform<'a>>),
     Goal { frame: &'a str, point: Point },
     Clock(Duration),
 }
 
 impl<'a> Message<'a> {
-    /// The header of a range, of odometry, or of the first transform.
+    /// The header of a range, a gyro or odometry, or that of the first transform.
     pub fn header(&self) -> Option<Header<'a>> {
         match self {
-            Self::Scan { header, .. } | Self::Echo { header, .. } => Some(*header),
+            Self::Scan { header, .. } | Self::Echo { header, .. } | Self::Imu { header, .. } => Some(*header),
             Self::Odometry(odometry) => Some(odometry.header),
             Self::Transforms(transforms) => Some(transforms.first()?.header),
-            Self::Command(_) | Self::Goal { .. } | Self::Clock(_) => None,
+            Self::Command(_) | Self::SidewaysCommand(_) | Self::Goal { .. } | Self::Clock(_) => None,
         }
     }
 }

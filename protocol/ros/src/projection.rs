@@ -3,7 +3,7 @@
 use std::f32::consts::{PI, TAU};
 
 use nalgebra::Vector3;
-use sidestep_types::{Point, Range, Scan};
+use sidestep_types::{Lidar, Point, Range, Scan};
 
 use crate::{Mount, metres};
 
@@ -26,6 +26,12 @@ const MAX_BINS: usize = 1440;
 pub(crate) fn is_steep(sonar: &Mount) -> bool {
     let rise = sonar.beam(0.0).z;
     rise.abs() > MAX_SONAR_SINE || -rise > MAX_UNPLACED_SINE && sonar.height_m <= MIN_HEIGHT_M
+}
+
+/// How far a sensor that looks down measures to level ground, if tf says.
+pub(crate) fn floor_range_m(mount: &Mount) -> Option<f32> {
+    let sine = -mount.beam(0.0).z;
+    (sine > MAX_LEVEL_SINE && mount.height_m > MIN_HEIGHT_M).then(|| mount.height_m / sine)
 }
 
 pub(crate) fn is_level(lidar: &Mount) -> bool {
@@ -63,14 +69,8 @@ pub(crate) fn project_echo(mount: &Mount, range: Range, reach_m: f32) -> Range {
     }
 }
 
-/// The inverse of [`metres`].
 fn distance(metres: f32) -> Range {
-    match metres {
-        f32::INFINITY => Range::Clear,
-        _ if metres.is_nan() => Range::Unknown,
-        _ if metres > 0.0 => Range::Distance(metres),
-        _ => Range::TooClose,
-    }
+    if metres > 0.0 { Range::Distance(metres) } else { Range::TooClose }
 }
 
 /// A 360° scan in which each bin keeps the nearest range added to it.
@@ -79,22 +79,37 @@ pub(crate) struct Bins(Vec<Range>);
 
 impl Bins {
     /// Clears the scan, with bins about `step_rad` apart. One bin is at bearing 0.
-    pub fn reset(&mut self, step_rad: f32) {
+    fn reset(&mut self, step_rad: f32) {
         let count = 2 * ((PI / step_rad.abs()).round() as usize).clamp(MIN_BINS / 2, MAX_BINS / 2);
         self.0.clear();
         self.0.resize(count, Range::Unknown);
     }
 
     /// Adds a range at a bearing from -π to π.
-    pub fn add(&mut self, bearing_rad: f32, range: Range) {
+    fn add(&mut self, bearing_rad: f32, range: Range) {
         let count = self.0.len();
         let bin = &mut self.0[((bearing_rad + PI) / TAU * count as f32).round() as usize % count];
-        *bin = distance(metres(*bin).min(metres(range)));
+        let is_weaker = (*bin, range) == (Range::Clear, Range::NoReturn);
+        if *bin == Range::Unknown || metres(range) < metres(*bin) || is_weaker {
+            *bin = range;
+        }
     }
 
-    /// Adds a beam's end point, which is a hit or else the end of a clear range.
-    pub fn add_end(&mut self, end: Point, is_hit: bool) {
-        self.add(end.bearing(), if is_hit { distance(end.norm()) } else { Range::Clear });
+    /// Replaces the bins with `scan`, which was taken from `origin`, as `lidar` would have seen it.
+    /// The bearings of both are from the robot's heading.
+    pub fn shift(&mut self, origin: Point, scan: Scan, lidar: &Lidar) {
+        self.reset(scan.step_rad);
+        for (index, &range) in scan.ranges.iter().enumerate() {
+            let (metres, is_hit) = match range {
+                Range::Distance(metres) => (metres, true),
+                Range::TooClose => (lidar.min_range_m, true),
+                Range::Clear | Range::NoReturn => (lidar.max_range_m, false),
+                Range::Unknown => continue,
+            };
+            let along = Point::toward(scan.first_rad + scan.step_rad * index as f32);
+            let end = origin + along * metres - lidar.mount.position();
+            self.add(end.bearing(), if is_hit { distance(end.norm()) } else { range });
+        }
     }
 
     /// Replaces the bins with a tilted lidar's projected `scan`, at bearings from its heading.

@@ -10,12 +10,17 @@ use nalgebra::{Isometry3, Quaternion, UnitQuaternion};
 use sidestep_types::{Point, Twist};
 
 use crate::cdr::{CdrReader, Decoded, Encoding};
+use crate::write::INFRARED;
 use crate::{Header, Kind, LaserScan, Message, Odometry, RangeLimits, Transform, plausible};
 
 /// The maximum length of a frame name.
 const MAX_NAME_BYTES: usize = 256;
 /// The numbers in the covariance of a pose.
 const COVARIANCE: usize = 36;
+/// The numbers in an `Imu` before its angular velocity: a quaternion and its covariance.
+const ORIENTATION: usize = 13;
+/// A sideways speed up to this, in m/s, is a joystick's noise.
+const MAX_SIDEWAYS_NOISE: f64 = 0.01;
 
 /// Decodes the message in `bytes`. A scan's ranges are stored in `buffer`.
 pub fn decode<'a>(
@@ -61,9 +66,11 @@ impl<'a> CdrReader<'a> {
         Ok(RangeLimits { min_m: self.f32()?, max_m: self.f32()? })
     }
 
-    fn twist(&mut self) -> Decoded<Twist> {
-        let [forward, _, _, _, _, turn] = self.f64s()?;
-        plausible([forward, turn]).map(|[v, w]| Twist::new(v as f32, w as f32))
+    fn command(&mut self) -> Decoded<Message<'a>> {
+        let [forward, left, _, _, _, turn] = self.f64s()?;
+        let twist = plausible([forward, turn]).map(|[v, w]| Twist::new(v as f32, w as f32))?;
+        let is_sideways = left.abs() > MAX_SIDEWAYS_NOISE;
+        Ok(if is_sideways { Message::SidewaysCommand(twist) } else { Message::Command(twist) })
     }
 
     /// A position and a quaternion. An all-zero quaternion, which some drivers send, is identity.
@@ -106,9 +113,9 @@ impl<'a> CdrReader<'a> {
                 }
             }
             Kind::Echo => {
-                let (header, _radiation) = (self.header()?, self.take(1)?);
+                let (header, is_infrared) = (self.header()?, self.take(1)? == [INFRARED]);
                 let (cone_rad, reach) = (self.f32()?, self.reach()?);
-                Message::Echo { header, cone_rad, reach, metres: self.f32()? }
+                Message::Echo { header, is_infrared, cone_rad, reach, metres: self.f32()? }
             }
             Kind::Odometry => {
                 let (header, tracked, pose) = (self.header()?, self.frame()?, self.isometry()?);
@@ -118,11 +125,19 @@ impl<'a> CdrReader<'a> {
                 let twist = linear.and_then(|linear| Ok([linear.into(), angular?.into()])).ok();
                 Message::Odometry(Odometry { header, tracked, pose, twist })
             }
+            Kind::Imu => {
+                let (header, _) = (self.header()?, self.f64s::<ORIENTATION>()?);
+                let [x, y, z, variance] = self.f64s()?;
+                if variance == -1.0 {
+                    return Err("its covariance says that it has no angular velocity");
+                }
+                Message::Imu { header, angular_velocity: plausible([x, y, z])? }
+            }
             Kind::Command { is_stamped } => {
                 if is_stamped {
                     self.header()?;
                 }
-                Message::Command(self.twist()?)
+                self.command()?
             }
             Kind::Transforms => {
                 let mut transforms = Vec::new();
@@ -137,13 +152,14 @@ impl<'a> CdrReader<'a> {
                 Message::Goal { frame, point: Point::new(at.x as f32, at.y as f32) }
             }
             Kind::Clock => Message::Clock(self.time()?),
+            Kind::Diagnostics => return Err("diagnostics are not read"),
         })
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use sidestep_types::{Lidar, Pose, Range, Scan, Sonars};
+    use sidestep_types::{Lidar, Pose, Range, Scan, Sensor, Sonars};
 
     use super::*;
     use crate::{Cdr, Odometer, TfTree, write};
@@ -159,7 +175,7 @@ mod tests {
         let cases = [
             (
                 Kind::Scan,
-                write::laser_scan(stamp, 0.01, &lidar, scan),
+                write::laser_scan(header("laser"), 0.01, &lidar, scan),
                 Message::Scan {
                     header: header("laser"),
                     step_s: 0.01,
@@ -168,8 +184,18 @@ mod tests {
             ),
             (
                 Kind::Echo,
-                write::echo(stamp, &Sonars::new(0.5, 0.5, 4.0), 3, ranges[0]),
-                Message::Echo { header: header("sonar_3"), cone_rad: 0.5, reach, metres: 2.5 },
+                write::echo(header("tof_3"), &Sensor::Tof(Sonars::new(0.5, 0.5, 4.0)), ranges[0]),
+                Message::Echo { header: header("tof_3"), is_infrared: true, cone_rad: 0.5, reach, metres: 2.5 },
+            ),
+            (
+                Kind::Imu,
+                write::imu(header("imu_link"), 0.25),
+                Message::Imu { header: header("imu_link"), angular_velocity: [0.0, 0.0, 0.25] },
+            ),
+            (
+                Kind::Command { is_stamped: false },
+                Cdr::new().f64s([0.5, 0.011, 0.0, 0.0, 0.0, -0.25]),
+                Message::SidewaysCommand(twist),
             ),
             (
                 Kind::Odometry,

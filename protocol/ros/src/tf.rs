@@ -6,7 +6,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
-use nalgebra::{Isometry3, Point3};
+use nalgebra::{Isometry3, Point3, Vector3};
 use sidestep_types::Point;
 
 use crate::namespace::{self, bare};
@@ -190,6 +190,12 @@ impl TfTree {
         let floor = self.ancestors(body).find(|frame| bare(frame) == FLOOR_FRAME);
         let raised = floor.and_then(|floor| self.lookup(body, floor, header.stamp));
         Some(Mount::new(isometry, raised.map_or(0.0, |(body, _)| body.translation.z), is_static))
+    }
+
+    /// The turn rate of the `body`, from an angular velocity in the frame of `header`, if tf has that.
+    pub fn turn_rate(&self, header: Header, angular_velocity: [f64; 3], body: &str) -> Option<f32> {
+        let (isometry, _) = self.lookup(header.frame, body, header.stamp)?;
+        Some((isometry * Vector3::from(angular_velocity)).z as f32)
     }
 
     /// Whether the pose of the odometry's child frame on the `body` is known.

@@ -30,6 +30,7 @@ use self::importer::Importer;
 use self::initial_tf::InitialTf;
 use self::parts::Parts;
 use self::playback::Playback;
+pub(super) use self::selection::Wanted;
 use self::selection::{Role, Selection};
 use self::sorter::Sorter;
 use self::timeline::Timeline;
@@ -61,16 +62,15 @@ struct Item<'a> {
 }
 
 impl Bag {
-    /// `named` are the topics that the user has chosen.
-    pub fn open(path: &Path, named: &[String]) -> Result<(Self, LogInfo)> {
+    pub fn open(path: &Path, wanted: Wanted) -> Result<(Self, LogInfo)> {
         let parts = Parts::find(path)?;
-        let mut importer = import(&parts, named, false)?;
+        let mut importer = import(&parts, &wanted, false)?;
         if importer.has_restarted() {
             log::warn!("{}: its clock is set back, so each run follows the last", path.display());
-            importer = import(&parts, named, true)?;
+            importer = import(&parts, &wanted, true)?;
         }
         let (topics, sorter, errors) = importer.finish(&parts)?;
-        let selection = Selection::new(&topics, named).map_err(|cause| match errors.first() {
+        let selection = Selection::new(&topics, &wanted).map_err(|cause| match errors.first() {
             Some(broken) if topics.iter().all(|topic| topic.sources.is_empty()) => broken.clone(),
             _ => FormatError::new(path, cause),
         })?;
@@ -113,8 +113,8 @@ impl Bag {
 }
 
 /// Reads the intact part of each file.
-fn import(parts: &Parts, named: &[String], chains_runs: bool) -> Result<Importer> {
-    let mut importer = Importer::new(parts, named, chains_runs);
+fn import(parts: &Parts, wanted: &Wanted, chains_runs: bool) -> Result<Importer> {
+    let mut importer = Importer::new(parts, wanted, chains_runs);
     for (part, path) in parts.files.iter().enumerate() {
         let format = Format::of(path)?;
         let bytes = BufReader::with_capacity(BUFFER_BYTES, files::open(path)?);

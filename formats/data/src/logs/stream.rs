@@ -4,13 +4,10 @@ use std::ops::ControlFlow;
 
 use sidestep_formats::FormatError;
 use sidestep_ros_messages::{Echo, LaserScan, Mount, RangeLimits, Rig, Sweep};
-use sidestep_types::{Pose, Twist};
+use sidestep_types::{Pose, Range, Twist};
 
 use super::flow::{Flow, Stop};
 use super::{Entry, Log, Tally};
-
-/// The maximum time by which a pose is extrapolated from the odometry.
-const MAX_AHEAD_S: f64 = 0.5;
 
 /// A sensor's raw ranges.
 #[derive(Clone, Copy)]
@@ -24,8 +21,8 @@ pub(super) struct Stream<'a> {
     log: &'a Log,
     visit: &'a mut dyn FnMut(f64, Entry) -> ControlFlow<()>,
     rig: Rig,
-    /// The last odometry, and its time.
-    motion: (f64, Pose, Twist),
+    /// How many commands have asked for sideways motion.
+    pub sideways_commands: u64,
     /// How many readings the first sensor has given.
     rounds: u64,
     /// The last range's sensor and time.
@@ -36,8 +33,8 @@ pub(super) struct Stream<'a> {
 
 impl<'a> Stream<'a> {
     pub fn new(log: &'a Log, visit: &'a mut dyn FnMut(f64, Entry) -> ControlFlow<()>) -> Self {
-        let (motion, rounds, last, tally, first_error) = Default::default();
-        Self { log, visit, rig: log.rig.clone(), motion, rounds, last, tally, first_error }
+        let (sideways_commands, rounds, last, tally, first_error) = Default::default();
+        Self { log, visit, rig: log.rig.clone(), sideways_commands, rounds, last, tally, first_error }
     }
 
     /// The time of odometry or a command. In a log with no times, it is that of the next scan.
@@ -60,9 +57,8 @@ impl<'a> Stream<'a> {
         self.tally.backsteps += u64::from(time_s < last_s && source == last_source);
         let entry = match ranges {
             Ranges::Scan(written) => {
-                let (then_s, pose, twist) = self.motion;
-                let body = pose.then(twist.arc((time_s - then_s).clamp(0.0, MAX_AHEAD_S) as f32));
-                let sweep = self.rig.scan(source, mount, (time_s, body), written);
+                let sweep = self.rig.scan(source, mount, written);
+                self.tally.dropouts += u64::from(sweep.is_some_and(|it| is_dropout(it.scan.ranges)));
                 sweep.map(|Sweep { scan, beams, .. }| Entry::Scan {
                     scan,
                     beams,
@@ -71,7 +67,7 @@ impl<'a> Stream<'a> {
             }
             Ranges::Echo { reach, metres: logged, .. } => {
                 let echo = self.rig.echo(source, mount, reach, logged);
-                echo.map(|Echo { sonar, mount, range }| Entry::Echo { sonar, mount, range, logged })
+                echo.map(|Echo { ranger, mount, range }| Entry::Echo { ranger, mount, range, logged })
             }
         };
         entry.map_or(Ok(()), |entry| flow((self.visit)(time_s, entry)))
@@ -79,7 +75,6 @@ impl<'a> Stream<'a> {
 
     pub fn odometry(&mut self, time_s: f64, pose: Pose, twist: Twist) -> Flow {
         let twist = if self.log.has_times { twist } else { Twist::ZERO };
-        self.motion = (time_s, pose, twist);
         flow((self.visit)(time_s, Entry::Odometry { pose, twist }))
     }
 
@@ -98,15 +93,17 @@ impl<'a> Stream<'a> {
     pub fn finish(self, errors: &[FormatError]) -> Tally {
         let path = self.log.path.display();
         let Tally { unreadable, backsteps, .. } = self.tally;
-        let dropouts = self.rig.dropouts();
         if let Some(fault) = self.first_error {
             log::warn!("{path}, {fault}. It is skipped; {unreadable} in all cannot be read");
         }
         if backsteps > 0 {
             log::warn!("{path}: time steps backwards {backsteps} times; every scan is kept");
         }
-        if dropouts > 0 {
-            log::warn!("{path}: {dropouts} scans are suddenly empty, and are taken as unknown");
+        if let count @ 1.. = self.sideways_commands {
+            log::warn!(
+                "{path}: {count} commands ask for sideways motion, which is not supported, so only \
+                 their speed and turn rate are replayed"
+            );
         }
         if let Some(share) = self.rig.suspect_zeros() {
             log::warn!(
@@ -118,8 +115,13 @@ impl<'a> Stream<'a> {
         for broken in errors {
             log::warn!("{broken}. The rest is read; the last scan is at {:.2} s", self.last.1);
         }
-        Tally { dropouts, is_truncated: !errors.is_empty(), ..self.tally }
+        Tally { is_truncated: !errors.is_empty(), ..self.tally }
     }
+}
+
+fn is_dropout(ranges: &[Range]) -> bool {
+    let is_silent = |range: &Range| matches!(range, Range::NoReturn | Range::Unknown);
+    ranges.iter().all(is_silent) && ranges.contains(&Range::NoReturn)
 }
 
 fn flow(visited: ControlFlow<()>) -> Flow {

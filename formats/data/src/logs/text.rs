@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use sidestep_formats::error::{Result, listed, shortened};
 use sidestep_formats::{FormatError, files};
-use sidestep_ros_messages::{Mount, Source, VelocityFilter};
+use sidestep_ros_messages::{Mount, Shape, Source, VelocityFilter};
 use sidestep_types::{Pose, Robot, Sonars};
 
 use self::carmen::Carmen;
@@ -22,6 +22,8 @@ use super::{LogInfo, LogOptions};
 const MAX_TIME: f64 = 1e20;
 /// If this many scans share one time, the log has no times.
 const MAX_SAMPLED: usize = 256;
+/// A sensor's period is measured over this many readings.
+const MIN_SAMPLED: usize = 10;
 /// A first time of 0 counts as unset if the first step is over this and ten times the second step.
 const MAX_FIRST_STEP_S: f64 = 2.0;
 /// The interval over which poses are differenced. It is long because their times jitter.
@@ -168,18 +170,20 @@ impl Sample {
 
 impl Sink for Sample {
     fn take(&mut self, Reading { time_s, topic, frame, mount, pose, ranges }: Reading) -> Flow {
-        let (reach, cone_rad, is_empty) = match ranges {
-            Ranges::Scan(scan) => (scan.reach, None, scan.metres.is_empty()),
-            Ranges::Echo { reach, cone_rad, .. } => (reach, Some(cone_rad), false),
+        let (shape, reach) = match ranges {
+            Ranges::Scan(scan) => (scan.into(), scan.reach),
+            Ranges::Echo { reach, cone_rad: width_rad, metres: first_m } => {
+                (Shape::Cone { width_rad, is_infrared: false, first_m }, reach)
+            }
         };
-        if !is_empty && self.sources.iter().all(|source| source.frame != frame) {
-            self.sources.push(Source {
-                topic: topic.into(),
-                frame: frame.into(),
-                reach,
-                cone_rad,
-                mount,
-            });
+        if self.sources.iter().all(|source| source.frame != frame)
+            && let Some(mut source) = Source::new(topic, frame, (shape, reach))
+        {
+            source.mount = mount;
+            self.sources.push(source);
+        }
+        if let Some(source) = self.sources.iter_mut().find(|source| source.frame == frame) {
+            source.note(time_s, shape);
         }
         self.has_poses |= pose.is_some();
         if self.sources.first().is_none_or(|first| first.frame == frame) {
@@ -188,7 +192,7 @@ impl Sink for Sample {
                 self.times_s.push(time_s);
             }
         }
-        let has_seen_enough = self.times_s.len() == 3 || self.rounds >= MAX_SAMPLED;
+        let has_seen_enough = self.times_s.len() == 3 && self.rounds >= MIN_SAMPLED || self.rounds >= MAX_SAMPLED;
         let is_done =
             has_seen_enough && !self.sources.is_empty() || self.sources.len() > Sonars::MAX;
         if is_done { Err(Stop::Done) } else { Ok(()) }

@@ -10,7 +10,7 @@ use sidestep_ros_messages::{Encoding, Kind, decode_prefix, natural_order};
 
 use super::parts::Parts;
 use super::records::MAX_RECORD_BYTES;
-use super::selection::is_same;
+use super::selection::Wanted;
 use super::sorter::{self, Sorter};
 use super::timing::{MAX_LATENESS_NS, nanoseconds};
 use super::topic::Topic;
@@ -27,7 +27,7 @@ const MIN_TIME_NS: i64 = 1000;
 /// The kind with this type name, if a replay uses such messages.
 pub(super) fn kind_of(type_name: &[u8]) -> Option<Kind> {
     let kind = Kind::named(str::from_utf8(type_name).ok()?);
-    kind.filter(|kind| !matches!(kind, Kind::Goal | Kind::Clock))
+    kind.filter(|kind| !matches!(kind, Kind::Imu | Kind::Goal | Kind::Clock | Kind::Diagnostics))
 }
 
 /// How one file stores a topic.
@@ -41,8 +41,7 @@ pub(super) struct Channel {
 
 #[derive(Default)]
 pub(super) struct Importer {
-    /// The topics that the user has chosen.
-    named: Vec<String>,
+    wanted: Wanted,
     topics: Vec<Topic>,
     /// The index of the current file, and its channels by ID.
     part: usize,
@@ -66,9 +65,9 @@ pub(super) struct Importer {
 
 impl Importer {
     /// With `chains_runs`, time continues across a reset of the recorder's clock.
-    pub fn new(parts: &Parts, named: &[String], chains_runs: bool) -> Self {
-        let (named, errors) = (named.into(), parts.missing.clone());
-        Self { named, errors, offset_ns: chains_runs.then_some(0), ..Self::default() }
+    pub fn new(parts: &Parts, wanted: &Wanted, chains_runs: bool) -> Self {
+        let (wanted, errors) = (wanted.clone(), parts.missing.clone());
+        Self { wanted, errors, offset_ns: chains_runs.then_some(0), ..Self::default() }
     }
 
     /// Has `walk` read the file with the index `part`, and records where it is damaged.
@@ -99,8 +98,7 @@ impl Importer {
         }
         let name = String::from_utf8_lossy(name).replace(char::is_control, " ");
         let known = self.topics.iter().position(|topic| topic.name == name && topic.kind == kind);
-        let is_preferred = self.named.iter().any(|named| is_same(named, &name))
-            || self.named.is_empty() && kind == Kind::Scan && is_same("scan", &name);
+        let is_preferred = self.wanted.is_certain(&name, kind);
         self.channels.insert(
             id,
             Channel { topic: known.unwrap_or(self.topics.len()), encoding, is_preferred },

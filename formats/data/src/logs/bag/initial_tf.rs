@@ -104,11 +104,9 @@ impl InitialTf {
             ),
             _ => {}
         }
-        let placed = |source: &Source| Source { mount: search.mount(source), ..source.clone() };
-        let sources: Vec<_> = search.sources.iter().map(placed).collect();
-        let is_used =
-            |topic: &&Topic| sources.iter().any(|it| it.topic == topic.name && !it.is_steep());
-        let names = ranges().filter(is_used).chain(odometry).map(|topic| topic.name.clone());
+        let mut sources = search.sources.clone();
+        sources.iter_mut().for_each(|source| source.mount = search.mount(source));
+        let names = ranges().chain(odometry).map(|topic| topic.name.clone());
         let topics =
             names.chain(search.tf_topic.clone()).chain(selection.commands.clone()).collect();
         let has_times = bag.timeline.follows_stamps() || !ranges().all(Topic::has_frozen_time);

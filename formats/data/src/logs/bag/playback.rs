@@ -50,7 +50,7 @@ impl<'a, 'b> Playback<'a, 'b> {
             (Role::Ranges(first), Ok(Message::Scan { header, scan, .. })) => {
                 (first, header, Ranges::Scan(scan))
             }
-            (Role::Ranges(first), Ok(Message::Echo { header, cone_rad, reach, metres })) => {
+            (Role::Ranges(first), Ok(Message::Echo { header, cone_rad, reach, metres, .. })) => {
                 (first, header, Ranges::Echo { cone_rad, reach, metres })
             }
             (Role::Transforms(tf), Ok(Message::Transforms(all))) => {
@@ -63,6 +63,10 @@ impl<'a, 'b> Playback<'a, 'b> {
                 return self.stream.odometry(time_s, pose, twist);
             }
             (_, Ok(Message::Command(twist))) => return self.stream.command(time_s, twist),
+            (_, Ok(Message::SidewaysCommand(twist))) => {
+                self.stream.sideways_commands += 1;
+                return self.stream.command(time_s, twist);
+            }
             (_, Ok(_)) => return Ok(()),
             (_, Err(cause)) => {
                 self.stream.skip(topic.fault(time_ns, cause));

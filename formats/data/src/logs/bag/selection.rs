@@ -2,9 +2,34 @@
 
 use sidestep_formats::error::{listed, shortened};
 use sidestep_ros_messages::{Kind, TfTopic, namespace, natural_order};
-use sidestep_types::Sonars;
+use sidestep_types::{Robot, Sonars};
 
 use super::topic::Topic;
+use crate::LogOptions;
+
+/// What decides which topics are read.
+#[derive(Clone, Default)]
+pub(in crate::logs) struct Wanted {
+    /// The topics that the user has chosen.
+    named: Vec<String>,
+    /// How many lidars a robot with several sensors has, and whether it has any other kind.
+    sensors: Option<(usize, bool)>,
+}
+
+impl Wanted {
+    pub fn new(robot: &Robot, options: &LogOptions) -> Self {
+        let sensors = (robot.lidars().count(), robot.rangers().next().is_some());
+        let sensors = (!robot.other_sensors.is_empty()).then_some(sensors);
+        Self { named: options.topics.clone(), sensors }
+    }
+
+    /// Whether this topic will be selected, and with it no range topic but those that are as certain.
+    pub fn is_certain(&self, name: &str, kind: Kind) -> bool {
+        let takes_usual = self.named.is_empty() && self.sensors.is_none();
+        self.named.iter().any(|named| is_same(named, name))
+            || takes_usual && kind == Kind::Scan && is_same("scan", name)
+    }
+}
 
 /// What a topic is read for.
 #[derive(Clone, Copy)]
@@ -19,7 +44,7 @@ pub(super) enum Role {
 pub(super) struct Selection {
     /// One for each of the bag's topics.
     pub roles: Vec<Option<Role>>,
-    /// The index of the lidar's topic, or of each sonar's.
+    /// The index of each range topic.
     pub ranges: Vec<usize>,
     pub odometry: Option<usize>,
     /// The error to report if there are several odometry topics and tf has no odometry.
@@ -27,7 +52,7 @@ pub(super) struct Selection {
     pub commands: Option<String>,
 }
 
-pub(super) fn is_same(one: &str, other: &str) -> bool {
+fn is_same(one: &str, other: &str) -> bool {
     one.trim_start_matches('/') == other.trim_start_matches('/')
 }
 
@@ -55,9 +80,9 @@ struct Selector<'a> {
 }
 
 impl Selection {
-    pub fn new(topics: &[Topic], named: &[String]) -> Result<Self, String> {
-        let selector = Selector::new(topics, named)?;
-        let ranges = selector.ranges()?;
+    pub fn new(topics: &[Topic], wanted: &Wanted) -> Result<Self, String> {
+        let selector = Selector::new(topics, &wanted.named)?;
+        let ranges = selector.ranges(wanted)?;
         let (mut roles, mut sources) = (vec![None; topics.len()], 0);
         for &(index, topic) in &ranges {
             roles[index] = Some(Role::Ranges(sources));
@@ -131,30 +156,38 @@ impl<'a> Selector<'a> {
         Ok(Self { asked: named.iter().map(find).collect::<Result<_, _>>()?, all })
     }
 
-    fn ranges(&self) -> Result<Vec<Candidate<'a>>, String> {
+    /// The range topics that the user named, or else those of the robot's kinds of sensor.
+    fn ranges(&self, wanted: &Wanted) -> Result<Vec<Candidate<'a>>, String> {
         let asked: Vec<_> = self.asked.iter().copied().filter(|(_, it)| it.has_ranges()).collect();
-        let is_new = |at: usize| asked[..at].iter().all(|other| other.0 != asked[at].0);
-        if asked.len() == 1
-            || asked.len() > 1
-                && (0..asked.len()).all(|at| asked[at].1.kind == Kind::Echo && is_new(at))
-        {
-            return Ok(asked);
+        if let Some(at) = (0..asked.len()).find(|&at| asked[..at].iter().any(|it| it.0 == asked[at].0)) {
+            return Err(format!("--topic names {} twice", names(&asked[at..=at])));
         } else if !asked.is_empty() {
-            return Err("--topic takes one LaserScan, or Range topics that differ".into());
+            return Ok(asked);
         }
-        let mut found = Kind::RANGES.into_iter().map(|kind| of_kind(&self.all, |it| it == kind));
-        let found = found.find(|topics| !topics.is_empty()).expect("some topic has a source");
-        let first = found[0].1;
-        if first.kind == Kind::Echo {
-            return match found.iter().all(|(_, sonar)| self.robot_of(sonar) == self.robot_of(first))
-            {
-                true => Ok(found),
-                false => Err(format!("choose one robot's sonars with --topic: {}", names(&found))),
-            };
+        let (lidars, has_rangers) = wanted.sensors.unwrap_or((1, false));
+        let (mut found, mut rangers) =
+            (self.lidars(lidars)?, of_kind(&self.all, |kind| kind == Kind::Echo));
+        let robot = self.robot_of(found.first().or(rangers.first()).expect("one has a source").1);
+        let is_foreign = |(_, topic): &Candidate<'a>| self.robot_of(topic) != robot;
+        if found.is_empty() && rangers.iter().any(is_foreign) {
+            return Err(format!("choose one robot's sonars with --topic: {}", names(&rangers)));
         }
-        match found.iter().find(|(_, topic)| is_same(&topic.name, "scan") || found.len() == 1) {
-            Some(&lidar) => Ok(vec![lidar]),
-            None => Err(format!("choose one of its lidars with --topic: {}", names(&found))),
+        rangers.retain(|ranger| (has_rangers || found.is_empty()) && !is_foreign(ranger));
+        found.append(&mut rangers);
+        Ok(found)
+    }
+
+    /// The scan topics of a robot with this many lidars.
+    fn lidars(&self, count: usize) -> Result<Vec<Candidate<'a>>, String> {
+        let mut found = of_kind(&self.all, |kind| kind == Kind::Scan);
+        if found.is_empty() {
+            found = of_kind(&self.all, |kind| kind == Kind::MultiEchoScan);
+        }
+        match (count, found.iter().find(|(_, topic)| is_same(&topic.name, "scan"))) {
+            (0, _) if self.all.iter().any(|(_, it)| it.kind == Kind::Echo) => Ok(Vec::new()),
+            _ if found.len() <= count.max(1) => Ok(found),
+            (0 | 1, Some(&usual)) => Ok(vec![usual]),
+            _ => Err(format!("choose among its lidars with --topic: {}", names(&found))),
         }
     }
 

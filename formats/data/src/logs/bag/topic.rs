@@ -1,6 +1,6 @@
 //! What is known of a topic once all of its messages have been seen.
 
-use sidestep_ros_messages::{Encoding, Kind, Message, Source, TfTopic};
+use sidestep_ros_messages::{Encoding, Kind, Message, Shape, Source, TfTopic};
 use sidestep_types::Sonars;
 
 use super::sorter::Meta;
@@ -52,13 +52,16 @@ impl Topic {
     }
 
     pub fn note(&mut self, message: &Message) {
-        let is_new = |frame| self.sources.iter().all(|source| source.frame != frame);
         if let Message::Odometry(odometry) = message {
             odometry.tracked.clone_into(&mut self.tracked);
-        } else if self.sources.len() <= Sonars::MAX
-            && message.header().is_some_and(|it| is_new(it.frame))
-        {
-            self.sources.extend(Source::of(&self.name, message));
+        } else if let Some((header, shape)) = message.header().zip(Shape::of(message)) {
+            let is_its = |source: &Source| source.frame == header.frame;
+            if self.sources.len() <= Sonars::MAX && !self.sources.iter().any(is_its) {
+                self.sources.extend(Source::new(&self.name, header.frame, shape));
+            }
+            if let Some(source) = self.sources.iter_mut().find(|source| is_its(source)) {
+                source.note(header.stamp.as_secs_f64(), shape.0);
+            }
         }
     }
 

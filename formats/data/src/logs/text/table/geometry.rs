@@ -47,7 +47,7 @@ impl Geometry {
     ) -> Parsed<Self> {
         let reach = own.map_or(RangeLimits::UNLIMITED, RangeLimits::of);
         let (cone_rad, own_lidar) = match own {
-            Some(Sensor::Sonars(sonars)) => (sonars.cone_rad, None),
+            Some(Sensor::Sonars(cones) | Sensor::Tof(cones)) => (cones.cone_rad, None),
             Some(Sensor::Lidar(lidar)) => (DEFAULT_CONE_RAD, Some(lidar)),
             _ => (DEFAULT_CONE_RAD, None),
         };
@@ -72,8 +72,8 @@ impl Geometry {
             _ if columns.fields.angle_min.or(columns.fields.field_of_view).is_some() => {
                 Self::Stated
             }
-            (Some(bearings), Some(Sensor::Sonars(_))) => {
-                let mounts = place_by_bearing(robot, bearings).ok_or(
+            (Some(bearings), Some(Sensor::Sonars(cones) | Sensor::Tof(cones))) => {
+                let mounts = place_by_bearing(&cones.mounts, bearings).ok_or(
                     "its columns name other sides than those of the robot's sonars: list them with \
                      --range-columns, in the order of the robot file",
                 )?;
