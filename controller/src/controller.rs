@@ -145,6 +145,14 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         }
     }
 
+    /// Arms the robot as an order would, unless a hazard forbids that. The caller answers for the
+    /// operator's consent.
+    #[doc(hidden)]
+    pub fn arm(&mut self, now_ms: u32) -> bool {
+        let hazard = self.hazard(now_ms);
+        self.failsafe.release(None, self.failsafe.stamp(), hazard, now_ms) == Some(Ok(()))
+    }
+
     /// The condition, if any, that currently forbids all movement.
     fn hazard(&mut self, now_ms: u32) -> Option<StopCause> {
         let has_odometry = self.odometry.is_fresh(self.robot.wheel_timeout_ms, now_ms);

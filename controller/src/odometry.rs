@@ -30,6 +30,7 @@ pub(crate) struct Odometry {
     gyro: Option<(f32, u32)>,
     bias: GyroBias,
     is_by_wheels: bool,
+    has_had_gyro: bool,
     /// When the encoders were last read, unless that is too long ago.
     heard_ms: Option<u32>,
     /// Earlier poses and their times, the newest first.
@@ -55,6 +56,7 @@ impl Odometry {
             gyro: None,
             bias: GyroBias::default(),
             is_by_wheels: false,
+            has_had_gyro: false,
             heard_ms: None,
             history: heapless::Deque::new(),
         }
@@ -63,7 +65,7 @@ impl Odometry {
     /// Takes the gyro's mean rate since its last one, unless that is not finite.
     pub fn handle_gyro(&mut self, rate: f32, now_ms: u32) {
         if rate.is_finite() {
-            self.gyro = Some((rate, now_ms));
+            (self.gyro, self.has_had_gyro) = (Some((rate, now_ms)), true);
         }
     }
 
@@ -73,9 +75,9 @@ impl Odometry {
         Some(self.bias.correct(self.gyro?.0, is_at_rest))
     }
 
-    /// Whether the last step was by the wheels alone.
+    /// Whether the last step was without a gyro. A base with its own odometry need never give one.
     pub fn lacks_gyro(&self) -> bool {
-        self.is_by_wheels && self.turn_rate.is_none()
+        (self.is_by_wheels || self.has_had_gyro) && self.turn_rate.is_none()
     }
 
     /// The turn rate by the gyro, if there is one.

@@ -126,6 +126,14 @@ pub enum StopCause {
     GyroStale,
 }
 
+impl StopCause {
+    /// Whether it is only a gap in the data or the commands, which may end by itself.
+    #[doc(hidden)]
+    pub fn is_gap(self) -> bool {
+        matches!(self, Self::HostSilent | Self::SensorStale | Self::EncodersStale | Self::GyroStale)
+    }
+}
+
 /// Who is meant to steer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
