@@ -7,6 +7,7 @@ from typing import Any
 
 from cyclonedds.pub import DataWriter
 
+from .base import BEST_EFFORT, LATCHED, RELIABLE, STEP_S, Base
 from .messages import (
     Clock,
     Header,
@@ -19,7 +20,6 @@ from .messages import (
     TransformStamped,
     Twist,
 )
-from .robot import BEST_EFFORT, LATCHED, RELIABLE, STEP_S, Base
 
 WALL_M = 0.9
 RADIUS_M = 0.2

@@ -121,3 +121,50 @@ class Range(IdlStruct, typename="sensor_msgs::msg::dds_::Range_"):
 @dataclass
 class Clock(IdlStruct, typename="rosgraph_msgs::msg::dds_::Clock_"):
     clock: Time
+
+
+@dataclass
+class Imu(IdlStruct, typename="sensor_msgs::msg::dds_::Imu_"):
+    header: Header
+    orientation: Annotated[list[float], array(float64, 4)]
+    orientation_covariance: Annotated[list[float], array(float64, 9)]
+    angular_velocity: Vector3
+    angular_velocity_covariance: Annotated[list[float], array(float64, 9)]
+    linear_acceleration: Vector3
+    linear_acceleration_covariance: Annotated[list[float], array(float64, 9)]
+
+    @classmethod
+    def of(cls, header: Header, rate: float) -> "Imu":
+        """One with only a gyro."""
+        absent, unknown = [-1.0] + [0.0] * 8, [0.0] * 9
+        return cls(header, [0, 0, 0, 1], absent, Vector3(z=rate), unknown, Vector3(), absent)
+
+
+@dataclass
+class KeyValue(IdlStruct, typename="diagnostic_msgs::msg::dds_::KeyValue_"):
+    key: str
+    value: str
+
+
+@dataclass
+class DiagnosticStatus(IdlStruct, typename="diagnostic_msgs::msg::dds_::DiagnosticStatus_"):
+    level: uint8
+    name: str
+    message: str
+    hardware_id: str
+    values: Annotated[list[KeyValue], sequence(KeyValue)]
+
+
+@dataclass
+class DiagnosticArray(IdlStruct, typename="diagnostic_msgs::msg::dds_::DiagnosticArray_"):
+    header: Header
+    status: Annotated[list[DiagnosticStatus], sequence(DiagnosticStatus)]
+
+
+@dataclass
+class AckermannDrive(IdlStruct, typename="ackermann_msgs::msg::dds_::AckermannDrive_"):
+    steering_angle: float32
+    steering_angle_velocity: float32
+    speed: float32
+    acceleration: float32
+    jerk: float32

@@ -16,9 +16,10 @@ import time
 import unittest
 from pathlib import Path
 
+from .base import LATCHED, RELIABLE
 from .cart import BACKWARD, WALL_M, Cart, Mount
 from .messages import Header, Pose, PoseStamped, TFMessage, Time, TransformStamped, Twist
-from .robot import GOAL, LATCHED, POSTS, RELIABLE, START, Robot
+from .robot import GOAL, POSTS, START, Robot
 
 ROBOT_FILE = Path(__file__).with_name("robot.toml")
 ROBOT = f"--ros2 --robot {ROBOT_FILE}"

@@ -5,6 +5,8 @@ mod absent;
 #[cfg(feature = "ros2")]
 mod present;
 
+use std::time::Duration;
+
 use clap::{Args, ValueEnum, value_parser};
 
 #[cfg(not(feature = "ros2"))]
@@ -39,8 +41,8 @@ pub struct TopicFlags {
     /// The namespace of every topic whose name begins with no slash
     #[arg(long, value_name = "NAME")]
     namespace: Option<String>,
-    /// One LaserScan topic, or a Range topic for each sonar [default: scan, or sonar_0 and so on]
-    #[arg(long, value_name = "TOPIC", value_delimiter = ',')]
+    /// All the LaserScan and Range topics [default: scan, scan_1, sonar_0, tof_0, bumper_0, cliff_0 and so on]
+    #[arg(long, visible_alias = "range-topic", value_name = "TOPIC", value_delimiter = ',')]
     scan_topic: Vec<String>,
     /// The Odometry topic [default: odom]
     #[arg(long, value_name = "TOPIC")]
@@ -70,7 +72,13 @@ pub struct DutyFlags {
     /// The PoseStamped topic of RViz's goals [default: goal_pose]
     #[arg(long, value_name = "TOPIC", conflicts_with = "guard_only")]
     goal_topic: Option<String>,
-    /// The number that the sensor's driver writes when nothing is in reach
+    /// The Imu topic, whose gyro gives the heading [default: imu, if the robot has `gyro = true`]
+    #[arg(long, value_name = "TOPIC")]
+    imu_topic: Option<String>,
+    /// Where to report the state, and the reason for each cut [default: diagnostics]
+    #[arg(long, value_name = "TOPIC", conflicts_with = "shadow")]
+    diagnostics_topic: Option<String>,
+    /// The number that the sensors' drivers write when nothing comes back, such as 0 or NaN
     #[arg(long, value_name = "METRES", allow_hyphen_values = true)]
     no_return: Option<f32>,
 }
@@ -79,5 +87,10 @@ impl DutyFlags {
     /// Whether something other than Sidestep decides where the robot goes.
     pub fn is_passive(&self) -> bool {
         self.shadow || self.guard_only
+    }
+
+    /// How long a robot may be stopped by a gap in its topics, and still resume by itself.
+    pub fn max_gap(&self) -> Duration {
+        if self.guard_only { Node::MAX_GAP } else { Duration::ZERO }
     }
 }

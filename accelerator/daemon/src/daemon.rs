@@ -78,8 +78,9 @@ impl Daemon {
         self.hooks.find_journal_sink = Box::new(find);
     }
 
-    /// Publishes each connection for which `find` returns a subscriber. It must not block.
-    pub fn show(&mut self, find: impl FnMut() -> Option<Watcher> + 'static) {
+    /// Publishes each connection for which `find` returns a subscriber. That is told whether the
+    /// robot's controller runs in this process, and must not block.
+    pub fn show(&mut self, find: impl FnMut(bool) -> Option<Watcher> + 'static) {
         self.hooks.find_subscriber = Box::new(find);
     }
 

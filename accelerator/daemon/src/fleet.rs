@@ -68,7 +68,7 @@ pub(crate) struct NewRobot<'a> {
 pub(crate) struct Hooks {
     pub watch: Box<dyn FnMut(&Tick)>,
     pub find_journal_sink: Box<dyn FnMut(u32) -> Option<Keeper>>,
-    pub find_subscriber: Box<dyn FnMut() -> Option<Watcher>>,
+    pub find_subscriber: Box<dyn FnMut(bool) -> Option<Watcher>>,
     pub list_warnings: Box<dyn Fn() -> Vec<String>>,
 }
 
@@ -77,7 +77,7 @@ impl Default for Hooks {
         Self {
             watch: Box::new(|_| {}),
             find_journal_sink: Box::new(|_| None),
-            find_subscriber: Box::new(|| None),
+            find_subscriber: Box::new(|_| None),
             list_warnings: Box::new(Vec::new),
         }
     }

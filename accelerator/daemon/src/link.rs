@@ -92,7 +92,7 @@ impl Link {
             baud: (!matches!(kind, Kind::Socket | Kind::Local)).then_some(fleet.settings.baud),
         };
         let journal_sink = (fleet.hooks.borrow_mut().find_journal_sink)(id);
-        let subscriber = (fleet.hooks.borrow_mut().find_subscriber)();
+        let subscriber = (fleet.hooks.borrow_mut().find_subscriber)(kind == Kind::Local);
         let new_pilot = if journal_sink.is_some() { Pilot::with_journal } else { Pilot::new };
         let mut pilot = new_pilot(rand::random(), terms);
         if subscriber.is_some() {

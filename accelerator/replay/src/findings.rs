@@ -1,6 +1,6 @@
 //! The statistics and the worst events of a whole replay, in constant memory.
 
-use sidestep_protocol::{Pose, StopCause, Twist};
+use sidestep_protocol::{CutCause, Pose, StopCause, Twist};
 
 use super::{Decision, Proximity, Step, Verdict, distance};
 
@@ -79,6 +79,8 @@ pub(crate) struct Findings {
     pub approaches: WorstEvents,
     pub collisions: WorstEvents,
     pub cuts: WorstEvents,
+    /// How many of those had each of [`CutCause::NAMES`].
+    pub cut_causes: [u64; CutCause::NAMES.len()],
     /// Each cause for which the controller would have stopped, when it first did, and in how many
     /// steps.
     pub stops: Vec<(StopCause, f64, u64)>,
@@ -118,8 +120,11 @@ impl Findings {
         let nearest_m = proximity.nearest.map(|nearest| nearest.range_m);
         self.approaches.offer(if self.knows_body { proximity.gap_m } else { nearest_m }, step);
         self.collisions.offer(proximity.collision_s, step);
-        let cut = verdict.filter(|verdict| verdict.is_cut);
+        let cut = verdict.filter(|verdict| verdict.cut.is_some());
         self.cuts.offer(cut.map(|cut| -distance(cut.asked, cut.allowed, self.top)), step);
+        if let Some(cut) = verdict.and_then(|verdict| verdict.cut) {
+            self.cut_causes[cut.cause.index()] += 1;
+        }
         if let Some(cause) = verdict.and_then(|verdict| verdict.stop) {
             match self.stops.iter_mut().find(|(known, ..)| *known == cause) {
                 Some((.., count)) => *count += 1,

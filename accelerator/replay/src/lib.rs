@@ -29,7 +29,7 @@ mod worker;
 use sidestep_controller::{Setup, SetupError};
 use sidestep_data::Entry;
 use sidestep_fuzzy::DeviceError;
-use sidestep_protocol::{Point, Pose, Reading, Robot, Scan, Sensor, Sonars, Twist};
+use sidestep_protocol::{Point, Pose, Ranger, Reading, Robot, Scan, Sensor, Twist};
 use sidestep_ros_messages::Mount;
 
 pub use crate::explain::{Explanation, returns};
@@ -51,7 +51,7 @@ const MAX_CHUNKS_IN_FLIGHT: usize = 3;
 /// The longest `wheel_timeout_ms` that a robot may set.
 const MAX_STALL_MS: u16 = 2000;
 
-/// One scan, or one round of the lidars or sonars, and what was made of it.
+/// One scan, or one round of the main kind of sensor, and what was made of it.
 #[derive(Clone, Copy, Debug)]
 struct Step<'a> {
     pub time_s: f64,
@@ -74,7 +74,7 @@ struct Step<'a> {
 /// The sensors that have been heard since the last step.
 #[derive(Default)]
 struct Round {
-    heard: [bool; Sonars::MAX],
+    heard: [bool; Robot::MAX_MOUNTS],
     /// When the last was.
     time_s: f64,
     has_ranges: bool,
@@ -99,7 +99,7 @@ struct Replay<W> {
 }
 
 impl<W: FnMut(&Step)> Replay<W> {
-    /// A replay on `robot`, whose sensor is the log's. Its controller holds the rules image
+    /// A replay on `robot`, whose sensors are the log's. Its controller holds the rules image
     /// `onboard`, which never steers. `goal` is in the log's odometry frame. Unless it
     /// `knows_body`, the robot only stands in for the log's, and no step has a gap, a time to
     /// collision or a verdict.
@@ -125,31 +125,29 @@ impl<W: FnMut(&Step)> Replay<W> {
         })
     }
 
-    /// Takes the log's next entry. Ranges from a kind of sensor that the robot lacks are ignored.
+    /// Takes the log's next entry.
     pub fn handle_entry(&mut self, time_s: f64, entry: Entry) -> Result<(), DeviceError> {
-        match (entry, &self.robot.sensor) {
-            (Entry::Odometry { pose, twist }, _) => self.add(time_s, Event::Odometry(pose, twist)),
-            (Entry::Command(command), _) => self.add(time_s, Event::Command(command)),
-            (Entry::Scan { scan, beams, .. }, &Sensor::Lidar(lidar)) => {
-                let Scan { first_rad, step_rad, ranges } = scan;
-                self.begin(beams.lidar);
+        let turn = turn_in_round(&self.robot, &entry);
+        turn.inspect(|&(sensor, _)| self.begin(sensor));
+        match entry {
+            Entry::Odometry { pose, twist } => self.add(time_s, Event::Odometry(pose, twist)),
+            Entry::Command(command) => self.add(time_s, Event::Command(command)),
+            Entry::Scan { scan: Scan { first_rad, step_rad, ranges }, beams, .. } => {
+                let lidar = beams.lidar;
                 self.chunk.ranges.extend_from_slice(ranges);
-                self.add(time_s, Event::Scan { first_rad, step_rad, beams: ranges.len() });
-                self.returns.extend(Return::of_scan(beams, lidar.min_range_m));
+                self.add(time_s, Event::Scan { lidar, first_rad, step_rad, beams: ranges.len() });
+                let (_, own) = self.robot.lidars().nth(lidar).expect("it is the log's robot");
+                self.returns.extend(Return::of_scan(beams, own.min_range_m));
                 self.round.has_ranges |= !ranges.is_empty();
-                return self.end(time_s, beams.lidar, beams.lidars);
             }
-            (Entry::Echo { sonar, mount, range, .. }, Sensor::Sonars(sonars)) => {
-                let (count, echo) = (sonars.mounts.len(), Return::of_echo(sonars, mount, range));
-                self.begin(sonar);
-                self.add(time_s, Event::Echo { sonar, mount, range });
-                self.returns.extend(echo);
-                self.round.has_ranges = true;
-                return self.end(time_s, sonar, count);
+            Entry::Echo { ranger, mount, range, .. } => {
+                self.add(time_s, Event::Echo { ranger, mount, range });
+                let own = self.robot.rangers().nth(ranger).expect("it is the log's robot");
+                self.returns.extend(Return::of_echo(own.sensor, mount, range));
+                self.round.has_ranges |= turn.is_some();
             }
-            _ => {}
         }
-        Ok(())
+        turn.map_or(Ok(()), |(sensor, count)| self.end(time_s, sensor, count))
     }
 
     /// Makes a step if this sensor is heard again.
@@ -250,16 +248,28 @@ fn shadow_setup<'a>(robot: &Robot, onboard: &'a [u32], boot: u32) -> Setup<'a> {
     setup
 }
 
-/// Moves a sonar of `robot` to `mount`, if that is elsewhere and the robot could have it there.
-/// Says whether it did. A controller's mounts are fixed, so it must then start again.
-fn remount(robot: &mut Robot, sonar: usize, mount: Pose) -> bool {
-    let Sensor::Sonars(sonars) = &robot.sensor else { return false };
-    if Mount::level(mount, false).is_near(sonars.mounts[sonar]) {
-        return false;
+/// The place of an entry's sensor among those that make a round, and their count. They are the
+/// lidars, or if there is none, the members of the main sensor.
+fn turn_in_round(robot: &Robot, entry: &Entry) -> Option<(usize, usize)> {
+    let (lidars, members) = (robot.lidars().count(), robot.sensor.mounts().len());
+    match *entry {
+        Entry::Scan { beams, .. } => Some((beams.lidar, lidars)),
+        Entry::Echo { ranger, .. } if lidars == 0 && ranger < members => Some((ranger, members)),
+        _ => None,
     }
-    let (mut sonars, mut moved) = (sonars.clone(), robot.clone());
-    sonars.mounts[sonar] = mount;
-    moved.sensor = Sensor::Sonars(sonars);
+}
+
+/// Moves a ranger of `robot` to `mount`, if that is elsewhere and the robot could have it there.
+/// Says whether it did. A controller's mounts are fixed, so it must then start again.
+fn remount(robot: &mut Robot, ranger: usize, mount: Pose) -> bool {
+    let has_moved = |it: &Ranger| !Mount::level(mount, false).is_near(it.mount());
+    let Some(Ranger { index, member, .. }) = robot.rangers().nth(ranger).filter(has_moved) else {
+        return false;
+    };
+    let mut moved = robot.clone();
+    let sensor = if index == 0 { &mut moved.sensor } else { &mut moved.other_sensors[index - 1] };
+    let (Sensor::Sonars(cones) | Sensor::Tof(cones)) = sensor else { return false };
+    cones.mounts[member] = mount;
     moved.validate().map(|()| *robot = moved).is_ok()
 }
 

@@ -6,11 +6,11 @@
 use sidestep_controller::{Controller, RuleMemory, SetupError};
 use sidestep_data::Entry;
 use sidestep_protocol::{
-    Deframer, Goal, PilotKind, Reading, Refusal, Robot, Sonars, Source, Stamp, ToRobot,
+    Deframer, Goal, PilotKind, Reading, Refusal, Robot, Source, Stamp, ToRobot,
 };
 
 use super::track::{Clock, Track};
-use super::{remount, shadow_setup};
+use super::{remount, shadow_setup, turn_in_round};
 
 /// What was played, and what the host answered.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -50,7 +50,7 @@ pub struct Player<'a> {
     /// The time of the next tick, once the robot is switched on.
     due_ms: Option<u64>,
     /// The sensors that have been heard in this round.
-    round: [bool; Sonars::MAX],
+    round: [bool; Robot::MAX_MOUNTS],
     deframer: Deframer,
     /// The newest reading that has a command.
     answered: Stamp,
@@ -87,32 +87,34 @@ impl<'a> Player<'a> {
     /// Takes the entry that the clock has been advanced to. If a sonar has moved, the robot restarts.
     pub(crate) fn handle_entry(&mut self, entry: Entry) {
         let now_ms = self.clock.now_ms();
+        if let Some((sensor, _)) = turn_in_round(&self.robot, &entry) {
+            // A round begins when a sensor is heard again.
+            if self.round[sensor] || self.stats.scans == 0 {
+                self.round.fill(false);
+                self.stats.scans += 1;
+            }
+            self.round[sensor] = true;
+        }
         match entry {
             Entry::Odometry { pose, twist } => self.track.handle_odometry(now_ms, pose, twist),
             Entry::Command(command) => self.track.handle_command(now_ms, command),
             Entry::Scan { scan, beams, .. } => {
-                self.prepare_for_range(beams.lidar, now_ms);
-                self.controller.handle_scan(scan, [now_ms as u32; 2]);
+                self.prepare_for_range(now_ms);
+                self.controller.handle_scan_of(beams.lidar, scan, [now_ms as u32; 2]);
             }
-            Entry::Echo { sonar, mount, range, .. } => {
-                if remount(&mut self.robot, sonar, mount) {
+            Entry::Echo { ranger, mount, range, .. } => {
+                if remount(&mut self.robot, ranger, mount) {
                     self.boot = self.boot.wrapping_add(1);
                     (self.due_ms, self.answered) = (None, Stamp::default());
                 }
-                self.prepare_for_range(sonar, now_ms);
-                self.controller.handle_echo(sonar, range, now_ms as u32);
+                self.prepare_for_range(now_ms);
+                self.controller.handle_echo(ranger, range, now_ms as u32);
             }
         }
     }
 
-    /// Counts the range, boots the controller if it is the first, and updates its odometry.
-    fn prepare_for_range(&mut self, sensor: usize, now_ms: u64) {
-        // A round begins when a sensor is heard again.
-        if self.round[sensor] || self.stats.scans == 0 {
-            self.round.fill(false);
-            self.stats.scans += 1;
-        }
-        self.round[sensor] = true;
+    /// Boots the controller if this is its first range, and updates its odometry.
+    fn prepare_for_range(&mut self, now_ms: u64) {
         if self.due_ms.is_none() {
             let mut setup = shadow_setup(&self.robot, self.onboard, self.boot);
             setup.start = self.track.at(now_ms).0;

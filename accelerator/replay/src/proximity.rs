@@ -1,6 +1,6 @@
 //! The minimum range, clearance and time to collision of a scan.
 
-use sidestep_protocol::{Footprint, Point, Pose, Range, Sonars, Twist};
+use sidestep_protocol::{Footprint, Point, Pose, Range, Sensor, Twist};
 use sidestep_ros_messages::Beams;
 
 /// A collision is looked for this far ahead.
@@ -43,8 +43,9 @@ impl Return {
         })
     }
 
-    /// An echo is put in the middle of its cone.
-    pub(super) fn of_echo(sonars: &Sonars, mount: Pose, range: Range) -> Option<Self> {
+    /// An echo is put in the middle of its cone. A switch measures no range.
+    pub(super) fn of_echo(sensor: &Sensor, mount: Pose, range: Range) -> Option<Self> {
+        let (Sensor::Sonars(sonars) | Sensor::Tof(sonars)) = sensor else { return None };
         Self::new(mount.position(), Point::toward(mount.yaw), range, sonars.min_range_m)
     }
 }

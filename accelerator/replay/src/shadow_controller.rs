@@ -2,7 +2,7 @@
 
 use sidestep_controller::{Controller, RuleMemory, SetupError};
 use sidestep_protocol::{
-    Goal, Order, Pose, Range, Reading, Refusal, Robot, Scan, Sonars, Source, State, StopCause,
+    Cut, Goal, Order, Pose, Range, Reading, Refusal, Robot, Scan, Source, State, StopCause,
     ToRobot, Twist, encode,
 };
 
@@ -19,8 +19,8 @@ pub(crate) struct Verdict {
     pub asked: Twist,
     /// What would have gone to the motors, within the robot's limits of speed and acceleration.
     pub allowed: Twist,
-    /// Whether the guard cut it.
-    pub is_cut: bool,
+    /// Why the guard cut it, if it did.
+    pub cut: Option<Cut>,
     /// Why the controller would have stopped the robot, if it would. It is armed again at once.
     pub stop: Option<StopCause>,
 }
@@ -33,8 +33,8 @@ pub(super) struct ShadowController {
     checks_commands: bool,
     clock: Clock,
     track: Track,
-    /// Each sonar's last echo, and its time.
-    echoes: [Option<(Range, u32)>; Sonars::MAX],
+    /// Each ranger's last echo, and its time.
+    echoes: [Option<(Range, u32)>; Robot::MAX_MOUNTS],
     tick_ms: u64,
     ticked_ms: Option<u64>,
     /// Where the controller was last put.
@@ -103,15 +103,15 @@ impl ShadowController {
                     self.track.handle_command(now_ms, twist);
                     self.command = Some(twist);
                 }
-                Event::Scan { first_rad, step_rad, beams } => {
+                Event::Scan { lidar, first_rad, step_rad, beams } => {
                     let ranges;
                     (ranges, rest) = rest.split_at(beams);
                     self.place(now_ms);
                     let scan = Scan { first_rad, step_rad, ranges };
-                    self.controller.handle_scan(scan, [now_ms as u32; 2]);
+                    self.controller.handle_scan_of(lidar, scan, [now_ms as u32; 2]);
                 }
-                Event::Echo { sonar, mount, range } => {
-                    self.handle_echo(sonar, mount, range, now_ms)
+                Event::Echo { ranger, mount, range } => {
+                    self.handle_echo(ranger, mount, range, now_ms)
                 }
                 Event::Step { .. } => {
                     self.tick(now_ms);
@@ -124,19 +124,19 @@ impl ShadowController {
         }
     }
 
-    fn handle_echo(&mut self, sonar: usize, mount: Pose, range: Range, now_ms: u64) {
+    fn handle_echo(&mut self, ranger: usize, mount: Pose, range: Range, now_ms: u64) {
         self.place(now_ms);
-        self.echoes[sonar] = Some((range, now_ms as u32));
-        let mut sonars = sonar..=sonar;
-        if remount(&mut self.robot, sonar, mount) {
+        self.echoes[ranger] = Some((range, now_ms as u32));
+        let mut rangers = ranger..ranger + 1;
+        if remount(&mut self.robot, ranger, mount) {
             let booted = boot(&self.robot, &self.onboard, self.placed, now_ms as u32);
             (self.controller, self.ticked_ms) = (booted.expect("the robot is valid"), None);
             self.place(now_ms);
-            // The other sonars have not fallen silent.
-            sonars = 0..=Sonars::MAX - 1;
+            // The others have not fallen silent.
+            rangers = 0..self.echoes.len();
         }
-        for (sonar, (range, taken_ms)) in sonars.filter_map(|it| Some((it, self.echoes[it]?))) {
-            self.controller.handle_echo(sonar, range, taken_ms);
+        for (ranger, (range, taken_ms)) in rangers.filter_map(|it| Some((it, self.echoes[it]?))) {
+            self.controller.handle_echo(ranger, range, taken_ms);
         }
     }
 
@@ -176,15 +176,15 @@ impl ShadowController {
     }
 
     fn judge(&mut self, asked: Twist) {
-        let Reading { applied, guarded, source, state, .. } = *self.controller.reading();
+        let Reading { applied, cut, source, state, .. } = *self.controller.reading();
         let stop = match state {
             State::Stopped(cause) if cause != StopCause::Boot => Some(cause),
             _ => None,
         };
         let new =
-            Verdict { asked, allowed: applied, is_cut: guarded && source == Source::Host, stop };
+            Verdict { asked, allowed: applied, cut: cut.filter(|_| source == Source::Host), stop };
         let depth =
-            |it: Verdict| it.is_cut.then(|| distance(it.asked, it.allowed, self.robot.base.top));
+            |it: Verdict| it.cut.map(|_| distance(it.asked, it.allowed, self.robot.base.top));
         let old = self.verdict.unwrap_or(new);
         let deeper = if depth(old) > depth(new) { old } else { new };
         self.verdict = Some(Verdict { stop: old.stop.or(stop), ..deeper });

@@ -21,12 +21,13 @@ pub(super) enum Event {
     Command(Twist),
     /// Its ranges are the next `beams` of the chunk's.
     Scan {
+        lidar: usize,
         first_rad: f32,
         step_rad: f32,
         beams: usize,
     },
     Echo {
-        sonar: usize,
+        ranger: usize,
         mount: Pose,
         range: Range,
     },

@@ -60,10 +60,10 @@ impl DaemonView {
             report: report.map(|file| (file, None)).into(),
         });
         let shared = view.clone();
-        daemon.show(move || -> Option<Watcher> {
+        daemon.show(move |is_local| -> Option<Watcher> {
             // Our caller and this closure hold the view, and so does each connection.
             let has_room = Rc::strong_count(&shared) - 2 < MAX_SHOWN;
-            let mut connection = has_room.then(|| Connection::new(shared.clone()))?;
+            let mut connection = has_room.then(|| Connection::new(shared.clone(), is_local))?;
             Some(Box::new(move |robot, telemetry, took| connection.show(robot, &telemetry, took)))
         });
         Some(view)
@@ -101,8 +101,8 @@ impl DaemonView {
 }
 
 impl Connection {
-    fn new(view: Rc<DaemonView>) -> Self {
-        Self { view, meter: LinkMeter::default(), shown: None }
+    fn new(view: Rc<DaemonView>, is_local: bool) -> Self {
+        Self { view, meter: LinkMeter::new(is_local), shown: None }
     }
 
     fn show(&mut self, robot: u32, telemetry: &Telemetry, took: Duration) {

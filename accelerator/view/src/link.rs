@@ -22,6 +22,7 @@ pub struct Passage {
 /// Measures a link whose ends share no clock. Latency is relative to the recent minimum.
 #[derive(Default)]
 pub struct LinkMeter {
+    is_local: bool,
     last: Option<Stamp>,
     /// The time since the first reading, by the robot's clock.
     robot_ms: u64,
@@ -30,6 +31,12 @@ pub struct LinkMeter {
 }
 
 impl LinkMeter {
+    /// A link that `is_local` to this process has no latency. Its robot's clock may be a simulator's,
+    /// which runs at any rate, and so would seem ever later.
+    pub fn new(is_local: bool) -> Self {
+        Self { is_local, ..Self::default() }
+    }
+
     /// Takes a reading that came at `arrival` by the host's clock, and was answered in `took`.
     pub fn measure(&mut self, stamp: Stamp, arrival: Duration, took: Duration) -> Passage {
         let mut missed = 0;
@@ -44,7 +51,7 @@ impl LinkMeter {
         self.offsets_ms.truncate(RECENT - 1);
         self.offsets_ms.push_front(offset_ms);
         let min_ms = self.offsets_ms.iter().copied().fold(offset_ms, f64::min);
-        let delay_ms = Some((offset_ms - min_ms) as f32);
+        let delay_ms = Some(if self.is_local { 0.0 } else { (offset_ms - min_ms) as f32 });
         Passage { delay_ms, missed, answer_us: Some(1e6 * took.as_secs_f32()) }
     }
 }
@@ -52,6 +59,18 @@ impl LinkMeter {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_slow_simulators_clock_is_no_delay_on_a_local_link() {
+        for (is_local, expected_ms) in [(false, 990.0), (true, 0.0)] {
+            let mut meter = LinkMeter::new(is_local);
+            let passages = (0..100).map(|sequence| {
+                let stamp = Stamp { boot: 1, sequence, time_ms: 50 * sequence };
+                meter.measure(stamp, Duration::from_millis(60) * sequence, Duration::ZERO)
+            });
+            assert_eq!(passages.fold(None, |_, it| it.delay_ms).unwrap().round(), expected_ms);
+        }
+    }
 
     #[test]
     fn delay_and_loss_are_measured_across_a_wrap_and_start_afresh_at_a_restart() {

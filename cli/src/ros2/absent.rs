@@ -17,6 +17,8 @@ const NO_ROS2: &str = "this build has no ROS 2: install it again with `--feature
 pub enum Node {}
 
 impl Node {
+    pub const MAX_GAP: Duration = Duration::ZERO;
+
     pub fn start(
         _: (&TopicFlags, &DutyFlags),
         _: &Path,

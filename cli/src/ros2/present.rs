@@ -44,7 +44,7 @@ impl TopicFlags {
 
     fn topics(&self, robot: &Robot) -> Result<Topics> {
         let mut topics =
-            Topics::usual(self.namespace.as_deref().unwrap_or_default(), &robot.sensor)?;
+            Topics::usual(self.namespace.as_deref().unwrap_or_default(), robot)?;
         if !self.scan_topic.is_empty() {
             topics.ranges =
                 self.scan_topic.iter().map(|it| self.topic(it)).collect::<Result<_>>()?;
@@ -63,6 +63,8 @@ impl TopicFlags {
 pub struct Node(sidestep_ros2::Node);
 
 impl Node {
+    pub const MAX_GAP: Duration = sidestep_ros2::MAX_GAP;
+
     /// It fails if the robot has not turned up within `timeout`.
     pub fn start(
         (place, flags): (&TopicFlags, &DutyFlags),
@@ -71,11 +73,19 @@ impl Node {
         timeout: Option<Duration>,
         daemon: &mut Daemon,
     ) -> Result<Self> {
-        let robot = read_robot(robot)?;
+        let mut robot = read_robot(robot)?;
+        robot.has_gyro |= flags.imu_topic.is_some();
         let (network, mut topics) = (place.network()?, place.topics(&robot)?);
         if let Some(name) = &flags.goal_topic {
             topics.goals = place.topic(name)?;
         }
+        if let Some(name) = &flags.imu_topic {
+            topics.gyro = Some(place.topic(name)?);
+        }
+        if let Some(name) = &flags.diagnostics_topic {
+            topics.diagnostics = place.topic(name)?;
+        }
+        topics.check()?;
         let input = flags.guard_only.then(|| flags.input_topic.as_deref().unwrap_or("cmd_vel_in"));
         let input = input.map(|name| place.topic(name)).transpose()?;
         ensure!(
@@ -89,6 +99,7 @@ impl Node {
             rules: rules.load_for_steering(name)?.onboard_image(),
             robot,
             no_return_m: flags.no_return,
+            needs_gyro: flags.imu_topic.is_some(),
             within_m: GOAL_RADIUS_M,
             is_shadow: flags.shadow,
             input,
@@ -134,11 +145,11 @@ impl Transport for RosTransport {
     }
 
     fn sense(&mut self, time: Duration, range_data: RangeData, pose: Pose, twist: Twist) {
-        if let Some((scan, taken_ms)) = range_data.scan {
-            self.0.publish_scan(scan, taken_ms.map(|ms| EPOCH + Duration::from_millis(ms.into())));
+        for (lidar, scan, taken_ms) in range_data.each_scan() {
+            self.0.publish_scan(lidar, scan, taken_ms.map(|ms| EPOCH + Duration::from_millis(ms.into())));
         }
-        for &(sonar, range) in range_data.echoes {
-            self.0.publish_echo(sonar, range, EPOCH + time);
+        for &(ranger, range) in range_data.echoes {
+            self.0.publish_echo(ranger, range, EPOCH + time);
         }
         self.0.publish_motion(pose, twist, EPOCH + time);
     }
@@ -146,5 +157,5 @@ impl Transport for RosTransport {
 
 /// Publishes and subscribes to the topics of a simulated `robot`.
 pub fn open_topics(place: &TopicFlags, robot: &Robot) -> Result<impl Transport + use<>> {
-    Ok(RosTransport(Body::open(place.network()?, &place.topics(robot)?, &robot.sensor)?))
+    Ok(RosTransport(Body::open(place.network()?, &place.topics(robot)?, robot)?))
 }

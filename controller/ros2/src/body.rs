@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use sidestep_protocol::{Pose, Range, Scan, Sensor, Twist};
-use sidestep_ros_messages::{Kind, Message, write};
+use sidestep_protocol::{Pose, Range, Robot, Scan, Twist};
+use sidestep_ros_messages::write::{self, Names};
+use sidestep_ros_messages::{Kind, Message};
 
 use crate::dds::{Participant, Qos, Writer};
 use crate::graph::{COMMANDS, Graph};
@@ -12,8 +13,9 @@ use crate::{Network, RosError, Topic, Topics};
 
 /// Publishes a robot's sensor data, and subscribes to its commands, which are `Twist` by default.
 pub struct Body {
-    sensor: Sensor,
-    ranges: Vec<Writer>,
+    robot: Robot,
+    /// The lidars, and then the rangers.
+    ranges: Vec<(Names, Writer)>,
     odometry: Writer,
     transforms: Writer,
     _mounts: Writer,
@@ -25,27 +27,27 @@ pub struct Body {
 }
 
 impl Body {
-    /// Joins the domain, and publishes the sensor's static transforms.
-    pub fn open(network: Network, topics: &Topics, sensor: &Sensor) -> Result<Self, RosError> {
-        let (kind, count) = match sensor {
-            Sensor::Sonars(sonars) => (Kind::Echo, sonars.mounts.len()),
-            _ => (Kind::Scan, 1),
-        };
-        if topics.ranges.len() != count {
-            let given = topics.ranges.len();
-            return Err(RosError::Sensor(format!("its sensor needs {count} topics, not {given}")));
+    /// Joins the domain, and publishes the sensors' static transforms.
+    pub fn open(network: Network, topics: &Topics, robot: &Robot) -> Result<Self, RosError> {
+        let (names, lidars) = ([Names::of_lidars(robot), Names::of_rangers(robot)].concat(), robot.lidars().count());
+        if topics.ranges.len() != names.len() {
+            let (count, given) = (names.len(), topics.ranges.len());
+            return Err(RosError::Sensor(format!("its sensors need {count} topics, not {given}")));
         }
         let (dds, [moving, fixed]) = (Participant::join(network)?, &topics.transforms);
         let mounts = dds.writer(fixed, Kind::Transforms, Qos::Latched)?;
-        mounts.write(write::mounts(Duration::ZERO, sensor));
+        mounts.write(write::mounts(Duration::ZERO, robot));
         let taken = usize::from(topics.is_stamped.unwrap_or(false));
         let mut commands =
             Subscription::new(&topics.commands, &COMMANDS[taken..=taken], Qos::BestEffort);
         commands.open(&dds, &Graph::default())?;
         let writer = |topic, kind| dds.writer(topic, kind, Qos::Reliable);
+        let kind = |at| if at < lidars { Kind::Scan } else { Kind::Echo };
+        let ranges = topics.ranges.iter().enumerate().map(|(at, topic)| writer(topic, kind(at)));
+        let ranges: Vec<_> = ranges.collect::<Result<_, _>>()?;
         Ok(Self {
-            sensor: sensor.clone(),
-            ranges: topics.ranges.iter().map(|it| writer(it, kind)).collect::<Result<_, _>>()?,
+            robot: robot.clone(),
+            ranges: names.into_iter().zip(ranges).collect(),
             odometry: writer(&topics.odometry, Kind::Odometry)?,
             transforms: writer(moving, Kind::Transforms)?,
             _mounts: mounts,
@@ -60,7 +62,7 @@ impl Body {
     pub fn take_command(&mut self) -> Option<Twist> {
         let mut newest = None;
         self.commands.read(|message| {
-            if let Message::Command(twist) = message {
+            if let Message::Command(twist) | Message::SidewaysCommand(twist) = message {
                 newest = Some(twist);
             }
         });
@@ -73,20 +75,20 @@ impl Body {
         newest
     }
 
-    /// Publishes a lidar's scan, with the times of its first and its last beam.
-    pub fn publish_scan(&self, scan: Scan, [first, last]: [Duration; 2]) {
-        if let Sensor::Lidar(lidar) = &self.sensor {
-            let steps = scan.ranges.len().saturating_sub(1).max(1);
-            let step_s = last.saturating_sub(first).as_secs_f32() / steps as f32;
-            self.ranges[0].write(write::laser_scan(first, step_s, lidar, scan));
-        }
+    /// Publishes the scan of the lidar with this number, and the times of its first and last beam.
+    pub fn publish_scan(&self, number: usize, scan: Scan, [first, last]: [Duration; 2]) {
+        let (_, lidar) = self.robot.lidars().nth(number).expect("the robot has that lidar");
+        let steps = scan.ranges.len().saturating_sub(1).max(1);
+        let step_s = last.saturating_sub(first).as_secs_f32() / steps as f32;
+        let (names, writer) = &self.ranges[number];
+        writer.write(write::laser_scan(names.header(first), step_s, lidar, scan));
     }
 
-    /// Publishes the echo of the sonar with this index.
-    pub fn publish_echo(&self, sonar: usize, range: Range, time: Duration) {
-        if let Sensor::Sonars(sonars) = &self.sensor {
-            self.ranges[sonar].write(write::echo(time, sonars, sonar, range));
-        }
+    /// Publishes the reading of the ranger with this number.
+    pub fn publish_echo(&self, number: usize, range: Range, time: Duration) {
+        let ranger = self.robot.rangers().nth(number).expect("the robot has that ranger");
+        let (names, writer) = &self.ranges[self.robot.lidars().count() + number];
+        writer.write(write::echo(names.header(time), ranger.sensor, range));
     }
 
     /// Publishes the odometry, and then the time. Call it after the ranges of that time.

@@ -9,19 +9,25 @@ mod discovery;
 mod extrapolator;
 mod filter;
 mod goals;
+mod heading;
 mod session;
 
 use std::time::Duration;
 
 use sidestep_protocol::Twist;
-use sidestep_ros_messages::{Message, Odometer, Odometry, Rig, TfTopic, TfTree};
+use sidestep_ros_messages::{Header, Message, Odometer, Odometry, Report, Rig, TfTopic, TfTree};
 
 use self::clock::Clock;
 use self::discovery::Discovery;
 use self::extrapolator::Odom;
+pub use self::filter::MAX_GAP;
 use self::goals::Goals;
+use self::heading::Heading;
 use self::session::Session;
 use crate::{Duty, RosError, Topic};
+
+/// Odometry that has not come for this long, by the wall clock, has fallen silent.
+const SILENCE_S: f64 = 2.0;
 
 /// What a topic is read for.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,6 +35,7 @@ pub(crate) enum TopicRole {
     /// The range topic with this index.
     Ranges(usize),
     Odometry,
+    Gyro,
     Transforms(TfTopic),
     /// An optional topic: goals, commands to filter, or `/clock`.
     Extra,
@@ -42,6 +49,10 @@ pub(crate) struct Bridge {
     /// The sensors, once they have been discovered.
     rig: Option<Rig>,
     odometer: Odometer,
+    heading: Heading,
+    has_heard_gyro: bool,
+    /// The wall time of the last odometry.
+    heard_s: f64,
     /// The newest odometry that a controller could start from.
     odom: Option<Odom>,
     goals: Goals,
@@ -59,6 +70,9 @@ impl Bridge {
             discovery: Discovery::new(ranges),
             rig: None,
             odometer: Odometer::default(),
+            heading: Heading::default(),
+            has_heard_gyro: false,
+            heard_s: 0.0,
             odom: None,
             goals: Goals::new(duty.within_m),
             session: None,
@@ -92,6 +106,7 @@ impl Bridge {
             }
             (Message::Goal { frame, point }, _) => self.goals.handle_goal(frame, point),
             (Message::Odometry(odometry), _) => self.handle_odometry(&odometry),
+            (Message::Imu { header, angular_velocity }, _) => self.handle_gyro(header, angular_velocity),
             (message, _) => {
                 if let Some(session) = &mut self.session {
                     let mount = message
@@ -103,22 +118,43 @@ impl Bridge {
         }
     }
 
+    fn handle_gyro(&mut self, header: Header, angular_velocity: [f64; 3]) {
+        let Some(session) = &mut self.session else { return };
+        let rate = self.frames.turn_rate(header, angular_velocity, &self.discovery.body_frame);
+        if !std::mem::replace(&mut self.has_heard_gyro, true) {
+            let frame = header.frame.escape_debug();
+            log::info!("the heading follows the gyro `{frame}`");
+            if rate.is_none() {
+                log::warn!("tf does not say where `{frame}` is, so its z axis is taken to be up");
+            }
+        }
+        let (rate, taken_ms) =
+            (rate.unwrap_or(angular_velocity[2] as f32), self.clock.taken_ms(header.stamp));
+        self.heading.handle_rate(rate, taken_ms);
+        session.handle_gyro(rate, taken_ms);
+    }
+
     fn handle_odometry(&mut self, odometry: &Odometry) {
+        self.heard_s = self.clock.wall_s();
         let stamp = odometry.header.stamp;
         self.clock.handle_stamp(stamp);
         let taken_ms = self.clock.taken_ms(stamp);
         let time_s = if stamp.is_zero() { 1e-3 * taken_ms as f64 } else { stamp.as_secs_f64() };
         let (pose, twist) =
             self.odometer.follow(time_s, odometry, &self.frames, &self.discovery.body_frame);
-        let odom = Odom { pose, twist, taken_ms };
+        let odom = self.heading.fuse(Odom { pose, twist, taken_ms });
         self.odom = Some(odom);
         if self.session.as_mut().is_some_and(|session| !session.handle_odometry(odom)) {
             self.restart("the odometry has jumped");
         }
     }
 
+    fn forget_odometry(&mut self) {
+        (self.odom, self.odometer, self.heading) = Default::default();
+    }
+
     fn restart(&mut self, cause: &str) {
-        (self.odom, self.odometer) = (None, Odometer::default());
+        self.forget_odometry();
         if self.session.take().is_some() {
             log::warn!("{cause}, so the robot is stopped and has no goal");
             self.goals = Goals::new(self.duty.within_m);
@@ -144,7 +180,7 @@ impl Bridge {
         if self.rig.is_none() {
             self.rig = self.discovery.resolve(&self.duty, &self.frames, &mut self.clock)?;
             // Earlier odometry may have used another base frame, and the other clock.
-            (self.odom, self.odometer) = (None, Odometer::default());
+            self.forget_odometry();
         }
         if let (None, Some(rig), Some(odom)) = (&self.session, &self.rig, self.odom) {
             self.boot = self.boot.wrapping_add(1);
@@ -153,7 +189,8 @@ impl Bridge {
         let has_paused = self.clock.poll_pause(self.duty.robot.sensor_timeout_ms);
         let must_stop = std::mem::take(&mut self.stop_pending) || has_paused;
         let command = self.session.as_mut().and_then(|session| {
-            self.goals.steer(&mut session.controller, &self.frames, &self.discovery.odometry_frame);
+            let odometry = (self.discovery.odometry_frame.as_str(), &self.heading);
+            self.goals.steer(&mut session.controller, &self.frames, odometry);
             session.poll_command(self.clock.now_ms(), self.clock.is_ros)
         });
         Ok(if must_stop { Some(Twist::ZERO) } else { command }.filter(|_| !self.duty.is_shadow))
@@ -162,6 +199,12 @@ impl Bridge {
     /// The bytes for the host.
     pub fn poll_transmit(&mut self) -> Vec<u8> {
         self.session.as_mut().map(Session::poll_transmit).unwrap_or_default()
+    }
+
+    /// The diagnostics to publish.
+    pub fn poll_diagnostics(&mut self) -> Vec<Report> {
+        let take = |session: &mut Session| std::mem::take(&mut session.reports);
+        self.session.as_mut().map(take).unwrap_or_default()
     }
 
     /// The time on the robot's clock, and its base frame.
@@ -174,14 +217,15 @@ impl Bridge {
         self.session.as_ref().is_some_and(|session| session.is_ready)
     }
 
-    /// Why it is not ready, although every topic has had a message.
-    pub fn explain_wait(&self) -> String {
-        let silence = || "the robot's topics have fallen silent".into();
-        self.session
-            .as_ref()
-            .map(Session::explain_wait)
-            .or_else(|| self.discovery.explain_wait(&self.frames))
-            .unwrap_or_else(silence)
+    /// Why it is not ready, although every topic has had a message. It may only need more time.
+    pub fn explain_wait(&self) -> Option<String> {
+        if self.clock.wall_s() - self.heard_s > SILENCE_S {
+            return Some("the robot's odometry has fallen silent".into());
+        }
+        match &self.session {
+            Some(session) => session.explain_wait(self.clock.now_ms()),
+            None => self.discovery.explain_wait(&self.frames),
+        }
     }
 }
 

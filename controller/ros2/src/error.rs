@@ -24,6 +24,12 @@ pub enum RosError {
     /// The sensor's topics cannot be used together. This says why.
     #[error("{0}")]
     Sensor(String),
+    /// This topic carries the commands of a robot that steers as a car does.
+    #[error(
+        "{0} carries Ackermann commands, and car-like motion is not supported: Sidestep drives only \
+         a base that can turn on the spot"
+    )]
+    CarLike(String),
     /// The sensors that the topics describe cannot be used.
     #[error(transparent)]
     Rig(#[from] RigError),

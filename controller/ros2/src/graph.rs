@@ -13,6 +13,8 @@ pub(crate) struct Endpoint {
     pub topic: Topic,
     /// Its message type, unless that is one that we do not use.
     pub kind: Option<Kind>,
+    /// Whether that type is one of `ackermann_msgs`.
+    pub is_ackermann: bool,
 }
 
 #[derive(Default)]
@@ -51,6 +53,15 @@ impl Graph {
     /// The first of `kinds` that somebody publishes on `topic`.
     pub fn published(&self, topic: &Topic, kinds: &[Kind]) -> Option<Kind> {
         kinds_on(&self.writers, topic, kinds).first().copied()
+    }
+
+    /// The topic that shows the robot to be car-like: that of its `commands` or of the `input`, or
+    /// any other if nobody listens for a twist at all.
+    pub fn car_like(&self, commands: &Topic, input: Option<&Topic>) -> Option<&Topic> {
+        let takes_twists = self.readers.iter().any(|it| it.kind.is_some_and(|it| COMMANDS.contains(&it)));
+        let readers = self.readers.iter().filter(|it| it.topic == *commands || !takes_twists);
+        let writers = self.writers.iter().filter(|it| Some(&it.topic) == input);
+        readers.chain(writers).find(|it| it.is_ackermann).map(|it| &it.topic)
     }
 
     /// Why no message of `kinds` comes on `topic`.
@@ -93,7 +104,7 @@ mod tests {
     }
 
     fn endpoints(all: &[(&str, Kind)]) -> Vec<Endpoint> {
-        all.iter().map(|&(name, kind)| Endpoint { topic: topic(name), kind: Some(kind) }).collect()
+        all.iter().map(|&(name, kind)| Endpoint { topic: topic(name), kind: Some(kind), is_ackermann: false }).collect()
     }
 
     #[test]

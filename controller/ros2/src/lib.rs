@@ -17,6 +17,7 @@ mod subscription;
 mod watchdog;
 
 pub use body::Body;
+pub use bridge::MAX_GAP;
 pub use error::RosError;
 pub use node::Node;
 pub use settings::{Duty, Network, Topic, Topics};

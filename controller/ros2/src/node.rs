@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 
 use sidestep_linux::Watchdog;
 use sidestep_protocol::Twist;
-use sidestep_ros_messages::{Kind, TfTopic};
+use sidestep_ros_messages::{Diagnostics, Kind, Report, TfTopic, write};
 
 use crate::bridge::{Bridge, TopicRole};
 use crate::command_publisher::CommandPublisher;
-use crate::dds::{Participant, Qos};
+use crate::dds::{Participant, Qos, Writer};
 use crate::graph::{COMMANDS, Graph};
 use crate::subscription::Subscription;
 use crate::watchdog::{self, heartbeat};
@@ -22,6 +22,8 @@ const POLL: Duration = Duration::from_millis(2);
 const GRAPH_INTERVAL: Duration = Duration::from_millis(200);
 /// Discovery takes a moment, so nothing is reported missing until this long has passed.
 const WARN_AFTER: Duration = Duration::from_secs(5);
+/// Nor until it has been missing for this long, since each step of a start waits for the last.
+const MIN_MISSING: Duration = Duration::from_secs(2);
 
 type Thread = JoinHandle<Result<(), RosError>>;
 
@@ -71,8 +73,9 @@ impl Drop for Node {
 
 struct EventLoop {
     publisher: Option<CommandPublisher>,
-    /// There is none in shadow mode.
+    /// There are neither of these in shadow mode.
     watchdog: Option<Watchdog>,
+    diagnostics: Option<Writer>,
     subscriptions: Vec<(TopicRole, Subscription)>,
     dds: Participant,
     bridge: Bridge,
@@ -81,8 +84,8 @@ struct EventLoop {
     duty: Duty,
     /// Whether the robot has ever had all that a drive needs.
     was_ready: bool,
-    /// The last warning about what is missing.
-    warning: String,
+    /// What is missing, and since when, unless a warning has said so.
+    missing: (String, Option<Duration>),
     has_other_publisher: bool,
 }
 
@@ -97,6 +100,9 @@ fn subscriptions(topics: &Topics, duty: &Duty) -> Vec<(TopicRole, Subscription)>
         add(TopicRole::Ranges(index), topic, &Kind::RANGES[..], BestEffort);
     }
     add(TopicRole::Odometry, &topics.odometry, &[Kind::Odometry], BestEffort);
+    if let Some(topic) = &topics.gyro {
+        add(TopicRole::Gyro, topic, &[Kind::Imu], BestEffort);
+    }
     for topic in topics.all_transforms() {
         let tf = TfTopic::named(&topic.to_string());
         let qos = if tf.is_static() { Latched } else { BestEffort };
@@ -122,17 +128,20 @@ impl Drop for EventLoop {
 impl EventLoop {
     fn new(network: Network, topics: Topics, duty: Duty) -> Result<Self, RosError> {
         let start_watchdog = || watchdog::start(network, &topics.commands);
+        let dds = Participant::join(network)?;
+        let open_diagnostics = || dds.writer(&topics.diagnostics, Kind::Diagnostics, Qos::Reliable);
         Ok(Self {
             publisher: None,
             subscriptions: subscriptions(&topics, &duty),
-            dds: Participant::join(network)?,
             watchdog: (!duty.is_shadow).then(start_watchdog).transpose()?,
+            diagnostics: (!duty.is_shadow).then(open_diagnostics).transpose()?,
+            dds,
             bridge: Bridge::new(duty.clone(), topics.ranges.clone(), rand::random()),
             network,
             topics,
             duty,
             was_ready: false,
-            warning: String::new(),
+            missing: Default::default(),
             has_other_publisher: false,
         })
     }
@@ -173,7 +182,10 @@ impl EventLoop {
             if let Ok(length) = host.read(&mut buffer) {
                 bridge.handle_bytes(&buffer[..length]);
             }
-            if !self.duty.is_shadow && !self.publisher.as_ref().is_some_and(|it| it.is_acknowledged)
+            let can_stop = self.publisher.as_ref().is_some_and(|it| it.is_acknowledged);
+            let lacks_gyro = |(role, it): &(_, Subscription)| *role == TopicRole::Gyro && !it.has_messages;
+            if !(self.duty.is_shadow || can_stop)
+                || self.duty.needs_gyro && self.subscriptions.iter().any(lacks_gyro)
             {
                 continue;
             }
@@ -188,8 +200,15 @@ impl EventLoop {
             }
             // As on a UART, bytes that the host does not accept are lost.
             host.write_all(&bridge.poll_transmit()).unwrap_or(());
+            bridge.poll_diagnostics().iter().for_each(|report| self.report(report));
         }
         Ok(())
+    }
+
+    fn report(&self, report: &Report) {
+        if let Some(writer) = &self.diagnostics {
+            writer.write(write::diagnostics(self.bridge.header().0, &self.duty.robot.name, report));
+        }
     }
 
     /// Checks the ROS graph, opens any topics that are now possible, and reports what is missing.
@@ -200,23 +219,43 @@ impl EventLoop {
         }
         self.bridge
             .handle_clock_publisher(graph.published(&self.topics.clock, &[Kind::Clock]).is_some());
+        // A robot's listener for twists may be found a little after its others.
+        if let Some(topic) = graph.car_like(&self.topics.commands, self.duty.input.as_ref())
+            && (Some(topic) == self.duty.input.as_ref() || !self.was_ready && waited >= WARN_AFTER)
+        {
+            return Err(RosError::CarLike(topic.to_string()));
+        }
         let unheard = self.find_subscriber(&graph)?;
-        self.was_ready |= self.bridge.is_ready();
-        let warning = if self.was_ready {
-            unheard.unwrap_or_default()
-        } else if waited >= WARN_AFTER {
-            self.explain_wait(&graph, unheard)
-        } else {
-            return Ok(());
-        };
+        if self.bridge.is_ready() && !std::mem::replace(&mut self.was_ready, true) {
+            self.mention_absent_gyro(&graph);
+        }
+        let missing = if self.was_ready { unheard } else { self.explain_wait(&graph, unheard) };
         if !self.was_ready && self.duty.timeout.is_some_and(|timeout| waited >= timeout) {
-            return Err(RosError::Absent(warning));
+            let slow = || "the robot's topics, or its /clock, are too slow to start a drive".into();
+            return Err(RosError::Absent(missing.unwrap_or_else(slow)));
         }
-        if warning != self.warning && !warning.is_empty() {
-            log::warn!("{warning}");
+        let missing = missing.unwrap_or_default();
+        if missing != self.missing.0 {
+            self.missing = (missing, Some(waited));
         }
-        self.warning = warning;
+        let (missing, since) = &mut self.missing;
+        if !missing.is_empty() && (self.was_ready || waited >= WARN_AFTER) {
+            if since.take_if(|since| self.was_ready || waited >= *since + MIN_MISSING).is_some() {
+                log::warn!("{missing}");
+            }
+            if !self.was_ready && since.is_none() {
+                self.report(&Diagnostics::waiting(&self.missing.0));
+            }
+        }
         Ok(())
+    }
+
+    fn mention_absent_gyro(&self, graph: &Graph) {
+        let is_absent = |topic: &&Topic| graph.published(topic, &[Kind::Imu]).is_none();
+        if let Some(topic) = self.topics.gyro.as_ref().filter(is_absent) {
+            let (absence, odometry) = (graph.explain_silence(topic, &[Kind::Imu]), &self.topics.odometry);
+            log::info!("{absence}, so {odometry} is taken to have the gyro's heading already");
+        }
     }
 
     /// Opens the command publisher once its type is known. Returns why commands would be lost.
@@ -246,20 +285,22 @@ impl EventLoop {
         })
     }
 
-    fn explain_wait(&self, graph: &Graph, unheard: Option<String>) -> String {
+    fn explain_wait(&self, graph: &Graph, unheard: Option<String>) -> Option<String> {
         if graph.is_empty() {
             let Network { domain, is_local } = self.network;
             let place = match is_local {
                 true => "on loopback; to look on this machine's networks, add --subnet",
                 false => "on this machine's networks",
             };
-            return format!("there is no ROS 2 node in domain {domain} {place}");
+            return Some(format!("there is no ROS 2 node in domain {domain} {place}"));
         }
-        let is_needed =
-            |role: &TopicRole| matches!(role, TopicRole::Ranges(_) | TopicRole::Odometry);
+        let is_needed = |role: &TopicRole| match role {
+            TopicRole::Ranges(_) | TopicRole::Odometry => true,
+            role => *role == TopicRole::Gyro && self.duty.needs_gyro,
+        };
         let needed = self.subscriptions.iter().rev().filter(|(role, _)| is_needed(role));
         let silent = needed.filter_map(|(_, subscription)| subscription.explain_silence(graph));
         let reasons: Vec<_> = silent.chain(unheard).collect();
-        if reasons.is_empty() { self.bridge.explain_wait() } else { reasons.join("; ") }
+        if reasons.is_empty() { self.bridge.explain_wait() } else { Some(reasons.join("; ")) }
     }
 }

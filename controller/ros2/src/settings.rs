@@ -5,9 +5,9 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sidestep_protocol::{Robot, Sensor, Sonars};
-use sidestep_ros_messages::namespace;
-use sidestep_ros_messages::write::sonar_name;
+use sidestep_protocol::Robot;
+use sidestep_ros_messages::{RigError, namespace};
+use sidestep_ros_messages::write::Names;
 
 use crate::RosError;
 
@@ -65,35 +65,38 @@ impl fmt::Display for Topic {
 /// One robot's topics.
 #[derive(Clone, Debug)]
 pub struct Topics {
-    /// The topics of its lidars or its sonars. Several frames may share one.
+    /// The topics of its lidars, rangers and switches. Several frames may share one.
     pub ranges: Vec<Topic>,
     /// Its odometry.
     pub odometry: Topic,
+    /// Its gyro, if the heading should follow that.
+    pub gyro: Option<Topic>,
     /// Its velocity commands.
     pub commands: Topic,
     /// Whether those are `TwistStamped` and not `Twist`. With `None`, it is detected.
     pub is_stamped: Option<bool>,
     /// Where goals come from.
     pub goals: Topic,
+    /// Where the state and the guard's cuts are reported.
+    pub diagnostics: Topic,
     /// The dynamic and the static transforms of its namespace.
     pub(crate) transforms: [Topic; 2],
     pub(crate) clock: Topic,
 }
 
 impl Topics {
-    /// The conventional topics of a robot with this sensor.
-    pub fn usual(namespace: &str, sensor: &Sensor) -> Result<Self, RosError> {
+    /// The conventional topics of `robot`.
+    pub fn usual(namespace: &str, robot: &Robot) -> Result<Self, RosError> {
         let topic = |name: &str| Topic::new(namespace, name);
-        let ranges = match sensor {
-            Sensor::Sonars(sonars) => (0..sonars.mounts.len()).map(sonar_name).collect(),
-            _ => vec!["scan".to_owned()],
-        };
+        let ranges = [Names::of_lidars(robot), Names::of_rangers(robot)].concat();
         Ok(Self {
-            ranges: ranges.iter().map(|name| topic(name)).collect::<Result<_, _>>()?,
+            ranges: ranges.iter().map(|it| topic(&it.topic)).collect::<Result<_, _>>()?,
             odometry: topic("odom")?,
+            gyro: robot.has_gyro.then(|| topic("imu")).transpose()?,
             commands: topic("cmd_vel")?,
             is_stamped: None,
             goals: topic("goal_pose")?,
+            diagnostics: topic("diagnostics")?,
             transforms: [topic("tf")?, topic("tf_static")?],
             clock: topic("/clock")?,
         })
@@ -111,11 +114,11 @@ impl Topics {
 
     /// Refuses more range topics than a robot can have sensors, and a topic with two roles.
     pub fn check(&self) -> Result<(), RosError> {
-        if self.ranges.len() > Sonars::MAX {
-            return Err(RosError::Sensor(format!("the most sonars are {}", Sonars::MAX)));
+        if self.ranges.len() > Robot::MAX_MOUNTS {
+            return Err(RigError::TooMany(self.ranges.len()).into());
         }
-        let others = [&self.odometry, &self.commands, &self.goals, &self.clock];
-        let all: Vec<_> = self.ranges.iter().chain(others).collect();
+        let others = [&self.odometry, &self.commands, &self.goals, &self.diagnostics, &self.clock];
+        let all: Vec<_> = self.ranges.iter().chain(others).chain(&self.gyro).collect();
         match (0..all.len()).find(|&at| all[..at].contains(&all[at])) {
             Some(at) => Err(RosError::Repeated(all[at].to_string())),
             None => Ok(()),
@@ -126,12 +129,14 @@ impl Topics {
 /// The options of a [`Node`](crate::Node).
 #[derive(Clone, Debug)]
 pub struct Duty {
-    /// The robot. Its topics override the sensor described here.
+    /// The robot. Its topics override the sensors described here.
     pub robot: Robot,
     /// The image of its onboard rules.
     pub rules: Arc<[u32]>,
     /// The value that the sensor's driver writes for no return.
     pub no_return_m: Option<f32>,
+    /// Whether to wait for the gyro's topic. If not, it is used only if it has a publisher.
+    pub needs_gyro: bool,
     /// The tolerance of a goal from the topic.
     pub within_m: f32,
     /// Shadow mode: publish nothing, and only log the commands.
@@ -164,7 +169,7 @@ mod tests {
     #[test]
     fn transforms_are_read_in_each_namespace_of_the_robots_topics() {
         let robot = sidestep_formats::read_robot("burger".as_ref()).unwrap();
-        let mut topics = Topics::usual("", &robot.sensor).unwrap();
+        let mut topics = Topics::usual("", &robot).unwrap();
         topics.ranges = vec![Topic::new("r2", "scan").unwrap()];
         let names = Vec::from_iter(topics.all_transforms().iter().map(Topic::to_string));
         assert_eq!(names, ["/tf", "/tf_static", "/r2/tf", "/r2/tf_static"]);

@@ -13,7 +13,7 @@ pub(crate) struct Subscription {
     qos: Qos,
     reader: Option<(Kind, Reader)>,
     metres: Vec<f32>,
-    has_messages: bool,
+    pub has_messages: bool,
     has_warned: bool,
 }
 

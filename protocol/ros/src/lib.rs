@@ -8,6 +8,7 @@
 #![forbid(unsafe_code)]
 
 mod cdr;
+mod diagnostics;
 mod directions;
 mod matching;
 mod message;
@@ -25,13 +26,14 @@ mod velocity;
 pub mod write;
 
 pub use cdr::{Cdr, CdrReader, Encoding};
+pub use diagnostics::{Diagnostics, Report};
 pub use directions::{named_bearings, side_bearing, words};
 pub use matching::place_by_bearing;
 pub use message::{Header, Kind, LaserScan, Message, Odometry, Transform, plausible};
 pub use mount::Mount;
 pub use odometry::Odometer;
 pub use placement::{edge_mount, guess_mounts};
-pub use ranges::{RangeLimits, metres};
+pub use ranges::{RangeLimits, SuspectNoReturn, metres};
 pub use read::{decode, decode_prefix};
 pub use rig::{Beams, Echo, Rig, RigError, Sweep};
 pub use source::{Shape, Source, natural_order};

@@ -1,9 +1,11 @@
 //! Classifies a driver's raw ranges by REP 117, and allows for drivers that depart from it.
 
+use std::fmt;
+
 use sidestep_types::{Range, Sensor};
 
-/// If this fraction of the ranges is 0 and none is no return, the driver may write 0 for no return.
-const MIN_ZERO_FRACTION: f64 = 0.01;
+/// If this share of the ranges is 0, or NaN, and none is no return, the driver may write that for it.
+const MIN_SUSPECT_SHARE: f64 = 0.01;
 
 /// A sensor's reported minimum and maximum range.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,6 +48,7 @@ pub(crate) struct RangeClassifier {
     no_return_m: Option<f32>,
     readings: u64,
     zeros: u64,
+    nans: u64,
     has_no_return: bool,
 }
 
@@ -60,7 +63,8 @@ impl RangeClassifier {
     pub fn range(&mut self, metres: f32, reach: RangeLimits) -> Range {
         self.readings += 1;
         let is_beyond = metres == f32::INFINITY || metres >= reach.max_m && reach.are_stated();
-        if is_beyond || Some(metres) == self.no_return_m {
+        let is_declared = |it: f32| it == metres || it.is_nan() && metres.is_nan();
+        if is_beyond || self.no_return_m.is_some_and(is_declared) {
             self.has_no_return = true;
             Range::NoReturn
         } else if metres == f32::NEG_INFINITY {
@@ -68,18 +72,39 @@ impl RangeClassifier {
         } else if metres.is_nan() || metres <= 0.0 || metres < reach.min_m {
             // Hokuyo's lidars write their error codes as millimetres.
             self.zeros += u64::from(metres == 0.0);
+            self.nans += u64::from(metres.is_nan());
             Range::Unknown
         } else {
             Range::Distance(metres)
         }
     }
 
-    /// The fraction of all their ranges that are 0, if 0 is likely to mean no return.
-    pub fn suspect_zeros<'a>(all: impl Iterator<Item = &'a Self>) -> Option<f64> {
-        let (zeros, readings, has_no_return) = all.fold((0, 0, false), |sum, one| {
-            (sum.0 + one.zeros, sum.1 + one.readings, sum.2 || one.has_no_return)
-        });
-        let share = zeros as f64 / readings as f64;
-        (!has_no_return && share >= MIN_ZERO_FRACTION).then_some(share)
+    /// The value that their driver is likely to write for no return, if it has not been declared.
+    pub fn suspect<'a>(all: impl Iterator<Item = &'a Self> + Clone) -> Option<SuspectNoReturn> {
+        let sum = |count: fn(&Self) -> u64| all.clone().map(count).sum::<u64>() as f64;
+        let (zeros, nans) = (sum(|it| it.zeros), sum(|it| it.nans));
+        let share = zeros.max(nans) / sum(|it| it.readings);
+        let value = if zeros >= nans { "0" } else { "NaN" };
+        (!all.clone().any(|it| it.has_no_return) && share >= MIN_SUSPECT_SHARE)
+            .then_some(SuspectNoReturn { value, share })
+    }
+}
+
+/// A value that is taken as no reading, but may be the driver's for no return.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct SuspectNoReturn {
+    value: &'static str,
+    share: f64,
+}
+
+impl fmt::Display for SuspectNoReturn {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { value, share } = self;
+        write!(
+            f,
+            "{:.0}% of the ranges are {value}, which is taken as no reading. If it means nothing in \
+             reach, pass --no-return {value}",
+            100.0 * share
+        )
     }
 }

@@ -11,7 +11,7 @@ use crate::matching::{self, KINDS, Role, is_switch, mounts_of};
 use crate::mount::mirror;
 use crate::projection::{self, Bins};
 use crate::ranges::RangeClassifier;
-use crate::{LaserScan, Mount, RangeLimits, Shape, Source, placement};
+use crate::{LaserScan, Mount, RangeLimits, Shape, Source, SuspectNoReturn, placement};
 
 /// A cliff sensor trips if it measures this much further than to the floor.
 const MIN_DROP_M: f32 = 0.03;
@@ -139,10 +139,12 @@ impl Rig {
         missing.filter(|_| !described.other_sensors.is_empty()).map_or(Ok(()), Err)
     }
 
-    /// The source of each mount of the robot's sensor with this index.
-    pub fn sources(&self, sensor: usize) -> impl Iterator<Item = &Source> {
+    /// The topics of the robot's sensor with this index, with commas between them.
+    pub fn topics(&self, sensor: usize) -> String {
         let slots = self.slots.chunk_by(Slot::shares_table).nth(sensor).unwrap_or_default();
-        slots.iter().map(|slot| &slot.source)
+        let mut topics = Vec::from_iter(slots.iter().map(|slot| slot.source.topic.as_str()));
+        topics.dedup();
+        topics.join(",")
     }
 
     /// The kind of `source`, if it is in use.
@@ -215,10 +217,10 @@ impl Rig {
         Some(Sweep { beams, scan, is_binned: true })
     }
 
-    /// The fraction of the ranges that are 0, if 0 is likely to mean no return.
-    pub fn suspect_zeros(&self) -> Option<f64> {
+    /// The value that the drivers are likely to write for no return, if it has not been declared.
+    pub fn suspect_no_return(&self) -> Option<SuspectNoReturn> {
         let ranging = self.slots.iter().filter(|slot| !is_switch(slot.role.kind));
-        RangeClassifier::suspect_zeros(ranging.map(|slot| &slot.classifier))
+        RangeClassifier::suspect(ranging.map(|slot| &slot.classifier))
     }
 }
 

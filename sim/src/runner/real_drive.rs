@@ -15,6 +15,10 @@ pub struct RealDrive {
     /// Its figures.
     pub summary: Summary,
     timeout_s: f32,
+    /// How long it waits for a robot that a gap has stopped to resume by itself.
+    pub max_gap_s: f32,
+    /// When the robot was last armed.
+    armed_s: f32,
     stays: bool,
     awaits_goal: bool,
     /// The first armed reading, and the latest.
@@ -35,7 +39,8 @@ impl RealDrive {
     pub fn new(timeout_s: f32, stays: bool, awaits_goal: bool) -> Self {
         let ((summary, span, footprint, rollouts, is_over), heard) =
             (Default::default(), Instant::now());
-        Self { summary, timeout_s, stays, awaits_goal, span, footprint, rollouts, heard, is_over }
+        let (max_gap_s, armed_s) = (0.0, 0.0);
+        Self { summary, timeout_s, max_gap_s, armed_s, stays, awaits_goal, span, footprint, rollouts, heard, is_over }
     }
 
     /// Takes a tick, and returns it as a sample if it is a part of the drive.
@@ -87,8 +92,13 @@ impl RealDrive {
         // With no odometry, the last speed stands for ever.
         let is_at_rest = reading.twist.v.abs() < AT_REST
             || reading.state == State::Stopped(StopCause::EncodersStale);
+        if reading.state.is_armed() {
+            self.armed_s = summary.time_s;
+        }
+        let may_resume = matches!(reading.state, State::Stopped(cause) if cause.is_gap())
+            && summary.time_s - self.armed_s < self.max_gap_s;
         self.is_over = summary.outcome == Outcome::Timeout
-            || !self.stays && reading.state != State::Driving && is_at_rest;
+            || !(self.stays || may_resume) && reading.state != State::Driving && is_at_rest;
         Some(Sample {
             time_s: summary.time_s.into(),
             pose: reading.pose,

@@ -21,7 +21,8 @@ fn moment(step: &Step, goal: Option<Point>) -> Moment {
     let Step { time_s, pose, twist, verdict, decisions, .. } = *step;
     // A verdict covers all the ticks since the last step, and a reading only the latest.
     let mut reading = *step.reading;
-    reading.guarded = verdict.is_some_and(|verdict| verdict.is_cut);
+    reading.cut = verdict.and_then(|verdict| verdict.cut);
+    reading.guarded = reading.cut.is_some();
     reading.state = verdict.and_then(|it| it.stop).map_or(State::Driving, State::Stopped);
     let mut moment = Moment::new(time_s, pose, twist, reading);
     let (asked, applied) = (step.command, verdict.map(|it| it.allowed));

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use sidestep_data::report::{rounded, share};
 use sidestep_data::{Log, Tally};
-use sidestep_protocol::Twist;
+use sidestep_protocol::{Cut, CutCause, Twist};
 
 use crate::findings::{Findings, Moment, WorstEvents};
 
@@ -12,6 +12,14 @@ const COLUMN_WIDTH: usize = 15;
 
 fn duration_s(findings: &Findings) -> f64 {
     findings.span_s.map_or(0.0, |(first_s, last_s)| last_s - first_s)
+}
+
+/// Each cause of a cut, and at how many scans, the commonest first.
+fn cut_causes(findings: &Findings) -> Vec<(&'static str, u64)> {
+    let counts = CutCause::NAMES.into_iter().zip(findings.cut_causes);
+    let mut causes = Vec::from_iter(counts.filter(|&(_, count)| count > 0));
+    causes.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    causes
 }
 
 pub fn warn(findings: &Findings, log: &Log) {
@@ -54,6 +62,7 @@ pub fn json(findings: &Findings, tally: &Tally, log: &Log, compares: bool) -> Va
         "approaches": moments(&findings.approaches),
         "collision_times": moments(&findings.collisions),
         "cut_scans": log.knows_robot().then_some(findings.cuts.count),
+        "cut_causes": cut_causes(findings).into_iter().collect::<Value>(),
         "cuts": moments(&findings.cuts),
         "stops": stops.collect::<Value>(),
     });
@@ -83,6 +92,10 @@ fn moment_json(moment: &Moment, log: &Log) -> Value {
         "x": rounded(pose.x),
         "y": rounded(pose.y),
     });
+    if let Some(Cut { cause, place }) = moment.verdict.and_then(|verdict| verdict.cut) {
+        json["cut_cause"] = cause.name().into();
+        (json["cut_x"], json["cut_y"]) = (rounded(place.x).into(), rounded(place.y).into());
+    }
     let prefixes = ["odom_", "log_", "allowed_", "", "other_"];
     for (prefix, velocity) in prefixes.into_iter().zip(velocities(moment, log)) {
         if let Some(Twist { v, w }) = velocity {
@@ -120,6 +133,10 @@ pub fn text(findings: &Findings, tally: &Tally, log: &Log, compares: bool) -> St
     } else if commanded > 0 {
         let cut = share(findings.cuts.count as usize, commanded as usize);
         text += &format!("  guard      would have cut the log's command at {cut} scans\n");
+        let causes = cut_causes(findings).into_iter().map(|(name, count)| format!("{name} {count}"));
+        if findings.cuts.count > 0 {
+            text += &format!("  cut for    {}\n", Vec::from_iter(causes).join(", "));
+        }
     }
     for (cause, first_s, count) in &findings.stops {
         text += &format!("  stopped    at {count} scans, first at {first_s:.1} s: {cause}\n");
@@ -141,16 +158,17 @@ pub fn text(findings: &Findings, tally: &Tally, log: &Log, compares: bool) -> St
 
 /// `shown` says which of the [`velocities`] have a column.
 fn table(events: &WorstEvents, shown: [bool; 5], log: &Log) -> String {
-    let row = |[time, gap, collision]: [String; 3], velocities: [String; 5]| {
+    let row = |[time, gap, collision]: [String; 3], velocities: [String; 5], why: String| {
         let cells = velocities.iter().zip(shown).filter(|&(_, is_shown)| is_shown);
         let cells: String = cells.map(|(cell, _)| format!("{cell:>COLUMN_WIDTH$}")).collect();
         let collision = if log.knows_robot() { format!("{collision:>13}") } else { String::new() };
-        format!("{time:>10}{gap:>9}{collision}{cells}\n")
+        format!("{time:>10}{gap:>9}{collision}{cells}{why}\n")
     };
     let mut text = row(
         ["time s", if log.knows_robot() { "gap m" } else { "range m" }, "collision s"]
             .map(Into::into),
         ["odometry", "log's command", "guard allows", "our rules", "other rules"].map(Into::into),
+        String::new(),
     );
     for moment in events.moments() {
         let Moment { time_s, proximity, .. } = *moment;
@@ -163,7 +181,9 @@ fn table(events: &WorstEvents, shown: [bool; 5], log: &Log) -> String {
         ];
         let cell =
             |it: Option<Twist>| it.map_or("-".into(), |it| format!("{:.2} {:+.2}", it.v, it.w));
-        text += &row(numbers, velocities(moment, log).map(cell));
+        let cut = moment.verdict.and_then(|verdict| verdict.cut);
+        let why = cut.map_or(String::new(), |cut| format!("  {cut}"));
+        text += &row(numbers, velocities(moment, log).map(cell), why);
     }
     text
 }

@@ -12,6 +12,8 @@ use crate::{Decision, Step};
 const COLUMNS: &str = "t,nearest_m,nearest_rad,deviation_rad,v,w,gap_m,collision_s,\
     x,y,yaw,odom_v,odom_w,log_v,log_w,allowed_v,allowed_w,cut";
 const COMPARED: &str = ",other_deviation_rad,other_v,other_w";
+/// These come last, since the last of them is not a number.
+const CUT: &str = ",cut_x,cut_y,cut_cause";
 
 pub struct Rows {
     file: OutputFile,
@@ -25,7 +27,7 @@ pub struct Rows {
 impl Rows {
     pub fn create(path: &Path, log: &Log, compares: bool) -> Result<Self> {
         let mut file = OutputFile::create(path)?;
-        file.write(format_args!("{COLUMNS}{}\n", if compares { COMPARED } else { "" }))?;
+        file.write(format_args!("{COLUMNS}{}{CUT}\n", if compares { COMPARED } else { "" }))?;
         let (knows_robot, has_times) = (log.knows_robot(), log.has_times());
         Ok(Self { file, row: String::new(), knows_robot, has_times, written: Ok(()) })
     }
@@ -49,11 +51,15 @@ impl Rows {
         let twists = [self.has_times.then_some(twist), command, verdict.map(|it| it.allowed)];
         self.push(twists.into_iter().flat_map(velocity));
         self.row += match verdict {
-            Some(verdict) if verdict.is_cut => ",1",
+            Some(verdict) if verdict.cut.is_some() => ",1",
             _ if self.knows_robot => ",0",
             _ => ",NaN",
         };
         self.push(decisions[1..].iter().flat_map(answer));
+        let cut = verdict.and_then(|verdict| verdict.cut);
+        self.push(cut.map_or([f32::NAN; 2], |cut| [cut.place.x, cut.place.y]));
+        self.row.push(',');
+        self.row += cut.map_or("", |cut| cut.cause.name());
         if self.written.is_ok() {
             self.written = self.file.write(format_args!("{time_s:.4}{}\n", self.row));
         }

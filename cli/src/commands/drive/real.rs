@@ -76,6 +76,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
         ..Judging::default()
     };
     let mut progress = RealDrive::new(args.timeout_s(judging.timeout_s), args.view.view, args.ros2);
+    progress.max_gap_s = args.duty.max_gap().as_secs_f32();
     let ((sender, ticks), mut samples) = (channel(), Vec::new());
     let backend = rulebook.backend();
     let served = daemon.run(

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use sidestep_protocol::{Pose, Sonars};
-use sidestep_ros_messages::{Header, Message, Mount, Rig, Source, TfTree, natural_order, write};
+use sidestep_protocol::{Lidar, Pose, Robot};
+use sidestep_ros_messages::{Header, Message, Mount, Rig, Shape, Source, TfTree, natural_order, write};
 
 use super::TopicRole;
 use super::clock::Clock;
@@ -11,8 +11,9 @@ use crate::{Duty, RosError, Topic};
 
 /// How long to wait for transforms and `/clock`, once the sensors and the odometry have published.
 const GRACE_MS: i64 = 3000;
-/// After this many messages from one frame, any other frames on the topic have published too.
-const MIN_ROUNDS: u32 = 3;
+/// After this many messages from one frame, its period is known, and any other frames on the topic
+/// have published too.
+const MIN_ROUNDS: u32 = 4;
 
 /// A sensor, with its mount as of the last [`Discovery::resolve`].
 struct KnownSensor {
@@ -48,20 +49,20 @@ impl Discovery {
             self.odometry_frame = odometry.header.frame.into();
             self.tracked = Some((odometry.tracked.into(), None));
         }
-        let (TopicRole::Ranges(topic), frame) = (role, message.header()?.frame) else {
+        let (TopicRole::Ranges(topic), Header { stamp, frame }) = (role, message.header()?) else {
             return None;
         };
+        let (shape, reach) = Shape::of(message)?;
         let known =
             self.sensors.iter().position(|it| it.topic == topic && it.source.frame == frame);
-        match known {
-            Some(index) => self.sensors[index].count = self.sensors[index].count.saturating_add(1),
-            // The cap allows for cliff sensors, and is enough for a rig to refuse as too many.
-            None if self.sensors.len() > 2 * Sonars::MAX => {}
-            None => {
-                let source = Source::of(&self.topics[topic], message)?;
-                self.sensors.push(KnownSensor { topic, source, count: 1 });
-            }
+        // The cap allows for sensors that are not used, and is enough for a rig to refuse as too many.
+        if known.is_none() && self.sensors.len() <= 2 * Robot::MAX_MOUNTS {
+            let source = Source::new(&self.topics[topic], frame, (shape, reach))?;
+            self.sensors.push(KnownSensor { topic, source, count: 0 });
         }
+        let sensor = self.sensors.iter_mut().find(|it| it.topic == topic && it.source.frame == frame)?;
+        sensor.count = sensor.count.saturating_add(1);
+        sensor.source.note(stamp.as_secs_f64(), shape);
         known
     }
 
@@ -98,21 +99,22 @@ impl Discovery {
         };
         self.sensors.sort_by_cached_key(|it| (it.topic, natural_order(&it.source.frame)));
         self.body_frame = frames.body(&self.sensors[0].source.frame, &tracked).into();
-        let placed = |it: &KnownSensor| Source {
-            mount: self.mount(frames, &it.source.frame),
-            ..it.source.clone()
-        };
-        let sources: Vec<_> = self.sensors.iter().map(placed).collect();
+        let mut sources = Vec::from_iter(self.sensors.iter().map(|it| it.source.clone()));
+        sources.iter_mut().for_each(|source| source.mount = self.mount(frames, &source.frame));
         if !frames.knows_mount(&tracked, &self.body_frame) {
             return Ok(None);
         }
         let waited_ms = clock.now_ms() - *self.heard_ms.get_or_insert(clock.now_ms());
-        let awaits_more = clock.is_awaited() || sources.iter().any(|it| it.mount.is_none());
+        let described: usize = duty.robot.sensors().map(|sensor| sensor.mounts().len()).sum();
+        let awaits_more = clock.is_awaited()
+            || sources.iter().any(|it| it.mount.is_none())
+            || sources.len() < described && !duty.robot.other_sensors.is_empty();
         if awaits_more && waited_ms < GRACE_MS {
             return Ok(None);
         }
         let rig = Rig::new(&duty.robot, &sources, duty.no_return_m)?;
-        sources.iter().for_each(describe_lidar);
+        rig.check_complete(&duty.robot)?;
+        rig.robot().lidars().for_each(|(_, lidar)| describe(lidar));
         self.resolved = sources.len();
         self.sensors.iter_mut().zip(sources).for_each(|(heard, source)| heard.source = source);
         self.tracked = Some((tracked.clone(), self.mount(frames, &tracked)));
@@ -132,7 +134,7 @@ impl Discovery {
             )));
         }
         let sensors = self.sensors.iter().map(|KnownSensor { source, .. }| {
-            (&source.frame, source.mount, source.cone_rad.is_some() && !source.is_steep())
+            (&source.frame, source.mount, !source.is_lidar() && !source.is_steep())
         });
         let taken_as_body = Mount::level(Pose::default(), false);
         let tracked =
@@ -159,11 +161,13 @@ impl Discovery {
     }
 }
 
-fn describe_lidar(source: &Source) {
-    if let (None, Some(Mount { pose: Pose { x, y, yaw }, is_upside_down, .. })) =
-        (source.cone_rad, source.mount)
-    {
-        let side = if is_upside_down { ", upside down" } else { "" };
-        log::info!("the lidar is at {x:.3}, {y:.3}, facing {:.0}°{side}", yaw.to_degrees());
-    }
+fn describe(lidar: &Lidar) {
+    let Lidar { mount: Pose { x, y, yaw }, beams, fov_rad, period_ms, .. } = *lidar;
+    log::info!(
+        "the lidar is at {x:.3}, {y:.3}, facing {:.0}°{}, with {beams} beams over {:.0}° every \
+         {period_ms} ms",
+        yaw.to_degrees(),
+        if lidar.upside_down { ", upside down" } else { "" },
+        fov_rad.to_degrees()
+    );
 }

@@ -46,7 +46,7 @@ impl Extrapolator {
     }
 
     /// The pose at `time_ms`, extrapolated from the last sample.
-    pub fn pose_at(&self, time_ms: i64) -> Pose {
+    fn pose_at(&self, time_ms: i64) -> Pose {
         let Odom { pose, twist, taken_ms } = self.odom;
         pose.then(twist.arc(1e-3 * (time_ms - taken_ms) as f32))
     }

@@ -4,13 +4,15 @@ use sidestep_controller::Controller;
 use sidestep_protocol::{Goal, Point, State};
 use sidestep_ros_messages::TfTree;
 
+use super::heading::Heading;
+
 /// A goal in the map frame is sent again once localisation has shifted it by this much.
 const SHIFT_M: f32 = 0.02;
 
 struct Request {
     frame: String,
     point: Point,
-    /// The point last given to the controller, in the odometry frame.
+    /// The point last given to the controller, in its own frame.
     given: Option<Point>,
 }
 
@@ -30,14 +32,14 @@ impl Goals {
 
     /// Gives the controller a new goal, or keeps one on the map up to date until it is reached or
     /// an order replaces it.
-    pub fn steer(&mut self, controller: &mut Controller, frames: &TfTree, odometry_frame: &str) {
+    pub fn steer(&mut self, controller: &mut Controller, frames: &TfTree, (odometry_frame, heading): (&str, &Heading)) {
         let Some(mut goal) = self.goal.take() else { return };
         let frame = if goal.frame.is_empty() { odometry_frame } else { &goal.frame };
         let (shown, odometry) = (frame.escape_debug(), odometry_frame.escape_debug());
         let Some(point) = frames.transform_point(goal.point, frame, odometry_frame) else {
             return log::warn!("a goal is ignored: tf does not join `{shown}` to `{odometry}`");
         };
-        let reading = controller.reading();
+        let (point, reading) = (heading.place(point), controller.reading());
         match goal.given {
             None => log::info!("the goal is {:.2}, {:.2} in `{shown}`", goal.point.x, goal.point.y),
             given if given != reading.goal.point() || reading.state == State::Arrived => return,

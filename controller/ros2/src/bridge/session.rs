@@ -1,8 +1,8 @@
 //! One boot of the controller: its sensor data, its ticks, and which of its commands are published.
 
 use sidestep_controller::{Controller, RuleMemory, Setup, SetupError};
-use sidestep_protocol::{Goal, Range, Reading, Refusal, Scan, Source, State, Twist};
-use sidestep_ros_messages::{Echo, LaserScan, Message, Mount, RangeLimits, Rig};
+use sidestep_protocol::{Goal, Range, Reading, Refusal, Robot, Scan, Source, State, Twist};
+use sidestep_ros_messages::{Diagnostics, Echo, LaserScan, Message, Mount, Report, Rig};
 
 use super::clock::Clock;
 use super::extrapolator::{Extrapolator, Odom};
@@ -18,9 +18,8 @@ const HOLD_MS: i64 = 1000;
 /// commands would change more slowly than the guard plans.
 const MAX_TICKS_AT_ONCE: i64 = 4;
 const LOG_INTERVAL_MS: i64 = 1000;
-const ZEROS_HINT: &str = "many ranges are 0. If that means nothing in reach, pass --no-return 0";
 
-/// The newest scan, which waits for the odometry that comes before the next tick.
+/// A lidar's newest scan, which waits for the odometry that comes before the next tick.
 struct PendingScan {
     first_rad: f32,
     step_rad: f32,
@@ -33,36 +32,24 @@ pub(super) struct Session {
     pub controller: Box<Controller>,
     extrapolator: Extrapolator,
     rig: Rig,
-    pending: Option<PendingScan>,
+    pending: [Option<PendingScan>; Robot::MAX_SENSORS],
+    diagnostics: Diagnostics,
+    pub reports: Vec<Report>,
     filter: Option<Filter>,
     is_shadow: bool,
     tick_ms: i64,
     sensor_timeout_ms: i64,
+    began_ms: i64,
     due_ms: i64,
     /// When it last drove, and when it last logged a shadow command.
     drove_ms: Option<i64>,
     shown_ms: i64,
     /// The latency of the last range.
     lag_ms: i64,
-    /// The time of the last pending scan, and whether a lidar has been silent since.
-    round_s: f64,
-    lacks_a_lidar: bool,
     /// Whether it has ever had fresh data. Until then it is silent, since it could not be armed.
     pub is_ready: bool,
     has_hinted: bool,
     outgoing: Vec<u8>,
-}
-
-/// A driver whose no-return value is below its minimum range also writes it for obstacles that are
-/// too close. Those would seem to vanish, so the margin must keep them beyond the minimum range.
-fn margin_m(rig: &Rig, no_return_m: Option<f32>) -> f32 {
-    let robot = rig.robot();
-    let min_m = RangeLimits::of(&robot.sensor).min_m;
-    if !no_return_m.is_some_and(|metres| metres < min_m) {
-        return robot.base.margin_m;
-    }
-    let overhangs = rig.mounts().map(|mount| min_m + robot.footprint.gap(mount.pose.position()));
-    robot.base.margin_m + overhangs.fold(0.0, f32::max)
 }
 
 impl Session {
@@ -74,25 +61,27 @@ impl Session {
         let min_timeout_ms = robot.sensor.period_ms() + robot.tick_ms;
         setup.robot.sensor_timeout_ms =
             robot.sensor_timeout_ms.saturating_sub(2 * robot.tick_ms).max(min_timeout_ms);
-        setup.robot.base.margin_m = margin_m(&rig, duty.no_return_m);
         let mut controller = Box::new(Controller::new(&setup, RuleMemory::new())?);
         if duty.is_shadow || duty.input.is_some() {
             controller.set_goal(Goal::Wander);
         }
+        let mut diagnostics = Diagnostics::default();
+        diagnostics.topics = (0..robot.sensors().count()).map(|index| rig.topics(index)).collect();
         Ok(Self {
             controller,
             extrapolator: Extrapolator::new(robot, odom),
-            pending: None,
+            pending: Default::default(),
+            diagnostics,
+            reports: Vec::new(),
             filter: duty.input.as_ref().map(|_| Filter::new(robot.link.timeout_ms)),
             is_shadow: duty.is_shadow,
             tick_ms: robot.tick_ms.into(),
             sensor_timeout_ms: setup.robot.sensor_timeout_ms.into(),
+            began_ms: odom.taken_ms,
             due_ms: odom.taken_ms,
             drove_ms: None,
             shown_ms: odom.taken_ms,
             lag_ms: 0,
-            round_s: f64::NEG_INFINITY,
-            lacks_a_lidar: false,
             is_ready: false,
             has_hinted: false,
             outgoing: Vec::new(),
@@ -125,30 +114,31 @@ impl Session {
             }
             (Message::Echo { header, reach, metres, .. }, Some(source), _) => {
                 let taken_ms = clock.taken_ms(header.stamp);
-                if let Some(Echo { sonar, range, .. }) = self.rig.echo(source, mount, reach, metres)
+                if let Some(Echo { ranger, range, .. }) = self.rig.echo(source, mount, reach, metres)
                     && self.is_fresh(now_ms - taken_ms)
                 {
-                    self.controller.handle_echo(sonar, range, taken_ms as u32);
+                    self.controller.handle_echo(ranger, range, taken_ms as u32);
                 }
             }
             (Message::Command(twist), _, Some(filter)) => filter.handle_input(twist, now_ms),
+            (Message::SidewaysCommand(_), _, Some(filter)) => filter.refuse_sideways(now_ms),
             _ => {}
         }
     }
 
     /// Keeps a scan for the next tick. `taken_ms` are the times of its first and its last beam.
-    /// With several lidars it waits for a scan from each, so that none can fail unnoticed.
     fn hold(&mut self, source: usize, mount: Option<Mount>, scan: LaserScan, taken_ms: [i64; 2]) {
-        let middle_ms = taken_ms[0].midpoint(taken_ms[1]);
-        let (time_s, body) = (1e-3 * middle_ms as f64, self.extrapolator.pose_at(middle_ms));
-        let Some(sweep) = self.rig.scan(source, mount, (time_s, body), scan) else { return };
+        let Some(sweep) = self.rig.scan(source, mount, scan) else { return };
         let Scan { first_rad, step_rad, ranges } = sweep.scan;
+        let middle_ms = taken_ms[0].midpoint(taken_ms[1]);
         let taken_ms = if sweep.is_binned { [middle_ms; 2] } else { taken_ms };
-        let pending = PendingScan { first_rad, step_rad, ranges: ranges.into(), taken_ms };
-        self.lacks_a_lidar = !self.rig.all_scanned_since(self.round_s);
-        if !self.lacks_a_lidar {
-            (self.pending, self.round_s) = (Some(pending), time_s);
-        }
+        self.pending[sweep.beams.lidar] =
+            Some(PendingScan { first_rad, step_rad, ranges: ranges.into(), taken_ms });
+    }
+
+    /// Takes the gyro's turn rate, by which the controller checks the base's bounds.
+    pub fn handle_gyro(&mut self, rate: f32, taken_ms: i64) {
+        self.controller.handle_gyro(rate, taken_ms as u32);
     }
 
     /// Checks a range's latency. A stale one could seem fresh on the controller's wrapping clock.
@@ -196,19 +186,31 @@ impl Session {
     }
 
     fn tick(&mut self, now_ms: i64) {
-        if let Some(PendingScan { first_rad, step_rad, ranges, taken_ms }) = self.pending.take() {
-            let scan = Scan { first_rad, step_rad, ranges: &ranges };
-            self.controller.handle_scan(scan, taken_ms.map(|time_ms| time_ms as u32));
+        for (lidar, pending) in self.pending.iter_mut().enumerate() {
+            if let Some(PendingScan { first_rad, step_rad, ranges, taken_ms }) = pending.take() {
+                let scan = Scan { first_rad, step_rad, ranges: &ranges };
+                self.controller.handle_scan_of(lidar, scan, taken_ms.map(|time_ms| time_ms as u32));
+            }
         }
         self.extrapolator.place(&mut self.controller, now_ms);
         if let Some(filter) = &self.filter {
             self.receive(&filter.command(self.controller.reading().stamp, now_ms), now_ms);
         }
         self.controller.tick(now_ms as u32);
-        self.is_ready |= self.controller.reading().sensor_age_ms.is_some();
-        if self.is_ready && !self.has_hinted && self.rig.suspect_zeros().is_some() {
-            self.has_hinted = true;
-            log::warn!("{ZEROS_HINT}");
+        let reading = *self.controller.reading();
+        if self.filter.as_mut().is_some_and(|filter| filter.should_resume(&reading, now_ms))
+            && self.controller.arm(now_ms as u32)
+        {
+            log::info!("the topics are back and the robot is at rest, so it is armed again");
+        }
+        self.is_ready |= reading.sensor_age_ms.is_some();
+        if self.is_ready {
+            self.diagnostics.is_refusing = self.filter.as_ref().is_some_and(|it| it.is_refusing(now_ms));
+            self.reports.extend(self.diagnostics.handle_tick(&reading));
+            if let Some(suspect) = self.rig.suspect_no_return().filter(|_| !self.has_hinted) {
+                self.has_hinted = true;
+                log::warn!("{suspect}");
+            }
         }
         while let Some(frame) = self.controller.poll_transmit().filter(|_| self.is_ready) {
             self.outgoing.extend_from_slice(&frame);
@@ -218,7 +220,8 @@ impl Session {
     fn show(&mut self, Twist { v, w }: Twist, now_ms: i64) {
         if self.is_shadow && now_ms - self.shown_ms >= LOG_INTERVAL_MS {
             self.shown_ms = now_ms;
-            let cut = if self.controller.reading().guarded { ", as cut by the guard" } else { "" };
+            let cut = self.controller.reading().cut;
+            let cut = cut.map_or(String::new(), |cut| format!(", as cut for {cut}"));
             log::info!("it would send {v:+.2} m/s and {w:+.2} rad/s{cut}");
         }
     }
@@ -227,16 +230,16 @@ impl Session {
         std::mem::take(&mut self.outgoing)
     }
 
-    pub fn explain_wait(&self) -> String {
+    /// Why it is not ready, unless that may only be because it is new.
+    pub fn explain_wait(&self, now_ms: i64) -> Option<String> {
         if self.lag_ms > self.sensor_timeout_ms {
             let lag_s = 1e-3 * self.lag_ms as f64;
-            format!("by their stamps, ranges come {lag_s:.1} s late: check their driver's clock")
-        } else if self.lacks_a_lidar {
-            "one of its lidars has fallen silent, or gives no valid range".into()
-        } else if self.rig.suspect_zeros().is_some() {
-            ZEROS_HINT.into()
-        } else {
-            "the sensor has fallen silent, or gives no valid range".into()
+            return Some(format!(
+                "by their stamps, ranges come {lag_s:.1} s late: check their driver's clock"
+            ));
         }
+        let silence = "a sensor has fallen silent, or gives no valid range";
+        (now_ms - self.began_ms > self.sensor_timeout_ms)
+            .then(|| self.rig.suspect_no_return().map_or(silence.into(), |it| it.to_string()))
     }
 }

@@ -105,12 +105,8 @@ impl<'a> Stream<'a> {
                  their speed and turn rate are replayed"
             );
         }
-        if let Some(share) = self.rig.suspect_zeros() {
-            log::warn!(
-                "{path}: {:.0}% of the ranges are 0, and are taken as unknown. If that is how the \
-                 driver says that nothing is in reach, pass --no-return 0",
-                100.0 * share
-            );
+        if let Some(suspect) = self.rig.suspect_no_return() {
+            log::warn!("{path}: {suspect}");
         }
         for broken in errors {
             log::warn!("{broken}. The rest is read; the last scan is at {:.2} s", self.last.1);

@@ -100,3 +100,27 @@ pub(super) const TRANSFORMS: Schema = Schema {
         QUATERNION,
     ],
 };
+
+pub(super) const IMU: Schema = Schema {
+    name: "sensor_msgs/msg/Imu",
+    fields: "std_msgs/Header header\n\
+             geometry_msgs/Quaternion orientation\nfloat64[9] orientation_covariance\n\
+             geometry_msgs/Vector3 angular_velocity\nfloat64[9] angular_velocity_covariance\n\
+             geometry_msgs/Vector3 linear_acceleration\nfloat64[9] linear_acceleration_covariance",
+    nested: &[HEADER, TIME, QUATERNION, VECTOR],
+};
+
+pub(super) const DIAGNOSTICS: Schema = Schema {
+    name: "diagnostic_msgs/msg/DiagnosticArray",
+    fields: "std_msgs/Header header\ndiagnostic_msgs/DiagnosticStatus[] status",
+    nested: &[
+        HEADER,
+        TIME,
+        (
+            "diagnostic_msgs/DiagnosticStatus",
+            "byte OK=0\nbyte WARN=1\nbyte ERROR=2\nbyte STALE=3\nbyte level\n\
+             string name\nstring message\nstring hardware_id\ndiagnostic_msgs/KeyValue[] values",
+        ),
+        ("diagnostic_msgs/KeyValue", "string key\nstring value"),
+    ],
+};

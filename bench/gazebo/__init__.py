@@ -1,0 +1,1 @@
+"""Sidestep drives a Clearpath Jackal in Gazebo, over ROS 2."""
