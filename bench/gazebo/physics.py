@@ -1,6 +1,7 @@
 """Runs the Jackal in a Gazebo server in this process, in step with a caller. A process has one."""
 
 import math
+import os
 import tempfile
 import threading
 from collections.abc import Callable
@@ -34,6 +35,8 @@ class Truth:
 class Physics:
     def __init__(self, start: tuple[float, float, float], step_s: float) -> None:
         self.step_s, self.yaw = step_s, start[2]
+        # Otherwise each robot would obey the commands of every drive that runs at once.
+        os.environ["GZ_PARTITION"] = str(os.getpid())
         with tempfile.NamedTemporaryFile("w", suffix=".sdf") as file:
             file.write(model.world(start, step_s))
             file.flush()

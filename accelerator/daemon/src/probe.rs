@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use serialport::SerialPort;
 use sidestep_linux::PortError;
-use sidestep_pilot::{Event, HostSettings, Mismatch, Pilot, Rulebook, WheelTest};
+use sidestep_pilot::{Event, HostSettings, Mismatch, OwnPosts, Pilot, Rulebook, WheelTest};
 use sidestep_protocol::{Deframer, FrameError, Order, Reading, ToHost};
 
 use crate::DaemonError;
@@ -50,6 +50,10 @@ impl Probe {
         }
     }
 
+    fn write(&mut self, bytes: &[u8]) -> Result<(), DaemonError> {
+        Ok(self.port.write_all(bytes).map_err(|error| PortError::new(&self.path, &error.into()))?)
+    }
+
     /// Listens for a few seconds, or until a reading shows a working sensor. It sends nothing, so
     /// the robot does not notice.
     pub fn listen(&mut self) -> Result<Heard, DaemonError> {
@@ -74,6 +78,18 @@ impl Probe {
         Ok(blind.unwrap_or(Heard::Nothing(count)))
     }
 
+    /// The spans of bearing, in degrees, in which the robot's main lidar sees the robot itself, if it
+    /// sends scans. The robot takes this for a new host.
+    pub fn find_own_posts(&mut self) -> Result<Option<Vec<[i32; 2]>>, DaemonError> {
+        let (start, mut posts) = (Instant::now(), OwnPosts::new(rand::random(), self.baud));
+        while start.elapsed() < LISTEN_TIMEOUT && !posts.is_done() {
+            if let Some(frame) = posts.handle_bytes(self.read()?) {
+                self.write(&frame)?;
+            }
+        }
+        Ok(posts.spans_deg())
+    }
+
     /// Stops the robot and turns each wheel. Returns a description of the success or the fault.
     pub fn test_wheels(
         &mut self,
@@ -91,8 +107,7 @@ impl Probe {
             {
                 pilot.order(order);
             }
-            let sent = self.port.write_all(pilot.outgoing());
-            sent.map_err(|error| PortError::new(&self.path, &error.into()))?;
+            self.write(pilot.outgoing())?;
             pilot.handle_sent(pilot.outgoing().len());
             while let Some(event) = pilot.poll_event() {
                 match event {

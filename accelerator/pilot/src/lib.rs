@@ -8,6 +8,7 @@
 
 mod journal;
 mod orders;
+mod own_posts;
 mod peer;
 mod pilot;
 mod planner;
@@ -20,6 +21,7 @@ mod wheel_test;
 
 pub use journal::{BadEntry, Entry};
 pub use orders::{OrderError, Ticket};
+pub use own_posts::OwnPosts;
 pub use pilot::{Event, Pilot, Tick};
 pub use planner::{Memory, Plan, Planner};
 pub use rulebook::{Effort, Method, Rulebook, RulebookError, TickBudget};

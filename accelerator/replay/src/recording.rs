@@ -5,6 +5,7 @@
 //! `docs/reference/recording.md` has the format.
 
 mod bag;
+mod format_1;
 mod reader;
 mod recorder;
 mod ros;

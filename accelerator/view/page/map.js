@@ -23,7 +23,7 @@ class Dots {
       this.dropped += this.dots.length - MAX_DOTS;
       this.dots = this.dots.slice(-MAX_DOTS);
     }
-    for (const dot of frame.scan) {
+    for (const dot of [...frame.scan, ...frame.others]) {
       const count = this.dropped + this.dots.length;
       const cell = Math.round(dot[0] * 25) * 1e6 + Math.round(dot[1] * 25);
       if (count - (this.cells.get(cell) ?? -Infinity) < MAX_DOTS / 2) continue;
@@ -66,9 +66,10 @@ class Chart {
     Object.assign(this, { stage, redraw, pick, canvas: byId("map") });
     const { discs, polygons, cells } = stage.ground;
     this.hasGround = Boolean(discs.length || polygons.length || cells) && !stage.ground.is_partial;
+    this.surfaces = new Set([...discs, ...polygons].map((it) => it.surface));
     this.picture = cells && cellPicture(cells);
     discs.forEach(({ centre, radius_m }) => this.include([centre.x, centre.y], radius_m));
-    polygons.flat().forEach(({ x, y }) => this.include([x, y], 0));
+    polygons.flatMap((it) => it.corners).forEach(({ x, y }) => this.include([x, y], 0));
     this.listen();
   }
 
@@ -78,10 +79,12 @@ class Chart {
   }
 
   add(frame) {
-    // Sonars send no scans, so their sectors stand in for those.
+    // Only the main lidar sends its scans, so the sectors stand in for every other sensor.
     const echoes = () =>
       frame.sectors.filter((it) => it?.length).map(([bearing, distance]) => toOuter(frame.pose, toOuter([0, 0, bearing], [distance, 0])));
-    frame.scan = this.stage.robot.has_lidar ? places(frame, frame.returns) : echoes();
+    const { has_lidar, sensors } = this.stage.robot;
+    frame.scan = has_lidar ? places(frame, frame.returns) : echoes();
+    frame.others = has_lidar && sensors.length > 1 ? echoes() : [];
     if (!this.hasGround) this.dots.add(frame);
     const room = this.stage.robot.radius * (this.hasGround && !this.picture ? 2 : 14);
     [frame.pose, frame.goal].forEach((place) => place && this.include(place, room));
@@ -163,6 +166,7 @@ class Chart {
     pen.rotate(frame.pose[2]);
     drawSectors(pen, this.stage, frame, sector, pixel, 0.3);
     drawRobot(pen, this.stage, frame, pixel);
+    drawCut(pen, frame, pixel);
     pen.restore();
     const bar = [[width - 14 - step * this.scale, height - 14], [width - 14, height - 14]];
     paint(pen, { stroke: COLOUR.faint, width: 2 }, () => traceLine(pen, bar));
@@ -189,10 +193,22 @@ class Chart {
       Object.assign(pen, { imageSmoothingEnabled: cells.cell_m < pixel }).drawImage(this.picture, 0, 0);
       pen.restore();
     }
-    paint(pen, { fill: COLOUR.solid }, () => discs.forEach((it) => traceDisc(pen, it.centre.x, it.centre.y, it.radius_m)));
-    for (const corners of polygons) {
-      const look = { fill: COLOUR.solid, stroke: corners.length === 2 && COLOUR.solid, width: 3 * pixel };
-      paint(pen, look, () => traceLine(pen, corners.map(({ x, y }) => [x, y])));
+    // A dark thing needs an outline on this ground, and a chair's leg would be too thin to see.
+    const look = (surface) => ({ fill: COLOUR[surface], stroke: surface === "dark" && COLOUR.faint, width: pixel });
+    for (const surface of this.surfaces) {
+      const alike = discs.filter((it) => it.surface === surface);
+      paint(pen, look(surface), () => alike.forEach((it) => traceDisc(pen, it.centre.x, it.centre.y, Math.max(it.radius_m, 1.5 * pixel))));
+    }
+    for (const { corners, surface } of polygons) {
+      const trace = () => {
+        traceLine(pen, corners.map(({ x, y }) => [x, y]));
+        pen.closePath();
+      };
+      if (corners.length > 2) paint(pen, look(surface), trace);
+      else {
+        if (surface === "dark") paint(pen, { stroke: COLOUR.faint, width: 5 * pixel }, trace);
+        paint(pen, { stroke: COLOUR[surface], width: 3 * pixel }, trace);
+      }
     }
     paint(pen, { fill: COLOUR.other }, () => frame.movers.forEach((mover) => traceDisc(pen, ...mover)));
     if (!this.hasGround) drawDots(pen, frame.dots.slice(Math.max(0, frame.dotCount - MAX_DOTS), frame.dotCount), "#5b6b8c", 1.6 * pixel);

@@ -183,9 +183,10 @@ class Player {
 
   badges(frame) {
     const state = [frame.state, frame.armed ? "goal" : "alarm"];
+    const why = frame.cut ? `, for ${frame.cut.text}` : "";
     if (this.stage.origin === "log") {
       const hasStopped = frame.velocities[1] && !frame.armed;
-      return [frame.guarded && ["the guard would cut this command", "guard"], hasStopped && state].filter(Boolean);
+      return [frame.guarded && [`the guard would cut this command${why}`, "guard"], hasStopped && state].filter(Boolean);
     }
     const hasOwnRules = frame.no_rule_trace === "own_rules" && frame.steering === "onboard";
     return [
@@ -193,7 +194,7 @@ class Player {
       [hasOwnRules ? "pilot: onboard, by its own rules" : `pilot: ${frame.pilot}`, "faint"],
       frame.rollouts && [`${frame.rollouts} rollouts`, "rollout"],
       frame.steering === "bridged" && ["no fresh command: steered on board", "guard"],
-      frame.guarded && ["the guard stepped in", "guard"],
+      frame.guarded && [`the guard stepped in${why}`, "guard"],
     ].filter(Boolean);
   }
 
@@ -202,6 +203,8 @@ class Player {
       ["trail", "robot"],
       ["guard stepped in", "guard"],
       [this.stage.robot.has_lidar ? "scan" : "echoes", "scan"],
+      ...new Map(this.stage.robot.sensors.filter(({ kind }) => kind !== "lidar").map((it) => [it.name, sensorColour(it)])),
+      ...[...this.chart.surfaces].filter((surface) => surface !== "solid").map((surface) => [surface, surface]),
       this.hasPaths && ["rollouts; the bold one won", "rollout"],
       frame.movers.length && ["mover", "other"],
       frame.goal && ["goal", "goal"],

@@ -53,6 +53,35 @@ function drawRobot(pen, { robot }, frame, pixel) {
   const size = 0.35 * (front - rear);
   const arrow = [[0.8, 0], [-0.6, 0.6], [-0.3, 0], [-0.6, -0.6]].map(([x, y]) => [(rear + front) / 2 + x * size, y * size]);
   paint(pen, { fill: stroke }, () => traceLine(pen, arrow));
+  robot.sensors.forEach((sensor, index) => drawSensor(pen, sensor, robot.radius, frame.cut?.sensor === index, pixel));
+}
+
+/** The colour of a sensor, in the drawing and in the legend. */
+const sensorColour = ({ kind }) => ({ lidar: "scan", bumpers: "ink", cliffs: "drop" })[kind] ?? "ranger";
+
+/** Draws each of a sensor's mounts, and the start of its view. One that `hasCut` a command stands out. */
+function drawSensor(pen, sensor, radius, hasCut, pixel) {
+  const [{ kind, mounts, span, ignored }, colour] = [sensor, COLOUR[hasCut ? "guard" : sensorColour(sensor)]];
+  for (const [x, y, yaw] of mounts) {
+    const wedge = (reach, from, to) => () => {
+      pen.moveTo(x, y);
+      pen.arc(x, y, reach, from, to);
+    };
+    if (kind === "lidar") {
+      paint(pen, { stroke: colour, width: pixel }, () => pen.arc(x, y, 0.25 * radius, yaw - span / 2, yaw + span / 2));
+      ignored.forEach(([from, to]) => paint(pen, { fill: COLOUR.faint, alpha: 0.45 }, wedge(1.6 * radius, from, to)));
+    } else if (kind === "sonars" || kind === "tof") {
+      paint(pen, { fill: colour, alpha: 0.4 }, wedge(0.7 * radius, yaw - span / 2, yaw + span / 2));
+    }
+    const isSwitch = kind === "bumpers" || kind === "cliffs";
+    const size = Math.max((isSwitch ? 0.09 : 0.05) * radius, pixel);
+    paint(pen, { fill: colour }, () => (isSwitch ? pen.rect(x - size, y - size, 2 * size, 2 * size) : traceDisc(pen, x, y, size)));
+  }
+}
+
+/** Rings the place that made the guard cut this frame's command. */
+function drawCut(pen, { cut }, pixel) {
+  if (cut?.place) paint(pen, { stroke: COLOUR.guard, width: 2.5 * pixel }, () => traceDisc(pen, ...cut.place, 8 * pixel));
 }
 
 /** The panel that shows the sectors with the robot facing up. */

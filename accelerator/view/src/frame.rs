@@ -2,7 +2,9 @@
 
 use serde::Serialize;
 use sidestep_pilot::Method;
-use sidestep_protocol::{Footprint, PilotKind, Point, Pose, Range, Sector, Source, Twist};
+use sidestep_protocol::{
+    Cut, CutCause, Footprint, PilotKind, Point, Pose, Range, Sector, Source, Twist,
+};
 
 use crate::moment::Totals;
 use crate::rule_trace::{NoRuleTrace, RuleTrace, RuleTracer};
@@ -23,6 +25,7 @@ pub(crate) struct Frame {
     /// Who actually steered.
     steering: Option<&'static str>,
     guarded: bool,
+    cut: Option<CutLabel>,
     /// Measured, asked, applied, and advised twice.
     velocities: [Option<[f32; 2]>; 5],
     /// The bearing and the distance of what is in each. A clear one is empty.
@@ -36,6 +39,26 @@ pub(crate) struct Frame {
     totals: Totals,
     rule_trace: Option<RuleTrace>,
     no_rule_trace: Option<NoRuleTrace>,
+}
+
+/// Why the guard cut a command.
+#[derive(Serialize)]
+struct CutLabel {
+    text: String,
+    /// The index of the sensor that found the cause, if one did.
+    sensor: Option<u8>,
+    /// In the robot's frame, if the cause has a place.
+    place: Option<[f32; 2]>,
+}
+
+impl From<Cut> for CutLabel {
+    fn from(cut @ Cut { cause, place }: Cut) -> Self {
+        Self {
+            text: cut.to_string(),
+            sensor: if let CutCause::Obstacle { sensor, .. } = cause { Some(sensor) } else { None },
+            place: (place != Point::default()).then(|| [place.x, place.y].map(fine)),
+        }
+    }
 }
 
 /// Makes the frames of one stage.
@@ -81,6 +104,7 @@ impl FrameBuilder {
                 _ => None,
             },
             guarded: reading.guarded,
+            cut: reading.cut.map(CutLabel::from),
             velocities: [Some(measured), asked, applied, ours, other]
                 .map(|twist| twist.map(|Twist { v, w }| [v, w].map(fine))),
             sectors: reading.sectors.iter().map(|sector| self.sector(sector)).collect(),

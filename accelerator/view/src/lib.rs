@@ -27,7 +27,7 @@ pub use live::{Feed, Live};
 pub use moment::{Moment, Velocities};
 pub use report::{Bookmark, ReportFrames};
 pub use report_file::ReportFile;
-pub use stage::{Cells, Disc, Ground, Origin, Stage};
+pub use stage::{Cells, Disc, Ground, Origin, Polygon, Stage, Surface};
 
 /// Thousandths are fine enough to draw, and keep the JSON short.
 fn fine(value: f32) -> f32 {

@@ -7,10 +7,10 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 use sidestep_formats::SteeringRules;
 use sidestep_pilot::Method;
-use sidestep_protocol::{Point, Pose, Robot, Sensor};
+use sidestep_protocol::{CutCause, Point, Pose, Robot, Sensor};
 use sidestep_steer::reach_m;
 
-use crate::rule_base;
+use crate::{fine, rule_base};
 
 /// Where the moments come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -31,6 +31,33 @@ pub struct Disc {
     pub centre: Point,
     /// Its radius.
     pub radius_m: f32,
+    /// What it is like.
+    pub surface: Surface,
+}
+
+/// A solid polygon, or with two corners, a wall.
+#[derive(Clone, Debug, Serialize)]
+pub struct Polygon {
+    /// Its corners.
+    pub corners: Vec<Point>,
+    /// What it is like.
+    pub surface: Surface,
+}
+
+/// What an obstacle is like. Each is named as its colour is in the style sheet.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Surface {
+    /// Every sensor finds it.
+    Solid,
+    /// It returns few of a lidar's beams.
+    Dark,
+    /// Light passes through it.
+    Glass,
+    /// It lies under a lidar's beams.
+    Low,
+    /// It is a hole in the floor.
+    Drop,
 }
 
 /// A map's cells.
@@ -65,8 +92,8 @@ fn as_bits<S: Serializer>(cells: &[bool], serializer: S) -> Result<S::Ok, S::Err
 pub struct Ground {
     /// Round obstacles.
     pub discs: Vec<Disc>,
-    /// Solid polygons, and with two corners, walls.
-    pub polygons: Vec<Vec<Point>>,
+    /// Polygons and walls.
+    pub polygons: Vec<Polygon>,
     /// A map.
     pub cells: Option<Cells>,
     /// Whether this is only part of a world that is too large to draw.
@@ -113,10 +140,28 @@ impl Stage {
             "name": self.robot.name.as_str(),
             "corners": footprint.corners(),
             "radius": footprint.turning_radius(),
+            "sensors": self.robot.sensors().map(sensor_json).collect::<Value>(),
             "has_lidar": matches!(self.robot.sensor, Sensor::Lidar(_)),
         });
         json["reach"] = json!(reach_m(&self.rules.compiled().program(), bindings));
         json["advises"] = bindings.controls().are_advice().into();
         json
     }
+}
+
+/// Its `span` is the field of view of a lidar, the cone of a ranger, or the arc of a switch.
+fn sensor_json(sensor: &Sensor) -> Value {
+    let (span_rad, ignored) = match sensor {
+        Sensor::Lidar(lidar) => (lidar.fov_rad, &lidar.ignored_rad[..]),
+        Sensor::Sonars(cones) | Sensor::Tof(cones) => (cones.cone_rad, &[][..]),
+        Sensor::Bumpers(switches) | Sensor::Cliffs(switches) => (switches.span_rad, &[][..]),
+        _ => (0.0, &[][..]),
+    };
+    json!({
+        "kind": CutCause::Obstacle { sensor: 0, kind: sensor.kind() }.name(),
+        "name": sensor.kind().to_string(),
+        "mounts": Vec::from_iter(sensor.mounts().iter().map(|it| [it.x, it.y, it.yaw].map(fine))),
+        "span": fine(span_rad),
+        "ignored": Vec::from_iter(ignored.iter().filter(|[from, to]| from < to).map(|it| it.map(fine))),
+    })
 }

@@ -9,13 +9,14 @@ use sidestep_device::{Gpu, Nvrtc};
 use sidestep_formats::{SteeringRules, default_rules};
 use sidestep_fuzzy::{Answers, Backend, Engine, Simd};
 use sidestep_pilot::Rulebook;
+use sidestep_protocol::Lidar;
 
 use crate::Aim;
 use crate::flags::Common;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Also listen for a robot on this serial port
+    /// Also listen for a robot on this serial port, and find where its lidar sees the robot itself
     #[arg(long, value_name = "DEVICE")]
     port: Option<String>,
     /// The serial port's baud rate
@@ -62,16 +63,45 @@ fn robot(heard: Heard) -> Finding {
     }
 }
 
-/// The findings on the robot at `port`, and on its wheels if those are to be tested.
-fn examine(args: &Args, port: &str) -> Result<(Option<Finding>, Option<Finding>)> {
-    let mut probe = Probe::open(port, args.baud)?;
-    let robot = robot(probe.listen()?);
-    if !args.wheels || robot.is_err() {
-        return Ok((Some(robot), None));
+fn posts(spans_deg: &[[i32; 2]]) -> Finding {
+    match spans_deg.len() {
+        0 => Ok("the lidar sees no part of the robot".into()),
+        1..=Lidar::MAX_IGNORED => Ok(format!(
+            "the lidar sees the robot itself. Under [lidar], set ignore_deg = {spans_deg:?}"
+        )),
+        _ => Err(format!(
+            "the lidar sees the robot itself at {spans_deg:?} degrees, but `ignore_deg` takes {} \
+             spans: join some, or check the footprint and the lidar's mount",
+            Lidar::MAX_IGNORED
+        )),
     }
-    log::info!("watch the wheels: the left should turn forwards, and then the right");
-    let mut rulebook = Rulebook::new(&SteeringRules::new(default_rules())?, Backend::Cpu)?;
-    Ok((Some(robot), Some(probe.test_wheels(&mut rulebook)?)))
+}
+
+/// What is found on a port.
+#[derive(Default)]
+struct Examination {
+    robot: Option<Finding>,
+    ignore_deg: Option<Vec<[i32; 2]>>,
+    wheels: Option<Finding>,
+}
+
+fn examine(args: &Args, port: &str) -> Result<Examination> {
+    let (mut probe, mut found) = (Probe::open(port, args.baud)?, Examination::default());
+    let heard = probe.listen()?;
+    // Asking for scans would stop a robot that is driving.
+    let is_stopped = matches!(&heard, Heard::Robot(reading) if !reading.state.is_armed());
+    if found.robot.insert(robot(heard)).is_err() {
+        return Ok(found);
+    }
+    if is_stopped {
+        found.ignore_deg = probe.find_own_posts()?;
+    }
+    if args.wheels {
+        log::info!("watch the wheels: the left should turn forwards, and then the right");
+        let mut rulebook = Rulebook::new(&SteeringRules::new(default_rules())?, Backend::Cpu)?;
+        found.wheels = Some(probe.test_wheels(&mut rulebook)?);
+    }
+    Ok(found)
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
@@ -85,8 +115,8 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let kernel = (gpu.is_ok() && nvrtc.is_ok()).then(kernel);
     let ports = Some(list_ports().join(", ")).filter(|ports| !ports.is_empty());
     let ports = ports.ok_or("none found; `sidestep sim --pty` makes a simulated one".into());
-    let (robot, wheels) =
-        args.port.as_ref().map_or(Ok((None, None)), |port| examine(args, port))?;
+    let Examination { robot, ignore_deg, wheels } =
+        args.port.as_ref().map(|port| examine(args, port)).transpose()?.unwrap_or_default();
     let can_test_wheels = matches!((&robot, &wheels), (Some(Ok(_)), None));
 
     // A GPU is optional, so only what was asked for can miss the aim.
@@ -102,6 +132,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         ("kernel", kernel),
         ("ports", Some(ports)),
         ("robot", robot),
+        ("posts", ignore_deg.as_deref().map(posts)),
         ("wheels", wheels),
     ];
     let (mut json, mut text) = (json!({ "backend": backend.to_string() }), String::new());
@@ -110,6 +141,9 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         let (Ok(detail) | Err(detail)) = &finding;
         text += &format!("{name:<7} {:<4} {detail}\n", if finding.is_ok() { "ok" } else { "no" });
         json[name] = json!({ "ok": finding.is_ok(), "detail": detail });
+    }
+    if let Some(spans_deg) = ignore_deg {
+        json["posts"]["ignore_deg"] = json!(spans_deg);
     }
     text += &format!("\nLarge batches run on {backend}. Driving needs no GPU.");
     if can_test_wheels {

@@ -119,6 +119,11 @@ fn to_json(robot: &RobotStatus) -> Value {
             _ => "stopped",
         }),
         "detail": reading.map(|reading| reading.state.to_string()),
+        "cut": reading.and_then(|reading| reading.cut).map(|cut| json!({
+            "cause": cut.cause.name(),
+            "detail": cut.to_string(),
+            "place": ([cut.place.x, cut.place.y].map(rounded)),
+        })),
         "pilot": reading.map(|reading| reading.pilot.to_string()),
         "rules": reading.map(|reading| format!("{:08x}", reading.rules)),
         "rules_are_kept": reading.map(|reading| reading.rules_are_kept),
@@ -151,10 +156,11 @@ fn describe(robot: &RobotStatus, backend: &str) -> String {
         _ => "none; set one with `sidestep goal X,Y`".into(),
     };
     let rules = if reading.rules_are_kept { ", by the rules that the robot keeps" } else { "" };
+    let cut = reading.cut.map_or(String::new(), |cut| format!("  cut for   {cut}\n"));
     let (pose, twist) = (reading.pose, reading.twist);
     format!(
         "Robot {id} ({name}) on {link}: {silence}{}\n  \
-         at        {:.2}, {:.2}, facing {:.2} rad, moving at {:.2} m/s\n  \
+         at        {:.2}, {:.2}, facing {:.2} rad, moving at {:.2} m/s\n{cut}  \
          goal      {goal}\n  \
          pilot     {}{rules}\n  \
          commands  {commands} on {backend}, \

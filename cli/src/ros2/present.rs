@@ -43,8 +43,7 @@ impl TopicFlags {
     }
 
     fn topics(&self, robot: &Robot) -> Result<Topics> {
-        let mut topics =
-            Topics::usual(self.namespace.as_deref().unwrap_or_default(), robot)?;
+        let mut topics = Topics::usual(self.namespace.as_deref().unwrap_or_default(), robot)?;
         if !self.scan_topic.is_empty() {
             topics.ranges =
                 self.scan_topic.iter().map(|it| self.topic(it)).collect::<Result<_>>()?;
@@ -146,7 +145,11 @@ impl Transport for RosTransport {
 
     fn sense(&mut self, time: Duration, range_data: RangeData, pose: Pose, twist: Twist) {
         for (lidar, scan, taken_ms) in range_data.each_scan() {
-            self.0.publish_scan(lidar, scan, taken_ms.map(|ms| EPOCH + Duration::from_millis(ms.into())));
+            self.0.publish_scan(
+                lidar,
+                scan,
+                taken_ms.map(|ms| EPOCH + Duration::from_millis(ms.into())),
+            );
         }
         for &(ranger, range) in range_data.echoes {
             self.0.publish_echo(ranger, range, EPOCH + time);

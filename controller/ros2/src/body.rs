@@ -29,7 +29,8 @@ pub struct Body {
 impl Body {
     /// Joins the domain, and publishes the sensors' static transforms.
     pub fn open(network: Network, topics: &Topics, robot: &Robot) -> Result<Self, RosError> {
-        let (names, lidars) = ([Names::of_lidars(robot), Names::of_rangers(robot)].concat(), robot.lidars().count());
+        let (names, lidars) =
+            ([Names::of_lidars(robot), Names::of_rangers(robot)].concat(), robot.lidars().count());
         if topics.ranges.len() != names.len() {
             let (count, given) = (names.len(), topics.ranges.len());
             return Err(RosError::Sensor(format!("its sensors need {count} topics, not {given}")));

@@ -106,7 +106,9 @@ impl Bridge {
             }
             (Message::Goal { frame, point }, _) => self.goals.handle_goal(frame, point),
             (Message::Odometry(odometry), _) => self.handle_odometry(&odometry),
-            (Message::Imu { header, angular_velocity }, _) => self.handle_gyro(header, angular_velocity),
+            (Message::Imu { header, angular_velocity }, _) => {
+                self.handle_gyro(header, angular_velocity)
+            }
             (message, _) => {
                 if let Some(session) = &mut self.session {
                     let mount = message

@@ -100,7 +100,8 @@ impl Participant {
         let own = rustdds::RTPSEntity::guid(&self.participant).prefix;
         let endpoint = |key: rustdds::GUID, topic: &str, type_name: &str| {
             let type_name = type_name.strip_suffix('_')?.replace("::msg::dds_::", "/");
-            let (kind, is_ackermann) = (Kind::named(&type_name), type_name.starts_with("ackermann_msgs/"));
+            let (kind, is_ackermann) =
+                (Kind::named(&type_name), type_name.starts_with("ackermann_msgs/"));
             let endpoint = Endpoint { topic: Topic::from_dds(topic)?, kind, is_ackermann };
             (key.prefix != own).then_some(endpoint)
         };

@@ -58,7 +58,8 @@ impl Graph {
     /// The topic that shows the robot to be car-like: that of its `commands` or of the `input`, or
     /// any other if nobody listens for a twist at all.
     pub fn car_like(&self, commands: &Topic, input: Option<&Topic>) -> Option<&Topic> {
-        let takes_twists = self.readers.iter().any(|it| it.kind.is_some_and(|it| COMMANDS.contains(&it)));
+        let takes_twists =
+            self.readers.iter().any(|it| it.kind.is_some_and(|it| COMMANDS.contains(&it)));
         let readers = self.readers.iter().filter(|it| it.topic == *commands || !takes_twists);
         let writers = self.writers.iter().filter(|it| Some(&it.topic) == input);
         readers.chain(writers).find(|it| it.is_ackermann).map(|it| &it.topic)
@@ -104,7 +105,13 @@ mod tests {
     }
 
     fn endpoints(all: &[(&str, Kind)]) -> Vec<Endpoint> {
-        all.iter().map(|&(name, kind)| Endpoint { topic: topic(name), kind: Some(kind), is_ackermann: false }).collect()
+        all.iter()
+            .map(|&(name, kind)| Endpoint {
+                topic: topic(name),
+                kind: Some(kind),
+                is_ackermann: false,
+            })
+            .collect()
     }
 
     #[test]

@@ -183,7 +183,8 @@ impl EventLoop {
                 bridge.handle_bytes(&buffer[..length]);
             }
             let can_stop = self.publisher.as_ref().is_some_and(|it| it.is_acknowledged);
-            let lacks_gyro = |(role, it): &(_, Subscription)| *role == TopicRole::Gyro && !it.has_messages;
+            let lacks_gyro =
+                |(role, it): &(_, Subscription)| *role == TopicRole::Gyro && !it.has_messages;
             if !(self.duty.is_shadow || can_stop)
                 || self.duty.needs_gyro && self.subscriptions.iter().any(lacks_gyro)
             {
@@ -253,7 +254,8 @@ impl EventLoop {
     fn mention_absent_gyro(&self, graph: &Graph) {
         let is_absent = |topic: &&Topic| graph.published(topic, &[Kind::Imu]).is_none();
         if let Some(topic) = self.topics.gyro.as_ref().filter(is_absent) {
-            let (absence, odometry) = (graph.explain_silence(topic, &[Kind::Imu]), &self.topics.odometry);
+            let (absence, odometry) =
+                (graph.explain_silence(topic, &[Kind::Imu]), &self.topics.odometry);
             log::info!("{absence}, so {odometry} is taken to have the gyro's heading already");
         }
     }

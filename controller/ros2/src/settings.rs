@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sidestep_protocol::Robot;
-use sidestep_ros_messages::{RigError, namespace};
 use sidestep_ros_messages::write::Names;
+use sidestep_ros_messages::{RigError, namespace};
 
 use crate::RosError;
 

@@ -26,12 +26,18 @@ pub struct Diagnostics {
 impl Diagnostics {
     /// The report of a robot that cannot be armed yet.
     pub fn waiting(reason: &str) -> Report {
-        vec![Status { level: Level::Stale, name: STATE, message: reason.into(), values: Vec::new() }]
+        vec![Status {
+            level: Level::Stale,
+            name: STATE,
+            message: reason.into(),
+            values: Vec::new(),
+        }]
     }
 
     /// Reports a tick if it was cut, if anything has changed, or if a period has passed.
     pub fn handle_tick(&mut self, reading: &Reading) -> Option<Report> {
-        let (report, now_ms) = (vec![state(reading.state), self.guard(reading)], reading.stamp.time_ms);
+        let (report, now_ms) =
+            (vec![state(reading.state), self.guard(reading)], reading.stamp.time_ms);
         let is_said = |(last, then_ms): &(Report, u32)| {
             *last == report && now_ms.wrapping_sub(*then_ms) < PERIOD_MS
         };

@@ -112,7 +112,8 @@ pub(crate) fn bearings(sources: &[&Source]) -> Option<Vec<f32>> {
 fn by_bearing(own: &[Pose], bearings: &[f32]) -> Option<Vec<usize>> {
     // Straight behind sorts last, whichever sign it has.
     let order = |bearing_rad: f32| wrap_angle(bearing_rad - 0.01);
-    let (mut sorted, key) = (Vec::from_iter(0..own.len()), |at: usize| (order(own[at].yaw), own[at].y));
+    let (mut sorted, key) =
+        (Vec::from_iter(0..own.len()), |at: usize| (order(own[at].yaw), own[at].y));
     sorted.sort_by(|&a, &b| key(a).partial_cmp(&key(b)).expect("a robot's mounts are finite"));
     let place = |&bearing: &f32| {
         let at = sorted[bearings.iter().filter(|&&other| order(other) < order(bearing)).count()];

@@ -124,15 +124,31 @@ impl<'a> From<Transform<'a>> for Odometry<'a> {
 #[derive(Clone, Debug, PartialEq)]
 #[expect(missing_docs, reason = "the variants are those of `Kind`, and the fields those of ROS")]
 pub enum Message<'a> {
-    Scan { header: Header<'a>, step_s: f32, scan: LaserScan<'a> },
-    Echo { header: Header<'a>, is_infrared: bool, cone_rad: f32, reach: RangeLimits, metres: f32 },
+    Scan {
+        header: Header<'a>,
+        step_s: f32,
+        scan: LaserScan<'a>,
+    },
+    Echo {
+        header: Header<'a>,
+        is_infrared: bool,
+        cone_rad: f32,
+        reach: RangeLimits,
+        metres: f32,
+    },
     Odometry(Odometry<'a>),
-    Imu { header: Header<'a>, angular_velocity: [f64; 3] },
+    Imu {
+        header: Header<'a>,
+        angular_velocity: [f64; 3],
+    },
     Command(Twist),
     /// A command that also asks for sideways motion, which this twist lacks.
     SidewaysCommand(Twist),
     Transforms(Vec<Transform<'a>>),
-    Goal { frame: &'a str, point: Point },
+    Goal {
+        frame: &'a str,
+        point: Point,
+    },
     Clock(Duration),
 }
 
@@ -140,10 +156,14 @@ impl<'a> Message<'a> {
     /// The header of a range, a gyro or odometry, or that of the first transform.
     pub fn header(&self) -> Option<Header<'a>> {
         match self {
-            Self::Scan { header, .. } | Self::Echo { header, .. } | Self::Imu { header, .. } => Some(*header),
+            Self::Scan { header, .. } | Self::Echo { header, .. } | Self::Imu { header, .. } => {
+                Some(*header)
+            }
             Self::Odometry(odometry) => Some(odometry.header),
             Self::Transforms(transforms) => Some(transforms.first()?.header),
-            Self::Command(_) | Self::SidewaysCommand(_) | Self::Goal { .. } | Self::Clock(_) => None,
+            Self::Command(_) | Self::SidewaysCommand(_) | Self::Goal { .. } | Self::Clock(_) => {
+                None
+            }
         }
     }
 }

@@ -185,7 +185,13 @@ mod tests {
             (
                 Kind::Echo,
                 write::echo(header("tof_3"), &Sensor::Tof(Sonars::new(0.5, 0.5, 4.0)), ranges[0]),
-                Message::Echo { header: header("tof_3"), is_infrared: true, cone_rad: 0.5, reach, metres: 2.5 },
+                Message::Echo {
+                    header: header("tof_3"),
+                    is_infrared: true,
+                    cone_rad: 0.5,
+                    reach,
+                    metres: 2.5,
+                },
             ),
             (
                 Kind::Imu,

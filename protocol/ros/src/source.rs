@@ -71,8 +71,14 @@ impl Source {
     /// The sensor that sent a message of this shape, unless that has no beams.
     pub fn new(topic: &str, frame: &str, (shape, reach): (Shape, RangeLimits)) -> Option<Self> {
         let (topic, frame) = (topic.into(), frame.into());
-        (shape.beams() > 0)
-            .then_some(Self { topic, frame, mount: None, reach, shape, times_s: Vec::new() })
+        (shape.beams() > 0).then_some(Self {
+            topic,
+            frame,
+            mount: None,
+            reach,
+            shape,
+            times_s: Vec::new(),
+        })
     }
 
     /// Takes each of its messages, in any order. The fullest scan counts, since a lidar that is

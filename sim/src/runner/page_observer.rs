@@ -9,8 +9,10 @@ use anyhow::Result;
 use sidestep_data::report::Report;
 use sidestep_pilot::{PendingOrder, Telemetry};
 use sidestep_protocol::Point;
-use sidestep_view::{Cells, Disc, Feed, Ground, Live, Moment, Passage, ReportFile, Stage};
-use sidestep_world::{Circle, Course, Excerpt, Grid};
+use sidestep_view::{
+    self as view, Cells, Disc, Feed, Ground, Live, Moment, Passage, ReportFile, Stage,
+};
+use sidestep_world::{Circle, Course, Excerpt, Grid, Polygon, Surface};
 
 use super::Observer;
 use crate::Sample;
@@ -134,8 +136,18 @@ impl Page {
     }
 }
 
-fn disc(&Circle { centre, radius_m, .. }: &Circle) -> Disc {
-    Disc { centre, radius_m }
+fn disc(&Circle { centre, radius_m, surface }: &Circle) -> Disc {
+    Disc { centre, radius_m, surface: drawn(surface) }
+}
+
+fn drawn(surface: Surface) -> view::Surface {
+    match surface {
+        Surface::Plain => view::Surface::Solid,
+        Surface::Dark(_) => view::Surface::Dark,
+        Surface::Glass => view::Surface::Glass,
+        Surface::Low => view::Surface::Low,
+        Surface::Drop => view::Surface::Drop,
+    }
 }
 
 /// As much of the world as the page can draw, around the start, the goal and the `trail`.
@@ -147,9 +159,10 @@ fn ground(course: &Course, trail: impl IntoIterator<Item = Point>) -> Ground {
         let (height, Grid { origin, cell_m, width, solid }) = (grid.height(), grid);
         Cells { origin, cell_m, width, height, solid }
     };
+    let polygon = |Polygon { corners, surface }| view::Polygon { corners, surface: drawn(surface) };
     Ground {
         discs: world.circles.iter().map(disc).collect(),
-        polygons: world.polygons.into_iter().map(|polygon| polygon.corners).collect(),
+        polygons: world.polygons.into_iter().map(polygon).collect(),
         cells: world.grid.map(cells),
         is_partial,
     }

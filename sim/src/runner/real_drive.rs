@@ -40,7 +40,19 @@ impl RealDrive {
         let ((summary, span, footprint, rollouts, is_over), heard) =
             (Default::default(), Instant::now());
         let (max_gap_s, armed_s) = (0.0, 0.0);
-        Self { summary, timeout_s, max_gap_s, armed_s, stays, awaits_goal, span, footprint, rollouts, heard, is_over }
+        Self {
+            summary,
+            timeout_s,
+            max_gap_s,
+            armed_s,
+            stays,
+            awaits_goal,
+            span,
+            footprint,
+            rollouts,
+            heard,
+            is_over,
+        }
     }
 
     /// Takes a tick, and returns it as a sample if it is a part of the drive.

@@ -133,7 +133,8 @@ pub fn text(findings: &Findings, tally: &Tally, log: &Log, compares: bool) -> St
     } else if commanded > 0 {
         let cut = share(findings.cuts.count as usize, commanded as usize);
         text += &format!("  guard      would have cut the log's command at {cut} scans\n");
-        let causes = cut_causes(findings).into_iter().map(|(name, count)| format!("{name} {count}"));
+        let causes =
+            cut_causes(findings).into_iter().map(|(name, count)| format!("{name} {count}"));
         if findings.cuts.count > 0 {
             text += &format!("  cut for    {}\n", Vec::from_iter(causes).join(", "));
         }

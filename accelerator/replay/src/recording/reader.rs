@@ -6,10 +6,11 @@ use std::time::Duration;
 use mcap::McapError;
 use mcap::records::op;
 use sidestep_data::mcap::{MAGIC, RECORD_HEADER_BYTES, array, load, message_header, record_header};
-use sidestep_pilot::Entry;
+use sidestep_pilot::{BadEntry, Entry};
 use sidestep_protocol::{Deframer, Robot, ToHost};
 use sidestep_ros_messages::{Cdr, CdrReader, Encoding};
 
+use crate::recording::format_1::Migration;
 use crate::recording::{JOURNAL_TOPIC, SETUP_TOPIC, Setup};
 
 /// The longest record is the setup, which holds rule bases of up to 16 MiB and their images.
@@ -57,6 +58,8 @@ pub struct Recording<R> {
     span: (u64, u64),
     /// The channels of the setup and of the journal.
     channels: [Option<u16>; 2],
+    /// There is one for a file of an older format.
+    migration: Option<Box<Migration>>,
     is_truncated: bool,
     is_finished: bool,
 }
@@ -68,10 +71,10 @@ const JOURNAL: usize = 1;
 impl<R: Read> Recording<R> {
     /// Reads up to the end of the setup. `file` should be buffered.
     pub fn open(file: R) -> Result<(Self, Setup), ReadError> {
-        let (opcode, record, channels, is_truncated, is_finished) = Default::default();
+        let (opcode, record, channels, migration, is_truncated, is_finished) = Default::default();
         let span = (0, MAGIC.len() as u64);
         let mut recording =
-            Self { file, opcode, record, span, channels, is_truncated, is_finished };
+            Self { file, opcode, record, span, channels, migration, is_truncated, is_finished };
         if !recording.seek(SETUP)? {
             return Err(if recording.is_truncated { ReadError::Empty } else { ReadError::Foreign });
         }
@@ -79,6 +82,7 @@ impl<R: Read> Recording<R> {
             .and_then(|(_, mut cdr)| cdr.bytes().ok()?.strip_suffix(&[0]));
         let setup = json.ok_or("the setup is cut short".into()).and_then(Setup::parse);
         let setup = setup.map_err(|cause| recording.damaged(cause))?;
+        recording.migration = (setup.format == 1).then(Box::default);
         Ok((recording, setup))
     }
 
@@ -91,7 +95,13 @@ impl<R: Read> Recording<R> {
             let dropped = u64::from_le_bytes(cdr.number().ok()?);
             Some(Page { time, dropped, entries: cdr.bytes().ok()? })
         });
-        page.map(Some).ok_or_else(|| self.damaged("a page of the journal is cut short"))
+        let mut page = page.ok_or_else(|| self.damaged("a page of the journal is cut short"))?;
+        if let Some(migration) = &mut self.migration {
+            let damaged =
+                |bad: BadEntry| ReadError::Damaged { at: self.span.0, cause: bad.to_string() };
+            page.entries = migration.upgrade(page.entries).map_err(damaged)?;
+        }
+        Ok(Some(page))
     }
 
     /// The robot from the first welcome message, if the file can be read that far.

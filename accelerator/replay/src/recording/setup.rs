@@ -38,7 +38,7 @@ pub struct RecordedRules {
 
 impl Setup {
     /// The format that this version writes, and the newest that it reads.
-    pub const FORMAT: u32 = 1;
+    pub const FORMAT: u32 = 2;
 
     /// The setup of this process, which steers by `rulebook`.
     pub fn new(rulebook: &Rulebook, seed: u64) -> Self {

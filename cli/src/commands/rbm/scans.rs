@@ -25,7 +25,7 @@ impl Scans {
     pub fn read(path: &Path, flags: &LogFlags) -> Result<Self> {
         let log = flags.open(path)?;
         let sonars = match &log.robot().sensor {
-            Sensor::Sonars(sonars) => sonars.mounts.len(),
+            Sensor::Sonars(sonars) | Sensor::Tof(sonars) => sonars.mounts.len(),
             _ => 0,
         };
         let mut scans =
@@ -33,8 +33,10 @@ impl Scans {
         let mut have_fired = vec![true; sonars];
         log.read(|time_s, entry| {
             match entry {
-                Entry::Scan { scan, .. } => scans.add_beams(time_s, scan.ranges),
-                Entry::Echo { sonar, range, .. } => {
+                Entry::Scan { scan, beams, .. } if beams.lidar == 0 => {
+                    scans.add_beams(time_s, scan.ranges)
+                }
+                Entry::Echo { ranger: sonar, range, .. } if sonar < sonars => {
                     // Sonars fire in turn, so a scan is over when one of them fires again.
                     if have_fired[sonar] {
                         have_fired.fill(false);

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use sidestep_protocol::{Lidar, Pose, Robot};
-use sidestep_ros_messages::{Header, Message, Mount, Rig, Shape, Source, TfTree, natural_order, write};
+use sidestep_ros_messages::{
+    Header, Message, Mount, Rig, Shape, Source, TfTree, natural_order, write,
+};
 
 use super::TopicRole;
 use super::clock::Clock;
@@ -60,7 +62,8 @@ impl Discovery {
             let source = Source::new(&self.topics[topic], frame, (shape, reach))?;
             self.sensors.push(KnownSensor { topic, source, count: 0 });
         }
-        let sensor = self.sensors.iter_mut().find(|it| it.topic == topic && it.source.frame == frame)?;
+        let sensor =
+            self.sensors.iter_mut().find(|it| it.topic == topic && it.source.frame == frame)?;
         sensor.count = sensor.count.saturating_add(1);
         sensor.source.note(stamp.as_secs_f64(), shape);
         known

@@ -32,7 +32,12 @@ impl Goals {
 
     /// Gives the controller a new goal, or keeps one on the map up to date until it is reached or
     /// an order replaces it.
-    pub fn steer(&mut self, controller: &mut Controller, frames: &TfTree, (odometry_frame, heading): (&str, &Heading)) {
+    pub fn steer(
+        &mut self,
+        controller: &mut Controller,
+        frames: &TfTree,
+        (odometry_frame, heading): (&str, &Heading),
+    ) {
         let Some(mut goal) = self.goal.take() else { return };
         let frame = if goal.frame.is_empty() { odometry_frame } else { &goal.frame };
         let (shown, odometry) = (frame.escape_debug(), odometry_frame.escape_debug());

@@ -114,7 +114,8 @@ impl Session {
             }
             (Message::Echo { header, reach, metres, .. }, Some(source), _) => {
                 let taken_ms = clock.taken_ms(header.stamp);
-                if let Some(Echo { ranger, range, .. }) = self.rig.echo(source, mount, reach, metres)
+                if let Some(Echo { ranger, range, .. }) =
+                    self.rig.echo(source, mount, reach, metres)
                     && self.is_fresh(now_ms - taken_ms)
                 {
                     self.controller.handle_echo(ranger, range, taken_ms as u32);
@@ -205,7 +206,8 @@ impl Session {
         }
         self.is_ready |= reading.sensor_age_ms.is_some();
         if self.is_ready {
-            self.diagnostics.is_refusing = self.filter.as_ref().is_some_and(|it| it.is_refusing(now_ms));
+            self.diagnostics.is_refusing =
+                self.filter.as_ref().is_some_and(|it| it.is_refusing(now_ms));
             self.reports.extend(self.diagnostics.handle_tick(&reading));
             if let Some(suspect) = self.rig.suspect_no_return().filter(|_| !self.has_hinted) {
                 self.has_hinted = true;

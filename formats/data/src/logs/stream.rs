@@ -34,7 +34,16 @@ pub(super) struct Stream<'a> {
 impl<'a> Stream<'a> {
     pub fn new(log: &'a Log, visit: &'a mut dyn FnMut(f64, Entry) -> ControlFlow<()>) -> Self {
         let (sideways_commands, rounds, last, tally, first_error) = Default::default();
-        Self { log, visit, rig: log.rig.clone(), sideways_commands, rounds, last, tally, first_error }
+        Self {
+            log,
+            visit,
+            rig: log.rig.clone(),
+            sideways_commands,
+            rounds,
+            last,
+            tally,
+            first_error,
+        }
     }
 
     /// The time of odometry or a command. In a log with no times, it is that of the next scan.
@@ -58,7 +67,8 @@ impl<'a> Stream<'a> {
         let entry = match ranges {
             Ranges::Scan(written) => {
                 let sweep = self.rig.scan(source, mount, written);
-                self.tally.dropouts += u64::from(sweep.is_some_and(|it| is_dropout(it.scan.ranges)));
+                self.tally.dropouts +=
+                    u64::from(sweep.is_some_and(|it| is_dropout(it.scan.ranges)));
                 sweep.map(|Sweep { scan, beams, .. }| Entry::Scan {
                     scan,
                     beams,
@@ -67,7 +77,12 @@ impl<'a> Stream<'a> {
             }
             Ranges::Echo { reach, metres: logged, .. } => {
                 let echo = self.rig.echo(source, mount, reach, logged);
-                echo.map(|Echo { ranger, mount, range }| Entry::Echo { ranger, mount, range, logged })
+                echo.map(|Echo { ranger, mount, range }| Entry::Echo {
+                    ranger,
+                    mount,
+                    range,
+                    logged,
+                })
             }
         };
         entry.map_or(Ok(()), |entry| flow((self.visit)(time_s, entry)))

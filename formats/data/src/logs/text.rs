@@ -192,7 +192,8 @@ impl Sink for Sample {
                 self.times_s.push(time_s);
             }
         }
-        let has_seen_enough = self.times_s.len() == 3 && self.rounds >= MIN_SAMPLED || self.rounds >= MAX_SAMPLED;
+        let has_seen_enough =
+            self.times_s.len() == 3 && self.rounds >= MIN_SAMPLED || self.rounds >= MAX_SAMPLED;
         let is_done =
             has_seen_enough && !self.sources.is_empty() || self.sources.len() > Sonars::MAX;
         if is_done { Err(Stop::Done) } else { Ok(()) }

@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use sidestep_pilot::{Entry, Scans, WholeScan};
-use sidestep_protocol::{Cut, CutCause, Deframer, Lidar, Range, Ranger, Reading, Robot, Scan, Sensor, SensorKind, ToHost, scans};
+use sidestep_protocol::{
+    Cut, CutCause, Deframer, Lidar, Range, Ranger, Reading, Robot, Scan, Sensor, SensorKind,
+    ToHost, scans,
+};
 use sidestep_ros_messages::write::{self, Names};
 use sidestep_ros_messages::{Diagnostics, Header};
 
@@ -153,9 +156,8 @@ impl Peer {
         }
         for (ranger, names) in robot.rangers().zip(&self.rangers) {
             let range = match ranger.sensor {
-                Sensor::Sonars(cones) | Sensor::Tof(cones) => {
-                    due[ranger.index].then(|| sectors::echo(sectors, footprint, cones, ranger.mount()))
-                }
+                Sensor::Sonars(cones) | Sensor::Tof(cones) => due[ranger.index]
+                    .then(|| sectors::echo(sectors, footprint, cones, ranger.mount())),
                 _ if has_tripped(reading, ranger) => Some(Range::TooClose),
                 _ => due[ranger.index].then_some(Range::Clear),
             };
@@ -180,7 +182,11 @@ fn has_tripped(reading: &Reading, switch: Ranger) -> bool {
 }
 
 /// A `LaserScan` of the beams that survived decimation. Beam 0 was taken at `stamp`.
-fn decimated(stamp: Duration, (names, lidar): (&Names, &Lidar), WholeScan { head, ranges }: &WholeScan) -> Message {
+fn decimated(
+    stamp: Duration,
+    (names, lidar): (&Names, &Lidar),
+    WholeScan { head, ranges }: &WholeScan,
+) -> Message {
     let (stride, [first_ms, last_ms]) = (usize::from(head.stride), head.taken_ms);
     let first = ranges.iter().position(|&range| range != Range::Unknown).unwrap_or(0) % stride;
     let sent: Vec<Range> = ranges.iter().copied().skip(first).step_by(stride).collect();
@@ -192,6 +198,7 @@ fn decimated(stamp: Duration, (names, lidar): (&Names, &Lidar), WholeScan { head
         ranges: &sent,
     };
     let step_s = beam_time.as_secs_f32() * stride as f32;
-    let scan = write::laser_scan(names.header(stamp + beam_time * first as u32), step_s, lidar, scan);
+    let scan =
+        write::laser_scan(names.header(stamp + beam_time * first as u32), step_s, lidar, scan);
     Message::new("/scan", &LASER_SCAN, scan)
 }

@@ -5,18 +5,21 @@
 //! before.
 //!
 //! The wish also depends on the little that the [`Policy`] remembers: on which side it passes
-//! obstacles, and whether it is getting out of being stuck. Any tick that it does not steer clears
-//! all of that but the side, so from there on it is *followed*, reading by reading. A lost reading
-//! hides it again. Until the next such tick, a command may be that of any of its few states.
+//! obstacles, and whether it is looking around or getting out of being stuck. Any tick that it does
+//! not steer clears all of that but the side, so from there on it is *followed*, reading by reading.
+//! A lost reading hides it again. Until the next such tick, a command may be that of any of its few
+//! states.
 
 use std::sync::Arc;
 
 use sidestep_fuzzy::Program;
 use sidestep_pilot::Rulebook;
 use sidestep_protocol::{
-    Deframer, Pose, Reading, Robot, Sectors, Source, State, ToHost, Twist, rules_digest,
+    Deframer, Point, Pose, Reading, Robot, Sectors, Source, State, ToHost, Twist, rules_digest,
 };
-use sidestep_steer::{Bindings, Controls, Fusion, Policy, Query, Situation, body, stalled_by};
+use sidestep_steer::{
+    Bindings, Controls, Fusion, LookAround, Policy, Query, Situation, body, stalled_by,
+};
 
 use crate::recording::Setup;
 
@@ -54,6 +57,8 @@ struct Habit {
     policy: Policy,
     /// What it asks for while it backs off, and while it turns away.
     escapes: Vec<Twist>,
+    /// What it asks for while it looks to that side, if any ground in its way can be out of view.
+    look: Option<Twist>,
 }
 
 impl Onboard {
@@ -126,7 +131,9 @@ impl Onboard {
         let last = last.filter(|last| last.state != State::Spinning && !reading.guarded)?;
         self.ticks.checked += 1;
         if wishes.is_empty() {
-            wishes.extend(habits.iter().flat_map(|habit| habit.wishes(&mut rules, &seeking)));
+            wishes.extend(
+                habits.iter().flat_map(|habit| habit.wishes(&mut rules, &situation(reading))),
+            );
         } else {
             self.ticks.followed += 1;
         }
@@ -190,7 +197,12 @@ impl Habit {
                 break;
             }
         }
-        Self { policy, escapes }
+        let (body, mut look_around) = (Pose::default().frame(), LookAround::new(robot));
+        for across_m in [-1.0, 1e-3, 1.0].map(|share| share * robot.footprint.half_width_m()) {
+            look_around.begin(body, Point::new(1e-3, across_m), 0);
+        }
+        let look = look_around.steer(body, 0).map(|it| Twist::new(0.0, it.w.copysign(side)));
+        Self { policy, escapes, look }
     }
 
     /// All that the policy could ask for.
@@ -199,6 +211,7 @@ impl Habit {
         let mut wish = |shown, is_in| rules.wish(&mut self.policy.clone(), shown, is_in);
         let fleeing = Situation { goal: None, ..*seeking };
         let mut wishes = vec![wish(seeking, seeking)];
+        wishes.extend(self.look);
         if backs_off {
             // While it gets away it ignores the goal, and the rules see that again a tick late.
             wishes.extend([wish(&fleeing, &fleeing), wish(&fleeing, seeking)]);

@@ -159,7 +159,9 @@ impl<'a> Selector<'a> {
     /// The range topics that the user named, or else those of the robot's kinds of sensor.
     fn ranges(&self, wanted: &Wanted) -> Result<Vec<Candidate<'a>>, String> {
         let asked: Vec<_> = self.asked.iter().copied().filter(|(_, it)| it.has_ranges()).collect();
-        if let Some(at) = (0..asked.len()).find(|&at| asked[..at].iter().any(|it| it.0 == asked[at].0)) {
+        if let Some(at) =
+            (0..asked.len()).find(|&at| asked[..at].iter().any(|it| it.0 == asked[at].0))
+        {
             return Err(format!("--topic names {} twice", names(&asked[at..=at])));
         } else if !asked.is_empty() {
             return Ok(asked);
