@@ -30,6 +30,7 @@ mod scene;
 mod stuck_detector;
 #[cfg(test)]
 mod tests;
+mod turn_gain;
 mod variant;
 mod wander;
 

@@ -16,6 +16,7 @@ use crate::rollout::{Rollout, Steps};
 use crate::scan_view::ScanView;
 use crate::scene::Scene;
 use crate::stuck_detector::{Recovery, StuckDetector};
+use crate::turn_gain::TurnGain;
 use crate::variant::Variant;
 use crate::wander::Wander;
 use crate::{Report, Rollouts, Target, Work, dynamic_window, seconds_since};
@@ -74,6 +75,7 @@ pub struct Navigator {
     /// The looks since it last made way.
     looks: u8,
     latency: LatencyEstimator,
+    turn_gain: TurnGain,
     stuck_detector: StuckDetector,
     wander: Wander,
     scene: Scene,
@@ -103,6 +105,7 @@ impl Navigator {
             look_around: LookAround::new(robot),
             looks: 0,
             latency: LatencyEstimator::default(),
+            turn_gain: TurnGain::new(robot),
             stuck_detector: StuckDetector::default(),
             wander: Wander::default(),
             scene: Scene::new(model),
@@ -141,6 +144,9 @@ impl Navigator {
 
     /// The command that answers `report`.
     pub fn steer(&mut self, report: &Report, search: Search) -> Result<Twist, DeviceError> {
+        let gain = self.turn_gain.update(report.applied.w, report.twist.w);
+        let applied = Twist::new(report.applied.v, gain * report.applied.w);
+        let report = &Report { applied, ..*report };
         self.rollouts = 0;
         self.latency.observe(&self.model, report);
         self.keep_up_with(report.pose.position());
@@ -160,7 +166,7 @@ impl Navigator {
             Twist::ZERO
         };
         self.latency.note_sent(report.sequence, command);
-        Ok(command)
+        Ok(Twist::new(command.v, command.w / gain))
     }
 
     /// Maps the sectors if there are no scans. Returns the goal, or one to wander to.
