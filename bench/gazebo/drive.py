@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import tempfile
+import time
 from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
@@ -93,5 +94,7 @@ def follow(
             physics.command(*under_way.popleft())
         return judge.outcome is None and truth.time_s - running_s < SETTLING_S
 
+    while sidestep.poll() is None and not topics.has_commander():
+        time.sleep(TICK_S)
     physics.run(watch)
     return judge

@@ -49,6 +49,9 @@ class Topics(Base):
         self.pose = world.start
         self.last: Truth | None = None
 
+    def has_commander(self) -> bool:
+        return bool(self.cmd_vel.get_subscription_matched_status().current_count)
+
     def sample(self, truth: Truth) -> None:
         """Reads the gyro and the encoders. Call it once in each of the gyro's periods."""
         last, self.last = self.last or truth, truth

@@ -137,6 +137,17 @@ mod tests {
     }
 
     #[test]
+    fn a_robot_is_car_like_if_it_takes_only_ackermann_commands() {
+        let ackermann = |name| Endpoint { topic: topic(name), kind: None, is_ackermann: true };
+        let (commands, input) = (topic("cmd_vel"), topic("in"));
+        let mut graph = Graph { readers: vec![ackermann("drive")], writers: vec![ackermann("in")] };
+        assert_eq!(graph.car_like(&commands, None), Some(&topic("drive")));
+        graph.readers.extend(endpoints(&[("cmd_vel", COMMANDS[0])]));
+        assert_eq!(graph.car_like(&commands, None), None);
+        assert_eq!(graph.car_like(&commands, Some(&input)), Some(&input));
+    }
+
+    #[test]
     fn a_silent_topic_is_told_from_one_with_no_publisher() {
         let writers = endpoints(&[("scan", Kind::Odometry), ("front", Kind::Scan)]);
         let graph = Graph { readers: Vec::new(), writers };

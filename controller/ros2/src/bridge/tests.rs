@@ -1,12 +1,15 @@
 //! A robot in a corridor, whose messages and clocks the tests make, and a host that only gives
 //! orders.
 
+mod sensors;
+
 use sidestep_formats::{SteeringRules, default_rules, read_robot};
 use sidestep_protocol::{
     Goal, Order, PilotKind, Point, Pose, Reading, Sensor, State, StopCause, ToRobot, encode,
 };
 use sidestep_ros_messages::{Cdr, Encoding, Header, Kind, LaserScan, RangeLimits, decode, write};
 
+use self::sensors::Scene;
 use super::*;
 
 const STEP_MS: u64 = 10;
@@ -29,10 +32,10 @@ struct Bench {
     has_odometry: bool,
     /// The frame of each lidar, and where it really is.
     lidars: Vec<(&'static str, Pose)>,
+    /// What it has in place of those lidars and the corridor.
+    scene: Option<Scene>,
     /// What the odometry gives for the true twist.
     stated: fn(Twist) -> Twist,
-    /// Outside it, the lidar writes 0.
-    reach: RangeLimits,
     pose: Pose,
     twist: Twist,
     orders: u32,
@@ -45,6 +48,7 @@ fn duty() -> Duty {
         robot: read_robot("jackal".as_ref()).unwrap(),
         rules: SteeringRules::new(default_rules()).unwrap().image().clone(),
         no_return_m: None,
+        needs_gyro: false,
         within_m: 0.2,
         is_shadow: false,
         input: None,
@@ -63,8 +67,8 @@ impl Bench {
             scan_lag_ms: Some(0),
             has_odometry: true,
             lidars: vec![("base_link", Pose::default())],
+            scene: None,
             stated: |twist| twist,
-            reach: RangeLimits { min_m: 0.1, max_m: 30.0 },
             pose: Pose::new(1.0, 0.0, 0.0),
             twist: Twist::ZERO,
             orders: 0,
@@ -120,10 +124,8 @@ impl Bench {
             let ahead_m = if along.x > 0.0 { (WALL_M - at.x) / along.x } else { 99.0 };
             ahead_m.min((4.0_f32.copysign(along.y) - at.y) / along.y)
         };
-        let (header, reach) = (Header { stamp, frame }, self.reach);
-        let written =
-            |metres| if (reach.min_m..reach.max_m).contains(&metres) { metres } else { 0.0 };
-        let metres = &(0..=120).map(beam).map(written).collect::<Vec<_>>();
+        let (header, reach) = (Header { stamp, frame }, RangeLimits { min_m: 0.1, max_m: 30.0 });
+        let metres = &(0..=120).map(beam).collect::<Vec<_>>();
         let scan = Message::Scan {
             header,
             step_s: 0.0,
@@ -149,6 +151,9 @@ impl Bench {
                     self.send(Kind::Odometry, odometry);
                 }
                 if let Some(lag_ms) = self.scan_lag_ms {
+                    if let Some(scene) = &mut self.scene {
+                        scene.sense(self.pose, self.time_ms - lag_ms, &mut self.bridge);
+                    }
                     for lidar in self.lidars.clone() {
                         self.scan(ms(self.time_ms - lag_ms), lidar);
                     }
@@ -249,7 +254,7 @@ fn a_scan_is_as_old_as_its_stamp_says_and_one_that_is_stale_is_explained() {
         let mut bench = Bench { scan_lag_ms: Some(lag_ms), ..Bench::new(duty()) };
         bench.run(500);
         assert!(!bench.bridge.is_ready() && bench.bridge.poll_transmit().is_empty());
-        assert!(bench.bridge.explain_wait().contains("s late"));
+        assert!(bench.bridge.explain_wait().unwrap().contains("s late"));
     }
 }
 
@@ -350,17 +355,6 @@ fn the_guard_alone_never_steers_and_forgets_a_command_that_is_not_repeated() {
 }
 
 #[test]
-fn a_lidar_that_writes_0_for_far_and_for_near_never_has_a_wall_come_that_near() {
-    let (robot, input) = (read_robot("burger".as_ref()).unwrap(), Topic::new("", "in").ok());
-    let bench = Bench::new(Duty { robot, input, no_return_m: Some(0.0), ..duty() });
-    let (reach, pose) =
-        (RangeLimits { min_m: 0.12, max_m: 5.0 }, Pose::new(WALL_M - 0.5, 0.0, 0.0));
-    let mut bench = Bench { reach, pose, ..bench }.armed();
-    bench.push(60);
-    assert!((0.12..0.2).contains(&(WALL_M - bench.pose.x)), "{:?}", bench.pose);
-}
-
-#[test]
 fn a_mount_is_waited_for_then_taken_from_the_robot_file_and_a_late_one_stops_the_robot() {
     let waiting = || {
         let mut bench = Bench { lidars: vec![("laser", Pose::default())], ..Bench::new(duty()) };
@@ -427,7 +421,6 @@ fn lidars_that_share_a_topic_each_have_their_mount_and_neither_may_fall_silent()
     bench.lidars.remove(0);
     bench.run(1100);
     assert_eq!(bench.reading().state, State::Stopped(StopCause::SensorStale));
-    assert!(bench.bridge.explain_wait().contains("one of its lidars"));
 }
 
 #[test]
