@@ -47,7 +47,8 @@ impl Sight {
             let spare_m = reach_m.min(sizes.horizon_m())
                 - Sizes::stop_m(robot, robot.base.top.v)
                 - robot.footprint.turning_radius();
-            let scans = (1e3 * spare_m / robot.base.top.v / f32::from(lidar.period_ms)).floor();
+            let period_ms = f32::from(lidar.period_ms.max(robot.tick_ms));
+            let scans = (1e3 * spare_m / robot.base.top.v / period_ms).floor();
             let dark_m = step_rad * reach_m * (SURE_RETURNS / DARK_SHARE / scans.max(1.0)).max(1.0);
             // The returns must also fall within the robot's path.
             let is_sure = dark_m <= 2.0 * robot.footprint.half_width_m();
@@ -158,7 +159,10 @@ fn blind_zones(robot: &Robot) -> Vec<String> {
     let (has_sonars, has_bumpers) = (has(SensorKind::Sonars), has(SensorKind::Bumpers));
     let felt =
         |what: &str| if has_bumpers { format!("{what}, until it bumps") } else { what.into() };
-    zones.extend((!has_sonars).then(|| felt("glass, and what returns no light")));
+    let unless = if has_sonars { ", where no sonar faces it" } else { "" };
+    if has(SensorKind::Lidar) || has(SensorKind::Tof) {
+        zones.push(felt(&format!("glass, and what returns no light{unless}")));
+    }
     zones.extend((!has_sonars && !has(SensorKind::Tof)).then(|| felt("what lies under the beams")));
     zones.extend((!has(SensorKind::Cliffs)).then(|| "drops".into()));
     zones

@@ -25,6 +25,8 @@ const MISS: u8 = 2;
 const STATIC_S: f32 = 0.8;
 /// Beams with no return count only against a mark that is not static, and has had no hit for this long.
 const DARK_S: f32 = 1.0;
+/// No scan can disprove what only another sensor finds, so its mark lasts this long instead.
+const UNSCANNED_S: f32 = 120.0;
 
 #[derive(Clone, Copy)]
 struct Mark {
@@ -35,11 +37,13 @@ struct Mark {
     /// Its cell's number within its tile.
     cell: u16,
     weight: u8,
+    /// Whether scans see past what is there, as they do through glass.
+    is_unscanned: bool,
 }
 
 impl Mark {
     fn is_static(&self) -> bool {
-        seconds_since(self.first_hit_ms, self.hit_ms).abs() >= STATIC_S
+        self.is_unscanned || seconds_since(self.first_hit_ms, self.hit_ms).abs() >= STATIC_S
     }
 }
 
@@ -74,8 +78,8 @@ impl Map {
         }
         let mut map = Self::new(self.cell_m, position);
         for mark in self.tiles.iter().flatten() {
-            map.hit(mark.place, mark.first_hit_ms);
-            map.hit(mark.place, mark.hit_ms);
+            map.hit(mark.place, mark.first_hit_ms, mark.is_unscanned);
+            map.hit(mark.place, mark.hit_ms, mark.is_unscanned);
         }
         Some(map)
     }
@@ -117,7 +121,8 @@ impl Map {
         })
     }
 
-    fn hit(&mut self, place: Point, now_ms: u32) {
+    /// Marks `place`. If it `is_unscanned`, no scan will remove it.
+    pub fn hit(&mut self, place: Point, now_ms: u32, is_unscanned: bool) {
         let Some((tile, cell)) = self.locate(place) else { return };
         let marks = &mut self.tiles[tile];
         match marks.binary_search_by_key(&cell, |mark| mark.cell) {
@@ -125,12 +130,12 @@ impl Map {
                 let mark = &mut marks[at];
                 mark.weight = MAX_WEIGHT.min(mark.weight + u8::from(mark.hit_ms != now_ms));
                 mark.place = mark.place + (place - mark.place) * (1.0 / f32::from(mark.weight + 1));
-                mark.hit_ms = now_ms;
+                (mark.hit_ms, mark.is_unscanned) = (now_ms, is_unscanned);
             }
             Err(at) if marks.len() < MAX_MARKS => {
                 marks.insert(
                     at,
-                    Mark { place, first_hit_ms: now_ms, hit_ms: now_ms, cell, weight: 1 },
+                    Mark { place, first_hit_ms: now_ms, hit_ms: now_ms, cell, weight: 1, is_unscanned },
                 );
                 self.changed[tile] = true;
             }
@@ -140,9 +145,12 @@ impl Map {
 
     /// Marks `hits`, and lowers the weight of the marks that `view` saw past, out to `reach_m`.
     pub fn absorb(&mut self, view: &ScanView, hits: impl Iterator<Item = Point>, reach_m: f32) {
-        hits.for_each(|place| self.hit(place, view.time_ms));
+        hits.for_each(|place| self.hit(place, view.time_ms, false));
         let tolerance_m = 0.5 * self.cell_m;
         self.retain_near(view.sensor.origin, reach_m, |mark| {
+            if mark.is_unscanned {
+                return seconds_since(mark.hit_ms, view.time_ms) < UNSCANNED_S;
+            }
             let is_lapsed =
                 || !mark.is_static() && seconds_since(mark.hit_ms, view.time_ms) > DARK_S;
             if mark.hit_ms != view.time_ms

@@ -29,10 +29,10 @@ const SEARCH_INTERVAL_S: f32 = 0.15;
 /// A blocked route gets a virtual obstacle this many hops along it. Only the latest are kept.
 const BLOCKAGE_HOPS: u32 = 3;
 const MAX_BLOCKAGES: usize = 32;
-/// So does what another sensor finds, if the scan sees this many turning radii past it. Those are
-/// this many radii apart.
-const UNSCANNED: f32 = 0.5;
-const MAX_UNSCANNED: usize = 128;
+/// What another sensor finds within this many turning radii is mapped, if the scan sees this many past
+/// it. Further off, a cone is too wide to tell a gap from a wall.
+const UNSCANNED_REACH: f32 = 3.0;
+const UNSCANNED_DEPTH: f32 = 0.5;
 /// With no route to the goal, the map is cleared beyond this many turning radii.
 const TRUSTED: f32 = 4.0;
 /// Standing still within this many turning radii of a mover is waiting, and not being stuck.
@@ -149,7 +149,7 @@ impl Navigator {
             .take_if(|then_ms| seconds_since(*then_ms, report.time_ms).abs() > WARY_S);
         let goal = self.look(report);
         if self.has_other_sensors {
-            self.block_unscanned(report);
+            self.map_unscanned(report);
         }
         let command = if report.is_driving {
             self.search(report, goal);
@@ -182,20 +182,17 @@ impl Navigator {
         report.goal.unwrap_or_else(|| self.wander.goal(&self.model, view, &mut self.rng))
     }
 
-    /// Keeps routes off what only the other sensors find, such as glass, since no scan will map it.
-    fn block_unscanned(&mut self, report: &Report) {
-        let Model { sector_reach_m, footprint, radius_m, .. } = self.model;
-        let Some(scan) = self.view.take_if(|_| self.scanned_ms.is_some()) else { return };
-        let sensed =
-            ScanView::of_sectors(report.sectors, report.pose, 0, footprint, sector_reach_m);
-        for place in
-            sensed.hits.into_iter().filter(|&it| scan.sees_past(it, UNSCANNED * radius_m, 0.0))
-        {
-            if self.blockages.iter().all(|&other| (other - place).norm() > UNSCANNED * radius_m) {
-                self.add_blockage(place);
+    /// Maps what only the other sensors find, such as glass, a bump or a drop.
+    fn map_unscanned(&mut self, report: &Report) {
+        let Model { footprint, radius_m, .. } = self.model;
+        let Some(scan) = self.scanned_ms.and(self.view.as_ref()) else { return };
+        let reach_m = UNSCANNED_REACH * radius_m;
+        let sensed = ScanView::of_sectors(report.sectors, report.pose, 0, footprint, reach_m);
+        for place in sensed.hits {
+            if scan.sees_past(place, UNSCANNED_DEPTH * radius_m, 0.0) {
+                self.map.hit(place, report.time_ms, true);
             }
         }
-        self.view = Some(scan);
     }
 
     /// The turn towards ground that holds the robot up and is out of its view, if there is any.
@@ -286,7 +283,7 @@ impl Navigator {
 
     fn add_blockage(&mut self, blockage: Point) {
         if self.blockages.len()
-            == if self.has_other_sensors { MAX_UNSCANNED } else { MAX_BLOCKAGES }
+            == MAX_BLOCKAGES
         {
             self.map.touch(self.blockages.remove(0));
         }

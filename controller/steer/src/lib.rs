@@ -32,6 +32,7 @@ mod sweep;
 mod switches;
 #[cfg(feature = "std")]
 pub mod twin;
+mod weave;
 
 pub use bindings::{
     Bindings, BindingsError, Controls, Effect, InvalidBinding, Quantity, Scale, Wedge,

@@ -4,8 +4,8 @@ use sidestep_types::{CutCause, Footprint, Point, Pose, Robot, Sensor, SensorKind
 
 use crate::local_grid::{Absorbing, LocalGrid};
 use crate::mask::OWN_M;
-use crate::sight::{Reach, Sight};
-use crate::sizes::{Sizes, THIN_M};
+use crate::sight::Sight;
+use crate::sizes::Sizes;
 use crate::sweep::{Bundle, Sweep};
 use crate::switches::Trips;
 
@@ -37,8 +37,9 @@ pub struct Memory {
     sources: [Source; Robot::MAX_SENSORS],
     /// How far the surroundings have moved relative to the robot in the grid's current stage.
     stage_m: f32,
-    /// The heading when the smears last grew.
+    /// The heading when the smears last grew, and the cells of slip that rounding then left over.
     smeared_heading: Point,
+    unsmeared: f32,
     /// Where the robot was put with room around it, until it has left. There it may turn on the
     /// spot unseen, and nothing is taken to be within a sensor's minimum range.
     start: Point,
@@ -66,6 +67,7 @@ impl Memory {
         sources: [Source { kind: SensorKind::Lidar, beat: [0; 2], sweeps: 0 }; _],
         stage_m: 0.0,
         smeared_heading: Point::new(0.0, 0.0),
+        unsmeared: 0.0,
         start: Point::new(0.0, 0.0),
         is_at_start: false,
     };
@@ -73,7 +75,7 @@ impl Memory {
     pub(crate) fn reset(&mut self, robot: &Robot, start: Pose, has_room: bool) {
         (self.sizes, self.trips, self.stage_m) = (Sizes::of(robot), Trips::NONE, 0.0);
         (self.start, self.is_at_start) = (start.position(), has_room);
-        self.smeared_heading = start.frame().heading;
+        (self.smeared_heading, self.unsmeared) = (start.frame().heading, 0.0);
         for (source, sensor) in self.sources.iter_mut().zip(robot.sensors()) {
             *source = Source { kind: sensor.kind(), beat: beat(sensor), sweeps: 0 };
         }
@@ -109,13 +111,8 @@ impl Memory {
         position: Point,
     ) {
         self.grid.centre_on(position);
-        let spacing_rad = sweep.spacing_rad().abs();
-        let is_cone = self.sources[sensor].kind != SensorKind::Lidar;
-        let (cover_m, dense_m) = match is_cone {
-            true => (f32::INFINITY, f32::INFINITY),
-            false => (self.sizes.lidar_cover_m(sensor, spacing_rad), THIN_M / spacing_rad),
-        };
-        sight.draw(sweep, bundles, self.grid.sight_points(), Reach { cover_m, dense_m, is_cone });
+        let reach = self.sizes.reach(sensor, self.sources[sensor].kind, sweep);
+        sight.draw(sweep, bundles, self.grid.sight_points(), reach);
     }
 
     /// Adds what was drawn, when the robot faced `heading`. The place of each confirmed mark that
@@ -132,9 +129,10 @@ impl Memory {
         let is_beat = *sweeps < length;
         let slip = (kind == SensorKind::Lidar && self.sizes.slip_m > 0.0).then(|| {
             let slipped_m = self.sizes.slip_m * (heading - self.smeared_heading).norm();
-            let cells = (slipped_m / self.sizes.cell_m + 0.25) as u32;
+            let slipped = self.unsmeared + slipped_m / self.sizes.cell_m;
+            let cells = (slipped + 0.25) as u32;
             if cells > 0 {
-                self.smeared_heading = heading;
+                (self.smeared_heading, self.unsmeared) = (heading, slipped - cells as f32);
             }
             [cells, (MAX_SLIP_RAD * self.sizes.slip_m / self.sizes.cell_m) as u32 + 1]
         });

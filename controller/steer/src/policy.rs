@@ -12,6 +12,7 @@ use sidestep_types::{Base, Point, Pose, Robot, Twist};
 
 use crate::bindings::Turning;
 use crate::body::clamp;
+use crate::weave::Weave;
 use crate::{Controls, Fusion, LookAround, Outlook};
 
 /// The turn rate for each radian of heading error.
@@ -69,6 +70,7 @@ pub struct Policy {
     stuck_ms: Option<u32>,
     look_around: LookAround,
     looks: u8,
+    weave: Weave,
 }
 
 /// The stages of recovery.
@@ -94,6 +96,7 @@ impl Policy {
             stuck_ms: None,
             look_around: LookAround::new(robot),
             looks: 0,
+            weave: Weave::of(robot),
         }
     }
 
@@ -144,7 +147,7 @@ impl Policy {
         let cruise = speed.min(goal.map_or(top.v, |goal| goal.norm() / APPROACH_S));
         Twist::new(
             cruise * (1.0 - error.abs() / TURN_ONLY_RAD).max(0.0),
-            clamp(TURN_GAIN * error, top.w),
+            clamp(TURN_GAIN * error + self.weave.rate(situation.time_ms), top.w),
         )
     }
 

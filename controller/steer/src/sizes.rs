@@ -2,11 +2,12 @@
 
 use core::f32::consts::{FRAC_PI_2, SQRT_2};
 
-use sidestep_types::{Lidar, Point, Robot, Sensor, sqrt};
+use sidestep_types::{Lidar, Point, Robot, Sensor, SensorKind, sqrt};
 
 use crate::body::stopping_time;
 use crate::local_grid::USABLE_CELLS;
-use crate::sight::HORIZON;
+use crate::Sweep;
+use crate::sight::{HORIZON, Reach};
 use crate::stop::BRAKING_SHARE;
 
 /// The thinnest thing that matters, such as a chair's leg. Beams this close together are *dense*.
@@ -41,6 +42,7 @@ pub struct Sizes {
     pub cliff_speed: [f32; 2],
     /// How far each lidar covers even where its beams are not dense.
     pub cover_m: [f32; Robot::MAX_SENSORS],
+    
 }
 
 /// From a command's tick until it has acted, if a sensor is read each `period_ms`.
@@ -59,6 +61,7 @@ impl Sizes {
         slip_m: 0.0,
         cliff_speed: [0.0; 2],
         cover_m: [0.0; _],
+        
     };
 
     /// Those of a valid `robot`.
@@ -79,6 +82,7 @@ impl Sizes {
             frontier_gap_m: [frontier_m, cell_m],
             kept_m: KEPT_RADII * radius_m,
             slip_m: slip_m(robot),
+            
             cliff_speed: [-1.0, 1.0].map(|sign| cliff_speed(robot, sign)),
             ..Self::ZERO
         };
@@ -110,6 +114,16 @@ impl Sizes {
     /// How far the lidar with this index covers, if its beams are `spacing_rad` apart.
     pub fn lidar_cover_m(&self, index: usize, spacing_rad: f32) -> f32 {
         self.cover_m[index].max(THIN_M / spacing_rad)
+    }
+
+    /// How far a `sweep` counts, from the sensor of this `index` and `kind`.
+    pub(crate) fn reach(&self, index: usize, kind: SensorKind, sweep: &Sweep) -> Reach {
+        let (spacing_rad, is_cone) = (sweep.spacing_rad().abs(), kind != SensorKind::Lidar);
+        let [cover_m, dense_m] = match is_cone {
+            true => [f32::INFINITY; 2],
+            false => [self.lidar_cover_m(index, spacing_rad), THIN_M / spacing_rad],
+        };
+        Reach { cover_m, dense_m, is_cone }
     }
 }
 
