@@ -12,6 +12,11 @@ pub(crate) const BINS: usize = 180;
 /// Noise can put a hit on the robot's own post this far outside its outline.
 pub(crate) const OWN_M: f32 = 0.025;
 
+/// A span of up to this many bins is a post, and not a part of the body.
+const MAX_POST_BINS: usize = 9;
+/// A post's shadow counts as covered out to this many turning radii from the lidar's mount.
+pub(crate) const SHADOW_RADII: f32 = 2.0;
+
 type Bins = [u32; BINS.div_ceil(32)];
 
 /// Sets of bearings, in the robot's frame.
@@ -21,6 +26,8 @@ pub struct Mask {
     pub(crate) ignored: Bins,
     /// Those at which the lidar has seen the robot itself.
     own: Bins,
+    /// Those in and beside a thin span of either.
+    pub(crate) shadows: Bins,
 }
 
 fn bin(bearing_rad: f32) -> usize {
@@ -44,7 +51,30 @@ impl Mask {
             let count = (last + BINS - first) % BINS;
             (first..=first + count).for_each(|bin| insert(&mut mask.ignored, bin));
         }
+        if mask != Self::default() {
+            mask.find_shadows();
+        }
         mask
+    }
+
+    /// A post's shadow moves off a thing as soon as the robot moves, unless it points along the
+    /// robot's way. So the robot may edge into it, or else it could never start.
+    fn find_shadows(&mut self) {
+        let Self { ignored, own, .. } = *self;
+        let is_hidden = |bin: &usize| contains(&ignored, bin % BINS) || contains(&own, bin % BINS);
+        self.shadows = Bins::default();
+        for first in (1..BINS).filter(|bin| is_hidden(bin) && !is_hidden(&(bin - 1))) {
+            let end = first + (first..).take_while(is_hidden).count();
+            if end - first <= MAX_POST_BINS && (first - 1) / (BINS / 2) == end / (BINS / 2) {
+                // A bundle of beams that only reaches into the span is cut short too.
+                (first + BINS - 2..end + BINS + 2).for_each(|bin| insert(&mut self.shadows, bin));
+            }
+        }
+    }
+
+    /// Whether the beam `along` is in or beside the shadow of a thin post.
+    pub(crate) fn shades(&self, along: Point) -> bool {
+        contains(&self.shadows, bin(quick_bearing(along)))
     }
 
     /// Learns the robot's own posts from the hits of `sweep` that are inside its outline, where
@@ -61,6 +91,9 @@ impl Mask {
                 (middle - 1..=middle + 1).for_each(|bin| insert(&mut self.own, bin));
             }
             along = along.rotated(turn);
+        }
+        if self.own != before {
+            self.find_shadows();
         }
         self.own != before
     }

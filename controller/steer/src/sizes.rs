@@ -4,9 +4,9 @@ use core::f32::consts::{FRAC_PI_2, SQRT_2};
 
 use sidestep_types::{Lidar, Point, Robot, Sensor, SensorKind, sqrt};
 
+use crate::Sweep;
 use crate::body::stopping_time;
 use crate::local_grid::USABLE_CELLS;
-use crate::Sweep;
 use crate::sight::{HORIZON, Reach};
 use crate::stop::BRAKING_SHARE;
 
@@ -42,7 +42,6 @@ pub struct Sizes {
     pub cliff_speed: [f32; 2],
     /// How far each lidar covers even where its beams are not dense.
     pub cover_m: [f32; Robot::MAX_SENSORS],
-    
 }
 
 /// From a command's tick until it has acted, if a sensor is read each `period_ms`.
@@ -61,7 +60,6 @@ impl Sizes {
         slip_m: 0.0,
         cliff_speed: [0.0; 2],
         cover_m: [0.0; _],
-        
     };
 
     /// Those of a valid `robot`.
@@ -82,7 +80,7 @@ impl Sizes {
             frontier_gap_m: [frontier_m, cell_m],
             kept_m: KEPT_RADII * radius_m,
             slip_m: slip_m(robot),
-            
+
             cliff_speed: [-1.0, 1.0].map(|sign| cliff_speed(robot, sign)),
             ..Self::ZERO
         };

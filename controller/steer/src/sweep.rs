@@ -5,6 +5,7 @@ use core::f32::consts::{FRAC_PI_2, PI, TAU};
 use sidestep_types::{Footprint, Frame, Lidar, Point, Pose, Range, Scan, Sonars, wrap_angle};
 
 use crate::Mask;
+use crate::mask::SHADOW_RADII;
 
 /// A scan, with where it was taken from. A sonar's echo is a fan of equal beams across its cone.
 #[derive(Clone, Copy, Debug)]
@@ -158,7 +159,7 @@ impl<'a> Sweep<'a> {
                 let ending =
                     self.ending(along, beams[shortest], footprint).filter(|_| least < UNKNOWN);
                 let is_hidden = is_masked && self.mask.hides(along, ending.and_then(|it| it.gap_m));
-                let bundle = Bundle {
+                let mut bundle = Bundle {
                     body,
                     direction,
                     seen_m: if has_gap || is_hidden {
@@ -170,6 +171,15 @@ impl<'a> Sweep<'a> {
                     shortest: size * index + shortest,
                     ending: ending.filter(|_| !is_hidden),
                 };
+                if is_masked && self.mask.shades(direction) {
+                    let edged_m =
+                        SHADOW_RADII * footprint.turning_radius() + self.mount.position().norm();
+                    let free_m =
+                        bundle.ending.map_or(edged_m, |_| edged_m.min(f32::from_bits(least)));
+                    if free_m > bundle.seen_m {
+                        (bundle.seen_m, bundle.is_certain) = (free_m, false);
+                    }
+                }
                 (body, direction) = (body.then(step), direction.rotated(stride));
                 bundle
             },
