@@ -24,6 +24,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 Topics = dict[str, list[Any]]
 Limits = tuple[float, float]
 
+MIXED_ROBOT = Path(__file__).resolve().parents[1] / "cli/tests/fixtures/mixed.toml"
 # One long wall, whose face is at this x.
 WALL_M = 2.0
 WORLD = f"""
@@ -140,6 +141,35 @@ def faults(topics: Topics, trace: list[dict[str, str]], limits_m: Limits) -> lis
     return [name for name, holds in checks.items() if not holds]
 
 
+def mixed_faults(sidestep: Path, folder: Path) -> list[str]:
+    """Drives a robot with every kind of sensor at a drop."""
+    drop = "[drops]\npolygons = [[[0.6, -9], [9, 0], [0.6, 9]]]"
+    (folder / "world.toml").write_text(f"start = [0, 0, 0]\ngoal = [3, 1]\n{drop}")
+    flags = "drive --world world.toml --record drive.mcap --timeout 4 --robot"
+    subprocess.run([sidestep, *flags.split(), MIXED_ROBOT], cwd=folder, stdout=subprocess.DEVNULL)
+    found = []
+    for read in by_mcap, by_rosbags, by_rosbags_on_humble:
+        topics = read(folder / "drive.mcap")
+        guards = [message.status[1] for message in topics["/diagnostics"]]
+        rates = zip(topics["/imu"], topics["/odom"], strict=True)
+        checks = {
+            "each sensor has a topic": all(
+                topics[name] for name in ["/scan", "/scan_1", "/sonar_0", "/tof_1", "/bumper_1"]
+            ),
+            "a cliff sensor loses the floor": any(
+                it.range == math.inf for it in topics["/cliff_0"] + topics["/cliff_1"]
+            ),
+            "/diagnostics has the drop": any(
+                it.values and it.values[0].value == "cliffs" for it in guards
+            ),
+            "/imu is the turn rate": all(
+                imu.angular_velocity.z == odom.twist.twist.angular.z for imu, odom in rates
+            ),
+        }
+        found += [name for name, holds in checks.items() if not holds]
+    return found
+
+
 def main() -> int:
     sidestep, failed = Path(sys.argv[1]).resolve(), False
     # A sector or a sonar gives its nearest point for all of its width: 15° is 1 m at 4 m.
@@ -170,6 +200,10 @@ def main() -> int:
             if any(count != counts[0] for count in counts):
                 print(f"  the readers count differently: {counts}")
                 failed = True
+    with tempfile.TemporaryDirectory() as temporary:
+        for fault in mixed_faults(sidestep, Path(temporary)):
+            print(f"with several sensors, it is not so that {fault}")
+            failed = True
     return int(failed)
 
 

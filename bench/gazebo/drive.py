@@ -47,12 +47,14 @@ def drive(world: World, pilot: str, domain: int, settings: Settings) -> dict[str
             subprocess.Popen(words, stdout=subprocess.PIPE, stderr=stderr) as sidestep,
         ):
             try:
-                judge = follow(physics, topics, sidestep, settings)
+                judge, path = follow(physics, topics, sidestep, settings)
             finally:
                 sidestep.send_signal(signal.SIGINT)
             summary = sidestep.communicate()[0]
         if not summary or sidestep.returncode not in (0, 1):
             raise RuntimeError(f"Sidestep failed in world {world.id}:\n{log.read_text()}")
+        rows = (f"{it.time_s:.2f},{it.x:.4f},{it.y:.4f},{it.yaw:.4f}\n" for it in path)
+        Path(f"{stem}-truth.csv").write_text("t,x,y,yaw\n" + "".join(rows))
         warnings = [line for line in log.read_text().splitlines() if "warning" in line.lower()]
     return {
         "world": world.id,
@@ -69,8 +71,10 @@ def drive(world: World, pilot: str, domain: int, settings: Settings) -> dict[str
 
 def follow(
     physics: Physics, topics: Topics, sidestep: "subprocess.Popen[bytes]", settings: Settings
-) -> Judge:
+) -> tuple[Judge, list[Truth]]:
+    """Runs the drive. Returns its judge, and the truth at each tick."""
     judge = Judge(topics.world)
+    path: list[Truth] = []
     gyro_steps, tick_steps = (round(span / settings.step_s) for span in (GYRO_PERIOD_S, TICK_S))
     under_way = deque([(0.0, 0.0)] * settings.delay_ticks)
     has_begun, running_s = False, 0.0
@@ -81,6 +85,7 @@ def follow(
         if step % gyro_steps == 0:
             topics.sample(truth)
         if step % tick_steps == 0:
+            path.append(truth)
             topics.publish(truth)
             is_running = sidestep.poll() is None
             running_s = truth.time_s if is_running else running_s
@@ -97,4 +102,4 @@ def follow(
     while sidestep.poll() is None and not topics.has_commander():
         time.sleep(TICK_S)
     physics.run(watch)
-    return judge
+    return judge, path

@@ -56,7 +56,11 @@ def measure(step_s: float) -> list[Response]:
 def check(robot: str, step_s: float) -> bool:
     """Prints each response, and says whether all are within the bounds of `robot`."""
     preset = [os.environ["SIDESTEP"], "preset", robot]
-    text = Path(robot).read_text() if Path(robot).is_file() else subprocess.check_output(preset, text=True)
+    text = (
+        Path(robot).read_text()
+        if Path(robot).is_file()
+        else subprocess.check_output(preset, text=True)
+    )
     base = tomllib.loads(text)["base"]
     print(f"The file has turn_gain {base['turn_gain']}, pivot_m {base['pivot_m']} and", end=" ")
     print(f"lag_ms {base['lag_ms']}.\n   v      w   gain  pivot m  lag ms")

@@ -70,7 +70,10 @@ class Topics(Base):
         fan = (-barn.FOV_RAD / 2, barn.FOV_RAD / 2, barn.FOV_RAD / (barn.BEAMS - 1), 0.0, TICK_S)
         ranges = self.world.scan(truth.x, truth.y, truth.yaw)
         self.scan.write(LaserScan(Header(now, "laser"), *fan, *barn.REACH_M, ranges))
-        pose, twist = Pose.of(*self.pose), Twist.of((left + right) / 2, (right - left) / model.TRACK_M)
+        pose, twist = (
+            Pose.of(*self.pose),
+            Twist.of((left + right) / 2, (right - left) / model.TRACK_M),
+        )
         self.odom.write(Odometry(Header(now, "odom"), "base_link", pose, unknown, twist, unknown))
         self.clock.write(Clock(now))
 

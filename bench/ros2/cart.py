@@ -53,6 +53,9 @@ class Cart(Base):
     tracked: tuple[str, Mount] = ("base_link", Mount())
     twist_gain: float = 1.0
     namespace: str = ""
+    # Whether the lidars see through the wall, and the time until which only `/clock` is published.
+    is_glass: bool = False
+    silent_until_s: float = 0.0
 
     def __post_init__(self) -> None:
         super().__init__(self.domain, self.namespace, stamped=False)
@@ -86,9 +89,13 @@ class Cart(Base):
         self.time_s += STEP_S
         self.every_step()
         stamp = Time.of(self.time_s)
+        if self.time_s < self.silent_until_s:
+            self.clock.write(Clock(stamp))
+            return
         first, step = -self.fov_rad / 2, self.fov_rad / (BEAMS - 1)
         for frame, mount in self.lidars.items():
             ranges = [self.measure(mount, first + beam * step) for beam in range(BEAMS)]
+            ranges = [math.inf] * BEAMS if self.is_glass else ranges
             fan = (first, -first, step, 0.0, STEP_S)
             self.scan.write(LaserScan(Header(stamp, frame), *fan, *REACH_M, ranges))
         for frame, mount in self.sonars.items():

@@ -8,20 +8,42 @@ import itertools
 import json
 import math
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import tempfile
 import time
 import unittest
+from collections.abc import Callable
 from pathlib import Path
+
+from cyclonedds.domain import DomainParticipant
+from cyclonedds.sub import DataReader
+from cyclonedds.topic import Topic
 
 from .base import LATCHED, RELIABLE
 from .cart import BACKWARD, WALL_M, Cart, Mount
-from .messages import Header, Pose, PoseStamped, TFMessage, Time, TransformStamped, Twist
+from .messages import (
+    AckermannDrive,
+    DiagnosticArray,
+    DiagnosticStatus,
+    Header,
+    Imu,
+    KeyValue,
+    Pose,
+    PoseStamped,
+    Range,
+    TFMessage,
+    Time,
+    TransformStamped,
+    Twist,
+    Vector3,
+)
 from .robot import GOAL, POSTS, START, Robot
 
 ROBOT_FILE = Path(__file__).with_name("robot.toml")
+MIXED_FILE = Path(__file__).parents[2] / "cli/tests/fixtures/mixed.toml"
 ROBOT = f"--ros2 --robot {ROBOT_FILE}"
 SENSOR_TIMEOUT_S = 1.0
 # It only keeps a failure from hanging.
@@ -274,7 +296,87 @@ class Frames(Case):
         self.assertIn("`cliff` points at the floor", self.push(cart))
 
 
+class GuardOnly(Case):
+    """A joystick drives a cart that has a lidar."""
+
+    def set_off(self, robot: str = "", flags: str = "") -> None:
+        self.joystick = self.cart.writer("cmd_vel_in", Twist, RELIABLE)
+        topic = self.cart.topic("diagnostics", DiagnosticArray)
+        self.diagnostics = DataReader(self.cart.participant, topic, RELIABLE)
+        self.statuses: list[DiagnosticStatus] = []
+        self.wanted = Twist.of(0.1, 0)
+        (self.folder / "robot.toml").write_text(ROBOT_FILE.read_text() + robot)
+        self.drive = self.start(f"drive --ros2 --robot robot.toml --guard-only {flags}")
+        self.push_until(lambda: self.cart.v > 0)
+
+    def setUp(self) -> None:
+        super().setUp()
+        self.cart = Cart(self.domain, lidars={"laser": Mount()})
+        self.cart.place(self.cart.lidars)
+
+    def push_until(self, is_done: Callable[[], bool]) -> None:
+        def push() -> bool:
+            self.joystick.write(self.wanted)
+            self.assertIsNone(self.drive.poll(), self.log(self.drive))
+            arrays = (it for it in self.diagnostics.take(100) if isinstance(it, DiagnosticArray))
+            self.statuses += [status for array in arrays for status in array.status]
+            return is_done()
+
+        self.step_until(self.cart, push)
+
+    def has_reported(self, key: str, value: str) -> bool:
+        return any(KeyValue(key, value) in status.values for status in self.statuses)
+
+    def test_it_resumes_after_a_gap_in_the_topics_and_reports_that_and_its_cuts(self) -> None:
+        self.set_off()
+        self.cart.silent_until_s = self.cart.time_s + 0.6
+        self.statuses.clear()
+        self.push_until(lambda: self.cart.v == 0)
+        self.wanted = Twist.of(0.5, 0)
+        self.push_until(lambda: self.has_reported("cause", "lidar"))
+        self.assertTrue(self.has_reported("topics", "/scan"))
+        self.assertIn("stopped: the encoders fell silent", [it.message for it in self.statuses])
+        self.assertIn("armed again", self.log(self.drive))
+
+    def test_a_sideways_command_is_refused_by_name(self) -> None:
+        self.set_off()
+        self.wanted = Twist(Vector3(0.1, 0.1), Vector3())
+        self.push_until(lambda: self.has_reported("cause", "sideways") and self.cart.v == 0)
+        self.assertIn("sideways motion", self.log(self.drive))
+
+    def test_a_sonar_on_its_own_topic_stops_it_short_of_glass(self) -> None:
+        sonar, mount = self.cart.writer("sonar_0", Range, RELIABLE), Mount(x=0.15)
+        self.cart.place({**self.cart.lidars, "sonar": mount})
+        self.cart.is_glass = True
+
+        def ping() -> None:
+            header = Header(Time.of(self.cart.time_s), "sonar")
+            sonar.write(Range(header, 0, 0.5, 0.02, 4, self.cart.measure(mount, 0)))
+
+        self.cart.every_step = ping
+        table = "mounts = [[0.15, 0, 0]]\ncone_deg = 30\nmin_range_m = 0.02\nmax_range_m = 4\n"
+        self.set_off(f"[sonars]\n{table}")
+        self.wanted = Twist.of(0.5, 0)
+        self.push_until(lambda: self.has_reported("topics", "/sonar_0") and self.cart.v == 0)
+
+    def test_a_gyro_on_a_named_topic_is_followed(self) -> None:
+        imu = self.cart.writer("imu/data", Imu, RELIABLE)
+        self.cart.every_step = lambda: imu.write(
+            Imu.of(Header(Time.of(self.cart.time_s), "base_link"), 0)
+        )
+        self.set_off(flags="--imu-topic imu/data")
+        self.cart.every_step = lambda: None
+        self.push_until(lambda: "the gyro fell silent" in self.log(self.drive))
+
+
 class Complaints(Case):
+    def test_a_car_like_robot_is_refused_by_name(self) -> None:
+        participant = DomainParticipant(self.domain)
+        self.reader = DataReader(participant, Topic(participant, "rt/drive", AckermannDrive))
+        drive = self.start(f"drive {ROBOT}")
+        self.finish(None, drive, 2)
+        self.assertIn("/drive carries Ackermann commands, and car-like motion", self.log(drive))
+
     def test_it_says_when_nobody_listens_and_when_a_best_effort_scan_is_silent(self):
         robot = Robot(self.domain, stamped=True)
         robot.is_scanning = False
@@ -302,11 +404,16 @@ class Complaints(Case):
 
 
 class OurSimulator(Case):
-    def test_it_is_driven_to_its_goal_by_lidar_and_by_sonars(self):
+    def test_it_is_driven_to_its_goal_by_lidar_by_sonars_and_by_every_kind_at_once(self):
         world = "version = 1\nstart = [1, 1, 0]\ngoal = [3, 1]\ncircles = [[2, 1.3, 0.15]]\n"
         (self.folder / "world.toml").write_text(world)
         runs = []
-        for robot, twist in [("rover", "stamped"), ("sonar-ring", "plain")]:
+        shutil.copy(MIXED_FILE, self.folder / "mixed.toml")
+        for robot, twist in [
+            ("rover", "stamped"),
+            ("sonar-ring", "plain"),
+            ("mixed.toml", "plain"),
+        ]:
             flags = f"--ros2 --robot {robot} --domain {next(DOMAINS)}"
             runs.append(self.start(f"sim {flags} --world world.toml --twist {twist}"))
             runs.append(self.start(f"drive {flags} --goal=3,1 --picture {robot}.svg"))

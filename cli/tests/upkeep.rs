@@ -3,7 +3,7 @@
 
 use sidestep_protocol::{Source, State, StopCause};
 
-use crate::support::{Folder, wait_for};
+use crate::support::{Folder, eventually, wait_for};
 
 const RULES: &str = include_str!("../../formats/builtin/rules.toml");
 
@@ -192,4 +192,31 @@ fn two_robots_that_swap_device_names_are_stopped_and_answer_to_neither_old_numbe
     assert!(
         folder.run(&format!("arm --id 1 --via {address}"), 2).1.contains("there is no robot 1")
     );
+}
+
+#[test]
+fn the_doctor_finds_no_posts_on_a_robot_that_has_none() {
+    let folder = Folder::new();
+    folder.write("w.toml", "start = [0, 0, 0]");
+    let (_robot, device) = folder.start("sim --pty --robot burger --world w.toml");
+    let posts = &folder.json(&format!("doctor --port {device}"), 0)["posts"];
+    assert!(posts["ok"] == true && posts["ignore_deg"] == serde_json::json!([]), "{posts}");
+}
+
+#[test]
+fn status_says_why_the_guard_cuts_a_command() {
+    let folder = Folder::new();
+    folder.write("mixed.toml", include_str!("fixtures/mixed.toml"));
+    folder
+        .write("w.toml", "start = [0, 0, 0]\n[drops]\npolygons = [[[0.4, -9], [9, 0], [0.4, 9]]]");
+    let (_daemon, address) = folder.serve("--arm");
+    let flags = "--robot mixed.toml --world w.toml --goal=3,0 --stay";
+    let _robot = folder.spawn(&format!("sim --connect {address} {flags}"));
+    let status = format!("status --via {address}");
+    let cut = eventually(|| {
+        let cut = folder.json(&status, 0)["robots"][0]["cut"].take();
+        (cut["cause"] == "cliffs").then_some(cut)
+    });
+    assert!(cut["place"][0].as_f64() > Some(0.0), "{cut}");
+    eventually(|| folder.run(&status, 0).0.contains("cut for   a drop found by").then_some(()));
 }

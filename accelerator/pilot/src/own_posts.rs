@@ -66,3 +66,37 @@ impl OwnPosts {
         (self.scanned > 0).then(|| self.mask.own_spans_deg().collect())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use sidestep_controller::{Controller, RuleMemory, Setup};
+    use sidestep_formats::{SteeringRules, default_rules, read_robot};
+    use sidestep_protocol::{Range, Refusal, Scan, Wheels};
+
+    use super::*;
+
+    #[test]
+    fn the_posts_inside_the_outline_are_found_and_the_wall_outside_it_is_not() {
+        let rules = SteeringRules::new(default_rules()).unwrap();
+        let setup = Setup::new(read_robot("jackal".as_ref()).unwrap(), rules.image(), 1);
+        let mut controller = Box::new(Controller::new(&setup, RuleMemory::new()).unwrap());
+        let ranges = Vec::from_iter((-135..=135).map(|degrees| match degrees {
+            -47..=-45 | 101 => Range::Distance(0.15),
+            _ => Range::Distance(0.5),
+        }));
+        let (first_rad, step_rad) = ((-135_f32).to_radians(), 1_f32.to_radians());
+        let mut posts = OwnPosts::new(NonZeroU32::MIN, 921_600);
+        for now_ms in (0..2000).step_by(50) {
+            controller.handle_wheels(Wheels::ZERO, Wheels::ZERO, now_ms);
+            controller.handle_scan(Scan { first_rad, step_rad, ranges: &ranges }, [now_ms; 2]);
+            controller.tick(now_ms);
+            while let Some(frame) = controller.poll_transmit() {
+                if let Some(answer) = posts.handle_bytes(&frame) {
+                    controller.handle_bytes(&answer, now_ms, |_| Err(Refusal::Storage));
+                }
+            }
+        }
+        assert!(posts.is_done());
+        assert_eq!(posts.spans_deg().unwrap(), [[-50, -42], [98, 104]]);
+    }
+}

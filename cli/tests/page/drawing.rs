@@ -115,3 +115,25 @@ fn a_thinned_report_counts_missed_commands_exactly_and_each_bookmark_opens_its_o
         browser.wait_for_text("clock", &format!("{:.2} s", number(&bookmark["time_s"])));
     }
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_cut_has_its_reason_and_the_legend_has_every_sensor_and_surface() {
+    let folder = Folder::new();
+    folder.write("mixed.toml", include_str!("../fixtures/mixed.toml"));
+    let world = "start = [0, 0, 0]\n[drops]\npolygons = [[[1, -3], [2, -3], [2, 3], [1, 3]]]\n\
+        [glass]\nwalls = [[[-2, -1], [-2, 1]]]\n[low]\ncircles = [[-1, 2, 0.1]]\n\
+        [dark]\nreturns = 0.2\ncircles = [[-1, -2, 0.1]]";
+    folder.write("w.toml", world);
+    folder.run("drive --robot mixed.toml --world w.toml --goal=3,0 --timeout 5 --report r.html", 1);
+    let browser = &mut Browser::open_file(&folder, "r.html");
+    browser.wait_for_text("play", "Play");
+    browser.value("player.seek(player.frames.findIndex((it) => it.cut?.sensor === 5))");
+    browser.wait_for_text("badges", "the guard stepped in, for a drop found by the cliff sensors");
+    assert_eq!(browser.value("player.frames[player.index].cut.place[0]"), json!(0.18));
+    assert_eq!(browser.value("player.stage.robot.corners.length"), json!(6));
+    let legend = browser.text("legend");
+    for name in ["sonars", "ToF", "bumpers", "cliff sensors", "glass", "dark", "low", "drop"] {
+        assert!(legend.contains(name), "{legend}");
+    }
+}

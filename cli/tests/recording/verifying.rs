@@ -6,7 +6,7 @@ use serde_json::Value;
 use sidestep_formats::{SteeringRules, read_robot, rules_for};
 use sidestep_fuzzy::Backend;
 use sidestep_pilot::{Entry, Method, Rulebook, TickBudget};
-use sidestep_protocol::{Deframer, PilotKind, Source, ToHost, ToRobot, Twist, encode};
+use sidestep_protocol::{Deframer, PilotKind, Reading, Source, ToHost, ToRobot, Twist, encode};
 use sidestep_replay::recording::{Recorder, Recording, Setup};
 use sidestep_sim::runner::{Drive, JournalSink, Observers};
 use sidestep_sim::{Conditions, InProcess};
@@ -16,6 +16,7 @@ use sidestep_world::default_scene;
 use crate::recording::{each_entry, readings};
 use crate::support::{Folder, wait_for};
 
+const MIXED_ROBOT: &str = include_str!("../fixtures/mixed.toml");
 const ROUGH_DRIVE: &str = "drive --conditions rough --record d.mcap";
 
 impl Folder {
@@ -225,7 +226,7 @@ fn a_cut_recording_verifies_as_far_as_it_goes_and_other_files_are_named() {
     let changes: [(&[u8], &[u8], &str); 4] = [
         (b"MCAP0", b"MCAP9", "it is not a recording"),
         (b"/sidestep/setup", b"/somebody/setup", "it is not a recording"),
-        (br#""format":1"#, br#""format":2"#, "has format 2, and this version"),
+        (br#""format":2"#, br#""format":3"#, "has format 3, and this version"),
         (&file[..huge.len()], &huge, "byte 8: "),
     ];
     for (from, to, cause) in changes {
@@ -236,15 +237,54 @@ fn a_cut_recording_verifies_as_far_as_it_goes_and_other_files_are_named() {
 }
 
 #[test]
-fn a_recording_of_format_1_still_opens_whole() {
+fn a_recording_of_format_1_opens_whole() {
     let folder = Folder::new();
     let fixture = include_bytes!("../fixtures/recording-v1.mcap.gz");
     std::fs::write(folder.path().join("v1.mcap.gz"), fixture).unwrap();
+    let json = folder.verified("v1.mcap.gz");
+    assert!(json["truncated"] == false && json["skipped"] == 0, "{json}");
+    assert!(json["answers"] == 26 && json["scans"] == 4 && json["robot"].is_string(), "{json}");
+}
+
+#[test]
+fn a_recording_of_format_2_opens_whole() {
+    let folder = Folder::new();
+    let fixture = include_bytes!("../fixtures/recording-v2.mcap.gz");
+    std::fs::write(folder.path().join("v2.mcap.gz"), fixture).unwrap();
     // A later version may steer otherwise, so whether the commands repeat is left open.
-    let (status, output) = folder.spawn("replay v1.mcap.gz --verify --json").finish();
+    let (status, output) = folder.spawn("replay v2.mcap.gz --verify --json").finish();
     let json: Value = serde_json::from_str(&output).unwrap();
     assert!(status < 2 && json["truncated"] == false && json["skipped"] == 0, "{json}");
-    assert!(json["answers"] == 26 && json["scans"] == 4, "{json}");
+    assert!(json["answers"] == 21 && json["robot"] == "mixed", "{json}");
+}
+
+#[test]
+fn a_robot_that_looks_around_verifies_whether_or_not_readings_are_lost() {
+    let folder = Folder::new();
+    folder.write_robot("narrow.toml", "jackal", "fov_deg = 270", "fov_deg = 70");
+    for conditions in ["clean", "rough"] {
+        let flags = "--robot narrow.toml --pilot onboard --wander --timeout 20 --record d.mcap";
+        folder.run(&format!("drive {flags} --conditions {conditions}"), 0);
+        let is_a_look =
+            |it: &&Reading| !it.guarded && it.applied.v == 0.0 && it.applied.w.abs() == 1.25;
+        assert!(readings(&folder.bytes("d.mcap")).iter().filter(is_a_look).count() > 3);
+        assert!(folder.verified("d.mcap")["onboard_checked"].as_u64() > Some(100));
+    }
+}
+
+#[test]
+fn a_recording_of_several_sensors_replays_with_them_all() {
+    let folder = Folder::new();
+    folder.write("mixed.toml", MIXED_ROBOT);
+    folder.write("w.toml", "start = [0, 0, 0]\n[glass]\nwalls = [[[1, -2], [1, 2]]]");
+    let course = "--world w.toml --goal=3,0 --timeout 6";
+    folder.run(&format!("drive --robot mixed.toml {course} --record d.mcap"), 1);
+    let json = folder.verified("d.mcap");
+    for topic in ["/scan", "/scan_1", "/sonar_0", "/tof_0", "/bumper_0", "/cliff_0"] {
+        assert!(json["topics"].as_array().unwrap().contains(&topic.into()), "{topic}: {json}");
+    }
+    assert!(json["stops"].as_array().unwrap().is_empty(), "{json}");
+    assert!(json["approaches"][0]["gap_m"].as_f64().is_some_and(|gap_m| gap_m < 0.7), "{json}");
 }
 
 #[test]

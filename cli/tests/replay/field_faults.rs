@@ -41,7 +41,17 @@ fn nan_zero_and_the_infinities_are_never_an_obstacle_at_no_distance() {
     let logged = [f32::NAN, 0.0, CLEAR, -CLEAR, -1.0, 0.04, 0.05, 9.9, 10.0];
     assert_eq!(
         ranges(Bag::default().scan(0.0, &logged).mcap(""), None),
-        [Unknown, Unknown, Clear, TooClose, Unknown, Unknown, Distance(0.05), Distance(9.9), Clear]
+        [
+            Unknown,
+            Unknown,
+            NoReturn,
+            TooClose,
+            Unknown,
+            Unknown,
+            Distance(0.05),
+            Distance(9.9),
+            NoReturn
+        ]
     );
 }
 
@@ -51,13 +61,24 @@ fn a_driver_that_writes_zero_for_no_return_is_told_the_setting() {
     bag.scan(0.0, &[0.0, 0.0, 2.0]);
     Replayed::of_bag(&bag, "").assert_warns("--no-return 0");
     assert!(!Replayed::of_bag(&bag, "--no-return 0").warnings.contains("--no-return"));
-    assert_eq!(ranges(bag.mcap(""), Some(0.0)), [Range::Clear, Range::Clear, Range::Distance(2.0)]);
+    assert_eq!(
+        ranges(bag.mcap(""), Some(0.0)),
+        [Range::NoReturn, Range::NoReturn, Range::Distance(2.0)]
+    );
 }
 
 #[test]
-fn carmens_81_83_is_clear() {
+fn a_driver_that_writes_nan_for_no_return_is_told_the_setting() {
+    let mut bag = Bag::default();
+    bag.scan(0.0, &[f32::NAN, 2.0]);
+    Replayed::of_bag(&bag, "").assert_warns("--no-return NaN");
+    assert_eq!(ranges(bag.mcap(""), Some(f32::NAN)), [Range::NoReturn, Range::Distance(2.0)]);
+}
+
+#[test]
+fn carmens_81_83_is_no_return() {
     let ranges = ranges(flaser(0.0, 0.0, 2.0), None);
-    assert_eq!(ranges.iter().filter(|&&range| range == Range::Clear).count(), 180);
+    assert_eq!(ranges.iter().filter(|&&range| range == Range::NoReturn).count(), 180);
     assert_eq!(ranges[135], Range::Distance(2.0));
 }
 
@@ -79,14 +100,27 @@ fn the_guard_remembers_an_obstacle_that_vanishes() {
 }
 
 #[test]
-fn a_scan_that_is_suddenly_empty_is_unknown_but_lasting_open_space_is_clear() {
+fn an_empty_scan_erases_nothing_and_is_no_dead_sensor() {
     let replayed = after_a_wall(&[CLEAR; 360]);
     assert_eq!((replayed.rows[3]["cut"], &replayed.json["dropouts"]), (1.0, &3.into()));
-    assert_eq!(replayed.rows[3]["v"], replayed.rows[0]["v"]);
 
-    let mut bag = Bag::default();
-    bag.scan(0.0, &[1.0]).scan(0.9, &[CLEAR]).scan(1.1, &[CLEAR]);
-    assert_eq!(ranges(bag.mcap(""), None)[1..], [Range::Unknown, Range::Clear]);
+    let mut bag = Bag::mounted(0.0, LEVEL);
+    bag.command(0.0, 0.5).odometry(0.0, 0.0, 0.5).scan(0.0, &wall(8.0));
+    for time_s in (1..30).map(|tenth| 0.1 * f64::from(tenth)) {
+        bag.odometry(time_s, 0.5 * time_s, 0.5).scan(time_s, &[CLEAR; 360]);
+    }
+    let json = Replayed::of_bag(&bag, "").json;
+    assert!(json["cut_scans"] == 0 && json["stops"].as_array().unwrap().is_empty(), "{json}");
+}
+
+#[test]
+fn a_cut_has_its_cause_and_its_place() {
+    let replayed = after_a_wall(&wall(0.26));
+    let (row, cut) = (&replayed.rows[3], &replayed.json["cuts"][0]);
+    assert!(row["cut_cause"] == 1.0 && cut["cut_cause"] == "lidar", "{cut}");
+    assert_near(row["cut_x"], 0.26, 0.03);
+    assert_eq!(replayed.json["cut_causes"]["lidar"], replayed.json["cut_scans"]);
+    assert!(after_a_wall(&wall(4.0)).rows[3]["cut_cause"].is_nan());
 }
 
 #[test]
@@ -107,9 +141,9 @@ fn scans_far_apart_slow_the_robot_but_do_not_stop_it() {
 }
 
 #[test]
-fn a_range_reading_equal_to_its_maximum_is_clear() {
+fn a_range_reading_equal_to_its_maximum_is_no_return() {
     let bag = Bag::default().echo("/front", 0.0, 2.0).echo("/front", 0.1, 1.99).mcap("");
-    assert_eq!(ranges(bag, None), [Range::Clear, Range::Distance(1.99)]);
+    assert_eq!(ranges(bag, None), [Range::NoReturn, Range::Distance(1.99)]);
 }
 
 #[test]

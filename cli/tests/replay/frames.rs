@@ -228,7 +228,7 @@ fn a_range_sensor_that_looks_down_or_up_is_left_out() {
     let replayed = Replayed::of_fixture("cliff_sensor.mcap", "");
     replayed.assert_sees_the_approach(0.1);
     assert_eq!(replayed.json["topics"][0], "/front");
-    replayed.assert_warns("`/cliff` points at the floor or the ceiling");
+    replayed.assert_warns("`/cliff` points at the floor, but is not in the robot file");
     let mut bag = Bag::default();
     for (frame, pitch) in [("cliff", 0.4), ("ceiling", -FRAC_PI_2), ("front", 0.0)] {
         bag.tf("/tf_static", 0.0, ["base_link", frame], place([0.1, 0.0, 0.0], [0.0, pitch, 0.0]));

@@ -12,7 +12,7 @@ use crate::{Decision, Step};
 const COLUMNS: &str = "t,nearest_m,nearest_rad,deviation_rad,v,w,gap_m,collision_s,\
     x,y,yaw,odom_v,odom_w,log_v,log_w,allowed_v,allowed_w,cut";
 const COMPARED: &str = ",other_deviation_rad,other_v,other_w";
-/// These come last, since the last of them is not a number.
+/// A cause is written as its number, counted from 1, so that the whole table is numeric.
 const CUT: &str = ",cut_x,cut_y,cut_cause";
 
 pub struct Rows {
@@ -57,9 +57,8 @@ impl Rows {
         };
         self.push(decisions[1..].iter().flat_map(answer));
         let cut = verdict.and_then(|verdict| verdict.cut);
-        self.push(cut.map_or([f32::NAN; 2], |cut| [cut.place.x, cut.place.y]));
-        self.row.push(',');
-        self.row += cut.map_or("", |cut| cut.cause.name());
+        let why = cut.map(|cut| [cut.place.x, cut.place.y, 1.0 + cut.cause.index() as f32]);
+        self.push(why.unwrap_or([f32::NAN; 3]));
         if self.written.is_ok() {
             self.written = self.file.write(format_args!("{time_s:.4}{}\n", self.row));
         }

@@ -12,6 +12,8 @@ use super::extrapolator::Odom;
 const MAX_RATE_AGE_MS: i64 = 200;
 /// Odometry that moves slower than this, in m/s and rad/s, is at rest.
 const AT_REST: f32 = 0.002;
+/// A body may slide on for this long after its wheels have stopped, and that is no bias.
+const SETTLING_MS: i64 = 500;
 
 /// The gyro's newest sample, and the integral of its rate up to then.
 #[derive(Clone, Copy)]
@@ -33,6 +35,8 @@ impl Sample {
 pub(super) struct Heading {
     gyro: Option<Sample>,
     bias: GyroBias,
+    /// When the odometry last moved.
+    moved_ms: Option<i64>,
     /// The last odometry as it came, and the gyro's angle at its time.
     last: Option<(Odom, Option<f64>)>,
     /// The pose that was made of it, once a gyro has had a part in that.
@@ -63,11 +67,14 @@ impl Heading {
         let (seconds, mut twist) = (1e-3 * (odom.taken_ms - last.taken_ms) as f32, odom.twist);
         let own_rad = Point::toward(odom.pose.yaw - last.pose.yaw).bearing();
         let mut chord = last.pose.frame().to_inner(odom.pose.position());
+        if chord.norm().max(own_rad.abs()) > AT_REST * seconds {
+            self.moved_ms = Some(odom.taken_ms);
+        }
         let mut turn_rad = own_rad;
         if let (Some(gyro), Some(from), Some(to)) = (self.gyro, last_rad, angle_rad) {
             turn_rad = (to - from) as f32;
             if seconds > 0.0 {
-                let is_at_rest = chord.norm().max(own_rad.abs()) < AT_REST * seconds;
+                let is_at_rest = self.moved_ms.is_none_or(|it| odom.taken_ms - it > SETTLING_MS);
                 let read = turn_rad / seconds;
                 let mean = self.bias.correct(read, is_at_rest);
                 (turn_rad, self.offset) = (mean * seconds, read - mean);

@@ -88,7 +88,11 @@ impl Scene {
             return self.robot.footprint.turning_radius() - 0.005 + noise_m;
         }
         match self.nearest(body.then(lidar.mount).then(Pose::new(0.0, 0.0, bearing_rad))) {
-            (metres, returned) if metres > lidar.max_range_m || !self.random.random_bool(returned) => self.no_return,
+            (metres, returned)
+                if metres > lidar.max_range_m || !self.random.random_bool(returned) =>
+            {
+                self.no_return
+            }
             (metres, _) if metres < lidar.min_range_m => self.too_close,
             (metres, _) => metres + noise_m,
         }
@@ -109,7 +113,8 @@ impl Scene {
                 let metres = &Vec::from_iter(bearings.map(|it| self.beam(lidar, body, it)));
                 let reach = RangeLimits { min_m: lidar.min_range_m, max_m: lidar.max_range_m };
                 let scan = LaserScan { first_rad, step_rad, reach, metres };
-                let message = Message::Scan { header: names.header(ms(time_ms)), step_s: 0.0, scan };
+                let message =
+                    Message::Scan { header: names.header(ms(time_ms)), step_s: 0.0, scan };
                 bridge.handle_message(TopicRole::Ranges(topic), message);
             }
         }
@@ -119,7 +124,8 @@ impl Scene {
             let range = match ranger.sensor {
                 Sensor::Sonars(cones) | Sensor::Tof(cones) => {
                     let rays = (-8..=8_i8).map(|ray| cones.cone_rad * f32::from(ray) / 16.0);
-                    let ranges = rays.map(|yaw| self.nearest(from.then(Pose::new(0.0, 0.0, yaw))).0);
+                    let ranges =
+                        rays.map(|yaw| self.nearest(from.then(Pose::new(0.0, 0.0, yaw))).0);
                     Range::Distance(ranges.fold(f32::INFINITY, f32::min))
                 }
                 Sensor::Bumpers(_) => switch(gap_m <= 0.0),
@@ -136,7 +142,8 @@ impl Scene {
     /// A robot in this scene, whose file is `duty.robot`. It is not armed yet.
     fn bench(self, duty: Duty) -> Bench {
         let topics = crate::Topics::usual("", &self.robot).unwrap();
-        let mut bench = Bench { bridge: Bridge::new(duty.clone(), topics.ranges, 7), ..Bench::new(duty) };
+        let mut bench =
+            Bench { bridge: Bridge::new(duty.clone(), topics.ranges, 7), ..Bench::new(duty) };
         bench.send(Kind::Transforms, write::mounts(ms(0), &self.robot));
         Bench { lidars: Vec::new(), scene: Some(self), ..bench }
     }
@@ -275,6 +282,23 @@ fn its_own_posts_just_inside_the_outline_cut_nothing() {
 }
 
 #[test]
+fn it_starts_with_thin_ignored_angles_but_not_with_one_that_hides_its_way() {
+    for (span_rad, cause) in [
+        ([0.3, 0.45], None),
+        ([-0.9, -0.7], None),
+        ([-0.05, 0.05], Some(CutCause::Unseen)),
+        ([0.3, 0.9], Some(CutCause::Unseen)),
+    ] {
+        let mut robot = diy();
+        let Sensor::Lidar(lidar) = &mut robot.sensor else { unreachable!() };
+        lidar.ignored_rad[0] = span_rad;
+        let mut bench = Scene::new(robot, &[]).guarded(None);
+        bench.push(40);
+        assert_eq!((bench.cause(), bench.pose.x > 2.0), (cause, cause.is_none()), "{span_rad:?}");
+    }
+}
+
+#[test]
 fn a_post_inside_the_least_range_which_reads_0_is_not_hit() {
     let mut lidar = Lidar::new(360, TAU, 0.15, 8.0);
     lidar.period_ms = 200;
@@ -384,7 +408,9 @@ fn a_sideways_command_brakes_the_robot_and_is_named() {
     let mut bench = Scene::new(diy(), &[]).guarded(None);
     bench.push(10);
     for _ in 0..10 {
-        bench.bridge.handle_message(TopicRole::Extra, Message::SidewaysCommand(Twist::new(0.4, 0.0)));
+        bench
+            .bridge
+            .handle_message(TopicRole::Extra, Message::SidewaysCommand(Twist::new(0.4, 0.0)));
         bench.run(100);
     }
     let guard = bench.bridge.poll_diagnostics().pop().unwrap().remove(1);
