@@ -164,7 +164,12 @@ fn blind_zones(robot: &Robot) -> Vec<String> {
         zones.push(felt(&format!("glass, and what returns no light{unless}")));
     }
     zones.extend((!has_sonars && !has(SensorKind::Tof)).then(|| felt("what lies under the beams")));
-    zones.extend((!has(SensorKind::Cliffs)).then(|| "drops".into()));
+    let cliffs = robot.rangers().filter(|it| it.sensor.kind() == SensorKind::Cliffs);
+    zones.push(match cliffs.map(|it| it.mount().x).reduce(f32::min) {
+        None => "drops".into(),
+        Some(0.0..) => "drops behind it, and the corner of one that it turns round".into(),
+        Some(_) => "the corner of a drop that it turns round".into(),
+    });
     zones
 }
 
@@ -198,11 +203,7 @@ pub fn check_robot(robot: &Robot) -> Result<Report> {
          allows for   a pivot from {rear_m:.3} to {front_m:.3} m ahead, a turn gain from {min_gain} to \
          {max_gain}, and a lag of {:.0} ms\n",
         explain_sight(robot, sight),
-        if zones.is_empty() {
-            "nothing at the height of its sensors".into()
-        } else {
-            zones.join("\n             ")
-        },
+        zones.join("\n             "),
         1e2 * gap_m,
         1e3 * motion.lag_s,
     );

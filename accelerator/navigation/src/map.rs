@@ -25,8 +25,10 @@ const MISS: u8 = 2;
 const STATIC_S: f32 = 0.8;
 /// Beams with no return count only against a mark that is not static, and has had no hit for this long.
 const DARK_S: f32 = 1.0;
-/// No scan can disprove what only another sensor finds, so its mark lasts this long instead.
+/// No scan can disprove what only another sensor finds, so its mark lasts this long instead. One
+/// whose hits span less than [`GHOST_S`] may be a ghost of another scan, and lasts only as long.
 const UNSCANNED_S: f32 = 120.0;
+const GHOST_S: f32 = 0.25;
 
 #[derive(Clone, Copy)]
 struct Mark {
@@ -149,7 +151,9 @@ impl Map {
         let tolerance_m = 0.5 * self.cell_m;
         self.retain_near(view.sensor.origin, reach_m, |mark| {
             if mark.is_unscanned {
-                return seconds_since(mark.hit_ms, view.time_ms) < UNSCANNED_S;
+                let is_real = seconds_since(mark.first_hit_ms, mark.hit_ms) >= GHOST_S;
+                let life_s = if is_real { UNSCANNED_S } else { GHOST_S };
+                return seconds_since(mark.hit_ms, view.time_ms) < life_s;
             }
             let is_lapsed =
                 || !mark.is_static() && seconds_since(mark.hit_ms, view.time_ms) > DARK_S;

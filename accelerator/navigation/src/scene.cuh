@@ -61,7 +61,7 @@ struct Scene {
         Point mark;
         if (!nearest(body.origin, mark)) return reach_m() - footprint.radius_m;
         float min_m = fminf((mark - body.origin).norm(), reach_m()) - footprint.radius_m;
-        if (footprint.is_disc || !(min_m <= enough_m)) return min_m;
+        if (footprint.is_disc() || !(min_m <= enough_m)) return min_m;
         float gap = footprint.gap(body.to_inner(mark));
         for (Point corner : corners) {
             Point other = mark;

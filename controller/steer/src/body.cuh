@@ -5,14 +5,49 @@
 
 struct Base {
     Twist top, acceleration;
-    float track_m, blind_speed, margin_m;
+    float track_m, blind_speed;
+};
+
+struct MotionBounds {
+    float min_pivot_m, max_pivot_m, min_gain, max_gain, lag_s;
+
+    float furthest_pivot_m() const { return fmaxf(fabsf(min_pivot_m), fabsf(max_pivot_m)); }
+};
+
+// The gap to keep for the likeliest motion, and for the worst.
+struct Gaps {
+    float likely_m, worst_m;
+};
+
+struct Sizes {
+    float cell_m;
+    Gaps mark_gap, frontier_gap;
+    float kept_m, slip_m, reverse_cliff_speed, forward_cliff_speed;
+    float cover_m[MAX_SENSORS];
+};
+
+struct View {
+    Point mount, facing;
+    float min_cos, lane_m, rate;
+    u32 timeout_ms;
+};
+
+struct Weave {
+    float rate;
+    u32 swing_ms;
+
+    float rate_at(u32 time_ms) const { return time_ms / swing_ms % 2 == 0 ? rate : -rate; }
 };
 
 struct Chassis {
     Footprint footprint;
     Base base;
-    float tick_s, cell_m;
-    u32 delay_ticks, timeout_ms;
+    MotionBounds motion;
+    Sizes sizes;
+    View view;
+    Weave weave;
+    float tick_s;
+    u32 delay_ticks, timeout_ms, has_gyro;
 };
 
 namespace body {

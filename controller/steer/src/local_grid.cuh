@@ -2,72 +2,73 @@
 // Every method that changes it leaves the warp synchronised.
 #pragma once
 
-#include "sight.cuh"
+#include "marks.cuh"
 
 struct Region {
     Frame frame;
     Point low, high;
 };
 
-inline u64 odd_bits(Row bits) {
-    auto pack = [](u32 word) {
-        word = word >> 1 & 0x55555555;
-        word = (word | word >> 1) & 0x33333333;
-        word = (word | word >> 2) & 0x0f0f0f0f;
-        word = (word | word >> 4) & 0x00ff00ff;
-        return (u64)((word | word >> 8) & 0xffff);
-    };
-    return pack(bits.low) | pack(bits.low >> 32) << 16 | pack(bits.high) << 32 | pack(bits.high >> 32) << 48;
-}
+// All that is kept for one sensor. A robot has only as many as it needs.
+struct Layer {
+    Marks marks;
+    // Those of sectoring.cuh, in the odometry frame.
+    BeamEnd sightings[SECTORS];
+    // The sweeps since its last beat began.
+    u32 sweeps;
+};
 
-// The bits from `first` up.
-inline u64 bits_from(u32 first) { return first < 64 ? ~0ull << first : 0; }
+struct Coverage {
+    u64 covered[CELLS], covered_before[CELLS], smear[CELLS];
+    int2 corner;
+};
 
-template <u32 SIZE, class T>
-void scroll(T (&rows)[SIZE], int right, int up) {
-    T moved[SIZE / warp::LANES];
-    for (u32 i = 0; i < SIZE / warp::LANES; i++) {
-        u32 from = i * warp::LANES + warp::lane() + up;
-        bool stays = from < SIZE && abs(right) < (int)SIZE;
-        moved[i] = !stays ? T{} : right >= 0 ? rows[from] >> right : rows[from] << -right;
-    }
-    warp::sync();
-    for (u32 i = 0; i < SIZE / warp::LANES; i++) rows[i * warp::LANES + warp::lane()] = moved[i];
-}
+struct Absorbing {
+    bool is_beat, is_at_start, smears;
+    u32 cells, max_cells;
+};
 
 struct LocalGrid {
-    Row hits[2 * CELLS];
-    u64 covered[CELLS], covered_before[CELLS];
-    int2 corner;
+    Coverage& coverage;
+    Layer* layers;
+    u32 sensors;
     float cell_m;
 
-    void clear(float side_m) {
-        for (u32 row = warp::lane(); row < CELLS; row += warp::LANES) {
-            hits[2 * row] = hits[2 * row + 1] = {};
-            covered[row] = covered_before[row] = 0;
+    int2 corner_for(Point position) const {
+        auto cell = [&](float x) { return __float2int_rz(roundf(x / cell_m)) - (int)CELLS / 2; };
+        return {cell(position.x), cell(position.y)};
+    }
+
+    void reset(Point position) const {
+        for (u32 row = warp::lane(); row < CELLS; row += warp::LANES)
+            coverage.covered[row] = coverage.covered_before[row] = coverage.smear[row] = 0;
+        for (Layer* layer = layers; layer < layers + sensors; layer++) {
+            for (u32 row = warp::lane(); row < POINTS; row += warp::LANES)
+                layer->marks.low[row] = layer->marks.high[row] = {};
+            if (warp::lane() < SECTORS) layer->sightings[warp::lane()] = {{}, {Range::UNKNOWN}};
+            if (warp::lane() == 0) layer->sweeps = 0;
         }
-        if (warp::lane() == 0) {
-            corner = {-(int)CELLS / 2, -(int)CELLS / 2};
-            cell_m = side_m;
-        }
+        if (warp::lane() == 0) coverage.corner = corner_for(position);
         warp::sync();
     }
 
-    float hit_slack_m() const { return 0.25f * SQRT_2 * cell_m; }
-    float frontier_slack_m() const { return SQRT_2 * cell_m; }
-    Point origin() const { return Point{(float)corner.x, (float)corner.y} * cell_m; }
+    Point origin() const { return Point{(float)coverage.corner.x, (float)coverage.corner.y} * cell_m; }
     Point centre(u32 column, u32 row, float size_m) const {
         return origin() + Point{column + 0.5f, row + 0.5f} * size_m;
     }
 
-    void centre_on(Point position) {
-        auto cell = [&](float x) { return __float2int_rz(roundf(x / cell_m)) - (int)CELLS / 2; };
-        int2 next = {cell(position.x), cell(position.y)}, shift = {next.x - corner.x, next.y - corner.y};
+    void centre_on(Point position) const {
+        int2 next = corner_for(position), shift = {next.x - coverage.corner.x, next.y - coverage.corner.y};
         if (shift.x == 0 && shift.y == 0) return;
-        scroll(covered, shift.x, shift.y);
-        scroll(covered_before, shift.x, shift.y);
-        scroll(hits, 2 * shift.x, 2 * shift.y);
-        if (warp::lane() == 0) corner = next;
+        scroll(coverage.covered, shift.x, shift.y);
+        scroll(coverage.covered_before, shift.x, shift.y);
+        scroll(coverage.smear, shift.x, shift.y);
+#pragma unroll 1
+        for (u32 plane = 0; plane < 2 * sensors; plane++) {
+            Marks& marks = layers[plane / 2].marks;
+            scroll(plane % 2 ? marks.high : marks.low, 2 * shift.x, 2 * shift.y);
+        }
+        if (warp::lane() == 0) coverage.corner = next;
         warp::sync();
     }
 
@@ -79,89 +80,128 @@ struct LocalGrid {
         return from(to.x - half_m) & ~from(to.x + half_m);
     }
 
-    void cover_under(const Footprint& outline, Frame body, float margin_m) {
-        float radius_m = outline.radius_m + margin_m, middle = (body.origin - origin()).y;
+    // Covers the cells within `radius_m` whose centres, in the frame of `body`, pass `is_under`.
+    template <class Test>
+    void cover_under(Frame body, float radius_m, Test is_under) const {
+        float middle = (body.origin - origin()).y;
         auto row_at = [&](float y_m) { return min(whole(y_m / cell_m), CELLS - 1); };
 #pragma unroll 1
         for (u32 row = row_at(middle - radius_m) + warp::lane(); row <= row_at(middle + radius_m);
              row += warp::LANES) {
-            for (u64 bare = disc(row, body.origin, radius_m) & ~covered[row]; bare; bare &= bare - 1) {
+            u64 bare = disc(row, body.origin, radius_m) & (~coverage.covered[row] | coverage.smear[row]);
+            for (; bare; bare &= bare - 1) {
                 u32 column = __ffsll(bare) - 1;
-                if (outline.gap(body.to_inner(centre(column, row, cell_m))) <= margin_m)
-                    covered[row] |= 1ull << column;
+                if (!is_under(body.to_inner(centre(column, row, cell_m)))) continue;
+                coverage.covered[row] |= 1ull << column;
+                coverage.smear[row] &= ~(1ull << column);
             }
         }
         warp::sync();
     }
 
-    void begin_stage(Point near, float keep_m) {
+    void begin_stage(Point near, float keep_m) const {
         for (u32 row = warp::lane(); row < CELLS; row += warp::LANES) {
-            u64 older = covered_before[row];
-            covered_before[row] = covered[row];
-            covered[row] = (older | covered[row]) & disc(row, near, keep_m);
+            u64 older = coverage.covered_before[row];
+            coverage.covered_before[row] = coverage.covered[row];
+            coverage.covered[row] = (older | coverage.covered[row]) & disc(row, near, keep_m);
         }
         warp::sync();
     }
 
-    template <class Note>
-    void absorb(const Sweep& sweep, const Footprint& footprint, Sight& sight, Note note) {
-        sight.draw(sweep, footprint, origin(), 0.5f * cell_m, note);
-        for (u32 row = warp::lane(); row < CELLS; row += warp::LANES) {
-            Row middle = sight.seen[2 * row + 1], above = row + 1 < CELLS ? sight.seen[2 * row + 2] : Row{};
-            auto renew = [&](u32 fine_row, Row sides) {
-                hits[fine_row] = (hits[fine_row] & ~(sides & sides >> 1)) | sight.hits[fine_row];
-                return sight.hits[fine_row];
-            };
-            Row struck = renew(2 * row, sight.seen[2 * row] & middle) | renew(2 * row + 1, middle & above);
-            covered[row] |= odd_bits(middle | struck | struck << 1);
+    template <class Missed>
+    void absorb(const Beams& beams, Sight& sight, Absorbing how, Missed missed) const {
+        Marks& marks = layers[beams.sensor].marks;
+        marks.absorb(beams, sight, how.is_beat, missed);
+        float size_m = 0.5f * cell_m;
+        RowPair blind, view, smear;
+        for (u32 which = 0; which < 2; which++) {
+            u32 row = RowPair::row(which);
+            blind.rows[which] = sight.has_doubts && !how.is_at_start
+                            ? disc(row, origin() + sight.origin * size_m, sight.min_range * size_m)
+                            : 0;
+            Row struck = sight.hits(2 * row) | sight.hits(2 * row + 1);
+            view.rows[which] = odd_bits(sight.seen[2 * row + 1] | struck | struck << 1) & ~blind.rows[which];
+            smear.rows[which] = coverage.smear[row];
+        }
+        if (how.smears) {
+            RowPair marked = {marks.confirmed(RowPair::row(0)), marks.confirmed(RowPair::row(1))};
+            RowPair near_view = view.dilated(), near_mark = marked.dilated();
+            for (u32 which = 0; which < 2; which++) {
+                smear.rows[which] |= (marked.rows[which] & ~near_view.rows[which]) | (near_mark.rows[which] & blind.rows[which]);
+            }
+            if (how.cells > 0 || how.is_beat) smear = grown(smear, how.cells, how.max_cells);
+        }
+        for (u32 which = 0; which < 2; which++) {
+            u32 row = RowPair::row(which);
+            coverage.covered[row] |= view.rows[which];
+            coverage.smear[row] = (smear.rows[which] & ~view.rows[which]) | sight.hidden[row];
         }
         warp::sync();
+    }
+
+    RowPair grown(RowPair smear, u32 cells, u32 max_cells) const {
+        RowPair limit = {};
+#pragma unroll 1
+        for (u32 sensor = 0; sensor < sensors; sensor++) {
+            for (u32 which = 0; which < 2; which++)
+                limit.rows[which] |= layers[sensor].marks.confirmed(RowPair::row(which));
+        }
+#pragma unroll 1
+        for (u32 count = 0; count < max_cells; count++) limit = limit.dilated();
+#pragma unroll 1
+        for (u32 count = 0; count < cells; count++) smear = smear.dilated();
+        return {smear.rows[0] & limit.rows[0], smear.rows[1] & limit.rows[1]};
     }
 
     Row frontier(u32 row) const {
-        auto cover = [&](u32 row) {
-            return row - 1 < CELLS - 2 ? (covered[row] | covered_before[row]) & ~0ull >> 2 << 1 : 0;
+        auto cover = [&](u32 row) -> u64 {
+            if (row - 1 >= CELLS - 2) return 0;
+            return (coverage.covered[row] | coverage.covered_before[row]) & ~coverage.smear[row] &
+                   ~0ull >> 2 << 1;
         };
         u64 here = cover(row);
         return {~here & (here << 1 | here >> 1 | cover(row - 1) | cover(row + 1)), 0};
     }
 
-    // Passes the centre of each set cell in `region`, in the region's frame, to `take` until that returns
-    // false. All threads call `take` together, with whether they have a point.
-    template <u32 SIZE, class Bits, class Take>
-    bool all_within(const Region& region, Bits bits, Take take) const {
-        float size_m = cell_m * ((float)CELLS / SIZE), cos = region.frame.heading.x,
+    // Passes each set cell in `region` to `take` until that returns false: whether this thread has one,
+    // its centre in the region's frame, and its number, row by row. All threads call `take` together,
+    // and at last once more, with `is_last`. The bitmap has `size` rows.
+    template <class Bits, class Take>
+    void each_within(const Region& region, u32 size, Bits bits, Take take) const {
+        float size_m = cell_m * ((float)CELLS / size), cos = region.frame.heading.x,
               sin = region.frame.heading.y;
         Point first = region.frame.to_inner(centre(0, 0, size_m));
         Point right = Point{cos, -sin} * size_m, up = Point{sin, cos} * size_m;
         float per_m = 1.0f / size_m;
         Point middle = ((region.low + region.high) * 0.5f - first).rotated(region.frame.heading) * per_m;
-        Point half = (region.high - region.low) * (0.5f * per_m);
+        Point half = (region.high - region.low) * (0.5f / size_m);
         auto band = [](float half, float along, float across) {
             return fabsf(along) > 1e-3f ? float2{half / fabsf(along), -across / along} : float2{1e30f, 0.0f};
         };
-        auto lines = [](float middle, float half) {
-            return uint2{whole(middle - half + 1.0f), min(whole(middle + half + 1.0f), SIZE)};
+        auto lines = [&](float middle, float half) {
+            return uint2{whole(middle - half + 1.0f), min(whole(middle + half + 1.0f), size)};
         };
         float2 lengthwise = band(half.x, cos, sin), crosswise = band(half.y, -sin, cos);
         uint2 rows = lines(middle.y, half.x * fabsf(sin) + half.y * fabsf(cos));
 
+        Row left = {};
+        u32 row = 0, start = 0;
 #pragma unroll 1
-        for (u32 bottom = rows.x; bottom < rows.y; bottom += warp::LANES) {
-            u32 row = bottom + warp::lane();
-            uint2 one = lines(middle.x + lengthwise.y * (row - middle.y), lengthwise.x);
-            uint2 other = lines(middle.x + crosswise.y * (row - middle.y), crosswise.x);
-            u32 start = max(one.x, other.x), end = min(one.y, other.y);
-            Row left =
-                row < rows.y && start < end ? bits(row) >> start & ~Row{} >> (128 - (end - start)) : Row{};
-            while (warp::any(left.low | left.high)) {
-                bool has_point = left.low | left.high;
-                u32 column = start + (left.low ? __ffsll(left.low) - 1 : __ffsll(left.high) + 63);
-                left = left.low ? Row{left.low & (left.low - 1), left.high}
-                                : Row{0, left.high & (left.high - 1)};
-                if (!take(has_point, first + right * column + up * row)) return false;
+        for (u32 bottom = rows.x;;) {
+            bool is_done = !warp::any(!left.is_empty());
+            if (is_done && bottom < rows.y) {
+                row = bottom + warp::lane();
+                bottom += warp::LANES;
+                uint2 one = lines(middle.x + lengthwise.y * (row - middle.y), lengthwise.x);
+                uint2 other = lines(middle.x + crosswise.y * (row - middle.y), crosswise.x);
+                start = max(one.x, other.x);
+                u32 end = min(one.y, other.y);
+                if (row < rows.y && start < end) left = bits(row) >> start & ~Row{} >> (128 - (end - start));
+                continue;
             }
+            bool has_point = !left.is_empty();
+            u32 column = start + left.pop();
+            if (!take(has_point, first + right * column + up * row, row * size + column, is_done) || is_done) return;
         }
-        return true;
     }
 };

@@ -7,13 +7,16 @@
 //! Odometry drifts, so coverage also expires: it is kept for the current *stage* of the robot's
 //! movement and the previous one. And a base slips as it turns, so a mark that is out of a lidar's
 //! view *smears*: the cells that it may now be in count as uncovered, until they are seen again.
-//! So does the place where a panel that is seen edge-on may end.
+//! So does the place where a panel that is seen edge-on may end, and the shadow of something dark,
+//! which beams with no return would otherwise seem to have passed through.
+
+use core::array::from_fn;
 
 use sidestep_types::{Footprint, Frame, Point, Pose, Robot, sqrt};
 
 use crate::bitmap::{columns, dilate, odd_bits, scroll, words};
 use crate::marks::Marks;
-use crate::sight::{POINTS, Sight};
+use crate::sight::{Evidence, POINTS, Sight};
 
 pub(crate) const CELLS: usize = POINTS / 2;
 
@@ -32,6 +35,8 @@ pub(crate) struct Region {
 pub(crate) struct Absorbing {
     /// Whether weak evidence counts.
     pub is_beat: bool,
+    /// Whether a confirmed mark with no return casts a shadow.
+    pub has_shadows: bool,
     /// With this, its sensor's confirmed marks that are out of view smear. Every smear grows by the
     /// first number of cells, to at most the second.
     pub slip: Option<[u32; 2]>,
@@ -149,39 +154,47 @@ impl LocalGrid {
         &mut self,
         sensor: usize,
         sight: &Sight,
-        Absorbing { is_beat, slip, is_at_start }: Absorbing,
+        Absorbing { is_beat, has_shadows, slip, is_at_start }: Absorbing,
         mut missed: impl FnMut(Point),
     ) {
-        let (origin, size_m) = self.sight_points();
-        self.marks[sensor].absorb(sight, is_beat, |column, row| {
+        let ((origin, size_m), mut hidden) = (self.sight_points(), sight.hidden_ends);
+        self.marks[sensor].absorb(sight, is_beat, |column, row, evidence| {
+            if has_shadows && evidence == Evidence::Dark {
+                sight.cast_shadow(column, row, &mut hidden);
+            }
             missed(origin + Point::new(column as f32 + 0.5, row as f32 + 0.5) * size_m)
         });
-        let blind = sight.blind_disc().filter(|_| !is_at_start);
-        let view: [u64; CELLS] = core::array::from_fn(|row| {
-            let blind = blind
-                .map_or(0, |(at, radius)| self.disc(row, origin + at * size_m, radius * size_m));
+        let disc = sight.blind_disc().filter(|_| !is_at_start);
+        let blind: [u64; CELLS] = from_fn(|row| {
+            disc.map_or(0, |(at, radius)| self.disc(row, origin + at * size_m, radius * size_m))
+        });
+        let view: [u64; CELLS] = from_fn(|row| {
             let struck = sight.hits(2 * row) | sight.hits(2 * row + 1);
-            odd_bits(sight.seen(2 * row + 1) | struck | struck << 1) & !blind
+            odd_bits(sight.seen(2 * row + 1) | struck | struck << 1) & !blind[row]
         });
         if let Some([cells, max_cells]) = slip {
-            let mut near_view = view;
+            let marked: [u64; CELLS] = from_fn(|row| self.marks[sensor].confirmed(row));
+            let (mut near_view, mut near_mark) = (view, marked);
             dilate(&mut near_view);
-            for (row, (smear, near_view)) in self.smear.iter_mut().zip(near_view).enumerate() {
-                *smear |= self.marks[sensor].confirmed(row) & !near_view;
+            dilate(&mut near_mark);
+            // Noise puts marks just behind what is in view. But at the edge of the blind disc, a
+            // thing that was in view may have slipped inside.
+            for (row, smear) in self.smear.iter_mut().enumerate() {
+                *smear |= marked[row] & !near_view[row] | near_mark[row] & blind[row];
             }
             if cells > 0 || is_beat {
                 self.grow_smear(cells, max_cells);
             }
         }
-        for (row, cells) in view.into_iter().enumerate() {
+        for (row, (cells, hidden)) in view.into_iter().zip(hidden).enumerate() {
             self.cover(row, cells);
-            self.smear[row] |= sight.hidden_ends[row];
+            self.smear[row] |= hidden;
         }
     }
 
     fn grow_smear(&mut self, cells: u32, max_cells: u32) {
         let layers = &self.marks[..self.sensors];
-        let mut limit: [u64; CELLS] = core::array::from_fn(|row| {
+        let mut limit: [u64; CELLS] = from_fn(|row| {
             layers.iter().fold(0, |all, marks| all | marks.confirmed(row))
         });
         (0..max_cells).for_each(|_| dilate(&mut limit));

@@ -54,7 +54,7 @@ impl Marks {
 
     /// Weakens the marks that `sight` has seen past, and adds its hits. Each confirmed mark that it
     /// missed, and could not disprove, goes to `missed`.
-    pub fn absorb(&mut self, sight: &Sight, is_beat: bool, mut missed: impl FnMut(usize, usize)) {
+    pub fn absorb(&mut self, sight: &Sight, is_beat: bool, mut missed: impl FnMut(usize, usize, Evidence)) {
         // The sight's points are the corners of the cells.
         let (mut seen_below, mut marked_below) = (sight.seen(0), 0);
         for row in 0..POINTS {
@@ -69,7 +69,7 @@ impl Marks {
                 self.weaken(row, passed, is_beat, |column, is_confirmed| {
                     let evidence = sight.evidence(column, row);
                     if is_confirmed && evidence != Evidence::Empty {
-                        missed(column, row);
+                        missed(column, row, evidence);
                     }
                     evidence
                 });

@@ -1,1 +1,85 @@
+// The twin of memory.rs, and of the trips of switches.rs. Every thread holds the same `Memory`, and
+// the first stores its state at the end.
 #pragma once
+
+#include "body.cuh"
+#include "local_grid.cuh"
+
+struct Trips {
+    u32 tripped, over_drop_behind, over_drop_ahead, is_new;
+
+    // `number` may be any that tells this switch from the robot's others.
+    void note(u32 number, SensorKind kind, Point place, bool is_tripped) {
+        u32 bit = 1u << number;
+        if (is_tripped && !(tripped & bit)) is_new = 1;
+        auto set = [&](u32& bits) { bits = is_tripped ? bits | bit : bits & ~bit; };
+        set(tripped);
+        if (kind == SensorKind::CLIFFS && place.x >= 0.0f) set(over_drop_ahead);
+        if (kind == SensorKind::CLIFFS && place.x < 0.0f) set(over_drop_behind);
+    }
+
+    Twist limit(Twist wanted) const {
+        if (!(over_drop_behind | over_drop_ahead)) return wanted;
+        return (wanted.v > 0.0f ? over_drop_ahead : over_drop_behind) ? Twist{} : Twist{wanted.v, 0.0f};
+    }
+};
+
+struct MemoryState {
+    Trips trips;
+    float stage_m, unsmeared;
+    Point smeared_heading, start;
+    u32 is_at_start;
+};
+
+struct Memory {
+    const Chassis& chassis;
+    MemoryState state;
+    LocalGrid grid;
+
+    void cover_footprint(Frame body) const {
+        const Footprint& footprint = chassis.footprint;
+        grid.cover_under(body, footprint.radius_m, [&](Point at) { return footprint.gap(at) <= 0.0f; });
+    }
+
+    void reset(Frame body) {
+        state = {{}, 0.0f, 0.0f, body.heading, body.origin, 1};
+        grid.reset(body.origin);
+        cover_footprint(body);
+        float radius_m = chassis.footprint.radius_m, margin_m = chassis.sizes.frontier_gap.likely_m;
+        grid.cover_under(body, radius_m + margin_m, [&](Point at) { return at.norm() - radius_m <= margin_m; });
+    }
+
+    // `note` is as in `Sight::draw`, and `missed` takes the column and row of a mark.
+    template <class Note, class Missed>
+    void absorb(const Sweep& sweep, Sight& sight, Note note, Missed missed) {
+        const Beams& beams = sweep.beams;
+        const Sizes& sizes = chassis.sizes;
+        u32 sweeps = (grid.layers[beams.sensor].sweeps + 1) % beams.beat_period;
+        grid.centre_on(sweep.body.origin);
+        sight.draw(sweep, chassis.footprint, grid.origin(), 0.5f * sizes.cell_m, note);
+        if (warp::lane() == 0) grid.layers[beams.sensor].sweeps = sweeps;
+        Absorbing how = {sweeps < beams.beat_length, state.is_at_start != 0, !beams.is_cone && sizes.slip_m > 0.0f};
+        if (how.smears) {
+            float slipped = state.unsmeared + sizes.slip_m * (sweep.body.heading - state.smeared_heading).norm() / sizes.cell_m;
+            how.cells = whole(slipped + 0.25f);
+            how.max_cells = whole(MAX_SLIP_RAD * sizes.slip_m / sizes.cell_m) + 1;
+            if (how.cells > 0) {
+                state.smeared_heading = sweep.body.heading;
+                state.unsmeared = slipped - how.cells;
+            }
+        }
+        grid.absorb(beams, sight, how, missed);
+    }
+
+    void follow(Frame body, Twist twist) {
+        const Sizes& sizes = chassis.sizes;
+        grid.centre_on(body.origin);
+        state.is_at_start &= (body.origin - state.start).norm() < sizes.cell_m;
+        state.stage_m += (fabsf(twist.v) + fabsf(twist.w) * sizes.kept_m) * chassis.tick_s;
+        if (2.0f * DRIFT * state.stage_m >= sizes.mark_gap.likely_m) {
+            grid.begin_stage(body.origin, sizes.kept_m);
+            state.stage_m = 0.0f;
+        }
+        cover_footprint(body);
+    }
+};

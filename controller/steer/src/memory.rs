@@ -126,8 +126,8 @@ impl Memory {
     ) {
         let Source { kind, beat: [length, period], ref mut sweeps } = self.sources[sensor];
         *sweeps = (*sweeps + 1) % period;
-        let is_beat = *sweeps < length;
-        let slip = (kind == SensorKind::Lidar && self.sizes.slip_m > 0.0).then(|| {
+        let (is_beat, is_lidar) = (*sweeps < length, kind == SensorKind::Lidar);
+        let slip = (is_lidar && self.sizes.slip_m > 0.0).then(|| {
             let slipped_m = self.sizes.slip_m * (heading - self.smeared_heading).norm();
             let slipped = self.unsmeared + slipped_m / self.sizes.cell_m;
             let cells = (slipped + 0.25) as u32;
@@ -139,7 +139,7 @@ impl Memory {
         self.grid.absorb(
             sensor,
             sight,
-            Absorbing { is_beat, slip, is_at_start: self.is_at_start },
+            Absorbing { is_beat, has_shadows: is_lidar, slip, is_at_start: self.is_at_start },
             missed,
         );
     }

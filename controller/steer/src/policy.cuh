@@ -3,6 +3,7 @@
 
 #include "body.cuh"
 #include "fusion.cuh"
+#include "look_around.cuh"
 #include "query.cuh"
 
 struct Situation {
@@ -11,6 +12,7 @@ struct Situation {
     bool has_goal;
     Point goal;
     u32 time_ms;
+    Stall stall;
 };
 
 struct Policy {
@@ -19,7 +21,8 @@ struct Policy {
     float side = 1.0f;
     bool has_progress = false, has_stuck_at = false, is_recovering = false;
     Point progress = {}, stuck_at = {};
-    u32 progress_ms = 0, retries = 0, stuck_ms = 0;
+    u32 progress_ms = 0, retries = 0, stuck_ms = 0, looks = 0;
+    LookAround look_around;
 
     float skew_rad() const { return -side * SKEW_RAD; }
 
@@ -29,6 +32,7 @@ struct Policy {
 
     Twist steer(const Chassis& chassis, const Controls& controls, Fusion fusion, const Situation& situation) {
         if (fusion.answered == 0) return {};
+        if (is_looking(chassis.view, situation)) return {0.0f, look_around.rate};
         Twist top = chassis.base.top;
         Recovery stage = controls.backs_off ? recovery(chassis, situation) : NONE;
         if (stage == BACK_OFF) return {-BACK_OFF_SPEED * top.v, side * BACK_OFF_SPEED * top.w};
@@ -42,20 +46,32 @@ struct Policy {
         float error = turn + fusion.pull * (has_goal ? goal.bearing() : 0.0f);
         float cruise = fminf(speed, has_goal ? goal.norm() / APPROACH_S : top.v);
         return {cruise * fmaxf(1.0f - fabsf(error) / TURN_ONLY_RAD, 0.0f),
-                body::clamp(TURN_GAIN * error, top.w)};
+                body::clamp(TURN_GAIN * error + chassis.weave.rate_at(situation.time_ms), top.w)};
+    }
+
+    bool is_looking(const View& view, const Situation& situation) {
+        if (situation.stall.exists && looks < MAX_LOOKS)
+            looks += look_around.begin(view, situation.body, situation.stall.place, situation.time_ms);
+        if (!look_around.goes_on(view, situation.body, situation.time_ms)) return false;
+        has_progress = false;
+        return true;
     }
 
     Recovery recovery(const Chassis& chassis, const Situation& situation) {
         Point here = situation.body.origin;
         u32 time_ms = situation.time_ms;
         if (!has_progress || (here - progress).norm() > chassis.footprint.radius_m) {
-            has_progress = true, progress = here, progress_ms = time_ms;
+            if (has_progress) looks = 0;
+            has_progress = true;
+            progress = here;
+            progress_ms = time_ms;
         } else if (time_ms - progress_ms > chassis.timeout_ms) {
             bool again = has_stuck_at && (here - stuck_at).norm() < SAME_PLACE * chassis.footprint.radius_m;
             retries = again ? (retries + 1) % (MAX_RETRIES + 1) : 0;
             has_stuck_at = is_recovering = true;
             stuck_at = here;
             stuck_ms = time_ms;
+            looks = 0;
         }
         if (!is_recovering) return NONE;
 

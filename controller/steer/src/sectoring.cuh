@@ -1,40 +1,25 @@
-// The twin of sectoring.rs. Thread `i` handles sighting `i`, and computes sector `i`.
+// The twin of sectoring.rs. Thread `i` handles sighting `i` of each sensor, and computes sector `i`.
 #pragma once
 
-#include "local_grid.cuh"
+#include "memory.cuh"
 
-// An atomic argmin of the gaps in each sector, in shared memory.
-//
-// On a tie the lowest index wins, as the first does in Rust. So it takes two passes: `offer` finds the
-// minimum gap, and then `claim` the lowest index with that gap.
+// An atomic argmin of the gaps in each sector, in shared memory. On a tie the lowest number wins, as
+// the first does in Rust.
 struct Nearest {
-    u32 gaps[SECTORS], numbers[SECTORS];
-
-    struct alignas(8) Offer {
-        u32 sector;
-        Range gap;
-
-        static Offer of(Point point, Range gap) { return {Sector::index_of(quick_bearing(point)), gap}; }
-    };
+    u64 keys[SECTORS];
 
     void clear() {
         warp::sync();
-        if (warp::lane() < SECTORS) {
-            gaps[warp::lane()] = Range::UNKNOWN;
-            numbers[warp::lane()] = ~0u;
-        }
+        if (warp::lane() < SECTORS) keys[warp::lane()] = (u64)Range::UNKNOWN << 32;
         warp::sync();
     }
 
-    void offer(Offer offer) { atomicMin(gaps + offer.sector, offer.gap.bits); }
-
-    void claim(Offer offer, u32 number) {
-        if (offer.gap.bits == gaps[offer.sector] && offer.gap.bits < Range::CLEAR)
-            atomicMin(numbers + offer.sector, number);
+    void offer(Point point, Range gap, u32 number) {
+        atomicMin(keys + Sector::index_of(quick_bearing(point)), (u64)gap.bits << 32 | number);
     }
 
-    Range gap() const { return {warp::lane() < SECTORS ? gaps[warp::lane()] : Range::UNKNOWN}; }
-    u32 number() const { return numbers[warp::lane()]; }
+    Range gap() const { return {warp::lane() < SECTORS ? u32(keys[warp::lane()] >> 32) : Range::UNKNOWN}; }
+    u32 number() const { return keys[warp::lane()]; }
 };
 
 // Sectoring's scratch in shared memory.
@@ -43,81 +28,73 @@ struct Workings {
     Nearest nearest;
 };
 
-struct Sectoring {
-    // These are in the odometry frame.
-    BeamEnd sightings[SECTORS];
+namespace sectoring {
 
-    void clear() {
-        if (warp::lane() < SECTORS) sightings[warp::lane()] = {{}, {Range::UNKNOWN}};
-    }
+// Marks are numbered after bundles and sightings: by their sensor, their row and their column.
+constexpr u32 FIRST_MARK = 256, LAYER_MARKS = POINTS * POINTS;
+static_assert(MAX_BUNDLES <= FIRST_MARK && MAX_SENSORS * SECTORS <= FIRST_MARK);
 
-    void absorb_scan(const Sweep& sweep, const Footprint& footprint, LocalGrid& grid, Workings& workings) {
-        Nearest& nearest = workings.nearest;
-        nearest.clear();
-        grid.centre_on(sweep.body.origin);
-        // Each thread keeps its own offers in a shift register, since registers cannot be indexed.
-        constexpr u32 ROUNDS = MAX_BUNDLES / warp::LANES + 1;
-        Nearest::Offer offers[ROUNDS];
-        for (auto& offer : offers) offer = {0, {Range::UNKNOWN}};
-        u32 last;
-        grid.absorb(sweep, footprint, workings.sight, [&](u32 index, BeamEnd ending) {
-            for (u32 age = ROUNDS - 1; age > 0; age--) offers[age] = offers[age - 1];
-            last = index;
-            nearest.offer(offers[0] = Nearest::Offer::of(ending.exists() ? ending.point : Point{1.0f, 1.0f},
-                                                         ending.gap));
-        });
-        for (u32 age = 0; age < ROUNDS; age++) nearest.claim(offers[age], last - age * warp::LANES);
-        warp::sync();
-        if (warp::lane() >= SECTORS) return;
-        BeamEnd ending = {Point::toward(Sector::middle_rad(warp::lane())) * sweep.beams.max_range_m,
-                          nearest.gap()};
-        if (ending.is_hit()) ending = sweep.bundle(nearest.number(), footprint).ending;
-        sightings[warp::lane()] = {sweep.body.to_outer(ending.point), ending.gap};
-    }
+inline Point mark_place(const LocalGrid& grid, u32 number) {
+    u32 cell = (number - FIRST_MARK) % LAYER_MARKS;
+    return grid.centre(cell % POINTS, cell / POINTS, 0.5f * grid.cell_m);
+}
 
-    void absorb_echo(u32 sonar, const Sweep& sweep, const Footprint& footprint, LocalGrid& grid,
-                     Workings& workings) {
-        BeamEnd own = {{}, {Range::UNKNOWN}};
-        grid.centre_on(sweep.body.origin);
-        grid.absorb(sweep, footprint, workings.sight, [&](u32, BeamEnd ending) { own = ending; });
-        u32 ended = warp::ballot(own.exists());
-        for (u32 skipped = 0; skipped < BEAMS_A_CONE / 2; skipped++) ended &= ended - 1;
-        // With too few endings this is the last thread's, which has none.
-        BeamEnd middle = warp::from(own, ended ? warp::pop(ended) : warp::LANES - 1);
-        if (warp::lane() == sonar) sightings[sonar] = {sweep.body.to_outer(middle.point), middle.gap};
-    }
+inline void absorb_scan(const Sweep& sweep, Memory& memory, Workings& workings) {
+    const Footprint& footprint = memory.chassis.footprint;
+    Nearest& nearest = workings.nearest;
+    nearest.clear();
+    auto note = [&](u32 index, BeamEnd ending) {
+        if (ending.exists()) nearest.offer(ending.point, ending.gap, index);
+    };
+    memory.absorb(sweep, workings.sight, note, [&](u32 column, u32 row) {
+        u32 number = FIRST_MARK + row * POINTS + column;
+        Point point = sweep.body.to_inner(mark_place(memory.grid, number));
+        float gap_m = footprint.gap(point);
+        if (gap_m > 0.0f) nearest.offer(point, Range::of(gap_m), number);
+    });
+    if (warp::lane() >= SECTORS) return;
+    BeamEnd ending = {Point::toward(Sector::middle_rad(warp::lane())) * sweep.beams.max_range_m, nearest.gap()};
+    bool is_mark = ending.is_hit() && nearest.number() >= FIRST_MARK;
+    if (ending.is_hit() && !is_mark) ending = sweep.bundle(nearest.number(), footprint).ending;
+    memory.grid.layers[sweep.beams.sensor].sightings[warp::lane()] = {
+        is_mark ? mark_place(memory.grid, nearest.number()) : sweep.body.to_outer(ending.point), ending.gap};
+}
 
-    // This thread's sector. The hits in `grid` count too, if it is given.
-    Sector sector(Frame body, const Footprint& footprint, const LocalGrid* grid, Nearest& nearest) const {
-        auto point = [&](u32 number) {
-            u32 cell = number - SECTORS;
-            return body.to_inner(number < SECTORS
-                                     ? sightings[number].point
-                                     : grid->centre(cell % POINTS, cell / POINTS, 0.5f * grid->cell_m));
-        };
-        auto offer = [&](u32 number, bool is_hit) {
-            Point at = point(number);
-            return Nearest::Offer::of(at, is_hit ? Range::of(footprint.gap(at)) : Range{Range::CLEAR});
-        };
-        auto each_hit = [&](auto take) {
-            for (u32 word = warp::lane(); grid && word < POINTS * POINTS / 32; word += warp::LANES) {
-                for (u32 bits = ((const u32*)grid->hits)[word]; bits;) {
-                    u32 number = SECTORS + 32 * word + warp::pop(bits);
-                    take(offer(number, true), number);
-                }
-            }
-            warp::sync();
-        };
-        nearest.clear();
-        Nearest::Offer own = {0, {Range::UNKNOWN}};
-        if (warp::lane() < SECTORS && sightings[warp::lane()].exists())
-            own = offer(warp::lane(), sightings[warp::lane()].is_hit());
-        nearest.offer(own);
-        each_hit([&](Nearest::Offer hit, u32) { nearest.offer(hit); });
-        nearest.claim(own, warp::lane());
-        each_hit([&](Nearest::Offer hit, u32 number) { nearest.claim(hit, number); });
-        Range gap = nearest.gap();
-        return {gap, gap.bits < Range::CLEAR ? quick_bearing(point(nearest.number()))
-                                             : Sector::middle_rad(warp::lane())};
+// Returns the sighting in the middle of the cone.
+inline BeamEnd absorb_echo(const Sweep& sweep, Memory& memory, Sight& sight) {
+    BeamEnd own = {{}, {Range::UNKNOWN}};
+    memory.absorb(sweep, sight, [&](u32, BeamEnd ending) { own = ending; }, [](u32, u32) {});
+    u32 ended = warp::ballot(own.exists());
+    for (u32 skipped = 0; skipped < BEAMS_A_CONE / 2; skipped++) ended &= ended - 1;
+    // With too few endings this is the last thread's, which has none.
+    BeamEnd middle = warp::from(own, ended ? warp::pop(ended) : warp::LANES - 1);
+    return {sweep.body.to_outer(middle.point), middle.gap};
+}
+
+// This thread's sector. The marks count too, of each sensor that has a bit in `marked`.
+inline Sector sector(Frame body, const Footprint& footprint, const LocalGrid& grid, u32 marked, Nearest& nearest) {
+    auto point = [&](u32 number) {
+        return body.to_inner(number < FIRST_MARK ? grid.layers[number / SECTORS].sightings[number % SECTORS].point
+                                                 : mark_place(grid, number));
+    };
+    auto offer = [&](u32 number, bool is_hit) {
+        Point at = point(number);
+        nearest.offer(at, is_hit ? Range::of(footprint.gap(at)) : Range{Range::CLEAR}, number);
+    };
+    nearest.clear();
+#pragma unroll 1
+    for (u32 sensor = 0; sensor < grid.sensors; sensor++) {
+        const Layer& layer = grid.layers[sensor];
+        if (warp::lane() < SECTORS && layer.sightings[warp::lane()].exists())
+            offer(sensor * SECTORS + warp::lane(), layer.sightings[warp::lane()].is_hit());
+        for (u32 word = warp::lane(); marked >> sensor & 1 && word < LAYER_MARKS / 32; word += warp::LANES) {
+            for (u32 bits = ((const u32*)layer.marks.low)[word] | ((const u32*)layer.marks.high)[word]; bits;)
+                offer(FIRST_MARK + sensor * LAYER_MARKS + 32 * word + warp::pop(bits), true);
+        }
     }
-};
+    warp::sync();
+    Range gap = nearest.gap();
+    return {gap, gap.bits < Range::CLEAR ? quick_bearing(point(nearest.number())) : Sector::middle_rad(warp::lane())};
+}
+
+}  // namespace sectoring

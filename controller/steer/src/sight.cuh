@@ -2,32 +2,24 @@
 // flip bits, so their order does not matter.
 #pragma once
 
+#include "bitmap.cuh"
 #include "sweep.cuh"
-#include "warp.cuh"
 
-// Rust's `u128`.
-struct alignas(16) Row {
-    u64 low, high;
-
-    Row operator&(Row other) const { return {low & other.low, high & other.high}; }
-    Row operator|(Row other) const { return {low | other.low, high | other.high}; }
-    Row operator~() const { return {~low, ~high}; }
-
-    // Shifts by less than 128.
-    Row operator<<(u32 by) const {
-        return by >= 64 ? Row{0, low << (by - 64)} : Row{low << by, high << by | low >> 1 >> (63 - by)};
-    }
-    Row operator>>(u32 by) const {
-        return by >= 64 ? Row{high >> (by - 64), 0} : Row{low >> by | high << 1 << (63 - by), high >> by};
-    }
-};
+enum class Evidence { EMPTY, SPARSE, DARK, BLIND };
 
 // It lives in shared memory.
 struct Sight {
     static constexpr u32 OWN_ROWS = 2;
 
     // `seen` holds the crossings until the whole polygon is drawn.
-    Row seen[POINTS], hits[POINTS];
+    Row seen[POINTS], low[POINTS], high[POINTS];
+    u64 hidden[POINTS / 2];
+    float proven[MAX_BUNDLES];
+    Point origin, first;
+    float dense, min_range;
+    u32 has_doubts;
+
+    Row hits(u32 row) const { return low[row] | high[row]; }
 
     static u32 next_line(float x) { return min(whole(x + 1.0f), POINTS); }
     static u32* word(Row* rows, u32 column, u32 row) { return (u32*)rows + 4 * row + column / 32; }
@@ -56,31 +48,60 @@ struct Sight {
         }
     }
 
-    void mark(Point at) {
-        u32 column = whole(at.x + 1.0f) - 1, row = whole(at.y + 1.0f) - 1;
-        if (column < POINTS && row < POINTS) atomicOr(word(hits, column, row), 1u << column % 32);
+    static uint2 cell_at(Point at) { return {whole(at.x + 1.0f) - 1, whole(at.y + 1.0f) - 1}; }
+
+    void mark(const Sweep& sweep, u32 beam, Point hit, Point start, float farthest_m) {
+        float length_m = sweep.length_m(beam), before_m = sweep.length_m(beam - 1) - length_m,
+              after_m = sweep.length_m(beam + 1) - length_m, edge_m = EDGE_ON * length_m + 2.0f * SOLID_M;
+        bool is_solid = !sweep.beams.is_cone && (fabsf(before_m) < SOLID_M || fabsf(after_m) < SOLID_M),
+             is_far = sweep.beams.is_cone || 2.0f * length_m > farthest_m;
+        uint2 cell = cell_at(hit);
+        if (cell.x < POINTS && cell.y < POINTS) {
+            if (is_solid || !is_far) atomicOr(word(low, cell.x, cell.y), 1u << cell.x % 32);
+            if (is_solid || is_far) atomicOr(word(high, cell.x, cell.y), 1u << cell.x % 32);
+        }
+        if (is_far && before_m > edge_m && after_m > edge_m) hide(hit + (start - hit) * EDGE_ON);
+    }
+
+    void hide(Point at) {
+        uint2 cell = cell_at(at);
+        if (cell.x < POINTS && cell.y < POINTS)
+            atomicOr((u32*)(hidden + cell.y / 2) + cell.x / 64, 1u << cell.x / 2 % 32);
+    }
+
+    void cast_shadow(u32 column, u32 row) {
+        Point at = {column + 0.5f, row + 0.5f}, step = (at - origin) * (SHADOW_STEP / (at - origin).norm());
+#pragma unroll 1
+        for (u32 dot = 0; dot < SHADOW_DOTS; dot++) hide(at = at + step);
     }
 
     // All threads call `note` together, each with the index and the ending of a bundle.
     template <class Note>
     void draw(const Sweep& sweep, const Footprint& footprint, Point corner, float spacing_m, Note note) {
-        for (u32 row = warp::lane(); row < POINTS; row += warp::LANES) seen[row] = hits[row] = {};
         warp::sync();
+        for (u32 row = warp::lane(); row < POINTS; row += warp::LANES) seen[row] = low[row] = high[row] = {};
+        for (u32 row = warp::lane(); row < POINTS / 2; row += warp::LANES) hidden[row] = 0;
+        warp::sync();
+        const Beams& beams = sweep.beams;
         float scale = 1.0f / spacing_m;
         Frame frame = {(sweep.body.origin - corner) * scale, sweep.body.heading * scale};
         struct Pen {
             Point at;
             float seen_m;
         };
-        Point start = frame.to_outer(sweep.beams.mount);
+        Point start = frame.to_outer(beams.mount);
         float horizon = HORIZON + (start - Point{HORIZON, HORIZON}).norm();
-        float farthest_m = spacing_m * fminf(horizon, 2.0f / fabsf(sweep.beams.step_rad));
+        float farthest_m = fminf(spacing_m * horizon, beams.cover_m);
         Pen last = {start, 0.0f};
+        bool doubts = false;
         // One bundle more, along the first and seeing nothing, closes the polygon.
-        for (u32 first = 0; first <= sweep.beams.bundles; first += warp::LANES) {
-            u32 index = first + warp::lane();
-            Bundle bundle = sweep.bundle(index < sweep.beams.bundles ? index : 0, footprint);
-            if (index >= sweep.beams.bundles) {
+        for (u32 round = 0; round <= beams.bundles; round += warp::LANES) {
+            u32 index = round + warp::lane();
+            Bundle bundle = sweep.bundle(index < beams.bundles ? index : 0, footprint);
+            if (index < beams.bundles) {
+                doubts |= !bundle.is_certain;
+                proven[index] = bundle.is_certain ? bundle.seen_m * scale : 0.0f;
+            } else {
                 bundle.seen_m = 0.0f;
                 bundle.ending.gap = {Range::UNKNOWN};
             }
@@ -92,8 +113,17 @@ struct Sight {
             last = own;
             lines(before.at, start + along * before.seen_m);
             lines(start + along * before.seen_m, own.at);
-            if (bundle.ending.is_hit() && (hit - start).dot(hit - start) < horizon * horizon) mark(hit);
+            if (bundle.ending.is_hit() && (hit - start).dot(hit - start) < horizon * horizon)
+                mark(sweep, bundle.shortest, hit, start, farthest_m);
             note(index, bundle.ending);
+        }
+        doubts = warp::any(doubts);
+        if (warp::lane() == 0) {
+            origin = start;
+            first = beams.directions[0].rotated(frame.heading);
+            dense = beams.dense_m * scale;
+            min_range = beams.min_range_m * scale;
+            has_doubts = doubts;
         }
         warp::sync();
         for (u32 row = warp::lane(); row < POINTS; row += warp::LANES) {
@@ -103,5 +133,24 @@ struct Sight {
             seen[row] = {odd.low, odd.high ^ (0 - (odd.low >> 63))};
         }
         warp::sync();
+    }
+
+    Evidence evidence(const Beams& beams, u32 column, u32 row) const {
+        Point offset = Point{column + 0.5f, row + 0.5f} - origin;
+        float bundle = quick_bearing({first.dot(offset), first.cross(offset)}) / beams.stride_rad;
+        if (bundle < 0.0f) bundle += TAU / fabsf(beams.stride_rad);
+        float distance = offset.norm(), middle = bundle + beams.bundles;
+        bool is_blind = distance <= min_range + 0.5f * SQRT_2;
+        float spread = (is_blind ? BLIND_SPREAD_RAD : 0.5f * SQRT_2 / distance) / fabsf(beams.stride_rad);
+        u32 from = whole(middle - spread), to = whole(middle + spread);
+        if (!beams.wraps) {
+            from = max(from, beams.bundles);
+            to = min(to, 2 * beams.bundles - 1);
+        }
+        bool is_proven = from <= to;
+#pragma unroll 1
+        for (; is_proven && from <= to; from++) is_proven = proven[from % beams.bundles] > distance;
+        if (is_proven) return distance <= dense ? Evidence::EMPTY : Evidence::SPARSE;
+        return is_blind ? Evidence::BLIND : Evidence::DARK;
     }
 };

@@ -26,6 +26,9 @@ pub(crate) const EDGE_ON: f32 = 0.2;
 /// Within the minimum range, a thing cannot be followed as it slips away from its mark. So there the
 /// beams this far to each side must all return, for the mark to be disproved.
 pub(crate) const BLIND_SPREAD_RAD: f32 = 0.6;
+/// A shadow is this many dots, this many spacings apart, which no robot can pass between.
+pub(crate) const SHADOW_DOTS: usize = 8;
+pub(crate) const SHADOW_STEP: f32 = 6.0;
 
 /// A bit for each point, in words that a 32-bit processor can set one bit of at a time.
 type Bitmap = [[u32; POINTS / 32]; POINTS];
@@ -190,7 +193,7 @@ impl Sight {
                     if is_far
                         && steps_m.iter().all(|&step_m| step_m > EDGE_ON * length_m + 2.0 * SOLID_M)
                     {
-                        hide_end(&mut self.hidden_ends, hit + (origin - hit) * EDGE_ON);
+                        hide(&mut self.hidden_ends, hit + (origin - hit) * EDGE_ON);
                     }
                 }
             }
@@ -242,6 +245,17 @@ impl Sight {
         }
     }
 
+    /// Adds the shadow of a fine cell to `hidden`, whose cells are twice as large.
+    pub fn cast_shadow(&self, column: usize, row: usize, hidden: &mut [u64; POINTS / 2]) {
+        let mut at = Point::new(column as f32 + 0.5, row as f32 + 0.5);
+        let offset = at - self.origins[1];
+        let step = offset * (SHADOW_STEP / offset.norm());
+        for _ in 0..SHADOW_DOTS {
+            at = at + step;
+            hide(hidden, at);
+        }
+    }
+
     /// The points of a row inside the polygon: those with an odd number of edges to their left.
     pub fn seen(&self, row: usize) -> u128 {
         let mut carry = 0;
@@ -272,9 +286,9 @@ fn mark(hits: &mut [Bitmap; 2], at: Point, strength: [bool; 2]) {
     }
 }
 
-fn hide_end(ends: &mut [u64; POINTS / 2], at: Point) {
+fn hide(hidden: &mut [u64; POINTS / 2], at: Point) {
     if let Some([column, row]) = cell_at(at) {
-        ends[row / 2] |= 1 << (column / 2);
+        hidden[row / 2] |= 1 << (column / 2);
     }
 }
 

@@ -3,11 +3,26 @@
 
 #include "geometry.cuh"
 
+inline float quick_bearing(Point point) {
+    float near = fminf(fabsf(point.x), fabsf(point.y)), far = fmaxf(fabsf(point.x), fabsf(point.y));
+    float slope = far > 0.0f ? near / far : 0.0f, square = slope * slope;
+    float series = (0.0208351f * square - 0.085133f) * square + 0.180141f;
+    return point.unfolded(slope * ((series * square - 0.3302995f) * square + 0.999866f));
+}
+
 struct Beams {
+    u32 sensor, is_cone, beat_length, beat_period;
     Point mount, turn;
-    float step_rad, min_range_m, max_range_m;
-    u32 count, bundle_size, bundles, wraps;
+    float stride_rad, min_range_m, max_range_m, cover_m, dense_m;
+    u32 count, bundle_size, bundles, wraps, is_masked;
+    u32 ignored[(BINS + 31) / 32];
     Point directions[MAX_BUNDLES];
+
+    // A simulated lidar never sees the robot itself, so only the ignored angles are hidden.
+    bool hides(Point along) const {
+        u32 bin = whole((quick_bearing(along) + PI) * (BINS / TAU)) % BINS;
+        return ignored[bin / 32] >> bin % 32 & 1;
+    }
 };
 
 // Where a beam ended, in the robot's frame. Its gap from the footprint is clear if it hit nothing,
@@ -23,6 +38,8 @@ struct BeamEnd {
 struct Bundle {
     Point direction;
     float seen_m;
+    bool is_certain;
+    u32 shortest;
     BeamEnd ending;
 };
 
@@ -32,15 +49,22 @@ struct Sweep {
     // Their address is a multiple of 16.
     const Range* ranges;
 
-    float length_m(Range range) const {
-        return range.bits == Range::CLEAR ? beams.max_range_m : range.metres();
+    u32 length_bits(Range range) const {
+        u32 past_clear = range.bits - Range::CLEAR;
+        return past_clear <= 1 ? __float_as_uint(beams.max_range_m) + past_clear : range.bits;
+    }
+
+    // It is not a number for a beam outside the scan.
+    float length_m(u32 beam) const {
+        return __uint_as_float(beam < beams.count ? length_bits(ranges[beam]) : 0x7fffffff);
     }
 
     BeamEnd ending(Point direction, Range range, const Footprint& footprint) const {
         auto at = [&](float distance) { return beams.mount + direction * distance; };
+        if (range.bits >= Range::CLEAR)
+            return {at(beams.max_range_m), {range.bits == Range::UNKNOWN ? Range::UNKNOWN : Range::CLEAR}};
         bool is_close = range.bits == Range::TOO_CLOSE;
-        Point point = at(is_close ? beams.min_range_m : length_m(range));
-        if (range.bits >= Range::CLEAR) return {point, range};
+        Point point = at(is_close ? beams.min_range_m : range.metres());
         float gap = footprint.gap(point);
         if (is_close) {
             point = at(beams.min_range_m - gap);
@@ -51,14 +75,19 @@ struct Sweep {
 
     Bundle bundle(u32 index, const Footprint& footprint) const {
         u32 first = index * beams.bundle_size, end = min(first + beams.bundle_size, beams.count);
-        // Distances are below the maximum range, so ranges sort as their lengths do.
-        u32 least = Range::UNKNOWN, last = 0, gaps = 0, next = ranges[end < beams.count ? end : 0].bits;
+        u32 next = end < beams.count || beams.wraps ? length_bits(ranges[end < beams.count ? end : 0]) : 0;
+        u32 least = Range::UNKNOWN, longest = next, last = 0, gaps = 0, shortest = first;
+        Range shortest_range = {Range::UNKNOWN};
         Point direction = beams.directions[index], along = direction, shortest_along = direction;
-        auto take = [&](u32 bits) {
+        auto take = [&](u32 beam, Range range) {
+            u32 bits = length_bits(range);
             if (bits < least) {
                 least = bits;
+                shortest = beam;
+                shortest_range = range;
                 shortest_along = along;
             }
+            longest = max(longest, bits);
             gaps = max(gaps, min(bits, last));
             last = bits;
             along = along.rotated(beams.turn);
@@ -66,24 +95,18 @@ struct Sweep {
         // Bundles of four, which are usual, take one load.
         if (beams.bundle_size == 4 && beams.count % 4 == 0) {
             uint4 four = ((const uint4*)ranges)[index];
-            take(four.x);
-            take(four.y);
-            take(four.z);
-            take(four.w);
+            take(first, {four.x});
+            take(first + 1, {four.y});
+            take(first + 2, {four.z});
+            take(first + 3, {four.w});
         } else {
 #pragma unroll 1
-            for (u32 beam = first; beam < end; beam++) take(ranges[beam].bits);
+            for (u32 beam = first; beam < end; beam++) take(beam, ranges[beam]);
         }
-        if (end == beams.count && !beams.wraps) next = 0;
-        bool has_gap = max(gaps, min(next, last)) == Range::UNKNOWN;
-        return {direction, has_gap ? 0.0f : length_m({min(least, next)}),
-                ending(shortest_along, {least}, footprint)};
+        bool has_gap = max(gaps, min(next, last)) == Range::UNKNOWN,
+             is_hidden = beams.is_masked && beams.hides(shortest_along);
+        return {direction, has_gap || is_hidden ? 0.0f : __uint_as_float(min(least, next)),
+                longest <= __float_as_uint(beams.max_range_m), shortest,
+                ending(shortest_along, is_hidden ? Range{Range::UNKNOWN} : shortest_range, footprint)};
     }
 };
-
-inline float quick_bearing(Point point) {
-    float near = fminf(fabsf(point.x), fabsf(point.y)), far = fmaxf(fabsf(point.x), fabsf(point.y));
-    float slope = far > 0.0f ? near / far : 0.0f, square = slope * slope;
-    float series = (0.0208351f * square - 0.085133f) * square + 0.180141f;
-    return point.unfolded(slope * ((series * square - 0.3302995f) * square + 0.999866f));
-}

@@ -1,11 +1,11 @@
 //! This crate's CUDA twins: a header beside each file, its constants, and the structs passed to it.
 //!
-//! The headers give the same bits as the Rust does. `body`, `bindings`, `query`, `fusion` and
-//! `policy` run on one thread. The others share one robot's work among the threads of a block that
+//! The headers give the same bits as the Rust does. `body`, `bindings`, `query`, `fusion`,
+//! `gyro`, `look_around` and `policy` run on one thread. The others share one robot's work among the threads of a block that
 //! is one warp.
 
 use sidestep_device::twin_source;
-use sidestep_types::{Base, Footprint, Outline, Point, Robot, Sensor};
+use sidestep_types::{Base, Footprint, Outline, Point, Robot};
 
 use crate::bindings::*;
 use crate::body::ASKED_BRAKING;
@@ -17,10 +17,11 @@ use crate::look_around::{LookAround, STALLED_SPEED, View};
 use crate::mask::BINS;
 use crate::memory::{DRIFT, MAX_SLIP_RAD, beat};
 use crate::policy::*;
-use crate::sight::{BLIND_SPREAD_RAD, EDGE_ON, HORIZON, POINTS, SOLID_M};
-use crate::sizes::{Sizes, THIN_M};
+use crate::sight::*;
+use crate::sizes::Sizes;
 use crate::stop::*;
 use crate::sweep::{MAX_BUNDLES, Sweep};
+use crate::weave::Weave;
 
 /// The name and text of each header. They include those of `sidestep_types`.
 #[rustfmt::skip]
@@ -32,9 +33,13 @@ pub const HEADERS: &[(&str, &str)] = &[
         }
         sizeof { Scale, Feed, OutputBinding, Controls }
     }),
+    ("bitmap.cuh", include_str!("bitmap.cuh")),
     ("body.cuh", twin_source! { "body.cuh":
         float { ASKED_BRAKING }
-        unsigned { MAX_DELAY_TICKS = Base::MAX_DELAY_TICKS, MAX_SENSORS = Robot::MAX_SENSORS }
+        unsigned {
+            MAX_DELAY_TICKS = Base::MAX_DELAY_TICKS, MAX_SENSORS = Robot::MAX_SENSORS,
+            MAX_MOUNTS = Robot::MAX_MOUNTS
+        }
         sizeof { Chassis }
     }),
     ("fusion.cuh", twin_source! { "fusion.cuh": float { MAX_MAGNITUDE } }),
@@ -53,7 +58,10 @@ pub const HEADERS: &[(&str, &str)] = &[
     }),
     ("query.cuh", twin_source! { "query.cuh": sizeof { SectorInputs } }),
     ("sectoring.cuh", include_str!("sectoring.cuh")),
-    ("sight.cuh", twin_source! { "sight.cuh": float { HORIZON, SOLID_M, EDGE_ON, BLIND_SPREAD_RAD } unsigned { POINTS } }),
+    ("sight.cuh", twin_source! { "sight.cuh":
+        float { HORIZON, SOLID_M, EDGE_ON, BLIND_SPREAD_RAD, SHADOW_STEP }
+        unsigned { POINTS, SHADOW_DOTS }
+    }),
     ("stop.cuh", twin_source! { "stop.cuh":
         float { BRAKING_SHARE, STEP_CELLS, MIN_ARC_SPEED, STRAY_M } unsigned { MAX_POSES, RESET_ARCS }
     }),
@@ -115,6 +123,7 @@ pub struct Chassis {
     lag_s: f32,
     sizes: Sizes,
     view: View,
+    weave: Weave,
     tick_s: f32,
     delay_ticks: u32,
     timeout_ms: u32,
@@ -153,6 +162,7 @@ impl Chassis {
             lag_s: robot.motion.lag_s,
             sizes: Sizes::of(robot),
             view: View::of(robot),
+            weave: Weave::of(robot),
             tick_s: robot.tick_s(),
             delay_ticks: base.delay_ticks.into(),
             timeout_ms: Policy::new(robot).timeout_ms,
@@ -198,9 +208,7 @@ impl Beams {
             (*direction, bundles) = (pair(bundle.direction), bundles + 1);
         }
         let sensor = robot.sensors().nth(index).expect("it is the robot's own");
-        let (is_cone, spacing_rad) =
-            (!matches!(sensor, Sensor::Lidar(_)), sweep.spacing_rad().abs());
-        let limit = |metres: f32| if is_cone { f32::INFINITY } else { metres };
+        let Reach { cover_m, dense_m, is_cone } = Sizes::of(robot).reach(index, sensor.kind(), sweep);
         Self {
             sensor: index as u32,
             is_cone: is_cone.into(),
@@ -210,8 +218,8 @@ impl Beams {
             stride_rad: sweep.spacing_rad() * sweep.bundle_size() as f32,
             min_range_m: sweep.min_range_m,
             max_range_m: sweep.max_range_m,
-            cover_m: limit(Sizes::of(robot).lidar_cover_m(index, spacing_rad)),
-            dense_m: limit(THIN_M / spacing_rad),
+            cover_m,
+            dense_m,
             count: sweep.scan.ranges.len() as u32,
             bundle_size: sweep.bundle_size() as u32,
             bundles,

@@ -7,6 +7,7 @@ typedef unsigned long long u64;
 constexpr float PI = 3.14159265358979f;
 constexpr float TAU = 2.0f * PI;
 constexpr float SQRT_2 = 1.41421356237310f;
+constexpr float MIN_POSITIVE = 1.17549435e-38f;
 
 inline float infinity() { return __uint_as_float(0x7f800000); }
 
@@ -88,40 +89,95 @@ struct Twist {
 };
 
 struct Footprint {
-    u32 is_disc;
+    static constexpr u32 DISC = 0, RECTANGLE = 1, MAX_CORNERS = 12;
+
+    // Any other is the number of a polygon's corners.
+    u32 shape;
     // The turning radius.
     float radius_m;
     // A rectangle's middle lies this far ahead of the axle, and its corners this far from that.
     float middle_m;
     Point half;
+    Point corners[MAX_CORNERS];
 
-    static Footprint disc(float radius_m) { return {1, radius_m, 0.0f, {0.0f, 0.0f}}; }
+    struct Separation {
+        float gap;
+        Point normal;
+    };
+
+    bool is_disc() const { return shape == DISC; }
+    u32 corner_count() const { return shape == RECTANGLE ? 4 : shape; }
+
+    Separation separation(Point point) const {
+        Point from = corners[shape - 1], nearest_away = {}, nearest_side = {};
+        bool is_inside = true;
+        float least = infinity();
+#pragma unroll 1
+        for (u32 corner = 0; corner < shape; corner++) {
+            Point side = corners[corner] - from, offset = point - from;
+            Point away = offset - side * __saturatef(offset.dot(side) / side.dot(side));
+            if (away.dot(away) < least) {
+                least = away.dot(away);
+                nearest_away = away;
+                nearest_side = side;
+            }
+            from = corners[corner];
+            is_inside &= side.cross(offset) >= 0.0f;
+        }
+        float distance = sqrtf(least);
+        if (!is_inside && distance != 0.0f) return {distance, nearest_away * (1.0f / distance)};
+        return {-distance, Point{nearest_side.y, -nearest_side.x} * (1.0f / nearest_side.norm())};
+    }
 
     float gap(Point point) const {
-        if (is_disc) return point.norm() - radius_m;
+        if (is_disc()) return point.norm() - radius_m;
+        if (shape != RECTANGLE) return separation(point).gap;
         float along = fabsf(point.x - middle_m) - half.x, across = fabsf(point.y) - half.y;
         return along > 0.0f && across > 0.0f ? Point{along, across}.norm() : fmaxf(along, across);
     }
 
-    // Widens a box to hold the outline of a robot at `body`.
-    void widen(Frame body, Point& low, Point& high) const {
+    Point normal(Point point) const {
+        if (shape > RECTANGLE) return separation(point).normal;
+        Point away = point;
+        if (shape == RECTANGLE) {
+            float x = point.x - middle_m;
+            away = {fabsf(x) - half.x, fabsf(point.y) - half.y};
+            if (!(away.x > 0.0f && away.y > 0.0f)) away = away.x > away.y ? Point{1.0f, 0.0f} : Point{0.0f, 1.0f};
+            away = {copysignf(away.x, x), copysignf(away.y, point.y)};
+        }
+        return away * (1.0f / (away.norm() + MIN_POSITIVE));
+    }
+
+    // Widens a box to hold the outline of a robot at `body`, and `margin_m` more.
+    void widen(Frame body, float margin_m, Point& low, Point& high) const {
+        auto hold = [&](Point least, Point most) {
+            low = {fminf(low.x, least.x - margin_m), fminf(low.y, least.y - margin_m)};
+            high = {fmaxf(high.x, most.x + margin_m), fmaxf(high.y, most.y + margin_m)};
+        };
+        if (shape > RECTANGLE) {
+#pragma unroll 1
+            for (u32 corner = 0; corner < shape; corner++)
+                hold(body.to_outer(corners[corner]), body.to_outer(corners[corner]));
+            return;
+        }
         float cos = fabsf(body.heading.x), sin = fabsf(body.heading.y);
         Point middle = body.origin + body.heading * middle_m;
-        Point reach = is_disc ? Point{radius_m, radius_m}
-                              : Point{half.x * cos + half.y * sin, half.x * sin + half.y * cos};
-        low = {fminf(low.x, middle.x - reach.x), fminf(low.y, middle.y - reach.y)};
-        high = {fmaxf(high.x, middle.x + reach.x), fmaxf(high.y, middle.y + reach.y)};
+        Point reach = is_disc() ? Point{radius_m, radius_m}
+                                : Point{half.x * cos + half.y * sin, half.x * sin + half.y * cos};
+        hold(middle - reach, middle + reach);
     }
 };
 
-// A distance, or one of three special values. They sort as: too close, near, far, clear, unknown.
+// A distance, or one of four special values. They sort as: too close, near, far, clear, no return, unknown.
 struct Range {
     u32 bits;
 
-    static constexpr u32 TOO_CLOSE = 0, CLEAR = 0x7f7fffff, UNKNOWN = 0x7f800000;
+    static constexpr u32 TOO_CLOSE = 0, CLEAR = 0x7f7ffffe, NO_RETURN = CLEAR + 1, UNKNOWN = 0x7f800000;
     static Range of(float metres) { return {metres > 0.0f ? __float_as_uint(metres) : TOO_CLOSE}; }
     float metres() const { return __uint_as_float(bits); }
 };
+
+enum class SensorKind : u32 { LIDAR, SONARS, TOF, BUMPERS, CLIFFS };
 
 constexpr u32 SECTORS = 24;
 

@@ -11,16 +11,16 @@ use sidestep_steer::{Bindings, Effect, Quantity, Scale, Wedge};
 use sidestep_tune::batch::{Batch, Candidate, Flaws, Report, Trial};
 use sidestep_types::{Point, Pose, Robot};
 use sidestep_world::{
-    Course, Grid, Mover, Outcome, Scene, World, default_scene, generate, generate_thicket,
+    Course, Grid, Mover, Outcome, Scene, Surface, World, default_scene, generate, generate_thicket,
 };
 
-const ROUGH: Flaws = Flaws { range_noise_m: 0.03, dropped_ranges: 0.05, drift: 0.02, brakes: 0.8 };
+const ROUGH: Flaws = Flaws { brakes: 0.8, ..Flaws::ROUGH };
 
 /// The same course, with everything moved `by` so much.
 fn translated(mut course: Course, by: Point) -> Course {
     let World { circles, polygons, movers, grid } = &mut course.world;
     let points = (circles.iter_mut().map(|circle| &mut circle.centre))
-        .chain(polygons.iter_mut().flat_map(|polygon| &mut polygon.0))
+        .chain(polygons.iter_mut().flat_map(|polygon| &mut polygon.corners))
         .chain(movers.iter_mut().flat_map(|mover| &mut mover.path))
         .chain(&mut course.goal);
     points.for_each(|point| *point = *point + by);
@@ -68,7 +68,7 @@ fn drive(
     limit_s: f32,
     backend: Backend,
 ) -> Vec<Report> {
-    let trials = [Flaws::NONE, ROUGH].into_iter().flat_map(|flaws| {
+    let trials = [Flaws::NONE, ROUGH, Flaws::REAL].into_iter().flat_map(|flaws| {
         (0..courses.len() as u32).map(move |course| Trial {
             course,
             seed: course,
@@ -210,8 +210,8 @@ fn a_drive_ends_at_its_goal_its_limit_or_a_collision() {
             drive(&jackal, &courses, (&[default_rules()], &bindings()), limit_s, Backend::Cpu);
         reports.iter().map(|report| report.outcome).collect()
     };
-    assert_eq!(outcomes(30.0), [Outcome::Reached, Outcome::Collided].repeat(2));
-    assert_eq!(outcomes(0.2), [Outcome::Timeout; 4]);
+    assert_eq!(outcomes(30.0), [Outcome::Reached, Outcome::Collided].repeat(3));
+    assert_eq!(outcomes(0.2), [Outcome::Timeout; 6]);
 }
 
 #[test]
@@ -231,9 +231,12 @@ fn reports_come_by_rule_base_and_repeat_exactly() {
 
 /// A difference at any step would show in the last pose, and in the sum of the swerving.
 fn compare(robot: &Robot, count: u64, rules: (&[RuleBase], &Bindings), limit_s: f32) {
-    let courses = courses(robot, count);
+    compare_on(robot, &courses(robot, count), rules, limit_s);
+}
+
+fn compare_on(robot: &Robot, courses: &[Course], rules: (&[RuleBase], &Bindings), limit_s: f32) {
     let [cpu, cuda] = [Backend::Cpu, Backend::Cuda]
-        .map(|backend| drive(robot, &courses, rules, limit_s, backend));
+        .map(|backend| drive(robot, courses, rules, limit_s, backend));
     assert_eq!(cpu.len(), cuda.len());
     for (index, (cpu, cuda)) in cpu.iter().zip(&cuda).enumerate() {
         assert_eq!(cpu, cuda, "drive {index} of the {}", robot.name);
@@ -253,6 +256,47 @@ fn gpu_drives_give_the_same_bits_for_every_preset() {
     }
 }
 
+/// The robots of the examples that have several sensors, or a narrow view.
+fn unusual_robots() -> [Robot; 2] {
+    ["vacuum", "depth-camera"].map(|name| robot(&format!("../../examples/{name}.toml")))
+}
+
+/// Rooms in which most shapes are dark, glass, low or drops.
+fn hazardous_courses(robot: &Robot, count: u64) -> Vec<Course> {
+    use Surface::*;
+    let mut courses = courses(robot, count);
+    for World { circles, polygons, .. } in courses.iter_mut().map(|course| &mut course.world) {
+        let circles = circles.iter_mut().map(|it| &mut it.surface);
+        let surfaces = circles.chain(polygons.iter_mut().map(|it| &mut it.surface));
+        let kinds = [Plain, Dark(0), Glass, Drop, Dark(2), Low, Drop].into_iter().cycle();
+        surfaces.zip(kinds).for_each(|(surface, kind)| *surface = kind);
+    }
+    courses
+}
+
+#[test]
+fn other_sensors_save_a_batchs_robot_from_what_its_lidar_cannot_see() {
+    let [mut vacuum, _] = unusual_robots();
+    let (courses, rules) = (hazardous_courses(&vacuum, 8), [default_rules()]);
+    let collisions = |robot: &Robot| {
+        let reports = drive(robot, &courses[2..], (&rules, &bindings()), 30.0, Backend::Cpu);
+        reports.iter().filter(|report| report.outcome == Outcome::Collided).count()
+    };
+    let with = collisions(&vacuum);
+    vacuum.other_sensors.clear();
+    let without = collisions(&vacuum);
+    assert!(2 * with < without, "{with} with them, and {without} without");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_drives_give_the_same_bits_with_every_sensor_and_surface() {
+    for robot in unusual_robots() {
+        let (courses, rules) = (hazardous_courses(&robot, 16), [default_rules()]);
+        compare_on(&robot, &courses, (&rules, &bindings()), 40.0);
+    }
+}
+
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_drives_give_the_same_bits_however_the_rules_are_bound() {
@@ -269,11 +313,15 @@ fn gpu_drives_give_the_same_bits_however_the_rules_are_bound() {
 fn gpu_short_drives_give_the_same_bits_with_large_rules_and_odd_robots() {
     for (name, _) in ROBOT_PRESETS {
         let mut robot = robot(name);
-        (robot.tick_ms, robot.base.delay_ticks) = (85, 3);
+        robot.set_tick(85);
+        robot.base.delay_ticks = 3;
         if let sidestep_types::Sensor::Lidar(lidar) = &mut robot.sensor {
             lidar.beams += 403;
         }
         compare(&robot, 3, (&[default_rules(), large_rules()], &bindings()), 4.0);
+    }
+    for robot in unusual_robots() {
+        compare_on(&robot, &hazardous_courses(&robot, 3), (&[default_rules()], &bindings()), 6.0);
     }
 }
 

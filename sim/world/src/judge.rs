@@ -199,6 +199,11 @@ impl<'a> Judge<'a> {
         };
     }
 
+    /// Call this after steps that [`Self::watch_contact`] was not shown.
+    pub fn skip_contact(&mut self) {
+        self.room_m = 0.0;
+    }
+
     /// Looks for contact after a `step`. `nearby` is the course's world, or the part around the robot.
     pub fn watch_contact(&mut self, nearby: &World, step: Step, now_s: f64) {
         let (summary, radius_m) = (&mut self.summary, self.footprint.turning_radius());

@@ -7,7 +7,7 @@ use crate::{Fan, Hit};
 const RAYS_PER_CONE: usize = 31;
 
 /// The cosine of 22.5°. Past that incidence, specular reflection sends the echo elsewhere.
-const MIN_COS_INCIDENCE: f32 = 0.923_88;
+pub(crate) const MIN_COS_INCIDENCE: f32 = 0.923_88;
 
 /// What a sensor with these limits reports of a distance, which is infinite if there is nothing. It
 /// counts whole millimetres, from the 3 that are the least that the link carries.

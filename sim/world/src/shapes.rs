@@ -137,7 +137,7 @@ impl World {
             |it: &Circle| it.surface == Surface::Drop && (it.centre - place).norm() <= it.radius_m;
         let is_in_polygon = |it: &Polygon| {
             it.surface == Surface::Drop
-                && surrounds_origin(it.sides().map(|(a, b)| (a - place, b - place)))
+                && surrounds_origin(sides(&it.corners).map(|(a, b)| (a - place, b - place)))
         };
         self.circles.iter().any(is_in_circle) || self.polygons.iter().any(is_in_polygon)
     }

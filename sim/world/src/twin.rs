@@ -2,15 +2,28 @@
 
 use std::collections::HashMap;
 
+use sidestep_device::twin_source;
 use sidestep_types::Point;
 
-use crate::{Grid, Polygon, World};
+use crate::plant::CAUGHT_UP;
+use crate::ranging::MIN_COS_INCIDENCE;
+use crate::realism::*;
+use crate::sensors::{BEAMS_PER_SENSOR, BUMP_M};
+use crate::surface::{BRIGHT, DROP, GLASS, LOW, Tag};
+use crate::{Grid, Polygon, Surface, World};
 
 /// The name and text of each header. They include those of `sidestep_steer`.
+#[rustfmt::skip]
 pub const HEADERS: &[(&str, &str)] = &[
-    ("cast.cuh", include_str!("cast.cuh")),
-    ("plant.cuh", include_str!("plant.cuh")),
-    ("shapes.cuh", include_str!("shapes.cuh")),
+    ("cast.cuh", twin_source! { "cast.cuh":
+        float { MIN_COS_INCIDENCE, BUMP_M } unsigned { BEAMS_PER_SENSOR }
+    }),
+    ("plant.cuh", twin_source! { "plant.cuh": float { CAUGHT_UP } }),
+    ("realism.cuh", twin_source! { "realism.cuh":
+        float { MAX_GHOST_M, MIN_MIXED_M, MAX_MIXED_M, GYRO_BIAS, GYRO_NOISE }
+        unsigned { GHOSTS, MIXED, BRIGHT, GLASS, LOW, DROP }
+    }),
+    ("shapes.cuh", twin_source! { "shapes.cuh": sizeof { Layout } }),
 ];
 
 /// The `Layout` of `shapes.cuh`: where one world lies among the words of an [`Atlas`].
@@ -21,6 +34,10 @@ pub struct Layout {
     circles: [u32; 2],
     sides: [u32; 2],
     movers: [u32; 2],
+    /// A round drop is as a circle. Any other has its first side, and last of all their number.
+    drops: [u32; 2],
+    /// The first word of the sides' tags.
+    side_tags: u32,
     /// The first word of the grid's cells, its width and its height. With no grid, all are 0.
     cells: [u32; 3],
     cell_m: f32,
@@ -44,15 +61,22 @@ impl Atlas {
     }
 
     fn add(&mut self, world: &World) -> Layout {
-        let circles = world.circles.iter().map(|at| [at.centre.x, at.centre.y, at.radius_m, 0.0]);
+        let word = |Tag(tag): Tag| f32::from_bits(tag);
+        let circles =
+            world.circles.iter().map(|at| [at.centre.x, at.centre.y, at.radius_m, word(at.tag())]);
         let sides = world.polygons.iter().flat_map(Polygon::sides);
         let mut layout = Layout {
             circles: self.add_list(circles),
             sides: self.add_list(sides.map(|(from, to)| [from.x, from.y, to.x, to.y])),
+            drops: self.add_list(drops(world)),
+            side_tags: self.words.len() as u32,
             ..Layout::default()
         };
+        self.words.extend(world.polygons.iter().flat_map(|it| it.sides().map(|_| it.tag().0)));
+        self.words.resize(self.words.len().next_multiple_of(4), 0);
         let movers = world.movers.iter().map(|mover| {
-            let path = self.add_list(mover.path.iter().map(|&Point { x, y }| [x, y, 0.0, 0.0]));
+            let corners = mover.path.iter().map(|&Point { x, y }| [x, y, word(mover.tag()), 0.0]);
+            let path = self.add_list(corners);
             [mover.radius_m, mover.speed, f32::from_bits(path[0]), f32::from_bits(path[1])]
         });
         let movers: Vec<[f32; 4]> = movers.collect();
@@ -83,4 +107,16 @@ impl Atlas {
             first as u32
         })
     }
+}
+
+fn drops(world: &World) -> impl Iterator<Item = [f32; 4]> {
+    let circles = world.circles.iter().filter(|it| it.surface == Surface::Drop);
+    let mut end = 0;
+    let polygons = world.polygons.iter().filter_map(move |polygon| {
+        let count = polygon.sides().count() as u32;
+        end += count;
+        let is_drop = polygon.surface == Surface::Drop && count > 1;
+        is_drop.then_some([end - count, 0, 0, count].map(f32::from_bits))
+    });
+    circles.map(|it| [it.centre.x, it.centre.y, it.radius_m, 0.0]).chain(polygons)
 }

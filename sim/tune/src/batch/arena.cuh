@@ -1,6 +1,7 @@
 // What the kernels are handed. cuda/arena.rs has the same structs, field for field.
 #pragma once
 
+#include "guard.cuh"
 #include "infer.cuh"
 #include "odometry.cuh"
 #include "policy.cuh"
@@ -21,6 +22,8 @@ struct Trial {
     float limit_s;
     u32 arming_tick;
     Flaws flaws;
+
+    Realism realism() const { return {seed, flaws.is_real}; }
 };
 
 struct Report {
@@ -55,13 +58,18 @@ struct Judge {
 struct Drive {
     static constexpr u32 MAX_STEPS = 20;
 
-    LocalGrid memory;
-    // Where each step of the last tick ended.
-    Frame passed[MAX_STEPS];
+    Coverage coverage;
+    MemoryState memory;
+    // Where the last tick began, and where each of its steps ended.
+    Pose passed[MAX_STEPS + 1];
     Plant plant;
     Odometry odometry;
-    Sensors sensors;
-    GuardState guard;
+    Hearing hearing;
+    // Whether it is still where it last bumped into something, and where that was.
+    u32 is_bumping;
+    Point bumped_at;
+    Commands sent;
+    Stall stall;
     Policy policy;
     Judge judge;
     u32 trial, course, program;
@@ -69,16 +77,17 @@ struct Drive {
     Twist wanted;
 };
 
-static_assert(sizeof(Drive) <= 4224, "see DRIVE_BYTES");
-static_assert(sizeof(Sector) == 8, "see SECTOR_BYTES");
+static_assert(sizeof(Drive) <= DRIVE_BYTES && sizeof(Layer) <= LAYER_BYTES && sizeof(Sector) == SECTOR_BYTES);
 
 struct Arena {
-    Sensor sensor;
+    Sensor sensors[MAX_SENSORS];
     const u32* atlas;
     const Course* courses;
     const Trial* trials;
     const fuzzy::Program* programs;
     Drive* drives;
+    // Each of those has one for each sensor.
+    Layer* layers;
     Report* reports;
     // For each place on the list: its entry, whether that has ended, its ranges, and `width` questions.
     const Entry* live;
@@ -97,16 +106,23 @@ struct Arena {
     Chassis chassis;
     SectorInputs sector_inputs;
     Controls controls;
+    // The room for the ranges of one tick is a multiple of 4.
+    u32 sensor_count, max_ranges;
     // The rules can speak only of `width` sectors, from this one.
     u32 first_sector, width;
     u32 program_count, trial_count, spill_floats, tick_ms, steps;
     float step_s;
 
     Drive& drive(u32 place) const { return drives[live[place].state]; }
-    Range* ranges_of(u32 place) const { return ranges + (size_t)place * sensor.max_ranges; }
+    Range* ranges_of(u32 place) const { return ranges + (size_t)place * max_ranges; }
+    u32 now_ms(const Drive& drive) const { return drive.judge.report.ticks * tick_ms; }
+    LocalGrid grid(u32 place) const {
+        return {drive(place).coverage, layers + (size_t)live[place].state * sensor_count, sensor_count, chassis.sizes.cell_m};
+    }
+    Memory memory(u32 place) const { return {chassis, drive(place).memory, grid(place)}; }
     Situation situation(const Drive& drive) const {
         const Course& course = courses[drive.course];
-        return {drive.odometry.pose, course.has_goal != 0, course.goal, drive.judge.report.ticks * tick_ms};
+        return {drive.odometry.pose, course.has_goal != 0, course.goal, now_ms(drive), drive.stall};
     }
     u32 clear_answer(u32 program, bool is_left, u32 column) const {
         return 1 + (2 * program + is_left) * width + column;

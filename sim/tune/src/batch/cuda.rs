@@ -17,18 +17,14 @@ use sidestep_types::{Robot, SECTORS, Sector};
 use sidestep_world::twin::Atlas;
 use sidestep_world::{Course, physics_steps};
 
-use self::arena::{Arena, Entry, FlatCourse, FlatFeed, FlatReport};
+use self::arena::{Arena, DRIVE_BYTES, Entry, FlatCourse, FlatFeed, FlatReport, LAYER_BYTES, SECTOR_BYTES};
 use self::sensors::DeviceSensors;
 use self::stages::{SOURCE, Stages};
 use crate::batch::perception::Horizon;
 use crate::batch::{Report, Trial};
 
-/// The sizes of a drive's state and of its part for each sensor (the kernel asserts that they fit),
-/// of an input or output row, and of a sector.
-const DRIVE_BYTES: usize = 3072;
-const LAYER_BYTES: usize = 4416;
+/// The size of an input or output row.
 const ROW_BYTES: usize = 16;
-const SECTOR_BYTES: usize = 8;
 /// The most device memory to take for scratch that does not fit in shared memory.
 const SPILL_BYTES: usize = 256 << 20;
 /// How many drives are live at once, for each multiprocessor.

@@ -1,7 +1,9 @@
-// Whole drives: the twin of drive.rs. A tick of all live drives is seven launches.
+// Whole drives: the twin of drive.rs. A tick of all live drives is these launches.
 //
-//   scan, ping  a warp a drive     judges contact in the last tick, and casts this one's rays
-//   absorb_*    a warp a drive     remembers the ranges, and asks about each sector
+//   judge       a warp a drive     judges contact in the last tick
+//   scan, ping  a warp a drive     casts this tick's rays, of the lidars and of the rest
+//   absorb_*    a warp a drive     remembers their ranges
+//   ask         a warp a drive     asks about each sector
 //   sift        a thread a sector  lists the sectors that are not clear
 //   infer       a thread a row     evaluates the rules
 //   steer       a thread a drive   fuses the answers, and runs the policy
@@ -9,7 +11,7 @@
 //   move        a thread a drive   moves the body, and judges its progress
 //
 // A clear sector always asks the same, so `ask_clear` and `infer` answer those once at the start.
-// That does not hold for rules with other inputs. For them `absorb_*` only keeps the sectors, and
+// That does not hold for rules with other inputs. For them `ask` only keeps the sectors, and
 // `consult`, with a thread for each row, stands in for `sift` and `infer`.
 //
 // Every kernel is told the places on the list that it is for. It skips drives that have ended.
@@ -25,16 +27,20 @@ extern "C" __global__ void __launch_bounds__(warp::LANES) start(Arena arena, u32
     Drive& drive = arena.drive(first + blockIdx.x);
     const Trial& trial = arena.trials[number % arena.trial_count];
     Pose pose = arena.courses[trial.course].start;
-    Guard::start(arena.chassis, drive.memory, pose.frame());
-    drive.sensors.clear();
+    Memory memory = {arena.chassis, {}, arena.grid(first + blockIdx.x)};
+    memory.reset(pose.frame());
+    drive.hearing.heard_ms[warp::lane()] = Hearing::NEVER;
     if (warp::lane() > 0) return;
+    drive.memory = memory.state;
     drive.trial = number % arena.trial_count;
     drive.course = trial.course;
     drive.program = number / arena.trial_count;
-    drive.plant = {pose, trial.flaws.odometry_gain(trial.seed)};
+    drive.plant = {pose, trial.flaws.odometry_gain(trial.seed), trial.realism().slip(arena.chassis.motion)};
     drive.odometry = {pose.frame()};
-    drive.odometry.update(drive.plant, arena.chassis.base);
-    drive.guard = {};
+    drive.odometry.update(drive.plant, arena.chassis, trial.realism());
+    drive.is_bumping = 0;
+    drive.sent = {};
+    drive.stall = {};
     drive.policy = {};
     drive.judge = {{STOPPED, 0, 0.0f, infinity(), 0.0f, 0.0f, pose},
                    pose.position,
@@ -57,65 +63,134 @@ extern "C" __global__ void __launch_bounds__(THREADS) ask_clear(Arena arena, u32
     }
 }
 
-// Finishes judging the last tick, and reports the drive if it is over.
-bool has_just_ended(const Arena& arena, const Drive& drive, const World& world) {
+// What the sensors of this block's drive need, if it is at `body` at `time_s`.
+Shooting shooting(const Arena& arena, const Drive& drive, Pose body, double time_s) {
+    __shared__ Waiting waiting;
+    extern __shared__ __align__(16) u32 rays[];
+    const Trial& trial = arena.trials[drive.trial];
+    return {{arena.atlas, arena.courses[drive.course].layout, time_s}, body, trial.flaws, trial.realism(), waiting, rays};
+}
+
+// Whether the last tick ended in a collision. If a bumper took the blow, the robot is put back instead.
+bool has_collided(const Arena& arena, Drive& drive) {
+    __shared__ Frame bodies[Drive::MAX_STEPS];
     const Course& course = arena.courses[drive.course];
     const Chassis& chassis = arena.chassis;
-    u32 ticks = drive.judge.report.ticks;
-    float closing_m = (chassis.base.top.v + course.movers_speed) * chassis.tick_s;
-    bool touched = ticks > 0 && world.touched(chassis.footprint, drive.passed, arena.steps, arena.step_s,
-                                              1e-3 * ((ticks - 1) * arena.tick_ms), closing_m);
-    bool seems_there =
-        course.has_goal && (course.goal - drive.odometry.pose.origin).norm() <= course.within_m;
-    if (!warp::any(touched || seems_there || drive.judge.report.outcome != STOPPED)) return false;
-    if (warp::lane() == 0) {
-        Report& report = arena.reports[arena.live[blockIdx.x].number] = drive.judge.report;
-        if (touched) report.outcome = COLLIDED;
-        arena.has_ended[blockIdx.x] = 1;
+    if (warp::lane() < arena.steps) bodies[warp::lane()] = drive.passed[warp::lane() + 1].frame();
+    warp::sync();
+    World world = {arena.atlas, course.layout, 1e-3 * arena.now_ms(drive)};
+    double from_s = 1e-3 * (arena.now_ms(drive) - arena.tick_ms);
+    float slide = chassis.base.top.w * chassis.motion.max_gain * chassis.motion.furthest_pivot_m();
+    float closing_m = (chassis.base.top.v + slide + course.movers_speed) * chassis.tick_s;
+    u32 touch = world.first_touch(chassis.footprint, bodies, arena.steps, arena.step_s, from_s, closing_m);
+    if (world.first_fall(0.5f * chassis.base.track_m, bodies, arena.steps) < touch) return true;
+    if (touch == arena.steps) return false;
+
+    Shooting then = shooting(arena, drive, drive.passed[touch], from_s + (touch + 1) * (double)arena.step_s);
+    for (u32 index = 0; index < arena.sensor_count; index++) {
+        const Sensor& sensor = arena.sensors[index];
+        for (u32 member = 0; sensor.kind == SensorKind::BUMPERS && member < sensor.count; member++) {
+            if (!then.is_pressed(sensor, member, chassis.footprint)) continue;
+            if (warp::lane() > 0) return false;
+            drive.plant.block(then.body);
+            drive.is_bumping = 1;
+            drive.bumped_at = then.body.position;
+            return false;
+        }
     }
     return true;
 }
 
-template <bool IS_LIDAR>
-void take_shots(const Arena& arena) {
-    __shared__ float4 waiting[warp::LANES];
-    extern __shared__ __align__(16) float rays[];
-    Drive& drive = arena.drive(blockIdx.x);
-    warp::prefetch(drive.passed, sizeof(Drive) - sizeof(LocalGrid));
-    u32 now_ms = drive.judge.report.ticks * arena.tick_ms;
-    const Layout layout = arena.courses[drive.course].layout;
+// Finishes judging the last tick, and reports the drive if it is over.
+extern "C" __global__ void __launch_bounds__(warp::LANES, 32) judge(Arena arena, u32, u32) {
     if (warp::any(arena.has_ended[blockIdx.x])) return;
-    World world = {arena.atlas, layout, 1e-3 * now_ms};
-    warp::prefetch(arena.atlas + layout.circles.first,
-                   sizeof(float4) * (layout.circles.count + layout.sides.count));
-    if (has_just_ended(arena, drive, world)) return;
-    const Trial& trial = arena.trials[drive.trial];
-    Shooting now = {arena.sensor, world, drive.plant.pose, trial.flaws, trial.seed, waiting, rays};
-    drive.sensors.take<IS_LIDAR>(now, now_ms, arena.ranges_of(blockIdx.x));
+    Drive& drive = arena.drive(blockIdx.x);
+    bool collided = drive.judge.report.ticks > 0 && has_collided(arena, drive);
+    if (warp::lane() > 0) return;
+    if ((drive.plant.pose.position - drive.bumped_at).norm() > BUMP_M) drive.is_bumping = 0;
+    const Course& course = arena.courses[drive.course];
+    bool seems_there = course.has_goal && (course.goal - drive.odometry.pose.origin).norm() <= course.within_m;
+    if (!collided && !seems_there && drive.judge.report.outcome == STOPPED) return;
+    Report& report = arena.reports[arena.live[blockIdx.x].number] = drive.judge.report;
+    if (collided) report.outcome = COLLIDED;
+    arena.has_ended[blockIdx.x] = 1;
+}
+
+// Calls `take` with each lidar, or each other sensor, that has shots in this tick, and with its ranges.
+template <bool OF_LIDARS, class Take>
+void each_due(const Arena& arena, const Drive& drive, Take take) {
+#pragma unroll 1
+    for (u32 index = 0; index < arena.sensor_count; index++) {
+        const Sensor& sensor = arena.sensors[index];
+        if ((sensor.kind == SensorKind::LIDAR) != OF_LIDARS) continue;
+        Shots shots = sensor.shots(arena.now_ms(drive), arena.tick_ms);
+        if (shots.first < shots.end) take(sensor, shots, arena.ranges_of(blockIdx.x) + sensor.first_range);
+    }
 }
 
 extern "C" __global__ void __launch_bounds__(warp::LANES, 32) scan(Arena arena, u32, u32) {
-    take_shots<true>(arena);
-}
-extern "C" __global__ void __launch_bounds__(warp::LANES, 32) ping(Arena arena, u32, u32) {
-    take_shots<false>(arena);
+    if (arena.has_ended[blockIdx.x]) return;
+    const Drive& drive = arena.drive(blockIdx.x);
+    Shooting now = shooting(arena, drive, drive.plant.pose, 1e-3 * arena.now_ms(drive));
+    const Layout& layout = now.world.layout;
+    warp::prefetch(arena.atlas + layout.circles.first, sizeof(float4) * (layout.circles.count + layout.sides.count));
+    each_due<true>(arena, drive, [&](const Sensor& sensor, Shots shots, Range* ranges) { now.scan(sensor, shots.end, ranges); });
 }
 
-template <bool IS_LIDAR>
-void absorb(const Arena& arena) {
+extern "C" __global__ void __launch_bounds__(warp::LANES, 32) ping(Arena arena, u32, u32) {
+    if (arena.has_ended[blockIdx.x]) return;
+    const Drive& drive = arena.drive(blockIdx.x);
+    Shooting now = shooting(arena, drive, drive.plant.pose, 1e-3 * arena.now_ms(drive));
+    each_due<false>(arena, drive, [&](const Sensor& sensor, Shots shots, Range* ranges) {
+        for (u32 shot = shots.first; shot < shots.end; shot++) {
+            Range echo = now.ping(sensor, shot + 1, arena.chassis.footprint, drive.is_bumping);
+            if (warp::lane() == 0) ranges[shot - shots.first] = echo;
+        }
+    });
+}
+
+extern "C" __global__ void __launch_bounds__(warp::LANES, 32) absorb_scans(Arena arena, u32, u32) {
     __shared__ Workings workings;
-    if (blockIdx.x == 0 && warp::lane() == 0) *arena.open_count = 0;
+    if (arena.has_ended[blockIdx.x]) return;
     Drive& drive = arena.drive(blockIdx.x);
-    warp::prefetch(arena.ranges_of(blockIdx.x), arena.sensor.max_ranges * sizeof(Range));
-    warp::prefetch(&drive, sizeof(Drive));
-    if (warp::any(arena.has_ended[blockIdx.x])) return;
-    u32 now_ms = drive.judge.report.ticks * arena.tick_ms;
-    Absorbing now = {arena.sensor, arena.chassis.footprint,     drive.odometry.pose,
-                     now_ms,       arena.ranges_of(blockIdx.x), drive.memory,
-                     workings};
-    IS_LIDAR ? drive.sensors.absorb_scan(now) : drive.sensors.absorb_echoes(now);
-    Sector sector = drive.sensors.sectoring.sector(now.body, now.footprint,
-                                                   IS_LIDAR ? nullptr : &drive.memory, workings.nearest);
+    warp::prefetch(arena.ranges_of(blockIdx.x), arena.max_ranges * sizeof(Range));
+    Memory memory = arena.memory(blockIdx.x);
+    warp::prefetch(memory.grid.layers, sizeof(Marks));
+    each_due<true>(arena, drive, [&](const Sensor& sensor, Shots, Range* ranges) {
+        sectoring::absorb_scan({sensor.mounts[0].beams, drive.odometry.pose, ranges}, memory, workings);
+        if (warp::lane() == 0) drive.hearing.heard_ms[sensor.first_mount] = arena.now_ms(drive);
+    });
+    warp::sync();
+    if (warp::lane() == 0) drive.memory = memory.state;
+}
+
+extern "C" __global__ void __launch_bounds__(warp::LANES, 32) absorb_echoes(Arena arena, u32, u32) {
+    __shared__ Sight sight;
+    if (arena.has_ended[blockIdx.x]) return;
+    Drive& drive = arena.drive(blockIdx.x);
+    Memory memory = arena.memory(blockIdx.x);
+    each_due<false>(arena, drive, [&](const Sensor& sensor, Shots shots, Range* ranges) {
+        for (u32 shot = shots.first; shot < shots.end; shot++) {
+            Range range = ranges[shot - shots.first];
+            if (range.bits == Range::UNKNOWN) continue;
+            u32 member = shot % sensor.count;
+            absorb_echo(sensor, member, range, drive.odometry.pose, memory, sight);
+            if (warp::lane() == 0) drive.hearing.heard_ms[sensor.first_mount + member] = arena.now_ms(drive);
+        }
+    });
+    warp::sync();
+    if (warp::lane() == 0) drive.memory = memory.state;
+}
+
+extern "C" __global__ void __launch_bounds__(warp::LANES, 32) ask(Arena arena, u32, u32) {
+    __shared__ Nearest nearest;
+    if (blockIdx.x == 0 && warp::lane() == 0) *arena.open_count = 0;
+    if (arena.has_ended[blockIdx.x]) return;
+    const Drive& drive = arena.drive(blockIdx.x);
+    u32 marked = 0;
+    for (u32 index = 0; index < arena.sensor_count; index++)
+        marked |= (arena.sensors[index].kind != SensorKind::LIDAR) << index;
+    Sector sector = sectoring::sector(drive.odometry.pose, arena.chassis.footprint, arena.grid(blockIdx.x), marked, nearest);
     if (arena.sectors) {
         if (warp::lane() < SECTORS) arena.sectors[blockIdx.x * SECTORS + warp::lane()] = sector;
         return;
@@ -128,13 +203,6 @@ void absorb(const Arena& arena) {
     float2 row = arena.sector_inputs.row(seen.direction, seen.range);
     if (column < arena.width)
         arena.questions[blockIdx.x * arena.width + column] = {row, drive.program, answer};
-}
-
-extern "C" __global__ void __launch_bounds__(warp::LANES, 32) absorb_scan(Arena arena, u32, u32) {
-    absorb<true>(arena);
-}
-extern "C" __global__ void __launch_bounds__(warp::LANES, 32) absorb_echoes(Arena arena, u32, u32) {
-    absorb<false>(arena);
 }
 
 // A block takes one sector of many drives. Like rows then end up in the same warp of `infer`, where
@@ -200,9 +268,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) consult_spilled(Arena aren
 extern "C" __global__ void __launch_bounds__(THREADS) steer(Arena arena, u32, u32 end) {
     if (thread_index() >= end || arena.has_ended[thread_index()]) return;
     Drive& drive = arena.drive(thread_index());
-    u32 now_ms = drive.judge.report.ticks * arena.tick_ms;
     bool is_armed = drive.judge.report.ticks >= arena.trials[drive.trial].arming_tick;
-    drive.sensor_age_ms = is_armed ? drive.sensors.age_ms(arena.sensor, now_ms) : infinity();
+    drive.sensor_age_ms = is_armed ? drive.hearing.age_ms(arena.sensors, arena.sensor_count, arena.now_ms(drive)) : infinity();
     if (drive.sensor_age_ms == infinity()) return;
     Fusion fusion = Fusion::empty(arena.controls);
     for (u32 column = 0; column < arena.width; column++)
@@ -210,16 +277,21 @@ extern "C" __global__ void __launch_bounds__(THREADS) steer(Arena arena, u32, u3
     drive.wanted = drive.policy.steer(arena.chassis, arena.controls, fusion, arena.situation(drive));
 }
 
-extern "C" __global__ void __launch_bounds__(warp::LANES, 32) guard(Arena arena, u32, u32) {
-    __shared__ Stops stops;
+extern "C" __global__ void __launch_bounds__(warp::LANES, 24) guard(Arena arena, u32, u32) {
+    __shared__ GuardRoom room;
     Drive& drive = arena.drive(blockIdx.x);
-    warp::prefetch(&drive.memory, sizeof(LocalGrid));
-    GuardState state = drive.guard;
+    Memory memory = arena.memory(blockIdx.x);
+    warp::prefetch(&drive.coverage, sizeof(Coverage));
+    warp::prefetch(memory.grid.layers, sizeof(Marks));
+    Commands sent = drive.sent;
     Motion motion = {drive.odometry.pose, drive.odometry.twist, 1e-3f * drive.sensor_age_ms};
     Twist wanted = drive.wanted;
     if (warp::any(arena.has_ended[blockIdx.x] || motion.sensor_age_s == infinity())) return;
-    Guard{arena.chassis, state, drive.memory, stops}.pass(wanted, motion);
-    if (warp::lane() == 0) drive.guard = state;
+    Stall stall = Guard{arena.chassis, sent, memory, room}.pass(wanted, motion);
+    if (warp::lane() > 0) return;
+    drive.memory = memory.state;
+    drive.sent = sent;
+    drive.stall = stall;
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) move(Arena arena, u32, u32 end) {
@@ -230,12 +302,13 @@ extern "C" __global__ void __launch_bounds__(THREADS) move(Arena arena, u32, u32
     Plant plant = drive.plant;
     Judge judge = drive.judge;
     Report& report = judge.report;
-    Twist command = drive.guard.sent.newest[0];
+    Twist command = drive.sent.newest[0];
     report.swerving += fabsf(command.w - drive.odometry.twist.w);
     plant.command(arena.chassis.base, command);
+    drive.passed[0] = plant.pose;
     for (u32 step = 0; step < arena.steps; step++) {
         plant.advance(arena.chassis, trial.flaws.brakes, arena.step_s);
-        drive.passed[step] = plant.pose.frame();
+        drive.passed[step + 1] = plant.pose;
         if (report.outcome != STOPPED) continue;
         float distance_m = course.has_goal ? (course.goal - plant.pose.position).norm() : infinity();
         report.nearest_m = fminf(report.nearest_m, distance_m);
@@ -251,7 +324,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) move(Arena arena, u32, u32
                          : distance_m <= course.goal_radius_m ? REACHED
                                                               : STOPPED;
     }
-    drive.odometry.update(plant, arena.chassis.base);
+    drive.odometry.update(plant, arena.chassis, trial.realism());
     float stride_m = (plant.pose.position - judge.stride_end).norm();
     if (stride_m >= Judge::STRIDE_RADII * arena.chassis.footprint.radius_m) {
         judge.stride_end = plant.pose.position;

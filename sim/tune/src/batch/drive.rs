@@ -93,6 +93,7 @@ impl Driver<'_> {
                     && judge.summary.outcome != Outcome::Collided
                 {
                     plant.block(from, step);
+                    judge.skip_contact();
                     break;
                 }
                 judge.watch_contact(&course.world, step, time_s);

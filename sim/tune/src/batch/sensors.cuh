@@ -1,135 +1,128 @@
-// The twin of the world's sensors.rs, which takes shots, and of perception.rs, which absorbs them.
-// Each is a kernel of its own, because together they would overflow the instruction cache.
+// The twin of the world's sensors.rs and lidar.rs, which take shots, and of perception.rs, which absorbs
+// them. Each is a kernel of its own, because together they would overflow the instruction cache.
 #pragma once
 
+#include "cast.cuh"
 #include "flaws.cuh"
 #include "sectoring.cuh"
 
 struct Mount {
     Pose pose;
     Beams beams;
+    // The ranges that a switch reads when it trips.
+    float arc_m[BEAMS_A_CONE];
 };
 
-// A robot's lidar, or its sonars.
+// The shots of one tick, counted from 0 over the whole drive. A lidar takes only the last.
+struct Shots {
+    u32 first, end;
+};
+
+// A lidar, or a group that is read in turn.
 struct Sensor {
     Fan fan;
     const Mount* mounts;
+    SensorKind kind;
     u32 count, period_ms, lag_ms;
-    // The room for the ranges of one tick: of a scan, or of each ping. It is a multiple of 4.
-    u32 max_ranges;
+    // Where its part begins among the robot's mounts, and among the ranges of a tick.
+    u32 first_mount, first_range;
 
-    // How many scans or single pings there have been by then. A lidar may have skipped some.
-    u32 shots_by(u32 now_ms) const { return (u64)now_ms * count / period_ms + 1; }
+    bool is_switch() const { return kind == SensorKind::BUMPERS || kind == SensorKind::CLIFFS; }
+
+    Shots shots(u32 now_ms, u32 tick_ms) const {
+        auto by = [&](u32 time_ms) { return u32((u64)time_ms * count / period_ms + 1); };
+        return {now_ms > 0 ? by(now_ms - tick_ms) : 0, by(now_ms)};
+    }
 };
 
 struct Shooting {
-    const Sensor& sensor;
     World world;
     Pose body;
     Flaws flaws;
-    u32 seed;
-    // Shared memory: a shape for each thread, and a word for each beam of a lidar or two for each
-    // ray of a cone.
-    float4* waiting;
-    float* rays;
+    Realism realism;
+    // Shared memory. There is a word for each beam of a lidar, or two for each ray of a cone.
+    Waiting& waiting;
+    u32* rays;
 
     // `shot` counts from 1.
-    void scan(u32 shot, Range* __restrict__ ranges) const {
+    Range read(const Beams& beams, u32 shot, u32 beam, Met met, Met previous) const {
+        float error_m;
+        beam += BEAMS_PER_SENSOR * beams.sensor;
+        if (!flaws.draw_error(realism.seed, shot, beam, error_m)) return {Range::UNKNOWN};
+        return realism.range(shot, beam, met.distance_m(), met.tenths(), previous.distance_m(), error_m,
+                             beams.min_range_m, beams.max_range_m);
+    }
+
+    void scan(const Sensor& sensor, u32 shot, Range* __restrict__ ranges) const {
         const Mount& lidar = sensor.mounts[0];
-        Cast<false>{sensor.fan, waiting, rays}.run(world, body.then(lidar.pose).frame());
-        u32 key = hash(seed, shot);
-        float min_m = lidar.beams.min_range_m, max_m = lidar.beams.max_range_m;
-        auto measure_all = [&](auto measure) {
-#pragma unroll 1
-            for (u32 beam = 4 * warp::lane(); beam < sensor.fan.rays; beam += 4 * warp::LANES) {
-                float4 four = *(const float4*)(rays + beam);
-                *(uint4*)(ranges + beam) = {measure(beam, four.x), measure(beam + 1, four.y),
-                                            measure(beam + 2, four.z), measure(beam + 3, four.w)};
-            }
-        };
-        if (!flaws.is_noisy())
-            return measure_all(
-                [&](u32, float distance_m) { return measure(distance_m, min_m, sensor.fan.reach_m).bits; });
-        measure_all([&](u32 beam, float distance_m) {
-            return flaws
-                .measure(key, beam, distance_m < sensor.fan.reach_m ? distance_m : infinity(), min_m, max_m)
-                .bits;
-        });
+        Cast<false> cast = {sensor.fan, realism.vision(SensorKind::LIDAR), waiting, rays};
+        cast.run(world, body.then(lidar.pose).frame());
+#pragma unroll 2
+        for (u32 beam = warp::lane(); beam < sensor.fan.rays; beam += warp::LANES)
+            ranges[beam] = read(lidar.beams, shot, beam, cast.met_by(beam), cast.met_by(beam - 1));
     }
 
-    Range ping(u32 shot) const {
-        const Mount& sonar = sensor.mounts[(shot - 1) % sensor.count];
-        Cast<true> cast = {sensor.fan, waiting, rays, rays + warp::LANES};
-        cast.run(world, body.then(sonar.pose).frame());
-        return flaws.measure(hash(seed, shot), 0, cast.first_echo(), sonar.beams.min_range_m,
-                             sonar.beams.max_range_m);
+    Cast<true> cone(const Sensor& sensor, Pose mount) const {
+        Cast<true> cast = {sensor.fan, realism.vision(sensor.kind), waiting, rays, (float*)rays + warp::LANES};
+        cast.run(world, body.then(mount).frame());
+        return cast;
+    }
+
+    bool is_pressed(const Sensor& sensor, u32 member, const Footprint& footprint) const {
+        Pose facing = {{}, sensor.mounts[member].pose.position.bearing()};
+        float distance_m = cone(sensor, facing).met_by(warp::lane()).distance_m();
+        return warp::any(distance_m < infinity() &&
+                         footprint.gap((sensor.fan.directions[warp::lane()] * distance_m).rotated(facing.frame().heading)) < BUMP_M);
+    }
+
+    Range ping(const Sensor& sensor, u32 shot, const Footprint& footprint, bool is_bumping) const {
+        u32 member = (shot - 1) % sensor.count;
+        const Mount& mount = sensor.mounts[member];
+        if (sensor.is_switch()) {
+            bool is_tripped = sensor.kind == SensorKind::CLIFFS
+                                  ? world.is_over_drop(body.frame().to_outer(mount.pose.position))
+                                  : is_bumping && is_pressed(sensor, member, footprint);
+            return {is_tripped ? Range::TOO_CLOSE : Range::CLEAR};
+        }
+        Cast<true> cast = cone(sensor, mount.pose);
+        Met met = sensor.kind == SensorKind::SONARS ? cast.first_echo() : cast.nearest(true);
+        Range range = read(mount.beams, shot, 0, met, Met::nothing());
+        return range.bits == Range::CLEAR ? Range{Range::NO_RETURN} : range;
     }
 };
 
-struct Absorbing {
-    const Sensor& sensor;
-    const Footprint& footprint;
-    Frame body;
-    u32 now_ms;
-    const Range* ranges;
-    LocalGrid& memory;
-    Workings& workings;
-};
-
-struct Sensors {
+// When each of the robot's mounts last gave data.
+struct Hearing {
     static constexpr u32 NEVER = ~0u;
 
-    Sectoring sectoring;
-    u32 heard_ms[SECTORS];
-    // How many shots had been taken before this tick, and have been now.
-    u32 absorbed, taken;
-
-    void clear() {
-        sectoring.clear();
-        if (warp::lane() < SECTORS) heard_ms[warp::lane()] = NEVER;
-        if (warp::lane() == 0) absorbed = taken = 0;
-    }
-
-    template <bool IS_LIDAR>
-    void take(const Shooting& now, u32 now_ms, Range* ranges) {
-        u32 before = warp::from(taken, 0), due = now.sensor.shots_by(now_ms);
-        if (warp::lane() == 0) {
-            absorbed = before;
-            taken = due;
-        }
-        if (IS_LIDAR && due > before) now.scan(due, ranges);
-        for (u32 shot = before; !IS_LIDAR && shot < due; shot++) {
-            Range echo = now.ping(shot + 1);
-            if (warp::lane() == 0) ranges[shot - before] = echo;
-        }
-    }
-
-    void absorb_scan(const Absorbing& now) {
-        if (!warp::any(taken > absorbed)) return;
-        sectoring.absorb_scan({now.sensor.mounts[0].beams, now.body, now.ranges}, now.footprint, now.memory,
-                              now.workings);
-        if (warp::lane() == 0) heard_ms[0] = now.now_ms;
-    }
-
-    void absorb_echoes(const Absorbing& now) {
-        __shared__ __align__(16) Range cone[warp::LANES];
-        for (u32 shot = absorbed; shot < taken; shot++) {
-            u32 sonar = shot % now.sensor.count;
-            cone[warp::lane()] = now.ranges[shot - absorbed];
-            if (warp::any(cone[warp::lane()].bits == Range::UNKNOWN)) continue;
-            sectoring.absorb_echo(sonar, {now.sensor.mounts[sonar].beams, now.body, cone}, now.footprint,
-                                  now.memory, now.workings);
-            if (warp::lane() == 0) heard_ms[sonar] = now.now_ms;
-        }
-    }
+    u32 heard_ms[MAX_MOUNTS];
 
     // It is infinite until every sensor has given some data.
-    float age_ms(const Sensor& sensor, u32 now_ms) const {
+    float age_ms(const Sensor* sensors, u32 count, u32 now_ms) const {
         u32 oldest_ms = 0;
-        for (u32 index = 0; index < sensor.count; index++) {
-            if (heard_ms[index] == NEVER) return infinity();
-            oldest_ms = max(oldest_ms, now_ms - heard_ms[index]);
+        for (u32 index = 0; index < count; index++) {
+            for (u32 member = 0; member < sensors[index].count; member++) {
+                u32 then_ms = heard_ms[sensors[index].first_mount + member];
+                if (then_ms == NEVER) return infinity();
+                oldest_ms = max(oldest_ms, now_ms - then_ms + sensors[index].lag_ms);
+            }
         }
-        return oldest_ms + sensor.lag_ms;
+        return oldest_ms;
     }
 };
+
+// Absorbs the `range` that a sonar, a ToF ranger or a switch read from `body`.
+inline void absorb_echo(const Sensor& sensor, u32 member, Range range, Frame body, Memory& memory, Sight& sight) {
+    __shared__ __align__(16) Range cone[warp::LANES];
+    const Mount& mount = sensor.mounts[member];
+    if (sensor.is_switch()) {
+        bool is_tripped = range.bits == Range::TOO_CLOSE;
+        memory.state.trips.note(sensor.first_mount + member, sensor.kind, mount.pose.position, is_tripped);
+        if (!is_tripped) return;
+        range = Range::of(mount.arc_m[warp::lane() % BEAMS_A_CONE]);
+    }
+    warp::sync();
+    cone[warp::lane()] = range;
+    BeamEnd middle = sectoring::absorb_echo({mount.beams, body, cone}, memory, sight);
+    if (!sensor.is_switch() && warp::lane() == 0) memory.grid.layers[mount.beams.sensor].sightings[member] = middle;
+}

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use sidestep_device::driver::{CudaFunction, CudaModule, CudaStream, LaunchConfig, PushKernelArg};
-use sidestep_device::{DeviceError, Source, WARP_HEADERS};
+use sidestep_device::{DeviceError, Source, WARP_HEADERS, twin_source};
 use sidestep_fuzzy::twin::{Room, THREADS};
-
 use sidestep_types::Robot;
 
-use super::arena::Arena;
+use super::arena::{Arena, DRIVE_BYTES, LAYER_BYTES, Mount, SECTOR_BYTES};
+use crate::batch::Trial;
 
 pub(super) const SOURCE: Source = Source {
     name: "drive.cu",
@@ -20,12 +20,16 @@ pub(super) const SOURCE: Source = Source {
         sidestep_steer::twin::HEADERS,
         sidestep_world::twin::HEADERS,
         &[
-            ("arena.cuh", include_str!("../arena.cuh")),
+            ("arena.cuh", ARENA),
             ("flaws.cuh", include_str!("../flaws.cuh")),
             ("odometry.cuh", include_str!("../odometry.cuh")),
             ("sensors.cuh", include_str!("../sensors.cuh")),
         ],
     ],
+};
+
+const ARENA: &str = twin_source! { "../arena.cuh":
+    unsigned { DRIVE_BYTES, LAYER_BYTES, SECTOR_BYTES } sizeof { Arena, Mount, Trial }
 };
 
 const WARP: usize = 32;
