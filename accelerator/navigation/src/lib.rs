@@ -27,6 +27,7 @@ mod rollout;
 mod rollouts;
 mod scan_view;
 mod scene;
+mod slide;
 mod stuck_detector;
 #[cfg(test)]
 mod tests;

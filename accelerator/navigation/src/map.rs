@@ -114,13 +114,24 @@ impl Map {
         self.tiles_near(middle, reach_m).flat_map(|tile| &self.tiles[tile]).map(|mark| mark.place)
     }
 
+    fn mark_at(&self, place: Point) -> Option<&Mark> {
+        let (tile, cell) = self.locate(place)?;
+        let marks = &self.tiles[tile];
+        marks.binary_search_by_key(&cell, |mark| mark.cell).ok().map(|at| &marks[at])
+    }
+
     /// Whether there is a static mark at `place`.
     pub fn is_static(&self, place: Point) -> bool {
-        self.locate(place).is_some_and(|(tile, cell)| {
-            let marks = &self.tiles[tile];
-            let found = marks.binary_search_by_key(&cell, |mark| mark.cell);
-            found.is_ok_and(|at| marks[at].is_static())
-        })
+        self.mark_at(place).is_some_and(Mark::is_static)
+    }
+
+    /// The nearest mark that several scans have hit, in the cell of `place` or one beside it.
+    pub fn nearest_settled(&self, place: Point) -> Option<Point> {
+        let steps = [-self.cell_m, 0.0, self.cell_m];
+        let cells = steps.into_iter().flat_map(|x| steps.map(|y| place + Point::new(x, y)));
+        let marks = cells.filter_map(|cell| self.mark_at(cell)).filter(|mark| mark.weight > MISS);
+        let square = |other: &Point| (*other - place).dot(*other - place);
+        marks.map(|mark| mark.place).min_by(|one, other| square(one).total_cmp(&square(other)))
     }
 
     /// Marks `place`. If it `is_unscanned`, no scan will remove it.

@@ -4,7 +4,7 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use sidestep_fuzzy::DeviceError;
 use sidestep_steer::{LookAround, Sweep, body, stalled_by};
-use sidestep_types::{Point, Robot, Twist};
+use sidestep_types::{Point, Pose, Robot, Twist};
 
 use crate::cost_to_go::CostToGo;
 use crate::costmap::Costmap;
@@ -15,6 +15,7 @@ use crate::movers::Movers;
 use crate::rollout::{Rollout, Steps};
 use crate::scan_view::ScanView;
 use crate::scene::Scene;
+use crate::slide::Slide;
 use crate::stuck_detector::{Recovery, StuckDetector};
 use crate::turn_gain::TurnGain;
 use crate::variant::Variant;
@@ -76,6 +77,7 @@ pub struct Navigator {
     looks: u8,
     latency: LatencyEstimator,
     turn_gain: TurnGain,
+    slide: Slide,
     stuck_detector: StuckDetector,
     wander: Wander,
     scene: Scene,
@@ -106,6 +108,7 @@ impl Navigator {
             looks: 0,
             latency: LatencyEstimator::default(),
             turn_gain: TurnGain::new(robot),
+            slide: Slide::new(robot),
             stuck_detector: StuckDetector::default(),
             wander: Wander::default(),
             scene: Scene::new(model),
@@ -122,13 +125,18 @@ impl Navigator {
 
     /// Some of their paths by odometry, the chosen one first. `rollouts` must not have run since.
     pub fn paths(&self, rollouts: &mut Rollouts) -> Result<Vec<Vec<Point>>, DeviceError> {
-        if self.rollouts == 0 { Ok(Vec::new()) } else { rollouts.paths(&self.scene) }
+        let mut paths =
+            if self.rollouts == 0 { Vec::new() } else { rollouts.paths(&self.scene)? };
+        paths.iter_mut().flatten().for_each(|point| *point = *point - self.slide.offset);
+        Ok(paths)
     }
 
     /// Takes a scan whose last beam was taken at `time_ms`, and of which every `stride`th is known.
     pub fn handle_scan(&mut self, sweep: &Sweep, stride: usize, time_ms: u32) {
         let reach_m = SCAN_REACH * self.model.radius_m;
-        let view = ScanView::of_sweep(sweep, stride, time_ms, self.model.footprint, reach_m);
+        let mut view = ScanView::of_sweep(sweep, stride, time_ms, self.model.footprint, reach_m);
+        view.shift(self.slide.offset);
+        view.shift(self.slide.follow(&self.map, &view.hits, sweep.bodies[1].yaw));
         self.keep_up_with(view.sensor.origin);
         let hits = self.movers.absorb(&view, &mut self.map);
         self.map.absorb(&view, hits.into_iter(), reach_m);
@@ -146,7 +154,8 @@ impl Navigator {
     pub fn steer(&mut self, report: &Report, search: Search) -> Result<Twist, DeviceError> {
         let gain = self.turn_gain.update(report.applied.w, report.twist.w);
         let applied = Twist::new(report.applied.v, gain * report.applied.w);
-        let report = &Report { applied, ..*report };
+        let Point { x, y } = report.pose.position() + self.slide.offset;
+        let report = &Report { applied, pose: Pose { x, y, ..report.pose }, ..*report };
         self.rollouts = 0;
         self.latency.observe(&self.model, report);
         self.keep_up_with(report.pose.position());
@@ -213,6 +222,11 @@ impl Navigator {
         self.look_around.steer(body, report.time_ms).inspect(|_| self.stuck_detector.rest())
     }
 
+    /// A robot's own goal is by odometry, and one to wander to is on the map already.
+    fn on_the_map(&self, goal: Target, report: &Report) -> Target {
+        report.goal.map_or(goal, |_| Target { point: goal.point + self.slide.offset, ..goal })
+    }
+
     /// Starts a search of the field if one is due, and runs this tick's slice of it.
     fn search(&mut self, report: &Report, goal: Target) {
         let position = report.pose.position();
@@ -226,7 +240,8 @@ impl Navigator {
             }
             self.costmap.refresh(&mut self.map, &self.blockages);
             let within_m = goal.within_m.max(self.model.radius_m);
-            self.field.begin(&self.costmap, position, goal.point, within_m);
+            let point = self.on_the_map(goal, report).point;
+            self.field.begin(&self.costmap, position, point, within_m);
             self.searched = Some((goal, report.time_ms));
         }
         let Some(is_found) = self.field.advance(&self.costmap) else { return };
@@ -254,6 +269,7 @@ impl Navigator {
             return Ok(body::braked(&base, start.twist, tick_s));
         };
         let movers = self.movers.at(report.time_ms.wrapping_add((1e3 * start.ahead_s) as u32));
+        let goal = self.on_the_map(goal, report);
         self.scene.set((&self.map, &self.costmap, self.field.routes()), start, goal, movers);
         self.scene.sensor_age_s = report.sensor_age_s;
         let speed =

@@ -32,6 +32,12 @@ pub(crate) struct ScanView {
 }
 
 impl ScanView {
+    /// Moves all of it by `offset`.
+    pub fn shift(&mut self, offset: Point) {
+        self.sensor.origin = self.sensor.origin + offset;
+        self.hits.iter_mut().for_each(|hit| *hit = *hit + offset);
+    }
+
     /// The view of a sweep in which every `stride`th beam was sent, as far as `reach_m`.
     pub fn of_sweep(
         sweep: &Sweep,
