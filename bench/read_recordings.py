@@ -146,7 +146,9 @@ def mixed_faults(sidestep: Path, folder: Path) -> list[str]:
     drop = "[drops]\npolygons = [[[0.6, -9], [9, 0], [0.6, 9]]]"
     (folder / "world.toml").write_text(f"start = [0, 0, 0]\ngoal = [3, 1]\n{drop}")
     flags = "drive --world world.toml --record drive.mcap --timeout 4 --robot"
-    subprocess.run([sidestep, *flags.split(), MIXED_ROBOT], cwd=folder, stdout=subprocess.DEVNULL)
+    command = [str(sidestep), *flags.split(), str(MIXED_ROBOT)]
+    # It does not reach its goal.
+    subprocess.run(command, cwd=folder, check=False, stdout=subprocess.DEVNULL)
     found = []
     for read in by_mcap, by_rosbags, by_rosbags_on_humble:
         topics = read(folder / "drive.mcap")

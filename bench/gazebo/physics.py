@@ -65,8 +65,7 @@ class Physics:
             try:
                 truth = None if is_over else self.read(info.iterations, ecm)
                 is_over = is_over or (truth is not None and not watch(info.iterations - 1, truth))
-            except BaseException as error:
-                # One that left this callback would abort the process.
+            except BaseException as error:  # noqa: BLE001 (here it would abort the process)
                 is_over = True
                 errors.append(error)
 

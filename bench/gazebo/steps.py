@@ -1,5 +1,6 @@
 """Measures the Jackal's motion bounds by steps of its command, and checks a robot file's."""
 
+import itertools
 import math
 import os
 import subprocess
@@ -26,7 +27,7 @@ def response(w: float, run: list[Truth]) -> Response:
     steady = run[len(run) // 2 :]
     turned, seconds = steady[-1].yaw - steady[0].yaw, steady[-1].time_s - steady[0].time_s
     slid_m = 0.0
-    for one, other in zip(steady, steady[1:], strict=False):
+    for one, other in itertools.pairwise(steady):
         yaw = (one.yaw + other.yaw) / 2
         slid_m += math.cos(yaw) * (other.y - one.y) - math.sin(yaw) * (other.x - one.x)
     rate = turned / seconds
