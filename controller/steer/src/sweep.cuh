@@ -13,15 +13,18 @@ inline float quick_bearing(Point point) {
 struct Beams {
     u32 sensor, is_cone, beat_length, beat_period;
     Point mount, turn;
-    float stride_rad, min_range_m, max_range_m, cover_m, dense_m;
+    float stride_rad, min_range_m, max_range_m, cover_m, dense_m, edged_m;
     u32 count, bundle_size, bundles, wraps, is_masked;
-    u32 ignored[(BINS + 31) / 32];
+    u32 ignored[(BINS + 31) / 32], shadows[(BINS + 31) / 32];
     Point directions[MAX_BUNDLES];
 
     // A simulated lidar never sees the robot itself, so only the ignored angles are hidden.
-    bool hides(Point along) const {
+    bool hides(Point along) const { return holds(ignored, along); }
+    bool shades(Point along) const { return holds(shadows, along); }
+
+    static bool holds(const u32* bins, Point along) {
         u32 bin = whole((quick_bearing(along) + PI) * (BINS / TAU)) % BINS;
-        return ignored[bin / 32] >> bin % 32 & 1;
+        return bins[bin / 32] >> bin % 32 & 1;
     }
 };
 
@@ -105,8 +108,18 @@ struct Sweep {
         }
         bool has_gap = max(gaps, min(next, last)) == Range::UNKNOWN,
              is_hidden = beams.is_masked && beams.hides(shortest_along);
-        return {direction, has_gap || is_hidden ? 0.0f : __uint_as_float(min(least, next)),
-                longest <= __float_as_uint(beams.max_range_m), shortest,
-                ending(shortest_along, is_hidden ? Range{Range::UNKNOWN} : shortest_range, footprint)};
+        Bundle bundle = {
+            direction, has_gap || is_hidden ? 0.0f : __uint_as_float(min(least, next)),
+            longest <= __float_as_uint(beams.max_range_m), shortest,
+            ending(shortest_along, is_hidden ? Range{Range::UNKNOWN} : shortest_range, footprint)};
+        if (beams.is_masked && beams.shades(direction)) {
+            float free_m =
+                bundle.ending.exists() ? fminf(beams.edged_m, __uint_as_float(least)) : beams.edged_m;
+            if (free_m > bundle.seen_m) {
+                bundle.seen_m = free_m;
+                bundle.is_certain = false;
+            }
+        }
+        return bundle;
     }
 };

@@ -172,8 +172,7 @@ impl<'a> Sweep<'a> {
                     ending: ending.filter(|_| !is_hidden),
                 };
                 if is_masked && self.mask.shades(direction) {
-                    let edged_m =
-                        SHADOW_RADII * footprint.turning_radius() + self.mount.position().norm();
+                    let edged_m = self.edged_m(footprint);
                     let free_m =
                         bundle.ending.map_or(edged_m, |_| edged_m.min(f32::from_bits(least)));
                     if free_m > bundle.seen_m {
@@ -184,6 +183,11 @@ impl<'a> Sweep<'a> {
                 bundle
             },
         )
+    }
+
+    /// How far the shadow of one of the robot's own posts counts as covered.
+    pub(crate) fn edged_m(&self, footprint: &Footprint) -> f32 {
+        SHADOW_RADII * footprint.turning_radius() + self.mount.position().norm()
     }
 
     /// Whether two beams in a row are unknown, among `beams` and one whose length is `next`.

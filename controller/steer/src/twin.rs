@@ -191,12 +191,14 @@ pub struct Beams {
     max_range_m: f32,
     cover_m: f32,
     dense_m: f32,
+    edged_m: f32,
     count: u32,
     bundle_size: u32,
     bundles: u32,
     wraps: u32,
     is_masked: u32,
     ignored: [u32; BINS.div_ceil(32)],
+    shadows: [u32; BINS.div_ceil(32)],
     directions: [[f32; 2]; MAX_BUNDLES],
 }
 
@@ -220,12 +222,14 @@ impl Beams {
             max_range_m: sweep.max_range_m,
             cover_m,
             dense_m,
+            edged_m: sweep.edged_m(&robot.footprint),
             count: sweep.scan.ranges.len() as u32,
             bundle_size: sweep.bundle_size() as u32,
             bundles,
             wraps: sweep.wraps().into(),
             is_masked: (sweep.mask != Default::default()).into(),
             ignored: sweep.mask.ignored,
+            shadows: sweep.mask.shadows,
             directions,
         }
     }
