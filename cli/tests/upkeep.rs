@@ -214,7 +214,7 @@ fn status_says_why_the_guard_cuts_a_command() {
     let _robot = folder.spawn(&format!("sim --connect {address} {flags}"));
     let status = format!("status --via {address}");
     let cut = eventually(|| {
-        let cut = folder.json(&status, 0)["robots"][0]["cut"].take();
+        let cut = folder.json(&status, 0)["robots"][0]["cut"].clone();
         (cut["cause"] == "cliffs").then_some(cut)
     });
     assert!(cut["place"][0].as_f64() > Some(0.0), "{cut}");

@@ -37,6 +37,13 @@ impl Folder {
     }
 }
 
+/// Two readings in a row of `d.mcap`, well into the drive, whose commands are the robot's own.
+fn uncut_onboard_ticks(folder: &Folder) -> [Reading; 2] {
+    let is_own = |reading: &Reading| reading.source == Source::Onboard && !reading.guarded;
+    let readings = readings(&folder.bytes("d.mcap"));
+    *readings[30..].array_windows().find(|pair| pair.iter().all(is_own)).unwrap()
+}
+
 #[test]
 fn each_pilot_verifies_over_a_faulty_link() {
     let folder = Folder::new();
@@ -121,8 +128,7 @@ fn one_changed_bit_of_a_hosts_command_is_found() {
 fn one_changed_bit_of_a_robots_own_command_is_found() {
     let folder = Folder::new();
     folder.run("drive --pilot onboard --record d.mcap", 0);
-    let mut reading = readings(&folder.bytes("d.mcap"))[50];
-    assert!(reading.source == Source::Onboard && !reading.guarded);
+    let [_, mut reading] = uncut_onboard_ticks(&folder);
     let frame = encode(&ToHost::Reading(reading));
     reading.applied.w = reading.applied.w.next_up();
     // The simulated link carries a frame's opening delimiter by itself.
@@ -135,7 +141,7 @@ fn one_changed_bit_of_a_robots_own_command_is_found() {
 fn a_robot_that_backs_off_without_being_stuck_is_found() {
     let (folder, robot) = (Folder::new(), read_robot("jackal".as_ref()).unwrap());
     folder.run("drive --pilot onboard --record d.mcap", 0);
-    let [last, mut reading] = readings(&folder.bytes("d.mcap"))[49..51].try_into().unwrap();
+    let [last, mut reading] = uncut_onboard_ticks(&folder);
     let frame = encode(&ToHost::Reading(reading));
     let backing = Twist::new(-0.25 * robot.base.top.v, 0.25 * robot.base.top.w);
     reading.applied = body::next_command(&robot.base, last.applied, backing, robot.tick_s());
@@ -255,7 +261,7 @@ fn a_recording_of_format_2_opens_whole() {
     let (status, output) = folder.spawn("replay v2.mcap.gz --verify --json").finish();
     let json: Value = serde_json::from_str(&output).unwrap();
     assert!(status < 2 && json["truncated"] == false && json["skipped"] == 0, "{json}");
-    assert!(json["answers"] == 21 && json["robot"] == "mixed", "{json}");
+    assert!(json["answers"] == 23 && json["robot"] == "mixed", "{json}");
 }
 
 #[test]

@@ -96,7 +96,7 @@ fn after_a_wall(later: &[f32]) -> Replayed {
 fn the_guard_remembers_an_obstacle_that_vanishes() {
     let vanished = all_round(|bearing| if bearing.cos() > 0.0 { f32::NAN } else { 4.0 });
     assert_eq!(after_a_wall(&vanished).rows[3]["cut"], 1.0);
-    assert_eq!(after_a_wall(&wall(4.0)).rows[3]["cut"], 0.0);
+    assert_eq!(after_a_wall(&[4.0; 360]).rows[3]["cut"], 0.0);
 }
 
 #[test]
@@ -120,7 +120,7 @@ fn a_cut_has_its_cause_and_its_place() {
     assert!(row["cut_cause"] == 1.0 && cut["cut_cause"] == "lidar", "{cut}");
     assert_near(row["cut_x"], 0.26, 0.03);
     assert_eq!(replayed.json["cut_causes"]["lidar"], replayed.json["cut_scans"]);
-    assert!(after_a_wall(&wall(4.0)).rows[3]["cut_cause"].is_nan());
+    assert_eq!(after_a_wall(&[4.0; 360]).rows[3]["cut_cause"], 0.0);
 }
 
 #[test]

@@ -46,7 +46,8 @@ fn topics_are_found_or_else_listed() {
         "--topic /side",
         "no topic `/side` that can be used, but has `/front`",
     );
-    assert_refused(bag.mcap(""), "--topic /front,/sonar", "one LaserScan");
+    let both = Replayed::of_bag(&bag, "--topic /front,/sonar");
+    assert_eq!(both.json["topics"], json!(["/front", "/sonar", "/base/cmd_vel"]));
     let chosen = Replayed::of_bag(&bag, "--topic rear,measured");
     assert_eq!((chosen.rows[0]["nearest_m"], chosen.rows[0]["log_w"]), (2.0, 0.5));
     assert_eq!(Replayed::of_bag(bag.scan(0.0, &[3.0; 3]), "").rows[0]["nearest_m"], 3.0);

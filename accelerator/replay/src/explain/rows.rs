@@ -58,7 +58,7 @@ impl Rows {
         self.push(decisions[1..].iter().flat_map(answer));
         let cut = verdict.and_then(|verdict| verdict.cut);
         let why = cut.map(|cut| [cut.place.x, cut.place.y, 1.0 + cut.cause.index() as f32]);
-        self.push(why.unwrap_or([f32::NAN; 3]));
+        self.push(why.unwrap_or([if self.knows_robot { 0.0 } else { f32::NAN }; 3]));
         if self.written.is_ok() {
             self.written = self.file.write(format_args!("{time_s:.4}{}\n", self.row));
         }
