@@ -57,11 +57,12 @@ class Physics:
 
     def run(self, watch: Callable[[int, Truth], bool]) -> None:
         """Shows `watch` each step and its number, for as long as it returns true."""
-        is_over = False
+        is_over, steps = False, 0
         errors: list[BaseException] = []
 
         def step(info: Any, ecm: Any) -> None:
-            nonlocal is_over
+            nonlocal is_over, steps
+            steps += 1
             try:
                 truth = None if is_over else self.read(info.iterations, ecm)
                 is_over = is_over or (truth is not None and not watch(info.iterations - 1, truth))
@@ -72,7 +73,11 @@ class Physics:
         self.fixture.on_pre_update(step)
         self.fixture.finalize()
         while not is_over:
+            before = steps
             self.fixture.server().run(True, STEPS_A_RUN, False)
+            if steps == before:
+                # The server takes Ctrl-C and SIGTERM for itself, and then never steps again.
+                raise KeyboardInterrupt
         if errors:
             raise errors[0]
 
