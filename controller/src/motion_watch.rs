@@ -111,3 +111,6 @@ impl Trial {
         (!is_sound).then_some([gain, pivot])
     }
 }
+
+#[cfg(test)]
+mod tests;

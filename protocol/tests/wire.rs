@@ -44,7 +44,10 @@ fn pinned<M: Message + PartialEq + Debug>(message: M, expected: &str) {
 
 fn robot(sensor: Sensor) -> Robot {
     let base = Base::new(0.5, Twist::new(1.0, 2.0), Twist::new(2.0, 8.0));
-    Robot::new(Footprint::Disc { radius_m: 0.25 }, base, sensor)
+    let mut robot = Robot::new(Footprint::Disc { radius_m: 0.25 }, base, sensor);
+    (robot.motion.pivot_m, robot.motion.turn_gain) = ([-0.125, 0.25], [0.5, 2.0]);
+    robot.motion.lag_s = 0.125;
+    robot
 }
 
 fn order(order: Order) -> ToRobot {
@@ -59,13 +62,13 @@ fn the_example_in_the_specification_is_exact() {
 
 #[test]
 fn messages_to_a_robot_keep_their_bytes() {
-    pinned(ToRobot::Hello { session: 9 }, "01 00 00 09");
+    pinned(ToRobot::Hello { session: 9 }, "02 00 00 09");
     pinned(
         ToRobot::Command { reading: STAMP, twist: Twist::new(1.0, -0.5) },
-        "01 00 01 07ac029875 0000803f 000000bf",
+        "02 00 01 07ac029875 0000803f 000000bf",
     );
-    pinned(ToRobot::Proceed { reading: STAMP }, "01 00 03 07ac029875");
-    pinned(ToRobot::Scans { session: 9, baud: 115_200 }, "01 00 04 09 808407");
+    pinned(ToRobot::Proceed { reading: STAMP }, "02 00 03 07ac029875");
+    pinned(ToRobot::Scans { session: 9, baud: 115_200 }, "02 00 04 09 808407");
     let reach = Goal::Reach { point: Point::new(1.0, 2.0), within_m: 0.5 };
     for (what, bytes) in [
         (Order::Arm, "00"),
@@ -84,7 +87,7 @@ fn messages_to_a_robot_keep_their_bytes() {
         (Order::Spin(Side::Left), "06 00"),
         (Order::Spin(Side::Right), "06 01"),
     ] {
-        pinned(order(what), &format!("01 00 02 09 02 07ac029875 {bytes}"));
+        pinned(order(what), &format!("02 00 02 09 02 07ac029875 {bytes}"));
     }
     assert_eq!(rules_digest(&[u32::from_le_bytes(*b"1234")]), 0x9be3_e0a3);
 }
@@ -92,9 +95,10 @@ fn messages_to_a_robot_keep_their_bytes() {
 #[test]
 fn a_robots_description_keeps_its_bytes() {
     let base = "0000003f 0000803f 00000040 00000040 00000041 00 00000000 8fc2753c";
+    let motion = "000000be 0000803e 0000003f 00000040 0000003e";
     let link = "808407 c801 ac02 00 32 e807 ac02";
     let mut sensor = Lidar::new(360, 4.0, 0.125, 8.0);
-    sensor.model = Some(LidarModel::RplidarA1);
+    (sensor.model, sensor.ignored_rad[0]) = (Some(LidarModel::RplidarA1), [0.5, 1.0]);
     let mut lidar = robot(Sensor::Lidar(sensor));
     lidar.name = text("r2");
     let mut drivetrain = Drivetrain::new(512.0, 1.0);
@@ -102,24 +106,49 @@ fn a_robots_description_keeps_its_bytes() {
     lidar.drivetrain = Some(drivetrain);
     let drivetrain = "01 00000044 0000803f 0000803f 00002041 000000 010001";
     let sensor = "00 00000000 00000000 00000000 00 e802 00008040 0000003e 00000041 64 0101";
-    let bytes = format!("027232 00 0000803e {base} {sensor} {link} {drivetrain}");
-    pinned(ToHost::Welcome { boot: 7, robot: lidar.clone() }, &format!("01 00 00 07 {bytes}"));
-    pinned(order(Order::Robot(lidar.clone())), &format!("01 00 02 09 02 07ac029875 05 {bytes}"));
+    let ignored = format!("0000003f 0000803f {}", "00000000".repeat(10));
+    let bytes =
+        format!("027232 00 0000803e {base} {sensor} {ignored} {link} {drivetrain} 00 {motion} 00");
+    pinned(ToHost::Welcome { boot: 7, robot: lidar.clone() }, &format!("02 00 00 07 {bytes}"));
+    pinned(order(Order::Robot(lidar.clone())), &format!("02 00 02 09 02 07ac029875 05 {bytes}"));
     let (pose, goal) = (Pose::new(1.0, 2.0, 0.5), Goal::Wander);
     pinned(
         ToBoard::Start { robot: lidar.clone(), pose, goal, boot: 7 },
-        &format!("01 02 00 {bytes} 0000803f 00000040 0000003f 01 07"),
+        &format!("02 02 00 {bytes} 0000803f 00000040 0000003f 01 07"),
     );
-    pinned(ToPlant::Started(Ok(lidar)), &format!("01 02 01 00 {bytes}"));
+    pinned(ToPlant::Started(Ok(lidar)), &format!("02 02 01 00 {bytes}"));
 
     let mut sonars = Sonars::new(0.5, 0.125, 4.0);
     sonars.mounts.push(Pose::new(0.25, 0.0, 1.0)).unwrap();
-    let mut boxy = robot(Sensor::Sonars(sonars));
+    let mut boxy = robot(Sensor::Sonars(sonars.clone()));
     boxy.footprint = Footprint::Rectangle { front_m: 0.25, rear_m: 0.5, width_m: 1.0 };
     let sensor = "01 01 0000803e 00000000 0000803f 0000003f 0000003e 00008040 64";
     pinned(
+        ToHost::Welcome { boot: 7, robot: boxy.clone() },
+        &format!(
+            "02 00 00 07 00 01 0000803e 0000003f 0000803f {base} {sensor} {link} 00 00 {motion} 00"
+        ),
+    );
+
+    let corners = [Point::new(-0.5, 0.0), Point::new(0.5, -0.5), Point::new(0.5, 0.5)];
+    (boxy.footprint, boxy.has_gyro) =
+        (Footprint::Polygon(Outline::around(&corners).unwrap()), true);
+    let mut switches = Switches::new(1.0);
+    switches.mounts.push(Pose::new(0.25, 0.0, 0.0)).unwrap();
+    boxy.other_sensors.extend([
+        Sensor::Tof(sonars),
+        Sensor::Bumpers(switches.clone()),
+        Sensor::Cliffs(switches),
+    ]);
+    let polygon = format!(
+        "02 03 000000bf 00000000 0000003f 000000bf 0000003f 0000003f {}",
+        "00000000".repeat(18)
+    );
+    let switches = "01 0000803e 00000000 00000000 0000803f 32";
+    let others = format!("03 02 {} 03 {switches} 04 {switches}", &sensor[3..]);
+    pinned(
         ToHost::Welcome { boot: 7, robot: boxy },
-        &format!("01 00 00 07 00 01 0000803e 0000003f 0000803f {base} {sensor} {link} 00"),
+        &format!("02 00 00 07 00 {polygon} {base} {sensor} {link} 00 {others} {motion} 01"),
     );
 }
 
@@ -137,6 +166,7 @@ fn a_reading_keeps_its_bytes() {
         StopCause::EncodersStale,
         StopCause::Restarting,
         StopCause::Undescribed,
+        StopCause::GyroStale,
     ];
     let states = stopped.map(State::Stopped).into_iter().chain([
         State::Idle,
@@ -144,8 +174,9 @@ fn a_reading_keeps_its_bytes() {
         State::Arrived,
         State::Spinning,
     ]);
-    let states = states
-        .zip("0000 0001 0002 0003 0004 0005 0006 000701 0008 0009 000a 01 02 03 04".split(' '));
+    let states = states.zip(
+        "0000 0001 0002 0003 0004 0005 0006 000701 0008 0009 000a 000b 01 02 03 04".split(' '),
+    );
     let refusals = {
         use Refusal::*;
         [
@@ -162,7 +193,14 @@ fn a_reading_keeps_its_bytes() {
     let results = results.zip("010003 0101 0102 0103 0104 0105 0106 00".split(' '));
     let sources =
         [Source::Brake, Source::Host, Source::Onboard].into_iter().zip(["00", "01", "02"]);
-    for ((state, result), source) in states.zip(results.cycle()).zip(sources.cycle()) {
+    let causes = {
+        use CutCause::*;
+        let obstacle = Obstacle { sensor: 2, kind: SensorKind::Cliffs };
+        [obstacle, OutOfView, Unseen, LongStop, CliffSpeed, OutOfBounds, NotFinite]
+    };
+    let causes = causes.into_iter().zip("000204 01 02 03 04 05 06".split(' '));
+    let parts = states.zip(results.cycle()).zip(sources.cycle()).zip(causes.cycle());
+    for (((state, result), source), cause) in parts {
         let mut reading = Reading::default();
         (reading.stamp, reading.session, reading.ack) =
             (STAMP, 9, Some(Ack { id: 2, result: result.0 }));
@@ -171,6 +209,7 @@ fn a_reading_keeps_its_bytes() {
         (reading.pose, reading.twist, reading.applied) =
             (Pose::new(1.0, 2.0, 0.5), Twist::new(0.25, 4.0), Twist::new(8.0, 0.125));
         (reading.source, reading.guarded, reading.sensor_age_ms) = (source.0, true, Some(20));
+        reading.cut = Some(Cut { cause: cause.0, place: Point::new(1.0, 2.0) });
         for (sector, range) in
             reading.sectors.iter_mut().zip([Range::Clear, Range::TooClose, Range::Distance(2.0)])
         {
@@ -180,13 +219,13 @@ fn a_reading_keeps_its_bytes() {
         let sectors =
             format!("01 0000803f 02 0000803f 03 00000040 0000803f {}", "00 00000000".repeat(21));
         let bytes = format!(
-            "07ac029875 09 0102{} {} 01 00 05 00 {motion} {} 01 00 0114 {sectors}",
-            result.1, state.1, source.1
+            "07ac029875 09 0102{} {} 01 00 05 00 {motion} {} 01 00 0114 {sectors} 01 {} 0000803f 00000040",
+            result.1, state.1, source.1, cause.1
         );
-        pinned(ToHost::Reading(reading), &format!("01 00 01 {bytes}"));
+        pinned(ToHost::Reading(reading), &format!("02 00 01 {bytes}"));
         let done =
             ToPlant::Done { reading, cycles: 1, stack_bytes: 2, link_bytes: 3, restarts: true };
-        pinned(done, &format!("01 02 03 {bytes} 01 02 03 01"));
+        pinned(done, &format!("02 02 03 {bytes} 01 02 03 01"));
     }
 }
 
@@ -194,7 +233,7 @@ fn a_reading_keeps_its_bytes() {
 fn log_and_plant_messages_keep_their_bytes() {
     for (level, byte) in [(Level::Error, "00"), (Level::Warning, "01"), (Level::Info, "02")] {
         let record = Record { level, time_ms: 5, dropped: 6, text: text("a") };
-        pinned(record, &format!("01 01 {byte} 05 06 0161"));
+        pinned(record, &format!("02 01 {byte} 05 06 0161"));
     }
     let wheels = Wheels { left: 1.0, right: 2.0 };
     for (message, bytes) in [
@@ -204,24 +243,25 @@ fn log_and_plant_messages_keep_their_bytes() {
                 travelled_m: wheels,
                 speeds: Wheels::ZERO,
                 emergency_stop: true,
+                gyro_rate: Some(0.5),
             },
-            "01 05 0000803f 00000040 00000000 00000000 01",
+            "01 05 0000803f 00000040 00000000 00000000 01 01 0000003f",
         ),
         (
-            ToBoard::Scan { beams: 4, first_rad: 1.0, step_rad: 2.0, taken_ms: [5, 6] },
-            "02 04 0000803f 00000040 05 06",
+            ToBoard::Scan { lidar: 1, beams: 4, first_rad: 1.0, step_rad: 2.0, taken_ms: [5, 6] },
+            "02 01 04 0000803f 00000040 05 06",
         ),
-        (ToBoard::Echo { sonar: 3, range: Range::Clear.into() }, "03 03 01"),
+        (ToBoard::Echo { ranger: 3, range: Range::Clear.into() }, "03 03 01"),
         (ToBoard::Tick, "04"),
         (ToBoard::Hang, "05"),
         (ToBoard::Panic, "06"),
     ] {
-        pinned(message, &format!("01 02 {bytes}"));
+        pinned(message, &format!("02 02 {bytes}"));
     }
-    pinned(ToPlant::Booted, "01 02 00");
-    pinned(ToPlant::Started(Err(text("a"))), "01 02 01 01 0161");
-    pinned(ToPlant::Motors(None), "01 02 02 00");
-    pinned(ToPlant::Motors(Some(wheels)), "01 02 02 01 0000803f 00000040");
+    pinned(ToPlant::Booted, "02 02 00");
+    pinned(ToPlant::Started(Err(text("a"))), "02 02 01 01 0161");
+    pinned(ToPlant::Motors(None), "02 02 02 00");
+    pinned(ToPlant::Motors(Some(wheels)), "02 02 02 01 0000803f 00000040");
 }
 
 #[test]
@@ -229,13 +269,14 @@ fn beams_keep_their_bytes_and_any_scan_comes_back_to_the_millimetre() {
     let ranges = [Range::Unknown, Range::Clear, Range::TooClose, Range::Distance(0.2996)];
     assert_eq!(
         beams::pack(&ranges).flatten().collect::<Vec<_>>(),
-        frame(&[1, 5, 128, 129, 129, 1, 172, 130, 128])
+        frame(&[2, 5, 128, 129, 129, 1, 172, 130, 128])
     );
 
     let rng = &mut ChaCha8Rng::seed_from_u64(5);
     for spread in [0.01, 0.2, 300.0] {
         let mut range = |_| match rng.random_range(0..30) {
             mark @ 0..3 => ranges[mark],
+            3 => Range::NoReturn,
             _ => Range::Distance(0.1 + spread * rng.random::<f32>()),
         };
         let sent: Vec<Range> = (0..2000).map(&mut range).collect();
@@ -275,7 +316,7 @@ fn a_chunk_of_a_scan_keeps_its_bytes() {
         scans::pack(&HEAD, 7, ranges.into_iter().map(Into::into), usize::MAX).unwrap();
     let head = "03 ac02 02 0000803f 0000003f 05 06";
     let bodies = "0000803f 00000040 0000003f 00000040 00008040 0000803e";
-    let expected = unhex(&format!("01 06 {head} {bodies} 07 80 82 01f48380 01f0a284"));
+    let expected = unhex(&format!("02 06 {head} {bodies} 07 80 82 01f48380 01f0a284"));
     assert_eq!((hex(&bytes), count), (hex(&frame(&expected)), 4));
     let beams = vec![(7, ranges[0]), (9, ranges[1]), (11, ranges[2]), (13, ranges[3])];
     assert_eq!(open_chunk(&bytes), Ok((HEAD, beams)));
@@ -301,17 +342,17 @@ fn a_chunk_fits_the_room_that_it_is_given_and_names_no_beam_past_its_scan() {
 
 #[test]
 fn operator_messages_keep_their_bytes() {
-    pinned(Request::Status, "01 04 00");
-    pinned(Request::Order { robot: Some(3), order: Order::Stop }, "01 04 01 0103 01");
-    pinned(Reply::Done, "01 04 00");
-    pinned(Reply::Failed(text("no")), "01 04 01 026e6f");
-    pinned(Reply::Warning(text("no")), "01 04 05 026e6f");
-    pinned(Reply::Daemon { backend: text("cpu") }, "01 04 02 03637075");
+    pinned(Request::Status, "02 04 00");
+    pinned(Request::Order { robot: Some(3), order: Order::Stop }, "02 04 01 0103 01");
+    pinned(Reply::Done, "02 04 00");
+    pinned(Reply::Failed(text("no")), "02 04 01 026e6f");
+    pinned(Reply::Warning(text("no")), "02 04 05 026e6f");
+    pinned(Reply::Daemon { backend: text("cpu") }, "02 04 02 03637075");
     let mut robot = RobotStatus::default();
     (robot.id, robot.link, robot.name, robot.silent_ms) = (1, text("a"), text("b"), 2);
     (robot.commands, robot.bad_frames, robot.latency_us_p50, robot.latency_us_p99) =
         (3, 4, 1.0, 2.0);
-    pinned(Reply::Robot(robot), "01 04 03 01 0161 0162 00 02 03 04 0000803f 00000040");
+    pinned(Reply::Robot(robot), "02 04 03 01 0161 0162 00 02 03 04 0000803f 00000040");
 }
 
 #[test]
@@ -320,29 +361,29 @@ fn job_messages_keep_their_bytes() {
     let mut job = Submission::default();
     (job.proof, job.kind, job.backend) = (Some([7; 32]), text("a"), Some(Backend::Cuda));
     (job.threads, job.bytes) = (Some(4), 1 << 35);
-    pinned(ToDaemon::Hello, "01 03 00");
-    pinned(ToDaemon::Submit(job), &format!("01 03 01 01{sevens} 0161 0102 0104 808080808001"));
-    pinned(ToDaemon::Data(1 << 20), "01 03 02 808040");
-    pinned(ToDaemon::Cancel, "01 03 03");
-    pinned(ToDaemon::Waiting, "01 03 04");
+    pinned(ToDaemon::Hello, "02 03 00");
+    pinned(ToDaemon::Submit(job), &format!("02 03 01 01{sevens} 0161 0102 0104 808080808001"));
+    pinned(ToDaemon::Data(1 << 20), "02 03 02 808040");
+    pinned(ToDaemon::Cancel, "02 03 03");
+    pinned(ToDaemon::Waiting, "02 03 04");
 
     let (mut status, mut progress) = (JobStatus::default(), jobs::Progress::default());
     (progress.done, progress.total, progress.figure) = (3, Some(4), Some(0.5));
     progress.note = text("b");
     (status.id, status.kind, status.ahead, status.progress) = (1, text("a"), 2, Some(progress));
     let fields = "01 0161 02 01 03 0104 01000000000000e03f 0162";
-    pinned(ToClient::Challenge([7; 32]), &format!("01 03 00 {sevens}"));
-    pinned(ToClient::Status(status.clone()), &format!("01 03 01 {fields}"));
-    pinned(Reply::Job(status), &format!("01 04 04 {fields}"));
-    pinned(ToClient::Ready, "01 03 02");
-    pinned(ToClient::Log(text("no")), "01 03 03 026e6f");
-    pinned(ToClient::Data(5), "01 03 04 05");
-    pinned(ToClient::Done(Backend::Reference), "01 03 05 00");
-    pinned(ToClient::Done(Backend::Cpu), "01 03 05 01");
+    pinned(ToClient::Challenge([7; 32]), &format!("02 03 00 {sevens}"));
+    pinned(ToClient::Status(status.clone()), &format!("02 03 01 {fields}"));
+    pinned(Reply::Job(status), &format!("02 04 04 {fields}"));
+    pinned(ToClient::Ready, "02 03 02");
+    pinned(ToClient::Log(text("no")), "02 03 03 026e6f");
+    pinned(ToClient::Data(5), "02 03 04 05");
+    pinned(ToClient::Done(Backend::Reference), "02 03 05 00");
+    pinned(ToClient::Done(Backend::Cpu), "02 03 05 01");
     use Failure::*;
     let causes = [Key, Busy, TooLarge, Unsupported, Cancelled, Error, Crashed, Client];
     for (cause, number) in causes.into_iter().zip(0..) {
-        pinned(ToClient::Failed { cause, reason: text("a") }, &format!("01 03 06 0{number} 0161"));
+        pinned(ToClient::Failed { cause, reason: text("a") }, &format!("02 03 06 0{number} 0161"));
     }
 }
 
@@ -365,7 +406,9 @@ fn the_largest_messages_fit_a_frame_and_a_reading_fits_the_least_baud_rate() {
     reading.state = State::Stopped(StopCause::Wheel(Side::Left));
     reading.goal = Goal::Reach { point: Point::default(), within_m: 1.0 };
     reading.sectors.fill(Sector { range: Range::Distance(1.0), bearing_rad: 1.0 });
-    assert!(encode(&ToHost::Reading(reading)).len() * 10 * 11 / 10 <= 3456);
+    let cause = CutCause::Obstacle { sensor: 5, kind: SensorKind::Cliffs };
+    reading.cut = Some(cause.into());
+    assert!(encode(&ToHost::Reading(reading)).len() * 10 * 21 / 20 <= 3456);
 
     let long = "x".repeat(999);
     let mut status = RobotStatus::default();
@@ -376,7 +419,11 @@ fn the_largest_messages_fit_a_frame_and_a_reading_fits_the_least_baud_rate() {
     sonars.mounts.resize_default(Sonars::MAX).unwrap();
     let mut robot = robot(Sensor::Sonars(sonars));
     (robot.name, robot.drivetrain) = (text(&long), Some(Drivetrain::new(1000.0, 2.0)));
-    robot.footprint = Footprint::Rectangle { front_m: 0.25, rear_m: 0.5, width_m: 1.0 };
+    let corners = [Point::new(-0.5, 0.0), Point::new(0.5, -0.5), Point::new(0.5, 0.5)];
+    robot.footprint = Footprint::Polygon(Outline::around(&corners).unwrap());
+    let mut lidar = Lidar::new(8192, 6.0, 0.1, 9.0);
+    (lidar.period_ms, lidar.model) = (1000, Some(LidarModel::Ld06));
+    robot.other_sensors.resize(Robot::MAX_SENSORS - 1, Sensor::Lidar(lidar)).unwrap();
     let describe = Order::Robot(robot.clone());
     let chunk =
         Order::Upload(Upload::Chunk { offset: u32::MAX, words: [u32::MAX; CHUNK_WORDS].into() });
@@ -407,11 +454,11 @@ fn each_kind_of_bad_frame_is_named() {
     let nan = encode(&ToRobot::Command { reading: STAMP, twist: Twist::new(f32::NAN, 0.0) });
     let hello = encode(&ToRobot::Hello { session: 9 });
     for (bytes, error) in [
-        (frame(&[2, 0, 0, 9]), FrameError::Version(2)),
-        (frame(&[1, 4, 0]), FrameError::Channel(4)),
-        (frame(&[1, 0, 99]), FrameError::Unknown),
-        (frame(&[1, 0, 0, 9, 9]), FrameError::Unknown),
-        (frame(&[1, 0, 0, 0]), FrameError::Invalid),
+        (frame(&[1, 0, 0, 9]), FrameError::Version(1)),
+        (frame(&[2, 4, 0]), FrameError::Channel(4)),
+        (frame(&[2, 0, 99]), FrameError::Unknown),
+        (frame(&[2, 0, 0, 9, 9]), FrameError::Unknown),
+        (frame(&[2, 0, 0, 0]), FrameError::Invalid),
         (frame(&[1]), FrameError::Damaged),
         (nan.to_vec(), FrameError::Invalid),
         (hello[3..].to_vec(), FrameError::Damaged),

@@ -85,7 +85,7 @@ fn a_small_robot_leaves_a_dead_end_whether_it_sends_scans_or_only_sectors() {
         let radius_m = drive.robot.footprint.turning_radius();
         let mut scene = dead_end(2.5 * radius_m, 90.0);
         // Sonars hear posts from every side, and smooth walls only from straight ahead.
-        for Polygon::new(ends) in std::mem::take(&mut scene.world.polygons) {
+        for Polygon { corners: ends, .. } in std::mem::take(&mut scene.world.polygons) {
             let centres = (0..=12).map(|post| ends[0] + (ends[1] - ends[0]) * (post as f32 / 12.0));
             scene.world.circles.extend(centres.map(|centre| Circle::new(centre, 0.5 * radius_m)));
         }

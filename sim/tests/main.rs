@@ -1,6 +1,7 @@
 //! This crate's tests, as one binary so that it is linked only once.
 
 mod drives;
+mod hazards;
 mod intervals;
 mod link;
 mod lookahead;

@@ -137,7 +137,14 @@ impl Map {
             Err(at) if marks.len() < MAX_MARKS => {
                 marks.insert(
                     at,
-                    Mark { place, first_hit_ms: now_ms, hit_ms: now_ms, cell, weight: 1, is_unscanned },
+                    Mark {
+                        place,
+                        first_hit_ms: now_ms,
+                        hit_ms: now_ms,
+                        cell,
+                        weight: 1,
+                        is_unscanned,
+                    },
                 );
                 self.changed[tile] = true;
             }

@@ -282,9 +282,7 @@ impl Navigator {
     }
 
     fn add_blockage(&mut self, blockage: Point) {
-        if self.blockages.len()
-            == MAX_BLOCKAGES
-        {
+        if self.blockages.len() == MAX_BLOCKAGES {
             self.map.touch(self.blockages.remove(0));
         }
         self.blockages.push(blockage);

@@ -30,7 +30,8 @@ fn jackal() -> Robot {
 
 fn sweep(body: Pose, ranges: &[Range]) -> Sweep<'_> {
     let scan = Scan { first_rad: -0.5 * TAU, step_rad: TAU / BEAMS as f32, ranges };
-    Sweep { bodies: [body; 2], mount: Pose::default(), scan, min_range_m: 0.1, max_range_m: 30.0 }
+    let (mount, mask) = Default::default();
+    Sweep { bodies: [body; 2], mount, scan, min_range_m: 0.1, max_range_m: 30.0, mask }
 }
 
 /// What an all-round lidar at `sensor` sees of `discs`, with up to `noise_m` of range error.
@@ -72,6 +73,7 @@ fn report(sequence: u32) -> Report<'static> {
         goal: None,
         sensor_age_s: 0.0,
         sectors: &UNSEEN,
+        cut: None,
     }
 }
 

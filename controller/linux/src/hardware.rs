@@ -12,6 +12,9 @@ pub enum Unfit {
     /// It has sonars, whose echoes Linux cannot time.
     #[error("it has `[sonars]`, and Linux needs a `[lidar]`")]
     Sonars,
+    /// It has more than one sensor, or a gyro.
+    #[error("Linux drives one `[lidar]`, and no other sensor or gyro")]
+    OtherSensors,
     /// Its lidar has no driver.
     #[error(transparent)]
     Lidar(#[from] UnsupportedLidar),
@@ -31,6 +34,9 @@ impl Hardware {
     pub fn of(robot: &Robot) -> Result<Self, Unfit> {
         let Sensor::Lidar(lidar) = robot.sensor else { return Err(Unfit::Sonars) };
         LidarDriver::check(&lidar)?;
+        if robot.has_gyro || !robot.other_sensors.is_empty() {
+            return Err(Unfit::OtherSensors);
+        }
         Ok(Self { lidar, drivetrain: robot.drivetrain.ok_or(Unfit::NoWheels)? })
     }
 }

@@ -27,8 +27,9 @@ fn verdict(step_rad: f32, scans: &[(&[Range], Pose)]) -> ScanChange {
             scan: Scan { first_rad: 0.5, step_rad, ranges },
             min_range_m: 0.3,
             max_range_m: 10.0,
+            mask: Default::default(),
         };
-        watch.judge(&sweep, Footprint::Disc { radius_m: 0.2 })
+        watch.judge(&sweep, &Footprint::Disc { radius_m: 0.2 })
     });
     verdicts.reduce(|_, last| last).unwrap()
 }

@@ -1,4 +1,4 @@
-use sidestep_protocol::{Footprint, Lidar, Sensor, Twist};
+use sidestep_protocol::{Footprint, Lidar, MotionBounds, Sensor, Twist};
 
 use super::*;
 
@@ -7,10 +7,12 @@ const PROMPTLY: Option<u8> = Some(7);
 
 /// A robot that can gain 0.1 m/s in each tick of 50 ms.
 fn robot(delay_ticks: u8) -> Robot {
-    let mut base = Base::new(0.4, Twist::new(2.0, 2.0), Twist::new(2.0, 8.0));
+    let mut base = Base::new(0.5, Twist::new(2.0, 2.0), Twist::new(2.0, 8.0));
     base.delay_ticks = delay_ticks;
     let sensor = Sensor::Lidar(Lidar::new(360, 6.0, 0.1, 10.0));
-    Robot::new(Footprint::Disc { radius_m: 0.2 }, base, sensor)
+    let mut robot = Robot::new(Footprint::Disc { radius_m: 0.2 }, base, sensor);
+    robot.motion = MotionBounds::IDEAL;
+    robot
 }
 
 fn watch(delay_ticks: u8) -> WheelWatch {
@@ -29,7 +31,7 @@ fn first_fault(delay_ticks: u8, story: impl Fn(u8) -> (f32, f32)) -> Option<u8> 
             };
             (1..100).find(|&tick| {
                 let (commanded, speed) = story(tick);
-                let fault = watch.tick(wheels(commanded), wheels(speed));
+                let fault = watch.tick(wheels(commanded).to_twist(0.5), wheels(speed));
                 fault.inspect(|&named| assert_eq!(named, side)).is_some()
             })
         })
@@ -82,13 +84,37 @@ fn keeping_up_clears_the_count_but_a_rest_only_pauses_it() {
 
 #[test]
 fn a_fault_is_named_once() {
-    let (mut watch, go, rest) = (watch(0), Wheels { left: 1.0, right: 1.0 }, Wheels::default());
+    let (mut watch, go, rest) = (watch(0), Twist::new(1.0, 0.0), Wheels::default());
     assert_eq!((0..7).find_map(|_| watch.tick(go, rest)), Some(Side::Left));
-    assert_eq!(watch.tick(rest, rest), None);
+    assert_eq!(watch.tick(Twist::ZERO, rest), None);
 }
 
 #[test]
 fn an_idle_watch_finds_no_fault() {
-    let (mut watch, commanded) = (WheelWatch::idle(&robot(0)), Wheels { left: 1.0, right: 1.0 });
+    let (mut watch, commanded) = (WheelWatch::idle(&robot(0)), Twist::new(1.0, 0.0));
     assert!((0..100).all(|_| watch.tick(commanded, Wheels { left: 0.0, right: -1.0 }).is_none()));
+}
+
+#[test]
+fn a_base_that_lags_is_given_that_much_longer() {
+    for (lag_s, ticks) in [(0.02, 7), (0.03, 8), (0.1, 9), (1.0, 7 + 8)] {
+        let mut robot = robot(0);
+        robot.motion.lag_s = lag_s;
+        let mut watch = WheelWatch::new(&robot);
+        assert_eq!(
+            (1..99).find(|_| watch.tick(Twist::new(1.0, 0.0), Wheels::ZERO).is_some()),
+            Some(ticks)
+        );
+    }
+}
+
+#[test]
+fn an_inner_wheel_that_a_turns_overshoot_brings_to_rest_is_no_stall() {
+    let stalls = |max_gain: f32| {
+        let mut robot = robot(0);
+        robot.motion.turn_gain = [1.0, max_gain];
+        let (mut watch, command) = (WheelWatch::new(&robot), Twist::new(0.6, 2.0));
+        (0..99).find_map(|_| watch.tick(command, Wheels::from_twist(Twist::new(0.6, 2.4), 0.5)))
+    };
+    assert_eq!([stalls(1.0), stalls(1.25)], [Some(Side::Left), None]);
 }

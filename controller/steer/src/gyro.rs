@@ -23,3 +23,20 @@ impl GyroBias {
         rate - self.rate
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::assert_close;
+
+    #[test]
+    fn the_bias_is_the_mean_at_rest_and_a_push_is_no_bias() {
+        let mut bias = GyroBias::default();
+        assert_eq!([0.01, 0.03].map(|rate| bias.correct(rate, true)), [0.0; 2]);
+        assert_close(bias.correct(0.05, false), 0.03);
+        assert_close(bias.correct(-0.11, true), -0.13);
+        // It follows a bias that changes as the gyro warms up.
+        (0..2000).for_each(|_| _ = bias.correct(-0.04, true));
+        assert_close(bias.correct(0.0, false), 0.04);
+    }
+}

@@ -30,6 +30,8 @@ mod step_sum;
 mod stop;
 mod sweep;
 mod switches;
+#[cfg(test)]
+mod testing;
 #[cfg(feature = "std")]
 pub mod twin;
 mod weave;

@@ -194,9 +194,8 @@ impl LocalGrid {
 
     fn grow_smear(&mut self, cells: u32, max_cells: u32) {
         let layers = &self.marks[..self.sensors];
-        let mut limit: [u64; CELLS] = from_fn(|row| {
-            layers.iter().fold(0, |all, marks| all | marks.confirmed(row))
-        });
+        let mut limit: [u64; CELLS] =
+            from_fn(|row| layers.iter().fold(0, |all, marks| all | marks.confirmed(row)));
         (0..max_cells).for_each(|_| dilate(&mut limit));
         (0..cells).for_each(|_| dilate(&mut self.smear));
         self.smear.iter_mut().zip(limit).for_each(|(smear, limit)| *smear &= limit);

@@ -98,3 +98,35 @@ impl LookAround {
         self.look.map(|(_, rate, _)| Twist::new(0.0, rate))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use sidestep_types::Pose;
+
+    use super::*;
+    use crate::testing::*;
+
+    fn with_a_camera() -> LookAround {
+        let mut robot = robot(DISC);
+        (lidar(&mut robot).fov_rad, lidar(&mut robot).mount.x) = (1.2, 0.25);
+        LookAround::new(&robot)
+    }
+
+    #[test]
+    fn a_look_is_only_for_ground_that_is_ahead_in_the_way_and_out_of_view() {
+        let begins = |x, y| with_a_camera().begin(Frame::IDENTITY, Point::new(x, y), 0);
+        assert!(begins(0.3, 0.3) && begins(0.3, -0.3));
+        assert!(!begins(0.9, 0.3) && !begins(0.3, 0.4) && !begins(-0.1, 0.3));
+    }
+
+    #[test]
+    fn it_turns_until_the_place_is_straight_ahead_or_its_time_is_up() {
+        let steer = |yaw, time_ms| {
+            let mut look = with_a_camera();
+            look.begin(Frame::IDENTITY, Point::new(0.3, -0.3), 100);
+            look.steer(Pose::new(0.0, 0.0, yaw).frame(), time_ms)
+        };
+        assert_eq!(steer(-0.7, 3000), Some(Twist::new(0.0, -1.0)));
+        assert_eq!([steer(-0.8, 200), steer(0.0, 3200)], [None; 2]);
+    }
+}

@@ -54,7 +54,12 @@ impl Marks {
 
     /// Weakens the marks that `sight` has seen past, and adds its hits. Each confirmed mark that it
     /// missed, and could not disprove, goes to `missed`.
-    pub fn absorb(&mut self, sight: &Sight, is_beat: bool, mut missed: impl FnMut(usize, usize, Evidence)) {
+    pub fn absorb(
+        &mut self,
+        sight: &Sight,
+        is_beat: bool,
+        mut missed: impl FnMut(usize, usize, Evidence),
+    ) {
         // The sight's points are the corners of the cells.
         let (mut seen_below, mut marked_below) = (sight.seen(0), 0);
         for row in 0..POINTS {
@@ -105,5 +110,90 @@ impl Marks {
         }
         self.high[row] &= self.low[row] | !weakened;
         self.low[row] ^= weakened;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use core::array::from_fn;
+
+    use rand::{RngExt, SeedableRng};
+    use rand_chacha::ChaCha8Rng;
+
+    use super::*;
+    use crate::sight::tests::rough_sight;
+
+    impl Marks {
+        /// Each cell has any strength.
+        pub fn random(rng: &mut ChaCha8Rng) -> Self {
+            Self { low: rng.random(), high: rng.random() }
+        }
+
+        /// Confirmed marks in just these cells.
+        pub fn of(rows: [u128; POINTS]) -> Self {
+            Self { low: rows, high: rows }
+        }
+
+        fn strength(&self, column: usize, row: usize) -> u8 {
+            let bit =
+                |rows: &[u128]| rows.get(row).map_or(0, |it| it.unbounded_shr(column as u32) & 1);
+            (bit(&self.low) + 2 * bit(&self.high)) as u8
+        }
+    }
+
+    #[test]
+    fn each_cell_changes_as_the_table_says() {
+        let (rng, sight) = (&mut ChaCha8Rng::seed_from_u64(1), rough_sight());
+        let hits = Marks {
+            low: from_fn(|it| sight.strengths(it)[0]),
+            high: from_fn(|it| sight.strengths(it)[1]),
+        };
+        let seen = Marks::of(from_fn(|row| sight.seen(row)));
+        for is_beat in [false, true] {
+            // Marks are sparse, so that some hits have none beside them.
+            let (mut old, kept) = (Marks::random(rng), [(); 2].map(|()| Marks::random(rng)));
+            for row in 0..POINTS {
+                let kept = kept[0].low[row] & kept[0].high[row] & kept[1].low[row];
+                (old.low[row], old.high[row]) = (old.low[row] & kept, old.high[row] & kept);
+            }
+            let (mut new, mut missed) = (old.clone(), Marks::NONE);
+            new.absorb(&sight, is_beat, |column, row, _| missed.low[row] |= 1 << column);
+            for (x, y) in (0..POINTS * POINTS).map(|cell| (cell % POINTS, cell / POINTS)) {
+                let (was, hit) = (old.strength(x, y), hits.strength(x, y));
+                let is_passed =
+                    hit == 0 && (0..4).all(|it| seen.strength(x + it % 2, y + it / 2) > 0);
+                let evidence = (is_passed && was > 0).then(|| sight.evidence(x, y));
+                let is_weakened = match (evidence, was) {
+                    (Some(Evidence::Empty), _) => true,
+                    (Some(Evidence::Sparse), _) | (Some(Evidence::Dark), 2) | (_, 1) => is_beat,
+                    _ => false,
+                };
+                let is_near = |it: usize| {
+                    old.strength((x + it % 3).wrapping_sub(1), (y + it / 3).wrapping_sub(1)) > 0
+                };
+                let expected = match hit {
+                    0 => was - u8::from(is_weakened),
+                    _ if (0..9).any(is_near) => 3,
+                    _ => hit,
+                };
+                assert_eq!(new.strength(x, y), expected, "{x}, {y}: {was}, {evidence:?}");
+                let is_missed = was == 3 && evidence.is_some_and(|it| it != Evidence::Empty);
+                assert_eq!(missed.strength(x, y) > 0, is_missed);
+            }
+        }
+    }
+
+    #[test]
+    fn a_large_cell_is_confirmed_if_any_of_its_four_is_and_one_can_be_removed() {
+        let mut marks = Marks::random(&mut ChaCha8Rng::seed_from_u64(2));
+        for (x, y) in (0..64 * 64).map(|cell| (cell % 64, cell / 64)) {
+            let expected = (0..4).any(|it| marks.strength(2 * x + it % 2, 2 * y + it / 2) == 3);
+            assert_eq!(marks.confirmed(y) >> x & 1 == 1, expected);
+        }
+        let old = marks.clone();
+        (0..POINTS).for_each(|row| marks.remove(row, row));
+        for (x, y) in (0..POINTS * POINTS).map(|cell| (cell % POINTS, cell / POINTS)) {
+            assert_eq!(marks.strength(x, y), if x == y { 0 } else { old.strength(x, y) });
+        }
     }
 }

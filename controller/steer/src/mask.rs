@@ -80,3 +80,45 @@ impl Mask {
             || gap_m.is_some_and(|it| it < OWN_M) && contains(&self.own, bin)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use core::array::from_fn;
+
+    use super::*;
+    use crate::testing::*;
+
+    fn toward(degrees: f32) -> Point {
+        Point::toward(degrees.to_radians())
+    }
+
+    #[test]
+    fn an_ignored_span_hides_its_beams_to_the_next_two_degrees_also_across_the_back() {
+        let mut lidar = *lidar(&mut robot(DISC));
+        lidar.ignored_rad[..2]
+            .copy_from_slice(&[[11.0, 19.0], [171.0, 191.0]].map(|it| it.map(f32::to_radians)));
+        let mask = Mask::of(&lidar);
+        for degrees in (-180..180).map(|it| it as f32 + 0.5) {
+            let expected = (10.0..20.0).contains(&degrees) || !(-168.0..170.0).contains(&degrees);
+            assert_eq!(mask.hides(toward(degrees), None), expected, "{degrees}");
+        }
+    }
+
+    #[test]
+    fn a_post_inside_the_outline_is_learnt_and_hides_only_hits_near_the_outline() {
+        // The lidar is 0.1 m ahead and faces left. It sees posts at 45° and at 179°, and a wall at 90°.
+        let ranges: [Range; 360] = from_fn(|beam| match beam {
+            135 => Range::Distance(0.2),
+            269 => Range::Distance(0.39),
+            180 => Range::Distance(0.29),
+            _ => Range::Clear,
+        });
+        let mount = sidestep_types::Pose::new(0.1, 0.0, 0.5 * PI);
+        let (mut mask, sweep) = (Mask::default(), Sweep { mount, ..sweep(ORIGIN, &ranges) });
+        assert!(mask.learn(&sweep, &DISC) && !mask.learn(&sweep, &DISC));
+        assert!(mask.own_spans_deg().eq([[42, 48], [176, 182]]));
+        let hides = |degrees, gap_m| mask.hides(toward(degrees), gap_m);
+        assert!(hides(47.0, Some(0.024)) && hides(-179.0, Some(0.0)));
+        assert!(!hides(47.0, Some(0.026)) && !hides(47.0, None) && !hides(49.0, Some(0.0)));
+    }
+}

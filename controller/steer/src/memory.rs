@@ -159,3 +159,6 @@ impl Memory {
         self.grid.cover_under(footprint, pose, 0.0);
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -293,4 +293,4 @@ fn hide(hidden: &mut [u64; POINTS / 2], at: Point) {
 }
 
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;

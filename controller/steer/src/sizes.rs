@@ -4,9 +4,9 @@ use core::f32::consts::{FRAC_PI_2, SQRT_2};
 
 use sidestep_types::{Lidar, Point, Robot, Sensor, SensorKind, sqrt};
 
+use crate::Sweep;
 use crate::body::stopping_time;
 use crate::local_grid::USABLE_CELLS;
-use crate::Sweep;
 use crate::sight::{HORIZON, Reach};
 use crate::stop::BRAKING_SHARE;
 
@@ -42,7 +42,6 @@ pub struct Sizes {
     pub cliff_speed: [f32; 2],
     /// How far each lidar covers even where its beams are not dense.
     pub cover_m: [f32; Robot::MAX_SENSORS],
-    
 }
 
 /// From a command's tick until it has acted, if a sensor is read each `period_ms`.
@@ -61,7 +60,6 @@ impl Sizes {
         slip_m: 0.0,
         cliff_speed: [0.0; 2],
         cover_m: [0.0; _],
-        
     };
 
     /// Those of a valid `robot`.
@@ -82,7 +80,7 @@ impl Sizes {
             frontier_gap_m: [frontier_m, cell_m],
             kept_m: KEPT_RADII * radius_m,
             slip_m: slip_m(robot),
-            
+
             cliff_speed: [-1.0, 1.0].map(|sign| cliff_speed(robot, sign)),
             ..Self::ZERO
         };
@@ -151,4 +149,95 @@ fn cliff_speed(robot: &Robot, sign: f32) -> f32 {
         sqrt(lost * lost + 2.0 * braking * it.mount().x.abs()) - lost
     });
     speeds.fold(robot.base.top.v, f32::min)
+}
+
+#[cfg(test)]
+mod tests {
+    use core::f32::consts::{FRAC_PI_3, PI};
+
+    use super::*;
+    use crate::testing::*;
+
+    /// A stop from `v` after `late_s`, with 65% of the braking.
+    fn stop_m(v: f32, late_s: f32) -> f32 {
+        v * late_s + v * v / (2.0 * 0.65 * 2.0)
+    }
+
+    #[test]
+    fn cells_are_just_large_enough_for_the_longest_stop_within_their_limits() {
+        let mut robot = robot(DISC);
+        (robot.base.top.v, robot.base.delay_ticks, robot.motion.lag_s) = (1.5, 2, 0.04);
+        // It reacts within three ticks, a scan and its lag.
+        assert_close(Sizes::of(&robot).cell_m * USABLE_CELLS, stop_m(1.5, 0.29) + 0.3);
+        assert_close(Sizes::stop_m(&robot, 0.5), stop_m(0.5, 0.29));
+        for (top, cells) in [(0.1, 6.0), (5.0, 4.0)] {
+            robot.base.top.v = top;
+            assert_close(Sizes::of(&robot).cell_m, 0.3 / cells);
+            assert_close(Sizes::of(&robot).horizon_m(), 32.0 * 0.3 / cells);
+        }
+    }
+
+    #[test]
+    fn the_worst_motion_may_use_half_of_the_margin() {
+        let [likely_m, worst_m] = Sizes::of(&robot(DISC)).mark_gap_m;
+        assert_close(likely_m - worst_m, 0.5 * 0.015);
+    }
+
+    #[test]
+    fn sparse_beams_cover_what_a_stop_needs_and_dense_ones_as_far_as_they_are_dense() {
+        let mut robot = robot(DISC);
+        lidar(&mut robot).mount.x = 0.1;
+        let (sizes, room_m) = (Sizes::of(&robot), 0.3 + SQRT_2 * CELL_M);
+        assert_close(sizes.lidar_cover_m(0, 0.1), stop_m(1.0, 0.15) + room_m + CELL_M + 0.1);
+        assert_close(sizes.lidar_cover_m(0, 0.01), 2.0);
+        robot.base.top.v = 3.0;
+        assert_close(Sizes::of(&robot).cover_m[0], 1.4);
+        // A view of 60° is as wide as the turning circle at twice its radius.
+        (robot.base.top.v, lidar(&mut robot).fov_rad) = (0.1, FRAC_PI_3);
+        assert_close(Sizes::of(&robot).cover_m[0], 2.0 * room_m + 0.25);
+    }
+
+    #[test]
+    fn a_lidar_is_dense_where_its_beams_are_2_cm_apart_and_a_cone_everywhere() {
+        let (sizes, ranges) = (Sizes::of(&robot(DISC)), [sidestep_types::Range::Clear; 36]);
+        let [lidar, cone] = [SensorKind::Lidar, SensorKind::Tof]
+            .map(|kind| sizes.reach(0, kind, &sweep(ORIGIN, &ranges)));
+        assert_close(lidar.dense_m, 0.02 / (PI / 18.0));
+        assert!(lidar.cover_m == sizes.cover_m[0] && !lidar.is_cone);
+        assert!(cone.is_cone && cone.cover_m.min(cone.dense_m) == f32::INFINITY);
+    }
+
+    #[test]
+    fn cover_is_kept_wherever_the_lidar_is_blind_ahead() {
+        let mut robot = robot(DISC);
+        assert_close(Sizes::of(&crate::testing::robot(BOX)).kept_m, 1.7 * 0.3);
+        (lidar(&mut robot).mount.x, lidar(&mut robot).min_range_m) = (0.2, 0.4);
+        assert_close(Sizes::of(&robot).kept_m, 0.6 + 2.0 * CELL_M);
+        lidar(&mut robot).fov_rad = FRAC_PI_3;
+        let side_m = 0.3 + (1.0 + SQRT_2) * CELL_M;
+        let lane = Point::new(0.2 + sqrt(3.0) * side_m, side_m);
+        assert_close(Sizes::of(&robot).kept_m, lane.norm() + 2.0 * CELL_M);
+    }
+
+    #[test]
+    fn with_no_gyro_the_gain_adds_to_the_slip() {
+        let mut robot = robot(DISC);
+        robot.motion.pivot_m = [-0.1, 0.05];
+        for (gains, expected_m) in [([0.9, 1.4], 0.14 + 0.4 * 0.3), ([0.7, 1.1], 0.11 + 0.3 * 0.3)]
+        {
+            robot.motion.turn_gain = gains;
+            assert_close(Sizes::of(&robot).slip_m, expected_m);
+        }
+        robot.has_gyro = true;
+        assert_close(Sizes::of(&robot).slip_m, 0.1);
+    }
+
+    #[test]
+    fn only_the_cliff_sensors_on_its_leading_side_limit_the_speed() {
+        let mut robot = robot(DISC);
+        robot.other_sensors.extend([Sensor::Cliffs(switches(&[0.25, 0.0, 0.1]))]);
+        let [reverse, forward] = Sizes::of(&robot).cliff_speed;
+        assert_close(stop_m(forward, 0.1), 0.1);
+        assert_eq!(reverse, 1.0);
+    }
 }

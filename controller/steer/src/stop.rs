@@ -218,3 +218,6 @@ impl Stops {
         pivot_m * slide + swing_m + self.motion.max_pivot_m() * at.error_rad * own_normal.y.abs()
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -102,3 +102,58 @@ impl Trips {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    /// The bearings of the first and the last mark of a switch, all of which are just outside the box.
+    fn marked(bearing_rad: f32, span_rad: f32) -> [f32; 2] {
+        let arc = SwitchArc::new(&BOX, Point::toward(bearing_rad) * 0.1, span_rad);
+        let sweep = arc.sweep(ORIGIN);
+        assert!(
+            sweep
+                .endings(&BOX)
+                .all(|it| it.gap_m.is_some_and(|gap| (0.002..0.0051).contains(&gap)))
+        );
+        [sweep.endings(&BOX).next(), sweep.endings(&BOX).nth(16)]
+            .map(|it| it.unwrap().point.bearing())
+    }
+
+    #[test]
+    fn a_switch_marks_two_thirds_of_its_span_but_never_the_robots_very_side() {
+        for (bearing_rad, expected) in [
+            (0.2, [0.2 - 0.201, 0.2 + 0.201]),
+            (1.5, [1.13 - 0.402, 1.13]),
+            (1.6, [PI - 1.13, PI - 1.13 + 0.402]),
+            (-2.5, [-2.5 - 0.201, -2.5 + 0.201]),
+        ] {
+            let found = marked(bearing_rad, 0.6);
+            (0..2).for_each(|end| assert_close(found[end], expected[end]));
+        }
+    }
+
+    #[test]
+    fn a_trip_is_new_once_and_a_drop_holds_until_every_sensor_is_off_it() {
+        let (mut robot, mut trips) = (robot(DISC), Trips::NONE);
+        robot.other_sensors.extend([sidestep_types::Sensor::Cliffs(switches(&[0.2, 0.1]))]);
+        let ahead = Twist::new(0.1, 0.0);
+        for (number, is_tripped, is_new, is_held) in [
+            (0, false, false, false),
+            (1, true, true, true),
+            (1, true, false, true),
+            (0, true, true, true),
+            (1, false, false, true),
+            (0, false, false, false),
+            (0, true, true, true),
+        ] {
+            trips.note(number, robot.rangers().nth(number).unwrap(), is_tripped);
+            assert_eq!(
+                (core::mem::take(&mut trips.is_new), trips.limit(ahead) != ahead),
+                (is_new, is_held)
+            );
+        }
+        assert_eq!(trips.cut().place, Point::new(0.2, 0.0));
+    }
+}

@@ -208,7 +208,8 @@ impl Beams {
             (*direction, bundles) = (pair(bundle.direction), bundles + 1);
         }
         let sensor = robot.sensors().nth(index).expect("it is the robot's own");
-        let Reach { cover_m, dense_m, is_cone } = Sizes::of(robot).reach(index, sensor.kind(), sweep);
+        let Reach { cover_m, dense_m, is_cone } =
+            Sizes::of(robot).reach(index, sensor.kind(), sweep);
         Self {
             sensor: index as u32,
             is_cone: is_cone.into(),

@@ -41,3 +41,22 @@ impl Weave {
         if (time_ms / self.swing_ms).is_multiple_of(2) { self.rate } else { -self.rate }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn the_cones_swing_just_far_enough_and_only_where_they_need_to() {
+        let weave = |yaws: &[f32]| {
+            let mut robot = robot(DISC);
+            robot.sensor = Sensor::Sonars(sonars(yaws));
+            Weave::of(&robot)
+        };
+        // The right cone reaches 0.75 rad, and the robot turns at 1 rad/s at most.
+        let narrow = weave(&[-0.5, 0.0, 1.5]);
+        assert_eq!([0, 990, 1010, 2010].map(|ms| narrow.rate(ms).round()), [1.0, 1.0, -1.0, 1.0]);
+        assert_eq!([weave(&[-1.1, 1.1]).rate(0), Weave::of(&robot(DISC)).rate(0)], [0.0; 2]);
+    }
+}

@@ -235,8 +235,8 @@ fn compare(robot: &Robot, count: u64, rules: (&[RuleBase], &Bindings), limit_s: 
 }
 
 fn compare_on(robot: &Robot, courses: &[Course], rules: (&[RuleBase], &Bindings), limit_s: f32) {
-    let [cpu, cuda] = [Backend::Cpu, Backend::Cuda]
-        .map(|backend| drive(robot, courses, rules, limit_s, backend));
+    let [cpu, cuda] =
+        [Backend::Cpu, Backend::Cuda].map(|backend| drive(robot, courses, rules, limit_s, backend));
     assert_eq!(cpu.len(), cuda.len());
     for (index, (cpu, cuda)) in cpu.iter().zip(&cuda).enumerate() {
         assert_eq!(cpu, cuda, "drive {index} of the {}", robot.name);

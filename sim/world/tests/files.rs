@@ -99,7 +99,7 @@ fn a_version_1_world_opens_whole() {
         (0.4, 60.0, Some(6.5))
     );
     assert_eq!(
-        scene.world.polygons.iter().map(|polygon| polygon.0.len()).collect::<Vec<_>>(),
+        scene.world.polygons.iter().map(|polygon| polygon.corners.len()).collect::<Vec<_>>(),
         [3, 2, 2]
     );
     assert_eq!((scene.world.circles[0].radius_m, scene.world.movers[0].speed), (0.3, 0.3));

@@ -65,7 +65,7 @@ fn a_ray_ends_on_a_surface_and_crosses_none() {
 fn a_ray_sees_nothing_past_its_reach() {
     let world = World { circles: vec![Circle::new(Point::new(3.0, 0.0), 1.0)], ..World::default() };
     let cast = |reach_m| Fan::new(0.0, 0.1, 1, reach_m).cast(&world, Pose::default(), 0.0)[0];
-    assert_eq!(cast(2.1), Some(Hit { distance_m: 2.0, cos_incidence: 1.0 }));
+    assert_eq!(cast(2.1), Some(Hit { distance_m: 2.0, cos_incidence: 1.0, tenths: 10 }));
     assert_eq!(cast(1.9), None);
 }
 
@@ -166,7 +166,7 @@ fn an_excerpt_has_the_shapes_that_are_nearest_to_the_drive() {
     let (world, ends) = (orchard(), [Point::new(0.5, 0.5), Point::new(199.0, 199.0)]);
     let Excerpt { world: part, is_partial } = world.excerpt(&ends, 1);
     assert!(is_partial && part.circles.len() + part.polygons.len() == 20_000);
-    assert!(part.polygons.len() > 100 && part.polygons.iter().all(|wall| wall.0.len() == 2));
+    assert!(part.polygons.len() > 100 && part.polygons.iter().all(|wall| wall.corners.len() == 2));
     assert!(
         ends.iter().all(|&end| part.around(end, 50.0).circles == world.around(end, 50.0).circles)
     );

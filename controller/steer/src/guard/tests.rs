@@ -3,25 +3,19 @@ use core::f32::consts::{PI, SQRT_2, TAU};
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use sidestep_types::{Lidar, Scan, Sensor};
+use sidestep_types::{Range, Sensor, SensorKind};
 
 use super::*;
-use crate::BeamEnd;
+use crate::local_grid::USABLE_CELLS;
+use crate::sight::Sight;
+use crate::sweep::Bundle;
+use crate::testing::*;
+use crate::{BeamEnd, Sectoring};
 
-/// Both have a turning radius of 0.3 m.
-const DISC: Footprint = Footprint::Disc { radius_m: 0.3 };
-const BOX: Footprint = Footprint::Rectangle { front_m: 0.24, rear_m: 0.16, width_m: 0.36 };
-const CELL_M: f32 = 0.3 / 6.0;
-/// The gap to keep: the default margin, and 0.35 of a cell.
-const GAP_M: f32 = 0.015 + 0.3536 * CELL_M;
-const EVERYWHERE: Footprint = Footprint::Disc { radius_m: 100.0 };
-const ORIGIN: Pose = Pose::new(0.0, 0.0, 0.0);
-
-/// A robot that can gain or lose 0.1 m/s and 0.4 rad/s in a 50 ms tick. Commands brake at 70%.
-fn robot(footprint: Footprint) -> Robot {
-    let base = Base::new(0.4, Twist::new(1.0, 2.0), Twist::new(2.0, 8.0));
-    Robot::new(footprint, base, Sensor::Lidar(Lidar::new(360, TAU, 0.1, 10.0)))
-}
+/// What the grid and the gaps between beams round away, and that with the default margin.
+const ROUNDING_M: f32 = 0.3536 * CELL_M + 0.3 * PI / 360.0;
+const GAP_M: f32 = 0.015 + ROUNDING_M;
+const EVERYWHERE: &Footprint = &Footprint::Disc { radius_m: 100.0 };
 
 const fn straight(v: f32) -> Twist {
     Twist::new(v, 0.0)
@@ -35,10 +29,6 @@ fn braking_m(v: f32) -> f32 {
 /// A tick at a steady speed, and then the braking.
 fn stop_m(v: f32) -> f32 {
     0.05 * v.abs() + braking_m(v)
-}
-
-fn random_point(rng: &mut ChaCha8Rng, reach_m: f32) -> Point {
-    Point::new(rng.random_range(-reach_m..reach_m), rng.random_range(-reach_m..reach_m))
 }
 
 #[track_caller]
@@ -61,15 +51,16 @@ struct Scene {
 impl Scene {
     /// A robot that has seen nothing, and has long been moving at `twist`, as it was told to.
     fn unseen(robot: &Robot, pose: Pose, twist: Twist, has_room: bool) -> Self {
-        let mut guard = Guard::new(robot, pose, has_room);
+        let mut guard = Guard::BLANK;
+        guard.reset(robot, pose, has_room);
         guard.sent.fill(twist);
-        Self { guard, motion: Motion { pose, twist, sensor_age_s: 0.0 } }
+        Self { guard, motion: Motion { pose, twist, sensor_age_s: 0.0, is_out_of_bounds: false } }
     }
 
     /// Likewise, on ground that is all covered.
     fn open(robot: &Robot, twist: Twist) -> Self {
         let mut scene = Self::unseen(robot, ORIGIN, twist, false);
-        scene.guard.grid.cover_under(EVERYWHERE, ORIGIN, 0.0);
+        scene.guard.memory.grid.cover_under(EVERYWHERE, ORIGIN, 0.0);
         scene
     }
 
@@ -78,11 +69,11 @@ impl Scene {
         let mut scene = Self::open(robot, twist);
         scene.remember(Point::new(4.0, -3.0), Point::new(4.0, -3.0));
         // The grid rounds the obstacle's place, so the robot is put to suit it.
-        let (hit, yaw) = (scene.guard.remembered().next().unwrap(), 0.7);
+        let (hit, yaw) = (scene.guard.memory.marks(0).next().unwrap(), 0.7);
         let Point { x, y } = hit - point.rotated(Point::toward(yaw));
         scene.motion.pose = Pose::new(x, y, yaw);
-        scene.guard.grid.centre_on(Point::new(x, y));
-        scene.guard.grid.cover_under(EVERYWHERE, ORIGIN, 0.0);
+        scene.guard.memory.grid.centre_on(Point::new(x, y));
+        scene.guard.memory.grid.cover_under(EVERYWHERE, ORIGIN, 0.0);
         scene
     }
 
@@ -93,30 +84,50 @@ impl Scene {
 
     /// Shows the guard, at `position`, a hit at `point` and nothing else.
     fn remember(&mut self, point: Point, position: Point) {
-        let scan = Scan { first_rad: 0.0, step_rad: 0.01, ranges: &[] };
-        let sweep =
-            Sweep { bodies: [ORIGIN; 2], mount: ORIGIN, scan, min_range_m: 0.1, max_range_m: 10.0 };
         let ending = Some(BeamEnd { point, gap_m: Some(1.0) });
-        let bundle = Bundle { body: Frame::IDENTITY, direction: point, seen_m: 0.0, ending };
-        self.guard.absorb(&sweep, [bundle].into_iter(), position);
+        let (body, direction) = (Frame::IDENTITY, point);
+        let bundle = Bundle { body, direction, seen_m: 0.0, is_certain: true, shortest: 0, ending };
+        let (memory, mut sight) = (&mut self.guard.memory, Sight::BLANK);
+        memory.draw(&mut sight, (0, &sweep(ORIGIN, &[])), [bundle].into_iter(), position);
+        memory.absorb(0, &sight, body.heading, |_| {});
+    }
+
+    /// Gives it the state of the robot's switch of this `number`.
+    fn switch(&mut self, robot: &Robot, number: usize, is_tripped: bool) {
+        let (ranger, pose) = (robot.rangers().nth(number).unwrap(), self.motion.pose);
+        let echo = (if is_tripped { Range::TooClose } else { Range::Clear }, pose);
+        let (memory, at) = (&mut self.guard.memory, pose.position());
+        Sectoring::default().absorb_echo(&robot.footprint, (number, ranger), echo, memory, at);
+    }
+
+    fn paths(&self, command: Twist) -> [Path; 2] {
+        let (Motion { twist, sensor_age_s, .. }, mut paths) = (self.motion, Default::default());
+        let approach = Approach { measured: twist, sent: &self.guard.sent, sensor_age_s };
+        self.guard.stops.plan(command, approach, &mut paths).unwrap();
+        paths
+    }
+
+    fn pass(&mut self, wanted: Twist) -> (Twist, Option<CutCause>) {
+        let (command, cut) = self.guard.pass(wanted, self.motion);
+        (command, cut.map(|cut| cut.cause))
     }
 
     /// The command that goes out for `wanted`, which the guard must say that it has cut.
     #[track_caller]
     fn cut(mut self, wanted: Twist) -> Twist {
-        let (command, is_cut) = self.guard.pass(wanted, self.motion);
-        assert!(is_cut, "{wanted:?} passed");
+        let (command, cut) = self.guard.pass(wanted, self.motion);
+        assert!(cut.is_some(), "{wanted:?} passed");
         command
     }
 
     fn allows(mut self, wanted: Twist) -> bool {
-        !self.guard.pass(wanted, self.motion).1
+        self.pass(wanted).1.is_none()
     }
 
     /// Runs a tick on a base that follows at once.
     fn drive(&mut self, wanted: Twist) {
         let (command, _) = self.guard.pass(wanted, self.motion);
-        let (twist, mean) = body::follow(&self.guard.base, self.motion.twist, command, 0.05);
+        let (twist, mean) = body::follow(&self.guard.stops.base, self.motion.twist, command, 0.05);
         (self.motion.pose, self.motion.twist) = (self.motion.pose.then(mean.arc(0.05)), twist);
     }
 
@@ -124,9 +135,9 @@ impl Scene {
     fn cover_m(&self) -> Option<f32> {
         let (reach, nearest_m) = (Point::new(9.0, 9.0), Cell::new(None));
         let region = Region { frame: self.motion.pose.frame(), low: reach * -1.0, high: reach };
-        self.guard.grid.all_of_frontier(region, |edge| {
+        self.guard.memory.grid.find_on_frontier(region, |edge| {
             nearest_m.set(Some(edge.norm().min(nearest_m.get().unwrap_or(f32::MAX))));
-            true
+            false
         });
         nearest_m.get()
     }
@@ -136,9 +147,9 @@ impl Scene {
 fn commands_change_no_faster_than_the_base_and_stay_within_its_top_speed() {
     let Scene { mut guard, motion } = Scene::open(&robot(BOX), straight(0.85));
     for (v, w) in [(0.95, -0.4), (1.0, -0.8)] {
-        let (command, is_cut) = guard.pass(Twist::new(9.0, -9.0), motion);
+        let (command, cut) = guard.pass(Twist::new(9.0, -9.0), motion);
         assert_near(command, v, w);
-        assert!(!is_cut);
+        assert_eq!(cut, None);
     }
 }
 
@@ -208,11 +219,11 @@ fn the_robot_moves_as_fast_as_it_was_told_or_as_measured_whichever_is_more() {
 }
 
 #[test]
-fn the_gap_to_either_side_is_the_margin_and_035_of_a_cell() {
+fn the_gap_to_either_side_is_the_margin_and_what_is_rounded_away() {
     for (margin_m, side) in [(0.015, 1.0), (0.1, -1.0)] {
         let mut robot = robot(BOX);
         robot.base.margin_m = margin_m;
-        assert_needs(margin_m + 0.3536 * CELL_M, straight(1.0), |gap_m| {
+        assert_needs(margin_m + ROUNDING_M, straight(1.0), |gap_m| {
             Scene::facing(&robot, straight(1.0), Point::new(0.5, side * (0.18 + gap_m)))
         });
     }
@@ -244,7 +255,7 @@ fn after_a_reset(base: &Base, twist: Twist) -> Pose {
 #[track_caller]
 fn assert_needs_room_for_a_reset(robot: &Robot, twist: Twist) {
     let end = after_a_reset(&robot.base, twist).position();
-    let gap_m = Guard::new(robot, ORIGIN, false).hit_margin_m();
+    let gap_m = Sizes::of(robot).mark_gap_m[0];
     for bearing in 0..24 {
         let point = end + Point::toward(TAU * bearing as f32 / 24.0) * (0.3 + gap_m - 0.002);
         let was_clear = DISC.gap(point) > gap_m;
@@ -280,9 +291,8 @@ fn a_reset_needs_room_also_where_the_turn_dies_long_before_the_speed() {
 fn a_reset_is_followed_to_its_end_also_where_the_speed_dies_long_before_the_turn() {
     let (mut robot, twist) = (robot(BOX), Twist::new(0.5, 1.5));
     robot.base.acceleration.w = 1.0;
-    let (Scene { guard, motion }, mut reset) = (Scene::open(&robot, twist), Path::new());
-    guard.plan_stops(twist, motion, &mut Path::new(), &mut reset).unwrap();
-    let (planned, end) = (reset.last().unwrap(), after_a_reset(&robot.base, twist).frame());
+    let [_, reset] = Scene::open(&robot, twist).paths(twist);
+    let (planned, end) = (reset.last().unwrap().frame, after_a_reset(&robot.base, twist).frame());
     for corner in BOX.corners().unwrap() {
         assert!((planned.to_outer(corner) - end.to_outer(corner)).norm() < 0.001);
     }
@@ -353,7 +363,7 @@ fn where_neither_can_be_kept_the_robot_brakes_along_its_arc() {
 fn a_robot_that_is_driven_at_an_obstacle_comes_to_rest_at_the_gap() {
     let mut scene = Scene::with_room(&robot(DISC), straight(1.0), 0.7);
     (0..40).for_each(|_| scene.drive(straight(1.0)));
-    let hit = scene.guard.remembered().next().unwrap();
+    let hit = scene.guard.memory.marks(0).next().unwrap();
     let gap_m = DISC.gap(hit - scene.motion.pose.position());
     assert!((GAP_M - 1e-4..GAP_M + 0.002).contains(&gap_m), "{gap_m}");
     assert_eq!(scene.motion.twist, Twist::ZERO);
@@ -367,7 +377,7 @@ fn a_stop_must_end_a_cells_diagonal_from_ground_that_is_not_covered() {
         assert_needs(edge_m + stop_m(v) + SQRT_2 * CELL_M, straight(v), |distance_m| {
             let pose = Pose::new(0.5 * CELL_M - distance_m, 0.0, yaw);
             let mut scene = Scene::unseen(&robot(BOX), pose, straight(v), false);
-            scene.guard.grid.cover_under(covered, ORIGIN, 0.0);
+            scene.guard.memory.grid.cover_under(&covered, ORIGIN, 0.0);
             scene
         });
     }
@@ -409,15 +419,15 @@ fn a_robot_that_has_come_to_rest_beyond_the_frontier_may_go_no_further() {
 }
 
 #[test]
-fn cover_lapses_when_drift_could_use_up_the_gap_but_not_within_17_tenths_of_a_radius() {
-    let kept_m = 1.7 * 0.3;
+fn cover_lapses_when_drift_could_use_up_the_gap_but_not_around_the_robot() {
+    let kept_m = Sizes::of(&robot(DISC)).kept_m;
     for twist in [straight(0.5), Twist::new(0.0, 1.5), Twist::new(-0.5, -1.5)] {
         // Each of two stages ends on the tick when its drift reaches half of the gap.
         let drift_m = 0.02 * (twist.v.abs() + twist.w.abs() * kept_m) * 0.05;
         let ticks = 2 * libm::ceilf(0.5 * GAP_M / drift_m) as usize;
         let mut scene = Scene::open(&robot(DISC), twist);
         let mut cover_after = |ticks| {
-            (0..ticks).for_each(|_| scene.guard.follow(scene.motion));
+            (0..ticks).for_each(|_| scene.guard.memory.follow(&DISC, ORIGIN, twist, 0.05));
             scene.cover_m().unwrap()
         };
         assert!(cover_after(ticks - 1) > USABLE_CELLS * CELL_M, "{twist:?}");
@@ -441,85 +451,121 @@ fn the_memory_holds_a_stop_from_top_speed_unless_its_cells_would_be_too_coarse()
 }
 
 #[test]
-fn cells_are_just_large_enough_for_the_longest_stop() {
-    let mut robot = robot(DISC);
-    (robot.base.top.v, robot.base.delay_ticks) = (1.6, 2);
-    // It reacts within three ticks and a scan.
-    let reach_m = 1.6 * (0.15 + 0.1) + braking_m(1.6) + 0.3;
-    assert!((Guard::cell_m(&robot) * USABLE_CELLS - reach_m).abs() < 1e-4);
+fn a_command_is_safe_just_if_every_mark_is_clear_of_every_pose() {
+    let (rng, mut refused) = (&mut ChaCha8Rng::seed_from_u64(1), 0);
+    for footprint in [DISC, BOX].into_iter().cycle().take(40) {
+        let Point { x, y } = random_point(rng, 1.0);
+        let twist = Twist::new(x, 2.0 * y);
+        let mut scene = Scene::open(&robot(footprint), twist);
+        (scene.motion.pose.yaw, scene.motion.sensor_age_s) = (rng.random_range(-PI..PI), 0.2);
+        (0..4).for_each(|_| scene.remember(random_point(rng, 0.8), Point::default()));
+        let (paths, Scene { guard, motion }) = (scene.paths(twist), scene);
+        let expected = guard.memory.marks(0).all(|hit| {
+            let point = motion.pose.frame().to_inner(hit);
+            let (gap_m, mut poses) = (footprint.gap(point), paths.iter().flatten());
+            gap_m < -GAP_M
+                || poses.all(|at| footprint.gap(at.frame.to_inner(point)) >= gap_m.min(GAP_M))
+        });
+        assert_eq!(guard.check(twist, motion).is_ok(), expected, "{motion:?}");
+        refused += u32::from(!expected);
+    }
+    assert!((8..32).contains(&refused), "the scenes should try both answers");
 }
 
 #[test]
-fn a_path_of_more_than_128_poses_is_refused() {
-    let guard = Guard::new(&robot(DISC), ORIGIN, true);
-    let fits = |steps: f32| guard.extend(&mut Path::new(), straight(0.5), steps * CELL_M).is_some();
-    assert!(fits(127.5));
-    assert!(!fits(128.5));
+fn a_mark_well_inside_the_robot_is_a_ghosts() {
+    assert_needs(GAP_M, straight(0.1), |depth_m| {
+        Scene::facing(&robot(BOX), straight(0.1), Point::new(0.24 - depth_m, 0.0))
+    });
 }
 
-/// Runs `test` on seeded robots, each with a command and the two paths that stop it.
-fn with_random_stops(test: impl Fn(&mut ChaCha8Rng, &mut Scene, Twist, [&Path; 2])) {
-    let mut rng = ChaCha8Rng::seed_from_u64(1);
-    for footprint in [DISC, BOX].into_iter().cycle().take(40) {
-        let Point { x, y } = random_point(&mut rng, 1.0);
-        let (twist, mut paths) = (Twist::new(x, 2.0 * y), [Path::new(), Path::new()]);
-        let mut scene = Scene::open(&robot(footprint), twist);
-        (scene.motion.pose.yaw, scene.motion.sensor_age_s) = (rng.random_range(-PI..PI), 0.2);
-        let [braked, reset] = &mut paths;
-        scene.guard.plan_stops(twist, scene.motion, braked, reset).unwrap();
-        test(&mut rng, &mut scene, twist, [braked, reset]);
+#[test]
+fn a_cut_says_what_is_in_the_way_and_where() {
+    let point = Point::new(0.5, 0.1);
+    let Scene { mut guard, motion } = Scene::facing(&robot(BOX), straight(1.0), point);
+    let Cut { cause, place } = guard.pass(straight(1.0), motion).1.unwrap();
+    assert_eq!(cause, CutCause::Obstacle { sensor: 0, kind: SensorKind::Lidar });
+    assert!((place - point).norm() < 1e-4);
+
+    let mut unseen = Scene::unseen(&robot(BOX), ORIGIN, Twist::ZERO, false);
+    assert_eq!(unseen.pass(straight(1.0)).1, Some(CutCause::Unseen));
+    assert_eq!(unseen.pass(straight(f32::NAN)).1, Some(CutCause::NotFinite));
+    unseen.motion.sensor_age_s = 900.0;
+    assert_eq!(unseen.pass(straight(1.0)).1, Some(CutCause::LongStop));
+}
+
+#[test]
+fn a_mark_that_is_out_of_view_holds_a_base_that_slips_further_off() {
+    let mut slipping = robot(DISC);
+    (slipping.motion.pivot_m, slipping.has_gyro) = ([-0.1, 0.1], true);
+    let mut scene = Scene::open(&slipping, straight(-0.1));
+    (0..2).for_each(|_| scene.remember(Point::new(-0.51, 0.01), Point::default()));
+    assert_eq!(scene.pass(straight(-0.1)).1, None);
+    // After a turn of a radian, it may be two cells nearer.
+    scene.guard.memory.absorb(0, &Sight::BLANK, Point::toward(1.0), |_| {});
+    scene.motion.pose.x = -0.07;
+    assert_eq!(scene.pass(straight(-0.1)).1, Some(CutCause::OutOfView));
+}
+
+#[test]
+fn a_base_that_is_out_of_its_bounds_keeps_three_tenths_of_its_speed() {
+    let mut scene = Scene::open(&robot(BOX), Twist::new(0.3, -0.6));
+    scene.motion.is_out_of_bounds = true;
+    let (command, cause) = scene.pass(Twist::new(1.0, -2.0));
+    assert_near(command, 0.3, -0.6);
+    assert_eq!(cause, Some(CutCause::OutOfBounds));
+    assert_eq!(scene.pass(Twist::new(0.29, -0.5)).1, None);
+}
+
+/// A disc with a bumper at the front, and then cliff sensors at the front and the back.
+fn robot_with_switches() -> Robot {
+    let mut robot = robot(DISC);
+    let sensors = [Sensor::Bumpers(switches(&[0.3])), Sensor::Cliffs(switches(&[0.2, -0.05]))];
+    robot.other_sensors.extend(sensors);
+    robot
+}
+
+#[test]
+fn a_bump_halts_the_robot_at_once_and_leaves_marks_that_it_may_only_back_away_from() {
+    let robot = robot_with_switches();
+    let mut scene = Scene::open(&robot, straight(0.5));
+    let bump = Some(CutCause::Obstacle { sensor: 1, kind: SensorKind::Bumpers });
+    scene.switch(&robot, 0, true);
+    assert_eq!(scene.pass(straight(0.5)), (Twist::ZERO, bump));
+    scene.motion.twist = Twist::ZERO;
+    scene.switch(&robot, 0, true);
+    assert_eq!(scene.pass(straight(-0.1)), (straight(-0.1), None));
+    scene.guard.halt();
+    scene.switch(&robot, 0, false);
+    assert_eq!(scene.pass(straight(0.1)), (Twist::ZERO, bump));
+}
+
+#[test]
+fn over_a_drop_the_robot_may_only_go_straight_away_from_it() {
+    let robot = robot_with_switches();
+    let drop = Some(CutCause::Obstacle { sensor: 2, kind: SensorKind::Cliffs });
+    for (number, away) in [(1, -0.05), (2, 0.05)] {
+        let after = |wanted| {
+            let mut scene = Scene::open(&robot, Twist::ZERO);
+            scene.switch(&robot, number, true);
+            assert_eq!(scene.pass(straight(away)), (Twist::ZERO, drop));
+            scene.pass(wanted)
+        };
+        assert_eq!(after(straight(away)), (straight(away), None));
+        assert_eq!(after(Twist::new(away, 0.2)), (straight(away), drop));
+        assert_eq!(after(straight(-away)), (Twist::ZERO, drop));
+        assert_eq!(after(Twist::new(0.0, 0.2)), (Twist::ZERO, drop));
     }
 }
 
-/// What `clears` must say, from every pose.
-fn clears_each_pose(footprint: Footprint, path: &Path, point: Point) -> bool {
-    let least_m = footprint.gap(point).min(GAP_M);
-    path.iter().all(|frame| footprint.gap(frame.to_inner(point)) >= least_m)
-}
-
 #[test]
-fn no_corner_moves_more_than_half_a_cell_between_poses() {
-    with_random_stops(|_, _, _, paths| {
-        for (path, corner) in paths.into_iter().flat_map(|p| BOX.corners().unwrap().map(|c| (p, c)))
-        {
-            let places = || path.iter().map(|frame| frame.to_outer(corner));
-            let mut steps = [corner].into_iter().chain(places()).zip(places());
-            assert!(steps.all(|(from, to)| (to - from).norm() <= 0.5 * CELL_M));
-        }
-    });
-}
-
-#[test]
-fn the_bounds_are_the_least_box_round_every_pose() {
-    with_random_stops(|_, Scene { guard, .. }, _, paths| {
-        let frames = paths.into_iter().flatten().chain([&Frame::IDENTITY]);
-        let corners = frames.flat_map(|&frame| <[Point; 2]>::from(guard.footprint.bounds(frame)));
-        assert_eq!(Some(guard.bounds(paths)), Point::bounds(corners));
-    });
-}
-
-#[test]
-fn skipping_poses_gives_the_answer_that_checking_each_would() {
-    with_random_stops(|rng, Scene { guard, .. }, _, [path, _]| {
-        for point in (0..300).map(|_| random_point(rng, 0.8)) {
-            let expected = clears_each_pose(guard.footprint, path, point);
-            assert_eq!(guard.clears(path, point, GAP_M), expected, "{point:?}");
-        }
-    });
-}
-
-#[test]
-fn a_command_is_safe_just_if_every_remembered_point_is_clear_of_every_pose() {
-    let refused = Cell::new(0);
-    with_random_stops(|rng, scene, twist, paths| {
-        (0..4).for_each(|_| scene.remember(random_point(rng, 0.8), Point::default()));
-        let Scene { guard, motion } = scene;
-        let expected = guard.remembered().all(|hit| {
-            let point = motion.pose.frame().to_inner(hit);
-            paths.iter().all(|path| clears_each_pose(guard.footprint, path, point))
-        });
-        assert_eq!(guard.is_safe(twist, *motion), expected, "{motion:?}");
-        refused.set(refused.get() + u32::from(!expected));
-    });
-    assert!((10..30).contains(&refused.get()), "the scenes should try both answers");
+fn the_wheels_can_always_stop_short_of_the_cliff_sensors() {
+    for (sign, reach_m) in [(1.0, 0.2), (-1.0, 0.05)] {
+        let mut scene = Scene::open(&robot_with_switches(), Twist::ZERO);
+        (0..10).for_each(|_| scene.drive(straight(sign)));
+        let (Twist { v, .. }, cause) = scene.pass(straight(sign));
+        // It reacts within a tick and the sensors' period.
+        assert_close(0.1 * sign * v + braking_m(v), reach_m);
+        assert_eq!(cause, Some(CutCause::CliffSpeed));
+    }
 }

@@ -3,39 +3,66 @@ use core::f32::consts::{PI, TAU};
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use sidestep_types::{Pose, Scan};
+use sidestep_types::{Footprint, Pose, Range};
 
 use super::*;
+use crate::testing::{assert_close, sweep};
 
 const CORNER: Point = Point::new(3.0, -2.0);
 const SPACING_M: f32 = 0.025;
 const MOUNT: Pose = Pose::new(0.1, -0.05, 0.0);
 const WEDGES: usize = 12;
+/// The centre of the cell at column and row 64.
+const MIDDLE: Pose = Pose::new(4.6125, -0.3875, 0.0);
+const REACH: Reach = Reach { cover_m: 9.0, dense_m: 1.0, is_cone: false };
 
 fn place(column: f32, row: f32) -> Point {
     CORNER + Point::new(column, row) * SPACING_M
 }
 
-fn drawn(body: Pose, step_rad: f32, bundles: &[Bundle]) -> Sight {
-    let scan = Scan { first_rad: 0.0, step_rad, ranges: &[] };
-    let sweep = Sweep { bodies: [body; 2], mount: MOUNT, scan, min_range_m: 0.1, max_range_m: 9.0 };
-    let mut sight = Sight::BLANK;
-    sight.draw(&sweep, bundles.iter().copied(), CORNER, SPACING_M);
+fn drawn(body: Pose, cover_m: f32, bundles: &[Bundle]) -> Sight {
+    let (sweep, mut sight) = (Sweep { mount: MOUNT, ..sweep(body, &[]) }, Sight::BLANK);
+    sight.draw(&sweep, bundles.iter().copied(), (CORNER, SPACING_M), Reach { cover_m, ..REACH });
     sight
 }
 
+/// What `sweep` sees, if the robot is too small to hide anything.
+fn seen_by(sweep: &Sweep, reach: Reach) -> Sight {
+    let mut sight = Sight::BLANK;
+    sight.draw(
+        sweep,
+        sweep.bundles(&Footprint::Disc { radius_m: 0.02 }),
+        (CORNER, SPACING_M),
+        reach,
+    );
+    sight
+}
+
+/// A scan from the middle of the grid, with smooth and rough walls, open space, and lost beams.
+pub fn rough_sight() -> Sight {
+    let mut rng = ChaCha8Rng::seed_from_u64(4);
+    let ranges: [Range; 360] = from_fn(|beam| match beam / 20 % 5 {
+        0 => Range::Distance(rng.random_range(0.5..1.5)),
+        1 => Range::Distance(0.9),
+        2 => Range::NoReturn,
+        _ => Range::Clear,
+    });
+    seen_by(&Sweep { min_range_m: 0.3, ..sweep(Pose { yaw: 0.7, ..MIDDLE }, &ranges) }, REACH)
+}
+
 /// Asserts that the points seen are those in any wedge of a random sweep, out to the horizon.
-fn assert_sees_its_wedges(seed: u64, Point { x, y }: Point, step_rad: f32) {
+fn assert_sees_its_wedges(seed: u64, Point { x, y }: Point, turn: f32, cover_m: f32) {
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
     let body = Pose::new(x, y, rng.random_range(-PI..PI));
     let off_centre = (body.then(MOUNT).position() - place(64.0, 64.0)).norm() / SPACING_M;
-    let reach = (64.0 + off_centre).min(2.0 / step_rad.abs());
-    let direction = |wedge| Point::toward(TAU.copysign(step_rad) * wedge as f32 / WEDGES as f32);
+    let reach = (64.0 + off_centre).min(cover_m / SPACING_M);
+    let direction = |wedge| Point::toward(TAU * turn * wedge as f32 / WEDGES as f32);
     let bundles: [Bundle; WEDGES] = from_fn(|wedge| {
         let seen_m = if wedge == 5 { 0.0 } else { SPACING_M * reach * rng.random_range(0.2..1.6) };
-        Bundle { body: body.frame(), direction: direction(wedge), seen_m, ending: None }
+        let (body, direction) = (body.frame(), direction(wedge));
+        Bundle { body, direction, seen_m, is_certain: true, shortest: 0, ending: None }
     });
-    let sight = drawn(body, step_rad, &bundles);
+    let sight = drawn(body, cover_m, &bundles);
 
     // A wedge is a triangle, symmetric about its middle line.
     let (sensor, half) = (body.then(MOUNT).frame(), Point::toward(PI / WEDGES as f32));
@@ -59,14 +86,14 @@ fn assert_sees_its_wedges(seed: u64, Point { x, y }: Point, step_rad: f32) {
 
 #[test]
 fn the_points_seen_are_those_in_a_wedge_also_where_it_runs_off_the_grid() {
-    assert_sees_its_wedges(1, place(64.3, 63.6), 0.001);
-    assert_sees_its_wedges(2, place(20.5, 110.2), -0.001);
+    assert_sees_its_wedges(1, place(64.3, 63.6), 1.0, 9.0);
+    assert_sees_its_wedges(2, place(20.5, 110.2), -1.0, 9.0);
 }
 
 #[test]
-fn beams_see_only_as_far_as_they_are_within_two_spacings_of_each_other() {
-    assert_sees_its_wedges(3, place(64.3, 63.6), 0.05);
-    assert_sees_its_wedges(4, place(60.0, 70.0), -0.04);
+fn beams_see_only_as_far_as_they_cover() {
+    assert_sees_its_wedges(3, place(64.3, 63.6), 1.0, 1.0);
+    assert_sees_its_wedges(4, place(60.0, 70.0), -1.0, 1.25);
 }
 
 /// A beam from the middle of the grid that ends at this place on it.
@@ -74,14 +101,21 @@ fn ending_at(column: f32, row: f32, gap_m: Option<f32>) -> Bundle {
     let sensor = Pose::new(4.6, -0.4, 2.0);
     let body = sensor.then(Pose::new(-MOUNT.x, -MOUNT.y, 0.0)).frame();
     let ending = Some(BeamEnd { point: body.to_inner(place(column, row)), gap_m });
-    Bundle { body, direction: Point::new(1.0, 0.0), seen_m: 0.0, ending }
+    Bundle {
+        body,
+        direction: Point::new(1.0, 0.0),
+        seen_m: 0.0,
+        is_certain: true,
+        shortest: 0,
+        ending,
+    }
 }
 
 /// Asserts which cell is marked, if any, by two beams that end at this place on the grid.
 #[track_caller]
 fn assert_marks(column: f32, row: f32, gap_m: Option<f32>, cell: Option<(usize, usize)>) {
     // The robot has moved far since the sweep began, so the horizon takes in the whole grid.
-    let sight = drawn(Pose::new(3.5, -1.0, 1.9), 0.01, &[ending_at(column, row, gap_m); 2]);
+    let sight = drawn(Pose::new(3.5, -1.0, 1.9), 9.0, &[ending_at(column, row, gap_m); 2]);
     for row in 0..POINTS {
         let expected = cell.filter(|cell| cell.1 == row).map_or(0, |cell| 1 << cell.0);
         assert_eq!(sight.hits(row), expected, "row {row}");
@@ -107,7 +141,7 @@ fn a_hit_is_marked_only_within_the_horizon_of_its_sensor() {
     // The sweep began 4 spacings right of the middle and 3 below, so the horizon is 69.
     for (distance, marks) in [(68.9, 1), (69.1, 0)] {
         let bundle = ending_at(64.0 + 0.6 * distance, 64.0 - 0.8 * distance, Some(1.0));
-        let sight = drawn(Pose::new(4.6, -0.425, 0.0), 0.01, &[bundle]);
+        let sight = drawn(Pose::new(4.6, -0.425, 0.0), 9.0, &[bundle]);
         assert_eq!((0..POINTS).map(|row| sight.hits(row).count_ones()).sum::<u32>(), marks);
     }
 }
@@ -119,4 +153,128 @@ fn a_beam_that_ends_off_the_grid_or_hits_nothing_marks_nothing() {
         assert_marks(64.5, off, Some(1.0), None);
     }
     assert_marks(64.5, 64.5, None, None);
+}
+
+/// 180 beams that are all clear, but for these by their index. Beam 90 points along the rows.
+fn clear_but(others: &[(usize, Range)]) -> [Range; 180] {
+    from_fn(|beam| others.iter().find(|it| it.0 == beam).map_or(Range::Clear, |it| it.1))
+}
+
+/// The strength of a hit straight ahead, whose neighbours are this much further off, and the column
+/// of any end that it hides.
+fn hit_ahead(range_m: f32, [before_m, after_m]: [f32; 2], reach: Reach) -> (u8, Option<u32>) {
+    let at = |step_m| Range::Distance(range_m + step_m);
+    let ranges = clear_but(&[(89, at(before_m)), (90, at(0.0)), (91, at(after_m))]);
+    let sweep = sweep(MIDDLE, &ranges);
+    let (only, mut sight) =
+        (sweep.bundles(&Footprint::Disc { radius_m: 0.02 }).nth(90), Sight::BLANK);
+    sight.draw(&sweep, only.into_iter(), (CORNER, SPACING_M), reach);
+    let ([low, high], ends) =
+        (sight.strengths(64).map(|it| it.count_ones() as u8), sight.hidden_ends);
+    assert_eq!(ends.iter().map(|it| it.count_ones()).sum::<u32>(), ends[32].count_ones());
+    (low + 2 * high, (ends[32] != 0).then(|| ends[32].trailing_zeros()))
+}
+
+#[test]
+fn a_hit_is_confirmed_by_a_neighbour_within_6_cm_and_a_lone_one_is_weaker_where_it_is_near() {
+    let reach = Reach { cover_m: 1.2, ..REACH };
+    for steps_m in [[0.059, 1.0], [1.0, -0.059]] {
+        assert_eq!([0.5, 1.0].map(|range_m| hit_ahead(range_m, steps_m, reach).0), [3, 3]);
+    }
+    assert_eq!([0.59, 0.61].map(|range_m| hit_ahead(range_m, [0.061, -0.061], reach).0), [1, 2]);
+    assert_eq!(hit_ahead(0.3, [0.0; 2], Reach { is_cone: true, ..reach }), (2, None));
+}
+
+#[test]
+fn a_far_hit_well_ahead_of_both_neighbours_may_hide_the_end_of_a_panel_a_fifth_nearer() {
+    // The step must be a fifth of the range and 12 cm. 1.2 m is 48 spacings.
+    assert_eq!(hit_ahead(1.5, [0.43; 2], REACH).1, Some((64 + 48) / 2));
+    assert_eq!(hit_ahead(1.5, [0.43, 0.41], REACH).1, None);
+    assert_eq!(hit_ahead(0.5, [1.0; 2], REACH).1, None);
+}
+
+#[test]
+fn a_cell_is_empty_only_if_every_beam_across_it_came_back_and_they_were_dense() {
+    let evidence = |lost, column| {
+        let ranges = clear_but(&[(lost, Range::NoReturn)]);
+        seen_by(&Sweep { min_range_m: 0.25, ..sweep(MIDDLE, &ranges) }, REACH).evidence(column, 64)
+    };
+    assert_eq!(
+        [64 + 39, 64 + 41].map(|column| evidence(0, column)),
+        [Evidence::Empty, Evidence::Sparse]
+    );
+    // At 15 spacings a cell spans 1.35 beams each way, and the wedges at its edges count whole.
+    for (lost, expected) in
+        [(87, Evidence::Empty), (88, Evidence::Dark), (92, Evidence::Dark), (93, Evidence::Empty)]
+    {
+        assert_eq!(evidence(lost, 64 + 15), expected, "beam {lost}");
+    }
+    // The minimum range is 10 spacings. There 0.6 rad count, which are 17.2 beams.
+    assert_eq!([108, 109].map(|lost| evidence(lost, 64 + 10)), [Evidence::Blind, Evidence::Empty]);
+    assert_eq!(evidence(90, 64 + 11), Evidence::Dark);
+}
+
+#[test]
+fn a_beam_proves_nothing_past_its_end() {
+    let ranges = clear_but(&[(91, Range::Distance(0.51))]);
+    let sight = seen_by(&sweep(MIDDLE, &ranges), REACH);
+    assert_eq!(
+        [84, 85].map(|column| sight.evidence(column, 64)),
+        [Evidence::Empty, Evidence::Dark]
+    );
+}
+
+#[test]
+fn evidence_wraps_round_a_whole_scan_and_stops_at_the_edges_of_a_part() {
+    for (step_rad, lost) in [(TAU / 180.0, 179), (-TAU / 180.0, 179), (TAU / 180.0, 1)] {
+        let ranges = clear_but(&[(lost, Range::NoReturn)]);
+        let mut sweep = sweep(MIDDLE, &ranges);
+        sweep.scan.step_rad = step_rad;
+        assert_eq!(seen_by(&sweep, REACH).evidence(64 - 15, 64), Evidence::Dark);
+    }
+    // Half a scan, from the right to the left, with a lost beam at one end.
+    for (lost, at_the_right) in [(0, Evidence::Dark), (179, Evidence::Empty)] {
+        let ranges = clear_but(&[(lost, Range::NoReturn)]);
+        let mut sweep = sweep(MIDDLE, &ranges);
+        (sweep.scan.first_rad, sweep.scan.step_rad) = (-0.5 * PI - 0.01, PI / 178.0);
+        let sight = seen_by(&sweep, REACH);
+        assert_eq!(sight.evidence(64, 64 - 15), at_the_right);
+        assert_eq!(sight.evidence(64 - 15, 64), Evidence::Dark);
+    }
+}
+
+#[test]
+fn a_cell_is_judged_by_the_beams_that_crossed_it_from_where_the_robot_then_was() {
+    // With two beams to a bundle, it has moved 2 spacings to its left by the middle beam.
+    let ranges: [Range; 360] =
+        from_fn(|beam| if beam == 180 { Range::NoReturn } else { Range::Clear });
+    let mut sweep = sweep(MIDDLE, &ranges);
+    sweep.bodies[1].y += 0.1;
+    let sight = seen_by(&sweep, REACH);
+    assert_eq!(
+        [64, 66, 69].map(|row| sight.evidence(64 + 35, row)),
+        [Evidence::Empty, Evidence::Dark, Evidence::Empty]
+    );
+    let (centre, radius) = sight.blind_disc().unwrap();
+    assert!((centre - Point::new(64.5, 68.5)).norm() < 1e-3);
+    assert_close(radius, 4.0);
+    assert_eq!(
+        seen_by(
+            &Sweep { scan: sidestep_types::Scan { ranges: &ranges[..99], ..sweep.scan }, ..sweep },
+            REACH
+        )
+        .blind_disc(),
+        None
+    );
+}
+
+#[test]
+fn a_shadow_is_eight_dots_straight_behind_a_cell() {
+    let (sight, mut hidden) = (seen_by(&sweep(MIDDLE, &[Range::Clear; 9]), REACH), [0; _]);
+    sight.cast_shadow(64 - 3, 64 + 4, &mut hidden);
+    let mut expected = [0; _];
+    for dot in (1..=8).map(|dot| Point::new(61.5, 68.5) + Point::new(-3.6, 4.8) * dot as f32) {
+        expected[dot.y as usize / 2] |= 1 << (dot.x as usize / 2);
+    }
+    assert_eq!(hidden, expected);
 }

@@ -17,7 +17,9 @@ use sidestep_types::{Robot, SECTORS, Sector};
 use sidestep_world::twin::Atlas;
 use sidestep_world::{Course, physics_steps};
 
-use self::arena::{Arena, DRIVE_BYTES, Entry, FlatCourse, FlatFeed, FlatReport, LAYER_BYTES, SECTOR_BYTES};
+use self::arena::{
+    Arena, DRIVE_BYTES, Entry, FlatCourse, FlatFeed, FlatReport, LAYER_BYTES, SECTOR_BYTES,
+};
 use self::sensors::DeviceSensors;
 use self::stages::{SOURCE, Stages};
 use crate::batch::perception::Horizon;

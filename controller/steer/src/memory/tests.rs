@@ -1,0 +1,224 @@
+use core::array::from_fn;
+
+use sidestep_types::Range::{self, Clear, Distance, NoReturn};
+
+use super::*;
+use crate::Sectoring;
+use crate::testing::*;
+
+/// The scans from one of the lidar's beats to the next.
+const BEAT: usize = 20;
+
+struct Bench {
+    robot: Robot,
+    memory: Memory,
+}
+
+impl Bench {
+    fn new(robot: Robot) -> Self {
+        let mut memory = Memory::BLANK;
+        memory.reset(&robot, ORIGIN, false);
+        Self { robot, memory }
+    }
+
+    /// Scans in which the first `beams` from straight ahead read `near`, and the rest `far`.
+    fn scan(&mut self, scans: usize, (beams, near): (usize, Range), far: Range) -> usize {
+        let ranges: [Range; 360] =
+            from_fn(|it| if (180..180 + beams).contains(&it) { near } else { far });
+        let mut sweep = sweep(Pose::new(0.0, 0.004, 0.0), &ranges);
+        sweep.min_range_m = self.robot.sensor.range_m()[0];
+        for _ in 0..scans {
+            let (footprint, at) = (&self.robot.footprint, Point::default());
+            Sectoring::default().absorb_scan(footprint, (0, &sweep), &mut self.memory, at);
+        }
+        self.memory.marks(0).count()
+    }
+
+    /// How many scans of `far` all round it takes to forget every mark, if any number does.
+    fn scans_to_forget(&mut self, far: Range) -> Option<usize> {
+        (1..=4 * BEAT).find(|_| self.scan(1, (0, far), far) == 0)
+    }
+
+    fn ping(&mut self, range: Range) -> usize {
+        let (ranger, footprint) = (self.robot.rangers().next().unwrap(), &self.robot.footprint);
+        let (echo, at) = ((range, ORIGIN), Point::default());
+        Sectoring::default().absorb_echo(footprint, (0, ranger), echo, &mut self.memory, at);
+        self.memory.marks(ranger.index).count()
+    }
+
+    /// Turns to `yaw`, with a scan that sees nothing.
+    fn turn_to(&mut self, yaw: f32) {
+        self.memory.absorb(0, &Sight::BLANK, Point::toward(yaw), |_| {});
+    }
+
+    /// How many cells along the x axis are smeared.
+    fn smeared(&self) -> usize {
+        let cells = (-32..32).map(|cell| Point::new(cell as f32 + 0.5, 0.5) * CELL_M);
+        cells.filter(|&place| self.memory.grid.is_smeared(place)).count()
+    }
+}
+
+/// After one scan in which so many beams met something at this range.
+fn having_seen(beams: usize, range_m: f32) -> Bench {
+    let mut bench = Bench::new(robot(DISC));
+    assert!(bench.scan(1, (beams, Distance(range_m)), Clear) > 0);
+    bench
+}
+
+#[test]
+fn a_confirmed_hit_takes_three_dense_scans_to_forget_and_no_return_never_does_it() {
+    assert_eq!(having_seen(2, 0.81).scans_to_forget(Distance(5.0)), Some(3));
+    assert_eq!(having_seen(2, 0.81).scans_to_forget(Clear), Some(3));
+    assert_eq!(having_seen(2, 0.81).scans_to_forget(NoReturn), None);
+}
+
+#[test]
+fn a_lone_hit_is_forgotten_sooner_and_even_in_an_open_hall() {
+    assert_eq!(having_seen(1, 0.81).scans_to_forget(Clear), Some(2));
+    assert_eq!(having_seen(1, 0.81).scans_to_forget(NoReturn), Some(2 * BEAT - 1));
+    // This near, anything of note would have met two beams.
+    assert_eq!(having_seen(1, 0.51).scans_to_forget(Clear), Some(1));
+    assert_eq!(having_seen(1, 0.51).scans_to_forget(NoReturn), Some(BEAT - 1));
+}
+
+#[test]
+fn a_hit_is_confirmed_by_an_earlier_mark_in_or_beside_its_cell() {
+    for (again_m, scans) in [(0.81, None), (0.835, None), (0.785, None), (0.86, Some(2 * BEAT - 2))]
+    {
+        let mut bench = having_seen(1, 0.81);
+        bench.scan(1, (1, Distance(again_m)), NoReturn);
+        assert_eq!(bench.scans_to_forget(NoReturn), scans, "{again_m}");
+    }
+}
+
+#[test]
+fn beams_that_a_leg_could_hide_between_count_only_on_a_beat() {
+    let mut fast = robot(DISC);
+    fast.base.top.v = 1.4;
+    // The beams are 2 cm apart at 1.15 m.
+    let mut bench = Bench::new(fast);
+    bench.scan(1, (2, Distance(1.25)), Clear);
+    assert_eq!(bench.scans_to_forget(Clear), Some(3 * BEAT - 1));
+}
+
+#[test]
+fn what_has_come_inside_the_minimum_range_is_kept_while_any_beam_near_it_is_lost() {
+    for (lost, is_kept) in [(20, true), (0, false)] {
+        let mut bench = having_seen(1, 0.81);
+        lidar(&mut bench.robot).min_range_m = 0.9;
+        assert_eq!(bench.scan(3 * BEAT, (lost, NoReturn), Clear) > 0, is_kept);
+    }
+}
+
+#[test]
+fn no_sensor_erases_what_another_has_found() {
+    let mut robot = robot(DISC);
+    robot.other_sensors.extend([Sensor::Sonars(sonars(&[0.0]))]);
+    let mut bench = Bench::new(robot);
+    let glass = [Distance(0.5); 2].map(|echo| bench.ping(echo))[1];
+    bench.scan(2 * BEAT, (0, Clear), Clear);
+    assert!(glass > 8 && (0..50).all(|_| bench.ping(NoReturn) == glass));
+    assert_eq!(
+        bench.memory.found_by(1),
+        CutCause::Obstacle { sensor: 1, kind: SensorKind::Sonars }
+    );
+    // Echoes from further off disprove all but the ends of the arc.
+    assert!([Distance(3.0); 3].map(|echo| bench.ping(echo))[2] <= 4);
+    assert_eq!(bench.smeared(), 0);
+}
+
+#[test]
+fn a_beat_comes_after_enough_beams_to_find_something_dark_or_a_second_of_pings() {
+    let of_lidar = |beams, period_ms| {
+        let mut robot = robot(DISC);
+        (lidar(&mut robot).beams, lidar(&mut robot).period_ms) = (beams, period_ms);
+        beat(&robot.sensor)
+    };
+    assert_eq!(
+        [of_lidar(720, 50), of_lidar(36, 400), of_lidar(8000, 50)],
+        [[1, 12], [1, 5], [1, 2]]
+    );
+    assert_eq!(beat(&Sensor::Sonars(sonars(&[0.0, 1.0, 2.0]))), [3, 30]);
+    assert_eq!(beat(&Sensor::Bumpers(switches(&[0.1]))), [0, 1]);
+}
+
+#[test]
+fn something_dark_casts_a_shadow_that_beams_with_no_return_do_not_cover() {
+    let mut bench = having_seen(2, 0.51);
+    bench.scan(1, (0, Clear), NoReturn);
+    // The dots are three cells apart, as far as the grid's edge.
+    assert!((7..=8).contains(&bench.smeared()));
+    assert!(!bench.memory.grid.is_smeared(Point::new(0.4, 0.02)));
+    assert!(bench.memory.grid.is_smeared(Point::new(0.66, 0.02)));
+    bench.scan(1, (0, Clear), Clear);
+    assert!(!bench.memory.grid.is_smeared(Point::new(0.66, 0.02)));
+}
+
+/// A base that may slip by 2.2 cells in each radian, and has seen something ahead.
+fn slipping(range_m: f32) -> Bench {
+    let mut robot = robot(DISC);
+    (robot.motion.pivot_m, robot.has_gyro) = ([-0.11, 0.11], true);
+    let mut bench = Bench::new(robot);
+    bench.scan(1, (2, Distance(range_m)), Clear);
+    bench
+}
+
+#[test]
+fn a_mark_that_is_out_of_view_smears_as_the_robot_turns_up_to_two_radians_of_slip() {
+    let mut bench = slipping(0.81);
+    assert_eq!(bench.smeared(), 0);
+    // Rounding up at three quarters of a cell is made up for later.
+    for (yaw, cells) in
+        [(0.0, 0), (0.3, 0), (0.36, 1), (0.36, 1), (0.8, 1), (0.85, 2), (1.8, 4), (3.5, 5)]
+    {
+        bench.turn_to(yaw);
+        assert_eq!(bench.smeared(), 1 + 2 * cells, "at {yaw} rad");
+    }
+    bench.scan(1, (0, Clear), Clear);
+    assert!(!bench.memory.grid.is_smeared(Point::new(0.7, 0.02)));
+}
+
+#[test]
+fn an_ideal_base_has_no_smears_and_a_smear_goes_on_the_beat_after_its_mark() {
+    let mut ideal = having_seen(2, 0.81);
+    ideal.turn_to(1.0);
+    assert_eq!(ideal.smeared(), 0);
+
+    let mut bench = slipping(0.81);
+    bench.turn_to(1.0);
+    bench.memory.grid.forget(0, |_| true);
+    (3..BEAT).for_each(|_| bench.turn_to(1.0));
+    assert_eq!(bench.smeared(), 5);
+    bench.turn_to(1.0);
+    assert_eq!(bench.smeared(), 0);
+}
+
+#[test]
+fn a_mark_at_the_edge_of_the_blind_disc_smears_into_it_except_at_the_start() {
+    for (is_at_start, expected) in [(false, true), (true, false)] {
+        let mut bench = slipping(0.51);
+        (lidar(&mut bench.robot).min_range_m, bench.memory.is_at_start) = (0.5, is_at_start);
+        bench.scan(1, (0, Clear), NoReturn);
+        assert_eq!(bench.memory.grid.is_smeared(Point::new(0.47, 0.02)), expected);
+    }
+}
+
+#[test]
+fn the_start_ends_for_good_a_cell_away() {
+    let (mut memory, start) = (Memory::BLANK, Pose::new(3.0, 4.0, 0.0));
+    memory.reset(&robot(DISC), start, true);
+    for (x, expected) in [(0.049, true), (0.051, false), (0.0, false)] {
+        memory.follow(&DISC, Pose { x: start.x + x, ..start }, Twist::ZERO, 0.05);
+        assert_eq!(memory.is_at_start, expected);
+    }
+}
+
+#[test]
+fn marks_that_may_be_on_the_robots_own_posts_can_be_forgotten() {
+    // They go within 2.5 cm and half a cell of the outline.
+    for (range_m, left) in [(0.34, 0), (0.36, 1)] {
+        let mut bench = having_seen(1, range_m);
+        bench.memory.forget_own_posts(0, &DISC, ORIGIN);
+        assert_eq!(bench.memory.marks(0).count(), left);
+    }
+}
