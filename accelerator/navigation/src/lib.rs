@@ -27,9 +27,11 @@ mod rollout;
 mod rollouts;
 mod scan_view;
 mod scene;
+mod slide;
 mod stuck_detector;
 #[cfg(test)]
 mod tests;
+mod turn_gain;
 mod variant;
 mod wander;
 

@@ -13,6 +13,8 @@ pub(crate) struct Endpoint {
     pub topic: Topic,
     /// Its message type, unless that is one that we do not use.
     pub kind: Option<Kind>,
+    /// Whether that type is one of `ackermann_msgs`.
+    pub is_ackermann: bool,
 }
 
 #[derive(Default)]
@@ -51,6 +53,16 @@ impl Graph {
     /// The first of `kinds` that somebody publishes on `topic`.
     pub fn published(&self, topic: &Topic, kinds: &[Kind]) -> Option<Kind> {
         kinds_on(&self.writers, topic, kinds).first().copied()
+    }
+
+    /// The topic that shows the robot to be car-like: that of its `commands` or of the `input`, or
+    /// any other if nobody listens for a twist at all.
+    pub fn car_like(&self, commands: &Topic, input: Option<&Topic>) -> Option<&Topic> {
+        let takes_twists =
+            self.readers.iter().any(|it| it.kind.is_some_and(|it| COMMANDS.contains(&it)));
+        let readers = self.readers.iter().filter(|it| it.topic == *commands || !takes_twists);
+        let writers = self.writers.iter().filter(|it| Some(&it.topic) == input);
+        readers.chain(writers).find(|it| it.is_ackermann).map(|it| &it.topic)
     }
 
     /// Why no message of `kinds` comes on `topic`.
@@ -93,7 +105,13 @@ mod tests {
     }
 
     fn endpoints(all: &[(&str, Kind)]) -> Vec<Endpoint> {
-        all.iter().map(|&(name, kind)| Endpoint { topic: topic(name), kind: Some(kind) }).collect()
+        all.iter()
+            .map(|&(name, kind)| Endpoint {
+                topic: topic(name),
+                kind: Some(kind),
+                is_ackermann: false,
+            })
+            .collect()
     }
 
     #[test]
@@ -116,6 +134,17 @@ mod tests {
             wants(&[("tb/cmd_vel", plain)], None).unwrap_err(),
             "nobody listens on /cmd_vel (but there is /tb/cmd_vel)"
         );
+    }
+
+    #[test]
+    fn a_robot_is_car_like_if_it_takes_only_ackermann_commands() {
+        let ackermann = |name| Endpoint { topic: topic(name), kind: None, is_ackermann: true };
+        let (commands, input) = (topic("cmd_vel"), topic("in"));
+        let mut graph = Graph { readers: vec![ackermann("drive")], writers: vec![ackermann("in")] };
+        assert_eq!(graph.car_like(&commands, None), Some(&topic("drive")));
+        graph.readers.extend(endpoints(&[("cmd_vel", COMMANDS[0])]));
+        assert_eq!(graph.car_like(&commands, None), None);
+        assert_eq!(graph.car_like(&commands, Some(&input)), Some(&input));
     }
 
     #[test]
