@@ -106,10 +106,13 @@ impl Clock {
         if self.is_ros { Some(0) } else { self.delays_ms.map(|(_, [new, old])| new.min(old)) }
     }
 
-    /// The controller's time for the stamp of a message just received. A zero stamp means now.
+    /// The controller's time for the stamp of a message just received. A zero stamp means now. A
+    /// simulator's sensors may run a little ahead of its `/clock`, and their stamps are still true.
     pub fn taken_ms(&self, stamp: Duration) -> i64 {
         let shift_ms = self.shift_ms().filter(|_| !stamp.is_zero());
-        shift_ms.map_or(self.now_ms(), |shift_ms| self.now_ms().min(millis(stamp) + shift_ms))
+        let latest_ms = self.now_ms() + if self.is_ros { MAX_FILL_MS } else { 0 };
+        let taken_ms = shift_ms.map(|shift_ms| millis(stamp) + shift_ms);
+        taken_ms.filter(|&taken_ms| taken_ms <= latest_ms).unwrap_or(self.now_ms())
     }
 
     /// The time on the robot's clock, since its base may refuse a command that seems old.

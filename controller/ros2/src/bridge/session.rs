@@ -108,7 +108,7 @@ impl Session {
                 let first_ms = clock.taken_ms(header.stamp);
                 let span_ms = 1e3 * step_s.max(0.0) * scan.metres.len().saturating_sub(1) as f32;
                 if self.is_fresh(now_ms - first_ms) {
-                    let last_ms = first_ms.saturating_add(span_ms as i64).min(now_ms);
+                    let last_ms = first_ms.saturating_add(span_ms as i64).min(now_ms.max(first_ms));
                     self.hold(source, mount, scan, [first_ms, last_ms]);
                 }
             }

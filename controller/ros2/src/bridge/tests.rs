@@ -259,6 +259,15 @@ fn a_scan_is_as_old_as_its_stamp_says_and_one_that_is_stale_is_explained() {
 }
 
 #[test]
+fn a_scan_that_comes_before_the_clock_of_its_time_keeps_its_stamp() {
+    let mut bench = Bench { has_clock: true, ..Bench::new(duty()) }.armed();
+    bench.scan_lag_ms = None;
+    bench.scan(ms(bench.time_ms + 50), bench.lidars[0]);
+    bench.run(50);
+    assert_eq!(bench.reading().sensor_age_ms, Some(0));
+}
+
+#[test]
 fn ticks_follow_a_slow_a_fast_and_a_paused_clock() {
     let mut bench = Bench { has_clock: true, ..Bench::new(duty()) }.armed();
     for (step_ms, ticks) in [(1, 1), (100, 100), (0, 0)] {
