@@ -100,11 +100,13 @@ impl Guard {
         let (top, trips) = (self.stops.base.top, &self.memory.trips);
         let cliff_speed = self.memory.sizes.cliff_speed[usize::from(wanted.v > 0.0)];
         let (wanted, allowed) = (body::limited(&self.stops.base, wanted), trips.limit(wanted));
-        let share = if motion.is_out_of_bounds { OUT_OF_BOUNDS_SHARE } else { 1.0 };
-        let limited = Twist::new(
-            body::clamp(allowed.v, cliff_speed.min(share * top.v)),
-            body::clamp(allowed.w, share * top.w),
-        );
+        let mut limited =
+            Twist::new(body::clamp(allowed.v, cliff_speed), body::clamp(allowed.w, top.w));
+        let share = (limited.v.abs() / top.v).max(limited.w.abs() / top.w);
+        if motion.is_out_of_bounds && share > OUT_OF_BOUNDS_SHARE {
+            // It keeps to the pilot's arc, since a wider one would lead where the pilot did not mean.
+            limited = body::between(Twist::ZERO, limited, OUT_OF_BOUNDS_SHARE / share);
+        }
         let cut = match limited {
             _ if limited == wanted => None,
             _ if trips.limit(wanted) != wanted => Some(trips.cut()),

@@ -515,6 +515,8 @@ fn a_base_that_is_out_of_its_bounds_keeps_three_tenths_of_its_speed() {
     assert_near(command, 0.3, -0.6);
     assert_eq!(cause, Some(CutCause::OutOfBounds));
     assert_eq!(scene.pass(Twist::new(0.29, -0.5)).1, None);
+    // It keeps the curvature.
+    assert_near(scene.pass(Twist::new(0.5, -1.2)).0, 0.25, -0.6);
 }
 
 /// A disc with a bumper at the front, and then cliff sensors at the front and the back.
