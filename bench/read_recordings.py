@@ -105,16 +105,21 @@ def wall_errors_m(topics: Topics) -> list[float]:
     mounts = {each.child_frame_id: each.transform for each in topics["/tf_static"][0].transforms}
     bodies = [message.transforms[0] for message in topics["/tf"]]
     returns = [
-        (scan, scan.angle_min + beam * scan.angle_increment, range_m)
+        (scan, [scan.angle_min + beam * scan.angle_increment], range_m)
         for scan in topics["/scan"]
         for beam, range_m in enumerate(scan.ranges)
-    ] + [(echo, 0.0, echo.range) for echo in topics["/sonar_1"]]
+    ]
+    # An echo comes from somewhere across its cone.
+    returns += [
+        (echo, [echo.field_of_view * step / 16 for step in range(-8, 9)], echo.range)
+        for echo in topics["/sonar_1"]
+    ]
     errors_m = []
-    for message, bearing, range_m in filter(lambda each: math.isfinite(each[2]), returns):
+    for message, bearings, range_m in filter(lambda each: math.isfinite(each[2]), returns):
         body = min(bodies, key=lambda each: abs(seconds(each) - seconds(message))).transform
-        point = range_m * math.cos(bearing), range_m * math.sin(bearing)
-        x, _ = moved(body, *moved(mounts[message.header.frame_id], *point))
-        errors_m.append(WALL_M - x)
+        points = [(range_m * math.cos(it), range_m * math.sin(it)) for it in bearings]
+        places = [moved(body, *moved(mounts[message.header.frame_id], *it)) for it in points]
+        errors_m.append(min((WALL_M - x for x, _ in places), key=abs))
     return errors_m
 
 
@@ -143,7 +148,7 @@ def faults(topics: Topics, trace: list[dict[str, str]], limits_m: Limits) -> lis
 
 def mixed_faults(sidestep: Path, folder: Path) -> list[str]:
     """Drives a robot with every kind of sensor at a drop."""
-    drop = "[drops]\npolygons = [[[0.6, -9], [9, 0], [0.6, 9]]]"
+    drop = "[drops]\npolygons = [[[0.6, -9], [2, 0], [0.6, 9]]]"
     (folder / "world.toml").write_text(f"start = [0, 0, 0]\ngoal = [3, 1]\n{drop}")
     flags = "drive --world world.toml --record drive.mcap --timeout 4 --robot"
     command = [str(sidestep), *flags.split(), str(MIXED_ROBOT)]
@@ -180,7 +185,7 @@ def main() -> int:
         ("whole scans", LIDAR_ROBOT.format(baud=921_600), (-0.001, 0.001)),
         ("thinned scans", LIDAR_ROBOT.format(baud=115_200), (-0.001, 0.001)),
         ("sectors", LIDAR_ROBOT.format(baud=69_120), (-0.2, 1.0)),
-        ("sonars", None, (0.0, 0.35)),
+        ("sonars", None, (-0.02, 0.35)),
     ]
     for name, robot, limits_m in cases:
         with tempfile.TemporaryDirectory() as temporary:

@@ -50,7 +50,7 @@ class Topics(Base):
         self.last: Truth | None = None
 
     def has_commander(self) -> bool:
-        return bool(self.cmd_vel.get_subscription_matched_status().current_count)
+        return bool(self.cmd_vel.get_matched_publications())
 
     def sample(self, truth: Truth) -> None:
         """Reads the gyro and the encoders. Call it once in each of the gyro's periods."""

@@ -208,7 +208,7 @@ fn status_says_why_the_guard_cuts_a_command() {
     let folder = Folder::new();
     folder.write("mixed.toml", include_str!("fixtures/mixed.toml"));
     folder
-        .write("w.toml", "start = [0, 0, 0]\n[drops]\npolygons = [[[0.4, -9], [9, 0], [0.4, 9]]]");
+        .write("w.toml", "start = [0, 0, 0]\n[drops]\npolygons = [[[0.4, -9], [2, 0], [0.4, 9]]]");
     let (_daemon, address) = folder.serve("--arm");
     let flags = "--robot mixed.toml --world w.toml --goal=3,0 --stay";
     let _robot = folder.spawn(&format!("sim --connect {address} {flags}"));

@@ -57,7 +57,7 @@ function drawRobot(pen, { robot }, frame, pixel) {
 }
 
 /** The colour of a sensor, in the drawing and in the legend. */
-const sensorColour = ({ kind }) => ({ lidar: "scan", bumpers: "ink", cliffs: "drop" })[kind] ?? "ranger";
+const sensorColour = ({ kind }) => ({ lidar: "scan", bumpers: "ink", cliffs: "drop" })[kind] ?? kind;
 
 /** Draws each of a sensor's mounts, and the start of its view. One that `hasCut` a command stands out. */
 function drawSensor(pen, sensor, radius, hasCut, pixel) {

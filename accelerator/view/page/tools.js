@@ -13,7 +13,7 @@ const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 
 /** The style sheet's colours, by their names. */
 const COLOUR = Object.fromEntries(
-  "line solid dark glass low drop ink faint robot scan ranger guard goal rollout other alarm".split(" ").map(
+  "line solid dark glass low drop ink faint robot scan sonars tof guard goal rollout other alarm".split(" ").map(
     (name) => [name, getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim()],
   ),
 );

@@ -86,7 +86,7 @@ fn carmens_81_83_is_no_return() {
 fn after_a_wall(later: &[f32]) -> Replayed {
     let mut bag = Bag::mounted(0.0, LEVEL);
     bag.command(0.0, 0.5).odometry(0.0, 0.0, 0.0).scan(0.0, &wall(0.26));
-    for time_s in [0.1, 0.2, 0.3] {
+    for time_s in [0.1, 0.2, 0.3, 0.4, 0.5] {
         bag.odometry(time_s, 0.0, 0.0).scan(time_s, later);
     }
     Replayed::of_bag(&bag, "")
@@ -95,14 +95,14 @@ fn after_a_wall(later: &[f32]) -> Replayed {
 #[test]
 fn the_guard_remembers_an_obstacle_that_vanishes() {
     let vanished = all_round(|bearing| if bearing.cos() > 0.0 { f32::NAN } else { 4.0 });
-    assert_eq!(after_a_wall(&vanished).rows[3]["cut"], 1.0);
-    assert_eq!(after_a_wall(&[4.0; 360]).rows[3]["cut"], 0.0);
+    assert_eq!(after_a_wall(&vanished).rows[5]["cut"], 1.0);
+    assert_eq!(after_a_wall(&[4.0; 360]).rows[5]["cut"], 0.0);
 }
 
 #[test]
 fn an_empty_scan_erases_nothing_and_is_no_dead_sensor() {
     let replayed = after_a_wall(&[CLEAR; 360]);
-    assert_eq!((replayed.rows[3]["cut"], &replayed.json["dropouts"]), (1.0, &3.into()));
+    assert_eq!((replayed.rows[5]["cut"], &replayed.json["dropouts"]), (1.0, &5.into()));
 
     let mut bag = Bag::mounted(0.0, LEVEL);
     bag.command(0.0, 0.5).odometry(0.0, 0.0, 0.5).scan(0.0, &wall(8.0));
@@ -116,11 +116,11 @@ fn an_empty_scan_erases_nothing_and_is_no_dead_sensor() {
 #[test]
 fn a_cut_has_its_cause_and_its_place() {
     let replayed = after_a_wall(&wall(0.26));
-    let (row, cut) = (&replayed.rows[3], &replayed.json["cuts"][0]);
+    let (row, cut) = (&replayed.rows[5], &replayed.json["cuts"][0]);
     assert!(row["cut_cause"] == 1.0 && cut["cut_cause"] == "lidar", "{cut}");
     assert_near(row["cut_x"], 0.26, 0.03);
     assert_eq!(replayed.json["cut_causes"]["lidar"], replayed.json["cut_scans"]);
-    assert_eq!(after_a_wall(&[4.0; 360]).rows[3]["cut_cause"], 0.0);
+    assert_eq!(after_a_wall(&[4.0; 360]).rows[5]["cut_cause"], 0.0);
 }
 
 #[test]
