@@ -158,7 +158,8 @@ fn a_leg_that_was_seen_is_not_erased_by_the_beams_beside_it() {
 
 #[test]
 fn random_robots_hit_nothing_that_they_are_sure_to_see_and_cross_an_empty_room() {
-    let report = random_robots(600, None, &Options { seed: 7, ..Options::default() }).unwrap();
+    let options = Options { seed: 7, backend: None, progress: Box::new(|_, _| {}) };
+    let report = random_robots(600, None, &options).unwrap();
     assert!(report.is_met, "{}", report.text);
 }
 
