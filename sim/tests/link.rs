@@ -221,8 +221,8 @@ fn another_version_is_refused_by_saying_what_to_reflash() {
     let mismatch = Mismatch::Version(0);
     assert_eq!(pilot.poll_event(), Some(Event::Refused(mismatch)));
     assert_eq!(pilot.poll_event(), Some(Event::Done(ticket, Err(mismatch.into()))));
-    assert!(mismatch.to_string().contains("protocol 0 and this host 1: reflash the robot with"));
-    assert!(Mismatch::Version(2).to_string().contains("update this host, or reflash"));
+    assert!(mismatch.to_string().contains("protocol 0 and this host 2: reflash the robot with"));
+    assert!(Mismatch::Version(3).to_string().contains("update this host, or reflash"));
 }
 
 #[test]

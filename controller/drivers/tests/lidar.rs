@@ -4,7 +4,7 @@ use std::f32::consts::PI;
 
 use sidestep_drivers::{SerialLidar, UnsupportedLidar, ld06, rplidar};
 use sidestep_types::LidarModel::{Ld06, RplidarA1};
-use sidestep_types::Range::{Clear, Distance, TooClose, Unknown};
+use sidestep_types::Range::{Clear, Distance, NoReturn, TooClose, Unknown};
 use sidestep_types::{Lidar, LidarModel, Range};
 
 /// The clock wraps during the first whole turn.
@@ -143,7 +143,7 @@ fn distances_are_kept_from_the_least_range_to_the_greatest() {
     let distances_mm = [149, 150, 8000, 8001, 0];
     let samples = spin(100, |angle| distances_mm[usize::from(angle / 100 % 5)]);
     let turn = &run(&lidar(Ld06, 360, 360.0), &samples)[0];
-    assert_eq!(turn.ranges[..5], [TooClose, Distance(0.15), Distance(8.0), Clear, Clear]);
+    assert_eq!(turn.ranges[..5], [TooClose, Distance(0.15), Distance(8.0), Clear, NoReturn]);
 }
 
 #[test]
@@ -154,9 +154,9 @@ fn a_bin_takes_the_nearest_of_its_samples_and_forgets_it_in_the_next_turn() {
         samples[at].2 = distance_mm;
     }
     let turns = run(&lidar(Ld06, 36, 360.0), &samples);
-    assert_eq!(turns[0].ranges[17..20], [Clear, Distance(0.6), Clear]);
+    assert_eq!(turns[0].ranges[17..20], [NoReturn, Distance(0.6), NoReturn]);
     assert_eq!(turns[0].ranges[35], Distance(0.9));
-    assert_eq!(bins_with(&turns[1], Clear).len(), 35);
+    assert_eq!(bins_with(&turns[1], NoReturn).len(), 35);
 }
 
 #[test]
@@ -172,11 +172,12 @@ fn samples_up_to_two_and_a_half_degrees_apart_fill_the_bins_between_with_the_nea
 }
 
 #[test]
-fn a_turn_without_any_distance_says_nothing() {
-    let mut samples = spin(100, |_| 0);
-    samples[300].2 = 9000;
-    let turns = run(&lidar(Ld06, 360, 360.0), &samples);
-    assert_eq!([&turns[0].ranges, &turns[1].ranges], [&[Clear; 360], &[Unknown; 360]]);
+fn a_turn_without_any_distance_is_open_unless_many_returns_vanished_at_once() {
+    for (returns, expected) in [(0, NoReturn), (89, NoReturn), (90, Unknown)] {
+        let mut samples = spin(100, |_| 0);
+        samples[300..300 + returns].iter_mut().for_each(|sample| sample.2 = 2000);
+        assert_eq!(run(&lidar(Ld06, 360, 360.0), &samples)[1].ranges, [expected; 360]);
+    }
 }
 
 #[test]

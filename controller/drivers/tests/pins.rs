@@ -187,7 +187,7 @@ fn an_unplugged_or_stuck_sonar_is_unknown_and_does_not_hold_up_the_others() {
     let readings = listen(&echoes, 106, (0..212_000).step_by(20)).readings;
     assert_eq!(readings.len(), 8);
     for round in readings.chunks(4) {
-        assert_eq!(round[..3], [(0, Range::Unknown), (1, Range::Unknown), (2, Range::Clear)]);
+        assert_eq!(round[..3], [(0, Range::Unknown), (1, Range::Unknown), (2, Range::NoReturn)]);
         assert!(round[3].0 == 3 && is_near(round[3].1, 1.0));
     }
 }
@@ -195,7 +195,7 @@ fn an_unplugged_or_stuck_sonar_is_unknown_and_does_not_hold_up_the_others() {
 #[test]
 fn an_echo_is_a_distance_from_the_least_range_to_the_greatest() {
     let range = |distance_m| reading(echo_from(distance_m), 0..60_000);
-    assert_eq!([range(0.049), range(4.001)], [Range::TooClose, Range::Clear]);
+    assert_eq!([range(0.049), range(4.001)], [Range::TooClose, Range::NoReturn]);
     assert!(is_near(range(0.051), 0.051) && is_near(range(3.999), 3.999));
 }
 

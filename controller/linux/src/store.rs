@@ -13,6 +13,8 @@ use tempfile::NamedTempFile;
 use crate::ControlError;
 
 const FILE_BYTES: usize = Store::SLOT_WORDS * size_of::<u32>();
+/// Version 1 had less room for the robot.
+const FILE_BYTES_1: usize = FILE_BYTES - 512;
 
 type Memory = Store<[Vec<u32>; 2]>;
 
@@ -42,7 +44,8 @@ impl FileStore {
         let mut bytes = Vec::new();
         let read = |file: File| file.take(FILE_BYTES as u64 + 1).read_to_end(&mut bytes);
         match File::open(path).and_then(read) {
-            Ok(FILE_BYTES) => {
+            Ok(FILE_BYTES | FILE_BYTES_1) => {
+                bytes.resize(FILE_BYTES, 0);
                 let words = bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes);
                 store.memory.0[0] = words.collect();
             }
@@ -115,7 +118,22 @@ mod tests {
             store.keep(Keep::Robot(&robot)).unwrap();
             assert_eq!(FileStore::open(&path).unwrap().memory().robot(), Some(robot));
         }
-        assert!(fs::read(&path).unwrap().starts_with(b"SSK1"));
+        assert!(fs::read(&path).unwrap().starts_with(b"SSK2"));
+    }
+
+    #[test]
+    fn a_version_1_file_opens_whole_and_keeps_its_rules_through_a_change() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, rover) = (folder.path().join("store"), preset("rover"));
+        let mut bytes = include_bytes!("../../tests/fixtures/store-v1.bin").to_vec();
+        bytes.resize(6676, 0);
+        fs::write(&path, bytes).unwrap();
+        let mut store = FileStore::open(&path).unwrap();
+        assert!(store.memory().robot().is_some_and(|robot| robot != rover));
+        let rules = store.memory().rules().unwrap().to_vec();
+        store.keep(Keep::Robot(&rover)).unwrap();
+        let store = FileStore::open(&path).unwrap();
+        assert_eq!((store.memory().robot(), store.memory().rules()), (Some(rover), Some(&*rules)));
     }
 
     #[test]

@@ -13,6 +13,11 @@ use super::sample::{MAX_DISORDER_CDEG, Sample, TURN_CDEG, clockwise_cdeg};
 const MAX_BRIDGE_CDEG: i32 = 250;
 /// A longer pause, in scan periods, discards the partial turn.
 const MAX_PAUSE_PERIODS: u32 = 2;
+/// On the way into an open hall, returns fade slowly. A lidar that lately had this many in a turn, and
+/// now has none, has been covered or blinded.
+const MANY_RETURNS: u16 = 90;
+/// What counts as lately: the count falls by one part in this many with each turn that has a return.
+const FADE_TURNS: u16 = 8;
 
 /// One turn of a lidar's head.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,7 +39,9 @@ pub struct ScanAssembler<const BEAMS: usize> {
     /// The samples on either side of the seam, held while the turn that they ended is borrowed.
     crossing: Option<(Sample, Sample)>,
     began_at_seam: bool,
-    has_a_distance: bool,
+    /// The samples with a distance in this turn, and the most in a recent one.
+    returns: u16,
+    recent_returns: u16,
     first_ms: u32,
     last_ms: u32,
 }
@@ -48,7 +55,8 @@ impl<const BEAMS: usize> ScanAssembler<BEAMS> {
             latest: Sample::new(0, 0),
             crossing: None,
             began_at_seam: false,
-            has_a_distance: false,
+            returns: 0,
+            recent_returns: 0,
             first_ms: 0,
             last_ms: 0,
         }
@@ -92,8 +100,7 @@ impl<const BEAMS: usize> ScanAssembler<BEAMS> {
     /// The turn that has just ended.
     pub fn turn(&mut self) -> Turn<'_> {
         let ranges = &mut self.ranges[..self.layout.beams];
-        // A covered or blinded lidar must not report open space.
-        if !self.has_a_distance {
+        if self.returns == 0 && self.recent_returns >= MANY_RETURNS {
             ranges.fill(Range::Unknown);
         }
         let (first_rad, step_rad) = self.layout.fan_rad;
@@ -103,7 +110,11 @@ impl<const BEAMS: usize> ScanAssembler<BEAMS> {
 
     fn begin(&mut self, at_ms: u32) {
         self.ranges[..self.layout.beams].fill(Range::Unknown);
-        (self.has_a_distance, self.first_ms, self.last_ms) = (false, at_ms, at_ms);
+        if self.returns > 0 {
+            let faded = self.recent_returns - self.recent_returns / FADE_TURNS;
+            self.recent_returns = faded.max(self.returns);
+        }
+        (self.returns, self.first_ms, self.last_ms) = (0, at_ms, at_ms);
     }
 
     /// Advances each timestamp until the head has passed its end of the field of view.
@@ -123,7 +134,7 @@ impl<const BEAMS: usize> ScanAssembler<BEAMS> {
         }
         self.bridge(previous, sample);
         self.mark(self.layout.bin(sample), self.layout.range(sample));
-        self.has_a_distance |= sample.distance_mm != 0;
+        self.returns = self.returns.saturating_add((sample.distance_mm != 0).into());
     }
 
     /// Fills the bins between two samples. One of their angles may lie beyond the seam.
