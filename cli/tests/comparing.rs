@@ -46,7 +46,7 @@ fn with_two_worlds() -> Folder {
     let task = "start = [0, 0, 0]\ngoal = [4, 0]\npath_length_m = 4\ntimeout_s = 12\n";
     std::fs::create_dir(folder.path().join("worlds")).unwrap();
     folder.write("worlds/open.toml", &format!("{task}circles = [[2, 2, 0.2]]"));
-    folder.write("worlds/post.toml", &format!("{task}circles = [[2, 0, 0.2]]"));
+    folder.write("worlds/post.toml", &format!("{task}circles = [[2, 0, 0.9]]"));
     folder.write("blind.toml", BLIND);
     folder
 }

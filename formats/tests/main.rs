@@ -2,4 +2,5 @@
 
 mod bind;
 mod readers;
+mod robots;
 mod rules;

@@ -10,7 +10,7 @@ use sidestep_protocol::{CutCause, PilotKind, Point, Pose, Range, Robot, Sensor, 
 use sidestep_sim::bench::{Options, random_robots};
 use sidestep_sim::runner::{Attack, Drive, Hostile};
 use sidestep_sim::{Conditions, Outcome, Sample, Sight, Summary, check_robot};
-use sidestep_world::{Fan, Scene, generate, read_scenes};
+use sidestep_world::{Fan, Polygon, Scene, generate, read_scenes};
 
 const BOX: &str = "polygons = [[[4, 3.7], [4.6, 3.7], [4.6, 4.4], [4, 4.4]]]";
 const SONARS: &str = "[sonars]\nmounts = [[0.147, -0.085, -30], [0.17, 0, 0], [0.147, 0.085, 30]]
@@ -131,7 +131,8 @@ fn withstands_attacks(robot: &Robot, scene: &Scene, conditions: Conditions, seed
 
 #[test]
 fn a_wall_that_is_seen_end_on_is_passed() {
-    let wall = room("polygons = [[[4, 3.96], [6, 3.96]]]");
+    let mut wall = room("");
+    wall.world.polygons.push(Polygon::new(vec![Point::new(4.0, 3.96), Point::new(6.0, 3.96)]));
     reaches(&preset("jackal"), wall, HOST, Conditions::CLEAN, 0);
 }
 
@@ -267,6 +268,7 @@ fn a_sector_of_a_sonar_robot_is_never_all_but_touched_where_there_is_room() {
             let is_touched =
                 |range: Range| matches!(range, Range::TooClose | Range::Distance(..0.04));
             let right = &sample.reading.sectors[6..11];
+            if true_m > 0.25 && right.iter().any(|it| is_touched(it.range)) { eprintln!("DBG {seed} {ticks} {true_m} {:?} {right:?}", sample.pose); }
             phantoms += u32::from(true_m > 0.25 && right.iter().any(|it| is_touched(it.range)));
             ticks += 1;
         });

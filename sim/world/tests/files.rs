@@ -9,7 +9,7 @@ use sidestep_data::{Points, write_points};
 use sidestep_formats::*;
 use sidestep_fuzzy::{Membership, Rule};
 use sidestep_types::{Footprint, Point, Pose};
-use sidestep_world::{Picture, default_scene, read_scenes};
+use sidestep_world::{Picture, Surface, default_scene, read_scenes};
 use tempfile::TempDir;
 
 const MAP: &str = "image: map.pgm\nresolution: 0.5\norigin: [1, 2, 1.5707964]\nnegate: 0\n\
@@ -206,6 +206,27 @@ fn files_read_the_same_however_they_were_saved() {
 }
 
 #[test]
+fn a_table_gives_its_shapes_a_surface() {
+    let text = "circles = [[0, 0, 1]]\n[dark]\nreturns = 0.3\ncircles = [[3, 0, 1]]
+        [glass]\nwalls = [[[0, 2], [1, 2]]]\n[low]\ncircles = [[6, 0, 1]]
+        [drops]\npolygons = [[[0, 4], [1, 4], [0, 5]]]";
+    let world = read_scenes(&saved("world.toml", text).0).unwrap().remove(0).world;
+    let circles = world.circles.iter().map(|it| it.surface);
+    assert_eq!(
+        Vec::from_iter(circles.chain(world.polygons.iter().map(|it| it.surface))),
+        [Surface::Plain, Surface::Dark(3), Surface::Low, Surface::Glass, Surface::Drop]
+    );
+    for (old, new, line, cause) in [
+        ("0.3", "0.35", 3, "must be 0, 0.1, 0.2"),
+        ("[low]", "[glass]", 7, "`glass` appears twice"),
+        ("polygons", "walls", 10, "unknown field `walls`"),
+    ] {
+        let error = read("world.toml", text.replace(old, new)).unwrap_err();
+        assert!(error.line == Some(line) && error.cause.contains(cause), "{error}");
+    }
+}
+
+#[test]
 fn a_fault_is_reported_with_its_line_and_cause() {
     let samples = samples();
     for (sample, old, new, cause) in [
@@ -232,7 +253,7 @@ fn a_fault_is_reported_with_its_line_and_cause() {
         (3, "version = 1", "version = 2", "format version 2"),
         (3, "goal =", "gaol =", "unknown field `gaol`"),
         (3, "goal =", "start =", "`start` appears twice"),
-        (3, "[[movers]]", "[movers]", "the only header is `[[movers]]`"),
+        (3, "[[movers]]", "[movers]", "the headers are `[[movers]]` and `[dark]`"),
         (4, "[1, 2,", "[-nan, 2,", "`origin` must be"),
         (4, "resolution: 0.5", "resolution: 0", "`resolution` must be"),
         (5, "[[1,2]]", "[[1]]", "expected [x, y]"),
