@@ -64,11 +64,31 @@ struct RowPair {
 
     static u32 row(u32 which) { return 2 * warp::lane() + which; }
 
+    // The rows next to its own.
+    u64 below() const { return warp::from(warp::lane() < warp::LANES - 1 ? rows[1] : 0, (warp::lane() - 1) % warp::LANES); }
+    u64 above() const { return warp::from(warp::lane() > 0 ? rows[0] : 0, (warp::lane() + 1) % warp::LANES); }
+
     RowPair dilated() const {
-        u64 below = warp::from(rows[1], (warp::lane() - 1) % warp::LANES),
-            above = warp::from(rows[0], (warp::lane() + 1) % warp::LANES), both = rows[0] | rows[1];
+        u64 under = below(), over = above(), both = rows[0] | rows[1];
         auto widen = [](u64 column) { return column | column << 1 | column >> 1; };
-        return {widen(both | (warp::lane() > 0 ? below : 0)),
-                widen(both | (warp::lane() < warp::LANES - 1 ? above : 0))};
+        return {widen(both | under), widen(both | over)};
+    }
+
+    RowPair stretched(int2 step) const {
+        RowPair all = *this;
+#pragma unroll 1
+        for (int done = 0; done < max(abs(step.x), abs(step.y)); done++) {
+            auto sign = [&](int cells) { return done >= abs(cells) ? 0 : cells > 0 ? 1 : -1; };
+            int up = sign(step.y), lean = sign(step.x) * up;
+            auto grow = [&](u64 below, u64 here, u64 above) {
+                return here | (up == 0     ? here << 1 | here >> 1
+                               : lean == 0 ? below | above
+                               : lean == 1 ? below << 1 | above >> 1
+                                           : below >> 1 | above << 1);
+            };
+            u64 below = all.below(), above = all.above();
+            all = {grow(below, all.rows[0], all.rows[1]), grow(all.rows[0], all.rows[1], above)};
+        }
+        return all;
     }
 };

@@ -64,3 +64,21 @@ pub(crate) fn dilate(rows: &mut [u64]) {
         below = core::mem::replace(&mut rows[row], column | column << 1 | column >> 1);
     }
 }
+
+/// Sets every cell on the way from a set one to `step` columns and rows from it, and as far back.
+pub(crate) fn stretch(rows: &mut [u64], step: [i32; 2]) {
+    for done in 0..step[0].abs().max(step[1].abs()) {
+        let [right, up] = step.map(|cells| if done < cells.abs() { cells.signum() } else { 0 });
+        let mut below = 0;
+        for row in 0..rows.len() {
+            let (here, above) = (rows[row], *rows.get(row + 1).unwrap_or(&0));
+            rows[row] |= match (up, right * up) {
+                (0, _) => here << 1 | here >> 1,
+                (_, 0) => below | above,
+                (_, 1) => below << 1 | above >> 1,
+                _ => below >> 1 | above << 1,
+            };
+            below = here;
+        }
+    }
+}

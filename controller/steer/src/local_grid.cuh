@@ -23,9 +23,14 @@ struct Coverage {
     int2 corner;
 };
 
+struct Growth {
+    int2 steps[2];
+    u32 max_cells;
+};
+
 struct Absorbing {
     bool is_beat, is_at_start, smears;
-    u32 cells, max_cells;
+    Growth slip;
 };
 
 struct LocalGrid {
@@ -129,7 +134,7 @@ struct LocalGrid {
             for (u32 which = 0; which < 2; which++) {
                 smear.rows[which] |= (marked.rows[which] & ~near_view.rows[which]) | (near_mark.rows[which] & blind.rows[which]);
             }
-            if (how.cells > 0 || how.is_beat) smear = grown(smear, how.cells, how.max_cells);
+            if (how.slip.steps[0].x || how.slip.steps[0].y || how.is_beat) smear = grown(smear, how.slip);
         }
         for (u32 which = 0; which < 2; which++) {
             u32 row = RowPair::row(which);
@@ -139,7 +144,7 @@ struct LocalGrid {
         warp::sync();
     }
 
-    RowPair grown(RowPair smear, u32 cells, u32 max_cells) const {
+    RowPair grown(RowPair smear, Growth slip) const {
         RowPair limit = {};
 #pragma unroll 1
         for (u32 sensor = 0; sensor < sensors; sensor++) {
@@ -147,9 +152,8 @@ struct LocalGrid {
                 limit.rows[which] |= layers[sensor].marks.confirmed(RowPair::row(which));
         }
 #pragma unroll 1
-        for (u32 count = 0; count < max_cells; count++) limit = limit.dilated();
-#pragma unroll 1
-        for (u32 count = 0; count < cells; count++) smear = smear.dilated();
+        for (u32 count = 0; count < slip.max_cells; count++) limit = limit.dilated();
+        smear = smear.stretched(slip.steps[0]).stretched(slip.steps[1]);
         return {smear.rows[0] & limit.rows[0], smear.rows[1] & limit.rows[1]};
     }
 

@@ -14,7 +14,7 @@ use core::array::from_fn;
 
 use sidestep_types::{Footprint, Frame, Point, Pose, Robot, sqrt};
 
-use crate::bitmap::{columns, dilate, odd_bits, scroll, words};
+use crate::bitmap::{columns, dilate, odd_bits, scroll, stretch, words};
 use crate::marks::Marks;
 use crate::sight::{Evidence, POINTS, Sight};
 
@@ -31,15 +31,23 @@ pub(crate) struct Region {
     pub high: Point,
 }
 
+/// How every smear grows.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Growth {
+    /// It is stretched both ways by each of these, in columns and rows.
+    pub steps: [[i32; 2]; 2],
+    /// It reaches no further than this from a mark.
+    pub max_cells: u32,
+}
+
 /// How one sweep is absorbed.
 pub(crate) struct Absorbing {
     /// Whether weak evidence counts.
     pub is_beat: bool,
     /// Whether a confirmed mark with no return casts a shadow.
     pub has_shadows: bool,
-    /// With this, its sensor's confirmed marks that are out of view smear. Every smear grows by the
-    /// first number of cells, to at most the second.
-    pub slip: Option<[u32; 2]>,
+    /// With this, its sensor's confirmed marks that are out of view smear.
+    pub slip: Option<Growth>,
     /// Whether nothing is taken to be within the minimum range.
     pub is_at_start: bool,
 }
@@ -172,7 +180,7 @@ impl LocalGrid {
             let struck = sight.hits(2 * row) | sight.hits(2 * row + 1);
             odd_bits(sight.seen(2 * row + 1) | struck | struck << 1) & !blind[row]
         });
-        if let Some([cells, max_cells]) = slip {
+        if let Some(slip) = slip {
             let marked: [u64; CELLS] = from_fn(|row| self.marks[sensor].confirmed(row));
             let (mut near_view, mut near_mark) = (view, marked);
             dilate(&mut near_view);
@@ -182,8 +190,8 @@ impl LocalGrid {
             for (row, smear) in self.smear.iter_mut().enumerate() {
                 *smear |= marked[row] & !near_view[row] | near_mark[row] & blind[row];
             }
-            if cells > 0 || is_beat {
-                self.grow_smear(cells, max_cells);
+            if slip.steps[0] != [0; 2] || is_beat {
+                self.grow_smear(slip);
             }
         }
         for (row, (cells, hidden)) in view.into_iter().zip(hidden).enumerate() {
@@ -192,12 +200,12 @@ impl LocalGrid {
         }
     }
 
-    fn grow_smear(&mut self, cells: u32, max_cells: u32) {
+    fn grow_smear(&mut self, Growth { steps, max_cells }: Growth) {
         let layers = &self.marks[..self.sensors];
         let mut limit: [u64; CELLS] =
             from_fn(|row| layers.iter().fold(0, |all, marks| all | marks.confirmed(row)));
         (0..max_cells).for_each(|_| dilate(&mut limit));
-        (0..cells).for_each(|_| dilate(&mut self.smear));
+        steps.into_iter().for_each(|step| stretch(&mut self.smear, step));
         self.smear.iter_mut().zip(limit).for_each(|(smear, limit)| *smear &= limit);
     }
 

@@ -26,8 +26,8 @@ struct Trips {
 
 struct MemoryState {
     Trips trips;
-    float stage_m, unsmeared;
-    Point smeared_heading, start;
+    float stage_m;
+    Point unsmeared, smeared_heading, start;
     u32 is_at_start;
 };
 
@@ -42,7 +42,7 @@ struct Memory {
     }
 
     void reset(Frame body) {
-        state = {{}, 0.0f, 0.0f, body.heading, body.origin, 1};
+        state = {{}, 0.0f, {}, body.heading, body.origin, 1};
         grid.reset(body.origin);
         cover_footprint(body);
         float radius_m = chassis.footprint.radius_m, margin_m = chassis.sizes.frontier_gap.likely_m;
@@ -59,16 +59,22 @@ struct Memory {
         sight.draw(sweep, chassis.footprint, grid.origin(), 0.5f * sizes.cell_m, note);
         if (warp::lane() == 0) grid.layers[beams.sensor].sweeps = sweeps;
         Absorbing how = {sweeps < beams.beat_length, state.is_at_start != 0, !beams.is_cone && sizes.slip_m > 0.0f};
-        if (how.smears) {
-            float slipped = state.unsmeared + sizes.slip_m * (sweep.body.heading - state.smeared_heading).norm() / sizes.cell_m;
-            how.cells = whole(slipped + 0.25f);
-            how.max_cells = whole(MAX_SLIP_RAD * sizes.slip_m / sizes.cell_m) + 1;
-            if (how.cells > 0) {
-                state.smeared_heading = sweep.body.heading;
-                state.unsmeared = slipped - how.cells;
-            }
-        }
+        if (how.smears) how.slip = slip(sweep.body.heading);
         grid.absorb(beams, sight, how, missed);
+    }
+
+    Growth slip(Point heading) {
+        float cells_per_rad = chassis.sizes.slip_m / chassis.sizes.cell_m;
+        Point chord = (heading - state.smeared_heading) * cells_per_rad;
+        Point slid = chassis.has_gyro ? chord * copysignf(1.0f, heading.cross(chord)) : Point{chord.norm(), 0.0f};
+        Point owed = state.unsmeared + slid;
+        auto rounded = [](float cells) { return __float2int_rz(cells + copysignf(0.25f, cells)); };
+        int x = rounded(owed.x), y = rounded(owed.y);
+        if (x || y) {
+            state.smeared_heading = heading;
+            state.unsmeared = owed - Point{(float)x, (float)y};
+        }
+        return {{{x, y}, {0, chassis.has_gyro ? 0 : x}}, whole(MAX_SLIP_RAD * cells_per_rad) + 1};
     }
 
     void follow(Frame body, Twist twist) {

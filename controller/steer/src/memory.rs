@@ -2,7 +2,7 @@
 
 use sidestep_types::{CutCause, Footprint, Point, Pose, Robot, Sensor, SensorKind, Twist};
 
-use crate::local_grid::{Absorbing, LocalGrid};
+use crate::local_grid::{Absorbing, LocalGrid, Growth};
 use crate::mask::OWN_M;
 use crate::sight::Sight;
 use crate::sizes::Sizes;
@@ -39,7 +39,8 @@ pub struct Memory {
     stage_m: f32,
     /// The heading when the smears last grew, and the cells of slip that rounding then left over.
     smeared_heading: Point,
-    unsmeared: f32,
+    unsmeared: Point,
+    has_gyro: bool,
     /// Where the robot was put with room around it, until it has left. There it may turn on the
     /// spot unseen, and nothing is taken to be within a sensor's minimum range.
     start: Point,
@@ -67,7 +68,8 @@ impl Memory {
         sources: [Source { kind: SensorKind::Lidar, beat: [0; 2], sweeps: 0 }; _],
         stage_m: 0.0,
         smeared_heading: Point::new(0.0, 0.0),
-        unsmeared: 0.0,
+        unsmeared: Point::new(0.0, 0.0),
+        has_gyro: false,
         start: Point::new(0.0, 0.0),
         is_at_start: false,
     };
@@ -75,7 +77,8 @@ impl Memory {
     pub(crate) fn reset(&mut self, robot: &Robot, start: Pose, has_room: bool) {
         (self.sizes, self.trips, self.stage_m) = (Sizes::of(robot), Trips::NONE, 0.0);
         (self.start, self.is_at_start) = (start.position(), has_room);
-        (self.smeared_heading, self.unsmeared) = (start.frame().heading, 0.0);
+        (self.smeared_heading, self.unsmeared) = (start.frame().heading, Point::default());
+        self.has_gyro = robot.has_gyro;
         for (source, sensor) in self.sources.iter_mut().zip(robot.sensors()) {
             *source = Source { kind: sensor.kind(), beat: beat(sensor), sweeps: 0 };
         }
@@ -127,21 +130,32 @@ impl Memory {
         let Source { kind, beat: [length, period], ref mut sweeps } = self.sources[sensor];
         *sweeps = (*sweeps + 1) % period;
         let (is_beat, is_lidar) = (*sweeps < length, kind == SensorKind::Lidar);
-        let slip = (is_lidar && self.sizes.slip_m > 0.0).then(|| {
-            let slipped_m = self.sizes.slip_m * (heading - self.smeared_heading).norm();
-            let slipped = self.unsmeared + slipped_m / self.sizes.cell_m;
-            let cells = (slipped + 0.25) as u32;
-            if cells > 0 {
-                (self.smeared_heading, self.unsmeared) = (heading, slipped - cells as f32);
-            }
-            [cells, (MAX_SLIP_RAD * self.sizes.slip_m / self.sizes.cell_m) as u32 + 1]
-        });
+        let slip = (is_lidar && self.sizes.slip_m > 0.0).then(|| self.slip(heading));
         self.grid.absorb(
             sensor,
             sight,
             Absorbing { is_beat, has_shadows: is_lidar, slip, is_at_start: self.is_at_start },
             missed,
         );
+    }
+
+    /// How far the base may have slipped unseen, now that it faces `heading`.
+    fn slip(&mut self, heading: Point) -> Growth {
+        let cells_per_rad = self.sizes.slip_m / self.sizes.cell_m;
+        let chord = (heading - self.smeared_heading) * cells_per_rad;
+        // A pivot slides the base only sideways. With no gyro, it is not known which way that is.
+        let slid = match self.has_gyro {
+            true => chord * 1.0_f32.copysign(heading.cross(chord)),
+            false => Point::new(chord.norm(), 0.0),
+        };
+        let owed = self.unsmeared + slid;
+        let [x, y] = [owed.x, owed.y].map(|cells| (cells + 0.25_f32.copysign(cells)) as i32);
+        if [x, y] != [0; 2] {
+            (self.smeared_heading, self.unsmeared) =
+                (heading, owed - Point::new(x as f32, y as f32));
+        }
+        let across = if self.has_gyro { 0 } else { x };
+        Growth { steps: [[x, y], [0, across]], max_cells: (MAX_SLIP_RAD * cells_per_rad) as u32 + 1 }
     }
 
     /// Recentres the grid, and ends a stage before the drift over two stages can use up the margin.

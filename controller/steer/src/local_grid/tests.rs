@@ -142,7 +142,7 @@ fn a_sweep_covers_what_it_saw_or_hit_outside_its_blind_disc_and_smears_what_it_c
         (from_fn(|row| sight.seen(row)), from_fn(|row| sight.hits(row)));
     // Marks on a lattice are far enough apart to tell their smears.
     old.marks[1] = Marks::of(from_fn(|row| if row % 8 == 3 { u128::MAX / 0x3ff } else { 0 }));
-    for slip in [None, Some([0, 0])] {
+    for slip in [None, Some(Growth::default())] {
         let mut new = old.clone();
         new.absorb(
             1,
