@@ -4,9 +4,9 @@ MEMORY
 {
   FLASH : ORIGIN = 0x08000000, LENGTH = 1024K
   /* The stack comes first, so that an overflow faults instead of running into the statics. */
-  STACK : ORIGIN = 0x20000000, LENGTH = 32K
+  STACK : ORIGIN = 0x20000000, LENGTH = 40K
   /* The last 16K of the 128K of SRAM stand in for the uploads' sectors in QEMU. */
-  RAM   : ORIGIN = 0x20008000, LENGTH = 80K
+  RAM   : ORIGIN = 0x2000A000, LENGTH = 72K
 }
 
 _stext = 0x08060000;

@@ -68,9 +68,8 @@ impl Relay {
         // Rotating the offset makes each decimated scan fill the previous one's gaps.
         (self.first, self.sent) = ((self.first + 1) % stride as u16, 0);
         held.clear();
-        for &range in scan.ranges.iter().skip(self.first.into()).step_by(stride) {
-            held.push(Millimetres::from(range).to_bits()).unwrap_or(());
-        }
+        let kept = scan.ranges.get(self.first.into()..).unwrap_or_default().iter().step_by(stride);
+        held.extend(kept.map(|&range| Millimetres::from(range).to_bits()));
     }
 
     /// The next chunk, if one fits in `room` bytes.

@@ -101,8 +101,7 @@ pub(crate) fn encode_with(channel: Channel, write: impl FnOnce(&mut [u8]) -> usi
     let checksum = CRC.checksum(&raw[..end]);
     raw[end..][..CHECKSUM].copy_from_slice(&checksum.to_le_bytes());
 
-    let mut frame = Encoded::new();
-    frame.resize(1 + corncobs::max_encoded_len(end + CHECKSUM), 0).expect("it has room for any");
+    let mut frame = Encoded::from_array([0; MAX_FRAME]);
     let stuffed = corncobs::encode_buf(&raw[..end + CHECKSUM], &mut frame[1..]);
     frame.truncate(1 + stuffed);
     frame

@@ -4,7 +4,7 @@ use core::borrow::BorrowMut;
 use core::fmt;
 
 use sidestep_protocol::log::Level;
-use sidestep_protocol::{
+use sidestep_protocol::{PilotKind, Reading, Source, 
     Ack, Encoded, Order, Refusal, Side, Stamp, StopCause, ToHost, ToRobot, Twist, Upload, encode,
 };
 
@@ -150,7 +150,10 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         } else if self.reading.session == 0 {
             return None;
         } else {
-            let held = self.memory.borrow_mut().spare();
+            // A tick that has stood in for the host has spent its time on the rules, so scans wait.
+            let Reading { pilot, source, .. } = self.reading;
+            let has_bridged = (pilot, source) == (PilotKind::Host, Source::Onboard);
+            let held = self.memory.borrow_mut().spare().filter(|_| !has_bridged);
             self.logbook.poll_transmit(room).or_else(|| self.relay.poll_transmit(held?, room))?
         };
         self.link_budget.spend(&frame);

@@ -36,23 +36,27 @@ pub(crate) fn odd_bits(bits: u128) -> u64 {
 }
 
 /// Moves the window that `rows` show by so many cells. What comes into it is 0.
-pub(crate) fn scroll<T>(rows: &mut [T], [right, up]: [i32; 2])
+pub(crate) fn scroll<T, const SIZE: usize>(rows: &mut [T; SIZE], [right, up]: [i32; 2])
 where
     T: Copy + Default + Shl<u32, Output = T> + Shr<u32, Output = T>,
 {
-    let (size, gone) = (rows.len(), up.unsigned_abs() as usize);
-    if gone >= size || right.unsigned_abs() as usize >= size {
+    let gone = up.unsigned_abs() as usize;
+    if gone >= SIZE || right.unsigned_abs() as usize >= SIZE {
         return rows.fill(T::default());
     }
-    if up >= 0 {
+    if up > 0 {
         rows.copy_within(gone.., 0);
-        rows[size - gone..].fill(T::default());
-    } else {
-        rows.copy_within(..size - gone, gone);
+        rows[SIZE - gone..].fill(T::default());
+    } else if up < 0 {
+        rows.copy_within(..SIZE - gone, gone);
         rows[..gone].fill(T::default());
     }
-    for row in rows {
-        *row = if right >= 0 { *row >> right.unsigned_abs() } else { *row << right.unsigned_abs() };
+    // A 32-bit processor shifts a long word three times as fast by less than 32.
+    let mut left = right.unsigned_abs();
+    while left > 0 {
+        let by = left.min(31);
+        rows.iter_mut().for_each(|row| *row = if right > 0 { *row >> by } else { *row << by });
+        left -= by;
     }
 }
 

@@ -43,10 +43,11 @@ struct Guard {
         wanted = body::next_command(chassis.base, sent.newest[0], limit(wanted), chassis.tick_s);
         Twist braking = body::braked(chassis.base, sent.newest[0], chassis.tick_s), safe = braking, risky = wanted;
         Stall stall = {};
+        u32 checks = 1;
         // The wanted command, two compromises and the bisection share one call site, as `is_safe` is large.
         constexpr u32 WANTED = 0, KEEP_TURN = 1, KEEP_SPEED = 2;
 #pragma unroll 1
-        for (u32 trial = WANTED; trial <= KEEP_SPEED + BISECTIONS; trial++) {
+        for (u32 trial = WANTED; trial <= KEEP_SPEED + BISECTIONS && checks > 0; trial++) {
             Twist command = trial == WANTED       ? wanted
                             : trial == KEEP_TURN  ? Twist{braking.v, wanted.w}
                             : trial == KEEP_SPEED ? Twist{wanted.v, braking.w}
@@ -54,10 +55,13 @@ struct Guard {
             bool is_compromise = trial == KEEP_TURN || trial == KEEP_SPEED;
             if (is_compromise && !(command != braking && command != wanted)) continue;
             Stall uncovered = {};
-            if (is_safe(command, motion, uncovered)) {
+            u32 poses = MAX_POSES;
+            bool passes = is_safe(command, motion, poses, uncovered);
+            checks = trial == WANTED ? max(SEARCH_POSES / poses, 1u) : checks - 1;
+            if (passes) {
                 safe = command;
-                if (trial == WANTED) break;
-                trial = max(trial, KEEP_SPEED);
+                if (!is_compromise) break;
+                trial = KEEP_SPEED;
             } else if (!is_compromise) {
                 risky = command;
                 stall = uncovered;
@@ -74,10 +78,12 @@ struct Guard {
         return {body::clamp(allowed.v, fminf(cliff_speed, top.v)), body::clamp(allowed.w, top.w)};
     }
 
+    // The poses of both stops are counted in `poses`, if they fit.
     // If only uncovered ground is in the way, the first of it goes to `uncovered`.
-    bool is_safe(Twist command, const Motion& motion, Stall& uncovered) const {
+    bool is_safe(Twist command, const Motion& motion, u32& poses, Stall& uncovered) const {
         Stops stops = {chassis, room.poses};
         if (!stops.plan(command, {motion.twist, sent, motion.sensor_age_s})) return false;
+        poses = stops.reset + (stops.reset > stops.braked ? stops.shared : 0);
         Point low, high;
         stops.bounds(low, high);
         const LocalGrid& grid = memory.grid;

@@ -12,8 +12,10 @@ use crate::memory::Memory;
 use crate::stop::{Approach, Path, Stops};
 use crate::{Sizes, body};
 
-/// The bisection steps between a safe command and an unsafe one.
+/// The maximum number of times that the step from a safe command to an unsafe one is halved.
 pub(crate) const BISECTIONS: usize = 3;
+/// The search for a safe command may plan about this many poses, which bounds a tick's time.
+pub(crate) const SEARCH_POSES: usize = 64;
 /// The share of its top speed and turn rate that a base has while it is outside its bounds.
 const OUT_OF_BOUNDS_SHARE: f32 = 0.3;
 
@@ -64,6 +66,7 @@ impl Guard {
     }
 
     /// The safe command nearest to `wanted`, and why it differs, if safety made it.
+    #[inline(never)]
     pub fn pass(&mut self, wanted: Twist, motion: Motion) -> (Twist, Option<Cut>) {
         if !wanted.is_finite() {
             return (self.brake(), Some(CutCause::NotFinite.into()));
@@ -76,23 +79,27 @@ impl Guard {
         let (wanted, limit) = self.limit(wanted, motion);
         // Commands change no faster than the base can follow, so its path is the predicted one.
         let wanted = body::next_command(base, self.sent[0], wanted, tick_s);
-        let Err(mut cut) = self.check(wanted, motion) else { return (self.send(wanted), limit) };
+        let paths = &mut [const { Path::new() }; 2];
+        let Err(mut cut) = self.check(wanted, motion, None, paths) else {
+            return (self.send(wanted), limit);
+        };
+        // The longer the stop, the slower each check, and the less that a tick of braking costs.
+        let mut checks = 0..(SEARCH_POSES / (paths[0].len() + paths[1].len()).max(1)).max(1);
+        let mut check = |command, cut| {
+            checks.next().map_or(Err(cut), |_| self.check(command, motion, Some(cut), paths))
+        };
         // Keep the turn if possible, since that is how a pilot gets clear, or else the speed.
         let braking = self.braking();
         let compromises = [Twist::new(braking.v, wanted.w), Twist::new(wanted.v, braking.w)];
-        let usable = |&twist: &Twist| {
-            twist != braking && twist != wanted && self.check(twist, motion).is_ok()
-        };
-        let (mut safe, mut risky) =
-            (compromises.into_iter().find(usable).unwrap_or(braking), wanted);
-        for _ in 0..BISECTIONS {
-            let middle = body::between(safe, risky, 0.5);
-            match self.check(middle, motion) {
-                Ok(()) => safe = middle,
-                Err(nearer) => (risky, cut) = (middle, nearer),
-            }
-        }
-        (self.send(safe), Some(cut))
+        let usable =
+            |&twist: &Twist| twist != braking && twist != wanted && check(twist, cut).is_ok();
+        let safe = compromises.into_iter().find(usable).unwrap_or(braking);
+        let mut between = wanted;
+        let nearer = (0..BISECTIONS).find_map(|_| {
+            between = body::between(safe, between, 0.5);
+            check(between, cut).map(|()| between).map_err(|nearer| cut = nearer).ok()
+        });
+        (self.send(nearer.unwrap_or(safe)), Some(cut))
     }
 
     /// `wanted` within the limits that do not depend on the grid, and the one that changed it.
@@ -126,23 +133,33 @@ impl Guard {
         command
     }
 
-    /// Whether `command` is safe, and if not, the first thing in its way.
-    fn check(&self, command: Twist, motion: Motion) -> Result<(), Cut> {
-        let mut paths = [const { Path::new() }; 2];
+    /// Whether `command` is safe, and if not, something in its way. The `suspect` is tried first.
+    fn check(
+        &self,
+        command: Twist,
+        motion: Motion,
+        suspect: Option<Cut>,
+        paths: &mut [Path; 2],
+    ) -> Result<(), Cut> {
         let approach = Approach {
             measured: motion.twist,
             sent: &self.sent,
             sensor_age_s: motion.sensor_age_s,
         };
-        self.stops.plan(command, approach, &mut paths).ok_or(CutCause::LongStop)?;
+        self.stops.plan(command, approach, paths).ok_or(CutCause::LongStop)?;
         let (Memory { grid, sizes, .. }, body) = (&self.memory, motion.pose.frame());
         let Sizes { mark_gap_m, frontier_gap_m, .. } = *sizes;
-        let bounds = self.stops.bounds(&paths);
         let blocks = |point: Point, gap_m: f32, keep_m: [f32; 2]| {
-            !paths.iter().all(|path| self.stops.clears(path, point, gap_m, keep_m))
+            !self.stops.clears(paths, point, gap_m, keep_m)
         };
         let footprint: &Footprint = &self.stops.footprint;
+        if let Some(cut @ Cut { cause: CutCause::Obstacle { .. }, place }) = suspect
+            && blocks(place, footprint.gap(place), mark_gap_m)
+        {
+            return Err(cut);
+        }
 
+        let bounds = self.stops.bounds(paths);
         // Nothing can be well inside the robot, so a mark there is a ghost's.
         let mark = grid.find_mark(region(body, bounds, mark_gap_m[0]), |mark| {
             let gap_m = footprint.gap(mark);

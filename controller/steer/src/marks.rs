@@ -60,36 +60,39 @@ impl Marks {
         is_beat: bool,
         mut missed: impl FnMut(usize, usize, Evidence),
     ) {
-        // The sight's points are the corners of the cells.
-        let (mut seen_below, mut marked_below) = (sight.seen(0), 0);
+        // Hits are confirmed by the marks as they were before this sweep.
+        let mut marked_below = 0;
         for row in 0..POINTS {
-            let is_last = row + 1 == POINTS;
-            let seen_above = if is_last { 0 } else { sight.seen(row + 1) };
-            let (marked, hits, sides) = (self.row(row), sight.hits(row), seen_below & seen_above);
+            let (marked, hits) = (self.row(row), sight.hits(row));
             if is_beat {
                 self.low[row] &= self.high[row];
             }
-            let passed = self.row(row) & !hits & sides & sides >> 1;
-            if passed != 0 {
-                self.weaken(row, passed, is_beat, |column, is_confirmed| {
-                    let evidence = sight.evidence(column, row);
-                    if is_confirmed && evidence != Evidence::Empty {
-                        missed(column, row, evidence);
-                    }
-                    evidence
-                });
+            // The sight's points are the corners of the cells.
+            if marked != 0 && row + 1 < POINTS {
+                let sides = sight.seen(row) & sight.seen(row + 1);
+                let passed = self.row(row) & !hits & sides & sides >> 1;
+                if passed != 0 {
+                    self.weaken(row, passed, is_beat, |column, is_confirmed| {
+                        let evidence = sight.evidence(column, row);
+                        if is_confirmed && evidence != Evidence::Empty {
+                            missed(column, row, evidence);
+                        }
+                        evidence
+                    });
+                }
             }
             if hits != 0 {
-                let near = marked_below | marked | if is_last { 0 } else { self.row(row + 1) };
-                let (repeated, [low, high]) =
-                    (hits & (near | near << 1 | near >> 1), sight.strengths(row));
+                let above = if row + 1 < POINTS { self.row(row + 1) } else { 0 };
+                let (near, [low, high]) = (marked_below | marked | above, sight.strengths(row));
+                let repeated = hits & (near | near << 1 | near >> 1);
                 self.low[row] |= low | repeated;
                 self.high[row] |= high | repeated;
             }
-            (seen_below, marked_below) = (seen_above, marked);
+            marked_below = marked;
         }
     }
 
+    #[inline(never)]
     fn weaken(
         &mut self,
         row: usize,

@@ -67,7 +67,7 @@ impl Mask {
             let end = first + (first..).take_while(is_hidden).count();
             if end - first <= MAX_POST_BINS && (first - 1) / (BINS / 2) == end / (BINS / 2) {
                 // A bundle of beams that only reaches into the span is cut short too.
-                (first + BINS - 2..end + BINS + 2).for_each(|bin| insert(&mut self.shadows, bin));
+                (first + BINS - 3..end + BINS + 3).for_each(|bin| insert(&mut self.shadows, bin));
             }
         }
     }

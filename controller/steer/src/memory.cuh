@@ -66,14 +66,14 @@ struct Memory {
     Growth slip(Point heading) {
         float cells_per_rad = chassis.sizes.slip_m / chassis.sizes.cell_m;
         Point chord = (heading - state.smeared_heading) * cells_per_rad;
-        Point slid = chassis.has_gyro ? chord * copysignf(1.0f, heading.cross(chord)) : Point{chord.norm(), 0.0f};
-        Point owed = state.unsmeared + slid;
-        auto rounded = [](float cells) { return __float2int_rz(cells + copysignf(0.25f, cells)); };
-        int x = rounded(owed.x), y = rounded(owed.y);
-        if (x || y) {
+        Point owed = state.unsmeared;
+        if (chord.norm() >= MIN_SLIP_CELLS) {
             state.smeared_heading = heading;
-            state.unsmeared = owed - Point{(float)x, (float)y};
+            owed = owed + (chassis.has_gyro ? chord * copysignf(1.0f, heading.cross(chord)) : Point{chord.norm(), 0.0f});
         }
+        auto rounded = [](float cells) { return __float2int_rz(cells + copysignf(ROUNDING, cells)); };
+        int x = rounded(owed.x), y = rounded(owed.y);
+        state.unsmeared = owed - Point{(float)x, (float)y};
         return {{{x, y}, {0, chassis.has_gyro ? 0 : x}}, whole(MAX_SLIP_RAD * cells_per_rad) + 1};
     }
 

@@ -14,6 +14,10 @@ pub(crate) const DRIFT: f32 = 0.02;
 /// A smear grows no further than the slip of this much turning. A pivot can shift the robot by no
 /// more, however far it turns, and an error in its heading brings nothing nearer to its centre.
 pub(crate) const MAX_SLIP_RAD: f32 = 2.0;
+/// A turn counts once it may have slid the base this far, so that noise in the heading does not.
+pub(crate) const MIN_SLIP_CELLS: f32 = 0.25;
+/// Just under a half, so that what rounding leaves does not round again.
+pub(crate) const ROUNDING: f32 = 0.49;
 /// From one [beat](crate::marks) to the next, a lidar sends this many beams through each radian. That
 /// takes at most twice the time that a cone is given.
 const BEAT_BEAMS: f32 = 1400.0;
@@ -37,7 +41,7 @@ pub struct Memory {
     sources: [Source; Robot::MAX_SENSORS],
     /// How far the surroundings have moved relative to the robot in the grid's current stage.
     stage_m: f32,
-    /// The heading when the smears last grew, and the cells of slip that rounding then left over.
+    /// The heading when a turn last counted, and the cells of slip that rounding then left over.
     smeared_heading: Point,
     unsmeared: Point,
     has_gyro: bool,
@@ -143,17 +147,17 @@ impl Memory {
     fn slip(&mut self, heading: Point) -> Growth {
         let cells_per_rad = self.sizes.slip_m / self.sizes.cell_m;
         let chord = (heading - self.smeared_heading) * cells_per_rad;
-        // A pivot slides the base only sideways. With no gyro, it is not known which way that is.
-        let slid = match self.has_gyro {
-            true => chord * 1.0_f32.copysign(heading.cross(chord)),
-            false => Point::new(chord.norm(), 0.0),
-        };
-        let owed = self.unsmeared + slid;
-        let [x, y] = [owed.x, owed.y].map(|cells| (cells + 0.25_f32.copysign(cells)) as i32);
-        if [x, y] != [0; 2] {
-            (self.smeared_heading, self.unsmeared) =
-                (heading, owed - Point::new(x as f32, y as f32));
+        let mut owed = self.unsmeared;
+        if chord.norm() >= MIN_SLIP_CELLS {
+            self.smeared_heading = heading;
+            // A pivot slides the base only sideways. With no gyro, it is not known which way that is.
+            owed = match self.has_gyro {
+                true => owed + chord * 1.0_f32.copysign(heading.cross(chord)),
+                false => owed + Point::new(chord.norm(), 0.0),
+            };
         }
+        let [x, y] = [owed.x, owed.y].map(|cells| (cells + ROUNDING.copysign(cells)) as i32);
+        self.unsmeared = owed - Point::new(x as f32, y as f32);
         let across = if self.has_gyro { 0 } else { x };
         Growth { steps: [[x, y], [0, across]], max_cells: (MAX_SLIP_RAD * cells_per_rad) as u32 + 1 }
     }

@@ -37,6 +37,15 @@ fn joined(words: [u32; POINTS / 32]) -> u128 {
     words.into_iter().rev().fold(0, |row, word| row << 32 | u128::from(word))
 }
 
+/// Turns a row's crossings into its points inside the polygon: those with an odd number to their left.
+fn fill(row: &mut [u32; POINTS / 32]) {
+    let mut carry = 0;
+    for word in row {
+        *word = [1, 2, 4, 8, 16].iter().fold(*word, |odd, shift| odd ^ odd << shift) ^ carry;
+        carry = (*word >> 31).wrapping_neg();
+    }
+}
+
 /// Truncates `x`, saturating at 0. On x86-64, a cast to 64 unsigned bits takes twice as long.
 #[inline(always)]
 fn whole(x: f32) -> usize {
@@ -111,7 +120,8 @@ pub(crate) enum Evidence {
 
 /// What one sweep saw. Its lengths are in grid spacings.
 pub(crate) struct Sight {
-    crossings: Bitmap,
+    /// The points that it saw past. Until the polygon is whole, these are its crossings.
+    seen: Bitmap,
     /// The low and the high bit of the [strength](crate::marks) of each cell's hits.
     hits: [Bitmap; 2],
     /// Where the end of a panel may hide, in cells twice as large.
@@ -133,7 +143,7 @@ pub(crate) struct Sight {
 impl Sight {
     /// Nothing.
     pub const BLANK: Self = Self {
-        crossings: [[0; _]; _],
+        seen: [[0; _]; _],
         hits: [[[0; _]; _]; 2],
         hidden_ends: [0; _],
         proven: [0.0; _],
@@ -168,7 +178,7 @@ impl Sight {
         let start = self.origins[0];
         let horizon = HORIZON + (start - Point::new(HORIZON, HORIZON)).norm();
         let farthest_m = (spacing_m * horizon).min(reach.cover_m);
-        let mut pen = Pen { crossings: &mut self.crossings, at: start, row: next_line(start.y) };
+        let mut pen = Pen { crossings: &mut self.seen, at: start, row: next_line(start.y) };
         let (mut first, mut seen_m) = (None, 0.0);
         bundles.for_each(|bundle| {
             let frame = on_grid(bundle.body);
@@ -201,6 +211,7 @@ impl Sight {
         self.first = first.unwrap_or_default();
         pen.line_to(start + self.first * seen_m);
         pen.line_to(start);
+        self.seen.iter_mut().for_each(fill);
     }
 
     /// The centre and radius of the disc where something too near to measure may be, if any beam
@@ -256,14 +267,9 @@ impl Sight {
         }
     }
 
-    /// The points of a row inside the polygon: those with an odd number of edges to their left.
+    /// The points of a row that it saw past.
     pub fn seen(&self, row: usize) -> u128 {
-        let mut carry = 0;
-        joined(self.crossings[row].map(|word| {
-            let odd = [1, 2, 4, 8, 16].iter().fold(word, |odd, shift| odd ^ odd << shift) ^ carry;
-            carry = (odd >> 31).wrapping_neg();
-            odd
-        }))
+        joined(self.seen[row])
     }
 
     /// The cells of a row that it hit. A cell has the index of its minimum corner.

@@ -58,6 +58,7 @@ pub(crate) struct Stops {
     pub radius_m: f32,
     pub base: Base,
     motion: MotionBounds,
+    max_pivot_m: f32,
     pub tick_s: f32,
     step_m: f32,
 }
@@ -69,13 +70,14 @@ impl Stops {
             (Base::new(0.0, Twist::ZERO, Twist::ZERO), MotionBounds::IDEAL);
         (base.margin_m, motion.turn_gain) = (0.0, [0.0; 2]);
         let footprint = Footprint::Disc { radius_m: 0.0 };
-        Self { footprint, radius_m: 0.0, base, motion, tick_s: 0.0, step_m: 0.0 }
+        Self { footprint, radius_m: 0.0, base, motion, max_pivot_m: 0.0, tick_s: 0.0, step_m: 0.0 }
     };
 
     pub fn new(robot: &Robot, cell_m: f32) -> Self {
         let Robot { footprint, base, motion, .. } = *robot;
         let (radius_m, tick_s) = (footprint.turning_radius(), robot.tick_s());
-        Self { footprint, radius_m, base, motion, tick_s, step_m: STEP_CELLS * cell_m }
+        let (max_pivot_m, step_m) = (motion.max_pivot_m(), STEP_CELLS * cell_m);
+        Self { footprint, radius_m, base, motion, max_pivot_m, tick_s, step_m }
     }
 
     /// Fills in both ways of stopping after `command`, unless one is too long. Where a reset would
@@ -86,6 +88,8 @@ impl Stops {
         approach: Approach,
         [braked, reset]: &mut [Path; 2],
     ) -> Option<()> {
+        braked.clear();
+        reset.clear();
         let twist = self.lead_in(braked, command, approach)?;
         let stopping_s = body::stopping_time(&self.base, twist);
         if twist.v.abs() >= MIN_ARC_SPEED && twist.w.abs() >= MIN_ARC_SPEED {
@@ -139,7 +143,7 @@ impl Stops {
 
     /// Adds an arc to `path`, unless that makes it too long, or `twist` is not a number.
     pub fn extend(&self, path: &mut Path, twist: Twist, seconds: f32, lag_rad: f32) -> Option<()> {
-        let (pivot_m, [min_gain, max_gain]) = (self.motion.max_pivot_m(), self.motion.turn_gain);
+        let (pivot_m, [min_gain, max_gain]) = (self.max_pivot_m, self.motion.turn_gain);
         let (length_m, asked_rad) = (twist.v.abs() * seconds, twist.w.abs() * seconds);
         let sweep_m = length_m + (max_gain * asked_rad + lag_rad) * (self.radius_m + pivot_m);
         let steps = 1 + ((sweep_m / self.step_m) as usize).min(MAX_POSES);
@@ -178,34 +182,37 @@ impl Stops {
         (low, high)
     }
 
-    /// Whether `point`, which is `gap_m` away now, stays the first of `keep_m` away all along `path`,
+    /// Whether `point`, which is `gap_m` away now, stays the first of `keep_m` away all along `paths`,
     /// and the second for the worst motion. One that is nearer than that already must come no
     /// nearer, which lets the robot leave it.
-    pub fn clears(&self, path: &Path, point: Point, gap_m: f32, keep_m: [f32; 2]) -> bool {
-        let Some(last) = path.last() else { return true };
+    #[inline]
+    pub fn clears(&self, paths: &[Path; 2], point: Point, gap_m: f32, keep_m: [f32; 2]) -> bool {
         let lesser = |one: f32, other: f32| if one < other { one } else { other };
         let [likely_m, worst_m] = keep_m.map(|keep_m| lesser(keep_m, gap_m));
-        // No gap shrinks by more than this from one pose to the next, so poses can be skipped.
-        let poses_per_m = 1.0 / (self.step_m * (1.0 + last.error_rad));
-        let (mut passed, mut spare_m) = (0, gap_m - likely_m);
-        loop {
-            passed += 1 + (spare_m * poses_per_m) as u32 as usize;
-            let Some(at) = path.get(passed - 1) else { return true };
-            let seen = match self.footprint {
-                // Skipping the rotation, which cannot matter, keeps rounding from trapping a disc.
-                Footprint::Disc { .. } => point - at.frame.origin,
-                _ => at.frame.to_inner(point),
-            };
-            let gap_m = self.footprint.gap(seen);
-            let mut loss_m = at.error_m;
-            if gap_m - loss_m < worst_m {
-                loss_m = self.worst_loss_m(at, point);
-            }
-            spare_m = lesser(gap_m - likely_m, gap_m - loss_m - worst_m);
-            if spare_m < 0.0 {
-                return false;
+        for path in paths {
+            let Some(last) = path.last() else { continue };
+            // No gap shrinks by more than this from one pose to the next, so poses can be skipped.
+            let poses_per_m = 1.0 / (self.step_m * (1.0 + last.error_rad));
+            let mut pose = ((gap_m - likely_m) * poses_per_m) as u32 as usize;
+            while let Some(at) = path.get(pose) {
+                let seen = match self.footprint {
+                    // Skipping the rotation, which cannot matter, keeps rounding from trapping a disc.
+                    Footprint::Disc { .. } => point - at.frame.origin,
+                    _ => at.frame.to_inner(point),
+                };
+                let gap_m = self.footprint.gap(seen);
+                let mut loss_m = at.error_m;
+                if gap_m - loss_m < worst_m {
+                    loss_m = self.worst_loss_m(at, point);
+                }
+                let spare_m = lesser(gap_m - likely_m, gap_m - loss_m - worst_m);
+                if spare_m < 0.0 {
+                    return false;
+                }
+                pose += 1 + (spare_m * poses_per_m) as u32 as usize;
             }
         }
+        true
     }
 
     /// The most that any motion within the bounds takes from the gap to `point`, at this pose.
@@ -215,7 +222,7 @@ impl Stops {
         let slide = normal.dot(Point::new(1.0, 0.0) - at.frame.heading);
         let pivot_m = self.motion.pivot_m[usize::from(slide > 0.0)];
         let swing_m = (point * at.error_rad - at.moment).cross(normal).abs();
-        pivot_m * slide + swing_m + self.motion.max_pivot_m() * at.error_rad * own_normal.y.abs()
+        pivot_m * slide + swing_m + self.max_pivot_m * at.error_rad * own_normal.y.abs()
     }
 }
 

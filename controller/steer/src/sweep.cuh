@@ -95,13 +95,15 @@ struct Sweep {
             last = bits;
             along = along.rotated(beams.turn);
         };
-        // Bundles of four, which are usual, take one load.
-        if (beams.bundle_size == 4 && beams.count % 4 == 0) {
-            uint4 four = ((const uint4*)ranges)[index];
-            take(first, {four.x});
-            take(first + 1, {four.y});
-            take(first + 2, {four.z});
-            take(first + 3, {four.w});
+        // Bundles of six, which are usual, take three loads at once.
+        if (beams.bundle_size == 6 && beams.count % 6 == 0) {
+            const uint2* pairs = (const uint2*)ranges + 3 * index;
+            uint2 six[] = {pairs[0], pairs[1], pairs[2]};
+#pragma unroll
+            for (u32 pair = 0; pair < 3; pair++) {
+                take(first + 2 * pair, {six[pair].x});
+                take(first + 2 * pair + 1, {six[pair].y});
+            }
         } else {
 #pragma unroll 1
             for (u32 beam = first; beam < end; beam++) take(beam, ranges[beam]);

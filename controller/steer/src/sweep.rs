@@ -25,7 +25,7 @@ pub struct Sweep<'a> {
 }
 
 /// A scan is decimated to at most this many bundles, which bounds its cost on a microcontroller.
-pub(crate) const MAX_BUNDLES: usize = 180;
+pub(crate) const MAX_BUNDLES: usize = 128;
 
 /// A few adjacent beams, represented by the shortest.
 #[derive(Clone, Copy)]

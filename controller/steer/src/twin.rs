@@ -10,12 +10,12 @@ use sidestep_types::{Base, Footprint, Outline, Point, Robot};
 use crate::bindings::*;
 use crate::body::ASKED_BRAKING;
 use crate::fusion::MAX_MAGNITUDE;
-use crate::guard::BISECTIONS;
+use crate::guard::{BISECTIONS, SEARCH_POSES};
 use crate::gyro::{BIAS_SAMPLES, MAX_BIAS};
 use crate::local_grid::CELLS;
 use crate::look_around::{LookAround, STALLED_SPEED, View};
 use crate::mask::BINS;
-use crate::memory::{DRIFT, MAX_SLIP_RAD, beat};
+use crate::memory::{DRIFT, MAX_SLIP_RAD, MIN_SLIP_CELLS, ROUNDING, beat};
 use crate::policy::*;
 use crate::sight::*;
 use crate::sizes::Sizes;
@@ -43,12 +43,12 @@ pub const HEADERS: &[(&str, &str)] = &[
         sizeof { Chassis }
     }),
     ("fusion.cuh", twin_source! { "fusion.cuh": float { MAX_MAGNITUDE } }),
-    ("guard.cuh", twin_source! { "guard.cuh": unsigned { BISECTIONS } }),
+    ("guard.cuh", twin_source! { "guard.cuh": unsigned { BISECTIONS, SEARCH_POSES } }),
     ("gyro.cuh", twin_source! { "gyro.cuh": float { MAX_BIAS, BIAS_SAMPLES } }),
     ("local_grid.cuh", twin_source! { "local_grid.cuh": unsigned { CELLS } }),
     ("look_around.cuh", twin_source! { "look_around.cuh": float { STALLED_SPEED } }),
     ("marks.cuh", include_str!("marks.cuh")),
-    ("memory.cuh", twin_source! { "memory.cuh": float { DRIFT, MAX_SLIP_RAD } }),
+    ("memory.cuh", twin_source! { "memory.cuh": float { DRIFT, MAX_SLIP_RAD, MIN_SLIP_CELLS, ROUNDING } }),
     ("policy.cuh", twin_source! { "policy.cuh":
         float {
             TURN_GAIN, TURN_ONLY_RAD, SKEW_RAD, CHANGE_SIDE, APPROACH_S, BACK_OFF_TIME,

@@ -325,15 +325,20 @@ fn a_disc_may_turn_on_the_spot_however_near_something_is() {
 }
 
 #[test]
-fn a_speed_is_cut_to_within_an_eighth_of_the_way_from_braking() {
-    for (safe, sent) in [(0.995, 0.99125), (0.97, 0.965), (0.94, 0.93875), (0.5, 0.93)] {
-        // It slows to the safe speed, holds that for the rest of the tick, and stops.
-        let room_m = (1.0 - safe) * (1.0 - safe) / (2.0 * 2.0) + stop_m(safe);
-        assert_near(
-            Scene::with_room(&robot(DISC), straight(1.0), room_m).cut(straight(1.0)),
-            sent,
-            0.0,
-        );
+fn the_step_from_braking_is_halved_until_it_is_safe_or_the_search_has_had_its_poses() {
+    // Braking takes off 0.07 m/s. The poses last for three stops from 1 m/s, or two from 1.25.
+    for (speed, cases) in [
+        (1.0, [(0.995, 0.965), (0.95, 0.9475), (0.94, 0.93875), (0.5, 0.93)]),
+        (1.25, [(1.245, 1.215), (1.2, 1.1975), (1.19, 1.18), (0.5, 1.18)]),
+    ] {
+        let mut robot = robot(DISC);
+        robot.base.top.v = speed;
+        for (safe, sent) in cases {
+            // It slows to the safe speed, holds that for the rest of the tick, and stops.
+            let room_m = (speed - safe) * (speed - safe) / (2.0 * 2.0) + stop_m(safe);
+            let scene = Scene::with_room(&robot, straight(speed), room_m);
+            assert_near(scene.cut(straight(speed)), sent, 0.0);
+        }
     }
 }
 
@@ -344,7 +349,7 @@ fn where_less_speed_or_less_turn_would_do_the_turn_is_kept() {
         Point::new(0.05 * 0.55 + braking_m(0.6), 0.0) + Point::toward(1.0) * (0.302 + GAP_M);
     let scene = || Scene::facing(&robot(DISC), straight(0.5), point);
     assert!(scene().allows(straight(0.6)));
-    assert_near(scene().cut(Twist::new(0.6, 0.4)), 0.57875, 0.4);
+    assert_near(scene().cut(Twist::new(0.6, 0.4)), 0.515, 0.4);
 }
 
 #[test]
@@ -466,7 +471,8 @@ fn a_command_is_safe_just_if_every_mark_is_clear_of_every_pose() {
             gap_m < -GAP_M
                 || poses.all(|at| footprint.gap(at.frame.to_inner(point)) >= gap_m.min(GAP_M))
         });
-        assert_eq!(guard.check(twist, motion).is_ok(), expected, "{motion:?}");
+        let verdict = guard.check(twist, motion, None, &mut Default::default());
+        assert_eq!(verdict.is_ok(), expected, "{motion:?}");
         refused += u32::from(!expected);
     }
     assert!((8..32).contains(&refused), "the scenes should try both answers");
@@ -497,7 +503,7 @@ fn a_cut_says_what_is_in_the_way_and_where() {
 #[test]
 fn a_mark_that_is_out_of_view_holds_a_base_that_slips_further_off() {
     let mut slipping = robot(DISC);
-    (slipping.motion.pivot_m, slipping.has_gyro) = ([-0.1, 0.1], true);
+    slipping.motion.pivot_m = [-0.1, 0.1];
     let mut scene = Scene::open(&slipping, straight(-0.1));
     (0..2).for_each(|_| scene.remember(Point::new(-0.51, 0.01), Point::default()));
     assert_eq!(scene.pass(straight(-0.1)).1, None);

@@ -1,5 +1,7 @@
 use core::array::from_fn;
 
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 use sidestep_types::Range::{self, Clear, Distance, NoReturn};
 
 use super::*;
@@ -51,10 +53,15 @@ impl Bench {
         self.memory.absorb(0, &Sight::BLANK, Point::toward(yaw), |_| {});
     }
 
-    /// How many cells along the x axis are smeared.
+    /// The centres of the smeared cells.
+    fn smear(&self) -> impl Iterator<Item = Point> {
+        let centre = |cell: i16| Point::new(f32::from(cell % 64) - 31.5, f32::from(cell / 64) - 31.5);
+        let cells = (0..64 * 64).map(move |cell| centre(cell) * CELL_M);
+        cells.filter(|&place| self.memory.grid.is_smeared(place))
+    }
+
     fn smeared(&self) -> usize {
-        let cells = (-32..32).map(|cell| Point::new(cell as f32 + 0.5, 0.5) * CELL_M);
-        cells.filter(|&place| self.memory.grid.is_smeared(place)).count()
+        self.smear().count()
     }
 }
 
@@ -155,27 +162,59 @@ fn something_dark_casts_a_shadow_that_beams_with_no_return_do_not_cover() {
 }
 
 /// A base that may slip by 2.2 cells in each radian, and has seen something ahead.
-fn slipping(range_m: f32) -> Bench {
+fn slipping(range_m: f32, has_gyro: bool) -> Bench {
     let mut robot = robot(DISC);
-    (robot.motion.pivot_m, robot.has_gyro) = ([-0.11, 0.11], true);
+    (robot.motion.pivot_m, robot.has_gyro) = ([-0.11, 0.11], has_gyro);
     let mut bench = Bench::new(robot);
     bench.scan(1, (2, Distance(range_m)), Clear);
     bench
 }
 
 #[test]
-fn a_mark_that_is_out_of_view_smears_as_the_robot_turns_up_to_two_radians_of_slip() {
-    let mut bench = slipping(0.81);
+fn a_mark_that_is_out_of_view_smears_all_round_with_no_gyro_up_to_two_radians_of_slip() {
+    let mut bench = slipping(0.81, false);
     assert_eq!(bench.smeared(), 0);
-    // Rounding up at three quarters of a cell is made up for later.
+    // A turn counts from 0.114 rad. Rounding up at half of a cell is made up for later.
     for (yaw, cells) in
-        [(0.0, 0), (0.3, 0), (0.36, 1), (0.36, 1), (0.8, 1), (0.85, 2), (1.8, 4), (3.5, 5)]
+        [(0.0, 0), (0.22, 0), (0.33, 0), (0.34, 1), (0.34, 1), (0.68, 1), (0.8, 2), (1.65, 4), (3.5, 5)]
     {
         bench.turn_to(yaw);
-        assert_eq!(bench.smeared(), 1 + 2 * cells, "at {yaw} rad");
+        assert_eq!(bench.smeared(), usize::pow(1 + 2 * cells, 2), "at {yaw} rad");
     }
     bench.scan(1, (0, Clear), Clear);
     assert!(!bench.memory.grid.is_smeared(Point::new(0.7, 0.02)));
+}
+
+#[test]
+fn with_a_gyro_a_smear_grows_only_sideways() {
+    for start in [0.0_f32, 0.6, 1.4, 2.2, -2.0, -0.9] {
+        let mut bench = slipping(0.81, true);
+        bench.memory.smeared_heading = Point::toward(start);
+        (0..8).for_each(|step| bench.turn_to(start + 0.4 * (step % 2) as f32));
+        let (mark, ahead) = (Point::new(0.825, 0.025), Point::toward(start + 0.2));
+        let reach = |way: Point| bench.smear().map(|it| (it - mark).dot(way)).fold(0.0, f32::max);
+        let left = Point::new(-ahead.y, ahead.x);
+        assert!(reach(left) > 0.24 && reach(left * -1.0) > 0.24, "{start}");
+        assert!(reach(ahead) < 0.12 && reach(ahead * -1.0) < 0.12, "{start}: {}", reach(ahead));
+    }
+}
+
+#[test]
+fn a_smear_stays_near_where_any_pivot_has_put_its_mark() {
+    let rng = &mut ChaCha8Rng::seed_from_u64(1);
+    for _ in 0..200 {
+        let (mut bench, mut yaw, mut truly) = (slipping(0.81, true), 0.0, Point::new(0.825, 0.025));
+        for _ in 0..2 {
+            let (step_rad, pivot_m) = (rng.random_range(-0.1..0.1), rng.random_range(-0.11..0.11));
+            for _ in 0..10 {
+                truly = truly + (Point::toward(yaw + step_rad) - Point::toward(yaw)) * pivot_m;
+                yaw += step_rad;
+                bench.turn_to(yaw);
+            }
+        }
+        let miss_m = bench.smear().map(|it| (it - truly).norm()).fold(f32::MAX, f32::min);
+        assert!(miss_m < CELL_M, "{miss_m}");
+    }
 }
 
 #[test]
@@ -184,11 +223,11 @@ fn an_ideal_base_has_no_smears_and_a_smear_goes_on_the_beat_after_its_mark() {
     ideal.turn_to(1.0);
     assert_eq!(ideal.smeared(), 0);
 
-    let mut bench = slipping(0.81);
+    let mut bench = slipping(0.81, false);
     bench.turn_to(1.0);
     bench.memory.grid.forget(0, |_| true);
     (3..BEAT).for_each(|_| bench.turn_to(1.0));
-    assert_eq!(bench.smeared(), 5);
+    assert_eq!(bench.smeared(), 25);
     bench.turn_to(1.0);
     assert_eq!(bench.smeared(), 0);
 }
@@ -196,7 +235,7 @@ fn an_ideal_base_has_no_smears_and_a_smear_goes_on_the_beat_after_its_mark() {
 #[test]
 fn a_mark_at_the_edge_of_the_blind_disc_smears_into_it_except_at_the_start() {
     for (is_at_start, expected) in [(false, true), (true, false)] {
-        let mut bench = slipping(0.51);
+        let mut bench = slipping(0.51, true);
         (lidar(&mut bench.robot).min_range_m, bench.memory.is_at_start) = (0.5, is_at_start);
         bench.scan(1, (0, Clear), NoReturn);
         assert_eq!(bench.memory.grid.is_smeared(Point::new(0.47, 0.02)), expected);

@@ -155,8 +155,8 @@ fn a_beam_that_ends_off_the_grid_or_hits_nothing_marks_nothing() {
     assert_marks(64.5, 64.5, None, None);
 }
 
-/// 180 beams that are all clear, but for these by their index. Beam 90 points along the rows.
-fn clear_but(others: &[(usize, Range)]) -> [Range; 180] {
+/// 120 beams that are all clear, but for these by their index. Beam 60 points along the rows.
+fn clear_but(others: &[(usize, Range)]) -> [Range; 120] {
     from_fn(|beam| others.iter().find(|it| it.0 == beam).map_or(Range::Clear, |it| it.1))
 }
 
@@ -164,10 +164,10 @@ fn clear_but(others: &[(usize, Range)]) -> [Range; 180] {
 /// of any end that it hides.
 fn hit_ahead(range_m: f32, [before_m, after_m]: [f32; 2], reach: Reach) -> (u8, Option<u32>) {
     let at = |step_m| Range::Distance(range_m + step_m);
-    let ranges = clear_but(&[(89, at(before_m)), (90, at(0.0)), (91, at(after_m))]);
+    let ranges = clear_but(&[(59, at(before_m)), (60, at(0.0)), (61, at(after_m))]);
     let sweep = sweep(MIDDLE, &ranges);
     let (only, mut sight) =
-        (sweep.bundles(&Footprint::Disc { radius_m: 0.02 }).nth(90), Sight::BLANK);
+        (sweep.bundles(&Footprint::Disc { radius_m: 0.02 }).nth(60), Sight::BLANK);
     sight.draw(&sweep, only.into_iter(), (CORNER, SPACING_M), reach);
     let ([low, high], ends) =
         (sight.strengths(64).map(|it| it.count_ones() as u8), sight.hidden_ends);
@@ -203,20 +203,20 @@ fn a_cell_is_empty_only_if_every_beam_across_it_came_back_and_they_were_dense() 
         [64 + 39, 64 + 41].map(|column| evidence(0, column)),
         [Evidence::Empty, Evidence::Sparse]
     );
-    // At 15 spacings a cell spans 1.35 beams each way, and the wedges at its edges count whole.
+    // At 15 spacings a cell spans 0.9 beams each way, and the wedges at its edges count whole.
     for (lost, expected) in
-        [(87, Evidence::Empty), (88, Evidence::Dark), (92, Evidence::Dark), (93, Evidence::Empty)]
+        [(58, Evidence::Empty), (59, Evidence::Dark), (61, Evidence::Dark), (62, Evidence::Empty)]
     {
         assert_eq!(evidence(lost, 64 + 15), expected, "beam {lost}");
     }
-    // The minimum range is 10 spacings. There 0.6 rad count, which are 17.2 beams.
-    assert_eq!([108, 109].map(|lost| evidence(lost, 64 + 10)), [Evidence::Blind, Evidence::Empty]);
-    assert_eq!(evidence(90, 64 + 11), Evidence::Dark);
+    // The minimum range is 10 spacings. There 0.6 rad count, which are 11.5 beams.
+    assert_eq!([72, 73].map(|lost| evidence(lost, 64 + 10)), [Evidence::Blind, Evidence::Empty]);
+    assert_eq!(evidence(60, 64 + 11), Evidence::Dark);
 }
 
 #[test]
 fn a_beam_proves_nothing_past_its_end() {
-    let ranges = clear_but(&[(91, Range::Distance(0.51))]);
+    let ranges = clear_but(&[(61, Range::Distance(0.51))]);
     let sight = seen_by(&sweep(MIDDLE, &ranges), REACH);
     assert_eq!(
         [84, 85].map(|column| sight.evidence(column, 64)),
@@ -226,17 +226,17 @@ fn a_beam_proves_nothing_past_its_end() {
 
 #[test]
 fn evidence_wraps_round_a_whole_scan_and_stops_at_the_edges_of_a_part() {
-    for (step_rad, lost) in [(TAU / 180.0, 179), (-TAU / 180.0, 179), (TAU / 180.0, 1)] {
+    for (step_rad, lost) in [(TAU / 120.0, 119), (-TAU / 120.0, 119), (TAU / 120.0, 1)] {
         let ranges = clear_but(&[(lost, Range::NoReturn)]);
         let mut sweep = sweep(MIDDLE, &ranges);
         sweep.scan.step_rad = step_rad;
         assert_eq!(seen_by(&sweep, REACH).evidence(64 - 15, 64), Evidence::Dark);
     }
     // Half a scan, from the right to the left, with a lost beam at one end.
-    for (lost, at_the_right) in [(0, Evidence::Dark), (179, Evidence::Empty)] {
+    for (lost, at_the_right) in [(0, Evidence::Dark), (119, Evidence::Empty)] {
         let ranges = clear_but(&[(lost, Range::NoReturn)]);
         let mut sweep = sweep(MIDDLE, &ranges);
-        (sweep.scan.first_rad, sweep.scan.step_rad) = (-0.5 * PI - 0.01, PI / 178.0);
+        (sweep.scan.first_rad, sweep.scan.step_rad) = (-0.5 * PI - 0.01, PI / 118.0);
         let sight = seen_by(&sweep, REACH);
         assert_eq!(sight.evidence(64, 64 - 15), at_the_right);
         assert_eq!(sight.evidence(64 - 15, 64), Evidence::Dark);
@@ -245,14 +245,14 @@ fn evidence_wraps_round_a_whole_scan_and_stops_at_the_edges_of_a_part() {
 
 #[test]
 fn a_cell_is_judged_by_the_beams_that_crossed_it_from_where_the_robot_then_was() {
-    // With two beams to a bundle, it has moved 2 spacings to its left by the middle beam.
+    // With three beams to a bundle, it has moved 2 spacings to its left by the middle beam.
     let ranges: [Range; 360] =
         from_fn(|beam| if beam == 180 { Range::NoReturn } else { Range::Clear });
     let mut sweep = sweep(MIDDLE, &ranges);
     sweep.bodies[1].y += 0.1;
     let sight = seen_by(&sweep, REACH);
     assert_eq!(
-        [64, 66, 69].map(|row| sight.evidence(64 + 35, row)),
+        [63, 66, 69].map(|row| sight.evidence(64 + 35, row)),
         [Evidence::Empty, Evidence::Dark, Evidence::Empty]
     );
     let (centre, radius) = sight.blind_disc().unwrap();

@@ -104,16 +104,16 @@ fn the_bounds_are_the_least_box_round_every_pose_and_its_error() {
 
 #[test]
 fn skipping_poses_gives_the_answer_that_checking_each_would() {
-    with_random_stops(|rng, stops, [path, _]| {
+    with_random_stops(|rng, stops, paths| {
         let differs = |_: &usize| {
             let point = random_point(rng, 0.8);
             let gap_m = stops.footprint.gap(point);
-            let expected = path.iter().all(|at| {
+            let expected = paths.iter().flatten().all(|at| {
                 let then_m = stops.footprint.gap(at.frame.to_inner(point));
                 let loss_m = stops.worst_loss_m(at, point).min(at.error_m);
                 then_m >= KEEP_M[0].min(gap_m) && then_m - loss_m >= KEEP_M[1].min(gap_m)
             });
-            gap_m > 0.0 && stops.clears(path, point, gap_m, KEEP_M) != expected
+            gap_m > 0.0 && stops.clears(paths, point, gap_m, KEEP_M) != expected
         };
         assert_eq!((0..300).filter(differs).count(), 0);
     });
@@ -148,10 +148,10 @@ fn a_disc_that_pivots_ahead_needs_room_on_the_side_that_its_tail_swings_to() {
     let mut robot = robot(DISC);
     robot.motion.pivot_m = [0.0, 0.1];
     let stops = Stops::new(&robot, CELL_M);
-    let path = arc(&stops, Twist::new(0.0, 1.0), 0.5, 0.0);
+    let paths = [arc(&stops, Twist::new(0.0, 1.0), 0.5, 0.0), Path::new()];
     let clears = |gap_m: f32, side: f32| {
         let point = Point::new(0.0, side * (0.3 + gap_m));
-        stops.clears(&path, point, DISC.gap(point), KEEP_M)
+        stops.clears(&paths, point, DISC.gap(point), KEEP_M)
     };
     let needed_m = KEEP_M[1] + 0.1 * Point::toward(0.5).y;
     assert!(clears(needed_m + 0.001, -1.0) && !clears(needed_m - 0.001, -1.0));
