@@ -56,7 +56,7 @@ pub struct Args {
     #[command(flatten)]
     worlds: Worlds,
     /// How well the robot's sensors and odometry work
-    #[arg(long, default_value = "both", ignore_case = true)]
+    #[arg(long, default_value = "all", ignore_case = true)]
     conditions: Mix,
     /// What the robot is asked to do in each world
     #[arg(long, default_value = "goals", ignore_case = true)]

@@ -74,6 +74,13 @@ struct RowPair {
         return {widen(both | under), widen(both | over)};
     }
 
+    // Its cells that are within so many of the `others`.
+    RowPair near(RowPair others, u32 cells) const {
+#pragma unroll 1
+        for (u32 count = 0; count < cells; count++) others = others.dilated();
+        return {rows[0] & others.rows[0], rows[1] & others.rows[1]};
+    }
+
     RowPair stretched(int2 step) const {
         RowPair all = *this;
 #pragma unroll 1

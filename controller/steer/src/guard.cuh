@@ -81,7 +81,7 @@ struct Guard {
     // The poses of both stops are counted in `poses`, if they fit.
     // If only uncovered ground is in the way, the first of it goes to `uncovered`.
     bool is_safe(Twist command, const Motion& motion, u32& poses, Stall& uncovered) const {
-        Stops stops = {chassis, room.poses};
+        Stops stops = {chassis, room.poses, memory.heading_when_scanned(motion.body)};
         if (!stops.plan(command, {motion.twist, sent, motion.sensor_age_s})) return false;
         poses = stops.reset + (stops.reset > stops.braked ? stops.shared : 0);
         Point low, high;

@@ -71,6 +71,8 @@ impl Guard {
         if !wanted.is_finite() {
             return (self.brake(), Some(CutCause::NotFinite.into()));
         }
+        let scanned = self.memory.heading_when_scanned(motion.pose.frame());
+        self.stops.set_scanned(scanned, self.memory.sizes.turn_error);
         let Stops { ref footprint, ref base, tick_s, .. } = self.stops;
         self.memory.follow(footprint, motion.pose, motion.twist, tick_s);
         if core::mem::take(&mut self.memory.trips.is_new) {

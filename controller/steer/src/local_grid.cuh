@@ -19,7 +19,7 @@ struct Layer {
 };
 
 struct Coverage {
-    u64 covered[CELLS], covered_before[CELLS], smear[CELLS];
+    u64 covered[CELLS], covered_before[CELLS], smear[CELLS], seeds[CELLS];
     int2 corner;
 };
 
@@ -46,7 +46,7 @@ struct LocalGrid {
 
     void reset(Point position) const {
         for (u32 row = warp::lane(); row < CELLS; row += warp::LANES)
-            coverage.covered[row] = coverage.covered_before[row] = coverage.smear[row] = 0;
+            coverage.covered[row] = coverage.covered_before[row] = coverage.smear[row] = coverage.seeds[row] = 0;
         for (Layer* layer = layers; layer < layers + sensors; layer++) {
             for (u32 row = warp::lane(); row < POINTS; row += warp::LANES)
                 layer->marks.low[row] = layer->marks.high[row] = {};
@@ -68,6 +68,7 @@ struct LocalGrid {
         scroll(coverage.covered, shift.x, shift.y);
         scroll(coverage.covered_before, shift.x, shift.y);
         scroll(coverage.smear, shift.x, shift.y);
+        scroll(coverage.seeds, shift.x, shift.y);
 #pragma unroll 1
         for (u32 plane = 0; plane < 2 * sensors; plane++) {
             Marks& marks = layers[plane / 2].marks;
@@ -118,23 +119,30 @@ struct LocalGrid {
         Marks& marks = layers[beams.sensor].marks;
         marks.absorb(beams, sight, how.is_beat, missed);
         float size_m = 0.5f * cell_m;
-        RowPair blind, view, smear;
+        RowPair blind, struck, view, smear;
         for (u32 which = 0; which < 2; which++) {
             u32 row = RowPair::row(which);
             blind.rows[which] = sight.has_doubts && !how.is_at_start
                             ? disc(row, origin() + sight.origin * size_m, sight.min_range * size_m)
                             : 0;
-            Row struck = sight.hits(2 * row) | sight.hits(2 * row + 1);
-            view.rows[which] = odd_bits(sight.seen[2 * row + 1] | struck | struck << 1) & ~blind.rows[which];
+            Row hits = sight.hits(2 * row) | sight.hits(2 * row + 1);
+            struck.rows[which] = odd_bits(hits | hits << 1);
+            view.rows[which] = (odd_bits(sight.seen[2 * row + 1]) | struck.rows[which]) & ~blind.rows[which];
             smear.rows[which] = coverage.smear[row];
         }
         if (how.smears) {
             RowPair marked = {marks.confirmed(RowPair::row(0)), marks.confirmed(RowPair::row(1))};
-            RowPair near_view = view.dilated(), near_mark = marked.dilated();
+            RowPair near_hit = struck.dilated(), near_mark = marked.dilated(), seeds;
             for (u32 which = 0; which < 2; which++) {
-                smear.rows[which] |= (marked.rows[which] & ~near_view.rows[which]) | (near_mark.rows[which] & blind.rows[which]);
+                u64 lost = (marked.rows[which] & ~near_hit.rows[which]) | (near_mark.rows[which] & blind.rows[which]);
+                smear.rows[which] |= lost;
+                seeds.rows[which] = coverage.seeds[RowPair::row(which)] | lost;
             }
-            if (how.slip.steps[0].x || how.slip.steps[0].y || how.is_beat) smear = grown(smear, how.slip);
+            const Growth& growth = how.slip;
+            if (growth.steps[0].x || growth.steps[0].y || how.is_beat)
+                smear = smear.stretched(growth.steps[0]).stretched(growth.steps[1]).near(seeds, growth.max_cells);
+            if (how.is_beat) seeds = seeds.near(smear, growth.max_cells);
+            for (u32 which = 0; which < 2; which++) coverage.seeds[RowPair::row(which)] = seeds.rows[which];
         }
         for (u32 which = 0; which < 2; which++) {
             u32 row = RowPair::row(which);
@@ -142,19 +150,6 @@ struct LocalGrid {
             coverage.smear[row] = (smear.rows[which] & ~view.rows[which]) | sight.hidden[row];
         }
         warp::sync();
-    }
-
-    RowPair grown(RowPair smear, Growth slip) const {
-        RowPair limit = {};
-#pragma unroll 1
-        for (u32 sensor = 0; sensor < sensors; sensor++) {
-            for (u32 which = 0; which < 2; which++)
-                limit.rows[which] |= layers[sensor].marks.confirmed(RowPair::row(which));
-        }
-#pragma unroll 1
-        for (u32 count = 0; count < slip.max_cells; count++) limit = limit.dilated();
-        smear = smear.stretched(slip.steps[0]).stretched(slip.steps[1]);
-        return {smear.rows[0] & limit.rows[0], smear.rows[1] & limit.rows[1]};
     }
 
     Row frontier(u32 row) const {

@@ -5,8 +5,8 @@
 //! uncovered when it comes back.
 //!
 //! Odometry drifts, so coverage also expires: it is kept for the current *stage* of the robot's
-//! movement and the previous one. And a base slips as it turns, so a mark that is out of a lidar's
-//! view *smears*: the cells that it may now be in count as uncovered, until they are seen again.
+//! movement and the previous one. And a base slips as it turns, so a mark that a lidar has lost
+//! sight of *smears*: the cells that it may now be in count as uncovered, until they are seen again.
 //! So does the place where a panel that is seen edge-on may end, and the shadow of something dark,
 //! which beams with no return would otherwise seem to have passed through.
 
@@ -36,7 +36,7 @@ pub(crate) struct Region {
 pub(crate) struct Growth {
     /// It is stretched both ways by each of these, in columns and rows.
     pub steps: [[i32; 2]; 2],
-    /// It reaches no further than this from a mark.
+    /// It reaches no further than this from its seed.
     pub max_cells: u32,
 }
 
@@ -46,7 +46,7 @@ pub(crate) struct Absorbing {
     pub is_beat: bool,
     /// Whether a confirmed mark with no return casts a shadow.
     pub has_shadows: bool,
-    /// With this, its sensor's confirmed marks that are out of view smear.
+    /// With this, its sensor's confirmed marks smear where it has hit nothing.
     pub slip: Option<Growth>,
     /// Whether nothing is taken to be within the minimum range.
     pub is_at_start: bool,
@@ -61,6 +61,8 @@ pub(crate) struct LocalGrid {
     covered: [u64; CELLS],
     covered_before: [u64; CELLS],
     smear: [u64; CELLS],
+    /// The cells that smears have grown from. A smear outlives its mark, since the thing may be anywhere in it.
+    seeds: [u64; CELLS],
     /// Those of the first so many sensors are in use.
     marks: [Marks; Robot::MAX_SENSORS],
     sensors: usize,
@@ -74,6 +76,7 @@ impl LocalGrid {
         covered: [0; _],
         covered_before: [0; _],
         smear: [0; _],
+        seeds: [0; _],
         marks: [Marks::NONE; _],
         sensors: 0,
     };
@@ -97,7 +100,7 @@ impl LocalGrid {
     }
 
     fn scroll(&mut self, shift: [i32; 2]) {
-        for rows in [&mut self.covered, &mut self.covered_before, &mut self.smear] {
+        for rows in [&mut self.covered, &mut self.covered_before, &mut self.smear, &mut self.seeds] {
             scroll(rows, shift);
         }
         let fine_shift = shift.map(|cells| cells.saturating_mul(2));
@@ -176,22 +179,25 @@ impl LocalGrid {
         let blind: [u64; CELLS] = from_fn(|row| {
             disc.map_or(0, |(at, radius)| self.disc(row, origin + at * size_m, radius * size_m))
         });
-        let view: [u64; CELLS] = from_fn(|row| {
-            let struck = sight.hits(2 * row) | sight.hits(2 * row + 1);
-            odd_bits(sight.seen(2 * row + 1) | struck | struck << 1) & !blind[row]
+        let mut struck: [u64; CELLS] = from_fn(|row| {
+            let hits = sight.hits(2 * row) | sight.hits(2 * row + 1);
+            odd_bits(hits | hits << 1)
         });
+        let view: [u64; CELLS] =
+            from_fn(|row| (odd_bits(sight.seen(2 * row + 1)) | struck[row]) & !blind[row]);
         if let Some(slip) = slip {
             let marked: [u64; CELLS] = from_fn(|row| self.marks[sensor].confirmed(row));
-            let (mut near_view, mut near_mark) = (view, marked);
-            dilate(&mut near_view);
+            let mut near_mark = marked;
             dilate(&mut near_mark);
-            // Noise puts marks just behind what is in view. But at the edge of the blind disc, a
-            // thing that was in view may have slipped inside.
-            for (row, smear) in self.smear.iter_mut().enumerate() {
-                *smear |= marked[row] & !near_view[row] | near_mark[row] & blind[row];
+            // Noise puts marks just beside the hits. But at the edge of the blind disc, a thing
+            // that was in view may have slipped inside.
+            dilate(&mut struck);
+            for row in 0..CELLS {
+                let lost = marked[row] & !struck[row] | near_mark[row] & blind[row];
+                (self.smear[row], self.seeds[row]) = (self.smear[row] | lost, self.seeds[row] | lost);
             }
             if slip.steps[0] != [0; 2] || is_beat {
-                self.grow_smear(slip);
+                self.grow_smear(slip, is_beat);
             }
         }
         for (row, (cells, hidden)) in view.into_iter().zip(hidden).enumerate() {
@@ -200,13 +206,16 @@ impl LocalGrid {
         }
     }
 
-    fn grow_smear(&mut self, Growth { steps, max_cells }: Growth) {
-        let layers = &self.marks[..self.sensors];
-        let mut limit: [u64; CELLS] =
-            from_fn(|row| layers.iter().fold(0, |all, marks| all | marks.confirmed(row)));
-        (0..max_cells).for_each(|_| dilate(&mut limit));
+    fn grow_smear(&mut self, Growth { steps, max_cells }: Growth, is_beat: bool) {
+        let keep_near = |cells: &mut [u64; CELLS], mut others: [u64; CELLS]| {
+            (0..max_cells).for_each(|_| dilate(&mut others));
+            cells.iter_mut().zip(others).for_each(|(cells, near)| *cells &= near);
+        };
         steps.into_iter().for_each(|step| stretch(&mut self.smear, step));
-        self.smear.iter_mut().zip(limit).for_each(|(smear, limit)| *smear &= limit);
+        keep_near(&mut self.smear, self.seeds);
+        if is_beat {
+            keep_near(&mut self.seeds, self.smear);
+        }
     }
 
     /// The centre of the first set cell in `region` that passes `test`. Points are in the region's

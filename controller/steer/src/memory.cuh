@@ -27,7 +27,8 @@ struct Trips {
 struct MemoryState {
     Trips trips;
     float stage_m;
-    Point unsmeared, smeared_heading, start;
+    // `scanned_heading` is 0 until the main lidar has given a scan.
+    Point unsmeared, smeared_heading, scanned_heading, start;
     u32 is_at_start;
 };
 
@@ -42,7 +43,7 @@ struct Memory {
     }
 
     void reset(Frame body) {
-        state = {{}, 0.0f, {}, body.heading, body.origin, 1};
+        state = {{}, 0.0f, {}, body.heading, {}, body.origin, 1};
         grid.reset(body.origin);
         cover_footprint(body);
         float radius_m = chassis.footprint.radius_m, margin_m = chassis.sizes.frontier_gap.likely_m;
@@ -56,6 +57,7 @@ struct Memory {
         const Sizes& sizes = chassis.sizes;
         u32 sweeps = (grid.layers[beams.sensor].sweeps + 1) % beams.beat_period;
         grid.centre_on(sweep.body.origin);
+        if (beams.sensor == 0 && !beams.is_cone) state.scanned_heading = sweep.body.heading;
         sight.draw(sweep, chassis.footprint, grid.origin(), 0.5f * sizes.cell_m, note);
         if (warp::lane() == 0) grid.layers[beams.sensor].sweeps = sweeps;
         Absorbing how = {sweeps < beams.beat_length, state.is_at_start != 0, !beams.is_cone && sizes.slip_m > 0.0f};
@@ -75,6 +77,12 @@ struct Memory {
         int x = rounded(owed.x), y = rounded(owed.y);
         state.unsmeared = owed - Point{(float)x, (float)y};
         return {{{x, y}, {0, chassis.has_gyro ? 0 : x}}, whole(MAX_SLIP_RAD * cells_per_rad) + 1};
+    }
+
+    Point heading_when_scanned(Frame body) const {
+        Point then = state.scanned_heading;
+        bool counts = (then.x != 0.0f || then.y != 0.0f) && (then - body.heading).norm() > MIN_TURN_RAD;
+        return counts ? Point{body.heading.dot(then), body.heading.cross(then)} : Point{1.0f, 0.0f};
     }
 
     void follow(Frame body, Twist twist) {

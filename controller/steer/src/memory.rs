@@ -1,6 +1,6 @@
 //! What the guard knows of the surroundings, and how that changes as sweeps come and the robot moves.
 
-use sidestep_types::{CutCause, Footprint, Point, Pose, Robot, Sensor, SensorKind, Twist};
+use sidestep_types::{CutCause, Footprint, Frame, Point, Pose, Robot, Sensor, SensorKind, Twist};
 
 use crate::local_grid::{Absorbing, LocalGrid, Growth};
 use crate::mask::OWN_M;
@@ -16,6 +16,8 @@ pub(crate) const DRIFT: f32 = 0.02;
 pub(crate) const MAX_SLIP_RAD: f32 = 2.0;
 /// A turn counts once it may have slid the base this far, so that noise in the heading does not.
 pub(crate) const MIN_SLIP_CELLS: f32 = 0.25;
+/// A turn since the last scan of less than this is noise.
+pub(crate) const MIN_TURN_RAD: f32 = 0.01;
 /// Just under a half, so that what rounding leaves does not round again.
 pub(crate) const ROUNDING: f32 = 0.49;
 /// From one [beat](crate::marks) to the next, a lidar sends this many beams through each radian. That
@@ -45,6 +47,8 @@ pub struct Memory {
     smeared_heading: Point,
     unsmeared: Point,
     has_gyro: bool,
+    /// The heading at the first beam of the main lidar's last scan.
+    scanned_heading: Option<Point>,
     /// Where the robot was put with room around it, until it has left. There it may turn on the
     /// spot unseen, and nothing is taken to be within a sensor's minimum range.
     start: Point,
@@ -74,6 +78,7 @@ impl Memory {
         smeared_heading: Point::new(0.0, 0.0),
         unsmeared: Point::new(0.0, 0.0),
         has_gyro: false,
+        scanned_heading: None,
         start: Point::new(0.0, 0.0),
         is_at_start: false,
     };
@@ -82,7 +87,7 @@ impl Memory {
         (self.sizes, self.trips, self.stage_m) = (Sizes::of(robot), Trips::NONE, 0.0);
         (self.start, self.is_at_start) = (start.position(), has_room);
         (self.smeared_heading, self.unsmeared) = (start.frame().heading, Point::default());
-        self.has_gyro = robot.has_gyro;
+        (self.has_gyro, self.scanned_heading) = (robot.has_gyro, None);
         for (source, sensor) in self.sources.iter_mut().zip(robot.sensors()) {
             *source = Source { kind: sensor.kind(), beat: beat(sensor), sweeps: 0 };
         }
@@ -118,6 +123,9 @@ impl Memory {
         position: Point,
     ) {
         self.grid.centre_on(position);
+        if sensor == 0 && self.sources[0].kind == SensorKind::Lidar {
+            self.scanned_heading = Some(sweep.bodies[0].frame().heading);
+        }
         let reach = self.sizes.reach(sensor, self.sources[sensor].kind, sweep);
         sight.draw(sweep, bundles, self.grid.sight_points(), reach);
     }
@@ -160,6 +168,12 @@ impl Memory {
         self.unsmeared = owed - Point::new(x as f32, y as f32);
         let across = if self.has_gyro { 0 } else { x };
         Growth { steps: [[x, y], [0, across]], max_cells: (MAX_SLIP_RAD * cells_per_rad) as u32 + 1 }
+    }
+
+    /// The heading that a robot at `body` had when its last scan began, in its own frame.
+    pub(crate) fn heading_when_scanned(&self, body: Frame) -> Point {
+        let then = self.scanned_heading.filter(|&it| (it - body.heading).norm() > MIN_TURN_RAD);
+        then.map_or(Point::new(1.0, 0.0), |it| Point::new(body.heading.dot(it), body.heading.cross(it)))
     }
 
     /// Recentres the grid, and ends a stage before the drift over two stages can use up the margin.

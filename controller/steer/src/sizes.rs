@@ -38,6 +38,8 @@ pub struct Sizes {
     pub kept_m: f32,
     /// How far odometry may misplace what is beside the robot, for each radian that it turns.
     pub slip_m: f32,
+    /// The share of a turn by which odometry may have it wrong.
+    pub turn_error: f32,
     /// The maximum speed at which the cliff sensors find a drop in time, in reverse and forward.
     pub cliff_speed: [f32; 2],
     /// How far each lidar covers even where its beams are not dense.
@@ -58,6 +60,7 @@ impl Sizes {
         frontier_gap_m: [0.0; 2],
         kept_m: 0.0,
         slip_m: 0.0,
+        turn_error: 0.0,
         cliff_speed: [0.0; 2],
         cover_m: [0.0; _],
     };
@@ -80,7 +83,7 @@ impl Sizes {
             frontier_gap_m: [frontier_m, cell_m],
             kept_m: KEPT_RADII * radius_m,
             slip_m: slip_m(robot),
-
+            turn_error: turn_error(robot),
             cliff_speed: [-1.0, 1.0].map(|sign| cliff_speed(robot, sign)),
             ..Self::ZERO
         };
@@ -132,12 +135,14 @@ fn blind_radius_m(lidar: &Lidar, side_m: f32) -> f32 {
     lane.norm().max(lidar.mount.position().norm() + lidar.min_range_m)
 }
 
+fn turn_error(robot: &Robot) -> f32 {
+    let [min_gain, max_gain] = robot.motion.turn_gain;
+    if robot.has_gyro { 0.0 } else { (max_gain - 1.0).max(1.0 - min_gain) }
+}
+
 fn slip_m(robot: &Robot) -> f32 {
-    let (pivot_m, [min_gain, max_gain]) = (robot.motion.max_pivot_m(), robot.motion.turn_gain);
-    if robot.has_gyro {
-        return pivot_m;
-    }
-    pivot_m * max_gain + (max_gain - 1.0).max(1.0 - min_gain) * robot.footprint.turning_radius()
+    let gain = if robot.has_gyro { 1.0 } else { robot.motion.turn_gain[1] };
+    robot.motion.max_pivot_m() * gain + turn_error(robot) * robot.footprint.turning_radius()
 }
 
 /// The speed in the direction of `sign` from which the wheels stop short of every cliff sensor.

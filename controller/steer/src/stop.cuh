@@ -42,10 +42,16 @@ struct Stops {
     const Chassis& chassis;
     // In shared memory: the braked stop, and then the part of the stop by reset that differs from it.
     Waypoint* poses;
+    Point scanned;
     // How many poses both stops share, where the braked one ends, and where the other does.
     u32 shared, braked, reset;
 
-    static Waypoint start() { return {Frame::identity(), 0.0f, {}, 0.0f}; }
+    Waypoint start() const {
+        float chord = (scanned - Point{1.0f, 0.0f}).norm(), pivot_m = chassis.motion.furthest_pivot_m();
+        float error_rad = chassis.sizes.turn_error * chord;
+        return {Frame::identity(), error_rad, {}, error_rad * (chassis.footprint.radius_m + pivot_m) + pivot_m * chord};
+    }
+
     float step_m() const { return STEP_CELLS * chassis.sizes.cell_m; }
 
     // One step of an arc, and how many there are.
@@ -149,7 +155,7 @@ struct Stops {
         high = low * -1.0f;
 #pragma unroll 1
         for (u32 pose = warp::lane(); pose <= reset; pose += warp::LANES) {
-            Waypoint at = pose < reset ? poses[pose] : start();
+            Waypoint at = pose < reset ? poses[pose] : Waypoint{Frame::identity()};
             chassis.footprint.widen(at.frame, at.error_m, low, high);
         }
         low = {warp::least(low.x), warp::least(low.y)};
@@ -160,10 +166,11 @@ struct Stops {
     bool clears(Point point, float gap_m, Gaps keep) const {
         const Footprint& footprint = chassis.footprint;
         float likely_m = fminf(keep.likely_m, gap_m), worst_m = fminf(keep.worst_m, gap_m);
+        float first_spare_m = fminf(gap_m - likely_m, gap_m - start().error_m - worst_m);
 #pragma unroll 1
         for (u32 is_reset = 0; is_reset <= (reset > braked); is_reset++) {
             u32 end = is_reset ? reset : braked, skipped = is_reset ? braked - shared : 0;
-            float poses_per_m = 1.0f / (step_m() * (1.0f + poses[end - 1].error_rad)), spare_m = gap_m - likely_m;
+            float poses_per_m = 1.0f / (step_m() * (1.0f + poses[end - 1].error_rad)), spare_m = first_spare_m;
             for (u32 passed = 0;;) {
                 passed += 1 + min(whole(spare_m * poses_per_m), MAX_POSES);
                 u32 pose = passed - 1 + (passed > shared ? skipped : 0);
@@ -181,7 +188,7 @@ struct Stops {
     float worst_loss_m(const Waypoint& at, Point point) const {
         const MotionBounds& motion = chassis.motion;
         Point own_normal = chassis.footprint.normal(at.frame.to_inner(point)), normal = own_normal.rotated(at.frame.heading);
-        float slide = normal.dot(Point{1.0f, 0.0f} - at.frame.heading);
+        float slide = normal.dot(scanned - at.frame.heading);
         float swing_m = fabsf((point * at.error_rad - at.moment).cross(normal));
         return (slide > 0.0f ? motion.max_pivot_m : motion.min_pivot_m) * slide + swing_m +
                motion.furthest_pivot_m() * at.error_rad * fabsf(own_normal.y);

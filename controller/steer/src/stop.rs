@@ -6,6 +6,7 @@
 //! A path is that of a base with the middle turn gain and no slip. Every other motion within the
 //! robot's bounds is covered to first order: a pivot off the origin shifts the body by the change in
 //! its heading, and each error of gain or lag turns it about the place where the error arose.
+//! That counts from the last scan, since the marks are where things were then.
 
 use sidestep_types::{Base, Footprint, Frame, MotionBounds, Point, Robot, Twist};
 
@@ -59,6 +60,9 @@ pub(crate) struct Stops {
     pub base: Base,
     motion: MotionBounds,
     max_pivot_m: f32,
+    /// The heading when the marks were made, and the error that the turn since then has left.
+    scanned: Point,
+    start: Waypoint,
     pub tick_s: f32,
     step_m: f32,
 }
@@ -70,14 +74,26 @@ impl Stops {
             (Base::new(0.0, Twist::ZERO, Twist::ZERO), MotionBounds::IDEAL);
         (base.margin_m, motion.turn_gain) = (0.0, [0.0; 2]);
         let footprint = Footprint::Disc { radius_m: 0.0 };
-        Self { footprint, radius_m: 0.0, base, motion, max_pivot_m: 0.0, tick_s: 0.0, step_m: 0.0 }
+        let (scanned, mut start) = (Point::new(0.0, 0.0), START);
+        start.frame.heading = scanned;
+        Self { footprint, radius_m: 0.0, base, motion, max_pivot_m: 0.0, scanned, start, tick_s: 0.0, step_m: 0.0 }
     };
 
     pub fn new(robot: &Robot, cell_m: f32) -> Self {
         let Robot { footprint, base, motion, .. } = *robot;
         let (radius_m, tick_s) = (footprint.turning_radius(), robot.tick_s());
         let (max_pivot_m, step_m) = (motion.max_pivot_m(), STEP_CELLS * cell_m);
-        Self { footprint, radius_m, base, motion, max_pivot_m, tick_s, step_m }
+        let (scanned, start) = (START.frame.heading, START);
+        Self { footprint, radius_m, base, motion, max_pivot_m, scanned, start, tick_s, step_m }
+    }
+
+    /// Allows for the slip of the turn since the robot had the heading `scanned`, in its own frame.
+    /// Odometry may have that turn wrong by the share `turn_error`.
+    pub fn set_scanned(&mut self, scanned: Point, turn_error: f32) {
+        let (chord, pivot_m) = ((scanned - START.frame.heading).norm(), self.max_pivot_m);
+        let error_rad = turn_error * chord;
+        let error_m = error_rad * (self.radius_m + pivot_m) + pivot_m * chord;
+        (self.scanned, self.start) = (scanned, Waypoint { error_rad, error_m, ..START });
     }
 
     /// Fills in both ways of stopping after `command`, unless one is too long. Where a reset would
@@ -151,7 +167,7 @@ impl Stops {
         let step = Twist::new(twist.v, gain * twist.w).arc(seconds * share).frame();
         let step_rad = ((max_gain - gain) * asked_rad + lag_rad) * share;
         let swing_m = step_rad * (self.radius_m + pivot_m) + pivot_m * gain * asked_rad * share;
-        let mut at = path.last().copied().unwrap_or(START);
+        let mut at = path.last().copied().unwrap_or(self.start);
         for _ in 0..steps {
             at.frame = at.frame.then(step);
             at.error_rad += step_rad;
@@ -189,11 +205,12 @@ impl Stops {
     pub fn clears(&self, paths: &[Path; 2], point: Point, gap_m: f32, keep_m: [f32; 2]) -> bool {
         let lesser = |one: f32, other: f32| if one < other { one } else { other };
         let [likely_m, worst_m] = keep_m.map(|keep_m| lesser(keep_m, gap_m));
+        let first_spare_m = lesser(gap_m - likely_m, gap_m - self.start.error_m - worst_m);
         for path in paths {
             let Some(last) = path.last() else { continue };
             // No gap shrinks by more than this from one pose to the next, so poses can be skipped.
             let poses_per_m = 1.0 / (self.step_m * (1.0 + last.error_rad));
-            let mut pose = ((gap_m - likely_m) * poses_per_m) as u32 as usize;
+            let mut pose = (first_spare_m * poses_per_m) as u32 as usize;
             while let Some(at) = path.get(pose) {
                 let seen = match self.footprint {
                     // Skipping the rotation, which cannot matter, keeps rounding from trapping a disc.
@@ -219,7 +236,7 @@ impl Stops {
     fn worst_loss_m(&self, at: &Waypoint, point: Point) -> f32 {
         let own_normal = self.footprint.normal(at.frame.to_inner(point));
         let normal = own_normal.rotated(at.frame.heading);
-        let slide = normal.dot(Point::new(1.0, 0.0) - at.frame.heading);
+        let slide = normal.dot(self.scanned - at.frame.heading);
         let pivot_m = self.motion.pivot_m[usize::from(slide > 0.0)];
         let swing_m = (point * at.error_rad - at.moment).cross(normal).abs();
         pivot_m * slide + swing_m + self.max_pivot_m * at.error_rad * own_normal.y.abs()

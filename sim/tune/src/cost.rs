@@ -13,7 +13,7 @@ const TIME_MARGIN_S: f32 = 5.0;
 
 const MISS: f64 = 1.0;
 /// On top of the miss: for touching something, and for coming no nearer to the goal.
-const COLLISION: f64 = 8.0;
+const COLLISION: f64 = 24.0;
 const NO_PROGRESS: f64 = 0.5;
 /// For a wander that makes no headway, and less in proportion up to top speed.
 const NO_HEADWAY: f64 = 1.5;
