@@ -86,3 +86,23 @@ pub(crate) fn stretch(rows: &mut [u64], step: [i32; 2]) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cell_is_stretched_to_both_ends_of_a_step_and_stays_near_the_line_between() {
+        for step @ [right, up] in (0..49).map(|it| [it % 7 - 3, it / 7 - 3]) {
+            let mut rows = [0; 9];
+            rows[4] = 1 << 4;
+            stretch(&mut rows, step);
+            let is_set = |x: i32, y: i32| rows[(4 + y) as usize] >> (4 + x) & 1 == 1;
+            assert!(is_set(right, up) && is_set(-right, -up) && is_set(0, 0), "{step:?}");
+            for (x, y) in (0..81).map(|it| (it % 9 - 4, it / 9 - 4)).filter(|&(x, y)| is_set(x, y)) {
+                assert!(x.abs() <= right.abs() && y.abs() <= up.abs(), "{step:?}");
+                assert!((x * up - y * right).abs() <= 4, "{step:?}: {x}, {y}");
+            }
+        }
+    }
+}

@@ -151,16 +151,17 @@ fn a_sweep_covers_what_it_saw_or_hit_outside_its_blind_disc_and_smears_what_it_c
             |_| {},
         );
         let is_blind = |cell| (centre(cell, CELL_M) - centre((64, 64), FINE_M)).norm() < 0.3;
+        let is_hit = |(x, y)| (0..4).any(|it| is_set(&struck, (2 * x + it % 2, 2 * y + it / 2)));
         let is_in_view = |cell @ (x, y): (i32, i32)| {
-            let is_hit = (0..4).any(|it| is_set(&struck, (2 * x + it % 2, 2 * y + it / 2)));
-            !is_blind(cell) && (is_hit || is_set(&seen, (2 * x + 1, 2 * y + 1)))
+            !is_blind(cell) && (is_hit(cell) || is_set(&seen, (2 * x + 1, 2 * y + 1)))
         };
         let marked: [u64; CELLS] = from_fn(|row| new.marks[1].confirmed(row));
         for cell @ (x, y) in cells(CELLS) {
             let around = || (0..9).map(|it| (x + it % 3 - 1, y + it / 3 - 1));
             assert_eq!(is_set(&new.covered, cell), is_set(&old.covered, cell) || is_in_view(cell));
-            let slips = is_set(&marked, cell) && !around().any(is_in_view)
+            let slips = is_set(&marked, cell) && !around().any(is_hit)
                 || is_blind(cell) && around().any(|it| is_set(&marked, it));
+            assert_eq!(is_set(&new.seeds, cell), is_set(&old.seeds, cell) || slip.is_some() && slips);
             let is_smeared =
                 (is_set(&old.smear, cell) || slip.is_some() && slips) && !is_in_view(cell);
             let expected = is_smeared || is_set(&sight.hidden_ends, cell);

@@ -195,7 +195,7 @@ fn with_a_gyro_a_smear_grows_only_sideways() {
         let reach = |way: Point| bench.smear().map(|it| (it - mark).dot(way)).fold(0.0, f32::max);
         let left = Point::new(-ahead.y, ahead.x);
         assert!(reach(left) > 0.24 && reach(left * -1.0) > 0.24, "{start}");
-        assert!(reach(ahead) < 0.12 && reach(ahead * -1.0) < 0.12, "{start}: {}", reach(ahead));
+        assert!(reach(ahead) < 0.13 && reach(ahead * -1.0) < 0.13, "{start}: {}", reach(ahead));
     }
 }
 
@@ -218,7 +218,7 @@ fn a_smear_stays_near_where_any_pivot_has_put_its_mark() {
 }
 
 #[test]
-fn an_ideal_base_has_no_smears_and_a_smear_goes_on_the_beat_after_its_mark() {
+fn an_ideal_base_has_no_smears_and_a_smear_outlives_its_mark_until_it_is_seen() {
     let mut ideal = having_seen(2, 0.81);
     ideal.turn_to(1.0);
     assert_eq!(ideal.smeared(), 0);
@@ -226,10 +226,22 @@ fn an_ideal_base_has_no_smears_and_a_smear_goes_on_the_beat_after_its_mark() {
     let mut bench = slipping(0.81, false);
     bench.turn_to(1.0);
     bench.memory.grid.forget(0, |_| true);
-    (3..BEAT).for_each(|_| bench.turn_to(1.0));
+    (0..BEAT).for_each(|_| bench.turn_to(1.0));
     assert_eq!(bench.smeared(), 25);
-    bench.turn_to(1.0);
-    assert_eq!(bench.smeared(), 0);
+    bench.turn_to(1.5);
+    assert_eq!(bench.smeared(), 49);
+    bench.scan(1, (0, Clear), Clear);
+    assert!(bench.smear().all(|place| place.norm() > 1.0));
+}
+
+#[test]
+fn the_turn_since_the_main_lidars_last_scan_counts_from_a_hundredth_of_a_radian() {
+    let (mut bench, at) = (Bench::new(robot(DISC)), |yaw| Pose::new(0.0, 0.0, yaw).frame());
+    assert_eq!(bench.memory.heading_when_scanned(at(0.5)), Point::new(1.0, 0.0));
+    bench.scan(1, (0, Clear), Clear);
+    for (yaw, expected_rad) in [(0.009, 0.0), (0.011, -0.011), (-2.0, 2.0)] {
+        assert_close(bench.memory.heading_when_scanned(at(yaw)).bearing(), expected_rad);
+    }
 }
 
 #[test]

@@ -157,3 +157,24 @@ fn a_disc_that_pivots_ahead_needs_room_on_the_side_that_its_tail_swings_to() {
     assert!(clears(needed_m + 0.001, -1.0) && !clears(needed_m - 0.001, -1.0));
     assert!(clears(0.01, 1.0));
 }
+
+#[test]
+fn a_turn_since_the_last_scan_adds_its_slide_and_its_error_to_the_start() {
+    let mut stops = slipping();
+    stops.set_scanned(Point::toward(-0.4), 0.25);
+    let (chord, ahead) = (2.0 * Point::toward(0.2).y, Twist::new(1.0, 0.0));
+    assert_close(stops.start.error_rad, 0.25 * chord);
+    assert_close(stops.start.error_m, 0.25 * chord * 0.4 + 0.1 * chord);
+
+    // It has turned left, so a pivot ahead has slid it to the right. A lever of 0.5 m swings it too.
+    let (end, point) = (*arc(&stops, ahead, 0.5, 0.0).last().unwrap(), Point::new(0.5, -0.4));
+    assert_close(stops.worst_loss_m(&end, point), 0.1 * Point::toward(0.4).y + 0.25 * chord * 0.6);
+
+    // Even the first poses of a short stop are checked against a point within that error.
+    let paths = [arc(&stops, ahead, 0.01, 0.0), Path::new()];
+    let clears = |gap_m: f32| {
+        let point = Point::new(0.0, -BOX.half_width_m() - gap_m);
+        stops.clears(&paths, point, gap_m, KEEP_M)
+    };
+    assert!(!clears(0.068) && clears(0.07));
+}
