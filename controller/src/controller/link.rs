@@ -4,8 +4,9 @@ use core::borrow::BorrowMut;
 use core::fmt;
 
 use sidestep_protocol::log::Level;
-use sidestep_protocol::{PilotKind, Reading, Source, 
-    Ack, Encoded, Order, Refusal, Side, Stamp, StopCause, ToHost, ToRobot, Twist, Upload, encode,
+use sidestep_protocol::{
+    Ack, Encoded, Order, PilotKind, Reading, Refusal, Side, Source, Stamp, StopCause, ToHost,
+    ToRobot, Twist, Upload, encode,
 };
 
 use crate::{Controller, Keep, RuleMemory};

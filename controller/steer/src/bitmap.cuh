@@ -65,7 +65,9 @@ struct RowPair {
     static u32 row(u32 which) { return 2 * warp::lane() + which; }
 
     // The rows next to its own.
-    u64 below() const { return warp::from(warp::lane() < warp::LANES - 1 ? rows[1] : 0, (warp::lane() - 1) % warp::LANES); }
+    u64 below() const {
+        return warp::from(warp::lane() < warp::LANES - 1 ? rows[1] : 0, (warp::lane() - 1) % warp::LANES);
+    }
     u64 above() const { return warp::from(warp::lane() > 0 ? rows[0] : 0, (warp::lane() + 1) % warp::LANES); }
 
     RowPair dilated() const {

@@ -99,7 +99,8 @@ mod tests {
             stretch(&mut rows, step);
             let is_set = |x: i32, y: i32| rows[(4 + y) as usize] >> (4 + x) & 1 == 1;
             assert!(is_set(right, up) && is_set(-right, -up) && is_set(0, 0), "{step:?}");
-            for (x, y) in (0..81).map(|it| (it % 9 - 4, it / 9 - 4)).filter(|&(x, y)| is_set(x, y)) {
+            for (x, y) in (0..81).map(|it| (it % 9 - 4, it / 9 - 4)).filter(|&(x, y)| is_set(x, y))
+            {
                 assert!(x.abs() <= right.abs() && y.abs() <= up.abs(), "{step:?}");
                 assert!((x * up - y * right).abs() <= 4, "{step:?}: {x}, {y}");
             }

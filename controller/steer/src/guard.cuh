@@ -41,7 +41,8 @@ struct Guard {
             return {};
         }
         wanted = body::next_command(chassis.base, sent.newest[0], limit(wanted), chassis.tick_s);
-        Twist braking = body::braked(chassis.base, sent.newest[0], chassis.tick_s), safe = braking, risky = wanted;
+        Twist braking = body::braked(chassis.base, sent.newest[0], chassis.tick_s), safe = braking,
+              risky = wanted;
         Stall stall = {};
         u32 checks = 1;
         // The wanted command, two compromises and the bisection share one call site, as `is_safe` is large.
@@ -88,7 +89,8 @@ struct Guard {
         stops.bounds(low, high);
         const LocalGrid& grid = memory.grid;
         float blind_speed = chassis.base.blind_speed;
-        bool is_creeping = (blind_speed > 0.0f || memory.state.is_at_start) && 0.0f <= command.v && command.v <= blind_speed;
+        bool is_creeping =
+            (blind_speed > 0.0f || memory.state.is_at_start) && 0.0f <= command.v && command.v <= blind_speed;
 
         // Each sensor's marks, and then the frontier.
 #pragma unroll 1
@@ -98,7 +100,9 @@ struct Guard {
             Point margin = {keep.likely_m, keep.likely_m};
             GuardRoom::Cell first = {{}, NO_CELL};
             u32 waiting = 0;
-            auto bits = [&](u32 row) { return is_frontier ? grid.frontier(row) : grid.layers[layer].marks.row(row); };
+            auto bits = [&](u32 row) {
+                return is_frontier ? grid.frontier(row) : grid.layers[layer].marks.row(row);
+            };
             auto take = [&](bool has_point, Point point, u32 number, bool is_last) {
                 u32 offered = warp::ballot(has_point);
                 if (has_point) room.queue[waiting + warp::below(offered)] = {point, number};
@@ -116,7 +120,8 @@ struct Guard {
                 warp::sync();
                 return is_frontier || !warp::any(first.number != NO_CELL);
             };
-            grid.each_within({motion.body, low - margin, high + margin}, is_frontier ? CELLS : POINTS, bits, take);
+            grid.each_within({motion.body, low - margin, high + margin}, is_frontier ? CELLS : POINTS, bits,
+                             take);
             if (!warp::any(first.number != NO_CELL)) continue;
             if (is_frontier) {
                 u32 owners = warp::ballot(first.number == warp::least((float)first.number));

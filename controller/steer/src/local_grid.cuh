@@ -46,7 +46,8 @@ struct LocalGrid {
 
     void reset(Point position) const {
         for (u32 row = warp::lane(); row < CELLS; row += warp::LANES)
-            coverage.covered[row] = coverage.covered_before[row] = coverage.smear[row] = coverage.seeds[row] = 0;
+            coverage.covered[row] = coverage.covered_before[row] = coverage.smear[row] = coverage.seeds[row] =
+                0;
         for (Layer* layer = layers; layer < layers + sensors; layer++) {
             for (u32 row = warp::lane(); row < POINTS; row += warp::LANES)
                 layer->marks.low[row] = layer->marks.high[row] = {};
@@ -123,8 +124,8 @@ struct LocalGrid {
         for (u32 which = 0; which < 2; which++) {
             u32 row = RowPair::row(which);
             blind.rows[which] = sight.has_doubts && !how.is_at_start
-                            ? disc(row, origin() + sight.origin * size_m, sight.min_range * size_m)
-                            : 0;
+                                    ? disc(row, origin() + sight.origin * size_m, sight.min_range * size_m)
+                                    : 0;
             Row hits = sight.hits(2 * row) | sight.hits(2 * row + 1);
             struck.rows[which] = odd_bits(hits | hits << 1);
             view.rows[which] = (odd_bits(sight.seen[2 * row + 1]) | struck.rows[which]) & ~blind.rows[which];
@@ -134,13 +135,15 @@ struct LocalGrid {
             RowPair marked = {marks.confirmed(RowPair::row(0)), marks.confirmed(RowPair::row(1))};
             RowPair near_hit = struck.dilated(), near_mark = marked.dilated(), seeds;
             for (u32 which = 0; which < 2; which++) {
-                u64 lost = (marked.rows[which] & ~near_hit.rows[which]) | (near_mark.rows[which] & blind.rows[which]);
+                u64 lost = (marked.rows[which] & ~near_hit.rows[which]) |
+                           (near_mark.rows[which] & blind.rows[which]);
                 smear.rows[which] |= lost;
                 seeds.rows[which] = coverage.seeds[RowPair::row(which)] | lost;
             }
             const Growth& growth = how.slip;
             if (growth.steps[0].x || growth.steps[0].y || how.is_beat)
-                smear = smear.stretched(growth.steps[0]).stretched(growth.steps[1]).near(seeds, growth.max_cells);
+                smear =
+                    smear.stretched(growth.steps[0]).stretched(growth.steps[1]).near(seeds, growth.max_cells);
             if (how.is_beat) seeds = seeds.near(smear, growth.max_cells);
             for (u32 which = 0; which < 2; which++) coverage.seeds[RowPair::row(which)] = seeds.rows[which];
         }
@@ -200,7 +203,8 @@ struct LocalGrid {
             }
             bool has_point = !left.is_empty();
             u32 column = start + left.pop();
-            if (!take(has_point, first + right * column + up * row, row * size + column, is_done) || is_done) return;
+            if (!take(has_point, first + right * column + up * row, row * size + column, is_done) || is_done)
+                return;
         }
     }
 };

@@ -100,7 +100,8 @@ impl LocalGrid {
     }
 
     fn scroll(&mut self, shift: [i32; 2]) {
-        for rows in [&mut self.covered, &mut self.covered_before, &mut self.smear, &mut self.seeds] {
+        for rows in [&mut self.covered, &mut self.covered_before, &mut self.smear, &mut self.seeds]
+        {
             scroll(rows, shift);
         }
         let fine_shift = shift.map(|cells| cells.saturating_mul(2));
@@ -194,7 +195,8 @@ impl LocalGrid {
             dilate(&mut struck);
             for row in 0..CELLS {
                 let lost = marked[row] & !struck[row] | near_mark[row] & blind[row];
-                (self.smear[row], self.seeds[row]) = (self.smear[row] | lost, self.seeds[row] | lost);
+                (self.smear[row], self.seeds[row]) =
+                    (self.smear[row] | lost, self.seeds[row] | lost);
             }
             if slip.steps[0] != [0; 2] || is_beat {
                 self.grow_smear(slip, is_beat);

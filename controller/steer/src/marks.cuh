@@ -34,9 +34,11 @@ struct Marks {
                 bool is_confirmed = !(odd & even & Row::bit(column)).is_empty();
                 Evidence evidence = sight.evidence(beams, column, at);
                 if (is_confirmed && evidence != Evidence::EMPTY) missed(column, at);
-                if (is_confirmed && evidence == Evidence::DARK && !beams.is_cone) sight.cast_shadow(column, at);
+                if (is_confirmed && evidence == Evidence::DARK && !beams.is_cone)
+                    sight.cast_shadow(column, at);
                 bool is_weak = evidence == Evidence::SPARSE || (evidence == Evidence::DARK && !is_confirmed);
-                if (evidence == Evidence::EMPTY || (is_beat && is_weak)) weakened = weakened | Row::bit(column);
+                if (evidence == Evidence::EMPTY || (is_beat && is_weak))
+                    weakened = weakened | Row::bit(column);
             }
             high[at] = (even & (odd | ~weakened)) | sight.high[at];
             low[at] = (odd ^ weakened) | sight.low[at];

@@ -47,7 +47,8 @@ struct Memory {
         grid.reset(body.origin);
         cover_footprint(body);
         float radius_m = chassis.footprint.radius_m, margin_m = chassis.sizes.frontier_gap.likely_m;
-        grid.cover_under(body, radius_m + margin_m, [&](Point at) { return at.norm() - radius_m <= margin_m; });
+        grid.cover_under(body, radius_m + margin_m,
+                         [&](Point at) { return at.norm() - radius_m <= margin_m; });
     }
 
     // `note` is as in `Sight::draw`, and `missed` takes the column and row of a mark.
@@ -60,7 +61,8 @@ struct Memory {
         if (beams.sensor == 0 && !beams.is_cone) state.scanned_heading = sweep.body.heading;
         sight.draw(sweep, chassis.footprint, grid.origin(), 0.5f * sizes.cell_m, note);
         if (warp::lane() == 0) grid.layers[beams.sensor].sweeps = sweeps;
-        Absorbing how = {sweeps < beams.beat_length, state.is_at_start != 0, !beams.is_cone && sizes.slip_m > 0.0f};
+        Absorbing how = {sweeps < beams.beat_length, state.is_at_start != 0,
+                         !beams.is_cone && sizes.slip_m > 0.0f};
         if (how.smears) how.slip = slip(sweep.body.heading);
         grid.absorb(beams, sight, how, missed);
     }
@@ -71,7 +73,8 @@ struct Memory {
         Point owed = state.unsmeared;
         if (chord.norm() >= MIN_SLIP_CELLS) {
             state.smeared_heading = heading;
-            owed = owed + (chassis.has_gyro ? chord * copysignf(1.0f, heading.cross(chord)) : Point{chord.norm(), 0.0f});
+            owed = owed + (chassis.has_gyro ? chord * copysignf(1.0f, heading.cross(chord))
+                                            : Point{chord.norm(), 0.0f});
         }
         auto rounded = [](float cells) { return __float2int_rz(cells + copysignf(ROUNDING, cells)); };
         int x = rounded(owed.x), y = rounded(owed.y);

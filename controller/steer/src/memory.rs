@@ -2,7 +2,7 @@
 
 use sidestep_types::{CutCause, Footprint, Frame, Point, Pose, Robot, Sensor, SensorKind, Twist};
 
-use crate::local_grid::{Absorbing, LocalGrid, Growth};
+use crate::local_grid::{Absorbing, Growth, LocalGrid};
 use crate::mask::OWN_M;
 use crate::sight::Sight;
 use crate::sizes::Sizes;
@@ -167,13 +167,18 @@ impl Memory {
         let [x, y] = [owed.x, owed.y].map(|cells| (cells + ROUNDING.copysign(cells)) as i32);
         self.unsmeared = owed - Point::new(x as f32, y as f32);
         let across = if self.has_gyro { 0 } else { x };
-        Growth { steps: [[x, y], [0, across]], max_cells: (MAX_SLIP_RAD * cells_per_rad) as u32 + 1 }
+        Growth {
+            steps: [[x, y], [0, across]],
+            max_cells: (MAX_SLIP_RAD * cells_per_rad) as u32 + 1,
+        }
     }
 
     /// The heading that a robot at `body` had when its last scan began, in its own frame.
     pub(crate) fn heading_when_scanned(&self, body: Frame) -> Point {
         let then = self.scanned_heading.filter(|&it| (it - body.heading).norm() > MIN_TURN_RAD);
-        then.map_or(Point::new(1.0, 0.0), |it| Point::new(body.heading.dot(it), body.heading.cross(it)))
+        then.map_or(Point::new(1.0, 0.0), |it| {
+            Point::new(body.heading.dot(it), body.heading.cross(it))
+        })
     }
 
     /// Recentres the grid, and ends a stage before the drift over two stages can use up the margin.

@@ -53,7 +53,8 @@ inline void absorb_scan(const Sweep& sweep, Memory& memory, Workings& workings) 
         if (gap_m > 0.0f) nearest.offer(point, Range::of(gap_m), number);
     });
     if (warp::lane() >= SECTORS) return;
-    BeamEnd ending = {Point::toward(Sector::middle_rad(warp::lane())) * sweep.beams.max_range_m, nearest.gap()};
+    BeamEnd ending = {Point::toward(Sector::middle_rad(warp::lane())) * sweep.beams.max_range_m,
+                      nearest.gap()};
     bool is_mark = ending.is_hit() && nearest.number() >= FIRST_MARK;
     if (ending.is_hit() && !is_mark) ending = sweep.bundle(nearest.number(), footprint).ending;
     memory.grid.layers[sweep.beams.sensor].sightings[warp::lane()] = {
@@ -72,10 +73,12 @@ inline BeamEnd absorb_echo(const Sweep& sweep, Memory& memory, Sight& sight) {
 }
 
 // This thread's sector. The marks count too, of each sensor that has a bit in `marked`.
-inline Sector sector(Frame body, const Footprint& footprint, const LocalGrid& grid, u32 marked, Nearest& nearest) {
+inline Sector sector(Frame body, const Footprint& footprint, const LocalGrid& grid, u32 marked,
+                     Nearest& nearest) {
     auto point = [&](u32 number) {
-        return body.to_inner(number < FIRST_MARK ? grid.layers[number / SECTORS].sightings[number % SECTORS].point
-                                                 : mark_place(grid, number));
+        return body.to_inner(number < FIRST_MARK
+                                 ? grid.layers[number / SECTORS].sightings[number % SECTORS].point
+                                 : mark_place(grid, number));
     };
     auto offer = [&](u32 number, bool is_hit) {
         Point at = point(number);
@@ -94,7 +97,8 @@ inline Sector sector(Frame body, const Footprint& footprint, const LocalGrid& gr
     }
     warp::sync();
     Range gap = nearest.gap();
-    return {gap, gap.bits < Range::CLEAR ? quick_bearing(point(nearest.number())) : Sector::middle_rad(warp::lane())};
+    return {gap, gap.bits < Range::CLEAR ? quick_bearing(point(nearest.number()))
+                                         : Sector::middle_rad(warp::lane())};
 }
 
 }  // namespace sectoring

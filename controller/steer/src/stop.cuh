@@ -49,7 +49,10 @@ struct Stops {
     Waypoint start() const {
         float chord = (scanned - Point{1.0f, 0.0f}).norm(), pivot_m = chassis.motion.furthest_pivot_m();
         float error_rad = chassis.sizes.turn_error * chord;
-        return {Frame::identity(), error_rad, {}, error_rad * (chassis.footprint.radius_m + pivot_m) + pivot_m * chord};
+        return {Frame::identity(),
+                error_rad,
+                {},
+                error_rad * (chassis.footprint.radius_m + pivot_m) + pivot_m * chord};
     }
 
     float step_m() const { return STEP_CELLS * chassis.sizes.cell_m; }
@@ -102,7 +105,8 @@ struct Stops {
         Twist twist = {faster(measured.v, commanded.v), faster(measured.w, commanded.w)};
 #pragma unroll
         for (u32 age = MAX_DELAY_TICKS; age > 0; age--) {
-            if (age <= chassis.delay_ticks) twist = obey(twist, approach.sent.newest[age - 1], chassis.tick_s);
+            if (age <= chassis.delay_ticks)
+                twist = obey(twist, approach.sent.newest[age - 1], chassis.tick_s);
         }
         twist = obey(twist, command, chassis.tick_s,
                      chassis.motion.lag_s * chassis.motion.max_gain * fabsf(command.w - measured.w));
@@ -170,13 +174,15 @@ struct Stops {
 #pragma unroll 1
         for (u32 is_reset = 0; is_reset <= (reset > braked); is_reset++) {
             u32 end = is_reset ? reset : braked, skipped = is_reset ? braked - shared : 0;
-            float poses_per_m = 1.0f / (step_m() * (1.0f + poses[end - 1].error_rad)), spare_m = first_spare_m;
+            float poses_per_m = 1.0f / (step_m() * (1.0f + poses[end - 1].error_rad)),
+                  spare_m = first_spare_m;
             for (u32 passed = 0;;) {
                 passed += 1 + min(whole(spare_m * poses_per_m), MAX_POSES);
                 u32 pose = passed - 1 + (passed > shared ? skipped : 0);
                 if (pose >= end) break;
                 const Waypoint& at = poses[pose];
-                float gap = footprint.gap(footprint.is_disc() ? point - at.frame.origin : at.frame.to_inner(point));
+                float gap =
+                    footprint.gap(footprint.is_disc() ? point - at.frame.origin : at.frame.to_inner(point));
                 float loss_m = gap - at.error_m < worst_m ? worst_loss_m(at, point) : at.error_m;
                 spare_m = fminf(gap - likely_m, gap - loss_m - worst_m);
                 if (spare_m < 0.0f) return false;
@@ -187,7 +193,8 @@ struct Stops {
 
     float worst_loss_m(const Waypoint& at, Point point) const {
         const MotionBounds& motion = chassis.motion;
-        Point own_normal = chassis.footprint.normal(at.frame.to_inner(point)), normal = own_normal.rotated(at.frame.heading);
+        Point own_normal = chassis.footprint.normal(at.frame.to_inner(point)),
+              normal = own_normal.rotated(at.frame.heading);
         float slide = normal.dot(scanned - at.frame.heading);
         float swing_m = fabsf((point * at.error_rad - at.moment).cross(normal));
         return (slide > 0.0f ? motion.max_pivot_m : motion.min_pivot_m) * slide + swing_m +

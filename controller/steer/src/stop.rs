@@ -76,7 +76,17 @@ impl Stops {
         let footprint = Footprint::Disc { radius_m: 0.0 };
         let (scanned, mut start) = (Point::new(0.0, 0.0), START);
         start.frame.heading = scanned;
-        Self { footprint, radius_m: 0.0, base, motion, max_pivot_m: 0.0, scanned, start, tick_s: 0.0, step_m: 0.0 }
+        Self {
+            footprint,
+            radius_m: 0.0,
+            base,
+            motion,
+            max_pivot_m: 0.0,
+            scanned,
+            start,
+            tick_s: 0.0,
+            step_m: 0.0,
+        }
     };
 
     pub fn new(robot: &Robot, cell_m: f32) -> Self {

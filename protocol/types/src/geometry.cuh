@@ -142,7 +142,8 @@ struct Footprint {
         if (shape == RECTANGLE) {
             float x = point.x - middle_m;
             away = {fabsf(x) - half.x, fabsf(point.y) - half.y};
-            if (!(away.x > 0.0f && away.y > 0.0f)) away = away.x > away.y ? Point{1.0f, 0.0f} : Point{0.0f, 1.0f};
+            if (!(away.x > 0.0f && away.y > 0.0f))
+                away = away.x > away.y ? Point{1.0f, 0.0f} : Point{0.0f, 1.0f};
             away = {copysignf(away.x, x), copysignf(away.y, point.y)};
         }
         return away * (1.0f / (away.norm() + MIN_POSITIVE));

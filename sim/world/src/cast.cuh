@@ -119,7 +119,8 @@ struct Cast {
             if (!circle.is_within(sensor.origin, 1.01f * fan.reach_m)) return Vision::UNSEEN;
             // One that holds the sensor becomes a point there, which every ray meets.
             bool holds = centre.norm() <= circle.radius_m;
-            shape = holds ? float4{} : float4{centre.x, centre.y, circle.radius_m, circle.radius_m * circle.radius_m};
+            shape = holds ? float4{}
+                          : float4{centre.x, centre.y, circle.radius_m, circle.radius_m * circle.radius_m};
             return vision.tenths(circle.tag);
         };
         auto span_of = [&](float4 shape) {
@@ -207,14 +208,16 @@ struct Cast {
     // For a cone: the nearest of the rays for which `counts` holds.
     Met nearest(bool counts) const {
         u32 least = (counts ? met_by(warp::lane()) : Met::nothing()).bits;
-        for (u32 apart = warp::LANES / 2; apart > 0; apart /= 2) least = min(least, warp::from(least, warp::lane() ^ apart));
+        for (u32 apart = warp::LANES / 2; apart > 0; apart /= 2)
+            least = min(least, warp::from(least, warp::lane() ^ apart));
         return {least};
     }
 
     Met first_echo() const {
         u32 ray = warp::lane();
         float own_m = met_by(ray).distance_m();
-        bool is_corner = ray > 0 && ray + 1 < fan.rays && met_by(ray - 1).distance_m() > own_m && met_by(ray + 1).distance_m() > own_m;
+        bool is_corner = ray > 0 && ray + 1 < fan.rays && met_by(ray - 1).distance_m() > own_m &&
+                         met_by(ray + 1).distance_m() > own_m;
         return nearest(own_m < infinity() && (is_corner || cosines[ray] >= MIN_COS_INCIDENCE));
     }
 };

@@ -48,10 +48,11 @@ struct Realism {
 
     Slip slip(const MotionBounds& bounds) const {
         auto draw = [&](u32 index, float least, float most, float ideal) {
-            return is_real ? least + (most - least) * share(hash(key(0), index)) : fminf(fmaxf(ideal, least), most);
+            return is_real ? least + (most - least) * share(hash(key(0), index))
+                           : fminf(fmaxf(ideal, least), most);
         };
-        return {draw(0, bounds.min_pivot_m, bounds.max_pivot_m, 0.0f), draw(1, bounds.min_gain, bounds.max_gain, 1.0f),
-                draw(2, 0.0f, bounds.lag_s, 0.0f)};
+        return {draw(0, bounds.min_pivot_m, bounds.max_pivot_m, 0.0f),
+                draw(1, bounds.min_gain, bounds.max_gain, 1.0f), draw(2, 0.0f, bounds.lag_s, 0.0f)};
     }
 
     float gyro_error(u32 number) const {
@@ -62,13 +63,14 @@ struct Realism {
     Vision vision(SensorKind kind) const { return {kind, is_real, key(2)}; }
 
     // With no hit, the distance is infinite and bright.
-    Range range(u32 shot, u32 beam, float distance_m, u32 tenths, float previous_m, float error_m, float min_m,
-                float max_m) const {
+    Range range(u32 shot, u32 beam, float distance_m, u32 tenths, float previous_m, float error_m,
+                float min_m, float max_m) const {
         if (is_real || tenths != BRIGHT) {
             u32 draw = hash(hash(key(3), shot), beam), kind = draw >> 16;
             float step_m = distance_m - previous_m;
             if (is_real && kind < GHOSTS) {
-                distance_m = min_m + share(hash(draw, 0)) * (fminf(fminf(distance_m, max_m), MAX_GHOST_M) - min_m);
+                distance_m =
+                    min_m + share(hash(draw, 0)) * (fminf(fminf(distance_m, max_m), MAX_GHOST_M) - min_m);
             } else if ((draw & 0xffff) * BRIGHT >= tenths << 16) {
                 return {Range::NO_RETURN};
             } else if (is_real && kind < GHOSTS + MIXED && MIN_MIXED_M <= step_m && step_m < MAX_MIXED_M) {

@@ -98,7 +98,8 @@ struct World {
     }
 
     Circle mover(float4 words) const {
-        u32 first = __float_as_uint(words.z), count = __float_as_uint(words.w), tag = __float_as_uint(item(first, 0).z);
+        u32 first = __float_as_uint(words.z), count = __float_as_uint(words.w),
+            tag = __float_as_uint(item(first, 0).z);
         auto corner = [&](u32 index) {
             float4 found = item(first, index < count ? index : 0);
             return Point{found.x, found.y};
@@ -176,7 +177,8 @@ struct World {
         u32 first = steps;
 #pragma unroll 1
         for (u32 wheel = warp::lane(); wheel < 2 * first && layout.drops.count > 0; wheel += warp::LANES) {
-            if (is_over_drop(bodies[wheel / 2].to_outer({0.0f, wheel % 2 ? wheel_m : -wheel_m}))) first = wheel / 2;
+            if (is_over_drop(bodies[wheel / 2].to_outer({0.0f, wheel % 2 ? wheel_m : -wheel_m})))
+                first = wheel / 2;
         }
         return warp::least(first);
     }

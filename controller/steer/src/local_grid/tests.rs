@@ -161,7 +161,10 @@ fn a_sweep_covers_what_it_saw_or_hit_outside_its_blind_disc_and_smears_what_it_c
             assert_eq!(is_set(&new.covered, cell), is_set(&old.covered, cell) || is_in_view(cell));
             let slips = is_set(&marked, cell) && !around().any(is_hit)
                 || is_blind(cell) && around().any(|it| is_set(&marked, it));
-            assert_eq!(is_set(&new.seeds, cell), is_set(&old.seeds, cell) || slip.is_some() && slips);
+            assert_eq!(
+                is_set(&new.seeds, cell),
+                is_set(&old.seeds, cell) || slip.is_some() && slips
+            );
             let is_smeared =
                 (is_set(&old.smear, cell) || slip.is_some() && slips) && !is_in_view(cell);
             let expected = is_smeared || is_set(&sight.hidden_ends, cell);

@@ -55,7 +55,8 @@ impl Bench {
 
     /// The centres of the smeared cells.
     fn smear(&self) -> impl Iterator<Item = Point> {
-        let centre = |cell: i16| Point::new(f32::from(cell % 64) - 31.5, f32::from(cell / 64) - 31.5);
+        let centre =
+            |cell: i16| Point::new(f32::from(cell % 64) - 31.5, f32::from(cell / 64) - 31.5);
         let cells = (0..64 * 64).map(move |cell| centre(cell) * CELL_M);
         cells.filter(|&place| self.memory.grid.is_smeared(place))
     }
@@ -175,9 +176,17 @@ fn a_mark_that_is_out_of_view_smears_all_round_with_no_gyro_up_to_two_radians_of
     let mut bench = slipping(0.81, false);
     assert_eq!(bench.smeared(), 0);
     // A turn counts from 0.114 rad. Rounding up at half of a cell is made up for later.
-    for (yaw, cells) in
-        [(0.0, 0), (0.22, 0), (0.33, 0), (0.34, 1), (0.34, 1), (0.68, 1), (0.8, 2), (1.65, 4), (3.5, 5)]
-    {
+    for (yaw, cells) in [
+        (0.0, 0),
+        (0.22, 0),
+        (0.33, 0),
+        (0.34, 1),
+        (0.34, 1),
+        (0.68, 1),
+        (0.8, 2),
+        (1.65, 4),
+        (3.5, 5),
+    ] {
         bench.turn_to(yaw);
         assert_eq!(bench.smeared(), usize::pow(1 + 2 * cells, 2), "at {yaw} rad");
     }

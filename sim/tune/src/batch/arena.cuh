@@ -117,7 +117,8 @@ struct Arena {
     Range* ranges_of(u32 place) const { return ranges + (size_t)place * max_ranges; }
     u32 now_ms(const Drive& drive) const { return drive.judge.report.ticks * tick_ms; }
     LocalGrid grid(u32 place) const {
-        return {drive(place).coverage, layers + (size_t)live[place].state * sensor_count, sensor_count, chassis.sizes.cell_m};
+        return {drive(place).coverage, layers + (size_t)live[place].state * sensor_count, sensor_count,
+                chassis.sizes.cell_m};
     }
     Memory memory(u32 place) const { return {chassis, drive(place).memory, grid(place)}; }
     Situation situation(const Drive& drive) const {

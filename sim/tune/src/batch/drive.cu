@@ -68,7 +68,12 @@ Shooting shooting(const Arena& arena, const Drive& drive, Pose body, double time
     __shared__ Waiting waiting;
     extern __shared__ __align__(16) u32 rays[];
     const Trial& trial = arena.trials[drive.trial];
-    return {{arena.atlas, arena.courses[drive.course].layout, time_s}, body, trial.flaws, trial.realism(), waiting, rays};
+    return {{arena.atlas, arena.courses[drive.course].layout, time_s},
+            body,
+            trial.flaws,
+            trial.realism(),
+            waiting,
+            rays};
 }
 
 // Whether the last tick ended in a collision. If a bumper took the blow, the robot is put back instead.
@@ -109,7 +114,8 @@ extern "C" __global__ void __launch_bounds__(warp::LANES, 32) judge(Arena arena,
     if (warp::lane() > 0) return;
     if ((drive.plant.pose.position - drive.bumped_at).norm() > BUMP_M) drive.is_bumping = 0;
     const Course& course = arena.courses[drive.course];
-    bool seems_there = course.has_goal && (course.goal - drive.odometry.pose.origin).norm() <= course.within_m;
+    bool seems_there =
+        course.has_goal && (course.goal - drive.odometry.pose.origin).norm() <= course.within_m;
     if (!collided && !seems_there && drive.judge.report.outcome == STOPPED) return;
     Report& report = arena.reports[arena.live[blockIdx.x].number] = drive.judge.report;
     if (collided) report.outcome = COLLIDED;
@@ -133,8 +139,11 @@ extern "C" __global__ void __launch_bounds__(warp::LANES, 32) scan(Arena arena, 
     const Drive& drive = arena.drive(blockIdx.x);
     Shooting now = shooting(arena, drive, drive.plant.pose, 1e-3 * arena.now_ms(drive));
     const Layout& layout = now.world.layout;
-    warp::prefetch(arena.atlas + layout.circles.first, sizeof(float4) * (layout.circles.count + layout.sides.count));
-    each_due<true>(arena, drive, [&](const Sensor& sensor, Shots shots, Range* ranges) { now.scan(sensor, shots.end, ranges); });
+    warp::prefetch(arena.atlas + layout.circles.first,
+                   sizeof(float4) * (layout.circles.count + layout.sides.count));
+    each_due<true>(arena, drive, [&](const Sensor& sensor, Shots shots, Range* ranges) {
+        now.scan(sensor, shots.end, ranges);
+    });
 }
 
 extern "C" __global__ void __launch_bounds__(warp::LANES, 32) ping(Arena arena, u32, u32) {
@@ -190,7 +199,8 @@ extern "C" __global__ void __launch_bounds__(warp::LANES, 32) ask(Arena arena, u
     u32 marked = 0;
     for (u32 index = 0; index < arena.sensor_count; index++)
         marked |= (arena.sensors[index].kind != SensorKind::LIDAR) << index;
-    Sector sector = sectoring::sector(drive.odometry.pose, arena.chassis.footprint, arena.grid(blockIdx.x), marked, nearest);
+    Sector sector = sectoring::sector(drive.odometry.pose, arena.chassis.footprint, arena.grid(blockIdx.x),
+                                      marked, nearest);
     if (arena.sectors) {
         if (warp::lane() < SECTORS) arena.sectors[blockIdx.x * SECTORS + warp::lane()] = sector;
         return;
@@ -269,7 +279,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) steer(Arena arena, u32, u3
     if (thread_index() >= end || arena.has_ended[thread_index()]) return;
     Drive& drive = arena.drive(thread_index());
     bool is_armed = drive.judge.report.ticks >= arena.trials[drive.trial].arming_tick;
-    drive.sensor_age_ms = is_armed ? drive.hearing.age_ms(arena.sensors, arena.sensor_count, arena.now_ms(drive)) : infinity();
+    drive.sensor_age_ms =
+        is_armed ? drive.hearing.age_ms(arena.sensors, arena.sensor_count, arena.now_ms(drive)) : infinity();
     if (drive.sensor_age_ms == infinity()) return;
     Fusion fusion = Fusion::empty(arena.controls);
     for (u32 column = 0; column < arena.width; column++)

@@ -16,7 +16,8 @@ struct Flaws {
     bool draw_error(u32 seed, u32 shot, u32 beam, float& error_m) const {
         error_m = 0.0f;
         if (range_noise_m == 0.0f && dropped_ranges == 0.0f) return true;
-        u32 key = hash(seed, shot), sum = __vsadu4(hash(key, 3 * beam + 1), 0) + __vsadu4(hash(key, 3 * beam + 2), 0);
+        u32 key = hash(seed, shot),
+            sum = __vsadu4(hash(key, 3 * beam + 1), 0) + __vsadu4(hash(key, 3 * beam + 2), 0);
         error_m = (sum - 1020.0f) * (range_noise_m / 209.02f);
         return hash(key, 3 * beam) >= dropped_ranges * 4294967296.0f;
     }

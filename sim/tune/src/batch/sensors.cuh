@@ -63,7 +63,8 @@ struct Shooting {
     }
 
     Cast<true> cone(const Sensor& sensor, Pose mount) const {
-        Cast<true> cast = {sensor.fan, realism.vision(sensor.kind), waiting, rays, (float*)rays + warp::LANES};
+        Cast<true> cast = {sensor.fan, realism.vision(sensor.kind), waiting, rays,
+                           (float*)rays + warp::LANES};
         cast.run(world, body.then(mount).frame());
         return cast;
     }
@@ -71,8 +72,10 @@ struct Shooting {
     bool is_pressed(const Sensor& sensor, u32 member, const Footprint& footprint) const {
         Pose facing = {{}, sensor.mounts[member].pose.position.bearing()};
         float distance_m = cone(sensor, facing).met_by(warp::lane()).distance_m();
-        return warp::any(distance_m < infinity() &&
-                         footprint.gap((sensor.fan.directions[warp::lane()] * distance_m).rotated(facing.frame().heading)) < BUMP_M);
+        return warp::any(
+            distance_m < infinity() &&
+            footprint.gap(
+                (sensor.fan.directions[warp::lane()] * distance_m).rotated(facing.frame().heading)) < BUMP_M);
     }
 
     Range ping(const Sensor& sensor, u32 shot, const Footprint& footprint, bool is_bumping) const {
@@ -112,7 +115,8 @@ struct Hearing {
 };
 
 // Absorbs the `range` that a sonar, a ToF ranger or a switch read from `body`.
-inline void absorb_echo(const Sensor& sensor, u32 member, Range range, Frame body, Memory& memory, Sight& sight) {
+inline void absorb_echo(const Sensor& sensor, u32 member, Range range, Frame body, Memory& memory,
+                        Sight& sight) {
     __shared__ __align__(16) Range cone[warp::LANES];
     const Mount& mount = sensor.mounts[member];
     if (sensor.is_switch()) {
@@ -124,5 +128,6 @@ inline void absorb_echo(const Sensor& sensor, u32 member, Range range, Frame bod
     warp::sync();
     cone[warp::lane()] = range;
     BeamEnd middle = sectoring::absorb_echo({mount.beams, body, cone}, memory, sight);
-    if (!sensor.is_switch() && warp::lane() == 0) memory.grid.layers[mount.beams.sensor].sightings[member] = middle;
+    if (!sensor.is_switch() && warp::lane() == 0)
+        memory.grid.layers[mount.beams.sensor].sightings[member] = middle;
 }
