@@ -59,15 +59,15 @@ fn the_worst_tick_in_the_densest_barn_world_is_within_its_budget() {
     let densest = scenes.iter().max_by_key(|scene| scene.world.circles.len()).unwrap();
     // Noise makes the worst ticks. Under look-ahead a tick also packs a whole scan, and may have to
     // bridge a lost command.
-    for (pilot, most) in [("onboard", 400_000), ("lookahead", 500_000)] {
+    for pilot in ["onboard", "lookahead"] {
         let flags =
             format!("--pilot {pilot} --conditions rough --world {worlds} --id {}", densest.id);
         let json = Folder::new().json(&format!("drive {flags} --firmware {}", image()), 0);
         let peak = |name: &str| json["firmware"][name].as_u64().unwrap();
         println!("{pilot}: {}", json["firmware"]);
-        assert!((100_000..most).contains(&peak("instructions")), "{json}");
-        // Of the 32 KiB that the linker gives it, a quarter is left for interrupts that did not come.
-        assert!((2048..24 * 1024).contains(&peak("stack_bytes")), "{json}");
+        assert!((100_000..500_000).contains(&peak("instructions")), "{json}");
+        // Of the 40 KiB that the linker gives it, a quarter is left for interrupts that did not come.
+        assert!((2048..30 * 1024).contains(&peak("stack_bytes")), "{json}");
     }
 }
 

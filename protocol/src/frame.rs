@@ -124,6 +124,8 @@ impl Frame<'_> {
     ///
     /// # Errors
     /// If it is on another channel, or does not hold exactly one valid `M`.
+    // Inlining saves a board one copy of a large message.
+    #[inline(always)]
     pub fn decode<M: Message>(&self) -> Result<M, FrameError> {
         if !self.is_on(M::CHANNEL) {
             return Err(FrameError::Channel(self.channel));

@@ -51,12 +51,12 @@ where
         rows.copy_within(..SIZE - gone, gone);
         rows[..gone].fill(T::default());
     }
-    // A 32-bit processor shifts a long word three times as fast by less than 32.
-    let mut left = right.unsigned_abs();
-    while left > 0 {
-        let by = left.min(31);
-        rows.iter_mut().for_each(|row| *row = if right > 0 { *row >> by } else { *row << by });
-        left -= by;
+    // A 32-bit processor shifts a long word far faster by a constant, and the usual step is short.
+    for _ in 0..right.abs() / 2 {
+        rows.iter_mut().for_each(|row| *row = if right > 0 { *row >> 2 } else { *row << 2 });
+    }
+    if right % 2 != 0 {
+        rows.iter_mut().for_each(|row| *row = if right > 0 { *row >> 1 } else { *row << 1 });
     }
 }
 
