@@ -114,7 +114,7 @@ fn tune_writes_the_same_rules_from_worlds_that_only_the_client_has() {
         let mut json: Value = serde_json::from_str(&folder.spawn(words).finish().1).unwrap();
         (json["seconds"], json["steps_per_s"]) = Default::default();
         let rules = folder.read("a.toml");
-        folder.write("a.toml", "");
+        std::fs::remove_file(folder.path().join("a.toml")).unwrap();
         (json, rules)
     };
     let words = format!("tune {SMALL} {worlds} --generations 2 --out a.toml --json");

@@ -67,6 +67,7 @@ impl WheelWatch {
 
     fn is_at_fault(&mut self, side: Side, commanded: [f32; 2], speed: f32) -> bool {
         let wheel = &mut self.wheels[side as usize];
+        let oldest = wheel.commanded[self.window - 1];
         wheel.commanded.rotate_right(1);
         wheel.commanded[0] = commanded;
         // Speeds count as positive in the commanded direction.
@@ -77,9 +78,11 @@ impl WheelWatch {
             .iter()
             .map(|commanded| sign * commanded)
             .fold(f32::MAX, f32::min);
+        // A reversed encoder seems to gain whenever its wheel is slowed.
+        let is_mirror = sign * speed < 0.0 && sign * commanded[0] < sign * oldest[0];
         if least > 0.0 && sign * speed >= SHARE * least {
             (wheel.missed_ms, wheel.missed_m) = (0, 0.0);
-        } else if least > 0.0 && gain < self.min_gain {
+        } else if least > 0.0 && (gain < self.min_gain || is_mirror && self.min_gain > 0.0) {
             wheel.missed_ms = wheel.missed_ms.saturating_add(self.tick_ms);
             wheel.missed_m += least * 1e-3 * f32::from(self.tick_ms);
         }

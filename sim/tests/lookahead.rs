@@ -168,7 +168,7 @@ fn threads_change_nothing() {
     );
     let [one, three] = [1, 3].map(|threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| run_on(Backend::Cpu, &drive, dead_end(1.0, 1.5), method))
+        pool.install(|| run_on(Backend::Cpu, &drive, dead_end(1.0, 3.0), method))
     });
     assert!(one == three && one.0.path_m > 0.1);
 }

@@ -28,7 +28,7 @@ const LIDAR: SensorProfile = SensorProfile {
     speed: 1.0,
     turn_only_rad: f32::INFINITY,
     close: 0.5,
-    close_cost: 0.3,
+    close_cost: 0.6,
     sector_reach: 12.0,
 };
 /// Sonars report only an object's nearest point, smear it over their cones, and lose echoes.
@@ -37,7 +37,7 @@ const SONARS: SensorProfile = SensorProfile {
     turn_only_rad: 0.35,
     close: 1.2,
     close_cost: 1.0,
-    sector_reach: 4.0,
+    sector_reach: 1.5,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -86,7 +86,8 @@ impl Model {
             half_width_m: footprint.half_width_m(),
             cell_m: radius_m / CELLS_PER_RADIUS,
             margin_m: base.margin_m + EXTRA_MARGIN * radius_m,
-            close_m: profile.close * radius_m,
+            // A base that skids needs the room for that, or the guard may not let it turn.
+            close_m: profile.close * radius_m + 2.0 * robot.motion.max_pivot_m(),
             close_cost: profile.close_cost,
             cruise_speed: profile.speed * base.top.v,
             turn_only_rad: profile.turn_only_rad,

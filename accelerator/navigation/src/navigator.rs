@@ -280,8 +280,7 @@ impl Navigator {
         if self.scene.movers.iter().any(|mover| (mover.centre - here).norm() < WAITING * radius_m) {
             self.stuck_detector.rest();
         }
-        let position = report.pose.position();
-        match self.stuck_detector.watch(&self.model, position, report.time_ms, &mut self.rng) {
+        match self.stuck_detector.watch(&self.model, report, &mut self.rng) {
             Some(Recovery::Move(twist)) => {
                 return Ok(Rollout::new(&self.scene, 0).guarded(&self.scene, twist, tick_s));
             }
