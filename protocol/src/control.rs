@@ -12,6 +12,7 @@ use crate::{Order, Reading, Stamp};
 /// From a robot to its host.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[expect(clippy::large_enum_variant, reason = "a board has no allocator")]
 pub enum ToHost {
     /// The answer to a hello.
     Welcome {

@@ -21,6 +21,7 @@ pub fn rules_digest(image: &[u32]) -> u32 {
 /// Something for a robot to do once.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[expect(clippy::large_enum_variant, reason = "a board has no allocator")]
 pub enum Order {
     /// Allow it to move.
     Arm,

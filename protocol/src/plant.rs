@@ -73,6 +73,7 @@ pub enum ToBoard {
 /// From the board to the simulator.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[expect(clippy::large_enum_variant, reason = "a board has no allocator")]
 pub enum ToPlant {
     /// The board waits for a start. It repeats this until one comes.
     Booted,

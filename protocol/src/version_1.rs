@@ -63,6 +63,7 @@ impl Robot {
 /// An order.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[expect(missing_docs, reason = "they are those of `crate::Order`")]
+#[expect(clippy::large_enum_variant, reason = "a board has no allocator")]
 pub enum Order {
     Arm,
     Stop,
