@@ -62,7 +62,10 @@ fn the_worst_tick_in_the_densest_barn_world_is_within_its_budget() {
     for pilot in ["onboard", "lookahead"] {
         let flags =
             format!("--pilot {pilot} --conditions rough --world {worlds} --id {}", densest.id);
-        let json = Folder::new().json(&format!("drive {flags} --firmware {}", image()), 0);
+        // Emulation is slow, so a drive that is held up is cut short.
+        let words = format!("drive {flags} --timeout 12 --firmware {} --json", image());
+        let json: serde_json::Value =
+            serde_json::from_str(&Folder::new().spawn(&words).finish().1).unwrap();
         let peak = |name: &str| json["firmware"][name].as_u64().unwrap();
         println!("{pilot}: {}", json["firmware"]);
         assert!((100_000..500_000).contains(&peak("instructions")), "{json}");

@@ -35,8 +35,9 @@ struct Policy {
         if (is_looking(chassis.view, situation)) return {0.0f, look_around.rate};
         Twist top = chassis.base.top;
         Recovery stage = controls.backs_off ? recovery(chassis, situation) : NONE;
-        if (stage == BACK_OFF) return {-BACK_OFF_SPEED * top.v, side * BACK_OFF_SPEED * top.w};
-        if (stage == TURN_AWAY) return {0.0f, side * TURN_AWAY_RATE * top.w};
+        float way = retries % 2 == 1 && controls.turning != Turning::DEVIATION ? -side : side;
+        if (stage == BACK_OFF) return {-BACK_OFF_SPEED * top.v, way * BACK_OFF_SPEED * top.w};
+        if (stage == TURN_AWAY) return {0.0f, way * TURN_AWAY_RATE * top.w};
         bool has_goal = situation.has_goal && stage == NONE;
         float turn = controls.turning == Turning::WHEELS ? fusion.turn / chassis.base.track_m : fusion.turn;
         if (fabsf(turn) > CHANGE_SIDE) side = copysignf(1.0f, turn);

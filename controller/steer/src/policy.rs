@@ -122,11 +122,16 @@ impl Policy {
             return look;
         }
         let top = self.base.top;
-        let goal = match controls.backs_off.then(|| self.recovery(situation)).flatten() {
+        let recovery = controls.backs_off.then(|| self.recovery(situation)).flatten();
+        // Rules that set the turn themselves never change sides while stuck, so every second retry does.
+        let is_odd = self.stuck_at.is_some_and(|(_, retries)| retries % 2 == 1);
+        let side =
+            if is_odd && controls.turning != Turning::Deviation { -self.side } else { self.side };
+        let goal = match recovery {
             Some(Recovery::BackOff) => {
-                return Twist::new(-BACK_OFF_SPEED * top.v, self.side * BACK_OFF_SPEED * top.w);
+                return Twist::new(-BACK_OFF_SPEED * top.v, side * BACK_OFF_SPEED * top.w);
             }
-            Some(Recovery::TurnAway) => return Twist::new(0.0, self.side * TURN_AWAY_RATE * top.w),
+            Some(Recovery::TurnAway) => return Twist::new(0.0, side * TURN_AWAY_RATE * top.w),
             Some(Recovery::IgnoreGoal) => None,
             None => situation.goal,
         };
