@@ -284,6 +284,7 @@ impl Navigator {
             Some(Recovery::Move(twist)) => {
                 return Ok(Rollout::new(&self.scene, 0).guarded(&self.scene, twist, tick_s));
             }
+            Some(Recovery::Wriggle(twist)) => return Ok(twist),
             Some(Recovery::BlockRoute) => {
                 self.add_blockage(self.scene.corner + self.scene.guidance(here, BLOCKAGE_HOPS).aim);
                 self.wander.give_up();

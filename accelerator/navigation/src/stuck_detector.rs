@@ -21,6 +21,9 @@ const MOVE_SPEED: f32 = 0.25;
 const SAME_PLACE: f32 = 2.0;
 /// The route is blocked on every this many attempts in one place.
 const TRIES: u32 = 2;
+/// From this attempt in one place, it wriggles for this many moves, or until it is elsewhere.
+const WRIGGLE_TRIES: u32 = 3;
+const WRIGGLES: u32 = 12;
 /// Its tail is held once the guard has kept it under this share of top speed and turn rate for this long.
 const HELD: f32 = 0.02;
 const HELD_S: f32 = 0.25;
@@ -28,6 +31,8 @@ const HELD_S: f32 = 0.25;
 /// What a stuck robot should do.
 pub(crate) enum Recovery {
     Move(Twist),
+    /// A move that only the guard limits, since plans keep a wider margin than it does.
+    Wriggle(Twist),
     BlockRoute,
 }
 
@@ -41,12 +46,14 @@ pub(crate) struct StuckDetector {
     stuck: Option<(Point, u32)>,
     /// Since when its tail has been held.
     held_ms: Option<u32>,
+    /// The wriggles that are left.
+    wriggles: u32,
 }
 
 impl StuckDetector {
     /// Call this on ticks when the robot has a reason to stand still.
     pub fn rest(&mut self) {
-        (self.last, self.moving) = (None, None);
+        (self.last, self.moving, self.wriggles) = (None, None, 0);
     }
 
     pub fn watch(
@@ -58,7 +65,17 @@ impl StuckDetector {
         let (position, now_ms, top) = (report.pose.position(), report.time_ms, model.base.top);
         if let Some((twist, since_ms)) = self.moving {
             if seconds_since(since_ms, now_ms) < MOVE_TIME * model.horizon_s {
-                return Some(Recovery::Move(twist));
+                let kind = if self.wriggles > 0 { Recovery::Wriggle } else { Recovery::Move };
+                return Some(kind(twist));
+            }
+            let is_here = |(place, _): (Point, u32)| (position - place).norm() < model.radius_m;
+            if self.wriggles > 1 && self.stuck.is_some_and(is_here) {
+                // It keeps turning one way, so that what is behind it comes into view.
+                self.wriggles -= 1;
+                let speed = [0.0, -0.5, 0.0, 0.5][self.wriggles as usize % 4] * MOVE_SPEED * top.v;
+                let twist = Twist::new(speed, (MOVE_SPEED * top.w).copysign(twist.w));
+                self.moving = Some((twist, now_ms));
+                return Some(Recovery::Wriggle(twist));
             }
             self.rest();
         }
@@ -72,6 +89,7 @@ impl StuckDetector {
         self.stuck.take_if(|&mut (place, _)| !is_within(place, SAME_PLACE));
         let (_, count) = self.stuck.get_or_insert((position, 0));
         *count += 1;
+        self.wriggles = if *count >= WRIGGLE_TRIES { WRIGGLES } else { 0 };
         let forwards = if *count > 1 && rng.random() { 1.0 } else { -1.0 };
         let twist = Twist::new(
             forwards * MOVE_SPEED * top.v,
