@@ -22,6 +22,7 @@ mod recording_folder;
 mod row_cache;
 mod shadow_controller;
 mod shadow_pilot;
+mod synced_file;
 mod track;
 mod verify_file;
 mod worker;

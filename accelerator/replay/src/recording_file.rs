@@ -15,6 +15,7 @@ use sidestep_formats::{Draft, OutputFile};
 use sidestep_pilot::Rulebook;
 
 use crate::recording::{Recorder, Setup, Tally, Writer};
+use crate::synced_file::SyncedFile;
 
 /// Takes each page of a pilot's journal.
 pub type JournalSink = Box<dyn FnMut(&[u8])>;
@@ -71,7 +72,7 @@ impl RecordingFile {
         let folder = draft.as_ref().filter(|_| spares_disk).map(|draft| draft.folder().to_owned());
         let check = move || folder.as_deref().map_or(Ok(()), check_room);
         check().map_err(|error| anyhow::anyhow!("{name}: cannot be written: {error}"))?;
-        let (recorder, writer) = Recorder::start(&name, setup, || Ok(file), check)?;
+        let (recorder, writer) = Recorder::start(&name, setup, || SyncedFile::new(file), check)?;
         let mut file = Self { draft, ..Self::new(path.into(), writer) };
         if !replaces {
             file.keep();

@@ -15,6 +15,7 @@ use sidestep_pilot::Rulebook;
 
 use crate::recording::{Recorder, Setup};
 use crate::recording_file::{JournalSink, RecordingFile, check_room, in_real_time};
+use crate::synced_file::SyncedFile;
 
 /// The daemon sets aside enough open files for this many.
 const MAX_AT_ONCE: usize = 100;
@@ -59,7 +60,7 @@ impl RecordingFolder {
             (path.display().to_string(), path.clone(), self.folder.clone());
         let check = move || check_room(&folder);
         let check_first = check.clone();
-        let open = move || check_first().and_then(|()| File::create_new(target));
+        let open = move || check_first().and_then(|()| SyncedFile::new(File::create_new(target)?));
         let (recorder, writer) = Recorder::start(&name, self.setup.clone(), open, check)?;
         log::info!("robot {robot}: recording to {name}");
         files.push(RecordingFile::new(path, writer));
