@@ -24,7 +24,7 @@ const REACH_M: f32 = 8.0;
 const DISC_M: f32 = 0.25;
 const UNSEEN: Sectors = [Sector { range: Range::Unknown, bearing_rad: 0.0 }; SECTORS];
 
-fn jackal() -> Robot {
+pub(crate) fn jackal() -> Robot {
     sidestep_formats::read_robot(Path::new("jackal")).unwrap()
 }
 
@@ -61,7 +61,7 @@ fn marks_on(map: &Map, disc: Point) -> usize {
     map.marks_near(disc, 1.0).filter(|&mark| (mark - disc).norm() < 2.0 * DISC_M).count()
 }
 
-fn report(sequence: u32) -> Report<'static> {
+pub(crate) fn report(sequence: u32) -> Report<'static> {
     Report {
         sequence,
         time_ms: sequence.wrapping_mul(50),
