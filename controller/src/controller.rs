@@ -31,7 +31,7 @@ pub struct Controller<M = RuleMemory> {
     memory: M,
     odometry: Odometry,
     sensors: Sensors,
-    wheel_watch: WheelWatch,
+    wheel_watch: Option<WheelWatch>,
     motion_watch: Option<MotionWatch>,
     failsafe: Failsafe,
     policy: Policy,
@@ -68,7 +68,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
             memory,
             odometry: Odometry::new(robot.base.track_m, start),
             sensors: Sensors::new(robot),
-            wheel_watch: if is_obeyed { WheelWatch::new(robot) } else { WheelWatch::idle(robot) },
+            wheel_watch: is_obeyed.then(|| WheelWatch::new(robot)),
             motion_watch: (is_obeyed && !setup.is_replay).then(MotionWatch::default),
             failsafe: Failsafe::new(robot.link, boot),
             policy: Policy::new(robot),
@@ -170,7 +170,8 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         let track_m = self.robot.base.track_m;
         let armed_command =
             if self.reading.state.is_armed() { self.reading.applied } else { Twist::ZERO };
-        let bad_wheel = self.wheel_watch.tick(armed_command, self.odometry.speeds());
+        let speeds = self.odometry.speeds();
+        let bad_wheel = self.wheel_watch.as_mut().and_then(|it| it.tick(armed_command, speeds));
         self.watch_motion(armed_command);
         let hazard = self.hazard(now_ms).or(bad_wheel.map(StopCause::Wheel));
         let authority = self.failsafe.tick(now_ms, hazard);

@@ -49,11 +49,6 @@ impl WheelWatch {
         }
     }
 
-    /// A watch that never reports a fault.
-    pub fn idle(robot: &Robot) -> Self {
-        Self { min_gain: f32::NEG_INFINITY, ..Self::new(robot) }
-    }
-
     /// Takes the last tick's command and the current speeds. Reports a faulty wheel, once.
     pub fn tick(&mut self, Twist { v, w }: Twist, speeds: Wheels) -> Option<Side> {
         let commanded =
@@ -82,7 +77,7 @@ impl WheelWatch {
         let is_mirror = sign * speed < 0.0 && sign * commanded[0] < sign * oldest[0];
         if least > 0.0 && sign * speed >= SHARE * least {
             (wheel.missed_ms, wheel.missed_m) = (0, 0.0);
-        } else if least > 0.0 && (gain < self.min_gain || is_mirror && self.min_gain > 0.0) {
+        } else if least > 0.0 && (gain < self.min_gain || is_mirror) {
             wheel.missed_ms = wheel.missed_ms.saturating_add(self.tick_ms);
             wheel.missed_m += least * 1e-3 * f32::from(self.tick_ms);
         }

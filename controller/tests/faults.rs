@@ -52,6 +52,13 @@ fn a_bad_or_silent_encoder_cuts_the_motors_at_once_after_its_time_limit() {
 }
 
 #[test]
+fn wheels_that_are_not_meant_to_obey_are_never_at_fault() {
+    let mut bench = Bench::new(4.7, |setup| setup.is_obeyed = false);
+    bench.encoders = |_| Some(Wheels { left: 0.0, right: -0.1 });
+    assert_eq!(bench.drive(FULL_AHEAD, 60, open).state, State::Driving);
+}
+
+#[test]
 fn the_shortest_press_of_the_emergency_stop_cuts_the_motors_and_its_release_moves_nothing() {
     let (mut bench, pressed) = (Bench::new(4.7, |_| {}), StopCause::EmergencyStop);
     bench.drive(FULL_AHEAD, 20, open);

@@ -14,7 +14,7 @@ use crate::ControlError;
 
 const FILE_BYTES: usize = Store::SLOT_WORDS * size_of::<u32>();
 /// Version 1 had less room for the robot.
-const FILE_BYTES_1: usize = FILE_BYTES - 512;
+const FILE_BYTES_1: usize = 6676;
 
 type Memory = Store<[Vec<u32>; 2]>;
 

@@ -90,12 +90,6 @@ fn a_fault_is_named_once() {
 }
 
 #[test]
-fn an_idle_watch_finds_no_fault() {
-    let (mut watch, commanded) = (WheelWatch::idle(&robot(0)), Twist::new(1.0, 0.0));
-    assert!((0..100).all(|_| watch.tick(commanded, Wheels { left: 0.0, right: -1.0 }).is_none()));
-}
-
-#[test]
 fn a_base_that_lags_is_given_that_much_longer() {
     for (lag_s, ticks) in [(0.02, 7), (0.03, 8), (0.1, 9), (1.0, 7 + 8)] {
         let mut robot = robot(0);
