@@ -97,11 +97,14 @@ impl Guard {
             |&twist: &Twist| twist != braking && twist != wanted && check(twist, cut).is_ok();
         let safe = compromises.into_iter().find(usable).unwrap_or(braking);
         let mut between = wanted;
-        let nearer = (0..BISECTIONS).find_map(|_| {
+        for _ in 0..BISECTIONS {
             between = body::between(safe, between, 0.5);
-            check(between, cut).map(|()| between).map_err(|nearer| cut = nearer).ok()
-        });
-        (self.send(nearer.unwrap_or(safe)), Some(cut))
+            match check(between, cut) {
+                Ok(()) => return (self.send(between), Some(cut)),
+                Err(nearer) => cut = nearer,
+            }
+        }
+        (self.send(safe), Some(cut))
     }
 
     /// `wanted` within the limits that do not depend on the grid, and the one that changed it.
