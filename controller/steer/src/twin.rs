@@ -63,7 +63,7 @@ pub const HEADERS: &[(&str, &str)] = &[
         unsigned { POINTS, SHADOW_DOTS }
     }),
     ("stop.cuh", twin_source! { "stop.cuh":
-        float { BRAKING_SHARE, STEP_CELLS, MIN_ARC_SPEED, STRAY_M } unsigned { MAX_POSES, RESET_ARCS }
+        float { BRAKING_SHARE, STEP_CELLS, MIN_ARC_SPEED, SKIP_SLACK_M, STRAY_M } unsigned { MAX_POSES, RESET_ARCS }
     }),
     ("sweep.cuh", twin_source! { "sweep.cuh":
         unsigned { MAX_BUNDLES, BINS, BEAMS_A_CONE = Sweep::BEAMS_A_CONE } sizeof { Beams }
