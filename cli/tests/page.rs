@@ -247,7 +247,7 @@ fn a_viewed_drive_on_a_port_waits_for_more_goals_and_leaves_a_report() {
         folder.spawn(&format!("drive --port {device} --goal=1.8,3 --view --report r.html"));
     let page = Page::of(&mut drive);
     page.wait_for(|frame| frame["state"] == "at its goal" && frame["velocities"][0][0] == 0.0);
-    assert_eq!(page.ask("POST /order?robot=1", r#"{"goal":{"x":2.5,"y":2}}"#).0, 200);
+    assert_eq!(page.ask("POST /order?robot=1", r#"{"goal":{"x":2.5,"y":3}}"#).0, 200);
     page.wait_for(|frame| frame["state"] == "at its goal" && frame["goal"][0] == 2.5);
     drive.interrupt();
     assert_eq!(drive.finish().0, 0);
