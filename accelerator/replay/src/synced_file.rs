@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Write};
+use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::Duration;
 
@@ -9,14 +10,15 @@ const SYNC_PERIOD: Duration = Duration::from_secs(1);
 
 /// A thread of its own does the syncing, so a write never waits for it.
 pub(crate) struct SyncedFile {
-    file: File,
+    file: Arc<File>,
     _is_open: Sender<()>,
 }
 
 impl SyncedFile {
     pub fn new(file: File) -> io::Result<Self> {
-        let handle = file.try_clone()?;
-        // A pipe cannot be synced, and a disk that fails also fails the writes.
+        let file = Arc::new(file);
+        let handle = file.clone();
+        // A pipe cannot be synced, so only a write that fails ends a recording.
         let _is_open = repeat(SYNC_PERIOD, move || handle.sync_data().unwrap_or(()))?;
         Ok(Self { file, _is_open })
     }
