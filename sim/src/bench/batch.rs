@@ -13,7 +13,7 @@ use sidestep_world::{Course, episode_seed};
 
 use super::Options;
 use crate::runner::Drive;
-use crate::{Conditions, Outcome, Sample};
+use crate::{Conditions, Sample};
 
 /// Two clocks that agree differ by less than this, which is half a step of the physics.
 const SAME_TIME_S: f32 = 0.005;
@@ -54,14 +54,8 @@ pub fn batch(
     let clean = batch.run(&candidates, bindings, &trials)?;
     let alike = clean.iter().zip(&summaries).filter(|(one, other)| one.outcome == other.outcome);
     let same_outcome = alike.clone().count();
-    // A batch finds a collision at the end of its tick.
-    let late_s = |outcome| if outcome == Outcome::Collided { drive.robot.tick_s() } else { 0.0 };
-    let same_time = alike
-        .filter(|(batch, simulated)| {
-            (-SAME_TIME_S..SAME_TIME_S + late_s(batch.outcome))
-                .contains(&(batch.time_s - simulated.time_s))
-        })
-        .count();
+    let same_time =
+        alike.filter(|(one, other)| (one.time_s - other.time_s).abs() < SAME_TIME_S).count();
 
     let count = drives.unwrap_or(if backend == Backend::Cuda { 1 << 21 } else { 512 }) as usize;
     let flaws = Flaws { range_noise_m, dropped_ranges, drift, brakes, is_real };
