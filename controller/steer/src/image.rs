@@ -115,7 +115,7 @@ impl Bindings {
 
     fn take_record(&mut self, code: [u8; 3], scale: Scale) -> Option<()> {
         match code {
-            [0..FIRST_EFFECT, ..] => self.feed(Quantity::from_code(code)?, scale).ok(),
+            [(0..FIRST_EFFECT), ..] => self.feed(Quantity::from_code(code)?, scale).ok(),
             [CRUISE, 0, 0] => self.set_cruise(scale.factor).ok(),
             [NEVER_BACK_OFF, 0, 0] => {
                 self.never_back_off();
