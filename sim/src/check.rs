@@ -22,6 +22,8 @@ const DARK_SHARE: f32 = 0.1;
 const SURE_RETURNS: f32 = 14.0;
 /// The speed is the mean over this long, once the robot has had time to reach it.
 const CRUISE_S: f32 = 2.0;
+/// A robot that is slower than this, in m/s, does not move.
+const MIN_SPEED: f32 = 0.01;
 /// A robot with a narrow view may take this long to look around and set off.
 const START_S: f32 = 30.0;
 
@@ -75,26 +77,29 @@ fn cruise(robot: &Robot) -> Result<(f32, Option<CutCause>)> {
     let settled_s = START_S + robot.base.top.v / robot.base.acceleration.v;
     let judging = Judging { timeout_s: settled_s + CRUISE_S, ..Judging::default() };
     let (id, world, start, goal) = Default::default();
-    let (mut speeds, mut cause) = (Vec::new(), None);
+    let (mut speeds, mut causes) = (Vec::new(), [None; 2]);
     drive.run(
         &Course { id, world, start, goal, judging },
         0,
         &mut Rulebook::new(&rules, Backend::Cpu)?,
         |sample| {
-            if sample.time_s > settled_s.into() {
-                speeds.push(sample.twist.v);
-                cause = sample.reading.cut.map(|cut| cut.cause).or(cause);
-            }
+            let is_settled = sample.time_s > settled_s.into();
+            speeds.extend(is_settled.then_some(sample.twist.v));
+            let cause = &mut causes[usize::from(is_settled)];
+            *cause = sample.reading.cut.map(|cut| cut.cause).or(*cause);
         },
     )?;
-    Ok((speeds.iter().sum::<f32>() / speeds.len().max(1) as f32, cause))
+    let (speed, [earlier, settled]) =
+        (speeds.iter().sum::<f32>() / speeds.len().max(1) as f32, causes);
+    // A robot that is held up may just now be backing off or turning, and not be cut.
+    Ok(if speed < MIN_SPEED { (0.0, settled.or(earlier)) } else { (speed, settled) })
 }
 
 fn explain_speed(robot: &Robot, speed: f32, cause: Option<CutCause>) -> String {
     let has_lidar = robot.lidars().next().is_some();
     match cause {
         None => "its `max_speed`".into(),
-        Some(CutCause::Unseen) if speed < 0.01 => {
+        Some(CutCause::Unseen) if speed < MIN_SPEED => {
             "no sensor covers the ground that it would drive onto. Widen its view, or give it a \
              `blind_speed`"
                 .into()
@@ -220,5 +225,5 @@ pub fn check_robot(robot: &Robot) -> Result<Report> {
         "turn_gain": motion.turn_gain.map(rounded),
         "lag_s": rounded(motion.lag_s),
     });
-    Ok(Report::new(json, text).met_if(speed >= 0.01))
+    Ok(Report::new(json, text).met_if(speed >= MIN_SPEED))
 }

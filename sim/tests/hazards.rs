@@ -4,9 +4,11 @@ use std::f32::consts::TAU;
 use std::path::Path;
 
 use sidestep_formats::{SteeringRules, read_robot, rules_for};
-use sidestep_fuzzy::Backend;
-use sidestep_pilot::{Effort, Method, Rulebook};
-use sidestep_protocol::{CutCause, PilotKind, Point, Pose, Range, Robot, Sensor, SensorKind};
+use sidestep_fuzzy::{Backend, DeviceError};
+use sidestep_pilot::{Effort, Memory, Method, Plan, Planner, Rulebook};
+use sidestep_protocol::{
+    CutCause, PilotKind, Point, Pose, Range, Reading, Robot, Sensor, SensorKind, Twist,
+};
 use sidestep_sim::bench::{Options, random_robots};
 use sidestep_sim::runner::{Attack, Drive, Hostile};
 use sidestep_sim::{Conditions, Outcome, Sample, Sight, Summary, check_robot};
@@ -70,6 +72,16 @@ enum Pilot {
     Lookahead,
     Hostile(Attack),
     Wandering,
+    /// Straight on, as fast as it can.
+    Headlong,
+}
+
+struct Headlong;
+
+impl Planner for Headlong {
+    fn plan(&mut self, _: &mut Memory, _: &Reading) -> Result<Plan, DeviceError> {
+        Ok(Twist::new(100.0, 0.0).into())
+    }
 }
 
 const HOST: Pilot = Pilot::Rules(PilotKind::Host);
@@ -99,6 +111,7 @@ fn run(
         Pilot::Hostile(attack) => {
             return drive.run(&course, seed, &mut Hostile::new(attack, seed), watch).unwrap();
         }
+        Pilot::Headlong => return drive.run(&course, seed, &mut Headlong, watch).unwrap(),
         Pilot::Lookahead => Method::Lookahead(Effort { rollouts: Some(32), steps: 20 }),
         _ => Method::Sectors,
     };
@@ -134,6 +147,19 @@ fn a_wall_that_is_seen_end_on_is_passed() {
     let mut wall = room("");
     wall.world.polygons.push(Polygon::new(vec![Point::new(4.0, 3.96), Point::new(6.0, 3.96)]));
     reaches(&preset("jackal"), wall, HOST, Conditions::CLEAN, 0);
+}
+
+#[test]
+fn a_wall_with_no_thickness_is_stopped_for_if_its_side_is_2_cm_off_the_line_of_sight() {
+    for (name, step) in ["jackal", "rover"].into_iter().flat_map(|it| (0..12).map(move |n| (it, n)))
+    {
+        let (mut wall, x, y) =
+            (room(""), 4.0 + 0.021 * step as f32, 3.98 - 0.01 * (step / 3) as f32);
+        wall.world.polygons.push(Polygon::new(vec![Point::new(x, y), Point::new(x + 2.0, y)]));
+        wall.judging.timeout_s = 10.0;
+        let summary = run(&preset(name), wall, Pilot::Headlong, Conditions::CLEAN, 0, |_| {});
+        assert!(summary.outcome == Outcome::Timeout && summary.path_m > 2.0, "{name}, {y}");
+    }
 }
 
 #[test]

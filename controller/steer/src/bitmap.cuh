@@ -76,10 +76,16 @@ struct RowPair {
         return {widen(both | under), widen(both | over)};
     }
 
+    RowPair dilated(u32 cells) const {
+        RowPair all = *this;
+#pragma unroll 1
+        for (u32 count = 0; count < cells; count++) all = all.dilated();
+        return all;
+    }
+
     // Its cells that are within so many of the `others`.
     RowPair near(RowPair others, u32 cells) const {
-#pragma unroll 1
-        for (u32 count = 0; count < cells; count++) others = others.dilated();
+        others = others.dilated(cells);
         return {rows[0] & others.rows[0], rows[1] & others.rows[1]};
     }
 

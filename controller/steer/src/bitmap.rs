@@ -44,19 +44,29 @@ where
     if gone >= SIZE || right.unsigned_abs() as usize >= SIZE {
         return rows.fill(T::default());
     }
-    if up > 0 {
-        rows.copy_within(gone.., 0);
-        rows[SIZE - gone..].fill(T::default());
-    } else if up < 0 {
-        rows.copy_within(..SIZE - gone, gone);
-        rows[..gone].fill(T::default());
-    }
     // A 32-bit processor shifts a long word far faster by a constant, and the usual step is short.
-    for _ in 0..right.abs() / 2 {
-        rows.iter_mut().for_each(|row| *row = if right > 0 { *row >> 2 } else { *row << 2 });
+    match right {
+        0 => slide(rows, up, |row| row),
+        1 => slide(rows, up, |row| row >> 1),
+        2 => slide(rows, up, |row| row >> 2),
+        -1 => slide(rows, up, |row| row << 1),
+        -2 => slide(rows, up, |row| row << 2),
+        3.. => slide(rows, up, |row| row >> right as u32),
+        _ => slide(rows, up, |row| row << right.unsigned_abs()),
     }
-    if right % 2 != 0 {
-        rows.iter_mut().for_each(|row| *row = if right > 0 { *row >> 1 } else { *row << 1 });
+}
+
+/// Gives each row the value of the one that is `up` rows above it, shifted, or else 0.
+#[inline(always)]
+fn slide<T: Copy + Default>(rows: &mut [T], up: i32, shifted: impl Fn(T) -> T) {
+    let gone = up.unsigned_abs() as usize;
+    let kept = rows.len() - gone;
+    if up >= 0 {
+        (0..kept).for_each(|row| rows[row] = shifted(rows[row + gone]));
+        rows[kept..].fill(T::default());
+    } else {
+        (0..kept).rev().for_each(|row| rows[row + gone] = shifted(rows[row]));
+        rows[..gone].fill(T::default());
     }
 }
 

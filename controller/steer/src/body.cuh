@@ -22,7 +22,7 @@ struct Gaps {
 struct Sizes {
     float cell_m;
     Gaps mark_gap, frontier_gap;
-    float kept_m, slip_m, turn_error, reverse_cliff_speed, forward_cliff_speed;
+    float kept_m, slip_m, slide_m, turn_error, reverse_cliff_speed, forward_cliff_speed;
     float cover_m[MAX_SENSORS];
 };
 

@@ -43,6 +43,8 @@ struct Guard {
         wanted = body::next_command(chassis.base, sent.newest[0], limit(wanted), chassis.tick_s);
         Twist braking = body::braked(chassis.base, sent.newest[0], chassis.tick_s), safe = braking,
               risky = wanted;
+        Stops stops = {chassis, room.poses};
+        stops.set_scanned(memory.heading_when_scanned(motion.body));
         Stall stall = {};
         u32 checks = 1;
         // The wanted command, two compromises and the bisection share one call site, as `is_safe` is large.
@@ -57,7 +59,7 @@ struct Guard {
             if (is_compromise && !(command != braking && command != wanted)) continue;
             Stall uncovered = {};
             u32 poses = MAX_POSES;
-            bool passes = is_safe(command, motion, poses, uncovered);
+            bool passes = is_safe(stops, command, motion, poses, uncovered);
             checks = trial == WANTED ? max(SEARCH_POSES / poses, 1u) : checks - 1;
             if (passes) {
                 safe = command;
@@ -81,8 +83,7 @@ struct Guard {
 
     // The poses of both stops are counted in `poses`, if they fit.
     // If only uncovered ground is in the way, the first of it goes to `uncovered`.
-    bool is_safe(Twist command, const Motion& motion, u32& poses, Stall& uncovered) const {
-        Stops stops = {chassis, room.poses, memory.heading_when_scanned(motion.body)};
+    bool is_safe(Stops stops, Twist command, const Motion& motion, u32& poses, Stall& uncovered) const {
         if (!stops.plan(command, {motion.twist, sent, motion.sensor_age_s})) return false;
         poses = stops.reset + (stops.reset > stops.braked ? stops.shared : 0);
         Point low, high;

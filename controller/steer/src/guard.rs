@@ -9,13 +9,13 @@ use sidestep_types::{Base, Cut, CutCause, Footprint, Frame, Point, Pose, Robot, 
 
 use crate::local_grid::Region;
 use crate::memory::Memory;
-use crate::stop::{Approach, Path, Stops};
+use crate::stop::{Approach, Paths, Stops};
 use crate::{Sizes, body};
 
 /// The maximum number of times that the step from a safe command to an unsafe one is halved.
 pub(crate) const BISECTIONS: usize = 3;
 /// The search for a safe command may plan about this many poses, which bounds a tick's time.
-pub(crate) const SEARCH_POSES: usize = 64;
+pub(crate) const SEARCH_POSES: usize = 40;
 /// The share of its top speed and turn rate that a base has while it is outside its bounds.
 const OUT_OF_BOUNDS_SHARE: f32 = 0.3;
 
@@ -81,12 +81,12 @@ impl Guard {
         let (wanted, limit) = self.limit(wanted, motion);
         // Commands change no faster than the base can follow, so its path is the predicted one.
         let wanted = body::next_command(base, self.sent[0], wanted, tick_s);
-        let paths = &mut [const { Path::new() }; 2];
+        let paths = &mut Paths::new();
         let Err(mut cut) = self.check(wanted, motion, None, paths) else {
             return (self.send(wanted), limit);
         };
         // The longer the stop, the slower each check, and the less that a tick of braking costs.
-        let mut checks = 0..(SEARCH_POSES / (paths[0].len() + paths[1].len()).max(1)).max(1);
+        let mut checks = 0..(SEARCH_POSES / paths.poses().max(1)).max(1);
         let mut check = |command, cut| {
             checks.next().map_or(Err(cut), |_| self.check(command, motion, Some(cut), paths))
         };
@@ -97,11 +97,14 @@ impl Guard {
             |&twist: &Twist| twist != braking && twist != wanted && check(twist, cut).is_ok();
         let safe = compromises.into_iter().find(usable).unwrap_or(braking);
         let mut between = wanted;
-        let nearer = (0..BISECTIONS).find_map(|_| {
+        for _ in 0..BISECTIONS {
             between = body::between(safe, between, 0.5);
-            check(between, cut).map(|()| between).map_err(|nearer| cut = nearer).ok()
-        });
-        (self.send(nearer.unwrap_or(safe)), Some(cut))
+            match check(between, cut) {
+                Ok(()) => return (self.send(between), Some(cut)),
+                Err(nearer) => cut = nearer,
+            }
+        }
+        (self.send(safe), Some(cut))
     }
 
     /// `wanted` within the limits that do not depend on the grid, and the one that changed it.
@@ -141,7 +144,7 @@ impl Guard {
         command: Twist,
         motion: Motion,
         suspect: Option<Cut>,
-        paths: &mut [Path; 2],
+        paths: &mut Paths,
     ) -> Result<(), Cut> {
         let approach = Approach {
             measured: motion.twist,

@@ -19,13 +19,14 @@ struct Layer {
 };
 
 struct Coverage {
-    u64 covered[CELLS], covered_before[CELLS], smear[CELLS], seeds[CELLS];
+    u64 covered[CELLS], covered_before[CELLS], known[CELLS], smear[CELLS], seeds[CELLS];
     int2 corner;
 };
 
 struct Growth {
     int2 steps[2];
-    u32 max_cells;
+    // The second does not apply at the start.
+    u32 max_cells, spared_cells;
 };
 
 struct Absorbing {
@@ -46,8 +47,8 @@ struct LocalGrid {
 
     void reset(Point position) const {
         for (u32 row = warp::lane(); row < CELLS; row += warp::LANES)
-            coverage.covered[row] = coverage.covered_before[row] = coverage.smear[row] = coverage.seeds[row] =
-                0;
+            coverage.covered[row] = coverage.covered_before[row] = coverage.known[row] = coverage.smear[row] =
+                coverage.seeds[row] = 0;
         for (Layer* layer = layers; layer < layers + sensors; layer++) {
             for (u32 row = warp::lane(); row < POINTS; row += warp::LANES)
                 layer->marks.low[row] = layer->marks.high[row] = {};
@@ -68,6 +69,7 @@ struct LocalGrid {
         if (shift.x == 0 && shift.y == 0) return;
         scroll(coverage.covered, shift.x, shift.y);
         scroll(coverage.covered_before, shift.x, shift.y);
+        scroll(coverage.known, shift.x, shift.y);
         scroll(coverage.smear, shift.x, shift.y);
         scroll(coverage.seeds, shift.x, shift.y);
 #pragma unroll 1
@@ -100,9 +102,16 @@ struct LocalGrid {
                 u32 column = __ffsll(bare) - 1;
                 if (!is_under(body.to_inner(centre(column, row, cell_m)))) continue;
                 coverage.covered[row] |= 1ull << column;
+                coverage.known[row] |= 1ull << column;
                 coverage.smear[row] &= ~(1ull << column);
             }
         }
+        warp::sync();
+    }
+
+    void trust(Point middle, float radius_m) const {
+        for (u32 row = warp::lane(); row < CELLS; row += warp::LANES)
+            coverage.known[row] |= disc(row, middle, radius_m);
         warp::sync();
     }
 
@@ -141,7 +150,16 @@ struct LocalGrid {
                 seeds.rows[which] = coverage.seeds[RowPair::row(which)] | lost;
             }
             const Growth& growth = how.slip;
-            if (growth.steps[0].x || growth.steps[0].y || how.is_beat)
+            bool grows = growth.steps[0].x || growth.steps[0].y || how.is_beat;
+            if (grows && !how.is_at_start) {
+                RowPair known = {coverage.known[RowPair::row(0)], coverage.known[RowPair::row(1)]},
+                        near_known = known.dilated(growth.spared_cells);
+                for (u32 which = 0; which < 2; which++) {
+                    smear.rows[which] |= ~known.rows[which];
+                    seeds.rows[which] |= ~near_known.rows[which];
+                }
+            }
+            if (grows)
                 smear =
                     smear.stretched(growth.steps[0]).stretched(growth.steps[1]).near(seeds, growth.max_cells);
             if (how.is_beat) seeds = seeds.near(smear, growth.max_cells);
@@ -150,6 +168,7 @@ struct LocalGrid {
         for (u32 which = 0; which < 2; which++) {
             u32 row = RowPair::row(which);
             coverage.covered[row] |= view.rows[which];
+            coverage.known[row] |= view.rows[which];
             coverage.smear[row] = (smear.rows[which] & ~view.rows[which]) | sight.hidden[row];
         }
         warp::sync();

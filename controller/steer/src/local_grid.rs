@@ -8,7 +8,8 @@
 //! movement and the previous one. And a base slips as it turns, so a mark that a lidar has lost
 //! sight of *smears*: the cells that it may now be in count as uncovered, until they are seen again.
 //! So does the place where a panel that is seen edge-on may end, and the shadow of something dark,
-//! which beams with no return would otherwise seem to have passed through.
+//! which beams with no return would otherwise seem to have passed through. Ground that was never
+//! covered may hold anything, so it smears too.
 
 use core::array::from_fn;
 
@@ -38,6 +39,8 @@ pub(crate) struct Growth {
     pub steps: [[i32; 2]; 2],
     /// It reaches no further than this from its seed.
     pub max_cells: u32,
+    /// With this, ground that was never covered smears too, but this much less far.
+    pub spared_cells: Option<u32>,
 }
 
 /// How one sweep is absorbed.
@@ -60,6 +63,8 @@ pub(crate) struct LocalGrid {
     /// What was covered in this stage, and in the last.
     covered: [u64; CELLS],
     covered_before: [u64; CELLS],
+    /// What has ever been covered, and the room that the robot had at its start.
+    known: [u64; CELLS],
     smear: [u64; CELLS],
     /// The cells that smears have grown from. A smear outlives its mark, since the thing may be anywhere in it.
     seeds: [u64; CELLS],
@@ -75,6 +80,7 @@ impl LocalGrid {
         corner: [0; 2],
         covered: [0; _],
         covered_before: [0; _],
+        known: [0; _],
         smear: [0; _],
         seeds: [0; _],
         marks: [Marks::NONE; _],
@@ -100,8 +106,8 @@ impl LocalGrid {
     }
 
     fn scroll(&mut self, shift: [i32; 2]) {
-        for rows in [&mut self.covered, &mut self.covered_before, &mut self.smear, &mut self.seeds]
-        {
+        let Self { covered, covered_before, known, smear, seeds, .. } = self;
+        for rows in [covered, covered_before, known, smear, seeds] {
             scroll(rows, shift);
         }
         let fine_shift = shift.map(|cells| cells.saturating_mul(2));
@@ -150,7 +156,15 @@ impl LocalGrid {
 
     fn cover(&mut self, row: usize, cells: u64) {
         self.covered[row] |= cells;
+        self.known[row] |= cells;
         self.smear[row] &= !cells;
+    }
+
+    /// Keeps the ground within `radius_m` of `middle` from smearing, without covering it.
+    pub fn trust(&mut self, middle: Point, radius_m: f32) {
+        for row in 0..CELLS {
+            self.known[row] |= self.disc(row, middle, radius_m);
+        }
     }
 
     /// Starts a stage. Coverage from before the last one expires, except within `keep_m` of `near`.
@@ -208,7 +222,15 @@ impl LocalGrid {
         }
     }
 
-    fn grow_smear(&mut self, Growth { steps, max_cells }: Growth, is_beat: bool) {
+    fn grow_smear(&mut self, Growth { steps, max_cells, spared_cells }: Growth, is_beat: bool) {
+        if let Some(spared_cells) = spared_cells {
+            let mut near_known = self.known;
+            (0..spared_cells).for_each(|_| dilate(&mut near_known));
+            for (row, near_known) in near_known.into_iter().enumerate() {
+                self.smear[row] |= !self.known[row];
+                self.seeds[row] |= !near_known;
+            }
+        }
         let keep_near = |cells: &mut [u64; CELLS], mut others: [u64; CELLS]| {
             (0..max_cells).for_each(|_| dilate(&mut others));
             cells.iter_mut().zip(others).for_each(|(cells, near)| *cells &= near);
@@ -302,10 +324,11 @@ impl LocalGrid {
         })
     }
 
-    /// Whether a smear has reached `place`, which is in the odometry frame.
+    /// Whether `place`, in the odometry frame, was once covered and a smear has reached it.
     pub fn is_smeared(&self, place: Point) -> bool {
         let Point { x, y } = (place - self.origin()) * (1.0 / self.cell_m);
-        self.smear.get(y as usize).is_some_and(|row| row.unbounded_shr(x as u32) & 1 == 1)
+        let row = y as usize;
+        row < CELLS && (self.smear[row] & self.known[row]).unbounded_shr(x as u32) & 1 == 1
     }
 
     /// The first cell in `region` that passes `test`, of the uncovered ones next to a covered one.

@@ -1,7 +1,8 @@
 //! Turns a robot with a narrow view to look at the ground that holds it up.
 //!
 //! A depth camera never sees the ground beside the robot's nose. While the robot drives it has seen
-//! that from further back, but at the start, or after a sharp turn, it has not.
+//! that from further back, but at the start, or after a sharp turn, it has not. A look ends facing
+//! the way it began, since each other heading has unseen ground of its own.
 
 use sidestep_types::{Cut, CutCause, Frame, Point, Robot, Sensor, Twist};
 
@@ -54,12 +55,21 @@ pub fn stalled_by(top_speed: f32, applied: Twist, cut: Option<Cut>) -> Option<Po
     matches!(cut.cause, CutCause::Unseen | CutCause::OutOfView).then_some(cut.place)
 }
 
+/// A turn on the spot, until `place` is straight ahead. Places are in the odometry frame.
+#[derive(Clone, Copy, Debug)]
+struct Look {
+    place: Point,
+    rate: f32,
+    since_ms: u32,
+    /// What was straight ahead before, unless it is already turning back to that.
+    ahead: Option<Point>,
+}
+
 /// The look that is under way, if any.
 #[derive(Clone, Debug)]
 pub struct LookAround {
     view: View,
-    /// The place in the odometry frame, the turn rate towards it, and when the look began.
-    look: Option<(Point, f32, u32)>,
+    look: Option<Look>,
 }
 
 impl LookAround {
@@ -84,18 +94,25 @@ impl LookAround {
         let is_hidden = offset.dot(Point::new(cos, sin)) < min_cos * offset.norm();
         let begins = self.look.is_none() && place.x > 0.0 && place.y.abs() < lane_m && is_hidden;
         if begins {
-            self.look = Some((body.to_outer(place), rate.copysign(place.y), time_ms));
+            self.look = Some(Look {
+                place: body.to_outer(place),
+                rate: rate.copysign(place.y),
+                since_ms: time_ms,
+                ahead: Some(body.origin + body.heading),
+            });
         }
         begins
     }
 
-    /// The command for this tick, until the place is straight ahead.
+    /// The command for this tick, until the robot has faced the place and turned back.
     pub fn steer(&mut self, body: Frame, time_ms: u32) -> Option<Twist> {
-        self.look.take_if(|&mut (place, rate, since_ms)| {
-            body.to_inner(place).y * rate <= 0.0
-                || time_ms.wrapping_sub(since_ms) > self.view.timeout_ms
-        });
-        self.look.map(|(_, rate, _)| Twist::new(0.0, rate))
+        let Look { place, rate, since_ms, ahead } = self.look?;
+        if time_ms.wrapping_sub(since_ms) > self.view.timeout_ms {
+            self.look = None;
+        } else if body.to_inner(place).y * rate <= 0.0 {
+            self.look = ahead.map(|place| Look { place, rate: -rate, since_ms, ahead: None });
+        }
+        self.look.map(|look| Twist::new(0.0, look.rate))
     }
 }
 
@@ -120,13 +137,14 @@ mod tests {
     }
 
     #[test]
-    fn it_turns_until_the_place_is_straight_ahead_or_its_time_is_up() {
-        let steer = |yaw, time_ms| {
+    fn it_turns_until_the_place_is_straight_ahead_and_then_back_unless_its_time_is_up() {
+        let rates = |steps: [(f32, u32); 3]| {
             let mut look = with_a_camera();
             look.begin(Frame::IDENTITY, Point::new(0.3, -0.3), 100);
-            look.steer(Pose::new(0.0, 0.0, yaw).frame(), time_ms)
+            steps.map(|(yaw, ms)| look.steer(Pose::new(0.0, 0.0, yaw).frame(), ms).map(|it| it.w))
         };
-        assert_eq!(steer(-0.7, 3000), Some(Twist::new(0.0, -1.0)));
-        assert_eq!([steer(-0.8, 200), steer(0.0, 3200)], [None; 2]);
+        assert_eq!(rates([(-0.7, 200), (-0.8, 300), (-0.1, 3100)]), [-1.0, 1.0, 1.0].map(Some));
+        assert_eq!(rates([(-0.8, 200), (0.1, 300), (-0.1, 400)]), [Some(1.0), None, None]);
+        assert_eq!(rates([(-0.1, 3101), (-0.2, 200), (-0.8, 300)]), [None; 3]);
     }
 }

@@ -49,6 +49,7 @@ struct Memory {
         float radius_m = chassis.footprint.radius_m, margin_m = chassis.sizes.frontier_gap.likely_m;
         grid.cover_under(body, radius_m + margin_m,
                          [&](Point at) { return at.norm() - radius_m <= margin_m; });
+        grid.trust(body.origin, radius_m + margin_m + chassis.sizes.slide_m);
     }
 
     // `note` is as in `Sight::draw`, and `missed` takes the column and row of a mark.
@@ -76,10 +77,12 @@ struct Memory {
             owed = owed + (chassis.has_gyro ? chord * copysignf(1.0f, heading.cross(chord))
                                             : Point{chord.norm(), 0.0f});
         }
-        auto rounded = [](float cells) { return __float2int_rz(cells + copysignf(ROUNDING, cells)); };
+        auto rounded = [](float cells) { return __float2int_rz(cells + copysignf(HALF_CELL, cells)); };
         int x = rounded(owed.x), y = rounded(owed.y);
         state.unsmeared = owed - Point{(float)x, (float)y};
-        return {{{x, y}, {0, chassis.has_gyro ? 0 : x}}, whole(MAX_SLIP_RAD * cells_per_rad) + 1};
+        u32 max_cells = whole(MAX_SLIP_RAD * cells_per_rad) + 1,
+            slide_cells = whole(chassis.sizes.slide_m / chassis.sizes.cell_m + 0.5f);
+        return {{{x, y}, {0, chassis.has_gyro ? 0 : x}}, max_cells, max_cells - min(slide_cells, max_cells)};
     }
 
     Point heading_when_scanned(Frame body) const {

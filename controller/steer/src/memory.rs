@@ -19,7 +19,7 @@ pub(crate) const MIN_SLIP_CELLS: f32 = 0.25;
 /// A turn since the last scan of less than this is noise.
 pub(crate) const MIN_TURN_RAD: f32 = 0.01;
 /// Just under a half, so that what rounding leaves does not round again.
-pub(crate) const ROUNDING: f32 = 0.49;
+pub(crate) const HALF_CELL: f32 = 0.49;
 /// From one [beat](crate::marks) to the next, a lidar sends this many beams through each radian. That
 /// takes at most twice the time that a cone is given.
 const BEAT_BEAMS: f32 = 1400.0;
@@ -50,7 +50,7 @@ pub struct Memory {
     /// The heading at the first beam of the main lidar's last scan.
     scanned_heading: Option<Point>,
     /// Where the robot was put with room around it, until it has left. There it may turn on the
-    /// spot unseen, and nothing is taken to be within a sensor's minimum range.
+    /// spot and slide unseen, and nothing is taken to be within a sensor's minimum range.
     start: Point,
     pub(crate) is_at_start: bool,
 }
@@ -94,8 +94,10 @@ impl Memory {
         self.grid.reset(self.sizes.cell_m, robot.sensors().count(), start.position());
         self.grid.cover_under(&robot.footprint, start, 0.0);
         if has_room {
-            let circle = Footprint::Disc { radius_m: robot.footprint.turning_radius() };
-            self.grid.cover_under(&circle, start, self.sizes.frontier_gap_m[0]);
+            let (radius_m, gap_m) =
+                (robot.footprint.turning_radius(), self.sizes.frontier_gap_m[0]);
+            self.grid.cover_under(&Footprint::Disc { radius_m }, start, gap_m);
+            self.grid.trust(start.position(), radius_m + gap_m + self.sizes.slide_m);
         }
     }
 
@@ -164,13 +166,14 @@ impl Memory {
                 false => owed + Point::new(chord.norm(), 0.0),
             };
         }
-        let [x, y] = [owed.x, owed.y].map(|cells| (cells + ROUNDING.copysign(cells)) as i32);
+        let [x, y] = [owed.x, owed.y].map(|cells| (cells + HALF_CELL.copysign(cells)) as i32);
         self.unsmeared = owed - Point::new(x as f32, y as f32);
         let across = if self.has_gyro { 0 } else { x };
-        Growth {
-            steps: [[x, y], [0, across]],
-            max_cells: (MAX_SLIP_RAD * cells_per_rad) as u32 + 1,
-        }
+        let max_cells = (MAX_SLIP_RAD * cells_per_rad) as u32 + 1;
+        // An error of heading turns the edge of what is known about the robot, and hardly nears it.
+        let slide_cells = (self.sizes.slide_m / self.sizes.cell_m + 0.5) as u32;
+        let spared_cells = (!self.is_at_start).then_some(max_cells.saturating_sub(slide_cells));
+        Growth { steps: [[x, y], [0, across]], max_cells, spared_cells }
     }
 
     /// The heading that a robot at `body` had when its last scan began, in its own frame.

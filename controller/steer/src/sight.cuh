@@ -50,17 +50,19 @@ struct Sight {
 
     static uint2 cell_at(Point at) { return {whole(at.x + 1.0f) - 1, whole(at.y + 1.0f) - 1}; }
 
-    void mark(const Sweep& sweep, u32 beam, Point hit, Point start, float farthest_m) {
+    void mark(const Sweep& sweep, u32 beam, Point hit, Point start, float farthest_m, float horizon) {
         float length_m = sweep.length_m(beam), before_m = sweep.length_m(beam - 1) - length_m,
-              after_m = sweep.length_m(beam + 1) - length_m, edge_m = EDGE_ON * length_m + 2.0f * SOLID_M;
+              after_m = sweep.length_m(beam + 1) - length_m;
         bool is_solid = !sweep.beams.is_cone && (fabsf(before_m) < SOLID_M || fabsf(after_m) < SOLID_M),
              is_far = sweep.beams.is_cone || 2.0f * length_m > farthest_m;
         uint2 cell = cell_at(hit);
-        if (cell.x < POINTS && cell.y < POINTS) {
+        if ((hit - start).dot(hit - start) < horizon * horizon && cell.x < POINTS && cell.y < POINTS) {
             if (is_solid || !is_far) atomicOr(word(low, cell.x, cell.y), 1u << cell.x % 32);
             if (is_solid || is_far) atomicOr(word(high, cell.x, cell.y), 1u << cell.x % 32);
         }
-        if (is_far && before_m > edge_m && after_m > edge_m) hide(hit + (start - hit) * EDGE_ON);
+        if (!(before_m > EDGE_M && after_m > EDGE_M)) return;
+        float step_m = fminf(before_m, after_m), share = step_m / (length_m + 2.0f * step_m);
+        if (share < EDGE_ON || is_far) hide(hit + (start - hit) * fminf(share, EDGE_ON));
     }
 
     void hide(Point at) {
@@ -113,8 +115,7 @@ struct Sight {
             last = own;
             lines(before.at, start + along * before.seen_m);
             lines(start + along * before.seen_m, own.at);
-            if (bundle.ending.is_hit() && (hit - start).dot(hit - start) < horizon * horizon)
-                mark(sweep, bundle.shortest, hit, start, farthest_m);
+            if (bundle.ending.is_hit()) mark(sweep, bundle.shortest, hit, start, farthest_m, horizon);
             note(index, bundle.ending);
         }
         doubts = warp::any(doubts);

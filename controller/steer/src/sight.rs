@@ -20,9 +20,10 @@ pub(crate) const HORIZON: f32 = 0.5 * POINTS as f32;
 
 /// Neighbouring beams whose ranges differ by less than this have met one surface.
 pub(crate) const SOLID_M: f32 = 0.06;
-/// A hit that is nearer than both of its neighbours by this share of its range, and by twice
-/// [`SOLID_M`] more, may be on a panel seen edge-on. The panel's end may be that share nearer.
-pub(crate) const EDGE_ON: f32 = 0.2;
+/// A hit is at an edge if both neighbouring beams are this much longer, which is more than noise.
+pub(crate) const EDGE_M: f32 = 0.12;
+/// The maximum share of its range by which a panel that is seen edge-on is taken to reach nearer.
+pub(crate) const EDGE_ON: f32 = 1.0 / 3.0;
 /// Within the minimum range, a thing cannot be followed as it slips away from its mark. So there the
 /// beams this far to each side must all return, for the mark to be disproved.
 pub(crate) const BLIND_SPREAD_RAD: f32 = 0.6;
@@ -193,18 +194,19 @@ impl Sight {
             self.proven[self.bundles] = if bundle.is_certain { bundle.seen_m * scale } else { 0.0 };
             self.bundles += 1;
             if let Some(BeamEnd { point, gap_m: Some(_) }) = bundle.ending {
-                let hit = frame.to_outer(point);
+                let (hit, (length_m, steps_m)) =
+                    (frame.to_outer(point), sweep.steps_m(bundle.shortest));
+                let is_far = reach.is_cone || 2.0 * length_m > farthest_m;
                 if (hit - origin).dot(hit - origin) < horizon * horizon {
-                    let (length_m, steps_m) = sweep.steps_m(bundle.shortest);
                     let is_solid =
                         !reach.is_cone && steps_m.iter().any(|step_m| step_m.abs() < SOLID_M);
-                    let is_far = reach.is_cone || 2.0 * length_m > farthest_m;
                     mark(&mut self.hits, hit, [is_solid || !is_far, is_solid || is_far]);
-                    if is_far
-                        && steps_m.iter().all(|&step_m| step_m > EDGE_ON * length_m + 2.0 * SOLID_M)
-                    {
-                        hide(&mut self.hidden_ends, hit + (origin - hit) * EDGE_ON);
-                    }
+                }
+                // A lone hit nearby is a leg or a ghost, since a panel would have met more beams.
+                if let Some(share) = hidden_share(length_m, steps_m)
+                    && (share < EDGE_ON || is_far)
+                {
+                    hide(&mut self.hidden_ends, hit + (origin - hit) * share.min(EDGE_ON));
                 }
             }
         });
@@ -281,6 +283,17 @@ impl Sight {
     pub fn strengths(&self, row: usize) -> [u128; 2] {
         [joined(self.hits[0][row]), joined(self.hits[1][row])]
     }
+}
+
+/// The share of a hit's range by which its surface may reach nearer unseen, if it is at an
+/// edge. Along a straight wall, the inverse of the range changes evenly from beam to
+/// beam, so this is where the wall would have met the next one.
+#[inline(always)]
+fn hidden_share(length_m: f32, [before_m, after_m]: [f32; 2]) -> Option<f32> {
+    (before_m > EDGE_M && after_m > EDGE_M).then(|| {
+        let step_m = before_m.min(after_m);
+        step_m / (length_m + 2.0 * step_m)
+    })
 }
 
 #[inline(always)]

@@ -38,6 +38,8 @@ pub struct Sizes {
     pub kept_m: f32,
     /// How far odometry may misplace what is beside the robot, for each radian that it turns.
     pub slip_m: f32,
+    /// The furthest that a turn can slide the robot, unseen by odometry.
+    pub slide_m: f32,
     /// The share of a turn by which odometry may have it wrong.
     pub turn_error: f32,
     /// The maximum speed at which the cliff sensors find a drop in time, in reverse and forward.
@@ -60,6 +62,7 @@ impl Sizes {
         frontier_gap_m: [0.0; 2],
         kept_m: 0.0,
         slip_m: 0.0,
+        slide_m: 0.0,
         turn_error: 0.0,
         cliff_speed: [0.0; 2],
         cover_m: [0.0; _],
@@ -83,6 +86,7 @@ impl Sizes {
             frontier_gap_m: [frontier_m, cell_m],
             kept_m: KEPT_RADII * radius_m,
             slip_m: slip_m(robot),
+            slide_m: 2.0 * robot.motion.max_pivot_m(),
             turn_error: turn_error(robot),
             cliff_speed: [-1.0, 1.0].map(|sign| cliff_speed(robot, sign)),
             ..Self::ZERO
@@ -235,6 +239,7 @@ mod tests {
         }
         robot.has_gyro = true;
         assert_close(Sizes::of(&robot).slip_m, 0.1);
+        assert_close(Sizes::of(&robot).slide_m, 0.2);
     }
 
     #[test]

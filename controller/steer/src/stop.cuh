@@ -43,16 +43,16 @@ struct Stops {
     // In shared memory: the braked stop, and then the part of the stop by reset that differs from it.
     Waypoint* poses;
     Point scanned;
+    // Of the pose at the start.
+    float error_rad, error_m;
     // How many poses both stops share, where the braked one ends, and where the other does.
     u32 shared, braked, reset;
 
-    Waypoint start() const {
-        float chord = (scanned - Point{1.0f, 0.0f}).norm(), pivot_m = chassis.motion.furthest_pivot_m();
-        float error_rad = chassis.sizes.turn_error * chord;
-        return {Frame::identity(),
-                error_rad,
-                {},
-                error_rad * (chassis.footprint.radius_m + pivot_m) + pivot_m * chord};
+    void set_scanned(Point heading) {
+        float chord = (heading - Point{1.0f, 0.0f}).norm(), pivot_m = chassis.motion.furthest_pivot_m();
+        scanned = heading;
+        error_rad = chassis.sizes.turn_error * chord;
+        error_m = error_rad * (chassis.footprint.radius_m + pivot_m) + pivot_m * chord;
     }
 
     float step_m() const { return STEP_CELLS * chassis.sizes.cell_m; }
@@ -124,7 +124,7 @@ struct Stops {
     }
 
     bool chain(Arc own, u32 arcs, u32 braking_arc) {
-        Waypoint at = start(), fork = at;
+        Waypoint at = {Frame::identity(), error_rad, {}, error_m}, fork = at;
         shared = braked = reset = 0;
         warp::sync();
 #pragma unroll 1
@@ -170,22 +170,23 @@ struct Stops {
     bool clears(Point point, float gap_m, Gaps keep) const {
         const Footprint& footprint = chassis.footprint;
         float likely_m = fminf(keep.likely_m, gap_m), worst_m = fminf(keep.worst_m, gap_m);
-        float first_spare_m = fminf(gap_m - likely_m, gap_m - start().error_m - worst_m);
+        auto spare_at = [&](float gap_m, float loss_m) {
+            return fminf(gap_m - likely_m, gap_m - loss_m - worst_m);
+        };
 #pragma unroll 1
         for (u32 is_reset = 0; is_reset <= (reset > braked); is_reset++) {
             u32 end = is_reset ? reset : braked, skipped = is_reset ? braked - shared : 0;
             float poses_per_m = 1.0f / (step_m() * (1.0f + poses[end - 1].error_rad)),
-                  spare_m = first_spare_m;
+                  spare_m = spare_at(gap_m, error_m);
             for (u32 passed = 0;;) {
-                passed += 1 + min(whole(spare_m * poses_per_m), MAX_POSES);
+                passed += 1 + min(whole((spare_m - SKIP_SLACK_M) * poses_per_m), MAX_POSES);
                 u32 pose = passed - 1 + (passed > shared ? skipped : 0);
                 if (pose >= end) break;
                 const Waypoint& at = poses[pose];
                 float gap =
                     footprint.gap(footprint.is_disc() ? point - at.frame.origin : at.frame.to_inner(point));
-                float loss_m = gap - at.error_m < worst_m ? worst_loss_m(at, point) : at.error_m;
-                spare_m = fminf(gap - likely_m, gap - loss_m - worst_m);
-                if (spare_m < 0.0f) return false;
+                spare_m = spare_at(gap, at.error_m);
+                if (spare_m < 0.0f && spare_at(gap, worst_loss_m(at, point)) < 0.0f) return false;
             }
         }
         return true;

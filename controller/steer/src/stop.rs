@@ -24,6 +24,8 @@ pub(crate) const RESET_ARCS: usize = 3;
 pub(crate) const MIN_ARC_SPEED: f32 = 0.002;
 /// A measured motion that would stop within this distance is taken for noise.
 pub(crate) const STRAY_M: f32 = 0.001;
+/// A pose is skipped only if it is clear by this much, so that rounding never changes an answer.
+pub(crate) const SKIP_SLACK_M: f32 = 1e-4;
 
 /// One pose of a stop, in the frame of the robot at its start.
 #[derive(Clone, Copy, Debug)]
@@ -41,6 +43,31 @@ const START: Waypoint =
     Waypoint { frame: Frame::IDENTITY, error_rad: 0.0, moment: Point::new(0.0, 0.0), error_m: 0.0 };
 
 pub(crate) type Path = heapless::Vec<Waypoint, MAX_POSES>;
+
+/// Both ways of stopping.
+pub(crate) struct Paths {
+    pub braked: Path,
+    /// It is empty where a reset would stay on the arc.
+    pub reset: Path,
+    /// How many poses they begin with in common.
+    shared: usize,
+}
+
+impl Paths {
+    pub const fn new() -> Self {
+        Self { braked: Path::new(), reset: Path::new(), shared: 0 }
+    }
+
+    /// The poses of both.
+    pub fn poses(&self) -> usize {
+        self.braked.len() + self.reset.len()
+    }
+
+    /// Each pose once.
+    fn iter(&self) -> impl Iterator<Item = &Waypoint> {
+        self.braked.iter().chain(self.reset.iter().skip(self.shared))
+    }
+}
 
 /// What a stop starts from.
 #[derive(Clone, Copy)]
@@ -106,17 +133,17 @@ impl Stops {
         (self.scanned, self.start) = (scanned, Waypoint { error_rad, error_m, ..START });
     }
 
-    /// Fills in both ways of stopping after `command`, unless one is too long. Where a reset would
-    /// stay on the arc, its path is left empty.
+    /// Fills in both ways of stopping after `command`, unless one is too long.
     pub fn plan(
         &self,
         command: Twist,
         approach: Approach,
-        [braked, reset]: &mut [Path; 2],
+        Paths { braked, reset, shared }: &mut Paths,
     ) -> Option<()> {
         braked.clear();
         reset.clear();
         let twist = self.lead_in(braked, command, approach)?;
+        *shared = braked.len();
         let stopping_s = body::stopping_time(&self.base, twist);
         if twist.v.abs() >= MIN_ARC_SPEED && twist.w.abs() >= MIN_ARC_SPEED {
             reset.extend_from_slice(braked).ok()?;
@@ -168,7 +195,7 @@ impl Stops {
     }
 
     /// Adds an arc to `path`, unless that makes it too long, or `twist` is not a number.
-    pub fn extend(&self, path: &mut Path, twist: Twist, seconds: f32, lag_rad: f32) -> Option<()> {
+    fn extend(&self, path: &mut Path, twist: Twist, seconds: f32, lag_rad: f32) -> Option<()> {
         let (pivot_m, [min_gain, max_gain]) = (self.max_pivot_m, self.motion.turn_gain);
         let (length_m, asked_rad) = (twist.v.abs() * seconds, twist.w.abs() * seconds);
         let sweep_m = length_m + (max_gain * asked_rad + lag_rad) * (self.radius_m + pivot_m);
@@ -189,10 +216,10 @@ impl Stops {
     }
 
     /// The minimum and maximum corners of a box that holds every motion along `paths`.
-    pub fn bounds(&self, paths: &[Path; 2]) -> (Point, Point) {
+    pub fn bounds(&self, paths: &Paths) -> (Point, Point) {
         let (mut low, mut high) = self.footprint.bounds(Frame::IDENTITY);
         let pick = |is_further: bool, new: f32, old: f32| if is_further { new } else { old };
-        for at in paths.iter().flatten() {
+        for at in paths.iter() {
             let ((least, most), error) =
                 (self.footprint.bounds(at.frame), Point::new(at.error_m, at.error_m));
             let (least, most) = (least - error, most + error);
@@ -212,15 +239,17 @@ impl Stops {
     /// and the second for the worst motion. One that is nearer than that already must come no
     /// nearer, which lets the robot leave it.
     #[inline]
-    pub fn clears(&self, paths: &[Path; 2], point: Point, gap_m: f32, keep_m: [f32; 2]) -> bool {
+    pub fn clears(&self, paths: &Paths, point: Point, gap_m: f32, keep_m: [f32; 2]) -> bool {
         let lesser = |one: f32, other: f32| if one < other { one } else { other };
         let [likely_m, worst_m] = keep_m.map(|keep_m| lesser(keep_m, gap_m));
-        let first_spare_m = lesser(gap_m - likely_m, gap_m - self.start.error_m - worst_m);
-        for path in paths {
+        let spare_m = |gap_m: f32, loss_m: f32| lesser(gap_m - likely_m, gap_m - loss_m - worst_m);
+        let first_spare_m = spare_m(gap_m, self.start.error_m);
+        for (path, checked) in [(&paths.braked, 0), (&paths.reset, paths.shared)] {
             let Some(last) = path.last() else { continue };
-            // No gap shrinks by more than this from one pose to the next, so poses can be skipped.
+            // No gap shrinks by more than a step from one pose to the next, so poses can be skipped.
             let poses_per_m = 1.0 / (self.step_m * (1.0 + last.error_rad));
-            let mut pose = (first_spare_m * poses_per_m) as u32 as usize;
+            let skipped = |spare_m: f32| ((spare_m - SKIP_SLACK_M) * poses_per_m) as u32 as usize;
+            let mut pose = skipped(first_spare_m).max(checked);
             while let Some(at) = path.get(pose) {
                 let seen = match self.footprint {
                     // Skipping the rotation, which cannot matter, keeps rounding from trapping a disc.
@@ -228,15 +257,11 @@ impl Stops {
                     _ => at.frame.to_inner(point),
                 };
                 let gap_m = self.footprint.gap(seen);
-                let mut loss_m = at.error_m;
-                if gap_m - loss_m < worst_m {
-                    loss_m = self.worst_loss_m(at, point);
-                }
-                let spare_m = lesser(gap_m - likely_m, gap_m - loss_m - worst_m);
-                if spare_m < 0.0 {
+                let least_m = spare_m(gap_m, at.error_m);
+                if least_m < 0.0 && spare_m(gap_m, self.worst_loss_m(at, point)) < 0.0 {
                     return false;
                 }
-                pose += 1 + (spare_m * poses_per_m) as u32 as usize;
+                pose += 1 + skipped(least_m);
             }
         }
         true

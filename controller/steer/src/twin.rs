@@ -15,7 +15,7 @@ use crate::gyro::{BIAS_SAMPLES, MAX_BIAS};
 use crate::local_grid::CELLS;
 use crate::look_around::{LookAround, STALLED_SPEED, View};
 use crate::mask::BINS;
-use crate::memory::{DRIFT, MAX_SLIP_RAD, MIN_SLIP_CELLS, MIN_TURN_RAD, ROUNDING, beat};
+use crate::memory::{DRIFT, HALF_CELL, MAX_SLIP_RAD, MIN_SLIP_CELLS, MIN_TURN_RAD, beat};
 use crate::policy::*;
 use crate::sight::*;
 use crate::sizes::Sizes;
@@ -48,7 +48,7 @@ pub const HEADERS: &[(&str, &str)] = &[
     ("local_grid.cuh", twin_source! { "local_grid.cuh": unsigned { CELLS } }),
     ("look_around.cuh", twin_source! { "look_around.cuh": float { STALLED_SPEED } }),
     ("marks.cuh", include_str!("marks.cuh")),
-    ("memory.cuh", twin_source! { "memory.cuh": float { DRIFT, MAX_SLIP_RAD, MIN_SLIP_CELLS, MIN_TURN_RAD, ROUNDING } }),
+    ("memory.cuh", twin_source! { "memory.cuh": float { DRIFT, MAX_SLIP_RAD, MIN_SLIP_CELLS, MIN_TURN_RAD, HALF_CELL } }),
     ("policy.cuh", twin_source! { "policy.cuh":
         float {
             TURN_GAIN, TURN_ONLY_RAD, SKEW_RAD, CHANGE_SIDE, APPROACH_S, BACK_OFF_TIME,
@@ -59,11 +59,11 @@ pub const HEADERS: &[(&str, &str)] = &[
     ("query.cuh", twin_source! { "query.cuh": sizeof { SectorInputs } }),
     ("sectoring.cuh", include_str!("sectoring.cuh")),
     ("sight.cuh", twin_source! { "sight.cuh":
-        float { HORIZON, SOLID_M, EDGE_ON, BLIND_SPREAD_RAD, SHADOW_STEP }
+        float { HORIZON, SOLID_M, EDGE_M, EDGE_ON, BLIND_SPREAD_RAD, SHADOW_STEP }
         unsigned { POINTS, SHADOW_DOTS }
     }),
     ("stop.cuh", twin_source! { "stop.cuh":
-        float { BRAKING_SHARE, STEP_CELLS, MIN_ARC_SPEED, STRAY_M } unsigned { MAX_POSES, RESET_ARCS }
+        float { BRAKING_SHARE, STEP_CELLS, MIN_ARC_SPEED, SKIP_SLACK_M, STRAY_M } unsigned { MAX_POSES, RESET_ARCS }
     }),
     ("sweep.cuh", twin_source! { "sweep.cuh":
         unsigned { MAX_BUNDLES, BINS, BEAMS_A_CONE = Sweep::BEAMS_A_CONE } sizeof { Beams }

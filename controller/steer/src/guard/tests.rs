@@ -100,8 +100,8 @@ impl Scene {
         Sectoring::default().absorb_echo(&robot.footprint, (number, ranger), echo, memory, at);
     }
 
-    fn paths(&self, command: Twist) -> [Path; 2] {
-        let (Motion { twist, sensor_age_s, .. }, mut paths) = (self.motion, Default::default());
+    fn paths(&self, command: Twist) -> Paths {
+        let (Motion { twist, sensor_age_s, .. }, mut paths) = (self.motion, Paths::new());
         let approach = Approach { measured: twist, sent: &self.guard.sent, sensor_age_s };
         self.guard.stops.plan(command, approach, &mut paths).unwrap();
         paths
@@ -291,7 +291,7 @@ fn a_reset_needs_room_also_where_the_turn_dies_long_before_the_speed() {
 fn a_reset_is_followed_to_its_end_also_where_the_speed_dies_long_before_the_turn() {
     let (mut robot, twist) = (robot(BOX), Twist::new(0.5, 1.5));
     robot.base.acceleration.w = 1.0;
-    let [_, reset] = Scene::open(&robot, twist).paths(twist);
+    let Paths { reset, .. } = Scene::open(&robot, twist).paths(twist);
     let (planned, end) = (reset.last().unwrap().frame, after_a_reset(&robot.base, twist).frame());
     for corner in BOX.corners().unwrap() {
         assert!((planned.to_outer(corner) - end.to_outer(corner)).norm() < 0.001);
@@ -326,10 +326,10 @@ fn a_disc_may_turn_on_the_spot_however_near_something_is() {
 
 #[test]
 fn the_step_from_braking_is_halved_until_it_is_safe_or_the_search_has_had_its_poses() {
-    // Braking takes off 0.07 m/s. The poses last for three stops from 1 m/s, or two from 1.25.
+    // Braking takes off 0.07 m/s. The poses last for three stops from 0.8 m/s, or two from 1.
     for (speed, cases) in [
-        (1.0, [(0.995, 0.965), (0.95, 0.9475), (0.94, 0.93875), (0.5, 0.93)]),
-        (1.25, [(1.245, 1.215), (1.2, 1.1975), (1.19, 1.18), (0.5, 1.18)]),
+        (0.8, [(0.795, 0.765), (0.75, 0.7475), (0.74, 0.73875), (0.5, 0.73)]),
+        (1.0, [(0.995, 0.965), (0.95, 0.9475), (0.94, 0.93), (0.5, 0.93)]),
     ] {
         let mut robot = robot(DISC);
         robot.base.top.v = speed;
@@ -467,11 +467,12 @@ fn a_command_is_safe_just_if_every_mark_is_clear_of_every_pose() {
         let (paths, Scene { guard, motion }) = (scene.paths(twist), scene);
         let expected = guard.memory.marks(0).all(|hit| {
             let point = motion.pose.frame().to_inner(hit);
-            let (gap_m, mut poses) = (footprint.gap(point), paths.iter().flatten());
+            let (gap_m, mut poses) =
+                (footprint.gap(point), paths.braked.iter().chain(&paths.reset));
             gap_m < -GAP_M
                 || poses.all(|at| footprint.gap(at.frame.to_inner(point)) >= gap_m.min(GAP_M))
         });
-        let verdict = guard.check(twist, motion, None, &mut Default::default());
+        let verdict = guard.check(twist, motion, None, &mut Paths::new());
         assert_eq!(verdict.is_ok(), expected, "{motion:?}");
         refused += u32::from(!expected);
     }

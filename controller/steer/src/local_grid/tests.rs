@@ -19,7 +19,7 @@ fn random_grid(seed: u64) -> LocalGrid {
     let (mut rng, mut grid) = (ChaCha8Rng::seed_from_u64(seed), LocalGrid::BLANK);
     grid.reset(CELL_M, 2, MIDDLE);
     (grid.covered, grid.covered_before) = (rng.random(), rng.random());
-    grid.smear = rng.random();
+    (grid.known, grid.smear) = (rng.random(), rng.random());
     grid.marks[1] = Marks::of(rng.random());
     grid
 }
@@ -95,6 +95,7 @@ fn scrolling_keeps_things_in_their_places_and_brings_in_nothing() {
             assert_eq!(is_set(&new.covered, cell), is_set(&old.covered, was));
             assert_eq!(is_set(&new.covered_before, cell), is_set(&old.covered_before, was));
             assert_eq!(is_set(&new.smear, cell), is_set(&old.smear, was));
+            assert_eq!(is_set(&new.known, cell), is_set(&old.known, was));
         }
         let (new, old) = (hits(&new), hits(&old));
         for cell in cells(POINTS) {
@@ -168,7 +169,9 @@ fn a_sweep_covers_what_it_saw_or_hit_outside_its_blind_disc_and_smears_what_it_c
             let is_smeared =
                 (is_set(&old.smear, cell) || slip.is_some() && slips) && !is_in_view(cell);
             let expected = is_smeared || is_set(&sight.hidden_ends, cell);
-            assert_eq!(new.is_smeared(centre(cell, CELL_M)), expected, "{cell:?}");
+            let is_known = is_set(&old.known, cell) || is_in_view(cell);
+            assert_eq!([&new.smear, &new.known].map(|it| is_set(it, cell)), [expected, is_known]);
+            assert_eq!(new.is_smeared(centre(cell, CELL_M)), expected && is_known, "{cell:?}");
         }
     }
 }

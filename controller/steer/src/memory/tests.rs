@@ -153,6 +153,7 @@ fn a_beat_comes_after_enough_beams_to_find_something_dark_or_a_second_of_pings()
 #[test]
 fn something_dark_casts_a_shadow_that_beams_with_no_return_do_not_cover() {
     let mut bench = having_seen(2, 0.51);
+    bench.memory.grid.trust(Point::default(), 3.0);
     bench.scan(1, (0, Clear), NoReturn);
     // The dots are three cells apart, as far as the grid's edge.
     assert!((7..=8).contains(&bench.smeared()));
@@ -162,13 +163,57 @@ fn something_dark_casts_a_shadow_that_beams_with_no_return_do_not_cover() {
     assert!(!bench.memory.grid.is_smeared(Point::new(0.66, 0.02)));
 }
 
-/// A base that may slip by 2.2 cells in each radian, and has seen something ahead.
-fn slipping(range_m: f32, has_gyro: bool) -> Bench {
+/// A base that may slip by 2.2 cells in each radian, and has covered the ground within `radius_m`.
+fn slipping_within(radius_m: f32, has_gyro: bool) -> Bench {
     let mut robot = robot(DISC);
     (robot.motion.pivot_m, robot.has_gyro) = ([-0.11, 0.11], has_gyro);
     let mut bench = Bench::new(robot);
+    bench.memory.grid.cover_under(&Footprint::Disc { radius_m }, ORIGIN, 0.0);
+    bench
+}
+
+/// One that has covered all of its grid, and has seen something ahead.
+fn slipping(range_m: f32, has_gyro: bool) -> Bench {
+    let mut bench = slipping_within(3.0, has_gyro);
     bench.scan(1, (2, Distance(range_m)), Clear);
     bench
+}
+
+#[test]
+fn ground_that_was_never_covered_smears_as_far_as_a_turn_can_slide_the_robot() {
+    // It can slide by 4.4 cells, and within 4 of the axis the first unknown cell is 0.775 m ahead.
+    let edge_m = |bench: &Bench| {
+        let ahead = bench.smear().filter(|it| it.x > 0.0 && it.y.abs() < CELL_M);
+        ahead.map(|it| it.x).fold(0.825, f32::min)
+    };
+    for turn_gain in [[1.0; 2], [0.5, 1.5]] {
+        let mut bench = slipping_within(0.8, false);
+        bench.robot.motion.turn_gain = turn_gain;
+        bench.memory.sizes = Sizes::of(&bench.robot);
+        bench.turn_to(0.05);
+        assert_eq!(bench.smeared(), 0);
+        (1..9).for_each(|turns| bench.turn_to(turns as f32));
+        assert_close(edge_m(&bench), 0.775 - 4.0 * CELL_M);
+    }
+    // Ground whose coverage has only expired does not smear, and none does at the start.
+    let (mut expired, mut started) = (slipping_within(3.0, false), slipping_within(0.8, false));
+    (0..2).for_each(|_| expired.memory.grid.begin_stage(Point::default(), 0.8));
+    started.memory.is_at_start = true;
+    for bench in [&mut expired, &mut started] {
+        bench.turn_to(1.0);
+        assert!(bench.smear().all(|it| it.norm() > 1.0));
+    }
+}
+
+#[test]
+fn a_robot_that_starts_with_room_to_turn_has_room_to_slide_too() {
+    let mut bench = slipping_within(0.0, true);
+    bench.memory.reset(&bench.robot, ORIGIN, true);
+    bench.memory.is_at_start = false;
+    bench.turn_to(1.0);
+    // Its circle, the gap from the frontier and the slide come to 0.59 m.
+    let farthest_m = bench.smear().map(Point::norm).fold(0.0, f32::max);
+    assert!((0.57..0.591).contains(&farthest_m), "{farthest_m}");
 }
 
 #[test]

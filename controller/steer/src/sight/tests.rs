@@ -186,11 +186,16 @@ fn a_hit_is_confirmed_by_a_neighbour_within_6_cm_and_a_lone_one_is_weaker_where_
 }
 
 #[test]
-fn a_far_hit_well_ahead_of_both_neighbours_may_hide_the_end_of_a_panel_a_fifth_nearer() {
-    // The step must be a fifth of the range and 12 cm. 1.2 m is 48 spacings.
-    assert_eq!(hit_ahead(1.5, [0.43; 2], REACH).1, Some((64 + 48) / 2));
-    assert_eq!(hit_ahead(1.5, [0.43, 0.41], REACH).1, None);
-    assert_eq!(hit_ahead(0.5, [1.0; 2], REACH).1, None);
+fn a_hit_that_is_nearer_than_both_neighbours_may_hide_the_end_of_a_panel() {
+    let end = |range_m, steps_m| hit_ahead(range_m, steps_m, REACH).1;
+    let cell_at = |range_m: f32| Some((64.5 + range_m / SPACING_M) as u32 / 2);
+    // The inverse ranges are 1/2, 2/3 and so 5/6, whichever side the wall is on.
+    assert_eq!([end(1.51, [0.5, 2.0]), end(1.51, [2.0, 0.5])], [cell_at(1.21); 2]);
+    assert_eq!([end(0.51, [0.121; 2]), end(0.51, [0.119, 1.0])], [cell_at(0.43), None]);
+    assert_eq!(end(0.51, [1.0, 0.119]), None);
+    // A lone hit counts only if it is far, even off the grid, and then by a third.
+    assert_eq!([end(0.51, [0.52; 2]), end(0.51, [0.5; 2])], [None, cell_at(0.34)]);
+    assert_eq!(end(1.83, [5.0; 2]), cell_at(1.22));
 }
 
 #[test]

@@ -15,9 +15,9 @@ fn slipping() -> Stops {
     Stops::new(&robot, CELL_M)
 }
 
-fn planned(stops: &Stops, measured: Twist, sent: Twist, command: Twist) -> [Path; 2] {
+fn planned(stops: &Stops, measured: Twist, sent: Twist, command: Twist) -> Paths {
     let (approach, mut paths) =
-        (Approach { measured, sent: &[sent; _], sensor_age_s: 0.2 }, Default::default());
+        (Approach { measured, sent: &[sent; _], sensor_age_s: 0.2 }, Paths::new());
     stops.plan(command, approach, &mut paths).unwrap();
     paths
 }
@@ -29,7 +29,7 @@ fn arc(stops: &Stops, twist: Twist, seconds: f32, lag_rad: f32) -> Path {
 }
 
 /// Runs `test` on seeded stops, of an ideal disc and of a box that slips.
-fn with_random_stops(test: impl Fn(&mut ChaCha8Rng, &Stops, &[Path; 2])) {
+fn with_random_stops(test: impl Fn(&mut ChaCha8Rng, &Stops, &Paths)) {
     let rng = &mut ChaCha8Rng::seed_from_u64(1);
     for stops in [Stops::new(&robot(DISC), CELL_M), slipping()].iter().cycle().take(40) {
         let Point { x, y } = random_point(rng, 1.0);
@@ -69,12 +69,13 @@ fn a_path_turns_at_the_middle_gain_and_its_error_spans_the_rest() {
 #[test]
 fn a_base_that_lags_stops_that_much_later_and_may_turn_on_as_it_was() {
     let (ahead, stops) = (Twist::new(1.0, 0.0), slipping());
-    let [braked, _] = planned(&stops, ahead, ahead, ahead);
+    let Paths { braked, .. } = planned(&stops, ahead, ahead, ahead);
     assert_close(braked.last().unwrap().frame.origin.x, 0.05 + 0.2 + 0.1 + 1.0 / (4.0 * 0.65));
 
     // It is told to turn at 0.4 rad/s, and has not begun to.
     let turn = Twist::new(0.0, 0.4);
-    let error_rad = |measured| planned(&stops, measured, turn, turn)[0].last().unwrap().error_rad;
+    let error_rad =
+        |measured| planned(&stops, measured, turn, turn).braked.last().unwrap().error_rad;
     assert_close(error_rad(Twist::ZERO) - error_rad(turn), 0.1 * 1.4 * 0.4);
 }
 
@@ -83,7 +84,7 @@ fn a_measured_motion_that_would_stop_within_a_millimetre_is_noise() {
     let stops = slipping();
     let moves = |v, w| {
         let paths = planned(&stops, Twist::new(v, w), Twist::ZERO, Twist::ZERO);
-        paths[0].last().unwrap().frame != Frame::IDENTITY
+        paths.braked.last().unwrap().frame != Frame::IDENTITY
     };
     // The limits are the roots of 2 × 2 × 0.001, and of 2 × 8 × 0.001 / 0.3.
     assert_eq!([moves(0.063, 0.0), moves(-0.064, 0.0)], [false, true]);
@@ -93,7 +94,7 @@ fn a_measured_motion_that_would_stop_within_a_millimetre_is_noise() {
 #[test]
 fn the_bounds_are_the_least_box_round_every_pose_and_its_error() {
     with_random_stops(|_, stops, paths| {
-        let corners = paths.iter().flatten().chain([&START]).flat_map(|at| {
+        let corners = paths.braked.iter().chain(&paths.reset).chain([&START]).flat_map(|at| {
             let (low, high) = stops.footprint.bounds(at.frame);
             let error = Point::new(at.error_m, at.error_m);
             [low - error, high + error]
@@ -108,7 +109,7 @@ fn skipping_poses_gives_the_answer_that_checking_each_would() {
         let differs = |_: &usize| {
             let point = random_point(rng, 0.8);
             let gap_m = stops.footprint.gap(point);
-            let expected = paths.iter().flatten().all(|at| {
+            let expected = paths.braked.iter().chain(&paths.reset).all(|at| {
                 let then_m = stops.footprint.gap(at.frame.to_inner(point));
                 let loss_m = stops.worst_loss_m(at, point).min(at.error_m);
                 then_m >= KEEP_M[0].min(gap_m) && then_m - loss_m >= KEEP_M[1].min(gap_m)
@@ -148,7 +149,7 @@ fn a_disc_that_pivots_ahead_needs_room_on_the_side_that_its_tail_swings_to() {
     let mut robot = robot(DISC);
     robot.motion.pivot_m = [0.0, 0.1];
     let stops = Stops::new(&robot, CELL_M);
-    let paths = [arc(&stops, Twist::new(0.0, 1.0), 0.5, 0.0), Path::new()];
+    let paths = Paths { braked: arc(&stops, Twist::new(0.0, 1.0), 0.5, 0.0), ..Paths::new() };
     let clears = |gap_m: f32, side: f32| {
         let point = Point::new(0.0, side * (0.3 + gap_m));
         stops.clears(&paths, point, DISC.gap(point), KEEP_M)
@@ -171,7 +172,7 @@ fn a_turn_since_the_last_scan_adds_its_slide_and_its_error_to_the_start() {
     assert_close(stops.worst_loss_m(&end, point), 0.1 * Point::toward(0.4).y + 0.25 * chord * 0.6);
 
     // Even the first poses of a short stop are checked against a point within that error.
-    let paths = [arc(&stops, ahead, 0.01, 0.0), Path::new()];
+    let paths = Paths { braked: arc(&stops, ahead, 0.01, 0.0), ..Paths::new() };
     let clears = |gap_m: f32| {
         let point = Point::new(0.0, -BOX.half_width_m() - gap_m);
         stops.clears(&paths, point, gap_m, KEEP_M)

@@ -201,7 +201,7 @@ impl Habit {
         for across_m in [-1.0, 1e-3, 1.0].map(|share| share * robot.footprint.half_width_m()) {
             look_around.begin(body, Point::new(1e-3, across_m), 0);
         }
-        let look = look_around.steer(body, 0).map(|it| Twist::new(0.0, it.w.copysign(side)));
+        let look = look_around.steer(body, 0);
         Self { policy, escapes, look }
     }
 
@@ -211,7 +211,7 @@ impl Habit {
         let mut wish = |shown, is_in| rules.wish(&mut self.policy.clone(), shown, is_in);
         let fleeing = Situation { goal: None, ..*seeking };
         let mut wishes = vec![wish(seeking, seeking)];
-        wishes.extend(self.look);
+        wishes.extend(self.look.into_iter().flat_map(|it| [it, Twist::new(0.0, -it.w)]));
         if backs_off {
             // While it gets away it ignores the goal, and the rules see that again a tick late.
             wishes.extend([wish(&fleeing, &fleeing), wish(&fleeing, seeking)]);

@@ -10,7 +10,7 @@ use sidestep_world::{Course, GOAL_TOLERANCE_SHARE, Outcome};
 use crate::batch::{Report, Trial};
 
 /// The room for a drive's state, for its part for each sensor, and for a sector.
-pub(super) const DRIVE_BYTES: usize = 3072;
+pub(super) const DRIVE_BYTES: usize = 3584;
 pub(super) const LAYER_BYTES: usize = 4400;
 pub(super) const SECTOR_BYTES: usize = 8;
 
