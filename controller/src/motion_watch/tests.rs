@@ -102,11 +102,13 @@ fn a_base_that_nothing_shows_to_slip_is_within_any_bounds() {
 
 #[test]
 fn a_trial_is_a_radian_one_way_of_the_commands_that_have_come_due() {
-    let mut bench = Bench::new(Witness::Gyro);
-    bench.robot.base.delay_ticks = 2;
-    // Two ticks of delay, one to begin, and thirteen of 0.08 rad.
-    assert_eq!(bench.turn(1.6, 15, 2.0, 0.0), None);
-    assert!(bench.turn(1.6, 1, 2.0, 0.0).is_some());
+    for delay_ticks in [2, Base::MAX_DELAY_TICKS] {
+        let mut bench = Bench::new(Witness::Gyro);
+        bench.robot.base.delay_ticks = delay_ticks as u8;
+        // The delay, one tick to begin, and thirteen of 0.08 rad.
+        assert_eq!(bench.turn(1.6, delay_ticks + 13, 2.0, 0.0), None);
+        assert!(bench.turn(1.6, 1, 2.0, 0.0).is_some());
+    }
 
     let mut bench = Bench::new(Witness::Gyro);
     assert!([1.6, -1.6, 0.09, -1.6].iter().all(|&rate| bench.turn(rate, 10, 2.0, 0.0).is_none()));
@@ -134,4 +136,23 @@ fn trust_returns_after_three_good_trials_or_a_minute() {
         bench.turn(rate, 4, 1.0, 0.0);
         assert!(!bench.watch.is_out_of_bounds());
     }
+}
+
+#[test]
+fn a_turn_that_ends_or_reverses_ends_its_trial_with_no_verdict() {
+    for between in [0.09, -1.6] {
+        let mut bench = Bench::new(Witness::Gyro);
+        let turns = [(1.6, 12), (between, 1), (1.6, 12)];
+        assert!(turns.iter().all(|&(rate, ticks)| bench.turn(rate, ticks, 3.0, 0.0).is_none()));
+    }
+}
+
+#[test]
+fn driving_on_an_arc_is_no_slide() {
+    let Bench { robot, mut watch, mut odometry, .. } = Bench::new(Witness::Odometry);
+    let tick = |_| {
+        odometry = odometry.then(Twist::new(4.0, 2.0).arc(0.05));
+        watch.tick(&robot, 2.0, odometry, None)
+    };
+    assert_eq!((0..50).find_map(tick), None);
 }

@@ -112,3 +112,16 @@ fn an_inner_wheel_that_a_turns_overshoot_brings_to_rest_is_no_stall() {
     };
     assert_eq!([stalls(1.0), stalls(1.25)], [Some(Side::Left), None]);
 }
+
+#[test]
+fn a_wheel_that_goes_the_wrong_way_gets_no_credit_for_slowing_as_its_command_does() {
+    // Either way it gains 0.05 m/s in each tick, which is twice what is asked of a late wheel.
+    let story = |change: f32, first: f32| {
+        first_fault(0, |tick| {
+            let tick = f32::from(tick.min(12));
+            (2.0 + change * tick, if tick < 12.0 { first + 0.05 * tick } else { 4.0 })
+        })
+    };
+    assert_eq!(story(-0.05, -2.0), PROMPTLY.map(|tick| tick + 1));
+    assert_eq!([story(0.0, -2.0), story(0.05, -2.0), story(-0.05, -0.04)], [None; 3]);
+}

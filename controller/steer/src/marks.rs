@@ -187,6 +187,17 @@ mod tests {
     }
 
     #[test]
+    fn a_lone_hit_in_any_row_is_confirmed_by_marks_above_and_below_it() {
+        let hit = |row| crate::sight::tests::lone_hits(7, &[row as u8]);
+        for (row, marked) in [(0, [1, 1]), (9, [8, 9]), (9, [9, 10]), (9, [8, 10]), (127, [126; 2])]
+        {
+            let mut marks = Marks::of(from_fn(|it| u128::from(marked.contains(&it)) << 8));
+            marks.absorb(&hit(row), false, |_, _, _| {});
+            assert_eq!(marks.strength(7, row), 3, "{row}, {marked:?}");
+        }
+    }
+
+    #[test]
     fn a_large_cell_is_confirmed_if_any_of_its_four_is_and_one_can_be_removed() {
         let mut marks = Marks::random(&mut ChaCha8Rng::seed_from_u64(2));
         for (x, y) in (0..64 * 64).map(|cell| (cell % 64, cell / 64)) {

@@ -237,6 +237,7 @@ mod tests {
             robot.motion.turn_gain = gains;
             assert_close(Sizes::of(&robot).slip_m, expected_m);
         }
+        assert_close(Sizes::of(&robot).turn_error, 0.3);
         robot.has_gyro = true;
         assert_close(Sizes::of(&robot).slip_m, 0.1);
         assert_close(Sizes::of(&robot).slide_m, 0.2);

@@ -326,10 +326,11 @@ fn a_disc_may_turn_on_the_spot_however_near_something_is() {
 
 #[test]
 fn the_step_from_braking_is_halved_until_it_is_safe_or_the_search_has_had_its_poses() {
-    // Braking takes off 0.07 m/s. The poses last for three stops from 0.8 m/s, or two from 1.
+    // Braking takes off 0.07 m/s. The poses last for three stops from 0.8 m/s, two from 1, or one from 1.25.
     for (speed, cases) in [
         (0.8, [(0.795, 0.765), (0.75, 0.7475), (0.74, 0.73875), (0.5, 0.73)]),
         (1.0, [(0.995, 0.965), (0.95, 0.9475), (0.94, 0.93), (0.5, 0.93)]),
+        (1.25, [(1.245, 1.215), (1.2, 1.18), (1.19, 1.18), (0.5, 1.18)]),
     ] {
         let mut robot = robot(DISC);
         robot.base.top.v = speed;
@@ -524,6 +525,12 @@ fn a_base_that_is_out_of_its_bounds_keeps_three_tenths_of_its_speed() {
     assert_eq!(scene.pass(Twist::new(0.29, -0.5)).1, None);
     // It keeps the curvature.
     assert_near(scene.pass(Twist::new(0.5, -1.2)).0, 0.25, -0.6);
+
+    let mut quick = robot(BOX);
+    quick.base.top.v = 1.5;
+    let mut scene = Scene::open(&quick, straight(0.45));
+    scene.motion.is_out_of_bounds = true;
+    assert_near(scene.pass(straight(1.5)).0, 0.45, 0.0);
 }
 
 /// A disc with a bumper at the front, and then cliff sensors at the front and the back.

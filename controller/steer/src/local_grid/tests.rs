@@ -84,6 +84,22 @@ fn the_robot_is_within_half_a_cell_of_the_middle() {
 }
 
 #[test]
+fn a_cell_is_covered_by_hits_in_both_of_its_halves() {
+    let mut grid = LocalGrid::BLANK;
+    grid.reset(CELL_M, 1, MIDDLE);
+    let how = Absorbing { is_beat: false, has_shadows: false, slip: None, is_at_start: false };
+    grid.absorb(0, &crate::sight::tests::lone_hits(6, &[8, 9]), how, |_| {});
+    assert_eq!(grid.covered[4], 1 << 3);
+}
+
+#[test]
+fn nothing_just_off_the_grid_is_smeared() {
+    let grid = random_grid(3);
+    let edge = |at| [(at, CELLS as i32), (CELLS as i32, at)];
+    assert!((0..CELLS as i32).flat_map(edge).all(|it| !grid.is_smeared(centre(it, CELL_M))));
+}
+
+#[test]
 fn scrolling_keeps_things_in_their_places_and_brings_in_nothing() {
     let old = random_grid(1);
     for (right, up) in [(1, 0), (0, -1), (-7, 20), (63, -63), (64, 0), (0, -64), (-99, 1), (1, 99)]

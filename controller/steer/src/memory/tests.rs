@@ -327,3 +327,30 @@ fn marks_that_may_be_on_the_robots_own_posts_can_be_forgotten() {
         assert_eq!(bench.memory.marks(0).count(), left);
     }
 }
+
+#[test]
+fn only_the_main_lidar_counts_as_the_last_scan() {
+    let mut robot = robot(DISC);
+    robot.other_sensors.extend([robot.sensor.clone()]);
+    let (mut bench, at) = (Bench::new(robot), Point::default());
+    Sectoring::default().absorb_scan(
+        &DISC,
+        (1, &sweep(ORIGIN, &[Clear; 9])),
+        &mut bench.memory,
+        at,
+    );
+    assert_eq!(bench.memory.scanned_heading, None);
+}
+
+#[test]
+fn what_rounding_takes_from_a_smear_is_made_up_later_and_it_reaches_two_radians_of_slip() {
+    for has_gyro in [true, false] {
+        let mut memory = slipping_within(0.0, has_gyro).memory;
+        // Each swing is 0.33 cells.
+        let swings = (1..=30).map(|it| memory.slip(Point::toward(0.15 * (it % 2) as f32)));
+        let cells = swings.map(|it| it.steps[0][usize::from(has_gyro)]).sum::<i32>();
+        assert_eq!(cells, 10, "{has_gyro}");
+        memory.sizes.slip_m = 3.2 * CELL_M;
+        assert_eq!(memory.slip(Point::toward(0.0)).max_cells, 7);
+    }
+}

@@ -283,3 +283,20 @@ fn a_shadow_is_eight_dots_straight_behind_a_cell() {
     }
     assert_eq!(hidden, expected);
 }
+
+/// A sight of nothing but hits of strength 1.
+pub fn lone_hits(column: u8, rows: &[u8]) -> Sight {
+    let mut sight = Sight::BLANK;
+    for &row in rows {
+        mark(&mut sight.hits, Point::new(column.into(), row.into()), [true, false]);
+    }
+    sight
+}
+
+#[test]
+fn evidence_past_the_last_edge_of_a_part_does_not_wrap_to_its_first_beam() {
+    let ranges = clear_but(&[]);
+    let mut sweep = sweep(MIDDLE, &ranges);
+    (sweep.scan.first_rad, sweep.scan.step_rad) = (-0.5 * PI - 0.01, PI / 118.0);
+    assert_eq!(seen_by(&sweep, REACH).evidence(64 - 3, 64 + 39), Evidence::Dark);
+}

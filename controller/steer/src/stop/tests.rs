@@ -104,6 +104,13 @@ fn the_bounds_are_the_least_box_round_every_pose_and_its_error() {
 }
 
 #[test]
+fn both_ways_of_stopping_count_towards_the_poses() {
+    with_random_stops(|_, _, paths| {
+        assert_eq!(paths.poses(), paths.braked.iter().chain(&paths.reset).count());
+    });
+}
+
+#[test]
 fn skipping_poses_gives_the_answer_that_checking_each_would() {
     with_random_stops(|rng, stops, paths| {
         let differs = |_: &usize| {

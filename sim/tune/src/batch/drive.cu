@@ -76,8 +76,9 @@ Shooting shooting(const Arena& arena, const Drive& drive, Pose body, double time
             rays};
 }
 
-// Whether the last tick ended in a collision. If a bumper took the blow, the robot is put back instead.
-bool has_collided(const Arena& arena, Drive& drive) {
+// Whether the last tick had a collision, and in which `step`. If a bumper took the blow, the robot is put
+// back instead.
+bool has_collided(const Arena& arena, Drive& drive, u32& step) {
     __shared__ Frame bodies[Drive::MAX_STEPS];
     const Course& course = arena.courses[drive.course];
     const Chassis& chassis = arena.chassis;
@@ -88,7 +89,8 @@ bool has_collided(const Arena& arena, Drive& drive) {
     float slide = chassis.base.top.w * chassis.motion.max_gain * chassis.motion.furthest_pivot_m();
     float closing_m = (chassis.base.top.v + slide + course.movers_speed) * chassis.tick_s;
     u32 touch = world.first_touch(chassis.footprint, bodies, arena.steps, arena.step_s, from_s, closing_m);
-    if (world.first_fall(0.5f * chassis.base.track_m, bodies, arena.steps) < touch) return true;
+    step = min(touch, world.first_fall(0.5f * chassis.base.track_m, bodies, arena.steps));
+    if (step < touch) return true;
     if (touch == arena.steps) return false;
 
     Shooting then = shooting(arena, drive, drive.passed[touch], from_s + (touch + 1) * (double)arena.step_s);
@@ -110,7 +112,8 @@ bool has_collided(const Arena& arena, Drive& drive) {
 extern "C" __global__ void __launch_bounds__(warp::LANES, 32) judge(Arena arena, u32, u32) {
     if (warp::any(arena.has_ended[blockIdx.x])) return;
     Drive& drive = arena.drive(blockIdx.x);
-    bool collided = drive.judge.report.ticks > 0 && has_collided(arena, drive);
+    u32 step = 0;
+    bool collided = drive.judge.report.ticks > 0 && has_collided(arena, drive, step);
     if (warp::lane() > 0) return;
     if ((drive.plant.pose.position - drive.bumped_at).norm() > BUMP_M) drive.is_bumping = 0;
     const Course& course = arena.courses[drive.course];
@@ -118,6 +121,7 @@ extern "C" __global__ void __launch_bounds__(warp::LANES, 32) judge(Arena arena,
         course.has_goal && (course.goal - drive.odometry.pose.origin).norm() <= course.within_m;
     if (!collided && !seems_there && drive.judge.report.outcome == STOPPED) return;
     Report& report = arena.reports[arena.live[blockIdx.x].number] = drive.judge.report;
+    if (collided && report.outcome == STOPPED) report.time_s -= (arena.steps - 1 - step) * arena.step_s;
     if (collided) report.outcome = COLLIDED;
     arena.has_ended[blockIdx.x] = 1;
 }

@@ -86,17 +86,22 @@ impl Driver<'_> {
                     (plant.pose.position(), report.headway_m + stride_m);
             }
             // On a GPU, contact is found for a whole tick at once, so a bump undoes the rest of it.
-            for (from, step, time_s) in steps.drain(..) {
+            let was_under_way = judge.summary.outcome == Outcome::Stopped;
+            for (steps_left, (from, step, time_s)) in (0..step_count).rev().zip(steps.drain(..)) {
                 if sensors.can_bump()
                     && course.world.clearance(robot.footprint, step.pose, time_s, 1e-3) == 0.0
                     && sensors.bump(&course.world, from, time_s)
-                    && judge.summary.outcome != Outcome::Collided
                 {
                     plant.block(from, step);
                     judge.skip_contact();
                     break;
                 }
                 judge.watch_contact(&course.world, step, time_s);
+                if judge.summary.outcome == Outcome::Collided {
+                    judge.summary.time_s -=
+                        f32::from(steps_left * u16::from(was_under_way)) * step_s;
+                    break;
+                }
             }
         }
         let Summary { outcome, time_s, .. } = judge.summary;
