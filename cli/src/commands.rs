@@ -5,6 +5,7 @@ pub mod bench_faults;
 pub mod bench_fleet;
 pub mod bench_fuzzy;
 pub mod bench_guard;
+pub mod bench_locate;
 pub mod bench_lookahead;
 pub mod bench_nav;
 #[cfg(feature = "papers")]
@@ -13,6 +14,7 @@ pub mod bench_rbm;
 pub mod bench_sensors;
 #[cfg(feature = "papers")]
 pub mod bench_soam;
+pub mod calibrate;
 pub mod check;
 pub mod completions;
 pub mod control;

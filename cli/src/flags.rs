@@ -13,14 +13,16 @@ use sidestep_formats::{
 };
 use sidestep_fuzzy::{Backend, RuleBase};
 use sidestep_pilot::Rulebook;
-use sidestep_protocol::{Point, Pose, Robot};
+use sidestep_protocol::{Pose, Robot, Waypoint};
 use sidestep_sim::bench::Options;
 use sidestep_sim::runner::Drive;
 use sidestep_sim::{Conditions, Fault};
 use sidestep_world::{Course, Scene, default_scene, generate, generate_thicket, read_scenes};
 
-pub use self::values::{address, default_daemon, number_in, point, seconds};
-use self::values::{fault, noise, pose, share};
+pub use self::values::{
+    address, default_daemon, mission, number_in, point, pose, seconds, waypoint,
+};
+use self::values::{fault, noise, share};
 use crate::bind::BindFlag;
 use crate::movers::MoverFlags;
 pub use crate::pilots::PilotChoice;
@@ -186,7 +188,7 @@ impl RobotFlags {
         let (robot, conditions) = self.load()?;
         let rules = rules.load_for_steering(&robot.name)?;
         let (pilot, onboard) = (pilot.checked(&rules)?, rules.onboard_image());
-        Ok((Drive { robot, onboard, pilot, conditions, cut_link_at_s: None }, rules))
+        Ok((Drive::new(robot, onboard, pilot, conditions), rules))
     }
 }
 
@@ -207,13 +209,13 @@ pub struct CourseFlags {
     /// Where the robot starts, in metres and radians
     #[arg(long, value_name = "X,Y,YAW", allow_hyphen_values = true, value_parser = pose)]
     start: Option<Pose>,
-    /// Where it should go, in metres
-    #[arg(long, value_name = "X,Y", allow_hyphen_values = true, value_parser = point)]
-    pub goal: Option<Point>,
+    /// Where it should go, in metres, and its heading there in radians. Several goals are a mission
+    #[arg(long, value_name = "X,Y[,YAW]", allow_hyphen_values = true, value_parser = waypoint)]
+    pub goal: Vec<Waypoint>,
     /// Keep moving, with no goal, until the time is up
     #[arg(long, conflicts_with = "goal")]
     pub wander: bool,
-    /// The time allowed [default: the world's own]
+    /// The time allowed [default: the world's own, for each goal]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<f32>,
     #[command(flatten)]
@@ -224,6 +226,11 @@ pub struct CourseFlags {
 }
 
 impl CourseFlags {
+    /// The time allowed, if that for one goal is `usual_s`.
+    pub fn timeout_s(&self, usual_s: f32) -> f32 {
+        self.timeout.unwrap_or(usual_s * self.goal.len().max(1) as f32)
+    }
+
     pub fn load(&self, robot: &Robot, seed: u64) -> Result<Course> {
         let seed = self.world_seed.unwrap_or(seed);
         let mut scene = match &self.world {
@@ -233,7 +240,8 @@ impl CourseFlags {
             None => default_scene(),
         };
 
-        (scene.start, scene.goal) = (self.start.or(scene.start), self.goal.or(scene.goal));
+        (scene.start, scene.goal) =
+            (self.start.or(scene.start), self.goal.last().map(|goal| goal.point).or(scene.goal));
         scene.judging.timeout_s = self.timeout.unwrap_or(scene.judging.timeout_s);
         let name = self
             .world

@@ -6,6 +6,7 @@ mod command_line;
 mod commands;
 mod flags;
 mod jobs;
+mod localising;
 mod movers;
 mod output;
 mod pilots;
@@ -25,9 +26,9 @@ use sidestep_formats::claims;
 use sidestep_sim::bench::papers;
 
 use crate::commands::{
-    bench_batch, bench_faults, bench_fleet, bench_fuzzy, bench_guard, bench_lookahead, bench_nav,
-    check, completions, control, convert, doctor, drive, eval, explain, job, operate, plot, preset,
-    replay, serve, sim, tune, upload,
+    bench_batch, bench_faults, bench_fleet, bench_fuzzy, bench_guard, bench_locate,
+    bench_lookahead, bench_nav, calibrate, check, completions, control, convert, doctor, drive,
+    eval, explain, job, operate, plot, preset, replay, serve, sim, tune, upload,
 };
 #[cfg(feature = "papers")]
 use crate::commands::{bench_rbm, bench_soam};
@@ -52,7 +53,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Drive a simulated robot, or a real one by a serial port or ROS 2, to its goal
-    Drive(drive::Args),
+    Drive(Box<drive::Args>),
     /// Play a sensor log through the controller and the rules, and explain its near misses
     Replay(replay::Args),
     /// Run the daemon, which steers robots on serial ports, sockets and ROS 2, and runs jobs
@@ -61,8 +62,10 @@ enum Command {
     Arm(operate::Target),
     /// Stop a running daemon's robots until they are armed again
     Stop(operate::Target),
-    /// Send a running daemon's robot somewhere
+    /// Send a running daemon's robot to a goal, or through several
     Goal(operate::GoalArgs),
+    /// Tell a running daemon where its robot is, or have it look
+    Locate(operate::LocateArgs),
     /// Have a running daemon's robot keep a rule base or a robot file
     Upload(upload::Args),
     /// Show a running daemon's robots and jobs
@@ -73,6 +76,8 @@ enum Command {
     Sim(sim::Args),
     /// Print a preset robot's file, to start your own from
     Preset(preset::Args),
+    /// Measure how a robot really moves from a log, and write its file
+    Calibrate(calibrate::Args),
     /// Evaluate a rule base for each row of a table
     Eval(eval::Args),
     /// Show which rules fire for some inputs, and how strongly
@@ -131,6 +136,8 @@ enum Bench {
     Batch(bench_batch::Args),
     /// Time a rule base, in batches and one row at a time
     Fuzzy(bench_fuzzy::Args),
+    /// Time the search for a robot over a whole map, and count how often a robot finds itself
+    Locate(bench_locate::Args),
     /// Time whole ticks of the look-ahead pilot
     Lookahead(bench_lookahead::Args),
     /// Put faults in a log's sensors, and compare `rbm repair` with median filters
@@ -183,6 +190,8 @@ fn run(
         Command::Arm(target) => operate::arm(&target, &common),
         Command::Stop(target) => operate::stop(&target, &common),
         Command::Goal(args) => operate::goal(&args, &common),
+        Command::Locate(args) => operate::locate(&args, &common),
+        Command::Calibrate(args) => calibrate::run(&args, &common),
         Command::Upload(args) => upload::run(&args, &common),
         Command::Status(daemon) => operate::status(&daemon, &common),
         Command::Control(args) => control::run(&args, &common),
@@ -208,6 +217,7 @@ fn run(
         Command::Bench(Bench::Faults(args)) => bench_faults::run(&args, &common),
         Command::Bench(Bench::Fleet(args)) => bench_fleet::run(&args, &common),
         Command::Bench(Bench::Fuzzy(args)) => bench_fuzzy::run(&args, &common),
+        Command::Bench(Bench::Locate(args)) => bench_locate::run(&args, &common),
         Command::Bench(Bench::Lookahead(args)) => bench_lookahead::run(&args, &common),
         #[cfg(feature = "workloads")]
         Command::Bench(Bench::Sensors(args)) => bench_sensors::run(&args, &common),
@@ -228,7 +238,8 @@ fn run(
 
 fn main() -> ExitCode {
     let mut parser = Cli::command();
-    let matches = parser.get_matches_mut();
+    let words = operate::shield_places(std::env::args_os().collect());
+    let matches = parser.try_get_matches_from_mut(words).unwrap_or_else(|error| error.exit());
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let log = process::start_logging(matches!(
         cli.command,

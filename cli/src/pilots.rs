@@ -30,6 +30,8 @@ pub enum PilotChoice {
     DynamicWindow,
     /// A baseline: lookahead that never asks the rules
     LookaheadNoRules,
+    /// Half a minute of starts, stops and turns, to record for `sidestep calibrate`
+    Calibration,
 }
 
 impl PilotChoice {
@@ -86,13 +88,14 @@ impl PilotFlags {
             PilotChoice::Nearest => Method::Nearest,
             PilotChoice::DynamicWindow => Method::DynamicWindow,
             PilotChoice::LookaheadNoRules => Method::LookaheadWithoutRules(effort),
+            PilotChoice::Calibration => Method::Calibration,
         }
     }
 
     fn effort(&self, time: Time) -> Option<Effort> {
         match self.method(time) {
             Method::Lookahead(effort) | Method::LookaheadWithoutRules(effort) => Some(effort),
-            Method::Sectors | Method::Nearest | Method::DynamicWindow => None,
+            Method::Sectors | Method::Nearest | Method::DynamicWindow | Method::Calibration => None,
         }
     }
 

@@ -6,10 +6,10 @@ use core::borrow::BorrowMut;
 
 use sidestep_protocol::log::Level;
 use sidestep_protocol::{
-    Cut, Deframer, Goal, Pose, Range, Reading, Robot, Scan, Sensor, Source, State, StopCause,
-    Twist, Wheels, rules_digest,
+    Cut, Deframer, Goal, PilotKind, Pose, Range, Reading, Robot, Scan, Sensor, Source, State,
+    StopCause, Twist, Wheels, rules_digest,
 };
-use sidestep_steer::{Motion, Policy, Situation, stalled_by};
+use sidestep_steer::{Motion, Policy, Situation, stalled_by, turn_to_face};
 
 use crate::failsafe::{Authority, Failsafe};
 use crate::link_budget::LinkBudget;
@@ -125,8 +125,10 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
             if let (Some(watch), Some(sweep)) = (&mut self.motion_watch, &sweep) {
                 watch.handle_sweep(sweep);
             }
-            let ticks = (main.period_ms / robot.tick_ms).max(1);
-            self.relay.offer(memory.spare(), scan, taken_ms, &self.odometry, ticks);
+            if !self.sensors.is_main_frozen() {
+                let ticks = (main.period_ms / robot.tick_ms).max(1);
+                self.relay.offer(memory.spare(), scan, taken_ms, &self.odometry, ticks);
+            }
         }
     }
 
@@ -225,9 +227,12 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
 
     fn state(&mut self, authority: Authority) -> State {
         // Arrival is latched until the next goal, even if braking carries the robot past this one.
-        if let Goal::Reach { point, within_m } = self.reading.goal {
-            self.arrived |= (point - self.reading.pose.position()).norm() <= within_m;
-        }
+        let Reading { goal, pose, .. } = self.reading;
+        self.arrived |= match goal {
+            Goal::Reach { point, within_m } => (point - pose.position()).norm() <= within_m,
+            Goal::Face { yaw } => turn_to_face(&self.robot, yaw - pose.yaw).is_none(),
+            _ => false,
+        };
         match authority {
             Authority::Nobody(cause) => State::Stopped(cause),
             Authority::Test(_) => State::Spinning,
@@ -240,11 +245,20 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
     /// The source of this tick's command, the command itself, and why the guard limited it.
     fn steer(&mut self, authority: Authority) -> (Source, Twist, Option<Cut>) {
         use StopCause::{EmergencyStop, EncodersStale, Wheel};
-        let Reading { stamp, state, goal, pose, twist, sensor_age_ms, ref sectors, .. } =
+        let Reading { stamp, state, pilot, goal, pose, twist, sensor_age_ms, ref sectors, .. } =
             self.reading;
+        let is_manual = goal == Goal::Manual;
         let (source, wanted) = match (state, authority) {
-            (State::Driving, Authority::Host(wanted)) => (Source::Host, wanted),
-            (State::Driving, _) => {
+            (State::Driving, _) if let Goal::Face { yaw } = goal => {
+                self.policy.rest();
+                (Source::Onboard, turn_to_face(&self.robot, yaw - pose.yaw).unwrap_or_default())
+            }
+            (State::Driving, Authority::Host(wanted))
+                if is_manual || pilot != PilotKind::Onboard =>
+            {
+                (Source::Host, wanted)
+            }
+            (State::Driving, _) if !is_manual => {
                 let stalled_by =
                     stalled_by(self.robot.base.top.v, self.reading.applied, self.reading.cut);
                 let situation =

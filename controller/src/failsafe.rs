@@ -22,7 +22,7 @@ enum Mode {
     Spinning(Side, u32),
 }
 
-/// Who steers on this tick.
+/// Who may steer on this tick.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Authority {
     Nobody(StopCause),
@@ -174,9 +174,7 @@ impl Failsafe {
         match (self.mode, self.fresh.take()) {
             (Mode::Stopped(cause), _) => Authority::Nobody(cause),
             (Mode::Spinning(side, _), _) => Authority::Test(side),
-            (Mode::Armed, Some(twist)) if self.pilot != PilotKind::Onboard => {
-                Authority::Host(twist)
-            }
+            (Mode::Armed, Some(twist)) => Authority::Host(twist),
             (Mode::Armed, _) => Authority::Onboard,
         }
     }

@@ -82,6 +82,11 @@ impl Sensors {
         self.heard_ms[first_mount(robot, ranger.index) + ranger.member] = Some(time_ms);
     }
 
+    /// Whether the first lidar's last scan only repeated one from somewhere else.
+    pub fn is_main_frozen(&self) -> bool {
+        self.lidars[0].is_frozen
+    }
+
     /// The sectors around a robot at `body`.
     pub fn sectors(&self, robot: &Robot, body: Pose, memory: &Memory) -> Sectors {
         self.sectoring.sectors(robot, body, memory)

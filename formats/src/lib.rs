@@ -19,7 +19,7 @@ mod upload;
 pub use bind::{read_bindings, unit_names};
 pub use error::FormatError;
 pub use files::{Draft, OutputFile, open as open_input};
-pub use robot::{ROBOT_PRESETS, is_preset, read_robot};
+pub use robot::{Amendments, ROBOT_PRESETS, amend_robot, is_preset, read_robot};
 pub use rules::{
     Conversion, RulesFile, Shift, check_writable, default_rules, probes, read_rules, reducer_named,
     rules_for, rules_in_words, rules_to_text, rules_to_toml,

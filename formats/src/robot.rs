@@ -1,5 +1,6 @@
 //! Robots in TOML, and the presets. `docs/reference/robots.md` describes the format.
 
+mod amend;
 mod sensors;
 
 use std::collections::BTreeMap;
@@ -12,6 +13,7 @@ use sidestep_types::{
 };
 use toml::Spanned;
 
+pub use self::amend::{Amendments, amend_robot};
 use self::sensors::{LidarSpec, Numbers, SonarsSpec, SwitchesSpec, Tables, exactly};
 use crate::error::{Result, listed};
 use crate::text::{Text, same_name};
@@ -145,14 +147,18 @@ pub(crate) fn is_robot(text: &Text) -> bool {
 
 /// The preset with this name, or else the robot in this file.
 pub fn read_robot(name_or_path: &Path) -> Result<Robot> {
+    parse(&text_of(name_or_path)?)
+}
+
+fn text_of(name_or_path: &Path) -> Result<Text> {
     match preset(name_or_path) {
-        Some(file) => parse(&Text::built_in(file)),
+        Some(file) => Ok(Text::built_in(file)),
         None if !name_or_path.exists() => {
             let presets = listed(ROBOT_PRESETS.map(|(name, _)| name));
             let cause = format!("there is no such file, and the preset robots are {presets}");
             Err(FormatError::new(name_or_path, cause))
         }
-        None => parse(&Text::read(name_or_path, LIMIT_MIB)?),
+        None => Text::read(name_or_path, LIMIT_MIB),
     }
 }
 

@@ -7,7 +7,7 @@ use sidestep_types::{Robot, Twist};
 
 use crate::frame::sealed::Sealed;
 use crate::frame::{Channel, Message};
-use crate::{Order, Reading, Stamp};
+use crate::{Goal, Order, Reading, Stamp};
 
 /// From a robot to its host.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,6 +66,18 @@ pub enum ToRobot {
         /// The baud rate at the host's end, which the robot will not exceed. With 0, scans end.
         baud: u32,
     },
+    /// Replaces the goal, but only if it is still the `old` one, so that no order is overruled. The
+    /// host repeats it until a reading has another goal.
+    Aim {
+        /// The host's session.
+        session: u32,
+        /// The newest reading that the host has seen.
+        reading: Stamp,
+        /// The goal in that.
+        old: Goal,
+        /// The goal to have instead.
+        new: Goal,
+    },
 }
 
 impl Sealed for ToHost {}
@@ -89,6 +101,7 @@ impl Message for ToRobot {
             Self::Hello { session } => *session != 0,
             Self::Command { twist, .. } => twist.is_finite(),
             Self::Order { order, .. } => order.is_valid(),
+            Self::Aim { new, .. } => new.is_valid(),
             Self::Proceed { .. } | Self::Scans { .. } => true,
         }
     }

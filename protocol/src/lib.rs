@@ -11,6 +11,7 @@ mod control;
 mod frame;
 pub mod jobs;
 pub mod log;
+mod mission;
 pub mod operator;
 mod order;
 #[doc(hidden)]
@@ -24,6 +25,7 @@ pub use control::{ToHost, ToRobot};
 pub use frame::{
     Channel, Deframer, Encoded, Frame, FrameError, MAX_FRAME, Message, VERSION, encode,
 };
+pub use mission::{Location, Mission, MissionState, MissionStatus, Waypoint};
 pub use order::{Ack, CHUNK_WORDS, Order, Refusal, Upload, rules_digest};
 pub use reading::{Goal, PilotKind, Reading, Source, Stamp, State, StopCause};
 pub use sidestep_types::{

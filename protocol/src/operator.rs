@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::frame::{Channel, Message, sealed::Sealed};
 use crate::jobs::JobStatus;
-use crate::{Order, Reading};
+use crate::{Location, MissionStatus, Order, Reading};
 
 /// The daemon's default listening address.
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:7433";
@@ -81,6 +81,10 @@ pub struct RobotStatus {
     pub latency_us_p50: f32,
     /// The 99th percentile of that time.
     pub latency_us_p99: f32,
+    /// Where it is in the world, once it has answered the handshake.
+    pub location: Option<Location>,
+    /// Its latest mission, unless another kind of goal has replaced that.
+    pub mission: Option<MissionStatus>,
 }
 
 impl Sealed for Request {}

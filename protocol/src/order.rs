@@ -3,10 +3,10 @@
 //! The order of fields and variants is the wire format: append variants, and change nothing else.
 
 use serde::{Deserialize, Serialize};
-use sidestep_types::{Robot, Side, check_link};
+use sidestep_types::{Pose, Robot, Side, Twist, check_link};
 
 use crate::frame::CRC;
-use crate::{Goal, PilotKind, StopCause};
+use crate::{Goal, Mission, PilotKind, StopCause};
 
 /// The maximum number of words in one chunk of an upload.
 pub const CHUNK_WORDS: usize = 64;
@@ -21,7 +21,7 @@ pub fn rules_digest(image: &[u32]) -> u32 {
 /// Something for a robot to do once.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-#[expect(clippy::large_enum_variant, reason = "a board has no allocator")]
+#[expect(clippy::large_enum_variant, reason = "a controller has no heap for a box")]
 pub enum Order {
     /// Allow it to move.
     Arm,
@@ -38,12 +38,25 @@ pub enum Order {
     /// Turn this wheel slowly forward for half a second, **unguarded**, to test its wiring. The
     /// robot must be disarmed, and should be off the ground.
     Spin(Side),
+    /// Brake and disarm, because the wheels turn and the robot does not move.
+    StopSlipping,
+    /// Go through these waypoints. The host carries this out, and a controller refuses it.
+    Mission(Mission),
+    /// The robot is at this pose in the world, or with none, is to be looked for on the host's map.
+    /// This too is for the host.
+    Locate(Option<Pose>),
+    /// Drive at this velocity for a moment, through the guard, in place of any goal. This too is for
+    /// the host. Repeat it ten times a second.
+    Steer(Twist),
 }
 
 impl Order {
     pub(crate) fn is_valid(&self) -> bool {
         match self {
             Self::Goal(goal) => goal.is_valid(),
+            Self::Mission(mission) => mission.is_valid(),
+            Self::Locate(pose) => pose.is_none_or(Pose::is_finite),
+            Self::Steer(twist) => twist.is_finite(),
             Self::Robot(robot) => {
                 robot.validate().is_ok() && check_link(robot.link.baud, robot.tick_ms).is_ok()
             }

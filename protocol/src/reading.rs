@@ -124,6 +124,8 @@ pub enum StopCause {
     Undescribed,
     /// Its file says that it has a gyro, whose data is too old.
     GyroStale,
+    /// Its host has found that the wheels turn while the scans stand still.
+    WheelsSlip,
 }
 
 impl StopCause {
@@ -174,6 +176,13 @@ pub enum Goal {
         /// The goal tolerance.
         within_m: f32,
     },
+    /// To a heading, on the spot. The controller makes this turn itself, whoever is meant to steer.
+    Face {
+        /// The heading, in the odometry frame.
+        yaw: f32,
+    },
+    /// Wherever the host's commands take it, whoever is meant to steer. With none, it brakes.
+    Manual,
 }
 
 impl Goal {
@@ -188,7 +197,8 @@ impl Goal {
             Self::Reach { point, within_m } => {
                 point.is_finite() && within_m.is_finite() && within_m > 0.0
             }
-            Self::None | Self::Wander => true,
+            Self::Face { yaw } => yaw.is_finite(),
+            Self::None | Self::Wander | Self::Manual => true,
         }
     }
 }
@@ -238,6 +248,7 @@ impl fmt::Display for StopCause {
             }
             Self::EncodersStale => "the encoders fell silent",
             Self::GyroStale => "the gyro fell silent",
+            Self::WheelsSlip => "the wheels turn, but the scans stand still",
             Self::Restarting => "it is about to restart",
             Self::Undescribed => "it has no robot file; give it one with `sidestep upload`",
         })

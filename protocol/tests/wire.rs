@@ -352,7 +352,7 @@ fn operator_messages_keep_their_bytes() {
     (robot.id, robot.link, robot.name, robot.silent_ms) = (1, text("a"), text("b"), 2);
     (robot.commands, robot.bad_frames, robot.latency_us_p50, robot.latency_us_p99) =
         (3, 4, 1.0, 2.0);
-    pinned(Reply::Robot(robot), "02 04 03 01 0161 0162 00 02 03 04 0000803f 00000040");
+    pinned(Reply::Robot(robot), "02 04 03 01 0161 0162 00 02 03 04 0000803f 00000040 00 00");
 }
 
 #[test]

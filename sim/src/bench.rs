@@ -6,6 +6,7 @@ mod faults;
 pub mod fleet;
 pub mod fuzzy;
 mod guard;
+mod locate;
 mod lookahead;
 pub mod nav;
 #[cfg(feature = "papers")]
@@ -24,7 +25,8 @@ use sidestep_fuzzy::Backend;
 #[cfg(feature = "workloads")]
 pub use self::sensors::sensors;
 pub use self::{
-    batch::batch, faults::faults, guard::guard, lookahead::lookahead, random_robots::random_robots,
+    batch::batch, faults::faults, guard::guard, locate::locate, lookahead::lookahead,
+    random_robots::random_robots,
 };
 
 /// What every benchmark takes.

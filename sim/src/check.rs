@@ -67,13 +67,7 @@ impl Sight {
 fn cruise(robot: &Robot) -> Result<(f32, Option<CutCause>)> {
     let rules = SteeringRules::new(default_rules())?;
     let (onboard, conditions) = (rules.onboard_image(), Conditions::CLEAN);
-    let drive = Drive {
-        robot: robot.clone(),
-        onboard,
-        pilot: PilotKind::Host,
-        conditions,
-        cut_link_at_s: None,
-    };
+    let drive = Drive::new(robot.clone(), onboard, PilotKind::Host, conditions);
     let settled_s = START_S + robot.base.top.v / robot.base.acceleration.v;
     let judging = Judging { timeout_s: settled_s + CRUISE_S, ..Judging::default() };
     let (id, world, start, goal) = Default::default();

@@ -19,6 +19,10 @@ pub enum Fault {
     SwappedEncoders,
     /// Each motor is on the other's connector.
     SwappedMotors,
+    /// The wheels turn, and the body stays where it is.
+    SpinningWheels,
+    /// The robot is lifted, once, and put down at its start.
+    Carried,
     /// The emergency stop is pressed.
     EmergencyStop,
     /// The firmware's control task hangs, once.
@@ -29,7 +33,7 @@ pub enum Fault {
 
 impl Fault {
     /// Every fault, by name.
-    pub const NAMED: [(&str, Self); 14] = [
+    pub const NAMED: [(&str, Self); 16] = [
         ("frozen-lidar", Self::FrozenLidar),
         ("stalled-left-wheel", Self::StalledWheel(Left)),
         ("stalled-right-wheel", Self::StalledWheel(Right)),
@@ -41,6 +45,8 @@ impl Fault {
         ("reversed-right-motor", Self::ReversedMotor(Right)),
         ("swapped-encoders", Self::SwappedEncoders),
         ("swapped-motors", Self::SwappedMotors),
+        ("spinning-wheels", Self::SpinningWheels),
+        ("carried", Self::Carried),
         ("emergency-stop", Self::EmergencyStop),
         ("hang", Self::Hang),
         ("panic", Self::Panic),

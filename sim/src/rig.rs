@@ -126,12 +126,19 @@ impl<'a> Rig<'a> {
         let is_busy = is_meant_to_move || self.plant.twist() != Twist::ZERO;
         let (steps, step_s) = physics_steps(span_ms);
         let step_ms = f64::from(span_ms) / f64::from(steps);
+        if self.fault() == Some(Fault::Carried) {
+            (self.plant.pose, self.conditions.fault) = (self.course.start, None);
+            self.judge.carry(self.course.start.position());
+        }
         for step in 0..steps {
             let start_ms = self.now_ms as f64 + f64::from(step) * step_ms;
             let from = self.plant.pose;
             self.vicinity.follow(&self.course.world, from.position());
             let world = &self.vicinity.world;
             let (mut step, end_ms) = (self.plant.advance(step_s), start_ms + step_ms);
+            if self.fault() == Some(Fault::SpinningWheels) {
+                step = self.plant.spin(from, step);
+            }
             if self.sensors.can_bump()
                 && world.clearance(self.robot.footprint, step.pose, 1e-3 * end_ms, 1e-3) == 0.0
             {

@@ -1,6 +1,7 @@
 //! Joins a pilot to a simulated robot in virtual time, through nothing but the link's bytes.
 
 mod campaign;
+mod claims;
 mod drive;
 mod drive_files;
 mod hostile;

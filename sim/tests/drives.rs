@@ -19,13 +19,7 @@ fn rules() -> SteeringRules {
 
 fn preset(name: &str) -> Drive {
     let (robot, onboard) = (read_robot(Path::new(name)).unwrap(), rules().image().clone());
-    Drive {
-        robot,
-        onboard,
-        pilot: PilotKind::Host,
-        conditions: Conditions::CLEAN,
-        cut_link_at_s: None,
-    }
+    Drive::new(robot, onboard, PilotKind::Host, Conditions::CLEAN)
 }
 
 fn run(drive: &Drive, scene: Scene, backend: Backend, seed: u64) -> (Summary, Vec<Sample>) {

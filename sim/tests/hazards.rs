@@ -102,7 +102,7 @@ fn run(
         other => (PilotKind::Host, matches!(other, Pilot::Hostile(_))),
     };
     let (robot, onboard) = (robot.clone(), rules.onboard_image());
-    let drive = Drive { robot, onboard, pilot: kind, conditions, cut_link_at_s: None };
+    let drive = Drive::new(robot, onboard, kind, conditions);
     if let Pilot::Hostile(_) = pilot {
         scene.judging.timeout_s = 30.0;
     }

@@ -19,7 +19,7 @@ fn rules() -> SteeringRules {
 
 fn preset(name: &str, conditions: Conditions) -> Drive {
     let (robot, onboard) = (read_robot(Path::new(name)).unwrap(), rules().image().clone());
-    Drive { robot, onboard, pilot: PilotKind::Host, conditions, cut_link_at_s: None }
+    Drive::new(robot, onboard, PilotKind::Host, conditions)
 }
 
 fn run_on(backend: Backend, drive: &Drive, scene: Scene, method: Method) -> (Summary, Vec<Sample>) {

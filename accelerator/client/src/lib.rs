@@ -3,6 +3,7 @@
 
 mod connection;
 mod job;
+mod wait;
 
 use std::io::{self, ErrorKind};
 use std::net::{SocketAddr, ToSocketAddrs};
@@ -16,6 +17,7 @@ use sidestep_protocol::{FrameError, Order};
 
 use self::connection::Connection;
 pub use self::job::{Event, Job, Outcome};
+pub use self::wait::Ending;
 
 /// Longer than the daemon waits for a robot, so that its own explanation arrives first.
 const TIMEOUT: Duration = Duration::from_secs(8);

@@ -7,8 +7,8 @@ use std::net::SocketAddr;
 use std::rc::Rc;
 use std::time::Duration;
 
+use sidestep_data::RosMap;
 use sidestep_pilot::{PendingOrder, Rulebook, Tick};
-use tokio::io::DuplexStream;
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
@@ -27,7 +27,7 @@ const SHUTDOWN_POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// A daemon that has opened its ports and its socket, and has not sent anything yet.
 pub struct Daemon {
     ports: Vec<SerialStream>,
-    locals: Vec<(String, DuplexStream)>,
+    locals: Vec<(String, local::LocalEnd)>,
     listener: Option<TcpListener>,
     settings: Settings,
     runtime: Runtime,
@@ -99,6 +99,11 @@ impl Daemon {
     /// Passes the connections of job clients to `service`. With none, they are closed.
     pub fn take_jobs(&mut self, service: Service) {
         self.jobs = Some(service);
+    }
+
+    /// The map that it localises its robots on, if it has one.
+    pub fn map(&self) -> Option<&RosMap> {
+        Some(self.settings.localising.as_ref()?.map.as_ref()?.cells())
     }
 
     /// Where it listens.

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use sidestep_fuzzy::DeviceError;
-use sidestep_pilot::{OrderError, Rulebook, Telemetry, Tick};
+use sidestep_pilot::{Localising, OrderError, Rulebook, Telemetry, Tick};
 use sidestep_protocol::Order;
 use tokio::time::{Instant, timeout_at};
 
@@ -47,6 +47,8 @@ pub struct Settings {
     pub opening_orders: Vec<Order>,
     /// Whether the daemon's rules replace those that a robot was told to keep, until it restarts.
     pub overrides_kept_rules: bool,
+    /// How it corrects each robot's pose by its scans, if it does.
+    pub localising: Option<Localising>,
 }
 
 /// A robot that has just answered the handshake.
@@ -196,7 +198,9 @@ impl Fleet {
         if self.is_ending.get() {
             return Err("the daemon is ending".into());
         }
-        if matches!(order, Order::Arm | Order::Spin(_)) && self.stop_count() != stops {
+        if matches!(order, Order::Arm | Order::Spin(_) | Order::Steer(_))
+            && self.stop_count() != stops
+        {
             return Err(OrderError::Overruled.to_string());
         }
         let links = self.recipients(robot, &order)?;

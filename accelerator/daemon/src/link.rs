@@ -90,6 +90,7 @@ impl Link {
             rules: fleet.rulebook.borrow().rules().image().clone(),
             overrides_kept_rules: fleet.settings.overrides_kept_rules,
             baud: (!matches!(kind, Kind::Socket | Kind::Local)).then_some(fleet.settings.baud),
+            localising: fleet.settings.localising.clone(),
         };
         let journal_sink = (fleet.hooks.borrow_mut().find_journal_sink)(id);
         let subscriber = (fleet.hooks.borrow_mut().find_subscriber)(kind == Kind::Local);
@@ -315,7 +316,8 @@ impl State {
         let arrival = Instant::now();
         self.pilot.handle_bytes(bytes);
         let tick = fleet.unless_failed(self.pilot.answer(&mut *fleet.rulebook.borrow_mut()))?;
-        self.heard = arrival;
+        (self.heard, self.status.location, self.status.mission) =
+            (arrival, Some(tick.location), tick.mission);
         if tick.is_commanded {
             self.status.commands += 1;
             self.unsent_since.get_or_insert(arrival);
@@ -371,6 +373,7 @@ impl State {
 
     fn greet(&mut self, fleet: &Fleet, kind: &Kind, boot: u32, robot: &Robot) {
         let mut former_boot = self.boot.replace(boot);
+        (self.status.location, self.status.mission) = (None, None);
         (self.status.name, self.carries_on) = (text(&printable(&robot.name)), robot.link.carry_on);
         // Device names are assigned in plug-in order, so an order must not follow the name.
         if let (Kind::ReopenedPort(former), None) = (kind, former_boot) {
@@ -407,6 +410,7 @@ impl State {
             match event {
                 Event::Connected { boot, robot } => self.greet(fleet, kind, boot, &robot),
                 Event::State(state) => log::info!("robot {id}: {state}"),
+                Event::Mission(mission) => log::info!("robot {id}: {mission}"),
                 Event::Refused(mismatch) => log::error!("robot {id} is refused: {mismatch}"),
                 Event::Log(record) => forward_log(id, &record),
                 Event::Uploaded(Ok(())) => {

@@ -5,24 +5,45 @@ use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
+use sidestep_protocol::Order;
 use tokio::io::{AsyncRead, AsyncWrite, DuplexStream, ReadBuf};
+use tokio::sync::mpsc::{Receiver, Sender, channel};
 
 use crate::fleet::Fleet;
 use crate::link::{Kind, Link};
 
 /// The buffer in each direction. It holds over a second of a robot's frames.
 const BUFFER_BYTES: usize = 64 << 10;
+const MAX_ORDERS: usize = 4;
 
 /// A controller's end of its link to the daemon. It never blocks.
-pub struct LocalPort(DuplexStream);
+pub struct LocalPort(DuplexStream, Sender<Order>);
 
-pub(crate) fn pair() -> (DuplexStream, LocalPort) {
-    let (ours, theirs) = tokio::io::duplex(BUFFER_BYTES);
-    (ours, LocalPort(theirs))
+/// The daemon's end: the bytes, and orders for the same robot.
+pub(crate) type LocalEnd = (DuplexStream, Receiver<Order>);
+
+impl LocalPort {
+    /// A way to give its robot an order that nobody waits for, which says whether there was room.
+    pub fn orders(&self) -> impl Fn(Order) -> bool + Send + use<> {
+        let sender = self.1.clone();
+        move |order| sender.try_send(order).is_ok()
+    }
 }
 
-pub(crate) async fn serve(fleet: Rc<Fleet>, id: u32, stream: DuplexStream, name: String) {
-    Link::join(&fleet, id, &name, Kind::Local, &[]).serve(&fleet, stream).await;
+pub(crate) fn pair() -> (LocalEnd, LocalPort) {
+    let ((ours, theirs), (sender, orders)) = (tokio::io::duplex(BUFFER_BYTES), channel(MAX_ORDERS));
+    ((ours, orders), LocalPort(theirs, sender))
+}
+
+pub(crate) async fn serve(fleet: Rc<Fleet>, id: u32, (stream, mut orders): LocalEnd, name: String) {
+    let link = Link::join(&fleet, id, &name, Kind::Local, &[]);
+    let pass_on = async {
+        while let Some(order) = orders.recv().await {
+            // One at a time, so that they cannot crowd out an operator's.
+            link.order(order).1.await.map(drop).unwrap_or(());
+        }
+    };
+    tokio::join!(link.serve(&fleet, stream), pass_on);
 }
 
 fn at_once<T>(poll: impl FnOnce(&mut Context) -> Poll<io::Result<T>>) -> io::Result<T> {

@@ -96,7 +96,8 @@ impl Probe {
         rulebook: &mut Rulebook,
     ) -> Result<Result<String, String>, DaemonError> {
         let rules = rulebook.rules().image().clone();
-        let terms = HostSettings { baud: Some(self.baud), ..HostSettings::new(rules) };
+        let terms =
+            HostSettings { baud: Some(self.baud), localising: None, ..HostSettings::new(rules) };
         let (mut pilot, mut test) = (Pilot::new(rand::random(), terms), WheelTest::default());
         let (start, mut track_m) = (Instant::now(), None);
         pilot.order(Order::Stop);

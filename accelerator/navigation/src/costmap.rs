@@ -12,9 +12,11 @@ pub(crate) const SQUARES: usize = TILES * TILE_SQUARES;
 pub(crate) const OPEN: u32 = 8;
 /// Ground is open this many turning radii from any mark.
 const OPEN_RADII: f32 = 2.2;
-/// The cost multiplier where the robot can only just turn, and where it can only just pass.
+/// The cost multiplier where the robot can turn with this many turning radii to spare, and where it
+/// can only just pass. That is high, since noise or a skid can wedge it there.
+const SPARE_RADII: f32 = 0.2;
 const SNUG: f32 = 2.0;
-pub(crate) const TIGHT: u32 = 10;
+pub(crate) const TIGHT: u32 = 40;
 /// The clearance needed to pass, as a share of the way from half its width to its turning radius.
 const PASSING_SHARE: f32 = 0.3;
 
@@ -24,7 +26,7 @@ pub(crate) struct Costmap {
     open_m: f32,
     /// Each square's proximity to obstacles, row by row, from 0 on open ground to 255 on a mark.
     proximity: Vec<u8>,
-    weights: [u8; 256],
+    weights: [u16; 256],
     /// The lethal proximity: at or above it, the robot does not fit.
     pub blocked: u8,
     /// The bounding box, in columns and rows, of the squares that have been near marks.
@@ -37,7 +39,7 @@ impl Costmap {
         let square_m = 2.0 * map.cell_m;
         // A route runs through the squares' centres, which may be offset from a gap's centre.
         let margin_m = model.margin_m - 0.2 * square_m;
-        let snug_m = model.radius_m + model.margin_m;
+        let snug_m = (1.0 + SPARE_RADII) * model.radius_m + model.margin_m;
         let tight_m =
             model.half_width_m + PASSING_SHARE * (model.radius_m - model.half_width_m) + margin_m;
         let open_m = (OPEN_RADII * model.radius_m + model.base.margin_m).max(snug_m + square_m);
@@ -47,7 +49,7 @@ impl Costmap {
             let squeezed = ((snug_m - room_m) / (snug_m - tight_m)).clamp(0.0, 1.0);
             let times =
                 1.0 + (SNUG - 1.0) * near * near + (TIGHT as f32 - SNUG) * squeezed * squeezed;
-            (OPEN as f32 * times).round() as u8
+            (OPEN as f32 * times).round() as u16
         };
         Self {
             square_m,

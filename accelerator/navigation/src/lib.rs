@@ -1,6 +1,8 @@
-//! The look-ahead pilot, from sensed data and odometry alone, with no I/O and no clock.
+//! Where a robot is, where it should go, and how to get there, from sensed data alone, with no I/O
+//! and no clock.
 //!
-//! A [`Navigator`] is one robot's state. Pass it each scan, and on each tick a [`Report`]:
+//! A [`Localiser`] corrects a robot's odometry by its scans, and [`Missions`] moves its goal to suit.
+//! A [`Navigator`] is its state in the look-ahead pilot. Pass that each scan, and on each tick a [`Report`]:
 //!
 //! ```text
 //! scan ─► view ─┬─► map ─► costmap ─► field ─┐
@@ -17,28 +19,34 @@ mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
 mod dynamic_window;
+mod guide;
 mod latency;
 mod map;
+mod mission;
 mod model;
 mod movers;
 mod navigator;
+mod pose;
 mod report;
 mod rollout;
 mod rollouts;
 mod scan_view;
 mod scene;
-mod slide;
 mod stuck_detector;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod turn_gain;
 mod variant;
 mod wander;
 
+pub use mission::Missions;
 pub use navigator::{Navigator, Search};
+pub use pose::{KnownMap, Localiser, MapError, between, chord};
 pub use report::{Report, Target};
 pub use rollout::Work;
 pub use rollouts::Rollouts;
+pub use survey::Survey;
 
 /// The seconds from `then_ms` to `now_ms`, on a clock that wraps.
 fn seconds_since(then_ms: u32, now_ms: u32) -> f32 {

@@ -9,7 +9,7 @@ use std::ops::Range;
 use sidestep_types::Point;
 
 use crate::scan_view::ScanView;
-use crate::seconds_since;
+use crate::{KnownMap, seconds_since};
 
 /// The cells along a tile's side, and the tiles along the map's.
 pub(crate) const TILE_CELLS: usize = 32;
@@ -51,7 +51,7 @@ impl Mark {
 
 pub(crate) struct Map {
     pub cell_m: f32,
-    /// The minimum corner, in the odometry frame.
+    /// The minimum corner, in the world's frame.
     pub corner: Point,
     /// Row by row. The marks of each are in the order of their cells.
     tiles: Vec<Vec<Mark>>,
@@ -125,15 +125,6 @@ impl Map {
         self.mark_at(place).is_some_and(Mark::is_static)
     }
 
-    /// The nearest mark that several scans have hit, in the cell of `place` or one beside it.
-    pub fn nearest_settled(&self, place: Point) -> Option<Point> {
-        let steps = [-self.cell_m, 0.0, self.cell_m];
-        let cells = steps.into_iter().flat_map(|x| steps.map(|y| place + Point::new(x, y)));
-        let marks = cells.filter_map(|cell| self.mark_at(cell)).filter(|mark| mark.weight > MISS);
-        let square = |other: &Point| (*other - place).dot(*other - place);
-        marks.map(|mark| mark.place).min_by(|one, other| square(one).total_cmp(&square(other)))
-    }
-
     /// Marks `place`. If it `is_unscanned`, no scan will remove it.
     pub fn hit(&mut self, place: Point, now_ms: u32, is_unscanned: bool) {
         let Some((tile, cell)) = self.locate(place) else { return };
@@ -160,6 +151,15 @@ impl Map {
                 self.changed[tile] = true;
             }
             Err(_) => {}
+        }
+    }
+
+    /// Marks the surfaces of `known` as static. Scans remove those too, where they see past them.
+    pub fn add_known(&mut self, known: &KnownMap) {
+        for &edge in &known.edges {
+            [0, (1e3 * STATIC_S) as u32 + 1]
+                .into_iter()
+                .for_each(|time_ms| self.hit(edge, time_ms, false));
         }
     }
 

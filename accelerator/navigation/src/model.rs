@@ -15,7 +15,8 @@ const HORIZON_S: [f32; 2] = [2.0, 5.0];
 struct SensorProfile {
     /// The share of top speed that it uses.
     speed: f32,
-    /// The maximum heading error at which it drives. Beyond that it turns first, to see ahead.
+    /// The maximum heading error at which it drives. Beyond that it turns on the spot, to see ahead
+    /// and to keep its room.
     turn_only_rad: f32,
     /// A gap of under this costs up to this multiple of top speed for each second.
     close: f32,
@@ -26,7 +27,7 @@ struct SensorProfile {
 
 const LIDAR: SensorProfile = SensorProfile {
     speed: 1.0,
-    turn_only_rad: f32::INFINITY,
+    turn_only_rad: 1.5,
     close: 0.5,
     close_cost: 0.6,
     sector_reach: 12.0,

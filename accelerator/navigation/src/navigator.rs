@@ -1,10 +1,12 @@
 //! One robot's navigation state, and its tick.
 
+use std::sync::Arc;
+
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use sidestep_fuzzy::DeviceError;
 use sidestep_steer::{LookAround, Sweep, body, stalled_by};
-use sidestep_types::{Point, Pose, Robot, Twist};
+use sidestep_types::{Point, Robot, Twist};
 
 use crate::cost_to_go::CostToGo;
 use crate::costmap::Costmap;
@@ -15,12 +17,11 @@ use crate::movers::Movers;
 use crate::rollout::{Rollout, Steps};
 use crate::scan_view::ScanView;
 use crate::scene::Scene;
-use crate::slide::Slide;
 use crate::stuck_detector::{Recovery, StuckDetector};
 use crate::turn_gain::TurnGain;
 use crate::variant::Variant;
 use crate::wander::Wander;
-use crate::{Report, Rollouts, Target, Work, dynamic_window, seconds_since};
+use crate::{KnownMap, Report, Rollouts, Target, Work, dynamic_window, seconds_since};
 
 /// Scans are mapped as far as this many turning radii.
 const SCAN_REACH: f32 = 32.0;
@@ -60,6 +61,9 @@ pub struct Navigator {
     model: Model,
     sensor_period_s: f32,
     map: Map,
+    known: Option<Arc<KnownMap>>,
+    /// Whether any of that is missing from the map, until the next goal.
+    lacks_known: bool,
     costmap: Costmap,
     field: CostToGo,
     movers: Movers,
@@ -77,7 +81,6 @@ pub struct Navigator {
     looks: u8,
     latency: LatencyEstimator,
     turn_gain: TurnGain,
-    slide: Slide,
     stuck_detector: StuckDetector,
     wander: Wander,
     scene: Scene,
@@ -87,14 +90,16 @@ pub struct Navigator {
 }
 
 impl Navigator {
-    /// A navigator with an empty map. It is deterministic in its inputs.
-    pub fn new(robot: &Robot) -> Self {
+    /// A navigator whose map is empty, or begins as the `known` one. It is deterministic in its inputs.
+    pub fn new(robot: &Robot, known: Option<Arc<KnownMap>>) -> Self {
         let model = Model::new(robot);
         let map = Map::new(model.cell_m, Point::default());
         Self {
             model,
             sensor_period_s: 1e-3 * f32::from(robot.sensor.period_ms().max(robot.tick_ms)),
             costmap: Costmap::new(&model, &map),
+            known,
+            lacks_known: true,
             map,
             field: CostToGo::new(),
             movers: Movers::default(),
@@ -108,7 +113,6 @@ impl Navigator {
             looks: 0,
             latency: LatencyEstimator::default(),
             turn_gain: TurnGain::new(robot),
-            slide: Slide::new(robot),
             stuck_detector: StuckDetector::default(),
             wander: Wander::default(),
             scene: Scene::new(model),
@@ -123,20 +127,15 @@ impl Navigator {
         self.rollouts
     }
 
-    /// Some of their paths by odometry, the chosen one first. `rollouts` must not have run since.
+    /// Some of their paths, the chosen one first. `rollouts` must not have run since.
     pub fn paths(&self, rollouts: &mut Rollouts) -> Result<Vec<Vec<Point>>, DeviceError> {
-        let mut paths =
-            if self.rollouts == 0 { Vec::new() } else { rollouts.paths(&self.scene)? };
-        paths.iter_mut().flatten().for_each(|point| *point = *point - self.slide.offset);
-        Ok(paths)
+        if self.rollouts == 0 { Ok(Vec::new()) } else { rollouts.paths(&self.scene) }
     }
 
     /// Takes a scan whose last beam was taken at `time_ms`, and of which every `stride`th is known.
     pub fn handle_scan(&mut self, sweep: &Sweep, stride: usize, time_ms: u32) {
         let reach_m = SCAN_REACH * self.model.radius_m;
-        let mut view = ScanView::of_sweep(sweep, stride, time_ms, self.model.footprint, reach_m);
-        view.shift(self.slide.offset);
-        view.shift(self.slide.follow(&self.map, &view.hits, sweep.bodies[1].yaw));
+        let view = ScanView::of_sweep(sweep, stride, time_ms, self.model.footprint, reach_m);
         self.keep_up_with(view.sensor.origin);
         let hits = self.movers.absorb(&view, &mut self.map);
         self.map.absorb(&view, hits.into_iter(), reach_m);
@@ -147,6 +146,7 @@ impl Navigator {
         if let Some(map) = self.map.moved_to(position) {
             (self.costmap, self.field) = (Costmap::new(&self.model, &map), CostToGo::new());
             (self.map, self.searched, self.guided) = (map, None, None);
+            self.lacks_known = true;
         }
     }
 
@@ -154,8 +154,7 @@ impl Navigator {
     pub fn steer(&mut self, report: &Report, search: Search) -> Result<Twist, DeviceError> {
         let gain = self.turn_gain.update(report.applied.w, report.twist.w);
         let applied = Twist::new(report.applied.v, gain * report.applied.w);
-        let Point { x, y } = report.pose.position() + self.slide.offset;
-        let report = &Report { applied, pose: Pose { x, y, ..report.pose }, ..*report };
+        let report = &Report { applied, ..*report };
         self.rollouts = 0;
         self.latency.observe(&self.model, report);
         self.keep_up_with(report.pose.position());
@@ -222,9 +221,9 @@ impl Navigator {
         self.look_around.steer(body, report.time_ms).inspect(|_| self.stuck_detector.rest())
     }
 
-    /// A robot's own goal is by odometry, and one to wander to is on the map already.
-    fn on_the_map(&self, goal: Target, report: &Report) -> Target {
-        report.goal.map_or(goal, |_| Target { point: goal.point + self.slide.offset, ..goal })
+    /// Whether a route to one goal leads to the other too. A goal moves a little as the pose is corrected.
+    fn is_same(&self, one: Target, other: Target) -> bool {
+        (one.point - other.point).norm() < self.model.radius_m
     }
 
     /// Starts a search of the field if one is due, and runs this tick's slice of it.
@@ -232,16 +231,20 @@ impl Navigator {
         let position = report.pose.position();
         let is_due = self.searched.is_none_or(|(searched, since_ms)| {
             let is_old = seconds_since(since_ms, report.time_ms).abs() >= SEARCH_INTERVAL_S;
-            searched != goal || is_old && !self.field.is_searching()
+            !self.is_same(searched, goal) || is_old && !self.field.is_searching()
         });
         if is_due {
+            let is_new = self.searched.is_none_or(|(searched, _)| !self.is_same(searched, goal));
+            if let Some(known) = self.known.as_ref().filter(|_| is_new && self.lacks_known) {
+                self.map.add_known(known);
+                self.lacks_known = false;
+            }
             if self.movers.confirmed_ms.is_some() {
                 self.map.forget_transient(report.time_ms, TRANSIENT_S);
             }
             self.costmap.refresh(&mut self.map, &self.blockages);
             let within_m = goal.within_m.max(self.model.radius_m);
-            let point = self.on_the_map(goal, report).point;
-            self.field.begin(&self.costmap, position, point, within_m);
+            self.field.begin(&self.costmap, position, goal.point, within_m);
             self.searched = Some((goal, report.time_ms));
         }
         let Some(is_found) = self.field.advance(&self.costmap) else { return };
@@ -253,6 +256,7 @@ impl Navigator {
         self.wander.give_up();
         if self.blockages.is_empty() {
             self.map.forget_beyond(position, TRUSTED * self.model.radius_m);
+            self.lacks_known = true;
         }
         self.blockages.drain(..).for_each(|blockage| self.map.touch(blockage));
     }
@@ -264,12 +268,12 @@ impl Navigator {
         }
         let start = self.latency.start(&self.model, report);
         // A wandering robot may head for its last goal while the next route is being found.
-        let Some(goal) = self.guided.filter(|&goal| report.goal.is_none_or(|given| given == goal))
+        let is_wanted = |&goal: &Target| report.goal.is_none_or(|given| self.is_same(given, goal));
+        let Some(goal) = self.guided.filter(is_wanted).map(|goal| report.goal.unwrap_or(goal))
         else {
             return Ok(body::braked(&base, start.twist, tick_s));
         };
         let movers = self.movers.at(report.time_ms.wrapping_add((1e3 * start.ahead_s) as u32));
-        let goal = self.on_the_map(goal, report);
         self.scene.set((&self.map, &self.costmap, self.field.routes()), start, goal, movers);
         self.scene.sensor_age_s = report.sensor_age_s;
         let speed =

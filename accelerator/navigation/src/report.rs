@@ -5,7 +5,7 @@ use sidestep_types::{Cut, Point, Pose, Sectors, Twist};
 /// Where a robot should go.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Target {
-    /// The place, by odometry.
+    /// The place, in the world's frame.
     pub point: Point,
     /// The goal tolerance.
     pub within_m: f32,
@@ -18,9 +18,9 @@ pub struct Report<'a> {
     pub sequence: u32,
     /// The controller's clock, which wraps too.
     pub time_ms: u32,
-    /// Where it is, by odometry.
+    /// Where it is, in the world's frame.
     pub pose: Pose,
-    /// How it moves, by odometry.
+    /// How it moves.
     pub twist: Twist,
     /// The command that went to the motors.
     pub applied: Twist,

@@ -13,7 +13,7 @@ const MAX_HIDDEN_PER_EDGE: usize = 3;
 /// The iterations that correct a sector's distance for the footprint's shape.
 const CORRECTIONS: usize = 4;
 
-/// A scan, placed in the odometry frame.
+/// A scan, placed in the world's frame.
 #[derive(Clone)]
 pub(crate) struct ScanView {
     /// The sensor, at the last beam.
@@ -32,12 +32,6 @@ pub(crate) struct ScanView {
 }
 
 impl ScanView {
-    /// Moves all of it by `offset`.
-    pub fn shift(&mut self, offset: Point) {
-        self.sensor.origin = self.sensor.origin + offset;
-        self.hits.iter_mut().for_each(|hit| *hit = *hit + offset);
-    }
-
     /// The view of a sweep in which every `stride`th beam was sent, as far as `reach_m`.
     pub fn of_sweep(
         sweep: &Sweep,

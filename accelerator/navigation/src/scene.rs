@@ -39,7 +39,7 @@ pub(crate) const NO_ROUTE_M: f32 = 1000.0;
 
 pub(crate) struct Scene {
     pub model: Model,
-    /// Where its origin is, in the odometry frame.
+    /// Where its origin is, in the world's frame.
     pub corner: Point,
     pub start: Start,
     pub goal: Target,
@@ -87,7 +87,7 @@ impl Scene {
         }
     }
 
-    /// Centres the window on `start`, and fills it in. All is given in the odometry frame.
+    /// Centres the window on `start`, and fills it in. All is given in the world's frame.
     pub fn set(
         &mut self,
         (map, costmap, routes): (&Map, &Costmap, &[Route]),

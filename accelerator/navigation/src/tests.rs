@@ -194,7 +194,7 @@ fn wild_numbers_from_a_robot_cause_no_panic() {
     let bindings =
         Bindings::by_name(&["direction", "range"], &["deviation", "speed", "pull"]).unwrap();
     let mut rollouts = Rollouts::new(&rules, &bindings, Backend::Cpu).unwrap();
-    let (mut navigator, mut planned) = (Navigator::new(&jackal()), 0);
+    let (mut navigator, mut planned) = (Navigator::new(&jackal(), None), 0);
     for sequence in 0..400 {
         // Most numbers are sane, so that the wild ones get past the search.
         let scales = [f32::MAX, 1e9, 1e3, 0.0, 1e-40];

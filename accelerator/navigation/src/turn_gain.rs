@@ -1,7 +1,7 @@
 //! Estimates how much further a base turns than it is told to, as a skid-steered one does.
 //!
 //! Plans are made in true turn rates, and their commands are divided by this gain. Otherwise each
-//! turn overshoots, and the robot weaves. Odometry shows the gain only if a gyro gives its heading.
+//! turn overshoots, and the robot weaves. A gyro or the scans show the gain.
 
 use std::collections::VecDeque;
 

@@ -5,9 +5,11 @@
 //! A *page* is a run of entries, encoded by postcard. The order of fields and variants is the
 //! format of recordings: append variants, and change nothing else.
 
+use std::borrow::Cow;
 use std::num::NonZeroU32;
 
 use serde::{Deserialize, Serialize};
+use sidestep_data::RosMap;
 use sidestep_protocol::Order;
 
 use crate::{TickBudget, Ticket};
@@ -52,6 +54,13 @@ pub enum Entry<'a> {
     Sent {
         /// How many bytes still waited.
         left: usize,
+    },
+    /// It localises its robot. This follows [`Self::Began`] at once, if at all.
+    Localises {
+        /// The map that it does so on, if any.
+        map: Option<Cow<'a, RosMap>>,
+        /// See [`Localising`](crate::Localising).
+        searches_at_once: bool,
     },
 }
 

@@ -6,6 +6,7 @@
 //! crate is internal.
 #![forbid(unsafe_code)]
 
+mod calibration_drive;
 mod journal;
 mod orders;
 mod own_posts;
@@ -19,6 +20,7 @@ mod settings;
 mod telemetry;
 mod wheel_test;
 
+pub use calibration_drive::CALIBRATION_S;
 pub use journal::{BadEntry, Entry};
 pub use orders::{OrderError, Ticket};
 pub use own_posts::OwnPosts;
@@ -26,6 +28,6 @@ pub use pilot::{Event, Pilot, Tick};
 pub use planner::{Memory, Plan, Planner};
 pub use rulebook::{Effort, Method, Rulebook, RulebookError, TickBudget};
 pub use scans::{Scans, WholeScan};
-pub use settings::{HostSettings, Mismatch};
+pub use settings::{HostSettings, Localising, Mismatch};
 pub use telemetry::{PendingOrder, Telemetry};
 pub use wheel_test::WheelTest;

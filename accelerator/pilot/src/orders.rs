@@ -23,6 +23,9 @@ pub enum OrderError {
     /// It was an order to move, and a stop came before it had been carried out.
     #[error("a stop came first")]
     Overruled,
+    /// It was a velocity, for a robot that may not move.
+    #[error("the robot is not armed")]
+    Disarmed,
     /// The robot restarted first.
     #[error("the robot restarted")]
     Restarted,
@@ -58,12 +61,16 @@ impl Orders {
 
     pub fn push(&mut self, order: Order) -> Ticket {
         let ticket = self.ticket();
-        if order == Order::Stop {
+        if matches!(order, Order::Stop | Order::StopSlipping) {
             self.fail(
-                |waiting| matches!(waiting.order, Order::Arm | Order::Spin(_)),
+                |waiting| matches!(waiting.order, Order::Arm | Order::Spin(_) | Order::Steer(_)),
                 OrderError::Overruled,
             );
-            self.insert(0, ticket, [order]);
+            let stops = self
+                .waiting
+                .iter()
+                .take_while(|it| it.order == Order::Stop && order != Order::Stop);
+            self.insert(stops.count(), ticket, [order]);
         } else if self.waiting.len() < MAX_WAITING {
             self.waiting.push_back(Waiting { ticket, order, id: None });
         } else {
@@ -119,6 +126,11 @@ impl Orders {
         if self.waiting.iter().all(|waiting| waiting.ticket != ticket) {
             self.results.push_back((ticket, ack.result.map_err(OrderError::from)));
         }
+    }
+
+    /// Ends the first order, which the host has carried out itself.
+    pub fn finish(&mut self, result: Result<(), OrderError>) {
+        self.results.extend(self.waiting.pop_front().map(|waiting| (waiting.ticket, result)));
     }
 
     /// The order to send, or to send again, with its ID.

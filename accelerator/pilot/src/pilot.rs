@@ -1,20 +1,22 @@
 //! The handshake, and the answer to each reading.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::num::NonZeroU32;
 
 use sidestep_fuzzy::DeviceError;
 use sidestep_protocol::log::Record;
 use sidestep_protocol::{
-    Channel, Deframer, Footprint, FrameError, Order, PilotKind, Reading, Robot, Sensor, State,
-    ToHost, ToRobot, Twist, Upload, encode, scans,
+    Channel, Deframer, Footprint, FrameError, Location, MissionStatus, Order, PilotKind, Reading,
+    Robot, Sensor, State, ToHost, ToRobot, Twist, Upload, encode, scans,
 };
 
 use crate::journal::PAGE_BYTES;
 use crate::orders::Orders;
 use crate::peer::{HeldRules, Peer};
 use crate::{
-    Entry, HostSettings, Mismatch, OrderError, Plan, Planner, Telemetry, TickBudget, Ticket,
+    Entry, HostSettings, Localising, Mismatch, OrderError, Plan, Planner, Telemetry, TickBudget,
+    Ticket,
 };
 
 /// The most bytes that wait for a link that has stalled. Frames that do not fit are dropped.
@@ -38,6 +40,10 @@ pub struct Tick {
     /// Whether no rule fired on the host, for a robot that is driving. It is false if the reading
     /// reports the same of the onboard rules, so that no tick is counted twice.
     pub is_unfired: bool,
+    /// Where the robot is in the world.
+    pub location: Location,
+    /// How its mission stands, if it has one.
+    pub mission: Option<MissionStatus>,
 }
 
 /// Something that a person may want to know.
@@ -52,6 +58,8 @@ pub enum Event {
     },
     /// The robot's state has changed to this.
     State(State),
+    /// Its mission has begun, gone on to another waypoint, or changed its state.
+    Mission(MissionStatus),
     /// The handshake is refused. The robot will be sent nothing but stops.
     Refused(Mismatch),
     /// A line of the robot's log.
@@ -105,10 +113,14 @@ impl Pilot {
     /// Like [`Self::new`], but it keeps a journal, and for that asks a lidar for its whole scans.
     /// Call [`Self::drain_journal`] after any other call.
     pub fn with_journal(session: NonZeroU32, settings: HostSettings) -> Self {
-        let HostSettings { ref rules, overrides_kept_rules, baud } = settings;
+        let HostSettings { ref rules, overrides_kept_rules, baud, ref localising } = settings;
         let mut journal = Some(Vec::with_capacity(PAGE_BYTES));
         Entry::Began { session, rules: rules.to_vec(), overrides_kept_rules, baud }
             .write_to(&mut journal);
+        if let Some(Localising { map, searches_at_once, .. }) = localising {
+            let map = map.as_ref().map(|map| Cow::Borrowed(map.cells()));
+            Entry::Localises { map, searches_at_once: *searches_at_once }.write_to(&mut journal);
+        }
         Self { journal, ..Self::new(session, settings) }
     }
 
@@ -137,7 +149,12 @@ impl Pilot {
             (Some(scan), Sensor::Lidar(lidar)) => scan.returns(lidar),
             _ => Vec::new(),
         };
-        let paths = if tick.rollouts > 0 { planner.paths(memory)? } else { Vec::new() };
+        let mut paths = if tick.rollouts > 0 { planner.paths(memory)? } else { Vec::new() };
+        let (world, odometry) = (tick.location.pose.frame(), tick.reading.pose.frame());
+        paths
+            .iter_mut()
+            .flatten()
+            .for_each(|point| *point = odometry.to_outer(world.to_inner(*point)));
         let (robot, outlook) = (memory.robot.clone(), outlook.take());
         Ok(Some(Telemetry { tick, robot, outlook, returns, paths }))
     }
@@ -248,23 +265,48 @@ impl Pilot {
             self.upload = Some(self.orders.upload(image));
         }
         let may_move = peer.handle_reading(&reading);
+        let localising = self.settings.localising.as_ref().filter(|_| is_accepted);
+        peer.localise(&reading, localising)?;
+        if peer.memory.localiser.poll_slip() && reading.state.is_armed() {
+            self.orders.push(Order::StopSlipping);
+        }
 
         // A disarmed robot gets commands too, so that its first armed tick already has one.
         let steers = is_accepted && reading.pilot == PilotKind::Host;
         let maps = steers && planner.keeps_a_map();
+        let before = peer.memory.missions.status();
+        reading.ack.inspect(|&ack| self.orders.acknowledge(ack));
+        let aim = peer.pursue(&reading, &mut self.orders, !maps);
+        let (location, mission) = (peer.memory.localiser.location(), peer.memory.missions.status());
+        let stage = |it: MissionStatus| (it.number, it.state, it.index);
+        self.events.extend(
+            mission.filter(|&now| before.map(stage) != Some(stage(now))).map(Event::Mission),
+        );
+
         let plans = maps || steers && rules != HeldRules::Kept;
         let plan = plans.then(|| planner.plan(&mut peer.memory, &reading)).transpose()?;
+        let plan = peer.memory.missions.manual(&reading).map(Plan::from).or(plan);
+        let steers = steers || plan.is_some();
         peer.outlook = plan.and_then(|plan| plan.outlook);
         let footprint = peer.memory.robot.footprint;
 
         // A request for scans goes first if the map needs it, and otherwise last.
         peer.memory.scans.are_watched = self.is_watched;
-        let is_shown = is_accepted && (self.is_watched || self.journal.is_some());
+        let is_shown =
+            is_accepted && (localising.is_some() || self.is_watched || self.journal.is_some());
         let asks_for_scans = (maps || is_shown) && peer.is_scan_request_due();
         if asks_for_scans && maps {
             self.request_scans();
         }
         let orders_waiting = self.repeat_order(&reading, may_move);
+        if let Some(new) = aim {
+            self.send(&ToRobot::Aim {
+                session: self.session,
+                reading: reading.stamp,
+                old: reading.goal,
+                new,
+            });
+        }
         if steers {
             self.send(&match plan {
                 Some(Plan { twist, .. }) => ToRobot::Command { reading: reading.stamp, twist },
@@ -285,6 +327,8 @@ impl Pilot {
             is_unfired: plan.is_some_and(|plan| plan.is_unfired)
                 && reading.state == State::Driving
                 && !reading.unfired,
+            location,
+            mission,
         }))
     }
 
@@ -293,13 +337,15 @@ impl Pilot {
         self.send(&ToRobot::Scans { session: self.session, baud });
     }
 
-    /// Sends the oldest order that `reading` leaves unacknowledged, and says whether there is one.
+    /// Sends the oldest order that waits, if it is for the robot, and says whether there is one.
     fn repeat_order(&mut self, reading: &Reading, may_move: bool) -> bool {
-        if let Some(ack) = reading.ack {
-            self.orders.acknowledge(ack);
-        }
         let Some((id, order)) = self.orders.current() else { return false };
-        if may_move || !matches!(order, Order::Arm | Order::Spin(_)) {
+        let is_due = match order {
+            Order::Arm | Order::Spin(_) => may_move,
+            Order::Mission(_) | Order::Locate(_) | Order::Steer(_) => false,
+            _ => true,
+        };
+        if is_due {
             self.send(&ToRobot::Order { session: self.session, id, reading: reading.stamp, order });
         }
         true

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use sidestep_fuzzy::DeviceError;
+use sidestep_navigation::{Localiser, Missions};
 use sidestep_protocol::{Point, Reading, Robot, Twist};
 use sidestep_steer::{Outlook, Policy};
 
+use crate::calibration_drive::CalibrationDrive;
 use crate::planner_slot::PlannerSlot;
-use crate::scans::Scans;
+use crate::{Localising, Scans, WholeScan};
 
 /// A planner's answer to one reading.
 #[derive(Clone, Copy, Debug)]
@@ -38,13 +40,13 @@ pub trait Planner {
         None
     }
 
-    /// Whether it keeps a map. It is then sent whole scans, and never leaves a tick to the robot's
-    /// own rules.
+    /// Whether it keeps a map. It then needs whole scans, finds its own routes, and never leaves a tick
+    /// to the robot's own rules.
     fn keeps_a_map(&self) -> bool {
         false
     }
 
-    /// Where some rollouts went, for the robot that it has just steered. The chosen one is first.
+    /// Where some rollouts went, in the world, for the robot that it has just steered. The chosen one is first.
     fn paths(&mut self, _memory: &Memory) -> Result<Vec<Vec<Point>>, DeviceError> {
         Ok(Vec::new())
     }
@@ -54,7 +56,12 @@ pub trait Planner {
 pub struct Memory {
     pub(crate) robot: Robot,
     pub(crate) policy: Policy,
+    pub(crate) calibration: CalibrationDrive,
     pub(crate) scans: Scans,
+    /// The scans that have come since the last reading was answered.
+    pub(crate) fresh_scans: Vec<WholeScan>,
+    pub(crate) localiser: Localiser,
+    pub(crate) missions: Missions,
     /// The look-ahead planner's state, once the robot has a slot.
     pub(crate) slot: Option<Box<PlannerSlot>>,
     /// Whether the lack of a free slot has been logged.
@@ -62,11 +69,15 @@ pub struct Memory {
 }
 
 impl Memory {
-    pub(crate) fn new(robot: &Robot) -> Self {
+    pub(crate) fn new(robot: &Robot, localising: Option<&Localising>) -> Self {
         Self {
             robot: robot.clone(),
             policy: Policy::new(robot),
+            calibration: CalibrationDrive::default(),
             scans: Scans::default(),
+            fresh_scans: Vec::new(),
+            localiser: Localiser::new(robot, localising.and_then(|it| it.map.clone())),
+            missions: Missions::new(robot, localising.is_some()),
             slot: None,
             was_refused_slot: false,
         }

@@ -3,8 +3,10 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use sidestep_navigation::{Navigator, Report, Target, Work};
-use sidestep_protocol::{Goal, Reading, Robot, Source, State};
+use sidestep_navigation::{Localiser, Missions, Navigator, Report, Target, Work};
+use sidestep_protocol::{Goal, Reading, Robot, Sensor, Source, State, Twist};
+
+use crate::WholeScan;
 
 /// The most robots that have a navigator at once, which bounds the memory and the time.
 pub(crate) const MAX_PLANNER_SLOTS: usize = 16;
@@ -17,6 +19,8 @@ const SCALE_LIMITS: [f32; 2] = [0.25, 1.25];
 
 pub(crate) struct PlannerSlot {
     pub navigator: Navigator,
+    /// The localiser's epoch that the navigator's map is of.
+    epoch: u32,
     /// How many rollouts should fit its next tick.
     pub rollouts: usize,
     /// Its robot's period. [`PlannerSlots`] refers to it weakly, so dropping it frees the slot.
@@ -24,6 +28,21 @@ pub(crate) struct PlannerSlot {
 }
 
 impl PlannerSlot {
+    /// Maps the `scans` where `localiser` puts them. If the pose has jumped, the map begins again.
+    pub fn handle_scans(&mut self, robot: &Robot, scans: &[WholeScan], localiser: &Localiser) {
+        if self.epoch != localiser.epoch() {
+            let known = localiser.map().filter(|_| localiser.location().error_m.is_some());
+            (self.navigator, self.epoch) =
+                (Navigator::new(robot, known.cloned()), localiser.epoch());
+        }
+        let Sensor::Lidar(lidar) = &robot.sensor else { return };
+        for scan in scans {
+            let mut sweep = scan.sweep(lidar);
+            sweep.bodies = sweep.bodies.map(|body| localiser.pose(body));
+            self.navigator.handle_scan(&sweep, scan.head.stride.into(), scan.head.taken_ms[1]);
+        }
+    }
+
     /// Scales the number of rollouts so that the next tick fits `budget`.
     pub fn rescale(&mut self, took: Duration, budget: Duration) {
         let change = budget.div_duration_f32(took).clamp(SCALE_LIMITS[0], SCALE_LIMITS[1]);
@@ -43,8 +62,8 @@ impl PlannerSlots {
         (self.0.len() < MAX_PLANNER_SLOTS).then(|| {
             let tick = Arc::new(Duration::from_millis(robot.tick_ms.into()));
             self.0.push(Arc::downgrade(&tick));
-            let (navigator, rollouts) = (Navigator::new(robot), Work::USUAL.rollouts);
-            Box::new(PlannerSlot { navigator, rollouts, _tick: tick })
+            let (navigator, rollouts) = (Navigator::new(robot, None), Work::USUAL.rollouts);
+            Box::new(PlannerSlot { navigator, epoch: 0, rollouts, _tick: tick })
         })
     }
 
@@ -56,19 +75,28 @@ impl PlannerSlots {
     }
 }
 
-/// What a navigator needs of `reading`.
-pub(crate) fn report(reading: &Reading) -> Report<'_> {
+/// What a navigator needs of `reading`, in the world's frame.
+pub(crate) fn report<'a>(
+    reading: &'a Reading,
+    localiser: &Localiser,
+    missions: &Missions,
+) -> Report<'a> {
+    let pose = localiser.pose(reading.pose);
+    let placed = |point| pose.frame().to_outer(reading.pose.frame().to_inner(point));
     Report {
         sequence: reading.stamp.sequence,
         time_ms: reading.stamp.time_ms,
-        pose: reading.pose,
-        twist: reading.twist,
+        pose,
+        twist: Twist::new(reading.twist.v, localiser.turn_gain() * reading.twist.w),
         applied: reading.applied,
         is_obeying: reading.source == Source::Host && !reading.guarded,
         cut: reading.cut,
-        is_driving: reading.state == State::Driving,
+        is_driving: reading.state == State::Driving
+            && !matches!(reading.goal, Goal::Face { .. } | Goal::Manual),
         goal: match reading.goal {
-            Goal::Reach { point, within_m } => Some(Target { point, within_m }),
+            Goal::Reach { point, within_m } => {
+                missions.target().or(Some(Target { point: placed(point), within_m }))
+            }
             _ => None,
         },
         sensor_age_s: 1e-3 * f32::from(reading.sensor_age_ms.unwrap_or(0)),
@@ -78,7 +106,7 @@ pub(crate) fn report(reading: &Reading) -> Report<'_> {
 
 #[cfg(test)]
 mod tests {
-    use sidestep_protocol::{Base, Footprint, Lidar, Sensor, Twist};
+    use sidestep_protocol::{Base, Footprint, Lidar};
 
     use super::*;
 

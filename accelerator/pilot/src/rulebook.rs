@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use sidestep_formats::SteeringRules;
 use sidestep_fuzzy::{Backend, DeviceError};
 use sidestep_navigation::{Rollouts, Search, Work};
-use sidestep_protocol::{Point, Reading, Robot, Sensor};
+use sidestep_protocol::{Point, Reading, Robot};
 use sidestep_steer::{Query, QueryEngine, Situation, stalled_by};
 
 use crate::planner_slot::{MAX_PLANNER_SLOTS, PlannerSlots, report};
@@ -27,6 +27,8 @@ pub enum Method {
     LookaheadWithoutRules(Effort),
     /// By that map, and the dynamic window approach. It is a baseline.
     DynamicWindow,
+    /// By a fixed series of moves, for a robot's calibration.
+    Calibration,
 }
 
 /// Why rules cannot be made ready.
@@ -157,22 +159,23 @@ impl Rulebook {
 
 impl Planner for Rulebook {
     fn plan(&mut self, memory: &mut Memory, reading: &Reading) -> Result<Plan, DeviceError> {
+        if self.method == Method::Calibration {
+            return Ok(memory.calibration.steer(&memory.robot, reading).into());
+        }
         self.assign_slot(memory);
         let (began, rule_set) = (Instant::now(), self.own_rules(&memory.robot).unwrap_or(0));
         let rule_set = &mut self.rule_sets[rule_set];
         let Some(slot) = &mut memory.slot else {
             return rule_set.react(memory, reading, self.method == Method::Nearest);
         };
-        while let (Some(scan), Sensor::Lidar(lidar)) = (memory.scans.poll(), &memory.robot.sensor) {
-            let (stride, [_, time_ms]) = (scan.head.stride.into(), scan.head.taken_ms);
-            slot.navigator.handle_scan(&scan.sweep(lidar), stride, time_ms);
-        }
+        slot.handle_scans(&memory.robot, &memory.fresh_scans, &memory.localiser);
+        let report = &report(reading, &memory.localiser, &memory.missions);
         let Some((rollouts, effort)) = &mut rule_set.rollouts else {
-            return slot.navigator.steer(&report(reading), Search::DynamicWindow).map(Plan::from);
+            return slot.navigator.steer(report, Search::DynamicWindow).map(Plan::from);
         };
         let fixed = self.budget.map(|budget| budget.rollouts).or(effort.rollouts);
         let work = Work { rollouts: fixed.unwrap_or(slot.rollouts), steps: effort.steps };
-        let command = slot.navigator.steer(&report(reading), Search::Rollouts(rollouts, work))?;
+        let command = slot.navigator.steer(report, Search::Rollouts(rollouts, work))?;
         let rollouts = slot.navigator.rollouts();
         if fixed.is_none() && rollouts > 0 {
             slot.rescale(began.elapsed(), self.slots.budget());
@@ -185,7 +188,7 @@ impl Planner for Rulebook {
     }
 
     fn keeps_a_map(&self) -> bool {
-        !matches!(self.method, Method::Sectors | Method::Nearest)
+        !matches!(self.method, Method::Sectors | Method::Nearest | Method::Calibration)
     }
 
     fn paths(&mut self, memory: &Memory) -> Result<Vec<Vec<Point>>, DeviceError> {
@@ -217,7 +220,7 @@ impl LoadedRules {
             Method::LookaheadWithoutRules(effort) => {
                 Some((Rollouts::without_rules(rule_base, bindings, backend)?, effort))
             }
-            Method::Sectors | Method::Nearest | Method::DynamicWindow => None,
+            Method::Sectors | Method::Nearest | Method::DynamicWindow | Method::Calibration => None,
         };
         let engine = QueryEngine::new(rule_base, backend)?;
         Ok(Self { robot, rules: rules.clone(), engine, rollouts })

@@ -1,7 +1,8 @@
 //! A host's settings for a link, and why it may refuse the handshake.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
+use sidestep_navigation::{KnownMap, Survey};
 use sidestep_protocol::{Robot, SlowLink, VERSION, check_link};
 
 /// A host's settings for a link.
@@ -13,12 +14,30 @@ pub struct HostSettings {
     pub overrides_kept_rules: bool,
     /// The baud rate at the host's end, if the link has one.
     pub baud: Option<u32>,
+    /// How it corrects the robot's pose by its scans. With `None`, it takes the odometry's word.
+    pub localising: Option<Localising>,
+}
+
+/// How a host localises a robot.
+#[derive(Clone, Debug, Default)]
+pub struct Localising {
+    /// The map to localise and to plan on.
+    pub map: Option<Arc<KnownMap>>,
+    /// Whether a search of all that map is made on one tick, as a GPU can, and not a slice on each.
+    pub searches_at_once: bool,
+    /// The map that its scans are added to.
+    pub survey: Option<Arc<Mutex<Survey>>>,
 }
 
 impl HostSettings {
-    /// Settings with no baud rate, which leave a robot's kept rules alone.
+    /// Settings with no baud rate, which leave a robot's kept rules alone, and localise it with no map.
     pub fn new(rules: Arc<[u32]>) -> Self {
-        Self { rules, overrides_kept_rules: false, baud: None }
+        Self {
+            rules,
+            overrides_kept_rules: false,
+            baud: None,
+            localising: Some(Localising::default()),
+        }
     }
 
     pub(crate) fn check(&self, robot: &Robot) -> Result<(), Mismatch> {

@@ -6,18 +6,20 @@ mod rows;
 
 use std::ops::{ControlFlow, RangeInclusive};
 use std::path::Path;
+use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use sidestep_data::report::Report;
-use sidestep_data::{Log, Tally};
+use sidestep_data::{Log, RosMap, Tally};
 use sidestep_formats::{SteeringRules, default_rules};
 use sidestep_fuzzy::Backend;
+use sidestep_navigation::{KnownMap, Survey};
 use sidestep_protocol::Point;
 use sidestep_view::{Origin, ReportFile, Stage};
 
 use self::rows::Rows;
 use crate::findings::Findings;
-use crate::{Replay, ShadowPilot, Step};
+use crate::{LogPoses, Replay, ShadowPilot, Step};
 
 /// Reading goes on this long after the end of the window, since a log's times may be a little out of order.
 pub(crate) const OVERRUN_S: f64 = 2.0;
@@ -36,6 +38,10 @@ pub struct Explanation<'a> {
     pub table: Option<&'a Path>,
     /// Where to write a web page, and its title.
     pub page: Option<(&'a Path, String)>,
+    /// A map to find the robot on.
+    pub map: Option<Arc<KnownMap>>,
+    /// Where to write a map of the scans.
+    pub map_out: Option<&'a Path>,
 }
 
 impl Explanation<'_> {
@@ -46,11 +52,17 @@ impl Explanation<'_> {
         let mut rows = self.table.map(|out| Rows::create(out, log, compares)).transpose()?;
         let mut findings = Findings::new(log.robot().base.top, log.knows_robot());
         let pilots = self.rules.iter().map(|rules| ShadowPilot::new(rules, log.robot(), backend));
-        let tally = play(log, pilots.collect::<Result<_, _>>()?, goal, window_s, |step| {
-            findings.add(step);
-            rows.iter_mut().for_each(|rows| rows.add(step));
-            page.iter_mut().for_each(|file| page::add(&mut file.frames, step, &findings, goal));
-        })?;
+        let mut poses = LogPoses::new(log.robot(), self.map.clone());
+        poses.survey = self
+            .map_out
+            .map(|path| RosMap::check_path(path).map(|()| Survey::default()))
+            .transpose()?;
+        let tally =
+            play(log, (pilots.collect::<Result<_, _>>()?, &mut poses), goal, window_s, |step| {
+                findings.add(step);
+                rows.iter_mut().for_each(|rows| rows.add(step));
+                page.iter_mut().for_each(|file| page::add(&mut file.frames, step, &findings, goal));
+            })?;
         ensure!(findings.scans > 0, "{} has no scan between --from and --to", path.display());
         rows.map(Rows::finish).transpose()?;
 
@@ -58,6 +70,10 @@ impl Explanation<'_> {
         let json = report::json(&findings, &tally, log, compares);
         let mut report = Report::new(json, report::text(&findings, &tally, log, compares));
         report.json["backend"] = backend.to_string().into();
+        if let Some((survey, path)) = poses.survey.zip(self.map_out) {
+            report.text.push('\n');
+            save_map(&survey, path, &mut report)?;
+        }
         if let Some((file, (_, title))) = page.zip(self.page) {
             let stage = Stage::new(&title, Origin::Log, log.robot(), self.rules.remove(0).into());
             report.text.push('\n');
@@ -67,11 +83,27 @@ impl Explanation<'_> {
     }
 }
 
-/// Every place outside the robot that a log's scans hit within `window_s`, in its odometry frame.
+/// Writes the map of `survey` to `path`, and says so in `report`.
+pub fn save_map(survey: &Survey, path: &Path, report: &mut Report) -> Result<()> {
+    let map = survey
+        .to_map()
+        .with_context(|| format!("{}: no lidar has found anything to map", path.display()))?;
+    if survey.is_cropped {
+        log::warn!("{}: the map leaves out what is over 150 m from the start", path.display());
+    }
+    map.save(path)?;
+    report.add("map", path.display());
+    Ok(())
+}
+
+/// Every place outside the robot that a log's scans hit within `window_s`, by the corrected poses.
 pub fn returns(log: &Log, window_s: &RangeInclusive<f64>) -> Result<Vec<Point>> {
     let mut places = Vec::new();
-    play(log, Vec::new(), None, window_s, |step| {
-        let (body, points) = (step.pose.frame(), step.returns.iter().map(|found| found.point));
+    play(log, (Vec::new(), &mut LogPoses::new(log.robot(), None)), None, window_s, |step| {
+        let (body, points) = (
+            step.corrected.unwrap_or(step.pose).frame(),
+            step.returns.iter().map(|found| found.point),
+        );
         let outside =
             points.filter(|&point| !log.knows_robot() || log.robot().footprint.gap(point) >= 0.0);
         places.extend(outside.map(|point| body.to_outer(point)));
@@ -82,7 +114,7 @@ pub fn returns(log: &Log, window_s: &RangeInclusive<f64>) -> Result<Vec<Point>> 
 /// Plays the log from its start, so that the controller remembers what came before the window.
 fn play(
     log: &Log,
-    pilots: Vec<ShadowPilot>,
+    (pilots, poses): (Vec<ShadowPilot>, &mut LogPoses),
     goal: Option<Point>,
     window_s: &RangeInclusive<f64>,
     mut watch: impl FnMut(&Step),
@@ -93,8 +125,9 @@ fn play(
             watch(step);
         }
     };
+    poses.window_s = window_s.clone();
     let mut replay =
-        Replay::new(log.robot(), log.knows_robot(), onboard.image(), pilots, goal, watch)?;
+        Replay::new(log.robot(), log.knows_robot(), onboard.image(), (pilots, poses), goal, watch)?;
     let (end_s, mut result) = (window_s.end() + OVERRUN_S, Ok(()));
     let tally = log.read(|time_s, entry| {
         result = replay.handle_entry(time_s, entry);

@@ -66,6 +66,8 @@ pub(crate) struct Findings {
     pub scans: u64,
     /// How many had no beams.
     pub empty: u64,
+    /// Their lidars' beams, and how many of those measured a range.
+    pub beams: [u64; 2],
     /// How many had a return inside the footprint.
     pub with_inside: u64,
     /// How many had a command of the log's.
@@ -107,6 +109,7 @@ impl Findings {
         let Step { time_s, proximity, verdict, decisions, .. } = *step;
         self.scans += 1;
         self.empty += u64::from(step.is_empty);
+        self.beams = [0, 1].map(|which| self.beams[which] + u64::from(step.beams[which]));
         self.with_inside += u64::from(proximity.has_inside);
         self.commanded += u64::from(step.command.is_some());
         self.unfired += u64::from(decisions.first().is_some_and(|decision| decision.is_unfired));

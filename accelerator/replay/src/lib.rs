@@ -11,8 +11,10 @@
 //! [`recording`] writes the logs of our own drives, and repeats them. This crate is internal.
 #![forbid(unsafe_code)]
 
+mod calibration;
 mod explain;
 mod findings;
+mod log_poses;
 mod play;
 mod player;
 mod proximity;
@@ -30,10 +32,12 @@ mod worker;
 use sidestep_controller::{Setup, SetupError};
 use sidestep_data::Entry;
 use sidestep_fuzzy::DeviceError;
-use sidestep_protocol::{Point, Pose, Ranger, Reading, Robot, Scan, Sensor, Twist};
+use sidestep_protocol::{Point, Pose, Range, Ranger, Reading, Robot, Scan, Sensor, Twist};
 use sidestep_ros_messages::Mount;
 
-pub use crate::explain::{Explanation, returns};
+pub use crate::calibration::Calibration;
+pub use crate::explain::{Explanation, returns, save_map};
+use crate::log_poses::LogPoses;
 use crate::shadow_pilot::{Decision, ShadowPilot};
 
 pub use crate::play::play;
@@ -58,7 +62,11 @@ struct Step<'a> {
     pub time_s: f64,
     /// Whether the scan has no beams.
     pub is_empty: bool,
+    /// The beams of its lidars, and how many of those measured a range.
+    pub beams: [u32; 2],
+    /// The pose by the log's odometry, and as the scans correct it, unless it is not yet found on the map.
     pub pose: Pose,
+    pub corrected: Option<Pose>,
     pub twist: Twist,
     pub returns: &'a [Return],
     pub proximity: Proximity,
@@ -79,15 +87,17 @@ struct Round {
     /// When the last was.
     time_s: f64,
     has_ranges: bool,
+    beams: [u32; 2],
 }
 
 /// Plays a log's entries, and shows each [`Step`] to `watch`. Steps come in order and on the
 /// caller's thread, but some way behind the entries, so end with [`Self::finish`].
-struct Replay<W> {
+struct Replay<'a, W> {
     robot: Robot,
     knows_body: bool,
     goal: Option<Point>,
     worker: Worker,
+    poses: &'a mut LogPoses,
     /// The entries that have not gone to the controller yet.
     chunk: Chunk,
     pilots: Vec<ShadowPilot>,
@@ -99,7 +109,7 @@ struct Replay<W> {
     watch: W,
 }
 
-impl<W: FnMut(&Step)> Replay<W> {
+impl<'a, W: FnMut(&Step)> Replay<'a, W> {
     /// A replay on `robot`, whose sensors are the log's. Its controller holds the rules image
     /// `onboard`, which never steers. `goal` is in the log's odometry frame. Unless it
     /// `knows_body`, the robot only stands in for the log's, and no step has a gap, a time to
@@ -108,7 +118,7 @@ impl<W: FnMut(&Step)> Replay<W> {
         robot: &Robot,
         knows_body: bool,
         onboard: &[u32],
-        pilots: Vec<ShadowPilot>,
+        (pilots, poses): (Vec<ShadowPilot>, &'a mut LogPoses),
         goal: Option<Point>,
         watch: W,
     ) -> Result<Self, SetupError> {
@@ -117,6 +127,7 @@ impl<W: FnMut(&Step)> Replay<W> {
             knows_body,
             goal,
             worker: Worker::start(ShadowController::new(robot, onboard, knows_body)?),
+            poses,
             chunk: Chunk::default(),
             pilots,
             returns: Vec::new(),
@@ -130,6 +141,7 @@ impl<W: FnMut(&Step)> Replay<W> {
     pub fn handle_entry(&mut self, time_s: f64, entry: Entry) -> Result<(), DeviceError> {
         let turn = turn_in_round(&self.robot, &entry);
         turn.inspect(|&(sensor, _)| self.begin(sensor));
+        self.poses.handle_entry(time_s, entry)?;
         match entry {
             Entry::Odometry { pose, twist } => self.add(time_s, Event::Odometry(pose, twist)),
             Entry::Command(command) => self.add(time_s, Event::Command(command)),
@@ -140,6 +152,9 @@ impl<W: FnMut(&Step)> Replay<W> {
                 let (_, own) = self.robot.lidars().nth(lidar).expect("it is the log's robot");
                 self.returns.extend(Return::of_scan(beams, own.min_range_m));
                 self.round.has_ranges |= !ranges.is_empty();
+                let valid = beams.scan.ranges.iter().filter(|it| matches!(it, Range::Distance(_)));
+                self.round.beams[0] += beams.scan.ranges.len() as u32;
+                self.round.beams[1] += valid.count() as u32;
             }
             Entry::Echo { ranger, mount, range, .. } => {
                 self.add(time_s, Event::Echo { ranger, mount, range });
@@ -175,11 +190,12 @@ impl<W: FnMut(&Step)> Replay<W> {
     }
 
     fn end_round(&mut self) {
-        let Round { heard, time_s, has_ranges } = std::mem::take(&mut self.round);
+        let Round { heard, time_s, has_ranges, beams } = std::mem::take(&mut self.round);
         if heard.contains(&true) {
             let returns = self.returns.len();
             self.chunk.returns.append(&mut self.returns);
-            self.add(time_s, Event::Step { is_empty: !has_ranges, returns });
+            let location = self.poses.fix.map(|fix| fix.location);
+            self.add(time_s, Event::Step { is_empty: !has_ranges, returns, beams, location });
         }
     }
 
@@ -210,11 +226,13 @@ impl<W: FnMut(&Step)> Replay<W> {
         let advised = advised.collect::<Result<Vec<_>, _>>()?;
 
         let steps = chunk.events.iter().filter_map(|(time_s, event)| match *event {
-            Event::Step { is_empty, returns } => Some((*time_s, is_empty, returns)),
+            Event::Step { is_empty, returns, beams, location } => {
+                Some((*time_s, is_empty, returns, beams, location))
+            }
             _ => None,
         });
         let (mut rest, mut decisions) = (&chunk.returns[..], Vec::new());
-        for (index, (time_s, is_empty, count)) in steps.enumerate() {
+        for (index, (time_s, is_empty, count, beams, location)) in steps.enumerate() {
             let Sensed { pose, twist, ref reading, command, verdict } = chunk.sensed[index];
             let returns;
             (returns, rest) = rest.split_at(count);
@@ -223,7 +241,9 @@ impl<W: FnMut(&Step)> Replay<W> {
             (self.watch)(&Step {
                 time_s,
                 is_empty,
+                beams,
                 pose,
+                corrected: location.map_or(Some(pose), |it| it.error_m.and(Some(it.pose))),
                 twist,
                 returns,
                 proximity: match self.knows_body {

@@ -6,7 +6,7 @@
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::JoinHandle;
 
-use sidestep_protocol::{Pose, Range, Reading, Twist};
+use sidestep_protocol::{Location, Pose, Range, Reading, Twist};
 
 use super::shadow_controller::ShadowController;
 use super::{Return, Verdict};
@@ -35,6 +35,9 @@ pub(super) enum Event {
     Step {
         is_empty: bool,
         returns: usize,
+        beams: [u32; 2],
+        /// Where the scans put the robot, if it has a lidar.
+        location: Option<Location>,
     },
 }
 

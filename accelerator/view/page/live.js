@@ -41,6 +41,15 @@ let shown = null;
 /** @type {Player | null} */
 let player = null;
 const orders = new Orders(showStatus);
+const route = new Route(sendAlong, () => {
+  if (player) player.chart.draft = route.waypoints ?? [];
+  player?.redraw();
+});
+const steering = new Steering(async ([ahead, left]) => {
+  if (!(shown && player && heard.news && mayMove())) return;
+  const [v, w] = player.stage.robot.top;
+  await orders.steer({ v: ahead * v, w: left * w }, shown.feed, heard.news.now_ms);
+});
 
 /** @param {Feed} feed */
 const robotName = ({ robot, name }) => `robot ${robot} (${name})`;
@@ -71,7 +80,7 @@ function showStatus() {
   player?.withdraw(now?.badge ?? null);
   document.body.classList.toggle("not-live", Boolean(now));
   document.body.classList.toggle("stale", Boolean(now) && (player?.isFollowing ?? true));
-  setText(byId("summary"), now ? `Not live: ${now.badge}.` : "Live. Click the ground to set a goal. Space or Esc stops.");
+  setText(byId("summary"), now ? `Not live: ${now.badge}.` : `Live. ${route.hint() ?? "Click the ground to set a goal."} Space or Esc stops.`);
   /** @type {[string, Notice | null][]} */
   const notices = [["link-notice", now && { text: now.text, colour: "alarm" }], ["order-notice", orders.notice]];
   for (const [id, notice] of notices) {
@@ -82,7 +91,10 @@ function showStatus() {
 }
 
 /** @returns {Promise<void>} */
-const stopAll = () => orders.stop(() => shown?.feed);
+function stopAll() {
+  steering.release();
+  return orders.stop(() => shown?.feed);
+}
 
 /** @param {Parameters<Orders["move"]>[0]} order */
 function move(order) {
@@ -96,15 +108,34 @@ function move(order) {
  */
 function sendTo(place) {
   const frame = player?.recent.at(-1);
-  if (!frame) return;
-  const [x, y] = toOuter(frame.odometry, toInner(frame.pose, place));
-  move({ goal: { x, y } });
+  if (frame && !route.take(place)) move({ goal: byOdometry(frame, { place }).point });
+}
+
+/**
+ * @param {Waypoint[]} waypoints
+ * @param {boolean} isLoop
+ */
+function sendAlong(waypoints, isLoop) {
+  const frame = player?.recent.at(-1);
+  if (frame) move({ mission: { waypoints: waypoints.map((it) => byOdometry(frame, it)), is_loop: isLoop } });
+}
+
+/**
+ * @param {Frame} frame
+ * @param {Waypoint} waypoint
+ */
+function byOdometry({ odometry, pose }, { place, yaw }) {
+  const [x, y] = toOuter(odometry, toInner(pose, place));
+  return { point: { x, y }, yaw: yaw == null ? null : yaw + odometry[2] - pose[2] };
 }
 
 /** @param {Feed} feed */
 function choose(feed) {
   player?.close();
   [shown, player] = [{ feed }, null];
+  steering.release();
+  route.waypoints = null;
+  route.show();
   byId("badges").replaceChildren();
   setText(byId("title"), robotName(feed));
   showStatus();
@@ -171,7 +202,7 @@ function listen() {
   addEventListener("keyup", onKey, { capture: true });
 }
 
-byId("orders").hidden = false;
+byId("orders").hidden = byId("driving").hidden = false;
 byId("pace").hidden = true;
 byId("play").title = "";
 heard.askedAt = performance.now();

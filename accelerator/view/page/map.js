@@ -61,6 +61,9 @@ class Chart {
   /** Pixels for each metre. */
   scale = null;
 
+  /** The waypoints of a route that is being laid out. */
+  draft = [];
+
   /** A click on the ground goes to `pick`. */
   constructor(stage, redraw, pick) {
     Object.assign(this, { stage, redraw, pick, canvas: byId("map") });
@@ -227,9 +230,13 @@ class Chart {
       const look = rank ? { width: 1.2 * pixel, alpha: 0.45 } : { width: 3.5 * pixel };
       paint(pen, { stroke: COLOUR.rollout, ...look }, () => traceLine(pen, places(frame, path)));
     });
-    if (!frame.goal) return;
-    paint(pen, { fill: COLOUR.goal, alpha: 0.25 }, () => traceDisc(pen, ...frame.goal, 13 * pixel));
-    paint(pen, { fill: COLOUR.goal }, () => traceDisc(pen, ...frame.goal, 4.5 * pixel));
+    paint(pen, { stroke: COLOUR.goal, width: 1.5 * pixel, alpha: 0.5 }, () => traceLine(pen, this.draft.map((it) => it.place)));
+    for (const { place, yaw } of [...this.draft, { place: frame.goal, yaw: frame.goal_yaw }].filter((it) => it.place)) {
+      paint(pen, { fill: COLOUR.goal, alpha: 0.25 }, () => traceDisc(pen, ...place, 13 * pixel));
+      paint(pen, { fill: COLOUR.goal }, () => traceDisc(pen, ...place, 4.5 * pixel));
+      const heading = () => traceLine(pen, [place, toOuter([...place, yaw], [24 * pixel, 0])]);
+      if (yaw != null) paint(pen, { stroke: COLOUR.goal, width: 3 * pixel }, heading);
+    }
   }
 }
 

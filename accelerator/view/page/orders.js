@@ -36,7 +36,7 @@ class Orders {
 
   /**
    * Gives one robot an order that may move it. It is sent once.
-   * @param {"arm" | "wander" | {goal: {x: number, y: number}}} order
+   * @param {"arm" | "wander" | {goal: object} | {mission: object}} order
    * @param {Feed} feed
    * @param {number} newsMs The server's time in the poll that the order is based on.
    */
@@ -44,6 +44,19 @@ class Orders {
     const name = `${{ arm: "Arm", wander: "Wander" }[String(order)] ?? "The goal"} for ${robotName(feed)}`;
     const [fields, body] = [{ robot: feed.robot, news_ms: newsMs }, JSON.stringify(order)];
     await this.track(name, "", (signal) => request("order", fields, ORDER_TIMEOUT_MS, { method: "POST", body, signal }));
+  }
+
+  /**
+   * Gives one robot a velocity for a moment. Only a failure is shown.
+   * @param {{v: number, w: number}} steer
+   * @param {Feed} feed
+   * @param {number} newsMs
+   */
+  async steer(steer, feed, newsMs) {
+    const options = { method: "POST", body: JSON.stringify({ steer }) };
+    const answer = await request("order", { robot: feed.robot, news_ms: newsMs }, CONFIRM_WITHIN_MS, options);
+    if (answer?.ok || this.waiting || this.notice?.colour === "alarm") return;
+    this.flash({ text: `It is not steered: ${answer?.text ?? "no answer came"}.`, colour: "guard" });
   }
 
   /**

@@ -192,6 +192,7 @@ class Player {
     return [
       this.ending && frame === this.frames.at(-1) ? [this.ending, "ink"] : state,
       [hasOwnRules ? "pilot: onboard, by its own rules" : `pilot: ${frame.pilot}`, "faint"],
+      frame.mission && [frame.mission[0], frame.mission[1] ? "alarm" : "goal"],
       frame.rollouts && [`${frame.rollouts} rollouts`, "rollout"],
       frame.steering === "bridged" && ["no fresh command: steered on board", "guard"],
       frame.guarded && [`the guard stepped in${why}`, "guard"],

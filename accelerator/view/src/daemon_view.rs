@@ -8,11 +8,12 @@ use std::time::{Duration, Instant};
 
 use sidestep_daemon::{Daemon, Watcher};
 use sidestep_data::report::Report;
+use sidestep_data::{Occupancy, RosMap};
 use sidestep_formats::{FormatError, SteeringRules};
 use sidestep_pilot::{Method, Rulebook, Telemetry};
 use sidestep_protocol::Robot;
 
-use crate::{Feed, LinkMeter, Live, Moment, Origin, ReportFile, Stage};
+use crate::{Cells, Feed, Ground, LinkMeter, Live, Moment, Origin, ReportFile, Stage};
 
 /// More robots than this are served, but not shown.
 const MAX_SHOWN: usize = 16;
@@ -23,6 +24,7 @@ pub struct DaemonView {
     /// The rules for each name of robot, after those for all others.
     rules: Vec<(Option<String>, Arc<SteeringRules>)>,
     method: Method,
+    ground: Ground,
     began: Instant,
     live: Option<Live>,
     /// A report is of a daemon with one robot, so one stage will do.
@@ -35,6 +37,19 @@ struct Connection {
     meter: LinkMeter,
     /// Its robot's number and boot ID, and its feed if there is a page.
     shown: Option<((u32, u32), Option<Feed>)>,
+}
+
+/// The occupied cells of `map`, unless it is too large to draw.
+fn cells(&RosMap { origin, cell_m, width, ref cells }: &RosMap) -> Option<Cells> {
+    let (height, solid) =
+        (cells.len() / width, cells.iter().map(|&cell| cell == Occupancy::Occupied));
+    (width.max(height) <= Cells::MAX_SIDE).then(|| Cells {
+        origin,
+        cell_m,
+        width,
+        height,
+        solid: solid.collect(),
+    })
 }
 
 impl DaemonView {
@@ -55,6 +70,7 @@ impl DaemonView {
             title: title.into(),
             rules: rules.collect(),
             method: rulebook.method(),
+            ground: Ground { cells: daemon.map().and_then(cells), ..Ground::default() },
             began: Instant::now(),
             live,
             report: report.map(|file| (file, None)).into(),
@@ -78,7 +94,7 @@ impl DaemonView {
         let own = self.rules.iter().find(|(name, _)| name.as_deref() == Some(&robot.name));
         let (_, rules) = own.unwrap_or(&self.rules[0]);
         let stage = Stage::new(&self.title, Origin::Link, robot, rules.clone());
-        Stage { method: self.method, ..stage }
+        Stage { method: self.method, ground: self.ground.clone(), ..stage }
     }
 
     /// Tells the page how the daemon's run ended.
@@ -108,7 +124,12 @@ impl Connection {
     fn show(&mut self, robot: u32, telemetry: &Telemetry, took: Duration) {
         let (view, reading) = (&self.view, telemetry.tick.reading);
         let arrival = view.began.elapsed().saturating_sub(took);
-        let mut moment = Moment::new(arrival.as_secs_f64(), reading.pose, reading.twist, reading);
+        let mut moment = Moment::new(
+            arrival.as_secs_f64(),
+            telemetry.tick.location.pose,
+            reading.twist,
+            reading,
+        );
         moment.passage = Some(self.meter.measure(reading.stamp, arrival, took));
         moment.add_telemetry(telemetry);
 

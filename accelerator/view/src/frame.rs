@@ -3,7 +3,8 @@
 use serde::Serialize;
 use sidestep_pilot::Method;
 use sidestep_protocol::{
-    Cut, CutCause, Footprint, PilotKind, Point, Pose, Range, Sector, Source, Twist,
+    Cut, CutCause, Footprint, Goal, MissionState, PilotKind, Point, Pose, Range, Sector, Source,
+    Twist,
 };
 
 use crate::moment::Totals;
@@ -17,6 +18,11 @@ pub(crate) struct Frame {
     pose: [f32; 3],
     odometry: [f32; 3],
     goal: Option<[f32; 2]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    goal_yaw: Option<f32>,
+    /// How a mission stands, unless its state says all of that, and whether it has failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mission: Option<(String, bool)>,
     gap: Option<f32>,
     state: String,
     armed: bool,
@@ -93,6 +99,12 @@ impl FrameBuilder {
             pose: place,
             odometry,
             goal: moment.goal.map(|Point { x, y }| [x, y].map(fine)),
+            goal_yaw: moment.goal_yaw.map(fine),
+            mission: moment.mission.and_then(|it| {
+                let has_failed = it.state.is_over() && it.state != MissionState::Reached;
+                let is_news = has_failed || it.count > 1 || it.state == MissionState::Locating;
+                is_news.then(|| (it.to_string(), has_failed))
+            }),
             gap: moment.gap_m.map(fine),
             state: reading.state.to_string(),
             armed: reading.state.is_armed(),
@@ -122,9 +134,11 @@ impl FrameBuilder {
 
     fn pilot(&self, moment: &Moment) -> &'static str {
         match self.method {
+            _ if moment.reading.goal == Goal::Manual => "by hand",
             _ if moment.reading.pilot == PilotKind::Onboard => "onboard",
             Method::Nearest => "nearest",
             Method::Sectors => "host",
+            Method::Calibration => "calibration",
             // If the host has no memory for a robot's map, it steers that robot by its sectors.
             _ if moment.outlook.is_some() => "host",
             Method::Lookahead(_) => "lookahead",

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use sidestep_pilot::Telemetry;
-use sidestep_protocol::{Point, Pose, Range, Reading, Twist};
+use sidestep_protocol::{MissionState, MissionStatus, Point, Pose, Range, Reading, Twist};
 use sidestep_steer::Outlook;
 
 use crate::{Disc, Passage};
@@ -48,6 +48,9 @@ pub struct Moment {
     pub reading: Reading,
     /// Where the robot took its goal to be.
     pub goal: Option<Point>,
+    /// How its host's mission stood, and the heading that its waypoint has on the ground.
+    pub(crate) mission: Option<MissionStatus>,
+    pub(crate) goal_yaw: Option<f32>,
     /// The gap from its footprint to the nearest thing that it sensed.
     pub gap_m: Option<f32>,
     /// The measured, requested and applied velocities.
@@ -105,6 +108,13 @@ impl Moment {
         let placed = |points: &[Point], max| decimated(points.iter().copied().map(&place), max);
         self.returns = placed(&telemetry.returns, MAX_RETURNS);
         self.paths = telemetry.paths.iter().map(|path| placed(path, MAX_PATH_POINTS)).collect();
+        let (body, believed) = (self.pose.frame(), telemetry.tick.location.pose);
+        self.mission = telemetry.tick.mission;
+        if let Some(MissionStatus { waypoint, state, .. }) = self.mission {
+            let point = body.to_outer(believed.frame().to_inner(waypoint.point));
+            self.goal = (state != MissionState::Locating).then_some(point);
+            self.goal_yaw = waypoint.yaw.map(|yaw| yaw + self.pose.yaw - believed.yaw);
+        }
         self.velocities.asked = telemetry.tick.command;
         self.host_defers = Some(telemetry.tick.is_commanded && telemetry.tick.command.is_none());
         (self.outlook, self.rollouts) = (telemetry.outlook, telemetry.tick.rollouts);

@@ -12,9 +12,11 @@ const SCRIPTS: [&str; 8] = [
     include_str!("../page/strips.js"),
     include_str!("../page/player.js"),
 ];
-const LIVE_SCRIPTS: [&str; 3] = [
+const LIVE_SCRIPTS: [&str; 5] = [
     include_str!("../page/requests.js"),
     include_str!("../page/orders.js"),
+    include_str!("../page/route.js"),
+    include_str!("../page/steering.js"),
     include_str!("../page/live.js"),
 ];
 

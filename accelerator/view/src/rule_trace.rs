@@ -114,14 +114,16 @@ impl RuleTracer {
             _ if is_onboard => true,
             Method::Sectors | Method::Nearest => true,
             Method::Lookahead(_) => false,
-            Method::LookaheadWithoutRules(_) | Method::DynamicWindow => {
+            Method::LookaheadWithoutRules(_) | Method::DynamicWindow | Method::Calibration => {
                 return Err(NoRuleTrace::Unused);
             }
         };
         if is_left_to_robot && moment.reading.rules != self.digest {
             return Err(NoRuleTrace::OwnRules);
         }
-        let goal = moment.goal.map(|goal| moment.pose.frame().to_inner(goal));
+        let own =
+            moment.reading.goal.point().map(|goal| moment.reading.pose.frame().to_inner(goal));
+        let goal = own.or(moment.goal.map(|goal| moment.pose.frame().to_inner(goal)));
         Ok(Outlook { skew_rad: 0.0, goal })
     }
 

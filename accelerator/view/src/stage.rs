@@ -139,6 +139,7 @@ impl Stage {
         json["robot"] = json!({
             "name": self.robot.name.as_str(),
             "corners": footprint.corners(),
+            "top": [self.robot.base.top.v, self.robot.base.top.w],
             "radius": footprint.turning_radius(),
             "sensors": self.robot.sensors().map(sensor_json).collect::<Value>(),
             "has_lidar": matches!(self.robot.sensor, Sensor::Lidar(_)),

@@ -9,6 +9,7 @@ use sidestep_sim::bench::nav::{Plan, Variant};
 use crate::Aim;
 use crate::command_line::CommandLine;
 use crate::flags::{Common, RobotFlags, RulesFlag, seconds};
+use crate::localising::LocalisingFlags;
 use crate::pilots::{PilotFlags, Time};
 use crate::worlds::{Traces, Worlds};
 
@@ -33,6 +34,8 @@ pub struct Args {
     bind: Vec<PathBuf>,
     #[command(flatten)]
     steering: PilotFlags,
+    #[command(flatten)]
+    localising: LocalisingFlags,
     /// How often each world is driven, with other noise each time
     #[arg(long, value_name = "N", default_value_t = 1)]
     #[arg(value_parser = value_parser!(u16).range(1..))]
@@ -55,7 +58,9 @@ impl Args {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
-    let (variants, seed) = (variants(args)?, common.seed);
+    let (mut variants, seed, localising) =
+        (variants(args)?, common.seed, args.localising.load(common)?);
+    variants.iter_mut().for_each(|variant| variant.drive.localising.clone_from(&localising));
     let courses = &args.worlds.load(&variants[0].drive.robot, false, args.timeout, seed)?;
     let shared = CommandLine::given("drive", &NOT_SHARED);
     let command = &|&Variant { rules_index, noise_index, .. }: &Variant,

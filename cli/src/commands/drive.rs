@@ -10,15 +10,19 @@ use anyhow::Result;
 use serde_json::json;
 use sidestep_data::report::Report;
 use sidestep_formats::{OutputFile, claims};
+use sidestep_pilot::CALIBRATION_S;
+use sidestep_protocol::{Mission, Pose, Waypoint};
 use sidestep_replay::RecordingFile;
 use sidestep_sim::Sample;
 use sidestep_sim::runner::{DriveFiles, JournalSink, Observer, Observers, PageObserver};
 use sidestep_view::{Origin, ReportFile, Stage};
+use sidestep_world::GOAL_TOLERANCE_SHARE;
 
 use crate::Aim;
-use crate::flags::{Common, CourseFlags, RobotFlags, RulesFlag, seconds};
+use crate::flags::{Common, CourseFlags, RobotFlags, RulesFlag, mission, pose, seconds};
+use crate::localising::{LocalisingFlags, MapOutFlag};
 use crate::output::files::Output;
-use crate::pilots::{PilotFlags, Time};
+use crate::pilots::{PilotChoice, PilotFlags, Time};
 use crate::process::Interrupts;
 use crate::ros2::{DutyFlags, TopicFlags};
 use crate::target::TargetFlag;
@@ -43,6 +47,16 @@ const SIMULATED_ONLY: [&str; 10] = [
 pub struct Args {
     #[command(flatten)]
     course: CourseFlags,
+    /// Go round the goals again and again, until the time is up or Ctrl-C
+    #[arg(long = "loop", requires = "goal")]
+    is_loop: bool,
+    #[command(flatten)]
+    localising: LocalisingFlags,
+    /// Where the robot is put, in the frame of the map and the goals [default: it looks for itself]
+    #[arg(long, value_name = "X,Y,YAW", allow_hyphen_values = true, value_parser = pose)]
+    at: Option<Pose>,
+    #[command(flatten)]
+    map_out: MapOutFlag,
     #[command(flatten)]
     robot: RobotFlags,
     #[command(flatten)]
@@ -103,13 +117,31 @@ impl Args {
     /// The time allowed. Where a person is at the controls there is no limit, unless one is given.
     fn timeout_s(&self, usual_s: f32) -> f32 {
         let is_open = self.view.view || self.duty.is_passive();
-        self.course.timeout.unwrap_or(if is_open { f32::INFINITY } else { usual_s })
+        self.course.timeout_s(match self.steering.pilot {
+            PilotChoice::Calibration => CALIBRATION_S,
+            _ if is_open || self.is_loop && self.is_real() => f32::INFINITY,
+            _ => usual_s,
+        })
+    }
+
+    fn is_real(&self) -> bool {
+        self.ros2 || self.port.is_some()
+    }
+
+    /// Whether the robot is to keep moving with no goal.
+    fn wanders(&self) -> bool {
+        self.course.wander || self.steering.pilot == PilotChoice::Calibration
+    }
+
+    /// The mission of the goals, if any are given.
+    fn mission(&self, within_m: f32) -> Result<Option<Mission>> {
+        let goals = Some(&self.course.goal).filter(|goals| !goals.is_empty() && !self.wanders());
+        goals.map(|goals| mission(goals, within_m, self.is_loop)).transpose()
     }
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
-    let is_real = args.ros2 || args.port.is_some();
-    common.report(if is_real { real::run(args, common)? } else { simulate(args, common)? })
+    common.report(if args.is_real() { real::run(args, common)? } else { simulate(args, common)? })
 }
 
 fn simulate(args: &Args, common: &Common) -> Result<Report> {
@@ -119,6 +151,15 @@ fn simulate(args: &Args, common: &Common) -> Result<Report> {
     let mut files = DriveFiles::new(args.trace.as_deref(), args.picture()?)?;
     let mut course = args.course.load(&drive.robot, common.seed)?;
     course.judging.timeout_s = args.timeout_s(course.judging.timeout_s);
+    course.goal = course.goal.filter(|_| !args.wanders());
+    (drive.localising, drive.at) = (args.map_out.add_to(args.localising.load(common)?)?, args.at);
+    // One plain goal is the robot's own, and needs no host.
+    let is_plain = |it: &Mission| matches!(it.waypoints[..], [Waypoint { yaw: None, .. }]);
+    drive.mission = args
+        .mission(GOAL_TOLERANCE_SHARE * course.judging.goal_radius_m)?
+        .filter(|it| !is_plain(it));
+    (course.judging.is_mission, course.judging.is_loop) = (drive.mission.is_some(), args.is_loop);
+    files.waypoints.clone_from(&args.course.goal);
     course.judging.is_open_ended = args.view.view;
     let mut target = args.target.start(drive.onboard.clone(), &drive.conditions)?;
     let stage = Stage {
@@ -152,6 +193,7 @@ fn simulate(args: &Args, common: &Common) -> Result<Report> {
     let (recorded, summary) = (recording.map(RecordingFile::finish), summary?);
     let mut report = files.finish(&course, drive.robot.footprint, &summary)?;
     page.finish(&mut report)?;
+    args.map_out.finish(&mut report)?;
     recorded.iter().for_each(|recorded| recorded.describe(&mut report));
     target.describe(&mut report);
     add_rollouts(&mut report, args.steering.fixed_rollouts().into_iter().collect());

@@ -1,15 +1,16 @@
-//! `sidestep arm`, `stop`, `goal` and `status`, which talk to a running daemon.
+//! `sidestep arm`, `stop`, `goal`, `locate` and `status`, which talk to a running daemon.
 
+use std::ffi::OsString;
 use std::net::SocketAddr;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use serde_json::{Value, json};
-use sidestep_client::{Client, DEFAULT_ADDRESS, JobStatus, RobotStatus, Status};
-use sidestep_data::report::{brief, rounded};
-use sidestep_protocol::{Goal, Order, Point, State};
+use sidestep_client::{Client, DEFAULT_ADDRESS, Ending, JobStatus, RobotStatus, Status};
+use sidestep_data::report::{Report, brief, rounded};
+use sidestep_protocol::{Goal, Order, Pose, State, Waypoint};
 
 use crate::Aim;
-use crate::flags::{Common, address, point};
+use crate::flags::{Common, address, mission, pose, waypoint};
 
 /// A robot that has sent nothing for this long is shown as silent.
 const SILENT_MS: u32 = 1000;
@@ -35,18 +36,43 @@ pub struct Target {
 
 #[derive(clap::Args)]
 pub struct GoalArgs {
-    /// The place, in metres in the robot's odometry frame
-    #[arg(value_name = "X,Y", allow_hyphen_values = true, value_parser = point)]
-    #[arg(required_unless_present = "wander")]
-    point: Option<Point>,
+    /// The places in turn, in metres in the world's frame, each perhaps with a heading in radians
+    #[arg(value_name = "X,Y[,YAW]", value_parser = waypoint, required_unless_present = "wander")]
+    waypoints: Vec<Waypoint>,
+    /// Wait until the mission ends, and exit with 1 unless it has reached them all
+    #[arg(long, conflicts_with = "wander")]
+    wait: bool,
+    /// Go round them again and again
+    #[arg(long = "loop", conflicts_with = "wander")]
+    is_loop: bool,
     /// How near counts as there
     #[arg(long, value_name = "METRES", default_value_t = GOAL_RADIUS_M)]
     within: f32,
     /// Keep moving, with no goal
-    #[arg(long, conflicts_with = "point")]
+    #[arg(long, conflicts_with = "waypoints")]
     wander: bool,
     #[command(flatten)]
     target: Target,
+}
+
+#[derive(clap::Args)]
+pub struct LocateArgs {
+    /// Where it is, in metres and radians [default: it looks for itself on the daemon's map]
+    #[arg(value_name = "X,Y,YAW", allow_hyphen_values = true, value_parser = pose)]
+    pose: Option<Pose>,
+    #[command(flatten)]
+    target: Target,
+}
+
+/// The command line, with a space before each of `goal`'s places that would pass for a flag, such as `-1,2`.
+pub fn shield_places(mut words: Vec<OsString>) -> Vec<OsString> {
+    for word in words.iter_mut().skip_while(|word| *word != "goal") {
+        if let Some(place) = word.to_str().filter(|it| it.starts_with('-') && waypoint(it).is_ok())
+        {
+            *word = format!(" {place}").into();
+        }
+    }
+    words
 }
 
 impl Daemon {
@@ -71,10 +97,30 @@ pub fn stop(target: &Target, common: &Common) -> Result<Aim> {
 }
 
 pub fn goal(args: &GoalArgs, common: &Common) -> Result<Aim> {
-    let goal =
-        args.point.map_or(Goal::Wander, |point| Goal::Reach { point, within_m: args.within });
-    ensure!(goal.is_valid(), "--within must be a distance above 0");
-    give(&args.target, Order::Goal(goal), common)
+    if args.wander {
+        return give(&args.target, Order::Goal(Goal::Wander), common);
+    }
+    let order = Order::Mission(mission(&args.waypoints, args.within, args.is_loop)?);
+    if !args.wait {
+        return give(&args.target, order, common);
+    }
+    let (mut client, id) = (args.target.daemon.connect()?, args.target.id);
+    client.order(id, order)?;
+    let outcome = client.wait(id)?;
+    let (mut json, text) = describe_all(client.status()?, id);
+    json["outcome"] = outcome.to_string().into();
+    let ending = match outcome {
+        Ending::Reached => "Reached the goal.",
+        Ending::Unreachable => "Gave up on a goal that it cannot reach.",
+        Ending::Lost => "Got lost, and cannot claim its goal.",
+        Ending::Replaced => "Another order has replaced the mission.",
+        _ => "The robot is stopped or silent, so the mission cannot go on.",
+    };
+    common.report(Report::new(json, format!("{ending}\n{text}")).met_if(outcome == Ending::Reached))
+}
+
+pub fn locate(args: &LocateArgs, common: &Common) -> Result<Aim> {
+    give(&args.target, Order::Locate(args.pose), common)
 }
 
 pub fn status(daemon: &Daemon, common: &Common) -> Result<Aim> {
@@ -88,7 +134,12 @@ fn give(target: &Target, order: Order, common: &Common) -> Result<Aim> {
 }
 
 /// Prints the status of one robot, or of all, and that of the jobs.
-pub fn show(mut status: Status, only: Option<u32>, common: &Common) -> Result<Aim> {
+pub fn show(status: Status, only: Option<u32>, common: &Common) -> Result<Aim> {
+    let (json, text) = describe_all(status, only);
+    common.print(&json, &text)
+}
+
+fn describe_all(mut status: Status, only: Option<u32>) -> (Value, String) {
     status.robots.retain(|robot| only.is_none_or(|id| id == robot.id));
     let robots: Vec<Value> = status.robots.iter().map(to_json).collect();
     let jobs: Vec<Value> = status.jobs.iter().map(job_to_json).collect();
@@ -101,13 +152,14 @@ pub fn show(mut status: Status, only: Option<u32>, common: &Common) -> Result<Ai
     text.extend(status.warnings.iter().map(|warning| format!("Warning: {warning}\n")));
     let Status { backend, warnings, .. } = status;
     let json = json!({ "backend": backend, "robots": robots, "jobs": jobs, "warnings": warnings });
-    common.print(&json, &text)
+    (json, text)
 }
 
 fn to_json(robot: &RobotStatus) -> Value {
     let reading = robot.reading;
-    let pose = reading.map(|reading| [reading.pose.x, reading.pose.y, reading.pose.yaw]);
-    let goal = reading.and_then(|reading| reading.goal.point());
+    let numbers = |Pose { x, y, yaw }| [x, y, yaw].map(rounded);
+    let odometry = reading.map(|reading| reading.pose);
+    let goal = robot.mission.map(|it| it.waypoint.point).or(reading.and_then(|it| it.goal.point()));
     json!({
         "id": robot.id,
         "name": robot.name.as_str(),
@@ -115,6 +167,7 @@ fn to_json(robot: &RobotStatus) -> Value {
         "state": reading.map(|reading| match reading.state {
             State::Idle => "idle",
             State::Driving => "driving",
+            State::Arrived if robot.mission.is_some_and(|it| !it.state.is_over()) => "driving",
             State::Arrived => "arrived",
             _ => "stopped",
         }),
@@ -127,7 +180,15 @@ fn to_json(robot: &RobotStatus) -> Value {
         "pilot": reading.map(|reading| reading.pilot.to_string()),
         "rules": reading.map(|reading| format!("{:08x}", reading.rules)),
         "rules_are_kept": reading.map(|reading| reading.rules_are_kept),
-        "pose": pose.map(|pose| pose.map(rounded)),
+        "pose": robot.location.map(|it| it.pose).or(odometry).map(numbers),
+        "pose_error_m": robot.location.and_then(|it| it.error_m).map(rounded),
+        "odometry": odometry.map(numbers),
+        "mission": robot.mission.map(|mission| json!({
+            "state": mission.state.to_string(),
+            "waypoint": mission.index + 1,
+            "waypoints": mission.count,
+            "legs": mission.legs,
+        })),
         "twist": reading.map(|reading| [reading.twist.v, reading.twist.w].map(rounded)),
         "goal": goal.map(|goal| [goal.x, goal.y].map(rounded)),
         "silent_ms": robot.silent_ms,
@@ -151,21 +212,27 @@ fn describe(robot: &RobotStatus, backend: &str) -> String {
         String::new()
     };
     let goal = match reading.goal {
+        _ if let Some(mission) = robot.mission => mission.to_string(),
+        Goal::Manual => "none; it is driven by hand".into(),
         Goal::Reach { point, .. } => format!("{:.2}, {:.2}", point.x, point.y),
         Goal::Wander => "wander".into(),
         _ => "none; set one with `sidestep goal X,Y`".into(),
     };
     let rules = if reading.rules_are_kept { ", by the rules that the robot keeps" } else { "" };
     let cut = reading.cut.map_or(String::new(), |cut| format!("  cut for   {cut}\n"));
-    let (pose, twist) = (reading.pose, reading.twist);
+    let (pose, twist) = (robot.location.map_or(reading.pose, |it| it.pose), reading.twist);
+    let place = match robot.location.map(|it| it.error_m) {
+        Some(None) => "somewhere on the map".into(),
+        _ => format!("{:.2}, {:.2}, facing {:.2} rad", pose.x, pose.y, pose.yaw),
+    };
     format!(
         "Robot {id} ({name}) on {link}: {silence}{}\n  \
-         at        {:.2}, {:.2}, facing {:.2} rad, moving at {:.2} m/s\n{cut}  \
+         at        {place}, moving at {:.2} m/s\n{cut}  \
          goal      {goal}\n  \
          pilot     {}{rules}\n  \
          commands  {commands} on {backend}, \
          in {latency_us_p50:.0} µs (p99 {latency_us_p99:.0} µs); {bad_frames} bad frames\n",
-        reading.state, pose.x, pose.y, pose.yaw, twist.v, reading.pilot
+        reading.state, twist.v, reading.pilot
     )
 }
 

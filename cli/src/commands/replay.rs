@@ -17,6 +17,7 @@ pub use self::window::Window;
 use super::operate::GOAL_RADIUS_M;
 use crate::Aim;
 use crate::flags::{Common, RulesFlag, address, default_daemon, point};
+use crate::localising::read_map;
 use crate::output::files::Output;
 use crate::process::Interrupts;
 use crate::view::title;
@@ -36,6 +37,12 @@ pub struct Args {
     /// Write a web page that plays the log, and shows what the rules made of it
     #[arg(long, value_name = "FILE.html")]
     report: Option<Output>,
+    /// Find the robot on this ROS map, and give the corrected poses in its frame
+    #[arg(long, value_name = "MAP.yaml")]
+    map: Option<PathBuf>,
+    /// Write a ROS map of the scans, with its image beside it
+    #[arg(long, value_name = "MAP.yaml")]
+    map_out: Option<Output>,
     #[command(flatten)]
     window: Window,
     /// The goal, in the log's odometry frame [default: straight ahead]
@@ -53,7 +60,7 @@ pub struct Args {
     /// Play it to a running daemon instead, as a robot, at the log's own pace [default: where
     /// `serve` listens]
     #[arg(long, value_name = "ADDRESS", value_parser = address)]
-    #[arg(conflicts_with_all = ["out", "report", "verify", "compare"])]
+    #[arg(conflicts_with_all = ["out", "report", "verify", "compare", "map", "map_out"])]
     play: Option<Option<SocketAddr>>,
 }
 
@@ -81,7 +88,12 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let verified = verify_file(&args.log, rules, common.chosen_backend())?;
     let Report { mut json, text, .. } = match explain(args, common) {
         // A recording that ends before its first scan still has a verdict.
-        Err(error) if args.out.is_none() && args.report.is_none() && args.compare.is_none() => {
+        Err(error)
+            if args.out.is_none()
+                && args.report.is_none()
+                && args.compare.is_none()
+                && args.map_out.is_none() =>
+        {
             log::warn!("{error:#}");
             Report::new(json!({ "scans": 0, "skipped": 0, "duration_s": 0.0 }), String::new())
         }
@@ -108,6 +120,13 @@ fn explain(args: &Args, common: &Common) -> Result<Report> {
         window_s: args.window.times_s()?,
         table: args.out.as_deref(),
         page: args.report.as_deref().map(|path| (path, title(&args.log))),
+        map: args
+            .map
+            .as_deref()
+            .map(|path| read_map(path, common))
+            .transpose()?
+            .map(|(map, _)| map),
+        map_out: args.map_out.as_deref(),
     };
     explanation.run(&log, &args.log)
 }

@@ -16,6 +16,7 @@ use sidestep_view::DaemonView;
 use crate::Aim;
 use crate::flags::{Common, RulesFlag, address};
 use crate::jobs::{KINDS, KeyFlag};
+use crate::localising::LocalisingFlags;
 use crate::pilots::PilotFlags;
 use crate::process::Interrupts;
 use crate::ros2::{DutyFlags, Node, TopicFlags};
@@ -48,6 +49,8 @@ pub struct Args {
     steering: PilotFlags,
     #[command(flatten)]
     rules: RulesFlag,
+    #[command(flatten)]
+    localising: LocalisingFlags,
     #[command(flatten)]
     key: KeyFlag,
     /// The most jobs to hold, with the one that runs; 0 refuses them all
@@ -96,6 +99,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         stops_folder: Some(dirs::state_dir().unwrap_or_default().join("sidestep/stops")),
         opening_orders,
         overrides_kept_rules: args.rules.is_given(),
+        localising: args.localising.load(common)?,
     })?;
     daemon.take_jobs(Service::start(job_settings).context("cannot start the queue of jobs")?);
     let recordings = args

@@ -4,9 +4,9 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use std::ops::RangeBounds;
 use std::str::FromStr;
 
-use anyhow::anyhow;
+use anyhow::{Context, anyhow, ensure};
 use sidestep_protocol::operator::DEFAULT_ADDRESS;
-use sidestep_protocol::{Point, Pose};
+use sidestep_protocol::{Mission, Point, Pose, Waypoint};
 use sidestep_sim::Fault;
 
 fn numbers<const N: usize>(text: &str, form: &str) -> Result<[f32; N], String> {
@@ -21,7 +21,25 @@ pub fn point(text: &str) -> Result<Point, String> {
     numbers(text, "X,Y").map(|[x, y]| Point::new(x, y))
 }
 
-pub(super) fn pose(text: &str) -> Result<Pose, String> {
+pub fn waypoint(text: &str) -> Result<Waypoint, String> {
+    let posed =
+        numbers(text, "").map(|[x, y, yaw]| Waypoint { point: Point::new(x, y), yaw: Some(yaw) });
+    posed.or(numbers(text, "X,Y or X,Y,YAW")
+        .map(|[x, y]| Waypoint { point: Point::new(x, y), yaw: None }))
+}
+
+/// One pass through `waypoints`, or a loop of them.
+pub fn mission(waypoints: &[Waypoint], within_m: f32, is_loop: bool) -> anyhow::Result<Mission> {
+    let (count, max) = (waypoints.len(), Mission::MAX_WAYPOINTS);
+    ensure!(count <= max, "there are {count} goals, and the limit is {max}");
+    ensure!(!is_loop || count > 1, "--loop needs at least two goals");
+    let mut mission =
+        Mission::new(waypoints, within_m).context("--within must be a distance above 0")?;
+    mission.is_loop = is_loop;
+    Ok(mission)
+}
+
+pub fn pose(text: &str) -> Result<Pose, String> {
     numbers(text, "X,Y,YAW").map(|[x, y, yaw]| Pose::new(x, y, yaw))
 }
 

@@ -100,11 +100,14 @@ impl Node {
             no_return_m: flags.no_return,
             needs_gyro: flags.imu_topic.is_some(),
             within_m: GOAL_RADIUS_M,
+            has_map: daemon.map().is_some(),
             is_shadow: flags.shadow,
             input,
             timeout,
         };
-        Ok(Self(sidestep_ros2::Node::start(network, topics, duty, daemon.attach(LINK))?))
+        let port = daemon.attach(LINK);
+        let give = port.orders();
+        Ok(Self(sidestep_ros2::Node::start(network, topics, duty, port, give)?))
     }
 
     pub fn has_failed(&self) -> bool {

@@ -192,7 +192,7 @@ fn a_robot_for_which_a_busy_daemon_had_no_map_has_none_when_it_is_verified() {
     let course = default_scene().into_course(robot.footprint, false, 0).unwrap();
     let (onboard, conditions) = (rules.image().clone(), Conditions::CLEAN);
     let mut board = InProcess::new(onboard.clone());
-    let drive = Drive { robot, onboard, pilot: PilotKind::Host, conditions, cut_link_at_s: None };
+    let drive = Drive::new(robot, onboard, PilotKind::Host, conditions);
     let journal_sink: JournalSink = &mut |time, page| recorder.add(time, page);
     let observers = Observers { journal_sink: Some(journal_sink), observer: None };
     drive.run_on(&mut board, &course, 0, &mut rulebook, observers, |_| {}).unwrap();

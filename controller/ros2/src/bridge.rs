@@ -14,7 +14,7 @@ mod session;
 
 use std::time::Duration;
 
-use sidestep_protocol::Twist;
+use sidestep_protocol::{Order, Twist};
 use sidestep_ros_messages::{Header, Message, Odometer, Odometry, Report, Rig, TfTopic, TfTree};
 
 use self::clock::Clock;
@@ -74,7 +74,7 @@ impl Bridge {
             has_heard_gyro: false,
             heard_s: 0.0,
             odom: None,
-            goals: Goals::new(duty.within_m),
+            goals: Goals::new(duty.within_m, duty.has_map),
             session: None,
             boot,
             stop_pending: false,
@@ -104,7 +104,8 @@ impl Bridge {
                 let time_s = self.clock.wall_s();
                 all.iter().for_each(|one| self.frames.update(topic, time_s, one));
             }
-            (Message::Goal { frame, point }, _) => self.goals.handle_goal(frame, point),
+            (Message::Goals { frame, poses }, _) => self.goals.handle_goals(frame, &poses),
+            (Message::InitialPose(pose), _) => self.goals.handle_initial_pose(pose),
             (Message::Odometry(odometry), _) => self.handle_odometry(&odometry),
             (Message::Imu { header, angular_velocity }, _) => {
                 self.handle_gyro(header, angular_velocity)
@@ -159,7 +160,7 @@ impl Bridge {
         self.forget_odometry();
         if self.session.take().is_some() {
             log::warn!("{cause}, so the robot is stopped and has no goal");
-            self.goals = Goals::new(self.duty.within_m);
+            self.goals.forget();
             self.stop_pending = true;
         }
     }
@@ -190,12 +191,18 @@ impl Bridge {
         }
         let has_paused = self.clock.poll_pause(self.duty.robot.sensor_timeout_ms);
         let must_stop = std::mem::take(&mut self.stop_pending) || has_paused;
-        let command = self.session.as_mut().and_then(|session| {
-            let odometry = (self.discovery.odometry_frame.as_str(), &self.heading);
-            self.goals.steer(&mut session.controller, &self.frames, odometry);
-            session.poll_command(self.clock.now_ms(), self.clock.is_ros)
-        });
+        let command = self
+            .session
+            .as_mut()
+            .and_then(|it| it.poll_command(self.clock.now_ms(), self.clock.is_ros));
         Ok(if must_stop { Some(Twist::ZERO) } else { command }.filter(|_| !self.duty.is_shadow))
+    }
+
+    /// Passes any order for the host to `give`, which says whether the host has taken it.
+    pub fn poll_orders(&mut self, give: impl Fn(Order) -> bool) {
+        if self.session.as_ref().is_some_and(|session| session.controller.reading().session != 0) {
+            self.goals.poll(&self.frames, (&self.discovery.odometry_frame, &self.heading), give);
+        }
     }
 
     /// The bytes for the host.

@@ -6,7 +6,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use sidestep_linux::Watchdog;
-use sidestep_protocol::Twist;
+use sidestep_protocol::{Order, Twist};
 use sidestep_ros_messages::{Diagnostics, Kind, Report, TfTopic, write};
 
 use crate::bridge::{Bridge, TopicRole};
@@ -33,18 +33,20 @@ type Thread = JoinHandle<Result<(), RosError>>;
 pub struct Node(Option<(Sender<()>, Thread)>);
 
 impl Node {
-    /// Joins the domain, and starts to look for the robot. `host` must not block.
+    /// Joins the domain, and starts to look for the robot. Neither `host` nor `give`, which takes an order
+    /// for the host and says whether there was room, may block.
     pub fn start(
         network: Network,
         topics: Topics,
         duty: Duty,
         host: impl Read + Write + Send + 'static,
+        give: impl Fn(Order) -> bool + Send + 'static,
     ) -> Result<Self, RosError> {
         if !network.is_local {
             log::info!("looking in domain {} on every network of this machine", network.domain);
         }
         let (event_loop, (keep_on, is_over)) = (EventLoop::new(network, topics, duty)?, channel());
-        Ok(Self(Some((keep_on, std::thread::spawn(move || event_loop.run(host, &is_over))))))
+        Ok(Self(Some((keep_on, std::thread::spawn(move || event_loop.run(host, give, &is_over))))))
     }
 
     /// Whether it has failed. [`Self::finish`] then says why.
@@ -110,7 +112,13 @@ fn subscriptions(topics: &Topics, duty: &Duty) -> Vec<(TopicRole, Subscription)>
     }
     match &duty.input {
         Some(input) => add(TopicRole::Extra, input, &COMMANDS, BestEffort),
-        None => add(TopicRole::Extra, &topics.goals, &[Kind::Goal], Reliable),
+        None => {
+            add(TopicRole::Extra, &topics.goals, &[Kind::Goal], Reliable);
+            add(TopicRole::Extra, &topics.routes, &[Kind::Route], Reliable);
+        }
+    }
+    if duty.has_map {
+        add(TopicRole::Extra, &topics.initial_pose, &[Kind::InitialPose], Reliable);
     }
     // A simulator sends the time with what it sensed then, so a tick should see both or neither.
     add(TopicRole::Extra, &topics.clock, &[Kind::Clock], BestEffort);
@@ -146,8 +154,13 @@ impl EventLoop {
         })
     }
 
-    fn run(mut self, host: impl Read + Write, is_over: &Receiver<()>) -> Result<(), RosError> {
-        self.serve(host, is_over)?;
+    fn run(
+        mut self,
+        host: impl Read + Write,
+        give: impl Fn(Order) -> bool,
+        is_over: &Receiver<()>,
+    ) -> Result<(), RosError> {
+        self.serve(host, give, is_over)?;
         if self.stop() { Ok(()) } else { Err(RosError::MissedStop) }
     }
 
@@ -166,6 +179,7 @@ impl EventLoop {
     fn serve(
         &mut self,
         mut host: impl Read + Write,
+        give: impl Fn(Order) -> bool,
         is_over: &Receiver<()>,
     ) -> Result<(), RosError> {
         let (start, mut next_look, mut buffer) = (Instant::now(), Duration::ZERO, [0; 4096]);
@@ -199,6 +213,7 @@ impl EventLoop {
                 watchdog.feed(heartbeat(publisher, will_move)).map_err(RosError::Watchdog)?;
                 command.into_iter().for_each(|twist| publisher.publish(twist));
             }
+            bridge.poll_orders(&give);
             // As on a UART, bytes that the host does not accept are lost.
             host.write_all(&bridge.poll_transmit()).unwrap_or(());
             bridge.poll_diagnostics().iter().for_each(|report| self.report(report));

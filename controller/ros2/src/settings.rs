@@ -75,8 +75,10 @@ pub struct Topics {
     pub commands: Topic,
     /// Whether those are `TwistStamped` and not `Twist`. With `None`, it is detected.
     pub is_stamped: Option<bool>,
-    /// Where goals come from.
+    /// Where goals come from, and routes, and the robot's pose on the host's map.
     pub goals: Topic,
+    pub(crate) routes: Topic,
+    pub(crate) initial_pose: Topic,
     /// Where the state and the guard's cuts are reported.
     pub diagnostics: Topic,
     /// The dynamic and the static transforms of its namespace.
@@ -96,6 +98,8 @@ impl Topics {
             commands: topic("cmd_vel")?,
             is_stamped: None,
             goals: topic("goal_pose")?,
+            routes: topic("waypoints")?,
+            initial_pose: topic("initialpose")?,
             diagnostics: topic("diagnostics")?,
             transforms: [topic("tf")?, topic("tf_static")?],
             clock: topic("/clock")?,
@@ -139,6 +143,8 @@ pub struct Duty {
     pub needs_gyro: bool,
     /// The tolerance of a goal from the topic.
     pub within_m: f32,
+    /// Whether the host localises it on a map.
+    pub has_map: bool,
     /// Shadow mode: publish nothing, and only log the commands.
     pub is_shadow: bool,
     /// A topic of another node's commands, to pass through the guard in place of a pilot's.

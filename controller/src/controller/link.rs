@@ -39,6 +39,13 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
                 Ok(ToRobot::Scans { session, baud }) if self.is_our_host(session) => {
                     self.ask_for_scans(baud);
                 }
+                Ok(ToRobot::Aim { session, reading, old, new })
+                    if self.is_our_host(session)
+                        && self.failsafe.is_recent(reading, now_ms)
+                        && old == self.reading.goal =>
+                {
+                    self.set_goal(new);
+                }
                 Ok(ToRobot::Order { session, id, reading, ref order }) => {
                     if *order == Order::Stop {
                         self.failsafe.stop(StopCause::Ordered);
@@ -91,6 +98,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         let mut keep = |item: Keep| if is_at_rest { keep(item) } else { Err(Refusal::NotStopped) };
         match *order {
             Order::Stop => {}
+            Order::StopSlipping => self.failsafe.stop(StopCause::WheelsSlip),
             _ if !self.failsafe.is_recent(reading, now_ms) => return None,
             Order::Arm => return self.failsafe.release(None, reading, hazard, now_ms),
             Order::Spin(_) if !is_at_rest => return Some(Err(Refusal::NotStopped)),

@@ -97,7 +97,6 @@ fn a_robot_that_is_set_to_carry_on_does_so_until_its_host_is_back() {
 fn the_onboard_pilot_needs_no_host_but_does_need_its_sensor() {
     armed(|failsafe, t| {
         failsafe.set_pilot(PilotKind::Onboard, t(0));
-        failsafe.command(t(1));
         failsafe.change_host();
         assert_eq!(
             (failsafe.tick(t(60_000), None), failsafe.pilot()),

@@ -10,6 +10,7 @@
 mod bindings;
 mod bitmap;
 pub mod body;
+mod face;
 mod fusion;
 mod guard;
 mod gyro;
@@ -39,6 +40,7 @@ mod weave;
 pub use bindings::{
     Bindings, BindingsError, Controls, Effect, InvalidBinding, Quantity, Scale, Wedge,
 };
+pub use face::turn_to_face;
 pub use fusion::Fusion;
 pub use guard::{Guard, Motion};
 pub use gyro::GyroBias;

@@ -44,7 +44,9 @@ struct Policy {
         float speed = controls.speed_is_share ? top.v * fusion.speed : body::clamp(fusion.speed, top.v);
         if (controls.turning != Turning::DEVIATION) return {speed, body::clamp(turn, top.w)};
         Point goal = situation.body.to_inner(situation.goal);
-        float error = turn + fusion.pull * (has_goal ? goal.bearing() : 0.0f);
+        float bearing = has_goal ? goal.bearing() : 0.0f;
+        bool is_close = has_goal && goal.norm() < CLOSE_IN * chassis.footprint.radius_m;
+        float error = is_close ? bearing : turn + fusion.pull * bearing;
         float cruise = fminf(speed, has_goal ? goal.norm() / APPROACH_S : top.v);
         return {cruise * fmaxf(1.0f - fabsf(error) / TURN_ONLY_RAD, 0.0f),
                 body::clamp(TURN_GAIN * error + chassis.weave.rate_at(situation.time_ms), top.w)};

@@ -26,6 +26,8 @@ pub(crate) const SKEW_RAD: f32 = 0.06;
 pub(crate) const CHANGE_SIDE: f32 = 0.15;
 /// The speed is limited to the distance to the goal divided by this time.
 pub(crate) const APPROACH_S: f32 = 0.6;
+/// Within this many turning radii it heads straight for the goal, or it would swerve from what is beyond.
+pub(crate) const CLOSE_IN: f32 = 2.0;
 /// The robot is stuck if it takes this many times longer than at top speed to move one turning
 /// radius, and longer than [`MIN_STUCK_TIMEOUT_S`].
 const STUCK_TIMEOUT: f32 = 8.0;
@@ -148,7 +150,9 @@ impl Policy {
             return Twist::new(speed, clamp(turn, top.w));
         }
         let goal = goal.map(|goal| situation.pose.frame().to_inner(goal));
-        let error = turn + fusion.pull * goal.map_or(0.0, Point::bearing);
+        let bearing = goal.map_or(0.0, Point::bearing);
+        let is_close = goal.is_some_and(|goal| goal.norm() < CLOSE_IN * self.radius_m);
+        let error = if is_close { bearing } else { turn + fusion.pull * bearing };
         let cruise = speed.min(goal.map_or(top.v, |goal| goal.norm() / APPROACH_S));
         Twist::new(
             cruise * (1.0 - error.abs() / TURN_ONLY_RAD).max(0.0),

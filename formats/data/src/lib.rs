@@ -1,4 +1,4 @@
-//! Reads and writes data: logs, tables, points, meshes, models and plots.
+//! Reads and writes data: logs, maps, tables, points, meshes, models and plots.
 //!
 //! Files are opened, and errors are reported, through `sidestep-formats`. This crate is internal.
 #![forbid(unsafe_code)]
@@ -15,6 +15,7 @@ mod model;
 mod plot;
 mod points;
 pub mod report;
+mod ros_map;
 mod table;
 #[cfg(feature = "workloads")]
 mod tiles;
@@ -30,6 +31,7 @@ pub use plot::{LogPanel, LogPlot, Mark, Plot, RulesPlot, Series};
 pub use points::{
     PointFormat, Points, read_points, read_shifted_points, write_points, write_shifted_points,
 };
+pub use ros_map::{Occupancy, RosMap};
 pub use table::{Table, csv_cell};
 #[cfg(feature = "workloads")]
 pub use tiles::Tiles;

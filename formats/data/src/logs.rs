@@ -35,6 +35,8 @@ pub enum Entry<'a> {
         beams: Beams<'a>,
         /// The raw ranges in the log.
         logged: &'a [f32],
+        /// When its first and its last beam were taken, as far as the log says.
+        taken_s: [f64; 2],
     },
     /// The reading of a sonar, a ToF ranger, a bumper or a cliff sensor.
     Echo {

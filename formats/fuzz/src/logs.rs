@@ -28,7 +28,7 @@ pub fn check_log(magic: &[u8], bytes: &[u8]) {
     log.robot().validate().unwrap();
     let check = |time_s: f64, entry: Entry| {
         let is_sound = match entry {
-            Entry::Scan { scan, beams, logged } => [scan, beams.scan].iter().all(|scan| {
+            Entry::Scan { scan, beams, logged, .. } => [scan, beams.scan].iter().all(|scan| {
                 (scan.first_rad + scan.step_rad).is_finite()
                     && scan.ranges.is_empty() == logged.is_empty()
                     && scan.ranges.iter().copied().all(is_sound)

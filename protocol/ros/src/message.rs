@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use nalgebra::{Isometry3, Vector3};
-use sidestep_types::{Point, Twist};
+use sidestep_types::{Pose, Twist};
 
 use crate::RangeLimits;
 
@@ -33,6 +33,10 @@ pub enum Kind {
     Transforms,
     /// A `PoseStamped`.
     Goal,
+    /// A `Path`, whose poses are waypoints.
+    Route,
+    /// A `PoseWithCovarianceStamped`, which says where the robot is.
+    InitialPose,
     /// A `Clock`.
     Clock,
     /// A `DiagnosticArray`, which is only written.
@@ -42,7 +46,7 @@ pub enum Kind {
 impl Kind {
     /// The kinds that carry ranges, in order of preference.
     pub const RANGES: [Self; 3] = [Self::Scan, Self::MultiEchoScan, Self::Echo];
-    const NAMES: [(Self, (&str, &str)); 11] = [
+    const NAMES: [(Self, (&str, &str)); 13] = [
         (Self::Scan, ("sensor_msgs", "LaserScan")),
         (Self::MultiEchoScan, ("sensor_msgs", "MultiEchoLaserScan")),
         (Self::Echo, ("sensor_msgs", "Range")),
@@ -52,6 +56,8 @@ impl Kind {
         (Self::Command { is_stamped: true }, ("geometry_msgs", "TwistStamped")),
         (Self::Transforms, ("tf2_msgs", "TFMessage")),
         (Self::Goal, ("geometry_msgs", "PoseStamped")),
+        (Self::Route, ("nav_msgs", "Path")),
+        (Self::InitialPose, ("geometry_msgs", "PoseWithCovarianceStamped")),
         (Self::Clock, ("rosgraph_msgs", "Clock")),
         (Self::Diagnostics, ("diagnostic_msgs", "DiagnosticArray")),
     ];
@@ -145,10 +151,12 @@ pub enum Message<'a> {
     /// A command that also asks for sideways motion, which this twist lacks.
     SidewaysCommand(Twist),
     Transforms(Vec<Transform<'a>>),
-    Goal {
+    /// A goal, or a route of them.
+    Goals {
         frame: &'a str,
-        point: Point,
+        poses: Vec<Pose>,
     },
+    InitialPose(Pose),
     Clock(Duration),
 }
 
@@ -161,9 +169,11 @@ impl<'a> Message<'a> {
             }
             Self::Odometry(odometry) => Some(odometry.header),
             Self::Transforms(transforms) => Some(transforms.first()?.header),
-            Self::Command(_) | Self::SidewaysCommand(_) | Self::Goal { .. } | Self::Clock(_) => {
-                None
-            }
+            Self::Command(_)
+            | Self::SidewaysCommand(_)
+            | Self::Goals { .. }
+            | Self::InitialPose(_)
+            | Self::Clock(_) => None,
         }
     }
 }

@@ -6,8 +6,8 @@
 
 use std::time::Duration;
 
-use nalgebra::{Isometry3, Quaternion, UnitQuaternion};
-use sidestep_types::{Point, Twist};
+use nalgebra::{Isometry3, Quaternion, UnitQuaternion, Vector3};
+use sidestep_types::{Point, Pose, Twist};
 
 use crate::cdr::{CdrReader, Decoded, Encoding};
 use crate::write::INFRARED;
@@ -80,6 +80,16 @@ impl<'a> CdrReader<'a> {
         Ok(Isometry3::from_parts(position.into(), rotation.unwrap_or_default()))
     }
 
+    fn planar_pose(&mut self) -> Decoded<Pose> {
+        let pose = self.isometry()?;
+        let (at, ahead) = (pose.translation, pose.rotation * Vector3::x());
+        Ok(Pose::new(
+            at.x as f32,
+            at.y as f32,
+            Point::new(ahead.x as f32, ahead.y as f32).bearing(),
+        ))
+    }
+
     /// Adds the nearest echo of each beam to `metres`. A beam with none had no return.
     fn nearest_echoes(&mut self, reach: RangeLimits, metres: &mut Vec<f32>) -> Decoded<()> {
         let mut echoes = Vec::new();
@@ -148,8 +158,17 @@ impl<'a> CdrReader<'a> {
                 Message::Transforms(transforms)
             }
             Kind::Goal => {
-                let (frame, at) = (self.header()?.frame, self.isometry()?.translation);
-                Message::Goal { frame, point: Point::new(at.x as f32, at.y as f32) }
+                Message::Goals { frame: self.header()?.frame, poses: vec![self.planar_pose()?] }
+            }
+            Kind::Route => {
+                let (frame, mut poses) = (self.header()?.frame, Vec::new());
+                for _ in 0..self.count()? {
+                    poses.push(self.header().and_then(|_| self.planar_pose())?);
+                }
+                Message::Goals { frame, poses }
+            }
+            Kind::InitialPose => {
+                Message::InitialPose(self.header().and_then(|_| self.planar_pose())?)
             }
             Kind::Clock => Message::Clock(self.time()?),
             Kind::Diagnostics => return Err("diagnostics are not read"),

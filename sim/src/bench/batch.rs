@@ -29,6 +29,8 @@ pub fn batch(
     let Conditions { range_noise_m, dropped_ranges, drift, brakes, fault, is_real, .. } =
         std::mem::replace(&mut drive.conditions, Conditions::CLEAN);
     ensure!(fault.is_none(), "a batch has no failsafe, so it takes no --fault");
+    // A batch has no host.
+    drive.localising = None;
     let trial = |index: usize, flaws, arming_tick| {
         let (course, seed) = (index % courses.len(), episode_seed(seed, index) as u32);
         let limit_s = courses[course].judging.timeout_s;

@@ -95,7 +95,7 @@ pub fn lookahead(
     (backend, seed): (Backend, u64),
 ) -> Result<Report> {
     let (onboard, pilot) = (rules.onboard_image(), PilotKind::Host);
-    let drive = Drive { robot, onboard, pilot, conditions: Conditions::CLEAN, cut_link_at_s: None };
+    let drive = Drive::new(robot, onboard, pilot, Conditions::CLEAN);
     let course = |index: usize| {
         let (seed, footprint) = (episode_seed(seed, index), drive.robot.footprint);
         generate_thicket(seed, footprint.turning_radius()).into_course(footprint, false, seed)

@@ -58,7 +58,7 @@ impl Trial<'_> {
     ) -> Result<(Summary, f32)> {
         let (robot, onboard): (_, Arc<[u32]>) = (self.robot.clone(), self.rules.onboard_image());
         let kind = if pilot == Attack::ALL.len() { PilotKind::Onboard } else { PilotKind::Host };
-        let drive = Drive { robot, onboard, pilot: kind, conditions, cut_link_at_s: None };
+        let drive = Drive::new(robot, onboard, kind, conditions);
         let mut farthest_m = 0.0_f32;
         let watch = |sample: &Sample| {
             files.add(sample);

@@ -1,15 +1,17 @@
 //! One drive, from switching on to its outcome.
 
+use std::borrow::Cow;
 use std::num::NonZeroU32;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use sidestep_pilot::{HostSettings, PendingOrder, Pilot, Planner, Telemetry};
-use sidestep_protocol::{Order, PilotKind, Robot};
-use sidestep_world::{Course, Judging};
+use sidestep_pilot::{HostSettings, Localising, PendingOrder, Pilot, Planner, Telemetry};
+use sidestep_protocol::{Mission, Order, PilotKind, Pose, Robot, Waypoint};
+use sidestep_world::{Course, GOAL_TOLERANCE_SHARE, Judging};
 
+use crate::runner::claims::Claims;
 use crate::runner::pending_orders::PendingOrders;
 use crate::{Conditions, InProcess, Outcome, Sample, Simulation, Summary, Target};
 
@@ -60,9 +62,38 @@ pub struct Drive {
     pub conditions: Conditions,
     /// When the host falls silent, if it does.
     pub cut_link_at_s: Option<f64>,
+    /// How the host corrects the pose, if it does.
+    pub localising: Option<Localising>,
+    /// Where the host is told that the robot starts, if it is told.
+    pub at: Option<Pose>,
+    /// What the host is told to do, in place of the robot's having the course's goal.
+    pub mission: Option<Mission>,
 }
 
 impl Drive {
+    /// A drive whose host stays, and localises the robot with no map.
+    pub fn new(
+        robot: Robot,
+        onboard: Arc<[u32]>,
+        pilot: PilotKind,
+        conditions: Conditions,
+    ) -> Self {
+        let ((cut_link_at_s, at, mission), localising) =
+            (Default::default(), Some(Localising::default()));
+        Self { robot, onboard, pilot, conditions, cut_link_at_s, localising, at, mission }
+    }
+
+    /// The mission for `course`, if it needs one. A goal on a map does, since the robot's odometry says
+    /// nothing of where that is.
+    fn mission(&self, course: &Course) -> Option<Mission> {
+        let has_map = self.localising.as_ref().is_some_and(|it| it.map.is_some());
+        let point = course.goal.filter(|_| has_map || self.at.is_some());
+        let within_m = GOAL_TOLERANCE_SHARE * course.judging.goal_radius_m;
+        self.mission
+            .clone()
+            .or_else(|| Mission::new(&[Waypoint { point: point?, yaw: None }], within_m))
+    }
+
     /// Arms the robot and drives `course`, showing each tick to `watch`.
     pub fn run(
         &self,
@@ -85,26 +116,39 @@ impl Drive {
         Observers { mut journal_sink, mut observer }: Observers,
         mut watch: impl FnMut(&Sample),
     ) -> Result<Summary> {
+        let (mission, mut course) = (self.mission(course), Cow::Borrowed(course));
+        if mission.is_some() {
+            course.to_mut().judging.is_mission = true;
+        }
         let mut simulation =
-            Simulation::new(course, &self.robot, board, self.conditions, seed, BOOT)?;
-        if !planner.keeps_a_map() && (journal_sink.is_some() || observer.is_some()) {
+            Simulation::new(&course, &self.robot, board, self.conditions, seed, BOOT)?;
+        if !planner.keeps_a_map() {
             simulation.separate_scan_stream(seed);
         }
         let new_pilot = if journal_sink.is_some() { Pilot::with_journal } else { Pilot::new };
-        let mut pilot = new_pilot(NonZeroU32::MIN, HostSettings::new(self.onboard.clone()));
+        let settings = HostSettings {
+            localising: self.localising.clone(),
+            ..HostSettings::new(self.onboard.clone())
+        };
+        let mut pilot = new_pilot(NonZeroU32::MIN, settings);
         if observer.is_some() {
             pilot.watch();
         }
         if self.pilot != PilotKind::default() {
             pilot.order(Order::Pilot(self.pilot));
         }
-        pilot.order(Order::Arm);
+        let place = self.at.map(|pose| Order::Locate(Some(pose)));
+        for order in place.into_iter().chain(mission.map(Order::Mission)).chain([Order::Arm]) {
+            pilot.order(order);
+        }
 
         let Judging { is_open_ended, timeout_s, .. } = course.judging;
         let (mut ended_us, mut unfired_on_host, mut pending_orders) =
             (None, 0, PendingOrders::default());
+        let mut claims = Claims::new(course.judging);
         loop {
             let sample = simulation.step()?;
+            claims.handle_sample(&sample);
             watch(&sample);
             let has_left = observer.as_mut().is_some_and(|it| it.handle_sample(&sample).is_break());
             while let Some(pending) = observer.as_mut().and_then(|it| it.poll_pending_order()) {
@@ -115,6 +159,9 @@ impl Drive {
                 let tick = pilot.answer(planner)?;
                 unfired_on_host += u32::from(tick.is_some_and(|tick| tick.is_unfired));
                 if self.cut_link_at_s.is_none_or(|cut_s| 1e-6 * (arrival_us as f64) < cut_s) {
+                    tick.inspect(|tick| {
+                        claims.handle_tick(tick, &mut simulation.rig.judge.summary)
+                    });
                     simulation.send(pilot.outgoing(), arrival_us);
                 }
                 pilot.handle_sent(pilot.outgoing().len());
@@ -144,8 +191,16 @@ impl Drive {
                 }
                 verdict => verdict.is_some(),
             };
-            if is_over || has_left || !is_open_ended && simulation.resting_ms() > timeout_ms {
-                let mut summary = simulation.summary();
+            let mut summary = simulation.summary();
+            let may_go_on = is_open_ended
+                || self.cut_link_at_s.is_none()
+                    && summary.state.is_armed()
+                    && claims.is_under_way();
+            if is_over
+                || has_left
+                || !may_go_on && (simulation.resting_ms() > timeout_ms || claims.is_done())
+            {
+                summary.outcome = claims.outcome(summary.outcome);
                 summary.unfired_ticks += unfired_on_host;
                 return Ok(summary);
             }

@@ -45,6 +45,8 @@ pub struct DriveFiles {
     trail: Vec<Waypoint>,
     /// The drive's name in a benchmark.
     name: Option<String>,
+    /// Those of the drive's mission, to be drawn.
+    pub waypoints: Vec<sidestep_protocol::Waypoint>,
     /// Whether the drive ended because its robot was no longer heard.
     pub has_lost_robot: bool,
 }
@@ -56,7 +58,14 @@ impl DriveFiles {
         let picture = picture.map(PathBuf::from);
         let mut trace = trace.map(OutputFile::create).transpose()?;
         trace.iter_mut().try_for_each(|file| file.write_bytes(TRACE_HEADER))?;
-        Ok(Self { trace: Ok(trace), picture, trail: Vec::new(), name: None, has_lost_robot: false })
+        Ok(Self {
+            trace: Ok(trace),
+            picture,
+            trail: Vec::new(),
+            name: None,
+            waypoints: Vec::new(),
+            has_lost_robot: false,
+        })
     }
 
     /// Makes this one drive of many, which is drawn only if it fails, and under its name.
@@ -101,7 +110,14 @@ impl DriveFiles {
             let ending = report.headline();
             let caption = &self.name.map_or(ending.into(), |name| format!("{name}: {ending}"));
             let collided = summary.outcome == Outcome::Collided;
-            let picture = Picture { caption, course, footprint, trail: &self.trail, collided };
+            let picture = Picture {
+                caption,
+                course,
+                footprint,
+                trail: &self.trail,
+                goals: &self.waypoints,
+                collided,
+            };
             OutputFile::save(&path, picture.to_svg() + "\n")?;
             report.add("picture", path.display());
         }

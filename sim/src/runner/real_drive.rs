@@ -72,7 +72,7 @@ impl RealDrive {
             self.is_over = true;
             return None;
         }
-        if self.awaits_goal && reading.state == State::Idle {
+        if self.awaits_goal && reading.state == State::Idle && tick.mission.is_none() {
             if first.stamp == reading.stamp {
                 log::info!("waiting for a goal from RViz; --goal or --wander needs none");
             }
@@ -81,6 +81,7 @@ impl RealDrive {
         }
         self.awaits_goal = false;
         summary.count(&reading);
+        summary.mission = tick.mission;
         summary.unfired_ticks += u32::from(tick.is_unfired);
         self.rollouts.push(tick.rollouts);
         summary.path_m += (reading.pose.position() - last.pose.position()).norm();
@@ -96,8 +97,12 @@ impl RealDrive {
             }
         }
         *last = reading;
+        let is_under_way = tick.mission.is_some_and(|it| !it.state.is_over());
         summary.outcome = match reading.state {
-            State::Arrived => Outcome::Reached,
+            State::Arrived if !is_under_way => Outcome::Reached,
+            _ if let Some(failure) = tick.mission.and_then(|it| Outcome::of_failed(it.state)) => {
+                failure
+            }
             _ if summary.time_s >= self.timeout_s => Outcome::Timeout,
             _ => Outcome::Stopped,
         };
@@ -110,10 +115,12 @@ impl RealDrive {
         let may_resume = matches!(reading.state, State::Stopped(cause) if cause.is_gap())
             && summary.time_s - self.armed_s < self.max_gap_s;
         self.is_over = summary.outcome == Outcome::Timeout
-            || !(self.stays || may_resume) && reading.state != State::Driving && is_at_rest;
+            || !(self.stays || may_resume || is_under_way && reading.state.is_armed())
+                && reading.state != State::Driving
+                && is_at_rest;
         Some(Sample {
             time_s: summary.time_s.into(),
-            pose: reading.pose,
+            pose: tick.location.pose,
             twist: reading.twist,
             reading,
         })

@@ -37,6 +37,7 @@ pub(super) fn describe(course: &Course, summary: &Summary, has_lost_robot: bool)
         unfired_note(unfired_ticks as usize)
     );
     text += &cut_lines(summary);
+    text += &mission_lines(course, summary);
     if bumps > 0 {
         text += &format!("  bumps      {bumps}\n");
     }
@@ -58,8 +59,32 @@ pub(super) fn describe(course: &Course, summary: &Summary, has_lost_robot: bool)
         "bumps": bumps,
         "unfired_ticks": unfired_ticks,
         "state": state.to_string(),
+        "legs": summary.mission.map(|mission| mission.legs),
+        "worst_leg_m": has_judged_legs(summary).then(|| rounded(summary.worst_leg[0])),
+        "worst_leg_rad": has_judged_legs(summary).then(|| rounded(summary.worst_leg[1])),
+        "pose_error_m": summary.pose_error_m.map(rounded),
     });
     Report::new(json, text).met_if(is_met)
+}
+
+/// Whether a simulator has held any waypoint that was claimed against the truth.
+fn has_judged_legs(summary: &Summary) -> bool {
+    summary.worst_leg[0] > 0.0
+}
+
+fn mission_lines(course: &Course, summary: &Summary) -> String {
+    let mut text = String::new();
+    if let Some(mission) = summary.mission.filter(|_| course.judging.is_mission) {
+        let [metres, radians] = summary.worst_leg;
+        text += &format!("  mission    {mission}\n  waypoints  {} reached", mission.legs);
+        if has_judged_legs(summary) {
+            text += &format!(", the worst {metres:.2} m and {:.1}° out", radians.to_degrees());
+        }
+        text += "\n";
+    }
+    let error = summary.pose_error_m.filter(|&metres| metres >= 0.005);
+    text + &error
+        .map_or(String::new(), |metres| format!("  pose       {metres:.2} m out at the end\n"))
 }
 
 /// A line for each cause of a cut, the commonest first, and one for what held the robot at the end.
@@ -91,14 +116,21 @@ fn ending(course: &Course, summary: &Summary, has_lost_robot: bool) -> (String, 
         (Outcome::Collided, _) if summary.moving_towards => ("Collided after", false),
         (Outcome::Collided, _) => ("Was run into after", false),
         (Outcome::Timeout, _) if wanders => ("Wandered for", true),
+        (Outcome::Timeout, _) if course.judging.is_loop => ("Patrolled for", true),
+        (Outcome::Unreachable, _) => ("Gave up on a goal that it cannot reach, after", false),
+        (Outcome::Lost, _) => ("Got lost, and cannot claim its goal, after", false),
         (Outcome::Timeout, _) => ("Ran out of time after", false),
         // Nothing else ends a drive that is still under way.
         (Outcome::Stopped, State::Driving | State::Spinning) => {
             let words = "Interrupted while driving, after".into();
-            return ("interrupted".into(), words, wanders && is_open_ended);
+            return (
+                "interrupted".into(),
+                words,
+                wanders && is_open_ended || course.judging.is_loop,
+            );
         }
         (Outcome::Stopped, State::Arrived) => {
-            ("Came to rest (arrived by odometry, but not at the goal) after", false)
+            ("Came to rest (arrived by its own pose, but not at the goal) after", false)
         }
         (Outcome::Stopped, state) => {
             let cause = state.to_string();

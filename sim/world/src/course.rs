@@ -31,6 +31,13 @@ pub struct Judging {
     /// as a whole, and by the goal that it has when it ends.
     #[serde(skip)]
     pub is_open_ended: bool,
+    /// Whether the host is given a mission. The robot then starts with no goal, and has reached the
+    /// course's only when the host says so.
+    #[serde(skip)]
+    pub is_mission: bool,
+    /// Whether that mission has no end, so that lasting until the time is up is its aim.
+    #[serde(skip)]
+    pub is_loop: bool,
 }
 
 impl Default for Judging {
@@ -41,6 +48,8 @@ impl Default for Judging {
             clock_after_m: 0.0,
             path_length_m: None,
             is_open_ended: false,
+            is_mission: false,
+            is_loop: false,
         }
     }
 }

@@ -2,18 +2,18 @@
 
 mod barn;
 mod numbers;
-mod ros_map;
 mod shapes;
 mod toml_stream;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use sidestep_data::{Occupancy, RosMap};
 use sidestep_formats::error::Result;
 use sidestep_formats::text::Text;
 use sidestep_formats::{FormatError, files};
 
-use crate::Scene;
+use crate::{Grid, Judging, Scene, World};
 
 const LIMIT_MIB: u64 = 64;
 const KINDS: &str = ".toml, .jsonl (BARN), .world (BARN) or .yaml (a ROS map)";
@@ -25,9 +25,17 @@ fn reader(path: &Path) -> Option<Reader> {
         "toml" => Some(|text, id| Ok(vec![shapes::parse(text, id)?])),
         "jsonl" | "ndjson" => Some(|text, _| barn::parse_lines(text)),
         "world" | "sdf" => Some(|text, id| Ok(vec![barn::parse_published(text, id)?])),
-        "yaml" | "yml" => Some(|text, id| Ok(vec![ros_map::parse(text, id)?])),
+        "yaml" | "yml" => Some(|text, id| Ok(vec![of_map(RosMap::parse(text)?, id)])),
         _ => None,
     }
+}
+
+/// A map's cells are solid unless they are free.
+fn of_map(RosMap { origin, cell_m, width, cells }: RosMap, id: String) -> Scene {
+    let solid = cells.iter().map(|&cell| cell != Occupancy::Free).collect();
+    let world = World { grid: Some(Grid { origin, cell_m, width, solid }), ..World::default() };
+    let judging = Judging { timeout_s: 300.0, ..Judging::default() };
+    Scene { id, world, start: None, goal: None, judging }
 }
 
 /// The store room that `drive` uses unless it is given a world.

@@ -1,7 +1,7 @@
 //! Watches the true state of a drive, and says how it went. The batch's `drive.cu` has its twin.
 
 use sidestep_protocol::{
-    Cut, CutCause, Footprint, Goal, Point, Pose, Reading, Robot, Source, State,
+    Cut, CutCause, Footprint, Goal, MissionStatus, Point, Pose, Reading, Robot, Source, State,
 };
 
 use crate::{Course, GOAL_TOLERANCE_SHARE, Judging, Outcome, Step, Surface, World};
@@ -51,6 +51,13 @@ pub struct Summary {
     pub last_cut: Option<Cut>,
     /// The ticks for which the rules had no answer. Only a host can add those of its own rules.
     pub unfired_ticks: u32,
+    /// How the host's mission stood at the end.
+    pub mission: Option<MissionStatus>,
+    /// The most that the robot was truly out at any waypoint that its host claimed: in metres, and in
+    /// radians for those with a heading.
+    pub worst_leg: [f32; 2],
+    /// How far out the host's pose of it was at the end, if the host had one.
+    pub pose_error_m: Option<f32>,
 }
 
 impl Default for Summary {
@@ -73,6 +80,9 @@ impl Default for Summary {
             cuts: Default::default(),
             last_cut: None,
             unfired_ticks: 0,
+            mission: None,
+            worst_leg: [0.0; 2],
+            pose_error_m: None,
         }
     }
 }
@@ -161,7 +171,7 @@ impl<'a> Judge<'a> {
     /// Notes a new goal in the `reading` of a robot that is truly at `pose`.
     pub fn watch_goal(&mut self, reading: &Reading, pose: Pose) {
         // A controller that is starting again has no goal for a while.
-        if !self.judging.is_open_ended || reading.goal == Goal::None {
+        if !self.judging.is_open_ended || matches!(reading.goal, Goal::None | Goal::Face { .. }) {
             return;
         }
         if self.last_goal.replace(reading.goal).is_some_and(|last| last != reading.goal) {
@@ -187,6 +197,7 @@ impl<'a> Judge<'a> {
         summary.time_s = (now_s - self.clock_started_s.unwrap_or(armed_s)) as f32;
         summary.path_m += step_m;
         let goal = match summary.new_goal {
+            None if judging.is_mission => None,
             None => self.course.goal.map(|point| (point, judging.goal_radius_m)),
             Some(Goal::Reach { point, within_m }) => Some((point, within_m / GOAL_TOLERANCE_SHARE)),
             Some(_) => None,
@@ -197,6 +208,11 @@ impl<'a> Judge<'a> {
             (_, true) => Outcome::Timeout,
             _ => Outcome::Stopped,
         };
+    }
+
+    /// Notes that the robot has been lifted, and put down at `place`.
+    pub fn carry(&mut self, place: Point) {
+        (self.last_place, self.room_m) = (place, 0.0);
     }
 
     /// Call this after steps that [`Self::watch_contact`] was not shown.

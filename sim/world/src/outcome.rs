@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use sidestep_protocol::MissionState;
+
 /// A controller aims for this share of the goal's radius, so that it arrives despite some drift.
 pub const GOAL_TOLERANCE_SHARE: f32 = 0.4;
 
@@ -25,6 +27,21 @@ pub enum Outcome {
     Timeout,
     /// It came to rest short of the goal, and will not go on by itself.
     Stopped,
+    /// Its host gave up on the goal.
+    Unreachable,
+    /// Its host was too unsure of its pose to claim the goal.
+    Lost,
+}
+
+impl Outcome {
+    /// How a mission in this state has failed, if it has.
+    pub fn of_failed(state: MissionState) -> Option<Self> {
+        match state {
+            MissionState::Unreachable => Some(Self::Unreachable),
+            MissionState::Lost => Some(Self::Lost),
+            _ => None,
+        }
+    }
 }
 
 impl fmt::Display for Outcome {
@@ -34,6 +51,8 @@ impl fmt::Display for Outcome {
             Self::Collided => "collided",
             Self::Timeout => "timeout",
             Self::Stopped => "stopped",
+            Self::Unreachable => "unreachable",
+            Self::Lost => "lost",
         })
     }
 }

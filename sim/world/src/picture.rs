@@ -55,6 +55,8 @@ pub struct Picture<'a> {
     pub footprint: Footprint,
     /// Where it went.
     pub trail: &'a [Waypoint],
+    /// The waypoints of its mission, if it had one.
+    pub goals: &'a [sidestep_protocol::Waypoint],
     /// Whether it ended in contact.
     pub collided: bool,
 }
@@ -90,13 +92,20 @@ impl Picture<'_> {
         if let Some(grid) = &world.grid {
             plan.append(map(grid, low, high));
         }
-        if let Some(goal) = self.course.goal {
+        for goal in self.goal_places() {
             plan.append(
                 disc(goal, self.course.judging.goal_radius_m)
                     .set("fill", GOAL)
                     .set("fill-opacity", 0.25),
             );
             plan.append(disc(goal, 3.0 * pixel_m).set("fill", GOAL));
+        }
+        for goal in self.goals {
+            let tip = goal.yaw.map(|yaw| goal.point + Point::toward(yaw) * (18.0 * pixel_m));
+            if let Some(tip) = tip {
+                let heading = Polyline::new().set("points", points([goal.point, tip]));
+                plan.append(heading.set("stroke", GOAL).set("stroke-width", 3.0 * pixel_m));
+            }
         }
         plan.append(self.drive(pixel_m));
         // An inner document clips a large map to the part that is shown.
@@ -132,10 +141,17 @@ impl Picture<'_> {
         self.trail.last().map_or(0.0, |last| last.time_s)
     }
 
-    /// The start, the goal and the trail.
+    fn goal_places(&self) -> impl Iterator<Item = Point> {
+        self.goals
+            .iter()
+            .map(|goal| goal.point)
+            .chain(self.course.goal.filter(|_| self.goals.is_empty()))
+    }
+
+    /// The start, the goals and the trail.
     fn places(&self) -> impl Iterator<Item = Point> {
         let trail = self.trail.iter().map(|at| at.pose.position());
-        [self.course.start.position()].into_iter().chain(self.course.goal).chain(trail)
+        [self.course.start.position()].into_iter().chain(self.goal_places()).chain(trail)
     }
 
     /// As much of the world as the picture can hold, with its movers.

@@ -133,6 +133,12 @@ impl Plant {
         Step { pose, twist: Twist::ZERO, ..step }
     }
 
+    /// Puts it back at `pose`, as if its wheels had spun in vain. Returns `step` as it then is.
+    pub fn spin(&mut self, pose: Pose, step: Step) -> Step {
+        (self.pose, self.slip.turn_gain) = (pose, 0.0);
+        Step { pose, twist: Twist::ZERO, ..step }
+    }
+
     /// Reads the encoders and the gyro, `seconds` after the last call.
     pub fn read(&mut self, seconds: f32) -> Odometer {
         let (gain, travel) = (self.odometry_gain, std::mem::take(&mut self.travel));

@@ -303,8 +303,15 @@ fn damaged_files_are_read_or_refused_and_never_panic() {
 fn a_pictures_caption_stays_text() {
     let footprint = Footprint::Disc { radius_m: 0.2 };
     let course = &default_scene().into_course(footprint, false, 0).unwrap();
-    let svg =
-        Picture { caption: "<script>&", course, footprint, trail: &[], collided: false }.to_svg();
+    let svg = Picture {
+        caption: "<script>&",
+        course,
+        footprint,
+        goals: &[],
+        trail: &[],
+        collided: false,
+    }
+    .to_svg();
     let document = roxmltree::Document::parse(&svg).unwrap();
     assert!(
         document

@@ -24,7 +24,9 @@ fn moment(step: &Step, goal: Option<Point>) -> Moment {
     reading.cut = verdict.and_then(|verdict| verdict.cut);
     reading.guarded = reading.cut.is_some();
     reading.state = verdict.and_then(|it| it.stop).map_or(State::Driving, State::Stopped);
-    let mut moment = Moment::new(time_s, pose, twist, reading);
+    let corrected = step.corrected.unwrap_or(pose);
+    let goal = goal.map(|goal| corrected.frame().to_outer(pose.frame().to_inner(goal)));
+    let mut moment = Moment::new(time_s, corrected, twist, reading);
     let (asked, applied) = (step.command, verdict.map(|it| it.allowed));
     let advised = [0, 1].map(|index| decisions.get(index).map(|decision| decision.command));
     moment.velocities = Velocities { measured: twist, asked, applied, advised };

@@ -14,6 +14,11 @@ fn duration_s(findings: &Findings) -> f64 {
     findings.span_s.map_or(0.0, |(first_s, last_s)| last_s - first_s)
 }
 
+/// The share of the lidars' beams that measured a range, if there were any.
+fn valid_share(&Findings { beams: [all, valid], .. }: &Findings) -> Option<f64> {
+    (all > 0).then(|| valid as f64 / all as f64)
+}
+
 /// Each cause of a cut, and at how many scans, the commonest first.
 fn cut_causes(findings: &Findings) -> Vec<(&'static str, u64)> {
     let counts = CutCause::NAMES.into_iter().zip(findings.cut_causes);
@@ -58,6 +63,7 @@ pub fn json(findings: &Findings, tally: &Tally, log: &Log, compares: bool) -> Va
         "topics": log.topics().collect::<Value>(),
         "backsteps": tally.backsteps,
         "dropouts": tally.dropouts,
+        "valid_beams": valid_share(findings).map(rounded),
         "nearest": findings.nearest.as_ref().map(|it| moment_json(it, log)),
         "approaches": moments(&findings.approaches),
         "collision_times": moments(&findings.collisions),
@@ -111,6 +117,9 @@ pub fn text(findings: &Findings, tally: &Tally, log: &Log, compares: bool) -> St
     let topics = log.topics().collect::<Vec<_>>().join(", ");
     let mut text = format!("Replayed {scans} scans over {:.1} s\n", duration_s(findings));
     text += &format!("  topics     {topics}\n");
+    if let Some(share) = valid_share(findings) {
+        text += &format!("  beams      {:.1}% measured a range\n", 100.0 * share);
+    }
     if findings.empty + tally.unreadable > 0 {
         let (empty, unreadable) = (findings.empty, tally.unreadable);
         text += &format!("  skipped    {empty} with no beams, {unreadable} unreadable\n");

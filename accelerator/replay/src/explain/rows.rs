@@ -14,6 +14,7 @@ const COLUMNS: &str = "t,nearest_m,nearest_rad,deviation_rad,v,w,gap_m,collision
 const COMPARED: &str = ",other_deviation_rad,other_v,other_w";
 /// A cause is written as its number, counted from 1, so that the whole table is numeric.
 const CUT: &str = ",cut_x,cut_y,cut_cause";
+const SCANS: &str = ",pose_x,pose_y,pose_yaw,valid";
 
 pub struct Rows {
     file: OutputFile,
@@ -27,7 +28,10 @@ pub struct Rows {
 impl Rows {
     pub fn create(path: &Path, log: &Log, compares: bool) -> Result<Self> {
         let mut file = OutputFile::create(path)?;
-        file.write(format_args!("{COLUMNS}{}{CUT}\n", if compares { COMPARED } else { "" }))?;
+        file.write(format_args!(
+            "{COLUMNS}{}{CUT}{SCANS}\n",
+            if compares { COMPARED } else { "" }
+        ))?;
         let (knows_robot, has_times) = (log.knows_robot(), log.has_times());
         Ok(Self { file, row: String::new(), knows_robot, has_times, written: Ok(()) })
     }
@@ -59,6 +63,8 @@ impl Rows {
         let cut = verdict.and_then(|verdict| verdict.cut);
         let why = cut.map(|cut| [cut.place.x, cut.place.y, 1.0 + cut.cause.index() as f32]);
         self.push(why.unwrap_or([if self.knows_robot { 0.0 } else { f32::NAN }; 3]));
+        self.push(step.corrected.map_or([f32::NAN; 3], |pose| [pose.x, pose.y, pose.yaw]));
+        self.push([step.beams[1] as f32 / step.beams[0] as f32]);
         if self.written.is_ok() {
             self.written = self.file.write(format_args!("{time_s:.4}{}\n", self.row));
         }

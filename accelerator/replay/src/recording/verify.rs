@@ -4,11 +4,15 @@ mod onboard;
 mod words;
 
 use std::io::Read;
+use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sidestep_fuzzy::DeviceError;
-use sidestep_pilot::{Entry, Event, HostSettings, Memory, Pilot, Plan, Planner, Rulebook};
+use sidestep_fuzzy::{Backend, DeviceError};
+use sidestep_navigation::KnownMap;
+use sidestep_pilot::{
+    Entry, Event, HostSettings, Localising, Memory, Pilot, Plan, Planner, Rulebook,
+};
 use sidestep_protocol::{Reading, Robot};
 
 use self::onboard::Onboard;
@@ -69,6 +73,7 @@ pub fn verify(
     let mut repeat = Repeat {
         onboard: Onboard::new(setup, &rulebook),
         host: Host::new(setup, rulebook),
+        began: None,
         pilot: None,
         verdict: Verdict::default(),
     };
@@ -100,6 +105,8 @@ enum Fault {
 struct Repeat {
     host: Host,
     onboard: Onboard,
+    /// The pilot's session and settings, to which the next entry may add.
+    began: Option<(NonZeroU32, HostSettings)>,
     pilot: Option<Pilot>,
     verdict: Verdict,
 }
@@ -107,15 +114,26 @@ struct Repeat {
 impl Repeat {
     fn take(&mut self, entry: Entry) -> Result<(), Fault> {
         if let Entry::Began { session, rules, overrides_kept_rules, baud } = entry {
-            let terms = HostSettings { rules: rules.into(), overrides_kept_rules, baud };
-            self.pilot = Some(Pilot::with_journal(session, terms));
+            let settings =
+                HostSettings { rules: rules.into(), overrides_kept_rules, baud, localising: None };
+            self.pilot = Some(Pilot::with_journal(session, settings.clone()));
+            self.began = Some((session, settings));
             return Ok(());
         }
         let headless = || Fault::Journal("the journal has lost its beginning".into());
+        if let Entry::Localises { map, searches_at_once } = entry {
+            let (session, settings) = self.began.take().ok_or_else(headless)?;
+            let map = map.map(|map| KnownMap::new(map.into_owned(), Backend::Cpu).map(Arc::new));
+            let map = map.transpose().map_err(|error| Fault::Journal(error.to_string()))?;
+            let localising = Some(Localising { map, searches_at_once, survey: None });
+            self.pilot =
+                Some(Pilot::with_journal(session, HostSettings { localising, ..settings }));
+            return Ok(());
+        }
         let pilot = self.pilot.as_mut().ok_or_else(headless)?;
         let (waiting, mut recorded, mut received) = (pilot.outgoing().len(), None, &[][..]);
         match entry {
-            Entry::Began { .. } => unreachable!("it has been dealt with"),
+            Entry::Began { .. } | Entry::Localises { .. } => unreachable!("it has been dealt with"),
             Entry::Received(bytes) => {
                 pilot.handle_bytes(bytes);
                 received = bytes;

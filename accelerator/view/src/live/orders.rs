@@ -8,11 +8,12 @@ use std::time::Instant;
 
 use serde::Deserialize;
 use sidestep_pilot::PendingOrder;
-use sidestep_protocol::{Goal, Order, Point};
+use sidestep_protocol::{Goal, Mission, Order, Point, Twist, Waypoint};
 use tokio::sync::oneshot;
 
-/// Any order but a stop is refused if its page's last poll is older than this.
+/// Any order but a stop is refused if its page's last poll is older than this. A velocity must be fresher.
 const MAX_NEWS_AGE_MS: u64 = 2500;
+const MAX_STEERING_AGE_MS: u64 = 600;
 /// The tolerance of a clicked goal.
 const WITHIN_M: f32 = 0.2;
 
@@ -25,6 +26,12 @@ enum PageOrder {
     Wander,
     /// In its odometry frame.
     Goal(Point),
+    /// Likewise.
+    Mission {
+        waypoints: Vec<Waypoint>,
+        is_loop: bool,
+    },
+    Steer(Twist),
 }
 
 /// The order in the body of a request.
@@ -37,6 +44,14 @@ pub(super) fn parse(body: &[u8]) -> Result<Order, String> {
             Order::Goal(Goal::Reach { point, within_m: WITHIN_M })
         }
         PageOrder::Goal(_) => return Err("the goal is too far away".into()),
+        PageOrder::Mission { waypoints, is_loop } => {
+            let mut mission =
+                Mission::new(&waypoints, WITHIN_M).ok_or("a route has 1 to 64 places")?;
+            (mission.is_by_odometry, mission.is_loop) = (true, is_loop && waypoints.len() > 1);
+            Order::Mission(mission)
+        }
+        PageOrder::Steer(twist) if twist.is_finite() => Order::Steer(twist),
+        PageOrder::Steer(_) => return Err("the velocity is too high".into()),
     })
 }
 
@@ -63,6 +78,8 @@ impl Orders {
         order: Order,
         news_ms: Option<u64>,
     ) -> Result<(), String> {
+        let max_age_ms =
+            if matches!(order, Order::Steer(_)) { MAX_STEERING_AGE_MS } else { MAX_NEWS_AGE_MS };
         match news_ms {
             _ if order == Order::Stop => {
                 self.stopped_ms.store(self.now_ms() + 1, Ordering::Relaxed)
@@ -70,7 +87,7 @@ impl Orders {
             Some(ms) if ms < self.stopped_ms.load(Ordering::Relaxed) => {
                 return Err("a stop came first".into());
             }
-            Some(ms) if self.now_ms().saturating_sub(ms) > MAX_NEWS_AGE_MS => {
+            Some(ms) if self.now_ms().saturating_sub(ms) > max_age_ms => {
                 return Err("it was too long on its way".into());
             }
             _ => {}

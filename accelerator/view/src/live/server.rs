@@ -24,7 +24,7 @@ use crate::page;
 /// share their cookies with us, so headers can be long.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_HEAD_BYTES: usize = 64 << 10;
-const MAX_BODY_BYTES: usize = 256;
+const MAX_BODY_BYTES: usize = 8192;
 /// The pause after a failure to accept, in which an evicted connection closes.
 const ACCEPT_RETRY: Duration = Duration::from_millis(20);
 

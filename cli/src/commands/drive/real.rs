@@ -42,11 +42,11 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let rulebook = args.rules.load_for_any_robot(&args.steering, common)?;
     let mut files = DriveFiles::new(args.trace.as_deref(), args.picture()?)?;
     let port = args.port.as_deref().unwrap_or(ros2::LINK);
-    let goal = args.course.goal.map(|point| Goal::Reach { point, within_m: GOAL_RADIUS_M });
-    let goal = goal.or(args.course.wander.then_some(Goal::Wander));
-    let opening_orders = goal
-        .map(Order::Goal)
-        .into_iter()
+    let mission = args.mission(GOAL_RADIUS_M)?;
+    let task = mission.map(Order::Mission).or(args.wanders().then_some(Order::Goal(Goal::Wander)));
+    files.waypoints.clone_from(&args.course.goal);
+    let opening_orders = (args.at.map(|pose| Order::Locate(Some(pose))).into_iter())
+        .chain(task)
         .chain([Order::Pilot(args.steering.pilot.checked(rulebook.rules())?), Order::Arm])
         .collect();
     let mut daemon = Daemon::open(Settings {
@@ -54,6 +54,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
         baud: args.baud,
         opening_orders,
         overrides_kept_rules: args.rules.is_given(),
+        localising: args.map_out.add_to(args.localising.load(common)?)?,
         ..Settings::default()
     })?;
     let interrupted = Interrupts::All.catch()?;
@@ -73,6 +74,8 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let judging = Judging {
         goal_radius_m: GOAL_RADIUS_M,
         is_open_ended: args.view.view,
+        is_mission: args.course.goal.len() > 1,
+        is_loop: args.is_loop,
         ..Judging::default()
     };
     let mut progress = RealDrive::new(args.timeout_s(judging.timeout_s), args.view.view, args.ros2);
@@ -105,7 +108,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
         let hint = args.port.as_ref().map(|port| format!("; try `sidestep doctor --port {port}`"));
         bail!("no robot on {port} could be armed{}", hint.unwrap_or_default());
     };
-    if last.state == State::Idle && !args.view.view {
+    if last.state == State::Idle && progress.summary.mission.is_none() && !args.view.view {
         bail!("the robot on {port} has no goal: give --goal or --wander");
     }
     // Files are written only now, so that a slow disk cannot delay a command.
@@ -113,8 +116,8 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let course = Course {
         id: port.into(),
         world: World::default(),
-        start: first.pose,
-        goal: last.goal.point(),
+        start: samples.first().map_or(first.pose, |sample| sample.pose),
+        goal: progress.summary.mission.map(|mission| mission.waypoint.point).or(last.goal.point()),
         judging,
     };
     let mut report = files.finish(&course, footprint, &progress.summary)?;
@@ -127,6 +130,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
         report.text.insert_str(0, "The last stop was not confirmed, so the robot may be moving. ");
     }
     view.map(|view| view.finish(&mut report)).transpose()?;
+    args.map_out.finish(&mut report)?;
     recorded.iter().for_each(|recorded| recorded.describe(&mut report));
     add_rollouts(&mut report, progress.rollouts);
     report.add("backend", backend);

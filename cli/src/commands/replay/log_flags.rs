@@ -15,7 +15,7 @@ pub struct LogFlags {
     /// The robot that the log was recorded on: jackal, burger, rover, sonar-ring, three-sonar, or a
     /// file [default: that of a recording of ours, or else none]
     #[arg(long, value_name = "NAME|FILE")]
-    robot: Option<PathBuf>,
+    pub robot: Option<PathBuf>,
     /// The log's topics of scans, ranges, odometry or commands [default: /scan, /odom and /cmd_vel,
     /// or the only ones]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]

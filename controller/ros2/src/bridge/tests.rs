@@ -49,6 +49,7 @@ fn duty() -> Duty {
         rules: SteeringRules::new(default_rules()).unwrap().image().clone(),
         no_return_m: None,
         needs_gyro: false,
+        has_map: false,
         within_m: 0.2,
         is_shadow: false,
         input: None,
@@ -318,25 +319,51 @@ fn a_clock_that_goes_back_or_odometry_that_jumps_stops_the_robot_and_clears_its_
 }
 
 #[test]
-fn a_goal_on_the_map_follows_localisation_until_an_order_replaces_it() {
+fn a_goal_on_the_map_is_sent_again_under_its_tag_as_localisation_shifts_it() {
     let mut bench = Bench::new(duty()).armed();
     let localise = |bench: &mut Bench, y| {
         let transform = write::transform(ms(0), ["map", "odom"], Pose::new(10.0, y, 0.0));
         bench.send(Kind::Transforms, transform);
         bench.run(100);
-        bench.reading().goal.point()
+        let mission = bench.mission()?;
+        assert!(mission.is_by_odometry && (mission.waypoints[0].yaw.unwrap() - 0.5).abs() < 1e-3);
+        Some((mission.tag?, mission.waypoints[0].point))
     };
-    let request = |bench: &mut Bench, frame| {
-        let goal = Message::Goal { frame, point: Point::new(15.0, 1.0) };
-        bench.bridge.handle_message(TopicRole::Extra, goal);
-    };
-    request(&mut bench, "elsewhere");
+    bench.request("elsewhere", &[Pose::new(15.0, 1.0, 0.5)]);
     assert_eq!(localise(&mut bench, 0.0), None);
-    request(&mut bench, "map");
-    assert_eq!(localise(&mut bench, 0.0), Some(Point::new(5.0, 1.0)));
-    assert_eq!(localise(&mut bench, 0.5), Some(Point::new(5.0, 0.5)));
-    bench.order(Order::Goal(Goal::None));
-    assert_eq!(localise(&mut bench, 1.0), None);
+    bench.request("map", &[Pose::new(15.0, 1.0, 0.5)]);
+    assert_eq!(localise(&mut bench, 0.0), Some((2, Point::new(5.0, 1.0))));
+    assert_eq!(localise(&mut bench, 0.01), None);
+    assert_eq!(localise(&mut bench, 0.5), Some((2, Point::new(5.0, 0.5))));
+}
+
+#[test]
+fn a_closed_route_is_a_loop_and_one_in_an_unknown_frame_is_on_the_hosts_map() {
+    let mut bench = Bench::new(Duty { has_map: true, ..duty() }).armed();
+    let route = [Pose::new(1.0, 0.0, 0.0), Pose::new(2.0, 1.0, 1.5), Pose::new(1.0, 0.0, 0.0)];
+    for (poses, is_loop) in [(&route[..], true), (&route[..2], false)] {
+        bench.request("map", poses);
+        let mission = bench.mission().unwrap();
+        assert_eq!((mission.is_loop, mission.is_by_odometry), (is_loop, false));
+        assert!(mission.waypoints.iter().map(|it| it.yaw).eq([None, Some(1.5)]));
+        assert_eq!(bench.mission(), None);
+    }
+    for poses in [&[route[1]; 66][..], &[]] {
+        bench.request("map", poses);
+        assert_eq!(bench.mission(), None);
+    }
+}
+
+impl Bench {
+    fn request(&mut self, frame: &str, poses: &[Pose]) {
+        self.bridge.handle_message(TopicRole::Extra, Message::Goals { frame, poses: poses.into() });
+    }
+
+    fn mission(&mut self) -> Option<sidestep_protocol::Mission> {
+        let given = std::cell::Cell::new(None);
+        self.bridge.poll_orders(|order| given.replace(Some(order)).is_none());
+        given.take().and_then(|order| if let Order::Mission(it) = order { Some(it) } else { None })
+    }
 }
 
 #[test]

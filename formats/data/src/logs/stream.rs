@@ -23,6 +23,8 @@ pub(super) struct Stream<'a> {
     rig: Rig,
     /// How many commands have asked for sideways motion.
     pub sideways_commands: u64,
+    /// When the first and the last beam of the next scan were taken, if the log says.
+    pub taken_s: Option<[f64; 2]>,
     /// How many readings the first sensor has given.
     rounds: u64,
     /// The last range's sensor and time.
@@ -39,6 +41,7 @@ impl<'a> Stream<'a> {
             visit,
             rig: log.rig.clone(),
             sideways_commands,
+            taken_s: None,
             rounds,
             last,
             tally,
@@ -73,6 +76,11 @@ impl<'a> Stream<'a> {
                     scan,
                     beams,
                     logged: written.metres,
+                    taken_s: self
+                        .taken_s
+                        .take()
+                        .filter(|_| self.log.period_s.is_none())
+                        .unwrap_or([time_s; 2]),
                 })
             }
             Ranges::Echo { reach, metres: logged, .. } => {

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, json};
 use sidestep_data::report::{rounded, share};
 use sidestep_fuzzy::Backend;
+use sidestep_protocol::State;
 
 use super::measures::{COLLISION, MEASURES, Measure, SCORE, SUCCESS, TIME};
 use super::plan::{Plan, Variant};
@@ -17,10 +18,12 @@ const MAX_COMMANDS: usize = 100;
 /// The text names this many failures of each kind.
 const MAX_EXAMPLES: usize = 3;
 
-const FAILURES: [(Outcome, &str); 3] = [
+const FAILURES: [(Outcome, &str); 5] = [
     (Outcome::Collided, "collided"),
     (Outcome::Timeout, "timed out"),
     (Outcome::Stopped, "stopped"),
+    (Outcome::Unreachable, "unreachable"),
+    (Outcome::Lost, "lost"),
 ];
 
 fn total(runs: &[Run], part: impl Fn(&Summary) -> u32) -> usize {
@@ -73,9 +76,11 @@ fn identity(variant: &Variant) -> Value {
 /// The object `json`, with the counts and the estimates of `runs`.
 fn with_figures(mut json: Value, runs: &[Run], worlds: usize) -> Value {
     json["episodes"] = runs.len().into();
-    for outcome in [Outcome::Reached, Outcome::Collided, Outcome::Timeout, Outcome::Stopped] {
+    for outcome in [Outcome::Reached].into_iter().chain(FAILURES.map(|(outcome, _)| outcome)) {
         json[outcome.to_string()] = count(runs, outcome).into();
     }
+    let is_false = |it: &Summary| it.outcome == Outcome::Stopped && it.state == State::Arrived;
+    json["false_arrivals"] = total(runs, |summary| is_false(summary).into()).into();
     json["collided_moving_towards"] = total(runs, |summary| summary.moving_towards.into()).into();
     let mean = |measure: Measure| measure.estimate(runs, worlds).map(|one| rounded(one.mean));
     json["score"] = mean(SCORE).into();

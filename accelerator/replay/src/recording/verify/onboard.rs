@@ -15,7 +15,8 @@ use std::sync::Arc;
 use sidestep_fuzzy::Program;
 use sidestep_pilot::Rulebook;
 use sidestep_protocol::{
-    Deframer, Point, Pose, Reading, Robot, Sectors, Source, State, ToHost, Twist, rules_digest,
+    Deframer, Goal, Point, Pose, Reading, Robot, Sectors, Source, State, ToHost, Twist,
+    rules_digest,
 };
 use sidestep_steer::{
     Bindings, Controls, Fusion, LookAround, Policy, Query, Situation, body, stalled_by,
@@ -110,7 +111,7 @@ impl Onboard {
         policies.retain(|_| last.is_some());
         self.ticks.steered += u64::from(reading.source == Source::Onboard);
         let (robot, habits) = self.robot.as_ref()?;
-        if reading.source != Source::Onboard {
+        if reading.source != Source::Onboard || matches!(reading.goal, Goal::Face { .. }) {
             if policies.is_empty() {
                 policies.extend(habits.iter().map(|habit| habit.policy.clone()));
             }

@@ -27,7 +27,17 @@ const MIN_TIME_NS: i64 = 1000;
 /// The kind with this type name, if a replay uses such messages.
 pub(super) fn kind_of(type_name: &[u8]) -> Option<Kind> {
     let kind = Kind::named(str::from_utf8(type_name).ok()?);
-    kind.filter(|kind| !matches!(kind, Kind::Imu | Kind::Goal | Kind::Clock | Kind::Diagnostics))
+    kind.filter(|kind| {
+        !matches!(
+            kind,
+            Kind::Imu
+                | Kind::Goal
+                | Kind::Route
+                | Kind::InitialPose
+                | Kind::Clock
+                | Kind::Diagnostics
+        )
+    })
 }
 
 /// How one file stores a topic.

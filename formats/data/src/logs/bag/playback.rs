@@ -14,6 +14,8 @@ use crate::logs::stream::{Ranges, Stream};
 
 /// The capacity of the queue of poses from tf that are not due yet.
 const MAX_PENDING: usize = 1024;
+/// A scan whose stamp is further than this from its time is on another clock.
+const MAX_SCAN_AGE_S: f64 = 1.0;
 
 pub(super) struct Playback<'a, 'b> {
     initial: &'a InitialTf,
@@ -47,7 +49,15 @@ impl<'a, 'b> Playback<'a, 'b> {
             }
         }
         let (first, header, ranges) = match (role, message) {
-            (Role::Ranges(first), Ok(Message::Scan { header, scan, .. })) => {
+            (Role::Ranges(first), Ok(Message::Scan { header, step_s, scan })) => {
+                let first_s = self.lead_s.map(|lead_s| seconds(nanoseconds(header.stamp)) - lead_s);
+                let span_s = f64::from(step_s) * scan.metres.len().saturating_sub(1) as f64;
+                let span_s =
+                    Some(span_s).filter(|it| (0.0..MAX_SCAN_AGE_S).contains(it)).unwrap_or(0.0);
+                let first_s = first_s
+                    .filter(|it| (it - time_s).abs() < MAX_SCAN_AGE_S)
+                    .unwrap_or(time_s - span_s);
+                self.stream.taken_s = Some([first_s, first_s + span_s]);
                 (first, header, Ranges::Scan(scan))
             }
             (Role::Ranges(first), Ok(Message::Echo { header, cone_rad, reach, metres, .. })) => {

@@ -1,24 +1,90 @@
-//! ROS occupancy maps: a YAML file that names an image. A cell is free if Nav2's map server makes
-//! it so, and otherwise solid.
+//! ROS occupancy maps: a YAML file that names an image. Cells are classed as by Nav2's map server.
 
 use std::io::Cursor;
 use std::path::Path;
 
 use image::{DynamicImage, ImageReader, Limits};
+use serde::{Deserialize, Serialize};
 use serde_yaml_ng::{Mapping, Value};
 use sidestep_formats::error::Result;
+use sidestep_formats::paths::has_extension;
 use sidestep_formats::text::{Text, same_name};
-use sidestep_formats::{FormatError, files};
+use sidestep_formats::{FormatError, OutputFile, claims, files};
 use sidestep_types::Pose;
 
-use super::numbers::{MAX_RANGE_M, coordinate};
-use crate::{Grid, Judging, Scene, World};
-
+/// Further from the origin than this, `f32` no longer holds millimetres.
+const MAX_RANGE_M: f64 = 10_000.0;
 const YAML_LIMIT_BYTES: usize = 16 << 10;
 const IMAGE_LIMIT_MIB: u64 = 256;
 const MAX_PIXELS_PER_SIDE: u32 = 12_000;
 /// The grey that ROS's map saver writes for unknown cells.
 const UNKNOWN_GREY: usize = 205;
+
+/// What a map says of a cell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Occupancy {
+    /// Nothing is there.
+    Free,
+    /// Something is.
+    Occupied,
+    /// It is not known.
+    Unknown,
+}
+
+/// A map of square cells.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RosMap {
+    /// The outer corner of the first cell. Rows run along this pose's x axis.
+    pub origin: Pose,
+    /// The side of a cell.
+    pub cell_m: f32,
+    /// The cells in a row.
+    pub width: usize,
+    /// From the bottom row up.
+    pub cells: Vec<Occupancy>,
+}
+
+impl RosMap {
+    /// Reads the YAML file at `path`, and the image that it names.
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::parse(&Text::read(path, 1)?)
+    }
+
+    /// Likewise, for a YAML file that has been read.
+    pub fn parse(text: &Text) -> Result<Self> {
+        parse(text)
+    }
+
+    /// Checks that a map can be saved to `path`, with its image beside it.
+    pub fn check_path(path: &Path) -> Result<()> {
+        if !(has_extension(path, "yaml") || has_extension(path, "yml")) {
+            return Err(FormatError::new(path, "a map's name must end in .yaml"));
+        }
+        let image = path.with_extension("pgm");
+        claims::output(&image, "the map's image")?;
+        OutputFile::check(path).and_then(|()| OutputFile::check(&image))
+    }
+
+    /// Writes it as Nav2's map saver would: YAML at `path`, and a PGM image beside that.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        let (image, height) = (path.with_extension("pgm"), self.cells.len() / self.width);
+        let mut bytes = format!("P5\n{} {height}\n255\n", self.width).into_bytes();
+        bytes.extend(self.cells.rchunks(self.width).flatten().map(|cell| match cell {
+            Occupancy::Free => 254,
+            Occupancy::Occupied => 0,
+            Occupancy::Unknown => UNKNOWN_GREY as u8,
+        }));
+        OutputFile::save(&image, bytes)?;
+        // A JSON string is also a YAML one.
+        let name = serde_json::json!(image.file_name().unwrap_or_default().to_string_lossy());
+        let (Pose { x, y, yaw }, cell_m) = (self.origin, self.cell_m);
+        let yaml = format!(
+            "image: {name}\nmode: trinary\nresolution: {cell_m}\norigin: [{x:.4}, {y:.4}, {yaw:.4}]\n\
+             negate: 0\noccupied_thresh: 0.65\nfree_thresh: 0.196\n"
+        );
+        OutputFile::save(path, yaml)
+    }
+}
 
 /// The fields of the YAML file.
 struct Fields<'a> {
@@ -54,7 +120,7 @@ fn float(value: &Value) -> Option<f64> {
 }
 
 fn number(value: &Value) -> Option<f64> {
-    float(value).filter(|&number| coordinate(number as f32).is_ok())
+    float(value).filter(|&number| number.abs() <= MAX_RANGE_M)
 }
 
 /// The map savers write this as the yaw of a map whose orientation was never set.
@@ -62,7 +128,7 @@ fn is_nan(value: &Value) -> bool {
     float(value).is_some_and(f64::is_nan)
 }
 
-pub(super) fn parse(text: &Text, id: String) -> Result<Scene> {
+fn parse(text: &Text) -> Result<RosMap> {
     if text.text.len() > YAML_LIMIT_BYTES {
         return Err(text.error("it is larger than the limit of 16 KiB for a map's YAML"));
     }
@@ -100,17 +166,21 @@ pub(super) fn parse(text: &Text, id: String) -> Result<Scene> {
             .find(|mode| value.as_str().is_some_and(|given| same_name(given, mode)))
     })?;
 
-    let is_free = std::array::from_fn(|grey| {
+    let classes = std::array::from_fn(|grey| {
         let occupancy = match (mode, negate) {
             ("raw", _) => grey as f32 / 100.0,
             (_, true) => grey as f32 / 255.0,
             (_, false) => (255 - grey) as f32 / 255.0,
         };
-        occupancy <= free as f32
+        match occupancy {
+            _ if occupancy <= free as f32 => Occupancy::Free,
+            _ if (occupied as f32..=1.0).contains(&occupancy) => Occupancy::Occupied,
+            _ => Occupancy::Unknown,
+        }
     });
     let image = read_image(&text.path.parent().unwrap_or(Path::new("")).join(image))?;
     let width = image.width() as usize;
-    let (solid, has_free_unknown) = threshold(image, is_free, mode != "raw");
+    let (cells, has_free_unknown) = classify(image, classes, mode != "raw");
     if has_free_unknown {
         log::warn!(
             "{}: grey {UNKNOWN_GREY} usually means unknown, but `free_thresh: {free}` \
@@ -118,19 +188,15 @@ pub(super) fn parse(text: &Text, id: String) -> Result<Scene> {
             text.path.display()
         );
     }
-    let grid = Grid { origin, cell_m: cell_m as f32, width, solid: solid.into() };
-    let judging = Judging { timeout_s: 300.0, ..Judging::default() };
-    Ok(Scene {
-        id,
-        world: World { grid: Some(grid), ..World::default() },
-        start: None,
-        goal: None,
-        judging,
-    })
+    Ok(RosMap { origin, cell_m: cell_m as f32, width, cells })
 }
 
-/// Whether each cell is solid, from the bottom row up, and whether any of the unknown grey is free.
-fn threshold(image: DynamicImage, is_free: [bool; 256], heeds_alpha: bool) -> (Vec<bool>, bool) {
+/// The class of each cell, from the bottom row up, and whether any of the unknown grey is free.
+fn classify(
+    image: DynamicImage,
+    classes: [Occupancy; 256],
+    heeds_alpha: bool,
+) -> (Vec<Occupancy>, bool) {
     let (width, colour) = (image.width() as usize, image.color());
     let (channels, bytes) = match colour.channel_count() {
         1 => (1, image.into_luma8().into_raw()),
@@ -139,7 +205,7 @@ fn threshold(image: DynamicImage, is_free: [bool; 256], heeds_alpha: bool) -> (V
         _ => (4, image.into_rgba8().into_raw()),
     };
     let (heeds_alpha, mut has_free_unknown) = (heeds_alpha && colour.has_alpha(), false);
-    let mut solid = Vec::with_capacity(bytes.len() / channels);
+    let mut cells = Vec::with_capacity(bytes.len() / channels);
     for pixel in bytes.rchunks(width * channels).flat_map(|row| row.chunks(channels)) {
         let grey = match *pixel {
             // The luma of Rec. 601, as GraphicsMagick has it.
@@ -149,11 +215,12 @@ fn threshold(image: DynamicImage, is_free: [bool; 256], heeds_alpha: bool) -> (V
             }
             _ => pixel[0].into(),
         };
-        let is_free = is_free[grey] && !(heeds_alpha && pixel[channels - 1] < u8::MAX);
-        has_free_unknown |= is_free && grey == UNKNOWN_GREY;
-        solid.push(!is_free);
+        let is_clear = heeds_alpha && pixel[channels - 1] < u8::MAX;
+        let class = if is_clear { Occupancy::Unknown } else { classes[grey] };
+        has_free_unknown |= class == Occupancy::Free && grey == UNKNOWN_GREY;
+        cells.push(class);
     }
-    (solid, has_free_unknown)
+    (cells, has_free_unknown)
 }
 
 fn read_image(path: &Path) -> Result<DynamicImage> {
