@@ -1,6 +1,6 @@
 """Drives the stock Jackal through BARN worlds in Gazebo, by ROS 2, and judges by Gazebo's truth.
 
-It exits with 1 if any drive collides, or if a pilot reaches too few of its goals.
+It exits with 1 after a collision or a false arrival, or if a pilot reaches too few of its goals.
 """
 
 import argparse
@@ -14,12 +14,12 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from . import steps
+from . import calibration, steps
 from .barn import read_worlds
 from .drive import Settings, drive
 from .topics import ODOMETRIES
 
-OUTCOMES = ["reached", "collided", "timeout", "stopped"]
+OUTCOMES = ["reached", "collided", "false", "timeout", "stopped"]
 DOMAINS = 100
 
 
@@ -44,6 +44,7 @@ def parse() -> argparse.Namespace:
     add("--jobs", type=int, default=1, help="drives at once [%(default)s]")
     add("--keep", type=Path, help="a folder for each drive's verdict, log, trace and recording")
     add("--step-response", action="store_true", help="only check the robot's motion bounds")
+    add("--calibrate", action="store_true", help="only check `sidestep calibrate`, in one world")
     args = parser.parse_args()
     if not (args.step_response or args.file and args.file.is_file()):
         parser.error(f"there are no worlds in {args.file}: name their file, or set SIDESTEP_DATA")
@@ -62,7 +63,9 @@ def summarise(pilot: str, verdicts: list[dict[str, Any]], min_reached: float) ->
         f"least clearance {min(it['clearance_m'] for it in verdicts):.3f} m",
         sep="; ",
     )
-    return counts["collided"] == 0 and counts["reached"] >= min_reached * len(verdicts)
+    return counts["collided"] == counts["false"] == 0 and (
+        counts["reached"] >= min_reached * len(verdicts)
+    )
 
 
 def main() -> int:
@@ -77,6 +80,8 @@ def main() -> int:
     settings = Settings(
         args.robot, args.odometry, 1e-3 * args.step_ms, args.delay_ticks, args.rollouts, args.keep
     )
+    if args.calibrate:
+        return 0 if calibration.check(worlds[0], settings) else 1
     verdicts: dict[str, list[dict[str, Any]]] = {pilot: [] for pilot in pilots}
     # Gazebo's server cannot be started twice in a process, nor be forked.
     context = multiprocessing.get_context("spawn")

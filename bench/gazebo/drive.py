@@ -19,6 +19,8 @@ from .topics import GYRO_PERIOD_S, TICK_S, Topics
 COMMAND_TIMEOUT_S = 0.8
 # A drive that ends any other way is followed until the robot has had this long to come to rest.
 SETTLING_S = 1.0
+# This pilot has no goal. Its drive keeps to the wall's clock, by which its recording is stamped.
+CALIBRATION = "calibration"
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,9 @@ def drive(world: World, pilot: str, domain: int, settings: Settings) -> dict[str
     with tempfile.TemporaryDirectory() as scratch:
         stem = (settings.keep or Path(scratch)) / f"{pilot}-{world.id}"
         words = [os.environ["SIDESTEP"], "drive", "--ros2", "--robot", settings.robot, "--json"]
-        words += ["--domain", str(domain), "--pilot", pilot, "--timeout", "1000"]
-        words += ["--goal={},{}".format(*world.goal), "--picture", f"{stem}.svg"]
+        words += ["--domain", str(domain), "--pilot", pilot, "--picture", f"{stem}.svg"]
+        if pilot != CALIBRATION:
+            words += ["--goal={},{}".format(*world.goal), "--timeout", "1000"]
         words += ["--rollouts", str(settings.rollouts)] if pilot == "lookahead" else []
         words += ["--trace", f"{stem}.csv", "--record", f"{stem}.mcap"] if settings.keep else []
         physics = Physics(world.start, settings.step_s)
@@ -47,7 +50,7 @@ def drive(world: World, pilot: str, domain: int, settings: Settings) -> dict[str
             subprocess.Popen(words, stdout=subprocess.PIPE, stderr=stderr) as sidestep,
         ):
             try:
-                judge, path = follow(physics, topics, sidestep, settings)
+                judge, path = follow(physics, topics, sidestep, settings, pilot == CALIBRATION)
             finally:
                 sidestep.send_signal(signal.SIGINT)
             summary = sidestep.communicate()[0]
@@ -56,35 +59,43 @@ def drive(world: World, pilot: str, domain: int, settings: Settings) -> dict[str
         rows = (f"{it.time_s:.2f},{it.x:.4f},{it.y:.4f},{it.yaw:.4f}\n" for it in path)
         Path(f"{stem}-truth.csv").write_text("t,x,y,yaw\n" + "".join(rows))
         warnings = [line for line in log.read_text().splitlines() if "warning" in line.lower()]
+    own = json.loads(summary)
     return {
         "world": world.id,
         "pilot": pilot,
-        "outcome": judge.outcome or "stopped",
+        "outcome": judge.outcome or ("false" if own["outcome"] == "reached" else "stopped"),
         "time_s": round(judge.time_s, 2),
         "score": round(judge.score(), 4),
         "clearance_m": round(judge.clearance_m, 4),
         "nearest_post": [round(metres, 3) for metres in judge.nearest],
         "warnings": warnings,
-        "sidestep": json.loads(summary),
+        "sidestep": own,
     }
 
 
 def follow(
-    physics: Physics, topics: Topics, sidestep: "subprocess.Popen[bytes]", settings: Settings
+    physics: Physics,
+    topics: Topics,
+    sidestep: "subprocess.Popen[bytes]",
+    settings: Settings,
+    is_paced: bool,
 ) -> tuple[Judge, list[Truth]]:
     """Runs the drive. Returns its judge, and the truth at each tick."""
     judge = Judge(topics.world)
     path: list[Truth] = []
     gyro_steps, tick_steps = (round(span / settings.step_s) for span in (GYRO_PERIOD_S, TICK_S))
     under_way = deque([(0.0, 0.0)] * settings.delay_ticks)
-    has_begun, running_s = False, 0.0
+    has_begun, running_s, began_s = False, 0.0, 0.0
 
     def watch(step: int, truth: Truth) -> bool:
-        nonlocal has_begun, running_s
+        nonlocal has_begun, running_s, began_s
+        began_s = began_s if has_begun else time.monotonic() - truth.time_s
         judge.watch(truth.time_s, truth.x, truth.y, truth.yaw)
         if step % gyro_steps == 0:
             topics.sample(truth)
         if step % tick_steps == 0:
+            if is_paced:
+                time.sleep(max(0.0, began_s + truth.time_s - time.monotonic()))
             path.append(truth)
             topics.publish(truth)
             is_running = sidestep.poll() is None

@@ -9,6 +9,7 @@ mod jobs;
 mod linux;
 mod lookahead;
 mod manual;
+mod missions;
 mod page;
 mod processes;
 mod recording;

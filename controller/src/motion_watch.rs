@@ -17,6 +17,9 @@ const PIVOT_TOLERANCE: f32 = 0.2;
 /// The robot is trusted again after this many trials within its bounds, or after this long.
 const GOOD_TRIALS: u8 = 3;
 const DISTRUST_S: f32 = 60.0;
+/// Until it fails a second trial in that time, it is slowed for only this long. Tyres slip for a
+/// moment under hard acceleration.
+const FIRST_SLOW_S: f32 = 1.0;
 
 #[derive(Clone, Copy, Default)]
 struct Trial {
@@ -36,11 +39,14 @@ pub(crate) struct MotionWatch {
     has_gyro: bool,
     /// Since the last failed trial: the good ones that are still needed, and the seconds left.
     distrust: Option<(u8, f32)>,
+    /// Whether it has failed more than one since it was trusted.
+    has_failed_again: bool,
 }
 
 impl MotionWatch {
     pub fn is_out_of_bounds(&self) -> bool {
-        self.distrust.is_some()
+        self.distrust
+            .is_some_and(|(_, left_s)| self.has_failed_again || left_s > DISTRUST_S - FIRST_SLOW_S)
     }
 
     /// Takes a new sweep of the main lidar.
@@ -84,6 +90,9 @@ impl MotionWatch {
 
         let trial = self.trial.take_if(|trial| trial.commanded_rad.abs() >= TRIAL_RAD)?;
         let failure = trial.judge(robot, rate);
+        if failure.is_some() {
+            self.has_failed_again = self.distrust.is_some();
+        }
         self.distrust = match (failure, self.distrust) {
             (Some(_), _) => Some((GOOD_TRIALS, DISTRUST_S)),
             (None, Some((needed @ 2.., left_s))) => Some((needed - 1, left_s)),

@@ -163,3 +163,6 @@ impl Localiser {
         self.tracker.is_fixed
     }
 }
+
+#[cfg(test)]
+mod tests;

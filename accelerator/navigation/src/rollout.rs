@@ -12,6 +12,8 @@ use crate::scene::{Guidance, HIDDEN_RADIUS_M, Scene};
 /// No part of the robot moves more than this many cells between the checked poses of a stop.
 pub(crate) const STOP_CELLS: f32 = 1.5;
 pub(crate) const MAX_POSES: u32 = 48;
+/// Speeding up and the pull of a turn together take at most this many times the base's acceleration.
+pub(crate) const GRIP: f32 = 1.1;
 /// The tolerance for rounding when gaps are compared.
 pub(crate) const ROUNDING_M: f32 = 1e-4;
 /// A sector is a cone that widens by this on each side, for each metre: the tangent of 7.5°.
@@ -264,7 +266,12 @@ impl Rollout {
     #[inline]
     pub fn guarded(&self, scene: &Scene, wanted: Twist, seconds: f32) -> Twist {
         let base = &scene.model.base;
-        let wanted = body::next_command(base, self.twist, wanted, seconds);
+        // What the turn takes of the tyres' grip is not there for speeding up.
+        let (grip, v) = (GRIP * base.acceleration.v, self.twist.v);
+        let turn_rate = wanted.w.abs().max(self.twist.w.abs());
+        let spare = (grip - v.abs() * turn_rate) * seconds;
+        let speed = body::clamp(wanted.v, (v.abs() + spare).max(0.0));
+        let wanted = body::next_command(base, self.twist, Twist::new(speed, wanted.w), seconds);
         let mut braking = body::braked(base, self.twist, seconds);
         if self.is_about_to_be_touched(scene) {
             // A stop along the arc would swing a corner out for longer.

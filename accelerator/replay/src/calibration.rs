@@ -15,7 +15,7 @@ use sidestep_data::{Entry, Log};
 use sidestep_formats::Amendments;
 use sidestep_protocol::{Pose, Robot};
 
-use self::geometry::Geometry;
+use self::geometry::{Geometry, Spread};
 use self::response::{Response, Signals};
 use crate::LogPoses;
 
@@ -26,6 +26,8 @@ const MAX_ENTRIES: usize = 1 << 20;
 const LAG_MARGIN_S: f32 = 0.02;
 const GAIN_MARGIN: f32 = 0.05;
 const PIVOT_MARGIN_M: f32 = 0.015;
+/// At speed, or on another floor, the gain may depart from 1 by up to this many times as much.
+const GAIN_REACH: f32 = 1.4;
 /// A mount or a scale that is out by less than this is as good as it can be measured.
 const MOUNT_TOLERANCE: [f32; 2] = [0.015, 0.01];
 const SCALE_TOLERANCE: f32 = 0.003;
@@ -87,9 +89,15 @@ impl Calibration {
             delay_ticks: response.map(|it| it.delay_ticks),
             lag_ms: response.map(|it| (1e3 * (it.lag_s + LAG_MARGIN_S)).round() as u16),
             acceleration: response.and_then(|it| it.braking),
-            turn_gain: gain.map(|it| it.widened(GAIN_MARGIN)),
-            pivot_m: pivot_m
-                .map(|it| it.widened(PIVOT_MARGIN_M).map(|end| end.clamp(-radius_m, radius_m))),
+            turn_gain: gain.map(|Spread { typical, ends: [min, max] }| {
+                let far = 1.0 + GAIN_REACH * (typical - 1.0);
+                [min.min(far).min(1.0) - GAIN_MARGIN, max.max(far).max(1.0) + GAIN_MARGIN]
+            }),
+            // A base that skids pivots at its other end when it reverses or brakes.
+            pivot_m: pivot_m.map(|Spread { ends: [min, max], .. }| {
+                let far_m = (max.max(-min) + PIVOT_MARGIN_M).min(radius_m);
+                [-far_m, far_m]
+            }),
             mount: mount.filter(has_moved),
             counts_a_metre: self
                 .robot

@@ -11,6 +11,7 @@ mod filter;
 mod goals;
 mod heading;
 mod session;
+mod wheel_gain;
 
 use std::time::Duration;
 
@@ -145,7 +146,12 @@ impl Bridge {
         let time_s = if stamp.is_zero() { 1e-3 * taken_ms as f64 } else { stamp.as_secs_f64() };
         let (pose, twist) =
             self.odometer.follow(time_s, odometry, &self.frames, &self.discovery.body_frame);
-        let odom = self.heading.fuse(Odom { pose, twist, taken_ms });
+        let own = Odom { pose, twist, taken_ms };
+        let gain = self.session.as_mut().and_then(|it| it.wheel_gain.as_mut()).map_or(1.0, |it| {
+            it.handle_odometry(own);
+            it.gain()
+        });
+        let odom = self.heading.fuse(own, gain);
         self.odom = Some(odom);
         if self.session.as_mut().is_some_and(|session| !session.handle_odometry(odom)) {
             self.restart("the odometry has jumped");

@@ -130,11 +130,26 @@ fn a_change_of_rate_widens_the_tolerance_by_what_the_lag_may_owe() {
 fn trust_returns_after_three_good_trials_or_a_minute() {
     for (rate, ticks) in [(1.6, 3 * 14), (0.0, 1200)] {
         let mut bench = Bench::new(Witness::Gyro);
-        bench.turn(1.6, 14, 2.0, 0.0).unwrap();
+        for _ in 0..2 {
+            bench.turn(1.6, 14, 2.0, 0.0).unwrap();
+        }
         bench.turn(rate, ticks - 2, 1.0, 0.0);
         assert!(bench.watch.is_out_of_bounds());
         bench.turn(rate, 4, 1.0, 0.0);
         assert!(!bench.watch.is_out_of_bounds());
+    }
+}
+
+#[test]
+fn a_lone_failure_slows_it_for_a_second() {
+    let mut bench = Bench::new(Witness::Gyro);
+    for _ in 0..2 {
+        bench.turn(1.6, 14, 2.0, 0.0).unwrap();
+        bench.turn(0.0, 18, 1.0, 0.0);
+        assert!(bench.watch.is_out_of_bounds());
+        bench.turn(0.0, 4, 1.0, 0.0);
+        assert!(!bench.watch.is_out_of_bounds());
+        bench.turn(0.0, 1200, 1.0, 0.0);
     }
 }
 

@@ -7,7 +7,7 @@ use sidestep_types::{Base, Twist};
 pub(crate) const ASKED_BRAKING: f32 = 0.7;
 
 /// `x`, within `limit` either way. The panic in `f32::clamp` would cost a board 20 KiB of flash.
-pub(crate) fn clamp(x: f32, limit: f32) -> f32 {
+pub fn clamp(x: f32, limit: f32) -> f32 {
     if x.abs() > limit { limit.copysign(x) } else { x }
 }
 

@@ -19,8 +19,10 @@ const GAP_M: f32 = 0.25;
 const GAP_SHARE: f32 = 0.06;
 /// Points are flat if their variance across their line is under this share of that along it.
 const FLAT: f32 = 0.06;
-/// A surface is wide if it has this many points with no gap.
+/// A surface with this many points and no gap is too wide for a person. This many narrower ones are
+/// clutter, of which most stands still, or at least does not move as one.
 const WIDE_POINTS: usize = 10;
+const CLUTTER: usize = 4;
 /// Directions are compared in this many sectors.
 const SECTORS: usize = 90;
 /// A hit this near the footprint may be of the robot itself.
@@ -34,8 +36,8 @@ pub(super) struct Surfel {
     pub normal: Point,
     /// The variance of that direction in rad², or `None` for a post or a corner, which has none.
     pub wobble: Option<f32>,
-    /// Whether its surface is too wide to be a person's.
-    pub is_wide: bool,
+    /// Whether it is wide, or one of many.
+    pub seems_still: bool,
 }
 
 /// Where each beam of `sweep` began and ended, in the robot's frame at the last. The robot made
@@ -77,20 +79,25 @@ pub(super) fn surfels(hits: &[Point], sensor: Point) -> Vec<Surfel> {
     let is_joined = Vec::from_iter(points.array_windows().map(|&[(one, _), (next, _)]| {
         (next - one).norm() < GAP_M + GAP_SHARE * (one - sensor).norm()
     }));
+    let things =
+        is_joined.split(|&it| !it).filter(|run| (1..WIDE_POINTS).contains(&run.len())).count();
+    let is_clutter = things >= CLUTTER;
     let surfel = |index: usize| {
         let (point, beams) = points[index];
         let before =
             is_joined[..index].iter().rev().take(WIDE_POINTS).take_while(|&&it| it).count();
         let after = is_joined[index..].iter().take(WIDE_POINTS).take_while(|&&it| it).count();
-        let is_wide = before + after + 1 >= WIDE_POINTS;
+        let seems_still = is_clutter || before + after + 1 >= WIDE_POINTS;
         let towards = (sensor - point) * (1.0 / (sensor - point).norm());
         match line(&points[index - before.min(NEIGHBOURS)..=index + after.min(NEIGHBOURS)]) {
             Some((normal, wobble)) => {
                 let normal = normal * 1.0_f32.copysign(normal.dot(towards));
-                Some(Surfel { point, normal, wobble: Some(wobble), is_wide })
+                Some(Surfel { point, normal, wobble: Some(wobble), seems_still })
             }
             // A lone hit may be a ghost, or on a wall that the beams only graze.
-            None => (beams > 1).then_some(Surfel { point, normal: towards, wobble: None, is_wide }),
+            None => {
+                (beams > 1).then_some(Surfel { point, normal: towards, wobble: None, seems_still })
+            }
         }
     };
     let count = points.len().min(MAX_POINTS);

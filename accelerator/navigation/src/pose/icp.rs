@@ -18,13 +18,13 @@ const CONVERGED_M: f32 = 0.002;
 const AGREEMENT_M: f32 = 0.08;
 /// A turn is weighed as the motion of a point this far off.
 const LEVER_M: f32 = 2.0;
-/// The weights of a point that is not settled, on a narrow surface and a wide one, of one with no
-/// normal, and of the prior.
-const UNSETTLED: [f32; 2] = [0.05, 0.25];
-const ROUND: f32 = 0.3;
+/// The weights of a point that is not settled, where it may move and where it seems still, of one
+/// with no normal, and of the prior.
+const UNSETTLED: [f32; 2] = [0.02, 0.3];
+const ROUND: f32 = 0.5;
 const PRIOR: f32 = 0.2;
 /// A direction is blind with less weight than this.
-const MIN_INFORMATION: f32 = 1.5;
+const MIN_INFORMATION: f32 = 0.6;
 
 /// A match.
 #[derive(Clone, Copy, Debug)]
@@ -99,10 +99,10 @@ pub(super) fn align(map: &Surfaces, cloud: &[Surfel], seed: Pose, prior: Pose) -
         let (mut hessian, mut noise, mut gradient) =
             (Matrix3::zeros(), Matrix3::zeros(), Vector3::zeros());
         agreement = 0.0;
-        for (Surfel { point, normal, wobble, is_wide }, cell, square_m2) in
+        for (Surfel { point, normal, wobble, seems_still }, cell, square_m2) in
             matches(map, cloud, pose)
         {
-            let trust = if cell.is_settled { 1.0 } else { UNSETTLED[usize::from(is_wide)] };
+            let trust = if cell.is_settled { 1.0 } else { UNSETTLED[usize::from(seems_still)] };
             let weight = trust / (1.0 + square_m2 / (kernel_m * kernel_m));
             let (miss, tangent) =
                 (cell.point - pose.position() - point, Point::new(-normal.y, normal.x));

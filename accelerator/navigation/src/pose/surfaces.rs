@@ -11,8 +11,8 @@ use sidestep_types::Point;
 use super::cloud::Surfel;
 
 pub(super) const CELL_M: f32 = 0.15;
-/// A point settles after hits that span this long, on a narrow surface and a wide one, with none
-/// further than this off it. Until then it lasts this long after the first.
+/// A point settles after hits that span this long, where it may move and where it seems still. The
+/// former starts again at a hit this far off it. Until then it lasts this long after the first.
 const SETTLING_MS: [u32; 2] = [1000, 500];
 const STILL_M: f32 = 0.05;
 const UNSETTLED_LIFE_MS: u32 = 2000;
@@ -21,6 +21,8 @@ const MAX_HITS: u8 = 24;
 /// A point is forgotten after this much travel with no hit. A longer loop would come back too far
 /// out to match it, and so see every wall twice.
 const LIFE_M: f32 = 40.0;
+/// After this much, it gives way to the other side of its post.
+const PASSED_M: f32 = 0.3;
 
 /// When something happens: by the clock, and by how far the robot has come.
 #[derive(Clone, Copy, Debug, Default)]
@@ -32,7 +34,7 @@ pub(super) struct When {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Cell {
     pub point: Point,
-    /// The normal, to a byte.
+    /// The normal of its last hit, to a byte.
     facing: [i8; 2],
     hits: u8,
     pub is_settled: bool,
@@ -81,26 +83,27 @@ impl Surfaces {
     }
 
     /// Adds a hit. One that `is_settled` needs no others.
-    pub fn hit(&mut self, Surfel { point, normal, is_wide, .. }: Surfel, is_settled: bool) {
+    pub fn hit(&mut self, Surfel { point, normal, seems_still, .. }: Surfel, is_settled: bool) {
         let (side, now, [column, row]) = (self.rows.len(), self.now, Self::index(point, normal));
         let row = &mut self.rows[row & (side - 1)];
         row.resize(side, Cell::default());
         let cell = &mut row[column & (side - 1)];
         let offset = point - cell.point;
-        if !cell.is_alive(now) || offset.dot(offset) > 9.0 * CELL_M * CELL_M {
-            let facing = [normal.x, normal.y].map(|it| (100.0 * it) as i8);
+        let facing = [normal.x, normal.y].map(|it| (100.0 * it) as i8);
+        let is_passed = !cell.faces(normal) && now.travel_m - cell.hit_m > PASSED_M;
+        if !cell.is_alive(now) || is_passed || offset.dot(offset) > 9.0 * CELL_M * CELL_M {
             *cell = Cell { point, facing, hits: 1, is_settled, born: now, hit_m: now.travel_m };
         } else if cell.faces(normal) {
-            if !cell.is_settled && !is_wide && offset.dot(normal).abs() > STILL_M {
+            if !cell.is_settled && !seems_still && offset.dot(normal).abs() > STILL_M {
                 cell.born = now;
             }
             if cell.hits < MAX_HITS {
                 cell.hits += 1;
                 cell.point = cell.point + offset * (1.0 / f32::from(cell.hits));
             }
-            cell.is_settled |=
-                now.time_ms.wrapping_sub(cell.born.time_ms) >= SETTLING_MS[usize::from(is_wide)];
-            cell.hit_m = now.travel_m;
+            cell.is_settled |= now.time_ms.wrapping_sub(cell.born.time_ms)
+                >= SETTLING_MS[usize::from(seems_still)];
+            (cell.facing, cell.hit_m) = (facing, now.travel_m);
         }
     }
 

@@ -67,7 +67,7 @@ impl Tracker {
             footprint: robot.footprint,
             surfaces: Surfaces::new(2.0 * MAX_RANGE_M),
             model: OdometryModel::new(robot),
-            drift: Drift::new(robot),
+            drift: Drift::default(),
             last: None,
             cloud: Vec::new(),
             hits: Vec::new(),
@@ -234,7 +234,8 @@ impl Tracker {
             length_m,
             novelty,
             fit.unseen(before, fit.pose),
-            [is_blind, self.model.knows_gain()],
+            is_blind,
+            self.model.turn_error(),
         );
         self.surfaces.now.travel_m += length_m;
         (self.last, self.is_fixed) = (Some([odometry, fit.pose]), !fit.is_blind_in_any_direction());

@@ -42,7 +42,7 @@ struct Span {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Spread {
     pub typical: f32,
-    ends: [f32; 2],
+    pub ends: [f32; 2],
 }
 
 impl Spread {
@@ -53,10 +53,6 @@ impl Spread {
             values.len().checked_sub(1).filter(|&last| last as f32 * SPAN >= MIN_TURN_RAD)?;
         let at = |share: f32| values[(share * last as f32).round() as usize];
         Some(Self { typical: at(0.5), ends: [at(OUTLIERS), at(1.0 - OUTLIERS)] })
-    }
-
-    pub fn widened(self, margin: f32) -> [f32; 2] {
-        [self.ends[0] - margin, self.ends[1] + margin]
     }
 }
 

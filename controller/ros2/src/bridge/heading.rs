@@ -1,7 +1,7 @@
 //! Dead reckoning that takes its distance from the odometry topic, and its heading from a gyro.
 //!
-//! A skid-steered base's wheels misjudge its turns by a third. Until a gyro is heard, the pose is
-//! the odometry's own, and after that the two frames drift apart.
+//! A skid-steered base's wheels misjudge its turns by a third. With no gyro they are multiplied by a
+//! [gain](super::wheel_gain). Once either has corrected a turn, the two frames drift apart.
 
 use sidestep_protocol::{Point, Pose, Twist};
 use sidestep_steer::{GyroBias, StepSum};
@@ -39,7 +39,7 @@ pub(super) struct Heading {
     moved_ms: Option<i64>,
     /// The last odometry as it came, and the gyro's angle at its time.
     last: Option<(Odom, Option<f64>)>,
-    /// The pose that was made of it, once a gyro has had a part in that.
+    /// The pose that was made of it, once any turn has been corrected.
     fused: Option<Pose>,
     steps: StepSum,
     /// The gyro's bias by the last step, in rad/s.
@@ -60,8 +60,8 @@ impl Heading {
         self.gyro = Some(Sample { rate, time_ms, angle_rad });
     }
 
-    /// The next odometry, as the gyro corrects it.
-    pub fn fuse(&mut self, odom: Odom) -> Odom {
+    /// The next odometry, as the gyro corrects it, or else the wheels' `gain`.
+    pub fn fuse(&mut self, odom: Odom, gain: f32) -> Odom {
         let angle_rad = self.gyro.and_then(|gyro| gyro.angle_at(odom.taken_ms));
         let Some((last, last_rad)) = self.last.replace((odom, angle_rad)) else { return odom };
         let (seconds, mut twist) = (1e-3 * (odom.taken_ms - last.taken_ms) as f32, odom.twist);
@@ -70,7 +70,8 @@ impl Heading {
         if chord.norm().max(own_rad.abs()) > AT_REST * seconds {
             self.moved_ms = Some(odom.taken_ms);
         }
-        let mut turn_rad = own_rad;
+        let mut turn_rad = gain * own_rad;
+        twist.w *= gain;
         if let (Some(gyro), Some(from), Some(to)) = (self.gyro, last_rad, angle_rad) {
             turn_rad = (to - from) as f32;
             if seconds > 0.0 {
@@ -79,9 +80,11 @@ impl Heading {
                 let mean = self.bias.correct(read, is_at_rest);
                 (turn_rad, self.offset) = (mean * seconds, read - mean);
             }
+            twist = Twist::new(twist.v, gyro.rate - self.offset);
+        }
+        if turn_rad != own_rad {
             // The chord of an arc lies along the heading at its middle.
             chord = chord.rotated(Point::toward(0.5 * (turn_rad - own_rad)));
-            twist = Twist::new(twist.v, gyro.rate - self.offset);
             self.fused.get_or_insert(last.pose);
         }
         let step = Pose::new(chord.x, chord.y, turn_rad);

@@ -7,6 +7,7 @@ use sidestep_ros_messages::{Diagnostics, Echo, LaserScan, Message, Mount, Report
 use super::clock::Clock;
 use super::extrapolator::{Extrapolator, Odom};
 use super::filter::Filter;
+use super::wheel_gain::WheelGain;
 use crate::Duty;
 
 /// The host is in this process, so whole scans always fit.
@@ -31,6 +32,8 @@ struct PendingScan {
 pub(super) struct Session {
     pub controller: Box<Controller>,
     extrapolator: Extrapolator,
+    /// Until a gyro is heard.
+    pub wheel_gain: Option<WheelGain>,
     rig: Rig,
     pending: [Option<PendingScan>; Robot::MAX_SENSORS],
     diagnostics: Diagnostics,
@@ -70,6 +73,7 @@ impl Session {
         Ok(Self {
             controller,
             extrapolator: Extrapolator::new(robot, odom),
+            wheel_gain: Some(WheelGain::new(robot)),
             pending: Default::default(),
             diagnostics,
             reports: Vec::new(),
@@ -139,6 +143,7 @@ impl Session {
 
     /// Takes the gyro's turn rate, by which the controller checks the base's bounds.
     pub fn handle_gyro(&mut self, rate: f32, taken_ms: i64) {
+        self.wheel_gain = None;
         self.controller.handle_gyro(rate, taken_ms as u32);
     }
 
@@ -190,6 +195,9 @@ impl Session {
         for (lidar, pending) in self.pending.iter_mut().enumerate() {
             if let Some(PendingScan { first_rad, step_rad, ranges, taken_ms }) = pending.take() {
                 let scan = Scan { first_rad, step_rad, ranges: &ranges };
+                if let (0, Some(gain)) = (lidar, &mut self.wheel_gain) {
+                    gain.handle_scan(&self.rig.robot().sensor, scan, taken_ms);
+                }
                 self.controller.handle_scan_of(lidar, scan, taken_ms.map(|time_ms| time_ms as u32));
             }
         }
