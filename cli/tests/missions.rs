@@ -6,7 +6,7 @@ use serde_json::Value;
 use sidestep_protocol::MotionBounds;
 use sidestep_world::Realism;
 
-use crate::support::Folder;
+use crate::support::{Folder, wait_for};
 
 /// Two rooms with a door between them, and a closed cupboard in the second.
 const FLAT: &str = "version = 1
@@ -72,8 +72,8 @@ fn scans_correct_a_drifting_robot_even_at_115200_baud() {
     folder.write_robot("slow.toml", "jackal", "baud = 921600", "baud = 115200");
     let drive =
         "drive --world flat.toml --robot slow.toml --conditions rough --wander --timeout 30";
-    let error_m = |flags| number(&folder.json(&format!("{drive} {flags}"), 0)["pose_error_m"]);
-    let (matched_m, rolled_m) = (error_m(""), error_m("--odometry-only"));
+    let error_m = |flags| number(&folder.json(&format!("{drive}{flags}"), 0)["pose_error_m"]);
+    let (matched_m, rolled_m) = (error_m(""), error_m(" --odometry-only"));
     assert!(matched_m < 0.1 && rolled_m > 2.0 * matched_m, "{matched_m}, {rolled_m}");
 }
 
@@ -82,14 +82,12 @@ fn goal_waits_for_the_end_of_its_mission_and_exits_with_the_outcome() {
     let folder = Folder::new();
     let (_daemon, address) = folder.serve("");
     let _robot = folder.spawn(&format!("sim --connect {address} --stay"));
-    crate::support::eventually(|| {
-        folder.json(&format!("status --via {address}"), 0)["robots"][0]["pose"].as_array().cloned()
-    });
+    wait_for(&address, 1, |robot, _| robot.commands > 5);
     folder.run(&format!("arm --via {address}"), 0);
     let (out, _) = folder.run(&format!("goal --via {address} --wait 1.8,3 1.5,3.8,3"), 0);
     assert!(out.contains("reached 1.50, 3.80, facing 3.00 rad (waypoint 2 of 2)"), "{out}");
-    let mut waiting = folder.spawn(&format!("goal --via {address} --wait --loop 1,3 2,3"));
-    waiting.wait_for_log("on its way");
+    let waiting = folder.spawn(&format!("goal --via {address} --wait --loop 1,3 2,3"));
+    wait_for(&address, 1, |robot, _| robot.mission.is_some_and(|it| !it.state.is_over()));
     folder.run(&format!("goal --via {address} --wander"), 0);
     assert_eq!(waiting.finish().0, 1);
 }

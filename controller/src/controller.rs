@@ -127,6 +127,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
             }
             if !self.sensors.is_main_frozen() {
                 let ticks = (main.period_ms / robot.tick_ms).max(1);
+                self.relay.is_busy = self.reading.pilot == PilotKind::Onboard;
                 self.relay.offer(memory.spare(), scan, taken_ms, &self.odometry, ticks);
             }
         }
@@ -247,7 +248,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         use StopCause::{EmergencyStop, EncodersStale, Wheel};
         let Reading { stamp, state, pilot, goal, pose, twist, sensor_age_ms, ref sectors, .. } =
             self.reading;
-        let is_manual = goal == Goal::Manual;
+        let (is_manual, mut is_hurried) = (goal == Goal::Manual, false);
         let (source, wanted) = match (state, authority) {
             (State::Driving, _) if let Goal::Face { yaw } = goal => {
                 self.policy.rest();
@@ -266,6 +267,8 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
                 let (wanted, unfired) =
                     self.memory.borrow().steer(&mut self.policy, sectors, &situation);
                 self.reading.unfired = unfired;
+                // A tick that stands in for the host has taken a whole scan for it too.
+                is_hurried = pilot == PilotKind::Host && self.relay.is_wanted;
                 (Source::Onboard, wanted)
             }
             (_, Authority::Test(side)) => {
@@ -282,7 +285,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         let sensor_age_s = sensor_age_ms.map_or(f32::INFINITY, |age_ms| 1e-3 * f32::from(age_ms));
         let is_out_of_bounds =
             self.motion_watch.as_ref().is_some_and(MotionWatch::is_out_of_bounds);
-        let motion = Motion { pose, twist, sensor_age_s, is_out_of_bounds };
+        let motion = Motion { pose, twist, sensor_age_s, is_out_of_bounds, is_hurried };
         let (applied, cut) = self.memory.borrow_mut().guard.pass(wanted, motion);
         (source, applied, cut)
     }

@@ -15,10 +15,13 @@ const BYTES_PER_BEAM: usize = 2;
 const BYTES_PER_CHUNK: usize = 60;
 /// The maximum decimation for bandwidth. Beyond it, a slow link gets fewer scans instead.
 const MAX_STRIDE: usize = 4;
+/// A controller that runs the rules itself has time for only this many beams.
+const BUSY_BEAMS: usize = 180;
 
 #[derive(Default)]
 pub(crate) struct Relay {
     pub is_wanted: bool,
+    pub is_busy: bool,
     /// How many scans the lidar has given.
     count: u16,
     /// The bytes that the last reading left over.
@@ -53,6 +56,7 @@ impl Relay {
         }
         let carried =
             usize::from(ticks) * self.spare.saturating_sub(BYTES_PER_CHUNK) / BYTES_PER_BEAM;
+        let carried = if self.is_busy { carried.min(BUSY_BEAMS) } else { carried };
         let stride = (scan.ranges.len().div_ceil(carried.max(1)).min(MAX_STRIDE))
             .max(scan.ranges.len().div_ceil(held.capacity()))
             .max(1);
@@ -67,9 +71,11 @@ impl Relay {
         };
         // Rotating the offset makes each decimated scan fill the previous one's gaps.
         (self.first, self.sent) = ((self.first + 1) % stride as u16, 0);
-        held.clear();
-        let kept = scan.ranges.get(self.first.into()..).unwrap_or_default().iter().step_by(stride);
-        held.extend(kept.map(|&range| Millimetres::from(range).to_bits()));
+        let kept = scan.ranges.get(self.first.into()..).unwrap_or_default();
+        held.resize(kept.len().div_ceil(stride), 0).expect("the stride makes them fit");
+        for (index, bits) in held.iter_mut().enumerate() {
+            *bits = Millimetres::from(kept[index * stride]).to_bits();
+        }
     }
 
     /// The next chunk, if one fits in `room` bytes.

@@ -105,7 +105,8 @@ struct Rollout {
     }
 
     Twist guarded(const Scene& scene, Twist wanted, float seconds) const {
-        float grip = GRIP * scene.chassis.base.acceleration.v, turn_rate = fmaxf(fabsf(wanted.w), fabsf(twist.w));
+        float grip = GRIP * scene.chassis.base.acceleration.v,
+              turn_rate = fmaxf(fabsf(wanted.w), fabsf(twist.w));
         float spare = (grip - fabsf(twist.v) * turn_rate) * seconds;
         wanted.v = body::clamp(wanted.v, fmaxf(fabsf(twist.v) + spare, 0.0f));
         wanted = body::next_command(scene.chassis.base, twist, wanted, seconds);

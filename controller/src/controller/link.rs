@@ -5,7 +5,7 @@ use core::fmt;
 
 use sidestep_protocol::log::Level;
 use sidestep_protocol::{
-    Ack, Encoded, Order, PilotKind, Reading, Refusal, Side, Source, Stamp, StopCause, ToHost,
+    Ack, Encoded, Goal, Order, PilotKind, Reading, Refusal, Side, Source, Stamp, StopCause, ToHost,
     ToRobot, Twist, Upload, encode,
 };
 
@@ -159,10 +159,11 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         } else if self.reading.session == 0 {
             return None;
         } else {
-            // A tick that has stood in for the host has spent its time on the rules, so scans wait.
-            let Reading { pilot, source, .. } = self.reading;
-            let has_bridged = (pilot, source) == (PilotKind::Host, Source::Onboard);
-            let held = self.memory.borrow_mut().spare().filter(|_| !has_bridged);
+            // A tick that has run the rules has no time for scans, if it was for the host or was cut.
+            let Reading { pilot, source, goal, cut, .. } = self.reading;
+            let has_run_rules = source == Source::Onboard && !matches!(goal, Goal::Face { .. });
+            let is_spent = has_run_rules && (pilot == PilotKind::Host || cut.is_some());
+            let held = self.memory.borrow_mut().spare().filter(|_| !is_spent);
             self.logbook.poll_transmit(room).or_else(|| self.relay.poll_transmit(held?, room))?
         };
         self.link_budget.spend(&frame);

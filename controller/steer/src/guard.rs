@@ -30,6 +30,8 @@ pub struct Motion {
     pub sensor_age_s: f32,
     /// Whether it has lately moved as its bounds do not allow.
     pub is_out_of_bounds: bool,
+    /// Whether the tick is short of time. An unsafe command then gives way to braking, with no search.
+    pub is_hurried: bool,
 }
 
 /// Limits commands that could cause a collision. Call [`Self::pass`] or [`Self::brake`] every tick.
@@ -85,6 +87,9 @@ impl Guard {
         let Err(mut cut) = self.check(wanted, motion, None, paths) else {
             return (self.send(wanted), limit);
         };
+        if motion.is_hurried {
+            return (self.brake(), Some(cut));
+        }
         // The longer the stop, the slower each check, and the less that a tick of braking costs.
         let mut checks = 0..(SEARCH_POSES / paths.poses().max(1)).max(1);
         let mut check = |command, cut| {

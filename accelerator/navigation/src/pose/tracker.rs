@@ -57,8 +57,10 @@ pub(super) struct Tracker {
     broken_ms: Option<u32>,
     /// How often the robot has been found somewhere else.
     pub breaks: u32,
-    /// Since when the wheels have turned in vain, and how far.
-    slip: Option<(u32, f32)>,
+    /// Since when the wheels have turned in vain, and [`Self::last`] as it was then.
+    slip: Option<(u32, [Pose; 2])>,
+    /// When it last moved by odometry alone, if no scan has been used since.
+    rolled_ms: Option<u32>,
 }
 
 impl Tracker {
@@ -77,6 +79,7 @@ impl Tracker {
             broken_ms: None,
             breaks: 0,
             slip: None,
+            rolled_ms: None,
         }
     }
 
@@ -102,11 +105,12 @@ impl Tracker {
 
     /// Whether the wheels have turned while the scans stood still. It says so once.
     pub fn poll_slip(&mut self) -> bool {
-        let now_ms = self.surfaces.now.time_ms;
-        let is_long = |&mut (since_ms, rolled_m): &mut (u32, f32)| {
-            rolled_m >= SLIP_M && now_ms.wrapping_sub(since_ms) >= SLIP_MS
+        let (Some((since_ms, [then, _])), Some([now, _])) = (self.slip, self.last) else {
+            return false;
         };
-        self.slip.take_if(is_long).is_some()
+        let is_long = self.size_m(between(then, now)) >= SLIP_M
+            && self.surfaces.now.time_ms.wrapping_sub(since_ms) >= SLIP_MS;
+        self.slip.take_if(|_| is_long).is_some()
     }
 
     /// How far the robot's outline moves in a `motion`.
@@ -124,6 +128,7 @@ impl Tracker {
                 (Some([odometry; 2]), time_ms.wrapping_sub(MAX_SKIP_MS));
         } else if is_scanless && self.last.is_some_and(has_moved) {
             self.surfaces.now.time_ms = time_ms.wrapping_sub(SCANLESS_MS + 1);
+            self.rolled_ms = Some(time_ms);
             self.advance(odometry, Fit::blind_at(self.pose(odometry)), 0.0);
         }
     }
@@ -131,6 +136,9 @@ impl Tracker {
     /// Takes a scan whose last beam was at `time_ms`, and returns whether it was matched. Unless it
     /// `has_odometry`, its poses are only a guess.
     pub fn handle_sweep(&mut self, sweep: &Sweep, time_ms: u32, has_odometry: bool) -> bool {
+        if self.rolled_ms.is_some_and(|then_ms| then_ms.wrapping_sub(time_ms).cast_signed() > 0) {
+            return false;
+        }
         let [first, odometry] = sweep.bodies;
         self.handle_odometry(first, time_ms);
         let [then, before] = self.last.unwrap_or_default();
@@ -139,7 +147,7 @@ impl Tracker {
         if has_odometry && is_soon && rolled.position().norm() + rolled.yaw.abs() < MIN_STEP_M {
             return false;
         }
-        self.surfaces.now.time_ms = time_ms;
+        (self.surfaces.now.time_ms, self.rolled_ms) = (time_ms, None);
         let skew = if self.slip.is_some() { Pose::default() } else { between(first, odometry) };
         self.hits.clear();
         self.hits
@@ -152,7 +160,7 @@ impl Tracker {
             return false;
         }
         if has_odometry {
-            self.watch_wheels(rolled, between(before, fit.pose), &fit);
+            self.watch_wheels(odometry, &fit);
         }
         let cells = matches(&self.surfaces, &self.cloud, fit.pose);
         let old = cells.filter(|(_, cell, _)| self.travel_m() - cell.born.travel_m > NEW_M).count();
@@ -216,12 +224,15 @@ impl Tracker {
         self.is_in_doubt()
     }
 
-    fn watch_wheels(&mut self, rolled: Pose, moved: Pose, fit: &Fit) {
-        let (rolled_m, now_ms) = (self.size_m(rolled), self.surfaces.now.time_ms);
-        let is_in_vain = self.size_m(moved) < SLIP_SHARE * rolled_m;
-        let (since_ms, sum_m) = self.slip.unwrap_or((now_ms, 0.0));
-        self.slip = is_in_vain.then_some((since_ms, sum_m + rolled_m));
-        if !is_in_vain && !fit.is_blind_in_any_direction() {
+    fn watch_wheels(&mut self, odometry: Pose, fit: &Fit) {
+        let last = self.last.unwrap_or_default();
+        let since = |[then, pose]: [Pose; 2]| [between(then, odometry), between(pose, fit.pose)];
+        let (since_ms, from) = self.slip.unwrap_or((self.surfaces.now.time_ms, last));
+        let [rolled_m, moved_m] = since(from).map(|motion| self.size_m(motion));
+        let noise_m = if self.slip.is_some() { MIN_STEP_M } else { 0.0 };
+        self.slip = (moved_m < SLIP_SHARE * rolled_m + noise_m).then_some((since_ms, from));
+        if self.slip.is_none() && !fit.is_blind_in_any_direction() {
+            let [rolled, moved] = since(last);
             self.model.learn(rolled, moved);
         }
     }

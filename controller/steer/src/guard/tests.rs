@@ -54,7 +54,16 @@ impl Scene {
         let mut guard = Guard::BLANK;
         guard.reset(robot, pose, has_room);
         guard.sent.fill(twist);
-        Self { guard, motion: Motion { pose, twist, sensor_age_s: 0.0, is_out_of_bounds: false } }
+        Self {
+            guard,
+            motion: Motion {
+                pose,
+                twist,
+                sensor_age_s: 0.0,
+                is_out_of_bounds: false,
+                is_hurried: false,
+            },
+        }
     }
 
     /// Likewise, on ground that is all covered.
@@ -513,6 +522,16 @@ fn a_mark_that_is_out_of_view_holds_a_base_that_slips_further_off() {
     scene.guard.memory.absorb(0, &Sight::BLANK, Point::toward(1.0), |_| {});
     scene.motion.pose.x = -0.07;
     assert_eq!(scene.pass(straight(-0.1)).1, Some(CutCause::OutOfView));
+}
+
+#[test]
+fn a_hurried_tick_brakes_where_another_would_find_a_gentler_command() {
+    let [calm, hurried] = [false, true].map(|is_hurried| {
+        let mut scene = Scene::with_room(&robot(DISC), straight(0.5), stop_m(0.5) + 0.001);
+        scene.motion.is_hurried = is_hurried;
+        scene.pass(straight(1.0))
+    });
+    assert!(hurried.0.v < 0.5 && hurried.0.v < calm.0.v && hurried.1 == calm.1, "{hurried:?}");
 }
 
 #[test]

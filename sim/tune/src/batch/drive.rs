@@ -63,8 +63,16 @@ impl Driver<'_> {
                 let fusion = self.engine.answer(controls, &query)?;
                 let wanted = policy.steer(controls, &fusion, &situation);
                 let sensor_age_s = 1e-3 * age_ms as f32;
-                let (command, cut) = guard
-                    .pass(wanted, Motion { pose, twist, sensor_age_s, is_out_of_bounds: false });
+                let (command, cut) = guard.pass(
+                    wanted,
+                    Motion {
+                        pose,
+                        twist,
+                        sensor_age_s,
+                        is_out_of_bounds: false,
+                        is_hurried: false,
+                    },
+                );
                 stall = stalled_by(robot.base.top.v, command, cut);
                 report.swerving += (command.w - twist.w).abs();
                 plant.command(Wheels::from_twist(command, robot.base.track_m));

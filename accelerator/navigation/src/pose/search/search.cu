@@ -21,7 +21,8 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     u32 sums = 0, key = 0;
     for (u32 point = 0; point < points; point++) sums += bytes_at(scores, cell + own_offsets[point]);
     sums &= bytes_at(is_free, cell);
-    for (u32 byte = 0; byte < 4; byte++) key = max(key, (sums >> 8 * byte & 255) << CELL_BITS | (number + byte));
+    for (u32 byte = 0; byte < 4; byte++)
+        key = max(key, (sums >> 8 * byte & 255) << CELL_BITS | (number + byte));
     for (u32 lanes = 16; lanes > 0; lanes /= 2) key = max(key, __shfl_xor_sync(~0u, key, lanes));
     if (threadIdx.x % 32 == 0) atomicMax(&best, key);
     __syncthreads();
