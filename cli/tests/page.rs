@@ -248,7 +248,8 @@ fn a_viewed_drive_on_a_port_waits_for_more_goals_and_leaves_a_report() {
     let page = Page::of(&mut drive);
     page.wait_for(|frame| frame["state"] == "at its goal" && frame["velocities"][0][0] == 0.0);
     assert_eq!(page.ask("POST /order?robot=1", r#"{"goal":{"x":2.5,"y":3}}"#).0, 200);
-    page.wait_for(|frame| frame["state"] == "at its goal" && frame["goal"][0] == 2.5);
+    let is_there = |frame: &Value| (number(&frame["goal"][0]) - 2.5).abs() < 0.05;
+    page.wait_for(|frame| frame["state"] == "at its goal" && is_there(frame));
     drive.interrupt();
     assert_eq!(drive.finish().0, 0);
     let (head, frames) = unpack(&folder.read("r.html"));

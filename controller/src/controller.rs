@@ -262,8 +262,13 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
             (State::Driving, _) if !is_manual => {
                 let stalled_by =
                     stalled_by(self.robot.base.top.v, self.reading.applied, self.reading.cut);
-                let situation =
-                    Situation { pose, goal: goal.point(), time_ms: stamp.time_ms, stalled_by };
+                let situation = Situation {
+                    pose,
+                    goal: goal.point(),
+                    within_m: goal.within_m(),
+                    time_ms: stamp.time_ms,
+                    stalled_by,
+                };
                 let (wanted, unfired) =
                     self.memory.borrow().steer(&mut self.policy, sectors, &situation);
                 self.reading.unfired = unfired;

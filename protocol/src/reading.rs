@@ -191,6 +191,11 @@ impl Goal {
         if let Self::Reach { point, .. } = self { Some(point) } else { None }
     }
 
+    /// How near to its [point](Self::point) counts as there, or 0 if it has none.
+    pub fn within_m(self) -> f32 {
+        if let Self::Reach { within_m, .. } = self { within_m } else { 0.0 }
+    }
+
     /// Whether its numbers are finite, and its tolerance is positive.
     pub fn is_valid(self) -> bool {
         match self {

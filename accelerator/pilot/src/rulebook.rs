@@ -235,6 +235,7 @@ impl LoadedRules {
     ) -> Result<Plan, DeviceError> {
         let (program, bindings) = (self.rules.compiled().program(), self.rules.parts().1);
         let situation = Situation {
+            within_m: reading.goal.within_m(),
             pose: reading.pose,
             goal: reading.goal.point(),
             time_ms: reading.stamp.time_ms,

@@ -122,5 +122,11 @@ impl ShadowPilot {
 /// The policy's clock stands still, or it would take a parked robot to be stuck. So its only state
 /// is the side on which it passes obstacles.
 fn situation(goal: Point) -> Situation {
-    Situation { pose: Pose::default(), goal: Some(goal), time_ms: 0, stalled_by: None }
+    Situation {
+        pose: Pose::default(),
+        goal: Some(goal),
+        within_m: f32::INFINITY,
+        time_ms: 0,
+        stalled_by: None,
+    }
 }

@@ -11,6 +11,7 @@ struct Situation {
     Frame body;
     bool has_goal;
     Point goal;
+    float within_m;
     u32 time_ms;
     Stall stall;
 };
@@ -45,7 +46,8 @@ struct Policy {
         if (controls.turning != Turning::DEVIATION) return {speed, body::clamp(turn, top.w)};
         Point goal = situation.body.to_inner(situation.goal);
         float bearing = has_goal ? goal.bearing() : 0.0f;
-        bool is_close = has_goal && goal.norm() < CLOSE_IN * chassis.footprint.radius_m;
+        bool is_close = has_goal && goal.norm() < CLOSE_IN * chassis.footprint.radius_m &&
+                        situation.within_m < SMALL_GOAL * chassis.footprint.radius_m;
         float error = is_close ? bearing : turn + fusion.pull * bearing;
         float cruise = fminf(speed, has_goal ? goal.norm() / APPROACH_S : top.v);
         return {cruise * fmaxf(1.0f - fabsf(error) / TURN_ONLY_RAD, 0.0f),

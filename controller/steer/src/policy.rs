@@ -26,8 +26,10 @@ pub(crate) const SKEW_RAD: f32 = 0.06;
 pub(crate) const CHANGE_SIDE: f32 = 0.15;
 /// The speed is limited to the distance to the goal divided by this time.
 pub(crate) const APPROACH_S: f32 = 0.6;
-/// Within this many turning radii it heads straight for the goal, or it would swerve from what is beyond.
+/// Within the first of these turning radii it heads straight for a goal whose tolerance is under the
+/// second. Otherwise it would swerve from what is beyond, and circle.
 pub(crate) const CLOSE_IN: f32 = 2.0;
+pub(crate) const SMALL_GOAL: f32 = 0.75;
 /// The robot is stuck if it takes this many times longer than at top speed to move one turning
 /// radius, and longer than [`MIN_STUCK_TIMEOUT_S`].
 const STUCK_TIMEOUT: f32 = 8.0;
@@ -50,6 +52,8 @@ pub struct Situation {
     pub pose: Pose,
     /// Where it should go, by odometry. With no goal it wanders.
     pub goal: Option<Point>,
+    /// How near to that counts as there.
+    pub within_m: f32,
     /// The controller's clock.
     pub time_ms: u32,
     /// What [`stalled_by`](crate::stalled_by) says of the last tick.
@@ -151,7 +155,8 @@ impl Policy {
         }
         let goal = goal.map(|goal| situation.pose.frame().to_inner(goal));
         let bearing = goal.map_or(0.0, Point::bearing);
-        let is_close = goal.is_some_and(|goal| goal.norm() < CLOSE_IN * self.radius_m);
+        let is_close = goal.is_some_and(|goal| goal.norm() < CLOSE_IN * self.radius_m)
+            && situation.within_m < SMALL_GOAL * self.radius_m;
         let error = if is_close { bearing } else { turn + fusion.pull * bearing };
         let cruise = speed.min(goal.map_or(top.v, |goal| goal.norm() / APPROACH_S));
         Twist::new(
@@ -216,7 +221,8 @@ mod tests {
         // For each back-off: how far it then turns, and for how long it ignores the goal.
         let (mut escapes, mut was_backing) = (heapless::Vec::<[f32; 2], 8>::new(), false);
         for time_ms in (0..26_500).step_by(10) {
-            let situation = Situation { pose: Pose::default(), goal, time_ms, stalled_by: None };
+            let situation =
+                Situation { pose: Pose::default(), goal, within_m: 1.0, time_ms, stalled_by: None };
             let Twist { v, w } = policy.steer(&controls, &fusion, &situation);
             if v < 0.0 && !was_backing {
                 escapes.push([0.0; 2]).unwrap();

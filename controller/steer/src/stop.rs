@@ -247,7 +247,7 @@ impl Stops {
         for (path, checked) in [(&paths.braked, 0), (&paths.reset, paths.shared)] {
             let Some(last) = path.last() else { continue };
             // No gap shrinks by more than a step from one pose to the next, so poses can be skipped.
-            let poses_per_m = 1.0 / (self.step_m * (1.0 + last.error_rad));
+            let poses_per_m = 1.0 / self.max_shrink_m(last);
             let skipped = |spare_m: f32| ((spare_m - SKIP_SLACK_M) * poses_per_m) as u32 as usize;
             let mut pose = skipped(first_spare_m).max(checked);
             while let Some(at) = path.get(pose) {
@@ -265,6 +265,11 @@ impl Stops {
             }
         }
         true
+    }
+
+    /// The most that any gap can shrink from one pose to the next, on a path that ends at `last`.
+    fn max_shrink_m(&self, last: &Waypoint) -> f32 {
+        self.step_m * (1.0 + last.error_rad)
     }
 
     /// The most that any motion within the bounds takes from the gap to `point`, at this pose.

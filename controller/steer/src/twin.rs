@@ -51,7 +51,7 @@ pub const HEADERS: &[(&str, &str)] = &[
     ("memory.cuh", twin_source! { "memory.cuh": float { DRIFT, MAX_SLIP_RAD, MIN_SLIP_CELLS, MIN_TURN_RAD, HALF_CELL } }),
     ("policy.cuh", twin_source! { "policy.cuh":
         float {
-            TURN_GAIN, TURN_ONLY_RAD, SKEW_RAD, CHANGE_SIDE, APPROACH_S, CLOSE_IN, BACK_OFF_TIME,
+            TURN_GAIN, TURN_ONLY_RAD, SKEW_RAD, CHANGE_SIDE, APPROACH_S, CLOSE_IN, SMALL_GOAL, BACK_OFF_TIME,
             BACK_OFF_SPEED, SAME_PLACE, TURN_AWAY_RAD, TURN_AWAY_RATE
         }
         unsigned { MAX_RETRIES, MAX_LOOKS = LookAround::MAX_LOOKS }

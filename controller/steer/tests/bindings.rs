@@ -122,7 +122,13 @@ fn command(bindings: &Bindings, answers: &[&[f32]], time_ms: u32) -> Twist {
     let estimates: Vec<Estimate> = answers.concat().iter().map(estimate).collect();
     let fusion = Fusion::of_batch(bindings.controls(), &estimates, &vec![1; answers.len()]);
     let [_, command] = [0, time_ms].map(|time_ms| {
-        let situation = Situation { pose: Pose::default(), goal: None, time_ms, stalled_by: None };
+        let situation = Situation {
+            pose: Pose::default(),
+            goal: None,
+            within_m: 0.0,
+            time_ms,
+            stalled_by: None,
+        };
         policy.steer(bindings.controls(), &fusion, &situation)
     });
     command

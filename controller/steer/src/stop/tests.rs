@@ -186,3 +186,13 @@ fn a_turn_since_the_last_scan_adds_its_slide_and_its_error_to_the_start() {
     };
     assert!(!clears(0.068) && clears(0.07));
 }
+
+#[test]
+fn a_gap_may_shrink_by_a_step_and_by_its_share_of_the_heading_error() {
+    let stops = slipping();
+    let path = arc(&stops, Twist::new(1.0, 1.0), 0.5, 0.1);
+    let error_rad = 0.3 * 0.5 + 0.1;
+    assert!(
+        (stops.max_shrink_m(path.last().unwrap()) - stops.step_m * (1.0 + error_rad)).abs() < 1e-6
+    );
+}

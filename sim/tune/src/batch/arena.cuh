@@ -123,7 +123,8 @@ struct Arena {
     Memory memory(u32 place) const { return {chassis, drive(place).memory, grid(place)}; }
     Situation situation(const Drive& drive) const {
         const Course& course = courses[drive.course];
-        return {drive.odometry.pose, course.has_goal != 0, course.goal, now_ms(drive), drive.stall};
+        return {drive.odometry.pose, course.has_goal != 0, course.goal,
+                course.within_m,     now_ms(drive),        drive.stall};
     }
     u32 clear_answer(u32 program, bool is_left, u32 column) const {
         return 1 + (2 * program + is_left) * width + column;

@@ -56,8 +56,13 @@ impl Driver<'_> {
             }
             if let Some(age_ms) = judge.armed_s.and(perception.age_ms(now_ms)) {
                 let sectors = perception.sectors(pose, &guard.memory);
-                let situation =
-                    Situation { pose, goal: course.goal, time_ms: now_ms, stalled_by: stall };
+                let situation = Situation {
+                    pose,
+                    goal: course.goal,
+                    within_m,
+                    time_ms: now_ms,
+                    stalled_by: stall,
+                };
                 let query =
                     Query::new(&self.program, self.bindings, &sectors, policy.outlook(&situation));
                 let fusion = self.engine.answer(controls, &query)?;

@@ -151,7 +151,13 @@ impl Onboard {
 }
 
 fn situation(&Reading { pose, goal, stamp, .. }: &Reading) -> Situation {
-    Situation { pose, goal: goal.point(), time_ms: stamp.time_ms, stalled_by: None }
+    Situation {
+        pose,
+        goal: goal.point(),
+        within_m: goal.within_m(),
+        time_ms: stamp.time_ms,
+        stalled_by: None,
+    }
 }
 
 /// The robot's rules, at one reading.
@@ -182,8 +188,13 @@ impl Habit {
     /// Brings a policy to pass on the left if `side` is 1, and on the right if it is -1.
     fn new(robot: &Robot, side: f32) -> Self {
         let (mut policy, controls) = (Policy::new(robot), Controls::default());
-        let still =
-            |time_ms| Situation { pose: Pose::default(), goal: None, time_ms, stalled_by: None };
+        let still = |time_ms| Situation {
+            pose: Pose::default(),
+            goal: None,
+            within_m: 0.0,
+            time_ms,
+            stalled_by: None,
+        };
         let halt = Fusion { turn: 0.0, speed: 0.0, pull: 0.0, answered: 1 };
         policy.steer(&controls, &Fusion { turn: side, ..halt }, &still(0));
         policy.rest();
