@@ -165,6 +165,11 @@ impl Browser {
         self.click_at("map", serde_json::from_value(shares).unwrap());
     }
 
+    /// Presses or releases the key of this `code`, as the event of this `kind`.
+    pub fn key(&mut self, kind: &str, code: &str) {
+        self.call("Input.dispatchKeyEvent", json!({ "type": kind, "code": code }));
+    }
+
     pub fn press(&mut self, key: &str) {
         // With its text and its code, a key also does what the browser itself has it do.
         let (text, code) = if key == " " { (key, 32) } else { ("", 0) };

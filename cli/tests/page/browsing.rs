@@ -122,3 +122,29 @@ fn a_daemons_page_arms_the_chosen_robot_and_escape_stops_them_all() {
     browser.press("Escape");
     (1..=2).for_each(|id| fleet.wait_until_stopped(id));
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_live_drive_follows_a_clicked_route_and_a_held_key_through_the_guard() {
+    let folder = Folder::new();
+    let mut drive = folder.spawn("drive --view --goal=1.5,3");
+    let browser = &mut Browser::open(&Page::of(&mut drive).address);
+    browser.wait_for_text("badges", "at its goal");
+    browser.click("route");
+    browser.click_ground(1.5, 2.0);
+    browser.click_ground(1.5, 1.0);
+    browser.click("face");
+    browser.click_ground(0.2, 1.0);
+    browser.click("go");
+    browser.wait_for_text("badges", "reached 1.5");
+    browser.wait_until("Math.abs(player.frames.at(-1).pose[2]) > 3");
+
+    // It now faces a wall, and the guard holds it short of that.
+    browser.key("keyDown", "KeyW");
+    let last = "player.frames.at(-1)";
+    browser.wait_until(&format!("{last}.pose[0] < 0.4 && {last}.velocities[0][0] === 0"));
+    browser.key("keyUp", "KeyW");
+    browser.wait_for_text("badges", "no goal");
+    drive.interrupt();
+    assert!(!drive.finish().1.contains("Collided"));
+}

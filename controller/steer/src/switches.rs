@@ -145,6 +145,8 @@ mod tests {
             (1, true, false, true),
             (0, true, true, true),
             (1, false, false, true),
+            (1, true, true, true),
+            (1, false, false, true),
             (0, false, false, false),
             (0, true, true, true),
         ] {
