@@ -152,12 +152,17 @@ fn a_goal_that_is_walled_in_or_far_off_the_map_does_no_harm() {
 #[test]
 fn with_no_goal_it_wanders_all_over_a_room() {
     let drive = preset("jackal", Conditions::CLEAN);
-    let mut room = generate(2, drive.robot.footprint.turning_radius());
-    (room.goal, room.judging.timeout_s) = (None, 30.0);
-    let (summary, samples) = run_on(Backend::Cpu, &drive, room, LOOKAHEAD);
-    let (low, high) = Point::bounds(samples.iter().map(|sample| sample.pose.position())).unwrap();
-    assert!(summary.outcome == Outcome::Timeout && summary.path_m > 20.0, "{summary:?}");
-    assert!(high.x - low.x > 6.0 && high.y - low.y > 2.0, "{low:?} {high:?}");
+    let paths_m = [1, 2, 3].map(|seed| {
+        let mut room = generate(seed, drive.robot.footprint.turning_radius());
+        (room.goal, room.judging.timeout_s) = (None, 30.0);
+        let (summary, samples) = run_on(Backend::Cpu, &drive, room, LOOKAHEAD);
+        let (low, high) =
+            Point::bounds(samples.iter().map(|sample| sample.pose.position())).unwrap();
+        assert_eq!(summary.outcome, Outcome::Timeout, "{summary:?}");
+        assert!(high.x - low.x > 6.0 && high.y - low.y > 2.0, "{low:?} {high:?}");
+        summary.path_m
+    });
+    assert!(paths_m.iter().sum::<f32>() > 3.0 * 20.0, "{paths_m:?}");
 }
 
 #[test]

@@ -36,6 +36,8 @@ const MAX_BLOCKAGES: usize = 32;
 /// it. Further off, a cone is too wide to tell a gap from a wall.
 const UNSCANNED_REACH: f32 = 3.0;
 const UNSCANNED_DEPTH: f32 = 0.5;
+/// It is taken to reach this many to each side, since the edge of a pane gives no echo.
+const UNSCANNED_SPREAD: f32 = 0.5;
 /// With no route to the goal, the map is cleared beyond this many turning radii.
 const TRUSTED: f32 = 4.0;
 /// Standing still within this many turning radii of a mover is waiting, and not being stuck.
@@ -204,7 +206,11 @@ impl Navigator {
         let sensed = ScanView::of_sectors(report.sectors, report.pose, 0, footprint, reach_m);
         for place in sensed.hits {
             if scan.sees_past(place, UNSCANNED_DEPTH * radius_m, 0.0) {
-                self.map.hit(place, report.time_ms, true);
+                let towards = place - report.pose.position();
+                let aside = Point::new(-towards.y, towards.x) * (radius_m / towards.norm());
+                for side in [-UNSCANNED_SPREAD, 0.0, UNSCANNED_SPREAD] {
+                    self.map.hit(place + aside * side, report.time_ms, true);
+                }
             }
         }
     }

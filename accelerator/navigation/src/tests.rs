@@ -115,10 +115,11 @@ fn the_field_leads_through_a_gap_only_if_the_robot_fits() {
         let guidance = scene.guidance(scene.start.body.origin, 8);
         (guidance.cost_m, scene.start.body.to_inner(guidance.aim).bearing().abs())
     };
-    let [open, wide, narrow] = [9.0, 0.8, 0.4].map(ahead);
+    let [open, wide, snug, narrow] = [9.0, 1.0, 0.8, 0.4].map(ahead);
     assert!((open.0 - 4.0).abs() < 0.15 && open.1 < 0.1, "{open:?}");
     assert!(open.0 < wide.0 && wide.0 < 5.5 && wide.1 < 0.1, "{wide:?}");
-    assert!(narrow.0 > 7.0 && narrow.1 > 0.6, "{narrow:?}");
+    assert!(wide.0 < snug.0 && snug.1 < 0.1, "{snug:?}");
+    assert!(narrow.0 > snug.0.max(7.0) && narrow.1 > 0.6, "{narrow:?}");
 }
 
 #[test]
