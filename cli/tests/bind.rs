@@ -191,7 +191,7 @@ fn public_controllers_are_benchmarked_and_tuned() {
     for (folder, rules) in public_controllers() {
         let json = folder.json(&format!("bench nav {rules} --count 4 --timeout 30"), 0);
         assert!(json["episodes"] == 4 && json["collided"] == 0, "{json}");
-        let size = "--count 20 --generations 6 --population 10 --drives 4 --conditions clean";
+        let size = "--count 60 --generations 6 --population 16 --drives 4 --conditions clean";
         let json = folder.json(&format!("tune {rules} --tasks wander {size} --out a.toml"), 0);
         let headway = |when: &str| json[when]["clean_wander"]["headway_m_s"].as_f64();
         assert!(headway("after") > headway("before"), "{json}");
