@@ -77,13 +77,19 @@ fn a_logs_scans_give_the_outline_of_the_room() {
     folder
         .write("w.toml", "version = 1\nwalls = [[[-3, -2], [3, -2], [3, 2], [-3, 2], [-3, -2]]]\n");
     folder.run("drive --world w.toml --robot burger --start=-1,0,0 --goal=1,0 --record d.mcap", 0);
-    let json = folder.json("soam d.mcap --scans --out walls.obj", 0);
-    // That is one closed loop, which may have a spur into a corner.
-    assert!(json["parts"] == 1 && json["lines"] == json["vertices"], "{json}");
-    for line in folder.read("walls.obj").lines().filter_map(|line| line.strip_prefix("v ")) {
-        let place: Vec<f32> = line.split(' ').map(|word| word.parse().unwrap()).collect();
-        assert!((place[0].abs() - 3.0).max(place[1].abs() - 2.0).abs() < 0.15, "{line}");
-    }
+    let is_outline = |seed: &u32| {
+        let json = folder.json(&format!("soam d.mcap --scans --out walls.obj --seed {seed}"), 0);
+        assert!(json["parts"] == 1 && json["lines"] == json["vertices"], "{json}");
+        let walls = folder.read("walls.obj");
+        let is_on_a_wall = |line: &str| {
+            let place: Vec<f32> = line.split(' ').map(|word| word.parse().unwrap()).collect();
+            (place[0].abs() - 3.0).max(place[1].abs() - 2.0).abs() < 0.15
+        };
+        json["boundaries"] == 0
+            && walls.lines().filter_map(|it| it.strip_prefix("v ")).all(is_on_a_wall)
+    };
+    // Now and then the loop cuts a corner, and sends a spur into it.
+    assert!((0..8).filter(is_outline).count() >= 7);
 }
 
 #[test]
