@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
-use serde_json::Value;
 use sidestep_protocol::MotionBounds;
 use sidestep_world::Realism;
 
-use crate::support::{Folder, wait_for};
+use crate::support::{Folder, number, wait_for};
 
 /// Two rooms with a door between them, and a closed cupboard in the second.
 const FLAT: &str = "version = 1
@@ -23,10 +22,6 @@ fn flat() -> Folder {
     let folder = Folder::new();
     folder.write("flat.toml", FLAT);
     folder
-}
-
-fn number(value: &Value) -> f64 {
-    value.as_f64().unwrap_or_else(|| panic!("{value} is no number"))
 }
 
 #[test]

@@ -16,7 +16,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use sidestep_protocol::Point;
 
-use crate::support::{Folder, Running, eventually, wait_for};
+use crate::support::{Folder, Running, eventually, number, wait_for};
 
 /// A report's head and its frames.
 fn unpack(html: &str) -> (Value, Vec<Value>) {
@@ -25,10 +25,6 @@ fn unpack(html: &str) -> (Value, Vec<Value>) {
     let text = std::io::read_to_string(flate2::read::GzDecoder::new(&packed[..])).unwrap();
     let mut lines = text.lines().map(|line| serde_json::from_str(line).unwrap());
     (lines.next().unwrap(), lines.collect())
-}
-
-fn number(value: &Value) -> f64 {
-    value.as_f64().unwrap()
 }
 
 /// A live page's server.

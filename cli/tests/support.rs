@@ -203,3 +203,8 @@ pub fn wait_for(
     };
     eventually(|| client.status().unwrap().robots.into_iter().find(passes))
 }
+
+#[track_caller]
+pub fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap_or_else(|| panic!("{value} is no number"))
+}
