@@ -55,6 +55,21 @@ class PoseStamped(IdlStruct, typename="geometry_msgs::msg::dds_::PoseStamped_"):
 
 
 @dataclass
+class PoseWithCovarianceStamped(
+    IdlStruct, typename="geometry_msgs::msg::dds_::PoseWithCovarianceStamped_"
+):
+    header: Header
+    pose: Pose
+    covariance: array[float64, 36]
+
+
+@dataclass
+class Waypoints(IdlStruct, typename="nav_msgs::msg::dds_::Path_"):
+    header: Header
+    poses: sequence[PoseStamped]
+
+
+@dataclass
 class Twist(IdlStruct, typename="geometry_msgs::msg::dds_::Twist_"):
     linear: Vector3
     angular: Vector3

@@ -33,12 +33,14 @@ from .messages import (
     KeyValue,
     Pose,
     PoseStamped,
+    PoseWithCovarianceStamped,
     Range,
     TFMessage,
     Time,
     TransformStamped,
     Twist,
     Vector3,
+    Waypoints,
 )
 from .robot import GOAL, POSTS, START, Robot
 
@@ -120,6 +122,21 @@ class IrSim(Case):
         drive = self.start(f"drive {ROBOT} --goal={GOAL[0]},{GOAL[1]}")
         self.reach_the_goal(robot, drive)
         self.assertIn("time follows /clock", self.log(drive))
+
+    def test_it_follows_a_path_to_its_last_heading_from_the_pose_that_rviz_gives(self):
+        robot = Robot(self.domain)
+        poses = robot.writer("initialpose", PoseWithCovarianceStamped, RELIABLE)
+        paths = robot.writer("waypoints", Waypoints, RELIABLE)
+        drive = self.start(f"drive {ROBOT}")
+        self.wait_for_log(robot, drive, "waiting for a goal")
+        self.step_for(robot, 0.5)
+        header, (x, y, _) = Header(Time(), "odom"), START
+        poses.write(PoseWithCovarianceStamped(header, Pose.of(*START), [0.0] * 36))
+        places = [Pose.of(x + 0.6, y, 0), Pose.of(x, y, 2)]
+        paths.write(Waypoints(header, [PoseStamped(header, it) for it in places]))
+        self.step_until(robot, lambda: robot.pose()[0] > x + 0.3)
+        self.assertEqual(self.finish(robot, drive, 0)["outcome"], "reached")
+        self.assertLess(math.dist(robot.pose(), (x, y, 2)), 0.15)
 
     def test_it_reaches_rvizs_goal_on_the_map_with_twist_stamped_in_a_namespace(self):
         robot = Robot(self.domain, stamped=True, namespace="/fleet/one", has_clock=False)

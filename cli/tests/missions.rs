@@ -36,6 +36,27 @@ fn every_pilot_ends_each_leg_of_a_loop_at_its_place_and_heading() {
 }
 
 #[test]
+fn in_a_passage_too_narrow_to_turn_in_a_skidding_robot_drives_on_to_turn_round() {
+    let folder = Folder::new();
+    let walls = "[[0, 0], [9, 0], [9, 4], [0, 4], [0, 0]], [[3, 0], [3, 1.6], [5, 1.6], [5, 0]],
+        [[3, 4], [3, 2.4], [5, 2.4], [5, 4]]";
+    folder.write(
+        "w.toml",
+        &format!("version = 1\nstart = [1, 2, 0]\ngoal = [8, 2]\nwalls = [{walls}]"),
+    );
+    for (seed, goals) in
+        (0..3).flat_map(|it| [(it, "--goal 4.4,2 --goal 1,2"), (it, "--goal 4.4,2,3.14")])
+    {
+        folder.run(
+            &format!(
+                "drive --world w.toml --pilot lookahead --conditions real --seed {seed} {goals}"
+            ),
+            0,
+        );
+    }
+}
+
+#[test]
 fn a_goal_that_is_walled_in_is_given_up_and_each_fault_is_named() {
     let folder = flat();
     let drive = folder.json("drive --world flat.toml --goal 9,4", 1);
@@ -114,4 +135,18 @@ fn calibrate_finds_weak_brakes() {
     let found = folder.json("calibrate c.mcap --robot rover", 0);
     let braking = f64::from(0.4 * rover.base.acceleration.v);
     assert!((number(&found["braking"]) / braking - 1.0).abs() < 0.1, "{found}");
+}
+
+#[test]
+fn calibrate_gives_a_file_the_mount_that_the_log_bears_out() {
+    let folder = Folder::new();
+    folder.write_robot("true.toml", "jackal", "mount = [0.055, 0, 0]", "mount = [0.055, 0.06, 4]");
+    folder.run("drive --pilot calibration --robot true.toml --conditions real --record c.mcap", 0);
+    folder.run("calibrate c.mcap --robot jackal --out mine.toml", 0);
+    let mine = sidestep_formats::read_robot(&folder.path().join("mine.toml")).unwrap();
+    let mount = mine.sensor.mounts()[0];
+    assert!(
+        (mount.y - 0.06).abs() < 0.01 && (mount.yaw.to_degrees() - 4.0).abs() < 0.5,
+        "{mount:?}"
+    );
 }

@@ -109,6 +109,13 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         self.odometry.place(pose, twist, now_ms);
     }
 
+    /// Says that the last pose's heading may be out by this much more than the robot's bounds allow.
+    #[doc(hidden)]
+    pub fn doubt_heading(&mut self, error_rad: f32) {
+        let radius_m = self.robot.footprint.turning_radius();
+        self.memory.borrow_mut().guard.memory.doubt_heading(error_rad, radius_m);
+    }
+
     /// Takes a scan of the robot's first lidar, and when its first and its last beam were taken. Each
     /// beam is placed where the robot was at the time, so hand over the wheels first.
     pub fn handle_scan(&mut self, scan: Scan, taken_ms: [u32; 2]) {

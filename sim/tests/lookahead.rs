@@ -184,17 +184,13 @@ fn it_reaches_the_goal_of_every_tenth_barn_world_clean_and_of_all_but_one_rough(
     let data =
         std::env::var("SIDESTEP_DATA").expect("SIDESTEP_DATA names the folder of public data");
     let scenes = read_scenes(&Path::new(&data).join("barn/worlds.jsonl")).unwrap();
-    // Noise wedges it in about one rough drive of forty, and it then gives up.
-    for (conditions, most_s, misses) in [(Conditions::CLEAN, 6.5, 0), (Conditions::ROUGH, 8.0, 1)] {
+    for (conditions, most_s) in [(Conditions::CLEAN, 6.5), (Conditions::ROUGH, 8.0)] {
         let (drive, mut times_s) = (preset("jackal", conditions), Vec::new());
         for scene in scenes.iter().step_by(10) {
             let summary = run(&drive, scene.clone(), LOOKAHEAD);
-            match summary.outcome {
-                Outcome::Reached => times_s.push(summary.time_s),
-                outcome => assert_eq!(outcome, Outcome::Unreachable, "world {}", scene.id),
-            }
+            assert_eq!(summary.outcome, Outcome::Reached, "world {}", scene.id);
+            times_s.push(summary.time_s);
         }
-        assert!(times_s.len() + misses >= scenes.len().div_ceil(10), "{times_s:?}");
         assert!(times_s.iter().sum::<f32>() <= most_s * times_s.len() as f32, "{times_s:?}");
     }
 }

@@ -37,12 +37,14 @@ mod survey;
 #[cfg(test)]
 mod tests;
 mod turn_gain;
+mod turn_room;
+mod turn_round;
 mod variant;
 mod wander;
 
 pub use mission::Missions;
 pub use navigator::{Navigator, Search};
-pub use pose::{KnownMap, Localiser, MapError, between, chord};
+pub use pose::{KnownMap, Localiser, MapError, chord};
 pub use report::{Report, Target};
 pub use rollout::Work;
 pub use rollouts::Rollouts;

@@ -19,6 +19,7 @@ use crate::scan_view::ScanView;
 use crate::scene::Scene;
 use crate::stuck_detector::{Recovery, StuckDetector};
 use crate::turn_gain::TurnGain;
+use crate::turn_round::TurnRound;
 use crate::variant::Variant;
 use crate::wander::Wander;
 use crate::{KnownMap, Report, Rollouts, Target, Work, dynamic_window, seconds_since};
@@ -83,6 +84,7 @@ pub struct Navigator {
     looks: u8,
     latency: LatencyEstimator,
     turn_gain: TurnGain,
+    turn_round: TurnRound,
     stuck_detector: StuckDetector,
     wander: Wander,
     scene: Scene,
@@ -115,6 +117,7 @@ impl Navigator {
             looks: 0,
             latency: LatencyEstimator::default(),
             turn_gain: TurnGain::new(robot),
+            turn_round: TurnRound::new(robot),
             stuck_detector: StuckDetector::default(),
             wander: Wander::default(),
             scene: Scene::new(model),
@@ -173,6 +176,7 @@ impl Navigator {
         } else {
             self.stuck_detector.rest();
             self.look_around.rest();
+            self.turn_round.rest();
             Twist::ZERO
         };
         self.latency.note_sent(report.sequence, command);
@@ -289,6 +293,10 @@ impl Navigator {
         let here = self.scene.start.body.origin;
         if self.scene.movers.iter().any(|mover| (mover.centre - here).norm() < WAITING * radius_m) {
             self.stuck_detector.rest();
+            self.turn_round.rest();
+        } else if let Some(twist) = self.turn_round.steer(&self.scene, report) {
+            self.stuck_detector.rest();
+            return Ok(twist);
         }
         match self.stuck_detector.watch(&self.model, report, &mut self.rng) {
             Some(Recovery::Move(twist)) => {

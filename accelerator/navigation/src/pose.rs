@@ -21,7 +21,7 @@ use std::sync::Arc;
 use sidestep_fuzzy::DeviceError;
 use sidestep_protocol::Location;
 use sidestep_steer::Sweep;
-use sidestep_types::{Point, Pose, Robot, wrap_angle};
+use sidestep_types::{Pose, Robot};
 
 pub(crate) use self::cloud::rays;
 pub(crate) use self::drift::CARRIED_M;
@@ -30,14 +30,8 @@ pub use self::odometry_model::chord;
 use self::on_map::OnMap;
 use self::tracker::Tracker;
 
-/// The pose `to`, in the frame of `from`.
-pub fn between(from: Pose, to: Pose) -> Pose {
-    let Point { x, y } = from.frame().to_inner(to.position());
-    Pose::new(x, y, wrap_angle(to.yaw - from.yaw))
-}
-
 fn inverse(pose: Pose) -> Pose {
-    between(pose, Pose::default())
+    Pose::between(pose, Pose::default())
 }
 
 /// One robot's pose. Give it each scan and each pose by odometry, and let it [search](Self::search) on
@@ -149,7 +143,8 @@ impl Localiser {
         self.tracker.model.gain()
     }
 
-    pub(crate) fn pivot_m(&self) -> f32 {
+    /// How far ahead of its origin the robot pivots, beyond what odometry says.
+    pub fn pivot_m(&self) -> f32 {
         self.tracker.model.pivot_m()
     }
 

@@ -22,6 +22,8 @@ pub struct Report<'a> {
     pub pose: Pose,
     /// How it moves.
     pub twist: Twist,
+    /// How far ahead of its origin it has been found to pivot.
+    pub pivot_m: f32,
     /// The command that went to the motors.
     pub applied: Twist,
     /// Whether that was one of the host's, which the guard did not limit.

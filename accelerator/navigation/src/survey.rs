@@ -6,7 +6,7 @@ use sidestep_data::{Occupancy, RosMap};
 use sidestep_steer::Sweep;
 use sidestep_types::{Footprint, Point, Pose};
 
-use crate::pose::{between, rays};
+use crate::pose::rays;
 
 const CELL_M: f32 = 0.05;
 const TILE: i32 = 64;
@@ -44,14 +44,14 @@ impl Survey {
     /// Adds `sweep`, whose poses are in the map's frame, of a robot with this `footprint`.
     pub fn add(&mut self, sweep: &Sweep, footprint: &Footprint) {
         let [first, pose] = sweep.bodies;
-        let step = self.poses.map(|[_, last]| between(last, pose));
+        let step = self.poses.map(|[_, last]| Pose::between(last, pose));
         if step.is_some_and(|step| step.position().norm().max(step.yaw.abs()) < MIN_STEP) {
             return;
         }
         let start = self.poses.map_or(pose, |[start, _]| start);
         self.poses = Some([start, pose]);
         let body = pose.frame();
-        for ray in rays(sweep, between(first, pose), footprint) {
+        for ray in rays(sweep, Pose::between(first, pose), footprint) {
             let [from, to] = ray.map(|point| body.to_outer(point));
             if (to.x - start.x).abs().max((to.y - start.y).abs()) > MAX_REACH_M {
                 self.is_cropped = true;

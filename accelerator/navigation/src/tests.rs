@@ -69,6 +69,7 @@ pub(crate) fn report(sequence: u32) -> Report<'static> {
         twist: Twist::ZERO,
         applied: Twist::ZERO,
         is_obeying: true,
+        pivot_m: 0.0,
         is_driving: true,
         goal: None,
         sensor_age_s: 0.0,

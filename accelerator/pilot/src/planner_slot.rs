@@ -88,6 +88,7 @@ pub(crate) fn report<'a>(
         time_ms: reading.stamp.time_ms,
         pose,
         twist: Twist::new(reading.twist.v, localiser.turn_gain() * reading.twist.w),
+        pivot_m: localiser.pivot_m(),
         applied: reading.applied,
         is_obeying: reading.source == Source::Host && !reading.guarded,
         cut: reading.cut,

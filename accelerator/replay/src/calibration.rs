@@ -98,7 +98,8 @@ impl Calibration {
                 let far_m = (max.max(-min) + PIVOT_MARGIN_M).min(radius_m);
                 [-far_m, far_m]
             }),
-            mount: mount.filter(has_moved),
+            // The log may have another mount than the file.
+            mount: mount.map(|new| if has_moved(&new) { new } else { old }),
             counts_a_metre: self
                 .robot
                 .drivetrain

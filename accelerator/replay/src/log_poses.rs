@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use sidestep_data::Entry;
 use sidestep_fuzzy::DeviceError;
-use sidestep_navigation::{KnownMap, Localiser, Survey, between};
+use sidestep_navigation::{KnownMap, Localiser, Survey};
 use sidestep_protocol::{Location, Pose, Robot, Twist};
 use sidestep_steer::Sweep;
 
@@ -69,7 +69,7 @@ impl LogPoses {
             return Some(pose.then(twist.arc((time_s - then_s).clamp(0.0, MAX_AHEAD_S) as f32)));
         };
         let (Pose { x, y, yaw }, share) =
-            (between(pose, next), ((time_s - then_s) / (next_s - then_s)) as f32);
+            (Pose::between(pose, next), ((time_s - then_s) / (next_s - then_s)) as f32);
         let share = if share > 0.0 { share.min(1.0) } else { 0.0 };
         Some(pose.then(Pose::new(share * x, share * y, share * yaw)))
     }
@@ -106,8 +106,9 @@ impl LogPoses {
         let location = self.localiser.location();
         if !has_odometry && epoch == self.localiser.epoch() {
             let is_known = is_matched && self.localiser.is_fixed();
-            self.guess.1 =
-                before.filter(|_| is_known).map_or_else(Pose::default, |it| between(it, pose));
+            self.guess.1 = before
+                .filter(|_| is_known)
+                .map_or_else(Pose::default, |it| Pose::between(it, pose));
         }
         if let Some(survey) =
             self.survey.as_mut().filter(|_| is_wanted && is_matched && location.error_m.is_some())

@@ -112,6 +112,11 @@ impl Browser {
     /// Puts fingers on an element at the first of `steps`, moves them through the rest, and lifts
     /// them. Places are shares of its size.
     pub fn touch(&mut self, id: &str, steps: &[&[[f64; 2]]]) {
+        self.put_fingers(id, steps);
+        self.lift_fingers();
+    }
+
+    pub fn put_fingers(&mut self, id: &str, steps: &[&[[f64; 2]]]) {
         for (step, fingers) in steps.iter().enumerate() {
             let point = |(finger, &shares)| {
                 let (x, y) = self.place(id, shares);
@@ -121,6 +126,9 @@ impl Browser {
             let kind = if step == 0 { "touchStart" } else { "touchMove" };
             self.call("Input.dispatchTouchEvent", json!({ "type": kind, "touchPoints": points }));
         }
+    }
+
+    pub fn lift_fingers(&mut self) {
         self.call("Input.dispatchTouchEvent", json!({ "type": "touchEnd", "touchPoints": [] }));
     }
 

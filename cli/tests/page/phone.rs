@@ -1,5 +1,7 @@
 //! The live page at a phone's size, by touch.
 
+use sidestep_protocol::Goal;
+
 use crate::page::Fleet;
 use crate::page::browser::Browser;
 use crate::support::wait_for;
@@ -37,6 +39,13 @@ fn on_a_phone_stop_is_in_reach_two_fingers_zoom_and_one_sets_a_goal_or_picks_a_s
     assert_eq!(browser.text("order-notice"), "");
     browser.order("The goal for robot 1 (sonar-ring)", |it| it.touch("map", &[&[[0.5, 0.4]]]));
     wait_for(&fleet.address, 1, |_, reading| reading.goal.point().is_some());
+
+    // A finger that rests on the pad drives the robot by hand.
+    browser.value("byId('pad').scrollIntoView({ block: 'center' })");
+    browser.put_fingers("pad", &[&[[0.5, 0.5]], &[[0.1, 0.5]]]);
+    wait_for(&fleet.address, 1, |_, it| it.goal == Goal::Manual && it.applied.w > 0.0);
+    browser.lift_fingers();
+    wait_for(&fleet.address, 1, |_, reading| reading.goal == Goal::None);
 
     browser.value("byId('fan').scrollIntoView({ block: 'center' })");
     for (across, side) in [(0.1, "left"), (0.9, "right")] {

@@ -10,8 +10,8 @@ mod extrapolator;
 mod filter;
 mod goals;
 mod heading;
+mod scan_heading;
 mod session;
-mod wheel_gain;
 
 use std::time::Duration;
 
@@ -123,9 +123,10 @@ impl Bridge {
     }
 
     fn handle_gyro(&mut self, header: Header, angular_velocity: [f64; 3]) {
+        self.has_heard_gyro = true;
         let Some(session) = &mut self.session else { return };
         let rate = self.frames.turn_rate(header, angular_velocity, &self.discovery.body_frame);
-        if !std::mem::replace(&mut self.has_heard_gyro, true) {
+        if session.scan_heading.take().is_some() {
             let frame = header.frame.escape_debug();
             log::info!("the heading follows the gyro `{frame}`");
             if rate.is_none() {
@@ -147,10 +148,11 @@ impl Bridge {
         let (pose, twist) =
             self.odometer.follow(time_s, odometry, &self.frames, &self.discovery.body_frame);
         let own = Odom { pose, twist, taken_ms };
-        let gain = self.session.as_mut().and_then(|it| it.wheel_gain.as_mut()).map_or(1.0, |it| {
-            it.handle_odometry(own);
-            it.gain()
-        });
+        let gain =
+            self.session.as_mut().and_then(|it| it.scan_heading.as_mut()).map_or(1.0, |it| {
+                it.handle_odometry(own);
+                it.gain()
+            });
         let odom = self.heading.fuse(own, gain);
         self.odom = Some(odom);
         if self.session.as_mut().is_some_and(|session| !session.handle_odometry(odom)) {
@@ -193,7 +195,14 @@ impl Bridge {
         }
         if let (None, Some(rig), Some(odom)) = (&self.session, &self.rig, self.odom) {
             self.boot = self.boot.wrapping_add(1);
-            self.session = Some(Session::new(rig.clone(), &self.duty, odom, self.boot)?);
+            self.session =
+                Some(Session::new(rig.clone(), &self.duty, odom, self.boot, self.has_heard_gyro)?);
+        }
+        if let (Some(session), Some(odom)) = (&mut self.session, &mut self.odom)
+            && let Some(missed_rad) = session.match_scan(self.clock.now_ms())
+        {
+            odom.pose = self.heading.turn(odom.pose, missed_rad);
+            session.handle_odometry(*odom);
         }
         let has_paused = self.clock.poll_pause(self.duty.robot.sensor_timeout_ms);
         let must_stop = std::mem::take(&mut self.stop_pending) || has_paused;

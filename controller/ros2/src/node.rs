@@ -271,7 +271,7 @@ impl EventLoop {
         if let Some(topic) = self.topics.gyro.as_ref().filter(is_absent) {
             let (absence, odometry) =
                 (graph.explain_silence(topic, &[Kind::Imu]), &self.topics.odometry);
-            log::info!("{absence}, so {odometry} is taken to have the gyro's heading already");
+            log::info!("{absence}, so the heading is that of {odometry}, as the scans correct it");
         }
     }
 

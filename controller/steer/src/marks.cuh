@@ -16,12 +16,13 @@ struct Marks {
 
     template <class Missed>
     void absorb(const Beams& beams, Sight& sight, bool is_beat, Missed missed) {
-        // Hits are confirmed by the marks as they were, so that comes before any row changes.
+        // Hits are borne out by the marks as they were, so that comes before any row changes.
         for (u32 at = warp::lane(); at < POINTS; at += warp::LANES) {
             if (sight.hits(at).is_empty()) continue;
             Row near = row(at - 1) | row(at) | row(at + 1),
                 repeated = sight.hits(at) & (near | near << 1 | near >> 1);
-            sight.low[at] = sight.low[at] | repeated;
+            Row even = high[at] | sight.high[at];
+            sight.low[at] = (sight.low[at] & ~repeated) | (even & repeated);
             sight.high[at] = sight.high[at] | repeated;
         }
         warp::sync();
@@ -41,7 +42,7 @@ struct Marks {
                     weakened = weakened | Row::bit(column);
             }
             high[at] = (even & (odd | ~weakened)) | sight.high[at];
-            low[at] = (odd ^ weakened) | sight.low[at];
+            low[at] = ((odd ^ weakened) & ~sight.hits(at)) | sight.low[at];
         }
         warp::sync();
     }

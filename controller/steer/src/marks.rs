@@ -1,8 +1,9 @@
 //! Where one sensor has found something, and what it takes to forget that.
 //!
 //! A cell's *strength* is from 0, for no mark, to 3. A hit is *confirmed*, and has strength 3, if a
-//! neighbouring beam or an earlier mark bears it out. A lone one may be a ghost. It has strength 2, or
-//! only 1 if it is so near that anything of note would have met two beams.
+//! neighbouring beam bears it out. A lone one may be a ghost. It has strength 2, or only 1 if it is so
+//! near that anything of note would have met two beams. A mark in or beside its cell adds 1. So it takes
+//! three near ghosts to confirm a mark, which no return would then never erase.
 //!
 //! Seeing past a cell takes 1 away, but only as far as the sweep could have found the thing again.
 //! Weak evidence counts only on a *beat*, which comes after enough beams to find something dark.
@@ -60,7 +61,7 @@ impl Marks {
         is_beat: bool,
         mut missed: impl FnMut(usize, usize, Evidence),
     ) {
-        // Hits are confirmed by the marks as they were before this sweep.
+        // Hits are borne out by the marks as they were before this sweep.
         let mut marked_below = 0;
         for row in 0..POINTS {
             let (marked, hits) = (self.row(row), sight.hits(row));
@@ -85,8 +86,9 @@ impl Marks {
                 let above = if row + 1 < POINTS { self.row(row + 1) } else { 0 };
                 let (near, [low, high]) = (marked_below | marked | above, sight.strengths(row));
                 let repeated = hits & (near | near << 1 | near >> 1);
-                self.low[row] |= low | repeated;
-                self.high[row] |= high | repeated;
+                let (low, high) = (self.low[row] | low, self.high[row] | high);
+                self.low[row] = low & !repeated | high & repeated;
+                self.high[row] = high | repeated;
             }
             marked_below = marked;
         }
@@ -176,7 +178,7 @@ mod tests {
                 };
                 let expected = match hit {
                     0 => was - u8::from(is_weakened),
-                    _ if (0..9).any(is_near) => 3,
+                    _ if (0..9).any(is_near) => 3.min(1 + hit.max(was)),
                     _ => hit,
                 };
                 assert_eq!(new.strength(x, y), expected, "{x}, {y}: {was}, {evidence:?}");

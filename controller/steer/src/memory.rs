@@ -153,6 +153,12 @@ impl Memory {
         );
     }
 
+    /// Has what is out of view spread by a further error in the heading of a robot with no gyro. That
+    /// error may also have hidden a turn, and so its slip.
+    pub fn doubt_heading(&mut self, error_rad: f32, radius_m: f32) {
+        self.unsmeared.x += error_rad * (radius_m + self.sizes.slip_m) / self.sizes.cell_m;
+    }
+
     /// How far the base may have slipped unseen, now that it faces `heading`.
     fn slip(&mut self, heading: Point) -> Growth {
         let cells_per_rad = self.sizes.slip_m / self.sizes.cell_m;

@@ -138,6 +138,13 @@ impl Pose {
         Self::new(at.x, at.y, wrap_angle(self.yaw + inner.yaw))
     }
 
+    /// The pose `to`, in the frame of `from`.
+    #[doc(hidden)]
+    pub fn between(from: Self, to: Self) -> Self {
+        let Point { x, y } = from.frame().to_inner(to.position());
+        Self::new(x, y, wrap_angle(to.yaw - from.yaw))
+    }
+
     /// Whether no coordinate is infinite or NaN.
     pub fn is_finite(self) -> bool {
         self.position().is_finite() && self.yaw.is_finite()

@@ -1,9 +1,11 @@
 //! One mission, from waypoint to waypoint.
 //!
 //! ```text
-//! approach ─► face ─► settle ─► the next waypoint
-//!     ▲                  │
-//!     └── too far out ───┘
+//! line up ◄─ held ──┐
+//!    ▼              │
+//! approach ──────► face ─► settle ─► the next waypoint
+//!    ▲                        │
+//!    └────── too far out ─────┘
 //! ```
 //!
 //! A waypoint with no heading has only the approach.
@@ -14,7 +16,9 @@ use sidestep_types::{Point, Pose, Robot, wrap_angle};
 use super::watchdog::Watchdog;
 use crate::guide::Guide;
 use crate::pose::CARRIED_M;
-use crate::{Localiser, Target, between, seconds_since};
+use crate::scan_view::ScanView;
+use crate::turn_room::TurnRoom;
+use crate::{Localiser, Target, seconds_since};
 
 /// No arrival is claimed if the pose may be further out than this.
 const MAX_ERROR_M: f32 = 0.3;
@@ -28,6 +32,14 @@ const APPROACH_SHARE: f32 = 0.6;
 const MAX_TRIES: u8 = 4;
 /// The heading that the robot has been given is moved once it is this far out.
 const FACE_SLACK_RAD: f32 = 0.01;
+/// A turn is held if the guard keeps it under this share of the top rate for this long.
+const HELD: f32 = 0.02;
+const HELD_S: f32 = 1.5;
+/// The robot then lines up this many turning radii back for each try, within this share of a stall.
+const LINE_UP_RADII: f32 = 4.0;
+const LINE_UP_STALLS: f32 = 0.3;
+/// It lines up at once for a turn of more than this that has too little room.
+const MIN_LINE_UP_RAD: f32 = 1.2;
 /// It rests for this long, and for a scan's period, before its pose is judged.
 const SETTLING_S: f32 = 0.3;
 /// A robot with no pose waits this long for a first search, and then wanders for this many stalls.
@@ -39,7 +51,10 @@ const MAX_TICK_S: f32 = 1.0;
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
     Approach,
-    Face,
+    /// With the seconds for which the guard has held the turn.
+    Face(f32),
+    /// Making for a place behind the waypoint, to come in along its heading. With the seconds that are left.
+    LineUp(f32),
     /// With the seconds that are left.
     Settle(f32),
 }
@@ -101,7 +116,7 @@ impl Run {
         if mission.waypoints.len() != self.mission.waypoints.len() || self.status.state.is_over() {
             return;
         }
-        let odometry = localiser.local_pose().then(between(reading.pose, Pose::default()));
+        let odometry = localiser.local_pose().then(Pose::between(reading.pose, Pose::default()));
         for waypoint in mission.waypoints.iter_mut().filter(|_| mission.is_by_odometry) {
             *waypoint = placed(odometry, *waypoint);
         }
@@ -158,7 +173,18 @@ impl Run {
                 return self.next();
             }
             (None, _) | (_, Phase::Approach) => self.approach(reading, localiser, needs_route),
-            (Some(yaw), Phase::Face) => {
+            (_, Phase::LineUp(left_s)) => {
+                self.phase =
+                    if left_s > 0.0 { Phase::LineUp(left_s - seconds) } else { Phase::Approach };
+                self.approach(reading, localiser, needs_route)
+            }
+            (_, Phase::Face(HELD_S..)) => {
+                return self.line_up();
+            }
+            (Some(yaw), Phase::Face(held_s)) => {
+                let is_held =
+                    reading.guarded && reading.applied.w.abs() < HELD * self.robot.base.top.w;
+                self.phase = Phase::Face(if is_held { held_s + seconds } else { 0.0 });
                 let yaw = reading.pose.yaw + wrap_angle(yaw - pose.yaw) / localiser.turn_gain();
                 let is_kept = |given: f32| wrap_angle(given - yaw).abs() <= FACE_SLACK_RAD;
                 (!matches!(reading.goal, Goal::Face { yaw } if is_kept(yaw)))
@@ -173,7 +199,14 @@ impl Run {
         if goal.is_none() && has_arrived {
             match (waypoint.yaw, self.phase) {
                 (None, _) => return self.next(),
-                (_, Phase::Approach) => self.phase = Phase::Face,
+                (_, Phase::LineUp(_)) => self.phase = Phase::Approach,
+                (Some(yaw), Phase::Approach)
+                    if self.tries == 0
+                        && self.is_cramped(reading, wrap_angle(yaw - pose.yaw), localiser) =>
+                {
+                    return self.line_up();
+                }
+                (_, Phase::Approach) => self.phase = Phase::Face(0.0),
                 _ => {
                     self.phase =
                         Phase::Settle(SETTLING_S + 1e-3 * f32::from(self.robot.sensor.period_ms()))
@@ -203,7 +236,11 @@ impl Run {
     ) -> Option<Goal> {
         let (pose, Waypoint { point, yaw }) = (localiser.location().pose, self.status.waypoint);
         let mut target = Target { point, within_m: self.mission.within_m };
-        if let Some(yaw) = yaw {
+        if let (Some(yaw), Phase::LineUp(_)) = (yaw, self.phase) {
+            let radius_m = self.robot.footprint.turning_radius();
+            let back_m = LINE_UP_RADII * radius_m * f32::from(self.tries);
+            target = Target { point: point - Point::toward(yaw) * back_m, within_m: radius_m };
+        } else if let Some(yaw) = yaw {
             // The last turn will swing the robot about its pivot, and so onto the waypoint.
             target.point =
                 point + (Point::toward(yaw) - Point::toward(pose.yaw)) * localiser.pivot_m();
@@ -229,18 +266,38 @@ impl Run {
 
     /// Ends a leg whose robot has come to rest this far from its place and its heading, or tries again.
     fn judge(&mut self, away_m: f32, off_rad: f32) -> Option<Goal> {
-        self.tries += 1;
         let within_m = self.mission.within_m;
         let is_there =
-            away_m <= if self.tries < MAX_TRIES { within_m.min(POSED_M) } else { within_m };
+            away_m <= if self.tries + 1 < MAX_TRIES { within_m.min(POSED_M) } else { within_m };
         if is_there && off_rad.abs() <= POSED_RAD {
             return self.next();
         }
-        if self.tries >= 2 * MAX_TRIES {
-            return self.end(MissionState::Unreachable);
-        }
-        self.phase = if is_there { Phase::Face } else { Phase::Approach };
-        None
+        self.try_again(if is_there { Phase::Face(0.0) } else { Phase::Approach })
+    }
+
+    /// Whether a turn of `turn_rad` lacks room here, though the way to line up for it is open.
+    fn is_cramped(&self, reading: &Reading, turn_rad: f32, localiser: &Localiser) -> bool {
+        let footprint = self.robot.footprint;
+        let back_m = LINE_UP_RADII * footprint.turning_radius();
+        let hits =
+            ScanView::of_sectors(&reading.sectors, Pose::default(), 0, footprint, back_m).hits;
+        let back = Point::toward(turn_rad) * -1.0;
+        let is_open = hits
+            .iter()
+            .all(|&hit| back.dot(hit) < 0.0 || back.cross(hit).abs() > footprint.half_width_m());
+        is_open
+            && turn_rad.abs() > MIN_LINE_UP_RAD
+            && TurnRoom::new(&self.robot).spare_m(hits.into_iter(), turn_rad, localiser.pivot_m())
+                < 0.0
+    }
+
+    fn line_up(&mut self) -> Option<Goal> {
+        self.try_again(Phase::LineUp(LINE_UP_STALLS * self.watchdog.stall_s))
+    }
+
+    fn try_again(&mut self, phase: Phase) -> Option<Goal> {
+        (self.phase, self.tries) = (phase, self.tries + 1);
+        if self.tries < 2 * MAX_TRIES { None } else { self.end(MissionState::Unreachable) }
     }
 
     fn is_last(&self) -> bool {

@@ -5,8 +5,6 @@ use std::f32::consts::TAU;
 use sidestep_steer::Sweep;
 use sidestep_types::{Footprint, Point, Pose, Range, Twist};
 
-use super::between;
-
 /// Hits from further off are left out.
 pub(super) const MAX_RANGE_M: f32 = 25.0;
 /// Consecutive hits within this of the first are averaged into one point.
@@ -49,7 +47,7 @@ pub(crate) fn rays(
 ) -> impl Iterator<Item = [Point; 2]> {
     let Sweep { mount, scan, mask, .. } = *sweep;
     let (first, share) =
-        (between(motion, Pose::default()), 1.0 / (scan.ranges.len().max(2) - 1) as f32);
+        (Pose::between(motion, Pose::default()), 1.0 / (scan.ranges.len().max(2) - 1) as f32);
     let (chord, mut body) =
         (motion.position().rotated(Point::toward(-0.5 * motion.yaw)), first.frame());
     let mut step = Twist::new(0.0, motion.yaw).arc(share).frame();

@@ -14,7 +14,7 @@ use super::cloud::Surfel;
 use super::icp::{agreement, align};
 use super::search::{Query, is_near};
 use super::tracker::{MIN_POINTS, Tracker};
-use super::{KnownMap, between, inverse};
+use super::{KnownMap, inverse};
 
 /// A key scan is kept for each this many metres or radians, up to this many.
 const KEY_STEP: f32 = 0.6;
@@ -111,7 +111,7 @@ impl OnMap {
             return;
         }
         let is_far = |key: &Key| {
-            let step = between(key.local, local);
+            let step = Pose::between(key.local, local);
             step.position().norm().max(step.yaw.abs()) >= KEY_STEP
         };
         if self.keys.front().is_none_or(is_far) {
@@ -137,7 +137,7 @@ impl OnMap {
             return;
         }
         let (Pose { x, y, yaw }, share) =
-            (between(prior, fit.pose), if is_hinted { 1.0 } else { SMOOTHING });
+            (Pose::between(prior, fit.pose), if is_hinted { 1.0 } else { SMOOTHING });
         self.placement =
             prior.then(Pose::new(share * x, share * y, share * yaw)).then(inverse(local));
         (self.unfit_since_m, self.query) = (None, None);

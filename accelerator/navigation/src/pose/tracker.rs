@@ -5,7 +5,6 @@
 use sidestep_steer::Sweep;
 use sidestep_types::{Footprint, Point, Pose, Robot};
 
-use super::between;
 use super::cloud::{MAX_RANGE_M, Surfel, rays, share_seen_past, surfels};
 use super::drift::Drift;
 use super::icp::{Fit, agreement, align, matches};
@@ -85,8 +84,9 @@ impl Tracker {
 
     /// The local pose of a robot that is at this one by `odometry`, near the time of the last scan.
     pub fn pose(&self, odometry: Pose) -> Pose {
-        self.last
-            .map_or(odometry, |[then, pose]| pose.then(self.model.predict(between(then, odometry))))
+        self.last.map_or(odometry, |[then, pose]| {
+            pose.then(self.model.predict(Pose::between(then, odometry)))
+        })
     }
 
     /// The local pose at the last scan.
@@ -108,7 +108,7 @@ impl Tracker {
         let (Some((since_ms, [then, _])), Some([now, _])) = (self.slip, self.last) else {
             return false;
         };
-        let is_long = self.size_m(between(then, now)) >= SLIP_M
+        let is_long = self.size_m(Pose::between(then, now)) >= SLIP_M
             && self.surfaces.now.time_ms.wrapping_sub(since_ms) >= SLIP_MS;
         self.slip.take_if(|_| is_long).is_some()
     }
@@ -122,7 +122,8 @@ impl Tracker {
     pub fn handle_odometry(&mut self, odometry: Pose, time_ms: u32) {
         let is_scanless = time_ms.wrapping_sub(self.surfaces.now.time_ms).cast_signed()
             > SCANLESS_MS.cast_signed();
-        let has_moved = |[then, _]: [Pose; 2]| self.size_m(between(then, odometry)) > MIN_STEP_M;
+        let has_moved =
+            |[then, _]: [Pose; 2]| self.size_m(Pose::between(then, odometry)) > MIN_STEP_M;
         if self.last.is_none() {
             (self.last, self.surfaces.now.time_ms) =
                 (Some([odometry; 2]), time_ms.wrapping_sub(MAX_SKIP_MS));
@@ -142,13 +143,14 @@ impl Tracker {
         let [first, odometry] = sweep.bodies;
         self.handle_odometry(first, time_ms);
         let [then, before] = self.last.unwrap_or_default();
-        let (rolled, prior) = (between(then, odometry), self.pose(odometry));
+        let (rolled, prior) = (Pose::between(then, odometry), self.pose(odometry));
         let is_soon = time_ms.wrapping_sub(self.surfaces.now.time_ms) < MAX_SKIP_MS;
         if has_odometry && is_soon && rolled.position().norm() + rolled.yaw.abs() < MIN_STEP_M {
             return false;
         }
         (self.surfaces.now.time_ms, self.rolled_ms) = (time_ms, None);
-        let skew = if self.slip.is_some() { Pose::default() } else { between(first, odometry) };
+        let skew =
+            if self.slip.is_some() { Pose::default() } else { Pose::between(first, odometry) };
         self.hits.clear();
         self.hits
             .extend(rays(sweep, self.model.predict(skew), &self.footprint).map(|[_, end]| end));
@@ -226,7 +228,9 @@ impl Tracker {
 
     fn watch_wheels(&mut self, odometry: Pose, fit: &Fit) {
         let last = self.last.unwrap_or_default();
-        let since = |[then, pose]: [Pose; 2]| [between(then, odometry), between(pose, fit.pose)];
+        let since = |[then, pose]: [Pose; 2]| {
+            [Pose::between(then, odometry), Pose::between(pose, fit.pose)]
+        };
         let (since_ms, from) = self.slip.unwrap_or((self.surfaces.now.time_ms, last));
         let [rolled_m, moved_m] = since(from).map(|motion| self.size_m(motion));
         let noise_m = if self.slip.is_some() { MIN_STEP_M } else { 0.0 };

@@ -5,7 +5,7 @@
 //! taken for how far ahead the lidar is, and for any other, for where it pivots.
 
 use nalgebra::{Matrix2, Vector2};
-use sidestep_navigation::{between, chord};
+use sidestep_navigation::chord;
 use sidestep_protocol::{Point, Pose, Robot};
 
 use super::response::Integral;
@@ -68,8 +68,10 @@ pub(super) struct Geometry {
 fn spans(fixes: &[Fix], commanded: Option<&Integral>) -> Vec<Span> {
     let (mut spans, mut span) = (Vec::new(), Span::default());
     for [one, next] in fixes.array_windows() {
-        let (rolled, moved) =
-            (between(one.odometry, next.odometry), between(one.location.pose, next.location.pose));
+        let (rolled, moved) = (
+            Pose::between(one.odometry, next.odometry),
+            Pose::between(one.location.pose, next.location.pose),
+        );
         let is_reversed = moved.yaw * span.turned_rad < -1e-3;
         if !(one.is_fixed
             && next.is_fixed
@@ -140,5 +142,30 @@ impl Geometry {
             mount.y = from_pivot(per_rad).y;
         }
         Self { scale: Some(per_m.norm()), gain, pivot_m, mount: Some(mount) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use sidestep_protocol::{Location, Twist};
+
+    use super::*;
+
+    #[test]
+    fn a_lidar_that_is_not_where_the_log_says_is_found_on_a_base_that_does_not_skid() {
+        let robot = sidestep_formats::read_robot(Path::new("burger")).unwrap();
+        let (stated, truth) = (robot.sensor.mounts()[0], Pose::new(0.06, -0.04, 0.07));
+        let mut body = Pose::default();
+        let fixes = Vec::from_iter((0..600).map(|step| {
+            let [v, w] = [[0.2, 0.0], [0.0, 1.0], [0.2, -0.5]][step / 50 % 3];
+            body = body.then(Twist::new(v, w).arc(0.1));
+            let pose = body.then(truth).then(Pose::between(stated, Pose::default()));
+            let (location, time_s) = (Location { pose, error_m: None }, 0.1 * step as f64);
+            Fix { time_s, odometry: body, location, is_matched: true, is_fixed: true }
+        }));
+        let miss = Pose::between(truth, Geometry::of(&fixes, None, &robot).mount.unwrap());
+        assert!(miss.position().norm() < 0.003 && miss.yaw.abs() < 0.003, "{miss:?}");
     }
 }

@@ -3,7 +3,7 @@
 //! Each choice of those on a grid is simulated over the log's commands. The one whose distances are
 //! nearest to the odometry's wins.
 
-use sidestep_navigation::{between, chord};
+use sidestep_navigation::chord;
 use sidestep_protocol::{Base, Pose, Robot, Twist};
 
 const STEP_S: f64 = 0.01;
@@ -74,7 +74,7 @@ impl Signals {
     fn spans(&self) -> Vec<([f64; 2], f32)> {
         let (mut spans, mut from_s, mut sum_m) = (Vec::new(), self.start_s(), 0.0);
         for &[(_, one), (time_s, next)] in self.odometry.array_windows() {
-            sum_m += chord(between(one, next)).x;
+            sum_m += chord(Pose::between(one, next)).x;
             if time_s - from_s >= (SPAN_STEPS as f64 - 0.5) * STEP_S {
                 spans.push(([from_s, time_s], std::mem::take(&mut sum_m)));
                 from_s = time_s;

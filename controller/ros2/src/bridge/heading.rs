@@ -1,7 +1,7 @@
 //! Dead reckoning that takes its distance from the odometry topic, and its heading from a gyro.
 //!
-//! A skid-steered base's wheels misjudge its turns by a third. With no gyro they are multiplied by a
-//! [gain](super::wheel_gain). Once either has corrected a turn, the two frames drift apart.
+//! A skid-steered base's wheels misjudge its turns by a third. With no gyro the
+//! [scans](super::scan_heading) correct them. Once either has corrected a turn, the two frames drift apart.
 
 use sidestep_protocol::{Point, Pose, Twist};
 use sidestep_steer::{GyroBias, StepSum};
@@ -90,6 +90,11 @@ impl Heading {
         let step = Pose::new(chord.x, chord.y, turn_rad);
         self.fused = self.fused.map(|pose| self.steps.then(pose, step));
         Odom { pose: self.fused.unwrap_or(odom.pose), twist, ..odom }
+    }
+
+    /// Turns the last `pose` by an angle that it had missed.
+    pub fn turn(&mut self, pose: Pose, missed_rad: f32) -> Pose {
+        *self.fused.insert(pose.then(Pose::new(0.0, 0.0, missed_rad)))
     }
 
     /// A point of the odometry topic's frame, in that of the poses from [`Self::fuse`].

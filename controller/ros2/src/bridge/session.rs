@@ -7,7 +7,7 @@ use sidestep_ros_messages::{Diagnostics, Echo, LaserScan, Message, Mount, Report
 use super::clock::Clock;
 use super::extrapolator::{Extrapolator, Odom};
 use super::filter::Filter;
-use super::wheel_gain::WheelGain;
+use super::scan_heading::{Correction, ScanHeading};
 use crate::Duty;
 
 /// The host is in this process, so whole scans always fit.
@@ -33,7 +33,7 @@ pub(super) struct Session {
     pub controller: Box<Controller>,
     extrapolator: Extrapolator,
     /// Until a gyro is heard.
-    pub wheel_gain: Option<WheelGain>,
+    pub scan_heading: Option<ScanHeading>,
     rig: Rig,
     pending: [Option<PendingScan>; Robot::MAX_SENSORS],
     diagnostics: Diagnostics,
@@ -56,10 +56,18 @@ pub(super) struct Session {
 }
 
 impl Session {
-    pub fn new(rig: Rig, duty: &Duty, odom: Odom, boot: u32) -> Result<Self, SetupError> {
+    /// Unless a gyro `is_heard`, the guard allows for the heading of wheels alone, whatever the file says.
+    pub fn new(
+        rig: Rig,
+        duty: &Duty,
+        odom: Odom,
+        boot: u32,
+        is_heard: bool,
+    ) -> Result<Self, SetupError> {
         let robot = rig.robot();
         let mut setup = Setup::new(robot.clone(), &duty.rules, boot);
         (setup.start, setup.is_obeyed, setup.robot.link.baud) = (odom.pose, !duty.is_shadow, BAUD);
+        setup.robot.has_gyro &= is_heard;
         // For a stop to arrive within the timeout, one tick must detect it and one deliver it.
         let min_timeout_ms = robot.sensor.period_ms() + robot.tick_ms;
         setup.robot.sensor_timeout_ms =
@@ -73,7 +81,7 @@ impl Session {
         Ok(Self {
             controller,
             extrapolator: Extrapolator::new(robot, odom),
-            wheel_gain: Some(WheelGain::new(robot)),
+            scan_heading: Some(ScanHeading::new(robot)),
             pending: Default::default(),
             diagnostics,
             reports: Vec::new(),
@@ -143,7 +151,6 @@ impl Session {
 
     /// Takes the gyro's turn rate, by which the controller checks the base's bounds.
     pub fn handle_gyro(&mut self, rate: f32, taken_ms: i64) {
-        self.wheel_gain = None;
         self.controller.handle_gyro(rate, taken_ms as u32);
     }
 
@@ -162,6 +169,17 @@ impl Session {
 
     fn receive(&mut self, bytes: &[u8], now_ms: i64) {
         self.controller.handle_bytes(bytes, now_ms as u32, |_| Err(Refusal::Unsupported));
+    }
+
+    /// Matches a scan that waits for a tick that is due. Returns the turn that odometry has missed.
+    pub fn match_scan(&mut self, now_ms: i64) -> Option<f32> {
+        let PendingScan { first_rad, step_rad, ref ranges, taken_ms } =
+            *self.pending[0].as_ref().filter(|_| now_ms >= self.due_ms)?;
+        let (sensor, scan) = (&self.rig.robot().sensor, Scan { first_rad, step_rad, ranges });
+        let Correction { turn_rad, doubt_rad } =
+            self.scan_heading.as_mut()?.handle_scan(sensor, scan, taken_ms)?;
+        self.controller.doubt_heading(doubt_rad);
+        Some(turn_rad)
     }
 
     /// Runs the ticks that are due, and returns the velocity to publish, if any.
@@ -195,9 +213,6 @@ impl Session {
         for (lidar, pending) in self.pending.iter_mut().enumerate() {
             if let Some(PendingScan { first_rad, step_rad, ranges, taken_ms }) = pending.take() {
                 let scan = Scan { first_rad, step_rad, ranges: &ranges };
-                if let (0, Some(gain)) = (lidar, &mut self.wheel_gain) {
-                    gain.handle_scan(&self.rig.robot().sensor, scan, taken_ms);
-                }
                 self.controller.handle_scan_of(lidar, scan, taken_ms.map(|time_ms| time_ms as u32));
             }
         }

@@ -169,9 +169,8 @@ impl<'a> Words<'a> {
         if host.is_empty() || !rest.is_empty() || !(-MAX_TIME..MAX_TIME).contains(&time_s) {
             return Err("it does not end in a time, a host and another time".into());
         }
-        let at = robot.frame().to_inner(laser.position());
-        let mount = Pose::new(at.x, at.y, wrap_angle(laser.yaw - robot.yaw));
-        let mount = (at.norm() <= MAX_MOUNT_M).then(|| Mount::level(mount, false));
+        let mount = Pose::between(robot, laser);
+        let mount = (mount.position().norm() <= MAX_MOUNT_M).then(|| Mount::level(mount, false));
         let reach = RangeLimits { min_m: 0.0, max_m: max_m.min(REACH_M) };
         let ranges = Ranges::Scan(LaserScan { first_rad, step_rad, reach, metres });
         Ok(Reading { time_s, topic: name, frame: "laser", mount, pose: Some(robot), ranges })
