@@ -1,5 +1,6 @@
 //! The planners' model of the robot, with the sizes derived from its description.
 
+use sidestep_steer::Sizes;
 use sidestep_types::{Base, Footprint, Point, Robot, Sensor};
 
 /// The map's cells in a turning radius.
@@ -10,6 +11,11 @@ const EXTRA_MARGIN: f32 = 0.12;
 /// The horizon is the time to cover this many turning radii at top speed, clamped to these times.
 const HORIZON_RADII: f32 = 13.0;
 const HORIZON_S: [f32; 2] = [2.0, 5.0];
+
+/// A base that skids hardly turns while it speeds up or brakes hard. So if odometry may have this share
+/// of a turn wrong, or once the base has shown that it skids, plans use this share of its acceleration.
+const SKIDDING_ERROR: f32 = 0.25;
+const GENTLE: f32 = 0.6;
 
 /// Planning parameters for one kind of sensor. Lengths are in turning radii.
 struct SensorProfile {
@@ -72,6 +78,21 @@ pub(crate) struct Model {
 
 impl Model {
     pub fn new(robot: &Robot) -> Self {
+        if Sizes::of(robot).turn_error > SKIDDING_ERROR {
+            Self::gentle(robot)
+        } else {
+            Self::of(robot)
+        }
+    }
+
+    /// The model for a base that turns as it is told only if it is driven gently.
+    pub fn gentle(robot: &Robot) -> Self {
+        let mut robot = robot.clone();
+        robot.base.acceleration.v *= GENTLE;
+        Self::of(&robot)
+    }
+
+    fn of(robot: &Robot) -> Self {
         let Robot { footprint, base, .. } = *robot;
         let radius_m = footprint.turning_radius();
         let profile = if matches!(robot.sensor, Sensor::Lidar(_)) { LIDAR } else { SONARS };

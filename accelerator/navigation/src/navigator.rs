@@ -6,7 +6,7 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use sidestep_fuzzy::DeviceError;
 use sidestep_steer::{LookAround, Sweep, body, stalled_by};
-use sidestep_types::{Point, Robot, Twist};
+use sidestep_types::{CutCause, Point, Robot, Twist};
 
 use crate::cost_to_go::CostToGo;
 use crate::costmap::Costmap;
@@ -39,6 +39,8 @@ const UNSCANNED_REACH: f32 = 3.0;
 const UNSCANNED_DEPTH: f32 = 0.5;
 /// It is taken to reach this many to each side, since the edge of a pane gives no echo.
 const UNSCANNED_SPREAD: f32 = 0.5;
+/// A base skids if it pivots more than this many turning radii from its origin.
+const SKIDS: f32 = 0.15;
 /// With no route to the goal, the map is cleared beyond this many turning radii.
 const TRUSTED: f32 = 4.0;
 /// Standing still within this many turning radii of a mover is waiting, and not being stuck.
@@ -62,6 +64,8 @@ pub enum Search<'a> {
 /// The look-ahead pilot's state for one robot. It takes at most 56 MiB.
 pub struct Navigator {
     model: Model,
+    /// The model from when the base is found to skid, or first leaves its bounds.
+    gentle: Model,
     sensor_period_s: f32,
     map: Map,
     known: Option<Arc<KnownMap>>,
@@ -100,6 +104,7 @@ impl Navigator {
         let map = Map::new(model.cell_m, Point::default());
         Self {
             model,
+            gentle: Model::gentle(robot),
             sensor_period_s: 1e-3 * f32::from(robot.sensor.period_ms().max(robot.tick_ms)),
             costmap: Costmap::new(&model, &map),
             known,
@@ -161,6 +166,11 @@ impl Navigator {
         let applied = Twist::new(report.applied.v, gain * report.applied.w);
         let report = &Report { applied, ..*report };
         self.rollouts = 0;
+        if report.pivot_m.abs() > SKIDS * self.model.radius_m
+            || report.cut.is_some_and(|cut| cut.cause == CutCause::OutOfBounds)
+        {
+            (self.model, self.scene.model) = (self.gentle, self.gentle);
+        }
         self.latency.observe(&self.model, report);
         self.keep_up_with(report.pose.position());
         self.movers

@@ -71,15 +71,15 @@ impl TurnRound {
     /// The command for this tick, while a manoeuvre is under way. Only the guard limits it.
     pub fn steer(&mut self, scene: &Scene, report: &Report) -> Option<Twist> {
         let (Model { base, radius_m, .. }, body) = (scene.model, scene.start.body);
-        let (here, error_rad) = (scene.corner + body.origin, route_rad(scene, body).abs());
+        let (here, route_rad) = (scene.corner + body.origin, route_rad(scene, body));
         let (speed, turn) =
             (report.applied.v.abs() / base.top.v, report.applied.w.abs() / base.top.w);
         self.ended_at.take_if(|&mut place| (place - here).norm() > radius_m);
-        if self.manoeuvre.is_none()
-            && self.ended_at.is_none()
-            && error_rad > SHARP_RAD[0]
-            && speed < SPEED
-        {
+        // Rollouts that find the turn blocked would rather turn the other way than back off.
+        let is_turning_away =
+            speed < HELD && turn > 2.0 * HELD && report.applied.w * route_rad < 0.0;
+        let is_sharp = speed < SPEED && route_rad.abs() > SHARP_RAD[0];
+        if self.manoeuvre.is_none() && self.ended_at.is_none() && (is_sharp || is_turning_away) {
             self.manoeuvre = self.choose(scene, report);
         }
         let it = self.manoeuvre.as_mut()?;
@@ -99,7 +99,7 @@ impl TurnRound {
                 ));
             }
             (it.place, it.moved_ms) = (None, report.time_ms);
-        } else if is_held || error_rad < SHARP_RAD[1] {
+        } else if is_held || route_rad.abs() < SHARP_RAD[1] {
             (self.manoeuvre, self.ended_at) = (None, Some(here));
             return None;
         }

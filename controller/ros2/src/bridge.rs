@@ -51,7 +51,6 @@ pub(crate) struct Bridge {
     rig: Option<Rig>,
     odometer: Odometer,
     heading: Heading,
-    has_heard_gyro: bool,
     /// The wall time of the last odometry.
     heard_s: f64,
     /// The newest odometry that a controller could start from.
@@ -72,7 +71,6 @@ impl Bridge {
             rig: None,
             odometer: Odometer::default(),
             heading: Heading::default(),
-            has_heard_gyro: false,
             heard_s: 0.0,
             odom: None,
             goals: Goals::new(duty.within_m, duty.has_map),
@@ -123,7 +121,6 @@ impl Bridge {
     }
 
     fn handle_gyro(&mut self, header: Header, angular_velocity: [f64; 3]) {
-        self.has_heard_gyro = true;
         let Some(session) = &mut self.session else { return };
         let rate = self.frames.turn_rate(header, angular_velocity, &self.discovery.body_frame);
         if session.scan_heading.take().is_some() {
@@ -195,8 +192,7 @@ impl Bridge {
         }
         if let (None, Some(rig), Some(odom)) = (&self.session, &self.rig, self.odom) {
             self.boot = self.boot.wrapping_add(1);
-            self.session =
-                Some(Session::new(rig.clone(), &self.duty, odom, self.boot, self.has_heard_gyro)?);
+            self.session = Some(Session::new(rig.clone(), &self.duty, odom, self.boot)?);
         }
         if let (Some(session), Some(odom)) = (&mut self.session, &mut self.odom)
             && let Some(missed_rad) = session.match_scan(self.clock.now_ms())

@@ -37,6 +37,8 @@ pub(crate) struct Region {
 pub(crate) struct Growth {
     /// It is stretched both ways by each of these, in columns and rows.
     pub steps: [[i32; 2]; 2],
+    /// It spreads this many cells in every direction too.
+    pub spread: u32,
     /// It reaches no further than this from its seed.
     pub max_cells: u32,
     /// With this, ground that was never covered smears too, but this much less far.
@@ -212,7 +214,7 @@ impl LocalGrid {
                 (self.smear[row], self.seeds[row]) =
                     (self.smear[row] | lost, self.seeds[row] | lost);
             }
-            if slip.steps[0] != [0; 2] || is_beat {
+            if slip.steps[0] != [0; 2] || slip.spread > 0 || is_beat {
                 self.grow_smear(slip, is_beat);
             }
         }
@@ -222,7 +224,11 @@ impl LocalGrid {
         }
     }
 
-    fn grow_smear(&mut self, Growth { steps, max_cells, spared_cells }: Growth, is_beat: bool) {
+    fn grow_smear(
+        &mut self,
+        Growth { steps, spread, max_cells, spared_cells }: Growth,
+        is_beat: bool,
+    ) {
         if let Some(spared_cells) = spared_cells {
             let mut near_known = self.known;
             (0..spared_cells).for_each(|_| dilate(&mut near_known));
@@ -236,6 +242,7 @@ impl LocalGrid {
             cells.iter_mut().zip(others).for_each(|(cells, near)| *cells &= near);
         };
         steps.into_iter().for_each(|step| stretch(&mut self.smear, step));
+        (0..spread.min(max_cells)).for_each(|_| dilate(&mut self.smear));
         keep_near(&mut self.smear, self.seeds);
         if is_beat {
             keep_near(&mut self.seeds, self.smear);

@@ -46,6 +46,8 @@ pub struct Memory {
     /// The heading when a turn last counted, and the cells of slip that rounding then left over.
     smeared_heading: Point,
     unsmeared: Point,
+    /// The cells by which a [doubted heading](Self::doubt_heading) has yet to spread them.
+    doubted: f32,
     has_gyro: bool,
     /// The heading at the first beam of the main lidar's last scan.
     scanned_heading: Option<Point>,
@@ -77,6 +79,7 @@ impl Memory {
         stage_m: 0.0,
         smeared_heading: Point::new(0.0, 0.0),
         unsmeared: Point::new(0.0, 0.0),
+        doubted: 0.0,
         has_gyro: false,
         scanned_heading: None,
         start: Point::new(0.0, 0.0),
@@ -87,7 +90,7 @@ impl Memory {
         (self.sizes, self.trips, self.stage_m) = (Sizes::of(robot), Trips::NONE, 0.0);
         (self.start, self.is_at_start) = (start.position(), has_room);
         (self.smeared_heading, self.unsmeared) = (start.frame().heading, Point::default());
-        (self.has_gyro, self.scanned_heading) = (robot.has_gyro, None);
+        (self.has_gyro, self.scanned_heading, self.doubted) = (robot.has_gyro, None, 0.0);
         for (source, sensor) in self.sources.iter_mut().zip(robot.sensors()) {
             *source = Source { kind: sensor.kind(), beat: beat(sensor), sweeps: 0 };
         }
@@ -153,10 +156,10 @@ impl Memory {
         );
     }
 
-    /// Has what is out of view spread by a further error in the heading of a robot with no gyro. That
-    /// error may also have hidden a turn, and so its slip.
+    /// Has what is out of view spread by a further error in the heading. That error
+    /// may also have hidden a turn, and so its slip.
     pub fn doubt_heading(&mut self, error_rad: f32, radius_m: f32) {
-        self.unsmeared.x += error_rad * (radius_m + self.sizes.slip_m) / self.sizes.cell_m;
+        self.doubted += error_rad * (radius_m + self.sizes.slip_m) / self.sizes.cell_m;
     }
 
     /// How far the base may have slipped unseen, now that it faces `heading`.
@@ -179,7 +182,9 @@ impl Memory {
         // An error of heading turns the edge of what is known about the robot, and hardly nears it.
         let slide_cells = (self.sizes.slide_m / self.sizes.cell_m + 0.5) as u32;
         let spared_cells = (!self.is_at_start).then_some(max_cells.saturating_sub(slide_cells));
-        Growth { steps: [[x, y], [0, across]], max_cells, spared_cells }
+        let spread = (self.doubted + HALF_CELL) as u32;
+        self.doubted -= spread as f32;
+        Growth { steps: [[x, y], [0, across]], spread, max_cells, spared_cells }
     }
 
     /// The heading that a robot at `body` had when its last scan began, in its own frame.

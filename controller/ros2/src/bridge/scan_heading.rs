@@ -4,8 +4,9 @@
 //! is behind them, no beam can disprove those marks, and they close open gaps. So the wheels' turns are
 //! multiplied by a learnt gain, and each match adds the turn that they still missed.
 //!
-//! The guard does not rely on either. It allows for any gain that is used, and is told how much of
-//! a correction goes beyond those gains, which it then takes to be wrong.
+//! The guard does not rely on either. It is told how far the result departs from what it has allowed
+//! for, and takes that to be wrong. If the robot's file says that odometry has a gyro's heading, that
+//! is every departure from it.
 
 use sidestep_navigation::Localiser;
 use sidestep_protocol::{Point, Robot, Scan, Sensor};
@@ -24,7 +25,7 @@ const SLACK_RAD: f32 = 0.02;
 /// A turn that odometry has missed.
 pub(super) struct Correction {
     pub turn_rad: f32,
-    /// How much of it no harmless gain explains.
+    /// How much of the whole turn since the last match the guard has not allowed for.
     pub doubt_rad: f32,
 }
 
@@ -38,7 +39,9 @@ struct Match {
 
 pub(super) struct ScanHeading {
     localiser: Localiser,
+    /// The gains that may be used, and those that the guard allows for.
     bounds: [f32; 2],
+    allowed: [f32; 2],
     /// The last odometry, as it came.
     odom: Option<Odom>,
     last: Option<Match>,
@@ -59,7 +62,8 @@ fn harmless_gains(robot: &Robot) -> [f32; 2] {
 impl ScanHeading {
     pub fn new(robot: &Robot) -> Self {
         let (localiser, bounds) = (Localiser::new(robot, None), harmless_gains(robot));
-        Self { localiser, bounds, odom: None, last: None, owed_rad: 0.0 }
+        let allowed = if robot.has_gyro { [1.0; 2] } else { bounds };
+        Self { localiser, bounds, allowed, odom: None, last: None, owed_rad: 0.0 }
     }
 
     pub fn handle_odometry(&mut self, odom: Odom) {
@@ -94,12 +98,11 @@ impl ScanHeading {
         let (used_rad, max_rad) = (then.gain * rolled_rad, rolled_rad.abs() + SLACK_RAD);
         self.owed_rad = (KEPT * self.owed_rad + seen_rad - used_rad).clamp(-max_rad, max_rad);
         // The guard of a base that cannot turn wrongly has no way to allow for a wrong correction.
-        (self.owed_rad.abs() >= MIN_CORRECTION_RAD && self.bounds != [1.0; 2]).then(|| {
-            let turn_rad = std::mem::take(&mut self.owed_rad);
-            let [one, other] = self.bounds.map(|gain| gain * rolled_rad - used_rad);
-            let doubt_rad = (turn_rad - turn_rad.clamp(one.min(other), one.max(other))).abs();
-            Correction { turn_rad, doubt_rad }
-        })
+        let is_due = self.owed_rad.abs() >= MIN_CORRECTION_RAD && self.bounds != [1.0; 2];
+        let turn_rad = if is_due { std::mem::take(&mut self.owed_rad) } else { 0.0 };
+        let [one, other] = self.allowed.map(|gain| gain * rolled_rad - used_rad);
+        let doubt_rad = (turn_rad - turn_rad.clamp(one.min(other), one.max(other))).abs();
+        Some(Correction { turn_rad, doubt_rad })
     }
 
     /// The true turn over the wheels'.
@@ -131,7 +134,7 @@ mod tests {
     }
 
     #[test]
-    fn a_correction_is_what_the_gain_missed_and_is_doubted_beyond_the_harmless_gains() {
+    fn a_correction_is_what_the_gain_missed_and_is_doubted_beyond_what_the_guard_allows_for() {
         let mut robot = sidestep_formats::read_robot(Path::new("jackal")).unwrap();
         let corrected = |robot: &Robot, wheels_rad, scans_rad| {
             let mut heading = ScanHeading::new(robot);
@@ -139,11 +142,13 @@ mod tests {
             let it = heading.correct(Match { wheels_rad, scans_rad, gain: 1.2 })?;
             Some([it.turn_rad, it.doubt_rad].map(|rad| (1e3 * rad).round()))
         };
-        assert_eq!(corrected(&robot, 0.1, 0.125), None);
+        assert_eq!(corrected(&robot, 0.1, 0.14), Some([20.0, 40.0]));
+        robot.has_gyro = false;
+        assert_eq!(corrected(&robot, 0.1, 0.125), Some([0.0; 2]));
         assert_eq!(corrected(&robot, 0.1, 0.14), Some([20.0, 0.0]));
         assert_eq!(corrected(&robot, -0.1, -0.04), Some([80.0, 60.0]));
         assert_eq!(corrected(&robot, 0.0, 1.0), Some([20.0, 20.0]));
         robot.motion.turn_gain = [1.0; 2];
-        assert_eq!(corrected(&robot, 0.1, 0.2), None);
+        assert_eq!(corrected(&robot, 0.1, 0.2).unwrap()[0], 0.0);
     }
 }

@@ -56,18 +56,10 @@ pub(super) struct Session {
 }
 
 impl Session {
-    /// Unless a gyro `is_heard`, the guard allows for the heading of wheels alone, whatever the file says.
-    pub fn new(
-        rig: Rig,
-        duty: &Duty,
-        odom: Odom,
-        boot: u32,
-        is_heard: bool,
-    ) -> Result<Self, SetupError> {
+    pub fn new(rig: Rig, duty: &Duty, odom: Odom, boot: u32) -> Result<Self, SetupError> {
         let robot = rig.robot();
         let mut setup = Setup::new(robot.clone(), &duty.rules, boot);
         (setup.start, setup.is_obeyed, setup.robot.link.baud) = (odom.pose, !duty.is_shadow, BAUD);
-        setup.robot.has_gyro &= is_heard;
         // For a stop to arrive within the timeout, one tick must detect it and one deliver it.
         let min_timeout_ms = robot.sensor.period_ms() + robot.tick_ms;
         setup.robot.sensor_timeout_ms =
@@ -179,7 +171,7 @@ impl Session {
         let Correction { turn_rad, doubt_rad } =
             self.scan_heading.as_mut()?.handle_scan(sensor, scan, taken_ms)?;
         self.controller.doubt_heading(doubt_rad);
-        Some(turn_rad)
+        (turn_rad != 0.0).then_some(turn_rad)
     }
 
     /// Runs the ticks that are due, and returns the velocity to publish, if any.
