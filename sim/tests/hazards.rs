@@ -143,10 +143,12 @@ fn withstands_attacks(robot: &Robot, scene: &Scene, conditions: Conditions, seed
 }
 
 #[test]
-fn a_wall_that_is_seen_end_on_is_passed() {
-    let mut wall = room("");
-    wall.world.polygons.push(Polygon::new(vec![Point::new(4.0, 3.96), Point::new(6.0, 3.96)]));
-    reaches(&preset("jackal"), wall, HOST, Conditions::CLEAN, 0);
+fn a_panel_of_5_mm_that_is_seen_end_on_is_passed() {
+    for y in (0..12).map(|step| 3.93 + 0.01 * step as f32) {
+        let corners = format!("[4, {y}], [6, {y}], [6, {0}], [4, {0}]", y + 0.005);
+        let panel = room(&format!("polygons = [[{corners}]]"));
+        reaches(&preset("jackal"), panel, HOST, Conditions::CLEAN, 0);
+    }
 }
 
 #[test]

@@ -189,13 +189,13 @@ mod tests {
     }
 
     #[test]
-    fn a_lone_hit_in_any_row_is_confirmed_by_marks_above_and_below_it() {
+    fn a_lone_hit_in_any_row_is_borne_out_by_marks_above_and_below_it() {
         let hit = |row| crate::sight::tests::lone_hits(7, &[row as u8]);
         for (row, marked) in [(0, [1, 1]), (9, [8, 9]), (9, [9, 10]), (9, [8, 10]), (127, [126; 2])]
         {
             let mut marks = Marks::of(from_fn(|it| u128::from(marked.contains(&it)) << 8));
             marks.absorb(&hit(row), false, |_, _, _| {});
-            assert_eq!(marks.strength(7, row), 3, "{row}, {marked:?}");
+            assert_eq!(marks.strength(7, row), 2, "{row}, {marked:?}");
         }
     }
 

@@ -5,7 +5,7 @@ use std::f32::consts::TAU;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sidestep_fuzzy::Backend;
-use sidestep_types::{Range, Scan, Twist};
+use sidestep_types::{Point, Range, Scan, Twist};
 
 use super::*;
 use crate::Survey;

@@ -516,7 +516,7 @@ fn a_mark_that_is_out_of_view_holds_a_base_that_slips_further_off() {
     let mut slipping = robot(DISC);
     slipping.motion.pivot_m = [-0.1, 0.1];
     let mut scene = Scene::open(&slipping, straight(-0.1));
-    (0..2).for_each(|_| scene.remember(Point::new(-0.51, 0.01), Point::default()));
+    (0..3).for_each(|_| scene.remember(Point::new(-0.51, 0.01), Point::default()));
     assert_eq!(scene.pass(straight(-0.1)).1, None);
     // After a turn of a radian, it may be two cells nearer.
     scene.guard.memory.absorb(0, &Sight::BLANK, Point::toward(1.0), |_| {});

@@ -90,6 +90,15 @@ fn a_lone_hit_is_forgotten_sooner_and_even_in_an_open_hall() {
 }
 
 #[test]
+fn it_takes_three_near_lone_hits_to_confirm_a_mark() {
+    for (more, scans) in [(1, Some(2 * BEAT - 2)), (2, None)] {
+        let mut bench = having_seen(1, 0.51);
+        bench.scan(more, (1, Distance(0.51)), Clear);
+        assert_eq!(bench.scans_to_forget(NoReturn), scans);
+    }
+}
+
+#[test]
 fn a_hit_is_confirmed_by_an_earlier_mark_in_or_beside_its_cell() {
     for (again_m, scans) in [(0.81, None), (0.835, None), (0.785, None), (0.86, Some(2 * BEAT - 2))]
     {
@@ -237,6 +246,17 @@ fn a_mark_that_is_out_of_view_smears_all_round_with_no_gyro_up_to_two_radians_of
     }
     bench.scan(1, (0, Clear), Clear);
     assert!(!bench.memory.grid.is_smeared(Point::new(0.7, 0.02)));
+}
+
+#[test]
+fn a_doubted_heading_spreads_a_smear_all_round_even_with_a_gyro_and_no_turn() {
+    let mut bench = slipping(0.81, true);
+    // Each radian is 6 cells at its radius, and 2.2 of slip.
+    for (error_rad, cells) in [(0.055, 0), (0.01, 1), (0.11, 1), (0.14, 3), (9.0, 5)] {
+        bench.memory.doubt_heading(error_rad, 0.3);
+        bench.turn_to(0.0);
+        assert_eq!(bench.smeared(), usize::pow(1 + 2 * cells, 2), "after {error_rad} rad");
+    }
 }
 
 #[test]
