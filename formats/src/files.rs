@@ -1,7 +1,7 @@
 //! Opens files that may be compressed, and writes files atomically.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
@@ -12,10 +12,10 @@ use crate::{FormatError, claims};
 const COMPRESSED: [&str; 3] = ["gz", "bz2", "zst"];
 
 /// The decompressed bytes of a file, or of standard input for `-`.
-pub fn open(path: &Path) -> Result<Box<dyn Read>> {
+pub fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
     claims::input(path)?;
-    let open = || -> io::Result<Box<dyn Read>> {
-        let raw: Box<dyn Read> =
+    let open = || -> io::Result<Box<dyn Read + Send>> {
+        let raw: Box<dyn Read + Send> =
             if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
         let mut raw = BufReader::new(raw);
         Ok(match raw.fill_buf()? {
@@ -31,7 +31,7 @@ pub fn open(path: &Path) -> Result<Box<dyn Read>> {
 }
 
 /// Like [`open`], but as UTF-8 with no byte-order mark, also if the file is UTF-16.
-pub fn open_text(path: &Path) -> Result<impl Read + use<>> {
+pub fn open_text(path: &Path) -> Result<impl Read + Send + use<>> {
     Ok(as_text(open(path)?))
 }
 
@@ -154,6 +154,13 @@ impl OutputFile {
     /// Adds bytes.
     pub fn write_bytes(&mut self, bytes: &[u8]) -> Result<()> {
         self.writer.write_all(bytes).map_err(|error| unwritable(&self.path, &error))
+    }
+
+    /// Writes `bytes` over the first ones, as for a header that could not be known until the end. Only
+    /// [`Self::finish`] may follow.
+    pub fn rewrite_start(&mut self, bytes: &[u8]) -> Result<()> {
+        self.writer.rewind().map_err(|error| unwritable(&self.path, &error))?;
+        self.write_bytes(bytes)
     }
 
     /// Flushes the file, and renames it into place.

@@ -4,27 +4,42 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use sidestep_data::analysis::{Evaluated, Evaluation, evaluate_table, evaluate_table_by};
+use sidestep_data::analysis::{
+    Destination, Evaluated, Evaluation, evaluate_table, evaluate_table_by,
+};
 use sidestep_fuzzy::Backend;
 
 use crate::Aim;
 use crate::flags::Common;
 use crate::jobs::{Job, Via, Watch};
+use crate::output::files::Output;
 use crate::rule_base::RuleBaseArgs;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     rules: RuleBaseArgs,
-    /// A table with a column for each input, or - for standard input
-    #[arg(value_name = "INPUTS.csv", default_value = "-")]
+    /// A table or a NumPy array with a column for each input, or - for standard input
+    #[arg(value_name = "INPUTS.csv|INPUTS.npy", default_value = "-")]
     inputs: PathBuf,
+    /// Only these columns of the answers, in this order
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    columns: Vec<String>,
+    /// Write the answers to this file, in place of standard output
+    #[arg(long, value_name = "FILE.csv|FILE.npy")]
+    out: Option<Output>,
     #[command(flatten)]
     via: Via,
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
-    let (rules, out) = (args.rules.load()?, (std::io::stdout().lock(), common.json));
+    let (rules, file) = (args.rules.load()?, args.out.as_deref());
+    let out = Destination {
+        columns: &args.columns,
+        file,
+        stream: std::io::stdout(),
+        is_json: common.json,
+    };
     if args.via.is_given() {
         let on_daemon = |job| args.via.run(job, common, &mut |_, _| ControlFlow::Continue(()));
         evaluate_table_by(&rules, &args.inputs, on_daemon, out)?;

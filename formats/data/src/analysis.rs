@@ -9,7 +9,7 @@ use std::time::Duration;
 use sidestep_fuzzy::{Answers, Backend, DeviceError, Engine, RuleBase};
 
 pub use self::check::check;
-pub use self::eval::{Evaluated, Evaluation, evaluate_table, evaluate_table_by};
+pub use self::eval::{Destination, Evaluated, Evaluation, evaluate_table, evaluate_table_by};
 pub use self::explain::explain;
 
 /// An engine on `backend`, or on the one that suits this many rows.

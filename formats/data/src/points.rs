@@ -4,7 +4,7 @@
 
 mod binary;
 mod element;
-mod npy;
+pub(crate) mod npy;
 mod origin;
 pub(crate) mod text;
 mod write;
@@ -101,7 +101,15 @@ pub(crate) struct PointReader {
 
 impl PointReader {
     pub fn open(path: &Path, format: Option<PointFormat>, may_shift: bool) -> Result<Self> {
-        let mut rest = files::open(path)?;
+        Self::from_reader(path, files::open(path)?, format, may_shift)
+    }
+
+    pub fn from_reader(
+        path: &Path,
+        mut rest: impl Read + 'static,
+        format: Option<PointFormat>,
+        may_shift: bool,
+    ) -> Result<Self> {
         let prefix = files::read_all(path, rest.by_ref().take(SNIFF_BYTES), 1)?;
         let format = format.or_else(|| binary_format(path, &prefix));
         let bytes = Cursor::new(prefix).chain(rest);
@@ -122,6 +130,11 @@ impl PointReader {
     #[cfg(feature = "workloads")]
     pub fn axes(&self) -> Option<&[usize]> {
         self.body.axes()
+    }
+
+    /// Like [`Self::read`], but a value may be infinite or NaN, and there may be no rows.
+    pub fn read_any(&mut self, enough: usize) -> Result<Points> {
+        self.body.read(enough)
     }
 
     /// Reads whole rows until it has `enough` values. At the end of the file it returns none. The

@@ -12,9 +12,8 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         let Ok(mut table) = Table::from_reader(Path::new("fuzzed.csv"), text, names) else {
             continue;
         };
-        let mut row = Vec::new();
-        while table.read_row(&mut row) == Ok(true) {
-            assert_eq!(row.drain(..).count(), names.len());
-        }
+        let mut rows = Vec::new();
+        while table.read_rows(&mut rows) == Ok(true) {}
+        assert!(rows.len().is_multiple_of(names.len()));
     }
 });

@@ -17,7 +17,7 @@ on_every_back_end!(
 
 fn columns(path: &Path, names: &[&str]) -> Vec<f32> {
     let (mut table, mut values) = (Table::open(path, names).unwrap(), Vec::new());
-    while table.read_row(&mut values).unwrap() {}
+    while table.read_rows(&mut values).unwrap() {}
     values
 }
 

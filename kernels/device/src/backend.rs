@@ -80,6 +80,9 @@ pub enum DeviceError {
         /// The compiler's log.
         log: String,
     },
+    /// The work cannot be done with data that stays on the GPU.
+    #[error("this cannot be done with data that stays on the GPU: {0}")]
+    NotResident(&'static str),
     /// A call to the driver failed.
     #[error("the GPU failed: {0}")]
     Driver(String),

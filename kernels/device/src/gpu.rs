@@ -1,8 +1,8 @@
-//! The first CUDA device, opened once for the whole process.
+//! CUDA devices, each opened once for the whole process.
 #![allow(unsafe_code)]
 
 use std::ops::Range;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use cudarc::driver::{
@@ -35,20 +35,27 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    /// Opens the device on the first call.
+    /// The first device.
     pub fn get() -> Result<&'static Self, DeviceError> {
-        static GPU: LazyLock<Result<Gpu, DeviceError>> = LazyLock::new(Gpu::open);
-        GPU.as_ref().map_err(Clone::clone)
+        Self::nth(0)
     }
 
-    fn open() -> Result<Self, DeviceError> {
+    /// The device that CUDA gives this number. It is opened on the first call.
+    pub fn nth(ordinal: usize) -> Result<&'static Self, DeviceError> {
+        static GPUS: [OnceLock<Result<Gpu, DeviceError>>; 64] = [const { OnceLock::new() }; _];
+        let gpu =
+            GPUS.get(ordinal).ok_or_else(|| DeviceError::NoDevice(format!("device {ordinal}")))?;
+        gpu.get_or_init(|| Self::open(ordinal)).as_ref().map_err(Clone::clone)
+    }
+
+    fn open(ordinal: usize) -> Result<Self, DeviceError> {
         // SAFETY: this only tries to load the driver, whose initialisers have no preconditions.
         // Any other call into cudarc would panic without it.
         if !unsafe { sys::is_culib_present() } {
             return Err(DeviceError::NoDriver);
         }
-        let context =
-            CudaContext::new(0).map_err(|error| DeviceError::NoDevice(format!("{:?}", error.0)))?;
+        let context = CudaContext::new(ordinal)
+            .map_err(|error| DeviceError::NoDevice(format!("{:?}", error.0)))?;
         // SAFETY: no buffer exists yet, and each will stay on one stream.
         unsafe { context.disable_event_tracking() };
         let (major, minor) = context.compute_capability()?;

@@ -1,8 +1,9 @@
 //! The cuda back end. A few rows, such as one robot's sectors, are [spread](Spread) over the
-//! device, and more go as a [`Batch`].
+//! device. More go as a [`Batch`], through the [`Pipeline`] unless they are on the device already.
 #![allow(unsafe_code)]
 
 mod batch;
+mod pipeline;
 mod spread;
 
 use std::sync::Arc;
@@ -10,13 +11,16 @@ use std::sync::Arc;
 use sidestep_device::driver::{CudaSlice, CudaStream, DeviceRepr, ValidAsZeroBits};
 use sidestep_device::{DeviceError, Gpu, address};
 
-pub(crate) use self::batch::Batch;
+use self::batch::Batch;
+use self::pipeline::{Buffers, Pipeline};
 use self::spread::Spread;
+use crate::sink::{Layout, Sink};
 use crate::twin::Sections;
-use crate::{Estimate, Program};
+use crate::{Answers, Estimate, Program};
 
-/// The maximum rows on the device at once in [`Cuda::evaluate`], which bounds its memory.
-const ROWS_PER_CHUNK: usize = 1 << 20;
+/// A batch of this many rows repays a kernel of its own: on the device, and from the host.
+const MIN_RESIDENT_ROWS: usize = 1 << 18;
+const MIN_PIPELINED_ROWS: usize = 1 << 25;
 
 #[doc(hidden)]
 // SAFETY: it is `repr(C)` and holds three floats, which is how the kernels write it.
@@ -25,9 +29,35 @@ unsafe impl DeviceRepr for Estimate {}
 // SAFETY: all-zero floats are 0.0.
 unsafe impl ValidAsZeroBits for Estimate {}
 
+/// Rows in a GPU's memory, and where their answers go. Addresses are `CUdeviceptr`s, and multiples of 4.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Resident {
+    /// An `f32` for each input of each row.
+    pub rows: u64,
+    /// How many rows there are.
+    pub count: usize,
+    /// Room for an `f32` for each output of each row, or with [`Self::has_intervals`], for an [`Estimate`].
+    pub answers: u64,
+    /// Whether the ends of each interval are wanted too.
+    pub has_intervals: bool,
+    /// Room for a `u32` for each row, if it is wanted how many rules fired.
+    pub fired: Option<u64>,
+    /// The `CUstream` that does the work. 0 is the default stream.
+    pub stream: usize,
+}
+
+impl Resident {
+    /// A batch that gives only values, on the default stream.
+    pub fn new(rows: u64, count: usize, answers: u64) -> Self {
+        Self { rows, count, answers, has_intervals: false, fired: None, stream: 0 }
+    }
+}
+
 /// A program that is on the device, and the stream that runs it.
 #[derive(Clone)]
 struct Loaded {
+    gpu: &'static Gpu,
     stream: Arc<CudaStream>,
     sections: Sections,
     inputs: usize,
@@ -37,47 +67,111 @@ struct Loaded {
 }
 
 pub(crate) struct Cuda {
+    loaded: Loaded,
     /// There is none for a program whose scratch does not fit in shared memory.
     spread: Option<Spread>,
-    pub batch: Batch,
-    inputs: usize,
-    outputs: usize,
+    spare: Answers,
+    batch: Batch,
+    pipeline: Pipeline,
+    staged: Option<Buffers>,
+    /// Whether work may still be queued on a stream that is not ours.
+    has_lent: bool,
 }
 
 impl Cuda {
-    pub fn new(program: &Program) -> Result<Self, DeviceError> {
-        let stream = Gpu::get()?.urgent_stream()?;
+    pub fn new(program: &Program, ordinal: usize) -> Result<Self, DeviceError> {
+        let gpu = Gpu::nth(ordinal)?;
+        let stream = gpu.urgent_stream()?;
         let words = Arc::new(stream.clone_htod(program.words())?);
+        // Other streams will read them.
+        stream.synchronize()?;
         let (inputs, outputs) = (program.input_count(), program.output_count());
         let sections = Sections::new(program, address(&words));
-        let loaded = Loaded { stream, sections, inputs, outputs, words };
-        let spread = Spread::new(program, loaded.clone())?;
-        let mut cuda = Self { spread, batch: Batch::new(program, loaded)?, inputs, outputs };
+        let loaded = Loaded { gpu, stream, sections, inputs, outputs, words };
+        let (spread, batch) =
+            (Spread::new(program, loaded.clone())?, Batch::new(program, loaded.clone())?);
+        let (spare, pipeline, staged, has_lent) = Default::default();
+        let mut cuda = Self { loaded, spread, spare, batch, pipeline, staged, has_lent };
         // Warm up: the driver finishes loading a kernel at its first launch, which would delay a
         // robot.
-        cuda.evaluate(&vec![0.0; inputs], &mut vec![Estimate::default(); outputs], &mut [0])?;
+        let layout = Layout { inputs, outputs, propagates_nan: false };
+        cuda.evaluate(program, layout, &vec![0.0; inputs], Sink::Values(&mut vec![0.0; outputs]))?;
         Ok(cuda)
     }
 
     pub fn evaluate(
         &mut self,
+        program: &Program,
+        layout: Layout,
         rows: &[f32],
-        estimates: &mut [Estimate],
-        fired: &mut [u32],
+        sink: Sink,
     ) -> Result<(), DeviceError> {
-        let chunks = rows.chunks(ROWS_PER_CHUNK * self.inputs);
-        let chunks = chunks.zip(estimates.chunks_mut(ROWS_PER_CHUNK * self.outputs));
-        for ((rows, estimates), fired) in chunks.zip(fired.chunks_mut(ROWS_PER_CHUNK)) {
-            if let Some(spread) =
-                self.spread.as_mut().filter(|spread| fired.len() <= spread.max_rows)
-            {
-                spread.evaluate(rows, estimates, fired)?;
-            } else {
-                self.batch.upload(rows)?;
-                self.batch.run(fired.len())?;
-                self.batch.download(estimates, fired)?;
-            }
+        let count = rows.len() / layout.inputs;
+        if let Some(spread) = self.spread.as_mut().filter(|it| (1..=it.max_rows).contains(&count)) {
+            return sink.fill((rows, layout), &mut self.spare, |estimates, fired| {
+                spread.evaluate(rows, estimates, fired)
+            });
         }
-        Ok(())
+        if count >= MIN_PIPELINED_ROWS {
+            self.batch.specialise(program)?;
+        }
+        self.pipeline.evaluate((self.loaded.gpu, &self.batch), layout, rows, sink)
+    }
+
+    /// # Safety
+    /// See [`Engine::evaluate_resident`](crate::Engine::evaluate_resident).
+    pub unsafe fn evaluate_resident(
+        &mut self,
+        program: &Program,
+        layout: Layout,
+        batch: Resident,
+    ) -> Result<(), DeviceError> {
+        if batch.count >= MIN_RESIDENT_ROWS {
+            self.batch.specialise(program)?;
+        }
+        self.has_lent = true;
+        // SAFETY: the caller has the same duties, and the program outlives the work, by `drop`.
+        unsafe { self.batch.launch(layout, batch) }
+    }
+
+    /// Puts `rows` on the device, for [`Self::run_staged`].
+    pub fn stage(
+        &mut self,
+        program: &Program,
+        layout: Layout,
+        rows: &[f32],
+    ) -> Result<(), DeviceError> {
+        self.batch.specialise(program)?;
+        let (stream, count) = (&self.loaded.stream, rows.len() / layout.inputs);
+        let buffers = self.staged.insert(Buffers::new(stream, layout, count)?);
+        Ok(stream.memcpy_htod(rows, &mut buffers.rows)?)
+    }
+
+    /// Evaluates the `count` rows that were staged, and waits until that is done.
+    pub fn run_staged(&self, layout: Layout, count: usize) -> Result<(), DeviceError> {
+        let batch = self.staged.as_ref().expect("rows were staged").resident(count, true);
+        // SAFETY: `resident` describes buffers that outlive the wait.
+        unsafe { self.batch.launch(layout, batch) }?;
+        Ok(self.loaded.stream.synchronize()?)
+    }
+
+    pub fn fetch_staged(
+        &self,
+        Answers { estimates, fired }: &mut Answers,
+    ) -> Result<(), DeviceError> {
+        let (buffers, stream) =
+            (self.staged.as_ref().expect("rows were staged"), &self.loaded.stream);
+        stream.memcpy_dtoh(&buffers.estimates.slice(..estimates.len()), estimates)?;
+        stream.memcpy_dtoh(&buffers.fired.slice(..fired.len()), fired)?;
+        Ok(stream.synchronize()?)
+    }
+}
+
+impl Drop for Cuda {
+    fn drop(&mut self) {
+        if self.has_lent {
+            // A failed device runs nothing more.
+            self.loaded.stream.context().synchronize().unwrap_or(());
+        }
     }
 }

@@ -1,8 +1,13 @@
 //! Batches of rows, on any back end.
 
+use std::convert::Infallible;
+
+#[cfg(feature = "cuda")]
+use crate::cuda::{Cuda, Resident};
 use crate::holds::Holds;
 use crate::simd::Cpu;
-use crate::{Backend, Compiled, DeviceError, Estimate, RuleBase, Simd};
+use crate::sink::{Layout, Sink};
+use crate::{Backend, Compiled, DeviceError, Estimate, Program, RuleBase, Simd};
 
 /// The answers to a batch. Reuse one, and evaluation stops allocating.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -14,11 +19,19 @@ pub struct Answers {
     pub fired: Vec<u32>,
 }
 
+impl Answers {
+    pub(crate) fn resize(&mut self, rows: usize, outputs: usize) {
+        self.fired.resize(rows, 0);
+        self.estimates.resize(rows * outputs, Estimate::default());
+    }
+}
+
 /// A rule base that is ready to run on one back end.
 pub struct Engine {
     compiled: Compiled,
     runner: Runner,
     holds: Holds,
+    layout: Layout,
 }
 
 // Turning on `cuda` must not take these away from a crate that relies on them.
@@ -31,7 +44,7 @@ enum Runner {
     Reference(RuleBase),
     Cpu(Cpu),
     #[cfg(feature = "cuda")]
-    Cuda(Box<crate::cuda::Cuda>),
+    Cuda(Box<Cuda>),
 }
 
 impl Engine {
@@ -40,24 +53,55 @@ impl Engine {
     /// # Errors
     /// If `backend` cannot run here. It never falls back to another.
     pub fn new(rules: &RuleBase, backend: Backend) -> Result<Self, DeviceError> {
-        let (holds, rules) = Holds::new(rules);
-        let compiled = rules.compile();
-        let runner = match backend {
-            Backend::Reference => Runner::Reference(rules.into_owned()),
-            Backend::Cpu => Runner::Cpu(Cpu::new(&compiled.program(), Simd::best())),
+        match backend {
+            Backend::Reference => {
+                Self::with_runner(rules, |rules, _| Ok(Runner::Reference(rules.clone())))
+            }
+            Backend::Cpu => Ok(Self::with_simd(rules, Simd::best())),
             #[cfg(feature = "cuda")]
-            Backend::Cuda => Runner::Cuda(Box::new(crate::cuda::Cuda::new(&compiled.program())?)),
-            _ => return Err(DeviceError::NotBuilt),
-        };
-        Ok(Self { compiled, runner, holds })
+            Backend::Cuda => Self::on_gpu(rules, 0),
+            _ => Err(DeviceError::NotBuilt),
+        }
+    }
+
+    /// The cuda back end, on the device that CUDA gives this number.
+    ///
+    /// # Errors
+    /// If there is no such device, or no NVRTC.
+    #[cfg(feature = "cuda")]
+    pub fn on_gpu(rules: &RuleBase, ordinal: usize) -> Result<Self, DeviceError> {
+        Self::with_runner(rules, |_, program| {
+            Ok(Runner::Cuda(Box::new(Cuda::new(program, ordinal)?)))
+        })
     }
 
     /// The cpu back end, held to one instruction set.
     #[doc(hidden)]
     pub fn with_simd(rules: &RuleBase, simd: Simd) -> Self {
+        let Ok(engine) = Self::with_runner::<Infallible>(rules, |_, program| {
+            Ok(Runner::Cpu(Cpu::new(program, simd)))
+        });
+        engine
+    }
+
+    fn with_runner<E>(
+        rules: &RuleBase,
+        make: impl FnOnce(&RuleBase, &Program) -> Result<Runner, E>,
+    ) -> Result<Self, E> {
         let (holds, rules) = Holds::new(rules);
-        let compiled = rules.compile();
-        Self { runner: Runner::Cpu(Cpu::new(&compiled.program(), simd)), compiled, holds }
+        let (inputs, outputs, compiled) =
+            (rules.inputs().len(), rules.outputs().len(), rules.compile());
+        let (runner, layout) =
+            (make(&rules, &compiled.program())?, Layout { inputs, outputs, propagates_nan: false });
+        Ok(Self { compiled, runner, holds, layout })
+    }
+
+    /// Has a row with NaN for an input get NaN for every answer, and leave any held answer as it was.
+    /// Otherwise such an input has no grade in any term, and the rules that do not name it still fire.
+    #[must_use]
+    pub fn propagating_nan(mut self) -> Self {
+        self.layout.propagates_nan = true;
+        self
     }
 
     /// Where it runs.
@@ -80,22 +124,77 @@ impl Engine {
     /// # Panics
     /// If `rows` ends in the middle of a row.
     pub fn evaluate(&mut self, rows: &[f32], answers: &mut Answers) -> Result<(), DeviceError> {
-        self.make_room(rows, answers);
-        let Answers { estimates, fired } = answers;
-        match &mut self.runner {
-            Runner::Reference(rules) => evaluate_reference(rules, rows, estimates, fired),
-            Runner::Cpu(cpu) => cpu.evaluate(&self.compiled.program(), rows, estimates, fired),
-            #[cfg(feature = "cuda")]
-            Runner::Cuda(cuda) => cuda.evaluate(rows, estimates, fired)?,
+        answers.resize(self.count(rows), self.layout.outputs);
+        self.run(rows, Sink::Whole(&mut answers.estimates, &mut answers.fired))?;
+        self.holds.apply(self.layout, rows, &mut answers.estimates);
+        Ok(())
+    }
+
+    /// Like [`Self::evaluate`], but it writes only each output's value, which moves far less data.
+    ///
+    /// # Errors
+    /// If the GPU fails.
+    ///
+    /// # Panics
+    /// If `rows` ends in the middle of a row, or `values` has not one place for each output of each row.
+    pub fn evaluate_values(&mut self, rows: &[f32], values: &mut [f32]) -> Result<(), DeviceError> {
+        assert_eq!(
+            values.len(),
+            self.count(rows) * self.layout.outputs,
+            "each row has a value for each output"
+        );
+        if self.holds.is_empty() {
+            return self.run(rows, Sink::Values(values));
         }
-        self.holds.apply(estimates);
+        let mut answers = Answers::default();
+        self.evaluate(rows, &mut answers)?;
+        values
+            .iter_mut()
+            .zip(answers.estimates)
+            .for_each(|(value, estimate)| *value = estimate.value);
+        Ok(())
+    }
+
+    /// Queues the evaluation of rows that are on this engine's GPU, and returns without waiting.
+    ///
+    /// The first batch of 262,144 rows or more compiles a kernel for this rule base alone, if it is small
+    /// and plain. That takes a few seconds, unless an earlier run has cached it.
+    ///
+    /// # Errors
+    /// If the back end is not cuda, an output holds its last answer, or the GPU fails.
+    ///
+    /// # Safety
+    /// `batch` must be as its fields say, on this engine's device and in that device's primary context.
+    /// Its memory must stay allocated, and be used by nothing else, until its stream has run the work.
+    #[cfg(feature = "cuda")]
+    #[allow(unsafe_code)]
+    pub unsafe fn evaluate_resident(&mut self, batch: Resident) -> Result<(), DeviceError> {
+        let Runner::Cuda(cuda) = &mut self.runner else {
+            return Err(DeviceError::NotResident("the engine is not on the cuda back end"));
+        };
+        if !self.holds.is_empty() {
+            return Err(DeviceError::NotResident("an output holds its last answer"));
+        }
+        // SAFETY: the caller has the same duties.
+        unsafe { cuda.evaluate_resident(&self.compiled.program(), self.layout, batch) }
+    }
+
+    fn run(&mut self, rows: &[f32], sink: Sink) -> Result<(), DeviceError> {
+        let (program, layout) = (&self.compiled.program(), self.layout);
+        match &mut self.runner {
+            Runner::Reference(rules) => {
+                sink.fill((rows, layout), &mut Answers::default(), |estimates, fired| {
+                    evaluate_reference(rules, rows, estimates, fired)
+                })
+            }
+            Runner::Cpu(cpu) => cpu.evaluate(program, layout, rows, sink),
+            #[cfg(feature = "cuda")]
+            Runner::Cuda(cuda) => cuda.evaluate(program, layout, rows, sink)?,
+        }
         Ok(())
     }
 
     /// Moves `rows` to where the back end computes, so that a benchmark can time it without copies.
-    ///
-    /// On the GPU, a small rule base of plain rules and straight-sided outputs also gets a kernel
-    /// of its own, which takes a few seconds to compile the first time.
     ///
     /// # Errors
     /// If the GPU fails, or has no room.
@@ -105,23 +204,20 @@ impl Engine {
     #[doc(hidden)]
     pub fn stage<'a>(&'a mut self, rows: &'a [f32]) -> Result<Staged<'a>, DeviceError> {
         let mut answers = Answers::default();
-        self.make_room(rows, &mut answers);
+        answers.resize(self.count(rows), self.layout.outputs);
         #[cfg(feature = "cuda")]
         if let Runner::Cuda(cuda) = &mut self.runner {
-            cuda.batch.specialise(&self.compiled.program())?;
-            cuda.batch.upload(rows)?;
+            cuda.stage(&self.compiled.program(), self.layout, rows)?;
         }
         Ok(Staged { engine: self, rows, answers })
     }
 
-    fn make_room(&self, rows: &[f32], answers: &mut Answers) {
-        let program = self.compiled.program();
+    fn count(&self, rows: &[f32]) -> usize {
         assert!(
-            rows.len().is_multiple_of(program.input_count()),
+            rows.len().is_multiple_of(self.layout.inputs),
             "a row holds a value for each input"
         );
-        answers.fired.resize(rows.len() / program.input_count(), 0);
-        answers.estimates.resize(answers.fired.len() * program.output_count(), Estimate::default());
+        rows.len() / self.layout.inputs
     }
 }
 
@@ -141,7 +237,7 @@ impl Staged<'_> {
     pub fn run(&mut self) -> Result<(), DeviceError> {
         #[cfg(feature = "cuda")]
         if let Runner::Cuda(cuda) = &mut self.engine.runner {
-            return cuda.batch.run(self.answers.fired.len());
+            return cuda.run_staged(self.engine.layout, self.answers.fired.len());
         }
         self.engine.evaluate(self.rows, &mut self.answers)
     }
@@ -153,8 +249,8 @@ impl Staged<'_> {
     pub fn answers(&mut self) -> Result<&Answers, DeviceError> {
         #[cfg(feature = "cuda")]
         if let Runner::Cuda(cuda) = &self.engine.runner {
-            cuda.batch.download(&mut self.answers.estimates, &mut self.answers.fired)?;
-            self.engine.holds.apply(&mut self.answers.estimates);
+            cuda.fetch_staged(&mut self.answers)?;
+            self.engine.holds.apply(self.engine.layout, self.rows, &mut self.answers.estimates);
         }
         Ok(&self.answers)
     }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::sink::Layout;
 use crate::{Estimate, RuleBase, Variable};
 
 /// The last answer of each output that holds. It is empty if none does.
@@ -26,12 +27,17 @@ impl Holds {
         )
     }
 
-    /// Replaces missing answers in whole rows with the held ones.
-    pub fn apply(&mut self, estimates: &mut [Estimate]) {
-        if self.0.is_empty() {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Replaces missing answers to `rows` with the held ones. A row that is to be NaN changes nothing.
+    pub fn apply(&mut self, layout: Layout, rows: &[f32], estimates: &mut [Estimate]) {
+        if self.is_empty() {
             return;
         }
-        for row in estimates.chunks_mut(self.0.len()) {
+        let answers = estimates.chunks_mut(layout.outputs).zip(rows.chunks(layout.inputs));
+        for (row, _) in answers.filter(|(_, inputs)| !layout.is_blank(inputs)) {
             for (estimate, last) in row.iter_mut().zip(&mut self.0) {
                 match last {
                     Some(last) if estimate.value.is_nan() => *estimate = *last,

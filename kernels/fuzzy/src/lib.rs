@@ -29,12 +29,16 @@ mod rules;
 mod shape;
 #[cfg(feature = "std")]
 mod simd;
+#[cfg(feature = "std")]
+mod sink;
 #[cfg(feature = "cuda")]
 #[doc(hidden)]
 pub mod twin;
 #[cfg(feature = "std")]
 mod variable;
 
+#[cfg(feature = "cuda")]
+pub use cuda::Resident;
 pub use logic::{Hedge, SNorm, TNorm};
 pub use program::{Program, ProgramError};
 #[cfg(feature = "std")]

@@ -8,7 +8,8 @@ use rayon::prelude::*;
 use crate::evaluation::Evaluation;
 use crate::evaluation::lanes::{Lanes, Scalar};
 use crate::evaluation::wide::Wide;
-use crate::{Estimate, Program};
+use crate::sink::{Layout, Sink};
+use crate::{Answers, Estimate, Program};
 
 /// How many vectors are evaluated together. With AVX2, three beat two and four.
 const VECTORS: usize = 3;
@@ -65,34 +66,28 @@ impl fmt::Display for Simd {
 pub(crate) struct Cpu {
     simd: Simd,
     scratch: Vec<f32>,
+    spare: Answers,
 }
 
 impl Cpu {
     pub fn new(program: &Program, simd: Simd) -> Self {
         // One spare group lets the slots start on a cache line.
         let groups = program.input_count() + program.scratch_len() + 1;
-        Self { simd, scratch: vec![0.0; groups * MAX_LANES] }
+        Self { simd, scratch: vec![0.0; groups * MAX_LANES], spare: Answers::default() }
     }
 
-    pub fn evaluate(
-        &mut self,
-        program: &Program,
-        rows: &[f32],
-        estimates: &mut [Estimate],
-        fired: &mut [u32],
-    ) {
-        if fired.len() <= ROWS_PER_TASK {
-            return self.evaluate_here(program, rows, estimates, fired);
-        }
-        rows.par_chunks(ROWS_PER_TASK * program.input_count())
-            .zip(estimates.par_chunks_mut(ROWS_PER_TASK * program.output_count()))
-            .zip(fired.par_chunks_mut(ROWS_PER_TASK))
-            .for_each_init(
+    pub fn evaluate(&mut self, program: &Program, layout: Layout, rows: &[f32], sink: Sink) {
+        if rows.len() > ROWS_PER_TASK * layout.inputs {
+            return sink.split(rows, layout, ROWS_PER_TASK).into_par_iter().for_each_init(
                 || Self::new(program, self.simd),
-                |cpu, ((rows, estimates), fired)| {
-                    cpu.evaluate_here(program, rows, estimates, fired)
-                },
+                |cpu, (rows, sink)| cpu.evaluate(program, layout, rows, sink),
             );
+        }
+        let mut spare = std::mem::take(&mut self.spare);
+        sink.fill((rows, layout), &mut spare, |estimates, fired| {
+            self.evaluate_here(program, rows, estimates, fired)
+        });
+        self.spare = spare;
     }
 
     fn evaluate_here(

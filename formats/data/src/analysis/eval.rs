@@ -1,104 +1,119 @@
-//! Evaluates a table of inputs, and prints the answers as CSV or as JSON.
+//! Evaluates a table or an array of inputs, and writes the answers.
+//!
+//! Reading, evaluating and writing each have a thread, with a batch or two between them, and the
+//! pool's threads share the parsing, the rules and the formatting.
 
-mod gaps;
+mod format;
+mod inputs;
 mod job;
 mod printer;
 
 use std::io::Write;
+use std::panic::resume_unwind;
 use std::path::Path;
+use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
 
 use anyhow::Result;
-use sidestep_formats::FormatError;
-use sidestep_fuzzy::{Answers, Backend, RuleBase, Variable};
+use sidestep_fuzzy::{Answers, Backend, Engine, RuleBase};
 
+use self::format::Format;
+use self::inputs::Inputs;
 pub use self::job::{Evaluated, Evaluation};
+pub use self::printer::Destination;
 use self::printer::Printer;
 use super::engine;
-use crate::Table;
-use crate::report::counted;
 
-/// The inputs and answers that are in memory at once, however long or wide the table is.
-const NUMBERS_A_BATCH: usize = 1 << 19;
+/// The inputs and answers of one batch, however long or wide the table is.
+const NUMBERS_A_BATCH: usize = 1 << 20;
 /// About how much of a file one input takes.
 const BYTES_A_CELL: u64 = 8;
 
-/// Streams the table at `path` in batches. The rows before a bad one are still answered.
+/// Streams the inputs at `path` in batches. A stream still gets the answers to the rows before a bad one.
 pub fn evaluate_table(
     rules: &RuleBase,
     path: &Path,
     backend: Option<Backend>,
-    (out, is_json): (impl Write, bool),
+    to: Destination<impl Write + Send>,
 ) -> Result<()> {
-    let (names, bytes) = (&input_names(rules), path.metadata().map_or(0, |file| file.len()));
-    let mut engine = engine(rules, bytes / (BYTES_A_CELL * names.len() as u64), backend)?;
-    let mut table = Table::open(path, names)?;
-    let mut printer = Printer::start(out, rules, engine.backend(), is_json)?;
-    let (mut rows, mut answers, mut more) = (Vec::new(), Answers::default(), Ok(true));
-    let mut gap_count = 0;
-    while more == Ok(true) {
-        more = read_rows(&mut table, rows_a_batch(rules), &mut rows);
-        gap_count += count_gaps(&rows, names);
-        gaps::evaluate(&mut engine, rules, &rows, &mut answers)?;
-        printer.print(&answers)?;
-    }
-    printer.finish()?;
-    warn_of_gaps(path, &table, gap_count);
+    let (format, bytes) = (&to.format(rules)?, path.metadata().map_or(0, |file| file.len()));
+    let engine = engine(rules, bytes / (BYTES_A_CELL * rules.inputs().len() as u64), backend)?;
+    let (mut inputs, mut more) = (Inputs::open(path, rules)?, Ok(true));
+    let printer = Printer::start(to, format, engine.backend())?;
+    let printer = std::thread::scope(|scope| {
+        let (sender, batches) = sync_channel(1);
+        let answering = scope
+            .spawn(move || answer(engine.propagating_nan(), rules, batches, (format, printer)));
+        while more == Ok(true) {
+            let mut rows = Vec::new();
+            more = inputs.read(&mut rows, rows_a_batch(rules) * rules.inputs().len());
+            if sender.send(rows).is_err() {
+                break;
+            }
+        }
+        drop(sender);
+        answering.join().unwrap_or_else(|panic| resume_unwind(panic))
+    })?;
+    printer.finish(more.is_ok())?;
+    inputs.warn_of_gaps();
     Ok(more.map(drop)?)
 }
 
-/// Likewise, but it reads the whole table first, and has `run` evaluate it, perhaps elsewhere.
+/// Evaluates and prints `batches` until they end, and gives the printer back.
+fn answer<'a, W: Write + Send>(
+    mut engine: Engine,
+    rules: &RuleBase,
+    batches: Receiver<Vec<f32>>,
+    (format, mut printer): (&Format, Printer<'a, W>),
+) -> Result<Printer<'a, W>> {
+    let (sender, texts): (SyncSender<(Vec<Vec<u8>>, usize)>, _) = sync_channel(1);
+    let (recycler, spent) = channel();
+    std::thread::scope(|scope| {
+        let printing = scope.spawn(move || {
+            for (pieces, rows) in texts {
+                printer.print(&pieces, rows)?;
+                recycler.send(pieces).unwrap_or(());
+            }
+            Ok(printer)
+        });
+        let (sender, mut answers) = (sender, Answers::default());
+        'batches: for rows in batches {
+            for rows in rows.chunks(rows_a_batch(rules) * rules.inputs().len()) {
+                engine.evaluate(rows, &mut answers)?;
+                let mut pieces = spent.try_recv().unwrap_or_default();
+                format.rows(&answers, &mut pieces);
+                if sender.send((pieces, answers.fired.len())).is_err() {
+                    break 'batches;
+                }
+            }
+        }
+        drop(sender);
+        printing.join().unwrap_or_else(|panic| resume_unwind(panic))
+    })
+}
+
+/// Like [`evaluate_table`], but it reads all the inputs first, and has `run` evaluate them, perhaps elsewhere.
 pub fn evaluate_table_by(
     rules: &RuleBase,
     path: &Path,
     run: impl FnOnce(Evaluation) -> Result<(Evaluated, Backend)>,
-    (out, is_json): (impl Write, bool),
+    to: Destination<impl Write>,
 ) -> Result<()> {
-    let names = &input_names(rules);
-    let (mut table, mut rows) = (Table::open(path, names)?, Vec::new());
-    let more = read_rows(&mut table, usize::MAX, &mut rows);
-    warn_of_gaps(path, &table, count_gaps(&rows, names));
+    let (format, mut inputs) = (&to.format(rules)?, Inputs::open(path, rules)?);
+    let (mut rows, mut more) = (Vec::new(), Ok(true));
+    while more == Ok(true) {
+        more = inputs.read(&mut rows, NUMBERS_A_BATCH);
+    }
+    inputs.warn_of_gaps();
     let (evaluated, backend) = run(Evaluation { rules: rules.clone(), rows })?;
-    let mut printer = Printer::start(out, rules, backend, is_json)?;
-    evaluated.batches(rules).try_for_each(|answers| printer.print(&answers))?;
-    printer.finish()?;
+    let (mut printer, mut pieces) = (Printer::start(to, format, backend)?, Vec::new());
+    for answers in evaluated.batches(rules) {
+        format.rows(&answers, &mut pieces);
+        printer.print(&pieces, answers.fired.len())?;
+    }
+    printer.finish(more.is_ok())?;
     Ok(more.map(drop)?)
-}
-
-fn input_names(rules: &RuleBase) -> Vec<&str> {
-    rules.inputs().iter().map(Variable::name).collect()
-}
-
-fn count_gaps(rows: &[f32], names: &[&str]) -> usize {
-    rows.chunks(names.len()).filter(|row| gaps::has_gap(row)).count()
-}
-
-fn warn_of_gaps(path: &Path, table: &Table, count: usize) {
-    let path = path.display();
-    if count > 0 {
-        let rows = counted(count, "row");
-        log::warn!("{path}: an input is missing in {rows}, for which the answer is NaN");
-    }
-    if let count @ 1.. = table.empty_rows() {
-        let rows = counted(count, "row");
-        log::warn!(
-            "{path}: no answer is printed for {rows} of empty cells; write `nan` to get one"
-        );
-    }
 }
 
 fn rows_a_batch(rules: &RuleBase) -> usize {
     NUMBERS_A_BATCH.div_ceil(rules.inputs().len() + 3 * rules.outputs().len())
-}
-
-/// Fills `rows` with up to `limit` rows, and says whether there may be more. It keeps the rows
-/// before a bad one.
-fn read_rows(table: &mut Table, limit: usize, rows: &mut Vec<f32>) -> Result<bool, FormatError> {
-    rows.clear();
-    for _ in 0..limit {
-        let whole = rows.len();
-        if !table.read_row(rows).inspect_err(|_| rows.truncate(whole))? {
-            return Ok(false);
-        }
-    }
-    Ok(true)
 }

@@ -9,7 +9,7 @@ use super::binary::{Array, Source};
 use super::element::{Element, Endian};
 use super::{Body, Points};
 
-pub(super) const MAGIC: &[u8; 6] = b"\x93NUMPY";
+pub(crate) const MAGIC: &[u8; 6] = b"\x93NUMPY";
 /// NumPy's own limit.
 const HEADER_BYTES: usize = 10_000;
 
@@ -64,7 +64,7 @@ impl Body for FortranOrder {
 }
 
 /// The header of an array of little-endian floats of `bytes`, padded to 64 bytes as NumPy's are.
-pub(super) fn header(rows: usize, columns: usize, bytes: usize) -> Vec<u8> {
+pub(crate) fn header(rows: usize, columns: usize, bytes: usize) -> Vec<u8> {
     const TEXT_BYTES: u16 = 118;
     let text =
         format!("{{'descr': '<f{bytes}', 'fortran_order': False, 'shape': ({rows}, {columns}), }}");

@@ -11,9 +11,10 @@ use sidestep_formats::{FormatError, files};
 use super::cells::LineEnds;
 
 /// The layout is detected from this many bytes, and the rest of their last line.
-const SNIFF_BYTES: u64 = 256 << 10;
+pub(super) const SNIFF_BYTES: u64 = 256 << 10;
 /// The maximum length of a row.
-const ROW_BYTES: u64 = 1 << 20;
+pub(super) const ROW_BYTES: u64 = 1 << 20;
+pub(super) const TOO_LONG: &str = "a row is longer than the limit of 1 MiB; is a quote left open?";
 
 /// A text with its first bytes buffered, so that its layout can be detected before rows are read.
 pub(crate) struct Peeked {
@@ -66,9 +67,7 @@ impl Rows {
             .read_byte_record(&mut self.record)
             .map_err(|error| FormatError::new(&self.path, format!("cannot be read: {error}")))?;
         if self.is_cut_short() {
-            return Err(
-                self.fault("a row is longer than the limit of 1 MiB; is a quote left open?")
-            );
+            return Err(self.fault(TOO_LONG));
         }
         Ok(more)
     }

@@ -14,7 +14,7 @@ fn read(bytes: impl AsRef<[u8]>, names: &[&str]) -> Result<Vec<f32>, FormatError
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
     let (mut table, mut values) = (Table::open(file.path(), names)?, Vec::new());
-    while table.read_row(&mut values)? {}
+    while table.read_rows(&mut values)? {}
     Ok(values)
 }
 

@@ -2,32 +2,32 @@
 //
 // Scratch is in shared memory where it fits, and in device memory where it does not.
 
-#include "infer.cuh"
+#include "job.cuh"
 
 using namespace fuzzy;
 
-inline void infer(const Program& p, Scratch scratch, const float* rows, size_t row, float* estimates,
-                  u32* fired) {
-    fired[row] = fire(p, scratch, rows + row * p.input_count);
+inline void infer(const Program& p, Scratch scratch, const Job& job, size_t row) {
+    const float* inputs = job.rows + row * p.input_count;
+    bool is_blank = job.is_blank(inputs, p.input_count);
+    job.put_fired(row, fire(p, scratch, inputs), is_blank);
 #pragma unroll 1
     for (u32 index = 0; index < p.output_count; index++) {
-        reduce(p, scratch, index, estimates + 3 * (row * p.output_count + index));
+        float estimate[3];
+        reduce(p, scratch, index, estimate);
+        job.put(row * p.output_count + index, estimate, is_blank);
     }
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS)
-    infer_shared(Program p, const float* rows, size_t row_count, float* estimates, u32* fired, float*) {
+extern "C" __global__ void __launch_bounds__(THREADS) infer_shared(Program p, Job job) {
     extern __shared__ float shared[];
     size_t row = (size_t)blockIdx.x * THREADS + threadIdx.x;
-    if (row < row_count) infer(p, Scratch{shared + threadIdx.x}, rows, row, estimates, fired);
+    if (row < job.count) infer(p, Scratch{shared + threadIdx.x}, job, row);
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS)
-    infer_spilled(Program p, const float* rows, size_t row_count, float* estimates, u32* fired,
-                  float* spill) {
-    Scratch scratch = {spill + (size_t)blockIdx.x * p.slots * THREADS + threadIdx.x};
+extern "C" __global__ void __launch_bounds__(THREADS) infer_spilled(Program p, Job job) {
+    Scratch scratch = {job.spill + (size_t)blockIdx.x * p.slots * THREADS + threadIdx.x};
     size_t stride = (size_t)gridDim.x * THREADS;
-    for (size_t row = (size_t)blockIdx.x * THREADS + threadIdx.x; row < row_count; row += stride) {
-        infer(p, scratch, rows, row, estimates, fired);
+    for (size_t row = (size_t)blockIdx.x * THREADS + threadIdx.x; row < job.count; row += stride) {
+        infer(p, scratch, job, row);
     }
 }

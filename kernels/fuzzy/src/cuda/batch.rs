@@ -1,21 +1,25 @@
-//! Launches `batch.cu`, on device buffers that grow as needed.
+//! Launches `batch.cu` on any stream.
 //!
 //! One kernel interprets any program. `unrolled.cu` is faster for a small, plain one, but takes
-//! seconds to compile. Copies to and from the device would hide that gain, so only staged batches
-//! use it.
+//! seconds to compile.
 
-use sidestep_device::driver::{CudaFunction, CudaSlice, PushKernelArg};
-use sidestep_device::{DeviceError, Gpu, Source, launch_config};
+use std::ptr::from_ref;
 
-use super::Loaded;
+use sidestep_device::driver::{CudaFunction, result, sys};
+use sidestep_device::{DeviceError, Source};
+
+use super::{Loaded, Resident};
+use crate::Program;
 use crate::program::Run;
+use crate::sink::Layout;
 use crate::twin::{HEADERS, PRELUDES, Room, Sections, THREADS, prelude};
-use crate::{Estimate, Program};
 
+const JOB: &[(&str, &str)] =
+    &[("job.cuh", sidestep_device::twin_source! { "job.cuh": sizeof { Job } })];
 const SOURCE: Source =
-    Source { name: "batch.cu", text: include_str!("batch.cu"), headers: &[HEADERS] };
+    Source { name: "batch.cu", text: include_str!("batch.cu"), headers: &[HEADERS, JOB] };
 const UNROLLED_SOURCE: Source =
-    Source { name: "unrolled.cu", text: include_str!("unrolled.cu"), headers: &[HEADERS] };
+    Source { name: "unrolled.cu", text: include_str!("unrolled.cu"), headers: &[HEADERS, JOB] };
 
 /// The maximum device memory for scratch that does not fit in shared memory.
 const SPILL_BYTES: usize = 1 << 30;
@@ -26,25 +30,30 @@ const MAX_UNROLLED: usize = 512;
 /// With more pieces in a run, it would spill registers.
 const MAX_DEPTH: usize = 16;
 
-struct Buffers {
-    rows: CudaSlice<f32>,
-    estimates: CudaSlice<Estimate>,
-    fired: CudaSlice<u32>,
-    spill: CudaSlice<f32>,
+/// The kernels' `Job`.
+#[repr(C)]
+struct Job {
+    rows: u64,
+    count: u64,
+    answers: u64,
+    fired: u64,
+    spill: u64,
+    has_intervals: u32,
+    propagates_nan: u32,
 }
 
-pub(crate) struct Batch {
+pub(super) struct Batch {
     loaded: Loaded,
-    kernel: CudaFunction,
+    interpreter: CudaFunction,
+    unrolled: Option<CudaFunction>,
     room: Room,
-    /// Whether `unrolled.cu` suits the program, and has yet to replace the interpreter.
+    /// Whether `unrolled.cu` suits the program, and has yet to be compiled.
     may_specialise: bool,
-    buffers: Option<Buffers>,
 }
 
 impl Batch {
-    pub(super) fn new(program: &Program, loaded: Loaded) -> Result<Self, DeviceError> {
-        let (gpu, mut room) = (Gpu::get()?, Room::new(&[*program], SPILL_BYTES));
+    pub fn new(program: &Program, loaded: Loaded) -> Result<Self, DeviceError> {
+        let (gpu, mut room) = (loaded.gpu, Room::new(&[*program], SPILL_BYTES));
         if room.spills() {
             room.most_blocks =
                 room.most_blocks.min(BLOCKS_PER_MULTIPROCESSOR * gpu.multiprocessors as usize);
@@ -55,68 +64,63 @@ impl Batch {
             && !room.spills()
             && program.links.len() + program.layers.len() <= MAX_UNROLLED
             && runs.all(|run| run.layers <= MAX_DEPTH);
-        let kernel = gpu.module(SOURCE, prelude(&[*program]))?.load_function(name)?;
-        Ok(Self { loaded, kernel, room, may_specialise, buffers: None })
+        let interpreter = gpu.module(SOURCE, prelude(&[*program]))?.load_function(name)?;
+        Ok(Self { loaded, interpreter, unrolled: None, room, may_specialise })
     }
 
     /// Switches to a kernel unrolled for the program, if it is small enough.
     pub fn specialise(&mut self, program: &Program) -> Result<(), DeviceError> {
         if std::mem::take(&mut self.may_specialise) {
             let module =
-                Gpu::get()?.module(UNROLLED_SOURCE, &Sections::unrolled_prelude(program))?;
-            self.kernel = module.load_function("infer_shared")?;
+                self.loaded.gpu.module(UNROLLED_SOURCE, &Sections::unrolled_prelude(program))?;
+            self.unrolled = Some(module.load_function("infer_shared")?);
         }
         Ok(())
     }
 
-    fn blocks(&self, count: usize) -> usize {
-        count.div_ceil(THREADS).clamp(1, self.room.most_blocks)
-    }
-
-    pub fn upload(&mut self, rows: &[f32]) -> Result<(), DeviceError> {
-        let count = (rows.len() / self.loaded.inputs).max(1);
-        let spill_floats =
-            if self.room.spills() { self.blocks(count) * self.room.block_floats } else { 1 };
-        let Loaded { stream, inputs, outputs, .. } = &self.loaded;
-        let buffers = match self.buffers.take().filter(|buffers| buffers.fired.len() >= count) {
-            Some(buffers) => buffers,
-            None => Buffers {
-                rows: stream.alloc_zeros(count * inputs)?,
-                estimates: stream.alloc_zeros(count * outputs)?,
-                fired: stream.alloc_zeros(count)?,
-                spill: stream.alloc_zeros(spill_floats)?,
-            },
-        };
-        Ok(stream.memcpy_htod(rows, &mut self.buffers.insert(buffers).rows)?)
-    }
-
-    fn uploaded(&self, count: usize) -> &Buffers {
-        let buffers = self.buffers.as_ref().filter(|buffers| buffers.fired.len() >= count);
-        buffers.expect("the rows were uploaded")
-    }
-
-    /// Evaluates the first `count` rows that were uploaded, and waits until that is done.
-    pub fn run(&self, count: usize) -> Result<(), DeviceError> {
-        let config = launch_config(self.blocks(count), THREADS, self.room.shared_bytes);
-        let (Buffers { rows, estimates, fired, spill }, count) =
-            (self.uploaded(count), count as u64);
-        let mut call = self.loaded.stream.launch_builder(&self.kernel);
-        call.arg(&self.loaded.sections).arg(rows).arg(&count).arg(estimates).arg(fired).arg(spill);
-        // SAFETY: the arguments match the kernel's, every index in a `Program` is in range, and
-        // `uploaded` checked that the buffers were sized for this many rows.
-        unsafe { call.launch(config) }?;
-        Ok(self.loaded.stream.synchronize()?)
-    }
-
-    pub fn download(
-        &self,
-        estimates: &mut [Estimate],
-        fired: &mut [u32],
-    ) -> Result<(), DeviceError> {
-        let (buffers, stream) = (self.uploaded(fired.len()), &self.loaded.stream);
-        stream.memcpy_dtoh(&buffers.estimates.slice(..estimates.len()), estimates)?;
-        stream.memcpy_dtoh(&buffers.fired.slice(..fired.len()), fired)?;
-        Ok(stream.synchronize()?)
+    /// Queues the evaluation of `batch`.
+    ///
+    /// # Safety
+    /// As for [`Engine::evaluate_resident`](crate::Engine::evaluate_resident), and `self` must outlive the work.
+    pub unsafe fn launch(&self, layout: Layout, batch: Resident) -> Result<(), DeviceError> {
+        if batch.count == 0 {
+            return Ok(());
+        }
+        self.loaded.stream.context().bind_to_thread()?;
+        let (room, stream) = (self.room, batch.stream as sys::CUstream);
+        let blocks = batch.count.div_ceil(THREADS).min(room.most_blocks);
+        let kernel = self.unrolled.as_ref().unwrap_or(&self.interpreter).cu_function();
+        // SAFETY: the arguments match the kernel's, every index in a `Program` is in range, and the caller
+        // answers for the batch. Each launch has scratch of its own, which is freed in the stream's order.
+        unsafe {
+            let spill_bytes = blocks * room.block_floats * size_of::<f32>();
+            let spill =
+                room.spills().then(|| result::malloc_async(stream, spill_bytes)).transpose()?;
+            let job = Job {
+                rows: batch.rows,
+                count: batch.count as u64,
+                answers: batch.answers,
+                fired: batch.fired.unwrap_or(0),
+                spill: spill.unwrap_or(0),
+                has_intervals: batch.has_intervals.into(),
+                propagates_nan: layout.propagates_nan.into(),
+            };
+            let arguments = &mut [
+                from_ref(&self.loaded.sections).cast_mut().cast(),
+                from_ref(&job).cast_mut().cast(),
+            ];
+            let (grid, block) = ((blocks as u32, 1, 1), (THREADS as u32, 1, 1));
+            let launched = result::launch_kernel(
+                kernel,
+                grid,
+                block,
+                room.shared_bytes as u32,
+                stream,
+                arguments,
+            );
+            spill.map(|spill| result::free_async(spill, stream)).transpose()?;
+            Ok(launched?)
+        }
     }
 }
 

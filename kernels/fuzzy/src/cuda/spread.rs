@@ -1,7 +1,7 @@
 //! Launches `spread.cu`. Rows and answers go through mapped host memory, which saves three copies.
 
 use sidestep_device::driver::{CudaFunction, CudaSlice, DeviceRepr, LaunchConfig, PushKernelArg};
-use sidestep_device::{DeviceError, Gpu, Mapped, Source, WARP_HEADERS, twin_source};
+use sidestep_device::{DeviceError, Mapped, Source, WARP_HEADERS, twin_source};
 
 use super::Loaded;
 use crate::program::codes::form;
@@ -52,7 +52,7 @@ pub(super) struct Spread {
 
 impl Spread {
     pub fn new(program: &Program, loaded: Loaded) -> Result<Option<Self>, DeviceError> {
-        let (gpu, Loaded { inputs, outputs, .. }) = (Gpu::get()?, &loaded);
+        let Loaded { gpu, inputs, outputs, .. } = &loaded;
         let floats = inputs + 2 * program.piece_slots() - program.gain_slots();
         if floats * size_of::<f32>() + STATIC_SHARED_BYTES > SHARED_BYTES || *outputs > MAX_OUTPUTS
         {

@@ -4,7 +4,7 @@
 // the last run of a walk differs from thread to thread, and is read from memory. A piece with no level adds
 // zero, which is quicker than a branch. The bits are those of the interpreter.
 
-#include "infer.cuh"
+#include "job.cuh"
 
 using namespace fuzzy;
 
@@ -152,17 +152,20 @@ struct UnrolledOutput {
     }
 };
 
-extern "C" __global__ void __launch_bounds__(THREADS)
-    infer_shared(Program p, const float* rows, size_t row_count, float* estimates, u32* fired, float*) {
+extern "C" __global__ void __launch_bounds__(THREADS) infer_shared(Program p, Job job) {
     extern __shared__ float shared[];
     size_t row = (size_t)blockIdx.x * THREADS + threadIdx.x;
-    if (row >= row_count) return;
+    if (row >= job.count) return;
     Slots slots = {};
-    fired[row] = fire(slots, rows + row * INPUT_COUNT);
+    const float* inputs = job.rows + row * INPUT_COUNT;
+    bool is_blank = job.is_blank(inputs, INPUT_COUNT);
+    job.put_fired(row, fire(slots, inputs), is_blank);
     each<0, OUTPUT_COUNT>([&](auto index) {
         constexpr u32 INDEX = decltype(index)::value;
         Output output(p, INDEX);
         Ends ends = UnrolledOutput<INDEX>{}.reduce(p, Scratch{shared + threadIdx.x}, output, slots);
-        write_estimate(output, ends, estimates + 3 * (row * OUTPUT_COUNT + INDEX));
+        float estimate[3];
+        write_estimate(output, ends, estimate);
+        job.put(row * OUTPUT_COUNT + INDEX, estimate, is_blank);
     });
 }

@@ -93,6 +93,7 @@ fn gives_the_bits_of_the_scalar_program(make: MakeEngine, staged: u64) {
                 "seed {seed} of {systems}"
             );
             if seed.is_multiple_of(staged) {
+                gives_values_and_propagates_nan(make, &rules, &rows, &expected);
                 let mut engine = make(&rules);
                 let mut staged = engine.stage(&rows).unwrap();
                 staged.run().unwrap();
@@ -102,6 +103,31 @@ fn gives_the_bits_of_the_scalar_program(make: MakeEngine, staged: u64) {
                 );
             }
         }
+    }
+}
+
+fn gives_values_and_propagates_nan(
+    make: MakeEngine,
+    rules: &RuleBase,
+    rows: &[f32],
+    whole: &Answers,
+) {
+    // So many copies make several chunks on any back end.
+    let copies = if rows.len() > 2000 && rules.rules().len() < 50 { 150 } else { 1 };
+    let (rows, outputs) = (rows.repeat(copies), rules.outputs().len());
+    let (mut engine, mut values) =
+        (make(rules).propagating_nan(), vec![7.0; whole.estimates.len() * copies]);
+    engine.evaluate_values(&rows, &mut values).unwrap();
+    let blanked = answers(engine, &rows);
+    for (at, (value, estimate)) in values.into_iter().zip(&blanked.estimates).enumerate() {
+        let row = &rows[at / outputs * rules.inputs().len()..][..rules.inputs().len()];
+        let has_gap = row.iter().any(|it| it.is_nan());
+        let expected = whole.estimates[at % whole.estimates.len()];
+        for (got, expected) in [(value, expected.value), (estimate.right, expected.right)] {
+            assert!(if has_gap || expected.is_nan() { got.is_nan() } else { got == expected });
+        }
+        let fired = whole.fired[at / outputs % whole.fired.len()];
+        assert_eq!(blanked.fired[at / outputs], if has_gap { 0 } else { fired });
     }
 }
 

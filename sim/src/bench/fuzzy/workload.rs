@@ -40,8 +40,9 @@ impl<'a> Workload<'a> {
         let names: Vec<&str> = rules.inputs().iter().map(Variable::name).collect();
         let (mut table, mut workload) = (Table::open(path, &names)?, Self::random(rules, 0));
         while workload.values.len() < workload.max_rows() * names.len()
-            && table.read_row(&mut workload.values)?
+            && table.read_rows(&mut workload.values)?
         {}
+        workload.values.truncate(workload.max_rows() * names.len());
         ensure!(!workload.values.is_empty(), "{}: it has no rows", path.display());
         Ok(Self { random: None, ..workload })
     }

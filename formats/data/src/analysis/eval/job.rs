@@ -8,7 +8,7 @@ use sidestep_device::Progress;
 use sidestep_formats::rules_as_toml;
 use sidestep_fuzzy::{Answers, Backend, Estimate, RuleBase};
 
-use super::{engine, gaps, rows_a_batch};
+use super::{engine, rows_a_batch};
 
 /// Rules, and rows for them. `docs/reference/jobs.md` publishes this layout, and that of [`Evaluated`].
 #[derive(Serialize, Deserialize)]
@@ -37,10 +37,10 @@ impl Evaluation {
         let inputs = rules.inputs().len();
         ensure!(rows.len() % inputs == 0, "{} numbers are not rows of {inputs}", rows.len());
         let total = (rows.len() / inputs) as u64;
-        let mut engine = engine(rules, total, backend)?;
+        let mut engine = engine(rules, total, backend)?.propagating_nan();
         let (mut answers, mut all) = (Answers::default(), Evaluated::default());
         for batch in rows.chunks(rows_a_batch(rules) * inputs) {
-            gaps::evaluate(&mut engine, rules, batch, &mut answers)?;
+            engine.evaluate(batch, &mut answers)?;
             all.estimates.extend(answers.estimates.iter().map(|it| [it.value, it.left, it.right]));
             all.fired.extend(&answers.fired);
             let done = all.fired.len() as u64;

@@ -1,96 +1,108 @@
-//! Prints answers as they come, as CSV or as one JSON object.
+//! Writes answers as they come, to a stream or a file.
 
-use std::io::{self, Write};
+use std::io::Write;
+use std::path::Path;
 
-use rayon::prelude::*;
+use anyhow::{Result, bail};
 use serde_json::json;
-use sidestep_fuzzy::{Answers, Backend, Estimate, RuleBase, Variable};
+use sidestep_formats::{OutputFile, files};
+use sidestep_fuzzy::{Backend, RuleBase};
 
+use super::format::{Format, Style};
 use crate::csv_cell;
+use crate::points::npy;
 
-/// Formatting takes longer than evaluation, so threads share it in chunks of this size.
-const ROWS_A_PIECE: usize = 2048;
-
-pub struct Printer<W> {
-    out: W,
-    style: Style,
-    outputs: usize,
-    /// The text of each piece of a batch. It is kept to reuse its allocation.
-    pieces: Vec<String>,
-    has_rows: bool,
+/// Which answers go where.
+pub struct Destination<'a, W> {
+    /// The names of the columns, or none for all.
+    pub columns: &'a [String],
+    /// A `.csv` or a `.npy` file. With none, they go to the stream.
+    pub file: Option<&'a Path>,
+    /// Standard output, for one.
+    pub stream: W,
+    /// Whether the stream gets JSON: the answers, or else a summary of the file.
+    pub is_json: bool,
 }
 
-/// The punctuation around the numbers.
-#[derive(Clone, Copy)]
-struct Style {
-    between_rows: &'static str,
-    before_row: &'static str,
-    after_row: &'static str,
-    not_a_number: &'static str,
-    end: &'static str,
-}
-
-const CSV: Style =
-    Style { between_rows: "", before_row: "", after_row: "\n", not_a_number: "NaN", end: "" };
-const JSON: Style =
-    Style { between_rows: ",", before_row: "[", after_row: "]", not_a_number: "null", end: "]}\n" };
-
-impl<W: Write> Printer<W> {
-    /// Prints the header.
-    pub fn start(
-        mut out: W,
-        rules: &RuleBase,
-        backend: Backend,
-        is_json: bool,
-    ) -> io::Result<Self> {
-        let ends = |of: &Variable| ["", "_left", "_right"].map(|end| format!("{}{end}", of.name()));
-        let columns: Vec<String> =
-            rules.outputs().iter().flat_map(ends).chain(["fired".into()]).collect();
-        let style = if is_json {
-            write!(out, r#"{{"backend":"{backend}","columns":{},"rows":["#, json!(columns))?;
-            JSON
-        } else {
-            let cells: Vec<String> = columns.iter().map(|name| csv_cell(name)).collect();
-            writeln!(out, "{}", cells.join(","))?;
-            CSV
+impl<W> Destination<'_, W> {
+    pub(super) fn format(&self, rules: &RuleBase) -> Result<Format> {
+        let style = match self.file.map(|path| (path, files::name_parts(path).1)) {
+            None if self.is_json => Style::Json,
+            None => Style::Csv,
+            Some((_, extension)) if extension == "npy" => Style::Npy,
+            Some((_, extension)) if ["csv", "txt", ""].contains(&extension.as_str()) => Style::Csv,
+            Some((path, _)) => bail!("{}: answers are written as .csv or .npy", path.display()),
         };
-        Ok(Self { out, style, outputs: rules.outputs().len(), pieces: Vec::new(), has_rows: false })
-    }
-
-    pub fn print(&mut self, answers: &Answers) -> io::Result<()> {
-        let Self { style, outputs, .. } = *self;
-        self.pieces.resize(answers.fired.len().div_ceil(ROWS_A_PIECE), String::new());
-        let estimates = answers.estimates.par_chunks(ROWS_A_PIECE * outputs);
-        let pieces = (&mut self.pieces, estimates, answers.fired.par_chunks(ROWS_A_PIECE));
-        pieces.into_par_iter().for_each(|(text, estimates, fired)| {
-            text.clear();
-            for (estimates, &fired) in estimates.chunks(outputs).zip(fired) {
-                style.add_row(text, estimates, fired);
-            }
-        });
-        for text in &self.pieces {
-            let start = if self.has_rows { 0 } else { style.between_rows.len() };
-            self.out.write_all(&text.as_bytes()[start..])?;
-            self.has_rows = true;
-        }
-        Ok(())
-    }
-
-    pub fn finish(mut self) -> io::Result<()> {
-        self.out.write_all(self.style.end.as_bytes())?;
-        self.out.flush()
+        self.file.map(OutputFile::check).transpose()?;
+        Format::new(style, rules, self.columns)
     }
 }
 
-impl Style {
-    /// Each number is the shortest that identifies its `f32`.
-    fn add_row(self, text: &mut String, estimates: &[Estimate], fired: u32) {
-        let mut digits = zmij::Buffer::new();
-        text.extend([self.between_rows, self.before_row]);
-        for number in estimates.iter().flat_map(|it| [it.value, it.left, it.right]) {
-            *text += if number.is_finite() { digits.format(number) } else { self.not_a_number };
-            text.push(',');
+pub(super) struct Printer<'a, W> {
+    to: Destination<'a, W>,
+    file: Option<OutputFile>,
+    format: &'a Format,
+    backend: Backend,
+    rows: usize,
+}
+
+impl<'a, W: Write> Printer<'a, W> {
+    /// Writes the header.
+    pub fn start(to: Destination<'a, W>, format: &'a Format, backend: Backend) -> Result<Self> {
+        let file = to.file.map(OutputFile::create).transpose()?;
+        let (mut printer, names) = (Self { to, file, format, backend, rows: 0 }, &format.names);
+        printer.write(&match format.style {
+            Style::Csv => {
+                (Vec::from_iter(names.iter().map(|it| csv_cell(it))).join(",") + "\n").into()
+            }
+            Style::Json => {
+                format!(r#"{{"backend":"{backend}","columns":{},"rows":["#, json!(names)).into()
+            }
+            Style::Npy => printer.array_header(),
+        })?;
+        printer.to.stream.flush()?;
+        Ok(printer)
+    }
+
+    fn array_header(&self) -> Vec<u8> {
+        npy::header(self.rows, self.format.names.len(), size_of::<f32>())
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        match &mut self.file {
+            Some(file) => Ok(file.write_bytes(bytes)?),
+            None => Ok(self.to.stream.write_all(bytes)?),
         }
-        text.extend([itoa::Buffer::new().format(fired), self.after_row]);
+    }
+
+    /// Writes what [`Format::rows`] made of this many rows.
+    pub fn print(&mut self, pieces: &[Vec<u8>], rows: usize) -> Result<()> {
+        for (index, bytes) in pieces.iter().enumerate() {
+            let has_comma = self.format.style == Style::Json && self.rows + index == 0;
+            self.write(&bytes[usize::from(has_comma)..])?;
+        }
+        self.rows += rows;
+        Ok(self.to.stream.flush()?)
+    }
+
+    /// Ends the stream. A file replaces any earlier one only if it `is_whole`.
+    pub fn finish(mut self, is_whole: bool) -> Result<()> {
+        if self.format.style == Style::Json {
+            self.write(b"]}\n")?;
+        }
+        let header = self.array_header();
+        if let (Some(mut file), true) = (self.file, is_whole) {
+            if self.format.style == Style::Npy {
+                file.rewrite_start(&header)?;
+            }
+            file.finish()?;
+            if self.to.is_json {
+                let (backend, out) =
+                    (self.backend.to_string(), self.to.file.map(Path::to_string_lossy));
+                let summary = json!({ "backend": backend, "columns": self.format.names, "count": self.rows, "out": out });
+                writeln!(self.to.stream, "{summary}")?;
+            }
+        }
+        Ok(self.to.stream.flush()?)
     }
 }
