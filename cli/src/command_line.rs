@@ -1,9 +1,17 @@
 //! Builds a command that repeats this run, or a part of it.
 
+use std::ffi::OsString;
+
 use clap::CommandFactory;
 use clap::parser::ValueSource;
+use sidestep_formats::invocation;
 
 use crate::Cli;
+
+/// The words of this command, with its name.
+pub fn words() -> Vec<OsString> {
+    [&["sidestep".into()], invocation::arguments()].concat()
+}
 
 /// A `sidestep` command, for a POSIX shell.
 pub struct CommandLine(Vec<String>);
@@ -12,7 +20,7 @@ impl CommandLine {
     /// `command`, with each flag that it takes and that this process was given, `except` for some.
     pub fn given(command: &str, except: &[&str]) -> Self {
         let mut cli = Cli::command();
-        let all = cli.get_matches_mut();
+        let all = cli.try_get_matches_from_mut(words()).expect("they were parsed before");
         let given = std::iter::successors(Some(&all), |outer| Some(outer.subcommand()?.1)).last();
         let given = given.unwrap_or(&all);
         cli.build();

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use clap::Args;
 use sidestep_formats::{RulesFile, reducer_named};
 use sidestep_fuzzy::{Reducer, RuleBase};
@@ -48,14 +48,6 @@ impl RuleBaseArgs {
 pub fn input_names(rules: &RuleBase) -> String {
     let names: Vec<String> = rules.inputs().iter().map(|it| format!("`{}`", it.name())).collect();
     names.join(", ")
-}
-
-/// The index of the input with this name, in any letter case.
-pub fn input_named(rules: &RuleBase, name: &str) -> Result<usize> {
-    let wanted = name.trim().to_lowercase();
-    let found = rules.inputs().iter().position(|input| input.name().to_lowercase() == wanted);
-    found
-        .ok_or_else(|| anyhow!("there is no input `{name}`; the inputs are {}", input_names(rules)))
 }
 
 /// A value for an input, which is `VALUE` or `NAME=VALUE`.

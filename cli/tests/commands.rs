@@ -1,6 +1,7 @@
 //! The commands that run by themselves, as a script would use them.
 
 mod endings;
+mod eval;
 mod files;
 mod golomb;
 mod installed;

@@ -8,6 +8,7 @@ mod bind;
 pub mod claims;
 pub mod error;
 pub mod files;
+pub mod invocation;
 pub mod paths;
 mod robot;
 mod rules;

@@ -44,16 +44,28 @@ impl Client {
     ///
     /// # Errors
     /// If the daemon does not answer.
-    pub fn wait(&mut self, mut robot: Option<u32>) -> Result<Ending, ClientError> {
+    pub fn wait(&mut self, robot: Option<u32>) -> Result<Ending, ClientError> {
+        Ok(self.wait_while(robot, || true)?.expect("it waits to the end"))
+    }
+
+    /// Like [`Self::wait`], but it gives `None` once `is_wanted` is false. The mission goes on.
+    ///
+    /// # Errors
+    /// If the daemon does not answer.
+    pub fn wait_while(
+        &mut self,
+        mut robot: Option<u32>,
+        mut is_wanted: impl FnMut() -> bool,
+    ) -> Result<Option<Ending>, ClientError> {
         let mut number = None;
-        loop {
+        while is_wanted() {
             let mut robots = self.status()?.robots.into_iter();
             let Some(status) = robots.find(|it| *robot.get_or_insert(it.id) == it.id) else {
-                return Ok(Ending::Stopped);
+                return Ok(Some(Ending::Stopped));
             };
             let mission = status.mission.filter(|it| *number.get_or_insert(it.number) == it.number);
             let is_armed = status.reading.is_some_and(|reading| reading.state.is_armed());
-            return Ok(match mission.map(|mission| mission.state) {
+            return Ok(Some(match mission.map(|mission| mission.state) {
                 Some(MissionState::Reached) => Ending::Reached,
                 Some(MissionState::Unreachable) => Ending::Unreachable,
                 Some(MissionState::Lost) => Ending::Lost,
@@ -63,7 +75,8 @@ impl Client {
                     std::thread::sleep(POLL);
                     continue;
                 }
-            });
+            }));
         }
+        Ok(None)
     }
 }

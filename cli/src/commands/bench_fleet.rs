@@ -38,7 +38,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         "the daemon sends the onboard pilot no commands, so there is nothing to time"
     );
     let (program, pilot) =
-        (&std::env::current_exe()?, pilot.to_possible_value().unwrap_or_default());
+        (&sidestep_formats::invocation::program()?, pilot.to_possible_value().unwrap_or_default());
     let settings = Settings { program, robot, robots, seconds, pilot: pilot.get_name(), job };
     common.report(fleet::run(&settings, common.steering_backend(), common.seed)?)
 }

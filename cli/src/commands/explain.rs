@@ -2,11 +2,12 @@
 
 use anyhow::{Result, ensure};
 use sidestep_data::analysis::explain;
+use sidestep_data::analysis::input_named;
 use sidestep_fuzzy::RuleBase;
 
 use crate::Aim;
 use crate::flags::Common;
-use crate::rule_base::{InputValue, RuleBaseArgs, input_named, input_names};
+use crate::rule_base::{InputValue, RuleBaseArgs, input_names};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -139,7 +139,8 @@ pub fn show(status: Status, only: Option<u32>, common: &Common) -> Result<Aim> {
     common.print(&json, &text)
 }
 
-fn describe_all(mut status: Status, only: Option<u32>) -> (Value, String) {
+/// The status of one robot or of all, and that of the jobs, as JSON and as text.
+pub fn describe_all(mut status: Status, only: Option<u32>) -> (Value, String) {
     status.robots.retain(|robot| only.is_none_or(|id| id == robot.id));
     let robots: Vec<Value> = status.robots.iter().map(to_json).collect();
     let jobs: Vec<Value> = status.jobs.iter().map(job_to_json).collect();

@@ -6,12 +6,11 @@ use sidestep_data::RulesPlot;
 use sidestep_data::analysis::evaluate_showing_gaps;
 use sidestep_formats::OutputFile;
 use sidestep_formats::paths::may_hold;
-use sidestep_fuzzy::{RuleBase, Variable};
 
 use crate::Aim;
 use crate::flags::Common;
 use crate::output::files::Output;
-use crate::rule_base::{InputValue, RuleBaseArgs, input_named};
+use crate::rule_base::{InputValue, RuleBaseArgs};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,7 +32,9 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let path = args.output.display();
     ensure!(may_hold(&args.output, "svg"), "{path}: a plot is written as .svg");
     let rules = args.rules.load()?;
-    let plot = args.plot(&rules)?;
+    let at =
+        args.at.iter().map(|it| Ok((it.name.clone().context("--at takes NAME=VALUE")?, it.value)));
+    let plot = RulesPlot::new(&rules, &args.over, &at.collect::<Result<Vec<_>>>()?)?;
     OutputFile::check(&args.output)?;
     let (answers, backend) = evaluate_showing_gaps(&rules, &plot.rows(), common.chosen_backend())?;
     OutputFile::save(&args.output, plot.to_svg(&answers.estimates))?;
@@ -44,36 +45,4 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         &json!({ "backend": backend.to_string(), "output": path.to_string(), "over": over }),
         &format!("Wrote {path}: the terms, and each output over {}.", over.join(" and ")),
     )
-}
-
-impl Args {
-    fn plot<'a>(&self, rules: &'a RuleBase) -> Result<RulesPlot<'a>> {
-        let mut held = vec![None; rules.inputs().len()];
-        for InputValue { name, value } in &self.at {
-            let name = name.as_ref().context("--at takes NAME=VALUE")?;
-            held[input_named(rules, name)?] = Some(*value);
-        }
-        let over: Vec<usize> = match self.over.is_empty() {
-            true => (0..held.len()).filter(|&input| held[input].is_none()).take(2).collect(),
-            false => {
-                self.over.iter().map(|name| input_named(rules, name)).collect::<Result<_>>()?
-            }
-        };
-        let (across, up) = (over.first().copied(), over.get(1).copied());
-        let across = across.context("--at holds every input, which leaves none to plot over")?;
-        ensure!(
-            over.len() <= 2 && up != Some(across),
-            "--over takes one input, or two that differ"
-        );
-        ensure!(over.iter().all(|&input| held[input].is_none()), "--at holds an input of --over");
-        let value = |(held, input): (Option<f64>, &Variable)| {
-            held.unwrap_or(input.range().start().midpoint(*input.range().end()))
-        };
-        Ok(RulesPlot {
-            rules,
-            across,
-            up,
-            held: held.into_iter().zip(rules.inputs()).map(value).collect(),
-        })
-    }
 }

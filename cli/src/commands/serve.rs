@@ -79,7 +79,8 @@ fn job_settings(args: &Args) -> Result<Terms> {
          and name it with --key-file",
         args.listen
     );
-    let program = std::env::current_exe().context("cannot find this program, which runs jobs")?;
+    let program = sidestep_formats::invocation::program()
+        .context("cannot find this program, which runs jobs")?;
     let kinds = KINDS.iter().map(|kind| kind.name).collect();
     Ok(Terms { program, kinds, key, most_jobs: args.job_queue, most_mib: args.job_mib })
 }

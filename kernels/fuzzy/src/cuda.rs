@@ -8,7 +8,7 @@ mod spread;
 
 use std::sync::Arc;
 
-use sidestep_device::driver::{CudaSlice, CudaStream, DeviceRepr, ValidAsZeroBits};
+use sidestep_device::driver::{CudaSlice, CudaStream, DeviceRepr, ValidAsZeroBits, result, sys};
 use sidestep_device::{DeviceError, Gpu, address};
 
 use self::batch::Batch;
@@ -45,12 +45,14 @@ pub struct Resident {
     pub fired: Option<u64>,
     /// The `CUstream` that does the work. 0 is the default stream.
     pub stream: usize,
+    /// Whether to wait for that stream before returning.
+    pub waits: bool,
 }
 
 impl Resident {
     /// A batch that gives only values, on the default stream.
     pub fn new(rows: u64, count: usize, answers: u64) -> Self {
-        Self { rows, count, answers, has_intervals: false, fired: None, stream: 0 }
+        Self { rows, count, answers, has_intervals: false, fired: None, stream: 0, waits: false }
     }
 }
 
@@ -131,7 +133,13 @@ impl Cuda {
         }
         self.has_lent = true;
         // SAFETY: the caller has the same duties, and the program outlives the work, by `drop`.
-        unsafe { self.batch.launch(layout, batch) }
+        unsafe {
+            self.batch.launch(layout, batch)?;
+            if batch.waits && batch.count > 0 {
+                result::stream::synchronize(batch.stream as sys::CUstream)?;
+            }
+        }
+        Ok(())
     }
 
     /// Puts `rows` on the device, for [`Self::run_staged`].

@@ -155,7 +155,7 @@ impl Engine {
         Ok(())
     }
 
-    /// Queues the evaluation of rows that are on this engine's GPU, and returns without waiting.
+    /// Queues the evaluation of rows that are on this engine's GPU. It waits only if `batch` says so.
     ///
     /// The first batch of 262,144 rows or more compiles a kernel for this rule base alone, if it is small
     /// and plain. That takes a few seconds, unless an earlier run has cached it.

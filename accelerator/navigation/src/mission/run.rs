@@ -297,7 +297,12 @@ impl Run {
 
     fn try_again(&mut self, phase: Phase) -> Option<Goal> {
         (self.phase, self.tries) = (phase, self.tries + 1);
-        if self.tries < 2 * MAX_TRIES { None } else { self.end(MissionState::Unreachable) }
+        // An arrival stands until the goal changes, even if the robot has coasted past it.
+        if self.tries < 2 * MAX_TRIES {
+            Some(Goal::None)
+        } else {
+            self.end(MissionState::Unreachable)
+        }
     }
 
     fn is_last(&self) -> bool {

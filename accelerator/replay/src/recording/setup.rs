@@ -47,7 +47,9 @@ impl Setup {
             toml: rules_to_toml(rules.parts().0, ""),
             image: rules.image().to_vec(),
         });
-        let arguments = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into());
+        let arguments = sidestep_formats::invocation::arguments()
+            .iter()
+            .map(|word| word.to_string_lossy().into());
         Self {
             format: Self::FORMAT,
             sidestep: env!("CARGO_PKG_VERSION").into(),

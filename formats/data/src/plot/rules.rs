@@ -3,6 +3,7 @@
 mod surface;
 mod terms;
 
+use anyhow::{Context, ensure};
 use std::ops::Range;
 
 use plotters::coord::types::RangedCoordf64;
@@ -14,6 +15,7 @@ use super::{
     AXIS, Area, Drawn, FONT, GRID, LINE, MARGIN, MIDLINE, WIDTH, anchored, number, render,
     shortened,
 };
+use crate::analysis::input_named;
 
 const COLUMNS: usize = 2;
 const PANEL_HEIGHT: u32 = 520;
@@ -39,7 +41,38 @@ pub struct RulesPlot<'a> {
     pub held: Vec<f64>,
 }
 
-impl RulesPlot<'_> {
+impl<'a> RulesPlot<'a> {
+    /// A picture `over` the inputs with these names, or else the first two that are not held `at` a value.
+    /// Any other is held at the middle of its range.
+    pub fn new(rules: &'a RuleBase, over: &[String], at: &[(String, f64)]) -> anyhow::Result<Self> {
+        let mut held = vec![None; rules.inputs().len()];
+        for (name, value) in at {
+            held[input_named(rules, name)?] = Some(*value);
+        }
+        let over: Vec<usize> = match over {
+            [] => (0..held.len()).filter(|&input| held[input].is_none()).take(2).collect(),
+            names => {
+                names.iter().map(|name| input_named(rules, name)).collect::<anyhow::Result<_>>()?
+            }
+        };
+        let (across, up) = (over.first().copied(), over.get(1).copied());
+        let across = across.context("--at holds every input, which leaves none to plot over")?;
+        ensure!(
+            over.len() <= 2 && up != Some(across),
+            "--over takes one input, or two that differ"
+        );
+        ensure!(over.iter().all(|&input| held[input].is_none()), "--at holds an input of --over");
+        let value = |(held, input): (Option<f64>, &Variable)| {
+            held.unwrap_or(input.range().start().midpoint(*input.range().end()))
+        };
+        Ok(Self {
+            rules,
+            across,
+            up,
+            held: held.into_iter().zip(rules.inputs()).map(value).collect(),
+        })
+    }
+
     /// The input rows that the caller must evaluate.
     pub fn rows(&self) -> Vec<Vec<f64>> {
         let row = |index: usize| {

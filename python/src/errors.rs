@@ -1,0 +1,53 @@
+//! Sidestep's errors, as Python's own kinds.
+
+use std::ffi::CString;
+use std::fmt::Display;
+use std::fs::File;
+
+use pyo3::exceptions::{
+    PyConnectionError, PyConnectionRefusedError, PyOSError, PyRuntimeError, PyUserWarning,
+    PyValueError,
+};
+use pyo3::prelude::*;
+use sidestep_client::ClientError;
+use sidestep_formats::FormatError;
+use sidestep_fuzzy::DeviceError;
+
+pub fn invalid(error: impl Display) -> PyErr {
+    PyValueError::new_err(format!("{error:#}"))
+}
+
+pub fn device(error: DeviceError) -> PyErr {
+    match error {
+        DeviceError::NotResident(_) => invalid(error),
+        _ => PyRuntimeError::new_err(error.to_string()),
+    }
+}
+
+/// A file that cannot be opened is an `OSError`, which picks its subclass by the number.
+pub fn unread(error: FormatError) -> PyErr {
+    match File::open(&error.path).err().and_then(|cause| cause.raw_os_error()) {
+        Some(number) => PyOSError::new_err((number, error.to_string())),
+        None => invalid(error),
+    }
+}
+
+pub fn unwritten(error: FormatError) -> PyErr {
+    PyOSError::new_err(error.to_string())
+}
+
+pub fn client(error: ClientError) -> PyErr {
+    match error {
+        ClientError::Connect(_) => PyConnectionRefusedError::new_err(error.to_string()),
+        ClientError::Io(_) | ClientError::Protocol(_) => {
+            PyConnectionError::new_err(error.to_string())
+        }
+        _ => PyRuntimeError::new_err(error.to_string()),
+    }
+}
+
+/// Warns at the line that called the package.
+pub fn warn(py: Python, warning: impl Display) -> PyResult<()> {
+    let text = CString::new(warning.to_string().replace('\0', " "))?;
+    PyErr::warn(py, &py.get_type::<PyUserWarning>(), &text, 2)
+}
