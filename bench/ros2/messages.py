@@ -60,13 +60,13 @@ class PoseWithCovarianceStamped(
 ):
     header: Header
     pose: Pose
-    covariance: array[float64, 36]
+    covariance: Annotated[list[float], array(float64, 36)]
 
 
 @dataclass
 class Waypoints(IdlStruct, typename="nav_msgs::msg::dds_::Path_"):
     header: Header
-    poses: sequence[PoseStamped]
+    poses: Annotated[list[PoseStamped], sequence(PoseStamped)]
 
 
 @dataclass

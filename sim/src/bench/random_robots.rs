@@ -148,7 +148,9 @@ impl Trial<'_> {
                 summary.cuts.iter().max_by_key(|(ticks, _)| *ticks).and_then(|&(_, cut)| cut);
             let reason = match summary.state {
                 _ if summary.outcome == Outcome::Collided => Some("it collided".into()),
-                State::Driving => commonest.map(|cut| cut.cause.to_string()),
+                _ if summary.outcome == Outcome::Lost => Some("it got lost".into()),
+                // A robot that has given up on its goal is idle.
+                State::Driving | State::Idle => commonest.map(|cut| cut.cause.to_string()),
                 state => Some(state.to_string()),
             };
             tally.stall = Some(reason.map(|reason| format!("robot-{number}: {reason}")));

@@ -94,7 +94,10 @@ impl Summary {
         self.host_ticks += u32::from(reading.source == Source::Host);
         self.onboard_ticks += u32::from(reading.source == Source::Onboard);
         self.guarded_ticks += u32::from(reading.guarded);
-        self.last_cut = reading.cut;
+        // What held a robot still counts once it has given up on its goal.
+        if reading.state != State::Idle {
+            self.last_cut = reading.cut;
+        }
         if let Some(cut) = reading.cut {
             let (ticks, last) = &mut self.cuts[cut.cause.index()];
             (*ticks, *last) = (*ticks + 1, Some(cut));

@@ -11,7 +11,7 @@ mod printer;
 use std::io::Write;
 use std::panic::resume_unwind;
 use std::path::Path;
-use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
+use std::sync::mpsc::{Receiver, channel, sync_channel};
 
 use anyhow::Result;
 use sidestep_fuzzy::{Answers, Backend, Engine, RuleBase};
@@ -65,7 +65,7 @@ fn answer<'a, W: Write + Send>(
     batches: Receiver<Vec<f32>>,
     (format, mut printer): (&Format, Printer<'a, W>),
 ) -> Result<Printer<'a, W>> {
-    let (sender, texts): (SyncSender<(Vec<Vec<u8>>, usize)>, _) = sync_channel(1);
+    let (sender, texts) = sync_channel::<(Vec<_>, _)>(1);
     let (recycler, spent) = channel();
     std::thread::scope(|scope| {
         let printing = scope.spawn(move || {
