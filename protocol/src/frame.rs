@@ -101,7 +101,11 @@ pub(crate) fn encode_with(channel: Channel, write: impl FnOnce(&mut [u8]) -> usi
     let checksum = CRC.checksum(&raw[..end]);
     raw[end..][..CHECKSUM].copy_from_slice(&checksum.to_le_bytes());
 
-    let mut frame = Encoded::from_array([0; MAX_FRAME]);
+    // A microcontroller is slow to clear and to copy the whole buffer.
+    let mut frame = Encoded::new();
+    frame
+        .resize_default(MAX_FRAME.min(1 + corncobs::max_encoded_len(end + CHECKSUM)))
+        .expect("it fits");
     let stuffed = corncobs::encode_buf(&raw[..end + CHECKSUM], &mut frame[1..]);
     frame.truncate(1 + stuffed);
     frame

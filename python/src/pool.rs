@@ -10,9 +10,12 @@ use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-/// The threads that are wanted, or 0 for rayon's default; and the pool, with the process that made it.
-/// It is locked only with the GIL held, so never across a fork.
-static POOL: Mutex<(usize, Option<(u32, Arc<ThreadPool>)>)> = Mutex::new((0, None));
+/// A pool, and the process that made it.
+type Owned = (u32, Arc<ThreadPool>);
+
+/// The threads that are wanted, or 0 for rayon's default, and their pool. It is locked only with the GIL
+/// held, so never across a fork.
+static POOL: Mutex<(usize, Option<Owned>)> = Mutex::new((0, None));
 
 /// Sets how many threads a batch uses. `None` is one for each core, or `RAYON_NUM_THREADS`.
 #[pyfunction]

@@ -150,23 +150,32 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
     /// frames of one tick come to at most 2,048 bytes.
     pub fn poll_transmit(&mut self) -> Option<Encoded> {
         let room = self.link_budget.room();
-        let frame = if core::mem::take(&mut self.is_welcome_due) {
-            encode(&ToHost::Welcome { boot: self.failsafe.stamp().boot, robot: self.robot.clone() })
+        let frame = self.next_frame(room);
+        frame.as_ref().inspect(|frame| self.link_budget.spend(frame));
+        frame
+    }
+
+    /// Each branch makes its frame where the caller wants it, since a copy takes a thousand instructions.
+    #[inline(always)]
+    fn next_frame(&mut self, room: usize) -> Option<Encoded> {
+        if core::mem::take(&mut self.is_welcome_due) {
+            Some(encode(&ToHost::Welcome {
+                boot: self.failsafe.stamp().boot,
+                robot: self.robot.clone(),
+            }))
         } else if core::mem::take(&mut self.is_reading_due) {
             let frame = encode(&ToHost::Reading(self.reading));
             self.relay.note_room(room.saturating_sub(frame.len()));
-            frame
+            Some(frame)
         } else if self.reading.session == 0 {
-            return None;
+            None
         } else {
             // A tick that has run the rules has no time for scans, if it was for the host or was cut.
             let Reading { pilot, source, goal, cut, .. } = self.reading;
             let has_run_rules = source == Source::Onboard && !matches!(goal, Goal::Face { .. });
             let is_spent = has_run_rules && (pilot == PilotKind::Host || cut.is_some());
             let held = self.memory.borrow_mut().spare().filter(|_| !is_spent);
-            self.logbook.poll_transmit(room).or_else(|| self.relay.poll_transmit(held?, room))?
-        };
-        self.link_budget.spend(&frame);
-        Some(frame)
+            self.logbook.poll_transmit(room).or_else(|| self.relay.poll_transmit(held?, room))
+        }
     }
 }
