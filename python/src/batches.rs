@@ -98,16 +98,16 @@ impl Numbers<'_> {
     }
 }
 
-/// Calls `work` on the pool for slices of `count` rows, of at most `max` each, with the GIL released.
+/// Calls `work` with the pool for slices of `count` rows, of at most `max` each, with the GIL released.
 pub fn in_slices(
     py: Python,
     (count, max): (usize, usize),
-    mut work: impl FnMut(Range<usize>) -> PyResult<()> + Send,
+    mut work: impl FnMut(&rayon::ThreadPool, Range<usize>) -> PyResult<()> + Send,
 ) -> PyResult<()> {
     let (pool, mut done, mut size) = (pool::get(py)?, 0, FIRST_ROWS);
     while done < count {
         let (rows, start) = (done..count.min(done + size.min(max)), Instant::now());
-        py.detach(|| pool.install(|| work(rows.clone())))?;
+        py.detach(|| work(&pool, rows.clone()))?;
         py.check_signals()?;
         let growth = SLICE_TIME.div_duration_f32(start.elapsed()).min(MAX_GROWTH);
         (done, size) = (rows.end, FEW_ROWS.max((rows.len() as f32 * growth) as usize));

@@ -75,13 +75,19 @@ impl Rules {
                 .and_then(|it| fill(it, rows, out))
                 .map_err(device)?;
         } else {
-            // The lock is not kept between slices, where a signal's handler may call again.
-            in_slices(py, (count, max_rows.min(numbers.max_rows(inputs))), |part| {
-                let rows = numbers.single(part.start * inputs..part.end * inputs, &mut spare);
-                let mut engines = self.engines.lock().unwrap_or_else(PoisonError::into_inner);
-                let place = *place.get_or_insert_with(|| engines.choose(&self.rules, count));
-                let out = &mut out[part.start * width..part.end * width];
-                engines.get(&self.rules, place).and_then(|it| fill(it, rows, out)).map_err(device)
+            // The lock is not kept between slices, where a signal's handler may call again. It is taken
+            // outside the pool, since a worker that held it could steal another call's job, and deadlock.
+            in_slices(py, (count, max_rows.min(numbers.max_rows(inputs))), |pool, part| {
+                let engines = &mut *self.engines.lock().unwrap_or_else(PoisonError::into_inner);
+                pool.install(|| {
+                    let rows = numbers.single(part.start * inputs..part.end * inputs, &mut spare);
+                    let place = *place.get_or_insert_with(|| engines.choose(&self.rules, count));
+                    let out = &mut out[part.start * width..part.end * width];
+                    engines
+                        .get(&self.rules, place)
+                        .and_then(|it| fill(it, rows, out))
+                        .map_err(device)
+                })
             })?;
         }
         Ok(array.into_any())
@@ -231,18 +237,20 @@ impl Rules {
         let strengths = zeros(py, &[&shape[..], &[count, 2]].concat())?;
         let mut writer = strengths.readwrite();
         let out = writer.as_slice_mut()?.as_chunks_mut().0;
-        in_slices(py, (shape.iter().product(), usize::MAX), |part| {
+        in_slices(py, (shape.iter().product(), usize::MAX), |pool, part| {
             let out = out[part.start * count..part.end * count].par_chunks_mut(count);
-            out.zip(part).for_each(|(out, row)| {
-                let row = numbers.double(row * inputs..(row + 1) * inputs);
-                let is_blank = row.iter().any(|it| it.is_nan());
-                for (ends, it) in out.iter_mut().zip(rules.strengths(&row)) {
-                    *ends = if is_blank {
-                        [f32::NAN; 2]
-                    } else {
-                        [*it.start() as f32, *it.end() as f32]
-                    };
-                }
+            pool.install(|| {
+                out.zip(part).for_each(|(out, row)| {
+                    let row = numbers.double(row * inputs..(row + 1) * inputs);
+                    let is_blank = row.iter().any(|it| it.is_nan());
+                    for (ends, it) in out.iter_mut().zip(rules.strengths(&row)) {
+                        *ends = if is_blank {
+                            [f32::NAN; 2]
+                        } else {
+                            [*it.start() as f32, *it.end() as f32]
+                        };
+                    }
+                })
             });
             Ok(())
         })?;
