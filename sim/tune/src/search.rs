@@ -78,31 +78,33 @@ impl Search {
         Ok(Genome::new(&rules, bindings))
     }
 
-    /// Has `run` do the search, and writes the rules to `out` if they are better. `run` also says
-    /// whether it was interrupted. `command` gives what repeats a search of some size.
+    /// Has `run` do the search, returns the better rules, and writes them to any `out` if they are new.
+    /// `run` also says whether it was interrupted. `command` gives what repeats a search of some size.
     pub fn tune(
         self,
-        out: &Path,
+        out: Option<&Path>,
         began: Instant,
         run: impl FnOnce(Self) -> Result<((Found, Backend), bool)>,
         command: impl FnOnce([usize; 3]) -> String,
-    ) -> Result<Report> {
+    ) -> Result<(Report, RuleBase)> {
         let (genome, name) = (self.genome()?, self.robot.name.clone());
-        out::check(&genome, out)?;
+        out.map(|out| out::check(&genome, out)).transpose()?;
         self.tasks.warn_if_beyond(&genome.bindings);
         let ((found, backend), was_interrupted) = run(self)?;
-        let (out_existed, seconds) = (out.is_file(), began.elapsed().as_secs_f64());
+        let (out_existed, seconds) =
+            (out.is_some_and(Path::is_file), began.elapsed().as_secs_f64());
         let (command, first) = (command(found.size), &genome.start);
         let outcome =
             Outcome { out, out_existed, command, backend, first, found, was_interrupted, seconds };
-        if let Some(rules) = outcome.rules_to_write() {
+        if let Some((rules, out)) = outcome.rules_to_write().zip(out) {
             let comment = format!(
                 "Rules tuned for the robot `{name}`. This command makes them again:\n{}",
                 outcome.command
             );
             out::write(rules, out, &comment)?;
         }
-        Ok(Report::new(outcome.json(), outcome.text()).met_if(outcome.has_improved()))
+        let report = Report::new(outcome.json(), outcome.text()).met_if(outcome.has_improved());
+        Ok((report, outcome.rules_to_write().unwrap_or(first).clone()))
     }
 
     /// Searches in this process, until its time since `began` is up or `watch` breaks.

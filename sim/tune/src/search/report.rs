@@ -11,7 +11,7 @@ use crate::Tally;
 
 /// The result of a run.
 pub struct Outcome<'a> {
-    pub out: &'a Path,
+    pub out: Option<&'a Path>,
     pub out_existed: bool,
     /// What repeats the run.
     pub command: String,
@@ -69,9 +69,9 @@ impl Outcome<'_> {
         });
         json!({
             "backend": self.backend.to_string(),
-            "out": self.out.display().to_string(),
+            "out": self.out.map(|out| out.display().to_string()),
             "improved": self.has_improved(),
-            "written": self.rules_to_write().is_some(),
+            "written": self.out.is_some() && self.rules_to_write().is_some(),
             "interrupted": self.was_interrupted,
             "before": before,
             "after": after,
@@ -118,7 +118,13 @@ impl Outcome<'_> {
                 ]);
             }
         }
-        let out = self.out.display();
+        let Some(out) = self.out.map(Path::display) else {
+            return text
+                + &match self.has_improved() {
+                    true => format!("{changed} of {conclusions} conclusions have changed.\n"),
+                    false => "It found no better rules. Give it more time or worlds.\n".into(),
+                };
+        };
         if self.has_improved() {
             return text
                 + &format!(
