@@ -7,7 +7,7 @@ use clap::Args;
 use sidestep_formats::{SteeringRules, read_bindings};
 use sidestep_fuzzy::RuleBase;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct BindFlag {
     /// A bind file: what feeds each input of the rules, and what each output drives [default:
     /// by-name]

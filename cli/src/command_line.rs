@@ -2,11 +2,11 @@
 
 use std::ffi::OsString;
 
-use clap::CommandFactory;
 use clap::parser::ValueSource;
 use sidestep_formats::invocation;
 
-use crate::Cli;
+use crate::call::parser;
+use crate::flags::Common;
 
 /// The words of this command, with its name.
 pub fn words() -> Vec<OsString> {
@@ -17,10 +17,11 @@ pub fn words() -> Vec<OsString> {
 pub struct CommandLine(Vec<String>);
 
 impl CommandLine {
-    /// `command`, with each flag that it takes and that this process was given, `except` for some.
-    pub fn given(command: &str, except: &[&str]) -> Self {
-        let mut cli = Cli::command();
-        let all = cli.try_get_matches_from_mut(words()).expect("they were parsed before");
+    /// `command`, with each flag that it takes and that this run was given, `except` for some.
+    pub fn given(common: &Common, command: &str, except: &[&str]) -> Self {
+        let mut cli = parser().no_binary_name(true);
+        let arguments = common.caller.as_ref().map_or(invocation::arguments(), |it| &it.arguments);
+        let all = cli.try_get_matches_from_mut(arguments).expect("they were parsed before");
         let given = std::iter::successors(Some(&all), |outer| Some(outer.subcommand()?.1)).last();
         let given = given.unwrap_or(&all);
         cli.build();

@@ -23,6 +23,7 @@ pub use self::values::{
     address, default_daemon, mission, number_in, point, pose, seconds, waypoint,
 };
 use self::values::{fault, noise, share};
+use crate::Caller;
 use crate::bind::BindFlag;
 use crate::movers::MoverFlags;
 pub use crate::pilots::PilotChoice;
@@ -43,6 +44,8 @@ pub struct Common {
     /// The threads for batches and benchmarks [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
+    #[arg(skip)]
+    pub caller: Option<Caller>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -54,6 +57,10 @@ enum BackendChoice {
 }
 
 impl Common {
+    pub fn called_by(self, caller: Caller) -> Self {
+        Self { caller: Some(caller), ..self }
+    }
+
     /// The back end for work whose largest batch would take `on_cpu` on the processor.
     pub fn backend(&self, on_cpu: Duration) -> Backend {
         self.chosen_backend().unwrap_or_else(|| Backend::for_work(on_cpu))
@@ -69,8 +76,15 @@ impl Common {
         }
     }
 
-    /// The options of a benchmark, which shows its progress in a bar.
+    /// The options of a benchmark, which shows its progress in a bar or to its caller.
     pub fn bench(&self) -> Options {
+        let (seed, backend) = (self.seed, self.chosen_backend());
+        if let Some(show) = self.caller.as_ref().map(|caller| caller.progress.clone()) {
+            let progress = move |done: usize, total: usize| {
+                show(done as f64 / total as f64, &format!("{done} of {total} drives"));
+            };
+            return Options { seed, backend, progress: Box::new(progress) };
+        }
         let bar = ProgressBar::no_length();
         let progress = Box::new(move |done: usize, total: usize| {
             if done == 1 {
@@ -82,7 +96,7 @@ impl Common {
                 bar.finish_and_clear();
             }
         });
-        Options { seed: self.seed, backend: self.chosen_backend(), progress }
+        Options { seed, backend, progress }
     }
 
     /// The back end for steering. A tick's few rows take less time than one trip to a GPU.
@@ -91,7 +105,7 @@ impl Common {
     }
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct RulesFlag {
     /// A rule base: a file, `untuned`, or a preset robot's name for its tuned rules [default: the
     /// robot's if it is a preset, or else untuned]
@@ -99,12 +113,21 @@ pub struct RulesFlag {
     rules: Option<PathBuf>,
     #[command(flatten)]
     bind: BindFlag,
+    /// The caller's rules that `rules` names, if it names no file.
+    #[arg(skip)]
+    lent: Option<RuleBase>,
 }
 
 impl RulesFlag {
     /// As if `--rules` and `--bind` had these values.
     pub fn new(rules: Option<PathBuf>, bind: Option<PathBuf>) -> Self {
-        Self { rules, bind: BindFlag { bind } }
+        Self { rules, bind: BindFlag { bind }, lent: None }
+    }
+
+    /// The same flags, which may also name rules of the caller.
+    pub fn or_lent(&self, common: &Common) -> Self {
+        let lent = self.file().and_then(|name| common.lent_rules(name));
+        Self { lent: lent.map(|(_, rules)| rules.clone()), ..self.clone() }
     }
 
     pub fn is_given(&self) -> bool {
@@ -123,7 +146,9 @@ impl RulesFlag {
     /// The rules that steer the robot with this name.
     pub fn load_for_steering(&self, robot: &str) -> Result<SteeringRules> {
         match self.file() {
-            Some(path) => self.bind.apply(read_rules(path)?, path),
+            Some(path) => {
+                self.bind.apply(self.lent.clone().map_or_else(|| read_rules(path), Ok)?, path)
+            }
             None => self.bind.apply(rules_for(robot), Path::new(robot)),
         }
     }

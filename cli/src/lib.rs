@@ -2,6 +2,8 @@
 #![forbid(unsafe_code)]
 
 mod bind;
+mod call;
+mod caller;
 mod command_line;
 mod commands;
 mod flags;
@@ -22,10 +24,13 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
-use sidestep_formats::{claims, invocation};
+use sidestep_formats::claims::{self, Claims};
+use sidestep_formats::invocation;
 #[cfg(feature = "papers")]
 use sidestep_sim::bench::papers;
 
+pub use crate::call::{Call, Returned, callable_flags};
+pub use crate::caller::Caller;
 pub use crate::commands::operate::{GOAL_RADIUS_M, describe_all as describe_status};
 use crate::commands::{
     bench_batch, bench_faults, bench_fleet, bench_fuzzy, bench_guard, bench_locate,
@@ -37,7 +42,7 @@ use crate::commands::{bench_rbm, bench_soam};
 #[cfg(feature = "workloads")]
 use crate::commands::{bench_sensors, golomb, kmeans, rbm, soam};
 use crate::flags::Common;
-pub use crate::flags::{address, default_daemon};
+pub use crate::flags::{address, default_daemon, mission, waypoint};
 use crate::output::files::claim_arguments;
 
 /// Obstacle avoidance for wheeled robots by interval type-2 fuzzy rules.
@@ -170,18 +175,28 @@ impl Aim {
     }
 }
 
-fn run(
-    Cli { command, common }: Cli,
+/// The files that the arguments of `command` name, unless an output is one of the others.
+fn claims_of(
+    command: &Command,
     parser: &clap::Command,
     matches: &ArgMatches,
-) -> anyhow::Result<Aim> {
-    claims::begin(match &command {
+) -> anyhow::Result<Claims> {
+    let mut claims = Claims::new(match command {
         Command::Tune(args) => args.rewritten(),
         #[cfg(feature = "workloads")]
         Command::Rbm(rbm::Command::Train(args)) => args.rewritten(),
         _ => None,
     });
-    claim_arguments(parser, matches)?;
+    claim_arguments(&mut claims, parser, matches)?;
+    Ok(claims)
+}
+
+fn run(
+    Cli { command, common }: Cli,
+    parser: &clap::Command,
+    matches: &ArgMatches,
+) -> anyhow::Result<Aim> {
+    claims::begin(claims_of(&command, parser, matches)?);
     process::survive_file_size_limit()?;
     if let Some(threads) = common.threads {
         rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;

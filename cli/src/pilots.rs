@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum, value_parser};
 use sidestep_formats::{SteeringRules, check_fit};
 use sidestep_fuzzy::Backend;
 use sidestep_navigation::Work;
-use sidestep_pilot::{Effort, Method, Rulebook};
+use sidestep_pilot::{Effort, ExternalPlanner, Method, Planner, Rulebook};
 use sidestep_protocol::PilotKind;
 
 use crate::flags::Common;
@@ -95,7 +95,7 @@ impl PilotFlags {
     fn effort(&self, time: Time) -> Option<Effort> {
         match self.method(time) {
             Method::Lookahead(effort) | Method::LookaheadWithoutRules(effort) => Some(effort),
-            Method::Sectors | Method::Nearest | Method::DynamicWindow | Method::Calibration => None,
+            _ => None,
         }
     }
 
@@ -110,6 +110,15 @@ impl PilotFlags {
             return common.steering_backend();
         };
         rollouts_backend(common, rollouts.unwrap_or(Work::MAX.rollouts) as u32, steps)
+    }
+
+    /// What steers in simulation: the caller's planner if there is one, and otherwise `rulebook`.
+    pub fn planner(&self, rulebook: Rulebook, common: &Common) -> Result<Box<dyn Planner>> {
+        let Some(planner) = common.caller.as_ref().and_then(|caller| caller.planner.clone()) else {
+            return Ok(Box::new(rulebook));
+        };
+        ensure!(self.pilot == PilotChoice::Host, "give a planner or --pilot, and not both");
+        Ok(Box::new(ExternalPlanner::new(planner)))
     }
 
     /// What steers by `rules`.

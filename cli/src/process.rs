@@ -35,7 +35,7 @@ pub struct Log {
     drained: Receiver<()>,
 }
 
-/// Starts the log. That of a command that runs for long has time stamps.
+/// Starts the log, unless the process has one. That of a command that runs for long has time stamps.
 pub fn start_logging(stamped: bool) -> Log {
     let ((lines, queued), (done, drained)) =
         (sync_channel::<Vec<u8>>(LOG_BACKLOG), sync_channel(1));
@@ -61,7 +61,8 @@ pub fn start_logging(stamped: bool) -> Log {
             };
             writeln!(line, "{level}{}", record.args())
         })
-        .init();
+        .try_init()
+        .unwrap_or(());
     Log { lines, drained }
 }
 

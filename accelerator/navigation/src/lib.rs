@@ -43,6 +43,7 @@ mod variant;
 mod wander;
 
 pub use mission::Missions;
+pub use movers::Mover;
 pub use navigator::{Navigator, Search};
 pub use pose::{KnownMap, Localiser, MapError, chord};
 pub use report::{Report, Target};

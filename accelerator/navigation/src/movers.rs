@@ -55,9 +55,12 @@ const FADE_S: f32 = 3.0;
 
 /// A disc that moves.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Mover {
+pub struct Mover {
+    /// Where it is.
     pub centre: Point,
+    /// Its velocity, in m/s.
     pub velocity: Point,
+    /// Its radius.
     pub radius_m: f32,
     /// How fast it may go in any direction, should it turn.
     pub speed: f32,

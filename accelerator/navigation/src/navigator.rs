@@ -13,7 +13,7 @@ use crate::costmap::Costmap;
 use crate::latency::LatencyEstimator;
 use crate::map::Map;
 use crate::model::Model;
-use crate::movers::Movers;
+use crate::movers::{Mover, Movers};
 use crate::rollout::{Rollout, Steps};
 use crate::scan_view::ScanView;
 use crate::scene::Scene;
@@ -135,6 +135,11 @@ impl Navigator {
     /// How many rollouts chose the last command. A robot that is to stay still needs none.
     pub fn rollouts(&self) -> usize {
         self.rollouts
+    }
+
+    /// What it has seen to move, and where that should be at `time_ms`.
+    pub fn movers(&self, time_ms: u32) -> impl Iterator<Item = Mover> {
+        self.movers.at(time_ms)
     }
 
     /// Some of their paths, the chosen one first. `rollouts` must not have run since.

@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod calibration_drive;
+mod external;
 mod journal;
 mod orders;
 mod own_posts;
@@ -21,6 +22,7 @@ mod telemetry;
 mod wheel_test;
 
 pub use calibration_drive::CALIBRATION_S;
+pub use external::{ExternalPlanner, Observation, Steer};
 pub use journal::{BadEntry, Entry};
 pub use orders::{OrderError, Ticket};
 pub use own_posts::OwnPosts;

@@ -274,6 +274,7 @@ impl Pilot {
         // A disarmed robot gets commands too, so that its first armed tick already has one.
         let steers = is_accepted && reading.pilot == PilotKind::Host;
         let maps = steers && planner.keeps_a_map();
+        let needs_scans = steers && planner.needs_scans();
         let before = peer.memory.missions.status();
         reading.ack.inspect(|&ack| self.orders.acknowledge(ack));
         let aim = peer.pursue(&reading, &mut self.orders, !maps);
@@ -290,12 +291,12 @@ impl Pilot {
         peer.outlook = plan.and_then(|plan| plan.outlook);
         let footprint = peer.memory.robot.footprint;
 
-        // A request for scans goes first if the map needs it, and otherwise last.
+        // A request for scans goes first if the planner needs them, and otherwise last.
         peer.memory.scans.are_watched = self.is_watched;
         let is_shown =
             is_accepted && (localising.is_some() || self.is_watched || self.journal.is_some());
-        let asks_for_scans = (maps || is_shown) && peer.is_scan_request_due();
-        if asks_for_scans && maps {
+        let asks_for_scans = (needs_scans || is_shown) && peer.is_scan_request_due();
+        if asks_for_scans && needs_scans {
             self.request_scans();
         }
         let orders_waiting = self.repeat_order(&reading, may_move);
@@ -314,7 +315,7 @@ impl Pilot {
                 None => ToRobot::Proceed { reading: reading.stamp },
             });
         }
-        if asks_for_scans && !maps {
+        if asks_for_scans && !needs_scans {
             self.request_scans();
         }
         Ok(Some(Tick {

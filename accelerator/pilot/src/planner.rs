@@ -46,9 +46,43 @@ pub trait Planner {
         false
     }
 
+    /// Whether it steers by whole scans.
+    fn needs_scans(&self) -> bool {
+        self.keeps_a_map()
+    }
+
+    /// Is told that a simulated drive with this seed begins.
+    fn begin_drive(&mut self, _seed: u64) {}
+
     /// Where some rollouts went, in the world, for the robot that it has just steered. The chosen one is first.
     fn paths(&mut self, _memory: &Memory) -> Result<Vec<Vec<Point>>, DeviceError> {
         Ok(Vec::new())
+    }
+}
+
+impl<P: Planner + ?Sized> Planner for Box<P> {
+    fn plan(&mut self, memory: &mut Memory, reading: &Reading) -> Result<Plan, DeviceError> {
+        P::plan(self, memory, reading)
+    }
+
+    fn rules_for(&self, robot: &Robot) -> Option<&Arc<[u32]>> {
+        P::rules_for(self, robot)
+    }
+
+    fn keeps_a_map(&self) -> bool {
+        P::keeps_a_map(self)
+    }
+
+    fn needs_scans(&self) -> bool {
+        P::needs_scans(self)
+    }
+
+    fn begin_drive(&mut self, seed: u64) {
+        P::begin_drive(self, seed);
+    }
+
+    fn paths(&mut self, memory: &Memory) -> Result<Vec<Vec<Point>>, DeviceError> {
+        P::paths(self, memory)
     }
 }
 

@@ -29,6 +29,8 @@ pub enum Method {
     DynamicWindow,
     /// By a fixed series of moves, for a robot's calibration.
     Calibration,
+    /// By an [`ExternalPlanner`](crate::ExternalPlanner), in the rulebook's place.
+    External,
 }
 
 /// Why rules cannot be made ready.
@@ -220,7 +222,11 @@ impl LoadedRules {
             Method::LookaheadWithoutRules(effort) => {
                 Some((Rollouts::without_rules(rule_base, bindings, backend)?, effort))
             }
-            Method::Sectors | Method::Nearest | Method::DynamicWindow | Method::Calibration => None,
+            Method::Sectors
+            | Method::Nearest
+            | Method::DynamicWindow
+            | Method::Calibration
+            | Method::External => None,
         };
         let engine = QueryEngine::new(rule_base, backend)?;
         Ok(Self { robot, rules: rules.clone(), engine, rollouts })

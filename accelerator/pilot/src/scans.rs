@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use sidestep_protocol::scans::Head;
-use sidestep_protocol::{Lidar, Point, Range, Scan};
+use sidestep_protocol::{Lidar, Point, Pose, Range, Scan};
 use sidestep_steer::Sweep;
 
 /// The length of the queue of scans. When it is full, the oldest is dropped.
@@ -27,6 +27,17 @@ impl WholeScan {
     pub fn sweep(&self, lidar: &Lidar) -> Sweep<'_> {
         let Head { first_rad, step_rad, bodies, .. } = self.head;
         Sweep::of_own_scan(lidar, bodies, Scan { first_rad, step_rad, ranges: &self.ranges })
+    }
+
+    /// The bearing from the robot's heading, and the range, of each beam that was to be sent.
+    pub(crate) fn beams(&self, lidar: &Lidar) -> Vec<(f32, Range)> {
+        let Sweep { scan, mount, .. } = self.sweep(lidar);
+        let own = |beam| Pose::new(0.0, 0.0, scan.first_rad + scan.step_rad * beam as f32);
+        // Successive scans begin at different beams, so that together they cover all.
+        let stride = usize::from(self.head.stride.max(1));
+        let first = scan.ranges.iter().position(|&it| it != Range::Unknown).unwrap_or(0) % stride;
+        let sent = scan.ranges.iter().enumerate().skip(first).step_by(stride);
+        sent.map(|(beam, &range)| (mount.then(own(beam)).yaw, range)).collect()
     }
 
     /// The end points of its beams, in the odometry frame.

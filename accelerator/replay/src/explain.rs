@@ -10,14 +10,13 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use sidestep_data::report::Report;
-use sidestep_data::{Log, RosMap, Tally};
+use sidestep_data::{Cancellation, Log, RosMap, Tally};
 use sidestep_formats::{SteeringRules, default_rules};
 use sidestep_fuzzy::Backend;
 use sidestep_navigation::{KnownMap, Survey};
 use sidestep_protocol::Point;
 use sidestep_view::{Origin, ReportFile, Stage};
 
-use self::rows::Rows;
 use crate::findings::Findings;
 use crate::{LogPoses, Replay, ShadowPilot, Step};
 
@@ -36,20 +35,24 @@ pub struct Explanation<'a> {
     pub window_s: RangeInclusive<f64>,
     /// Where to write a row for each scan.
     pub table: Option<&'a Path>,
-    /// Where to write a web page, and its title.
-    pub page: Option<(&'a Path, String)>,
+    /// Whether to attach those rows to the report.
+    pub keeps_table: bool,
+    /// The web page, if one is wanted, and its title.
+    pub page: Option<(ReportFile, String)>,
     /// A map to find the robot on.
     pub map: Option<Arc<KnownMap>>,
     /// Where to write a map of the scans.
     pub map_out: Option<&'a Path>,
+    /// Abandons it.
+    pub cancellation: Cancellation,
 }
 
 impl Explanation<'_> {
     /// Plays `log`, which is at `path`.
     pub fn run(mut self, log: &Log, path: &Path) -> Result<Report> {
+        let (mut page, title) = self.page.take().unzip();
         let (&Self { goal, backend, ref window_s, .. }, compares) = (&self, self.rules.len() > 1);
-        let mut page = self.page.as_ref().map(|(path, _)| ReportFile::new(path)).transpose()?;
-        let mut rows = self.table.map(|out| Rows::create(out, log, compares)).transpose()?;
+        let mut table = rows::table(self.table, self.keeps_table, compares)?;
         let mut findings = Findings::new(log.robot().base.top, log.knows_robot());
         let pilots = self.rules.iter().map(|rules| ShadowPilot::new(rules, log.robot(), backend));
         let mut poses = LogPoses::new(log.robot(), self.map.clone());
@@ -57,24 +60,25 @@ impl Explanation<'_> {
             .map_out
             .map(|path| RosMap::check_path(path).map(|()| Survey::default()))
             .transpose()?;
-        let tally =
-            play(log, (pilots.collect::<Result<_, _>>()?, &mut poses), goal, window_s, |step| {
-                findings.add(step);
-                rows.iter_mut().for_each(|rows| rows.add(step));
-                page.iter_mut().for_each(|file| page::add(&mut file.frames, step, &findings, goal));
-            })?;
+        let pilots = (pilots.collect::<Result<_, _>>()?, &mut poses);
+        let tally = play(log, pilots, goal, (window_s, &self.cancellation), |step| {
+            findings.add(step);
+            table.add(|| rows::row(step, log));
+            page.iter_mut().for_each(|file| page::add(&mut file.frames, step, &findings, goal));
+        })?;
         ensure!(findings.scans > 0, "{} has no scan between --from and --to", path.display());
-        rows.map(Rows::finish).transpose()?;
+        let columns = table.finish()?;
 
         report::warn(&findings, log);
         let json = report::json(&findings, &tally, log, compares);
         let mut report = Report::new(json, report::text(&findings, &tally, log, compares));
         report.json["backend"] = backend.to_string().into();
+        report.attach_table("columns", columns);
         if let Some((survey, path)) = poses.survey.zip(self.map_out) {
             report.text.push('\n');
             save_map(&survey, path, &mut report)?;
         }
-        if let Some((file, (_, title))) = page.zip(self.page) {
+        if let Some((file, title)) = page.zip(title) {
             let stage = Stage::new(&title, Origin::Log, log.robot(), self.rules.remove(0).into());
             report.text.push('\n');
             file.write(&stage, &page::bookmarks(&findings), &mut report)?;
@@ -98,8 +102,8 @@ pub fn save_map(survey: &Survey, path: &Path, report: &mut Report) -> Result<()>
 
 /// Every place outside the robot that a log's scans hit within `window_s`, by the corrected poses.
 pub fn returns(log: &Log, window_s: &RangeInclusive<f64>) -> Result<Vec<Point>> {
-    let mut places = Vec::new();
-    play(log, (Vec::new(), &mut LogPoses::new(log.robot(), None)), None, window_s, |step| {
+    let (mut places, poses) = (Vec::new(), &mut LogPoses::new(log.robot(), None));
+    play(log, (Vec::new(), poses), None, (window_s, &Cancellation::default()), |step| {
         let (body, points) = (
             step.corrected.unwrap_or(step.pose).frame(),
             step.returns.iter().map(|found| found.point),
@@ -116,7 +120,7 @@ fn play(
     log: &Log,
     (pilots, poses): (Vec<ShadowPilot>, &mut LogPoses),
     goal: Option<Point>,
-    window_s: &RangeInclusive<f64>,
+    (window_s, cancellation): (&RangeInclusive<f64>, &Cancellation),
     mut watch: impl FnMut(&Step),
 ) -> Result<Tally> {
     let onboard = SteeringRules::new(default_rules())?;
@@ -130,13 +134,14 @@ fn play(
         Replay::new(log.robot(), log.knows_robot(), onboard.image(), (pilots, poses), goal, watch)?;
     let (end_s, mut result) = (window_s.end() + OVERRUN_S, Ok(()));
     let tally = log.read(|time_s, entry| {
-        result = replay.handle_entry(time_s, entry);
+        result = cancellation.check().and_then(|()| Ok(replay.handle_entry(time_s, entry)?));
         if result.is_ok() && time_s <= end_s {
             ControlFlow::Continue(())
         } else {
             ControlFlow::Break(())
         }
     })?;
-    result.and_then(|()| replay.finish())?;
+    result?;
+    replay.finish()?;
     Ok(tally)
 }

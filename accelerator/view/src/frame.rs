@@ -139,6 +139,7 @@ impl FrameBuilder {
             Method::Nearest => "nearest",
             Method::Sectors => "host",
             Method::Calibration => "calibration",
+            Method::External => "external",
             // If the host has no memory for a robot's map, it steers that robot by its sectors.
             _ if moment.outlook.is_some() => "host",
             Method::Lookahead(_) => "lookahead",

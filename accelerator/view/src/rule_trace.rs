@@ -114,7 +114,10 @@ impl RuleTracer {
             _ if is_onboard => true,
             Method::Sectors | Method::Nearest => true,
             Method::Lookahead(_) => false,
-            Method::LookaheadWithoutRules(_) | Method::DynamicWindow | Method::Calibration => {
+            Method::LookaheadWithoutRules(_)
+            | Method::DynamicWindow
+            | Method::Calibration
+            | Method::External => {
                 return Err(NoRuleTrace::Unused);
             }
         };

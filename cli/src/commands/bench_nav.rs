@@ -4,9 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::value_parser;
-use sidestep_sim::bench::nav::{Plan, Variant};
+use sidestep_data::report::Report;
+use sidestep_sim::bench::nav::{Plan, Run, Shard, Variant};
 
 use crate::Aim;
+use crate::caller::PLANNER_FLAG;
 use crate::command_line::CommandLine;
 use crate::flags::{Common, RobotFlags, RulesFlag, seconds};
 use crate::localising::LocalisingFlags;
@@ -58,11 +60,40 @@ impl Args {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
+    common.report(compare(args, common)?)
+}
+
+/// Makes all the runs, and reports on them.
+pub fn compare(args: &Args, common: &Common) -> Result<Report> {
+    with_plan(args, common, |plan| {
+        let runs = drive(plan, args, common, Shard::WHOLE)?;
+        plan.report(runs, args.steering.backend(common, Time::Virtual))
+    })
+}
+
+pub fn run_shard(args: &Args, common: &Common, shard: Shard) -> Result<Vec<Run>> {
+    with_plan(args, common, |plan| drive(plan, args, common, shard))
+}
+
+/// Reports on `runs` that were made elsewhere.
+pub fn report(args: &Args, common: &Common, runs: Vec<Run>) -> Result<Report> {
+    with_plan(args, common, |plan| plan.report(runs, args.steering.backend(common, Time::Virtual)))
+}
+
+fn drive(plan: &Plan, args: &Args, common: &Common, shard: Shard) -> Result<Vec<Run>> {
+    let planner = |rules: &_| {
+        args.steering.planner(args.steering.rulebook(rules, common, Time::Virtual)?, common)
+    };
+    plan.run(shard, planner, &common.bench())
+}
+
+fn with_plan<T>(args: &Args, common: &Common, work: impl FnOnce(&Plan) -> Result<T>) -> Result<T> {
     let (mut variants, seed, localising) =
-        (variants(args)?, common.seed, args.localising.load(common)?);
+        (variants(args, common)?, common.seed, args.localising.load(common)?);
     variants.iter_mut().for_each(|variant| variant.drive.localising.clone_from(&localising));
     let courses = &args.worlds.load(&variants[0].drive.robot, false, args.timeout, seed)?;
-    let shared = CommandLine::given("drive", &NOT_SHARED);
+    common.cancellation().check()?;
+    let shared = CommandLine::given(common, "drive", &NOT_SHARED);
     let command = &|&Variant { rules_index, noise_index, .. }: &Variant,
                     course: usize,
                     run_seed| {
@@ -71,19 +102,15 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         own.extend(args.rules.get(rules_index).map(|path| format!("--rules={}", path.display())));
         own.extend(args.bind(rules_index).map(|path| format!("--bind={}", path.display())));
         own.extend(args.robot.noise.get(noise_index).map(|noise_m| format!("--noise={noise_m}")));
+        own.extend(common.has_planner().then(|| PLANNER_FLAG.into()));
         shared.with(own)
     };
     let (trace_dir, out) = (args.traces.trace_dir.as_deref(), args.out.as_deref());
-    let plan = Plan { variants, courses, repeats: args.repeats, seed, trace_dir, out, command };
-    let planner = |rules: &_| args.steering.rulebook(rules, common, Time::Virtual);
-    common.report(plan.run(
-        planner,
-        args.steering.backend(common, Time::Virtual),
-        &common.bench(),
-    )?)
+    let (repeats, keeps_results) = (args.repeats, common.caller.is_some());
+    work(&Plan { variants, courses, repeats, seed, trace_dir, out, keeps_results, command })
 }
 
-fn variants(args: &Args) -> Result<Vec<Variant>> {
+fn variants(args: &Args, common: &Common) -> Result<Vec<Variant>> {
     check_list("--rules", &args.rules, MAX_RULE_BASES)?;
     check_list("--noise", &args.robot.noise, MAX_NOISE_LEVELS)?;
     let (binds, rules) = (args.bind.len(), args.rules.len());
@@ -96,9 +123,13 @@ fn variants(args: &Args) -> Result<Vec<Variant>> {
     let mut variants = Vec::new();
     for rules_index in 0..args.rules.len().max(1) {
         let path = args.rules.get(rules_index);
-        let label = path.map_or("default".into(), |path| label(path, &args.rules));
+        let label = match path.and_then(|name| common.lent_rules(name)) {
+            Some((label, _)) => label.clone(),
+            None => path.map_or("default".into(), |path| label(path, &args.rules)),
+        };
         let flag = RulesFlag::new(path.cloned(), args.bind(rules_index).cloned());
-        let (drive, rules) = robot.drive(&flag, args.steering.pilot)?;
+        let (mut drive, rules) = robot.drive(&flag.or_lent(common), args.steering.pilot)?;
+        drive.cancellation = common.cancellation();
         for noise_index in 0..args.robot.noise.len().max(1) {
             let (label, rules, mut drive) = (label.clone(), rules.clone(), drive.clone());
             if let Some(&noise_m) = args.robot.noise.get(noise_index) {

@@ -6,11 +6,11 @@ use std::path::Path;
 use std::sync::mpsc::channel;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::json;
 use sidestep_data::report::Report;
 use sidestep_formats::{OutputFile, claims};
-use sidestep_pilot::CALIBRATION_S;
+use sidestep_pilot::{CALIBRATION_S, Method};
 use sidestep_protocol::{Mission, Pose, Waypoint};
 use sidestep_replay::RecordingFile;
 use sidestep_sim::Sample;
@@ -100,9 +100,9 @@ pub struct Args {
 
 impl Args {
     /// A picture that nobody asked for is no reason to refuse a drive in a read-only folder.
-    fn picture(&self) -> Result<Option<&Path>> {
-        if let Some(path) = &self.picture {
-            return Ok(Some(path));
+    fn picture(&self, common: &Common) -> Result<Option<&Path>> {
+        if self.picture.is_some() || common.caller.is_some() {
+            return Ok(self.picture.as_deref());
         }
         let path = Path::new(PICTURE);
         claims::output(path, "the default of --picture")?;
@@ -110,8 +110,8 @@ impl Args {
         Ok(writable.is_ok().then_some(path))
     }
 
-    fn report(&self) -> Result<Option<ReportFile>> {
-        Ok(self.report.as_deref().map(ReportFile::new).transpose()?)
+    fn report(&self, common: &Common) -> Result<Option<ReportFile>> {
+        Ok(ReportFile::if_wanted(self.report.as_deref(), common.keeps_page())?)
     }
 
     /// The time allowed. Where a person is at the controls there is no limit, unless one is given.
@@ -144,11 +144,17 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     common.report(if args.is_real() { real::run(args, common)? } else { simulate(args, common)? })
 }
 
-fn simulate(args: &Args, common: &Common) -> Result<Report> {
-    let (mut drive, rules) = args.robot.drive(&args.rules, args.steering.pilot)?;
+pub fn simulate(args: &Args, common: &Common) -> Result<Report> {
+    ensure!(
+        args.record.is_none() || !common.has_planner(),
+        "--record is for our own pilots, since a recording must be able to repeat its drive"
+    );
+    let (mut drive, rules) = args.robot.drive(&args.rules.or_lent(common), args.steering.pilot)?;
+    drive.cancellation = common.cancellation();
     drive.cut_link_at_s = args.cut_link_at.map(f64::from);
-    let mut rulebook = args.steering.rulebook(&rules, common, Time::Virtual)?;
-    let mut files = DriveFiles::new(args.trace.as_deref(), args.picture()?)?;
+    let rulebook = args.steering.rulebook(&rules, common, Time::Virtual)?;
+    let (trace, picture) = (args.trace.as_deref(), args.picture(common)?);
+    let mut files = DriveFiles::kept_if(common.caller.is_some(), trace, picture)?;
     let mut course = args.course.load(&drive.robot, common.seed)?;
     course.judging.timeout_s = args.timeout_s(course.judging.timeout_s);
     course.goal = course.goal.filter(|_| !args.wanders());
@@ -163,10 +169,10 @@ fn simulate(args: &Args, common: &Common) -> Result<Report> {
     course.judging.is_open_ended = args.view.view;
     let mut target = args.target.start(drive.onboard.clone(), &drive.conditions)?;
     let stage = Stage {
-        method: rulebook.method(),
+        method: if common.has_planner() { Method::External } else { rulebook.method() },
         ..Stage::new(&args.course.title(&course), Origin::Simulation, &drive.robot, rules.into())
     };
-    let mut page = PageObserver::new(stage, &course, args.report()?);
+    let mut page = PageObserver::new(stage, &course, args.report(common)?);
     let (sender, orders) = channel();
     let hint = "The drive begins when the page opens, and goes on until Ctrl-C.";
     let interrupted = args.view.view.then(|| Interrupts::AndHangUp.catch()).transpose()?;
@@ -174,7 +180,7 @@ fn simulate(args: &Args, common: &Common) -> Result<Report> {
     if let Some((live, interrupted)) = live.zip(interrupted) {
         page.show_on(live, orders, Box::new(interrupted));
     }
-    let is_shown = args.view.view || args.report.is_some();
+    let is_shown = args.view.view || args.report.is_some() || common.keeps_page();
     let create = |path| RecordingFile::create(path, &rulebook, common.seed, false);
     let recording = args.record.as_deref().map(create);
     let (journal, mut recording) = recording.transpose()?.unzip();
@@ -188,7 +194,8 @@ fn simulate(args: &Args, common: &Common) -> Result<Report> {
         recording.iter_mut().for_each(RecordingFile::keep);
         files.add(sample);
     };
-    let summary = drive.run_on(&mut *target, &course, common.seed, &mut rulebook, observers, watch);
+    let (backend, mut planner) = (rulebook.backend(), args.steering.planner(rulebook, common)?);
+    let summary = drive.run_on(&mut *target, &course, common.seed, &mut planner, observers, watch);
     drop(keep);
     let (recorded, summary) = (recording.map(RecordingFile::finish), summary?);
     let mut report = files.finish(&course, drive.robot.footprint, &summary)?;
@@ -197,7 +204,7 @@ fn simulate(args: &Args, common: &Common) -> Result<Report> {
     recorded.iter().for_each(|recorded| recorded.describe(&mut report));
     target.describe(&mut report);
     add_rollouts(&mut report, args.steering.fixed_rollouts().into_iter().collect());
-    report.add("backend", rulebook.backend());
+    report.add("backend", backend);
     Ok(report)
 }
 

@@ -11,6 +11,7 @@ use serde_json::json;
 use sidestep_data::report::Report;
 use sidestep_protocol::{Goal, Point};
 use sidestep_replay::{Explanation, Player, play, verify_file};
+use sidestep_view::ReportFile;
 
 pub use self::log_flags::LogFlags;
 pub use self::window::Window;
@@ -106,20 +107,22 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     common.report(Report { json, text, ..verified })
 }
 
-fn explain(args: &Args, common: &Common) -> Result<Report> {
+pub fn explain(args: &Args, common: &Common) -> Result<Report> {
     let log = args.reading.open(&args.log)?;
     let other =
         args.compare.clone().map(|rules| RulesFlag::new(Some(rules), args.compare_bind.clone()));
     let flags = [&args.rules].into_iter().chain(&other);
     let explanation = Explanation {
         rules: flags
-            .map(|flag| flag.load_for_steering(&log.robot().name))
+            .map(|flag| flag.or_lent(common).load_for_steering(&log.robot().name))
             .collect::<Result<_>>()?,
         backend: common.steering_backend(),
         goal: args.goal,
         window_s: args.window.times_s()?,
         table: args.out.as_deref(),
-        page: args.report.as_deref().map(|path| (path, title(&args.log))),
+        keeps_table: common.caller.is_some(),
+        page: ReportFile::if_wanted(args.report.as_deref(), common.keeps_page())?
+            .map(|page| (page, title(&args.log))),
         map: args
             .map
             .as_deref()
@@ -127,6 +130,7 @@ fn explain(args: &Args, common: &Common) -> Result<Report> {
             .transpose()?
             .map(|(map, _)| map),
         map_out: args.map_out.as_deref(),
+        cancellation: common.cancellation(),
     };
     explanation.run(&log, &args.log)
 }

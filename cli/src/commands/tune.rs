@@ -1,22 +1,26 @@
 //! `sidestep tune`. `docs/reference/tuning.md` describes it.
 
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::value_parser;
 use indicatif::ProgressBar;
+use sidestep_data::report::Report;
+use sidestep_data::{Cell, ResultTable};
 use sidestep_device::{Backend, Progress};
 use sidestep_formats::{read_robot, read_rules};
+use sidestep_fuzzy::RuleBase;
 use sidestep_tune::{Effort, Found, Mix, Search, Tasks};
 
-use crate::Aim;
 use crate::bind::BindFlag;
 use crate::command_line::CommandLine;
 use crate::flags::{Common, seconds};
 use crate::jobs::{Interrupt, Job, Via, Watch, progress_bar};
 use crate::output::files::Output;
 use crate::worlds::Worlds;
+use crate::{Aim, Caller};
 
 /// Where there is no terminal for a progress bar, a line is logged this often.
 const LOG_PERIOD: Duration = Duration::from_secs(10);
@@ -43,8 +47,8 @@ const NOT_REPEATED: [&str; 10] = [
 )))]
 pub struct Args {
     /// Where to write the tuned rules: .toml, .fis or .fll
-    #[arg(long, value_name = "FILE")]
-    out: Output,
+    #[arg(long, value_name = "FILE", required = true)]
+    out: Option<Output>,
     /// The rules to start from: a file, `untuned`, or a preset robot's name for its tuned ones
     #[arg(long, default_value = "untuned", value_name = "NAME|FILE")]
     rules: PathBuf,
@@ -89,8 +93,14 @@ impl Args {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
-    let began = Instant::now();
-    let (robot, rules) = (read_robot(&args.robot)?, read_rules(&args.rules)?);
+    common.report(search(args, common)?.0)
+}
+
+/// Tunes, and returns the better rules with the report.
+pub fn search(args: &Args, common: &Common) -> Result<(Report, RuleBase)> {
+    let (began, robot) = (Instant::now(), read_robot(&args.robot)?);
+    let lent = common.lent_rules(&args.rules).map(|(_, rules)| rules.clone());
+    let rules = lent.map_or_else(|| read_rules(&args.rules), Ok)?;
     let image = args.bind.apply(rules.clone(), &args.rules)?.image().to_vec();
     let Args { conditions, tasks, type_1, seconds, generations, population, drives, .. } = *args;
     let (effort, worlds) =
@@ -107,29 +117,63 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         seed: common.seed,
     };
 
-    let (interrupt, mut bar) = (Interrupt::default(), Bar::new());
-    let run = |search: Search| {
-        let watch = &mut |progress, note: &str| {
-            bar.show(progress, note);
-            interrupt.check()
-        };
-        let found = if args.via.is_given() {
-            args.via.run(search, common, watch)
-        } else {
-            search.run_since(began, common.chosen_backend(), watch)
-        };
-        bar.0.finish_and_clear();
-        Ok((found?, interrupt.check().is_break()))
+    let mut history = ResultTable::new("seconds,cost,note", None, common.caller.is_some())?;
+    let run = |search: Search| match &common.caller {
+        Some(caller) => Ok((run_for(caller, &search, (common, began), &mut history)?, false)),
+        None => run_with_bar(args, search, (common, began)),
     };
     let command = |[generations, population, drives]: [usize; 3]| {
-        CommandLine::given("tune", &NOT_REPEATED).with([
+        let name = args.out.as_deref().and_then(Path::file_name);
+        CommandLine::given(common, "tune", &NOT_REPEATED).with([
             format!("--generations={generations}"),
             format!("--population={population}"),
             format!("--drives={drives}"),
-            format!("--out={}", args.out.file_name().unwrap_or_default().display()),
+            format!("--out={}", name.unwrap_or("tuned.toml".as_ref()).display()),
         ])
     };
-    common.report(search.tune(&args.out, began, run, command)?)
+    let (mut report, rules) = search.tune(args.out.as_deref(), began, run, command)?;
+    report.attach_table("progress", history.finish()?);
+    Ok((report, rules))
+}
+
+/// Searches until Ctrl-C at the latest, and says whether that has come.
+fn run_with_bar(
+    args: &Args,
+    search: Search,
+    (common, began): (&Common, Instant),
+) -> Result<((Found, Backend), bool)> {
+    let (interrupt, mut bar) = (Interrupt::default(), Bar::new());
+    let watch = &mut |progress, note: &str| {
+        bar.show(progress, note);
+        interrupt.check()
+    };
+    let found = if args.via.is_given() {
+        args.via.run(search, common, watch)
+    } else {
+        search.run_since(began, common.chosen_backend(), watch)
+    };
+    bar.0.finish_and_clear();
+    Ok((found?, interrupt.check().is_break()))
+}
+
+/// Searches unless `caller` cancels it, and adds a row to `history` whenever there is a cost to tell of.
+fn run_for(
+    caller: &Caller,
+    search: &Search,
+    (common, began): (&Common, Instant),
+    history: &mut ResultTable,
+) -> Result<(Found, Backend)> {
+    let watch = &mut |Progress { done, total, figure }, note: &str| {
+        (caller.progress)(done as f64 / total.unwrap_or(1) as f64, note);
+        if let Some(cost) = figure {
+            let seconds = began.elapsed().as_secs_f64();
+            history
+                .add(|| vec![Cell::Exact(seconds), Cell::Exact(cost), Cell::text(note.to_owned())]);
+        }
+        caller.cancellation.check().map_or(ControlFlow::Break(()), ControlFlow::Continue)
+    };
+    let found = search.run_since(began, common.chosen_backend(), watch)?;
+    caller.cancellation.check().map(|()| found)
 }
 
 impl Job for Search {

@@ -21,6 +21,7 @@ pub fn point(text: &str) -> Result<Point, String> {
     numbers(text, "X,Y").map(|[x, y]| Point::new(x, y))
 }
 
+/// `X,Y` or `X,Y,YAW`.
 pub fn waypoint(text: &str) -> Result<Waypoint, String> {
     let posed =
         numbers(text, "").map(|[x, y, yaw]| Waypoint { point: Point::new(x, y), yaw: Some(yaw) });
@@ -31,6 +32,7 @@ pub fn waypoint(text: &str) -> Result<Waypoint, String> {
 /// One pass through `waypoints`, or a loop of them.
 pub fn mission(waypoints: &[Waypoint], within_m: f32, is_loop: bool) -> anyhow::Result<Mission> {
     let (count, max) = (waypoints.len(), Mission::MAX_WAYPOINTS);
+    ensure!(count > 0, "a mission needs a goal");
     ensure!(count <= max, "there are {count} goals, and the limit is {max}");
     ensure!(!is_loop || count > 1, "--loop needs at least two goals");
     let mut mission =

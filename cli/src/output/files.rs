@@ -8,7 +8,7 @@ use anyhow::Result;
 use clap::{Arg, ArgMatches, Command};
 #[cfg(feature = "workloads")]
 use sidestep_formats::OutputFile;
-use sidestep_formats::claims;
+use sidestep_formats::claims::Claims;
 
 /// An argument that names what a command writes. Any other path is taken for an input.
 #[derive(Clone)]
@@ -29,20 +29,20 @@ impl Deref for Output {
 }
 
 /// Claims every file that the arguments name, which refuses a clash before any work is done.
-pub fn claim_arguments(command: &Command, matches: &ArgMatches) -> Result<()> {
+pub fn claim_arguments(claims: &mut Claims, command: &Command, matches: &ArgMatches) -> Result<()> {
     let role = |arg: &Arg| arg.get_long().map_or("the output".into(), |name| format!("--{name}"));
     for arg in command.get_arguments() {
         let id = arg.get_id().as_str();
         for path in matches.try_get_many::<PathBuf>(id).into_iter().flatten().flatten() {
-            claims::input(path)?;
+            claims.input(path)?;
         }
         for path in matches.try_get_many::<Output>(id).into_iter().flatten().flatten() {
-            claims::output(path, &role(arg))?;
+            claims.output(path, &role(arg))?;
         }
     }
     let inner =
         matches.subcommand().and_then(|(name, it)| Some((command.find_subcommand(name)?, it)));
-    inner.map_or(Ok(()), |(command, matches)| claim_arguments(command, matches))
+    inner.map_or(Ok(()), |(command, matches)| claim_arguments(claims, command, matches))
 }
 
 /// Tries the paths of the outputs that are wanted, before the work is done.

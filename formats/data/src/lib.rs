@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 
 pub mod analysis;
+mod cancellation;
 #[cfg(feature = "workloads")]
 mod dataset;
 mod logs;
@@ -15,11 +16,13 @@ mod model;
 mod plot;
 mod points;
 pub mod report;
+mod results;
 mod ros_map;
 mod table;
 #[cfg(feature = "workloads")]
 mod tiles;
 
+pub use cancellation::Cancellation;
 #[cfg(feature = "workloads")]
 pub use dataset::{Dataset, read_labels};
 pub use logs::{Entry, Log, LogOptions, TableOptions, Tally, Unit};
@@ -31,6 +34,7 @@ pub use plot::{LogPanel, LogPlot, Mark, Plot, RulesPlot, Series};
 pub use points::{
     PointFormat, Points, read_points, read_shifted_points, write_points, write_shifted_points,
 };
+pub use results::{Cell, Column, Columns, ResultTable};
 pub use ros_map::{Occupancy, RosMap};
 pub use table::{Table, csv_cell};
 #[cfg(feature = "workloads")]

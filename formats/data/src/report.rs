@@ -2,6 +2,16 @@
 
 use serde_json::Value;
 
+use crate::Columns;
+
+/// A part of a result that is kept in memory, for a program that has called the work.
+pub enum Attachment {
+    /// A table.
+    Table(Columns),
+    /// The text of a picture or of a web page.
+    Document(String),
+}
+
 /// The result of a drive, a benchmark or other work.
 pub struct Report {
     /// For a program.
@@ -12,12 +22,14 @@ pub struct Report {
     pub is_met: bool,
     /// An output that failed, which is an error once the rest has been shown.
     pub failure: Option<String>,
+    /// Those that were asked for, by name.
+    pub attachments: Vec<(String, Attachment)>,
 }
 
 impl Report {
     /// A result that has met its aim.
     pub fn new(json: Value, text: String) -> Self {
-        Self { json, text, is_met: true, failure: None }
+        Self { json, text, is_met: true, failure: None, attachments: Vec::new() }
     }
 
     /// Says whether it has.
@@ -28,6 +40,16 @@ impl Report {
     /// The first line, which says how it ended.
     pub fn headline(&self) -> &str {
         self.text.lines().next().unwrap_or_default()
+    }
+
+    /// Attaches a table, if it was kept.
+    pub fn attach_table(&mut self, name: &str, columns: Option<Columns>) {
+        self.attachments.extend(columns.map(|columns| (name.into(), Attachment::Table(columns))));
+    }
+
+    /// Attaches a picture or a web page.
+    pub fn attach_document(&mut self, name: &str, text: String) {
+        self.attachments.push((name.into(), Attachment::Document(text)));
     }
 
     /// Adds a field, and a line for it.

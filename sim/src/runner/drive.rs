@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use sidestep_data::Cancellation;
 use sidestep_pilot::{HostSettings, Localising, PendingOrder, Pilot, Planner, Telemetry};
 use sidestep_protocol::{Mission, Order, PilotKind, Pose, Robot, Waypoint};
 use sidestep_world::{Course, GOAL_TOLERANCE_SHARE, Judging};
@@ -68,6 +69,8 @@ pub struct Drive {
     pub at: Option<Pose>,
     /// What the host is told to do, in place of the robot's having the course's goal.
     pub mission: Option<Mission>,
+    /// Abandons it.
+    pub cancellation: Cancellation,
 }
 
 impl Drive {
@@ -78,9 +81,19 @@ impl Drive {
         pilot: PilotKind,
         conditions: Conditions,
     ) -> Self {
-        let ((cut_link_at_s, at, mission), localising) =
+        let ((cut_link_at_s, at, mission, cancellation), localising) =
             (Default::default(), Some(Localising::default()));
-        Self { robot, onboard, pilot, conditions, cut_link_at_s, localising, at, mission }
+        Self {
+            robot,
+            onboard,
+            pilot,
+            conditions,
+            cut_link_at_s,
+            localising,
+            at,
+            mission,
+            cancellation,
+        }
     }
 
     /// The mission for `course`, if it needs one. A goal on a map does, since the robot's odometry says
@@ -122,6 +135,7 @@ impl Drive {
         }
         let mut simulation =
             Simulation::new(&course, &self.robot, board, self.conditions, seed, BOOT)?;
+        planner.begin_drive(seed);
         if !planner.keeps_a_map() {
             simulation.separate_scan_stream(seed);
         }
@@ -147,6 +161,7 @@ impl Drive {
             (None, 0, PendingOrders::default());
         let mut claims = Claims::new(course.judging);
         loop {
+            self.cancellation.check()?;
             let sample = simulation.step()?;
             claims.handle_sample(&sample);
             watch(&sample);

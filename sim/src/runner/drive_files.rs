@@ -5,20 +5,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use sidestep_data::report::Report;
+use sidestep_data::{Cell, ResultTable};
 use sidestep_formats::OutputFile;
 use sidestep_formats::paths::remove_stale;
-use sidestep_protocol::{Cut, Footprint, Source};
+use sidestep_protocol::{Footprint, Source};
 use sidestep_world::{Course, Picture, Waypoint};
 
 use super::summary::describe;
 use crate::{Outcome, Sample, Summary};
 
-const TRACE_HEADER: &[u8] = b"t,x,y,yaw,v,w,command_v,command_w,source,guarded,cut,cut_x,cut_y\n";
+const TRACE_HEADER: &str = "t,x,y,yaw,v,w,command_v,command_w,source,guarded,cut,cut_x,cut_y";
 
-fn write_row(
-    file: &mut OutputFile,
-    Sample { time_s, pose, twist, reading }: &Sample,
-) -> Result<()> {
+fn row(&Sample { time_s, pose, twist, ref reading }: &Sample) -> Vec<Cell> {
     let source = match reading.source {
         Source::Host => "host",
         Source::Onboard => "onboard",
@@ -26,22 +24,24 @@ fn write_row(
     };
     let numbers =
         [pose.x, pose.y, pose.yaw, twist.v, twist.w, reading.applied.v, reading.applied.w];
-    file.write(format_args!("{time_s:.3},"))?;
-    numbers.iter().try_for_each(|number| file.write(format_args!("{number:.6},")))?;
-    file.write(format_args!("{source},{},", u8::from(reading.guarded)))?;
-    Ok(match reading.cut {
-        Some(Cut { cause, place }) => {
-            file.write(format_args!("{},{:.3},{:.3}\n", cause.name(), place.x, place.y))
-        }
-        None => file.write(format_args!(",,\n")),
-    }?)
+    let mut cells = vec![Cell::Fixed(Some(time_s), 3)];
+    cells.extend(numbers.map(|number| Cell::fixed(Some(number), 6)));
+    cells.extend([
+        Cell::text(source),
+        Cell::Flag(reading.guarded),
+        Cell::text(reading.cut.map_or("", |cut| cut.cause.name())),
+        Cell::fixed(reading.cut.map(|cut| cut.place.x), 3),
+        Cell::fixed(reading.cut.map(|cut| cut.place.y), 3),
+    ]);
+    cells
 }
 
 /// Collects a drive's ticks for its trace and its picture, if those are wanted.
 pub struct DriveFiles {
-    /// A trace that has failed keeps its error until the drive is over.
-    trace: Result<Option<OutputFile>>,
+    trace: ResultTable,
     picture: Option<PathBuf>,
+    /// Whether both are attached to the report.
+    are_kept: bool,
     trail: Vec<Waypoint>,
     /// The drive's name in a benchmark.
     name: Option<String>,
@@ -54,13 +54,16 @@ pub struct DriveFiles {
 impl DriveFiles {
     /// Finds a bad path now, before the drive.
     pub fn new(trace: Option<&Path>, picture: Option<&Path>) -> Result<Self> {
+        Self::kept_if(false, trace, picture)
+    }
+
+    /// Like [`Self::new`]. If they `are_kept`, the report gets both, whether or not they have paths.
+    pub fn kept_if(are_kept: bool, trace: Option<&Path>, picture: Option<&Path>) -> Result<Self> {
         picture.map(OutputFile::check).transpose()?;
-        let picture = picture.map(PathBuf::from);
-        let mut trace = trace.map(OutputFile::create).transpose()?;
-        trace.iter_mut().try_for_each(|file| file.write_bytes(TRACE_HEADER))?;
         Ok(Self {
-            trace: Ok(trace),
-            picture,
+            trace: ResultTable::new(TRACE_HEADER, trace, are_kept)?,
+            picture: picture.map(PathBuf::from),
+            are_kept,
             trail: Vec::new(),
             name: None,
             waypoints: Vec::new(),
@@ -75,12 +78,8 @@ impl DriveFiles {
 
     /// Takes a tick.
     pub fn add(&mut self, sample: &Sample) {
-        if let Ok(Some(trace)) = &mut self.trace
-            && let Err(error) = write_row(trace, sample)
-        {
-            self.trace = Err(error);
-        }
-        if self.picture.is_some() {
+        self.trace.add(|| row(sample));
+        if self.picture.is_some() || self.are_kept {
             self.trail.push(Waypoint {
                 time_s: sample.time_s,
                 pose: sample.pose,
@@ -96,30 +95,29 @@ impl DriveFiles {
         footprint: Footprint,
         summary: &Summary,
     ) -> Result<Report> {
-        self.trace?.map_or(Ok(()), OutputFile::finish)?;
+        let trace = self.trace.finish()?;
         let course = &match summary.new_goal {
             Some(goal) => Cow::Owned(Course { goal: goal.point(), ..course.clone() }),
             None => Cow::Borrowed(course),
         };
         let mut report = describe(course, summary, self.has_lost_robot);
-        if let Some(path) = self.picture {
-            if self.name.is_some() && report.is_met {
-                remove_stale(&path)?;
-                return Ok(report);
-            }
+        report.attach_table("trace", trace);
+        if self.name.is_some() && report.is_met {
+            self.picture.as_deref().map(remove_stale).transpose()?;
+        } else if self.picture.is_some() || self.are_kept {
             let ending = report.headline();
             let caption = &self.name.map_or(ending.into(), |name| format!("{name}: {ending}"));
             let collided = summary.outcome == Outcome::Collided;
-            let picture = Picture {
-                caption,
-                course,
-                footprint,
-                trail: &self.trail,
-                goals: &self.waypoints,
-                collided,
-            };
-            OutputFile::save(&path, picture.to_svg() + "\n")?;
-            report.add("picture", path.display());
+            let (trail, goals) = (&self.trail, &self.waypoints);
+            let svg =
+                Picture { caption, course, footprint, trail, goals, collided }.to_svg() + "\n";
+            if let Some(path) = self.picture {
+                OutputFile::save(&path, &svg)?;
+                report.add("picture", path.display());
+            }
+            if self.are_kept {
+                report.attach_document("picture", svg);
+            }
         }
         Ok(report)
     }

@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use sidestep_data::Log;
-use sidestep_formats::{FormatError, OutputFile};
+use sidestep_data::{Cell, Log, ResultTable};
 use sidestep_protocol::Twist;
 
 use crate::{Decision, Step};
@@ -16,68 +15,39 @@ const COMPARED: &str = ",other_deviation_rad,other_v,other_w";
 const CUT: &str = ",cut_x,cut_y,cut_cause";
 const SCANS: &str = ",pose_x,pose_y,pose_yaw,valid";
 
-pub struct Rows {
-    file: OutputFile,
-    row: String,
-    knows_robot: bool,
-    has_times: bool,
-    /// The first failure to write, which waits for the end.
-    written: Result<(), FormatError>,
+/// A table with the columns for one rule base, or for two if it `compares`.
+pub fn table(path: Option<&Path>, is_kept: bool, compares: bool) -> Result<ResultTable> {
+    let header = format!("{COLUMNS}{}{CUT}{SCANS}", if compares { COMPARED } else { "" });
+    Ok(ResultTable::new(&header, path, is_kept)?)
 }
 
-impl Rows {
-    pub fn create(path: &Path, log: &Log, compares: bool) -> Result<Self> {
-        let mut file = OutputFile::create(path)?;
-        file.write(format_args!(
-            "{COLUMNS}{}{CUT}{SCANS}\n",
-            if compares { COMPARED } else { "" }
-        ))?;
-        let (knows_robot, has_times) = (log.knows_robot(), log.has_times());
-        Ok(Self { file, row: String::new(), knows_robot, has_times, written: Ok(()) })
-    }
+pub fn row(step: &Step, log: &Log) -> Vec<Cell> {
+    let Step { time_s, pose, twist, proximity, command, verdict, decisions, .. } = *step;
+    let (knows_robot, has_times) = (log.knows_robot(), log.has_times());
+    let answer = |decision: &Decision| {
+        [decision.deviation_rad.unwrap_or(f32::NAN), decision.command.v, decision.command.w]
+    };
+    let nearest = proximity.nearest.map(|it| [it.range_m, it.direction.bearing()]);
+    let velocity = |twist: Option<Twist>| twist.map_or([f32::NAN; 2], |it| [it.v, it.w]);
+    let nothing = |is_known| if is_known { f32::INFINITY } else { f32::NAN };
+    let mut cells = vec![Cell::Fixed(Some(time_s), 4)];
+    push(&mut cells, nearest.unwrap_or([f32::INFINITY, f32::NAN]));
+    push(&mut cells, answer(&decisions[0]));
+    let gap_m = proximity.gap_m.unwrap_or(nothing(knows_robot));
+    push(&mut cells, [gap_m, proximity.collision_s.unwrap_or(nothing(knows_robot && has_times))]);
+    push(&mut cells, [pose.x, pose.y, pose.yaw]);
+    let twists = [has_times.then_some(twist), command, verdict.map(|it| it.allowed)];
+    push(&mut cells, twists.into_iter().flat_map(velocity));
+    let (cut, uncut) = (verdict.and_then(|it| it.cut), if knows_robot { 0.0 } else { f32::NAN });
+    cells.push(Cell::Exact(cut.map_or(uncut.into(), |_| 1.0)));
+    push(&mut cells, decisions[1..].iter().flat_map(answer));
+    let why = cut.map(|cut| [cut.place.x, cut.place.y, 1.0 + cut.cause.index() as f32]);
+    push(&mut cells, why.unwrap_or([uncut; 3]));
+    push(&mut cells, step.corrected.map_or([f32::NAN; 3], |pose| [pose.x, pose.y, pose.yaw]));
+    push(&mut cells, [step.beams[1] as f32 / step.beams[0] as f32]);
+    cells
+}
 
-    pub fn add(&mut self, step: &Step) {
-        let Step { time_s, pose, twist, proximity, command, verdict, decisions, .. } = *step;
-        let answer = |decision: &Decision| {
-            [decision.deviation_rad.unwrap_or(f32::NAN), decision.command.v, decision.command.w]
-        };
-        let nearest = proximity.nearest.map(|it| [it.range_m, it.direction.bearing()]);
-        let velocity = |twist: Option<Twist>| twist.map_or([f32::NAN; 2], |it| [it.v, it.w]);
-        let nothing = |is_known| if is_known { f32::INFINITY } else { f32::NAN };
-        self.row.clear();
-        self.push(nearest.unwrap_or([f32::INFINITY, f32::NAN]));
-        self.push(answer(&decisions[0]));
-        self.push([
-            proximity.gap_m.unwrap_or(nothing(self.knows_robot)),
-            proximity.collision_s.unwrap_or(nothing(self.knows_robot && self.has_times)),
-        ]);
-        self.push([pose.x, pose.y, pose.yaw]);
-        let twists = [self.has_times.then_some(twist), command, verdict.map(|it| it.allowed)];
-        self.push(twists.into_iter().flat_map(velocity));
-        self.row += match verdict {
-            Some(verdict) if verdict.cut.is_some() => ",1",
-            _ if self.knows_robot => ",0",
-            _ => ",NaN",
-        };
-        self.push(decisions[1..].iter().flat_map(answer));
-        let cut = verdict.and_then(|verdict| verdict.cut);
-        let why = cut.map(|cut| [cut.place.x, cut.place.y, 1.0 + cut.cause.index() as f32]);
-        self.push(why.unwrap_or([if self.knows_robot { 0.0 } else { f32::NAN }; 3]));
-        self.push(step.corrected.map_or([f32::NAN; 3], |pose| [pose.x, pose.y, pose.yaw]));
-        self.push([step.beams[1] as f32 / step.beams[0] as f32]);
-        if self.written.is_ok() {
-            self.written = self.file.write(format_args!("{time_s:.4}{}\n", self.row));
-        }
-    }
-
-    fn push(&mut self, numbers: impl IntoIterator<Item = f32>) {
-        for number in numbers {
-            self.row.push(',');
-            self.row += zmij::Buffer::new().format(number);
-        }
-    }
-
-    pub fn finish(self) -> Result<(), FormatError> {
-        self.written.and_then(|()| self.file.finish())
-    }
+fn push(cells: &mut Vec<Cell>, numbers: impl IntoIterator<Item = f32>) {
+    cells.extend(numbers.into_iter().map(Cell::Single));
 }

@@ -40,7 +40,7 @@ fn is_lost(drive: &RealDrive, node: Option<&Node>) -> bool {
 
 pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let rulebook = args.rules.load_for_any_robot(&args.steering, common)?;
-    let mut files = DriveFiles::new(args.trace.as_deref(), args.picture()?)?;
+    let mut files = DriveFiles::new(args.trace.as_deref(), args.picture(common)?)?;
     let port = args.port.as_deref().unwrap_or(ros2::LINK);
     let mission = args.mission(GOAL_RADIUS_M)?;
     let task = mission.map(Order::Mission).or(args.wanders().then_some(Order::Goal(Goal::Wander)));
@@ -61,7 +61,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let (flags, robot) = ((&args.topics, &args.duty), &args.robot.robot);
     let start = || Node::start(flags, robot, &args.rules, Some(DISCOVERY_TIMEOUT), &mut daemon);
     let node = args.ros2.then(start).transpose()?;
-    let report = args.report()?;
+    let report = args.report(common)?;
     let live = args.view.start(daemon.take_pending_orders(), REAL_HINT)?;
     let view = DaemonView::open(port, &mut daemon, &rulebook, report, live);
     let recording = args

@@ -38,14 +38,13 @@ const fn rate(name: &'static str, title: &'static str, value: fn(&Run) -> Option
 
 pub const SUCCESS: Measure = rate("success", "Success", |run| Some(run.has_reached().into()));
 pub const COLLISION: Measure =
-    rate("collision", "Collisions", |run| Some((run.summary.outcome == Outcome::Collided).into()));
+    rate("collision", "Collisions", |run| Some((run.outcome == Outcome::Collided).into()));
 pub const SCORE: Measure =
     Measure { kind: Kind::Amount(0.5), ..amount(["score", "Score", ""], 3, |run| run.score) };
-pub const TIME: Measure = amount(["time_s", "Time to goal", "s"], 1, |run| {
-    run.has_reached().then_some(run.summary.time_s)
-});
+pub const TIME: Measure =
+    amount(["time_s", "Time to goal", "s"], 1, |run| run.has_reached().then_some(run.time_s));
 const CLEARANCE: Measure = amount(["min_clearance_m", "Least clearance", "m"], 3, |run| {
-    run.has_reached().then_some(run.summary.min_clearance_m)
+    run.has_reached().then_some(run.min_clearance_m)
 });
 const TURNING: Measure = amount(["turning_rad_per_m", "Turning", "rad/m"], 2, |run| {
     run.turning_rad_per_m.filter(|_| run.has_reached())

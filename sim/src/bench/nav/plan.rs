@@ -43,6 +43,8 @@ pub struct Plan<'a> {
     pub trace_dir: Option<&'a Path>,
     /// The folder for tables, plots and pictures of failures.
     pub out: Option<&'a Path>,
+    /// Whether the tables and plots are attached to the report.
+    pub keeps_results: bool,
     /// Gives the command that repeats a run, from its variant, its course's index and its seed.
     pub command: &'a (dyn Fn(&Variant, usize, u64) -> String + Sync),
 }

@@ -3,15 +3,14 @@
 use serde_json::{Map, Value, json};
 use sidestep_data::report::{rounded, share};
 use sidestep_fuzzy::Backend;
-use sidestep_protocol::State;
 
 use super::measures::{COLLISION, MEASURES, Measure, SCORE, SUCCESS, TIME};
 use super::plan::{Plan, Variant};
 use super::run::Run;
 use super::study::{Finding, Study};
+use crate::Outcome;
 use crate::runner::summary::unfired_note;
 use crate::stats::Estimate;
-use crate::{Outcome, Summary};
 
 /// The commands of this many failures are in the JSON. `runs.csv` has them all.
 const MAX_COMMANDS: usize = 100;
@@ -26,16 +25,16 @@ const FAILURES: [(Outcome, &str); 5] = [
     (Outcome::Lost, "lost"),
 ];
 
-fn total(runs: &[Run], part: impl Fn(&Summary) -> u32) -> usize {
-    runs.iter().map(|run| part(&run.summary) as usize).sum()
+fn total(runs: &[Run], part: impl Fn(&Run) -> u32) -> usize {
+    runs.iter().map(|run| part(run) as usize).sum()
 }
 
 fn count(runs: &[Run], outcome: Outcome) -> usize {
-    total(runs, |summary| (summary.outcome == outcome).into())
+    total(runs, |run| (run.outcome == outcome).into())
 }
 
 fn names<'a>(study: &'a Study, outcome: Outcome) -> impl Iterator<Item = String> + 'a {
-    let runs = study.each_run().filter(move |(.., run)| run.summary.outcome == outcome);
+    let runs = study.each_run().filter(move |(.., run)| run.outcome == outcome);
     runs.map(|(variant, index, _)| study.plan.name(variant, index))
 }
 
@@ -79,15 +78,14 @@ fn with_figures(mut json: Value, runs: &[Run], worlds: usize) -> Value {
     for outcome in [Outcome::Reached].into_iter().chain(FAILURES.map(|(outcome, _)| outcome)) {
         json[outcome.to_string()] = count(runs, outcome).into();
     }
-    let is_false = |it: &Summary| it.outcome == Outcome::Stopped && it.state == State::Arrived;
-    json["false_arrivals"] = total(runs, |summary| is_false(summary).into()).into();
-    json["collided_moving_towards"] = total(runs, |summary| summary.moving_towards.into()).into();
+    json["false_arrivals"] = total(runs, |run| run.is_false_arrival.into()).into();
+    json["collided_moving_towards"] = total(runs, |run| run.moving_towards.into()).into();
     let mean = |measure: Measure| measure.estimate(runs, worlds).map(|one| rounded(one.mean));
     json["score"] = mean(SCORE).into();
     json["mean_time_s"] = mean(TIME).into();
-    json["host_ticks"] = total(runs, |summary| summary.host_ticks).into();
-    json["onboard_ticks"] = total(runs, |summary| summary.onboard_ticks).into();
-    json["unfired_ticks"] = total(runs, |summary| summary.unfired_ticks).into();
+    json["host_ticks"] = total(runs, |run| run.host_ticks).into();
+    json["onboard_ticks"] = total(runs, |run| run.onboard_ticks).into();
+    json["unfired_ticks"] = total(runs, |run| run.unfired_ticks).into();
     json["measures"] = measures(MEASURES.iter().map(|measure| measure.estimate(runs, worlds)));
     json
 }
@@ -110,16 +108,15 @@ pub fn text(study: &Study, backend: Backend) -> String {
         let examples: Vec<String> = names(study, outcome).take(MAX_EXAMPLES).collect();
         if !examples.is_empty() {
             if outcome == Outcome::Collided {
-                let towards = total(runs, |summary| summary.moving_towards.into());
+                let towards = total(runs, |run| run.moving_towards.into());
                 text += &format!(" ({towards} while moving towards what it touched)");
             }
             text += &format!(", such as {}", examples.join(", "));
         }
         text += "\n";
     }
-    let (host, onboard) =
-        (total(runs, |summary| summary.host_ticks), total(runs, |summary| summary.onboard_ticks));
-    let unfired = unfired_note(total(runs, |summary| summary.unfired_ticks));
+    let (host, onboard) = (total(runs, |run| run.host_ticks), total(runs, |run| run.onboard_ticks));
+    let unfired = unfired_note(total(runs, |run| run.unfired_ticks));
     text += &format!(
         "  {:<16} {host} steered by the host on {backend}, {onboard} on board{unfired}\n",
         "ticks"

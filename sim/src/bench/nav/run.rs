@@ -1,20 +1,66 @@
 //! What is kept of one drive, and how its smoothness is measured from its true velocity.
 
-use sidestep_protocol::Twist;
+use serde::{Deserialize, Serialize};
+use sidestep_protocol::{State, Twist};
+use sidestep_world::Course;
 
 use crate::{Outcome, Summary};
 
-#[derive(Clone, Copy, PartialEq)]
+/// The figures of one drive. They can be sent to another process.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Run {
-    pub summary: Summary,
-    pub score: Option<f32>,
-    pub turning_rad_per_m: Option<f32>,
-    pub jerk_m_s3: Option<f32>,
+    #[serde(with = "OutcomeLayout")]
+    pub(super) outcome: Outcome,
+    pub(super) moving_towards: bool,
+    /// Whether it arrived by its own pose, but not at the goal.
+    pub(super) is_false_arrival: bool,
+    pub(super) score: Option<f32>,
+    pub(super) time_s: f32,
+    pub(super) path_m: f32,
+    pub(super) min_clearance_m: f32,
+    pub(super) turning_rad_per_m: Option<f32>,
+    pub(super) jerk_m_s3: Option<f32>,
+    pub(super) top_speed: f32,
+    pub(super) host_ticks: u32,
+    pub(super) onboard_ticks: u32,
+    pub(super) guarded_ticks: u32,
+    pub(super) unfired_ticks: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Outcome")]
+enum OutcomeLayout {
+    Reached,
+    Collided,
+    Timeout,
+    Stopped,
+    Unreachable,
+    Lost,
 }
 
 impl Run {
-    pub fn has_reached(&self) -> bool {
-        self.summary.outcome == Outcome::Reached
+    pub(super) fn new(course: &Course, summary: &Summary, smoothness: &Smoothness) -> Self {
+        Self {
+            outcome: summary.outcome,
+            moving_towards: summary.moving_towards,
+            is_false_arrival: summary.outcome == Outcome::Stopped
+                && summary.state == State::Arrived,
+            score: course.judging.path_length_m.map(|length_m| summary.score(length_m)),
+            time_s: summary.time_s,
+            path_m: summary.path_m,
+            min_clearance_m: summary.min_clearance_m,
+            turning_rad_per_m: smoothness.turning_rad_per_m(),
+            jerk_m_s3: smoothness.jerk_m_s3(),
+            top_speed: summary.top_speed,
+            host_ticks: summary.host_ticks,
+            onboard_ticks: summary.onboard_ticks,
+            guarded_ticks: summary.guarded_ticks,
+            unfired_ticks: summary.unfired_ticks,
+        }
+    }
+
+    pub(super) fn has_reached(&self) -> bool {
+        self.outcome == Outcome::Reached
     }
 }
 

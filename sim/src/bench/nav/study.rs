@@ -34,9 +34,9 @@ pub struct Study<'a> {
 }
 
 impl<'a> Study<'a> {
-    /// `runs` has those of each of the plan's variants.
-    pub fn new(plan: &'a Plan, runs: Vec<Vec<Run>>) -> Self {
-        let worlds = plan.courses.len();
+    /// `all` has the runs of each of the plan's variants in turn.
+    pub fn new(plan: &'a Plan, all: Vec<Run>) -> Self {
+        let (worlds, runs) = (plan.courses.len(), Vec::from_iter(all.chunks(plan.runs_each())));
         let levels = plan.variants.iter().zip(&runs).map(|(variant, runs)| Finding {
             variant,
             baseline: None,
@@ -45,10 +45,10 @@ impl<'a> Study<'a> {
         let differences = plan.comparisons().map(|[own, other]| Finding {
             variant: &plan.variants[own],
             baseline: Some(&plan.variants[other]),
-            estimates: MEASURES.map(|measure| measure.difference(&runs[own], &runs[other], worlds)),
+            estimates: MEASURES.map(|measure| measure.difference(runs[own], runs[other], worlds)),
         });
         let (levels, differences) = (levels.collect(), differences.collect());
-        Self { plan, runs: runs.into_iter().flatten().collect(), levels, differences }
+        Self { plan, runs: all, levels, differences }
     }
 
     /// The runs of each variant.

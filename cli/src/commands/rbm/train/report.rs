@@ -54,5 +54,5 @@ pub fn describe(trained: &Trained, rows: usize, time: Duration) -> Report {
         line("error", format!("{}, as {stage} reconstructs its input", brief(error)))
     });
     loss.inspect(|&loss| line("loss", format!("{}, as cross-entropy", brief(loss))));
-    Report { json, text, is_met: *is_complete, failure: None }
+    Report::new(json, text).met_if(*is_complete)
 }
