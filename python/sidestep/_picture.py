@@ -1,5 +1,7 @@
-"""A picture that shows in a notebook."""
+"""Pictures and web pages, which show in a notebook."""
 
+import base64
+import html
 from os import PathLike
 from pathlib import Path
 
@@ -12,9 +14,34 @@ class Picture:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes it as SVG."""
-        if Path(path).suffix.lower() != ".svg":
-            raise ValueError(f"{path}: a picture is written as .svg")
-        Path(path).write_text(self.svg, encoding="utf-8")
+        _save(path, self.svg, "a picture", ".svg")
 
     def _repr_svg_(self) -> str:
         return self.svg
+
+    def _embedded(self) -> str:
+        data = base64.b64encode(self.svg.encode()).decode()
+        return f'<img style="max-width: 100%" src="data:image/svg+xml;base64,{data}">'
+
+
+class Page:
+    """A web page that plays a drive or a log, and needs no other file."""
+
+    def __init__(self, html: str) -> None:
+        self.html = html
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Writes it as HTML."""
+        _save(path, self.html, "a page", ".html")
+
+    def _repr_html_(self) -> str:
+        # In a frame, its styles and keys stay apart from the notebook's.
+        style = "width: 100%; height: 800px; border: 0"
+        page = html.escape(self.html)
+        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
+
+
+def _save(path: str | PathLike[str], text: str, what: str, suffix: str) -> None:
+    if Path(path).suffix.lower() != suffix:
+        raise ValueError(f"{path}: {what} is written as {suffix}")
+    Path(path).write_text(text, encoding="utf-8")

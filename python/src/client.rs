@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 
 use pyo3::prelude::*;
-use sidestep_client::protocol::{Goal, Mission, Order, Point, Pose, Waypoint};
+use sidestep_client::protocol::{Goal, Order, Pose};
 
 use crate::errors::{client, invalid};
 
@@ -73,21 +73,13 @@ impl Client {
         r#loop: bool,
         robot: Option<u32>,
     ) -> PyResult<()> {
-        let waypoint = |place: &Vec<f32>| match place[..] {
-            [x, y] | [x, y, _] => {
-                Some(Waypoint { point: Point::new(x, y), yaw: place.get(2).copied() })
-            }
-            _ => None,
+        let waypoint = |place: &Vec<f32>| {
+            let text = Vec::from_iter(place.iter().map(f32::to_string)).join(",");
+            sidestep::waypoint(&text).map_err(|cause| invalid(format!("({text}): {cause}")))
         };
-        let waypoints: Option<Vec<_>> = places.iter().map(waypoint).collect();
-        let mission = waypoints
-            .and_then(|it| Mission::new(&it, within))
-            .filter(|_| !r#loop || places.len() > 1);
-        let mut mission = mission.ok_or_else(|| {
-            let max = Mission::MAX_WAYPOINTS;
-            invalid(format!("a mission needs 1 to {max} finite places of 2 or 3 numbers, at least 2 for a loop, and `within` above 0"))
-        })?;
-        mission.is_loop = r#loop;
+        let waypoints: Vec<_> = places.iter().map(waypoint).collect::<PyResult<_>>()?;
+        let mission = sidestep::mission(&waypoints, within, r#loop)
+            .map_err(|error| invalid(error.to_string().replace("--", "")))?;
         self.order(py, robot, Order::Mission(mission))
     }
 

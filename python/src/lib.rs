@@ -6,9 +6,12 @@ mod client;
 mod engines;
 mod errors;
 mod files;
+mod observation;
 mod pool;
 mod resident;
+mod results;
 mod rules;
+mod work;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -27,6 +30,8 @@ fn native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<rules::Rules>()?;
     module.add_class::<files::Source>()?;
     module.add_class::<client::Client>()?;
+    module.add_class::<work::Work>()?;
+    module.add_function(wrap_pyfunction!(work::flags, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)?;
     module.add_function(wrap_pyfunction!(pool::set_threads, module)?)
 }

@@ -28,7 +28,7 @@ const MAX_ESTIMATES: usize = 1 << 22;
 
 #[pyclass(frozen, subclass, module = "sidestep._native")]
 pub struct Rules {
-    rules: RuleBase,
+    pub(crate) rules: RuleBase,
     engines: Mutex<Engines>,
 }
 

@@ -20,6 +20,6 @@ def rows():
     return np.random.default_rng(1).uniform([-1.5, 0], [1.5, 3], (5000, 2)).astype(np.float32)
 
 
-def run(*words, **options):
+def run(*words, check=True, **options):
     words = [*COMMAND, *map(str, words)]
-    return subprocess.run(words, check=True, capture_output=True, text=True, **options).stdout
+    return subprocess.run(words, check=check, capture_output=True, text=True, **options).stdout
