@@ -81,13 +81,14 @@ impl Conditions {
 pub(crate) struct RandomNoise(pub Conditions, pub ChaCha8Rng);
 
 impl Noise for RandomNoise {
-    fn error_m(&mut self, _: u64, _: u32) -> Option<f32> {
+    fn errors_m(&mut self, _: u64, _: u32, errors_m: &mut [f32]) {
         let Self(Conditions { range_noise_m, dropped_ranges, .. }, rng) = self;
-        if *dropped_ranges > 0.0 && rng.random::<f32>() < *dropped_ranges {
-            return None;
-        }
-        let draw = if *range_noise_m > 0.0 { rng.sample(StandardNormal) } else { 0.0 };
-        Some(*range_noise_m * draw)
+        errors_m.fill_with(|| {
+            if *dropped_ranges > 0.0 && rng.random::<f32>() < *dropped_ranges {
+                return f32::NAN;
+            }
+            *range_noise_m * if *range_noise_m > 0.0 { rng.sample(StandardNormal) } else { 0.0 }
+        });
     }
 }
 

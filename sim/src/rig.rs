@@ -31,7 +31,7 @@ pub(crate) struct Rig<'a> {
     pub harness: Harness,
     pub plant: Plant,
     sensors: Sensors<RandomNoise>,
-    pub judge: Judge<'a>,
+    pub judge: Judge,
     /// The time since the robot was switched on.
     pub now_ms: u64,
     /// When it last moved, or was meant to.

@@ -292,8 +292,8 @@ fn a_sector_of_a_sonar_robot_is_hardly_ever_all_but_touched_where_there_is_room(
         let (world, mut fan) = (scene.world.clone(), Fan::new(-0.25 * TAU, 0.01, 131, 1.0));
         fan.vision.kind = SensorKind::Sonars;
         run(&robot, scene, ONBOARD, Conditions::CLEAN, seed, |sample| {
-            let hits = fan.cast(&world, sample.pose, 0.0).iter().flatten();
-            let true_m = hits.fold(1.0, |least, hit| hit.distance_m.min(least)) - 0.09;
+            let hits = fan.cast(&world, sample.pose, 0.0).iter();
+            let true_m = hits.fold(1.0, |least, hit| hit.distance_m().min(least)) - 0.09;
             let is_touched =
                 |range: Range| matches!(range, Range::TooClose | Range::Distance(..0.04));
             let right = &sample.reading.sectors[6..11];

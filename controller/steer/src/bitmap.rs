@@ -2,8 +2,11 @@
 
 use core::ops::{Shl, Shr};
 
+use crate::lanes::{LANES, vectorised};
+
 /// The indices of the set bits, from the lowest.
-fn ones(mut bits: u32) -> impl Iterator<Item = usize> {
+#[inline(always)]
+pub(crate) fn ones(mut bits: u32) -> impl Iterator<Item = usize> {
     core::iter::from_fn(move || {
         let index = (bits != 0).then(|| bits.trailing_zeros() as usize);
         bits &= bits.wrapping_sub(1);
@@ -12,8 +15,9 @@ fn ones(mut bits: u32) -> impl Iterator<Item = usize> {
 }
 
 /// A row, in the words that a 32-bit processor works on.
+#[inline(always)]
 pub(crate) fn words(row: u128) -> [u32; 4] {
-    [0, 32, 64, 96].map(|shift| (row >> shift) as u32)
+    [row as u32, (row >> 32) as u32, (row >> 64) as u32, (row >> 96) as u32]
 }
 
 /// The indices of a row's set bits.
@@ -24,15 +28,37 @@ pub(crate) fn columns(row: u128) -> impl Iterator<Item = usize> {
         .flat_map(|(first, word)| ones(word).map(move |bit| first + bit))
 }
 
-/// Every second bit, from bit 1, packed together.
-pub(crate) fn odd_bits(bits: u128) -> u64 {
-    let masks = [(1, 0x3333_3333), (2, 0x0f0f_0f0f), (4, 0x00ff_00ff), (8, 0xffff)];
-    let pack = |word: u32| {
-        masks
-            .iter()
-            .fold(word >> 1 & 0x5555_5555, |word, (shift, mask)| (word | word >> shift) & mask)
-    };
-    words(bits).into_iter().rev().fold(0, |packed, word| packed << 16 | u64::from(pack(word)))
+/// Fills `rows` with every second bit, from bit 1, of the four words that `words` gives for each.
+#[inline(always)]
+pub(crate) fn halve<const ROWS: usize>(rows: &mut [u64; ROWS], words: impl Fn(usize) -> [u32; 4]) {
+    vectorised(
+        #[inline(always)]
+        || {
+            for (row, packed) in rows.iter_mut().enumerate() {
+                let words = words(row);
+                *packed = 0;
+                // Most rows are empty, but a branch would keep a host from vectorising this.
+                if LANES == 1 && words[0] | words[1] | words[2] | words[3] == 0 {
+                    continue;
+                }
+                for (index, word) in words.into_iter().enumerate() {
+                    let mut bits = word >> 1 & 0x5555_5555;
+                    for (shift, mask) in
+                        [(1, 0x3333_3333), (2, 0x0f0f_0f0f), (4, 0x00ff_00ff), (8, 0xffff)]
+                    {
+                        bits = (bits | bits >> shift) & mask;
+                    }
+                    *packed |= u64::from(bits) << (16 * index);
+                }
+            }
+        },
+    );
+}
+
+/// Sets the second bit of each pair that has either.
+#[inline(always)]
+pub(crate) fn paired([a, b, c, d]: [u32; 4]) -> [u32; 4] {
+    [a | a << 1, b | b << 1, c | c << 1, d | d << 1]
 }
 
 /// Moves the window that `rows` show by so many cells. What comes into it is 0.

@@ -10,11 +10,13 @@
 mod bindings;
 mod bitmap;
 pub mod body;
+mod bundles;
 mod face;
 mod fusion;
 mod guard;
 mod gyro;
 mod image;
+mod lanes;
 mod local_grid;
 mod look_around;
 mod marks;
@@ -40,10 +42,12 @@ mod weave;
 pub use bindings::{
     Bindings, BindingsError, Controls, Effect, InvalidBinding, Quantity, Scale, Wedge,
 };
+pub use bundles::BeamEnd;
 pub use face::turn_to_face;
 pub use fusion::Fusion;
 pub use guard::{Guard, Motion};
 pub use gyro::GyroBias;
+pub use lanes::vectorised;
 pub use look_around::{LookAround, stalled_by};
 pub use mask::Mask;
 pub use memory::Memory;
@@ -55,5 +59,5 @@ pub use sectoring::Sectoring;
 pub use sizes::{Sizes, THIN_M};
 pub use step_sum::StepSum;
 pub use stop::BRAKING_SHARE;
-pub use sweep::{BeamEnd, Sweep};
+pub use sweep::{Sweep, quick_bearing};
 pub use switches::SwitchArc;

@@ -15,7 +15,7 @@ use core::array::from_fn;
 
 use sidestep_types::{Footprint, Frame, Point, Pose, Robot, sqrt};
 
-use crate::bitmap::{columns, dilate, odd_bits, scroll, stretch, words};
+use crate::bitmap::{columns, dilate, scroll, stretch, words};
 use crate::marks::Marks;
 use crate::sight::{Evidence, POINTS, Sight};
 
@@ -196,14 +196,11 @@ impl LocalGrid {
         let blind: [u64; CELLS] = from_fn(|row| {
             disc.map_or(0, |(at, radius)| self.disc(row, origin + at * size_m, radius * size_m))
         });
-        let mut struck: [u64; CELLS] = from_fn(|row| {
-            let hits = sight.hits(2 * row) | sight.hits(2 * row + 1);
-            odd_bits(hits | hits << 1)
-        });
-        let view: [u64; CELLS] =
-            from_fn(|row| (odd_bits(sight.seen(2 * row + 1)) | struck[row]) & !blind[row]);
+        let (mut struck, mut view) = ([0; CELLS], [0; CELLS]);
+        sight.halve([&mut struck, &mut view]);
+        (0..CELLS).for_each(|row| view[row] = (view[row] | struck[row]) & !blind[row]);
         if let Some(slip) = slip {
-            let marked: [u64; CELLS] = from_fn(|row| self.marks[sensor].confirmed(row));
+            let marked = self.marks[sensor].confirmed();
             let mut near_mark = marked;
             dilate(&mut near_mark);
             // Noise puts marks just beside the hits. But at the edge of the blind disc, a thing
@@ -218,8 +215,8 @@ impl LocalGrid {
                 self.grow_smear(slip, is_beat);
             }
         }
-        for (row, (cells, hidden)) in view.into_iter().zip(hidden).enumerate() {
-            self.cover(row, cells);
+        for (row, (cells, hidden)) in view.iter().zip(&hidden).enumerate() {
+            self.cover(row, *cells);
             self.smear[row] |= hidden;
         }
     }
@@ -251,7 +248,7 @@ impl LocalGrid {
 
     /// The centre of the first set cell in `region` that passes `test`. Points are in the region's
     /// frame. The bitmap has `size` rows.
-    #[inline]
+    #[inline(always)]
     fn find_within(
         &self,
         Region { frame, low, high }: Region,
@@ -276,8 +273,12 @@ impl LocalGrid {
         };
 
         let (bottom, top) = lines(middle.y, half.x * sin.abs() + half.y * cos.abs());
+        // Most rows have cells only far to the side. A column to spare allows for rounding.
+        let (left, right_end) = lines(middle.x, half.x * cos.abs() + half.y * sin.abs() + 1.0);
+        let from = |column: usize| u128::MAX.unbounded_shl(column as u32);
+        let between = from(left) & !from(right_end);
         for row in bottom..top {
-            let cells = bits(row);
+            let cells = bits(row) & between;
             if cells == 0 {
                 continue;
             }

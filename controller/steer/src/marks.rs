@@ -15,7 +15,7 @@
 //! | `Dark` | never | each beat | each beat |
 //! | `Blind`, or none | never | never | each beat |
 
-use crate::bitmap::{columns, odd_bits, scroll};
+use crate::bitmap::{columns, halve, paired, scroll, words};
 use crate::sight::{Evidence, POINTS, Sight};
 
 /// The low and the high bit of each cell's strength.
@@ -35,12 +35,15 @@ impl Marks {
     }
 
     /// The cells twice as large that hold a confirmed mark.
-    pub fn confirmed(&self, row: usize) -> u64 {
-        let confirmed = |row: usize| self.low[row] & self.high[row];
-        match confirmed(2 * row) | confirmed(2 * row + 1) {
-            0 => 0,
-            marked => odd_bits(marked | marked << 1),
-        }
+    #[inline(always)]
+    pub fn confirmed(&self) -> [u64; POINTS / 2] {
+        let (mut rows, confirmed) = ([0; _], |row: usize| self.low[row] & self.high[row]);
+        halve(
+            &mut rows,
+            #[inline(always)]
+            |row| paired(words(confirmed(2 * row) | confirmed(2 * row + 1))),
+        );
+        rows
     }
 
     pub fn scroll(&mut self, shift: [i32; 2]) {
@@ -204,7 +207,7 @@ mod tests {
         let mut marks = Marks::random(&mut ChaCha8Rng::seed_from_u64(2));
         for (x, y) in (0..64 * 64).map(|cell| (cell % 64, cell / 64)) {
             let expected = (0..4).any(|it| marks.strength(2 * x + it % 2, 2 * y + it / 2) == 3);
-            assert_eq!(marks.confirmed(y) >> x & 1 == 1, expected);
+            assert_eq!(marks.confirmed()[y] >> x & 1 == 1, expected);
         }
         let old = marks.clone();
         (0..POINTS).for_each(|row| marks.remove(row, row));

@@ -2,11 +2,12 @@
 
 use sidestep_types::{CutCause, Footprint, Frame, Point, Pose, Robot, Sensor, SensorKind, Twist};
 
+use crate::bundles::EachGroup;
 use crate::local_grid::{Absorbing, Growth, LocalGrid};
 use crate::mask::OWN_M;
 use crate::sight::Sight;
 use crate::sizes::Sizes;
-use crate::sweep::{Bundle, Sweep};
+use crate::sweep::Sweep;
 use crate::switches::Trips;
 
 /// The assumed odometry drift, as a share of the distance moved.
@@ -124,7 +125,7 @@ impl Memory {
         &mut self,
         sight: &mut Sight,
         (sensor, sweep): (usize, &Sweep),
-        bundles: impl Iterator<Item = Bundle>,
+        bundles: impl EachGroup,
         position: Point,
     ) {
         self.grid.centre_on(position);

@@ -2,16 +2,33 @@
 //!
 //! Sightings are kept in the odometry frame, so sectors follow the robot between scans.
 
+use core::f32::consts::PI;
+
 use sidestep_types::{
     Footprint, Point, Pose, Range, Ranger, Robot, SECTORS, Sector, Sectors, Sensor,
 };
 
+use crate::bitmap::ones;
+use crate::bundles::Bundles;
+use crate::lanes::{LANES, Points, truncated, vectorised};
 use crate::sight::Sight;
-use crate::sweep::{BeamEnd, Bundle, quick_bearing};
+use crate::sweep::quick_bearing;
 use crate::{Memory, Sweep, SwitchArc};
 
 /// A point, and whether it is an obstacle (true) or the end of a clear beam.
 type Sighting = Option<(Point, bool)>;
+
+/// The bearing of each of `points`, and the sector that holds it.
+#[inline(always)]
+fn locate(points: &Points) -> ([f32; LANES], [u32; LANES]) {
+    let (mut bearings_rad, mut sectors) = ([0.0; LANES], [0; LANES]);
+    for lane in 0..LANES {
+        bearings_rad[lane] = quick_bearing(points.get(lane));
+        let widths = (bearings_rad[lane] + PI) * (1.0 / Sector::WIDTH_RAD);
+        sectors[lane] = truncated(widths, SECTORS as u32 - 1);
+    }
+    (bearings_rad, sectors)
+}
 
 /// The latest sighting from each sector of each lidar, and from each sonar and ToF ranger.
 #[derive(Clone, Debug, Default)]
@@ -29,31 +46,39 @@ impl Sectoring {
         memory: &mut Memory,
         position: Point,
     ) {
-        let (sightings, mut gaps_m) = (&mut self.sightings[sensor], [f32::INFINITY; SECTORS]);
+        // Gaps are compared by their bits. A clear beam's is infinite, and NaN comes after that.
+        let (sightings, mut gaps) = (&mut self.sightings[sensor], [f32::NAN.to_bits(); SECTORS]);
         *sightings = [None; SECTORS];
-        let note = |&Bundle { body, ending, .. }: &Bundle| {
-            let Some(BeamEnd { point, gap_m }) = ending else { return };
-            let sector = Sector::index_of(quick_bearing(point));
-            match gap_m {
-                Some(gap_m) if gap_m < gaps_m[sector] => {
-                    (gaps_m[sector], sightings[sector]) =
-                        (gap_m, Some((body.to_outer(point), true)));
-                }
-                None if sightings[sector].is_none() => {
-                    let middle = Point::toward(Sector::middle_rad(sector)) * sweep.max_range_m;
-                    sightings[sector] = Some((body.to_outer(middle), false));
-                }
-                _ => {}
+        let note = |bundles: &Bundles| {
+            let (_, sectors) = vectorised(
+                #[inline(always)]
+                || locate(&bundles.ends),
+            );
+            let (mut changed, mut lanes) = (0, [0; SECTORS]);
+            for (lane, &sector) in sectors.iter().enumerate().take(bundles.count) {
+                let (gap, at) = (bundles.gaps_m[lane].to_bits(), sector as usize);
+                let is_nearer = gap < gaps[at];
+                lanes[at] = core::hint::select_unpredictable(is_nearer, lane as u8, lanes[at]);
+                (gaps[at], changed) = (gaps[at].min(gap), changed | u32::from(is_nearer) << sector);
+            }
+            for sector in ones(changed) {
+                let lane = usize::from(lanes[sector]) % LANES;
+                let is_hit = bundles.gaps_m[lane].is_finite();
+                let point = match is_hit {
+                    true => bundles.ends.get(lane),
+                    false => Point::toward(Sector::middle_rad(sector)) * sweep.max_range_m,
+                };
+                sightings[sector] = Some((bundles.body(lane).to_outer(point), is_hit));
             }
         };
         let (mut sight, body) = (Sight::BLANK, sweep.bodies[1].frame());
-        memory.draw(&mut sight, (sensor, sweep), sweep.bundles(footprint).inspect(note), position);
+        memory.draw(&mut sight, (sensor, sweep), (sweep.bundles(footprint), note), position);
         // What is dark or thin is missed by most scans, but the rules should still steer round it.
         memory.absorb(sensor, &sight, body.heading, |mark| {
             let point = body.to_inner(mark);
             let (sector, gap_m) = (Sector::index_of(quick_bearing(point)), footprint.gap(point));
-            if gap_m > 0.0 && gap_m < gaps_m[sector] {
-                (gaps_m[sector], sightings[sector]) = (gap_m, Some((mark, true)));
+            if gap_m > 0.0 && gap_m.to_bits() < gaps[sector] {
+                (gaps[sector], sightings[sector]) = (gap_m.to_bits(), Some((mark, true)));
             }
         });
     }
@@ -100,24 +125,47 @@ impl Sectoring {
             range: Range::Unknown,
             bearing_rad: Sector::middle_rad(index),
         });
+        let mut add = |places: &Points, is_hit: &[bool]| {
+            let ((bearings_rad, indices), gaps_m) = vectorised(
+                #[inline(always)]
+                || {
+                    let mut points = Points::ZERO;
+                    for lane in 0..LANES {
+                        points.set(lane, frame.to_inner(places.get(lane)));
+                    }
+                    (locate(&points), points.gaps_m(&robot.footprint))
+                },
+            );
+            for (lane, &is_hit) in is_hit.iter().enumerate() {
+                let (sector, gap) = (&mut sectors[indices[lane] as usize], gaps_m[lane]);
+                let nearer = match sector.range {
+                    Range::Distance(other) => gap < other,
+                    other => other != Range::TooClose,
+                };
+                if is_hit && nearer {
+                    let range = if gap > 0.0 { Range::Distance(gap) } else { Range::TooClose };
+                    *sector = Sector { range, bearing_rad: bearings_rad[lane] };
+                } else if sector.range == Range::Unknown {
+                    sector.range = Range::Clear;
+                }
+            }
+        };
         let sightings = self.sightings[..robot.sensors().count()].as_flattened().iter().flatten();
         let others = robot.sensors().enumerate().filter(|it| !matches!(it.1, Sensor::Lidar(_)));
         let marks = others.flat_map(|(sensor, _)| memory.marks(sensor)).map(|place| (place, true));
-        sightings.copied().chain(marks).for_each(|(place, hit)| {
-            let point = frame.to_inner(place);
-            let (bearing_rad, gap) = (quick_bearing(point), robot.footprint.gap(point));
-            let sector = &mut sectors[Sector::index_of(bearing_rad)];
-            let nearer = match sector.range {
-                Range::Distance(other) => gap < other,
-                other => other != Range::TooClose,
-            };
-            if hit && nearer {
-                let range = if gap > 0.0 { Range::Distance(gap) } else { Range::TooClose };
-                *sector = Sector { range, bearing_rad };
-            } else if sector.range == Range::Unknown {
-                sector.range = Range::Clear;
-            }
-        });
+        let (mut places, mut hits, mut count) = (Points::ZERO, [false; LANES], 0);
+        sightings.copied().chain(marks).for_each(
+            #[inline(always)]
+            |(place, is_hit)| {
+                places.set(count % LANES, place);
+                hits[count % LANES] = is_hit;
+                count += 1;
+                if count % LANES == 0 {
+                    add(&places, &hits);
+                }
+            },
+        );
+        add(&places, &hits[..count % LANES]);
         sectors
     }
 }

@@ -15,6 +15,8 @@ struct Sight {
     Row seen[POINTS], low[POINTS], high[POINTS];
     u64 hidden[POINTS / 2];
     float proven[MAX_BUNDLES];
+    // A queue of the marks that it saw past: the row, the column, and two bits of strength.
+    unsigned short passed[2 * warp::LANES];
     Point origin, first;
     float dense, min_range;
     u32 has_doubts;
@@ -150,7 +152,10 @@ struct Sight {
         }
         bool is_proven = from <= to;
 #pragma unroll 1
-        for (; is_proven && from <= to; from++) is_proven = proven[from % beams.bundles] > distance;
+        for (u32 at = from % beams.bundles; is_proven && from <= to; from++) {
+            is_proven = proven[at] > distance;
+            at = at + 1 < beams.bundles ? at + 1 : 0;
+        }
         if (is_proven) return distance <= dense ? Evidence::EMPTY : Evidence::SPARSE;
         return is_blind ? Evidence::BLIND : Evidence::DARK;
     }

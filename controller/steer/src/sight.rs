@@ -9,7 +9,10 @@ use core::f32::consts::{FRAC_1_SQRT_2, TAU};
 use sidestep_types::{Frame, Point};
 
 use crate::Sweep;
-use crate::sweep::{BeamEnd, Bundle, MAX_BUNDLES, quick_bearing};
+use crate::bitmap::{halve, paired};
+use crate::bundles::{Bundles, EachGroup, MAX_BUNDLES};
+use crate::lanes::{LANES, Points, truncated, vectorised};
+use crate::sweep::quick_bearing;
 
 /// The points along each side of the grid.
 pub(crate) const POINTS: usize = 128;
@@ -38,12 +41,15 @@ fn joined(words: [u32; POINTS / 32]) -> u128 {
     words.into_iter().rev().fold(0, |row, word| row << 32 | u128::from(word))
 }
 
-/// Turns a row's crossings into its points inside the polygon: those with an odd number to their left.
-fn fill(row: &mut [u32; POINTS / 32]) {
-    let mut carry = 0;
-    for word in row {
-        *word = [1, 2, 4, 8, 16].iter().fold(*word, |odd, shift| odd ^ odd << shift) ^ carry;
-        carry = (*word >> 31).wrapping_neg();
+/// Turns each row's crossings into its points inside the polygon: those with an odd number to their left.
+#[inline(always)]
+fn fill(rows: &mut Bitmap) {
+    for row in rows {
+        let mut carry = 0;
+        for word in row {
+            *word = [1, 2, 4, 8, 16].iter().fold(*word, |odd, shift| odd ^ odd << shift) ^ carry;
+            carry = (*word >> 31).wrapping_neg();
+        }
     }
 }
 
@@ -53,37 +59,38 @@ fn whole(x: f32) -> usize {
     x as u32 as usize
 }
 
-/// The column and row of the cell that holds `at`, if it is on the grid.
+/// The column and row of the cell that holds `at`. Off the grid, one of them is [`POINTS`] or more.
 #[inline(always)]
-fn cell_at(at: Point) -> Option<[usize; 2]> {
-    // Casts round towards 0, so 1 is added first to keep what lies just off the grid outside it.
-    let [column, row] = [at.x, at.y].map(|x| whole(x + 1.0).wrapping_sub(1));
-    (column < POINTS && row < POINTS).then_some([column, row])
+fn cell_at(at: Point) -> [u32; 2] {
+    // Truncation is towards 0, so 1 is added first to keep what lies just off the grid outside it.
+    let index = |x: f32| truncated(x + 1.0, POINTS as u32 + 1).wrapping_sub(1);
+    [index(at.x), index(at.y)]
 }
 
 /// The first integer above `x`, clamped from 0 to [`POINTS`].
-#[inline]
-fn next_line(x: f32) -> usize {
-    whole(x + 1.0).min(POINTS)
+#[inline(always)]
+fn next_line(x: f32) -> u32 {
+    truncated(x + 1.0, POINTS as u32)
 }
 
 /// Draws a polygon's edges, as a bit at the first point past each place where one crosses a row.
-struct Pen<'a> {
-    crossings: &'a mut Bitmap,
+#[derive(Clone, Copy)]
+struct Pen {
     at: Point,
     /// The first row above it.
-    row: usize,
+    row: u32,
 }
 
-impl Pen<'_> {
+impl Pen {
+    /// `to_row` is the first row above `to`.
     #[inline(always)]
-    fn line_to(&mut self, to: Point) {
-        let (from, to_row) = (self.at, next_line(to.y));
+    fn line_to(&mut self, to: Point, to_row: u32, crossings: &mut Bitmap) {
+        let from = self.at;
         if to_row != self.row {
             let (slope, first) = ((to.x - from.x) / (to.y - from.y), self.row.min(to_row));
             // Each row's crossing is computed independently, so a GPU can find them in parallel.
             let (start, mut rows) = (from.x + (first as f32 - from.y) * slope + 1.0, 0.0);
-            for row in &mut self.crossings[first..self.row.max(to_row)] {
+            for row in &mut crossings[first as usize..self.row.max(to_row) as usize] {
                 let column = whole(start + rows * slope);
                 if let Some(word) = row.get_mut(column / 32) {
                     *word ^= 1 << (column % 32);
@@ -104,6 +111,129 @@ pub(crate) struct Reach {
     pub dense_m: f32,
     /// Whether the beams are one echo's, so that none bears another out.
     pub is_cone: bool,
+}
+
+/// A group of bundles, on the grid.
+struct Wedges {
+    /// Each first beam ends one wedge and begins the next, so it has two corners of the polygon.
+    corners: [Points; 2],
+    /// The first row above each.
+    rows: [[u32; LANES]; 2],
+    /// The column and row of each hit, and its [strength](crate::marks), which is 0 if there is none.
+    cells: [[u32; LANES]; 2],
+    strengths: [u32; LANES],
+    /// Whether each is a hit at an edge.
+    is_at_edge: [bool; LANES],
+}
+
+impl Wedges {
+    const NONE: Self = Self {
+        corners: [Points::ZERO; _],
+        rows: [[0; _]; _],
+        cells: [[0; _]; _],
+        strengths: [0; _],
+        is_at_edge: [false; _],
+    };
+}
+
+/// Puts bundles on the grid, where points have integer coordinates.
+#[derive(Clone, Copy)]
+struct Plotter {
+    corner: Point,
+    scale: f32,
+    mount: Point,
+    is_cone: bool,
+    /// Hits count within this many spacings of the sensor, and wedges within this distance.
+    horizon: f32,
+    farthest_m: f32,
+    /// The length of the last wedge.
+    last_m: f32,
+}
+
+impl Plotter {
+    fn new(
+        sweep: &Sweep,
+        corner: Point,
+        spacing_m: f32,
+        Reach { cover_m, is_cone, .. }: Reach,
+    ) -> Self {
+        let (scale, mount) = (1.0 / spacing_m, sweep.mount.position());
+        let blank =
+            Self { corner, scale, mount, is_cone, horizon: 0.0, farthest_m: 0.0, last_m: 0.0 };
+        let start = blank.sensor(sweep.bodies[0].frame());
+        let horizon = HORIZON + (start - Point::new(HORIZON, HORIZON)).norm();
+        Self { horizon, farthest_m: (spacing_m * horizon).min(cover_m), ..blank }
+    }
+
+    /// The transform to the grid from the frame of a robot at `body`.
+    #[inline(always)]
+    fn frame(&self, body: Frame) -> Frame {
+        Frame {
+            origin: (body.origin - self.corner) * self.scale,
+            heading: body.heading * self.scale,
+        }
+    }
+
+    fn sensor(&self, body: Frame) -> Point {
+        self.frame(body).to_outer(self.mount)
+    }
+
+    #[inline(always)]
+    fn is_far(&self, length_m: f32) -> bool {
+        self.is_cone | (2.0 * length_m > self.farthest_m)
+    }
+
+    /// Hides the place where a panel may end unseen, in front of a hit at an edge. Along a straight wall,
+    /// the inverse of the range changes evenly from beam to beam, so that is where it would have met the
+    /// next one.
+    #[inline(never)]
+    fn hide_end(
+        self,
+        body: Frame,
+        end: Point,
+        [length_m, before_m, after_m]: [f32; 3],
+        hidden: &mut [u64; POINTS / 2],
+    ) {
+        let step_m = (before_m - length_m).min(after_m - length_m);
+        let share = step_m / (length_m + 2.0 * step_m);
+        // A lone hit nearby is a leg or a ghost, since a panel would have met more beams.
+        if share < EDGE_ON || self.is_far(length_m) {
+            let hit = self.frame(body).to_outer(end);
+            hide(hidden, hit + (self.sensor(body) - hit) * share.min(EDGE_ON));
+        }
+    }
+
+    #[inline(always)]
+    fn plot(&mut self, bundles: &Bundles, wedges: &mut Wedges) {
+        let Self { mount, is_cone, horizon, farthest_m, .. } = *self;
+        let mut seen_m = [self.last_m; LANES + 1];
+        for (seen_m, &free_m) in seen_m[1..].iter_mut().zip(&bundles.seen_m) {
+            *seen_m = if free_m < farthest_m { free_m } else { farthest_m };
+        }
+        for lane in 0..LANES {
+            let frame = self.frame(bundles.body(lane));
+            let (origin, along) =
+                (frame.to_outer(mount), bundles.directions.get(lane).rotated(frame.heading));
+            for side in 0..2 {
+                let corner = origin + along * seen_m[lane + side];
+                wedges.corners[side].set(lane, corner);
+                wedges.rows[side][lane] = next_line(corner.y);
+            }
+            let (hit, is_hit) =
+                (frame.to_outer(bundles.ends.get(lane)), bundles.gaps_m[lane] < f32::INFINITY);
+            let length_m = bundles.lengths_m[0][lane];
+            let (before_m, after_m) =
+                (bundles.lengths_m[1][lane] - length_m, bundles.lengths_m[2][lane] - length_m);
+            let is_far = self.is_far(length_m);
+            let is_solid = !is_cone & ((before_m.abs() < SOLID_M) | (after_m.abs() < SOLID_M));
+            let is_marked = is_hit & ((hit - origin).dot(hit - origin) < horizon * horizon);
+            let strength = if is_solid { 3 } else { 1 + u32::from(is_far) };
+            wedges.strengths[lane] = if is_marked { strength } else { 0 };
+            [wedges.cells[0][lane], wedges.cells[1][lane]] = cell_at(hit);
+            wedges.is_at_edge[lane] = is_hit & (before_m > EDGE_M) & (after_m > EDGE_M);
+        }
+        self.last_m = seen_m[bundles.count.min(LANES)];
+    }
 }
 
 /// What a sweep says of a cell that it has seen past, and not hit.
@@ -162,58 +292,78 @@ impl Sight {
     pub fn draw(
         &mut self,
         sweep: &Sweep,
-        bundles: impl Iterator<Item = Bundle>,
+        bundles: impl EachGroup,
         (corner, spacing_m): (Point, f32),
         reach: Reach,
     ) {
-        let scale = 1.0 / spacing_m;
-        // The transform from the robot's frame to the grid, where points have integer coordinates.
-        let on_grid = |body: Frame| Frame {
-            origin: (body.origin - corner) * scale,
-            heading: body.heading * scale,
-        };
-        self.origins = sweep.bodies.map(|it| on_grid(it.frame()).to_outer(sweep.mount.position()));
+        let mut plotter = Plotter::new(sweep, corner, spacing_m, reach);
+        let scale = plotter.scale;
+        self.origins = sweep.bodies.map(|it| plotter.sensor(it.frame()));
         (self.wraps, self.dense) = (sweep.wraps(), reach.dense_m * scale);
         self.stride_rad = sweep.spacing_rad() * sweep.bundle_size() as f32;
         self.min_range = sweep.min_range_m * scale;
-        let start = self.origins[0];
-        let horizon = HORIZON + (start - Point::new(HORIZON, HORIZON)).norm();
-        let farthest_m = (spacing_m * horizon).min(reach.cover_m);
-        let mut pen = Pen { crossings: &mut self.seen, at: start, row: next_line(start.y) };
-        let (mut first, mut seen_m) = (None, 0.0);
-        bundles.for_each(|bundle| {
-            let frame = on_grid(bundle.body);
-            let (origin, along) =
-                (frame.to_outer(sweep.mount.position()), bundle.direction.rotated(frame.heading));
-            first.get_or_insert(along);
-            // Each first beam ends one wedge, and begins the next.
-            pen.line_to(origin + along * seen_m);
-            seen_m = if bundle.seen_m < farthest_m { bundle.seen_m } else { farthest_m };
-            pen.line_to(origin + along * seen_m);
-            self.has_doubts |= !bundle.is_certain;
-            self.proven[self.bundles] = if bundle.is_certain { bundle.seen_m * scale } else { 0.0 };
-            self.bundles += 1;
-            if let Some(BeamEnd { point, gap_m: Some(_) }) = bundle.ending {
-                let (hit, (length_m, steps_m)) =
-                    (frame.to_outer(point), sweep.steps_m(bundle.shortest));
-                let is_far = reach.is_cone || 2.0 * length_m > farthest_m;
-                if (hit - origin).dot(hit - origin) < horizon * horizon {
-                    let is_solid =
-                        !reach.is_cone && steps_m.iter().any(|step_m| step_m.abs() < SOLID_M);
-                    mark(&mut self.hits, hit, [is_solid || !is_far, is_solid || is_far]);
-                }
-                // A lone hit nearby is a leg or a ghost, since a panel would have met more beams.
-                if let Some(share) = hidden_share(length_m, steps_m)
-                    && (share < EDGE_ON || is_far)
-                {
-                    hide(&mut self.hidden_ends, hit + (origin - hit) * share.min(EDGE_ON));
-                }
+        let (start, mut wedges) = (self.origins[0], Wedges::NONE);
+        let mut pen = Pen { at: start, row: next_line(start.y) };
+        bundles.each(
+            #[inline(always)]
+            |bundles| {
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        plotter.plot(bundles, &mut wedges);
+                        pen = self.add(bundles, &wedges, &plotter, pen);
+                    },
+                );
+            },
+        );
+        for corner in [start + self.first * plotter.last_m, start] {
+            pen.line_to(corner, next_line(corner.y), &mut self.seen);
+        }
+        vectorised(
+            #[inline(always)]
+            || fill(&mut self.seen),
+        );
+    }
+
+    #[inline(always)]
+    fn add(&mut self, bundles: &Bundles, wedges: &Wedges, plotter: &Plotter, mut pen: Pen) -> Pen {
+        let scale = plotter.scale;
+        if self.bundles == 0 {
+            self.first = bundles.directions.get(0).rotated(bundles.headings.get(0) * scale);
+        }
+        let count = bundles.count.min(LANES);
+        for (lane, proven) in self.proven[self.bundles..][..count].iter_mut().enumerate() {
+            let is_certain = bundles.is_certain[lane];
+            *proven = if is_certain { bundles.seen_m[lane] * scale } else { 0.0 };
+            self.has_doubts |= !is_certain;
+        }
+        self.bundles += count;
+        for lane in 0..count {
+            for side in 0..2 {
+                pen.line_to(
+                    wedges.corners[side].get(lane),
+                    wedges.rows[side][lane],
+                    &mut self.seen,
+                );
             }
-        });
-        self.first = first.unwrap_or_default();
-        pen.line_to(start + self.first * seen_m);
-        pen.line_to(start);
-        self.seen.iter_mut().for_each(fill);
+            if wedges.strengths[lane] > 0 {
+                mark(
+                    &mut self.hits,
+                    [wedges.cells[0][lane], wedges.cells[1][lane]],
+                    wedges.strengths[lane],
+                );
+            }
+            if wedges.is_at_edge[lane] {
+                let lengths_m = [0, 1, 2].map(|it| bundles.lengths_m[it][lane]);
+                plotter.hide_end(
+                    bundles.body(lane),
+                    bundles.ends.get(lane),
+                    lengths_m,
+                    &mut self.hidden_ends,
+                );
+            }
+        }
+        pen
     }
 
     /// The centre and radius of the disc where something too near to measure may be, if any beam
@@ -248,8 +398,13 @@ impl Sight {
         if !self.wraps {
             (first, last) = (first.max(self.bundles), last.min(2 * self.bundles - 1));
         }
-        let is_proven =
-            first <= last && (first..=last).all(|it| self.proven[it % self.bundles] > distance);
+        let mut at = first % self.bundles.max(1);
+        let is_proven = first <= last
+            && (first..last + 1).all(|_| {
+                let proven = self.proven[at];
+                at = if at + 1 < self.bundles { at + 1 } else { 0 };
+                proven > distance
+            });
         match is_proven {
             true if distance <= self.dense => Evidence::Empty,
             true => Evidence::Sparse,
@@ -279,35 +434,48 @@ impl Sight {
         joined(self.hits[0][row]) | joined(self.hits[1][row])
     }
 
+    /// Gives the cells twice as large that it hit, and those whose centres it saw past.
+    pub fn halve(&self, [struck, seen]: [&mut [u64; POINTS / 2]; 2]) {
+        let [low, high] = &self.hits;
+        halve(
+            struck,
+            #[inline(always)]
+            |row| {
+                let word = |at: usize| {
+                    low[2 * row][at]
+                        | high[2 * row][at]
+                        | low[2 * row + 1][at]
+                        | high[2 * row + 1][at]
+                };
+                paired([word(0), word(1), word(2), word(3)])
+            },
+        );
+        halve(
+            seen,
+            #[inline(always)]
+            |row| self.seen[2 * row + 1],
+        );
+    }
+
     /// The low and the high bit of their strengths.
     pub fn strengths(&self, row: usize) -> [u128; 2] {
         [joined(self.hits[0][row]), joined(self.hits[1][row])]
     }
 }
 
-/// The share of a hit's range by which its surface may reach nearer unseen, if it is at an
-/// edge. Along a straight wall, the inverse of the range changes evenly from beam to
-/// beam, so this is where the wall would have met the next one.
 #[inline(always)]
-fn hidden_share(length_m: f32, [before_m, after_m]: [f32; 2]) -> Option<f32> {
-    (before_m > EDGE_M && after_m > EDGE_M).then(|| {
-        let step_m = before_m.min(after_m);
-        step_m / (length_m + 2.0 * step_m)
-    })
-}
-
-#[inline(always)]
-fn mark(hits: &mut [Bitmap; 2], at: Point, strength: [bool; 2]) {
-    if let Some([column, row]) = cell_at(at) {
-        for (hits, bit) in hits.iter_mut().zip(strength) {
-            hits[row][column / 32] |= u32::from(bit) << (column % 32);
+fn mark(hits: &mut [Bitmap; 2], [column, row]: [u32; 2], strength: u32) {
+    if column.max(row) < POINTS as u32 {
+        for (hits, bit) in hits.iter_mut().zip([strength & 1, strength >> 1]) {
+            hits[row as usize][column as usize / 32] |= bit << (column % 32);
         }
     }
 }
 
 fn hide(hidden: &mut [u64; POINTS / 2], at: Point) {
-    if let Some([column, row]) = cell_at(at) {
-        hidden[row / 2] |= 1 << (column / 2);
+    let [column, row] = cell_at(at);
+    if column.max(row) < POINTS as u32 {
+        hidden[row as usize / 2] |= 1 << (column / 2);
     }
 }
 

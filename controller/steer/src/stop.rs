@@ -51,11 +51,13 @@ pub(crate) struct Paths {
     pub reset: Path,
     /// How many poses they begin with in common.
     shared: usize,
+    /// For each, the inverse of the most that a gap can shrink from one pose to the next.
+    poses_per_m: [f32; 2],
 }
 
 impl Paths {
     pub const fn new() -> Self {
-        Self { braked: Path::new(), reset: Path::new(), shared: 0 }
+        Self { braked: Path::new(), reset: Path::new(), shared: 0, poses_per_m: [0.0; 2] }
     }
 
     /// The poses of both.
@@ -134,12 +136,8 @@ impl Stops {
     }
 
     /// Fills in both ways of stopping after `command`, unless one is too long.
-    pub fn plan(
-        &self,
-        command: Twist,
-        approach: Approach,
-        Paths { braked, reset, shared }: &mut Paths,
-    ) -> Option<()> {
+    pub fn plan(&self, command: Twist, approach: Approach, paths: &mut Paths) -> Option<()> {
+        let Paths { braked, reset, shared, .. } = paths;
         braked.clear();
         reset.clear();
         let twist = self.lead_in(braked, command, approach)?;
@@ -156,7 +154,15 @@ impl Stops {
         }
         // Constant deceleration covers the same distance as half the time at full speed.
         let late_s = approach.sensor_age_s + self.motion.lag_s;
-        self.extend(braked, twist, late_s + 0.5 * stopping_s / BRAKING_SHARE, 0.0)
+        self.extend(braked, twist, late_s + 0.5 * stopping_s / BRAKING_SHARE, 0.0)?;
+        self.finish(paths);
+        Some(())
+    }
+
+    /// Works out once what [`Self::clears`] needs for every point.
+    fn finish(&self, Paths { braked, reset, poses_per_m, .. }: &mut Paths) {
+        *poses_per_m = [braked, reset]
+            .map(|path| path.last().map_or(0.0, |last| 1.0 / self.max_shrink_m(last)));
     }
 
     /// Appends to `path` the delayed commands and then `command`. Returns the last velocity.
@@ -244,10 +250,11 @@ impl Stops {
         let [likely_m, worst_m] = keep_m.map(|keep_m| lesser(keep_m, gap_m));
         let spare_m = |gap_m: f32, loss_m: f32| lesser(gap_m - likely_m, gap_m - loss_m - worst_m);
         let first_spare_m = spare_m(gap_m, self.start.error_m);
-        for (path, checked) in [(&paths.braked, 0), (&paths.reset, paths.shared)] {
-            let Some(last) = path.last() else { continue };
+        let [braked, reset] = paths.poses_per_m;
+        for (path, checked, poses_per_m) in
+            [(&paths.braked, 0, braked), (&paths.reset, paths.shared, reset)]
+        {
             // No gap shrinks by more than a step from one pose to the next, so poses can be skipped.
-            let poses_per_m = 1.0 / self.max_shrink_m(last);
             let skipped = |spare_m: f32| ((spare_m - SKIP_SLACK_M) * poses_per_m) as u32 as usize;
             let mut pose = skipped(first_spare_m).max(checked);
             while let Some(at) = path.get(pose) {

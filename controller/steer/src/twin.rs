@@ -9,6 +9,7 @@ use sidestep_types::{Base, Footprint, Outline, Point, Robot};
 
 use crate::bindings::*;
 use crate::body::ASKED_BRAKING;
+use crate::bundles::{EachGroup, MAX_BUNDLES};
 use crate::fusion::MAX_MAGNITUDE;
 use crate::guard::{BISECTIONS, SEARCH_POSES};
 use crate::gyro::{BIAS_SAMPLES, MAX_BIAS};
@@ -20,7 +21,7 @@ use crate::policy::*;
 use crate::sight::*;
 use crate::sizes::Sizes;
 use crate::stop::*;
-use crate::sweep::{MAX_BUNDLES, Sweep};
+use crate::sweep::Sweep;
 use crate::weave::Weave;
 
 /// The name and text of each header. They include those of `sidestep_types`.
@@ -206,9 +207,12 @@ impl Beams {
     /// Flattens the beam layout of `sweep`, which the sensor of `robot` with this `index` takes.
     pub fn new(robot: &Robot, index: usize, sweep: &Sweep) -> Self {
         let (mut directions, mut bundles) = ([[0.0; 2]; MAX_BUNDLES], 0);
-        for (direction, bundle) in directions.iter_mut().zip(sweep.bundles(&robot.footprint)) {
-            (*direction, bundles) = (pair(bundle.direction), bundles + 1);
-        }
+        sweep.bundles(&robot.footprint).each(|group| {
+            for lane in 0..group.count {
+                directions[bundles as usize] = pair(group.directions.get(lane));
+                bundles += 1;
+            }
+        });
         let sensor = robot.sensors().nth(index).expect("it is the robot's own");
         let Reach { cover_m, dense_m, is_cone } =
             Sizes::of(robot).reach(index, sensor.kind(), sweep);

@@ -84,24 +84,44 @@ impl Outline {
 
 impl Footprint {
     /// The distance from the outline to `point`, which is negative inside it.
-    #[inline]
+    #[inline(always)]
     #[doc(hidden)]
     pub fn gap(&self, point: Point) -> f32 {
+        self.gaps(&[[point.x], [point.y]])[0]
+    }
+
+    /// Likewise for several points, in loops that can be vectorised.
+    #[inline(always)]
+    #[doc(hidden)]
+    pub fn gaps<const N: usize>(&self, [xs, ys]: &[[f32; N]; 2]) -> [f32; N] {
+        let mut gaps = [0.0; N];
         match *self {
-            Self::Disc { radius_m } => point.norm() - radius_m,
-            Self::Rectangle { front_m, rear_m, width_m } => {
-                let along = (point.x - 0.5 * (front_m - rear_m)).abs() - 0.5 * (front_m + rear_m);
-                let across = point.y.abs() - 0.5 * width_m;
-                if along > 0.0 && across > 0.0 {
-                    Point::new(along, across).norm()
-                } else if along > across {
-                    along
-                } else {
-                    across
+            Self::Disc { radius_m } => {
+                for at in 0..N {
+                    gaps[at] = Point::new(xs[at], ys[at]).norm() - radius_m;
                 }
             }
-            Self::Polygon(ref outline) => outline.separation(point).0,
+            Self::Rectangle { front_m, rear_m, width_m } => {
+                for at in 0..N {
+                    let along =
+                        (xs[at] - 0.5 * (front_m - rear_m)).abs() - 0.5 * (front_m + rear_m);
+                    let across = ys[at].abs() - 0.5 * width_m;
+                    gaps[at] = if along > 0.0 && across > 0.0 {
+                        Point::new(along, across).norm()
+                    } else if along > across {
+                        along
+                    } else {
+                        across
+                    };
+                }
+            }
+            Self::Polygon(ref outline) => {
+                for at in 0..N {
+                    gaps[at] = outline.separation(Point::new(xs[at], ys[at])).0;
+                }
+            }
         }
+        gaps
     }
 
     /// The direction in which the [`gap`](Self::gap) to `point` grows fastest, as a unit vector.

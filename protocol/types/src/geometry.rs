@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::math::{arc_tangent, sin_cos, sqrt};
 
 /// The same direction as `angle`, within -π to π.
+#[inline]
 pub fn wrap_angle(angle: f32) -> f32 {
     if (-PI..=PI).contains(&angle) { angle } else { libm::remainderf(angle, TAU) }
 }
@@ -28,6 +29,7 @@ impl Point {
     }
 
     /// The point one metre from the origin along `bearing`.
+    #[inline]
     #[doc(hidden)]
     pub fn toward(bearing: f32) -> Self {
         let (y, x) = sin_cos(wrap_angle(bearing));
@@ -127,6 +129,7 @@ impl Pose {
     }
 
     /// This pose as a frame, for transforming many points.
+    #[inline]
     #[doc(hidden)]
     pub fn frame(self) -> Frame {
         Frame { origin: self.position(), heading: Point::toward(self.yaw) }
@@ -203,6 +206,7 @@ impl Twist {
     }
 
     /// The pose after holding this velocity for `seconds`, relative to the starting pose.
+    #[inline]
     #[doc(hidden)]
     pub fn arc(self, seconds: f32) -> Pose {
         let half_turn = 0.5 * self.w * seconds;

@@ -4,14 +4,23 @@
 use core::f32::consts::{FRAC_2_PI, FRAC_PI_2, FRAC_PI_4, PI, SQRT_2};
 
 /// The correctly rounded square root.
-#[cfg(not(all(target_arch = "arm", target_abi = "eabihf")))]
+#[cfg(any(unix, windows))]
+#[inline(always)]
+pub fn sqrt(x: f32) -> f32 {
+    // Unlike that of `libm`, this one can be vectorised.
+    extern crate std;
+    x.sqrt()
+}
+
+/// The correctly rounded square root.
+#[cfg(not(any(unix, windows, all(target_arch = "arm", target_abi = "eabihf"))))]
 #[inline]
 pub fn sqrt(x: f32) -> f32 {
     libm::sqrtf(x)
 }
 
 /// The correctly rounded square root.
-#[cfg(all(target_arch = "arm", target_abi = "eabihf"))]
+#[cfg(all(not(any(unix, windows)), target_arch = "arm", target_abi = "eabihf"))]
 #[inline]
 #[expect(unsafe_code, reason = "`core` has no stable way to the instruction")]
 pub fn sqrt(x: f32) -> f32 {
@@ -28,11 +37,17 @@ pub fn sqrt(x: f32) -> f32 {
 }
 
 /// The sine and cosine of an angle within -π to π, each to within 1e-7.
+#[inline]
 pub(crate) fn sin_cos(angle: f32) -> (f32, f32) {
     /// The rounding error of `FRAC_PI_2`.
     const EXCESS: f32 = 4.371_139e-8;
-    let quarters = (angle * FRAC_2_PI + 2.5) as i32 - 2;
-    let x = (angle - quarters as f32 * FRAC_PI_2) + quarters as f32 * EXCESS;
+    // Most angles are small turns, which need no reduction.
+    let (quarters, x) = if angle.abs() < 0.75 {
+        (0, angle + 0.0)
+    } else {
+        let quarters = (angle * FRAC_2_PI + 2.5) as i32 - 2;
+        (quarters, (angle - quarters as f32 * FRAC_PI_2) + quarters as f32 * EXCESS)
+    };
     // Taylor's series, for |x| of at most π/4.
     let square = x * x;
     let series = |terms: [f32; 4]| terms.into_iter().fold(0.0, |sum, term| (sum + term) * square);

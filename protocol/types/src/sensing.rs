@@ -59,6 +59,7 @@ impl Sector {
     }
 
     /// The middle of sector `index`.
+    #[inline]
     pub fn middle_rad(index: usize) -> f32 {
         (index as f32 + 0.5 * (1.0 - SECTORS as f32)) * Self::WIDTH_RAD
     }

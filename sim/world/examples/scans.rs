@@ -28,7 +28,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         let ranges = fan
             .cast(&scene.world, sensor, 0.0)
             .iter()
-            .map(|hit| hit.map_or(lidar.max_range_m, |hit| hit.distance_m));
+            .map(|hit| hit.distance_m().min(lidar.max_range_m));
         println!("{}", ranges.map(|range| range.to_string()).collect::<Vec<_>>().join(" "));
     }
     Ok(())

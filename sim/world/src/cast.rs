@@ -1,33 +1,44 @@
-//! Ray casting. Each shape is tried only against the rays that its angular span covers.
+//! Ray casting. Each shape is tried only against the blocks of rays that its angular span covers,
+//! with a ray in each SIMD lane.
 
 use std::f32::consts::{PI, TAU};
 
-use sidestep_types::{Point, Pose, wrap_angle};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x16, mask32x16, u32x16};
+use sidestep_steer::quick_bearing;
+use sidestep_types::{Frame, Point, Pose, SensorKind};
 
 use crate::shapes::distance_to_side;
-use crate::surface::Tag;
+use crate::surface::{BRIGHT, Tag};
 use crate::{Vision, World};
 
-/// Where a ray met a surface.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Hit {
-    /// How far it went.
-    pub distance_m: f32,
-    /// The cosine of its angle of incidence: 1 head-on, and 0 when it grazes.
-    pub cos_incidence: f32,
-    /// The tenths of such rays that the surface returns.
-    pub tenths: u32,
-}
+/// The rays in a block, and the shapes in a group.
+const BLOCK: usize = 16;
+/// Added to each side of a span. It is more than the error of a quick bearing.
+const SPARE_RAD: f32 = 1e-3;
+
+/// Where a ray met a surface: its distance, with the tenths of such rays that the surface returns
+/// in place of the lowest four bits. So hits sort from the nearest, and those behind come last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Hit(u32);
 
 impl Hit {
-    /// A distance keeps 20 of its 24 bits, so that a GPU can hold the tenths in the same word.
-    pub(crate) fn new(distance_m: f32, cos_incidence: f32, tenths: u32) -> Self {
-        Self { distance_m: f32::from_bits(distance_m.to_bits() & !15), cos_incidence, tenths }
+    /// That of a ray which meets nothing.
+    pub const NONE: Self = Self::new(f32::INFINITY, BRIGHT);
+
+    const fn new(distance_m: f32, tenths: u32) -> Self {
+        Self(distance_m.to_bits() & !15 | tenths)
     }
 
-    /// That word, by which hits sort from the nearest. Those behind the sensor come last.
-    pub(crate) fn order(&self) -> u32 {
-        self.distance_m.to_bits() | self.tenths
+    /// How far the ray went.
+    #[inline(always)]
+    pub fn distance_m(self) -> f32 {
+        f32::from_bits(self.0 & !15)
+    }
+
+    #[inline(always)]
+    pub(crate) fn tenths(self) -> u32 {
+        self.0 & 15
     }
 }
 
@@ -39,23 +50,66 @@ pub struct Fan {
     reach_m: f32,
     /// What the rays meet. At first that is what a lidar's do.
     pub vision: Vision,
-    directions: Vec<Point>,
-    hits: Vec<Option<Hit>>,
+    blocks: Vec<Block>,
+    hits: Vec<Hit>,
+}
+
+#[derive(Clone, Debug)]
+#[repr(align(64))]
+struct Block {
+    /// The unit vectors.
+    xs: [f32; BLOCK],
+    ys: [f32; BLOCK],
+    /// The bits of the nearest hits so far, or of the reach.
+    nearest: [u32; BLOCK],
+    /// The cosines of their angles of incidence. They are kept only for a sonar.
+    cosines: [f32; BLOCK],
+}
+
+/// Shapes of one kind that wait to be tried: circles as a centre and a radius, or sides by their ends.
+#[derive(Default)]
+struct Group {
+    count: usize,
+    numbers: [[f32; BLOCK]; 4],
+    tenths: [u32; BLOCK],
+}
+
+impl Group {
+    /// Adds a shape, and returns whether the group is full.
+    #[inline(always)]
+    fn add(&mut self, numbers: [f32; 4], tenths: u32) -> bool {
+        let lane = self.count % BLOCK;
+        for (column, number) in self.numbers.iter_mut().zip(numbers) {
+            column[lane] = number;
+        }
+        self.tenths[lane] = tenths;
+        self.count += 1;
+        self.count == BLOCK
+    }
+
+    #[inline(always)]
+    fn point(&self, index: usize, lane: usize) -> Point {
+        Point::new(self.numbers[2 * index][lane], self.numbers[2 * index + 1][lane])
+    }
 }
 
 impl Fan {
     /// `rays` rays that see as far as `reach_m`, within -π to π. `step_rad` is positive.
     pub fn new(first_rad: f32, step_rad: f32, rays: usize, reach_m: f32) -> Self {
-        let directions =
-            (0..rays).map(|ray| Point::toward(first_rad + step_rad * ray as f32)).collect();
-        let reach_m = Hit::new(reach_m, 0.0, 0).distance_m;
+        let block = |first: usize| {
+            let directions: [Point; BLOCK] = std::array::from_fn(|ray| {
+                Point::toward(first_rad + step_rad * (first + ray) as f32)
+            });
+            let (xs, ys) = (directions.map(|it| it.x), directions.map(|it| it.y));
+            Block { xs, ys, nearest: [0; _], cosines: [0.0; _] }
+        };
         Self {
             first_rad,
             step_rad,
-            reach_m,
+            reach_m: Hit::new(reach_m, 0).distance_m(),
             vision: Vision::default(),
-            directions,
-            hits: vec![None; rays],
+            blocks: (0..rays).step_by(BLOCK).map(block).collect(),
+            hits: vec![Hit::NONE; rays],
         }
     }
 
@@ -65,96 +119,215 @@ impl Fan {
     }
 
     /// The unit vector along each ray.
-    pub fn directions(&self) -> &[Point] {
-        &self.directions
+    pub fn directions(&self) -> impl ExactSizeIterator<Item = Point> {
+        (0..self.hits.len()).map(|ray| self.blocks[ray / BLOCK].direction(ray % BLOCK))
+    }
+
+    /// What each ray met in the last cast.
+    pub(crate) fn hits(&self) -> &[Hit] {
+        &self.hits
+    }
+
+    /// The cosine of the angle at which a sonar's `ray` met its hit: 1 head-on, and 0 when it grazes.
+    pub(crate) fn cos_incidence(&self, ray: usize) -> f32 {
+        self.blocks[ray / BLOCK].cosines[ray % BLOCK]
     }
 
     /// Where the rays of the last cast met something, in the sensor's frame.
     pub(crate) fn ends(&self) -> impl Iterator<Item = Point> {
-        self.hits
-            .iter()
-            .zip(&self.directions)
-            .filter_map(|(hit, &along)| Some(along * (*hit)?.distance_m))
+        let met = self.hits.iter().zip(self.directions()).filter(|&(&hit, _)| hit != Hit::NONE);
+        met.map(|(hit, along)| along * hit.distance_m())
     }
 
     /// What each ray meets from `sensor`, with the movers as they are at `time_s`.
-    pub fn cast(&mut self, world: &World, sensor: Pose, time_s: f64) -> &[Option<Hit>] {
+    pub fn cast(&mut self, world: &World, sensor: Pose, time_s: f64) -> &[Hit] {
         let frame = sensor.frame();
-        self.hits.fill(None);
-        let movers = world.movers.iter().map(|mover| (mover.at(time_s), mover.tag()));
-        for (circle, tag) in
-            world.circles.iter().map(|&circle| (circle, circle.tag())).chain(movers)
-        {
-            if let Some(tenths) = self.vision.tenths(tag) {
-                self.meet_circle(frame.to_inner(circle.centre), circle.radius_m, tenths);
-            }
-        }
-        for polygon in &world.polygons {
-            let Some(tenths) = self.vision.tenths(polygon.tag()) else { continue };
-            for (from, to) in polygon.sides() {
-                self.meet_side(frame.to_inner(from), frame.to_inner(to), tenths);
-            }
-        }
+        dispatch!(Level::new(), simd => self.meet_shapes(simd, world, frame, time_s));
         if let Some(grid) = &world.grid {
             let frame = grid.localise(frame);
-            for (hit, direction) in self.hits.iter_mut().zip(&self.directions) {
-                let reach_m = hit.map_or(self.reach_m, |hit| hit.distance_m);
-                let found = grid.cast(frame.origin, direction.rotated(frame.heading), reach_m);
-                let of_cell = |(distance_m, cell)| {
-                    Some(Hit::new(distance_m, 1.0, self.vision.tenths(Tag::of_cell(cell))?))
-                };
-                *hit = found.and_then(of_cell).or(*hit);
+            for (ray, hit) in self.hits.iter_mut().enumerate() {
+                let block = &mut self.blocks[ray / BLOCK];
+                let direction = block.direction(ray % BLOCK).rotated(frame.heading);
+                if let Some((distance_m, cell)) =
+                    grid.cast(frame.origin, direction, hit.distance_m().min(self.reach_m))
+                    && let Some(tenths) = self.vision.tenths(Tag::of_cell(cell))
+                {
+                    (*hit, block.cosines[ray % BLOCK]) = (Hit::new(distance_m, tenths), 1.0);
+                }
             }
         }
         &self.hits
     }
 
-    /// Tries `meet` on the rays within `spread_rad` of `bearing_rad`, and keeps what is nearer.
-    fn meet(&mut self, bearing_rad: f32, spread_rad: f32, meet: impl Fn(Point) -> Option<Hit>) {
-        for middle in [bearing_rad - TAU, bearing_rad, bearing_rad + TAU] {
-            // One ray to spare on each side absorbs the rounding of the angles.
-            let ray = |angle: f32| (angle - self.first_rad) / self.step_rad;
-            let end = ((ray(middle + spread_rad) + 2.0) as usize).min(self.hits.len());
-            for index in ray(middle - spread_rad) as usize..end {
-                let limit = self.hits[index].map_or(self.reach_m.to_bits(), |hit| hit.order());
-                let nearer = meet(self.directions[index]).filter(|hit| hit.order() < limit);
-                self.hits[index] = nearer.or(self.hits[index]);
+    #[inline(always)]
+    fn meet_shapes<S: Simd>(&mut self, simd: S, world: &World, frame: Frame, time_s: f64) {
+        let (reach, within_m, group) =
+            (self.reach_m.to_bits(), 1.01 * self.reach_m, &mut Group::default());
+        for block in &mut self.blocks {
+            block.nearest = [reach; BLOCK];
+        }
+        for index in 0..world.circles.len() + world.movers.len() {
+            let (circle, tag) = match world.circles.get(index) {
+                Some(circle) => (*circle, circle.tag()),
+                None => {
+                    let mover = &world.movers[index - world.circles.len()];
+                    (mover.at(time_s), mover.tag())
+                }
+            };
+            let (offset, radius_m) = (circle.centre - frame.origin, circle.radius_m);
+            if offset.dot(offset) <= (within_m + radius_m).powi(2)
+                && let Some(tenths) = self.vision.tenths(tag)
+                && group.add([circle.centre.x, circle.centre.y, radius_m, 0.0], tenths)
+            {
+                self.meet_circles(simd, group, frame);
+            }
+        }
+        self.meet_circles(simd, group, frame);
+        for polygon in &world.polygons {
+            let Some(tenths) = self.vision.tenths(polygon.tag()) else { continue };
+            for (from, to) in polygon.sides() {
+                if group.add([from.x, from.y, to.x, to.y], tenths) {
+                    self.meet_sides(simd, group, frame);
+                }
+            }
+        }
+        self.meet_sides(simd, group, frame);
+        for (hits, block) in self.hits.chunks_mut(BLOCK).zip(&self.blocks) {
+            let nearest = u32x16::from_slice(simd, &block.nearest);
+            let bits = nearest.simd_lt(reach).select(nearest, u32x16::splat(simd, Hit::NONE.0));
+            match <&mut [Hit; BLOCK]>::try_from(&mut *hits) {
+                Ok(hits) => *hits = <[u32; BLOCK]>::from(bits).map(Hit),
+                Err(_) => hits.iter_mut().zip(*bits).for_each(|(hit, bits)| *hit = Hit(bits)),
             }
         }
     }
 
-    fn meet_circle(&mut self, centre: Point, radius_m: f32, tenths: u32) {
-        let distance = centre.norm();
-        if distance <= radius_m {
-            return self.meet(0.0, PI, |_| Some(Hit::new(0.0, 1.0, tenths)));
-        }
-        if distance - radius_m > self.reach_m {
-            return;
-        }
-        // The tangent of the half-angle is no smaller than the angle, and needs no arc sine.
-        let spread = (radius_m / (distance * distance - radius_m * radius_m).sqrt()).min(0.5 * PI);
-        self.meet(centre.bearing(), spread, |direction| {
-            let miss = direction.cross(centre);
-            let depth_squared = radius_m * radius_m - miss * miss;
-            (depth_squared >= 0.0).then(|| {
-                let depth = depth_squared.sqrt();
-                Hit::new(direction.dot(centre) - depth, depth / radius_m, tenths)
-            })
-        });
+    /// The span within `spread_rad` of `bearing_rad`, in blocks. It begins within the first turn.
+    #[inline(always)]
+    fn span(&self, bearing_rad: f32, spread_rad: f32) -> [f32; 2] {
+        let start_rad = bearing_rad - spread_rad - SPARE_RAD - self.first_rad;
+        let start_rad = start_rad - TAU * (start_rad * (1.0 / TAU)).floor();
+        let per_rad = 1.0 / (BLOCK as f32 * self.step_rad);
+        [start_rad * per_rad, (start_rad + 2.0 * (spread_rad + SPARE_RAD)) * per_rad]
     }
 
-    fn meet_side(&mut self, from: Point, to: Point, tenths: u32) {
-        if distance_to_side(Point::default(), (from, to)) > 1.01 * self.reach_m {
-            return;
+    /// Tries a shape on the blocks of its span. From the rays' directions, `meet` gives which meet it,
+    /// how far off, and the cosine of their incidence times `scale`.
+    #[inline(always)]
+    fn meet<S: Simd>(
+        &mut self,
+        simd: S,
+        [start, end]: [f32; 2],
+        (tenths, scale): (u32, f32),
+        meet: impl Fn(f32x16<S>, f32x16<S>) -> (mask32x16<S>, f32x16<S>, f32x16<S>),
+    ) {
+        let (count, is_sonar) = (self.blocks.len(), self.vision.kind == SensorKind::Sonars);
+        let after = |blocks: f32| ((blocks + 1.0) as u32 as usize).min(count);
+        let (mut first, mut last) = (start as u32 as usize, after(end));
+        let mut wrapped = end - TAU / (BLOCK as f32 * self.step_rad);
+        loop {
+            for block in self.blocks.get_mut(first..last).unwrap_or_default() {
+                let (is_met, distance_m, facing) =
+                    meet(f32x16::from_slice(simd, &block.xs), f32x16::from_slice(simd, &block.ys));
+                let (old, new) =
+                    (u32x16::from_slice(simd, &block.nearest), distance_m.to_bits() & !15 | tenths);
+                let is_nearer = is_met & new.simd_lt(old);
+                is_nearer.select(new, old).store_slice(&mut block.nearest);
+                if is_sonar {
+                    let old = f32x16::from_slice(simd, &block.cosines);
+                    is_nearer.select(facing / scale, old).store_slice(&mut block.cosines);
+                }
+            }
+            if wrapped < 0.0 || wrapped.is_nan() {
+                return;
+            }
+            (first, last, wrapped) = (0, after(wrapped), -1.0);
         }
-        let (along, start) = (to - from, from.bearing());
-        let turn = wrap_angle(to.bearing() - start);
-        self.meet(wrap_angle(start + 0.5 * turn), 0.5 * turn.abs(), |direction| {
-            // Two sides that share a corner agree on which side of the ray it is, so none leaks.
-            let between = direction.cross(from) * direction.cross(to) <= 0.0;
-            let facing = direction.cross(along);
-            between
-                .then(|| Hit::new(from.cross(along) / facing, facing.abs() / along.norm(), tenths))
-        });
+    }
+
+    /// Tries the circles of `group`, and empties it.
+    #[inline(always)]
+    fn meet_circles<S: Simd>(&mut self, simd: S, group: &mut Group, frame: Frame) {
+        let ([mut xs, mut ys, mut starts, mut ends], mut holds) =
+            ([[0.0; BLOCK]; 4], [false; BLOCK]);
+        for lane in 0..BLOCK {
+            let (centre, radius_m) = (frame.to_inner(group.point(0, lane)), group.numbers[2][lane]);
+            let distance = centre.norm();
+            // The tangent of the half-angle is no smaller than the angle, and needs no arc sine.
+            let tangent = radius_m / (distance * distance - radius_m * radius_m).sqrt();
+            let spread_rad = if tangent < 0.5 * PI { tangent } else { 0.5 * PI };
+            [starts[lane], ends[lane]] = self.span(quick_bearing(centre), spread_rad);
+            (xs[lane], ys[lane], holds[lane]) = (centre.x, centre.y, distance <= radius_m);
+        }
+        for lane in 0..std::mem::take(&mut group.count) {
+            let (x, y, radius_m, tenths) =
+                (xs[lane], ys[lane], group.numbers[2][lane], group.tenths[lane]);
+            if holds[lane] {
+                let [zero, one] = [f32x16::splat(simd, 0.0), f32x16::splat(simd, 1.0)];
+                let all = mask32x16::splat(simd, true);
+                self.meet(
+                    simd,
+                    [0.0, f32::MAX],
+                    (tenths, 1.0),
+                    #[inline(always)]
+                    |_, _| (all, zero, one),
+                );
+                continue;
+            }
+            self.meet(
+                simd,
+                [starts[lane], ends[lane]],
+                (tenths, radius_m),
+                #[inline(always)]
+                |dx, dy| {
+                    let miss = dx * y - dy * x;
+                    let depth_squared = f32x16::splat(simd, radius_m * radius_m) - miss * miss;
+                    let depth = depth_squared.abs().sqrt();
+                    (depth_squared.simd_ge(0.0), dx * x + dy * y - depth, depth)
+                },
+            );
+        }
+    }
+
+    /// Tries the sides of `group`, and empties it.
+    #[inline(always)]
+    fn meet_sides<S: Simd>(&mut self, simd: S, group: &mut Group, frame: Frame) {
+        let ([mut starts, mut ends], mut is_near) = ([[0.0; BLOCK]; 2], [false; BLOCK]);
+        for lane in 0..BLOCK {
+            let (from, to) =
+                (frame.to_inner(group.point(0, lane)), frame.to_inner(group.point(1, lane)));
+            let (start, turn) =
+                (quick_bearing(from), quick_bearing(Point::new(from.dot(to), from.cross(to))));
+            [starts[lane], ends[lane]] = self.span(start + 0.5 * turn, 0.5 * turn.abs());
+            is_near[lane] = distance_to_side(Point::default(), (from, to)) <= 1.01 * self.reach_m;
+            let [from_x, from_y, to_x, to_y] = &mut group.numbers;
+            (from_x[lane], from_y[lane], to_x[lane], to_y[lane]) = (from.x, from.y, to.x, to.y);
+        }
+        for lane in (0..std::mem::take(&mut group.count)).filter(|&lane| is_near[lane]) {
+            let (from, to) = (group.point(0, lane), group.point(1, lane));
+            let (along, span) = (to - from, [starts[lane], ends[lane]]);
+            self.meet(
+                simd,
+                span,
+                (group.tenths[lane], along.norm()),
+                #[inline(always)]
+                |dx, dy| {
+                    // Two sides that share a corner agree on which side of the ray it is, so none leaks.
+                    let sides = (dx * from.y - dy * from.x) * (dx * to.y - dy * to.x);
+                    let facing = dx * along.y - dy * along.x;
+                    (
+                        sides.simd_le(0.0),
+                        f32x16::splat(simd, from.cross(along)) / facing,
+                        facing.abs(),
+                    )
+                },
+            );
+        }
+    }
+}
+
+impl Block {
+    fn direction(&self, lane: usize) -> Point {
+        Point::new(self.xs[lane], self.ys[lane])
     }
 }

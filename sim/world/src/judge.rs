@@ -1,4 +1,4 @@
-//! Watches the true state of a drive, and says how it went. The batch's `drive.cu` has its twin.
+//! Watches the true state of a drive, and says how it went. The batch's `body.cu` has its twin.
 
 use sidestep_protocol::{
     Cut, CutCause, Footprint, Goal, MissionStatus, Point, Pose, Reading, Robot, Source, State,
@@ -122,8 +122,9 @@ impl Summary {
 }
 
 /// Judges one drive. Show it each tick's reading, and each step of the physics.
-pub struct Judge<'a> {
-    course: &'a Course,
+pub struct Judge {
+    start: Point,
+    goal: Option<Point>,
     footprint: Footprint,
     /// Half of the track, if there is a drop for a wheel to go over.
     wheel_m: Option<f32>,
@@ -142,11 +143,12 @@ pub struct Judge<'a> {
     room_m: f32,
 }
 
-impl<'a> Judge<'a> {
+impl Judge {
     /// For `robot`, at the course's start.
-    pub fn new(course: &'a Course, robot: &Robot) -> Self {
+    pub fn new(course: &Course, robot: &Robot) -> Self {
         Self {
-            course,
+            start: course.start.position(),
+            goal: course.goal,
             footprint: robot.footprint,
             wheel_m: course
                 .world
@@ -194,14 +196,14 @@ impl<'a> Judge<'a> {
         let is_under_way = summary.outcome == Outcome::Stopped
             || judging.is_open_ended && summary.outcome == Outcome::Reached;
         let Some(armed_s) = self.armed_s.filter(|_| is_under_way) else { return };
-        if (place - self.course.start.position()).norm() >= judging.clock_after_m {
+        if (place - self.start).norm() >= judging.clock_after_m {
             self.clock_started_s.get_or_insert(now_s);
         }
         summary.time_s = (now_s - self.clock_started_s.unwrap_or(armed_s)) as f32;
         summary.path_m += step_m;
         let goal = match summary.new_goal {
             None if judging.is_mission => None,
-            None => self.course.goal.map(|point| (point, judging.goal_radius_m)),
+            None => self.goal.map(|point| (point, judging.goal_radius_m)),
             Some(Goal::Reach { point, within_m }) => Some((point, within_m / GOAL_TOLERANCE_SHARE)),
             Some(_) => None,
         };

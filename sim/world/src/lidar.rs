@@ -3,6 +3,7 @@
 use std::f32::consts::TAU;
 
 use sidestep_protocol::{Lidar, Pose, Range, Scan, SensorKind, Twist};
+use sidestep_steer::vectorised;
 
 use crate::sensors::{Errors, Noise};
 use crate::{Fan, Hit, Realism, World};
@@ -24,14 +25,10 @@ pub(crate) struct Scanner {
     turning: Vec<Range>,
     previous_m: f32,
     /// What its next few beams will meet, the next one last.
-    ahead: Vec<Option<Hit>>,
+    ahead: Vec<Hit>,
     /// The last whole scan, and when its first and last beam were taken, until it is handed out.
     ranges: Vec<Range>,
     taken_ms: Option<[u64; 2]>,
-}
-
-fn length_m(hit: Option<Hit>) -> f32 {
-    hit.map_or(f32::INFINITY, |hit| hit.distance_m)
 }
 
 impl Scanner {
@@ -91,8 +88,8 @@ impl Scanner {
                     self.ahead.reverse();
                 }
             }
-            let hit = self.ahead.pop().flatten();
-            let met = (hit, std::mem::replace(&mut self.previous_m, length_m(hit)));
+            let hit = self.ahead.pop().expect("a cast has rays");
+            let met = (hit, std::mem::replace(&mut self.previous_m, hit.distance_m()));
             let range = errors.range(
                 (self.index, shot + 1, 0),
                 met,
@@ -112,7 +109,9 @@ impl Scanner {
         if !is_frozen || self.ranges.is_empty() {
             std::mem::swap(&mut self.ranges, &mut self.turning);
         }
-        self.turning.clear();
+        if self.lidar.model.is_some() {
+            self.turning.clear();
+        }
         self.ahead.clear();
         self.taken_ms = Some(taken_ms);
     }
@@ -127,12 +126,13 @@ impl Scanner {
         let Lidar { model, mount, min_range_m, max_range_m, period_ms, .. } = self.lidar;
         if model.is_none() && now_ms / u64::from(period_ms) >= self.shots {
             self.shots = now_ms / u64::from(period_ms) + 1;
-            let hits = self.fan.cast(world, body.then(mount), 1e-3 * now_ms as f64).iter();
-            let mut previous_m = f32::INFINITY;
-            self.turning.extend(hits.zip(0..).map(|(&hit, beam)| {
-                let met = (hit, std::mem::replace(&mut previous_m, length_m(hit)));
-                errors.range((self.index, self.shots, beam), met, [min_range_m, max_range_m])
-            }));
+            let hits = self.fan.cast(world, body.then(mount), 1e-3 * now_ms as f64);
+            self.turning.resize(hits.len(), Range::Unknown);
+            let (shot, range_m) = ((self.index, self.shots), [min_range_m, max_range_m]);
+            vectorised(
+                #[inline(always)]
+                || errors.ranges(shot, hits, range_m, &mut self.turning),
+            );
             self.finish_scan([now_ms; 2]);
         }
         let ((first_rad, step_rad), taken_ms) = (own_fan(&self.lidar), self.taken_ms.take()?);

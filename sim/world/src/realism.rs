@@ -3,9 +3,9 @@
 //!
 //! Random numbers are counter-based hashes, so that threads can draw them in any order.
 
-use sidestep_types::{MotionBounds, Range, SensorKind};
+use sidestep_types::{MotionBounds, SensorKind};
 
-use crate::ranging::measure;
+use crate::ranging::Reading;
 use crate::surface::{BRIGHT, Vision};
 use crate::{Hit, Slip};
 
@@ -22,6 +22,7 @@ pub(crate) const GYRO_BIAS: f32 = 0.02;
 pub(crate) const GYRO_NOISE: f32 = 0.002;
 
 /// A pseudo-random number for each `key` and `index`.
+#[inline(always)]
 pub fn hash(key: u32, index: u32) -> u32 {
     // The multipliers are the golden ratio's and MurmurHash3's.
     let mixed = key.wrapping_add(index.wrapping_add(1).wrapping_mul(0x9e37_79b9));
@@ -31,6 +32,7 @@ pub fn hash(key: u32, index: u32) -> u32 {
 }
 
 /// From 0 up to 1.
+#[inline(always)]
 fn share(bits: u32) -> f32 {
     (bits >> 8) as f32 * (1.0 / 16_777_216.0)
 }
@@ -46,6 +48,7 @@ pub struct Realism {
 
 impl Realism {
     /// The key of one stream of numbers.
+    #[inline(always)]
     fn key(self, stream: u32) -> u32 {
         hash(self.seed ^ 0x5eed_0000, stream)
     }
@@ -76,35 +79,28 @@ impl Realism {
 
     /// What a sensor with the limits `range_m` reports of a `hit`, if its noise is `error_m` and the
     /// beam before ended at `previous_m`. `shot` and `beam` tell its draws from all others.
-    pub(crate) fn range(
+    #[inline(always)]
+    pub(crate) fn reading(
         self,
         (shot, beam): (u64, u32),
-        (hit, previous_m): (Option<Hit>, f32),
-        error_m: Option<f32>,
+        (hit, previous_m): (Hit, f32),
+        error_m: f32,
         [min_m, max_m]: [f32; 2],
-    ) -> Range {
-        let Some(error_m) = error_m else { return Range::Unknown };
-        let (mut distance_m, tenths) =
-            hit.map_or((f32::INFINITY, BRIGHT), |it| (it.distance_m, it.tenths));
-        if !self.is_real && tenths == BRIGHT {
-            return measure(distance_m + error_m, min_m, max_m);
-        }
-        let draw = hash(hash(self.key(3), shot as u32), beam);
-        let (kind, step_m) = (draw >> 16, distance_m - previous_m);
-        if self.is_real && kind < GHOSTS {
-            distance_m =
-                min_m + share(hash(draw, 0)) * (distance_m.min(max_m).min(MAX_GHOST_M) - min_m);
-        } else if (draw & 0xffff) * BRIGHT >= tenths << 16 {
-            return Range::NoReturn;
-        } else if self.is_real
-            && kind < GHOSTS + MIXED
-            && (MIN_MIXED_M..MAX_MIXED_M).contains(&step_m)
-        {
-            distance_m = previous_m + share(hash(draw, 0)) * step_m;
-        }
-        match measure(distance_m + error_m, min_m, max_m) {
-            Range::Clear | Range::TooClose if self.is_real => Range::NoReturn,
-            range => range,
-        }
+    ) -> Reading {
+        let (distance_m, draw) = (hit.distance_m(), hash(hash(self.key(3), shot as u32), beam));
+        let (kind, step_m, share) = (draw >> 16, distance_m - previous_m, share(hash(draw, 0)));
+        let is_ghost = self.is_real & (kind < GHOSTS);
+        let is_lost = !is_ghost & ((draw & 0xffff) * BRIGHT >= hit.tenths() << 16);
+        let is_mixed = self.is_real
+            & (kind < GHOSTS + MIXED)
+            & (step_m >= MIN_MIXED_M)
+            & (step_m < MAX_MIXED_M);
+        let ghost_m = min_m + share * (distance_m.min(max_m.min(MAX_GHOST_M)) - min_m);
+        let distance_m = if is_mixed { previous_m + share * step_m } else { distance_m };
+        let distance_m = if is_ghost { ghost_m } else { distance_m };
+        let measured = Reading::measure(distance_m, error_m, [min_m, max_m]);
+        let is_out_of_range = (measured == Reading::CLEAR) | (measured == Reading::TOO_CLOSE);
+        let is_silent = is_lost & !error_m.is_nan() | self.is_real & is_out_of_range;
+        if is_silent { Reading::NO_RETURN } else { measured }
     }
 }

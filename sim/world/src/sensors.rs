@@ -3,7 +3,8 @@
 use sidestep_protocol::{Footprint, Point, Pose, Range, Robot, Scan, Sensor, Twist};
 
 use crate::lidar::Scanner;
-use crate::ranging::{cone, first_echo, nearest};
+use crate::ranging::{Reading, cone, first_echo, nearest};
+use crate::surface::BRIGHT;
 use crate::{Fan, Hit, Realism, World};
 
 /// A robot that has bumped into something is put back to its last step, which leaves it this near.
@@ -52,8 +53,9 @@ impl<'a> RangeData<'a> {
 
 /// The errors of a range sensor.
 pub trait Noise {
-    /// The error in metres of one beam of a shot, or none if the beam is dropped. Shots count from 1.
-    fn error_m(&mut self, shot: u64, beam: u32) -> Option<f32>;
+    /// Gives the error in metres of each beam of a shot from the `first`, or NaN if the beam is dropped.
+    /// Shots count from 1.
+    fn errors_m(&mut self, shot: u64, first: u32, errors_m: &mut [f32]);
 }
 
 pub(crate) struct Errors<N>(N, Realism);
@@ -63,11 +65,51 @@ impl<N: Noise> Errors<N> {
     pub fn range(
         &mut self,
         (sensor, shot, beam): (usize, u64, u32),
-        met: (Option<Hit>, f32),
+        met: (Hit, f32),
         range_m: [f32; 2],
     ) -> Range {
         let beam = beam + BEAMS_PER_SENSOR * sensor as u32;
-        self.1.range((shot, beam), met, self.0.error_m(shot, beam), range_m)
+        let mut error_m = [0.0];
+        self.0.errors_m(shot, beam, &mut error_m);
+        self.1.reading((shot, beam), met, error_m[0], range_m).range()
+    }
+
+    /// Likewise for each of `hits`, which are those of one whole shot. It is to be vectorised.
+    #[inline(always)]
+    pub fn ranges(
+        &mut self,
+        (sensor, shot): (usize, u64),
+        hits: &[Hit],
+        range_m: [f32; 2],
+        ranges: &mut [Range],
+    ) {
+        const CHUNK: usize = 64;
+        let (realism, mut first) = (self.1, BEAMS_PER_SENSOR * sensor as u32);
+        let (mut errors_m, mut readings) = ([0.0; CHUNK], [Reading::UNKNOWN; CHUNK]);
+        // The last hit of the chunk before, and then those of this one.
+        let mut met = [Hit::NONE; CHUNK + 1];
+        let is_plain =
+            !realism.is_real && hits.iter().fold(true, |all, it| all & (it.tenths() == BRIGHT));
+        for (hits, ranges) in hits.chunks(CHUNK).zip(ranges.chunks_mut(CHUNK)) {
+            met[1..=hits.len()].copy_from_slice(hits);
+            self.0.errors_m(shot, first, &mut errors_m[..hits.len()]);
+            for index in 0..CHUNK as u32 {
+                let (at, beam) = (index as usize, first.wrapping_add(index));
+                readings[at] = match is_plain {
+                    true => Reading::measure(met[at + 1].distance_m(), errors_m[at], range_m),
+                    false => realism.reading(
+                        (shot, beam),
+                        (met[at + 1], met[at].distance_m()),
+                        errors_m[at],
+                        range_m,
+                    ),
+                };
+            }
+            for (range, reading) in ranges.iter_mut().zip(&readings) {
+                *range = reading.range();
+            }
+            (met[0], first) = (met[CHUNK], first + CHUNK as u32);
+        }
     }
 }
 
@@ -197,9 +239,9 @@ impl Group {
         from: Pose,
         errors: &mut Errors<impl Noise>,
     ) -> Range {
-        let hits = self.fan.cast(world, from, time_s);
-        let hit =
-            if matches!(self.sensor, Sensor::Sonars(_)) { first_echo(hits) } else { nearest(hits) };
+        self.fan.cast(world, from, time_s);
+        let find = if matches!(self.sensor, Sensor::Sonars(_)) { first_echo } else { nearest };
+        let hit = find(&self.fan);
         match errors.range((self.index, self.shots, 0), (hit, f32::INFINITY), self.sensor.range_m())
         {
             Range::Clear => Range::NoReturn,

@@ -57,7 +57,7 @@ pub(crate) fn thousandths(value: f32) -> f32 {
 
 /// The sides of the closed loop through `corners`.
 pub(crate) fn sides(corners: &[Point]) -> impl Iterator<Item = (Point, Point)> + Clone {
-    corners.iter().copied().zip(corners.iter().copied().cycle().skip(1))
+    (0..corners.len()).map(|index| (corners[index], *corners.get(index + 1).unwrap_or(&corners[0])))
 }
 
 impl Circle {
@@ -151,11 +151,22 @@ impl World {
         counts: impl Fn(Surface) -> bool,
     ) -> f32 {
         let body = pose.frame();
-        let circles = self
-            .circles_at(time_s)
-            .filter(|circle| counts(circle.surface))
-            .map(|circle| footprint.gap(body.to_inner(circle.centre)) - circle.radius_m);
-        let polygons = self.polygons.iter().filter(|polygon| counts(polygon.surface));
+        // What lies wholly beyond this from the robot's origin is not measured. It allows for rounding.
+        let within_m = 1.01 * (footprint.turning_radius() + at_most_m) + 0.01;
+        let circles = self.circles_at(time_s).filter(|circle| {
+            let offset = circle.centre - body.origin;
+            offset.dot(offset) <= (within_m + circle.radius_m).powi(2) && counts(circle.surface)
+        });
+        let circles =
+            circles.map(|circle| footprint.gap(body.to_inner(circle.centre)) - circle.radius_m);
+        let polygons = self.polygons.iter().filter(|polygon| {
+            let sides = polygon.corners.iter().fold(0, |sides, &corner| {
+                let Point { x, y } = corner - body.origin;
+                let reached = [x <= within_m, y <= within_m, -x <= within_m, -y <= within_m];
+                sides | u32::from_le_bytes(reached.map(u8::from))
+            });
+            sides.count_ones() == 4 && counts(polygon.surface)
+        });
         let polygons = polygons.map(|polygon| polygon_gap(footprint, body, &polygon.corners));
         let nearest = circles.chain(polygons).fold(at_most_m, f32::min);
         self.grid.as_ref().map_or(nearest, |grid| grid.clearance(footprint, body, nearest)).max(0.0)
@@ -178,6 +189,7 @@ impl World {
     }
 }
 
+#[inline(always)]
 pub(crate) fn distance_to_side(point: Point, (from, to): (Point, Point)) -> f32 {
     let along = to - from;
     let share =

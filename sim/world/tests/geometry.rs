@@ -44,7 +44,8 @@ fn a_ray_ends_on_a_surface_and_crosses_none() {
         );
         let mut fan = Fan::new(-PI, TAU / 90.0, 90, 30.0);
         for (ray, hit) in fan.cast(&world, sensor, 3.0).iter().enumerate() {
-            let distance_m = hit.expect("the world is closed").distance_m;
+            let distance_m = hit.distance_m();
+            assert!(distance_m < 30.0, "the world is closed");
             let clearance = |along_m: f32| {
                 let at = sensor.position()
                     + Point::toward(sensor.yaw - PI + TAU / 90.0 * ray as f32) * along_m;
@@ -65,8 +66,8 @@ fn a_ray_ends_on_a_surface_and_crosses_none() {
 fn a_ray_sees_nothing_past_its_reach() {
     let world = World { circles: vec![Circle::new(Point::new(3.0, 0.0), 1.0)], ..World::default() };
     let cast = |reach_m| Fan::new(0.0, 0.1, 1, reach_m).cast(&world, Pose::default(), 0.0)[0];
-    assert_eq!(cast(2.1), Some(Hit { distance_m: 2.0, cos_incidence: 1.0, tenths: 10 }));
-    assert_eq!(cast(1.9), None);
+    assert_eq!(cast(2.1).distance_m(), 2.0);
+    assert_eq!(cast(1.9), Hit::NONE);
 }
 
 #[test]

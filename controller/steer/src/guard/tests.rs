@@ -6,9 +6,9 @@ use rand_chacha::ChaCha8Rng;
 use sidestep_types::{Range, Sensor, SensorKind};
 
 use super::*;
+use crate::bundles::tests::Bundle;
 use crate::local_grid::USABLE_CELLS;
 use crate::sight::Sight;
-use crate::sweep::Bundle;
 use crate::testing::*;
 use crate::{BeamEnd, Sectoring};
 
@@ -95,9 +95,9 @@ impl Scene {
     fn remember(&mut self, point: Point, position: Point) {
         let ending = Some(BeamEnd { point, gap_m: Some(1.0) });
         let (body, direction) = (Frame::IDENTITY, point);
-        let bundle = Bundle { body, direction, seen_m: 0.0, is_certain: true, shortest: 0, ending };
+        let bundle = Bundle::new(body, direction, 0.0, ending);
         let (memory, mut sight) = (&mut self.guard.memory, Sight::BLANK);
-        memory.draw(&mut sight, (0, &sweep(ORIGIN, &[])), [bundle].into_iter(), position);
+        memory.draw(&mut sight, (0, &sweep(ORIGIN, &[])), &[bundle][..], position);
         memory.absorb(0, &sight, body.heading, |_| {});
     }
 

@@ -172,7 +172,7 @@ fn a_sweep_covers_what_it_saw_or_hit_outside_its_blind_disc_and_smears_what_it_c
         let is_in_view = |cell @ (x, y): (i32, i32)| {
             !is_blind(cell) && (is_hit(cell) || is_set(&seen, (2 * x + 1, 2 * y + 1)))
         };
-        let marked: [u64; CELLS] = from_fn(|row| new.marks[1].confirmed(row));
+        let marked = new.marks[1].confirmed();
         for cell @ (x, y) in cells(CELLS) {
             let around = || (0..9).map(|it| (x + it % 3 - 1, y + it / 3 - 1));
             assert_eq!(is_set(&new.covered, cell), is_set(&old.covered, cell) || is_in_view(cell));

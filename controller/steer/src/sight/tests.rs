@@ -6,6 +6,8 @@ use rand_chacha::ChaCha8Rng;
 use sidestep_types::{Footprint, Pose, Range};
 
 use super::*;
+use crate::BeamEnd;
+use crate::bundles::tests::Bundle;
 use crate::testing::{assert_close, sweep};
 
 const CORNER: Point = Point::new(3.0, -2.0);
@@ -22,7 +24,7 @@ fn place(column: f32, row: f32) -> Point {
 
 fn drawn(body: Pose, cover_m: f32, bundles: &[Bundle]) -> Sight {
     let (sweep, mut sight) = (Sweep { mount: MOUNT, ..sweep(body, &[]) }, Sight::BLANK);
-    sight.draw(&sweep, bundles.iter().copied(), (CORNER, SPACING_M), Reach { cover_m, ..REACH });
+    sight.draw(&sweep, bundles, (CORNER, SPACING_M), Reach { cover_m, ..REACH });
     sight
 }
 
@@ -60,7 +62,7 @@ fn assert_sees_its_wedges(seed: u64, Point { x, y }: Point, turn: f32, cover_m: 
     let bundles: [Bundle; WEDGES] = from_fn(|wedge| {
         let seen_m = if wedge == 5 { 0.0 } else { SPACING_M * reach * rng.random_range(0.2..1.6) };
         let (body, direction) = (body.frame(), direction(wedge));
-        Bundle { body, direction, seen_m, is_certain: true, shortest: 0, ending: None }
+        Bundle::new(body, direction, seen_m, None)
     });
     let sight = drawn(body, cover_m, &bundles);
 
@@ -101,14 +103,7 @@ fn ending_at(column: f32, row: f32, gap_m: Option<f32>) -> Bundle {
     let sensor = Pose::new(4.6, -0.4, 2.0);
     let body = sensor.then(Pose::new(-MOUNT.x, -MOUNT.y, 0.0)).frame();
     let ending = Some(BeamEnd { point: body.to_inner(place(column, row)), gap_m });
-    Bundle {
-        body,
-        direction: Point::new(1.0, 0.0),
-        seen_m: 0.0,
-        is_certain: true,
-        shortest: 0,
-        ending,
-    }
+    Bundle::new(body, Point::new(1.0, 0.0), 0.0, ending)
 }
 
 /// Asserts which cell is marked, if any, by two beams that end at this place on the grid.
@@ -166,9 +161,8 @@ fn hit_ahead(range_m: f32, [before_m, after_m]: [f32; 2], reach: Reach) -> (u8, 
     let at = |step_m| Range::Distance(range_m + step_m);
     let ranges = clear_but(&[(59, at(before_m)), (60, at(0.0)), (61, at(after_m))]);
     let sweep = sweep(MIDDLE, &ranges);
-    let (only, mut sight) =
-        (sweep.bundles(&Footprint::Disc { radius_m: 0.02 }).nth(60), Sight::BLANK);
-    sight.draw(&sweep, only.into_iter(), (CORNER, SPACING_M), reach);
+    let (only, mut sight) = ([Bundle::all_of(&sweep)[60]], Sight::BLANK);
+    sight.draw(&sweep, &only[..], (CORNER, SPACING_M), reach);
     let ([low, high], ends) =
         (sight.strengths(64).map(|it| it.count_ones() as u8), sight.hidden_ends);
     assert_eq!(ends.iter().map(|it| it.count_ones()).sum::<u32>(), ends[32].count_ones());
@@ -288,7 +282,7 @@ fn a_shadow_is_eight_dots_straight_behind_a_cell() {
 pub fn lone_hits(column: u8, rows: &[u8]) -> Sight {
     let mut sight = Sight::BLANK;
     for &row in rows {
-        mark(&mut sight.hits, Point::new(column.into(), row.into()), [true, false]);
+        mark(&mut sight.hits, [column.into(), row.into()], 1);
     }
     sight
 }

@@ -15,6 +15,12 @@ fn slipping() -> Stops {
     Stops::new(&robot, CELL_M)
 }
 
+fn only(stops: &Stops, braked: Path) -> Paths {
+    let mut paths = Paths { braked, ..Paths::new() };
+    stops.finish(&mut paths);
+    paths
+}
+
 fn planned(stops: &Stops, measured: Twist, sent: Twist, command: Twist) -> Paths {
     let (approach, mut paths) =
         (Approach { measured, sent: &[sent; _], sensor_age_s: 0.2 }, Paths::new());
@@ -156,7 +162,7 @@ fn a_disc_that_pivots_ahead_needs_room_on_the_side_that_its_tail_swings_to() {
     let mut robot = robot(DISC);
     robot.motion.pivot_m = [0.0, 0.1];
     let stops = Stops::new(&robot, CELL_M);
-    let paths = Paths { braked: arc(&stops, Twist::new(0.0, 1.0), 0.5, 0.0), ..Paths::new() };
+    let paths = only(&stops, arc(&stops, Twist::new(0.0, 1.0), 0.5, 0.0));
     let clears = |gap_m: f32, side: f32| {
         let point = Point::new(0.0, side * (0.3 + gap_m));
         stops.clears(&paths, point, DISC.gap(point), KEEP_M)
@@ -179,7 +185,7 @@ fn a_turn_since_the_last_scan_adds_its_slide_and_its_error_to_the_start() {
     assert_close(stops.worst_loss_m(&end, point), 0.1 * Point::toward(0.4).y + 0.25 * chord * 0.6);
 
     // Even the first poses of a short stop are checked against a point within that error.
-    let paths = Paths { braked: arc(&stops, ahead, 0.01, 0.0), ..Paths::new() };
+    let paths = only(&stops, arc(&stops, ahead, 0.01, 0.0));
     let clears = |gap_m: f32| {
         let point = Point::new(0.0, -BOX.half_width_m() - gap_m);
         stops.clears(&paths, point, gap_m, KEEP_M)

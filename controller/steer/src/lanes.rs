@@ -1,0 +1,77 @@
+//! Loops that the compiler vectorises on a host, and that stay scalar on a board.
+//!
+//! Work is done on groups of [`LANES`] items, with an array for each field. A loop over the lanes
+//! must have no branch but a choice between values, and all that it calls must be inlined.
+
+use sidestep_types::{Footprint, Point};
+
+/// The items in a group. With one, the arrays vanish, so a board pays for no stack and no stores.
+pub(crate) const LANES: usize = if cfg!(feature = "std") { 32 } else { 1 };
+
+/// Does `work`, which must be `#[inline(always)]`, with the widest vectors that the processor has.
+#[inline(always)]
+pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+    // Each instruction set is another copy of the work, and older ones gain little.
+    #[cfg(all(feature = "std", target_arch = "x86_64"))]
+    {
+        use fearless_simd::{Level, Simd};
+        if let Some(simd) = Level::new().as_avx512() {
+            return simd.vectorize(work);
+        } else if let Some(simd) = Level::new().as_avx2() {
+            return simd.vectorize(work);
+        }
+    }
+    work()
+}
+
+/// Truncates `x`, and clamps it from 0 to `max`, which is under 2^23. NaN gives 0.
+#[inline(always)]
+pub(crate) fn truncated(x: f32, max: u32) -> u32 {
+    if LANES == 1 {
+        return (x as u32).min(max);
+    }
+    // A saturating cast is not vectorised. Adding 2^23 rounds to an integer, in the low bits.
+    const SHIFT: f32 = 8_388_608.0;
+    let x = if x > 0.0 { x } else { 0.0 };
+    let x = if x < max as f32 { x } else { max as f32 };
+    let rounded = x + SHIFT;
+    rounded.to_bits().wrapping_sub(SHIFT.to_bits()).wrapping_sub(u32::from(rounded - SHIFT > x))
+}
+
+/// A point for each lane.
+#[derive(Clone, Copy)]
+pub(crate) struct Points([[f32; LANES]; 2]);
+
+impl Points {
+    pub const ZERO: Self = Self([[0.0; _]; _]);
+
+    #[inline(always)]
+    pub fn get(&self, lane: usize) -> Point {
+        Point::new(self.0[0][lane], self.0[1][lane])
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, lane: usize, point: Point) {
+        (self.0[0][lane], self.0[1][lane]) = (point.x, point.y);
+    }
+
+    /// The gap from `footprint` to each.
+    #[inline(always)]
+    pub fn gaps_m(&self, footprint: &Footprint) -> [f32; LANES] {
+        footprint.gaps(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn truncation_is_that_of_a_cast() {
+        let halves = (-10..300).map(|it| 0.5 * it as f32);
+        let near = halves.flat_map(|x| [x.next_down(), x, x.next_up()]);
+        for x in near.chain([f32::NAN, f32::INFINITY, f32::NEG_INFINITY, 1e20]) {
+            assert_eq!(truncated(x, 129), (x as u32).min(129), "{x}");
+        }
+    }
+}
