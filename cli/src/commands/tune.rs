@@ -22,14 +22,16 @@ use crate::output::files::Output;
 use crate::worlds::Worlds;
 use crate::{Aim, Caller};
 
-/// Where there is no terminal for a progress bar, a line is logged this often.
+/// Where there is no terminal for a progress bar, a line is logged after a second, and then this often.
+const FIRST_LOG: Duration = Duration::from_secs(1);
 const LOG_PERIOD: Duration = Duration::from_secs(10);
 /// The flags that the command which repeats a run does without, or has anew.
-const NOT_REPEATED: [&str; 10] = [
+const NOT_REPEATED: [&str; 11] = [
     "seconds",
     "generations",
     "population",
     "drives",
+    "held_out",
     "backend",
     "threads",
     "out",
@@ -74,12 +76,15 @@ pub struct Args {
     /// Run this many generations instead, however long they take
     #[arg(long, value_name = "N", conflicts_with = "seconds")]
     generations: Option<u32>,
-    /// The rule bases in each generation [default: by the time and the back end]
+    /// The rule bases in each generation [default: by the time and the speed]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(4..=2048))]
     population: Option<u16>,
     /// The drives of each of those [default: likewise]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=4096))]
     drives: Option<u16>,
+    /// Validate in at most this many worlds [default: as many as there is time for, up to a fifth]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    held_out: Option<u32>,
     #[command(flatten)]
     via: Via,
 }
@@ -102,9 +107,11 @@ pub fn search(args: &Args, common: &Common) -> Result<(Report, RuleBase)> {
     let lent = common.lent_rules(&args.rules).map(|(_, rules)| rules.clone());
     let rules = lent.map_or_else(|| read_rules(&args.rules), Ok)?;
     let image = args.bind.apply(rules.clone(), &args.rules)?.image().to_vec();
-    let Args { conditions, tasks, type_1, seconds, generations, population, drives, .. } = *args;
+    let Args {
+        conditions, tasks, type_1, seconds, generations, population, drives, held_out, ..
+    } = *args;
     let (effort, worlds) =
-        (Effort { seconds, generations, population, drives }, args.worlds.read()?);
+        (Effort { seconds, generations, population, drives, held_out }, args.worlds.read()?);
     let search = Search {
         robot,
         rules,
@@ -122,12 +129,13 @@ pub fn search(args: &Args, common: &Common) -> Result<(Report, RuleBase)> {
         Some(caller) => Ok((run_for(caller, &search, (common, began), &mut history)?, false)),
         None => run_with_bar(args, search, (common, began)),
     };
-    let command = |[generations, population, drives]: [usize; 3]| {
+    let command = |[generations, population, drives, held_out]: [usize; 4]| {
         let name = args.out.as_deref().and_then(Path::file_name);
         CommandLine::given(common, "tune", &NOT_REPEATED).with([
             format!("--generations={generations}"),
             format!("--population={population}"),
             format!("--drives={drives}"),
+            format!("--held-out={held_out}"),
             format!("--out={}", name.unwrap_or("tuned.toml".as_ref()).display()),
         ])
     };
@@ -156,16 +164,18 @@ fn run_with_bar(
     Ok((found?, interrupt.check().is_break()))
 }
 
-/// Searches unless `caller` cancels it, and adds a row to `history` whenever there is a cost to tell of.
+/// Searches unless `caller` cancels it, and adds a row to `history` for each generation.
 fn run_for(
     caller: &Caller,
     search: &Search,
     (common, began): (&Common, Instant),
     history: &mut ResultTable,
 ) -> Result<(Found, Backend)> {
+    let mut last_note = String::new();
     let watch = &mut |Progress { done, total, figure }, note: &str| {
         (caller.progress)(done as f64 / total.unwrap_or(1) as f64, note);
-        if let Some(cost) = figure {
+        if let Some(cost) = figure.filter(|_| note.starts_with("generation") && note != last_note) {
+            last_note = note.into();
             let seconds = began.elapsed().as_secs_f64();
             history
                 .add(|| vec![Cell::Exact(seconds), Cell::Exact(cost), Cell::text(note.to_owned())]);
@@ -177,7 +187,7 @@ fn run_for(
 }
 
 impl Job for Search {
-    const KIND: &str = "tune/1";
+    const KIND: &str = "tune/2";
     type Output = Found;
 
     fn run(self, common: &Common, watch: Watch) -> Result<(Found, Backend)> {
@@ -185,22 +195,22 @@ impl Job for Search {
     }
 }
 
-/// A progress bar, and when a line was last logged in its place.
+/// A progress bar, and when to log a line in its place.
 struct Bar(ProgressBar, Instant);
 
 impl Bar {
     fn new() -> Self {
-        Self(progress_bar(), Instant::now())
+        Self(progress_bar(), Instant::now() + FIRST_LOG)
     }
 
-    /// It shows nothing until there is a note, which the first generation brings.
+    /// It shows nothing until there is a note.
     fn show(&mut self, progress: Progress, note: &str) {
         if note.is_empty() {
             return;
         }
-        if self.0.is_hidden() && self.1.elapsed() >= LOG_PERIOD {
+        if self.0.is_hidden() && self.1 <= Instant::now() {
             log::info!("{note}");
-            self.1 = Instant::now();
+            self.1 = Instant::now() + LOG_PERIOD;
         }
         self.0.set_length(progress.total.unwrap_or(1));
         self.0.set_position(progress.done);

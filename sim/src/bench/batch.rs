@@ -37,7 +37,7 @@ pub fn batch(
         Trial { course: course as u32, seed, limit_s, arming_tick, flaws }
     };
     let (rule_base, bindings) = rules.parts();
-    let (candidates, mut batch) =
+    let (candidates, batch) =
         ([Candidate::new(rule_base)], Batch::new(&drive.robot, courses, backend)?);
 
     // The handshake decides when a simulated robot is armed, and so the phase of its sensors.

@@ -3,6 +3,7 @@
 mod effort;
 mod out;
 mod report;
+mod run;
 mod tasks;
 mod validation;
 
@@ -20,17 +21,13 @@ use sidestep_steer::Bindings;
 use sidestep_types::Robot;
 use sidestep_world::CourseSet;
 
-use self::effort::Budget;
 pub use self::effort::Effort;
 use self::report::Outcome;
-pub use self::tasks::{Mix, Tasks};
-use self::validation::{Tallies, validate};
-use crate::batch::Batch;
-use crate::tuner::{Plan, Tuner};
+use self::run::Run;
+pub use self::tasks::{Mix, Tasks, training_courses};
+use self::validation::Tallies;
+use crate::batch::Meter;
 use crate::{Genome, type_1};
-
-/// Progress is counted in this many parts of the time or of the generations.
-const STEPS: u64 = 1000;
 
 /// All that a search needs. It names no file, so it can be sent to a daemon.
 #[derive(Clone, Serialize, Deserialize)]
@@ -79,13 +76,14 @@ impl Search {
     }
 
     /// Has `run` do the search, returns the better rules, and writes them to any `out` if they are new.
-    /// `run` also says whether it was interrupted. `command` gives what repeats a search of some size.
+    /// `run` also says whether it was interrupted. `command` gives what repeats a search of some size, which
+    /// ends with the worlds that it was validated in.
     pub fn tune(
         self,
         out: Option<&Path>,
         began: Instant,
         run: impl FnOnce(Self) -> Result<((Found, Backend), bool)>,
-        command: impl FnOnce([usize; 3]) -> String,
+        command: impl FnOnce([usize; 4]) -> String,
     ) -> Result<(Report, RuleBase)> {
         let (genome, name) = (self.genome()?, self.robot.name.clone());
         out.map(|out| out::check(&genome, out)).transpose()?;
@@ -93,7 +91,9 @@ impl Search {
         let ((found, backend), was_interrupted) = run(self)?;
         let (out_existed, seconds) =
             (out.is_some_and(Path::is_file), began.elapsed().as_secs_f64());
-        let (command, first) = (command(found.size), &genome.start);
+        let [generations, population, drives] = found.size;
+        let (command, first) =
+            (command([generations, population, drives, found.worlds[1]]), &genome.start);
         let outcome =
             Outcome { out, out_existed, command, backend, first, found, was_interrupted, seconds };
         if let Some((rules, out)) = outcome.rules_to_write().zip(out) {
@@ -114,39 +114,10 @@ impl Search {
         backend: Option<Backend>,
         watch: &mut dyn FnMut(Progress, &str) -> ControlFlow<()>,
     ) -> Result<(Found, Backend)> {
-        let Self { robot, tasks, effort, seed, .. } = self;
-        robot.validate()?;
-        let genome = self.genome()?;
-        let bindings = &genome.bindings.clone();
-        let backend = backend.unwrap_or_else(|| Backend::for_work(effort.duration()));
-        let (population, drives) = effort.size(backend);
-        let (training, held_out) = tasks::load(&self.worlds, *tasks, robot, drives, *seed)?;
-        let conditions = self.conditions.conditions();
-        let validating = Instant::now();
-        let mut batch = Batch::new(robot, &held_out, backend)?;
-        let was = validate(&mut batch, conditions, &genome.start, bindings)?;
-        let mut budget = Budget::new(effort, began, validating.elapsed());
-
-        let flaws = conditions.iter().map(|&(_, flaws)| flaws).collect();
-        let plan = Plan { population, drives, flaws, seed: *seed, fits: self.fits() };
-        let (mut flow, searching) = (watch(Progress::default(), ""), Instant::now());
-        log::info!(
-            "tuning on {backend}: {population} rule bases × {drives} drives in each generation"
-        );
-        let mut tuner = Tuner::new(robot, &training, genome, plan, backend)?;
-        while flow.is_continue() && budget.allows_another(tuner.generations) {
-            tuner.step()?;
-            let done = (budget.spent(tuner.generations).min(1.0) * STEPS as f64) as u64;
-            let figure = Some(tuner.best().1.cost());
-            flow = watch(Progress { done, total: Some(STEPS), figure }, &describe(&tuner));
-        }
-        tuner.evaluate_mean()?;
-
-        let (rules, size) = (tuner.best().0.clone(), [tuner.generations, population, drives]);
-        let steps_per_s = tuner.ticks as f64 / searching.elapsed().as_secs_f64();
-        let tallies = [was, validate(&mut batch, conditions, &rules, bindings)?];
-        let worlds = [&training, &held_out].map(|courses| courses.len() / tasks.count());
-        Ok((Found { rules, size, worlds, tallies, steps_per_s }, backend))
+        self.robot.validate()?;
+        let (genome, fits, meter) = (self.genome()?, self.fits(), Meter::default());
+        let backend = backend.unwrap_or_else(|| Backend::for_work(self.effort.duration()));
+        Ok((Run { search: self, genome, fits, backend, began, meter }.watched(watch)?, backend))
     }
 
     /// The test that tuned rules must pass: to fit a board, if those that they began as do.
@@ -159,12 +130,4 @@ impl Search {
             }
         }
     }
-}
-
-fn describe(tuner: &Tuner) -> String {
-    let best = tuner.best().1;
-    let reach = best
-        .success()
-        .map_or(String::new(), |share| format!(", and reach {:.1}% of goals", 100.0 * share));
-    format!("generation {}: the best rules cost {:.3}{reach}", tuner.generations, best.cost())
 }

@@ -1,31 +1,35 @@
 //! The search, a generation at a time.
 //!
-//! All candidates of a generation drive the same few trials (common random numbers), which are
-//! drawn anew for the next. That prevents overfitting, but costs cannot be compared across
-//! generations. So the mean of the search is evaluated now and then on a larger, fixed set of
-//! trials.
+//! A generation is split into heats. The candidates of a heat drive the same few trials (common random
+//! numbers), and each is ranked by how it did against the heat's median. Each heat has trials of its own,
+//! so that a generation meets many worlds.
 
-use rand::{RngExt, SeedableRng};
+use std::collections::VecDeque;
+
+use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
+use rayon::ThreadPool;
 use rayon::prelude::*;
-use sidestep_fuzzy::{Backend, DeviceError, RuleBase};
-use sidestep_types::Robot;
-use sidestep_world::Course;
+use sidestep_fuzzy::{DeviceError, RuleBase};
 
-use crate::batch::{Batch, Candidate, Flaws, Report, Trial};
-use crate::cost::training_limit_s;
+use crate::batch::{Batch, Candidate, Flaws, Meter, Report, Trial};
+use crate::curriculum::Curriculum;
 use crate::strategy::Strategy;
 use crate::{Genome, Tally};
 
-/// The initial step size, in units of a gene, for a population of at least this many. A smaller one
+/// The first step size, in units of a gene, for a generation of at least this many drives. A smaller one
 /// averages out less noise, so its steps are shorter.
-const FIRST_STEP: f64 = 0.7;
-const FULL_POPULATION: f64 = 96.0;
-/// The mean is evaluated after this many generations, which is half as much work as one.
-const EVALUATE_EVERY: usize = 5;
+const FIRST_STEP: f64 = 0.6;
+const FULL_GENERATION: f64 = 4096.0;
+/// The candidates of a heat.
+const HEAT: usize = 16;
 /// The penalty for each multiple of the first program's length. Outputs whose terms overlap compile
 /// to more, and are slower on a board and harder to read.
 const LENGTH_PENALTY: f64 = 0.02;
+/// A generation's last few drives take several times as long as most, and would leave a GPU idle. So
+/// this many generations are under way at once, if each has at least this many drives.
+const OVERLAP: usize = 3;
+const MIN_OVERLAPPED_DRIVES: usize = 2048;
 
 /// The size of a search. With the same plan, it repeats exactly on the cpu and cuda back ends.
 #[derive(Clone, Debug)]
@@ -42,133 +46,164 @@ pub struct Plan {
     pub fits: fn(&[u32]) -> bool,
 }
 
-/// A search for better rules.
+/// How far a search has come.
+#[derive(Clone, Debug)]
+pub struct Standing {
+    /// The generations that have ended.
+    pub generations: usize,
+    /// The control ticks of their drives.
+    pub ticks: u64,
+    /// The drives of the last of them.
+    pub last: Tally,
+    /// The result so far.
+    pub rules: RuleBase,
+}
+
+/// The length of a candidate's program, and its drives.
+#[derive(Clone)]
+struct Tried {
+    words: usize,
+    reports: Vec<Report>,
+}
+
+/// A search for better rules, on the courses of a batch, of which there is at least one.
 pub struct Tuner<'a> {
-    batch: Batch<'a>,
-    genome: Genome,
+    batch: &'a Batch<'a>,
+    genome: &'a Genome,
     plan: Plan,
-    strategy: Strategy,
-    rng: ChaCha8Rng,
-    fixed_trials: Vec<Trial>,
-    best: (RuleBase, Tally),
-    /// The length of the program that it began with.
+    /// The length of the program that it begins with, and whether that is plain.
     first_words: usize,
-    pub(crate) generations: usize,
-    evaluated: usize,
-    /// The control ticks of all drives so far.
-    pub(crate) ticks: u64,
+    is_plain: bool,
 }
 
 impl<'a> Tuner<'a> {
-    /// A search over `courses`, of which there is at least one.
-    pub fn new(
-        robot: &'a Robot,
-        courses: &'a [Course],
-        genome: Genome,
-        plan: Plan,
-        backend: Backend,
-    ) -> Result<Self, DeviceError> {
-        let first_step = FIRST_STEP * (plan.population as f64 / FULL_POPULATION).sqrt().min(1.0);
+    /// One that has not begun.
+    pub fn new(batch: &'a Batch<'a>, genome: &'a Genome, plan: Plan) -> Self {
         let first = Candidate::new(&genome.start);
-        let mut tuner = Self {
-            batch: Batch::new(robot, courses, backend)?,
-            strategy: Strategy::new(genome.genes(), plan.population, first_step),
-            rng: ChaCha8Rng::seed_from_u64(plan.seed),
-            fixed_trials: Vec::new(),
-            best: (genome.start.clone(), Tally::default()),
-            first_words: first.program().words().len(),
-            generations: 0,
-            evaluated: 0,
-            ticks: 0,
+        Self {
+            batch,
             genome,
             plan,
-        };
-        let Plan { population, drives, ref flaws, .. } = tuner.plan;
-        tuner.fixed_trials = tuner.draw((population * drives / 2).min(courses.len() * flaws.len()));
-        tuner.best.1 = tuner.drive(&[first], &tuner.fixed_trials.clone())?[0];
-        Ok(tuner)
+            first_words: first.program().words().len(),
+            is_plain: first.is_plain(),
+        }
     }
 
-    /// Trials that repeat no course under the same conditions, for as long as that can be avoided.
-    fn draw(&mut self, count: usize) -> Vec<Trial> {
-        let (flaws, courses) = (&self.plan.flaws, self.batch.courses);
-        let order =
-            rand::seq::index::sample(&mut self.rng, courses.len(), count.min(courses.len()));
-        let trial = |index: usize| {
-            let (round, place) = (index / order.len(), index % order.len());
-            let course = order.index(place);
-            let limit_s = training_limit_s(self.batch.robot, &courses[course]);
-            Trial {
-                course: course as u32,
-                seed: self.rng.random(),
-                limit_s,
-                arming_tick: 0,
-                flaws: flaws[(round + place) % flaws.len()],
+    /// Runs so many `generations` on the threads of `pool`, or fewer if `meter` ends it. Stopping early
+    /// gives just what asking for fewer would have. Each generation's standing goes to `watch`.
+    pub fn run(
+        &self,
+        generations: usize,
+        (pool, meter): (&ThreadPool, &Meter),
+        mut watch: impl FnMut(&Standing),
+    ) -> Result<Standing, DeviceError> {
+        let Plan { population, drives, seed, .. } = self.plan;
+        let overlap = if population * drives >= MIN_OVERLAPPED_DRIVES { OVERLAP } else { 1 };
+        let first_step =
+            FIRST_STEP * ((population * drives) as f64 / FULL_GENERATION).min(1.0).sqrt().sqrt();
+        let mut strategy = Strategy::new(self.genome.genes(), population, first_step);
+        let (mut curriculum, rng) =
+            (Curriculum::new(self.batch), &mut ChaCha8Rng::seed_from_u64(seed));
+        let mut standing = Standing {
+            generations: 0,
+            ticks: 0,
+            last: Tally::default(),
+            rules: self.genome.start.clone(),
+        };
+        std::thread::scope(|scope| {
+            let mut under_way = VecDeque::new();
+            loop {
+                while under_way.len() < overlap.min(generations - standing.generations) {
+                    let samples = strategy.ask(rng);
+                    let trials =
+                        curriculum.draw(population.div_ceil(HEAT) * drives, &self.plan.flaws, rng);
+                    under_way.push_back(scope.spawn(move || {
+                        let tried = self.try_out(&samples.points, &trials, (pool, meter));
+                        (samples, trials, tried)
+                    }));
+                }
+                let Some(oldest) = under_way.pop_front() else { return Ok(standing) };
+                let (samples, trials, tried) =
+                    oldest.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+                let Some(tried) = tried? else { return Ok(standing) };
+                let heats = || tried.chunks(HEAT).zip(trials.chunks(drives));
+                strategy.tell(
+                    &samples,
+                    &Vec::from_iter(heats().flat_map(|heat| self.relative_costs(heat))),
+                );
+                curriculum.learn(heats().flat_map(|(heat, trials)| {
+                    let reports =
+                        move |at: usize| heat.iter().flatten().map(|it| it.reports[at]).collect();
+                    trials.iter().enumerate().map(move |(at, &trial)| (trial, reports(at)))
+                }));
+                standing.last = self.tally(heats().flat_map(|(heat, trials)| {
+                    heat.iter().flatten().flat_map(move |it| trials.iter().zip(&it.reports))
+                }));
+                (standing.generations, standing.ticks) =
+                    (standing.generations + 1, standing.ticks + standing.last.ticks);
+                if let Some((rules, _)) = self.decode(&strategy.average) {
+                    standing.rules = rules;
+                }
+                watch(&standing);
             }
-        };
-        (0..count).map(trial).collect()
+        })
     }
 
-    fn drive(
-        &mut self,
-        candidates: &[Candidate],
+    /// Has each of `points` that is viable drive its heat's share of `trials`, unless `meter` ends that.
+    fn try_out(
+        &self,
+        points: &[Vec<f64>],
         trials: &[Trial],
-    ) -> Result<Vec<Tally>, DeviceError> {
-        let reports = self.batch.run(candidates, &self.genome.bindings, trials)?;
-        let courses = || trials.iter().map(|trial| &self.batch.courses[trial.course as usize]);
-        let tally = |reports: &[Report]| Tally::of(self.batch.robot, courses().zip(reports));
-        let tallies: Vec<Tally> = reports.chunks(trials.len()).map(tally).collect();
-        self.ticks += tallies.iter().map(|tally| tally.ticks).sum::<u64>();
-        Ok(tallies)
-    }
-
-    /// Tries one generation.
-    pub fn step(&mut self) -> Result<(), DeviceError> {
-        let (points, trials) = (self.strategy.ask(&mut self.rng), self.draw(self.plan.drives));
-        let (genome, fits) = (&self.genome, self.plan.fits);
-        let viable = points.par_iter().enumerate().filter_map(|(index, genes)| {
-            decode(genome, fits, genes).map(|(_, candidate)| (index, candidate))
-        });
-        let (places, candidates): (Vec<usize>, Vec<Candidate>) = viable.unzip();
-        let tallies = self.drive(&candidates, &trials)?;
-        let mut costs = vec![f64::INFINITY; points.len()];
-        for ((index, candidate), tally) in places.into_iter().zip(&candidates).zip(tallies) {
-            let words = candidate.program().words().len();
-            costs[index] = tally.cost() + LENGTH_PENALTY * words as f64 / self.first_words as f64;
-        }
-        self.strategy.tell(&costs);
-        self.generations += 1;
-        if self.generations.is_multiple_of(EVALUATE_EVERY) { self.evaluate_mean() } else { Ok(()) }
-    }
-
-    /// Makes sure that [`Self::best`] has taken account of the last generation.
-    pub fn evaluate_mean(&mut self) -> Result<(), DeviceError> {
-        if std::mem::replace(&mut self.evaluated, self.generations) != self.generations
-            && let Some((rules, candidate)) =
-                decode(&self.genome, self.plan.fits, &self.strategy.mean)
-        {
-            let tally = self.drive(&[candidate], &self.fixed_trials.clone())?[0];
-            if tally.cost() < self.best.1.cost() {
-                self.best = (rules, tally);
+        (pool, meter): (&ThreadPool, &Meter),
+    ) -> Result<Option<Vec<Option<Tried>>>, DeviceError> {
+        let (viable, drives) = (
+            |(index, genes): (usize, &Vec<f64>)| Some((index, self.decode(genes)?.1)),
+            self.plan.drives,
+        );
+        let (places, candidates): (Vec<usize>, Vec<Candidate>) =
+            pool.install(|| points.par_iter().enumerate().filter_map(viable).unzip());
+        let all = Vec::from_iter(
+            places.iter().flat_map(|index| &trials[index / HEAT * drives..][..drives]).copied(),
+        );
+        let reports =
+            self.batch.share_out(&candidates, &self.genome.bindings, &all, (Some(pool), meter))?;
+        Ok(reports.map(|reports| {
+            let mut tried = vec![None; points.len()];
+            for ((index, candidate), own) in
+                places.into_iter().zip(candidates).zip(reports.chunks(drives))
+            {
+                tried[index] =
+                    Some(Tried { words: candidate.program().words().len(), reports: own.into() });
             }
-        }
-        Ok(())
+            tried
+        }))
     }
 
-    /// The rules that have done best on the fixed trials, and how they did.
-    pub fn best(&self) -> &(RuleBase, Tally) {
-        &self.best
+    fn tally<'b>(&self, drives: impl Iterator<Item = (&'b Trial, &'b Report)>) -> Tally {
+        let Batch { robot, courses, .. } = self.batch;
+        Tally::of(robot, drives.map(|(trial, report)| (&courses[trial.course as usize], report)))
     }
-}
 
-/// The rules of `genes` and their program, if they are sound and fit.
-fn decode(
-    genome: &Genome,
-    fits: fn(&[u32]) -> bool,
-    genes: &[f64],
-) -> Option<(RuleBase, Candidate)> {
-    let rules = genome.decode(genes)?;
-    let candidate = Candidate::new(&rules);
-    let image: Vec<u32> = genome.bindings.image(&candidate.program()).collect();
-    fits(&image).then_some((rules, candidate))
+    /// The cost of each candidate of a heat, less their median. That of one which is not viable is infinite.
+    fn relative_costs(&self, (heat, trials): (&[Option<Tried>], &[Trial])) -> Vec<f64> {
+        let cost = |Tried { words, reports }: &Tried| {
+            self.tally(trials.iter().zip(reports)).cost()
+                + LENGTH_PENALTY * *words as f64 / self.first_words as f64
+        };
+        let mut sorted = Vec::from_iter(heat.iter().flatten().map(cost));
+        sorted.sort_by(f64::total_cmp);
+        let median = || sorted[(sorted.len() - 1) / 2].midpoint(sorted[sorted.len() / 2]);
+        heat.iter()
+            .map(|tried| tried.as_ref().map_or(f64::INFINITY, |it| cost(it) - median()))
+            .collect()
+    }
+
+    /// The rules of `genes` and their program, if they are sound, fit, and are as plain as the first.
+    fn decode(&self, genes: &[f64]) -> Option<(RuleBase, Candidate)> {
+        let rules = self.genome.decode(genes)?;
+        let candidate = Candidate::new(&rules);
+        let image: Vec<u32> = self.genome.bindings.image(&candidate.program()).collect();
+        ((self.plan.fits)(&image) && (candidate.is_plain() || !self.is_plain))
+            .then_some((rules, candidate))
+    }
 }

@@ -1,5 +1,7 @@
 //! The cuda back end against the cpu one, and what both must do.
 
+mod environments;
+
 use std::path::Path;
 
 use sidestep_formats::{ROBOT_PRESETS, default_rules, read_robot, read_rules};

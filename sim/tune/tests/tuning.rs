@@ -4,6 +4,7 @@ mod corpus;
 mod kinds;
 
 use std::path::Path;
+use std::time::Instant;
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -11,8 +12,8 @@ use rand_distr::StandardNormal;
 use sidestep_formats::{default_rules, read_robot, read_rules, rules_to_toml};
 use sidestep_fuzzy::{Backend, RuleBase, Shape, Term, Variable};
 use sidestep_steer::Bindings;
-use sidestep_tune::batch::Flaws;
-use sidestep_tune::{Genome, Plan, Tally, Tuner, type_1};
+use sidestep_tune::batch::{Batch, Candidate, Flaws, Meter, Trial};
+use sidestep_tune::{Genome, Plan, Tuner, type_1};
 use sidestep_types::{Point, Pose};
 use sidestep_world::Scene;
 
@@ -50,10 +51,14 @@ fn read(text: &str) -> RuleBase {
     read_rules(file.path()).unwrap()
 }
 
-fn genome(rules: &RuleBase) -> Genome {
+fn bindings(rules: &RuleBase) -> Bindings {
     let [inputs, outputs] = [rules.inputs(), rules.outputs()]
         .map(|all| all.iter().map(Variable::name).collect::<Vec<_>>());
-    Genome::new(rules, &Bindings::by_name(&inputs, &outputs).unwrap())
+    Bindings::by_name(&inputs, &outputs).unwrap()
+}
+
+fn genome(rules: &RuleBase) -> Genome {
+    Genome::new(rules, &bindings(rules))
 }
 
 /// The sound ones among rule bases from near and far, of which there must be many.
@@ -99,7 +104,7 @@ fn genes_of_zero_change_nothing() {
     }
 }
 
-/// The commands at the head of the presets' rules write those again only while this holds.
+/// The command at the head of a tuned file writes it again only while this holds.
 #[test]
 fn the_genes_of_the_untuned_rules_keep_their_meaning() {
     let numbers = |rules: &RuleBase| -> Vec<f64> {
@@ -192,40 +197,55 @@ fn a_type_1_system_stays_one() {
     }
 }
 
-/// The tally of `rules`, and the best rules and their tally after a short search in an open world.
+/// The rules after each generation of a search in an open world, and their time to its goal. It has
+/// so many `drives` and `generations`, but is told to end after `enough`.
 fn search(
-    rules: &RuleBase,
+    (drives, generations, enough): (usize, usize, usize),
     fits: fn(&[u32]) -> bool,
     backend: Backend,
-) -> (Tally, (RuleBase, Tally)) {
-    let robot = read_robot(Path::new("jackal")).unwrap();
+) -> Vec<(RuleBase, f32)> {
+    let (robot, genome) = (read_robot(Path::new("rover")).unwrap(), genome(&read(TIMID)));
     let scene = Scene {
         start: Some(Pose::default()),
-        goal: Some(Point::new(3.0, 1.0)),
+        goal: Some(Point::new(if drives > 1 { 0.3 } else { 3.0 }, 0.2)),
         ..Scene::default()
     };
     let courses = [scene.into_course(robot.footprint, false, 0).unwrap()];
-    let plan = Plan { population: 8, drives: 1, flaws: vec![Flaws::NONE], seed: 0, fits };
-    let mut tuner = Tuner::new(&robot, &courses, genome(rules), plan, backend).unwrap();
-    let before = tuner.best().1;
-    (0..10).for_each(|_| tuner.step().unwrap());
-    (before, tuner.best().clone())
+    let (batch, meter) = (Batch::new(&robot, &courses, backend).unwrap(), Meter::default());
+    let plan = Plan { population: 8, drives, flaws: vec![Flaws::ROUGH], seed: 0, fits };
+    let (pool, mut all) = (rayon::ThreadPoolBuilder::new().build().unwrap(), vec![read(TIMID)]);
+    let end = Tuner::new(&batch, &genome, plan).run(generations, (&pool, &meter), |standing| {
+        all.push(standing.rules.clone());
+        if standing.generations == enough {
+            meter.end_at(Instant::now());
+        }
+    });
+    assert_eq!(&end.unwrap().rules, all.last().unwrap());
+    let trial = Trial { course: 0, seed: 0, limit_s: 100.0, arming_tick: 0, flaws: Flaws::NONE };
+    let candidates = Vec::from_iter(all.iter().map(Candidate::new));
+    let reports = batch.run(&candidates, &bindings(&all[0]), &[trial]).unwrap();
+    all.into_iter().zip(reports.iter().map(|report| report.time_s)).collect()
 }
 
 #[test]
 fn a_search_speeds_up_timid_rules_and_takes_none_that_do_not_fit() {
-    let (before, (_, after)) = search(&read(TIMID), |_| true, Backend::Cpu);
-    assert!(
-        after.mean_time_s().unwrap() < 0.7 * before.mean_time_s().unwrap(),
-        "{before:?} {after:?}"
-    );
-    assert_eq!(search(&read(TIMID), |_| false, Backend::Cpu).1, (read(TIMID), before));
+    let all = search((1, 20, 20), |_| true, Backend::Cpu);
+    assert!(all[20].1 < 0.7 * all[0].1, "{} {}", all[0].1, all[20].1);
+    assert!(search((1, 3, 3), |_| false, Backend::Cpu).iter().all(|it| *it == all[0]));
+}
+
+#[test]
+fn a_search_that_is_ended_early_gives_what_one_of_fewer_generations_does() {
+    // So many drives make generations overlap.
+    let ended = search((256, usize::MAX, 4), |_| true, Backend::Cpu);
+    assert!((5..9).contains(&ended.len()) && ended[4].0 != ended[0].0);
+    assert_eq!(search((256, ended.len() - 1, 0), |_| true, Backend::Cpu), ended);
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_searches_end_with_the_same_rules_as_the_processors() {
-    let [cpu, cuda] =
-        [Backend::Cpu, Backend::Cuda].map(|backend| search(&read(TIMID), |_| true, backend));
-    assert_eq!(cpu, cuda);
+    for size in [(1, 10, 0), (256, 5, 0)] {
+        assert_eq!(search(size, |_| true, Backend::Cpu), search(size, |_| true, Backend::Cuda));
+    }
 }

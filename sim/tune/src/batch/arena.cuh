@@ -14,7 +14,7 @@ struct Course {
     Pose start;
     Point goal;
     u32 has_goal;
-    float goal_radius_m, within_m, clock_after_m, movers_speed;
+    float goal_radius_m, within_m, clock_after_m, movers_speed, timeout_s;
 };
 
 struct Trial {
@@ -79,11 +79,33 @@ struct Drive {
 
 static_assert(sizeof(Drive) <= DRIVE_BYTES && sizeof(Layer) <= LAYER_BYTES && sizeof(Sector) == SECTOR_BYTES);
 
+struct Episode {
+    u32 seed, number, is_over;
+    // The distance to the goal before this step.
+    float before_m;
+};
+
+static_assert(sizeof(Episode) == 4 * EPISODE_WORDS && MAX_MOUNTS == warp::LANES);
+
+// What environments have in place of rules.
+struct Exchange {
+    // Unless it is null, every environment begins afresh with one of these.
+    const u32* seeds;
+    const float* actions;
+    float *observations, *results;
+    Episode* episodes;
+    // The last range of each mount.
+    Range* latest;
+    const Flaws* flaws;
+    const float* max_ranges_m;
+    u32 course_count, flaw_count, width, is_guarded, has_sectors;
+};
+
 struct Arena {
     Sensor sensors[MAX_SENSORS];
     const u32* atlas;
     const Course* courses;
-    const Trial* trials;
+    Trial* trials;
     const fuzzy::Program* programs;
     Drive* drives;
     // Each of those has one for each sensor.
@@ -103,6 +125,7 @@ struct Arena {
     // The sectors of each place. It is null for rules that see only a sector, which are sifted.
     Sector* sectors;
     const Feed* feeds;
+    Exchange exchange;
     Chassis chassis;
     SectorInputs sector_inputs;
     Controls controls;
@@ -110,7 +133,7 @@ struct Arena {
     u32 sensor_count, max_ranges;
     // The rules can speak only of `width` sectors, from this one.
     u32 first_sector, width;
-    u32 program_count, trial_count, spill_floats, tick_ms, steps;
+    u32 program_count, trials_per_program, spill_floats, tick_ms, steps;
     float step_s;
 
     Drive& drive(u32 place) const { return drives[live[place].state]; }

@@ -46,16 +46,22 @@ impl Flaws {
 pub(crate) struct HashedNoise(pub Flaws, pub u32);
 
 impl Noise for HashedNoise {
-    fn error_m(&mut self, shot: u64, beam: u32) -> Option<f32> {
+    #[inline(always)]
+    fn errors_m(&mut self, shot: u64, first: u32, errors_m: &mut [f32]) {
         let Self(Flaws { range_noise_m, dropped_ranges, .. }, seed) = *self;
         if range_noise_m == 0.0 && dropped_ranges == 0.0 {
-            return Some(0.0);
+            return errors_m.fill(0.0);
         }
-        let key = hash(seed, shot as u32);
-        let [drop, one, other] = [0, 1, 2].map(|draw| hash(key, 3 * beam + draw));
-        let sum: u32 = [one, other].into_iter().flat_map(u32::to_le_bytes).map(u32::from).sum();
-        let error_m = (sum as f32 - EIGHT_BYTES.0) * (range_noise_m / EIGHT_BYTES.1);
-        (drop as f32 >= dropped_ranges * u32::MAX as f32).then_some(error_m)
+        let (key, mut index) = (hash(seed, shot as u32), 3 * first);
+        for error_m in errors_m {
+            let draw = |draw: u32| hash(key, index.wrapping_add(draw));
+            let pairs = |word: u32| (word & 0x00ff_00ff).wrapping_add(word >> 8 & 0x00ff_00ff);
+            let halves = pairs(draw(1)).wrapping_add(pairs(draw(2)));
+            let sum = halves.wrapping_add(halves >> 16) & 0xffff;
+            let noise_m = (sum as f32 - EIGHT_BYTES.0) * (range_noise_m / EIGHT_BYTES.1);
+            let is_kept = draw(0) as f32 >= dropped_ranges * u32::MAX as f32;
+            (*error_m, index) = (if is_kept { noise_m } else { f32::NAN }, index.wrapping_add(3));
+        }
     }
 }
 
@@ -66,10 +72,11 @@ mod tests {
     #[test]
     fn the_noise_and_the_dropped_share_are_as_stated() {
         let flaws = Flaws { range_noise_m: 0.03, dropped_ranges: 0.05, ..Flaws::NONE };
-        let places = (0..100).flat_map(|shot| (0..1000).map(move |beam| (shot, beam)));
-        let mut noise = HashedNoise(flaws, 7);
-        let errors: Vec<f32> =
-            places.filter_map(|(shot, beam)| noise.error_m(shot, beam)).collect();
+        let mut errors = vec![0.0; 100_000];
+        for (shot, errors) in (0..).zip(errors.chunks_mut(1000)) {
+            HashedNoise(flaws, 7).errors_m(shot, 0, errors);
+        }
+        errors.retain(|it| !it.is_nan());
         let mean = |of: fn(&f32) -> f32| errors.iter().map(of).sum::<f32>() / errors.len() as f32;
         assert!((94_700..95_300).contains(&errors.len()));
         assert!(mean(|error| *error).abs() < 3e-4);

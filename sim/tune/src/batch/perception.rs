@@ -5,7 +5,7 @@
 use sidestep_steer::twin::guard_reach_m;
 use sidestep_steer::{Memory, Sectoring, Sweep};
 use sidestep_types::{Pose, Range, Robot, Sectors, Sensor};
-use sidestep_world::{Noise, RangeData, Realism, Sensors};
+use sidestep_world::{Course, Noise, RangeData, Realism, Sensors, Surface};
 
 /// Noise never shortens a range by more than this many standard deviations.
 const MAX_SIGMAS: f32 = 4.9;
@@ -19,11 +19,15 @@ pub(crate) struct Horizon {
     pub rules_m: f32,
     /// The largest standard deviation of range noise.
     pub noise_m: f32,
-    /// Whether any beam may be lost, so that a far hit differs from none.
-    pub loses_beams: bool,
+    /// Whether a world has something dark. Beams are then lost, so that a far hit differs from none.
+    pub has_dark: bool,
 }
 
 impl Horizon {
+    pub fn has_dark(courses: &[Course]) -> bool {
+        courses.iter().any(|it| it.world.has_surface(|it| matches!(it, Surface::Dark(_))))
+    }
+
     /// The sensors of `robot`, as a batch simulates them.
     pub fn sensors<N: Noise>(self, robot: &Robot, noise: N, realism: Realism) -> Sensors<N> {
         let (mut instant, mut reach_m) = (robot.clone(), 0.0_f32);
@@ -37,8 +41,11 @@ impl Horizon {
                 self.rules_m + robot.footprint.turning_radius() + mount.norm() + nearing_m;
             reach_m = reach_m.max(for_rules_m).max(guard_reach_m(robot, mount));
         }
-        reach_m +=
-            if self.loses_beams { f32::INFINITY } else { MAX_SIGMAS * self.noise_m + ROUNDING_M };
+        reach_m += if self.has_dark || realism.is_real {
+            f32::INFINITY
+        } else {
+            MAX_SIGMAS * self.noise_m + ROUNDING_M
+        };
         Sensors::new(&instant, reach_m, noise, realism)
     }
 }
@@ -51,44 +58,49 @@ pub(crate) fn scan_lag_ms(sensor: &Sensor) -> u32 {
     }
 }
 
-pub(crate) struct Perception<'a> {
-    robot: &'a Robot,
+pub(crate) struct Perception {
     sectoring: Sectoring,
     /// When each mount of each sensor last gave data.
     heard_ms: Vec<Vec<Option<u32>>>,
 }
 
-impl<'a> Perception<'a> {
-    pub fn new(robot: &'a Robot) -> Self {
+impl Perception {
+    pub fn new(robot: &Robot) -> Self {
         let heard_ms = robot.sensors().map(|sensor| vec![None; sensor.mounts().len()]).collect();
-        Self { robot, sectoring: Sectoring::default(), heard_ms }
+        Self { sectoring: Sectoring::default(), heard_ms }
     }
 
     /// Takes what was sensed at `now_ms`, when odometry put the robot at `body`.
-    pub fn absorb(&mut self, range_data: RangeData, body: Pose, now_ms: u32, memory: &mut Memory) {
-        let (footprint, place) = (&self.robot.footprint, body.position());
-        for ((index, lidar), scan) in self.robot.lidars().zip(range_data.scans) {
+    pub fn absorb(
+        &mut self,
+        robot: &Robot,
+        range_data: RangeData,
+        (body, now_ms): (Pose, u32),
+        memory: &mut Memory,
+    ) {
+        let (footprint, place) = (&robot.footprint, body.position());
+        for ((index, lidar), scan) in robot.lidars().zip(range_data.scans) {
             let Some((scan, _)) = scan else { continue };
             let sweep = Sweep::of_lidar(lidar, [body; 2], scan);
             self.sectoring.absorb_scan(footprint, (index, &sweep), memory, place);
             self.heard_ms[index][0] = Some(now_ms);
         }
         for &(number, range) in range_data.echoes.iter().filter(|echo| echo.1 != Range::Unknown) {
-            let ranger = self.robot.rangers().nth(number).expect("it is the robot's own");
+            let ranger = robot.rangers().nth(number).expect("it is the robot's own");
             self.sectoring.absorb_echo(footprint, (number, ranger), (range, body), memory, place);
             self.heard_ms[ranger.index][ranger.member] = Some(now_ms);
         }
     }
 
     /// The age of the oldest data, once every sensor has given some.
-    pub fn age_ms(&self, now_ms: u32) -> Option<u32> {
-        self.robot.sensors().zip(&self.heard_ms).try_fold(0, |oldest, (sensor, heard_ms)| {
+    pub fn age_ms(&self, robot: &Robot, now_ms: u32) -> Option<u32> {
+        robot.sensors().zip(&self.heard_ms).try_fold(0, |oldest, (sensor, heard_ms)| {
             let heard_ms = heard_ms.iter().copied().min().flatten()?;
             Some(oldest.max(now_ms - heard_ms + scan_lag_ms(sensor)))
         })
     }
 
-    pub fn sectors(&self, body: Pose, memory: &Memory) -> Sectors {
-        self.sectoring.sectors(self.robot, body, memory)
+    pub fn sectors(&self, robot: &Robot, body: Pose, memory: &Memory) -> Sectors {
+        self.sectoring.sectors(robot, body, memory)
     }
 }

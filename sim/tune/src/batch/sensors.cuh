@@ -26,6 +26,8 @@ struct Sensor {
     u32 count, period_ms, lag_ms;
     // Where its part begins among the robot's mounts, and among the ranges of a tick.
     u32 first_mount, first_range;
+    // Where beams may be lost, a far hit differs from none, so rays go further.
+    float real_reach_m;
 
     bool is_switch() const { return kind == SensorKind::BUMPERS || kind == SensorKind::CLIFFS; }
 
@@ -55,7 +57,9 @@ struct Shooting {
 
     void scan(const Sensor& sensor, u32 shot, Range* __restrict__ ranges) const {
         const Mount& lidar = sensor.mounts[0];
-        Cast<false> cast = {sensor.fan, realism.vision(SensorKind::LIDAR), waiting, rays};
+        Fan fan = sensor.fan;
+        if (flaws.is_real) fan.reach_m = sensor.real_reach_m;
+        Cast<false> cast = {fan, realism.vision(SensorKind::LIDAR), waiting, rays};
         cast.run(world, body.then(lidar.pose).frame());
 #pragma unroll 2
         for (u32 beam = warp::lane(); beam < sensor.fan.rays; beam += warp::LANES)

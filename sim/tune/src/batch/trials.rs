@@ -1,14 +1,19 @@
 //! Runs each of a set of rule bases on each of a set of trials.
 
+use rayon::ThreadPool;
 use rayon::prelude::*;
+use sidestep_fuzzy::twin::{PRELUDES, prelude};
 use sidestep_fuzzy::{Backend, Compiled, DeviceError, Program, RuleBase};
-use sidestep_steer::{Bindings, QueryEngine, reach_m};
-use sidestep_types::{Pose, Robot};
-use sidestep_world::{Course, Outcome, Surface};
+use sidestep_steer::{Bindings, Policy, Query, QueryEngine, reach_m};
+use sidestep_types::{Point, Pose, Robot};
+use sidestep_world::{Course, Outcome};
 
-use crate::batch::Flaws;
-use crate::batch::drive::Driver;
+use crate::batch::drive::Drive;
 use crate::batch::perception::Horizon;
+use crate::batch::{Flaws, Meter};
+
+/// A drive on the processor tells its meter of this many ticks at a time.
+const TICKS_PER_COUNT: usize = 64;
 
 /// One drive, but for its rules.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -68,13 +73,18 @@ impl Candidate {
         Self { compiled: rules.compile(), rules }
     }
 
+    /// Whether it has only the plain forms of inference, which are far quicker on a board and on a GPU.
+    pub fn is_plain(&self) -> bool {
+        prelude(&[self.program()]) == PRELUDES[0]
+    }
+
     /// What a controller or a GPU runs.
     pub fn program(&self) -> Program<'_> {
         self.compiled.program()
     }
 }
 
-/// One robot and its courses, ready on one back end.
+/// One robot and its courses, ready on one back end. It can run on several threads at once.
 pub struct Batch<'a> {
     pub(crate) robot: &'a Robot,
     pub(crate) courses: &'a [Course],
@@ -94,9 +104,7 @@ impl<'a> Batch<'a> {
         Ok(Self {
             robot,
             backend,
-            has_dark: courses
-                .iter()
-                .any(|it| it.world.has_surface(|it| matches!(it, Surface::Dark(_)))),
+            has_dark: Horizon::has_dark(courses),
             #[cfg(feature = "cuda")]
             cuda: (backend == Backend::Cuda)
                 .then(|| crate::batch::cuda::Cuda::new(courses))
@@ -111,30 +119,106 @@ impl<'a> Batch<'a> {
     /// # Panics
     /// If a trial names no course.
     pub fn run(
-        &mut self,
+        &self,
         candidates: &[Candidate],
         bindings: &Bindings,
         trials: &[Trial],
     ) -> Result<Vec<Report>, DeviceError> {
+        let all = trials.repeat(candidates.len());
+        Ok(self
+            .share_out(candidates, bindings, &all, (None, &Meter::default()))?
+            .unwrap_or_default())
+    }
+
+    /// Likewise, but each candidate drives only its own equal share of `trials`, in order. There are no
+    /// reports if `meter` ends it. The cpu back end uses `pool`, if there is one.
+    pub fn share_out(
+        &self,
+        candidates: &[Candidate],
+        bindings: &Bindings,
+        trials: &[Trial],
+        (pool, meter): (Option<&ThreadPool>, &Meter),
+    ) -> Result<Option<Vec<Report>>, DeviceError> {
         assert!(trials.iter().all(|trial| (trial.course as usize) < self.courses.len()));
+        if trials.is_empty() {
+            return Ok((!meter.has_ended()).then(Vec::new));
+        }
+        assert!(trials.len().is_multiple_of(candidates.len()));
         let programs: Vec<Program> = candidates.iter().map(Candidate::program).collect();
         let horizon = Horizon {
             rules_m: programs.iter().map(|program| reach_m(program, bindings)).fold(0.0, f32::max),
             noise_m: trials.iter().map(|trial| trial.flaws.range_noise_m).fold(0.0, f32::max),
-            loses_beams: self.has_dark || trials.iter().any(|trial| trial.flaws.is_real),
+            has_dark: self.has_dark,
         };
         #[cfg(feature = "cuda")]
-        if let Some(cuda) = &mut self.cuda {
-            return cuda.run(self.robot, horizon, &programs, bindings, trials);
+        if let Some(cuda) = &self.cuda {
+            return cuda.run(self.robot, horizon, (&programs, bindings), trials, meter);
         }
-        let (robot, courses, backend) = (self.robot, self.courses, self.backend);
-        let drive = |index: usize| {
-            let (which, trial) = (index / trials.len(), &trials[index % trials.len()]);
-            let (program, engine) =
-                (candidates[which].program(), QueryEngine::new(&candidates[which].rules, backend)?);
-            Driver { robot, bindings, horizon, program, engine }
-                .drive(&courses[trial.course as usize], trial)
+        let share = trials.len() / candidates.len();
+        let drive = |last: &mut Option<(usize, QueryEngine)>, (index, trial): (usize, &Trial)| {
+            let (which, Candidate { rules, .. }) = (index / share, &candidates[index / share]);
+            let engine = match last {
+                Some((known, engine)) if *known == which => engine,
+                _ => &mut last.insert((which, QueryEngine::new(rules, self.backend)?)).1,
+            };
+            self.drive((&programs[which], bindings, engine), trial, horizon, meter)
         };
-        (0..candidates.len() * trials.len()).into_par_iter().with_max_len(1).map(drive).collect()
+        // Threads take drives one at a time, since some are a hundred times longer than others.
+        let ended = trials.iter().enumerate().par_bridge().map_init(
+            || None,
+            |last, numbered| Ok(drive(last, numbered)?.map(|report| (numbered.0, report))),
+        );
+        let ended: Result<Option<Vec<(usize, Report)>>, DeviceError> = match pool {
+            Some(pool) => pool.install(|| ended.collect()),
+            None => ended.collect(),
+        };
+        Ok(ended?.map(|mut ended| {
+            ended.sort_unstable_by_key(|&(index, _)| index);
+            ended.into_iter().map(|(_, report)| report).collect()
+        }))
+    }
+
+    /// One drive under the onboard pilot, unless `meter` ends it.
+    fn drive(
+        &self,
+        (program, bindings, engine): (&Program, &Bindings, &mut QueryEngine),
+        trial: &Trial,
+        horizon: Horizon,
+        meter: &Meter,
+    ) -> Result<Option<Report>, DeviceError> {
+        let (robot, course) = (self.robot, &self.courses[trial.course as usize]);
+        let (mut drive, mut policy) =
+            (Drive::new(robot, course, trial, horizon), Policy::new(robot));
+        loop {
+            let (report, situation) = (drive.report(), drive.situation(robot, course));
+            let seems_there =
+                |goal: Point| (goal - drive.pose.position()).norm() <= situation.within_m;
+            if report.outcome != Outcome::Stopped || course.goal.is_some_and(seems_there) {
+                meter.count(report.ticks as usize % TICKS_PER_COUNT);
+                return Ok(Some(report));
+            }
+            if (report.ticks as usize).is_multiple_of(TICKS_PER_COUNT) && meter.has_ended() {
+                return Ok(None);
+            }
+            drive.sense(robot, course, true);
+            if let Some(age_ms) = drive.sensor_age_ms(robot) {
+                let query = Query::new(
+                    program,
+                    bindings,
+                    &drive.sectors(robot),
+                    policy.outlook(&situation),
+                );
+                let fusion = engine.answer(bindings.controls(), &query)?;
+                drive.command_guarded(
+                    robot,
+                    policy.steer(bindings.controls(), &fusion, &situation),
+                    age_ms,
+                );
+            }
+            drive.advance(robot, course);
+            if (report.ticks as usize + 1).is_multiple_of(TICKS_PER_COUNT) {
+                meter.count(TICKS_PER_COUNT);
+            }
+        }
     }
 }

@@ -13,9 +13,11 @@ use crate::batch::Flaws;
 
 /// One world in this many is held out.
 const HELD_OUT_ONE_IN: usize = 5;
-/// How many worlds are generated for each drive of a generation, and the limits of that.
-const WORLDS_PER_DRIVE: usize = 64;
+/// How many worlds are generated for each drive of a whole generation, and the limits of that.
+const WORLDS_PER_DRIVE: usize = 2;
 const GENERATED: [usize; 2] = [100, 5000];
+/// Enough generated worlds to have each kind.
+pub const FEW: usize = 10;
 /// Set in the seed of each generated world, so that no benchmark drives the same one.
 const FOR_TUNING: u64 = 1 << 63;
 
@@ -48,30 +50,47 @@ impl Tasks {
     }
 
     fn set_in(self, courses: Vec<Course>) -> Vec<Course> {
-        let wanders = courses.iter().map(|course| Course { goal: None, ..course.clone() });
+        let wander = |course: &Course| Course { goal: None, ..course.clone() };
         match self {
             Self::Goals => courses,
-            Self::Wander => wanders.collect(),
-            Self::Both => wanders.chain(courses.iter().cloned()).collect(),
+            Self::Wander => courses.iter().map(wander).collect(),
+            Self::Both => {
+                courses.into_iter().flat_map(|course| [wander(&course), course]).collect()
+            }
         }
     }
 }
 
-/// The two sets, for a search in which each rule base has this many `drives`.
-pub fn load(
+/// How many worlds to generate for a search whose generations have this many `drives`.
+pub fn enough_for(drives: usize) -> usize {
+    (WORLDS_PER_DRIVE * drives).clamp(GENERATED[0], GENERATED[1])
+}
+
+/// The courses of `worlds`. Unless it says otherwise, they are so many rooms, thickets and halls, which no
+/// benchmark drives.
+pub fn training_courses(
     worlds: &CourseSet,
-    tasks: Tasks,
     robot: &Robot,
-    drives: usize,
+    usual: usize,
     seed: u64,
-) -> Result<(Vec<Course>, Vec<Course>)> {
+) -> Result<Vec<Course>> {
     let scene = |index: usize| {
         let kinds = [generate, generate_thicket, generate_hall, generate, generate_thicket];
         let kind = if worlds.thickets { generate_thicket } else { kinds[index % kinds.len()] };
         kind(episode_seed(seed, index) ^ FOR_TUNING, robot.footprint.turning_radius())
     };
-    let usual = (WORLDS_PER_DRIVE * drives).clamp(GENERATED[0], GENERATED[1]);
-    let mut courses = worlds.make_or((usual, scene), robot.footprint, false, seed)?;
+    Ok(worlds.make_or((usual, scene), robot.footprint, false, seed)?)
+}
+
+/// Those, split into the two sets.
+pub fn load(
+    worlds: &CourseSet,
+    tasks: Tasks,
+    robot: &Robot,
+    usual: usize,
+    seed: u64,
+) -> Result<[Vec<Course>; 2]> {
+    let mut courses = training_courses(worlds, robot, usual, seed)?;
     ensure!(
         courses.len() >= HELD_OUT_ONE_IN,
         "tuning holds out one task in {HELD_OUT_ONE_IN}, and there are only {}: give more worlds, \
@@ -80,7 +99,7 @@ pub fn load(
     );
     courses.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
     let held_out = courses.split_off(courses.len() - courses.len() / HELD_OUT_ONE_IN);
-    Ok((tasks.set_in(courses), tasks.set_in(held_out)))
+    Ok([tasks.set_in(courses), tasks.set_in(held_out)])
 }
 
 /// How well the robot's sensors and odometry work.
@@ -100,6 +119,11 @@ pub enum Mix {
 }
 
 impl Mix {
+    /// The flaws of each of its conditions.
+    pub fn flaws(self) -> Vec<Flaws> {
+        self.conditions().iter().map(|&(_, flaws)| flaws).collect()
+    }
+
     pub(super) fn conditions(self) -> &'static [(&'static str, Flaws)] {
         const ALL: &[(&str, Flaws)] =
             &[("clean", Flaws::NONE), ("rough", Flaws::ROUGH), ("real", Flaws::REAL)];

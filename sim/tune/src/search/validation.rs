@@ -1,39 +1,66 @@
 //! Drives rules in the worlds that were held out.
 
+use std::ops::Range;
+
 use anyhow::Result;
 use sidestep_fuzzy::RuleBase;
 use sidestep_steer::Bindings;
 
 use crate::Tally;
-use crate::batch::{Batch, Candidate, Flaws, Trial};
+use crate::batch::{Batch, Candidate, Flaws, Report, Trial};
 
 /// Each condition and task by its name, and what the drives of that kind came to.
 pub type Tallies = Vec<(String, Tally)>;
 
-/// Drives each course of `batch` under each condition, with the world's own time limit.
-pub fn validate(
-    batch: &mut Batch,
-    conditions: &[(&str, Flaws)],
-    rules: &RuleBase,
-    bindings: &Bindings,
-) -> Result<Tallies> {
-    let Batch { robot, courses, .. } = *batch;
-    let trials = conditions.iter().flat_map(|&(_, flaws)| {
-        courses.iter().zip(0..).map(move |(course, index)| {
-            let limit_s = course.judging.timeout_s;
-            Trial { course: index, seed: index, limit_s, arming_tick: 0, flaws }
-        })
-    });
-    let reports = batch.run(&[Candidate::new(rules)], bindings, &trials.collect::<Vec<_>>())?;
+/// Each world has so many `tasks`, which are consecutive courses of `batch`. Each of those is driven
+/// under each condition, with the world's own time limit.
+pub struct Validation<'a> {
+    pub batch: Batch<'a>,
+    pub tasks: usize,
+    pub conditions: &'a [(&'a str, Flaws)],
+    pub bindings: &'a Bindings,
+}
 
-    let mut tallies = Tallies::new();
-    for (has_goal, task) in [(true, ""), (false, "_wander")] {
-        for ((name, _), reports) in conditions.iter().zip(reports.chunks(courses.len())) {
-            let drives = courses.iter().zip(reports);
-            let drives = drives.filter(|(course, _)| course.goal.is_some() == has_goal);
-            tallies.push((format!("{name}{task}"), Tally::of(robot, drives)));
-        }
+impl Validation<'_> {
+    pub fn worlds(&self) -> usize {
+        self.batch.courses.len() / self.tasks
     }
-    tallies.retain(|(_, tally)| tally.drives > 0);
-    Ok(tallies)
+
+    fn trials(&self, worlds: Range<usize>) -> impl Iterator<Item = Trial> {
+        (worlds.start * self.tasks..worlds.end * self.tasks).flat_map(move |index| {
+            let (course, limit_s) = (index as u32, self.batch.courses[index].judging.timeout_s);
+            self.conditions.iter().map(move |&(_, flaws)| Trial {
+                course,
+                seed: course,
+                limit_s,
+                arming_tick: 0,
+                flaws,
+            })
+        })
+    }
+
+    /// The most driving that there can be in a world.
+    pub fn longest_s(&self, world: usize) -> f64 {
+        self.trials(world..world + 1).map(|trial| f64::from(trial.limit_s)).sum()
+    }
+
+    pub fn drive(&self, rules: &RuleBase, worlds: Range<usize>) -> Result<Vec<Report>> {
+        let trials: Vec<Trial> = self.trials(worlds).collect();
+        Ok(self.batch.run(&[Candidate::new(rules)], self.bindings, &trials)?)
+    }
+
+    /// Sorts out the `reports` of the first so many worlds.
+    pub fn tallies(&self, reports: &[Report]) -> Tallies {
+        let mut tallies = Tallies::new();
+        for (has_goal, task) in [(true, ""), (false, "_wander")] {
+            for (index, (name, _)) in self.conditions.iter().enumerate() {
+                let own = reports.iter().skip(index).step_by(self.conditions.len());
+                let drives = self.batch.courses.iter().zip(own);
+                let drives = drives.filter(|(course, _)| course.goal.is_some() == has_goal);
+                tallies.push((format!("{name}{task}"), Tally::of(self.batch.robot, drives)));
+            }
+        }
+        tallies.retain(|(_, tally)| tally.drives > 0);
+        tallies
+    }
 }

@@ -7,12 +7,13 @@ use sidestep_types::{Pose, Robot};
 use sidestep_world::twin::Layout;
 use sidestep_world::{Course, GOAL_TOLERANCE_SHARE, Outcome};
 
-use crate::batch::{Report, Trial};
+use crate::batch::{Flaws, Report, Trial};
 
 /// The room for a drive's state, for its part for each sensor, and for a sector.
 pub(super) const DRIVE_BYTES: usize = 3584;
 pub(super) const LAYER_BYTES: usize = 4400;
 pub(super) const SECTOR_BYTES: usize = 8;
+pub(super) const EPISODE_WORDS: usize = 4;
 
 /// Fields of 64 bits are addresses on the device.
 #[repr(C)]
@@ -35,6 +36,7 @@ pub(super) struct Arena {
     pub spill: u64,
     pub sectors: u64,
     pub feeds: u64,
+    pub exchange: Exchange,
     pub chassis: Chassis,
     pub sector_inputs: SectorInputs,
     pub controls: Controls,
@@ -43,11 +45,29 @@ pub(super) struct Arena {
     pub first_sector: u32,
     pub width: u32,
     pub program_count: u32,
-    pub trial_count: u32,
+    pub trials_per_program: u32,
     pub spill_floats: u32,
     pub tick_ms: u32,
     pub steps: u32,
     pub step_s: f32,
+}
+
+#[repr(C)]
+#[derive(Default)]
+pub(super) struct Exchange {
+    pub seeds: u64,
+    pub actions: u64,
+    pub observations: u64,
+    pub results: u64,
+    pub episodes: u64,
+    pub latest: u64,
+    pub flaws: u64,
+    pub max_ranges_m: u64,
+    pub course_count: u32,
+    pub flaw_count: u32,
+    pub width: u32,
+    pub is_guarded: u32,
+    pub has_sectors: u32,
 }
 
 #[repr(C)]
@@ -72,6 +92,7 @@ pub(super) struct FlatSensor {
     pub lag_ms: u32,
     pub first_mount: u32,
     pub first_range: u32,
+    pub real_reach_m: f32,
 }
 
 #[repr(C)]
@@ -91,10 +112,11 @@ pub(super) struct FlatCourse {
     within_m: f32,
     clock_after_m: f32,
     movers_speed: f32,
+    timeout_s: f32,
 }
 
 impl FlatCourse {
-    pub fn new((course, layout): (&Course, Layout)) -> Self {
+    pub fn new(course: &Course, layout: Layout, believes_odometry: bool) -> Self {
         let (Course { start, judging, .. }, goal) = (course, course.goal.unwrap_or_default());
         Self {
             layout,
@@ -102,9 +124,14 @@ impl FlatCourse {
             goal: [goal.x, goal.y],
             has_goal: course.goal.is_some().into(),
             goal_radius_m: judging.goal_radius_m,
-            within_m: GOAL_TOLERANCE_SHARE * judging.goal_radius_m,
+            within_m: if believes_odometry {
+                GOAL_TOLERANCE_SHARE * judging.goal_radius_m
+            } else {
+                -1.0
+            },
             clock_after_m: judging.clock_after_m,
             movers_speed: course.world.movers_speed(),
+            timeout_s: judging.timeout_s,
         }
     }
 }
@@ -142,6 +169,8 @@ unsafe impl DeviceRepr for Mount {}
 unsafe impl DeviceRepr for FlatCourse {}
 // SAFETY: likewise.
 unsafe impl DeviceRepr for Trial {}
+// SAFETY: likewise.
+unsafe impl DeviceRepr for Flaws {}
 // SAFETY: likewise.
 unsafe impl DeviceRepr for FlatReport {}
 // SAFETY: zero is a valid value of each of its numbers.

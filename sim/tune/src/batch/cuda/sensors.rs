@@ -52,12 +52,14 @@ impl DeviceSensors {
         robot: &Robot,
         horizon: Horizon,
     ) -> Result<Self, DeviceError> {
-        let simulated = horizon.sensors(robot, HashedNoise(Flaws::NONE, 0), Realism::default());
+        let [simulated, real] = [false, true].map(|is_real| {
+            horizon.sensors(robot, HashedNoise(Flaws::NONE, 0), Realism { seed: 0, is_real })
+        });
         let (mut flat, mut buffers) = ([FlatSensor::default(); _], Vec::new());
         let (mut first_mount, mut max_ranges) = (0, 0);
         for (index, sensor) in robot.sensors().enumerate() {
             let (fan, count) = (simulated.fan(index), sensor.mounts().len());
-            let directions = Vec::from_iter(fan.directions().iter().flat_map(|at| [at.x, at.y]));
+            let directions = Vec::from_iter(fan.directions().flat_map(|at| [at.x, at.y]));
             let mounts =
                 Vec::from_iter(sensor.mounts().iter().map(|&it| mount(robot, (index, sensor), it)));
             let (directions, mounts) =
@@ -73,6 +75,7 @@ impl DeviceSensors {
                 lag_ms: scan_lag_ms(sensor),
                 first_mount: first_mount as u32,
                 first_range: max_ranges as u32,
+                real_reach_m: real.fan(index).layout()[2],
             };
             let ranges = match sensor {
                 Sensor::Lidar(lidar) => lidar.beams.into(),

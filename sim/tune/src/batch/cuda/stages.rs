@@ -1,50 +1,31 @@
-//! The kernels of `drive.cu`, and the shapes that they are launched in.
+//! Which kernels make a tick, and the shapes that they are launched in.
 
-use std::sync::Arc;
-
-use sidestep_device::driver::{CudaFunction, CudaModule, CudaStream, LaunchConfig, PushKernelArg};
-use sidestep_device::{DeviceError, Source, WARP_HEADERS, twin_source};
+use sidestep_device::DeviceError;
+use sidestep_device::driver::{CudaFunction, CudaStream, LaunchConfig, PushKernelArg};
 use sidestep_fuzzy::twin::{Room, THREADS};
 use sidestep_types::Robot;
 
-use super::arena::{Arena, DRIVE_BYTES, LAYER_BYTES, Mount, SECTOR_BYTES};
-use crate::batch::Trial;
-
-pub(super) const SOURCE: Source = Source {
-    name: "drive.cu",
-    text: include_str!("../drive.cu"),
-    headers: &[
-        WARP_HEADERS,
-        sidestep_types::CUDA_HEADERS,
-        sidestep_fuzzy::twin::HEADERS,
-        sidestep_steer::twin::HEADERS,
-        sidestep_world::twin::HEADERS,
-        &[
-            ("arena.cuh", ARENA),
-            ("flaws.cuh", include_str!("../flaws.cuh")),
-            ("odometry.cuh", include_str!("../odometry.cuh")),
-            ("sensors.cuh", include_str!("../sensors.cuh")),
-        ],
-    ],
-};
-
-const ARENA: &str = twin_source! { "../arena.cuh":
-    unsigned { DRIVE_BYTES, LAYER_BYTES, SECTOR_BYTES } sizeof { Arena, Mount, Trial }
-};
+use super::arena::Arena;
+use super::kernels::{self, ABSORB_SCANS, BODY, ECHOES, ENVIRONMENTS, File, GUARD, PILOT, SCAN};
+use crate::batch::Setting;
 
 const WARP: usize = 32;
 
-/// One kernel.
-#[derive(Clone)]
-pub(super) struct Stage {
-    kernel: CudaFunction,
+/// One kernel, and how it is launched.
+#[derive(Clone, Copy)]
+struct Shape {
+    file: File,
+    name: &'static str,
     threads: usize,
     shared_bytes: usize,
     /// The grid has `blocks` blocks for each `places` entries of the list, up to a limit.
     places: usize,
     blocks: usize,
-    most_blocks: usize,
+    max_blocks: usize,
 }
+
+/// Likewise, once it is loaded.
+pub(super) struct Stage(CudaFunction, Shape);
 
 impl Stage {
     /// Starts the kernel for `places` of the list, which are not none.
@@ -57,21 +38,66 @@ impl Stage {
         arena: &Arena,
         places: std::ops::Range<usize>,
     ) -> Result<(), DeviceError> {
-        let blocks = (places.len().div_ceil(self.places) * self.blocks).min(self.most_blocks);
+        let Self(kernel, shape) = self;
+        let blocks = (places.len().div_ceil(shape.places) * shape.blocks).min(shape.max_blocks);
         let config = LaunchConfig {
             grid_dim: (blocks as u32, 1, 1),
-            block_dim: (self.threads as u32, 1, 1),
-            shared_mem_bytes: self.shared_bytes as u32,
+            block_dim: (shape.threads as u32, 1, 1),
+            shared_mem_bytes: shape.shared_bytes as u32,
         };
         let [first, end] = [places.start, places.end].map(|place| place as u32);
         // SAFETY: every kernel takes these three arguments, and the caller vouches for `arena`.
-        unsafe {
-            stream.launch_builder(&self.kernel).arg(arena).arg(&first).arg(&end).launch(config)
-        }?;
+        unsafe { stream.launch_builder(kernel).arg(arena).arg(&first).arg(&end).launch(config) }?;
         Ok(())
     }
 }
 
+fn load(shapes: Vec<Shape>) -> Result<Vec<Stage>, DeviceError> {
+    let modules = kernels::load(&Vec::from_iter(shapes.iter().map(|shape| shape.file)))?;
+    let stages = shapes.into_iter().zip(modules);
+    stages.map(|(shape, module)| Ok(Stage(module.load_function(shape.name)?, shape))).collect()
+}
+
+/// A warp for each drive, with shared memory for so many rays.
+fn by_drives(file: File, name: &'static str, rays: usize) -> Shape {
+    let shared_bytes = rays * size_of::<f32>();
+    Shape { file, name, threads: WARP, shared_bytes, places: 1, blocks: 1, max_blocks: usize::MAX }
+}
+
+/// So many threads for each drive.
+fn by_threads(file: File, name: &'static str, count: usize) -> Shape {
+    Shape { threads: THREADS, places: THREADS, blocks: count, ..by_drives(file, name, 0) }
+}
+
+/// Each kind of sensor has kernels of its own, since together they would overflow the instruction cache.
+fn sensing(robot: &Robot, absorbs: bool) -> Vec<Shape> {
+    let mut shapes = Vec::new();
+    if let Some(beams) = robot.lidars().map(|(_, lidar)| usize::from(lidar.beams)).max() {
+        shapes.push(by_drives(SCAN, "scan", beams.next_multiple_of(4)));
+        shapes.extend(absorbs.then(|| by_drives(ABSORB_SCANS, "absorb_scans", 0)));
+    }
+    if robot.rangers().next().is_some() {
+        shapes.push(by_drives(ECHOES, "ping", 2 * WARP));
+        shapes.extend(absorbs.then(|| by_drives(ECHOES, "absorb_echoes", 0)));
+    }
+    shapes
+}
+
+/// The stages of one step of environments.
+pub(super) fn of_step(setting: &Setting) -> Result<Vec<Stage>, DeviceError> {
+    let mut shapes = vec![by_drives(ENVIRONMENTS, "act", 0)];
+    shapes.extend(setting.is_guarded.then(|| by_drives(GUARD, "guard", 0)));
+    shapes.extend([
+        by_threads(BODY, "move", 1),
+        by_drives(BODY, "judge", 2 * WARP),
+        by_threads(ENVIRONMENTS, "settle", 1),
+    ]);
+    shapes.extend(sensing(&setting.robot, setting.absorbs()));
+    shapes.push(by_drives(ENVIRONMENTS, "observe", 0));
+    load(shapes)
+}
+
+/// The stages of a batch.
 pub(super) struct Stages {
     /// Precomputes the answers for clear sectors.
     pub prepare: Vec<Stage>,
@@ -80,66 +106,38 @@ pub(super) struct Stages {
 }
 
 impl Stages {
-    /// Those for `robot`, and for rules that cover `width` sectors and keep
-    /// their scratch in `room`. It `sifts` out clear sectors if those always give the same row.
+    /// Those for `robot`, and for rules that need this `prelude`, cover `width` sectors and keep their
+    /// scratch in `room`. It `sifts` out clear sectors if those always give the same row.
     pub fn new(
-        module: &Arc<CudaModule>,
         robot: &Robot,
+        prelude: &'static str,
         sifts: bool,
         width: usize,
         room: Room,
     ) -> Result<Self, DeviceError> {
-        let stage = |name: &str, threads: usize, places: usize, blocks: usize| {
-            let kernel = module.load_function(name)?;
-            Ok::<_, DeviceError>(Stage {
-                kernel,
-                threads,
-                shared_bytes: 0,
-                places,
-                blocks,
-                most_blocks: usize::MAX,
-            })
+        let pilot = (PILOT.0, prelude);
+        let name = match (sifts, room.spills()) {
+            (true, false) => "infer_shared",
+            (true, true) => "infer_spilled",
+            (false, false) => "consult_shared",
+            (false, true) => "consult_spilled",
         };
-        let by_drives = |name: &str| stage(name, WARP, 1, 1);
-        let by_sectors = |name: &str| stage(name, THREADS, THREADS, width);
-        let with_rays = |name: &str, rays: usize| {
-            by_drives(name).map(|stage| Stage { shared_bytes: rays * size_of::<f32>(), ..stage })
-        };
-        // Each kind has kernels of its own, since together they would overflow the instruction cache.
-        let (mut prepare, mut tick) = (Vec::new(), vec![with_rays("judge", 2 * WARP)?]);
-        if let Some(beams) = robot.lidars().map(|(_, lidar)| usize::from(lidar.beams)).max() {
-            tick.extend([
-                with_rays("scan", beams.next_multiple_of(4))?,
-                by_drives("absorb_scans")?,
-            ]);
-        }
-        if robot.rangers().next().is_some() {
-            tick.extend([with_rays("ping", 2 * WARP)?, by_drives("absorb_echoes")?]);
-        }
-        tick.push(by_drives("ask")?);
-        let [shared, spilled] = if sifts {
-            ["infer_shared", "infer_spilled"]
-        } else {
-            ["consult_shared", "consult_spilled"]
-        };
-        let Room { shared_bytes, most_blocks, .. } = room;
-        let name = if room.spills() { spilled } else { shared };
-        let infer = Stage { shared_bytes, most_blocks, ..by_sectors(name)? };
-        if sifts {
-            prepare = vec![by_sectors("ask_clear")?, infer.clone()];
-            tick.push(by_sectors("sift")?);
-        }
-        let by_threads = |name: &str| stage(name, THREADS, THREADS, 1);
-        tick.extend([infer, by_threads("steer")?, by_drives("guard")?, by_threads("move")?]);
-        Ok(Self { prepare, start: by_drives("start")?, tick })
-    }
-}
+        let Room { shared_bytes, most_blocks: max_blocks, .. } = room;
+        let infer = Shape { shared_bytes, max_blocks, ..by_threads(pilot, name, width) };
+        let prepare =
+            if sifts { vec![by_threads(pilot, "ask_clear", width), infer] } else { Vec::new() };
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    #[ignore = "needs NVRTC"]
-    fn the_kernels_compile_for_jetsons_and_the_h100() {
-        super::SOURCE.check(&sidestep_fuzzy::twin::PRELUDES).unwrap();
+        let mut shapes = vec![by_drives(BODY, "start", 0), by_drives(BODY, "judge", 2 * WARP)];
+        shapes.extend(sensing(robot, true));
+        shapes.push(by_drives(pilot, "ask", 0));
+        shapes.extend(sifts.then(|| by_threads(pilot, "sift", width)));
+        shapes.extend([
+            infer,
+            by_threads(pilot, "steer", 1),
+            by_drives(GUARD, "guard", 0),
+            by_threads(BODY, "move", 1),
+        ]);
+        let mut tick = load(shapes)?;
+        Ok(Self { prepare: load(prepare)?, start: tick.remove(0), tick })
     }
 }

@@ -1,0 +1,174 @@
+//! The phases of a search, which run on threads of their own while the caller shows their progress.
+
+use std::ops::ControlFlow;
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use sidestep_device::{Backend, Progress};
+use sidestep_world::Course;
+
+use super::effort::Pace;
+use super::validation::Validation;
+use super::{Found, Search, tasks};
+use crate::batch::{Batch, Flaws, Meter, Report};
+use crate::{Genome, Plan, Standing, Tuner};
+
+/// Progress is counted in this many parts of the time or of the generations, and shown this often.
+const STEPS: u64 = 1000;
+const SHOW_PERIOD: Duration = Duration::from_millis(200);
+/// The share of the time for validating the first rules. As much is kept for the last.
+const VALIDATION_SHARE: f64 = 0.08;
+
+/// What the phases tell the caller's thread.
+enum News {
+    Phase(&'static str),
+    Sized(usize, usize),
+    Generation(Box<Standing>),
+}
+
+pub(super) struct Run<'a> {
+    pub search: &'a Search,
+    pub genome: Genome,
+    pub fits: fn(&[u32]) -> bool,
+    pub backend: Backend,
+    pub began: Instant,
+    /// Ends the generations, but no validation that has begun.
+    pub meter: Meter,
+}
+
+impl Run<'_> {
+    /// Runs until the time is up, or `watch` breaks.
+    pub fn watched(
+        &self,
+        watch: &mut dyn FnMut(Progress, &str) -> ControlFlow<()>,
+    ) -> Result<Found> {
+        let pool = &ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build()?;
+        let ((sender, news), effort) = (channel(), &self.search.effort);
+        std::thread::scope(|scope| {
+            let phases = scope.spawn(move || self.phases(pool, &sender));
+            let (mut note, mut figure, mut generations) = (String::new(), None, 0);
+            loop {
+                match news.recv_timeout(SHOW_PERIOD) {
+                    Ok(News::Phase(phase)) => note = phase.into(),
+                    Ok(News::Sized(population, drives)) => log::info!(
+                        "tuning on {}: {population} rule bases × {drives} drives in each generation",
+                        self.backend
+                    ),
+                    Ok(News::Generation(it)) => {
+                        (note, figure, generations) =
+                            (describe(&it), Some(it.last.cost()), it.generations);
+                    }
+                    Err(RecvTimeoutError::Timeout) => {}
+                    Err(RecvTimeoutError::Disconnected) => break,
+                }
+                let share = match effort.generations {
+                    Some(all) => generations as f64 / f64::from(all.max(1)),
+                    None => self.began.elapsed().div_duration_f64(effort.duration()),
+                };
+                let done = (share.min(1.0) * STEPS as f64) as u64;
+                if watch(Progress { done, total: Some(STEPS), figure }, &note).is_break() {
+                    self.meter.end_at(Instant::now());
+                }
+            }
+            phases.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+
+    fn phases(&self, pool: &ThreadPool, sender: &Sender<News>) -> Result<Found> {
+        let (Search { robot, tasks, effort, seed, conditions, .. }, genome) =
+            (self.search, &self.genome);
+        let (flaws, conditions) = (conditions.flaws(), conditions.conditions());
+        let tell = |news| _ = sender.send(news);
+
+        tell(News::Phase("preparing the worlds and the simulator"));
+        let (pace, (population, drives), [training, held_out]) =
+            pool.install(|| self.prepare(&flaws))?;
+        tell(News::Sized(population, drives));
+
+        tell(News::Phase("driving by the first rules"));
+        let (batch, tasks) = (Batch::new(robot, &held_out, self.backend)?, tasks.count());
+        let validation = Validation { batch, tasks, conditions, bindings: &genome.bindings };
+        let validating = Instant::now();
+        let (before, worlds) = pool.install(|| self.validate_first(&validation, pace))?;
+        let (deadline, searching) =
+            (self.began + effort.duration() - validating.elapsed(), Instant::now());
+
+        tell(News::Phase("generation 1"));
+        let batch = Batch::new(robot, &training, self.backend)?;
+        let plan = Plan { population, drives, flaws, seed: *seed, fits: self.fits };
+        let generations = effort.generations.map_or(usize::MAX, |it| it as usize);
+        let end =
+            Tuner::new(&batch, genome, plan).run(generations, (pool, &self.meter), |standing| {
+                // The first generation is always allowed its time.
+                if effort.generations.is_none() {
+                    self.meter.end_at(deadline);
+                }
+                tell(News::Generation(Box::new(standing.clone())));
+            })?;
+        let steps_per_s = end.ticks as f64 / searching.elapsed().as_secs_f64();
+
+        tell(News::Phase("driving by the tuned rules"));
+        let after = match end.rules == genome.start {
+            true => before.clone(),
+            false => pool.install(|| validation.drive(&end.rules, 0..worlds))?,
+        };
+        Ok(Found {
+            rules: end.rules,
+            size: [end.generations, population, drives],
+            worlds: [training.len() / tasks, worlds],
+            tallies: [before, after].map(|reports| validation.tallies(&reports)),
+            steps_per_s,
+        })
+    }
+
+    /// The pace, the size of a generation, and the courses for training and for validation.
+    fn prepare(&self, flaws: &[Flaws]) -> Result<(Pace, (usize, usize), [Vec<Course>; 2])> {
+        let Search { robot, worlds, tasks, effort, seed, .. } = self.search;
+        let load = |generated: usize| tasks::load(worlds, *tasks, robot, generated, *seed);
+        let mut courses = load(tasks::FEW)?;
+        let batch = Batch::new(robot, &courses[0], self.backend)?;
+        let pace = Pace::measure(&batch, &self.genome, flaws, effort.duration())?;
+        // Compiling for a GPU may have taken much of the time.
+        let size = effort.size(pace, effort.duration().saturating_sub(self.began.elapsed()));
+        if worlds.scenes.is_none() && worlds.count.is_none() {
+            courses = load(tasks::enough_for(size.0 * size.1))?;
+        }
+        Ok((pace, size, courses))
+    }
+
+    /// Drives by the first rules in as many worlds as there is time for, and returns how many that is.
+    fn validate_first(&self, validation: &Validation, pace: Pace) -> Result<(Vec<Report>, usize)> {
+        let effort = &self.search.effort;
+        let wanted = validation.worlds().min(effort.held_out.map_or(usize::MAX, |it| it as usize));
+        let allowed_s = match (effort.generations, effort.held_out) {
+            (None, None) => VALIDATION_SHARE * effort.duration().as_secs_f64(),
+            _ => f64::INFINITY,
+        };
+        let (began, mut reports, mut done) = (Instant::now(), Vec::new(), 0);
+        loop {
+            // These cannot overrun, even if every drive takes all of its time.
+            let mut left_s = (allowed_s - began.elapsed().as_secs_f64()) * pace.speed_up;
+            let fitting = (done..wanted).take_while(|&world| {
+                left_s -= validation.longest_s(world);
+                left_s > 0.0 || world == 0
+            });
+            let end = done + fitting.count();
+            if end == done || done > 0 && self.meter.has_ended() {
+                return Ok((reports, done));
+            }
+            reports.extend(validation.drive(&self.genome.start, done..end)?);
+            done = end;
+        }
+    }
+}
+
+fn describe(Standing { generations, last, .. }: &Standing) -> String {
+    let reach = last.success().map(|share| format!(", and reach {:.1}% of goals", 100.0 * share));
+    format!(
+        "generation {generations}: its rules cost {:.3}{}",
+        last.cost(),
+        reach.unwrap_or_default()
+    )
+}
