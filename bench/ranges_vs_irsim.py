@@ -54,15 +54,15 @@ def our_ranges(scans: str, path: Path, world: World, poses: list[Pose]) -> NDArr
     return np.loadtxt(text.splitlines())
 
 
-def irsim_ranges(world: World, poses: list[Pose]) -> NDArray[np.float64]:
-    """A row of ranges for each pose, from ir-sim."""
+def irsim_env(world: World, start: Pose) -> Any:
+    """ir-sim, with a Jackal's lidar in `world`."""
     cylinder = {"name": "circle", "radius": world["radius"]}
     scene = {
         "world": {"width": 40, "height": 40, "offset": [-20, -20]},
         "robot": {
             "kinematics": {"name": "diff"},
             "shape": {"name": "circle", "radius": 0.2},
-            "state": list(poses[0]),
+            "state": list(start),
             "sensors": [JACKAL_LIDAR],
         },
         "obstacle": [{"shape": cylinder, "state": [x, y, 0]} for x, y in world["cylinders"]],
@@ -70,8 +70,12 @@ def irsim_ranges(world: World, poses: list[Pose]) -> NDArray[np.float64]:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "world.yaml")
         file.write_text(json.dumps(scene))
-        env = irsim.make(str(file), display=False, disable_all_plot=True, log_level="ERROR")
-    rows = []
+        return irsim.make(str(file), display=False, disable_all_plot=True, log_level="ERROR")
+
+
+def irsim_ranges(world: World, poses: list[Pose]) -> NDArray[np.float64]:
+    """A row of ranges for each pose, from ir-sim."""
+    env, rows = irsim_env(world, poses[0]), []
     for pose in poses:
         env.robot.set_state(list(pose))
         env.step(np.zeros((2, 1)))

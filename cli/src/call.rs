@@ -4,22 +4,24 @@
 //! nothing, and leave the process's signals, log and threads alone.
 
 use anyhow::{Result, bail};
-use clap::{ArgAction, CommandFactory, FromArgMatches};
+use clap::{ArgAction, Args, CommandFactory, FromArgMatches};
 use sidestep_data::report::Report;
 use sidestep_fuzzy::RuleBase;
 use sidestep_sim::bench::nav::{Run, Shard};
 
 use crate::commands::{bench_nav, drive, replay, tune};
 use crate::flags::Common;
-use crate::{Bench, Caller, Cli, Command, claims_of};
+use crate::{Bench, Caller, Cli, Command, claims_of, environments};
 
 /// The flags that need a process of their own, since they serve, catch signals or print. So do those of ROS 2.
 const NOT_CALLED: [&str; 10] =
     ["help", "json", "view", "view-port", "port", "baud", "via", "key-file", "play", "verify"];
 
-/// The command line, but that `tune` may return its rules and write none.
+/// The command line, but that `tune` may return its rules and write none, and that it has environments.
 pub(crate) fn parser() -> clap::Command {
-    Cli::command().mut_subcommand("tune", |tune| tune.mut_arg("out", |out| out.required(false)))
+    Cli::command()
+        .mut_subcommand("tune", |tune| tune.mut_arg("out", |out| out.required(false)))
+        .subcommand(environments::Args::augment_args(clap::Command::new(environments::COMMAND)))
 }
 
 /// The long name of each flag that a call of `command` may have, and whether it is a switch.
@@ -33,6 +35,7 @@ pub fn callable_flags(command: &[String]) -> Vec<(String, bool)> {
             Some((flag.get_long()?, matches!(flag.get_action(), ArgAction::SetTrue)))
         })
         .filter(|(name, _)| !NOT_CALLED.contains(name))
+        .filter(|&(name, _)| name != "threads" || command != [environments::COMMAND])
         .map(|(name, is_switch)| (name.into(), is_switch))
         .collect()
 }

@@ -6,6 +6,7 @@ mod call;
 mod caller;
 mod command_line;
 mod commands;
+mod environments;
 mod flags;
 mod jobs;
 mod localising;
@@ -41,6 +42,7 @@ use crate::commands::{
 use crate::commands::{bench_rbm, bench_soam};
 #[cfg(feature = "workloads")]
 use crate::commands::{bench_sensors, golomb, kmeans, rbm, soam};
+pub use crate::environments::environment_setting;
 use crate::flags::Common;
 pub use crate::flags::{address, default_daemon, mission, waypoint};
 use crate::output::files::claim_arguments;
@@ -257,9 +259,6 @@ fn run(
 /// Runs the command with these `arguments`, and returns its exit status. It takes over the process's
 /// signals and log, so call it once. If the process is an interpreter, `script` starts the command anew.
 pub fn main(arguments: Vec<OsString>, script: Option<PathBuf>) -> u8 {
-    if let Some(script) = &script {
-        sidestep_linux::Watchdog::run_by_script(script);
-    }
     invocation::set(arguments, script);
     let mut parser = Cli::command();
     let words = operate::shield_places(command_line::words());

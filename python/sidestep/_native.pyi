@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 from os import PathLike
-from typing import Any, Literal, NoReturn, TypeAlias, final, overload
+from typing import Any, ClassVar, Literal, NoReturn, TypeAlias, final, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,21 @@ class Work:
     def robot(self) -> dict[str, Any]: ...
     def answer(self, v: float, w: float) -> None: ...
     def close(self) -> None: ...
+
+@final
+class Environments:
+    RESULTS: ClassVar[list[str]]
+    def __new__(cls, arguments: Sequence[str], count: int, is_guarded: bool) -> Self: ...
+    def bounds(self) -> list[NDArray[np.float32]]: ...
+    def scales(self) -> tuple[float, float, float]: ...
+    def seed(self, seeds: Sequence[int]) -> None: ...
+    def step(
+        self,
+        actions: NDArray[np.float32],
+        observations: NDArray[np.float32],
+        results: NDArray[np.float32],
+    ) -> None: ...
+    def step_resident(self, capsules: Sequence[Any], stream: int) -> None: ...
 
 @final
 class Source:

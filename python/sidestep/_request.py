@@ -91,9 +91,9 @@ def _flags(command: tuple[str, ...]) -> dict[str, tuple[str, bool]]:
 def _own_keywords(function: str) -> list[str]:
     """The keywords that are no flags."""
     planner = ["planner", "make_planner"]
-    return {"drive": planner, "tune": ["progress"], "replay": []}.get(
-        function, [*planner, "progress"]
-    )
+    own = {"drive": planner, "tune": ["progress"], "replay": [], "DriveEnv": ["guard"]}
+    own["DriveVectorEnv"] = ["guard", "device", "num_envs"]
+    return own.get(function, [*planner, "progress"])
 
 
 def _lend(key: str, value: Any, lent: dict[str, Rules]) -> Any:

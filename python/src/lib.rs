@@ -4,6 +4,7 @@
 mod batches;
 mod client;
 mod engines;
+mod environments;
 mod errors;
 mod files;
 mod observation;
@@ -30,6 +31,7 @@ fn native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<rules::Rules>()?;
     module.add_class::<files::Source>()?;
     module.add_class::<client::Client>()?;
+    module.add_class::<environments::Environments>()?;
     module.add_class::<work::Work>()?;
     module.add_function(wrap_pyfunction!(work::flags, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)?;

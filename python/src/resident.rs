@@ -11,8 +11,12 @@ use sidestep_fuzzy::{Backend, Resident, RuleBase};
 use crate::engines::Engines;
 use crate::errors::{device, invalid};
 
+pub fn import(capsule: &Bound<PyAny>) -> PyResult<ImportedDlpack> {
+    from_dlpack(capsule.as_borrowed(), None, None)
+}
+
 /// The device, the address and the length of a compact tensor of `f32`s on a GPU.
-fn describe(tensor: &ImportedDlpack) -> PyResult<(usize, u64, usize)> {
+pub fn describe(tensor: &ImportedDlpack) -> PyResult<(usize, u64, usize)> {
     let view = tensor.validate().map_err(invalid)?;
     let is_usable = view.device().device_type == DLDeviceType::CUDA
         && view.dtype().is::<f32>()
@@ -33,7 +37,6 @@ pub fn evaluate(
     has_intervals: bool,
     stream: Option<usize>,
 ) -> PyResult<()> {
-    let import = |capsule: &Bound<PyAny>| from_dlpack(capsule.as_borrowed(), None, None);
     let tensors = [import(capsules[0])?, import(capsules[1])?];
     let [(ordinal, rows, numbers), (other, answers, room)] =
         [describe(&tensors[0])?, describe(&tensors[1])?];

@@ -285,13 +285,14 @@ impl Run {
         let is_open = hits
             .iter()
             .all(|&hit| back.dot(hit) < 0.0 || back.cross(hit).abs() > footprint.half_width_m());
+        if !is_open || turn_rad.abs() <= MIN_LINE_UP_RAD {
+            return false;
+        }
         let room = TurnRoom::new(&self.robot);
         let is_in_the_way =
             |&hit: &Point| room.spare_m([hit].into_iter(), turn_rad, localiser.pivot_m()) < 0.0;
         // One sector may have only a ghost.
-        is_open
-            && turn_rad.abs() > MIN_LINE_UP_RAD
-            && hits.into_iter().filter(is_in_the_way).count() > 1
+        hits.into_iter().filter(is_in_the_way).count() > 1
     }
 
     fn line_up(&mut self) -> Option<Goal> {
