@@ -55,6 +55,13 @@ impl Points {
         (self.0[0][lane], self.0[1][lane]) = (point.x, point.y);
     }
 
+    /// Sets `lane`, and returns the next, which after the last is 0.
+    #[inline(always)]
+    pub fn push(&mut self, lane: usize, point: Point) -> usize {
+        self.set(lane % LANES, point);
+        (lane + 1) % LANES
+    }
+
     /// The gap from `footprint` to each.
     #[inline(always)]
     pub fn gaps_m(&self, footprint: &Footprint) -> [f32; LANES] {

@@ -15,7 +15,7 @@ use core::array::from_fn;
 
 use sidestep_types::{Footprint, Frame, Point, Pose, Robot, sqrt};
 
-use crate::bitmap::{columns, dilate, scroll, stretch, words};
+use crate::bitmap::{columns, dilate, ones, scroll, stretch, words};
 use crate::marks::Marks;
 use crate::sight::{Evidence, POINTS, Sight};
 
@@ -127,8 +127,9 @@ impl LocalGrid {
     }
 
     /// The centre of a cell in the bitmap whose cells are `size_m` wide.
+    #[inline]
     fn centre(&self, column: usize, row: usize, size_m: f32) -> Point {
-        self.origin() + Point::new(column as f32 + 0.5, row as f32 + 0.5) * size_m
+        self.origin() + Point::new(column as i32 as f32 + 0.5, row as i32 as f32 + 0.5) * size_m
     }
 
     /// The cells of `row` whose centres are within `radius_m` of `middle`.
@@ -302,12 +303,18 @@ impl LocalGrid {
         None
     }
 
-    /// Every mark of `sensor`, in the odometry frame.
-    pub fn marks(&self, sensor: usize) -> impl Iterator<Item = Point> {
-        let rows = (0..POINTS).map(move |row| (row, self.marks[sensor].row(row)));
-        rows.filter(|&(_, bits)| bits != 0).flat_map(move |(row, bits)| {
-            columns(bits).map(move |column| self.centre(column, row, 0.5 * self.cell_m))
-        })
+    /// Calls `take` with every mark of `sensor`, in the odometry frame.
+    #[inline(always)]
+    pub fn each_mark(&self, sensor: usize, mut take: impl FnMut(Point)) {
+        for (row, cells) in
+            (0..POINTS).map(|row| (row, self.marks[sensor].row(row))).filter(|it| it.1 != 0)
+        {
+            for (first, word) in (0..).step_by(32).zip(words(cells)) {
+                for bit in ones(word) {
+                    take(self.centre(first + bit, row, 0.5 * self.cell_m));
+                }
+            }
+        }
     }
 
     /// Removes each mark of `sensor` whose place in the odometry frame passes `test`.

@@ -105,11 +105,6 @@ impl Memory {
         }
     }
 
-    /// The place of every mark that the sensor with this index has made, in the odometry frame.
-    pub fn marks(&self, sensor: usize) -> impl Iterator<Item = Point> {
-        self.grid.marks(sensor)
-    }
-
     pub(crate) fn found_by(&self, sensor: usize) -> CutCause {
         CutCause::Obstacle { sensor: sensor as u8, kind: self.sources[sensor].kind }
     }

@@ -96,11 +96,7 @@ impl Sectoring {
         let (ranges, arc) = ([range; Sweep::BEAMS_A_CONE], &mut None);
         let sweep = match ranger.sensor {
             Sensor::Sonars(rangers) | Sensor::Tof(rangers) => {
-                let sweep = Sweep::echo(rangers, ranger.mount(), body, &ranges);
-                let middle = sweep.endings(footprint).nth(ranges.len() / 2);
-                self.sightings[ranger.index][ranger.member] = middle
-                    .map(|ending| (body.frame().to_outer(ending.point), ending.gap_m.is_some()));
-                sweep
+                Sweep::echo(rangers, ranger.mount(), body, &ranges)
             }
             Sensor::Bumpers(switches) | Sensor::Cliffs(switches) => {
                 memory.trips.note(number, ranger, range == Range::TooClose);
@@ -112,8 +108,19 @@ impl Sectoring {
             }
             _ => return,
         };
-        let mut sight = Sight::BLANK;
-        memory.draw(&mut sight, (ranger.index, &sweep), sweep.bundles(footprint), position);
+        let (mut sight, mut middle, mut endings) = (Sight::BLANK, None, 0);
+        let note = |bundles: &Bundles| {
+            for ending in (0..bundles.count).filter_map(|lane| bundles.ending(lane)) {
+                if endings == Sweep::BEAMS_A_CONE / 2 {
+                    middle = Some((bundles.body(0).to_outer(ending.point), ending.gap_m.is_some()));
+                }
+                endings += 1;
+            }
+        };
+        memory.draw(&mut sight, (ranger.index, &sweep), (sweep.bundles(footprint), note), position);
+        if matches!(ranger.sensor, Sensor::Sonars(_) | Sensor::Tof(_)) {
+            self.sightings[ranger.index][ranger.member] = middle;
+        }
         memory.absorb(ranger.index, &sight, body.frame().heading, |_| {});
     }
 
@@ -121,12 +128,11 @@ impl Sectoring {
     /// time, so its marks in `memory` count too.
     pub fn sectors(&self, robot: &Robot, body: Pose, memory: &Memory) -> Sectors {
         let frame = body.frame();
-        let mut sectors: Sectors = core::array::from_fn(|index| Sector {
-            range: Range::Unknown,
-            bearing_rad: Sector::middle_rad(index),
-        });
-        let mut add = |places: &Points, is_hit: &[bool]| {
-            let ((bearings_rad, indices), gaps_m) = vectorised(
+        // As in `absorb_scan`, and 0 for what is too close.
+        let mut gaps = [f32::NAN.to_bits(); SECTORS];
+        let mut nearest_rad: [f32; SECTORS] = core::array::from_fn(Sector::middle_rad);
+        let mut add = |places: &Points, hits: &[bool]| {
+            let ((bearings_rad, sectors), gaps_m) = vectorised(
                 #[inline(always)]
                 || {
                     let mut points = Points::ZERO;
@@ -136,36 +142,49 @@ impl Sectoring {
                     (locate(&points), points.gaps_m(&robot.footprint))
                 },
             );
-            for (lane, &is_hit) in is_hit.iter().enumerate() {
-                let (sector, gap) = (&mut sectors[indices[lane] as usize], gaps_m[lane]);
-                let nearer = match sector.range {
-                    Range::Distance(other) => gap < other,
-                    other => other != Range::TooClose,
-                };
-                if is_hit && nearer {
-                    let range = if gap > 0.0 { Range::Distance(gap) } else { Range::TooClose };
-                    *sector = Sector { range, bearing_rad: bearings_rad[lane] };
-                } else if sector.range == Range::Unknown {
-                    sector.range = Range::Clear;
+            for (lane, &is_hit) in hits.iter().enumerate() {
+                let gap_m = if gaps_m[lane] > 0.0 { gaps_m[lane] } else { 0.0 };
+                let (sector, gap) =
+                    (sectors[lane] as usize, if is_hit { gap_m } else { f32::INFINITY }.to_bits());
+                if gap < gaps[sector] {
+                    gaps[sector] = gap;
+                    nearest_rad[sector] =
+                        if is_hit { bearings_rad[lane] } else { nearest_rad[sector] };
                 }
             }
         };
-        let sightings = self.sightings[..robot.sensors().count()].as_flattened().iter().flatten();
-        let others = robot.sensors().enumerate().filter(|it| !matches!(it.1, Sensor::Lidar(_)));
-        let marks = others.flat_map(|(sensor, _)| memory.marks(sensor)).map(|place| (place, true));
-        let (mut places, mut hits, mut count) = (Points::ZERO, [false; LANES], 0);
-        sightings.copied().chain(marks).for_each(
-            #[inline(always)]
-            |(place, is_hit)| {
-                places.set(count % LANES, place);
-                hits[count % LANES] = is_hit;
-                count += 1;
-                if count % LANES == 0 {
-                    add(&places, &hits);
-                }
-            },
-        );
-        add(&places, &hits[..count % LANES]);
-        sectors
+        let (mut places, mut hits, mut count) = (Points::ZERO, [true; LANES], 0);
+        for &(place, is_hit) in
+            self.sightings[..robot.sensors().count()].as_flattened().iter().flatten()
+        {
+            (hits[count % LANES], count) = (is_hit, places.push(count, place));
+            if count == 0 {
+                add(&places, &hits);
+            }
+        }
+        for (sensor, _) in
+            robot.sensors().enumerate().filter(|it| !matches!(it.1, Sensor::Lidar(_)))
+        {
+            memory.grid.each_mark(
+                sensor,
+                #[inline(always)]
+                |place| {
+                    (hits[count % LANES], count) = (true, places.push(count, place));
+                    if count == 0 {
+                        add(&places, &hits);
+                    }
+                },
+            );
+        }
+        add(&places, &hits[..count]);
+        core::array::from_fn(|sector| {
+            let range = match f32::from_bits(gaps[sector]) {
+                0.0 => Range::TooClose,
+                f32::INFINITY => Range::Clear,
+                gap_m if gap_m.is_nan() => Range::Unknown,
+                gap_m => Range::Distance(gap_m),
+            };
+            Sector { range, bearing_rad: nearest_rad[sector] }
+        })
     }
 }

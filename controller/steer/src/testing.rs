@@ -60,3 +60,13 @@ pub fn random_point(rng: &mut ChaCha8Rng, reach_m: f32) -> Point {
 pub fn assert_close(found: f32, expected: f32) {
     assert!((found - expected).abs() < 1e-4, "{found}, not {expected}");
 }
+
+impl crate::local_grid::LocalGrid {
+    /// Every mark of `sensor`.
+    pub fn marks(&self, sensor: usize) -> impl Iterator<Item = Point> + use<> {
+        extern crate std;
+        let mut marks = std::vec::Vec::new();
+        self.each_mark(sensor, |mark| marks.push(mark));
+        marks.into_iter()
+    }
+}

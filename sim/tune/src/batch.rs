@@ -4,6 +4,7 @@
 //! failsafe. [`Environments`] are the same drives, steered by their caller. The cpu and cuda back ends
 //! of each give the same bits.
 
+mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
 mod drive;

@@ -78,7 +78,7 @@ impl Scene {
         let mut scene = Self::open(robot, twist);
         scene.remember(Point::new(4.0, -3.0), Point::new(4.0, -3.0));
         // The grid rounds the obstacle's place, so the robot is put to suit it.
-        let (hit, yaw) = (scene.guard.memory.marks(0).next().unwrap(), 0.7);
+        let (hit, yaw) = (scene.guard.memory.grid.marks(0).next().unwrap(), 0.7);
         let Point { x, y } = hit - point.rotated(Point::toward(yaw));
         scene.motion.pose = Pose::new(x, y, yaw);
         scene.guard.memory.grid.centre_on(Point::new(x, y));
@@ -378,7 +378,7 @@ fn where_neither_can_be_kept_the_robot_brakes_along_its_arc() {
 fn a_robot_that_is_driven_at_an_obstacle_comes_to_rest_at_the_gap() {
     let mut scene = Scene::with_room(&robot(DISC), straight(1.0), 0.7);
     (0..40).for_each(|_| scene.drive(straight(1.0)));
-    let hit = scene.guard.memory.marks(0).next().unwrap();
+    let hit = scene.guard.memory.grid.marks(0).next().unwrap();
     let gap_m = DISC.gap(hit - scene.motion.pose.position());
     assert!((GAP_M - 1e-4..GAP_M + 0.002).contains(&gap_m), "{gap_m}");
     assert_eq!(scene.motion.twist, Twist::ZERO);
@@ -475,7 +475,7 @@ fn a_command_is_safe_just_if_every_mark_is_clear_of_every_pose() {
         (scene.motion.pose.yaw, scene.motion.sensor_age_s) = (rng.random_range(-PI..PI), 0.2);
         (0..4).for_each(|_| scene.remember(random_point(rng, 0.8), Point::default()));
         let (paths, Scene { guard, motion }) = (scene.paths(twist), scene);
-        let expected = guard.memory.marks(0).all(|hit| {
+        let expected = guard.memory.grid.marks(0).all(|hit| {
             let point = motion.pose.frame().to_inner(hit);
             let (gap_m, mut poses) =
                 (footprint.gap(point), paths.braked.iter().chain(&paths.reset));

@@ -33,7 +33,7 @@ impl Bench {
             let (footprint, at) = (&self.robot.footprint, Point::default());
             Sectoring::default().absorb_scan(footprint, (0, &sweep), &mut self.memory, at);
         }
-        self.memory.marks(0).count()
+        self.memory.grid.marks(0).count()
     }
 
     /// How many scans of `far` all round it takes to forget every mark, if any number does.
@@ -45,7 +45,7 @@ impl Bench {
         let (ranger, footprint) = (self.robot.rangers().next().unwrap(), &self.robot.footprint);
         let (echo, at) = ((range, ORIGIN), Point::default());
         Sectoring::default().absorb_echo(footprint, (0, ranger), echo, &mut self.memory, at);
-        self.memory.marks(ranger.index).count()
+        self.memory.grid.marks(ranger.index).count()
     }
 
     /// Turns to `yaw`, with a scan that sees nothing.
@@ -344,7 +344,7 @@ fn marks_that_may_be_on_the_robots_own_posts_can_be_forgotten() {
     for (range_m, left) in [(0.34, 0), (0.36, 1)] {
         let mut bench = having_seen(1, range_m);
         bench.memory.forget_own_posts(0, &DISC, ORIGIN);
-        assert_eq!(bench.memory.marks(0).count(), left);
+        assert_eq!(bench.memory.grid.marks(0).count(), left);
     }
 }
 

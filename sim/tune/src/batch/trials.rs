@@ -1,19 +1,15 @@
 //! Runs each of a set of rule bases on each of a set of trials.
 
 use rayon::ThreadPool;
-use rayon::prelude::*;
 use sidestep_fuzzy::twin::{PRELUDES, prelude};
-use sidestep_fuzzy::{Backend, Compiled, DeviceError, Program, RuleBase};
-use sidestep_steer::{Bindings, Policy, Query, QueryEngine, reach_m};
-use sidestep_types::{Point, Pose, Robot};
+use sidestep_fuzzy::{Backend, Compiled, DeviceError, Engine, Program, RuleBase};
+use sidestep_steer::{Bindings, reach_m};
+use sidestep_types::{Pose, Robot};
 use sidestep_world::{Course, Outcome};
 
-use crate::batch::drive::Drive;
+use crate::batch::cpu::Run;
 use crate::batch::perception::Horizon;
 use crate::batch::{Flaws, Meter};
-
-/// A drive on the processor tells its meter of this many ticks at a time.
-const TICKS_PER_COUNT: usize = 64;
 
 /// One drive, but for its rules.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -76,6 +72,10 @@ impl Candidate {
     /// Whether it has only the plain forms of inference, which are far quicker on a board and on a GPU.
     pub fn is_plain(&self) -> bool {
         prelude(&[self.program()]) == PRELUDES[0]
+    }
+
+    pub(super) fn engine(&self, backend: Backend) -> Result<Engine, DeviceError> {
+        Engine::new(&self.rules, backend)
     }
 
     /// What a controller or a GPU runs.
@@ -154,71 +154,9 @@ impl<'a> Batch<'a> {
         if let Some(cuda) = &self.cuda {
             return cuda.run(self.robot, horizon, (&programs, bindings), trials, meter);
         }
-        let share = trials.len() / candidates.len();
-        let drive = |last: &mut Option<(usize, QueryEngine)>, (index, trial): (usize, &Trial)| {
-            let (which, Candidate { rules, .. }) = (index / share, &candidates[index / share]);
-            let engine = match last {
-                Some((known, engine)) if *known == which => engine,
-                _ => &mut last.insert((which, QueryEngine::new(rules, self.backend)?)).1,
-            };
-            self.drive((&programs[which], bindings, engine), trial, horizon, meter)
-        };
-        // Threads take drives one at a time, since some are a hundred times longer than others.
-        let ended = trials.iter().enumerate().par_bridge().map_init(
-            || None,
-            |last, numbered| Ok(drive(last, numbered)?.map(|report| (numbered.0, report))),
-        );
-        let ended: Result<Option<Vec<(usize, Report)>>, DeviceError> = match pool {
-            Some(pool) => pool.install(|| ended.collect()),
-            None => ended.collect(),
-        };
-        Ok(ended?.map(|mut ended| {
-            ended.sort_unstable_by_key(|&(index, _)| index);
-            ended.into_iter().map(|(_, report)| report).collect()
-        }))
-    }
-
-    /// One drive under the onboard pilot, unless `meter` ends it.
-    fn drive(
-        &self,
-        (program, bindings, engine): (&Program, &Bindings, &mut QueryEngine),
-        trial: &Trial,
-        horizon: Horizon,
-        meter: &Meter,
-    ) -> Result<Option<Report>, DeviceError> {
-        let (robot, course) = (self.robot, &self.courses[trial.course as usize]);
-        let (mut drive, mut policy) =
-            (Drive::new(robot, course, trial, horizon), Policy::new(robot));
-        loop {
-            let (report, situation) = (drive.report(), drive.situation(robot, course));
-            let seems_there =
-                |goal: Point| (goal - drive.pose.position()).norm() <= situation.within_m;
-            if report.outcome != Outcome::Stopped || course.goal.is_some_and(seems_there) {
-                meter.count(report.ticks as usize % TICKS_PER_COUNT);
-                return Ok(Some(report));
-            }
-            if (report.ticks as usize).is_multiple_of(TICKS_PER_COUNT) && meter.has_ended() {
-                return Ok(None);
-            }
-            drive.sense(robot, course, true);
-            if let Some(age_ms) = drive.sensor_age_ms(robot) {
-                let query = Query::new(
-                    program,
-                    bindings,
-                    &drive.sectors(robot),
-                    policy.outlook(&situation),
-                );
-                let fusion = engine.answer(bindings.controls(), &query)?;
-                drive.command_guarded(
-                    robot,
-                    policy.steer(bindings.controls(), &fusion, &situation),
-                    age_ms,
-                );
-            }
-            drive.advance(robot, course);
-            if (report.ticks as usize + 1).is_multiple_of(TICKS_PER_COUNT) {
-                meter.count(TICKS_PER_COUNT);
-            }
-        }
+        let (backend, programs) = (self.backend, &programs);
+        let run =
+            Run { batch: self, backend, candidates, programs, bindings, trials, horizon, meter };
+        pool.map_or_else(|| run.reports(), |pool| pool.install(|| run.reports()))
     }
 }
