@@ -259,6 +259,9 @@ fn run(
 /// Runs the command with these `arguments`, and returns its exit status. It takes over the process's
 /// signals and log, so call it once. If the process is an interpreter, `script` starts the command anew.
 pub fn main(arguments: Vec<OsString>, script: Option<PathBuf>) -> u8 {
+    if let Some(script) = &script {
+        sidestep_linux::Watchdog::run_by_script(script);
+    }
     invocation::set(arguments, script);
     let mut parser = Cli::command();
     let words = operate::shield_places(command_line::words());

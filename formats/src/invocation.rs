@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 static INVOCATION: OnceLock<(Vec<OsString>, Option<PathBuf>)> = OnceLock::new();
@@ -17,12 +17,7 @@ pub fn arguments() -> &'static [OsString] {
     INVOCATION.get().map_or(&[], |(arguments, _)| arguments)
 }
 
-/// The script that runs the command, if the process is an interpreter.
-pub fn script() -> Option<&'static Path> {
-    INVOCATION.get()?.1.as_deref()
-}
-
 /// The file that starts the command anew.
 pub fn program() -> io::Result<PathBuf> {
-    script().map_or_else(std::env::current_exe, |script| Ok(script.into()))
+    INVOCATION.get().and_then(|(_, script)| script.clone()).map_or_else(std::env::current_exe, Ok)
 }

@@ -6,11 +6,13 @@
 
 use std::io::{self, Read, Write};
 use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::OnceLock;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
-use sidestep_formats::invocation;
+static SCRIPT: OnceLock<PathBuf> = OnceLock::new();
 
 /// A running watchdog. Dropping it ends the heartbeat, and waits for the process to exit.
 pub struct Watchdog(Child);
@@ -19,12 +21,17 @@ impl Watchdog {
     /// The heartbeat while there is nothing to stop.
     pub const AT_REST: u8 = 0;
 
+    /// Says that this process is an interpreter, and that the program is its `script`.
+    pub fn run_by_script(script: &Path) {
+        SCRIPT.get_or_init(|| script.into());
+    }
+
     /// This program must handle `command` and `arguments` by calling [`Self::run`].
     pub fn start(command: &str, arguments: &[String], output: Stdio) -> io::Result<Self> {
         // It has its own name and process group, so that killing ours by either spares it.
         let mut process = Command::new("/proc/self/exe");
         // An interpreter finds its packages by its name.
-        match invocation::script() {
+        match SCRIPT.get() {
             Some(script) => {
                 process.arg0(std::env::args_os().next().unwrap_or_default()).arg(script)
             }
