@@ -44,13 +44,13 @@ impl Engines {
 
     /// The quickest place for this many rows on the current pool. Each engine holds its own last answers,
     /// so rules that hold any stay on one.
-    pub fn choose(&self, rules: &RuleBase, rows: usize) -> Place {
+    pub fn choose(&mut self, rules: &RuleBase, rows: usize) -> Result<Place, DeviceError> {
         if rules.outputs().iter().any(|output| output.inference().holds) {
-            return CPU;
+            return Ok(CPU);
         }
-        let time = cpu_time(rules, rows as u64);
+        let time = cpu_time(self.get(rules, CPU)?, rows as u64);
         let open =
             self.0.iter().map(|it| it.0).find(|it| it.0 == Backend::Cuda && time > MIN_GPU_WORK);
-        open.unwrap_or_else(|| (Backend::for_work(time), 0))
+        Ok(open.unwrap_or_else(|| (Backend::for_work(time), 0)))
     }
 }

@@ -15,16 +15,13 @@ use rayon::prelude::*;
 use sidestep_data::RulesPlot;
 use sidestep_data::analysis::{evaluate_showing_gaps, explain, input_named};
 use sidestep_formats::{OutputFile, rules_in_words, rules_to_toml};
-use sidestep_fuzzy::{Answers, Backend, DeviceError, Engine, RuleBase, Variable};
+use sidestep_fuzzy::{Backend, DeviceError, Engine, Rows, RuleBase, Variable};
 
-use crate::batches::{Array, FEW_ROWS, in_slices, row_axes};
+use crate::batches::{Array, FEW_ROWS, in_slices, row_axes, widened};
 use crate::engines::{CPU, Engines, backend_named};
 use crate::errors::{device, invalid, unwritten};
 use crate::files::{self, Source};
 use crate::{pool, resident};
-
-/// Whole answers are made for at most this many outputs at a time.
-const MAX_ESTIMATES: usize = 1 << 22;
 
 #[pyclass(frozen, subclass, module = "sidestep._native")]
 pub struct Rules {
@@ -58,36 +55,33 @@ impl Rules {
         &self,
         py: Python<'py>,
         (x, backend): (&Array, &str),
-        (tail, max_rows): (&[usize], usize),
-        mut fill: impl FnMut(&mut Engine, &[f32], &mut [f32]) -> Result<(), DeviceError> + Send,
+        tail: &[usize],
+        fill: fn(&mut Engine, Rows, &mut [f32]) -> Result<(), DeviceError>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (inputs, width) = (self.rules.inputs().len(), tail.iter().product::<usize>());
         let ((numbers, mut shape), backend) = (x.rows(inputs)?, backend_named(backend)?);
         let count = shape.iter().product();
         shape.extend(tail);
         let array = zeros(py, &shape)?;
-        let (mut writer, mut spare) = (array.readwrite(), Vec::new());
+        let mut writer = array.readwrite();
         let (out, mut place) = (writer.as_slice_mut()?, backend.map(|backend| (backend, 0)));
         if count <= FEW_ROWS && place.is_none_or(|it| it == CPU) {
-            let rows = numbers.single(0..count * inputs, &mut spare);
             self.lock(py)
                 .get(&self.rules, CPU)
-                .and_then(|it| fill(it, rows, out))
+                .and_then(|it| fill(it, numbers, out))
                 .map_err(device)?;
         } else {
             // The lock is not kept between slices, where a signal's handler may call again. It is taken
             // outside the pool, since a worker that held it could steal another call's job, and deadlock.
-            in_slices(py, (count, max_rows.min(numbers.max_rows(inputs))), |pool, part| {
+            in_slices(py, count, |pool, part| {
                 let engines = &mut *self.engines.lock().unwrap_or_else(PoisonError::into_inner);
-                pool.install(|| {
-                    let rows = numbers.single(part.start * inputs..part.end * inputs, &mut spare);
-                    let place = *place.get_or_insert_with(|| engines.choose(&self.rules, count));
-                    let out = &mut out[part.start * width..part.end * width];
-                    engines
-                        .get(&self.rules, place)
-                        .and_then(|it| fill(it, rows, out))
-                        .map_err(device)
-                })
+                let rows = numbers.slice(part.start * inputs..part.end * inputs);
+                let out = &mut out[part.start * width..part.end * width];
+                let filled = pool.install(|| {
+                    let chosen = place.map_or_else(|| engines.choose(&self.rules, count), Ok)?;
+                    fill(engines.get(&self.rules, *place.insert(chosen))?, rows, out)
+                });
+                filled.map_err(device)
             })?;
         }
         Ok(array.into_any())
@@ -182,7 +176,7 @@ impl Rules {
         let mut out = vec![0.0; self.rules.outputs().len()];
         self.lock(py)
             .get(&self.rules, CPU)
-            .and_then(|it| it.evaluate_values(&row, &mut out))
+            .and_then(|it| it.evaluate_values(Rows::Single(&row), &mut out))
             .map_err(device)?;
         Ok(match out[..] {
             [only] => PyFloat::new(py, only.into()).into_any(),
@@ -199,12 +193,7 @@ impl Rules {
     ) -> PyResult<Bound<'py, PyAny>> {
         let Some(array) = Array::of(x) else { return Self::convert(this, "evaluate", x, backend) };
         let tail = [this.get().rules.outputs().len()];
-        this.get().answer(
-            this.py(),
-            (&array, backend),
-            (&tail, usize::MAX),
-            Engine::evaluate_values,
-        )
+        this.get().answer(this.py(), (&array, backend), &tail, Engine::evaluate_values)
     }
 
     /// Like `evaluate`, with a further axis for the left and the right end of each output's interval.
@@ -215,13 +204,9 @@ impl Rules {
         backend: &str,
     ) -> PyResult<Bound<'py, PyAny>> {
         let Some(array) = Array::of(x) else { return Self::convert(this, "intervals", x, backend) };
-        let (outputs, mut answers) = (this.get().rules.outputs().len(), Answers::default());
-        let shape = (&[outputs, 2][..], MAX_ESTIMATES.div_ceil(outputs));
-        this.get().answer(this.py(), (&array, backend), shape, |engine, rows, out| {
-            engine.evaluate(rows, &mut answers)?;
-            let ends = out.as_chunks_mut().0.iter_mut().zip(&answers.estimates);
-            ends.for_each(|(ends, estimate)| *ends = [estimate.left, estimate.right]);
-            Ok(())
+        let tail = [this.get().rules.outputs().len(), 2];
+        this.get().answer(this.py(), (&array, backend), &tail, |engine, rows, out| {
+            engine.evaluate_intervals(rows, out.as_chunks_mut().0)
         })
     }
 
@@ -237,11 +222,11 @@ impl Rules {
         let strengths = zeros(py, &[&shape[..], &[count, 2]].concat())?;
         let mut writer = strengths.readwrite();
         let out = writer.as_slice_mut()?.as_chunks_mut().0;
-        in_slices(py, (shape.iter().product(), usize::MAX), |pool, part| {
+        in_slices(py, shape.iter().product(), |pool, part| {
             let out = out[part.start * count..part.end * count].par_chunks_mut(count);
             pool.install(|| {
                 out.zip(part).for_each(|(out, row)| {
-                    let row = numbers.double(row * inputs..(row + 1) * inputs);
+                    let row = widened(numbers.slice(row * inputs..(row + 1) * inputs));
                     let is_blank = row.iter().any(|it| it.is_nan());
                     for (ends, it) in out.iter_mut().zip(rules.strengths(&row)) {
                         *ends = if is_blank {

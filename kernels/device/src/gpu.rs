@@ -32,6 +32,8 @@ pub struct Gpu {
     pub architecture: u32,
     /// How many multiprocessors it has.
     pub multiprocessors: u32,
+    /// The shared memory that a block may have, if its kernel asks for more than the default.
+    pub max_shared_bytes: usize,
 }
 
 impl Gpu {
@@ -60,10 +62,12 @@ impl Gpu {
         unsafe { context.disable_event_tracking() };
         let (major, minor) = context.compute_capability()?;
         let count = sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
+        let shared = sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN;
         Ok(Self {
             name: context.name()?,
             architecture: (10 * major + minor) as u32,
             multiprocessors: context.attribute(count)? as u32,
+            max_shared_bytes: context.attribute(shared)? as usize,
             context,
         })
     }

@@ -3,20 +3,27 @@
 #![allow(unsafe_code)]
 
 mod batch;
+mod overlapping;
 mod pipeline;
 mod spread;
+mod unrolled;
 
 use std::sync::Arc;
 
 use sidestep_device::driver::{CudaSlice, CudaStream, DeviceRepr, ValidAsZeroBits, result, sys};
 use sidestep_device::{DeviceError, Gpu, address};
 
-use self::batch::Batch;
+use self::batch::{Batch, Job};
 use self::pipeline::{Buffers, Pipeline};
 use self::spread::Spread;
-use crate::sink::{Layout, Sink};
+use crate::sink::{Layout, Sink, Spare};
 use crate::twin::Sections;
-use crate::{Answers, Estimate, Program};
+use crate::{Answers, Estimate, Program, Rows};
+
+/// The headers that only these kernels include.
+const JOB: &[(&str, &str)] =
+    &[("job.cuh", sidestep_device::twin_source! { "cuda/job.cuh": sizeof { Job } })];
+const TOGETHER: &[(&str, &str)] = &[("together.cuh", include_str!("cuda/together.cuh"))];
 
 /// A batch of this many rows repays a kernel of its own: on the device, and from the host.
 const MIN_RESIDENT_ROWS: usize = 1 << 18;
@@ -72,7 +79,7 @@ pub(crate) struct Cuda {
     loaded: Loaded,
     /// There is none for a program whose scratch does not fit in shared memory.
     spread: Option<Spread>,
-    spare: Answers,
+    spare: Spare,
     batch: Batch,
     pipeline: Pipeline,
     staged: Option<Buffers>,
@@ -97,7 +104,8 @@ impl Cuda {
         // Warm up: the driver finishes loading a kernel at its first launch, which would delay a
         // robot.
         let layout = Layout { inputs, outputs, propagates_nan: false };
-        cuda.evaluate(program, layout, &vec![0.0; inputs], Sink::Values(&mut vec![0.0; outputs]))?;
+        let row = vec![0.0; inputs];
+        cuda.evaluate(program, layout, Rows::Single(&row), Sink::Values(&mut vec![0.0; outputs]))?;
         Ok(cuda)
     }
 
@@ -105,12 +113,12 @@ impl Cuda {
         &mut self,
         program: &Program,
         layout: Layout,
-        rows: &[f32],
+        rows: Rows,
         sink: Sink,
     ) -> Result<(), DeviceError> {
         let count = rows.len() / layout.inputs;
         if let Some(spread) = self.spread.as_mut().filter(|it| (1..=it.max_rows).contains(&count)) {
-            return sink.fill((rows, layout), &mut self.spare, |estimates, fired| {
+            return sink.fill((rows, layout), &mut self.spare, |rows, estimates, fired| {
                 spread.evaluate(rows, estimates, fired)
             });
         }

@@ -6,8 +6,8 @@ use std::convert::Infallible;
 use crate::cuda::{Cuda, Resident};
 use crate::holds::Holds;
 use crate::simd::Cpu;
-use crate::sink::{Layout, Sink};
-use crate::{Backend, Compiled, DeviceError, Estimate, Program, RuleBase, Simd};
+use crate::sink::{Layout, Sink, Spare};
+use crate::{Backend, Compiled, DeviceError, Estimate, Program, Rows, RuleBase, Simd};
 
 /// The answers to a batch. Reuse one, and evaluation stops allocating.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -104,6 +104,11 @@ impl Engine {
         self
     }
 
+    /// What it runs.
+    pub fn program(&self) -> Program<'_> {
+        self.compiled.program()
+    }
+
     /// Where it runs.
     pub fn backend(&self) -> Backend {
         match self.runner {
@@ -124,8 +129,8 @@ impl Engine {
     /// # Panics
     /// If `rows` ends in the middle of a row.
     pub fn evaluate(&mut self, rows: &[f32], answers: &mut Answers) -> Result<(), DeviceError> {
-        answers.resize(self.count(rows), self.layout.outputs);
-        self.run(rows, Sink::Whole(&mut answers.estimates, &mut answers.fired))?;
+        answers.resize(self.count(Rows::Single(rows)), self.layout.outputs);
+        self.run(Rows::Single(rows), Sink::Whole(&mut answers.estimates, &mut answers.fired))?;
         self.holds.apply(self.layout, rows, &mut answers.estimates);
         Ok(())
     }
@@ -137,21 +142,37 @@ impl Engine {
     ///
     /// # Panics
     /// If `rows` ends in the middle of a row, or `values` has not one place for each output of each row.
-    pub fn evaluate_values(&mut self, rows: &[f32], values: &mut [f32]) -> Result<(), DeviceError> {
+    pub fn evaluate_values(&mut self, rows: Rows, values: &mut [f32]) -> Result<(), DeviceError> {
+        self.evaluate_part(rows, values.len(), Sink::Values(values))
+    }
+
+    /// Like [`Self::evaluate_values`], for the left and the right end of each output's interval.
+    ///
+    /// # Errors
+    /// If the GPU fails.
+    ///
+    /// # Panics
+    /// As that does.
+    pub fn evaluate_intervals(
+        &mut self,
+        rows: Rows,
+        ends: &mut [[f32; 2]],
+    ) -> Result<(), DeviceError> {
+        self.evaluate_part(rows, ends.len(), Sink::Intervals(ends))
+    }
+
+    fn evaluate_part(&mut self, rows: Rows, room: usize, sink: Sink) -> Result<(), DeviceError> {
         assert_eq!(
-            values.len(),
+            room,
             self.count(rows) * self.layout.outputs,
-            "each row has a value for each output"
+            "each output of each row has a place"
         );
         if self.holds.is_empty() {
-            return self.run(rows, Sink::Values(values));
+            return self.run(rows, sink);
         }
         let mut answers = Answers::default();
-        self.evaluate(rows, &mut answers)?;
-        values
-            .iter_mut()
-            .zip(answers.estimates)
-            .for_each(|(value, estimate)| *value = estimate.value);
+        self.evaluate(rows.single(&mut Vec::new()), &mut answers)?;
+        sink.take(&answers.estimates, &answers.fired);
         Ok(())
     }
 
@@ -179,11 +200,11 @@ impl Engine {
         unsafe { cuda.evaluate_resident(&self.compiled.program(), self.layout, batch) }
     }
 
-    fn run(&mut self, rows: &[f32], sink: Sink) -> Result<(), DeviceError> {
+    fn run(&mut self, rows: Rows, sink: Sink) -> Result<(), DeviceError> {
         let (program, layout) = (&self.compiled.program(), self.layout);
         match &mut self.runner {
             Runner::Reference(rules) => {
-                sink.fill((rows, layout), &mut Answers::default(), |estimates, fired| {
+                sink.fill((rows, layout), &mut Spare::default(), |rows, estimates, fired| {
                     evaluate_reference(rules, rows, estimates, fired)
                 })
             }
@@ -204,7 +225,7 @@ impl Engine {
     #[doc(hidden)]
     pub fn stage<'a>(&'a mut self, rows: &'a [f32]) -> Result<Staged<'a>, DeviceError> {
         let mut answers = Answers::default();
-        answers.resize(self.count(rows), self.layout.outputs);
+        answers.resize(self.count(Rows::Single(rows)), self.layout.outputs);
         #[cfg(feature = "cuda")]
         if let Runner::Cuda(cuda) = &mut self.runner {
             cuda.stage(&self.compiled.program(), self.layout, rows)?;
@@ -212,7 +233,7 @@ impl Engine {
         Ok(Staged { engine: self, rows, answers })
     }
 
-    fn count(&self, rows: &[f32]) -> usize {
+    fn count(&self, rows: Rows) -> usize {
         assert!(
             rows.len().is_multiple_of(self.layout.inputs),
             "a row holds a value for each input"

@@ -20,6 +20,8 @@ macro_rules! out_of_line {
     }};
 }
 
+#[cfg(feature = "std")]
+mod gathered;
 mod grades;
 pub(crate) mod lanes;
 pub(crate) mod linear;
@@ -62,10 +64,10 @@ impl<'a, L: Lanes> Evaluation<'a, L> {
         self.lanes.store(self.scratch, slot, x);
     }
 
-    /// The values of `count` slots from `first`.
+    /// Whether no row has a grade in `slot`.
     #[inline(always)]
-    fn slots(&mut self, first: usize, count: usize) -> &mut [f32] {
-        &mut self.scratch[first * L::LEN..][..count * L::LEN]
+    fn is_idle(&self, slot: usize) -> bool {
+        !self.lanes.has_grade(self.get(slot))
     }
 
     /// Sets every level from `columns`: `L::LEN` values for each input. Returns the rules fired.
@@ -82,12 +84,13 @@ impl<'a, L: Lanes> Evaluation<'a, L> {
         }
 
         let (mut fired, mut start) = (zero, 0);
-        for &[middle, end] in program.rules {
+        'rules: for &[middle, end] in program.rules {
             let (middle, end) = (middle as usize, end as usize);
             let conditions = &program.links[core::mem::replace(&mut start, end)..middle];
-            let is_idle = |&term: &u32| !lanes.any(lanes.less(zero, self.get(2 * term as usize)));
-            if L::LEN == 1 && conditions.iter().any(is_idle) {
-                continue;
+            for &term in conditions {
+                if self.is_idle(2 * term as usize) {
+                    continue 'rules;
+                }
             }
             let (mut upper, mut lower) = (one, one);
             for &term in conditions {
@@ -125,6 +128,7 @@ impl<'a, L: Lanes> Evaluation<'a, L> {
                 let upper = lanes.select(missing, lanes.splat(0.0), upper);
                 let lower = match kinds >> 16 {
                     shape::SAME => upper,
+                    _ if L::LEN > 1 && !lanes.has_grade(upper) => upper,
                     kind => lanes.min(grade(lanes, kind, &shapes[1], program.table, x), upper),
                 };
                 self.set(2 * term, upper);

@@ -20,7 +20,11 @@ mod inference;
 #[cfg(feature = "std")]
 mod membership;
 #[cfg(feature = "std")]
+mod places;
+#[cfg(feature = "std")]
 mod reference;
+#[cfg(feature = "std")]
+mod rows;
 #[cfg(feature = "std")]
 mod rule;
 #[cfg(feature = "std")]
@@ -49,6 +53,7 @@ pub use {
     inference::{Defuzzifier, Inference, Reducer, Sampling},
     membership::Membership,
     reference::Consequent,
+    rows::Rows,
     rule::{Conclusion, Condition, Rule},
     rules::RuleBase,
     shape::Shape,

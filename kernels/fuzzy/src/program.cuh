@@ -50,6 +50,7 @@ struct Run {
 
 struct Scale {
     float first, last, step, least, most, p, q, fallback;
+    static Scale of(float4 a, float4 b) { return {a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w}; }
 };
 
 struct Output {
@@ -77,10 +78,7 @@ struct Output {
     }
     u32 nth(u32 step, bool backward) const { return backward ? run_count - 1 - step : step; }
     Run run(u32 index) const { return Run(__ldg(runs + index)); }
-    Scale scale() const {
-        float4 a = __ldg(numbers), b = __ldg(numbers + 1);
-        return {a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w};
-    }
+    Scale scale() const { return Scale::of(__ldg(numbers), __ldg(numbers + 1)); }
 };
 
 }  // namespace fuzzy

@@ -86,6 +86,8 @@ pub struct Program<'a> {
 
 /// One output's part of a program.
 pub(crate) struct Output<'a> {
+    #[cfg(feature = "std")]
+    pub index: usize,
     pub samples: f32,
     pub form: u32,
     pub method: u32,
@@ -102,6 +104,8 @@ impl<'a> Output<'a> {
         let [samples, _, first_run, runs, first_blend, blends, kind, norms] =
             program.outputs[index];
         Self {
+            #[cfg(feature = "std")]
+            index,
             samples: samples as f32,
             form: kind & 0xffff,
             method: kind >> 16,
@@ -268,7 +272,7 @@ impl<'a> Program<'a> {
         self.piece_slots() + self.max[2] * PIECE_WORDS
     }
 
-    #[cfg(feature = "cuda")]
+    #[cfg(feature = "std")]
     pub(crate) fn outputs(&self) -> impl Iterator<Item = Output<'a>> {
         (0..self.outputs.len()).map(|index| Output::unpack(self, index))
     }
@@ -276,6 +280,12 @@ impl<'a> Program<'a> {
     #[inline(always)]
     pub(crate) fn slots_of(&self, run: Run) -> &'a [u32] {
         &self.layers[run.first_layer..][..run.layers]
+    }
+
+    /// The slot of each piece's level, and its numbers, in a run of a linear output.
+    #[inline(always)]
+    pub(crate) fn pieces_of(&self, run: Run) -> (&'a [u32], &'a [[u32; PIECE_WORDS]]) {
+        (self.slots_of(run), &self.table[run.numbers..].as_chunks().0[..run.layers])
     }
 
     /// The number of grades, which is also where the blends start.

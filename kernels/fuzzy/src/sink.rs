@@ -1,6 +1,6 @@
 //! Where a batch's answers go.
 
-use crate::{Answers, Estimate};
+use crate::{Answers, Estimate, Rows};
 
 /// The room for the answers to some rows.
 pub(crate) enum Sink<'a> {
@@ -8,6 +8,15 @@ pub(crate) enum Sink<'a> {
     Whole(&'a mut [Estimate], &'a mut [u32]),
     /// Only each output's value.
     Values(&'a mut [f32]),
+    /// Only the ends of each output's interval.
+    Intervals(&'a mut [[f32; 2]]),
+}
+
+/// Memory for rows that must be rounded, and for the parts of answers that are not wanted.
+#[derive(Default)]
+pub(crate) struct Spare {
+    rows: Vec<f32>,
+    answers: Answers,
 }
 
 /// The shape of a batch's rows and answers, and what a NaN among its inputs does.
@@ -42,8 +51,10 @@ impl Layout {
 
 impl<'a> Sink<'a> {
     /// Splits it and its `rows` into parts of at most `count` rows.
-    pub fn split(self, rows: &'a [f32], layout: Layout, count: usize) -> Vec<(&'a [f32], Self)> {
-        let (rows, answers) = (rows.chunks(count * layout.inputs), count * layout.outputs);
+    pub fn split(self, rows: Rows<'a>, layout: Layout, count: usize) -> Vec<(Rows<'a>, Self)> {
+        let (numbers, answers) = (count * layout.inputs, count * layout.outputs);
+        let part = |first: usize| rows.slice(first..rows.len().min(first + numbers));
+        let rows = (0..rows.len()).step_by(numbers).map(part);
         match self {
             Self::Whole(estimates, fired) => {
                 let parts = estimates.chunks_mut(answers).zip(fired.chunks_mut(count));
@@ -52,26 +63,48 @@ impl<'a> Sink<'a> {
             Self::Values(values) => {
                 rows.zip(values.chunks_mut(answers).map(Self::Values)).collect()
             }
+            Self::Intervals(ends) => {
+                rows.zip(ends.chunks_mut(answers).map(Self::Intervals)).collect()
+            }
         }
     }
 
-    /// Fills it with what `evaluate` makes of `rows`. If only values are wanted, the rest goes to `spare`.
+    /// Fills it with what `evaluate` makes of `rows`.
     pub fn fill<R>(
         self,
-        (rows, layout): (&[f32], Layout),
-        spare: &mut Answers,
-        evaluate: impl FnOnce(&mut [Estimate], &mut [u32]) -> R,
+        (rows, layout): (Rows, Layout),
+        spare: &mut Spare,
+        evaluate: impl FnOnce(&[f32], &mut [Estimate], &mut [u32]) -> R,
     ) -> R {
-        let (estimates, fired, values) = match self {
-            Self::Whole(estimates, fired) => (estimates, fired, &mut [][..]),
-            Self::Values(values) => {
-                spare.resize(values.len() / layout.outputs, layout.outputs);
-                (&mut spare.estimates[..], &mut spare.fired[..], values)
+        let (rows, answers) = (rows.single(&mut spare.rows), &mut spare.answers);
+        let (estimates, fired, part) = match self {
+            Self::Whole(estimates, fired) => (estimates, fired, None),
+            part => {
+                answers.resize(rows.len() / layout.inputs, layout.outputs);
+                (&mut answers.estimates[..], &mut answers.fired[..], Some(part))
             }
         };
-        let result = evaluate(estimates, fired);
+        let result = evaluate(rows, estimates, fired);
         layout.blank(rows, estimates, fired);
-        values.iter_mut().zip(estimates).for_each(|(value, estimate)| *value = estimate.value);
+        if let Some(part) = part {
+            part.take(estimates, fired);
+        }
         result
+    }
+
+    /// Copies what it wants of whole answers.
+    pub fn take(self, estimates: &[Estimate], fired: &[u32]) {
+        match self {
+            Self::Whole(own, counts) => {
+                own.copy_from_slice(estimates);
+                counts.copy_from_slice(fired);
+            }
+            Self::Values(values) => {
+                values.iter_mut().zip(estimates).for_each(|(value, it)| *value = it.value)
+            }
+            Self::Intervals(ends) => {
+                ends.iter_mut().zip(estimates).for_each(|(ends, it)| *ends = [it.left, it.right])
+            }
+        }
     }
 }

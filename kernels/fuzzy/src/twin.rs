@@ -151,16 +151,14 @@ impl Sections {
         }
     }
 
-    /// The prelude of `unrolled.cu`: a plain `program`'s words, section offsets and counts.
-    pub(crate) fn unrolled_prelude(program: &Program) -> String {
+    /// A declaration of `program`'s section offsets and counts.
+    pub(crate) fn constants(program: &Program) -> String {
         const NAMES: &str = "RUNS OUTPUTS STEPS RULES INPUTS KINDS LINKS LAYERS BLENDS SCALES \
             SHAPES RANGES LIMITS TABLE INPUT_COUNT TERM_COUNT STEP_COUNT RULE_COUNT OUTPUT_COUNT \
             GRADE_SLOTS GAIN_SLOTS";
         let Self { addresses, counts } = Self::new(program, 0);
         let values = addresses.map(|address| address as u32 / 4).into_iter().chain(counts);
-        let named = NAMES.split(' ').zip(values);
-        let constants: String = named.map(|(name, value)| format!(", {name} = {value}")).collect();
-        let words: String = program.words().iter().map(|word| format!("{word}u,")).collect();
-        format!("{}\nconstexpr unsigned WORDS[] = {{{words}}}{constants};", PRELUDES[0])
+        let named = NAMES.split(' ').zip(values).map(|(name, value)| format!("{name} = {value}"));
+        format!("constexpr unsigned {};", Vec::from_iter(named).join(", "))
     }
 }

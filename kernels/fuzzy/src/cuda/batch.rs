@@ -1,38 +1,29 @@
-//! Launches `batch.cu` on any stream.
+//! Launches the kernel that suits a program's batches, on any stream.
 //!
-//! One kernel interprets any program. `unrolled.cu` is faster for a small, plain one, but takes
-//! seconds to compile.
+//! `batch.cu` interprets any program. `overlapping.cu` is faster for one whose terms overlap a great
+//! deal. `unrolled.cu` is faster for a small, plain one, but takes seconds to compile.
 
 use std::ptr::from_ref;
 
 use sidestep_device::driver::{CudaFunction, result, sys};
-use sidestep_device::{DeviceError, Source};
+use sidestep_device::{DeviceError, Gpu, Source};
 
-use super::{Loaded, Resident};
+use super::{JOB, Loaded, Resident, overlapping, unrolled};
 use crate::Program;
-use crate::program::Run;
 use crate::sink::Layout;
-use crate::twin::{HEADERS, PRELUDES, Room, Sections, THREADS, prelude};
+use crate::twin::{HEADERS, Room, THREADS, prelude};
 
-const JOB: &[(&str, &str)] =
-    &[("job.cuh", sidestep_device::twin_source! { "job.cuh": sizeof { Job } })];
 const SOURCE: Source =
     Source { name: "batch.cu", text: include_str!("batch.cu"), headers: &[HEADERS, JOB] };
-const UNROLLED_SOURCE: Source =
-    Source { name: "unrolled.cu", text: include_str!("unrolled.cu"), headers: &[HEADERS, JOB] };
 
 /// The maximum device memory for scratch that does not fit in shared memory.
 const SPILL_BYTES: usize = 1 << 30;
 /// More blocks than this for each multiprocessor would only wait for each other.
 const BLOCKS_PER_MULTIPROCESSOR: usize = 8;
-/// With more links and pieces, `unrolled.cu` would overflow the instruction cache.
-const MAX_UNROLLED: usize = 512;
-/// With more pieces in a run, it would spill registers.
-const MAX_DEPTH: usize = 16;
 
 /// The kernels' `Job`.
 #[repr(C)]
-struct Job {
+pub(super) struct Job {
     rows: u64,
     count: u64,
     answers: u64,
@@ -42,38 +33,66 @@ struct Job {
     propagates_nan: u32,
 }
 
+/// A kernel that takes a program's sections and a [`Job`], and what each of its blocks is and needs.
+pub(super) struct Kernel {
+    pub function: CudaFunction,
+    pub rows: usize,
+    pub block: (u32, u32, u32),
+    /// A kernel with a limit loops over any further rows.
+    pub most_blocks: usize,
+    pub shared_bytes: usize,
+    pub spill_bytes: usize,
+}
+
+impl Kernel {
+    /// Raises its limit on shared memory. Every program loads a module of its own, so that is no other's.
+    pub fn allowed_its_memory(self) -> Result<Self, DeviceError> {
+        let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        self.function.set_attribute(limit, self.shared_bytes as i32)?;
+        Ok(self)
+    }
+}
+
 pub(super) struct Batch {
     loaded: Loaded,
-    interpreter: CudaFunction,
-    unrolled: Option<CudaFunction>,
-    room: Room,
+    kernel: Kernel,
     /// Whether `unrolled.cu` suits the program, and has yet to be compiled.
     may_specialise: bool,
+    /// The kernel that it replaced, which a stream may still be running.
+    retired: Option<Kernel>,
+}
+
+fn interpreter(gpu: &Gpu, program: &Program, room: Room) -> Result<Kernel, DeviceError> {
+    let (name, most_blocks, spilled_floats) = if room.spills() {
+        let busy = BLOCKS_PER_MULTIPROCESSOR * gpu.multiprocessors as usize;
+        ("infer_spilled", room.most_blocks.min(busy), room.block_floats)
+    } else {
+        ("infer_shared", usize::MAX, 0)
+    };
+    Ok(Kernel {
+        function: gpu.module(SOURCE, prelude(&[*program]))?.load_function(name)?,
+        rows: THREADS,
+        block: (THREADS as u32, 1, 1),
+        most_blocks,
+        shared_bytes: room.shared_bytes,
+        spill_bytes: spilled_floats * size_of::<f32>(),
+    })
 }
 
 impl Batch {
     pub fn new(program: &Program, loaded: Loaded) -> Result<Self, DeviceError> {
-        let (gpu, mut room) = (loaded.gpu, Room::new(&[*program], SPILL_BYTES));
-        if room.spills() {
-            room.most_blocks =
-                room.most_blocks.min(BLOCKS_PER_MULTIPROCESSOR * gpu.multiprocessors as usize);
-        }
-        let name = if room.spills() { "infer_spilled" } else { "infer_shared" };
-        let mut runs = program.runs.iter().map(Run::unpack);
-        let may_specialise = prelude(&[*program]) == PRELUDES[0]
-            && !room.spills()
-            && program.links.len() + program.layers.len() <= MAX_UNROLLED
-            && runs.all(|run| run.layers <= MAX_DEPTH);
-        let interpreter = gpu.module(SOURCE, prelude(&[*program]))?.load_function(name)?;
-        Ok(Self { loaded, interpreter, unrolled: None, room, may_specialise })
+        let (gpu, room) = (loaded.gpu, Room::new(&[*program], SPILL_BYTES));
+        let kernel = overlapping::kernel(gpu, program)?
+            .map_or_else(|| interpreter(gpu, program, room), Ok)?;
+        Ok(Self { loaded, kernel, may_specialise: unrolled::suits(program, room), retired: None })
     }
 
     /// Switches to a kernel unrolled for the program, if it is small enough.
     pub fn specialise(&mut self, program: &Program) -> Result<(), DeviceError> {
-        if std::mem::take(&mut self.may_specialise) {
-            let module =
-                self.loaded.gpu.module(UNROLLED_SOURCE, &Sections::unrolled_prelude(program))?;
-            self.unrolled = Some(module.load_function("infer_shared")?);
+        if std::mem::take(&mut self.may_specialise)
+            && let Some(kernel) = unrolled::kernel(self.loaded.gpu, program)?
+        {
+            self.retired = Some(std::mem::replace(&mut self.kernel, kernel));
         }
         Ok(())
     }
@@ -87,15 +106,13 @@ impl Batch {
             return Ok(());
         }
         self.loaded.stream.context().bind_to_thread()?;
-        let (room, stream) = (self.room, batch.stream as sys::CUstream);
-        let blocks = batch.count.div_ceil(THREADS).min(room.most_blocks);
-        let kernel = self.unrolled.as_ref().unwrap_or(&self.interpreter).cu_function();
+        let (kernel, stream) = (&self.kernel, batch.stream as sys::CUstream);
+        let blocks = batch.count.div_ceil(kernel.rows).min(kernel.most_blocks);
         // SAFETY: the arguments match the kernel's, every index in a `Program` is in range, and the caller
         // answers for the batch. Each launch has scratch of its own, which is freed in the stream's order.
         unsafe {
-            let spill_bytes = blocks * room.block_floats * size_of::<f32>();
-            let spill =
-                room.spills().then(|| result::malloc_async(stream, spill_bytes)).transpose()?;
+            let bytes = blocks * kernel.spill_bytes;
+            let spill = (bytes > 0).then(|| result::malloc_async(stream, bytes)).transpose()?;
             let job = Job {
                 rows: batch.rows,
                 count: batch.count as u64,
@@ -109,12 +126,11 @@ impl Batch {
                 from_ref(&self.loaded.sections).cast_mut().cast(),
                 from_ref(&job).cast_mut().cast(),
             ];
-            let (grid, block) = ((blocks as u32, 1, 1), (THREADS as u32, 1, 1));
             let launched = result::launch_kernel(
-                kernel,
-                grid,
-                block,
-                room.shared_bytes as u32,
+                kernel.function.cu_function(),
+                (blocks.try_into().unwrap_or(u32::MAX), 1, 1),
+                kernel.block,
+                kernel.shared_bytes as u32,
                 stream,
                 arguments,
             );
@@ -137,7 +153,8 @@ mod tests {
         let [inputs, outputs] =
             ["x", "y"].map(|name| vec![Variable::new(name, 0.0..=1.0, hill()).unwrap()]);
         let rules = RuleBase::new(inputs, outputs, vec![Rule::new([(0, 0)], [(0, 0)])]).unwrap();
-        SOURCE.check(&PRELUDES).unwrap();
-        UNROLLED_SOURCE.check(&[&Sections::unrolled_prelude(&rules.compile().program())]).unwrap();
+        SOURCE.check(&crate::twin::PRELUDES).unwrap();
+        overlapping::SOURCE.check(&[""]).unwrap();
+        unrolled::SOURCE.check(&[&unrolled::constants(&rules.compile().program(), 384).0]).unwrap();
     }
 }

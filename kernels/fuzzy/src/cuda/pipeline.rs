@@ -11,8 +11,8 @@ use sidestep_device::driver::{CudaSlice, CudaStream, DeviceRepr, result};
 use sidestep_device::{DeviceError, Gpu, Mapped, address};
 
 use super::{Batch, Resident};
-use crate::Estimate;
 use crate::sink::{Layout, Sink};
+use crate::{Estimate, Rows};
 
 /// A chunk's rows and whole answers take about this many words.
 const CHUNK_WORDS: usize = 1 << 20;
@@ -69,7 +69,7 @@ impl Pipeline {
         &self,
         (gpu, batch): (&Gpu, &Batch),
         layout: Layout,
-        rows: &[f32],
+        rows: Rows,
         sink: Sink,
     ) -> Result<(), DeviceError> {
         let count = CHUNK_WORDS.div_ceil(words_per_row(layout));
@@ -98,15 +98,21 @@ impl Slot {
         &mut self,
         batch: &Batch,
         layout: Layout,
-        rows: &[f32],
+        rows: Rows,
         sink: Sink,
     ) -> Result<(), DeviceError> {
-        let (count, whole) = (rows.len() / layout.inputs, matches!(sink, Sink::Whole(..)));
+        let (count, whole) = (rows.len() / layout.inputs, !matches!(sink, Sink::Values(_)));
         let (resident, stream) = (self.buffers.resident(count, whole), self.stream.cu_stream());
         let (given, rest) = self.pinned.words().split_at_mut(rows.len());
         let (answers, rest) = rest.split_at_mut(count * layout.outputs * if whole { 3 } else { 1 });
         let counts = &mut rest[..count];
-        copy(rows, given);
+        match rows {
+            Rows::Single(numbers) => copy(numbers, given),
+            Rows::Double(numbers) => given
+                .iter_mut()
+                .zip(numbers)
+                .for_each(|(word, &number)| *word = (number as f32).to_bits()),
+        }
         self.stream.context().bind_to_thread()?;
         // SAFETY: `resident` checked that the buffers hold this many rows. They and the pinned memory are
         // this slot's alone, and are not touched again until the stream has been waited for.
@@ -128,6 +134,11 @@ impl Slot {
                 fired.copy_from_slice(counts);
             }
             Sink::Values(values) => copy(answers, values),
+            Sink::Intervals(ends) => {
+                for (ends, &[_, left, right]) in ends.iter_mut().zip(answers.as_chunks().0) {
+                    *ends = [left, right].map(f32::from_bits);
+                }
+            }
         }
         Ok(())
     }

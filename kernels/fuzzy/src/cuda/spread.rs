@@ -3,7 +3,7 @@
 use sidestep_device::driver::{CudaFunction, CudaSlice, DeviceRepr, LaunchConfig, PushKernelArg};
 use sidestep_device::{DeviceError, Mapped, Source, WARP_HEADERS, twin_source};
 
-use super::Loaded;
+use super::{Loaded, TOGETHER};
 use crate::program::codes::form;
 use crate::program::{HEADER_WORDS, RUN_SAMPLES};
 use crate::twin::{HEADERS, SHARED_BYTES, prelude};
@@ -12,7 +12,7 @@ use crate::{Estimate, Program};
 const SOURCE: Source = Source {
     name: "spread.cu",
     text: twin_source! { "spread.cu": unsigned { INLINE_VALUES, WARPS } sizeof { InlineRows } },
-    headers: &[HEADERS, WARP_HEADERS],
+    headers: &[HEADERS, WARP_HEADERS, TOGETHER],
 };
 
 /// The warps in a block.

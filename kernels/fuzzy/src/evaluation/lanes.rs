@@ -1,9 +1,13 @@
 //! The arithmetic that inference is written in, so that one body serves a scalar and a vector.
 //!
-//! Every operation is correctly rounded and none is fused, so each lane of any width, and each
-//! CUDA thread, gets the same bits.
+//! Every operation is correctly rounded, and a product is fused with a sum only where it is exact.
+//! So each lane of any width, and each CUDA thread, gets the same bits.
 
 use core::ops::{Add, BitAnd, BitOr, Div, Mul, Not, Sub};
+
+use super::Evaluation;
+use super::sums::LastRun;
+use crate::program::Output;
 
 /// Arithmetic on `LEN` rows at once.
 pub(crate) trait Lanes: Copy {
@@ -44,6 +48,27 @@ pub(crate) trait Lanes: Copy {
     /// Runs `work`, which is marked `inline(always)`, in a separate function. That keeps cold code
     /// out of the hot path, and leaves only one copy in a microcontroller's flash.
     fn out_of_line<R>(self, work: impl FnOnce() -> R) -> R;
+
+    /// The minimum centroid of a linear output with a switch point in each row's last run, counted
+    /// from its start.
+    fn walk_pieces(
+        evaluation: &mut Evaluation<Self>,
+        output: &Output,
+        backward: bool,
+        last: LastRun<Self>,
+    ) -> Self::F;
+
+    /// Whether any row has a grade above 0. It may hold for -0 too.
+    #[inline(always)]
+    fn has_grade(self, grades: Self::F) -> bool {
+        self.any(self.less(self.splat(0.0), grades))
+    }
+
+    /// Half of a whole number, plus `to`.
+    #[inline(always)]
+    fn add_half(self, whole: Self::F, to: Self::F) -> Self::F {
+        whole * 0.5 + to
+    }
 
     /// The mask that holds for every row.
     #[inline(always)]
@@ -115,6 +140,15 @@ impl Lanes for Scalar {
     #[inline(never)]
     fn out_of_line<R>(self, work: impl FnOnce() -> R) -> R {
         work()
+    }
+    #[inline(always)]
+    fn walk_pieces(
+        evaluation: &mut Evaluation<Self>,
+        output: &Output,
+        backward: bool,
+        last: LastRun<Self>,
+    ) -> f32 {
+        super::linear::walk_run(evaluation, output, backward, last)
     }
     fn less(self, a: f32, b: f32) -> bool {
         a < b

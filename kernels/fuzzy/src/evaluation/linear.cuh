@@ -7,13 +7,24 @@ namespace fuzzy {
 
 inline float count(float x, float most) { return ceilf(clamp(x, 0.0f, most)); }
 
-inline Sums clipped(float low, float4 line, float samples, float level) {
-    float under = count((level - low) * line.z, samples);
-    float middle = under * 0.5f - 0.5f, flat = level * (samples - under);
-    return {(low + line.y * middle) * under + flat,
-            (low + line.y * (under * (2.0f / 3.0f) - 1.0f / 3.0f)) * (middle * under) +
-                flat * (middle + samples * 0.5f)};
+// The product is exact, so fusing it changes no bit.
+inline float add_half(float whole, float to) { return fmaf(whole, 0.5f, to); }
+
+inline Sums clipped(float low, float4 line, float samples, float level, bool is_positive = false) {
+    float under = is_positive ? ceilf(fminf(__saturatef(level - low) * line.z, samples))
+                              : count((level - low) * line.z, samples);
+    float middle = add_half(under, -0.5f);
+    Sums slope = {(low + line.y * middle) * under,
+                  (low + line.y * (under * (2.0f / 3.0f) - 1.0f / 3.0f)) * (middle * under)};
+    return slope + Sums::at(add_half(samples, middle), level * (samples - under));
 }
+
+// What may be true of a piece. The arithmetic for the rest would change nothing.
+struct Traits {
+    bool rises = true, falls = true, is_late = true, is_short = true;
+    // Its line and its level are from 0 to 1, so a clamp that costs nothing will do.
+    bool is_positive = false;
+};
 
 // A piece's numbers, with its level in place of its sign, oriented for a walk from one side.
 struct Piece {
@@ -30,10 +41,14 @@ struct Piece {
         return falls ? sums.mirrored(line.w - 1.0f) : sums;
     }
     // Those over the first `taken` samples of its run, counted from the run's start.
-    Sums part(float taken) const {
-        float samples = clamp(taken - before, 0.0f, line.w);
-        Sums sums = clipped(falls ? line.x + line.y * (line.w - samples) : line.x, line, samples, level);
-        return (falls ? sums.mirrored(samples - 1.0f) : sums).shifted(before);
+    Sums part(float taken, Traits traits = {}) const {
+        if (traits.is_late) taken = fmaxf(taken - before, 0.0f);
+        if (traits.is_short) taken = fminf(taken, line.w);
+        bool is_falling = traits.falls && (falls || !traits.rises);
+        Sums sums = clipped(is_falling ? line.x + line.y * (line.w - taken) : line.x, line, taken, level,
+                            traits.is_positive);
+        if (is_falling) sums = sums.mirrored(taken - 1.0f);
+        return traits.is_late ? sums.shifted(before) : sums;
     }
 };
 
@@ -75,27 +90,34 @@ inline Sums sum_pieces(const Program& p, Scratch scratch, const Output& output) 
     return lower.scaled(-1.0f);
 }
 
-// The minimum centroid with a switch point in the last run, which has `samples` samples. `pieces` calls a
-// function on each of its pieces. A warp reconverges here, and refines its different runs together.
-template <class Pieces>
-float refine(const Output& output, LastRun last, float samples, Pieces pieces) {
-    Sums sums = last.before;
-    float least = last.after.centroid() - last.start;
-    for (float taken = samples;;) {
-        if (sums.mass > 0.0f && sums.is_before(least)) least = sums.centroid();
-        float helping = count(least - output.samples * TIE, taken);
-        if (helping >= taken) return least;
-        taken = helping;
-        sums = last.before;
-        pieces([&](Piece piece) { sums = sums + piece.part(taken); });
-    }
-}
+// Karnik-Mendel steps towards the minimum centroid with a switch point in the last run.
+struct Refinement {
+    Sums before;
+    float least, taken;
 
+    static Refinement of(LastRun last, float samples) {
+        return {last.before, last.after.centroid() - last.start, samples};
+    }
+    // Takes the sums with `taken` samples raised, or at first with none. Returns whether `taken` fell.
+    bool moves(float output_samples, Sums sums) {
+        if (sums.mass > 0.0f && sums.is_before(least)) least = sums.centroid();
+        float earlier = taken;
+        taken = count(least - output_samples * TIE, taken);
+        return taken < earlier;
+    }
+};
+
+// A warp reconverges here, and refines its different runs together.
 inline float walk_pieces(const Program& p, Scratch scratch, const Output& output, bool backward,
                          LastRun last) {
     Run run = output.run(last.index);
-    return refine(output, last, run.samples,
-                  [&](auto take) { each_piece(p, scratch, run, 0, run.layers, backward, take); });
+    Refinement search = Refinement::of(last, run.samples);
+    for (Sums sums = last.before; search.moves(output.samples, sums);) {
+        sums = last.before;
+        each_piece(p, scratch, run, 0, run.layers, backward,
+                   [&](Piece piece) { sums = sums + piece.part(search.taken); });
+    }
+    return search.least;
 }
 
 }  // namespace fuzzy

@@ -3,10 +3,8 @@
 //! `pieces.rs` writes each bound as a sum of clipped lines, some of them negative, and a clipped
 //! line has sums in closed form. Karnik-Mendel steps find the switch point within the last run.
 
-use core::ops::Range;
-
 use super::Evaluation;
-use super::lanes::Lanes;
+use super::lanes::{Lanes, Scalar};
 use super::sums::{LastRun, Sums};
 use crate::program::codes::piece::{AFTER, BEFORE, FALLS, LOW, PER_RISE, RISE, SAMPLES, SIGN};
 use crate::program::{Output, PIECE_WORDS, Run};
@@ -25,22 +23,33 @@ fn clipped<L: Lanes>(
     level: L::F,
 ) -> Sums<L::F> {
     let under = lanes.count((level - low) * per_rise, samples);
-    let (middle, flat) = (under * 0.5 - 0.5, level * (samples - under));
-    Sums {
-        mass: (low + rise * middle) * under + flat,
-        moment: (low + rise * (under * (2.0 / 3.0) - 1.0 / 3.0)) * (middle * under)
-            + flat * (middle + samples * 0.5),
-    }
+    let (slope, flat) = sloped(lanes, [low, rise], samples, under);
+    slope + Sums::at(flat.middle, level * flat.samples)
 }
 
-impl<'a, L: Lanes> Evaluation<'a, L> {
-    /// The slot of each piece's level, and its numbers.
-    #[inline(always)]
-    fn pieces(&self, run: Run) -> (&'a [u32], &'a [[u32; PIECE_WORDS]]) {
-        let numbers = &self.program.table[run.numbers..].as_chunks().0[..run.layers];
-        (self.program.slots_of(run), numbers)
-    }
+/// The samples at which a line is above its level.
+pub(crate) struct Flat<F> {
+    pub samples: F,
+    pub middle: F,
+}
 
+/// The sums of a line over the first samples, which are `under` its level, and the samples that are left.
+#[inline(always)]
+pub(crate) fn sloped<L: Lanes>(
+    lanes: L,
+    [low, rise]: [L::F; 2],
+    samples: L::F,
+    under: L::F,
+) -> (Sums<L::F>, Flat<L::F>) {
+    let middle = lanes.add_half(under, lanes.splat(-0.5));
+    let slope = Sums {
+        mass: (low + rise * middle) * under,
+        moment: (low + rise * (under * (2.0 / 3.0) - 1.0 / 3.0)) * (middle * under),
+    };
+    (slope, Flat { samples: samples - under, middle: lanes.add_half(samples, middle) })
+}
+
+impl<L: Lanes> Evaluation<'_, L> {
     /// Stores each run's [gain](Self::gain), and returns the sums of the whole lower bound.
     #[inline(always)]
     pub(super) fn sum_pieces(&mut self, output: &Output) -> Sums<L::F> {
@@ -52,7 +61,7 @@ impl<'a, L: Lanes> Evaluation<'a, L> {
         let (mut lower, mut start) = (self.zero_sums(), 0.0);
         for (index, run) in output.runs.iter().enumerate() {
             let run = Run::unpack(run);
-            let (slots, numbers) = self.pieces(run);
+            let (slots, numbers) = program.pieces_of(run);
             // The lower bound's pieces come first, and count against the gain.
             let loss = self.add_pieces(self.zero_sums(), &slots[..run.lowers], numbers);
             let gain = self.add_pieces(loss, &slots[run.lowers..], &numbers[run.lowers..]);
@@ -72,10 +81,10 @@ impl<'a, L: Lanes> Evaluation<'a, L> {
     ) -> Sums<L::F> {
         let lanes = self.lanes;
         for (&slot, numbers) in slots.iter().zip(numbers) {
-            let level = self.get(slot as usize);
-            if L::LEN == 1 && !lanes.any(lanes.less(lanes.splat(0.0), level)) {
+            if self.is_idle(slot as usize) {
                 continue;
             }
+            let level = self.get(slot as usize);
             let number = |index: usize| f32::from_bits(numbers[index]);
             let line = [
                 lanes.splat(number(LOW)),
@@ -87,139 +96,137 @@ impl<'a, L: Lanes> Evaluation<'a, L> {
             if numbers[FALLS] != 0 {
                 sums = sums.mirrored(samples - 1.0);
             }
-            total = total + sums.shifted(lanes.splat(number(BEFORE)));
+            if L::LEN == 1 || numbers[BEFORE] != 0 {
+                sums = sums.shifted(lanes.splat(number(BEFORE)));
+            }
+            total = total + sums;
         }
         total
     }
+}
 
-    /// The minimum centroid with a switch point in each row's last run, counted from its start.
-    #[inline(always)]
-    pub(super) fn walk_pieces(
-        &mut self,
-        output: &Output,
-        backward: bool,
-        last: LastRun<L>,
-    ) -> L::F {
-        let pieces = self.gather(output, backward, last.steps, last.step);
-        let mass = self.lanes.select(last.found, last.after.mass, self.lanes.splat(1.0));
-        let first_guess = last.after.moment / mass - last.start;
-        self.refine(last.before, first_guess, last.samples, pieces, output.samples * TIE)
+/// A piece's numbers, as a walk from one side sees them.
+#[inline(always)]
+pub(crate) fn oriented(words: &[u32; PIECE_WORDS], backward: bool) -> [f32; PIECE_WORDS] {
+    let mut piece = words.map(f32::from_bits);
+    if backward {
+        (piece[FALLS], piece[BEFORE]) = (1.0 - piece[FALLS], piece[AFTER]);
     }
+    piece
+}
 
-    /// Copies to scratch the pieces of each row's last run, which is one of `steps`, so that rows
-    /// whose walks end in different runs can be refined together. A piece's level takes the place
-    /// of its sign, and a row's spare places hold zeros. Returns the number of places.
-    #[inline(always)]
-    fn gather(
-        &mut self,
-        output: &Output,
-        backward: bool,
-        steps: Range<usize>,
-        last_step: L::F,
-    ) -> usize {
-        let (lanes, program) = (self.lanes, self.program);
-        if L::LEN == 1 {
-            return steps
-                .last()
-                .map_or(0, |step| self.gather_run(output.nth_run(step, backward).1, backward));
-        }
-        let depth =
-            steps.clone().map(|step| output.nth_run(step, backward).1.layers).max().unwrap_or(0);
-        let mut places = 0;
-        for layer in 0..depth {
-            let mut piece = [lanes.splat(0.0); AFTER];
-            for step in steps.clone() {
-                let (_, run) = output.nth_run(step, backward);
-                if layer >= run.layers {
-                    continue;
-                }
-                let numbers = &program.table[run.numbers + layer * PIECE_WORDS..][..PIECE_WORDS];
-                let number = |index: usize| f32::from_bits(numbers[index]);
-                let here = lanes.equal(last_step, lanes.splat(step as f32));
-                for index in [LOW, RISE, PER_RISE, SAMPLES, FALLS] {
-                    piece[index] = lanes.select(here, lanes.splat(number(index)), piece[index]);
-                }
-                let (before, level) = (
-                    number(if backward { AFTER } else { BEFORE }),
-                    self.get(program.layers[run.first_layer + layer] as usize),
-                );
-                piece[BEFORE] = lanes.select(here, lanes.splat(before), piece[BEFORE]);
-                piece[SIGN] = lanes.select(here, level * number(SIGN), piece[SIGN]);
+/// [`Lanes::walk_pieces`] for one row. It gathers those pieces of the last run that have a level.
+#[inline(always)]
+pub(super) fn walk_run(
+    Evaluation { program, scratch, .. }: &mut Evaluation<Scalar>,
+    output: &Output,
+    backward: bool,
+    last: LastRun<Scalar>,
+) -> f32 {
+    let (first, mut count) = (program.piece_slots(), 0);
+    if let Some(step) = last.steps.clone().last() {
+        let (slots, numbers) = program.pieces_of(output.nth_run(step, backward).1);
+        for (&slot, words) in slots.iter().zip(numbers) {
+            let level = scratch[slot as usize];
+            if level > 0.0 {
+                let mut piece = oriented(words, backward);
+                piece[SIGN] *= level;
+                scratch[first + count * PIECE_WORDS..][..PIECE_WORDS].copy_from_slice(&piece);
+                count += 1;
             }
-            piece[FALLS] = if backward { lanes.splat(1.0) - piece[FALLS] } else { piece[FALLS] };
-            let place = self.slots(program.piece_slots() + places * PIECE_WORDS, PIECE_WORDS);
-            for (index, value) in piece.into_iter().enumerate() {
-                lanes.store(place, index, value);
-            }
-            places += usize::from(lanes.any(!lanes.equal(piece[SIGN], lanes.splat(0.0))));
         }
-        places
     }
+    let pieces = &scratch[first..][..count * PIECE_WORDS];
+    refine(
+        Scalar,
+        output,
+        &last,
+        #[inline(always)]
+        |mut sums, taken| {
+            for piece in pieces.chunks_exact(PIECE_WORDS) {
+                sums = sums + part_of_piece(Scalar, piece, Traits::ANY, taken);
+            }
+            sums
+        },
+    )
+}
 
-    /// [`Self::gather`] for a single row, which has only one last run.
-    #[inline(always)]
-    fn gather_run(&mut self, run: Run, backward: bool) -> usize {
-        let (lanes, (slots, numbers), mut places) = (self.lanes, self.pieces(run), 0);
-        for (&slot, numbers) in slots.iter().zip(numbers) {
-            let level = self.get(slot as usize);
-            if !lanes.any(lanes.less(lanes.splat(0.0), level)) {
-                continue;
-            }
-            let mut piece = numbers.map(f32::from_bits);
-            if backward {
-                (piece[FALLS], piece[BEFORE]) = (1.0 - piece[FALLS], piece[AFTER]);
-            }
-            let place = self.slots(self.program.piece_slots() + places * PIECE_WORDS, PIECE_WORDS);
-            place.copy_from_slice(&piece);
-            lanes.store(place, SIGN, level * piece[SIGN]);
-            places += 1;
+/// The minimum centroid with a switch point in the last run, counted from its start. `raise` adds to
+/// some sums what the run gains over a number of its first samples.
+#[inline(always)]
+pub(super) fn refine<L: Lanes>(
+    lanes: L,
+    output: &Output,
+    last: &LastRun<L>,
+    raise: impl Fn(Sums<L::F>, L::F) -> Sums<L::F>,
+) -> L::F {
+    let (zero, tie) = (lanes.splat(0.0), output.samples * TIE);
+    let mass = lanes.select(last.found, last.after.mass, lanes.splat(1.0));
+    let mut centroid = last.after.moment / mass - last.start;
+    let (mut sums, mut taken) = (last.before, last.samples);
+    loop {
+        let better = lanes.less(zero, sums.mass) & lanes.less(sums.moment, sums.mass * centroid);
+        centroid = lanes.select(better, sums.moment / sums.mass, centroid);
+        let helping = lanes.count(centroid - tie, taken);
+        let moved = lanes.less(helping, taken);
+        if !lanes.any(moved) {
+            return centroid;
         }
-        places
-    }
-
-    /// The minimum centroid with a switch point in the gathered run, counted from its start.
-    #[inline(always)]
-    fn refine(
-        &mut self,
-        before: Sums<L::F>,
-        mut centroid: L::F,
-        samples: L::F,
-        pieces: usize,
-        tie: f32,
-    ) -> L::F {
-        let lanes = self.lanes;
-        let zero = lanes.splat(0.0);
-        let pieces = self.slots(self.program.piece_slots(), pieces * PIECE_WORDS);
-        let (mut sums, mut taken) = (before, samples);
-        loop {
-            let better =
-                lanes.less(zero, sums.mass) & lanes.less(sums.moment, sums.mass * centroid);
-            centroid = lanes.select(better, sums.moment / sums.mass, centroid);
-            let helping = lanes.count(centroid - tie, taken);
-            let moved = lanes.less(helping, taken);
-            if !lanes.any(moved) {
-                return centroid;
-            }
-            (sums, taken) = (before, helping);
-            for piece in pieces.chunks_exact(PIECE_WORDS * L::LEN) {
-                sums = sums + part_of_piece(lanes, piece, taken);
-            }
-            sums.mass = lanes.select(moved, sums.mass, zero);
-        }
+        (sums, taken) = (raise(last.before, helping), helping);
+        sums.mass = lanes.select(moved, sums.mass, zero);
     }
 }
 
-/// What a gathered piece gains over the first `taken` samples of its run.
+/// What may be true of a gathered piece. The arithmetic for the rest would change nothing.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Traits {
+    pub rises: bool,
+    pub falls: bool,
+    /// It starts after its run does.
+    pub is_late: bool,
+    /// It ends before its run does.
+    pub is_short: bool,
+}
+
+impl Traits {
+    const ANY: Self = Self { rises: true, falls: true, is_late: true, is_short: true };
+}
+
+/// What a gathered piece gains over the first `taken` samples of its run. Its level has taken the
+/// place of its sign.
 #[inline(always)]
-fn part_of_piece<L: Lanes>(lanes: L, piece: &[f32], taken: L::F) -> Sums<L::F> {
+pub(super) fn part_of_piece<L: Lanes>(
+    lanes: L,
+    piece: &[f32],
+    traits: Traits,
+    mut taken: L::F,
+) -> Sums<L::F> {
     let zero = lanes.splat(0.0);
-    let (low, rise, per_rise) =
-        (lanes.load(piece, LOW), lanes.load(piece, RISE), lanes.load(piece, PER_RISE));
-    let (samples, falls) = (lanes.load(piece, SAMPLES), lanes.less(zero, lanes.load(piece, FALLS)));
-    let (before, level) = (lanes.load(piece, BEFORE), lanes.load(piece, SIGN));
-    let taken = lanes.min(lanes.max(taken - before, zero), samples);
-    let low = lanes.select(falls, low + rise * (samples - taken), low);
-    let mut sums = clipped(lanes, [low, rise, per_rise], taken, level);
-    sums.moment = lanes.select(falls, sums.mirrored(taken - 1.0).moment, sums.moment);
-    sums.shifted(before)
+    if traits.is_late {
+        taken = lanes.max(taken - lanes.load(piece, BEFORE), zero);
+    }
+    if traits.is_short {
+        taken = lanes.min(taken, lanes.load(piece, SAMPLES));
+    }
+    let (mut low, rise) = (lanes.load(piece, LOW), lanes.load(piece, RISE));
+    if traits.falls {
+        let later = low + rise * (lanes.load(piece, SAMPLES) - taken);
+        low = where_falling(lanes, piece, traits, [later, low]);
+    }
+    let line = [low, rise, lanes.load(piece, PER_RISE)];
+    let mut sums = clipped(lanes, line, taken, lanes.load(piece, SIGN));
+    if traits.falls {
+        let mirrored = sums.mirrored(taken - 1.0).moment;
+        sums.moment = where_falling(lanes, piece, traits, [mirrored, sums.moment]);
+    }
+    if traits.is_late { sums.shifted(lanes.load(piece, BEFORE)) } else { sums }
+}
+
+/// `yes` for the rows whose gathered piece falls, and `no` for the others.
+#[inline(always)]
+fn where_falling<L: Lanes>(lanes: L, piece: &[f32], traits: Traits, [yes, no]: [L::F; 2]) -> L::F {
+    if !traits.rises {
+        return yes;
+    }
+    lanes.select(lanes.less(lanes.splat(0.0), lanes.load(piece, FALLS)), yes, no)
 }

@@ -68,8 +68,7 @@ Ends reduce_samples(const Program& p, Scratch scratch, const Output& output) {
 }
 
 // Writes an output's value, left end and right end.
-inline void write_estimate(const Output& output, Ends ends, float* estimate) {
-    Scale scale = output.scale();
+inline void write_estimate(Scale scale, Ends ends, float* estimate) {
     float left = ends.found ? clamp(ends.left, scale.least, scale.most) : scale.fallback;
     float right = ends.found ? clamp(ends.right, scale.least, scale.most) : scale.fallback;
     estimate[0] = (left + right) * 0.5f;
@@ -84,7 +83,7 @@ inline void reduce(const Program& p, Scratch scratch, u32 index, float* estimate
                 : output.form == Form::WEIGHTED ? weigh(p, scratch, output)
                 : output.method > Method::BMM   ? pick(p, scratch, output)
                                                 : reduce_samples<false>(p, scratch, output);
-    write_estimate(output, ends, estimate);
+    write_estimate(output.scale(), ends, estimate);
 }
 
 }  // namespace fuzzy

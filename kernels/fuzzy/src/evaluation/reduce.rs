@@ -70,7 +70,7 @@ impl<L: Lanes> Evaluation<'_, L> {
             found = found & run.found;
             let centroid = run.start
                 + match is_linear {
-                    true => self.walk_pieces(output, side == 1, run),
+                    true => L::walk_pieces(self, output, side == 1, run),
                     false => self.walk_samples(output, side == 1, run),
                 };
             ends[side] = centroid * step + origin;
@@ -99,7 +99,7 @@ impl<L: Lanes> Evaluation<'_, L> {
             let raised = total + gain.shifted(lanes.splat(start));
             let is_past = lanes.less(raised.moment, raised.mass * (start + samples));
             let ends_here = is_past & !last.found;
-            if L::LEN > 1 || lanes.any(ends_here) {
+            if lanes.any(ends_here) {
                 last.before = self.choose(ends_here, total, last.before);
                 last.after = self.choose(ends_here, raised, last.after);
                 last.step = lanes.select(ends_here, lanes.splat(step as f32), last.step);

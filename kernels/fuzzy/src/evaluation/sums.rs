@@ -9,7 +9,7 @@ use crate::program::codes::method;
 
 /// The sum of some grades, and the sum of each times its position.
 #[derive(Clone, Copy)]
-pub(super) struct Sums<F> {
+pub(crate) struct Sums<F> {
     pub mass: F,
     pub moment: F,
 }
@@ -57,7 +57,7 @@ impl<F: Copy + Add<Output = F> + Sub<Output = F> + Mul<Output = F> + Div<Output 
 pub(super) type Ends<L> = (<L as Lanes>::Mask, [<L as Lanes>::F; 2]);
 
 /// The run in which each row's walk ends.
-pub(super) struct LastRun<L: Lanes> {
+pub(crate) struct LastRun<L: Lanes> {
     /// Which rows have one.
     pub found: L::Mask,
     /// The step of the walk that reaches it, and a range that holds every row's.

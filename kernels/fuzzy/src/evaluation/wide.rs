@@ -7,11 +7,15 @@ use core::ops::{Add, BitAnd, BitOr, Div, Mul, Not, Sub};
 
 use fearless_simd::prelude::*;
 
+use super::Evaluation;
 use super::lanes::Lanes;
+use super::sums::LastRun;
+use crate::places::Sides;
+use crate::program::Output;
 
 /// `N` vectors, or their masks.
 #[derive(Clone, Copy)]
-pub(crate) struct Group<V, const N: usize>([V; N]);
+pub(crate) struct Group<V, const N: usize>(pub(super) [V; N]);
 
 /// The group of what `$value` is for each index `$i`. It is a macro because a closure might be
 /// compiled outside the function that enables the instruction set.
@@ -27,6 +31,8 @@ macro_rules! each {
         Group(vectors)
     }};
 }
+
+pub(super) use each;
 
 macro_rules! operators {
     ($($name:ident $method:ident),*) => {$(
@@ -59,21 +65,25 @@ impl<V: Copy + Not<Output = V>, const N: usize> Not for Group<V, N> {
 
 /// `N` vectors of the instruction set `S`.
 #[derive(Clone, Copy)]
-pub(crate) struct Wide<S, const N: usize>(pub S);
+pub(crate) struct Wide<'a, S, const N: usize> {
+    pub simd: S,
+    /// Those of each output of the program.
+    pub places: &'a [Sides],
+}
 
-impl<S: Simd, const N: usize> Lanes for Wide<S, N> {
+impl<S: Simd, const N: usize> Lanes for Wide<'_, S, N> {
     type F = Group<S::f32s, N>;
     type Mask = Group<S::mask32s, N>;
     const LEN: usize = N * S::f32s::LEN;
 
     #[inline(always)]
     fn splat(self, x: f32) -> Self::F {
-        Group([S::f32s::splat(self.0, x); N])
+        Group([S::f32s::splat(self.simd, x); N])
     }
     #[inline(always)]
     fn load(self, values: &[f32], slot: usize) -> Self::F {
         let values = &values[slot * Self::LEN..(slot + 1) * Self::LEN];
-        each!(i => S::f32s::from_slice(self.0, &values[i * S::f32s::LEN..][..S::f32s::LEN]))
+        each!(i => S::f32s::from_slice(self.simd, &values[i * S::f32s::LEN..][..S::f32s::LEN]))
     }
     #[inline(always)]
     fn store(self, values: &mut [f32], slot: usize, x: Self::F) {
@@ -109,7 +119,28 @@ impl<S: Simd, const N: usize> Lanes for Wide<S, N> {
     }
     #[inline(never)]
     fn out_of_line<R>(self, work: impl FnOnce() -> R) -> R {
-        self.0.vectorize(work)
+        self.simd.vectorize(work)
+    }
+    #[inline(always)]
+    fn walk_pieces(
+        evaluation: &mut Evaluation<Self>,
+        output: &Output,
+        backward: bool,
+        last: LastRun<Self>,
+    ) -> Self::F {
+        super::gathered::walk_places(evaluation, output, backward, last)
+    }
+    #[inline(always)]
+    fn has_grade(self, grades: Self::F) -> bool {
+        let mut bits = grades.0[0].bitcast::<S::u32s>();
+        for vector in grades.0 {
+            bits |= vector.bitcast::<S::u32s>();
+        }
+        !bits.simd_eq(0).all_true()
+    }
+    #[inline(always)]
+    fn add_half(self, whole: Self::F, to: Self::F) -> Self::F {
+        each!(i => whole.0[i].mul_add(0.5, to.0[i]))
     }
     #[inline(always)]
     fn less(self, a: Self::F, b: Self::F) -> Self::Mask {

@@ -5,7 +5,7 @@ mod random;
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use sidestep_fuzzy::{Answers, Backend, Engine, Estimate, Program, RuleBase, Simd};
+use sidestep_fuzzy::{Answers, Backend, Engine, Estimate, Program, Rows, RuleBase, Simd};
 
 use self::known::gives_the_known_answers;
 use self::random::Case;
@@ -71,7 +71,38 @@ fn comparable(answers: &Answers) -> (Vec<Option<f32>>, &[u32]) {
     (values.map(|value| (!value.is_nan()).then_some(value)).collect(), &answers.fired)
 }
 
-/// The scalar program is what a microcontroller runs. Every `staged`th system is also staged.
+/// The scalar program is what a microcontroller runs.
+fn scalar_answers(rules: &RuleBase, rows: &[f32]) -> Answers {
+    let compiled = rules.compile();
+    let program = Program::new(compiled.program().words()).unwrap();
+    let (mut scratch, mut answers) = (vec![f32::NAN; program.scratch_len()], Answers::default());
+    for row in rows.chunks(program.input_count()) {
+        let mut estimates = vec![Estimate::default(); program.output_count()];
+        answers.fired.push(program.evaluate(row, &mut scratch, &mut estimates));
+        answers.estimates.extend(estimates);
+    }
+    answers
+}
+
+/// A staged batch is sorted on the processor. On the GPU it has the quickest kernel that suits the rules:
+/// most of the first case's are unrolled, its tenth spills, and the second case's overlap.
+fn gives_those_bits_in_a_batch(make: MakeEngine) {
+    for (case, systems) in [(random::cornered as Case, 30), (random::twice_crowded, 2)] {
+        for seed in 0..systems {
+            let (rules, mut rows) = case(seed, 1001);
+            rows.iter_mut().skip(50).step_by(97).for_each(|x| *x = f32::NAN);
+            let (mut engine, expected) = (make(&rules), scalar_answers(&rules, &rows));
+            let mut staged = engine.stage(&rows).unwrap();
+            staged.run().unwrap();
+            assert!(
+                comparable(staged.answers().unwrap()) == comparable(&expected),
+                "seed {seed} of {systems}"
+            );
+        }
+    }
+}
+
+/// Every `staged`th system is also staged.
 fn gives_the_bits_of_the_scalar_program(make: MakeEngine, staged: u64) {
     for (case, systems) in [(random::plain as Case, 40), (random::crowded, 4), (random::jumpy, 120)]
     {
@@ -79,15 +110,7 @@ fn gives_the_bits_of_the_scalar_program(make: MakeEngine, staged: u64) {
         for (seed, count) in (0..systems).zip([1, 23, 257, 100, 0, 2051].into_iter().cycle()) {
             let (rules, mut rows) = case(seed, count);
             rows.iter_mut().skip(50).step_by(97).for_each(|x| *x = f32::NAN);
-            let compiled = rules.compile();
-            let program = Program::new(compiled.program().words()).unwrap();
-            let mut scratch = vec![f32::NAN; program.scratch_len()];
-            let mut expected = Answers::default();
-            for row in rows.chunks(program.input_count()) {
-                let mut estimates = vec![Estimate::default(); program.output_count()];
-                expected.fired.push(program.evaluate(row, &mut scratch, &mut estimates));
-                expected.estimates.extend(estimates);
-            }
+            let expected = scalar_answers(&rules, &rows);
             assert!(
                 comparable(&answers(make(&rules), &rows)) == comparable(&expected),
                 "seed {seed} of {systems}"
@@ -117,13 +140,21 @@ fn gives_values_and_propagates_nan(
     let (rows, outputs) = (rows.repeat(copies), rules.outputs().len());
     let (mut engine, mut values) =
         (make(rules).propagating_nan(), vec![7.0; whole.estimates.len() * copies]);
-    engine.evaluate_values(&rows, &mut values).unwrap();
+    engine.evaluate_values(Rows::Single(&rows), &mut values).unwrap();
+    let (doubles, mut ends) =
+        (Vec::from_iter(rows.iter().map(|&it| it.into())), vec![[7.0; 2]; values.len()]);
+    engine.evaluate_intervals(Rows::Double(&doubles), &mut ends).unwrap();
     let blanked = answers(engine, &rows);
     for (at, (value, estimate)) in values.into_iter().zip(&blanked.estimates).enumerate() {
         let row = &rows[at / outputs * rules.inputs().len()..][..rules.inputs().len()];
         let has_gap = row.iter().any(|it| it.is_nan());
         let expected = whole.estimates[at % whole.estimates.len()];
-        for (got, expected) in [(value, expected.value), (estimate.right, expected.right)] {
+        for (got, expected) in [
+            (value, expected.value),
+            (estimate.right, expected.right),
+            (ends[at][0], expected.left),
+            (ends[at][1], expected.right),
+        ] {
             assert!(if has_gap || expected.is_nan() { got.is_nan() } else { got == expected });
         }
         let fired = whole.fired[at / outputs % whole.fired.len()];
@@ -145,6 +176,7 @@ fn every_instruction_set_is_right() {
         let make = |rules: &RuleBase| Engine::with_simd(rules, simd);
         gives_the_known_answers(&make);
         gives_the_bits_of_the_scalar_program(&make, 7);
+        gives_those_bits_in_a_batch(&make);
     }
 }
 
@@ -164,6 +196,12 @@ fn gpu_gives_the_known_answers() {
 #[ignore = "needs a GPU"]
 fn gpu_gives_the_bits_of_the_scalar_program() {
     gives_the_bits_of_the_scalar_program(&on(Backend::Cuda), 7);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_gives_those_bits_in_a_batch() {
+    gives_those_bits_in_a_batch(&on(Backend::Cuda));
 }
 
 #[test]

@@ -91,6 +91,43 @@ pub fn crowded(seed: u64, count: usize) -> (RuleBase, Vec<f32>) {
     (rules, (0..count).map(|_| rng.random()).collect())
 }
 
+/// Those of [`plain`] with a further term whose feet are at 0, and rows on and beside the terms' corners.
+pub fn cornered(seed: u64, count: usize) -> (RuleBase, Vec<f32>) {
+    let ((rules, mut rows), rng) = (plain(seed, count), &mut ChaCha8Rng::seed_from_u64(seed));
+    let [upper, lower] = [[0.0, 0.7, 3.0], [-2.0, -0.3, 0.0]]
+        .map(|[a, b, c]| Membership::triangle(a, b, c).unwrap());
+    let (mut inputs, mut all) = (rules.inputs().to_vec(), rules.rules().to_vec());
+    let mut terms = inputs[0].terms().to_vec();
+    for (name, shape) in [("above", upper), ("below", lower)] {
+        all.push(Rule::new([(0, terms.len())], [(0, 0)]));
+        terms.push(Term::new(name, shape.clone(), shape.with_height(0.5).unwrap()));
+    }
+    inputs[0] = Variable::new("x0", inputs[0].range(), terms).unwrap();
+    for (value, input) in rows.iter_mut().zip(inputs.iter().cycle()) {
+        let term = input.terms().choose(rng).unwrap();
+        let bound = if rng.random() { &term.upper } else { &term.lower };
+        let corner = *bound.parameters().choose(rng).unwrap() as f32;
+        let near = [corner, corner.next_up(), corner.next_down(), corner + 1e-32, *value];
+        *value = *near.choose(rng).unwrap();
+    }
+    (RuleBase::new(inputs, rules.outputs().to_vec(), all).unwrap(), rows)
+}
+
+/// Those of [`crowded`] with a second output, which has the Nie-Tan reducer, and a weight for odd seeds.
+pub fn twice_crowded(seed: u64, count: usize) -> (RuleBase, Vec<f32>) {
+    let (rules, rows) = crowded(seed, count);
+    let first = rules.outputs()[0].clone();
+    let mut inference = first.inference();
+    (inference.reducer, inference.samples) = (Reducer::NieTan, 333);
+    let second = Variable::new("z", first.range(), first.terms().to_vec()).unwrap();
+    let outputs = vec![first, second.with_inference(inference).unwrap()];
+    let last = rules.rules().len() - 1;
+    let mut all =
+        Vec::from_iter((0..=last).map(|at| Rule::new([(0, at)], [(0, at), (1, last - at)])));
+    all[0].weight = 1.0 - 0.5 * (seed % 2) as f64;
+    (RuleBase::new(rules.inputs().to_vec(), outputs, all).unwrap(), rows)
+}
+
 /// Every shape, and every norm, hedge and defuzzifier whose answer does not jump.
 pub fn smooth(seed: u64, count: usize) -> (RuleBase, Vec<f32>) {
     Maker { rng: ChaCha8Rng::seed_from_u64(seed), jumps: false }.case(count)
