@@ -7,6 +7,30 @@ use sidestep_data::read_points;
 
 use crate::support::Folder;
 
+/// Rules that answer 2x + 1 below 2, and have no answer from there on.
+fn one_input(holds: bool) -> String {
+    format!(
+        "inputs.x = {{ range = [0, 2], terms.low = {{ triangle = [0, 0, 2] }} }}
+        outputs.y = {{ range = [0, 9], hold = {holds}, terms.it = {{ linear = [2, 1] }} }}
+        rules.words = 'if x is low then y is it'"
+    )
+}
+
+#[test]
+fn many_batches_keep_their_order_and_carry_a_held_answer() {
+    let (folder, rising) = (Folder::new(), (0..600_000).map(|at| f64::from(at) / 6e5));
+    let text = String::from_iter(rising.clone().map(|x| format!("{x:.7}\n")));
+    folder.write("in.csv", &(text + &"2\n".repeat(600_000)));
+    for (holds, rest) in [(false, 4.5), (true, 3.0)] {
+        folder.write("one.toml", &one_input(holds));
+        folder.run("eval one.toml in.csv --columns y --out a.npy --threads 2", 0);
+        let answers = read_points(&folder.path().join("a.npy"), None).unwrap().values;
+        let expected = rising.clone().map(|x| 2.0 * x + 1.0).chain(std::iter::repeat(rest));
+        assert_eq!(answers.len(), 1_200_000);
+        assert!(answers.into_iter().zip(expected).all(|(a, b)| (f64::from(a) - b).abs() < 1e-5));
+    }
+}
+
 #[test]
 fn a_pipe_is_answered_line_by_line() {
     let mut command = Command::new(env!("CARGO_BIN_EXE_sidestep"));
@@ -18,6 +42,20 @@ fn a_pipe_is_answered_line_by_line() {
         input.write_all(line.as_bytes()).unwrap();
         assert_eq!(lines.next().unwrap().unwrap(), answer);
     }
+    drop(input);
+    assert!(eval.wait().unwrap().success());
+}
+
+#[test]
+fn a_first_line_of_two_bytes_is_answered_at_once() {
+    let (folder, mut command) = (Folder::new(), Command::new(env!("CARGO_BIN_EXE_sidestep")));
+    folder.write("one.toml", &one_input(false));
+    command.args(["eval", "one.toml", "--columns", "y"]).current_dir(folder.path());
+    let mut eval = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut input, output) = (eval.stdin.take().unwrap(), eval.stdout.take().unwrap());
+    input.write_all(b"1\n").unwrap();
+    let lines: Vec<String> = BufReader::new(output).lines().take(2).map(Result::unwrap).collect();
+    assert_eq!(lines, ["y", "3.0"]);
     drop(input);
     assert!(eval.wait().unwrap().success());
 }

@@ -80,6 +80,13 @@ trait Body {
     /// Reads whole rows until it has `enough` values. At the end of the file it returns none.
     fn read(&mut self, enough: usize) -> Result<Points>;
 
+    /// Like [`Self::read`], into memory that the caller keeps. Returns the number of columns.
+    fn append_to(&mut self, enough: usize, values: &mut Vec<f32>) -> Result<usize> {
+        let points = self.read(enough)?;
+        values.extend(points.values);
+        Ok(points.columns)
+    }
+
     /// The lengths of a point's axes, if a header gives them.
     #[cfg_attr(not(feature = "workloads"), allow(dead_code, reason = "only data sets ask"))]
     fn axes(&self) -> Option<&[usize]> {
@@ -132,9 +139,10 @@ impl PointReader {
         self.body.axes()
     }
 
-    /// Like [`Self::read`], but a value may be infinite or NaN, and there may be no rows.
-    pub fn read_any(&mut self, enough: usize) -> Result<Points> {
-        self.body.read(enough)
+    /// Like [`Self::read`], but a value may be infinite or NaN, and there may be no rows. It appends them to
+    /// `values`, and returns the number of columns.
+    pub fn append_any(&mut self, enough: usize, values: &mut Vec<f32>) -> Result<usize> {
+        self.body.append_to(enough, values)
     }
 
     /// Reads whole rows until it has `enough` values. At the end of the file it returns none. The

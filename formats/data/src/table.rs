@@ -34,6 +34,8 @@ pub struct Table {
     names: Vec<String>,
     layout: Layout,
     blocks: Blocks,
+    /// Whether `blocks` is known to hold no whole row.
+    is_drained: bool,
     /// The lines that have been read.
     lines: usize,
     /// The rows of only separators, and how many of those no other row has followed.
@@ -73,6 +75,7 @@ impl Table {
             lines: layout.first_line,
             layout,
             blocks,
+            is_drained: false,
             empty_rows: 0,
             trailing_empty_rows: 0,
         })
@@ -89,7 +92,7 @@ impl Table {
     /// at the end of the table. After an error, `values` has the rows before the bad one.
     pub fn read_rows(&mut self, values: &mut Vec<f32>) -> Result<bool> {
         let Self { layout, names, blocks, .. } = self;
-        if pieces(&blocks.bytes, layout.separator, PIECE_BYTES).is_empty() {
+        if std::mem::replace(&mut self.is_drained, true) {
             blocks.fill(BLOCK_BYTES, Duration::ZERO);
         }
         let mut texts = pieces(&blocks.bytes, layout.separator, PIECE_BYTES);

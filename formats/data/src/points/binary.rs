@@ -168,10 +168,14 @@ impl Array {
 
 impl Body for Array {
     fn read(&mut self, enough: usize) -> Result<Points> {
-        let whole_rows = enough.checked_next_multiple_of(self.columns).unwrap_or(usize::MAX);
         let mut values = Vec::new();
-        self.append(whole_rows.min(self.count - self.done), self.columns, &mut values)?;
-        Ok(Points { columns: self.columns, values })
+        Ok(Points { columns: self.append_to(enough, &mut values)?, values })
+    }
+
+    fn append_to(&mut self, enough: usize, values: &mut Vec<f32>) -> Result<usize> {
+        let whole_rows = enough.checked_next_multiple_of(self.columns).unwrap_or(usize::MAX);
+        self.append(whole_rows.min(self.count - self.done), self.columns, values)?;
+        Ok(self.columns)
     }
 
     fn axes(&self) -> Option<&[usize]> {

@@ -6,8 +6,10 @@ use sidestep_formats::error::{listed, shortened};
 use sidestep_formats::text::same_name;
 use sidestep_fuzzy::{Answers, Estimate, RuleBase, Variable};
 
-/// Threads share the work in pieces of this many rows.
-const ROWS_A_PIECE: usize = 4096;
+/// Threads share the work in pieces of this many rows. An array's are quick to make, and larger ones are
+/// written faster.
+const ROWS_A_TEXT: usize = 1 << 12;
+const ROWS_AN_ARRAY: usize = 1 << 16;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Style {
@@ -50,13 +52,19 @@ impl Format {
 
     /// Puts the bytes of `answers` in `pieces`, whose memory it reuses.
     pub fn rows(&self, answers: &Answers, pieces: &mut Vec<Vec<u8>>) {
-        pieces.resize(answers.fired.len().div_ceil(ROWS_A_PIECE), Vec::new());
-        let estimates = answers.estimates.par_chunks(ROWS_A_PIECE * self.outputs);
-        (pieces, estimates, answers.fired.par_chunks(ROWS_A_PIECE)).into_par_iter().for_each(
-            |(bytes, estimates, fired)| match self.style {
-                Style::Npy => self.array(bytes, estimates, fired),
-                Style::Csv => self.text(bytes, estimates, fired, ("", b'\n', "NaN")),
-                Style::Json => self.text(bytes, estimates, fired, (",[", b']', "null")),
+        let rows = if self.style == Style::Npy { ROWS_AN_ARRAY } else { ROWS_A_TEXT };
+        pieces.resize(answers.fired.len().div_ceil(rows), Vec::new());
+        let estimates = answers.estimates.par_chunks(rows * self.outputs);
+        (pieces, estimates, answers.fired.par_chunks(rows)).into_par_iter().for_each(
+            |(piece, estimates, fired)| {
+                // Left in place, its length would share a cache line with those that other threads change.
+                let mut bytes = std::mem::take(piece);
+                match self.style {
+                    Style::Npy => self.array(&mut bytes, estimates, fired),
+                    Style::Csv => self.text(&mut bytes, estimates, fired, ("", b'\n', "NaN")),
+                    Style::Json => self.text(&mut bytes, estimates, fired, (",[", b']', "null")),
+                }
+                *piece = bytes;
             },
         );
     }
@@ -64,10 +72,18 @@ impl Format {
     fn array(&self, bytes: &mut Vec<u8>, estimates: &[Estimate], fired: &[u32]) {
         bytes.resize(size_of::<f32>() * self.columns.len() * fired.len(), 0);
         for (at, &column) in self.columns.iter().enumerate() {
-            let cells = bytes.as_chunks_mut().0.chunks_exact_mut(self.columns.len());
-            for ((cells, row), &fired) in cells.zip(estimates.chunks_exact(self.outputs)).zip(fired)
-            {
-                cells[at] = number(row, column).unwrap_or(fired as f32).to_le_bytes();
+            let cells = bytes
+                .as_chunks_mut()
+                .0
+                .chunks_exact_mut(self.columns.len())
+                .map(|row| &mut row[at]);
+            let rows = estimates.chunks_exact(self.outputs).map(|row| &row[column / 3]);
+            // The choice is made once for a column, and not for each cell.
+            match column % 3 {
+                _ if column == 3 * self.outputs => put(cells, fired.iter().map(|&it| it as f32)),
+                0 => put(cells, rows.map(|it| it.value)),
+                1 => put(cells, rows.map(|it| it.left)),
+                _ => put(cells, rows.map(|it| it.right)),
             }
         }
     }
@@ -97,6 +113,10 @@ impl Format {
             bytes.push(after);
         }
     }
+}
+
+fn put<'a>(cells: impl Iterator<Item = &'a mut [u8; 4]>, numbers: impl Iterator<Item = f32>) {
+    cells.zip(numbers).for_each(|(cell, number)| *cell = number.to_le_bytes());
 }
 
 /// The number in a `column` of one row's estimates. The last column has none.

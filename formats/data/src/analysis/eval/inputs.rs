@@ -29,11 +29,14 @@ impl Inputs {
         let names: Vec<&str> = rules.inputs().iter().map(Variable::name).collect();
         let mut bytes = BufReader::new(files::open(path)?);
         let first = bytes.fill_buf().map_err(|error| files::unreadable(path, &error))?;
-        let source = match first.starts_with(npy::MAGIC) {
-            true => {
+        let source = match first {
+            _ if first.starts_with(npy::MAGIC) => {
                 Source::Array(PointReader::from_reader(path, bytes, Some(PointFormat::Npy), false)?)
             }
-            false => Source::Table(Table::from_reader(path, files::as_text(bytes), &names)?),
+            // The decoder waits for three bytes, which a pipe's first line may not have. So it is used only
+            // where there may be a byte-order mark.
+            [..0x80, ..] => Source::Table(Table::from_reader(path, bytes, &names)?),
+            _ => Source::Table(Table::from_reader(path, files::as_text(bytes), &names)?),
         };
         Ok(Self {
             path: path.into(),
@@ -50,24 +53,24 @@ impl Inputs {
         let more = match &mut self.source {
             Source::Table(table) => table.read_rows(rows),
             Source::Array(array) => {
-                let points = array.read_any(enough)?;
-                if points.columns != inputs {
-                    let (found, names) = (
-                        counted(points.columns, "column"),
-                        listed(self.names.iter().map(String::as_str)),
-                    );
+                let columns =
+                    array.append_any(enough, rows).inspect_err(|_| rows.truncate(start))?;
+                if columns != inputs {
+                    rows.truncate(start);
+                    let (found, names) =
+                        (counted(columns, "column"), listed(self.names.iter().map(String::as_str)));
                     return Err(FormatError::new(
                         &self.path,
                         format!("it has {found}, but needs one for each input: {names}"),
                     ));
                 }
-                rows.extend(points.values);
                 Ok(rows.len() > start)
             }
         };
-        let has_gap = |values: &[f32]| values.iter().fold(false, |any, value| any | value.is_nan());
-        if has_gap(&rows[start..]) {
-            self.gaps += rows[start..].chunks(inputs).filter(|row| has_gap(row)).count();
+        let has_gap =
+            |values: &&[f32]| values.iter().fold(false, |any, value| any | value.is_nan());
+        if has_gap(&&rows[start..]) {
+            self.gaps += rows[start..].chunks(inputs).filter(has_gap).count();
         }
         more
     }
