@@ -69,11 +69,6 @@ pub fn to_text(py: Python, rules: &RuleBase, path: &Path, force: bool) -> PyResu
         };
         conversion.check_exact(path).map_err(refusal)?;
     }
-    let Conversion { text, losses, warnings, shifts, .. } = conversion;
-    losses
-        .iter()
-        .try_for_each(|loss| warn(py, format!("{} does not hold {loss}", path.display())))?;
-    warnings.iter().try_for_each(|warning| warn(py, warning))?;
-    shifts.iter().try_for_each(|shift| warn(py, shift))?;
-    Ok(text)
+    conversion.cautions(path).iter().try_for_each(|caution| warn(py, caution))?;
+    Ok(conversion.text)
 }

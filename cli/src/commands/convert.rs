@@ -36,12 +36,10 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
             |error| anyhow!("{error}\n--force writes it anyway, and .toml holds everything");
         conversion.check_exact(path).map_err(refusal)?;
     }
-    let Conversion { text, losses, warnings, rows, shifts } = conversion;
-    OutputFile::save(path, text)?;
+    OutputFile::save(path, &conversion.text)?;
 
-    losses.iter().for_each(|loss| log::warn!("{} does not hold {loss}", path.display()));
-    warnings.iter().for_each(|warning| log::warn!("{warning}"));
-    shifts.iter().for_each(|shift| log::warn!("{shift}"));
+    conversion.cautions(path).iter().for_each(|caution| log::warn!("{caution}"));
+    let Conversion { losses, rows, shifts, .. } = conversion;
     let verdict = match rows {
         0 => "reads back as the same rule base".into(),
         _ if shifts.is_empty() => {

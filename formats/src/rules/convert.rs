@@ -92,6 +92,14 @@ impl Conversion {
         Ok(Self { text, losses, warnings: back.warnings, rows, shifts })
     }
 
+    /// What to warn of when it is written to `path`.
+    pub fn cautions(&self, path: &Path) -> Vec<String> {
+        let losses =
+            self.losses.iter().map(|loss| format!("{} does not hold {loss}", path.display()));
+        let warnings = self.warnings.iter().map(ToString::to_string);
+        losses.chain(warnings).chain(self.shifts.iter().map(ToString::to_string)).collect()
+    }
+
     /// Fails if any output changed, and says why and by how much.
     pub fn check_exact(&self, path: &Path) -> Result<()> {
         let Some(shift) = self.shifts.first() else { return Ok(()) };
