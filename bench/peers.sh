@@ -1,5 +1,6 @@
 #!/bin/bash
-# Installs the other fuzzy engines and times them beside a release build. It runs on Debian or Ubuntu.
+# Installs the other fuzzy engines and times them beside a release build, and then its interfaces.
+# It runs on Debian or Ubuntu.
 # Usage: bench/peers.sh [--gpu], where --gpu also installs PyTorch and needs an NVIDIA card.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -15,3 +16,5 @@ if [ ! -d /usr/include/fl ]; then
 fi
 cargo build --release
 PYTHONPATH=bench "$tools/bin/python" -m peers target/release/sidestep --cpu "$@"
+"$tools/bin/pip" install --quiet --disable-pip-version-check --force-reinstall --no-deps .
+PYTHONPATH=bench "$tools/bin/python" -m peers.interfaces target/release/sidestep "$@"

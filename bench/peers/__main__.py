@@ -11,12 +11,9 @@ import numpy as np
 
 from .ours import Sidestep
 from .systems import System
-from .timing import CHECKED_ROWS
+from .timing import CHECKED_ROWS, CORES, check
 
 ROWS = 1 << 16
-CORES = os.sched_getaffinity(0)
-# A share of the output's range.
-TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -52,9 +49,7 @@ def play(match: Match, binary: Path, folder: Path) -> str:
     # A peer is imported only when it plays, so that the others need not be installed.
     peer = importlib.import_module(f"peers.with_{match.peer}").Peer(match.system, folder)
     answers = peer.answer(rows)
-    error = np.abs(answers - ours.reference(rows[:CHECKED_ROWS])).max()
-    if not error <= TOLERANCE:
-        raise SystemExit(f"{peer.name} is off by {error:.1e} on {match.system}")
+    error = check(f"{peer.name} on {match.system}", answers, ours.reference(rows[:CHECKED_ROWS]))
     theirs, (mine, device) = peer.seconds_each(rows), ours.seconds_each(rows, match.backend)
     cells = [peer.name, match.system, device, f"{1e6 * theirs:.4g}", f"{1e6 * mine:.4g}"]
     return f"| {' | '.join(map(str, cells))} | {theirs / mine:,.0f}× | {error:.0e} |"

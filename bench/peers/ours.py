@@ -16,9 +16,9 @@ class Sidestep:
         self.rules = folder / ("rules.fll" if system.is_type_1 else "rules.toml")
         self.rules.write_text(system.to_fll() if system.is_type_1 else system.to_toml())
 
-    def run(self, rows: Floats, *arguments: str | Path) -> Any:
+    def run(self, rows: Floats, *arguments: str | Path, threads: int = 1) -> Any:
         np.savetxt(self.inputs, rows, "%.6f", ",")
-        command = [self.binary, *arguments, "--json", "--threads", "1"]
+        command = [self.binary, *arguments, "--json", "--threads", str(threads)]
         return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
     def reference(self, rows: Floats) -> Floats:
@@ -26,8 +26,8 @@ class Sidestep:
         result = self.run(rows, "eval", self.rules, self.inputs, "--backend", "reference")
         return np.array([row[0] for row in result["rows"]])
 
-    def seconds_each(self, rows: Floats, backend: str) -> tuple[float, str]:
+    def seconds_each(self, rows: Floats, backend: str, threads: int = 1) -> tuple[float, str]:
         """In the median batch, whose answers it checks itself; and the device."""
         flags: list[str | Path] = ["--rules", self.rules, "--inputs", self.inputs]
-        result = self.run(rows, "bench", "fuzzy", *flags, "--backend", backend)
+        result = self.run(rows, "bench", "fuzzy", *flags, "--backend", backend, threads=threads)
         return 1 / result["evals_per_s"], result["device"]

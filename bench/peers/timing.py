@@ -1,7 +1,11 @@
-"""How long a peer takes."""
+"""Whether a peer is right, and how long it takes."""
 
+import os
+import statistics
 import time
 from collections.abc import Callable
+
+import numpy as np
 
 from .systems import Floats
 
@@ -9,12 +13,31 @@ from .systems import Floats
 CHECKED_ROWS = 32
 MIN_SECONDS = 0.2
 REPEATS = 5
+CORES = os.sched_getaffinity(0)
+# A share of the output's range.
+TOLERANCE = 1e-4
+
+
+def check(name: str, answers: Floats, exact: Floats) -> float:
+    """The largest error, if it is within the tolerance."""
+    error = float(np.abs(answers - exact).max())
+    if not error <= TOLERANCE:
+        raise SystemExit(f"{name} is off by {error:.1e}")
+    return error
 
 
 def seconds_of(call: Callable[[], object]) -> float:
     start = time.perf_counter()
     call()
     return time.perf_counter() - start
+
+
+def median_seconds(call: Callable[[], object]) -> float:
+    """Of enough calls to time."""
+    times: list[float] = []
+    while len(times) < REPEATS or sum(times) < REPEATS * MIN_SECONDS:
+        times.append(seconds_of(call))
+    return statistics.median(times)
 
 
 def seconds_each(seconds_for: Callable[[Floats], float], rows: Floats) -> float:

@@ -1,4 +1,4 @@
-"""ferrifuzz's batch call."""
+"""ferrifuzz's batch call, and its call for one row."""
 
 from importlib.metadata import version
 from pathlib import Path
@@ -28,6 +28,10 @@ class Peer:
     def batch(self, rows: Floats) -> Floats:
         columns = dict(zip(VARIABLES, rows.T, strict=False))
         return np.asarray(self.engine.compute_batch(columns)[VARIABLES[2]])
+
+    def calls(self, rows: list[list[float]]) -> list[float]:
+        compute, output = self.engine.compute, VARIABLES[2]
+        return [compute({"direction": a, "distance": b})[output] for a, b in rows]
 
     def answer(self, rows: Floats) -> Floats:
         return self.batch(rows[:CHECKED_ROWS])
