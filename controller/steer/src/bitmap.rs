@@ -2,7 +2,8 @@
 
 use core::ops::{Shl, Shr};
 
-use crate::lanes::{LANES, vectorised};
+use crate::lanes::LANES;
+use crate::vectorised;
 
 /// The indices of the set bits, from the lowest.
 #[inline(always)]
@@ -31,28 +32,25 @@ pub(crate) fn columns(row: u128) -> impl Iterator<Item = usize> {
 /// Fills `rows` with every second bit, from bit 1, of the four words that `words` gives for each.
 #[inline(always)]
 pub(crate) fn halve<const ROWS: usize>(rows: &mut [u64; ROWS], words: impl Fn(usize) -> [u32; 4]) {
-    vectorised(
-        #[inline(always)]
-        || {
-            for (row, packed) in rows.iter_mut().enumerate() {
-                let words = words(row);
-                *packed = 0;
-                // Most rows are empty, but a branch would keep a host from vectorising this.
-                if LANES == 1 && words[0] | words[1] | words[2] | words[3] == 0 {
-                    continue;
-                }
-                for (index, word) in words.into_iter().enumerate() {
-                    let mut bits = word >> 1 & 0x5555_5555;
-                    for (shift, mask) in
-                        [(1, 0x3333_3333), (2, 0x0f0f_0f0f), (4, 0x00ff_00ff), (8, 0xffff)]
-                    {
-                        bits = (bits | bits >> shift) & mask;
-                    }
-                    *packed |= u64::from(bits) << (16 * index);
-                }
+    vectorised!({
+        for (row, packed) in rows.iter_mut().enumerate() {
+            let words = words(row);
+            *packed = 0;
+            // Most rows are empty, but a branch would keep a host from vectorising this.
+            if LANES == 1 && words[0] | words[1] | words[2] | words[3] == 0 {
+                continue;
             }
-        },
-    );
+            for (index, word) in words.into_iter().enumerate() {
+                let mut bits = word >> 1 & 0x5555_5555;
+                for (shift, mask) in
+                    [(1, 0x3333_3333), (2, 0x0f0f_0f0f), (4, 0x00ff_00ff), (8, 0xffff)]
+                {
+                    bits = (bits | bits >> shift) & mask;
+                }
+                *packed |= u64::from(bits) << (16 * index);
+            }
+        }
+    });
 }
 
 /// Sets the second bit of each pair that has either.

@@ -2,7 +2,8 @@
 
 use sidestep_types::{Footprint, Frame, Point, Range, Scan};
 
-use crate::lanes::{LANES, Points, vectorised};
+use crate::lanes::{LANES, Points};
+use crate::vectorised;
 use crate::{Mask, Sweep};
 
 /// A scan is decimated to at most this many bundles, which bounds its cost on a microcontroller.
@@ -253,10 +254,7 @@ impl Bundler<'_, '_, '_> {
     fn next(&mut self, bundles: &mut Bundles) -> bool {
         let has_more = self.beam < self.sweep.scan.ranges.len();
         if has_more {
-            vectorised(
-                #[inline(always)]
-                || self.fill(bundles),
-            );
+            vectorised!(self.fill(bundles));
         }
         has_more
     }

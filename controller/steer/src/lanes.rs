@@ -8,9 +8,20 @@ use sidestep_types::{Footprint, Point};
 /// The items in a group. With one, the arrays vanish, so a board pays for no stack and no stores.
 pub(crate) const LANES: usize = if cfg!(feature = "std") { 32 } else { 1 };
 
-/// Does `work`, which must be `#[inline(always)]`, with the widest vectors that the processor has.
+/// Evaluates an expression with the widest vectors that the processor has.
+#[macro_export]
+macro_rules! vectorised {
+    ($work:expr) => {
+        $crate::with_widest_vectors(
+            #[inline(always)]
+            || $work,
+        )
+    };
+}
+
+#[doc(hidden)]
 #[inline(always)]
-pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+pub fn with_widest_vectors<T>(work: impl FnOnce() -> T) -> T {
     // Each instruction set is another copy of the work, and older ones gain little.
     #[cfg(all(feature = "std", target_arch = "x86_64"))]
     {

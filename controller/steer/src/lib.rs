@@ -47,7 +47,7 @@ pub use face::turn_to_face;
 pub use fusion::Fusion;
 pub use guard::{Guard, Motion};
 pub use gyro::GyroBias;
-pub use lanes::vectorised;
+pub use lanes::with_widest_vectors;
 pub use look_around::{LookAround, stalled_by};
 pub use mask::Mask;
 pub use memory::Memory;

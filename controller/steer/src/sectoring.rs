@@ -10,9 +10,10 @@ use sidestep_types::{
 
 use crate::bitmap::ones;
 use crate::bundles::Bundles;
-use crate::lanes::{LANES, Points, truncated, vectorised};
+use crate::lanes::{LANES, Points, truncated};
 use crate::sight::Sight;
 use crate::sweep::quick_bearing;
+use crate::vectorised;
 use crate::{Memory, Sweep, SwitchArc};
 
 /// A point, and whether it is an obstacle (true) or the end of a clear beam.
@@ -50,10 +51,7 @@ impl Sectoring {
         let (sightings, mut gaps) = (&mut self.sightings[sensor], [f32::NAN.to_bits(); SECTORS]);
         *sightings = [None; SECTORS];
         let note = |bundles: &Bundles| {
-            let (_, sectors) = vectorised(
-                #[inline(always)]
-                || locate(&bundles.ends),
-            );
+            let (_, sectors) = vectorised!(locate(&bundles.ends));
             let (mut changed, mut lanes) = (0, [0; SECTORS]);
             for (lane, &sector) in sectors.iter().enumerate().take(bundles.count) {
                 let (gap, at) = (bundles.gaps_m[lane].to_bits(), sector as usize);
@@ -132,16 +130,13 @@ impl Sectoring {
         let mut gaps = [f32::NAN.to_bits(); SECTORS];
         let mut nearest_rad: [f32; SECTORS] = core::array::from_fn(Sector::middle_rad);
         let mut add = |places: &Points, hits: &[bool]| {
-            let ((bearings_rad, sectors), gaps_m) = vectorised(
-                #[inline(always)]
-                || {
-                    let mut points = Points::ZERO;
-                    for lane in 0..LANES {
-                        points.set(lane, frame.to_inner(places.get(lane)));
-                    }
-                    (locate(&points), points.gaps_m(&robot.footprint))
-                },
-            );
+            let ((bearings_rad, sectors), gaps_m) = vectorised!({
+                let mut points = Points::ZERO;
+                for lane in 0..LANES {
+                    points.set(lane, frame.to_inner(places.get(lane)));
+                }
+                (locate(&points), points.gaps_m(&robot.footprint))
+            });
             for (lane, &is_hit) in hits.iter().enumerate() {
                 let gap_m = if gaps_m[lane] > 0.0 { gaps_m[lane] } else { 0.0 };
                 let (sector, gap) =

@@ -14,8 +14,9 @@ use self::plotter::{Plotter, Wedges};
 use crate::Sweep;
 use crate::bitmap::{halve, paired};
 use crate::bundles::{Bundles, EachGroup, MAX_BUNDLES};
-use crate::lanes::{LANES, truncated, vectorised};
+use crate::lanes::{LANES, truncated};
 use crate::sweep::quick_bearing;
+use crate::vectorised;
 
 /// The points along each side of the grid.
 pub(crate) const POINTS: usize = 128;
@@ -187,22 +188,16 @@ impl Sight {
         bundles.each(
             #[inline(always)]
             |bundles| {
-                vectorised(
-                    #[inline(always)]
-                    || {
-                        plotter.plot(bundles, &mut wedges);
-                        pen = self.add(bundles, &wedges, &plotter, pen);
-                    },
-                );
+                vectorised!({
+                    plotter.plot(bundles, &mut wedges);
+                    pen = self.add(bundles, &wedges, &plotter, pen);
+                });
             },
         );
         for corner in [start + self.first * plotter.last_m, start] {
             pen.line_to(corner, next_line(corner.y), &mut self.seen);
         }
-        vectorised(
-            #[inline(always)]
-            || fill(&mut self.seen),
-        );
+        vectorised!(fill(&mut self.seen));
     }
 
     #[inline(always)]

@@ -129,10 +129,7 @@ impl Scanner {
             let hits = self.fan.cast(world, body.then(mount), 1e-3 * now_ms as f64);
             self.turning.resize(hits.len(), Range::Unknown);
             let (shot, range_m) = ((self.index, self.shots), [min_range_m, max_range_m]);
-            vectorised(
-                #[inline(always)]
-                || errors.ranges(shot, hits, range_m, &mut self.turning),
-            );
+            vectorised!(errors.ranges(shot, hits, range_m, &mut self.turning));
             self.finish_scan([now_ms; 2]);
         }
         let ((first_rad, step_rad), taken_ms) = (own_fan(&self.lidar), self.taken_ms.take()?);

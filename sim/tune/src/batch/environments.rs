@@ -156,10 +156,7 @@ impl Episode {
             for ((index, lidar), scan) in robot.lidars().zip(sensed.scans) {
                 let (beams, ranges_m) =
                     (scan.map_or(&[][..], |it| it.0.ranges), &mut self.ranges_m[first(index)..]);
-                sidestep_steer::vectorised(
-                    #[inline(always)]
-                    || copy(beams, lidar.max_range_m, ranges_m),
-                );
+                sidestep_steer::vectorised!(copy(beams, lidar.max_range_m, ranges_m));
             }
             for &(number, range) in sensed.echoes {
                 let ranger = robot.rangers().nth(number).expect("it is the robot's own");
