@@ -94,12 +94,31 @@ fn slide<T: Copy + Default>(rows: &mut [T], up: i32, shifted: impl Fn(T) -> T) {
     }
 }
 
-/// Sets every cell that touches a set one, also by a corner.
-pub(crate) fn dilate(rows: &mut [u64]) {
-    let mut below = 0;
-    for row in 0..rows.len() {
-        let column = below | rows[row] | rows.get(row + 1).unwrap_or(&0);
-        below = core::mem::replace(&mut rows[row], column | column << 1 | column >> 1);
+/// Sets every cell within so many `cells` of a set one, also by corners.
+pub(crate) fn dilate<const ROWS: usize>(rows: &mut [u64; ROWS], cells: u32) {
+    // Each pass doubles the width that has been reached, so far as no gap is left at a border.
+    let mut reached = 0;
+    while reached < cells.min(ROWS as u32) as usize {
+        let step = (reached + 1).min(cells as usize - reached).min(MAX_STEP);
+        match step {
+            1 => spread::<ROWS, 1>(rows),
+            2 => spread::<ROWS, 2>(rows),
+            _ => spread::<ROWS, MAX_STEP>(rows),
+        }
+        reached += step;
+    }
+}
+
+const MAX_STEP: usize = 3;
+
+/// Sets the eight cells that are `STEP` from each set one. A 32-bit processor shifts far faster by a constant.
+fn spread<const ROWS: usize, const STEP: usize>(rows: &mut [u64; ROWS]) {
+    for first in 0..STEP {
+        let mut below = 0;
+        for row in (first..ROWS).step_by(STEP) {
+            let column = below | rows[row] | rows.get(row + STEP).unwrap_or(&0);
+            below = core::mem::replace(&mut rows[row], column | column << STEP | column >> STEP);
+        }
     }
 }
 
@@ -124,6 +143,21 @@ pub(crate) fn stretch(rows: &mut [u64], step: [i32; 2]) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_cell_is_dilated_to_a_square_also_at_a_border() {
+        for (x, y, cells) in
+            (0..4 * 4 * 12).map(|it| ([0, 1, 30, 63][it % 4], [0, 2, 31, 63][it / 4 % 4], it / 16))
+        {
+            let mut rows = [0; 64];
+            rows[y] = 1 << x;
+            dilate(&mut rows, cells as u32);
+            for (column, row) in (0..64 * 64).map(|it: usize| (it % 64, it / 64)) {
+                let is_near = column.abs_diff(x).max(row.abs_diff(y)) <= cells;
+                assert_eq!(rows[row] >> column & 1 == 1, is_near, "{x}, {y}, {cells}");
+            }
+        }
+    }
 
     #[test]
     fn a_cell_is_stretched_to_both_ends_of_a_step_and_stays_near_the_line_between() {

@@ -239,8 +239,11 @@ impl Bundler<'_, '_, '_> {
             let is_known = (gap_m >= 0.0) & (bundles.lengths_m[0][lane] < f32::INFINITY);
             bundles.gaps_m[lane] = if is_known { gap_m.abs() } else { f32::NAN };
         }
-        for lane in 0..if has_zero || self.is_masked { bundles.count } else { 0 } {
-            if is_clear[lane] && bundles.lengths_m[0][lane] == 0.0 {
+        if !has_zero && !self.is_masked {
+            return;
+        }
+        for (lane, &is_clear) in is_clear.iter().enumerate().take(bundles.count) {
+            if is_clear && bundles.lengths_m[0][lane] == 0.0 {
                 self.end_too_close(bundles, lane, along.get(lane));
             }
             if self.is_masked {

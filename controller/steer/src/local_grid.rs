@@ -203,10 +203,10 @@ impl LocalGrid {
         if let Some(slip) = slip {
             let marked = self.marks[sensor].confirmed();
             let mut near_mark = marked;
-            dilate(&mut near_mark);
+            dilate(&mut near_mark, 1);
             // Noise puts marks just beside the hits. But at the edge of the blind disc, a thing
             // that was in view may have slipped inside.
-            dilate(&mut struck);
+            dilate(&mut struck, 1);
             for row in 0..CELLS {
                 let lost = marked[row] & !struck[row] | near_mark[row] & blind[row];
                 (self.smear[row], self.seeds[row]) =
@@ -229,18 +229,18 @@ impl LocalGrid {
     ) {
         if let Some(spared_cells) = spared_cells {
             let mut near_known = self.known;
-            (0..spared_cells).for_each(|_| dilate(&mut near_known));
+            dilate(&mut near_known, spared_cells);
             for (row, near_known) in near_known.into_iter().enumerate() {
                 self.smear[row] |= !self.known[row];
                 self.seeds[row] |= !near_known;
             }
         }
         let keep_near = |cells: &mut [u64; CELLS], mut others: [u64; CELLS]| {
-            (0..max_cells).for_each(|_| dilate(&mut others));
+            dilate(&mut others, max_cells);
             cells.iter_mut().zip(others).for_each(|(cells, near)| *cells &= near);
         };
         steps.into_iter().for_each(|step| stretch(&mut self.smear, step));
-        (0..spread.min(max_cells)).for_each(|_| dilate(&mut self.smear));
+        dilate(&mut self.smear, spread.min(max_cells));
         keep_near(&mut self.smear, self.seeds);
         if is_beat {
             keep_near(&mut self.seeds, self.smear);

@@ -58,6 +58,7 @@ impl Marks {
 
     /// Weakens the marks that `sight` has seen past, and adds its hits. Each confirmed mark that it
     /// missed, and could not disprove, goes to `missed`.
+    #[inline(never)]
     pub fn absorb(
         &mut self,
         sight: &Sight,
@@ -68,11 +69,15 @@ impl Marks {
         let mut marked_below = 0;
         for row in 0..POINTS {
             let (marked, hits) = (self.row(row), sight.hits(row));
+            if marked | hits == 0 {
+                marked_below = 0;
+                continue;
+            }
             if is_beat {
                 self.low[row] &= self.high[row];
             }
             // The sight's points are the corners of the cells.
-            if marked != 0 && row + 1 < POINTS {
+            if marked & !hits != 0 && row + 1 < POINTS {
                 let sides = sight.seen(row) & sight.seen(row + 1);
                 let passed = self.row(row) & !hits & sides & sides >> 1;
                 if passed != 0 {

@@ -349,7 +349,7 @@ fn mark(hits: &mut [Bitmap; 2], [column, row]: [u32; 2], strength: u32) {
 
 fn hide(hidden: &mut [u64; POINTS / 2], at: Point) {
     let [column, row] = cell_at(at);
-    if column.max(row) < POINTS as u32 {
+    if column < POINTS as u32 && row < POINTS as u32 {
         hidden[row as usize / 2] |= 1 << (column / 2);
     }
 }

@@ -247,6 +247,18 @@ impl<'a> Program<'a> {
         if rest.0.is_empty() { Ok(program) } else { Err(ProgramError::Length) }
     }
 
+    /// Whether it has only plain rules and straight-sided outputs, which are far quicker on a board and on a GPU.
+    #[cfg(feature = "std")]
+    #[doc(hidden)]
+    pub fn is_plain(&self) -> bool {
+        self.steps.is_empty()
+            && self
+                .kinds
+                .iter()
+                .all(|kinds| (kinds & 0xffff).max(kinds >> 16) <= codes::shape::SAME)
+            && self.outputs().all(|output| output.form == codes::form::LINEAR)
+    }
+
     /// The words that it was made from.
     pub fn words(&self) -> &'a [u32] {
         self.words

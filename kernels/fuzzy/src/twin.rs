@@ -63,12 +63,7 @@ pub const PRELUDES: [&str; 2] = ["#define FUZZY_PLAIN", ""];
 
 /// The first of [`PRELUDES`] under which all of `programs` run.
 pub fn prelude(programs: &[Program]) -> &'static str {
-    let is_plain = |program: &Program| {
-        program.steps.is_empty()
-            && program.kinds.iter().all(|kinds| (kinds & 0xffff).max(kinds >> 16) <= SAME)
-            && program.outputs().all(|output| output.form == LINEAR)
-    };
-    PRELUDES[usize::from(!programs.iter().all(is_plain))]
+    PRELUDES[usize::from(!programs.iter().all(Program::is_plain))]
 }
 
 /// The layout of blocks' scratch: in shared memory if it fits, or else *spilled* to device memory.

@@ -85,7 +85,7 @@ impl<'a> Tuner<'a> {
             genome,
             plan,
             first_words: first.program().words().len(),
-            is_plain: first.is_plain(),
+            is_plain: first.program().is_plain(),
         }
     }
 
@@ -203,7 +203,7 @@ impl<'a> Tuner<'a> {
         let rules = self.genome.decode(genes)?;
         let candidate = Candidate::new(&rules);
         let image: Vec<u32> = self.genome.bindings.image(&candidate.program()).collect();
-        ((self.plan.fits)(&image) && (candidate.is_plain() || !self.is_plain))
+        ((self.plan.fits)(&image) && (candidate.program().is_plain() || !self.is_plain))
             .then_some((rules, candidate))
     }
 }

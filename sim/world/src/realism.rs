@@ -91,10 +91,8 @@ impl Realism {
         let (kind, step_m, share) = (draw >> 16, distance_m - previous_m, share(hash(draw, 0)));
         let is_ghost = self.is_real & (kind < GHOSTS);
         let is_lost = !is_ghost & ((draw & 0xffff) * BRIGHT >= hit.tenths() << 16);
-        let is_mixed = self.is_real
-            & (kind < GHOSTS + MIXED)
-            & (step_m >= MIN_MIXED_M)
-            & (step_m < MAX_MIXED_M);
+        let is_at_step = (MIN_MIXED_M..MAX_MIXED_M).contains(&step_m);
+        let is_mixed = self.is_real & (kind < GHOSTS + MIXED) & is_at_step;
         let ghost_m = min_m + share * (distance_m.min(max_m.min(MAX_GHOST_M)) - min_m);
         let distance_m = if is_mixed { previous_m + share * step_m } else { distance_m };
         let distance_m = if is_ghost { ghost_m } else { distance_m };

@@ -172,7 +172,7 @@ fn hit_ahead(range_m: f32, [before_m, after_m]: [f32; 2], reach: Reach) -> (u8, 
 #[test]
 fn a_hit_is_confirmed_by_a_neighbour_within_6_cm_and_a_lone_one_is_weaker_where_it_is_near() {
     let reach = Reach { cover_m: 1.2, ..REACH };
-    for steps_m in [[0.059, 1.0], [1.0, -0.059]] {
+    for steps_m in [[0.059, 1.0], [1.0, -0.059], [0.0, 0.0]] {
         assert_eq!([0.5, 1.0].map(|range_m| hit_ahead(range_m, steps_m, reach).0), [3, 3]);
     }
     assert_eq!([0.59, 0.61].map(|range_m| hit_ahead(range_m, [0.061, -0.061], reach).0), [1, 2]);
@@ -293,4 +293,41 @@ fn evidence_past_the_last_edge_of_a_part_does_not_wrap_to_its_first_beam() {
     let mut sweep = sweep(MIDDLE, &ranges);
     (sweep.scan.first_rad, sweep.scan.step_rad) = (-0.5 * PI - 0.01, PI / 118.0);
     assert_eq!(seen_by(&sweep, REACH).evidence(64 - 3, 64 + 39), Evidence::Dark);
+}
+
+#[test]
+fn evidence_where_a_scan_wraps_round_counts_the_beams_on_both_sides() {
+    // The first beam points back along the rows, at this cell.
+    let evidence = |others: &[(usize, Range)]| {
+        seen_by(&sweep(MIDDLE, &clear_but(others)), REACH).evidence(54, 64)
+    };
+    assert_eq!(evidence(&[(5, Range::NoReturn), (115, Range::NoReturn)]), Evidence::Empty);
+    for beam in [1, 2, 118, 119] {
+        assert_eq!(evidence(&[(beam, Range::NoReturn)]), Evidence::Dark, "{beam}");
+    }
+}
+
+#[test]
+fn a_large_cell_is_hit_if_any_of_its_four_is_and_seen_if_its_centre_is() {
+    let (rng, mut sight) = (&mut ChaCha8Rng::seed_from_u64(5), Sight::BLANK);
+    (sight.seen, sight.hits) = (rng.random(), rng.random());
+    sight
+        .hits
+        .as_flattened_mut()
+        .as_flattened_mut()
+        .iter_mut()
+        .for_each(|it| *it &= rng.random::<u32>());
+    let (mut struck, mut seen) = ([!0; 64], [!0; 64]);
+    sight.halve([&mut struck, &mut seen]);
+    for (x, y) in (0..64 * 64).map(|cell| (cell % 64, cell / 64)) {
+        let is_hit = (sight.hits(2 * y) | sight.hits(2 * y + 1)) >> (2 * x) & 3 != 0;
+        assert_eq!(struck[y] >> x & 1 == 1, is_hit);
+        assert_eq!(seen[y] >> x & 1 == 1, sight.seen(2 * y + 1) >> (2 * x + 1) & 1 == 1);
+    }
+}
+
+#[test]
+fn a_cones_hit_has_strength_2_at_any_range() {
+    let reach = Reach { cover_m: 1.2, is_cone: true, ..REACH };
+    assert_eq!([0.5, 1.0].map(|range_m| hit_ahead(range_m, [0.0; 2], reach).0), [2, 2]);
 }

@@ -1,7 +1,6 @@
 //! Runs each of a set of rule bases on each of a set of trials.
 
 use rayon::ThreadPool;
-use sidestep_fuzzy::twin::{PRELUDES, prelude};
 use sidestep_fuzzy::{Backend, Compiled, DeviceError, Engine, Program, RuleBase};
 use sidestep_steer::{Bindings, reach_m};
 use sidestep_types::{Pose, Robot};
@@ -67,11 +66,6 @@ impl Candidate {
         let rules = rules.clone().with_inference(|inference| inference.holds = false);
         let rules = rules.expect("they are no less valid");
         Self { compiled: rules.compile(), rules }
-    }
-
-    /// Whether it has only the plain forms of inference, which are far quicker on a board and on a GPU.
-    pub fn is_plain(&self) -> bool {
-        prelude(&[self.program()]) == PRELUDES[0]
     }
 
     pub(super) fn engine(&self, backend: Backend) -> Result<Engine, DeviceError> {

@@ -82,11 +82,11 @@ impl Effort {
     }
 
     /// The population and the drives of each, for a search of this `duration`.
-    pub(super) fn size(&self, pace: Pace, duration: Duration) -> (usize, usize) {
+    pub(super) fn size(&self, pace: Pace, duration: Duration) -> [usize; 2] {
         let generation = (pace.speed_up * duration.as_secs_f64() / pace.drive_s).cbrt().powi(2);
         let usual = (SHAPE * generation).sqrt().clamp(POPULATIONS[0], POPULATIONS[1]) as usize;
         let population = self.population.map_or(usual / 8 * 8, usize::from).next_multiple_of(2);
         let usual = (generation / population as f64).clamp(1.0, POPULATIONS[1]).round() as usize;
-        (population, self.drives.map_or(usual, usize::from))
+        [population, self.drives.map_or(usual, usize::from)]
     }
 }

@@ -83,7 +83,7 @@ impl Run<'_> {
         let tell = |news| _ = sender.send(news);
 
         tell(News::Phase("preparing the worlds and the simulator"));
-        let (pace, (population, drives), [training, held_out]) =
+        let (pace, [population, drives], [training, held_out]) =
             pool.install(|| self.prepare(&flaws))?;
         tell(News::Sized(population, drives));
 
@@ -124,7 +124,7 @@ impl Run<'_> {
     }
 
     /// The pace, the size of a generation, and the courses for training and for validation.
-    fn prepare(&self, flaws: &[Flaws]) -> Result<(Pace, (usize, usize), [Vec<Course>; 2])> {
+    fn prepare(&self, flaws: &[Flaws]) -> Result<(Pace, [usize; 2], [Vec<Course>; 2])> {
         let Search { robot, worlds, tasks, effort, seed, .. } = self.search;
         let load = |generated: usize| tasks::load(worlds, *tasks, robot, generated, *seed);
         let mut courses = load(tasks::FEW)?;
@@ -133,7 +133,7 @@ impl Run<'_> {
         // Compiling for a GPU may have taken much of the time.
         let size = effort.size(pace, effort.duration().saturating_sub(self.began.elapsed()));
         if worlds.scenes.is_none() && worlds.count.is_none() {
-            courses = load(tasks::enough_for(size.0 * size.1))?;
+            courses = load(tasks::enough_for(size[0] * size[1]))?;
         }
         Ok((pace, size, courses))
     }
