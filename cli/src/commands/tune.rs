@@ -129,15 +129,11 @@ pub fn search(args: &Args, common: &Common) -> Result<(Report, RuleBase)> {
         Some(caller) => Ok((run_for(caller, &search, (common, began), &mut history)?, false)),
         None => run_with_bar(args, search, (common, began)),
     };
-    let command = |[generations, population, drives, held_out]: [usize; 4]| {
-        let name = args.out.as_deref().and_then(Path::file_name);
-        CommandLine::given(common, "tune", &NOT_REPEATED).with([
-            format!("--generations={generations}"),
-            format!("--population={population}"),
-            format!("--drives={drives}"),
-            format!("--held-out={held_out}"),
-            format!("--out={}", name.unwrap_or("tuned.toml".as_ref()).display()),
-        ])
+    let command = |size: &[(&str, usize)]| {
+        let name = args.out.as_deref().and_then(Path::file_name).unwrap_or("tuned.toml".as_ref());
+        let size = size.iter().map(|(flag, value)| format!("--{flag}={value}"));
+        CommandLine::given(common, "tune", &NOT_REPEATED)
+            .with(size.chain([format!("--out={}", name.display())]))
     };
     let (mut report, rules) = search.tune(args.out.as_deref(), began, run, command)?;
     report.attach_table("progress", history.finish()?);

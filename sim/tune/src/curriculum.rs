@@ -13,8 +13,6 @@ use crate::cost::{Tally, training_limit_s};
 const MIN_SPREAD: f64 = 0.02;
 const FIRST_SPREAD: f64 = 0.25;
 const SPREAD_RATE: f64 = 0.6;
-/// A collision counts for no more than this there, so that one does not crowd out all else.
-const MAX_COST: f64 = 1.5;
 /// A drive is cut short at this multiple of the median drive's time, each as a share of its own limit.
 const MAX_MEDIANS: f32 = 2.5;
 
@@ -48,8 +46,7 @@ impl<'a> Curriculum<'a> {
         let (Batch { robot, courses, .. }, mut shares) = (self.batch, Vec::new());
         for (trial, reports) in driven.filter(|(_, reports)| !reports.is_empty()) {
             let (course, count) = (&courses[trial.course as usize], reports.len() as f64);
-            let cost =
-                |report| Tally::of(robot, [(course, report)].into_iter()).cost().min(MAX_COST);
+            let cost = |report| Tally::of(robot, [(course, report)].into_iter()).cost();
             let mean = reports.iter().map(cost).sum::<f64>() / count;
             let variance = reports.iter().map(|it| (cost(it) - mean).powi(2)).sum::<f64>() / count;
             let spread = &mut self.spreads[trial.course as usize];

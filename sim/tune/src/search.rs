@@ -62,6 +62,8 @@ pub struct Found {
     size: [usize; 3],
     /// How many were trained on, and how many held out.
     worlds: [usize; 2],
+    /// How many were generated, if the search chose that.
+    generated: Option<usize>,
     /// Before and after.
     tallies: [Tallies; 2],
     steps_per_s: f64,
@@ -76,14 +78,14 @@ impl Search {
     }
 
     /// Has `run` do the search, returns the better rules, and writes them to any `out` if they are new.
-    /// `run` also says whether it was interrupted. `command` gives what repeats a search of some size, which
-    /// ends with the worlds that it was validated in.
+    /// `run` also says whether it was interrupted. `command` gives what repeats the search, from the
+    /// name and the value of each flag that settles its size.
     pub fn tune(
         self,
         out: Option<&Path>,
         began: Instant,
         run: impl FnOnce(Self) -> Result<((Found, Backend), bool)>,
-        command: impl FnOnce([usize; 4]) -> String,
+        command: impl FnOnce(&[(&str, usize)]) -> String,
     ) -> Result<(Report, RuleBase)> {
         let (genome, name) = (self.genome()?, self.robot.name.clone());
         out.map(|out| out::check(&genome, out)).transpose()?;
@@ -92,8 +94,14 @@ impl Search {
         let (out_existed, seconds) =
             (out.is_some_and(Path::is_file), began.elapsed().as_secs_f64());
         let [generations, population, drives] = found.size;
-        let (command, first) =
-            (command([generations, population, drives, found.worlds[1]]), &genome.start);
+        let mut size = vec![
+            ("generations", generations),
+            ("population", population),
+            ("drives", drives),
+            ("held-out", found.worlds[1]),
+        ];
+        size.extend(found.generated.map(|count| ("count", count)));
+        let (command, first) = (command(&size), &genome.start);
         let outcome =
             Outcome { out, out_existed, command, backend, first, found, was_interrupted, seconds };
         if let Some((rules, out)) = outcome.rules_to_write().zip(out) {

@@ -15,7 +15,7 @@ const PROBE_SHARE: f64 = 0.01;
 const PROBE_S: [f64; 2] = [0.01, 0.3];
 /// It starts this many drives, which fill any GPU.
 const PROBE_DRIVES: usize = 1 << 14;
-/// The share of its time limit that a drive in training is expected to take.
+/// The share of its time limit that a drive in training is expected to take, until some have been driven.
 const USUAL_SHARE: f64 = 0.4;
 /// A generation has this many times more rule bases than each has drives, and there are about as many
 /// generations as the root of their product.
@@ -43,7 +43,7 @@ pub struct Pace {
     /// The seconds of driving that it simulates in a second.
     pub speed_up: f64,
     /// How long a drive in training is expected to be.
-    drive_s: f64,
+    pub drive_s: f64,
 }
 
 impl Pace {

@@ -24,18 +24,20 @@ pub struct Outcome<'a> {
 }
 
 impl Outcome<'_> {
+    /// The total of a `figure`, before and after.
+    fn totals(&self, figure: fn(&Tally) -> f64) -> [f64; 2] {
+        self.found.tallies.each_ref().map(|all| all.iter().map(|(_, it)| figure(it)).sum())
+    }
+
+    fn collides_more(&self) -> bool {
+        let [before, after] = self.totals(|it| it.collided as f64);
+        after > before
+    }
+
     /// Whether the new rules cost less, with no fewer goals and no more collisions.
     pub fn has_improved(&self) -> bool {
-        let totals = |figure: fn(&Tally) -> f64| {
-            self.found
-                .tallies
-                .each_ref()
-                .map(|all| all.iter().map(|(_, it)| figure(it)).sum::<f64>())
-        };
-        let [cost, reached, collided] =
-            [Tally::cost, |it: &Tally| it.reached as f64, |it: &Tally| it.collided as f64]
-                .map(totals);
-        cost[1] < cost[0] && reached[1] >= reached[0] && collided[1] <= collided[0]
+        let (cost, reached) = (self.totals(Tally::cost), self.totals(|it| it.reached as f64));
+        cost[1] < cost[0] && reached[1] >= reached[0] && !self.collides_more()
     }
 
     /// The better rules of the two. Only an improvement replaces a file.
@@ -132,9 +134,12 @@ impl Outcome<'_> {
                 );
         }
         let fate = if self.out_existed { "is left as it was" } else { "holds the latter" };
+        let (fault, advice) = match self.collides_more() {
+            true => ("collided more often", "Give it more time, or another --seed"),
+            false => ("are no better", "Give it more time or worlds"),
+        };
         text + &format!(
-            "The new rules are no better than those that it began with, so {out} {fate}.\n\
-             Give it more time or worlds.\n"
+            "The new rules {fault} than those that it began with, so {out} {fate}.\n{advice}.\n"
         )
     }
 }

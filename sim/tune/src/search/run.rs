@@ -83,9 +83,7 @@ impl Run<'_> {
         let tell = |news| _ = sender.send(news);
 
         tell(News::Phase("preparing the worlds and the simulator"));
-        let (pace, [population, drives], [training, held_out]) =
-            pool.install(|| self.prepare(&flaws))?;
-        tell(News::Sized(population, drives));
+        let (pace, generated, [training, held_out]) = pool.install(|| self.prepare(&flaws))?;
 
         tell(News::Phase("driving by the first rules"));
         let (batch, tasks) = (Batch::new(robot, &held_out, self.backend)?, tasks.count());
@@ -95,6 +93,9 @@ impl Run<'_> {
         let (deadline, searching) =
             (self.began + effort.duration() - validating.elapsed(), Instant::now());
 
+        let pace = Pace { drive_s: validation.training_drive_s(&before), ..pace };
+        let [population, drives] = effort.size(pace, deadline.saturating_duration_since(searching));
+        tell(News::Sized(population, drives));
         tell(News::Phase("generation 1"));
         let batch = Batch::new(robot, &training, self.backend)?;
         let plan = Plan { population, drives, flaws, seed: *seed, fits: self.fits };
@@ -119,23 +120,25 @@ impl Run<'_> {
             size: [end.generations, population, drives],
             worlds: [training.len() / tasks, worlds],
             tallies: [before, after].map(|reports| validation.tallies(&reports)),
+            generated,
             steps_per_s,
         })
     }
 
-    /// The pace, the size of a generation, and the courses for training and for validation.
-    fn prepare(&self, flaws: &[Flaws]) -> Result<(Pace, [usize; 2], [Vec<Course>; 2])> {
+    /// The pace, how many worlds it chose to generate, and the courses for training and for validation.
+    fn prepare(&self, flaws: &[Flaws]) -> Result<(Pace, Option<usize>, [Vec<Course>; 2])> {
         let Search { robot, worlds, tasks, effort, seed, .. } = self.search;
         let load = |generated: usize| tasks::load(worlds, *tasks, robot, generated, *seed);
         let mut courses = load(tasks::FEW)?;
         let batch = Batch::new(robot, &courses[0], self.backend)?;
         let pace = Pace::measure(&batch, &self.genome, flaws, effort.duration())?;
-        // Compiling for a GPU may have taken much of the time.
-        let size = effort.size(pace, effort.duration().saturating_sub(self.began.elapsed()));
-        if worlds.scenes.is_none() && worlds.count.is_none() {
-            courses = load(tasks::enough_for(size[0] * size[1]))?;
+        let [population, drives] = effort.size(pace, effort.duration());
+        let is_open = worlds.scenes.is_none() && worlds.count.is_none();
+        let generated = is_open.then(|| tasks::enough_for(population * drives));
+        if let Some(count) = generated {
+            courses = load(count)?;
         }
-        Ok((pace, size, courses))
+        Ok((pace, generated, courses))
     }
 
     /// Drives by the first rules in as many worlds as there is time for, and returns how many that is.

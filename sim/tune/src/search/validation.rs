@@ -8,6 +8,7 @@ use sidestep_steer::Bindings;
 
 use crate::Tally;
 use crate::batch::{Batch, Candidate, Flaws, Report, Trial};
+use crate::cost::training_limit_s;
 
 /// Each condition and task by its name, and what the drives of that kind came to.
 pub type Tallies = Vec<(String, Tally)>;
@@ -47,6 +48,19 @@ impl Validation<'_> {
     pub fn drive(&self, rules: &RuleBase, worlds: Range<usize>) -> Result<Vec<Report>> {
         let trials: Vec<Trial> = self.trials(worlds).collect();
         Ok(self.batch.run(&[Candidate::new(rules)], self.bindings, &trials)?)
+    }
+
+    /// How long the drives of these `reports` would have been in training, on average.
+    pub fn training_drive_s(&self, reports: &[Report]) -> f64 {
+        let robot = self.batch.robot;
+        let courses =
+            self.batch.courses.iter().flat_map(|it| std::iter::repeat_n(it, self.conditions.len()));
+        let seconds = |(course, report): (_, &Report)| {
+            f64::from(
+                training_limit_s(robot, course).min(report.ticks.max(1) as f32 * robot.tick_s()),
+            )
+        };
+        courses.zip(reports).map(seconds).sum::<f64>() / reports.len() as f64
     }
 
     /// Sorts out the `reports` of the first so many worlds.
