@@ -62,7 +62,10 @@ def command(*words: str) -> str:
 def daemon() -> Iterator[str]:
     """The address of one, on loopback."""
     with subprocess.Popen(
-        [BINARY, "serve", "--listen", "127.0.0.1:0"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+        [BINARY, "serve", "--listen", "127.0.0.1:0"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
     ) as process:
         try:
             found = (re.search(r"127\.0\.0\.1:\d+", line) for line in process.stdout or [])
@@ -94,7 +97,10 @@ def time_evaluation(rows: int, address: str) -> None:
         raise SystemExit("the interfaces evaluate differently")
     np.savetxt("x.csv", x[:1_000_000], delimiter=",")
     engine = json.loads(command("bench", "fuzzy", "--json", "--inputs", "x.csv"))
-    show(f"`eval`, {rows:,} row{'s' * (rows > 1)}", [seconds[0], in_python, seconds[1], rows / engine["evals_per_s"]])
+    show(
+        f"`eval`, {rows:,} row{'s' * (rows > 1)}",
+        [seconds[0], in_python, seconds[1], rows / engine["evals_per_s"]],
+    )
 
 
 def cases() -> Iterator[Case]:
