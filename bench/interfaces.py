@@ -97,10 +97,8 @@ def time_evaluation(rows: int, address: str) -> None:
         raise SystemExit("the interfaces evaluate differently")
     np.savetxt("x.csv", x[:1_000_000], delimiter=",")
     engine = json.loads(command("bench", "fuzzy", "--json", "--inputs", "x.csv"))
-    show(
-        f"`eval`, {rows:,} row{'s' * (rows > 1)}",
-        [seconds[0], in_python, seconds[1], rows / engine["evals_per_s"]],
-    )
+    in_rust = 1e-6 * engine["latency_us_p50"] if rows == 1 else rows / engine["evals_per_s"]
+    show(f"`eval`, {rows:,} row{'s' * (rows > 1)}", [seconds[0], in_python, seconds[1], in_rust])
 
 
 def cases() -> Iterator[Case]:
@@ -133,8 +131,8 @@ def cases() -> Iterator[Case]:
         ("10,000 × 784", "inertia", f"kmeans {digits} -k 50"),
         ("8 marks", "length", "golomb 8 --method exact"),
         ("12 marks", "length", "golomb 12 --method exact"),
-        ("a sphere", "genus", f"soam {DATA}/meshes/sphere.off"),
-        ("a kitten", "genus", f"soam {DATA}/meshes/kitten.off"),
+        ("a sphere", "genus", f"soam {DATA}/meshes/sphere.off --out m.obj"),
+        ("a kitten", "genus", f"soam {DATA}/meshes/kitten.off --out m.obj"),
         ("1 epoch", "rows", f"rbm train {digits} --epochs 1 --out m.safetensors"),
         ("10 epochs", "rows", f"rbm train {digits} --epochs 10 --out m.safetensors"),
     ]:
