@@ -14,6 +14,9 @@ const MOMENTUM_GAIN: f64 = 1.5;
 const MOMENTUM_RATE: f64 = 0.12;
 /// The learning rate of the logarithm of a step size, for each root of the population.
 const STEP_RATE: f64 = 0.022;
+/// After this many generations, all those rates fall as the inverse of the generations (Robbins and Monro).
+/// Otherwise noise and late news would keep the mean from settling.
+const FULL_RATE_GENERATIONS: f64 = 60.0;
 /// A step size stays within these multiples of the first. Selection by noise alone would let it drift.
 const STEP_LIMITS: [f64; 2] = [0.1, 2.0];
 /// The result is the mean's average over about one part in this many of the generations, the last.
@@ -74,7 +77,8 @@ impl Strategy {
         ranked.sort_by(|&a, &b| costs[a].total_cmp(&costs[b]));
         self.generations += 1;
         let average_rate = AVERAGED_PARTS / (f64::from(self.generations) + AVERAGED_PARTS - 1.0);
-        let step_rate = STEP_RATE * (costs.len() as f64).sqrt();
+        let decay = (FULL_RATE_GENERATIONS / f64::from(self.generations)).min(1.0);
+        let step_rate = decay * STEP_RATE * (costs.len() as f64).sqrt();
         for gene in 0..self.mean.len() {
             // How far the better half lies from the mean, and how much more widely than all.
             let (mut shift, mut widening) = (0.0, 0.0);
@@ -88,7 +92,7 @@ impl Strategy {
 
             let step = shift * samples.step_sizes[gene];
             self.velocity[gene] += MOMENTUM_RATE * (step - self.velocity[gene]);
-            self.mean[gene] += DIRECT_GAIN * step + MOMENTUM_GAIN * self.velocity[gene];
+            self.mean[gene] += decay * (DIRECT_GAIN * step + MOMENTUM_GAIN * self.velocity[gene]);
             self.average[gene] += average_rate * (self.mean[gene] - self.average[gene]);
             let [least, most] = STEP_LIMITS.map(|it| it * self.first_step);
             self.step_sizes[gene] =
