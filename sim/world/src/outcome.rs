@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
 use sidestep_protocol::MissionState;
 
 /// A controller aims for this share of the goal's radius, so that it arrives despite some drift.
@@ -17,7 +18,7 @@ pub fn physics_steps(span_ms: u16) -> (u16, f32) {
 }
 
 /// How a drive ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Outcome {
     /// The robot came within the goal's radius, untouched.
     Reached,

@@ -9,7 +9,6 @@ use crate::{Outcome, Summary};
 /// The figures of one drive. They can be sent to another process.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Run {
-    #[serde(with = "OutcomeLayout")]
     pub(super) outcome: Outcome,
     pub(super) moving_towards: bool,
     /// Whether it arrived by its own pose, but not at the goal.
@@ -25,17 +24,6 @@ pub struct Run {
     pub(super) onboard_ticks: u32,
     pub(super) guarded_ticks: u32,
     pub(super) unfired_ticks: u32,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Outcome")]
-enum OutcomeLayout {
-    Reached,
-    Collided,
-    Timeout,
-    Stopped,
-    Unreachable,
-    Lost,
 }
 
 impl Run {
