@@ -219,7 +219,8 @@ impl RobotFlags {
 
 #[derive(Args)]
 pub struct CourseFlags {
-    /// A world: .toml, a ROS map's .yaml, or BARN's .world or .jsonl [default: a built-in room]
+    /// A world: .toml, a ROS map's .yaml, BARN's .world or .jsonl, or a recorded crowd's .txt
+    /// [default: a built-in room]
     #[arg(long, value_name = "FILE")]
     world: Option<PathBuf>,
     /// Which of the file's worlds [default: the first]
@@ -245,9 +246,16 @@ pub struct CourseFlags {
     pub timeout: Option<f32>,
     #[command(flatten)]
     movers: MoverFlags,
-    /// The seed of a generated room, a chosen start and goal, and the movers [default: --seed]
+    /// Begin this far into the world's tracks [default: 0, or in a recorded crowd a seeded time]
+    #[arg(long, value_name = "SECONDS", requires = "world", value_parser = crowd_time)]
+    crowd_time: Option<f32>,
+    /// The seed of a generated room, a chosen start and goal, movers and people [default: --seed]
     #[arg(long, value_name = "N")]
     world_seed: Option<u64>,
+}
+
+fn crowd_time(text: &str) -> Result<f32, String> {
+    number_in(text, 0.0..=1e4, "from 0 to 10000 s")
 }
 
 impl CourseFlags {
@@ -268,15 +276,17 @@ impl CourseFlags {
         (scene.start, scene.goal) =
             (self.start.or(scene.start), self.goal.last().map(|goal| goal.point).or(scene.goal));
         scene.judging.timeout_s = self.timeout.unwrap_or(scene.judging.timeout_s);
+        scene.world.people.from_s = self.crowd_time;
         let name = self
             .world
             .as_ref()
             .map_or(format!("world {}", scene.id), |path| path.display().to_string());
         let mut course =
             scene.into_course(robot.footprint, self.wander, seed).context(name.clone())?;
-        let MoverFlags { movers, mover_speed } = self.movers;
+        let MoverFlags { movers, mover_speed, .. } = self.movers;
         course
             .add_movers(robot.footprint, movers.unwrap_or(0).into(), mover_speed, seed)
+            .and_then(|()| course.add_people(robot.footprint, self.movers.people(), seed))
             .context(name)?;
         if !course.world.has_room(course.start.position(), robot.footprint.turning_radius()) {
             log::warn!(

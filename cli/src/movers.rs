@@ -1,6 +1,7 @@
-//! The flags that add moving obstacles to a course.
+//! The flags that add moving obstacles and people to a course.
 
 use clap::value_parser;
+use sidestep_world::Company;
 
 #[derive(clap::Args)]
 pub struct MoverFlags {
@@ -11,6 +12,18 @@ pub struct MoverFlags {
     #[arg(long, value_name = "M/S", default_value_t = 0.5, requires = "movers")]
     #[arg(value_parser = speed)]
     pub mover_speed: f32,
+    /// Add this many people, who walk along and across the robot's way and make way for it
+    #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(..=100))]
+    people: Option<u8>,
+    /// Those people avoid only each other, and not the robot
+    #[arg(long, requires = "people")]
+    people_heedless: bool,
+}
+
+impl MoverFlags {
+    pub fn people(&self) -> Company {
+        Company { count: self.people.unwrap_or(0), are_heedless: self.people_heedless }
+    }
 }
 
 fn speed(text: &str) -> Result<f32, String> {

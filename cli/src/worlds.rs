@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::value_parser;
 use sidestep_protocol::{Point, Pose, Robot};
-use sidestep_world::{Course, CourseSet, episode_seed, read_scenes};
+use sidestep_world::{Course, CourseSet, World, episode_seed, read_scenes};
 
 use crate::flags::number_in;
 use crate::movers::MoverFlags;
@@ -54,6 +54,7 @@ impl Worlds {
             pair_length_m: self.pair_length,
             pair_clearance_m: self.pair_clearance,
             movers: (self.movers.movers, self.movers.mover_speed),
+            people: self.movers.people(),
         })
     }
 
@@ -83,7 +84,9 @@ impl Worlds {
         let Pose { x, y, yaw } = course.start;
         flags.push(format!("--start={x},{y},{yaw}"));
         flags.extend(course.goal.map(|Point { x, y }| format!("--goal={x},{y}")));
-        if self.worlds.is_none() || !course.world.movers.is_empty() {
+        let World { movers, people, .. } = &course.world;
+        flags.extend(people.from_s.map(|from_s| format!("--crowd-time={from_s}")));
+        if self.worlds.is_none() || !movers.is_empty() || !people.walks.is_empty() {
             let world = index / self.pairs.unwrap_or(1) as usize;
             flags.push(format!("--world-seed={}", episode_seed(seed, world)));
         }

@@ -2,15 +2,19 @@
 
 use rand::RngExt;
 use sidestep_protocol::{Pose, Range, Reading, Robot, Twist, Wheels};
-use sidestep_world::{Course, Judge, Odometer, Plant, RangeData, Sensors, physics_steps};
+use sidestep_world::{
+    Course, Crowd, Judge, Odometer, Person, Plant, RangeData, Sensors, physics_steps,
+};
 
 use crate::conditions::{RandomNoise, Stream};
 use crate::harness::Harness;
 use crate::vicinity::Vicinity;
 use crate::{Conditions, Fault};
 
+const MAX_SAMPLED_PEOPLE: usize = 100;
+
 /// The truth at one tick, and what the controller made of it.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Sample {
     /// The time since the robot was switched on.
     pub time_s: f64,
@@ -20,11 +24,14 @@ pub struct Sample {
     pub twist: Twist,
     /// The controller's reading. It is a blank one while the controller is not running.
     pub reading: Reading,
+    /// The people, of whom there are at most the 100 nearest, from the nearest.
+    pub people: Vec<Person>,
 }
 
 pub(crate) struct Rig<'a> {
     pub course: &'a Course,
     vicinity: Vicinity,
+    crowd: Crowd,
     pub robot: &'a Robot,
     pub conditions: Conditions,
     /// The wiring as it is described, with no fault.
@@ -60,6 +67,7 @@ impl<'a> Rig<'a> {
         Self {
             course,
             vicinity: Vicinity::new(&course.world, robot, course.start.position()),
+            crowd: Crowd::new(&course.world.people, course.start.position()),
             robot,
             conditions,
             harness: Harness::of(robot),
@@ -94,7 +102,8 @@ impl<'a> Rig<'a> {
 
     /// The ranges that have fallen due, stamped by the controller's clock.
     pub fn sense(&mut self) -> RangeData<'_> {
-        let mut range_data = self.sensors.sense(&self.vicinity.world, self.plant.pose, self.now_ms);
+        let mut range_data =
+            self.sensors.sense((&self.vicinity.world, &self.crowd), self.plant.pose, self.now_ms);
         for (_, taken_ms) in range_data.scans.iter_mut().flatten() {
             *taken_ms = taken_ms.map(|true_ms| self.conditions.clock_ms(true_ms.into()));
         }
@@ -105,7 +114,11 @@ impl<'a> Rig<'a> {
     pub fn sample(&mut self, reading: Reading) -> Sample {
         let time_s = 1e-3 * self.now_ms as f64;
         self.judge.watch_tick(&reading, time_s);
-        Sample { time_s, pose: self.plant.pose, twist: self.plant.twist(), reading }
+        let (pose, mut people) = (self.plant.pose, Vec::from_iter(self.crowd.people(time_s)));
+        // Floats that are not negative have the order of their bits.
+        people.sort_by_key(|person| (person.body.centre - pose.position()).norm().to_bits());
+        people.truncate(MAX_SAMPLED_PEOPLE);
+        Sample { time_s, pose, twist: self.plant.twist(), reading, people }
     }
 
     pub fn resting_ms(&self) -> u64 {
@@ -130,6 +143,10 @@ impl<'a> Rig<'a> {
             (self.plant.pose, self.conditions.fault) = (self.course.start, None);
             self.judge.carry(self.course.start.position());
         }
+        if self.judge.armed_s.is_some() {
+            let robot = (&self.robot.footprint, self.plant.pose);
+            self.crowd.advance(&self.course.world.people, robot, self.now_ms, span_ms);
+        }
         for step in 0..steps {
             let start_ms = self.now_ms as f64 + f64::from(step) * step_ms;
             let from = self.plant.pose;
@@ -148,9 +165,14 @@ impl<'a> Rig<'a> {
                     self.judge.summary.bumps += u32::from(is_new);
                 }
             }
-            self.sensors.sweep(world, (from, step.twist), start_ms..end_ms, &mut watch);
+            self.sensors.sweep(
+                (world, &self.crowd),
+                (from, step.twist),
+                start_ms..end_ms,
+                &mut watch,
+            );
             self.judge.watch_progress(step, 1e-3 * end_ms);
-            self.judge.watch_contact(world, step, 1e-3 * end_ms);
+            self.judge.watch_contact((world, &self.crowd), step, 1e-3 * end_ms);
         }
         self.now_ms += u64::from(span_ms);
         if is_busy {

@@ -27,7 +27,7 @@ fn run_on(backend: Backend, drive: &Drive, scene: Scene, method: Method) -> (Sum
     let course = scene.into_course(drive.robot.footprint, wanders, 0).unwrap();
     let (mut rulebook, mut samples) =
         (Rulebook::with_method(&rules(), backend, method).unwrap(), Vec::new());
-    (drive.run(&course, 1, &mut rulebook, |sample| samples.push(*sample)).unwrap(), samples)
+    (drive.run(&course, 1, &mut rulebook, |sample| samples.push(sample.clone())).unwrap(), samples)
 }
 
 fn run(drive: &Drive, scene: Scene, method: Method) -> Summary {

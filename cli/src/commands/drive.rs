@@ -29,13 +29,14 @@ use crate::target::TargetFlag;
 use crate::view::ViewFlags;
 
 const PICTURE: &str = "sidestep-drive.svg";
-const SIMULATED_ONLY: [&str; 10] = [
+const SIMULATED_ONLY: [&str; 11] = [
     "world",
     "generate",
     "start",
     "conditions",
     "noise",
     "movers",
+    "people",
     "fault",
     "brakes",
     "firmware",

@@ -9,14 +9,15 @@ use sidestep_data::{Cell, ResultTable};
 use sidestep_formats::OutputFile;
 use sidestep_formats::paths::remove_stale;
 use sidestep_protocol::{Footprint, Source};
-use sidestep_world::{Course, Picture, Waypoint};
+use sidestep_world::{Course, Picture, Trails, Waypoint};
 
 use super::summary::describe;
 use crate::{Outcome, Sample, Summary};
 
-const TRACE_HEADER: &str = "t,x,y,yaw,v,w,command_v,command_w,source,guarded,cut,cut_x,cut_y";
+const TRACE_HEADER: &str =
+    "t,x,y,yaw,v,w,command_v,command_w,source,guarded,cut,cut_x,cut_y,person_x,person_y";
 
-fn row(&Sample { time_s, pose, twist, ref reading }: &Sample) -> Vec<Cell> {
+fn row(&Sample { time_s, pose, twist, ref reading, ref people }: &Sample) -> Vec<Cell> {
     let source = match reading.source {
         Source::Host => "host",
         Source::Onboard => "onboard",
@@ -32,6 +33,8 @@ fn row(&Sample { time_s, pose, twist, ref reading }: &Sample) -> Vec<Cell> {
         Cell::text(reading.cut.map_or("", |cut| cut.cause.name())),
         Cell::fixed(reading.cut.map(|cut| cut.place.x), 3),
         Cell::fixed(reading.cut.map(|cut| cut.place.y), 3),
+        Cell::fixed(people.first().map(|nearest| nearest.body.centre.x), 3),
+        Cell::fixed(people.first().map(|nearest| nearest.body.centre.y), 3),
     ]);
     cells
 }
@@ -43,6 +46,7 @@ pub struct DriveFiles {
     /// Whether both are attached to the report.
     are_kept: bool,
     trail: Vec<Waypoint>,
+    people: Trails,
     /// The drive's name in a benchmark.
     name: Option<String>,
     /// Those of the drive's mission, to be drawn.
@@ -65,6 +69,7 @@ impl DriveFiles {
             picture: picture.map(PathBuf::from),
             are_kept,
             trail: Vec::new(),
+            people: Trails::default(),
             name: None,
             waypoints: Vec::new(),
             has_lost_robot: false,
@@ -80,6 +85,7 @@ impl DriveFiles {
     pub fn add(&mut self, sample: &Sample) {
         self.trace.add(|| row(sample));
         if self.picture.is_some() || self.are_kept {
+            self.people.add(&sample.people);
             self.trail.push(Waypoint {
                 time_s: sample.time_s,
                 pose: sample.pose,
@@ -108,9 +114,10 @@ impl DriveFiles {
             let ending = report.headline();
             let caption = &self.name.map_or(ending.into(), |name| format!("{name}: {ending}"));
             let collided = summary.outcome == Outcome::Collided;
-            let (trail, goals) = (&self.trail, &self.waypoints);
-            let svg =
-                Picture { caption, course, footprint, trail, goals, collided }.to_svg() + "\n";
+            let (trail, people, goals) = (&self.trail, &self.people, &self.waypoints);
+            let svg = Picture { caption, course, footprint, trail, people, goals, collided }
+                .to_svg()
+                + "\n";
             if let Some(path) = self.picture {
                 OutputFile::save(&path, &svg)?;
                 report.add("picture", path.display());

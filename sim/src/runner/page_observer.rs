@@ -91,12 +91,13 @@ impl<'a> PageObserver<'a> {
 impl Observer for PageObserver<'_> {
     fn handle_sample(
         &mut self,
-        &Sample { time_s, pose, twist, reading }: &Sample,
+        &Sample { time_s, pose, twist, reading, ref people }: &Sample,
     ) -> ControlFlow<()> {
         self.give_up(|moment| moment.time_s < time_s - READING_TIMEOUT_S);
         let mut moment = Moment::new(time_s, pose, twist, reading);
         let movers = self.course.world.drawn_movers(pose.position(), time_s);
         moment.movers = movers.iter().map(|mover| disc(&mover.at(time_s))).collect();
+        moment.movers.extend(people.iter().map(|person| disc(&person.body)));
         self.in_flight.push_back(moment);
         self.page.as_mut().map_or(ControlFlow::Continue(()), |page| page.wait_until(time_s))
     }

@@ -119,6 +119,7 @@ impl RealDrive {
                 && reading.state != State::Driving
                 && is_at_rest;
         Some(Sample {
+            people: Vec::new(),
             time_s: summary.time_s.into(),
             pose: tick.location.pose,
             twist: reading.twist,

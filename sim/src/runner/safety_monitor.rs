@@ -124,7 +124,13 @@ mod tests {
         let mut safety_monitor = SafetyMonitor::new(&robot);
         let mut reading = Reading::default();
         reading.state = State::Driving;
-        let mut sample = Sample { time_s: 0.0, pose: Pose::default(), twist: Twist::ZERO, reading };
+        let mut sample = Sample {
+            time_s: 0.0,
+            pose: Pose::default(),
+            twist: Twist::ZERO,
+            reading,
+            people: Vec::new(),
+        };
         safety_monitor.judge(&sample, &[]).unwrap();
         safety_monitor.note_command(reading.stamp, GO);
         let mut frame = encode(&ToRobot::Command { reading: reading.stamp, twist: GO }).to_vec();

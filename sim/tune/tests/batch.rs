@@ -20,7 +20,7 @@ const ROUGH: Flaws = Flaws { brakes: 0.8, ..Flaws::ROUGH };
 
 /// The same course, with everything moved `by` so much.
 fn translated(mut course: Course, by: Point) -> Course {
-    let World { circles, polygons, movers, grid } = &mut course.world;
+    let World { circles, polygons, movers, grid, .. } = &mut course.world;
     let points = (circles.iter_mut().map(|circle| &mut circle.centre))
         .chain(polygons.iter_mut().flat_map(|polygon| &mut polygon.corners))
         .chain(movers.iter_mut().flat_map(|mover| &mut mover.path))

@@ -10,7 +10,7 @@ use sidestep_types::{Frame, Point, Pose, SensorKind};
 
 use crate::shapes::distance_to_side;
 use crate::surface::{BRIGHT, Tag};
-use crate::{Vision, World};
+use crate::{Crowd, Vision, World};
 
 /// The rays in a block, and the shapes in a group.
 const BLOCK: usize = 16;
@@ -141,8 +141,18 @@ impl Fan {
 
     /// What each ray meets from `sensor`, with the movers as they are at `time_s`.
     pub fn cast(&mut self, world: &World, sensor: Pose, time_s: f64) -> &[Hit] {
+        self.cast_among((world, &Crowd::default()), sensor, time_s)
+    }
+
+    /// Likewise, with the legs of a crowd too.
+    pub fn cast_among(
+        &mut self,
+        (world, crowd): (&World, &Crowd),
+        sensor: Pose,
+        time_s: f64,
+    ) -> &[Hit] {
         let frame = sensor.frame();
-        dispatch!(Level::new(), simd => self.meet_shapes(simd, world, frame, time_s));
+        dispatch!(Level::new(), simd => self.meet_shapes(simd, (world, crowd), frame, time_s));
         if let Some(grid) = &world.grid {
             let frame = grid.localise(frame);
             for (ray, hit) in self.hits.iter_mut().enumerate() {
@@ -160,7 +170,13 @@ impl Fan {
     }
 
     #[inline(always)]
-    fn meet_shapes<S: Simd>(&mut self, simd: S, world: &World, frame: Frame, time_s: f64) {
+    fn meet_shapes<S: Simd>(
+        &mut self,
+        simd: S,
+        (world, crowd): (&World, &Crowd),
+        frame: Frame,
+        time_s: f64,
+    ) {
         let (reach, within_m, group) =
             (self.reach_m.to_bits(), 1.01 * self.reach_m, &mut Group::default());
         for block in &mut self.blocks {
@@ -174,12 +190,19 @@ impl Fan {
                     (mover.at(time_s), mover.tag())
                 }
             };
-            let (offset, radius_m) = (circle.centre - frame.origin, circle.radius_m);
-            if offset.dot(offset) <= (within_m + radius_m).powi(2)
+            if circle.is_within(frame.origin, within_m)
                 && let Some(tenths) = self.vision.tenths(tag)
-                && group.add([circle.centre.x, circle.centre.y, radius_m, 0.0], tenths)
+                && group.add([circle.centre.x, circle.centre.y, circle.radius_m, 0.0], tenths)
             {
                 self.meet_circles(simd, group, frame);
+            }
+        }
+        for (legs, tag) in crowd.legs(time_s, frame.origin, within_m) {
+            let Some(tenths) = self.vision.tenths(tag) else { continue };
+            for leg in legs {
+                if group.add([leg.centre.x, leg.centre.y, leg.radius_m, 0.0], tenths) {
+                    self.meet_circles(simd, group, frame);
+                }
             }
         }
         self.meet_circles(simd, group, frame);

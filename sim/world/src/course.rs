@@ -7,6 +7,7 @@ use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 use sidestep_types::{Footprint, Point, Pose};
 
+use crate::people::recording::LENGTHS_M;
 use crate::{Pairing, World};
 
 /// A chosen route has this many turning radii of clearance, and about this many of length.
@@ -106,6 +107,12 @@ pub enum CourseError {
     /// Movers were asked for, and there is no place for them.
     #[error("found no way from the start to the goal with room for a mover to cross it")]
     NoCrossing,
+    /// Likewise for people.
+    #[error("found no way from the start to the goal with room for people to walk")]
+    NoWalk,
+    /// A recorded crowd has no fair crossing with a length between these.
+    #[error("found no crossing of {0} to {1} m that begins clear of people and then meets some")]
+    NoMeeting(f32, f32),
     /// The world is too large to search for routes.
     #[error("routes with {clearance_m:.2} m of clearance are found in at most {max_m2:.0} m²")]
     TooLarge {
@@ -124,8 +131,11 @@ impl Scene {
         wander: bool,
         seed: u64,
     ) -> Result<Course, CourseError> {
-        let Self { id, world, start, goal, mut judging } = self;
         let (radius_m, rng) = (footprint.turning_radius(), &mut ChaCha8Rng::seed_from_u64(seed));
+        let Self { id, world, start, goal, mut judging } = match &self.world.people.recording {
+            Some(recording) => self.crossing(recording, radius_m, LENGTHS_M, rng)?,
+            None => self,
+        };
         if let Some(start) =
             start.filter(|&start| world.clearance(footprint, start, 0.0, 1e-3) == 0.0)
         {

@@ -1,10 +1,10 @@
-//! The courses of a benchmark or of tuning: worlds, the tasks in each, and their movers.
+//! The courses of a benchmark or of tuning: worlds, the tasks in each, and their movers and people.
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use sidestep_types::Footprint;
 
-use crate::{Course, CourseError, Pairing, Scene, generate, generate_thicket};
+use crate::{Company, Course, CourseError, Pairing, Scene, generate, generate_thicket};
 
 /// Each run's seed has this many seeds for episodes to itself.
 pub const SEEDS_PER_RUN: u64 = 1_000_000;
@@ -42,6 +42,8 @@ pub struct CourseSet {
     pub pair_clearance_m: Option<f32>,
     /// How many movers to add to each course, and their speed.
     pub movers: (Option<u8>, f32),
+    /// The people to add to each.
+    pub people: Company,
 }
 
 impl CourseSet {
@@ -77,22 +79,23 @@ impl CourseSet {
         if self.pairs.is_some() && total > Self::MAX {
             return Err(CourseSetError::TooMany(total));
         }
-        let usual = Pairing::for_robot(footprint);
-        let (shortest_m, longest_m) =
-            self.pair_length_m.unwrap_or((usual.shortest_m, usual.longest_m));
-        let clearance_m = self.pair_clearance_m.unwrap_or(usual.clearance_m);
-        let (pairing, (movers, speed)) =
-            (Pairing { clearance_m, shortest_m, longest_m }, self.movers);
+        let (movers, speed) = self.movers;
         let courses = scenes.into_par_iter().enumerate().map(|(index, scene)| {
             let (id, world_seed) = (scene.id.clone(), episode_seed(seed, index));
             let tasks = match self.pairs {
-                Some(count) => scene.pairs(footprint, pairing, count as usize, world_seed),
+                Some(count) => scene.pairs(
+                    footprint,
+                    self.pairing(&scene, footprint),
+                    count as usize,
+                    world_seed,
+                ),
                 None => Ok(vec![scene]),
             };
             let course = |task: Scene| {
                 let id = task.id.clone();
                 let course = task.into_course(footprint, wander, seed).and_then(|mut course| {
                     course.add_movers(footprint, movers.unwrap_or(0).into(), speed, world_seed)?;
+                    course.add_people(footprint, self.people, world_seed)?;
                     Ok(course)
                 });
                 course.map_err(|cause| CourseSetError::World(id, cause))
@@ -104,5 +107,13 @@ impl CourseSet {
                 .collect()
         });
         Ok(courses.collect::<Result<Vec<Vec<Course>>, _>>()?.into_iter().flatten().collect())
+    }
+
+    fn pairing(&self, scene: &Scene, footprint: Footprint) -> Pairing {
+        let usual = scene.usual_pairing(footprint);
+        let (shortest_m, longest_m) =
+            self.pair_length_m.unwrap_or((usual.shortest_m, usual.longest_m));
+        let clearance_m = self.pair_clearance_m.unwrap_or(usual.clearance_m);
+        Pairing { clearance_m, shortest_m, longest_m }
     }
 }

@@ -3,7 +3,7 @@
 use sidestep_types::{Point, Pose};
 
 use crate::shapes::distance_to_side;
-use crate::{Circle, Grid, Mover, Polygon, World};
+use crate::{Circle, Grid, Mover, People, Polygon, World};
 
 /// A drawing has at most this many circles and sides of polygons, and this many movers.
 const MAX_DRAWN_SHAPES: usize = 20_000;
@@ -21,8 +21,8 @@ pub struct Excerpt {
 }
 
 impl World {
-    /// The world without the circles and polygons that are sure to be further than `reach_m` from
-    /// `centre`. Rays and gaps within that reach have the same bits in both.
+    /// The world without its people, and the circles and polygons that are sure to be further than
+    /// `reach_m` from `centre`. Rays and gaps within that reach have the same bits in both.
     pub fn around(&self, centre: Point, reach_m: f32) -> Self {
         let is_near = |(low, high): (Point, Point)| {
             let outside = [low - centre, centre - high];
@@ -38,6 +38,7 @@ impl World {
             circles: circles.copied().collect(),
             polygons: polygons.cloned().collect(),
             movers: self.movers.clone(),
+            people: People::default(),
             grid: self.grid.clone(),
         }
     }
@@ -56,7 +57,7 @@ impl World {
         };
         let cells = |grid: &Option<Grid>| grid.as_ref().map(|grid| grid.solid.len());
         let is_partial = count > MAX_DRAWN_SHAPES || cells(&grid) != cells(&self.grid);
-        Excerpt { world: Self { circles, polygons, movers: Vec::new(), grid }, is_partial }
+        Excerpt { world: Self { circles, polygons, grid, ..Self::default() }, is_partial }
     }
 
     /// The movers to draw at `time_s`: all, or those that are nearest to `place`.

@@ -1,6 +1,7 @@
 //! Worlds of every kind, told apart by their extensions. `docs/reference/worlds.md` describes them.
 
 mod barn;
+mod crowd;
 mod numbers;
 mod shapes;
 mod toml_stream;
@@ -16,7 +17,8 @@ use sidestep_formats::{FormatError, files};
 use crate::{Grid, Judging, Scene, World};
 
 const LIMIT_MIB: u64 = 64;
-const KINDS: &str = ".toml, .jsonl (BARN), .world (BARN) or .yaml (a ROS map)";
+const KINDS: &str =
+    ".toml, .jsonl (BARN), .world (BARN), .yaml (a ROS map) or .txt (a recorded crowd)";
 
 type Reader = fn(&Text, String) -> Result<Vec<Scene>>;
 
@@ -26,8 +28,13 @@ fn reader(path: &Path) -> Option<Reader> {
         "jsonl" | "ndjson" => Some(|text, _| barn::parse_lines(text)),
         "world" | "sdf" => Some(|text, id| Ok(vec![barn::parse_published(text, id)?])),
         "yaml" | "yml" => Some(|text, id| Ok(vec![of_map(RosMap::parse(text)?, id)])),
+        _ if is_table(path) => Some(|text, id| Ok(vec![crowd::parse(text, id)?])),
         _ => None,
     }
+}
+
+fn is_table(path: &Path) -> bool {
+    matches!(files::name_parts(path).1.as_str(), "txt" | "csv" | "tsv")
 }
 
 /// A map's cells are solid unless they are free.
@@ -80,6 +87,10 @@ fn world_files(folder: &Path) -> Result<Vec<PathBuf>> {
         folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut paths: Vec<PathBuf> = entries.map_err(|error| files::unreadable(folder, &error))?;
     paths.retain(|path| reader(path).is_some() && !files::name_parts(path).0.starts_with('.'));
+    // Beside other worlds, such a file is far more likely to hold notes or results than a crowd.
+    if !paths.iter().all(|path| is_table(path)) {
+        paths.retain(|path| !is_table(path));
+    }
     paths.sort_by_key(|path| (path.as_os_str().len(), path.clone()));
     Ok(paths)
 }

@@ -21,7 +21,9 @@ pub struct Grid {
     pub solid: Arc<[bool]>,
 }
 
-fn shared<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<[bool]>, D::Error> {
+pub(crate) fn shared<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Arc<[T]>, D::Error> {
     Vec::deserialize(deserializer).map(Arc::from)
 }
 

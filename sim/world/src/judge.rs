@@ -4,7 +4,7 @@ use sidestep_protocol::{
     Cut, CutCause, Footprint, Goal, MissionStatus, Point, Pose, Reading, Robot, Source, State,
 };
 
-use crate::{Course, GOAL_TOLERANCE_SHARE, Judging, Outcome, Step, Surface, World};
+use crate::{Course, Crowd, GOAL_TOLERANCE_SHARE, Judging, Outcome, Step, Surface, World};
 
 /// Clearance is not measured beyond this.
 pub const MAX_CLEARANCE_M: f32 = 10.0;
@@ -226,7 +226,7 @@ impl Judge {
     }
 
     /// Looks for contact after a `step`. `nearby` is the course's world, or the part around the robot.
-    pub fn watch_contact(&mut self, nearby: &World, step: Step, now_s: f64) {
+    pub fn watch_contact(&mut self, (nearby, crowd): (&World, &Crowd), step: Step, now_s: f64) {
         let (summary, radius_m) = (&mut self.summary, self.footprint.turning_radius());
         let Step { pose, twist, moved, seconds } = step;
         self.room_m -= moved.v + moved.w * radius_m + self.movers_speed * seconds;
@@ -235,9 +235,14 @@ impl Judge {
             self.room_m = nearby.clearance(self.footprint, pose, now_s, at_most_m);
             summary.min_clearance_m = summary.min_clearance_m.min(self.room_m);
         }
+        if !crowd.is_empty() {
+            summary.min_clearance_m =
+                crowd.clearance(self.footprint, pose, now_s, summary.min_clearance_m);
+        }
         if summary.min_clearance_m == 0.0 && summary.outcome != Outcome::Collided {
             (summary.outcome, summary.contact) = (Outcome::Collided, Some(pose));
-            summary.moving_towards = nearby.is_run_into(self.footprint, pose, twist, now_s);
+            summary.moving_towards =
+                nearby.is_run_into(crowd, self.footprint, (pose, twist), now_s);
         }
         let is_over = |y: f32| nearby.is_over_drop(pose.frame().to_outer(Point::new(0.0, y)));
         if summary.outcome != Outcome::Collided

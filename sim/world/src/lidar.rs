@@ -6,7 +6,7 @@ use sidestep_protocol::{Lidar, Pose, Range, Scan, SensorKind, Twist};
 use sidestep_steer::vectorised;
 
 use crate::sensors::{Errors, Noise};
-use crate::{Fan, Hit, Realism, World};
+use crate::{Crowd, Fan, Hit, Realism, World};
 
 /// A turning lidar's beams are cast in groups of this many, from the pose at the middle one.
 const RAYS_PER_CAST: usize = 7;
@@ -62,7 +62,7 @@ impl Scanner {
     /// `span_ms`. Shows each to `watch`, with its bearing as the lidar knows it.
     pub fn sweep(
         &mut self,
-        (world, errors): (&World, &mut Errors<impl Noise>),
+        (scene, errors): ((&World, &Crowd), &mut Errors<impl Noise>),
         (body, twist): (Pose, Twist),
         span_ms: std::ops::Range<f64>,
         mut watch: impl FnMut(f32, Range),
@@ -83,7 +83,7 @@ impl Scanner {
                 let along =
                     Pose::new(0.0, 0.0, mirror(&lidar) * (bearing(shot) + middle * step_rad));
                 let sensor = body.then(twist.arc(1e-3 * after_ms)).then(lidar.mount).then(along);
-                self.ahead.extend(self.fan.cast(world, sensor, 1e-3 * time_ms));
+                self.ahead.extend(self.fan.cast_among(scene, sensor, 1e-3 * time_ms));
                 if lidar.upside_down {
                     self.ahead.reverse();
                 }
@@ -119,14 +119,14 @@ impl Scanner {
     /// The scan that has fallen due by `now_ms`, if any, and when its first and last beam were taken.
     pub fn sense(
         &mut self,
-        (world, errors): (&World, &mut Errors<impl Noise>),
+        (scene, errors): ((&World, &Crowd), &mut Errors<impl Noise>),
         body: Pose,
         now_ms: u64,
     ) -> Option<(Scan<'_>, [u32; 2])> {
         let Lidar { model, mount, min_range_m, max_range_m, period_ms, .. } = self.lidar;
         if model.is_none() && now_ms / u64::from(period_ms) >= self.shots {
             self.shots = now_ms / u64::from(period_ms) + 1;
-            let hits = self.fan.cast(world, body.then(mount), 1e-3 * now_ms as f64);
+            let hits = self.fan.cast_among(scene, body.then(mount), 1e-3 * now_ms as f64);
             self.turning.resize(hits.len(), Range::Unknown);
             let (shot, range_m) = ((self.index, self.shots), [min_range_m, max_range_m]);
             vectorised!(errors.ranges(shot, hits, range_m, &mut self.turning));

@@ -68,7 +68,7 @@ impl Course {
     }
 
     /// The route that the robot is likely to take, which has two places at least.
-    fn way(&self, radius_m: f32) -> Result<Vec<Point>, CourseError> {
+    pub(crate) fn way(&self, radius_m: f32) -> Result<Vec<Point>, CourseError> {
         let start = self.start.position();
         let ends = [start, self.goal.unwrap_or(start)];
         for clearance_m in ROUTE_CLEARANCES.map(|clearance| clearance * radius_m) {

@@ -9,6 +9,7 @@ use sidestep_types::{Footprint, Point, Pose};
 
 use crate::course::START_ROOM;
 use crate::lattice::Lattice;
+use crate::people::recording::LENGTHS_M;
 use crate::shapes::thousandths;
 use crate::{CourseError, Judging, Scene};
 
@@ -48,6 +49,15 @@ impl Pairing {
 }
 
 impl Scene {
+    /// The default constraints on its pairs. A recorded crowd is as wide for any robot.
+    pub(crate) fn usual_pairing(&self, footprint: Footprint) -> Pairing {
+        let (usual, (shortest_m, longest_m)) = (Pairing::for_robot(footprint), LENGTHS_M);
+        match self.world.people.recording {
+            Some(_) => Pairing { shortest_m, longest_m, ..usual },
+            None => usual,
+        }
+    }
+
     /// This world `count` times, each with its own start, goal and path length, and with `-0`, `-1`
     /// and so on after its ID. Asking for more leaves the first ones as they were.
     pub fn pairs(
@@ -57,15 +67,25 @@ impl Scene {
         count: usize,
         seed: u64,
     ) -> Result<Vec<Self>, CourseError> {
-        let mut lattice = Lattice::new(&self.world, &[], pairing.clearance_m)?;
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         rng.set_stream(STREAM);
-        let room_m = START_ROOM * footprint.turning_radius();
+        let (radius_m, id) = (footprint.turning_radius(), |index| format!("{}-{index}", self.id));
+        if let Some(recording) = &self.world.people.recording {
+            let lengths_m = (pairing.shortest_m, pairing.longest_m);
+            let crossing = |index: usize| {
+                Ok(Self {
+                    id: id(index),
+                    ..self.crossing(recording, radius_m, lengths_m, &mut rng)?
+                })
+            };
+            return (0..count).map(crossing).collect();
+        }
+        let mut lattice = Lattice::new(&self.world, &[], pairing.clearance_m)?;
         let scene = |index: usize| {
-            let pair = self.draw_pair(&mut lattice, pairing, room_m, &mut rng);
+            let pair = self.draw_pair(&mut lattice, pairing, START_ROOM * radius_m, &mut rng);
             let (start, goal, length_m) = pair.ok_or(CourseError::NoPair(pairing))?;
             Ok(Self {
-                id: format!("{}-{index}", self.id),
+                id: id(index),
                 world: self.world.clone(),
                 start: Some(start),
                 goal: Some(goal),

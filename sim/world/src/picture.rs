@@ -6,7 +6,7 @@ use svg::node::element::{Circle, Group, Line, Path, Polygon, Polyline, Rectangle
 use svg::{Document, Node};
 
 use crate::shapes::thousandths as mm;
-use crate::{Course, Excerpt, Grid, Mover, Surface, World};
+use crate::{Course, Excerpt, Grid, Mover, Person, Surface, Trails, World};
 
 /// The drawing fits a box of this many pixels, inside this margin.
 const BOX: Point = Point::new(900.0, 760.0);
@@ -15,7 +15,7 @@ const CAPTION: f32 = 30.0;
 const MIN_WIDTH: f32 = 640.0;
 /// Room for a letter of the caption.
 const LETTER: f32 = 8.5;
-/// A map is shown only this far round the drive.
+/// A map, or open ground with people on it, is shown only this far round the drive.
 const MAP_MARGIN_M: f32 = 4.0;
 /// More of a map's cells a side, or of a mover's corners, would be finer than the pixels.
 const MAX_CELLS: usize = 1024;
@@ -28,6 +28,7 @@ const GLASS: (&str, &str) = ("#22d3ee", "glass");
 const LOW: (&str, &str) = ("#cbd5e1", "low");
 const DROP: (&str, &str) = ("#92400e", "drop");
 const MOVER: &str = "#a78bfa";
+const PERSON: &str = "#db2777";
 const TRAIL: &str = "#2563eb";
 const GUARDED: &str = "#f59e0b";
 const GOAL: &str = "#16a34a";
@@ -55,6 +56,8 @@ pub struct Picture<'a> {
     pub footprint: Footprint,
     /// Where it went.
     pub trail: &'a [Waypoint],
+    /// Where people went.
+    pub people: &'a Trails,
     /// The waypoints of its mission, if it had one.
     pub goals: &'a [sidestep_protocol::Waypoint],
     /// Whether it ended in contact.
@@ -107,6 +110,9 @@ impl Picture<'_> {
                 plan.append(heading.set("stroke", GOAL).set("stroke-width", 3.0 * pixel_m));
             }
         }
+        if !self.people.lines.is_empty() {
+            plan.append(people(self.people, pixel_m));
+        }
         plan.append(self.drive(pixel_m));
         // An inner document clips a large map to the part that is shown.
         let plan = Document::new()
@@ -131,8 +137,14 @@ impl Picture<'_> {
             )
             .add(plan)
             .add(
-                legend(&world, is_partial && world.grid.is_none(), scale, width)
-                    .set("transform", format!("translate(0 {})", height - MARGIN)),
+                legend(
+                    &world,
+                    !self.people.lines.is_empty(),
+                    is_partial && world.grid.is_none(),
+                    scale,
+                    width,
+                )
+                .set("transform", format!("translate(0 {})", height - MARGIN)),
             )
             .to_string()
     }
@@ -168,7 +180,8 @@ impl Picture<'_> {
 
     /// The corners of the ground to show of `world`.
     fn extent(&self, world: &World) -> (Point, Point) {
-        let room_m = if world.grid.is_some() {
+        let is_open = !self.people.lines.is_empty() && world.bounds().is_none();
+        let room_m = if world.grid.is_some() || is_open {
             MAP_MARGIN_M
         } else {
             self.footprint.turning_radius().max(self.course.judging.goal_radius_m)
@@ -282,6 +295,20 @@ fn obstacles(world: &World, time_s: f64, pixel_m: f32) -> Group {
     group
 }
 
+/// Their trails, and their bodies and legs at the end.
+fn people(trails: &Trails, pixel_m: f32) -> Group {
+    let mut group = Group::new().set("fill", PERSON).set("stroke-width", pixel_m);
+    for line in trails.lines.values() {
+        let line = Polyline::new().set("points", points(line.iter().copied())).set("fill", "none");
+        group.append(line.set("stroke", PERSON).set("stroke-opacity", 0.3));
+    }
+    for Person { body, legs, .. } in &trails.last {
+        group.append(disc(body.centre, body.radius_m).set("fill-opacity", 0.3));
+        legs.iter().for_each(|leg| group.append(disc(leg.centre, leg.radius_m)));
+    }
+    group
+}
+
 fn corners((low, high): (Point, Point)) -> [Point; 4] {
     [low, Point::new(low.x, high.y), high, Point::new(high.x, low.y)]
 }
@@ -313,13 +340,14 @@ fn map(grid: &Grid, low: Point, high: Point) -> Path {
 }
 
 /// The key, and a bar of a round length at `scale` pixels a metre.
-fn legend(world: &World, lacks_shapes: bool, scale: f32, width: f32) -> Group {
+fn legend(world: &World, has_people: bool, lacks_shapes: bool, scale: f32, width: f32) -> Group {
     let mut group = Group::new();
     let (mut x, mut y) = (MARGIN, 0);
     let always =
         [(TRAIL, "path, outline each second"), (GUARDED, "guard stepped in"), (GOAL, "goal")];
     let is_shown = |&shown: &_| world.has_surface(|surface| style(surface) == Some(shown));
     let others = world.movers.first().map(|_| (MOVER, "mover")).into_iter();
+    let others = others.chain(has_people.then_some((PERSON, "person")));
     let others = others.chain([DARK, GLASS, LOW, DROP].into_iter().filter(is_shown));
     for (index, (colour, meaning)) in always.into_iter().chain(others).enumerate() {
         // The scale bar is at the right of the first line.

@@ -5,7 +5,7 @@ use sidestep_protocol::{Footprint, Point, Pose, Range, Robot, Scan, Sensor, Twis
 use crate::lidar::Scanner;
 use crate::ranging::{Reading, cone, first_echo, nearest};
 use crate::surface::BRIGHT;
-use crate::{Fan, Hit, Realism, World};
+use crate::{Crowd, Fan, Hit, Realism, World};
 
 /// A robot that has bumped into something is put back to its last step, which leaves it this near.
 /// Its bumpers stay pressed until it has moved as far.
@@ -156,14 +156,14 @@ impl<N: Noise> Sensors<N> {
     /// velocity, over `span_ms`. Shows the first lidar's to `watch`, with their bearings.
     pub fn sweep(
         &mut self,
-        world: &World,
+        scene: (&World, &Crowd),
         motion: (Pose, Twist),
         span_ms: std::ops::Range<f64>,
         mut watch: impl FnMut(f32, Range),
     ) {
         for (number, scanner) in self.scanners.iter_mut().enumerate() {
             scanner.sweep(
-                (world, &mut self.errors),
+                (scene, &mut self.errors),
                 motion,
                 span_ms.clone(),
                 |bearing_rad, range| {
@@ -198,7 +198,12 @@ impl<N: Noise> Sensors<N> {
     }
 
     /// Whatever has fallen due by `now_ms`, when the robot is at `body`.
-    pub fn sense(&mut self, world: &World, body: Pose, now_ms: u64) -> RangeData<'_> {
+    pub fn sense(
+        &mut self,
+        scene @ (world, _): (&World, &Crowd),
+        body: Pose,
+        now_ms: u64,
+    ) -> RangeData<'_> {
         let time_s = 1e-3 * now_ms as f64;
         self.bumped_at.take_if(|&mut place| (body.position() - place).norm() > BUMP_M);
         self.echoes.clear();
@@ -218,14 +223,14 @@ impl<N: Noise> Sensors<N> {
                     Sensor::Cliffs(_) => {
                         switch(world.is_over_drop(body.frame().to_outer(mount.position())))
                     }
-                    _ => group.ping((world, time_s), body.then(mount), &mut self.errors),
+                    _ => group.ping((scene, time_s), body.then(mount), &mut self.errors),
                 };
                 self.echoes.push((group.first + member, range));
             }
         }
         let mut scans = [None; Robot::MAX_SENSORS];
         for (scan, scanner) in scans.iter_mut().zip(&mut self.scanners) {
-            *scan = scanner.sense((world, &mut self.errors), body, now_ms);
+            *scan = scanner.sense((scene, &mut self.errors), body, now_ms);
         }
         RangeData { scans, echoes: &self.echoes }
     }
@@ -235,11 +240,11 @@ impl Group {
     /// Neither a sonar nor a ToF ranger can tell a clear way from a lost echo.
     fn ping(
         &mut self,
-        (world, time_s): (&World, f64),
+        (scene, time_s): ((&World, &Crowd), f64),
         from: Pose,
         errors: &mut Errors<impl Noise>,
     ) -> Range {
-        self.fan.cast(world, from, time_s);
+        self.fan.cast_among(scene, from, time_s);
         let find = if matches!(self.sensor, Sensor::Sonars(_)) { first_echo } else { nearest };
         let hit = find(&self.fan);
         match errors.range((self.index, self.shots, 0), (hit, f32::INFINITY), self.sensor.range_m())

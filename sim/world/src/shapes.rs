@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use sidestep_types::{Footprint, Frame, Point, Pose};
 
 use crate::surface::Tag;
-use crate::{Grid, Surface};
+use crate::{Grid, People, Surface};
 
 /// A round obstacle.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,6 +46,8 @@ pub struct World {
     pub polygons: Vec<Polygon>,
     /// Moving obstacles.
     pub movers: Vec<Mover>,
+    /// People. Rays and gaps find them only through a [`Crowd`](crate::Crowd).
+    pub people: People,
     /// A map.
     pub grid: Option<Grid>,
 }
@@ -64,6 +66,12 @@ impl Circle {
     /// A plain one.
     pub fn new(centre: Point, radius_m: f32) -> Self {
         Self { centre, radius_m, surface: Surface::Plain }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_within(&self, place: Point, reach_m: f32) -> bool {
+        let offset = self.centre - place;
+        offset.dot(offset) <= (reach_m + self.radius_m).powi(2)
     }
 
     pub(crate) fn tag(&self) -> Tag {
@@ -153,10 +161,9 @@ impl World {
         let body = pose.frame();
         // What lies wholly beyond this from the robot's origin is not measured. It allows for rounding.
         let within_m = 1.01 * (footprint.turning_radius() + at_most_m) + 0.01;
-        let circles = self.circles_at(time_s).filter(|circle| {
-            let offset = circle.centre - body.origin;
-            offset.dot(offset) <= (within_m + circle.radius_m).powi(2) && counts(circle.surface)
-        });
+        let circles = self
+            .circles_at(time_s)
+            .filter(|circle| circle.is_within(body.origin, within_m) && counts(circle.surface));
         let circles =
             circles.map(|circle| footprint.gap(body.to_inner(circle.centre)) - circle.radius_m);
         let polygons = self.polygons.iter().filter(|polygon| {
@@ -183,18 +190,22 @@ impl World {
             .iter()
             .flat_map(|mover| mover.path.iter().flat_map(|&at| around(at, mover.radius_m)));
         let corners = self.polygons.iter().flat_map(|polygon| polygon.corners.iter().copied());
-        Point::bounds(
-            circles.chain(movers).chain(corners).chain(self.grid.iter().flat_map(Grid::corners)),
-        )
+        let view = self.people.recording.iter().flat_map(|it| [it.view.0, it.view.1]);
+        let map = self.grid.iter().flat_map(Grid::corners);
+        Point::bounds(circles.chain(movers).chain(corners).chain(view).chain(map))
     }
 }
 
+/// The way from a side's first end to its nearest point to `point`.
 #[inline(always)]
-pub(crate) fn distance_to_side(point: Point, (from, to): (Point, Point)) -> f32 {
+pub(crate) fn along_side(point: Point, (from, to): (Point, Point)) -> Point {
     let along = to - from;
-    let share =
-        ((point - from).dot(along) / along.dot(along).max(f32::MIN_POSITIVE)).clamp(0.0, 1.0);
-    (point - from - along * share).norm()
+    along * ((point - from).dot(along) / along.dot(along).max(f32::MIN_POSITIVE)).clamp(0.0, 1.0)
+}
+
+#[inline(always)]
+pub(crate) fn distance_to_side(point: Point, side: (Point, Point)) -> f32 {
+    (point - side.0 - along_side(point, side)).norm()
 }
 
 fn crosses((a, b): (Point, Point), (c, d): (Point, Point)) -> bool {

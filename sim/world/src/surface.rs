@@ -45,6 +45,10 @@ impl Tag {
         Self(hash(place.x.to_bits(), place.y.to_bits()) << 4 | code)
     }
 
+    pub fn of_person(id: u32) -> Self {
+        Self(hash(id, 0) << 4 | BRIGHT)
+    }
+
     /// That of a map's cell. Blocks of 8 by 8 cells are alike.
     pub fn of_cell([column, row]: [i64; 2]) -> Self {
         Self(hash((column >> 3) as u32, (row >> 3) as u32) << 4 | BRIGHT)

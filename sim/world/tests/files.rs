@@ -304,6 +304,7 @@ fn a_pictures_caption_stays_text() {
     let footprint = Footprint::Disc { radius_m: 0.2 };
     let course = &default_scene().into_course(footprint, false, 0).unwrap();
     let svg = Picture {
+        people: &Default::default(),
         caption: "<script>&",
         course,
         footprint,

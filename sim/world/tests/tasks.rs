@@ -104,7 +104,12 @@ fn a_robot_runs_into_a_mover_only_if_its_point_of_contact_closes_on_it() {
         let pose = Pose::new(5.0, 2.0, 1.0);
         let path = vec![pose.frame().to_outer(Point::new(x, y))];
         let movers = vec![Mover { radius_m: 0.25, speed: 0.5, path }];
-        World { movers, ..World::default() }.is_run_into(footprint, pose, Twist::new(v, w), 0.0)
+        World { movers, ..World::default() }.is_run_into(
+            &Crowd::default(),
+            footprint,
+            (pose, Twist::new(v, w)),
+            0.0,
+        )
     };
     let (ahead, front_left) = ((0.47, 0.0), (0.2, 0.45));
     assert!(runs_into(JACKAL, ahead, 0.002, 0.0) && !runs_into(JACKAL, ahead, 0.0005, 0.0));
@@ -114,5 +119,5 @@ fn a_robot_runs_into_a_mover_only_if_its_point_of_contact_closes_on_it() {
     assert!(runs_into(JACKAL, front_left, 0.0, 0.1) && !runs_into(JACKAL, front_left, 0.0, -0.1));
     let disc = Footprint::Disc { radius_m: 0.25 };
     assert!(runs_into(disc, front_left, 1.0, 0.0) && !runs_into(disc, front_left, 0.0, 2.0));
-    assert!(two_rooms(0).world.is_run_into(JACKAL, Pose::new(5.8, 3.0, 0.0), Twist::ZERO, 0.0));
+    assert!(two_rooms(0).world.is_run_into(&Crowd::default(), JACKAL, (Pose::new(5.8, 3.0, 0.0), Twist::ZERO), 0.0));
 }

@@ -3,7 +3,7 @@
 use sidestep_steer::{Guard, Motion, Situation, stalled_by};
 use sidestep_types::{Point, Pose, Robot, Sectors, Twist, Wheels};
 use sidestep_world::{
-    Course, GOAL_TOLERANCE_SHARE, Judge, Outcome, Plant, RangeData, Realism, Sensors, Step,
+    Course, Crowd, GOAL_TOLERANCE_SHARE, Judge, Outcome, Plant, RangeData, Realism, Sensors, Step,
     Summary, physics_steps,
 };
 
@@ -22,6 +22,7 @@ pub(crate) struct Drive {
     /// The pose and the velocity, by odometry.
     pub pose: Pose,
     pub twist: Twist,
+    crowd: Crowd,
     sensors: Sensors<HashedNoise>,
     odometry: Odometry,
     perception: Perception,
@@ -51,6 +52,7 @@ impl Drive {
             plant,
             pose,
             twist,
+            crowd: Crowd::new(&course.world.people, course.start.position()),
             sensors: horizon.sensors(robot, HashedNoise(flaws, seed), realism),
             odometry,
             perception: Perception::new(robot),
@@ -91,7 +93,8 @@ impl Drive {
         if self.report.ticks == self.arming_tick {
             self.judge.armed_s = Some(1e-3 * f64::from(now_ms));
         }
-        let range_data = self.sensors.sense(&course.world, self.plant.pose, now_ms.into());
+        let range_data =
+            self.sensors.sense((&course.world, &self.crowd), self.plant.pose, now_ms.into());
         if is_absorbed {
             self.perception.absorb(robot, range_data, (self.pose, now_ms), &mut self.guard.memory);
         }
@@ -127,7 +130,11 @@ impl Drive {
     /// Moves the body through the tick, and judges that.
     pub fn advance(&mut self, robot: &Robot, course: &Course) {
         let (now_ms, (step_count, step_s)) = (self.now_ms(robot), physics_steps(robot.tick_ms));
-        let Self { plant, judge, report, sensors, steps, .. } = self;
+        let Self { plant, judge, report, sensors, steps, crowd, .. } = self;
+        if judge.armed_s.is_some() {
+            let body = (&robot.footprint, plant.pose);
+            crowd.advance(&course.world.people, body, now_ms.into(), robot.tick_ms);
+        }
         for count in 1..=step_count {
             let time_s = 1e-3 * f64::from(now_ms) + f64::from(count) * f64::from(step_s);
             let (from, step) = (plant.pose, plant.advance(step_s));
@@ -155,7 +162,7 @@ impl Drive {
                 judge.skip_contact();
                 break;
             }
-            judge.watch_contact(&course.world, step, time_s);
+            judge.watch_contact((&course.world, crowd), step, time_s);
             if judge.summary.outcome == Outcome::Collided {
                 judge.summary.time_s -= f32::from(steps_left * u16::from(was_under_way)) * step_s;
                 break;

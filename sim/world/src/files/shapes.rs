@@ -6,7 +6,8 @@ use sidestep_types::Point;
 
 use super::numbers::{Positive, Xy, XyYaw, exactly};
 use super::toml_stream::{Keys, TomlStream};
-use crate::{Circle, Mover, Polygon, Scene, Surface, World};
+use crate::people::BODY_RADIUS_M;
+use crate::{Circle, Mover, Polygon, Scene, Surface, Track, World};
 
 const VERSION: f32 = 1.0;
 const WORLD_KEYS: &[&str] = &[
@@ -21,7 +22,9 @@ const WORLD_KEYS: &[&str] = &[
     "walls",
     "movers",
 ];
-const MOVER_KEYS: &[&str] = &["radius_m", "speed", "path"];
+const MOVER_KEYS: &[&str] = &["radius_m", "speed", "path", "track"];
+/// Times that are nearer count as the same.
+const MIN_TRACK_STEP_S: f32 = 1e-6;
 /// The tables of shapes that are not plain, and their keys. Only `[dark]` has the first.
 const SURFACES: &[&str] = &["dark", "glass", "low", "drops"];
 const SURFACE_KEYS: &[&str] = &["returns", "circles", "polygons", "walls"];
@@ -60,6 +63,7 @@ impl Shapes {
 pub(super) fn parse(text: &Text, id: String) -> Result<Scene> {
     let (mut scene, mut plain) = (Scene { id, ..Scene::default() }, Shapes::default());
     let (mut stream, mut keys) = (TomlStream::new(text), Keys::new(WORLD_KEYS));
+    let mut movers = Vec::new();
     let Scene { world, start, goal, judging, .. } = &mut scene;
     stream.lines(&mut keys, |stream, key| {
         match key {
@@ -69,7 +73,7 @@ pub(super) fn parse(text: &Text, id: String) -> Result<Scene> {
             "goal_radius_m" => judging.goal_radius_m = positive(stream)?,
             "timeout_s" => judging.timeout_s = positive(stream)?,
             "path_length_m" => judging.path_length_m = Some(positive(stream)?),
-            "movers" => world.movers = stream.list(|it| mover(it, Form::Inline))?,
+            "movers" => movers = stream.list(|it| mover(it, Form::Inline))?,
             _ => plain.read(stream, key)?,
         }
         Ok(())
@@ -83,9 +87,17 @@ pub(super) fn parse(text: &Text, id: String) -> Result<Scene> {
             let offset = stream.offset();
             return Err(stream.error_at(offset, "`movers` is given as a list already"));
         } else {
-            world.movers.push(mover(&mut stream, Form::Lines)?);
+            movers.push(mover(&mut stream, Form::Lines)?);
         }
     }
+    let mut tracks = Vec::new();
+    for moving in movers {
+        match moving {
+            Moving::Disc(mover) => world.movers.push(mover),
+            Moving::Person(track) => tracks.push(track),
+        }
+    }
+    world.people.tracks = tracks.into_iter().collect();
     Ok(scene)
 }
 
@@ -141,11 +153,13 @@ fn point(stream: &mut TomlStream) -> Result<Point> {
 }
 
 fn points(stream: &mut TomlStream, min: usize, what: &str) -> Result<Vec<Point>> {
-    let are_enough = |points: Vec<Point>| match points.len() >= min {
-        true => Ok(points),
-        false => Err(format!("{what} needs at least {min} points")),
-    };
-    checked(stream, |stream| stream.list(point), are_enough)
+    checked(stream, |stream| stream.list(point), |points| at_least(min, what, points))
+}
+
+fn at_least<T>(min: usize, what: &str, points: Vec<T>) -> std::result::Result<Vec<T>, String> {
+    (points.len() >= min)
+        .then_some(points)
+        .ok_or_else(|| format!("{what} needs at least {min} points"))
 }
 
 fn circle(numbers: Vec<f32>) -> std::result::Result<Circle, String> {
@@ -162,14 +176,34 @@ enum Form {
     Lines,
 }
 
-fn mover(stream: &mut TomlStream, form: Form) -> Result<Mover> {
+/// A disc on a path, or a person on a track.
+enum Moving {
+    Disc(Mover),
+    Person(Track),
+}
+
+fn track(stream: &mut TomlStream) -> Result<Vec<(f32, Point)>> {
+    let mut last_s = f32::NEG_INFINITY;
+    let mut timed = |numbers| {
+        let [time_s, x, y] = exactly(numbers, "[t, x, y]")?;
+        match std::mem::replace(&mut last_s, time_s) {
+            last_s if time_s - last_s >= MIN_TRACK_STEP_S => Ok((time_s, Point::new(x, y))),
+            last_s => Err(format!("a track's times must rise, but {time_s} follows {last_s}")),
+        }
+    };
+    let read = |stream: &mut TomlStream| stream.list(|it| checked(it, numbers, &mut timed));
+    checked(stream, read, |points| at_least(2, "a track", points))
+}
+
+fn mover(stream: &mut TomlStream, form: Form) -> Result<Moving> {
     let (offset, mut keys) = (stream.offset(), Keys::new(MOVER_KEYS));
-    let mut mover = Mover { radius_m: 0.0, speed: 0.0, path: Vec::new() };
+    let (mut radius_m, mut speed, mut path, mut timed) = (None, None, None, None);
     let value = |stream: &mut TomlStream, key: &str| {
         match key {
-            "radius_m" => mover.radius_m = positive(stream)?,
-            "speed" => mover.speed = positive(stream)?,
-            _ => mover.path = points(stream, 2, "a mover's path")?,
+            "radius_m" => radius_m = Some(positive(stream)?),
+            "speed" => speed = Some(positive(stream)?),
+            "path" => path = Some(points(stream, 2, "a mover's path")?),
+            _ => timed = Some(track(stream)?),
         }
         Ok(())
     };
@@ -177,8 +211,20 @@ fn mover(stream: &mut TomlStream, form: Form) -> Result<Mover> {
         Form::Inline => stream.inline_table(&mut keys, value)?,
         Form::Lines => stream.lines(&mut keys, value)?,
     }
-    match MOVER_KEYS.iter().find(|key| !keys.has_seen(key)) {
-        Some(key) => Err(stream.error_at(offset, format!("a mover needs `{key}`"))),
-        None => Ok(mover),
-    }
+    let cause = match (radius_m, speed, path, timed) {
+        (Some(radius_m), Some(speed), Some(path), None) => {
+            return Ok(Moving::Disc(Mover { radius_m, speed, path }));
+        }
+        (_, None, None, Some(points)) => {
+            return Ok(Moving::Person(Track {
+                radius_m: radius_m.unwrap_or(BODY_RADIUS_M),
+                points,
+            }));
+        }
+        (.., Some(_)) => "a mover with a `track` has no `path` or `speed`",
+        (_, _, None, _) => "a mover needs `path` or `track`",
+        (None, ..) => "a mover needs `radius_m`",
+        _ => "a mover needs `speed`",
+    };
+    Err(stream.error_at(offset, cause))
 }
