@@ -25,7 +25,10 @@ fn preset(name: &str) -> Drive {
 fn run(drive: &Drive, scene: Scene, backend: Backend, seed: u64) -> (Summary, Vec<Sample>) {
     let course = scene.into_course(drive.robot.footprint, false, seed).unwrap();
     let (mut rulebook, mut samples) = (Rulebook::new(&rules(), backend).unwrap(), Vec::new());
-    (drive.run(&course, seed, &mut rulebook, |sample| samples.push(sample.clone())).unwrap(), samples)
+    (
+        drive.run(&course, seed, &mut rulebook, |sample| samples.push(sample.clone())).unwrap(),
+        samples,
+    )
 }
 
 fn barn() -> Vec<Scene> {

@@ -13,7 +13,8 @@ use sidestep_steer::{Bindings, Effect, Quantity, Scale, Wedge};
 use sidestep_tune::batch::{Batch, Candidate, Flaws, Report, Trial};
 use sidestep_types::{Point, Pose, Robot};
 use sidestep_world::{
-    Course, Grid, Mover, Outcome, Scene, Surface, World, default_scene, generate, generate_thicket,
+    Company, Course, Grid, Mover, Outcome, Scene, Surface, Track, World, default_scene, generate,
+    generate_thicket,
 };
 
 const ROUGH: Flaws = Flaws { brakes: 0.8, ..Flaws::ROUGH };
@@ -296,6 +297,53 @@ fn gpu_drives_give_the_same_bits_with_every_sensor_and_surface() {
     for robot in unusual_robots() {
         let (courses, rules) = (hazardous_courses(&robot, 16), [default_rules()]);
         compare_on(&robot, &courses, (&rules, &bindings()), 40.0);
+    }
+}
+
+/// Rooms with people who make way, with more of them than a warp has threads, with tracks that cross
+/// the robot's way, with all kinds, and with nobody.
+fn peopled_courses(robot: &Robot) -> Vec<Course> {
+    let room = |seed| generate(seed, 0.31).into_course(robot.footprint, false, 0).unwrap();
+    let mut courses = Vec::from_iter((0..5).map(room));
+    for (index, count, are_heedless) in [(0, 6, false), (1, 34, false), (3, 5, true)] {
+        courses[index].add_people(robot.footprint, Company { count, are_heedless }, 1).unwrap();
+    }
+    for course in &mut courses[2..4] {
+        let start = course.start.position();
+        let track = |person: u8| {
+            let (first_s, x) = (0.37 * f32::from(person), 0.9 + 0.21 * f32::from(person % 7));
+            let point =
+                |step: f32| (first_s + 0.43 * step, start + Point::new(x, 0.5 * step - 2.0));
+            let points = (0..9).map(|step| point(step as f32)).collect();
+            Track { radius_m: 0.15 + 0.03 * f32::from(person % 5), points }
+        };
+        course.world.people.tracks = (0..30).map(track).collect();
+    }
+    courses[3].world.people.from_s = Some(1.3);
+    courses
+}
+
+#[test]
+fn a_batchs_robot_senses_people_and_is_hit_by_them() {
+    let jackal = robot("jackal");
+    let mut courses = peopled_courses(&jackal);
+    let run = |courses: &[Course]| {
+        drive(&jackal, &courses[..4], (&[default_rules()], &bindings()), 4.0, Backend::Cpu)
+    };
+    let among = run(&courses);
+    courses.iter_mut().for_each(|course| course.world.people = Default::default());
+    let alone = run(&courses);
+    let is_hit = |report: &Report| report.outcome == Outcome::Collided;
+    assert!(among.iter().any(is_hit) && !alone.iter().any(is_hit));
+    assert!(among.iter().zip(alone).all(|(one, other)| one.pose != other.pose));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_drives_among_people_give_the_same_bits() {
+    let [vacuum, _] = unusual_robots();
+    for robot in [robot("jackal"), robot("sonar-ring"), vacuum] {
+        compare_on(&robot, &peopled_courses(&robot), (&[default_rules()], &bindings()), 12.0);
     }
 }
 

@@ -113,8 +113,10 @@ struct Cast {
     }
 
     void meet_circles(const World& world, Frame sensor) const {
+        u32 circles = world.circle_count();
+        u32 legs = HAS_PEOPLE && vision.kind != SensorKind::BUMPERS ? 2 * world.crowd->count() : 0;
         auto fetch = [&](u32 index, float4& shape) {
-            Circle circle = world.circle(index);
+            Circle circle = HAS_PEOPLE && index >= circles ? world.leg(index - circles) : world.circle(index);
             Point centre = sensor.to_inner(circle.centre);
             if (!circle.is_within(sensor.origin, 1.01f * fan.reach_m)) return Vision::UNSEEN;
             // One that holds the sensor becomes a point there, which every ray meets.
@@ -130,7 +132,7 @@ struct Cast {
         };
         // A post spans few rays, so teams are small. But a ray's incidence needs its hits in turn.
         meet_all<WITH_INCIDENCE ? warp::LANES : 8>(
-            world.circle_count(), fetch, span_of, [&](float4 shape, Point direction) {
+            circles + legs, fetch, span_of, [&](float4 shape, Point direction) {
                 float miss = direction.cross({shape.x, shape.y}), depth_squared = shape.w - miss * miss;
                 // The root of a negative number is slow. Its sign goes to the distance, with no branch.
                 float depth = sqrtf(fabsf(depth_squared)),

@@ -2,8 +2,7 @@
 // anything. Each thread of a warp tries one circle, side or cell at a time.
 #pragma once
 
-#include "realism.cuh"
-#include "warp.cuh"
+#include "people.cuh"
 
 struct Circle {
     Point centre;
@@ -55,12 +54,15 @@ struct Layout {
     int width, height;
     float cell_m;
     Point grid_origin, grid_heading;
+    people::Layout people;
 };
 
 struct World {
     const u32* words;
     const Layout& layout;
     double time_s;
+    // It is read only if there are people.
+    const people::Crowd* crowd;
 
     float4 item(u32 first, u32 index) const { return __ldg((const float4*)(words + first) + index); }
 
@@ -95,6 +97,14 @@ struct World {
             return mover(item(layout.movers.first, index - layout.circles.count));
         float4 found = item(layout.circles.first, index);
         return {{found.x, found.y}, found.z, __float_as_uint(found.w)};
+    }
+
+    // One of the crowd's legs. If that person is not there now, it is a drop, which no ray meets.
+    Circle leg(u32 index) const {
+        const people::Stride& stride = crowd->stride(index / 2);
+        float clock_s = crowd->clock_s(time_s);
+        return {stride.leg(clock_s, index % 2 ? -1.0f : 1.0f), people::LEG_RADIUS_M * stride.scale(),
+                stride.holds_at(clock_s) ? hash(stride.id, 0) << 4 | BRIGHT : DROP};
     }
 
     Circle mover(float4 words) const {

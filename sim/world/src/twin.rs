@@ -5,6 +5,9 @@ use std::collections::HashMap;
 use sidestep_device::twin_source;
 use sidestep_types::Point;
 
+use crate::people::crowd::SPARE_S;
+use crate::people::walker::*;
+use crate::people::*;
 use crate::plant::CAUGHT_UP;
 use crate::ranging::MIN_COS_INCIDENCE;
 use crate::realism::*;
@@ -12,11 +15,30 @@ use crate::sensors::{BEAMS_PER_SENSOR, BUMP_M};
 use crate::surface::{BRIGHT, DROP, GLASS, LOW, Tag};
 use crate::{Grid, Polygon, Surface, World};
 
+/// The room for a drive's crowd, and for each of its walkers.
+const CROWD_BYTES: usize = 64;
+const WALKER_BYTES: usize = 72;
+
+/// The room on a GPU for the crowd of a drive in any of `worlds`. It is 0 if none has people.
+pub fn crowd_bytes<'a>(worlds: impl Iterator<Item = &'a World>) -> usize {
+    let peopled = worlds.map(|world| &world.people).filter(|people| !people.is_empty());
+    peopled.map(|people| CROWD_BYTES + WALKER_BYTES * people.walks.len()).max().unwrap_or(0)
+}
+
 /// The name and text of each header. They include those of `sidestep_steer`.
 #[rustfmt::skip]
 pub const HEADERS: &[(&str, &str)] = &[
     ("cast.cuh", twin_source! { "cast.cuh":
         float { MIN_COS_INCIDENCE, BUMP_M } unsigned { BEAMS_PER_SENSOR }
+    }),
+    ("people.cuh", twin_source! { "people.cuh" in people:
+        float {
+            BODY_RADIUS_M, LEG_RADIUS_M, LEG_ASIDE_M, LEG_SWING_M, GAIT_CYCLE_M, FULL_SWING_SPEED,
+            TURNING_SPEED, SPARE_S, MAX_ACCELERATION, HORIZON_S, PERSON_MARGIN_M, ROBOT_MARGIN_M,
+            PARTING_GAIN, SENSED_BEHIND_M, STILL_SPEED, MIN_ROBOT_GAP_M, HELD_UP_SPEED, CHANGE_COST,
+            COLLISION_COST, WALL_COST, WALL_HORIZON_S, TURN_RAD, SPREAD_RAD
+        }
+        unsigned { GLANCE_MS, CANDIDATES, STOPS_AHEAD, STOPS_AROUND, CROWD_BYTES, WALKER_BYTES }
     }),
     ("plant.cuh", twin_source! { "plant.cuh": float { CAUGHT_UP } }),
     ("realism.cuh", twin_source! { "realism.cuh":
@@ -43,13 +65,26 @@ pub struct Layout {
     cell_m: f32,
     /// The grid's origin, and the unit vector along its rows.
     grid_frame: [f32; 4],
+    people: PeopleLayout,
 }
 
-/// Many worlds in one list of words. Worlds that share a map share its words.
+/// The `Layout` of `people.cuh`.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+struct PeopleLayout {
+    strides: [u32; 2],
+    walks: [u32; 2],
+    are_heedless: u32,
+    longest_s: f32,
+    from_s: f32,
+}
+
+/// Many worlds in one list of words. Worlds that share a map or tracks share their words.
 #[derive(Default)]
 pub struct Atlas {
     words: Vec<u32>,
     maps: HashMap<*const bool, u32>,
+    tracks: HashMap<*const Stride, u32>,
 }
 
 impl Atlas {
@@ -81,6 +116,7 @@ impl Atlas {
         });
         let movers: Vec<[f32; 4]> = movers.collect();
         layout.movers = self.add_list(movers.into_iter());
+        layout.people = self.add_people(&world.people);
         if let Some(grid) = &world.grid {
             let frame = grid.origin.frame();
             layout.cells = [self.add_cells(grid), grid.width as u32, grid.height() as u32];
@@ -88,6 +124,30 @@ impl Atlas {
             layout.grid_frame = [frame.origin.x, frame.origin.y, frame.heading.x, frame.heading.y];
         }
         layout
+    }
+
+    fn add_people(&mut self, people: &People) -> PeopleLayout {
+        let (strides, from_s) = (&people.tracks.strides, people.from_s.unwrap_or(0.0));
+        let first_stride = match self.tracks.get(&strides.as_ptr()) {
+            Some(&known) => known,
+            None => self.add_list(strides.iter().flat_map(Stride::words))[0],
+        };
+        self.tracks.insert(strides.as_ptr(), first_stride);
+        let mut walks = Vec::new();
+        for (walk, index) in people.walks.iter().zip(0..) {
+            let stops = walk.stops.iter().map(|it| [it.place.x, it.place.y, it.room_m, 0.0]);
+            let [first, count] = self.add_list(stops).map(f32::from_bits);
+            walks.push([first, count, f32::from_bits(walk.first_stop), walk.speed]);
+            walks.push([walk.lane, walk.pause_s, walk.patience_s, walk.notice_m]);
+            walks.extend(Walker::new(walk, index, from_s).1.words());
+        }
+        PeopleLayout {
+            strides: [first_stride, strides.len() as u32],
+            walks: [self.add_list(walks.into_iter())[0], people.walks.len() as u32],
+            are_heedless: people.are_heedless.into(),
+            longest_s: people.tracks.longest_s,
+            from_s,
+        }
     }
 
     /// Every item is four words, which a GPU loads at once.

@@ -30,7 +30,7 @@ fn fixture(name: &str) -> String {
 }
 
 /// Saves a file, beside an image whose top row is free, unknown and occupied.
-fn saved(name: &str, bytes: impl AsRef<[u8]>) -> (PathBuf, TempDir) {
+pub fn saved(name: &str, bytes: impl AsRef<[u8]>) -> (PathBuf, TempDir) {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(
         folder.path().join("map.pgm"),

@@ -2,5 +2,6 @@
 
 mod files;
 mod geometry;
+mod people;
 mod public_data;
 mod tasks;

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use sidestep_types::{Footprint, Point, Pose, Twist};
 use sidestep_world::*;
 
-const JACKAL: Footprint = Footprint::Rectangle { front_m: 0.229, rear_m: 0.229, width_m: 0.416 };
+pub const JACKAL: Footprint =
+    Footprint::Rectangle { front_m: 0.229, rear_m: 0.229, width_m: 0.416 };
 const SHORT: Pairing = Pairing { clearance_m: 0.41, shortest_m: 4.0, longest_m: 9.0 };
 
 /// A map of 12 by 6 m. A wall at x = 6 m parts it, but for a door of this many 5 cm cells.
-fn two_rooms(door: usize) -> Scene {
+pub fn two_rooms(door: usize) -> Scene {
     let solid = (0..240 * 120).map(|cell| cell % 240 == 120 && cell / 240 >= door).collect();
     let grid = Grid { origin: Pose::default(), cell_m: 0.05, width: 240, solid };
     let world = World { grid: Some(grid), ..World::default() };
@@ -119,5 +120,10 @@ fn a_robot_runs_into_a_mover_only_if_its_point_of_contact_closes_on_it() {
     assert!(runs_into(JACKAL, front_left, 0.0, 0.1) && !runs_into(JACKAL, front_left, 0.0, -0.1));
     let disc = Footprint::Disc { radius_m: 0.25 };
     assert!(runs_into(disc, front_left, 1.0, 0.0) && !runs_into(disc, front_left, 0.0, 2.0));
-    assert!(two_rooms(0).world.is_run_into(&Crowd::default(), JACKAL, (Pose::new(5.8, 3.0, 0.0), Twist::ZERO), 0.0));
+    assert!(two_rooms(0).world.is_run_into(
+        &Crowd::default(),
+        JACKAL,
+        (Pose::new(5.8, 3.0, 0.0), Twist::ZERO),
+        0.0
+    ));
 }

@@ -110,6 +110,8 @@ struct Arena {
     Drive* drives;
     // Each of those has one for each sensor.
     Layer* layers;
+    // And `crowd_bytes` of these.
+    char* crowds;
     Report* reports;
     // For each place on the list: its entry, whether that has ended, its ranges, and `width` questions.
     const Entry* live;
@@ -130,13 +132,16 @@ struct Arena {
     SectorInputs sector_inputs;
     Controls controls;
     // The room for the ranges of one tick is a multiple of 4.
-    u32 sensor_count, max_ranges;
+    u32 sensor_count, max_ranges, crowd_bytes;
     // The rules can speak only of `width` sectors, from this one.
     u32 first_sector, width;
     u32 program_count, trials_per_program, spill_floats, tick_ms, steps;
     float step_s;
 
     Drive& drive(u32 place) const { return drives[live[place].state]; }
+    people::Crowd* crowd(u32 place) const {
+        return (people::Crowd*)(crowds + (size_t)live[place].state * crowd_bytes);
+    }
     Range* ranges_of(u32 place) const { return ranges + (size_t)place * max_ranges; }
     u32 now_ms(const Drive& drive) const { return drive.judge.report.ticks * tick_ms; }
     LocalGrid grid(u32 place) const {

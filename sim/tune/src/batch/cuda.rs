@@ -78,9 +78,10 @@ impl Cuda {
             trials.len().min(DRIVES_PER_MULTIPROCESSOR * self.gpu.multiprocessors as usize);
         let (first_sector, width) = covered_sectors(programs, bindings);
         let (room, sifts) = (Room::new(programs, SPILL_BYTES), bindings.sees_only_a_sector());
-        let stages = Stages::new(robot, prelude(programs), sifts, width, room)?;
+        let stages =
+            Stages::new((robot, self.worlds.have_people()), prelude(programs), sifts, width, room)?;
 
-        let mut fleet = Fleet::new(stream, (robot, horizon), places, trials)?;
+        let mut fleet = Fleet::new(stream, (robot, horizon), &self.worlds, places, trials)?;
         let (_words, sections) = upload(stream, programs)?;
         let feeds: Vec<FlatFeed> = bindings.inputs().iter().map(Feed::new).map(FlatFeed).collect();
         let feeds = stream.clone_htod(&feeds)?;

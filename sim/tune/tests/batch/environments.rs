@@ -122,3 +122,15 @@ fn gpu_environments_give_the_same_bits() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_environments_among_people_give_the_same_bits() {
+    let [cpu, cuda] = [Backend::Cpu, Backend::Cuda].map(|backend| {
+        let setting =
+            setting(robot("jackal"), super::peopled_courses(&robot("jackal")), false, false);
+        run((setting, backend), 100, towards_the_goal).concat()
+    });
+    assert!(cpu.iter().any(|(_, result)| result[4] > 0.0), "some episodes end on a person");
+    assert!(cpu == cuda);
+}

@@ -78,6 +78,7 @@ impl Crowd {
         let robot = (!people.are_heedless).then_some(Neighbour { place, velocity, radius_m });
         for ((walker, own), walk) in self.walkers.iter_mut().zip(&self.strides).zip(&people.walks) {
             let others = self.strides.iter().filter(|it| it.id != own.id && it.holds_at(time_s));
+            let robot = robot.filter(|it| (it.place - own.centre(time_s)).norm() < walk.notice_m);
             let neighbours = others.map(|it| Neighbour::of(it, time_s)).chain(robot);
             walker.glance(walk, own, neighbours, (time_s, since_s));
         }

@@ -18,6 +18,7 @@ use crate::{Course, CourseError, World};
 /// What differs from one person to the next. [`Walk`] says what each is.
 const SPEEDS: Range<f32> = 0.8..1.6;
 const LANES: Range<f32> = -0.2..0.7;
+const NOTICES_M: Range<f32> = 1.5..4.0;
 const PAUSES_S: Range<f32> = 0.5..2.5;
 const PATIENCES_S: Range<f32> = 1.5..3.5;
 /// A route keeps this far from fixed obstacles, or as far as a small robot's would.
@@ -32,7 +33,7 @@ const END_DRAWS: usize = 8;
 const MIN_ROUTE_FROM_START: (f32, f32) = (1.5, 8.0);
 const MIN_PERSON_FROM_START: (f32, f32) = (3.0, 14.0);
 /// People begin this far apart while there is room for that.
-const MIN_APART_M: f32 = 0.7;
+const MIN_APART_M: f32 = 1.5;
 /// A route's stops are about this far apart. They are nudged away from walls, as in an elastic band,
 /// until they have this clearance.
 const STOP_SPACING_M: f32 = 0.4;
@@ -75,6 +76,8 @@ pub struct Walk {
     pub pause_s: f32,
     /// After being held up for this long, the person turns back.
     pub patience_s: f32,
+    /// The distance at which the person takes notice of the robot.
+    pub notice_m: f32,
 }
 
 impl Course {
@@ -155,8 +158,8 @@ impl RouteSampler {
         let firsts: Vec<usize> = (0..stops.len() - 1).filter(is_fit).collect();
         let rng = &mut self.rng;
         let first_stop = *firsts.choose(rng)? as u32;
-        let [speed, lane, pause_s, patience_s] =
-            [SPEEDS, LANES, PAUSES_S, PATIENCES_S].map(|range| rng.random_range(range));
+        let [speed, lane, pause_s, patience_s, notice_m] =
+            [SPEEDS, LANES, PAUSES_S, PATIENCES_S, NOTICES_M].map(|range| rng.random_range(range));
         (stops.len() as f32 > MIN_LENGTH_M / STOP_SPACING_M).then_some(Walk {
             stops,
             first_stop,
@@ -164,6 +167,7 @@ impl RouteSampler {
             lane,
             pause_s,
             patience_s,
+            notice_m,
         })
     }
 

@@ -49,6 +49,16 @@ pub(crate) struct Stride {
 }
 
 impl Stride {
+    /// As `people.cuh` lays it out.
+    pub fn words(&self) -> [[f32; 4]; 3] {
+        let Self { from_s, until_s, place, velocity, facing, phase, speed, radius_m, id } = *self;
+        [
+            [from_s, until_s, place.x, place.y],
+            [velocity.x, velocity.y, facing.x, facing.y],
+            [phase, speed, radius_m, f32::from_bits(id)],
+        ]
+    }
+
     /// One who stands at `place` from this time on.
     pub fn standing(id: u32, radius_m: f32, place: Point, from_s: f32) -> Self {
         let (velocity, facing) = (Point::default(), Point::new(1.0, 0.0));

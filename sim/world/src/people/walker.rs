@@ -15,6 +15,8 @@ pub const HORIZON_S: f32 = 3.0;
 /// The gap that a person likes to leave to another, and to the robot's turning circle.
 pub const PERSON_MARGIN_M: f32 = 0.05;
 pub const ROBOT_MARGIN_M: f32 = 0.1;
+/// One who is nearer than that is at ease once the distance times its growth is 1 over this, in m²/s.
+pub const PARTING_GAIN: f32 = 10.0;
 /// Nobody notices what is behind and further off than this.
 pub const SENSED_BEHIND_M: f32 = 1.0;
 /// A robot that is no quicker, in m/s, stands still. A person stops dead rather than step nearer to it.
@@ -30,14 +32,15 @@ pub const COLLISION_COST: f32 = 1.5;
 pub const WALL_COST: f32 = 4.0;
 pub const WALL_HORIZON_S: f32 = 0.5;
 /// The fan has this many turns to each side, of which the nth is n (`TURN_RAD` + n `SPREAD_RAD`).
-pub const TURNS: u32 = 6;
+const TURNS: u32 = 6;
+pub const CANDIDATES: u32 = 2 * (2 * TURNS + 1) + 1;
 pub const TURN_RAD: f32 = 0.1;
 pub const SPREAD_RAD: f32 = 0.06;
 /// A person heads for the stop that is this far on, and may use the room of so many either way.
 pub const STOPS_AHEAD: u32 = 2;
 pub const STOPS_AROUND: u32 = 3;
 /// Set in the ID of a walker, so that it is not that of a track.
-pub const WALKER: u32 = 1 << 31;
+const WALKER: u32 = 1 << 31;
 
 /// Somebody or something to avoid. Its radius includes a margin.
 #[derive(Clone, Copy)]
@@ -63,7 +66,7 @@ impl Neighbour {
         let (outside, towards) = (squared - reach_m * reach_m, offset.dot(closing));
         if outside <= 0.0 {
             // Too near already, so anything but drawing apart is urgent.
-            return (1.0 + 10.0 * towards).max(0.0);
+            return (1.0 + PARTING_GAIN * towards).max(0.0);
         }
         let discriminant = towards * towards - closing.dot(closing) * outside;
         if towards <= 0.0 || discriminant <= 0.0 {
@@ -177,7 +180,7 @@ impl Walker {
         let (mut best, mut least) = (wanted, danger(wanted));
         if least > 0.0 {
             least += CHANGE_COST * (wanted - own.velocity).norm();
-            for velocity in (0..2 * (2 * TURNS + 1) + 1).map(|index| candidate(ahead, index)) {
+            for velocity in (0..CANDIDATES).map(|index| candidate(ahead, index)) {
                 let effort =
                     (velocity - wanted).norm() + CHANGE_COST * (velocity - own.velocity).norm();
                 let cost = if effort < least { effort + danger(velocity) } else { effort };

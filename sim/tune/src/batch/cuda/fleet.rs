@@ -7,7 +7,7 @@ use sidestep_device::{DeviceError, address};
 use sidestep_steer::Bindings;
 use sidestep_steer::twin::{Chassis, SectorInputs};
 use sidestep_types::Robot;
-use sidestep_world::twin::Atlas;
+use sidestep_world::twin::{Atlas, crowd_bytes};
 use sidestep_world::{Course, physics_steps};
 
 use super::arena::{Arena, DRIVE_BYTES, Entry, Exchange, FlatCourse, FlatReport, LAYER_BYTES};
@@ -19,9 +19,15 @@ use crate::batch::perception::Horizon;
 pub(super) struct Worlds {
     atlas: CudaSlice<u32>,
     courses: CudaSlice<FlatCourse>,
+    /// The room for the people of one drive.
+    crowd_bytes: usize,
 }
 
 impl Worlds {
+    pub fn have_people(&self) -> bool {
+        self.crowd_bytes > 0
+    }
+
     /// If it `believes_odometry`, a drive ends where that puts it at the goal.
     pub fn new(
         stream: &Arc<CudaStream>,
@@ -31,10 +37,14 @@ impl Worlds {
         let (mut words, layouts) = Atlas::of(courses.iter().map(|course| &course.world));
         // A buffer cannot be empty, as it would be for empty worlds.
         words.push(0);
+        let crowd_bytes = crowd_bytes(courses.iter().map(|course| &course.world));
         let flat = |(course, layout)| FlatCourse::new(course, layout, believes_odometry);
         let courses: Vec<FlatCourse> = courses.iter().zip(layouts).map(flat).collect();
-        let worlds =
-            Self { atlas: stream.clone_htod(&words)?, courses: stream.clone_htod(&courses)? };
+        let worlds = Self {
+            atlas: stream.clone_htod(&words)?,
+            courses: stream.clone_htod(&courses)?,
+            crowd_bytes,
+        };
         stream.synchronize()?;
         Ok(worlds)
     }
@@ -47,6 +57,7 @@ pub(super) struct Fleet {
     pub reports: CudaSlice<FlatReport>,
     trials: CudaSlice<Trial>,
     drives: CudaSlice<u8>,
+    crowds: CudaSlice<u8>,
     ranges: CudaSlice<f32>,
     sensors: DeviceSensors,
 }
@@ -55,6 +66,7 @@ impl Fleet {
     pub fn new(
         stream: &Arc<CudaStream>,
         (robot, horizon): (&Robot, Horizon),
+        worlds: &Worlds,
         places: usize,
         trials: &[Trial],
     ) -> Result<Self, DeviceError> {
@@ -66,6 +78,7 @@ impl Fleet {
             trials: stream.clone_htod(trials)?,
             drives: stream
                 .alloc_zeros(places * (DRIVE_BYTES + robot.sensors().count() * LAYER_BYTES))?,
+            crowds: stream.alloc_zeros((places * worlds.crowd_bytes).max(1))?,
             ranges: stream.alloc_zeros(sensors.max_ranges * places)?,
             sensors,
         })
@@ -84,6 +97,8 @@ impl Fleet {
             trials: address(&self.trials),
             drives: address(&self.drives),
             layers: address(&self.drives) + (self.live.len() * DRIVE_BYTES) as u64,
+            crowds: address(&self.crowds),
+            crowd_bytes: worlds.crowd_bytes as u32,
             reports: address(&self.reports),
             live: address(&self.live),
             has_ended: address(&self.has_ended),

@@ -37,11 +37,24 @@ const fn file(name: &'static str, text: &'static str) -> File {
     (Source { name, text, headers: HEADERS }, PRELUDES[0])
 }
 
-pub(super) const BODY: File = file("body.cu", include_str!("../kernels/body.cu"));
-pub(super) const SCAN: File = file("scan.cu", include_str!("../kernels/scan.cu"));
+/// A file for worlds with no people, and the same for worlds with some.
+macro_rules! with_and_without_people {
+    ($name:literal) => {{
+        let peopled =
+            concat!("#define PEOPLE\n#line 1\n", include_str!(concat!("../kernels/", $name)));
+        [
+            file($name, include_str!(concat!("../kernels/", $name))),
+            file(concat!("peopled_", $name), peopled),
+        ]
+    }};
+}
+
+pub(super) const BODY: [File; 2] = with_and_without_people!("body.cu");
+pub(super) const SCAN: [File; 2] = with_and_without_people!("scan.cu");
+pub(super) const ECHOES: [File; 2] = with_and_without_people!("echoes.cu");
+pub(super) const PEOPLE: File = file("people.cu", include_str!("../kernels/people.cu"));
 pub(super) const ABSORB_SCANS: File =
     file("absorb_scans.cu", include_str!("../kernels/absorb_scans.cu"));
-pub(super) const ECHOES: File = file("echoes.cu", include_str!("../kernels/echoes.cu"));
 pub(super) const GUARD: File = file("guard.cu", include_str!("../kernels/guard.cu"));
 pub(super) const PILOT: File = file("pilot.cu", include_str!("../kernels/pilot.cu"));
 pub(super) const ENVIRONMENTS: File = file(
@@ -81,7 +94,8 @@ mod tests {
     #[ignore = "needs NVRTC"]
     fn the_kernels_compile_for_jetsons_and_the_h100() {
         PILOT.0.check(&PRELUDES).unwrap();
-        for (source, prelude) in [BODY, SCAN, ABSORB_SCANS, ECHOES, GUARD, ENVIRONMENTS] {
+        let others = [ABSORB_SCANS, GUARD, PEOPLE, ENVIRONMENTS];
+        for (source, prelude) in [BODY, SCAN, ECHOES].into_iter().flatten().chain(others) {
             source.check(&[prelude]).unwrap();
         }
     }

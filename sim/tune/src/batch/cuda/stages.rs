@@ -6,7 +6,9 @@ use sidestep_fuzzy::twin::{Room, THREADS};
 use sidestep_types::Robot;
 
 use super::arena::Arena;
-use super::kernels::{self, ABSORB_SCANS, BODY, ECHOES, ENVIRONMENTS, File, GUARD, PILOT, SCAN};
+use super::kernels::{
+    self, ABSORB_SCANS, BODY, ECHOES, ENVIRONMENTS, File, GUARD, PEOPLE, PILOT, SCAN,
+};
 use crate::batch::Setting;
 
 const WARP: usize = 32;
@@ -70,29 +72,35 @@ fn by_threads(file: File, name: &'static str, count: usize) -> Shape {
 }
 
 /// Each kind of sensor has kernels of its own, since together they would overflow the instruction cache.
-fn sensing(robot: &Robot, absorbs: bool) -> Vec<Shape> {
-    let mut shapes = Vec::new();
+fn sensing(robot: &Robot, absorbs: bool, has_people: bool) -> Vec<Shape> {
+    let [scan, echoes] = [SCAN, ECHOES].map(|files| files[usize::from(has_people)]);
+    let mut shapes = Vec::from_iter(has_people.then(|| by_drives(PEOPLE, "gather", 0)));
     if let Some(beams) = robot.lidars().map(|(_, lidar)| usize::from(lidar.beams)).max() {
-        shapes.push(by_drives(SCAN, "scan", beams.next_multiple_of(4)));
+        shapes.push(by_drives(scan, "scan", beams.next_multiple_of(4)));
         shapes.extend(absorbs.then(|| by_drives(ABSORB_SCANS, "absorb_scans", 0)));
     }
     if robot.rangers().next().is_some() {
-        shapes.push(by_drives(ECHOES, "ping", 2 * WARP));
-        shapes.extend(absorbs.then(|| by_drives(ECHOES, "absorb_echoes", 0)));
+        shapes.push(by_drives(echoes, "ping", 2 * WARP));
+        shapes.extend(absorbs.then(|| by_drives(echoes, "absorb_echoes", 0)));
     }
     shapes
 }
 
+fn moving(has_people: bool) -> impl Iterator<Item = Shape> {
+    let walk = has_people.then(|| by_drives(PEOPLE, "walk", 0));
+    walk.into_iter().chain([by_threads(BODY[usize::from(has_people)], "move", 1)])
+}
+
 /// The stages of one step of environments.
-pub(super) fn of_step(setting: &Setting) -> Result<Vec<Stage>, DeviceError> {
+pub(super) fn of_step(setting: &Setting, has_people: bool) -> Result<Vec<Stage>, DeviceError> {
     let mut shapes = vec![by_drives(ENVIRONMENTS, "act", 0)];
     shapes.extend(setting.is_guarded.then(|| by_drives(GUARD, "guard", 0)));
+    shapes.extend(moving(has_people));
     shapes.extend([
-        by_threads(BODY, "move", 1),
-        by_drives(BODY, "judge", 2 * WARP),
+        by_drives(BODY[usize::from(has_people)], "judge", 2 * WARP),
         by_threads(ENVIRONMENTS, "settle", 1),
     ]);
-    shapes.extend(sensing(&setting.robot, setting.absorbs()));
+    shapes.extend(sensing(&setting.robot, setting.absorbs(), has_people));
     shapes.push(by_drives(ENVIRONMENTS, "observe", 0));
     load(shapes)
 }
@@ -106,10 +114,10 @@ pub(super) struct Stages {
 }
 
 impl Stages {
-    /// Those for `robot`, and for rules that need this `prelude`, cover `width` sectors and keep their
+    /// Those for `robot` in worlds that may have people, and for rules that need this `prelude`, cover `width` sectors and keep their
     /// scratch in `room`. It `sifts` out clear sectors if those always give the same row.
     pub fn new(
-        robot: &Robot,
+        (robot, has_people): (&Robot, bool),
         prelude: &'static str,
         sifts: bool,
         width: usize,
@@ -127,16 +135,13 @@ impl Stages {
         let prepare =
             if sifts { vec![by_threads(pilot, "ask_clear", width), infer] } else { Vec::new() };
 
-        let mut shapes = vec![by_drives(BODY, "start", 0), by_drives(BODY, "judge", 2 * WARP)];
-        shapes.extend(sensing(robot, true));
+        let body = BODY[usize::from(has_people)];
+        let mut shapes = vec![by_drives(body, "start", 0), by_drives(body, "judge", 2 * WARP)];
+        shapes.extend(sensing(robot, true, has_people));
         shapes.push(by_drives(pilot, "ask", 0));
         shapes.extend(sifts.then(|| by_threads(pilot, "sift", width)));
-        shapes.extend([
-            infer,
-            by_threads(pilot, "steer", 1),
-            by_drives(GUARD, "guard", 0),
-            by_threads(BODY, "move", 1),
-        ]);
+        shapes.extend([infer, by_threads(pilot, "steer", 1), by_drives(GUARD, "guard", 0)]);
+        shapes.extend(moving(has_people));
         let mut tick = load(shapes)?;
         Ok(Self { prepare: load(prepare)?, start: tick.remove(0), tick })
     }

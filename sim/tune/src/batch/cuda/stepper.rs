@@ -56,7 +56,7 @@ impl Stepper {
         let worlds = Worlds::new(&stream, courses, false)?;
         let blank = Trial { course: 0, seed: 0, limit_s: 0.0, arming_tick: 0, flaws: Flaws::NONE };
         let mut fleet =
-            Fleet::new(&stream, (robot, setting.horizon()), count, &vec![blank; count])?;
+            Fleet::new(&stream, (robot, setting.horizon()), &worlds, count, &vec![blank; count])?;
         let list =
             Vec::from_iter((0..count as u32).map(|place| Entry { number: place, state: place }));
         stream.memcpy_htod(&list, &mut fleet.live)?;
@@ -80,7 +80,7 @@ impl Stepper {
         };
         Ok(Self {
             event: stream.context().new_event(Some(CUevent_flags::CU_EVENT_DISABLE_TIMING))?,
-            stages: stages::of_step(setting)?,
+            stages: stages::of_step(setting, worlds.have_people())?,
             arena: Arena { exchange, ..fleet.arena(robot, &worlds, &Bindings::default()) },
             has_begun: false,
             seeds: stream.alloc_zeros(count)?,

@@ -20,6 +20,10 @@ bool has_collided(const Arena& arena, Drive& drive, u32& step) {
     float closing_m = (chassis.base.top.v + slide + course.movers_speed) * chassis.tick_s;
     u32 touch = world.first_touch(chassis.footprint, bodies, arena.steps, arena.step_s, from_s, closing_m);
     step = min(touch, world.first_fall(0.5f * chassis.base.track_m, bodies, arena.steps));
+    if (HAS_PEOPLE) {
+        const people::Crowd& crowd = *arena.crowd(blockIdx.x);
+        step = min(step, crowd.first_touch(chassis.footprint, bodies, arena.steps, arena.step_s, from_s));
+    }
     if (step < touch) return true;
     if (touch == arena.steps) return false;
 

@@ -2,6 +2,7 @@
 // A tick of all live drives is these launches.
 //
 //   judge       a warp a drive     judges contact in the last tick
+//   gather      a warp a drive     places the people of a new drive, if any world has some
 //   scan, ping  a warp a drive     casts this tick's rays, of the lidars and of the rest
 //   absorb_*    a warp a drive     remembers their ranges
 //   ask         a warp a drive     asks about each sector
@@ -9,6 +10,7 @@
 //   infer       a thread a row     evaluates the rules
 //   steer       a thread a drive   fuses the answers, and runs the policy
 //   guard       a warp a drive     cuts the command
+//   walk        a warp a drive     sets those people going
 //   move        a thread a drive   moves the body, and judges its progress
 //
 // A clear sector always asks the same, so `ask_clear` and `infer` answer those once at the start.
@@ -55,7 +57,7 @@ inline Shooting shooting(const Arena& arena, const Drive& drive, Pose body, doub
     __shared__ Waiting waiting;
     extern __shared__ __align__(16) u32 rays[];
     const Trial& trial = arena.trials[drive.trial];
-    return {{arena.atlas, arena.courses[drive.course].layout, time_s},
+    return {{arena.atlas, arena.courses[drive.course].layout, time_s, arena.crowd(blockIdx.x)},
             body,
             trial.flaws,
             trial.realism(),

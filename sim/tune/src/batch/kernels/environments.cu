@@ -1,9 +1,9 @@
 // The twin of environments.rs, with the other kernels of drive.cuh. A step is these launches.
 //
 //   act                 a warp a drive     takes the action, or begins the next episode
-//   guard, move, judge                     skip a drive that has just begun
+//   guard, walk, move, judge               skip a drive that has just begun
 //   settle              a thread a drive   writes the result
-//   scan, ping, absorb_*
+//   gather, scan, ping, absorb_*
 //   observe             a warp a drive     writes the observation
 //
 // Each drive keeps its place on the list, and has the trial of that number.
