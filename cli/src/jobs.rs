@@ -8,18 +8,21 @@ mod interrupt;
 mod key;
 mod via;
 
+use std::io::Write;
 use std::ops::ControlFlow;
 
 use anyhow::{Context, Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use sidestep_daemon::jobs::Output;
 use sidestep_device::{Backend, Progress};
 use sidestep_protocol::jobs as wire;
 
 pub use self::interrupt::Interrupt;
 pub use self::key::KeyFlag;
 pub use self::via::Via;
+use crate::commands::eval;
 #[cfg(feature = "workloads")]
 use crate::commands::{kmeans, rbm, soam};
 use crate::flags::Common;
@@ -27,6 +30,7 @@ use crate::flags::Common;
 /// The jobs that a daemon runs.
 pub const KINDS: &[Kind] = &[
     Kind::of::<sidestep_data::analysis::Evaluation>(),
+    eval::COLUMNS,
     #[cfg(feature = "workloads")]
     Kind::of::<sidestep_golomb::Settings>(),
     #[cfg(feature = "workloads")]
@@ -67,17 +71,16 @@ pub trait Job: Serialize + DeserializeOwned {
 /// A kind of job, with its types erased.
 pub struct Kind {
     pub name: &'static str,
-    pub run: fn(Vec<u8>, &Common, Watch) -> Result<Encoded>,
+    /// Writes the output for an input, and returns where that was worked out.
+    pub run: fn(Vec<u8>, &Common, Watch, Output) -> Result<Backend>,
 }
-
-/// A job's output, and where it was worked out.
-type Encoded = (Vec<u8>, wire::Backend);
 
 impl Kind {
     const fn of<J: Job>() -> Self {
-        let run = |input, common: &Common, watch: Watch| {
+        let run = |input, common: &Common, watch: Watch, mut out: Output| {
             let (output, backend) = decode::<J>(input, J::KIND)?.run(common, watch)?;
-            Ok((encode(&output)?, to_wire(backend)))
+            out.write_all(&encode(&output)?)?;
+            Ok(backend)
         };
         Self { name: J::KIND, run }
     }
@@ -96,7 +99,7 @@ fn decode<T: DeserializeOwned>(bytes: Vec<u8>, kind: &str) -> Result<T> {
     }
 }
 
-fn to_wire(backend: Backend) -> wire::Backend {
+pub fn to_wire(backend: Backend) -> wire::Backend {
     match backend {
         Backend::Reference => wire::Backend::Reference,
         Backend::Cuda => wire::Backend::Cuda,

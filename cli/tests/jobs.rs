@@ -94,12 +94,32 @@ fn eval_prints_the_same_with_a_daemon() {
     for (words, status) in [
         ("eval fan.fll in.csv --samples 77", 0),
         ("eval untuned in.csv --reducer nie-tan --backend reference --json", 0),
+        ("eval untuned in.csv --columns fired,pull_left,fired", 0),
+        ("eval untuned in.csv --columns nothing", 2),
         ("eval rules.toml bad.csv", 2),
     ] {
         assert_eq!(folder.run(&bench.via(words), status), folder.run(words, status), "{words}");
     }
     let (_, error) = folder.run(&bench.via("eval rules.toml in.csv --backend cuda"), 2);
     assert!(error.contains("NVIDIA"), "{error}");
+}
+
+#[test]
+fn eval_writes_the_same_files_of_many_batches_with_a_daemon() {
+    let bench = Bench::new("");
+    let row = |at: u32| {
+        format!("{},{}\n", at % 7, if at % 999 == 0 { f32::NAN } else { 1e-4 * at as f32 })
+    };
+    bench.folder.write("long.csv", &String::from_iter((0..150_000).map(row)));
+    for out in ["out.npy", "out.csv"] {
+        let written = |words: &str| {
+            bench.folder.write(out, "");
+            bench.folder.run(words, 0);
+            std::fs::read(bench.folder.path().join(out)).unwrap()
+        };
+        let words = format!("eval rules.toml long.csv --threads 1 --out {out}");
+        assert!(written(&bench.via(&words)) == written(&words), "{words}");
+    }
 }
 
 #[test]
@@ -263,6 +283,8 @@ fn a_job_that_is_too_large_unknown_or_malformed_is_refused() {
         (Job::new("eval/1", &bytes), Failure::TooLarge),
         (Job::new("eval/1", &bytes[1..]), Failure::Error),
         (Job::new("eval/1", &evaluation(&[1.0])), Failure::Error),
+        (Job::new("eval-columns/1", &bytes[1..]), Failure::Error),
+        (Job::new("eval-columns/1", &[&evaluation(&[])[..], &[0; 7]].concat()), Failure::Error),
         (Job::new("tune/2", &[]), Failure::Error),
         (Job::new("--help", &[]), Failure::Unsupported),
     ] {

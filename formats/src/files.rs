@@ -10,6 +10,9 @@ use crate::error::Result;
 use crate::{FormatError, claims};
 
 const COMPRESSED: [&str; 3] = ["gz", "bz2", "zst"];
+/// Making room for less would only fragment a file.
+#[cfg(target_os = "linux")]
+const MIN_RESERVED_BYTES: usize = 1 << 20;
 
 /// The decompressed bytes of a file, or of standard input for `-`.
 pub fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
@@ -154,6 +157,20 @@ impl OutputFile {
     /// Adds bytes.
     pub fn write_bytes(&mut self, bytes: &[u8]) -> Result<()> {
         self.writer.write_all(bytes).map_err(|error| unwritable(&self.path, &error))
+    }
+
+    /// Says that so many `bytes` are about to be added. Linux writes quicker where it has made room at once.
+    #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+    pub fn reserve(&mut self, bytes: usize) {
+        #[cfg(target_os = "linux")]
+        if let (MIN_RESERVED_BYTES.., Some(_)) = (bytes, &self.draft)
+            && let Ok(end) = self.writer.stream_position()
+        {
+            // It is only a hint, and a full disk fails the write as well.
+            let keep_size = rustix::fs::FallocateFlags::KEEP_SIZE;
+            rustix::fs::fallocate(self.writer.get_ref(), keep_size, end, bytes as u64)
+                .unwrap_or(());
+        }
     }
 
     /// Writes `bytes` over the first ones, as for a header that could not be known until the end. Only

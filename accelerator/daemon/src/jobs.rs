@@ -16,4 +16,4 @@ mod worker;
 
 pub use admission::{Key, Terms};
 pub use service::Service;
-pub use worker::{Reporter, work};
+pub use worker::{Output, Reporter, work};

@@ -5,15 +5,23 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use sidestep_data::analysis::{
-    Destination, Evaluated, Evaluation, evaluate_table, evaluate_table_by,
+    Destination, Evaluated, Evaluation, answer_request, evaluate_table, evaluate_table_by,
 };
 use sidestep_fuzzy::Backend;
 
 use crate::Aim;
 use crate::flags::Common;
-use crate::jobs::{Job, Via, Watch};
+use crate::jobs::{Job, Kind, Via, Watch};
 use crate::output::files::Output;
 use crate::rule_base::RuleBaseArgs;
+
+/// The job of `--via`. Unlike `eval/1`, it answers with only the chosen columns, and as it goes.
+pub const COLUMNS: Kind = Kind {
+    name: "eval-columns/1",
+    run: |request, common, watch, out| {
+        answer_request(&request, common.chosen_backend(), |progress| watch(progress, ""), out)
+    },
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,7 +49,8 @@ pub fn run(args: &Args, common: &Common) -> Result<Aim> {
         is_json: common.json,
     };
     if args.via.is_given() {
-        let on_daemon = |job| args.via.run(job, common, &mut |_, _| ControlFlow::Continue(()));
+        let watch: Watch = &mut |_, _| ControlFlow::Continue(());
+        let on_daemon = |request| args.via.submit(COLUMNS.name, request, common, watch);
         evaluate_table_by(&rules, &args.inputs, on_daemon, out)?;
     } else {
         evaluate_table(&rules, &args.inputs, common.chosen_backend(), out)?;

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::num::NonZeroU16;
 use std::ops::ControlFlow;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use sidestep_client::{ClientError, Event, Failure, JobStatus};
 use sidestep_daemon::jobs::Key;
 use sidestep_device::{Backend, Progress};
@@ -33,10 +33,25 @@ impl Via {
         common: &Common,
         watch: Watch,
     ) -> Result<(J::Output, Backend)> {
-        let Some(address) = self.via else { return job.run(common, watch) };
-        let (key, input) = (self.key.load()?, encode(&job)?);
+        if !self.is_given() {
+            return job.run(common, watch);
+        }
+        let input = encode(&job)?;
         drop(job);
-        let mut request = sidestep_client::Job::new(J::KIND, &input);
+        let (output, backend) = self.submit(J::KIND, input, common, watch)?;
+        Ok((decode(output, J::KIND)?, backend))
+    }
+
+    /// Has the daemon work on an `input` that is in the layout of `kind`.
+    pub fn submit(
+        &self,
+        kind: &str,
+        input: Vec<u8>,
+        common: &Common,
+        watch: Watch,
+    ) -> Result<(Vec<u8>, Backend)> {
+        let (address, key) = (self.via.context("no daemon is named")?, self.key.load()?);
+        let mut request = sidestep_client::Job::new(kind, &input);
         request.backend = common.chosen_backend().map(to_wire);
         request.threads = common.threads.and_then(NonZeroU16::new);
         request.key = key.as_ref().map(Key::bytes);
@@ -60,7 +75,7 @@ impl Via {
             _ => ControlFlow::Continue(()),
         });
         let outcome = outcome.map_err(|error| anyhow!("{address}: {error}{}", advice(&error)))?;
-        Ok((decode(outcome.output, J::KIND)?, from_wire(outcome.backend)))
+        Ok((outcome.output, from_wire(outcome.backend)))
     }
 }
 

@@ -11,7 +11,9 @@ use sidestep_formats::text::same_name;
 use sidestep_fuzzy::{Answers, Backend, DeviceError, Engine, RuleBase, Variable};
 
 pub use self::check::check;
-pub use self::eval::{Destination, Evaluated, Evaluation, evaluate_table, evaluate_table_by};
+pub use self::eval::{
+    Destination, Evaluated, Evaluation, answer_request, evaluate_table, evaluate_table_by,
+};
 pub use self::explain::explain;
 
 /// About how long `engine`'s rules take for this many rows on the processor's current pool.

@@ -1,6 +1,6 @@
 //! The job process's side. Its standard input and output carry the job channel's own messages.
 
-use std::io::{self, stdin, stdout};
+use std::io::{self, Write, stdin, stdout};
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -30,7 +30,7 @@ impl Reporter {
             let mut status = JobStatus::default();
             status.progress = Some(progress);
             // If the daemon has gone, the thread that reads from it ends the process.
-            wire::send(stdout(), &ToClient::Status(status), &[]).unwrap_or(());
+            wire::send(stdout().lock(), &ToClient::Status(status), &[]).unwrap_or(());
         }
         if IS_CANCELLED.load(Ordering::Relaxed) {
             ControlFlow::Break(())
@@ -40,11 +40,26 @@ impl Reporter {
     }
 }
 
-/// Hands an input of this many `bytes` to `job`, and sends back its output or its error.
+/// Sends the job's output to its client as it is written, a chunk for each write.
+pub struct Output(());
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let chunk = &bytes[..bytes.len().min(MAX_CHUNK)];
+        wire::send(stdout().lock(), &ToClient::Data(chunk.len() as u32), chunk)?;
+        Ok(chunk.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Hands an input of this many `bytes` to `job`, and reports where it ran, or its error.
 /// The process ends as soon as the daemon does, even in the middle of a step.
 pub fn work(
     bytes: usize,
-    job: impl FnOnce(Vec<u8>, &mut Reporter) -> Result<(Vec<u8>, Backend), String>,
+    job: impl FnOnce(Vec<u8>, &mut Reporter, Output) -> Result<Backend, String>,
 ) -> io::Result<()> {
     // If memory runs out, the OOM killer should choose this process and not the daemon.
     std::fs::write("/proc/self/oom_score_adj", "1000").unwrap_or(());
@@ -56,15 +71,10 @@ pub fn work(
             }
             std::process::exit(2);
         });
-        job(input, &mut Reporter { due: Instant::now() })
+        job(input, &mut Reporter { due: Instant::now() }, Output(()))
     });
     let last = match result {
-        Ok((output, backend)) => {
-            for chunk in output.chunks(MAX_CHUNK) {
-                wire::send(stdout(), &ToClient::Data(chunk.len() as u32), chunk)?;
-            }
-            ToClient::Done(backend)
-        }
+        Ok(backend) => ToClient::Done(backend),
         Err(reason) => ToClient::Failed { cause: Failure::Error, reason: text(&reason) },
     };
     wire::send(stdout(), &last, &[])

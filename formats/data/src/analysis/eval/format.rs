@@ -50,27 +50,33 @@ impl Format {
         Ok(Self { style, names, columns, outputs: rules.outputs().len() })
     }
 
+    /// The size of a row of an array.
+    pub fn row_bytes(&self) -> usize {
+        size_of::<f32>() * self.columns.len()
+    }
+
     /// Puts the bytes of `answers` in `pieces`, whose memory it reuses.
     pub fn rows(&self, answers: &Answers, pieces: &mut Vec<Vec<u8>>) {
         let rows = if self.style == Style::Npy { ROWS_AN_ARRAY } else { ROWS_A_TEXT };
-        pieces.resize(answers.fired.len().div_ceil(rows), Vec::new());
         let estimates = answers.estimates.par_chunks(rows * self.outputs);
-        (pieces, estimates, answers.fired.par_chunks(rows)).into_par_iter().for_each(
-            |(piece, estimates, fired)| {
-                // Left in place, its length would share a cache line with those that other threads change.
-                let mut bytes = std::mem::take(piece);
-                match self.style {
-                    Style::Npy => self.array(&mut bytes, estimates, fired),
-                    Style::Csv => self.text(&mut bytes, estimates, fired, ("", b'\n', "NaN")),
-                    Style::Json => self.text(&mut bytes, estimates, fired, (",[", b']', "null")),
-                }
-                *piece = bytes;
-            },
-        );
+        fill(pieces, estimates.zip(answers.fired.par_chunks(rows)), |bytes, (estimates, fired)| {
+            if self.style == Style::Npy {
+                return self.array(bytes, estimates, fired);
+            }
+            let mut array = Vec::new();
+            self.array(&mut array, estimates, fired);
+            self.text(bytes, &array);
+        });
+    }
+
+    /// Likewise for a text, from what an array of the same columns has.
+    pub fn rows_of_array(&self, array: &[u8], pieces: &mut Vec<Vec<u8>>) {
+        let parts = array.par_chunks(ROWS_A_TEXT * self.row_bytes());
+        fill(pieces, parts, |bytes, part| self.text(bytes, part));
     }
 
     fn array(&self, bytes: &mut Vec<u8>, estimates: &[Estimate], fired: &[u32]) {
-        bytes.resize(size_of::<f32>() * self.columns.len() * fired.len(), 0);
+        bytes.resize(self.row_bytes() * fired.len(), 0);
         for (at, &column) in self.columns.iter().enumerate() {
             let cells = bytes
                 .as_chunks_mut()
@@ -89,22 +95,18 @@ impl Format {
     }
 
     /// Each number is the shortest that identifies its `f32`.
-    fn text(
-        &self,
-        bytes: &mut Vec<u8>,
-        estimates: &[Estimate],
-        fired: &[u32],
-        (before, after, not_a_number): (&str, u8, &str),
-    ) {
+    fn text(&self, bytes: &mut Vec<u8>, array: &[u8]) {
+        let (before, after, not_a_number) =
+            if self.style == Style::Json { (",[", b']', "null") } else { ("", b'\n', "NaN") };
         let (mut digits, mut count) = (zmij::Buffer::new(), itoa::Buffer::new());
         bytes.clear();
-        for (row, &fired) in estimates.chunks_exact(self.outputs).zip(fired) {
+        for row in array.as_chunks().0.chunks_exact(self.columns.len()) {
             bytes.extend(before.as_bytes());
-            for &column in &self.columns {
-                let cell = match number(row, column) {
-                    Some(number) if number.is_finite() => digits.format_finite(number),
-                    Some(_) => not_a_number,
-                    None => count.format(fired),
+            for (&number, &column) in row.iter().zip(&self.columns) {
+                let cell = match f32::from_le_bytes(number) {
+                    fired if column == 3 * self.outputs => count.format(fired as u32),
+                    number if number.is_finite() => digits.format_finite(number),
+                    _ => not_a_number,
                 };
                 bytes.extend(cell.as_bytes());
                 bytes.push(b',');
@@ -119,8 +121,17 @@ fn put<'a>(cells: impl Iterator<Item = &'a mut [u8; 4]>, numbers: impl Iterator<
     cells.zip(numbers).for_each(|(cell, number)| *cell = number.to_le_bytes());
 }
 
-/// The number in a `column` of one row's estimates. The last column has none.
-#[inline]
-fn number(row: &[Estimate], column: usize) -> Option<f32> {
-    row.get(column / 3).map(|it| [it.value, it.left, it.right][column % 3])
+/// Has the pool `make` a piece of each of `parts`.
+fn fill<T>(
+    pieces: &mut Vec<Vec<u8>>,
+    parts: impl IndexedParallelIterator<Item = T>,
+    make: impl Fn(&mut Vec<u8>, T) + Sync,
+) {
+    pieces.resize(parts.len(), Vec::new());
+    pieces.par_iter_mut().zip(parts).for_each(|(piece, part)| {
+        // Left in place, its length would share a cache line with those that other threads change.
+        let mut bytes = std::mem::take(piece);
+        make(&mut bytes, part);
+        *piece = bytes;
+    });
 }

@@ -35,7 +35,7 @@ impl Inputs {
             }
             // The decoder waits for three bytes, which a pipe's first line may not have. So it is used only
             // where there may be a byte-order mark.
-            [..0x80, ..] => Source::Table(Table::from_reader(path, bytes, &names)?),
+            [0..0x80, ..] => Source::Table(Table::from_reader(path, bytes, &names)?),
             _ => Source::Table(Table::from_reader(path, files::as_text(bytes), &names)?),
         };
         Ok(Self {

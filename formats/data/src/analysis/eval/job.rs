@@ -1,4 +1,4 @@
-//! A whole table as one job, since an output may hold its answer from one row to the next.
+//! The job that programs may submit: a whole table, with every column of its answers.
 
 use std::ops::ControlFlow;
 
@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use sidestep_device::Progress;
 use sidestep_formats::rules_as_toml;
-use sidestep_fuzzy::{Answers, Backend, Estimate, RuleBase};
+use sidestep_fuzzy::{Answers, Backend, RuleBase};
 
 use super::{engine, rows_a_batch};
 
@@ -14,8 +14,8 @@ use super::{engine, rows_a_batch};
 #[derive(Serialize, Deserialize)]
 pub struct Evaluation {
     #[serde(with = "rules_as_toml")]
-    pub(super) rules: RuleBase,
-    pub(super) rows: Vec<f32>,
+    rules: RuleBase,
+    rows: Vec<f32>,
 }
 
 /// The answers to an [`Evaluation`].
@@ -49,24 +49,5 @@ impl Evaluation {
             }
         }
         Ok((all, engine.backend()))
-    }
-}
-
-impl Evaluated {
-    /// The answers for `rules`, a batch at a time.
-    pub(super) fn batches(&self, rules: &RuleBase) -> impl Iterator<Item = Answers> {
-        let estimate = |&[value, left, right]: &[f32; 3]| {
-            let mut estimate = Estimate::default();
-            (estimate.value, estimate.left, estimate.right) = (value, left, right);
-            estimate
-        };
-        let rows = rows_a_batch(rules);
-        let batches = self.estimates.chunks(rows * rules.outputs().len());
-        batches.zip(self.fired.chunks(rows)).map(move |(estimates, fired)| {
-            let mut answers = Answers::default();
-            answers.estimates.extend(estimates.iter().map(estimate));
-            answers.fired.extend(fired);
-            answers
-        })
     }
 }

@@ -76,10 +76,13 @@ impl<'a, W: Write> Printer<'a, W> {
     }
 
     /// Writes what [`Format::rows`] made of this many rows.
-    pub fn print(&mut self, pieces: &[Vec<u8>], rows: usize) -> Result<()> {
+    pub fn print(&mut self, pieces: &[impl AsRef<[u8]>], rows: usize) -> Result<()> {
+        if let Some(file) = &mut self.file {
+            file.reserve(pieces.iter().map(|it| it.as_ref().len()).sum());
+        }
         for (index, bytes) in pieces.iter().enumerate() {
             let has_comma = self.format.style == Style::Json && self.rows + index == 0;
-            self.write(&bytes[usize::from(has_comma)..])?;
+            self.write(&bytes.as_ref()[usize::from(has_comma)..])?;
         }
         self.rows += rows;
         Ok(self.to.stream.flush()?)
