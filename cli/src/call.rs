@@ -26,16 +26,17 @@ pub(crate) fn parser() -> clap::Command {
 
 /// The long name of each flag that a call of `command` may have, and whether it is a switch.
 pub fn callable_flags(command: &[String]) -> Vec<(String, bool)> {
-    let cli = parser();
+    let mut cli = parser();
+    // This gives each command the common flags that it has not hidden.
+    cli.build();
     let inner = command.iter().try_fold(&cli, |outer, name| outer.find_subcommand(name));
-    let flags = inner.into_iter().flat_map(clap::Command::get_arguments).chain(cli.get_arguments());
+    let flags = inner.into_iter().flat_map(clap::Command::get_arguments);
     flags
-        .filter(|flag| flag.get_help_heading() != Some("ROS 2"))
+        .filter(|flag| !flag.is_hide_set() && flag.get_help_heading() != Some("ROS 2"))
         .filter_map(|flag| {
             Some((flag.get_long()?, matches!(flag.get_action(), ArgAction::SetTrue)))
         })
         .filter(|(name, _)| !NOT_CALLED.contains(name))
-        .filter(|&(name, _)| name != "threads" || command != [environments::COMMAND])
         .map(|(name, is_switch)| (name.into(), is_switch))
         .collect()
 }

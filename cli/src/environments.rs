@@ -35,6 +35,9 @@ pub struct Args {
     timeout: Option<f32>,
     #[arg(long, default_value = "sectors")]
     observation: Observation,
+    /// They step on the pool of whoever steps them.
+    #[arg(long, hide = true)]
+    threads: Option<u16>,
 }
 
 /// The environments that `arguments` describe, and the back end that they ask for.
