@@ -196,17 +196,9 @@ impl Bundler<'_, '_, '_> {
         }
     }
 
+    /// The unit vector along the `shortest` beam of each bundle of `size`, in the robot's frame.
     #[inline(always)]
-    fn fill(&mut self, bundles: &mut Bundles) {
-        // A short bundle at the end is a group by itself.
-        let (sweep, left) = (self.sweep, &self.sweep.scan.ranges[self.beam..]);
-        let size = self.size.min(left.len());
-        bundles.count = if left.len() >= LANES * size { LANES } else { left.len() / size };
-        let beams = &left[..bundles.count * size];
-        self.advance(bundles);
-        let shortest = self.compare(beams, size, bundles);
-        let first = self.beam;
-        self.beam += beams.len();
+    fn aim(&self, bundles: &Bundles, size: usize, shortest: &[u32; LANES]) -> Points {
         let mut along = bundles.directions;
         for beam in 0..if LANES == 1 { shortest[0] } else { size as u32 - 1 } {
             for (lane, &shortest) in shortest.iter().enumerate() {
@@ -215,35 +207,65 @@ impl Bundler<'_, '_, '_> {
                 along.set(lane, Point::new(pick(new.x, old.x), pick(new.y, old.y)));
             }
         }
-        // A clear beam's length is the maximum range, and one with no return is just longer.
-        let (mount, max_range_m) = (sweep.mount.position(), sweep.max_range_m);
-        let mut is_clear = [false; LANES];
+        along
+    }
+
+    /// Fills in the lengths on each side of the `shortest` beams. Returns which of those are not distances.
+    #[inline(always)]
+    fn flank(&self, bundles: &mut Bundles, size: usize, shortest: &[u32; LANES]) -> [bool; LANES] {
+        let mut has_no_distance = [false; LANES];
         for lane in 0..bundles.count.min(LANES) {
-            let (ranges, beam) = (sweep.scan.ranges, first + lane * size + shortest[lane] as usize);
-            is_clear[lane] = !matches!(ranges[beam], Range::Distance(_));
+            let (ranges, beam) =
+                (self.sweep.scan.ranges, self.beam + lane * size + shortest[lane] as usize);
+            has_no_distance[lane] = !matches!(ranges[beam], Range::Distance(_));
             for (side, beside) in [(1, beam.wrapping_sub(1)), (2, beam + 1)] {
                 bundles.lengths_m[side][lane] =
                     ranges.get(beside).map_or(f32::NAN, |&it| f32::from_bits(self.length(it)));
             }
         }
-        let mut has_zero = false;
-        for (lane, &is_clear) in is_clear.iter().enumerate() {
+        has_no_distance
+    }
+
+    /// Fills in where the shortest beams ended, and their gaps. Returns whether any was too close.
+    #[inline(always)]
+    fn end(&self, bundles: &mut Bundles, along: &Points, has_no_distance: &[bool; LANES]) -> bool {
+        // A clear beam's length is the maximum range, and one with no return is just longer.
+        let (mount, max_range_m) = (self.sweep.mount.position(), self.sweep.max_range_m);
+        let mut has_too_close = false;
+        for (lane, &has_no_distance) in has_no_distance.iter().enumerate() {
             let length_m = bundles.lengths_m[0][lane];
-            bundles
-                .ends
-                .set(lane, mount + along.get(lane) * if is_clear { max_range_m } else { length_m });
-            has_zero |= is_clear & (length_m == 0.0);
+            bundles.ends.set(
+                lane,
+                mount + along.get(lane) * if has_no_distance { max_range_m } else { length_m },
+            );
+            has_too_close |= has_no_distance & (length_m == 0.0);
         }
         for (lane, gap_m) in bundles.ends.gaps_m(self.footprint).into_iter().enumerate() {
-            let gap_m = if is_clear[lane] { f32::INFINITY } else { gap_m };
+            let gap_m = if has_no_distance[lane] { f32::INFINITY } else { gap_m };
             let is_known = (gap_m >= 0.0) & (bundles.lengths_m[0][lane] < f32::INFINITY);
             bundles.gaps_m[lane] = if is_known { gap_m.abs() } else { f32::NAN };
         }
-        if !has_zero && !self.is_masked {
+        has_too_close
+    }
+
+    #[inline(always)]
+    fn fill(&mut self, bundles: &mut Bundles) {
+        // A short bundle at the end is a group by itself.
+        let left = &self.sweep.scan.ranges[self.beam..];
+        let size = self.size.min(left.len());
+        bundles.count = if left.len() >= LANES * size { LANES } else { left.len() / size };
+        let beams = &left[..bundles.count * size];
+        self.advance(bundles);
+        let shortest = self.compare(beams, size, bundles);
+        let along = self.aim(bundles, size, &shortest);
+        let has_no_distance = self.flank(bundles, size, &shortest);
+        self.beam += beams.len();
+        let has_too_close = self.end(bundles, &along, &has_no_distance);
+        if !has_too_close && !self.is_masked {
             return;
         }
-        for (lane, &is_clear) in is_clear.iter().enumerate().take(bundles.count) {
-            if is_clear && bundles.lengths_m[0][lane] == 0.0 {
+        for (lane, &has_no_distance) in has_no_distance.iter().enumerate().take(bundles.count) {
+            if has_no_distance && bundles.lengths_m[0][lane] == 0.0 {
                 self.end_too_close(bundles, lane, along.get(lane));
             }
             if self.is_masked {

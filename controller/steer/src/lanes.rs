@@ -35,20 +35,6 @@ pub fn with_widest_vectors<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
-/// Truncates `x`, and clamps it from 0 to `max`, which is under 2^23. NaN gives 0.
-#[inline(always)]
-pub(crate) fn truncated(x: f32, max: u32) -> u32 {
-    if LANES == 1 {
-        return (x as u32).min(max);
-    }
-    // A saturating cast is not vectorised. Adding 2^23 rounds to an integer, in the low bits.
-    const SHIFT: f32 = 8_388_608.0;
-    let x = if x > 0.0 { x } else { 0.0 };
-    let x = if x < max as f32 { x } else { max as f32 };
-    let rounded = x + SHIFT;
-    rounded.to_bits().wrapping_sub(SHIFT.to_bits()).wrapping_sub(u32::from(rounded - SHIFT > x))
-}
-
 /// A point for each lane.
 #[derive(Clone, Copy)]
 pub(crate) struct Points([[f32; LANES]; 2]);
@@ -77,19 +63,5 @@ impl Points {
     #[inline(always)]
     pub fn gaps_m(&self, footprint: &Footprint) -> [f32; LANES] {
         footprint.gaps(&self.0)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn truncation_is_that_of_a_cast() {
-        let halves = (-10..300).map(|it| 0.5 * it as f32);
-        let near = halves.flat_map(|x| [x.next_down(), x, x.next_up()]);
-        for x in near.chain([f32::NAN, f32::INFINITY, f32::NEG_INFINITY, 1e20]) {
-            assert_eq!(truncated(x, 129), (x as u32).min(129), "{x}");
-        }
     }
 }

@@ -2,15 +2,13 @@
 //!
 //! Sightings are kept in the odometry frame, so sectors follow the robot between scans.
 
-use core::f32::consts::PI;
-
 use sidestep_types::{
     Footprint, Point, Pose, Range, Ranger, Robot, SECTORS, Sector, Sectors, Sensor,
 };
 
 use crate::bitmap::ones;
 use crate::bundles::Bundles;
-use crate::lanes::{LANES, Points, truncated};
+use crate::lanes::{LANES, Points};
 use crate::sight::Sight;
 use crate::sweep::quick_bearing;
 use crate::vectorised;
@@ -25,8 +23,7 @@ fn locate(points: &Points) -> ([f32; LANES], [u32; LANES]) {
     let (mut bearings_rad, mut sectors) = ([0.0; LANES], [0; LANES]);
     for lane in 0..LANES {
         bearings_rad[lane] = quick_bearing(points.get(lane));
-        let widths = (bearings_rad[lane] + PI) * (1.0 / Sector::WIDTH_RAD);
-        sectors[lane] = truncated(widths, SECTORS as u32 - 1);
+        sectors[lane] = Sector::index_of(bearings_rad[lane]) as u32;
     }
     (bearings_rad, sectors)
 }

@@ -8,13 +8,13 @@ mod plotter;
 
 use core::f32::consts::{FRAC_1_SQRT_2, TAU};
 
-use sidestep_types::Point;
+use sidestep_types::{Point, truncated};
 
 use self::plotter::{Plotter, Wedges};
 use crate::Sweep;
 use crate::bitmap::{halve, paired};
 use crate::bundles::{Bundles, EachGroup, MAX_BUNDLES};
-use crate::lanes::{LANES, truncated};
+use crate::lanes::LANES;
 use crate::sweep::quick_bearing;
 use crate::vectorised;
 

@@ -25,7 +25,7 @@ pub use footprint::{Footprint, Outline};
 pub use geometry::{Frame, Point, Pose, Twist, wrap_angle};
 pub use invalid::InvalidRobot;
 pub use link::{Link, SlowLink, check_link};
-pub use math::sqrt;
+pub use math::{sqrt, truncated};
 pub use motion::MotionBounds;
 pub use robot::{Base, Ranger, Robot};
 pub use sensing::{Range, SECTORS, Scan, Sector, Sectors};

@@ -36,6 +36,21 @@ pub fn sqrt(x: f32) -> f32 {
     f32::from_bits(bits)
 }
 
+/// Truncates `x`, and clamps it from 0 to `max`, which is under 2^23. NaN gives 0.
+#[inline(always)]
+pub fn truncated(x: f32, max: u32) -> u32 {
+    // A board has no vectors, and its cast is one instruction.
+    if cfg!(not(any(unix, windows))) {
+        return (x as u32).min(max);
+    }
+    // A saturating cast is not vectorised. Adding 2^23 rounds to an integer, in the low bits.
+    const SHIFT: f32 = 8_388_608.0;
+    let x = if x > 0.0 { x } else { 0.0 };
+    let x = if x < max as f32 { x } else { max as f32 };
+    let rounded = x + SHIFT;
+    rounded.to_bits().wrapping_sub(SHIFT.to_bits()).wrapping_sub(u32::from(rounded - SHIFT > x))
+}
+
 /// The sine and cosine of an angle within -π to π, each to within 1e-7.
 #[inline]
 pub(crate) fn sin_cos(angle: f32) -> (f32, f32) {
@@ -79,6 +94,15 @@ pub(crate) fn arc_tangent(y: f32, x: f32) -> f32 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn truncation_is_that_of_a_cast() {
+        let halves = (-10..300).map(|it| 0.5 * it as f32);
+        let near = halves.flat_map(|x| [x.next_down(), x, x.next_up()]);
+        for x in near.chain([f32::NAN, f32::INFINITY, f32::NEG_INFINITY, 1e20]) {
+            assert_eq!(truncated(x, 129), (x as u32).min(129), "{x}");
+        }
+    }
 
     #[test]
     fn the_arc_tangent_is_close_all_the_way_round() {

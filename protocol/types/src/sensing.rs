@@ -52,10 +52,10 @@ impl Sector {
     pub const WIDTH_RAD: f32 = TAU / SECTORS as f32;
 
     /// The sector that holds `bearing_rad`, which lies within -π to π.
-    #[inline]
+    #[inline(always)]
     #[doc(hidden)]
     pub fn index_of(bearing_rad: f32) -> usize {
-        (((bearing_rad + PI) * (1.0 / Self::WIDTH_RAD)) as u32 as usize).min(SECTORS - 1)
+        crate::truncated((bearing_rad + PI) * (1.0 / Self::WIDTH_RAD), SECTORS as u32 - 1) as usize
     }
 
     /// The middle of sector `index`.
