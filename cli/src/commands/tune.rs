@@ -12,7 +12,7 @@ use sidestep_data::{Cell, ResultTable};
 use sidestep_device::{Backend, Progress};
 use sidestep_formats::{read_robot, read_rules};
 use sidestep_fuzzy::RuleBase;
-use sidestep_tune::{Effort, Found, Mix, Search, Tasks};
+use sidestep_tune::{Effort, Found, Generation, Mix, Search, Tasks};
 
 use crate::bind::BindFlag;
 use crate::command_line::CommandLine;
@@ -167,18 +167,14 @@ fn run_for(
     (common, began): (&Common, Instant),
     history: &mut ResultTable,
 ) -> Result<(Found, Backend)> {
-    let mut last_note = String::new();
-    let watch = &mut |Progress { done, total, figure }, note: &str| {
+    let watch = &mut |Progress { done, total, .. }, note: &str| {
         (caller.progress)(done as f64 / total.unwrap_or(1) as f64, note);
-        if let Some(cost) = figure.filter(|_| note.starts_with("generation") && note != last_note) {
-            last_note = note.into();
-            let seconds = began.elapsed().as_secs_f64();
-            history
-                .add(|| vec![Cell::Exact(seconds), Cell::Exact(cost), Cell::text(note.to_owned())]);
-        }
         caller.cancellation.check().map_or(ControlFlow::Break(()), ControlFlow::Continue)
     };
     let found = search.run_since(began, common.chosen_backend(), watch)?;
+    for Generation { seconds, cost, note } in &found.0.history {
+        history.add(|| vec![Cell::Exact(*seconds), Cell::Exact(*cost), Cell::text(note.clone())]);
+    }
     caller.cancellation.check().map(|()| found)
 }
 

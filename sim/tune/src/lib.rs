@@ -20,6 +20,6 @@ mod uncertainty;
 
 pub use cost::Tally;
 pub use genome::Genome;
-pub use search::{Effort, Found, Mix, Search, Tasks, training_courses};
+pub use search::{Effort, Found, Generation, Mix, Search, Tasks, training_courses};
 pub use tuner::{Plan, Standing, Tuner};
 pub use uncertainty::type_1;

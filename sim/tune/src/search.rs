@@ -67,6 +67,19 @@ pub struct Found {
     /// Before and after.
     tallies: [Tallies; 2],
     steps_per_s: f64,
+    /// Its generations, in order.
+    pub history: Vec<Generation>,
+}
+
+/// How a generation ended.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Generation {
+    /// The time since the search began.
+    pub seconds: f64,
+    /// The mean cost of its drives.
+    pub cost: f64,
+    /// The same for a person.
+    pub note: String,
 }
 
 impl Search {

@@ -81,9 +81,15 @@ impl Effort {
         Duration::from_secs_f32(self.seconds.unwrap_or(DEFAULT_SECONDS))
     }
 
+    /// Whether anything is left to follow from the [`Pace`].
+    pub(super) fn needs_pace(&self) -> bool {
+        self.generations.is_none() || self.population.is_none() || self.drives.is_none()
+    }
+
     /// The population and the drives of each, for a search of this `duration`.
-    pub(super) fn size(&self, pace: Pace, duration: Duration) -> [usize; 2] {
-        let generation = (pace.speed_up * duration.as_secs_f64() / pace.drive_s).cbrt().powi(2);
+    pub(super) fn size(&self, pace: Option<Pace>, duration: Duration) -> [usize; 2] {
+        let drives = pace.map_or(0.0, |it| it.speed_up * duration.as_secs_f64() / it.drive_s);
+        let generation = drives.cbrt().powi(2);
         let usual = (SHAPE * generation).sqrt().clamp(POPULATIONS[0], POPULATIONS[1]) as usize;
         let population = self.population.map_or(usual / 8 * 8, usize::from).next_multiple_of(2);
         let usual = (generation / population as f64).clamp(1.0, POPULATIONS[1]).round() as usize;

@@ -11,7 +11,7 @@ use sidestep_world::Course;
 
 use super::effort::Pace;
 use super::validation::Validation;
-use super::{Found, Search, tasks};
+use super::{Found, Generation, Search, tasks};
 use crate::batch::{Batch, Flaws, Meter, Report};
 use crate::{Genome, Plan, Standing, Tuner};
 
@@ -25,7 +25,15 @@ const VALIDATION_SHARE: f64 = 0.08;
 enum News {
     Phase(&'static str),
     Sized(usize, usize),
-    Generation(Box<Standing>),
+    Generation(usize, Generation),
+}
+
+struct Prepared {
+    pace: Option<Pace>,
+    /// How many worlds it chose to generate.
+    generated: Option<usize>,
+    /// For training, and for validation.
+    courses: [Vec<Course>; 2],
 }
 
 pub(super) struct Run<'a> {
@@ -56,9 +64,8 @@ impl Run<'_> {
                         "tuning on {}: {population} rule bases × {drives} drives in each generation",
                         self.backend
                     ),
-                    Ok(News::Generation(it)) => {
-                        (note, figure, generations) =
-                            (describe(&it), Some(it.last.cost()), it.generations);
+                    Ok(News::Generation(count, it)) => {
+                        (note, figure, generations) = (it.note, Some(it.cost), count);
                     }
                     Err(RecvTimeoutError::Timeout) => {}
                     Err(RecvTimeoutError::Disconnected) => break,
@@ -83,7 +90,8 @@ impl Run<'_> {
         let tell = |news| _ = sender.send(news);
 
         tell(News::Phase("preparing the worlds and the simulator"));
-        let (pace, generated, [training, held_out]) = pool.install(|| self.prepare(&flaws))?;
+        let Prepared { pace, generated, courses: [training, held_out] } =
+            pool.install(|| self.prepare(&flaws))?;
 
         tell(News::Phase("driving by the first rules"));
         let (batch, tasks) = (Batch::new(robot, &held_out, self.backend)?, tasks.count());
@@ -93,20 +101,24 @@ impl Run<'_> {
         let (deadline, searching) =
             (self.began + effort.duration() - validating.elapsed(), Instant::now());
 
-        let pace = Pace { drive_s: validation.training_drive_s(&before), ..pace };
+        let pace = pace.map(|it| Pace { drive_s: validation.training_drive_s(&before), ..it });
         let [population, drives] = effort.size(pace, deadline.saturating_duration_since(searching));
         tell(News::Sized(population, drives));
         tell(News::Phase("generation 1"));
         let batch = Batch::new(robot, &training, self.backend)?;
         let plan = Plan { population, drives, flaws, seed: *seed, fits: self.fits };
         let generations = effort.generations.map_or(usize::MAX, |it| it as usize);
+        let mut history = Vec::new();
         let end =
             Tuner::new(&batch, genome, plan).run(generations, (pool, &self.meter), |standing| {
                 // The first generation is always allowed its time.
                 if effort.generations.is_none() {
                     self.meter.end_at(deadline);
                 }
-                tell(News::Generation(Box::new(standing.clone())));
+                let (seconds, cost) = (self.began.elapsed().as_secs_f64(), standing.last.cost());
+                let generation = Generation { seconds, cost, note: describe(standing) };
+                history.push(generation.clone());
+                tell(News::Generation(standing.generations, generation));
             })?;
         let steps_per_s = end.ticks as f64 / searching.elapsed().as_secs_f64();
 
@@ -122,37 +134,48 @@ impl Run<'_> {
             tallies: [before, after].map(|reports| validation.tallies(&reports)),
             generated,
             steps_per_s,
+            history,
         })
     }
 
-    /// The pace, how many worlds it chose to generate, and the courses for training and for validation.
-    fn prepare(&self, flaws: &[Flaws]) -> Result<(Pace, Option<usize>, [Vec<Course>; 2])> {
+    /// Makes the worlds, and measures the pace in a few of them if anything follows from it.
+    fn prepare(&self, flaws: &[Flaws]) -> Result<Prepared> {
         let Search { robot, worlds, tasks, effort, seed, .. } = self.search;
         let load = |generated: usize| tasks::load(worlds, *tasks, robot, generated, *seed);
-        let mut courses = load(tasks::FEW)?;
-        let batch = Batch::new(robot, &courses[0], self.backend)?;
-        let pace = Pace::measure(&batch, &self.genome, flaws, effort.duration())?;
-        let [population, drives] = effort.size(pace, effort.duration());
         let is_open = worlds.scenes.is_none() && worlds.count.is_none();
+        let (mut courses, mut pace) = ([Vec::new(), Vec::new()], None);
+        if !is_open || effort.needs_pace() {
+            courses = load(tasks::FEW)?;
+        }
+        if effort.needs_pace() {
+            let batch = Batch::new(robot, &courses[0], self.backend)?;
+            pace = Some(Pace::measure(&batch, &self.genome, flaws, effort.duration())?);
+        }
+        let [population, drives] = effort.size(pace, effort.duration());
         let generated = is_open.then(|| tasks::enough_for(population * drives));
         if let Some(count) = generated {
             courses = load(count)?;
         }
-        Ok((pace, generated, courses))
+        Ok(Prepared { pace, generated, courses })
     }
 
     /// Drives by the first rules in as many worlds as there is time for, and returns how many that is.
-    fn validate_first(&self, validation: &Validation, pace: Pace) -> Result<(Vec<Report>, usize)> {
+    fn validate_first(
+        &self,
+        validation: &Validation,
+        pace: Option<Pace>,
+    ) -> Result<(Vec<Report>, usize)> {
         let effort = &self.search.effort;
         let wanted = validation.worlds().min(effort.held_out.map_or(usize::MAX, |it| it as usize));
         let allowed_s = match (effort.generations, effort.held_out) {
             (None, None) => VALIDATION_SHARE * effort.duration().as_secs_f64(),
             _ => f64::INFINITY,
         };
+        let speed_up = pace.map_or(f64::INFINITY, |it| it.speed_up);
         let (began, mut reports, mut done) = (Instant::now(), Vec::new(), 0);
         loop {
             // These cannot overrun, even if every drive takes all of its time.
-            let mut left_s = (allowed_s - began.elapsed().as_secs_f64()) * pace.speed_up;
+            let mut left_s = (allowed_s - began.elapsed().as_secs_f64()) * speed_up;
             let fitting = (done..wanted).take_while(|&world| {
                 left_s -= validation.longest_s(world);
                 left_s > 0.0 || world == 0
