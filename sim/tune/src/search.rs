@@ -64,6 +64,8 @@ pub struct Found {
     worlds: [usize; 2],
     /// How many were generated, if the search chose that.
     generated: Option<usize>,
+    /// How many later rules collided more than the first, and gave way to these.
+    refused: usize,
     /// Before and after.
     tallies: [Tallies; 2],
     steps_per_s: f64,
@@ -138,7 +140,9 @@ impl Search {
         self.robot.validate()?;
         let (genome, fits, meter) = (self.genome()?, self.fits(), Meter::default());
         let backend = backend.unwrap_or_else(|| Backend::for_work(self.effort.duration()));
-        Ok((Run { search: self, genome, fits, backend, began, meter }.watched(watch)?, backend))
+        let run =
+            Run { search: self, genome, fits, backend, began, meter, is_interrupted: false.into() };
+        Ok((run.watched(watch)?, backend))
     }
 
     /// The test that tuned rules must pass: to fit a board, if those that they began as do.

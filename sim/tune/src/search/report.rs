@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
-use sidestep_data::report::rounded;
+use sidestep_data::report::{counted, rounded};
 use sidestep_fuzzy::{Backend, RuleBase};
 
 use super::Found;
@@ -75,6 +75,7 @@ impl Outcome<'_> {
             "improved": self.has_improved(),
             "written": self.out.is_some() && self.rules_to_write().is_some(),
             "interrupted": self.was_interrupted,
+            "refused": self.found.refused,
             "before": before,
             "after": after,
             "changed_conclusions": self.changed_conclusions().0,
@@ -119,6 +120,13 @@ impl Outcome<'_> {
                     &format!("{:.3}", tally.cost()),
                 ]);
             }
+        }
+        if let count @ 1.. = self.found.refused {
+            text += &format!(
+                "These are not the search's last rules: {} collided more often than the first. \
+                 So these may collide too, if rarely.\n",
+                counted(count, "later result")
+            );
         }
         let Some(out) = self.out.map(Path::display) else {
             return text

@@ -1,13 +1,16 @@
 //! The phases of a search, which run on threads of their own while the caller shows their progress.
 
 use std::ops::ControlFlow;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use sidestep_device::{Backend, Progress};
-use sidestep_world::Course;
+use sidestep_fuzzy::RuleBase;
+use sidestep_world::{Course, Outcome};
 
 use super::effort::Pace;
 use super::validation::Validation;
@@ -20,6 +23,14 @@ const STEPS: u64 = 1000;
 const SHOW_PERIOD: Duration = Duration::from_millis(200);
 /// The share of the time for validating the first rules. As much is kept for the last.
 const VALIDATION_SHARE: f64 = 0.08;
+/// Rules that collide more than the first did give way to earlier ones, up to this many in all. Each is from
+/// one part in this many of the generations further back.
+const MAX_FINALISTS: usize = 6;
+const FINALIST_PARTS: usize = 16;
+/// Once a drive in training has collided, the time of this many more validations is kept for them.
+const SPARE_VALIDATIONS: f64 = 0.5;
+/// A processor validates this many worlds a thread at a time, so that such rules are given up early.
+const WORLDS_A_THREAD: usize = 8;
 
 /// What the phases tell the caller's thread.
 enum News {
@@ -44,6 +55,7 @@ pub(super) struct Run<'a> {
     pub began: Instant,
     /// Ends the generations, but no validation that has begun.
     pub meter: Meter,
+    pub is_interrupted: AtomicBool,
 }
 
 impl Run<'_> {
@@ -76,6 +88,7 @@ impl Run<'_> {
                 };
                 let done = (share.min(1.0) * STEPS as f64) as u64;
                 if watch(Progress { done, total: Some(STEPS), figure }, &note).is_break() {
+                    self.is_interrupted.store(true, Relaxed);
                     self.meter.end_at(Instant::now());
                 }
             }
@@ -98,8 +111,8 @@ impl Run<'_> {
         let validation = Validation { batch, tasks, conditions, bindings: &genome.bindings };
         let validating = Instant::now();
         let (before, worlds) = pool.install(|| self.validate_first(&validation, pace))?;
-        let (deadline, searching) =
-            (self.began + effort.duration() - validating.elapsed(), Instant::now());
+        let (validation_time, searching) = (validating.elapsed(), Instant::now());
+        let deadline = self.began + effort.duration() - validation_time;
 
         let pace = pace.map(|it| Pace { drive_s: validation.training_drive_s(&before), ..it });
         let [population, drives] = effort.size(pace, deadline.saturating_duration_since(searching));
@@ -108,13 +121,15 @@ impl Run<'_> {
         let batch = Batch::new(robot, &training, self.backend)?;
         let plan = Plan { population, drives, flaws, seed: *seed, fits: self.fits };
         let generations = effort.generations.map_or(usize::MAX, |it| it as usize);
-        let mut history = Vec::new();
+        let (mut history, mut results) = (Vec::new(), vec![genome.start.clone()]);
         let end =
             Tuner::new(&batch, genome, plan).run(generations, (pool, &self.meter), |standing| {
                 // The first generation is always allowed its time.
                 if effort.generations.is_none() {
-                    self.meter.end_at(deadline);
+                    let spare = if standing.last.collided > 0 { SPARE_VALIDATIONS } else { 0.0 };
+                    self.meter.end_at(deadline - validation_time.mul_f64(spare));
                 }
+                results.push(standing.rules.clone());
                 let (seconds, cost) = (self.began.elapsed().as_secs_f64(), standing.last.cost());
                 let generation = Generation { seconds, cost, note: describe(standing) };
                 history.push(generation.clone());
@@ -123,12 +138,11 @@ impl Run<'_> {
         let steps_per_s = end.ticks as f64 / searching.elapsed().as_secs_f64();
 
         tell(News::Phase("driving by the tuned rules"));
-        let after = match end.rules == genome.start {
-            true => before.clone(),
-            false => pool.install(|| validation.drive(&end.rules, 0..worlds))?,
-        };
+        let (refused, rules, after) =
+            pool.install(|| self.validate_last(&validation, &results, (&before, worlds)))?;
         Ok(Found {
-            rules: end.rules,
+            rules: rules.clone(),
+            refused,
             size: [end.generations, population, drives],
             worlds: [training.len() / tasks, worlds],
             tallies: [before, after].map(|reports| validation.tallies(&reports)),
@@ -187,6 +201,42 @@ impl Run<'_> {
             reports.extend(validation.drive(&self.genome.start, done..end)?);
             done = end;
         }
+    }
+
+    /// Drives by the last of `results`, in the `worlds` that gave the reports `before`. While rules collide more
+    /// than those and there is time, it goes back to earlier ones. Returns how many it so refused, and the last
+    /// rules with their reports.
+    fn validate_last<'r>(
+        &self,
+        validation: &Validation,
+        results: &'r [RuleBase],
+        (before, worlds): (&[Report], usize),
+    ) -> Result<(usize, &'r RuleBase, Vec<Report>)> {
+        let (effort, stride) = (&self.search.effort, (results.len() / FINALIST_PARTS).max(1));
+        let mut finalists =
+            Vec::from_iter(results.iter().rev().step_by(stride).take(MAX_FINALISTS));
+        finalists.retain(|&rules| *rules != self.genome.start);
+        let collisions =
+            |all: &[Report]| all.iter().filter(|it| it.outcome == Outcome::Collided).count();
+        let has_time = || {
+            !self.is_interrupted.load(Relaxed)
+                && (effort.generations.is_some() || self.began.elapsed() < effort.duration())
+        };
+        let part = match self.backend {
+            Backend::Cuda => worlds,
+            _ => WORLDS_A_THREAD * rayon::current_num_threads(),
+        };
+        for (refused, &rules) in finalists.iter().enumerate() {
+            let gives_way = |so_far: &[Report]| {
+                collisions(so_far) > collisions(before)
+                    && refused + 1 < finalists.len()
+                    && has_time()
+            };
+            if let Some(after) = validation.drive_unless(rules, (worlds, part), gives_way)? {
+                return Ok((refused, rules, after));
+            }
+        }
+        Ok((0, &results[0], before.into()))
     }
 }
 

@@ -50,6 +50,24 @@ impl Validation<'_> {
         Ok(self.batch.run(&[Candidate::new(rules)], self.bindings, &trials)?)
     }
 
+    /// Drives the first so many `worlds`, a `part` of them at a time. It gives up if `is_hopeless` says so of
+    /// the reports so far.
+    pub fn drive_unless(
+        &self,
+        rules: &RuleBase,
+        (worlds, part): (usize, usize),
+        is_hopeless: impl Fn(&[Report]) -> bool,
+    ) -> Result<Option<Vec<Report>>> {
+        let mut reports = Vec::new();
+        for first in (0..worlds).step_by(part) {
+            reports.extend(self.drive(rules, first..worlds.min(first + part))?);
+            if is_hopeless(&reports) {
+                return Ok(None);
+            }
+        }
+        Ok(Some(reports))
+    }
+
     /// How long the drives of these `reports` would have been in training, on average.
     pub fn training_drive_s(&self, reports: &[Report]) -> f64 {
         let robot = self.batch.robot;
