@@ -77,6 +77,14 @@ impl Format {
 
     fn array(&self, bytes: &mut Vec<u8>, estimates: &[Estimate], fired: &[u32]) {
         bytes.resize(self.row_bytes() * fired.len(), 0);
+        if self.columns.iter().copied().eq(0..=3 * self.outputs) {
+            let rows = bytes.as_chunks_mut().0.chunks_exact_mut(self.columns.len());
+            for ((cells, row), &fired) in rows.zip(estimates.chunks_exact(self.outputs)).zip(fired)
+            {
+                put_row(cells, row, fired);
+            }
+            return;
+        }
         for (at, &column) in self.columns.iter().enumerate() {
             let cells = bytes
                 .as_chunks_mut()
@@ -115,6 +123,15 @@ impl Format {
             bytes.push(after);
         }
     }
+}
+
+/// Fills a row that has every column, which is quicker than a pass for each.
+fn put_row(cells: &mut [[u8; 4]], estimates: &[Estimate], fired: u32) {
+    let (triples, last) = cells.as_chunks_mut();
+    for (triple, it) in triples.iter_mut().zip(estimates) {
+        *triple = [it.value.to_le_bytes(), it.left.to_le_bytes(), it.right.to_le_bytes()];
+    }
+    last[0] = (fired as f32).to_le_bytes();
 }
 
 fn put<'a>(cells: impl Iterator<Item = &'a mut [u8; 4]>, numbers: impl Iterator<Item = f32>) {

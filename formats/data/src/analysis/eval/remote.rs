@@ -44,7 +44,7 @@ pub fn evaluate_table_by(
     while more == Ok(true) {
         values.clear();
         more = inputs.read(&mut values, VALUES_A_READ);
-        request.extend(values.iter().flat_map(|value| value.to_le_bytes()));
+        request.extend(Vec::from_iter(values.iter().map(|it| it.to_le_bytes())).as_flattened());
         count += values.len() / rules.inputs().len();
     }
     inputs.warn_of_gaps();
