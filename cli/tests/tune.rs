@@ -59,6 +59,26 @@ fn rules_that_are_no_better_are_never_written() {
 }
 
 #[test]
+fn rules_that_collide_more_give_way_to_those_of_an_earlier_generation() {
+    let folder = Folder::new();
+    folder.write("hall.toml", "walls = [[[0, 0], [7, 0], [7, 7], [0, 7], [0, 0]]]");
+    let tune = |seed: u32, generations: u64| -> Value {
+        let worlds =
+            "--worlds hall.toml --pairs 40 --pair-length 2,4 --movers 3 --conditions clean";
+        let size = format!("--population 4 --drives 1 --generations {generations} --seed {seed}");
+        let words = format!("tune --rules jackal {worlds} {size} --out a.toml --json");
+        serde_json::from_str(&folder.spawn(&words).finish().1).unwrap()
+    };
+    let collided = |json: &Value, when: &str| json[when]["clean"]["collided"].as_u64().unwrap();
+    let has_recovered =
+        |json: &Value| json["refused"] != 0 && collided(json, "after") <= collided(json, "before");
+    let (seed, json) =
+        (0..60).map(|seed| (seed, tune(seed, 5))).find(|it| has_recovered(&it.1)).unwrap();
+    let shorter = tune(seed, 5 - json["refused"].as_u64().unwrap());
+    assert_eq!((&shorter["refused"], &shorter["after"]), (&0.into(), &json["after"]));
+}
+
+#[test]
 #[cfg(unix)]
 fn ctrl_c_ends_a_search_with_the_best_rules_so_far() {
     let folder = Folder::new();
