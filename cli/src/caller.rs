@@ -13,6 +13,9 @@ use crate::flags::Common;
 /// Takes the share of the work that is done, and a note for a person.
 pub type ShowProgress = Arc<dyn Fn(f64, &str) + Send + Sync>;
 
+/// A planner's label, and what gives each drive the function that steers it.
+pub type LentPlanner = (String, Arc<dyn Fn() -> Steer + Send + Sync>);
+
 /// The calling program's side of a command. With one, the command's tables and pictures are attached to its
 /// report, and it writes only the files that its arguments name.
 pub struct Caller {
@@ -20,8 +23,8 @@ pub struct Caller {
     pub arguments: Vec<OsString>,
     /// Rule bases in memory, each with its label. An argument names one as `<LABEL>`.
     pub rules: Vec<(String, RuleBase)>,
-    /// Gives what steers each drive, in place of the host's rules.
-    pub planner: Option<Arc<dyn Fn() -> Steer + Send + Sync>>,
+    /// What steers in place of the host's rules. Only a benchmark takes more than one.
+    pub planners: Vec<LentPlanner>,
     /// Whether the web page of a drive or a log is attached too.
     pub keeps_page: bool,
     /// Takes the place of a progress bar.
@@ -37,9 +40,14 @@ impl Common {
         self.caller.as_ref()?.rules.iter().find(|(known, _)| known == label)
     }
 
+    /// The caller's planners.
+    pub fn planners(&self) -> &[LentPlanner] {
+        self.caller.as_ref().map_or(&[], |caller| &caller.planners)
+    }
+
     /// Whether the caller's planner steers.
     pub fn has_planner(&self) -> bool {
-        self.caller.as_ref().is_some_and(|caller| caller.planner.is_some())
+        !self.planners().is_empty()
     }
 
     pub fn keeps_page(&self) -> bool {
@@ -51,6 +59,3 @@ impl Common {
         self.caller.as_ref().map(|caller| caller.cancellation.clone()).unwrap_or_default()
     }
 }
-
-/// A name in a command that stands for the caller's planner, which no shell can supply.
-pub const PLANNER_FLAG: &str = "--pilot=<planner>";

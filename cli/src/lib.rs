@@ -6,6 +6,7 @@ mod call;
 mod caller;
 mod command_line;
 mod commands;
+mod entrants;
 mod environments;
 mod flags;
 mod jobs;

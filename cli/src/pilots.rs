@@ -10,6 +10,7 @@ use sidestep_navigation::Work;
 use sidestep_pilot::{Effort, ExternalPlanner, Method, Planner, Rulebook};
 use sidestep_protocol::PilotKind;
 
+use crate::caller::LentPlanner;
 use crate::flags::Common;
 
 /// About what one step of one rollout takes on a core, and the ticks of a short drive.
@@ -35,6 +36,15 @@ pub enum PilotChoice {
 }
 
 impl PilotChoice {
+    /// As it is typed.
+    pub fn name(self) -> String {
+        self.to_possible_value().expect("none is skipped").get_name().into()
+    }
+
+    pub fn has_rollouts(self) -> bool {
+        matches!(self, Self::Lookahead | Self::LookaheadNoRules)
+    }
+
     /// The pilot as the robot knows it, if it can steer by `rules`.
     pub fn checked(self, rules: &SteeringRules) -> Result<PilotKind> {
         match (self, check_fit(rules.image())) {
@@ -59,11 +69,17 @@ pub enum Time {
     Real,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone, Copy)]
 pub struct PilotFlags {
     /// Who steers
     #[arg(long, default_value = "host", ignore_case = true)]
     pub pilot: PilotChoice,
+    #[command(flatten)]
+    pub effort: EffortFlags,
+}
+
+#[derive(Args, Clone, Copy, Default, PartialEq)]
+pub struct EffortFlags {
     /// The rollouts on each tick of lookahead [default: 32 in virtual time, and else as many as
     /// fit]
     #[arg(long, value_name = "N")]
@@ -75,12 +91,25 @@ pub struct PilotFlags {
     steps: Option<u32>,
 }
 
+impl EffortFlags {
+    /// These, with `others` for any that was not given.
+    pub fn or(self, others: Self) -> Self {
+        Self { rollouts: self.rollouts.or(others.rollouts), steps: self.steps.or(others.steps) }
+    }
+
+    /// As they are typed, without their dashes.
+    pub fn settings(self) -> impl Iterator<Item = String> {
+        let given = [("rollouts", self.rollouts), ("steps", self.steps)].into_iter();
+        given.filter_map(|(name, count)| Some(format!("{name}={}", count?)))
+    }
+}
+
 impl PilotFlags {
     fn method(&self, time: Time) -> Method {
         let usual = (time == Time::Virtual).then_some(Work::USUAL.rollouts);
         let effort = Effort {
-            rollouts: self.rollouts.map(|count| count as usize).or(usual),
-            steps: self.steps.unwrap_or(Work::USUAL.steps),
+            rollouts: self.effort.rollouts.map(|count| count as usize).or(usual),
+            steps: self.effort.steps.unwrap_or(Work::USUAL.steps),
         };
         match self.pilot {
             PilotChoice::Host | PilotChoice::Onboard => Method::Sectors,
@@ -112,19 +141,23 @@ impl PilotFlags {
         rollouts_backend(common, rollouts.unwrap_or(Work::MAX.rollouts) as u32, steps)
     }
 
-    /// What steers in simulation: the caller's planner if there is one, and otherwise `rulebook`.
-    pub fn planner(&self, rulebook: Rulebook, common: &Common) -> Result<Box<dyn Planner>> {
-        let Some(planner) = common.caller.as_ref().and_then(|caller| caller.planner.clone()) else {
+    /// What steers in simulation: the planner that is `lent`, if any, and otherwise `rulebook`.
+    pub fn planner(
+        &self,
+        rulebook: Rulebook,
+        lent: Option<&LentPlanner>,
+    ) -> Result<Box<dyn Planner>> {
+        let Some((_, planner)) = lent else {
             return Ok(Box::new(rulebook));
         };
         ensure!(self.pilot == PilotChoice::Host, "give a planner or --pilot, and not both");
-        Ok(Box::new(ExternalPlanner::new(planner)))
+        Ok(Box::new(ExternalPlanner::new(planner.clone())))
     }
 
     /// What steers by `rules`.
     pub fn rulebook(&self, rules: &SteeringRules, common: &Common, time: Time) -> Result<Rulebook> {
         ensure!(
-            self.effort(time).is_some() || self.rollouts.or(self.steps).is_none(),
+            self.effort(time).is_some() || self.effort == EffortFlags::default(),
             "--rollouts and --steps are for --pilot lookahead"
         );
         Ok(Rulebook::with_method(rules, self.backend(common, time), self.method(time))?)

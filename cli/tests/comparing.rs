@@ -121,6 +121,49 @@ fn rule_bases_and_noise_are_compared_on_the_same_worlds_and_seeds() {
 }
 
 #[test]
+fn pilots_are_compared_with_their_own_settings_and_each_run_can_be_repeated() {
+    let folder = with_two_worlds();
+    let pilots = ["onboard", "onboard:no-guard", "lookahead:rollouts=4", "lookahead-no-rules"];
+    let flags = pilots.map(|pilot| format!("--pilot {pilot}")).join(" ");
+    let rest = "--rollouts 2 --steps 5 --timeout 3 --out out --trace-dir traces";
+    let json = folder.json(&format!("bench nav --worlds worlds {flags} {rest}"), 0);
+    let (runs, differences) = (table(&folder, "out/runs.csv"), &json["differences"]);
+    assert_eq!(Vec::from_iter(runs.iter().step_by(2).map(|run| &run["pilot"])), pilots);
+    assert_eq!(differences.as_array().unwrap().len(), 3);
+    assert!(
+        differences[2]["pilot"] == pilots[3] && differences[2]["baseline"]["pilot"] == "onboard"
+    );
+    assert!(runs[5]["command"].contains("--pilot=lookahead --rollouts=4 --steps=5"));
+    assert!(runs[7]["command"].contains("--rollouts=2") && runs[3]["run"] == "post_pilot-2");
+    for run in runs.iter().skip(1).step_by(2) {
+        let command = run["command"].strip_prefix("sidestep ").unwrap();
+        folder.run(&format!("{command} --trace again.csv"), (run["outcome"] != "reached").into());
+        assert_eq!(folder.read("again.csv"), folder.read(&format!("traces/{}.csv", run["run"])));
+    }
+    assert!(words(&folder, "out/plots/success-difference.svg").contains("onboard:no-guard"));
+}
+
+#[test]
+fn rules_that_never_turn_aside_collide_only_without_the_guard() {
+    let folder = with_two_worlds();
+    let bench = "bench nav --worlds worlds --rules blind.toml --timeout 4";
+    let json = folder.json(&format!("{bench} --also-no-guard"), 0);
+    let (guarded, bare) = (&json["variants"][0], &json["variants"][1]);
+    assert!(guarded["collided"] == 0 && bare["collided"] == 1 && bare["pilot"] == "host:no-guard");
+    assert_eq!(json["differences"][0]["measures"]["collision"]["mean"], 0.5);
+    assert_eq!(folder.json(&format!("{bench} --no-guard"), 0)["collided"], 1);
+}
+
+#[test]
+fn only_a_controller_in_the_simulator_can_lose_its_guard() {
+    let folder = Folder::new();
+    for command in ["drive --port robot", "drive --firmware image.elf", "serve", "control", "sim"] {
+        let errors = folder.run(&format!("{command} --no-guard"), 2).1;
+        assert!(errors.contains("'--no-guard'"), "{command}: {errors}");
+    }
+}
+
+#[test]
 fn smoothness_can_be_worked_out_from_a_trace() {
     let folder = with_two_worlds();
     let json = folder.json("bench nav --worlds worlds/post.toml --trace-dir traces", 0);
@@ -177,6 +220,12 @@ fn what_cannot_be_run_is_refused_with_its_cause() {
         ("--pairs 1 --pair-clearance 0", "from 0.01"),
         ("--movers 1 --mover-speed nan", "from 0.01 to 10 m/s"),
         ("--noise 0,0.01,0", "--noise has 0.0 twice"),
+        ("--pilot host --pilot HOST", "--pilot has \"host\" twice"),
+        ("--pilot hots", "possible values: host, onboard"),
+        ("--pilot onboard:rollouts=4", "onboard has no rollouts"),
+        ("--pilot onboard --steps 4", "are for --pilot lookahead"),
+        ("--pilot lookahead:rollouts=0", "invalid value '0' for 'rollouts"),
+        ("--pilot lookahead:speed=3", "unexpected argument 'speed'"),
         ("--noise 3", "from 0 to 1 m"),
         ("--rules default --rules default", "twice"),
         ("--rules default --rules gone.toml", "gone.toml: cannot be read"),

@@ -48,6 +48,8 @@ pub struct Controller<M = RuleMemory> {
     reading: Reading,
     is_welcome_due: bool,
     is_reading_due: bool,
+    #[cfg(feature = "simulation")]
+    is_unguarded: bool,
 }
 
 impl<M: BorrowMut<RuleMemory>> Controller<M> {
@@ -73,6 +75,8 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
             failsafe: Failsafe::new(robot.link, boot),
             policy: Policy::new(robot),
             deframer: Deframer::new(),
+            #[cfg(feature = "simulation")]
+            is_unguarded: false,
             logbook: LogQueue::default(),
             relay: Relay::default(),
             link_budget: LinkBudget::new(robot),
@@ -298,8 +302,19 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         let is_out_of_bounds =
             self.motion_watch.as_ref().is_some_and(MotionWatch::is_out_of_bounds);
         let motion = Motion { pose, twist, sensor_age_s, is_out_of_bounds, is_hurried };
+        #[cfg(feature = "simulation")]
+        if self.is_unguarded && wanted.is_finite() {
+            return (source, self.memory.borrow_mut().guard.pass_unchecked(wanted, motion), None);
+        }
         let (applied, cut) = self.memory.borrow_mut().guard.pass(wanted, motion);
         (source, applied, cut)
+    }
+
+    /// Lets every command through, within the base's limits, to show what a pilot does by itself.
+    #[cfg(feature = "simulation")]
+    #[doc(hidden)]
+    pub fn remove_guard(&mut self) {
+        self.is_unguarded = true;
     }
 
     /// The reading of the last tick.

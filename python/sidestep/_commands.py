@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from . import _native
 from ._picture import Page, Picture
-from ._planner import MakePlanner, Planner, maker
+from ._planner import MakePlanner, Planner, makers
 from ._request import Request, request
 from ._results import Benchmark, Drive, Replay, Shard, Tuning
 from ._rules import Rules
@@ -36,6 +36,7 @@ def drive(
     start: ArrayLike | None = None,
     goal: ArrayLike | Sequence[Sequence[float]] | None = None,
     movers: int | None = None,
+    people: int | None = None,
     timeout: float | None = None,
     robot: _Path | None = None,
     conditions: _Conditions | None = None,
@@ -54,8 +55,8 @@ def drive(
     the drive has a copy, and if it is a class, an instance. `make_planner` makes one instead.
     `report=True` also gives the page that plays the drive.
     """
-    keywords, make = _keywords(locals()), maker(planner, make_planner)
-    asked = request("drive", ("drive",), keywords, has_planner=make is not None)
+    keywords, make = _keywords(locals()), makers(planner, make_planner, may_be_several=False)
+    asked = request("drive", ("drive",), keywords, planners=make)
     summary, text, tables, documents, _ = run(asked, make)
     return Drive(summary, text, tables["trace"], Picture(documents["picture"]), _page(documents))
 
@@ -67,14 +68,15 @@ def bench_nav(
     pairs: int | None = None,
     repeats: int | None = None,
     movers: int | None = None,
+    people: int | None = None,
     timeout: float | None = None,
     robot: _Path | None = None,
     conditions: _Conditions | None = None,
     noise: ArrayLike | None = None,
     rules: _Rules | Sequence[_Rules] | Mapping[str, Rules] | None = None,
-    pilot: _Pilot | None = None,
-    planner: Planner | type[Planner] | None = None,
-    make_planner: MakePlanner | None = None,
+    pilot: str | Sequence[str] | None = None,
+    planner: Planner | type[Planner] | Mapping[str, Planner | type[Planner]] | None = None,
+    make_planner: MakePlanner | Mapping[str, MakePlanner] | None = None,
     seed: int | None = None,
     out: _Path | None = None,
     progress: bool = False,
@@ -83,10 +85,11 @@ def bench_nav(
     """Drives many worlds, as `sidestep bench nav` does, and takes its other flags as `options`.
 
     Several `rules` are each compared with the first, and a dictionary labels them. `planner` and
-    `make_planner` are as for `drive`, and each drive has its own.
+    `make_planner` are as for `drive`, and each drive has its own. A dictionary labels several.
+    They come after any of `pilot`, and each is compared with the first of all those.
     """
-    keywords, make = _keywords(locals()), maker(planner, make_planner)
-    asked = request("bench_nav", _BENCH, keywords, has_planner=make is not None)
+    keywords, make = _keywords(locals()), makers(planner, make_planner)
+    asked = request("bench_nav", _BENCH, keywords, planners=make)
     return _benchmark(asked, run(asked, make, progress=progress))
 
 
@@ -94,9 +97,9 @@ def bench_shard(index: int, count: int, /, **options: Any) -> Shard:
     """Makes every `count`th run of `bench_nav(**options)`, from the one with this `index`."""
     if index < 0 or count < 0:
         raise ValueError(f"there is no shard {index} of {count}: they count from 0")
-    make = maker(options.pop("planner", None), options.pop("make_planner", None))
+    make = makers(options.pop("planner", None), options.pop("make_planner", None))
     progress = options.pop("progress", False)
-    asked = request("bench_shard", _BENCH, options, has_planner=make is not None)
+    asked = request("bench_shard", _BENCH, options, planners=make)
     runs = run(asked, make, progress=progress, shard=(index, count))
     return Shard(index, count, _native.__version__, asked, runs)
 

@@ -21,7 +21,7 @@ class Work:
         cls,
         arguments: Sequence[str],
         rules: Sequence[tuple[str, Rules]],
-        has_planner: bool,
+        planners: Sequence[str],
         keeps_page: bool,
         shard: tuple[int, int] | None,
         shards: Sequence[bytes] | None,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 import reprlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, SupportsFloat, TypeAlias
 
@@ -83,14 +83,23 @@ Planner: TypeAlias = Callable[[Observation], Iterable[SupportsFloat]]
 MakePlanner: TypeAlias = Callable[[], Planner]
 
 
-def maker(planner: Planner | MakePlanner | None, make: MakePlanner | None) -> MakePlanner | None:
-    """What gives each drive a planner that no other drive has used."""
+def makers(planner: Any, make: Any, *, may_be_several: bool = True) -> dict[str, MakePlanner]:
+    """For each label, what gives each drive a planner that no other drive has used."""
     if planner is not None and make is not None:
         raise TypeError("give `planner` or `make_planner`, and not both")
-    given: Any = make if planner is None else planner
-    if given is not None and not callable(given):
+    given = make if planner is None else planner
+    if given is None:
+        return {}
+    labelled = given if may_be_several and isinstance(given, Mapping) else {"planner": given}
+    if not labelled or not all(isinstance(label, str) for label in labelled):
+        raise TypeError(f"a dictionary of planners has one or more labels as keys, not {given!r}")
+    return {label: _maker(it, is_maker=planner is None) for label, it in labelled.items()}
+
+
+def _maker(given: Any, *, is_maker: bool) -> MakePlanner:
+    if not callable(given):
         raise TypeError(f"a planner is a function, not {given!r}; ours are named by `pilot`")
-    if planner is None or isinstance(planner, type):
+    if is_maker or isinstance(given, type):
         return given  # type: ignore[no-any-return]
     return lambda: _copy(given)
 

@@ -27,7 +27,8 @@ class Request:
     arguments: tuple[str, ...]
     rules: dict[str, Rules]
     """By label. An argument names one as `<LABEL>`."""
-    has_planner: bool
+    planners: tuple[str, ...]
+    """Their labels."""
     keeps_page: bool
 
     def respelled(self, message: str) -> str:
@@ -49,7 +50,7 @@ def request(
     command: tuple[str, ...],
     keywords: Mapping[str, Any],
     *,
-    has_planner: bool = False,
+    planners: Iterable[str] = (),
     positional: Sequence[str] = (),
 ) -> Request:
     """What `function` asks of `command`. A keyword that is None is left to its default."""
@@ -75,7 +76,7 @@ def request(
             # After `=`, a value that begins with `-` cannot pass for a flag.
             words += [f"--{name}={text}" for text in _texts(key, value)]
     words += ["--", *positional] if positional else []
-    return Request(command, tuple(words), lent, has_planner, keeps_page)
+    return Request(command, tuple(words), lent, tuple(planners), keeps_page)
 
 
 def spelled(name: str) -> str:

@@ -89,7 +89,7 @@ class Benchmark(_Result):
         options: dict[str, Any] = {}
         for word in shlex.split(command)[2:]:
             name, has_value, value = word.removeprefix("--").partition("=")
-            if word != "--pilot=<planner>":
+            if not word.startswith("--pilot=<"):
                 options[spelled(name)] = lent.get(word, value) if has_value else True
         return options
 

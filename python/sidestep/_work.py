@@ -3,7 +3,7 @@
 import sys
 import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from . import _native
@@ -15,19 +15,19 @@ _PROGRESS_PERIOD_S = 0.2
 
 def run(
     request: Request,
-    make_planner: MakePlanner | None = None,
+    makers: Mapping[str, MakePlanner] | None = None,
     *,
     progress: bool = False,
     shard: tuple[int, int] | None = None,
     shards: Sequence[bytes] | None = None,
 ) -> Any:
     """What the command returns. Call it straight from the function that the user has called."""
-    rules, wants = list(request.rules.items()), (request.has_planner, request.keeps_page)
+    rules, wants = list(request.rules.items()), (request.planners, request.keeps_page)
     try:
         work = _native.Work(request.arguments, rules, *wants, shard, shards)
     except ValueError as error:
         raise ValueError(request.respelled(str(error))) from None
-    drives: dict[int, tuple[Planner, Robot]] = {}
+    drives: dict[tuple[int, int], tuple[Planner, Robot]] = {}
     line = _ProgressLine()
     try:
         while True:
@@ -43,10 +43,10 @@ def run(
                 line.show(*value)
             elif kind == "ended":
                 del drives[value]
-            elif kind == "observed" and make_planner is not None:
+            elif kind == "observed" and makers:
                 drive, fields = value
                 if drive not in drives:
-                    drives[drive] = make_planner(), Robot(**work.robot())
+                    drives[drive] = makers[request.planners[drive[1]]](), Robot(**work.robot())
                 planner, robot = drives[drive]
                 work.answer(*ask(planner, Observation(**fields, robot=robot)))
     finally:

@@ -36,9 +36,9 @@ const MAX_COMMAND: f64 = 1e6;
 enum Event {
     Warning(String),
     Progress(f64, String),
-    /// The drive with this number waits for a command.
-    Observed(u64, Box<Observation>, Sender<Twist>),
-    DriveEnded(u64),
+    /// The drive with this number waits for a command from the planner with that index.
+    Observed((u64, usize), Box<Observation>, Sender<Twist>),
+    DriveEnded((u64, usize)),
     Done(anyhow::Result<Box<Returned>>),
 }
 
@@ -65,7 +65,7 @@ impl log::Log for Warnings {
 
 /// One drive's end of the link to its planner.
 struct PlannerLink {
-    drive: u64,
+    drive: (u64, usize),
     events: Sender<Event>,
 }
 
@@ -84,10 +84,11 @@ impl Drop for PlannerLink {
     }
 }
 
-fn planner(events: Sender<Event>) -> Arc<dyn Fn() -> Steer + Send + Sync> {
+fn planner(index: usize, events: Sender<Event>) -> Arc<dyn Fn() -> Steer + Send + Sync> {
     let drives = AtomicU64::new(0);
     Arc::new(move || {
-        let link = PlannerLink { drive: drives.fetch_add(1, Relaxed), events: events.clone() };
+        let link =
+            PlannerLink { drive: (drives.fetch_add(1, Relaxed), index), events: events.clone() };
         Box::new(move |observation| link.ask(observation))
     })
 }
@@ -122,7 +123,7 @@ impl Work {
         py: Python,
         arguments: Vec<OsString>,
         rules: Vec<(String, Bound<Rules>)>,
-        has_planner: bool,
+        planners: Vec<String>,
         keeps_page: bool,
         shard: Option<(usize, usize)>,
         shards: Option<Vec<Bound<PyBytes>>>,
@@ -135,7 +136,11 @@ impl Work {
         let call = Call::new(Caller {
             arguments,
             rules: rules.into_iter().map(|(label, it)| (label, it.get().rules.clone())).collect(),
-            planner: has_planner.then(|| planner(sender.clone())),
+            planners: planners
+                .into_iter()
+                .zip(0..)
+                .map(|(label, at)| (label, planner(at, sender.clone())))
+                .collect(),
             keeps_page,
             progress: Arc::new(move |done, note| {
                 _ = progress.send(Event::Progress(done, note.into()))

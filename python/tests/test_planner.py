@@ -99,6 +99,18 @@ def test_each_drive_has_a_fresh_planner_whatever_the_threads():
     assert again.summary["path_m"] > 0.1
 
 
+def test_planners_are_compared_with_our_pilots_and_without_the_guard(world):
+    planners = {"ours": head_for_goal, "ram": lambda seen: (1, 2 * (seen.time < 0.7))}
+    bench = sidestep.bench_nav(
+        worlds=world, pilot=["onboard"], planner=planners, also_no_guard=True, timeout=5
+    )
+    guarded = ["onboard", *planners]
+    assert list(bench.runs["pilot"]) == guarded + [f"{it}:no-guard" for it in guarded]
+    assert list(bench.runs["outcome"][[0, 1, 2, 5]]) == ["reached"] * 2 + ["timeout", "collided"]
+    assert set(bench.differences["baseline_pilot"]) == {"onboard"}
+    assert sidestep.drive(planner=planners["ram"], **bench.drive_options(5)).outcome == "collided"
+
+
 def test_planners_run_on_their_callers_threads_and_may_use_the_engine(rules, rows):
     def study(_):
         threads = set()

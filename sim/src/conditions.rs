@@ -32,6 +32,8 @@ pub struct Conditions {
     pub brakes: f32,
     /// Whether it has the [faults of real robots](sidestep_world::Realism): slip, dark things and so on.
     pub is_real: bool,
+    /// Whether the controller has its guard. Only one in this process can be without.
+    pub is_guarded: bool,
     /// Something that breaks, and how long after switching on.
     pub fault: Option<(Fault, u64)>,
 }
@@ -50,6 +52,7 @@ impl Conditions {
         clock_start_ms: 0,
         brakes: 1.0,
         is_real: false,
+        is_guarded: true,
         fault: None,
     };
 

@@ -102,7 +102,7 @@ impl Firmware {
         }
     }
 
-    fn try_boot(&mut self, Start { robot, pose, goal, boot }: Start) -> io::Result<Robot> {
+    fn try_boot(&mut self, Start { robot, pose, goal, boot, .. }: Start) -> io::Result<Robot> {
         let deadline = Instant::now() + TIMEOUT;
         while !std::mem::take(&mut self.is_waiting) && self.receive(deadline)? != ToPlant::Booted {}
         self.qemu.plant.write(&encode(&ToBoard::Start {

@@ -60,7 +60,8 @@ impl<'a> Simulation<'a> {
         let within_m = GOAL_TOLERANCE_SHARE * course.judging.goal_radius_m;
         let goal = course.goal.map_or(Goal::Wander, |point| Goal::Reach { point, within_m });
         let goal = if course.judging.is_mission { Goal::None } else { goal };
-        let running = self.board.boot(Start { robot, pose: plant.pose, goal, boot: self.boot })?;
+        let (boot, is_guarded) = (self.boot, self.rig.conditions.is_guarded);
+        let running = self.board.boot(Start { robot, pose: plant.pose, goal, boot, is_guarded })?;
         (self.tick_ms, self.harness) = (running.tick_ms, Harness::of(&running));
         Ok(())
     }

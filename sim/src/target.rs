@@ -20,6 +20,8 @@ pub struct Start<'a> {
     pub goal: Goal,
     /// Its boot ID.
     pub boot: u32,
+    /// Whether it keeps its guard, as firmware always does.
+    pub is_guarded: bool,
 }
 
 /// All that reaches a board for one tick.
@@ -81,12 +83,16 @@ impl InProcess {
 }
 
 impl Target for InProcess {
-    fn boot(&mut self, Start { robot, pose, goal, boot }: Start) -> Result<Robot> {
+    fn boot(&mut self, Start { robot, pose, goal, boot, is_guarded }: Start) -> Result<Robot> {
         let mut setup = Setup::new(robot.clone(), &self.rules, boot);
         setup.start = pose;
         setup.has_room = self.controller.as_ref().is_none_or(Controller::must_restart);
         setup.restore(&self.store);
-        self.controller.insert(Controller::new(&setup, RuleMemory::new())?).set_goal(goal);
+        let controller = self.controller.insert(Controller::new(&setup, RuleMemory::new())?);
+        controller.set_goal(goal);
+        if !is_guarded {
+            controller.remove_guard();
+        }
         Ok(setup.robot)
     }
 

@@ -29,7 +29,7 @@ use crate::target::TargetFlag;
 use crate::view::ViewFlags;
 
 const PICTURE: &str = "sidestep-drive.svg";
-const SIMULATED_ONLY: [&str; 11] = [
+const SIMULATED_ONLY: [&str; 12] = [
     "world",
     "generate",
     "start",
@@ -40,6 +40,7 @@ const SIMULATED_ONLY: [&str; 11] = [
     "fault",
     "brakes",
     "firmware",
+    "no_guard",
     "cut_link_at",
 ];
 
@@ -66,6 +67,9 @@ pub struct Args {
     target: TargetFlag,
     #[command(flatten)]
     steering: PilotFlags,
+    /// Take the guard away, to see what the pilot does by itself. Only in simulation
+    #[arg(long, conflicts_with = "firmware")]
+    no_guard: bool,
     /// Silence the host from this simulated time on
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     cut_link_at: Option<f32>,
@@ -152,6 +156,7 @@ pub fn simulate(args: &Args, common: &Common) -> Result<Report> {
     );
     let (mut drive, rules) = args.robot.drive(&args.rules.or_lent(common), args.steering.pilot)?;
     drive.cancellation = common.cancellation();
+    drive.conditions.is_guarded = !args.no_guard;
     drive.cut_link_at_s = args.cut_link_at.map(f64::from);
     let rulebook = args.steering.rulebook(&rules, common, Time::Virtual)?;
     let (trace, picture) = (args.trace.as_deref(), args.picture(common)?);
@@ -195,7 +200,8 @@ pub fn simulate(args: &Args, common: &Common) -> Result<Report> {
         recording.iter_mut().for_each(RecordingFile::keep);
         files.add(sample);
     };
-    let (backend, mut planner) = (rulebook.backend(), args.steering.planner(rulebook, common)?);
+    let (backend, mut planner) =
+        (rulebook.backend(), args.steering.planner(rulebook, common.planners().first())?);
     let summary = drive.run_on(&mut *target, &course, common.seed, &mut planner, observers, watch);
     drop(keep);
     let (recorded, summary) = (recording.map(RecordingFile::finish), summary?);

@@ -133,6 +133,14 @@ impl Guard {
         (limited, cut)
     }
 
+    /// What [`Self::pass`] would send if nothing were ever in the way. It is for simulators.
+    #[cfg(feature = "std")]
+    pub fn pass_unchecked(&mut self, wanted: Twist, motion: Motion) -> Twist {
+        let Stops { ref footprint, ref base, tick_s, .. } = self.stops;
+        self.memory.follow(footprint, motion.pose, motion.twist, tick_s);
+        self.send(body::next_command(base, self.sent[0], body::limited(base, wanted), tick_s))
+    }
+
     fn braking(&self) -> Twist {
         body::braked(&self.stops.base, self.sent[0], self.stops.tick_s)
     }

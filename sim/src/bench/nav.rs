@@ -1,4 +1,4 @@
-//! Compares rule bases and levels of noise over many worlds. `docs/reference/comparing.md` describes
+//! Compares pilots, rule bases and levels of noise over many worlds. `docs/reference/comparing.md` describes
 //! what it measures and writes.
 
 mod measures;
@@ -12,7 +12,6 @@ mod study;
 
 use anyhow::{Result, ensure};
 use sidestep_data::report::Report;
-use sidestep_formats::SteeringRules;
 use sidestep_formats::paths::make_folder;
 use sidestep_fuzzy::Backend;
 use sidestep_pilot::Planner;
@@ -27,11 +26,11 @@ use super::Options;
 use crate::runner::DriveFiles;
 
 impl Plan<'_> {
-    /// Makes the runs of `shard`, in order. `planner` gives what steers by some rules.
+    /// Makes the runs of `shard`, in order. `planner` gives what steers a variant.
     pub fn run<P: Planner>(
         &self,
         shard: Shard,
-        planner: impl Fn(&SteeringRules) -> Result<P> + Sync,
+        planner: impl Fn(&Variant) -> Result<P> + Sync,
         options: &Options,
     ) -> Result<Vec<Run>> {
         let (each, mut runs) = (self.runs_each(), Vec::new());
@@ -45,7 +44,7 @@ impl Plan<'_> {
         for (number, variant) in self.variants.iter().enumerate() {
             let own = Vec::from_iter((0..each).filter(|index| shard.has(number * each + index)));
             let drive = |planner: &mut P, at: usize| self.drive(variant, own[at], planner);
-            runs.extend(options.run_all(own.len(), || planner(&variant.rules), drive)?);
+            runs.extend(options.run_all(own.len(), || planner(variant), drive)?);
         }
         Ok(runs)
     }

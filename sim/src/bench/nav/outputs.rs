@@ -17,7 +17,7 @@ use crate::stats::Estimate;
 
 const FAILURES: &str = "failures";
 const PLOTS: &str = "plots";
-const RUN_COLUMNS: &str = "run,world,rules,noise_m,repeat,seed,outcome,moving_towards,score,time_s,\
+const RUN_COLUMNS: &str = "run,world,rules,noise_m,pilot,repeat,seed,outcome,moving_towards,score,time_s,\
     path_m,route_m,min_clearance_m,turning_rad_per_m,jerk_m_s3,top_speed,host_ticks,onboard_ticks,\
     guarded_ticks,unfired_ticks,picture,command";
 const DECIMALS: usize = 6;
@@ -42,8 +42,12 @@ pub fn finish(study: &Study, report: &mut Report) -> Result<()> {
     let runs = study.each_run().map(|(variant, index, run)| run_row(plan, variant, index, run));
     add_table(plan, ("runs", RUN_COLUMNS), runs, report)?;
     for (name, compared, findings) in [
-        ("summary", "rules,noise_m", &study.levels),
-        ("differences", "rules,noise_m,baseline_rules,baseline_noise_m", &study.differences),
+        ("summary", "rules,noise_m,pilot", &study.levels),
+        (
+            "differences",
+            "rules,noise_m,pilot,baseline_rules,baseline_noise_m,baseline_pilot",
+            &study.differences,
+        ),
     ] {
         let header = format!("{compared},measure,worlds,mean,low,high");
         add_table(plan, (name, &header), findings.iter().flat_map(finding_rows), report)?;
@@ -120,7 +124,8 @@ fn finding_rows<'a>(finding: &'a Finding) -> impl Iterator<Item = Vec<Cell>> + '
     })
 }
 
-/// The cells `rules` and `noise_m`.
-fn identity(variant: &Variant) -> [Cell; 2] {
-    [Cell::text(variant.label.clone()), Cell::Exact(widened(variant.noise_m()))]
+/// The cells `rules`, `noise_m` and `pilot`.
+fn identity(variant: &Variant) -> [Cell; 3] {
+    let noise_m = Cell::Exact(widened(variant.noise_m()));
+    [Cell::text(variant.label.clone()), noise_m, Cell::text(variant.pilot.clone())]
 }

@@ -9,11 +9,15 @@ use sidestep_world::{Course, episode_seed};
 
 use crate::runner::Drive;
 
-/// One rule base at one level of noise.
+/// One pilot with one rule base at one level of noise.
 pub struct Variant {
-    /// What the rule base is called in tables and plots.
+    /// What the pilot is called in tables and plots.
+    pub pilot: String,
+    /// Likewise the rule base.
     pub label: String,
-    /// The index of its rule base among those compared.
+    /// The index of its pilot among those compared.
+    pub pilot_index: usize,
+    /// That of its rule base.
     pub rules_index: usize,
     /// That of its noise.
     pub noise_index: usize,
@@ -31,7 +35,7 @@ impl Variant {
 
 /// A comparison.
 pub struct Plan<'a> {
-    /// By rule base, and then by noise.
+    /// By pilot, then by rule base, and then by noise.
     pub variants: Vec<Variant>,
     /// What each of them drives.
     pub courses: &'a [Course],
@@ -50,8 +54,21 @@ pub struct Plan<'a> {
 }
 
 impl Plan<'_> {
-    fn noise_levels(&self) -> usize {
-        self.variants.last().map_or(1, |last| last.noise_index + 1)
+    /// How many pilots, rule bases and levels of noise there are.
+    fn counts(&self) -> [usize; 3] {
+        let last = self.variants.last().map(|it| [it.pilot_index, it.rules_index, it.noise_index]);
+        last.unwrap_or_default().map(|index| index + 1)
+    }
+
+    /// What tells a variant from the others at its noise, and its number among those.
+    pub(super) fn series(&self, variant: &Variant) -> (String, usize) {
+        let [pilots, rule_bases, _] = self.counts();
+        let name = match (pilots, rule_bases) {
+            (1, _) => variant.label.clone(),
+            (_, 1) => variant.pilot.clone(),
+            _ => format!("{} with {}", variant.pilot, variant.label),
+        };
+        (name, variant.pilot_index * rule_bases + variant.rules_index)
     }
 
     /// The number of runs of each variant.
@@ -60,7 +77,7 @@ impl Plan<'_> {
     }
 
     pub(super) fn is_sweep(&self) -> bool {
-        self.noise_levels() > 1
+        self.counts()[2] > 1
     }
 
     pub(super) fn course(&self, index: usize) -> &Course {
@@ -80,7 +97,11 @@ impl Plan<'_> {
     /// or comes from a file's stem, so the name cannot lead to another folder.
     pub(super) fn name(&self, variant: &Variant, index: usize) -> String {
         let mut name = self.course(index).id.clone();
-        if self.variants.len() > self.noise_levels() {
+        let [pilots, rule_bases, _] = self.counts();
+        if pilots > 1 {
+            name += &format!("_pilot-{}", variant.pilot_index + 1);
+        }
+        if rule_bases > 1 {
             name += &format!("_rules-{}", variant.rules_index + 1);
         }
         if self.is_sweep() {
@@ -97,13 +118,16 @@ impl Plan<'_> {
         (self.command)(variant, index % self.courses.len(), self.seed(index))
     }
 
-    /// The indices of each variant and of its baselines: the first rule base at its
-    /// noise, and its rule base at the first noise.
+    /// The indices of each variant and of its baselines: itself with the first pilot, with
+    /// the first rule base, and with the first noise.
     pub(super) fn comparisons(&self) -> impl Iterator<Item = [usize; 2]> {
-        let levels = self.noise_levels();
-        let all = 0..self.variants.len();
-        let by_rules = all.clone().map(move |index| [index, index % levels]);
-        let by_noise = all.map(move |index| [index, index - index % levels]);
-        by_rules.chain(by_noise).filter(|[variant, baseline]| variant != baseline)
+        let [_, rule_bases, levels] = self.counts();
+        let offsets = move |it: &Variant| {
+            [it.pilot_index * rule_bases * levels, it.rules_index * levels, it.noise_index]
+        };
+        let along = move |axis: usize| {
+            self.variants.iter().zip(0..).map(move |(it, index)| [index, index - offsets(it)[axis]])
+        };
+        (0..3).flat_map(along).filter(|[variant, baseline]| variant != baseline)
     }
 }

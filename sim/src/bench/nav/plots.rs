@@ -5,18 +5,20 @@ use sidestep_data::{Mark, Plot, Series};
 use super::measures::Measure;
 use super::study::{Finding, Study};
 
-/// Each rule base's `measure`, over the noise if that is swept, unless no run counted.
+/// Each pilot's and rule base's `measure`, over the noise if that is swept, unless no run counted.
 pub fn levels(study: &Study, measure: &Measure) -> Option<Plot> {
     plot(study, measure, study.levels.iter().collect(), None)
 }
 
-/// Likewise, how each rule base differs from the first.
+/// Likewise, how each differs from the first, where only its pilot or only its rule base does.
 pub fn differences(study: &Study, measure: &Measure) -> Option<Plot> {
-    let is_of_rules = |finding: &&Finding| {
-        finding.baseline.is_some_and(|other| other.rules_index != finding.variant.rules_index)
+    let is_of_first = |finding: &&Finding| {
+        finding.baseline.is_some_and(|other| {
+            study.plan.series(other).1 == 0 && other.noise_index == finding.variant.noise_index
+        })
     };
-    let baseline = study.plan.variants[0].label.clone();
-    plot(study, measure, study.differences.iter().filter(is_of_rules).collect(), Some(baseline))
+    let baseline = study.plan.series(&study.plan.variants[0]).0;
+    plot(study, measure, study.differences.iter().filter(is_of_first).collect(), Some(baseline))
 }
 
 fn plot(
@@ -36,11 +38,12 @@ fn plot(
     let series = |findings: &[&Finding]| {
         let mut marks: Vec<Mark> = findings.iter().filter_map(mark).collect();
         marks.sort_by(|a, b| a.at.total_cmp(&b.at));
-        let variant = findings[0].variant;
-        Series { name: variant.label.clone(), style: variant.rules_index, marks }
+        let (name, style) = study.plan.series(findings[0].variant);
+        Series { name, style, marks }
     };
-    let by_rules = findings.chunk_by(|a, b| a.variant.rules_index == b.variant.rules_index);
-    let series: Vec<Series> = by_rules.map(series).collect();
+    let number = |finding: &Finding| study.plan.series(finding.variant).1;
+    let series: Vec<Series> =
+        findings.chunk_by(|a, b| number(a) == number(b)).map(series).collect();
     let quantity = match if baseline.is_some() { measure.difference_unit() } else { measure.unit } {
         "" => measure.title.into(),
         unit => format!("{} ({unit})", measure.title),

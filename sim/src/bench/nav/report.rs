@@ -69,7 +69,7 @@ pub fn json(study: &Study, backend: Backend) -> Value {
 }
 
 fn identity(variant: &Variant) -> Value {
-    json!({ "rules": variant.label, "noise_m": rounded(variant.noise_m()) })
+    json!({ "pilot": variant.pilot, "rules": variant.label, "noise_m": rounded(variant.noise_m()) })
 }
 
 /// The object `json`, with the counts and the estimates of `runs`.
@@ -160,10 +160,10 @@ fn cell(measure: &Measure, estimate: Estimate, is_signed: bool) -> String {
 }
 
 fn title(plan: &Plan, &Finding { variant, baseline, .. }: &Finding) -> String {
-    let (mut rules, mut noise) = (variant.label.clone(), variant.noise_m().to_string());
+    let (mut rules, mut noise) = (plan.series(variant).0, variant.noise_m().to_string());
     match baseline {
-        Some(other) if other.rules_index != variant.rules_index => {
-            rules += &format!(" − {}", other.label)
+        Some(other) if other.noise_index == variant.noise_index => {
+            rules += &format!(" − {}", plan.series(other).0)
         }
         Some(other) => noise += &format!(" − {}", other.noise_m()),
         None => {}
