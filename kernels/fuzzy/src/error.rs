@@ -59,6 +59,9 @@ pub enum RulesError {
         /// What is wrong with it.
         fault: &'static str,
     },
+    /// The spread of the variable with this name is not another input.
+    #[error("only an input has a spread, which must be another input; that of `{0}` is not")]
+    Spread(String),
     /// A rule is not valid.
     #[error("rule {} {fault}", index + 1)]
     #[non_exhaustive]

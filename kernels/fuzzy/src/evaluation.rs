@@ -36,9 +36,12 @@ mod weighted;
 #[cfg(feature = "std")]
 pub(crate) mod wide;
 
+use core::ops::Range;
+
 use self::grades::grade;
 use self::lanes::Lanes;
 use crate::Program;
+use crate::program::Input;
 use crate::program::codes::shape;
 
 /// The evaluation of `L::LEN` rows.
@@ -120,7 +123,13 @@ impl<'a, L: Lanes> Evaluation<'a, L> {
     fn grade_inputs(&mut self, columns: &[f32]) {
         let (lanes, program) = (self.lanes, self.program);
         let mut term = 0;
-        for (input, &terms) in program.inputs.iter().enumerate() {
+        for (input, Input { terms, spread }) in program.inputs.iter().map(Input::unpack).enumerate() {
+            if let Some(spread) = spread {
+                let (evaluation, own) = (&mut *self, term..term + terms);
+                out_of_line!(this = evaluation => this.grade_interval(columns, [input, spread], own));
+                term += terms;
+                continue;
+            }
             let (missing, x) = self.input(columns, input);
             for _ in 0..terms {
                 let (kinds, shapes) = (program.kinds[term], &program.shapes[2 * term..][..2]);
@@ -135,6 +144,34 @@ impl<'a, L: Lanes> Evaluation<'a, L> {
                 self.set(2 * term + 1, lower);
                 term += 1;
             }
+        }
+    }
+
+    /// Grades the `terms` of an input that has a spread. Each bound has one peak, so its maximum is
+    /// at the nearest place to that, and its minimum is at an end.
+    #[inline(always)]
+    fn grade_interval(&mut self, columns: &[f32], [input, spread]: [usize; 2], terms: Range<usize>) {
+        let (lanes, program, zero) = (self.lanes, self.program, self.lanes.splat(0.0));
+        let [min, max] = program.limits[input].map(f32::from_bits);
+        let (missing, x) = self.input(columns, input);
+        let half = lanes.max(self.input(columns, spread).1, zero);
+        let ends = [lanes.clamp(x - half, min, max), lanes.clamp(x + half, min, max)];
+        for term in terms {
+            let (kinds, shapes) = (program.kinds[term], &program.shapes[2 * term..][..2]);
+            let peak = lanes.splat(f32::from_bits(shapes[0][7]));
+            let top = lanes.min(lanes.max(peak, ends[0]), ends[1]);
+            let upper = grade(lanes, kinds & 0xffff, &shapes[0], program.table, top);
+            let upper = lanes.select(missing, zero, upper);
+            let mut lower = upper;
+            if kinds >> 16 != shape::SAME && lanes.has_grade(upper) {
+                for (kind, words) in [kinds & 0xffff, kinds >> 16].into_iter().zip(shapes) {
+                    for end in ends {
+                        lower = lanes.min(grade(lanes, kind, words, program.table, end), lower);
+                    }
+                }
+            }
+            self.set(2 * term, upper);
+            self.set(2 * term + 1, lower);
         }
     }
 }

@@ -81,6 +81,11 @@ impl Membership {
         if x.is_nan() || grade < MIN_GRADE { 0.0 } else { grade }
     }
 
+    /// A place before which it never falls, and after which it never rises, if one is known.
+    pub(crate) fn peak(&self) -> Option<f64> {
+        self.shape.peak(&self.parameters)
+    }
+
     /// Whether it is a Sugeno consequent, and not a set.
     pub(crate) fn is_sugeno(&self) -> bool {
         matches!(self.shape, Shape::Constant | Shape::Linear)

@@ -20,6 +20,9 @@ use crate::evaluation::lanes::Scalar;
 
 pub(crate) const VERSION: u32 = 1;
 pub(crate) const MAX_SAMPLES: u32 = 1 << 16;
+/// The last input that can be another's spread.
+#[cfg(feature = "std")]
+pub(crate) const MAX_SPREAD_INDEX: usize = u16::MAX as usize - 1;
 pub(crate) const HEADER_WORDS: usize = 12;
 
 /// How many numbers a piece has.
@@ -60,7 +63,7 @@ pub struct Program<'a> {
     pub(crate) steps: &'a [[u32; 2]],
     /// Plain rules: where in `links` each one's conditions end, and where its conclusions do.
     pub(crate) rules: &'a [[u32; 2]],
-    /// How many terms each input has.
+    /// See [`Input`].
     pub(crate) inputs: &'a [u32],
     /// The [`codes::shape`] of each input term's upper bound, and in the high half, of its lower.
     pub(crate) kinds: &'a [u32],
@@ -82,6 +85,26 @@ pub struct Program<'a> {
     pub(crate) limits: &'a [[u32; 2]],
     /// The numbers of runs, of steps, and of shapes that have points.
     pub(crate) table: &'a [u32],
+}
+
+/// One input's word: its terms in the low half, and in the high half 0, or 1 more than its spread.
+#[derive(Clone, Copy)]
+pub(crate) struct Input {
+    pub terms: usize,
+    /// The index of the input that is its half width.
+    pub spread: Option<usize>,
+}
+
+impl Input {
+    #[inline(always)]
+    pub(crate) fn unpack(word: &u32) -> Self {
+        Self { terms: (word & 0xffff) as usize, spread: ((word >> 16) as usize).checked_sub(1) }
+    }
+
+    #[cfg(feature = "std")]
+    pub(crate) fn pack(self) -> u32 {
+        (self.terms | self.spread.map_or(0, |index| index + 1) << 16) as u32
+    }
 }
 
 /// One output's part of a program.

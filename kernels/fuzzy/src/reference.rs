@@ -58,6 +58,19 @@ impl RuleBase {
         Firing::new(self, row).strengths.into_iter().map(|[upper, lower]| lower..=upper).collect()
     }
 
+    /// The grade of each term of each input for one row, from its lower grade to its upper.
+    ///
+    /// # Panics
+    /// If `row` does not hold one value for each input.
+    pub fn grades(&self, row: &[f64]) -> Vec<Vec<RangeInclusive<f64>>> {
+        let firing = Firing::new(self, row);
+        let of_input = |(index, input): (usize, &Variable)| {
+            let grades = input.terms().iter().map(|term| term.grades(firing.interval(index)));
+            grades.map(|[upper, lower]| lower..=upper).collect()
+        };
+        self.inputs().iter().enumerate().map(of_input).collect()
+    }
+
     /// The values that each output weighs for one row. An output that is a sampled shape has none.
     ///
     /// # Panics
@@ -87,9 +100,9 @@ fn joined(norm: SNorm, all: impl Iterator<Item = Grades>) -> Grades {
 impl<'a> Firing<'a> {
     fn new(rules: &'a RuleBase, row: &[f64]) -> Self {
         assert_eq!(row.len(), rules.inputs().len(), "a row holds one value for each input");
-        let clamp = |(x, input): (&f64, &Variable)| match input.is_clamped() {
-            true => x.clamp(input.min, input.max),
-            false => x.clamp(-MAX_MAGNITUDE, MAX_MAGNITUDE),
+        let clamp = |(x, input): (&f64, &Variable)| {
+            let [min, max] = input.limits();
+            x.clamp(min, max)
         };
         let mut firing = Self {
             rules,
@@ -109,11 +122,19 @@ impl<'a> Firing<'a> {
         firing
     }
 
+    /// The ends of the input with this index, which are equal unless it has a spread.
+    fn interval(&self, index: usize) -> [f64; 2] {
+        let input = &self.rules.inputs()[index];
+        let (half, [min, max]) =
+            (input.spread().map_or(0.0, |spread| self.row[spread].max(0.0)), input.limits());
+        [-half, half].map(|offset| (self.row[index] + offset).clamp(min, max))
+    }
+
     fn grade(&self, condition: &Condition) -> Grades {
         let parts = condition.parts().iter().map(|part| self.grade(part));
         match *condition {
             Condition::Input(input, term) => {
-                self.rules.inputs()[input].terms()[term].grades(self.row[input])
+                self.rules.inputs()[input].terms()[term].grades(self.interval(input))
             }
             Condition::Output(output, term) => self.level(output, (term, false)),
             Condition::Hedged(hedge, ref part) => hedged(self.grade(part), hedge),

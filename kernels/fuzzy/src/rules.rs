@@ -2,7 +2,7 @@
 
 use crate::compile::Cache;
 use crate::error::{RulesError, distinct};
-use crate::program::MAX_SAMPLES;
+use crate::program::{MAX_SAMPLES, MAX_SPREAD_INDEX};
 use crate::{Condition, Inference, Membership, Rule, Shape, Term, Variable};
 
 /// The maximum of sampled sets times samples. It bounds the time and memory that compiling takes.
@@ -27,6 +27,7 @@ impl RuleBase {
     /// # Errors
     /// - If a list is empty, or two variables share a name.
     /// - If a term does not suit its variable: see [`crate::Defuzzifier::WeightedAverage`].
+    /// - If a [spread](Variable::with_spread) is not another input, or its terms do not suit one.
     /// - If a rule names what is absent, concludes nothing, or nests more than 64 deep.
     /// - If samples are not from 2 to 65,536, or output terms times samples are over 2²⁴. Where
     ///   rules that share a term cannot be folded, as under a probabilistic sum, each conclusion
@@ -43,6 +44,7 @@ impl RuleBase {
         distinct(inputs.iter().chain(&outputs).map(Variable::name))?;
         let whole = Self { inputs, outputs, rules, compiled: Cache::default() };
         whole.check_terms()?;
+        whole.check_spreads()?;
         for (index, rule) in whole.rules.iter().enumerate() {
             whole.check_rule(rule).map_err(|fault| RulesError::Rule { index, fault })?;
         }
@@ -140,6 +142,25 @@ impl RuleBase {
             }
             _ => Ok(()),
         }
+    }
+
+    fn check_spreads(&self) -> Result<(), RulesError> {
+        let inputs = 0..self.inputs.len().min(MAX_SPREAD_INDEX + 1);
+        for (index, variable) in self.inputs.iter().chain(&self.outputs).enumerate() {
+            let Some(spread) = variable.spread() else { continue };
+            if index >= self.inputs.len() || spread == index || !inputs.contains(&spread) {
+                return Err(RulesError::Spread(variable.name().into()));
+            }
+            let lacks_a_peak = |term: &&Term| term.upper.peak().and(term.lower.peak()).is_none();
+            if let Some(term) = variable.terms().iter().find(lacks_a_peak) {
+                return Err(RulesError::Term {
+                    variable: variable.name().into(),
+                    term: term.name.clone(),
+                    fault: "needs a shape with one peak at a known place, since its input has a spread",
+                });
+            }
+        }
+        Ok(())
     }
 
     fn check_rule(&self, rule: &Rule) -> Result<(), &'static str> {

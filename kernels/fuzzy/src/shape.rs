@@ -150,6 +150,27 @@ impl Shape {
         }
     }
 
+    /// See [`Membership::peak`](crate::Membership::peak).
+    pub(crate) fn peak(self, parameters: &[f64]) -> Option<f64> {
+        match (self, parameters) {
+            (Self::Triangle | Self::Trapezoid | Self::Ramp | Self::S | Self::Concave, &[_, top, ..])
+            | (Self::Z | Self::Gaussian | Self::Cosine | Self::Spike, &[top, _]) => Some(top),
+            (Self::Pi, &[_, b, c, _]) if b <= c => Some(b),
+            (Self::Bell, &[centre, _, slope]) if slope >= 0.0 => Some(centre),
+            (Self::Sigmoid, &[_, slope]) => Some(MAX_MAGNITUDE.copysign(slope)),
+            (Self::GaussianFlanks, &[left, right, _]) => Some(left.midpoint(right)),
+            (Self::GaussianProduct, &[left, left_sigma, right, right_sigma]) => {
+                Some(left + (right - left) / (1.0 + (right_sigma / left_sigma).powi(2)))
+            }
+            (Self::Points, _) => {
+                let points = parameters.as_chunks::<2>().0;
+                let top = points.windows(2).take_while(|it| it[0][1] <= it[1][1]).count();
+                points[top..].is_sorted_by(|a, b| a[1] >= b[1]).then(|| points[top][0])
+            }
+            _ => None,
+        }
+    }
+
     /// The inverse of a monotonic shape at `grade`. Other shapes have none.
     pub(crate) fn inverse(self, parameters: &[f64], grade: f64) -> Option<f64> {
         let along = |from: f64, to: f64, share: f64| Some(from + share * (to - from));

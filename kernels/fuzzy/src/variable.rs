@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::error::{RulesError, checked, distinct};
+use crate::error::{MAX_MAGNITUDE, RulesError, checked, distinct};
 use crate::{Inference, Membership, Reducer, Sampling, Shape};
 
 /// A linguistic term such as *near*: an interval type-2 fuzzy set, or a Sugeno consequent.
@@ -45,10 +45,16 @@ impl Term {
         Ok(Self::new(name, flanks(first, second)?, flanks(second, first)?))
     }
 
-    /// The upper and the lower grade of `x`.
-    pub(crate) fn grades(&self, x: f64) -> [f64; 2] {
-        let upper = self.upper.grade(x);
-        [upper, self.lower.grade(x).min(upper)]
+    /// The upper and the lower grade of the interval with these `ends`. Unless they are equal, each
+    /// bound has one peak.
+    pub(crate) fn grades(&self, ends @ [low, high]: [f64; 2]) -> [f64; 2] {
+        let peak = (low < high).then(|| self.upper.peak()).flatten();
+        let upper = self.upper.grade(peak.map_or(low, |peak| peak.clamp(low, high)));
+        if self.lower == self.upper {
+            return [upper; 2];
+        }
+        let at_ends = ends.map(|end| self.lower.grade(end).min(self.upper.grade(end)));
+        [upper, at_ends.into_iter().fold(upper, f64::min)]
     }
 }
 
@@ -60,6 +66,7 @@ pub struct Variable {
     pub(crate) max: f64,
     terms: Vec<Term>,
     is_clamped: bool,
+    spread: Option<usize>,
     pub(crate) inference: Inference,
 }
 
@@ -82,7 +89,7 @@ impl Variable {
         }
         distinct(terms.iter().map(|term| term.name.as_str()))?;
         let inference = Inference::default();
-        Ok(Self { name: name.into(), min, max, terms, is_clamped: true, inference })
+        Ok(Self { name: name.into(), min, max, terms, is_clamped: true, spread: None, inference })
     }
 
     /// The same variable, with another range and other terms.
@@ -94,14 +101,25 @@ impl Variable {
         range: RangeInclusive<f64>,
         terms: Vec<Term>,
     ) -> Result<Self, RulesError> {
-        let Self { is_clamped, inference, .. } = *self;
-        Ok(Self { is_clamped, inference, ..Self::new(&self.name, range, terms)? })
+        let Self { is_clamped, spread, inference, .. } = *self;
+        Ok(Self { is_clamped, spread, inference, ..Self::new(&self.name, range, terms)? })
     }
 
     /// Sets whether, as an input, it is clamped to its range. MATLAB's are not.
     #[must_use]
     pub fn with_clamping(self, is_clamped: bool) -> Self {
         Self { is_clamped, ..self }
+    }
+
+    /// Makes it a non-singleton input: an interval, whose half width is the value of the `input` with
+    /// this index. A half width that is negative or NaN counts as 0.
+    ///
+    /// A term's upper grade is then the maximum of its upper bound over the interval, and its lower
+    /// grade the minimum of its lower bound. A type-1 term has one grade, which is that maximum.
+    /// [`RuleBase::new`](crate::RuleBase::new) requires that each bound has one peak.
+    #[must_use]
+    pub fn with_spread(self, input: Option<usize>) -> Self {
+        Self { spread: input, ..self }
     }
 
     /// Sets its inference settings as an output.
@@ -134,6 +152,16 @@ impl Variable {
     /// Whether, as an input, it is clamped to its range.
     pub fn is_clamped(&self) -> bool {
         self.is_clamped
+    }
+
+    /// The index of the input that gives its half width, if it is [an interval](Self::with_spread).
+    pub fn spread(&self) -> Option<usize> {
+        self.spread
+    }
+
+    /// What it is clamped to, as an input.
+    pub(crate) fn limits(&self) -> [f64; 2] {
+        if self.is_clamped { [self.min, self.max] } else { [-MAX_MAGNITUDE, MAX_MAGNITUDE] }
     }
 
     /// Its inference settings as an output.

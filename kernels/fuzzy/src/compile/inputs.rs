@@ -4,6 +4,7 @@ use std::f64::consts::LOG2_E;
 
 use super::{MAX_SLOPE, Sections, bits};
 use crate::error::MAX_MAGNITUDE;
+use crate::program::Input;
 use crate::program::codes::shape;
 use crate::{Membership, Shape, Variable};
 
@@ -17,27 +18,25 @@ fn slope(from: f64, to: f64) -> f64 {
 
 impl Sections {
     pub(super) fn add_input(&mut self, input: &Variable) {
-        let range = [input.min, input.max];
         self.new_pairs(input.terms().len());
-        self.inputs.push(input.terms().len() as u32);
-        self.ranges.extend(range.map(bits));
-        self.limits.extend(
-            if input.is_clamped() { range } else { [-MAX_MAGNITUDE, MAX_MAGNITUDE] }.map(bits),
-        );
+        self.inputs.push(Input { terms: input.terms().len(), spread: input.spread() }.pack());
+        self.ranges.extend([input.min, input.max].map(bits));
+        self.limits.extend(input.limits().map(bits));
         for term in input.terms() {
-            let upper = self.add_shape(&term.upper);
+            let peak = input.spread().and_then(|_| term.upper.peak());
+            let upper = self.add_shape(&term.upper, peak);
             let lower = if term.lower == term.upper {
                 self.shapes.extend([0; 8]);
                 shape::SAME
             } else {
-                self.add_shape(&term.lower)
+                self.add_shape(&term.lower, None)
             };
             self.kinds.push(upper | lower << 16);
         }
     }
 
     /// Returns its kind.
-    fn add_shape(&mut self, bound: &Membership) -> u32 {
+    fn add_shape(&mut self, bound: &Membership, peak: Option<f64>) -> u32 {
         let sided =
             |kind, [a, b, c, d]: [f64; 4]| (kind, [a, b, c, d, slope(a, b), slope(c, d)].map(bits));
         let centred =
@@ -78,7 +77,7 @@ impl Sections {
             (Shape::Points, points) => (shape::POINTS, self.add_points(points.as_chunks().0)),
             (shape, _) => unreachable!("an input's {shape:?} was checked to be a set"),
         };
-        self.shapes.extend(words.into_iter().chain([bits(bound.height()), 0]));
+        self.shapes.extend(words.into_iter().chain([bound.height(), peak.unwrap_or(0.0)].map(bits)));
         kind
     }
 

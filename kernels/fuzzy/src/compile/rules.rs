@@ -36,8 +36,10 @@ impl<'a> Wiring<'a> {
     }
 
     fn new(rules: &'a RuleBase, sections: &'a mut Sections) -> Self {
-        let ends = |slot: &mut u32, count: &u32| Some(std::mem::replace(slot, *slot + 2 * count));
-        let inputs = sections.inputs.iter().scan(0, ends).collect();
+        let ends = |slot: &mut u32, input: &Variable| {
+            Some(std::mem::replace(slot, *slot + 2 * input.terms().len() as u32))
+        };
+        let inputs = rules.inputs().iter().scan(0, ends).collect();
         let outputs: Vec<u32> =
             rules.outputs().iter().map(|output| sections.new_pairs(output.terms().len())).collect();
         let sets = |(output, &first): (&Variable, &u32)| {

@@ -24,12 +24,8 @@ template <u32 SIZE>
 u32 fire_together(const Program& p, Scratch scratch, const float* row) {
     u32 member = Team<SIZE>::member();
     for (u32 index = 0, first = 0; index < p.input_count; index++) {
-        u32 terms = __ldg(p.inputs + index);
         // Each input starts on another warp.
-        for (u32 term = (member + index * warp::LANES) % SIZE; term < terms; term += SIZE) {
-            grade_term(p, scratch, first + term, row[index], input(p, row[index], index));
-        }
-        first += terms;
+        first += grade_input(p, scratch, row, index, first, (member + index * warp::LANES) % SIZE, SIZE);
     }
     for (u32 slot = 2 * p.term_count + member; slot < p.grade_slots; slot += SIZE) scratch[slot] = 0.0f;
     Team<SIZE>::sync();

@@ -10,8 +10,8 @@ use crate::Program;
 use crate::evaluation::lanes::Scalar;
 use crate::evaluation::linear::{Traits, sloped};
 use crate::places::places;
-use crate::program::Run;
 use crate::program::codes::piece::{BEFORE, FALLS, LOW, PER_RISE, RISE, SAMPLES, SIGN};
+use crate::program::{Input, Run};
 use crate::twin::{HEADERS, PRELUDES, Room, Sections, prelude};
 
 pub(super) const SOURCE: Source =
@@ -29,9 +29,10 @@ const THREADS_FOR_SEVERAL: usize = 256;
 /// Each block copies the tables, so it should take many rows. But fewer blocks would end less evenly.
 const BLOCKS_PER_MULTIPROCESSOR: usize = 8;
 
-/// Whether `program` is small and plain enough.
+/// Whether `program` is small and plain enough, and has only crisp inputs.
 pub(super) fn suits(program: &Program, room: Room) -> bool {
     prelude(&[*program]) == PRELUDES[0]
+        && program.inputs.iter().all(|input| Input::unpack(input).spread.is_none())
         && !room.spills()
         && program.links.len() + program.layers.len() <= MAX_UNROLLED
         && program.runs.iter().all(|run| Run::unpack(run).layers <= MAX_DEPTH)

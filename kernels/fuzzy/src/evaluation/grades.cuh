@@ -6,7 +6,7 @@
 
 namespace fuzzy {
 
-// `corners` are a, b, c and d, and `rest` the rise, the fall and the height.
+// `corners` are a, b, c and d, and `rest` the rise, the fall, the height and the peak.
 inline float2 sides(float4 corners, float4 rest, float x) {
     return {x < corners.y ? (x - corners.x) * rest.x : 1.0f, corners.z < x ? (corners.w - x) * rest.y : 1.0f};
 }
@@ -79,6 +79,45 @@ inline void grade_term(const Program& p, Scratch scratch, u32 term, float given,
     Shape kind = Shape(kinds >> 16);
     scratch[2 * term] = upper;
     scratch[2 * term + 1] = kind == Shape::SAME ? upper : fminf(bound(kind, p.shapes + 4 * term + 2), upper);
+}
+
+// Likewise for an input that has a spread, whose `ends` are within its limits.
+inline void grade_interval(const Program& p, Scratch scratch, u32 term, float given, float2 ends) {
+    u32 kinds = __ldg(p.kinds + term);
+    const float4* shapes = p.shapes + 4 * term;
+    float4 rest = __ldg(shapes + 1);
+    float top = clamp(rest.w, ends.x, ends.y);
+    float upper = isnan(given) ? 0.0f : grade(Shape(kinds & 0xffff), __ldg(shapes), rest, p.table, top);
+    float lower = upper;
+    if (Shape(kinds >> 16) != Shape::SAME && upper > 0.0f) {
+#pragma unroll 1
+        for (u32 at = 0; at < 4; at++) {
+            const float4* shape = shapes + (at & 2);
+            Shape kind = Shape(at & 2 ? kinds >> 16 : kinds & 0xffff);
+            lower = fminf(grade(kind, __ldg(shape), __ldg(shape + 1), p.table, at & 1 ? ends.y : ends.x), lower);
+        }
+    }
+    scratch[2 * term] = upper;
+    scratch[2 * term + 1] = lower;
+}
+
+// Grades the terms of the input with this `index`, from its `own`th and `stride` apart. Its first term has the
+// number `first`. Returns how many it has.
+inline u32 grade_input(const Program& p, Scratch scratch, const float* row, u32 index, u32 first, u32 own,
+                       u32 stride) {
+    u32 word = __ldg(p.inputs + index), terms = word & 0xffff;
+    float given = row[index], x = input(p, given, index);
+    if (word == terms) {
+#pragma unroll 1
+        for (; own < terms; own += stride) grade_term(p, scratch, first + own, given, x);
+        return terms;
+    }
+    u32 spread = (word >> 16) - 1;
+    float half = fmaxf(input(p, row[spread], spread), 0.0f);
+    float2 ends = {input(p, x - half, index), input(p, x + half, index)};
+#pragma unroll 1
+    for (; own < terms; own += stride) grade_interval(p, scratch, first + own, given, ends);
+    return terms;
 }
 
 }  // namespace fuzzy

@@ -1,7 +1,7 @@
 //! Validates an untrusted program, so that it is safe to run.
 
 use super::codes::{form, method, shape, step};
-use super::{MAX_SAMPLES, Output, PIECE_WORDS, Program, RUN_SAMPLES, Run};
+use super::{Input, MAX_SAMPLES, Output, PIECE_WORDS, Program, RUN_SAMPLES, Run};
 use crate::{Hedge, SNorm};
 
 fn fits(start: impl TryInto<u64>, length: u64, room: usize) -> bool {
@@ -17,6 +17,7 @@ impl Program<'_> {
         let is_finite = |&bits: &u32| f32::from_bits(bits).is_finite();
         let [ranges, limits] = [self.ranges, self.limits].map(<[_]>::as_flattened);
         let numbers = [self.shapes.as_flattened(), self.table, ranges, limits];
+        let inputs = || self.inputs.iter().map(Input::unpack);
         let ends = self.rules.as_flattened();
         // These bounds keep every sum of counts within a 32-bit `usize`.
         self.max.iter().chain([&self.levels]).all(|&count| count < 1 << 26)
@@ -25,8 +26,8 @@ impl Program<'_> {
             && numbers.iter().all(|section| section.iter().all(is_finite))
             // The last is the default, which may be NaN.
             && self.scales.iter().all(|scale| scale[..7].iter().all(is_finite))
-            && self.inputs.iter().map(|&count| u64::from(count)).sum::<u64>()
-                == self.kinds.len() as u64
+            && inputs().map(|input| input.terms as u64).sum::<u64>() == self.kinds.len() as u64
+            && inputs().all(|input| input.spread < Some(self.inputs.len()))
             && ends.is_sorted()
             && ends.last().map_or(0, |&end| end as usize) == self.links.len()
             && self.links.iter().all(|&term| (term as usize) < self.grade_slots() / 2)

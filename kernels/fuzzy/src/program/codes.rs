@@ -3,7 +3,8 @@
 //! Robots store programs, so these may be added to but never changed. Norms and hedges are encoded
 //! in the order of their public enums.
 
-/// The kinds of an input's bound. Each has eight words: `a, b, c, d, rise, fall, height`, padding.
+/// The kinds of an input's bound. Each has eight words: `a, b, c, d, rise, fall, height, peak`.
+/// The last is 0, but for an upper bound of an input that has a spread.
 pub mod shape {
     /// Corners `a` to `d`, and the slopes of its sides.
     pub const TRAPEZOID: u32 = 0;

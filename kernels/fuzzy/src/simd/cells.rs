@@ -6,6 +6,7 @@
 use super::{MAX_LANES, small_integer};
 use crate::Program;
 use crate::evaluation::lanes::Lanes;
+use crate::program::Input;
 use crate::program::codes::shape;
 
 /// More cells than this would hold too few rows each. Later inputs then go unsorted.
@@ -31,9 +32,9 @@ impl Cells {
         let is_straight = |index: usize| {
             program.kinds[index / 2] >> (16 * (index % 2)) & 0xffff == shape::TRAPEZOID
         };
-        let along = |(&terms, range): (&u32, &[u32; 2])| {
+        let along = |(input, range): (&u32, &[u32; 2])| {
             let [min, max] = range.map(f32::from_bits);
-            let own = bounds.by_ref().take(2 * terms as usize).filter(|it| is_straight(it.0));
+            let own = bounds.by_ref().take(2 * Input::unpack(input).terms).filter(|it| is_straight(it.0));
             let ends = own.flat_map(|(_, words)| [words[0], words[3]].map(f32::from_bits));
             let mut edges: Vec<f32> = ends.filter(|&end| min < end && end < max).collect();
             edges.sort_by(f32::total_cmp);

@@ -1,5 +1,6 @@
 //! One body of checks, run on every back end and instruction set.
 
+mod intervals;
 mod known;
 mod random;
 
@@ -61,6 +62,7 @@ fn matches_the_reference(make: MakeEngine) {
     assert_eq!(share_of_misses(make, random::plain, 500, 200), 0.0);
     assert_eq!(share_of_misses(make, random::crowded, 4, 8), 0.0);
     assert_eq!(share_of_misses(make, random::smooth, 500, 40), 0.0);
+    assert_eq!(share_of_misses(make, random::spread, 200, 40), 0.0);
     // Rounding decides on which side of a jump a row that is very near it falls.
     assert!(share_of_misses(make, random::jumpy, 500, 40) < 1e-3);
 }
@@ -104,7 +106,7 @@ fn gives_those_bits_in_a_batch(make: MakeEngine) {
 
 /// Every `staged`th system is also staged.
 fn gives_the_bits_of_the_scalar_program(make: MakeEngine, staged: u64) {
-    for (case, systems) in [(random::plain as Case, 40), (random::crowded, 4), (random::jumpy, 120)]
+    for (case, systems) in [(random::plain as Case, 40), (random::crowded, 4), (random::jumpy, 120), (random::spread, 30)]
     {
         // The sizes end inside a vector, and reach the threaded and the device-buffer paths.
         for (seed, count) in (0..systems).zip([1, 23, 257, 100, 0, 2051].into_iter().cycle()) {
@@ -215,7 +217,7 @@ fn a_damaged_program_is_refused_or_runs_within_its_bounds() {
     let rng = &mut ChaCha8Rng::seed_from_u64(1);
     let (mut refused, mut ran) = (0, 0);
     for seed in 0..24 {
-        let compiled = [random::plain, random::jumpy][seed as usize % 2](seed, 0)
+        let compiled = [random::plain, random::jumpy, random::spread][seed as usize % 3](seed, 0)
             .0
             .with_samples(64)
             .unwrap()

@@ -138,6 +138,23 @@ pub fn jumpy(seed: u64, count: usize) -> (RuleBase, Vec<f32>) {
     Maker { rng: ChaCha8Rng::seed_from_u64(seed), jumps: true }.case(count)
 }
 
+/// Those of [`plain`] or of [`smooth`], in which the next input is the spread of each one that can have any.
+pub fn spread(seed: u64, count: usize) -> (RuleBase, Vec<f32>) {
+    let (mut rules, rows) = [plain, smooth][seed as usize % 2](seed, count);
+    for index in 0..rules.inputs().len() {
+        let mut inputs = rules.inputs().to_vec();
+        inputs[index] = inputs[index].clone().with_spread(Some((index + 1) % inputs.len()));
+        rules = RuleBase::new(inputs, rules.outputs().into(), rules.rules().into()).unwrap_or(rules);
+    }
+    (rules, rows)
+}
+
+/// A term between two sets of any shapes.
+pub fn any_term(seed: u64) -> Term {
+    let mut maker = Maker { rng: ChaCha8Rng::seed_from_u64(seed), jumps: false };
+    maker.variable(String::new(), seed.is_multiple_of(5), None).terms()[0].clone()
+}
+
 const SETS: [Shape; 17] = {
     use Shape::*;
     [
