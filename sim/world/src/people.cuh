@@ -214,7 +214,10 @@ struct Crowd {
             u32 low = 0;
             for (u32 high = layout.stride_count; low < high;) {
                 u32 middle = (low + high) / 2;
-                if (all[middle].from_s <= time_s) low = middle + 1; else high = middle;
+                if (all[middle].from_s <= time_s)
+                    low = middle + 1;
+                else
+                    high = middle;
             }
             return low;
         };
@@ -281,7 +284,8 @@ struct Crowd {
         for (u32 index = warp::lane(); index < walker_count; index += warp::LANES) {
             Walker& it = walker(index);
             const Footprint* obstacle = is_in_the_way ? &footprint : nullptr;
-            it.stride = it.stride.then(time_s, it.velocity(route(index), obstacle, pose.frame(), time_s, span_s));
+            it.stride =
+                it.stride.then(time_s, it.velocity(route(index), obstacle, pose.frame(), time_s, span_s));
         }
     }
 
