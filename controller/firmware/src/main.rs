@@ -12,6 +12,7 @@
 mod base;
 mod clock;
 mod control;
+mod copying;
 mod flash;
 mod motors;
 mod plant;

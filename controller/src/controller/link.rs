@@ -23,6 +23,8 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
     ///
     /// `keep` stores what the host uploads, as [`Store::keep`](crate::Store::keep) does. It is
     /// called only while the robot is disarmed and at rest, so it may take seconds.
+    // Inlined, its buffers would lie on a board's stack under those of each scan, as would `poll_transmit`'s.
+    #[inline(never)]
     pub fn handle_bytes(
         &mut self,
         mut bytes: &[u8],
@@ -148,6 +150,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
 
     /// The next frame for the host. Call it straight after each tick, until it gives `None`. The
     /// frames of one tick come to at most 2,048 bytes.
+    #[inline(never)]
     pub fn poll_transmit(&mut self) -> Option<Encoded> {
         let room = self.link_budget.room();
         let frame = self.next_frame(room);
