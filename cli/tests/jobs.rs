@@ -43,7 +43,7 @@ impl Bench {
     fn start_long_job(&mut self) -> (Running, String) {
         let words = format!("tune {SMALL} --seconds 3600 --out long.toml --backend cpu --json");
         let mut client = self.folder.spawn(&self.via(&words));
-        let line = self.daemon.wait_for_log("(tune/2) runs as process");
+        let line = self.daemon.wait_for_log("(tune/3) runs as process");
         client.wait_for_log("tuning on cpu");
         (client, line.rsplit(' ').next().unwrap().into())
     }
@@ -108,7 +108,7 @@ fn eval_prints_the_same_with_a_daemon() {
 fn eval_writes_the_same_files_of_many_batches_with_a_daemon() {
     let bench = Bench::new("");
     let row = |at: u32| {
-        format!("{},{}\n", at % 7, if at % 999 == 0 { f32::NAN } else { 1e-4 * at as f32 })
+        format!("{},{}\n", at % 7, if at.is_multiple_of(999) { f32::NAN } else { 1e-4 * at as f32 })
     };
     bench.folder.write("long.csv", &String::from_iter((0..150_000).map(row)));
     for out in ["out.npy", "out.csv"] {
@@ -216,7 +216,7 @@ fn ctrl_c_cancels_a_job_and_keeps_its_result_so_far() {
     assert_eq!(niceness(&process), 19.min(niceness("self") + 10));
     eventually(|| bench.jobs()[0].progress.as_ref()?.figure);
     let job = &bench.folder.json(&bench.via("status"), 0)["jobs"][0];
-    assert!(job["kind"] == "tune/2" && job["state"] == "running", "{job}");
+    assert!(job["kind"] == "tune/3" && job["state"] == "running", "{job}");
 
     client.interrupt();
     assert_eq!(serde_json::from_str::<Value>(&client.finish().1).unwrap()["interrupted"], true);
@@ -285,7 +285,7 @@ fn a_job_that_is_too_large_unknown_or_malformed_is_refused() {
         (Job::new("eval/1", &evaluation(&[1.0])), Failure::Error),
         (Job::new("eval-columns/1", &bytes[1..]), Failure::Error),
         (Job::new("eval-columns/1", &[&evaluation(&[])[..], &[0; 7]].concat()), Failure::Error),
-        (Job::new("tune/2", &[]), Failure::Error),
+        (Job::new("tune/3", &[]), Failure::Error),
         (Job::new("--help", &[]), Failure::Unsupported),
     ] {
         assert_eq!(cause(bench.submit(job)), expected, "{} bytes", job.input.len());

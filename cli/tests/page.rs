@@ -117,7 +117,7 @@ fn a_report_holds_each_tick_of_a_drive_and_changes_nothing_in_it() {
         let (html, trace) = (folder.read("r.html"), folder.trace("shown.csv"));
         let (head, frames) = unpack(&html);
         assert!(!html.contains("://"), "it needs nothing from the network");
-        assert_eq!(head["stage"]["table"][3][5], serde_json::json!([23]));
+        assert_eq!(head["stage"]["table"]["cells"][3][5], serde_json::json!([23]));
         assert_eq!(frames.len(), trace.len());
         for (frame, row) in frames.iter().zip(trace) {
             assert!((0..3).all(|at| (number(&frame["pose"][at]) - row[1 + at]).abs() < 1e-3));

@@ -99,7 +99,7 @@ fn bad_input_is_refused_before_any_tuning_and_leaves_the_output_alone() {
         ("--worlds room.toml --out a.toml", "--pairs"),
         ("--rules tip.toml --out a.toml", "tip.toml cannot steer"),
         ("--rules absent.toml --out a.toml", "absent.toml"),
-        ("--rules jackl --out a.toml", "`untuned`, `jackal`"),
+        ("--rules jackl --out a.toml", "`untuned`, `dodging`, `jackal`"),
         ("--out nowhere/a.toml", "nowhere/a.toml"),
         ("--out a.fcl", "rules are written as .toml, .fis or .fll"),
         ("--out a.fis", "a.fis: the answers would change"),

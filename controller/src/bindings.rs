@@ -11,11 +11,11 @@ use sidestep_steer::BindingsError;
 pub struct Bindings(sidestep_steer::Bindings);
 
 impl Bindings {
-    /// Binds the inputs `direction` and `range`, and the outputs `deviation`, `speed` and `pull`,
-    /// by their names in any letter case. Other outputs are ignored.
+    /// Binds the inputs `direction`, `range`, `closing`, `miss`, `mover_time`, `doubt` and `own_speed`, and
+    /// the outputs `deviation`, `speed` and `pull`, by their names in any letter case. Other outputs are ignored.
     ///
     /// # Errors
-    /// If an input has another name, `deviation` is missing, or there are over 8 outputs.
+    /// If an input has another name, `direction`, `range` or `deviation` is missing, or there are over 8 outputs.
     pub fn by_name(inputs: &[&str], outputs: &[&str]) -> Result<Self, BindingsError> {
         sidestep_steer::Bindings::by_name(inputs, outputs).map(Self)
     }

@@ -194,8 +194,11 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         let reading = &mut self.reading;
         (reading.stamp, reading.pilot) = (self.failsafe.stamp(), self.failsafe.pilot());
         (reading.pose, reading.twist) = (pose, self.odometry.twist());
-        reading.sectors =
-            self.sensors.sectors(&self.robot, pose, &self.memory.borrow().guard.memory);
+        (reading.sectors, reading.details) = self.sensors.sectors(
+            &self.robot,
+            (pose, sensor_age_ms),
+            &self.memory.borrow().guard.memory,
+        );
         (reading.sensor_age_ms, reading.unfired) = (sensor_age_ms, false);
         self.reading.state = self.state(authority);
         (self.reading.source, self.reading.applied, self.reading.cut) = self.steer(authority);
@@ -257,8 +260,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
     /// The source of this tick's command, the command itself, and why the guard limited it.
     fn steer(&mut self, authority: Authority) -> (Source, Twist, Option<Cut>) {
         use StopCause::{EmergencyStop, EncodersStale, Wheel};
-        let Reading { stamp, state, pilot, goal, pose, twist, sensor_age_ms, ref sectors, .. } =
-            self.reading;
+        let Reading { stamp, state, pilot, goal, pose, twist, sensor_age_ms, .. } = self.reading;
         let (is_manual, mut is_hurried) = (goal == Goal::Manual, false);
         let (source, wanted) = match (state, authority) {
             (State::Driving, _) if let Goal::Face { yaw } = goal => {
@@ -281,7 +283,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
                     stalled_by,
                 };
                 let (wanted, unfired) =
-                    self.memory.borrow().steer(&mut self.policy, sectors, &situation);
+                    self.memory.borrow().steer(&mut self.policy, &self.reading, &situation);
                 self.reading.unfired = unfired;
                 // A tick that stands in for the host has taken a whole scan for it too.
                 is_hurried = pilot == PilotKind::Host && self.relay.is_wanted;

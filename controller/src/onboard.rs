@@ -1,6 +1,6 @@
 //! The onboard pilot's rules, and their replacement.
 
-use sidestep_protocol::{Refusal, Sectors, Twist, rules_digest};
+use sidestep_protocol::{Reading, Refusal, Twist, rules_digest};
 use sidestep_steer::{Bindings, Fusion, Guard, Policy, Query, Situation};
 
 /// The maximum length of a controller's rules image.
@@ -22,8 +22,8 @@ pub fn check_rules(image: &[u32]) -> Result<(), Refusal> {
     if fits { Ok(()) } else { Err(Refusal::TooLarge) }
 }
 
-/// A controller's 38 KiB of buffers: the active rules, one for an upload or else a scan for the host,
-/// and the guard's grid. It is separate so that a board can keep it in a static, off its stack.
+/// A controller's 41 KiB of buffers: the active rules, one for an upload or else a scan for the host,
+/// the guard's grid and the lidars' tracks. It is separate so that a board can keep it in a static, off its stack.
 #[derive(Debug)]
 pub struct RuleMemory {
     active: Image,
@@ -70,12 +70,12 @@ impl RuleMemory {
     pub(crate) fn steer(
         &self,
         policy: &mut Policy,
-        sectors: &Sectors,
+        reading: &Reading,
         situation: &Situation,
     ) -> (Twist, bool) {
         let (bindings, program) =
             Bindings::reopen_image(&self.active).expect("it was checked on arrival");
-        let query = Query::new(&program, &bindings, sectors, policy.outlook(situation));
+        let query = Query::new(&program, &bindings, reading.senses(), policy.outlook(situation));
         let fusion = Fusion::of(&program, bindings.controls(), &query, &mut [0.0; SCRATCH_FLOATS]);
         (policy.steer(bindings.controls(), &fusion, situation), fusion.answered == 0)
     }

@@ -1,6 +1,6 @@
 //! Transforms each sensor's readings into the odometry frame, and tracks their age.
 
-use sidestep_protocol::{Pose, Range, Robot, Scan, Sectors, StopCause};
+use sidestep_protocol::{Details, Pose, Range, Robot, Scan, Sectors, StopCause};
 use sidestep_steer::{Mask, Memory, Sectoring, Sweep};
 
 use crate::freeze::{FreezeWatch, ScanChange};
@@ -61,7 +61,12 @@ impl Sensors {
             return None;
         }
         // An unchanged scan counts again, since it takes several to forget a mark.
-        self.sectoring.absorb_scan(footprint, (index, &sweep), memory, body.position());
+        self.sectoring.absorb_scan(
+            footprint,
+            (index, &sweep, taken_ms[1]),
+            memory,
+            body.position(),
+        );
         self.heard_ms[first_mount(robot, index)] = Some(taken_ms[0]);
         (change == ScanChange::New).then_some(sweep)
     }
@@ -87,9 +92,14 @@ impl Sensors {
         self.lidars[0].is_frozen
     }
 
-    /// The sectors around a robot at `body`.
-    pub fn sectors(&self, robot: &Robot, body: Pose, memory: &Memory) -> Sectors {
-        self.sectoring.sectors(robot, body, memory)
+    /// The sectors around a robot at `body`, whose data has this age unless it has timed out.
+    pub fn sectors(
+        &self,
+        robot: &Robot,
+        (body, age_ms): (Pose, Option<u16>),
+        memory: &Memory,
+    ) -> (Sectors, Details) {
+        self.sectoring.sectors(robot, (body, 1e-3 * f32::from(age_ms.unwrap_or(u16::MAX))), memory)
     }
 
     /// The age of the oldest data, or else the index of a sensor that has timed out, and how.

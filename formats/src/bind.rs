@@ -20,7 +20,7 @@ use crate::text::{Text, same_name};
 
 const LIMIT_MIB: u64 = 1;
 
-const QUANTITIES: [(&str, (Quantity, Units)); 7] = [
+const QUANTITIES: [(&str, (Quantity, Units)); 12] = [
     ("direction", (Quantity::Direction, unit::ANGLE)),
     ("range", (Quantity::Range, unit::DISTANCE)),
     ("nearest", (Quantity::Nearest(Wedge::ALL), unit::DISTANCE)),
@@ -28,6 +28,11 @@ const QUANTITIES: [(&str, (Quantity, Units)); 7] = [
     ("goal_bearing", (Quantity::GoalBearing, unit::ANGLE)),
     ("goal_distance", (Quantity::GoalDistance, unit::DISTANCE)),
     ("constant", (Quantity::Constant, unit::NONE)),
+    ("closing", (Quantity::Closing, unit::SPEED)),
+    ("miss", (Quantity::Miss, unit::DISTANCE)),
+    ("mover_time", (Quantity::MoverTime, unit::TIME)),
+    ("doubt", (Quantity::Doubt, unit::DISTANCE)),
+    ("own_speed", (Quantity::OwnSpeed, unit::SPEED)),
 ];
 
 const EFFECTS: [(&str, (Effect, Units)); 8] = [
@@ -77,6 +82,8 @@ struct OutputSpec {
     offset: Option<f64>,
     above: Option<f64>,
     below: Option<f64>,
+    #[serde(default)]
+    cautious: bool,
 }
 
 /// Looks up `name`, the value of `key`, in `known`.
@@ -205,6 +212,9 @@ pub fn read_bindings(path: &Path, rules: &RuleBase) -> Result<Bindings> {
         };
         let (effect, scale) = spec.build().map_err(|cause| fault(name, &cause))?;
         bindings.drive(effect, scale).map_err(|cause| fault(name, &cause))?;
+        if spec.cautious {
+            bindings.be_cautious().map_err(|cause| fault(name, &cause))?;
+        }
     }
     if let Some(cruise) = &file.cruise {
         bindings.set_cruise(*cruise.get_ref()).map_err(|cause| text.error_in(cruise, cause))?;

@@ -11,6 +11,7 @@ mod fis;
 mod fll;
 mod fuzzylite;
 mod keywords;
+mod layout;
 mod names;
 mod native;
 mod numbers;
@@ -26,6 +27,7 @@ use sidestep_fuzzy::RuleBase;
 
 pub use self::convert::{Conversion, Shift, check_writable, rules_to_text};
 pub use self::keywords::reducer_named;
+pub use self::layout::Layout;
 pub use self::native::rules_to_toml;
 pub use self::probes::probes;
 pub use self::rule_printer::rules_in_words;
@@ -38,9 +40,10 @@ pub(crate) const LIMIT_MIB: u64 = 16;
 /// A value, or an error message to which the caller adds the location.
 type Checked<T> = std::result::Result<T, String>;
 
-/// The name and the file of the untuned rules, and then of those tuned for each preset robot.
-const BUILT_IN: [(&str, &str); 6] = [
+/// The name and the file of the untuned rules, without and with rows for movers, and then of those tuned for each preset robot.
+const BUILT_IN: [(&str, &str); 7] = [
     ("untuned", include_str!("../builtin/rules.toml")),
+    ("dodging", include_str!("../builtin/dodging.toml")),
     ("jackal", include_str!("../builtin/tuned/jackal.toml")),
     ("burger", include_str!("../builtin/tuned/burger.toml")),
     ("rover", include_str!("../builtin/tuned/rover.toml")),

@@ -28,8 +28,10 @@ pub use frame::{
 pub use mission::{Location, Mission, MissionState, MissionStatus, Waypoint};
 pub use order::{Ack, CHUNK_WORDS, Order, Refusal, Upload, rules_digest};
 pub use reading::{Goal, PilotKind, Reading, Source, Stamp, State, StopCause};
+#[doc(hidden)]
+pub use sidestep_types::Senses;
 pub use sidestep_types::{
-    Base, Cut, CutCause, Drivetrain, Footprint, InvalidRobot, Lidar, LidarModel, Link,
-    MotionBounds, Outline, Point, Pose, Range, Ranger, Robot, SECTORS, Scan, Sector, Sectors,
+    Base, Cut, CutCause, Detail, Details, Drivetrain, Footprint, InvalidRobot, Lidar, LidarModel,
+    Link, MotionBounds, Outline, Point, Pose, Range, Ranger, Robot, SECTORS, Scan, Sector, Sectors,
     Sensor, SensorKind, Side, SlowLink, Sonars, Switches, Twist, Wheels, Wiring, check_link,
 };

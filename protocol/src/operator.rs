@@ -40,6 +40,7 @@ pub enum Request {
 /// From the daemon to a tool.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[expect(clippy::large_enum_variant, reason = "this crate has no allocator")]
 pub enum Reply {
     /// The request succeeded.
     Done,

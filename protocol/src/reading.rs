@@ -2,10 +2,12 @@
 //!
 //! The order of fields and variants is the wire format: append variants, and change nothing else.
 
+mod wire;
+
 use core::fmt;
 
 use serde::{Deserialize, Serialize};
-use sidestep_types::{Cut, Point, Pose, Range, Sectors, Side, Twist};
+use sidestep_types::{Cut, Details, Point, Pose, Range, Sectors, Senses, Side, Twist};
 
 use crate::Ack;
 
@@ -29,6 +31,7 @@ impl Stamp {
 
 /// What the controller sensed and did on one tick.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "wire::Reading", into = "wire::Reading")]
 #[non_exhaustive]
 pub struct Reading {
     /// Which reading this is.
@@ -63,6 +66,8 @@ pub struct Reading {
     pub sensor_age_ms: Option<u16>,
     /// The nearest obstacle in each direction.
     pub sectors: Sectors,
+    /// How each of those moves, and how sure its range is. Only one at a distance can move.
+    pub details: Details,
     /// Why the guard limited the command, if it did.
     pub cut: Option<Cut>,
 }
@@ -209,6 +214,11 @@ impl Goal {
 }
 
 impl Reading {
+    #[doc(hidden)]
+    pub fn senses(&self) -> Senses<'_> {
+        Senses { sectors: &self.sectors, details: &self.details, speed: self.twist.v }
+    }
+
     pub(crate) fn is_valid(&self) -> bool {
         let bad_gap = |range: Range| match range {
             Range::Distance(gap) => gap < 0.0 || !gap.is_finite(),

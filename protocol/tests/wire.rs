@@ -215,9 +215,13 @@ fn a_reading_keeps_its_bytes() {
         {
             *sector = Sector { range, bearing_rad: 1.0 };
         }
+        reading.sectors[3] = Sector { range: Range::Distance(2.0), bearing_rad: -1.0 };
+        reading.details[3] = Detail::new(Point::new(-1.0, 0.5), 0.03);
         let motion = "0000803f 00000040 0000003f 0000803e 00008040 00000041 0000003e";
-        let sectors =
-            format!("01 0000803f 02 0000803f 03 00000040 0000803f {}", "00 00000000".repeat(21));
+        let sectors = format!(
+            "01 0000803f 02 0000803f 03 00000040 0000803f 1d 00000040 00e0 e010 {}",
+            "00 00000000".repeat(20)
+        );
         let bytes = format!(
             "07ac029875 09 0102{} {} 01 00 05 00 {motion} {} 01 00 0114 {sectors} 01 {} 0000803f 00000040",
             result.1, state.1, source.1, cause.1
@@ -408,6 +412,7 @@ fn the_largest_messages_fit_a_frame_and_a_reading_fits_the_least_baud_rate() {
     reading.sectors.fill(Sector { range: Range::Distance(1.0), bearing_rad: 1.0 });
     let cause = CutCause::Obstacle { sensor: 5, kind: SensorKind::Cliffs };
     reading.cut = Some(cause.into());
+    reading.details[..12].fill(Detail::new(Point::new(-3.0, 3.0), 1.0));
     assert!(encode(&ToHost::Reading(reading)).len() * 10 * 21 / 20 <= 3456);
 
     let long = "x".repeat(999);

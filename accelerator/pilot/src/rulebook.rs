@@ -248,7 +248,7 @@ impl LoadedRules {
             stalled_by: stalled_by(memory.robot.base.top.v, reading.applied, reading.cut),
         };
         let outlook = memory.policy.outlook(&situation);
-        let mut query = Query::new(&program, bindings, &reading.sectors, outlook);
+        let mut query = Query::new(&program, bindings, reading.senses(), outlook);
         if nearest {
             query.keep_nearest();
         }

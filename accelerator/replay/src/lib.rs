@@ -221,7 +221,7 @@ impl<'a, W: FnMut(&Step)> Replay<'a, W> {
     fn show(&mut self, chunk: &Chunk) -> Result<(), DeviceError> {
         let goal = |pose: Pose| self.goal.map_or(AHEAD, |goal| pose.frame().to_inner(goal));
         let scenes: Vec<_> =
-            chunk.sensed.iter().map(|it| (&it.reading.sectors, goal(it.pose))).collect();
+            chunk.sensed.iter().map(|it| (it.reading.senses(), goal(it.pose))).collect();
         let advised = self.pilots.iter_mut().map(|pilot| pilot.decide(&scenes));
         let advised = advised.collect::<Result<Vec<_>, _>>()?;
 

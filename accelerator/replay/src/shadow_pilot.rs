@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 
 use sidestep_formats::SteeringRules;
 use sidestep_fuzzy::{Answers, Backend, Compiled, DeviceError, Engine};
-use sidestep_protocol::{Point, Pose, Robot, Sectors, Twist};
+use sidestep_protocol::{Point, Pose, Robot, Senses, Twist};
 use sidestep_steer::{Bindings, Effect, Fusion, Outlook, Policy, Query, Situation};
 
 use super::row_cache::RowCache;
@@ -18,8 +18,8 @@ use super::row_cache::RowCache;
 /// fill the lanes better, but wastes more whenever the side changes.
 const CPU_ROWS: usize = 64;
 
-/// The sectors of a scan, and the goal in the robot's frame.
-pub(super) type Scene<'a> = (&'a Sectors, Point);
+/// What a scan showed, and the goal in the robot's frame.
+pub(super) type Scene<'a> = (Senses<'a>, Point);
 
 /// One rule base's answer to one scan.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -99,9 +99,9 @@ impl ShadowPilot {
         let program = self.compiled.program();
         let (outputs, mut ends) = (program.output_count(), Vec::new());
         self.cache.clear();
-        for &(sectors, goal) in scenes {
+        for &(senses, goal) in scenes {
             let outlook = self.policy.outlook(&situation(goal));
-            Query::new(&program, &self.bindings, sectors, outlook)
+            Query::new(&program, &self.bindings, senses, outlook)
                 .each_row(|row| self.cache.add(row));
             let (rows, missed_rows) = self.cache.counts();
             ends.push(rows);

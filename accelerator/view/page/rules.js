@@ -29,14 +29,15 @@ class Rules {
       return Object.assign(make("td", {}, ...wrappable(terms.join(", "))), { numbers });
     };
     const head = (text, properties) => make("th", properties, ...wrappable(text));
-    const [across, down] = inputs;
+    const [across, sides] = [inputs[table.top], table.sides.map((side) => inputs[side])];
+    const labels = (row) => table.labels[row].map((term, side) => head(sides[side].terms[term] ?? "", { scope: "row" }));
     const axis = (input, properties) => head(input.name, { className: "axis", ...properties });
     this.table = make(
       "table",
       {},
-      make("tr", {}, head(""), axis(across, { scope: "colgroup", colSpan: across.terms.length })),
-      make("tr", {}, axis(down, { scope: "col" }), ...across.terms.map((term) => head(term, { scope: "col" }))),
-      ...table.map((row, term) => make("tr", {}, head(down.terms[term], { scope: "row" }), ...row.map(cell))),
+      make("tr", {}, head("", { colSpan: sides.length }), axis(across, { scope: "colgroup", colSpan: across.terms.length })),
+      make("tr", {}, ...sides.map((side) => axis(side, { scope: "col" })), ...across.terms.map((term) => head(term, { scope: "col" }))),
+      ...table.cells.map((cells, row) => make("tr", {}, ...labels(row), ...cells.map(cell))),
     );
   }
 

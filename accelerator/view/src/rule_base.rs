@@ -1,15 +1,16 @@
 //! A rule base as the JSON that the page draws.
 
 use serde_json::{Value, json};
-use sidestep_formats::{SteeringRules, rules_in_words, unit_names};
-use sidestep_fuzzy::{Conclusion, Rule, RuleBase, Shape, Term, Variable};
+use sidestep_formats::{Layout, SteeringRules, rules_in_words, unit_names};
+use sidestep_fuzzy::{Conclusion, Rule, RuleBase, Shape, TNorm, Term, Variable};
 
 use crate::fine;
 
 /// An output's terms are drawn through this many samples.
 const SAMPLES: u32 = 241;
-/// With more terms than this in an input, rules are listed and not laid out as a table.
-const MAX_TABLE_TERMS: usize = 12;
+/// With more than these, rules are listed and not laid out as a table.
+const MAX_COLUMNS: usize = 12;
+const MAX_ROWS: usize = 16;
 
 /// The `inputs`, `outputs`, `rules` and `table` of the page.
 pub(crate) fn to_json(steering: &SteeringRules) -> Value {
@@ -59,19 +60,15 @@ fn rule((rule, words): (&Rule, String)) -> Value {
     json!({ "words": words, "then": rule.conclusions.iter().map(conclusion).collect::<Value>() })
 }
 
-/// For each term of the second input and each of the first, the rules that have just those two
-/// conditions. There is no table unless every rule has a place in it.
-fn table(rules: &RuleBase) -> Option<Vec<Vec<Vec<usize>>>> {
-    let [columns, rows] = rules.inputs() else { return None };
-    let [columns, rows] = [columns, rows].map(|input| input.terms().len());
-    (columns.max(rows) <= MAX_TABLE_TERMS).then_some(())?;
-    let mut table = vec![vec![Vec::new(); columns]; rows];
-    for (index, rule) in rules.rules().iter().enumerate() {
-        let [conditions, _] = rule.as_plain()?;
-        let ([(0, column), (1, row)] | [(1, row), (0, column)]) = conditions[..] else {
-            return None;
-        };
-        table[row][column].push(index);
+/// The inputs along the `top` and down the `sides`, and for each row its `labels` and the rules in each of its
+/// `cells`. There is no table unless every rule has a place in it.
+fn table(rules: &RuleBase) -> Option<Value> {
+    let layout = Layout::of(rules, TNorm::Minimum).or_else(|| Layout::of(rules, TNorm::Product))?;
+    let columns = rules.inputs()[layout.top].terms().len();
+    (columns <= MAX_COLUMNS && layout.rows.len() <= MAX_ROWS).then_some(())?;
+    let mut cells = vec![vec![Vec::new(); columns]; layout.rows.len()];
+    for (index, &[row, column]) in layout.places.iter().enumerate() {
+        cells[row][column].push(index);
     }
-    Some(table)
+    Some(json!({ "top": layout.top, "sides": layout.sides, "labels": layout.rows, "cells": cells }))
 }

@@ -87,7 +87,7 @@ impl RuleTracer {
         let mut query = Query::new(
             &self.rules.compiled().program(),
             bindings,
-            &moment.reading.sectors,
+            moment.reading.senses(),
             outlook,
         );
         if self.method == Method::Nearest && !is_onboard {
@@ -99,7 +99,7 @@ impl RuleTracer {
         let asked = inputs.chunks(rules.inputs().len());
         let answered = answers.estimates.chunks(rules.outputs().len()).zip(&answers.fired);
         let rows = asked.zip(answered).enumerate().map(|(index, (inputs, (estimates, &fired)))| {
-            let bearing = query.sightings().map(|all| fine(all[index][0] - outlook.skew_rad));
+            let bearing = query.bearing_rad(index).map(fine);
             Row { bearing, ..self.row(inputs, estimates, fired) }
         });
         Ok(RuleTrace {

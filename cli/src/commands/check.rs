@@ -6,6 +6,7 @@ use sidestep_formats::{RobotOrRules, RulesFile, is_preset, read_robot_or_rules};
 use sidestep_sim::check_robot;
 
 use crate::Aim;
+use crate::bind::BindFlag;
 use crate::flags::Common;
 use crate::rule_base::RuleBaseArgs;
 
@@ -13,12 +14,20 @@ use crate::rule_base::RuleBaseArgs;
 pub struct Args {
     #[command(flatten)]
     rules: RuleBaseArgs,
+    #[command(flatten)]
+    bind: BindFlag,
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Aim> {
     let check_rules = |file: RulesFile| {
+        let file = args.rules.apply(file)?;
+        let steering = match args.bind.apply(file.rules.clone(), &args.rules.rules) {
+            Err(_) if !args.bind.is_given() => None,
+            steering => Some(steering?),
+        };
         Ok::<_, anyhow::Error>(check(
-            args.rules.apply(file)?,
+            file,
+            steering.as_ref(),
             common.seed,
             common.chosen_backend(),
         )?)

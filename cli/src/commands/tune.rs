@@ -51,7 +51,7 @@ pub struct Args {
     /// Where to write the tuned rules: .toml, .fis or .fll
     #[arg(long, value_name = "FILE", required = true)]
     out: Option<Output>,
-    /// The rules to start from: a file, `untuned`, or a preset robot's name for its tuned ones
+    /// The rules to start from: a file, `untuned`, `dodging`, or a preset robot's name for its tuned ones
     #[arg(long, default_value = "untuned", value_name = "NAME|FILE")]
     rules: PathBuf,
     #[command(flatten)]
@@ -70,6 +70,9 @@ pub struct Args {
     /// Drop the footprints of uncertainty, and tune a type-1 system
     #[arg(long)]
     type_1: bool,
+    /// Tune only the rules that ask about this input, and the terms that no other rule has
+    #[arg(long, value_name = "INPUT")]
+    only: Option<String>,
     /// The time to take, validation included [default: 60]
     #[arg(long, value_name = "N", value_parser = seconds)]
     seconds: Option<f32>,
@@ -120,6 +123,7 @@ pub fn search(args: &Args, common: &Common) -> Result<(Report, RuleBase)> {
         conditions,
         tasks,
         type_1,
+        only: args.only.clone(),
         effort,
         seed: common.seed,
     };
@@ -179,7 +183,7 @@ fn run_for(
 }
 
 impl Job for Search {
-    const KIND: &str = "tune/2";
+    const KIND: &str = "tune/3";
     type Output = Found;
 
     fn run(self, common: &Common, watch: Watch) -> Result<(Found, Backend)> {

@@ -92,6 +92,23 @@ fn check_finds_gaps_conflicts_repeats_and_unused_terms() {
 }
 
 #[test]
+fn check_flags_a_rule_that_turns_towards_what_is_near() {
+    let (folder, rules) = (Folder::new(), include_str!("../../../formats/builtin/dodging.toml"));
+    assert_eq!(folder.json("check dodging", 0)["turns_towards"], json!([]));
+    for (old, new, flagged) in [
+        ("near      -           slight_left ", "near - right", Some(7)),
+        ("far       -           slight_left ", "far - right", None),
+        ("just_right  hard_left ", "just_right hard_right", Some(31)),
+        ("wide_right  slight_left ", "wide_right hard_right", None),
+    ] {
+        assert!(rules.contains(old));
+        folder.write("mine.toml", &rules.replace(old, new));
+        let found = &folder.json("check mine.toml", 0)["turns_towards"];
+        assert_eq!((found[0]["rule"].as_u64(), &found[1]), (flagged, &json!(null)), "{new}");
+    }
+}
+
+#[test]
 fn convert_keeps_the_answers_or_must_be_forced() {
     let folder = folder();
     folder.write("in.csv", "17,0.45\n");

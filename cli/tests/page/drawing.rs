@@ -64,7 +64,7 @@ fn sugeno_bars_stand_at_their_values_and_the_table_and_figures_name_their_axes_a
     );
     let axes =
         "[...document.querySelectorAll('th.axis')].map((it) => [it.textContent, it.colSpan])";
-    assert_eq!(browser.value(axes), json!([["left", 2], ["right", 1]]));
+    assert_eq!(browser.value(axes), json!([["right", 2], ["left", 1]]));
     assert!(browser.text("facts").contains("left100.00 cm"));
     let outputs = browser.text("outputs");
     assert!(outputs.contains("v, m/s") && outputs.contains("w, deg/s"), "{outputs}");

@@ -20,7 +20,20 @@ struct Wedge {
 
 // What feeds one input. The quantities are numbered as in an image.
 struct Feed {
-    enum Quantity : u32 { DIRECTION, RANGE, NEAREST, NEAREST_BEARING, GOAL_BEARING, GOAL_DISTANCE, CONSTANT };
+    enum Quantity : u32 {
+        DIRECTION,
+        RANGE,
+        NEAREST,
+        NEAREST_BEARING,
+        GOAL_BEARING,
+        GOAL_DISTANCE,
+        CONSTANT,
+        CLOSING,
+        MISS,
+        MOVER_TIME,
+        DOUBT,
+        OWN_SPEED
+    };
 
     Quantity quantity;
     Wedge wedge;
@@ -30,8 +43,7 @@ struct Feed {
 struct OutputBinding {
     u32 output;
     Scale scale;
-
-    float apply(float found) const { return output == UNBOUND ? scale.offset : scale.apply(found); }
+    bool is_cautious;
 };
 
 struct Controls {

@@ -74,6 +74,23 @@ pub enum Quantity {
     GoalDistance,
     /// Zero, so the input is the offset of its scale.
     Constant,
+    /// The speed in m/s at which each sector's gap shrinks, by the robot's motion and the obstacle's.
+    Closing,
+    /// How far to the left that obstacle would pass if both kept their velocities.
+    Miss,
+    /// Its gap over that speed, if it moves itself and the gap shrinks. Otherwise it is the maximum.
+    MoverTime,
+    /// How far its gap may be out, either way.
+    Doubt,
+    /// The robot's own speed in m/s.
+    OwnSpeed,
+}
+
+impl Quantity {
+    /// Whether it is one of those that tell more of a sector than where its obstacle is.
+    pub fn is_a_detail(self) -> bool {
+        matches!(self, Self::Closing | Self::Miss | Self::MoverTime | Self::Doubt)
+    }
 }
 
 /// What an output can drive.
@@ -105,11 +122,13 @@ pub enum Effect {
 pub(crate) struct OutputBinding {
     pub output: u32,
     pub scale: Scale,
+    /// Whether it takes the cautious end of the output's interval, and not the middle.
+    pub is_cautious: bool,
 }
 
 impl OutputBinding {
     pub fn constant(value: f32) -> Self {
-        Self { output: UNBOUND, scale: Scale { factor: 1.0, offset: value } }
+        Self { output: UNBOUND, scale: Scale { factor: 1.0, offset: value }, is_cautious: false }
     }
 
     pub fn is_bound(self) -> bool {
@@ -185,6 +204,14 @@ pub enum InvalidBinding {
     /// `direction` and `range` are not bound as a pair.
     #[error("one input takes `direction` and one takes `range`, or else none takes either")]
     HalfASector,
+    /// An input tells of a sector, but the rules are not evaluated for each.
+    #[error(
+        "`closing`, `miss`, `mover_time` and `doubt` are each sector's, so they need `direction` and `range`"
+    )]
+    NoSector,
+    /// An output has no cautious end.
+    #[error("a wheel, or an output that does not steer, has no cautious end")]
+    Caution,
     /// Two outputs drive the same part of the motion.
     #[error("another output drives that part of the motion already")]
     Clash,
@@ -206,7 +233,8 @@ pub enum InvalidBinding {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
     "rules that steer by their names have the two inputs `direction` and `range`, the output \
-     `deviation`, and perhaps the outputs `speed` and `pull`"
+     `deviation`, and perhaps the outputs `speed` and `pull` and the inputs `closing`, `miss`, \
+     `mover_time`, `doubt` and `own_speed`"
 )]
 #[non_exhaustive]
 pub struct BindingsError;
@@ -231,7 +259,15 @@ impl Bindings {
         fn named<T: Copy>(known: &[(&str, T)], name: &str) -> Option<T> {
             known.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|&(_, it)| it)
         }
-        let quantities = [("direction", Quantity::Direction), ("range", Quantity::Range)];
+        let quantities = [
+            ("direction", Quantity::Direction),
+            ("range", Quantity::Range),
+            ("closing", Quantity::Closing),
+            ("miss", Quantity::Miss),
+            ("mover_time", Quantity::MoverTime),
+            ("doubt", Quantity::Doubt),
+            ("own_speed", Quantity::OwnSpeed),
+        ];
         let effects =
             [("deviation", Effect::Deviation), ("speed", Effect::Speed), ("pull", Effect::Pull)];
         let mut bindings = Self::default();
@@ -276,8 +312,28 @@ impl Bindings {
             Effect::Pull => &mut controls.pull,
             Effect::Go => &mut controls.go,
         };
-        let old = core::mem::replace(binding, OutputBinding { output, scale });
+        let old = core::mem::replace(binding, OutputBinding { output, scale, is_cautious: false });
         if old.is_bound() { Err(InvalidBinding::Clash) } else { Ok(()) }
+    }
+
+    /// Has the output that was bound last take the cautious end of its interval: that which turns
+    /// more, or else that which is nearer to standing still.
+    pub fn be_cautious(&mut self) -> Result<(), InvalidBinding> {
+        let binding = match self.outputs.last().map(|&(effect, _)| effect) {
+            Some(Effect::Deviation | Effect::TurnRate) => &mut self.controls.turn,
+            Some(Effect::Speed | Effect::ForwardSpeed) => &mut self.controls.speed,
+            Some(Effect::Pull) => &mut self.controls.pull,
+            Some(Effect::Go) => &mut self.controls.go,
+            _ => return Err(InvalidBinding::Caution),
+        };
+        binding.is_cautious = true;
+        Ok(())
+    }
+
+    /// Whether the output with this index [takes its cautious end](Self::be_cautious).
+    pub fn is_cautious(&self, output: usize) -> bool {
+        let Controls { turn, speed, pull, go, .. } = self.controls;
+        [turn, speed, pull, go].iter().any(|it| it.is_cautious && it.output as usize == output)
     }
 
     /// Sets the share of top speed, after every output has been bound and none to the speed.
@@ -299,6 +355,8 @@ impl Bindings {
         let Controls { turn, speed, pull, go, turning, .. } = self.controls;
         if self.is_per_sector() != self.input(Quantity::Range).is_some() {
             Err(InvalidBinding::HalfASector)
+        } else if !self.is_per_sector() && self.inputs.iter().any(|it| it.0.is_a_detail()) {
+            Err(InvalidBinding::NoSector)
         } else if (turning == Turning::Wheels) != self.output(Effect::RightWheel).is_some() {
             Err(InvalidBinding::OneWheel)
         } else if pull.is_bound() && turning != Turning::Deviation {
@@ -344,8 +402,21 @@ impl Bindings {
         self.input(Quantity::Direction).is_some()
     }
 
-    /// Whether the only inputs are one sector's, so that a clear sector always gives the same row.
+    /// Whether the only inputs are a sector's direction and range.
     pub fn sees_only_a_sector(&self) -> bool {
         self.is_per_sector() && self.inputs.len() == 2
+    }
+
+    /// Whether the only inputs are one sector's, so that a clear sector always gives the same row.
+    pub fn has_fixed_clear_rows(&self) -> bool {
+        let is_own = |&(it, _): &(Quantity, Scale)| {
+            it.is_a_detail() || matches!(it, Quantity::Direction | Quantity::Range)
+        };
+        self.is_per_sector() && self.inputs.iter().all(is_own)
+    }
+
+    /// Whether an input depends on how obstacles move.
+    pub fn sees_movers(&self) -> bool {
+        self.inputs.iter().any(|&(it, _)| it.is_a_detail() && it != Quantity::Doubt)
     }
 }

@@ -3,17 +3,42 @@
 use sidestep_fuzzy::{Estimate, Program};
 
 use crate::bindings::{OutputBinding, Turning};
-use crate::{Bindings, Controls, Query};
+use crate::{Bindings, Controls, Query, Scale};
 
 /// A value beyond this is rejected, like NaN. Sums of smaller ones stay finite.
 pub(crate) const MAX_MAGNITUDE: f32 = 1e30;
 
 impl OutputBinding {
+    /// `cautious` chooses from the low and the high end of the interval, once scaled.
     #[inline]
-    fn read(self, estimates: &[Estimate]) -> Option<f32> {
-        let estimate = estimates.get(self.output as usize);
-        let value = estimate.map_or(self.scale.offset, |estimate| self.scale.apply(estimate.value));
+    fn read(self, estimates: &[Estimate], cautious: fn([f32; 2]) -> f32) -> Option<f32> {
+        let value = match estimates.get(self.output as usize) {
+            None => self.scale.offset,
+            Some(estimate) if !self.is_cautious => self.scale.apply(estimate.value),
+            Some(estimate) => {
+                let [one, other] = [estimate.left, estimate.right].map(|it| self.scale.apply(it));
+                cautious(if other < one { [other, one] } else { [one, other] })
+            }
+        };
         (value.abs() < MAX_MAGNITUDE).then_some(value)
+    }
+}
+
+/// The end that is further from 0. If neither is, the interval gives no side to turn to.
+fn furthest([low, high]: [f32; 2]) -> f32 {
+    match low + high {
+        0.0 => 0.0,
+        ..0.0 => low,
+        _ => high,
+    }
+}
+
+/// The value in the interval that is nearest to 0.
+fn nearest([low, high]: [f32; 2]) -> f32 {
+    match (low, high) {
+        (_, ..0.0) => high,
+        (..0.0, _) => 0.0,
+        _ => low,
     }
 }
 
@@ -41,8 +66,18 @@ impl Fusion {
     pub fn of(program: &Program, controls: &Controls, query: &Query, scratch: &mut [f32]) -> Self {
         let mut estimates = [Estimate::default(); Bindings::MAX_OUTPUTS];
         let mut fusion = Self::empty(controls);
+        let mut ceilings = [None; Bindings::MAX_OUTPUTS];
         query.each_row(|row| {
-            let fired = program.evaluate(row, scratch, &mut estimates);
+            // Only the minimum of these counts, so most rows need not work them out.
+            for (binding, least) in [(controls.speed, fusion.speed), (controls.pull, fusion.pull)] {
+                if binding.is_bound()
+                    && binding.scale == Scale::SAME
+                    && controls.turning != Turning::Wheels
+                {
+                    ceilings[binding.output as usize] = Some(least);
+                }
+            }
+            let fired = program.evaluate_below(row, &ceilings, scratch, &mut estimates);
             fusion.add(controls, &estimates, fired);
         });
         fusion
@@ -61,10 +96,10 @@ impl Fusion {
     /// Adds one row's answer, unless no rule fired or a steering output is NaN or too large.
     #[inline]
     pub fn add(&mut self, controls: &Controls, estimates: &[Estimate], fired: u32) {
-        let read = |binding: OutputBinding| binding.read(estimates);
+        let read = |binding: OutputBinding| binding.read(estimates, nearest);
         let (1.., Some(mut turn), Some(mut speed), Some(pull), Some(go)) = (
             fired,
-            read(controls.turn),
+            controls.turn.read(estimates, furthest),
             read(controls.speed),
             read(controls.pull),
             read(controls.go),

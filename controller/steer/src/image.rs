@@ -36,6 +36,11 @@ impl Quantity {
             Self::GoalBearing => [4, 0, 0],
             Self::GoalDistance => [5, 0, 0],
             Self::Constant => [6, 0, 0],
+            Self::Closing => [7, 0, 0],
+            Self::Miss => [8, 0, 0],
+            Self::MoverTime => [9, 0, 0],
+            Self::Doubt => [10, 0, 0],
+            Self::OwnSpeed => [11, 0, 0],
         }
     }
 
@@ -48,6 +53,11 @@ impl Quantity {
             [4, 0, 0] => Self::GoalBearing,
             [5, 0, 0] => Self::GoalDistance,
             [6, 0, 0] => Self::Constant,
+            [7, 0, 0] => Self::Closing,
+            [8, 0, 0] => Self::Miss,
+            [9, 0, 0] => Self::MoverTime,
+            [10, 0, 0] => Self::Doubt,
+            [11, 0, 0] => Self::OwnSpeed,
             _ => return None,
         })
     }
@@ -69,9 +79,16 @@ impl Bindings {
     /// The image of these bindings and of the `program` that they fit.
     pub fn image<'a>(&'a self, program: &Program<'a>) -> impl Iterator<Item = u32> + use<'a> {
         let inputs = self.inputs().iter().map(|&(quantity, scale)| (quantity.code(), scale));
-        let outputs = self.outputs().iter().map(|&(effect, scale)| {
+        let outputs = self.outputs().iter().enumerate().map(|(index, &(effect, scale))| {
             let place = EFFECTS.iter().position(|&other| other == effect);
-            ([FIRST_EFFECT + place.expect("all are listed") as u8, 0, 0], scale)
+            (
+                [
+                    FIRST_EFFECT + place.expect("all are listed") as u8,
+                    self.is_cautious(index).into(),
+                    0,
+                ],
+                scale,
+            )
         });
         let cruise = self.cruise().map(|factor| ([CRUISE, 0, 0], Scale { factor, offset: 0.0 }));
         let stays = (!self.controls().backs_off).then_some(([NEVER_BACK_OFF, 0, 0], Scale::SAME));
@@ -121,7 +138,10 @@ impl Bindings {
                 self.never_back_off();
                 Some(())
             }
-            [kind, 0, 0] => self.drive(*EFFECTS.get(usize::from(kind - FIRST_EFFECT))?, scale).ok(),
+            [kind, is_cautious @ (0 | 1), 0] => {
+                self.drive(*EFFECTS.get(usize::from(kind - FIRST_EFFECT))?, scale).ok()?;
+                if is_cautious == 1 { self.be_cautious().ok() } else { Some(()) }
+            }
             _ => None,
         }
     }

@@ -11,6 +11,7 @@ mod bindings;
 mod bitmap;
 pub mod body;
 mod bundles;
+mod doubt;
 mod face;
 mod fusion;
 mod guard;
@@ -35,6 +36,7 @@ mod sweep;
 mod switches;
 #[cfg(test)]
 mod testing;
+mod tracker;
 #[cfg(feature = "std")]
 pub mod twin;
 mod weave;

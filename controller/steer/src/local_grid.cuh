@@ -2,7 +2,9 @@
 // Every method that changes it leaves the warp synchronised.
 #pragma once
 
+#include "doubt.cuh"
 #include "marks.cuh"
+#include "tracker.cuh"
 
 struct Region {
     Frame frame;
@@ -14,6 +16,8 @@ struct Layer {
     Marks marks;
     // Those of sectoring.cuh, in the odometry frame.
     BeamEnd sightings[SECTORS];
+    Tracker tracker;
+    Quality quality;
     // The sweeps since its last beat began.
     u32 sweeps;
 };
@@ -53,7 +57,11 @@ struct LocalGrid {
             for (u32 row = warp::lane(); row < POINTS; row += warp::LANES)
                 layer->marks.low[row] = layer->marks.high[row] = {};
             if (warp::lane() < SECTORS) layer->sightings[warp::lane()] = {{}, {Range::UNKNOWN}};
-            if (warp::lane() == 0) layer->sweeps = 0;
+            layer->tracker.reset();
+            if (warp::lane() == 0) {
+                layer->quality = {};
+                layer->sweeps = 0;
+            }
         }
         if (warp::lane() == 0) coverage.corner = corner_for(position);
         warp::sync();

@@ -3,12 +3,14 @@
 use sidestep_types::{CutCause, Footprint, Frame, Point, Pose, Robot, Sensor, SensorKind, Twist};
 
 use crate::bundles::EachGroup;
+use crate::doubt::Quality;
 use crate::local_grid::{Absorbing, Growth, LocalGrid};
 use crate::mask::OWN_M;
 use crate::sight::Sight;
 use crate::sizes::Sizes;
 use crate::sweep::Sweep;
 use crate::switches::Trips;
+use crate::tracker::{TRACKED_LIDARS, Tracker};
 
 /// The assumed odometry drift, as a share of the distance moved.
 pub(crate) const DRIFT: f32 = 0.02;
@@ -35,12 +37,16 @@ struct Source {
     sweeps: u16,
 }
 
-/// The guard's local grid, and the state of the robot's switches.
+/// The guard's local grid, the state of the robot's switches, and what its lidars' recent scans have shown.
 #[derive(Clone, Debug)]
 pub struct Memory {
     pub(crate) sizes: Sizes,
     pub(crate) grid: LocalGrid,
     pub(crate) trips: Trips,
+    /// By the [lidar's number](Self::lidar_number).
+    pub(crate) trackers: [Tracker; TRACKED_LIDARS],
+    /// By the sensor's index.
+    pub(crate) qualities: [Quality; Robot::MAX_SENSORS],
     sources: [Source; Robot::MAX_SENSORS],
     /// How far the surroundings have moved relative to the robot in the grid's current stage.
     stage_m: f32,
@@ -76,6 +82,8 @@ impl Memory {
         sizes: Sizes::ZERO,
         grid: LocalGrid::BLANK,
         trips: Trips::NONE,
+        trackers: [Tracker::BLANK; _],
+        qualities: [Quality::PERFECT; _],
         sources: [Source { kind: SensorKind::Lidar, beat: [0; 2], sweeps: 0 }; _],
         stage_m: 0.0,
         smeared_heading: Point::new(0.0, 0.0),
@@ -87,8 +95,16 @@ impl Memory {
         is_at_start: false,
     };
 
+    /// How many lidars come before the sensor with this index.
+    #[inline]
+    pub(crate) fn lidar_number(&self, sensor: usize) -> usize {
+        self.sources[..sensor].iter().filter(|it| it.kind == SensorKind::Lidar).count()
+    }
+
     pub(crate) fn reset(&mut self, robot: &Robot, start: Pose, has_room: bool) {
         (self.sizes, self.trips, self.stage_m) = (Sizes::of(robot), Trips::NONE, 0.0);
+        self.trackers.iter_mut().for_each(Tracker::reset);
+        self.qualities = [Quality::PERFECT; _];
         (self.start, self.is_at_start) = (start.position(), has_room);
         (self.smeared_heading, self.unsmeared) = (start.frame().heading, Point::default());
         (self.has_gyro, self.scanned_heading, self.doubted) = (robot.has_gyro, None, 0.0);

@@ -28,31 +28,36 @@ struct Gauge {
     }
 };
 
-// One sector's input values, whether the rules cover its bearing, and whether an obstacle is in range.
+// One sector's obstacle, as the rules are told of it.
 struct Sighting {
-    float direction, range;
-    bool is_asked, is_near;
+    float bearing_rad, gap_m;
+    Detail detail;
+
+    static Sighting clear(u32 index) { return {Sector::middle_rad(index), clear_m()}; }
+    bool is_clear() const { return gap_m == clear_m(); }
+
+    float2 approach(float speed) const {
+        if (is_clear()) return {};
+        Point along = Point::toward(bearing_rad), relative = detail.velocity() - Point{speed, 0.0f};
+        float sine = along.cross(relative) / fmaxf(relative.norm(), MIN_MISS_SPEED);
+        return {-along.dot(relative), (gap_m + MISS_BASE_M) * sine};
+    }
 };
 
 // The two inputs of rules that are evaluated for each sector.
 struct SectorInputs {
     u32 direction, range;
     Scale direction_scale, range_scale;
+    u32 sees_movers;
 
-    Gauge direction_gauge(const float2* ranges) const { return {direction_scale, ranges[direction]}; }
-    Gauge range_gauge(const float2* ranges) const { return {range_scale, ranges[range]}; }
-
-    Sighting sighting(const float2* ranges, u32 index, Sector sector, float skew_rad) const {
-        Gauge bearings = direction_gauge(ranges), gaps = range_gauge(ranges);
-        bool is_near = gaps.is_near(sector.range.metres());
-        float bearing_rad = is_near ? sector.bearing_rad : Sector::middle_rad(index);
-        return {bearings.show(bearing_rad + skew_rad), gaps.show(is_near ? sector.range.metres() : clear_m()),
-                sector.range.bits != Range::UNKNOWN && bearings.covers(bearing_rad), is_near};
-    }
-
-    // The row of rules that have no other inputs.
-    float2 row(float for_direction, float for_range) const {
-        return direction == 0 ? float2{for_direction, for_range} : float2{for_range, for_direction};
+    // Sets the `sighting` of sector `index`. Returns whether the rules are asked about it.
+    bool sight(const float2* ranges, u32 index, Sector sector, Detail detail, Sighting& sighting) const {
+        float gap_m = sector.range.metres();
+        bool is_near =
+            Gauge{range_scale, ranges[range]}.is_near(gap_m) || (sees_movers && detail.is_moving());
+        sighting = is_near ? Sighting{sector.bearing_rad, gap_m, detail} : Sighting::clear(index);
+        return sector.range.bits != Range::UNKNOWN &&
+               Gauge{direction_scale, ranges[direction]}.covers(sighting.bearing_rad);
     }
 };
 
@@ -65,33 +70,43 @@ inline Sector nearest_in(const Sector* sectors, Wedge wedge) {
     return {nearest.range, nearest.range.bits < Range::CLEAR ? nearest.bearing_rad : wedge.middle_rad()};
 }
 
-// Rules with any inputs.
 struct Query {
     const Feed* feeds;
     const float2* ranges;
     u32 inputs;
-    SectorInputs each;
 
-    // Fills in the row of sector `index`, or else the tick's only row. Returns whether to evaluate it.
-    bool fill(float* row, const Sector* sectors, u32 index, Outlook outlook) const {
+    // Fills in the row of `sighting`, or else the tick's only row. Returns whether to evaluate it. The
+    // `sectors` are read only for an input that is bound to a wedge.
+    bool fill(float* row, Sighting sighting, const Sector* sectors, float speed, Outlook outlook) const {
+        float2 approach = sighting.approach(speed);
+#pragma unroll 1
         for (u32 input = 0; input < inputs; input++) {
             Feed feed = feeds[input];
             float sensed = 0.0f;
-            if (feed.quantity == Feed::NEAREST || feed.quantity == Feed::NEAREST_BEARING) {
-                Sector nearest = nearest_in(sectors, feed.wedge);
-                if (nearest.range.bits == Range::UNKNOWN) return false;
-                sensed = feed.quantity == Feed::NEAREST ? nearest.range.metres() : nearest.bearing_rad;
-            } else if (feed.quantity == Feed::GOAL_BEARING) {
-                sensed = outlook.has_goal ? outlook.goal.bearing() : 0.0f;
-            } else if (feed.quantity == Feed::GOAL_DISTANCE) {
-                sensed = outlook.has_goal ? outlook.goal.norm() : clear_m();
+            switch (feed.quantity) {
+                case Feed::DIRECTION: sensed = sighting.bearing_rad + outlook.skew_rad; break;
+                case Feed::RANGE: sensed = sighting.gap_m; break;
+                case Feed::NEAREST:
+                case Feed::NEAREST_BEARING: {
+                    Sector nearest = nearest_in(sectors, feed.wedge);
+                    if (nearest.range.bits == Range::UNKNOWN) return false;
+                    sensed = feed.quantity == Feed::NEAREST ? nearest.range.metres() : nearest.bearing_rad;
+                    break;
+                }
+                case Feed::GOAL_BEARING: sensed = outlook.has_goal ? outlook.goal.bearing() : 0.0f; break;
+                case Feed::GOAL_DISTANCE: sensed = outlook.has_goal ? outlook.goal.norm() : clear_m(); break;
+                case Feed::CONSTANT: break;
+                case Feed::CLOSING: sensed = approach.x; break;
+                case Feed::MISS: sensed = approach.y; break;
+                case Feed::MOVER_TIME:
+                    sensed = sighting.detail.is_moving() && approach.x > 0.0f ? sighting.gap_m / approach.x
+                                                                              : clear_m();
+                    break;
+                case Feed::DOUBT: sensed = sighting.detail.doubt_m(); break;
+                case Feed::OWN_SPEED: sensed = speed; break;
             }
             row[input] = Gauge{feed.scale, ranges[input]}.show(sensed);
         }
-        if (each.direction == UNBOUND) return true;
-        Sighting sighting = each.sighting(ranges, index, sectors[index], outlook.skew_rad);
-        row[each.direction] = sighting.direction;
-        row[each.range] = sighting.range;
-        return sighting.is_asked;
+        return true;
     }
 };

@@ -1,12 +1,18 @@
 //! Builds the rules' input rows from a robot's sectors and goal.
 
 use sidestep_fuzzy::Program;
-use sidestep_types::{Point, Range, SECTORS, Sector, Sectors};
+use sidestep_types::{Detail, Point, Range, SECTORS, Sector, Sectors, Senses};
 
+use crate::tracker::TRACKED_M;
 use crate::{Bindings, Quantity, Scale, Wedge};
 
 /// The distance of a clear sector. Any scale takes it beyond the end of an input's range.
 const CLEAR_M: f32 = f32::MAX;
+/// A miss is worked out for the gap plus this, about half of a robot. With the gap alone, what is about to
+/// touch would pass on neither side.
+pub(crate) const MISS_BASE_M: f32 = 0.3;
+/// Below this relative speed in m/s, the miss fades to 0.
+pub(crate) const MIN_MISS_SPEED: f32 = 0.05;
 
 /// The policy's contribution to a query.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -74,6 +80,7 @@ pub fn reach_m(program: &Program, bindings: &Bindings) -> f32 {
     let reach_m = |(index, &(quantity, scale))| match quantity {
         Quantity::Range | Quantity::Nearest(_) => Gauge::new(program, index, scale).span()[1],
         Quantity::NearestBearing(_) => f32::INFINITY,
+        _ if Quantity::is_a_detail(quantity) => TRACKED_M,
         _ => 0.0,
     };
     bindings.inputs().iter().enumerate().map(reach_m).fold(0.0, f32::max)
@@ -103,15 +110,40 @@ fn nearest(sectors: &Sectors, wedge: Wedge) -> Option<[f32; 2]> {
 }
 
 /// A quantity that is the same for every sector, unless it is unknown.
-fn sense(quantity: Quantity, sectors: &Sectors, goal: Option<Point>) -> Option<f32> {
+fn sense(quantity: Quantity, senses: Senses, goal: Option<Point>) -> Option<f32> {
     match quantity {
         Quantity::Nearest(wedge) | Quantity::NearestBearing(wedge) => {
-            let [bearing_rad, gap_m] = nearest(sectors, wedge)?;
+            let [bearing_rad, gap_m] = nearest(senses.sectors, wedge)?;
             Some(if matches!(quantity, Quantity::Nearest(_)) { gap_m } else { bearing_rad })
         }
         Quantity::GoalBearing => Some(goal.map_or(0.0, Point::bearing)),
         Quantity::GoalDistance => Some(goal.map_or(CLEAR_M, Point::norm)),
-        Quantity::Direction | Quantity::Range | Quantity::Constant => Some(0.0),
+        Quantity::OwnSpeed => Some(senses.speed),
+        _ => Some(0.0),
+    }
+}
+
+/// One sector's obstacle, as the rules are told of it.
+#[derive(Clone, Copy, Debug, Default)]
+struct Sighting {
+    /// Without the skew.
+    bearing_rad: f32,
+    gap_m: f32,
+    detail: Detail,
+}
+
+impl Sighting {
+    /// Its closing speed and its miss, for a robot that goes straight on at `speed`.
+    fn approach(self, speed: f32) -> [f32; 2] {
+        if self.gap_m == CLEAR_M {
+            return [0.0; 2];
+        }
+        let along = Point::toward(self.bearing_rad);
+        let relative = self.detail.velocity() - Point::new(speed, 0.0);
+        let speed = relative.norm();
+        let sine =
+            along.cross(relative) / if speed > MIN_MISS_SPEED { speed } else { MIN_MISS_SPEED };
+        [-along.dot(relative), (self.gap_m + MISS_BASE_M) * sine]
     }
 }
 
@@ -123,40 +155,52 @@ pub struct Query {
     row: [f32; Bindings::MAX_INPUTS],
     inputs: usize,
     gauges: Option<[Gauge; 2]>,
-    /// Each row's bearing and gap, before scaling.
-    sightings: heapless::Vec<[f32; 2], SECTORS>,
+    /// The inputs that take a detail of each sector.
+    details: heapless::Vec<(Quantity, Gauge), { Bindings::MAX_INPUTS }>,
+    speed: f32,
+    skew_rad: f32,
+    sightings: heapless::Vec<Sighting, SECTORS>,
 }
 
 impl Query {
-    /// The rows for `sectors`. `bindings` must match `program`.
+    /// The rows for `senses`. `bindings` must match `program`.
     ///
-    /// An obstacle beyond the rules' range is treated as a clear sector, so it has no effect.
-    pub fn new(
-        program: &Program,
-        bindings: &Bindings,
-        sectors: &Sectors,
-        outlook: Outlook,
-    ) -> Self {
+    /// An obstacle beyond the rules' range is treated as a clear sector, so it has no effect, unless it
+    /// moves and they can tell that.
+    pub fn new(program: &Program, bindings: &Bindings, senses: Senses, outlook: Outlook) -> Self {
         let mut query = Self {
             row: [0.0; _],
             inputs: bindings.inputs().len(),
             gauges: Gauge::of_sectors(program, bindings),
+            details: heapless::Vec::new(),
+            speed: senses.speed,
+            skew_rad: outlook.skew_rad,
             sightings: heapless::Vec::new(),
         };
         for (index, &(quantity, scale)) in bindings.inputs().iter().enumerate() {
-            let Some(sensed) = sense(quantity, sectors, outlook.goal) else { return query };
-            Gauge::new(program, index, scale).show(sensed, &mut query.row);
+            let Some(sensed) = sense(quantity, senses, outlook.goal) else { return query };
+            let gauge = Gauge::new(program, index, scale);
+            gauge.show(sensed, &mut query.row);
+            query.details.extend(quantity.is_a_detail().then_some((quantity, gauge)));
         }
         let Some([direction, range]) = query.gauges else {
-            query.sightings.extend([[0.0; 2]]);
+            query.sightings.extend([Sighting::default()]);
             return query;
         };
-        query.sightings.extend(sectors.iter().enumerate().filter_map(|(index, sector)| {
-            let (bearing_rad, gap_m) = match gap_m(sector.range)? {
-                gap_m if range.is_near(gap_m) => (sector.bearing_rad, gap_m),
-                _ => (Sector::middle_rad(index), CLEAR_M),
+        let sees_movers = bindings.sees_movers();
+        let all = senses.sectors.iter().zip(senses.details).enumerate();
+        query.sightings.extend(all.filter_map(|(index, (sector, &detail))| {
+            let sighting = match gap_m(sector.range)? {
+                gap_m if range.is_near(gap_m) || sees_movers && detail.is_moving() => {
+                    Sighting { bearing_rad: sector.bearing_rad, gap_m, detail }
+                }
+                _ => Sighting {
+                    bearing_rad: Sector::middle_rad(index),
+                    gap_m: CLEAR_M,
+                    detail: Detail::default(),
+                },
             };
-            direction.covers(bearing_rad).then_some([bearing_rad + outlook.skew_rad, gap_m])
+            direction.covers(sighting.bearing_rad).then_some(sighting)
         }));
         query
     }
@@ -164,26 +208,44 @@ impl Query {
     /// Keeps only the row of the nearest obstacle. On a tie, as when all is clear, that is the one
     /// closest to straight ahead.
     pub fn keep_nearest(&mut self) {
-        let rank = |[bearing_rad, gap_m]: [f32; 2]| (gap_m, bearing_rad.abs());
+        let rank = |it: Sighting| (it.gap_m, (it.bearing_rad + self.skew_rad).abs());
         let all = self.sightings.iter().copied();
         let nearest = all.reduce(|best, next| if rank(next) < rank(best) { next } else { best });
         self.sightings = nearest.into_iter().collect();
     }
 
-    /// Each row's bearing and gap, if there is a row for each sector.
-    pub fn sightings(&self) -> Option<&[[f32; 2]]> {
-        self.gauges.map(|_| self.sightings.as_slice())
+    /// The bearing of the row with this index, if there is a row for each sector.
+    pub fn bearing_rad(&self, row: usize) -> Option<f32> {
+        self.gauges.map(|_| self.sightings[row].bearing_rad)
     }
 
     /// Calls `take` with each row in turn.
     pub fn each_row(&self, mut take: impl FnMut(&[f32])) {
         let mut row = self.row;
-        for &[bearing_rad, gap_m] in &self.sightings {
+        for &sighting in &self.sightings {
             if let Some([direction, range]) = &self.gauges {
-                direction.show(bearing_rad, &mut row);
-                range.show(gap_m, &mut row);
+                direction.show(sighting.bearing_rad + self.skew_rad, &mut row);
+                range.show(sighting.gap_m, &mut row);
+            }
+            if !self.details.is_empty() {
+                self.show_details(sighting, &mut row);
             }
             take(&row[..self.inputs]);
+        }
+    }
+
+    fn show_details(&self, sighting: Sighting, row: &mut [f32]) {
+        let ([closing, miss_m], Sighting { gap_m, detail, .. }) =
+            (sighting.approach(self.speed), sighting);
+        for (quantity, gauge) in &self.details {
+            let sensed = match quantity {
+                Quantity::Closing => closing,
+                Quantity::Miss => miss_m,
+                Quantity::Doubt => detail.doubt_m(),
+                _ if detail.is_moving() && closing > 0.0 => gap_m / closing,
+                _ => f32::MAX,
+            };
+            gauge.show(sensed, row);
         }
     }
 }

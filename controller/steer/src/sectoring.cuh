@@ -39,7 +39,7 @@ inline Point mark_place(const LocalGrid& grid, u32 number) {
     return grid.centre(cell % POINTS, cell / POINTS, 0.5f * grid.cell_m);
 }
 
-inline void absorb_scan(const Sweep& sweep, Memory& memory, Workings& workings) {
+inline void absorb_scan(const Sweep& sweep, u32 time_ms, Memory& memory, Workings& workings) {
     const Footprint& footprint = memory.chassis.footprint;
     Nearest& nearest = workings.nearest;
     nearest.clear();
@@ -52,13 +52,23 @@ inline void absorb_scan(const Sweep& sweep, Memory& memory, Workings& workings) 
         float gap_m = footprint.gap(point);
         if (gap_m > 0.0f) nearest.offer(point, Range::of(gap_m), number);
     });
-    if (warp::lane() >= SECTORS) return;
     BeamEnd ending = {Point::toward(Sector::middle_rad(warp::lane())) * sweep.beams.max_range_m,
                       nearest.gap()};
+    Sample sample = Sample::none();
     bool is_mark = ending.is_hit() && nearest.number() >= FIRST_MARK;
-    if (ending.is_hit() && !is_mark) ending = sweep.bundle(nearest.number(), footprint).ending;
-    memory.grid.layers[sweep.beams.sensor].sightings[warp::lane()] = {
-        is_mark ? mark_place(memory.grid, nearest.number()) : sweep.body.to_outer(ending.point), ending.gap};
+    if (ending.is_hit() && !is_mark) {
+        Bundle bundle = sweep.bundle(nearest.number(), footprint);
+        ending = bundle.ending;
+        sample = {sweep.length_m(bundle.shortest), sweep.length_m(bundle.shortest - 1),
+                  sweep.length_m(bundle.shortest + 1), bundle.is_certain};
+    }
+    ending.point = is_mark ? mark_place(memory.grid, nearest.number()) : sweep.body.to_outer(ending.point);
+    Layer& layer = memory.grid.layers[sweep.beams.sensor];
+    Quality quality = layer.quality.updated(sample, is_mark);
+    warp::sync();
+    if (warp::lane() == 0) layer.quality = quality;
+    if (warp::lane() < SECTORS) layer.sightings[warp::lane()] = ending;
+    layer.tracker.update(sweep.body, time_ms, ending, quality.noise_m);
 }
 
 // Returns the sighting in the middle of the cone.
@@ -99,6 +109,23 @@ inline Sector sector(Frame body, const Footprint& footprint, const LocalGrid& gr
     Range gap = nearest.gap();
     return {gap, gap.bits < Range::CLEAR ? quick_bearing(point(nearest.number()))
                                          : Sector::middle_rad(warp::lane())};
+}
+
+// The detail of this thread's `sector`, just after that was found. It rounds the sector's bearing.
+inline Detail detail(Sector& sector, Point heading, float age_s, const LocalGrid& grid, u32 marked,
+                     const Nearest& nearest) {
+    if (sector.range.bits == Range::TOO_CLOSE || sector.range.bits >= Range::CLEAR) return {};
+    float steps = __float2int_rz(sector.bearing_rad * (1.0f / Detail::BEARING_STEP_RAD));
+    sector.bearing_rad = steps * Detail::BEARING_STEP_RAD;
+    u32 number = nearest.number(), sensor = number / SECTORS, sighting = number % SECTORS;
+    if (number >= FIRST_MARK || marked >> sensor & 1)
+        return Detail::of({}, UNMEASURED_M + age_s * AGEING_SPEED);
+    float doubt_m = grid.layers[sensor].quality.doubt_m(sighting);
+    Track track = grid.layers[sensor].tracker.tracks[sighting];
+    bool is_tracked = __popc(~marked & ((1u << sensor) - 1)) < TRACKED_LIDARS;
+    if (!is_tracked || !track.is_moving()) return Detail::of({}, doubt_m + age_s * AGEING_SPEED);
+    return Detail::of({heading.dot(track.velocity), heading.cross(track.velocity)},
+                      doubt_m + age_s * (AGEING_SPEED + track.velocity.norm()));
 }
 
 }  // namespace sectoring

@@ -3,11 +3,12 @@
 //! Sightings are kept in the odometry frame, so sectors follow the robot between scans.
 
 use sidestep_types::{
-    Footprint, Point, Pose, Range, Ranger, Robot, SECTORS, Sector, Sectors, Sensor,
+    Detail, Details, Footprint, Point, Pose, Range, Ranger, Robot, SECTORS, Sector, Sectors, Sensor,
 };
 
 use crate::bitmap::ones;
 use crate::bundles::Bundles;
+use crate::doubt::{AGEING_SPEED, Sample, UNMEASURED_M};
 use crate::lanes::{LANES, Points};
 use crate::sight::Sight;
 use crate::sweep::quick_bearing;
@@ -15,7 +16,10 @@ use crate::vectorised;
 use crate::{Memory, Sweep, SwitchArc};
 
 /// A point, and whether it is an obstacle (true) or the end of a clear beam.
-type Sighting = Option<(Point, bool)>;
+pub(crate) type Sighting = Option<(Point, bool)>;
+
+/// A lidar's sightings are numbered by their sensor and their sector. This stands for any other.
+const UNTRACKED: u8 = u8::MAX;
 
 /// The bearing of each of `points`, and the sector that holds it.
 #[inline(always)]
@@ -35,18 +39,19 @@ pub struct Sectoring {
 }
 
 impl Sectoring {
-    /// Replaces the sightings of the lidar that is this `sensor` with those of its sweep. The same
-    /// pass adds the sweep to `memory`, for a robot that has since moved to `position`.
+    /// Replaces the sightings of the lidar that is this `sensor` with those of its sweep, which ended at
+    /// `time_ms`. The same pass adds the sweep to `memory`, for a robot that has since moved to `position`.
     pub fn absorb_scan(
         &mut self,
         footprint: &Footprint,
-        (sensor, sweep): (usize, &Sweep),
+        (sensor, sweep, time_ms): (usize, &Sweep, u32),
         memory: &mut Memory,
         position: Point,
     ) {
         // Gaps are compared by their bits. A clear beam's is infinite, and NaN comes after that.
         let (sightings, mut gaps) = (&mut self.sightings[sensor], [f32::NAN.to_bits(); SECTORS]);
         *sightings = [None; SECTORS];
+        let (mut samples, mut remembered) = ([Sample::NONE; SECTORS], 0);
         let note = |bundles: &Bundles| {
             let (_, sectors) = vectorised!(locate(&bundles.ends));
             let (mut changed, mut lanes) = (0, [0; SECTORS]);
@@ -64,6 +69,10 @@ impl Sectoring {
                     false => Point::toward(Sector::middle_rad(sector)) * sweep.max_range_m,
                 };
                 sightings[sector] = Some((bundles.body(lane).to_outer(point), is_hit));
+                if is_hit {
+                    let lengths_m = [0, 1, 2].map(|side| bundles.lengths_m[side][lane]);
+                    samples[sector] = Sample { lengths_m, is_certain: bundles.is_certain[lane] };
+                }
             }
         };
         let (mut sight, body) = (Sight::BLANK, sweep.bodies[1].frame());
@@ -74,8 +83,14 @@ impl Sectoring {
             let (sector, gap_m) = (Sector::index_of(quick_bearing(point)), footprint.gap(point));
             if gap_m > 0.0 && gap_m.to_bits() < gaps[sector] {
                 (gaps[sector], sightings[sector]) = (gap_m.to_bits(), Some((mark, true)));
+                remembered |= 1 << sector;
             }
         });
+        let (lidar, quality) = (memory.lidar_number(sensor), &mut memory.qualities[sensor]);
+        quality.update(&samples, remembered);
+        if let Some(tracker) = memory.trackers.get_mut(lidar) {
+            tracker.update((sweep, body, time_ms), sightings, quality.noise_m);
+        }
     }
 
     /// Likewise for the `range` of the robot's ranger of this `number`, which was read at `body`. Its
@@ -119,14 +134,20 @@ impl Sectoring {
         memory.absorb(ranger.index, &sight, body.frame().heading, |_| {});
     }
 
-    /// The sectors around `robot`, which is now at `body`. Any sensor but a lidar sees little at a
-    /// time, so its marks in `memory` count too.
-    pub fn sectors(&self, robot: &Robot, body: Pose, memory: &Memory) -> Sectors {
+    /// The sectors around `robot`, which is now at `body`, and whose data has this age. Any sensor but a
+    /// lidar sees little at a time, so its marks in `memory` count too.
+    pub fn sectors(
+        &self,
+        robot: &Robot,
+        (body, age_s): (Pose, f32),
+        memory: &Memory,
+    ) -> (Sectors, Details) {
         let frame = body.frame();
         // As in `absorb_scan`, and 0 for what is too close.
         let mut gaps = [f32::NAN.to_bits(); SECTORS];
         let mut nearest_rad: [f32; SECTORS] = core::array::from_fn(Sector::middle_rad);
-        let mut add = |places: &Points, hits: &[bool]| {
+        let mut nearest_numbers = [UNTRACKED; SECTORS];
+        let mut add = |places: &Points, hits: &[(bool, u8)]| {
             let ((bearings_rad, sectors), gaps_m) = vectorised!({
                 let mut points = Points::ZERO;
                 for lane in 0..LANES {
@@ -134,24 +155,27 @@ impl Sectoring {
                 }
                 (locate(&points), points.gaps_m(&robot.footprint))
             });
-            for (lane, &is_hit) in hits.iter().enumerate() {
+            for (lane, &(is_hit, number)) in hits.iter().enumerate() {
                 let gap_m = if gaps_m[lane] > 0.0 { gaps_m[lane] } else { 0.0 };
                 let (sector, gap) =
                     (sectors[lane] as usize, if is_hit { gap_m } else { f32::INFINITY }.to_bits());
                 if gap < gaps[sector] {
-                    gaps[sector] = gap;
+                    (gaps[sector], nearest_numbers[sector]) = (gap, number);
                     nearest_rad[sector] =
                         if is_hit { bearings_rad[lane] } else { nearest_rad[sector] };
                 }
             }
         };
-        let (mut places, mut hits, mut count) = (Points::ZERO, [true; LANES], 0);
-        for &(place, is_hit) in
-            self.sightings[..robot.sensors().count()].as_flattened().iter().flatten()
-        {
-            (hits[count % LANES], count) = (is_hit, places.push(count, place));
-            if count == 0 {
-                add(&places, &hits);
+        let (mut places, mut hits, mut count) = (Points::ZERO, [(true, UNTRACKED); LANES], 0);
+        for (index, sensor) in robot.sensors().enumerate() {
+            let is_lidar = matches!(sensor, Sensor::Lidar(_));
+            for (number, &sighting) in (index * SECTORS..).zip(&self.sightings[index]) {
+                let Some((place, is_hit)) = sighting else { continue };
+                hits[count % LANES] = (is_hit, if is_lidar { number as u8 } else { UNTRACKED });
+                count = places.push(count, place);
+                if count == 0 {
+                    add(&places, &hits);
+                }
             }
         }
         for (sensor, _) in
@@ -161,7 +185,7 @@ impl Sectoring {
                 sensor,
                 #[inline(always)]
                 |place| {
-                    (hits[count % LANES], count) = (true, places.push(count, place));
+                    (hits[count % LANES], count) = ((true, UNTRACKED), places.push(count, place));
                     if count == 0 {
                         add(&places, &hits);
                     }
@@ -169,14 +193,41 @@ impl Sectoring {
             );
         }
         add(&places, &hits[..count]);
-        core::array::from_fn(|sector| {
+        let mut details = Details::default();
+        let sectors = core::array::from_fn(|sector| {
             let range = match f32::from_bits(gaps[sector]) {
                 0.0 => Range::TooClose,
                 f32::INFINITY => Range::Clear,
                 gap_m if gap_m.is_nan() => Range::Unknown,
                 gap_m => Range::Distance(gap_m),
             };
-            Sector { range, bearing_rad: nearest_rad[sector] }
-        })
+            let (detail, mut bearing_rad) = (&mut details[sector], nearest_rad[sector]);
+            if let Range::Distance(_) = range {
+                *detail = Self::detail(memory, nearest_numbers[sector], frame.heading, age_s);
+                // Fixed ones are rounded too, so that tracking makes no difference to rules that ignore it.
+                let steps = (bearing_rad * (1.0 / Detail::BEARING_STEP_RAD)) as i16;
+                bearing_rad = f32::from(steps) * Detail::BEARING_STEP_RAD;
+            }
+            Sector { range, bearing_rad }
+        });
+        (sectors, details)
+    }
+
+    /// That of the sighting with this `number`, for a robot with this `heading`.
+    #[inline]
+    fn detail(memory: &Memory, number: u8, heading: Point, age_s: f32) -> Detail {
+        let (sensor, sighting) = (usize::from(number) / SECTORS, usize::from(number) % SECTORS);
+        let (doubt_m, velocity) = match memory.qualities.get(sensor) {
+            Some(quality) => {
+                let tracker = memory.trackers.get(memory.lidar_number(sensor));
+                (quality.doubt_m(sighting), tracker.and_then(|it| it.velocity(sighting)))
+            }
+            None => (UNMEASURED_M, None),
+        };
+        let Some(velocity) = velocity else {
+            return Detail::new(Point::default(), doubt_m + age_s * AGEING_SPEED);
+        };
+        let own = Point::new(heading.dot(velocity), heading.cross(velocity));
+        Detail::new(own, doubt_m + age_s * (AGEING_SPEED + velocity.norm()))
     }
 }

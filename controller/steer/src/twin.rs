@@ -10,6 +10,7 @@ use sidestep_types::{Base, Footprint, Outline, Point, Robot};
 use crate::bindings::*;
 use crate::body::ASKED_BRAKING;
 use crate::bundles::{EachGroup, MAX_BUNDLES};
+use crate::doubt::*;
 use crate::fusion::MAX_MAGNITUDE;
 use crate::guard::{BISECTIONS, SEARCH_POSES};
 use crate::gyro::{BIAS_SAMPLES, MAX_BIAS};
@@ -18,10 +19,12 @@ use crate::look_around::{LookAround, STALLED_SPEED, View};
 use crate::mask::BINS;
 use crate::memory::{DRIFT, HALF_CELL, MAX_SLIP_RAD, MIN_SLIP_CELLS, MIN_TURN_RAD, beat};
 use crate::policy::*;
+use crate::query::{MIN_MISS_SPEED, MISS_BASE_M};
 use crate::sight::*;
 use crate::sizes::Sizes;
 use crate::stop::*;
 use crate::sweep::Sweep;
+use crate::tracker::*;
 use crate::weave::Weave;
 
 /// The name and text of each header. They include those of `sidestep_types`.
@@ -43,6 +46,7 @@ pub const HEADERS: &[(&str, &str)] = &[
         }
         sizeof { Chassis }
     }),
+    ("doubt.cuh", twin_source! { "doubt.cuh": float { MEASURED_M, MAX_DIP_M, SCAN_WEIGHT, UNMEASURED_M, AGEING_SPEED } }),
     ("fusion.cuh", twin_source! { "fusion.cuh": float { MAX_MAGNITUDE } }),
     ("guard.cuh", twin_source! { "guard.cuh": unsigned { BISECTIONS, SEARCH_POSES } }),
     ("gyro.cuh", twin_source! { "gyro.cuh": float { MAX_BIAS, BIAS_SAMPLES } }),
@@ -57,7 +61,7 @@ pub const HEADERS: &[(&str, &str)] = &[
         }
         unsigned { MAX_RETRIES, MAX_LOOKS = LookAround::MAX_LOOKS }
     }),
-    ("query.cuh", twin_source! { "query.cuh": sizeof { SectorInputs } }),
+    ("query.cuh", twin_source! { "query.cuh": float { MISS_BASE_M, MIN_MISS_SPEED } sizeof { SectorInputs } }),
     ("sectoring.cuh", include_str!("sectoring.cuh")),
     ("sight.cuh", twin_source! { "sight.cuh":
         float { HORIZON, SOLID_M, EDGE_M, EDGE_ON, BLIND_SPREAD_RAD, SHADOW_STEP }
@@ -68,6 +72,12 @@ pub const HEADERS: &[(&str, &str)] = &[
     }),
     ("sweep.cuh", twin_source! { "sweep.cuh":
         unsigned { MAX_BUNDLES, BINS, BEAMS_A_CONE = Sweep::BEAMS_A_CONE } sizeof { Beams }
+    }),
+    ("tracker.cuh", twin_source! { "tracker.cuh":
+        float {
+            TRACKED_M, MERGE_M, GATE_M, GATE_SPEED, MIN_SPEED, MAX_SPEED, INSIDE_M, MAX_ASIDE, ABSENT_M
+        }
+        unsigned { TRACKED_LIDARS, MEMORY_MS, MIN_AGE_MS, KEYFRAME_MS, HOLD_MS }
     }),
 ];
 
@@ -93,6 +103,7 @@ impl Feed {
 pub struct SectorInputs {
     indices: [u32; 2],
     scales: [Scale; 2],
+    sees_movers: u32,
 }
 
 impl SectorInputs {
@@ -102,6 +113,7 @@ impl SectorInputs {
         Self {
             indices: inputs.map(|at| at.map_or(UNBOUND, |at| at as u32)),
             scales: inputs.map(|at| at.map_or(Scale::SAME, |at| bindings.inputs()[at].1)),
+            sees_movers: bindings.sees_movers().into(),
         }
     }
 }

@@ -48,10 +48,63 @@ fn rows(
     for &(at, range) in seen {
         sectors[at] = Sector { range, bearing_rad: Sector::middle_rad(at) + 0.1 };
     }
+    rows_of(inputs, Senses { sectors: &sectors, details: &Details::default(), speed: 0.0 }, goal)
+}
+
+fn rows_of(inputs: &[(Quantity, f32, f32)], senses: Senses, goal: Option<Point>) -> Vec<Vec<f32>> {
     let (bindings, mut rows) = (bind(inputs, &[(Effect::Deviation, 1.0, 0.0)]), Vec::new());
-    Query::new(&compile(&bindings).program(), &bindings, &sectors, Outlook { skew_rad: 0.0, goal })
+    Query::new(&compile(&bindings).program(), &bindings, senses, Outlook { skew_rad: 0.0, goal })
         .each_row(|row| rows.push(row.to_vec()));
     rows
+}
+
+#[test]
+fn rules_are_told_how_an_obstacle_approaches_and_of_a_mover_beyond_their_range() {
+    use Quantity::{Closing, Direction, Doubt, Miss, MoverTime, OwnSpeed};
+    // The rules' range ends at 2 m. The robot does 1 m/s, and the obstacle is at 45° to its left.
+    let inputs = [Direction, Quantity::Range, Closing, Miss, MoverTime, Doubt, OwnSpeed]
+        .map(|it| (it, if it == Quantity::Range { 50.0 } else { 1.0 }, 0.0));
+    let check = |gap_m: f32, [x, y]: [f32; 2], expected: [f32; 5]| {
+        let (mut sectors, mut details) = (Sectors::default(), Details::default());
+        sectors[15] = Sector { range: Range::Distance(gap_m), bearing_rad: PI / 4.0 };
+        details[15] = Detail::new(Point::new(x, y), 0.07);
+        let rows =
+            rows_of(&inputs, Senses { sectors: &sectors, details: &details, speed: 1.0 }, None);
+        assert!(rows[0][2..].iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-3), "{rows:?}");
+    };
+    let half = 0.5_f32.sqrt();
+    check(0.7, [0.0, 0.0], [half, half, 100.0, 0.07, 1.0]);
+    check(3.0, [0.0, 0.0], [0.0, 0.0, 100.0, 0.0, 1.0]);
+    // On a collision course, passing ahead, and drawing away.
+    check(3.0, [0.0, -1.0], [2.0 * half, 0.0, 1.5 / half, 0.07, 1.0]);
+    check(0.7, [1.0, -1.0], [half, -half, 0.7 / half, 0.07, 1.0]);
+    check(0.7, [1.0, 1.0], [-half, half, 100.0, 0.07, 1.0]);
+    let lone = bind(&[(Closing, 1.0, 0.0)], &[(Effect::Deviation, 1.0, 0.0)]);
+    assert_eq!(lone.check(), Err(InvalidBinding::NoSector));
+}
+
+#[test]
+fn a_cautious_output_turns_the_most_and_goes_the_slowest_that_its_interval_allows() {
+    let mut bindings = Bindings::default();
+    for effect in [Effect::TurnRate, Effect::ForwardSpeed] {
+        bindings.drive(effect, Scale { factor: -2.0, offset: 0.0 }).unwrap();
+        bindings.be_cautious().unwrap();
+    }
+    for ([left, right], expected) in [
+        ([1.0, 2.0], [-4.0, -2.0]),
+        ([-3.0, -1.0], [6.0, 2.0]),
+        ([-1.0, 0.5], [2.0, 0.0]),
+        ([-1.0, 1.0], [0.0, 0.0]),
+    ] {
+        let mut estimate = Estimate::default();
+        (estimate.left, estimate.right) = (left, right);
+        let fusion = Fusion::of_batch(bindings.controls(), &[estimate; 2], &[1]);
+        assert_eq!([fusion.turn, fusion.speed], expected);
+    }
+    assert_eq!(
+        bind(&[], &[(Effect::LeftWheel, 1.0, 0.0)]).be_cautious(),
+        Err(InvalidBinding::Caution)
+    );
 }
 
 #[test]
@@ -191,10 +244,15 @@ fn every_kind_of_record_keeps_its_words_and_reads_back() {
         let outputs: Vec<_> = effects.iter().map(|&effect| (effect, 1.0, 0.0)).collect();
         bind(&[(Constant, 1.0, 0.0)], &outputs)
     };
+    let details = [Direction, Range, Closing, Miss, MoverTime, Doubt, OwnSpeed];
+    let mut cautious =
+        bind(&details.map(|it| (it, 1.0, 0.0)), &[(Deviation, 1.0, 0.0), (Speed, 1.0, 0.0)]);
+    cautious.be_cautious().unwrap();
     let inputs = "0 1 30d02 41603 4 5 6";
     for (bindings, words) in [
         (all, &*format!("100001 {inputs} 40 2000045 40000000 bf800000 48 2000080 3f000000 0 81")),
         (only(&[Deviation, Speed, Pull]), "40001 6 41 42 43"),
+        (cautious, "90001 0 1 7 8 9 a b 41 142"),
         (only(&[ForwardSpeed]), "20001 6 44"),
         (only(&[LeftWheel, RightWheel]), "30001 6 46 47"),
     ] {
@@ -212,8 +270,8 @@ fn an_image_with_an_unknown_or_unsound_record_is_refused() {
     let bindings = bind(&[(Quantity::Constant, 1.0, 0.0)], &[(Effect::TurnRate, 2.0, 0.0)]);
     let image: Vec<u32> = bindings.image(&compile(&bindings).program()).collect();
     let heads = [0x4_0002, 0x3_0001, 0x5_0001, 0xffff_0001].map(|word| (0, word));
-    let inputs = [7, 0, 0x1_1802, 0x19_0002, 2, 0x106, 0x40, 0x82].map(|word| (1, word));
-    let outputs = [0x200_0049, 0x200_0046, 0x100_0045, 0x200_0145].map(|word| (2, word));
+    let inputs = [12, 7, 0, 0x1_1802, 0x19_0002, 2, 0x106, 0x40, 0x82].map(|word| (1, word));
+    let outputs = [0x200_0049, 0x200_0046, 0x100_0045, 0x200_0245].map(|word| (2, word));
     let numbers = [(3, 0), (3, f32::NAN.to_bits()), (4, f32::INFINITY.to_bits())];
     assert!(Bindings::check_image(&image).is_some());
     for (at, word) in [&heads[..], &inputs, &outputs, &numbers].concat() {

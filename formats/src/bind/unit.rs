@@ -16,6 +16,7 @@ pub(super) const SHARE: Units = &[("%", 0.01)];
 pub(super) const DISTANCE: Units = &[("m", 1.0), ("cm", 0.01), ("mm", 0.001), ("in", 0.0254)];
 pub(super) const ANGLE: Units = &[("rad", 1.0), ("deg", DEGREE)];
 pub(super) const SPEED: Units = &[("m/s", 1.0), ("cm/s", 0.01), ("mm/s", 0.001)];
+pub(super) const TIME: Units = &[("s", 1.0), ("ms", 0.001)];
 pub(super) const TURN_RATE: Units = &[("rad/s", 1.0), ("deg/s", DEGREE)];
 
 /// The unit of each input and of each output. It is empty for a plain fraction, and for a variable

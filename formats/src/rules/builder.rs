@@ -25,6 +25,8 @@ pub(super) struct VariableBuilder<'a> {
     pub terms: Vec<(&'a str, Term)>,
     /// Whether an input, or an output's answer, is clamped to the range.
     pub is_clamped: bool,
+    /// The index of the input that is its half width, and where that is named.
+    pub spread: Option<(&'a str, usize)>,
     pub inference: Inference,
     pub samples_place: &'a str,
 }
@@ -39,7 +41,16 @@ impl<'a> VariableBuilder<'a> {
             Tool::JFuzzyLogic => (1000, Sampling::Starts, Some(f64::NAN)),
         };
         let (name, terms) = (name.into(), Vec::new());
-        Self { place, name, range: None, terms, is_clamped: false, inference, samples_place: place }
+        Self {
+            place,
+            name,
+            range: None,
+            terms,
+            is_clamped: false,
+            spread: None,
+            inference,
+            samples_place: place,
+        }
     }
 
     pub fn set_range(&mut self, ends: &[f64]) -> Checked<()> {
@@ -199,7 +210,7 @@ impl<'a> RulesBuilder<'a> {
         let is_clamped = builder.is_clamped && builder.range.is_some();
         inference.clamps = is_clamped;
         if is_input {
-            Ok(variable.with_clamping(is_clamped))
+            Ok(variable.with_clamping(is_clamped).with_spread(builder.spread.map(|it| it.1)))
         } else {
             variable.with_inference(inference)
         }
@@ -219,6 +230,7 @@ fn place_of<'a>(
             let owner = variables.iter().find(|builder| builder.name == *variable)?;
             owner.terms.iter().find(|(_, known)| known.name == *term).map(|&(place, _)| place)
         }
+        RulesError::Spread(name) => Some(variables.iter().find(|it| it.name == *name)?.spread?.0),
         RulesError::Samples { found, .. } => {
             let mut outputs = variables[input_count..].iter();
             Some(outputs.find(|output| output.inference.samples == *found)?.samples_place)

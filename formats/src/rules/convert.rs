@@ -72,6 +72,12 @@ impl Conversion {
     /// Fails only if the format cannot approximate some part of `rules`.
     pub fn new(rules: &RuleBase, path: &Path, comment: &str) -> Result<Self> {
         let ((_, extension), mut losses) = (files::name_parts(path), Vec::new());
+        let intervals = rules.inputs().iter().filter(|input| input.spread().is_some());
+        if matches!(Format::named(&extension), Some(Format::Fis | Format::Fll)) {
+            losses.extend(
+                intervals.map(|input| format!("the spread of `{}`", shortened(input.name()))),
+            );
+        }
         let text = match Format::named(&extension) {
             Some(Format::Toml) => Ok(rules_to_toml(rules, comment)),
             None if extension.is_empty() => Ok(rules_to_toml(rules, comment)),

@@ -61,6 +61,12 @@ pub(super) fn parse(text: &Text) -> Result<RulesFile> {
     let and = setting(text, &file.rules.and, &T_NORMS)?.unwrap_or(TNorm::Minimum);
     let or = setting(text, &file.rules.or, &S_NORMS)?.unwrap_or(SNorm::Maximum);
     let names = &builder.names();
+    for (input, spec) in builder.inputs.iter_mut().zip(file.inputs.values()) {
+        let Some(name) = &spec.spread else { continue };
+        let index = names.variable(Side::Input, name.get_ref());
+        input.spread =
+            Some((text.place_of(name), index.map_err(|cause| text.error_in(name, cause))?));
+    }
     for table in &file.rules.table {
         builder.rules.extend(table.rules(text, names, and)?);
     }

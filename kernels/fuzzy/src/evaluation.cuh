@@ -25,7 +25,8 @@ inline float2 strength(const Program& p, Scratch scratch, u32 start, u32 end) {
 inline u32 fire(const Program& p, Scratch scratch, const float* row) {
     u32 first = 0;
 #pragma unroll 1
-    for (u32 index = 0; index < p.input_count; index++) first += grade_input(p, scratch, row, index, first, 0, 1);
+    for (u32 index = 0; index < p.input_count; index++)
+        first += grade_input(p, scratch, row, index, first, 0, 1);
     for (u32 slot = 2 * p.term_count; slot < p.grade_slots; slot++) scratch[slot] = 0.0f;
     if (IS_GENERAL && p.step_count > 0) return take_steps(p, scratch, row);
 

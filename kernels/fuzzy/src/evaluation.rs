@@ -77,21 +77,36 @@ impl<'a, L: Lanes> Evaluation<'a, L> {
     #[inline(always)]
     pub fn fire(&mut self, columns: &[f32]) -> L::F {
         let (lanes, program) = (self.lanes, self.program);
-        let (zero, one) = (lanes.splat(0.0), lanes.splat(1.0));
         self.grade_inputs(columns);
         for slot in 2 * program.kinds.len()..program.grade_slots() {
-            self.set(slot, zero);
+            self.set(slot, lanes.splat(0.0));
         }
         if !program.steps.is_empty() {
             return out_of_line!(this = self => this.take_steps(columns));
         }
+        // A board has too few registers for this loop and those around it.
+        if L::LEN == 1 { out_of_line!(this = self => this.take_rules()) } else { self.take_rules() }
+    }
 
+    /// Raises the levels by the plain rules, and returns how many fired.
+    #[inline(always)]
+    fn take_rules(&mut self) -> L::F {
+        let (lanes, program) = (self.lanes, self.program);
+        let (zero, one) = (lanes.splat(0.0), lanes.splat(1.0));
         let (mut fired, mut start) = (zero, 0);
-        'rules: for &[middle, end] in program.rules {
+        let mut rules = program.rules;
+        'rules: while let Some(&[middle, end]) = rules.split_off_first() {
             let (middle, end) = (middle as usize, end as usize);
             let conditions = &program.links[core::mem::replace(&mut start, end)..middle];
-            for &term in conditions {
+            for (place, &term) in conditions.iter().enumerate() {
                 if self.is_idle(2 * term as usize) {
+                    // The rest of a table's row has the same term in the same place.
+                    while let [[middle, end], rest @ ..] = rules
+                        && start + place < *middle as usize
+                        && program.links.get(start + place) == Some(&term)
+                    {
+                        (start, rules) = (*end as usize, rest);
+                    }
                     continue 'rules;
                 }
             }
@@ -123,7 +138,8 @@ impl<'a, L: Lanes> Evaluation<'a, L> {
     fn grade_inputs(&mut self, columns: &[f32]) {
         let (lanes, program) = (self.lanes, self.program);
         let mut term = 0;
-        for (input, Input { terms, spread }) in program.inputs.iter().map(Input::unpack).enumerate() {
+        for (input, Input { terms, spread }) in program.inputs.iter().map(Input::unpack).enumerate()
+        {
             if let Some(spread) = spread {
                 let (evaluation, own) = (&mut *self, term..term + terms);
                 out_of_line!(this = evaluation => this.grade_interval(columns, [input, spread], own));
@@ -137,7 +153,7 @@ impl<'a, L: Lanes> Evaluation<'a, L> {
                 let upper = lanes.select(missing, lanes.splat(0.0), upper);
                 let lower = match kinds >> 16 {
                     shape::SAME => upper,
-                    _ if L::LEN > 1 && !lanes.has_grade(upper) => upper,
+                    _ if !lanes.has_grade(upper) => upper,
                     kind => lanes.min(grade(lanes, kind, &shapes[1], program.table, x), upper),
                 };
                 self.set(2 * term, upper);
@@ -150,7 +166,12 @@ impl<'a, L: Lanes> Evaluation<'a, L> {
     /// Grades the `terms` of an input that has a spread. Each bound has one peak, so its maximum is
     /// at the nearest place to that, and its minimum is at an end.
     #[inline(always)]
-    fn grade_interval(&mut self, columns: &[f32], [input, spread]: [usize; 2], terms: Range<usize>) {
+    fn grade_interval(
+        &mut self,
+        columns: &[f32],
+        [input, spread]: [usize; 2],
+        terms: Range<usize>,
+    ) {
         let (lanes, program, zero) = (self.lanes, self.program, self.lanes.splat(0.0));
         let [min, max] = program.limits[input].map(f32::from_bits);
         let (missing, x) = self.input(columns, input);

@@ -346,13 +346,31 @@ impl<'a> Program<'a> {
     ///
     /// # Panics
     /// If a slice is shorter than the program needs.
-    // Inlined into firmware that is optimised for size, it would run a third slower.
-    #[inline(never)]
     pub fn evaluate(&self, row: &[f32], scratch: &mut [f32], estimates: &mut [Estimate]) -> u32 {
+        self.evaluate_below(row, &[], scratch, estimates)
+    }
+
+    /// Likewise for a caller that keeps only the minimum of some outputs. One that is plainly no less than
+    /// its entry in `ceilings` is not reduced, and gets that in place of its estimate.
+    // Inlined into firmware that is optimised for size, it would run a third slower.
+    #[doc(hidden)]
+    #[inline(never)]
+    pub fn evaluate_below(
+        &self,
+        row: &[f32],
+        ceilings: &[Option<f32>],
+        scratch: &mut [f32],
+        estimates: &mut [Estimate],
+    ) -> u32 {
         let mut evaluation = Evaluation::new(Scalar, self, scratch);
         let fired = evaluation.fire(row);
         for (output, estimate) in estimates[..self.output_count()].iter_mut().enumerate() {
-            *estimate = evaluation.reduce(output);
+            *estimate = match ceilings.get(output) {
+                Some(&Some(value)) if evaluation.is_above(output, value) => {
+                    Estimate { value, left: value, right: value }
+                }
+                _ => evaluation.reduce(output),
+            };
         }
         fired as u32
     }

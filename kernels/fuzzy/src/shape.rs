@@ -153,7 +153,10 @@ impl Shape {
     /// See [`Membership::peak`](crate::Membership::peak).
     pub(crate) fn peak(self, parameters: &[f64]) -> Option<f64> {
         match (self, parameters) {
-            (Self::Triangle | Self::Trapezoid | Self::Ramp | Self::S | Self::Concave, &[_, top, ..])
+            (
+                Self::Triangle | Self::Trapezoid | Self::Ramp | Self::S | Self::Concave,
+                &[_, top, ..],
+            )
             | (Self::Z | Self::Gaussian | Self::Cosine | Self::Spike, &[top, _]) => Some(top),
             (Self::Pi, &[_, b, c, _]) if b <= c => Some(b),
             (Self::Bell, &[centre, _, slope]) if slope >= 0.0 => Some(centre),

@@ -192,3 +192,19 @@ struct Sector {
     }
     static float middle_rad(u32 index) { return (index + 0.5f * (1.0f - SECTORS)) * WIDTH_RAD; }
 };
+
+struct Detail {
+    signed char steps[2];
+    unsigned char doubt_cm, padding;
+
+    static constexpr float SPEED_STEP = 1.0f / 32.0f, BEARING_STEP_RAD = 1.0f / 8192.0f;
+    // The velocity is within what the steps can hold.
+    static Detail of(Point velocity, float doubt_m) {
+        auto step = [](float speed) { return (signed char)__float2int_rz(speed * (1.0f / SPEED_STEP)); };
+        return {{step(velocity.x), step(velocity.y)},
+                (unsigned char)min(whole(100.0f * doubt_m + 0.5f), 31u)};
+    }
+    bool is_moving() const { return steps[0] || steps[1]; }
+    Point velocity() const { return Point{(float)steps[0], (float)steps[1]} * SPEED_STEP; }
+    float doubt_m() const { return 0.01f * doubt_cm; }
+};

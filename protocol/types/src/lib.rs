@@ -28,7 +28,7 @@ pub use link::{Link, SlowLink, check_link};
 pub use math::{sqrt, truncated};
 pub use motion::MotionBounds;
 pub use robot::{Base, Ranger, Robot};
-pub use sensing::{Range, SECTORS, Scan, Sector, Sectors};
+pub use sensing::{Detail, Details, Range, SECTORS, Scan, Sector, Sectors, Senses};
 pub use sensor::{Lidar, LidarModel, Sensor, SensorKind, Sonars, Switches};
 pub use wheels::{Drivetrain, Side, Wheels, Wiring};
 

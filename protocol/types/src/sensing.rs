@@ -4,6 +4,8 @@ use core::f32::consts::{PI, TAU};
 
 use serde::{Deserialize, Serialize};
 
+use crate::Point;
+
 /// What a sensor found in one direction.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Range {
@@ -63,4 +65,65 @@ impl Sector {
     pub fn middle_rad(index: usize) -> f32 {
         (index as f32 + 0.5 * (1.0 - SECTORS as f32)) * Self::WIDTH_RAD
     }
+}
+
+/// What else is known of each sector's obstacle.
+pub type Details = [Detail; SECTORS];
+
+/// How one sector's obstacle moves, and how sure its range is. The default is fixed, and sure.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Detail {
+    /// In steps of [`Self::SPEED_STEP`].
+    #[doc(hidden)]
+    pub velocity: [i8; 2],
+    /// At most [`Self::MAX_DOUBT_CM`].
+    #[doc(hidden)]
+    pub doubt_cm: u8,
+}
+
+impl Detail {
+    /// The resolution of a velocity, in m/s.
+    pub const SPEED_STEP: f32 = 1.0 / 32.0;
+    /// The greatest doubt.
+    pub const MAX_DOUBT_CM: u8 = 31;
+    /// The bearing of an obstacle that moves is a multiple of this, which leaves room in a reading for its velocity.
+    pub const BEARING_STEP_RAD: f32 = 1.0 / 8192.0;
+
+    /// The nearest to these that it can hold.
+    #[inline]
+    pub fn new(velocity: Point, doubt_m: f32) -> Self {
+        Self {
+            velocity: [velocity.x, velocity.y].map(|it| (it * (1.0 / Self::SPEED_STEP)) as i8),
+            doubt_cm: ((100.0 * doubt_m + 0.5) as u8).min(Self::MAX_DOUBT_CM),
+        }
+    }
+
+    /// Whether the obstacle has been seen to move.
+    #[inline]
+    pub fn is_moving(self) -> bool {
+        self.velocity != [0; 2]
+    }
+
+    /// Its velocity over the ground in m/s, along the robot's axes.
+    #[inline]
+    pub fn velocity(self) -> Point {
+        Point::new(self.velocity[0].into(), self.velocity[1].into()) * Self::SPEED_STEP
+    }
+
+    /// How far the range may be out, either way.
+    #[inline]
+    pub fn doubt_m(self) -> f32 {
+        0.01 * f32::from(self.doubt_cm)
+    }
+}
+
+/// All that rules can be told of a tick, but for the goal.
+#[derive(Clone, Copy, Debug)]
+pub struct Senses<'a> {
+    /// The nearest obstacle in each direction.
+    pub sectors: &'a Sectors,
+    /// What else is known of those.
+    pub details: &'a Details,
+    /// The robot's own speed, by odometry.
+    pub speed: f32,
 }

@@ -15,6 +15,9 @@ const MISS: f64 = 1.0;
 /// On top of the miss: for touching something, and for coming no nearer to the goal.
 const COLLISION: f64 = 24.0;
 const NO_PROGRESS: f64 = 0.5;
+/// For touching something where things move. Some of that is beyond any rules, so at the cost above the best
+/// would never set out.
+const COLLISION_AMONG_MOVERS: f64 = 1.5;
 /// For a wander that makes no headway, and less in proportion up to top speed.
 const NO_HEADWAY: f64 = 1.5;
 /// For taking all of the time allowed.
@@ -67,7 +70,8 @@ impl Tally {
                 * f64::from(report.swerving / (report.ticks.max(1) as f32 * robot.base.top.w));
             if report.outcome == Outcome::Collided {
                 tally.collided += 1;
-                tally.cost += COLLISION;
+                let is_still = course.world.movers.is_empty() && course.world.people.is_empty();
+                tally.cost += if is_still { COLLISION } else { COLLISION_AMONG_MOVERS };
             }
             if course.goal.is_none() {
                 let speed = f64::from(report.headway_m / report.time_s.max(robot.tick_s()));

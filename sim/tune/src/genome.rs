@@ -1,9 +1,13 @@
 //! The encoding of a rule base as a vector of real genes.
 //!
 //! A term has a gene for each way in which it is free to [`Change`]. A conclusion has one, for how
-//! many terms up or down it moves. Mirror images share their genes.
+//! many terms up or down it moves. Mirror images share their genes. A rule for something near that does not
+//! turn towards it never comes to.
 
-use sidestep_fuzzy::{Conclusion, Rule, RuleBase, Variable};
+use std::collections::HashSet;
+
+use sidestep_formats::{NearSide, near_sides};
+use sidestep_fuzzy::{Conclusion, Condition, Rule, RuleBase, Variable};
 use sidestep_steer::{Bindings, Effect};
 
 use crate::consequent::{Domain, spread};
@@ -41,7 +45,13 @@ struct Part {
 }
 
 impl Part {
-    fn new(term_genes: TermGenes, is_mirrored: bool, len: &mut usize) -> Self {
+    /// Its terms that are `kept` get no genes.
+    fn new(
+        term_genes: TermGenes,
+        is_mirrored: bool,
+        kept: impl Fn(usize) -> bool,
+        len: &mut usize,
+    ) -> Self {
         let mut refs: Vec<Change<GeneRef>> = Vec::new();
         for term in 0..term_genes.order.len() {
             let image = is_mirrored.then(|| term_genes.opposite(term));
@@ -49,7 +59,7 @@ impl Part {
             freedoms.shift &= image != Some(term);
             refs.push(match image.and_then(|image| refs.get(image)) {
                 Some(theirs) => Change { shift: theirs.shift.mirrored(), ..theirs.clone() },
-                None => freedoms.map(|is_free| GeneRef::fresh_if(is_free, len)),
+                None => freedoms.map(|is_free| GeneRef::fresh_if(is_free && !kept(term), len)),
             });
         }
         Self { term_genes, is_mirrored, refs }
@@ -80,6 +90,7 @@ pub struct Genome {
     outputs: Vec<Option<Part>>,
     /// For each rule, the gene of each conclusion.
     conclusions: Vec<Vec<GeneRef>>,
+    near_sides: Vec<NearSide>,
     len: usize,
 }
 
@@ -95,10 +106,11 @@ fn has_own_values(rules: &RuleBase, index: usize) -> bool {
             .all(|then| !std::mem::replace(&mut is_taken[then.term], true))
 }
 
-/// The genes of each rule's conclusions. Those on an output that is not `movable` have none.
+/// The genes of each rule's conclusions. Those on an output that is not `movable` have none, nor have those
+/// of a rule that is `kept`.
 fn conclusion_genes(
     rules: &[Rule],
-    movable: &[bool],
+    [movable, kept]: [&[bool]; 2],
     mirror: Option<&Mirror>,
     len: &mut usize,
 ) -> Vec<Vec<GeneRef>> {
@@ -108,7 +120,8 @@ fn conclusion_genes(
         let gene = |&Conclusion { output, .. }: &Conclusion| {
             let turns = mirror.is_some_and(|mirror| output == mirror.turn);
             let Some(image) = image.filter(|&image| image < index) else {
-                return GeneRef::fresh_if(movable[output] && !(turns && image == Some(index)), len);
+                let is_free = movable[output] && !kept[index] && !(turns && image == Some(index));
+                return GeneRef::fresh_if(is_free, len);
             };
             let place = rules[image].conclusions.iter().position(|other| other.output == output);
             let gene = refs[image][place.expect("an image concludes on the same outputs")];
@@ -120,9 +133,33 @@ fn conclusion_genes(
     refs
 }
 
+/// Adds each input and term that `condition` names to `named`.
+fn add_named(condition: &Condition, named: &mut HashSet<(usize, usize)>) {
+    if let Condition::Input(input, term) = *condition {
+        named.insert((input, term));
+    }
+    condition.parts().iter().for_each(|part| add_named(part, named));
+}
+
 impl Genome {
     /// The genome of `start`, which `bindings` fit. If that is type-1, so is all that it gives.
     pub fn new(start: &RuleBase, bindings: &Bindings) -> Self {
+        Self::of_part(start, bindings, None)
+    }
+
+    /// Likewise, but with `only` an input, the rules that do not name it are kept, and so are their terms.
+    pub fn of_part(start: &RuleBase, bindings: &Bindings, only: Option<usize>) -> Self {
+        let (mut kept, mut kept_terms) = (Vec::new(), [HashSet::new(), HashSet::new()]);
+        for rule in start.rules() {
+            let mut named = HashSet::new();
+            add_named(&rule.condition, &mut named);
+            let is_kept = only.is_some_and(|only| named.iter().all(|&(input, _)| input != only));
+            if is_kept {
+                kept_terms[0].extend(named);
+                kept_terms[1].extend(rule.conclusions.iter().map(|then| (then.output, then.term)));
+            }
+            kept.push(is_kept);
+        }
         let (domain, is_type_1) = (Domain::of(start.inputs()), start.is_type_1());
         let term_genes = |variable: &Variable, role: Role| {
             (!variable.terms().is_empty())
@@ -138,19 +175,34 @@ impl Genome {
         let outputs: Vec<_> = outputs.collect();
         let (mirror, mut len) = (Mirror::of(start, bindings, [&inputs, &outputs]), 0);
 
-        let mut parts =
-            |all_term_genes: Vec<Option<TermGenes>>, mirrored: Option<usize>| -> Vec<_> {
-                let part = |(index, term_genes): (usize, Option<TermGenes>)| {
-                    Some(Part::new(term_genes?, mirrored == Some(index), &mut len))
-                };
-                all_term_genes.into_iter().enumerate().map(part).collect()
+        let mut parts = |all_term_genes: Vec<Option<TermGenes>>,
+                         mirrored: &[usize],
+                         kept: &HashSet<_>|
+         -> Vec<_> {
+            let part = |(index, term_genes): (usize, Option<TermGenes>)| {
+                let is_kept = |term| kept.contains(&(index, term));
+                Some(Part::new(term_genes?, mirrored.contains(&index), is_kept, &mut len))
             };
-        let inputs = parts(inputs, mirror.as_ref().map(|mirror| mirror.direction));
-        let outputs = parts(outputs, mirror.as_ref().map(|mirror| mirror.turn));
+            all_term_genes.into_iter().enumerate().map(part).collect()
+        };
+        let inputs = parts(inputs, mirror.as_ref().map_or(&[], |it| &it.inputs), &kept_terms[0]);
+        let outputs = parts(outputs, mirror.as_ref().map(|it| it.turn).as_slice(), &kept_terms[1]);
         let is_movable = |index: usize| outputs[index].is_some() && !has_own_values(start, index);
         let movable: Vec<bool> = (0..outputs.len()).map(is_movable).collect();
-        let conclusions = conclusion_genes(start.rules(), &movable, mirror.as_ref(), &mut len);
-        Self { start: start.clone(), bindings: bindings.clone(), inputs, outputs, conclusions, len }
+        let conclusions =
+            conclusion_genes(start.rules(), [&movable, &kept], mirror.as_ref(), &mut len);
+        let mut near_sides = near_sides(start, bindings);
+        near_sides
+            .retain(|it| !it.is_towards[start.rules()[it.place[0]].conclusions[it.place[1]].term]);
+        Self {
+            start: start.clone(),
+            bindings: bindings.clone(),
+            inputs,
+            outputs,
+            conclusions,
+            near_sides,
+            len,
+        }
     }
 
     /// How many genes there are.
@@ -179,7 +231,16 @@ impl Genome {
             }
             rule
         };
-        let rules = self.start.rules().iter().zip(&self.conclusions).map(rule).collect();
+        let mut rules: Vec<Rule> =
+            self.start.rules().iter().zip(&self.conclusions).map(rule).collect();
+        for NearSide { place: [index, at], is_towards } in &self.near_sides {
+            let (then, first) =
+                (&mut rules[*index].conclusions[*at], &self.start.rules()[*index].conclusions[*at]);
+            while let (true, Some(part)) = (is_towards[then.term], &self.outputs[then.output]) {
+                let [from, to] = [then.term, first.term].map(|term| part.term_genes.rank(term));
+                then.term = part.moved(then.term, if from < to { 1.0 } else { -1.0 });
+            }
+        }
         RuleBase::new(inputs, outputs, rules).ok()
     }
 }

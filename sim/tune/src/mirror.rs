@@ -18,9 +18,9 @@ use crate::uncertainty::probes;
 /// Grades, and shares of a range, that differ by less than this are the same.
 const SAME: f64 = 1e-9;
 
-/// The input and the output that change sides, and the mirror image of each rule, by their indices.
+/// The inputs and the output that change sides, and the mirror image of each rule, by their indices.
 pub(crate) struct Mirror {
-    pub direction: usize,
+    pub inputs: Vec<usize>,
     pub turn: usize,
     pub rules: Vec<usize>,
 }
@@ -77,17 +77,16 @@ fn canonical(condition: &Condition, term_of: &impl Fn(usize, usize) -> usize) ->
     }
 }
 
-/// A variable's index and term genes, if its terms are to change sides.
-type Flip<'a> = Option<(usize, &'a TermGenes)>;
+/// The index and the term genes of each variable whose terms are to change sides.
+type Flip<'a> = &'a [(usize, &'a TermGenes)];
 
 /// The canonical form of `rule`, if it concludes at most once on each output.
 fn canonical_rule(
     rule: &Rule,
     [input, output]: [Flip; 2],
 ) -> Option<(Condition, Vec<Conclusion>, [u64; 2])> {
-    let flipped = |flip: Flip, variable: usize, term: usize| match flip {
-        Some((index, term_genes)) if index == variable => term_genes.opposite(term),
-        _ => term,
+    let flipped = |flip: Flip, variable: usize, term: usize| {
+        flip.iter().find(|it| it.0 == variable).map_or(term, |(_, genes)| genes.opposite(term))
     };
     let condition = canonical(&rule.condition, &|variable, term| flipped(input, variable, term))?;
     let mut conclusions = rule.conclusions.clone();
@@ -104,27 +103,33 @@ impl Mirror {
         bindings: &Bindings,
         [inputs, outputs]: [&[Option<TermGenes>]; 2],
     ) -> Option<Self> {
-        let direction = bindings.input(Quantity::Direction)?;
+        bindings.input(Quantity::Direction)?;
         let turn = bindings.output(Effect::Deviation).or(bindings.output(Effect::TurnRate))?;
-        let (directions, turns) = (inputs[direction].as_ref()?, outputs[turn].as_ref()?);
+        let is_sided =
+            |&at: &usize| matches!(bindings.inputs()[at].0, Quantity::Direction | Quantity::Miss);
+        let sided = (0..inputs.len()).filter(is_sided).map(|at| Some((at, inputs[at].as_ref()?)));
+        let (sided, turns) = (sided.collect::<Option<Vec<_>>>()?, outputs[turn].as_ref()?);
         let may_have_a_side = |&(quantity, _): &(Quantity, Scale)| {
-            use Quantity::{Constant, Direction, GoalDistance, Range};
-            !matches!(quantity, Direction | Range | GoalDistance | Constant)
+            matches!(
+                quantity,
+                Quantity::Nearest(_) | Quantity::NearestBearing(_) | Quantity::GoalBearing
+            )
         };
         let is_alike = !bindings.inputs().iter().any(may_have_a_side)
             && !rules.outputs().iter().flat_map(Variable::terms).any(is_plane)
-            && is_symmetric(directions, bindings.inputs()[direction].1)
+            && sided.iter().all(|&(at, genes)| is_symmetric(genes, bindings.inputs()[at].1))
             && is_symmetric(turns, bindings.outputs()[turn].1)
             && is_unbiased(&turns.variable);
         is_alike.then_some(())?;
 
+        let turned = [(turn, turns)];
         let forms = |flips| rules.rules().iter().map(move |rule| canonical_rule(rule, flips));
-        let known = forms([None; 2]).zip(0..).map(|(form, index)| Some((form?, index)));
+        let known = forms([&[]; 2]).zip(0..).map(|(form, index)| Some((form?, index)));
         let known: HashMap<_, usize> = known.collect::<Option<_>>()?;
-        let images = forms([Some((direction, directions)), Some((turn, turns))]);
+        let images = forms([&sided, &turned]);
         let rules: Vec<usize> =
             images.map(|image| known.get(&image?).copied()).collect::<Option<_>>()?;
         let is_mutual = rules.iter().enumerate().all(|(index, &image)| rules[image] == index);
-        is_mutual.then_some(Self { direction, turn, rules })
+        is_mutual.then_some(Self { inputs: sided.iter().map(|it| it.0).collect(), turn, rules })
     }
 }

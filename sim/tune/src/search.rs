@@ -11,7 +11,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use sidestep_data::report::Report;
 use sidestep_device::{Backend, Progress};
@@ -47,6 +47,8 @@ pub struct Search {
     pub tasks: Tasks,
     /// Whether to drop the footprints of uncertainty.
     pub type_1: bool,
+    /// The name of an input, if only the rules that ask about it are to be tuned.
+    pub only: Option<String>,
     /// How long it searches.
     pub effort: Effort,
     /// The seed of every random choice.
@@ -89,7 +91,19 @@ impl Search {
         let image = Bindings::check_image(&self.image).and(Bindings::reopen_image(&self.image));
         let (bindings, _) = &image.context("the rules' image is not sound")?;
         let rules = if self.type_1 { type_1(&self.rules) } else { self.rules.clone() };
-        Ok(Genome::new(&rules, bindings))
+        let names = Vec::from_iter(rules.inputs().iter().map(|input| input.name()));
+        let find = |only: &String| {
+            let index = names.iter().position(|name| name.eq_ignore_ascii_case(only));
+            index.with_context(|| {
+                format!("--only is `{only}`, but the rules' inputs are {}", names.join(", "))
+            })
+        };
+        let genome = Genome::of_part(&rules, bindings, self.only.as_ref().map(find).transpose()?);
+        ensure!(
+            self.only.is_none() || genome.genes() > 0,
+            "no rule asks about the input of --only"
+        );
+        Ok(genome)
     }
 
     /// Has `run` do the search, returns the better rules, and writes them to any `out` if they are new.
@@ -105,6 +119,9 @@ impl Search {
         let (genome, name) = (self.genome()?, self.robot.name.clone());
         out.map(|out| out::check(&genome, out)).transpose()?;
         self.tasks.warn_if_beyond(&genome.bindings);
+        if self.worlds.people.count > 0 && !genome.bindings.sees_movers() {
+            log::warn!("no input tells these rules how people move, so try --rules dodging");
+        }
         let ((found, backend), was_interrupted) = run(self)?;
         let (out_existed, seconds) =
             (out.is_some_and(Path::is_file), began.elapsed().as_secs_f64());

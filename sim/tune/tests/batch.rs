@@ -4,7 +4,7 @@ mod environments;
 
 use std::path::Path;
 
-use sidestep_formats::{ROBOT_PRESETS, default_rules, read_robot, read_rules};
+use sidestep_formats::{ROBOT_PRESETS, SteeringRules, default_rules, read_robot, read_rules};
 use sidestep_fuzzy::{
     Backend, Conclusion, Condition, Defuzzifier, Hedge, Inference, Membership, Rule, RuleBase,
     SNorm, Shape, TNorm, Term, Variable,
@@ -321,6 +321,63 @@ fn peopled_courses(robot: &Robot) -> Vec<Course> {
     }
     courses[3].world.people.from_s = Some(1.3);
     courses
+}
+
+/// The rules that dodge, by their names, and then with the other inputs of a sector and cautious outputs.
+fn dodging() -> (RuleBase, [Bindings; 2]) {
+    use Quantity::*;
+    let rules = read_rules(Path::new("dodging")).unwrap();
+    let by_name = SteeringRules::new(rules.clone()).unwrap().parts().1.clone();
+    let mut other = Bindings::default();
+    for (quantity, factor, offset) in [
+        (Direction, 1.0, 0.0),
+        (Range, 1.0, 0.0),
+        (Closing, -1.0, 4.0),
+        (Miss, 1.0, 0.0),
+        (OwnSpeed, 0.05, 0.0),
+    ] {
+        other.feed(quantity, Scale { factor, offset }).unwrap();
+    }
+    for effect in [Effect::Deviation, Effect::Speed, Effect::Pull] {
+        other.drive(effect, Scale::SAME).and_then(|()| other.be_cautious()).unwrap();
+    }
+    (rules, [by_name, other])
+}
+
+#[test]
+fn rules_that_dodge_have_far_fewer_collisions_with_people_who_cross() {
+    let (jackal, (rules, [by_name, _])) = (robot("jackal"), dodging());
+    let crossing = |case: u8| {
+        let mut course = default_scene().into_course(jackal.footprint, false, 0).unwrap();
+        (course.world, course.start, course.goal) =
+            (World::default(), Pose::default(), Some(Point::new(10.0, 0.0)));
+        let (velocity, meeting_s) =
+            (Point::toward(1.6 + 0.4 * f32::from(case % 8)) * 1.2, 2.6 + 0.2 * f32::from(case / 8));
+        let point = |time_s: f32| (time_s, Point::new(5.0, 0.0) + velocity * (time_s - meeting_s));
+        course.world.people.tracks =
+            [Track { radius_m: 0.25, points: vec![point(0.0), point(9.0)] }].into_iter().collect();
+        course
+    };
+    let courses = Vec::from_iter((0..24).map(crossing));
+    let collisions = |rules: RuleBase, bindings: &Bindings| {
+        let reports = drive(&jackal, &courses, (&[rules], bindings), 15.0, Backend::Cpu);
+        reports.iter().filter(|report| report.outcome != Outcome::Reached).count()
+    };
+    let [without, with] = [collisions(default_rules(), &bindings()), collisions(rules, &by_name)];
+    assert!(without > 20 && 3 * with < without, "{with}, and {without} without");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_drives_give_the_same_bits_by_rules_that_dodge() {
+    let (rules, all_bindings) = dodging();
+    let rules = [rules.clone(), rules.with_samples(64).unwrap()];
+    for robot in ["jackal", "rover", "sonar-ring"].map(robot).into_iter().chain(unusual_robots()) {
+        let courses = [peopled_courses(&robot), hazardous_courses(&robot, 4)].concat();
+        all_bindings
+            .iter()
+            .for_each(|bindings| compare_on(&robot, &courses, (&rules, bindings), 12.0));
+    }
 }
 
 #[test]

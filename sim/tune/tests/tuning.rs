@@ -9,7 +9,9 @@ use std::time::Instant;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
-use sidestep_formats::{default_rules, read_robot, read_rules, rules_to_toml};
+use sidestep_formats::{
+    NearSide, default_rules, near_sides, read_robot, read_rules, rules_to_toml,
+};
 use sidestep_fuzzy::{Backend, RuleBase, Shape, Term, Variable};
 use sidestep_steer::Bindings;
 use sidestep_tune::batch::{Batch, Candidate, Flaws, Meter, Trial};
@@ -104,6 +106,34 @@ fn genes_of_zero_change_nothing() {
     }
 }
 
+#[test]
+fn rules_that_dodge_keep_their_symmetry_and_never_come_to_turn_towards_what_is_near() {
+    let start = read_rules(Path::new("dodging")).unwrap();
+    for rules in offspring(&genome(&start)) {
+        let all = near_sides(&start, &bindings(&start));
+        assert_eq!(all.len(), 24);
+        for NearSide { place: [index, at], is_towards } in all {
+            assert!(!is_towards[rules.rules()[index].conclusions[at].term], "rule {index}");
+        }
+        let turn = |side: f64| rules.evaluate(&[0.4 * side, 1.0, 1.0, 0.3 * side, 0.02]).0[0].value;
+        assert!((turn(1.0) + turn(-1.0)).abs() < 1e-3);
+    }
+}
+
+#[test]
+fn tuning_only_the_rules_for_movers_keeps_the_others_and_their_terms() {
+    let start = read_rules(Path::new("dodging")).unwrap();
+    for rules in offspring(&Genome::of_part(&start, &bindings(&start), Some(3))) {
+        assert_eq!(rules.rules()[..24], start.rules()[..24]);
+        assert_eq!(rules.inputs()[..2], start.inputs()[..2]);
+        assert_eq!(
+            rules.outputs()[1..].iter().map(Variable::terms).collect::<Vec<_>>(),
+            start.outputs()[1..].iter().map(Variable::terms).collect::<Vec<_>>()
+        );
+        assert_ne!(rules.inputs()[3], start.inputs()[3]);
+    }
+}
+
 /// The command at the head of a tuned file writes it again only while this holds.
 #[test]
 fn the_genes_of_the_untuned_rules_keep_their_meaning() {
@@ -121,7 +151,7 @@ fn the_genes_of_the_untuned_rules_keep_their_meaning() {
         .iter()
         .flat_map(numbers)
         .fold(0_u64, |digest, number| digest.wrapping_mul(31).rotate_left(7) ^ number.to_bits());
-    assert_eq!(digest, 15_210_854_073_195_545_153);
+    assert_eq!(digest, 14_865_359_597_254_687_417);
 }
 
 #[test]

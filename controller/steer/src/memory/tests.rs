@@ -31,7 +31,7 @@ impl Bench {
         sweep.min_range_m = self.robot.sensor.range_m()[0];
         for _ in 0..scans {
             let (footprint, at) = (&self.robot.footprint, Point::default());
-            Sectoring::default().absorb_scan(footprint, (0, &sweep), &mut self.memory, at);
+            Sectoring::default().absorb_scan(footprint, (0, &sweep, 0), &mut self.memory, at);
         }
         self.memory.grid.marks(0).count()
     }
@@ -355,7 +355,7 @@ fn only_the_main_lidar_counts_as_the_last_scan() {
     let (mut bench, at) = (Bench::new(robot), Point::default());
     Sectoring::default().absorb_scan(
         &DISC,
-        (1, &sweep(ORIGIN, &[Clear; 9])),
+        (1, &sweep(ORIGIN, &[Clear; 9]), 0),
         &mut bench.memory,
         at,
     );

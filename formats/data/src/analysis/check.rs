@@ -1,4 +1,4 @@
-//! Finds a rule base's gaps, conflicts, repeated rules and unused terms.
+//! Finds a rule base's gaps, conflicts, repeated rules and unused terms, and the rules that turn towards what is near.
 
 mod gaps;
 mod overlaps;
@@ -6,7 +6,7 @@ mod overlaps;
 use std::collections::HashSet;
 
 use serde_json::{Value, json};
-use sidestep_formats::{RulesFile, rules_in_words};
+use sidestep_formats::{RulesFile, SteeringRules, near_sides, rules_in_words};
 use sidestep_fuzzy::{Backend, Condition, DeviceError, RuleBase, Variable};
 
 use self::gaps::{Gap, Hole, Survey};
@@ -19,8 +19,13 @@ const MAX_SHOWN: usize = 10;
 /// One finding, in both of its forms.
 type Finding = (Value, String);
 
-/// The aim is missed if there is a gap or a conflict.
-pub fn check(file: RulesFile, seed: u64, backend: Option<Backend>) -> Result<Report, DeviceError> {
+/// The aim is missed if there is a gap or a conflict. Rules that can steer come with their `steering`.
+pub fn check(
+    file: RulesFile,
+    steering: Option<&SteeringRules>,
+    seed: u64,
+    backend: Option<Backend>,
+) -> Result<Report, DeviceError> {
     let warnings: Vec<String> = file.warnings.iter().map(ToString::to_string).collect();
     let rules = &RulesFile::logged(file);
     let (survey, words) = (Survey::new(rules, seed, backend)?, rules_in_words(rules));
@@ -43,12 +48,18 @@ pub fn check(file: RulesFile, seed: u64, backend: Option<Backend>) -> Result<Rep
         "warnings": warnings,
     });
     let gaps_title = format!("Gaps, in {} rows", survey.rows);
+    let reckless = steering.map(|it| {
+        ("turns_towards", "Rules that turn towards what is near", turns_towards(it, &words))
+    });
     for (key, title, findings) in [
         ("gaps", &*gaps_title, survey.gaps.iter().map(|it| gap(rules, it)).collect()),
         ("conflicts", "Conflicts", described(conflicts)),
         ("repeats", "Repeated rules", described(repeats)),
         ("unused_terms", "Unused terms", unused_terms(rules)),
-    ] {
+    ]
+    .into_iter()
+    .chain(reckless)
+    {
         let (values, lines): (Vec<Value>, Vec<String>) = findings.into_iter().unzip();
         json[key] = values.into();
         text += &match lines.len() {
@@ -103,6 +114,17 @@ fn overlap(rules: &RuleBase, words: &[String], overlap: &Overlap) -> Finding {
         ),
         None => (json!({ "rules": numbers }), format!("rules {first} and {second}: {first_words}")),
     }
+}
+
+fn turns_towards(steering: &SteeringRules, words: &[String]) -> Vec<Finding> {
+    let (rules, bindings) = steering.parts();
+    let found = near_sides(rules, bindings).into_iter().filter_map(|near| {
+        let [index, conclusion] = near.place;
+        let (number, text) = (index + 1, &words[index]);
+        near.is_towards[rules.rules()[index].conclusions[conclusion].term]
+            .then(|| (json!({ "rule": number, "text": text }), format!("rule {number}: {text}")))
+    });
+    found.collect()
 }
 
 /// The terms that no rule names.

@@ -17,8 +17,13 @@ pub fn explain(
     backend: Option<Backend>,
 ) -> Result<Report, DeviceError> {
     let (answers, backend) = evaluate_showing_gaps(rules, &[row.into()], backend)?;
-    let (inputs, input_lines): (Vec<_>, String) =
-        rules.inputs().iter().zip(row).map(|(variable, &value)| input(variable, value)).unzip();
+    let (inputs, input_lines): (Vec<_>, String) = rules
+        .inputs()
+        .iter()
+        .zip(row)
+        .zip(rules.grades(row))
+        .map(|((of, &value), all)| input(of, value, all))
+        .unzip();
     let (fired, rule_lines): (Vec<_>, String) = fired(rules, row).into_iter().unzip();
     let (outputs, output_lines): (Vec<_>, String) =
         rules.outputs().iter().zip(answers.estimates).map(|(of, it)| output(of, it)).unzip();
@@ -39,7 +44,7 @@ fn grades(lower: f64, upper: f64) -> String {
 }
 
 /// An input's value, and the terms that it is in.
-fn input(input: &Variable, given: f64) -> Entry {
+fn input(input: &Variable, given: f64, all: Vec<std::ops::RangeInclusive<f64>>) -> Entry {
     let (name, (min, max)) = (input.name(), input.range().into_inner());
     let value = if input.is_clamped() { given.clamp(min, max) } else { given };
     let mut text = format!("{name} = {given}");
@@ -49,13 +54,16 @@ fn input(input: &Variable, given: f64) -> Entry {
         text += &format!(", outside its range of {min} to {max}");
     }
     let mut terms = Vec::new();
-    for term in input.terms().iter().filter(|term| term.upper.grade(value) > 0.0) {
-        let upper = term.upper.grade(value);
-        let lower = term.lower.grade(value).min(upper);
+    for (term, own) in input.terms().iter().zip(all).filter(|(_, own)| *own.end() > 0.0) {
+        let (lower, upper) = own.into_inner();
         terms.push(json!({ "name": term.name, "lower": lower, "upper": upper }));
         text += &format!("\n  {:<20} {}", grades(lower, upper), term.name);
     }
-    text += if terms.is_empty() { "\n  in none of its terms\n" } else { "\n" };
+    text += if terms.is_empty() && !input.terms().is_empty() {
+        "\n  in none of its terms\n"
+    } else {
+        "\n"
+    };
     (json!({ "name": name, "value": value, "terms": terms }), text)
 }
 

@@ -1,5 +1,5 @@
-//! Rules as a table: one input's terms down the side, another's along the top, and a grid of
-//! conclusions for each output. The cells at one place in all of the grids make one rule.
+//! Rules as a table: the terms of one input or of several down the side, another's along the top, and a
+//! grid of conclusions for each output. The cells at one place in all of the grids make one rule.
 
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -12,23 +12,33 @@ use crate::rules::Checked;
 use crate::rules::names::{Names, Side};
 use crate::text::Text;
 
-/// A cell that concludes nothing.
+/// A cell that concludes nothing, or a row's label for an input that it does not ask about.
 pub(super) const EMPTY: &str = "-";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Table {
-    rows: Spanned<String>,
+    rows: Spanned<Rows>,
     columns: Spanned<String>,
     then: IndexMap<Spanned<String>, Spanned<String>>,
 }
 
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "`rows` is the name of an input, or a list of those")]
+enum Rows {
+    One(String),
+    Several(Vec<String>),
+}
+
+/// A cell's term of each input down the side, and of the one along the top.
+type Cell = (Vec<Option<usize>>, usize);
+
 /// A table that is being read.
 struct Cells<'a, 'file> {
     names: &'a Names,
-    side: usize,
+    sides: Vec<usize>,
     /// By the terms of its row and column, each cell's place in the file and its conclusions.
-    conclusions: IndexMap<[usize; 2], (&'file str, Vec<Conclusion>)>,
+    conclusions: IndexMap<Cell, (&'file str, Vec<Conclusion>)>,
 }
 
 impl Table {
@@ -41,11 +51,21 @@ impl Table {
         let find = |side, name: &Spanned<String>| {
             names.variable(side, name.get_ref()).map_err(|cause| text.error_in(name, cause))
         };
-        let (side, top) = (find(Side::Input, &self.rows)?, find(Side::Input, &self.columns)?);
-        if side == top {
+        let sides = match self.rows.get_ref() {
+            Rows::One(name) => std::slice::from_ref(name),
+            Rows::Several(all) => all,
+        };
+        let sides: Checked<Vec<usize>> =
+            sides.iter().map(|it| names.variable(Side::Input, it)).collect();
+        let sides = sides.map_err(|cause| text.error_in(&self.rows, cause))?;
+        if sides.is_empty() || (1..sides.len()).any(|at| sides[..at].contains(&sides[at])) {
+            return Err(text.error_in(&self.rows, "rows need at least one input, and none twice"));
+        }
+        let top = find(Side::Input, &self.columns)?;
+        if sides.contains(&top) {
             return Err(text.error_in(&self.columns, "rows and columns must be different inputs"));
         }
-        let mut cells = Cells { names, side, conclusions: IndexMap::new() };
+        let mut cells = Cells { names, sides, conclusions: IndexMap::new() };
         for (name, grid) in &self.then {
             let (output, mut lines) = (find(Side::Output, name)?, lines(text, grid));
             let header = lines.next().ok_or_else(|| text.error_in(grid, "this grid is empty"))?;
@@ -56,8 +76,12 @@ impl Table {
                 cells.add_row(output, &columns, &line).map_err(text.fault_on(line.place))?;
             }
         }
-        let rule = |([row, column], (place, conclusions)): ([usize; 2], _)| {
-            let parts = vec![Condition::Input(side, row), Condition::Input(top, column)];
+        let rule = |((row, column), (place, conclusions)): (Cell, _)| {
+            let asked = cells.sides.iter().zip(row).filter_map(|(&side, term)| Some((side, term?)));
+            let parts = asked
+                .chain([(top, column)])
+                .map(|(input, term)| Condition::Input(input, term))
+                .collect();
             (place, Rule::when(Condition::All(and, parts), conclusions))
         };
         Ok(cells.conclusions.into_iter().map(rule).collect())
@@ -72,15 +96,21 @@ fn words(line: &str) -> impl Iterator<Item = &str> + Clone {
 impl<'file> Cells<'_, 'file> {
     fn add_row(&mut self, output: usize, columns: &[usize], line: &Line<'_, 'file>) -> Checked<()> {
         let mut words = words(line.text);
-        let Some(row) = words.next() else { return Ok(()) };
-        let row = self.names.term(Side::Input, self.side, row)?;
+        if words.clone().next().is_none() {
+            return Ok(());
+        }
+        let label = |(&side, word)| match word {
+            EMPTY if self.sides.len() > 1 => Ok(None),
+            _ => self.names.term(Side::Input, side, word).map(Some),
+        };
+        let row: Vec<_> = self.sides.iter().zip(&mut words).map(label).collect::<Checked<_>>()?;
         let (found, expected) = (words.clone().count(), columns.len());
         if found != expected {
             return Err(format!("{found} cells for {expected} columns; an empty one is `{EMPTY}`"));
         }
         for (&column, word) in columns.iter().zip(words).filter(|&(_, word)| word != EMPTY) {
             let (_, conclusions) =
-                self.conclusions.entry([row, column]).or_insert((line.place, vec![]));
+                self.conclusions.entry((row.clone(), column)).or_insert((line.place, vec![]));
             if conclusions.iter().any(|other| other.output == output) {
                 return Err("a row or a column appears twice in this grid".into());
             }

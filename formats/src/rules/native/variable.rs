@@ -18,6 +18,8 @@ use crate::text::Text;
 pub(super) struct VariableSpec {
     range: Spanned<Vec<f64>>,
     clamp: Option<bool>,
+    pub spread: Option<Spanned<String>>,
+    #[serde(default)]
     terms: IndexMap<Spanned<String>, toml::Table>,
     default: Option<f64>,
     hold: Option<Spanned<bool>>,
@@ -57,6 +59,9 @@ impl VariableSpec {
         }
         variable.is_clamped = self.clamp.unwrap_or(side == Side::Input);
         if side == Side::Output {
+            if let Some(spread) = &self.spread {
+                return Err(text.error_in(spread, "only an input has this setting"));
+            }
             variable.inference = self.inference(text, variable.has_values())?;
         } else if let Some(offset) = self.setting_of_an_output() {
             return Err(text.error_at(offset, "only an output has this setting"));

@@ -3,12 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use sidestep_fuzzy::{
-    Condition, Defuzzifier, Inference, Membership, Rule, RuleBase, SNorm, Shape, TNorm, Term,
-    Variable,
+    Defuzzifier, Inference, Membership, RuleBase, SNorm, Shape, TNorm, Term, Variable,
 };
 
 use super::grid::EMPTY;
 use super::variable::default_inference;
+use crate::rules::Layout;
 use crate::rules::keywords::{DEFUZZIFIERS, S_NORMS, SAMPLINGS, T_NORMS, reducer_name};
 use crate::rules::numbers::{joined, written};
 use crate::rules::rule_printer::{Norms, commented, is_one_word, min_threshold, rules_in_words};
@@ -22,7 +22,11 @@ pub fn rules_to_toml(rules: &RuleBase, comment: &str) -> String {
     let mut text = commented("#", comment);
     text += &format!("version = 1\nsamples = {}\n", rules.samples());
     for input in rules.inputs() {
-        text += &variable("inputs", input, if input.is_clamped() { "" } else { "clamp = false\n" });
+        let mut settings = String::from(if input.is_clamped() { "" } else { "clamp = false\n" });
+        if let Some(spread) = input.spread() {
+            settings += &format!("spread = \"{}\"\n", escaped(rules.inputs()[spread].name()));
+        }
+        text += &variable("inputs", input, &settings);
     }
     for output in rules.outputs() {
         text += &variable("outputs", output, &settings(output, rules.samples()));
@@ -78,7 +82,8 @@ fn variable(kind: &str, variable: &Variable, settings: &str) -> String {
     let terms: Vec<Vec<String>> =
         variable.terms().iter().map(|at| vec![key(&at.name), term(at, range)]).collect();
     let (range, terms) = (joined(&range, ", "), aligned(&terms, " = "));
-    format!("\n[{kind}.{name}]\nrange = [{range}]\n{settings}\n[{kind}.{name}.terms]\n{terms}")
+    let head = format!("\n[{kind}.{name}]\nrange = [{range}]\n{settings}");
+    if terms.is_empty() { head } else { format!("{head}\n[{kind}.{name}.terms]\n{terms}") }
 }
 
 /// The settings of an output that differ from those that the reader assumes.
@@ -146,60 +151,49 @@ fn shape(bound: &Membership) -> String {
     }
 }
 
-/// The two inputs and their terms, if the rule could be a cell of a table.
-fn cell_of(rule: &Rule, and: TNorm, threshold: f64) -> Option<([usize; 2], [usize; 2])> {
-    let is_bare = rule.conclusions.iter().all(|then| then.hedges.is_empty() && !then.is_complement)
-        && rule.conclusions.is_sorted_by(|a, b| a.output < b.output)
-        && (rule.weight, rule.threshold) == (1.0, threshold);
-    match (&rule.condition, rule.condition.parts()) {
-        (
-            &Condition::All(norm, _),
-            &[Condition::Input(side, row), Condition::Input(top, column)],
-        ) => (is_bare && norm == and && side != top).then_some(([side, top], [row, column])),
-        _ => None,
-    }
-}
-
-/// One table, if the rules are cells among the terms of the same two inputs, and in the order in
-/// which they would be read back.
+/// One table, if the rules are its cells, and in the order in which they would be read back.
 fn table(rules: &RuleBase, and: TNorm) -> Option<String> {
-    let threshold = min_threshold(rules);
-    let (inputs, _) = cell_of(&rules.rules()[0], and, threshold)?;
-    let (mut cells, mut taken, mut order) = (HashMap::new(), HashSet::new(), Vec::new());
-    for rule in rules.rules() {
-        let (_, place) = cell_of(rule, and, threshold).filter(|&(these, _)| these == inputs)?;
-        taken.insert(place).then_some(())?;
+    let (layout, threshold) = (Layout::of(rules, and)?, min_threshold(rules));
+    let (mut cells, mut order) = (HashMap::new(), Vec::new());
+    for (rule, &place) in rules.rules().iter().zip(&layout.places) {
+        let is_bare =
+            rule.conclusions.iter().all(|then| then.hedges.is_empty() && !then.is_complement)
+                && rule.conclusions.is_sorted_by(|a, b| a.output < b.output)
+                && (rule.weight, rule.threshold) == (1.0, threshold);
+        is_bare.then_some(())?;
         order.push((rule.conclusions[0].output, place));
         cells.extend(rule.conclusions.iter().map(|then| ((then.output, place), then.term)));
     }
-    let [side, top] = inputs.map(|input| &rules.inputs()[input]);
-    let mut terms = [side, top].into_iter().chain(rules.outputs()).flat_map(Variable::terms);
-    let size = side.terms().len() * top.terms().len() * rules.outputs().len();
-    if !order.is_sorted() || size > 4 * cells.len() || !terms.all(|term| is_one_word(&term.name)) {
+    let sides = Vec::from_iter(layout.sides.iter().map(|&side| &rules.inputs()[side]));
+    let top = &rules.inputs()[layout.top];
+    let mut terms =
+        sides.iter().copied().chain([top]).chain(rules.outputs()).flat_map(Variable::terms);
+    let size = layout.rows.len() * top.terms().len() * rules.outputs().len();
+    let is_distinct = HashSet::<_>::from_iter(&layout.places).len() == layout.places.len();
+    if !order.is_sorted()
+        || !is_distinct
+        || size > 4 * cells.len()
+        || !terms.all(|term| is_one_word(&term.name))
+    {
         return None;
     }
-    let mut text = format!(
-        "\n[[rules.table]]\nrows = \"{}\"\ncolumns = \"{}\"\n",
-        escaped(side.name()),
-        escaped(top.name())
-    );
+    let quoted = |input: &&Variable| format!("\"{}\"", escaped(input.name()));
+    let names = Vec::from_iter(sides.iter().map(quoted)).join(", ");
+    let names = if sides.len() == 1 { names } else { format!("[{names}]") };
+    let mut text = format!("\n[[rules.table]]\nrows = {names}\ncolumns = {}\n", quoted(&top));
     for (index, output) in rules.outputs().iter().enumerate() {
-        let header =
-            [String::new()].into_iter().chain(top.terms().iter().map(|term| escaped(&term.name)));
-        let line = |(row, term): (usize, &Term)| {
-            let cell = |column: usize| {
-                cells.get(&(index, [row, column])).map_or(EMPTY, |&term| &output.terms()[term].name)
-            };
-            [term.name.as_str()]
-                .into_iter()
-                .chain((0..top.terms().len()).map(cell))
-                .map(escaped)
-                .collect()
+        let name = |of: &Variable, term: Option<usize>| {
+            escaped(term.map_or(EMPTY, |at| &of.terms()[at].name))
         };
-        let rows: Vec<Vec<String>> = [header.collect()]
-            .into_iter()
-            .chain(side.terms().iter().enumerate().map(line))
-            .collect();
+        let header = sides.iter().map(|_| String::new());
+        let header = header.chain(top.terms().iter().map(|term| escaped(&term.name))).collect();
+        let line = |(row, labels): (usize, &Vec<Option<usize>>)| {
+            let cell = |column| name(output, cells.get(&(index, [row, column])).copied());
+            let labels = sides.iter().zip(labels).map(|(side, &term)| name(side, term));
+            labels.chain((0..top.terms().len()).map(cell)).collect()
+        };
+        let rows =
+            Vec::from_iter([header].into_iter().chain(layout.rows.iter().enumerate().map(line)));
         text += &format!("then.{} = \"\"\"\n{}\"\"\"\n", key(output.name()), aligned(&rows, "  "));
     }
     Some(text)

@@ -77,7 +77,8 @@ impl Sections {
             (Shape::Points, points) => (shape::POINTS, self.add_points(points.as_chunks().0)),
             (shape, _) => unreachable!("an input's {shape:?} was checked to be a set"),
         };
-        self.shapes.extend(words.into_iter().chain([bound.height(), peak.unwrap_or(0.0)].map(bits)));
+        self.shapes
+            .extend(words.into_iter().chain([bound.height(), peak.unwrap_or(0.0)].map(bits)));
         kind
     }
 

@@ -94,15 +94,16 @@ inline void grade_interval(const Program& p, Scratch scratch, u32 term, float gi
         for (u32 at = 0; at < 4; at++) {
             const float4* shape = shapes + (at & 2);
             Shape kind = Shape(at & 2 ? kinds >> 16 : kinds & 0xffff);
-            lower = fminf(grade(kind, __ldg(shape), __ldg(shape + 1), p.table, at & 1 ? ends.y : ends.x), lower);
+            lower =
+                fminf(grade(kind, __ldg(shape), __ldg(shape + 1), p.table, at & 1 ? ends.y : ends.x), lower);
         }
     }
     scratch[2 * term] = upper;
     scratch[2 * term + 1] = lower;
 }
 
-// Grades the terms of the input with this `index`, from its `own`th and `stride` apart. Its first term has the
-// number `first`. Returns how many it has.
+// Grades the terms of the input with this `index`, from its `own`th and `stride` apart. Its first term has
+// the number `first`. Returns how many it has.
 inline u32 grade_input(const Program& p, Scratch scratch, const float* row, u32 index, u32 first, u32 own,
                        u32 stride) {
     u32 word = __ldg(p.inputs + index), terms = word & 0xffff;

@@ -162,4 +162,8 @@ impl Lanes for Scalar {
     fn any(self, mask: bool) -> bool {
         mask
     }
+    // A board compares integers in half of the instructions.
+    fn has_grade(self, grade: f32) -> bool {
+        grade.to_bits() as i32 > 0
+    }
 }

@@ -7,6 +7,7 @@ use super::Evaluation;
 use super::lanes::{Lanes, Scalar};
 use super::sums::{LastRun, Sums};
 use crate::program::codes::piece::{AFTER, BEFORE, FALLS, LOW, PER_RISE, RISE, SAMPLES, SIGN};
+use crate::program::codes::{form, method};
 use crate::program::{Output, PIECE_WORDS, Run};
 
 /// Karnik-Mendel steps exclude a sample within this share of the range before the centroid. It
@@ -54,10 +55,7 @@ impl<L: Lanes> Evaluation<'_, L> {
     #[inline(always)]
     pub(super) fn sum_pieces(&mut self, output: &Output) -> Sums<L::F> {
         let (lanes, program) = (self.lanes, self.program);
-        for (slot, &[a, b, is_min]) in (program.grade_slots()..).zip(output.blends) {
-            let (a, b) = (self.get(a as usize), self.get(b as usize));
-            self.set(slot, if is_min == 0 { lanes.max(a, b) } else { lanes.min(a, b) });
-        }
+        self.set_blends(output);
         let (mut lower, mut start) = (self.zero_sums(), 0.0);
         for (index, run) in output.runs.iter().enumerate() {
             let run = Run::unpack(run);
@@ -70,6 +68,15 @@ impl<L: Lanes> Evaluation<'_, L> {
             start += run.samples as f32;
         }
         lower.scaled(lanes.splat(-1.0))
+    }
+
+    #[inline(always)]
+    fn set_blends(&mut self, output: &Output) {
+        let lanes = self.lanes;
+        for (slot, &[a, b, is_min]) in (self.program.grade_slots()..).zip(output.blends) {
+            let (a, b) = (self.get(a as usize), self.get(b as usize));
+            self.set(slot, if is_min == 0 { lanes.max(a, b) } else { lanes.min(a, b) });
+        }
     }
 
     #[inline(always)]
@@ -102,6 +109,35 @@ impl<L: Lanes> Evaluation<'_, L> {
             total = total + sums;
         }
         total
+    }
+}
+
+impl Evaluation<'_, Scalar> {
+    /// Whether the output with this index is sure to be at least `value`, because no piece below that has
+    /// a level. It looks a sample further, which covers rounding.
+    #[inline(never)]
+    pub fn is_above(&mut self, index: usize, value: f32) -> bool {
+        let output = Output::unpack(self.program, index);
+        let [first, _, step, _, max, _, _, default] = output.scale.map(f32::from_bits);
+        let is_centroid = output.form == form::LINEAR && output.method <= method::NIE_TAN;
+        if !(is_centroid && value <= max && value <= default) {
+            return false;
+        }
+        self.set_blends(&output);
+        let mut samples_below = (value - first) / step + 1.0;
+        for run in output.runs.iter().map(Run::unpack) {
+            if samples_below <= 0.0 {
+                break;
+            }
+            let (slots, numbers) = self.program.pieces_of(run);
+            for (&slot, numbers) in slots.iter().zip(numbers) {
+                if !self.is_idle(slot as usize) && f32::from_bits(numbers[BEFORE]) < samples_below {
+                    return false;
+                }
+            }
+            samples_below -= run.samples as f32;
+        }
+        true
     }
 }
 

@@ -34,7 +34,8 @@ impl Cells {
         };
         let along = |(input, range): (&u32, &[u32; 2])| {
             let [min, max] = range.map(f32::from_bits);
-            let own = bounds.by_ref().take(2 * Input::unpack(input).terms).filter(|it| is_straight(it.0));
+            let own =
+                bounds.by_ref().take(2 * Input::unpack(input).terms).filter(|it| is_straight(it.0));
             let ends = own.flat_map(|(_, words)| [words[0], words[3]].map(f32::from_bits));
             let mut edges: Vec<f32> = ends.filter(|&end| min < end && end < max).collect();
             edges.sort_by(f32::total_cmp);

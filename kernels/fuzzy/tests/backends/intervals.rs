@@ -27,8 +27,12 @@ fn an_interval_has_the_greatest_upper_grade_and_the_least_lower_one_of_its_point
         let points = Vec::from_iter(evenly.chain(corners).map(|at| crisp.strengths(&[at, 0.0])));
         let upper = points.iter().map(|it| *it[0].end()).fold(0.0, f64::max);
         let least = points.iter().map(|it| *it[0].start()).fold(1.0, f64::min);
-        let (lower, got) = (if rules.is_type_1() { upper } else { least }, rules.grades(&[x, half]));
-        assert!((got[0][0].start() - lower).abs() + (got[0][0].end() - upper).abs() < 2e-3, "{term:?}");
+        let (lower, got) =
+            (if rules.is_type_1() { upper } else { least }, rules.grades(&[x, half]));
+        assert!(
+            (got[0][0].start() - lower).abs() + (got[0][0].end() - upper).abs() < 2e-3,
+            "{term:?}"
+        );
         for none in [0.0, -1.0, f64::NAN] {
             assert_eq!(rules.grades(&[x, none]), crisp.grades(&[x, half]));
         }

@@ -106,8 +106,12 @@ fn gives_those_bits_in_a_batch(make: MakeEngine) {
 
 /// Every `staged`th system is also staged.
 fn gives_the_bits_of_the_scalar_program(make: MakeEngine, staged: u64) {
-    for (case, systems) in [(random::plain as Case, 40), (random::crowded, 4), (random::jumpy, 120), (random::spread, 30)]
-    {
+    for (case, systems) in [
+        (random::plain as Case, 40),
+        (random::crowded, 4),
+        (random::jumpy, 120),
+        (random::spread, 30),
+    ] {
         // The sizes end inside a vector, and reach the threaded and the device-buffer paths.
         for (seed, count) in (0..systems).zip([1, 23, 257, 100, 0, 2051].into_iter().cycle()) {
             let (rules, mut rows) = case(seed, count);
@@ -167,6 +171,31 @@ fn gives_values_and_propagates_nan(
 #[test]
 fn the_reference_is_right() {
     gives_the_known_answers(&on(Backend::Reference));
+}
+
+#[test]
+fn an_output_is_left_unreduced_only_if_it_is_no_less_than_its_ceiling() {
+    let (rng, mut skipped) = (&mut ChaCha8Rng::seed_from_u64(0), 0);
+    for (rules, rows) in (0..200).map(|seed| random::plain(seed, 40)) {
+        let compiled = rules.compile();
+        let (program, count) = (compiled.program(), rules.outputs().len());
+        let scratch = &mut vec![0.0; program.scratch_len()];
+        let [mut whole, mut capped] = [(); 2].map(|()| vec![Estimate::default(); count]);
+        for row in rows.chunks(program.input_count()) {
+            let ceilings =
+                rules.outputs().iter().map(|it| Some(rng.random_range(it.range()) as f32));
+            let ceilings = Vec::from_iter(ceilings);
+            program.evaluate(row, scratch, &mut whole);
+            program.evaluate_below(row, &ceilings, scratch, &mut capped);
+            for ((whole, capped), ceiling) in whole.iter().zip(&capped).zip(ceilings) {
+                if capped.value.to_bits() != whole.value.to_bits() {
+                    assert!(Some(capped.value) == ceiling && capped.value <= whole.left);
+                    skipped += 1;
+                }
+            }
+        }
+    }
+    assert!(skipped > 500, "{skipped}");
 }
 
 #[test]

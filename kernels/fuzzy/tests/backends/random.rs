@@ -144,7 +144,8 @@ pub fn spread(seed: u64, count: usize) -> (RuleBase, Vec<f32>) {
     for index in 0..rules.inputs().len() {
         let mut inputs = rules.inputs().to_vec();
         inputs[index] = inputs[index].clone().with_spread(Some((index + 1) % inputs.len()));
-        rules = RuleBase::new(inputs, rules.outputs().into(), rules.rules().into()).unwrap_or(rules);
+        rules =
+            RuleBase::new(inputs, rules.outputs().into(), rules.rules().into()).unwrap_or(rules);
     }
     (rules, rows)
 }

@@ -38,10 +38,10 @@ struct alignas(8) Entry {
     u32 number, state;
 };
 
-// A row for one program, and where among the answers its answer is.
+// What to tell the rules of one sector, and where among the answers theirs is. That also says who asks.
 struct alignas(16) Question {
-    float2 row;
-    u32 program, answer;
+    Sighting sighting;
+    u32 answer;
 };
 
 struct Judge {
@@ -77,6 +77,7 @@ struct Drive {
     Twist wanted;
 };
 
+static_assert(sizeof(Question) == sizeof(Fusion));
 static_assert(sizeof(Drive) <= DRIVE_BYTES && sizeof(Layer) <= LAYER_BYTES && sizeof(Sector) == SECTOR_BYTES);
 
 struct Episode {
@@ -124,7 +125,7 @@ struct Arena {
     // One of no rule, then those of each program's clear sectors, and then those of the questions.
     Fusion* answers;
     float* spill;
-    // The sectors of each place. It is null for rules that see only a sector, which are sifted.
+    // The sectors of each place. It is null for rules that see only a sector.
     Sector* sectors;
     const Feed* feeds;
     Exchange exchange;

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use rayon::prelude::*;
 use sidestep_fuzzy::{Answers, Backend, DeviceError, Engine, Program};
 use sidestep_steer::{Bindings, Fusion, Policy, Query, Situation};
-use sidestep_types::{Point, SECTORS};
+use sidestep_types::{Point, SECTORS, Senses};
 use sidestep_world::Outcome;
 
 use crate::batch::drive::Drive;
@@ -147,9 +147,11 @@ impl Run<'_> {
         }
         drive.sense(robot, course, true);
         piloted.asked = Some((situation, drive.sensor_age_ms(robot)?));
-        let (program, sectors) = (&self.programs[piloted.candidate], drive.sectors(robot));
+        let (program, (sectors, details)) =
+            (&self.programs[piloted.candidate], &drive.sectors(robot));
+        let senses = Senses { sectors, details, speed: drive.twist.v };
         *count = 0;
-        Query::new(program, self.bindings, &sectors, policy.outlook(&situation)).each_row(|row| {
+        Query::new(program, self.bindings, senses, policy.outlook(&situation)).each_row(|row| {
             let known = &mut piloted.rows[*count * row.len()..][..row.len()];
             let mut is_new = false;
             for (known, &value) in known.iter_mut().zip(row) {

@@ -77,7 +77,7 @@ impl Cuda {
         let places =
             trials.len().min(DRIVES_PER_MULTIPROCESSOR * self.gpu.multiprocessors as usize);
         let (first_sector, width) = covered_sectors(programs, bindings);
-        let (room, sifts) = (Room::new(programs, SPILL_BYTES), bindings.sees_only_a_sector());
+        let (room, sifts) = (Room::new(programs, SPILL_BYTES), bindings.has_fixed_clear_rows());
         let stages =
             Stages::new((robot, self.worlds.have_people()), prelude(programs), sifts, width, room)?;
 

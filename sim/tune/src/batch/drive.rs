@@ -1,7 +1,7 @@
 //! One drive on the processor, a tick at a time. The files of `kernels/` are its twin.
 
 use sidestep_steer::{Guard, Motion, Situation, stalled_by};
-use sidestep_types::{Point, Pose, Robot, Sectors, Twist, Wheels};
+use sidestep_types::{Details, Point, Pose, Robot, Sectors, Twist, Wheels};
 use sidestep_world::{
     Course, Crowd, GOAL_TOLERANCE_SHARE, Judge, Outcome, Plant, RangeData, Realism, Sensors, Step,
     Summary, physics_steps,
@@ -101,8 +101,8 @@ impl Drive {
         range_data
     }
 
-    pub fn sectors(&self, robot: &Robot) -> Sectors {
-        self.perception.sectors(robot, self.pose, &self.guard.memory)
+    pub fn sectors(&self, robot: &Robot) -> (Sectors, Details) {
+        self.perception.sectors(robot, (self.pose, self.now_ms(robot)), &self.guard.memory)
     }
 
     /// The age of the oldest data, once it is armed and every sensor has given some.

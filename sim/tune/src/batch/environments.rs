@@ -148,7 +148,7 @@ impl Episode {
         let (robot, course) = (&setting.robot, &setting.courses[self.course]);
         let sensed = self.drive.sense(robot, course, setting.absorbs());
         if setting.has_sectors {
-            for (gap_m, sector) in self.ranges_m.iter_mut().zip(self.drive.sectors(robot)) {
+            for (gap_m, sector) in self.ranges_m.iter_mut().zip(self.drive.sectors(robot).0) {
                 *gap_m = metres(sector.range, max_ranges_m[0]);
             }
         } else {

@@ -4,7 +4,7 @@
 
 use sidestep_steer::twin::guard_reach_m;
 use sidestep_steer::{Memory, Sectoring, Sweep};
-use sidestep_types::{Pose, Range, Robot, Sectors, Sensor};
+use sidestep_types::{Details, Pose, Range, Robot, Sectors, Sensor};
 use sidestep_world::{Course, Noise, RangeData, Realism, Sensors, Surface};
 
 /// Noise never shortens a range by more than this many standard deviations.
@@ -82,7 +82,7 @@ impl Perception {
         for ((index, lidar), scan) in robot.lidars().zip(range_data.scans) {
             let Some((scan, _)) = scan else { continue };
             let sweep = Sweep::of_lidar(lidar, [body; 2], scan);
-            self.sectoring.absorb_scan(footprint, (index, &sweep), memory, place);
+            self.sectoring.absorb_scan(footprint, (index, &sweep, now_ms), memory, place);
             self.heard_ms[index][0] = Some(now_ms);
         }
         for &(number, range) in range_data.echoes.iter().filter(|echo| echo.1 != Range::Unknown) {
@@ -100,7 +100,13 @@ impl Perception {
         })
     }
 
-    pub fn sectors(&self, robot: &Robot, body: Pose, memory: &Memory) -> Sectors {
-        self.sectoring.sectors(robot, body, memory)
+    pub fn sectors(
+        &self,
+        robot: &Robot,
+        (body, now_ms): (Pose, u32),
+        memory: &Memory,
+    ) -> (Sectors, Details) {
+        let age_s = self.age_ms(robot, now_ms).map_or(f32::INFINITY, |it| 1e-3 * it as f32);
+        self.sectoring.sectors(robot, (body, age_s), memory)
     }
 }

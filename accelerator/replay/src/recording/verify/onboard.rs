@@ -15,8 +15,7 @@ use std::sync::Arc;
 use sidestep_fuzzy::Program;
 use sidestep_pilot::Rulebook;
 use sidestep_protocol::{
-    Deframer, Goal, Point, Pose, Reading, Robot, Sectors, Source, State, ToHost, Twist,
-    rules_digest,
+    Deframer, Goal, Point, Pose, Reading, Robot, Senses, Source, State, ToHost, Twist, rules_digest,
 };
 use sidestep_steer::{
     Bindings, Controls, Fusion, LookAround, Policy, Query, Situation, body, stalled_by,
@@ -164,7 +163,7 @@ fn situation(&Reading { pose, goal, stamp, .. }: &Reading) -> Situation {
 struct Rules<'a> {
     bindings: Bindings,
     program: Program<'a>,
-    sectors: &'a Sectors,
+    senses: Senses<'a>,
     scratch: &'a mut [f32],
 }
 
@@ -173,13 +172,13 @@ impl<'a> Rules<'a> {
         let (bindings, program) =
             Bindings::reopen_image(image).expect("a rulebook's images are sound");
         scratch.resize(program.scratch_len(), 0.0);
-        Self { bindings, program, sectors: &reading.sectors, scratch }
+        Self { bindings, program, senses: reading.senses(), scratch }
     }
 
     /// What `policy` asks for in the situation that it `is_in`, if the rules are `shown` another.
     fn wish(&mut self, policy: &mut Policy, shown: &Situation, is_in: &Situation) -> Twist {
         let controls = self.bindings.controls();
-        let query = Query::new(&self.program, &self.bindings, self.sectors, policy.outlook(shown));
+        let query = Query::new(&self.program, &self.bindings, self.senses, policy.outlook(shown));
         policy.steer(controls, &Fusion::of(&self.program, controls, &query, self.scratch), is_in)
     }
 }

@@ -11,7 +11,7 @@ use crate::batch::{Flaws, Report, Trial};
 
 /// The room for a drive's state, for its part for each sensor, and for a sector.
 pub(super) const DRIVE_BYTES: usize = 3584;
-pub(super) const LAYER_BYTES: usize = 4400;
+pub(super) const LAYER_BYTES: usize = 5232;
 pub(super) const SECTOR_BYTES: usize = 8;
 pub(super) const EPISODE_WORDS: usize = 4;
 

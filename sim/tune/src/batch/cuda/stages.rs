@@ -124,12 +124,7 @@ impl Stages {
         room: Room,
     ) -> Result<Self, DeviceError> {
         let pilot = (PILOT.0, prelude);
-        let name = match (sifts, room.spills()) {
-            (true, false) => "infer_shared",
-            (true, true) => "infer_spilled",
-            (false, false) => "consult_shared",
-            (false, true) => "consult_spilled",
-        };
+        let name = if room.spills() { "infer_spilled" } else { "infer_shared" };
         let Room { shared_bytes, most_blocks: max_blocks, .. } = room;
         let infer = Shape { shared_bytes, max_blocks, ..by_threads(pilot, name, width) };
         let prepare =
@@ -139,7 +134,7 @@ impl Stages {
         let mut shapes = vec![by_drives(body, "start", 0), by_drives(body, "judge", 2 * WARP)];
         shapes.extend(sensing(robot, true, has_people));
         shapes.push(by_drives(pilot, "ask", 0));
-        shapes.extend(sifts.then(|| by_threads(pilot, "sift", width)));
+        shapes.push(by_threads(pilot, "sift", width));
         shapes.extend([infer, by_threads(pilot, "steer", 1), by_drives(GUARD, "guard", 0)]);
         shapes.extend(moving(has_people));
         let mut tick = load(shapes)?;

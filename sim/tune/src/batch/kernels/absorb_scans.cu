@@ -10,7 +10,8 @@ extern "C" __global__ void __launch_bounds__(warp::LANES, 32) absorb_scans(Arena
     Memory memory = arena.memory(blockIdx.x);
     warp::prefetch(memory.grid.layers, sizeof(Marks));
     each_due<true>(arena, drive, [&](const Sensor& sensor, Shots, Range* ranges) {
-        sectoring::absorb_scan({sensor.mounts[0].beams, drive.odometry.pose, ranges}, memory, workings);
+        sectoring::absorb_scan({sensor.mounts[0].beams, drive.odometry.pose, ranges}, arena.now_ms(drive),
+                               memory, workings);
         if (warp::lane() == 0) drive.hearing.heard_ms[sensor.first_mount] = arena.now_ms(drive);
     });
     warp::sync();

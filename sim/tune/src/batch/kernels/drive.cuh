@@ -14,8 +14,7 @@
 //   move        a thread a drive   moves the body, and judges its progress
 //
 // A clear sector always asks the same, so `ask_clear` and `infer` answer those once at the start.
-// That does not hold for rules with other inputs. For them `ask` only keeps the sectors, and
-// `consult`, with a thread for each row, stands in for `sift` and `infer`.
+// That does not hold for rules with an input that is not a sector's own, so for those every sector is listed.
 //
 // Every kernel is told the places on the list that it is for. It skips drives that have ended.
 #pragma once
@@ -77,11 +76,16 @@ void each_due(const Arena& arena, const Drive& drive, Take take) {
     }
 }
 
-// This thread's sector, of this block's drive.
-inline Sector own_sector(const Arena& arena, const Drive& drive, Nearest& nearest) {
+// A bit for each sensor whose marks count in the sectors.
+inline u32 marked_sensors(const Arena& arena) {
     u32 marked = 0;
     for (u32 index = 0; index < arena.sensor_count; index++)
         marked |= (arena.sensors[index].kind != SensorKind::LIDAR) << index;
-    return sectoring::sector(drive.odometry.pose, arena.chassis.footprint, arena.grid(blockIdx.x), marked,
-                             nearest);
+    return marked;
+}
+
+// This thread's sector, of this block's drive.
+inline Sector own_sector(const Arena& arena, const Drive& drive, Nearest& nearest) {
+    return sectoring::sector(drive.odometry.pose, arena.chassis.footprint, arena.grid(blockIdx.x),
+                             marked_sensors(arena), nearest);
 }

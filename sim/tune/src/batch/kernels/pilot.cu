@@ -4,38 +4,36 @@
 
 // Here the places are those of the programs, twice over.
 extern "C" __global__ void __launch_bounds__(THREADS) ask_clear(Arena arena, u32, u32 end) {
-    u32 at = thread_index(), program = at / arena.width / 2, column = at % arena.width;
+    u32 at = thread_index();
     if (at >= end * arena.width) return;
-    Policy policy;
-    policy.side = at / arena.width % 2 ? 1.0f : -1.0f;
-    Sighting clear = arena.sector_inputs.sighting(arena.programs[program].ranges, arena.first_sector + column,
-                                                  {{Range::CLEAR}}, policy.skew_rad());
-    arena.open[at] = {arena.sector_inputs.row(clear.direction, clear.range), program,
-                      arena.clear_answer(program, policy.side > 0.0f, column)};
-    if (at == 0) {
-        arena.answers[0] = Fusion::empty(arena.controls);
-        *arena.open_count = end * arena.width;
-    }
+    arena.open[at] = {Sighting::clear(arena.first_sector + at % arena.width), 1 + at};
+    if (at == 0) *arena.open_count = end * arena.width;
 }
 
 extern "C" __global__ void __launch_bounds__(warp::LANES, 32) ask(Arena arena, u32, u32) {
     __shared__ Nearest nearest;
-    if (blockIdx.x == 0 && warp::lane() == 0) *arena.open_count = 0;
+    if (blockIdx.x == 0 && warp::lane() == 0) {
+        *arena.open_count = 0;
+        arena.answers[0] = Fusion::empty(arena.controls);
+    }
     if (arena.has_ended[blockIdx.x]) return;
     const Drive& drive = arena.drive(blockIdx.x);
     Sector sector = own_sector(arena, drive, nearest);
-    if (arena.sectors) {
-        if (warp::lane() < SECTORS) arena.sectors[blockIdx.x * SECTORS + warp::lane()] = sector;
-        return;
+    float age_s = 1e-3f * drive.hearing.age_ms(arena.sensors, arena.sensor_count, arena.now_ms(drive));
+    Detail detail = sectoring::detail(sector, drive.odometry.pose.heading, age_s, arena.grid(blockIdx.x),
+                                      marked_sensors(arena), nearest);
+    if (arena.sectors && warp::lane() < SECTORS) arena.sectors[blockIdx.x * SECTORS + warp::lane()] = sector;
+    u32 column = warp::lane() - arena.first_sector;
+    if (column >= arena.width) return;
+    Question question = {Sighting::clear(0), arena.own_answer(blockIdx.x, column)};
+    const SectorInputs& inputs = arena.sector_inputs;
+    if (inputs.direction != UNBOUND && !inputs.sight(arena.programs[drive.program].ranges, warp::lane(),
+                                                     sector, detail, question.sighting)) {
+        question.answer = 0;
+    } else if (!arena.sectors && question.sighting.is_clear()) {
+        question.answer = arena.clear_answer(drive.program, drive.policy.side > 0.0f, column);
     }
-    Sighting seen = arena.sector_inputs.sighting(arena.programs[drive.program].ranges, warp::lane(), sector,
-                                                 drive.policy.skew_rad());
-    u32 column = warp::lane() - arena.first_sector,
-        clear = arena.clear_answer(drive.program, drive.policy.side > 0.0f, column);
-    u32 answer = !seen.is_asked ? 0 : seen.is_near ? arena.own_answer(blockIdx.x, column) : clear;
-    float2 row = arena.sector_inputs.row(seen.direction, seen.range);
-    if (column < arena.width)
-        arena.questions[blockIdx.x * arena.width + column] = {row, drive.program, answer};
+    arena.questions[blockIdx.x * arena.width + column] = question;
 }
 
 // A block takes one sector of many drives. Like rows then end up in the same warp of `infer`, where
@@ -57,9 +55,27 @@ extern "C" __global__ void __launch_bounds__(THREADS) sift(Arena arena, u32, u32
 
 void infer(const Arena& arena, fuzzy::Scratch scratch) {
     for (u32 at = thread_index(); at < *arena.open_count; at += gridDim.x * THREADS) {
-        const Question& question = arena.open[at];
-        const fuzzy::Program program = arena.programs[question.program];
-        arena.answers[question.answer] = Fusion::ask(arena.controls, program, scratch, &question.row.x);
+        const Question question = arena.open[at];
+        // This undoes `clear_answer` or `own_answer`.
+        u32 asker = (question.answer - 1) / arena.width, place = asker - 2 * arena.program_count,
+            index = asker / 2;
+        Policy policy;
+        policy.side = asker % 2 ? 1.0f : -1.0f;
+        Outlook outlook = {policy.skew_rad()};
+        const Sector* sectors = nullptr;
+        float speed = 0.0f, row[MAX_INPUTS];
+        if (asker >= 2 * arena.program_count) {
+            const Drive& drive = arena.drive(place);
+            index = drive.program;
+            speed = drive.odometry.twist.v;
+            outlook = drive.policy.outlook(arena.situation(drive));
+            sectors = arena.sectors + place * SECTORS;
+        }
+        const fuzzy::Program program = arena.programs[index];
+        Query query = {arena.feeds, program.ranges, program.input_count};
+        arena.answers[question.answer] = query.fill(row, question.sighting, sectors, speed, outlook)
+                                             ? Fusion::ask(arena.controls, program, scratch, row)
+                                             : Fusion::empty(arena.controls);
     }
 }
 
@@ -70,32 +86,6 @@ extern "C" __global__ void __launch_bounds__(THREADS, 7) infer_shared(Arena aren
 
 extern "C" __global__ void __launch_bounds__(THREADS) infer_spilled(Arena arena, u32, u32) {
     infer(arena, {arena.spill + (size_t)blockIdx.x * arena.spill_floats + threadIdx.x});
-}
-
-void consult(const Arena& arena, u32 end, fuzzy::Scratch scratch) {
-    for (u32 at = thread_index(); at < end * arena.width; at += gridDim.x * THREADS) {
-        u32 place = at / arena.width, column = at % arena.width;
-        if (arena.has_ended[place]) continue;
-        const Drive& drive = arena.drive(place);
-        const fuzzy::Program program = arena.programs[drive.program];
-        Query query = {arena.feeds, program.ranges, program.input_count, arena.sector_inputs};
-        float row[MAX_INPUTS];
-        bool is_asked = query.fill(row, arena.sectors + place * SECTORS, arena.first_sector + column,
-                                   drive.policy.outlook(arena.situation(drive)));
-        u32 own = arena.own_answer(place, column);
-        arena.questions[at].answer = own;
-        arena.answers[own] =
-            is_asked ? Fusion::ask(arena.controls, program, scratch, row) : Fusion::empty(arena.controls);
-    }
-}
-
-extern "C" __global__ void __launch_bounds__(THREADS) consult_shared(Arena arena, u32, u32 end) {
-    extern __shared__ float shared[];
-    consult(arena, end, {shared + threadIdx.x});
-}
-
-extern "C" __global__ void __launch_bounds__(THREADS) consult_spilled(Arena arena, u32, u32 end) {
-    consult(arena, end, {arena.spill + (size_t)blockIdx.x * arena.spill_floats + threadIdx.x});
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) steer(Arena arena, u32, u32 end) {
