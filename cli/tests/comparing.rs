@@ -15,6 +15,13 @@ inputs.range = { range = [0, 1], terms.any = { trapezoid = [0, 0, 1, 1] } }
 outputs.deviation = { range = [-1, 1], terms.none = { triangle = [-0.5, 0, 0.5] } }
 rules.words = "if range is any then deviation is none"
 "#;
+/// With this they take no detour either.
+const STUBBORN: &str = r#"
+back_off = false
+inputs = { direction.from = "direction", range.from = "range" }
+outputs.deviation.to = "deviation"
+"#;
+const BLIND_FLAGS: &str = "--rules blind.toml --bind stubborn.toml";
 
 fn table(folder: &Folder, name: &str) -> Vec<Row> {
     csv::Reader::from_path(folder.path().join(name))
@@ -48,6 +55,7 @@ fn with_two_worlds() -> Folder {
     folder.write("worlds/open.toml", &format!("{task}circles = [[2, 2, 0.2]]"));
     folder.write("worlds/post.toml", &format!("{task}circles = [[2, 0, 0.9]]"));
     folder.write("blind.toml", BLIND);
+    folder.write("stubborn.toml", STUBBORN);
     folder
 }
 
@@ -85,7 +93,9 @@ fn a_collision_counts_as_moving_towards_only_if_the_robot_closed_in() {
 #[test]
 fn rule_bases_and_noise_are_compared_on_the_same_worlds_and_seeds() {
     let folder = with_two_worlds();
-    let flags = "--rules default --rules blind.toml --noise 0,0.01 --repeats 2 --out out";
+    let flags = format!(
+        "--rules default --bind by-name {BLIND_FLAGS} --noise 0,0.01 --repeats 2 --out out"
+    );
     let json = folder.json(&format!("bench nav --worlds worlds {flags}"), 0);
     let runs = table(&folder, "out/runs.csv");
     let distinct = |columns: &[&str]| {
@@ -146,7 +156,7 @@ fn pilots_are_compared_with_their_own_settings_and_each_run_can_be_repeated() {
 #[test]
 fn rules_that_never_turn_aside_collide_only_without_the_guard() {
     let folder = with_two_worlds();
-    let bench = "bench nav --worlds worlds --rules blind.toml --timeout 4";
+    let bench = format!("bench nav --worlds worlds {BLIND_FLAGS} --timeout 4");
     let json = folder.json(&format!("{bench} --also-no-guard"), 0);
     let (guarded, bare) = (&json["variants"][0], &json["variants"][1]);
     assert!(guarded["collided"] == 0 && bare["collided"] == 1 && bare["pilot"] == "host:no-guard");
@@ -180,7 +190,7 @@ fn smoothness_can_be_worked_out_from_a_trace() {
 #[test]
 fn a_second_run_leaves_no_picture_of_a_failure_that_is_mended() {
     let folder = with_two_worlds();
-    let text = folder.run("bench nav --worlds worlds --rules blind.toml --out out", 0).0;
+    let text = folder.run(&format!("bench nav --worlds worlds {BLIND_FLAGS} --out out"), 0).0;
     assert!(text.contains("50.0 [9.5, 90.5] %") && text.contains("--id=post"), "{text}");
     assert!(words(&folder, "out/failures/post.svg").contains("post: Ran out of time"));
     let warnings = folder.run("bench nav --worlds worlds --out out", 0).1;

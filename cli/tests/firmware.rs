@@ -14,13 +14,24 @@ fn image() -> String {
 
 /// Drives once on the firmware and once in the process, and checks that every tick is the same.
 fn drive_both_ways(flags: &str) -> serde_json::Value {
-    let folder = Folder::new();
+    drive_both_ways_in(&Folder::new(), flags)
+}
+
+fn drive_both_ways_in(folder: &Folder, flags: &str) -> serde_json::Value {
     // Other rules than those that it was built with would have to be uploaded first.
     let flags = format!("{flags} --rules rover");
     let json = folder.json(&format!("drive {flags} --trace board.csv --firmware {}", image()), 0);
     folder.run(&format!("drive {flags} --trace process.csv"), 0);
     assert!(folder.read("board.csv") == folder.read("process.csv"), "{flags}");
     json
+}
+
+#[track_caller]
+fn assert_within_budget(json: &serde_json::Value) {
+    let peak = |name: &str| json["firmware"][name].as_u64().unwrap();
+    assert!((100_000..500_000).contains(&peak("instructions")), "{json}");
+    // Of the 40 KiB that the linker gives it, a quarter is left for interrupts that did not come.
+    assert!((2048..30 * 1024).contains(&peak("stack_bytes")), "{json}");
 }
 
 #[test]
@@ -34,6 +45,15 @@ fn the_firmware_does_exactly_as_the_controller_in_the_process_does() {
         assert_eq!(drive_both_ways(&format!("{flags} {GOAL}"))["outcome"], "reached");
     }
     drive_both_ways("--pilot onboard --robot rover --wander --timeout 3");
+}
+
+#[test]
+#[ignore = "needs QEMU"]
+fn the_firmware_leaves_a_dead_end_as_the_process_does_and_within_its_budget() {
+    let folder = Folder::new();
+    let flags = format!("--pilot onboard --conditions rough {}", folder.dead_end());
+    assert_eq!(drive_both_ways_in(&folder, &flags)["outcome"], "reached");
+    assert_within_budget(&folder.json(&format!("drive {flags} --firmware {}", image()), 0));
 }
 
 #[test]
@@ -66,11 +86,8 @@ fn the_worst_tick_in_the_densest_barn_world_is_within_its_budget() {
         let words = format!("drive {flags} --timeout 12 --firmware {} --json", image());
         let json: serde_json::Value =
             serde_json::from_str(&Folder::new().spawn(&words).finish().1).unwrap();
-        let peak = |name: &str| json["firmware"][name].as_u64().unwrap();
         println!("{pilot}: {}", json["firmware"]);
-        assert!((100_000..500_000).contains(&peak("instructions")), "{json}");
-        // Of the 40 KiB that the linker gives it, a quarter is left for interrupts that did not come.
-        assert!((2048..30 * 1024).contains(&peak("stack_bytes")), "{json}");
+        assert_within_budget(&json);
     }
 }
 

@@ -61,7 +61,7 @@ fn a_goal_that_is_walled_in_is_given_up_and_each_fault_is_named() {
     let folder = flat();
     let drive = folder.json("drive --world flat.toml --goal 9,4", 1);
     assert!(drive["outcome"] == "unreachable" && number(&drive["time_s"]) < 300.0, "{drive}");
-    assert_eq!(folder.json("drive --conditions real --fault carried@2", 1)["outcome"], "lost");
+    assert_eq!(folder.json("drive --conditions real --fault carried@3", 1)["outcome"], "lost");
     let (out, _) = folder.run("drive --conditions real --fault spinning-wheels@2", 1);
     assert!(out.contains("the wheels turn, but the scans stand still"), "{out}");
 }

@@ -50,6 +50,12 @@ impl Folder {
         self.write(name, &text.replace(from, to));
     }
 
+    /// Writes a world that starts in a dead end, and returns the flags that choose it.
+    pub fn dead_end(&self) -> &'static str {
+        self.write("dead-end.toml", "walls = [[[-2, 1.2], [1.5, 1.2], [1.5, -1.2], [-2, -1.2]]]");
+        "--world dead-end.toml --start=0,0,0 --goal=3,0"
+    }
+
     /// A program that runs in this folder.
     pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);

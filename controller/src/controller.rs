@@ -63,6 +63,7 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
         robot.validate()?;
         memory.borrow_mut().load(rules)?;
         memory.borrow_mut().guard.reset(robot, start, has_room);
+        memory.borrow_mut().escape.reset(robot);
         let mut reading = Reading::default();
         (reading.rules, reading.rules_are_kept) = (rules_digest(rules), rules_are_kept);
         Ok(Self {
@@ -199,13 +200,13 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
             (pose, sensor_age_ms),
             &self.memory.borrow().guard.memory,
         );
-        (reading.sensor_age_ms, reading.unfired) = (sensor_age_ms, false);
+        (reading.sensor_age_ms, reading.unfired, reading.detour) = (sensor_age_ms, false, None);
         self.reading.state = self.state(authority);
         (self.reading.source, self.reading.applied, self.reading.cut) = self.steer(authority);
         self.reading.guarded = self.reading.cut.is_some();
         self.sensors.has_moved |= self.reading.applied != Twist::ZERO;
         if self.reading.source != Source::Onboard {
-            self.policy.rest();
+            self.rest();
         }
 
         self.ticks_to_restart = self.ticks_to_restart.map(|ticks| ticks.saturating_sub(1));
@@ -260,56 +261,75 @@ impl<M: BorrowMut<RuleMemory>> Controller<M> {
     /// The source of this tick's command, the command itself, and why the guard limited it.
     fn steer(&mut self, authority: Authority) -> (Source, Twist, Option<Cut>) {
         use StopCause::{EmergencyStop, EncodersStale, Wheel};
-        let Reading { stamp, state, pilot, goal, pose, twist, sensor_age_ms, .. } = self.reading;
-        let (is_manual, mut is_hurried) = (goal == Goal::Manual, false);
-        let (source, wanted) = match (state, authority) {
+        let Reading { state, pilot, goal, pose, .. } = self.reading;
+        let is_manual = goal == Goal::Manual;
+        let (source, (applied, cut)) = match (state, authority) {
             (State::Driving, _) if let Goal::Face { yaw } = goal => {
-                self.policy.rest();
-                (Source::Onboard, turn_to_face(&self.robot, yaw - pose.yaw).unwrap_or_default())
+                self.rest();
+                let wanted = turn_to_face(&self.robot, yaw - pose.yaw).unwrap_or_default();
+                (Source::Onboard, self.guard(wanted, false))
             }
             (State::Driving, Authority::Host(wanted))
                 if is_manual || pilot != PilotKind::Onboard =>
             {
-                (Source::Host, wanted)
+                (Source::Host, self.guard(wanted, false))
             }
-            (State::Driving, _) if !is_manual => {
-                let stalled_by =
-                    stalled_by(self.robot.base.top.v, self.reading.applied, self.reading.cut);
-                let situation = Situation {
-                    pose,
-                    goal: goal.point(),
-                    within_m: goal.within_m(),
-                    time_ms: stamp.time_ms,
-                    stalled_by,
-                };
-                let (wanted, unfired) =
-                    self.memory.borrow().steer(&mut self.policy, &self.reading, &situation);
-                self.reading.unfired = unfired;
-                // A tick that stands in for the host has taken a whole scan for it too.
-                is_hurried = pilot == PilotKind::Host && self.relay.is_wanted;
-                (Source::Onboard, wanted)
-            }
+            (State::Driving, _) if !is_manual => (Source::Onboard, self.steer_onboard()),
             (_, Authority::Test(side)) => {
                 let speed = MAX_SPIN_SPEED.min(SPIN_SHARE * self.robot.base.top.v);
                 let wheels = Wheels::from_fn(|other| if other == side { speed } else { 0.0 });
-                return (Source::Host, wheels.to_twist(self.robot.base.track_m), None);
+                (Source::Host, (wheels.to_twist(self.robot.base.track_m), None))
             }
             // A controlled stop needs reliable encoders, and time.
             (State::Stopped(EmergencyStop | EncodersStale | Wheel(_)), _) => {
-                return (Source::Brake, self.memory.borrow_mut().guard.halt(), None);
+                (Source::Brake, (self.memory.borrow_mut().guard.halt(), None))
             }
-            _ => return (Source::Brake, self.memory.borrow_mut().guard.brake(), None),
+            _ => (Source::Brake, (self.memory.borrow_mut().guard.brake(), None)),
         };
+        (source, applied, cut)
+    }
+
+    /// The onboard pilot's command, after the guard. A tick has time for the guard's search or for the escape's.
+    fn steer_onboard(&mut self) -> (Twist, Option<Cut>) {
+        let Reading { stamp, pilot, goal, pose, applied, cut, .. } = self.reading;
+        let situation = Situation {
+            pose,
+            goal: goal.point(),
+            within_m: goal.within_m(),
+            time_ms: stamp.time_ms,
+            stalled_by: stalled_by(self.robot.base.top.v, applied, cut),
+        };
+        let memory: &RuleMemory = self.memory.borrow();
+        self.reading.detour = memory.escape.detour(pose);
+        self.policy.heed(self.reading.detour);
+        let (wanted, unfired, controls) = memory.steer(&mut self.policy, &self.reading, &situation);
+        self.reading.unfired = unfired;
+        // A tick that stands in for the host has taken a whole scan for it too.
+        let is_relaying = pilot == PilotKind::Host && self.relay.is_wanted;
+        let guarded = self.guard(wanted, is_relaying || memory.escape.needs_time());
+        let RuleMemory { guard, escape, .. } = self.memory.borrow_mut();
+        let is_busy = is_relaying || guard.has_searched();
+        escape.update((&mut self.policy, &controls), (self.reading.senses(), &situation), is_busy);
+        guarded
+    }
+
+    fn rest(&mut self) {
+        self.policy.rest();
+        self.memory.borrow_mut().escape.rest();
+    }
+
+    /// What the guard allows of `wanted`, and why it limited it.
+    fn guard(&mut self, wanted: Twist, is_hurried: bool) -> (Twist, Option<Cut>) {
+        let Reading { pose, twist, sensor_age_ms, .. } = self.reading;
         let sensor_age_s = sensor_age_ms.map_or(f32::INFINITY, |age_ms| 1e-3 * f32::from(age_ms));
         let is_out_of_bounds =
             self.motion_watch.as_ref().is_some_and(MotionWatch::is_out_of_bounds);
         let motion = Motion { pose, twist, sensor_age_s, is_out_of_bounds, is_hurried };
         #[cfg(feature = "simulation")]
         if self.is_unguarded && wanted.is_finite() {
-            return (source, self.memory.borrow_mut().guard.pass_unchecked(wanted, motion), None);
+            return (self.memory.borrow_mut().guard.pass_unchecked(wanted, motion), None);
         }
-        let (applied, cut) = self.memory.borrow_mut().guard.pass(wanted, motion);
-        (source, applied, cut)
+        self.memory.borrow_mut().guard.pass(wanted, motion)
     }
 
     /// Lets every command through, within the base's limits, to show what a pilot does by itself.

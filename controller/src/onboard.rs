@@ -1,7 +1,7 @@
 //! The onboard pilot's rules, and their replacement.
 
 use sidestep_protocol::{Reading, Refusal, Twist, rules_digest};
-use sidestep_steer::{Bindings, Fusion, Guard, Policy, Query, Situation};
+use sidestep_steer::{Bindings, Controls, Escape, Fusion, Guard, Policy, Query, Situation};
 
 /// The maximum length of a controller's rules image.
 #[doc(hidden)]
@@ -30,6 +30,7 @@ pub struct RuleMemory {
     incoming: Image,
     is_uploading: bool,
     pub(crate) guard: Guard,
+    pub(crate) escape: Escape,
 }
 
 impl Default for RuleMemory {
@@ -46,6 +47,7 @@ impl RuleMemory {
             incoming: Image::new(),
             is_uploading: false,
             guard: Guard::BLANK,
+            escape: Escape::BLANK,
         }
     }
 
@@ -66,18 +68,22 @@ impl RuleMemory {
         self.active.extend_from_slice(image).map_err(|_| Refusal::TooLarge)
     }
 
-    /// The velocity that `policy` requests under these rules, and whether they gave no answer.
+    /// The velocity that `policy` requests under these rules, whether they gave no answer, and how they steer.
     pub(crate) fn steer(
         &self,
         policy: &mut Policy,
         reading: &Reading,
         situation: &Situation,
-    ) -> (Twist, bool) {
+    ) -> (Twist, bool, Controls) {
         let (bindings, program) =
             Bindings::reopen_image(&self.active).expect("it was checked on arrival");
         let query = Query::new(&program, &bindings, reading.senses(), policy.outlook(situation));
         let fusion = Fusion::of(&program, bindings.controls(), &query, &mut [0.0; SCRATCH_FLOATS]);
-        (policy.steer(bindings.controls(), &fusion, situation), fusion.answered == 0)
+        (
+            policy.steer(bindings.controls(), &fusion, situation),
+            fusion.answered == 0,
+            *bindings.controls(),
+        )
     }
 
     pub(crate) fn begin(&mut self, words: u32) -> Result<(), Refusal> {

@@ -31,7 +31,8 @@ pub use reading::{Goal, PilotKind, Reading, Source, Stamp, State, StopCause};
 #[doc(hidden)]
 pub use sidestep_types::Senses;
 pub use sidestep_types::{
-    Base, Cut, CutCause, Detail, Details, Drivetrain, Footprint, InvalidRobot, Lidar, LidarModel,
-    Link, MotionBounds, Outline, Point, Pose, Range, Ranger, Robot, SECTORS, Scan, Sector, Sectors,
-    Sensor, SensorKind, Side, SlowLink, Sonars, Switches, Twist, Wheels, Wiring, check_link,
+    Base, Cut, CutCause, Detail, Details, Detour, Drivetrain, Footprint, InvalidRobot, Lidar,
+    LidarModel, Link, MotionBounds, Outline, Point, Pose, Range, Ranger, Robot, SECTORS, Scan,
+    Sector, Sectors, Sensor, SensorKind, Side, SlowLink, Sonars, Switches, Twist, Wheels, Wiring,
+    check_link,
 };

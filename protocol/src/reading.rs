@@ -7,7 +7,7 @@ mod wire;
 use core::fmt;
 
 use serde::{Deserialize, Serialize};
-use sidestep_types::{Cut, Details, Point, Pose, Range, Sectors, Senses, Side, Twist};
+use sidestep_types::{Cut, Details, Detour, Point, Pose, Range, Sectors, Senses, Side, Twist};
 
 use crate::Ack;
 
@@ -58,6 +58,8 @@ pub struct Reading {
     pub applied: Twist,
     /// Who asked for that command.
     pub source: Source,
+    /// Where the onboard pilot headed, if it steered and the straight way to its goal was blocked.
+    pub detour: Option<Detour>,
     /// Whether the guard limited it.
     pub guarded: bool,
     /// Whether the onboard pilot asked to stop because its rules gave no answer.

@@ -191,8 +191,10 @@ fn a_reading_keeps_its_bytes() {
     };
     let results = refusals.map(Err).into_iter().chain([Ok(())]);
     let results = results.zip("010003 0101 0102 0103 0104 0105 0106 00".split(' '));
-    let sources =
-        [Source::Brake, Source::Host, Source::Onboard].into_iter().zip(["00", "01", "02"]);
+    let plain = [Source::Brake, Source::Host, Source::Onboard].map(|source| (source, None));
+    let detours = [Detour::Head(-2), Detour::Cramped(127), Detour::Wait];
+    let sources = (plain.into_iter().chain(detours.map(|it| (Source::Onboard, Some(it)))))
+        .zip(["00", "01", "02", "0300fe", "03017f", "0302"]);
     let causes = {
         use CutCause::*;
         let obstacle = Obstacle { sensor: 2, kind: SensorKind::Cliffs };
@@ -208,7 +210,8 @@ fn a_reading_keeps_its_bytes() {
             (state.0, PilotKind::Onboard, Goal::None, 5);
         (reading.pose, reading.twist, reading.applied) =
             (Pose::new(1.0, 2.0, 0.5), Twist::new(0.25, 4.0), Twist::new(8.0, 0.125));
-        (reading.source, reading.guarded, reading.sensor_age_ms) = (source.0, true, Some(20));
+        (reading.source, reading.detour) = source.0;
+        (reading.guarded, reading.sensor_age_ms) = (true, Some(20));
         reading.cut = Some(Cut { cause: cause.0, place: Point::new(1.0, 2.0) });
         for (sector, range) in
             reading.sectors.iter_mut().zip([Range::Clear, Range::TooClose, Range::Distance(2.0)])
@@ -412,6 +415,7 @@ fn the_largest_messages_fit_a_frame_and_a_reading_fits_the_least_baud_rate() {
     reading.sectors.fill(Sector { range: Range::Distance(1.0), bearing_rad: 1.0 });
     let cause = CutCause::Obstacle { sensor: 5, kind: SensorKind::Cliffs };
     reading.cut = Some(cause.into());
+    (reading.source, reading.detour) = (Source::Onboard, Some(Detour::Head(1)));
     reading.details[..12].fill(Detail::new(Point::new(-3.0, 3.0), 1.0));
     assert!(encode(&ToHost::Reading(reading)).len() * 10 * 21 / 20 <= 3456);
 

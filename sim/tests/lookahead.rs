@@ -35,7 +35,7 @@ fn run(drive: &Drive, scene: Scene, method: Method) -> Summary {
 }
 
 /// Thin walls through `corners`, a start at the origin, and a goal at `goal_x` straight ahead.
-fn scene(walls: &[&[(f32, f32)]], goal_x: f32, timeout_s: f32) -> Scene {
+pub fn scene(walls: &[&[(f32, f32)]], goal_x: f32, timeout_s: f32) -> Scene {
     let sides = walls.iter().flat_map(|corners| corners.windows(2));
     let polygons =
         sides.map(|ends| Polygon::new(ends.iter().map(|&(x, y)| Point::new(x, y)).collect()));
@@ -49,7 +49,7 @@ fn scene(walls: &[&[(f32, f32)]], goal_x: f32, timeout_s: f32) -> Scene {
 }
 
 /// The robot starts deep in a pocket that opens away from the goal.
-fn dead_end(scale: f32, timeout_s: f32) -> Scene {
+pub fn dead_end(scale: f32, timeout_s: f32) -> Scene {
     let pocket = [(-3.0, 1.2), (1.5, 1.2), (1.5, -1.2), (-3.0, -1.2)];
     scene(&[&pocket.map(|(x, y)| (scale * x, scale * y))], 4.0 * scale, timeout_s)
 }
@@ -65,13 +65,12 @@ fn crossing() -> Scene {
 }
 
 #[test]
-fn a_map_leads_out_of_a_dead_end_that_the_rules_alone_cannot_leave() {
+fn a_map_leads_out_of_a_dead_end_that_the_nearest_sector_alone_cannot_leave() {
     let drive = preset("jackal", Conditions::CLEAN);
     for (method, outcome) in [
         (LOOKAHEAD, Outcome::Reached),
         (Method::LookaheadWithoutRules(EFFORT), Outcome::Reached),
         (Method::DynamicWindow, Outcome::Reached),
-        (Method::Sectors, Outcome::Timeout),
         (Method::Nearest, Outcome::Timeout),
     ] {
         assert_eq!(run(&drive, dead_end(1.0, 15.0), method).outcome, outcome, "{method:?}");

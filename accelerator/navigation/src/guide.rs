@@ -1,4 +1,4 @@
-//! Leads a pilot that keeps no map along a route on a known one, by a goal that stays a little ahead.
+//! Leads a pilot that plans no long routes along a route on a known one, by a goal that stays a little ahead.
 
 use sidestep_types::{Point, Robot};
 

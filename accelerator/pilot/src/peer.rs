@@ -69,6 +69,7 @@ impl Peer {
             || matches!(reading.goal, Goal::Face { .. } | Goal::Manual)
         {
             self.memory.policy.rest();
+            self.memory.escape.rest();
         }
         self.spin_up_ticks = self.spin_up_ticks.saturating_sub(1);
         reading.sensor_age_ms.is_some() || self.spin_up_ticks == 0

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sidestep_fuzzy::DeviceError;
 use sidestep_navigation::{Localiser, Missions};
 use sidestep_protocol::{Point, Reading, Robot, Twist};
-use sidestep_steer::{Outlook, Policy};
+use sidestep_steer::{Escape, Outlook, Policy};
 
 use crate::calibration_drive::CalibrationDrive;
 use crate::planner_slot::PlannerSlot;
@@ -90,6 +90,7 @@ impl<P: Planner + ?Sized> Planner for Box<P> {
 pub struct Memory {
     pub(crate) robot: Robot,
     pub(crate) policy: Policy,
+    pub(crate) escape: Box<Escape>,
     pub(crate) calibration: CalibrationDrive,
     pub(crate) scans: Scans,
     /// The scans that have come since the last reading was answered.
@@ -107,6 +108,7 @@ impl Memory {
         Self {
             robot: robot.clone(),
             policy: Policy::new(robot),
+            escape: Box::new(Escape::new(robot)),
             calibration: CalibrationDrive::default(),
             scans: Scans::default(),
             fresh_scans: Vec::new(),

@@ -232,7 +232,7 @@ impl LoadedRules {
         Ok(Self { robot, rules: rules.clone(), engine, rollouts })
     }
 
-    /// Steers reactively, by all of the reading's sectors or by the `nearest` alone.
+    /// Steers by all of the reading's sectors, or else by the `nearest` alone and with no detours.
     fn react(
         &mut self,
         memory: &mut Memory,
@@ -247,6 +247,7 @@ impl LoadedRules {
             time_ms: reading.stamp.time_ms,
             stalled_by: stalled_by(memory.robot.base.top.v, reading.applied, reading.cut),
         };
+        memory.policy.heed(memory.escape.detour(reading.pose));
         let outlook = memory.policy.outlook(&situation);
         let mut query = Query::new(&program, bindings, reading.senses(), outlook);
         if nearest {
@@ -255,6 +256,10 @@ impl LoadedRules {
         let controls = bindings.controls();
         let fusion = self.engine.answer(controls, &query)?;
         let twist = memory.policy.steer(controls, &fusion, &situation);
+        if !nearest {
+            let seen = (reading.senses(), &situation);
+            memory.escape.update((&mut memory.policy, controls), seen, false);
+        }
         Ok(Plan { twist, rollouts: 0, is_unfired: fusion.answered == 0, outlook: Some(outlook) })
     }
 }

@@ -127,6 +127,7 @@ impl RuleTracer {
         let own =
             moment.reading.goal.point().map(|goal| moment.reading.pose.frame().to_inner(goal));
         let goal = own.or(moment.goal.map(|goal| moment.pose.frame().to_inner(goal)));
+        let goal = goal.map(|goal| moment.reading.detour.map_or(goal, |it| it.divert(goal)));
         Ok(Outlook { skew_rad: 0.0, goal })
     }
 

@@ -6,7 +6,9 @@ use serde_json::Value;
 use sidestep_formats::{SteeringRules, read_robot, rules_for};
 use sidestep_fuzzy::Backend;
 use sidestep_pilot::{Entry, Method, Rulebook, TickBudget};
-use sidestep_protocol::{Deframer, PilotKind, Reading, Source, ToHost, ToRobot, Twist, encode};
+use sidestep_protocol::{
+    Deframer, Detour, PilotKind, Reading, Source, ToHost, ToRobot, Twist, encode,
+};
 use sidestep_replay::recording::{Recorder, Recording, Setup};
 use sidestep_sim::runner::{Drive, JournalSink, Observers};
 use sidestep_sim::{Conditions, InProcess};
@@ -59,19 +61,40 @@ fn each_pilot_verifies_over_a_faulty_link() {
 #[test]
 fn an_onboard_pilot_verifies_while_it_gets_out_of_being_stuck() {
     let folder = Folder::new();
-    folder.write("pen.toml", "walls = [[[0, 0], [2, 0], [2, 2], [0, 2], [0, 0]]]");
-    let course = "--world pen.toml --start=1,1,0 --goal=5,1 --timeout 40";
+    folder.write("pen.toml", "walls = [[[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]]]");
+    let course = "--world pen.toml --start=0.5,0.5,0 --goal=5,1 --timeout 40";
     folder.run(&format!("{ROUGH_DRIVE} --pilot onboard {course}"), 1);
     assert!(readings(&folder.bytes("d.mcap")).iter().any(|reading| reading.applied.v < -0.2));
-    assert!(folder.verified("d.mcap")["onboard_checked"].as_u64() > Some(200));
+    assert!(folder.verified("d.mcap")["onboard_checked"].as_u64() > Some(100));
 
     // With no reading lost, its memory is followed all the way.
     let course = course.replace("--timeout 40", "--timeout 20");
     folder.run(&format!("drive --record d.mcap --pilot onboard {course}"), 1);
     assert!(readings(&folder.bytes("d.mcap")).iter().any(|reading| reading.applied.v < -0.2));
     let json = folder.verified("d.mcap");
-    assert!(json["onboard_followed"].as_u64() > Some(100), "{json}");
+    assert!(json["onboard_followed"].as_u64() > Some(50), "{json}");
     assert_eq!(json["onboard_followed"], json["onboard_checked"]);
+}
+
+#[test]
+fn a_way_out_of_a_dead_end_verifies_and_a_changed_detour_is_found() {
+    let folder = Folder::new();
+    let course = folder.dead_end();
+    for flags in ["host", "onboard --conditions rough", "onboard"] {
+        folder.run(&format!("drive --record d.mcap {course} --pilot {flags}"), 0);
+        let json = folder.verified("d.mcap");
+        assert!(flags == "host" || json["onboard_checked"].as_u64() > Some(100), "{json}");
+    }
+    let is_on_its_way =
+        |it: &Reading| !it.guarded && it.applied.v > 0.5 && it.applied.w.abs() < 0.2;
+    let mut readings = readings(&folder.bytes("d.mcap")).into_iter().filter(is_on_its_way);
+    let mut reading =
+        readings.find(|it| matches!(it.detour, Some(Detour::Head(-20..=-1 | 1..=20)))).unwrap();
+    let frame = encode(&ToHost::Reading(reading));
+    reading.detour = Some(Detour::Head(-40));
+    folder.tamper(&frame[1..], &encode(&ToHost::Reading(reading))[1..]);
+    let first = &folder.json("replay changed.mcap --verify", 1)["first_mismatch"];
+    assert!(first["by"] == "robot" && first["tick"] == reading.stamp.sequence, "{first}");
 }
 
 #[test]

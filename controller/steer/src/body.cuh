@@ -39,6 +39,11 @@ struct Weave {
     float rate_at(u32 time_ms) const { return time_ms / swing_ms % 2 == 0 ? rate : -rate; }
 };
 
+struct Mapping {
+    float cell_m, reach_m;
+    u32 spell_ms, pause_ms;
+};
+
 struct Chassis {
     Footprint footprint;
     Base base;
@@ -46,6 +51,7 @@ struct Chassis {
     Sizes sizes;
     View view;
     Weave weave;
+    Mapping mapping;
     float tick_s;
     u32 delay_ticks, timeout_ms, has_gyro;
 };

@@ -10,6 +10,7 @@ struct Motion {
     Frame body;
     Twist twist;
     float sensor_age_s;
+    bool is_hurried;
 };
 
 // The guard's scratch in shared memory.
@@ -29,6 +30,7 @@ struct Guard {
     Commands& sent;
     Memory& memory;
     GuardRoom& room;
+    bool has_searched = false;
 
     static constexpr u32 NO_CELL = ~0u;
 
@@ -60,7 +62,8 @@ struct Guard {
             Stall uncovered = {};
             u32 poses = MAX_POSES;
             bool passes = is_safe(stops, command, motion, poses, uncovered);
-            checks = trial == WANTED ? max(SEARCH_POSES / poses, 1u) : checks - 1;
+            checks = trial != WANTED ? checks - 1 : motion.is_hurried ? 0 : max(SEARCH_POSES / poses, 1u);
+            has_searched |= !passes && !motion.is_hurried;
             if (passes) {
                 safe = command;
                 if (!is_compromise) break;

@@ -42,13 +42,18 @@ pub struct Guard {
     pub memory: Memory,
     /// The commands sent, newest first.
     sent: [Twist; Base::MAX_DELAY_TICKS + 1],
+    has_searched: bool,
 }
 
 impl Guard {
     /// A guard that is of no use until it is [reset](Self::reset). It is too large for a board's
     /// stack, so a board keeps this in a static.
-    pub const BLANK: Self =
-        Self { stops: Stops::ZERO, memory: Memory::BLANK, sent: [Twist::ZERO; _] };
+    pub const BLANK: Self = Self {
+        stops: Stops::ZERO,
+        memory: Memory::BLANK,
+        sent: [Twist::ZERO; _],
+        has_searched: false,
+    };
 
     /// Makes it the guard of a robot that stands at `start`. If it `has_room`, its turning circle is
     /// taken to be free, also where no sensor looks.
@@ -70,6 +75,7 @@ impl Guard {
     /// The safe command nearest to `wanted`, and why it differs, if safety made it.
     #[inline(never)]
     pub fn pass(&mut self, wanted: Twist, motion: Motion) -> (Twist, Option<Cut>) {
+        self.has_searched = false;
         if !wanted.is_finite() {
             return (self.brake(), Some(CutCause::NotFinite.into()));
         }
@@ -90,6 +96,7 @@ impl Guard {
         if motion.is_hurried {
             return (self.brake(), Some(cut));
         }
+        self.has_searched = true;
         // The longer the stop, the slower each check, and the less that a tick of braking costs.
         let mut checks = 0..(SEARCH_POSES / paths.poses().max(1)).max(1);
         let mut check = |command, cut| {
@@ -110,6 +117,11 @@ impl Guard {
             }
         }
         (self.send(safe), Some(cut))
+    }
+
+    /// Whether the last [pass](Self::pass) had to search for a safe command, which takes time.
+    pub fn has_searched(&self) -> bool {
+        self.has_searched
     }
 
     /// `wanted` within the limits that do not depend on the grid, and the one that changed it.

@@ -2,8 +2,8 @@
 //!
 //! A [`Sweep`] feeds both [`Sectoring`] and the [`Guard`]. The [`Bindings`] turn the sectors into a
 //! [`Query`] for the rules, their answers are combined in a [`Fusion`], and the [`Policy`] turns
-//! that into a velocity, which the guard then limits. This crate is internal, except for
-//! [`BindingsError`], which `sidestep-controller` re-exports.
+//! that into a velocity, which the guard then limits. An [`Escape`] leads the policy out of dead ends.
+//! This crate is internal, except for [`BindingsError`], which `sidestep-controller` re-exports.
 #![no_std]
 #![forbid(unsafe_code)]
 
@@ -12,6 +12,9 @@ mod bitmap;
 pub mod body;
 mod bundles;
 mod doubt;
+mod escape;
+mod escape_map;
+mod escape_search;
 mod face;
 mod fusion;
 mod guard;
@@ -37,6 +40,7 @@ mod switches;
 #[cfg(test)]
 mod testing;
 mod tracker;
+mod turn_round;
 #[cfg(feature = "std")]
 pub mod twin;
 mod weave;
@@ -45,6 +49,7 @@ pub use bindings::{
     Bindings, BindingsError, Controls, Effect, InvalidBinding, Quantity, Scale, Wedge,
 };
 pub use bundles::BeamEnd;
+pub use escape::{Escape, Mapping};
 pub use face::turn_to_face;
 pub use fusion::Fusion;
 pub use guard::{Guard, Motion};

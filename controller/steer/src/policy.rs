@@ -4,14 +4,15 @@
 //! turns to cancel that error, and slows as it grows. Rules that give a turn rate or wheel speeds
 //! are obeyed as they are, within the base's limits.
 //!
-//! The policy keeps no map, so it cannot escape a deep dead end. When it is stuck, it backs off and
-//! tries again. Each time that it is stuck in the same place, it also turns further away, and
-//! ignores the goal for longer. If what holds it is out of its view, it first [looks](LookAround).
+//! Where the way is blocked, the goal pulls towards a [`Detour`] instead. When the robot is stuck, it
+//! backs off and tries again. Each time that it is stuck in the same place, it also turns further away,
+//! and ignores the goal for longer. If what holds it is out of its view, it first [looks](LookAround).
 
-use sidestep_types::{Base, Point, Pose, Robot, Twist};
+use sidestep_types::{Base, Detour, Point, Pose, Robot, Twist};
 
 use crate::bindings::Turning;
 use crate::body::clamp;
+use crate::turn_round::TurnRound;
 use crate::weave::Weave;
 use crate::{Controls, Fusion, LookAround, Outlook};
 
@@ -30,6 +31,12 @@ pub(crate) const APPROACH_S: f32 = 0.6;
 /// second. Otherwise it would swerve from what is beyond, and circle.
 pub(crate) const CLOSE_IN: f32 = 2.0;
 pub(crate) const SMALL_GOAL: f32 = 0.75;
+/// A detour leads clear of obstacles, so it has at least this pull. The robot slows for this share of its bearing
+/// as for a heading error, even where the rules cancel it.
+pub(crate) const DETOUR_PULL: f32 = 0.5;
+pub(crate) const DETOUR_SLOWING: f32 = 0.7;
+/// A robot that gets stuck with its detour within this angle takes that way to be blocked.
+pub(crate) const FACING_RAD: f32 = 0.8;
 /// The robot is stuck if it takes this many times longer than at top speed to move one turning
 /// radius, and longer than [`MIN_STUCK_TIMEOUT_S`].
 const STUCK_TIMEOUT: f32 = 8.0;
@@ -60,7 +67,7 @@ pub struct Situation {
     pub stalled_by: Option<Point>,
 }
 
-/// The policy's state between ticks.
+/// The policy's state between ticks. On each, call [`Self::heed`], [`Self::outlook`] and [`Self::steer`].
 #[derive(Clone, Debug)]
 pub struct Policy {
     base: Base,
@@ -77,6 +84,9 @@ pub struct Policy {
     look_around: LookAround,
     looks: u8,
     weave: Weave,
+    detour: Option<Detour>,
+    snag: Option<Point>,
+    turn_round: TurnRound,
 }
 
 /// The stages of recovery.
@@ -103,6 +113,9 @@ impl Policy {
             look_around: LookAround::new(robot),
             looks: 0,
             weave: Weave::of(robot),
+            detour: None,
+            snag: None,
+            turn_round: TurnRound::default(),
         }
     }
 
@@ -110,12 +123,38 @@ impl Policy {
     pub fn rest(&mut self) {
         (self.progress, self.stuck_at, self.stuck_ms, self.looks) = (None, None, None, 0);
         self.look_around.rest();
+        self.snag = None;
+        self.heed(None);
+    }
+
+    /// The place that it has got stuck on while it faced its detour, if that is news.
+    pub(crate) fn take_snag(&mut self) -> Option<Point> {
+        self.snag.take()
+    }
+
+    /// Steers by `detour` from now on.
+    pub fn heed(&mut self, detour: Option<Detour>) {
+        self.detour = detour;
+        if detour.is_none() {
+            self.turn_round = TurnRound::default();
+        }
+    }
+
+    /// The goal in the robot's frame, as the detour has it.
+    fn goal(&self, situation: &Situation) -> Option<Point> {
+        let goal = situation.pose.frame().to_inner(situation.goal?);
+        Some(self.detour.map_or(goal, |detour| detour.divert(goal)))
+    }
+
+    /// Every command with which it could now turn round to its detour, whatever went before.
+    pub fn turns_round(&self, situation: &Situation) -> impl Iterator<Item = Twist> {
+        let goal = self.detour.and(self.goal(situation));
+        TurnRound::commands(self.base.top, goal.map_or(0.0, Point::bearing))
     }
 
     /// The skew and goal for this tick's query. During recovery the rules get no goal.
     pub fn outlook(&self, situation: &Situation) -> Outlook {
-        let goal = situation.goal.filter(|_| self.stuck_ms.is_none());
-        let goal = goal.map(|goal| situation.pose.frame().to_inner(goal));
+        let goal = self.goal(situation).filter(|_| self.stuck_ms.is_none());
         Outlook { skew_rad: -self.side * SKEW_RAD, goal }
     }
 
@@ -126,6 +165,10 @@ impl Policy {
         }
         if let Some(look) = self.look(situation) {
             return look;
+        }
+        if self.detour == Some(Detour::Wait) {
+            self.progress = None;
+            return Twist::ZERO;
         }
         let top = self.base.top;
         let recovery = controls.backs_off.then(|| self.recovery(situation)).flatten();
@@ -139,8 +182,12 @@ impl Policy {
             }
             Some(Recovery::TurnAway) => return Twist::new(0.0, side * TURN_AWAY_RATE * top.w),
             Some(Recovery::IgnoreGoal) => None,
-            None => situation.goal,
+            None => self.goal(situation),
         };
+        let bearing = goal.map_or(0.0, Point::bearing);
+        if let Some(turn) = self.turn_round(situation, bearing) {
+            return turn;
+        }
         let turn = match controls.turning {
             Turning::Deviation | Turning::Rate => fusion.turn,
             Turning::Wheels => fusion.turn / self.base.track_m,
@@ -153,16 +200,29 @@ impl Policy {
         if controls.turning != Turning::Deviation {
             return Twist::new(speed, clamp(turn, top.w));
         }
-        let goal = goal.map(|goal| situation.pose.frame().to_inner(goal));
-        let bearing = goal.map_or(0.0, Point::bearing);
         let is_close = goal.is_some_and(|goal| goal.norm() < CLOSE_IN * self.radius_m)
             && situation.within_m < SMALL_GOAL * self.radius_m;
-        let error = if is_close { bearing } else { turn + fusion.pull * bearing };
+        let (pull, slowing) = match self.detour {
+            Some(_) => (fusion.pull.max(DETOUR_PULL), DETOUR_SLOWING * bearing.abs()),
+            None => (fusion.pull, 0.0),
+        };
+        let error = if is_close { bearing } else { turn + pull * bearing };
         let cruise = speed.min(goal.map_or(top.v, |goal| goal.norm() / APPROACH_S));
         Twist::new(
-            cruise * (1.0 - error.abs() / TURN_ONLY_RAD).max(0.0),
+            cruise * (1.0 - error.abs().max(slowing) / TURN_ONLY_RAD).max(0.0),
             clamp(TURN_GAIN * error + self.weave.rate(situation.time_ms), top.w),
         )
+    }
+
+    fn turn_round(&mut self, situation: &Situation, bearing: f32) -> Option<Twist> {
+        let (now, is_cramped) = (
+            (situation.pose.frame(), situation.time_ms),
+            matches!(self.detour?, Detour::Cramped(_)),
+        );
+        let (turn, is_moving) =
+            self.turn_round.steer((self.base.top, self.radius_m), now, bearing, is_cramped)?;
+        self.progress.take_if(|_| is_moving);
+        Some(turn)
     }
 
     fn look(&mut self, &Situation { pose, time_ms, stalled_by, .. }: &Situation) -> Option<Twist> {
@@ -187,6 +247,10 @@ impl Policy {
             self.stuck_at =
                 Some((here, again.map_or(0, |(_, retries)| (retries + 1) % (MAX_RETRIES + 1))));
             (self.stuck_ms, self.looks) = (Some(time_ms), 0);
+            let ahead =
+                self.detour.and_then(Detour::bearing_rad).filter(|it| it.abs() < FACING_RAD);
+            self.snag = ahead.map(|it| pose.frame().to_outer(Point::toward(it) * self.radius_m));
+            self.turn_round = TurnRound::default();
         }
 
         let (spent_ms, retries) =

@@ -1,16 +1,19 @@
 //! This crate's CUDA twins: a header beside each file, its constants, and the structs passed to it.
 //!
 //! The headers give the same bits as the Rust does. `body`, `bindings`, `query`, `fusion`,
-//! `gyro`, `look_around` and `policy` run on one thread. The others share one robot's work among the threads of a block that
-//! is one warp.
+//! `gyro`, `look_around`, `turn_round` and `policy` run on one thread. The others share one robot's work among the
+//! threads of a block that is one warp.
 
 use sidestep_device::twin_source;
-use sidestep_types::{Base, Footprint, Outline, Point, Robot};
+use sidestep_types::{Base, Detour, Footprint, Outline, Point, Robot};
 
 use crate::bindings::*;
 use crate::body::ASKED_BRAKING;
 use crate::bundles::{EachGroup, MAX_BUNDLES};
 use crate::doubt::*;
+use crate::escape::*;
+use crate::escape_map::*;
+use crate::escape_search::*;
 use crate::fusion::MAX_MAGNITUDE;
 use crate::guard::{BISECTIONS, SEARCH_POSES};
 use crate::gyro::{BIAS_SAMPLES, MAX_BIAS};
@@ -25,6 +28,7 @@ use crate::sizes::Sizes;
 use crate::stop::*;
 use crate::sweep::Sweep;
 use crate::tracker::*;
+use crate::turn_round::*;
 use crate::weave::Weave;
 
 /// The name and text of each header. They include those of `sidestep_types`.
@@ -47,6 +51,23 @@ pub const HEADERS: &[(&str, &str)] = &[
         sizeof { Chassis }
     }),
     ("doubt.cuh", twin_source! { "doubt.cuh": float { MEASURED_M, MAX_DIP_M, SCAN_WEIGHT, UNMEASURED_M, AGEING_SPEED } }),
+    ("escape.cuh", twin_source! { "escape.cuh" in escape:
+        float { TOUCH_M, COARSENING, OWN_CELLS, NEW_GOAL_CELLS, DETOUR_STEP_RAD = Detour::STEP_RAD }
+        unsigned {
+            MAX_SCROLLS, MAX_COARSENINGS, ROUTE, MIN_LEAD, MAX_LEAD, SEARCH_EVERY_MS, QUICK_SEARCH_MS, SNAGS,
+            MAX_BUSY_TICKS
+        }
+    }),
+    ("escape_map.cuh", twin_source! { "escape_map.cuh" in escape:
+        float { MARGIN }
+        unsigned {
+            SIDE, ROW_BYTES, BORDER, TOUCHING, TIGHT, CRAMPED, NEAR, ROOMY, BLOCKED, LEFT, BELOW, RING_0 = ring(0),
+            RING_1 = ring(1), RING_2 = ring(2), RING_4 = ring(4), RING_5 = ring(5)
+        }
+    }),
+    ("escape_search.cuh", twin_source! { "escape_search.cuh" in escape:
+        float { MAX_GOAL_CELLS } unsigned { CELLS_PER_TICK, QUEUE, STRAIGHT, DIAGONAL, EDGE_TOLL, CELL_BITS }
+    }),
     ("fusion.cuh", twin_source! { "fusion.cuh": float { MAX_MAGNITUDE } }),
     ("guard.cuh", twin_source! { "guard.cuh": unsigned { BISECTIONS, SEARCH_POSES } }),
     ("gyro.cuh", twin_source! { "gyro.cuh": float { MAX_BIAS, BIAS_SAMPLES } }),
@@ -57,7 +78,7 @@ pub const HEADERS: &[(&str, &str)] = &[
     ("policy.cuh", twin_source! { "policy.cuh":
         float {
             TURN_GAIN, TURN_ONLY_RAD, SKEW_RAD, CHANGE_SIDE, APPROACH_S, CLOSE_IN, SMALL_GOAL, BACK_OFF_TIME,
-            BACK_OFF_SPEED, SAME_PLACE, TURN_AWAY_RAD, TURN_AWAY_RATE
+            BACK_OFF_SPEED, SAME_PLACE, TURN_AWAY_RAD, TURN_AWAY_RATE, DETOUR_PULL, DETOUR_SLOWING, FACING_RAD
         }
         unsigned { MAX_RETRIES, MAX_LOOKS = LookAround::MAX_LOOKS }
     }),
@@ -78,6 +99,10 @@ pub const HEADERS: &[(&str, &str)] = &[
             TRACKED_M, MERGE_M, GATE_M, GATE_SPEED, MIN_SPEED, MAX_SPEED, INSIDE_M, MAX_ASIDE, ABSENT_M
         }
         unsigned { TRACKED_LIDARS, MEMORY_MS, MIN_AGE_MS, KEYFRAME_MS, HOLD_MS }
+    }),
+    ("turn_round.cuh", twin_source! { "turn_round.cuh":
+        float { BEGIN_RAD, END_RAD, BEHIND_RAD, TURNING_GAIN, BACKING_SPEED, BACKING_RATE, HELD_RADII }
+        unsigned { HELD_MS }
     }),
 ];
 
@@ -137,6 +162,7 @@ pub struct Chassis {
     sizes: Sizes,
     view: View,
     weave: Weave,
+    mapping: Mapping,
     tick_s: f32,
     delay_ticks: u32,
     timeout_ms: u32,
@@ -176,6 +202,7 @@ impl Chassis {
             sizes: Sizes::of(robot),
             view: View::of(robot),
             weave: Weave::of(robot),
+            mapping: Mapping::of(robot),
             tick_s: robot.tick_s(),
             delay_ticks: base.delay_ticks.into(),
             timeout_ms: Policy::new(robot).timeout_ms,

@@ -36,6 +36,11 @@ impl Weave {
         Self { rate: swing_rad / swing_s, swing_ms: (1e3 * swing_s) as u32 }
     }
 
+    /// Whether the robot has no need to sway.
+    pub fn is_flat(self) -> bool {
+        self.rate == 0.0
+    }
+
     /// What to add to the turn rate at `time_ms`.
     pub fn rate(self, time_ms: u32) -> f32 {
         if (time_ms / self.swing_ms).is_multiple_of(2) { self.rate } else { -self.rate }

@@ -1,13 +1,14 @@
 //! A reading as it is sent. Each sector is packed with its detail, which so takes no more room.
+//! A detour is part of the source.
 
 use core::array::from_fn;
 use core::fmt;
 
 use serde::de::{Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use sidestep_types::{Cut, Detail, Pose, Range, SECTORS, Sector, Twist};
+use sidestep_types::{Cut, Detail, Detour, Pose, Range, SECTORS, Sector, Twist};
 
-use crate::{Ack, Goal, PilotKind, Source, Stamp, State};
+use crate::{Ack, Goal, PilotKind, Stamp, State};
 
 /// A sector's first byte has its kind in this many low bits, and its doubt above them.
 const KIND_BITS: u8 = 3;
@@ -18,46 +19,81 @@ const FIXED: u8 = 3;
 const NO_RETURN: u8 = 4;
 const MOVING: u8 = 5;
 
-/// Declares the reading whose fields before its sectors are these, in the order of the wire.
+#[derive(Serialize, Deserialize)]
+enum Source {
+    Brake,
+    Host,
+    Onboard,
+    Detour(Detour),
+}
+
+impl Source {
+    fn new(source: crate::Source, detour: Option<Detour>) -> Self {
+        match source {
+            crate::Source::Brake => Self::Brake,
+            crate::Source::Host => Self::Host,
+            crate::Source::Onboard => detour.map_or(Self::Onboard, Self::Detour),
+        }
+    }
+
+    fn split(self) -> (crate::Source, Option<Detour>) {
+        match self {
+            Self::Brake => (crate::Source::Brake, None),
+            Self::Host => (crate::Source::Host, None),
+            Self::Onboard => (crate::Source::Onboard, None),
+            Self::Detour(detour) => (crate::Source::Onboard, Some(detour)),
+        }
+    }
+}
+
+/// Declares the reading with these fields before its source, and these between that and its sectors.
 macro_rules! reading {
-    ($($field:ident: $type:ty,)*) => {
+    ({ $($field:ident: $type:ty,)* } { $($later:ident: $later_type:ty,)* }) => {
         #[derive(Serialize, Deserialize)]
         pub(super) struct Reading {
             $($field: $type,)*
+            source: Source,
+            $($later: $later_type,)*
             sectors: [Packed; SECTORS],
             cut: Option<Cut>,
         }
 
         impl From<super::Reading> for Reading {
-            fn from(super::Reading { $($field,)* sectors, details, cut }: super::Reading) -> Self {
-                Self { $($field,)* sectors: from_fn(|at| Packed(sectors[at], details[at])), cut }
+            fn from(reading: super::Reading) -> Self {
+                let super::Reading { $($field,)* source, detour, $($later,)* sectors, details, cut } = reading;
+                let sectors = from_fn(|at| Packed(sectors[at], details[at]));
+                Self { $($field,)* source: Source::new(source, detour), $($later,)* sectors, cut }
             }
         }
 
         impl From<Reading> for super::Reading {
-            fn from(Reading { $($field,)* sectors, cut }: Reading) -> Self {
-                Self { $($field,)* sectors: sectors.map(|it| it.0), details: sectors.map(|it| it.1), cut }
+            fn from(Reading { $($field,)* source, $($later,)* sectors, cut }: Reading) -> Self {
+                let (source, detour) = source.split();
+                let (sectors, details) = (sectors.map(|it| it.0), sectors.map(|it| it.1));
+                Self { $($field,)* source, detour, $($later,)* sectors, details, cut }
             }
         }
     };
 }
 
 reading! {
-    stamp: Stamp,
-    session: u32,
-    ack: Option<Ack>,
-    state: State,
-    pilot: PilotKind,
-    goal: Goal,
-    rules: u32,
-    rules_are_kept: bool,
-    pose: Pose,
-    twist: Twist,
-    applied: Twist,
-    source: Source,
-    guarded: bool,
-    unfired: bool,
-    sensor_age_ms: Option<u16>,
+    {
+        stamp: Stamp,
+        session: u32,
+        ack: Option<Ack>,
+        state: State,
+        pilot: PilotKind,
+        goal: Goal,
+        rules: u32,
+        rules_are_kept: bool,
+        pose: Pose,
+        twist: Twist,
+        applied: Twist,
+    } {
+        guarded: bool,
+        unfired: bool,
+        sensor_age_ms: Option<u16>,
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -9,6 +9,7 @@
 #![no_std]
 
 mod cut;
+mod detour;
 mod footprint;
 mod geometry;
 mod invalid;
@@ -21,6 +22,7 @@ mod sensor;
 mod wheels;
 
 pub use cut::{Cut, CutCause};
+pub use detour::Detour;
 pub use footprint::{Footprint, Outline};
 pub use geometry::{Frame, Point, Pose, Twist, wrap_angle};
 pub use invalid::InvalidRobot;

@@ -13,8 +13,8 @@ use sidestep_steer::{Bindings, Effect, Quantity, Scale, Wedge};
 use sidestep_tune::batch::{Batch, Candidate, Flaws, Report, Trial};
 use sidestep_types::{Point, Pose, Robot};
 use sidestep_world::{
-    Company, Course, Grid, Mover, Outcome, Scene, Surface, Track, World, default_scene, generate,
-    generate_thicket,
+    Company, Course, Grid, Mover, Outcome, Polygon, Scene, Surface, Track, World, default_scene,
+    generate, generate_thicket,
 };
 
 const ROUGH: Flaws = Flaws { brakes: 0.8, ..Flaws::ROUGH };
@@ -256,6 +256,47 @@ fn gpu_drives_give_the_same_bits_for_every_preset() {
             (&[default_rules(), default_rules().with_samples(20).unwrap()], &bindings()),
             60.0,
         );
+    }
+}
+
+/// A pocket that opens away from the goal, one that is longer than the escape's map, and a pen with no way out.
+fn dead_ends(robot: &Robot) -> [Course; 3] {
+    let radius_m = robot.footprint.turning_radius();
+    [(12.0, 3), (70.0, 3), (8.0, 4)].map(|(depth, sides)| {
+        let corners = [(-depth, 4.0), (6.0, 4.0), (6.0, -4.0), (-depth, -4.0), (-depth, 4.0)]
+            .map(|(x, y)| Point::new(x, y) * radius_m);
+        let polygons =
+            corners.windows(2).take(sides).map(|ends| Polygon::new(ends.into())).collect();
+        let (start, goal) = (Some(Pose::default()), Some(Point::new(15.0, 1.0) * radius_m));
+        let mut scene = Scene { start, goal, ..Scene::default() };
+        (scene.world.polygons, scene.judging.timeout_s) = (polygons, 300.0);
+        scene.into_course(robot.footprint, false, 0).unwrap()
+    })
+}
+
+#[test]
+fn a_batchs_robot_leaves_a_dead_end_unless_its_rules_never_back_off() {
+    let (jackal, mut stubborn) = (robot("jackal"), bindings());
+    stubborn.never_back_off();
+    for (bindings, outcome) in [(bindings(), Outcome::Reached), (stubborn, Outcome::Timeout)] {
+        let reports = drive(
+            &jackal,
+            &dead_ends(&jackal)[..1],
+            (&[default_rules()], &bindings),
+            40.0,
+            Backend::Cpu,
+        );
+        assert!(reports.iter().all(|report| report.outcome == outcome), "{reports:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_drives_out_of_dead_ends_give_the_same_bits() {
+    let (dodging, [by_name, _]) = dodging();
+    for robot in ["jackal", "burger", "sonar-ring"].map(robot).into_iter().chain(unusual_robots()) {
+        compare_on(&robot, &dead_ends(&robot), (&[default_rules()], &bindings()), 200.0);
+        compare_on(&robot, &dead_ends(&robot), (std::slice::from_ref(&dodging), &by_name), 30.0);
     }
 }
 

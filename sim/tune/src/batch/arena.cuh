@@ -1,6 +1,7 @@
 // What the kernels are handed. cuda/arena.rs has the same structs, field for field.
 #pragma once
 
+#include "escape.cuh"
 #include "guard.cuh"
 #include "infer.cuh"
 #include "odometry.cuh"
@@ -70,7 +71,10 @@ struct Drive {
     Point bumped_at;
     Commands sent;
     Stall stall;
+    // Whether the guard had to search on this tick.
+    bool has_searched;
     Policy policy;
+    escape::State escape;
     Judge judge;
     u32 trial, course, program;
     float sensor_age_ms;
@@ -79,6 +83,15 @@ struct Drive {
 
 static_assert(sizeof(Question) == sizeof(Fusion));
 static_assert(sizeof(Drive) <= DRIVE_BYTES && sizeof(Layer) <= LAYER_BYTES && sizeof(Sector) == SECTOR_BYTES);
+
+// What a drive keeps for its escape. The host sees only the size of this.
+struct EscapeStore {
+    escape::Store arrays;
+    Sector sectors[SECTORS];
+    bool are_moving[SECTORS];
+};
+
+static_assert(sizeof(EscapeStore) <= ESCAPE_BYTES);
 
 struct Episode {
     u32 seed, number, is_over;
@@ -111,6 +124,8 @@ struct Arena {
     Drive* drives;
     // Each of those has one for each sensor.
     Layer* layers;
+    // And one of these, unless there are no detours.
+    EscapeStore* escape_stores;
     // And `crowd_bytes` of these.
     char* crowds;
     Report* reports;
@@ -140,6 +155,7 @@ struct Arena {
     float step_s;
 
     Drive& drive(u32 place) const { return drives[live[place].state]; }
+    EscapeStore& escape_store(u32 place) const { return escape_stores[live[place].state]; }
     people::Crowd* crowd(u32 place) const {
         return (people::Crowd*)(crowds + (size_t)live[place].state * crowd_bytes);
     }

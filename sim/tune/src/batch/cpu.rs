@@ -8,8 +8,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 use sidestep_fuzzy::{Answers, Backend, DeviceError, Engine, Program};
-use sidestep_steer::{Bindings, Fusion, Policy, Query, Situation};
-use sidestep_types::{Point, SECTORS, Senses};
+use sidestep_steer::{Bindings, Escape, Fusion, Policy, Query, Situation};
+use sidestep_types::{Details, Point, SECTORS, Sectors, Senses};
 use sidestep_world::Outcome;
 
 use crate::batch::drive::Drive;
@@ -41,6 +41,9 @@ struct Piloted {
     candidate: usize,
     drive: Drive,
     policy: Policy,
+    escape: Box<Escape>,
+    /// What the rules were asked about.
+    seen: (Sectors, Details),
     /// What it knew when it asked the rules, and the age of its data, unless it has to wait.
     asked: Option<(Situation, u32)>,
     /// The rows that it has asked, in their places in the last query that was so long, and their answers.
@@ -127,6 +130,8 @@ impl Run<'_> {
             candidate: trial / (self.trials.len() / self.candidates.len()),
             drive: Drive::new(robot, &courses[own.course as usize], own, self.horizon),
             policy: Policy::new(robot),
+            escape: Box::new(Escape::new(robot)),
+            seen: Default::default(),
             asked: None,
             rows: vec![f32::NAN; SECTORS * self.bindings.inputs().len()],
             answers,
@@ -137,7 +142,7 @@ impl Run<'_> {
 
     /// Begins a tick, and adds its new rows to `rows`. If the drive is over, it returns the report instead.
     fn ask(&self, piloted: &mut Piloted, rows: &mut Vec<f32>) -> Option<Report> {
-        let Piloted { drive, policy, count, open, .. } = piloted;
+        let Piloted { drive, policy, escape, count, open, .. } = piloted;
         let (robot, course) =
             (self.batch.robot, &self.batch.courses[self.trials[piloted.trial].course as usize]);
         let (report, situation) = (drive.report(), drive.situation(robot, course));
@@ -147,9 +152,10 @@ impl Run<'_> {
         }
         drive.sense(robot, course, true);
         piloted.asked = Some((situation, drive.sensor_age_ms(robot)?));
-        let (program, (sectors, details)) =
-            (&self.programs[piloted.candidate], &drive.sectors(robot));
+        piloted.seen = drive.sectors(robot);
+        let (program, (sectors, details)) = (&self.programs[piloted.candidate], &piloted.seen);
         let senses = Senses { sectors, details, speed: drive.twist.v };
+        policy.heed(escape.detour(situation.pose));
         *count = 0;
         Query::new(program, self.bindings, senses, policy.outlook(&situation)).each_row(|row| {
             let known = &mut piloted.rows[*count * row.len()..][..row.len()];
@@ -169,7 +175,8 @@ impl Run<'_> {
 
     /// Ends the tick. The answers to its open rows are at the next of these `places` in `all`.
     fn obey(&self, piloted: &mut Piloted, all: &Answers, places: &mut impl Iterator<Item = usize>) {
-        let Piloted { drive, policy, answers, count, .. } = piloted;
+        let Piloted { drive, policy, escape, seen: (sectors, details), answers, count, .. } =
+            piloted;
         let (robot, course) =
             (self.batch.robot, &self.batch.courses[self.trials[piloted.trial].course as usize]);
         let (controls, outputs) = (self.bindings.controls(), self.bindings.outputs().len());
@@ -184,7 +191,10 @@ impl Run<'_> {
                 &answers.estimates[..*count * outputs],
                 &answers.fired[..*count],
             );
-            drive.command_guarded(robot, policy.steer(controls, &fusion, &situation), age_ms);
+            let wanted = policy.steer(controls, &fusion, &situation);
+            let is_busy = drive.command_guarded(robot, wanted, (age_ms, escape.needs_time()));
+            let senses = Senses { sectors, details, speed: drive.twist.v };
+            escape.update((policy, controls), (senses, &situation), is_busy);
         }
         drive.advance(robot, course);
     }

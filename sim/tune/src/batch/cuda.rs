@@ -15,11 +15,11 @@ use sidestep_device::{DeviceError, Gpu, address, fetch};
 use sidestep_fuzzy::Program;
 use sidestep_fuzzy::twin::{Room, Sections, prelude};
 use sidestep_steer::twin::Feed;
-use sidestep_steer::{Bindings, Gauge};
+use sidestep_steer::{Bindings, Gauge, Mapping};
 use sidestep_types::{Robot, SECTORS, Sector};
 use sidestep_world::Course;
 
-use self::arena::{Arena, Entry, FlatFeed, SECTOR_BYTES};
+use self::arena::{Arena, ESCAPE_BYTES, Entry, FlatFeed, SECTOR_BYTES};
 use self::fleet::{Fleet, Worlds};
 use self::stages::{Stage, Stages};
 pub use self::stepper::DeviceRows;
@@ -78,8 +78,9 @@ impl Cuda {
             trials.len().min(DRIVES_PER_MULTIPROCESSOR * self.gpu.multiprocessors as usize);
         let (first_sector, width) = covered_sectors(programs, bindings);
         let (room, sifts) = (Room::new(programs, SPILL_BYTES), bindings.has_fixed_clear_rows());
-        let stages =
-            Stages::new((robot, self.worlds.have_people()), prelude(programs), sifts, width, room)?;
+        let takes_detours = Mapping::of(robot).takes_detours(bindings.controls());
+        let setting = (robot, self.worlds.have_people());
+        let stages = Stages::new(setting, prelude(programs), (sifts, takes_detours), width, room)?;
 
         let mut fleet = Fleet::new(stream, (robot, horizon), &self.worlds, places, trials)?;
         let (_words, sections) = upload(stream, programs)?;
@@ -87,6 +88,8 @@ impl Cuda {
         let feeds = stream.clone_htod(&feeds)?;
         let sectors = (!sifts).then(|| stream.alloc_zeros::<u8>(SECTOR_BYTES * SECTORS * places));
         let sectors = sectors.transpose()?;
+        let escape_stores =
+            takes_detours.then(|| stream.alloc_zeros::<u8>(ESCAPE_BYTES * places)).transpose()?;
         let rows =
             || stream.alloc_zeros::<u8>(ROW_BYTES * (1 + width * (places + 2 * programs.len())));
         let (questions, open, answers) = (rows()?, rows()?, rows()?);
@@ -100,6 +103,7 @@ impl Cuda {
             answers: address(&answers),
             spill: address(&spill),
             sectors: sectors.as_ref().map_or(0, address),
+            escape_stores: escape_stores.as_ref().map_or(0, address),
             feeds: address(&feeds),
             first_sector: first_sector as u32,
             width: width as u32,

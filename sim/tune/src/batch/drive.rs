@@ -110,15 +110,21 @@ impl Drive {
         self.judge.armed_s.and(self.perception.age_ms(robot, self.now_ms(robot)))
     }
 
-    /// Sends the base as much of `wanted` as the guard allows.
-    pub fn command_guarded(&mut self, robot: &Robot, wanted: Twist, sensor_age_ms: u32) {
+    /// Sends the base as much of `wanted` as the guard allows. Returns whether the guard had to search.
+    pub fn command_guarded(
+        &mut self,
+        robot: &Robot,
+        wanted: Twist,
+        (sensor_age_ms, is_hurried): (u32, bool),
+    ) -> bool {
         let (Self { pose, twist, .. }, sensor_age_s) = (&*self, 1e-3 * sensor_age_ms as f32);
-        let (pose, twist, is_out_of_bounds, is_hurried) = (*pose, *twist, false, false);
+        let (pose, twist, is_out_of_bounds) = (*pose, *twist, false);
         let (command, cut) = self
             .guard
             .pass(wanted, Motion { pose, twist, sensor_age_s, is_out_of_bounds, is_hurried });
         self.stall = stalled_by(robot.base.top.v, command, cut);
         self.command(robot, command);
+        self.guard.has_searched()
     }
 
     /// Sends the base `command` as it is.

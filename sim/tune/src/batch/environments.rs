@@ -130,7 +130,7 @@ impl Episode {
         if !is_guarded {
             drive.command(robot, wanted);
         } else if let Some(age_ms) = drive.sensor_age_ms(robot) {
-            drive.command_guarded(robot, wanted, age_ms);
+            drive.command_guarded(robot, wanted, (age_ms, false));
         }
         let distance_m =
             |drive: &Drive| course.goal.map_or(0.0, |it| (it - drive.plant.pose.position()).norm());

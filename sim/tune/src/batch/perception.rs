@@ -15,7 +15,7 @@ const ROUNDING_M: f32 = 0.07;
 /// Limits ray casting to the distance at which a hit could affect the rules or the guard.
 #[derive(Clone, Copy)]
 pub(crate) struct Horizon {
-    /// The largest gap that the rules tell from a clear sector.
+    /// The largest gap that the rules or their escape tell from a clear sector.
     pub rules_m: f32,
     /// The largest standard deviation of range noise.
     pub noise_m: f32,

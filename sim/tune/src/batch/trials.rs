@@ -2,7 +2,7 @@
 
 use rayon::ThreadPool;
 use sidestep_fuzzy::{Backend, Compiled, DeviceError, Engine, Program, RuleBase};
-use sidestep_steer::{Bindings, reach_m};
+use sidestep_steer::{Bindings, Mapping, reach_m};
 use sidestep_types::{Pose, Robot};
 use sidestep_world::{Course, Outcome};
 
@@ -139,8 +139,12 @@ impl<'a> Batch<'a> {
         }
         assert!(trials.len().is_multiple_of(candidates.len()));
         let programs: Vec<Program> = candidates.iter().map(Candidate::program).collect();
+        let mapped_m = Mapping::of(self.robot).horizon_m(bindings.controls());
         let horizon = Horizon {
-            rules_m: programs.iter().map(|program| reach_m(program, bindings)).fold(0.0, f32::max),
+            rules_m: programs
+                .iter()
+                .map(|program| reach_m(program, bindings))
+                .fold(mapped_m, f32::max),
             noise_m: trials.iter().map(|trial| trial.flaws.range_noise_m).fold(0.0, f32::max),
             has_dark: self.has_dark,
         };

@@ -5,17 +5,18 @@
 //! before.
 //!
 //! The wish also depends on the little that the [`Policy`] remembers: on which side it passes
-//! obstacles, and whether it is looking around or getting out of being stuck. Any tick that it does
-//! not steer clears all of that but the side, so from there on it is *followed*, reading by reading.
+//! obstacles, and whether it is looking around, turning round or getting out of being stuck. Any tick that
+//! it does not steer clears all of that but the side, so from there on it is *followed*, reading by reading.
 //! A lost reading hides it again. Until the next such tick, a command may be that of any of its few
-//! states.
+//! states. Its detour is taken from the reading.
 
 use std::sync::Arc;
 
 use sidestep_fuzzy::Program;
 use sidestep_pilot::Rulebook;
 use sidestep_protocol::{
-    Deframer, Goal, Point, Pose, Reading, Robot, Senses, Source, State, ToHost, Twist, rules_digest,
+    Deframer, Detour, Goal, Point, Pose, Reading, Robot, Senses, Source, State, ToHost, Twist,
+    rules_digest,
 };
 use sidestep_steer::{
     Bindings, Controls, Fusion, LookAround, Policy, Query, Situation, body, stalled_by,
@@ -56,7 +57,7 @@ pub(super) struct Onboard {
 struct Habit {
     policy: Policy,
     /// What it asks for while it backs off, and while it turns away.
-    escapes: Vec<Twist>,
+    recoveries: Vec<Twist>,
     /// What it asks for while it looks to that side, if any ground in its way can be out of view.
     look: Option<Twist>,
 }
@@ -164,6 +165,7 @@ struct Rules<'a> {
     bindings: Bindings,
     program: Program<'a>,
     senses: Senses<'a>,
+    detour: Option<Detour>,
     scratch: &'a mut [f32],
 }
 
@@ -172,12 +174,13 @@ impl<'a> Rules<'a> {
         let (bindings, program) =
             Bindings::reopen_image(image).expect("a rulebook's images are sound");
         scratch.resize(program.scratch_len(), 0.0);
-        Self { bindings, program, senses: reading.senses(), scratch }
+        Self { bindings, program, senses: reading.senses(), detour: reading.detour, scratch }
     }
 
     /// What `policy` asks for in the situation that it `is_in`, if the rules are `shown` another.
     fn wish(&mut self, policy: &mut Policy, shown: &Situation, is_in: &Situation) -> Twist {
         let controls = self.bindings.controls();
+        policy.heed(self.detour);
         let query = Query::new(&self.program, &self.bindings, self.senses, policy.outlook(shown));
         policy.steer(controls, &Fusion::of(&self.program, controls, &query, self.scratch), is_in)
     }
@@ -198,13 +201,13 @@ impl Habit {
         policy.steer(&controls, &Fusion { turn: side, ..halt }, &still(0));
         policy.rest();
 
-        let (mut stuck, mut escapes) = (policy.clone(), Vec::new());
+        let (mut stuck, mut recoveries) = (policy.clone(), Vec::new());
         for time_ms in (0..MAX_STUCK_MS).step_by(STUCK_STEP_MS) {
             let wish = stuck.steer(&controls, &halt, &still(time_ms));
-            if wish != Twist::ZERO && !escapes.contains(&wish) {
-                escapes.push(wish);
+            if wish != Twist::ZERO && !recoveries.contains(&wish) {
+                recoveries.push(wish);
             }
-            if escapes.len() == 2 {
+            if recoveries.len() == 2 {
                 break;
             }
         }
@@ -213,12 +216,13 @@ impl Habit {
             look_around.begin(body, Point::new(1e-3, across_m), 0);
         }
         let look = look_around.steer(body, 0);
-        Self { policy, escapes, look }
+        Self { policy, recoveries, look }
     }
 
     /// All that the policy could ask for.
     fn wishes(&self, rules: &mut Rules, seeking: &Situation) -> Vec<Twist> {
-        let backs_off = rules.bindings.controls().backs_off;
+        let (backs_off, mut heeding) = (rules.bindings.controls().backs_off, self.policy.clone());
+        heeding.heed(rules.detour);
         let mut wish = |shown, is_in| rules.wish(&mut self.policy.clone(), shown, is_in);
         let fleeing = Situation { goal: None, ..*seeking };
         let mut wishes = vec![wish(seeking, seeking)];
@@ -226,7 +230,8 @@ impl Habit {
         if backs_off {
             // While it gets away it ignores the goal, and the rules see that again a tick late.
             wishes.extend([wish(&fleeing, &fleeing), wish(&fleeing, seeking)]);
-            wishes.extend(&self.escapes);
+            wishes.extend(&self.recoveries);
+            wishes.extend(heeding.turns_round(seeking));
         }
         wishes
     }

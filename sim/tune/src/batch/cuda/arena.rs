@@ -9,9 +9,10 @@ use sidestep_world::{Course, GOAL_TOLERANCE_SHARE, Outcome};
 
 use crate::batch::{Flaws, Report, Trial};
 
-/// The room for a drive's state, for its part for each sensor, and for a sector.
+/// The room for a drive's state, for its part for each sensor, for its escape, and for a sector.
 pub(super) const DRIVE_BYTES: usize = 3584;
 pub(super) const LAYER_BYTES: usize = 5232;
+pub(super) const ESCAPE_BYTES: usize = 8496;
 pub(super) const SECTOR_BYTES: usize = 8;
 pub(super) const EPISODE_WORDS: usize = 4;
 
@@ -25,6 +26,7 @@ pub(super) struct Arena {
     pub programs: u64,
     pub drives: u64,
     pub layers: u64,
+    pub escape_stores: u64,
     pub crowds: u64,
     pub reports: u64,
     pub live: u64,

@@ -97,6 +97,7 @@ impl Fleet {
             trials: address(&self.trials),
             drives: address(&self.drives),
             layers: address(&self.drives) + (self.live.len() * DRIVE_BYTES) as u64,
+            escape_stores: 0,
             crowds: address(&self.crowds),
             crowd_bytes: worlds.crowd_bytes as u32,
             reports: address(&self.reports),

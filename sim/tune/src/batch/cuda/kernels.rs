@@ -7,7 +7,9 @@ use sidestep_device::driver::CudaModule;
 use sidestep_device::{DeviceError, Gpu, Source, WARP_HEADERS, twin_source};
 use sidestep_fuzzy::twin::PRELUDES;
 
-use super::arena::{Arena, DRIVE_BYTES, EPISODE_WORDS, LAYER_BYTES, Mount, SECTOR_BYTES};
+use super::arena::{
+    Arena, DRIVE_BYTES, EPISODE_WORDS, ESCAPE_BYTES, LAYER_BYTES, Mount, SECTOR_BYTES,
+};
 use crate::batch::environments::{END_REWARD, FIRST_RANGE, UNKNOWN_M};
 use crate::batch::{Environments, Flaws, Trial};
 
@@ -27,7 +29,8 @@ const HEADERS: &[&[(&str, &str)]] = &[
 ];
 
 const ARENA: &str = twin_source! { "../arena.cuh":
-    unsigned { DRIVE_BYTES, LAYER_BYTES, SECTOR_BYTES, EPISODE_WORDS } sizeof { Arena, Mount, Trial, Flaws }
+    unsigned { DRIVE_BYTES, LAYER_BYTES, ESCAPE_BYTES, SECTOR_BYTES, EPISODE_WORDS }
+    sizeof { Arena, Mount, Trial, Flaws }
 };
 
 /// A source file, and the prelude that it is compiled after.
@@ -56,6 +59,7 @@ pub(super) const PEOPLE: File = file("people.cu", include_str!("../kernels/peopl
 pub(super) const ABSORB_SCANS: File =
     file("absorb_scans.cu", include_str!("../kernels/absorb_scans.cu"));
 pub(super) const GUARD: File = file("guard.cu", include_str!("../kernels/guard.cu"));
+pub(super) const ESCAPE: File = file("escape.cu", include_str!("../kernels/escape.cu"));
 pub(super) const PILOT: File = file("pilot.cu", include_str!("../kernels/pilot.cu"));
 pub(super) const ENVIRONMENTS: File = file(
     "environments.cu",
@@ -94,7 +98,7 @@ mod tests {
     #[ignore = "needs NVRTC"]
     fn the_kernels_compile_for_jetsons_and_the_h100() {
         PILOT.0.check(&PRELUDES).unwrap();
-        let others = [ABSORB_SCANS, GUARD, PEOPLE, ENVIRONMENTS];
+        let others = [ABSORB_SCANS, GUARD, ESCAPE, PEOPLE, ENVIRONMENTS];
         for (source, prelude) in [BODY, SCAN, ECHOES].into_iter().flatten().chain(others) {
             source.check(&[prelude]).unwrap();
         }

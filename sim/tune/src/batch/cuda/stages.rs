@@ -7,7 +7,7 @@ use sidestep_types::Robot;
 
 use super::arena::Arena;
 use super::kernels::{
-    self, ABSORB_SCANS, BODY, ECHOES, ENVIRONMENTS, File, GUARD, PEOPLE, PILOT, SCAN,
+    self, ABSORB_SCANS, BODY, ECHOES, ENVIRONMENTS, ESCAPE, File, GUARD, PEOPLE, PILOT, SCAN,
 };
 use crate::batch::Setting;
 
@@ -119,7 +119,7 @@ impl Stages {
     pub fn new(
         (robot, has_people): (&Robot, bool),
         prelude: &'static str,
-        sifts: bool,
+        (sifts, takes_detours): (bool, bool),
         width: usize,
         room: Room,
     ) -> Result<Self, DeviceError> {
@@ -136,6 +136,7 @@ impl Stages {
         shapes.push(by_drives(pilot, "ask", 0));
         shapes.push(by_threads(pilot, "sift", width));
         shapes.extend([infer, by_threads(pilot, "steer", 1), by_drives(GUARD, "guard", 0)]);
+        shapes.extend(takes_detours.then(|| by_drives(ESCAPE, "update_escape", 0)));
         shapes.extend(moving(has_people));
         let mut tick = load(shapes)?;
         Ok(Self { prepare: load(prepare)?, start: tick.remove(0), tick })

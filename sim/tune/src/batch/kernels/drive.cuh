@@ -10,6 +10,7 @@
 //   infer       a thread a row     evaluates the rules
 //   steer       a thread a drive   fuses the answers, and runs the policy
 //   guard       a warp a drive     cuts the command
+//   update_escape  a warp a drive  maps the sectors, and seeks a way round what blocks the goal
 //   walk        a warp a drive     sets those people going
 //   move        a thread a drive   moves the body, and judges its progress
 //
@@ -46,6 +47,7 @@ inline void begin(const Arena& arena, u32 place) {
     drive.sent = {};
     drive.stall = {};
     drive.policy = {};
+    drive.escape = {};
     drive.judge = {{STOPPED, 0, 0.0f, infinity(), 0.0f, 0.0f, pose},
                    pose.position,
                    1e-3 * (trial.arming_tick * arena.tick_ms)};

@@ -9,12 +9,15 @@ extern "C" __global__ void __launch_bounds__(warp::LANES, 24) guard(Arena arena,
     warp::prefetch(&drive.coverage, sizeof(Coverage));
     warp::prefetch(memory.grid.layers, sizeof(Marks));
     Commands sent = drive.sent;
-    Motion motion = {drive.odometry.pose, drive.odometry.twist, 1e-3f * drive.sensor_age_ms};
+    Motion motion = {drive.odometry.pose, drive.odometry.twist, 1e-3f * drive.sensor_age_ms,
+                     drive.escape.needs_time()};
     Twist wanted = drive.wanted;
     if (warp::any(arena.has_ended[blockIdx.x] || motion.sensor_age_s == infinity())) return;
-    Stall stall = Guard{arena.chassis, sent, memory, room}.pass(wanted, motion);
+    Guard own = {arena.chassis, sent, memory, room};
+    Stall stall = own.pass(wanted, motion);
     if (warp::lane() > 0) return;
     drive.memory = memory.state;
     drive.sent = sent;
     drive.stall = stall;
+    drive.has_searched = own.has_searched;
 }

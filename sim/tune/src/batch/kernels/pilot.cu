@@ -17,11 +17,16 @@ extern "C" __global__ void __launch_bounds__(warp::LANES, 32) ask(Arena arena, u
         arena.answers[0] = Fusion::empty(arena.controls);
     }
     if (arena.has_ended[blockIdx.x]) return;
-    const Drive& drive = arena.drive(blockIdx.x);
+    Drive& drive = arena.drive(blockIdx.x);
     Sector sector = own_sector(arena, drive, nearest);
     float age_s = 1e-3f * drive.hearing.age_ms(arena.sensors, arena.sensor_count, arena.now_ms(drive));
     Detail detail = sectoring::detail(sector, drive.odometry.pose.heading, age_s, arena.grid(blockIdx.x),
                                       marked_sensors(arena), nearest);
+    if (arena.escape_stores && warp::lane() < SECTORS) {
+        arena.escape_store(blockIdx.x).sectors[warp::lane()] = sector;
+        arena.escape_store(blockIdx.x).are_moving[warp::lane()] = detail.is_moving();
+        if (warp::lane() == 0) drive.policy.heed(drive.escape.detour(drive.odometry.pose));
+    }
     if (arena.sectors && warp::lane() < SECTORS) arena.sectors[blockIdx.x * SECTORS + warp::lane()] = sector;
     u32 column = warp::lane() - arena.first_sector;
     if (column >= arena.width) return;
