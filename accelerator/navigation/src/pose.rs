@@ -7,6 +7,7 @@
 //! With no map the placement is the identity, unless the robot is told where it is.
 
 mod cloud;
+mod crowd;
 mod drift;
 mod icp;
 mod known_map;

@@ -1,6 +1,7 @@
 //! A scan, made ready for matching: deskewed, thinned, and with the normal of each surface.
 
 use std::f32::consts::TAU;
+use std::iter::repeat_n;
 
 use sidestep_steer::Sweep;
 use sidestep_types::{Footprint, Point, Pose, Range, Twist};
@@ -21,6 +22,8 @@ const FLAT: f32 = 0.06;
 /// clutter, of which most stands still, or at least does not move as one.
 const WIDE_POINTS: usize = 10;
 const CLUTTER: usize = 4;
+/// The points of a wall are at most this far apart.
+const WALL_GAP_M: f32 = 0.22;
 /// Directions are compared in this many sectors.
 const SECTORS: usize = 90;
 /// A hit this near the footprint may be of the robot itself.
@@ -36,6 +39,8 @@ pub(super) struct Surfel {
     pub wobble: Option<f32>,
     /// Whether it is wide, or one of many.
     pub seems_still: bool,
+    /// Whether it is wide, and has no gaps such as a row of legs would.
+    pub is_wall: bool,
 }
 
 /// Where each beam of `sweep` began and ended, in the robot's frame at the last. The robot made
@@ -80,8 +85,11 @@ pub(super) fn surfels(hits: &[Point], sensor: Point) -> Vec<Surfel> {
     let things =
         is_joined.split(|&it| !it).filter(|run| (1..WIDE_POINTS).contains(&run.len())).count();
     let is_clutter = things >= CLUTTER;
+    let stretches = points.chunk_by(|one, next| (next.0 - one.0).norm() < WALL_GAP_M);
+    let walls =
+        Vec::from_iter(stretches.flat_map(|it| repeat_n(it.len() >= WIDE_POINTS, it.len())));
     let surfel = |index: usize| {
-        let (point, beams) = points[index];
+        let ((point, beams), is_wall) = (points[index], walls[index]);
         let before =
             is_joined[..index].iter().rev().take(WIDE_POINTS).take_while(|&&it| it).count();
         let after = is_joined[index..].iter().take(WIDE_POINTS).take_while(|&&it| it).count();
@@ -90,12 +98,16 @@ pub(super) fn surfels(hits: &[Point], sensor: Point) -> Vec<Surfel> {
         match line(&points[index - before.min(NEIGHBOURS)..=index + after.min(NEIGHBOURS)]) {
             Some((normal, wobble)) => {
                 let normal = normal * 1.0_f32.copysign(normal.dot(towards));
-                Some(Surfel { point, normal, wobble: Some(wobble), seems_still })
+                Some(Surfel { point, normal, wobble: Some(wobble), seems_still, is_wall })
             }
             // A lone hit may be a ghost, or on a wall that the beams only graze.
-            None => {
-                (beams > 1).then_some(Surfel { point, normal: towards, wobble: None, seems_still })
-            }
+            None => (beams > 1).then_some(Surfel {
+                point,
+                normal: towards,
+                wobble: None,
+                seems_still,
+                is_wall,
+            }),
         }
     };
     let count = points.len().min(MAX_POINTS);

@@ -99,7 +99,7 @@ pub(super) fn align(map: &Surfaces, cloud: &[Surfel], seed: Pose, prior: Pose) -
         let (mut hessian, mut noise, mut gradient) =
             (Matrix3::zeros(), Matrix3::zeros(), Vector3::zeros());
         agreement = 0.0;
-        for (Surfel { point, normal, wobble, seems_still }, cell, square_m2) in
+        for (Surfel { point, normal, wobble, seems_still, .. }, cell, square_m2) in
             matches(map, cloud, pose)
         {
             let trust = if cell.is_settled { 1.0 } else { UNSETTLED[usize::from(seems_still)] };

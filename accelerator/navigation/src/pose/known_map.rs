@@ -82,7 +82,10 @@ impl KnownMap {
         }
         let mut surfaces = Surfaces::new(side_m);
         for &[point, normal] in &edges {
-            surfaces.hit(Surfel { point, normal, wobble: Some(0.0), seems_still: true }, true);
+            surfaces.hit(
+                Surfel { point, normal, wobble: Some(0.0), seems_still: true, is_wall: true },
+                true,
+            );
         }
         let edges = Vec::from_iter(edges.into_iter().map(|[point, _]| point));
         let search = Search::new(&edges, (low, high), |place| is_free(&map, place), backend)?;

@@ -6,8 +6,10 @@ use sidestep_steer::Sweep;
 use sidestep_types::{Footprint, Point, Pose, Robot};
 
 use super::cloud::{MAX_RANGE_M, Surfel, rays, share_seen_past, surfels};
+use super::crowd::{Crowd, lacks_walls};
 use super::drift::Drift;
 use super::icp::{Fit, agreement, align, matches};
+use super::inverse;
 use super::odometry_model::OdometryModel;
 use super::surfaces::Surfaces;
 
@@ -36,10 +38,17 @@ const NEW_M: f32 = 15.0;
 const SLIP_SHARE: f32 = 0.25;
 const SLIP_M: f32 = 0.3;
 const SLIP_MS: u32 = 500;
+/// With no walls, a match may move the robot from its prior by this share of its motion, and this far.
+/// More is the doing of people who walk together, unless this share of the scan has not changed.
+const MAX_PULL_SHARE: f32 = 0.15;
+const MAX_PULL_M: f32 = 0.015;
+const UNCHANGED: f32 = 0.8;
 
 pub(super) struct Tracker {
     footprint: Footprint,
+    max_pivot_m: f32,
     surfaces: Surfaces,
+    crowd: Crowd,
     pub model: OdometryModel,
     pub drift: Drift,
     /// The pose at the last scan that was used, by odometry and in the local frame.
@@ -66,7 +75,9 @@ impl Tracker {
     pub fn new(robot: &Robot) -> Self {
         Self {
             footprint: robot.footprint,
+            max_pivot_m: robot.motion.max_pivot_m(),
             surfaces: Surfaces::new(2.0 * MAX_RANGE_M),
+            crowd: Crowd::default(),
             model: OdometryModel::new(robot),
             drift: Drift::default(),
             last: None,
@@ -156,8 +167,19 @@ impl Tracker {
             .extend(rays(sweep, self.model.predict(skew), &self.footprint).map(|[_, end]| end));
         self.cloud = surfels(&self.hits, sweep.mount.position());
 
-        let fit = self.best_fit(prior, before);
-        if self.is_elsewhere(&fit, prior) {
+        let mut fit = self.best_fit(prior, before);
+        let is_pulled = self.is_pulled(&fit, prior, before);
+        let poses = [prior, if is_pulled { prior } else { fit.pose }];
+        let is_in_crowd = has_odometry
+            && (self.crowd.is_in(&self.cloud, fit.agreement, poses, time_ms) || is_pulled);
+        if is_in_crowd {
+            let walls = Vec::from_iter(self.cloud.iter().copied().filter(|it| it.is_wall));
+            fit = align(&self.surfaces, &walls, prior, prior);
+            (self.agreed, self.broken_ms) = (0.0, None);
+        }
+        let bodies = [fit.pose.then(inverse(self.model.predict(skew))), fit.pose];
+        self.crowd.keep(&Sweep { bodies, ..*sweep }, &self.cloud, self.footprint, time_ms);
+        if !is_in_crowd && self.is_elsewhere(&fit, prior) {
             self.advance(odometry, Fit::blind_at(prior), 0.0);
             return false;
         }
@@ -205,6 +227,21 @@ impl Tracker {
             }
         }
         best
+    }
+
+    /// Whether `fit` follows things that move. One that hardly agrees is left to [`Self::is_elsewhere`].
+    fn is_pulled(&self, fit: &Fit, prior: Pose, before: Pose) -> bool {
+        let (points, motion) = (self.cloud.len() as f32, Pose::between(before, prior));
+        let slid_m = motion.yaw.abs() * self.max_pivot_m;
+        let allowed_m = MAX_PULL_M + MAX_PULL_SHARE * self.size_m(motion) + 2.0 * slid_m;
+        let has_changed = || {
+            let loose = Vec::from_iter(self.cloud.iter().copied().filter(|it| !it.is_wall));
+            agreement(&self.surfaces, &loose, before) < UNCHANGED * loose.len() as f32
+        };
+        (fit.pose.position() - prior.position()).norm() > allowed_m
+            && lacks_walls(&self.cloud)
+            && fit.agreement > BREAK[1] * points
+            && has_changed()
     }
 
     /// Whether the scan is of some other place. If that lasts, the robot starts afresh there.
