@@ -39,7 +39,7 @@ def parse() -> argparse.Namespace:
     add("--odometry", choices=ODOMETRIES, default="imu", help=f"{choices} [%(default)s]")
     add("--step-ms", type=int, choices=[1, 2], default=2, help="of the physics [%(default)s]")
     add("--delay-ticks", type=int, default=1, help="before a command acts [%(default)s]")
-    add("--rollouts", type=int, default=32, help="for look-ahead [%(default)s]")
+    add("--rollouts", type=int, default=256, help="for look-ahead [%(default)s]")
     add("--min-reached", type=float, default=0.8, help="the share that passes [%(default)s]")
     add("--jobs", type=int, default=1, help="drives at once [%(default)s]")
     add("--keep", type=Path, help="a folder for each drive's verdict, log, trace and recording")

@@ -1,0 +1,1 @@
+"""Other people's planners in Sidestep's crowds."""
