@@ -14,7 +14,7 @@ use crate::caller::LentPlanner;
 use crate::flags::Common;
 
 /// About what one step of one rollout takes on a core, and the ticks of a short drive.
-const STEP_TIME: Duration = Duration::from_micros(2);
+const STEP_TIME: Duration = Duration::from_nanos(100);
 const TICKS_PER_DRIVE: u32 = 100;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -80,7 +80,7 @@ pub struct PilotFlags {
 
 #[derive(Args, Clone, Copy, Default, PartialEq)]
 pub struct EffortFlags {
-    /// The rollouts on each tick of lookahead [default: 32 in virtual time, and else as many as
+    /// The rollouts on each tick of lookahead [default: 256 in virtual time, and else as many as
     /// fit]
     #[arg(long, value_name = "N")]
     #[arg(value_parser = value_parser!(u32).range(1..=Work::MAX.rollouts as i64))]

@@ -5,7 +5,7 @@ use crate::support::Folder;
 #[test]
 fn in_virtual_time_the_count_of_rollouts_is_fixed_and_reported() {
     let folder = Folder::new();
-    for (flags, count) in [("--seed 1", 32), ("--rollouts 5 --steps 10", 5)] {
+    for (flags, count) in [("--seed 1", 256), ("--rollouts 5 --steps 10", 5)] {
         let json = folder.json(&format!("drive --pilot lookahead --goal=4.5,3 {flags}"), 0);
         assert!(json["rollouts"]["least"] == count && json["rollouts"]["most"] == count, "{json}");
     }
@@ -44,7 +44,7 @@ fn in_real_time_a_daemon_and_a_drive_say_how_many_rollouts_they_used() {
     let (robot, device) = folder.start("sim --pty --goal=4.5,3");
     let (mut daemon, _) =
         folder.serve(&format!("--arm --pilot lookahead --threads 1 --port {device}"));
-    daemon.wait_for_log("robot 1: 32 rollouts on tick");
+    daemon.wait_for_log("robot 1: 256 rollouts on tick");
     assert_eq!(robot.finish().0, 0);
 
     let (_robot, device) = folder.start("sim --pty --stay");

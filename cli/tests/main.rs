@@ -1,5 +1,6 @@
 //! This crate's tests, as one binary so that it is linked only once.
 
+mod among_people;
 mod bind;
 mod commands;
 mod comparing;

@@ -67,6 +67,15 @@ fn a_goal_that_is_walled_in_is_given_up_and_each_fault_is_named() {
 }
 
 #[test]
+fn with_nothing_to_match_it_drives_all_the_way_and_then_says_that_it_is_lost() {
+    let folder = Folder::new();
+    folder.write("w.toml", "version = 1\nstart = [0, 0, 0]\ngoal = [25, 0]");
+    let drive = folder.json("drive --world w.toml --goal 25,0 --goal 0,0", 1);
+    assert!(drive["outcome"] == "lost" && drive["legs"] == 0, "{drive}");
+    assert!((24.6..25.3).contains(&number(&drive["path_m"])), "{drive}");
+}
+
+#[test]
 fn a_saved_map_is_a_world_and_leads_any_pilot_from_anywhere_even_after_it_is_carried() {
     let folder = flat();
     let drive = "drive --world flat.toml --conditions real";

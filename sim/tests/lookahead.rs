@@ -8,9 +8,9 @@ use sidestep_pilot::{Effort, Method, Rulebook};
 use sidestep_protocol::{PilotKind, Point, Pose};
 use sidestep_sim::runner::Drive;
 use sidestep_sim::{Conditions, Outcome, Sample, Summary};
-use sidestep_world::{Circle, Judging, Mover, Polygon, Scene, World, generate, read_scenes};
+use sidestep_world::{Circle, Judging, Mover, Polygon, Scene, Track, World, generate, read_scenes};
 
-const EFFORT: Effort = Effort { rollouts: Some(16), steps: 20 };
+const EFFORT: Effort = Effort { rollouts: Some(64), steps: 20 };
 const LOOKAHEAD: Method = Method::Lookahead(EFFORT);
 
 fn rules() -> SteeringRules {
@@ -61,6 +61,21 @@ fn crossing() -> Scene {
         let path = vec![Point::new(x, y), Point::new(x, -2.0 * y)];
         scene.world.movers.push(Mover { radius_m: 0.25, speed: 0.5, path });
     }
+    scene
+}
+
+/// People who walk across the way from both sides.
+fn crowd() -> Scene {
+    let mut scene = scene(&[], 9.0, 6.0);
+    let track = |index: u8| {
+        let (x, y) =
+            (1.0 + 0.6 * f32::from(index), if index.is_multiple_of(2) { 3.0 } else { -4.0 });
+        Track {
+            radius_m: 0.25,
+            points: vec![(0.0, Point::new(x, y)), (6.0, Point::new(x - 1.0, -y))],
+        }
+    };
+    scene.world.people.tracks = (0..10).map(track).collect();
     scene
 }
 
@@ -168,7 +183,7 @@ fn with_no_goal_it_wanders_all_over_a_room() {
 fn threads_change_nothing() {
     let (drive, method) = (
         preset("jackal", Conditions::CLEAN),
-        Method::Lookahead(Effort { rollouts: Some(200), steps: 8 }),
+        Method::Lookahead(Effort { rollouts: Some(700), steps: 8 }),
     );
     let [one, three] = [1, 3].map(|threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
@@ -208,6 +223,8 @@ fn gpu_rollouts_make_the_same_choices_as_the_processors() {
     for (name, scene, method) in [
         ("jackal", room("jackal"), Method::Lookahead(effort)),
         ("jackal", crossing(), Method::Lookahead(effort)),
+        ("jackal", crowd(), Method::Lookahead(effort)),
+        ("burger", crowd(), Method::Lookahead(effort)),
         ("sonar-ring", room("sonar-ring"), Method::Lookahead(effort)),
         ("burger", room("burger"), Method::LookaheadWithoutRules(effort)),
     ] {

@@ -6,8 +6,9 @@
 //!
 //! ```text
 //! scan ─► view ─┬─► map ─► costmap ─► field ─┐
-//!               └─► movers ──────────────────┼─► scene ─► rollouts ─► command
-//! report ─► latency ─────────────────────────┘
+//!               └─► movers ─► forecast ──────┼─► scene ─► rollouts ─► command
+//! report ─► latency ─────────────────────────┘             ▲     ▼
+//!                                                          sampler
 //! ```
 //!
 //! The [`Rollouts`] run on the processor or the GPU, and any number of navigators can share them.
@@ -19,17 +20,22 @@ mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
 mod dynamic_window;
+mod forecast;
 mod guide;
+mod lanes;
 mod latency;
 mod map;
 mod mission;
 mod model;
 mod movers;
 mod navigator;
+mod patience;
 mod pose;
 mod report;
 mod rollout;
 mod rollouts;
+mod rule_table;
+mod sampler;
 mod scan_view;
 mod scene;
 mod stuck_detector;
@@ -39,6 +45,7 @@ mod tests;
 mod turn_gain;
 mod turn_room;
 mod turn_round;
+mod unscanned;
 mod variant;
 mod wander;
 

@@ -25,6 +25,8 @@ const MISS: u8 = 2;
 const STATIC_S: f32 = 0.8;
 /// Beams with no return count only against a mark that is not static, and has had no hit for this long.
 const DARK_S: f32 = 1.0;
+/// A static one goes once this many scans had no return from it, as where somebody stood in the open.
+const MAX_SILENCES: u8 = 60;
 /// No scan can disprove what only another sensor finds, so its mark lasts this long instead. One
 /// whose hits span less than [`GHOST_S`] may be a ghost of another scan, and lasts only as long.
 const UNSCANNED_S: f32 = 120.0;
@@ -39,6 +41,8 @@ struct Mark {
     /// Its cell's number within its tile.
     cell: u16,
     weight: u8,
+    /// The scans since its last hit whose beams through it had no return.
+    silences: u8,
     /// Whether scans see past what is there, as they do through glass.
     is_unscanned: bool,
 }
@@ -120,9 +124,11 @@ impl Map {
         marks.binary_search_by_key(&cell, |mark| mark.cell).ok().map(|at| &marks[at])
     }
 
-    /// Whether there is a static mark at `place`.
+    /// Whether there is a static mark within about half a cell of `place`.
     pub fn is_static(&self, place: Point) -> bool {
-        self.mark_at(place).is_some_and(Mark::is_static)
+        let near = [[0.0, 0.0], [-0.5, -0.5], [0.5, -0.5], [-0.5, 0.5], [0.5, 0.5]];
+        let mut near = near.into_iter().map(|[x, y]| place + Point::new(x, y) * self.cell_m);
+        near.any(|place| self.mark_at(place).is_some_and(Mark::is_static))
     }
 
     /// Marks `place`. If it `is_unscanned`, no scan will remove it.
@@ -134,7 +140,7 @@ impl Map {
                 let mark = &mut marks[at];
                 mark.weight = MAX_WEIGHT.min(mark.weight + u8::from(mark.hit_ms != now_ms));
                 mark.place = mark.place + (place - mark.place) * (1.0 / f32::from(mark.weight + 1));
-                (mark.hit_ms, mark.is_unscanned) = (now_ms, is_unscanned);
+                (mark.hit_ms, mark.is_unscanned, mark.silences) = (now_ms, is_unscanned, 0);
             }
             Err(at) if marks.len() < MAX_MARKS => {
                 marks.insert(
@@ -145,6 +151,7 @@ impl Map {
                         hit_ms: now_ms,
                         cell,
                         weight: 1,
+                        silences: 0,
                         is_unscanned,
                     },
                 );
@@ -173,13 +180,14 @@ impl Map {
                 let life_s = if is_real { UNSCANNED_S } else { GHOST_S };
                 return seconds_since(mark.hit_ms, view.time_ms) < life_s;
             }
-            let is_lapsed =
-                || !mark.is_static() && seconds_since(mark.hit_ms, view.time_ms) > DARK_S;
-            if mark.hit_ms != view.time_ms
-                && view.sees_past(mark.place, tolerance_m, 0.0)
-                && (is_lapsed() || !view.doubts(mark.place))
-            {
-                mark.weight = mark.weight.saturating_sub(MISS);
+            if mark.hit_ms != view.time_ms && view.sees_past(mark.place, tolerance_m, 0.0) {
+                let is_lapsed = mark.silences == MAX_SILENCES
+                    || !mark.is_static() && seconds_since(mark.hit_ms, view.time_ms) > DARK_S;
+                if is_lapsed || !view.doubts(mark.place) {
+                    mark.weight = mark.weight.saturating_sub(MISS);
+                } else {
+                    mark.silences += 1;
+                }
             }
             mark.weight > 0
         });

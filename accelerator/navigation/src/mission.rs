@@ -76,6 +76,13 @@ impl Missions {
         }
     }
 
+    /// Notes that movers are near the robot on this tick, so that it gives up later.
+    pub fn note_movers(&mut self) {
+        if let Task::Mission(run) = &mut self.task {
+            run.watchdog.is_among_movers = true;
+        }
+    }
+
     /// Ends any task, since an order is about to give the robot another goal.
     pub fn stand_aside(&mut self) {
         (self.task, self.given, self.pending, self.unsettled) = (Task::None, None, None, 0);

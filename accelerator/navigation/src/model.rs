@@ -17,6 +17,13 @@ const HORIZON_S: [f32; 2] = [2.0, 5.0];
 const SKIDDING_ERROR: f32 = 0.25;
 const GENTLE: f32 = 0.6;
 
+/// The speed in m/s at which a robot backs away from a mover: if its lidar covers over this angle, and if not.
+const REVERSE_SPEED: f32 = 0.8;
+const ALL_ROUND_RAD: f32 = 5.8;
+const BLIND_REVERSE_SPEED: f32 = 0.4;
+/// A mover is leaving the view once it is within this angle of its edge.
+const VIEW_MARGIN_RAD: f32 = 0.35;
+
 /// Planning parameters for one kind of sensor. Lengths are in turning radii.
 struct SensorProfile {
     /// The share of top speed that it uses.
@@ -52,6 +59,9 @@ pub(crate) struct Model {
     pub footprint: Footprint,
     /// The corners of its bounding box, unless it is a disc.
     pub corners: Option<[Point; 4]>,
+    /// For movers, it is the box with these minimum and maximum corners, grown by `rounding_m`.
+    pub core: [Point; 2],
+    pub rounding_m: f32,
     pub base: Base,
     #[cfg(feature = "cuda")]
     pub chassis: sidestep_steer::twin::Chassis,
@@ -74,6 +84,11 @@ pub(crate) struct Model {
     pub sector_reach_m: f32,
     /// How far ahead plans look.
     pub horizon_s: f32,
+    /// The share of top speed at which a plan may back away from a mover.
+    pub reverse_share: f32,
+    pub sees_behind: bool,
+    /// The cosine of the bearing at which a mover begins to leave the view, or -1 if none does.
+    pub view_cosine: f32,
 }
 
 impl Model {
@@ -97,9 +112,19 @@ impl Model {
         let radius_m = footprint.turning_radius();
         let profile = if matches!(robot.sensor, Sensor::Lidar(_)) { LIDAR } else { SONARS };
         let [_, range_m] = robot.sensor.range_m();
+        let [front_left, _, rear_right, _] = footprint.box_corners().unwrap_or_default();
+        let (reverse_speed, view_cosine) = match robot.sensor {
+            Sensor::Lidar(lidar) if lidar.fov_rad > ALL_ROUND_RAD => (REVERSE_SPEED, -1.0),
+            Sensor::Lidar(lidar) => {
+                (BLIND_REVERSE_SPEED, Point::toward(0.5 * lidar.fov_rad - VIEW_MARGIN_RAD).x)
+            }
+            _ => (BLIND_REVERSE_SPEED, -1.0),
+        };
         Self {
             footprint,
             corners: footprint.box_corners(),
+            core: [rear_right, front_left],
+            rounding_m: if footprint.box_corners().is_some() { 0.0 } else { radius_m },
             base,
             #[cfg(feature = "cuda")]
             chassis: sidestep_steer::twin::Chassis::new(robot),
@@ -115,17 +140,9 @@ impl Model {
             turn_only_rad: profile.turn_only_rad,
             sector_reach_m: range_m.min(profile.sector_reach * radius_m),
             horizon_s: (HORIZON_RADII * radius_m / base.top.v).clamp(HORIZON_S[0], HORIZON_S[1]),
+            reverse_share: (reverse_speed / base.top.v).min(1.0),
+            sees_behind: reverse_speed == REVERSE_SPEED,
+            view_cosine,
         }
-    }
-
-    /// The point of its bounding box that is nearest to `point`, or the centre of a disc. The line from
-    /// there to `point` is normal to the outline.
-    #[inline]
-    pub fn nearest_inside(&self, point: Point) -> Point {
-        let [front_left, _, rear_right, _] = self.corners.unwrap_or_default();
-        Point::new(
-            point.x.max(rear_right.x).min(front_left.x),
-            point.y.max(rear_right.y).min(front_left.y),
-        )
     }
 }

@@ -1,57 +1,45 @@
-//! Detects and tracks moving obstacles, as discs.
+//! Detects and tracks people and other moving obstacles, as discs.
 //!
-//! A run of adjacent hits is a *blob*. One starts a track if it lies where a recent scan saw free
-//! space, or beside where one saw something that has gone. Tracks are associated with blobs by
-//! gated nearest neighbour, and their hits are kept off the map.
+//! A scan's hits are cut into [blobs](blobs), such as legs. Each goes to the nearest [track](track)
+//! that could have made it, and the others start tracks. A track is a mover once it has moved, and
+//! scans have [changed](change) where it is. Its hits are then kept off the map.
 
-use std::collections::VecDeque;
-use std::ops::Range;
+mod blobs;
+mod change;
+mod circle;
+#[cfg(test)]
+mod tests;
+mod track;
+mod turns;
+
+use std::cell::LazyCell;
 
 use sidestep_types::Point;
 
+use self::blobs::{Blob, PERSON_RADIUS_M};
+use self::change::Changes;
+use self::track::Track;
+use self::turns::Turns;
 use crate::map::Map;
 use crate::scan_view::ScanView;
-use crate::seconds_since;
 
-/// The maximum number of tracks.
-pub(crate) const MAX_MOVERS: usize = 8;
-/// The spacing and the number of the earlier views that are kept.
-const VIEWS_APART_S: f32 = 0.1;
-const VIEWS: usize = 8;
-/// Hits further apart than this are on different objects.
-const BREAK_M: f32 = 0.15;
-/// A blob has at least this many hits, and is no wider than two people.
-const MIN_HITS: usize = 4;
-const MAX_WIDTH_M: f32 = 1.2;
-/// How many of a blob's hits are tested against earlier views, and how many must be new.
-const TRIED_HITS: usize = 6;
-const NEW_HITS: usize = 2;
-/// A point has changed if one view saw past another's hit by this, plus this many times the noise.
-const CHANGE_M: f32 = 0.03;
-const CHANGE_NOISES: f32 = 3.5;
-/// The index of the earlier view that is searched for vanished hits, and the stride through them.
-const GONE_VIEW: usize = 2;
-const GONE_STRIDE: usize = 2;
-/// The assumed odometry drift, as a share of the movement since that view.
-const DRIFT: f32 = 0.03;
-/// The association gate: the maximum distance from a blob to a track's disc.
-const GATE_M: f32 = 0.25;
-/// The time constants of a track's position and velocity filters.
-const PLACE_S: f32 = 0.05;
-const VELOCITY_S: f32 = 0.2;
-/// A track that has not been seen for this long takes only a blob that could start one.
-const FRESH_S: f32 = 0.25;
-/// A track that has moved this far is confirmed.
-const CONFIRMED_M: f32 = 0.4;
-/// A track ends when it has not been seen for this long, or has been slower than [`STILL`] m/s.
-const LOST_S: f32 = 2.5;
-const STILL_S: f32 = 1.0;
-const STILL: f32 = 0.1;
-/// A new track's assumed speed, and the maximum of any track, in m/s.
-const FIRST_SPEED: f32 = 0.5;
-const MAX_SPEED: f32 = 3.0;
-/// The time constant in which a track's speed and radius decay to their measured values.
-const FADE_S: f32 = 3.0;
+/// The maximum number of movers, and of tracks. The nearest are kept.
+pub(crate) const MAX_MOVERS: usize = 64;
+const MAX_TRACKS: usize = 2 * MAX_MOVERS;
+/// Blobs this near to each other start one track: they may be two legs.
+const STRIDE_M: f32 = 0.42;
+/// The weight of one sighting in the share of people.
+const SIGHTING_WEIGHT: f32 = 0.02;
+/// Legs that stand still are minded within this distance.
+const STANDING_REACH_M: f32 = 6.0;
+/// Where the marks round them would make a line of this length, they are returns from a dark wall.
+const MAX_LEGS_M: f32 = 0.9;
+
+/// The robot is wholly enclosed if static marks within this distance fill this angle of its view, in a
+/// running mean that gives each scan this weight.
+const WALLS_M: f32 = 5.0;
+const WALLS_RAD: f32 = 1.6;
+const SCAN_WEIGHT: f32 = 0.04;
 
 /// A disc that moves.
 #[derive(Clone, Copy, Debug, Default)]
@@ -60,207 +48,163 @@ pub struct Mover {
     pub centre: Point,
     /// Its velocity, in m/s.
     pub velocity: Point,
-    /// Its radius.
+    /// Its radius. For legs, that is a person's.
     pub radius_m: f32,
-    /// How fast it may go in any direction, should it turn.
-    pub speed: f32,
-    /// The time until it meets an obstacle.
-    pub free_s: f32,
-}
-
-impl Mover {
-    /// Its predicted centre after `seconds`. It is assumed to turn back at an obstacle.
-    #[inline]
-    pub fn centre_after(&self, seconds: f32) -> Point {
-        self.centre + self.velocity * seconds.min(2.0 * self.free_s - seconds)
-    }
-}
-
-struct Track {
-    /// As it was when it was last seen.
-    mover: Mover,
-    first_centre: Point,
-    seen_ms: u32,
-    moved_ms: u32,
+    /// The standard deviation of its centre along each axis.
+    pub position_error_m: f32,
+    /// That of its velocity, in m/s.
+    pub velocity_error: f32,
+    /// How much it is believed in, from 1 while it is seen down to 0.
+    pub presence: f32,
+    /// Whether it has legs. A person may make way, but nothing else is expected to.
+    pub is_a_person: bool,
+    /// When it comes to a place where something turned back before.
+    pub turns_in_s: Option<f32>,
 }
 
 #[derive(Default)]
 pub(crate) struct Movers {
     tracks: Vec<Track>,
-    /// Newest first.
-    earlier: VecDeque<ScanView>,
-    /// When a confirmed track was last seen.
+    changes: Changes,
+    turns: Turns,
+    /// What looked like legs in the last scan, but is no mover's.
+    legs: Vec<Point>,
+    /// When a mover that has come some way was last seen.
     pub confirmed_ms: Option<u32>,
-}
-
-/// The gain of a first-order low-pass filter with this time constant, over `seconds`.
-fn blend(seconds: f32, constant_s: f32) -> f32 {
-    seconds / (seconds + constant_s)
-}
-
-fn half_width_m(hits: &[Point]) -> f32 {
-    0.5 * (hits[hits.len() - 1] - hits[0]).norm()
-}
-
-/// The point that is `radius_m` from `from`, on the way to `to`.
-fn towards(from: Point, to: Point, radius_m: f32) -> Point {
-    from + (to - from) * (radius_m / (to - from).norm().max(1e-6))
-}
-
-/// Where a disc of `radius_m` would be, if the middle of `hits` were its nearest point to `sensor`.
-fn behind(hits: &[Point], radius_m: f32, sensor: Point) -> Point {
-    towards(hits[hits.len() / 2], sensor, -radius_m)
-}
-
-/// Fits a circle of `radius_m` to `hits`, starting from `guess`. A short arc, as at the edge of the
-/// view, barely constrains the centre along it, so the guess is kept in that direction.
-fn fit(hits: &[Point], radius_m: f32, guess: Point) -> Point {
-    const ROUNDS: usize = 8;
-    (0..ROUNDS).fold(guess, |centre, _| {
-        let sum =
-            hits.iter().fold(Point::default(), |sum, &hit| sum + towards(hit, centre, radius_m));
-        sum * (1.0 / hits.len() as f32)
-    })
-}
-
-impl Track {
-    fn at(&self, time_ms: u32) -> Mover {
-        let centre = self.mover.centre + self.mover.velocity * seconds_since(self.seen_ms, time_ms);
-        Mover { centre, ..self.mover }
-    }
-
-    /// The distance from `hits` to the furthest that its rim can have moved since it was seen.
-    fn miss_m(&self, hits: &[Point], time_ms: u32) -> f32 {
-        let Mover { centre, radius_m, speed, .. } = self.mover;
-        let strayed_m = speed * seconds_since(self.seen_ms, time_ms);
-        (hits[hits.len() / 2] - centre).norm() - radius_m - strayed_m
-    }
-
-    fn update(&mut self, hits: &[Point], view: &ScanView) {
-        let seconds = seconds_since(self.seen_ms, view.time_ms).max(1e-3);
-        let (expected, mover) = (self.at(view.time_ms).centre, &mut self.mover);
-        let fade = |old: f32, new: f32| new.max(old + (new - old) * blend(seconds, FADE_S));
-        let radius_m = fade(mover.radius_m, half_width_m(hits));
-        let guess =
-            if seconds < FRESH_S { expected } else { behind(hits, radius_m, view.sensor.origin) };
-        let innovation = fit(hits, radius_m, guess) - expected;
-        let taken = innovation * blend(seconds, PLACE_S);
-        mover.velocity = mover.velocity + taken * (blend(seconds, VELOCITY_S) / seconds);
-        let speed = mover.velocity.norm();
-        mover.velocity = mover.velocity * (MAX_SPEED / speed.max(MAX_SPEED));
-        (mover.centre, mover.radius_m) = (expected + taken, radius_m);
-        mover.speed = fade(mover.speed, speed.min(MAX_SPEED));
-        self.seen_ms = view.time_ms;
-        if speed > STILL {
-            self.moved_ms = view.time_ms;
-        }
-    }
+    /// The share of such sightings, of late, that were of people.
+    pub people_share: f32,
+    /// From 0 in the open to 1 between walls, of late.
+    pub enclosure: f32,
 }
 
 impl Movers {
     /// Each mover's predicted state at `time_ms`.
     pub fn at(&self, time_ms: u32) -> impl Iterator<Item = Mover> {
-        let is_recent = move |track: &&Track| seconds_since(track.seen_ms, time_ms) < LOST_S;
-        self.tracks.iter().filter(is_recent).map(move |track| track.at(time_ms))
+        self.tracks
+            .iter()
+            .filter_map(move |track| track.mover(time_ms, &self.turns))
+            .take(MAX_MOVERS)
+    }
+
+    /// People who may be standing, if anything has been seen to move. The map has only their legs.
+    pub fn standing(&self) -> impl Iterator<Item = Mover> {
+        let person = |&centre| Mover {
+            centre,
+            radius_m: PERSON_RADIUS_M,
+            is_a_person: true,
+            ..Mover::default()
+        };
+        self.legs.iter().map(person).take(MAX_MOVERS)
     }
 
     /// Updates the tracks from `view`. Returns the remaining hits, for the map.
     pub fn absorb(&mut self, view: &ScanView, map: &mut Map) -> Vec<Point> {
-        let now_ms = view.time_ms;
+        let (now_ms, here) = (view.time_ms, view.sensor.origin);
+        let blobs = blobs::loose(view, map);
+        self.tracks.retain_mut(|track| track.predict(now_ms));
+        let owners = self.associate(view, &blobs);
+
         let mut is_taken = vec![false; view.hits.len()];
-        let mut blobs = blobs(view, map);
-        let gone = self.earlier.get(GONE_VIEW).map_or(Vec::new(), |then| {
-            let hits = then.hits.iter().copied().step_by(GONE_STRIDE);
-            hits.filter(|&hit| has_changed(hit, then, view)).collect()
-        });
-        let moves = |hits: &[Point]| is_new(hits, view, &self.earlier) || has_left(hits, &gone);
-        // A long-unseen track could match anything, so the most recently seen go first.
-        self.tracks.sort_by_key(|track| now_ms.wrapping_sub(track.seen_ms));
-        for track in &mut self.tracks {
-            let is_fresh = seconds_since(track.seen_ms, now_ms) < FRESH_S;
-            let misses = blobs.iter().map(|blob| &view.hits[blob.clone()]).enumerate();
-            let nearest = (misses.map(|(index, hits)| (index, hits, track.miss_m(hits, now_ms))))
-                .filter(|&(_, hits, miss_m)| miss_m < GATE_M && (is_fresh || moves(hits)))
-                .min_by(|one, other| one.2.total_cmp(&other.2));
-            if let Some((index, hits, _)) = nearest {
-                track.update(hits, view);
-                if is_fresh && (track.mover.centre - track.first_centre).norm() > CONFIRMED_M {
+        for (index, track) in self.tracks.iter_mut().enumerate() {
+            let own = blobs.iter().zip(&owners).filter(|(_, owner)| **owner == Some(index));
+            let (own, was_mover) = (Vec::from_iter(own.map(|(blob, _)| blob)), track.is_mover());
+            track.update(&own, view, self.confirmed_ms.is_some(), |blob| {
+                self.changes.has_moved(blob, view)
+            });
+            if track.is_mover() && !own.is_empty() {
+                for Blob { hits, .. } in &own {
+                    // A beam that grazes an edge may end anywhere behind it.
+                    is_taken[hits.start.saturating_sub(1)..view.hits.len().min(hits.end + 1)]
+                        .fill(true);
+                }
+                if !was_mover {
+                    map.forget_recent(track.centre(), 2.0 * STRIDE_M);
+                }
+                if track.has_travelled() {
+                    track.poll_turn().into_iter().for_each(|turn| self.turns.add(turn));
+                    let weight = if self.confirmed_ms.is_some() { SIGHTING_WEIGHT } else { 1.0 };
+                    self.people_share +=
+                        (f32::from(track.is_a_person()) - self.people_share) * weight;
                     self.confirmed_ms = Some(now_ms);
                 }
-                is_taken[blobs.swap_remove(index)].fill(true);
             }
         }
-        self.tracks.retain(|track| {
-            let Mover { centre, radius_m, .. } = track.at(now_ms);
-            let is_gone = track.seen_ms != now_ms && view.sees_past(centre, radius_m, 0.0);
-            (0.0..LOST_S).contains(&seconds_since(track.seen_ms, now_ms))
-                && seconds_since(track.moved_ms, track.seen_ms) < STILL_S
-                && !is_gone
+        self.drop_doubles();
+        self.tracks.sort_by(|one, other| {
+            let rank = |it: &Track| (!it.is_mover(), (it.centre() - here).norm().to_bits());
+            rank(one).cmp(&rank(other))
         });
-        for blob in blobs {
-            let hits = &view.hits[blob.clone()];
-            if self.tracks.len() < MAX_MOVERS && moves(hits) {
-                let (radius_m, velocity) = (half_width_m(hits), Point::default());
-                let centre = fit(hits, radius_m, behind(hits, radius_m, view.sensor.origin));
-                let mover =
-                    Mover { centre, velocity, radius_m, speed: FIRST_SPEED, free_s: f32::INFINITY };
-                let track =
-                    Track { mover, first_centre: centre, seen_ms: now_ms, moved_ms: now_ms };
-                self.tracks.push(track);
-                map.forget_recent(centre, radius_m + 2.0 * GATE_M);
-                is_taken[blob].fill(true);
-            }
+        self.tracks.truncate(MAX_TRACKS);
+        self.changes.keep(view);
+        let is_wall = |&&hit: &&Point| (hit - here).norm() < WALLS_M && map.is_static(hit);
+        let walls_rad = view.hits.iter().filter(is_wall).count() as f32 * view.beam_rad();
+        self.enclosure += ((walls_rad / WALLS_RAD).min(1.0) - self.enclosure) * SCAN_WEIGHT;
+
+        self.legs.clear();
+        let is_minded = |leg: &Blob| {
+            let is_beside = |&mark: &Point| (mark - leg.centre).norm() < 2.0 * PERSON_RADIUS_M;
+            let marks =
+                || map.marks_near(leg.centre, 2.0 * PERSON_RADIUS_M).filter(is_beside).count();
+            !is_taken[leg.hits.start]
+                && (leg.centre - here).norm() < STANDING_REACH_M
+                && (marks() as f32) * map.cell_m < MAX_LEGS_M
+        };
+        if self.confirmed_ms.is_some() {
+            self.legs.extend(blobs::legs(view).filter(is_minded).map(|leg| leg.centre));
         }
-        self.keep(view);
+        self.legs.sort_by_key(|&leg| (leg - here).norm().to_bits());
         let hits = view.hits.iter().zip(is_taken);
         hits.filter_map(|(&hit, is_taken)| (!is_taken).then_some(hit)).collect()
     }
 
-    fn keep(&mut self, view: &ScanView) {
-        let is_due =
-            |last: &ScanView| seconds_since(last.time_ms, view.time_ms).abs() >= VIEWS_APART_S;
-        if self.earlier.front().is_none_or(is_due) {
-            self.earlier.truncate(VIEWS - 1);
-            self.earlier.push_front(view.clone());
-        }
-    }
-}
-
-/// The runs of hits that could be a mover. Hits on static marks are excluded.
-fn blobs(view: &ScanView, map: &Map) -> Vec<Range<usize>> {
-    let (mut blobs, mut start) = (Vec::new(), 0);
-    for end in 0..=view.hits.len() {
-        let is_static = view.hits.get(end).is_none_or(|&hit| map.is_static(hit));
-        if is_static || end > start && (view.hits[end] - view.hits[end - 1]).norm() > BREAK_M {
-            let hits = &view.hits[start..end];
-            if hits.len() >= MIN_HITS && 2.0 * half_width_m(hits) <= MAX_WIDTH_M {
-                blobs.push(start..end);
+    /// The track of each blob: the likeliest that could have made it and has room for it, or a new one.
+    fn associate(&mut self, view: &ScanView, blobs: &[Blob]) -> Vec<Option<usize>> {
+        let mut pairs = Vec::new();
+        for (at, blob) in blobs.iter().enumerate() {
+            let has_moved = LazyCell::new(|| self.changes.has_moved(blob, view));
+            for (index, track) in self.tracks.iter().enumerate() {
+                let misfit = track.misfit(blob).filter(|_| track.resembles(blob) || *has_moved);
+                pairs.extend(misfit.map(|misfit| (misfit.to_bits(), at, index)));
             }
-            start = end + usize::from(is_static);
         }
+        pairs.sort_unstable();
+        let (mut owners, mut rooms) = (vec![None; blobs.len()], vec![1.0; self.tracks.len()]);
+        for (_, at, index) in pairs {
+            let share = self.tracks[index].share_of_it(&blobs[at]);
+            if owners[at].is_none() && (rooms[index] > 0.0 || share == 0.0) {
+                (owners[at], rooms[index]) = (Some(index), rooms[index] - share);
+            }
+        }
+        for (at, blob) in blobs.iter().enumerate() {
+            if owners[at].is_some()
+                || !blob.can_start_a_track()
+                || self.tracks.len() >= 2 * MAX_TRACKS
+            {
+                continue;
+            }
+            owners[at] = Some(self.tracks.len());
+            self.tracks.push(Track::new(blob.centre, view.time_ms));
+            let away_m = |other: usize| (blobs[other].centre - blob.centre).norm();
+            let others = (0..blobs.len()).filter(|&it| owners[it].is_none() && !blobs[it].is_round);
+            let other_leg = others.min_by_key(|&it| away_m(it).to_bits());
+            if let Some(other) = other_leg.filter(|&it| !blob.is_round && away_m(it) < STRIDE_M) {
+                owners[other] = owners[at];
+            }
+        }
+        owners
     }
-    blobs
-}
 
-/// Whether `other` saw past a hit of `view`, by more than noise and drift explain.
-fn has_changed(hit: Point, view: &ScanView, other: &ScanView) -> bool {
-    let moved_m = (view.sensor.origin - other.sensor.origin).norm();
-    // The chord approximates the angle.
-    let turned_rad = (view.sensor.heading - other.sensor.heading).norm();
-    let tolerance_m = CHANGE_M + CHANGE_NOISES * view.noise_m + DRIFT * moved_m;
-    let aside_rad = 0.5 * tolerance_m / (hit - other.sensor.origin).norm();
-    other.sees_past(hit, tolerance_m, aside_rad + DRIFT * turned_rad)
-}
-
-/// Whether `hits` lie where one of the `earlier` views saw nothing.
-fn is_new(hits: &[Point], view: &ScanView, earlier: &VecDeque<ScanView>) -> bool {
-    let was_empty = |&&hit: &&Point| earlier.iter().any(|then| has_changed(hit, view, then));
-    hits.iter().step_by(hits.len().div_ceil(TRIED_HITS)).filter(was_empty).count() >= NEW_HITS
-}
-
-/// Whether `hits` lie beside places from which something has `gone`.
-fn has_left(hits: &[Point], gone: &[Point]) -> bool {
-    let is_beside =
-        |&&place: &&Point| (place - hits[hits.len() / 2]).norm() < half_width_m(hits) + GATE_M;
-    gone.iter().filter(is_beside).count() >= NEW_HITS
+    /// Of two tracks on one thing, keeps the one that knows more.
+    fn drop_doubles(&mut self) {
+        let tracks = &mut self.tracks;
+        tracks.sort_by_key(|track| (!track.is_mover(), track.velocity_error().to_bits()));
+        let mut kept = 0;
+        for index in 0..tracks.len() {
+            if !tracks[..kept].iter().any(|other| other.is_same_as(&tracks[index])) {
+                tracks.swap(kept, index);
+                kept += 1;
+            }
+        }
+        tracks.truncate(kept);
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use fearless_simd::prelude::*;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use sidestep_fuzzy::DeviceError;
@@ -10,19 +11,22 @@ use sidestep_types::{CutCause, Point, Robot, Twist};
 
 use crate::cost_to_go::CostToGo;
 use crate::costmap::Costmap;
+use crate::forecast::{Forecast, Manner};
+use crate::lanes::{Floats, Twists, widest};
 use crate::latency::LatencyEstimator;
 use crate::map::Map;
 use crate::model::Model;
 use crate::movers::{Mover, Movers};
+use crate::patience::Patience;
 use crate::rollout::{Rollout, Steps};
+use crate::sampler::Sampler;
 use crate::scan_view::ScanView;
 use crate::scene::Scene;
 use crate::stuck_detector::{Recovery, StuckDetector};
 use crate::turn_gain::TurnGain;
 use crate::turn_round::TurnRound;
-use crate::variant::Variant;
 use crate::wander::Wander;
-use crate::{KnownMap, Report, Rollouts, Target, Work, dynamic_window, seconds_since};
+use crate::{KnownMap, Report, Rollouts, Target, Work, dynamic_window, seconds_since, unscanned};
 
 /// Scans are mapped as far as this many turning radii.
 const SCAN_REACH: f32 = 32.0;
@@ -33,23 +37,18 @@ const SEARCH_INTERVAL_S: f32 = 0.15;
 /// A blocked route gets a virtual obstacle this many hops along it. Only the latest are kept.
 const BLOCKAGE_HOPS: u32 = 3;
 const MAX_BLOCKAGES: usize = 32;
-/// What another sensor finds within this many turning radii is mapped, if the scan sees this many past
-/// it. Further off, a cone is too wide to tell a gap from a wall.
-const UNSCANNED_REACH: f32 = 3.0;
-const UNSCANNED_DEPTH: f32 = 0.5;
-/// It is taken to reach this many to each side, since the edge of a pane gives no echo.
-const UNSCANNED_SPREAD: f32 = 0.5;
 /// A base skids if it pivots more than this many turning radii from its origin.
 const SKIDS: f32 = 0.15;
 /// With no route to the goal, the map is cleared beyond this many turning radii.
 const TRUSTED: f32 = 4.0;
-/// Standing still within this many turning radii of a mover is waiting, and not being stuck.
-const WAITING: f32 = 6.0;
+/// Among movers, plans look at least this far ahead.
+const MOVERS_HORIZON_S: f32 = 3.0;
+/// After the guard has refused to reverse, plans do not for this long.
+const NO_REVERSE_S: f32 = 1.0;
+/// People have time to make way for a robot that creeps at this many m/s.
+const POLITE_SPEED: f32 = 0.15;
 /// For this long after something has been seen to move, the robot is wary: it expects more.
 const WARY_S: f32 = 60.0;
-/// The assumed speed in m/s of a mover that emerges from an occlusion, if wary and if not.
-const WARY_HIDDEN_SPEED: f32 = 0.55;
-const HIDDEN_SPEED: f32 = 0.3;
 /// If wary, marks that are not static expire after this long, since they may have been movers.
 const TRANSIENT_S: f32 = 4.0;
 
@@ -92,7 +91,10 @@ pub struct Navigator {
     stuck_detector: StuckDetector,
     wander: Wander,
     scene: Scene,
-    best: Variant,
+    sampler: Sampler,
+    /// When the guard last refused to reverse.
+    unreversed_ms: Option<u32>,
+    patience: Patience,
     rollouts: usize,
     rng: ChaCha8Rng,
 }
@@ -126,7 +128,9 @@ impl Navigator {
             stuck_detector: StuckDetector::default(),
             wander: Wander::default(),
             scene: Scene::new(model),
-            best: Variant::PLAIN,
+            sampler: Sampler::new(),
+            unreversed_ms: None,
+            patience: Patience::default(),
             rollouts: 0,
             rng: ChaCha8Rng::seed_from_u64(0),
         }
@@ -142,9 +146,14 @@ impl Navigator {
         self.movers.at(time_ms)
     }
 
-    /// Some of their paths, the chosen one first. `rollouts` must not have run since.
-    pub fn paths(&self, rollouts: &mut Rollouts) -> Result<Vec<Vec<Point>>, DeviceError> {
-        if self.rollouts == 0 { Ok(Vec::new()) } else { rollouts.paths(&self.scene) }
+    /// Whether one of those was near the robot on the last tick.
+    pub fn has_company(&self) -> bool {
+        self.patience.has_company()
+    }
+
+    /// Some rollouts' paths, the chosen one first. `rollouts` must not have run since.
+    pub fn paths(&self, rollouts: &Rollouts) -> Vec<Vec<Point>> {
+        if self.rollouts == 0 { Vec::new() } else { rollouts.paths(&self.scene) }
     }
 
     /// Takes a scan whose last beam was taken at `time_ms`, and of which every `stride`th is known.
@@ -182,8 +191,11 @@ impl Navigator {
             .confirmed_ms
             .take_if(|then_ms| seconds_since(*then_ms, report.time_ms).abs() > WARY_S);
         let goal = self.look(report);
-        if self.has_other_sensors {
-            self.map_unscanned(report);
+        if let Some(scan) = self.scanned_ms.and(self.view.as_ref()) {
+            if self.has_other_sensors {
+                unscanned::map_other_sensors(&mut self.map, &self.model, scan, report);
+            }
+            unscanned::map_ghost(&mut self.map, scan, report);
         }
         let command = if report.is_driving {
             self.search(report, goal);
@@ -192,6 +204,7 @@ impl Navigator {
             self.stuck_detector.rest();
             self.look_around.rest();
             self.turn_round.rest();
+            self.patience = Patience::default();
             Twist::ZERO
         };
         self.latency.note_sent(report.sequence, command);
@@ -215,23 +228,6 @@ impl Navigator {
             }
         };
         report.goal.unwrap_or_else(|| self.wander.goal(&self.model, view, &mut self.rng))
-    }
-
-    /// Maps what only the other sensors find, such as glass, a bump or a drop.
-    fn map_unscanned(&mut self, report: &Report) {
-        let Model { footprint, radius_m, .. } = self.model;
-        let Some(scan) = self.scanned_ms.and(self.view.as_ref()) else { return };
-        let reach_m = UNSCANNED_REACH * radius_m;
-        let sensed = ScanView::of_sectors(report.sectors, report.pose, 0, footprint, reach_m);
-        for place in sensed.hits {
-            if scan.sees_past(place, UNSCANNED_DEPTH * radius_m, 0.0) {
-                let towards = place - report.pose.position();
-                let aside = Point::new(-towards.y, towards.x) * (radius_m / towards.norm());
-                for side in [-UNSCANNED_SPREAD, 0.0, UNSCANNED_SPREAD] {
-                    self.map.hit(place + aside * side, report.time_ms, true);
-                }
-            }
-        }
     }
 
     /// The turn towards ground that holds the robot up and is out of its view, if there is any.
@@ -287,8 +283,17 @@ impl Navigator {
     }
 
     fn plan(&mut self, report: &Report, search: Search) -> Result<Twist, DeviceError> {
-        let Model { base, tick_s, radius_m, .. } = self.model;
-        if let Some(look) = self.look_around(report) {
+        let Model { base, tick_s, .. } = self.model;
+        self.patience.update(&self.model, report, &Vec::from_iter(self.movers.at(report.time_ms)));
+        if self.patience.is_brushed && self.movers.enclosure > 0.5 {
+            // People squeeze past a robot that stands, and count on it to stay.
+            self.stuck_detector.rest();
+            return Ok(Twist::ZERO);
+        }
+        let is_waiting = self.patience.is_waiting();
+        if is_waiting {
+            self.look_around.rest();
+        } else if let Some(look) = self.look_around(report) {
             return Ok(look);
         }
         let start = self.latency.start(&self.model, report);
@@ -301,39 +306,83 @@ impl Navigator {
         let movers = self.movers.at(report.time_ms.wrapping_add((1e3 * start.ahead_s) as u32));
         self.scene.set((&self.map, &self.costmap, self.field.routes()), start, goal, movers);
         self.scene.sensor_age_s = report.sensor_age_s;
-        let speed =
-            if self.movers.confirmed_ms.is_some() { WARY_HIDDEN_SPEED } else { HIDDEN_SPEED };
-        self.scene.set_occlusions(self.scanned_ms.and(self.view.as_ref()), speed);
+        let is_wary = self.movers.confirmed_ms.is_some();
+        self.scene.people_share = if is_wary { self.movers.people_share } else { 0.0 };
+        self.scene.set_occlusions(self.scanned_ms.and(self.view.as_ref()));
 
         let here = self.scene.start.body.origin;
-        if self.scene.movers.iter().any(|mover| (mover.centre - here).norm() < WAITING * radius_m) {
+        if is_waiting {
             self.stuck_detector.rest();
             self.turn_round.rest();
         } else if let Some(twist) = self.turn_round.steer(&self.scene, report) {
             self.stuck_detector.rest();
-            return Ok(twist);
+            return Ok(self.heedful(twist));
         }
         match self.stuck_detector.watch(&self.model, report, &mut self.rng) {
             Some(Recovery::Move(twist)) => {
-                return Ok(Rollout::new(&self.scene, 0).guarded(&self.scene, twist, tick_s));
+                let twist = self.heedful(twist);
+                return Ok(widest!(simd => {
+                    let rollout = Rollout::new(&self.scene, Floats::splat(simd, 0.0));
+                    rollout.guarded(Twists::splat(simd, twist), tick_s).get(0)
+                }));
             }
-            Some(Recovery::Wriggle(twist)) => return Ok(twist),
+            Some(Recovery::Wriggle(twist)) => return Ok(self.heedful(twist)),
             Some(Recovery::BlockRoute) => {
-                self.add_blockage(self.scene.corner + self.scene.guidance(here, BLOCKAGE_HOPS).aim);
+                self.add_blockage(self.scene.corner + self.scene.route(here, BLOCKAGE_HOPS).1);
                 self.wander.give_up();
             }
             None => {}
         }
-        let Search::Rollouts(rollouts, work) = search else {
-            return Ok(dynamic_window::choose(&self.scene));
+        self.choose(report, search)
+    }
+
+    /// A manoeuvre's command, slowed to a creep where it could meet somebody, since only plans allow for movers.
+    /// Somebody may stand right behind the robot, so to back off blind is the last resort.
+    fn heedful(&self, twist: Twist) -> Twist {
+        let is_blind = twist.v < 0.0 && !self.model.sees_behind;
+        let may_meet = self.scene.people_share > 0.5 && (is_blind || self.patience.has_company());
+        if may_meet && is_blind && !self.patience.is_spent() {
+            return Twist::new(0.0, twist.w);
+        }
+        let share = if may_meet { POLITE_SPEED / twist.v.abs().max(POLITE_SPEED) } else { 1.0 };
+        Twist::new(share * twist.v, share * twist.w)
+    }
+
+    /// The first command of the best plan through the scene.
+    fn choose(&mut self, report: &Report, search: Search) -> Result<Twist, DeviceError> {
+        let (Model { tick_s, mut horizon_s, .. }, now_ms) = (self.model, report.time_ms);
+        if !self.scene.movers.is_empty() {
+            horizon_s = horizon_s.max(MOVERS_HORIZON_S);
+        }
+        let steps = match search {
+            Search::Rollouts(_, work) => Steps::new(tick_s, horizon_s, work.steps),
+            Search::DynamicWindow => dynamic_window::steps(tick_s, horizon_s),
         };
-        let variants = Variant::draw(self.best.after(tick_s), &self.model, &mut self.rng);
+        let presence = self.patience.belief_in_legs();
+        let standing = self.movers.standing().filter(|_| presence > 0.0);
+        let standing = Vec::from_iter(standing.map(|it| Mover { presence, ..it }));
+        let manner = Manner { caution: self.patience.caution(), enclosure: self.movers.enclosure };
+        self.scene.forecast = Forecast::of(&self.scene, steps, &standing, manner);
+        let Search::Rollouts(rollouts, work) = search else {
+            return Ok(dynamic_window::choose(&self.scene, steps));
+        };
+
+        if report.cut.is_some_and(|cut| cut.place.x < 0.0) && report.applied.v <= 0.0 {
+            self.unreversed_ms = Some(now_ms);
+        }
+        self.unreversed_ms.take_if(|then_ms| seconds_since(*then_ms, now_ms).abs() > NO_REVERSE_S);
+        let may_reverse = self.patience.has_company() && self.unreversed_ms.is_none();
+        let mut reverse_share = if may_reverse { self.model.reverse_share } else { 0.0 };
+        if !self.model.sees_behind {
+            // Between walls, people follow close behind.
+            let excess = (reverse_share - POLITE_SPEED / self.model.base.top.v).max(0.0);
+            reverse_share -= excess * manner.enclosure * self.scene.people_share;
+        }
+        self.rollouts = work.rollouts.clamp(1, Work::MAX.rollouts);
         rollouts.variants.clear();
-        rollouts.variants.extend(variants.take(work.rollouts.clamp(1, Work::MAX.rollouts)));
-        self.rollouts = rollouts.variants.len();
-        let command;
-        (self.best, command) = rollouts.best(&self.scene, Steps::new(&self.scene, work.steps))?;
-        Ok(command)
+        let variants = self.sampler.draw(&self.model, horizon_s, reverse_share);
+        rollouts.variants.extend(variants.take(self.rollouts));
+        rollouts.best(&self.scene, steps, &mut self.sampler)
     }
 
     fn add_blockage(&mut self, blockage: Point) {

@@ -107,6 +107,11 @@ impl ScanView {
         }
     }
 
+    /// About the angle between its beams.
+    pub fn beam_rad(&self) -> f32 {
+        self.spread_rad
+    }
+
     /// The bin of `bearing_rad`, plus one whole turn of bins.
     fn bin(&self, bearing_rad: f32) -> usize {
         ((bearing_rad + PI + TAU) * (self.depths_m.len() as f32 / TAU)) as usize
@@ -123,8 +128,9 @@ impl ScanView {
         bin
     }
 
-    /// Each occluding edge, with the centre of each disc of `radius_m` that could hide behind it.
-    pub fn hiding_places(&self, radius_m: f32) -> impl Iterator<Item = (Point, Point)> {
+    /// Each disc of `radius_m` that could hide behind an occluding edge: the edge, a point that far into the
+    /// opening beside it, and the disc's centre.
+    pub fn hiding_places(&self, radius_m: f32) -> impl Iterator<Item = [Point; 3]> {
         let bins = self.depths_m.len();
         (0..bins).flat_map(move |bin| {
             let (right_m, left_m) = (self.depths_m[bin], self.depths_m[(bin + 1) % bins]);
@@ -133,10 +139,9 @@ impl ScanView {
                 let out_m = left_m.min(right_m) + (2 * index + 1) as f32 * radius_m;
                 let place = Point::new(out_m, radius_m.copysign(right_m - left_m));
                 let along = Point::toward((bin + 1) as f32 * TAU / bins as f32 - PI);
-                (
-                    self.sensor.to_outer(along * left_m.min(right_m)),
-                    self.sensor.to_outer(place.rotated(along)),
-                )
+                let edge = Point::new(left_m.min(right_m), 0.0);
+                [edge, Point::new(edge.x, -place.y), place]
+                    .map(|it| self.sensor.to_outer(it.rotated(along)))
             })
         })
     }

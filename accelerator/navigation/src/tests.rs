@@ -14,14 +14,13 @@ use crate::costmap::Costmap;
 use crate::latency::{LatencyEstimator, Start};
 use crate::map::Map;
 use crate::model::Model;
-use crate::movers::Movers;
 use crate::scan_view::ScanView;
 use crate::scene::Scene;
 use crate::{Navigator, Report, Rollouts, Search, Target, Work};
 
 const BEAMS: usize = 900;
-const REACH_M: f32 = 8.0;
-const DISC_M: f32 = 0.25;
+pub(crate) const REACH_M: f32 = 8.0;
+pub(crate) const DISC_M: f32 = 0.25;
 const UNSEEN: Sectors = [Sector { range: Range::Unknown, bearing_rad: 0.0 }; SECTORS];
 
 pub(crate) fn jackal() -> Robot {
@@ -34,13 +33,24 @@ fn sweep(body: Pose, ranges: &[Range]) -> Sweep<'_> {
     Sweep { bodies: [body; 2], mount, scan, min_range_m: 0.1, max_range_m: 30.0, mask }
 }
 
-/// What an all-round lidar at `sensor` sees of `discs`, with up to `noise_m` of range error.
 fn view(sensor: Point, discs: &[Point], noise_m: f32, time_ms: u32) -> ScanView {
+    view_of(sensor, discs, DISC_M, noise_m, time_ms)
+}
+
+/// What an all-round lidar at `sensor` sees of `discs`, with up to `noise_m` of range error.
+pub(crate) fn view_of(
+    sensor: Point,
+    discs: &[Point],
+    radius_m: f32,
+    noise_m: f32,
+    time_ms: u32,
+) -> ScanView {
     let rng = &mut ChaCha8Rng::seed_from_u64(time_ms.into());
     let range = |beam: usize| {
         let along = Point::toward(TAU * (beam as f32 / BEAMS as f32 - 0.5));
         let hits_m = discs.iter().map(|&disc| {
-            along.dot(disc - sensor) - (DISC_M.powi(2) - along.cross(disc - sensor).powi(2)).sqrt()
+            along.dot(disc - sensor)
+                - (radius_m.powi(2) - along.cross(disc - sensor).powi(2)).sqrt()
         });
         let error_m = rng.random_range(-noise_m..=noise_m);
         hits_m
@@ -57,7 +67,7 @@ fn absorb(map: &mut Map, view: &ScanView) {
     map.absorb(view, view.hits.iter().copied(), REACH_M);
 }
 
-fn marks_on(map: &Map, disc: Point) -> usize {
+pub(crate) fn marks_on(map: &Map, disc: Point) -> usize {
     map.marks_near(disc, 1.0).filter(|&mark| (mark - disc).norm() < 2.0 * DISC_M).count()
 }
 
@@ -113,8 +123,8 @@ fn the_field_leads_through_a_gap_only_if_the_robot_fits() {
         let scene = scene(
             &fence.flat_map(|y| [Point::new(2.0, y), Point::new(2.0, -y)]).collect::<Vec<_>>(),
         );
-        let guidance = scene.guidance(scene.start.body.origin, 8);
-        (guidance.cost_m, scene.start.body.to_inner(guidance.aim).bearing().abs())
+        let (cost_m, aim) = scene.route(scene.start.body.origin, 8);
+        (cost_m, scene.start.body.to_inner(aim).bearing().abs())
     };
     let [open, wide, snug, narrow] = [9.0, 1.0, 0.8, 0.4].map(ahead);
     assert!((open.0 - 4.0).abs() < 0.15 && open.1 < 0.1, "{open:?}");
@@ -133,35 +143,6 @@ fn gaps_are_finer_than_a_cell_whichever_way_the_robot_faces() {
         let gap_m =
             scene.gap_m(sidestep_types::Frame { origin: body.origin - scene.corner, ..body }, 1.0);
         assert!((gap_m - exact_m).abs() < 0.5 * scene.model.cell_m, "{gap_m} {exact_m}");
-    }
-}
-
-#[test]
-fn a_mover_is_followed_whichever_way_it_goes_and_a_post_is_only_mapped() {
-    for (noise_m, heading) in
-        [0.0, 0.05].into_iter().flat_map(|noise_m| (0..4).map(move |at| (noise_m, at)))
-    {
-        let (post, velocity) =
-            (Point::new(2.0, -1.5), Point::toward(heading as f32 * 0.25 * TAU) * 0.5);
-        let at = |time_ms: u32| Point::new(3.0, 1.0) + velocity * (1e-3 * time_ms as f32);
-        let (mut map, mut movers) = (Map::new(0.05, Point::default()), Movers::default());
-        for time_ms in (0..=1500).step_by(50) {
-            let view = view(
-                Point::new(6e-4 * time_ms as f32, 0.0),
-                &[post, at(time_ms)],
-                noise_m,
-                time_ms,
-            );
-            let hits = movers.absorb(&view, &mut map);
-            map.absorb(&view, hits.into_iter(), REACH_M);
-        }
-        let found: Vec<_> = movers.at(1500).collect();
-        let [mover] = found[..] else { panic!("{noise_m} {heading}: {found:?}") };
-        assert!(
-            (mover.centre - at(1500)).norm() < 0.1 && (mover.velocity - velocity).norm() < 0.2,
-            "{noise_m} {heading}: {mover:?}"
-        );
-        assert!(marks_on(&map, post) > 5 && marks_on(&map, at(1500)) == 0);
     }
 }
 

@@ -55,7 +55,7 @@ pub(crate) struct TurnRound {
 
 /// The direction of the route, from a robot at `body`.
 fn route_rad(scene: &Scene, body: Frame) -> f32 {
-    body.to_inner(scene.guidance(body.origin, HOPS).aim).bearing()
+    body.to_inner(scene.route(body.origin, HOPS).1).bearing()
 }
 
 impl TurnRound {
@@ -115,7 +115,7 @@ impl TurnRound {
         let (Model { radius_m, margin_m, .. }, start) = (scene.model, scene.start.body);
         let reach_m = (f32::from(WAYS[0].1) * STEP + REACH) * radius_m;
         let is_near = |mark: &Point| (*mark - start.origin).norm() < reach_m;
-        let marks = Vec::from_iter(scene.marks[1..].iter().copied().filter(is_near));
+        let marks = Vec::from_iter(scene.marks.iter().copied().filter(is_near));
         let spare = |body: Frame, turn_rad: f32| {
             let near = marks.iter().map(|&mark| body.to_inner(mark));
             let near = near.filter(|mark| mark.norm() < REACH * radius_m);

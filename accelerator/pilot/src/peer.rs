@@ -114,13 +114,16 @@ impl Peer {
         orders: &mut Orders,
         needs_route: bool,
     ) -> Option<Goal> {
-        let Memory { localiser, missions, .. } = &mut self.memory;
+        let Memory { localiser, missions, slot, .. } = &mut self.memory;
         let current = orders.current();
         if let Some((_, Order::Goal(_))) = current {
             missions.stand_aside();
             return None;
         }
         missions.handle_reading(reading, localiser);
+        if slot.as_ref().is_some_and(|it| it.navigator.has_company()) {
+            missions.note_movers();
+        }
         let is_ours =
             matches!(current, Some((_, Order::Mission(_) | Order::Locate(_) | Order::Steer(_))));
         match current.filter(|&(id, _)| is_ours && self.begun.replace(id) != Some(id)) {

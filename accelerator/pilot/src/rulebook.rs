@@ -196,7 +196,7 @@ impl Planner for Rulebook {
     fn paths(&mut self, memory: &Memory) -> Result<Vec<Vec<Point>>, DeviceError> {
         let rule_set = self.own_rules(&memory.robot).unwrap_or(0);
         match (&memory.slot, &mut self.rule_sets[rule_set].rollouts) {
-            (Some(slot), Some((rollouts, _))) => slot.navigator.paths(rollouts),
+            (Some(slot), Some((rollouts, _))) => Ok(slot.navigator.paths(rollouts)),
             _ => Ok(Vec::new()),
         }
     }
@@ -220,7 +220,7 @@ impl LoadedRules {
                 Some((Rollouts::new(rule_base, bindings, backend)?, effort))
             }
             Method::LookaheadWithoutRules(effort) => {
-                Some((Rollouts::without_rules(rule_base, bindings, backend)?, effort))
+                Some((Rollouts::without_rules(backend)?, effort))
             }
             Method::Sectors
             | Method::Nearest

@@ -4,7 +4,7 @@ use sidestep_types::{Base, Twist};
 
 /// The share of the stated deceleration that commands use, and so how weak the brakes may be. A
 /// base that lagged its commands would leave the checked path.
-pub(crate) const ASKED_BRAKING: f32 = 0.7;
+pub const ASKED_BRAKING: f32 = 0.7;
 
 /// `x`, within `limit` either way. The panic in `f32::clamp` would cost a board 20 KiB of flash.
 pub fn clamp(x: f32, limit: f32) -> f32 {

@@ -22,6 +22,9 @@ use crate::{Localiser, Target, seconds_since};
 
 /// No arrival is claimed if the pose may be further out than this.
 const MAX_ERROR_M: f32 = 0.3;
+/// The robot still drives to where its waypoint seems to be. It is given this radius, so that it does not
+/// get to say that it has arrived.
+const UNSURE_WITHIN_M: f32 = 1e-3;
 /// The robot's goal is moved once it is out by this share of its radius, or of its distance.
 const SLACK: [f32; 2] = [0.2, 0.02];
 /// A waypoint with a heading is reached to within at most this, and this angle. Its approach aims for
@@ -72,7 +75,7 @@ pub(super) struct Run {
     phase: Phase,
     tries: u8,
     locating_s: f32,
-    watchdog: Watchdog,
+    pub(super) watchdog: Watchdog,
     guide: Option<Guide>,
     time_ms: u32,
 }
@@ -154,10 +157,10 @@ impl Run {
 
         let (pose, within_m) = (location.pose, self.mission.within_m);
         let away_m = (waypoint.point - pose.position()).norm();
-        // The robot must not get to say that it has arrived.
-        let is_about_there = away_m <= within_m + reading.twist.v.abs() * SETTLING_S;
+        let is_unsure = error_m > MAX_ERROR_M;
+        let is_there = away_m <= within_m;
         let is_carried = localiser.map().is_none() && error_m >= CARRIED_M;
-        if reading.state.is_armed() && error_m > MAX_ERROR_M && (is_about_there || is_carried) {
+        if reading.state.is_armed() && is_unsure && (is_there || is_carried) {
             if localiser.map().is_none() {
                 localiser.locate(None);
             }
@@ -166,17 +169,19 @@ impl Run {
         if self.watchdog.has_expired(seconds, localiser.local_pose().position(), away_m) {
             return self.end(MissionState::Unreachable);
         }
-        let has_arrived =
-            reading.state == State::Arrived && !is_pending && !localiser.is_in_doubt();
+        let is_sure = !is_unsure && !localiser.is_in_doubt();
+        let has_arrived = reading.state == State::Arrived && !is_pending && is_sure;
         let goal = match (waypoint.yaw, self.phase) {
             (None, _) if away_m <= within_m && reading.state.is_armed() && !self.is_last() => {
                 return self.next();
             }
-            (None, _) | (_, Phase::Approach) => self.approach(reading, localiser, needs_route),
+            (None, _) | (_, Phase::Approach) => {
+                self.approach(reading, localiser, needs_route, is_unsure)
+            }
             (_, Phase::LineUp(left_s)) => {
                 self.phase =
                     if left_s > 0.0 { Phase::LineUp(left_s - seconds) } else { Phase::Approach };
-                self.approach(reading, localiser, needs_route)
+                self.approach(reading, localiser, needs_route, is_unsure)
             }
             (_, Phase::Face(HELD_S..)) => {
                 return self.line_up();
@@ -233,6 +238,7 @@ impl Run {
         reading: &Reading,
         localiser: &Localiser,
         needs_route: bool,
+        is_unsure: bool,
     ) -> Option<Goal> {
         let (pose, Waypoint { point, yaw }) = (localiser.location().pose, self.status.waypoint);
         let mut target = Target { point, within_m: self.mission.within_m };
@@ -240,6 +246,8 @@ impl Run {
             let radius_m = self.robot.footprint.turning_radius();
             let back_m = LINE_UP_RADII * radius_m * f32::from(self.tries);
             target = Target { point: point - Point::toward(yaw) * back_m, within_m: radius_m };
+        } else if is_unsure {
+            target.within_m = UNSURE_WITHIN_M;
         } else if let Some(yaw) = yaw {
             // The last turn will swing the robot about its pivot, and so onto the waypoint.
             target.point =
