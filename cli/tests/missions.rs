@@ -61,7 +61,10 @@ fn a_goal_that_is_walled_in_is_given_up_and_each_fault_is_named() {
     let folder = flat();
     let drive = folder.json("drive --world flat.toml --goal 9,4", 1);
     assert!(drive["outcome"] == "unreachable" && number(&drive["time_s"]) < 300.0, "{drive}");
-    assert_eq!(folder.json("drive --conditions real --fault carried@3", 1)["outcome"], "lost");
+    for time_s in [1.5, 2.0, 2.5, 3.0, 3.5, 4.0, 4.5] {
+        let drive = folder.json(&format!("drive --conditions real --fault carried@{time_s}"), 1);
+        assert_eq!(drive["outcome"], "lost", "{time_s}");
+    }
     let (out, _) = folder.run("drive --conditions real --fault spinning-wheels@2", 1);
     assert!(out.contains("the wheels turn, but the scans stand still"), "{out}");
 }

@@ -1,7 +1,7 @@
 //! Finds that the robot is in a crowd, where matching a whole scan would follow people's legs.
 //!
-//! That is so when walls do not fix the pose, as in the open or along a corridor, and much of the rest
-//! lies where an earlier scan saw nothing. People who stand also sway and shuffle, so only walls are
+//! That is so in the open, when walls do not fix the pose, and much of the rest lies
+//! where an earlier scan saw nothing. People who stand also sway and shuffle, so only walls are
 //! matched then. A small group that walks as one passes that test, but its legs do not keep their shape.
 
 use sidestep_steer::Sweep;
@@ -11,6 +11,9 @@ use super::cloud::Surfel;
 use crate::scan_view::ScanView;
 use crate::seconds_since;
 
+/// In the open, under this share of beams return. In a cluttered room, a pose that is a little out would
+/// look like a crowd, and there is enough else to match.
+const OPEN_SHARE: f32 = 0.7;
 /// Walls hold the pose if, in their weakest direction, they weigh this share of the other points.
 const WALLS: f32 = 0.3;
 /// The earlier scan is renewed this often, and is used this far out.
@@ -37,6 +40,12 @@ pub(super) struct Crowd {
     agreed: f32,
 }
 
+pub(super) fn is_in_the_open(sweep: &Sweep) -> bool {
+    let known = sweep.scan.ranges.iter().filter(|&&range| range != Range::Unknown);
+    let returns = known.clone().filter(|range| matches!(range, Range::Distance(_)));
+    (returns.count() as f32) < OPEN_SHARE * known.count() as f32
+}
+
 /// Whether there is a direction in which the walls of `cloud` would not hold the pose against the rest.
 pub(super) fn lacks_walls(cloud: &[Surfel]) -> bool {
     let walls = cloud.iter().filter(|it| it.is_wall);
@@ -50,21 +59,16 @@ pub(super) fn lacks_walls(cloud: &[Surfel]) -> bool {
 }
 
 impl Crowd {
-    /// Whether only the walls of `cloud` can be trusted, where `agreement` of its points fit the map. They
-    /// must seem to have moved from each of the `poses` at which it may have been taken.
-    pub fn is_in(
-        &mut self,
-        cloud: &[Surfel],
-        agreement: f32,
-        poses: [Pose; 2],
-        now_ms: u32,
-    ) -> bool {
-        self.agreed += (agreement / cloud.len().max(1) as f32 - self.agreed) * SCAN_WEIGHT;
+    /// Takes the `share` of each scan that fits the map.
+    pub fn note(&mut self, share: f32, now_ms: u32) {
+        self.agreed += (share - self.agreed) * SCAN_WEIGHT;
         self.seen_ms.take_if(|then_ms| seconds_since(*then_ms, now_ms).abs() > LASTS_S);
         self.earlier.take_if(|it| seconds_since(it.time_ms, now_ms).abs() > 3.0 * VIEWS_APART_S);
-        if !lacks_walls(cloud) {
-            return false;
-        }
+    }
+
+    /// Whether only the walls of `cloud` can be trusted. Its other points must seem to have moved from each
+    /// of the `poses` at which it may have been taken.
+    pub fn is_in(&mut self, cloud: &[Surfel], poses: [Pose; 2], now_ms: u32) -> bool {
         let has_moved = |then: &ScanView, pose: &Pose| {
             let is_new = |&place: &Point| {
                 then.sees_past(place, PAST_M, ASIDE_M / (place - then.sensor.origin).norm())
@@ -79,10 +83,10 @@ impl Crowd {
         self.seen_ms.is_some() || cloud.len() < FEW_POINTS && self.agreed < RIGID_SHARE
     }
 
-    /// Keeps `sweep`, whose points are `cloud`, if it is time for another.
-    pub fn keep(&mut self, sweep: &Sweep, cloud: &[Surfel], footprint: Footprint, now_ms: u32) {
+    /// Keeps `sweep`, if it is time for another.
+    pub fn keep(&mut self, sweep: &Sweep, footprint: Footprint, now_ms: u32) {
         let is_due = |then: &ScanView| seconds_since(then.time_ms, now_ms) >= VIEWS_APART_S;
-        if self.earlier.as_ref().is_none_or(is_due) && lacks_walls(cloud) {
+        if self.earlier.as_ref().is_none_or(is_due) {
             let ranges = sweep.scan.ranges;
             let known = ranges.iter().filter(|&&range| range != Range::Unknown).count().max(1);
             let stride = (ranges.len() + known / 2) / known;

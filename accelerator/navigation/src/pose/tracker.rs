@@ -6,7 +6,7 @@ use sidestep_steer::Sweep;
 use sidestep_types::{Footprint, Point, Pose, Robot};
 
 use super::cloud::{MAX_RANGE_M, Surfel, rays, share_seen_past, surfels};
-use super::crowd::{Crowd, lacks_walls};
+use super::crowd::{Crowd, is_in_the_open, lacks_walls};
 use super::drift::Drift;
 use super::icp::{Fit, agreement, align, matches};
 use super::inverse;
@@ -29,7 +29,7 @@ const SEED_SHIFT_M: f32 = 0.3;
 const BETTER: [f32; 2] = [3.0, 1.05];
 /// If the share that agrees falls at once from the first of these to the second, and the scan sees
 /// past this share of the last good one, it is of some other place. After this long, that is no passer-by.
-const BREAK: [f32; 2] = [0.7, 0.3];
+const BREAK: [f32; 2] = [0.7, 0.45];
 const SEEN_PAST: f32 = 0.1;
 const BREAK_MS: u32 = 1500;
 /// Ground that was first seen within this much travel is new.
@@ -43,6 +43,8 @@ const SLIP_MS: u32 = 500;
 const MAX_PULL_SHARE: f32 = 0.15;
 const MAX_PULL_M: f32 = 0.015;
 const UNCHANGED: f32 = 0.8;
+/// A match that under this share of the scan agrees with follows nothing.
+const PULLED_SHARE: f32 = 0.3;
 
 pub(super) struct Tracker {
     footprint: Footprint,
@@ -168,17 +170,21 @@ impl Tracker {
         self.cloud = surfels(&self.hits, sweep.mount.position());
 
         let mut fit = self.best_fit(prior, before);
-        let is_pulled = self.is_pulled(&fit, prior, before);
+        let may_be_crowd = has_odometry && is_in_the_open(sweep) && lacks_walls(&self.cloud);
+        let is_pulled = may_be_crowd && self.is_pulled(&fit, prior, before);
         let poses = [prior, if is_pulled { prior } else { fit.pose }];
-        let is_in_crowd = has_odometry
-            && (self.crowd.is_in(&self.cloud, fit.agreement, poses, time_ms) || is_pulled);
+        self.crowd.note(fit.agreement / self.cloud.len().max(1) as f32, time_ms);
+        let is_in_crowd =
+            may_be_crowd && self.crowd.is_in(&self.cloud, poses, time_ms) || is_pulled;
         if is_in_crowd {
             let walls = Vec::from_iter(self.cloud.iter().copied().filter(|it| it.is_wall));
             fit = align(&self.surfaces, &walls, prior, prior);
             (self.agreed, self.broken_ms) = (0.0, None);
         }
-        let bodies = [fit.pose.then(inverse(self.model.predict(skew))), fit.pose];
-        self.crowd.keep(&Sweep { bodies, ..*sweep }, &self.cloud, self.footprint, time_ms);
+        if may_be_crowd {
+            let bodies = [fit.pose.then(inverse(self.model.predict(skew))), fit.pose];
+            self.crowd.keep(&Sweep { bodies, ..*sweep }, self.footprint, time_ms);
+        }
         if !is_in_crowd && self.is_elsewhere(&fit, prior) {
             self.advance(odometry, Fit::blind_at(prior), 0.0);
             return false;
@@ -239,8 +245,7 @@ impl Tracker {
             agreement(&self.surfaces, &loose, before) < UNCHANGED * loose.len() as f32
         };
         (fit.pose.position() - prior.position()).norm() > allowed_m
-            && lacks_walls(&self.cloud)
-            && fit.agreement > BREAK[1] * points
+            && fit.agreement > PULLED_SHARE * points
             && has_changed()
     }
 
@@ -252,7 +257,7 @@ impl Tracker {
         let limit = if self.is_in_doubt() { BREAK[0].midpoint(BREAK[1]) } else { BREAK[1] };
         let good = self.good.iter().map(|&point| prior.frame().to_inner(point));
         let has_fallen = counts && self.agreed >= BREAK[0] && share < limit;
-        if !(has_fallen && share_seen_past(&self.hits, good) > SEEN_PAST) {
+        if !(has_fallen && (self.is_in_doubt() || share_seen_past(&self.hits, good) > SEEN_PAST)) {
             (self.agreed, self.broken_ms) = (if counts { share } else { 0.0 }, None);
         } else if now_ms.wrapping_sub(*self.broken_ms.get_or_insert(now_ms)) >= BREAK_MS {
             (self.agreed, self.broken_ms, self.breaks) = (0.0, None, self.breaks + 1);
