@@ -91,28 +91,59 @@ impl Grid {
         direction: Point,
         reach_m: f32,
     ) -> Option<(f32, [i64; 2])> {
-        let (mut cell, from, direction) =
-            (self.cell_of(from), [from.x, from.y], [direction.x, direction.y]);
-        let exit = |cell: [i64; 2], axis: usize| {
-            let wall = (cell[axis] + i64::from(direction[axis] > 0.0)) as f32 * self.cell_m;
-            if direction[axis] == 0.0 {
-                f32::INFINITY
-            } else {
-                (wall - from[axis]) / direction[axis]
-            }
-        };
-        let mut exits = [exit(cell, 0), exit(cell, 1)];
+        let [column, row] = self.cell_of(from);
+        let mut x = Crossings::new(self.cell_m, column, from.x, direction.x);
+        let mut y = Crossings::new(self.cell_m, row, from.y, direction.y);
         let mut distance_m = 0.0;
-        while !self.is_solid(cell[0], cell[1]) {
-            let axis = usize::from(exits[1] < exits[0]);
+        while !self.is_solid(x.line, y.line) {
             // A mapped surface is rough at the scale of its cells, so it echoes at any angle.
-            distance_m = exits[axis].max(0.0);
+            distance_m = if y.exits_m[0] < x.exits_m[0] { y.step() } else { x.step() };
             if distance_m >= reach_m {
                 return None;
             }
-            cell[axis] += if direction[axis] > 0.0 { 1 } else { -1 };
-            exits[axis] = exit(cell, axis);
         }
-        Some((distance_m, cell))
+        Some((distance_m.max(0.0), [x.line, y.line]))
+    }
+}
+
+/// A ray's way through the columns of a grid, or through its rows.
+struct Crossings {
+    cell_m: f32,
+    from_m: f32,
+    direction: f32,
+    /// The one that it is in.
+    line: i64,
+    /// How far along the ray it leaves that, and the next. A step so need not wait for a division.
+    exits_m: [f32; 2],
+}
+
+impl Crossings {
+    #[inline]
+    fn new(cell_m: f32, line: i64, from_m: f32, direction: f32) -> Self {
+        let mut crossings = Self { cell_m, from_m, direction, line, exits_m: [f32::INFINITY; 2] };
+        if direction != 0.0 {
+            crossings.exits_m = [crossings.exit_m(line), crossings.exit_m(line + crossings.sign())];
+        }
+        crossings
+    }
+
+    #[inline]
+    fn sign(&self) -> i64 {
+        if self.direction > 0.0 { 1 } else { -1 }
+    }
+
+    #[inline]
+    fn exit_m(&self, line: i64) -> f32 {
+        let wall_m = line.wrapping_add(i64::from(self.direction > 0.0)) as f32 * self.cell_m;
+        (wall_m - self.from_m) / self.direction
+    }
+
+    /// Enters the next line, and returns how far along the ray that is.
+    #[inline]
+    fn step(&mut self) -> f32 {
+        let [exit_m, next_m] = self.exits_m;
+        self.line = self.line.wrapping_add(self.sign());
+        self.exits_m = [next_m, self.exit_m(self.line.wrapping_add(self.sign()))];
+        exit_m
     }
 }
