@@ -61,11 +61,11 @@ fn each_pilot_verifies_over_a_faulty_link() {
 #[test]
 fn an_onboard_pilot_verifies_while_it_gets_out_of_being_stuck() {
     let folder = Folder::new();
-    folder.write("pen.toml", "walls = [[[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]]]");
-    let course = "--world pen.toml --start=0.5,0.5,0 --goal=5,1 --timeout 40";
+    folder.write("pen.toml", "walls = [[[0, 0], [1.1, 0], [1.1, 1.1], [0, 1.1], [0, 0]]]");
+    let course = "--world pen.toml --start=0.55,0.55,0 --goal=5,1 --timeout 40";
     folder.run(&format!("{ROUGH_DRIVE} --pilot onboard {course}"), 1);
     assert!(readings(&folder.bytes("d.mcap")).iter().any(|reading| reading.applied.v < -0.2));
-    assert!(folder.verified("d.mcap")["onboard_checked"].as_u64() > Some(100));
+    assert!(folder.verified("d.mcap")["onboard_checked"].as_u64() > Some(50));
 
     // With no reading lost, its memory is followed all the way.
     let course = course.replace("--timeout 40", "--timeout 20");

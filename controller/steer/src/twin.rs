@@ -101,8 +101,8 @@ pub const HEADERS: &[(&str, &str)] = &[
         unsigned { TRACKED_LIDARS, MEMORY_MS, MIN_AGE_MS, KEYFRAME_MS, HOLD_MS }
     }),
     ("turn_round.cuh", twin_source! { "turn_round.cuh":
-        float { BEGIN_RAD, END_RAD, BEHIND_RAD, TURNING_GAIN, BACKING_SPEED, BACKING_RATE, HELD_RADII }
-        unsigned { HELD_MS }
+        float { BEGIN_RAD, END_RAD, BEHIND_RAD, TURNING_GAIN, BACKING_SPEED, BACKING_RATE, HELD_RADII, SHUNT_RADII }
+        unsigned { HELD_MS, MAX_SHUNTS }
     }),
 ];
 
