@@ -8,7 +8,7 @@ use std::collections::HashSet;
 
 use sidestep_formats::{NearSide, near_sides};
 use sidestep_fuzzy::{Conclusion, Condition, Rule, RuleBase, Variable};
-use sidestep_steer::{Bindings, Effect};
+use sidestep_steer::{Bindings, Effect, Quantity};
 
 use crate::consequent::{Domain, spread};
 use crate::mirror::Mirror;
@@ -133,33 +133,71 @@ fn conclusion_genes(
     refs
 }
 
+/// Terms, by their variable's index and their own.
+type Terms = HashSet<(usize, usize)>;
+
 /// Adds each input and term that `condition` names to `named`.
-fn add_named(condition: &Condition, named: &mut HashSet<(usize, usize)>) {
+fn add_named(condition: &Condition, named: &mut Terms) {
     if let Condition::Input(input, term) = *condition {
         named.insert((input, term));
     }
     condition.parts().iter().for_each(|part| add_named(part, named));
 }
 
+/// The terms of inputs that `rules` name, and those of outputs on which they conclude.
+fn terms_of<'a>(rules: impl IntoIterator<Item = &'a Rule>) -> [Terms; 2] {
+    let [mut named, mut concluded] = [Terms::new(), Terms::new()];
+    for rule in rules {
+        add_named(&rule.condition, &mut named);
+        concluded.extend(rule.conclusions.iter().map(|then| (then.output, then.term)));
+    }
+    [named, concluded]
+}
+
 impl Genome {
     /// The genome of `start`, which `bindings` fit. If that is type-1, so is all that it gives.
     pub fn new(start: &RuleBase, bindings: &Bindings) -> Self {
-        Self::of_part(start, bindings, None)
+        Self::keeping(start, bindings, |_| false, terms_of([]))
     }
 
-    /// Likewise, but with `only` an input, the rules that do not name it are kept, and so are their terms.
-    pub fn of_part(start: &RuleBase, bindings: &Bindings, only: Option<usize>) -> Self {
-        let (mut kept, mut kept_terms) = (Vec::new(), [HashSet::new(), HashSet::new()]);
-        for rule in start.rules() {
-            let mut named = HashSet::new();
-            add_named(&rule.condition, &mut named);
-            let is_kept = only.is_some_and(|only| named.iter().all(|&(input, _)| input != only));
-            if is_kept {
-                kept_terms[0].extend(named);
-                kept_terms[1].extend(rule.conclusions.iter().map(|then| (then.output, then.term)));
-            }
-            kept.push(is_kept);
-        }
+    /// Likewise, but the rules that do not name the input `only` are kept, and so are their terms.
+    pub fn of_part(start: &RuleBase, bindings: &Bindings, only: usize) -> Self {
+        let is_kept = |rule: &Rule| terms_of([rule])[0].iter().all(|&(input, _)| input != only);
+        let kept_terms = terms_of(start.rules().iter().filter(|rule| is_kept(rule)));
+        Self::keeping(start, bindings, is_kept, kept_terms)
+    }
+
+    /// One for worlds in which nothing moves. Rules that fire only for a mover are kept, with the terms that no
+    /// other rule has and those of the mover's time. No drive would tell of them, so they would drift.
+    pub fn for_still_worlds(start: &RuleBase, bindings: &Bindings) -> Self {
+        let Some(time) = bindings.input(Quantity::MoverTime) else {
+            return Self::new(start, bindings);
+        };
+        let (variable, (_, scale)) = (&start.inputs()[time], bindings.inputs()[time]);
+        let (min, max) = variable.range().into_inner();
+        let never = if scale.factor > 0.0 { max } else { min };
+        let needs_a_mover = |part: &Condition| {
+            matches!(*part, Condition::Input(input, term)
+                if input == time && variable.terms()[term].upper.grade(never) == 0.0)
+        };
+        let is_kept = |rule: &Rule| match &rule.condition {
+            Condition::All(_, parts) => parts.iter().any(needs_a_mover),
+            whole => needs_a_mover(whole),
+        };
+        let [kept, tuned] = [true, false]
+            .map(|wanted| terms_of(start.rules().iter().filter(|rule| is_kept(rule) == wanted)));
+        let mut kept_terms = [0, 1].map(|side| &kept[side] - &tuned[side]);
+        kept_terms[0].extend((0..variable.terms().len()).map(|term| (time, term)));
+        Self::keeping(start, bindings, is_kept, kept_terms)
+    }
+
+    fn keeping(
+        start: &RuleBase,
+        bindings: &Bindings,
+        is_kept: impl Fn(&Rule) -> bool,
+        kept_terms: [Terms; 2],
+    ) -> Self {
+        let kept = Vec::from_iter(start.rules().iter().map(is_kept));
         let (domain, is_type_1) = (Domain::of(start.inputs()), start.is_type_1());
         let term_genes = |variable: &Variable, role: Role| {
             (!variable.terms().is_empty())
@@ -177,7 +215,7 @@ impl Genome {
 
         let mut parts = |all_term_genes: Vec<Option<TermGenes>>,
                          mirrored: &[usize],
-                         kept: &HashSet<_>|
+                         kept: &Terms|
          -> Vec<_> {
             let part = |(index, term_genes): (usize, Option<TermGenes>)| {
                 let is_kept = |term| kept.contains(&(index, term));

@@ -98,7 +98,11 @@ impl Search {
                 format!("--only is `{only}`, but the rules' inputs are {}", names.join(", "))
             })
         };
-        let genome = Genome::of_part(&rules, bindings, self.only.as_ref().map(find).transpose()?);
+        let genome = match &self.only {
+            Some(only) => Genome::of_part(&rules, bindings, find(only)?),
+            None if self.worlds.is_still() => Genome::for_still_worlds(&rules, bindings),
+            None => Genome::new(&rules, bindings),
+        };
         ensure!(
             self.only.is_none() || genome.genes() > 0,
             "no rule asks about the input of --only"
@@ -119,8 +123,8 @@ impl Search {
         let (genome, name) = (self.genome()?, self.robot.name.clone());
         out.map(|out| out::check(&genome, out)).transpose()?;
         self.tasks.warn_if_beyond(&genome.bindings);
-        if self.worlds.people.count > 0 && !genome.bindings.sees_movers() {
-            log::warn!("no input tells these rules how people move, so try --rules dodging");
+        if !self.worlds.is_still() && !genome.bindings.sees_movers() {
+            log::warn!("no input tells these rules how things move, so try --rules dodging");
         }
         let ((found, backend), was_interrupted) = run(self)?;
         let (out_existed, seconds) =

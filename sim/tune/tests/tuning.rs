@@ -123,7 +123,7 @@ fn rules_that_dodge_keep_their_symmetry_and_never_come_to_turn_towards_what_is_n
 #[test]
 fn tuning_only_the_rules_for_movers_keeps_the_others_and_their_terms() {
     let start = read_rules(Path::new("dodging")).unwrap();
-    for rules in offspring(&Genome::of_part(&start, &bindings(&start), Some(3))) {
+    for rules in offspring(&Genome::of_part(&start, &bindings(&start), 3)) {
         assert_eq!(rules.rules()[..24], start.rules()[..24]);
         assert_eq!(rules.inputs()[..2], start.inputs()[..2]);
         assert_eq!(
@@ -131,6 +131,16 @@ fn tuning_only_the_rules_for_movers_keeps_the_others_and_their_terms() {
             start.outputs()[1..].iter().map(Variable::terms).collect::<Vec<_>>()
         );
         assert_ne!(rules.inputs()[3], start.inputs()[3]);
+    }
+}
+
+#[test]
+fn tuning_where_nothing_moves_keeps_the_rules_for_movers_and_their_own_terms() {
+    let start = read_rules(Path::new("dodging")).unwrap();
+    for rules in offspring(&Genome::for_still_worlds(&start, &bindings(&start))) {
+        assert_eq!(rules.rules()[24..], start.rules()[24..]);
+        assert_eq!(rules.inputs()[2..], start.inputs()[2..]);
+        assert_ne!(rules.inputs()[1], start.inputs()[1]);
     }
 }
 

@@ -22,6 +22,11 @@ impl Crowd {
 }
 
 impl World {
+    /// Whether it has no movers and no people.
+    pub fn is_still(&self) -> bool {
+        self.movers.is_empty() && self.people.is_empty()
+    }
+
     /// The obstacles that stay where they are.
     pub fn without_movers(&self) -> Self {
         Self { movers: Vec::new(), people: People::default(), ..self.clone() }

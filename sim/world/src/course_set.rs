@@ -109,6 +109,12 @@ impl CourseSet {
         Ok(courses.collect::<Result<Vec<Vec<Course>>, _>>()?.into_iter().flatten().collect())
     }
 
+    /// Whether nothing moves in any of its courses.
+    pub fn is_still(&self) -> bool {
+        let are_own_still = self.scenes.iter().flatten().all(|scene| scene.world.is_still());
+        are_own_still && self.movers.0.unwrap_or(0) == 0 && self.people.count == 0
+    }
+
     fn pairing(&self, scene: &Scene, footprint: Footprint) -> Pairing {
         let usual = scene.usual_pairing(footprint);
         let (shortest_m, longest_m) =
