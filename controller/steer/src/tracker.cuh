@@ -14,11 +14,17 @@ struct Track {
         u32 age = min(MEMORY_MS, age_ms + step_ms);
         float scans = (float)age / (float)step_ms + 1.0f;
         float alpha = (4.0f * scans - 2.0f) / (scans * (scans + 1.0f));
-        float beta = 6e3f / ((scans + 1.0f) * (scans + 2.0f) * (float)step_ms);
-        Point error = seen - predicted, next = velocity + error * beta;
+        float beta = 12e3f / ((scans + 1.0f) * (scans + 2.0f) * (float)step_ms);
+        Point error = seen - predicted;
+        float error_m = error.norm(), share = error_m > MAX_ERROR_M ? MAX_ERROR_M / error_m : 1.0f;
+        Point next = velocity + error * (beta * share);
         float speed = next.norm();
         return {predicted + error * alpha, speed > MAX_SPEED ? next * (MAX_SPEED / speed) : next, age,
                 moving_ms - min(moving_ms, step_ms)};
+    }
+
+    Track companion(Point at, u32 step_ms) const {
+        return {at, velocity, min(age_ms, MIN_AGE_MS), moving_ms - min(moving_ms, step_ms)};
     }
 
     bool is_moving() const {
@@ -90,8 +96,10 @@ struct Tracker {
         predicted = warp::from(predicted, least & 31);
         Track track = Track::absent();
         if (is_hit) {
-            track = square(predicted - seen) < gate_m * gate_m ? old.continued(predicted, seen, step_ms)
-                                                               : Track{seen};
+            float apart = square(predicted - seen);
+            track = apart < gate_m * gate_m             ? old.continued(predicted, seen, step_ms)
+                    : apart < COMPANION_M * COMPANION_M ? old.companion(seen, step_ms)
+                                                        : Track{seen};
             if (keyframes[0].was_free(sighting.point, INSIDE_M + noise_m)) track.moving_ms = HOLD_MS;
         }
         bool is_keyframe = since_ms + step_ms >= KEYFRAME_MS;

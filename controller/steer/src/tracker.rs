@@ -1,9 +1,12 @@
 //! Finds which of a lidar's sightings move, and how fast.
 //!
 //! Each sighting continues the track of the last scan that is predicted nearest to it, by an alpha-beta
-//! filter whose memory grows with the track's age. That alone would not do: as the robot drives, the nearest
-//! point of a wall slides along the wall. So a track *moves* only if it has lately been where an earlier scan,
-//! a *keyframe*, saw free space. Nothing fixed ever is. What only recedes from the robot seems fixed too.
+//! filter whose memory grows with the track's age. People walk in groups and hide each other, so a sighting
+//! that is only beside a track starts with that track's velocity.
+//!
+//! That alone would not do: as the robot drives, the nearest point of a wall slides along the wall. So a track
+//! *moves* only if it has lately been where an earlier scan, a *keyframe*, saw free space. Nothing fixed ever
+//! is. What only recedes from the robot seems fixed too.
 
 use core::array::from_fn;
 use core::f32::consts::PI;
@@ -16,13 +19,17 @@ use crate::{Sweep, vectorised};
 
 /// Only this many of a robot's lidars are tracked, since a board has no room for more.
 pub(crate) const TRACKED_LIDARS: usize = 3;
-/// Nothing further from the robot's origin is tracked. A person covers that in about 3 s.
-pub(crate) const TRACKED_M: f32 = 5.0;
+/// Nothing further from the robot's origin is tracked. A fast robot meets a person from there in 2 s.
+pub(crate) const TRACKED_M: f32 = 6.5;
 /// Sightings of adjacent sectors that are this near are one thing, such as two legs, and are averaged.
 pub(crate) const MERGE_M: f32 = 0.45;
 /// A track is continued within this distance of its prediction, and what this speed adds between scans.
 pub(crate) const GATE_M: f32 = 0.33;
 pub(crate) const GATE_SPEED: f32 = 1.5;
+/// Beyond that gate but within this distance, a sighting is taken for a companion.
+pub(crate) const COMPANION_M: f32 = 0.9;
+/// A larger error is mostly a step from one leg to another, so it corrects the velocity no further.
+pub(crate) const MAX_ERROR_M: f32 = 0.1;
 /// The filter's longest memory. It spans a person's step.
 pub(crate) const MEMORY_MS: u16 = 800;
 /// A track that is younger, or slower in m/s, does not count as moving. None is faster than the last.
@@ -62,11 +69,14 @@ impl Track {
     /// This track after `step_ms`, when it was `predicted` at one place and `seen` at another.
     fn continued(self, [predicted, seen]: [Point; 2], step_ms: u16) -> Self {
         let age_ms = MEMORY_MS.min(self.age_ms + step_ms);
-        // The gains of a least-squares line through so many scans. The second's is damped at first.
+        // The gains of a least-squares line through so many scans. The velocity's is damped at first, and
+        // doubled to make up for the limit on errors.
         let (scans, error) = (f32::from(age_ms) / f32::from(step_ms) + 1.0, seen - predicted);
         let alpha = (4.0 * scans - 2.0) / (scans * (scans + 1.0));
-        let beta = 6e3 / ((scans + 1.0) * (scans + 2.0) * f32::from(step_ms));
-        let velocity = self.velocity + error * beta;
+        let beta = 12e3 / ((scans + 1.0) * (scans + 2.0) * f32::from(step_ms));
+        let error_m = error.norm();
+        let share = if error_m > MAX_ERROR_M { MAX_ERROR_M / error_m } else { 1.0 };
+        let velocity = self.velocity + error * (beta * share);
         let speed = velocity.norm();
         Self {
             place: predicted + error * alpha,
@@ -74,6 +84,12 @@ impl Track {
             age_ms,
             moving_ms: self.moving_ms.saturating_sub(step_ms),
         }
+    }
+
+    /// A young track at `place` that moves as this one does, after `step_ms`.
+    fn companion(self, place: Point, step_ms: u16) -> Self {
+        let moving_ms = self.moving_ms.saturating_sub(step_ms);
+        Self { place, age_ms: self.age_ms.min(MIN_AGE_MS), moving_ms, ..self }
     }
 }
 
@@ -167,9 +183,13 @@ impl Tracker {
             };
             let seen = merged(hit, [hits[(at + 1) % SECTORS], hits[(at + SECTORS - 1) % SECTORS]]);
             let last = nearest(&predicted, seen);
-            *track = match square(predicted[last] - seen) < gate_m * gate_m {
-                true => old[last].continued([predicted[last], seen], step_ms),
-                false => Track::at(seen),
+            let apart = square(predicted[last] - seen);
+            *track = if apart < gate_m * gate_m {
+                old[last].continued([predicted[last], seen], step_ms)
+            } else if apart < COMPANION_M * COMPANION_M {
+                old[last].companion(seen, step_ms)
+            } else {
+                Track::at(seen)
             };
             if self.keyframes[0].was_free(hit, INSIDE_M + noise_m) {
                 track.moving_ms = HOLD_MS;

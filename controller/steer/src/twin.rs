@@ -96,7 +96,8 @@ pub const HEADERS: &[(&str, &str)] = &[
     }),
     ("tracker.cuh", twin_source! { "tracker.cuh":
         float {
-            TRACKED_M, MERGE_M, GATE_M, GATE_SPEED, MIN_SPEED, MAX_SPEED, INSIDE_M, MAX_ASIDE, ABSENT_M
+            TRACKED_M, MERGE_M, GATE_M, GATE_SPEED, COMPANION_M, MAX_ERROR_M, MIN_SPEED, MAX_SPEED, INSIDE_M,
+            MAX_ASIDE, ABSENT_M
         }
         unsigned { TRACKED_LIDARS, MEMORY_MS, MIN_AGE_MS, KEYFRAME_MS, HOLD_MS }
     }),
