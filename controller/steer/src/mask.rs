@@ -82,8 +82,10 @@ impl Mask {
     pub fn learn(&mut self, sweep: &Sweep, footprint: &Footprint) -> bool {
         let (before, turn) = (self.own, Point::toward(sweep.scan.step_rad));
         let mut along = Point::toward(sweep.mount.yaw + sweep.scan.first_rad);
+        let reach_m = footprint.turning_radius() + sweep.mount.position().norm();
         for range in sweep.scan.ranges {
             if let Range::Distance(metres) = *range
+                && metres <= reach_m
                 && footprint.gap(sweep.mount.position() + along * metres) < 0.0
             {
                 // The next scan's beams may meet the post a little to either side.

@@ -91,35 +91,40 @@ impl<'a, L: Lanes> Evaluation<'a, L> {
     /// Raises the levels by the plain rules, and returns how many fired.
     #[inline(always)]
     fn take_rules(&mut self) -> L::F {
-        let (lanes, program) = (self.lanes, self.program);
+        // These are taken out of `self`, or a board would load them again after each store.
+        let (lanes, scratch) = (self.lanes, &mut *self.scratch);
+        let (links, mut rules) = (self.program.links, self.program.rules);
         let (zero, one) = (lanes.splat(0.0), lanes.splat(1.0));
         let (mut fired, mut start) = (zero, 0);
-        let mut rules = program.rules;
         'rules: while let Some(&[middle, end]) = rules.split_off_first() {
             let (middle, end) = (middle as usize, end as usize);
-            let conditions = &program.links[core::mem::replace(&mut start, end)..middle];
+            let conditions = &links[core::mem::replace(&mut start, end)..middle];
             for (place, &term) in conditions.iter().enumerate() {
-                if self.is_idle(2 * term as usize) {
-                    // The rest of a table's row has the same term in the same place.
+                if lanes.has_grade(lanes.load(scratch, 2 * term as usize)) {
+                    continue;
+                }
+                // The rest of a table's row has the same term in the same place, unless that is the column's.
+                if place + 1 < conditions.len() {
                     while let [[middle, end], rest @ ..] = rules
                         && start + place < *middle as usize
-                        && program.links.get(start + place) == Some(&term)
+                        && links.get(start + place) == Some(&term)
                     {
                         (start, rules) = (*end as usize, rest);
                     }
-                    continue 'rules;
                 }
+                continue 'rules;
             }
             let (mut upper, mut lower) = (one, one);
             for &term in conditions {
-                upper = lanes.min(upper, self.get(2 * term as usize));
-                lower = lanes.min(lower, self.get(2 * term as usize + 1));
+                upper = lanes.min_grade(upper, lanes.load(scratch, 2 * term as usize));
+                lower = lanes.min_grade(lower, lanes.load(scratch, 2 * term as usize + 1));
             }
             fired = fired + lanes.select(lanes.less(zero, upper), one, zero);
-            for &term in &program.links[middle..end] {
+            for &term in &links[middle..end] {
                 let slot = 2 * term as usize;
-                self.set(slot, lanes.max(self.get(slot), upper));
-                self.set(slot + 1, lanes.max(self.get(slot + 1), lower));
+                let [high, low] = [lanes.load(scratch, slot), lanes.load(scratch, slot + 1)];
+                lanes.store(scratch, slot + 1, lanes.max_grade(low, lower));
+                lanes.store(scratch, slot, lanes.max_grade(high, upper));
             }
         }
         fired

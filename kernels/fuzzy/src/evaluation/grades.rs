@@ -9,6 +9,11 @@ use crate::program::codes::shape;
 #[inline(always)]
 pub fn grade<L: Lanes>(lanes: L, kind: u32, words: &[u32; 8], table: &[u32], x: L::F) -> L::F {
     let unit = if kind == shape::TRAPEZOID {
+        let [a, d] = [words[0], words[3]].map(f32::from_bits);
+        // Most terms do not reach a row.
+        if L::LEN == 1 && lanes.any(lanes.less(x, lanes.splat(a)) | lanes.less(lanes.splat(d), x)) {
+            return lanes.splat(0.0);
+        }
         let [rising, falling] = sides(lanes, words, x);
         lanes.min(rising, falling)
     } else {

@@ -58,6 +58,15 @@ pub(crate) trait Lanes: Copy {
         last: LastRun<Self>,
     ) -> Self::F;
 
+    /// [`Self::min`] and [`Self::max`] for grades, which are never negative or NaN.
+    #[inline(always)]
+    fn min_grade(self, a: Self::F, b: Self::F) -> Self::F {
+        self.min(a, b)
+    }
+    #[inline(always)]
+    fn max_grade(self, a: Self::F, b: Self::F) -> Self::F {
+        self.max(a, b)
+    }
     /// Whether any row has a grade above 0. It may hold for -0 too.
     #[inline(always)]
     fn has_grade(self, grades: Self::F) -> bool {
@@ -165,5 +174,11 @@ impl Lanes for Scalar {
     // A board compares integers in half of the instructions.
     fn has_grade(self, grade: f32) -> bool {
         grade.to_bits() as i32 > 0
+    }
+    fn min_grade(self, a: f32, b: f32) -> f32 {
+        f32::from_bits(a.to_bits().min(b.to_bits()))
+    }
+    fn max_grade(self, a: f32, b: f32) -> f32 {
+        f32::from_bits(a.to_bits().max(b.to_bits()))
     }
 }
