@@ -107,8 +107,8 @@ impl Common {
 
 #[derive(Args, Clone)]
 pub struct RulesFlag {
-    /// A rule base: a file, `untuned`, or a preset robot's name for its tuned rules [default: the
-    /// robot's if it is a preset, or else untuned]
+    /// A rule base: a file, `untuned`, `dodging`, or a preset robot's name for its tuned rules
+    /// [default: the robot's if it is a preset, or else dodging]
     #[arg(long, value_name = "NAME|FILE")]
     rules: Option<PathBuf>,
     #[command(flatten)]

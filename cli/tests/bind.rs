@@ -41,7 +41,7 @@ fn the_manuals_bind_file_wanders_at_its_cruising_speed() {
 fn a_file_that_says_what_the_names_do_changes_nothing() {
     let folder = folder();
     let names = r#"
-        inputs = { range.from = "range", direction.from = "direction" }
+        inputs = { range.from = "range", direction.from = "direction", miss.from = "miss", mover_time.from = "mover_time" }
         outputs = { deviation.to = "deviation", speed.to = "speed", pull.to = "pull" }"#;
     folder.write("names.toml", names);
     for pilot in ["onboard", "lookahead"] {

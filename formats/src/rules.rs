@@ -62,12 +62,12 @@ pub fn default_rules() -> RuleBase {
     built_in("untuned").expect("they are built in")
 }
 
-/// The rules tuned for the preset robot of this name, or else the untuned rules.
+/// The rules tuned for the preset robot of this name, or else the untuned rules with rows for movers.
 pub fn rules_for(robot: &str) -> RuleBase {
-    built_in(robot).unwrap_or_else(default_rules)
+    built_in(robot).or_else(|| built_in("dodging")).expect("they are built in")
 }
 
-/// Reads the built-in rules named `untuned` or after a preset robot, or else a file in any format.
+/// Reads the built-in rules named `untuned`, `dodging` or after a preset robot, or else a file in any format.
 /// Warnings are logged.
 pub fn read_rules(name_or_path: &Path) -> Result<RuleBase> {
     RulesFile::read(name_or_path).map(RulesFile::logged)

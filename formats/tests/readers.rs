@@ -111,12 +111,12 @@ fn written_rules_read_back_the_same_whatever_their_names_and_comment() {
 }
 
 #[test]
-fn each_preset_has_rules_of_its_own_and_any_other_robot_the_untuned_ones() {
+fn each_preset_has_rules_of_its_own_and_any_other_robot_the_dodging_ones() {
     for (name, _) in ROBOT_PRESETS {
         assert_ne!(rules_for(name), default_rules());
         assert_eq!(read_rules(Path::new(&name.to_uppercase())).unwrap(), rules_for(name));
     }
-    assert_eq!(rules_for("mine"), read_rules(Path::new("untuned")).unwrap());
+    assert_eq!(rules_for("mine"), read_rules(Path::new("dodging")).unwrap());
 }
 
 #[cfg(unix)]

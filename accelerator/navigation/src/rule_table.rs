@@ -1,4 +1,4 @@
-//! The rules' answer for one obstacle, tabulated by its bearing and its gap.
+//! The rules' answer for one fixed obstacle, tabulated by its bearing and its gap.
 //!
 //! A rollout looks answers up, so its cost does not depend on the rules. `rule_table.cuh` is the twin
 //! of the look-up.
@@ -7,7 +7,7 @@ use std::f32::consts::{PI, TAU};
 
 use fearless_simd::prelude::*;
 use sidestep_fuzzy::{Answers, Backend, DeviceError, Engine, RuleBase};
-use sidestep_steer::{Bindings, Fusion, Gauge};
+use sidestep_steer::{Bindings, Fusion, Gauge, Query};
 
 use crate::lanes::{Floats, Ints, Mask, bin, gather};
 
@@ -45,24 +45,24 @@ impl<S: Simd> Advice<S> {
 }
 
 impl RuleTable {
-    /// Evaluates `rules` on `backend`. `bindings` must match them, and take a direction and a range.
+    /// Evaluates `rules` on `backend`. `bindings` must match them, and see only a sector.
     pub fn new(
         rules: &RuleBase,
         bindings: &Bindings,
         backend: Backend,
     ) -> Result<Self, DeviceError> {
-        let [direction, range] = Gauge::of_sectors(&rules.compile().program(), bindings)
-            .expect("the caller has checked the bindings");
+        let compiled = rules.compile();
+        let program = &compiled.program();
+        let [direction, range] =
+            Gauge::of_sectors(program, bindings).expect("the caller has checked the bindings");
         let [_, reach_m] = range.span();
         let bearing_rad = |at: usize| ((at / GAPS) as f32 + 0.5) * (TAU / BEARINGS as f32) - PI;
-        let row = |at: usize| {
-            let (root, mut row) = (((at % GAPS) as f32 + 0.5) / (GAPS - 1) as f32, [0.0; 2]);
-            direction.show(bearing_rad(at), &mut row);
-            range.show(reach_m * root * root, &mut row);
-            row
-        };
-        let (rows, mut answers) =
-            (Vec::from_iter((0..BEARINGS * GAPS).flat_map(row)), Answers::default());
+        let (mut rows, mut answers) = (Vec::new(), Answers::default());
+        for at in 0..BEARINGS * GAPS {
+            let root = ((at % GAPS) as f32 + 0.5) / (GAPS - 1) as f32;
+            Query::of_fixed(program, bindings, bearing_rad(at), reach_m * root * root)
+                .each_row(|row| rows.extend_from_slice(row));
+        }
         Engine::new(rules, backend)?.evaluate(&rows, &mut answers)?;
 
         let (controls, outputs) = (bindings.controls(), bindings.outputs().len());
@@ -99,5 +99,22 @@ impl RuleTable {
         advice.turn_rad += (entries >> 16).to_float::<Floats<S>>() * (1.0 / TURN_PARTS);
         advice.speed = advice.speed.min((entries & 255).to_float::<Floats<S>>() * (1.0 / 255.0));
         advice.pull = advice.pull.min((entries >> 8 & 255).to_float::<Floats<S>>() * (1.0 / 255.0));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use sidestep_formats::{SteeringRules, read_rules};
+
+    use super::*;
+
+    #[test]
+    fn rows_for_movers_change_no_entry() {
+        let [plain, dodging] = ["untuned", "dodging"].map(|name| {
+            let rules = SteeringRules::new(read_rules(name.as_ref()).unwrap()).unwrap();
+            let (rules, bindings) = rules.parts();
+            RuleTable::new(rules, bindings, Backend::Cpu).unwrap().entries
+        });
+        assert!(plain == dodging && plain.iter().any(|entry| entry >> 16 != 0));
     }
 }

@@ -38,8 +38,9 @@ pub enum Method {
 pub enum RulebookError {
     /// The method cannot steer by them.
     #[error(
-        "look-ahead needs rules whose only inputs take `direction` and `range`, and whose outputs \
-         drive no turn rate, forward speed or wheel; these can steer as --pilot host or onboard"
+        "look-ahead needs rules that take `direction` and `range`, and at most `mover_time`, `miss` and \
+         `doubt` besides, and whose outputs drive no turn rate, forward speed or wheel; these can steer \
+         as --pilot host or onboard"
     )]
     Unfit,
     /// The back end cannot run.

@@ -98,7 +98,7 @@ fn check_flags_a_rule_that_turns_towards_what_is_near() {
     for (old, new, flagged) in [
         ("near      -           slight_left ", "near - right", Some(7)),
         ("far       -           slight_left ", "far - right", None),
-        ("just_right  hard_left ", "just_right hard_right", Some(31)),
+        ("just_right  left ", "just_right hard_right", Some(31)),
         ("wide_right  slight_left ", "wide_right hard_right", None),
     ] {
         assert!(rules.contains(old));

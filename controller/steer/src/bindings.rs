@@ -402,9 +402,9 @@ impl Bindings {
         self.input(Quantity::Direction).is_some()
     }
 
-    /// Whether the only inputs are a sector's direction and range.
+    /// Whether the row for a fixed obstacle follows from its direction and range alone.
     pub fn sees_only_a_sector(&self) -> bool {
-        self.is_per_sector() && self.inputs.len() == 2
+        self.has_fixed_clear_rows() && self.input(Quantity::Closing).is_none()
     }
 
     /// Whether the only inputs are one sector's, so that a clear sector always gives the same row.

@@ -205,6 +205,16 @@ impl Query {
         query
     }
 
+    /// The one row for a fixed obstacle, whose range is sure, as the robot drives on. `bindings` must match
+    /// `program`, and [see only a sector](Bindings::sees_only_a_sector).
+    pub fn of_fixed(program: &Program, bindings: &Bindings, bearing_rad: f32, gap_m: f32) -> Self {
+        let sectors = &[Sector { range: Range::Unknown, bearing_rad }; SECTORS];
+        let senses = Senses { sectors, details: &[Detail::default(); SECTORS], speed: 1.0 };
+        let mut query = Self::new(program, bindings, senses, Outlook::default());
+        query.sightings.extend([Sighting { bearing_rad, gap_m, detail: Detail::default() }]);
+        query
+    }
+
     /// Keeps only the row of the nearest obstacle. On a tie, as when all is clear, that is the one
     /// closest to straight ahead.
     pub fn keep_nearest(&mut self) {

@@ -70,7 +70,8 @@ impl Tally {
                 * f64::from(report.swerving / (report.ticks.max(1) as f32 * robot.base.top.w));
             if report.outcome == Outcome::Collided {
                 tally.collided += 1;
-                tally.cost += if course.world.is_still() { COLLISION } else { COLLISION_AMONG_MOVERS };
+                tally.cost +=
+                    if course.world.is_still() { COLLISION } else { COLLISION_AMONG_MOVERS };
             }
             if course.goal.is_none() {
                 let speed = f64::from(report.headway_m / report.time_s.max(robot.tick_s()));

@@ -213,16 +213,14 @@ impl Genome {
         let outputs: Vec<_> = outputs.collect();
         let (mirror, mut len) = (Mirror::of(start, bindings, [&inputs, &outputs]), 0);
 
-        let mut parts = |all_term_genes: Vec<Option<TermGenes>>,
-                         mirrored: &[usize],
-                         kept: &Terms|
-         -> Vec<_> {
-            let part = |(index, term_genes): (usize, Option<TermGenes>)| {
-                let is_kept = |term| kept.contains(&(index, term));
-                Some(Part::new(term_genes?, mirrored.contains(&index), is_kept, &mut len))
+        let mut parts =
+            |all_term_genes: Vec<Option<TermGenes>>, mirrored: &[usize], kept: &Terms| -> Vec<_> {
+                let part = |(index, term_genes): (usize, Option<TermGenes>)| {
+                    let is_kept = |term| kept.contains(&(index, term));
+                    Some(Part::new(term_genes?, mirrored.contains(&index), is_kept, &mut len))
+                };
+                all_term_genes.into_iter().enumerate().map(part).collect()
             };
-            all_term_genes.into_iter().enumerate().map(part).collect()
-        };
         let inputs = parts(inputs, mirror.as_ref().map_or(&[], |it| &it.inputs), &kept_terms[0]);
         let outputs = parts(outputs, mirror.as_ref().map(|it| it.turn).as_slice(), &kept_terms[1]);
         let is_movable = |index: usize| outputs[index].is_some() && !has_own_values(start, index);

@@ -364,10 +364,14 @@ fn peopled_courses(robot: &Robot) -> Vec<Course> {
     courses
 }
 
-/// The rules that dodge, by their names, and then with the other inputs of a sector and cautious outputs.
+/// The rules that dodge, with the range as an interval: by their names, and then with the other inputs of a sector and cautious outputs.
 fn dodging() -> (RuleBase, [Bindings; 2]) {
     use Quantity::*;
     let rules = read_rules(Path::new("dodging")).unwrap();
+    let mut inputs = rules.inputs().to_vec();
+    inputs[1] = inputs[1].clone().with_spread(Some(4));
+    inputs.push(Variable::new("doubt", 0.0..=0.3, Vec::new()).unwrap());
+    let rules = RuleBase::new(inputs, rules.outputs().into(), rules.rules().into()).unwrap();
     let by_name = SteeringRules::new(rules.clone()).unwrap().parts().1.clone();
     let mut other = Bindings::default();
     for (quantity, factor, offset) in [

@@ -115,7 +115,7 @@ fn rules_that_dodge_keep_their_symmetry_and_never_come_to_turn_towards_what_is_n
         for NearSide { place: [index, at], is_towards } in all {
             assert!(!is_towards[rules.rules()[index].conclusions[at].term], "rule {index}");
         }
-        let turn = |side: f64| rules.evaluate(&[0.4 * side, 1.0, 1.0, 0.3 * side, 0.02]).0[0].value;
+        let turn = |side: f64| rules.evaluate(&[0.4 * side, 1.0, 1.0, 0.3 * side]).0[0].value;
         assert!((turn(1.0) + turn(-1.0)).abs() < 1e-3);
     }
 }
