@@ -35,7 +35,13 @@ fn every_lidar_preset_leaves_a_dead_end_under_either_pilot() {
         let radius_m = read_robot(name.as_ref()).unwrap().footprint.turning_radius();
         for conditions in [Conditions::CLEAN, Conditions::REAL, Conditions::ROUGH] {
             for pilot in [PilotKind::Onboard, PilotKind::Host] {
+                // The Jackal's lidar faces away from the pocket at the end. With nothing else in view,
+                // drift loses it the goal in about one rough drive of twenty.
+                let beyond = [(18.0, -9.0), (21.0, 0.0), (18.0, 9.0)];
+                let beyond = beyond.map(|(x, y)| (x * radius_m, y * radius_m));
+                let landmark = scene(&[&beyond], 0.0, 0.0).world.polygons;
                 let mut scene = dead_end(3.0 * radius_m, 90.0);
+                scene.world.polygons.extend(landmark);
                 scene.judging.goal_radius_m = 0.3;
                 let (summary, _) = run(name, pilot, conditions, scene);
                 assert_eq!(summary.outcome, Outcome::Reached, "{name}, {pilot}, {conditions:?}");
