@@ -58,8 +58,10 @@ const SOURCE: Source = Source {
     ]],
 };
 
-/// The threads of a block. Small blocks spread a tick's few rollouts over all multiprocessors.
+/// The most threads in a block, which is one warp. A warp takes every branch that any of its rollouts does,
+/// so they are spread thinly until there are this many warps, which is about what a large GPU runs at once.
 const THREADS: usize = 32;
+const WARPS: usize = 1024;
 /// The most groups in a forecast.
 const MAX_GROUPS: usize = Work::MAX.steps as usize + 1;
 
@@ -180,7 +182,8 @@ impl Cuda {
     /// # Safety
     /// The buffers must hold the variants of `job` and, if there are any, the arrays of `scene`.
     unsafe fn launch(&self, job: &Job, scene: &FlatScene) -> Result<(), DeviceError> {
-        let config = launch_config((job.count as usize).div_ceil(THREADS).max(1), THREADS, 0);
+        let threads = (job.count as usize).div_ceil(WARPS).clamp(1, THREADS);
+        let config = launch_config((job.count as usize).div_ceil(threads).max(1), threads, 0);
         let mut call = self.stream.launch_builder(&self.kernel);
         // SAFETY: the arguments match the kernel's, it clamps its indices into the scene and the
         // table, and the caller vouches for the rest.

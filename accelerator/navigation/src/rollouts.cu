@@ -28,7 +28,7 @@ struct Job {
 #endif
 
 extern "C" __global__ void __launch_bounds__(THREADS) roll_out(const Job job, const IN_PLACE Scene scene) {
-    u32 index = blockIdx.x * THREADS + threadIdx.x;
+    u32 index = blockIdx.x * blockDim.x + threadIdx.x;
     if (index >= job.count) return;
     Variant variant = job.variants[index];
     Rollout rollout(scene, variant.hops);
