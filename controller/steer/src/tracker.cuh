@@ -19,13 +19,10 @@ struct Track {
         float error_m = error.norm(), share = error_m > MAX_ERROR_M ? MAX_ERROR_M / error_m : 1.0f;
         Point next = velocity + error * (beta * share);
         float speed = next.norm();
-        return {predicted + error * alpha, speed > MAX_SPEED ? next * (MAX_SPEED / speed) : next, age,
-                moving_ms - min(moving_ms, step_ms)};
+        return {predicted + error * alpha, speed > MAX_SPEED ? next * (MAX_SPEED / speed) : next, age};
     }
 
-    Track companion(Point at, u32 step_ms) const {
-        return {at, velocity, min(age_ms, MIN_AGE_MS), moving_ms - min(moving_ms, step_ms)};
-    }
+    Track companion(Point at) const { return {at, velocity, min(age_ms, MIN_AGE_MS)}; }
 
     bool is_moving() const {
         return moving_ms > 0 && age_ms >= MIN_AGE_MS && velocity.dot(velocity) > MIN_SPEED * MIN_SPEED;
@@ -95,13 +92,17 @@ struct Tracker {
         old = warp::from(old, least & 31);
         predicted = warp::from(predicted, least & 31);
         Track track = Track::absent();
+        float apart = square(predicted - seen);
         if (is_hit) {
-            float apart = square(predicted - seen);
             track = apart < gate_m * gate_m             ? old.continued(predicted, seen, step_ms)
-                    : apart < COMPANION_M * COMPANION_M ? old.companion(seen, step_ms)
+                    : apart < COMPANION_M * COMPANION_M ? old.companion(seen)
                                                         : Track{seen};
-            if (keyframes[0].was_free(sighting.point, INSIDE_M + noise_m)) track.moving_ms = HOLD_MS;
         }
+        // This is set in one place. Where the branches above each gave it, CUDA 13.0 spilled it on only some
+        // of them, and read it back on all.
+        bool is_followed = is_hit && apart < fmaxf(gate_m * gate_m, COMPANION_M * COMPANION_M);
+        bool has_moved = is_hit && keyframes[0].was_free(sighting.point, INSIDE_M + noise_m);
+        track.moving_ms = has_moved ? HOLD_MS : is_followed * (old.moving_ms - min(old.moving_ms, step_ms));
         bool is_keyframe = since_ms + step_ms >= KEYFRAME_MS;
         warp::sync();
         if (warp::lane() >= SECTORS) return;
