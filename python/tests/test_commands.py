@@ -159,6 +159,8 @@ def test_ctrl_c_ends_the_work_and_its_threads(call, folder):
     def threads():
         return set(os.listdir("/proc/self/task"))
 
+    # A job that a shell began in the background ignores it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     sidestep.drive(timeout=0)
     before, began = threads(), time.monotonic()
     # The timer's thread needs the GIL.
