@@ -10,7 +10,7 @@ use fearless_simd::prelude::*;
 use sidestep_types::Point;
 
 use crate::lanes::{Floats, LANES, Points, widest};
-use crate::movers::{MAX_MOVERS, Mover};
+use crate::movers::Mover;
 use crate::rollout::Steps;
 use crate::scene::Scene;
 
@@ -218,7 +218,8 @@ pub(crate) struct Forecast {
 
 impl Forecast {
     /// The most discs in a group.
-    pub const MAX_GROUP: usize = MAX_MOVERS * (FUTURES + 1);
+    #[cfg(feature = "cuda")]
+    pub const MAX_GROUP: usize = crate::movers::MAX_MOVERS * (FUTURES + 1);
 
     /// For the movers of `scene`, and for people who may be `standing` in the world.
     pub fn of(scene: &Scene, steps: Steps, standing: &[Mover], manner: Manner) -> Self {

@@ -10,9 +10,9 @@ mod sensing;
 use fearless_simd::prelude::*;
 use sidestep_steer::BRAKING_SHARE;
 
-pub(crate) use self::critics::*;
 pub(crate) use self::guard::*;
-pub(crate) use self::sensing::*;
+#[cfg(feature = "cuda")]
+pub(crate) use self::{critics::*, sensing::*};
 use crate::lanes::{Floats, Frames, Mask, Points, Twists};
 use crate::scene::{Guidance, Scene};
 
