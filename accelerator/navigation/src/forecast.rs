@@ -27,9 +27,8 @@ const VEER_ERRORS: f32 = 0.7;
 /// One that stops, or turns back, first goes on for this long.
 const STOP_S: f32 = 0.3;
 const BACK_S: f32 = 0.3;
-/// A disc's edge is this wide, plus this many standard deviations of its place, up to this.
+/// A disc's edge is this wide, plus the standard deviation of its place, up to this.
 const EDGE_M: f32 = 0.12;
-const EDGE_ERRORS: f32 = 1.0;
 const MAX_ERROR_M: f32 = 0.5;
 /// With full caution it is this much wider, and grows at this many m/s.
 const DOUBT_M: f32 = 0.1;
@@ -55,11 +54,9 @@ const KNOWN_TURN: f32 = 0.1;
 const OPEN_MOVING: f32 = 0.3;
 const ENCLOSED_STILL: f32 = 0.15;
 const ENCLOSED_MOVING: f32 = 3.0;
-/// A person's edge is wider by the way that the robot makes in this time, in the open and between walls.
-/// Ahead of the person, it is wider by this much more, so that the robot can stop before they meet.
-const OPEN_BERTH_S: f32 = 0.1;
-const ENCLOSED_BERTH_S: f32 = 0.1;
-const OPEN_AHEAD_S: f32 = 0.0;
+/// A person's edge is wider by the way that the robot makes in this time. Between walls, it is wider by
+/// this much more ahead of the person, so that the robot can stop before they meet.
+const BERTH_S: f32 = 0.1;
 const ENCLOSED_AHEAD_S: f32 = 0.5;
 /// The weight of what may be a person who stands, and the width of its edge.
 const STANDING_WEIGHT: f32 = 0.5;
@@ -161,9 +158,7 @@ impl<'a> Future<'a> {
         let centre = mover.centre + self.velocity * (time_s - after_s + self.then * after_s);
         let velocity = self.velocity * if after_s > 0.0 { self.then } else { 1.0 };
         let doubt_m = DOUBT_M + EDGE_SPEED * time_s;
-        let edge_m = EDGE_M
-            + MAX_ERROR_M.min(EDGE_ERRORS * mover.position_error_m)
-            + manner.caution * doubt_m;
+        let edge_m = EDGE_M + MAX_ERROR_M.min(mover.position_error_m) + manner.caution * doubt_m;
         let edge_m = if mover.is_a_person { edge_m } else { RIGID_EDGE * edge_m };
         Disc::new(&Mover { centre, velocity, ..*mover }, edge_m, self.weight * discount, manner)
     }
@@ -187,8 +182,8 @@ impl Disc {
             true => [
                 mix(1.0, ENCLOSED_STILL),
                 mix(OPEN_MOVING, ENCLOSED_MOVING),
-                mix(OPEN_BERTH_S, ENCLOSED_BERTH_S),
-                mix(OPEN_AHEAD_S, ENCLOSED_AHEAD_S),
+                BERTH_S,
+                mix(0.0, ENCLOSED_AHEAD_S),
             ],
             false => [1.0, 0.0, 0.0, 0.0],
         };

@@ -113,13 +113,12 @@ impl Model {
         let profile = if matches!(robot.sensor, Sensor::Lidar(_)) { LIDAR } else { SONARS };
         let [_, range_m] = robot.sensor.range_m();
         let [front_left, _, rear_right, _] = footprint.box_corners().unwrap_or_default();
-        let (reverse_speed, view_cosine) = match robot.sensor {
-            Sensor::Lidar(lidar) if lidar.fov_rad > ALL_ROUND_RAD => (REVERSE_SPEED, -1.0),
-            Sensor::Lidar(lidar) => {
-                (BLIND_REVERSE_SPEED, Point::toward(0.5 * lidar.fov_rad - VIEW_MARGIN_RAD).x)
-            }
-            _ => (BLIND_REVERSE_SPEED, -1.0),
+        let (sees_behind, view_cosine) = match robot.sensor {
+            Sensor::Lidar(lidar) if lidar.fov_rad > ALL_ROUND_RAD => (true, -1.0),
+            Sensor::Lidar(lidar) => (false, Point::toward(0.5 * lidar.fov_rad - VIEW_MARGIN_RAD).x),
+            _ => (false, -1.0),
         };
+        let reverse_speed = if sees_behind { REVERSE_SPEED } else { BLIND_REVERSE_SPEED };
         Self {
             footprint,
             corners: footprint.box_corners(),
@@ -141,7 +140,7 @@ impl Model {
             sector_reach_m: range_m.min(profile.sector_reach * radius_m),
             horizon_s: (HORIZON_RADII * radius_m / base.top.v).clamp(HORIZON_S[0], HORIZON_S[1]),
             reverse_share: (reverse_speed / base.top.v).min(1.0),
-            sees_behind: reverse_speed == REVERSE_SPEED,
+            sees_behind,
             view_cosine,
         }
     }

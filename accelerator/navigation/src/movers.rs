@@ -136,10 +136,22 @@ impl Movers {
         });
         self.tracks.truncate(MAX_TRACKS);
         self.changes.keep(view);
+        self.update_enclosure(view, map);
+        self.find_standing_legs(view, map, &is_taken);
+        let hits = view.hits.iter().zip(is_taken);
+        hits.filter_map(|(&hit, is_taken)| (!is_taken).then_some(hit)).collect()
+    }
+
+    fn update_enclosure(&mut self, view: &ScanView, map: &Map) {
+        let here = view.sensor.origin;
         let is_wall = |&&hit: &&Point| (hit - here).norm() < WALLS_M && map.is_static(hit);
         let walls_rad = view.hits.iter().filter(is_wall).count() as f32 * view.beam_rad();
         self.enclosure += ((walls_rad / WALLS_RAD).min(1.0) - self.enclosure) * SCAN_WEIGHT;
+    }
 
+    /// Keeps the legs in `view` whose hits are not taken by a mover, the nearest first.
+    fn find_standing_legs(&mut self, view: &ScanView, map: &Map, is_taken: &[bool]) {
+        let here = view.sensor.origin;
         self.legs.clear();
         let is_minded = |leg: &Blob| {
             let is_beside = |&mark: &Point| (mark - leg.centre).norm() < 2.0 * PERSON_RADIUS_M;
@@ -153,8 +165,6 @@ impl Movers {
             self.legs.extend(blobs::legs(view).filter(is_minded).map(|leg| leg.centre));
         }
         self.legs.sort_by_key(|&leg| (leg - here).norm().to_bits());
-        let hits = view.hits.iter().zip(is_taken);
-        hits.filter_map(|(&hit, is_taken)| (!is_taken).then_some(hit)).collect()
     }
 
     /// The track of each blob: the likeliest that could have made it and has room for it, or a new one.
